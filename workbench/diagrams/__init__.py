@@ -1,0 +1,1 @@
+"""Diagrams as plain geometry, without Qt."""

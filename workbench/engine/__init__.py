@@ -1,0 +1,1 @@
+"""Runs inside workers: encoding to Maude, decoding, and the state-space search."""

@@ -1,0 +1,1 @@
+"""The one infix language of conditions, steps, transition labels and properties."""

@@ -1,0 +1,196 @@
+"""Text to model. Every function raises ExpressionError, which names the place and the cause."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import TypeVar, cast
+
+from msgspec.structs import replace
+
+from workbench.language.expression_parser import NO_CONTEXT, Context, ExpressionParser
+from workbench.language.tokens import END
+from workbench.model.expressions import TRUE, Expr, Value, Var
+from workbench.model.machines import Transition
+from workbench.model.properties import Property, PropertyKind
+from workbench.model.steps import (
+    DEFAULT_SHAPE,
+    Approval,
+    Branch,
+    Delay,
+    Grant,
+    Invoke,
+    Raise,
+    Script,
+    Step,
+    ToolCall,
+    Write,
+)
+
+T = TypeVar("T")
+
+
+def parse_condition(text: str, context: Context = NO_CONTEXT) -> Expr:
+    """Blank text is the condition that always holds."""
+    return _whole(text, context, ExpressionParser.condition) if text.strip() else TRUE
+
+
+def parse_value(text: str, context: Context = NO_CONTEXT) -> Expr:
+    return _whole(text, context, ExpressionParser.value)
+
+
+def parse_constant(text: str) -> Value:
+    return _whole(text, NO_CONTEXT, ExpressionParser.constant)
+
+
+def parse_variable(text: str, context: Context = NO_CONTEXT) -> Var:
+    return _whole(text, context, ExpressionParser.variable)
+
+
+def parse_steps(text: str, context: Context = NO_CONTEXT) -> tuple[Step, ...]:
+    return _whole(text, context, _steps)
+
+
+def parse_label(text: str, transition: Transition) -> Transition:
+    """The transition with the trigger, guard and steps of `event [guard] / steps` or `after 5s [guard] / steps`."""
+
+    def label(parser: ExpressionParser) -> Transition:
+        tokens = parser.tokens
+        events: list[str] = []
+        after = None
+        if tokens.following not in (END, "[", "/", ",", ".") and tokens.accept("after"):
+            after = parser.operand()  # No more than that, because a slash after it starts the steps.
+        elif tokens.current not in (END, "[", "/"):
+            events.append(_event(parser))
+            while tokens.accept(","):
+                events.append(_event(parser))
+        guard: Expr = TRUE
+        if tokens.accept("["):
+            guard = parser.condition()
+            tokens.expect("]")
+        steps = _steps(parser) if tokens.accept("/") else ()
+        return replace(transition, events=tuple(events), after=after, guard=guard, steps=steps)
+
+    return _whole(text, NO_CONTEXT, label)
+
+
+def parse_property(text: str, property_id: str) -> Property:
+    """`never C`, `always C`, `reachable C`, `eventually C`, `C leads to C [within T]` or `no deadlock`."""
+
+    def claim(parser: ExpressionParser) -> Property:
+        tokens = parser.tokens
+        if tokens.following.lower() == "deadlock" and tokens.accept("no"):
+            tokens.take()
+            return Property(property_id, "no_deadlock")
+        kind = tokens.current.lower()
+        if tokens.following != "." and tokens.accept("never", "always", "reachable", "eventually"):
+            return Property(property_id, cast(PropertyKind, kind), parser.condition())
+        condition = parser.condition()
+        if not tokens.accept("leads"):
+            raise tokens.error("a property starts with never, always, reachable or eventually, or has 'leads to'", 0)
+        tokens.expect("to")
+        response = parser.condition()
+        return Property(
+            property_id, "leads_to", condition, response, parser.value() if tokens.accept("within") else None
+        )
+
+    return _whole(text, NO_CONTEXT, claim)
+
+
+def _whole(text: str, context: Context, read: Callable[[ExpressionParser], T]) -> T:
+    parser = ExpressionParser(text, context)
+    result = read(parser)
+    parser.tokens.expect(END)
+    return result
+
+
+def _event(parser: ExpressionParser) -> str:
+    parts = [parser.text("an event")]
+    while parser.tokens.accept("."):
+        parts.append(parser.text("the rest of the event's name"))
+    return ".".join(parts)
+
+
+def _steps(parser: ExpressionParser) -> tuple[Step, ...]:
+    tokens = parser.tokens
+    steps: list[Step] = []
+    separated = True
+    while tokens.current not in (END, "}"):
+        if tokens.accept(";", ","):
+            separated = True
+        elif separated or tokens.starts_line:
+            steps.append(_step(parser))
+            separated = False
+        else:
+            raise tokens.expected("';' or a new line before the next step")
+    return tuple(steps)
+
+
+def _step(parser: ExpressionParser) -> Step:
+    tokens = parser.tokens
+    verb = "" if tokens.following in (".", ":=", "=") else tokens.current.lower()
+    if verb not in _VERBS:
+        target = parser.variable()
+        if not tokens.accept(":=", "="):
+            raise tokens.expected("':=' and the new value")
+        return Write(target, parser.value())
+    tokens.take()
+    return _VERBS[verb](parser)
+
+
+def _invoke(parser: ExpressionParser) -> Invoke:
+    thing = parser.text("a Thing")
+    parser.tokens.expect(".")
+    return Invoke(thing, parser.text("a command"))
+
+
+def _call(parser: ExpressionParser) -> ToolCall:
+    tokens = parser.tokens
+    tool = parser.text("a tool")
+    arguments: list[tuple[str, Value]] = []
+    tokens.expect("(")
+    while not tokens.accept(")"):
+        if arguments:
+            tokens.expect(",")
+        key = parser.text("an argument's name")
+        tokens.expect("=")
+        arguments.append((key, parser.constant()))
+    tokens.expect("needs")
+    capability = parser.text("a capability")
+    tokens.expect("in")
+    return ToolCall(tool, tuple(arguments), capability, parser.text("a jurisdiction").lower())
+
+
+def _grant(parser: ExpressionParser) -> Grant:
+    capability = parser.text("a capability")
+    return Grant(capability, parser.text("a shape") if parser.tokens.accept("as") else DEFAULT_SHAPE)
+
+
+def _wait(parser: ExpressionParser) -> Delay:
+    start = parser.tokens.index
+    seconds = parser.constant()
+    if not seconds.is_number or seconds.data < 0:
+        raise parser.tokens.error("expected a duration such as 5s", start)
+    return Delay(Fraction(seconds.data))
+
+
+def _branch(parser: ExpressionParser) -> Branch:
+    def block() -> tuple[Step, ...]:
+        parser.tokens.expect("{")
+        parser.descend()
+        steps = _steps(parser)
+        parser.descend(-1)
+        parser.tokens.expect("}")
+        return steps
+
+    return Branch(parser.condition(), block(), block() if parser.tokens.accept("else") else ())
+
+
+_VERBS: dict[str, Callable[[ExpressionParser], Step]] = {
+    "invoke": _invoke,
+    "call": _call,
+    "approve": lambda parser: Approval(parser.text("an approval class")),
+    "grant": _grant,
+    "raise": lambda parser: Raise(_event(parser)),
+    "wait": _wait,
+    "if": _branch,
+    "script": lambda parser: Script(parser.text("the script in quotes")),
+}

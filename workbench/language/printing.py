@@ -1,0 +1,215 @@
+"""Model to text. Parsing what is printed gives back what was printed."""
+
+import re
+from collections.abc import Iterable
+from decimal import Context as DecimalContext
+from fractions import Fraction
+
+from workbench.language.expression_parser import NO_CONTEXT, Context
+from workbench.language.tokens import is_word
+from workbench.model.expressions import (
+    MAX_DIGITS,
+    TRUE,
+    And,
+    Arithmetic,
+    Compare,
+    Expr,
+    InState,
+    Not,
+    Number,
+    Or,
+    Predicate,
+    Unknown,
+    Value,
+    Var,
+    number,
+)
+from workbench.model.machines import Transition
+from workbench.model.properties import Property
+from workbench.model.steps import (
+    DEFAULT_SHAPE,
+    Approval,
+    Branch,
+    Delay,
+    Grant,
+    Invoke,
+    Raise,
+    Script,
+    Step,
+    ToolCall,
+    Write,
+)
+
+_OR, _AND, _NOT, _COMPARE, _SUM, _PRODUCT, _ATOM = range(7)
+_SPECIAL = re.compile('[\\\\"`\x00-\x1f\x7f\x85\u2028\u2029\ud800-\udfff]')
+_ESCAPES = {"\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"}
+_PREDICATE_SCOPES = ("capability", "authority", "latency", "budget", "jurisdiction")
+
+
+def quote(text: str, mark: str = '"') -> str:
+    def escape(match: re.Match[str]) -> str:
+        character = match[0]
+        if character in '"`':
+            return "\\" + character if character == mark else character
+        return _ESCAPES.get(character) or f"\\u{ord(character):04x}"
+
+    return mark + _SPECIAL.sub(escape, text) + mark
+
+
+def show_name(name: str) -> str:
+    return name if is_word(name) else quote(name, "`")
+
+
+def show_number(amount: Number) -> str:
+    """Exact: an integer, a decimal, or a fraction."""
+    return show_value(number(amount))
+
+
+def show_value(value: Value) -> str:
+    match value.kind:
+        case "text":
+            return quote(value.data)
+        case "integer":
+            return str(value.data)
+        case "boolean":
+            return "true" if value.data else "false"
+        case "real":
+            return _show_real(value.data)
+        case "interval":
+            return f"interval({show_number(value.data[0])}, {show_number(value.data[1])})"
+        case "jurisdiction":
+            return f"jurisdiction({quote(value.data)})"
+        case "null" | "unset":
+            return value.kind
+
+
+def show_variable(var: Var, context: Context = NO_CONTEXT) -> str:
+    """A Thing's properties always carry its name; a tenant's are bare in its own rules."""
+    if var.scope == "thing":
+        return f"{show_name(var.owner)}.{show_name(var.name)}"
+    name = show_name(var.name)
+    if var.scope == "env":
+        return f"env.{name}"
+    if var.scope == "shared":
+        return name if context == NO_CONTEXT else f"shared({name})"
+    prefix = "" if var.owner == context.tenant else f"tenant({show_name(var.owner)})."
+    if var.scope == "tenant":
+        return prefix + name
+    if var.scope in _PREDICATE_SCOPES:
+        return f"{prefix}{var.scope}({name})" if var.name else prefix + var.scope
+    return var.name
+
+
+def show(expression: Expr, context: Context = NO_CONTEXT) -> str:
+    return _show(expression, context, _OR)
+
+
+def show_step(step: Step, context: Context = NO_CONTEXT) -> str:
+    match step:
+        case Write(target, value):
+            return f"{show_variable(target, context)} := {_show_right_side(value, context)}"
+        case Invoke(thing, command):
+            return f"invoke {show_name(thing)}.{show_name(command)}"
+        case ToolCall(tool, arguments, capability, jurisdiction):
+            listed = ", ".join(f"{show_name(key)} = {show_value(value)}" for key, value in arguments)
+            return f"call {show_name(tool)}({listed}) needs {show_name(capability)} in {show_name(jurisdiction)}"
+        case Approval(category):
+            return f"approve {show_name(category)}"
+        case Grant(capability, shape):
+            return f"grant {show_name(capability)}" + ("" if shape == DEFAULT_SHAPE else f" as {show_name(shape)}")
+        case Raise(event):
+            return f"raise {show_event(event)}"
+        case Delay(seconds):
+            return f"wait {show_duration(number(seconds))}"
+        case Branch(condition, then, otherwise):
+            text = f"if {show(condition, context)} {{ {show_steps(then, context)} }}"
+            return f"{text} else {{ {show_steps(otherwise, context)} }}" if otherwise else text
+        case Script(text):
+            return f"script {quote(text)}"
+
+
+def show_steps(steps: Iterable[Step], context: Context = NO_CONTEXT, separator: str = "; ") -> str:
+    return separator.join(show_step(step, context) for step in steps)
+
+
+def show_event(event: str) -> str:
+    return event if all(map(is_word, event.split("."))) else quote(event, "`")
+
+
+def show_duration(seconds: Expr) -> str:
+    text = _show(seconds, NO_CONTEXT, _ATOM)
+    return text + "s" if isinstance(seconds, Value) and text[-1].isdigit() and not text.endswith(".0") else text
+
+
+def show_label(transition: Transition) -> str:
+    """`event [guard] / steps`, without the transition's prose label."""
+    trigger = ", ".join(map(show_event, transition.events))
+    parts = (
+        trigger if transition.after is None else f"after {show_duration(transition.after)}",
+        f"[{show(transition.guard)}]" if transition.guard != TRUE else "",
+        f"/ {show_steps(transition.steps)}" if transition.steps else "",
+    )
+    return " ".join(filter(None, parts))
+
+
+def show_property(claim: Property) -> str:
+    if claim.kind == "no_deadlock":
+        return "no deadlock"
+    if claim.kind != "leads_to":
+        return f"{claim.kind} {show(claim.condition)}"
+    deadline = "" if claim.within is None else f" within {show_duration(claim.within)}"
+    return f"{show(claim.condition)} leads to {show(claim.response)}{deadline}"
+
+
+def _show(expression: Expr, context: Context, least: int) -> str:
+    text, level = _text_and_level(expression, context)
+    return text if level >= least else f"({text})"
+
+
+def _text_and_level(expression: Expr, context: Context) -> tuple[str, int]:
+    match expression:
+        case Value():
+            text = show_value(expression)
+            return text, _PRODUCT if expression.is_number and ("/" in text or expression.data < 0) else _ATOM
+        case Var():
+            return show_variable(expression, context), _ATOM
+        case Compare("==", Var() as var, right) if right == TRUE:
+            return show_variable(var, context), _ATOM
+        case Compare(operator, left, right):
+            shown = _show_right_side(right, context) if operator in ("==", "!=") else _show(right, context, _SUM)
+            return f"{_show(left, context, _SUM)} {operator} {shown}", _COMPARE
+        case Arithmetic(operator, left, right):
+            level = _SUM if operator in "+-" else _PRODUCT
+            return f"{_show(left, context, level)} {operator} {_show(right, context, level + 1)}", level
+        case Not(operand):
+            return f"not {_show(operand, context, _ATOM)}", _NOT
+        case And(operands):
+            return " and ".join(_show(operand, context, _NOT) for operand in operands), _AND
+        case Or(operands):
+            return " or ".join(_show(operand, context, _AND) for operand in operands), _OR
+        case InState(machine, state):
+            return f"{show_name(machine)} is {show_name(state)}", _COMPARE
+        case Unknown(text):
+            return f"unknown({quote(text)})", _ATOM
+        case Predicate(name, tenant, arguments):
+            prefix = "" if tenant == context.tenant else f"tenant({show_name(tenant)})."
+            return f"{prefix}{name}({', '.join(map(show_value, arguments))})", _ATOM
+
+
+def _show_right_side(value: Expr, context: Context) -> str:
+    # A bare name is refused there, since it is usually text without its quotes.
+    return _show(value, NO_CONTEXT if isinstance(value, Var) and value.scope == "tenant" else context, _SUM)
+
+
+def _show_real(amount: Fraction) -> str:
+    if abs(amount) < 1e308:
+        shortest = repr(float(amount))
+        if Fraction(shortest) == amount:
+            return shortest
+        if Fraction(float(amount)) == amount:
+            return shortest + "f"
+    decimal = DecimalContext(prec=MAX_DIGITS).divide(amount.numerator, amount.denominator)
+    if Fraction(decimal) != amount:
+        return f"{amount.numerator}/{amount.denominator}"
+    text = str(decimal).lower()
+    return text if "." in text or "e" in text else text + ".0"

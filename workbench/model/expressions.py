@@ -1,0 +1,225 @@
+"""Values, variables and the expressions built from them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from fractions import Fraction
+from typing import Any, Literal, TypeAlias
+
+from msgspec import Struct
+
+Number: TypeAlias = int | Fraction
+ValueKind: TypeAlias = Literal["boolean", "integer", "real", "text", "null", "interval", "jurisdiction", "unset"]
+Comparison: TypeAlias = Literal["==", "!=", "<", "<=", ">", ">="]
+Operator: TypeAlias = Literal["+", "-", "*", "/"]
+Scope: TypeAlias = Literal[
+    "thing",
+    "env",
+    "tenant",
+    "shared",  # Clocks, parameters and the variables of machines: bare names, one namespace per project.
+    "capability",  # This and the next four are read through a Predicate and belong to a tenant.
+    "authority",
+    "latency",
+    "budget",
+    "jurisdiction",
+    "state",  # Which child of a machine's region is active; this and the next exist in searches only.
+    "hidden",
+]
+PredicateName: TypeAlias = Literal[
+    "capability_required",
+    "capability_granted",
+    "authority_at_least",
+    "authority_required",
+    "latency_at_most",
+    "budget_within",
+    "jurisdiction_allowed",
+    "jurisdiction_forbidden",
+]
+
+MAX_NESTING = 64
+MAX_DIGITS = 1000
+
+
+class Value(Struct, frozen=True, gc=False):
+    """A constant. The kind keeps `1`, `1.0` and `true` apart, which Python's own equality would not."""
+
+    kind: ValueKind
+    data: Any = None
+
+    @property
+    def is_number(self) -> bool:
+        return self.kind == "integer" or self.kind == "real"
+
+
+class Var(Struct, frozen=True, order=True, gc=False):
+    """A variable's name. The owner is a Thing or a tenant, and empty in the `env` and `shared` scopes."""
+
+    scope: Scope
+    owner: str
+    name: str
+
+
+class Arithmetic(Struct, frozen=True, gc=False):
+    operator: Operator
+    left: "Expr"
+    right: "Expr"
+
+
+class Compare(Struct, frozen=True, gc=False):
+    """A test. It is false when either side is unset, also for `!=`."""
+
+    operator: Comparison
+    left: "Expr"
+    right: "Expr"
+
+
+class Not(Struct, frozen=True, gc=False):
+    operand: "Expr"
+
+
+class And(Struct, frozen=True, gc=False):
+    operands: tuple["Expr", ...]
+
+
+class Or(Struct, frozen=True, gc=False):
+    operands: tuple["Expr", ...]
+
+
+class InState(Struct, frozen=True, gc=False):
+    machine: str
+    state: str
+
+
+class Unknown(Struct, frozen=True, gc=False):
+    """A guard or value in a foreign language, kept as written. Every outcome of it is explored."""
+
+    text: str
+
+
+class Predicate(Struct, frozen=True, gc=False):
+    """A test that only agent rules have. It keeps its spelling, so that an export says what the import said."""
+
+    name: PredicateName
+    tenant: str
+    arguments: tuple[Value, ...]
+
+    @property
+    def meaning(self) -> "Expr":
+        """The same test in terms of plain variables."""
+        first = self.arguments[0]
+        match self.name:
+            case "capability_required" | "capability_granted":
+                return Compare("==", Var("capability", self.tenant, first.data), TRUE)
+            case "authority_at_least" | "authority_required":
+                return Compare(">=", Var("authority", self.tenant, ""), first)
+            case "latency_at_most":
+                return Compare("<=", Var("latency", self.tenant, ""), first)
+            case "budget_within":
+                budget = Var("budget", self.tenant, first.data)
+                return And((Compare(">=", budget, self.arguments[1]), Compare("<=", budget, self.arguments[2])))
+            case "jurisdiction_allowed" | "jurisdiction_forbidden":
+                allowed = Compare("==", Var("jurisdiction", self.tenant, first.data), TRUE)
+                return allowed if self.name == "jurisdiction_allowed" else Not(allowed)
+
+
+# A boolean variable that stands as a condition is always held as `Compare("==", variable, TRUE)`.
+Expr: TypeAlias = Value | Var | Arithmetic | Compare | Not | And | Or | InState | Unknown | Predicate
+
+TRUE = Value("boolean", True)
+FALSE = Value("boolean", False)
+NULL = Value("null")
+UNSET = Value("unset")
+
+PREDICATE_ARGUMENTS: dict[PredicateName, tuple[Literal["text", "number"], ...]] = {
+    "capability_required": ("text",),
+    "capability_granted": ("text",),
+    "authority_at_least": ("number",),
+    "authority_required": ("number",),
+    "latency_at_most": ("number",),
+    "budget_within": ("text", "number", "number"),
+    "jurisdiction_allowed": ("text",),
+    "jurisdiction_forbidden": ("text",),
+}
+MIRRORED: dict[Comparison, Comparison] = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+
+
+def constant(data: bool | int | float | Fraction | str | None) -> Value:
+    """The value of a Python scalar. A float keeps its exact IEEE 754 value."""
+    if isinstance(data, str):
+        return Value("text", data)
+    if isinstance(data, bool):
+        return TRUE if data else FALSE
+    if isinstance(data, int):
+        return Value("integer", data)
+    return NULL if data is None else Value("real", Fraction(data))
+
+
+def number(data: Number) -> Value:
+    """A number in its plainest spelling: an integer whenever it is whole."""
+    return Value("integer", data.numerator) if data.denominator == 1 else Value("real", data)
+
+
+def shared(name: str) -> Var:
+    return Var("shared", "", name)
+
+
+def all_of(conditions: Iterable[Expr]) -> Expr:
+    """The flat conjunction, which is TRUE for no conditions."""
+    parts = [part for each in conditions for part in conjuncts(each)]
+    if FALSE in parts:
+        return FALSE
+    return And(tuple(parts)) if len(parts) > 1 else parts[0] if parts else TRUE
+
+
+def any_of(conditions: Iterable[Expr]) -> Expr:
+    """The flat disjunction, which is FALSE for no conditions."""
+    nested = (each.operands if isinstance(each, Or) else (each,) for each in conditions)
+    parts = [part for group in nested for part in group if part != FALSE]
+    if TRUE in parts:
+        return TRUE
+    return Or(tuple(parts)) if len(parts) > 1 else parts[0] if parts else FALSE
+
+
+def negation(condition: Expr) -> Expr:
+    if isinstance(condition, Not):
+        return condition.operand
+    return FALSE if condition == TRUE else TRUE if condition == FALSE else Not(condition)
+
+
+def conjuncts(condition: Expr) -> tuple[Expr, ...]:
+    if isinstance(condition, And):
+        return tuple(part for operand in condition.operands for part in conjuncts(operand))
+    return () if condition == TRUE else (condition,)
+
+
+def walk(expression: Expr) -> Iterator[Expr]:
+    """Every node in reading order, the meaning of each Predicate included."""
+    pending = [expression]
+    while pending:
+        node = pending.pop()
+        yield node
+        if isinstance(node, Compare | Arithmetic):
+            pending += (node.right, node.left)
+        elif isinstance(node, And | Or):
+            pending += node.operands[::-1]
+        elif isinstance(node, Not):
+            pending.append(node.operand)
+        elif isinstance(node, Predicate):
+            pending.append(node.meaning)
+
+
+def variables_in(expression: Expr) -> list[Var]:
+    """The variables that an expression reads, each once, in reading order."""
+    return list(dict.fromkeys(node for node in walk(expression) if isinstance(node, Var)))
+
+
+def rewrite(expression: Expr, change: Callable[[Expr], Expr]) -> Expr:
+    """Apply `change` to every node from the leaves up. A Predicate counts as a leaf."""
+    if isinstance(expression, Compare):
+        expression = Compare(expression.operator, rewrite(expression.left, change), rewrite(expression.right, change))
+    elif isinstance(expression, Arithmetic):
+        left, right = rewrite(expression.left, change), rewrite(expression.right, change)
+        expression = Arithmetic(expression.operator, left, right)
+    elif isinstance(expression, And | Or):
+        expression = type(expression)(tuple(rewrite(operand, change) for operand in expression.operands))
+    elif isinstance(expression, Not):
+        expression = Not(rewrite(expression.operand, change))
+    return change(expression)

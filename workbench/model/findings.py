@@ -1,0 +1,99 @@
+"""What a check can find."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from workbench.model.expressions import Value, Var
+from workbench.model.refs import Ref
+from workbench.model.traces import Scenario
+
+Severity: TypeAlias = Literal["error", "warning", "info"]
+FindingKind: TypeAlias = Literal[
+    "state_conflict",
+    "env_conflict",
+    "state_cascade",
+    "state_env_cascade",
+    "tool_call_conflict",
+    "capability_shadowing",
+    "pack_tool_composition_mismatch",
+    "agent_loop_cascade",
+    "authority_escalation",
+    "sovereignty_violation",
+    "approval_gate_bypass",
+    "loop",
+    "property_violated",
+    "never_fires",
+    "redundant",
+    "overwritten_write",
+    "mixed_number_spelling",
+    "likely_misspelling",
+    "escalation_chain",
+    "no_jurisdiction_list",
+    "dead_end",
+    "missing_initial",
+    "time_lock",
+    "unreachable",
+    "cannot_finish",
+    "overlapping_guards",
+    "dead_transition",
+    "unhandled_event",
+    "project_check",
+]
+
+
+class KindInfo(Struct, frozen=True):
+    title: str
+    severity: Severity
+
+
+KINDS: dict[FindingKind, KindInfo] = {
+    "state_conflict": KindInfo("Conflicting writes", "error"),
+    "env_conflict": KindInfo("Opposed effects", "error"),
+    "state_cascade": KindInfo("Cascade", "error"),
+    "state_env_cascade": KindInfo("Cascade through the environment", "error"),
+    "tool_call_conflict": KindInfo("Conflicting tool calls", "error"),
+    "capability_shadowing": KindInfo("Capability granted twice", "error"),
+    "pack_tool_composition_mismatch": KindInfo("Capability shapes differ", "error"),
+    "agent_loop_cascade": KindInfo("Grant enables a rule", "error"),
+    "authority_escalation": KindInfo("Authority escalation", "error"),
+    "sovereignty_violation": KindInfo("Jurisdiction not allowed", "error"),
+    "approval_gate_bypass": KindInfo("Approval bypassed", "error"),
+    "loop": KindInfo("Endless loop", "error"),
+    "property_violated": KindInfo("Property violated", "error"),
+    "never_fires": KindInfo("Never fires", "warning"),
+    "redundant": KindInfo("Redundant rule", "warning"),
+    "overwritten_write": KindInfo("Overwrites its own write", "warning"),
+    "mixed_number_spelling": KindInfo("Number spelled two ways", "warning"),
+    "likely_misspelling": KindInfo("Likely misspelling", "warning"),
+    "escalation_chain": KindInfo("Escalation through a chain", "warning"),
+    "no_jurisdiction_list": KindInfo("No jurisdiction list", "warning"),
+    "dead_end": KindInfo("Dead end", "error"),
+    "missing_initial": KindInfo("No initial state", "error"),
+    "time_lock": KindInfo("Time lock", "error"),
+    "unreachable": KindInfo("Unreachable state", "warning"),
+    "cannot_finish": KindInfo("Cannot finish", "warning"),
+    "overlapping_guards": KindInfo("Overlapping guards", "warning"),
+    "dead_transition": KindInfo("Transition never taken", "warning"),
+    "unhandled_event": KindInfo("Event never handled", "warning"),
+    "project_check": KindInfo("Project check", "error"),
+}
+
+
+class Finding(Struct, frozen=True, gc=False):
+    kind: FindingKind
+    severity: Severity
+    message: str  # One plain sentence.
+    rules: tuple[str, ...] = ()  # The cause comes first.
+    variable: Var | None = None
+    values: tuple[Value, ...] = ()
+    example: Scenario | None = None  # `Verifier.example` replays it into a trace.
+    elements: tuple[Ref, ...] = ()  # The machines, states, transitions or property that it is about.
+    folded: bool = False  # It stands for all further findings of its kind on its variable.
+    implicated: tuple[str, ...] = ()  # Rules that it withholds without naming them: a property's slice.
+    accepted: str = ""  # The reason for which the project accepts it.
+    known: bool = False  # The baseline has it.
+
+    @property
+    def blocks(self) -> bool:
+        return self.severity == "error" and not self.accepted

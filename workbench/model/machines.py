@@ -1,0 +1,115 @@
+"""Statecharts with clocks and parameters."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from workbench.model.expressions import TRUE, Expr, Var
+from workbench.model.steps import Step
+
+StateKind: TypeAlias = Literal[
+    "normal", "parallel", "final", "initial", "choice", "fork", "join", "history", "deep_history"
+]
+# Pieces of an imported file that the model has no field for, by a key of the format's own, for the export.
+Kept: TypeAlias = tuple[tuple[str, str], ...]
+
+TOP = ""
+
+
+class State(Struct, frozen=True):
+    """A state or pseudo-state.
+
+    A `normal` state with children has one of them active; a `parallel` one has all of them active, as its regions.
+    Entering a state takes a transition of its `initial` child. A history state's own transition is its default.
+    """
+
+    id: str
+    kind: StateKind = "normal"
+    parent: str = TOP
+    label: str = ""
+    invariant: Expr = TRUE
+    urgent: bool = False  # No time passes here.
+    rates: tuple[tuple[Var, Fraction], ...] = ()  # Clocks that do not run at rate 1 here; 0 stops one.
+    entry: tuple[Step, ...] = ()
+    exit: tuple[Step, ...] = ()
+    anonymous: bool = False  # The file gave it no name, as with Mermaid's `[*]` and `--`.
+    kept: Kept = ()
+
+
+class Transition(Struct, frozen=True):
+    id: str
+    source: str
+    targets: tuple[str, ...]  # Several enter parallel regions together; none runs the steps and stays.
+    events: tuple[str, ...] = ()  # Any one of them triggers it.
+    guard: Expr = TRUE
+    steps: tuple[Step, ...] = ()
+    after: Expr | None = None  # It is taken when the source has been active for exactly this long.
+    label: str = ""  # Prose. It stands for an unknown occasion from outside, so the transition may be taken or not.
+    internal: bool = False  # A transition to descendants of its source leaves the source active.
+    kept: Kept = ()
+
+
+class Machine(Struct, frozen=True):
+    """One statechart. Machines that share an event take it together or not at all.
+
+    With `run_to_completion` (SCXML's semantics) the first enabled transition of a state wins, one without an event
+    is taken at once, events match by prefix, and a raised event may also come from outside.
+    """
+
+    id: str
+    states: tuple[State, ...] = ()
+    transitions: tuple[Transition, ...] = ()
+    run_to_completion: bool = False
+    kept: Kept = ()
+
+
+class Hierarchy:
+    """Look-ups over a valid machine's states. `TOP` stands for the machine itself."""
+
+    def __init__(self, machine: Machine) -> None:
+        self.states = {state.id: state for state in machine.states}
+        self._children: dict[str, list[State]] = defaultdict(list)
+        self._outgoing: dict[str, list[Transition]] = defaultdict(list)
+        self._incoming: dict[str, list[Transition]] = defaultdict(list)
+        for state in machine.states:
+            self._children[state.parent].append(state)
+        for transition in machine.transitions:
+            self._outgoing[transition.source].append(transition)
+            for target in transition.targets:
+                self._incoming[target].append(transition)
+
+    def children(self, state: str) -> list[State]:
+        return self._children.get(state, [])
+
+    def outgoing(self, state: str) -> list[Transition]:
+        return self._outgoing.get(state, [])
+
+    def incoming(self, state: str) -> list[Transition]:
+        return self._incoming.get(state, [])
+
+    def ancestors(self, state: str) -> list[str]:
+        """From the parent outwards, ending with TOP."""
+        chain = []
+        while state != TOP:
+            state = self.states[state].parent
+            chain.append(state)
+        return chain
+
+    def descendants(self, state: str) -> Iterator[State]:
+        for child in self.children(state):
+            yield child
+            yield from self.descendants(child.id)
+
+    def is_parallel(self, state: str) -> bool:
+        return state != TOP and self.states[state].kind == "parallel"
+
+
+def event_matches(machine: Machine, listened: str, event: str) -> bool:
+    """Whether a transition that lists `listened` is triggered by `event`."""
+    if not machine.run_to_completion:
+        return listened == event
+    prefix = listened.removesuffix("*").removesuffix(".")
+    return not prefix or event == prefix or event.startswith(prefix + ".")

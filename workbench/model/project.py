@@ -1,0 +1,53 @@
+"""A project: everything that is saved in one file."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from workbench.model.expectations import Acceptance, KnownFinding
+from workbench.model.expressions import TRUE, Expr
+from workbench.model.findings import FindingKind, Severity
+from workbench.model.layout import Layout
+from workbench.model.machines import Machine
+from workbench.model.properties import Property
+from workbench.model.rules import Agent, Effect, Rule, Variable
+
+
+class SearchOptions(Struct, frozen=True):
+    depth: int | None = None
+    solutions: int = 1  # How many paths to give for one property.
+    folding: bool = True
+
+
+class Settings(Struct, frozen=True):
+    jurisdictions: tuple[str, ...] | None = None  # None is "no list given"; an empty list allows nothing.
+    priority_arbitrates: bool = False
+    search_machines: bool = False  # Also look for time locks and transitions that can never be taken.
+    severities: tuple[tuple[FindingKind, Severity], ...] = ()
+    search: SearchOptions = SearchOptions()
+    checks_file: str = ""  # A Maude file with the project's own checks, relative to the project file.
+
+
+class Project(Struct, frozen=True):
+    """Immutable, so an edit makes a new project that shares its untouched parts, and undo keeps the old one.
+
+    It may hold unfinished work: validation says what is wrong with it.
+    """
+
+    name: str = ""
+    description: str = ""
+    things: tuple[str, ...] = ()  # Declared ones; rules may mention more.
+    agents: tuple[Agent, ...] = ()  # Likewise.
+    variables: tuple[Variable, ...] = ()
+    effects: tuple[Effect, ...] = ()
+    rules: tuple[Rule, ...] = ()
+    machines: tuple[Machine, ...] = ()
+    initially: Expr = TRUE  # Constrains the parameters, and the clocks that have a free start.
+    properties: tuple[Property, ...] = ()
+    settings: Settings = Settings()
+    baseline: tuple[KnownFinding, ...] | None = None  # None until one is taken.
+    accepted: tuple[Acceptance, ...] = ()
+    layout: Layout = Layout()
+
+    def means_the_same_as(self, other: "Project") -> bool:
+        """Whether a verdict on one is a verdict on the other."""
+        return replace(self, layout=other.layout) == other

@@ -1,0 +1,18 @@
+"""What the user claims about a project."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from workbench.model.expressions import TRUE, Expr
+
+PropertyKind: TypeAlias = Literal["never", "always", "reachable", "eventually", "leads_to", "no_deadlock"]
+
+
+class Property(Struct, frozen=True):
+    id: str
+    kind: PropertyKind
+    condition: Expr = TRUE
+    response: Expr = TRUE  # What `leads_to` must lead to.
+    within: Expr | None = None  # Its deadline in seconds: a constant, or an expression over parameters.
+    parameters: tuple[str, ...] = ()  # The parameters that the region speaks of; none means all.

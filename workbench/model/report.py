@@ -1,0 +1,79 @@
+"""The outcome of a verification."""
+
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from workbench.model.findings import Finding
+from workbench.model.refs import Ref
+from workbench.model.regions import Region
+from workbench.model.traces import SearchNode, Trace
+
+Verdict: TypeAlias = Literal["clean", "conflicts", "unverified"]
+Reason: TypeAlias = Literal[
+    "bad_input", "unsupported", "timeout", "cancelled", "crash", "reply_too_large", "limit", "missing_engine"
+]
+
+
+class Undecided(Struct, frozen=True):
+    reason: Reason
+    message: str
+    rules: tuple[str, ...] = ()
+    subject: Ref | None = None
+
+
+class PropertyResult(Struct, frozen=True):
+    id: str
+    status: Literal["holds", "violated", "unverified"]
+    message: str
+    traces: tuple[Trace, ...] = ()  # Counterexamples, or the witnesses of `reachable`.
+    reachable: bool | None = None  # Whether the target, bad state or deadlock is reached for some parameter values.
+    exact: bool = False  # The search was complete, so `region` is the whole of it.
+    region: Region | None = None  # The parameter values for which it is reached.
+    states: int = 0
+    depth: int = 0
+    graph: tuple[SearchNode, ...] = ()  # What the search explored around the first trace.
+
+
+class Statistics(Struct, frozen=True):
+    partitions: int = 0
+    largest_partition: int = 0
+    pairs_checked: int = 0
+    pairs_skipped: int = 0
+
+
+class Progress(Struct, frozen=True):
+    text: str
+    done: int = 0
+    total: int = 0  # Zero when it is not known.
+
+
+class Report(Struct, frozen=True):
+    findings: tuple[Finding, ...] = ()
+    properties: tuple[PropertyResult, ...] = ()
+    unverified: tuple[Undecided, ...] = ()
+    approximated: tuple[str, ...] = ()  # What was treated as unknown, so that every outcome was explored.
+    rules: tuple[str, ...] = ()  # The ids of all the project's rules.
+    statistics: Statistics = Statistics()
+    duration_s: float = 0.0
+
+    @property
+    def status(self) -> Verdict:
+        if any(finding.blocks for finding in self.findings):
+            return "conflicts"
+        return "unverified" if self.unverified else "clean"
+
+    @property
+    def withheld(self) -> list[str]:
+        """Both sides of a conflict are withheld, since nothing says which was meant."""
+        blocked = self._blocked()
+        return [rule for rule in self.rules if rule in blocked]
+
+    @property
+    def admitted(self) -> list[str]:
+        blocked = self._blocked()
+        return [rule for rule in self.rules if rule not in blocked]
+
+    def _blocked(self) -> set[str]:
+        blocked = {rule for finding in self.findings if finding.blocks for rule in finding.rules + finding.implicated}
+        return blocked.union(*(entry.rules for entry in self.unverified))

@@ -1,0 +1,63 @@
+"""Rules, and the world that they act on."""
+
+from fractions import Fraction
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from workbench.model.expressions import TRUE, Expr, Value, Var
+from workbench.model.steps import Invoke, Step, Write
+
+VariableType: TypeAlias = Literal["any", "boolean", "enumeration", "integer", "number", "text", "clock", "parameter"]
+RunMode: TypeAlias = Literal["single", "restart", "queued", "parallel"]
+
+
+class Agent(Struct, frozen=True, order=True, gc=False):
+    tenant: str
+    name: str
+
+
+class Rule(Struct, frozen=True, gc=False):
+    """An IoT rule or, with an agent, an agent rule.
+
+    Without events in `on` it is level-triggered: it may fire whenever `when` holds.
+    """
+
+    id: str
+    when: Expr = TRUE
+    then: tuple[Step, ...] = ()
+    thing: str = ""  # The Thing that bare names in its expressions belong to, if any.
+    agent: Agent | None = None
+    priority: int = 1  # The higher number wins, in a project whose runtime arbitrates.
+    authority: int = 0
+    on: tuple[str, ...] = ()
+    mode: RunMode = "single"
+    description: str = ""
+    extra: str = ""  # The fields of an imported rule that we do not know, as a JSON object, for the export.
+
+
+class Variable(Struct, frozen=True):
+    """A declaration. Variables of Things, tenants and the environment also exist without one."""
+
+    var: Var
+    type: VariableType = "any"
+    values: tuple[str, ...] = ()  # Of an enumeration.
+    low: Fraction | None = None
+    high: Fraction | None = None
+    unit: str = ""
+    initial: Value | None = None  # None means unset, but 0 for a clock. A parameter that has one is a constant.
+    input: bool = False  # It also changes from outside, although something in the project writes it.
+    free_start: bool = False  # The clock starts at any value that `Project.initially` allows.
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.type in ("integer", "number", "clock", "parameter")
+
+
+class Effect(Struct, frozen=True):
+    """A physical consequence of a command, or of writing a constant."""
+
+    cause: Write | Invoke
+    target: Var
+    change: Literal["raises", "lowers", "sets"]
+    value: Value | None = None  # What `sets` sets.

@@ -1,0 +1,95 @@
+"""What a rule or a transition does."""
+
+from collections.abc import Callable, Iterable, Iterator
+from fractions import Fraction
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from workbench.model.expressions import Expr, Value, Var, rewrite
+
+HIGH_IMPACT = "high_impact"
+DEFAULT_SHAPE = "default"
+
+
+class Write(Struct, frozen=True, gc=False):
+    target: Var
+    value: Expr
+
+
+class Invoke(Struct, frozen=True, gc=False):
+    """A command to a Thing. It changes nothing unless a physical effect is declared for it."""
+
+    thing: str
+    command: str
+
+
+class ToolCall(Struct, frozen=True, gc=False):
+    tool: str
+    arguments: tuple[tuple[str, Value], ...]
+    capability: str
+    jurisdiction: str
+
+
+class Approval(Struct, frozen=True, gc=False):
+    category: str
+
+
+class Grant(Struct, frozen=True, gc=False):
+    capability: str
+    shape: str = DEFAULT_SHAPE
+
+
+class Raise(Struct, frozen=True, gc=False):
+    event: str
+
+
+class Delay(Struct, frozen=True, gc=False):
+    seconds: Fraction
+
+
+class Branch(Struct, frozen=True, gc=False):
+    condition: Expr
+    then: tuple["Step", ...]
+    otherwise: tuple["Step", ...] = ()
+
+
+class Script(Struct, frozen=True, gc=False):
+    """Foreign code, kept as written. An importer leaves every variable that it may write out of the model."""
+
+    text: str
+
+
+Step: TypeAlias = Write | Invoke | ToolCall | Approval | Grant | Raise | Delay | Branch | Script
+
+
+def flatten(steps: Iterable[Step]) -> Iterator[Step]:
+    """Every step, those inside branches included."""
+    for step in steps:
+        yield step
+        if isinstance(step, Branch):
+            yield from flatten(step.then + step.otherwise)
+
+
+def expressions_in(steps: Iterable[Step]) -> Iterator[Expr]:
+    """The expressions that the steps evaluate; the targets of writes are not among them."""
+    for step in flatten(steps):
+        if isinstance(step, Write):
+            yield step.value
+        elif isinstance(step, Branch):
+            yield step.condition
+
+
+def rewrite_steps(steps: Iterable[Step], change: Callable[[Expr], Expr]) -> tuple[Step, ...]:
+    """Apply `change` to every expression node. A write's target changes only if it stays a variable."""
+
+    def changed(step: Step) -> Step:
+        if isinstance(step, Write):
+            target = change(step.target)
+            return Write(target if isinstance(target, Var) else step.target, rewrite(step.value, change))
+        if isinstance(step, Branch):
+            then, otherwise = rewrite_steps(step.then, change), rewrite_steps(step.otherwise, change)
+            return Branch(rewrite(step.condition, change), then, otherwise)
+        return step
+
+    return tuple(map(changed, steps))

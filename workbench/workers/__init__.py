@@ -1,0 +1,1 @@
+"""The process pool: deadlines, cancellation, progress and replacement."""

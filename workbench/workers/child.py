@@ -1,0 +1,67 @@
+"""The main loop of a worker process."""
+
+import gc
+import os
+import pkgutil
+import signal
+import sys
+from typing import IO
+
+from workbench.model.report import Progress
+from workbench.workers import frames
+from workbench.workers.jobs import WorkerError
+
+_PR_SET_PDEATHSIG = 1
+_replies: IO[bytes] | None = None
+
+
+def report_progress(progress: Progress) -> None:
+    """Tell whoever waits for the running job how far it is. Outside a worker nobody does."""
+    if _replies is not None:
+        frames.send(_replies, ("progress", progress))
+
+
+def serve(memory_bytes: int, preload: list[str]) -> None:
+    global _replies
+    # Maude prints to the C-level standard output, which must not be the pipe that carries the replies.
+    _replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    if sys.platform == "linux":
+        import ctypes
+        import resource
+
+        # Rewriting holds the GIL, so only the kernel can end a busy worker whose parent has died.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        _, hard_limit = resource.getrlimit(resource.RLIMIT_AS)
+        if hard_limit == resource.RLIM_INFINITY or memory_bytes < hard_limit:
+            resource.setrlimit(resource.RLIMIT_AS, (memory_bytes, hard_limit))
+    # Searches allocate millions of objects and no cycles.
+    gc.set_threshold(200_000, 50, 50)
+    for name in preload:
+        _attempt(name)
+    while True:
+        try:
+            job = frames.receive(sys.stdin.buffer)
+        except EOFError:
+            return
+        frames.send(_replies, _attempt(job.handler, job))
+
+
+def _attempt(function: str, *arguments: object) -> tuple[str, object]:
+    try:
+        return "answer", pkgutil.resolve_name(function)(*arguments)
+    except WorkerError as error:
+        return "error", error
+    except ImportError as error:
+        return "error", WorkerError("missing_engine", f"A library is missing or broken: {error}.")
+    except MemoryError:
+        return "error", WorkerError("limit", "The worker reached its memory limit.")
+    except Exception as error:
+        return "error", WorkerError("crash", f"The worker failed with {type(error).__name__}: {str(error)[:200]}")
+
+
+if __name__ == "__main__":
+    # Handlers import this module by its name, and must find the copy that holds the pipe.
+    from workbench.workers import child
+
+    child.serve(int(sys.argv[1]), sys.argv[2:])
