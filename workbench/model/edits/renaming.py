@@ -1,0 +1,139 @@
+"""Renaming an element in every place that names it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec.structs import replace
+
+from workbench.model.edits.arranging import relabelled
+from workbench.model.edits.lookup import EditError, agents_in, exists
+from workbench.model.edits.parts import parts_of, substitute
+from workbench.model.expectations import KnownFinding
+from workbench.model.expressions import InState, Predicate, Var
+from workbench.model.machines import Machine
+from workbench.model.project import Project
+from workbench.model.properties import Property
+from workbench.model.refs import Ref, RefKind
+from workbench.model.rules import Agent, Rule
+from workbench.model.steps import Invoke
+
+RENAMEABLE = ("thing", "agent", "rule", "machine", "state", "transition", "property")
+
+
+def rename(project: Project, ref: Ref, name: str) -> tuple[Project, Ref]:
+    """For a variable there is `rename_variable`."""
+    name = _checked(name)
+    if ref.kind == "project":
+        return replace(project, name=name), ref
+    new = replace(ref, id=name)
+    if new == ref:
+        return project, ref
+    if ref.kind not in RENAMEABLE:
+        raise EditError("This has no name that could be changed.")
+    if exists(project, new):
+        raise EditError(f'Another {"Thing" if ref.kind == "thing" else ref.kind} is already called "{name}".')
+    return renamed(project, {ref: name}), new
+
+
+def rename_variable(project: Project, old: Var, new: Var) -> Project:
+    _checked(new.name)
+    if new == old:
+        return project
+    if new in parts_of(project):
+        raise EditError(f'Another variable is already called "{new.name}".')
+
+    def change(part: Any) -> Any:
+        if isinstance(part, Property) and old.scope == "shared" and old.name in part.parameters:
+            return replace(part, parameters=tuple(new.name if each == old.name else each for each in part.parameters))
+        return new if part == old else part
+
+    return substitute(project, change)
+
+
+def rename_tenant(project: Project, old: str, new: str) -> Project:
+    new = _checked(new)
+    if new != old and any(agent.tenant == new for agent in agents_in(project)):
+        raise EditError(f'Another tenant is already called "{new}".')
+
+    def change(part: Any) -> Any:
+        if isinstance(part, Agent | Predicate) and part.tenant == old:
+            return replace(part, tenant=new)
+        if isinstance(part, Var) and part.scope != "thing" and part.owner == old:
+            return replace(part, owner=new)
+        return part
+
+    def moved(ref: Ref) -> Ref:
+        return replace(ref, owner=new) if ref.kind == "agent" and ref.owner == old else ref
+
+    return replace(substitute(project, change), layout=relabelled(project.layout, moved))
+
+
+def renamed(project: Project, names: Mapping[Ref, str]) -> Project:
+    """All the renamings at once, without checks."""
+
+    def name(kind: RefKind, old: str, owner: str = "") -> str:
+        return names.get(Ref(kind, old, owner), old)
+
+    def machine(before: Machine) -> Machine:
+        def state(old: str) -> str:
+            return name("state", old, before.id)
+
+        states = tuple(
+            replace(each, id=state(each.id), parent=state(each.parent), anonymous=False)
+            if state(each.id) != each.id and each.kind != "initial"
+            else replace(each, id=state(each.id), parent=state(each.parent))
+            for each in before.states
+        )
+        transitions = tuple(
+            replace(
+                t, id=name("transition", t.id, before.id), source=state(t.source), targets=tuple(map(state, t.targets))
+            )
+            for t in before.transitions
+        )
+        return replace(before, id=name("machine", before.id), states=states, transitions=transitions)
+
+    def changed(part: Any) -> Any:
+        match part:
+            case Var("thing", owner, _):
+                return replace(part, owner=name("thing", owner))
+            case Invoke():
+                return replace(part, thing=name("thing", part.thing))
+            case Rule():
+                return replace(part, id=name("rule", part.id), thing=name("thing", part.thing))
+            case Agent():
+                return replace(part, name=name("agent", part.name, part.tenant))
+            case InState():
+                return InState(name("machine", part.machine), name("state", part.state, part.machine))
+            case Machine():
+                return machine(part)
+            case Property():
+                return replace(part, id=name("property", part.id))
+            case KnownFinding():
+                return replace(part, rules=tuple(name("rule", rule) for rule in part.rules))
+        return part
+
+    def change(part: Any) -> Any:
+        new = changed(part)
+        return part if new == part else new
+
+    def moved(ref: Ref) -> Ref:
+        owner = name("machine", ref.owner) if ref.kind in ("state", "transition") else ref.owner
+        return Ref(ref.kind, names.get(ref, ref.id), owner)
+
+    notes = tuple(replace(n, id=name("note", n.id), machine=name("machine", n.machine)) for n in project.layout.notes)
+    if all(ref.kind == "rule" for ref in names):
+        # No expression names a rule, which spares a large project the walk.
+        project = replace(substitute(replace(project, rules=()), change), rules=tuple(map(change, project.rules)))
+    else:
+        project = substitute(project, change)
+    return replace(
+        project,
+        things=tuple(name("thing", thing) for thing in project.things),
+        layout=replace(relabelled(project.layout, moved), notes=notes),
+    )
+
+
+def _checked(name: str) -> str:
+    if not name.strip():
+        raise EditError("A name cannot be empty.")
+    return name.strip()
