@@ -1,0 +1,147 @@
+"""Saved traces.
+
+A file holds the moves of a run and none of its states. Whoever loads it replays the moves in the project as it is
+now, so a file that has gone stale cannot show a run that no longer exists.
+"""
+
+import hashlib
+from fractions import Fraction
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from workbench.language.parsing import parse_constant
+from workbench.language.printing import show_number, show_value
+from workbench.language.tokens import ExpressionError
+from workbench.model.expressions import Scope, Value, Var
+from workbench.model.layout import Layout
+from workbench.model.problems import Problem, ProblemsError
+from workbench.model.project import Project
+from workbench.model.refs import Ref
+from workbench.model.traces import Bindings, Move, Scenario, Trace
+
+EXTENSION = ".trace"
+MAX_STEPS = 100_000
+
+
+class _Binding(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
+    scope: Scope
+    owner: str = ""
+    name: str
+    value: str
+
+
+class _Step(Struct, omit_defaults=True, forbid_unknown_fields=True, kw_only=True):
+    says: str = ""  # For people who read the file; never shown.
+    kind: Literal["fire", "input", "delay"]
+    fired: list[Ref] = []
+    event: str = ""
+    values: list[_Binding] = []
+    seconds: str = "0"
+
+
+class _Claims(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """What the search said of the run. A replay cannot confirm it, so it counts only while the seal fits."""
+
+    seal: str = ""
+    ending: str = ""
+    cycle_start: int | None = None
+    constraints: list[tuple[str, ...]] = []
+
+
+class _File(Struct, forbid_unknown_fields=True):
+    format: Literal["rule-workbench-trace"]
+    version: Literal[1]
+    title: str = ""
+    start: list[_Binding] = []
+    steps: list[_Step] = []
+    claims: _Claims = msgspec.field(default_factory=_Claims)
+
+
+class SavedTrace(Struct, frozen=True):
+    title: str
+    scenario: Scenario
+    claims: _Claims
+
+    def is_current(self, project: Project) -> bool:
+        """Whether neither the project nor the file has changed in meaning since it was saved."""
+        return self.claims.seal == _seal(project, self.scenario, self.claims)
+
+    def restore(self, project: Project, replayed: Trace) -> Trace:
+        """The replay of `scenario`, with the ending, cycle and constraints that still apply to it."""
+        claims = self.claims
+        if not self.is_current(project):
+            return replayed
+        steps = replayed.steps
+        if len(claims.constraints) == len(steps):
+            steps = tuple(replace(step, constraints=rows) for step, rows in zip(steps, claims.constraints, strict=True))
+        return replace(replayed, steps=steps, ending=claims.ending, cycle_start=claims.cycle_start)
+
+
+def write(project: Project, title: str, trace: Trace) -> str:
+    scenario = trace.scenario
+    texts = {id(step.move): step.text for step in trace.steps}
+    steps = [
+        _Step(
+            says=texts.get(id(move), ""),
+            kind=move.kind,
+            fired=list(move.fired),
+            event=move.event,
+            values=_written(move.values),
+            seconds=show_number(move.delay),
+        )
+        for move in scenario.moves
+    ]
+    constraints = [step.constraints for step in trace.steps]
+    claims = _Claims("", trace.ending, trace.cycle_start, constraints if any(constraints) else [])
+    claims.seal = _seal(project, scenario, claims)
+    content = _File("rule-workbench-trace", 1, title, _written(scenario.start), steps, claims)
+    return msgspec.json.format(msgspec.json.encode(content)).decode() + "\n"
+
+
+def read(text: str) -> SavedTrace:
+    """Raises ProblemsError."""
+    try:
+        content = msgspec.json.decode(text, type=_File)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise ProblemsError([Problem("", f"This is not a saved trace: {error}.")]) from None
+    if len(content.steps) > MAX_STEPS:
+        raise ProblemsError([Problem("", f"A trace can have at most {MAX_STEPS:,} steps.")])
+    moves = tuple(_move(step, f"step {number}") for number, step in enumerate(content.steps, 1))
+    return SavedTrace(content.title, Scenario(_bindings(content.start, "start"), moves), content.claims)
+
+
+def _seal(project: Project, scenario: Scenario, claims: _Claims) -> str:
+    meaning = replace(project, layout=Layout(), name="", description="", baseline=None, accepted=())
+    moves = [(move.kind, move.fired, move.event, _written(move.values), str(move.delay)) for move in scenario.moves]
+    sealed = (meaning, _written(scenario.start), moves, replace(claims, seal=""))
+    return hashlib.sha256(repr(sealed).encode()).hexdigest()
+
+
+def _written(bindings: Bindings) -> list[_Binding]:
+    return [
+        _Binding(scope=var.scope, owner=var.owner, name=var.name, value=show_value(value)) for var, value in bindings
+    ]
+
+
+def _move(step: _Step, place: str) -> Move:
+    seconds = _constant(step.seconds, f"{place}, seconds")
+    if not seconds.is_number or seconds.data < 0:
+        raise ProblemsError([Problem(f"{place}, seconds", "expected a number that is not negative")])
+    return Move(step.kind, tuple(step.fired), step.event, _bindings(step.values, place), Fraction(seconds.data))
+
+
+def _bindings(entries: list[_Binding], place: str) -> Bindings:
+    return tuple(
+        (Var(entry.scope, entry.owner, entry.name), _constant(entry.value, f"{place}, {entry.name}"))
+        for entry in entries
+    )
+
+
+def _constant(text: str, place: str) -> Value:
+    try:
+        return parse_constant(text)
+    except ExpressionError as error:
+        raise ProblemsError([Problem(place, str(error))]) from None
