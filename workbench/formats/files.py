@@ -1,0 +1,96 @@
+"""Reading and saving files. Every failure is a ProblemsError that names the file and the cause."""
+
+import contextlib
+import os
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+
+from workbench.model.problems import Problem, ProblemsError
+
+MAX_FILE_BYTES = 64 << 20
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        if path.exists() and not path.is_file():
+            raise refusal(path, "this is not a file")
+        with path.open("rb") as file:
+            if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
+                raise refusal(path, f"the file is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+            return file.read()
+    except OSError as error:
+        raise refusal(path, f"cannot be read: {error.strerror}") from None
+
+
+def read_text(path: Path, errors: str = "strict") -> str:
+    """UTF-8, with or without a byte-order mark. Every line end becomes a line feed."""
+    try:
+        text = read_bytes(path).decode("utf-8-sig", errors)
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise refusal(f"{path}, line {line}", "this is not UTF-8 text; save the file as UTF-8") from None
+    if "\0" in text:
+        raise refusal(path, "this is not UTF-8 text; save the file as UTF-8")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def save_text(path: Path, text: str) -> None:
+    """After a failure or a crash the file holds its old text or its new one, never a part."""
+    save_all({path: text})
+
+
+def save_all(texts: Mapping[Path, str]) -> None:
+    """No file is replaced until all of them are safely on the disk. Links are followed and permissions kept."""
+    drafts: dict[Path, Path] = {}
+    try:
+        for path, text in texts.items():
+            target = Path(os.path.realpath(path))
+            if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
+                raise refusal(path, "cannot be saved: it is " + ("read-only" if target.is_file() else "not a file"))
+            draft = drafts[target] = target.with_name(f".{os.urandom(6).hex()}.saving")
+            with draft.open("x", encoding="utf-8", errors="backslashreplace", newline="") as file:
+                if target.exists():
+                    draft.chmod(target.stat().st_mode)
+                file.write(text)
+                file.flush()
+                os.fsync(file.fileno())
+        for path, draft in drafts.items():
+            draft.replace(path)
+    except OSError as error:
+        raise refusal(path, f"cannot be saved: {error.strerror}") from None
+    finally:
+        for draft in drafts.values():
+            with contextlib.suppress(OSError):
+                draft.unlink()
+
+
+def refusal(place: Path | str, message: str) -> ProblemsError:
+    return ProblemsError([Problem(str(place), message)])
+
+
+def in_file(path: Path, problems: Iterable[Problem]) -> list[Problem]:
+    """The problems with the file's name before their place."""
+    return [
+        Problem(f"{path}, {each.place}" if each.place else str(path), each.message, each.subject) for each in problems
+    ]
+
+
+class Lines:
+    """Turns offsets in a text into lines and columns, counted from 1."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    @cached_property
+    def _starts(self) -> list[int]:
+        return list(accumulate((len(line) + 1 for line in self._text.split("\n")), initial=0))
+
+    def line(self, offset: int) -> int:
+        return bisect_right(self._starts, offset)
+
+    def place(self, offset: int) -> str:
+        line = self.line(offset)
+        return f"line {line}, column {offset - self._starts[line - 1] + 1}"

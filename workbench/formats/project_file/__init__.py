@@ -1,0 +1,79 @@
+"""The project file, `NAME.workbench.json`."""
+
+import json
+from typing import Any
+
+import msgspec
+
+from workbench.formats.files import refusal
+from workbench.formats.json_places import JsonPlaces
+from workbench.formats.project_file.codecs import Faults, Repeated
+from workbench.formats.project_file.schema import PROJECT
+from workbench.language.expression_parser import NO_CONTEXT
+from workbench.model.problems import Problem, ProblemsError
+from workbench.model.project import Project
+
+SUFFIX = ".workbench.json"
+VERSION = 1
+
+
+def read(text: str) -> Project:
+    """Unfinished work is read as it is; only text that is not a project raises ProblemsError."""
+    document = _decode(text)
+    version = document.pop("workbench", None) if isinstance(document, dict) else None
+    if type(version) is not int or version < 1:
+        raise refusal("line 1, column 1", f'this is not a project file, which starts with {{"workbench": {VERSION}')
+    if version > VERSION:
+        raise refusal(
+            "",
+            f"a newer version of Rule Workbench saved this project (format {version}; this one reads up to "
+            f"{VERSION}), so update the program to open it",
+        )
+    try:
+        project: Project = PROJECT.decode(document, NO_CONTEXT)
+    except Faults as faults:
+        places = JsonPlaces(text)
+        found = sorted((places.offset(fault.path) + fault.column, str(fault)) for fault in faults.faults)
+        raise ProblemsError(Problem(places.lines.place(offset), message) for offset, message in found) from None
+    return project
+
+
+def write(project: Project) -> str:
+    """The same project always gives the same text. Fields at their default are left out."""
+    try:
+        document = {"workbench": VERSION} | PROJECT.encode(project, NO_CONTEXT)
+    except Faults as faults:
+        raise ProblemsError(Problem("", str(fault)) for fault in faults.faults) from None
+    try:
+        return msgspec.json.format(msgspec.json.encode(document), indent=2).decode() + "\n"
+    except UnicodeEncodeError:  # Half of a surrogate pair, which only an escape can hold.
+        return json.dumps(document, indent=2) + "\n"
+
+
+def _decode(text: str) -> Any:
+    try:
+        # Decimals stay text until it is known whether they must be exact.
+        return json.loads(text, object_pairs_hook=_members, parse_float=_Decimal)
+    except json.JSONDecodeError as error:
+        merging = text.startswith(("<<<<<<<", "=======", ">>>>>>>"), error.pos)
+        message = "a merge conflict is not resolved here" if merging else f"this is not valid JSON: {error.msg}"
+        raise refusal(f"line {error.lineno}, column {error.colno}", message) from None
+    except RecursionError:
+        raise refusal("", "the JSON is nested too deeply") from None
+    except ValueError:
+        raise refusal("", "a number has too many digits") from None
+
+
+class _Decimal(str):
+    pass
+
+
+def _members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    if len(members) < len(pairs):
+        seen = set()
+        for key, _ in pairs:
+            if key in seen:
+                members[key] = Repeated()
+            seen.add(key)
+    return members

@@ -1,0 +1,112 @@
+"""The file formats. Each is imported when it is first used, to keep start-up short."""
+
+import pkgutil
+import re
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from workbench.formats.files import in_file, read_text, refusal
+from workbench.formats.imported import Imported, Place
+from workbench.model.problems import ProblemsError
+from workbench.model.project import Project
+from workbench.model.refs import Ref
+
+__all__ = ["FORMATS", "PROJECT", "Format", "Imported", "Place", "format_of", "places", "read", "render"]
+
+
+class Format(Struct, frozen=True):
+    """The module of a `single_text` format has `read(text) -> Project` and `write(project) -> str`.
+
+    Any other has `read(paths) -> Imported` and `render(project, path) -> dict[Path, str]`.
+    """
+
+    key: str
+    title: str
+    extensions: tuple[str, ...]  # The usual one comes first.
+    single_text: bool = False
+    several_files: bool = False
+
+    def function(self, name: str) -> Callable[..., object]:
+        function: Callable[..., object] = pkgutil.resolve_name(f"workbench.formats.{self.key}:{name}")
+        return function
+
+
+PROJECT = Format("project_file", "Rule Workbench project", (".workbench.json",), single_text=True)
+FORMATS = {
+    each.key: each
+    for each in (
+        PROJECT,
+        Format("rule_json", "Rule JSON", (".json",), single_text=True),
+        Format("home_assistant", "Home Assistant", (".yaml", ".yml"), several_files=True),
+        Format("mermaid", "Mermaid state diagram", (".mmd", ".mermaid", ".md")),
+        Format("scxml", "SCXML", (".scxml",)),
+        Format("imitator", "IMITATOR model", (".imi", ".imiprop"), several_files=True),
+    )
+}
+
+_PROJECT_HEADER = re.compile(r'\s*\{\s*"workbench"\s*:')
+
+
+def format_of(path: Path) -> Format:
+    """By the extension, in any letter case. A folder is a Home Assistant configuration."""
+    if path.is_dir():
+        return FORMATS["home_assistant"]
+    for each in FORMATS.values():
+        if path.name.lower().endswith(each.extensions):
+            return each
+    known = ", ".join(extension for each in FORMATS.values() for extension in each.extensions)
+    raise refusal(path, f"the name does not say what format this is; the extensions are {known}")
+
+
+def read(paths: Sequence[Path]) -> Imported:
+    """Raises ProblemsError with every problem found, each with its file and place."""
+    if not paths:
+        raise refusal("", "no file was given")
+    for path in paths:
+        if not path.exists():
+            raise refusal(path, "there is no such file or folder")
+    chosen = format_of(paths[0])
+    for path in paths[1:]:
+        if not chosen.several_files or format_of(path) != chosen:
+            raise refusal(path, f"cannot be read together with {paths[0]}; give one project or model at a time")
+    imported = _read_single(chosen, paths[0]) if chosen.single_text else chosen.function("read")(paths)
+    assert isinstance(imported, Imported)
+    return imported if imported.paths else replace(imported, paths=tuple(paths))
+
+
+def render(project: Project, path: Path) -> dict[Path, str]:
+    """The files of an export, for `files.save_all`. Raises ProblemsError, naming all that the format cannot hold."""
+    chosen = format_of(path)
+    texts = (
+        {path: chosen.function("write")(project)} if chosen.single_text else chosen.function("render")(project, path)
+    )
+    assert isinstance(texts, dict)
+    return texts
+
+
+def places(imported: Imported) -> dict[Ref, Place]:
+    """The file and line of each rule, property, machine, state and transition that has one."""
+    if not FORMATS[imported.format].single_text:
+        return imported.places
+    from workbench.formats.json_places import element_lines
+
+    path = imported.paths[0]
+    try:
+        return {ref: Place(path, line) for ref, line in element_lines(read_text(path)).items()}
+    except (ProblemsError, ValueError, RecursionError):  # The file has changed since it was read.
+        return {}
+
+
+def _read_single(chosen: Format, path: Path) -> Imported:
+    text = read_text(path)
+    if _PROJECT_HEADER.match(text):  # Copies get names such as "home.workbench (1).json".
+        chosen = PROJECT
+    try:
+        project = chosen.function("read")(text)
+    except ProblemsError as error:
+        raise ProblemsError(in_file(path, error.problems)) from None
+    assert isinstance(project, Project)
+    return Imported(project, chosen.key)
