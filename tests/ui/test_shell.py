@@ -1,0 +1,59 @@
+import asyncio
+
+import pytest
+from msgspec.structs import replace
+
+from workbench.language.parsing import parse_condition
+from workbench.ui.widgets.expression_field import ExpressionField
+
+
+@pytest.fixture
+def field(shell):
+    made = ExpressionField("Condition", parse_condition, lambda: ["hall.motion", "hall.lamp"])
+    shell.add_view("field", "Field", made)
+    shell.show_view(made)
+    return made
+
+
+def test_undo_restores_the_project_and_the_modified_flag(document, user):
+    before = document.project
+    document.apply("Rename", replace(before, name="Office"))
+    assert document.modified
+    user.press("Ctrl+Z")
+    assert document.project is before and not document.modified
+
+
+def test_a_command_may_be_a_coroutine_that_asks(shell, user):
+    answers = []
+
+    async def command():
+        await asyncio.sleep(0)
+        answers.append(await shell.ask("Go on?", "", ["Yes", "No"]))
+
+    shell.actions.add("test.ask", "Ask", command, keys="F12")
+    user.press("F12")
+    user.answer("No")
+    user.settle()
+    assert answers == ["No"]
+
+
+def test_a_name_without_an_extension_gets_that_of_the_filter(shell, user, tmp_path):
+    task = shell.run(shell.choose_save_path("Export", "rules", ["Rule JSON (*.json)"]))
+    user.choose_file(tmp_path / "out")
+    assert user.finish(task) == tmp_path / "out.json"
+
+
+def test_a_field_completes_and_commits(field, user):
+    values = []
+    field.committed.connect(values.append)
+    user.fill("Condition", "not mot", then="Tab")
+    user.press("Return")
+    assert values == [parse_condition("not hall.motion")]
+
+
+def test_a_field_keeps_bad_text_and_says_why_until_escape(field, user):
+    field.set_text("hall.lamp")
+    user.fill("Condition", "hall.lux <")
+    assert "Expected a value" in field.error.text() and field.text() == "hall.lux <"
+    user.press("Escape")
+    assert field.text() == "hall.lamp" and field.error.isHidden()

@@ -1,0 +1,63 @@
+"""Dialogs that are awaited. `exec` would start a second event loop inside a task, which asyncio forbids."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QMessageBox, QPlainTextEdit, QVBoxLayout, QWidget
+
+from workbench.ui import theme
+from workbench.ui.widgets.text import menu_text
+
+
+async def finished(dialog: QDialog) -> int:
+    """Show a dialog and give its result. It is deleted later, so read its fields before the next `await`."""
+    result: asyncio.Future[int] = asyncio.get_running_loop().create_future()
+    dialog.finished.connect(lambda code: result.done() or result.set_result(code))
+    dialog.open()
+    try:
+        return await result
+    finally:
+        dialog.hide()
+        dialog.deleteLater()
+
+
+async def ask(parent: QWidget, question: str, explanation: str, answers: Sequence[str]) -> str | None:
+    box = QMessageBox(parent)
+    box.setWindowTitle(question)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setText(f"{question}\n\n{explanation}".strip())
+    buttons = [box.addButton(menu_text(answer), QMessageBox.ButtonRole.AcceptRole) for answer in answers]
+    box.setEscapeButton(box.addButton("Cancel", QMessageBox.ButtonRole.RejectRole))
+    box.setDefaultButton(theme.set_role(buttons[0], "primary"))
+    await finished(box)
+    return next((answer for answer, each in zip(answers, buttons, strict=True) if each is box.clickedButton()), None)
+
+
+def show_text(parent: QWidget, title: str, text: str) -> QDialog:
+    dialog = QDialog(parent)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setWindowTitle(title)
+    dialog.resize(720, 440)
+    view = QPlainTextEdit(text, readOnly=True)
+    view.setFont(theme.mono_font())
+    view.setAccessibleName(title)
+    buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
+    buttons.rejected.connect(dialog.reject)
+    layout = QVBoxLayout(dialog)
+    layout.addWidget(view)
+    layout.addWidget(buttons)
+    dialog.open()
+    return dialog
+
+
+def prepare_to_save(dialog: QFileDialog, name: str) -> None:
+    def follow(chosen_filter: str) -> None:
+        extension = re.search(r"\*\.([\w.]+)", chosen_filter)
+        dialog.setDefaultSuffix(extension[1] if extension else "")
+
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.filterSelected.connect(follow)
+    follow(dialog.selectedNameFilter())
+    dialog.selectFile(name)
