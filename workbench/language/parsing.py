@@ -1,19 +1,21 @@
 """Text to model. Every function raises ExpressionError, which names the place and the cause."""
 
 from collections.abc import Callable
-from fractions import Fraction
 from typing import TypeVar, cast
 
 from msgspec.structs import replace
 
+from workbench.language.events import read_duration, read_event_data, read_event_name, read_triggers
 from workbench.language.expression_parser import NO_CONTEXT, Context, ExpressionParser
 from workbench.language.tokens import END
+from workbench.model.events import Trigger
 from workbench.model.expressions import TRUE, Expr, Value, Var
 from workbench.model.machines import Transition
 from workbench.model.properties import Property, PropertyKind
 from workbench.model.steps import (
     DEFAULT_SHAPE,
     Approval,
+    Await,
     Branch,
     Delay,
     Grant,
@@ -21,7 +23,9 @@ from workbench.model.steps import (
     Raise,
     Script,
     Step,
+    Stop,
     ToolCall,
+    While,
     Write,
 )
 
@@ -49,6 +53,11 @@ def parse_steps(text: str, context: Context = NO_CONTEXT) -> tuple[Step, ...]:
     return _whole(text, context, _steps)
 
 
+def parse_triggers(text: str, context: Context = NO_CONTEXT) -> tuple[Trigger, ...]:
+    """Blank text has none, which makes a rule level-triggered."""
+    return _whole(text, context, read_triggers)
+
+
 def parse_label(text: str, transition: Transition) -> Transition:
     """The transition with the trigger, guard and steps of `event [guard] / steps` or `after 5s [guard] / steps`."""
 
@@ -59,9 +68,9 @@ def parse_label(text: str, transition: Transition) -> Transition:
         if tokens.following not in (END, "[", "/", ",", ".") and tokens.accept("after"):
             after = parser.operand()  # No more than that, because a slash after it starts the steps.
         elif tokens.current not in (END, "[", "/"):
-            events.append(_event(parser))
+            events.append(read_event_name(parser))
             while tokens.accept(","):
-                events.append(_event(parser))
+                events.append(read_event_name(parser))
         guard: Expr = TRUE
         if tokens.accept("["):
             guard = parser.condition()
@@ -102,13 +111,6 @@ def _whole(text: str, context: Context, read: Callable[[ExpressionParser], T]) -
     return result
 
 
-def _event(parser: ExpressionParser) -> str:
-    parts = [parser.text("an event")]
-    while parser.tokens.accept("."):
-        parts.append(parser.text("the rest of the event's name"))
-    return ".".join(parts)
-
-
 def _steps(parser: ExpressionParser) -> tuple[Step, ...]:
     tokens = parser.tokens
     steps: list[Step] = []
@@ -137,9 +139,14 @@ def _step(parser: ExpressionParser) -> Step:
 
 
 def _invoke(parser: ExpressionParser) -> Invoke:
-    thing = parser.text("a Thing")
-    parser.tokens.expect(".")
-    return Invoke(thing, parser.text("a command"))
+    tokens = parser.tokens
+    names = [parser.text("a Thing")]
+    tokens.expect(".")
+    names.append(parser.text("a command"))
+    while tokens.accept("."):
+        names.append(parser.text("a command"))
+    details = parser.text("the details in quotes") if tokens.following != "." and tokens.accept("with") else ""
+    return Invoke(".".join(names[:-1]), names[-1], details)
 
 
 def _call(parser: ExpressionParser) -> ToolCall:
@@ -164,24 +171,31 @@ def _grant(parser: ExpressionParser) -> Grant:
     return Grant(capability, parser.text("a shape") if parser.tokens.accept("as") else DEFAULT_SHAPE)
 
 
-def _wait(parser: ExpressionParser) -> Delay:
-    start = parser.tokens.index
-    seconds = parser.constant()
-    if not seconds.is_number or seconds.data < 0:
-        raise parser.tokens.error("expected a duration such as 5s", start)
-    return Delay(Fraction(seconds.data))
+def _wait(parser: ExpressionParser) -> Delay | Await:
+    tokens = parser.tokens
+    if not tokens.accept("for"):
+        return Delay(read_duration(parser))
+    triggers = _block(parser, read_triggers)
+    if not tokens.accept("within"):
+        return Await(triggers)
+    timeout, stops = read_duration(parser), tokens.accept("else")
+    if stops:
+        tokens.expect("stop")
+    return Await(triggers, timeout, stops)
+
+
+def _block(parser: ExpressionParser, read: Callable[[ExpressionParser], T]) -> T:
+    parser.tokens.expect("{")
+    parser.descend()
+    content = read(parser)
+    parser.descend(-1)
+    parser.tokens.expect("}")
+    return content
 
 
 def _branch(parser: ExpressionParser) -> Branch:
-    def block() -> tuple[Step, ...]:
-        parser.tokens.expect("{")
-        parser.descend()
-        steps = _steps(parser)
-        parser.descend(-1)
-        parser.tokens.expect("}")
-        return steps
-
-    return Branch(parser.condition(), block(), block() if parser.tokens.accept("else") else ())
+    condition, then = parser.condition(), _block(parser, _steps)
+    return Branch(condition, then, _block(parser, _steps) if parser.tokens.accept("else") else ())
 
 
 _VERBS: dict[str, Callable[[ExpressionParser], Step]] = {
@@ -189,8 +203,10 @@ _VERBS: dict[str, Callable[[ExpressionParser], Step]] = {
     "call": _call,
     "approve": lambda parser: Approval(parser.text("an approval class")),
     "grant": _grant,
-    "raise": lambda parser: Raise(_event(parser)),
+    "raise": lambda parser: Raise(read_event_name(parser), read_event_data(parser)),
     "wait": _wait,
     "if": _branch,
+    "while": lambda parser: While(parser.condition(), _block(parser, _steps)),
+    "stop": lambda _: Stop(),
     "script": lambda parser: Script(parser.text("the script in quotes")),
 }

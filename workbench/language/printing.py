@@ -7,6 +7,7 @@ from fractions import Fraction
 
 from workbench.language.expression_parser import NO_CONTEXT, Context
 from workbench.language.tokens import is_word
+from workbench.model.events import At, Becomes, Change, Event, Every, Hold, Trigger
 from workbench.model.expressions import (
     MAX_DIGITS,
     TRUE,
@@ -29,6 +30,7 @@ from workbench.model.properties import Property
 from workbench.model.steps import (
     DEFAULT_SHAPE,
     Approval,
+    Await,
     Branch,
     Delay,
     Grant,
@@ -36,7 +38,9 @@ from workbench.model.steps import (
     Raise,
     Script,
     Step,
+    Stop,
     ToolCall,
+    While,
     Write,
 )
 
@@ -108,8 +112,8 @@ def show_step(step: Step, context: Context = NO_CONTEXT) -> str:
     match step:
         case Write(target, value):
             return f"{show_variable(target, context)} := {_show_right_side(value, context)}"
-        case Invoke(thing, command):
-            return f"invoke {show_name(thing)}.{show_name(command)}"
+        case Invoke(thing, command, details):
+            return f"invoke {show_event(thing)}.{show_name(command)}" + (f" with {quote(details)}" if details else "")
         case ToolCall(tool, arguments, capability, jurisdiction):
             listed = ", ".join(f"{show_name(key)} = {show_value(value)}" for key, value in arguments)
             return f"call {show_name(tool)}({listed}) needs {show_name(capability)} in {show_name(jurisdiction)}"
@@ -117,19 +121,61 @@ def show_step(step: Step, context: Context = NO_CONTEXT) -> str:
             return f"approve {show_name(category)}"
         case Grant(capability, shape):
             return f"grant {show_name(capability)}" + ("" if shape == DEFAULT_SHAPE else f" as {show_name(shape)}")
-        case Raise(event):
-            return f"raise {show_event(event)}"
+        case Raise(event, data):
+            return f"raise {show_event(event)}{_show_data(data, context)}"
         case Delay(seconds):
-            return f"wait {show_duration(number(seconds))}"
+            return f"wait {show_seconds(seconds)}"
         case Branch(condition, then, otherwise):
             text = f"if {show(condition, context)} {{ {show_steps(then, context)} }}"
             return f"{text} else {{ {show_steps(otherwise, context)} }}" if otherwise else text
+        case Await(triggers, timeout, stops):
+            limit = "" if timeout is None else f" within {show_seconds(timeout)}" + " else stop" * stops
+            return f"wait for {{ {show_triggers(triggers, context)} }}{limit}"
+        case While(condition, then):
+            return f"while {show(condition, context)} {{ {show_steps(then, context)} }}"
+        case Stop():
+            return "stop"
         case Script(text):
             return f"script {quote(text)}"
 
 
 def show_steps(steps: Iterable[Step], context: Context = NO_CONTEXT, separator: str = "; ") -> str:
     return separator.join(show_step(step, context) for step in steps)
+
+
+def show_trigger(trigger: Trigger, context: Context = NO_CONTEXT) -> str:
+    match trigger:
+        case Change(variable, source, target, not_source, not_target, whole, hold):
+            lists = (("from", source), ("from not", not_source), ("to", target), ("to not", not_target))
+            limits = "".join(f" {word} {' or '.join(map(show_value, values))}" for word, values in lists if values)
+            text = f"{show_variable(variable, context)} {'updates' if whole else 'changes'}{limits}{_show_hold(hold)}"
+        case Becomes(condition, hold):
+            text = f"{show(condition, context)} becomes true{_show_hold(hold)}"
+        case Event(name, data):
+            text = f"event {show_event(name)}{_show_data(data, context)}"
+        case At(seconds, "midnight"):
+            text = f"at {show_time_of_day(seconds)}"
+        case At(seconds, origin):
+            text = f"{origin} {'-' if seconds < 0 else '+'} {show_seconds(abs(seconds))}" if seconds else origin
+        case Every(period, offset):
+            text = f"every {show_seconds(period)}" + (f" plus {show_seconds(offset)}" if offset else "")
+    return f"{text} as {quote(trigger.id)}" if trigger.id else text
+
+
+def show_triggers(triggers: Iterable[Trigger], context: Context = NO_CONTEXT, separator: str = "; ") -> str:
+    return separator.join(show_trigger(trigger, context) for trigger in triggers)
+
+
+def show_time_of_day(seconds: int) -> str:
+    return f"{seconds // 3600:02}:{seconds // 60 % 60:02}" + (f":{seconds % 60:02}" if seconds % 60 else "")
+
+
+def show_seconds(seconds: Number) -> str:
+    """A duration in the largest unit that keeps it whole."""
+    for unit, size in (("h", 3600), ("min", 60)):
+        if seconds and seconds % size == 0:
+            return f"{seconds // size}{unit}"
+    return show_duration(number(seconds))
 
 
 def show_event(event: str) -> str:
@@ -159,6 +205,15 @@ def show_property(claim: Property) -> str:
         return f"{claim.kind} {show(claim.condition)}"
     deadline = "" if claim.within is None else f" within {show_duration(claim.within)}"
     return f"{show(claim.condition)} leads to {show(claim.response)}{deadline}"
+
+
+def _show_hold(hold: Hold) -> str:
+    return " for unknown" if hold is None else f" for {show_seconds(hold)}" if hold else ""
+
+
+def _show_data(data: tuple[tuple[str, Expr], ...], context: Context) -> str:
+    entries = ", ".join(f"{show_name(key)} = {_show_right_side(value, context)}" for key, value in data)
+    return f"({entries})" if data else ""
 
 
 def _show(expression: Expr, context: Context, least: int) -> str:

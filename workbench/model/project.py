@@ -10,6 +10,7 @@ from workbench.model.layout import Layout
 from workbench.model.machines import Machine
 from workbench.model.properties import Property
 from workbench.model.rules import Agent, Effect, Rule, Variable
+from workbench.model.sources import Source
 
 
 class SearchOptions(Struct, frozen=True):
@@ -47,6 +48,7 @@ class Project(Struct, frozen=True):
     baseline: tuple[KnownFinding, ...] | None = None  # None until one is taken.
     accepted: tuple[Acceptance, ...] = ()
     layout: Layout = Layout()
+    sources: tuple[Source, ...] = ()
 
     def means_the_same_as(self, other: "Project") -> bool:
         """Whether a verdict on one is a verdict on the other."""

@@ -5,16 +5,31 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
+from workbench.model.events import Trigger
 from workbench.model.expressions import TRUE, Expr, Value, Var
-from workbench.model.steps import Invoke, Step, Write
+from workbench.model.steps import Await, Branch, Delay, Invoke, Step, Stop, While, Write
 
 VariableType: TypeAlias = Literal["any", "boolean", "enumeration", "integer", "number", "text", "clock", "parameter"]
 RunMode: TypeAlias = Literal["single", "restart", "queued", "parallel"]
+
+_FLOW_STEPS = frozenset({Await, Branch, Delay, Stop, While})
 
 
 class Agent(Struct, frozen=True, order=True, gc=False):
     tenant: str
     name: str
+
+
+class Gap(Struct, frozen=True, gc=False):
+    """Something in an imported rule that the model leaves out. It keeps the rule unverified.
+
+    The user closes it by accepting it or, if it has a Thing and a command, by declaring an effect of that command.
+    """
+
+    reason: str
+    thing: str = ""
+    command: str = ""
+    accepted: str = ""  # The user's reason.
 
 
 class Rule(Struct, frozen=True, gc=False):
@@ -30,10 +45,18 @@ class Rule(Struct, frozen=True, gc=False):
     agent: Agent | None = None
     priority: int = 1  # The higher number wins, in a project whose runtime arbitrates.
     authority: int = 0
-    on: tuple[str, ...] = ()
+    on: tuple[Trigger, ...] = ()
     mode: RunMode = "single"
     description: str = ""
     extra: str = ""  # The fields of an imported rule that we do not know, as a JSON object, for the export.
+    max_runs: int = 10  # How many runs the modes `queued` and `parallel` allow at once.
+    enabled: bool = True  # Only an automation can be disabled. It is then exported, but takes no part in any check.
+    gaps: tuple[Gap, ...] = ()
+
+    @property
+    def is_automation(self) -> bool:
+        """Whether it runs over time or by cases, and not as one guarded set of writes."""
+        return bool(self.on or self.gaps) or not self.enabled or not _FLOW_STEPS.isdisjoint(map(type, self.then))
 
 
 class Variable(Struct, frozen=True):

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
+from workbench.model.events import Trigger, expressions_of, rewrite_triggers
 from workbench.model.expressions import Expr, Value, Var, rewrite
 
 HIGH_IMPACT = "high_impact"
@@ -22,6 +23,7 @@ class Invoke(Struct, frozen=True, gc=False):
 
     thing: str
     command: str
+    details: str = ""  # Its arguments, as a JSON object. They tell two commands apart and have no other meaning.
 
 
 class ToolCall(Struct, frozen=True, gc=False):
@@ -42,6 +44,7 @@ class Grant(Struct, frozen=True, gc=False):
 
 class Raise(Struct, frozen=True, gc=False):
     event: str
+    data: tuple[tuple[str, Expr], ...] = ()
 
 
 class Delay(Struct, frozen=True, gc=False):
@@ -54,13 +57,30 @@ class Branch(Struct, frozen=True, gc=False):
     otherwise: tuple["Step", ...] = ()
 
 
+class Await(Struct, frozen=True, gc=False):
+    """Waits for one of the triggers, or until the timeout."""
+
+    on: tuple[Trigger, ...]
+    timeout: Fraction | None = None
+    stops: bool = False  # The timeout ends the run.
+
+
+class While(Struct, frozen=True, gc=False):
+    condition: Expr
+    then: tuple["Step", ...]
+
+
+class Stop(Struct, frozen=True, gc=False):
+    """Ends the run."""
+
+
 class Script(Struct, frozen=True, gc=False):
     """Foreign code, kept as written. An importer leaves every variable that it may write out of the model."""
 
     text: str
 
 
-Step: TypeAlias = Write | Invoke | ToolCall | Approval | Grant | Raise | Delay | Branch | Script
+Step: TypeAlias = Write | Invoke | ToolCall | Approval | Grant | Raise | Delay | Branch | Await | While | Stop | Script
 
 
 def flatten(steps: Iterable[Step]) -> Iterator[Step]:
@@ -69,6 +89,8 @@ def flatten(steps: Iterable[Step]) -> Iterator[Step]:
         yield step
         if isinstance(step, Branch):
             yield from flatten(step.then + step.otherwise)
+        elif isinstance(step, While):
+            yield from flatten(step.then)
 
 
 def expressions_in(steps: Iterable[Step]) -> Iterator[Expr]:
@@ -76,8 +98,12 @@ def expressions_in(steps: Iterable[Step]) -> Iterator[Expr]:
     for step in flatten(steps):
         if isinstance(step, Write):
             yield step.value
-        elif isinstance(step, Branch):
+        elif isinstance(step, Branch | While):
             yield step.condition
+        elif isinstance(step, Await):
+            yield from expressions_of(step.on)
+        elif isinstance(step, Raise):
+            yield from (value for _, value in step.data)
 
 
 def rewrite_steps(steps: Iterable[Step], change: Callable[[Expr], Expr]) -> tuple[Step, ...]:
@@ -90,6 +116,12 @@ def rewrite_steps(steps: Iterable[Step], change: Callable[[Expr], Expr]) -> tupl
         if isinstance(step, Branch):
             then, otherwise = rewrite_steps(step.then, change), rewrite_steps(step.otherwise, change)
             return Branch(rewrite(step.condition, change), then, otherwise)
+        if isinstance(step, While):
+            return While(rewrite(step.condition, change), rewrite_steps(step.then, change))
+        if isinstance(step, Await):
+            return Await(rewrite_triggers(step.on, change), step.timeout, step.stops)
+        if isinstance(step, Raise):
+            return Raise(step.event, tuple((key, rewrite(value, change)) for key, value in step.data))
         return step
 
     return tuple(map(changed, steps))

@@ -1,0 +1,14 @@
+"""The text that imported rules came from, kept so that an export changes only what was edited."""
+
+from msgspec import Struct
+
+
+class Source(Struct, frozen=True):
+    """Plain strings and numbers, which only the format that made them interprets."""
+
+    rule: str
+    path: str  # Relative to the imported folder.
+    line: int
+    text: str  # Empty for a rule that stands for something other than an automation, and is not exported.
+    standalone: str = ""  # The same without aliases and includes, if the text has any.
+    meanings: tuple[tuple[str, str], ...] = ()  # A place in the text, and what it meant when it was imported.
