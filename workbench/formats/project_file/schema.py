@@ -18,6 +18,7 @@ from workbench.formats.project_file import codecs
 from workbench.formats.project_file.codecs import Codec
 from workbench.language import parsing, printing
 from workbench.language.expression_parser import Context
+from workbench.model.events import Trigger
 from workbench.model.expressions import Expr, Value, Var
 from workbench.model.layout import Point
 from workbench.model.project import Project
@@ -43,6 +44,11 @@ def _language(show: Callable[[Any, Context], str], parse: Callable[[str, Context
 def _parse_step(text: str, context: Context) -> Step:
     (step,) = parsing.parse_steps(text, context)
     return step
+
+
+def _parse_trigger(text: str, context: Context) -> Trigger:
+    (trigger,) = parsing.parse_triggers(text, context)
+    return trigger
 
 
 def _parse_cause(text: str, context: Context) -> Step:
@@ -106,6 +112,7 @@ _BY_TYPE: dict[object, Codec] = {
     Expr: _language(printing.show, parsing.parse_condition, "a condition"),
     Expr | None: codecs.optional(_language(printing.show, parsing.parse_value, "a value")),
     Step: _language(printing.show_step, _parse_step, "one step"),
+    Trigger: _language(printing.show_trigger, _parse_trigger, "one trigger"),
     Write | Invoke: _language(printing.show_step, _parse_cause, "a write or a command"),
     Ref: codecs.text(_show_ref, _parse_ref, 'an element such as "rule/ID" or "state/MACHINE/ID"'),
     Point: codecs.text(_show_point, _parse_point, 'a point such as "10, 20"'),
