@@ -17,6 +17,7 @@ def own_directories(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     for kind in ("CONFIG", "DATA", "CACHE", "STATE"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(home / kind.lower()))
+    monkeypatch.setenv("WORKBENCH_DATA_DIR", str(home / "workbench"))
     return home
 
 

@@ -20,12 +20,13 @@ from workbench.workers.pool import Pool
 
 if TYPE_CHECKING:
     from workbench.analysis.verifier import Verifier
+    from workbench.gate.gate import Gate
 
 T = TypeVar("T")
 
 
 class Shell(QObject):
-    settings_changed = Signal()  # `pool` and `verifier` may be new ones, so read them at each use.
+    settings_changed = Signal()  # `pool`, `verifier` and `gate` may be new ones, so read them at each use.
     closing = Signal()
 
     def __init__(self, pool: Pool | None = None) -> None:
@@ -49,6 +50,12 @@ class Shell(QObject):
         from workbench.analysis.verifier import Verifier
 
         return Verifier(self.pool)
+
+    @cached_property
+    def gate(self) -> "Gate":
+        from workbench.gate.gate import Gate
+
+        return Gate(self.verifier)
 
     def provide(self, service: T) -> T:
         """Keep a feature's object alive, and let other features and tests find it by its class."""
@@ -128,7 +135,8 @@ class Shell(QObject):
         if self._owns_pool and settings.limits != self.pool.limits:
             self.pool.close()
             self.pool = Pool(settings.limits)
-            self.__dict__.pop("verifier", None)
+            for name in ("verifier", "gate"):
+                self.__dict__.pop(name, None)
         self.settings_changed.emit()
 
     def shut_down(self) -> None:

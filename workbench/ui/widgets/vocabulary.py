@@ -1,0 +1,39 @@
+"""What a field offers to complete."""
+
+from collections.abc import Iterator
+
+from workbench.language.expression_parser import NO_CONTEXT, Context
+from workbench.language.printing import quote, show_event, show_name, show_variable
+from workbench.model.expressions import PREDICATE_ARGUMENTS
+from workbench.model.project import Project
+from workbench.ui.inventory import inventory_of
+
+_KEYWORDS = ("and", "or", "not", "true", "false", "invoke", "raise", "wait", "if", "else", "after", "is")
+_AGENT_KEYWORDS = ("call", "needs", "approve", "grant", *(f"{name}(" for name in PREDICATE_ARGUMENTS))
+
+
+def words(project: Project, context: Context = NO_CONTEXT) -> list[str]:
+    """The project's names as they are typed in this context, and then the words of the language."""
+    names = inventory_of(project)
+    found = [
+        *variable_words(project, context),
+        *(show_name(each.id) for machine in project.machines for each in (machine, *machine.states) if _named(each)),
+        *map(show_event, names.names("event")),
+        *map(quote, dict.fromkeys(text for _, text in names.names("text"))),
+        *(f"{show_name(each.thing)}.{show_name(each.command)}" for each in names.names("command")),
+        *map(show_name, names.names("tool") + names.names("capability") + names.names("approval")),
+        *_KEYWORDS,
+        *(_AGENT_KEYWORDS if context.tenant is not None else ()),
+    ]
+    return list(dict.fromkeys(found))
+
+
+def variable_words(project: Project, context: Context = NO_CONTEXT) -> Iterator[str]:
+    """The variables of the context's own Thing or tenant come first."""
+    variables = inventory_of(project).names("variable")
+    own = context.thing or context.tenant or ""
+    return (show_variable(var, context) for var in sorted(variables, key=lambda var: var.owner != own))
+
+
+def _named(element: object) -> bool:
+    return not getattr(element, "anonymous", False)
