@@ -22,4 +22,5 @@ class Imported(Struct, frozen=True):
     undecided: tuple[Undecided, ...] = ()  # What could not be modelled, so that the verdict cannot be clean.
     approximated: tuple[str, ...] = ()  # What was read as unknown, so that every outcome is explored.
     paths: tuple[Path, ...] = ()  # Every file that was read, the main one first.
+    texts: dict[Path, str] = {}  # Exactly what was parsed.
     places: dict[Ref, Place] = {}  # Ask `registry.places`, which also fills this in for JSON.

@@ -74,7 +74,7 @@ def read(paths: Sequence[Path]) -> Imported:
             raise refusal(path, f"cannot be read together with {paths[0]}; give one project or model at a time")
     imported = _read_single(chosen, paths[0]) if chosen.single_text else chosen.function("read")(paths)
     assert isinstance(imported, Imported)
-    return imported if imported.paths else replace(imported, paths=tuple(paths))
+    return imported if imported.paths else replace(imported, paths=tuple(imported.texts or paths))
 
 
 def render(project: Project, path: Path) -> dict[Path, str]:
@@ -94,10 +94,7 @@ def places(imported: Imported) -> dict[Ref, Place]:
     from workbench.formats.json_places import element_lines
 
     path = imported.paths[0]
-    try:
-        return {ref: Place(path, line) for ref, line in element_lines(read_text(path)).items()}
-    except (ProblemsError, ValueError, RecursionError):  # The file has changed since it was read.
-        return {}
+    return {ref: Place(path, line) for ref, line in element_lines(imported.texts[path]).items()}
 
 
 def _read_single(chosen: Format, path: Path) -> Imported:
@@ -109,4 +106,4 @@ def _read_single(chosen: Format, path: Path) -> Imported:
     except ProblemsError as error:
         raise ProblemsError(in_file(path, error.problems)) from None
     assert isinstance(project, Project)
-    return Imported(project, chosen.key)
+    return Imported(project, chosen.key, texts={path: text})
