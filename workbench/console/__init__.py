@@ -1,0 +1,1 @@
+"""The Maude console: commands, sources, and a session with a worker of its own."""

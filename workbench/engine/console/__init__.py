@@ -1,0 +1,1 @@
+"""Console commands over the modules that users load."""
