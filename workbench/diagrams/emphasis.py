@@ -1,0 +1,63 @@
+"""What stands out on a diagram: findings, the selection, and the current step of a path."""
+
+from collections.abc import Iterable, Mapping
+
+from msgspec import Struct
+
+from workbench.diagrams.diagram import Diagram
+from workbench.diagrams.elements import Key, Link
+from workbench.model.expressions import Var
+from workbench.model.findings import Finding, Severity
+from workbench.model.refs import Ref
+
+_RANK: dict[Severity, int] = {"info": 0, "warning": 1, "error": 2}
+_CASCADES = ("state_cascade", "state_env_cascade", "agent_loop_cascade", "authority_escalation")
+
+
+class Emphasis(Struct, frozen=True):
+    marks: Mapping[Key, Severity] = {}
+    stale: bool = False
+    selected: frozenset[Key] = frozenset()
+    active: frozenset[Key] = frozenset()
+    fired: frozenset[Key] = frozenset()
+    enabled: frozenset[Key] = frozenset()
+    values: Mapping[Var, str] = {}
+    changed: frozenset[Var] = frozenset()
+
+
+def links_in(finding: Finding, diagram: Diagram) -> list[Key]:
+    """The links through which the finding's rules meet."""
+    rules = [Ref("rule", rule) for rule in finding.rules]
+    edges = [edge for rule in rules for edge in diagram.drawing.edges_of(rule)]
+    links = [edge.key for edge in edges if isinstance(edge.key, Link)]
+    if not links:
+        # In the interaction graph an edge joins the rules themselves.
+        return [edge.key for edge in edges if edge.source.ref in rules[:50] and edge.targets[0].ref in rules[:50]]
+    if finding.kind == "tool_call_conflict":
+        return [link for link in links if link.port.kind == "tool" and link.port.name in finding.message]
+    on_variable = [link for link in links if finding.variable and link.port.var == finding.variable]
+    if finding.kind in _CASCADES and not finding.folded:
+        return [link for link in on_variable if (link.style == "action") == (link.user == rules[0])]
+    return [*([link for link in on_variable if link.style == "action"] or on_variable)]
+
+
+def marks_on(
+    diagram: Diagram, findings: Iterable[Finding], severities: Mapping[Ref, Severity] | None = None
+) -> dict[Key, Severity]:
+    """The worst finding on each element and link. A collapsed node shows the worst of what it hides."""
+    marks: dict[Key, Severity] = {}
+
+    def mark(key: Key | None, severity: Severity) -> None:
+        if key and (key not in marks or _RANK[severity] > _RANK[marks[key]]):
+            marks[key] = severity
+
+    for ref, severity in (severities or {}).items():
+        mark(diagram.shown_as(ref), severity)
+    for finding in findings:
+        severity = "info" if finding.accepted else finding.severity
+        for link in links_in(finding, diagram):
+            mark(link, severity)
+        if severities is None:
+            for ref in (*finding.elements, *(Ref("rule", rule) for rule in finding.rules)):
+                mark(diagram.shown_as(ref), severity)
+    return marks

@@ -1,0 +1,67 @@
+"""Lays out the rule diagram: causes on the left, effects on the right, in clusters that each fit a screen or two."""
+
+from collections import Counter
+
+from workbench.diagrams.geometry import Size, plus, snapped
+from workbench.diagrams.layout.graphviz import dot
+from workbench.diagrams.layout.jobs import LayOutCards, Wire
+from workbench.diagrams.layout.simple import at_origin, columns, extent, groups, pack
+from workbench.model.layout import Point
+
+_GAPS = (72.0, 28.0)
+_CLUSTER_GAP = 72.0
+_WHOLE_UP_TO = 32  # A larger component is cut into clusters, since its links could not be followed anyway.
+_CLUSTER_SIZE = 14
+_GRAPHVIZ_UP_TO = 2500
+
+
+def lay_out(job: LayOutCards) -> list[Point]:
+    sizes = job.sizes
+    clusters = _clusters(len(sizes), job.wires)
+    place = {node: (number, index) for number, members in enumerate(clusters) for index, node in enumerate(members)}
+    inner: list[list[Wire]] = [[] for _ in clusters]
+    for source, target, out, into in job.wires:
+        (cluster, one), (same, other) = place[source], place[target]
+        if cluster == same and one != other:
+            inner[cluster].append((one, other, out, into))
+    quick = job.quick or len(sizes) > _GRAPHVIZ_UP_TO
+    drawn, extents = [], []
+    for members, wires in zip(clusters, inner, strict=True):
+        own = [sizes[node] for node in members]
+        drawn.append(_cluster(own, wires, quick))
+        extents.append(extent(drawn[-1], own))
+    origins = pack(extents, _CLUSTER_GAP if len(sizes) > _WHOLE_UP_TO else _GAPS[1] * 1.7)
+    return [snapped(plus(origins[place[node][0]], drawn[place[node][0]][place[node][1]])) for node in range(len(sizes))]
+
+
+def _clusters(count: int, wires: list[Wire]) -> list[list[int]]:
+    strength = Counter((source, target) if source < target else (target, source) for source, target, _, _ in wires)
+    components = groups(count, strength)
+    small = [component for component in components if len(component) <= _WHOLE_UP_TO]
+    if len(small) == len(components):
+        return small
+    settled = {node for component in small for node in component}
+    degree = Counter(node for pair in strength for node in pair)
+    # A card that few others use says most about where they belong; one that all use says nothing.
+    pairs = [pair for pair in strength if pair[0] not in settled]
+    pairs.sort(
+        key=lambda pair: (min(degree[pair[0]], degree[pair[1]]) > 1, degree[pair[0]] * degree[pair[1]] / strength[pair])
+    )
+    return small + [cluster for cluster in groups(count, pairs, _CLUSTER_SIZE) if cluster[0] not in settled]
+
+
+def _cluster(sizes: list[Size], wires: list[Wire], quick: bool) -> list[Point]:
+    if not wires:
+        return [(0, 0)]
+    # Links can leave either side of a card, so two cards that are linked both ways need only one direction.
+    forward: dict[tuple[int, int], None] = {}
+    aligned = []
+    for source, target, out, into in wires:
+        if (target, source) in forward:
+            aligned.append((target, source, into, out))
+        else:
+            forward[source, target] = None
+            aligned.append((source, target, out, into))
+    if quick or len(aligned) > 300:
+        return columns(sizes, list(forward), _GAPS)
+    return at_origin(dot(sizes, aligned, True, _GAPS))

@@ -1,0 +1,77 @@
+"""Which ports the parts of a rule use, and whose cards those are on."""
+
+from collections.abc import Iterator
+from typing import Literal, TypeAlias
+
+from workbench.diagrams.elements import Port
+from workbench.language.printing import show_name
+from workbench.model.events import CALENDAR, Event, Trigger, expressions_of, is_run_local
+from workbench.model.expressions import Expr, InState, Var, walk
+from workbench.model.refs import Ref
+from workbench.model.rules import Agent
+from workbench.model.steps import Await, Grant, Invoke, Raise, Step, ToolCall, Write, expressions_in
+
+Use: TypeAlias = tuple[Port, Literal["condition", "action"]]
+
+ENVIRONMENT = Ref("env")
+SHARED = Ref("variable")  # The card of events, and of the variables that have bare names.
+
+
+def agent_ref(agent: Agent) -> Ref:
+    return Ref("agent", agent.name, agent.tenant)
+
+
+def tenant_ref(tenant: str) -> Ref:
+    return Ref("agent", "", tenant)
+
+
+def variable_port(var: Var) -> Port:
+    if var.scope == "thing":
+        return Port(Ref("thing", var.owner), "variable", var.name, var)
+    if var.scope in ("env", "shared"):
+        return Port(ENVIRONMENT if var.scope == "env" else SHARED, "variable", var.name, var)
+    name = var.name if var.scope == "tenant" else f"{var.scope}({show_name(var.name)})" if var.name else var.scope
+    return Port(tenant_ref(var.owner), "variable", name, var)
+
+
+def read_by(expression: Expr) -> list[Use]:
+    """The clock and the calendar are left out: half of a home's rules read them, and nothing acts on them."""
+    uses: list[Use] = []
+    for node in walk(expression):
+        if isinstance(node, Var):
+            if not is_run_local(node) and (node.scope != "env" or node not in CALENDAR):
+                uses.append((variable_port(node), "condition"))
+        elif isinstance(node, InState):
+            uses.append((Port(Ref("machine", node.machine), "state", node.state), "condition"))
+    return uses
+
+
+def watched_by(trigger: Trigger) -> list[Use]:
+    if isinstance(trigger, Event):
+        return [(Port(SHARED, "event", trigger.name), "condition")]
+    return [use for expression in expressions_of([trigger]) for use in read_by(expression)]
+
+
+def acted_on_by(step: object, agent: Agent | None) -> Port | None:
+    match step:
+        case Write(target):
+            return variable_port(target)
+        case Invoke(thing, command):
+            return Port(Ref("thing", thing), "command", command)
+        case Raise(event):
+            return Port(SHARED, "event", event)
+        case ToolCall(tool) if agent:
+            return Port(agent_ref(agent), "tool", tool)
+        case Grant(capability) if agent:
+            return variable_port(Var("capability", agent.tenant, capability))
+    return None
+
+
+def used_by(step: Step, agent: Agent | None) -> Iterator[Use]:
+    """For a step that holds no other steps."""
+    if port := acted_on_by(step, agent):
+        yield port, "action"
+    if isinstance(step, Await):
+        yield from (use for trigger in step.on for use in watched_by(trigger))
+    else:
+        yield from (use for expression in expressions_in([step]) for use in read_by(expression))
