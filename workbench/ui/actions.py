@@ -6,9 +6,10 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QApplication, QWidget
 
 from workbench.ui import theme
+from workbench.ui.widgets.expression_field import ExpressionField
 from workbench.ui.widgets.text import menu_text, tooltip
 
 MENUS = ("File", "Edit", "Insert", "Arrange", "View", "Verify", "Path", "Tools", "Help")
@@ -55,6 +56,7 @@ class Action(QAction):
 
 class Actions(QObject):
     added = Signal(object)
+    typing_refused = Signal(str)  # The name of the field.
 
     def __init__(self, window: QWidget, run: Callable[[Coroutine[Any, Any, Any]], object]) -> None:
         super().__init__(window)
@@ -121,7 +123,14 @@ class Actions(QObject):
             action._general_reason = self._project_reason
             action._refresh()
 
+    def commit_typing(self) -> None:
+        """A key or a toolbar button leaves the focus in a field, whose text must still count for the command."""
+        focused = QApplication.focusWidget()
+        if focused and isinstance(field := focused.parentWidget(), ExpressionField) and not field.commit():
+            self.typing_refused.emit(field.editor.accessibleName())
+
     def _call(self, handler: Callable[[], object]) -> None:
+        self.commit_typing()
         result = handler()
         if iscoroutine(result):
             self._run(result)

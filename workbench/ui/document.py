@@ -52,6 +52,7 @@ class Document(QObject):
         self.project = Project()
         self.path: Path | None = None  # The project file, once there is one.
         self.sources: tuple[Path, ...] = ()  # The files that it was imported from.
+        self.generation = 0  # Counts the loads, so that a slow task can tell that its project is gone.
         self.selection: tuple[Ref, ...] = ()
         self.marks = Marks()
         self.spotlight: Spotlight | None = None
@@ -75,6 +76,7 @@ class Document(QObject):
         self, project: Project, path: Path | None = None, *, sources: Iterable[Path] = (), modified: bool = False
     ) -> None:
         self.project, self.path, self.sources = project, path, tuple(sources)
+        self.generation += 1
         self.selection, self.marks, self.spotlight = (), Marks(), None
         self.undo_stack.clear()
         if modified:

@@ -58,8 +58,15 @@ class Inventory:
     def declarations(self) -> dict[Var, Variable]:
         return {each.var: each for each in self.project.variables}
 
-    def variables_of(self, scope: str, owner: str | None = None) -> list[Var]:
-        return sorted(v for v in self.names("variable") if v.scope == scope and (owner is None or v.owner == owner))
+    def variables_of(self, scope: str, owner: str = "") -> list[Var]:
+        return sorted(self._by_owner.get((scope, owner), ()))
+
+    @cached_property
+    def _by_owner(self) -> dict[tuple[str, str], list[Var]]:
+        groups = defaultdict(list)
+        for var in self.names("variable"):
+            groups[var.scope, var.owner].append(var)
+        return groups
 
     def _count(self, piece: object, step: int) -> None:
         for category, name in _mentions(piece):

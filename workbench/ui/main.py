@@ -1,48 +1,87 @@
 """Puts the window together and runs it."""
 
 import asyncio
+import gc
 import os
+import signal
 import sys
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
 import qasync
+from PySide6.QtCore import QMessageLogContext, QtMsgType, qInstallMessageHandler
+from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
+from workbench.paths import RESOURCES
+from workbench.ui import commands, files, inspector, panels
+from workbench.ui.faults import FaultReporter
+from workbench.ui.files.session import Session
+from workbench.ui.panels.palette import search_button
+from workbench.ui.preferences import APPLICATION
 from workbench.ui.shell import Shell
 from workbench.workers.pool import Pool
 
 FEATURES = ("canvas", "results", "gate", "console")
+NO_DISPLAY = "There is no display to open the window on. To check a file without one, run: workbench verify FILE"
+
+# While a thread reads or saves a large file, each of Qt's calls into Python waits this long for its turn.
+_SWITCH_SECONDS = 0.0002
 
 
 def build(pool: Pool | None = None) -> Shell:
+    sys.setswitchinterval(_SWITCH_SECONDS)
     shell = Shell(pool)
-    undo = shell.document.undo_stack
-    shell.actions.add("edit.undo", "Undo", undo.undo, menu="Edit", group=0, keys="Ctrl+Z", icon="undo")
-    shell.actions.add("edit.redo", "Redo", undo.redo, menu="Edit", group=0, keys="Ctrl+Shift+Z", icon="redo")
+    commands.install(shell)
+    files.install(shell)
     for name in FEATURES:
         if find_spec(f"workbench.ui.{name}") and hasattr(module := import_module(f"workbench.ui.{name}"), "install"):
             module.install(shell)
-    shell.window.toolbar.addWidget(shell.window.toolbar_end)
-    shell.window.arrange_docks()
+    inspector.install(shell)
+    panels.install(shell)
+    commands.fill_toolbar(shell, search_button(shell))
+    commands.remember_window(shell)
     return shell
 
 
 def run(path: Path | None = None) -> int:
     """Open the window, with a file if one is given, and return the exit code."""
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
-        print("There is no display to open the window on. Without one, use: workbench verify FILE", file=sys.stderr)
+        print(NO_DISPLAY, file=sys.stderr)
         return 2
-    application = QApplication(sys.argv[:1])
+    application = _start_qt()
     with qasync.QEventLoop(application) as loop:
         asyncio.set_event_loop(loop)
         shell = build()
-        from workbench.model.project import Project
-
-        project = import_module("workbench.formats.registry").read([path]).project if path else Project()
-        loop.call_soon(shell.document.load, project)
+        FaultReporter(shell).catch_all(loop)
+        if sys.platform != "win32":
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                loop.add_signal_handler(number, application.exit)  # Unsaved work is offered at the next start.
         shell.window.show()
-        loop.run_forever()
-        shell.shut_down()
+        if path:
+            shell.run(shell.service(Session).open([path]))
+        loop.call_later(0.2, lambda: shell.pool.warm())
+        gc.freeze()  # Spares every later collection the modules that are loaded by now.
+        try:
+            loop.run_forever()
+        finally:
+            shell.shut_down()
     return 0
+
+
+def _start_qt() -> QApplication:
+    complaints: list[str] = []
+
+    def listen(kind: QtMsgType, _context: QMessageLogContext, message: str) -> None:
+        if kind == QtMsgType.QtFatalMsg:  # Qt would abort as soon as this returns.
+            print(*complaints, NO_DISPLAY, sep="\n", file=sys.stderr, flush=True)
+            os._exit(2)
+        complaints.append(message)
+
+    qInstallMessageHandler(listen)
+    application = QApplication([APPLICATION])
+    qInstallMessageHandler(None)
+    application.setDesktopFileName(APPLICATION)
+    application.setWindowIcon(QIcon(str(RESOURCES / "icons" / "rule-workbench.svg")))
+    return application

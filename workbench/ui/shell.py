@@ -41,6 +41,7 @@ class Shell(QObject):
         self.window = Window()
         self.actions = Actions(self.window, self.run)
         self.actions.added.connect(self.window.add_to_menu)
+        self.actions.typing_refused.connect(self.tell_of_unapplied_text)
         self.tasks: set[asyncio.Task[Any]] = set()
         self._services: dict[type, object] = {}
         self.document.loaded.connect(self._show_project)
@@ -105,6 +106,9 @@ class Shell(QObject):
         """Say something in the status bar for a few seconds."""
         self.window.statusBar().showMessage(text, 8000)
 
+    def tell_of_unapplied_text(self, field: str) -> None:
+        self.show_message(f'What you typed in "{field}" has an error, so it is not part of the project yet.')
+
     def notify(
         self, text: str, tone: Tone = "info", *, details: str = "", choices: Sequence[Choice] = (), key: str = ""
     ) -> Banner:
@@ -141,6 +145,7 @@ class Shell(QObject):
 
     def shut_down(self) -> None:
         self.closing.emit()
+        self.document.undo_stack.blockSignals(True)  # It would report its own destruction to widgets that are gone.
         for task in self.tasks:
             task.cancel()
         if self._owns_pool:

@@ -10,12 +10,12 @@ from pathlib import Path
 from string import Template
 from typing import Literal, TypeAlias, TypeVar
 
-from msgspec import Struct
 from msgspec.structs import asdict
 from PySide6.QtCore import QObject, QPoint, QRect, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QFont, QFontDatabase, QIcon, QIconEngine, QPainter, QPalette, QPixmap
 from PySide6.QtWidgets import QApplication, QWidget
 
+from workbench.diagrams.colors import DARK, LIGHT, Colors
 from workbench.model.findings import Severity
 from workbench.model.refs import RefKind
 from workbench.paths import RESOURCES
@@ -28,58 +28,6 @@ RADIUS = 6
 ICON = 16
 FONT_POINTS = 9.5
 
-
-class Colors(Struct, frozen=True):
-    """Each is "#rrggbb". A `_soft` colour is a background for text in the colour of the same name."""
-
-    dark: bool
-    window: str  # Bars around the panels.
-    surface: str  # Panels and cards.
-    field: str
-    canvas: str
-    grid: str
-    hover: str
-    border: str
-    outline: str  # A stronger border: fields, nodes, edges.
-    text: str
-    muted: str
-    disabled: str
-    accent: str
-    accent_soft: str
-    on_accent: str
-    error: str
-    error_soft: str
-    warning: str
-    warning_soft: str
-    info: str
-    info_soft: str
-    success: str
-    success_soft: str
-    thing: str
-    env: str
-    agent: str
-    rule: str
-    machine: str
-
-
-# fmt: off
-LIGHT = Colors(
-    dark=False, window="#f3f4f7", surface="#ffffff", field="#ffffff", canvas="#f9fafc", grid="#dde1e8",
-    hover="#eaecf1", border="#dfe2e8", outline="#b4bbc8", text="#1d2330", muted="#5d6677", disabled="#a0a7b4",
-    accent="#3b5bdb", accent_soft="#e4eafd", on_accent="#ffffff",
-    error="#c92a2a", error_soft="#fdecec", warning="#9a5b00", warning_soft="#fff3d9",
-    info="#1769aa", info_soft="#e5f1fb", success="#1f7a3d", success_soft="#e4f5e9",
-    thing="#0b7f7a", env="#5c7f12", agent="#8f3fb5", rule="#3b5bdb", machine="#b4530f",
-)
-DARK = Colors(
-    dark=True, window="#17191f", surface="#1f222a", field="#181a21", canvas="#14161b", grid="#2b2f39",
-    hover="#2b2f3a", border="#30343f", outline="#535a6b", text="#e4e7ee", muted="#9ba3b4", disabled="#626979",
-    accent="#8aa2ff", accent_soft="#2a3358", on_accent="#10142a",
-    error="#ff8a85", error_soft="#42252a", warning="#f2be5c", warning_soft="#3c321e",
-    info="#74baf5", info_soft="#1e3145", success="#6fd391", success_soft="#1d3729",
-    thing="#55cfc7", env="#b0d361", agent="#d39af0", rule="#8aa2ff", machine="#f5a566",
-)
-# fmt: on
 
 KIND_ICONS: dict[RefKind, str] = {
     "project": "folder-outline",
@@ -159,6 +107,11 @@ def kind_icon(kind: RefKind) -> QIcon:
 
 def severity_icon(severity: Severity) -> QIcon:
     return icon(SEVERITY_ICONS[severity], severity)
+
+
+def mark_icon(severity: Severity | None, stale: bool) -> QIcon:
+    """A finding's icon beside an element: grey once the project has changed, and blank without a finding."""
+    return icon(SEVERITY_ICONS[severity], "disabled" if stale else severity) if severity else QIcon()
 
 
 def _restyle(force: bool = False) -> None:

@@ -2,15 +2,18 @@
 
 from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal, TypeAlias
 
-from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QCloseEvent
 from PySide6.QtWidgets import (
     QDockWidget,
     QHBoxLayout,
     QMainWindow,
     QMenu,
+    QProgressBar,
     QStackedWidget,
     QTabWidget,
     QToolBar,
@@ -21,6 +24,7 @@ from PySide6.QtWidgets import (
 from workbench.ui import theme
 from workbench.ui.actions import MENUS, Action
 from workbench.ui.widgets.banner import BannerStack
+from workbench.ui.widgets.dock_title import DockTitle
 
 Area: TypeAlias = Literal["left", "right", "bottom"]
 
@@ -42,6 +46,11 @@ class Window(QMainWindow):
         self.resize(1340, 720)
         self.docks: dict[str, QDockWidget] = {}
         self._homes: dict[str, tuple[Area, bool]] = {}
+        self._put_away: dict[Area, list[QDockWidget]] = {}
+        self._rearranging = False
+        self._retitle = QTimer(self, singleShot=True, interval=0)
+        self._retitle.timeout.connect(self._update_titles)
+        self.workspace_seen = False
         self._menus = {name: self._new_menu(name) for name in MENUS}
         self._entries: dict[str, list[tuple[int, QAction]]] = defaultdict(list)
 
@@ -76,7 +85,31 @@ class Window(QMainWindow):
         self.statusBar().setSizeGripEnabled(False)
 
     def show_workspace(self) -> None:
+        self.workspace_seen = True
         self.pages.setCurrentWidget(self.workspace)
+        if view := self.views.currentWidget():
+            self.focus_inside(view)
+
+    @contextmanager
+    def busy(self, text: str) -> Iterator[None]:
+        bar = QProgressBar(maximum=0, maximumWidth=120, accessibleName=text)
+        self.statusBar().addPermanentWidget(bar)
+        self.statusBar().showMessage(text)
+        try:
+            yield
+        finally:
+            self.statusBar().clearMessage()
+            self.statusBar().removeWidget(bar)
+            bar.deleteLater()
+
+    def focus_inside(self, panel: QWidget, reason: Qt.FocusReason = Qt.FocusReason.OtherFocusReason) -> None:
+        """Give the focus to the panel or, if it takes none, to its first control."""
+        controls = [panel.focusProxy() or panel, *panel.findChildren(QWidget)]
+        for control in controls:
+            if control.focusPolicy() & Qt.FocusPolicy.TabFocus and control.isVisibleTo(panel) and control.isEnabled():
+                control.activateWindow()
+                control.setFocus(reason)
+                return
 
     def add_dock(self, name: str, title: str, widget: QWidget, area: Area, shown: bool) -> QDockWidget:
         dock = self.docks[name] = QDockWidget(title, self.workspace)
@@ -84,19 +117,41 @@ class Window(QMainWindow):
         dock.setWidget(widget)
         widget.setAccessibleName(widget.accessibleName() or title)
         self._homes[name] = (area, shown)
+        dock.setTitleBarWidget(DockTitle(dock))
+        for signal in (dock.visibilityChanged, dock.dockLocationChanged, dock.topLevelChanged):
+            signal.connect(lambda: self._retitle.start())
         self.workspace.addDockWidget(_AREAS[area], dock)
         return dock
 
     def show_dock(self, name: str, focus: bool) -> None:
         dock = self.docks[name]
+        for area in [area for area, docks in self._put_away.items() if dock in docks]:
+            self.toggle_area(area)
         dock.show()
         dock.raise_()
         if focus and (widget := dock.widget()):
-            dock.activateWindow()
-            widget.setFocus(Qt.FocusReason.ShortcutFocusReason)
+            self.focus_inside(widget, Qt.FocusReason.ShortcutFocusReason)
+
+    def toggle_area(self, area: Area) -> None:
+        """Put away the panels of one side, or bring them back."""
+        there = [dock for dock in self.docks.values() if self.workspace.dockWidgetArea(dock) == _AREAS[area]]
+        shown = [dock for dock in there if not dock.isHidden() and not dock.isFloating()]
+        if shown:
+            self._put_away[area] = sorted(shown, key=lambda dock: not dock.visibleRegion().isEmpty())
+            for dock in shown:
+                dock.hide()
+        else:
+            for dock in self._put_away.pop(area, there[::-1]):
+                dock.show()
+                dock.raise_()
+
+    def set_rearranging(self, rearranging: bool) -> None:
+        self._rearranging = rearranging
+        self._update_titles()
 
     def arrange_docks(self) -> None:
         """The arrangement of a first start: one stack of tabs on each side."""
+        self._put_away.clear()
         for area, side in _AREAS.items():
             docks = [dock for name, dock in self.docks.items() if self._homes[name][0] == area]
             for dock in docks:
@@ -130,6 +185,13 @@ class Window(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.close_requested.emit(event)
+
+    def _update_titles(self) -> None:
+        """A tab already names its panel, so a title under it would only take room."""
+        for dock in self.docks.values():
+            tabbed = any(not other.isHidden() for other in self.workspace.tabifiedDockWidgets(dock))
+            if isinstance(title := dock.titleBarWidget(), DockTitle):
+                title.set_shown(self._rearranging or dock.isFloating() or not tabbed)
 
     def _new_menu(self, name: str) -> QMenu:
         menu = self.menuBar().addMenu("Ve&rify" if name == "Verify" else f"&{name}")

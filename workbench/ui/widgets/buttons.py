@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QPushButton, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QBoxLayout, QHBoxLayout, QLayout, QPushButton, QToolButton, QVBoxLayout, QWidget
 
 from workbench.ui import theme
 from workbench.ui.widgets.text import menu_text, tooltip
@@ -14,6 +14,7 @@ def button(text: str, clicked: Callable[[], object], role: str = "", icon: str =
     result = theme.set_role(QPushButton(menu_text(text)), role)
     if icon:
         result.setIcon(theme.icon(icon, {"primary": "on_accent", "link": "accent"}.get(role, "muted")))
+    result.setAutoDefault(role == "link")  # So that Enter follows a link.
     result.clicked.connect(lambda: clicked())
     return result
 
@@ -45,6 +46,13 @@ def row(*items: QWidget | None, margin: int = 0, spacing: int = theme.GAP) -> QW
 
 def column(*items: QWidget | None, margin: int = 0, spacing: int = theme.GAP) -> QWidget:
     return _box(QVBoxLayout(), items, margin, spacing)
+
+
+def clear_layout(layout: QLayout) -> None:
+    while item := layout.takeAt(0):
+        if widget := item.widget():
+            widget.hide()
+            widget.deleteLater()
 
 
 def _box(layout: QBoxLayout, items: tuple[QWidget | None, ...], margin: int, spacing: int) -> QWidget:

@@ -35,6 +35,15 @@ async def ask(parent: QWidget, question: str, explanation: str, answers: Sequenc
     return next((answer for answer, each in zip(answers, buttons, strict=True) if each is box.clickedButton()), None)
 
 
+def closing_buttons(dialog: QDialog, accept: str) -> QDialogButtonBox:
+    """Cancel and the default button, in the platform's order."""
+    buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+    theme.set_role(buttons.addButton(accept, QDialogButtonBox.ButtonRole.AcceptRole), "primary").setDefault(True)
+    buttons.accepted.connect(dialog.accept)
+    buttons.rejected.connect(dialog.reject)
+    return buttons
+
+
 def show_text(parent: QWidget, title: str, text: str) -> QDialog:
     dialog = QDialog(parent)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

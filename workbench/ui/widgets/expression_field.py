@@ -36,7 +36,7 @@ class ExpressionField(QWidget):
     ) -> None:
         super().__init__()
         self.parse = parse
-        self._settled = ""
+        self._settled = self._before = ""
         self.editor = TextField(completions)
         self.editor.setAccessibleName(name)
         self.editor.setPlaceholderText(placeholder)
@@ -70,9 +70,19 @@ class ExpressionField(QWidget):
         if text != self.text():
             self.editor.setPlainText(text)
             self.editor.moveCursor(QTextCursor.MoveOperation.End)
-        self._settled = self.text()
+        self._settle()
         self._pause.stop()
         self.show_error(None)
+
+    def set_draft(self, text: str) -> None:
+        """Bring back text that was typed and never committed."""
+        self.editor.setPlainText(text)
+        self._read()
+
+    def refuse(self, error: ValueError) -> None:
+        """Call this from a slot of `committed` to take the commit back."""
+        self._settled = self._before
+        self.show_error(error)
 
     def commit(self) -> bool:
         """Whether the text is good."""
@@ -80,9 +90,10 @@ class ExpressionField(QWidget):
             return True
         parsed = self._read()
         if parsed:
-            self._settled = self.text()
+            self._before = self._settled
+            self._settle()
             self.committed.emit(parsed[0])
-        return bool(parsed)
+        return not self.edited
 
     def show_error(self, error: ValueError | None) -> None:
         if error is None and self.error.isHidden():
@@ -93,6 +104,10 @@ class ExpressionField(QWidget):
         self.editor.setAccessibleDescription(message)
         theme.set_role(self.editor, "invalid" if error else "")
         self.editor.setExtraSelections([self._underline(error.position)] if isinstance(error, ExpressionError) else [])
+
+    def _settle(self) -> None:
+        self._settled = self.text()
+        self.editor.document().clearUndoRedoStacks()
 
     def _read(self) -> tuple[Any] | None:
         self._pause.stop()

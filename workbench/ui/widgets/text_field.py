@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable
 from itertools import islice
 from math import ceil
 
-from PySide6.QtCore import QSize, QStringListModel, Qt, Signal
-from PySide6.QtGui import QFocusEvent, QKeyEvent, QTextCursor
+from PySide6.QtCore import QEvent, QSize, QStringListModel, Qt, Signal
+from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence, QTextCursor
 from PySide6.QtWidgets import QAbstractItemView, QCompleter, QSizePolicy, QTextEdit
 
 _WORD_BEFORE_CURSOR = re.compile(r'(?:`[^`]*`|[\w.])*(?:`[^`]*|"\w*)?$')
@@ -47,6 +47,17 @@ class TextField(QTextEdit):
 
     def minimumSizeHint(self) -> QSize:
         return QSize(40, self.sizeHint().height())
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+            # With no typing of its own to take back, the field leaves these keys to the project.
+            undoing = event.matches(QKeySequence.StandardKey.Undo) or event.matches(QKeySequence.StandardKey.Redo)
+            if undoing and not (self.document().isUndoAvailable() or self.document().isRedoAvailable()):
+                return False
+            if event.key() == Qt.Key.Key_Escape and (self.popup or self.document().isUndoAvailable()):
+                event.accept()
+                return True
+        return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key, popup = event.key(), self.popup

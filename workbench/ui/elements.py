@@ -1,0 +1,82 @@
+"""How the panels name, find and delete the elements of a project."""
+
+from collections.abc import Sequence
+
+from workbench.language.parsing import parse_variable
+from workbench.language.printing import show_step, show_value, show_variable
+from workbench.language.tokens import ExpressionError
+from workbench.model import edits
+from workbench.model.expressions import Var
+from workbench.model.machines import Transition
+from workbench.model.project import Project
+from workbench.model.refs import Ref, RefKind
+from workbench.model.rules import Agent, Effect
+from workbench.ui.document import Document
+from workbench.ui.inventory import inventory_of
+
+KIND_TITLES: dict[RefKind, str] = {
+    "project": "Project",
+    "thing": "Thing",
+    "env": "Environment",
+    "agent": "Agent",
+    "rule": "Rule",
+    "variable": "Variable",
+    "effect": "Physical Effect",
+    "machine": "Machine",
+    "state": "State",
+    "transition": "Transition",
+    "property": "Property",
+    "note": "Note",
+}
+
+
+def variable_ref(var: Var) -> Ref:
+    return Ref("variable", show_variable(var))
+
+
+def variable_of(ref: Ref) -> Var | None:
+    """None for a Ref that stands for no variable that can be declared."""
+    try:
+        return parse_variable(ref.id) if ref.kind == "variable" else None
+    except ExpressionError:
+        return None
+
+
+def is_present(project: Project, ref: Ref) -> bool:
+    match ref.kind:
+        case "thing":
+            return inventory_of(project).has("thing", ref.id)
+        case "agent":
+            return inventory_of(project).has("agent", Agent(ref.owner, ref.id))
+        case "variable":
+            return inventory_of(project).has("variable", variable_of(ref))
+    return edits.exists(project, ref)
+
+
+def effect_text(effect: Effect) -> str:
+    value = f" to {show_value(effect.value)}" if effect.value else ""
+    return f"{show_step(effect.cause).removeprefix('invoke ')} {effect.change} {show_variable(effect.target)}{value}"
+
+
+def transition_ends(transition: Transition) -> str:
+    return f"{transition.source} → {', '.join(transition.targets) or transition.source}"
+
+
+def deletable(refs: Sequence[Ref]) -> list[Ref]:
+    return [ref for ref in refs if ref.id and (ref.kind != "variable" or variable_of(ref))]
+
+
+def delete(document: Document, refs: Sequence[Ref]) -> None:
+    doomed = deletable(refs)
+    if not doomed:
+        return
+    project = edits.remove(document.project, doomed)
+    for var in filter(None, map(variable_of, doomed)):
+        project = edits.remove_variable(project, var)
+    what = KIND_TITLES[doomed[0].kind] if len(doomed) == 1 else f"{len(doomed):,} Elements"
+    document.apply(f"Delete {what}", project, select=())
+
+
+def duplicate(document: Document, refs: Sequence[Ref]) -> None:
+    project, copies = edits.duplicate(document.project, refs)
+    document.apply("Duplicate", project, select=copies or refs)

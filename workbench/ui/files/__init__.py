@@ -1,0 +1,42 @@
+"""Opening, importing and saving projects, without ever losing work."""
+
+from PySide6.QtWidgets import QMenu
+
+from workbench.ui.files.dropping import DropTarget
+from workbench.ui.files.session import Session
+from workbench.ui.shell import Shell
+from workbench.ui.widgets.text import menu_text
+
+
+def install(shell: Shell) -> None:
+    session = shell.provide(Session(shell))
+    shell.provide(DropTarget(shell.window, lambda paths: shell.run(session.open(paths))))
+    for name, title, handler, group, keys, icon in (
+        ("new", "New Project", session.new, 0, "Ctrl+N", "file-plus-outline"),
+        ("open", "Open…", session.choose_and_open, 0, "Ctrl+O", "folder-open-outline"),
+        ("import", "Import…", session.choose_and_import, 20, "Ctrl+I", "tray-arrow-down"),
+        ("import_folder", "Import Home Assistant Folder…", session.choose_and_import_folder, 20, (), ""),
+        ("quit", "Quit", shell.window.close, 99, "Ctrl+Q", ""),
+    ):
+        shell.actions.add(
+            f"file.{name}", title, handler, menu="File", group=group, keys=keys, icon=icon, needs_project=False
+        )
+    add = shell.actions.add
+    add("file.save", "Save", session.save, menu="File", group=10, keys="Ctrl+S", icon="content-save-outline")
+    add("file.save_as", "Save As…", session.save_as, menu="File", group=10, keys="Ctrl+Shift+S")
+    tip = "Read the imported files again, and keep the layout."
+    add("file.import_again", "Import Again", session.import_again, menu="File", group=20, tip=tip)
+    add("file.close", "Close Project", session.close, menu="File", group=99, keys="Ctrl+W")
+    recent = shell.window.menu("File/Open Recent", 0)
+    recent.aboutToShow.connect(lambda: _list_recent(shell, session, recent))
+
+
+def _list_recent(shell: Shell, session: Session, menu: QMenu) -> None:
+    menu.clear()
+    for path in session.recent.paths():
+        menu.addAction(menu_text(str(path)), lambda path=path: shell.run(session.open([path])))
+    if menu.isEmpty():
+        menu.addAction("No recent files").setEnabled(False)
+    else:
+        menu.addSeparator()
+        menu.addAction("Clear List", session.recent.clear)

@@ -1,0 +1,54 @@
+"""The slow part of opening and saving. It touches no widget, so it runs in a thread."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from workbench.formats import registry
+from workbench.formats.files import save_text
+from workbench.formats.registry import FORMATS, PROJECT, Format, Imported
+from workbench.model.project import Project
+from workbench.ui.files.disk import digest, digest_of_file
+from workbench.ui.inventory import inventory_of
+
+
+def file_filter(title: str, *formats: Format) -> str:
+    return f"{title} ({' '.join(f'*{extension}' for each in formats for extension in each.extensions)})"
+
+
+def import_filters() -> list[str]:
+    formats = [each for each in FORMATS.values() if each is not PROJECT]
+    return [file_filter("Rules and machines", *formats), *(file_filter(each.title, each) for each in formats)]
+
+
+def read(paths: Sequence[Path]) -> tuple[Imported, str]:
+    """The project, and the digest of its file."""
+    # The digest comes first: a change in between then looks like a later one, and is not missed.
+    known = digest_of_file(paths[0])
+    # A drop or a dialog gives files in any order, and an IMITATOR model must come before its property.
+    imported = registry.read(sorted(paths, key=lambda path: path.suffix.lower() == ".imiprop"))
+    inventory_of(imported.project)
+    return imported, known
+
+
+def write(project: Project, path: Path) -> str:
+    """Save, and give the file's digest."""
+    from workbench.formats import project_file
+
+    text = project_file.write(project)
+    save_text(path, text)
+    return digest(text.encode())
+
+
+def moved(project: Project, old_folder: Path, new_folder: Path) -> Project:
+    """The project with its checks file named as seen from another folder."""
+    checks = project.settings.checks_file
+    if not checks or Path(checks).is_absolute() or old_folder == new_folder:
+        return project
+    return replace(project, settings=replace(project.settings, checks_file=relative(old_folder / checks, new_folder)))
+
+
+def relative(path: Path, folder: Path) -> str:
+    return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()

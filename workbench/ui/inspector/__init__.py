@@ -1,0 +1,6 @@
+def install(shell):
+    pass
+
+
+def edit_selection(shell):
+    pass

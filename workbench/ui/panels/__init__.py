@@ -1,0 +1,28 @@
+"""The start page, the outline, the rule table, the palette and the settings."""
+
+from workbench.ui.files.session import Session
+from workbench.ui.panels import palette
+from workbench.ui.panels.outline import Outline
+from workbench.ui.panels.rule_table import RuleTable
+from workbench.ui.panels.settings import edit_settings
+from workbench.ui.panels.start_page import StartPage
+from workbench.ui.shell import Shell
+
+
+def install(shell: Shell) -> None:
+    palette.install(shell)
+    start = shell.provide(StartPage(shell, shell.service(Session)))
+    shell.window.pages.addWidget(start)
+    start.come_forward()
+    shell.add_dock("outline", "Outline", shell.provide(Outline(shell)), "left", keys="Ctrl+1")
+    shell.add_dock("rules", "Rules", shell.provide(RuleTable(shell)), "bottom", keys="Ctrl+3")
+    shell.actions.add(
+        "file.settings",
+        "Settings…",
+        lambda: edit_settings(shell),
+        menu="File",
+        group=90,
+        keys="Ctrl+,",
+        icon="cog-outline",
+        needs_project=False,
+    )

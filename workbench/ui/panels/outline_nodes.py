@@ -1,0 +1,88 @@
+"""The tree that the outline shows. Children are made only when their parent is open."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeVar
+
+from workbench.language.printing import show_property
+from workbench.model.events import is_run_local
+from workbench.model.expressions import Var
+from workbench.model.machines import TOP, Hierarchy, Machine, State
+from workbench.model.project import Project
+from workbench.model.refs import Ref
+from workbench.ui.elements import effect_text, variable_ref
+from workbench.ui.inventory import Inventory, inventory_of
+
+T = TypeVar("T")
+
+MOST_CHILDREN = 100
+_VARIABLE_ICONS = {"clock": "timer-outline", "parameter": "tune-variant"}
+
+
+@dataclass(frozen=True, slots=True)
+class Node:
+    title: str
+    ref: Ref | None = None  # None for a section, and for the row that stands for those left out.
+    children: Callable[[], Iterable["Node"]] | None = None
+    count: int = 0
+    icon: str = ""
+    tip: str = ""
+
+
+def sections(project: Project) -> Iterator[Node]:
+    names = inventory_of(project)
+    yield Node(project.name or "Project", Ref("project"), tip="The project's settings")
+    things = [thing for thing in names.things if not is_run_local(Var("thing", thing, ""))]
+    variable = partial(_variable, names)
+    yield from _section("Rules", project.rules, lambda rule: Node(rule.id, Ref("rule", rule.id), tip=rule.description))
+    yield from _section("Machines", project.machines, _machine)
+    yield from _section(
+        "Properties", project.properties, lambda p: Node(p.id, Ref("property", p.id), tip=show_property(p))
+    )
+    yield from _section("Things", things, lambda name: _owner(names, Ref("thing", name), "thing", name))
+    yield from _section(
+        "Agents", names.agents, lambda a: _owner(names, Ref("agent", a.name, a.tenant), "tenant", a.tenant)
+    )
+    yield from _section("Environment", names.variables_of("env"), variable)
+    yield from _section("Variables", names.variables_of("shared"), variable)
+    effects = list(enumerate(project.effects))
+    yield from _section("Physical effects", effects, lambda e: Node(effect_text(e[1]), Ref("effect", str(e[0]))))
+    yield from _section(
+        "Notes", project.layout.notes, lambda note: Node(note.text or "Empty note", Ref("note", note.id))
+    )
+
+
+def _section(title: str, items: Sequence[T], node: Callable[[T], Node]) -> Iterator[Node]:
+    if items:
+        yield Node(title, children=lambda: _first_of(items, node), count=len(items))
+
+
+def _first_of(items: Sequence[T], node: Callable[[T], Node]) -> Iterator[Node]:
+    yield from map(node, items[:MOST_CHILDREN])
+    if len(items) > MOST_CHILDREN:
+        yield Node(f"Search {len(items) - MOST_CHILDREN:,} more…", icon="magnify")
+
+
+def _owner(names: Inventory, ref: Ref, scope: str, owner: str) -> Node:
+    variables = names.variables_of(scope, owner)
+    children = partial(_first_of, variables, partial(_variable, names)) if variables else None
+    return Node(ref.id, ref, children, tip=f"Tenant {ref.owner}" if ref.owner else "")
+
+
+def _variable(names: Inventory, var: Var) -> Node:
+    declared = names.declarations.get(var)
+    return Node(var.name, variable_ref(var), icon=_VARIABLE_ICONS.get(declared.type, "") if declared else "")
+
+
+def _machine(machine: Machine) -> Node:
+    return Node(machine.id, Ref("machine", machine.id), lambda: _states(machine, Hierarchy(machine), TOP))
+
+
+def _states(machine: Machine, tree: Hierarchy, parent: str) -> Iterator[Node]:
+    def node(state: State) -> Node:
+        children = partial(_states, machine, tree, state.id) if tree.children(state.id) and state.id else None
+        title = state.id if not state.anonymous else "region" if children else state.kind
+        return Node(title, Ref("state", state.id, machine.id), children, tip=state.label)
+
+    return _first_of([state for state in tree.children(parent) if state.kind != "initial"], node)

@@ -1,0 +1,116 @@
+"""Finds elements by their names and their text, in slices, so that typing stays quick in a large project."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterable, Iterator
+from typing import TypeVar
+
+from msgspec import Struct
+
+from workbench.language.expression_parser import Context
+from workbench.language.printing import show, show_label, show_property, show_steps, show_triggers, show_variable
+from workbench.model.expressions import TRUE
+from workbench.model.project import Project
+from workbench.model.refs import Ref
+from workbench.model.rules import Rule
+from workbench.ui.elements import effect_text, transition_ends, variable_ref
+from workbench.ui.inventory import inventory_of
+
+T = TypeVar("T")
+
+_SLICE_SECONDS = 0.008
+
+
+class RuleText(Struct, frozen=True, gc=False):
+    owner: str
+    when: str
+    then: str
+    searched: str
+
+
+class RuleTexts:
+    """Prints each rule once."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, tuple[Rule, RuleText]] = {}
+
+    def clear(self) -> None:
+        self._known.clear()
+
+    def of(self, rule: Rule) -> RuleText:
+        known = self._known.get(rule.id)
+        if known is None or known[0] is not rule:
+            known = self._known[rule.id] = (rule, _printed(rule))
+        return known[1]
+
+
+class Entry(Struct, frozen=True, gc=False):
+    ref: Ref
+    title: str
+    detail: str = ""
+    searched: str = ""  # More text to look in, already case-folded.
+
+
+def matches(terms: list[str], text: str) -> bool:
+    return all(term in text for term in terms)
+
+
+async def in_slices(items: Iterable[T]) -> AsyncIterator[T]:
+    deadline = time.perf_counter() + _SLICE_SECONDS
+    for item in items:
+        yield item
+        if time.perf_counter() > deadline:
+            await asyncio.sleep(0)
+            deadline = time.perf_counter() + _SLICE_SECONDS
+
+
+async def search(project: Project, texts: RuleTexts, query: str, most: int) -> list[Entry]:
+    """The entries with every word of the query. Those that have it in their name come first."""
+    wanted = query.casefold().strip()
+    terms = wanted.split()
+    ranks: tuple[list[Entry], ...] = ([], [], [])
+    async for entry in in_slices(_entries(project, texts)):
+        title = entry.title.casefold()
+        if matches(terms, f"{title} {entry.searched or entry.detail.casefold()}"):
+            ranks[0 if title == wanted else 1 if matches(terms, title) else 2].append(entry)
+            if not terms and len(ranks[1]) == most:
+                break
+    return [*ranks[0], *ranks[1], *ranks[2]][:most]
+
+
+def _printed(rule: Rule) -> RuleText:
+    context = Context.of(rule)
+    owner = f"{rule.agent.name} ({rule.agent.tenant})" if rule.agent else rule.thing
+    when = "always" if rule.when == TRUE else show(rule.when, context)
+    if rule.on:
+        when = f"on {show_triggers(rule.on, context)}" + ("" if rule.when == TRUE else f", if {when}")
+    then = show_steps(rule.then, context)
+    return RuleText(owner, when, then, f"{rule.id} {owner} {when} {then} {rule.description}".casefold())
+
+
+def _entries(project: Project, texts: RuleTexts) -> Iterator[Entry]:
+    names = inventory_of(project)
+    for rule in project.rules:
+        text = texts.of(rule)
+        yield Entry(Ref("rule", rule.id), rule.id, f"{text.when} → {text.then}", text.searched)
+    for thing in names.things:
+        yield Entry(Ref("thing", thing), thing, "Thing")
+    for agent in names.agents:
+        yield Entry(Ref("agent", agent.name, agent.tenant), agent.name, f"Agent of {agent.tenant}")
+    for machine in project.machines:
+        yield Entry(Ref("machine", machine.id), machine.id, "Machine")
+        for state in machine.states:
+            if not state.anonymous:
+                yield Entry(Ref("state", state.id, machine.id), state.id, f"State of {machine.id} {state.label}")
+        for each in machine.transitions:
+            yield Entry(
+                Ref("transition", each.id, machine.id), transition_ends(each), f"{show_label(each)} {each.label}"
+            )
+    for claim in project.properties:
+        yield Entry(Ref("property", claim.id), claim.id, show_property(claim))
+    for var in names.names("variable"):
+        yield Entry(variable_ref(var), show_variable(var), "Variable")
+    for index, effect in enumerate(project.effects):
+        yield Entry(Ref("effect", str(index)), effect_text(effect), "Physical effect")
+    for note in project.layout.notes:
+        yield Entry(Ref("note", note.id), note.text, "Note")

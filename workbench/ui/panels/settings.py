@@ -1,0 +1,61 @@
+"""The dialog for the user's own settings."""
+
+from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFormLayout, QSpinBox, QWidget
+
+from workbench.ui import theme
+from workbench.ui.preferences import RANGES, Preferences
+from workbench.ui.shell import Shell
+from workbench.ui.widgets import dialogs
+from workbench.ui.widgets.buttons import button, row
+from workbench.ui.widgets.text import PlainLabel
+
+_THEMES = {"system": "Follow the system", "light": "Light", "dark": "Dark"}
+_NUMBERS = {
+    "timeout": ("Time limit for Verify", " s"),
+    "workers": ("Workers", ""),
+    "memory_mib": ("Memory for each worker", " MiB"),
+    "reply_mib": ("Largest reply of a worker", " MiB"),
+}
+
+
+class SettingsDialog(QDialog):
+    def __init__(self, parent: QWidget, settings: Preferences) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Settings")
+        self._theme = QComboBox(accessibleName="Theme")
+        for mode, title in _THEMES.items():
+            self._theme.addItem(title, mode)
+        self._checking = QCheckBox("Check while I edit")
+        self._numbers = {name: QSpinBox(suffix=unit, accessibleName=title) for name, (title, unit) in _NUMBERS.items()}
+
+        form = QFormLayout(self)
+        form.setContentsMargins(20, 16, 20, 16)
+        form.setHorizontalSpacing(theme.WIDE)
+        form.setVerticalSpacing(10)
+        form.addRow("Theme", self._theme)
+        form.addRow("", self._checking)
+        form.addRow(PlainLabel("Limits", "section"))
+        for name, box in self._numbers.items():
+            box.setRange(*RANGES[name])
+            form.addRow(_NUMBERS[name][0], box)
+        hint = "A check that reaches a limit ends as unverified, never as clean."
+        form.addRow(PlainLabel(hint, "muted"))
+        defaults = button("Restore Defaults", lambda: self._show(Preferences()), "flat")
+        form.addRow(row(defaults, None, dialogs.closing_buttons(self, "OK")))
+        self._show(settings)
+
+    def settings(self) -> Preferences:
+        numbers = {name: box.value() for name, box in self._numbers.items()}
+        return Preferences(self._theme.currentData(), check_while_editing=self._checking.isChecked(), **numbers)
+
+    def _show(self, settings: Preferences) -> None:
+        self._theme.setCurrentIndex(self._theme.findData(settings.theme))
+        self._checking.setChecked(settings.check_while_editing)
+        for name, box in self._numbers.items():
+            box.setValue(getattr(settings, name))
+
+
+async def edit_settings(shell: Shell) -> None:
+    dialog = SettingsDialog(shell.window, shell.settings)
+    if await dialogs.finished(dialog):
+        shell.change_settings(dialog.settings())
