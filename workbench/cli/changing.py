@@ -1,0 +1,89 @@
+"""`workbench dry-run`, `apply` and `audit`."""
+
+from msgspec.structs import replace
+
+from workbench.cli.running import EXIT_CODES, Command
+from workbench.formats import registry
+from workbench.formats.files import refusal
+from workbench.gate import coverage
+from workbench.gate.changes import DryRun, changed_project, dry_run
+from workbench.gate.inputs import origin_of, read_input, read_policy, save_over, separate_inputs, under_policy
+from workbench.gate.reports import json_report
+from workbench.gate.reports.common import counted, printable
+from workbench.language.printing import show_property
+
+
+async def change(command: Command) -> int:
+    options = command.options
+    if not (options.changes or options.remove):
+        raise refusal("", "name a file of rules, or a rule to --remove")
+    imported = read_input(options.input)
+    batches = [registry.read(paths) for paths in separate_inputs(options.changes)]
+    proposed = changed_project(
+        imported.project, (each.project for each in batches), options.remove, exclusive=options.replace
+    )
+    projects, origin = [imported.project, proposed], origin_of(imported)
+    if options.policy:
+        policy = read_policy(options.policy)
+        projects, origin = [under_policy(each, policy) for each in projects], replace(origin, text=None)
+    result = await dry_run(command.gate, projects[0], projects[1], origin, command.timeout, command.progress)
+    result = replace(result, undecided=result.undecided + tuple(entry for e in batches for entry in e.undecided))
+    applied = options.command == "apply" and result.status == "clean"
+    if applied:
+        save_over(imported, proposed)
+        command.gate.record(result.after)
+    if options.json:
+        command.say_json(_json(result) | {"applied": applied})
+    else:
+        closing = "Applied." if applied else "Nothing was changed."
+        command.say("\n".join([*_lines(command, result), closing]))
+    return EXIT_CODES[result.status]
+
+
+def _json(result: DryRun) -> dict[str, object]:
+    return {
+        "status": result.status,
+        "verdict_before": result.before.report.status,
+        "verdict_after": result.after.report.status,
+        "rules": {"added": result.added, "changed": result.changed, "removed": result.removed},
+        **json_report.difference_json(result.findings),
+        "unverified": [{"reason": e.reason, "message": e.message, "rules": e.rules} for e in result.undecided],
+    }
+
+
+def _lines(command: Command, result: DryRun) -> list[str]:
+    terminal = command.terminal
+    returned = [terminal.line("", "error", each.message) for each in set(result.errors) - set(result.findings.new)]
+    return [
+        f"{counted(len(result.added), 'rule')} added, {len(result.changed)} changed, {len(result.removed)} removed.",
+        *(terminal.line("", "undecided", each.message) for each in result.undecided),
+        *returned,
+        terminal.difference(result.findings),
+        f"The verdict is {result.before.report.status} before the change and {result.after.report.status} after it.",
+    ]
+
+
+async def audit(command: Command) -> int:
+    options = command.options
+    imported = read_input(options.input, options.policy)
+    result = await coverage.audit(command.gate, imported.project, origin_of(imported), command.timeout)
+    offered = {each.claim.id: each for each in result.suggestions}
+    chosen = list(offered) if "all" in options.add else list(dict.fromkeys(options.add))
+    if unknown := [name for name in chosen if name not in offered]:
+        raise refusal(", ".join(unknown), "no such property is suggested")
+    if chosen:
+        own = read_input(options.input)
+        save_over(own, coverage.with_suggestions(own.project, [offered[name] for name in chosen]))
+    if options.json:
+        suggestions = [{"id": name, "property": show_property(e.claim), "why": e.why} for name, e in offered.items()]
+        command.say_json({"entries": result.entries, "suggestions": suggestions, "added": chosen})
+        return 0
+    for level in coverage.LEVELS:
+        if texts := [each.text for each in result.entries if each.level == level]:
+            command.say(f"{level.capitalize()}:\n{command.terminal.listed(texts)}")
+    if offered:
+        texts = [f"{name}: {show_property(each.claim)}  ({each.why})" for name, each in offered.items()]
+        command.say(f"Suggested properties (--add ID):\n{command.terminal.listed(texts)}")
+    if chosen:
+        command.say(printable(f"Added {counted(len(chosen), 'property', 'properties')} to {imported.paths[0]}."))
+    return 0

@@ -1,0 +1,78 @@
+"""`workbench export` and `workbench recheck`."""
+
+from workbench.cli.running import EXIT_CODES, Command
+from workbench.formats.files import save_text
+from workbench.gate import recheck as rechecking
+from workbench.gate.export import export_format, plan_export, write_export
+from workbench.gate.inputs import origin_of, read_input
+from workbench.gate.receipts import receipt_path
+from workbench.gate.reports import json_report
+from workbench.gate.reports.common import counted, printable
+from workbench.model.problems import ProblemsError
+
+
+async def export(command: Command) -> int:
+    options, target = command.options, command.options.output
+    if target.suffix.lower() == ".svg":
+        return await _export_picture(command)
+    export_format(target)
+    imported = read_input(options.input, options.policy)
+    plan = await plan_export(
+        command.gate,
+        imported.project,
+        target,
+        origin_of(imported),
+        command.timeout,
+        command.progress,
+        partial=options.admitted,
+    )
+    refusals = []
+    try:
+        write_export(command.gate, plan, admitted_only=options.admitted)
+    except ProblemsError as error:
+        refusals = list(map(str, error.problems))
+    status = plan.whole.report.status
+    if options.json:
+        written = [] if refusals else [*map(str, plan.texts), str(receipt_path(target))]
+        outcome = {"admitted": plan.admitted, "withheld": list(plan.withheld), "reasons": plan.withheld}
+        command.say_json(json_report.document([plan.whole]) | outcome | {"written": written, "refusals": refusals})
+    elif refusals:
+        command.complain(f"Nothing was written to {target}:\n{command.terminal.listed(refusals)}")
+        if plan.withheld and plan.admitted and not options.admitted:
+            command.complain(f"With --admitted, the other {counted(len(plan.admitted), 'rule')} can be exported.")
+    else:
+        if plan.withheld:
+            command.say("Withheld:\n" + command.terminal.listed([f"{r}: {why}" for r, why in plan.withheld.items()]))
+        total = counted(len(imported.project.rules), "rule")
+        share = f"{len(plan.admitted):,} of {total}" if imported.project.rules else "the model"
+        command.say(printable(f"Wrote {share} to {target}, verified clean. Receipt: {receipt_path(target)}"))
+    return EXIT_CODES["clean" if not refusals else "conflicts" if status == "conflicts" else "unverified"]
+
+
+async def _export_picture(command: Command) -> int:
+    """A picture deploys nothing, so no verdict stands in its way."""
+    from workbench.gate.pictures import picture
+
+    options = command.options
+    project = read_input(options.input, options.policy).project
+    save_text(options.output, await picture(project, command.gate.verifier.pool, command.timeout))
+    if options.json:
+        command.say_json({"written": [str(options.output)], "refusals": []})
+    else:
+        command.say(printable(f"Wrote the picture to {options.output}."))
+    return 0
+
+
+async def recheck(command: Command) -> int:
+    result = await rechecking.recheck(command.gate, command.options.path, command.timeout)
+    if command.options.json:
+        verdict = json_report.document([result.run]) if result.run else {"status": "unverified"}
+        outcome = {"holds": result.holds, "mismatches": result.mismatches, "engine_changes": result.engine_changes}
+        command.say_json(verdict | outcome)
+    else:
+        lines = [command.terminal.line("", "error", text) for text in result.mismatches]
+        lines += [command.terminal.line("", "note", text) for text in result.engine_changes]
+        lines += [command.terminal.runs([result.run])] if result.run else []
+        closing = f"The receipt of {result.receipt.time} {'holds' if result.holds else 'does not hold'}."
+        command.say("\n".join([*lines, printable(closing)]))
+    return EXIT_CODES[result.run.report.status if result.run else "conflicts"]

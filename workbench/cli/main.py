@@ -1,0 +1,43 @@
+"""The `workbench` command. Everything heavy is imported after a worker has been started, so that the two overlap."""
+
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from workbench.cli.arguments import parse
+
+
+def main() -> None:
+    code = run(sys.argv[1:], own_process=True)
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, AttributeError):
+            stream.flush()
+    # Freeing a large project object by object takes longer than writing its report.
+    os._exit(code)
+
+
+def run(arguments: Sequence[str], *, own_process: bool = False) -> int:
+    """Run a command and return its exit code."""
+    options = parse(arguments)
+    if options.command == "window":
+        from workbench.ui.main import run as open_window
+
+        return open_window(options.file and Path(options.file))
+    if options.command == "maude":
+        from workbench.cli.console import run as open_console
+
+        return open_console(options.files, options.timeout)
+    if own_process:
+        gc.disable()  # The model has no cycles, and collecting would walk a large one again and again.
+    from workbench.workers.pool import Pool
+
+    with Pool() as pool:
+        if options.needs_workers:
+            with suppress(OSError):  # The first job meets the same fault and reports it.
+                pool.warm(1)
+        from workbench.cli.running import run_command
+
+        return run_command(options, pool)

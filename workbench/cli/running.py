@@ -1,0 +1,132 @@
+"""What all headless commands share: the gate, the output, progress, and what happens on a fault."""
+
+import asyncio
+import io
+import os
+import pkgutil
+import sys
+import time
+from argparse import Namespace
+from contextlib import suppress
+
+from workbench.analysis.verifier import DEFAULT_TIMEOUT, Verifier
+from workbench.gate.database import HistoryError
+from workbench.gate.encoding import to_json
+from workbench.gate.gate import Gate
+from workbench.gate.reports.common import printable
+from workbench.gate.reports.terminal import Terminal
+from workbench.model.problems import ProblemsError
+from workbench.model.report import Progress, Reason
+from workbench.workers.pool import Pool
+
+EXIT_CODES = {"clean": 0, "conflicts": 1, "unverified": 2}
+INTERRUPTED = 130
+_HANDLERS = {
+    "verify": "verifying:verify",
+    "export": "exporting:export",
+    "recheck": "exporting:recheck",
+    "baseline": "expecting:baseline",
+    "diff": "expecting:diff",
+    "accept": "expecting:accept",
+    "dry-run": "changing:change",
+    "apply": "changing:change",
+    "audit": "changing:audit",
+    "history": "records:history",
+    "health": "records:health",
+}
+_QUIET_S = 1.0
+_LOG_INTERVAL_S = 10.0
+
+
+class Command:
+    """What a command's function is called with."""
+
+    def __init__(self, options: Namespace, pool: Pool) -> None:
+        self.options = options
+        self.timeout: float = DEFAULT_TIMEOUT if options.timeout is None else options.timeout
+        self.gate = Gate(Verifier(pool), use_cache=not options.no_cache)
+        self.warnings: dict[str, None] = {}
+        self.gate.on_warning = self.warnings.setdefault  # type: ignore[assignment]
+        colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        self.terminal = Terminal(colour=colour, everything=options.all)
+        self._next_progress = time.monotonic() + (_QUIET_S if sys.stderr.isatty() else _LOG_INTERVAL_S)
+        self._progress_shown = False
+        self._printed = False
+
+    def progress(self, progress: Progress) -> None:
+        """On a terminal one line that is rewritten; in a log a line now and then."""
+        if (now := time.monotonic()) < self._next_progress:
+            return
+        share = f" ({progress.done:,} of {progress.total:,})" if progress.total else ""
+        text = printable(" ".join(progress.text.split())) + share
+        if sys.stderr.isatty():
+            width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+            print(f"\r{text[: width - 1]}\x1b[K", end="", file=sys.stderr, flush=True)
+            self._progress_shown, self._next_progress = True, now + 0.1
+        else:
+            print(text, file=sys.stderr, flush=True)
+            self._next_progress = now + _LOG_INTERVAL_S
+
+    def say(self, text: str) -> None:
+        self._clear_progress()
+        with suppress(BrokenPipeError):  # As after `| head`. The exit code still tells the verdict.
+            print(text, flush=True)
+
+    def say_json(self, document: object) -> None:
+        self._clear_progress()
+        self._printed = True
+        with suppress(BrokenPipeError):
+            sys.stdout.buffer.write(to_json(document))
+            sys.stdout.buffer.write(b"\n")
+            sys.stdout.buffer.flush()
+
+    def complain(self, text: str) -> None:
+        self._clear_progress()
+        print(printable(text), file=sys.stderr)
+
+    def fail(self, reason: Reason, messages: list[str]) -> None:
+        if self.options.json and not self._printed:
+            empty = dict.fromkeys(("findings", "properties", "admitted", "withheld"), ())
+            self.say_json(
+                {
+                    "status": "unverified",
+                    **empty,
+                    "unverified": [{"reason": reason, "message": message, "rules": ()} for message in messages],
+                    "counts": {"rules": 0, "states": 0, "transitions": 0},
+                    "duration_s": 0.0,
+                }
+            )
+        else:
+            self.complain("\n".join(f"workbench: {message}" for message in messages))
+
+    def _clear_progress(self) -> None:
+        if self._progress_shown:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+            self._progress_shown = False
+
+
+def run_command(options: Namespace, pool: Pool) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    command = Command(options, pool)
+    code = EXIT_CODES["unverified"]
+    try:
+        code = asyncio.run(pkgutil.resolve_name(f"workbench.cli.{_HANDLERS[options.command]}")(command))
+    except ProblemsError as error:
+        command.fail("bad_input", list(map(str, error.problems)))
+    except HistoryError as error:
+        command.fail("bad_input", [str(error)])
+    except KeyboardInterrupt:
+        command.fail("cancelled", ["Interrupted, so there is no verdict."])
+        code = INTERRUPTED
+    except Exception as error:  # Python's own exit code for this is 1, which would read as a verdict.
+        import traceback
+
+        traceback.print_exc()
+        command.fail("crash", [f"The program failed with {type(error).__name__}: {error}"])
+    pool.close()
+    with suppress(KeyboardInterrupt):
+        command.gate.flush()
+    for warning in command.warnings:
+        command.complain(f"workbench: warning: {warning}")
+    return code

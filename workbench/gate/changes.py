@@ -1,0 +1,80 @@
+"""Dry runs: what a change would add and resolve, before it is made."""
+
+import asyncio
+from collections.abc import Iterable
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from workbench.analysis.verifier import DEFAULT_TIMEOUT
+from workbench.formats.files import refusal
+from workbench.gate.expectations import Difference, changes_in, difference, snapshot
+from workbench.gate.gate import Gate, Run
+from workbench.gate.inputs import Origin
+from workbench.gate.merging import merged
+from workbench.model.findings import Finding
+from workbench.model.project import Project
+from workbench.model.report import Undecided, Verdict
+from workbench.workers.jobs import OnProgress
+
+
+class DryRun(Struct, frozen=True):
+    before: Run
+    after: Run
+    findings: Difference
+    errors: tuple[Finding, ...]  # Those that block now and did not before.
+    undecided: tuple[Undecided, ...]  # What stands in the way of saying that the change adds no error.
+    added: tuple[str, ...]
+    changed: tuple[str, ...]
+    removed: tuple[str, ...]
+
+    @property
+    def status(self) -> Verdict:
+        """Of the change alone: faults that were there before do not count."""
+        return "conflicts" if self.errors else "unverified" if self.undecided else "clean"
+
+
+def changed_project(
+    project: Project, batches: Iterable[Project] = (), remove: Iterable[str] = (), *, exclusive: bool = False
+) -> Project:
+    """With `exclusive`, only the batches' rules stay. Raises ProblemsError."""
+    gone = set(remove)
+    if missing := gone.difference(rule.id for rule in project.rules):
+        raise refusal("", f"there is no rule {', '.join(map(repr, sorted(missing)))} to remove")
+    batches = list(batches)
+    if exclusive:
+        gone |= {rule.id for rule in project.rules}.difference(rule.id for each in batches for rule in each.rules)
+    rules = tuple(rule for rule in project.rules if rule.id not in gone)
+    project = replace(project, rules=rules, sources=tuple(each for each in project.sources if each.rule not in gone))
+    for batch in batches:
+        project = merged(project, batch, overwrite=True)
+    return project
+
+
+async def dry_run(
+    gate: Gate,
+    project: Project,
+    proposed: Project,
+    origin: Origin,
+    timeout: float = DEFAULT_TIMEOUT,
+    on_progress: OnProgress | None = None,
+) -> DryRun:
+    before = await gate.run(project, origin, timeout, on_progress, record=False)
+    after = await gate.run(proposed, replace(origin, text=None), timeout, on_progress, record=False)
+    return await asyncio.to_thread(_compared, before, after)
+
+
+def _compared(before: Run, after: Run) -> DryRun:
+    def blocking(run: Run) -> list[Finding]:
+        return [finding for finding in run.report.findings if finding.blocks]
+
+    findings = changes_in(snapshot(before.project, before.report.findings), after.project, after.report)
+    errors = difference(snapshot(before.project, blocking(before)), after.project, blocking(after)).new
+    old, new = ({rule.id: rule for rule in run.project.rules} for run in (before, after))
+    added = tuple(name for name in new if name not in old)
+    changed = tuple(name for name, rule in new.items() if old.get(name, rule) != rule)
+    # A gap that was there before is no fault of the change. A timeout or a crash may hide one, however often it came.
+    old_gaps = {each for each in before.report.unverified if each.reason == "unsupported"}
+    touched = {*added, *changed}
+    undecided = tuple(e for e in after.report.unverified if e not in old_gaps or not touched.isdisjoint(e.rules))
+    return DryRun(before, after, findings, errors, undecided, added, changed, tuple(n for n in old if n not in new))

@@ -1,0 +1,156 @@
+"""Baselines and acceptances: telling new findings from known ones, and which no longer block."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from datetime import date
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from workbench.formats.files import refusal
+from workbench.model.expectations import Acceptance, KnownFinding
+from workbench.model.findings import Finding
+from workbench.model.identity import Identities, exact_key, shape_key
+from workbench.model.problems import Problem, ProblemsError
+from workbench.model.project import Project
+from workbench.model.report import Report, Undecided
+
+CASCADES = ("state_cascade", "state_env_cascade", "agent_loop_cascade")
+INTENDED = "intended"
+
+Key = Callable[[KnownFinding], Hashable]
+# The closest match comes first, so that a copy of an accepted rule cannot take the acceptance from the original.
+_SAME_MEANING: tuple[Key, ...] = (
+    lambda known: (exact_key(known), frozenset(known.rules), known.message),
+    lambda known: (exact_key(known), frozenset(known.rules)),
+    exact_key,
+)
+_SAME_OR_RENAMED = (*_SAME_MEANING, shape_key)
+
+
+class Difference(Struct, frozen=True):
+    new: tuple[Finding, ...] = ()
+    known: tuple[Finding, ...] = ()
+    resolved: tuple[KnownFinding, ...] = ()
+
+
+def with_expectations(project: Project, report: Report, today: date | None = None) -> Report:
+    """The report with its findings marked as accepted or known."""
+    if not (project.baseline or project.accepted):
+        return report
+    findings = list(report.findings)
+    identities = Identities(project)
+    for position, acceptance in acceptances_by_finding(project, findings, identities).items():
+        if in_force(acceptance, today):
+            findings[position] = replace(findings[position], accepted=acceptance.reason.strip())
+    for position in _pair(project.baseline or (), findings, identities, _SAME_OR_RENAMED):
+        findings[position] = replace(findings[position], known=True)
+    return replace(report, findings=tuple(findings))
+
+
+def acceptances_by_finding(
+    project: Project, findings: Sequence[Finding], identities: Identities | None = None
+) -> dict[int, Acceptance]:
+    """By the finding's position. Expired ones are among them."""
+    if not project.accepted:
+        return {}
+    stored = [each.finding for each in project.accepted]
+    pairs = _pair(stored, findings, identities or Identities(project), _SAME_MEANING)
+    return {position: project.accepted[index] for position, index in pairs.items()}
+
+
+def in_force(acceptance: Acceptance, today: date | None = None) -> bool:
+    if acceptance.expires is None:
+        return acceptance.finding.kind in CASCADES
+    return (today or date.today()) <= acceptance.expires
+
+
+def accept(project: Project, findings: Iterable[Finding], reason: str, expires: date | None) -> Project:
+    """Raises ProblemsError. Only a cascade can be accepted without an expiry date, which marks it as intended."""
+    findings = list(findings)
+    if not reason.strip():
+        raise refusal("", "give a reason or a ticket")
+    if expires is None and any(finding.kind not in CASCADES for finding in findings):
+        raise refusal("", "give an expiry date; only a cascade can be marked as intended for good")
+    if expires is not None and expires < date.today():
+        raise refusal("", f"the expiry date {expires} is in the past")
+    identities = Identities(project)
+    added = tuple(Acceptance(identities.known(finding), reason.strip(), expires) for finding in findings)
+    return replace(project, accepted=revoke(project, findings).accepted + added)
+
+
+def revoke(project: Project, findings: Iterable[Finding]) -> Project:
+    """Drop the acceptances of these findings, and none that belongs to a look-alike among the other rules."""
+    findings = list(findings)
+    others = {rule.id for rule in project.rules}.difference(*(finding.rules for finding in findings))
+    held = acceptances_by_finding(project, findings).values()
+    dropped = {each for each in held if others.isdisjoint(each.finding.rules)}
+    return replace(project, accepted=tuple(each for each in project.accepted if each not in dropped))
+
+
+def snapshot(project: Project, findings: Iterable[Finding]) -> tuple[KnownFinding, ...]:
+    """In an order that does not follow that of the rules, so that a file's diff stays small."""
+    return tuple(sorted(map(Identities(project).known, findings), key=lambda each: (each.kind, each.rules)))
+
+
+def with_baseline(project: Project, report: Report) -> Project:
+    """Raises ProblemsError for a run that was cut short, since the findings that it missed would count as new."""
+    require_complete(report)
+    return replace(project, baseline=snapshot(project, report.findings))
+
+
+def since_baseline(project: Project, report: Report) -> Difference:
+    return changes_in(project.baseline or (), project, report)
+
+
+def changes_in(earlier: Sequence[KnownFinding], project: Project, report: Report) -> Difference:
+    """A finding that a run was cut short of is not resolved."""
+    change = difference(earlier, project, report.findings)
+    return replace(change, resolved=()) if _failures(report) else change
+
+
+def acceptance_states(project: Project, report: Report) -> dict[Acceptance, str]:
+    used = set(acceptances_by_finding(project, report.findings).values())
+    return {
+        each: "expired" if not in_force(each) else "in force" if each in used else "not in use"
+        for each in project.accepted
+    }
+
+
+def require_complete(report: Report) -> None:
+    if failures := _failures(report):
+        raise ProblemsError(Problem("the run is not complete", each.message) for each in failures)
+
+
+def _failures(report: Report) -> list[Undecided]:
+    """A gap in the model is the same in every run, and so is no failure."""
+    return [each for each in report.unverified if each.reason != "unsupported"]
+
+
+def difference(earlier: Sequence[KnownFinding], project: Project, findings: Sequence[Finding]) -> Difference:
+    pairs = _pair(earlier, findings, Identities(project), _SAME_OR_RENAMED)
+    matched = set(pairs.values())
+    return Difference(
+        new=tuple(finding for position, finding in enumerate(findings) if position not in pairs),
+        known=tuple(finding for position, finding in enumerate(findings) if position in pairs),
+        resolved=tuple(known for index, known in enumerate(earlier) if index not in matched),
+    )
+
+
+def _pair(
+    stored: Sequence[KnownFinding], findings: Sequence[Finding], identities: Identities, keys: Iterable[Key]
+) -> dict[int, int]:
+    """Finding's position -> stored entry's position. Each entry stands for one finding at most."""
+    kinds = {known.kind for known in stored}
+    current = {position: identities.known(each) for position, each in enumerate(findings) if each.kind in kinds}
+    free = dict(enumerate(stored))
+    pairs: dict[int, int] = {}
+    for key in keys:
+        waiting: dict[Hashable, deque[int]] = defaultdict(deque)
+        for index, known in free.items():
+            waiting[key(known)].append(index)
+        for position in list(current) if free else ():
+            if queue := waiting.get(key(current[position])):
+                pairs[position] = queue.popleft()
+                del current[position], free[pairs[position]]
+    return pairs

@@ -1,0 +1,232 @@
+"""The one verification that the window, the command line and the API share."""
+
+import asyncio
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from workbench import __version__
+from workbench.analysis.verifier import DEFAULT_TIMEOUT, Verifier
+from workbench.formats import registry
+from workbench.formats.imported import Imported
+from workbench.gate.cache import cache_report, cached_report
+from workbench.gate.database import HistoryError
+from workbench.gate.expectations import acceptances_by_finding, with_expectations
+from workbench.gate.history import History, StoredInput
+from workbench.gate.inputs import Origin, origin_of, read_input, unreadable
+from workbench.gate.receipts import Failure, Receipt, code_revision, digest
+from workbench.model.problems import ProblemsError
+from workbench.model.project import Project
+from workbench.model.report import Report, Undecided
+from workbench.workers.jobs import OnProgress, WorkerError
+
+T = TypeVar("T")
+_START_UP_S = 10
+_MAX_FAILURES = 100
+
+
+class Run(Struct, frozen=True):
+    """A verdict, with what it was given on."""
+
+    project: Project
+    report: Report
+    receipt: Receipt
+    origin: Origin = Origin()
+    imported: Imported | None = None  # If the project was read from files for this run.
+    stored: StoredInput | None = None
+
+
+class Gate:
+    """Adds cache, project checks, acceptances, baseline and history to a Verifier.
+
+    History is written in the background, and a fault in it only calls `on_warning`. `on_warning` and `on_recorded` are
+    called from that background thread.
+    """
+
+    def __init__(self, verifier: Verifier, history: History | None = None, *, use_cache: bool = True) -> None:
+        self.verifier = verifier
+        self.history = history or History()
+        self.use_cache = use_cache
+        self.on_warning: Callable[[str], None] = lambda text: None
+        self.on_recorded: Callable[[], None] = lambda: None
+        self._background = ThreadPoolExecutor(1, "history")
+        self._pending: list[Future[None]] = []
+        self._revision = self._background.submit(code_revision)
+        self._engine: dict[str, str] = {}
+
+    async def verify(
+        self,
+        project: Project,
+        path: Path | None = None,
+        timeout: float = DEFAULT_TIMEOUT,
+        on_progress: OnProgress | None = None,
+    ) -> Report:
+        """Never raises for bad input or a failed worker. Cancel the task to cancel it."""
+        return (await self.run(project, Origin((path,) if path else ()), timeout, on_progress)).report
+
+    async def run_files(
+        self,
+        paths: Sequence[Path],
+        policy: Path | None = None,
+        timeout: float = DEFAULT_TIMEOUT,
+        on_progress: OnProgress | None = None,
+    ) -> Run:
+        """Read one input and verify it. One that cannot be read is `unverified`."""
+        try:
+            imported = read_input(paths, policy)
+        except ProblemsError as error:
+            run = self._concluded(Project(), unreadable(error), Origin(tuple(paths)), None, timeout)
+            self.record(run)
+            return run
+        return replace(await self.run(imported.project, origin_of(imported), timeout, on_progress), imported=imported)
+
+    async def run(
+        self,
+        project: Project,
+        origin: Origin,
+        timeout: float = DEFAULT_TIMEOUT,
+        on_progress: OnProgress | None = None,
+        *,
+        record: bool = True,
+    ) -> Run:
+        started = time.perf_counter()
+        try:
+            stored = await asyncio.to_thread(_stored, project, origin)
+            report, cached = await self._decide(project, stored, timeout, on_progress)
+            if project.settings.checks_file:
+                from workbench.gate.project_checks import with_project_checks
+
+                left = timeout - report.duration_s
+                report = await with_project_checks(self.verifier.pool, project, origin.folder, report, left)
+            report = replace(
+                report,
+                unverified=origin.undecided + report.unverified,
+                approximated=tuple(dict.fromkeys(origin.approximated + report.approximated)),
+            )
+            if project.baseline or project.accepted:
+                report = await asyncio.to_thread(with_expectations, project, report)
+            run = self._concluded(project, report, origin, stored, timeout, cached)
+        except asyncio.CancelledError:
+            if record:
+                self._record_cancelled(project, origin, timeout, time.perf_counter() - started)
+            raise
+        if record:
+            self.record(run)
+        return run
+
+    def record(self, run: Run) -> None:
+        self._later(lambda: self._write(run))
+
+    def flush(self) -> None:
+        """Wait until everything is in the history."""
+        while self._pending:
+            self._pending.pop(0).result()
+
+    async def engine(self) -> dict[str, str]:
+        """Versions and revisions; empty if no worker starts. Asking also waits until one is ready."""
+        if not self._engine:
+            try:
+                async with asyncio.timeout(_START_UP_S):
+                    self._engine = await self.verifier.engine_info()
+            except (WorkerError, TimeoutError):
+                return {}
+        return self._engine
+
+    async def _decide(
+        self, project: Project, stored: StoredInput | None, timeout: float, tell: OnProgress | None
+    ) -> tuple[Report, bool]:
+        engine = await self.engine()
+        if not (self.use_cache and engine and stored):
+            return await self.verifier.verify(project, timeout, tell), False
+        started = time.perf_counter()
+        key = digest(repr((stored.sha256, stored.format, sorted(engine.items()), self._revision.result())))
+        if report := await asyncio.to_thread(self._guarded, lambda: cached_report(self.history.path, key)):
+            return replace(report, duration_s=time.perf_counter() - started), True
+        fresh = await self.verifier.verify(project, timeout, tell)
+        self._later(lambda: self._cache(key, fresh))
+        return fresh, False
+
+    def _cache(self, key: str, report: Report) -> None:
+        # A worker that started after an update of the program has judged by other specifications than the key says.
+        if code_revision() == self._revision.result():
+            cache_report(self.history.path, key, _now(), report)
+
+    def _concluded(
+        self,
+        project: Project,
+        report: Report,
+        origin: Origin,
+        stored: StoredInput | None,
+        timeout: float,
+        cached: bool = False,
+    ) -> Run:
+        relied_on = [finding for finding in report.findings if finding.accepted]
+        severities = Counter(finding.severity for finding in report.findings if not finding.accepted)
+        receipt = Receipt(
+            time=_now(),
+            source=origin.name or project.name,
+            input_sha256=stored.sha256 if stored else "",
+            engine={"workbench": __version__, "code": self._revision.result()} | self._engine,
+            limits=asdict(self.verifier.pool.limits) | {"timeout_s": timeout},
+            status=report.status,
+            duration_s=report.duration_s,
+            cached=cached,
+            counts={"rules": len(report.rules), "errors": severities["error"], "warnings": severities["warning"]},
+            unverified=tuple(Failure(each.reason, each.message) for each in report.unverified[:_MAX_FAILURES]),
+            approximated=report.approximated[:_MAX_FAILURES],
+            accepted=tuple(acceptances_by_finding(project, relied_on).values()),
+        )
+        return Run(project, report, receipt, origin, stored=stored)
+
+    def _record_cancelled(self, project: Project, origin: Origin, timeout: float, duration: float) -> None:
+        rules = tuple(rule.id for rule in project.rules)
+        stopped = Undecided("cancelled", "The run was cancelled.", rules)
+        run = self._concluded(
+            project, Report(unverified=(stopped,), rules=rules, duration_s=duration), origin, None, timeout
+        )
+
+        def write() -> None:
+            stored = _stored(project, origin)
+            receipt = replace(run.receipt, input_sha256=stored.sha256 if stored else "")
+            self._write(replace(run, receipt=receipt, stored=stored))
+
+        self._later(write)
+
+    def _write(self, run: Run) -> None:
+        self.history.record(run.receipt, run.stored, run.report.findings)
+        self.on_recorded()
+
+    def _later(self, work: Callable[[], None]) -> None:
+        self._pending = [each for each in self._pending if not each.done()]
+        self._pending.append(self._background.submit(self._guarded, work))
+
+    def _guarded(self, work: Callable[[], T]) -> T | None:
+        try:
+            return work()
+        except HistoryError as error:
+            self.on_warning(str(error))
+            return None
+
+
+def _stored(project: Project, origin: Origin) -> StoredInput | None:
+    """None for a project that cannot be written down, which is then neither cached nor restorable."""
+    if origin.text is not None:
+        return StoredInput(digest(origin.text), origin.format, origin.text)
+    from workbench.formats import project_file
+
+    try:
+        text = project_file.write(project)
+    except (ProblemsError, RecursionError):
+        return None
+    return StoredInput(digest(text), registry.PROJECT.key, text)
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")

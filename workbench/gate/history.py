@@ -1,0 +1,158 @@
+"""Every verification and export, with the input that it judged."""
+
+import sqlite3
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import TypeAlias
+
+import msgspec
+from msgspec import Struct
+
+from workbench.formats import registry
+from workbench.gate.database import HistoryError, connect, default_path
+from workbench.gate.encoding import to_json
+from workbench.gate.expectations import Difference, changes_in, snapshot
+from workbench.gate.receipts import Receipt
+from workbench.model.expressions import Var
+from workbench.model.findings import Finding, FindingKind, Severity
+from workbench.model.problems import ProblemsError
+from workbench.model.project import Project
+from workbench.model.refs import Ref
+from workbench.model.report import Report, Undecided
+
+MAX_RUNS = 1000
+MAX_BYTES = 200 << 20
+
+_Row: TypeAlias = tuple[FindingKind, Severity, str, tuple[str, ...], Var | None, tuple[Ref, ...], str]
+
+
+class StoredInput(Struct, frozen=True):
+    sha256: str
+    format: str  # One of the formats that hold a project in a single text.
+    text: str
+
+
+class Entry(Struct, frozen=True):
+    id: int
+    receipt: Receipt
+
+
+class History:
+    """Any number of threads and processes may use it at once. Its methods raise HistoryError."""
+
+    def __init__(self, path: Path | None = None, *, max_runs: int = MAX_RUNS, max_bytes: int = MAX_BYTES) -> None:
+        self.path = path or default_path()
+        self._max_runs = max_runs
+        self._max_bytes = max_bytes
+
+    def record(self, receipt: Receipt, stored: StoredInput | None, findings: Iterable[Finding]) -> None:
+        rows = [(f.kind, f.severity, f.message, f.rules, f.variable, f.elements, f.accepted) for f in findings]
+        packed = zlib.compress(to_json(rows), 1)
+        with connect(self.path) as connection:
+            wanted = "select 1 from inputs where sha256 = ?"
+            # Compressing comes before the first write, which takes the lock.
+            text = None
+            if stored and not connection.execute(wanted, (stored.sha256,)).fetchone():
+                text = zlib.compress(stored.text.encode(errors="backslashreplace"), 1)
+            row = (
+                receipt.time,
+                _plain(receipt.source),
+                receipt.status,
+                receipt.input_sha256,
+                to_json(receipt).decode(),
+            )
+            connection.execute("insert into runs values (null, ?, ?, ?, ?, ?, ?)", (*row, packed))
+            if stored and text:
+                connection.execute(
+                    "insert or ignore into inputs values (?, ?, ?)", (stored.sha256, stored.format, text)
+                )
+            _trim(connection, self._max_runs, self._max_bytes)
+
+    def entries(self, source: Path | None = None, limit: int = 100) -> list[Entry]:
+        """The newest first; with a source, only the runs on that file."""
+        from sqlite_utils import Database
+
+        where = ("source = ?", [_plain(str(source.absolute()))]) if source else (None, None)
+        with connect(self.path) as connection, _intact():
+            runs = Database(connection, execute_plugins=False).table("runs")
+            rows = runs.rows_where(*where, select="id, receipt", order_by="id desc", limit=limit)
+            return [Entry(row["id"], msgspec.json.decode(row["receipt"], type=Receipt)) for row in rows]
+
+    def receipt(self, run: int) -> Receipt:
+        with _intact():
+            return msgspec.json.decode(self._of_run(run, "receipt")[0], type=Receipt)
+
+    def findings(self, run: int) -> list[Finding]:
+        """Without their examples."""
+        with _intact():
+            rows = msgspec.json.decode(zlib.decompress(self._of_run(run, "findings")[0]), type=list[_Row])
+        return [Finding(*row[:5], elements=row[5], accepted=row[6]) for row in rows]
+
+    def project(self, run: int) -> Project:
+        """The input that the run judged."""
+        key, text = self._of_run(run, "format, text")
+        if text is None:
+            raise HistoryError(f"Run {run} has no stored input, since its input could not be read.")
+        with _intact():
+            project = registry.FORMATS[key].function("read")(zlib.decompress(text).decode())
+        assert isinstance(project, Project)
+        return project
+
+    def compare(self, earlier: int, later: int) -> Difference:
+        before = snapshot(self.project(earlier), self.findings(earlier))
+        undecided = tuple(Undecided(each.reason, each.message) for each in self.receipt(later).unverified)
+        return changes_in(before, self.project(later), Report(tuple(self.findings(later)), unverified=undecided))
+
+    def prune(self, keep: int = 0, older_than: timedelta | None = None) -> int:
+        """Remove all runs but the newest `keep`, or only those of a certain age, and the cache. Returns how many."""
+        limit = "9999" if older_than is None else (datetime.now(UTC) - older_than).isoformat(timespec="seconds")
+        with connect(self.path) as connection:
+            connection.execute("pragma secure_delete = on")
+            old = "delete from runs where time < ? and id not in (select id from runs order by id desc limit ?)"
+            removed = connection.execute(old, (limit, keep)).rowcount
+            connection.execute("delete from cache")
+            _drop_unused_inputs(connection)
+        return removed
+
+    def _of_run(self, run: int, columns: str) -> tuple[bytes, ...]:
+        query = f"select {columns} from runs left join inputs on input = sha256 where id = ?"
+        with connect(self.path) as connection:
+            row: tuple[bytes, ...] | None = connection.execute(query, (min(run, 2**62),)).fetchone()
+        if row is None:
+            raise HistoryError(f"There is no run {run} in the history.")
+        return row
+
+
+@contextmanager
+def _intact() -> Iterator[None]:
+    try:
+        yield
+    except (zlib.error, msgspec.DecodeError, ProblemsError, UnicodeError, KeyError, TypeError):
+        raise HistoryError("An entry of the history is damaged. `workbench history prune` clears it.") from None
+
+
+def _plain(name: str) -> str:
+    """A file's name need not be valid Unicode, and SQLite's text must be."""
+    return name.encode(errors="backslashreplace").decode()
+
+
+def _trim(connection: sqlite3.Connection, max_runs: int, max_bytes: int) -> None:
+    """Drop the oldest runs. The newest stays, whatever its size."""
+
+    def pragma(name: str) -> int:
+        return int(connection.execute(f"pragma {name}").fetchone()[0])
+
+    if connection.execute("delete from runs where id <= (select max(id) from runs) - ?", (max_runs,)).rowcount:
+        _drop_unused_inputs(connection)
+    oldest = "delete from runs where id = (select min(id) from runs) and id < (select max(id) from runs)"
+    while (pragma("page_count") - pragma("freelist_count")) * pragma("page_size") > max_bytes:
+        if not connection.execute(oldest).rowcount:
+            break
+        _drop_unused_inputs(connection)
+
+
+def _drop_unused_inputs(connection: sqlite3.Connection) -> None:
+    connection.execute("delete from inputs where sha256 not in (select input from runs)")

@@ -1,0 +1,136 @@
+"""What is verified: a project, where it came from, and the policy that it is judged by."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from workbench.formats import registry
+from workbench.formats.files import read_text, refusal, save_all
+from workbench.formats.imported import Imported
+from workbench.model.problems import ProblemsError
+from workbench.model.project import Project
+from workbench.model.report import Report, Undecided
+from workbench.model.rules import Rule
+
+SEVERAL = "several"  # The format of an input that was put together from files of any formats.
+
+
+class Origin(Struct, frozen=True):
+    """Where a project came from."""
+
+    paths: tuple[Path, ...] = ()
+    format: str = registry.PROJECT.key
+    text: str | None = None  # The project is exactly what `format` reads from it, which spares writing it out again.
+    undecided: tuple[Undecided, ...] = ()
+    approximated: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return str(self.paths[0].absolute()) if self.paths else ""
+
+    @property
+    def folder(self) -> Path:
+        return self.paths[0].parent if self.paths else Path()
+
+
+def origin_of(imported: Imported) -> Origin:
+    single = len(imported.texts) == 1 and registry.FORMATS[imported.format].single_text
+    text = next(iter(imported.texts.values())) if single else None
+    return Origin(imported.paths, imported.format, text, imported.undecided, imported.approximated)
+
+
+def separate_inputs(paths: Iterable[Path]) -> list[list[Path]]:
+    """Each path is an input of its own, except that a property file belongs to the IMITATOR model before it."""
+    inputs: list[list[Path]] = []
+    for path in paths:
+        if path.suffix.lower() == ".imiprop" and inputs and inputs[-1][0].suffix.lower() == ".imi":
+            inputs[-1].append(path)
+        else:
+            inputs.append([path])
+    return inputs
+
+
+def read_input(paths: Sequence[Path], policy: Path | None = None) -> Imported:
+    """All the paths as one project. Raises ProblemsError."""
+    if len(separate_inputs(paths)) == 1 or all(registry.format_of(each).key == "home_assistant" for each in paths):
+        imported = registry.read(paths)
+    else:
+        imported = _together([registry.read(each) for each in separate_inputs(paths)])
+    if policy is None:
+        return imported
+    return replace(imported, project=under_policy(imported.project, read_policy(policy)), texts={})
+
+
+def _together(parts: Sequence[Imported]) -> Imported:
+    from workbench.gate.merging import merged
+
+    project = parts[0].project
+    for part in parts[1:]:
+        if len({project.settings.jurisdictions, part.project.settings.jurisdictions} - {None}) > 1:
+            raise refusal(part.paths[0], "it allows other jurisdictions than the inputs before it")
+        project = merged(project, part.project, overwrite=False)
+    return Imported(
+        project,
+        SEVERAL,
+        notes=tuple(note for part in parts for note in part.notes),
+        undecided=tuple(entry for part in parts for entry in part.undecided),
+        approximated=tuple(text for part in parts for text in part.approximated),
+        paths=tuple(path for part in parts for path in part.paths),
+        places={ref: place for part in parts for ref, place in registry.places(part).items()},
+    )
+
+
+def read_policy(path: Path) -> Project:
+    imported = registry.read([path])
+    if imported.format != registry.PROJECT.key:
+        raise refusal(path, f"a policy is a project file, NAME{registry.PROJECT.extensions[0]}")
+    settings = imported.project.settings
+    checks = settings.checks_file and str((path.parent / settings.checks_file).absolute())
+    return replace(imported.project, settings=replace(settings, checks_file=checks))
+
+
+def policy_of(project: Project) -> Project:
+    """What a team decides about its rules, as opposed to the rules. Few formats can hold it."""
+    settings = replace(project.settings, jurisdictions=None)
+    gaps = ((rule.id, tuple(gap for gap in rule.gaps if gap.accepted)) for rule in project.rules if rule.gaps)
+    holders = tuple(Rule(name, gaps=accepted) for name, accepted in gaps if accepted)
+    return Project(
+        settings=settings, baseline=project.baseline, accepted=project.accepted, effects=project.effects, rules=holders
+    )
+
+
+def under_policy(project: Project, policy: Project) -> Project:
+    """A setting that the policy leaves at its default stays as the project has it."""
+    unset = Project().settings
+    given = {name: getattr(policy.settings, name) for name in unset.__struct_fields__}
+    settings = replace(project.settings, **{name: each for name, each in given.items() if each != getattr(unset, name)})
+    baseline = project.baseline if policy.baseline is None else policy.baseline
+    accepted = tuple(dict.fromkeys(project.accepted + policy.accepted))
+    effects = tuple(dict.fromkeys(project.effects + policy.effects))
+    closed = {(rule.id, replace(gap, accepted="")): gap for rule in policy.rules for gap in rule.gaps if gap.accepted}
+    rules = tuple(
+        replace(rule, gaps=tuple(closed.get((rule.id, gap), gap) for gap in rule.gaps)) if rule.gaps else rule
+        for rule in project.rules
+    )
+    return replace(project, settings=settings, baseline=baseline, accepted=accepted, effects=effects, rules=rules)
+
+
+def unreadable(error: ProblemsError) -> Report:
+    entries = (
+        Undecided("bad_input", str(each), (ref.id,) if (ref := each.subject) and ref.kind == "rule" else (), ref)
+        for each in error.problems
+    )
+    return Report(unverified=tuple(entries))
+
+
+def save_over(imported: Imported, project: Project) -> None:
+    """Replace the file that `imported` was read from, unless it has changed since. Raises ProblemsError."""
+    path = imported.paths[0]
+    if len(imported.paths) > 1 or not registry.FORMATS[imported.format].single_text:
+        raise refusal(path, "only a project file or rule JSON is changed in place; export it as a project first")
+    text = registry.FORMATS[imported.format].function("write")(project)
+    if (read_text(path) if path.exists() else None) != imported.texts.get(path):
+        raise refusal(path, "another program has changed it in the meantime, so it is left as it is")
+    save_all({path: str(text)})

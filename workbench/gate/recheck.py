@@ -1,0 +1,94 @@
+"""Checking that exported files still match their receipt, and still get its verdict."""
+
+from pathlib import Path, PurePosixPath, PureWindowsPath
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from workbench.analysis.verifier import DEFAULT_TIMEOUT
+from workbench.formats import project_file
+from workbench.formats.files import in_file, read_bytes, read_text, refusal
+from workbench.gate.export import MAUDE, read_back
+from workbench.gate.gate import Gate, Run
+from workbench.gate.inputs import Origin
+from workbench.gate.receipts import SUFFIX, VERSION, Receipt, digest, receipt_path
+from workbench.model.problems import ProblemsError
+from workbench.model.project import Project
+from workbench.workers.jobs import WorkerError
+
+
+class Recheck(Struct, frozen=True):
+    receipt: Receipt
+    mismatches: tuple[str, ...] = ()
+    run: Run | None = None  # Today's verdict. Files that do not match get none.
+
+    @property
+    def holds(self) -> bool:
+        return not self.mismatches and self.run is not None and self.run.report.status == "clean"
+
+    @property
+    def engine_changes(self) -> list[str]:
+        now = self.run.receipt.engine if self.run else {}
+        return [
+            f"{name} was {was}, is {now[name]}"
+            for name, was in self.receipt.engine.items()
+            if now.get(name, was) != was
+        ]
+
+
+class _Header(Struct):
+    receipt: int
+
+
+def read_receipt(path: Path) -> Receipt:
+    """Raises ProblemsError."""
+    text = read_text(path)
+    try:
+        if msgspec.json.decode(text, type=_Header).receipt > VERSION:
+            raise refusal(path, "a newer version of Rule Workbench wrote this receipt; update the program")
+        return msgspec.json.decode(text, type=Receipt)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise refusal(path, f"this is not a receipt: {error}") from None
+
+
+async def recheck(gate: Gate, path: Path, timeout: float = DEFAULT_TIMEOUT) -> Recheck:
+    """`path` is an exported file or its receipt. Raises ProblemsError if either cannot be read."""
+    place = path if path.name.endswith(SUFFIX) else receipt_path(path)
+    receipt = read_receipt(place)
+    decision = receipt.export
+    if decision is None or not decision.files:
+        raise refusal(place, "this is not the receipt of an export")
+    # The main file goes by the receipt's present name, so that the pair can be renamed.
+    main = place.name.removesuffix(SUFFIX)
+    digests = dict(zip([main, *list(decision.files)[1:]], decision.files.values(), strict=True))
+    for name in digests:
+        if any(each.anchor or ".." in each.parts for each in (PurePosixPath(name), PureWindowsPath(name))):
+            raise refusal(place, f"it names {name}, which is outside its folder")
+    contents = {name: read_bytes(place.parent / name) for name in digests}
+    if changed := [
+        f"{name} {_change(contents[name], was)}" for name, was in digests.items() if digest(contents[name]) != was
+    ]:
+        return Recheck(receipt, tuple(changed))
+    try:
+        context = project_file.read(receipt.context) if receipt.context else Project()
+    except ProblemsError as error:
+        raise ProblemsError(in_file(place, error.problems)) from None
+    exported = (place.parent / main,)
+    if decision.format != MAUDE.key:
+        project, origin = read_back(contents, context)
+        return Recheck(receipt, (), await gate.run(project, replace(origin, paths=exported), timeout))
+    context = replace(context, settings=replace(context.settings, checks_file=""))
+    try:
+        same = digest(await gate.verifier.maude_module(context)) == digests[main]
+    except WorkerError as error:
+        raise refusal(place, error.message) from None
+    if not same:
+        return Recheck(receipt, (f"{main} is not the module that this version writes for the rules in the receipt",))
+    return Recheck(receipt, (), await gate.run(context, Origin(exported), timeout))
+
+
+def _change(content: bytes, was: str) -> str:
+    if digest(content.replace(b"\r\n", b"\n")) == was:
+        return "has other line ends than were exported (in Git, mark it `-text` in .gitattributes)"
+    return "has changed since it was exported"

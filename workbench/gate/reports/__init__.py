@@ -1,0 +1,1 @@
+"""Runs as text for people and for other tools."""

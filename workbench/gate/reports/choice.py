@@ -1,0 +1,30 @@
+"""The kinds of report, by name."""
+
+import asyncio
+from collections.abc import Sequence
+
+from workbench.analysis.verifier import Verifier
+from workbench.gate.gate import Run
+from workbench.gate.reports import json_report, junit, sarif
+from workbench.gate.reports.terminal import Terminal
+
+# The title and the extension of each.
+REPORTS = {
+    "html": ("HTML", ".html"),
+    "sarif": ("SARIF", ".sarif"),
+    "junit": ("JUnit XML", ".xml"),
+    "json": ("JSON", ".json"),
+    "text": ("Plain text", ".txt"),
+}
+
+
+async def render_report(kind: str, runs: Sequence[Run], verifier: Verifier) -> str:
+    """The verifier replays examples and lays out diagrams for HTML."""
+    if kind == "html":
+        from workbench.gate.reports import html
+
+        return await html.render(runs, verifier)
+    if kind == "text":
+        return await asyncio.to_thread(Terminal(everything=True).runs, runs) + "\n"
+    render = {"sarif": sarif.render, "junit": junit.render, "json": json_report.render}[kind]
+    return (await asyncio.to_thread(render, runs)).decode()

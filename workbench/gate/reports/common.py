@@ -1,0 +1,87 @@
+"""What every kind of report says about a run."""
+
+import re
+import zlib
+from collections.abc import Iterable
+from functools import cached_property
+
+from workbench.formats import registry
+from workbench.formats.imported import Place
+from workbench.gate.gate import Run
+from workbench.gate.inputs import SEVERAL
+from workbench.model.findings import Finding
+from workbench.model.refs import Ref
+from workbench.model.report import Undecided, Verdict
+
+# Control characters would steer a terminal, and XML has no way to hold them or half a surrogate pair.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+class Locator:
+    """Files and lines. They are looked up on first use, since that takes another pass over a JSON file."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    def places(self, subject: Finding | Undecided) -> list[Place]:
+        """The cause first. What has no line of its own gets line 0 of the main file."""
+        others = subject.elements if isinstance(subject, Finding) else (subject.subject,)
+        refs = (*others, *(Ref("rule", rule) for rule in subject.rules[:10]))
+        found = [self._places[ref] for ref in refs if ref is not None and ref in self._places]
+        return list(dict.fromkeys(found)) or [Place(path, 0) for path in self._run.origin.paths[:1]]
+
+    def text(self, subject: Finding | Undecided) -> str:
+        place = next(iter(self.places(subject)), None)
+        return "" if place is None else f"{place.path}:{place.line}" if place.line else str(place.path)
+
+    @cached_property
+    def _places(self) -> dict[Ref, Place]:
+        imported = self._run.imported
+        return {} if imported is None else imported.places if imported.format == SEVERAL else registry.places(imported)
+
+
+def name_of(run: Run) -> str:
+    return str(run.origin.paths[0]) if run.origin.paths else run.project.name or "project"
+
+
+def overall(runs: Iterable[Run]) -> Verdict:
+    verdicts = {run.receipt.status for run in runs}
+    return "conflicts" if "conflicts" in verdicts else "unverified" if "unverified" in verdicts else "clean"
+
+
+def handle(finding: Finding) -> str:
+    """A short name by which `workbench accept` finds the finding again."""
+    text = f"{finding.kind}{finding.rules}{finding.message}"
+    return f"{zlib.crc32(text.encode(errors='backslashreplace')):08x}"
+
+
+def by_urgency(findings: Iterable[Finding]) -> list[Finding]:
+    rank = {"error": 0, "warning": 1, "info": 3}
+    return sorted(findings, key=lambda each: (2 if each.accepted else rank[each.severity], each.known))
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def summary(run: Run) -> str:
+    """Such as "2 errors, 1 warning; 3 of 5 rules admitted"."""
+    report, counts = run.report, run.receipt.counts
+    parts = [counted(counts[noun + "s"], noun) for noun in ("error", "warning") if counts[noun + "s"]]
+    if accepted := sum(1 for finding in report.findings if finding.accepted):
+        parts.append(f"{accepted:,} accepted")
+    if report.unverified:
+        parts.append(f"{len(report.unverified):,} undecided")
+    groups = [", ".join(parts)]
+    if report.rules:
+        groups.append(f"{len(report.admitted):,} of {counted(len(report.rules), 'rule')} admitted")
+    if run.project.machines:
+        groups.append(counted(len(run.project.machines), "machine"))
+    if report.properties:
+        held = sum(each.status == "holds" for each in report.properties)
+        groups.append(f"{held} of {counted(len(report.properties), 'property', 'properties')} proved")
+    return "; ".join(filter(None, groups)) or "nothing to check"

@@ -1,0 +1,144 @@
+"""The JSON of `workbench verify --json`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from workbench.gate.encoding import to_json
+from workbench.gate.expectations import Difference, since_baseline
+from workbench.gate.gate import Run
+from workbench.gate.reports.common import handle, name_of, overall
+from workbench.language.narration import show_held
+from workbench.language.printing import show_number, show_value, show_variable
+from workbench.model.findings import Finding
+from workbench.model.machines import State
+from workbench.model.report import PropertyResult
+from workbench.model.traces import Trace
+
+_LISTS = ("findings", "properties", "unverified", "admitted", "withheld", "approximated", "notes")
+
+
+class _Finding(Struct, omit_defaults=True, gc=False):
+    id: str
+    kind: str
+    severity: str
+    message: str
+    rules: tuple[str, ...]
+    states: Sequence[str]
+    variable: str | None = None
+    values: list[str] | None = None
+    accepted: str = ""
+    known: bool = False
+    folded: bool = False
+
+
+def render(runs: Sequence[Run]) -> bytes:
+    return to_json(document(runs)) + b"\n"
+
+
+def document(runs: Sequence[Run]) -> dict[str, Any]:
+    """For several inputs the lists are joined and the counts added, and `files` has each input's own report."""
+    each = [_single(run) for run in runs]
+    if len(each) == 1:
+        return each[0]
+    return {
+        "status": overall(runs),
+        **{key: [entry for one in each for entry in one[key]] for key in _LISTS},
+        "counts": {key: sum(one["counts"][key] for one in each) for key in each[0]["counts"]},
+        "duration_s": sum(one["duration_s"] for one in each),
+        "files": each,
+    }
+
+
+def finding_json(finding: Finding) -> object:
+    return _Finding(
+        handle(finding),
+        finding.kind,
+        finding.severity,
+        finding.message,
+        finding.rules,
+        [ref.id for ref in finding.elements if ref.kind == "state"] if finding.elements else (),
+        show_variable(finding.variable) if finding.variable else None,
+        list(map(show_value, finding.values)) or None,
+        finding.accepted,
+        finding.known,
+        finding.folded,
+    )
+
+
+def difference_json(change: Difference) -> dict[str, Any]:
+    return {
+        "new": list(map(finding_json, change.new)),
+        "resolved": change.resolved,
+        "known": list(map(finding_json, change.known)),
+    }
+
+
+def _single(run: Run) -> dict[str, Any]:
+    report, project = run.report, run.project
+    withheld = report.withheld
+    blocked = set(withheld)
+    result: dict[str, Any] = {
+        "status": run.receipt.status,
+        "input": name_of(run),
+        "findings": list(map(finding_json, report.findings)),
+        "properties": list(map(_property, report.properties)),
+        "unverified": [{"reason": e.reason, "message": e.message, "rules": e.rules} for e in report.unverified],
+        "admitted": [rule for rule in report.rules if rule not in blocked],
+        "withheld": withheld,
+        "approximated": report.approximated,
+        "notes": list(map(str, run.imported.notes)) if run.imported else [],
+        "counts": {
+            "rules": len(project.rules),
+            "states": sum(_is_named(state) for machine in project.machines for state in machine.states),
+            "transitions": sum(len(machine.transitions) for machine in project.machines),
+        },
+        "statistics": asdict(report.statistics),
+        "duration_s": report.duration_s,
+        "cached": run.receipt.cached,
+        "engine": run.receipt.engine,
+    }
+    if project.baseline is not None:
+        result["resolved"] = since_baseline(project, report).resolved
+    return result
+
+
+def _is_named(state: State) -> bool:
+    return not state.anonymous and state.kind not in ("initial", "history", "deep_history")
+
+
+def _property(result: PropertyResult) -> dict[str, Any]:
+    # Without parameters the region is everything, one conjunction of no rows, or nothing.
+    parts = result.region.parts if result.region else ((),) if result.reachable else ()
+    first = result.traces[0] if result.traces else None
+    return {
+        "id": result.id,
+        "status": result.status,
+        "message": result.message,
+        "trace": _trace(first) if first else [],
+        "cycle_start": first.cycle_start if first else None,
+        "more_traces": list(map(_trace, result.traces[1:])),
+        "reachable": result.reachable,
+        "exact": result.exact,
+        "region": [[asdict(row) | {"coefficients": dict(row.coefficients)} for row in part] for part in parts],
+        "region_text": result.region.text if result.region else "",
+        "states": result.states,
+        "depth": result.depth,
+    }
+
+
+def _trace(trace: Trace) -> list[dict[str, Any]]:
+    return [
+        {
+            "kind": step.move.kind if step.move else "start",
+            "text": step.text,
+            "time": show_number(step.time),
+            "fired": [ref.id for ref in step.move.fired] if step.move else [],
+            "changes": {show_variable(var): show_held(var, value) for var, value in step.changes},
+            "states": [{"machine": ref.owner, "state": ref.id} for ref in step.states],
+            "constraints": step.constraints,
+        }
+        for step in trace.steps
+    ]

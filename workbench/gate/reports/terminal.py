@@ -1,0 +1,98 @@
+"""Reports for people at a terminal, in the `file:line: severity: message` form that editors can follow."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from textwrap import indent
+
+from workbench.gate.expectations import Difference, acceptances_by_finding, in_force, since_baseline
+from workbench.gate.gate import Run
+from workbench.gate.reports.common import Locator, by_urgency, counted, handle, name_of, overall, printable, summary
+from workbench.language.narration import narrate
+from workbench.model.findings import Finding
+
+SHOWN = 100
+_TONES = {
+    **dict.fromkeys(("error", "conflicts", "violated", "new"), "1;31"),
+    **dict.fromkeys(("warning", "unverified", "undecided", "unchecked"), "1;33"),
+    **dict.fromkeys(("clean", "holds", "resolved", "modelled"), "1;32"),
+}
+
+
+class Terminal:
+    def __init__(self, *, colour: bool = False, everything: bool = False) -> None:
+        self._colour = colour
+        self._limit = None if everything else SHOWN
+
+    def runs(self, runs: Sequence[Run]) -> str:
+        blocks = ["\n".join(self._run(run)) for run in runs]
+        if len(runs) > 1:
+            clean = sum(run.receipt.status == "clean" for run in runs)
+            blocks.append(self.line("", overall(runs), f"{clean} of {len(runs)} inputs are clean, each on its own"))
+        return "\n\n".join(blocks)
+
+    def difference(self, change: Difference, locator: Locator | None = None) -> str:
+        new = (self._finding(each, locator, "new") for each in by_urgency(change.new)[: self._limit])
+        resolved = (self.line("", "resolved", f"{e.message} [{e.kind}]") for e in change.resolved[: self._limit])
+        lines = [*new, *self._rest(change.new), *resolved, *self._rest(change.resolved), _tally(change)]
+        return "\n".join(lines)
+
+    def listed(self, texts: Sequence[str]) -> str:
+        return "\n".join([*(f"  {_one_line(text)}" for text in texts[: self._limit]), *self._rest(texts)])
+
+    def line(self, place: str, word: str, text: str) -> str:
+        tone = _TONES.get(word.rpartition(" ")[2], "1;36")
+        marked = f"\x1b[{tone}m{word}\x1b[0m" if self._colour else word
+        return (f"{_one_line(place)}: " if place else "") + f"{marked}: {_one_line(text)}"
+
+    def _run(self, run: Run) -> Iterator[str]:
+        report, locator = run.report, Locator(run)
+        notes = [str(note) for note in run.imported.notes] if run.imported else []
+        yield from self._capped("note", notes)
+        yield from self._capped("approximated", report.approximated)
+        lapsed = {
+            report.findings[
+                position
+            ]: f" (its acceptance {f'ended on {each.expires}' if each.expires else 'has no date'})"
+            for position, each in acceptances_by_finding(run.project, report.findings).items()
+            if not in_force(each)
+        }
+        for finding in by_urgency(report.findings)[: self._limit]:
+            state = "" if run.project.baseline is None else "known" if finding.known else "new"
+            yield self._finding(finding, locator, state) + lapsed.get(finding, "")
+        yield from self._rest(report.findings)
+        for entry in report.unverified[: self._limit]:
+            place = locator.text(entry) if run.imported else ""  # Otherwise the message begins with its place.
+            yield self.line(place, "undecided", f"{entry.message} [{entry.reason}]")
+        yield from self._rest(report.unverified)
+        for result in report.properties:
+            yield self.line(f"property {result.id}", result.status, result.message)
+            if result.region and result.region.parameters and result.reachable:
+                yield f"    reached {'exactly' if result.exact else 'at least'} when {_one_line(result.region.text)}"
+            for trace in result.traces:
+                yield indent(printable(narrate(trace)), "    ")
+        if run.project.baseline is not None:
+            yield "Against the baseline: " + _tally(since_baseline(run.project, report))
+        timing = "cached" if run.receipt.cached else f"{report.duration_s:.2f} s"
+        yield self.line(name_of(run), run.receipt.status, f"{summary(run)} ({timing})")
+
+    def _finding(self, finding: Finding, locator: Locator | None, state: str) -> str:
+        word = "accepted" if finding.accepted else f"{state} {finding.severity}".strip()
+        reason = f" Reason: {finding.accepted}" if finding.accepted else ""
+        text = f"{finding.message}{reason} [{finding.kind} {handle(finding)}]"
+        return self.line(locator.text(finding) if locator else "", word, text)
+
+    def _capped(self, word: str, texts: Sequence[str]) -> Iterable[str]:
+        """Remarks must not push the findings off the screen."""
+        limit = self._limit and self._limit // 10
+        return [*(self.line("", word, text) for text in texts[:limit]), *self._rest(texts, limit)]
+
+    def _rest(self, entries: Sequence[object], limit: int | None = None) -> list[str]:
+        hidden = len(entries) - (limit or self._limit or len(entries))
+        return [f"... and {hidden:,} more; --all shows them."] if hidden > 0 else []
+
+
+def _tally(change: Difference) -> str:
+    return f"{counted(len(change.new), 'new finding')}, {len(change.resolved):,} resolved, {len(change.known):,} known."
+
+
+def _one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n")
