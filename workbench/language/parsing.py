@@ -207,6 +207,6 @@ _VERBS: dict[str, Callable[[ExpressionParser], Step]] = {
     "wait": _wait,
     "if": _branch,
     "while": lambda parser: While(parser.condition(), _block(parser, _steps)),
-    "stop": lambda _: Stop(),
+    "stop": lambda parser: Stop(parser.text("a rule") if parser.tokens.current[:1] in ('"', "'") else ""),
     "script": lambda parser: Script(parser.text("the script in quotes")),
 }

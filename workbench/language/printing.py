@@ -133,8 +133,8 @@ def show_step(step: Step, context: Context = NO_CONTEXT) -> str:
             return f"wait for {{ {show_triggers(triggers, context)} }}{limit}"
         case While(condition, then):
             return f"while {show(condition, context)} {{ {show_steps(then, context)} }}"
-        case Stop():
-            return "stop"
+        case Stop(rule):
+            return f"stop {quote(rule)}" if rule else "stop"
         case Script(text):
             return f"script {quote(text)}"
 

@@ -20,6 +20,7 @@ SINCE_SUNSET = Var("env", "", "since_sunset")
 CALENDAR = (TIME_OF_DAY, WEEKDAY, SINCE_SUNRISE, SINCE_SUNSET)
 
 TRIGGER_ID = Var("thing", "trigger", "id")
+TRIGGER_THING = Var("thing", "trigger", "thing")  # The Thing whose change started the run.
 TRIGGER_FROM = Var("thing", "trigger", "from")
 TRIGGER_TO = Var("thing", "trigger", "to")
 

@@ -71,7 +71,9 @@ class While(Struct, frozen=True, gc=False):
 
 
 class Stop(Struct, frozen=True, gc=False):
-    """Ends the run."""
+    """Ends the run or, if it names another rule, the runs of that rule."""
+
+    rule: str = ""
 
 
 class Script(Struct, frozen=True, gc=False):

@@ -1,0 +1,236 @@
+"""One call of an action to steps: its targets, and what it does to each."""
+
+import contextlib
+import json
+from collections.abc import Callable
+from typing import Any
+
+from workbench.formats.home_assistant import services
+from workbench.formats.home_assistant.conditions import in_our_terms
+from workbench.formats.home_assistant.documents import Rejected, listed, place_of
+from workbench.formats.home_assistant.scalars import (
+    ENTITY_ID,
+    REGISTRY_ID,
+    as_json,
+    domain_of,
+    flat_entries,
+    is_opaque,
+    state_of,
+    value_of,
+)
+from workbench.formats.home_assistant.scope import Scope, plain
+from workbench.formats.home_assistant.templates import Cases, NotUnderstood
+from workbench.formats.home_assistant.triggers import MOMENTARY
+from workbench.model.expressions import Expr, Unknown, Value, Var, constant
+from workbench.model.rules import Gap
+from workbench.model.steps import Branch, Invoke, Raise, Step, Write
+
+ACTION_KEYS = ("action", "service", "service_template")
+
+_PLACES = ("device_id", "area_id", "floor_id", "label_id")
+_RUNNERS = ("script", "automation")
+_DEVICE_SERVICES = {
+    "cover.open": "cover.open_cover",
+    "cover.close": "cover.close_cover",
+    "cover.set_position": "cover.set_cover_position",
+}
+
+# Starts, stops or runs a script or automation: action, entity, data. None if the action is none of those.
+Run = Callable[[str, str, dict[Any, Any]], list[Step] | None]
+
+
+class Calls:
+    def __init__(self, scope: Scope, run: Run) -> None:
+        self._scope = scope
+        self._configuration = scope.configuration
+        self._run = run
+        self._place = ""
+        self._snapshots: dict[str, list[Step]] = {}  # Scenes that this automation creates.
+
+    def call(self, item: dict[Any, Any]) -> list[Step]:
+        data: dict[Any, Any] = {key: item[key] for key in ("entity_id",) if key in item}
+        for key in ("data", "data_template", "target"):
+            try:
+                part = item.get(key) or {}
+                data |= part if isinstance(part, dict) else dict(self._scope.literal(part))
+            except (NotUnderstood, TypeError, ValueError):
+                data["entity_id" if key == "target" else key] = item[key]
+        self._place = place_of(item)
+        name = next(item[key] for key in ACTION_KEYS if key in item)
+        steps = self._by_cases(name, lambda action: self._action(str(action).lower(), data))
+        return (
+            self._unknown("unknown action", "call", "the action that it calls is a template")
+            if steps is None
+            else steps
+        )
+
+    def device_action(self, item: dict[Any, Any]) -> list[Step]:
+        action = f"{item.get('domain')}.{item.get('type')}"
+        action = _DEVICE_SERVICES.get(action, action.replace("alarm_control_panel.", "alarm_control_panel.alarm_"))
+        data = {key: value for key, value in item.items() if key not in ("domain", "type", "alias", "metadata")}
+        if "entity_id" in data:
+            del data["device_id"]
+        self._place = place_of(item)
+        return self._action(action, data)
+
+    def raised(self, event: str, data: Any) -> Raise:
+        return Raise(event, tuple((key, self._value(value)) for key, value in flat_entries(data)))
+
+    def _by_cases(self, data: Any, steps_for: Callable[[Any], list[Step]]) -> list[Step] | None:
+        """The steps for each constant that a template may give; None if it may give others."""
+        try:
+            meaning = self._scope.literal(data) if isinstance(data, list) else self._scope.templates.meaning(data)
+            cases = meaning.cases if isinstance(meaning, Cases) else ((constant(True), meaning),)
+            arms = [(test, plain(each)) for test, each in cases]
+        except NotUnderstood:
+            return None
+        steps = steps_for(arms[-1][1])
+        for test, value in reversed(arms[:-1]):
+            steps = [Branch(in_our_terms(test, self._configuration), tuple(steps_for(value)), tuple(steps))]
+        return steps
+
+    def _action(self, action: str, data: dict[Any, Any]) -> list[Step]:
+        if not action:
+            return []
+        if not ENTITY_ID.fullmatch(action):
+            raise Rejected(f"{action[:40]!r} is not an action such as light.turn_on", self._place)
+        domain, _, service = action.partition(".")
+        if domain == "script" and service not in ("turn_on", "turn_off", "toggle", "reload"):
+            return self._on_entity("script.run", action, data)
+        if action == "mqtt.publish":
+            return [self._published(data)]
+        if action in ("scene.create", "scene.apply"):
+            return self._new_scene(service, data)
+        arguments = {key: value for key, value in data.items() if key not in ("entity_id", *_PLACES)}
+        if not _needs_targets(action):
+            return self._commands(action, data, arguments)
+        if not any(data.get(key) is not None for key in ("entity_id", *_PLACES)):
+            return self._unknown("unknown target", action, f"{action} names no target")
+
+        def on_entities(names: Any) -> list[Step]:
+            return [step for name in self._scope.entities(names) for step in self._on_group(action, name, arguments)]
+
+        steps = self._by_cases(data.get("entity_id") or "", on_entities)
+        if steps is None:
+            steps = self._unknown("unknown target", action, f"the target of {action} is a template or a secret")
+        for key in _PLACES:
+            for name in map(str, listed(data.get(key))):
+                kind = key.removesuffix("_id")
+                if found := self._configuration.located.get((key, name)):
+                    steps += on_entities([each for each in found if domain in (domain_of(each), "homeassistant")])
+                else:
+                    thing = "unknown target" if is_opaque(name) else f"{kind} {name}"
+                    steps += self._unknown(
+                        thing,
+                        action,
+                        f"the files do not say which entities {action} reaches in the {kind} {name[:60].strip()}",
+                    )
+        return steps
+
+    def _on_group(self, action: str, name: str, data: dict[Any, Any]) -> list[Step]:
+        if name == "none":
+            return []
+        if REGISTRY_ID.fullmatch(name):
+            self._gap(name, action, f"the files do not say which entity has the id {name}")
+            return [Invoke(name, action), *(self._on_entity(action, name, data) if services.is_write(action) else ())]
+        members = self._configuration.members(name)
+        if (
+            name == "all"
+            or not all(map(ENTITY_ID.fullmatch, members))
+            or any(domain_of(each) == "group" for each in members)
+        ):
+            return self._unknown(name, action, f"the files do not say which entities {action} reaches in {name}")
+        self._scope.spend(len(members))
+        actions = [(services.for_entity(action, member), member) for member in members]
+        return [
+            step
+            for each, member in actions
+            if domain_of(each) == domain_of(member)
+            for step in self._on_entity(each, member, data)
+        ]
+
+    def _on_entity(self, action: str, entity: str, data: dict[Any, Any]) -> list[Step]:
+        domain, _, service = action.partition(".")
+        steps = self._run(action, entity, data) if domain in _RUNNERS else []
+        if steps is None:
+            return self._unknown(entity, service, f"{entity} is not in the imported files, or cannot be read")
+        if action == "scene.turn_on":
+            if entity not in self._snapshots and entity not in self._configuration.scenes:
+                return self._unknown(entity, service, f"{entity} is not in the imported files")
+            return self._snapshots.get(entity) or [*self._scene(self._configuration.scenes.get(entity)), Raise(entity)]
+        if domain in MOMENTARY:
+            return [Raise(entity)]
+        if not services.is_write(action):
+            return steps if domain in _RUNNERS else [Invoke(entity, service, as_json(data) if data else "")]
+        counter = self._configuration.counters.get(entity, {})
+        for key in services.ARGUMENTS.get(action, ()):
+            if is_opaque(data.get(key)):
+                by_cases = self._by_cases(data[key], lambda value: self._on_entity(action, entity, data | {key: value}))  # noqa: B023
+                if by_cases is not None:
+                    return by_cases
+        steps = services.writes(action, entity, data, self._value, counter) + steps
+        if action in ("timer.finish", "timer.cancel"):
+            event = "timer.finished" if service == "finish" else "timer.cancelled"
+            steps.append(Raise(event, (("entity_id", constant(entity)),)))
+        return steps
+
+    def _commands(self, action: str, data: dict[Any, Any], arguments: dict[Any, Any]) -> list[Step]:
+        domain, _, service = action.partition(".")
+        with contextlib.suppress(NotUnderstood):
+            entities = self._scope.entities(data.get("entity_id"))
+            if entities and all(map(ENTITY_ID.fullmatch, entities)) and not any(key in data for key in _PLACES):
+                details = as_json(arguments) if arguments else ""
+                return [Invoke(each, service if domain_of(each) == domain else action, details) for each in entities]
+        return [Invoke(domain, service, as_json(data) if data else "")]
+
+    def _published(self, data: dict[Any, Any]) -> Raise:
+        message = {key: data[key] for key in ("topic", "payload") if key in data}
+        with contextlib.suppress(ValueError, TypeError, RecursionError):
+            if isinstance(fields := json.loads(message.get("payload", "")), dict):
+                message["payload_json"] = fields
+        return self.raised("mqtt", message)
+
+    def _new_scene(self, service: str, data: dict[Any, Any]) -> list[Step]:
+        try:
+            steps = self._scene(self._scope.literal(data.get("entities")))
+            saved = self._scope.entities(data.get("snapshot_entities"))
+        except NotUnderstood:
+            return (
+                self._unknown("scene", service, "the entities of a scene are a template") if service == "apply" else []
+            )
+        if service == "apply":
+            return steps
+        members = (member for entity in saved for member in self._configuration.members(entity))
+        restored = [Write(state_of(each), Unknown(f"the saved state of {each}")) for each in members]
+        self._snapshots[f"scene.{data.get('scene_id')}"] = [*steps, *restored]
+        return [Invoke("scene", service, as_json(data))]
+
+    def _scene(self, entities: Any) -> list[Step]:
+        steps: list[Step] = []
+        for name, wanted in entities.items() if isinstance(entities, dict) else ():
+            for member in self._configuration.members(str(name).lower()):
+                self._scope.spend()
+                steps += services.scene_writes(member, wanted)
+        return steps
+
+    def _value(self, data: Any) -> Expr:
+        with contextlib.suppress(NotUnderstood):
+            if isinstance(data, dict | list):
+                return value_of(self._scope.literal(data))
+            if isinstance(meaning := self._scope.templates.meaning(data), Value | Var):
+                return meaning
+        return Unknown(str(data).strip())
+
+    def _unknown(self, thing: str, command: str, reason: str) -> list[Step]:
+        self._gap(thing, command, reason)
+        return [Invoke(thing, command)]
+
+    def _gap(self, thing: str, command: str, reason: str) -> None:
+        self._scope.gaps.append(Gap(f"{self._place}: {reason}" if self._place else reason, thing, command))
+
+
+def _needs_targets(action: str) -> bool:
+    domain, _, service = action.partition(".")
+    if domain in ("homeassistant", *_RUNNERS, *MOMENTARY):
+        return service in ("turn_on", "turn_off", "toggle", "trigger", "press")
+    return services.is_write(action)

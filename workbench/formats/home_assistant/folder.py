@@ -1,0 +1,162 @@
+"""Follows includes, inside one folder only, and never into a secrets file."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from workbench.formats.files import read_text
+from workbench.formats.home_assistant.documents import (
+    MAX_DEPTH,
+    Document,
+    Located,
+    Mapping,
+    Sequence,
+    Tagged,
+    Unreadable,
+    parse,
+    place_of,
+)
+from workbench.model.problems import Problem, ProblemsError
+
+MAX_NODES = 100_000  # Of one automation or script, with its aliases and includes written out.
+
+_SECRETS = ("secrets.yaml", "secrets.yml")
+_FOLDER_TAGS = ("!include_dir_list", "!include_dir_merge_list", "!include_dir_named", "!include_dir_merge_named")
+
+
+class Folder:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.paths: list[Path] = []
+        self.notes: list[Problem] = []
+        self._real_root = Path(os.path.realpath(root))
+        self._loaded: dict[str, Any] = {}
+        self._total_left = 10 * MAX_NODES  # It grows with the text that is read, so only repetition exhausts it.
+        self._left = 0
+
+    def text(self, name: str, place: str = "") -> str:
+        path = self._inside(name, place)
+        if path.name.lower() in _SECRETS or Path(name).name.lower() in _SECRETS:
+            raise Unreadable(f"{name} holds secrets, and is never read", place)
+        try:
+            text = read_text(path)
+        except ProblemsError as error:
+            raise Unreadable(f"{name}: {error.problems[0].message}", place) from None
+        self.paths.append(self.root / name)
+        return text
+
+    def load(self, name: str, place: str = "") -> Any:
+        name = Path(os.path.normpath(name)).as_posix()
+        if name not in self._loaded:
+            text = self.text(name, place)
+            self._total_left += 50 * len(text)
+            try:
+                self._loaded[name] = parse(Document(name, text))
+            except Unreadable as error:
+                self._loaded[name] = error
+        if isinstance(content := self._loaded[name], Unreadable):
+            raise content
+        return content
+
+    def files_in(self, name: str, place: str = "") -> list[str]:
+        """In Home Assistant's order, without hidden files and secrets."""
+        if not self._inside(name, place).is_dir():
+            self.notes.append(Problem(place, f"the folder {name} does not exist, so it counts as empty"))
+        found = []
+        for parent, folders, files in os.walk(self.root / name):
+            folders[:] = sorted(folder for folder in folders if not folder.startswith("."))
+            for file in sorted(files):
+                relative = Path(os.path.relpath(Path(parent, file), self.root)).as_posix()
+                if file.endswith(".yaml") and not file.startswith(".") and file not in _SECRETS:
+                    found.append(relative)
+                elif file.lower().endswith((".yml", ".yaml")) and not file.startswith(".") and file not in _SECRETS:
+                    self.notes.append(Problem(relative, "Home Assistant includes only files that end in .yaml"))
+        return found
+
+    def follow(self, value: Any) -> Any:
+        """What an include stands for, one level deep. A file of a folder that cannot be read is an Unreadable."""
+        seen = set()
+        while isinstance(value, Tagged) and value.tag.startswith("!include"):
+            place = f"{value.path}, line {value.line}"
+            if value in seen:
+                raise Unreadable(f"{value.argument} includes itself", place)
+            seen.add(value)
+            name = os.path.join(os.path.dirname(value.path), value.argument)
+            if value.tag == "!include":
+                value = self.load(name, place)
+            elif value.tag in _FOLDER_TAGS:
+                value = self._gather(value.tag, self.files_in(name, place))
+            else:
+                raise Unreadable(f"there is no tag {value.tag}", place)
+        if isinstance(value, Unreadable):
+            raise value
+        return value
+
+    def expand(self, value: Any, inputs: dict[str, Any] | None = None) -> Any:
+        """A copy with every include followed and every `!input` filled in."""
+        self._left = allowed = min(MAX_NODES, self._total_left)
+        try:
+            return self._copy(value, inputs, 0)
+        except Unreadable as error:
+            raise Unreadable(error.message, error.place or place_of(value)) from None
+        finally:
+            self._total_left -= allowed - self._left
+
+    def _copy(self, value: Any, inputs: dict[str, Any] | None, depth: int) -> Any:
+        self._left -= 1
+        if isinstance(value, str):
+            return value
+        if self._left < 0:
+            raise Unreadable(f"its aliases and includes expand to more than the limit of {MAX_NODES:,} values")
+        if depth > MAX_DEPTH:
+            raise Unreadable(f"it includes itself, or is nested more than {MAX_DEPTH} levels deep")
+        value = self.follow(value)
+        if isinstance(value, Tagged) and value.tag == "!input":
+            if inputs is None or value.argument not in inputs:
+                raise Unreadable(f"the blueprint input '{value.argument}' has no value")
+            return self._copy(inputs[value.argument], None, depth + 1)
+        copy: Mapping | Sequence
+        if isinstance(value, dict):
+            copy = Mapping((key, self._copy(each, inputs, depth + 1)) for key, each in value.items())
+        elif isinstance(value, list):
+            copy = Sequence(self._copy(each, inputs, depth + 1) for each in value)
+        else:
+            return value
+        if not isinstance(value, Located):
+            return dict(copy) if isinstance(copy, dict) else list(copy)
+        copy.__dict__.update(value.__dict__)
+        return copy
+
+    def _gather(self, tag: str, names: list[str]) -> Any:
+        items: list[Any] = []
+        entries: dict[Any, Any] = {}
+        for name in names:
+            try:
+                content = self.load(name)
+            except Unreadable as error:
+                content = Unreadable(error.message, error.place or name)
+            if content is None:
+                continue
+            if tag == "!include_dir_list" or (tag.endswith("list") and isinstance(content, Unreadable)):
+                items.append(content)
+            elif tag == "!include_dir_named" or isinstance(content, Unreadable):
+                if Path(name).stem in entries:
+                    self.notes.append(Problem(name, "it replaces an earlier file of the same name"))
+                entries[Path(name).stem] = content
+            elif tag.endswith("list") and isinstance(content, list):
+                items += content
+            elif tag.endswith("named") and isinstance(content, dict):
+                entries |= content
+            else:
+                shape = "list" if tag.endswith("list") else "mapping"
+                self.notes.append(Problem(name, f"Home Assistant skips this file, because {tag} needs a {shape}"))
+        return items if tag.endswith("list") else entries
+
+    def _inside(self, name: str, place: str) -> Path:
+        try:
+            path = Path(os.path.realpath(self.root / name))
+        except ValueError:
+            raise Unreadable(f"{name!r} is not a file name", place) from None
+        if not path.is_relative_to(self._real_root):
+            raise Unreadable(f"{name} is outside the imported folder, and is not read", place)
+        return path

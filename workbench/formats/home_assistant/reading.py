@@ -1,0 +1,86 @@
+"""A Home Assistant file or folder to a project."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from workbench.formats.files import refusal
+from workbench.formats.home_assistant.automations import Automations
+from workbench.formats.home_assistant.configuration import MAIN_FILE, Configuration
+from workbench.formats.home_assistant.documents import Unreadable
+from workbench.formats.home_assistant.fingerprints import fingerprinted
+from workbench.formats.home_assistant.folder import Folder
+from workbench.formats.home_assistant.scalars import ON, STATE, domain_of, state_of, value_of
+from workbench.formats.imported import Imported, Place
+from workbench.language.printing import show
+from workbench.model.expressions import Compare, Var, all_of
+from workbench.model.problems import Problem
+from workbench.model.project import Project
+from workbench.model.refs import Ref
+from workbench.model.rules import Rule, Variable
+from workbench.model.sources import Source
+from workbench.model.steps import Write, flatten
+
+
+def read(paths: Sequence[Path]) -> Imported:
+    """Raises ProblemsError only if nothing can be read. A part that cannot be becomes a rule with a gap."""
+    root = Path(os.path.commonpath([os.path.abspath(path if path.is_dir() else path.parent) for path in paths]))
+    folder = Folder(root if len(paths) > 1 else paths[0] if paths[0].is_dir() else paths[0].parent)
+    configuration = Configuration(folder)
+    try:
+        for path in paths:
+            if not path.is_dir():
+                configuration.read_file(os.path.relpath(os.path.abspath(path), root))
+            elif len(paths) == 1:
+                configuration.read_folder()
+            else:
+                raise refusal(path, "give one configuration folder, or files without a folder")
+    except Unreadable as error:
+        raise refusal(folder.root / error.place if error.place else paths[0], error.message) from None
+    automations = Automations(configuration)
+    automations.read()
+    if not automations.rules and (paths[0].is_dir() or any(folder.load(path.name) != [] for path in paths[:1])):
+        raise refusal(paths[0], "no automations were found here")
+    written = dict.fromkeys(
+        step.target for rule in automations.rules for step in flatten(rule.then) if isinstance(step, Write)
+    )
+    switches = {
+        name: state_of(entity) for entity, (name, _) in automations.entities.items() if state_of(entity) in written
+    }
+    pairs = [
+        _switched(rule, source, switches.get(rule.id))
+        for rule, source in zip(automations.rules, automations.sources, strict=True)
+    ]
+    project = Project(
+        name=root.name if paths[0].is_dir() or paths[0].name == MAIN_FILE else paths[0].stem,
+        variables=tuple(_declaration(var, configuration) for var in sorted(written)),
+        rules=tuple(rule for rule, _ in pairs),
+        sources=tuple(fingerprinted(source, rule) for rule, source in pairs),
+    )
+    notes = (Problem(str(folder.root / note.place), note.message, note.subject) for note in dict.fromkeys(folder.notes))
+    places = {Ref("rule", source.rule): Place(folder.root / source.path, source.line) for source in project.sources}
+    return Imported(project, "home_assistant", tuple(notes), paths=tuple(folder.paths), places=places)
+
+
+def _switched(rule: Rule, source: Source, switch: Var | None) -> tuple[Rule, Source]:
+    """An automation that others turn on and off runs only while it is on, whatever it starts as."""
+    if switch is None or not rule.on:
+        return rule, source
+    gate = Compare("==", switch, ON)
+    return replace(rule, when=all_of((rule.when, gate)), enabled=True), replace(
+        source, meanings=(*source.meanings, ("implied", show(gate)))
+    )
+
+
+def _declaration(var: Var, configuration: Configuration) -> Variable:
+    """Whatever an automation writes can also be changed by hand."""
+    options = (
+        ["on", "off"]
+        if domain_of(var.owner) in ("input_boolean", "automation")
+        else configuration.options.get(var.owner)
+    )
+    if var.name == STATE and options and all(value_of(option).kind == "text" for option in options):
+        return Variable(var, "enumeration", tuple(dict.fromkeys(options)), input=True)
+    return Variable(var, input=True)

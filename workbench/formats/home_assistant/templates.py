@@ -1,0 +1,357 @@
+"""Reads the simple Jinja templates. They are parsed and never run; whatever is not understood is unknown."""
+
+import operator
+from collections.abc import Callable
+from functools import cache, lru_cache
+from typing import Any, TypeAlias
+
+from jinja2 import Environment, TemplateSyntaxError, nodes
+from msgspec import Struct
+
+from workbench.formats.home_assistant.documents import Tagged
+from workbench.formats.home_assistant.scalars import ENTITY_ID, is_template, state_of, value_of
+from workbench.model.events import TIME_OF_DAY, TRIGGER_FROM, TRIGGER_ID, TRIGGER_THING, TRIGGER_TO, event_data
+from workbench.model.expressions import (
+    FALSE,
+    MIRRORED,
+    TRUE,
+    And,
+    Compare,
+    Comparison,
+    Expr,
+    Not,
+    Or,
+    Unknown,
+    Value,
+    Var,
+    all_of,
+    any_of,
+    negation,
+    number,
+)
+
+MAX_LENGTH = 20_000
+MAX_CASES = 32
+
+_OPERATORS: dict[str, Comparison] = {"eq": "==", "ne": "!=", "lt": "<", "lteq": "<=", "gt": ">", "gteq": ">="}
+_OPPOSITE: dict[Comparison, Comparison] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_SUMS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
+_TRIGGER_FIELDS = {
+    ("id",): TRIGGER_ID,
+    ("entity_id",): TRIGGER_THING,
+    ("to_state", "state"): TRIGGER_TO,
+    ("from_state", "state"): TRIGGER_FROM,
+}
+
+
+class NotUnderstood(Exception):
+    pass
+
+
+class Numeric(Struct, frozen=True):
+    """A variable after `| float` or `| int`."""
+
+    var: Var
+    default: Value | None
+    scale: int = 0  # If not zero, the value is divided by it and rounded down.
+
+
+class Path(Struct, frozen=True):
+    """The start of a name such as `trigger.to_state.state`."""
+
+    parts: tuple[str, ...]
+
+
+class Cases(Struct, frozen=True):
+    """The first meaning whose condition holds. The last condition is TRUE."""
+
+    cases: tuple[tuple[Expr, Any], ...]
+
+
+Meaning: TypeAlias = Expr | Numeric | Path | Cases | list[Any] | dict[Any, Any]
+
+
+class Templates:
+    """`lookup` gives the meaning of a variable, and `read` that of a Var. Both may raise NotUnderstood."""
+
+    def __init__(self, lookup: Callable[[str], Meaning], read: Callable[[Var], Meaning]) -> None:
+        self._lookup = lookup
+        self._read = read
+        self._locals: dict[str, Meaning | None] = {}
+        self._text = ""
+
+    def meaning(self, data: Any) -> Meaning:
+        """Of any YAML value. Raises NotUnderstood."""
+        if isinstance(data, dict | list):
+            return data
+        if isinstance(data, Tagged):
+            raise NotUnderstood
+        if not is_template(data):
+            return value_of(data)
+        outer, self._locals, self._text = (self._locals, self._text), {}, data.strip()
+        try:
+            return self._block(_parsed(data))
+        except RecursionError:
+            raise NotUnderstood from None
+        finally:
+            self._locals, self._text = outer
+
+    def condition(self, data: Any) -> Expr:
+        try:
+            return _truth(self.meaning(data), rendered=True)
+        except NotUnderstood:
+            return Unknown(str(data).strip())
+
+    def _block(self, body: list[nodes.Node]) -> Meaning:
+        results: list[Meaning] = []
+        for node in body:
+            if isinstance(node, nodes.Assign) and isinstance(node.target, nodes.Name):
+                try:
+                    self._locals[node.target.name] = self._value(node.node)
+                except NotUnderstood:
+                    self._locals[node.target.name] = None
+            elif isinstance(node, nodes.If) and not any(node.find_all(nodes.Assign)):
+                arms = [(self._test(arm.test), self._block(arm.body)) for arm in (node, *node.elif_)]
+                results.append(cases_of([*arms, (TRUE, self._block(node.else_))]))
+            elif isinstance(node, nodes.Output):
+                results += map(self._value, node.nodes)
+            else:
+                raise NotUnderstood
+        shown = [each for each in results if not (isinstance(each, Value) and not str(each.data).strip())]
+        if len(shown) == 1 and not isinstance(shown[0], Value):
+            return shown[0]
+        return _joined(results, strip=True) if len(shown) != 1 or shown[0].kind == "text" else shown[0]  # type: ignore[union-attr]
+
+    def _test(self, node: nodes.Node) -> Expr:
+        try:
+            return _truth(self._value(node), rendered=False)
+        except NotUnderstood:
+            return Unknown(f"part of {self._text}")
+
+    def _value(self, node: nodes.Node) -> Meaning:
+        match node:
+            case nodes.Const():
+                return value_of(node.value)
+            case nodes.TemplateData():
+                return Value("text", node.data)
+            case nodes.List() | nodes.Tuple():
+                return [_plain(self._value(item)) for item in node.items]
+            case nodes.Name():
+                if node.name in self._locals:
+                    if (meaning := self._locals[node.name]) is None:
+                        raise NotUnderstood
+                    return meaning
+                return Path((node.name,)) if node.name in ("trigger", "states") else self._lookup(node.name)
+            case nodes.Getattr():
+                return self._member(self._value(node.node), node.attr)
+            case nodes.Getitem():
+                return self._member(self._value(node.node), _plain(self._value(node.arg)))
+            case nodes.Not():
+                return negation(self._test(node.node))
+            case nodes.And() | nodes.Or():
+                tests = [self._test(node.left), self._test(node.right)]
+                if all(isinstance(test, Unknown) for test in tests) or not _is_test(node):
+                    raise NotUnderstood
+                return all_of(tests) if isinstance(node, nodes.And) else any_of(tests)
+            case nodes.CondExpr() if node.expr2:
+                return cases_of([(self._test(node.test), self._value(node.expr1)), (TRUE, self._value(node.expr2))])
+            case nodes.Compare():
+                sides = [self._value(side) for side in (node.expr, *(each.expr for each in node.ops))]
+                return all_of(map(compare, (each.op for each in node.ops), sides, sides[1:]))
+            case nodes.Concat():
+                return _joined([self._value(part) for part in node.nodes])
+            case nodes.Neg():
+                return number(-_amount(self._value(node.node)))
+            case nodes.Add() | nodes.Sub() | nodes.Mul():
+                result = _SUMS[node.operator](_amount(self._value(node.left)), _amount(self._value(node.right)))
+                if abs(result) < 1e30 and result.denominator < 1e30:
+                    return number(result)
+            case nodes.Filter(node=nodes.Node() as subject, kwargs=[]):
+                return self._apply(node.name, [self._value(each) for each in (subject, *node.args)])
+            case nodes.Call(node=nodes.Name(name=name), kwargs=[]):
+                return self._apply(name, [self._value(each) for each in node.args])
+        raise NotUnderstood
+
+    def _member(self, owner: Meaning, key: Any) -> Meaning:
+        if isinstance(owner, dict) and not isinstance(key, list | dict) and key in owner:
+            return self.meaning(owner[key])
+        if isinstance(owner, Var) and owner.owner == "event" and isinstance(key, str):
+            return event_data(f"{owner.name}.{key}")
+        if not isinstance(owner, Path):
+            raise NotUnderstood
+        match (*owner.parts, *str(key).split(".")):
+            case ("states", domain, name, "state"):
+                return self._read(state_of(f"{domain}.{name}"))
+            case ("states", domain, name, "attributes", attribute):
+                return self._read(state_of(f"{domain}.{name}", attribute))
+            case ("trigger", "event", "data", name) | ("trigger", "payload" | "payload_json" | "topic" as name):
+                return event_data(name)
+            case ("now", "hour"):
+                return Numeric(TIME_OF_DAY, None, 3600)
+            case ("trigger", *rest) if tuple(rest) in _TRIGGER_FIELDS:
+                return self._read(_TRIGGER_FIELDS[tuple(rest)])
+            case parts:
+                return Path(parts)
+
+    def _apply(self, function: str, arguments: list[Meaning]) -> Meaning:
+        match function, arguments:
+            case (("states" | "is_state" | "state_attr" | "is_state_attr"), [Cases(cases), *rest]):
+                return cases_of([(test, self._apply(function, [entity, *rest])) for test, entity in cases])
+            case "states", [entity]:
+                return self._read(state_of(_entity(entity)))
+            case "state_attr", [entity, attribute]:
+                return self._read(state_of(_entity(entity), _plain(attribute)))
+            case (("is_state" | "is_state_attr"), [*subject, wanted]):
+                value = self._apply("states" if function == "is_state" else "state_attr", subject)
+                return compare("in" if function == "is_state" and isinstance(wanted, list) else "eq", value, wanted)
+            case "now", []:
+                return Path(("now",))
+            case (("float" | "int"), [Value() as value, *_]) if value.is_number:
+                return number(int(value.data)) if function == "int" else value
+            case (("float" | "int"), [Var() as var, *default]):
+                fallback = number(_amount(default[0])) if default else None
+                return Numeric(var, fallback, 1 if function == "int" else 0)
+            case (("length" | "count"), [list() as items]):
+                return number(len(items))
+            case "default", [Value() | list() as value, _]:
+                return value
+        raise NotUnderstood
+
+
+def cases_of(arms: list[tuple[Expr, Meaning]]) -> Meaning:
+    """Flat, without arms that cannot be taken, and no Cases at all if one is left."""
+    flat: list[tuple[Expr, Meaning]] = []
+    for test, meaning in arms:
+        inner = meaning.cases if isinstance(meaning, Cases) else ((TRUE, meaning),)
+        flat += [(both, each) for more, each in inner if (both := all_of((test, more))) != FALSE]
+        if test == TRUE:
+            break
+    if len(flat) > MAX_CASES:
+        raise NotUnderstood
+    return flat[0][1] if len(flat) == 1 else Cases(tuple(flat))
+
+
+def compare(name: str, left: Meaning, right: Meaning) -> Expr:
+    """Jinja's comparison. Unlike ours, its `!=` holds of a missing value."""
+    if name in ("ne", "notin"):
+        return negation(compare("eq" if name == "ne" else "in", left, right))
+    if name == "in":
+        if not isinstance(right, list):
+            raise NotUnderstood
+        return any_of(compare("eq", left, _literal(item)) for item in right)
+    if isinstance(left, Cases):
+        return _choice([(test, compare(name, meaning, right)) for test, meaning in left.cases])
+    relation = _OPERATORS[name]
+    if isinstance(left, Value) and isinstance(right, Value):
+        holds = left == right if relation == "==" else _ORDERS[relation](_amount(left), _amount(right))
+        return TRUE if holds else FALSE
+    if isinstance(left, Value):
+        left, right, relation = right, left, MIRRORED[relation]
+    if isinstance(left, Numeric) and isinstance(right, Value):
+        return _numeric_test(relation, left, right)
+    sides = [
+        side.var if isinstance(side, Numeric) and side.default is None and not side.scale else side
+        for side in (left, right)
+    ]
+    if not isinstance(sides[0], Var) or not isinstance(sides[1], Var | Value):
+        raise NotUnderstood
+    return Compare(relation, sides[0], sides[1])
+
+
+def _numeric_test(relation: Comparison, left: Numeric, right: Value) -> Expr:
+    bound = _amount(right)
+    if relation == "==":
+        return all_of((_numeric_test(">=", left, right), _numeric_test("<=", left, right)))
+    by_default = left.default is not None and _ORDERS[relation](left.default.data, bound)
+    if left.scale:
+        if bound.denominator != 1 or bound < 0 or (bound == 0 and relation in ("<", ">=")):
+            raise NotUnderstood  # Rounding goes towards zero.
+        if relation in (">", "<="):
+            relation, bound = ">=" if relation == ">" else "<", bound + 1
+        right = number(bound * left.scale)
+    return Not(Compare(_OPPOSITE[relation], left.var, right)) if by_default else Compare(relation, left.var, right)
+
+
+def _truth(meaning: Meaning, rendered: bool) -> Expr:
+    """Inside a template any value has a truth. What a template renders holds only if it reads "true"."""
+    if isinstance(meaning, Cases):
+        return _choice([(test, _truth(each, rendered)) for test, each in meaning.cases])
+    if isinstance(meaning, Compare | And | Or | Not | Unknown):
+        return meaning
+    if isinstance(meaning, Value) and (not rendered or str(meaning.data).lower() in ("true", "false", "")):
+        return TRUE if (str(meaning.data).lower() == "true" if rendered else meaning.data) else FALSE
+    if isinstance(meaning, list | dict) and not rendered:
+        return TRUE if meaning else FALSE
+    raise NotUnderstood
+
+
+def _choice(arms: list[tuple[Expr, Expr]]) -> Expr:
+    if len(arms) > MAX_CASES // 4:
+        raise NotUnderstood
+    result: Expr = FALSE
+    for test, outcome in reversed(arms):
+        otherwise = result if outcome == TRUE else all_of((negation(test), result))
+        result = any_of((all_of((test, outcome)), otherwise))
+    return result
+
+
+def _is_test(node: nodes.Node) -> bool:
+    """`a or "text"` gives one of its operands, which is a condition only if neither is plainly a value."""
+    if isinstance(node, nodes.And | nodes.Or):
+        return _is_test(node.left) and _is_test(node.right)
+    return not isinstance(node, nodes.List | nodes.Const) or isinstance(getattr(node, "value", None), bool)
+
+
+def _joined(parts: list[Meaning], strip: bool = False) -> Meaning:
+    for index, part in enumerate(parts):
+        if isinstance(part, Cases) and not any(isinstance(other, Cases) for other in parts[index + 1 :]):
+            before, after = parts[:index], parts[index + 1 :]
+            return cases_of([(test, _joined([*before, each, *after], strip)) for test, each in part.cases])
+    text = "".join(str(_plain(part)) for part in parts)
+    if len(text) > MAX_LENGTH:
+        raise NotUnderstood
+    return value_of(text.strip() if strip else text)
+
+
+def _plain(meaning: Meaning) -> Any:
+    if not isinstance(meaning, Value):
+        raise NotUnderstood
+    return float(meaning.data) if meaning.kind == "real" else meaning.data
+
+
+def _literal(data: Any) -> Value:
+    if isinstance(data, Tagged) or is_template(data):
+        raise NotUnderstood
+    return value_of(data)
+
+
+def _amount(meaning: Meaning) -> Any:
+    if not isinstance(meaning, Value) or not meaning.is_number:
+        raise NotUnderstood
+    return meaning.data
+
+
+def _entity(meaning: Meaning) -> str:
+    if not ENTITY_ID.fullmatch(name := str(_plain(meaning)).lower()):
+        raise NotUnderstood
+    return name
+
+
+@cache
+def _environment() -> Environment:
+    return Environment(extensions=["jinja2.ext.loopcontrols", "jinja2.ext.do"])
+
+
+@lru_cache(maxsize=4096)
+def _tree(text: str) -> nodes.Template | None:
+    try:
+        return _environment().parse(text) if len(text) <= MAX_LENGTH else None
+    except (TemplateSyntaxError, ValueError):
+        return None
+
+
+def _parsed(text: str) -> list[nodes.Node]:
+    if (tree := _tree(text)) is None:
+        raise NotUnderstood
+    return tree.body
