@@ -49,7 +49,7 @@ def test_what_the_search_said_survives_a_change_of_layout():
     ],
 )
 def test_what_the_search_said_is_dropped_when_project_or_file_changed(project, text):
-    assert trace_file.read(text).restore(project, REPLAYED) == REPLAYED
+    assert trace_file.read(text).restore(project, REPLAYED) is None
 
 
 @pytest.mark.parametrize(

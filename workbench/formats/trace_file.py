@@ -65,15 +65,11 @@ class SavedTrace(Struct, frozen=True):
     scenario: Scenario
     claims: _Claims
 
-    def is_current(self, project: Project) -> bool:
-        """Whether neither the project nor the file has changed in meaning since it was saved."""
-        return self.claims.seal == _seal(project, self.scenario, self.claims)
-
-    def restore(self, project: Project, replayed: Trace) -> Trace:
-        """The replay of `scenario`, with the ending, cycle and constraints that still apply to it."""
+    def restore(self, project: Project, replayed: Trace) -> Trace | None:
+        """The replay of `scenario` with its ending, cycle and constraints; None if project or file has changed."""
         claims = self.claims
-        if not self.is_current(project):
-            return replayed
+        if claims.seal != _seal(project, self.scenario, claims):
+            return None
         steps = replayed.steps
         if len(claims.constraints) == len(steps):
             steps = tuple(replace(step, constraints=rows) for step, rows in zip(steps, claims.constraints, strict=True))
@@ -82,17 +78,16 @@ class SavedTrace(Struct, frozen=True):
 
 def write(project: Project, title: str, trace: Trace) -> str:
     scenario = trace.scenario
-    texts = {id(step.move): step.text for step in trace.steps}
     steps = [
         _Step(
-            says=texts.get(id(move), ""),
+            says=step.text,
             kind=move.kind,
             fired=list(move.fired),
             event=move.event,
             values=_written(move.values),
             seconds=show_number(move.delay),
         )
-        for move in scenario.moves
+        for move, step in zip(scenario.moves, trace.steps[1:], strict=True)
     ]
     constraints = [step.constraints for step in trace.steps]
     claims = _Claims("", trace.ending, trace.cycle_start, constraints if any(constraints) else [])

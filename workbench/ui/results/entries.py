@@ -1,0 +1,131 @@
+"""Everything that a report has to say, as one list, and the marks that follow from it."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from workbench.language.printing import show_variable
+from workbench.model.findings import KINDS, Finding, FindingKind, Severity
+from workbench.model.project import Project
+from workbench.model.refs import Ref
+from workbench.model.report import Reason, Report, Undecided
+from workbench.ui.document import Marks
+
+Category: TypeAlias = Literal["error", "undecided", "warning", "info"]
+
+CATEGORIES: tuple[Category, ...] = ("error", "undecided", "warning", "info")  # The most pressing first.
+PROBLEM = "Invalid input"
+_REASONS: dict[Reason, str] = {
+    "bad_input": PROBLEM,
+    "unsupported": "Undecided: not supported",
+    "timeout": "Undecided: out of time",
+    "cancelled": "Undecided: cancelled",
+    "crash": "Undecided: a worker crashed",
+    "reply_too_large": "Undecided: answer too large",
+    "limit": "Undecided: limit reached",
+    "missing_engine": "Undecided: engine missing",
+}
+# The check while editing does not look for these, so its silence on them means nothing.
+_SEARCHED: tuple[FindingKind, ...] = ("property_violated", "loop", "time_lock", "project_check")
+_MESSAGES_PER_MARK = 3
+
+
+class Entry(Struct, frozen=True, gc=False):
+    """A finding, an input problem, something undecided or an approximation."""
+
+    category: Category
+    title: str
+    message: str
+    refs: tuple[Ref, ...] = ()
+    finding: Finding | None = None
+    variable: str = ""
+    note: str = ""  # Its standing in a word: accepted, known, new.
+    outdated: bool = False  # Carried over from a Verify of an earlier version of the project.
+    search_text: str = ""
+
+    def is_same_as(self, other: object) -> bool:
+        """Whether it says the same of a later version of the project, although the example may differ."""
+        if not isinstance(other, Entry):
+            return False
+        alike = (self.title, self.refs, self.variable) == (other.title, other.refs, other.variable)
+        return alike and (self.finding is not None or self.message == other.message)
+
+
+class Outcome(Struct, frozen=True):
+    """A report, prepared for display."""
+
+    project: Project
+    report: Report
+    is_verdict: bool  # False for the check while editing.
+    entries: tuple[Entry, ...]
+    counts: Counter[Category]
+    marks: Marks
+    withheld: int
+
+
+def outcome_of(project: Project, report: Report, *, is_verdict: bool, earlier: Report | None = None) -> Outcome:
+    has_baseline = project.baseline is not None
+    found = [_found(finding, has_baseline) for finding in report.findings]
+    entries = [*map(_undecided, report.unverified), *found]
+    entries += (_entry("info", "Approximated", text) for text in report.approximated)
+    if earlier:
+        looked_for = {finding.kind for finding in report.findings}
+        carried = (each for each in earlier.findings if each.kind in _SEARCHED and each.kind not in looked_for)
+        entries += (_found(finding, has_baseline, outdated=True) for finding in carried)
+    entries.sort(key=lambda entry: CATEGORIES.index(entry.category))
+    counts = Counter(entry.category for entry in entries)
+    withheld = len(report.withheld) if is_verdict else 0
+    return Outcome(project, report, is_verdict, tuple(entries), counts, _marks(entries, report), withheld)
+
+
+def _entry(
+    category: Category,
+    title: str,
+    message: str,
+    refs: tuple[Ref, ...] = (),
+    finding: Finding | None = None,
+    note: str = "",
+    outdated: bool = False,
+) -> Entry:
+    variable = show_variable(finding.variable) if finding and finding.variable else ""
+    words = [title, message, variable, note, finding.kind if finding else "", *(ref.id for ref in refs)]
+    return Entry(category, title, message, refs, finding, variable, note, outdated, "\n".join(words).casefold())
+
+
+def _found(finding: Finding, has_baseline: bool, outdated: bool = False) -> Entry:
+    standing = "accepted" if finding.accepted else "known" if finding.known else "new" if has_baseline else ""
+    category = "info" if finding.accepted else finding.severity
+    refs = (*finding.elements, *_rules(finding.rules))
+    note = "out of date" if outdated else standing
+    return _entry(category, KINDS[finding.kind].title, finding.message, refs, finding, note, outdated)
+
+
+def _undecided(entry: Undecided) -> Entry:
+    # A failure of the run as a whole lists every rule, and is about none of them.
+    about_rules = entry.reason in ("bad_input", "unsupported")
+    refs = (entry.subject,) if entry.subject else _rules(entry.rules) if about_rules else ()
+    return _entry("error" if entry.reason == "bad_input" else "undecided", _REASONS[entry.reason], entry.message, refs)
+
+
+def _rules(ids: Iterable[str]) -> tuple[Ref, ...]:
+    return tuple(Ref("rule", rule) for rule in ids)
+
+
+def _marks(entries: list[Entry], report: Report) -> Marks:
+    severities: dict[Ref, Severity] = {}
+    messages: dict[Ref, list[str]] = {}
+    for entry in entries:
+        for ref in () if entry.outdated else entry.refs:
+            if ref in messages:
+                messages[ref].append(entry.message)
+            else:
+                messages[ref] = [entry.message]
+                severities[ref] = "warning" if entry.category == "undecided" else entry.category
+    return Marks(severities, False, {ref: _first_few(texts) for ref, texts in messages.items()}, report.findings)
+
+
+def _first_few(texts: list[str]) -> str:
+    more = len(texts) - _MESSAGES_PER_MARK
+    return "\n".join(texts if more <= 0 else [*texts[:_MESSAGES_PER_MARK], f"and {more:,} more"])

@@ -1,0 +1,140 @@
+"""The selected finding in full, with its example and its fixes."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
+
+from workbench.language.narration import show_binding
+from workbench.language.printing import show_value
+from workbench.model.project import Project
+from workbench.ui import theme
+from workbench.ui.results import wording
+from workbench.ui.results.entries import Entry
+from workbench.ui.results.latest import Latest
+from workbench.ui.results.parts import Paragraph, bar, fill, scrolling
+from workbench.ui.results.wording import Look
+from workbench.ui.shell import Shell
+from workbench.ui.widgets.buttons import action_button, button, column
+from workbench.ui.widgets.placeholder import IconLabel
+from workbench.ui.widgets.text import ElidedLabel
+
+if TYPE_CHECKING:
+    from workbench.analysis.verifier import Fix
+
+_BROWSING_PAUSE_S = 0.15
+
+
+class FindingDetail(QWidget):
+    def __init__(self, shell: Shell) -> None:
+        super().__init__()
+        self._shell = shell
+        self._icon = IconLabel("information")
+        self.heading = ElidedLabel(role="heading")
+        self._bar = bar(self._icon, self.heading, stretch=self.heading)
+        self._buttons: list[QWidget] = []
+        self.sentence = Paragraph()
+        self.facts = Paragraph("muted")
+        self.fix_status = Paragraph("muted")
+        self._fix_rows = column(spacing=theme.TIGHT)
+        self._fixes: Latest[list[Fix]] = Latest(
+            shell,
+            self._offer,
+            lambda error: self.fix_status.say(f"No fix could be verified. {error.message}"),
+            pause=_BROWSING_PAUSE_S,
+        )
+        self._fixing: tuple[Entry, Project] | None = None
+        body = column(self.sentence, self.facts, self.fix_status, self._fix_rows, None, margin=theme.GAP, spacing=5)
+        scroller = scrolling(body)
+        fill(self, self._bar, scroller, stretch=scroller)
+
+    def add_action(self, action: QAction) -> None:
+        self._buttons.append(action_button(action, labelled=True))
+        layout = self._bar.layout()
+        assert layout is not None
+        layout.addWidget(self._buttons[-1])
+
+    def match_bar(self, other: QWidget) -> None:
+        self._bar.setFixedHeight(other.sizeHint().height())
+
+    def show_summary(self, look: Look, sentence: str, facts: str) -> None:
+        self._say(look, sentence, facts, buttons=False)
+        self._seek_fixes(None)
+
+    def show_entry(self, entry: Entry, project: Project | None) -> None:
+        """`project` is the one that it was found in, or None if that is no longer the open one."""
+        look = replace(wording.CATEGORY_LOOKS[entry.category], title=entry.title)
+        self._say(look, entry.message, "\n".join(_facts(entry)), buttons=entry.finding is not None)
+        fixable = entry.finding is not None and entry.finding.rules and entry.finding.blocks
+        self._seek_fixes((entry, project) if project and fixable else None)
+
+    def _say(self, look: Look, sentence: str, facts: str, *, buttons: bool) -> None:
+        self._icon.set_icon(look.icon, look.tint)
+        self.heading.setText(look.title)
+        self.sentence.say(sentence)
+        self.facts.say(facts)
+        for each in self._buttons:
+            each.setVisible(buttons)
+
+    def _seek_fixes(self, wanted: tuple[Entry, Project] | None) -> None:
+        if wanted == self._fixing:
+            return
+        self._fixing = wanted
+        self._offer([])
+        if wanted is None:
+            self._fixes.drop()
+            return
+        finding, project = wanted[0].finding, wanted[1]
+        assert finding is not None
+        self.fix_status.say("Looking for fixes…")
+        self._fixes.ask(lambda: self._shell.verifier.fixes(project, finding))
+
+    def _offer(self, fixes: "list[Fix]") -> None:
+        self.fix_status.say("")
+        layout = self._fix_rows.layout()
+        assert isinstance(layout, QVBoxLayout)
+        for old in self._fix_rows.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly):
+            old.hide()
+            old.deleteLater()
+        for fix in fixes:
+            apply = button("Apply fix", partial(self._apply, fix), "link", "auto-fix")
+            apply.setAccessibleName(f"Apply fix: {fix.title}")
+            title = Paragraph()
+            line = QWidget()
+            across = QHBoxLayout(line)
+            across.setContentsMargins(0, 0, 0, 0)
+            across.addWidget(apply)
+            across.addWidget(title, 1)
+            title.say(fix.title)
+            layout.addWidget(line)
+
+    def _apply(self, fix: "Fix") -> None:
+        document = self._shell.document
+        document.apply(fix.title, replace(fix.project, layout=document.project.layout))
+        self._shell.show_message("The fix is applied. Press F5 for a new verdict, or Ctrl+Z to take it back.")
+
+
+def _facts(entry: Entry) -> list[str]:
+    finding = entry.finding
+    if finding is None:
+        return []
+    facts = []
+    if entry.outdated:
+        facts.append("Found by the last Verify. Only another Verify can tell whether it is still so.")
+    if finding.accepted:
+        facts.append(f"Accepted, so it does not block: {finding.accepted}")
+    elif finding.known:
+        facts.append("Known: the baseline has it." + (" It blocks all the same." if finding.blocks else ""))
+    values = " / ".join(map(show_value, finding.values))
+    if entry.variable or values:
+        facts.append(f"Variable: {entry.variable}" * bool(entry.variable) + f"   Values: {values}" * bool(values))
+    if finding.example and finding.example.start:
+        facts.append("Example: " + wording.first_few([show_binding(*each) for each in finding.example.start]))
+    if finding.folded:
+        facts.append("Rules: " + wording.first_few(list(finding.rules)))
+    if finding.implicated and finding.blocks:
+        facts.append("Also withholds: " + wording.first_few(list(finding.implicated)))
+    return [fact.strip() for fact in facts]

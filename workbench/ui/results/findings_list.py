@@ -1,0 +1,127 @@
+"""The findings as a list with groups that fold."""
+
+from collections.abc import Callable, Collection, Sequence
+
+from msgspec import Struct
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QKeyEvent
+
+from workbench.ui import theme
+from workbench.ui.results.entries import Category, Entry
+from workbench.ui.results.table import Cell, Table
+from workbench.ui.results.wording import CATEGORY_LOOKS
+
+GROUPINGS: dict[str, Callable[[Entry], str] | None] = {
+    "By kind": lambda entry: entry.title,
+    "By severity": lambda entry: CATEGORY_LOOKS[entry.category].title,
+    "By cause": lambda entry: (entry.refs[0].owner or entry.refs[0].id if entry.refs else "") or "The project",
+    "By variable": lambda entry: entry.variable or "No variable",
+    "No groups": None,
+}
+
+
+class Group(Struct, frozen=True, gc=False):
+    title: str
+    entries: list[Entry]
+
+
+def matching(entries: Sequence[Entry], text: str, categories: Collection[Category]) -> list[Entry]:
+    kept = [entry for entry in entries if entry.category in categories]
+    for word in text.casefold().split():
+        kept = [entry for entry in kept if word in entry.search_text]
+    return kept
+
+
+class FindingsList(Table):
+    """Headings and entries are rows of one flat table, because a tree view visits every child that it opens."""
+
+    chosen = Signal(object)  # The user went to this Entry.
+
+    def __init__(self) -> None:
+        super().__init__("Findings list", self._cell)
+        self.setSelectionMode(Table.SelectionMode.ExtendedSelection)
+        self.rows: list[Entry | Group] = []
+        self.dimmed = False
+        self._groups: list[Group] = []
+        self._folded: set[str] = set()
+        self.row_changed.connect(self._announce)
+        self.clicked.connect(lambda index: self._toggle(index.row()))
+
+    @property
+    def current_entry(self) -> Entry | None:
+        row = self.rows[self.current_row] if self.current_row >= 0 else None
+        return row if isinstance(row, Entry) else None
+
+    def selected_entries(self) -> list[Entry]:
+        return [row for index in self.selected_rows() if isinstance(row := self.rows[index], Entry)]
+
+    def show_entries(self, entries: list[Entry], grouping: str) -> None:
+        """The entry that was current stays so, if it is still there."""
+        current = self.current_entry
+        groups: dict[str, list[Entry]] = {}
+        if key := GROUPINGS[grouping]:
+            for entry in entries:
+                groups.setdefault(key(entry), []).append(entry)
+        elif entries:
+            groups[""] = entries
+        self._groups = [Group(*group) for group in groups.items()]
+        scrolled = self.verticalScrollBar().value()
+        self._lay_out()
+        self.updateGeometries()
+        self.verticalScrollBar().setValue(scrolled)
+        if current:
+            alike = (i for i, row in enumerate(self.rows) if isinstance(row, Entry) and row.refs == current.refs)
+            self.show_row(next((i for i in alike if current.is_same_as(self.rows[i])), -1))
+
+    def advance(self, direction: int) -> None:
+        """Go to the next or previous entry, round the ends and into groups that are folded."""
+        row = self.current_row if self.current_row >= 0 or direction > 0 else 0
+        while self.rows:
+            row = (row + direction) % len(self.rows)
+            group = self.rows[row]
+            if isinstance(group, Entry):
+                self.show_row(row)
+                self._announce(row)
+                return
+            if group.title in self._folded:
+                self._toggle(row)
+                row += 0 if direction > 0 else len(group.entries) + 1
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        group = self.rows[self.current_row] if self.current_row >= 0 else None
+        if isinstance(group, Group):
+            arrow = Qt.Key.Key_Right if group.title in self._folded else Qt.Key.Key_Left
+            if event.key() in (arrow, Qt.Key.Key_Return, Qt.Key.Key_Space):
+                self._toggle(self.current_row)
+                return
+        super().keyPressEvent(event)
+
+    def _announce(self, row: int) -> None:
+        self.chosen.emit(self.current_entry)
+
+    def _toggle(self, row: int) -> None:
+        if isinstance(group := self.rows[row], Group):
+            self._folded ^= {group.title}
+            self._lay_out()
+            self.show_row(row)
+
+    def _lay_out(self) -> None:
+        self.rows = []
+        for group in self._groups:
+            if group.title:
+                self.rows.append(group)
+            if group.title not in self._folded:
+                self.rows += group.entries
+        self.set_row_count(len(self.rows))
+
+    def _cell(self, index: int, column: int) -> Cell:
+        row = self.rows[index]
+        if isinstance(row, Group):
+            icon = theme.icon("chevron-right" if row.title in self._folded else "chevron-down")
+            return Cell(row.title, icon, "muted" if self.dimmed else "text", bold=True, aside=f"{len(row.entries):,}")
+        look = CATEGORY_LOOKS[row.category]
+        accepted = row.finding is not None and bool(row.finding.accepted)
+        faint = self.dimmed or row.outdated or accepted
+        icon = theme.icon("check-decagram" if accepted else look.icon, "muted" if faint else look.tint)
+        indent = theme.ICON if self._groups[0].title else 0
+        return Cell(row.message, icon, "muted" if faint else "text", indent=indent, aside=row.note)

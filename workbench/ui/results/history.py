@@ -1,0 +1,55 @@
+"""A trace indexed by variable and by machine, so that any step can be shown without replaying those before it."""
+
+from bisect import bisect_right
+from typing import Generic, TypeVar
+
+from workbench.language.narration import states_by_machine, takes_time
+from workbench.model.expressions import UNSET, Value, Var
+from workbench.model.traces import Trace
+
+T = TypeVar("T")
+
+
+class Track(Generic[T]):
+    """The steps at which something changed, and what it became."""
+
+    def __init__(self, first: T) -> None:
+        self.steps = [0]
+        self.values = [first]
+
+    def record(self, step: int, value: T) -> None:
+        if step == 0:
+            self.values[0] = value
+        elif value != self.values[-1]:
+            self.steps.append(step)
+            self.values.append(value)
+
+    def at(self, step: int) -> T:
+        return self.values[bisect_right(self.steps, step) - 1]
+
+    def changes_at(self, step: int) -> bool:
+        return step > 0 and self.steps[bisect_right(self.steps, step) - 1] == step
+
+    @property
+    def is_constant(self) -> bool:
+        return len(self.steps) == 1
+
+
+class History:
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        self.timed = takes_time(trace)
+        self.machines: dict[str, Track[str]] = {}
+        variables: dict[Var, Track[Value]] = {}
+        for index, step in enumerate(trace.steps):
+            for var, value in step.changes:
+                if var not in variables:
+                    variables[var] = Track(UNSET)
+                variables[var].record(index, value)
+            for machine, names in states_by_machine(step.states).items():
+                self.machines.setdefault(machine, Track("")).record(index, names)
+        # What moves comes first, since a large project has far more that stands still.
+        self.variables = dict(sorted(variables.items(), key=lambda entry: entry[1].is_constant))
+
+    def values_at(self, step: int) -> dict[Var, Value]:
+        return {var: track.at(step) for var, track in self.variables.items()}

@@ -1,0 +1,102 @@
+"""What can happen after the selected step, and the controls that make it happen."""
+
+from fractions import Fraction
+
+from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
+
+from workbench.language.parsing import parse_constant
+from workbench.language.printing import show_variable
+from workbench.language.tokens import ExpressionError
+from workbench.model.expressions import Value, Var
+from workbench.ui import theme
+from workbench.ui.results.parts import Paragraph, fill, named
+from workbench.ui.results.playback import Playback
+from workbench.ui.results.simulator import Simulator
+from workbench.ui.results.step_tables import move_icon
+from workbench.ui.results.table import Cell, Table
+from workbench.ui.shell import Shell
+from workbench.ui.widgets.buttons import button, row
+from workbench.ui.widgets.text import tooltip
+
+
+class MovesView(QWidget):
+    def __init__(self, shell: Shell, playback: Playback, simulator: Simulator) -> None:
+        super().__init__()
+        self._shell, self._playback, self._simulator = shell, playback, simulator
+        self._cells: list[Cell] = []
+        self._settable: list[Var] = []
+        self.options = Table("Possible moves", lambda row, _: self._cells[row])
+        self.variable = QComboBox(minimumContentsLength=10)
+        self.variable.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.variable.setAccessibleName("Input or parameter to set")
+        self.value = named(QLineEdit(placeholderText="value"), "New value", 90)
+        self.seconds = named(QLineEdit("1s"), "Time to wait", 60)
+        self._set, self._wait = button("Set", self._assign), button("Wait", self._let_time_pass)
+        self.complaint = Paragraph("error")
+        self.complaint.setContentsMargins(theme.GAP, 0, theme.GAP, 0)
+        controls = row(self.variable, self.value, self._set, None, self.seconds, self._wait, margin=4, spacing=4)
+        fill(self, self.options, self.complaint, controls, stretch=self.options)
+        self.setFocusProxy(self.options)
+        self.options.clicked.connect(lambda index: self._fire(index.row()))
+        self.options.doubleClicked.disconnect()  # Its first click has fired already.
+        self.options.row_activated.connect(self._fire)
+        self.value.returnPressed.connect(self._set.click)
+        self.seconds.returnPressed.connect(self._wait.click)
+        simulator.changed.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        simulator, ahead = self._simulator, self._simulator.ahead
+        self.complaint.say("")
+        self._cells = [Cell(option.text, move_icon(option.move)) for option in simulator.options]
+        self._cells = self._cells or [Cell(self._why_no_moves(), tint="muted")]
+        current = self.options.current_row
+        self.options.set_row_count(len(self._cells))
+        if simulator.options:
+            self.options.show_row(max(0, min(current, len(self._cells) - 1)))
+        if ahead is None:
+            return
+        declared = self._shell.document.project.variables
+        parameters = [each.var for each in declared if each.type == "parameter" and each.initial is None]
+        if self._settable != (settable := [*ahead.inputs, *parameters]):
+            self._settable = settable
+            self.variable.clear()
+            self.variable.addItems([show_variable(var) for var in settable])
+        for widget in (self.variable, self.value, self._set):
+            widget.setEnabled(bool(settable))
+            hint = "An input changes now; a parameter has its value from the start."
+            widget.setToolTip(tooltip(hint if settable else "The project has no inputs or parameters."))
+        for widget in (self.seconds, self._wait):
+            widget.setEnabled(ahead.time_can_pass)
+            widget.setToolTip(tooltip("Let this much time pass." if ahead.time_can_pass else "No time can pass here."))
+
+    def _why_no_moves(self) -> str:
+        if self._playback.stale:
+            return "Replay the path to go on from here."
+        if self._simulator.ahead:
+            return "Nothing is enabled."
+        return "Asking Maude…" if self._simulator.busy else ""
+
+    def _fire(self, row: int) -> None:
+        if row < len(self._simulator.options) and not self._simulator.busy:
+            self._simulator.take(self._simulator.options[row].move)
+
+    def _assign(self) -> None:
+        if self._simulator.ahead and self._settable:
+            var = self._settable[self.variable.currentIndex()]
+            if value := self._typed(self.value):
+                self._simulator.assign(var, value)
+
+    def _let_time_pass(self) -> None:
+        if value := self._typed(self.seconds):
+            if value.is_number and value.data > 0:
+                self._simulator.wait(Fraction(value.data))
+            else:
+                self.complaint.say("Expected a duration above zero, such as 5s or 1/3.")
+
+    def _typed(self, field: QLineEdit) -> Value | None:
+        try:
+            return parse_constant(field.text())
+        except ExpressionError as error:
+            self.complaint.say(f"{field.accessibleName()}: {error.message}.")
+            return None

@@ -1,0 +1,157 @@
+"""An open path: the controls, the steps, the state at the selected one, and the views beside them."""
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtGui import QShortcut
+from PySide6.QtWidgets import QComboBox, QSlider, QTabWidget, QToolButton, QWidget
+
+from workbench.language.narration import closing_lines
+from workbench.ui import theme
+from workbench.ui.results.moves_view import MovesView
+from workbench.ui.results.parts import bar, fill, named, split
+from workbench.ui.results.paths_view import PathsView
+from workbench.ui.results.playback import Playback
+from workbench.ui.results.search_graph import SearchGraph
+from workbench.ui.results.simulator import Simulator
+from workbench.ui.results.step_tables import StateView, StepsTable
+from workbench.ui.results.timeline import Timeline
+from workbench.ui.shell import Shell
+from workbench.ui.widgets.buttons import action_button, row
+from workbench.ui.widgets.placeholder import IconLabel
+from workbench.ui.widgets.text import ElidedLabel, PlainLabel, tooltip
+
+_SPEEDS = (1, 2, 4, 16, 0.5)
+_STALE = "The project has changed since this path was found, so it may no longer be possible."
+
+
+class PathView(QWidget):
+    def __init__(self, shell: Shell, playback: Playback, simulator: Simulator) -> None:
+        super().__init__()
+        self._playback, self._simulator = playback, simulator
+        self.runs = QComboBox(minimumContentsLength=18)
+        self.runs.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.runs.setAccessibleName("Solution")
+        self.slider = named(QSlider(Qt.Orientation.Horizontal), "Step")
+        self.counter = PlainLabel(role="muted")
+        self.counter.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._speed = named(QToolButton(), "Speed of playing")
+        self._speed.setText("1×")
+        self._speed.setToolTip(tooltip("Speed of playing"))
+        self._speeds = list(_SPEEDS)
+
+        def buttons(*names: str, labelled: bool = False) -> QWidget:
+            return row(*(action_button(shell.actions[f"path.{name}"], labelled=labelled) for name in names), spacing=0)
+
+        tools = bar(
+            self.runs,
+            buttons("first", "back", "play", "next", "last"),
+            self._speed,
+            self.slider,
+            self.counter,
+            buttons("symbolic", labelled=True),
+            buttons("restart", "copy", "save", "load", "close"),
+            stretch=self.slider,
+        )
+        self.steps = StepsTable(playback)
+        self.state = StateView(playback)
+        self.timeline = Timeline(playback)
+        self.graph = SearchGraph(playback)
+        self.moves = MovesView(shell, playback, simulator)
+        self.paths = PathsView(shell, playback)
+        self.tabs = QTabWidget(documentMode=True)
+        self.tabs.tabBar().setAccessibleName("Views of the path")
+        self.tabs.tabBar().setExpanding(False)
+        pages = {"Timeline": self.timeline, "Search graph": self.graph, "Simulate": self.moves, "All paths": self.paths}
+        for title, page in pages.items():
+            self.tabs.addTab(page, title)
+        self._ending_icon = IconLabel("flag-checkered")
+        self.ending = ElidedLabel()
+        self._replay = buttons("replay", labelled=True)
+        self._note = bar(self._ending_icon, self.ending, self._replay, stretch=self.ending)
+        panes = split((self.steps, 30), (self.state, 27), (self.tabs, 43))
+        fill(self, tools, self._note, panes, stretch=panes)
+        self.setFocusProxy(self.steps)
+
+        context = Qt.ShortcutContext.WidgetShortcut
+        for widget in (self.steps, self.timeline, self.slider):
+            QShortcut(Qt.Key.Key_Space, widget, shell.actions["path.play"].trigger, context=context)
+        for key, name in ((Qt.Key.Key_Left, "back"), (Qt.Key.Key_Right, "next")):
+            for widget in (self.steps, self.timeline):
+                QShortcut(key, widget, shell.actions[f"path.{name}"].trigger, context=context)
+        self.runs.activated.connect(playback.switch_to)
+        self.slider.valueChanged.connect(playback.go_to)
+        self._speed.clicked.connect(self._change_speed)
+        self.steps.row_activated.connect(lambda: self._select_fired(shell))
+        self.tabs.currentChanged.connect(self._watch)
+        playback.changed.connect(self._show_run)
+        playback.moved.connect(self._show_step)
+        simulator.changed.connect(self._show_note)
+        self._show_run()
+
+    def show_moves(self) -> None:
+        self.tabs.setCurrentWidget(self.moves)
+        self.moves.setFocus()
+
+    def show_found(self) -> None:
+        if self.tabs.currentWidget() in (self.moves, self.paths):
+            self.tabs.setCurrentWidget(self.timeline)
+        self.steps.setFocus()
+
+    def _watch(self) -> None:
+        self._simulator.set_watched(self.tabs.currentWidget() is self.moves)
+
+    def _show_run(self) -> None:
+        playback, run = self._playback, self._playback.run
+        if run is None:
+            return
+        self.runs.clear()
+        self.runs.addItems([each.title for each in playback.runs])
+        self.runs.setCurrentIndex(playback.position)
+        self.runs.setToolTip(tooltip(run.title))
+        with QSignalBlocker(self.slider):
+            self.slider.setMaximum(playback.last)
+        self._offer(self.graph, "" if run.graph else "Only the first path that a search finds has one.")
+        for page in (self.moves, self.paths):
+            self._offer(page, "" if run.project else "This path comes from the console, and is no run of the project.")
+        self._show_step()
+
+    def _offer(self, page: QWidget, reason_not_to: str) -> None:
+        if reason_not_to and self.tabs.currentWidget() is page:
+            self.tabs.setCurrentWidget(self.timeline)
+        self.tabs.setTabEnabled(self.tabs.indexOf(page), not reason_not_to)
+        self.tabs.setTabToolTip(self.tabs.indexOf(page), tooltip(reason_not_to))
+
+    def _show_step(self) -> None:
+        playback = self._playback
+        if playback.run is None:
+            return
+        with QSignalBlocker(self.slider):
+            self.slider.setValue(playback.index)
+        self.counter.setText(f"Step {playback.index:,} of {playback.last:,}")
+        # A width that followed the digits would move the slider under the pointer.
+        self.counter.setFixedWidth(
+            self.fontMetrics().horizontalAdvance(f"Step {playback.last:,} of {playback.last:,}0")
+        )
+
+    def _show_note(self) -> None:
+        playback, failure = self._playback, self._simulator.failure
+        ending = " ".join(reversed(closing_lines(playback.trace)))
+        text = failure or (_STALE if playback.stale else ending)
+        if text == self.ending.text() and self._note.isHidden() != bool(text):
+            return
+        tone = "error" if failure else "warning" if playback.stale else ""
+        self._ending_icon.set_icon("alert" if tone else "flag-checkered", tone or "muted")
+        theme.set_role(self._note, f"banner-{tone}" if tone else "bar")
+        self.ending.setText(text)
+        self.ending.setToolTip(tooltip(text))
+        self._replay.setVisible(playback.stale)
+        self._note.setVisible(bool(text))
+
+    def _change_speed(self) -> None:
+        self._speeds.append(self._speeds.pop(0))
+        self._speed.setText(f"{self._speeds[0]:g}×")
+        self._playback.set_speed(self._speeds[0])
+
+    def _select_fired(self, shell: Shell) -> None:
+        step = self._playback.step
+        if elements := (step.move.fired if step.move else ()) or step.states:
+            shell.document.reveal(elements)

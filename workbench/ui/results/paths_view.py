@@ -1,0 +1,65 @@
+"""Every path from the selected step, up to a depth."""
+
+from PySide6.QtWidgets import QSpinBox, QWidget
+
+from workbench.model.project import Project
+from workbench.model.traces import Trace
+from workbench.ui.results.latest import Latest
+from workbench.ui.results.parts import fill, named
+from workbench.ui.results.playback import Playback
+from workbench.ui.results.table import Cell, Table
+from workbench.ui.shell import Shell
+from workbench.ui.widgets.buttons import button, row
+from workbench.ui.widgets.text import ElidedLabel, counted, tooltip
+
+_MOST_PATHS = 200
+_HINT = "From the selected step."
+
+
+class PathsView(QWidget):
+    def __init__(self, shell: Shell, playback: Playback) -> None:
+        super().__init__()
+        self._shell, self._playback = shell, playback
+        self._traces: list[Trace] = []
+        self._project = Project()
+        self._origin = 0
+        self._listing: Latest[list[Trace]] = Latest(shell, self._show, lambda error: self._say(error.message))
+        self.table = Table("Paths", self._cell)
+        self._depth = named(QSpinBox(minimum=1, maximum=50, value=3, prefix="Depth "), "Depth")
+        self.status = ElidedLabel(_HINT, "muted")
+        controls = row(self._depth, button("List paths", self._ask), self.status, None, margin=4, spacing=6)
+        fill(self, self.table, controls, stretch=self.table)
+        self.table.row_changed.connect(self._open)
+        playback.changed.connect(self._forget_if_outdated)
+
+    def _ask(self) -> None:
+        project, scenario, depth = self._shell.document.project, self._playback.scenario_so_far(), self._depth.value()
+        self._show([])
+        self._project, self._origin = project, self._playback.index
+        self._say("Asking Maude…")
+        self._listing.ask(lambda: self._shell.verifier.paths(project, scenario, depth))
+
+    def _show(self, traces: list[Trace]) -> None:
+        self._traces = traces
+        self.table.set_row_count(len(traces))
+        amount = f"The first {_MOST_PATHS} paths" if len(traces) >= _MOST_PATHS else counted(len(traces), "path")
+        self._say(f"{amount} from step {self._origin}.")
+
+    def _say(self, text: str) -> None:
+        self.status.setText(text)
+        self.status.setToolTip(tooltip(text))
+
+    def _open(self, row: int) -> None:
+        trace = self._traces[row]
+        self._playback.branch(trace, self._project, len(trace.steps) - 1)
+
+    def _forget_if_outdated(self) -> None:
+        run = self._playback.run
+        if run is None or not self._project.means_the_same_as(self._shell.document.project):
+            self._listing.drop()
+            self._show([])
+            self._say(_HINT)
+
+    def _cell(self, row: int, column: int) -> Cell:
+        steps = self._traces[row].steps[self._origin + 1 :]
+        return Cell("  ›  ".join(step.text for step in steps) or "Nothing can happen.")

@@ -1,0 +1,136 @@
+"""The steps of a path, and the state at the selected one."""
+
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QWidget
+
+from workbench.language.narration import show_held
+from workbench.language.printing import show, show_label, show_number, show_steps, show_variable
+from workbench.model import edits
+from workbench.model.expressions import Var
+from workbench.model.project import Project
+from workbench.model.refs import Ref
+from workbench.model.traces import Move, TraceStep
+from workbench.ui import theme
+from workbench.ui.results.parts import Paragraph, fill, scrolling
+from workbench.ui.results.playback import Playback
+from workbench.ui.results.table import Cell, Table
+from workbench.ui.widgets.buttons import column
+
+_MOVE_ICONS = {"input": "import", "delay": "timer-sand", "fire": "arrow-right-thin"}
+_CHANGED = "warning_soft"
+
+
+def move_icon(move: Move) -> QIcon:
+    return theme.kind_icon(move.fired[0].kind) if move.fired else theme.icon(_MOVE_ICONS[move.kind])
+
+
+class StepsTable(Table):
+    def __init__(self, playback: Playback) -> None:
+        super().__init__("Steps", self._cell, ("Step", "Time", "What happens"))
+        self._playback = playback
+        self.row_changed.connect(playback.go_to)
+        playback.changed.connect(self._show_run)
+        playback.moved.connect(lambda: self.show_row(playback.index))
+        self._show_run()
+
+    def _show_run(self) -> None:
+        playback = self._playback
+        steps = playback.trace.steps
+        self.set_row_count(len(steps))
+        self.fit_column(0, [str(playback.last)], 0 if playback.trace.cycle_start is None else theme.PAD)
+        self.fit_column(1, [_time(step) for step in steps], most=110)
+        self.setColumnHidden(1, playback.symbolic or not playback.history.timed)
+        self.show_row(playback.index)
+
+    def _cell(self, row: int, column: int) -> Cell:
+        trace = self._playback.trace
+        step = trace.steps[row]
+        if column == 0:
+            repeats = trace.cycle_start is not None and (row > trace.cycle_start or row == len(trace.steps) - 1)
+            return Cell(str(row), theme.icon("sync", "warning") if repeats else None, "muted")
+        if column == 1:
+            return Cell(_time(step), tint="muted")
+        if step.move is None:
+            return Cell(step.text, theme.icon("ray-start-arrow"))
+        any_delay = self._playback.symbolic and step.move.kind == "delay"
+        return Cell("Time passes" if any_delay else step.text, move_icon(step.move))
+
+
+class StateView(QWidget):
+    """What fired, as it is written; then the active states, the constraints and the variables."""
+
+    def __init__(self, playback: Playback) -> None:
+        super().__init__()
+        self._playback = playback
+        self._machines: list[str] = []
+        self._variables: list[Var] = []
+        self.table = Table("State", self._cell, ("Name", "Value"))
+        self.source = Paragraph(longest=4000)
+        self.source.setFont(theme.mono_font())
+        self.source.setAccessibleName("Details of the step")
+        self._details = scrolling(column(self.source, None, margin=theme.GAP, spacing=0))
+        fill(self, self.table, self._details, stretch=self.table)
+        self.table.row_changed.connect(self._show_step)
+        playback.changed.connect(self._show_run)
+        playback.moved.connect(self._show_step)
+        self._show_run()
+
+    def _show_run(self) -> None:
+        playback = self._playback
+        project = playback.run.project if playback.run else None
+        declared = project.variables if project and playback.symbolic else ()
+        constrained = {each.var for each in declared if each.type in ("clock", "parameter")}
+        self._machines = list(playback.history.machines)
+        self._variables = [var for var in playback.history.variables if var not in constrained]
+        self.table.set_row_count(len(self._machines) + len(self._variables))
+        self.table.fit_column(0, self._machines + list(map(show_variable, self._variables)), theme.PAD, 150)
+        self._show_step()
+
+    def _show_step(self) -> None:
+        playback = self._playback
+        if playback.run is None:
+            return
+        step, project = playback.step, playback.run.project
+        if playback.symbolic:
+            lines = list(step.constraints) or ["No constraint"]
+        elif project is None:
+            row = max(self.table.current_row, 0)
+            lines = [self._cell(row, 1).text] if self.table.row_count else []
+        else:
+            lines = [_source(project, element) for element in (step.move.fired if step.move else ())]
+        self.source.say("\n".join(filter(None, lines)))
+        roomy = playback.symbolic or project is None
+        self._details.setFixedHeight(self.fontMetrics().lineSpacing() * (6 if roomy else 2) + 2 * theme.GAP)
+        self.table.viewport().update()
+
+    def _cell(self, row: int, column: int) -> Cell:
+        history, index = self._playback.history, self._playback.index
+        if row < len(self._machines):
+            name, icon = self._machines[row], theme.kind_icon("machine")
+            states = history.machines[name]
+            changed, now, before = states.changes_at(index), states.at(index), states.at(max(index - 1, 0))
+        else:
+            var = self._variables[row - len(self._machines)]
+            name, icon, values = show_variable(var), None, history.variables[var]
+            changed = values.changes_at(index)
+            now, before = show_held(var, values.at(index)), show_held(var, values.at(max(index - 1, 0)))
+        background = _CHANGED if changed else ""
+        if column == 0:
+            return Cell(name, icon, background=background)
+        return Cell(now, background=background, bold=changed, aside=f"was {before}" if changed else "")
+
+
+def _time(step: TraceStep) -> str:
+    return f"{show_number(step.time)} s"
+
+
+def _source(project: Project, element: Ref) -> str:
+    if not edits.exists(project, element):
+        return ""
+    if element.kind == "rule":
+        rule = edits.rule_of(project, element.id)
+        return f"when {show(rule.when)} then {show_steps(rule.then)}"
+    if element.kind == "transition":
+        transition = edits.transition_of(project, element)
+        return show_label(transition) or transition.label
+    return ""

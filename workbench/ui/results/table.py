@@ -1,0 +1,170 @@
+"""A table that asks for its cells only as it paints them, so its length costs nothing."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+from msgspec import Struct
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QRect, Qt, Signal
+from PySide6.QtGui import QFont, QFontMetrics, QIcon, QKeyEvent, QPainter
+from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
+
+from workbench.ui import theme
+from workbench.ui.widgets.text import tooltip
+
+Index: TypeAlias = QModelIndex | QPersistentModelIndex
+
+_ROOT = QModelIndex()
+_PADDING = 6
+_LONGEST_LINE = 400
+_LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft
+
+
+class Cell(Struct, frozen=True, gc=False):
+    text: str = ""
+    icon: QIcon | None = None
+    tint: str = "text"
+    background: str = ""
+    bold: bool = False
+    indent: int = 0
+    aside: str = ""  # Muted, at the right end.
+
+
+class Table(QTableView):
+    row_changed = Signal(int)  # By the user, or by `go_to`.
+    row_activated = Signal(int)  # Enter or a double click.
+
+    def __init__(self, name: str, cell: Callable[[int, int], Cell], headers: Sequence[str] = ()) -> None:
+        super().__init__()
+        self.cell = cell
+        self._quiet = False
+        self._model = _Model(self, headers)
+        self.setModel(self._model)
+        self.setItemDelegate(_Painter(self))
+        self.setAccessibleName(name)
+        self.setShowGrid(False)
+        self.setTabKeyNavigation(False)
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setMinimumSize(120, 40)
+        rows, columns = self.verticalHeader(), self.horizontalHeader()
+        rows.hide()
+        rows.setMinimumSectionSize(1)
+        rows.setSectionResizeMode(QHeaderView.ResizeMode.Fixed)
+        rows.setDefaultSectionSize(self.fontMetrics().height() + 7)
+        columns.setVisible(bool(headers))
+        columns.setStretchLastSection(True)
+        columns.setHighlightSections(False)
+        columns.setSectionsClickable(False)
+        columns.setDefaultAlignment(_LEFT)
+        self.doubleClicked.connect(lambda index: self.row_activated.emit(index.row()))
+
+    @property
+    def row_count(self) -> int:
+        return self._model.rows
+
+    @property
+    def current_row(self) -> int:
+        return self.currentIndex().row()
+
+    def set_row_count(self, rows: int) -> None:
+        """The cells have changed too. Nothing is selected afterwards."""
+        self._model.beginResetModel()
+        self._model.rows = rows
+        self._model.endResetModel()
+
+    def go_to(self, row: int) -> None:
+        self.setCurrentIndex(self._model.index(row, 0))
+
+    def show_row(self, row: int) -> None:
+        """Select a row without announcing it."""
+        self._quiet = True
+        self.go_to(row)
+        self._quiet = False
+
+    def selected_rows(self) -> list[int]:
+        spans = self.selectionModel().selection().toList()
+        return sorted({row for span in spans for row in range(span.top(), span.bottom() + 1)})
+
+    def fit_column(self, column: int, texts: Sequence[str], extra: int = 0, most: int = 220) -> None:
+        widest = max((*texts, *self._model.headers[column : column + 1]), key=len, default="")
+        width = self.fontMetrics().horizontalAdvance(widest[:_LONGEST_LINE])
+        self.setColumnWidth(column, min(width * 11 // 10 + 3 * _PADDING + extra, most))
+
+    def currentChanged(self, current: Index, previous: Index) -> None:
+        super().currentChanged(current, previous)
+        if current.isValid() and current.row() != previous.row() and not self._quiet:
+            self.row_changed.emit(current.row())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.current_row >= 0:
+            self.row_activated.emit(self.current_row)
+        elif event.key() in (Qt.Key.Key_Home, Qt.Key.Key_End) and not event.modifiers():
+            self.go_to(0 if event.key() == Qt.Key.Key_Home else self.row_count - 1)
+        else:
+            super().keyPressEvent(event)
+
+    def keyboardSearch(self, search: str) -> None:
+        """Qt's own would ask for every cell at each key."""
+
+
+class _Model(QAbstractTableModel):
+    def __init__(self, table: Table, headers: Sequence[str]) -> None:
+        super().__init__(table)
+        self._table = table
+        self.headers = headers
+        self.rows = 0
+
+    def rowCount(self, parent: Index = _ROOT) -> int:
+        return self.rows
+
+    def columnCount(self, parent: Index = _ROOT) -> int:
+        return len(self.headers) or 1
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = 0) -> str | None:
+        wanted = role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal
+        return self.headers[section] if wanted and self.headers else None
+
+    def data(self, index: Index, role: int = 0) -> str | None:
+        if role not in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole) or index.row() >= self.rows:
+            return None
+        cell = self._table.cell(index.row(), index.column())
+        text = f"{cell.text} ({cell.aside})" if cell.aside else cell.text
+        return text if role == Qt.ItemDataRole.DisplayRole else tooltip(text)
+
+
+class _Painter(QStyledItemDelegate):
+    def __init__(self, table: Table) -> None:
+        super().__init__(table)
+        self._table = table
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        cell = self._table.cell(index.row(), index.column())
+        area = option.rect
+        if background := "accent_soft" if option.state & QStyle.StateFlag.State_Selected else cell.background:
+            painter.fillRect(area, theme.color(background))
+        if index.column() == 0 and self._table.hasFocus() and index.row() == self._table.current_row:
+            painter.fillRect(area.left(), area.top(), 2, area.height(), theme.color("accent"))
+        area = area.adjusted(_PADDING + cell.indent, 0, -_PADDING, 0)
+        if cell.icon:
+            cell.icon.paint(painter, QRect(area.left(), area.center().y() - 7, theme.ICON, theme.ICON))
+            area.setLeft(area.left() + theme.ICON + _PADDING)
+        font = self._table.font()
+        if cell.aside:
+            room = area.width() - min(
+                QFontMetrics(font).horizontalAdvance(cell.text[:_LONGEST_LINE]), area.width() // 2
+            )
+            aside = _fitted(cell.aside, font, room - 2 * _PADDING)
+            painter.setFont(font)
+            painter.setPen(theme.color("muted"))
+            painter.drawText(area, Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight, aside)
+            area.setWidth(area.width() - QFontMetrics(font).horizontalAdvance(aside) - _PADDING)
+        if cell.bold:
+            font.setWeight(QFont.Weight.DemiBold)
+        painter.setFont(font)
+        painter.setPen(theme.color(cell.tint))
+        painter.drawText(area, _LEFT, _fitted(cell.text, font, area.width()))
+
+
+def _fitted(text: str, font: QFont, width: int) -> str:
+    return QFontMetrics(font).elidedText(" ".join(text[:_LONGEST_LINE].split()), Qt.TextElideMode.ElideRight, width)

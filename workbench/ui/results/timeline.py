@@ -1,0 +1,170 @@
+"""Variables and states over time, with the selected step as a cursor."""
+
+from bisect import bisect_right
+
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
+from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QResizeEvent, QWheelEvent
+from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
+
+from workbench.language.printing import show_number
+from workbench.ui import theme
+from workbench.ui.results.playback import Playback
+from workbench.ui.results.timeline_lanes import Lane, lanes_of, step_places
+from workbench.ui.widgets.text import tooltip
+
+_LANE, _AXIS, _WIDEST_NAME = 24, 20, 130
+_MIDDLE = Qt.AlignmentFlag.AlignVCenter
+
+
+class Timeline(QAbstractScrollArea):
+    """Click or drag to select a step. Ctrl and the wheel zoom."""
+
+    def __init__(self, playback: Playback) -> None:
+        super().__init__()
+        self.setAccessibleName("Timeline")
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setMinimumHeight(40)
+        self.verticalScrollBar().setSingleStep(_LANE)
+        self._playback = playback
+        self.lanes: list[Lane] = []
+        self._places: list[float] = []
+        self._zoom = 1.0
+        self._left = 0
+        self._xs: list[float] = []
+        self._picture: QPixmap | None = None  # Everything but the cursor, so that scrubbing repaints next to nothing.
+        playback.changed.connect(self._show_run)
+        playback.moved.connect(self._follow)
+        theme.changes.changed.connect(self._lay_out)
+        self._show_run()
+
+    def x_of(self, step: int) -> float:
+        return self._xs[step]
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        if self._playback.run is None:
+            return
+        if self._picture is None:
+            self._picture = self._drawn()
+        x = self._xs[self._playback.index]
+        with QPainter(self.viewport()) as painter:
+            painter.drawPixmap(0, 0, self._picture)
+            if x >= self._left:
+                painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                painter.setPen(QPen(theme.color("text" if self.hasFocus() else "accent"), 2))
+                painter.drawLine(QPointF(x, _AXIS - 3), QPointF(x, self.viewport().height()))
+                painter.drawEllipse(QPointF(x, _AXIS - 3), 1.5, 1.5)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._lay_out()
+
+    def scrollContentsBy(self, dx: int, dy: int) -> None:
+        self._lay_out()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self._playback.go_to(self._step_at(event.position().x()))
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        if event.buttons():
+            self.mousePressEvent(event)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        if not event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            super().wheelEvent(event)
+            return
+        offset = event.position().x() - self._left
+        before, scrolled = self._zoom, self.horizontalScrollBar().value()
+        self._zoom = max(1.0, min(before * 1.5 ** (event.angleDelta().y() / 120), len(self._places) / 2))
+        self._lay_out()
+        self.horizontalScrollBar().setValue(round((scrolled + offset) * self._zoom / before - offset))
+
+    def viewportEvent(self, event: QEvent) -> bool:
+        if not isinstance(event, QHelpEvent):
+            return super().viewportEvent(event)
+        row = (event.y() - _AXIS + self.verticalScrollBar().value()) // _LANE
+        if event.y() > _AXIS and row < len(self.lanes):
+            lane, step = self.lanes[row], self._step_at(event.x())
+            text = f"{lane.name} at step {step}: {lane.show(lane.track.at(step))}"
+            QToolTip.showText(event.globalPos(), tooltip(text), self)
+        return True
+
+    def _step_at(self, x: float) -> int:
+        return max(0, min(bisect_right(self._xs, x + 1) - 1, self._playback.last))
+
+    def _show_run(self) -> None:
+        history = self._playback.history
+        self.lanes, self._places, self._zoom = lanes_of(history), step_places(history), 1.0
+        longest = max((lane.name for lane in self.lanes), key=len, default="")
+        self._left = min(self.fontMetrics().horizontalAdvance(longest) + 6, _WIDEST_NAME) + 2 * theme.GAP
+        self._lay_out()
+
+    def _lay_out(self) -> None:
+        size = self.viewport().size()
+        room = max(size.width() - self._left - theme.GAP, 1)
+        across, down = self.horizontalScrollBar(), self.verticalScrollBar()
+        across.setRange(0, round(room * (self._zoom - 1)))
+        across.setPageStep(room)
+        down.setRange(0, max(0, len(self.lanes) * _LANE + _AXIS - size.height()))
+        down.setPageStep(size.height())
+        start, width = self._left - across.value(), room * self._zoom
+        self._xs = [start + place * width for place in self._places]
+        self._picture = None
+        self.viewport().update()
+
+    def _follow(self) -> None:
+        x, width = self._xs[self._playback.index], self.viewport().width()
+        if not self._left <= x <= width:
+            across = self.horizontalScrollBar()
+            across.setValue(across.value() + round(x - (self._left + width) / 2))
+        self.viewport().update()
+
+    def _drawn(self) -> QPixmap:
+        size, ratio = self.viewport().size(), self.devicePixelRatioF()
+        picture = QPixmap(size * ratio)
+        picture.setDevicePixelRatio(ratio)
+        picture.fill(theme.color("surface"))
+        plot = QRectF(self._left, _AXIS, size.width() - self._left - theme.GAP, size.height() - _AXIS)
+        with QPainter(picture) as painter:
+            painter.setFont(self.font())
+            self._draw_axis(painter, plot)
+            scrolled = self.verticalScrollBar().value()
+            for row in range(scrolled // _LANE, min(len(self.lanes), (scrolled + size.height()) // _LANE + 1)):
+                self._draw_lane(painter, self.lanes[row], plot, _AXIS + row * _LANE - scrolled)
+            if not self.lanes:
+                painter.setPen(theme.color("muted"))
+                painter.drawText(plot, Qt.AlignmentFlag.AlignCenter, "Nothing changes along this path.")
+        return picture
+
+    def _draw_lane(self, painter: QPainter, lane: Lane, plot: QRectF, top: float) -> None:
+        painter.setClipRect(QRectF(0, plot.top(), plot.right(), plot.height()))
+        painter.setPen(theme.color("text" if lane.machine else "muted"))
+        name = self.fontMetrics().elidedText(lane.name, Qt.TextElideMode.ElideMiddle, self._left - 2 * theme.GAP)
+        painter.drawText(QRectF(theme.GAP, top, self._left, _LANE), _MIDDLE, name)
+        painter.setClipRect(plot)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, type(lane) is not Lane)
+        lane.paint(painter, QRectF(plot.left(), top + 3, plot.width(), _LANE - 5), self._xs)
+
+    def _draw_axis(self, painter: QPainter, plot: QRectF) -> None:
+        trace, timed = self._playback.trace, self._playback.history.timed
+        free_from, free_until = plot.left() - 1, plot.right() + theme.GAP
+        if trace.cycle_start is not None:
+            left = max(self._xs[min(trace.cycle_start + 1, len(trace.steps) - 1)], plot.left())
+            band = QRectF(left, 0, max(plot.right() - left, 0), plot.bottom())
+            painter.fillRect(band, theme.color("warning_soft"))
+            painter.setPen(theme.color("warning"))
+            free_until = plot.right() - self.fontMetrics().horizontalAdvance("repeats") - theme.GAP
+            painter.drawText(QRectF(free_until + theme.TIGHT, 0, plot.width(), _AXIS - 2), _MIDDLE, "repeats")
+        painter.setPen(theme.color("muted"))
+        painter.drawText(
+            QRectF(theme.GAP, 0, self._left, _AXIS - 2), _MIDDLE, "" if self._left < 44 else "time" if timed else "step"
+        )
+        for index, (step, x) in enumerate(zip(trace.steps, self._xs, strict=False)):
+            if not free_from <= x <= plot.right() or (timed and index and step.time == trace.steps[index - 1].time):
+                continue
+            text = f"{show_number(step.time)} s" if timed else str(index)
+            width = self.fontMetrics().horizontalAdvance(text)
+            free_from = x + width + 2 * theme.PAD
+            painter.setPen(theme.color("border"))
+            painter.drawLine(QPointF(x, 4), QPointF(x, plot.bottom()))
+            if x + width + 4 <= free_until:
+                painter.setPen(theme.color("muted"))
+                painter.drawText(QRectF(x + 4, 0, width + 2, _AXIS - 2), _MIDDLE, text)

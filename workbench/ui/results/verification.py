@@ -1,0 +1,165 @@
+"""Runs Verify and the check while editing, and knows which of their answers still holds."""
+
+import asyncio
+from importlib.util import find_spec
+
+from msgspec.structs import replace
+from PySide6.QtCore import QObject, Signal
+
+from workbench.model.project import Project
+from workbench.model.report import Progress, Report, Undecided
+from workbench.ui.document import Marks
+from workbench.ui.results.entries import Outcome, outcome_of
+from workbench.ui.results.latest import Latest
+from workbench.ui.shell import Shell
+
+_EDIT_PAUSE_S = 0.03
+_MANY_FINDINGS = 1000
+
+
+class Verification(QObject):
+    """Only Verify gives a verdict. `shown` is what the lists and marks display, and may come from either check."""
+
+    changed = Signal()
+    progressed = Signal(object)  # A Progress.
+    finished = Signal()  # A run of Verify has ended, and `verdict` is its answer.
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell)
+        self._shell = shell
+        self._document = shell.document
+        self.verdict: Outcome | None = None
+        self.shown: Outcome | None = None
+        self.stale = False  # There is a verdict, and it is about another version of the project.
+        self.shown_is_stale = False
+        self._run: asyncio.Task[None] | None = None
+        self._asking: asyncio.Task[Report] | None = None
+        # Never cut short: the first check of a large project builds the index that makes the later ones quick.
+        self._check: Latest[Outcome] = Latest(
+            shell, self._show, lambda error: shell.show_message(error.message), pause=_EDIT_PAUSE_S, patience=None
+        )
+        self._seen: Project | None = None
+        self._document.loaded.connect(self._forget)
+        self._document.changed.connect(self._edited)
+        shell.settings_changed.connect(self._catch_up)
+
+    @property
+    def report(self) -> Report | None:
+        return self.verdict.report if self.verdict else None
+
+    @property
+    def project(self) -> Project | None:
+        return self.verdict.project if self.verdict else None
+
+    @property
+    def running(self) -> bool:
+        return self._run is not None
+
+    def start(self) -> None:
+        """Verify the project as it is now, in place of any run that is under way."""
+        self._abandon()
+        self._asking = self._shell.run(self._ask(self._document.project))
+        self._run = self._shell.run(self._conclude(self._document.project, self._asking))
+        self.changed.emit()
+
+    def cancel(self) -> None:
+        if self._asking:
+            self._asking.cancel()
+
+    async def current_report(self) -> Report:
+        """The report on the project as it is when this returns. If the user cancels, it says so."""
+        if not self.running and self.report and any(entry.reason == "cancelled" for entry in self.report.unverified):
+            self.start()
+        while self.running or self.stale or self.verdict is None:
+            if self._run is None:
+                self.start()
+            assert self._run is not None
+            run, asking = self._run, self._asking
+            await asyncio.wait([run])
+            if run.cancelled() and self._run is None:
+                raise asyncio.CancelledError  # The project was closed.
+            if asking and asking.cancelling() and self._run is None and self.stale:
+                return _cancelled(self._document.project)
+        return self.verdict.report
+
+    async def _ask(self, project: Project) -> Report:
+        shell = self._shell
+        return await shell.gate.verify(
+            project, path=self._document.path, timeout=shell.settings.timeout, on_progress=self._report_progress
+        )
+
+    def _report_progress(self, progress: Progress) -> None:
+        if self.running:
+            self.progressed.emit(progress)
+
+    async def _conclude(self, project: Project, asking: asyncio.Task[Report]) -> None:
+        try:
+            await asyncio.wait([asking])
+            if asking.cancelled():
+                report = _cancelled(project)
+            elif error := asking.exception():
+                report = _undecided(project, Undecided("crash", f"Verify failed unexpectedly: {error!r}"))
+            else:
+                report = asking.result()
+            self.verdict = await _prepared(project, report, is_verdict=True)
+        finally:
+            if self._asking is asking:
+                self._run = self._asking = None
+        if self.shown is None or self.shown_is_stale:
+            self.shown = self.verdict
+        self._catch_up()
+        self.finished.emit()
+
+    def _abandon(self) -> None:
+        for task in (self._run, self._asking):
+            if task:
+                task.cancel()
+        self._run = self._asking = None
+
+    def _forget(self) -> None:
+        self._abandon()
+        self._check.cancel()
+        self.verdict = self.shown = self._seen = None
+
+    def _edited(self) -> None:
+        before, self._seen = self._seen, self._document.project
+        if before is None or not before.means_the_same_as(self._seen):
+            self._catch_up()
+
+    def _catch_up(self) -> None:
+        project = self._document.project
+        self.stale = self.verdict is not None and not self.verdict.project.means_the_same_as(project)
+        self._show(self.shown if self.stale else self.verdict or self.shown)
+        wanted = self._seen is not None and self._shell.settings.check_while_editing
+        wanted = wanted and find_spec("workbench.analysis.verifier") is not None
+        if wanted and (self.shown is None or self.shown_is_stale):
+            self._check.ask(lambda: self._quick_outcome(project))
+        else:
+            self._check.drop()
+
+    async def _quick_outcome(self, project: Project) -> Outcome:
+        from workbench.gate.expectations import with_expectations
+
+        report = with_expectations(project, await self._shell.verifier.check(project))
+        return await _prepared(project, report, is_verdict=False, earlier=self.report)
+
+    def _show(self, outcome: Outcome | None) -> None:
+        self.shown = outcome
+        self.shown_is_stale = outcome is not None and not outcome.project.means_the_same_as(self._document.project)
+        self._document.set_marks(replace(outcome.marks, stale=self.shown_is_stale) if outcome else Marks())
+        self.changed.emit()
+
+
+async def _prepared(project: Project, report: Report, *, is_verdict: bool, earlier: Report | None = None) -> Outcome:
+    if len(report.findings) + len(report.unverified) < _MANY_FINDINGS:
+        return outcome_of(project, report, is_verdict=is_verdict, earlier=earlier)
+    return await asyncio.to_thread(outcome_of, project, report, is_verdict=is_verdict, earlier=earlier)
+
+
+def _cancelled(project: Project) -> Report:
+    return _undecided(project, Undecided("cancelled", "Verify was cancelled before it had decided anything."))
+
+
+def _undecided(project: Project, entry: Undecided) -> Report:
+    rules = tuple(rule.id for rule in project.rules)
+    return Report(unverified=(replace(entry, rules=rules),), rules=rules)

@@ -1,0 +1,68 @@
+"""Verdicts and counts in words, and the icon and colour that go with each."""
+
+from collections import Counter
+
+from msgspec import Struct
+
+from workbench.model.report import Report, Verdict
+from workbench.ui import theme
+from workbench.ui.results.entries import CATEGORIES, Category, Outcome
+from workbench.ui.widgets.text import counted
+
+
+class Look(Struct, frozen=True):
+    title: str
+    icon: str
+    tint: str
+
+
+VERDICTS: dict[Verdict, Look] = {
+    "clean": Look("Clean", "check-circle", "success"),
+    "conflicts": Look("Conflicts", theme.SEVERITY_ICONS["error"], "error"),
+    "unverified": Look("Unverified", "help-circle", "warning"),
+}
+CATEGORY_LOOKS: dict[Category, Look] = {
+    "error": Look("Errors", theme.SEVERITY_ICONS["error"], "error"),
+    "undecided": Look("Undecided", "help-circle", "warning"),
+    "warning": Look("Warnings", theme.SEVERITY_ICONS["warning"], "warning"),
+    "info": Look("Notes", theme.SEVERITY_ICONS["info"], "info"),
+}
+_NOUNS: dict[Category, tuple[str, str]] = {
+    "error": ("error", "errors"),
+    "undecided": ("undecided", "undecided"),
+    "warning": ("warning", "warnings"),
+    "info": ("note", "notes"),
+}
+_MEANINGS: dict[Verdict, str] = {
+    "clean": "Every check finished, and no error stands.",
+    "conflicts": "At least one error stands.",
+    "unverified": "Something could not be decided, so nothing says that the project is safe.",
+}
+
+
+def tally(counts: Counter[Category]) -> str:
+    return ", ".join(counted(counts[category], *_NOUNS[category]) for category in CATEGORIES if counts[category])
+
+
+def meaning(outcome: Outcome) -> str:
+    report = outcome.report
+    sentence = _MEANINGS[report.status]
+    if not report.rules:
+        return sentence
+    admitted = len(report.rules) - outcome.withheld
+    return f"{sentence} {counted(admitted, 'rule')} admitted" + (
+        f", {outcome.withheld:,} withheld." if outcome.withheld else "."
+    )
+
+
+def statistics(report: Report) -> str:
+    figures = report.statistics
+    parts = [
+        f"{counted(figures.partitions, 'partition')}, the largest with {counted(figures.largest_partition, 'rule')}",
+        f"{counted(figures.pairs_checked, 'pair')} checked, {figures.pairs_skipped:,} skipped",
+    ]
+    return " · ".join([*(parts if figures.partitions else ()), f"verified in {report.duration_s:.2f} s"])
+
+
+def first_few(names: list[str], most: int = 12) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
