@@ -45,8 +45,6 @@ class Command:
         self.options = options
         self.timeout: float = DEFAULT_TIMEOUT if options.timeout is None else options.timeout
         self.gate = Gate(Verifier(pool), use_cache=not options.no_cache)
-        self.warnings: dict[str, None] = {}
-        self.gate.on_warning = self.warnings.setdefault  # type: ignore[assignment]
         colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         self.terminal = Terminal(colour=colour, everything=options.all)
         self._next_progress = time.monotonic() + (_QUIET_S if sys.stderr.isatty() else _LOG_INTERVAL_S)
@@ -126,7 +124,6 @@ def run_command(options: Namespace, pool: Pool) -> int:
         command.fail("crash", [f"The program failed with {type(error).__name__}: {error}"])
     pool.close()
     with suppress(KeyboardInterrupt):
-        command.gate.flush()
-    for warning in command.warnings:
-        command.complain(f"workbench: warning: {warning}")
+        for warning in command.gate.flush():
+            command.complain(f"workbench: warning: {warning}")
     return code

@@ -33,6 +33,10 @@ class DryRun(Struct, frozen=True):
         """Of the change alone: faults that were there before do not count."""
         return "conflicts" if self.errors else "unverified" if self.undecided else "clean"
 
+    @property
+    def objections(self) -> list[str]:
+        return [each.message for each in self.errors] + [each.message for each in self.undecided]
+
 
 def changed_project(
     project: Project, batches: Iterable[Project] = (), remove: Iterable[str] = (), *, exclusive: bool = False

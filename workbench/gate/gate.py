@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
@@ -24,7 +24,7 @@ from workbench.gate.inputs import Origin, origin_of, read_input, unreadable
 from workbench.gate.receipts import Failure, Receipt, code_revision, digest
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
-from workbench.model.report import Report, Undecided
+from workbench.model.report import Report, Undecided, Verdict
 from workbench.workers.jobs import OnProgress, WorkerError
 
 T = TypeVar("T")
@@ -42,22 +42,23 @@ class Run(Struct, frozen=True):
     imported: Imported | None = None  # If the project was read from files for this run.
     stored: StoredInput | None = None
 
+    @property
+    def status(self) -> Verdict:
+        return self.receipt.status
+
 
 class Gate:
     """Adds cache, project checks, acceptances, baseline and history to a Verifier.
 
-    History is written in the background, and a fault in it only calls `on_warning`. `on_warning` and `on_recorded` are
-    called from that background thread.
+    History is written in the background, and a fault in it is only a warning that `flush` gives.
     """
 
     def __init__(self, verifier: Verifier, history: History | None = None, *, use_cache: bool = True) -> None:
         self.verifier = verifier
         self.history = history or History()
         self.use_cache = use_cache
-        self.on_warning: Callable[[str], None] = lambda text: None
-        self.on_recorded: Callable[[], None] = lambda: None
+        self._warnings: list[str] = []
         self._background = ThreadPoolExecutor(1, "history")
-        self._pending: list[Future[None]] = []
         self._revision = self._background.submit(code_revision)
         self._engine: dict[str, str] = {}
 
@@ -68,8 +69,9 @@ class Gate:
         timeout: float = DEFAULT_TIMEOUT,
         on_progress: OnProgress | None = None,
     ) -> Report:
-        """Never raises for bad input or a failed worker. Cancel the task to cancel it."""
-        return (await self.run(project, Origin((path,) if path else ()), timeout, on_progress)).report
+        """Never raises for bad input or a failed worker. Cancelling it may still give what was found until then."""
+        run = await self._run(project, Origin((path,) if path else ()), timeout, on_progress, True)
+        return run.report
 
     async def run_files(
         self,
@@ -95,6 +97,15 @@ class Gate:
         on_progress: OnProgress | None = None,
         *,
         record: bool = True,
+    ) -> Run:
+        run = await self._run(project, origin, timeout, on_progress, record)
+        # The verifier answers a cancellation with what it has found, and no later step may build on that.
+        if (task := asyncio.current_task()) and task.cancelling():
+            raise asyncio.CancelledError
+        return run
+
+    async def _run(
+        self, project: Project, origin: Origin, timeout: float, on_progress: OnProgress | None, record: bool
     ) -> Run:
         started = time.perf_counter()
         try:
@@ -124,10 +135,12 @@ class Gate:
     def record(self, run: Run) -> None:
         self._later(lambda: self._write(run))
 
-    def flush(self) -> None:
-        """Wait until everything is in the history."""
-        while self._pending:
-            self._pending.pop(0).result()
+    def flush(self) -> list[str]:
+        """Wait until everything is in the history. Returns what has gone wrong with it since the last call."""
+        return self._background.submit(self._take_warnings).result()
+
+    async def flushed(self) -> list[str]:
+        return await asyncio.wrap_future(self._background.submit(self._take_warnings))
 
     async def engine(self) -> dict[str, str]:
         """Versions and revisions; empty if no worker starts. Asking also waits until one is ready."""
@@ -201,18 +214,22 @@ class Gate:
 
     def _write(self, run: Run) -> None:
         self.history.record(run.receipt, run.stored, run.report.findings)
-        self.on_recorded()
 
     def _later(self, work: Callable[[], None]) -> None:
-        self._pending = [each for each in self._pending if not each.done()]
-        self._pending.append(self._background.submit(self._guarded, work))
+        self._background.submit(self._guarded, work)
 
     def _guarded(self, work: Callable[[], T]) -> T | None:
         try:
             return work()
         except HistoryError as error:
-            self.on_warning(str(error))
-            return None
+            self._warnings.append(str(error))
+        except Exception as error:  # Nobody waits on the background thread, so the fault would go unseen.
+            self._warnings.append(f"The history failed with {error!r}.")
+        return None
+
+    def _take_warnings(self) -> list[str]:
+        taken, self._warnings = self._warnings, []
+        return list(dict.fromkeys(taken))
 
 
 def _stored(project: Project, origin: Origin) -> StoredInput | None:

@@ -117,6 +117,13 @@ class History:
             _drop_unused_inputs(connection)
         return removed
 
+    def check(self) -> None:
+        """That the file is intact and can be written."""
+        with connect(self.path) as connection:
+            connection.execute("delete from cache where key = ''")
+            if (answer := connection.execute("pragma quick_check(1)").fetchone()[0]) != "ok":
+                raise HistoryError(f"The history in {self.path} is damaged: {answer}")
+
     def _of_run(self, run: int, columns: str) -> tuple[bytes, ...]:
         query = f"select {columns} from runs left join inputs on input = sha256 where id = ?"
         with connect(self.path) as connection:

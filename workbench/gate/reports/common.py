@@ -45,7 +45,7 @@ def name_of(run: Run) -> str:
 
 
 def overall(runs: Iterable[Run]) -> Verdict:
-    verdicts = {run.receipt.status for run in runs}
+    verdicts = {run.status for run in runs}
     return "conflicts" if "conflicts" in verdicts else "unverified" if "unverified" in verdicts else "clean"
 
 

@@ -81,7 +81,7 @@ def _single(run: Run) -> dict[str, Any]:
     withheld = report.withheld
     blocked = set(withheld)
     result: dict[str, Any] = {
-        "status": run.receipt.status,
+        "status": run.status,
         "input": name_of(run),
         "findings": list(map(finding_json, report.findings)),
         "properties": list(map(_property, report.properties)),

@@ -33,7 +33,7 @@ def render(runs: Sequence[Run]) -> bytes:
         "tool": {"driver": {"name": "Rule Workbench", "version": __version__, "rules": rules}},
         "invocations": [{"executionSuccessful": not any(run.report.unverified for run in runs)}],
         "results": results,
-        "properties": {"verdict": overall(runs), "inputs": {name_of(run): run.receipt.status for run in runs}},
+        "properties": {"verdict": overall(runs), "inputs": {name_of(run): run.status for run in runs}},
     }
     schema = "https://json.schemastore.org/sarif-2.1.0.json"
     return to_json({"$schema": schema, "version": "2.1.0", "runs": [scan]}, indent=2)

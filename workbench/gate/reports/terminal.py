@@ -25,7 +25,7 @@ class Terminal:
     def runs(self, runs: Sequence[Run]) -> str:
         blocks = ["\n".join(self._run(run)) for run in runs]
         if len(runs) > 1:
-            clean = sum(run.receipt.status == "clean" for run in runs)
+            clean = sum(run.status == "clean" for run in runs)
             blocks.append(self.line("", overall(runs), f"{clean} of {len(runs)} inputs are clean, each on its own"))
         return "\n\n".join(blocks)
 
@@ -72,7 +72,7 @@ class Terminal:
         if run.project.baseline is not None:
             yield "Against the baseline: " + _tally(since_baseline(run.project, report))
         timing = "cached" if run.receipt.cached else f"{report.duration_s:.2f} s"
-        yield self.line(name_of(run), run.receipt.status, f"{summary(run)} ({timing})")
+        yield self.line(name_of(run), run.status, f"{summary(run)} ({timing})")
 
     def _finding(self, finding: Finding, locator: Locator | None, state: str) -> str:
         word = "accepted" if finding.accepted else f"{state} {finding.severity}".strip()

@@ -1,0 +1,263 @@
+"""The Python API: the gate of the window and the command line as plain, blocking functions.
+
+A source is a Project, a path, or a list of paths that are read as one input. Nothing here imports Qt.
+"""
+
+import asyncio
+import atexit
+import functools
+import os
+import threading
+import warnings
+from collections.abc import Callable, Coroutine, Iterable, Sequence
+from concurrent.futures import Future
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+
+from workbench.analysis.verifier import DEFAULT_TIMEOUT, Verifier
+from workbench.formats import project_file
+from workbench.formats.files import refusal, save_text
+from workbench.gate import changes, coverage, expectations
+from workbench.gate import health as self_test
+from workbench.gate import recheck as rechecking
+from workbench.gate.database import HistoryError
+from workbench.gate.export import plan_export, write_export
+from workbench.gate.gate import Gate, Run
+from workbench.gate.history import History
+from workbench.gate.inputs import Origin, origin_of, read_input, read_policy, under_policy
+from workbench.gate.receipts import Receipt
+from workbench.gate.reports.choice import REPORTS, render_report
+from workbench.model.findings import Finding
+from workbench.model.problems import Problem, ProblemsError
+from workbench.model.project import Project
+from workbench.workers.jobs import OnProgress
+from workbench.workers.pool import Pool
+
+if TYPE_CHECKING:
+    from workbench.console.session import Session
+    from workbench.console.shared import (
+        load,
+        load_async,
+        load_text,
+        load_text_async,
+        reduce,
+        reduce_async,
+        rewrite,
+        rewrite_async,
+        search,
+        search_async,
+    )
+    from workbench.workers.console_results import ConsoleError
+
+__all__ = [
+    "ConsoleError",
+    "HistoryError",
+    "ProblemsError",
+    "Project",
+    "Run",
+    "Session",
+    "accept",
+    "apply",
+    "audit",
+    "baseline",
+    "diff",
+    "dry_run",
+    "export",
+    "health",
+    "history",
+    "load",
+    "load_async",
+    "load_text",
+    "load_text_async",
+    "read",
+    "recheck",
+    "reduce",
+    "reduce_async",
+    "report",
+    "rewrite",
+    "rewrite_async",
+    "save",
+    "search",
+    "search_async",
+    "verify",
+    "verify_async",
+]
+
+T = TypeVar("T")
+AnyPath: TypeAlias = str | os.PathLike[str]
+Source: TypeAlias = Project | AnyPath | Sequence[AnyPath]
+
+_starting = threading.Lock()
+
+
+def read(source: AnyPath | Sequence[AnyPath], *, policy: AnyPath | None = None) -> Project:
+    """A file of any format as a project. Raises ProblemsError, also if the project would lack a part of the file."""
+    project, origin = _opened(source, policy)
+    if origin.undecided:
+        raise ProblemsError(Problem("", entry.message) for entry in origin.undecided)
+    return project
+
+
+def save(project: Project, path: AnyPath) -> None:
+    """Write a project file, whatever its verdict. Other formats are written by `export`."""
+    if not os.fspath(path).lower().endswith(project_file.SUFFIX):
+        raise refusal(Path(path), f"a project's name ends in {project_file.SUFFIX}; use export for other formats")
+    save_text(Path(path), project_file.write(project))
+
+
+def verify(
+    source: Source,
+    *,
+    policy: AnyPath | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    cache: bool = True,
+    on_progress: OnProgress | None = None,
+) -> Run:
+    """Input that cannot be read, a timeout and a crash all give the status `unverified`."""
+    return _call(lambda gate: _verify(gate, source, policy, timeout, on_progress), cache)
+
+
+async def verify_async(
+    source: Source,
+    *,
+    policy: AnyPath | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    cache: bool = True,
+    on_progress: OnProgress | None = None,
+) -> Run:
+    """`verify` for any event loop. Cancelling it stops the workers."""
+    return await asyncio.wrap_future(_submit(lambda gate: _verify(gate, source, policy, timeout, on_progress), cache))
+
+
+def export(
+    source: Source,
+    target: AnyPath,
+    *,
+    admitted: bool = False,
+    policy: AnyPath | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+) -> Receipt:
+    """Write the target and its receipt, or raise ProblemsError with the reasons and write nothing."""
+    project, origin = _opened(source, policy)
+
+    async def exported(gate: Gate) -> Receipt:
+        plan = await plan_export(gate, project, Path(target), origin, timeout, partial=admitted)
+        return write_export(gate, plan, admitted_only=admitted)
+
+    return _call(exported)
+
+
+def recheck(path: AnyPath, *, timeout: float = DEFAULT_TIMEOUT) -> rechecking.Recheck:
+    """Whether an exported file still matches its receipt and is still clean: see `holds`."""
+    return _call(lambda gate: rechecking.recheck(gate, Path(path), timeout))
+
+
+def baseline(run: Run) -> Project:
+    """The run's project, with the run's findings as its baseline."""
+    return expectations.with_baseline(run.project, run.report)
+
+
+def diff(run: Run) -> expectations.Difference:
+    """The findings that are new, known and resolved since the project's baseline."""
+    return expectations.since_baseline(run.project, run.report)
+
+
+def accept(project: Project, *findings: Finding, reason: str, until: date | None) -> Project:
+    """`until` may be None for a cascade alone, which marks it as intended."""
+    return expectations.accept(project, findings, reason, until)
+
+
+def dry_run(
+    source: Source, *batches: Source, remove: Iterable[str] = (), timeout: float = DEFAULT_TIMEOUT
+) -> changes.DryRun:
+    """What adding the batches' rules, each in place of any with its id, and removing others would do."""
+    project, origin = _opened(source, None)
+    added = (each if isinstance(each, Project) else read(each) for each in batches)
+    proposed = changes.changed_project(project, added, [remove] if isinstance(remove, str) else remove)
+    return _call(lambda gate: changes.dry_run(gate, project, proposed, origin, timeout))
+
+
+def apply(change: changes.DryRun) -> Project:
+    """The changed project. Raises ProblemsError if the change adds an error, or may."""
+    if change.status != "clean":
+        raise ProblemsError(Problem("", text) for text in change.objections)
+    return change.after.project
+
+
+def audit(source: Source, *, policy: AnyPath | None = None, timeout: float = DEFAULT_TIMEOUT) -> coverage.Audit:
+    project, origin = _opened(source, policy)
+    return _call(lambda gate: coverage.audit(gate, project, origin, timeout))
+
+
+def report(kind: str, *runs: Run) -> str:
+    """The runs as "text", "json", "sarif", "junit" or "html"."""
+    if kind not in REPORTS or not runs:
+        raise ValueError(f"A report takes one of the kinds {', '.join(REPORTS)}, and at least one run.")
+    return _call(lambda gate: render_report(kind, runs, gate.verifier))
+
+
+def history() -> History:
+    return History()
+
+
+def health() -> self_test.Health:
+    return _call(self_test.health)
+
+
+def __getattr__(name: str) -> Any:
+    """The console is imported when one of its names is first used."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from workbench.console import session, shared
+    from workbench.workers import console_results
+
+    return getattr({"Session": session, "ConsoleError": console_results}.get(name, shared), name)
+
+
+async def _verify(gate: Gate, source: Source, policy: AnyPath | None, timeout: float, tell: OnProgress | None) -> Run:
+    if isinstance(source, Project):
+        return await gate.run(*_opened(source, policy), timeout, tell)
+    return await gate.run_files(_paths(source), Path(policy) if policy else None, timeout, tell)
+
+
+def _opened(source: Source, policy: AnyPath | None) -> tuple[Project, Origin]:
+    if isinstance(source, Project):
+        return (under_policy(source, read_policy(Path(policy))) if policy else source), Origin()
+    imported = read_input(_paths(source), Path(policy) if policy else None)
+    return imported.project, origin_of(imported)
+
+
+def _paths(source: AnyPath | Sequence[AnyPath]) -> list[Path]:
+    return [Path(source)] if isinstance(source, str | os.PathLike) else list(map(Path, source))
+
+
+def _call(work: Callable[[Gate], Coroutine[Any, Any, T]], cache: bool = True) -> T:
+    future = _submit(work, cache)
+    try:
+        return future.result()
+    finally:
+        future.cancel()  # After Ctrl+C the workers must not go on.
+
+
+def _submit(work: Callable[[Gate], Coroutine[Any, Any, T]], cache: bool) -> Future[T]:
+    async def with_gate() -> T:
+        gate = Gate(verifier, use_cache=cache)
+        try:
+            return await work(gate)
+        finally:
+            for text in await gate.flushed():
+                warnings.warn(text, stacklevel=1)
+
+    with _starting:
+        verifier, loop = _background(os.getpid())
+    return asyncio.run_coroutine_threadsafe(with_gate(), loop)
+
+
+@functools.cache
+def _background(process: int) -> tuple[Verifier, asyncio.AbstractEventLoop]:
+    """Warm workers, and a loop of their own so that any thread may call. A forked process gets new ones."""
+    pool, loop = Pool(), asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="workbench", daemon=True).start()
+    atexit.register(lambda: os.getpid() == process and pool.close())
+    return Verifier(pool), loop

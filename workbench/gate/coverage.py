@@ -1,0 +1,201 @@
+"""The coverage audit: what a verdict on a project speaks of, and what it does not."""
+
+import asyncio
+from collections.abc import Iterable, Iterator
+from typing import Literal, TypeAlias, get_args
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from workbench.analysis.verifier import DEFAULT_TIMEOUT
+from workbench.gate.expectations import acceptance_states
+from workbench.gate.gate import Gate, Run
+from workbench.gate.inputs import Origin
+from workbench.gate.reports.common import counted
+from workbench.gate.suggestions import Suggestion, suggestions
+from workbench.language.printing import quote, show, show_variable
+from workbench.model.events import CALENDAR, expressions_of, is_run_local
+from workbench.model.expressions import Expr, InState, Not, Or, Unknown, Var, conjuncts, negation, walk
+from workbench.model.machines import Machine
+from workbench.model.project import Project
+from workbench.model.properties import Property
+from workbench.model.refs import Ref
+from workbench.model.steps import Invoke, Script, Step, Write, expressions_in, flatten
+
+Level: TypeAlias = Literal["unchecked", "approximated", "modelled"]
+LEVELS: tuple[Level, ...] = get_args(Level)
+_NAMED = 8
+
+
+class Entry(Struct, frozen=True):
+    level: Level
+    topic: str
+    text: str
+    subject: Ref | None = None
+
+
+class Audit(Struct, frozen=True):
+    entries: tuple[Entry, ...]
+    suggestions: tuple[Suggestion, ...]
+
+
+class _Element(Struct, frozen=True):
+    ref: Ref
+    title: str
+    nodes: list[Expr]
+    steps: list[Step]
+
+
+async def audit(gate: Gate, project: Project, origin: Origin, timeout: float = DEFAULT_TIMEOUT) -> Audit:
+    run = await gate.run(project, origin, timeout, record=False)
+    hollow = await _hollow_properties(gate, run, timeout)
+    entries = await asyncio.to_thread(lambda: [*hollow, *_from_report(run), *_from_model(project)])
+    offered = await asyncio.to_thread(suggestions, project)
+    return Audit(tuple(sorted(entries, key=lambda each: LEVELS.index(each.level))), tuple(offered))
+
+
+def with_suggestions(project: Project, chosen: Iterable[Suggestion]) -> Project:
+    taken = {claim.id for claim in project.properties}
+    return replace(project, properties=project.properties + tuple(e.claim for e in chosen if e.claim.id not in taken))
+
+
+async def _hollow_properties(gate: Gate, run: Run, timeout: float) -> list[Entry]:
+    """A property says little if what it is about cannot happen, so each such premise gets a search of its own."""
+    held = {result.id: result for result in run.report.properties if result.status == "holds"}
+    claims = [claim for claim in run.project.properties if claim.id in held]
+    premises = [(claim, premise) for claim in claims for premise in _premises(claim)]
+    probes = tuple(Property(f"probe {index}", "reachable", premise) for index, (_, premise) in enumerate(premises))
+    answers = {}
+    if probes:
+        report = await gate.verifier.verify(replace(run.project, properties=probes), timeout)
+        answers = {result.id: result.status for result in report.properties}
+    causes: dict[str, str] = {}
+    for probe, (claim, premise) in zip(probes, premises, strict=True):
+        if answers.get(probe.id) == "violated":
+            causes[claim.id] = f"holds only because {show(premise)} can never be true"
+        elif answers.get(probe.id) != "holds":
+            causes.setdefault(claim.id, f"holds, but whether {show(premise)} can be true at all was not decided")
+    for claim in claims:
+        if claim.kind in ("never", "always") and held[claim.id].states == 1:
+            causes[claim.id] = "holds only because nothing that bears on it can happen"
+    return [
+        Entry("unchecked", "hollow_property", f"Property {quote(name)} {cause}.", Ref("property", name))
+        for name, cause in causes.items()
+    ]
+
+
+def _premises(claim: Property) -> tuple[Expr, ...]:
+    if claim.kind == "leads_to":
+        return (claim.condition,)
+    if claim.kind not in ("never", "always"):
+        return ()
+    bad = claim.condition if claim.kind == "never" else negation(claim.condition)
+    if isinstance(bad, Not) and isinstance(bad.operand, Or):
+        return tuple(map(negation, bad.operand.operands))
+    return parts if len(parts := conjuncts(bad)) > 1 else ()
+
+
+def _from_report(run: Run) -> Iterator[Entry]:
+    report, project = run.report, run.project
+    for entry in report.unverified:
+        subject = entry.subject or (Ref("rule", entry.rules[0]) if entry.rules else None)
+        yield Entry("unchecked", "undecided", entry.message, subject)
+    yield from (Entry("approximated", "unknown", text) for text in report.approximated)
+    for acceptance, state in acceptance_states(project, report).items():
+        if state != "in force":
+            text = f"The acceptance {quote(acceptance.reason)} is {state}: {acceptance.finding.message}"
+            yield Entry("unchecked", "acceptance", text)
+    undecided = {rule for entry in report.unverified for rule in entry.rules}
+    if decided := sum(rule.enabled and rule.id not in undecided for rule in project.rules):
+        yield Entry("modelled", "rules", f"{decided:,} of {counted(len(project.rules), 'rule')} checked for conflicts.")
+    for machine in project.machines:
+        size = f"{counted(len(machine.states), 'state')} and {counted(len(machine.transitions), 'transition')}"
+        yield Entry("modelled", "machine", f"Machine {quote(machine.id)}, with {size}.", Ref("machine", machine.id))
+    for result in report.properties:
+        if result.status != "unverified":
+            text = f"Property {quote(result.id)} {'holds' if result.status == 'holds' else 'is violated'}."
+            yield Entry("modelled", "property", text, Ref("property", result.id))
+
+
+def _from_model(project: Project) -> Iterator[Entry]:
+    elements = list(_elements(project))
+    yield from _unwatched(project, elements)
+    for element in elements:
+        for text in dict.fromkeys(node.text for node in element.nodes if isinstance(node, Unknown)):
+            told = f"{element.title} has the opaque guard or value {_brief(text)}; every outcome is explored."
+            yield Entry("approximated", "opaque", told, element.ref)
+        if any(isinstance(step, Script) for step in element.steps):
+            yield Entry("approximated", "script", f"{element.title} runs a script, which is not read.", element.ref)
+    for rule in project.rules:
+        if not rule.enabled:
+            yield Entry("unchecked", "disabled", f"Rule {quote(rule.id)} is disabled.", Ref("rule", rule.id))
+        for gap in rule.gaps:
+            if gap.accepted:
+                text = f"Rule {quote(rule.id)} has an accepted gap ({gap.accepted}): {gap.reason}"
+                yield Entry("unchecked", "gap", text, Ref("rule", rule.id))
+    declared = {each.var for each in project.variables if each.type != "any"}.union(CALENDAR)
+    used = (node for element in elements for node in element.nodes if isinstance(node, Var))
+    if loose := [
+        v
+        for v in dict.fromkeys(used)
+        if v.scope in ("thing", "env", "tenant") and v not in declared and not is_run_local(v)
+    ]:
+        text = f"No declared type, so any value is taken to be possible: {_some(list(map(show_variable, loose)))}."
+        yield Entry("approximated", "undeclared", text)
+    effective = {(e.cause.thing, e.cause.command) for e in project.effects if isinstance(e.cause, Invoke)}
+    commands = ((s.thing, s.command) for element in elements for s in element.steps if isinstance(s, Invoke))
+    if idle := [".".join(each) for each in dict.fromkeys(commands) if each not in effective]:
+        yield Entry("unchecked", "command", f"No declared effect, so taken to change nothing: {_some(idle)}.")
+
+
+def _unwatched(project: Project, elements: list[_Element]) -> Iterator[Entry]:
+    if project.rules and not project.properties:
+        yield Entry("unchecked", "no_property", "No property says what the rules must never do or must achieve.")
+    watched = {
+        node for claim in project.properties for part in (claim.condition, claim.response) for node in walk(part)
+    }
+    covered = {node.machine for node in watched if isinstance(node, InState)}
+    covered |= {
+        element.ref.owner
+        for element in elements
+        if element.ref.owner and not watched.isdisjoint(n for n in element.nodes if isinstance(n, Var))
+    }
+    if not any(claim.kind == "no_deadlock" for claim in project.properties):
+        for machine in project.machines:
+            if machine.id not in covered:
+                text = f"Machine {quote(machine.id)} has no property, so only its structure is checked."
+                yield Entry("unchecked", "no_property", text, Ref("machine", machine.id))
+    if project.machines and not project.settings.search_machines:
+        text = "Time locks and dead transitions are not searched for; the project's settings turn that on."
+        yield Entry("unchecked", "machine_search", text, Ref("project"))
+
+
+def _elements(project: Project) -> Iterator[_Element]:
+    for rule in project.rules:
+        yield _element(Ref("rule", rule.id), f"Rule {quote(rule.id)}", [rule.when, *expressions_of(rule.on)], rule.then)
+    for machine in project.machines:
+        yield from _machine_elements(machine)
+
+
+def _machine_elements(machine: Machine) -> Iterator[_Element]:
+    for state in machine.states:
+        ref = Ref("state", state.id, machine.id)
+        yield _element(ref, f"State {quote(state.id)}", [state.invariant], state.entry + state.exit)
+    for each in machine.transitions:
+        ref = Ref("transition", each.id, machine.id)
+        yield _element(ref, f"A transition from {quote(each.source)}", [each.guard], each.steps)
+
+
+def _element(ref: Ref, title: str, conditions: list[Expr], steps: tuple[Step, ...]) -> _Element:
+    flat = list(flatten(steps))
+    parts = [*conditions, *expressions_in(steps), *(step.target for step in flat if isinstance(step, Write))]
+    return _Element(ref, title, [node for part in parts for node in walk(part)], flat)
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else "")
+
+
+def _brief(text: str) -> str:
+    words = " ".join(text.split())
+    return quote(words if len(words) <= 60 else words[:59] + "…")
