@@ -9,47 +9,9 @@ from workbench.formats.imported import Place
 from workbench.model.problems import Problem
 
 END = ""
-KEYWORDS = frozenset(
-    [
-        "accepting",
-        "actions",
-        "and",
-        "automaton",
-        "bool",
-        "clock",
-        "constant",
-        "continuous",
-        "discrete",
-        "do",
-        "else",
-        "end",
-        "False",
-        "flow",
-        "goto",
-        "if",
-        "in",
-        "init",
-        "inside",
-        "int",
-        "invariant",
-        "is",
-        "loc",
-        "not",
-        "or",
-        "parameter",
-        "rational",
-        "stop",
-        "sync",
-        "synclabs",
-        "then",
-        "True",
-        "urgent",
-        "var",
-        "wait",
-        "when",
-        "while",
-    ]
-)
+_KEYWORDS = """accepting actions and automaton bool clock constant continuous discrete do else end False flow goto if in
+init inside int invariant is loc not or parameter rational stop sync synclabs then True urgent var wait when while"""
+KEYWORDS = frozenset(_KEYWORDS.split())
 NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 
 _TOKEN = re.compile(r'\(\*|#?[A-Za-z]\w*|[0-9]*\.[0-9]+|[0-9]+|"[^"\n]*"|:=|<=|>=|<>|=>|&&|\|\||\S', re.ASCII)

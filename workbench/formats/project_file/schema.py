@@ -119,22 +119,22 @@ _BY_TYPE: dict[object, Codec] = {
 }
 
 
-def _codec(annotation: Any) -> Codec:
+def codec_for(annotation: Any) -> Codec:
     if annotation in _BY_TYPE:
         return _BY_TYPE[annotation]
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Literal:
         return codecs.one_of(arguments)
     if origin in (Union, UnionType) and arguments[1:] == (NoneType,):
-        return codecs.optional(_codec(arguments[0]))
+        return codecs.optional(codec_for(arguments[0]))
     if origin is frozenset or (origin is tuple and arguments[-1] is ...):
-        return codecs.listed(_codec(arguments[0]), origin)
+        return codecs.listed(codec_for(arguments[0]), origin)
     if origin is tuple:
-        return codecs.fixed([_codec(argument) for argument in arguments])
+        return codecs.fixed([codec_for(argument) for argument in arguments])
     if origin is dict:
-        return codecs.keyed(*map(_codec, arguments))
-    fields = {info.name: (info, _codec(info.type)) for info in msgspec.structs.fields(annotation)}
+        return codecs.keyed(*map(codec_for, arguments))
+    fields = {info.name: (info, codec_for(info.type)) for info in msgspec.structs.fields(annotation)}
     return codecs.record(annotation, fields, _rule_context if annotation is Rule else None)
 
 
-PROJECT = _codec(Project)
+PROJECT = codec_for(Project)
