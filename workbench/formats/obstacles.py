@@ -1,8 +1,15 @@
 """Collects what an export cannot write with the same meaning, so that one refusal names all of it."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+
+from workbench.language.printing import show_variable
+from workbench.model.expressions import Expr, Value, Var
 from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project
 from workbench.model.refs import Ref
+from workbench.model.rules import Variable
+from workbench.model.steps import Write, flatten
 
 
 class Obstacles:
@@ -13,7 +20,7 @@ class Obstacles:
 
     def add(self, what: str) -> str:
         """Gives empty text, which the writer goes on with."""
-        problem = Problem(place_of(self.subject), f"{self._title} cannot hold {what}", self.subject)
+        problem = Problem(_place_of(self.subject), f"{self._title} cannot hold {what}", self.subject)
         self._problems[problem] = None
         return ""
 
@@ -27,12 +34,43 @@ class Obstacles:
         if not project.machines:
             self.add("a project without a machine")
 
+    def closed_variables(self, project: Project) -> Iterator[Variable]:
+        """Each variable in turn, as the subject. Formats of closed systems have neither inputs nor ranges."""
+        written: dict[Var, list[Expr]] = defaultdict(list)
+        for machine in project.machines:
+            blocks = [
+                *(state.entry + state.exit for state in machine.states),
+                *(each.steps for each in machine.transitions),
+            ]
+            for step in flatten(step for block in blocks for step in block):
+                if isinstance(step, Write):
+                    written[step.target].append(step.value)
+        for variable in project.variables:
+            self.subject = Ref("variable", show_variable(variable.var))
+            if variable.type not in ("clock", "parameter"):
+                if variable.initial is None or variable.input or variable.var not in written:
+                    self.add("inputs, or variables without a first value")
+                elif not all(_is_in_range(value, variable) for value in written[variable.var]):
+                    self.add("a range that a computed value may leave")
+            if variable.var.scope == "shared":
+                yield variable
+            else:
+                self.add("variables of Things, tenants or the environment")
+
     def raise_any(self) -> None:
         if self._problems:
             raise ProblemsError(self._problems)
 
 
-def place_of(ref: Ref) -> str:
+def _is_in_range(value: Expr, variable: Variable) -> bool:
+    if not (isinstance(value, Value) and value.is_number):
+        return variable.low is None and variable.high is None
+    return (variable.low is None or value.data >= variable.low) and (
+        variable.high is None or value.data <= variable.high
+    )
+
+
+def _place_of(ref: Ref) -> str:
     if ref.kind == "project":
         return ""
     return (f'machine "{ref.owner}", ' if ref.owner else "") + f'{ref.kind} "{ref.id}"'

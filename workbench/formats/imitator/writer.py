@@ -1,7 +1,6 @@
 """Writes flat, synchronising machines as an IMITATOR model, with one file for each property."""
 
 import re
-from fractions import Fraction
 from pathlib import Path
 
 from workbench.formats.imitator.reader import ACCEPTING_MARK
@@ -9,7 +8,7 @@ from workbench.formats.imitator.scanner import KEYWORDS, NAME
 from workbench.formats.imitator.syntax import QUERIES
 from workbench.formats.imitator.terms import COMPARISONS
 from workbench.formats.obstacles import Obstacles
-from workbench.language.printing import show, show_step, show_variable
+from workbench.language.printing import show, show_step
 from workbench.model.edits.lookup import fresh_name
 from workbench.model.expressions import (
     TRUE,
@@ -30,7 +29,7 @@ from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.refs import Ref
 from workbench.model.rules import Variable
-from workbench.model.steps import Branch, Step, Write, flatten
+from workbench.model.steps import Branch, Step, Write
 
 # Words that IMITATOR's own lexers reserve, beyond those that our reader needs.
 _ALSO_RESERVED = """action array begin binary controllable done downto fn for from function inf infinity instantiate
@@ -57,18 +56,13 @@ class _Writer:
         self._project = project
         self.obstacles = Obstacles("IMITATOR")
         self._declared = {variable.var: variable for variable in project.variables}
-        self._written: dict[Var, list[Expr]] = {}
-        for machine in project.machines:
-            for step in flatten(step for transition in machine.transitions for step in transition.steps):
-                if isinstance(step, Write):
-                    self._written.setdefault(step.target, []).append(step.value)
         self._discrete: list[str] = []
         self._continuous: list[str] = []
 
     def model(self) -> str:
         project = self._project
         self.obstacles.machines_only(project)
-        declarations = [f"\t{self._declaration(variable)};" for variable in project.variables]
+        declarations = [f"\t{self._declaration(variable)};" for variable in self.obstacles.closed_variables(project)]
         automata = [line for machine in project.machines for line in self._automaton(machine)]
         self.obstacles.subject = Ref("project")
         self._continuous += (self._convex(part) for part in conjuncts(project.initially))
@@ -92,7 +86,6 @@ class _Writer:
         return f"property := #synth {_QUERY_NAMES[claim.kind]}{condition};\n{projection}"
 
     def _declaration(self, variable: Variable) -> str:
-        self.obstacles.subject = Ref("variable", show_variable(variable.var))
         name, start = self._text(variable.var), variable.initial
         bounds = [(sign, bound) for sign, bound in ((">=", variable.low), ("<=", variable.high)) if bound is not None]
         if variable.type == "parameter" and start is not None:
@@ -106,11 +99,7 @@ class _Writer:
             return f"{name} : clock"
         if variable.type not in ("boolean", "integer", "number"):
             return self.obstacles.add(f"variables of type {variable.type}")
-        if start is None or variable.input or variable.var not in self._written:
-            return self.obstacles.add("inputs, or variables without a first value")
-        if bounds and not all(_within(value, variable) for value in self._written[variable.var]):
-            self.obstacles.add("a range that a computed value may leave")
-        self._discrete.append(f"{name} := {self._text(start)}")
+        self._discrete.append(f"{name} := {self._text(start) if start else 0}")
         # Its int wraps around at 32 bits and cannot be compared with a clock; its rational is exact, like our numbers.
         return f"{name} : {'bool' if variable.type == 'boolean' else 'rational'}"
 
@@ -216,13 +205,6 @@ class _Writer:
         if name in _RESERVED or not NAME.fullmatch(name):
             self.obstacles.add(f"the name {name!r}; use ASCII letters, digits and _, and none of its keywords")
         return name
-
-
-def _within(value: Expr, variable: Variable) -> bool:
-    if not (isinstance(value, Value) and value.is_number):
-        return False
-    amount = Fraction(value.data)
-    return (variable.low is None or amount >= variable.low) and (variable.high is None or amount <= variable.high)
 
 
 def _comment(prose: str) -> str:

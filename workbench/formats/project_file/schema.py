@@ -9,6 +9,7 @@ import re
 from collections.abc import Callable, Mapping
 from datetime import date
 from fractions import Fraction
+from functools import cache
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, cast, get_args, get_origin
 
@@ -119,6 +120,7 @@ _BY_TYPE: dict[object, Codec] = {
 }
 
 
+@cache
 def codec_for(annotation: Any) -> Codec:
     if annotation in _BY_TYPE:
         return _BY_TYPE[annotation]

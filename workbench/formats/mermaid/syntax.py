@@ -1,0 +1,225 @@
+"""The statements of a state diagram."""
+
+import re
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from workbench.formats.mermaid.labels import unescape
+from workbench.model.expressions import MAX_NESTING
+from workbench.model.machines import StateKind
+
+TERMINAL = "[*]"
+ANNOTATION = "%% workbench "
+HEADER = re.compile(r"stateDiagram(?:-v2)?(?![\w-])", re.IGNORECASE)
+# Spaces, the front matter, directives and comments.
+PREAMBLE = re.compile(
+    r"\s*+(?P<front>---[ \t]*\n(?:.*\n)*?[ \t]*---[ \t]*\n)?(?P<rest>(?:\s++|%%\{(?s:.*?)\}%%|%%.*+)*+)"
+)
+
+_ID = r"(?:\[\*\]|(?:[^\s:;{}%\-\"<>]|-(?=\w)|%(?!%))++)"
+_END = rf"({_ID})(?:[ \t]*:::[ \t]*((?:\w|-(?!-))++))?+"
+_GAP = re.compile(r"[\s;]*")
+_TRAILING_COMMENT = re.compile(r"(?<!\S)%%.*")
+_TRAILING_SEMICOLON = re.compile(r"(#\w+;)$|;$")
+_ANOTHER_WORD = re.compile(r"[ \t]+\w")
+_TEXT = r"(?:[ \t]*:(.*))?+"
+
+
+class Scope(Struct, eq=False):
+    """The diagram, or one region in the braces of a composite state."""
+
+    owner: "Node | None" = None
+    number: int = 0
+
+
+class Node(Struct, eq=False):
+    name: str
+    offset: int
+    scope: Scope
+    declared: bool = False  # In its scope, as opposed to only being at the end of an arrow there.
+    kind: StateKind = "normal"
+    descriptions: list[str] = []
+    regions: list[Scope] = []
+    kept: list[tuple[str, str]] = []
+
+    def around(self) -> list["Node"]:
+        return [self, *self.scope.owner.around()] if self.scope.owner else [self]
+
+
+class Arrow(Struct):
+    source: str
+    target: str
+    label: str
+    scope: Scope
+    offset: int
+    annotation: tuple[int, str] | None
+
+
+class Diagram:
+    """Parses `text[start:end]`. Offsets are those of the whole text."""
+
+    def __init__(self, text: str, start: int, end: int) -> None:
+        self.top = Scope()
+        self.offset = start
+        self.nodes: dict[str, Node] = {}
+        self.arrows: list[Arrow] = []
+        self.kept: list[tuple[str, str]] = []
+        self.annotations: list[tuple[int, str, str]] = []  # Offset, subject, JSON.
+        self.faults: list[tuple[int, str]] = []
+        self.remarks: list[tuple[int, str]] = []
+        self._open = [self.top]
+        self._next_arrow: tuple[int, str] | None = None
+        self._decorations: list[tuple[int, str, str, str]] = []
+        self._parse(text, start, end)
+
+    def _parse(self, text: str, position: int, end: int) -> None:
+        preamble = PREAMBLE.match(text, position, end)
+        assert preamble is not None
+        if not (header := HEADER.match(text, preamble.end(), end)):
+            self.faults.append((preamble.end(), "expected stateDiagram-v2; other kinds of diagram are not read"))
+            return
+        if preamble[0].strip():
+            self.kept.append(("mermaid.preamble", preamble[0].strip()))
+        position = header.end()
+        while (gap := _GAP.match(text, position, end)) and (position := gap.end()) < end:
+            for pattern, handle in _STATEMENTS:
+                if match := pattern.match(text, position, end):
+                    handle(self, match)
+                    position = match.end()
+                    break
+        for scope in self._open[1:]:
+            assert scope.owner is not None
+            self.faults.append((scope.owner.offset, f"the {{ of {scope.owner.name} is not closed"))
+        for offset, name, key, value in self._decorations:
+            if name in self.nodes:
+                self.nodes[name].kept.append((key, value))
+            else:
+                self.remarks.append((offset, f"there is no state {name}, so its styling is left out"))
+
+    def _node(self, name: str, offset: int, *, declares: bool) -> Node:
+        """As in Mermaid, a state lies in the first composite state that names it, but a declaration counts for more."""
+        scope = self._open[-1]
+        if name == TERMINAL:
+            self.faults.append((offset, "[*] can only be an end of an arrow"))
+        node = self.nodes.setdefault(name, Node(name, offset, scope))
+        if scope.owner and node not in scope.owner.around():
+            if node.scope is self.top or (declares and not node.declared):
+                if len(scope.owner.around()) >= MAX_NESTING:
+                    self.faults.append((offset, f"states are nested more than {MAX_NESTING} levels deep"))
+                    return node
+                node.scope = scope
+            elif declares and node.scope is not scope:
+                self.remarks.append((offset, f"{name} is named in two composite states, and stays in the first"))
+            node.declared |= declares and node.scope is scope
+        return node
+
+    def _annotation(self, match: re.Match[str]) -> None:
+        if match[1] == "transition":
+            self._next_arrow = (match.start(), match[2])
+        else:
+            self.annotations.append((match.start(), match[1], match[2]))
+
+    def _skip(self, match: re.Match[str]) -> None:
+        pass
+
+    def _setting(self, match: re.Match[str]) -> None:
+        owner = self._open[-1].owner
+        (owner.kept if owner and match["direction"] else self.kept).append(("mermaid", match[0].strip()))
+
+    def _decoration(self, match: re.Match[str]) -> None:
+        for name in filter(None, map(str.strip, match[2].split(","))):
+            self._decorations.append((match.start(), name, f"mermaid.{match[1].lower()}", match[3].strip()))
+
+    def _note(self, match: re.Match[str]) -> None:
+        if match[3] is None and match[5] is None:
+            self.faults.append((match.start(), "this note is not closed with 'end note'"))
+        lines = (match[3] or match[4] or "").strip().split("\n")
+        node = self.nodes.get(match[2]) or self._node(match[2], match.start(), declares=False)
+        node.kept.append((f"mermaid.note {match[1].lower()}", unescape("\n".join(map(str.strip, lines)))))
+
+    def _state(self, match: re.Match[str]) -> None:
+        node = self._node(match["name"], match.start(), declares=True)
+        node.descriptions += (_text(each) for each in match.group("before", "after", "text") if each)
+        if match["style"]:
+            node.kept.append(("mermaid.class", match["style"]))
+        if kind := match["kind"]:
+            if kind.lower() not in _STEREOTYPES:
+                self.faults.append((match.start("kind"), "expected choice, fork or join"))
+            node.kind = _STEREOTYPES.get(kind.lower(), "normal")
+        if match["brace"]:
+            if not node.regions:
+                node.regions.append(Scope(node))
+            self._open.append(node.regions[0])
+
+    def _divider(self, match: re.Match[str]) -> None:
+        scope = self._open[-1]
+        if scope.owner is None:
+            self.faults.append((match.start(), "-- divides a composite state, so it must be inside its braces"))
+            return
+        if scope.number + 1 == len(scope.owner.regions):
+            scope.owner.regions.append(Scope(scope.owner, scope.number + 1))
+        self._open[-1] = scope.owner.regions[scope.number + 1]
+
+    def _close(self, match: re.Match[str]) -> None:
+        if len(self._open) == 1:
+            self.faults.append((match.start(), "this } closes nothing"))
+        else:
+            self._open.pop()
+
+    def _arrow_or_name(self, match: re.Match[str]) -> None:
+        source, source_style, target, target_style, text = match.groups()
+        if _ANOTHER_WORD.match(match.string, match.end()):
+            message = f'a space ends the name {target or source}, as in Mermaid; write state "two words" as NAME'
+            self.remarks.append((match.end(), message))
+        for name, style in ((source, source_style), (target, target_style)):
+            if name and (name != TERMINAL or not target):
+                declares = source == TERMINAL or (not target and not text)
+                node = self._node(name, match.start(), declares=declares)
+                node.kept += [("mermaid.class", style)] if style else []
+        if target:
+            self.arrows.append(
+                Arrow(source, target, _text(text or ""), self._open[-1], match.start(), self._next_arrow)
+            )
+            self._next_arrow = None
+        elif text:
+            self.nodes[source].descriptions.append(_text(text))
+
+    def _unreadable(self, match: re.Match[str]) -> None:
+        hint = "; an arrow is written A --> B : label" if ">" in match[0] else ""
+        self.faults.append((match.start(), f"cannot read {match[0].strip()[:40]!r}{hint}"))
+
+
+def _text(written: str) -> str:
+    return unescape(_TRAILING_SEMICOLON.sub(r"\1", _TRAILING_COMMENT.sub("", written).strip()).strip())
+
+
+_STEREOTYPES: dict[str, StateKind] = {"choice": "choice", "fork": "fork", "join": "join"}
+_NO_ARROW = r"(?![ \t]*+(?:-->|:))"  # A state may be called "class" or "note".
+_STATEMENTS: list[tuple[re.Pattern[str], Callable[[Diagram, re.Match[str]], None]]] = [
+    (re.compile(pattern, re.IGNORECASE), handle)
+    for pattern, handle in (
+        (rf"{ANNOTATION}(\w+) ([{{\"].*)", Diagram._annotation),
+        (r"%%\{(?s:.*?)(?:\}%%|\Z)|(?:%%|#).*", Diagram._skip),
+        (
+            r"(?P<direction>direction[ \t]+(?:TB|TD|BT|LR|RL)\b)|acc(?:Title|Descr)[ \t]*:.*|accDescr[ \t]*\{[^}]*\}?"
+            rf"|classDef[ \t]{_NO_ARROW}.*|hide empty description|scale[ \t]+\d+[ \t]+width|note[ \t]+\".*",
+            Diagram._setting,
+        ),
+        (rf"(class|style|click){_NO_ARROW}[ \t]+({_ID}(?:(?<=,)[ \t]*{_ID})*+)[ \t]+(.*)", Diagram._decoration),
+        (
+            rf"note[ \t]+(left|right)[ \t]+of[ \t]+({_ID})(?:[ \t]*:(.*)|((?s:.*?))(?:(\n[ \t]*end[ \t]+note)|\Z))",
+            Diagram._note,
+        ),
+        (
+            rf"state{_NO_ARROW}[ \t]+(?:\"(?P<before>[^\"]*)\"[ \t]*as[ \t]+)?(?P<name>{_ID}(?<!\]\]))"
+            r"(?:[ \t]+as[ \t]+\"(?P<after>[^\"]*)\")?(?::::(?P<style>[\w-]+))?"
+            r"(?:[ \t]*(?:<<|\[\[)(?P<kind>\w+)(?:>>|\]\]))?(?:\s*(?P<brace>\{)|[ \t]*:(?P<text>.*))?",
+            Diagram._state,
+        ),
+        (r"--+(?=[ \t]*(?:\n|%%|\Z))", Diagram._divider),
+        (r"\}", Diagram._close),
+        (rf"{_END}(?:[ \t]*-->[ \t]*{_END})?+{_TEXT}(?![ \t]*[-<>\"{{])", Diagram._arrow_or_name),
+        (r".+", Diagram._unreadable),
+    )
+]

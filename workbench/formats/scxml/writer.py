@@ -1,0 +1,223 @@
+"""Writes one machine as SCXML."""
+
+import re
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+
+from lxml import etree
+
+from workbench.formats.obstacles import Obstacles
+from workbench.formats.scxml import document
+from workbench.formats.scxml.determinism import differences
+from workbench.formats.scxml.document import NAMESPACE, Element
+from workbench.formats.scxml.ecmascript import IDENTIFIER, ForeignError, to_ecmascript
+from workbench.language.printing import show, show_step
+from workbench.model.expressions import TRUE, Expr, Value, Var, walk
+from workbench.model.machines import TOP, Hierarchy, Kept, Machine, State, Transition
+from workbench.model.project import Project
+from workbench.model.refs import Ref
+from workbench.model.steps import Branch, Raise, Script, Step, Write
+
+_TAGS = {"normal": "state", "choice": "state", "parallel": "parallel", "final": "final"}
+_HISTORIES = {"history": "shallow", "deep_history": "deep"}
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_RESERVED = """In NaN Infinity undefined break case catch class const continue debugger default delete do else enum
+export extends false finally for function if import in instanceof let new null return super switch this throw true try
+typeof var void while with _event _sessionid _name _ioprocessors _x"""
+
+
+def render(project: Project, path: Path) -> dict[Path, str]:
+    obstacles = Obstacles("SCXML")
+    obstacles.machines_only(project)
+    for machine in project.machines[1:]:
+        obstacles.subject = Ref("machine", machine.id)
+        obstacles.add("a second machine")
+    roots = [_Writer(project, machine, obstacles).root() for machine in project.machines[:1]]
+    obstacles.raise_any()
+    return {path: '<?xml version="1.0" encoding="UTF-8"?>\n' + etree.tostring(roots[0], encoding="unicode") + "\n"}
+
+
+class _Writer:
+    def __init__(self, project: Project, machine: Machine, obstacles: Obstacles) -> None:
+        self._project, self._machine, self._obstacles = project, machine, obstacles
+        self._hierarchy = Hierarchy(machine)
+        self._declared = {variable.var for variable in project.variables}
+        timed = (transition.id for transition in machine.transitions if transition.after is not None)
+        self._timers = {name: f"{document.TIMER_PREFIX}{number}" for number, name in enumerate(timed, 1)}
+        self._ours: list[Element] = []  # The elements that may be indented; kept ones stay as they were.
+
+    def root(self) -> Element:
+        machine, obstacles = self._machine, self._obstacles
+        for transition, what in differences(machine):
+            obstacles.subject = Ref("transition", transition.id, machine.id)
+            obstacles.add(what)
+        obstacles.subject = Ref("machine", machine.id)
+        root = etree.Element(
+            f"{{{NAMESPACE}}}scxml", {"version": "1.0", "name": self._text(machine.id)}, {None: NAMESPACE}
+        )
+        self._ours.append(root)
+        self._data(root)
+        self._restore(root, machine.kept)
+        if not machine.run_to_completion or self._project.variables:
+            root.set("datamodel", root.get("datamodel", "ecmascript"))
+        self._children(root, TOP)
+        for element in self._ours:
+            margin = "\n" + "  " * sum(1 for _ in element.iterancestors())
+            if len(element):
+                element.text = margin + "  "
+                for child in element:
+                    child.tail = margin + "  "
+                element[-1].tail = margin
+        return root
+
+    def _add(self, parent: Element, tag: str, **attributes: str) -> Element:
+        given = {name: self._text(value) for name, value in attributes.items() if value}
+        self._ours.append(etree.SubElement(parent, f"{{{NAMESPACE}}}{tag}", given))
+        return self._ours[-1]
+
+    def _text(self, text: str) -> str:
+        return self._obstacles.add(f"the control characters in {text!r}") if _NOT_XML.search(text) else text
+
+    def _names(self, names: Iterable[str]) -> str:
+        return " ".join(
+            name if name.split() == [name] else self._obstacles.add(f"the spaces in the name {name!r}")
+            for name in names
+        )
+
+    def _data(self, root: Element) -> None:
+        for variable in self._obstacles.closed_variables(self._project):
+            name = variable.var.name
+            if variable.type in ("clock", "parameter", "number"):
+                self._obstacles.add("clocks, parameters or exact fractions")
+            elif not IDENTIFIER.fullmatch(name) or name in _RESERVED.split():
+                self._obstacles.add(f"the name {name!r}, which ECMAScript does not allow")
+            elif variable.initial is not None:
+                self._add(self._datamodel(root), "data", id=name, expr=self._code(variable.initial))
+        self._obstacles.subject = Ref("machine", self._machine.id)
+
+    def _datamodel(self, element: Element) -> Element:
+        found = element.find(f"{{{NAMESPACE}}}datamodel")
+        return self._add(element, "datamodel") if found is None else found
+
+    def _restore(self, element: Element, kept: Kept) -> None:
+        for key, text in kept:
+            if key.startswith(document.KEPT_ATTRIBUTE):
+                try:
+                    element.set(key.removeprefix(document.KEPT_ATTRIBUTE), text)
+                except ValueError:
+                    self._obstacles.add(f"the attribute {key!r}")
+            elif key in (document.KEPT_CHILD, document.KEPT_DATA):
+                if (child := document.from_text(text)) is None:
+                    self._obstacles.add(f"{text[:40]!r}, which is not XML")
+                else:
+                    (self._datamodel(element) if key == document.KEPT_DATA else element).append(child)
+
+    def _children(self, element: Element, parent: str) -> None:
+        for state in self._hierarchy.children(parent):
+            self._obstacles.subject = Ref("state", state.id, self._machine.id)
+            if state.kind == "initial":
+                self._initial(element, state)
+            else:
+                self._state(element, state)
+        kinds = {state.kind for state in self._hierarchy.children(parent)}
+        if (
+            "initial" not in kinds
+            and not self._hierarchy.is_parallel(parent)
+            and (parent == TOP or self._is_entered(parent))
+            and kinds
+        ):
+            self._obstacles.subject = (
+                Ref("state", parent, self._machine.id) if parent else Ref("machine", self._machine.id)
+            )
+            self._obstacles.add("states without an initial one, since it would start in the first")
+
+    def _is_entered(self, state: str) -> bool:
+        return bool(self._hierarchy.incoming(state)) or self._hierarchy.is_parallel(
+            self._hierarchy.states[state].parent
+        )
+
+    def _initial(self, parent: Element, state: State) -> None:
+        arrows = self._hierarchy.outgoing(state.id)
+        if len(arrows) != 1 or arrows[0].guard != TRUE or (arrows[0].steps and state.parent == TOP):
+            self._obstacles.add("a start other than one plain initial transition")
+        elif arrows[0].steps:
+            self._transition(self._add(parent, "initial"), arrows[0])
+        else:
+            parent.set("initial", self._text(self._names(arrows[0].targets)))
+
+    def _state(self, parent: Element, state: State) -> None:
+        if state.kind in ("fork", "join"):
+            self._obstacles.add(f"{state.kind} states; use several targets, or a guard that tests the other regions")
+        if state.invariant != TRUE or state.urgent or state.rates:
+            self._obstacles.add("invariants, urgent states or clock rates")
+        tag = _TAGS.get(state.kind, "history")
+        element = self._add(parent, tag, id=self._names([state.id]), type=_HISTORIES.get(state.kind, ""))
+        self._restore(element, state.kept)
+        outgoing = self._hierarchy.outgoing(state.id)
+        for handler, steps in (("onentry", state.entry), ("onexit", state.exit)):
+            recorded = dict(state.kept).get(document.KEPT_BLOCKS + handler, "")
+            sizes = [int(size) for size in re.findall("[0-9]{1,9}", recorded)]
+            remaining = iter(steps)
+            for size in filter(None, sizes if sum(sizes) == len(steps) else [len(steps)]):
+                self._steps(self._add(element, handler), islice(remaining, size))
+        for transition in outgoing:
+            self._obstacles.subject = Ref("transition", transition.id, self._machine.id)
+            if transition.after is not None:
+                self._timer(element, transition.after, self._timers[transition.id])
+            self._transition(element, transition)
+        if state.kind in _HISTORIES and not outgoing:  # SCXML demands the default that is otherwise understood.
+            siblings = self._hierarchy.children(state.parent)
+            starts = [t for each in siblings if each.kind == "initial" for t in self._hierarchy.outgoing(each.id)]
+            regions = tuple(each.id for each in siblings if each.kind not in _HISTORIES)
+            self._transition(element, starts[0] if starts else Transition("", state.id, regions))
+        self._children(element, state.id)
+
+    def _timer(self, state: Element, seconds: Expr, event: str) -> None:
+        if not (isinstance(seconds, Value) and seconds.is_number and (seconds.data * 1000).denominator == 1):
+            self._obstacles.add("a delay that is not a whole number of milliseconds")
+            return
+        self._add(self._add(state, "onentry"), "send", event=event, id=event, delay=f"{seconds.data * 1000}ms")
+        self._add(self._add(state, "onexit"), "cancel", sendid=event)
+
+    def _transition(self, parent: Element, transition: Transition) -> None:
+        if transition.label and self._hierarchy.states[transition.source].kind != "initial":
+            self._obstacles.add(f"the prose label {transition.label!r}; make it an event")
+        element = self._add(
+            parent,
+            "transition",
+            event=self._timers.get(transition.id) or self._names(transition.events),
+            cond=self._code(transition.guard) if transition.guard != TRUE else "",
+            target=self._names(transition.targets),
+            type="internal" if transition.internal else "",
+        )
+        self._restore(element, transition.kept)
+        self._steps(element, transition.steps)
+
+    def _steps(self, parent: Element, steps: Iterable[Step]) -> None:
+        for step in steps:
+            match step:
+                case Write(target, value):
+                    self._add(parent, "assign", location=self._code(target), expr=self._code(value))
+                case Raise(event, ()) if self._machine.run_to_completion:
+                    self._add(parent, "raise", event=self._names([event]))
+                case Branch(condition, then, otherwise):
+                    branch = self._add(parent, "if", cond=self._code(condition))
+                    self._steps(branch, then)
+                    if otherwise:
+                        self._add(branch, "else")
+                        self._steps(branch, otherwise)
+                case Script(text) if (element := document.from_text(text)) is not None:
+                    parent.append(element)
+                case Script(text):
+                    self._add(parent, "script").text = self._text(text)
+                case _:
+                    self._obstacles.add(f"the step {show_step(step)}")
+
+    def _code(self, expression: Expr) -> str:
+        try:
+            if any(isinstance(node, Var) and node not in self._declared for node in walk(expression)):
+                raise ForeignError
+            return to_ecmascript(expression, self._machine.id)
+        except ForeignError:
+            return self._obstacles.add(show(expression))
