@@ -1,6 +1,7 @@
 """A real window on a running asyncio loop. `user` drives it."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import qasync
@@ -16,6 +17,7 @@ from workbench.ui.shell import Shell
 def loop(qapp):
     """Tasks advance whenever Qt handles events. An exception that escapes from one fails the test."""
     running = qasync.QEventLoop(qapp, already_running=True)
+    running.set_default_executor(ThreadPoolExecutor(4))
     failures = []
     running.set_exception_handler(lambda _, context: failures.append(context))
     asyncio.set_event_loop(running)

@@ -2,10 +2,18 @@
 
 import asyncio
 
-from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtCore import QPoint, QPointF, Qt, QTimer
 from PySide6.QtGui import QKeySequence
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QAbstractButton, QAbstractScrollArea, QApplication, QFileDialog, QLineEdit, QWidget
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractScrollArea,
+    QApplication,
+    QComboBox,
+    QFileDialog,
+    QLineEdit,
+    QWidget,
+)
 
 LEFT = Qt.MouseButton.LeftButton
 PLAIN = Qt.KeyboardModifier.NoModifier
@@ -99,6 +107,36 @@ class User:
         if then:
             self.press(then)
         return field
+
+    def pick(self, name, option):
+        """Choose from the drop-down list of that name, with the arrow keys."""
+        box = self.find(name, QComboBox)
+        steps = box.findText(option)
+        assert steps >= 0, f"{name} offers no {option!r}"
+        box.setFocus()
+        self.press("F4", "Home", *["Down"] * steps, "Return")
+
+    def choose(self, opener, entry):
+        """Click the button that opens a menu, and then an entry of it."""
+        button = self.find(opener, QAbstractButton) if isinstance(opener, str) else opener
+
+        def click_entry():
+            menu = QApplication.activePopupWidget()
+            action = next((each for each in menu.actions() if each.text() == entry), None)
+            if action is None:
+                menu.close()
+                raise LookupError(f"the menu has no {entry!r}")
+            QTest.mouseClick(menu, LEFT, PLAIN, menu.actionGeometry(action).center())
+
+        QTimer.singleShot(0, click_entry)  # A button's menu runs an event loop of its own.
+        self.click(button)
+
+    def command(self, title):
+        """Run a command through the palette."""
+        self.press("Ctrl+Shift+P")
+        self.type(title)
+        self.press("Return")
+        self.wait_until(lambda: not QApplication.activePopupWidget())
 
     def dialog(self):
         """Wait for a modal dialog, and give it the focus as a window manager would."""

@@ -5,6 +5,7 @@ import gc
 import os
 import signal
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -53,6 +54,7 @@ def run(path: Path | None = None) -> int:
     application = _start_qt()
     with qasync.QEventLoop(application) as loop:
         asyncio.set_event_loop(loop)
+        loop.set_default_executor(ThreadPoolExecutor(4))  # Unlike qasync's own, it starts threads only on demand.
         shell = build()
         FaultReporter(shell).catch_all(loop)
         if sys.platform != "win32":

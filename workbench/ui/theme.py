@@ -102,7 +102,11 @@ def icon(name: str, tint: str = "muted") -> QIcon:
 
 
 def kind_icon(kind: RefKind) -> QIcon:
-    return icon(KIND_ICONS[kind], kind if kind in Colors.__struct_fields__ else "muted")
+    return icon(KIND_ICONS[kind], kind_tint(kind))
+
+
+def kind_tint(kind: RefKind) -> str:
+    return kind if kind in Colors.__struct_fields__ else "muted"
 
 
 def severity_icon(severity: Severity) -> QIcon:

@@ -34,7 +34,7 @@ _AREAS: dict[Area, Qt.DockWidgetArea] = {
     "right": Qt.DockWidgetArea.RightDockWidgetArea,
     "bottom": Qt.DockWidgetArea.BottomDockWidgetArea,
 }
-_SIZES: dict[Area, int] = {"left": 216, "right": 316, "bottom": 200}
+_SIZES: dict[Area, int] = {"left": 224, "right": 312, "bottom": 210}
 
 
 class Window(QMainWindow):
@@ -70,7 +70,7 @@ class Window(QMainWindow):
         self.workspace.addToolBar(self.toolbar)
         self.toolbar_end = QWidget()
         self._end_layout = QHBoxLayout(self.toolbar_end)
-        self._end_layout.setContentsMargins(0, 0, 0, 0)
+        self._end_layout.setContentsMargins(0, 0, theme.TIGHT, 0)
         self._end_layout.setSpacing(theme.GAP)
         self._end_orders: list[int] = []
 

@@ -15,7 +15,11 @@ def install(shell: Shell) -> None:
     shell.window.pages.addWidget(start)
     start.come_forward()
     shell.add_dock("outline", "Outline", shell.provide(Outline(shell)), "left", keys="Ctrl+1")
-    shell.add_dock("rules", "Rules", shell.provide(RuleTable(shell)), "bottom", keys="Ctrl+3")
+    table = shell.provide(RuleTable(shell))
+    shell.add_dock("rules", "Rules", table, "bottom", keys="Ctrl+3")
+    shell.actions.add(
+        "edit.find_uses", "Show Rules That Name It", table.show_uses, menu="Edit", group=90, keys="Ctrl+U"
+    )
     shell.actions.add(
         "file.settings",
         "Settings…",

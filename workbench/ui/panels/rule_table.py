@@ -123,6 +123,13 @@ class RuleTable(QWidget):
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()
 
+    def show_uses(self) -> None:
+        """Filter by the name of what is selected."""
+        ref = next(iter(self._document.selection), Ref("project"))
+        self.filter.setText("env." if ref.kind == "env" else ref.id or ref.owner)
+        self._marked.setChecked(False)
+        self._shell.show_dock("rules")
+
     def _table(self) -> QTableView:
         view = QTableView(accessibleName="Rule table", showGrid=False, wordWrap=False, tabKeyNavigation=False)
         view.setModel(self.model)

@@ -84,6 +84,7 @@ class StartPage(QScrollArea):
         grid.addLayout(self._leftovers, 1, 0, 1, 2)
         grid.addLayout(self._ways_in(), 2, 0)
         grid.addLayout(self._examples(), 2, 1)
+        grid.setRowMinimumHeight(1, theme.GAP)
         grid.setColumnMinimumWidth(0, 260)
         grid.setColumnStretch(1, 1)
         page = QWidget()

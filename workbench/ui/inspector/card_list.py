@@ -1,0 +1,129 @@
+"""An editable list of cards: the triggers, tests or steps of a rule."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QMenu, QVBoxLayout, QWidget
+
+from workbench.ui import theme
+from workbench.ui.inspector.card import Card
+from workbench.ui.inspector.slots import Scope, Template, fitting
+from workbench.ui.widgets.buttons import button, icon_button, row
+from workbench.ui.widgets.text import PlainLabel, menu_text
+
+
+class CardList(QWidget):
+    changed = Signal(object)  # The new tuple of elements.
+
+    def __init__(self, title: str, noun: str, empty: str, scope: Callable[[], Scope], *extras: QWidget) -> None:
+        super().__init__()
+        self._noun = noun
+        self._scope = scope
+        self._templates: Sequence[Template] = ()
+        self._elements: tuple[Any, ...] = ()
+        self.cards: list[Card] = []  # One for each element, and then the drafts.
+        self._empty = PlainLabel(empty, "muted", wrap=True)
+        add = button(f"Add {noun}", lambda: None, "link", "plus")
+        self._menu = QMenu(add)
+        self._menu.aboutToShow.connect(self._list_templates)
+        add.setMenu(self._menu)
+        self._add = add
+        self._layout = QVBoxLayout(self)
+        self._layout.setContentsMargins(0, theme.TIGHT, 0, 0)
+        self._layout.setSpacing(theme.TIGHT)
+        self._layout.addWidget(row(PlainLabel(title, "heading"), *extras, None, add))
+        self._layout.addWidget(self._empty)
+
+    def show_elements(self, elements: Sequence[Any], templates: Sequence[Template], *, fresh: bool) -> None:
+        """Cards that still fit stay, and with them the focus. With `fresh`, all that was half typed goes."""
+        drafts = [card for card in self.cards if card.is_draft and not fresh]
+        filled = [card for card in self.cards if not card.is_draft]
+        cards = []
+        for index, element in enumerate(elements):
+            card = filled[index] if index < len(filled) else None
+            if card is None or card.template is not fitting(templates, element):
+                keeps_focus = card and not fresh and card.template in templates and card.template.values_of(element)
+                card = card if card and keeps_focus else self._new_card(fitting(templates, element))
+            if fresh:
+                card.forget_typing()
+            card.show_element(element)
+            cards.append(card)
+        self._elements, self._templates = tuple(elements), templates
+        self._arrange(cards + drafts)
+
+    def _arrange(self, cards: list[Card]) -> None:
+        if cards != self.cards:
+            for card in self.cards:
+                if card not in cards:
+                    card.blockSignals(True)
+                    card.hide()
+                    self._layout.removeWidget(card)
+                    card.deleteLater()
+            for index, card in enumerate(cards):
+                if self._layout.indexOf(card) != 2 + index:
+                    self._layout.removeWidget(card)
+                    self._layout.insertWidget(2 + index, card)
+                    card.show()
+            self.cards = cards
+            self._chain_focus()
+        self._empty.setVisible(not cards)
+
+    def _chain_focus(self) -> None:
+        previous: QWidget = self._add
+        for card in self.cards:
+            previous = card.follow_in_tab_order(previous)
+
+    def _new_card(self, template: Template) -> Card:
+        more = icon_button("dots-vertical", f"Move or remove this {self._noun}", lambda: self._show_menu(card))
+        card: Card = Card(template, self._scope, more)
+        card.completed.connect(partial(self._completed, card))
+        return card
+
+    def _list_templates(self) -> None:
+        self._menu.clear()
+        for template in self._templates:
+            self._menu.addAction(menu_text(template.title), partial(self._start, template))
+
+    def _start(self, template: Template) -> None:
+        card = self._new_card(template)
+        self._arrange([*self.cards, card])
+        if not card.focus_blank():
+            card.submit()
+
+    def _completed(self, card: Card, element: Any) -> None:
+        elements = list(self._elements)
+        if card.is_draft:
+            card.show_element(element)
+            others = [each for each in self.cards if each is not card]
+            self._arrange([*others[: len(elements)], card, *others[len(elements) :]])
+            elements.append(element)
+        else:
+            elements[self.cards.index(card)] = element
+        self.changed.emit(tuple(elements))
+
+    def _show_menu(self, card: Card) -> None:
+        index = self.cards.index(card)
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        for title, icon, other in (("Move Up", "arrow-up", index - 1), ("Move Down", "arrow-down", index + 1)):
+            if not card.is_draft and 0 <= other < len(self._elements):
+                menu.addAction(theme.icon(icon), title, partial(self._swap, index, other))
+        menu.addAction(theme.icon("trash-can-outline"), "Remove", partial(self._remove, card))
+        assert card.corner is not None
+        menu.popup(card.corner.mapToGlobal(card.corner.rect().bottomLeft()))
+
+    def _swap(self, index: int, other: int) -> None:
+        elements, cards = list(self._elements), list(self.cards)
+        for items in (elements, cards):
+            items[index], items[other] = items[other], items[index]
+        self._arrange(cards)
+        self.changed.emit(tuple(elements))
+
+    def _remove(self, card: Card) -> None:
+        index = self.cards.index(card)
+        self._add.setFocus()
+        self._arrange([each for each in self.cards if each is not card])
+        if not card.is_draft:
+            self.changed.emit(self._elements[:index] + self._elements[index + 1 :])

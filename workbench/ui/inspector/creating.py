@@ -1,0 +1,87 @@
+"""Adds the elements that are written, not drawn: variables, properties and physical effects."""
+
+import re
+from fractions import Fraction
+from typing import Any
+
+from msgspec.structs import replace
+
+from workbench.language.printing import show_property
+from workbench.model import edits
+from workbench.model.expressions import TRUE, InState, Value, Var
+from workbench.model.properties import Property
+from workbench.model.refs import Ref
+from workbench.model.rules import Variable, VariableType
+from workbench.model.steps import Invoke
+from workbench.ui.elements import variable_of, variable_ref
+from workbench.ui.inspector.property_templates import EFFECTS, MEANINGS, PROPERTIES
+from workbench.ui.inspector.sentence import SentenceDialog
+from workbench.ui.inspector.slots import Scope, Template
+from workbench.ui.inventory import inventory_of
+from workbench.ui.shell import Shell
+from workbench.ui.widgets import dialogs
+
+EFFECT_MEANING = "What happens in the world, outside any rule. Verify follows it to find cascades and opposed effects."
+
+_FIRST_NAMES = {"clock": ("x", "y", "z"), "parameter": ("p1",)}
+
+
+def add_variable(shell: Shell, scope: Any, owner: str = "", kind: VariableType = "any") -> None:
+    project = shell.document.project
+    taken = {var.name for var in inventory_of(project).variables_of(scope, owner)}
+    names = _FIRST_NAMES.get(kind, ("value1",))
+    var = Var(scope, owner, next((name for name in names if name not in taken), edits.fresh_name(names[0], taken)))
+    variable = Variable(var, kind)
+    if kind == "parameter":
+        variable = replace(variable, low=Fraction(0))
+    elif kind == "integer":
+        variable = replace(variable, initial=Value("integer", 0))
+    title = kind.capitalize() if kind in _FIRST_NAMES else "Variable"
+    shell.document.apply(f"Add {title}", edits.declare(project, variable), select=[variable_ref(var)])
+    shell.actions["edit.inspect"].trigger()
+
+
+def add_variable_to_selection(shell: Shell) -> None:
+    ref = next(iter(shell.document.selection), Ref("project"))
+    if var := variable_of(ref):
+        add_variable(shell, var.scope, var.owner, "integer" if var.scope == "shared" else "any")
+    elif ref.kind in ("thing", "agent"):
+        add_variable(shell, "thing" if ref.kind == "thing" else "tenant", ref.owner or ref.id)
+    elif ref.kind in ("machine", "state", "transition"):
+        add_variable(shell, "shared", "", "integer")
+    else:
+        add_variable(shell, "env")
+
+
+def put_property(shell: Shell, claim: Property) -> None:
+    """Add it under a name made of its own words."""
+    text = f"{claim.kind} {claim.condition.state}" if isinstance(claim.condition, InState) else show_property(claim)
+    name = "_".join(re.findall(r"\w+", re.sub(r"\w+\.(?=\D)|\b(?:and|or|is)\b", "", text))[:4])
+    project, ref = edits.add_property(shell.document.project, replace(claim, id=name))
+    shell.document.apply("Add Property", project, select=[ref])
+    shell.show_message("The property is added. Press F5 to verify it.")
+
+
+async def add_property(shell: Shell) -> None:
+    dialog = SentenceDialog(shell.window, "New Property", PROPERTIES, Scope(shell.document.project), _meaning)
+    if await dialogs.finished(dialog):
+        put_property(shell, dialog.element)
+
+
+async def add_effect(shell: Shell, cause: Invoke | None = None) -> None:
+    document = shell.document
+    dialog = SentenceDialog(
+        shell.window, "New Physical Effect", EFFECTS, Scope(document.project), lambda _: EFFECT_MEANING
+    )
+    if cause:
+        dialog.start_with(1, cause.thing, cause.command)
+    if await dialogs.finished(dialog):
+        effects = (*document.project.effects, dialog.element)
+        ref = Ref("effect", str(len(effects) - 1))
+        document.apply("Add Physical Effect", replace(document.project, effects=effects), select=[ref])
+
+
+def _meaning(template: Template) -> str:
+    if template is PROPERTIES[-1]:
+        return "Start with never, always, reachable or eventually, or write: A leads to B within 5s."
+    return MEANINGS[template.build(*(TRUE for _ in template.slots)).kind]

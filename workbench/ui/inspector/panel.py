@@ -1,0 +1,123 @@
+"""The inspector: the form of whatever is selected."""
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QApplication, QScrollArea, QTextEdit, QVBoxLayout, QWidget
+
+from workbench.model.refs import Ref, RefKind
+from workbench.ui import elements, theme
+from workbench.ui.shell import Shell
+from workbench.ui.widgets.banner import Banner
+from workbench.ui.widgets.buttons import button, icon_button, row
+from workbench.ui.widgets.placeholder import IconLabel, Placeholder
+from workbench.ui.widgets.text import PlainLabel
+
+if TYPE_CHECKING:
+    from workbench.ui.inspector.form import Form
+
+# Each is loaded when it is first needed, which keeps them out of the start-up.
+_FORMS: dict[RefKind, str] = {
+    "project": "project_forms:ProjectForm",
+    "property": "project_forms:PropertyForm",
+    "note": "project_forms:NoteForm",
+    "rule": "rule_form:RuleForm",
+    "thing": "world_forms:ThingForm",
+    "env": "world_forms:EnvironmentForm",
+    "agent": "world_forms:AgentForm",
+    "variable": "world_forms:VariableForm",
+    "effect": "world_forms:EffectForm",
+    "machine": "machine_forms:MachineForm",
+    "state": "machine_forms:StateForm",
+    "transition": "machine_forms:TransitionForm",
+}
+_SHARED = Ref("variable")  # The card of all shared variables.
+
+
+class Inspector(QScrollArea):
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(widgetResizable=True)
+        self._shell = shell
+        self._document = document = shell.document
+        self._forms: dict[str, Form[Any]] = {}
+        self.form: Form[Any] | None = None
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setMinimumWidth(280)
+        self._icon = IconLabel("folder-outline", size=18)
+        self._title = PlainLabel("", "heading")
+        self._delete = icon_button("trash-can-outline", "Delete", lambda: elements.delete(document, document.selection))
+        self._header = row(self._icon, self._title, None, self._delete)
+        self._header.setFixedHeight(26)
+        self._finding = Banner()
+        self._settings = button("Project settings", lambda: document.select([Ref("project")]), "link", "cog-outline")
+        self._nothing = Placeholder("cursor-default-click-outline", "", "", self._settings)
+        page = QWidget()
+        self._layout = QVBoxLayout(page)
+        self._layout.setContentsMargins(theme.PAD, theme.GAP, theme.PAD, theme.PAD)
+        self._layout.addWidget(self._header)
+        self._layout.addWidget(self._finding)
+        self._layout.addWidget(self._nothing, 1000)
+        self._layout.addStretch(1)
+        self.setWidget(page)
+        document.loaded.connect(self._forget)
+        document.changed.connect(self.refresh)
+        document.selection_changed.connect(self.refresh)
+        document.marks_changed.connect(self._show_finding)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.refresh()
+
+    def start_editing(self) -> None:
+        if self.form:
+            self._shell.window.focus_inside(self.form)
+            if isinstance(field := QApplication.focusWidget(), QTextEdit):
+                field.selectAll()
+
+    def refresh(self) -> None:
+        selection = self._document.selection
+        ref = selection[0] if len(selection) == 1 and self.isVisible() else None
+        # The card of shared variables and a tenant's card stand for no single element, and are always there.
+        if ref and ref.id and not elements.is_present(self._document.project, ref):
+            ref = None
+        form = self._form_for(ref) if ref else None
+        if self.form and self.form is not form:
+            self.form.leave()
+        self.form = form
+        if form and ref:
+            form.show_ref(ref)
+            form.show()
+            self._icon.set_icon(theme.KIND_ICONS[ref.kind], theme.kind_tint(ref.kind))
+            self._title.setText("Variables" if ref == _SHARED else elements.KIND_TITLES[ref.kind])
+            self._delete.setVisible(bool(elements.deletable(selection)))
+        elif len(selection) > 1:
+            self._nothing.set_text(f"{len(selection):,} elements are selected", "Select just one to edit it.")
+        else:
+            self._nothing.set_text(
+                "Nothing is selected", "Select something on the canvas or in the outline to edit it."
+            )
+        self._header.setVisible(form is not None)
+        self._nothing.setVisible(form is None)
+        self._show_finding()
+
+    def _form_for(self, ref: Ref) -> "Form[Any]":
+        name = "world_forms:SharedForm" if ref == _SHARED else _FORMS[ref.kind]
+        if name not in self._forms:
+            self._forms[name] = resolve_name(f"{__package__}.{name}")(self._shell)
+            self._forms[name].hide()
+            self._layout.insertWidget(2, self._forms[name])
+        return self._forms[name]
+
+    def _show_finding(self) -> None:
+        marks = self._document.marks
+        severity = marks.severities.get(self.form.ref) if self.form else None
+        if self.form and severity:
+            message = marks.messages.get(self.form.ref, severity.capitalize())
+            self._finding.set_message(f"Before the last edit: {message}" if marks.stale else message, severity)
+        self._finding.setVisible(severity is not None)
+
+    def _forget(self) -> None:
+        for form in self._forms.values():
+            form.forget_typing()

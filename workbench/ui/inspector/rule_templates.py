@@ -1,0 +1,221 @@
+"""The triggers, tests and steps that a rule's form offers. The last of each list fits anything, as text."""
+
+from dataclasses import replace
+from fractions import Fraction
+from functools import lru_cache
+from typing import Any
+
+from workbench.language import printing
+from workbench.language.tokens import ExpressionError
+from workbench.model.events import At, Becomes, Change, Event, Every
+from workbench.model.expressions import Compare, InState, Predicate, PredicateName, Value, Var
+from workbench.model.steps import (
+    DEFAULT_SHAPE,
+    HIGH_IMPACT,
+    Approval,
+    Await,
+    Branch,
+    Delay,
+    Grant,
+    Invoke,
+    Raise,
+    Stop,
+    ToolCall,
+    While,
+    Write,
+)
+from workbench.ui.inspector import slots
+from workbench.ui.inspector.slots import Scope, Slot, Syntax, Template, fields, name, optional, single
+
+_COMPARISONS = {"==": "is", "!=": "is not", "<": "<", "<=": "≤", ">": ">", ">=": "≥"}
+_CAPABILITY = name("capability", HIGH_IMPACT)
+_JURISDICTION = name("jurisdiction", "eu", "us", lower=True)
+_HOLD = Slot("for", "Held for", optional(slots.SECONDS, Fraction(0)), "optional, such as 2min", optional=True)
+
+
+def _inside(syntax: Syntax, before: str, after: str, field: str, show: Any) -> Syntax:
+    """One field of an element, read by the element's own parser."""
+
+    def read(text: str, scope: Scope) -> Any:
+        try:
+            return getattr(syntax.read(before + text + after, scope), field)
+        except ExpressionError as error:
+            raise ExpressionError(error.message, error.position - len(before)) from None
+
+    return Syntax(read, lambda value, _: show(value))
+
+
+def _as_text(title: str, label: str, syntax: Syntax, hint: str) -> Template:
+    return Template(title, (Slot(label, title, syntax, hint),), lambda element: element, lambda element: (element,))
+
+
+def _show_arguments(arguments: tuple[tuple[str, Value], ...]) -> str:
+    return ", ".join(f"{printing.show_name(key)} = {printing.show_value(value)}" for key, value in arguments)
+
+
+_STEP = single(slots.STEPS, "step")
+_TRIGGER = single(slots.TRIGGERS, "trigger")
+_ARGUMENTS = _inside(_STEP, "call tool(", ") needs c in j", "arguments", _show_arguments)
+_TIME_OF_DAY = _inside(_TRIGGER, "at ", "", "seconds", printing.show_time_of_day)
+_PERIOD = _inside(_TRIGGER, "every ", "", "period", printing.show_seconds)
+
+TRIGGERS = (
+    Template(
+        "A variable changes",
+        (
+            Slot("On", "Changing variable", slots.VARIABLE, "hall.motion"),
+            Slot("to", "New value", optional(slots.CONSTANT), "any value", optional=True),
+            _HOLD,
+        ),
+        lambda var, to, hold: Change(var, target=(to,) if to else (), hold=hold),
+        lambda e: (e.variable, next(iter(e.target), None), e.hold or Fraction(0)) if isinstance(e, Change) else None,
+    ),
+    Template(
+        "A condition becomes true",
+        (Slot("Once", "Condition that becomes true", slots.CONDITION, "env.lux < 40"), _HOLD),
+        Becomes,
+        lambda e: (e.condition, e.hold or Fraction(0)) if isinstance(e, Becomes) else None,
+    ),
+    Template("An event", (Slot("Event", "Event", name("event"), "doorbell"),), Event, fields(Event, "name")),
+    Template("A time of day", (Slot("At", "Time of day", _TIME_OF_DAY, "07:30"),), At, fields(At, "seconds")),
+    Template("Again and again", (Slot("Every", "Period", _PERIOD, "5min"),), Every, fields(Every, "period")),
+    _as_text("Other trigger", "On", _TRIGGER, "sunset - 30min"),
+)
+
+_COMPARISON = Template(
+    "Compare a variable",
+    (
+        Slot("If", "Tested variable", slots.VARIABLE, "hall.motion"),
+        Slot("", "Comparison", _COMPARISONS),
+        Slot("", "Compared value", slots.VALUE, 'true, 21, "on"'),
+    ),
+    lambda var, operator, value: Compare(operator, var, value),
+    lambda e: (e.left, e.operator, e.right) if isinstance(e, Compare) and isinstance(e.left, Var) else None,
+)
+_IN_STATE = Template(
+    "A machine is in a state",
+    (
+        Slot("If", "Machine", replace(name(), words=lambda scope: (m.id for m in scope.project.machines)), "machine"),
+        Slot("is in", "State", replace(name(), words=slots.state_names), "state"),
+    ),
+    InState,
+    fields(InState, "machine", "state"),
+)
+_EXPRESSION = _as_text("Expression", "If", slots.CONDITION, "a.x > 1 or not b.y")
+
+_PREDICATES: dict[PredicateName, tuple[str, tuple[Slot, ...]]] = {
+    "capability_required": ("Capability is required", (Slot("Requires", "Capability", _CAPABILITY, "capability"),)),
+    "capability_granted": ("Capability is granted", (Slot("Granted", "Capability", _CAPABILITY, "capability"),)),
+    "authority_at_least": ("Authority is at least", (Slot("Authority ≥", "Authority level", slots.NUMBER, "2"),)),
+    "authority_required": ("Authority is required", (Slot("Requires level", "Authority level", slots.NUMBER, "2"),)),
+    "latency_at_most": ("Latency is at most", (Slot("Latency ≤", "Latency", slots.NUMBER, "200"),)),
+    "budget_within": (
+        "Budget is within",
+        (
+            Slot("Budget", "Budget", name(), "tokens"),
+            Slot("from", "Least", slots.NUMBER, "0"),
+            Slot("to", "Most", slots.NUMBER, "1000"),
+        ),
+    ),
+    "jurisdiction_allowed": ("Jurisdiction is allowed", (Slot("Allowed", "Jurisdiction", _JURISDICTION, "eu"),)),
+    "jurisdiction_forbidden": ("Jurisdiction is forbidden", (Slot("Forbidden", "Jurisdiction", _JURISDICTION, "us"),)),
+}
+
+
+@lru_cache(maxsize=32)
+def tests(tenant: str | None) -> tuple[Template, ...]:
+    predicates = [] if tenant is None else [_predicate(each, tenant) for each in _PREDICATES]
+    return (_COMPARISON, *predicates, _IN_STATE, _EXPRESSION)
+
+
+def _predicate(predicate: PredicateName, tenant: str) -> Template:
+    def build(*values: str | Value) -> Predicate:
+        return Predicate(predicate, tenant, tuple(Value("text", v) if isinstance(v, str) else v for v in values))
+
+    def split(test: object) -> tuple[Any, ...] | None:
+        if isinstance(test, Predicate) and test.name == predicate:
+            return tuple(value.data if value.kind == "text" else value for value in test.arguments)
+        return None
+
+    return Template(*_PREDICATES[predicate], build, split)
+
+
+def _block(label: str, title: str, required: bool = True) -> Slot:
+    return Slot(label, title, slots.STEPS, "steps" if required else "optional", optional=not required)
+
+
+SET = Template(
+    "Set a variable",
+    (Slot("Set", "Written variable", slots.VARIABLE, "lamp.state"), Slot("to", "Written value", slots.VALUE, '"on"')),
+    Write,
+    fields(Write, "target", "value"),
+)
+COMMAND = Template(
+    "Send a command",
+    (Slot("Tell", "Commanded Thing", name("thing"), "Thing"), Slot("to", "Command", name(), "command")),
+    Invoke,
+    fields(Invoke, "thing", "command"),
+)
+_AGENT_STEPS = (
+    Template(
+        "Call a tool",
+        (
+            Slot("Call", "Tool", name("tool"), "tool"),
+            Slot("with", "Arguments", _ARGUMENTS, 'ml = 5, tank = "a"', optional=True),
+            Slot("needs", "Needed capability", _CAPABILITY, "capability"),
+            Slot("in", "Jurisdiction of the call", _JURISDICTION, "jurisdiction"),
+        ),
+        ToolCall,
+        fields(ToolCall, "tool", "arguments", "capability", "jurisdiction"),
+    ),
+    Template(
+        "Require approval",
+        (Slot("Approve", "Approval class", name("approval"), "class"),),
+        Approval,
+        fields(Approval, "category"),
+    ),
+    Template(
+        "Grant a capability",
+        (
+            Slot("Grant", "Granted capability", _CAPABILITY, "capability"),
+            Slot("as", "Shape", optional(name(), DEFAULT_SHAPE), DEFAULT_SHAPE, optional=True),
+        ),
+        Grant,
+        fields(Grant, "capability", "shape"),
+    ),
+)
+_FLOW_STEPS = (
+    Template("Raise an event", (Slot("Raise", "Raised event", name("event"), "event"),), Raise, fields(Raise, "event")),
+    Template("Wait", (Slot("Wait", "Delay", slots.SECONDS, "5s, 2min"),), Delay, fields(Delay, "seconds")),
+    Template(
+        "Wait for a trigger",
+        (
+            Slot("Wait for", "Awaited triggers", slots.TRIGGERS, "door.open changes"),
+            Slot("at most", "Timeout", optional(slots.SECONDS), "for ever", optional=True),
+            Slot("and then", "After the timeout", {False: "go on", True: "stop"}),
+        ),
+        lambda on, timeout, stops: Await(on, timeout, stops and timeout is not None),
+        fields(Await, "on", "timeout", "stops"),
+    ),
+    Template(
+        "Branch",
+        (
+            Slot("If", "Branch condition", slots.CONDITION, "condition"),
+            _block("then", "Steps if it holds"),
+            _block("else", "Steps otherwise", required=False),
+        ),
+        Branch,
+        fields(Branch, "condition", "then", "otherwise"),
+    ),
+    Template(
+        "Repeat",
+        (Slot("While", "Loop condition", slots.CONDITION, "condition"), _block("do", "Repeated steps")),
+        While,
+        fields(While, "condition", "then"),
+    ),
+    Template("Stop the run", (), Stop, fields(Stop)),
+)
+_OTHER_STEP = _as_text("Other step", "Do", _STEP, "any step, as text")
+
+IOT_STEPS = (SET, COMMAND, *_FLOW_STEPS, _OTHER_STEP)
+AGENT_STEPS = (*_AGENT_STEPS, SET, *_FLOW_STEPS, _OTHER_STEP)
