@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from workbench.diagrams import text
 from workbench.diagrams.elements import Figure, Link, Port, Role, Row, Shape
@@ -14,7 +15,7 @@ from workbench.model.expressions import Var, conjuncts
 from workbench.model.layout import Note
 from workbench.model.refs import Ref
 from workbench.model.rules import Rule, Variable
-from workbench.model.steps import Branch, Step, While
+from workbench.model.steps import Branch, Invoke, Step, While
 
 MARGIN = 12.0
 TITLE_LEFT = 32.0
@@ -126,7 +127,8 @@ class _Rows:
 def _add_step(rows: _Rows, rule: Rule, context: Context, step: Step, index: int, depth: int, word: str = "if") -> None:
     tag = "" if rows.role == "then" else "then"
     if not isinstance(step, Branch | While):
-        rows.add("then", tag, show_step(step, context), index, used_by(step, rule.agent), depth)
+        brief = replace(step, details="") if isinstance(step, Invoke) else step
+        rows.add("then", tag, show_step(brief, context), index, used_by(step, rule.agent), depth)
         return
     heading = f"{word if isinstance(step, Branch) else 'while'} {show(step.condition, context)}"
     rows.add("then", tag, heading, index, read_by(step.condition), depth)

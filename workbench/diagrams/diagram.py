@@ -59,7 +59,7 @@ class Diagram(ABC):
         yield from self._arrange(changed)
         for ref in missing:
             wanted = Box.at(self._suggest_place(ref), self.figures[ref].size)
-            self.automatic[ref] = self._free_spot(ref, wanted)
+            self.automatic[ref] = self.free_spot(ref, wanted)
             yield from self._arrange({ref: None})
 
     def home(self, ref: Ref) -> Point | None:
@@ -98,7 +98,7 @@ class Diagram(ABC):
     def _needs_place(self, ref: Ref) -> bool:
         return ref in self.figures
 
-    def _free_spot(self, ref: Ref, wanted: Box) -> Point:
+    def free_spot(self, ref: Ref, wanted: Box) -> Point:
         return snapped(self.drawing.node_grid.free_spot(wanted, NODE_GAP).corner)
 
     def _below_everything(self) -> Point:
@@ -135,13 +135,18 @@ def gradually(items: Iterable[T], do: Callable[[T], object], cheapness: int = 1)
             yield None
 
 
+def answer(job: Job[T]) -> T:
+    """Run a job in this process."""
+    result: T = pkgutil.resolve_name(job.handler)(job)
+    return result
+
+
 def finish(work: Work[T]) -> T:
     """Do all of it now and in this process, jobs included. The window does not: Graphviz would stall it."""
-    answer = None
     try:
+        job = next(work)
         while True:
-            job = work.send(answer)
-            answer = job and pkgutil.resolve_name(job.handler)(job)
+            job = work.send(job and answer(job))
     except StopIteration as stop:
         result: T = stop.value
         return result

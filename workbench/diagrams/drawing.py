@@ -43,7 +43,7 @@ class Drawing:
         if node != before:
             self.nodes[ref] = node
             self.node_grid.put(ref, node.box)
-            self._disturb(node.box, before and before.box)
+            self._disturb(node.box, before.box if before else None)
 
     def drop_node(self, ref: Ref) -> None:
         if before := self.nodes.pop(ref, None):
@@ -133,7 +133,7 @@ class Drawing:
         if isinstance(key, Ref) and key in self.nodes:
             return self.nodes[key].box
         edge = self.edges.get(key)
-        return edge and (edge.label_box or self.route_of(edge).bounds)
+        return (edge.label_box or self.route_of(edge).bounds) if edge else None
 
     def touch(self, key: Key) -> None:
         """Note that the element looks different."""

@@ -4,14 +4,15 @@ from collections.abc import Iterable, Mapping
 
 from msgspec import Struct
 
-from workbench.diagrams.diagram import Diagram
+from workbench.diagrams.diagram import Diagram, Work, gradually
 from workbench.diagrams.elements import Key, Link
+from workbench.model.expectations import CASCADES
 from workbench.model.expressions import Var
 from workbench.model.findings import Finding, Severity
 from workbench.model.refs import Ref
 
+_DIRECTED = (*CASCADES, "authority_escalation")  # The first rule acts on what the second reads.
 _RANK: dict[Severity, int] = {"info": 0, "warning": 1, "error": 2}
-_CASCADES = ("state_cascade", "state_env_cascade", "agent_loop_cascade", "authority_escalation")
 
 
 class Emphasis(Struct, frozen=True):
@@ -23,6 +24,7 @@ class Emphasis(Struct, frozen=True):
     enabled: frozenset[Key] = frozenset()
     values: Mapping[Var, str] = {}
     changed: frozenset[Var] = frozenset()
+    selected_variables: frozenset[Var] = frozenset()
 
 
 def links_in(finding: Finding, diagram: Diagram) -> list[Key]:
@@ -32,18 +34,22 @@ def links_in(finding: Finding, diagram: Diagram) -> list[Key]:
     links = [edge.key for edge in edges if isinstance(edge.key, Link)]
     if not links:
         # In the interaction graph an edge joins the rules themselves.
-        return [edge.key for edge in edges if edge.source.ref in rules[:50] and edge.targets[0].ref in rules[:50]]
+        named = set(rules)
+        between = [edge for edge in edges if edge.source.ref in named and edge.targets[0].ref in named]
+        if finding.kind in _DIRECTED:
+            return [edge.key for edge in between if edge.style == "feeds" and edge.source.ref == rules[0]]
+        return [edge.key for edge in between if edge.style == "shares"] or [edge.key for edge in between]
     if finding.kind == "tool_call_conflict":
         return [link for link in links if link.port.kind == "tool" and link.port.name in finding.message]
     on_variable = [link for link in links if finding.variable and link.port.var == finding.variable]
-    if finding.kind in _CASCADES and not finding.folded:
+    if finding.kind in _DIRECTED and not finding.folded:
         return [link for link in on_variable if (link.style == "action") == (link.user == rules[0])]
     return [*([link for link in on_variable if link.style == "action"] or on_variable)]
 
 
 def marks_on(
     diagram: Diagram, findings: Iterable[Finding], severities: Mapping[Ref, Severity] | None = None
-) -> dict[Key, Severity]:
+) -> Work[dict[Key, Severity]]:
     """The worst finding on each element and link. A collapsed node shows the worst of what it hides."""
     marks: dict[Key, Severity] = {}
 
@@ -51,13 +57,14 @@ def marks_on(
         if key and (key not in marks or _RANK[severity] > _RANK[marks[key]]):
             marks[key] = severity
 
-    for ref, severity in (severities or {}).items():
-        mark(diagram.shown_as(ref), severity)
-    for finding in findings:
+    def mark_finding(finding: Finding) -> None:
         severity = "info" if finding.accepted else finding.severity
         for link in links_in(finding, diagram):
             mark(link, severity)
         if severities is None:
             for ref in (*finding.elements, *(Ref("rule", rule) for rule in finding.rules)):
                 mark(diagram.shown_as(ref), severity)
+
+    yield from gradually((severities or {}).items(), lambda item: mark(diagram.shown_as(item[0]), item[1]), 20)
+    yield from gradually(findings, mark_finding)
     return marks

@@ -154,9 +154,9 @@ class NestedDiagram(Diagram):
             return union(siblings).left, union(siblings).bottom + 2 * NODE_GAP
         return self._origin_for([ref]) if figure.parent else (0, 0)
 
-    def _free_spot(self, ref: Ref, wanted: Box) -> Point:
+    def free_spot(self, ref: Ref, wanted: Box) -> Point:
         others: Grid[object] = Grid()
-        around, outer = wanted.grown(600), self._lineage(ref)
+        around, outer = wanted.grown(600), self._lineage(ref)[1:]
         for key, box in (
             *self.drawing.node_grid.meeting(around).items(),
             *self.drawing.label_grid.meeting(around).items(),

@@ -28,6 +28,7 @@ _RADIUS = 8.0
 _STUB = 18.0
 _TAG_COLORS = {"on": "machine", "when": "thing", "then": "rule"}
 _PART_COLORS: dict[LabelPart, str] = {"event": "text", "guard": "thing", "steps": "rule", "prose": "text"}
+_GROUNDS: dict[Shape, str] = {"region": "canvas", "variable": "~thing", "partition": "window"}
 _ROUND: tuple[Shape, ...] = ("initial", "end", "history")
 
 
@@ -79,7 +80,7 @@ class Painter:
             self._card(node, area, lit)
             surface.box(box, radius, "", stroke, width, dashed)
         elif shape in ("state", "region", "final", "partition", "variable"):
-            ground = "canvas" if shape == "region" else "window" if node.holds_others else "surface"
+            ground = _GROUNDS.get(shape, "window" if node.holds_others else "surface")
             surface.box(box, radius, "success_soft" if lit and not node.holds_others else ground, stroke, width, dashed)
             self._state(node, stroke)
         elif shape == "note":
@@ -115,8 +116,8 @@ class Painter:
     def label(self, edge: Edge) -> None:
         if not (box := edge.label_box):
             return
-        color, width, dashed = self._edge_look(edge)
-        plain = width < 2 and color in EDGE_COLORS.values()
+        color, _, dashed = self._edge_look(edge)
+        plain = color == EDGE_COLORS[edge.style] and (edge.key not in self._emphasis.marks)
         fill = "success_soft" if edge.key in self._emphasis.fired else "canvas"
         self._surface.box(box, 7, fill, "border" if plain else color, 1 if plain else 1.5, dashed and not plain)
         for number, (part, line) in enumerate(edge.label.lines):
@@ -138,6 +139,8 @@ class Painter:
             if severity == "info":
                 return "info", 1.5, True
             return ("muted", 2, True) if emphasis.stale else (severity, 2.6, dashed)
+        if edge.source.ref in emphasis.selected or edge.targets[0].ref in emphasis.selected:
+            return EDGE_COLORS[edge.style], 2.2, dashed
         return EDGE_COLORS[edge.style], 1.4, dashed
 
     def _stubs(self, drawing: Drawing, node: Node, area: Box, hidden: Collection[Key]) -> None:
@@ -177,8 +180,10 @@ class Painter:
                 surface.text((box.left + MARGIN, baseline - 0.5), row.tag.upper(), text.TAG, _TAG_COLORS[row.role])
             self._lines(row, (box.left + TEXT_LEFT + row.indent, box.top), "muted" if row.index < 0 else "text")
             return
+        var = row.port.var if row.port else None
+        if var in self._emphasis.selected_variables:
+            surface.box(node.row_box(row).grown(-1), 3, "accent_soft")
         self._lines(row, (box.left + MARGIN, box.top), "text" if row.port else "muted")
-        var = row.port and row.port.var
         if var and (value := self._emphasis.values.get(var)) is not None:
             room = max(VALUE_ROOM, box.width - 2 * MARGIN - text.width(row.lines[0], text.BODY)) - 12
             (value,), width = text.wrap(value, text.BODY, room)

@@ -6,10 +6,22 @@ from typing import Literal, TypeAlias
 from workbench.diagrams.elements import Port
 from workbench.language.printing import show_name
 from workbench.model.events import CALENDAR, Event, Trigger, expressions_of, is_run_local
-from workbench.model.expressions import Expr, InState, Var, walk
+from workbench.model.expressions import Expr, InState, Value, Var, walk
 from workbench.model.refs import Ref
-from workbench.model.rules import Agent
-from workbench.model.steps import Await, Grant, Invoke, Raise, Step, ToolCall, Write, expressions_in
+from workbench.model.rules import Agent, Rule
+from workbench.model.steps import (
+    Await,
+    Branch,
+    Grant,
+    Invoke,
+    Raise,
+    Step,
+    ToolCall,
+    While,
+    Write,
+    expressions_in,
+    flatten,
+)
 
 Use: TypeAlias = tuple[Port, Literal["condition", "action"]]
 
@@ -68,10 +80,18 @@ def acted_on_by(step: object, agent: Agent | None) -> Port | None:
 
 
 def used_by(step: Step, agent: Agent | None) -> Iterator[Use]:
-    """For a step that holds no other steps."""
+    """By the step itself, and not by the steps inside it."""
     if port := acted_on_by(step, agent):
         yield port, "action"
     if isinstance(step, Await):
         yield from (use for trigger in step.on for use in watched_by(trigger))
-    else:
+    elif isinstance(step, Branch | While):
+        yield from read_by(step.condition)
+    elif not isinstance(step, Write) or not isinstance(step.value, Value):
         yield from (use for expression in expressions_in([step]) for use in read_by(expression))
+
+
+def uses_of(rule: Rule) -> Iterator[Use]:
+    yield from (use for trigger in rule.on for use in watched_by(trigger))
+    yield from read_by(rule.when)
+    yield from (use for step in flatten(rule.then) for use in used_by(step, rule.agent))

@@ -224,7 +224,7 @@ class RuleDiagram(Diagram):
 
     def _port_end(self, port: Port, levels: dict[Ref, dict[Port, float]]) -> End | None:
         node = self.drawing.nodes.get(port.owner)
-        return node and End(port.owner, node.box, self._level(port, levels))
+        return End(port.owner, node.box, self._level(port, levels)) if node else None
 
     def _level(self, port: Port, known: dict[Ref, dict[Port, float]]) -> float:
         if (levels := known.get(port.owner)) is None:

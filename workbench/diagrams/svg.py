@@ -32,7 +32,7 @@ def diagram_svg(project: Project, machine: str = "", findings: Iterable[Finding]
     """
     diagram: Diagram = StateDiagram(machine) if machine else RuleDiagram()
     finish(diagram.update(project))
-    return drawing_svg(diagram.drawing, Emphasis(marks_on(diagram, findings)), machine or "Rules")
+    return drawing_svg(diagram.drawing, Emphasis(finish(marks_on(diagram, findings))), machine or "Rules")
 
 
 def drawing_svg(drawing: Drawing, emphasis: Emphasis, title: str, colors: Colors = LIGHT) -> str:

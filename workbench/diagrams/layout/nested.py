@@ -46,8 +46,8 @@ class _Layout:
                 self.corners[child] = plus(self.corners[child], self.corners[scope])
         offsets: list[Point | None] = [None] * len(self.job.arrows)
         for arrow, (scope, centre) in self.labels.items():
-            ends = (Box.at(self.corners[end], self.sizes[end]).centre for end in self.job.arrows[arrow][:2])
-            dx, dy = minus(centre if scope == TOP_LEVEL else plus(centre, self.corners[scope]), between(*ends))
+            one, other = (Box.at(self.corners[end], self.sizes[end]).centre for end in self.job.arrows[arrow][:2])
+            dx, dy = minus(centre if scope == TOP_LEVEL else plus(centre, self.corners[scope]), between(one, other))
             offsets[arrow] = round(dx), round(dy)
         return [(round(x), round(y)) for x, y in self.corners], offsets
 

@@ -24,7 +24,7 @@ from workbench.model.edits.changing import (
     put_transition,
 )
 from workbench.model.edits.clipboard import copy, duplicate, paste
-from workbench.model.edits.connecting import add_condition, add_step, reconnect, reparent, set_initial
+from workbench.model.edits.connecting import add_condition, add_step, reconnect, reparent, set_initial, set_parallel
 from workbench.model.edits.lookup import (
     EditError,
     agents_in,
@@ -82,6 +82,7 @@ __all__ = [
     "reparent",
     "rule_of",
     "set_initial",
+    "set_parallel",
     "state_of",
     "things_in",
     "transition_of",

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from workbench.model.edits.arranging import bend, move
-from workbench.model.edits.changing import put_machine, put_rule, put_transition
+from workbench.model.edits.changing import put_machine, put_rule, put_state, put_transition
 from workbench.model.edits.initials import starting_at, with_initial_arrows
 from workbench.model.edits.lookup import EditError, machine_of, rule_of, state_of, transition_of
 from workbench.model.expressions import Expr, all_of, conjuncts
@@ -48,6 +48,12 @@ def set_initial(project: Project, ref: Ref) -> Project:
     if state.kind == "initial" or Hierarchy(machine).is_parallel(state.parent):
         raise EditError("Only a state outside a parallel state's regions can be entered first.")
     return put_machine(project, starting_at(machine, state))
+
+
+def set_parallel(project: Project, ref: Ref, parallel: bool) -> Project:
+    """The children of a parallel state are all active, so its initial arrow goes, and comes back with `False`."""
+    project = put_state(project, ref.owner, replace(state_of(project, ref), kind="parallel" if parallel else "normal"))
+    return put_machine(project, with_initial_arrows(machine_of(project, ref.owner), [ref.id]))
 
 
 def reparent(project: Project, machine: str, states: Collection[str], parent: str) -> Project:

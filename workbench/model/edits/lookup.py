@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable
 from typing import TypeVar
 
 from workbench.model.edits.parts import parts_of
+from workbench.model.events import is_run_local
 from workbench.model.expressions import Var
 from workbench.model.layout import Note
 from workbench.model.machines import Machine, State, Transition
@@ -14,7 +15,7 @@ from workbench.model.refs import Ref
 from workbench.model.rules import Agent, Rule
 from workbench.model.steps import Invoke
 
-Named = TypeVar("Named", Rule, Machine, State, Transition, Property, Note)
+Named = TypeVar("Named", bound=Rule | Machine | State | Transition | Property | Note)
 
 _NUMBERED = re.compile(r"(.*?)([0-9]{1,9})", re.DOTALL)
 
@@ -65,7 +66,7 @@ def note_of(project: Project, note: str) -> Note:
 def thing_named_by(part: object) -> str:
     """The Thing that this very structure names, or nothing."""
     if isinstance(part, Var):
-        return part.owner if part.scope == "thing" else ""
+        return part.owner if part.scope == "thing" and not is_run_local(part) else ""
     return part.thing if isinstance(part, Invoke | Rule) else ""
 
 

@@ -17,7 +17,7 @@ from workbench.model.machines import Hierarchy, Machine
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.rules import Rule
-from workbench.model.steps import Branch, Step
+from workbench.model.steps import Branch, Step, While
 
 
 def remove(project: Project, refs: Iterable[Ref]) -> Project:
@@ -42,6 +42,7 @@ def remove(project: Project, refs: Iterable[Ref]) -> Project:
         effects=tuple(each for index, each in enumerate(project.effects) if Ref("effect", str(index)) not in gone),
         properties=tuple(each for each in project.properties if Ref("property", each.id) not in gone),
         machines=kept_machines,
+        sources=tuple(source for source in project.sources if Ref("rule", source.rule) not in gone),
         layout=replace(relabelled(project.layout, kept), notes=notes),
     )
     if not things:
@@ -78,6 +79,8 @@ def without_uses(rule: Rule, doomed: Callable[[Struct], bool]) -> Rule:
                 after.append(step)
             elif isinstance(step, Branch) and (test := condition(step.condition)) is not None:
                 after.append(replace(step, condition=test, then=steps(step.then), otherwise=steps(step.otherwise)))
+            elif isinstance(step, While) and (test := condition(step.condition)) is not None:
+                after.append(While(test, steps(step.then)))
         return tuple(after)
 
     if not uses((rule.on, rule.when, rule.then)):

@@ -14,7 +14,8 @@ from workbench.model.machines import Machine
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.refs import Ref, RefKind
-from workbench.model.rules import Agent, Rule
+from workbench.model.rules import Agent, Gap, Rule
+from workbench.model.sources import Source
 from workbench.model.steps import Invoke
 
 RENAMEABLE = ("thing", "agent", "rule", "machine", "state", "transition", "property")
@@ -108,6 +109,10 @@ def renamed(project: Project, names: Mapping[Ref, str]) -> Project:
                 return machine(part)
             case Property():
                 return replace(part, id=name("property", part.id))
+            case Source():
+                return replace(part, rule=name("rule", part.rule))
+            case Gap():
+                return replace(part, thing=name("thing", part.thing))
             case KnownFinding():
                 return replace(part, rules=tuple(name("rule", rule) for rule in part.rules))
         return part

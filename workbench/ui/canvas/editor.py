@@ -1,0 +1,221 @@
+"""What gestures mean on a diagram. This much is common to all; each kind of diagram adds its own."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import count
+from typing import TypeAlias
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from workbench.diagrams.elements import Edge, Key, Node, Port, Row
+from workbench.diagrams.geometry import Box, Size, plus, snapped
+from workbench.model import edits
+from workbench.model.layout import Point
+from workbench.model.project import Project
+from workbench.model.refs import Ref
+from workbench.ui import elements
+from workbench.ui.canvas.inline import InlineField, Prompt
+from workbench.ui.canvas.view import View
+
+# A line of a context menu: a title, an icon and what it does; the name of a registered action; or None for a rule.
+Entry: TypeAlias = tuple[str, str, Callable[[], object]] | str | None
+
+_merges = count()
+
+
+class Hit(Struct, frozen=True):
+    """What is under the pointer."""
+
+    point: Point
+    node: Node | None = None
+    row: Row | None = None
+    edge: Edge | None = None
+
+    @property
+    def port(self) -> Port | None:
+        return self.row.port if self.row else None
+
+    @property
+    def on_heading(self) -> bool:
+        """Not in the room that a container has for its children."""
+        node = self.node
+        return node is not None and (
+            not node.holds_others or self.point[1] <= node.box.top + max(node.figure.size[1], 14)
+        )
+
+
+class Handle(Struct, frozen=True):
+    """Where a new connection starts or, with `edge`, where an existing one can be taken by its end."""
+
+    ref: Ref
+    point: Point
+    direction: Point
+    port: Port | None = None
+    edge: Edge | None = None
+    end: int = 0  # The source is -1, and the targets count from 0.
+
+
+class Stamp(Struct, frozen=True):
+    """An entry of the palette."""
+
+    kind: str
+    title: str
+    icon: str
+    tint: str
+    size: Size
+
+
+NOTE = Stamp("note", "Note", "note-text-outline", "warning", (96, 34))
+
+
+class Editor:
+    stamps: Sequence[Stamp] = ()
+    is_read_only = False
+    empty_hint = ("", "")
+
+    def __init__(self, view: View) -> None:
+        self.view, self.document = view, view.document
+        self.diagram, self.drawing = view.diagram, view.drawing
+        self.field: InlineField | None = None
+        self.hub: Ref | None = None  # The node whose edges the keyboard goes round.
+
+    def handles(self, node: Node) -> list[Handle]:
+        return []
+
+    def edge_handles(self, edge: Edge) -> list[Handle]:
+        return []
+
+    def handle_in_row(self, hit: Hit) -> Handle | None:
+        """A row that starts a connection wherever it is grabbed."""
+        return None
+
+    def target_of(self, handle: Handle, hit: Hit) -> Box | None:
+        """What lights up as the target of a connection that is dropped here."""
+        return None
+
+    def connect(self, handle: Handle, hit: Hit) -> None:
+        """Raises EditError, as do the other edits."""
+
+    def click_handle(self, handle: Handle) -> None:
+        """Does what a short drag into the open would."""
+        reach = plus(handle.point, handle.direction, 170 if handle.direction[0] else 100)
+        self.connect(handle, Hit(self.drawing.node_grid.free_spot(Box.around(reach, (120, 48)), 16).centre))
+
+    def container_for(self, moving: Sequence[Ref], point: Point) -> Node | None:
+        """The node that these would be inside of if they were dropped here."""
+        return None
+
+    def click(self, hit: Hit) -> list[Ref]:
+        """What a click selects."""
+        if hit.edge and isinstance(hit.edge.key, Ref):
+            return [hit.edge.key]
+        return [hit.node.figure.ref] if hit.node else []
+
+    def select(self, hit: Hit) -> None:
+        refs = self.click(hit)
+        self.view.select(refs, hit.edge.key if hit.edge and hit.edge.key not in refs else None)
+
+    def double_click(self, hit: Hit) -> None:
+        if hit.edge:
+            self.edit(hit.edge.key)
+        elif hit.node and hit.on_heading:
+            self.edit((hit.row and hit.row.ref) or hit.node.figure.ref, hit.row)
+        elif self.stamps:
+            self.stamp(self.stamps[0], hit.point)
+
+    def entries(self, hit: Hit) -> list[Entry]:
+        """The part of the context menu that is particular to what was hit."""
+        return []
+
+    def describe(self, key: Key) -> str:
+        """In full, for tooltips and screen readers."""
+        node = self.drawing.nodes.get(key) if isinstance(key, Ref) else None
+        return " ".join(node.figure.title or node.figure.rows[0].lines) if node else ""
+
+    def stamp(self, stamp: Stamp, centre: Point | None = None) -> None:
+        """Add an element there, or else in the middle of the view, and start typing its name."""
+        box = Box.around(centre or self.view.in_view.centre, stamp.size)
+        corner = snapped((box if centre else self.drawing.node_grid.free_spot(box, 24)).corner)
+        if stamp is NOTE:
+            project, ref = edits.add_note(self.pinned(), "", self.diagram.machine, corner)
+        else:
+            project, ref = self.add(stamp.kind, corner, centre)
+        self.apply_and_edit(f"Add {stamp.title}", project, ref)
+
+    def add(self, kind: str, corner: Point, pointer: Point | None) -> tuple[Project, Ref]:
+        raise edits.EditError("Nothing can be added here.")
+
+    def prompt_for(self, key: Key, row: Row | None) -> tuple[Box, Prompt] | None:
+        """How to edit the element, or this row of it, in place."""
+        if not isinstance(key, Ref) or not (node := self.drawing.nodes.get(key)):
+            return None
+        heading = Box.at(node.box.corner, (node.figure.size[0], node.figure.header or node.box.height))
+        if key.kind == "note":
+            note = edits.note_of(self.document.project, key.id)
+            return heading, Prompt(
+                "Note", note.text, lambda text: (edits.put_note(self.pinned(), replace(note, text=text)), [key])
+            )
+        return (heading, self.name_prompt(key)) if key.id else None
+
+    def name_prompt(self, ref: Ref) -> Prompt:
+        def change(text: str) -> tuple[Project, list[Ref]]:
+            project, renamed = edits.rename(self.pinned(), ref, text)
+            return project, [renamed]
+
+        return Prompt("Name", ref.id, change)
+
+    def edit(self, key: Key, row: Row | None = None, merge: str = "") -> None:
+        if self.view.runner.catch_up() and (found := self.prompt_for(key, row)):
+            self.open_field(*found, merge)
+
+    def open_field(self, box: Box, prompt: Prompt, merge: str = "") -> None:
+        if self.field and self.field.is_open:
+            self.field.dismiss()
+        self.field = InlineField(self.view, box, prompt, merge)
+
+    def apply_and_edit(
+        self, title: str, project: Project, ref: Ref, row: Callable[[Node], Row | None] | None = None
+    ) -> None:
+        """Making something and typing its text are one undo step."""
+        merge = f"{title}#{next(_merges)}"
+        self.document.apply(title, project, select=[ref], merge=merge)
+        if self.view.runner.catch_up():
+            self.view.bring_into_view([ref], may_zoom=False)
+            self.edit(ref, row(self.drawing.nodes[ref]) if row else None, merge)
+
+    def pinned(self) -> Project:
+        """The project with every position that is shown, so that an edit moves nothing else."""
+        project = self.document.project
+        unstored = self.diagram.unstored() if self.view.runner.catch_up() else {}
+        return edits.move(project, unstored) if unstored else project
+
+    def shifted(self, moves: dict[Ref, Point]) -> Project:
+        """Each node moves by its own amount, with what is inside it. A bend moves if both of its ends do."""
+        project = self.pinned()
+        positions = project.layout.positions
+        amounts = {inner: by for ref, by in moves.items() for inner in self.diagram.inside([ref])} | moves
+        bends = {
+            ref: tuple(plus(point, amounts[ends[0]]) for point in points)
+            for ref, points in project.layout.bends.items()
+            if (ends := self.ends_of(ref)) and all(end in amounts for end in ends)
+        }
+        moved = edits.move(project, {ref: plus(positions[ref], by) for ref, by in amounts.items() if ref in positions})
+        return edits.bend(moved, bends) if bends else moved
+
+    def ends_of(self, transition: Ref) -> list[Ref]:
+        return []
+
+    def drop(self, refs: Sequence[Ref], by: Point, pointer: Point) -> None:
+        if by != (0, 0):
+            self.document.apply("Move", self.shifted(dict.fromkeys(refs, by)))
+
+    def fold(self, refs: Iterable[Ref]) -> None:
+        nodes = [node for ref in refs if (node := self.drawing.nodes.get(ref)) and node.figure.folded is not None]
+        if nodes:
+            closing = not nodes[0].figure.folded
+            project = edits.collapse(self.pinned(), (node.figure.ref for node in nodes), closing)
+            self.document.apply("Collapse" if closing else "Expand", project)
+
+    def delete(self) -> None:
+        doomed = [ref for ref in self.document.selection if self.view.key_for(ref)]
+        elements.delete(self.document, doomed)

@@ -1,0 +1,156 @@
+"""The centre of the window: a tab for the rules, one for each machine, and one for the interaction graph."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QStackedWidget, QTabBar, QVBoxLayout, QWidget
+
+from workbench.diagrams.ports import SHARED
+from workbench.model import edits
+from workbench.model.findings import Severity
+from workbench.model.refs import Ref
+from workbench.ui import theme
+from workbench.ui.canvas.canvas import Canvas
+from workbench.ui.canvas.page import INTERACTIONS, RULES, Page, title_of
+from workbench.ui.elements import variable_of
+from workbench.ui.shell import Shell
+from workbench.ui.widgets.text import menu_text, tooltip
+
+
+class DiagramTabs(QWidget):
+    page_made = Signal(object)
+    switched = Signal()
+
+    def __init__(self, shell: Shell) -> None:
+        super().__init__()
+        self.shell, self.document = shell, shell.document
+        self.tabs: list[Ref] = []
+        self.pages: dict[Ref, Page] = {}
+        self.bar = QTabBar(expanding=False, usesScrollButtons=True)
+        self.bar.setAccessibleName("Diagram tabs")
+        self.bar.setElideMode(Qt.TextElideMode.ElideNone)
+        self.stack = QStackedWidget()
+        top = theme.set_role(QFrame(), "dock-title")
+        self.controls = QHBoxLayout(top)
+        self.controls.setContentsMargins(0, 0, theme.TIGHT, 0)
+        self.controls.setSpacing(0)
+        self.controls.addWidget(self.bar)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(top)
+        layout.addWidget(self.stack, 1)
+        self.bar.currentChanged.connect(self._switch)
+        self.document.loaded.connect(self._reset)
+        self.document.changed.connect(self._list_machines)
+        self.document.marks_changed.connect(self._mark_tabs)
+        self.document.reveal_requested.connect(self.reveal)
+        self.document.spotlight_changed.connect(self._follow_spotlight)
+
+    @property
+    def current(self) -> Ref:
+        return self.tabs[self.bar.currentIndex()]
+
+    @property
+    def canvas(self) -> Canvas:
+        return self.pages[self.current].canvas
+
+    def show_tab(self, tab: Ref) -> Canvas:
+        self.shell.show_view(self)
+        self.bar.setCurrentIndex(self.tabs.index(tab))
+        return self.canvas
+
+    def reveal(self, refs: Sequence[Ref], *, may_zoom: bool = True) -> None:
+        """It stays on the diagram that is open if that shows any of them."""
+        tabs = [tab for ref in refs if (tab := self._tab_of(ref)) in self.tabs]
+        if not tabs:
+            return
+        in_graph = self.current == INTERACTIONS and all(ref.kind == "rule" and self.canvas.key_for(ref) for ref in refs)
+        if not in_graph and self.current not in tabs:
+            self.show_tab(tabs[0])
+        self.canvas.bring_into_view(refs, may_zoom=may_zoom)
+
+    def _tab_of(self, ref: Ref) -> Ref | None:
+        if ref.kind in ("state", "transition", "machine"):
+            return Ref("machine", ref.owner or ref.id)
+        if ref.kind == "note" and edits.exists(self.document.project, ref):
+            machine = edits.note_of(self.document.project, ref.id).machine
+            return Ref("machine", machine) if machine else RULES
+        if ref.kind == "variable" and ref != SHARED:
+            return RULES if (var := variable_of(ref)) and var.scope != "shared" else None
+        return None if ref.kind == "property" else RULES
+
+    def _reset(self) -> None:
+        for page in self.pages.values():
+            self.stack.removeWidget(page)
+            page.close_down()
+        self.pages, self.tabs = {}, []
+        project = self.document.project
+        self._list_machines(0 if project.rules or not project.machines else 1)
+
+    def _list_machines(self, index: int | None = None) -> None:
+        machines = dict.fromkeys(Ref("machine", machine.id) for machine in self.document.project.machines)
+        tabs = [RULES, *machines, INTERACTIONS]
+        if tabs == self.tabs:
+            return
+        if index is None:
+            # A tab that is gone was renamed or deleted: the one in its place, or before it, takes over.
+            index = tabs.index(self.current) if self.current in tabs else min(self.bar.currentIndex(), len(tabs) - 2)
+        had_focus = self.isAncestorOf(self.window().focusWidget() or self.window())
+        for tab in self.pages.keys() - set(tabs):
+            page = self.pages.pop(tab)
+            self.stack.removeWidget(page)
+            page.close_down()
+        self.tabs = tabs
+        self.bar.blockSignals(True)
+        while self.bar.count():
+            self.bar.removeTab(0)
+        for tab in tabs:
+            title = title_of(tab)
+            added = self.bar.addTab(menu_text(title if len(title) <= 24 else title[:23] + "…"))
+            self.bar.setTabToolTip(added, tooltip(title) if len(title) > 24 else "")
+        self.bar.setCurrentIndex(index)
+        self.bar.blockSignals(False)
+        self._mark_tabs()
+        self._switch()
+        if had_focus:
+            self.canvas.setFocus()
+
+    def _switch(self) -> None:
+        tab = self.current
+        if tab not in self.pages:
+            page = self.pages[tab] = Page(self.shell, tab)
+            page.canvas.left_for.connect(self._leave_for)
+            self.stack.addWidget(page)
+            self.page_made.emit(page)
+        self.stack.setCurrentWidget(self.pages[tab])
+        self.setFocusProxy(self.pages[tab].canvas)
+        self.switched.emit()
+
+    def _leave_for(self, ref: Ref) -> None:
+        self.show_tab(RULES).setFocus()
+        self.document.reveal([ref])
+
+    def _mark_tabs(self) -> None:
+        marks = self.document.marks
+        worst: dict[Ref | None, Severity] = {}
+        for ref, found in marks.severities.items():
+            if found != "info" and worst.get(home := RULES if ref.kind == "rule" else self._tab_of(ref)) != "error":
+                worst[home] = found
+        for index, tab in enumerate(self.tabs):
+            if severity := worst.get(tab):
+                icon = theme.icon(theme.SEVERITY_ICONS[severity], "disabled" if marks.stale else severity)
+            else:
+                icon = (
+                    theme.icon("graph-outline")
+                    if tab == INTERACTIONS
+                    else theme.kind_icon("rule" if tab == RULES else "machine")
+                )
+            self.bar.setTabIcon(index, icon)
+
+    def _follow_spotlight(self) -> None:
+        if light := self.document.spotlight:
+            fired = sorted(light.fired)
+            states = [ref for ref in sorted(light.states) if not fired or ref.owner in {each.owner for each in fired}]
+            if fired or self.current != RULES or not self.document.project.rules:
+                self.reveal([*fired, *states], may_zoom=False)
