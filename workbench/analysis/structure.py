@@ -172,11 +172,12 @@ def _finishing(machine: Machine, hierarchy: Hierarchy) -> set[str]:
 def _unhandled_events(project: Project) -> Iterator[Finding]:
     raisers: dict[str, dict[Ref, None]] = defaultdict(dict)
     for machine in project.machines:
-        for element in (*machine.states, *machine.transitions):
-            is_state = isinstance(element, State)
-            for step in flatten(element.entry + element.exit if isinstance(element, State) else element.steps):
+        blocks = [(Ref("state", state.id, machine.id), state.entry + state.exit) for state in machine.states]
+        blocks += ((Ref("transition", each.id, machine.id), each.steps) for each in machine.transitions)
+        for ref, steps in blocks:
+            for step in flatten(steps):
                 if isinstance(step, Raise):
-                    raisers[step.event][Ref("state" if is_state else "transition", element.id, machine.id)] = None
+                    raisers[step.event][ref] = None
     if not raisers:
         return
     handled = {event for machine in project.machines for each in machine.transitions for event in each.events}

@@ -39,6 +39,7 @@ _OPERATIONS: dict[str, Callable[[Fraction, Any], Fraction]] = {
     "*": operator.mul,
     "/": operator.truediv,
 }
+_WORDS: dict[str, Expr] = {"True": TRUE, "False": FALSE, "accepting": ACCEPTING}
 _LARGEST = 10**MAX_DIGITS
 
 
@@ -230,8 +231,8 @@ class Terms:
             if len(scanner.current) > MAX_DIGITS:
                 raise scanner.fault(f"a number may have at most {MAX_DIGITS} digits")
             return number(Fraction(scanner.take().text))
-        if scanner.current in ("True", "False", "accepting"):
-            return {"True": TRUE, "False": FALSE, "accepting": ACCEPTING}[scanner.take().text]
+        if scanner.current in _WORDS:
+            return _WORDS[scanner.take().text]
         if scanner.at_name and scanner.following != "(":
             name = scanner.take()
             self._refuse_compound(name)
