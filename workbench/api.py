@@ -25,7 +25,7 @@ from workbench.gate.database import HistoryError
 from workbench.gate.export import plan_export, write_export
 from workbench.gate.gate import Gate, Run
 from workbench.gate.history import History
-from workbench.gate.inputs import Origin, origin_of, read_input, read_policy, under_policy
+from workbench.gate.inputs import Origin, origin_of, read_input, read_policy, read_whole, under_policy
 from workbench.gate.receipts import Receipt
 from workbench.gate.reports.choice import REPORTS, render_report
 from workbench.model.findings import Finding
@@ -93,10 +93,7 @@ _starting = threading.Lock()
 
 def read(source: AnyPath | Sequence[AnyPath], *, policy: AnyPath | None = None) -> Project:
     """A file of any format as a project. Raises ProblemsError, also if the project would lack a part of the file."""
-    project, origin = _opened(source, policy)
-    if origin.undecided:
-        raise ProblemsError(Problem("", entry.message) for entry in origin.undecided)
-    return project
+    return read_whole(_paths(source), Path(policy) if policy else None)
 
 
 def save(project: Project, path: AnyPath) -> None:

@@ -3,11 +3,18 @@
 from msgspec.structs import replace
 
 from workbench.cli.running import EXIT_CODES, Command
-from workbench.formats import registry
 from workbench.formats.files import refusal
 from workbench.gate import coverage
 from workbench.gate.changes import DryRun, changed_project, dry_run
-from workbench.gate.inputs import origin_of, read_input, read_policy, save_over, separate_inputs, under_policy
+from workbench.gate.inputs import (
+    origin_of,
+    read_input,
+    read_policy,
+    read_whole,
+    save_over,
+    separate_inputs,
+    under_policy,
+)
 from workbench.gate.reports import json_report
 from workbench.gate.reports.common import counted, printable
 from workbench.language.printing import show_property
@@ -18,16 +25,13 @@ async def change(command: Command) -> int:
     if not (options.changes or options.remove):
         raise refusal("", "name a file of rules, or a rule to --remove")
     imported = read_input(options.input)
-    batches = [registry.read(paths) for paths in separate_inputs(options.changes)]
-    proposed = changed_project(
-        imported.project, (each.project for each in batches), options.remove, exclusive=options.replace
-    )
+    batches = [read_whole(paths) for paths in separate_inputs(options.changes)]
+    proposed = changed_project(imported.project, batches, options.remove, exclusive=options.replace)
     projects, origin = [imported.project, proposed], origin_of(imported)
     if options.policy:
         policy = read_policy(options.policy)
         projects, origin = [under_policy(each, policy) for each in projects], replace(origin, text=None)
     result = await dry_run(command.gate, projects[0], projects[1], origin, command.timeout, command.progress)
-    result = replace(result, undecided=result.undecided + tuple(entry for e in batches for entry in e.undecided))
     applied = options.command == "apply" and result.status == "clean"
     if applied:
         save_over(imported, proposed)
@@ -53,9 +57,9 @@ def _json(result: DryRun) -> dict[str, object]:
 
 def _lines(command: Command, result: DryRun) -> list[str]:
     terminal = command.terminal
-    returned = [terminal.line("", "error", each.message) for each in set(result.errors) - set(result.findings.new)]
+    returned = [terminal.line("", "error", each.message) for each in result.returned]
     return [
-        f"{counted(len(result.added), 'rule')} added, {len(result.changed)} changed, {len(result.removed)} removed.",
+        result.extent,
         *(terminal.line("", "undecided", each.message) for each in result.undecided),
         *returned,
         terminal.difference(result.findings),

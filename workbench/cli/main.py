@@ -32,12 +32,12 @@ def run(arguments: Sequence[str], *, own_process: bool = False) -> int:
         return open_console(options.files, options.timeout)
     if own_process:
         gc.disable()  # The model has no cycles, and collecting would walk a large one again and again.
-    from workbench.workers.pool import Pool
+    from workbench.workers.launch import launch
 
-    with Pool() as pool:
-        if options.needs_workers:
-            with suppress(OSError):  # The first job meets the same fault and reports it.
-                pool.warm(1)
-        from workbench.cli.running import run_command
+    launched = None
+    if options.needs_workers:
+        with suppress(OSError):  # The first job meets the same fault, and reports it.
+            launched = launch()
+    from workbench.cli.running import run_command
 
-        return run_command(options, pool)
+    return run_command(options, launched)

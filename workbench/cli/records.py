@@ -33,11 +33,11 @@ async def history(command: Command) -> int:
             age = None if options.older_than is None else timedelta(days=min(options.older_than, 500_000))
             command.say(f"Removed {counted(records.prune(options.keep or 0, age), 'run')}.")
         case _ if options.json:
-            command.say_json({"runs": records.entries(options.input, options.limit)})
+            command.say_json({"runs": records.entries(*filter(None, [options.input]), limit=options.limit)})
         case _:
             rows = [
                 f"{e.id:>5}  {e.receipt.local_time}  {e.receipt.status:<10}  {e.receipt.action:<15}  {e.receipt.source}"
-                for e in records.entries(options.input, options.limit)
+                for e in records.entries(*filter(None, [options.input]), limit=options.limit)
             ]
             command.say(printable("\n".join(rows)) or "There are no runs yet.")
     return 0
@@ -48,9 +48,5 @@ async def health(command: Command) -> int:
     if command.options.json:
         command.say_json({"healthy": result.healthy, "versions": result.versions, "tests": result.tests})
     else:
-        width = max(map(len, result.versions))
-        command.say(printable("\n".join(f"{name:<{width}}  {text}" for name, text in result.versions.items())) + "\n")
-        for test in result.tests:
-            text = f"{test.name}: {test.fault}" if test.fault else test.name
-            command.say(command.terminal.line("", "error" if test.fault else "holds", text))
+        command.say(printable(result.text))
     return 0 if result.healthy else 2

@@ -17,6 +17,7 @@ from workbench.gate.reports.common import printable
 from workbench.gate.reports.terminal import Terminal
 from workbench.model.problems import ProblemsError
 from workbench.model.report import Progress, Reason
+from workbench.workers.launch import Process
 from workbench.workers.pool import Pool
 
 EXIT_CODES = {"clean": 0, "conflicts": 1, "unverified": 2}
@@ -103,7 +104,8 @@ class Command:
             self._progress_shown = False
 
 
-def run_command(options: Namespace, pool: Pool) -> int:
+def run_command(options: Namespace, launched: "Process | None") -> int:
+    pool = Pool(launched=launched)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     command = Command(options, pool)

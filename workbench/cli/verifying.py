@@ -1,13 +1,12 @@
 """`workbench verify`."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
 from workbench.cli.running import EXIT_CODES, Command
-from workbench.formats.files import refusal, save_all
+from workbench.formats.files import save_all
 from workbench.gate.gate import Run
-from workbench.gate.inputs import separate_inputs
+from workbench.gate.inputs import refuse_inputs, separate_inputs
 from workbench.gate.reports import json_report
 
 
@@ -37,8 +36,5 @@ def exit_code(runs: Sequence[Run], fail_on: str) -> int:
 async def _write_reports(command: Command, runs: Sequence[Run], wanted: dict[str, Path]) -> None:
     from workbench.gate.reports.choice import render_report
 
-    read = {os.path.realpath(path) for run in runs for path in run.origin.paths}
-    for path in wanted.values():
-        if os.path.realpath(path) in read:
-            raise refusal(path, "this file is an input; give the report another name")
+    refuse_inputs(wanted.values(), (path for run in runs for path in run.origin.paths))
     save_all({path: await render_report(name, runs, command.gate.verifier) for name, path in wanted.items()})

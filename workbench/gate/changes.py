@@ -12,6 +12,7 @@ from workbench.gate.expectations import Difference, changes_in, difference, snap
 from workbench.gate.gate import Gate, Run
 from workbench.gate.inputs import Origin
 from workbench.gate.merging import merged
+from workbench.gate.reports.common import counted
 from workbench.model.findings import Finding
 from workbench.model.project import Project
 from workbench.model.report import Undecided, Verdict
@@ -32,6 +33,18 @@ class DryRun(Struct, frozen=True):
     def status(self) -> Verdict:
         """Of the change alone: faults that were there before do not count."""
         return "conflicts" if self.errors else "unverified" if self.undecided else "clean"
+
+    @property
+    def extent(self) -> str:
+        return (
+            f"{counted(len(self.added), 'rule')} added, {len(self.changed):,} changed, {len(self.removed):,} removed."
+        )
+
+    @property
+    def returned(self) -> list[Finding]:
+        """Errors that are not new as findings, such as one whose acceptance the change undoes."""
+        new = set(self.findings.new)
+        return [finding for finding in self.errors if finding not in new]
 
     @property
     def objections(self) -> list[str]:

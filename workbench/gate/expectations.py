@@ -8,14 +8,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.formats.files import refusal
-from workbench.model.expectations import Acceptance, KnownFinding
+from workbench.model.expectations import CASCADES, Acceptance, KnownFinding
 from workbench.model.findings import Finding
 from workbench.model.identity import Identities, exact_key, shape_key
 from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project
 from workbench.model.report import Report, Undecided
 
-CASCADES = ("state_cascade", "state_env_cascade", "agent_loop_cascade")
 INTENDED = "intended"
 
 Key = Callable[[KnownFinding], Hashable]

@@ -16,7 +16,7 @@ from workbench.formats.files import refusal, save_all
 from workbench.gate.encoding import to_json
 from workbench.gate.expectations import in_force
 from workbench.gate.gate import Gate, Run
-from workbench.gate.inputs import Origin, origin_of, policy_of, under_policy
+from workbench.gate.inputs import Origin, origin_of, policy_of, refuse_inputs, under_policy
 from workbench.gate.receipts import Decision, Receipt, digest, receipt_path
 from workbench.model.findings import KINDS
 from workbench.model.problems import Problem, ProblemsError
@@ -190,7 +190,9 @@ async def _verify_written(
     final = await gate.run(project, replace(origin, paths=run.origin.paths), timeout, on_progress, record=False)
     if final.report.status != "clean":
         raise ProblemsError(_faults(final.report, f"as {target.name} would hold it"))
-    return final
+    # The project's own checks, and the acceptances of their findings, belong to the earlier run alone.
+    accepted = tuple(dict.fromkeys(run.receipt.accepted + final.receipt.accepted))
+    return replace(final, receipt=replace(final.receipt, accepted=accepted, engine=run.receipt.engine))
 
 
 def _contents(texts: Mapping[Path, str], target: Path) -> dict[str, bytes]:
@@ -208,10 +210,7 @@ def _write(plan: Plan, admitted_only: bool) -> Receipt:
         raise ProblemsError(_faults(plan.whole.report, ""))
     if not all(map(in_force, plan.final.receipt.accepted)):
         raise refusal(plan.target, "an acceptance has expired since the check; export again")
-    inputs = {os.path.realpath(path) for path in plan.whole.origin.paths}
-    for path in plan.texts:
-        if os.path.realpath(path) in inputs:
-            raise refusal(path, "this file is the input; export under another name")
+    refuse_inputs(plan.texts, plan.whole.origin.paths)
     decision = Decision(
         "admitted" if plan.withheld else "everything",
         plan.target.name,

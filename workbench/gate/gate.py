@@ -111,11 +111,12 @@ class Gate:
         try:
             stored = await asyncio.to_thread(_stored, project, origin)
             report, cached = await self._decide(project, stored, timeout, on_progress)
+            checks = ""
             if project.settings.checks_file:
                 from workbench.gate.project_checks import with_project_checks
 
-                left = timeout - report.duration_s
-                report = await with_project_checks(self.verifier.pool, project, origin.folder, report, left)
+                limits, left = self.verifier.pool.limits, timeout - report.duration_s
+                report, checks = await with_project_checks(limits, project, origin.folder, report, left)
             report = replace(
                 report,
                 unverified=origin.undecided + report.unverified,
@@ -124,6 +125,8 @@ class Gate:
             if project.baseline or project.accepted:
                 report = await asyncio.to_thread(with_expectations, project, report)
             run = self._concluded(project, report, origin, stored, timeout, cached)
+            if checks:
+                run = replace(run, receipt=replace(run.receipt, engine=run.receipt.engine | {"project_checks": checks}))
         except asyncio.CancelledError:
             if record:
                 self._record_cancelled(project, origin, timeout, time.perf_counter() - started)

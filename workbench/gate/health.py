@@ -37,6 +37,12 @@ class Health(Struct, frozen=True):
     def healthy(self) -> bool:
         return not any(test.fault for test in self.tests)
 
+    @property
+    def text(self) -> str:
+        width = max(map(len, self.versions))
+        tests = (f"FAILED  {each.name}: {each.fault}" if each.fault else f"passed  {each.name}" for each in self.tests)
+        return "\n".join([*(f"{name:<{width}}  {text}" for name, text in self.versions.items()), "", *tests])
+
 
 async def health(gate: Gate) -> Health:
     versions = {

@@ -71,14 +71,15 @@ class History:
                 )
             _trim(connection, self._max_runs, self._max_bytes)
 
-    def entries(self, source: Path | None = None, limit: int = 100) -> list[Entry]:
-        """The newest first; with a source, only the runs on that file."""
+    def entries(self, *sources: Path | str, limit: int = 100) -> list[Entry]:
+        """The newest first; with sources, only the runs on those files, or on unsaved projects of those names."""
         from sqlite_utils import Database
 
-        where = ("source = ?", [_plain(str(source.absolute()))]) if source else (None, None)
+        names = [_plain(str(each.absolute()) if isinstance(each, Path) else each) for each in sources]
+        where = f"source in ({', '.join('?' * len(names))})" if names else None
         with connect(self.path) as connection, _intact():
             runs = Database(connection, execute_plugins=False).table("runs")
-            rows = runs.rows_where(*where, select="id, receipt", order_by="id desc", limit=limit)
+            rows = runs.rows_where(where, names, select="id, receipt", order_by="id desc", limit=limit)
             return [Entry(row["id"], msgspec.json.decode(row["receipt"], type=Receipt)) for row in rows]
 
     def receipt(self, run: int) -> Receipt:

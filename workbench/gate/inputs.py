@@ -1,5 +1,6 @@
 """What is verified: a project, where it came from, and the policy that it is judged by."""
 
+import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 from workbench.formats import registry
 from workbench.formats.files import read_text, refusal, save_all
 from workbench.formats.imported import Imported
-from workbench.model.problems import ProblemsError
+from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project
 from workbench.model.report import Report, Undecided
 from workbench.model.rules import Rule
@@ -61,6 +62,22 @@ def read_input(paths: Sequence[Path], policy: Path | None = None) -> Imported:
     if policy is None:
         return imported
     return replace(imported, project=under_policy(imported.project, read_policy(policy)), texts={})
+
+
+def read_whole(paths: Sequence[Path], policy: Path | None = None) -> Project:
+    """For a caller that keeps the project alone. Raises ProblemsError if that lacks a part of the files."""
+    imported = read_input(paths, policy)
+    if imported.undecided:
+        raise ProblemsError(Problem("", entry.message) for entry in imported.undecided)
+    return imported.project
+
+
+def refuse_inputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Raises ProblemsError if writing would destroy a file that was read."""
+    read = set(map(os.path.realpath, inputs))
+    for path in outputs:
+        if os.path.realpath(path) in read:
+            raise refusal(path, "this file is an input; choose another name")
 
 
 def _together(parts: Sequence[Imported]) -> Imported:

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from workbench.model.findings import FindingKind
 
+CASCADES: tuple[FindingKind, ...] = ("state_cascade", "state_env_cascade", "agent_loop_cascade")  # Can be intended.
+
 
 class KnownFinding(Struct, frozen=True):
     """An entry of the baseline. It tells new findings from old ones, and never changes a verdict."""

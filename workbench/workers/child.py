@@ -21,7 +21,7 @@ def report_progress(progress: Progress) -> None:
         frames.send(_replies, ("progress", progress))
 
 
-def serve(memory_bytes: int, preload: list[str]) -> None:
+def serve(parent: int, memory_bytes: int, preload: list[str]) -> None:
     global _replies
     # Maude prints to the C-level standard output, which must not be the pipe that carries the replies.
     _replies = os.fdopen(os.dup(1), "wb")
@@ -32,6 +32,8 @@ def serve(memory_bytes: int, preload: list[str]) -> None:
 
         # Rewriting holds the GIL, so only the kernel can end a busy worker whose parent has died.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        if os.getppid() != parent:  # It died before that, and may have left a job in the pipe.
+            return
         _, hard_limit = resource.getrlimit(resource.RLIMIT_AS)
         if hard_limit == resource.RLIM_INFINITY or memory_bytes < hard_limit:
             resource.setrlimit(resource.RLIMIT_AS, (memory_bytes, hard_limit))
@@ -64,4 +66,4 @@ if __name__ == "__main__":
     # Handlers import this module by its name, and must find the copy that holds the pipe.
     from workbench.workers import child
 
-    child.serve(int(sys.argv[1]), sys.argv[2:])
+    child.serve(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:])

@@ -2,19 +2,22 @@
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Self
 
 from workbench.model.report import Progress
 from workbench.workers.jobs import Answer, Job, OnProgress, WorkerError
+from workbench.workers.launch import Process
 from workbench.workers.process import DEFAULT_LIMITS, Limits, Worker
 
 
 class Pool:
     """Maude cannot be interrupted, so a job that is cancelled, late or failed costs its worker, which is replaced."""
 
-    def __init__(self, limits: Limits = DEFAULT_LIMITS) -> None:
+    def __init__(self, limits: Limits = DEFAULT_LIMITS, launched: "Process | None" = None) -> None:
+        """`launched` is a first worker that was started earlier, with the same limit on memory."""
         self.limits = limits
-        self._idle: list[Worker] = []
+        self._idle = [Worker(limits, launched)] if launched else []
         self._busy: set[Worker] = set()
         self._turns = asyncio.Semaphore(limits.workers)
         # Pipes are read in threads, which works under every event loop and on every system.
@@ -31,11 +34,16 @@ class Pool:
     def busy_pids(self) -> list[int]:
         return [worker.pid for worker in self._busy]
 
+    @property
+    def pids(self) -> list[int]:
+        return [worker.pid for worker in (*self._idle, *self._busy)]
+
     def warm(self, count: int | None = None) -> None:
         """Start workers ahead of need. It returns at once; they load Maude in the background."""
         wanted = min(count or self.limits.workers, self.limits.workers)
-        while len(self._idle) + len(self._busy) < wanted:
-            self._idle.insert(0, Worker(self.limits))
+        with suppress(OSError):  # The next job meets the same fault, and reports it.
+            while not self._closed and len(self._idle) + len(self._busy) < wanted:
+                self._idle.insert(0, Worker(self.limits))
 
     async def run(self, job: Job[Answer], timeout: float, on_progress: OnProgress | None = None) -> Answer:
         """The job's answer, or WorkerError. The timeout includes waiting for a free worker."""
@@ -68,11 +76,10 @@ class Pool:
             answer = await asyncio.wrap_future(self._threads.submit(worker.ask, job, forward))
         except BaseException:
             worker.kill()
-            if not self._closed:
-                self._idle.insert(0, Worker(self.limits))
-            raise
-        finally:
             self._busy.remove(worker)
+            self.warm(len(self.pids) + 1)
+            raise
+        self._busy.remove(worker)
         self._idle.append(worker)
         return answer
 

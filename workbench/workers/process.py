@@ -2,42 +2,30 @@
 
 import contextlib
 import os
-import subprocess
-import sys
-from pathlib import Path
 from typing import cast
 
 from msgspec import Struct
 
 from workbench.workers import frames
 from workbench.workers.jobs import Answer, Job, OnProgress, WorkerError
+from workbench.workers.launch import MEMORY_BYTES, MIB, Process, launch
 
-MIB = 1 << 20
+__all__ = ["DEFAULT_LIMITS", "MIB", "Limits", "Worker"]
 
 
 class Limits(Struct, frozen=True):
     workers: int = min(os.cpu_count() or 1, 8)
     reply_bytes: int = 16 * MIB
-    memory_bytes: int = 4096 * MIB  # Address space, enforced on Linux.
+    memory_bytes: int = MEMORY_BYTES  # Address space, enforced on Linux.
 
 
 DEFAULT_LIMITS = Limits()
 
 
 class Worker:
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, process: "Process | None" = None) -> None:
         self._limits = limits
-        home = str(Path(__file__).resolve().parents[2])
-        self._process = subprocess.Popen(
-            # -P keeps the user's working directory off the module path.
-            [sys.executable, "-P", "-m", "workbench.workers.child", str(limits.memory_bytes), _WARM_UP],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, (os.environ.get("PYTHONPATH"), home)))},
-            # After a SIGINT Maude silently gives wrong answers, so the terminal's Ctrl+C must not reach it.
-            start_new_session=True,
-        )
+        self._process = process or launch(limits.memory_bytes)
 
     @property
     def pid(self) -> int:
@@ -72,6 +60,3 @@ class Worker:
             with contextlib.suppress(OSError):
                 assert pipe is not None
                 pipe.close()
-
-
-_WARM_UP = "workbench.engine.interpreter:specification"

@@ -1,0 +1,131 @@
+"""Accepting findings, marking cascades as intended, and taking either back."""
+
+from datetime import date
+
+from PySide6.QtCore import QDate
+from PySide6.QtWidgets import QDateEdit, QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
+
+from workbench.model.expectations import CASCADES
+from workbench.model.findings import Finding
+from workbench.model.problems import ProblemsError
+from workbench.ui import theme
+from workbench.ui.results import results_of
+from workbench.ui.results.parts import Paragraph, named
+from workbench.ui.shell import Shell
+from workbench.ui.widgets import dialogs
+from workbench.ui.widgets.text import PlainLabel, counted
+
+_USUAL_DAYS = 30
+
+
+class AcceptDialog(QDialog):
+    def __init__(self, parent: QWidget, findings: list[Finding]) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Accept Finding" if len(findings) == 1 else f"Accept {len(findings):,} Findings")
+        self.setMinimumWidth(520)
+        self.reason = named(QLineEdit(placeholderText="Why this may be deployed, or a ticket"), "Reason")
+        self.until = named(QDateEdit(QDate.currentDate().addDays(_USUAL_DAYS), calendarPopup=True), "Expires")
+        self.until.setMinimumDate(QDate.currentDate())
+        self.until.setDisplayFormat("yyyy-MM-dd")
+        what = Paragraph(longest=600)
+        buttons = dialogs.closing_buttons(self, "Accept")
+        accept = next(b for b in buttons.buttons() if buttons.buttonRole(b) == QDialogButtonBox.ButtonRole.AcceptRole)
+        accept.setEnabled(False)
+        self.reason.textChanged.connect(lambda text: accept.setEnabled(bool(text.strip())))
+        terms = (
+            "It stays visible and is named in every receipt. It blocks again after this day, or when its rules change."
+        )
+        form = QFormLayout(self, spacing=theme.PAD)
+        form.addRow(what)
+        form.addRow("Reason", self.reason)
+        form.addRow("Last day", self.until)
+        form.addRow(PlainLabel(terms, "muted", wrap=True))
+        form.addRow(buttons)
+        what.say("\n".join(each.message for each in findings[:4]) + "\n…" * (len(findings) > 4))
+        self.reason.setFocus()
+
+
+class Accepting:
+    def __init__(self, shell: Shell) -> None:
+        self._shell = shell
+        self._results = results_of(shell)
+        add = shell.actions.add
+        self._accept = add(
+            "gate.accept", "Accept Finding…", self.accept, menu="Verify", group=20, icon="check-decagram"
+        )
+        self._intend = add(
+            "gate.intend", "Mark Cascade as Intended", self.intend, menu="Verify", group=20, icon="transit-connection"
+        )
+        self._revoke = add(
+            "gate.revoke", "Revoke Acceptance", self.revoke, menu="Verify", group=20, icon="undo-variant"
+        )
+        self._accept.setIconText("Accept…")
+        self._results.findings.add_finding_action(self._accept)
+        for action in (self._intend, self._revoke):
+            self._results.findings.add_finding_action(action, button=False)
+        for signal in (
+            self._results.findings.selection_changed,
+            self._results.verification.changed,
+            shell.document.selection_changed,
+        ):
+            signal.connect(self._refresh)
+        self._refresh()
+
+    async def accept(self) -> None:
+        findings, project = self._open_findings(), self._shell.document.project
+        dialog = AcceptDialog(self._shell.window, findings)
+        if not await dialogs.finished(dialog):
+            return
+        if not project.means_the_same_as(self._shell.document.project):
+            self._shell.notify("The project has changed in the meantime, so nothing was accepted.", "warning")
+            return
+        day = dialog.until.date()
+        title = f"Accept {counted(len(findings), 'finding')}"
+        self._store(title, findings, dialog.reason.text(), date(day.year(), day.month(), day.day()))
+
+    def intend(self) -> None:
+        from workbench.gate.expectations import INTENDED
+
+        self._store("Mark cascade as intended", self._cascades(), INTENDED, None)
+
+    def revoke(self) -> None:
+        from workbench.gate.expectations import revoke
+
+        document = self._shell.document
+        document.apply("Revoke acceptance", revoke(document.project, self._accepted_findings()))
+
+    def _store(self, title: str, findings: list[Finding], reason: str, until: date | None) -> None:
+        from workbench.gate.expectations import accept
+
+        document = self._shell.document
+        try:
+            document.apply(title, accept(document.project, findings, reason, until))
+        except ProblemsError as error:
+            self._shell.notify(f"Nothing was accepted: {error}.", "error")
+
+    def _open_findings(self) -> list[Finding]:
+        return [finding for finding in self._results.findings.selected_findings() if not finding.accepted]
+
+    def _accepted_findings(self) -> list[Finding]:
+        return [finding for finding in self._results.findings.selected_findings() if finding.accepted]
+
+    def _cascades(self) -> list[Finding]:
+        """Those selected in the list or, failing that, those between the rules that are selected on the canvas."""
+        verification = self._results.verification
+        rules = {ref.id for ref in self._shell.document.selection if ref.kind == "rule"}
+        listed = [each for each in self._open_findings() if each.kind in CASCADES]
+        if listed and rules <= {rule for each in listed for rule in each.rules}:
+            return listed
+        if not rules or verification.shown is None or verification.shown_is_stale:
+            return []
+        cascades = [f for f in verification.shown.report.findings if f.kind in CASCADES and not f.accepted]
+        if between := [each for each in cascades if rules.issuperset(each.rules)]:
+            return between
+        # One rule is enough to name a cascade if it takes part in no other.
+        touching = [each for each in cascades if rules <= set(each.rules)]
+        return touching if len(touching) == 1 and not touching[0].folded else []
+
+    def _refresh(self) -> None:
+        self._accept.set_reason("" if self._open_findings() else "Select a finding that is not accepted yet.")
+        self._revoke.set_reason("" if self._accepted_findings() else "Select an accepted finding.")
+        self._intend.set_reason("" if self._cascades() else "Select a cascade, or its two rules on the canvas.")

@@ -1,0 +1,111 @@
+"""The findings that are new, resolved or known since the baseline, and the project's acceptances."""
+
+import asyncio
+
+from msgspec.structs import replace
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from workbench.gate.expectations import acceptance_states, since_baseline
+from workbench.model.expectations import Acceptance
+from workbench.model.findings import KINDS
+from workbench.model.refs import Ref
+from workbench.ui.gate.rows import Row, RowList, difference_rows
+from workbench.ui.results import results_of
+from workbench.ui.results.entries import Outcome
+from workbench.ui.results.latest import Latest
+from workbench.ui.results.parts import bar, fill
+from workbench.ui.shell import Shell
+from workbench.ui.widgets.buttons import button
+from workbench.ui.widgets.placeholder import Placeholder
+from workbench.ui.widgets.text import ElidedLabel
+
+_STANDINGS = {
+    "in force": ("info", "Accepted"),
+    "expired": ("warning", "Expired"),
+    "not in use": ("muted", "Not in use"),
+}
+
+
+class BaselinePanel(QStackedWidget):
+    def __init__(self, shell: Shell) -> None:
+        super().__init__()
+        self._shell, self._verification = shell, results_of(shell).verification
+        self._listing: Latest[tuple[str, list[Row]]] = Latest(shell, self._show, lambda error: None)
+        take = shell.actions["gate.baseline"].trigger
+        hint = "A baseline tells the findings that you know about from new ones. It never changes the verdict."
+        self.addWidget(Placeholder("flag-outline", "No baseline", hint, button("Take Baseline", take, "primary")))
+        self.summary = ElidedLabel(role="muted")
+        self.list = RowList("Changes since the baseline", ("Standing", "Kind", "Finding"), shell.document)
+        self._revoke = button("Revoke Acceptance", self._drop_acceptance, "flat", "undo-variant")
+        self._clear = button("Remove Baseline", self._drop_baseline, "flat", "flag-remove-outline")
+        tools = bar(
+            button("Take Baseline", take, "flat", "flag-outline"),
+            self._clear,
+            self._revoke,
+            self.summary,
+            stretch=self.summary,
+        )
+        content = QWidget()
+        fill(content, tools, self.list, stretch=self.list)
+        self.addWidget(content)
+        self.list.row_changed.connect(lambda number: self._revoke.setEnabled(self.list.rows[number].item is not None))
+        self._verification.changed.connect(self._refresh)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
+    def _refresh(self) -> None:
+        project, shown = self._shell.document.project, self._verification.shown
+        if not self.isVisible():
+            return
+        self.setCurrentIndex(int(project.baseline is not None or bool(project.accepted)))
+        self._clear.setEnabled(project.baseline is not None)
+        if shown is None or self._verification.shown_is_stale:
+            self._listing.drop()
+            self._show(("Verify to compare the project as it is now.", []))
+        else:
+            self._listing.ask(lambda: asyncio.to_thread(_listed, shown))
+
+    def _show(self, listing: tuple[str, list[Row]]) -> None:
+        self.summary.setText(listing[0])
+        self.list.set_rows(listing[1])
+        self._revoke.setEnabled(False)
+
+    def _drop_baseline(self) -> None:
+        document = self._shell.document
+        document.apply("Remove baseline", replace(document.project, baseline=None))
+
+    def _drop_acceptance(self) -> None:
+        document, chosen = self._shell.document, self.list.current
+        if chosen:
+            kept = tuple(each for each in document.project.accepted if each != chosen.item)
+            document.apply("Revoke acceptance", replace(document.project, accepted=kept))
+
+
+def _listed(outcome: Outcome) -> tuple[str, list[Row]]:
+    project, report = outcome.project, outcome.report
+    states = acceptance_states(project, report)
+    # The check while editing runs no searches, so a finding that it lacks may well still be there.
+    unsure = not outcome.is_verdict
+    acceptances = [
+        _acceptance_row(each, "in force" if unsure and state == "not in use" else state)
+        for each, state in states.items()
+    ]
+    if project.baseline is None:
+        return "There is no baseline.", acceptances
+    change = since_baseline(project, report)
+    if unsure:
+        change = replace(change, resolved=())
+        summary = f"{len(change.new):,} new and {len(change.known):,} known so far. Verify to see what is resolved."
+    else:
+        summary = f"{len(change.new):,} new, {len(change.resolved):,} resolved, {len(change.known):,} known"
+    return summary, difference_rows(change) + acceptances
+
+
+def _acceptance_row(acceptance: Acceptance, state: str) -> Row:
+    known = acceptance.finding
+    until = f", until {acceptance.expires}" if acceptance.expires else ""
+    refs = tuple(Ref("rule", rule) for rule in known.rules[:50]) if state == "in force" else ()
+    text = f"{acceptance.reason}{until}: {known.message}"
+    return Row(*_STANDINGS[state], KINDS[known.kind].title, text, refs, acceptance)

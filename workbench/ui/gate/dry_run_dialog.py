@@ -1,0 +1,186 @@
+"""A change tried out on a copy of the project, and then made whole or not at all."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFormLayout, QVBoxLayout
+
+from workbench.formats import registry
+from workbench.gate import changes
+from workbench.gate.inputs import read_whole
+from workbench.language.expression_parser import Context
+from workbench.language.parsing import parse_condition, parse_steps
+from workbench.language.printing import show, show_steps
+from workbench.model.problems import ProblemsError
+from workbench.model.project import Project
+from workbench.model.rules import Rule
+from workbench.ui import theme
+from workbench.ui.gate.errands import origin_in
+from workbench.ui.gate.rows import Row, RowList, difference_rows, finding_row
+from workbench.ui.results.parts import Paragraph, named
+from workbench.ui.shell import Shell
+from workbench.ui.widgets import dialogs
+from workbench.ui.widgets.banner import Banner, Tone
+from workbench.ui.widgets.buttons import button, row
+from workbench.ui.widgets.expression_field import ExpressionField
+from workbench.ui.widgets.text import ElidedLabel, counted
+from workbench.ui.widgets.vocabulary import words
+
+_LISTED_RULES = 2000
+_TYPING_PAUSE_S = 0.25
+
+
+async def dry_run(shell: Shell) -> None:
+    dialog = DryRunDialog(shell)
+    try:
+        accepted = await dialogs.finished(dialog)
+    finally:
+        dialog.stop()
+    result, document = dialog.result_of_change, shell.document
+    if not accepted or result is None:
+        return
+    if document.project is result.before.project:
+        document.apply("Apply the dry run's change", result.after.project, select=())
+    else:
+        shell.notify("The project has changed since the dry run, so nothing was applied.", "warning")
+
+
+class DryRunDialog(QDialog):
+    def __init__(self, shell: Shell) -> None:
+        super().__init__(shell.window)
+        self._shell, self._project = shell, shell.document.project
+        self._rules = {rule.id: rule for rule in self._project.rules}
+        self._selected = [ref.id for ref in shell.document.selection if ref.kind == "rule" and ref.id in self._rules]
+        self._batches: list[Project] = []
+        self._task: asyncio.Task[None] | None = None
+        self.result_of_change: changes.DryRun | None = None
+        self.setWindowTitle("Dry Run")
+        self.resize(860, 580)
+        self.files = ElidedLabel("No file chosen", "muted")
+        self.name = named(QComboBox(editable=True, insertPolicy=QComboBox.InsertPolicy.NoInsert), "Rule")
+        self.name.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.name.addItems(list(dict.fromkeys(["", *self._selected[:1], *list(self._rules)[:_LISTED_RULES]])))
+        self.name.setCompleter(None)  # type: ignore[arg-type]
+        if editor := self.name.lineEdit():
+            editor.setPlaceholderText("A rule to change, or the name of a new one")
+        self.when = ExpressionField("When", lambda text: parse_condition(text or "true", self._context()), self._words)
+        self.then = ExpressionField("Then", lambda text: parse_steps(text, self._context()), self._words)
+        self.remove = QCheckBox(f"Remove the {counted(len(self._selected), 'selected rule')}")
+        self.banner = Banner()
+        self.list = RowList("What the change does", ("Standing", "Kind", "Finding"))
+        self.detail = Paragraph("muted", 500)
+        self.apply = button("Apply", self.accept, "primary")
+        self._lay_out()
+        self.name.currentTextChanged.connect(self._named)
+        self.remove.toggled.connect(self._try)
+        for field in (self.when, self.then):
+            field.editor.textChanged.connect(self._try)
+        self.list.row_changed.connect(lambda number: self.detail.say(self.list.rows[number].text))
+        self._try()
+
+    def stop(self) -> None:
+        if self._task:
+            self._task.cancel()
+
+    def _lay_out(self) -> None:
+        form = QFormLayout()
+        chooser = row(button("Choose Files…", lambda: self._shell.run(self._choose())), self.files, None)
+        form.addRow("Rules from files", chooser)
+        for title, field in (("One rule", self.name), ("When", self.when), ("Then", self.then)):
+            form.addRow(title, field)
+        form.addRow("", self.remove)
+        form.setRowVisible(self.remove, bool(self._selected))
+        layout = QVBoxLayout(self, spacing=theme.GAP)
+        layout.addLayout(form)
+        for widget in (self.banner, self.list, self.detail, row(None, button("Cancel", self.reject), self.apply)):
+            layout.addWidget(widget, int(widget is self.list))
+
+    def _base(self) -> Rule:
+        name = self.name.currentText().strip()
+        return self._rules.get(name) or Rule(name)
+
+    def _context(self) -> Context:
+        return Context.of(self._base())
+
+    def _words(self) -> list[str]:
+        return words(self._project, self._context())
+
+    def _named(self, name: str) -> None:
+        if rule := self._rules.get(name.strip()):
+            self.when.set_text(show(rule.when, Context.of(rule)))
+            self.then.set_text(show_steps(rule.then, Context.of(rule)))
+        self._try()
+
+    async def _choose(self) -> None:
+        patterns = " ".join(f"*{extension}" for each in registry.FORMATS.values() for extension in each.extensions)
+        paths: list[Path] = await self._shell.choose_files("Rules to Try", [f"Rules ({patterns})"], several=True)
+        try:
+            batch = await asyncio.to_thread(read_whole, paths) if paths else None
+        except ProblemsError as error:
+            self._wait(
+                "The files cannot be read.", "error", [Row("error", "Unreadable", "", str(p)) for p in error.problems]
+            )
+            self._batches = []
+            self.files.setText("No file chosen")
+            return
+        if batch:
+            self._batches = [batch]
+            self.files.setText(f"{counted(len(batch.rules), 'rule')} from {', '.join(path.name for path in paths)}")
+            self._try()
+
+    def _proposed(self) -> Project:
+        """Raises ValueError while the typed rule is unfinished, and ProblemsError."""
+        batches, base = list(self._batches), self._base()
+        if base.id:
+            rule = replace(base, when=self.when.parse(self.when.text()), then=self.then.parse(self.then.text()))
+            batches.append(Project(rules=(rule,), sources=tuple(s for s in self._project.sources if s.rule == rule.id)))
+        elif self.when.text().strip() or self.then.text().strip():
+            raise ValueError("it has no name")
+        return changes.changed_project(self._project, batches, self._selected if self.remove.isChecked() else ())
+
+    def _wait(self, text: str, tone: Tone = "info", rows: Sequence[Row] = ()) -> None:
+        self.stop()
+        self.result_of_change = None
+        self.apply.setEnabled(False)
+        self.banner.set_message(text, tone)
+        self.list.set_rows(rows)
+        self.detail.say("")
+
+    def _try(self) -> None:
+        self._wait("Trying the change…")
+        self._task = self._shell.run(self._run())
+
+    async def _run(self) -> None:
+        await asyncio.sleep(_TYPING_PAUSE_S)
+        try:
+            proposed = self._proposed()
+        except ValueError:
+            self.banner.set_message("The rule needs a name, and text without errors.")
+            return
+        except ProblemsError as error:
+            self.banner.set_message(str(error), "error")
+            return
+        if proposed == self._project:
+            self.banner.set_message("Choose files or write a rule. The project stays as it is until you apply.")
+            return
+        shell = self._shell
+        self._show(await changes.dry_run(shell.gate, self._project, proposed, origin_in(shell), shell.settings.timeout))
+
+    def _show(self, result: changes.DryRun) -> None:
+        self.result_of_change = result
+        undecided = [Row("warning", "Undecided", "", each.message) for each in result.undecided]
+        returned = [finding_row(each, "Blocks again") for each in result.returned]
+        self.list.set_rows(undecided + returned + difference_rows(result.findings))
+        self.apply.setEnabled(result.status == "clean")
+        outcomes: dict[str, tuple[str, Tone]] = {
+            "clean": (
+                f"It adds no error, and resolves {counted(len(result.findings.resolved), 'finding')}.",
+                "success",
+            ),
+            "conflicts": (f"It would add {counted(len(result.errors), 'error')}, so it cannot be applied.", "error"),
+            "unverified": ("Whether it adds an error could not be decided, so it cannot be applied.", "warning"),
+        }
+        text, tone = outcomes[result.status]
+        self.banner.set_message(f"{result.extent} {text}", tone)

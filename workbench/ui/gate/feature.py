@@ -1,0 +1,92 @@
+"""Puts the gate's commands and panels into the window. What they need is imported when one is first used."""
+
+import pkgutil
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QWidget
+
+from workbench.ui.gate.accepting import Accepting
+from workbench.ui.results import results_of
+from workbench.ui.results.parts import fill, make_room
+from workbench.ui.shell import Shell
+from workbench.ui.widgets.buttons import action_button
+
+_PANELS = {
+    "baseline": ("Baseline", "baseline_panel:BaselinePanel"),
+    "coverage": ("Coverage", "coverage_panel:CoveragePanel"),
+    "history": ("History", "history_panel:HistoryPanel"),
+}
+
+
+class LazyPanel(QWidget):
+    def __init__(self, build: Callable[[], QWidget]) -> None:
+        super().__init__()
+        self._build = build
+
+    @cached_property
+    def content(self) -> Any:
+        content = self._build()
+        fill(self, content, stretch=content)
+        content.setVisible(True)
+        return content
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.setFocusProxy(self.content)
+
+
+class GateFeature:
+    def __init__(self, shell: Shell) -> None:
+        self._shell = shell
+        self.panels = {name: LazyPanel(self._lazily(target)) for name, (_, target) in _PANELS.items()}
+        self.accepting = Accepting(shell)
+        add = shell.actions.add
+        export = add(
+            "gate.export",
+            "Export…",
+            self._lazily("export_dialog:export"),
+            menu="File",
+            group=40,
+            keys="Ctrl+E",
+            icon="export",
+            tip="Verify, and write the rules that are admitted",
+        )
+        export.setIconText("Export")
+        shell.add_to_toolbar(action_button(export, labelled=True), 90)
+        add("gate.report", "Save Report…", self._lazily("errands:save_report"), menu="File", group=40)
+        add("gate.baseline", "Take Baseline", self._lazily("errands:take_baseline"), menu="Verify", group=30)
+        add("gate.diff", "Compare with Baseline", lambda: self.show("baseline"), menu="Verify", group=30)
+        add("gate.dry_run", "Dry Run…", self._lazily("dry_run_dialog:dry_run"), menu="Verify", group=40)
+        add("gate.audit", "Audit Coverage", lambda: self.show("coverage"), menu="Verify", group=40)
+        for name, title, target, menu in (
+            ("recheck", "Check an Export Against Its Receipt…", "errands:recheck", "Tools"),
+            ("health", "Run Self-Test", "errands:self_test", "Help"),
+        ):
+            add(f"gate.{name}", title, self._lazily(target), menu=menu, needs_project=False)
+        for name, (title, _) in _PANELS.items():
+            shell.add_dock(name, title, self.panels[name], shown=False)
+        results_of(shell).verification.finished.connect(self.recorded)
+
+    def show(self, name: str) -> None:
+        self._shell.show_dock(name, focus=True)
+        make_room(self._shell, name, 0.33)
+
+    def recorded(self) -> None:
+        """The gate has been used: say if its history is in trouble, and list the new runs."""
+
+        async def catch_up() -> None:
+            for warning in await self._shell.gate.flushed():
+                self._shell.notify(f"{warning} Verdicts do not depend on it.", "warning", key="history")
+            if self.panels["history"].isVisible():
+                self.panels["history"].content.refresh()
+
+        self._shell.run(catch_up())
+
+    def _lazily(self, target: str) -> Callable[[], Any]:
+        return lambda: pkgutil.resolve_name(f"workbench.ui.gate.{target}")(self._shell)
+
+
+def install(shell: Shell) -> None:
+    shell.provide(GateFeature(shell))

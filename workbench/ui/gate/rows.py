@@ -1,0 +1,71 @@
+"""The list that all the gate's panels and dialogs show: a standing, a subject and a sentence."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+
+from workbench.model.findings import KINDS, Finding
+from workbench.model.refs import Ref
+from workbench.ui import theme
+from workbench.ui.document import Document
+from workbench.ui.results.table import Cell, Table
+
+if TYPE_CHECKING:
+    from workbench.gate.expectations import Difference
+
+_ICONS = {"success": "check-circle", "muted": "minus-circle-outline", "accent": "lightbulb-on-outline"}
+
+
+class Row(Struct, frozen=True, gc=False):
+    tone: str  # A severity, "success", "muted" or "accent".
+    standing: str
+    subject: str
+    text: str
+    refs: tuple[Ref, ...] = ()
+    item: Any = None
+
+
+class RowList(Table):
+    def __init__(self, name: str, headers: Sequence[str], document: Document | None = None) -> None:
+        """With a document, choosing a row goes to its elements."""
+        self.rows: Sequence[Row] = ()
+        super().__init__(name, self._cell, headers)
+        if document:
+            self.row_changed.connect(lambda row: self.rows[row].refs and document.reveal(self.rows[row].refs))
+
+    @property
+    def current(self) -> Row | None:
+        return self.rows[self.current_row] if 0 <= self.current_row < len(self.rows) else None
+
+    def set_rows(self, rows: Sequence[Row]) -> None:
+        self.rows = rows
+        self.set_row_count(len(rows))
+        self.fit_column(0, [row.standing for row in rows[:500]], theme.ICON + theme.GAP)
+        self.fit_column(1, [row.subject for row in rows[:500]], most=280)
+
+    def _cell(self, number: int, column: int) -> Cell:
+        row = self.rows[number]
+        if column:
+            return Cell(row.subject if column == 1 else row.text)
+        name = {**theme.SEVERITY_ICONS, **_ICONS}[row.tone]  # type: ignore[dict-item]
+        return Cell(row.standing, theme.icon(name, row.tone))
+
+
+def finding_row(finding: Finding, standing: str, tone: str = "") -> Row:
+    refs = (*finding.elements, *(Ref("rule", rule) for rule in finding.rules[:50]))
+    return Row(
+        tone or ("info" if finding.accepted else finding.severity),
+        standing,
+        KINDS[finding.kind].title,
+        finding.message,
+        refs,
+    )
+
+
+def difference_rows(change: "Difference") -> list[Row]:
+    return [
+        *(finding_row(each, "New") for each in sorted(change.new, key=lambda each: not each.blocks)),
+        *(Row("success", "Resolved", KINDS[each.kind].title, each.message) for each in change.resolved),
+        *(finding_row(each, "Known", "muted") for each in change.known),
+    ]
