@@ -7,12 +7,12 @@ from msgspec import Struct
 
 from workbench.model.events import Trigger
 from workbench.model.expressions import TRUE, Expr, Value, Var
-from workbench.model.steps import Await, Branch, Delay, Invoke, Step, Stop, While, Write
+from workbench.model.steps import Await, Branch, Delay, Invoke, Step, Stop, While, Write, flatten
 
 VariableType: TypeAlias = Literal["any", "boolean", "enumeration", "integer", "number", "text", "clock", "parameter"]
 RunMode: TypeAlias = Literal["single", "restart", "queued", "parallel"]
 
-_FLOW_STEPS = frozenset({Await, Branch, Delay, Stop, While})
+_FLOW_STEPS = frozenset({Await, Delay, Stop, While})
 
 
 class Agent(Struct, frozen=True, order=True, gc=False):
@@ -54,9 +54,18 @@ class Rule(Struct, frozen=True, gc=False):
     gaps: tuple[Gap, ...] = ()
 
     @property
+    def title(self) -> str:
+        """What to call it in a sentence. Home Assistant's editor makes up ids that are only digits."""
+        generated = self.id.isdigit() or (len(self.id) >= 32 and not self.id.strip("0123456789abcdef-"))
+        return self.description if generated and self.description else self.id
+
+    @property
     def is_automation(self) -> bool:
-        """Whether it runs over time or by cases, and not as one guarded set of writes."""
-        return bool(self.on or self.gaps) or not self.enabled or not _FLOW_STEPS.isdisjoint(map(type, self.then))
+        """Whether it runs on events or over time, and not at one instant whenever its condition holds."""
+        if self.on or self.gaps or not self.enabled:
+            return True
+        kinds = set(map(type, self.then))
+        return not _FLOW_STEPS.isdisjoint(map(type, flatten(self.then)) if Branch in kinds else kinds)
 
 
 class Variable(Struct, frozen=True):

@@ -1,0 +1,134 @@
+"""Puts questions about rules to `maude/conflicts.maude`."""
+
+from fractions import Fraction
+from itertools import count
+
+from workbench.engine.candidates import Candidates
+from workbench.engine.encoding import Encoder, bindings_in, domains_term, nest, rational, term_of
+from workbench.engine.interpreter import Tree, evaluate, items
+from workbench.model.expressions import Compare, Value, number, walk
+from workbench.model.jurisdictions import EU, EU_MEMBERS
+from workbench.model.plain import Argument, Call, Granted, PlainStep
+from workbench.model.rules import Variable
+from workbench.model.steps import Approval, Branch
+from workbench.workers.conflicts import Answer, Examine, Hit, Outline, Question, numbered
+
+
+class RuleEncoder(Encoder):
+    """Also encodes the steps that change no variable. Calls and arms are numbered in reading order."""
+
+    def rule(self, rule: Outline) -> str:
+        self._calls, self._arms = count(), count()
+        return f"rule({self.expression(rule.when)},{self.steps(rule.then)},{rule.priority},{rule.authority})"
+
+    def step(self, step: PlainStep) -> str:
+        if isinstance(step, Argument):
+            return f"argument({self.index(step.key)},{self.value(step.value)})"
+        if isinstance(step, Granted):
+            return f"grant({self.index(step.capability)},{self.value(Value('text', step.shape))})"
+        if isinstance(step, Call):
+            impact = "highImpact" if step.high_impact else "ordinary"
+            return f"call({next(self._calls)},{impact},{self.place(step.jurisdiction)})"
+        if isinstance(step, Branch):
+            first, second = next(self._arms), next(self._arms)
+            then, otherwise = self.steps(step.then), self.steps(step.otherwise)
+            return f"branch({self.expression(step.condition)},seq(arm({first}),{then}),seq(arm({second}),{otherwise}))"
+        return "approval" if isinstance(step, Approval) else super().step(step)
+
+    def place(self, code: str) -> str:
+        serial = self.value(Value("jurisdiction", code)).removeprefix("t")
+        return "eu" if code == EU else ("member" if code in EU_MEMBERS else "country") + serial
+
+
+def examine(job: Examine) -> list[Answer]:
+    return [_Inquiry(question, job.jurisdictions).answer() for question in job.questions]
+
+
+class _Inquiry:
+    def __init__(self, question: Question, jurisdictions: tuple[str, ...] | None) -> None:
+        declarations = {each.var: each for each in question.declarations}
+        self.encoder = encoder = RuleEncoder(declarations)
+        for position in range(question.variables):
+            encoder.index(numbered(position))
+        candidates = Candidates(declarations, tell_copies_apart=True)
+        for rule in question.rules:
+            candidates.add_condition(rule.when)
+            candidates.add_steps(rule.then)
+        self.domains = {encoder.index(var): candidates.terms(var, encoder) for var in candidates.read}
+        if question.kind == "overlap":
+            arguments = [encoder.expression(rule.when) for rule in question.rules]
+        else:
+            arguments = [encoder.rule(rule) for rule in question.rules]
+        if question.kind == "alone":
+            allowed = nest("places", [encoder.place(code) for code in jurisdictions or ()], "nowhere")
+            levels = nest("oneOf", [encoder.value(level) for level in _authority_levels(question)], "noValue")
+            arguments += ["anywhere" if jurisdictions is None else allowed, str(question.authority_at or 0), levels]
+        self.claims = f"{question.kind}({','.join(arguments)})"
+
+    def answer(self) -> Answer:
+        hits: dict[Tree, Hit] = {}
+        for verdict, label, cases in self._decide(self.domains):
+            if label not in hits or not hits[label].certain:
+                hit = self._settle(verdict, label, items(cases, "cases", "noCase"))
+                if hit:
+                    hits[label] = hit
+        return tuple(hits.values())
+
+    def _decide(self, domains: dict[int, list[str]]) -> tuple[Tree, ...]:
+        return items(evaluate(f"decide({self.claims},{domains_term(domains.items())})"), "claims", "nothing")
+
+    def _settle(self, verdict: str, label: Tree, cases: tuple[Tree, ...]) -> Hit | None:
+        """A claim is `shown` by one case that is possible, and `refuted` stands if none is."""
+        hit = Hit(label[1], label[2] == "second", rational(label[3]))
+        undecided = False
+        for case in cases:
+            if _has_unknowns(case):
+                case = self._made_concrete(verdict, label, case)
+            if case == "undecided":
+                undecided = True
+            elif case is not None:
+                return self._with_example(hit, case) if verdict == "shown" else None
+        if undecided:
+            return Hit(hit.topic, hit.by_second, hit.subject, certain=False)
+        return hit if verdict == "refuted" else None
+
+    def _made_concrete(self, verdict: str, label: Tree, case: Tree) -> Tree:
+        """Z3 proposes amounts, and Maude confirms the claim with them."""
+        from workbench.engine import smt
+
+        chosen = dict(bindings_in(case[3]))
+        unknowns = {
+            index: self.encoder.declarations.get(numbered(index), Variable(numbered(index)))
+            for index, value in chosen.items()
+            if isinstance(value[-1], tuple)
+        }
+        try:
+            amounts = smt.solve(case[1], unknowns)
+        except smt.UndecidableError:
+            return "undecided"
+        if amounts is None or verdict == "refuted":
+            return None if amounts is None else case
+        fixed = {index: [term_of(value)] for index, value in chosen.items()}
+        for index, amount in amounts.items():
+            value = Value("real", Fraction(amount)) if chosen[index][0] == "r" else number(amount)
+            fixed[index] = [self.encoder.value(value)]
+        confirmed = (cases for _, again, cases in self._decide(self.domains | fixed) if again == label)
+        return next((each for each in confirmed if each[0] == "case" and not _has_unknowns(each)), "undecided")
+
+    def _with_example(self, hit: Hit, case: Tree) -> Hit:
+        decode = self.encoder.decode
+        values = tuple(decode(value) for _, value in bindings_in(case[2]))
+        witness = tuple((index, decode(value)) for index, value in reversed(bindings_in(case[3])))
+        return Hit(hit.topic, hit.by_second, hit.subject, values, witness)
+
+
+def _has_unknowns(case: Tree) -> bool:
+    return any(isinstance(value[-1], tuple) for _, value in bindings_in(case[3]))
+
+
+def _authority_levels(question: Question) -> list[Value]:
+    if question.authority_at is None:
+        return []
+    level = numbered(question.authority_at)
+    tested = [node.right for node in walk(question.rules[0].when) if isinstance(node, Compare) and node.left == level]
+    return list(dict.fromkeys([number(0), *(each for each in tested if isinstance(each, Value))]))

@@ -1,0 +1,89 @@
+"""The Maude interpreter of this process: loading specifications, and reducing terms to plain data."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeAlias
+
+import maude
+
+from workbench.paths import SPECIFICATIONS
+from workbench.workers.jobs import WorkerError
+
+# A constant or numeral is its text; an application is its operator followed by its arguments.
+Tree: TypeAlias = Any
+
+_TOKEN = re.compile(r"[^\s(),]+\(?|\)")
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+_PREFIX_FORM = maude.PRINT_NUMBER | maude.PRINT_RAT | maude.PRINT_FLAT
+
+
+@cache
+def start() -> None:
+    maude.init(advise=False)
+
+
+@contextmanager
+def diagnostics() -> Iterator[list[str]]:
+    """Collects Maude's warnings, which go to the C-level standard error. The list is filled when the block ends."""
+    lines: list[str] = []
+    saved = os.dup(2)
+    with tempfile.TemporaryFile() as capture:
+        os.dup2(capture.fileno(), 2)
+        try:
+            yield lines
+        finally:
+            os.dup2(saved, 2)
+            os.close(saved)
+            capture.seek(0)
+            lines += _COLOUR.sub("", capture.read().decode(errors="replace")).splitlines()
+
+
+@cache
+def specification(topic: str = "conflicts") -> Any:
+    """The module TOPIC of `maude/topic.maude`. That of the conflicts includes the values, expressions and steps."""
+    start()
+    with diagnostics() as complaints:
+        maude.load(str(SPECIFICATIONS / f"{topic}.maude"))
+        module = maude.getModule(topic.upper())
+        # The grammar and the equations are compiled on first use.
+        first = module and module.parseTerm("true and true")
+    # Maude keeps a module from which it has dropped a broken equation, and that would give wrong answers.
+    if complaints or not first:
+        raise WorkerError("missing_engine", f"The specification {topic}.maude does not load: {' '.join(complaints)}")
+    first.reduce()
+    return module
+
+
+def evaluate(term: str, topic: str = "conflicts") -> Tree:
+    """The normal form of a term in prefix notation."""
+    parsed = specification(topic).parseTerm(term)
+    if parsed is None:
+        raise WorkerError("crash", "Maude could not parse a question.")
+    parsed.reduce()
+    return tree_of(parsed)
+
+
+def tree_of(term: Any) -> Tree:
+    parents: list[list[Tree]] = []
+    current: list[Tree] = []
+    for token in _TOKEN.findall(term.prettyPrint(_PREFIX_FORM)):
+        if token == ")":
+            finished, current = tuple(current), parents.pop()
+            current.append(finished)
+        elif token[-1] == "(":
+            parents.append(current)
+            current = [token[:-1]]
+        else:
+            current.append(token)
+    return current[0]
+
+
+def items(tree: Tree, operator: str, identity: str) -> tuple[Tree, ...]:
+    """The members of a list that is built with an associative operator."""
+    if tree == identity:
+        return ()
+    return tuple(tree[1:]) if tree[0] == operator else (tree,)

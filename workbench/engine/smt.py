@@ -1,0 +1,71 @@
+"""Decides, with Z3, what Maude leaves of a condition over unknown amounts."""
+
+import operator
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Any
+
+import z3
+
+from workbench.engine.candidates import limits_of
+from workbench.engine.interpreter import Tree
+from workbench.model.expressions import Number
+from workbench.model.rules import Variable
+
+_EFFORT = 2_000_000  # Z3's own measure of work, so that the answer does not depend on the machine's load.
+_OPERATORS = {
+    "sum": operator.add,
+    "difference": operator.sub,
+    "product": operator.mul,
+    "quotient": operator.truediv,
+    "both": z3.And,
+    "either": z3.Or,
+    "neg": z3.Not,
+    "whole": z3.IsInt,
+    "positive": lambda amount: amount > 0,
+    "nonnegative": lambda amount: amount >= 0,
+    "zero": lambda amount: amount == 0,
+}
+
+
+class UndecidableError(Exception):
+    """Z3 gave up, or its only solution is irrational."""
+
+
+def solve(formula: Tree, unknowns: Mapping[int, Variable]) -> dict[int, Number] | None:
+    """Amounts for which the formula holds, whole ones if that is possible, or None if there are none."""
+    solver = z3.SimpleSolver()
+    solver.set("rlimit", _EFFORT)
+    amounts = {index: z3.Real(f"x{index}") for index in unknowns}
+    solver.add(_translate(formula, amounts))
+    for index, declared in unknowns.items():
+        low, high = limits_of(declared)
+        solver.add([amounts[index] >= z3.RealVal(str(low))] if low is not None else [])
+        solver.add([amounts[index] <= z3.RealVal(str(high))] if high is not None else [])
+        solver.add([z3.IsInt(amounts[index])] if declared.type == "integer" else [])
+    outcome = solver.check()
+    if outcome == z3.unsat:
+        return None
+    solution = _solution(solver, amounts) if outcome == z3.sat else None
+    if solution is None or any(amount.denominator != 1 for amount in solution.values()):
+        solver.add([z3.IsInt(amount) for amount in amounts.values()])
+        solution = (_solution(solver, amounts) if solver.check() == z3.sat else None) or solution
+    if solution is None:
+        raise UndecidableError
+    return solution
+
+
+def _solution(solver: Any, amounts: Mapping[int, Any]) -> dict[int, Number] | None:
+    model = solver.model()
+    found = {index: model.eval(amount, model_completion=True) for index, amount in amounts.items()}
+    if not all(map(z3.is_rational_value, found.values())):
+        return None
+    return {index: Fraction(each.numerator_as_long(), each.denominator_as_long()) for index, each in found.items()}
+
+
+def _translate(tree: Tree, amounts: Mapping[int, Any]) -> Any:
+    if isinstance(tree, str):
+        return z3.BoolVal(tree == "yes") if tree in ("yes", "no") else z3.RealVal(tree)
+    if tree[0] == "x":
+        return amounts[int(tree[1])]
+    return _OPERATORS[tree[0]](*(_translate(part, amounts) for part in tree[1:]))

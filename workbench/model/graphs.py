@@ -1,0 +1,32 @@
+"""The one graph algorithm that verification needs. Importing networkx for it would double a small run's time."""
+
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import TypeVar
+
+Node = TypeVar("Node", bound=Hashable)
+
+
+def strong_components(roots: Iterable[Node], successors: Callable[[Node], Iterable[Node]]) -> Iterator[list[Node]]:
+    """Those that the roots reach, each before any that leads to it. It is path-based and uses no recursion."""
+    depth: dict[Node, int] = {}  # Of a node on the stack; -1 once its component is complete.
+    stack: list[Node] = []
+    boundaries: list[int] = []
+    calls: list[tuple[Node | None, Iterator[Node]]] = [(None, iter(roots))]
+    while calls:
+        caller, pending = calls[-1]
+        for node in pending:
+            if node not in depth:
+                depth[node] = len(stack)
+                boundaries.append(len(stack))
+                stack.append(node)
+                calls.append((node, iter(successors(node))))
+                break
+            while depth[node] >= 0 and depth[node] < boundaries[-1]:
+                boundaries.pop()
+        else:
+            calls.pop()
+            if calls and caller is not None and boundaries[-1] == depth[caller]:
+                start = boundaries.pop()
+                component, stack[start:] = stack[start:], []
+                depth.update(dict.fromkeys(component, -1))
+                yield component

@@ -1,0 +1,221 @@
+"""The plain form of conditions and steps, which is what the engine takes.
+
+Predicates, state tests and unknowns become tests of variables; grants and physical effects become writes.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TypeAlias
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from workbench.model.expressions import (
+    TRUE,
+    And,
+    Arithmetic,
+    Compare,
+    Expr,
+    InState,
+    Not,
+    Or,
+    Predicate,
+    Unknown,
+    Value,
+    Var,
+    all_of,
+    number,
+)
+from workbench.model.machines import TOP, Hierarchy
+from workbench.model.project import Project
+from workbench.model.rules import Agent, Effect, Variable
+from workbench.model.steps import HIGH_IMPACT, Approval, Branch, Grant, Invoke, Raise, Step, ToolCall, Write
+
+
+class Drift(Struct, frozen=True, gc=False):
+    """A reading is pushed up or down, to whatever value `outcome` has."""
+
+    target: Var
+    outcome: Var
+    rises: bool
+
+
+class Argument(Struct, frozen=True, gc=False):
+    key: Var  # One key of one tool of one agent.
+    value: Value
+
+
+class Call(Struct, frozen=True, gc=False):
+    high_impact: bool
+    jurisdiction: str
+
+
+class Granted(Struct, frozen=True, gc=False):
+    capability: Var
+    shape: str
+
+
+PlainStep: TypeAlias = Step | Drift | Argument | Call | Granted
+Namer: TypeAlias = Callable[[Var], Var]
+
+_ZERO = Value("integer", 0)
+
+
+def is_numeric(expression: Expr, declarations: Mapping[Var, Variable]) -> bool:
+    """Whether it is a number whose spelling does not count, because it is computed or declared."""
+    if isinstance(expression, Var):
+        return expression in declarations and declarations[expression].is_numeric
+    return isinstance(expression, Arithmetic)
+
+
+def region_variable(machine: str, state: str) -> Var:
+    """It holds the id of the state's active child, and is unset while the state is inactive."""
+    return Var("state", machine, state)
+
+
+def flatten_plain(steps: Sequence[PlainStep]) -> Iterator[PlainStep]:
+    for step in steps:
+        yield step
+        if isinstance(step, Branch):
+            yield from flatten_plain(step.then + step.otherwise)
+
+
+def branch(condition: Expr, then: Sequence[PlainStep], otherwise: Sequence[PlainStep] = ()) -> Branch:
+    return Branch(condition, tuple(then), tuple(otherwise))  # type: ignore[arg-type]
+
+
+class Vocabulary:
+    """What a valid project declares, for putting its parts in plain form."""
+
+    def __init__(self, project: Project) -> None:
+        self.declarations = {each.var: each for each in project.variables}
+        self.constants = {
+            each.var: number(each.initial.data)
+            for each in project.variables
+            if each.type == "parameter" and each.initial is not None
+        }
+        self.hierarchies = {machine.id: Hierarchy(machine) for machine in project.machines}
+        self.effects: dict[Var | Invoke, list[Effect]] = defaultdict(list)
+        for effect in project.effects:
+            cause = effect.cause
+            self.effects[cause.target if isinstance(cause, Write) else Invoke(cause.thing, cause.command)].append(
+                effect
+            )
+
+    def in_state(self, machine: str, state: str) -> list[tuple[Var, Value]]:
+        """The values that the region variables have while the state is active, innermost first."""
+        hierarchy, tests = self.hierarchies[machine], []
+        for child, parent in zip((state, *hierarchy.ancestors(state)), hierarchy.ancestors(state), strict=False):
+            if not hierarchy.is_parallel(parent):
+                region = region_variable(machine, parent)
+                if region not in self.declarations:
+                    children = tuple(each.id for each in hierarchy.children(parent))
+                    initial = Value("text", children[0]) if parent == TOP else None
+                    self.declarations[region] = Variable(region, "enumeration", children, initial=initial)
+                tests.append((region, Value("text", child)))
+        return tests
+
+
+class Plain:
+    """Rewrites the parts of one rule, transition or property. `name` may rename every variable on the way."""
+
+    __slots__ = ("agent", "name", "owner", "physical", "unknowns", "vocabulary")
+
+    def __init__(
+        self, vocabulary: Vocabulary, owner: str, agent: Agent | None = None, name: Namer = lambda var: var
+    ) -> None:
+        self.vocabulary = vocabulary
+        self.owner = owner
+        self.agent = agent
+        self.name = name
+        self.physical: tuple[Var, ...] = ()  # What physical effects write.
+        self.unknowns: tuple[str, ...] = ()
+
+    def condition(self, condition: Expr) -> Expr:
+        if isinstance(condition, Compare):
+            return Compare(condition.operator, self.value(condition.left), self.value(condition.right))
+        if isinstance(condition, And | Or):
+            return type(condition)(tuple(map(self.condition, condition.operands)))
+        if isinstance(condition, Not):
+            return Not(self.condition(condition.operand))
+        if isinstance(condition, Predicate):
+            return self.condition(condition.meaning)
+        if isinstance(condition, InState):
+            tests = self.vocabulary.in_state(condition.machine, condition.state)
+            return all_of(Compare("==", self.name(region), child) for region, child in tests)
+        return condition if isinstance(condition, Value) else Compare("==", self.value(condition), TRUE)
+
+    def value(self, value: Expr, target: Var | None = None) -> Expr:
+        if isinstance(value, Var):
+            constants = self.vocabulary.constants
+            return constants[value] if constants and value in constants else self.name(value)
+        if isinstance(value, Arithmetic):
+            return Arithmetic(value.operator, self.value(value.left), self.value(value.right))
+        if isinstance(value, Unknown):
+            self.unknowns += (value.text,)
+            like = self.vocabulary.declarations.get(target) if target else None
+            return self._outcome(f"{target.name} := {value.text}" if target and like else value.text, like)
+        return value
+
+    def steps(self, steps: Sequence[Step]) -> tuple[PlainStep, ...]:
+        plain: list[PlainStep] = []
+        for position, step in enumerate(steps):
+            if isinstance(step, Write):
+                if self.vocabulary.effects and not _written_in(steps[position + 1 :], step.target):
+                    plain += self._effects_of_write(step, ())
+                plain.append(Write(self.name(step.target), self.value(step.value, step.target)))
+            elif isinstance(step, Branch):
+                plain.append(branch(self.condition(step.condition), self.steps(step.then), self.steps(step.otherwise)))
+            elif isinstance(step, Invoke):
+                for effect in self.vocabulary.effects.get(Invoke(step.thing, step.command), ()):
+                    plain += self._effect(effect, ())
+            elif isinstance(step, Approval | Raise):
+                plain.append(step)
+            elif isinstance(step, Grant) and self.agent:
+                capability = self.name(Var("capability", self.agent.tenant, step.capability))
+                plain += (Write(capability, TRUE), Granted(capability, step.shape))
+            elif isinstance(step, ToolCall):
+                plain.append(Call(step.capability == HIGH_IMPACT, step.jurisdiction))
+                caller = f"{self.agent!r} {step.tool!r}"
+                plain += [
+                    Argument(self.name(Var("hidden", caller, f"{step.tool}({key})")), value)
+                    for key, value in step.arguments
+                ]
+        return tuple(plain)
+
+    def _effects_of_write(self, write: Write, causes: tuple[Effect, ...]) -> Iterator[PlainStep]:
+        """A lamp that is already on adds no light, so an effect follows only from a change."""
+        for effect in self.vocabulary.effects.get(write.target, ()):
+            assert isinstance(effect.cause, Write)
+            wanted = effect.cause.value
+            spelled_alike = not is_numeric(write.target, self.vocabulary.declarations)
+            certain = isinstance(write.value, Value) and spelled_alike
+            if effect in causes or (certain and write.value != wanted):
+                continue
+            tests: list[Expr] = [Not(Compare("==", write.target, wanted))]
+            if not certain:
+                written = write.value if spelled_alike else Arithmetic("+", write.value, _ZERO)
+                tests.append(Compare("==", written, wanted))
+            yield branch(self.condition(all_of(tests)), self._effect(effect, causes))
+
+    def _effect(self, effect: Effect, causes: tuple[Effect, ...]) -> list[PlainStep]:
+        target = self.name(effect.target)
+        self.physical += (target,)
+        if effect.value is not None and effect.change == "sets":
+            further = self._effects_of_write(Write(effect.target, effect.value), (*causes, effect))
+            return [*further, Write(target, effect.value)]
+        reading = self.vocabulary.declarations.get(effect.target, Variable(effect.target))
+        like = replace(reading, type="integer" if reading.type == "integer" else "number", initial=_ZERO)
+        outcome = self._outcome(f"new {effect.target.owner} {effect.target.name}", like)
+        return [Drift(target, outcome, effect.change == "raises")]
+
+    def _outcome(self, text: str, like: Variable | None) -> Var:
+        outcome = Var("hidden", self.owner, text)
+        if like:
+            kind = "number" if like.type == "clock" else like.type
+            self.vocabulary.declarations[outcome] = replace(like, var=outcome, type=kind, input=False)
+        return self.name(outcome)
+
+
+def _written_in(steps: Sequence[Step], target: Var) -> bool:
+    return any(isinstance(step, Write) and step.target == target for step in steps)
