@@ -66,13 +66,14 @@ class InlineField(QFrame):
     def dismiss(self) -> None:
         if self.is_open:
             self.is_open = False
-            if self.field.editor.hasFocus():
+            if self.window().focusWidget() is self.field.editor:
                 self._view.setFocus()
             self.hide()
             self.deleteLater()
 
     def _left(self) -> None:
-        if not self.field.edited:
+        # Going to another window is no reason to close.
+        if not self.field.edited and self.window().focusWidget() is not self.field.editor:
             self.dismiss()
 
     def _commit(self, result: tuple[Project, Iterable[Ref]]) -> None:
