@@ -67,7 +67,7 @@ class Channel:
 def _explain(error: WorkerError, timeout: float) -> str:
     if error.reason == "timeout":
         return f"The time limit of {timeout:g} s was reached."
-    if error.reason == "crash":
+    if error.reason == "crash" and "ended" in error.message:
         return f"{error.message} Equations that recurse without end are the usual cause."
     return error.message
 

@@ -14,6 +14,7 @@ MAX_BOUND = 2**31 - 1
 
 _BOUNDS = re.compile(r"\s*\[\s*(\d+|unbounded)?\s*(?:,\s*(\d+|unbounded)\s*)?\]")
 _MODULE = re.compile(r"\s*in\s+(\S+)\s+:(?=\s|$)")
+_VERBATIM_MODULE = re.compile(r"((?:[a-z-]+\s+)+?(?:\[[\d\s,]*\]\s*)?)in\s+(\S+)\s+:(?=\s)")
 _FOLD = re.compile(r"\{\s*fold\s*\}\s*(?=smt-search)")
 _WORD = re.compile(r"[^\s(\[{]*")
 _LOGIC = re.compile(r"\susing\s+(\S+)$")
@@ -75,7 +76,8 @@ def parse(text: str) -> Command:
             raise ConsoleError("unsupported", f"Only these settings can be changed: {', '.join(_SETTINGS)}.")
         return Setting(text)
     if word in VERBATIM:
-        return Verbatim(text)
+        named = _VERBATIM_MODULE.match(text)
+        return Verbatim(named[1] + text[named.end() :], module=named[2]) if named else Verbatim(text)
     if word in _REACHES_OUTSIDE:
         raise ConsoleError("unsupported", f"{word} is off, because it can reach files, processes or sockets.")
     near = difflib.get_close_matches(word.lower(), sorted(COMMANDS | {"load"}), n=1)

@@ -9,7 +9,6 @@ from workbench.workers.console_results import (
     Result,
     Searched,
     Solution,
-    SymbolicSolution,
     Visit,
     Walk,
 )
@@ -48,6 +47,8 @@ def graph_text(searched: Searched) -> str:
         origin = "" if node.parent is None else f"  (from {_title(searched, node.parent)} by {node.via})"
         cover = "" if node.folded_into is None else f"  (folded into {_title(searched, node.folded_into)})"
         lines.append(node.text.replace("\n", " || ") + origin + cover)
+    if not lines:
+        return "The search left no states."
     if searched.states is None or searched.states > len(lines):
         lines.append(f"Only these {len(lines)} states of the search are kept.")
     return "\n".join(lines)
@@ -93,7 +94,9 @@ def _body(result: Result) -> str:
 
 
 def _search_text(searched: Searched) -> str:
-    blocks = [_solution_text(number, solution) for number, solution in enumerate(searched.solutions, 1)]
+    blocks = [
+        _solution_text(number, solution, searched.symbolic) for number, solution in enumerate(searched.solutions, 1)
+    ]
     ending = [ending_text(searched), *(f"  {gap}" for gap in searched.gaps)]
     if searched.ending != "interrupted":
         states = "" if searched.states is None else f"states: {searched.states}  "
@@ -101,11 +104,11 @@ def _search_text(searched: Searched) -> str:
     return "\n\n".join((*blocks, "\n".join(ending)))
 
 
-def _solution_text(number: int, solution: Solution) -> str:
+def _solution_text(number: int, solution: Solution, symbolic: bool) -> str:
     heading = f"Solution {number} (state {solution.state})"
-    if not isinstance(solution, SymbolicSolution):
+    if not symbolic:
         return f"{heading}\n{_bindings(solution.substitution, '{} --> {}', 'empty substitution')}"
-    last = solution.path[-1]
+    last = solution.own_path[-1]
     parts = {
         "Symbolic state": f" {last.symbolic_term}",
         "Constraint": f" {constraint_text(last)}",

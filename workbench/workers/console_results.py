@@ -66,11 +66,8 @@ class Visit(Struct, frozen=True, gc=False):
 class Solution(Struct, frozen=True, gc=False):
     state: int
     substitution: dict[str, str]
-
-
-class SymbolicSolution(Solution, frozen=True, gc=False):
-    assignment: dict[str, str]  # Values for the variables of the query that lead to this solution.
-    path: tuple[Visit, ...]
+    own_path: tuple[Visit, ...] = ()  # Where the shared visits do not tell it. Use `Searched.path`.
+    assignment: dict[str, str] = {}  # In a symbolic search, values for the variables of the query that lead here.
 
 
 class Searched(Result, frozen=True):
@@ -89,12 +86,9 @@ class Searched(Result, frozen=True):
         return self.ending == "exhausted"
 
     def path(self, solution: Solution) -> tuple[Visit, ...]:
-        if isinstance(solution, SymbolicSolution):
-            return solution.path
-        return self.path_to(solution.state)
-
-    def path_to(self, state: int) -> tuple[Visit, ...]:
-        steps = [self.visits[state]]
+        if solution.own_path:
+            return solution.own_path
+        steps = [self.visits[solution.state]]
         while (parent := steps[-1].parent) is not None:
             steps.append(self.visits[parent])
         return tuple(reversed(steps))

@@ -1,0 +1,96 @@
+"""Answers the console's questions."""
+
+import importlib
+import time
+
+from msgspec.structs import replace
+
+from workbench.engine import interpreter
+from workbench.engine.console import plain_search, terms
+from workbench.engine.console.modules import Library, Module, diagnostics_in, everything_printed, feed_safely
+from workbench.workers.console import Check, ConsoleJob, Evaluate, Inspect, PathTo, Question, Search, Verbatim
+from workbench.workers.console_results import Checked, ConsoleError, Printed, Reduced, Result, Searched
+
+_library = Library()
+
+
+def answer(job: ConsoleJob) -> Result | ConsoleError:
+    _library.catch_up(job.program)
+    question = job.question
+    if isinstance(question, Inspect):
+        if _library.has_smt:
+            # While the first query is being typed.
+            importlib.import_module("workbench.engine.console.symbolic_search")
+        return Result(warnings=tuple(each for said in _library.said[question.first : question.end] for each in said))
+    try:
+        with interpreter.diagnostics() as lines:
+            result = _answer(question)
+    except ConsoleError as error:
+        return error
+    except RecursionError:
+        return ConsoleError("limit", "A term is nested too deeply for a symbolic search.")
+    return replace(result, warnings=tuple(dict.fromkeys(diagnostics_in(lines))))
+
+
+def _answer(question: Question) -> Result:
+    if isinstance(question, Check):
+        return _check(question)
+    module = _library.module(question.module)
+    match question:
+        case Evaluate():
+            return _evaluate(module, question)
+        case Search():
+            return _search(module, question)
+        case PathTo():
+            return plain_search.path_to(module, question)
+        case Verbatim(text):
+            feed_safely(f"select {module} .")
+            with everything_printed() as lines:
+                feed_safely(f"{text} .")
+            return _printed(lines)
+    return Result()
+
+
+def _printed(lines: list[str]) -> Printed:
+    start = next((at for at, line in enumerate(lines) if line.startswith("Warning: ")), len(lines))
+    said = tuple(diagnostics_in(lines[start:]))
+    if any(each.severity == "error" for each in said):
+        unknown = said[0].message.startswith("no module")
+        raise ConsoleError("unknown_module" if unknown else "parse_error", "Maude refused the command.", said)
+    return Printed("\n".join(line for line in lines if not line.startswith("=" * 20)))
+
+
+def _evaluate(module: Module, question: Evaluate) -> Reduced:
+    term = terms.parse(module, question.term)
+    if question.how == "reduce" or question.bound == 0:
+        rewrites = term.reduce()
+    else:
+        rewrite = term.rewrite if question.how == "rewrite" else term.frewrite
+        rewrites = rewrite(-1 if question.bound is None else question.bound)
+    return Reduced(str(term), str(term.getSort()), rewrites)
+
+
+def _search(module: Module, question: Search) -> Searched:
+    search = plain_search.search
+    if question.symbolic:
+        # Plain modules need not wait for the polyhedra to be imported.
+        from workbench.engine.console.symbolic_search import search
+    began = time.process_time()
+    return replace(search(module, question), depth_bound=question.max_depth, seconds=time.process_time() - began)
+
+
+def _check(question: Check) -> Checked:
+    """A formula that the module cannot read may still be plain arithmetic."""
+    from workbench.engine.console import solver
+    from workbench.engine.console.signature import Signature, UnreadableError
+
+    module = _library.module(question.module)
+    sort = module.findSort("Boolean")
+    if sort is None or terms.attempt(module, question.formula, sort.kind()) is None:
+        module = _library.module("REAL-INTEGER")
+    term = terms.parse(module, question.formula, module.findSort("Boolean").kind())
+    term.reduce()
+    try:
+        return solver.check(Signature(module).formula_of(term))
+    except UnreadableError as error:
+        raise ConsoleError("unsupported", str(error)) from None

@@ -1,0 +1,29 @@
+"""What a symbolic search needs of sets of values. The dimensions of a set have positions and no names."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any, Protocol, TypeAlias
+
+from workbench.engine.console.formulas import Formula, Step, Valuation, Variable
+
+Region: TypeAlias = Any
+
+
+class Domain(Protocol):
+    """Any method may raise NeedsSolverError, and then changes nothing."""
+
+    everything: Region  # The one set that has no dimensions and is not empty.
+
+    def image(self, region: Region, step: Step) -> Region | None:
+        """The values of the step's outputs, with all else eliminated. None if there are none."""
+
+    def meets(self, region: Region, step: Step) -> bool:
+        """False if the step's guard holds nowhere in the region."""
+
+    def fold(self, key: Hashable, region: Region, number: int) -> tuple[Region | None, int | None]:
+        """What is new among the regions under this key, which is then kept; or None and the number of a cover."""
+
+    def formula(self, region: Region, variables: Sequence[Variable]) -> Formula:
+        """The region, with these names for its dimensions."""
+
+    def witness(self, regions: Sequence[Region], steps: Sequence[Step]) -> list[Valuation] | None:
+        """Values for the variables of each step of a path, given the region before it. None if none were found."""

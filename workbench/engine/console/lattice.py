@@ -1,0 +1,96 @@
+"""Integers in polyhedra. A zone stands for its points that are whole in the integer dimensions.
+
+Dropping such a dimension can add points (the shadow of y = 2x has odd y too), so each drop is checked to be exact.
+"""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from math import ceil, floor
+
+from workbench.engine.console.formulas import NeedsSolverError, Sort
+from workbench.engine.console.linearizing import added, tightened
+from workbench.engine.linear import Form, Row, pin
+from workbench.engine.zones import Zone, constraint, constraints
+from workbench.model.expressions import Number
+
+_MAX_SLICES = 16
+
+
+def lost_integers(sorts: Sequence[Sort], outputs: Sequence[Form]) -> list[int]:
+    """Integer dimensions that, together with these integer outputs, make all the others whole."""
+    left = {dimension for dimension, sort in enumerate(sorts) if sort == "Integer"}
+    forms = list(outputs)
+    while forms:
+        form = forms.pop()
+        pivot = next((dimension for dimension, factor in form.items() if dimension in left and abs(factor) == 1), None)
+        if pivot is not None:
+            left.remove(pivot)
+            forms = [added(other, form, -other[pivot] * form[pivot]) if pivot in other else other for other in forms]
+    return sorted(left)
+
+
+def without_last(zone: Zone, sorts: Sequence[Sort]) -> list[Zone]:
+    """What is left when the last dimension, an integer one, is removed. The zone is used up."""
+    last, slices = len(sorts) - 1, [zone]
+    low, high = zone.bounds(last)
+    if low is not None and low == high:
+        if low.denominator != 1:
+            return []
+    else:
+        rows = zone.rows()
+        if tighter := [tight for row in rows if (tight := tightened(row, sorts)) != row]:
+            zone.add_constraints(constraints(tighter))
+            if zone.is_empty():
+                return []
+            rows = zone.rows()
+        if not _casts_exact_shadow([row for row in rows if row.terms[-1][0] == last], sorts):
+            if low is None or high is None or high - low > _MAX_SLICES:
+                raise NeedsSolverError
+            pins = (constraint(pin(last, amount)) for amount in range(ceil(low), floor(high) + 1))
+            slices = [piece for limit in pins if (piece := zone.within([limit]))]
+    for piece in slices:
+        piece.remove_higher_space_dims(last)
+    return slices
+
+
+def point_in(zone: Zone, sorts: Sequence[Sort], integers_only: bool = False) -> dict[int, Number] | None:
+    """A point with simple values, or None if there is none. The zone must not be empty, and is used up."""
+    point: dict[int, Number] = {}
+    chose = False
+    for dimension in (at for at, sort in enumerate(sorts) if sort == "Integer"):
+        low, high = zone.bounds(dimension)
+        candidates = _whole_numbers(low, high)
+        for amount in candidates:
+            if narrowed := zone.within([constraint(pin(dimension, amount))]):
+                zone, point[dimension] = narrowed, amount
+                break
+        else:
+            if chose:
+                raise NeedsSolverError  # An earlier choice may be to blame.
+            return None
+        chose = chose or len(candidates) > 1
+    if not integers_only:
+        point |= {dimension: zone.settle(dimension) for dimension, sort in enumerate(sorts) if sort != "Integer"}
+    return point
+
+
+def _whole_numbers(low: Fraction | None, high: Fraction | None) -> list[int]:
+    """A few within the bounds, nearest to zero first. If the bounds admit any, they admit one of these."""
+    nearest = ceil(low) if low is not None and low > 0 else floor(high) if high is not None and high < 0 else 0
+    around = (nearest, nearest + 1, nearest - 1)
+    return [each for each in around if (low is None or each >= low) and (high is None or each <= high)]
+
+
+def _casts_exact_shadow(rows: list[Row], sorts: Sequence[Sort]) -> bool:
+    """Whether these bounds on the last dimension have a whole number between them whenever they have any."""
+
+    def is_whole(row: Row) -> bool:
+        return abs(row.terms[-1][1]) == 1 and all(sorts[each] == "Integer" for each, _ in row.terms)
+
+    if equalities := [row for row in rows if row.relation == "=="]:
+        return any(map(is_whole, equalities))
+    lower, upper = ([row for row in rows if (row.terms[-1][1] > 0) == side] for side in (True, False))
+    if not lower or not upper:
+        return True
+    # A whole bound that is attained is itself a solution.
+    return any(all(is_whole(row) and row.relation == ">=" for row in side) for side in (lower, upper))

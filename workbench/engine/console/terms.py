@@ -1,0 +1,90 @@
+"""Parsing the terms and conditions of a command, and looking inside terms."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import maude
+
+from workbench.engine import interpreter
+from workbench.engine.console.modules import Module, Term, diagnostics_in
+from workbench.workers.console import Fragment
+from workbench.workers.console_results import ConsoleError
+
+
+def parse(module: Module, text: str, kind: Any = None) -> Term:
+    if (term := attempt(module, text, kind)) is not None:
+        return term
+    if kind is not None and (other := attempt(module, text)) is not None:
+        expected = kind.sort(1)
+        raise ConsoleError("parse_error", f"{_short(text)} has the sort {other.getSort()}, not one like {expected}.")
+    with interpreter.diagnostics() as lines:
+        module.parseTerm(text, kind)
+    causes = tuple(each for each in diagnostics_in(lines) if not each.message.startswith("no parse"))
+    raise ConsoleError("parse_error", f"{_short(text)} is not a term of {module}.", causes)
+
+
+def attempt(module: Module, text: str, kind: Any = None) -> Term | None:
+    """Complaints about a text that is no term are dropped; those about an ambiguous one are passed on."""
+    text = text.replace("\0", " ").encode(errors="replace").decode()
+    if not text.strip():
+        return None
+    with interpreter.diagnostics() as lines:
+        term = module.parseTerm(text, kind)
+    return module.parseTerm(text, kind) if lines and term is not None else term
+
+
+def condition_of(module: Module, fragments: tuple[Fragment, ...], truths: tuple[str, ...] = ("Bool",)) -> list[Any]:
+    """A fragment that is only a term must have one of the sorts in `truths`."""
+    return [_fragment(module, fragment, truths) for fragment in fragments]
+
+
+def own(term: Term) -> Term:
+    """A copy that is safe to keep and to hash. The bindings lend parts of a term that die when it is next used."""
+    return maude.Substitution([], []).instantiate(term.copy())
+
+
+def arguments(term: Term) -> list[Term]:
+    return list(own(term).arguments())
+
+
+def subterms(term: Term) -> Iterator[Term]:
+    pending = [own(term)]
+    while pending:
+        yield (each := pending.pop())
+        pending += reversed(list(each.arguments()))
+
+
+def variables_in(*terms: Term) -> list[Term]:
+    return list(dict.fromkeys(each for term in terms for each in subterms(term) if each.isVariable()))
+
+
+def sides(fragment: Any) -> tuple[Term, ...]:
+    if isinstance(fragment, maude.SortTestCondition):
+        return (own(fragment.getLhs()),)
+    return own(fragment.getLhs()), own(fragment.getRhs())
+
+
+def label_of(rule: Any) -> str:
+    return str(rule.getLabel() or f"{rule.getLhs()} => {rule.getRhs()}")
+
+
+def _fragment(module: Module, fragment: Fragment, truths: tuple[str, ...]) -> Any:
+    if fragment.operator:
+        # Either side may be a constant that several sorts have, such as `true`.
+        left = parse(module, fragment.left)
+        if (right := attempt(module, fragment.right, left.getSort().kind())) is None:
+            right = parse(module, fragment.right)
+            left = parse(module, fragment.left, right.getSort().kind())
+        return (maude.EqualityCondition if fragment.operator == "=" else maude.AssignmentCondition)(left, right)
+    subject, _, name = fragment.left.rpartition(" : ")
+    if subject and (sort := module.findSort(name.strip())) is not None:
+        return maude.SortTestCondition(parse(module, subject, sort.kind()), sort)
+    kinds = [sort.kind() for name in truths if (sort := module.findSort(name)) is not None]
+    if not kinds:
+        raise ConsoleError("parse_error", f"{module} has no sort {truths[0]}, so a condition needs = or :=.")
+    kind = next((each for each in kinds[:-1] if attempt(module, fragment.left, each) is not None), kinds[-1])
+    return maude.EqualityCondition(parse(module, fragment.left, kind), module.parseTerm("true", kind))
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= 80 else f"{text[:77]}..."
