@@ -14,6 +14,7 @@ from workbench.model.expressions import Var
         'hall.motion changes from "on" to "off" or "idle" for 2min as "clear"',
         'hall.motion changes from not "unavailable" to not 1 or 2 for unknown',
         "hall.motion updates",
+        'light.hall.state changes to "on"; env.time_of_day >= 17:00 and env.time_of_day < 22:30:15 becomes true',
         "env.lux < 40 and hall.motion becomes true for 90s",
         'event zha.button(command = "on", endpoint = 2); at 07:30; at 23:59:59',
         "sunset - 30min; sunrise; sunrise + 1h; every 5min; every 1h plus 5min",

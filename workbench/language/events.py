@@ -66,7 +66,7 @@ def _trigger(parser: ExpressionParser) -> Trigger:
                 raise tokens.error("an event's data can only be compared with constants", start)
             return Event(name, constants)
         if tokens.accept("at"):
-            return At(_clock_time(parser))
+            return At(parser.time_of_day())
         if tokens.accept("every"):
             period = _whole_seconds(parser)
             if not period or DAY % period:
@@ -114,16 +114,3 @@ def _whole_seconds(parser: ExpressionParser) -> int:
     if seconds.denominator != 1 or seconds > DAY:
         raise parser.tokens.error("expected whole seconds, and at most a day", start)
     return seconds.numerator
-
-
-def _clock_time(parser: ExpressionParser) -> int:
-    tokens = parser.tokens
-    start = tokens.index
-    parts = [tokens.take()]
-    while tokens.accept(":"):
-        parts.append(tokens.take())
-    if len(parts) in (2, 3) and all(part.isascii() and part.isdigit() and len(part) <= 2 for part in parts):
-        hours, minutes, seconds = map(int, [*parts, "0"][:3])
-        if hours < 24 and minutes < 60 and seconds < 60:
-            return hours * 3600 + minutes * 60 + seconds
-    raise tokens.error("expected a time of day such as 07:30", start)

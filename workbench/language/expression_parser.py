@@ -117,6 +117,18 @@ class ExpressionParser:
             raise self.tokens.error("expected a constant: a number, true, false, or text in quotes", start)
         return value
 
+    def time_of_day(self) -> int:
+        """`07:30` or `07:30:15`, in seconds since midnight."""
+        start = self.tokens.index
+        parts = [self.tokens.take()]
+        while self.tokens.accept(":"):
+            parts.append(self.tokens.take())
+        if len(parts) in (2, 3) and all(part.isascii() and part.isdigit() and len(part) <= 2 for part in parts):
+            hours, minutes, seconds = map(int, [*parts, "0"][:3])
+            if hours < 24 and minutes < 60 and seconds < 60:
+                return hours * 3600 + minutes * 60 + seconds
+        raise self.tokens.error("expected a time of day such as 07:30", start)
+
     def descend(self, levels: int = 1) -> None:
         self._depth += levels
         if self._depth > MAX_NESTING:
@@ -202,7 +214,7 @@ class ExpressionParser:
         tokens = self.tokens
         token = tokens.current
         if "0" <= token[:1] <= "9":
-            return self._number()
+            return number(self.time_of_day()) if tokens.following == ":" else self._number()
         if len(token) > 1 and token[0] in "\"'":
             return Value("text", _unquote(tokens.take()))
         if token == "(":
@@ -221,7 +233,10 @@ class ExpressionParser:
             return self._function(self.context.tenant)
         name = self.name("a value or a variable")
         if tokens.accept("."):
-            return Var("thing", name, self._member())
+            names = [name, self._member()]
+            while tokens.accept("."):  # A Thing's name may have dots, as `light.hall` has.
+                names.append(self._member())
+            return Var("thing", ".".join(names[:-1]), names[-1])
         if self.context.tenant is not None:
             return Var("tenant", self.context.tenant, name)
         return Var("thing", self.context.thing, name) if self.context.thing else Var("shared", "", name)

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from workbench.language.expression_parser import NO_CONTEXT, Context
 from workbench.language.tokens import is_word
-from workbench.model.events import At, Becomes, Change, Event, Every, Hold, Trigger
+from workbench.model.events import DAY, TIME_OF_DAY, At, Becomes, Change, Event, Every, Hold, Trigger
 from workbench.model.expressions import (
     MAX_DIGITS,
     TRUE,
@@ -60,6 +60,12 @@ def quote(text: str, mark: str = '"') -> str:
     return mark + _SPECIAL.sub(escape, text) + mark
 
 
+def shortened(text: str, most: int = 80) -> str:
+    """On one line, for quoting in a sentence."""
+    text = " ".join(text.split())
+    return text if len(text) <= most else text[: most - 1] + "…"
+
+
 def show_name(name: str) -> str:
     return name if is_word(name) else quote(name, "`")
 
@@ -90,7 +96,7 @@ def show_value(value: Value) -> str:
 def show_variable(var: Var, context: Context = NO_CONTEXT) -> str:
     """A Thing's properties always carry its name; a tenant's are bare in its own rules."""
     if var.scope == "thing":
-        return f"{show_name(var.owner)}.{show_name(var.name)}"
+        return f"{show_event(var.owner)}.{show_name(var.name)}"
     name = show_name(var.name)
     if var.scope == "env":
         return f"env.{name}"
@@ -230,6 +236,8 @@ def _text_and_level(expression: Expr, context: Context) -> tuple[str, int]:
             return show_variable(expression, context), _ATOM
         case Compare("==", Var() as var, right) if right == TRUE:
             return show_variable(var, context), _ATOM
+        case Compare(operator, left, Value("integer", seconds)) if left == TIME_OF_DAY and 0 <= seconds < DAY:
+            return f"{show(left)} {operator} {show_time_of_day(seconds)}", _COMPARE
         case Compare(operator, left, right):
             shown = _show_right_side(right, context) if operator in ("==", "!=") else _show(right, context, _SUM)
             return f"{_show(left, context, _SUM)} {operator} {shown}", _COMPARE

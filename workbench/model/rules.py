@@ -1,5 +1,6 @@
 """Rules, and the world that they act on."""
 
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import Literal, TypeAlias
 
@@ -58,6 +59,10 @@ class Rule(Struct, frozen=True, gc=False):
         """What to call it in a sentence. Home Assistant's editor makes up ids that are only digits."""
         generated = self.id.isdigit() or (len(self.id) >= 32 and not self.id.strip("0123456789abcdef-"))
         return self.description if generated and self.description else self.id
+
+    def open_gaps(self, effects: "Iterable[Effect]") -> list[Gap]:
+        declared = {(each.cause.thing, each.cause.command) for each in effects if isinstance(each.cause, Invoke)}
+        return [gap for gap in self.gaps if not gap.accepted and (gap.thing, gap.command) not in declared]
 
     @property
     def is_automation(self) -> bool:

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from workbench.model.events import Trigger, expressions_of, rewrite_triggers
-from workbench.model.expressions import Expr, Value, Var, rewrite
+from workbench.model.expressions import Compare, Expr, Value, Var, rewrite
 
 HIGH_IMPACT = "high_impact"
 DEFAULT_SHAPE = "default"
@@ -55,6 +55,14 @@ class Branch(Struct, frozen=True, gc=False):
     condition: Expr
     then: tuple["Step", ...]
     otherwise: tuple["Step", ...] = ()
+
+    @property
+    def toggled(self) -> Var | None:
+        """The variable, if all that the branch does is to flip it between two values."""
+        match self:
+            case Branch(Compare("==", Var() as var, tested), [Write(target, other)], [back]):
+                return var if target == var and other != tested and back == Write(var, tested) else None
+        return None
 
 
 class Await(Struct, frozen=True, gc=False):

@@ -1,0 +1,111 @@
+"""Rules that wake each other, and those that never stop doing so."""
+
+from collections.abc import Awaitable, Iterator
+
+from workbench.analysis.automations.inquiry import Inquiry
+from workbench.analysis.automations.profiles import Profile, Signal
+from workbench.analysis.automations.slicing import slice_for
+from workbench.analysis.automations.wiring import Wiring
+from workbench.analysis.automations.wording import listing, occasion
+from workbench.language.printing import show_variable
+from workbench.model.events import START
+from workbench.model.expressions import Var
+from workbench.model.findings import FindingKind
+from workbench.model.graphs import strong_components
+from workbench.workers.automations import QUIET, Question, stimuli_of
+
+MAX_FURTHER_EVENTS = 2  # While runs wait. Two opposite commands in flight take one.
+
+
+def cascade_checks(inquiry: Inquiry) -> Iterator[Awaitable[None] | None]:
+    wiring = inquiry.wiring
+    for woken in wiring.profiles.values():
+        for name, signal in wiring.wakers(woken).items():
+            cause = wiring.profiles[name]
+            if (
+                cause is not woken
+                and (cause.rule.is_automation or woken.rule.is_automation)
+                and (woken.rule.on or signal in woken.reads)
+            ):
+                yield _cascade(inquiry, cause, woken, signal)
+        yield None
+
+
+def loop_checks(inquiry: Inquiry) -> Iterator[Awaitable[None] | None]:
+    for circle in _circles(inquiry.wiring, list(inquiry.wiring.profiles)):
+        yield _loops(inquiry, circle)
+
+
+async def _cascade(inquiry: Inquiry, cause: Profile, woken: Profile, signal: Signal) -> None:
+    rules = cause.rule.id, woken.rule.id
+    variable = signal if isinstance(signal, Var) else None
+    kind: FindingKind = "state_env_cascade" if variable and variable.scope == "env" else "state_cascade"
+    if inquiry.is_settled(kind, variable, rules):
+        return
+    first = tuple(dict.fromkeys(each for trigger in cause.rule.on + cause.awaited for each in stimuli_of(trigger))) or (
+        QUIET,
+    )
+    part = slice_for(inquiry.wiring, (cause, woken), (), first, alone=True)
+    question = Question(part, "wakes", rules, None, first, first if cause.awaits else (), min(cause.awaits, 1))
+    answer = await inquiry.ask(question)
+    if answer.status == "shown":
+        deed = f"changes {show_variable(variable)}" if variable else f"raises the event {signal}"
+        inquiry.add(
+            kind,
+            f"{cause.rule.title} {deed}, which starts {woken.rule.title}.",
+            rules,
+            variable,
+            (question, answer),
+            "info",
+        )
+
+
+async def _loops(inquiry: Inquiry, circle: list[str]) -> None:
+    wiring = inquiry.wiring
+    members = [wiring.profiles[name] for name in circle]
+    stimuli = wiring.nearest(members)
+    part = slice_for(wiring, members, (), stimuli)
+    later = tuple(each for each in stimuli if each not in (START, QUIET))
+    timed = any(wiring.profiles[rule.id].is_timed for rule in part.rules)
+    for further in range(MAX_FURTHER_EVENTS + 1 if timed else 1):
+        question = Question(part, "loop", tuple(circle), None, stimuli, later, further)
+        answer = await inquiry.ask(
+            question, "whether the rules can wake each other for ever" if further < MAX_FURTHER_EVENTS else ""
+        )
+        if answer.status == "limit":
+            return
+        if answer.scenario:
+            break
+    else:
+        return
+    rules = answer.cycle
+    titles = listing([wiring.profiles[name].rule.title for name in rules])
+    signals = (
+        signal for name in rules for waker, signal in wiring.wakers(wiring.profiles[name]).items() if waker in rules
+    )
+    variable = next((signal for signal in signals if isinstance(signal, Var)), None)
+    deed = f"{'keep starting each other' if len(rules) > 1 else 'keeps starting itself'}"
+    through = f" through {show_variable(variable)}" if variable else ""
+    inquiry.add(
+        "loop",
+        f"{occasion(answer.scenario, first=True)}, {titles} {deed}{through}, for ever.",
+        rules,
+        variable,
+        (question, answer),
+    )
+    # The rest may hold a loop of their own, and would be admitted if it went unseen.
+    rest = [name for name in circle if name not in rules]
+    for smaller in _circles(wiring, rest) if len(rest) < len(circle) else ():
+        await _loops(inquiry, smaller)
+
+
+def _circles(wiring: Wiring, names: list[str]) -> Iterator[list[str]]:
+    """The largest sets of rules that may all wake each other, and that hold an automation."""
+    among = set(names)
+    graph = {name: [each for each in wiring.wakers(wiring.profiles[name]) if each in among] for name in names}
+    for component in strong_components(graph, graph.__getitem__):
+        first = next(iter(component))
+        if (len(component) > 1 or first in graph[first]) and any(
+            wiring.profiles[name].rule.is_automation for name in component
+        ):
+            yield sorted(component, key=wiring.positions.__getitem__)

@@ -1,0 +1,146 @@
+"""Conditions and branches that cannot hold when they are read."""
+
+from collections import Counter
+from collections.abc import Awaitable, Iterator
+
+from msgspec.structs import replace
+
+from workbench.analysis.automations.inquiry import Inquiry
+from workbench.analysis.automations.profiles import Profile
+from workbench.analysis.automations.wiring import Wiring, coinciding
+from workbench.language.printing import shortened, show
+from workbench.model.events import CALENDAR, TRIGGER_FROM, Becomes, Change, is_run_local, trigger_variables
+from workbench.model.expressions import (
+    FALSE,
+    TRUE,
+    And,
+    Compare,
+    Expr,
+    Not,
+    Or,
+    Unknown,
+    Value,
+    Var,
+    all_of,
+    negation,
+    rewrite,
+    walk,
+)
+from workbench.model.rules import Rule
+from workbench.model.steps import Await, Branch, Delay, Step, While, flatten
+from workbench.workers.automations import QUIET, Question, Slice, stimuli_of
+
+
+def dead_checks(inquiry: Inquiry) -> Iterator[Awaitable[None] | None]:
+    for profile in inquiry.wiring.profiles.values():
+        yield _DeadParts(inquiry, profile).check() if profile.rule.is_automation else None
+
+
+class _DeadParts:
+    """Each guard is tried together with the trigger and the guards before it.
+
+    A variable that may have been written in between gets a new name, so that nothing is assumed of it.
+    """
+
+    def __init__(self, inquiry: Inquiry, profile: Profile) -> None:
+        self._inquiry = inquiry
+        self._wiring = wiring = inquiry.wiring
+        self._profile = profile
+        self._rule = rule = profile.rule
+        self._watched = trigger_variables(rule.on)
+        self._stimuli = tuple(dict.fromkeys(each for trigger in rule.on for each in stimuli_of(trigger))) or (QUIET,)
+        self._ages: Counter[Var] = Counter(var for var in self._watched if _is_swayed(wiring, profile, var))
+        # An update of another property leaves the state as it was.
+        self._ages[TRIGGER_FROM] += any(isinstance(each, Change) and each.whole for each in rule.on)
+        self._originals: dict[Var, Var] = {}
+
+    async def check(self) -> None:
+        rule = self._rule
+        when = self._aged(rule.when)
+        cause = "its condition cannot hold" + (" when it is triggered" if rule.on else "")
+        if await self._can_hold(when, f"{rule.title} never runs: {cause}.", is_whole=True):
+            await self._branches(rule.then, when)
+
+    async def _branches(self, steps: tuple[Step, ...], path: Expr) -> None:
+        for step in steps:
+            if isinstance(step, Branch) and not step.toggled:
+                test, before = self._aged(step.condition), self._ages.copy()
+                message = f"In {self._rule.title}, the branch for {shortened(show(step.condition))} is never taken."
+                if step.then and await self._can_hold(all_of((path, test)), message):
+                    await self._branches(step.then, all_of((path, test)))
+                self._ages, after = before, self._ages
+                await self._branches(step.otherwise, all_of((path, negation(test))))
+                self._ages += after
+            else:
+                inner = list(flatten([step]))
+                waits = any(isinstance(each, Delay | Await | While) for each in inner)
+                written = [signal for each in inner for signal, _ in self._profile.outputs_of(each)]
+                self._ages.update(var for var in (self._profile.reads if waits else written) if isinstance(var, Var))
+
+    async def _can_hold(self, condition: Expr, message: str, is_whole: bool = False) -> bool:
+        rule = self._rule
+        if self._is_plainly_possible(condition, is_whole):
+            return True
+        variables = {node for node in walk(condition) if isinstance(node, Var)}.union(self._watched)
+        declared = [
+            replace(each, var=var)
+            for var in sorted(variables)
+            if (each := self._wiring.declarations.get(self._originals.get(var, var)))
+        ]
+        part = Slice((Rule(rule.id, condition, on=rule.on, description=rule.description),), (), tuple(declared))
+        question = Question(part, "starts", (rule.id,), None, self._stimuli)
+        answer = await self._inquiry.ask(question)
+        if answer.status == "refuted":
+            if is_whole and not answer.scenario:
+                message = f"{rule.title} never runs: nothing can meet its trigger."
+            self._inquiry.add("never_fires", message, (rule.id,), None, (question, answer))
+        return answer.status != "refuted"
+
+    def _is_plainly_possible(self, condition: Expr, is_whole: bool) -> bool:
+        """Tests of different free variables against constants cannot contradict each other."""
+        if is_whole and not all(self._is_easily_met(trigger) for trigger in self._rule.on):
+            return False
+        return self._is_free(condition, self._watched)
+
+    def _is_easily_met(self, trigger: object) -> bool:
+        if isinstance(trigger, Change):
+            free = self._is_free(Compare("==", trigger.variable, FALSE), []) or not trigger.source + trigger.target
+            return free and not (trigger.source and trigger.source == trigger.target)
+        return not isinstance(trigger, Becomes) or self._is_free(trigger.condition, [])
+
+    def _is_free(self, condition: Expr, bound: list[Var]) -> bool:
+        nodes = [node for node in walk(condition) if not isinstance(node, And | Or | Not | Unknown)]
+        tests = [
+            node
+            for node in nodes
+            if isinstance(node, Compare) and isinstance(node.left, Var) and isinstance(node.right, Value)
+        ]
+        variables = [self._originals.get(var, var) for var in nodes if isinstance(var, Var)]
+        declared = [each for var in variables if (each := self._wiring.declarations.get(var)) and each.type != "any"]
+        if condition != TRUE and len(nodes) != 3 * len(tests):
+            return False
+        return (
+            len({*variables, *bound}) == len(variables) + len(bound)
+            and not declared
+            and not any(var in CALENDAR or is_run_local(var) for var in variables)
+        )
+
+    def _aged(self, condition: Expr) -> Expr:
+        def renamed(node: Expr) -> Expr:
+            if not isinstance(node, Var) or not self._ages[node]:
+                return node
+            later = Var(
+                "thing" if node.owner and not is_run_local(node) else "env",
+                node.owner,
+                node.name + "'" * self._ages[node],
+            )
+            self._originals[later] = node
+            return later
+
+        return rewrite(condition, renamed)
+
+
+def _is_swayed(wiring: Wiring, profile: Profile, variable: Var) -> bool:
+    """Whether another rule may write the variable between the trigger and the condition."""
+    others = (each for each in wiring.givers.get(variable, ()) if each is not profile)
+    return any(not each.rule.on or coinciding(wiring.origins(each), wiring.origins(profile)) for each in others)

@@ -1,0 +1,81 @@
+"""Delayed writes that land although something newer has happened."""
+
+from collections.abc import Awaitable, Iterator
+
+from workbench.analysis.automations.inquiry import Inquiry
+from workbench.analysis.automations.profiles import Profile
+from workbench.analysis.automations.races import may_differ
+from workbench.analysis.automations.slicing import slice_for
+from workbench.analysis.automations.wiring import Wiring
+from workbench.language.printing import show_value, show_variable
+from workbench.model.events import START
+from workbench.model.expressions import TRUE, Var
+from workbench.workers.automations import QUIET, GoalKind, Question
+
+_ONCE = (START, "homeassistant.shutdown", QUIET)
+
+
+def override_checks(inquiry: Inquiry) -> Iterator[Awaitable[None] | None]:
+    wiring = inquiry.wiring
+    for profile in wiring.profiles.values():
+        variables = sorted(profile.delayed, key=lambda var: var.name != "state")
+        rivals: dict[str, list[Var]] = {}
+        for variable in variables:
+            for other in wiring.givers[variable]:
+                if other is not profile and may_differ(variable, profile.delayed[variable], other.outputs[variable]):
+                    rivals.setdefault(other.rule.id, []).append(variable)
+        for rival, contested in rivals.items():
+            yield _overrides(inquiry, profile, wiring.profiles[rival], contested)
+        rule = profile.rule
+        yield (
+            _outlives(inquiry, profile, variables)
+            if rule.on and (rule.mode != "restart" or rule.when != TRUE)
+            else None
+        )
+
+
+async def _overrides(inquiry: Inquiry, late: Profile, other: Profile, variables: list[Var]) -> None:
+    rules = late.rule.id, other.rule.id
+    for variable in variables:
+        if inquiry.is_settled("stale_override", variable, rules):
+            return
+        question = _question(inquiry.wiring, "overrides", (late, other), variable)
+        answer = await inquiry.ask(question, f"whether a delayed write to {show_variable(variable)} can be stale")
+        if answer.status == "shown":
+            stale, newer = map(show_value, answer.values)
+            message = (
+                f"After a wait, {late.rule.title} sets {show_variable(variable)} to {stale}, "
+                f"although {other.rule.title} has set it to {newer} in the meantime."
+            )
+            inquiry.add("stale_override", message, rules, variable, (question, answer))
+        if answer.status != "refuted":
+            return
+
+
+async def _outlives(inquiry: Inquiry, late: Profile, variables: list[Var]) -> None:
+    for variable in variables:
+        question = _question(inquiry.wiring, "outlives", (late,), variable)
+        answer = await inquiry.ask(question, f"whether a delayed write to {show_variable(variable)} can be stale")
+        if answer.status == "shown":
+            message = (
+                f"After a wait, {late.rule.title} sets {show_variable(variable)} to {show_value(answer.values[0])}, "
+                "although its own event has come again in the meantime, which does not cancel the run."
+            )
+            inquiry.add("stale_override", message, (late.rule.id,), variable, (question, answer))
+        if answer.status != "refuted":
+            return
+
+
+def _question(wiring: Wiring, goal: GoalKind, subjects: tuple[Profile, ...], variable: Var) -> Question:
+    """For a state to be entered again it must first be left, and each wait for an event needs that event."""
+    stimuli = wiring.nearest(subjects)
+    further = (
+        (2 if goal == "outlives" else 1)
+        + bool(subjects[0].awaited)
+        + bool(subjects[-1].awaited and goal == "overrides")
+    )
+    later = tuple(each for each in stimuli if each not in _ONCE)
+    part = slice_for(wiring, subjects, (variable,), stimuli)
+    return Question(
+        part, goal, tuple(each.rule.id for each in subjects), variable, wiring.nearest(subjects[:1]), later, further
+    )

@@ -1,0 +1,86 @@
+"""What one rule listens to, reads and gives off."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any, TypeAlias
+
+from workbench.model.events import Trigger, is_run_local
+from workbench.model.expressions import TRUE, Unknown, Value, Var, variables_in
+from workbench.model.footprints import rule_expressions
+from workbench.model.refs import Ref
+from workbench.model.rules import Effect, Rule
+from workbench.model.steps import Await, Branch, Delay, Grant, Invoke, Raise, Step, Stop, While, Write, flatten
+
+# How one rule can reach another: a variable, an event's name, or the rule whose runs it stops.
+Signal: TypeAlias = Var | str | Ref
+Output: TypeAlias = tuple[Signal, Any]  # With the value, the event's data, or the direction of a physical effect.
+
+
+class Profile:
+    def __init__(self, rule: Rule, effects: tuple[Effect, ...]) -> None:
+        self.rule = rule
+        self.effects = effects
+        steps = list(flatten(rule.then))
+        self.outputs: dict[Signal, list[Any]] = defaultdict(list)
+        for step in steps:
+            for signal, what in self.outputs_of(step):
+                if what not in self.outputs[signal]:
+                    self.outputs[signal].append(what)
+        awaits = [step for step in steps if isinstance(step, Await)]
+        self.awaits = len(awaits)
+        self.awaited: tuple[Trigger, ...] = tuple(trigger for step in awaits for trigger in step.on)
+        self.waits = bool(awaits) or any(isinstance(step, Delay) and step.seconds for step in steps)
+        self.is_timed = self.waits or any(getattr(trigger, "hold", 0) != 0 for trigger in rule.on)
+        read = (var for each in rule_expressions(rule) for var in variables_in(each))
+        self.reads = list(dict.fromkeys(var for var in read if not (rule.on and is_run_local(var))))
+        self.delayed: dict[Var, list[Any]] = defaultdict(list)  # What it may write after a wait.
+        if self.waits:
+            self._note_delayed(rule.then, False)
+
+    def outputs_of(self, step: Step) -> Iterator[Output]:
+        match step:
+            case Write(target, value):
+                yield target, value
+                for effect in self.effects:
+                    if isinstance(effect.cause, Write) and effect.cause.target == target:
+                        if value == effect.cause.value or not isinstance(value, Value):
+                            yield effect.target, effect.value or effect.change
+                        elif effect.change != "sets":
+                            yield effect.target, "undoes"
+            case Invoke(thing, command):
+                yield from (
+                    (each.target, each.value or each.change)
+                    for each in self.effects
+                    if each.cause == Invoke(thing, command)
+                )
+            case Raise(event, data):
+                yield event, data
+            case Stop(rule) if rule:
+                yield Ref("rule", rule), None
+            case Grant(capability) if self.rule.agent:
+                yield Var("capability", self.rule.agent.tenant, capability), TRUE
+
+    def _note_delayed(self, steps: Iterable[Step], waited: bool) -> bool:
+        for step in steps:
+            if isinstance(step, Branch):
+                waited = any([self._note_delayed(step.then, waited), self._note_delayed(step.otherwise, waited)])
+            elif isinstance(step, While):
+                waited = self._note_delayed(step.then, waited or any(map(_is_timed, flatten(step.then))))
+            elif isinstance(step, Write) and waited:
+                self.delayed[step.target].append(step.value)
+            waited = waited or _is_timed(step)
+        return waited
+
+
+@lru_cache(maxsize=20_000)
+def profile_of(rule: Rule, effects: tuple[Effect, ...]) -> Profile:
+    return Profile(rule, effects)
+
+
+def _is_timed(step: Step) -> bool:
+    if isinstance(step, Await):
+        return step.timeout is not None or any(
+            isinstance(getattr(each, "condition", None), Unknown) for each in step.on
+        )
+    return isinstance(step, Delay) and step.seconds > 0

@@ -1,0 +1,200 @@
+"""Rules that one outside event sets against each other, or makes do the same twice."""
+
+from collections import defaultdict
+from collections.abc import Awaitable, Iterator
+from itertools import takewhile
+from typing import Any
+
+from msgspec.structs import replace
+
+from workbench.analysis.automations.inquiry import Inquiry
+from workbench.analysis.automations.profiles import Profile, profile_of
+from workbench.analysis.automations.slicing import slice_for
+from workbench.analysis.automations.wiring import Wiring, coinciding, may_coincide
+from workbench.analysis.automations.wording import occasion
+from workbench.language.printing import show_value, show_variable
+from workbench.model.events import START, is_run_local
+from workbench.model.expressions import TRUE, Arithmetic, Var, variables_in
+from workbench.model.footprints import targets_in
+from workbench.model.steps import Branch, Invoke, Raise, Step, Write, expressions_in, flatten
+from workbench.workers.automations import QUIET, Answer, Question, Stimulus, stimuli_of
+
+
+def race_checks(inquiry: Inquiry) -> Iterator[Awaitable[None] | None]:
+    wiring = inquiry.wiring
+    contested: dict[tuple[str, str, str], list[Var]] = defaultdict(list)
+    for variable, givers in wiring.givers.items():
+        if isinstance(variable, Var) and len(givers) > 1 and any(each.rule.is_automation for each in givers):
+            for one, other in _pairs_on_one_stimulus(wiring, givers):
+                if may_differ(variable, one.outputs[variable], other.outputs[variable]):
+                    contested[one.rule.id, other.rule.id, variable.owner or variable.name].append(variable)
+                yield None
+    for (first, second, _), variables in contested.items():
+        yield _race(inquiry, wiring.profiles[first], wiring.profiles[second], variables)
+
+
+def redundancy_checks(inquiry: Inquiry) -> Iterator[Awaitable[None] | None]:
+    wiring = inquiry.wiring
+    doers: dict[tuple[Stimulus, Step], list[Profile]] = defaultdict(list)
+    for profile in wiring.profiles.values():
+        for stimulus in dict.fromkeys(each for trigger in profile.rule.on for each in stimuli_of(trigger)):
+            for step in dict.fromkeys(profile.rule.then):
+                doers[stimulus, step].append(profile)
+        yield None
+    seen = set()
+    for (stimulus, step), profiles in doers.items():
+        for one in (each for each in profiles if each.rule.then[0] == step):
+            for other in profiles:
+                pair = frozenset((one.rule.id, other.rule.id))
+                if len(pair) == 2 and (pair, stimulus) not in seen and _is_part_of(one, other):
+                    seen.add((pair, stimulus))
+                    yield _same_twice(inquiry, one, other, stimulus)
+
+
+def may_differ(variable: Var, ours: list[Any], theirs: list[Any]) -> bool:
+    def differ(one: Any, other: Any) -> bool:
+        if isinstance(one, str) or isinstance(other, str):
+            return {one, other} == {"raises", "lowers"}
+        counting = all(isinstance(each, Arithmetic) and variable in variables_in(each) for each in (one, other))
+        return not counting and (one != other or isinstance(one, Var))
+
+    return any(differ(one, other) for one in ours for other in theirs)
+
+
+def _pairs_on_one_stimulus(wiring: Wiring, givers: list[Profile]) -> Iterator[tuple[Profile, Profile]]:
+    """A level-triggered rule may fire at any instant, so it pairs with every automation."""
+    sharing: dict[Stimulus, list[int]] = defaultdict(list)
+    level = [index for index, each in enumerate(givers) if not each.rule.on]
+    seen = set()
+    for index, giver in enumerate(givers):
+        if giver.rule.is_automation:
+            earlier = (
+                [other for stimulus in wiring.origins(giver) for other in sharing[stimulus]] if giver.rule.on else []
+            )
+            for other in dict.fromkeys(earlier + level):
+                if other != index and (pair := (min(index, other), max(index, other))) not in seen:
+                    seen.add(pair)
+                    yield givers[pair[0]], givers[pair[1]]
+            for stimulus in wiring.origins(giver) if giver.rule.on else ():
+                sharing[stimulus].append(index)
+
+
+async def _race(inquiry: Inquiry, one: Profile, other: Profile, variables: list[Var]) -> None:
+    """One finding for each Thing: its state before its other properties, and a certain race before a possible one."""
+    wiring, rules = inquiry.wiring, (one.rule.id, other.rule.id)
+    if wiring.project.settings.priority_arbitrates and one.rule.priority != other.rule.priority:
+        return None
+    edged = [each for each in (one, other) if each.rule.on]
+    if len(edged) == 2:
+        stimuli = coinciding(wiring.origins(one), wiring.origins(other), one.is_timed or other.is_timed)
+    else:
+        stimuli = list(wiring.origins(edged[0])) if edged else [QUIET]
+    possible = None
+    for variable in sorted(variables, key=lambda var: var.name != "state"):
+        for stimulus in () if inquiry.is_settled("state_conflict", variable, rules) else stimuli:
+            question = _race_question(wiring, one, other, variable, stimulus)
+            answer = await inquiry.ask(question, f"whether the rules race on {show_variable(variable)}")
+            if answer.status == "shown" and not answer.guessed:
+                return _report_race(inquiry, one, other, question, answer)
+            possible = possible or ((question, answer) if answer.status == "shown" else None)
+    if possible:
+        _report_race(inquiry, one, other, *possible)
+    return None
+
+
+def _race_question(wiring: Wiring, one: Profile, other: Profile, variable: Var, stimulus: Stimulus) -> Question:
+    rules = one.rule.id, other.rule.id
+    first = tuple(dict.fromkeys((stimulus, *wiring.nearest(each for each in (one, other) if each.awaits))))
+    part = slice_for(wiring, (one, other), (variable,), first)
+    if not one.is_timed and not other.is_timed:
+        return Question(part, "clash", rules, variable, first)
+    # What the two read may change while one of them waits.
+    read = (var for rule in part.rules if rule.id in rules for var in profile_of(rule, wiring.effects).reads)
+    later = tuple(
+        each for each in dict.fromkeys((*first, *read)) if wiring.is_outside(each) and each not in (START, QUIET)
+    )
+    return Question(part, "clash", rules, variable, first, later, 1 + bool(one.awaits and other.awaits))
+
+
+def _report_race(inquiry: Inquiry, one: Profile, other: Profile, question: Question, answer: Answer) -> None:
+    variable = question.variable
+    assert variable is not None and answer.scenario is not None
+    fired = [ref.id for move in answer.scenario.moves for ref in move.fired]
+    if (
+        fired[-1] == one.rule.id
+        and one.rule.id not in inquiry.wiring.wakers(other)
+        and other.rule.id in inquiry.wiring.wakers(one)
+    ):
+        one, other, answer = other, one, replace(answer, values=answer.values[::-1])  # The cause comes first.
+    rules, name, when = (one.rule.id, other.rule.id), show_variable(variable), occasion(answer.scenario)
+    first, second = one.rule.title, other.rule.title
+    if all(_only_toggles(rule.then, variable) for rule in question.part.rules if rule.id in rules):
+        inquiry.add(
+            "redundant",
+            f"{when}, {first} and {second} both toggle {name}, so it ends up as it was.",
+            rules,
+            variable,
+            (question, answer),
+        )
+    elif all(isinstance(what, str) for what in one.outputs[variable]):
+        verbs = ("raises", "lowers") if answer.values[0] == TRUE else ("lowers", "raises")
+        inquiry.add(
+            "env_conflict",
+            f"{when}, {first} {verbs[0]} {name} and {second} {verbs[1]} it.",
+            rules,
+            variable,
+            (question, answer),
+        )
+    else:
+        ours, theirs = map(show_value, answer.values)
+        physical = variable.scope == "env" or not all(variable in targets_in(each.rule.then) for each in (one, other))
+        message = f"{when}, {first} sets {name} to {ours} and {second} sets it to {theirs} at the same instant."
+        inquiry.add("env_conflict" if physical else "state_conflict", message, rules, variable, (question, answer))
+
+
+async def _same_twice(inquiry: Inquiry, one: Profile, other: Profile, stimulus: Stimulus) -> None:
+    wiring = inquiry.wiring
+    first, second = sorted((one, other), key=lambda each: wiring.positions[each.rule.id])
+    rules = first.rule.id, second.rule.id
+    variable = next((signal for signal in one.outputs if isinstance(signal, Var)), None)
+    triggers = [[each for each in profile.rule.on if stimulus in stimuli_of(each)] for profile in (one, other)]
+    if not any(may_coincide(ours, theirs) for ours in triggers[0] for theirs in triggers[1]) or inquiry.is_settled(
+        "redundant", variable, rules
+    ):
+        return
+    if variable and _only_toggles(one.rule.then, variable):
+        return  # It is reported as a race.
+    # A guard sees the other rule's writes, so one that steps back when its work is done is not redundant.
+    question = Question(
+        slice_for(wiring, (one, other), [variable] if variable else [], (stimulus,), alone=True),
+        "bothStart",
+        rules,
+        None,
+        (stimulus,),
+    )
+    answer = await inquiry.ask(question)
+    if (
+        answer.scenario
+        and answer.status == "shown"
+        and not any(each.kind == "redundant" and each.rules == rules for each in inquiry.findings)
+    ):
+        message = f"{occasion(answer.scenario)}, {one.rule.title} does only what {other.rule.title} does as well."
+        inquiry.add("redundant", message, rules, variable, (question, answer))
+
+
+def _is_part_of(one: Profile, other: Profile) -> bool:
+    ours, theirs = one.rule.then, other.rule.then
+    if not any(isinstance(step, Write | Invoke | Raise) for step in flatten(ours)):
+        return False
+    if (
+        any(is_run_local(var) for each in expressions_in(ours) for var in variables_in(each))
+        and one.rule.on != other.rule.on
+    ):
+        return False
+    at_once = list(takewhile(lambda step: isinstance(step, Write | Invoke | Raise), theirs))
+    return ours == theirs or all(step in at_once for step in ours)
+
+
+def _only_toggles(steps: tuple[Step, ...], variable: Var) -> bool:
+    toggles = sum(isinstance(step, Branch) and step.toggled == variable for step in flatten(steps))
+    return 0 < 2 * toggles == targets_in(steps).count(variable)

@@ -1,0 +1,55 @@
+"""Every check of a project's edge-triggered rules."""
+
+from itertools import chain
+
+from workbench.analysis.automations.cascades import cascade_checks, loop_checks
+from workbench.analysis.automations.dead_ends import dead_checks
+from workbench.analysis.automations.inquiry import Inquiry
+from workbench.analysis.automations.overrides import override_checks
+from workbench.analysis.automations.races import race_checks, redundancy_checks
+from workbench.analysis.automations.wiring import Wiring
+from workbench.language.printing import shortened, show
+from workbench.model.expressions import FALSE, Arithmetic, Unknown, walk
+from workbench.model.footprints import rule_expressions
+from workbench.model.project import Project
+from workbench.model.refs import Ref
+from workbench.model.report import Undecided
+from workbench.model.rules import Rule
+from workbench.model.steps import Grant, Script, ToolCall, flatten
+from workbench.workers.pool import Pool
+
+_MAX_SHOWN = 3
+
+
+async def survey(project: Project, pool: Pool, timeout: float) -> Inquiry:
+    inquiry = Inquiry(Wiring(project), pool, timeout)
+    automations = [rule for rule in project.rules if rule.is_automation and rule.enabled]
+    if automations:
+        await inquiry.carry_out(
+            chain(inquiry.wiring.add_rules(), (_note_limits(inquiry, rule) for rule in automations))
+        )  # type: ignore[func-returns-value]
+        kinds = (race_checks, loop_checks, override_checks, redundancy_checks, dead_checks, cascade_checks)
+        await inquiry.carry_out(chain.from_iterable(checks(inquiry) for checks in kinds))
+    return inquiry
+
+
+def _note_limits(inquiry: Inquiry, rule: Rule) -> None:
+    subject = Ref("rule", rule.id)
+    reasons = [gap.reason for gap in rule.open_gaps(inquiry.wiring.effects)]
+    if any(isinstance(step, ToolCall | Grant | Script) for step in flatten(rule.then)):
+        reasons.append("tool calls, grants and scripts are checked only in rules without events, waits and branches")
+    if reasons:
+        inquiry.unverified.append(Undecided("unsupported", f"{rule.title}: {_some(reasons)}.", (rule.id,), subject))
+    if rule.gaps and not rule.on and rule.when == FALSE:
+        inquiry.add("never_fires", f"{rule.title} never runs: {rule.gaps[0].reason}.", (rule.id,))
+    inquiry.approximated += [
+        f"{rule.title}: left out ({gap.accepted}): {gap.reason}" for gap in rule.gaps if gap.accepted
+    ]
+    nodes = (node for each in rule_expressions(rule) for node in walk(each) if isinstance(node, Unknown | Arithmetic))
+    if texts := list(dict.fromkeys(node.text if isinstance(node, Unknown) else show(node) for node in nodes)):
+        inquiry.approximated.append(f"{rule.title}: unknown: {_some(list(map(shortened, texts)))}")
+
+
+def _some(texts: list[str]) -> str:
+    more = len(texts) - _MAX_SHOWN
+    return "; ".join(texts[:_MAX_SHOWN]) + (f"; and {more} more" if more > 0 else "")

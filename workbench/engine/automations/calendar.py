@@ -1,0 +1,108 @@
+"""The day, cut into phases within which no rule can tell one time from another."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import pairwise, product
+from typing import NamedTuple
+
+from workbench.engine.automations.program import Program
+from workbench.model.events import CALENDAR, DAY, SINCE_SUNRISE, SINCE_SUNSET, TIME_OF_DAY, WEEKDAY, WEEKDAYS, At, Every
+from workbench.model.expressions import Number, Value, Var, constant
+
+CLOCK = "clock"  # The timer that runs until the next phase.
+USUAL_SUN = (6 * 3600 + 1807, 18 * 3600 + 1807)  # The odd seconds keep the sun from coinciding with the clock.
+SUNRISES, SUNSETS = (2 * 3600, 11 * 3600), (14 * 3600, DAY)
+
+
+class Phase(NamedTuple):
+    sunrise: int
+    sunset: int
+    start: int
+    weekday: int
+
+
+def pulse_name(pulse: Every) -> str:
+    return f"every {pulse.period} {pulse.offset}"
+
+
+class Calendar:
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self.variables = [var for var in CALENDAR if var in program.variables]
+        self.pulses = {pulse_name(each): each for each in program.events if isinstance(each, Every)}
+        self._moments = [each for each in program.events if isinstance(each, At)]
+        self._marks = {
+            origin: self._marks_of(var, origin)
+            for origin, var in (("midnight", TIME_OF_DAY), ("sunrise", SINCE_SUNRISE), ("sunset", SINCE_SUNSET))
+        }
+        self.has_sun = bool(self._marks["sunrise"] or self._marks["sunset"])
+        self.matters = bool(self.variables or self._moments)
+        self._starts: dict[tuple[int, int], list[int]] = {}
+
+    def phases(self) -> Iterator[Phase]:
+        """Of days that put sunrise and sunset before, between and after the times that the rules name."""
+        weekdays = range(7 if WEEKDAY in self.variables else 1)
+        sunrises, sunsets = (
+            self._samples("sunrise", SUNRISES, USUAL_SUN[0]),
+            self._samples("sunset", SUNSETS, USUAL_SUN[1]),
+        )
+        for sunrise, sunset, weekday in product(sunrises, sunsets, weekdays):
+            yield from (Phase(sunrise, sunset, start, weekday) for start in self._starts_on(sunrise, sunset))
+
+    def phase_at(self, time: Number, sunrise: int, sunset: int, weekday: int) -> Phase:
+        starts = self._starts_on(sunrise, sunset)
+        return Phase(sunrise, sunset, starts[bisect_right(starts, time) - 1], weekday)
+
+    def length(self, phase: Phase) -> int:
+        return (self.following(phase).start - phase.start) % DAY or DAY
+
+    def following(self, phase: Phase) -> Phase:
+        starts = self._starts_on(phase.sunrise, phase.sunset)
+        start = starts[bisect_right(starts, phase.start) % len(starts)]
+        return phase._replace(start=start, weekday=(phase.weekday + (start == 0 and WEEKDAY in self.variables)) % 7)
+
+    def values(self, phase: Phase, time: int | None = None) -> dict[Var, Value]:
+        time = phase.start if time is None else time
+        readings = (time, WEEKDAYS[phase.weekday], time - phase.sunrise, time - phase.sunset)
+        return {var: constant(reading) for var, reading in zip(CALENDAR, readings, strict=True)}
+
+    def moments(self, phase: Phase) -> list[At]:
+        """The triggers that fire as the phase begins."""
+        origins = {"midnight": 0, "sunrise": phase.sunrise, "sunset": phase.sunset}
+        return [each for each in self._moments if (origins[each.origin] + each.seconds) % DAY == phase.start]
+
+    def happenings(self, due: tuple[str, ...], phase: Phase) -> list[str]:
+        """What the calendar's timers among those that are due set off. The phase is the one that holds afterwards."""
+        program = self._program
+        events: list[At | Every] = [self.pulses[timer] for timer in due if timer in self.pulses]
+        ticks = []
+        if CLOCK in due:
+            values = self.values(phase)
+            ticks = [
+                f"tick({program.encoder.index(var)},{program.encoder.value(values[var])})" for var in self.variables
+            ]
+            events += self.moments(phase)
+        return ticks + [f"occur({program.events[each]})" for each in events]
+
+    def _marks_of(self, var: Var, origin: str) -> set[int]:
+        marks = {each.seconds for each in self._moments if each.origin == origin}
+        for value in self._program.domains.constants(var):
+            if value.is_number and abs(value.data) <= DAY:
+                marks.add(math.ceil(value.data))
+                if (var, value) in self._program.exact_moments:
+                    marks.add(math.floor(value.data) + 1)
+        return marks
+
+    def _starts_on(self, sunrise: int, sunset: int) -> list[int]:
+        if (sunrise, sunset) not in self._starts:
+            origins = {"midnight": 0, "sunrise": sunrise, "sunset": sunset}
+            times = {(origins[origin] + mark) % DAY for origin, marks in self._marks.items() for mark in marks}
+            self._starts[sunrise, sunset] = sorted(times | {0})
+        return self._starts[sunrise, sunset]
+
+    def _samples(self, origin: str, limits: tuple[int, int], usual: int) -> list[int]:
+        crossings = {time - offset for time in self._marks["midnight"] | {DAY} for offset in self._marks[origin]}
+        cuts = sorted({each for each in crossings if limits[0] < each < limits[1]}.union(limits))
+        gaps = [(early, late) for early, late in pairwise(cuts) if not early < usual < late and late - early > 1]
+        return [usual, *((early + late) // 2 + 7 * (late - early > 60) for early, late in gaps)]

@@ -1,0 +1,117 @@
+"""A few values for each variable, which stand for all that the rules can tell apart."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from fractions import Fraction
+from itertools import pairwise
+
+from workbench.model.expressions import FALSE, TRUE, Number, Value, Var, constant, number
+from workbench.model.rules import Variable
+
+MAX_COUNTED = 64  # An integer with no more values than this has all of them tried, so arithmetic on it is exact.
+
+_PAIRS = (("on", "off"), ("open", "closed"), ("locked", "unlocked"), ("home", "not_home"))
+_OPPOSITES = {constant(one): constant(other) for pair in _PAIRS for one, other in (pair, pair[::-1])}
+
+
+def is_counted(declared: Variable | None) -> bool:
+    if declared is None or declared.type != "integer" or declared.low is None or declared.high is None:
+        return False
+    return declared.high - declared.low < MAX_COUNTED
+
+
+class Domains:
+    """Variables that are compared with or copied to each other form a group, and share their constants."""
+
+    def __init__(self, declarations: Mapping[Var, Variable]) -> None:
+        self._declarations = declarations
+        self._groups: dict[Var, list[Var]] = {}
+        self._constants: dict[Var, dict[Value, None]] = defaultdict(dict)
+        self._restless: set[Var] = set()
+        self._related: set[Var] = set()
+        self._values: dict[Var, list[Value]] = {}
+
+    def mention(self, var: Var, *values: Value) -> None:
+        self._constants[var].update(dict.fromkeys(values))
+
+    def watch_closely(self, var: Var) -> None:
+        """Even a change that no test notices wakes a rule."""
+        self._restless.add(var)
+
+    def link(self, one: Var, other: Var, compared: bool = False) -> None:
+        first, second = self.group(one), self.group(other)
+        if first is not second:
+            first += second
+            self._groups.update(dict.fromkeys(second, first))
+        if compared:
+            self._related |= {one, other}
+
+    def group(self, var: Var) -> list[Var]:
+        return self._groups.setdefault(var, [var])
+
+    def constants(self, var: Var) -> list[Value]:
+        return list(dict.fromkeys(value for member in self.group(var) for value in self._constants[member]))
+
+    def values(self, var: Var) -> list[Value]:
+        """The likeliest come first, since examples are made of the first that fit."""
+        if var not in self._values:
+            self._values[var] = self._choose(var)
+        return self._values[var]
+
+    def _choose(self, var: Var) -> list[Value]:
+        group, constants = self.group(var), self.constants(var)
+        spare = max(min(len(self._related.intersection(group)), 4), 2 if self._restless.intersection(group) else 1)
+        declared = self._declarations.get(var) or Variable(var)
+        if declared.type == "parameter" and declared.initial:
+            return [declared.initial]
+        if declared.type == "boolean":
+            return [FALSE, TRUE]
+        if declared.type == "enumeration":
+            options = list(map(constant, declared.values))
+            return [each for each in options if each in constants] + [
+                each for each in options if each not in constants
+            ][:spare]
+        numbers = [each for each in constants if each.is_number]
+        ordered = not constants and not self._related.isdisjoint(group)
+        if declared.is_numeric:
+            return self._numbers(group, declared, numbers, spare)
+        values = (
+            self._numbers(group, declared, numbers, spare) if (numbers or ordered) and declared.type != "text" else []
+        )
+        values = (
+            [each for each in constants if not each.is_number]
+            + values
+            + [each for each in numbers if each not in values]
+        )
+        if any(each.kind == "boolean" for each in values):
+            values += [each for each in (FALSE, TRUE) if each not in values]
+        # Home Assistant's entities, which have a dot in their name, can always be unavailable.
+        entity = "." in var.owner
+        if entity and not constants and not ordered:
+            values = [constant("on"), constant("off")]
+        values += [other for each in values if (other := _OPPOSITES.get(each)) and other not in values]
+        if entity or var.owner == "event" or not values or any(each.kind == "text" for each in values):
+            names = ["unavailable", "unknown"] if entity and var.name == "state" else []
+            others = map(constant, [*names, *("another value" + "'" * count for count in range(len(values) + spare))])
+            values += [each for each in others if each not in values][: 1 if numbers else spare]
+        return values
+
+    def _numbers(self, group: list[Var], declared: Variable, numbers: list[Value], spare: int) -> list[Value]:
+        low, high = declared.low, declared.high
+        if is_counted(declared) and low is not None and high is not None:
+            return [number(each) for each in range(math.ceil(low), math.floor(high) + 1)]
+        limits = (self._declarations.get(member) for member in group)
+        bounds = [bound for each in limits if each for bound in (each.low, each.high) if bound is not None]
+        marks = sorted({each.data for each in numbers}.union(bounds)) or [0]
+        points: list[Number] = []
+        for start, end in pairwise([marks[0] - spare - 1, *marks, marks[-1] + spare + 1]):
+            whole = range(math.floor(start) + 1, math.ceil(end))
+            if whole[spare - 1 :] or declared.type == "integer":
+                points += whole[(whole.stop - whole.start - spare) // 2 * bool(whole[spare:]) :][:spare]
+            else:
+                points += [start + Fraction(end - start) * step / (spare + 1) for step in range(1, spare + 1)]
+        allowed = [
+            each for each in (*points[::-1], *marks) if (low is None or each >= low) and (high is None or each <= high)
+        ]
+        return [number(each) for each in allowed if declared.type != "integer" or each.denominator == 1]

@@ -1,0 +1,158 @@
+"""Asks Maude for the outcomes of one move, trying every value of whatever the move turns out to depend on."""
+
+import re
+from collections.abc import Iterator, Mapping
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+from workbench.engine.automations.program import Program
+from workbench.engine.encoding import bindings_in, rational, store_term, term_of
+from workbench.engine.interpreter import Tree, items, specification, tree_of
+from workbench.model.expressions import Number, Value, Var
+from workbench.model.traces import Bindings
+from workbench.workers.jobs import WorkerError
+
+_TOPIC = "automations-findings"
+_VARIABLE = re.compile(r"\bv\((\d+)\)")
+
+
+class TooLarge(Exception):
+    """The search has used up its moves."""
+
+
+class Report(NamedTuple):
+    verdict: Tree
+    notes: tuple[Tree, ...]
+    started: tuple[tuple[str, Number | None], ...]  # Timers with their durations, None being any time.
+    urgent: tuple[str, ...]  # The moves that must come before the next instant.
+    optional: tuple[str, ...]  # Those of level-triggered rules.
+    timers: tuple[str, ...]
+    listening: bool  # A run waits with no limit.
+
+
+class Outcome(NamedTuple):
+    state: int
+    report: Report
+    guesses: Bindings
+    unsure: bool
+
+
+class Stepper:
+    """States are numbered, and each move from one is computed once."""
+
+    def __init__(self, program: Program, goal: str, limit: int) -> None:
+        self.program = program
+        self.left = limit
+        self._arguments = [parsed(program.term), parsed(goal)]
+        self._states: list[Any] = []
+        self._numbers: dict[Any, int] = {}
+        self._outcomes: dict[tuple[int, str, bool], list[Outcome]] = {}
+        self.guessing = False  # Whether outcomes that rest on something unknown are explored,
+        self.withheld = False  # and whether any have been left out.
+
+    def initial(self, values: Mapping[Var, Value], armed: list[int]) -> Outcome:
+        """The variables that have no value are open."""
+        program = self.program
+        indices = map(program.encoder.index, program.variables)
+        store = store_term(
+            (index, program.value(var, values[var]) if var in values else f"v({index})")
+            for index, var in zip(indices, program.variables, strict=True)
+        )
+        jobs = tuple(f"armed({rule})" for rule in armed)
+        state = parsed(f"state({store},tasks(noTasks,{','.join(jobs) or 'noTasks'}),noFacts)")
+        return Outcome(self._number(state), Report("undecided", (), (), (), jobs, (), False), (), False)
+
+    def outcomes(self, state: int, move: str) -> list[Outcome]:
+        key = state, move, self.guessing
+        if key not in self._outcomes:
+            self._outcomes[key] = list(self._explore(state, move, (), None))
+        return self._outcomes[key]
+
+    def outcome(self, state: int, move: str, guesses: Mapping[Var, Value]) -> Outcome | None:
+        """With the given guesses, and the first that fit for the rest."""
+        self.guessing = True
+        return next(self._explore(state, move, (), guesses), None)
+
+    def holds(self, state: int, condition: str) -> bool:
+        term = _symbol("valueIn(E:Expr,S:State)").makeTerm([parsed(condition), self._states[state]])
+        term.reduce()
+        return str(term) == "yes"
+
+    def store(self, state: int) -> dict[Var, Value]:
+        encoder = self.program.encoder
+        bindings = bindings_in(tree_of(next(iter(self._states[state].arguments()))))
+        return {encoder.variables[index]: encoder.decode(value) for index, value in bindings}
+
+    def _explore(
+        self, state: int, move: str, guesses: Bindings, given: Mapping[Var, Value] | None
+    ) -> Iterator[Outcome]:
+        program = self.program
+        self.left -= 1
+        if self.left < 0:
+            raise TooLarge
+        store = store_term((program.encoder.index(var), program.value(var, value)) for var, value in guesses)
+        term = _symbol("advance(P:Program,anything,S:State,M:Move,nil)").makeTerm(
+            [*self._arguments, self._states[state], parsed(move), parsed(store)]
+        )
+        term.reduce()
+        parts = list(term.arguments())
+        if len(parts) == 2:
+            unsure = any(var in program.unsure for var, _ in guesses)
+            yield Outcome(self._number(parts[0]), _report(parts[1]), guesses, unsure)
+        elif len(parts) == 1:
+            needed = [program.encoder.variables[int(index)] for index in _VARIABLE.findall(str(parts[0]))]
+            var = min(needed, key=program.unsure.__contains__)
+            if var in program.unsure and not self.guessing:
+                self.withheld = True
+                return
+            for value in [given[var]] if given and var in given else program.values(var):
+                yield from self._explore(state, move, (*guesses, (var, value)), given)
+        elif parts:
+            raise WorkerError("crash", "Maude left a move unevaluated.")
+
+    def _number(self, state: Any) -> int:
+        number = self._numbers.setdefault(state, len(self._states))
+        if number == len(self._states):
+            self._states.append(state)
+        return number
+
+
+@lru_cache(maxsize=20_000)
+def parsed(text: str) -> Any:
+    term = specification(_TOPIC).parseTerm(text)
+    if term is None:
+        raise WorkerError("crash", "Maude could not parse a question.")
+    term.reduce()
+    return term
+
+
+@cache
+def _symbol(example: str) -> Any:
+    return specification(_TOPIC).parseTerm(example).symbol()
+
+
+@lru_cache(maxsize=20_000)
+def _report(term: Any) -> Report:
+    _, verdict, listed, agenda = tree_of(term)
+    notes, entries = items(listed, "notes", "noNotes"), items(agenda, "agenda", "clear")
+
+    def named(*operators: str) -> tuple[str, ...]:
+        return tuple(sorted({term_of(entry) for entry in entries if entry[0] in operators}))
+
+    started = tuple(
+        (term_of(note[1]), None if note[2] == "anyTime" else rational(note[2])) for note in notes if note[0] == "timer"
+    )
+    return Report(
+        verdict,
+        notes,
+        started,
+        named("woken", "resume"),
+        named("armed"),
+        named("hold", "sleep"),
+        "listening" in entries,
+    )
+
+
+def rule_number(term: str) -> int:
+    """Of the rule that a move or a timer belongs to."""
+    return int(re.findall(r"\d+", term)[0])
