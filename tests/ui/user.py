@@ -101,6 +101,7 @@ class User:
     def fill(self, name, text, then="Return"):
         """Replace the text of the field of that name."""
         field = self.find(name) if isinstance(name, str) else name
+        self._focused()
         field.setFocus()
         self.press("Ctrl+A", "Delete")
         self.type(text)
@@ -113,6 +114,7 @@ class User:
         box = self.find(name, QComboBox)
         steps = box.findText(option)
         assert steps >= 0, f"{name} offers no {option!r}"
+        self._focused()
         box.setFocus()
         self.press("F4", "Home", *["Down"] * steps, "Return")
 
@@ -159,15 +161,19 @@ class User:
 
     def activate(self, window):
         window.activateWindow()
-        self.wait_until(window.isActiveWindow)
+        self.wait_until(lambda: QApplication.activeWindow() is window)
 
     def banners(self):
         return [banner.label.text() for banner in self.shell.window.banners.shown.values()]
 
     def _focused(self):
-        if not QApplication.activePopupWidget() and not QApplication.activeWindow():
+        if popup := QApplication.activePopupWidget():
+            return focused if (focused := QApplication.focusWidget()) and popup.isAncestorOf(focused) else popup
+        # Without a window manager, nothing gives the focus back when a menu or a dialog closes.
+        active = QApplication.activeWindow()
+        if active is None or not active.isVisible():
             self.activate(QApplication.activeModalWidget() or self.shell.window)
-        return QApplication.activePopupWidget() or QApplication.focusWidget() or QApplication.activeWindow()
+        return QApplication.focusWidget() or QApplication.activeWindow()
 
 
 def _surface(widget):

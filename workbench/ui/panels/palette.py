@@ -96,7 +96,7 @@ class Palette(QFrame):
             self._add(theme.kind_icon(entry.ref.kind), entry.title, entry.detail, partial(document.reveal, [entry.ref]))
         for action in self._commands(query.removeprefix(COMMANDS)):
             title = f"{action.menu_path.rpartition('/')[2]}: {action.title}" if action.menu_path else action.title
-            icon = theme.icon("blank") if action.icon().isNull() else action.icon()
+            icon = theme.icon("chevron-right", "disabled") if action.icon().isNull() else action.icon()
             self._add(icon, title, action.reason or action.keys, action.trigger if action.isEnabled() else None)
         if not self._handlers:
             self._add(theme.icon("magnify"), "Nothing matches.", "Try fewer words.", None)

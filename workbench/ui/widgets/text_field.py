@@ -66,7 +66,9 @@ class TextField(QTextEdit):
         elif key == Qt.Key.Key_Escape and popup:
             popup.hide()
         elif key == Qt.Key.Key_Escape:
+            event.setAccepted(self.document().isUndoAvailable())  # With nothing to take back, it closes a dialog.
             self.escaped.emit()
+            return
         elif key in _ENTER and event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
             self.insertPlainText("\n")
         elif key in _ENTER:
