@@ -213,9 +213,13 @@ def __getattr__(name: str) -> Any:
 
 
 async def _verify(gate: Gate, source: Source, policy: AnyPath | None, timeout: float, tell: OnProgress | None) -> Run:
-    if isinstance(source, Project):
-        return await gate.run(*_opened(source, policy), timeout, tell)
-    return await gate.run_files(_paths(source), Path(policy) if policy else None, timeout, tell)
+    if not isinstance(source, Project):
+        return await gate.run_files(_paths(source), Path(policy) if policy else None, timeout, tell)
+    try:
+        project, origin = _opened(source, policy)
+    except ProblemsError as error:
+        return gate.unreadable(error, Origin(), timeout)
+    return await gate.run(project, origin, timeout, tell)
 
 
 def _opened(source: Source, policy: AnyPath | None) -> tuple[Project, Origin]:
@@ -256,5 +260,5 @@ def _background(process: int) -> tuple[Verifier, asyncio.AbstractEventLoop]:
     """Warm workers, and a loop of their own so that any thread may call. A forked process gets new ones."""
     pool, loop = Pool(), asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="workbench", daemon=True).start()
-    atexit.register(lambda: os.getpid() == process and pool.close())
+    atexit.register(lambda: pool.close() if os.getpid() == process else None)
     return Verifier(pool), loop

@@ -105,7 +105,11 @@ class Command:
 
 
 def run_command(options: Namespace, launched: "Process | None") -> int:
-    pool = Pool(launched=launched)
+    with Pool(launched=launched) as pool:
+        return run_on(pool, options)
+
+
+def run_on(pool: Pool, options: Namespace) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     command = Command(options, pool)
@@ -124,7 +128,6 @@ def run_command(options: Namespace, launched: "Process | None") -> int:
 
         traceback.print_exc()
         command.fail("crash", [f"The program failed with {type(error).__name__}: {error}"])
-    pool.close()
     with suppress(KeyboardInterrupt):
         for warning in command.gate.flush():
             command.complain(f"workbench: warning: {warning}")

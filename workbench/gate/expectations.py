@@ -59,6 +59,8 @@ def acceptances_by_finding(
 
 
 def in_force(acceptance: Acceptance, today: date | None = None) -> bool:
+    if not acceptance.reason.strip():
+        return False
     if acceptance.expires is None:
         return acceptance.finding.kind in CASCADES
     return (today or date.today()) <= acceptance.expires

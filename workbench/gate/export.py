@@ -183,8 +183,10 @@ async def _verify_written(
 ) -> Run:
     policy = replace(policy_of(run.project), baseline=None)
     project, origin = await asyncio.to_thread(read_back, _contents(texts, target), policy)
-    if (written := len(project.rules)) > len(run.project.rules):
-        raise refusal(target, f"the text would hold {written} rules, but only {len(run.project.rules)} were admitted")
+    helpers = {each.rule for each in run.project.sources if not each.text}  # They stand for no automation.
+    meant, written = ({rule.id for rule in each.rules} - helpers for each in (run.project, project))
+    if strays := sorted(meant ^ written):
+        raise refusal(target, f"reading the text back does not give the admitted rules: {', '.join(strays[:20])}")
     if project == run.project and not origin.undecided:
         return run
     final = await gate.run(project, replace(origin, paths=run.origin.paths), timeout, on_progress, record=False)

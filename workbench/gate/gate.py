@@ -84,9 +84,7 @@ class Gate:
         try:
             imported = read_input(paths, policy)
         except ProblemsError as error:
-            run = self._concluded(Project(), unreadable(error), Origin(tuple(paths)), None, timeout)
-            self.record(run)
-            return run
+            return self.unreadable(error, Origin(tuple(paths)), timeout)
         return replace(await self.run(imported.project, origin_of(imported), timeout, on_progress), imported=imported)
 
     async def run(
@@ -133,6 +131,11 @@ class Gate:
             raise
         if record:
             self.record(run)
+        return run
+
+    def unreadable(self, error: ProblemsError, origin: Origin, timeout: float) -> Run:
+        run = self._concluded(Project(), unreadable(error), origin, None, timeout)
+        self.record(run)
         return run
 
     def record(self, run: Run) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import msgspec
 from msgspec import Struct
@@ -125,10 +125,10 @@ class History:
             if (answer := connection.execute("pragma quick_check(1)").fetchone()[0]) != "ok":
                 raise HistoryError(f"The history in {self.path} is damaged: {answer}")
 
-    def _of_run(self, run: int, columns: str) -> tuple[bytes, ...]:
+    def _of_run(self, run: int, columns: str) -> tuple[Any, ...]:
         query = f"select {columns} from runs left join inputs on input = sha256 where id = ?"
         with connect(self.path) as connection:
-            row: tuple[bytes, ...] | None = connection.execute(query, (min(run, 2**62),)).fetchone()
+            row: tuple[Any, ...] | None = connection.execute(query, (min(run, 2**62),)).fetchone()
         if row is None:
             raise HistoryError(f"There is no run {run} in the history.")
         return row

@@ -51,7 +51,8 @@ def _weighed(project: Project, findings: list[Finding]) -> tuple[Finding, ...]:
 
 def _modules(text: str, path: Path) -> tuple[str, str]:
     """The modules without anything between them, and the name of the last. Opening a project runs no command."""
-    pieces, line, name = [], 1, ""
+    pieces: list[str] = []
+    line, name = 1, ""
     for statement in split(text):
         words = [token.text for token in tokens_of(statement.text)[:2]]
         place = f"{path}, line {statement.line}"

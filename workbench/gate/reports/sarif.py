@@ -23,10 +23,10 @@ def render(runs: Sequence[Run]) -> bytes:
     """One SARIF run holds all inputs, since services refuse several runs of one tool in a file."""
     results = [result for run in runs for result in _results(run)]
     used = {result["ruleId"] for result in results}
-    kinds = {kind: (info.title, _LEVELS[info.severity]) for kind, info in KINDS.items()}
+    kinds = [(kind, info.title, _LEVELS[info.severity]) for kind, info in KINDS.items()]
     rules = [
         {"id": kind, "shortDescription": {"text": title}, "defaultConfiguration": {"level": level}}
-        for kind, (title, level) in {**kinds, _UNDECIDED: ("Could not be decided", "error")}.items()
+        for kind, title, level in [*kinds, (_UNDECIDED, "Could not be decided", "error")]
         if kind in used
     ]
     scan = {

@@ -24,7 +24,8 @@ class AcceptDialog(QDialog):
         self.setWindowTitle("Accept Finding" if len(findings) == 1 else f"Accept {len(findings):,} Findings")
         self.setMinimumWidth(520)
         self.reason = named(QLineEdit(placeholderText="Why this may be deployed, or a ticket"), "Reason")
-        self.until = named(QDateEdit(QDate.currentDate().addDays(_USUAL_DAYS), calendarPopup=True), "Expires")
+        self.until = named(QDateEdit(QDate.currentDate().addDays(_USUAL_DAYS)), "Expires")
+        self.until.setCalendarPopup(True)
         self.until.setMinimumDate(QDate.currentDate())
         self.until.setDisplayFormat("yyyy-MM-dd")
         what = Paragraph(longest=600)
@@ -35,7 +36,8 @@ class AcceptDialog(QDialog):
         terms = (
             "It stays visible and is named in every receipt. It blocks again after this day, or when its rules change."
         )
-        form = QFormLayout(self, spacing=theme.PAD)
+        form = QFormLayout(self)
+        form.setSpacing(theme.PAD)
         form.addRow(what)
         form.addRow("Reason", self.reason)
         form.addRow("Last day", self.until)

@@ -92,7 +92,8 @@ class DryRunDialog(QDialog):
             form.addRow(title, field)
         form.addRow("", self.remove)
         form.setRowVisible(self.remove, bool(self._selected))
-        layout = QVBoxLayout(self, spacing=theme.GAP)
+        layout = QVBoxLayout(self)
+        layout.setSpacing(theme.GAP)
         layout.addLayout(form)
         for widget in (self.banner, self.list, self.detail, row(None, button("Cancel", self.reject), self.apply)):
             layout.addWidget(widget, int(widget is self.list))

@@ -43,19 +43,20 @@ class ExportDialog(QDialog):
         self._shell = shell
         self._task: asyncio.Task[None] | None = None
         self.plan: Plan | None = None
-        self._seen: Plan | None = None
         self.setWindowTitle("Export")
         self.resize(860, 500)
         self.format = named(QComboBox(), "Format")
         self.format.addItems([f"{each.title} ({each.extensions[0]})" for each in _FORMATS])
         self.format.setCurrentIndex(_FORMATS.index(registry.FORMATS[_usual_format(shell.document.project)]))
         self.banner = Banner()
-        self.progress = QProgressBar(minimum=0, maximum=0, textVisible=False, maximumHeight=4)
+        self.progress = QProgressBar(minimum=0, maximum=0, textVisible=False)
+        self.progress.setMaximumHeight(4)
         self.list = RowList("What is exported", ("Standing", "Rule", "Why"))
         self.detail = Paragraph("muted", 500)
         self.write = button("Export…", self._choose_file, "primary")
         self.write.setDefault(True)
-        layout = QVBoxLayout(self, spacing=theme.GAP)
+        layout = QVBoxLayout(self)
+        layout.setSpacing(theme.GAP)
         layout.addWidget(row(PlainLabel("Format"), self.format, None))
         for widget in (self.banner, self.progress, self.list, self.detail):
             layout.addWidget(widget, int(widget is self.list))
@@ -91,24 +92,31 @@ class ExportDialog(QDialog):
             raise
 
     def _choose_file(self) -> None:
-        async def chosen() -> None:
+        async def chosen(seen: Plan) -> None:
             kind = _FORMATS[self.format.currentIndex()]
             patterns = " ".join(f"*{extension}" for extension in kind.extensions)
             if path := await self._shell.choose_save_path("Export", self._name(), [f"{kind.title} ({patterns})"]):
-                self._start(self._export(path))
+                self._start(self._export(path, seen))
 
-        self._shell.run(chosen())
+        if self.plan:
+            self._shell.run(chosen(self.plan))
 
-    async def _export(self, path: Path) -> None:
-        seen = self._seen
+    async def _export(self, path: Path, seen: Plan) -> None:
         plan = await self._plan(path)
-        # The user agreed to what the list showed, and to nothing else.
-        if plan.refusals or seen is None or plan.admitted != seen.admitted:
+        if plan.refusals:
             return
+        # The user agreed to what the list showed, and to nothing else.
+        if plan.withheld.keys() != seen.withheld.keys() or plan.whole.project is not seen.whole.project:
+            self.banner.set_message(
+                "Nothing was written, since the list has changed. Look again, then export.", "warning"
+            )
+            return
+        self.write.setEnabled(False)
         try:
             await asyncio.to_thread(write_export, self._shell.gate, plan, admitted_only=True)
         except ProblemsError as error:
             self.banner.set_message(f"Nothing was written. {error}", "error")
+            self.write.setEnabled(True)
             return
         left_out = f" {counted(len(plan.withheld), 'rule')} withheld." if plan.withheld else ""
         text = f"Exported {path.name}, verified clean.{left_out} Its receipt is {receipt_path(path).name}."
@@ -118,7 +126,7 @@ class ExportDialog(QDialog):
     def _start(self, work: Coroutine[Any, Any, None]) -> None:
         if self._task:
             self._task.cancel()
-        self._seen, self.plan = self.plan, None
+        self.plan = None
         self.banner.set_message("Verifying what would be written…")
         self.progress.show()
         self.write.setEnabled(False)

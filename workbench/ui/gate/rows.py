@@ -14,7 +14,8 @@ from workbench.ui.results.table import Cell, Table
 if TYPE_CHECKING:
     from workbench.gate.expectations import Difference
 
-_ICONS = {"success": "check-circle", "muted": "minus-circle-outline", "accent": "lightbulb-on-outline"}
+_ICONS = {"success": "check-circle", "muted": "minus-circle-outline", "accent": "plus-circle-outline"}
+_ICONS.update(theme.SEVERITY_ICONS.items())
 
 
 class Row(Struct, frozen=True, gc=False):
@@ -48,8 +49,7 @@ class RowList(Table):
         row = self.rows[number]
         if column:
             return Cell(row.subject if column == 1 else row.text)
-        name = {**theme.SEVERITY_ICONS, **_ICONS}[row.tone]  # type: ignore[dict-item]
-        return Cell(row.standing, theme.icon(name, row.tone))
+        return Cell(row.standing, theme.icon(_ICONS[row.tone], row.tone))
 
 
 def finding_row(finding: Finding, standing: str, tone: str = "") -> Row:

@@ -1,0 +1,223 @@
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.gate.samples import CASCADE, CLASH, CLEAN, FOLLOW, NEXT_WEEK, OPEN, SHUT, exported_ids, project, rule, saved
+from workbench import __version__
+from workbench.cli import arguments, running
+from workbench.formats import registry
+from workbench.gate.gate import Gate
+from workbench.paths import EXAMPLES
+
+
+@pytest.fixture
+def command(pool, capsys, tmp_path, monkeypatch):
+    """Runs a command in this process, on the warm workers, and gives its exit code and all that it printed."""
+    monkeypatch.chdir(tmp_path)
+    for name, content in (("clean.json", CLEAN), ("clash.json", CLASH), ("p.workbench.json", CLASH)):
+        saved(content, Path(name))
+
+    def run(*words):
+        code = running.run_on(pool, arguments.parse(list(map(str, words))))
+        printed = capsys.readouterr()
+        return code, json.loads(printed.out) if "--json" in words else printed.out + printed.err
+
+    return run
+
+
+def process(*words, flags=()):
+    return subprocess.run([sys.executable, *flags, "-m", "workbench.cli", *words], capture_output=True, text=True)
+
+
+def first_id(command, *words):
+    return command("verify", *words, "--json")[1]["findings"][0]["id"]
+
+
+def test_verify_gives_the_contracts_json_and_exit_codes(command):
+    code, report = command("verify", "clash.json", "--json")
+    assert (code, report["status"], report["unverified"]) == (1, "conflicts", [])
+    assert (report["admitted"], report["withheld"]) == (["lamp"], ["open", "shut"])
+    assert report["counts"] == {"rules": 3, "states": 0, "transitions": 0} and report["duration_s"] > 0
+    (finding,) = report["findings"]
+    assert (finding["kind"], finding["severity"], finding["variable"]) == ("state_conflict", "error", "vent.state")
+    assert command("verify", "clean.json")[0] == 0
+    assert command("verify", "clash.json", "--no-cache", "--timeout", "0")[0] == 2
+
+
+@pytest.mark.parametrize("content", [None, b"", b"{", b"\xff\xfe[\x00", b'{"rules": 7}', b"[" * 100_000], ids=range(6))
+def test_bad_input_is_one_json_object_too(command, content):
+    if content is not None:
+        Path("bad.json").write_bytes(content)
+    code, report = command("verify", "bad.json", "--json")
+    assert (code, report["status"], report["admitted"]) == (2, "unverified", [])
+    assert report["unverified"][0]["reason"] == "bad_input" and "bad.json" in report["unverified"][0]["message"]
+
+
+def test_a_fault_of_the_program_does_not_exit_like_a_verdict(command, monkeypatch):
+    monkeypatch.delattr(Gate, "run")
+    code, report = command("verify", "clean.json", "--json")
+    assert (code, report["status"], report["unverified"][0]["reason"]) == (2, "unverified", "crash")
+
+
+def test_a_parametric_property_has_a_region_and_a_trace(command):
+    code, report = command("verify", EXAMPLES / "coffee-machine.workbench.json", "--json")
+    reached = next(each for each in report["properties"] if each["reachable"])
+    assert code == 0 and reached["exact"] and len(reached["trace"]) > 1
+    rows = [row for part in reached["region"] for row in part]
+    assert rows and all(row.keys() == {"coefficients", "constant", "relation"} for row in rows)
+
+
+def test_several_files_are_checked_apart_or_together(command):
+    saved(project(SHUT), Path("more.json"))
+    assert command("verify", "clean.json", "more.json")[0] == 0
+    code, text = command("verify", "clean.json", "more.json", "--together")
+    assert code == 1 and re.match(r"(clean|more)\.json:\d+: error: ", text)
+    assert command("verify", "clean.json", "clean.json", "--together")[0] == 2
+    assert command("verify", "missing.json", "clean.json")[0] == 2
+
+
+def test_reports_go_to_files_but_never_over_an_input(command):
+    assert command("verify", "clash.json", "--sarif", "r.sarif", "--junit", "r.xml", "--html", "r.html")[0] == 1
+    assert all("vent.state" in Path(name).read_text(encoding="utf-8") for name in ("r.sarif", "r.xml", "r.html"))
+    assert command("verify", "clean.json", "--sarif", "clean.json")[0] == 2
+    assert exported_ids(Path("clean.json")) == ["open", "lamp"]
+
+
+def test_export_and_recheck(command):
+    code, text = command("export", "clash.json", "out.json")
+    assert code == 1 and "--admitted" in text and not Path("out.json").exists()
+    code, report = command("export", "clash.json", "out.json", "--admitted", "--json")
+    assert (code, report["written"]) == (0, ["out.json", "out.json.receipt.json"])
+    assert command("recheck", "out.json")[0] == 0
+    saved(CLEAN, Path("out.json"))
+    assert command("recheck", "out.json", "--json")[1]["holds"] is False
+    for source, target in (("missing.json", "x.json"), ("clean.json", "x.docx"), ("clean.json", "no/folder.json")):
+        assert command("export", source, target, "--admitted")[0] == 2
+
+
+def test_a_picture_is_never_blocked(command):
+    assert command("export", "clash.json", "out.svg")[0] == 0
+    assert "shut" in Path("out.svg").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("place", [("p.workbench.json",), ("clash.json", "--policy", "team.workbench.json")])
+def test_with_a_baseline_ci_can_fail_on_new_findings_alone(command, place):
+    assert command("baseline", *place)[0] == 0
+    assert [command("verify", *place, *more)[0] for more in ((), ("--fail-on", "new"))] == [1, 0]
+    saved(project(FOLLOW), Path("more.json"))
+    code, report = command("diff", place[0], "more.json", *place[1:], "--json")
+    assert (code, len(report["new"]), len(report["known"]), report["resolved"]) == (1, 1, 1, [])
+    assert command("baseline", *place, "--clear")[0] == 0
+    assert "no baseline" in command("diff", *place)[1]
+
+
+@pytest.mark.parametrize("place", [("p.workbench.json",), ("clash.json", "--policy", "team.workbench.json")])
+def test_a_finding_is_accepted_listed_and_revoked(command, place):
+    name = first_id(command, place[0])
+    assert command("accept", *place, name, "--reason", "OPS-1")[0] == 2
+    assert command("accept", *place, name, "--intended")[0] == 2
+    assert command("accept", *place, "00000000", "--reason", "OPS-1", "--until", NEXT_WEEK)[0] == 2
+    assert command("accept", *place, name, "--reason", "OPS-1", "--until", NEXT_WEEK)[0] == 0
+    assert command("export", place[0], "out.json", *place[1:])[0] == 0
+    assert "in force" in command("accept", *place)[1]
+    assert command("accept", *place, name, "--revoke")[0] == 0
+    assert command("verify", *place)[0] == 1
+
+
+def test_rule_json_cannot_keep_a_baseline_and_says_where_to_put_it(command):
+    code, text = command("baseline", "clash.json")
+    assert code == 2 and "--policy" in text
+
+
+def test_a_cascade_is_marked_as_intended(command):
+    saved(CASCADE, Path("c.workbench.json"))
+    assert command("accept", "c.workbench.json", first_id(command, "c.workbench.json"), "--intended")[0] == 0
+    assert command("verify", "c.workbench.json")[0] == 0
+
+
+def test_a_change_is_applied_whole_or_not_at_all(command):
+    fan, before = rule("fan", "attic.temp > 30", "attic.fan := true"), Path("clean.json").read_bytes()
+    saved(project(fan, SHUT), Path("bad.json"))
+    saved(project(fan), Path("good.json"))
+    assert [
+        command(*words)[0] for words in (("dry-run", "clean.json", "good.json"), ("apply", "clean.json", "bad.json"))
+    ] == [0, 1]
+    assert Path("clean.json").read_bytes() == before
+    code, report = command("apply", "clean.json", "bad.json", "--remove", OPEN.id, "--json")
+    assert (code, report["applied"], exported_ids(Path("clean.json"))) == (0, True, ["lamp", "fan", "shut"])
+
+
+def test_audit_adds_the_property_that_it_suggests(command):
+    switches = (rule(name, f"den.{name} == true", f"{name}.on := true") for name in ("heater", "cooler"))
+    path = saved(project(*switches), Path("den.workbench.json"))
+    (suggestion,) = command("audit", path, "--json")[1]["suggestions"]
+    assert command("audit", path, "--add", suggestion["id"])[0] == 0
+    assert [each.id for each in registry.read([path]).project.properties] == [suggestion["id"]]
+
+
+def test_history_lists_compares_restores_and_prunes(command):
+    command("verify", "clash.json")
+    command("verify", "clean.json")
+    assert [each["id"] for each in command("history", "list", "clash.json", "--json")[1]["runs"]] == [1]
+    assert "conflicts" in command("history")[1] and json.loads(command("history", "show", 2)[1])["status"] == "clean"
+    assert "1 resolved" in command("history", "compare", 1, 2)[1]
+    assert [command("history", "restore", 1, "back.workbench.json")[0] for _ in range(2)] == [0, 2]
+    assert registry.read([Path("back.workbench.json")]).project.rules == CLASH.rules
+    assert command("history", "prune", "--keep", 0) == (0, "Removed 2 runs.\n")
+    assert command("history", "show", 1)[0] == 2
+
+
+def test_health_passes_and_fails_when_it_should(command, monkeypatch):
+    code, report = command("health", "--json")
+    assert (code, [each["fault"] for each in report["tests"] if each["fault"]]) == (0, [])
+    monkeypatch.setenv("WORKBENCH_DATA_DIR", "clean.json/below")
+    code, text = command("health")
+    assert code == 2 and "FAILED  the history" in text
+
+
+def test_a_long_run_reports_progress_on_standard_error(command, monkeypatch):
+    monkeypatch.setattr(running, "_LOG_INTERVAL_S", 0)
+    text = command("verify", "clash.json")[1]
+    assert not text.splitlines()[-1].startswith("clash.json")
+
+
+def test_the_real_process_imports_nothing_heavy_and_writes_nothing_beside_its_input(tmp_path):
+    source = saved(CLASH, tmp_path / "rules.json")
+    assert process("verify", source).returncode == 1
+    done = process("verify", source, "--json", "--no-cache", flags=("-X", "importtime"))
+    assert json.loads(done.stdout)["status"] == "conflicts"
+    imported = set(re.findall(r"\| +(\w+)", done.stderr))
+    assert "msgspec" in imported
+    assert imported.isdisjoint(
+        {"PySide6", "maude", "networkx", "sqlite_utils", "jinja2", "lxml", "yaml", "socketserver"}
+    )
+    assert list(tmp_path.iterdir()) == [source]
+
+
+def test_version_and_help_import_none_of_the_product():
+    done = process("--version", flags=("-X", "importtime"))
+    assert __version__ in done.stdout and "msgspec" not in done.stderr and "asyncio" not in done.stderr
+    assert "recheck" in process("--help").stdout
+
+
+@pytest.mark.parametrize(
+    "words",
+    [["verfy", "a.json"], ["verify"], ["verify", "a", "--timeout", "nan"], ["accept", "a", "--until", "1/2/30"]],
+)
+def test_a_mistake_in_the_arguments_exits_with_2(words):
+    with pytest.raises(SystemExit) as stop:
+        arguments.parse(words)
+    assert stop.value.code == 2
+
+
+def test_the_manual_names_every_command_and_option(request, capsys):
+    manual = (request.config.rootpath / "docs" / "command-line.md").read_text(encoding="utf-8")
+    for name in arguments._COMMANDS:
+        with pytest.raises(SystemExit):
+            arguments.parse([name, "--help"])
+        for word in (f"workbench {name}", *re.findall(r"--[a-z-]{3,}", capsys.readouterr().out)):
+            assert word in manual
