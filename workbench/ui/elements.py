@@ -44,6 +44,8 @@ def variable_of(ref: Ref) -> Var | None:
 
 def is_present(project: Project, ref: Ref) -> bool:
     match ref.kind:
+        case "project":
+            return not ref.id  # With an id it is a partition of the interaction graph.
         case "thing":
             return inventory_of(project).has("thing", ref.id)
         case "agent":
@@ -63,7 +65,7 @@ def transition_ends(transition: Transition) -> str:
 
 
 def deletable(refs: Sequence[Ref]) -> list[Ref]:
-    return [ref for ref in refs if ref.id and (ref.kind != "variable" or variable_of(ref))]
+    return [ref for ref in refs if ref.id and ref.kind != "project" and (ref.kind != "variable" or variable_of(ref))]
 
 
 def delete(document: Document, refs: Sequence[Ref]) -> None:

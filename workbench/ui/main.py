@@ -6,8 +6,6 @@ import os
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 
 import qasync
@@ -16,7 +14,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from workbench.paths import RESOURCES
-from workbench.ui import commands, files, inspector, panels
+from workbench.ui import canvas, commands, files, gate, inspector, panels, results
 from workbench.ui.faults import FaultReporter
 from workbench.ui.files.session import Session
 from workbench.ui.panels.palette import search_button
@@ -24,7 +22,6 @@ from workbench.ui.preferences import APPLICATION
 from workbench.ui.shell import Shell
 from workbench.workers.pool import Pool
 
-FEATURES = ("canvas", "results", "gate", "console")
 NO_DISPLAY = "There is no display to open the window on. To check a file without one, run: workbench verify FILE"
 
 # While a thread reads or saves a large file, each of Qt's calls into Python waits this long for its turn.
@@ -34,13 +31,8 @@ _SWITCH_SECONDS = 0.0002
 def build(pool: Pool | None = None) -> Shell:
     sys.setswitchinterval(_SWITCH_SECONDS)
     shell = Shell(pool)
-    commands.install(shell)
-    files.install(shell)
-    for name in FEATURES:
-        if find_spec(f"workbench.ui.{name}") and hasattr(module := import_module(f"workbench.ui.{name}"), "install"):
-            module.install(shell)
-    inspector.install(shell)
-    panels.install(shell)
+    for feature in (commands, files, canvas, results, gate, inspector, panels):
+        feature.install(shell)
     commands.fill_toolbar(shell, search_button(shell))
     commands.remember_window(shell)
     return shell

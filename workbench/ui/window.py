@@ -25,6 +25,7 @@ from workbench.ui import theme
 from workbench.ui.actions import MENUS, Action
 from workbench.ui.widgets.banner import BannerStack
 from workbench.ui.widgets.dock_title import DockTitle
+from workbench.ui.widgets.text import named
 
 Area: TypeAlias = Literal["left", "right", "bottom"]
 
@@ -65,7 +66,8 @@ class Window(QMainWindow):
         self.pages = QStackedWidget()
         self.pages.addWidget(self.workspace)
 
-        self.toolbar = QToolBar("Toolbar", movable=False, iconSize=QSize(18, 18), objectName="toolbar")
+        self.toolbar = QToolBar("Toolbar", movable=False, iconSize=QSize(18, 18))
+        self.toolbar.setObjectName("toolbar")
         self.toolbar.toggleViewAction().setVisible(False)
         self.workspace.addToolBar(self.toolbar)
         self.toolbar_end = QWidget()
@@ -92,7 +94,8 @@ class Window(QMainWindow):
 
     @contextmanager
     def busy(self, text: str) -> Iterator[None]:
-        bar = QProgressBar(maximum=0, maximumWidth=120, accessibleName=text)
+        bar = named(QProgressBar(maximum=0), text)
+        bar.setMaximumWidth(120)
         self.statusBar().addPermanentWidget(bar)
         self.statusBar().showMessage(text)
         try:

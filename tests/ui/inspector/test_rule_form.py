@@ -103,7 +103,8 @@ def test_every_kind_of_trigger_can_be_filled_in(document, user):
     ):
         add(user, "trigger", *entry)
     user.pick("If running", "Start again")
-    on = 'hall.motion changes to "off" for 2min; env.lux < 40 becomes true; event bell; at 07:30; every 5min; sunset - 30min'
+    on = 'hall.motion changes to "off" for 2min; env.lux < 40 becomes true;'
+    on += "event bell; at 07:30; every 5min; sunset - 30min"
     assert document.project.rules == (rule("r", on=on, mode="restart"),)
 
 

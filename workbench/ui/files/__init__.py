@@ -1,5 +1,7 @@
 """Opening, importing and saving projects, without ever losing work."""
 
+from functools import partial
+
 from PySide6.QtWidgets import QMenu
 
 from workbench.ui.files.dropping import DropTarget
@@ -34,7 +36,7 @@ def install(shell: Shell) -> None:
 def _list_recent(shell: Shell, session: Session, menu: QMenu) -> None:
     menu.clear()
     for path in session.recent.paths():
-        menu.addAction(menu_text(str(path)), lambda path=path: shell.run(session.open([path])))
+        menu.addAction(menu_text(str(path)), partial(lambda chosen: shell.run(session.open([chosen])), path))
     if menu.isEmpty():
         menu.addAction("No recent files").setEnabled(False)
     else:

@@ -122,7 +122,7 @@ class Form(QWidget, Generic[E]):
             self._grid.addWidget(parts[1], line, 0)
         self._grid.addWidget(widget, line, 1 if label else 0, 1, 1 if label else 2)
         if shown:
-            self.on_update(lambda: [part.setVisible(bool(shown())) for part in parts])
+            self.on_update(partial(_show_if, shown, parts))
         return widget
 
     def heading(self, text: str, shown: Shown = None) -> None:
@@ -187,7 +187,9 @@ class Form(QWidget, Generic[E]):
 
     def switch(self, label: str, value: Any, tip: str = "", shown: Shown = None) -> QCheckBox:
         get, put = self._access(value)
-        box = QCheckBox(label, toolTip=tooltip(tip), accessibleDescription=tip)
+        box = QCheckBox(label)
+        box.setToolTip(tooltip(tip))
+        box.setAccessibleDescription(tip)
         box.clicked.connect(lambda: put(box.isChecked()))
         self.on_update(lambda: box.setChecked(get()))
         return self.add("", box, shown)
@@ -225,3 +227,8 @@ class Form(QWidget, Generic[E]):
             return lambda: getattr(self.element, value), lambda new: self.change(**{value: new})
         get, put = value
         return get, put
+
+
+def _show_if(shown: Callable[[], object], widgets: Iterable[QWidget]) -> None:
+    for widget in widgets:
+        widget.setVisible(bool(shown()))

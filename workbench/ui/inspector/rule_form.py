@@ -23,7 +23,7 @@ from workbench.ui.inventory import inventory_of
 from workbench.ui.widgets import dialogs
 from workbench.ui.widgets.buttons import button, clear_layout, row
 from workbench.ui.widgets.choice import Choice
-from workbench.ui.widgets.text import PlainLabel
+from workbench.ui.widgets.text import PlainLabel, named
 
 _MODES = {
     "single": "Ignore the new trigger",
@@ -47,7 +47,7 @@ class RuleForm(Form[Rule]):
     def build(self) -> None:
         self.name()
         self._add_gaps()
-        self._view = self.add("", theme.set_role(QTabBar(accessibleName="Rule view", expanding=True), "switch"))
+        self._view = self.add("", theme.set_role(named(QTabBar(expanding=True), "Rule view"), "switch"))
         for title in ("Form", "Text"):
             self._view.addTab(title)
         self._view.setCurrentIndex(int(self.shell.store.value("inspector/view") == "Text"))
@@ -159,7 +159,7 @@ class RuleForm(Form[Rule]):
         def update() -> None:
             clear_layout(layout)
             for index, gap in enumerate(self.element.gaps):
-                declared = any(e.cause == Invoke(gap.thing, gap.command) for e in self.project.effects)
+                declared = not gap.accepted and gap not in self.element.open_gaps(self.project.effects)
                 state = f"Accepted: {gap.accepted}" if gap.accepted else "Its effect is declared." if declared else ""
                 text = f"{gap.reason}\n{state or 'The rule stays unverified until this is closed.'}"
                 layout.addWidget(PlainLabel(text, "muted" if state else "warning", wrap=True))

@@ -11,7 +11,7 @@ from workbench.ui.inspector.card import Card
 from workbench.ui.inspector.slots import Scope, Template, fitting
 from workbench.ui.widgets import dialogs
 from workbench.ui.widgets.choice import Choice
-from workbench.ui.widgets.text import PlainLabel
+from workbench.ui.widgets.text import PlainLabel, named
 
 
 class Sentence(QWidget):
@@ -77,7 +77,7 @@ class SentenceDialog(QDialog):
         self._explain = explain
         self.setWindowTitle(title)
         self.resize(680, 300)
-        self._list = QListWidget(accessibleName="Templates")
+        self._list = named(QListWidget(), "Templates")
         self._list.addItems([template.title for template in templates])
         self._list.setFixedWidth(self._list.sizeHintForColumn(0) + theme.WIDE)
         self.sentence = Sentence(templates, lambda: scope)

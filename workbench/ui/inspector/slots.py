@@ -12,7 +12,7 @@ from workbench.language.tokens import is_word
 from workbench.model.expressions import TRUE, Expr, Value, Var
 from workbench.model.project import Project
 from workbench.ui.inventory import Category, inventory_of
-from workbench.ui.widgets.vocabulary import variable_words, words
+from workbench.ui.widgets import vocabulary
 
 
 @dataclass(frozen=True)
@@ -108,14 +108,14 @@ def whole_number(least: int | None = None) -> Syntax:
 
 
 def state_names(scope: Scope) -> Iterable[str]:
-    return dict.fromkeys(each.id for machine in scope.project.machines for each in machine.states if not each.anonymous)
+    return vocabulary.state_names(scope.project)
 
 
 def _in_context(parse: Callable[[str, Context], Any], show: Callable[[Any, Context], str]) -> Syntax:
     return Syntax(
         lambda text, scope: parse(text, scope.context),
         lambda value, scope: show(value, scope.context),
-        lambda scope: words(scope.project, scope.context),
+        lambda scope: vocabulary.words(scope.project, scope.context),
     )
 
 
@@ -168,7 +168,7 @@ TRIGGERS = _in_context(parsing.parse_triggers, lambda on, context: printing.show
 VARIABLE = Syntax(
     lambda text, scope: parsing.parse_variable(text, scope.context),
     lambda var, scope: printing.show_variable(var, scope.context),
-    lambda scope: variable_words(scope.project, scope.context),
+    lambda scope: vocabulary.variable_words(scope.project, scope.context),
 )
 VALUE = Syntax(_read_value, CONDITION.write, CONDITION.words)
 CONSTANT = Syntax(_read_constant, lambda value, _: printing.show_value(value), _text_words)

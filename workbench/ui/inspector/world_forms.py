@@ -95,7 +95,8 @@ class AgentForm(OwnerForm):
 
 
 def add_shared_commands(form: Form[Any]) -> None:
-    for noun, kind in (("clock", "clock"), ("parameter", "parameter"), ("variable", "integer")):
+    kinds: dict[str, VariableType] = {"clock": "clock", "parameter": "parameter", "variable": "integer"}
+    for noun, kind in kinds.items():
         form.command(f"Add {noun}", "plus", partial(creating.add_variable, form.shell, "shared", "", kind))
 
 

@@ -1,5 +1,8 @@
 """What a list of elements can do with those that are selected."""
 
+from collections.abc import Callable
+from functools import partial
+
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QAbstractItemView, QMenu
@@ -11,6 +14,11 @@ from workbench.ui.shell import Shell
 
 def add_element_menu(shell: Shell, view: QAbstractItemView) -> None:
     document = shell.document
+
+    def on_selection(handler: Callable[[], None], *_: object) -> None:
+        if view.selectionModel().hasSelection():
+            handler()
+
     for title, keys, icon, handler in (
         ("Edit", "F2", "pencil-outline", lambda: edit_selection(shell)),
         ("Duplicate", "Ctrl+D", "content-duplicate", lambda: elements.duplicate(document, document.selection)),
@@ -19,7 +27,7 @@ def add_element_menu(shell: Shell, view: QAbstractItemView) -> None:
         action = QAction(theme.icon(icon), title, view)
         action.setShortcut(QKeySequence(keys))
         action.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-        action.triggered.connect(lambda _=False, handler=handler: view.selectionModel().hasSelection() and handler())
+        action.triggered.connect(partial(on_selection, handler))
         view.addAction(action)
 
     def show_menu(point: QPoint) -> None:
@@ -33,4 +41,4 @@ def add_element_menu(shell: Shell, view: QAbstractItemView) -> None:
 
     view.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
     view.customContextMenuRequested.connect(show_menu)
-    view.activated.connect(lambda: view.selectionModel().hasSelection() and edit_selection(shell))
+    view.activated.connect(lambda: view.actions()[0].trigger())

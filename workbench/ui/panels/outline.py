@@ -11,7 +11,7 @@ from workbench.ui.panels.element_menu import add_element_menu
 from workbench.ui.panels.outline_nodes import Node, sections
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import button, row
-from workbench.ui.widgets.text import PlainLabel, tooltip
+from workbench.ui.widgets.text import PlainLabel, named, tooltip
 
 _OPEN_UP_TO = 30  # A longer section starts closed, so that the others stay in view.
 
@@ -26,7 +26,9 @@ class Outline(QWidget):
         super().__init__()
         self._shell = shell
         self._document = shell.document
-        self.tree = QTreeWidget(accessibleName="Project outline", columnCount=2, indentation=14, uniformRowHeights=True)
+        self.tree = named(QTreeWidget(columnCount=2), "Project outline")
+        self.tree.setIndentation(14)
+        self.tree.setUniformRowHeights(True)
         self.tree.setHeaderHidden(True)
         self.tree.setExpandsOnDoubleClick(False)
         self.tree.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
@@ -73,9 +75,9 @@ class Outline(QWidget):
         """Change only the rows that differ, which keeps the scroll position and what is open."""
         wanted = list(nodes)
         keys = {node.ref or node.title for node in wanted}
-        for item in _children(parent):
-            if (item.node.ref or item.node.title) not in keys:
-                parent.removeChild(item)
+        for old in _children(parent):
+            if (old.node.ref or old.node.title) not in keys:
+                parent.removeChild(old)
         for index, node in enumerate(wanted):
             item = parent.child(index)
             if not isinstance(item, _Item) or (item.node.ref or item.node.title) != (node.ref or node.title):
@@ -86,8 +88,8 @@ class Outline(QWidget):
             self._dress(item)
             if item.isExpanded():
                 self._fill(item, node.children() if node.children else ())
-        for item in _children(parent)[len(wanted) :]:
-            parent.removeChild(item)
+        for old in _children(parent)[len(wanted) :]:
+            parent.removeChild(old)
 
     def _dress(self, item: _Item) -> None:
         node, marks = item.node, self._document.marks
@@ -164,5 +166,5 @@ def _children(parent: QTreeWidgetItem) -> list[_Item]:
 
 
 def _ancestors(item: QTreeWidgetItem) -> Iterator[QTreeWidgetItem]:
-    while item := item.parent():
-        yield item
+    while parent := item.parent():
+        yield (item := parent)

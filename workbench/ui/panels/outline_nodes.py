@@ -35,7 +35,9 @@ def sections(project: Project) -> Iterator[Node]:
     yield Node(project.name or "Project", Ref("project"), tip="The project's settings")
     things = [thing for thing in names.things if not is_run_local(Var("thing", thing, ""))]
     variable = partial(_variable, names)
-    yield from _section("Rules", project.rules, lambda rule: Node(rule.id, Ref("rule", rule.id), tip=rule.description))
+    yield from _section(
+        "Rules", project.rules, lambda rule: Node(rule.title, Ref("rule", rule.id), tip=rule.description)
+    )
     yield from _section("Machines", project.machines, _machine)
     yield from _section(
         "Properties", project.properties, lambda p: Node(p.id, Ref("property", p.id), tip=show_property(p))

@@ -23,6 +23,7 @@ from workbench.ui.actions import Action
 from workbench.ui.panels.searching import RuleTexts, matches, search
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import button
+from workbench.ui.widgets.text import named
 
 COMMANDS = ">"
 _MOST = 60
@@ -50,8 +51,8 @@ class Palette(QFrame):
         self._handlers: list[Callable[[], object] | None] = []
         self._task: asyncio.Task[None] | None = None
         theme.set_role(self, "popup")
-        self.field = QLineEdit(accessibleName="Search", placeholderText="Search the project, or type > for commands")
-        self.list = QListWidget(accessibleName="Results", uniformItemSizes=True)
+        self.field = named(QLineEdit(placeholderText="Search the project, or type > for commands"), "Search")
+        self.list = named(QListWidget(), "Results")
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.setItemDelegate(_DetailDelegate(self))

@@ -25,7 +25,7 @@ from workbench.ui.panels.searching import RuleTexts, in_slices, matches
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import row
 from workbench.ui.widgets.placeholder import Placeholder
-from workbench.ui.widgets.text import PlainLabel, counted, tooltip
+from workbench.ui.widgets.text import PlainLabel, counted, named, tooltip
 
 COLUMNS = ("Finding", "Rule", "Belongs to", "When", "Then", "Priority")
 _WIDTHS = {0: 92, 1: 180, 2: 130, 5: 76}
@@ -82,7 +82,7 @@ class RuleModel(QAbstractTableModel):
         if column == 0:
             return self._document.marks.severities.get(Ref("rule", rule.id), "").capitalize()
         if column in (1, 5):
-            return rule.id if column == 1 else rule.priority
+            return rule.title if column == 1 else rule.priority
         text = self.texts.of(rule)
         return (text.owner, text.when, text.then)[column - 2]
 
@@ -95,7 +95,7 @@ class RuleTable(QWidget):
         self._task: asyncio.Task[None] | None = None
         self._following = False
         self.model = RuleModel(shell.document, shell.service(RuleTexts))
-        self.filter = QLineEdit(accessibleName="Filter rules", placeholderText="Filter", clearButtonEnabled=True)
+        self.filter = named(QLineEdit(placeholderText="Filter", clearButtonEnabled=True), "Filter rules")
         self.filter.setFixedWidth(260)
         self._marked = QCheckBox("Only with findings")
         self._count = PlainLabel(role="muted")
@@ -131,7 +131,8 @@ class RuleTable(QWidget):
         self._shell.show_dock("rules")
 
     def _table(self) -> QTableView:
-        view = QTableView(accessibleName="Rule table", showGrid=False, wordWrap=False, tabKeyNavigation=False)
+        view = named(QTableView(showGrid=False, wordWrap=False), "Rule table")
+        view.setTabKeyNavigation(False)
         view.setModel(self.model)
         view.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         view.verticalHeader().hide()

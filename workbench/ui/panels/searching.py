@@ -85,14 +85,14 @@ def _printed(rule: Rule) -> RuleText:
     if rule.on:
         when = f"on {show_triggers(rule.on, context)}" + ("" if rule.when == TRUE else f", if {when}")
     then = show_steps(rule.then, context)
-    return RuleText(owner, when, then, f"{rule.id} {owner} {when} {then} {rule.description}".casefold())
+    return RuleText(owner, when, then, f"{rule.id} {rule.title} {owner} {when} {then} {rule.description}".casefold())
 
 
 def _entries(project: Project, texts: RuleTexts) -> Iterator[Entry]:
     names = inventory_of(project)
     for rule in project.rules:
         text = texts.of(rule)
-        yield Entry(Ref("rule", rule.id), rule.id, f"{text.when} → {text.then}", text.searched)
+        yield Entry(Ref("rule", rule.id), rule.title, f"{text.when} → {text.then}", text.searched)
     for thing in names.things:
         yield Entry(Ref("thing", thing), thing, "Thing")
     for agent in names.agents:

@@ -1,13 +1,14 @@
 """The dialog for the user's own settings."""
 
-from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFormLayout, QSpinBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QDialog, QFormLayout, QSpinBox, QWidget
 
 from workbench.ui import theme
 from workbench.ui.preferences import RANGES, Preferences
 from workbench.ui.shell import Shell
 from workbench.ui.widgets import dialogs
 from workbench.ui.widgets.buttons import button, row
-from workbench.ui.widgets.text import PlainLabel
+from workbench.ui.widgets.choice import Choice
+from workbench.ui.widgets.text import PlainLabel, named
 
 _THEMES = {"system": "Follow the system", "light": "Light", "dark": "Dark"}
 _NUMBERS = {
@@ -22,11 +23,9 @@ class SettingsDialog(QDialog):
     def __init__(self, parent: QWidget, settings: Preferences) -> None:
         super().__init__(parent)
         self.setWindowTitle("Settings")
-        self._theme = QComboBox(accessibleName="Theme")
-        for mode, title in _THEMES.items():
-            self._theme.addItem(title, mode)
+        self._theme = Choice("Theme", _THEMES)
         self._checking = QCheckBox("Check while I edit")
-        self._numbers = {name: QSpinBox(suffix=unit, accessibleName=title) for name, (title, unit) in _NUMBERS.items()}
+        self._numbers = {name: named(QSpinBox(suffix=unit), title) for name, (title, unit) in _NUMBERS.items()}
 
         form = QFormLayout(self)
         form.setContentsMargins(20, 16, 20, 16)
@@ -46,10 +45,10 @@ class SettingsDialog(QDialog):
 
     def settings(self) -> Preferences:
         numbers = {name: box.value() for name, box in self._numbers.items()}
-        return Preferences(self._theme.currentData(), check_while_editing=self._checking.isChecked(), **numbers)
+        return Preferences(self._theme.value(), check_while_editing=self._checking.isChecked(), **numbers)
 
     def _show(self, settings: Preferences) -> None:
-        self._theme.setCurrentIndex(self._theme.findData(settings.theme))
+        self._theme.set_value(settings.theme)
         self._checking.setChecked(settings.check_while_editing)
         for name, box in self._numbers.items():
             box.setValue(getattr(settings, name))

@@ -14,7 +14,7 @@ from workbench.ui.widgets.text import menu_text
 async def finished(dialog: QDialog) -> int:
     """Show a dialog and give its result. It is deleted later, so read its fields before the next `await`."""
     result: asyncio.Future[int] = asyncio.get_running_loop().create_future()
-    dialog.finished.connect(lambda code: result.done() or result.set_result(code))
+    dialog.finished.connect(lambda code: None if result.done() else result.set_result(code))
     dialog.open()
     try:
         return await result

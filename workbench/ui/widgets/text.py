@@ -1,12 +1,15 @@
 """Shows users' text as text. Qt would read markup in labels and tooltips, and `&` in menus and buttons."""
 
 import html
+from typing import TypeVar
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QLabel, QWidget
 
 from workbench.ui import theme
+
+W = TypeVar("W", bound=QWidget)
 
 _TOOLTIP_LENGTH = 2000
 
@@ -19,6 +22,12 @@ def tooltip(text: str) -> str:
 
 def menu_text(text: str) -> str:
     return " ".join(text.split()).replace("&", "&&")
+
+
+def named(widget: W, name: str) -> W:
+    """Give a control the name by which a screen reader announces it."""
+    widget.setAccessibleName(name)
+    return widget
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

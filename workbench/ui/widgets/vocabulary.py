@@ -17,7 +17,8 @@ def words(project: Project, context: Context = NO_CONTEXT) -> list[str]:
     names = inventory_of(project)
     found = [
         *variable_words(project, context),
-        *(show_name(each.id) for machine in project.machines for each in (machine, *machine.states) if _named(each)),
+        *(show_name(machine.id) for machine in project.machines),
+        *map(show_name, state_names(project)),
         *map(show_event, names.names("event")),
         *map(quote, dict.fromkeys(text for _, text in names.names("text"))),
         *(f"{show_name(each.thing)}.{show_name(each.command)}" for each in names.names("command")),
@@ -35,5 +36,5 @@ def variable_words(project: Project, context: Context = NO_CONTEXT) -> Iterator[
     return (show_variable(var, context) for var in sorted(variables, key=lambda var: var.owner != own))
 
 
-def _named(element: object) -> bool:
-    return not getattr(element, "anonymous", False)
+def state_names(project: Project) -> list[str]:
+    return list(dict.fromkeys(each.id for machine in project.machines for each in machine.states if not each.anonymous))
