@@ -1,5 +1,6 @@
 """The cards of the rule diagram: rules, the owners of ports, and notes."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
@@ -9,26 +10,28 @@ from workbench.diagrams import text
 from workbench.diagrams.elements import Figure, Link, Port, Role, Row, Shape
 from workbench.diagrams.geometry import GRID_STEP
 from workbench.diagrams.ports import ENVIRONMENT, SHARED, Use, read_by, used_by, watched_by
-from workbench.language.expression_parser import Context
+from workbench.language.expression_parser import NO_CONTEXT, Context
 from workbench.language.printing import show, show_step, show_trigger
 from workbench.model.expressions import Var, conjuncts
 from workbench.model.layout import Note
 from workbench.model.refs import Ref
 from workbench.model.rules import Rule, Variable
-from workbench.model.steps import Branch, Invoke, Step, While
+from workbench.model.steps import Branch, Invoke, Script, Step, While
 
 MARGIN = 12.0
 TITLE_LEFT = 32.0
 TEXT_LEFT = 50.0  # Where the text of a rule's row starts, after its keyword.
+HANGING = 10.0  # The further lines of a row are set in by this much.
 ROW_PADDING = 6
 VALUE_ROOM = 72.0  # Beside a port's name, for its value in a path.
 
 _HEADER = 30.0
 _FOLD_ROOM = 30.0
-_RULE_WIDTHS = (176.0, 320.0)
-_OWNER_WIDTHS = (160.0, 288.0)
+_RULE_WIDTHS = (176.0, 400.0)
+_OWNER_WIDTHS = (144.0, 320.0)
 _INDENT = 12.0
 _MOST_ROWS = {"on": 5, "when": 6, "then": 12}
+_NAMESPACE = re.compile(r'\sxmlns(?::\w+)?="[^"]*"')
 _REMARKS = {"command": "command", "tool": "tool", "state": "state", "event": "event"}
 
 
@@ -87,6 +90,13 @@ def note_figure(note: Note) -> Figure:
     )
 
 
+def step_text(step: Step, context: Context = NO_CONTEXT) -> str:
+    """To read and not to parse: without a command's arguments, and foreign code without quoting."""
+    if isinstance(step, Script):
+        return " ".join(_NAMESPACE.sub("", step.text[:1000]).split())
+    return show_step(replace(step, details="") if isinstance(step, Invoke) else step, context)
+
+
 class _Rows:
     """Collects a rule's rows. Those past the limit of their section share one row that counts them."""
 
@@ -109,8 +119,8 @@ class _Rows:
             self.links.setdefault(Link(self._ref, port, style), level)
         if not self._folded and self._count <= _MOST_ROWS[role]:
             indent = min(depth, 5) * _INDENT
-            lines, width = text.wrap(line, text.BODY, _RULE_WIDTHS[1] - TEXT_LEFT - MARGIN - indent, 3)
-            self.width = max(self.width, TEXT_LEFT + indent + width + MARGIN)
+            lines, width = text.wrap(line, text.BODY, _RULE_WIDTHS[1] - TEXT_LEFT - MARGIN - HANGING - indent, 3)
+            self.width = max(self.width, TEXT_LEFT + indent + width + HANGING * (len(lines) > 1) + MARGIN)
             self._append(lines, role, tag, index, indent)
 
     def close(self) -> None:
@@ -127,8 +137,7 @@ class _Rows:
 def _add_step(rows: _Rows, rule: Rule, context: Context, step: Step, index: int, depth: int, word: str = "if") -> None:
     tag = "" if rows.role == "then" else "then"
     if not isinstance(step, Branch | While):
-        brief = replace(step, details="") if isinstance(step, Invoke) else step
-        rows.add("then", tag, show_step(brief, context), index, used_by(step, rule.agent), depth)
+        rows.add("then", tag, step_text(step, context), index, used_by(step, rule.agent), depth)
         return
     heading = f"{word if isinstance(step, Branch) else 'while'} {show(step.condition, context)}"
     rows.add("then", tag, heading, index, read_by(step.condition), depth)

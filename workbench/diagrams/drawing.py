@@ -37,6 +37,10 @@ class Drawing:
             self._bounds = union([*self.node_grid.boxes.values(), *self.label_grid.boxes.values()])
         return self._bounds
 
+    def full_bounds(self) -> Box:
+        """With the detours of the edges, which routes them all."""
+        return union([self.bounds, *(self.route_of(edge).bounds for edge in self.edges.values() if not edge.far)])
+
     def put_node(self, node: Node) -> None:
         ref = node.figure.ref
         before = self.nodes.get(ref)

@@ -13,13 +13,6 @@ from workbench.diagrams.layout.jobs import TOP_LEVEL, LayOutNested, container_bo
 from workbench.model.layout import Point
 from workbench.model.refs import Ref
 
-LABEL_FONTS: dict[LabelPart, text.Font] = {
-    "event": text.STRONG,
-    "guard": text.BODY,
-    "steps": text.BODY,
-    "prose": text.BODY,
-}
-
 _LABEL_WIDTH = 210.0
 _LABEL_GAP = 6.0
 
@@ -37,10 +30,10 @@ def label_of(parts: Iterable[tuple[LabelPart, str]]) -> Label:
     widest = 0.0
     for part, words in parts:
         if words:
-            wrapped, width = text.wrap(words, LABEL_FONTS[part], _LABEL_WIDTH, 3)
+            wrapped, width = text.wrap(words, text.BODY, _LABEL_WIDTH, 3)
             lines += ((part, line) for line in wrapped)
             widest = max(widest, width)
-    return Label(tuple(lines), (round(widest) + 16, len(lines) * text.BODY.line_height + 6)) if lines else Label()
+    return Label(tuple(lines), (round(widest) + 14, len(lines) * text.BODY.line_height + 6)) if lines else Label()
 
 
 def label_base(source: Box, target: Box) -> Point:
@@ -69,7 +62,12 @@ class NestedDiagram(Diagram):
         )
         placement = {figure.ref: corner for figure, corner in zip(figures, corners, strict=True)}
         for (each, target), offset in zip(arrows, offsets, strict=True):
-            if offset and target == each.targets[0] and self.figures[each.source].shape != "initial":
+            # A line without a label needs no point to pass through if it starts a region or leaves one.
+            source = self.figures[each.source]
+            direct = not each.label.lines and (
+                source.shape == "initial" or source.parent != self.figures[target].parent
+            )
+            if offset and target == each.targets[0] and not direct:
                 placement[each.ref] = offset
         return placement
 

@@ -4,12 +4,11 @@ import math
 from collections.abc import Collection
 
 from workbench.diagrams import text
-from workbench.diagrams.cards import MARGIN, TEXT_LEFT, TITLE_LEFT, VALUE_ROOM
+from workbench.diagrams.cards import HANGING, MARGIN, TEXT_LEFT, TITLE_LEFT, VALUE_ROOM
 from workbench.diagrams.drawing import HALO, Drawing
 from workbench.diagrams.elements import CARD_SHAPES, Edge, EdgeStyle, Key, LabelPart, Link, Node, Route, Row, Shape
 from workbench.diagrams.emphasis import Emphasis
 from workbench.diagrams.geometry import Box, heading, plus
-from workbench.diagrams.nested_diagram import LABEL_FONTS
 from workbench.diagrams.routing import link_ends
 from workbench.diagrams.surface import Align, Surface
 from workbench.diagrams.symbols import draw_arrowhead, draw_badge, draw_chevron, draw_icon
@@ -122,7 +121,7 @@ class Painter:
         self._surface.box(box, 7, fill, "border" if plain else color, 1 if plain else 1.5, dashed and not plain)
         for number, (part, line) in enumerate(edge.label.lines):
             at = box.centre[0], box.top + 15 + number * text.BODY.line_height
-            self._surface.text(at, line, LABEL_FONTS[part], _PART_COLORS[part], "centre")
+            self._surface.text(at, line, text.BODY, _PART_COLORS[part], "centre")
         if (severity := self._emphasis.marks.get(edge.key)) and edge.style == "transition":
             draw_badge(self._surface, severity, (box.right, box.top), self._emphasis.stale)
 
@@ -178,7 +177,9 @@ class Painter:
         if node.figure.shape == "rule":
             if row.tag:
                 surface.text((box.left + MARGIN, baseline - 0.5), row.tag.upper(), text.TAG, _TAG_COLORS[row.role])
-            self._lines(row, (box.left + TEXT_LEFT + row.indent, box.top), "muted" if row.index < 0 else "text")
+            self._lines(
+                row, (box.left + TEXT_LEFT + row.indent, box.top), "muted" if row.index < 0 else "text", HANGING
+            )
             return
         var = row.port.var if row.port else None
         if var in self._emphasis.selected_variables:
@@ -236,7 +237,7 @@ class Painter:
         if node.figure.subtitle:
             self._surface.text((x, y - 3.5), node.figure.subtitle, text.SMALL, "muted", align)
 
-    def _lines(self, row: Row, origin: Point, color: str) -> None:
+    def _lines(self, row: Row, origin: Point, color: str, hanging: float = 0) -> None:
         for number, line in enumerate(row.lines):
-            at = origin[0], origin[1] + row.top + 15 + number * text.BODY.line_height
+            at = origin[0] + hanging * bool(number), origin[1] + row.top + 15 + number * text.BODY.line_height
             self._surface.text(at, line, text.BODY, color)

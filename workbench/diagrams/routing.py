@@ -13,6 +13,7 @@ STUB = 20.0  # A link leaves its card straight for this long.
 
 _CLEARANCE = 3.0
 _BERTH = 11.0
+_TURN_COST = 32.0
 _MOST_TRIES = 160
 _SAMPLES = 6
 
@@ -111,7 +112,8 @@ def _transition(edge: Edge, target: End, walls: list[Box], berth: float) -> Curv
         points += (*_detour(here, there, walls, berth), there)
     if len(points) > 2:
         points[0], points[-1] = outline_point(source, points[1]), outline_point(target, points[-2])
-    for slack in (math.inf, 24):
+    # A way around something hugs it; a free arc is as round as it can be.
+    for slack in (math.inf if len(points) == len(stops) + 2 else 48, 20):
         if _is_clear(curve := _spline(points, slack), walls):
             return curve
     return _spline(points, 6)
@@ -133,6 +135,7 @@ def _detour(start: Point, goal: Point, walls: list[Box], berth: float) -> list[P
     came_from = {start: start}
     tried = {(start, goal)}
     heap = [(0.0, 0.0, start, goal)]
+    corners_of: dict[Box, list[Point]] = {}
     tries = 0
     while heap and tries < _MOST_TRIES:
         _, cost, here, there = heapq.heappop(heap)
@@ -140,13 +143,12 @@ def _detour(start: Point, goal: Point, walls: list[Box], berth: float) -> list[P
             continue
         tries += 1
         if wall := _first_wall(here, there, walls):
-            wide = wall.grown(berth)
-            onward = [(x, y) for x in (wide.left, wide.right) for y in (wide.top, wide.bottom)]
+            onward = corners_of.get(wall) or corners_of.setdefault(wall, _corners(wall, walls, berth))
         else:
             came_from[there] = here
             if there == goal:
                 break
-            here, cost, onward = there, cost + math.dist(here, there) + 12, [goal]
+            here, cost, onward = there, cost + math.dist(here, there) + _TURN_COST, [goal]
         for point in onward:
             if (here, point) not in tried:
                 tried.add((here, point))
@@ -157,6 +159,23 @@ def _detour(start: Point, goal: Point, walls: list[Box], berth: float) -> list[P
         corners.append(point)
         point = came_from[point]
     return corners[::-1]
+
+
+def _corners(wall: Box, walls: list[Box], berth: float) -> list[Point]:
+    """Off each corner by `berth` or, in a narrow gap, by as much as there is room for."""
+    around = wall.grown(2 * berth)
+    close = [other for other in walls if other is not wall and other.meets(around)]
+    found = []
+    for x, dx in ((wall.left, -1), (wall.right, 1)):
+        for y, dy in ((wall.top, -1), (wall.bottom, 1)):
+            fitting = (
+                away
+                for away in (berth, berth * 0.6, berth * 0.35)
+                if not any(map(Box.spanning(((x, y), (x + dx * away * 1.5, y + dy * away * 1.5))).meets, close))
+            )
+            away = next(fitting, 1.5)
+            found.append((x + dx * away, y + dy * away))
+    return found
 
 
 def _first_wall(start: Point, end: Point, walls: Sequence[Box]) -> Box | None:

@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from workbench.diagrams import text
-from workbench.diagrams.cards import MARGIN
+from workbench.diagrams.cards import MARGIN, step_text
 from workbench.diagrams.elements import Figure, Label, Row, Shape
 from workbench.diagrams.geometry import Size
 from workbench.diagrams.nested_diagram import label_of
-from workbench.language.printing import show, show_label, show_number, show_step, show_steps, show_variable
+from workbench.language.printing import (
+    show,
+    show_duration,
+    show_label,
+    show_number,
+    show_variable,
+)
 from workbench.model.expressions import TRUE
 from workbench.model.machines import State, Transition
 from workbench.model.refs import Ref
@@ -44,7 +48,7 @@ def state_figure(
     subtitle = " · ".join(filter(None, ("parallel" * (state.kind == "parallel"), "urgent" * state.urgent)))
     header = (40 if folded is None and not details else 32) + (len(title) - 1) * text.TITLE.line_height
     header += (text.SMALL.line_height - 2) * bool(subtitle)
-    width = max(width, text.width(subtitle, text.SMALL)) + (2 * MARGIN + 12 if folded is None else 2 * MARGIN + 24)
+    width = max(width, text.width(subtitle, text.SMALL)) + (2 * MARGIN + 4 if folded is None else 2 * MARGIN + 24)
     rows, top = [], header + 3.0
     for tag, words, stays in details:
         indent = text.width(tag.upper(), text.TAG) + 6 if tag else 0
@@ -57,7 +61,7 @@ def state_figure(
 
 
 def transition_label(transition: Transition) -> Label:
-    steps = [show_step(step) for step in transition.steps[:_MOST_STEPS]]
+    steps = [step_text(step) for step in transition.steps[:_MOST_STEPS]]
     more = len(transition.steps) - len(steps)
     if len(joined := "; ".join(steps)) <= 28:
         steps = [joined] if steps else []
@@ -66,7 +70,12 @@ def transition_label(transition: Transition) -> Label:
     return label_of(
         [
             ("prose", transition.label),
-            ("event", show_label(replace(transition, guard=TRUE, steps=()))),
+            (
+                "event",
+                ", ".join(transition.events)
+                if transition.after is None
+                else f"after {show_duration(transition.after)}",
+            ),
             ("guard", f"[{show(transition.guard)}]" if transition.guard != TRUE else ""),
             *(("steps", line if index else f"/ {line}") for index, line in enumerate(steps)),
         ]
@@ -78,8 +87,8 @@ def _details(state: State, machine: str, staying: Sequence[Transition]) -> list[
     facts = (
         ("while", show(state.invariant) if state.invariant != TRUE else ""),
         ("rate", rates),
-        ("entry", show_steps(state.entry)),
-        ("exit", show_steps(state.exit)),
+        ("entry", "; ".join(map(step_text, state.entry))),
+        ("exit", "; ".join(map(step_text, state.exit))),
     )
     details: list[tuple[str, str, Ref | None]] = [(tag, words, None) for tag, words in facts if words]
     details += (("on", show_label(each) or each.label, Ref("transition", each.id, machine)) for each in staying)

@@ -9,7 +9,7 @@ from workbench.diagrams.diagram import Diagram, finish
 from workbench.diagrams.drawing import Drawing
 from workbench.diagrams.elements import Curve
 from workbench.diagrams.emphasis import Emphasis, marks_on
-from workbench.diagrams.geometry import Box, union
+from workbench.diagrams.geometry import Box
 from workbench.diagrams.painting import Painter
 from workbench.diagrams.rule_diagram import RuleDiagram
 from workbench.diagrams.state_diagram import StateDiagram
@@ -53,9 +53,7 @@ def drawing_svg(drawing: Drawing, emphasis: Emphasis, title: str, colors: Colors
 
 
 def page_of(drawing: Drawing) -> Box:
-    """All of the drawing, detours included, with a margin."""
-    routes = [drawing.route_of(edge).bounds for edge in drawing.edges.values() if not edge.far]
-    return union([drawing.bounds, *routes]).grown(_MARGIN)
+    return drawing.full_bounds().grown(_MARGIN)
 
 
 class _SvgSurface:

@@ -8,7 +8,7 @@ from workbench.diagrams.layout.jobs import LayOutCards, Wire
 from workbench.diagrams.layout.simple import at_origin, columns, extent, groups, pack
 from workbench.model.layout import Point
 
-_GAPS = (72.0, 28.0)
+_GAPS = (64.0, 24.0)
 _CLUSTER_GAP = 72.0
 _WHOLE_UP_TO = 32  # A larger component is cut into clusters, since its links could not be followed anyway.
 _CLUSTER_SIZE = 14
@@ -64,4 +64,5 @@ def _cluster(sizes: list[Size], wires: list[Wire], quick: bool) -> list[Point]:
             aligned.append((source, target, out, into))
     if quick or len(aligned) > 300:
         return columns(sizes, list(forward), _GAPS)
-    return at_origin(dot(sizes, aligned, True, _GAPS))
+    # Many links need a wider gap to be told apart in.
+    return at_origin(dot(sizes, aligned, True, (min(_GAPS[0] + 2 * max(len(aligned) - 10, 0), 152), _GAPS[1])))

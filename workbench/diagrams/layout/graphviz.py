@@ -1,7 +1,7 @@
 """Layers by Graphviz's dot."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import pairwise, repeat
 
 from workbench.diagrams.geometry import Size
 from workbench.diagrams.layout.jobs import Wire
@@ -11,16 +11,22 @@ _POINTS_PER_INCH = 72
 _THOROUGH_UP_TO = 120
 
 
-def dot(sizes: Sequence[Size], wires: Sequence[Wire], rightwards: bool, gaps: Size) -> list[Point]:
-    """Each node's corner. `gaps` are between layers and within one. A wire's level is 0 if it may meet anywhere."""
+def dot(
+    sizes: Sequence[Size], wires: Sequence[Wire], rightwards: bool, gaps: Size, pulls: Sequence[tuple[int, int]] = ()
+) -> list[Point]:
+    """Each node's corner. `gaps` are between layers and within one. A wire's level is 0 if it may meet anywhere.
+
+    `pulls` gives each wire a weight, which keeps it straight, and the least number of layers that it spans.
+    """
     import pygraphviz
 
     levels: list[set[int]] = [set() for _ in sizes]
     arrows = []
-    for source, target, out, into in wires:
+    for (source, target, out, into), (weight, span) in zip(wires, pulls or repeat((1, 1)), strict=False):
         levels[source].add(int(out))
         levels[target].add(int(into))
-        arrows.append(f"{source}{f':p{int(out)}:e' * (out > 0)}->{target}{f':p{int(into)}:w' * (into > 0)}")
+        tail, head = f":p{int(out)}:e" * (out > 0), f":p{int(into)}:w" * (into > 0)
+        arrows.append(f"{source}{tail}->{target}{head}[weight={weight} minlen={span}]")
     effort = "" if len(sizes) + len(wires) <= 2 * _THOROUGH_UP_TO else "nslimit=4;nslimit1=4;mclimit=0.5;"
     source_text = (
         f"digraph{{splines=none;{effort}rankdir={'LR' if rightwards else 'TB'};"

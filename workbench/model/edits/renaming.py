@@ -10,6 +10,7 @@ from workbench.model.edits.lookup import EditError, agents_in, exists
 from workbench.model.edits.parts import parts_of, substitute
 from workbench.model.expectations import KnownFinding
 from workbench.model.expressions import InState, Predicate, Var
+from workbench.model.identity import carry_over
 from workbench.model.machines import Machine
 from workbench.model.project import Project
 from workbench.model.properties import Property
@@ -33,7 +34,7 @@ def rename(project: Project, ref: Ref, name: str) -> tuple[Project, Ref]:
         raise EditError("This has no name that could be changed.")
     if exists(project, new):
         raise EditError(f'Another {"Thing" if ref.kind == "thing" else ref.kind} is already called "{name}".')
-    return renamed(project, {ref: name}), new
+    return carry_over(project, renamed(project, {ref: name})), new
 
 
 def rename_variable(project: Project, old: Var, new: Var) -> Project:
@@ -48,7 +49,7 @@ def rename_variable(project: Project, old: Var, new: Var) -> Project:
             return replace(part, parameters=tuple(new.name if each == old.name else each for each in part.parameters))
         return new if part == old else part
 
-    return substitute(project, change)
+    return carry_over(project, substitute(project, change))
 
 
 def rename_tenant(project: Project, old: str, new: str) -> Project:
@@ -66,7 +67,7 @@ def rename_tenant(project: Project, old: str, new: str) -> Project:
     def moved(ref: Ref) -> Ref:
         return replace(ref, owner=new) if ref.kind == "agent" and ref.owner == old else ref
 
-    return replace(substitute(project, change), layout=relabelled(project.layout, moved))
+    return carry_over(project, replace(substitute(project, change), layout=relabelled(project.layout, moved)))
 
 
 def renamed(project: Project, names: Mapping[Ref, str]) -> Project:

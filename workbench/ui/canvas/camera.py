@@ -20,7 +20,7 @@ class Camera(Struct, frozen=True):
         return Camera(zoom, size[0] / 2 - point[0] * zoom, size[1] / 2 - point[1] * zoom)
 
     @staticmethod
-    def fitting(box: Box, size: Size, most: float = 1.0, margin: float = 20) -> "Camera":
+    def fitting(box: Box, size: Size, most: float = 1.0, margin: float = 12) -> "Camera":
         room = max(size[0] - 2 * margin, 1) / max(box.width, 1), max(size[1] - 2 * margin, 1) / max(box.height, 1)
         return Camera.centred(box.centre, max(min(*room, most), 1e-4), size)
 

@@ -28,6 +28,7 @@ from workbench.ui.shell import Shell
 _LEGIBLE = 0.5  # A diagram that would open smaller than this opens at its beginning instead.
 _READING_ZOOM = 0.75
 _MOST_TOUCHED = 200
+_MOST_ROUTED = 60
 
 
 class View(QWidget):
@@ -91,7 +92,7 @@ class View(QWidget):
 
     def fit(self) -> None:
         if self.drawing.nodes:
-            self.look(Camera.fitting(self.drawing.bounds.grown(8), self.extent))
+            self.look(Camera.fitting(self._everything(), self.extent))
 
     def zoom_by(self, factor: float, around: Point | None = None) -> None:
         self.look(self.camera.zoomed(factor, around or (self.width() / 2, self.height() / 2)))
@@ -227,11 +228,15 @@ class View(QWidget):
         for key in keys:
             self.drawing.touch(key if isinstance(key, Link) else self.diagram.shown_as(key) or key)
 
+    def _everything(self) -> Box:
+        drawing = self.drawing
+        return (drawing.full_bounds() if len(drawing.edges) <= _MOST_ROUTED else drawing.bounds).grown(4)
+
     def _frame(self) -> None:
         self._framed = True
         if not self.drawing.nodes:
             return
-        bounds = self.drawing.bounds.grown(8)
+        bounds = self._everything()
         camera = Camera.fitting(bounds, self.extent)
         if camera.zoom < _LEGIBLE and len(self.drawing.nodes) > 40:
             start = min(
