@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from workbench.language.printing import show_variable
 from workbench.model.findings import KINDS, Finding, FindingKind, Severity
@@ -13,22 +14,28 @@ from workbench.model.refs import Ref
 from workbench.model.report import Reason, Report, Undecided
 from workbench.ui.document import Marks
 
-Category: TypeAlias = Literal["error", "undecided", "warning", "info"]
+Category: TypeAlias = Literal["invalid", "error", "undecided", "warning", "info"]
 
-CATEGORIES: tuple[Category, ...] = ("error", "undecided", "warning", "info")  # The most pressing first.
-PROBLEM = "Invalid input"
+CATEGORIES: tuple[Category, ...] = ("invalid", "error", "undecided", "warning", "info")  # The most pressing first.
 _REASONS: dict[Reason, str] = {
-    "bad_input": PROBLEM,
-    "unsupported": "Undecided: not supported",
-    "timeout": "Undecided: out of time",
-    "cancelled": "Undecided: cancelled",
-    "crash": "Undecided: a worker crashed",
-    "reply_too_large": "Undecided: answer too large",
-    "limit": "Undecided: limit reached",
-    "missing_engine": "Undecided: engine missing",
+    "bad_input": "waits for valid input",
+    "unsupported": "not supported",
+    "timeout": "out of time",
+    "cancelled": "cancelled",
+    "crash": "a worker crashed",
+    "reply_too_large": "answer too large",
+    "limit": "limit reached",
+    "missing_engine": "engine missing",
 }
 # The check while editing does not look for these, so its silence on them means nothing.
 _SEARCHED: tuple[FindingKind, ...] = ("property_violated", "loop", "time_lock", "project_check")
+_MARKS: dict[Category, Severity] = {
+    "invalid": "error",
+    "error": "error",
+    "undecided": "warning",
+    "warning": "warning",
+    "info": "info",
+}
 _MESSAGES_PER_MARK = 3
 
 
@@ -44,6 +51,7 @@ class Entry(Struct, frozen=True, gc=False):
     note: str = ""  # Its standing in a word: accepted, known, new.
     outdated: bool = False  # Carried over from a Verify of an earlier version of the project.
     search_text: str = ""
+    held: tuple[str, ...] = ()  # The rules that are withheld because it is undecided.
 
     def is_same_as(self, other: object) -> bool:
         """Whether it says the same of a later version of the project, although the example may differ."""
@@ -68,7 +76,7 @@ class Outcome(Struct, frozen=True):
 def outcome_of(project: Project, report: Report, *, is_verdict: bool, earlier: Report | None = None) -> Outcome:
     has_baseline = project.baseline is not None
     found = [_found(finding, has_baseline) for finding in report.findings]
-    entries = [*map(_undecided, report.unverified), *found]
+    entries = [*(_undecided(entry, report) for entry in report.unverified), *found]
     entries += (_entry("info", "Approximated", text) for text in report.approximated)
     if earlier:
         looked_for = {finding.kind for finding in report.findings}
@@ -102,11 +110,22 @@ def _found(finding: Finding, has_baseline: bool, outdated: bool = False) -> Entr
     return _entry(category, KINDS[finding.kind].title, finding.message, refs, finding, note, outdated)
 
 
-def _undecided(entry: Undecided) -> Entry:
+def _undecided(entry: Undecided, report: Report) -> Entry:
+    subject = entry.subject
     # A failure of the run as a whole lists every rule, and is about none of them.
-    about_rules = entry.reason in ("bad_input", "unsupported")
-    refs = (entry.subject,) if entry.subject else _rules(entry.rules) if about_rules else ()
-    return _entry("error" if entry.reason == "bad_input" else "undecided", _REASONS[entry.reason], entry.message, refs)
+    about_rules = entry.reason == "unsupported" or (entry.reason != "bad_input" and entry.rules != report.rules)
+    refs = (subject,) if subject else _rules(entry.rules) if about_rules else ()
+    if entry.reason == "bad_input" and not _is_consequence(entry, report):
+        return _entry("invalid", "Invalid input", entry.message, refs)
+    return replace(_entry("undecided", f"Undecided: {_REASONS[entry.reason]}", entry.message, refs), held=entry.rules)
+
+
+def _is_consequence(entry: Undecided, report: Report) -> bool:
+    """Whether it only waits for a problem elsewhere to be mended."""
+    if entry.subject is None:
+        return bool(entry.rules)
+    results = report.properties if entry.subject.kind == "property" else ()
+    return any(result.id == entry.subject.id and entry.message.endswith(result.message) for result in results)
 
 
 def _rules(ids: Iterable[str]) -> tuple[Ref, ...]:
@@ -122,7 +141,7 @@ def _marks(entries: list[Entry], report: Report) -> Marks:
                 messages[ref].append(entry.message)
             else:
                 messages[ref] = [entry.message]
-                severities[ref] = "warning" if entry.category == "undecided" else entry.category
+                severities[ref] = _MARKS[entry.category]
     return Marks(severities, False, {ref: _first_few(texts) for ref, texts in messages.items()}, report.findings)
 
 

@@ -2,6 +2,7 @@
 
 from workbench.ui.results import properties_panel, stepper
 from workbench.ui.results.findings_panel import FindingsPanel
+from workbench.ui.results.parts import make_room
 from workbench.ui.results.verification import Verification
 from workbench.ui.results.verify_controls import VerifyControls
 from workbench.ui.shell import Shell
@@ -32,6 +33,8 @@ class Results:
             self.properties.come_forward()
         else:
             self._shell.show_dock("findings")
+            if self.findings.list.rows:
+                make_room(self._shell, "findings", 0.33)
 
 
 def install(shell: Shell) -> None:

@@ -120,7 +120,7 @@ class FindingDetail(QWidget):
 def _facts(entry: Entry) -> list[str]:
     finding = entry.finding
     if finding is None:
-        return []
+        return [f"Withholds: {wording.first_few(entry.held)}"] if entry.held else []
     facts = []
     if entry.outdated:
         facts.append("Found by the last Verify. Only another Verify can tell whether it is still so.")
@@ -134,7 +134,7 @@ def _facts(entry: Entry) -> list[str]:
     if finding.example and finding.example.start:
         facts.append("Example: " + wording.first_few([show_binding(*each) for each in finding.example.start]))
     if finding.folded:
-        facts.append("Rules: " + wording.first_few(list(finding.rules)))
+        facts.append("Rules: " + wording.first_few(finding.rules))
     if finding.implicated and finding.blocks:
-        facts.append("Also withholds: " + wording.first_few(list(finding.implicated)))
+        facts.append("Also withholds: " + wording.first_few(finding.implicated))
     return [fact.strip() for fact in facts]

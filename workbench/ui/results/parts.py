@@ -11,8 +11,6 @@ from workbench.ui.widgets.text import PlainLabel
 
 W = TypeVar("W", bound=QWidget)
 
-_ROOMY_SHARE = 0.44
-
 
 def named(widget: W, name: str, widest: int = 0) -> W:
     """Give a control without a label of its own the name that a screen reader says."""
@@ -62,10 +60,10 @@ def fill(panel: QWidget, *items: QWidget, stretch: QWidget | None = None) -> Non
         layout.addWidget(item, int(item is stretch))
 
 
-def make_room(shell: Shell, name: str) -> None:
-    """Give a dock the height that a plot needs. It never shrinks one."""
+def make_room(shell: Shell, name: str, share: float = 0.44) -> None:
+    """Give a dock this share of the window, within what a plot can use. It never shrinks one."""
     dock, workspace = shell.window.docks[name], shell.window.workspace
-    height = min(int(workspace.height() * _ROOMY_SHARE), 340)
+    height = min(int(workspace.height() * share), 340)
     if dock.height() < height:
         workspace.resizeDocks([dock], [height], Qt.Orientation.Vertical)
 

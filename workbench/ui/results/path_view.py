@@ -4,7 +4,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QShortcut
 from PySide6.QtWidgets import QComboBox, QSlider, QTabWidget, QToolButton, QWidget
 
-from workbench.language.narration import closing_lines
+from workbench.language.narration import closing_lines, show_binding
 from workbench.ui import theme
 from workbench.ui.results.moves_view import MovesView
 from workbench.ui.results.parts import bar, fill, named, split
@@ -12,7 +12,7 @@ from workbench.ui.results.paths_view import PathsView
 from workbench.ui.results.playback import Playback
 from workbench.ui.results.search_graph import SearchGraph
 from workbench.ui.results.simulator import Simulator
-from workbench.ui.results.step_tables import StateView, StepsTable
+from workbench.ui.results.step_tables import StateView, StepsTable, step_elements
 from workbench.ui.results.timeline import Timeline
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import action_button, row
@@ -66,8 +66,10 @@ class PathView(QWidget):
         self._ending_icon = IconLabel("flag-checkered")
         self.ending = ElidedLabel()
         self._replay = buttons("replay", labelled=True)
-        self._note = bar(self._ending_icon, self.ending, self._replay, stretch=self.ending)
-        panes = split((self.steps, 30), (self.state, 27), (self.tabs, 43))
+        self.parameters = ElidedLabel(role="muted")
+        self.parameters.setMaximumWidth(320)
+        self._note = bar(self._ending_icon, self.ending, self.parameters, self._replay, stretch=self.ending)
+        panes = split((self.steps, 33), (self.state, 27), (self.tabs, 40))
         fill(self, tools, self._note, panes, stretch=panes)
         self.setFocusProxy(self.steps)
 
@@ -109,6 +111,12 @@ class PathView(QWidget):
         self.runs.setToolTip(tooltip(run.title))
         with QSignalBlocker(self.slider):
             self.slider.setMaximum(playback.last)
+        declared = run.project.variables if run.project and not playback.symbolic else ()
+        values = playback.history.values_at(0)
+        free = (each.var for each in declared if each.type == "parameter" and each.initial is None)
+        self.parameters.setText(", ".join(show_binding(var, values[var]) for var in free if var in values))
+        self.parameters.setToolTip(tooltip(self.parameters.text()))
+        self._show_note()
         self._offer(self.graph, "" if run.graph else "Only the first path that a search finds has one.")
         for page in (self.moves, self.paths):
             self._offer(page, "" if run.project else "This path comes from the console, and is no run of the project.")
@@ -136,15 +144,14 @@ class PathView(QWidget):
         playback, failure = self._playback, self._simulator.failure
         ending = " ".join(reversed(closing_lines(playback.trace)))
         text = failure or (_STALE if playback.stale else ending)
-        if text == self.ending.text() and self._note.isHidden() != bool(text):
-            return
         tone = "error" if failure else "warning" if playback.stale else ""
         self._ending_icon.set_icon("alert" if tone else "flag-checkered", tone or "muted")
         theme.set_role(self._note, f"banner-{tone}" if tone else "bar")
         self.ending.setText(text)
         self.ending.setToolTip(tooltip(text))
         self._replay.setVisible(playback.stale)
-        self._note.setVisible(bool(text))
+        self._ending_icon.setVisible(bool(text))
+        self._note.setVisible(bool(text or self.parameters.text()))
 
     def _change_speed(self) -> None:
         self._speeds.append(self._speeds.pop(0))
@@ -152,6 +159,5 @@ class PathView(QWidget):
         self._playback.set_speed(self._speeds[0])
 
     def _select_fired(self, shell: Shell) -> None:
-        step = self._playback.step
-        if elements := (step.move.fired if step.move else ()) or step.states:
+        if elements := step_elements(self._playback.step):
             shell.document.reveal(elements)

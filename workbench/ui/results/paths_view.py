@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QSpinBox, QWidget
 
+from workbench.analysis.verifier import MAX_PATHS
 from workbench.model.project import Project
 from workbench.model.traces import Trace
 from workbench.ui.results.latest import Latest
@@ -12,7 +13,6 @@ from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import button, row
 from workbench.ui.widgets.text import ElidedLabel, counted, tooltip
 
-_MOST_PATHS = 200
 _HINT = "From the selected step."
 
 
@@ -42,7 +42,7 @@ class PathsView(QWidget):
     def _show(self, traces: list[Trace]) -> None:
         self._traces = traces
         self.table.set_row_count(len(traces))
-        amount = f"The first {_MOST_PATHS} paths" if len(traces) >= _MOST_PATHS else counted(len(traces), "path")
+        amount = f"The first {MAX_PATHS} paths" if len(traces) >= MAX_PATHS else counted(len(traces), "path")
         self._say(f"{amount} from step {self._origin}.")
 
     def _say(self, text: str) -> None:

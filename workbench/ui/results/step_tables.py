@@ -1,17 +1,18 @@
 """The steps of a path, and the state at the selected one."""
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QSplitter
 
 from workbench.language.narration import show_held
-from workbench.language.printing import show, show_label, show_number, show_steps, show_variable
+from workbench.language.printing import show, show_label, show_number, show_steps, show_triggers, show_variable
 from workbench.model import edits
-from workbench.model.expressions import Var
+from workbench.model.expressions import TRUE, Var
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.traces import Move, TraceStep
 from workbench.ui import theme
-from workbench.ui.results.parts import Paragraph, fill, scrolling
+from workbench.ui.results.parts import Paragraph, scrolling
 from workbench.ui.results.playback import Playback
 from workbench.ui.results.table import Cell, Table
 from workbench.ui.widgets.buttons import column
@@ -24,9 +25,14 @@ def move_icon(move: Move) -> QIcon:
     return theme.kind_icon(move.fired[0].kind) if move.fired else theme.icon(_MOVE_ICONS[move.kind])
 
 
+def step_elements(step: TraceStep) -> tuple[Ref, ...]:
+    """What fired or, if nothing did, the active states."""
+    return (step.move.fired if step.move else ()) or step.states
+
+
 class StepsTable(Table):
     def __init__(self, playback: Playback) -> None:
-        super().__init__("Steps", self._cell, ("Step", "Time", "What happens"))
+        super().__init__("Steps", self._cell, ("#", "Time", "What happens"))
         self._playback = playback
         self.row_changed.connect(playback.go_to)
         playback.changed.connect(self._show_run)
@@ -37,8 +43,8 @@ class StepsTable(Table):
         playback = self._playback
         steps = playback.trace.steps
         self.set_row_count(len(steps))
-        self.fit_column(0, [str(playback.last)], 0 if playback.trace.cycle_start is None else theme.PAD)
-        self.fit_column(1, [_time(step) for step in steps], most=110)
+        self.fit_column(0, [str(playback.last)], 0 if playback.trace.cycle_start is None else 18)
+        self.fit_column(1, [_time(step) for step in steps[:25] + steps[-25:]], most=110)
         self.setColumnHidden(1, playback.symbolic or not playback.history.timed)
         self.show_row(playback.index)
 
@@ -56,11 +62,11 @@ class StepsTable(Table):
         return Cell("Time passes" if any_delay else step.text, move_icon(step.move))
 
 
-class StateView(QWidget):
-    """What fired, as it is written; then the active states, the constraints and the variables."""
+class StateView(QSplitter):
+    """The active states and the variables; beneath them what fired as it is written, or the constraints."""
 
     def __init__(self, playback: Playback) -> None:
-        super().__init__()
+        super().__init__(Qt.Orientation.Vertical, handleWidth=1)
         self._playback = playback
         self._machines: list[str] = []
         self._variables: list[Var] = []
@@ -68,9 +74,11 @@ class StateView(QWidget):
         self.source = Paragraph(longest=4000)
         self.source.setFont(theme.mono_font())
         self.source.setAccessibleName("Details of the step")
-        self._details = scrolling(column(self.source, None, margin=theme.GAP, spacing=0))
-        fill(self, self.table, self._details, stretch=self.table)
-        self.table.row_changed.connect(self._show_step)
+        self.addWidget(self.table)
+        self.addWidget(scrolling(column(self.source, None, margin=6, spacing=0)))
+        self.setStretchFactor(0, 1)
+        self._roomy: bool | None = None
+        self.table.row_changed.connect(self._show_details)
         playback.changed.connect(self._show_run)
         playback.moved.connect(self._show_step)
         self._show_run()
@@ -84,24 +92,32 @@ class StateView(QWidget):
         self._variables = [var for var in playback.history.variables if var not in constrained]
         self.table.set_row_count(len(self._machines) + len(self._variables))
         self.table.fit_column(0, self._machines + list(map(show_variable, self._variables)), theme.PAD, 150)
+        if self._roomy != (roomy := playback.symbolic or project is None):
+            self._roomy = roomy
+            self.setSizes([max(self.height() - 110, 60), 110] if roomy else [max(self.height() - 46, 120), 46])
         self._show_step()
 
     def _show_step(self) -> None:
+        self._show_details()
+        self.table.viewport().update()
+        history, index = self._playback.history, self._playback.index
+        tracks = (history.variables[var] for var in self._variables)
+        changed = next((row for row, track in enumerate(tracks, len(self._machines)) if track.changes_at(index)), 0)
+        self.table.scrollTo(self.table.model().index(changed, 0))
+
+    def _show_details(self) -> None:
         playback = self._playback
         if playback.run is None:
             return
         step, project = playback.step, playback.run.project
         if playback.symbolic:
-            lines = list(step.constraints) or ["No constraint"]
+            lines = [",  ".join(map(_unbroken, step.constraints)) or "No constraint"]
         elif project is None:
             row = max(self.table.current_row, 0)
             lines = [self._cell(row, 1).text] if self.table.row_count else []
         else:
-            lines = [_source(project, element) for element in (step.move.fired if step.move else ())]
+            lines = [_source(project, element) for element in step_elements(step)]
         self.source.say("\n".join(filter(None, lines)))
-        roomy = playback.symbolic or project is None
-        self._details.setFixedHeight(self.fontMetrics().lineSpacing() * (6 if roomy else 2) + 2 * theme.GAP)
-        self.table.viewport().update()
 
     def _cell(self, row: int, column: int) -> Cell:
         history, index = self._playback.history, self._playback.index
@@ -117,7 +133,11 @@ class StateView(QWidget):
         background = _CHANGED if changed else ""
         if column == 0:
             return Cell(name, icon, background=background)
-        return Cell(now, background=background, bold=changed, aside=f"was {before}" if changed else "")
+        return Cell(now, background=background, bold=changed, aside=f"was {before}" if changed else "", text_first=True)
+
+
+def _unbroken(text: str) -> str:
+    return text.replace(" ", "\u00a0") if len(text) < 32 else text
 
 
 def _time(step: TraceStep) -> str:
@@ -129,8 +149,11 @@ def _source(project: Project, element: Ref) -> str:
         return ""
     if element.kind == "rule":
         rule = edits.rule_of(project, element.id)
-        return f"when {show(rule.when)} then {show_steps(rule.then)}"
+        parts = (("on", show_triggers(rule.on)), ("when", show(rule.when)), ("then", show_steps(rule.then)))
+        return " ".join(f"{word} {text}" for word, text in parts if text not in ("", "true"))
     if element.kind == "transition":
         transition = edits.transition_of(project, element)
         return show_label(transition) or transition.label
+    if element.kind == "state" and (invariant := edits.state_of(project, element).invariant) != TRUE:
+        return f"in {element.id} while {show(invariant)}"
     return ""

@@ -15,6 +15,7 @@ Index: TypeAlias = QModelIndex | QPersistentModelIndex
 
 _ROOT = QModelIndex()
 _PADDING = 6
+_LEAST_ASIDE = 44
 _LONGEST_LINE = 400
 _LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft
 
@@ -27,6 +28,7 @@ class Cell(Struct, frozen=True, gc=False):
     bold: bool = False
     indent: int = 0
     aside: str = ""  # Muted, at the right end.
+    text_first: bool = False  # The aside gets only the room that the text leaves.
 
 
 class Table(QTableView):
@@ -150,11 +152,10 @@ class _Painter(QStyledItemDelegate):
             cell.icon.paint(painter, QRect(area.left(), area.center().y() - 7, theme.ICON, theme.ICON))
             area.setLeft(area.left() + theme.ICON + _PADDING)
         font = self._table.font()
-        if cell.aside:
-            room = area.width() - min(
-                QFontMetrics(font).horizontalAdvance(cell.text[:_LONGEST_LINE]), area.width() // 2
-            )
-            aside = _fitted(cell.aside, font, room - 2 * _PADDING)
+        needed = QFontMetrics(font).horizontalAdvance(cell.text[:_LONGEST_LINE]) * 11 // 10
+        room = area.width() - (needed if cell.text_first else min(needed, area.width() // 2)) - _PADDING
+        if cell.aside and room > _LEAST_ASIDE:
+            aside = _fitted(cell.aside, font, room)
             painter.setFont(font)
             painter.setPen(theme.color("muted"))
             painter.drawText(area, Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignRight, aside)

@@ -148,9 +148,9 @@ class Timeline(QAbstractScrollArea):
         free_from, free_until = plot.left() - 1, plot.right() + theme.GAP
         if trace.cycle_start is not None:
             left = max(self._xs[min(trace.cycle_start + 1, len(trace.steps) - 1)], plot.left())
-            band = QRectF(left, 0, max(plot.right() - left, 0), plot.bottom())
-            painter.fillRect(band, theme.color("warning_soft"))
-            painter.setPen(theme.color("warning"))
+            painter.fillRect(QRectF(left, 0, max(plot.right() - left, 0), _AXIS), theme.color("warning_soft"))
+            painter.setPen(QPen(theme.color("warning"), 1, Qt.PenStyle.DashLine))
+            painter.drawLine(QPointF(left, 0), QPointF(left, plot.bottom()))
             free_until = plot.right() - self.fontMetrics().horizontalAdvance("repeats") - theme.GAP
             painter.drawText(QRectF(free_until + theme.TIGHT, 0, plot.width(), _AXIS - 2), _MIDDLE, "repeats")
         painter.setPen(theme.color("muted"))

@@ -3,19 +3,20 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from fractions import Fraction
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
 
 from workbench.language.narration import show_held
 from workbench.language.printing import show_variable
-from workbench.model.expressions import FALSE, TRUE, Value, Var
+from workbench.model.expressions import FALSE, TRUE, Number, Value, Var
 from workbench.ui import theme
 from workbench.ui.results.history import History, Track
 
-_TIME_SHARE = Fraction(3, 5)
+_TIME_SHARE = 0.6
 _HUES = ("rule", "thing", "machine", "agent", "env", "info")
 
 
@@ -25,10 +26,11 @@ def step_places(history: History) -> list[float]:
     Delays are to scale among themselves. A step that takes no time gets a sliver, or its state could not be seen.
     """
     steps = history.trace.steps
-    delays = [later.time - earlier.time for earlier, later in pairwise(steps)] + [Fraction(0)]
-    total, instants = sum(delays), sum(not delay for delay in delays)
-    sliver = (1 - _TIME_SHARE if total else Fraction(1)) / instants
-    return list(accumulate((float(delay * _TIME_SHARE / total if delay else sliver) for delay in delays), initial=0.0))
+    end = steps[-1].time if steps else Fraction(0)
+    shares = [_ratio(step.time, end) for step in steps]
+    delays = [later - earlier for earlier, later in pairwise(shares)] + [0.0]
+    sliver = (1 - _TIME_SHARE if end else 1) / delays.count(0.0)
+    return list(accumulate((delay * _TIME_SHARE or sliver for delay in delays), initial=0.0))
 
 
 class Lane:
@@ -40,8 +42,11 @@ class Lane:
     def paint(self, painter: QPainter, area: QRectF, xs: list[float]) -> None:
         hues = {value: _HUES[index % len(_HUES)] for index, value in enumerate(dict.fromkeys(self.track.values))}
         metrics = painter.fontMetrics()
+        covered = area.left() - 1
         for position, left, right in self._stretches(area, xs):
-            value = self.track.values[position]
+            if right < covered + 1:
+                continue
+            covered, value = right, self.track.values[position]
             quiet = isinstance(value, Value) and (value == FALSE or value.kind == "unset")
             box = QRectF(left, area.top(), max(right - left - 1, 1), area.height()).intersected(area)
             painter.fillRect(box, _tinted("outline" if quiet else "accent" if value == TRUE else hues[value], quiet))
@@ -65,26 +70,38 @@ class NumberLane(Lane):
         super().__init__(name, track, show)
         self._steps = history.trace.steps
 
-    def paint(self, painter: QPainter, area: QRectF, xs: list[float]) -> None:
+    @cached_property
+    def _levels(self) -> list[float]:
         amounts = [value.data for value in self.track.values]
         low, high = min(amounts), max(amounts)
+        extent = high - low
+        return [_ratio(amount - low, extent) for amount in amounts]
 
+    def paint(self, painter: QPainter, area: QRectF, xs: list[float]) -> None:
         def height(position: int) -> float:
-            return area.bottom() - 1 - float((amounts[position] - low) / ((high - low) or 1)) * (area.height() - 2)
+            return area.bottom() - 1 - self._levels[position] * (area.height() - 2)
 
         points = []
         for position, left, right in self._stretches(area, xs):
             points.append(QPointF(left, height(position)))
-            if position + 1 == len(amounts):
+            if position + 1 == len(self._levels):
                 points.append(QPointF(right, height(position)))
                 break
             step = self.track.steps[position + 1]
-            gradual = self._steps[step].time > self._steps[step - 1].time
+            gradual = (move := self._steps[step].move) is not None and move.kind == "delay"
             points += (
                 QPointF(xs[step - 1] if gradual else right, height(position)),
                 QPointF(right, height(position + 1)),
             )
+        if not points:
+            return
         painter.setPen(QPen(theme.color("accent"), 1))
+        if len(points) > area.width():
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+        else:
+            under = QPainterPath()
+            under.addPolygon([QPointF(points[0].x(), area.bottom()), *points, QPointF(points[-1].x(), area.bottom())])
+            painter.fillPath(under, _tinted("accent", faint=True))
         painter.drawPolyline(points)
 
 
@@ -103,7 +120,12 @@ def lanes_of(history: History) -> list[Lane]:
     return machines + [lane(var, track) for var, track in history.variables.items() if not track.is_constant]
 
 
+def _ratio(part: Number, whole: Number) -> float:
+    """It also works for numbers that are too large for a float."""
+    return part.numerator * whole.denominator / (part.denominator * whole.numerator) if whole else 0.0
+
+
 def _tinted(name: str, faint: bool) -> QColor:
     color = theme.color(name)
-    color.setAlpha(45 if faint else 80 if theme.colors().dark else 55)
+    color.setAlpha(36 if faint else 80 if theme.colors().dark else 55)
     return color

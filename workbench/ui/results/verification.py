@@ -1,7 +1,6 @@
 """Runs Verify and the check while editing, and knows which of their answers still holds."""
 
 import asyncio
-from importlib.util import find_spec
 
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
@@ -131,7 +130,6 @@ class Verification(QObject):
         self.stale = self.verdict is not None and not self.verdict.project.means_the_same_as(project)
         self._show(self.shown if self.stale else self.verdict or self.shown)
         wanted = self._seen is not None and self._shell.settings.check_while_editing
-        wanted = wanted and find_spec("workbench.analysis.verifier") is not None
         if wanted and (self.shown is None or self.shown_is_stale):
             self._check.ask(lambda: self._quick_outcome(project))
         else:

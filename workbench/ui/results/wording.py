@@ -1,6 +1,7 @@
 """Verdicts and counts in words, and the icon and colour that go with each."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from msgspec import Struct
 
@@ -22,12 +23,14 @@ VERDICTS: dict[Verdict, Look] = {
     "unverified": Look("Unverified", "help-circle", "warning"),
 }
 CATEGORY_LOOKS: dict[Category, Look] = {
+    "invalid": Look("Problems", "alert-circle-outline", "error"),
     "error": Look("Errors", theme.SEVERITY_ICONS["error"], "error"),
     "undecided": Look("Undecided", "help-circle", "warning"),
     "warning": Look("Warnings", theme.SEVERITY_ICONS["warning"], "warning"),
     "info": Look("Notes", theme.SEVERITY_ICONS["info"], "info"),
 }
 _NOUNS: dict[Category, tuple[str, str]] = {
+    "invalid": ("problem", "problems"),
     "error": ("error", "errors"),
     "undecided": ("undecided", "undecided"),
     "warning": ("warning", "warnings"),
@@ -64,5 +67,5 @@ def statistics(report: Report) -> str:
     return " · ".join([*(parts if figures.partitions else ()), f"verified in {report.duration_s:.2f} s"])
 
 
-def first_few(names: list[str], most: int = 12) -> str:
+def first_few(names: Sequence[str], most: int = 12) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
