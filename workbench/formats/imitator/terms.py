@@ -76,6 +76,7 @@ class Terms:
 
     def condition(self) -> Expr:
         self.scanner.accept("&", "&&")
+        self._neighbours = []
         return self._as_condition(self.scanner.mark, self.expression())
 
     def expression(self) -> Expr:

@@ -208,4 +208,5 @@ class _Writer:
 
 
 def _comment(prose: str) -> str:
-    return f" (* {' '.join(prose.replace('*', ' * ').split())} *)" if prose else ""
+    words = "".join(letter if letter.isprintable() else " " for letter in prose).replace("*", " * ").split()
+    return f" (* {' '.join(words)} *)" if words else ""

@@ -44,7 +44,11 @@ class Node(Struct, eq=False):
     kept: list[tuple[str, str]] = []
 
     def around(self) -> list["Node"]:
-        return [self, *self.scope.owner.around()] if self.scope.owner else [self]
+        """Itself and the composite states that it lies in, as far as the limit on nesting."""
+        chain = [self]
+        while (owner := chain[-1].scope.owner) and len(chain) < MAX_NESTING:
+            chain.append(owner)
+        return chain
 
 
 class Arrow(Struct):
@@ -102,7 +106,7 @@ class Diagram:
         scope = self._open[-1]
         if name == TERMINAL:
             self.faults.append((offset, "[*] can only be an end of an arrow"))
-        node = self.nodes.setdefault(name, Node(name, offset, scope))
+        node = self.nodes.setdefault(name, Node(name, offset, self.top))
         if scope.owner and node not in scope.owner.around():
             if node.scope is self.top or (declares and not node.declared):
                 if len(scope.owner.around()) >= MAX_NESTING:

@@ -94,14 +94,14 @@ class Content:
         """Finds the data, the assignments, and every name that foreign code may write."""
         tag = tag_of(element)
         for name, value in element.attrib.items():
-            if name == "idlocation" or ((name == "cond" or name.endswith("expr")) and _MAY_WRITE.search(value)):
+            if name == "idlocation":
                 self._spoiled.update(IDENTIFIER.findall(value))
+            elif name == "cond" or name.endswith("expr"):
+                self._survey_expression(value)
         depth += _arms(element) if tag == "if" else 0
         if tag == "data":
             self._data.append(element)
-            self._spoiled.update(
-                IDENTIFIER.findall(element.text or "") if _MAY_WRITE.search(element.text or "") else ()
-            )
+            self._survey_expression(element.text or "")
         elif tag == "assign":
             self._assignments.append(element)
         elif tag == "script" and element.get("src"):
@@ -111,6 +111,10 @@ class Content:
                 self._survey(child, depth)
         else:
             self._spoiled.update(IDENTIFIER.findall(as_text(element)))
+
+    def _survey_expression(self, text: str) -> None:
+        names = IDENTIFIER.findall(text)
+        self._spoiled.update(names if _MAY_WRITE.search(text) else {"eval", "Function"}.intersection(names))
 
     def _literal_starts(self) -> Iterator[tuple[str, Value]]:
         seen: set[str] = set()

@@ -1,5 +1,6 @@
 """XML in and out. No entity is ever expanded, and nothing outside the file is read."""
 
+from copy import deepcopy
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -45,7 +46,8 @@ def tag_of(element: Element) -> str:
 
 
 def as_text(element: Element) -> str:
-    text: str = etree.tostring(element, encoding="unicode", with_tail=False)
+    # A copy declares only the namespaces that it uses.
+    text: str = etree.tostring(deepcopy(element), encoding="unicode", with_tail=False)
     opening, bracket, rest = text.partition(">")
     return opening.replace(_DECLARATION, "", 1) + bracket + rest
 

@@ -32,7 +32,7 @@ IDENTIFIER = re.compile(r"(?:[^\W\d]|\$)[\w$]*")
 LARGEST_EXACT = 2**53
 
 _TOKEN = re.compile(
-    rf"""{IDENTIFIER.pattern}|[0-9][\w.]*|'[^'\\\n]*'|"[^"\\\n]*"|[=!]==?|[<>]=|&&|\|\||\+\+|--|\*\*|\S"""
+    rf"""{IDENTIFIER.pattern}|[0-9][\w.]*|'[^'\\\n]*'|"(?:[^"\\\n]|\\.)*"|[=!]==?|[<>]=|&&|\|\||\+\+|--|\*\*|\S"""
 )
 # Python's own parser builds the tree, and nothing is run. Its `~` binds as tightly as ECMAScript's `!`.
 _IN_PYTHON = {"&&": "and", "||": "or", "!": "~", "===": "==", "!==": "!="}
@@ -129,7 +129,10 @@ class Translator:
         if word in ("true", "false"):
             return TRUE if word == "true" else FALSE, "boolean"
         if len(word) > 1 and word[0] in "'\"":
-            return constant(word[1:-1]), "text"
+            try:
+                return constant(json.loads(word) if "\\" in word else word[1:-1]), "text"
+            except ValueError:
+                raise ForeignError from None
         if re.fullmatch("0|[1-9][0-9]{0,14}", word):
             return constant(int(word)), "integer"
         if word not in self._meanings:

@@ -1,0 +1,102 @@
+"""Damaged files get a clear refusal, or are read as something that can be validated, saved and exported.
+
+WORKBENCH_FUZZ_RUNS sets the number of files for each sample, and WORKBENCH_FUZZ_SEED starts another series.
+"""
+
+import os
+import random
+import re
+from contextlib import suppress
+
+import pytest
+
+from tests.formats.reading import SAMPLES
+from tests.language.strategies import HOSTILE
+from workbench.analysis.machine_validation import machine_problems
+from workbench.analysis.structure import structural_findings
+from workbench.formats import project_file, registry
+from workbench.formats.files import save_all
+from workbench.language import parsing
+from workbench.language.tokens import ExpressionError
+from workbench.model.machines import Transition
+from workbench.model.problems import ProblemsError
+
+RUNS = int(os.environ.get("WORKBENCH_FUZZ_RUNS", "120"))
+SEED = os.environ.get("WORKBENCH_FUZZ_SEED", "0")
+PIECE = re.compile(r'\w+|"[^"\n]*"|\s+|.')
+ODD = (*HOSTILE, "0", "-1", "1e999", "9" * 1100, "null", "[]", "{}", '""', "True", "accepting", "/", "/ 0", "(" * 80)
+
+
+def damaged(text, chance):
+    for _ in range(chance.choice((1, 1, 1, 2, 4))):
+        pieces = (PIECE.findall(text) if chance.random() < 0.7 else text.splitlines(keepends=True)) or [""]
+        at = chance.randrange(len(pieces))
+        alike = [
+            piece
+            for piece in pieces
+            if (piece[:1].isalpha(), piece[:1] == '"') == (pieces[at][:1].isalpha(), pieces[at][:1] == '"')
+        ]
+        odd = chance.choice(ODD)
+        pieces[at] = chance.choice(
+            ("", pieces[at] * 2, odd, f'"{odd}"', pieces[at] + chance.choice(pieces), *chance.choices(alike, k=3))
+        )
+        text = "".join(pieces)
+    return text
+
+
+def exercise(path):
+    try:
+        imported = registry.read([path])
+    except ProblemsError as error:
+        assert error.problems and all(problem.place and problem.message for problem in error.problems)
+        return False
+    project = imported.project
+    registry.places(imported)
+    assert project_file.read(project_file.write(project)) == project
+    structural_findings(project)
+    if project.machines and not machine_problems(project):
+        for extension in (".md", ".scxml", ".imi"):
+            texts = {}
+            with suppress(ProblemsError):
+                texts = registry.render(project, path.with_name("exported" + extension))
+            if texts:
+                save_all(texts)
+                registry.read(list(texts))
+    return True
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in SAMPLES.iterdir() if path.is_file()))
+def test_damaged_files(tmp_path, name, monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+    original, path = (SAMPLES / name).read_text("utf-8"), tmp_path / name
+    if path.suffix == ".imiprop":
+        path.with_suffix(".imi").write_bytes((SAMPLES / name).with_suffix(".imi").read_bytes())
+    accepted = 0
+    for run in range(RUNS):
+        path.write_text(damaged(original, random.Random(f"{SEED} {run}")), "utf-8")
+        accepted += exercise(path.with_suffix(".imi") if path.suffix == ".imiprop" else path)
+    assert 0 < accepted < RUNS
+
+
+@pytest.mark.parametrize(
+    ("parse", "text"),
+    [
+        (parsing.parse_condition, "not (a.x + 1.5 * env.y >= 2min or m is s) and tenant(t).budget_within('b', 1, 2)"),
+        (
+            parsing.parse_steps,
+            "if a.x { call f(k = 1) needs c in de } else { wait for { at 07:30 } within 5s }; a.y := 'b'",
+        ),
+        (parsing.parse_triggers, "a.x changes from 1 to 'b' for 2s as 'i'; event e(k = 1); sunset - 1h; every 5min"),
+        (lambda text: parsing.parse_label(text, Transition("t", "a", ())), "after 5s [x < p] / x := 0, raise e.f"),
+        (lambda text: parsing.parse_property(text, "p"), "m is s leads to a.x == unset within 2 * p"),
+    ],
+    ids=["condition", "steps", "triggers", "label", "property"],
+)
+def test_damaged_expressions(parse, text):
+    parse(text)
+    for run in range(RUNS * 4):
+        typed = damaged(text, random.Random(f"{SEED} {run}"))
+        try:
+            parse(typed)
+        except ExpressionError as error:
+            assert 0 <= error.position <= len(typed)

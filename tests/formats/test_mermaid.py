@@ -1,0 +1,172 @@
+import pytest
+from hypothesis import given
+from msgspec.structs import replace
+
+from tests.formats.machines import machines, meaning
+from tests.formats.reading import assert_lines, exported_and_read, imported, problems_of, sample
+from tests.language.strategies import HOSTILE, quick
+from workbench.analysis.machine_validation import machine_problems
+from workbench.formats import registry
+from workbench.language.printing import show_label
+from workbench.model.expressions import shared
+from workbench.model.machines import Hierarchy, Machine, State, Transition
+from workbench.model.project import Project
+from workbench.model.rules import Variable
+from workbench.paths import EXAMPLES
+
+
+@pytest.fixture
+def read(tmp_path):
+    return lambda body: imported(tmp_path / "d.mmd", "stateDiagram-v2\n" + body)
+
+
+def parents(project):
+    return {state.id: state.parent for state in project.machines[0].states if not state.anonymous}
+
+
+def test_a_statechart():
+    project = sample("player.mmd").project
+    states = Hierarchy(project.machines[0]).states
+    assert (states["On"].kind, states["check"].kind, states["Off"].label) == ("parallel", "choice", "Switched off")
+    assert states["Stopped"].parent == states["Playing"].parent != states["Lit"].parent
+    assert [
+        (show_label(each), each.label) for each in project.machines[0].transitions if show_label(each) or each.label
+    ] == [
+        ("power", ""),
+        ("[plays < 3] / plays := plays + 1", ""),
+        ("", "worn out"),
+        ("play", ""),
+        ("after 180s", ""),
+        ("", "nobody looks"),
+        ("unplug", ""),
+    ]
+    assert [note.text for note in project.layout.notes] == ["Off: Draws no power."]
+    assert machine_problems(project) == []
+
+
+@pytest.mark.parametrize(
+    "label", ["after login", "close()", "ok / grant access", "[else]", '"done"', "timeout / retry", "a: b", "/"]
+)
+def test_prose_stays_prose(read, label):
+    assert read(f"a --> b : {label}").project.machines[0].transitions == (Transition("t1", "a", ("b",), label=label),)
+
+
+def test_a_word_out_of_a_choice_is_no_event(read):
+    assert read("c --> b : yes\nstate c <<choice>>").project.machines[0].transitions[0].label == "yes"
+
+
+def test_an_undeclared_name_may_have_any_value(read):
+    result = read("a --> b : go [ready]")
+    assert result.project.variables == (Variable(shared("ready"), input=True),)
+    assert_lines(list(map(str, result.notes)), ("line 2", "ready is not declared"))
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("a-->b;b-->c;", {"a": "", "b": "", "c": ""}),
+        ("a --> b\nSTATE P\n{ b }", {"a": "", "b": "P", "P": ""}),
+        ("state P { a --> b }\nstate Q { [*] --> b }", {"P": "", "a": "P", "b": "Q", "Q": ""}),
+        ("state P { a --> Q }\nstate Q { b --> P }", {"P": "", "a": "P", "Q": "P", "b": "Q"}),
+        ("state P {\na\n--\nb\n}", {"P": "", "a": "P", "b": "P"}),
+        ("note --> class\nstate : text\nstyle --> state", {"note": "", "class": "", "state": "", "style": ""}),
+        ("Tür.auf --> 温度:::hot\n# remark\naccDescr {\nx --> y\n}", {"Tür.auf": "", "温度": ""}),
+    ],
+)
+def test_which_states_there_are_and_where(read, body, expected):
+    assert parents(read(body).project) == expected
+
+
+def test_a_name_with_a_space_is_read_as_mermaid_draws_it_and_remarked_on(read):
+    result = read("Door open --> b")
+    assert list(parents(result.project)) == ["Door", "open", "b"]
+    assert_lines(list(map(str, result.notes)), ("line 2, column 5", "a space ends the name Door"))
+
+
+FORKS = "".join(f"state {name} <<{'fork' if 'f' in name else 'join'}>>\n" for name in ("f1", "f2", "j1", "j2"))
+
+
+def test_the_branches_of_flat_forks_become_regions(read):
+    arrows = "[*]>f1 f1>a f1>f2 f2>b f2>c b>j2 c>j2 j2>d d>j1 a>j1 j1>[*]".replace(">", " --> ")
+    project = read(FORKS + arrows.replace(" --> ", "-->").replace(" ", "\n")).project
+    assert machine_problems(project) == []
+    hierarchy = Hierarchy(project.machines[0])
+    assert [sum(map(hierarchy.is_parallel, hierarchy.ancestors(name))) for name in ("j1", "a", "d", "b")] == [
+        0,
+        1,
+        1,
+        2,
+    ]
+
+
+def test_branches_that_mingle_are_left_for_validation(read):
+    project = read("state f <<fork>>\n[*] --> f\nf --> a\nf --> b\na --> b").project
+    assert_lines(list(map(str, machine_problems(project))), ('state "f"', "different regions"))
+
+
+def test_every_problem_is_listed(read):
+    body = 'a -> b\n--\n}\nstate c <<history>>\n%% workbench variable {"var": 1}\nstate P {\nnote left of a\n'
+    assert_lines(
+        problems_of(read, body),
+        ("line 2, column 1", "-->"),
+        ("line 3", "inside its braces"),
+        ("line 4", "closes nothing"),
+        ("line 5, column 11", "choice, fork or join"),
+        ("line 6", "var: expected a variable"),
+        ("line 7", "{ of P is not closed"),
+        ("line 8", "end note"),
+    )
+
+
+def test_limits_and_other_diagrams(read, tmp_path):
+    assert "64 levels" in problems_of(read, "".join(f"state s{n} {{\n" for n in range(2000)) + "}\n" * 2000)[0]
+    assert_lines(problems_of(imported, tmp_path / "f.mmd", "flowchart LR\na --> b"), ("expected stateDiagram",))
+
+
+def test_a_page_has_a_machine_for_each_state_diagram(tmp_path):
+    diagram = "```mermaid\nstateDiagram\n[*] --> a\n```\n"
+    page = f"# Title\n{diagram}```mermaid\npie\n```\n````text\n{diagram}````\n{diagram}"
+    assert [machine.id for machine in imported(tmp_path / "p.md", page).project.machines] == ["p", "p_2"]
+    assert_lines(problems_of(imported, tmp_path / "p.md", "# Title"), ("no ```mermaid block",))
+
+
+def test_an_export_keeps_the_styling_and_the_notes(tmp_path):
+    project = sample("player.mmd").project
+    assert meaning(exported_and_read(project, tmp_path / "p.mmd")) == meaning(project)
+    text = (tmp_path / "p.mmd").read_text()
+    for kept in ("title: Player", "'theme'", "direction LR", "classDef warm", "class Playing warm", "Draws no power."):
+        assert kept in text
+
+
+@pytest.mark.parametrize("name", ["railway-crossing", "fischer", "coffee-machine"])
+def test_clocks_and_properties_travel_in_comments(tmp_path, name):
+    project = registry.read([EXAMPLES / f"{name}.workbench.json"]).project
+    assert meaning(exported_and_read(project, tmp_path / "p.md")) == meaning(project)
+
+
+def test_scxml_means_the_same_after_a_trip_through_mermaid(tmp_path):
+    project = sample("lock.scxml").project
+    assert meaning(exported_and_read(project, tmp_path / "p.mmd")) == meaning(project)
+
+
+def test_hostile_names_stay_text(tmp_path):
+    states = tuple(State(name, label=name + "!") for name in HOSTILE)
+    prose = [Transition(f"p{n}", name, (name,), label=name) for n, name in enumerate(HOSTILE)]
+    events = [Transition(f"e{n}", name, (name,), (name,)) for n, name in enumerate(HOSTILE)]
+    project = Project(machines=(Machine(" ".join(HOSTILE), states, (*prose, *events)),))
+    assert meaning(exported_and_read(project, tmp_path / "p.md")) == meaning(project)
+    drawn = [line for line in (tmp_path / "p.md").read_text().split("\n") if "%% workbench" not in line]
+    assert not [line for line in drawn if "<b>" in line or "%%" in line or "direction LR" in line]
+
+
+@quick(150)
+@given(machines())
+def test_any_machine_comes_back(tmp_path, machine):
+    project = Project(machines=(machine,))
+    assert meaning(exported_and_read(project, tmp_path / "m.mmd")) == meaning(project)
+
+
+def test_an_export_refuses_rules_and_a_second_machine_by_name(tmp_path):
+    washer = registry.read([EXAMPLES / "washing-machine.workbench.json"]).project
+    project = replace(washer, rules=washer.rules[:1], machines=(*washer.machines, Machine("dryer")))
+    assert_lines(problems_of(registry.render, project, tmp_path / "w.mmd"), ("shut-water-on-leak",), ("dryer", ".md"))
