@@ -21,6 +21,7 @@ class Results:
         shell.add_dock(properties_panel.DOCK, "Properties", self.properties, keys="Ctrl+5")
         path = shell.add_dock(stepper.DOCK, "Path", self.stepper, keys="Ctrl+6")
         path.visibilityChanged.connect(self.stepper.set_in_front)
+        shell.closing.connect(lambda: path.visibilityChanged.disconnect(self.stepper.set_in_front))
         self.verification.finished.connect(self._present)
 
     def _present(self) -> None:

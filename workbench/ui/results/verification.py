@@ -12,7 +12,7 @@ from workbench.ui.results.entries import Outcome, outcome_of
 from workbench.ui.results.latest import Latest
 from workbench.ui.shell import Shell
 
-_EDIT_PAUSE_S = 0.03
+_EDIT_PAUSE_S = 0.01  # Enough for the edit to be painted first.
 _MANY_FINDINGS = 1000
 
 
