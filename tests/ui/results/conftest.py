@@ -14,6 +14,11 @@ def results(shell):
 
 
 @pytest.fixture
+def playback(results):
+    return results.stepper.playback
+
+
+@pytest.fixture
 def verify(document, user):
     """Opens a project and presses F5."""
 

@@ -12,11 +12,6 @@ COFFEE = example("coffee-machine")
 
 
 @pytest.fixture
-def playback(results):
-    return results.stepper.playback
-
-
-@pytest.fixture
 def simulate(document, user, results):
     def started(project):
         document.load(project)

@@ -14,11 +14,6 @@ OPEN = Var("thing", "door", "open")
 
 
 @pytest.fixture
-def playback(results):
-    return results.stepper.playback
-
-
-@pytest.fixture
 def step_through(verify, user, results):
     """Verifies a project and opens the path of its first property."""
 

@@ -140,6 +140,8 @@ class PropertiesPanel(QStackedWidget):
         if not (result and result.region and result.region.parameters and result.region.parts):
             result = None
         self._plot_place.setVisible(result is not None)
+        self._plot_place.setEnabled(not self._verification.stale)
+        self._plot_place.setToolTip("The project has changed. Press F5 to verify it again." * self._verification.stale)
         if result is self._plotted:
             return
         self._plotted = result

@@ -104,7 +104,7 @@ class RegionPlot(QWidget):
                 painter.drawEllipse(self.pixel_of(self.point), 3.5, 3.5)
 
     def _draw_region(self, painter: QPainter) -> None:
-        color = theme.color(self._tint)
+        color = theme.color(self._tint if self.isEnabled() else "disabled")
         union = QPainterPath()
         union.setFillRule(Qt.FillRule.WindingFill)
         for shape in self._shapes:

@@ -104,7 +104,7 @@ class Verification(QObject):
         finally:
             if self._asking is asking:
                 self._run = self._asking = None
-        if self.shown is None or self.shown_is_stale:
+        if self.shown is None or self.shown.is_verdict:
             self.shown = self.verdict
         self._catch_up()
         self.finished.emit()
