@@ -36,7 +36,8 @@ def test_the_example_in_the_manual_finds_its_fault_and_withholds_the_rule(gate, 
     report = checked(re.search(r"```maude\n(.*?)```", manual, re.DOTALL)[1], content)
     assert [(each.kind, each.rules) for each in report.findings if each.blocks] == [("project_check", ("careless",))]
     content = replace(content, settings=Settings(checks_file="own.maude"))
-    plan = run(plan_export(gate, content, tmp_path / "out.json", Origin((tmp_path / "p.workbench.json",))))
+    plan = run(plan_export(gate, content, tmp_path / "out.workbench.json", Origin((tmp_path / "p.workbench.json",))))
+    assert plan.refusals == ()
     assert plan.admitted == ["careful"] and "project_checks" in plan.final.receipt.engine
 
 

@@ -35,7 +35,8 @@ async def export(command: Command) -> int:
     if options.json:
         written = [] if refusals else [*map(str, plan.texts), str(receipt_path(target))]
         outcome = {"admitted": plan.admitted, "withheld": list(plan.withheld), "reasons": plan.withheld}
-        command.say_json(json_report.document([plan.whole]) | outcome | {"written": written, "refusals": refusals})
+        result = {"written": written, "refusals": refusals, "left_out": plan.left_out}
+        command.say_json(json_report.document([plan.whole]) | outcome | result)
     elif refusals:
         command.complain(f"Nothing was written to {target}:\n{command.terminal.listed(refusals)}")
         if plan.withheld and plan.admitted and not options.admitted:
@@ -43,6 +44,8 @@ async def export(command: Command) -> int:
     else:
         if plan.withheld:
             command.say("Withheld:\n" + command.terminal.listed([f"{r}: {why}" for r, why in plan.withheld.items()]))
+        if plan.left_out:
+            command.say(f"Verified, but not held by this format:\n{command.terminal.listed(plan.left_out)}")
         total = counted(len(imported.project.rules), "rule")
         share = f"{len(plan.admitted):,} of {total}" if imported.project.rules else "the model"
         command.say(printable(f"Wrote {share} to {target}, verified clean. Receipt: {receipt_path(target)}"))

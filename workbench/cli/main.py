@@ -32,6 +32,7 @@ def run(arguments: Sequence[str], *, own_process: bool = False) -> int:
         return open_console(options.files, options.timeout)
     if own_process:
         gc.disable()  # The model has no cycles, and collecting would walk a large one again and again.
+        sys.modules["ssl"] = None  # type: ignore[assignment]  # asyncio would load it, and nothing here uses a network.
     from workbench.workers.launch import launch
 
     launched = None

@@ -18,6 +18,7 @@ from workbench.gate.expectations import in_force
 from workbench.gate.gate import Gate, Run
 from workbench.gate.inputs import Origin, origin_of, policy_of, refuse_inputs, under_policy
 from workbench.gate.receipts import Decision, Receipt, digest, receipt_path
+from workbench.language.printing import quote
 from workbench.model.findings import KINDS
 from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project
@@ -39,6 +40,7 @@ class Plan(Struct, frozen=True):
     texts: dict[Path, str] = {}
     final: Run | None = None  # The clean run on `texts`.
     context: str = ""
+    left_out: tuple[str, ...] = ()  # Machines and properties that were verified, and that the format does not hold.
 
     @property
     def admitted(self) -> list[str]:
@@ -85,11 +87,12 @@ async def plan_export(
             narrowed = replace(origin, text=None, undecided=undecided)
             run = await gate.run(rest, narrowed, timeout, on_progress, record=False)
         texts, context = await _rendered(gate, run.project, target, chosen)
+        admitted = run.project
         if chosen != MAUDE:
             run = await _verify_written(gate, run, texts, target, timeout, on_progress)
     except ProblemsError as error:
         return Plan(target, whole, withheld, tuple(map(str, error.problems)))
-    return Plan(target, whole, withheld, (), texts, run, context)
+    return Plan(target, whole, withheld, (), texts, run, context, _left_out(admitted, run.project))
 
 
 def write_export(gate: Gate, plan: Plan, *, admitted_only: bool = False) -> Receipt:
@@ -187,6 +190,8 @@ async def _verify_written(
     meant, written = ({rule.id for rule in each.rules} - helpers for each in (run.project, project))
     if strays := sorted(meant ^ written):
         raise refusal(target, f"reading the text back does not give the admitted rules: {', '.join(strays[:20])}")
+    if run.project.machines and not (project.rules or project.machines):
+        raise refusal(target, f"this format holds no machine such as {quote(run.project.machines[0].id)}")
     if project == run.project and not origin.undecided:
         return run
     final = await gate.run(project, replace(origin, paths=run.origin.paths), timeout, on_progress, record=False)
@@ -195,6 +200,17 @@ async def _verify_written(
     # The project's own checks, and the acceptances of their findings, belong to the earlier run alone.
     accepted = tuple(dict.fromkeys(run.receipt.accepted + final.receipt.accepted))
     return replace(final, receipt=replace(final.receipt, accepted=accepted, engine=run.receipt.engine))
+
+
+def _left_out(meant: Project, written: Project) -> tuple[str, ...]:
+    """Formats may rename what they hold, so names are given only where the number has shrunk."""
+    kinds = (("machine", meant.machines, written.machines), ("property", meant.properties, written.properties))
+    return tuple(
+        f"{kind} {quote(name)}"
+        for kind, before, after in kinds
+        if len(after) < len(before)
+        for name in sorted({each.id for each in before} - {each.id for each in after})
+    )
 
 
 def _contents(texts: Mapping[Path, str], target: Path) -> dict[str, bytes]:
@@ -220,6 +236,7 @@ def _write(plan: Plan, admitted_only: bool) -> Receipt:
         {name: digest(content) for name, content in _contents(plan.texts, plan.target).items()},
         tuple(plan.admitted),
         plan.withheld,
+        left_out=plan.left_out,
     )
     receipt = replace(plan.final.receipt, export=decision, context=plan.context)
     # The receipt travels with the file, and the folders of this machine are nobody else's business.

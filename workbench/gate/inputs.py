@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from workbench.formats import registry
 from workbench.formats.files import read_text, refusal, save_all
@@ -36,9 +36,13 @@ class Origin(Struct, frozen=True):
         return self.paths[0].parent if self.paths else Path()
 
 
+class _UnderPolicy(Imported, frozen=True):
+    """Its project is no longer what its text alone says."""
+
+
 def origin_of(imported: Imported) -> Origin:
     single = len(imported.texts) == 1 and registry.FORMATS[imported.format].single_text
-    text = next(iter(imported.texts.values())) if single else None
+    text = next(iter(imported.texts.values())) if single and not isinstance(imported, _UnderPolicy) else None
     return Origin(imported.paths, imported.format, text, imported.undecided, imported.approximated)
 
 
@@ -61,7 +65,7 @@ def read_input(paths: Sequence[Path], policy: Path | None = None) -> Imported:
         imported = _together([registry.read(each) for each in separate_inputs(paths)])
     if policy is None:
         return imported
-    return replace(imported, project=under_policy(imported.project, read_policy(policy)), texts={})
+    return _UnderPolicy(**asdict(imported) | {"project": under_policy(imported.project, read_policy(policy))})
 
 
 def read_whole(paths: Sequence[Path], policy: Path | None = None) -> Project:

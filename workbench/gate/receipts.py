@@ -34,6 +34,7 @@ class Decision(Struct, frozen=True):
     admitted: tuple[str, ...] = ()
     withheld: dict[str, str] = {}  # The reason, by rule.
     refusals: tuple[str, ...] = ()
+    left_out: tuple[str, ...] = ()  # Machines and properties that the format does not hold.
 
 
 class Receipt(Struct, frozen=True, kw_only=True):

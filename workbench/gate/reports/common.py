@@ -51,8 +51,8 @@ def overall(runs: Iterable[Run]) -> Verdict:
 
 def handle(finding: Finding) -> str:
     """A short name by which `workbench accept` finds the finding again."""
-    text = f"{finding.kind}{finding.rules}{finding.message}"
-    return f"{zlib.crc32(text.encode(errors='backslashreplace')):08x}"
+    text = "\n".join((finding.kind, finding.message, *finding.rules))
+    return zlib.crc32(text.encode("utf-8", "backslashreplace")).to_bytes(4).hex()
 
 
 def by_urgency(findings: Iterable[Finding]) -> list[Finding]:

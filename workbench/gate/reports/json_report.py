@@ -1,6 +1,7 @@
 """The JSON of `workbench verify --json`."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
@@ -12,6 +13,7 @@ from workbench.gate.gate import Run
 from workbench.gate.reports.common import handle, name_of, overall
 from workbench.language.narration import show_held
 from workbench.language.printing import show_number, show_value, show_variable
+from workbench.model.expressions import Value
 from workbench.model.findings import Finding
 from workbench.model.machines import State
 from workbench.model.report import PropertyResult
@@ -28,7 +30,7 @@ class _Finding(Struct, omit_defaults=True, gc=False):
     rules: tuple[str, ...]
     states: Sequence[str]
     variable: str | None = None
-    values: list[str] | None = None
+    values: tuple[str, ...] | None = None
     accepted: str = ""
     known: bool = False
     folded: bool = False
@@ -61,11 +63,16 @@ def finding_json(finding: Finding) -> object:
         finding.rules,
         [ref.id for ref in finding.elements if ref.kind == "state"] if finding.elements else (),
         show_variable(finding.variable) if finding.variable else None,
-        list(map(show_value, finding.values)) or None,
+        _shown(finding.values),
         finding.accepted,
         finding.known,
         finding.folded,
     )
+
+
+@lru_cache(1024)
+def _shown(values: tuple[Value, ...]) -> tuple[str, ...] | None:
+    return tuple(map(show_value, values)) or None
 
 
 def difference_json(change: Difference) -> dict[str, Any]:

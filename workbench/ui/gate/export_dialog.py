@@ -186,6 +186,10 @@ def _rows(plan: Plan) -> list[Row]:
     return [
         *(Row("error", "Refused", "", text[:1].upper() + text[1:]) for text in plan.refusals),
         *(Row("warning", "Withheld", rule, reason) for rule, reason in plan.withheld.items()),
+        *(
+            Row("info", "Left out", name, "It was verified, but this format does not hold it.")
+            for name in plan.left_out
+        ),
         *(Row(*passed, rule, notes.get(rule, "")) for rule in plan.admitted),
-        *(Row(*passed, machine.id, "A machine") for machine in plan.whole.project.machines),
+        *(Row(*passed, machine.id, "A machine") for machine in (plan.final or plan.whole).project.machines),
     ]
