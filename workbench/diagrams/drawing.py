@@ -28,7 +28,7 @@ class Drawing:
         self._edge_grid: Grid[Key] = Grid()  # Far links are not in it: they are found through their ends.
         self._incident: dict[Ref, dict[Key, Edge]] = {}
         self._routes: dict[Key, Route] = {}
-        self._damage: list[Box] = []
+        self._damage: list[Box] | None = []  # None once it is too much to list.
         self._bounds: Box | None = None
 
     @property
@@ -141,7 +141,7 @@ class Drawing:
 
     def touch(self, key: Key) -> None:
         """Note that the element looks different."""
-        if self._damage == [EVERYWHERE]:
+        if self._damage is None:
             return
         if edge := self.edges.get(key):
             self.spoil((edge.source.box, edge.targets[0].box) if edge.far else (self._edge_grid.boxes[key],))
@@ -149,18 +149,20 @@ class Drawing:
             self.spoil((self.nodes[key].box,))
 
     def spoil(self, boxes: Iterable[Box]) -> None:
-        if self._damage != [EVERYWHERE]:
+        if self._damage is not None:
             self._damage += (box.grown(HALO) for box in boxes)
             if len(self._damage) > _MOST_DAMAGE:
-                self._damage = [EVERYWHERE]
+                self._damage = None
 
     def take_damage(self) -> list[Box]:
         """The areas that changed since the last call."""
         damage, self._damage = self._damage, []
-        return damage
+        return [EVERYWHERE] if damage is None else damage
 
     def _disturb(self, new: Box | None, old: Box | None) -> None:
         self._bounds = None
+        if self._damage is None and not self._routes:
+            return
         boxes = [box for box in (new, old) if box]
         self.spoil(boxes)
         if self._routes and new != old:
@@ -191,10 +193,12 @@ def _likely_reach(edge: Edge) -> Box:
         return union([source.box, *(end.box for end in edge.targets), *stops]).grown(_SWING / 2)
     # A link runs in the gap between its cards, or beside them if one is above the other.
     one, other = source.box, target.box
-    left, right = min(one.right, other.right), max(one.left, other.left)
+    left, right = (one.right, other.left) if one.left < other.left else (other.right, one.left)
     if left + _SWING / 2 > right:
         left, right = min(one.left, other.left) - _SWING, max(one.right, other.right) + _SWING
-    top, bottom = sorted((one.top + source.level, other.top + target.level))
+    top, bottom = one.top + source.level, other.top + target.level
+    if top > bottom:
+        top, bottom = bottom, top
     return Box(left - 16, top - 16, right + 16, bottom + 16)
 
 

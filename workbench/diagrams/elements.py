@@ -34,7 +34,7 @@ LabelPart: TypeAlias = Literal["event", "guard", "steps", "prose"]
 CARD_SHAPES = frozenset({"rule", "thing", "env", "agent", "machine"})
 
 
-class Port(Struct, frozen=True, gc=False):
+class Port(Struct, frozen=True, gc=False, cache_hash=True):
     """Something that rules read or act on, shown as a row of its owner's card."""
 
     owner: Ref
@@ -43,7 +43,7 @@ class Port(Struct, frozen=True, gc=False):
     var: Var | None = None
 
 
-class Link(Struct, frozen=True, gc=False):
+class Link(Struct, frozen=True, gc=False, cache_hash=True):
     """All the reads, or all the writes, of one port by one rule or machine."""
 
     user: Ref

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Generic, TypeAlias, TypeVar
 
 from msgspec import Struct
@@ -136,7 +136,7 @@ def nearest_segment(point: Point, line: Sequence[Point]) -> tuple[float, int]:
 class Grid(Generic[K]):
     """Finds the keys whose boxes meet an area, in time that does not grow with the diagram."""
 
-    _CELL = 512
+    _CELL = 768
     _MOST_CELLS = 64
 
     def __init__(self) -> None:
@@ -187,11 +187,13 @@ class Grid(Generic[K]):
     def _cells_under(self, box: Box, most: int) -> list[tuple[int, int]]:
         """Nothing if there would be more than `most`: such boxes are kept in one list of their own."""
         size = self._CELL
-        left, right = int(box.left // size), int(box.right // size) + 1
-        top, bottom = int(box.top // size), int(box.bottom // size) + 1
-        if (right - left) * (bottom - top) > most:
+        left, right = math.floor(box.left / size), math.floor(box.right / size)
+        top, bottom = math.floor(box.top / size), math.floor(box.bottom / size)
+        if left == right and top == bottom:
+            return [(left, top)]
+        if (right - left + 1) * (bottom - top + 1) > most:
             return []
-        return [(x, y) for x in range(left, right) for y in range(top, bottom)]
+        return list(product(range(left, right + 1), range(top, bottom + 1)))
 
 
 def _spiral(rings: int) -> Iterator[Point]:

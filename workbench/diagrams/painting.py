@@ -9,7 +9,7 @@ from workbench.diagrams.drawing import HALO, Drawing
 from workbench.diagrams.elements import CARD_SHAPES, Edge, EdgeStyle, Key, LabelPart, Link, Node, Route, Row, Shape
 from workbench.diagrams.emphasis import Emphasis
 from workbench.diagrams.geometry import Box, heading, plus
-from workbench.diagrams.routing import link_ends
+from workbench.diagrams.routing import link_ends, passes
 from workbench.diagrams.surface import Align, Surface
 from workbench.diagrams.symbols import draw_arrowhead, draw_badge, draw_chevron, draw_icon
 from workbench.model.layout import Point
@@ -42,9 +42,9 @@ class Painter:
 
     def paint(self, drawing: Drawing, area: Box, hidden: Collection[Key] = ()) -> None:
         """Containers lie below the edges, and everything else above them."""
-        reach = area.grown(HALO)
+        reach, near = area.grown(HALO), area.grown(16)
         nodes = [node for node in drawing.nodes_in(reach) if node.figure.ref not in hidden]
-        edges = [edge for edge in drawing.edges_in(area.grown(12)) if edge.key not in hidden]
+        edges = [edge for edge in drawing.edges_in(near) if edge.key not in hidden]
         edges.sort(
             key=lambda edge: (self._edge_look(edge)[1], edge.source.box.top, edge.targets[0].box.top, edge.style)
         )
@@ -53,14 +53,16 @@ class Painter:
                 self.node(node, area)
         for edge in edges:
             route = drawing.route_of(edge)
-            if route.bounds.grown(12).meets(area):
+            if passes(route, near):
                 self.edge(edge, route)
         for node in nodes:
             if not node.holds_others:
                 self._stubs(drawing, node, reach, hidden)
-                self.node(node, area)
+                if node.box.meets(near):
+                    self.node(node, area)
         for edge in edges:
-            self.label(edge)
+            if (box := edge.label_box) and box.meets(near):
+                self.label(edge)
 
     def node(self, node: Node, area: Box) -> None:
         figure, box, surface, emphasis = node.figure, node.box, self._surface, self._emphasis
@@ -168,7 +170,7 @@ class Painter:
         draw_icon(surface, figure.shape, (box.left + 17, box.top + 15), color)
         self._title(node, (box.left + TITLE_LEFT, box.top + 19.5), "left")
         for row in figure.rows:
-            if area.top - row.height < box.top + row.top < area.bottom:
+            if area.top - row.height - 2 < box.top + row.top < area.bottom + 2:
                 self._row(node, row)
 
     def _row(self, node: Node, row: Row) -> None:

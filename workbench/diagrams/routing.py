@@ -60,6 +60,12 @@ def flattened(curve: Curve) -> tuple[Point, ...]:
     return tuple(points)
 
 
+def passes(found: Route, area: Box) -> bool:
+    return found.bounds.grown(1).meets(area) and any(
+        _first_wall(*leg, (area,)) for line in found.lines for leg in pairwise(line)
+    )
+
+
 def outline_point(end: End, towards: Point) -> Point:
     """Where a line to `towards` leaves the node. From inside a container that is the nearest side."""
     box = end.box

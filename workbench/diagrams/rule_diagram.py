@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator
+from itertools import chain
 
 from workbench.diagrams.cards import RuleCard, note_figure, owner_figure, rule_card
 from workbench.diagrams.diagram import NODE_GAP, Diagram, Placement, Work, gradually
@@ -83,11 +84,11 @@ class RuleDiagram(Diagram):
 
         if before.rules is not project.rules or refolded:
             rules, cards = {rule.id: rule for rule in project.rules}, self._cards
-            yield from gradually(cards.keys() - rules.keys(), drop_rule, 3)
+            yield from gradually([name for name in cards if name not in rules], drop_rule, 3)
             stale = [r for r in rules.values() if refolded or r.id not in cards or cards[r.id].rule is not r]
             yield from gradually(stale, read_rule)
         self._read_machines(before, owners)
-        self._read_declarations(before, owners)
+        yield from self._read_declarations(before, owners)
         owners.update(dict.fromkeys(ref for ref in refolded if ref.kind not in ("rule", "state")))
         yield from gradually(owners, lambda owner: self._put(owner, self._owner_figure(owner), changed), 2)
         if before.layout.notes is not project.layout.notes:
@@ -109,7 +110,7 @@ class RuleDiagram(Diagram):
                 self._relink(ref, links, owners)
                 owners[ref] = None
 
-    def _read_declarations(self, before: Project, owners: dict[Ref, None]) -> None:
+    def _read_declarations(self, before: Project, owners: dict[Ref, None]) -> Work[None]:
         project = self._project
         if project.effects is not before.effects:
             for ref in self._effects:
@@ -121,16 +122,18 @@ class RuleDiagram(Diagram):
             }
         declared: dict[Ref, list[Port]] = {Ref("thing", thing): [] for thing in project.things}
         declared.update(
-            (agent_ref(agent), []) for agent in {*project.agents, *(r.agent for r in project.rules)} if agent
+            (agent_ref(agent), [])
+            for agent in dict.fromkeys([*project.agents, *[rule.agent for rule in project.rules]])
+            if agent
         )
         if ENVIRONMENT in project.layout.positions:
             declared[ENVIRONMENT] = []
         variables = {variable.var: variable for variable in project.variables}
-        ports = [variable_port(var) for var in variables if var.scope != "shared"]
-        for port in (*ports, *(port for ends in self._effects.values() for port in ends)):
-            declared.setdefault(port.owner, []).append(port)
+        ports: Iterator[Port] = (variable_port(var) for var in variables if var.scope != "shared")
+        ports = chain(ports, *self._effects.values())
+        yield from gradually(ports, lambda port: declared.setdefault(port.owner, []).append(port), 30)
         old = self._declared_ports
-        owners.update(dict.fromkeys(sorted(ref for ref in old | declared if old.get(ref) != declared.get(ref))))
+        owners.update(dict.fromkeys(ref for ref in old | declared if old.get(ref) != declared.get(ref)))
         if project.variables is not before.variables:
             retyped = (var for var in self._declared | variables if self._declared.get(var) != variables.get(var))
             owners.update((variable_port(var).owner, None) for var in retyped)
@@ -165,13 +168,11 @@ class RuleDiagram(Diagram):
                 del self.figures[ref]
 
     def _arrange(self, changed: dict[Ref, None]) -> Work[None]:
+        if not changed and not self._effects:
+            return
         drawing = self.drawing
         # Cards that were pushed aside go home, and are pushed again if they still have to be.
-        moved, self._pushed, self._pushes = (
-            changed | self._pushed if changed else {},
-            {} if changed else self._pushed,
-            0,
-        )
+        moved, self._pushed, self._pushes = changed | self._pushed, {}, 0
         fresh = not drawing.nodes and not self.layout.positions
         yield from gradually(list(moved), self._place, 5)
         if not fresh:
@@ -242,7 +243,7 @@ class RuleDiagram(Diagram):
 
 
 def _distance(one: End, other: End) -> float:
-    gap = max(one.box.left - other.box.right, other.box.left - one.box.right, 0)
+    gap = one.box.left - other.box.right if one.box.left > other.box.left else other.box.left - one.box.right
     return math.hypot(gap, one.box.top + (one.level or 0) - other.box.top - (other.level or 0))
 
 

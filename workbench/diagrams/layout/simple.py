@@ -92,10 +92,10 @@ def _layers(count: int, pairs: Sequence[tuple[int, int]]) -> list[list[int]]:
     entered = {target for _, target in pairs}
     layers: list[list[int]] = []
     seen: set[int] = set()
-    for starts in ([node for node in range(count) if node not in entered], *([node] for node in range(count))):
-        layer = [node for node in starts if node not in seen]
-        while layer:
-            seen.update(layer)
-            layers.append(layer)
-            layer = list(dict.fromkeys(each for node in layer for each in following[node] if each not in seen))
+    layer, unseen = [node for node in range(count) if node not in entered], iter(range(count))
+    while len(seen) < count:
+        layer = layer or [next(node for node in unseen if node not in seen)]
+        seen.update(layer)
+        layers.append(layer)
+        layer = list({each: None for node in layer for each in following[node] if each not in seen})
     return layers

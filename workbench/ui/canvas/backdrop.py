@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterable
 from typing import cast
 
 from PySide6.QtCore import QPointF, QRect, QRectF, QSize
-from PySide6.QtGui import QPainter, QPen, QPixmap, QRegion
+from PySide6.QtGui import QPainter, QPen, QPixmap, QPolygonF, QRegion
 
 from workbench.diagrams.drawing import Drawing
 from workbench.diagrams.elements import Key
@@ -23,8 +23,9 @@ from workbench.ui.canvas.sketch import sketch_edges, sketch_nodes
 
 _DETAIL_FROM = 0.3
 _ALWAYS_DETAILED = 80  # A diagram of so few nodes is never sketched.
-_AT_ONCE = 24  # So few nodes are painted in one piece.
-_BUDGET_S = 0.006
+_AT_ONCE = 32  # So few nodes are painted in one piece.
+_BUDGET_S = 0.008
+_EDGES_FROM = 0.05
 _DOTS_FROM, _DOT_STEP = 0.5, 32
 
 
@@ -39,6 +40,7 @@ class Backdrop:
         self._camera = Camera()  # In the screen's pixels, like everything here.
         self._ratio = 1.0
         self._dirty = QRegion()
+        self._piece_seconds = 0.0  # How long one has lately taken.
 
     @property
     def complete(self) -> bool:
@@ -52,15 +54,19 @@ class Backdrop:
     ) -> None:
         deadline = time.perf_counter() + _BUDGET_S
         self._ratio = ratio
+        stretched = self._camera.zoom != camera.zoom * ratio
         self._follow(size * ratio, camera.in_pixels(ratio))
         self._spoil(self._drawing.take_damage())
         if not self.complete:
+            small = len(self._drawing.nodes) <= _AT_ONCE
             with QPainter(self._pixels) as own:
-                for piece in self._pieces():
+                for number, piece in enumerate(_rects(self._dirty) if small else self._pieces()):
+                    start = time.perf_counter()
+                    if (number or stretched) and not small and start + self._piece_seconds > deadline:
+                        break
                     self._render(own, piece, emphasis, hidden)
                     self._dirty -= QRegion(piece)
-                    if time.perf_counter() > deadline:
-                        break
+                    self._piece_seconds = (self._piece_seconds + time.perf_counter() - start) / 2
             # Routing happens while painting, and a detour may reach into pixels that were thought done.
             self._spoil(self._drawing.take_damage())
         whole = QRectF(self._pixels.rect())
@@ -97,18 +103,15 @@ class Backdrop:
     def _pieces(self) -> list[QRect]:
         """What is dirty, from the middle outwards."""
         area = self._dirty.boundingRect()
-        strips = list(cast(Iterable[QRect], self._dirty)) if self._dirty.rectCount() <= 3 else [area]
-        if len(self._drawing.nodes) <= _AT_ONCE:
-            return strips
         zoom = self._camera.zoom / self._ratio
         # A piece holds about as many nodes at any zoom.
-        side = int(min(max(zoom * (640 if is_detailed(self._drawing, zoom) else 3600), 64), 512) * self._ratio)
+        side = int(min(max(zoom * (480 if is_detailed(self._drawing, zoom) else 4000), 64), 384) * self._ratio)
         cells = (
             QRect(x, y, side, side)
             for x in range(area.left() // side * side, area.right() + 1, side)
             for y in range(area.top() // side * side, area.bottom() + 1, side)
         )
-        pieces = [piece for cell in cells if not (piece := (self._dirty & cell).boundingRect()).isEmpty()]
+        pieces = [piece for cell in cells for piece in _rects(self._dirty & cell)]
         middle = self._pixels.rect().center()
         return sorted(pieces, key=lambda piece: (piece.center() - middle).manhattanLength())
 
@@ -132,7 +135,8 @@ class Backdrop:
         reach = area.grown((12 if emphasis.marks else 2) / zoom)
         nodes = [drawing.nodes[ref] for ref in drawing.node_grid.meeting(reach) if not hidden or ref not in hidden]
         sketch_nodes(surface, in_points, [node for node in nodes if node.holds_others], emphasis)
-        sketch_edges(surface, in_points, drawing.edges_in(area), hidden)
+        if zoom >= _EDGES_FROM:
+            sketch_edges(surface, in_points, drawing.edges_in(area), hidden)
         sketch_nodes(surface, in_points, [node for node in nodes if not node.holds_others], emphasis)
 
     def _dots(self, painter: QPainter, area: Box) -> None:
@@ -146,4 +150,10 @@ class Backdrop:
         )
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         painter.setPen(QPen(theme.color("grid"), round(2 * self._ratio)))
-        painter.drawPoints([QPointF(x, y) for x in xs for y in ys])
+        row = QPolygonF([QPointF(x, 0) for x in xs])
+        for y in ys:
+            painter.drawPoints(row.translated(0, y))
+
+
+def _rects(region: QRegion) -> list[QRect]:
+    return list(cast(Iterable[QRect], region)) if region.rectCount() <= 3 else [region.boundingRect()]

@@ -38,6 +38,8 @@ def sketch_edges(surface: QtSurface, camera: Camera, edges: Iterable[Edge], hidd
 
 def sketch_nodes(surface: QtSurface, camera: Camera, nodes: Collection[Node], emphasis: Emphasis) -> None:
     """The painter is not transformed, so outlines, titles and badges keep their size."""
+    if not nodes:
+        return
     zoom, x, y = camera.zoom, camera.x, camera.y
     painter, marks = surface.painter, emphasis.marks
     special = marks or emphasis.selected or emphasis.active or emphasis.fired
