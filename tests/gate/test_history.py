@@ -13,16 +13,19 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from tests.gate.samples import CASCADE, CLASH, CLEAN, OPEN, SHUT, saved, with_rules
+from tests.gate.samples import CASCADE, CLASH, CLEAN, NEXT_WEEK, OPEN, SHUT, saved, with_rules
 from workbench.analysis.verifier import Verifier
-from workbench.gate import database
+from workbench.gate import database, receipts
 from workbench.gate.database import HistoryError
+from workbench.gate.expectations import accept
 from workbench.gate.gate import Gate
 from workbench.gate.history import History, StoredInput
 from workbench.gate.inputs import Origin
 from workbench.gate.receipts import digest
 from workbench.gate.recheck import recheck
+from workbench.model import edits
 from workbench.model.project import Settings
+from workbench.model.refs import Ref
 
 STORED = Path(__file__).parent / "stored"
 
@@ -71,11 +74,26 @@ def test_unreadable_input_and_cancelled_runs_are_recorded(gate, run, tmp_path):
 def test_a_repeated_run_comes_from_the_cache_with_the_same_findings(gate, verified):
     fresh = verified(CLASH)
     gate.flush()
+    verified(CLEAN)
     again = verified(CLASH)
     assert (fresh.receipt.cached, again.receipt.cached) == (False, True)
     assert replace(again.report, duration_s=0) == replace(fresh.report, duration_s=0)
     assert not verified(replace(CLASH, settings=Settings(priority_arbitrates=True))).receipt.cached
     gate.use_cache = False
+    assert not verified(CLASH).receipt.cached
+
+
+def test_moving_and_accepting_cost_no_new_search_and_still_count(verified):
+    held = accept(edits.move(CLASH, {Ref("rule", "open"): (8.0, 8.0)}), verified(CLASH).report.findings, "x", NEXT_WEEK)
+    outcomes = [(each.status, each.receipt.cached) for each in (verified(held), verified(CLASH))]
+    assert outcomes == [("clean", True), ("conflicts", True)]
+
+
+def test_a_specification_that_changes_under_a_running_program_ends_the_use_of_the_cache(
+    verified, monkeypatch, tmp_path
+):
+    verified(CLASH)
+    monkeypatch.setattr(receipts, "SPECIFICATIONS", tmp_path)
     assert not verified(CLASH).receipt.cached
 
 
@@ -93,6 +111,8 @@ def test_a_cache_entry_that_is_not_the_report_of_its_key_is_ignored(gate, verifi
     ((clean,),) = execute(gate.history, "select report from cache")
     for content in (clean, b"rubbish", None, zlib.compress(pickle.dumps(Planted(str(tmp_path / "planted"))))):
         verified(CLASH)
+        gate.flush()
+        verified(CASCADE)
         gate.flush()
         execute(gate.history, "update cache set report = ?", content)
         result = verified(CLASH)

@@ -30,11 +30,16 @@ def cached_report(path: Path, key: str) -> Report | None:
     return report if stored_key == key and isinstance(report, Report) else None
 
 
-def cache_report(path: Path, key: str, time: str, report: Report) -> None:
-    """Raises HistoryError. What more time or a healthy worker might decide differently is not kept."""
+def is_repeatable(report: Report) -> bool:
+    """Whether neither more time nor a healthier worker could give another report."""
     passing = any(entry.reason not in ("bad_input", "unsupported") for entry in report.unverified)
     partial = any(each.region is not None and not each.exact for each in report.properties)
-    if passing or partial or len(report.findings) > _MAX_FINDINGS:
+    return not (passing or partial)
+
+
+def cache_report(path: Path, key: str, time: str, report: Report) -> None:
+    """Raises HistoryError."""
+    if len(report.findings) > _MAX_FINDINGS:
         return
     packed = zlib.compress(pickle.dumps((key, report), pickle.HIGHEST_PROTOCOL), 1)
     if len(packed) <= _MAX_BYTES:

@@ -238,7 +238,7 @@ def _write(plan: Plan, admitted_only: bool) -> Receipt:
         plan.withheld,
         left_out=plan.left_out,
     )
-    receipt = replace(plan.final.receipt, export=decision, context=plan.context)
+    receipt = replace(plan.final.receipt, source=plan.whole.receipt.source, export=decision, context=plan.context)
     # The receipt travels with the file, and the folders of this machine are nobody else's business.
     public = replace(receipt, source=Path(receipt.source).name if plan.whole.origin.paths else receipt.source)
     save_all(plan.texts | {receipt_path(plan.target): to_json(public, indent=2).decode()})

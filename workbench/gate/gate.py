@@ -16,12 +16,13 @@ from workbench import __version__
 from workbench.analysis.verifier import DEFAULT_TIMEOUT, Verifier
 from workbench.formats import registry
 from workbench.formats.imported import Imported
-from workbench.gate.cache import cache_report, cached_report
+from workbench.gate.cache import cache_report, cached_report, is_repeatable
 from workbench.gate.database import HistoryError
 from workbench.gate.expectations import acceptances_by_finding, with_expectations
 from workbench.gate.history import History, StoredInput
 from workbench.gate.inputs import Origin, origin_of, read_input, unreadable
 from workbench.gate.receipts import Failure, Receipt, code_revision, digest
+from workbench.model.layout import Layout
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.model.report import Report, Undecided, Verdict
@@ -61,6 +62,8 @@ class Gate:
         self._background = ThreadPoolExecutor(1, "history")
         self._revision = self._background.submit(code_revision)
         self._engine: dict[str, str] = {}
+        # Moving a node or accepting a finding changes the input's digest, and must not cost another search.
+        self._latest: tuple[Project, Report] | None = None
 
     async def verify(
         self,
@@ -162,20 +165,25 @@ class Gate:
         self, project: Project, stored: StoredInput | None, timeout: float, tell: OnProgress | None
     ) -> tuple[Report, bool]:
         engine = await self.engine()
-        if not (self.use_cache and engine and stored):
+        if not (self.use_cache and engine and stored and await asyncio.to_thread(self._is_current)):
             return await self.verifier.verify(project, timeout, tell), False
         started = time.perf_counter()
         key = digest(repr((stored.sha256, stored.format, sorted(engine.items()), self._revision.result())))
-        if report := await asyncio.to_thread(self._guarded, lambda: cached_report(self.history.path, key)):
+        judged = replace(project, layout=Layout(), baseline=None, accepted=())
+        report = self._latest[1] if self._latest and self._latest[0] == judged else None
+        report = report or await asyncio.to_thread(self._guarded, lambda: cached_report(self.history.path, key))
+        if report:
+            self._latest = judged, report
             return replace(report, duration_s=time.perf_counter() - started), True
         fresh = await self.verifier.verify(project, timeout, tell)
-        self._later(lambda: self._cache(key, fresh))
+        if is_repeatable(fresh):
+            self._latest = judged, fresh
+            self._later(lambda: cache_report(self.history.path, key, _now(), fresh) if self._is_current() else None)
         return fresh, False
 
-    def _cache(self, key: str, report: Report) -> None:
-        # A worker that started after an update of the program has judged by other specifications than the key says.
-        if code_revision() == self._revision.result():
-            cache_report(self.history.path, key, _now(), report)
+    def _is_current(self) -> bool:
+        """After an update on the disk, old and new workers judge by different specifications."""
+        return code_revision() == self._revision.result()
 
     def _concluded(
         self,

@@ -105,7 +105,7 @@ def test_a_format_that_cannot_hold_the_rules_is_refused_by_name(document, user):
     user.answer("Cancel")
 
 
-def test_a_finding_is_accepted_with_a_reason_and_revoked(shell, document, user, verify):
+def test_a_finding_is_accepted_with_a_reason_and_revoked(shell, document, user, verify, verification):
     document.load(CLASH)
     assert not shell.actions["gate.accept"].isEnabled()
     verify()
@@ -115,7 +115,7 @@ def test_a_finding_is_accepted_with_a_reason_and_revoked(shell, document, user, 
     user.fill("Reason", "OPS-7")
     user.settle()
     assert [each.reason for each in document.project.accepted] == ["OPS-7"]
-    assert verify() == "clean"
+    assert (verification.stale, verification.report.status) == (False, "clean")
     listed = panel(shell, user, "gate.diff", "baseline")
     assert standings(listed.list) == ["Accepted"]
     click_cell(user, listed.list, 0)

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QDateEdit, QDialog, QDialogButtonBox, QFormLayout,
 from workbench.model.expectations import CASCADES
 from workbench.model.findings import Finding
 from workbench.model.problems import ProblemsError
+from workbench.model.project import Project
 from workbench.ui import theme
 from workbench.ui.results import results_of
 from workbench.ui.results.parts import Paragraph, named
@@ -16,6 +17,21 @@ from workbench.ui.widgets import dialogs
 from workbench.ui.widgets.text import PlainLabel, counted
 
 _USUAL_DAYS = 30
+
+
+def change_expectations(shell: Shell, title: str, project: Project, panel: str = "") -> None:
+    """Apply a new baseline or new acceptances. They need no new search, so a verdict that was fresh stays so."""
+    verification = results_of(shell).verification
+    report = None if verification.stale else verification.report
+    shell.document.apply(title, project)
+
+    async def renew() -> None:
+        await verification.current_report()
+        if panel:
+            shell.show_dock(panel)
+
+    if report and all(each.reason == "unsupported" for each in report.unverified):
+        shell.run(renew())
 
 
 class AcceptDialog(QDialog):
@@ -44,6 +60,7 @@ class AcceptDialog(QDialog):
         form.addRow(PlainLabel(terms, "muted", wrap=True))
         form.addRow(buttons)
         what.say("\n".join(each.message for each in findings[:4]) + "\n…" * (len(findings) > 4))
+        self.resize(self.minimumWidth(), form.totalHeightForWidth(self.minimumWidth()))
         self.reason.setFocus()
 
 
@@ -93,15 +110,15 @@ class Accepting:
     def revoke(self) -> None:
         from workbench.gate.expectations import revoke
 
-        document = self._shell.document
-        document.apply("Revoke acceptance", revoke(document.project, self._accepted_findings()))
+        change_expectations(
+            self._shell, "Revoke acceptance", revoke(self._shell.document.project, self._accepted_findings())
+        )
 
     def _store(self, title: str, findings: list[Finding], reason: str, until: date | None) -> None:
         from workbench.gate.expectations import accept
 
-        document = self._shell.document
         try:
-            document.apply(title, accept(document.project, findings, reason, until))
+            change_expectations(self._shell, title, accept(self._shell.document.project, findings, reason, until))
         except ProblemsError as error:
             self._shell.notify(f"Nothing was accepted: {error}.", "error")
 

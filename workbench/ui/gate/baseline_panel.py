@@ -10,6 +10,7 @@ from workbench.gate.expectations import acceptance_states, since_baseline
 from workbench.model.expectations import Acceptance
 from workbench.model.findings import KINDS
 from workbench.model.refs import Ref
+from workbench.ui.gate.accepting import change_expectations
 from workbench.ui.gate.rows import Row, RowList, difference_rows
 from workbench.ui.results import results_of
 from workbench.ui.results.entries import Outcome
@@ -49,6 +50,7 @@ class BaselinePanel(QStackedWidget):
         content = QWidget()
         fill(content, tools, self.list, stretch=self.list)
         self.addWidget(content)
+        self.setFocusProxy(self.list)
         self.list.row_changed.connect(lambda number: self._revoke.setEnabled(self.list.rows[number].item is not None))
         self._verification.changed.connect(self._refresh)
 
@@ -74,13 +76,13 @@ class BaselinePanel(QStackedWidget):
 
     def _drop_baseline(self) -> None:
         document = self._shell.document
-        document.apply("Remove baseline", replace(document.project, baseline=None))
+        change_expectations(self._shell, "Remove baseline", replace(document.project, baseline=None), "baseline")
 
     def _drop_acceptance(self) -> None:
         document, chosen = self._shell.document, self.list.current
         if chosen:
             kept = tuple(each for each in document.project.accepted if each != chosen.item)
-            document.apply("Revoke acceptance", replace(document.project, accepted=kept))
+            change_expectations(self._shell, "Revoke acceptance", replace(document.project, accepted=kept), "baseline")
 
 
 def _listed(outcome: Outcome) -> tuple[str, list[Row]]:

@@ -36,6 +36,7 @@ class CoveragePanel(QWidget):
         )
         lists = split((self.list, 3), (self.suggested, 2))
         fill(self, tools, lists, stretch=lists)
+        self.setFocusProxy(self.list)
         self.suggested.clicked.connect(self._clicked)
         self.suggested.row_activated.connect(self._entered)
         shell.document.changed.connect(self._edited)

@@ -13,6 +13,7 @@ from workbench.gate.receipts import SUFFIX
 from workbench.gate.reports.choice import REPORTS, render_report
 from workbench.gate.reports.terminal import Terminal
 from workbench.model.problems import ProblemsError
+from workbench.ui.gate.accepting import change_expectations
 from workbench.ui.gate.feature import GateFeature
 from workbench.ui.results import results_of
 from workbench.ui.shell import Shell
@@ -47,7 +48,7 @@ async def take_baseline(shell: Shell) -> None:
     if shell.document.project is not project:
         shell.notify("No baseline was taken, since the project changed in the meantime.", "warning", key="baseline")
         return
-    shell.document.apply("Take baseline", changed)
+    change_expectations(shell, "Take baseline", changed, "baseline")
     shell.show_message(f"The baseline has {counted(len(report.findings), 'finding')}.")
 
 

@@ -49,10 +49,11 @@ class HistoryPanel(QWidget):
         lists = split((self.runs, 1), (self.findings, 1))
         fill(
             self,
-            bar(self._receipt, self._restore, prune, self.everything, self.summary, stretch=self.summary),
+            bar(self._receipt, self._restore, prune, self.summary, self.everything, stretch=self.summary),
             lists,
             stretch=lists,
         )
+        self.setFocusProxy(self.runs)
         self.runs.selectionModel().selectionChanged.connect(self._chosen)
         self.runs.row_activated.connect(self._show_receipt)
         self.everything.toggled.connect(self.refresh)
@@ -89,7 +90,7 @@ class HistoryPanel(QWidget):
         if column == 0:
             return Cell(receipt.status.capitalize(), theme.icon(*_LOOKS[receipt.status]))
         texts = (receipt.local_time, receipt.action.capitalize(), Path(receipt.source).name or "Untitled")
-        return Cell(texts[column - 1])
+        return Cell(texts[column - 1], aside=f"run {self.entries[number].id}" if column == 3 else "")
 
     def _selected(self) -> list[Entry]:
         return [self.entries[number] for number in self.runs.selected_rows()]
