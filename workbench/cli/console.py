@@ -16,6 +16,7 @@ def run(files: list[Path], timeout: float | None) -> int:
     """Exits with 1 if a file or, in a pipe, a command failed."""
     interactive = sys.stdin.isatty()
     with Session(timeout or DEFAULT_TIMEOUT) as session, asyncio.Runner() as runner:
+        session.detailed = False
         session.channel.warm()
         results = [result for path in files for result in runner.run(_show(session, session.run_file(path)))]
         for line, text in _entries(session, interactive):

@@ -40,6 +40,7 @@ class Session:
         self.timeout = timeout
         self.module = "CONVERSION"  # As in Maude, after its prelude.
         self.buffers: dict[Path, str] = {}  # Unsaved texts that stand in for their files.
+        self.detailed = True  # Otherwise a search is run again when its graph or symbolic path is asked for.
         self.channel = Channel(limits)
         self._sources: list[Source] = []
         self._search: tuple[tuple[Chunk, ...], Search, Searched] | None = None
@@ -111,6 +112,8 @@ class Session:
     async def ask(self, question: Question, timeout: float | None = None, until: int | None = None) -> Result:
         """`until` leaves out the chunks from that position on."""
         question = replace(question, module=question.module or self.module)
+        if isinstance(question, Search):
+            question = replace(question, detailed=self.detailed)
         program = self._program()[:until]
         searched: Result | None = None
         try:
@@ -185,7 +188,7 @@ class Session:
                 case ShowPath():
                     return Outcome(text, await self._path(command))
                 case commands.Simple("graph"):
-                    return Outcome(text, Printed(printing.graph_text(self._last_search()[2])))
+                    return Outcome(text, Printed(printing.graph_text(await self._in_detail())))
                 case commands.Simple("model"):
                     if self._model is None or self._model.answer != "sat":
                         raise ConsoleError("bad_input", "There is no model: the last check must have said sat.")
@@ -201,10 +204,20 @@ class Session:
             raise ConsoleError("bad_input", "There is no search to show.")
         return self._search
 
+    async def _in_detail(self) -> Searched:
+        program, question, searched = self._last_search()
+        if question.detailed or (searched.ending == "interrupted" and not searched.solutions):
+            return searched
+        if searched.ending == "interrupted":
+            question = replace(question, max_solutions=len(searched.solutions))
+        return cast(Searched, await self.channel.ask(program, replace(question, detailed=True), self.timeout))
+
     async def _path(self, show: ShowPath) -> Result:
         program, question, searched = self._last_search()
-        if show.style == "symbolic" and not searched.symbolic:
-            raise ConsoleError("bad_input", "The last search was not an smt-search.")
+        if show.style == "symbolic":
+            if not searched.symbolic:
+                raise ConsoleError("bad_input", "The last search was not an smt-search.")
+            searched = await self._in_detail()
         solutions = [each for each in searched.solutions if show.state in (None, each.state)]
         if solutions:
             return Walk(searched.path(solutions[-1]), show.style)

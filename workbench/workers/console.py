@@ -60,6 +60,7 @@ class Search(Question, frozen=True):
     max_depth: int | None = None
     symbolic: bool = False
     fold: bool = False
+    detailed: bool = False  # With the graph, and constraints all along the paths. They cost more than a small search.
 
 
 class PathTo(Question, frozen=True):

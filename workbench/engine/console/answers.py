@@ -1,26 +1,32 @@
 """Answers the console's questions."""
 
-import importlib
+import contextlib
 import time
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from workbench.engine import interpreter
 from workbench.engine.console import plain_search, terms
 from workbench.engine.console.modules import Library, Module, diagnostics_in, everything_printed, feed_safely
-from workbench.workers.console import Check, ConsoleJob, Evaluate, Inspect, PathTo, Question, Search, Verbatim
+from workbench.workers.console import Check, Chunk, ConsoleJob, Evaluate, Inspect, PathTo, Question, Search, Verbatim
 from workbench.workers.console_results import Checked, ConsoleError, Printed, Reduced, Result, Searched
+
+if TYPE_CHECKING:
+    from workbench.engine.console.symbolic_search import Compiled
 
 _library = Library()
 
 
 def answer(job: ConsoleJob) -> Result | ConsoleError:
-    _library.catch_up(job.program)
+    interpreter.start()
+    if len(job.program) > len(_library.said):
+        _compiled.cache_clear()  # A chunk can redefine the module or what it imports.
+        _library.catch_up(job.program)
     question = job.question
     if isinstance(question, Inspect):
-        if _library.has_smt:
-            # While the first query is being typed.
-            importlib.import_module("workbench.engine.console.symbolic_search")
+        _prepare(job.program[question.first : question.end])
         return Result(warnings=tuple(each for said in _library.said[question.first : question.end] for each in said))
     try:
         with interpreter.diagnostics() as lines:
@@ -71,12 +77,29 @@ def _evaluate(module: Module, question: Evaluate) -> Reduced:
 
 
 def _search(module: Module, question: Search) -> Searched:
-    search = plain_search.search
-    if question.symbolic:
-        # Plain modules need not wait for the polyhedra to be imported.
-        from workbench.engine.console.symbolic_search import search
     began = time.process_time()
-    return replace(search(module, question), depth_bound=question.max_depth, seconds=time.process_time() - began)
+    if question.symbolic:
+        from workbench.engine.console import symbolic_search
+
+        searched = symbolic_search.search(_compiled(question.module), question)
+    else:
+        searched = plain_search.search(module, question)
+    return replace(searched, depth_bound=question.max_depth, seconds=time.process_time() - began)
+
+
+@lru_cache(maxsize=1)
+def _compiled(name: str) -> "Compiled":
+    from workbench.engine.console.symbolic_search import Compiled  # Plain modules need not wait for the polyhedra.
+
+    return Compiled(_library.module(name))
+
+
+def _prepare(chunks: tuple[Chunk, ...]) -> None:
+    """Compiles the module that is likely to be searched, before the query is typed."""
+    name = next((chunk.name for chunk in reversed(chunks) if chunk.kind == "module"), "")
+    if _library.uses_smt(name):
+        with contextlib.suppress(ConsoleError, RecursionError):
+            _compiled(name)
 
 
 def _check(question: Check) -> Checked:

@@ -54,7 +54,8 @@ def solver_domain() -> Domain:
 
 
 class Explainer:
-    def __init__(self, signature: Signature, shapes: Shapes, query: Query) -> None:
+    def __init__(self, signature: Signature, shapes: Shapes, query: Query, detailed: bool) -> None:
+        self._detailed = detailed
         self._signature, self._shapes, self._query = signature, shapes, query
 
     def dimensions(self, node: Node) -> tuple[Variable, ...]:
@@ -86,8 +87,10 @@ class Explainer:
 
         visits = []
         for node, region, values in zip(path, (*regions[1:-2], regions[-1]), valuations[1:], strict=True):
-            constraint = domain.formula(region, carried + node.shape.slots)
-            visit, names = self._visit(node, constraint, self._pattern_names(goal) if node is last else {})
+            visit = _bare_visit(node)
+            if self._detailed or node is last:
+                constraint = domain.formula(region, carried + node.shape.slots)
+                visit, names = self._visit(node, constraint, self._pattern_names(goal) if node is last else {})
             slots = {slot: values[slot] for slot in node.shape.slots}
             visits.append(replace(visit, term=self._concrete(node.shape.term, slots)))
         symbolic = {self._shapes.show(name, {}): self._shapes.show(term, names) for name, term in goal.substitution}
@@ -121,16 +124,14 @@ class Explainer:
         open_slots = [slot for slot in node.shape.slots if slot not in same]
         names = {slot: preferred.get(slot) or Variable(next(unused), slot.sort) for slot in open_slots}
         names |= {slot: substitute(value, names) for slot, value in same.items()}
-        visit = Visit(
-            node.number,
-            node.parent.number if node.parent else None,
-            node.move.label if node.move else "",
-            "",
-            str(node.shape.term.getSort()),
-            self._shapes.show(node.shape.term, names),
-            tuple(show(substitute(test, names), _CONJUNCT if len(tests) > 1 else 127) for test in tests),
-        )
-        return visit, names
+        texts = tuple(show(substitute(test, names), _CONJUNCT if len(tests) > 1 else 127) for test in tests)
+        term = self._shapes.show(node.shape.term, names)
+        return replace(_bare_visit(node), symbolic_term=term, constraints=texts), names
+
+
+def _bare_visit(node: Node) -> Visit:
+    parent, rule = (node.parent.number, node.move.label) if node.parent and node.move else (None, "")
+    return Visit(node.number, parent, rule, "", str(node.shape.term.getSort()))
 
 
 def _definition(test: Formula, slots: Sequence[Variable]) -> tuple[Variable | None, Formula]:

@@ -3,8 +3,9 @@
 Dropping such a dimension can add points (the shadow of y = 2x has odd y too), so each drop is checked to be exact.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from itertools import count
 from math import ceil, floor
 
 from workbench.engine.console.formulas import NeedsSolverError, Sort
@@ -13,7 +14,8 @@ from workbench.engine.linear import Form, Row, pin
 from workbench.engine.zones import Zone, constraint, constraints
 from workbench.model.expressions import Number
 
-_MAX_SLICES = 16
+_MAX_SLICES = 32
+_MAX_MISSES = 200
 
 
 def lost_integers(sorts: Sequence[Sort], outputs: Sequence[Form]) -> list[int]:
@@ -55,30 +57,38 @@ def without_last(zone: Zone, sorts: Sequence[Sort]) -> list[Zone]:
 
 def point_in(zone: Zone, sorts: Sequence[Sort], integers_only: bool = False) -> dict[int, Number] | None:
     """A point with simple values, or None if there is none. The zone must not be empty, and is used up."""
-    point: dict[int, Number] = {}
-    chose = False
-    for dimension in (at for at, sort in enumerate(sorts) if sort == "Integer"):
-        low, high = zone.bounds(dimension)
-        candidates = _whole_numbers(low, high)
-        for amount in candidates:
-            if narrowed := zone.within([constraint(pin(dimension, amount))]):
-                zone, point[dimension] = narrowed, amount
-                break
-        else:
-            if chose:
-                raise NeedsSolverError  # An earlier choice may be to blame.
-            return None
-        chose = chose or len(candidates) > 1
+    whole = [at for at, sort in enumerate(sorts) if sort == "Integer"]
+    found = _whole_point(zone, whole, count())
+    if found is None:
+        return None
+    zone, point = found
     if not integers_only:
         point |= {dimension: zone.settle(dimension) for dimension, sort in enumerate(sorts) if sort != "Integer"}
     return point
 
 
-def _whole_numbers(low: Fraction | None, high: Fraction | None) -> list[int]:
-    """A few within the bounds, nearest to zero first. If the bounds admit any, they admit one of these."""
+def _whole_point(zone: Zone, dimensions: list[int], misses: Iterator[int]) -> tuple[Zone, dict[int, Number]] | None:
+    if not dimensions:
+        return zone, {}
+    first, *rest = dimensions
+    low, high = zone.bounds(first)
+    for amount in _whole_numbers(low, high):
+        narrowed = zone if low == amount == high else zone.within([constraint(pin(first, amount))])
+        if narrowed and (found := _whole_point(narrowed, rest, misses)):
+            return found[0], {first: amount, **found[1]}
+        if next(misses) > _MAX_MISSES:
+            raise NeedsSolverError
+    return None
+
+
+def _whole_numbers(low: Fraction | None, high: Fraction | None) -> Iterator[int]:
+    """All within the bounds, nearest to zero first."""
     nearest = ceil(low) if low is not None and low > 0 else floor(high) if high is not None and high < 0 else 0
-    around = (nearest, nearest + 1, nearest - 1)
-    return [each for each in around if (low is None or each >= low) and (high is None or each <= high)]
+    for distance in count():
+        around = dict.fromkeys((nearest + distance, nearest - distance))
+        if not (inside := [each for each in around if (low is None or each >= low) and (high is None or each <= high)]):
+            return
+        yield from inside
 
 
 def _casts_exact_shadow(rows: list[Row], sorts: Sequence[Sort]) -> bool:

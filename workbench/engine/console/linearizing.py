@@ -84,7 +84,7 @@ class Linearizer:
         if isinstance(formula, Variable):
             return [((), {self._dimensions[formula]: 1})]
         if not isinstance(formula, Apply):
-            return [((), {CONSTANT: formula if isinstance(formula, Fraction) else int(formula)})]
+            return [((), {CONSTANT: int(formula) if formula.denominator == 1 else formula})]
         if sort_of(formula) == "Boolean":
             formula = apply("ite", formula, 1, 0)
         operator, (first, *rest) = formula.operator, formula.arguments
@@ -130,8 +130,20 @@ def joined(parts: Iterable[list[Case]]) -> list[Case]:
     """The conjunction of unions."""
     cases: list[Case] = [()]
     for part in parts:
-        cases = _capped(case + other for case in cases for other in part)
+        unions = (tuple(dict.fromkeys(case + other)) for case in cases for other in part if not _clash(case, other))
+        cases = _capped(unions)
     return cases
+
+
+def _clash(case: Case, other: Case) -> bool:
+    """A quick test that catches the same condition taken both ways."""
+    for row in other if case else ():
+        opposite = tuple((dimension, -factor) for dimension, factor in row.terms)
+        for each in case:
+            room = each.constant + row.constant
+            if each.terms == opposite and (room < 0 or (room == 0 and ">" in (each.relation, row.relation))):
+                return True
+    return False
 
 
 def tightened(row: Row, sorts: Sequence[Sort]) -> Row:
@@ -151,18 +163,19 @@ def formula_of(row: Row, variables: Sequence[Variable]) -> Formula:
     if variables[dimension].sort == "Boolean":
         return variables[dimension] if row.constant else negation(variables[dimension])
     real = any(variables[each].sort == "Real" for each, _ in row.terms)
-    unit: Number = Fraction(1, factor) if real else 1 if factor > 0 else -1
+    unit: Number = Fraction(1, factor) if real and abs(factor) > 1 else 1 if factor > 0 else -1
+    number = Fraction if real else int
     left: list[Formula] = []
     right: list[Formula] = []
     for each, amount in reversed(row.terms):
         term: Formula = apply("toReal", variables[each]) if real and variables[each].sort != "Real" else variables[each]
         size = abs(amount * unit)
-        (left if amount * unit > 0 else right).append(term if size == 1 else apply("*", size, term))
+        (left if amount * unit > 0 else right).append(term if size == 1 else apply("*", number(size), term))
     bound = -row.constant * unit
     if right and bound:
-        right = [apply("+" if bound > 0 else "-", _total(right), abs(bound))]
+        right = [apply("+" if bound > 0 else "-", _total(right), number(abs(bound)))]
     operator = "===" if row.relation == "==" else row.relation if factor > 0 else row.relation.replace(">", "<")
-    return apply(operator, _total(left), _total(right or [bound]))
+    return apply(operator, _total(left), _total(right or [number(bound)]))
 
 
 def _total(terms: list[Formula]) -> Formula:

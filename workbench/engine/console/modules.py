@@ -86,12 +86,7 @@ class Library:
         self._libraries = {"prelude"}
         self._smt_asked_for = False
 
-    @property
-    def has_smt(self) -> bool:
-        return "smt" in self._libraries
-
     def catch_up(self, program: tuple[Chunk, ...]) -> None:
-        interpreter.start()
         for chunk in program[len(self.said) :]:
             with interpreter.diagnostics() as lines:
                 usable = self._load(chunk)

@@ -35,15 +35,17 @@ def search(module: Module, question: Search) -> Searched:
     ending: Ending = "solution_bound" if solutions.enough else "exhausted"
     if ending == "exhausted" and depth is not None and not one_step:
         ending = "depth_bound" if any(level > depth for level in _depths(maude.RewriteGraph(start))) else ending
+    searched = Searched(tuple(solutions), ending, visits=visits)
+    if not question.detailed:
+        return searched
     # Going further than the search did could run into equations that never end.
     graph = maude.RewriteGraph(start)
     known = min(GRAPH_STATES, max(visits) + 1) if solutions.enough else GRAPH_STATES
     drawn = sum(1 for _ in takewhile(lambda level: depth is None or level <= depth, islice(_depths(graph), known)))
     states = drawn if drawn < known and not solutions.enough else None
-    searched = Searched(tuple(solutions), ending, visits=visits, states=states)
     path = {visit.number: visit for solution in solutions[:1] for visit in searched.path(solution)[::-1]}
     nearby = {number: _visit(graph, number) for number in range(drawn)}
-    return replace(searched, graph=graph_of((nearby | path).values(), path, {}))
+    return replace(searched, states=states, graph=graph_of((nearby | path).values(), path, {}))
 
 
 def path_to(module: Module, question: PathTo) -> Walk:

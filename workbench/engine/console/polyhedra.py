@@ -7,6 +7,7 @@ from itertools import combinations, product
 from math import prod
 
 from workbench.engine.console import lattice, linearizing
+from workbench.engine.console.covers import Covers
 from workbench.engine.console.formulas import (
     Formula,
     NeedsSolverError,
@@ -25,7 +26,7 @@ from workbench.model.expressions import Number
 
 Union = tuple[Zone, ...]
 
-_MAX_PARTS = 64
+_MAX_PARTS = 200
 _MAX_MERGED_PARTS = 8
 
 
@@ -83,7 +84,7 @@ class Polyhedra:
     def __init__(self) -> None:
         self.everything: Union = (Zone.of(0),)
         self._steps: dict[Step, _LinearStep] = {}
-        self._kept: dict[Hashable, list[tuple[Zone, int]]] = defaultdict(list)
+        self._kept: dict[Hashable, Covers] = defaultdict(Covers)
 
     def image(self, region: Union, step: Step) -> Union | None:
         linear, parts = self._linear(step), []
@@ -104,16 +105,9 @@ class Polyhedra:
         return any(linear.has_point(zone) for zone, _ in linear.pieces(region))
 
     def fold(self, key: Hashable, region: Union, number: int) -> tuple[Union | None, int | None]:
-        kept, new, cover = self._kept[key], [], None
-        for zone in region:
-            found = next((owner for other, owner in reversed(kept) if other.contains(zone)), None)
-            if found is None:
-                new.append(zone)
-            cover = cover if found is None else found
-        for zone in new:
-            kept[:] = [entry for entry in kept if not zone.contains(entry[0])]
-            kept.append((zone, number))
-        return (tuple(new), None) if new else (None, cover)
+        covers = [self._kept[key].add(zone, number) for zone in region]
+        new = tuple(zone for zone, cover in zip(region, covers, strict=True) if cover is None)
+        return (new, None) if new else (None, covers[0])
 
     def formula(self, region: Union, variables: Sequence[Variable]) -> Formula:
         sorts = [variable.sort for variable in variables]

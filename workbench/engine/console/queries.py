@@ -4,12 +4,13 @@ from typing import Any, NamedTuple
 
 import maude
 
-from workbench.engine.console import spelling, terms
+from workbench.engine.console import terms
 from workbench.engine.console.formulas import Formula, Step, Variable, all_of, variables_in
 from workbench.engine.console.matching import Clause, Match
 from workbench.engine.console.modules import Term
 from workbench.engine.console.shapes import Shape, Shapes
 from workbench.engine.console.signature import Signature
+from workbench.engine.console.spelling import Spelling
 from workbench.workers.console import Search
 from workbench.workers.console_results import ConsoleError
 
@@ -22,7 +23,7 @@ class Goal(NamedTuple):
 class Query:
     """Raises UnreadableError."""
 
-    def __init__(self, signature: Signature, shapes: Shapes, question: Search) -> None:
+    def __init__(self, signature: Signature, shapes: Shapes, spelling: Spelling, question: Search) -> None:
         module, self._signature = signature.module, signature
         start = terms.parse(module, question.start)
         pattern = terms.parse(module, question.pattern, start.getSort().kind())
@@ -32,7 +33,7 @@ class Query:
             raise ConsoleError("unsupported", f"The first state can have SMT variables only, not {loose[0]}.")
         written = [start.copy()] if given else []
         start.reduce()
-        self.gaps = list(spelling.gaps_in(signature, [*written, start], condition))
+        self.gaps = spelling.gaps([*written, start], condition)
         self.shape, self._values = shapes.split(start)
         self.variables: tuple[Variable, ...] = tuple(variables_in(*map(signature.formula_of, given)))
 

@@ -54,10 +54,10 @@ class Signature:
 
     def can_hold_smt(self, term: Term) -> bool:
         """Whether values of this term's kind can be, or contain, SMT values."""
-        return term.symbol().getRangeSort().kind() in self._holders
+        return term.symbol().getRangeSort().kind() in self.holders
 
     @cached_property
-    def _holders(self) -> set[Any]:
+    def holders(self) -> set[Any]:
         # An operator with equations builds no data, unless it is declared to or has axioms, as a set's union has.
         defined = {equation.getLhs().symbol() for equation in self.module.getEquations()} | self._special
         builders = [

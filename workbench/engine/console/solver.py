@@ -6,11 +6,12 @@ When Z3 cannot decide, a state is kept and not folded, so nothing is lost; a sol
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import z3
 
 from workbench.engine.console import linearizing, z3_terms
+from workbench.engine.console.elimination import Region, eliminate
 from workbench.engine.console.formulas import (
     Apply,
     Formula,
@@ -36,16 +37,6 @@ _PATIENCE_MS = 2000
 _PATIENCE_FOR_MODELS_MS = 20_000
 
 
-class Region(NamedTuple):
-    body: Expression
-    sorts: tuple[Sort, ...]
-    hidden: tuple[Expression, ...] = ()  # Old variables that could not be eliminated.
-
-    @property
-    def closed(self) -> Expression:
-        return z3.Exists(list(self.hidden), self.body) if self.hidden else self.body
-
-
 def check(formula: Formula) -> Checked:
     variables = sorted(set(variables_in(formula)), key=lambda variable: variable.name)
     answer, solver = _ask(expression_of(formula, {}), None)
@@ -67,7 +58,7 @@ class Solver:
             return None
         sorts = tuple(map(sort_of, step.outputs))
         results = [new == expression_of(value, names) for new, value in zip(_axes(sorts), step.outputs, strict=True)]
-        return _eliminate(Region(z3.And(before, *results), sorts, (*region.hidden, *names.values())))
+        return eliminate(Region(z3.And(before, *results), sorts, (*region.hidden, *names.values())), _axes(sorts))
 
     def meets(self, region: Region, step: Step) -> bool:
         return bool(_ask(_constrained(region, step)[0], _PATIENCE_MS)[0] != z3.unsat)
@@ -129,54 +120,6 @@ def _constrained(region: Region, step: Step) -> tuple[Expression, dict[Variable,
     names = _fresh(step)
     renaming = [(axis, names[variable]) for axis, variable in zip(_axes(region.sorts), step.inputs, strict=True)]
     return z3.And(z3.substitute(region.body, *renaming), expression_of(step.guard, names)), names
-
-
-@cache
-def _tactics() -> tuple[Any, Any]:
-    light = z3.Repeat(z3.Then("qe-light", "simplify", "propagate-values"), 3)
-    return light, z3.TryFor(z3.Then("qe2", "simplify", "propagate-ineqs", "ctx-simplify"), _PATIENCE_MS)
-
-
-def _eliminate(region: Region) -> Region:
-    light, full = _tactics()
-    region = _opened(light(region.closed).as_expr(), region.sorts)
-    if not region.hidden or not _is_linear(region.body):
-        return region
-    try:
-        shadow = _opened(full(region.closed).as_expr(), region.sorts)
-    except z3.Z3Exception:
-        return region
-    # An elimination that lost a point would make a search look exhausted.
-    return shadow if _ask(z3.And(region.body, z3.Not(shadow.closed)))[0] == z3.unsat else region
-
-
-def _opened(expression: Expression, sorts: tuple[Sort, ...]) -> Region:
-    """With the outermost existential variables as constants."""
-    hidden, parts, pending = [], [], [expression]
-    while pending:
-        part = pending.pop()
-        if z3.is_and(part):
-            pending += reversed(part.children())
-        elif z3.is_quantifier(part) and part.is_exists():
-            hidden += (constants := [z3.FreshConst(part.var_sort(at)) for at in range(part.num_vars())])
-            pending.append(z3.substitute_vars(part.body(), *reversed(constants)))
-        else:
-            parts.append(part)
-    return Region(z3.And(parts), sorts, tuple(hidden))
-
-
-def _is_linear(expression: Expression) -> bool:
-    seen, pending = set(), [expression]
-    while pending:
-        if (part := pending.pop()).get_id() in seen:
-            continue
-        seen.add(part.get_id())
-        pending += (children := part.children())
-        varies = [not (z3.is_int_value(each) or z3.is_rational_value(each)) for each in children]
-        divides = z3.is_div(part) or z3.is_idiv(part) or z3.is_mod(part)
-        if (z3.is_mul(part) and sum(varies) > 1) or (divides and varies[1]) or z3.is_app_of(part, z3.Z3_OP_POWER):
-            return False
-    return True
 
 
 def _readable(formula: Formula, variables: list[Variable]) -> Formula:

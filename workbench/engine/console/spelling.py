@@ -14,25 +14,35 @@ from workbench.engine.console.signature import Signature
 _CONSEQUENCE = "as written, not by value, so the answers can be wrong"
 
 
-def gaps_in(signature: Signature, roots: Iterable[Term], condition: Iterable[Any]) -> Iterator[str]:
-    """One sentence for each such rule or equation that a search from the roots, with this condition, can use."""
-    module = signature.module
-    definitions = defaultdict(list)
-    for statement in (*module.getEquations(), *module.getMembershipAxioms()):
-        definitions[statement.getLhs().symbol()].append(statement)
-    pending: list[tuple[Any, list[Term]]] = [("The search", [*roots, *_evaluated(condition)])]
-    pending += [(rule, [rule.getRhs(), *_evaluated(rule.getCondition())]) for rule in module.getRules()]
-    for owner, used in pending:
-        inside = [each for term in used for each in terms.subterms(term)]
-        if any(_compares(signature, term) for term in inside):
-            yield f"{_title(owner)} compares SMT terms with == or =/= {_CONSEQUENCE}. Use === or =/==."
-        for symbol in {term.symbol() for term in inside} & definitions.keys():
-            for statement in definitions.pop(symbol):
-                if not signature.operator(symbol).hook and _inspects(signature, statement):
-                    yield f"{_title(statement)} matches or tests SMT terms {_CONSEQUENCE}."
-                results = [statement.getRhs()] if isinstance(statement, maude.Equation) else []
-                conditions = [side for fragment in statement.getCondition() for side in terms.sides(fragment)]
-                pending.append((statement, results + conditions))
+class Spelling:
+    """Each gap is a sentence about one rule or equation. An equation counts only if something can call it."""
+
+    def __init__(self, signature: Signature) -> None:
+        self._signature, module = signature, signature.module
+        self._definitions = defaultdict(list)
+        for statement in (*module.getEquations(), *module.getMembershipAxioms()):
+            self._definitions[statement.getLhs().symbol()].append(statement)
+        users = [(rule, [rule.getRhs(), *_evaluated(rule.getCondition())]) for rule in module.getRules()]
+        self._of_rules = list(self._gaps(users, self._definitions))
+
+    def gaps(self, roots: Iterable[Term], condition: Iterable[Any]) -> list[str]:
+        """For a search from the roots, with this condition."""
+        users = [("The search", [*roots, *_evaluated(condition)])]
+        return [*self._of_rules, *self._gaps(users, dict(self._definitions))]
+
+    def _gaps(self, users: list[tuple[Any, list[Term]]], unvisited: dict[Any, list[Any]]) -> Iterator[str]:
+        signature = self._signature
+        for owner, used in users:
+            symbols = dict.fromkeys(each.symbol() for term in used for each in terms.subterms(term))
+            if any(_compares(signature, symbol) for symbol in symbols):
+                yield f"{_title(owner)} compares SMT terms with == or =/= {_CONSEQUENCE}. Use === or =/==."
+            for symbol in symbols:
+                for statement in unvisited.pop(symbol, ()):
+                    if not signature.operator(symbol).hook and _inspects(signature, statement):
+                        yield f"{_title(statement)} matches or tests SMT terms {_CONSEQUENCE}."
+                    results = [statement.getRhs()] if isinstance(statement, maude.Equation) else []
+                    conditions = [side for fragment in statement.getCondition() for side in terms.sides(fragment)]
+                    users.append((statement, results + conditions))
 
 
 def _title(owner: Any) -> str:
@@ -50,8 +60,8 @@ def _evaluated(condition: Iterable[Any]) -> Iterator[Term]:
             yield from terms.sides(fragment)
 
 
-def _compares(signature: Signature, term: Term) -> bool:
-    return str(term.symbol()) in ("_==_", "_=/=_") and signature.can_hold_smt(next(iter(term.arguments())))
+def _compares(signature: Signature, symbol: Any) -> bool:
+    return str(symbol) in ("_==_", "_=/=_") and symbol.domainKind(0) in signature.holders
 
 
 def _inspects(signature: Signature, statement: Any) -> bool:

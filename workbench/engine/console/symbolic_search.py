@@ -14,6 +14,7 @@ from workbench.engine.console.queries import Goal, Query
 from workbench.engine.console.reporting import GRAPH_STATES, Solutions, graph_of
 from workbench.engine.console.shapes import Shape, Shapes
 from workbench.engine.console.signature import Signature, UnreadableError
+from workbench.engine.console.spelling import Spelling
 from workbench.engine.console.transitions import Move, Transitions
 from workbench.model.report import Progress
 from workbench.workers.child import report_progress
@@ -32,22 +33,32 @@ Answer = TypeVar("Answer")
 _PROGRESS_EVERY = 512
 
 
-def search(module: Module, question: Search) -> Searched:
+class Compiled:
+    """What searches in one module share."""
+
+    def __init__(self, module: Module) -> None:
+        self.signature = Signature(module)
+        self.shapes = Shapes(self.signature)
+        self.spelling = Spelling(self.signature)
+        self.transitions = Transitions(self.signature, self.shapes)
+
+
+def search(compiled: Compiled, question: Search) -> Searched:
     try:
-        return _Search(Signature(module), question).run()
+        return _Search(compiled, question).run()
     except UnreadableError as error:
         raise ConsoleError("unsupported", str(error)) from None
 
 
 class _Search:
-    def __init__(self, signature: Signature, question: Search) -> None:
-        shapes = Shapes(signature)
+    def __init__(self, compiled: Compiled, question: Search) -> None:
+        signature, shapes = compiled.signature, compiled.shapes
         self._question = question
         self._solutions = Solutions(question)
-        self._query = Query(signature, shapes, question)
-        self._transitions = Transitions(signature, shapes)
+        self._query = Query(signature, shapes, compiled.spelling, question)
+        self._transitions = compiled.transitions
         self._domain = first_domain()
-        self._explainer = Explainer(signature, shapes, self._query)
+        self._explainer = Explainer(signature, shapes, self._query, question.detailed)
         self._nodes: list[Node] = []
         self._stored: list[Node] = []
         self._steps: dict[Shape, list[tuple[Move, Step]]] = {}
@@ -58,9 +69,10 @@ class _Search:
 
     def run(self) -> Searched:
         cut = self._explore()
-        gaps = (*self._query.gaps, *self._transitions.gaps.values(), *self._undecided[:1])
+        gaps = (*self._query.gaps, *self._transitions.gaps((*self._steps, *self._goals)), *self._undecided[:1])
         ending: Ending = "depth_bound" if cut else "incomplete" if gaps else "exhausted"
-        drawn = {node.number: node for node in (*self._nodes[:GRAPH_STATES], *self._first_path)}.values()
+        shown = (*self._nodes[:GRAPH_STATES], *self._first_path) if self._question.detailed else ()
+        drawn = {node.number: node for node in shown}.values()
         graph = graph_of(
             (self._explainer.describe(node, self._domain) for node in drawn),
             (node.number for node in self._first_path),

@@ -51,7 +51,8 @@ def subterms(term: Term) -> Iterator[Term]:
     pending = [own(term)]
     while pending:
         yield (each := pending.pop())
-        pending += reversed(list(each.arguments()))
+        if not each.isVariable():
+            pending += reversed(list(each.arguments()))
 
 
 def variables_in(*terms: Term) -> list[Term]:

@@ -1,6 +1,7 @@
 """The moves that a module's rules give a shape. Maude is asked once for each shape."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -12,6 +13,8 @@ from workbench.engine.console.matching import Clause
 from workbench.engine.console.modules import Term
 from workbench.engine.console.shapes import Shape, Shapes
 from workbench.engine.console.signature import Signature, UnreadableError
+
+_MAX_GAPS = 10
 
 
 class Move(NamedTuple):
@@ -44,7 +47,11 @@ class Transitions:
         inner_kinds = {symbol.domainKind(at) for symbol in self._symbols for at in range(symbol.arity())}
         self._rules = [_Rule(signature, shapes, rule, inner_kinds) for rule in signature.module.getRules()]
         self._moves: dict[Shape, list[Move]] = {}
-        self.gaps: dict[str, str] = {}  # By rule.
+        self._gaps: dict[Shape, list[str]] = defaultdict(list)
+
+    def gaps(self, shapes: Iterable[Shape]) -> list[str]:
+        """Why rules were left out at these shapes: a few examples."""
+        return list(dict.fromkeys(gap for shape in shapes for gap in self._gaps.get(shape, ())))[:_MAX_GAPS]
 
     def from_shape(self, shape: Shape) -> list[Move]:
         if shape not in self._moves:
@@ -53,7 +60,7 @@ class Transitions:
                 try:
                     moves.update(dict.fromkeys(self._apply(rule, shape)))
                 except UnreadableError as error:
-                    self.gaps.setdefault(rule.label, f"The rule [{rule.label}] was left out where {error}")
+                    self._gaps[shape].append(f"The rule [{rule.label}] was left out where {error}")
             self._moves[shape] = list(moves)
         return self._moves[shape]
 
@@ -66,7 +73,7 @@ class Transitions:
             if rule.nested and self._freezes and self._frozen(fill(self._hole(rule))):
                 continue
             if rule.clause.obstacle:
-                self.gaps[rule.label] = f"The rule [{rule.label}] was left out, because {rule.clause.obstacle}."
+                self._gaps[shape].append(f"The rule [{rule.label}] was left out, because {rule.clause.obstacle}.")
                 return
             for match in rule.clause.complete(substitution):
                 result = match.instance(rule.result)

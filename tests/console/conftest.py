@@ -1,0 +1,1 @@
+from tests.console.driver import fresh, maude  # noqa: F401
