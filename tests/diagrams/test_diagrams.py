@@ -157,7 +157,7 @@ def random_edit(project, chance, diagrams):
     )()
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4, 10))
 def test_following_random_edits_and_undos_gives_what_a_fresh_start_does(seed):
     chance = random.Random(seed)
     history = [replace(door(), rules=home().rules)]

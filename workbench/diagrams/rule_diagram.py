@@ -89,7 +89,7 @@ class RuleDiagram(Diagram):
             yield from gradually(stale, read_rule)
         self._read_machines(before, owners)
         yield from self._read_declarations(before, owners)
-        owners.update(dict.fromkeys(ref for ref in refolded if ref.kind not in ("rule", "state")))
+        owners.update(dict.fromkeys(ref for ref in refolded if ref.kind not in ("rule", "state", "note")))
         yield from gradually(owners, lambda owner: self._put(owner, self._owner_figure(owner), changed), 2)
         if before.layout.notes is not project.layout.notes:
             notes = {Ref("note", note.id): note_figure(note) for note in project.layout.notes if not note.machine}

@@ -25,7 +25,14 @@ def show_canvas_menu(canvas: Canvas, hit: Hit, position: QPoint) -> None:
     editor = canvas.editor
     entries: list[Entry]
     if hit.node or hit.edge:
-        entries = [*_cascade_entries(canvas, hit), None, *editor.entries(hit), None, "arrange.collapse"]
+        entries = [
+            *_cascade_entries(canvas, hit),
+            None,
+            *editor.entries(hit),
+            None,
+            "view.fit_selection",
+            "arrange.collapse",
+        ]
         if not editor.is_read_only:
             entries += ("edit.in_place", None, "edit.cut", "edit.copy", "edit.duplicate", "edit.delete", None)
             entries += ("arrange.left", "arrange.top", "arrange.horizontal", "arrange.vertical")

@@ -1,6 +1,6 @@
 """The centre of the window: a tab for the rules, one for each machine, and one for the interaction graph."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QStackedWidget, QTabBar, QVBoxLayout, QWidget
@@ -81,12 +81,16 @@ class DiagramTabs(QWidget):
         return None if ref.kind == "property" else RULES
 
     def _reset(self) -> None:
-        for page in self.pages.values():
-            self.stack.removeWidget(page)
-            page.close_down()
-        self.pages, self.tabs = {}, []
+        old, self.pages, self.tabs = self.pages, {}, []
         project = self.document.project
         self._list_machines(0 if project.rules or not project.machines else 1)
+        self._close(old.values())
+
+    def _close(self, pages: Iterable[Page]) -> None:
+        """Only after another page has come to the front, or the stack would show each of the others in turn."""
+        for page in pages:
+            self.stack.removeWidget(page)
+            page.close_down()
 
     def _list_machines(self, index: int | None = None) -> None:
         machines = dict.fromkeys(Ref("machine", machine.id) for machine in self.document.project.machines)
@@ -97,10 +101,6 @@ class DiagramTabs(QWidget):
             # A tab that is gone was renamed or deleted: the one in its place, or before it, takes over.
             index = tabs.index(self.current) if self.current in tabs else min(self.bar.currentIndex(), len(tabs) - 2)
         had_focus = self.isAncestorOf(self.window().focusWidget() or self.window())
-        for tab in self.pages.keys() - set(tabs):
-            page = self.pages.pop(tab)
-            self.stack.removeWidget(page)
-            page.close_down()
         self.tabs = tabs
         self.bar.blockSignals(True)
         while self.bar.count():
@@ -113,6 +113,7 @@ class DiagramTabs(QWidget):
         self.bar.blockSignals(False)
         self._mark_tabs()
         self._switch()
+        self._close([self.pages.pop(tab) for tab in self.pages.keys() - set(tabs)])
         if had_focus:
             self.canvas.setFocus()
 
