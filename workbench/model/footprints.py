@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator
 from workbench.model.events import expressions_of
 from workbench.model.expressions import Expr, Var, variables_in
 from workbench.model.machines import Machine
+from workbench.model.project import Project
 from workbench.model.properties import Property
-from workbench.model.rules import Rule
-from workbench.model.steps import Grant, Step, Write, expressions_in, flatten
+from workbench.model.rules import Effect, Rule
+from workbench.model.steps import Grant, Invoke, Step, Write, expressions_in, flatten
 
 
 def reads(rule: Rule) -> list[Var]:
@@ -51,3 +52,42 @@ def machine_expressions(machine: Machine) -> Iterator[Expr]:
 
 def property_expressions(claim: Property) -> list[Expr]:
     return [claim.condition, claim.response] + ([] if claim.within is None else [claim.within])
+
+
+class Influence:
+    """What steps change, directly or through the project's physical effects."""
+
+    def __init__(self, project: Project) -> None:
+        self._effects = effects_by_cause(project.effects)
+
+    def of_rule(self, rule: Rule) -> list[Var]:
+        return self._with_effects(writes(rule), rule.then)
+
+    def of_machine(self, machine: Machine) -> list[Var]:
+        steps = machine_steps(machine)
+        return self._with_effects(targets_in(steps), steps)
+
+    def _with_effects(self, written: list[Var], steps: Iterable[Step]) -> list[Var]:
+        if not self._effects:
+            return written
+        causes: list[Var | Invoke] = [
+            Invoke(each.thing, each.command) for each in flatten(steps) if isinstance(each, Invoke)
+        ]
+        causes += written
+        reached = dict.fromkeys(written)
+        for cause in causes:
+            for effect in self._effects.get(cause, ()):
+                if effect.target not in reached:
+                    reached[effect.target] = None
+                    causes.append(effect.target)
+        return list(reached)
+
+
+def effects_by_cause(effects: Iterable[Effect]) -> dict[Var | Invoke, list[Effect]]:
+    """By the variable that is written, or the command without its details."""
+    by_cause: dict[Var | Invoke, list[Effect]] = {}
+    for effect in effects:
+        cause = effect.cause
+        key = cause.target if isinstance(cause, Write) else Invoke(cause.thing, cause.command)
+        by_cause.setdefault(key, []).append(effect)
+    return by_cause

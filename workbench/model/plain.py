@@ -3,7 +3,6 @@
 Predicates, state tests and unknowns become tests of variables; grants and physical effects become writes.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
@@ -26,10 +25,11 @@ from workbench.model.expressions import (
     all_of,
     number,
 )
+from workbench.model.footprints import effects_by_cause
 from workbench.model.machines import TOP, Hierarchy
 from workbench.model.project import Project
 from workbench.model.rules import Agent, Effect, Variable
-from workbench.model.steps import HIGH_IMPACT, Approval, Branch, Grant, Invoke, Raise, Step, ToolCall, Write
+from workbench.model.steps import HIGH_IMPACT, Approval, Branch, Grant, Invoke, Raise, Script, Step, ToolCall, Write
 
 
 class Drift(Struct, frozen=True, gc=False):
@@ -95,12 +95,7 @@ class Vocabulary:
             if each.type == "parameter" and each.initial is not None
         }
         self.hierarchies = {machine.id: Hierarchy(machine) for machine in project.machines}
-        self.effects: dict[Var | Invoke, list[Effect]] = defaultdict(list)
-        for effect in project.effects:
-            cause = effect.cause
-            self.effects[cause.target if isinstance(cause, Write) else Invoke(cause.thing, cause.command)].append(
-                effect
-            )
+        self.effects = effects_by_cause(project.effects)
 
     def in_state(self, machine: str, state: str) -> list[tuple[Var, Value]]:
         """The values that the region variables have while the state is active, innermost first."""
@@ -171,6 +166,8 @@ class Plain:
                     plain += self._effect(effect, ())
             elif isinstance(step, Approval | Raise):
                 plain.append(step)
+            elif isinstance(step, Script):
+                self.unknowns += (step.text,)
             elif isinstance(step, Grant) and self.agent:
                 capability = self.name(Var("capability", self.agent.tenant, step.capability))
                 plain += (Write(capability, TRUE), Granted(capability, step.shape))

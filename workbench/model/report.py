@@ -46,6 +46,7 @@ class Progress(Struct, frozen=True):
     text: str
     done: int = 0
     total: int = 0  # Zero when it is not known.
+    partial: PropertyResult | None = None  # What a search has found so far, in case it is cancelled.
 
 
 class Report(Struct, frozen=True):

@@ -1,0 +1,60 @@
+"""All the findings about level-triggered rules that need no search."""
+
+from collections.abc import Collection, Sequence
+
+from workbench.analysis.pacing import Work, batches
+from workbench.analysis.partitions import Footprint, group
+from workbench.analysis.rules.chains import escalation_chains
+from workbench.analysis.rules.index import RuleIndex
+from workbench.analysis.rules.spelling import misspellings, mixed_numbers, near_misses
+from workbench.language.printing import quote
+from workbench.model.expressions import Var
+from workbench.model.findings import Finding
+from workbench.model.footprints import Influence, reads
+from workbench.model.project import Project
+from workbench.model.report import Report, Statistics
+from workbench.model.rules import Rule
+from workbench.model.steps import ToolCall, flatten
+
+
+def review(project: Project, index: RuleIndex, elsewhere: Collection[Var]) -> Work[Report]:
+    """From an index that is up to date. `elsewhere` are the variables that other parts of the project name."""
+    findings, undecided = [], []
+    for outcome in index.outcomes.values():
+        findings += outcome.findings
+        undecided += outcome.undecided
+    yield
+    entries = index.entries.values()
+    agents = {entry.rule.id: entry for entry in entries if entry.rule.agent}
+    cascades = [each for each in findings if each.kind == "agent_loop_cascade" and not each.folded]
+    findings += escalation_chains(cascades, agents)
+    for batch in batches([*agents.values()], 1024):
+        yield
+        findings += [finding for entry in batch for finding in near_misses(entry)]
+    calls = (step for entry in agents.values() for step in flatten(entry.rule.then) if isinstance(step, ToolCall))
+    if project.settings.jurisdictions is None and next(calls, None):
+        message = "The project lists no allowed jurisdictions, so no tool call is checked for where it runs."
+        findings.append(Finding("no_jurisdiction_list", "warning", message))
+    findings += mixed_numbers(entry for entry in entries if entry.shape.whole_numbers)
+    findings += yield from misspellings(index, elsewhere)
+    approximated = [
+        f"In rule {quote(entry.rule.id)}, {quote(text)} is treated as unknown."
+        for entry in entries
+        for text in dict.fromkeys(entry.unknowns)
+    ]
+    return Report(tuple(findings), unverified=tuple(undecided), approximated=tuple(sorted(approximated)))
+
+
+def statistics(project: Project, index: RuleIndex, others: Sequence[Rule]) -> Work[Statistics]:
+    influence = Influence(project)
+    footprints = [Footprint(rule, reads(rule), influence.of_rule(rule)) for rule in others]
+    for batch in batches([*index.entries.values()], 1024):
+        yield
+        footprints += [
+            Footprint(each.rule, each.variables, [each.variables[position] for position in each.shape.targets])
+            for each in batch
+        ]
+    sizes = list(map(len, (yield from group(footprints))))
+    pairs = len(index.entries) * (len(index.entries) - 1) // 2
+    checked = min(pairs, sum(outcome.pairs for outcome in index.outcomes.values()))
+    return Statistics(len(sizes), max(sizes, default=0), checked, pairs - checked)

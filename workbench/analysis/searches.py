@@ -1,0 +1,186 @@
+"""Plans the searches of one verification, and shares its time between them."""
+
+import time
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+
+from msgspec.structs import replace
+
+from workbench.analysis.pacing import all_of_them, batches, paced
+from workbench.analysis.rules.cycles import feedback_groups, written_from_outside
+from workbench.analysis.rules.index import RuleIndex
+from workbench.analysis.slicing import Slicer, part_of
+from workbench.language.printing import quote
+from workbench.model.expressions import InState, Var, walk
+from workbench.model.findings import Finding
+from workbench.model.footprints import Influence, rule_expressions
+from workbench.model.project import Project
+from workbench.model.properties import Property
+from workbench.model.refs import Ref
+from workbench.model.report import Progress, PropertyResult, Reason, Report, Undecided
+from workbench.workers.jobs import WorkerError
+from workbench.workers.pool import Pool
+from workbench.workers.searches import Decide, Decision, FindLoops, SearchMachines
+
+# A search stops by itself at its deadline. It then gets this long to replay and describe what it has found.
+_GRACE_S = 3.0
+_FIRST_TRY_S = 0.5
+
+
+class Searches:
+    """What has been found stays here when a run is cancelled."""
+
+    def __init__(self, project: Project, pool: Pool, deadline: float, tell: Callable[[Progress], None]) -> None:
+        self._project = project
+        self._pool = pool
+        self._deadline = deadline
+        self._tell = tell
+        self._slicer = Slicer(project)
+        self._slices: dict[str, Project] = {}
+        self._decisions: dict[str, Decision] = {}
+        self._findings: list[Finding] = []
+        self._undecided: list[Undecided] = []
+
+    @property
+    def _left(self) -> float:
+        return max(self._deadline - time.monotonic(), 0.0)
+
+    async def run(self) -> None:
+        project = self._project
+        if not project.properties and not (project.settings.search_machines and project.machines):
+            return
+        await paced(self._slicer.prepare())
+        pending = list(project.properties)
+        if len(pending) > 1:
+            # Most are decided at once, and must not wait behind one that never ends, or for a second worker to start.
+            for claim in pending:
+                await self._decide(claim, min(_FIRST_TRY_S, self._left / len(pending)))
+            pending = [claim for claim in pending if _reason(self._decisions[claim.id]) == "timeout"]
+        for waiting in range(len(pending), 0, -self._pool.limits.workers):
+            turns = -(-waiting // self._pool.limits.workers) + project.settings.search_machines
+            claims = pending[-waiting:][: self._pool.limits.workers]
+            await all_of_them(self._decide(claim, self._left / turns) for claim in claims)
+        if project.settings.search_machines and project.machines:
+            await self._search_machines()
+
+    async def at_values(self, claim: Property, values: Sequence[tuple[str, Fraction]]) -> PropertyResult:
+        await paced(self._slicer.prepare())
+        job = Decide(self._slicer.for_property(claim), claim, self._left, tuple(values))
+        return (await self._pool.run(job, self._left + _GRACE_S)).result
+
+    async def find_loops(self, index: RuleIndex, findings: Sequence[Finding]) -> None:
+        project = self._project
+        cascading = {each.variable: None for each in findings if each.kind.endswith("cascade") and each.variable}
+        groups = await paced(feedback_groups(index, cascading))
+        if not groups:
+            return
+        self._tell(Progress("Looking for loops"))
+        influence = Influence(project)
+        elsewhere = {var for machine in project.machines for var in influence.of_machine(machine)}
+        elsewhere.update(var for rule in project.rules if rule.is_automation for var in influence.of_rule(rule))
+        declared = {each.var: each for each in project.variables}
+        for batch in batches(groups, 64):
+            questions: list[tuple[Project, tuple[Var, ...]]] = []
+            for group in batch:
+                part = part_of(project, [entry.rule for entry in group])
+                used = {var for entry in group for var in entry.variables} | index.shapes.vocabulary.constants.keys()
+                variables = tuple(declared[var] for var in sorted(used & declared.keys()))
+                part = replace(part, variables=variables, machines=project.machines if _reads_states(part) else ())
+                questions.append((part, tuple(written_from_outside(group, index, elsewhere))))
+            seconds = self._left / (2 if project.properties else 1)
+            loops = await self._pool.run(FindLoops(questions, seconds), seconds + _GRACE_S)
+            self._undecided += [loop.doubt for loop in loops if loop.doubt]
+            self._findings += [
+                Finding("loop", "error", _loop_sentence(loop.cycle), loop.cycle, example=loop.example)
+                for loop in loops
+                if loop.example
+            ]
+
+    def report(self, reason: Reason, message: str) -> Report:
+        """A property that was not decided, or not even begun, is undecided for this reason."""
+        findings, undecided, results = [*self._findings], [*self._undecided], []
+        for claim in self._project.properties:
+            decision = self._decisions.get(claim.id) or _failed(claim, reason, message)
+            result, subject = decision.result, Ref("property", claim.id)
+            rules = tuple(rule.id for rule in self._slices.get(claim.id, self._project).rules)
+            results.append(result)
+            if result.status == "violated":
+                findings.append(_violation(claim, result, rules))
+            elif result.status == "unverified":
+                cause = decision.undecided or Undecided(reason, message)
+                undecided.append(
+                    Undecided(cause.reason, f"Property {quote(claim.id)}: {cause.message}", rules, subject)
+                )
+        return Report(tuple(findings), tuple(results), tuple(undecided))
+
+    async def _decide(self, claim: Property, seconds: float) -> None:
+        part = self._slices[claim.id] = self._slices.get(claim.id) or self._slicer.for_property(claim)
+
+        def heard(progress: Progress) -> None:
+            if progress.partial:
+                self._decisions[claim.id] = Decision(progress.partial)
+            self._tell(Progress(f"{claim.id}: {progress.text}"))
+
+        self._tell(Progress(f"{claim.id}: searching"))
+        try:
+            if any(rule.is_automation for rule in part.rules):
+                from workbench.analysis import automations
+
+                whole = replace(self._project, properties=(claim,))
+                result = await automations.decide(whole, claim, self._pool, self._left)
+                self._decisions[claim.id] = Decision(result, Undecided("limit", result.message))
+            else:
+                self._decisions[claim.id] = await self._pool.run(
+                    Decide(part, claim, seconds), seconds + _GRACE_S, heard
+                )
+        except WorkerError as error:
+            so_far = self._decisions.get(claim.id)
+            failure = _failed(claim, error.reason, error.message)
+            self._decisions[claim.id] = replace(failure, result=so_far.result) if so_far else failure
+
+    async def _search_machines(self) -> None:
+        part = self._slicer.for_machines()
+        if any(rule.is_automation for rule in part.rules):
+            doubt: Undecided | None = Undecided("unsupported", "they depend on rules with events or waits.")
+        else:
+            job = SearchMachines(part, self._left)
+            findings, doubt = await self._pool.run(job, self._left + _GRACE_S, self._tell)
+            self._findings += findings
+        if doubt:
+            message = f"The machines were not fully searched for time locks: {doubt.message}"
+            self._undecided.append(Undecided(doubt.reason, message, tuple(rule.id for rule in part.rules)))
+
+
+def _reason(decision: Decision) -> Reason | None:
+    return decision.undecided.reason if decision.undecided else None
+
+
+def _failed(claim: Property, reason: Reason, message: str) -> Decision:
+    return Decision(PropertyResult(claim.id, "unverified", message), Undecided(reason, message))
+
+
+def _violation(claim: Property, result: PropertyResult, sliced: tuple[str, ...]) -> Finding:
+    moves = result.traces[0].scenario.moves if result.traces else ()
+    fired = tuple(dict.fromkeys(ref.id for move in moves for ref in move.fired if ref.kind == "rule"))
+    return Finding(
+        "property_violated",
+        "error",
+        f"Property {quote(claim.id)} fails. {result.message}",
+        fired,
+        example=result.traces[0].scenario if result.traces else None,
+        elements=(Ref("property", claim.id),),
+        implicated=() if fired else sliced,
+    )
+
+
+def _reads_states(project: Project) -> bool:
+    return any(
+        isinstance(node, InState) for rule in project.rules for each in rule_expressions(rule) for node in walk(each)
+    )
+
+
+def _loop_sentence(rules: tuple[str, ...]) -> str:
+    if len(rules) == 1:
+        return f"{quote(rules[0])} can fire for ever, with no further change from outside."
+    *others, last = [*map(quote, rules[:4]), *([f"{len(rules) - 4} more"] if len(rules) > 4 else [])]
+    return f"{', '.join(others)} and {last} can fire in turn for ever, with no further change from outside."

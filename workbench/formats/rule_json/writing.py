@@ -1,0 +1,203 @@
+"""A project's rules as rule JSON. A rule that would mean something else there is refused."""
+
+import json
+from fractions import Fraction
+from typing import Any
+
+from workbench.formats.obstacles import Obstacles
+from workbench.formats.rule_json.terms import COMPARISONS
+from workbench.language.printing import show, show_step, show_value, show_variable
+from workbench.model.expressions import (
+    MIRRORED,
+    TRUE,
+    And,
+    Compare,
+    Expr,
+    Not,
+    Or,
+    Predicate,
+    Value,
+    Var,
+    conjuncts,
+    number,
+    variables_in,
+)
+from workbench.model.plain import Vocabulary, is_numeric
+from workbench.model.problems import Problem, ProblemsError
+from workbench.model.project import Project
+from workbench.model.properties import Property
+from workbench.model.refs import Ref
+from workbench.model.rules import Rule
+from workbench.model.steps import DEFAULT_SHAPE, Approval, Grant, Invoke, Step, ToolCall, Write
+
+_NAMES = {operator: name for name, operator in COMPARISONS.items()}
+
+
+def write(project: Project) -> str:
+    """One rule a line. Types, effects, machines and properties that have no form here stay in the project."""
+    writer = _Writer(project)
+    document: dict[str, Any] = {"rules": [writer.rule(rule) for rule in project.rules]}
+    writer.obstacles.raise_any()
+    if project.settings.jurisdictions is not None:
+        document["jurisdictions"] = project.settings.jurisdictions
+    initial = [binding for each in project.variables if each.initial and (binding := _binding(each.var, each.initial))]
+    properties = [entry for claim in project.properties if not project.machines and (entry := _property(claim))]
+    document |= {key: entries for key, entries in (("initial", initial), ("properties", properties)) if entries}
+    sections = [
+        f'  "{key}": [' + ",".join(f"\n    {json.dumps(entry, ensure_ascii=False)}" for entry in entries) + "\n  ]"
+        for key, entries in document.items()
+    ]
+    return "{\n" + ",\n".join(sections) + "\n}\n"
+
+
+def obstacles(project: Project) -> list[Problem]:
+    try:
+        write(project)
+    except ProblemsError as error:
+        return list(error.problems)
+    return []
+
+
+class _Writer:
+    def __init__(self, project: Project) -> None:
+        self.obstacles = Obstacles("Rule JSON")
+        self._declarations = Vocabulary(project).declarations
+
+    def rule(self, rule: Rule) -> dict[str, Any]:
+        self.obstacles.subject = Ref("rule", rule.id)
+        if rule.is_automation:
+            self.obstacles.add("a rule with events or waits, or one that is disabled")
+            return {}
+        entry: dict[str, Any] = {"id": rule.id}
+        if rule.agent:
+            self._home = ("tenant", rule.agent.tenant)
+            entry["agent_id"] = [rule.agent.tenant, rule.agent.name]
+        else:
+            # A trigger can only read the Thing that its rule is bound to.
+            read = [var.owner for var in variables_in(rule.when) if var.scope == "thing"]
+            written = [step.target.owner for step in rule.then if isinstance(step, Write)]
+            entry["thing_id"] = next(filter(None, (*read, rule.thing, *written, "environment")))
+            self._home = ("thing", entry["thing_id"])
+        entry["trigger"] = self._trigger(rule.when)
+        steps = [self._step(step, rule) for step in rule.then if not isinstance(step, Grant)]
+        entry["invocations" if rule.agent else "actions"] = steps
+        if rule.agent:
+            entry["capability_grants"] = [_grant(step) for step in rule.then if isinstance(step, Grant)]
+            entry["authority_required"] = rule.authority
+        entry["priority"] = rule.priority
+        if rule.description:
+            entry["description"] = rule.description
+        return entry | {key: each for key, each in json.loads(rule.extra or "{}").items() if key not in entry}
+
+    def _trigger(self, condition: Expr) -> Any:
+        match condition:
+            case Value():
+                return ["always"] if condition == TRUE else ["not", ["always"]]
+            case Not(operand):
+                return ["not", self._trigger(operand)]
+            case And(operands) | Or(operands):
+                return _binary("and" if isinstance(condition, And) else "or", list(map(self._trigger, operands)))
+            case Compare(operator, Value() as left, Var() as right):
+                return self._trigger(Compare(MIRRORED[operator], right, left))
+            case Compare(operator, Var() as var, Value() as compared):
+                return self._test(condition, var, compared)
+            case Predicate(name, tenant, arguments) if ("tenant", tenant) == self._home:
+                first, *bounds = map(self._value, arguments)
+                return [name, first, ["interval", *bounds]] if bounds else [name, first]
+        return self.obstacles.add(f"the test {show(condition)}")
+
+    def _test(self, test: Compare, var: Var, compared: Value) -> Any:
+        if var.scope != "env" and (var.scope, var.owner) != self._home:
+            return self.obstacles.add(f"a test of {show_variable(var)} here: a trigger reads one Thing or tenant")
+        declared = self._declarations.get(var)
+        if test.operator == "!=":
+            if not declared or declared.type == "any" or declared.initial is None:
+                return self.obstacles.add(f"{show(test)}, which is false while unset; write not (... == ...)")
+            return ["not", self._test(Compare("==", var, compared), var, compared)]
+        if test.operator != "==" and not compared.is_number:
+            return self.obstacles.add(f"the test {show(test)}")
+        kind = "env" if var.scope == "env" else "prop"
+        inclusive_env = kind == "env" and test.operator in ("<=", ">=")
+        if not inclusive_env and not (
+            test.operator == "==" and compared.is_number and is_numeric(var, self._declarations)
+        ):
+            return [f"{kind}_{_NAMES[test.operator]}", var.name, self._value(compared)]
+        plain = number(compared.data)
+        spellings = dict.fromkeys((plain, Value("real", Fraction(plain.data))))
+        tests = [[f"{kind}_eq", var.name, self._value(each)] for each in spellings]
+        if inclusive_env:
+            tests.insert(0, ["env_lt" if test.operator == "<=" else "env_gt", var.name, self._value(compared)])
+        return _binary("or", tests)
+
+    def _step(self, step: Step, rule: Rule) -> Any:
+        match step:
+            case Write(Var("thing" | "env") as var, Value() as written) if not rule.agent:
+                plain = number(written.data) if written.is_number and is_numeric(var, self._declarations) else written
+                place = ["set_env"] if var.scope == "env" else ["set_prop", var.owner]
+                return [*place, var.name, self._value(plain)]
+            case Invoke(thing, command, "") if not rule.agent:
+                return ["invoke", thing, command]
+            case Approval(category) if rule.agent:
+                return ["require_approval", category]
+            case ToolCall(tool, arguments, capability, jurisdiction) if rule.agent:
+                return [
+                    "invoke_tool",
+                    tool,
+                    {key: self._value(each) for key, each in arguments},
+                    capability,
+                    jurisdiction,
+                ]
+        return self.obstacles.add(f"the step {show_step(step)} in an {'agent' if rule.agent else 'IoT'} rule")
+
+    def _value(self, value: Value) -> Any:
+        try:
+            return _plain(value)
+        except ValueError:
+            return self.obstacles.add(f"the value {show_value(value)} exactly")
+
+
+def _plain(value: Value) -> Any:
+    """Raises ValueError for a value that JSON cannot spell."""
+    if value.kind == "interval":
+        return ["interval", *(_plain(number(bound)) for bound in value.data)]
+    if value.kind == "jurisdiction":
+        return ["jurisdiction", value.data]
+    if value.kind == "unset":
+        raise ValueError
+    if value.kind != "real":
+        return value.data
+    if abs(value.data) > 1e308 or value.data not in (Fraction(float(value.data)), Fraction(repr(float(value.data)))):
+        raise ValueError
+    return float(value.data)
+
+
+def _binary(connective: str, operands: list[Any]) -> Any:
+    if len(operands) == 1:
+        return operands[0]
+    middle = len(operands) // 2
+    return [connective, _binary(connective, operands[:middle]), _binary(connective, operands[middle:])]
+
+
+def _grant(step: Grant) -> Any:
+    return step.capability if step.shape == DEFAULT_SHAPE else ["cap", step.capability, step.shape]
+
+
+def _binding(var: Expr, value: Expr) -> list[Any] | None:
+    if not isinstance(var, Var) or not isinstance(value, Value) or var.scope not in ("thing", "env"):
+        return None
+    try:
+        return [*(("thing_state", var.owner) if var.scope == "thing" else ("env_state",)), var.name, _plain(value)]
+    except ValueError:
+        return None
+
+
+def _property(claim: Property) -> dict[str, Any] | None:
+    bindings = [
+        _binding(test.left, test.right) if isinstance(test, Compare) and test.operator == "==" else None
+        for test in conjuncts(claim.condition)
+    ]
+    if not all(bindings):
+        return None
+    if claim.kind == "never":
+        return {"id": claim.id, "never": bindings}
+    return {"id": claim.id, "eventually": bindings[0]} if claim.kind == "eventually" and len(bindings) == 1 else None

@@ -1,0 +1,90 @@
+"""Questions about runs: searches, replays and simulation. Each carries only the part of the project that matters."""
+
+from fractions import Fraction
+from typing import ClassVar
+
+from msgspec import Struct
+
+from workbench.model.expressions import Var
+from workbench.model.findings import Finding
+from workbench.model.project import Project
+from workbench.model.properties import Property
+from workbench.model.report import PropertyResult, Undecided
+from workbench.model.traces import Scenario, Simulation, Trace
+from workbench.workers.jobs import Job
+
+
+class Prepare(Job[dict[str, str]], frozen=True):
+    """Loads what later jobs will need, and answers with the versions of the engine's parts."""
+
+    handler: ClassVar[str] = "workbench.engine.readiness:prepare"
+
+    modules: tuple[str, ...] = ()
+
+
+class Decision(Struct, frozen=True):
+    result: PropertyResult
+    undecided: Undecided | None = None  # Why the search is not complete, if it is not.
+
+
+class Decide(Job[Decision], frozen=True):
+    handler: ClassVar[str] = "workbench.engine.search.properties:decide"
+
+    project: Project
+    claim: Property
+    seconds: float
+    fixed: tuple[tuple[str, Fraction], ...] = ()  # Values for parameters.
+    reductions: bool = True  # Merging, forgetting and extrapolation. Tests compare the results with and without.
+
+
+class Loop(Struct, frozen=True):
+    """With neither an example nor a doubt, the rules settle."""
+
+    example: Scenario | None = None
+    cycle: tuple[str, ...] = ()  # The rules that fire for ever.
+    doubt: Undecided | None = None
+
+
+class FindLoops(Job[list[Loop]], frozen=True):
+    handler: ClassVar[str] = "workbench.engine.search.loops:find_loops"
+
+    groups: list[tuple[Project, tuple[Var, ...]]]  # Rules that feed each other, and what else may change their state.
+    seconds: float
+
+
+class SearchMachines(Job[tuple[list[Finding], Undecided | None]], frozen=True):
+    handler: ClassVar[str] = "workbench.engine.search.coverage:search_machines"
+
+    project: Project
+    seconds: float
+
+
+class Illustrate(Job[Trace], frozen=True):
+    """Replays a finding's example as far as it goes."""
+
+    handler: ClassVar[str] = "workbench.engine.runs.replay:illustrate"
+
+    project: Project
+    scenario: Scenario
+
+
+class Simulate(Job[Simulation], frozen=True):
+    handler: ClassVar[str] = "workbench.engine.runs.simulation:simulate"
+
+    project: Project
+    scenario: Scenario
+
+
+class ListPaths(Job[list[Trace]], frozen=True):
+    handler: ClassVar[str] = "workbench.engine.runs.simulation:list_paths"
+
+    project: Project
+    scenario: Scenario
+    depth: int
+    limit: int
+
+
+class WriteModule(Job[str], frozen=True):
+    handler: ClassVar[str] = "workbench.engine.module_export:write_module"
+
+    project: Project
