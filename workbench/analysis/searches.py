@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from workbench.analysis.pacing import all_of_them, batches, paced
 from workbench.analysis.rules.cycles import feedback_groups, written_from_outside
 from workbench.analysis.rules.index import RuleIndex
-from workbench.analysis.slicing import Slicer, part_of
+from workbench.analysis.slicing import Slicer, part_of, reads_states
 from workbench.language.printing import quote
-from workbench.model.expressions import InState, Var, walk
+from workbench.model.expressions import Var
 from workbench.model.findings import Finding
-from workbench.model.footprints import Influence, rule_expressions
+from workbench.model.footprints import Influence
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.refs import Ref
@@ -85,7 +85,7 @@ class Searches:
                 part = part_of(project, [entry.rule for entry in group])
                 used = {var for entry in group for var in entry.variables} | index.shapes.vocabulary.constants.keys()
                 variables = tuple(declared[var] for var in sorted(used & declared.keys()))
-                part = replace(part, variables=variables, machines=project.machines if _reads_states(part) else ())
+                part = replace(part, variables=variables, machines=project.machines if reads_states(part) else ())
                 questions.append((part, tuple(written_from_outside(group, index, elsewhere))))
             seconds = self._left / (2 if project.properties else 1)
             loops = await self._pool.run(FindLoops(questions, seconds), seconds + _GRACE_S)
@@ -170,12 +170,6 @@ def _violation(claim: Property, result: PropertyResult, sliced: tuple[str, ...])
         example=result.traces[0].scenario if result.traces else None,
         elements=(Ref("property", claim.id),),
         implicated=() if fired else sliced,
-    )
-
-
-def _reads_states(project: Project) -> bool:
-    return any(
-        isinstance(node, InState) for rule in project.rules for each in rule_expressions(rule) for node in walk(each)
     )
 
 

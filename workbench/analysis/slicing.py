@@ -116,6 +116,12 @@ def part_of(project: Project, rules: Iterable[Rule]) -> Project:
     )
 
 
+def reads_states(project: Project) -> bool:
+    return any(
+        isinstance(node, InState) for rule in project.rules for each in rule_expressions(rule) for node in walk(each)
+    )
+
+
 def _shared_events(machine: Machine) -> Iterator[Hashable]:
     for transition in machine.transitions:
         for event in transition.events:

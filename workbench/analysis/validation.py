@@ -11,10 +11,8 @@ from workbench.model.footprints import machine_steps, property_expressions, rule
 from workbench.model.problems import Problem
 from workbench.model.project import Project
 from workbench.model.refs import Ref, RefKind
-from workbench.model.rules import Effect, Rule, Variable
+from workbench.model.rules import Effect, Rule, Variable, fits
 from workbench.model.steps import Approval, Grant, Step, ToolCall, Write, flatten
-
-_KINDS = {"boolean": "boolean", "enumeration": "text", "text": "text"}
 
 
 def problems_in(project: Project) -> list[Problem]:
@@ -106,13 +104,9 @@ class _Names:
 
     def misfit(self, var: Var, value: Value) -> Iterator[str]:
         declared = self.declared.get(var)
-        if declared is None or declared.type == "any":
-            return
-        if value.kind == "unset":
-            if declared.initial is not None or declared.type == "clock":
-                yield f"{show(var)} has a type and an initial value, so it cannot be unset"
-        elif not _fits(declared, value):
-            yield f"{show(var)} cannot be {show_value(value)}: it is {_type_in_words(declared)}"
+        if declared and not fits(declared, value):
+            what = "has a type and an initial value" if value.kind == "unset" else f"is {_type_in_words(declared)}"
+            yield f"{show(var)} cannot be {show_value(value)}: it {what}"
 
     def is_duration(self, expression: Expr) -> bool:
         if isinstance(expression, Value):
@@ -156,17 +150,6 @@ def _in_effect(effect: Effect, names: _Names) -> Iterator[str]:
         yield from names.misfit(effect.target, effect.value) if effect.value else ["it needs the value that it sets"]
     elif declared and declared.type != "any" and not declared.is_numeric:
         yield f"{show(effect.target)} is not a number, so nothing {effect.change} it"
-
-
-def _fits(declared: Variable, value: Value) -> bool:
-    if not declared.is_numeric:
-        return value.kind == _KINDS[declared.type] and (declared.type != "enumeration" or value.data in declared.values)
-    return (
-        value.is_number
-        and (declared.type != "integer" or value.data.denominator == 1)
-        and (declared.low is None or value.data >= declared.low)
-        and (declared.high is None or value.data <= declared.high)
-    )
 
 
 def _type_in_words(declared: Variable) -> str:

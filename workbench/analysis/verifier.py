@@ -12,7 +12,7 @@ from workbench.analysis.fixes import Fix, verified_fixes
 from workbench.analysis.pacing import paced
 from workbench.analysis.rules.review import statistics
 from workbench.analysis.searches import Searches
-from workbench.analysis.slicing import part_of
+from workbench.analysis.slicing import part_of, reads_states
 from workbench.analysis.validation import problems_in
 from workbench.model.findings import KINDS, Finding
 from workbench.model.project import Project
@@ -86,7 +86,9 @@ class Verifier:
             return None
         named.update(ref.id for move in finding.example.moves for ref in move.fired if ref.kind == "rule")
         part = part_of(project, [rule for rule in project.rules if rule.id in named])
-        trace = await self.pool.run(Illustrate(part, finding.example), DEFAULT_TIMEOUT)
+        if finding.kind not in ("property_violated", "time_lock") and not reads_states(part):
+            part = replace(part, machines=())
+        trace = await self.pool.run(Illustrate(part, finding.example, finding.kind == "loop"), DEFAULT_TIMEOUT)
         return replace(trace, ending=f"{finding.message} {trace.ending}".strip())
 
     async def fixes(self, project: Project, finding: Finding) -> list[Fix]:

@@ -101,6 +101,10 @@ class Encoder:
             return Value("real", Fraction(value[1]))
         raise WorkerError("crash", "Maude left a value unevaluated.")
 
+    def read(self, term: str) -> Value:
+        """The value of a term that `value` gave."""
+        return self.decode((term[0], term[2:-1]) if term[-1] == ")" else term)
+
     def expression(self, expression: Expr) -> str:
         if isinstance(expression, Var):
             return f"v({self.index(expression)})"

@@ -118,12 +118,14 @@ class Zone(pplite.NNC_Polyhedron):  # type: ignore[misc]
         high = interval.get_upper_bound() if interval.has_ub() else None
         return _fraction(low), _fraction(high)
 
-    def settle(self, dimension: int, highest: bool = False) -> Number:
-        """Fix one dimension of a zone that is not empty, at its lowest value or else at a simple one."""
+    def settle(self, dimension: int, highest: bool = False, liked: Sequence[Number] = ()) -> Number:
+        """Fix one dimension of a zone that is not empty: at a liked value, at its lowest, or else at a simple one."""
         low, high = self.bounds(dimension)
-        amount: Number | None = high if highest else low
-        if amount is None or (low != high and self.within([constraint(pin(dimension, amount))]) is None):
-            amount = simple_between(low, high)
+        if low is not None and low == high:
+            return low
+        options = (amount for amount in (*liked, high if highest else low) if amount is not None)
+        possible = (amount for amount in options if self.within([constraint(pin(dimension, amount))]))
+        amount = next(possible, simple_between(low, high))
         self.add_constraint(constraint(pin(dimension, amount)))
         return amount
 

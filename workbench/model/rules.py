@@ -91,6 +91,24 @@ class Variable(Struct, frozen=True):
         return self.type in ("integer", "number", "clock", "parameter")
 
 
+def fits(declared: Variable, value: Value) -> bool:
+    """A variable with a type and an initial value is never unset."""
+    if declared.type == "any":
+        return True
+    if value.kind == "unset":
+        return declared.initial is None and declared.type != "clock"
+    if declared.type == "enumeration":
+        return value.kind == "text" and value.data in declared.values
+    if not declared.is_numeric:
+        return value.kind == declared.type
+    return (
+        value.is_number
+        and (declared.type != "integer" or value.data.denominator == 1)
+        and (declared.low is None or value.data >= declared.low)
+        and (declared.high is None or value.data <= declared.high)
+    )
+
+
 class Effect(Struct, frozen=True):
     """A physical consequence of a command, or of writing a constant."""
 

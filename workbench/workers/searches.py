@@ -66,6 +66,7 @@ class Illustrate(Job[Trace], frozen=True):
 
     project: Project
     scenario: Scenario
+    repeats: bool = False  # The example ends in a cycle.
 
 
 class Simulate(Job[Simulation], frozen=True):

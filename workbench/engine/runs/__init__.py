@@ -1,0 +1,1 @@
+"""Concrete runs, each step of them taken by Maude."""

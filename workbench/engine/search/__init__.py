@@ -1,0 +1,1 @@
+"""Symbolic search: Maude gives the discrete successors, and a polyhedron carries the clocks and parameters."""

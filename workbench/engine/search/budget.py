@@ -1,0 +1,59 @@
+"""The limits of one search, and its progress."""
+
+import gc
+import mmap
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from workbench.model.report import Progress, PropertyResult, Reason, Undecided
+from workbench.workers.child import report_progress
+
+_MEMORY_BYTES = 850 << 20
+_USAGE = Path("/proc/self/statm")
+_STATES_WITHOUT_GAUGE = 1_000_000
+_REPORT_EVERY_S = 0.25
+
+
+class Budget:
+    def __init__(self, seconds: float, most_states: int | None = None) -> None:
+        self.states = 0
+        self.depth = 0
+        self.shortfall: Undecided | None = None  # Why the search is not complete.
+        self.partial: Callable[[], PropertyResult | None] = lambda: None
+        self._most_states = most_states or (None if _USAGE.exists() else _STATES_WITHOUT_GAUGE)
+        self._deadline = time.monotonic() + seconds
+        self._next_report = time.monotonic() + _REPORT_EVERY_S
+        self._memory: int | None = None
+
+    def fall_short(self, reason: Reason, message: str) -> None:
+        self.shortfall = self.shortfall or Undecided(reason, message)
+
+    def is_spent(self) -> bool:
+        now = time.monotonic()
+        if now > self._deadline:
+            return self._stop("timeout", "The time limit was reached")
+        if self._most_states and self.states > self._most_states:
+            return self._stop("limit", "The search reached its limit")
+        if now > self._next_report:
+            report_progress(Progress(f"{self.states:,} states, depth {self.depth}", partial=self.partial()))
+            # Describing a large partial result must not crowd out the search.
+            self._next_report = time.monotonic() + max(_REPORT_EVERY_S, 20 * (time.monotonic() - now))
+            if self._is_memory_full():
+                return self._stop("limit", "The search reached its memory limit")
+        return False
+
+    def _stop(self, reason: Reason, cause: str) -> bool:
+        self.shortfall = Undecided(reason, f"{cause} after {self.states:,} states, at depth {self.depth}.")
+        return True
+
+    def _is_memory_full(self) -> bool:
+        if not _USAGE.exists():
+            return False
+        used = int(_USAGE.read_text().split()[1]) * mmap.PAGESIZE
+        if self._memory is None:
+            # What an earlier search has freed still counts as used, and is used again first.
+            self._memory = max(_MEMORY_BYTES, used + (50 << 20))
+            if used > _MEMORY_BYTES // 4:
+                gc.collect()
+        return used > self._memory

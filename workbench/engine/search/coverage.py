@@ -1,0 +1,79 @@
+"""The findings about machines that need a search: time locks, and transitions that are never taken."""
+
+from collections.abc import Iterator
+
+from workbench.engine.search.budget import Budget
+from workbench.engine.search.evidence import Evidence
+from workbench.engine.search.exploration import Exploration, Node
+from workbench.engine.search.geometry import BoundsGrewError
+from workbench.engine.search.space import Space, slope
+from workbench.engine.search.stuck import Stuck
+from workbench.engine.search.witness import path_to
+from workbench.engine.system.network import Network
+from workbench.engine.system.semantics import Semantics
+from workbench.language.printing import quote, show_label
+from workbench.model.findings import Finding
+from workbench.model.project import Project, SearchOptions
+from workbench.model.refs import Ref
+from workbench.model.report import Undecided
+from workbench.workers.jobs import WorkerError
+from workbench.workers.searches import SearchMachines
+
+_MOST_LOCKS = 10
+
+
+def search_machines(job: SearchMachines) -> tuple[list[Finding], Undecided | None]:
+    budget = Budget(job.seconds)
+    locks: dict[tuple[Ref, ...], Finding] = {}
+    try:
+        space = Space(Semantics(Network(job.project)))
+        while True:
+            try:
+                return _search(space, job.project, budget, locks), budget.shortfall
+            except BoundsGrewError:
+                budget.states = 0
+    except WorkerError as error:
+        if error.reason != "unsupported":
+            raise
+        return list(locks.values()), Undecided(error.reason, error.message)
+
+
+def _search(space: Space, project: Project, budget: Budget, locks: dict[tuple[Ref, ...], Finding]) -> list[Finding]:
+    exploration = Exploration(space, budget, SearchOptions(depth=project.settings.search.depth))
+    stuck, evidence = Stuck(space), Evidence(space, project, ())
+    visited: set[Ref] = set()
+    for node in exploration.nodes():
+        states = tuple(ref for each in node.place.configurations for ref in each.refs)
+        visited.update(states)
+        if states not in locks and len(locks) < _MOST_LOCKS and not _time_is_free(node):
+            for part in stuck.parts(node.place, node.zone)[:1]:
+                names = ", ".join(quote(ref.id) for ref in states)
+                message = (
+                    f"Time can stop in {names}: no transition can be taken before the time allowed there runs out."
+                )
+                trace, _ = evidence.trace(path_to(space, node, part), part, message)
+                locks[states] = Finding("time_lock", "error", message, example=trace.scenario, elements=states)
+    taken = {ref for command in exploration.taken for ref in command.fired}
+    return [*locks.values(), *(() if budget.shortfall else _never_taken(project, visited, taken))]
+
+
+def _time_is_free(node: Node) -> bool:
+    return any(
+        stay.calm
+        and all(
+            slope(row, node.place) == 0 or (row.relation != "==" and slope(row, node.place) > 0) for row in stay.rows
+        )
+        for stay in node.place.stays
+    )
+
+
+def _never_taken(project: Project, visited: set[Ref], taken: set[Ref]) -> Iterator[Finding]:
+    """Only the first in a row is named: those from a state that is never reached follow from it."""
+    for machine in project.machines:
+        for each in machine.transitions:
+            ref, source = Ref("transition", each.id, machine.id), Ref("state", each.source, machine.id)
+            if source in visited and ref not in taken:
+                label = f" on {quote(text)}" if (text := each.label or show_label(each)) else ""
+                targets = " and ".join(map(quote, each.targets or (each.source,)))
+                message = f"The transition from {quote(each.source)} to {targets}{label} can never be taken."
+                yield Finding("dead_transition", "warning", message, elements=(ref,))

@@ -1,0 +1,122 @@
+"""From a symbolic path to the trace that is shown: replayed in Maude, with its constraints and its surroundings."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from workbench.engine.runs.replay import Run, describe
+from workbench.engine.search.space import Hop, Space, settled
+from workbench.engine.search.witness import Witness, spurious
+from workbench.engine.system.network import Network
+from workbench.engine.system.semantics import Semantics
+from workbench.language.printing import show_variable
+from workbench.model.expressions import Expr
+from workbench.model.project import Project
+from workbench.model.traces import SearchNode, Trace
+from workbench.workers.jobs import WorkerError
+
+if TYPE_CHECKING:
+    from workbench.engine.zones import Zone
+
+_NEIGHBOURS = 6
+_LONGEST_WITH_NEIGHBOURS = 60
+
+
+class Evidence:
+    """`project` has the rules whole, of which the search may have left out the writes that cannot matter."""
+
+    def __init__(self, space: Space, project: Project, tests: Sequence[Expr]) -> None:
+        self._space = space
+        self._project = project
+        self._tests = tests
+        network = space.network
+        self.names = {each: show_variable(network.variables[slot]) for slot, each in space.table.dimensions.items()}
+
+    @cached_property
+    def _semantics(self) -> Semantics:
+        if self._project is self._space.network.project:
+            return self._space.table.semantics
+        return Semantics(Network(self._project, self._tests))
+
+    def trace(
+        self, hops: Sequence[Hop], goal: "Zone", ending: str, shows: Expr | None = None, cycle_from: int | None = None
+    ) -> tuple[Trace, tuple[SearchNode, ...]]:
+        """`shows` is a condition that the last state is claimed to meet."""
+        witness = Witness(self._space, hops, goal, cycle_from)
+        try:
+            run = Run(self._semantics, witness.scenario)
+        except WorkerError:
+            raise spurious() from None
+        if shows is not None and not run.may_hold(shows):
+            raise spurious()
+        zones = self._zones(hops)
+        words = [self._words(zone) for zone in zones]
+        positions = [0, *witness.hop_of_move]
+        # An input that a step needs changes just before it, in the state that the step leaves.
+        shown = [
+            position
+            - (step.move is not None and step.move.kind == "input" and hops[position].outcome.command.kind != "input")
+            for position, step in zip(positions, run.steps, strict=True)
+        ]
+        steps = tuple(replace(step, constraints=words[max(at, 0)]) for at, step in zip(shown, run.steps, strict=True))
+        trace = Trace(witness.scenario, steps, witness.cycle_start, ending)
+        return trace, self._surroundings(trace, hops, zones, shown)
+
+    def _zones(self, hops: Sequence[Hop]) -> list["Zone"]:
+        """Exactly what the path allows, with nothing forgotten."""
+        zones = [self._space.geometry.universe()]
+        for hop in hops:
+            image = hop.outcome.after(zones[-1])
+            if image is None or (zone := settled(image, hop.stay, in_place=True)) is None:
+                raise spurious()
+            zones.append(zone)
+        return zones[1:]
+
+    def _words(self, zone: "Zone") -> tuple[str, ...]:
+        if not self.names:
+            return ()
+        from workbench.engine.search.regions import in_words
+
+        own = self._space.own_axes
+        if own:
+            zone = zone.copy()
+            zone.free(own)
+        return tuple(in_words(row, self.names) for row in zone.rows())
+
+    def _surroundings(
+        self, trace: Trace, hops: Sequence[Hop], zones: list["Zone"], shown: list[int]
+    ) -> tuple[SearchNode, ...]:
+        nodes: list[SearchNode] = []
+        node_of_hop: dict[int, int] = {}
+        for step, position in zip(trace.steps, shown, strict=True):
+            if step.move is None or step.move.kind != "delay":
+                label = ", ".join(ref.id for ref in step.states) or "; ".join(step.constraints) or f"state {len(nodes)}"
+                node_of_hop[position] = len(nodes)
+                nodes.append(SearchNode(len(nodes) - 1 if nodes else None, step.text if nodes else "", label, True))
+        for position, parent in list(node_of_hop.items())[:_LONGEST_WITH_NEIGHBOURS]:
+            following = hops[position + 1].outcome if position + 1 < len(hops) else None
+            others = (
+                each
+                for each in self._space.neighbours(hops[position].place, zones[position])
+                if each[0].outcome is not following
+            )
+            for (hop, zone), _ in zip(others, range(_NEIGHBOURS), strict=False):
+                covering = (
+                    at for at in node_of_hop if hops[at].place is hop.place and self._covers(zones[at], zone, hop)
+                )
+                label = (
+                    ", ".join(state for each in hop.place.configurations for state in each.active) or "another state"
+                )
+                via = describe(self._space.network, hop.outcome.command)
+                nodes.append(
+                    SearchNode(parent, via, label, folded_into=next((node_of_hop[at] for at in covering), None))
+                )
+        return tuple(nodes)
+
+    def _covers(self, zone: "Zone", other: "Zone", hop: Hop) -> bool:
+        if hop.place.dead:
+            zone = zone.copy()
+            zone.free(hop.place.dead)
+        return bool(zone.contains(other))

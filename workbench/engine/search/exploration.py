@@ -1,0 +1,124 @@
+"""Breadth-first search that folds each new zone into an earlier one that covers it."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from workbench.engine.search.budget import Budget
+from workbench.engine.search.space import Hop, Place, Space
+from workbench.engine.system.commands import Command
+from workbench.model.expressions import TRUE, Expr
+from workbench.model.project import SearchOptions
+
+if TYPE_CHECKING:
+    from workbench.engine.zones import Zone
+
+# Merging zones whose union is convex pays on some models and ruins others, so it must earn its attempts.
+_MERGE_CREDIT = 40.0
+_MERGE_REWARD = 12.0
+_MERGE_ALLOWANCE = 0.05
+
+
+class Node:
+    """A merged node has no hop of its own, and stands for its two `parts`."""
+
+    __slots__ = ("closed", "depth", "hop", "parent", "parts", "place", "zone")
+
+    def __init__(self, hop: Hop, zone: "Zone", parent: "Node | None") -> None:
+        self.hop = hop
+        self.place = hop.place
+        self.zone = zone
+        self.parent = parent
+        self.depth: int = parent.depth + 1 if parent else 0
+        self.closed = False  # It need not be expanded, or has been.
+        self.parts: tuple[Node, Node] | None = None
+
+
+class Exploration:
+    """States in which `keep` does not hold are dropped."""
+
+    def __init__(
+        self, space: Space, budget: Budget, options: SearchOptions, keep: Expr = TRUE, merging: bool = True
+    ) -> None:
+        self.settled: list[Zone] = []  # Nothing new can be learnt from a zone inside one of these.
+        self.taken: set[Command] = set()
+        self._space = space
+        self._budget = budget
+        self._options = options
+        self._keep = keep
+        self._seen: dict[Place, list[Node]] = defaultdict(list)
+        self._credit = _MERGE_CREDIT if merging and space.table.dimensions else -float("inf")
+
+    def nodes(self) -> Iterator[Node]:
+        """Each new node, which the caller may close."""
+        space, budget, limit = self._space, self._budget, self._options.depth
+        queue: deque[Node] = deque()
+        parent, arrivals = None, space.beginnings()
+        while True:
+            for hop, zone in arrivals if self._keep == TRUE else kept(space, self._keep, arrivals):
+                self.taken.add(hop.outcome.command)
+                if self._is_new(hop.place, zone):
+                    node = Node(hop, zone, parent)
+                    if limit is not None and node.depth > limit:
+                        budget.fall_short("limit", f"The search was cut at depth {limit}.")
+                        continue
+                    budget.states += 1
+                    budget.depth = max(budget.depth, node.depth)
+                    yield node
+                    queue.append(self._stored(node))
+            while queue and (queue[0].closed or self._is_settled(queue[0].zone)):
+                queue.popleft()
+            if not queue or budget.is_spent():
+                break
+            parent = queue.popleft()
+            parent.closed = True
+            if fault := space.fault(parent.place):
+                budget.fall_short("unsupported", fault)
+            arrivals = space.successors(parent.place, parent.zone)
+
+    def _is_settled(self, zone: "Zone") -> bool:
+        return any(part.contains(zone) for part in reversed(self.settled)) if self.settled else False
+
+    def _is_new(self, place: Place, zone: "Zone") -> bool:
+        for other in reversed(self._seen[place]):
+            if other.zone.contains(zone):
+                return False
+        return not self._is_settled(zone)
+
+    def _stored(self, node: Node) -> Node:
+        if not self._options.folding:
+            return node
+        others = self._seen[node.place]
+        self._credit += _MERGE_ALLOWANCE
+        if others:
+            node = self._merged(node, others)
+            remaining = []
+            for other in others:
+                if node.zone.contains(other.zone):
+                    other.closed = True
+                else:
+                    remaining.append(other)
+            others[:] = remaining
+        others.append(node)
+        return node
+
+    def _merged(self, node: Node, others: list[Node]) -> Node:
+        for other in reversed(others):
+            if self._credit < 1 or node.closed:
+                break
+            if other.closed or other.hop.stay is not node.hop.stay or node.zone.contains(other.zone):
+                continue
+            self._credit -= 1
+            if union := node.zone.merged_with(other.zone):
+                self._credit += _MERGE_REWARD
+                parts, node = (other, node), Node(node.hop, union, node.parent)
+                node.parts = parts
+        return node
+
+
+def kept(space: Space, keep: Expr, arrivals: Iterator[tuple[Hop, "Zone"]]) -> Iterator[tuple[Hop, "Zone"]]:
+    for hop, zone in arrivals:
+        for way in space.test(keep, hop.place):
+            if (piece := zone.within(way.limits)) is not None:
+                stay = hop.stay._replace(rows=hop.stay.rows + way.rows, limits=hop.stay.limits + way.limits)
+                yield (hop._replace(stay=stay) if way.rows else hop), piece

@@ -1,0 +1,49 @@
+"""What Maude leaves of a condition, as a union of convex parts."""
+
+from collections.abc import Mapping
+from fractions import Fraction
+
+from workbench.engine.encoding import rational
+from workbench.engine.interpreter import Tree
+from workbench.engine.linear import CONSTANT, Form, Relation, Row, row_of
+from workbench.engine.system.commands import unsupported
+
+_RELATIONS: dict[str, Relation] = {"positive": ">", "nonnegative": ">=", "zero": "=="}
+_MOST_PARTS = 4096
+
+
+def form_of(amount: Tree, dimensions: Mapping[int, int]) -> Form:
+    if isinstance(amount, str):
+        return {CONSTANT: rational(amount)}
+    if amount[0] == "x":
+        return {dimensions[int(amount[1])]: 1}
+    left, right = form_of(amount[1], dimensions), form_of(amount[2], dimensions)
+    if amount[0] in ("sum", "difference"):
+        for key, factor in right.items():
+            left[key] = left.get(key, 0) + (factor if amount[0] == "sum" else -factor)
+        return left
+    if amount[0] == "product" and left.keys() == {CONSTANT}:
+        left, right = right, left
+    if right.keys() != {CONSTANT}:
+        raise unsupported("A search cannot multiply or divide by a clock, a parameter or a free reading.")
+    scale = right[CONSTANT] if amount[0] == "product" else 1 / Fraction(right[CONSTANT])
+    return {key: factor * scale for key, factor in left.items()}
+
+
+def convex_parts(formula: Tree, dimensions: Mapping[int, int], holds: bool = True) -> list[tuple[Row, ...]]:
+    if isinstance(formula, str):
+        return [()] if (formula == "yes") == holds else []
+    operator = formula[0]
+    if operator == "neg":
+        return convex_parts(formula[1], dimensions, not holds)
+    if operator == "whole":  # A polyhedron cannot tell, so both outcomes are explored, and the replay decides.
+        return [()]
+    if operator in _RELATIONS:
+        row = row_of(form_of(formula[1], dimensions), _RELATIONS[operator])
+        return [(row,)] if holds else [(outside,) for outside in row.negations()]
+    left, right = (convex_parts(side, dimensions, holds) for side in formula[1:])
+    if (operator == "both") != holds:
+        return left + right
+    if len(left) * len(right) > _MOST_PARTS:
+        raise unsupported(f"A condition on clocks or parameters falls into more than {_MOST_PARTS} cases.")
+    return [first + second for first in left for second in right]

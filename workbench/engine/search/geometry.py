@@ -1,0 +1,61 @@
+"""The continuous side of a state, for systems that have none. `timed.py` has the real one, and needs PPLite."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, cast
+
+from workbench.engine.linear import Form, Row
+from workbench.model.expressions import Number
+
+if TYPE_CHECKING:
+    from workbench.engine.zones import Axis, Constraint, Ray, Update, Zone
+
+
+class _Point:
+    """The one zone that is not empty when there are no dimensions."""
+
+    def copy(self) -> "_Point":
+        return self
+
+    def within(self, limits: object) -> "_Point":
+        return self
+
+    shared_with = within
+
+    def contains(self, other: object) -> bool:
+        return True
+
+    equals = contains
+
+    def is_disjoint_from(self, other: object) -> bool:
+        return False
+
+    def outside(self, others: Iterable[object]) -> list["_Point"]:
+        return [] if any(others) else [self]
+
+    def rows(self) -> list[Row]:
+        return []
+
+
+class Geometry:
+    def universe(self) -> "Zone":
+        return cast("Zone", _Point())
+
+    def limits(self, rows: Sequence[Row]) -> list["Constraint"]:
+        return []
+
+    def update(self, forms: Mapping[int, Form]) -> "Update | None":
+        return None
+
+    def axes(self, dimensions: Iterable[int]) -> list["Axis"]:
+        return []
+
+    def ray(self, rates: Mapping[int, Number]) -> "Ray | None":
+        return None
+
+    def widen(self, zone: "Zone") -> Sequence["Zone"]:
+        """Zones that cover this one and behave like it, out of finitely many."""
+        return (zone,)
+
+
+class BoundsGrewError(Exception):
+    """A constant turned up that makes an earlier extrapolation too coarse. The search starts again."""

@@ -1,0 +1,180 @@
+"""The full graph of symbolic states, and the cycles in it that a real run can follow for ever."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, TypeAlias
+
+from workbench.engine.linear import CONSTANT, Row
+from workbench.engine.search.budget import Budget
+from workbench.engine.search.exploration import Node, kept
+from workbench.engine.search.space import Hop, Place, Space
+from workbench.engine.search.witness import spurious
+from workbench.model.expressions import TRUE, Expr, Number
+from workbench.model.graphs import strong_components
+
+if TYPE_CHECKING:
+    from workbench.engine.zones import Zone
+
+Link: TypeAlias = tuple[Hop, Node]
+Links: TypeAlias = dict[Node, list[Link]]
+
+_REFINEMENTS = 8
+
+
+class Graph:
+    """Where cycles matter, only equal zones are one node: folding by inclusion would close cycles that are not there."""
+
+    def __init__(self, space: Space, budget: Budget, watched: Callable[[Place], bool], keep: Expr = TRUE) -> None:
+        self.links: Links = {}  # Of the nodes that have been expanded, in the order of their distance.
+        self.escapes: dict[Node, set[object]] = defaultdict(set)  # What leads from a node to where `keep` fails.
+        self.complete = False
+        self._space = space
+        self._budget = budget
+        self._watched = watched
+        self._keep = keep
+        self._nodes: dict[Place, list[Node]] = defaultdict(list)
+        self._queue: deque[Node] = deque()
+
+    def stages(self, depth: int | None = None) -> Iterator[None]:
+        """Pauses each time the graph has doubled, and at the end, so that a cycle near the start is found early."""
+        space, budget, pause_at = self._space, self._budget, 64
+        arrivals = list(space.beginnings())
+        if not arrivals:
+            budget.fall_short("bad_input", "No initial state meets the invariants and the initial constraint.")
+        self._follow(None, arrivals)
+        while self._queue and not budget.is_spent():
+            node = self._queue.popleft()
+            if fault := space.fault(node.place):
+                budget.fall_short("unsupported", fault)
+            elif depth is not None and node.depth > depth:
+                budget.fall_short("limit", f"The search was cut at depth {depth}.")
+            else:
+                budget.depth = node.depth
+                self.links[node] = self._follow(node, space.successors(node.place, node.zone))
+            if len(self.links) == pause_at and self._queue:
+                pause_at *= 2
+                yield
+        self.complete = budget.shortfall is None
+        yield
+
+    def cycles(self, links: Links) -> Iterator[Links]:
+        """The strongly connected parts, without the links that a bounded, falling amount lets run only so often."""
+        pending = [links]
+        while pending:
+            whole = pending.pop()
+            for component in strong_components(
+                whole, lambda node, whole=whole: (to for _, to in whole[node] if to in whole)
+            ):  # type: ignore[misc]
+                members = set(component)
+                inner = {node: [link for link in whole[node] if link[1] in members] for node in component}
+                if finite := self._finite([hop for found in inner.values() for hop, _ in found]):
+                    pending.append(
+                        {
+                            node: [link for link in found if link[0].outcome not in finite]
+                            for node, found in inner.items()
+                        }
+                    )
+                else:
+                    yield inner
+
+    def lasting(self, entry: Node, cycle: Sequence[Hop]) -> "Zone":
+        """Points at the entry from which the cycle can be repeated. A cycle of zones is enough for clocks alone."""
+        space = self._space
+        if space.table.clocks or not space.table.dimensions:
+            return space.geometry.universe()
+        zone = entry.zone
+        for _ in range(_REFINEMENTS):
+            earlier: Zone | None = zone
+            for hop in reversed(cycle):
+                earlier = earlier and earlier.within(hop.stay.limits)
+                earlier = earlier and hop.outcome.before(earlier)
+            if earlier and earlier.contains(zone):
+                return zone
+            if not (narrower := earlier and zone.shared_with(earlier)):
+                break
+            zone = narrower
+        raise spurious()
+
+    def _follow(self, source: Node | None, arrivals: Iterable[tuple[Hop, "Zone"]]) -> list[Link]:
+        links = []
+        for hop, zone in arrivals:
+            pieces = [(hop, zone)] if self._keep == TRUE else list(kept(self._space, self._keep, iter([(hop, zone)])))
+            if source and self._keep != TRUE and zone.outside([piece for _, piece in pieces]):
+                self.escapes[source].add(action(hop))
+            links += [(each, self._node(each, piece, source)) for each, piece in pieces]
+        return links
+
+    def _node(self, hop: Hop, zone: "Zone", parent: Node | None) -> Node:
+        exact = self._watched(hop.place)
+        for node in self._nodes[hop.place]:
+            if node.hop.stay.calm == hop.stay.calm and (node.zone.equals(zone) if exact else node.zone.contains(zone)):
+                return node
+        node = Node(hop, zone, parent)
+        self._nodes[hop.place].append(node)
+        self._queue.append(node)
+        self._budget.states += 1
+        return node
+
+    def _finite(self, hops: list[Hop]) -> set[object]:
+        table = self._space.table
+        if table.clocks or not table.dimensions:
+            return set()
+        outcomes = {hop.outcome: hop for hop in hops}
+        finite: set[object] = set()
+        for outcome, hop in outcomes.items():
+            for row in outcome.rows:
+                falls = _shift(row, hop)
+                if (
+                    falls is not None
+                    and falls < 0
+                    and all((each := _shift(row, other)) is not None and each <= 0 for other in outcomes.values())
+                ):
+                    finite.add(outcome)
+        return finite
+
+
+def action(hop: Hop) -> object:
+    """What a hop does, whichever configuration it does it in."""
+    return hop.outcome.command.fired, hop.outcome.command.event
+
+
+def lead_in(node: Node) -> list[Hop]:
+    hops = []
+    ancestor: Node | None = node
+    while ancestor:
+        hops.append(ancestor.hop)
+        ancestor = ancestor.parent
+    return hops[::-1]
+
+
+def route(links: Links, start: Node, ends_here: Callable[[Node], bool], ends_by: Collection[object] = ()) -> list[Link]:
+    """The shortest way to a node that will do, or through a link that has one of the outcomes."""
+    came: dict[Node, tuple[Node, Link] | None] = {start: None}
+    queue = [start]
+    for node in queue:
+        last = None if ends_here(node) else next((link for link in links[node] if link[0].outcome in ends_by), False)
+        if last is not False:
+            found = [last] if isinstance(last, tuple) else []
+            while step := came[node]:
+                node, link = step
+                found.append(link)
+            return found[::-1]
+        for link in links[node]:
+            if link[1] not in came:
+                came[link[1]] = (node, link)
+                queue.append(link[1])
+    raise spurious()
+
+
+def _shift(row: Row, hop: Hop) -> Number | None:
+    """By how much the hop changes the row's value, if that is a constant."""
+    outcome = hop.outcome
+    total: Number = 0
+    for dimension, factor in row.terms:
+        if dimension in outcome.loosened:
+            return None
+        form = outcome.forms.get(dimension, {dimension: 1})
+        if {key: each for key, each in form.items() if each and key != CONSTANT} != {dimension: 1}:
+            return None
+        total += factor * form.get(CONSTANT, 0)
+    return total

@@ -1,0 +1,135 @@
+"""Looks for a run that keeps something waiting for ever."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from workbench.engine.search.budget import Budget
+from workbench.engine.search.exploration import Node
+from workbench.engine.search.graph import Graph, Links, action, lead_in, route
+from workbench.engine.search.outcomes import Outcome
+from workbench.engine.search.space import Hop, Place, Space
+from workbench.engine.search.stuck import Stuck
+from workbench.engine.system.commands import Command
+from workbench.model.expressions import Expr
+
+if TYPE_CHECKING:
+    from workbench.engine.zones import Zone
+
+
+class Lasso(NamedTuple):
+    hops: list[Hop]
+    goal: "Zone"
+    cycle_from: int | None
+    stops_time: bool = False
+
+
+class Waiting:
+    """A run counts if time goes on in it and whatever stays enabled is taken, or if time stops in it for good.
+
+    `tick` is the observer that shows that time has gone on; without clocks there is none.
+    """
+
+    def __init__(self, space: Space, budget: Budget, pending: int, keep: Expr, tick: Command | None) -> None:
+        self._space = space
+        self._pending = pending
+        self._tick = tick
+        self._graph = Graph(space, budget, self._is_pending, keep)
+        self._duties: dict[Node, dict[object, Outcome | bool]] = {}
+
+    def lassos(self, depth: int | None) -> Iterator[Lasso]:
+        graph = self._graph
+        for _ in graph.stages(depth):
+            links = {node: found for node, found in graph.links.items() if self._is_pending(node.place)}
+            fair = [part for part in graph.cycles(links) if self._is_fair(part)]
+            for part in sorted(fair, key=lambda part: min(node.depth for node in part)):
+                yield self._lasso(part)
+            if graph.complete:
+                yield from self._standstills(links)
+
+    def _is_pending(self, place: Place) -> bool:
+        return place.store[self._pending] == "yes"
+
+    def _duties_at(self, node: Node) -> dict[object, Outcome | bool]:
+        """For each fair action that is possible here: a way in which it may be disabled, or whether there is one."""
+        if node not in self._duties:
+            space, place = self._space, node.place
+            possible = self._graph.escapes.get(node, set()) | {action(hop) for hop, _ in self._graph.links[node]}
+            edges = defaultdict(list)
+            for edge in space.edges(place):
+                command = edge.outcome.command
+                if command.fair and (command.fired, command.event) in possible:
+                    edges[command].append(edge)
+            duties: dict[object, Outcome | bool] = {}
+            for command, found in edges.items():
+                obstacles = (each for each in space.table.obstacles(command, place.store) if each.after(node.zone))
+                blocked = bool(space.table.clocks and node.zone.outside(space.sources(place, found)))
+                key = (command.fired, command.event)
+                duties[key] = duties.get(key, True) and next(obstacles, blocked)
+            self._duties[node] = duties
+        return self._duties[node]
+
+    def _is_fair(self, part: Links) -> bool:
+        if not any(self._lets_time_pass(node, links) for node, links in part.items()):
+            return False
+        owed = {key for key, excuse in self._duties_at(next(iter(part))).items() if not excuse}
+        for node, links in part.items():
+            owed -= {action(hop) for hop, _ in links}
+            owed = {key for key in owed if not self._duties_at(node).get(key, True)}
+        return not owed
+
+    def _lets_time_pass(self, node: Node, links: list[tuple[Hop, Node]]) -> bool:
+        return any(hop.outcome.command is self._tick for hop, _ in links) if self._tick else node.hop.stay.calm
+
+    def _lasso(self, part: Links) -> Lasso:
+        entry = here = min(part, key=lambda node: node.depth)
+        cycle: list[Hop] = []
+        outcomes = defaultdict(set)
+        for hop in (hop for links in part.values() for hop, _ in links):
+            outcomes["tick" if hop.outcome.command is self._tick else action(hop)].add(hop.outcome)
+
+        def go(links: list[tuple[Hop, Node]]) -> Node:
+            cycle.extend(hop for hop, _ in links)
+            return links[-1][1] if links else here
+
+        for key in self._duties_at(entry):
+            if key not in map(action, (hop for hop in cycle if hop.outcome.asking == "successors")):
+                here = go(
+                    route(part, here, lambda node, key=key: bool(self._duties_at(node).get(key, True)), outcomes[key])
+                )  # type: ignore[misc]
+                if isinstance(excuse := self._duties_at(here).get(key), Outcome):
+                    cycle.append(Hop(excuse, here.place, here.hop.stay))
+        here = go(route(part, here, lambda node: not self._tick and node.hop.stay.calm, outcomes["tick"]))
+        go(route(part, here, lambda node: node is entry))
+        hops = lead_in(entry)
+        # Inputs that only have to get out of the way do so once, before the cycle.
+        hops += cycle if all(hop.outcome.asking == "obstacles" for hop in cycle) else []
+        return Lasso(hops + cycle, self._graph.lasting(entry, cycle), len(hops))
+
+    def _standstills(self, links: Links) -> Iterator[Lasso]:
+        """Runs in which, unless an input changes, neither time nor the wait can end."""
+        own = {
+            node: [link for link in found if link[0].outcome.command.kind != "input"] for node, found in links.items()
+        }
+        sources = defaultdict(list)
+        for node, found in own.items():
+            for _, following in found:
+                sources[following].append(node)
+        hopeful = [node for node in own if node in self._graph.escapes or self._lets_time_pass(node, own[node])]
+        seen = set(hopeful)
+        for node in hopeful:
+            fresh = [source for source in dict.fromkeys(sources[node]) if source not in seen]
+            seen.update(fresh)
+            hopeful += fresh
+        for node in (node for node in own if node not in seen):
+            hops, visited = lead_in(node), {}
+            while own[node] and node not in visited:
+                visited[node] = len(hops)
+                hop, node = own[node][0]
+                hops.append(hop)
+            yield Lasso(hops, self._space.geometry.universe(), visited.get(node), stops_time=True)
+        stuck = Stuck(self._space)
+        for node in own if self._tick else ():
+            yield from (
+                Lasso(lead_in(node), part, None, stops_time=True) for part in stuck.parts(node.place, node.zone)
+            )

@@ -1,0 +1,162 @@
+"""Maude's cases for a command, split into what they do to the store and what they do to the zone."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from workbench.engine.candidates import limits_of
+from workbench.engine.encoding import term_of
+from workbench.engine.linear import CONSTANT, Form, Row, row_of
+from workbench.engine.search.clocks import ceilings
+from workbench.engine.search.formulas import convex_parts, form_of
+from workbench.engine.search.geometry import Geometry
+from workbench.engine.system.commands import Command, unsupported
+from workbench.engine.system.network import Store
+from workbench.engine.system.semantics import Asking, Case, Semantics
+from workbench.model.expressions import variables_in
+from workbench.model.plain import Drift, flatten_plain
+from workbench.model.steps import Write
+
+if TYPE_CHECKING:
+    from workbench.engine.zones import Zone
+
+
+class Outcome:
+    """One way in which a command can be taken, on a convex part of the zone."""
+
+    def __init__(self, table: "Outcomes", command: Command, asking: Asking, case: Case, rows: tuple[Row, ...]) -> None:
+        self.command = command
+        self.asking = asking
+        self.chosen = case.chosen
+        self.rows = rows
+        self.forms: dict[int, Form] = {}
+        writes, released = [], []
+        for slot, value in case.writes:
+            is_symbolic = not isinstance(value, str) and not isinstance(value[1], str)
+            if is_symbolic or slot in table.clocks:
+                if isinstance(value, str) or value[0] == "t":
+                    raise unsupported("A clock can be given something that is not a number.")
+                self.forms[table.dimensions[slot]] = form_of(value[1], table.dimensions)
+                writes += [] if slot in table.clocks else [(slot, f"{value[0]}(x({slot}))")]
+            else:
+                writes.append((slot, term_of(value)))
+                released += [table.dimensions[slot]] if slot in table.dimensions else []
+        self.writes = tuple(writes)
+        # A free amount has its dimension for this step alone.
+        borrowed = [table.dimensions[slot] for slot, term in case.chosen if "x(" in term]
+        self.limits = table.geometry.limits(rows)
+        self.update = table.geometry.update(self.forms)
+        self.borrowed = table.geometry.axes(borrowed)
+        self.loosened = {*released, *borrowed}
+        self.released = table.geometry.axes(self.loosened - self.forms.keys())
+
+    @property
+    def effect(self) -> object:
+        return self.writes, self.rows, repr(self.forms)
+
+    def after(self, zone: "Zone", choices_made: bool = False) -> "Zone | None":
+        if self.borrowed and not choices_made:
+            zone = zone.copy()
+            zone.free(self.borrowed)
+        image = zone.within(self.limits)
+        if image is not None:
+            if self.update:
+                image.assign(self.update)
+            if self.released:
+                image.free(self.released)
+        return image
+
+    def before(self, zone: "Zone", hide_choices: bool = True) -> "Zone | None":
+        """The points from which it leads into the zone."""
+        source = zone.copy()
+        if self.released:
+            source.free(self.released)
+        if self.update:
+            source.assign(self.update, backwards=True)
+        allowed = source.within(self.limits)
+        if allowed is not None and self.borrowed and hide_choices:
+            allowed.free(self.borrowed)
+        return allowed
+
+
+class Outcomes:
+    """Asks Maude once for each command and each combination of the values that it reads."""
+
+    def __init__(self, semantics: Semantics, free: Sequence[int], reductions: bool) -> None:
+        self.semantics = semantics
+        network = semantics.network
+        index = network.encoder.index
+        self.clocks = {index(var) for var in network.of_type("clock")}
+        self.parameters = [index(var) for var in network.of_type("parameter")]
+        self.dimensions = {slot: position for position, slot in enumerate(self._continuous(free))}
+        self._integers = {self.dimensions.get(index(var)) for var in network.of_type("integer")}
+        self.geometry = Geometry()
+        if self.dimensions:
+            from workbench.engine.search.timed import Polyhedra
+
+            limits = {self.dimensions[index(var)]: ceiling for var, ceiling in ceilings(network).items()}
+            self.geometry = Polyhedra(len(self.dimensions), limits if reductions else {})
+        self._known: dict[tuple[Command, object], list[Outcome]] = {}
+        self._blocked: dict[tuple[Command, object], list[Outcome]] = {}
+
+    def of(self, command: Command, store: Store) -> list[Outcome]:
+        key = (command, self.semantics.compiled(command).view(store))
+        known = self._known.get(key)
+        if known is None:
+            known = self._known[key] = self.ask(command, store, "successors")
+        return known
+
+    def obstacles(self, command: Command, store: Store) -> list[Outcome]:
+        """The ways in which the command can be disabled."""
+        key = (command, self.semantics.compiled(command).view(store))
+        if key not in self._blocked:
+            self._blocked[key] = self.ask(command, store, "obstacles")
+        return self._blocked[key]
+
+    def ask(
+        self, command: Command, store: Store, asking: Asking, domains: Mapping[int, Sequence[str]] | None = None
+    ) -> list[Outcome]:
+        outcomes = [
+            Outcome(self, command, asking, case, (*map(self._tightened, rows), *self._ranges(case)))
+            for case in self.semantics.cases(command, store, asking, domains)
+            for rows in convex_parts(case.rest, self.dimensions)
+        ]
+        if len(outcomes) < 2:
+            return outcomes
+        distinct: dict[object, Outcome] = {}
+        for outcome in outcomes:
+            distinct.setdefault(outcome.effect, outcome)
+        return list(distinct.values())
+
+    def _tightened(self, row: Row) -> Row:
+        if row.relation == ">" and all(dimension in self._integers for dimension, _ in row.terms):
+            return Row(row.terms, row.constant - 1, ">=")
+        return row
+
+    def _ranges(self, case: Case) -> Iterator[Row]:
+        network = self.semantics.network
+        for slot, term in case.chosen:
+            low, high = limits_of(network.declaration(network.variables[slot])) if "x(" in term else (None, None)
+            if low is not None:
+                yield row_of({self.dimensions[slot]: 1, CONSTANT: -low}, ">=")
+            if high is not None:
+                yield row_of({self.dimensions[slot]: -1, CONSTANT: high}, ">=")
+
+    def _continuous(self, free: Sequence[int]) -> list[int]:
+        """Parameters, clocks, readings that no few values can stand for, and whatever is computed from any of them."""
+        network = self.semantics.network
+        index = network.encoder.index
+        slots = dict.fromkeys([*self.parameters, *sorted(self.clocks)])
+        slots.update((slot, None) for slot in free if any("x(" in term for term in self.semantics.candidates(slot)))
+        flows = [
+            (
+                index(step.target),
+                [index(var) for var in (variables_in(step.value) if isinstance(step, Write) else [step.outcome])],
+            )
+            for step in (flatten_plain(network.steps) if slots else ())
+            if isinstance(step, Write | Drift)
+        ]
+        while fresh := [
+            target for target, sources in flows if target not in slots and any(each in slots for each in sources)
+        ]:
+            slots.update(dict.fromkeys(fresh))
+        return list(slots)

@@ -1,0 +1,197 @@
+"""Decides one property of a project's slice."""
+
+from itertools import islice
+
+from msgspec.structs import replace
+
+from workbench.engine.search.budget import Budget
+from workbench.engine.search.clocks import ceilings
+from workbench.engine.search.evidence import Evidence
+from workbench.engine.search.geometry import BoundsGrewError
+from workbench.engine.search.liveness import Waiting
+from workbench.engine.search.reaching import Reaching, condition_target, deadlock_target
+from workbench.engine.search.space import Space
+from workbench.engine.search.verdicts import Evidenced, ending_of, lasso_ending, result_of
+from workbench.engine.system.commands import Command, unsupported
+from workbench.engine.system.network import Network
+from workbench.engine.system.semantics import Semantics
+from workbench.model.expressions import (
+    FALSE,
+    TRUE,
+    Compare,
+    Expr,
+    InState,
+    Var,
+    all_of,
+    any_of,
+    negation,
+    number,
+    shared,
+    variables_in,
+    walk,
+)
+from workbench.model.footprints import machine_expressions, property_expressions, reads
+from workbench.model.project import Project
+from workbench.model.properties import Property
+from workbench.model.report import PropertyResult
+from workbench.model.rules import Variable
+from workbench.model.steps import Write
+from workbench.workers.jobs import WorkerError
+from workbench.workers.searches import Decide, Decision
+
+_PENDING = Var("state", "", "pending")
+_WAITED = Var("hidden", "", "time waited")
+_IS_PENDING = Compare("==", _PENDING, TRUE)
+_MOST_LASSOS = 20
+
+
+def decide(job: Decide) -> Decision:
+    inquiry = _Inquiry(job)
+    try:
+        inquiry.run()
+    except WorkerError as error:
+        if error.reason != "unsupported":
+            raise
+        inquiry.budget.fall_short(error.reason, error.message)
+    return Decision(inquiry.result(), inquiry.budget.shortfall)
+
+
+class _Inquiry:
+    def __init__(self, job: Decide) -> None:
+        self.budget = Budget(job.seconds)
+        self.budget.partial = self._partial
+        self._job = job
+        self._claim = job.claim
+        self._options = replace(job.project.settings.search, solutions=max(job.project.settings.search.solutions, 1))
+        self._project = _without_idle_writes(job.project, job.claim)
+        self._pinned = all_of(Compare("==", shared(name), number(amount)) for name, amount in job.fixed)
+        self._reaching: Reaching | None = None
+        self._found = Evidenced()
+
+    def run(self) -> None:
+        claim = self._claim
+        if claim.kind in ("eventually", "leads_to"):
+            if claim.within is not None:
+                self._miss_deadline(claim.within)
+            # A run in which time stops misses no deadline, and is no answer either.
+            if claim.within is None or not (self._reaching and (self._reaching.traces or self._reaching.region())):
+                self._reaching = None
+                if not self.budget.shortfall:
+                    self._wait_for_ever()
+            return
+        sought = negation(claim.condition) if claim.kind == "always" else claim.condition
+        network = Network(self._project, [sought, self._pinned])
+        space = Space(Semantics(network), pinned=network.tests[1], reductions=self._job.reductions)
+        if claim.kind == "no_deadlock":
+            target = deadlock_target(space)
+        else:
+            target = condition_target(space, network.tests[0], _names_pseudo_state(network, sought))
+        shows = None if claim.kind == "no_deadlock" else network.tests[0]
+        self._search(space, [sought]).run(target, ending_of(claim), shows, merging=self._job.reductions)
+
+    def result(self) -> PropertyResult:
+        found = self._found
+        if self._reaching:
+            found = Evidenced(tuple(self._reaching.traces), self._reaching.graph, self._reaching.region())
+        return result_of(self._claim, found, self.budget)
+
+    def _partial(self) -> PropertyResult | None:
+        if not (self._reaching and self._reaching.traces):
+            return None
+        found = Evidenced(tuple(self._reaching.traces), self._reaching.graph, self._reaching.region())
+        return result_of(self._claim, found, self.budget, unfinished=True)
+
+    def _search(self, space: Space, tests: list[Expr]) -> Reaching:
+        wanted, table = self._claim.parameters, space.table
+        shown = [
+            table.dimensions[slot]
+            for slot in table.parameters
+            if not wanted or space.network.variables[slot].name in wanted
+        ]
+        evidence = Evidence(space, self._job.project, tests)
+        self._reaching = Reaching(space, evidence, self.budget, self._options, [] if self._job.fixed else shown)
+        return self._reaching
+
+    def _observed(self, late: Expr, clocked: bool) -> tuple[Network, list[Command], Expr]:
+        """A flag is raised when the wait begins, at any moment at which it may. States that end it are then dropped."""
+        claim = self._claim
+        begins, ends = (TRUE, claim.condition) if claim.kind == "eventually" else (claim.condition, claim.response)
+        extra = [Variable(_PENDING), *([Variable(_WAITED, "clock")] if clocked else [])]
+        network = Network(self._project, [begins, ends, late, self._pinned], extra)
+        begins, ends, *_ = network.tests
+        if not set(variables_in(ends)).isdisjoint(network.of_type("clock")):
+            raise unsupported("What is waited for cannot test a clock; give a deadline with 'within'.")
+        raising = [Write(_PENDING, TRUE), *([Write(_WAITED, number(0))] if clocked else [])]
+        keep = any_of([negation(_IS_PENDING), negation(ends)])
+        if claim.kind == "eventually":
+            network.start = Command("transition", network.start.guard, [*network.start.steps, *raising])
+            return network, [], keep
+        return network, [Command("observer", all_of([negation(_IS_PENDING), begins, negation(ends)]), raising)], keep
+
+    def _space(self, network: Network, observers: list[Command]) -> Space:
+        stored = {var for test in network.tests[:2] for var in variables_in(test)}
+        prompt = self._claim.within is not None
+        return Space(
+            Semantics(network),
+            stored,
+            observers,
+            prompt_rules=prompt,
+            pinned=network.tests[3],
+            reductions=self._job.reductions,
+        )
+
+    def _miss_deadline(self, within: Expr) -> None:
+        network, observers, keep = self._observed(all_of([_IS_PENDING, Compare(">", _WAITED, within)]), clocked=True)
+        space = self._space(network, observers)
+        target = condition_target(space, network.tests[2], passing_counts=False)
+        search = self._search(space, [self._claim.condition, self._claim.response])
+        search.run(target, ending_of(self._claim), negation(network.tests[1]), keep, self._job.reductions)
+
+    def _wait_for_ever(self) -> None:
+        tests = [self._claim.condition, self._claim.response]
+        plain = Network(self._project, tests)
+        clocked = bool(plain.of_type("clock"))
+        # Time is counted in steps as long as the largest constant, so that counting adds few states.
+        period = number(max([1, *ceilings(plain).values()]))
+        due = all_of([_IS_PENDING, Compare(">=", _WAITED, period)]) if clocked else FALSE
+        network, observers, keep = self._observed(due, clocked)
+        tick = Command("observer", due, [Write(_WAITED, number(0))]) if clocked else None
+        space = self._space(network, observers + ([tick] if tick else []))
+        evidence = Evidence(space, self._job.project, tests)
+        while True:
+            try:
+                waiting = Waiting(space, self.budget, network.encoder.index(_PENDING), keep, tick)
+                for lasso in islice(waiting.lassos(self._options.depth), _MOST_LASSOS):
+                    trace, graph = evidence.trace(
+                        lasso.hops, lasso.goal, "", negation(network.tests[1]), lasso.cycle_from
+                    )
+                    trace = replace(trace, ending=lasso_ending(self._claim, trace, lasso.stops_time))
+                    if trace not in self._found.traces:
+                        self._found = Evidenced((*self._found.traces, trace), self._found.graph or graph)
+                    if len(self._found.traces) == self._options.solutions:
+                        break
+            except BoundsGrewError:
+                self.budget.states = 0
+            else:
+                return
+
+
+def _names_pseudo_state(network: Network, condition: Expr) -> bool:
+    layouts = {layout.machine.id: layout for layout in network.layouts}
+    tests = (node for node in walk(condition) if isinstance(node, InState))
+    return any(layouts[test.machine].is_passed_through(test.state) for test in tests)
+
+
+def _without_idle_writes(project: Project, claim: Property) -> Project:
+    """A rule that matters for one of its writes may have others that nothing in the slice reads."""
+    if claim.kind == "no_deadlock" or project.effects or not project.rules:
+        return project
+    expressions = property_expressions(claim) + [
+        each for machine in project.machines for each in machine_expressions(machine)
+    ]
+    read = {var for each in expressions for var in variables_in(each)}.union(*map(reads, project.rules))
+    rules = tuple(
+        replace(rule, then=tuple(step for step in rule.then if not isinstance(step, Write) or step.target in read))
+        for rule in project.rules
+    )
+    return project if rules == project.rules else replace(project, rules=rules)

@@ -1,0 +1,146 @@
+"""Whether a target can be reached, and for which values of the parameters."""
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+from workbench.engine.search.budget import Budget
+from workbench.engine.search.evidence import Evidence
+from workbench.engine.search.exploration import Exploration, Node
+from workbench.engine.search.geometry import BoundsGrewError
+from workbench.engine.search.outcomes import Outcome
+from workbench.engine.search.space import Hop, Space, Stay
+from workbench.engine.search.stuck import Stuck
+from workbench.engine.search.witness import path_to, spurious
+from workbench.model.expressions import TRUE, Expr
+from workbench.model.project import SearchOptions
+from workbench.model.regions import Region
+from workbench.model.traces import SearchNode, Trace
+from workbench.workers.jobs import WorkerError
+
+if TYPE_CHECKING:
+    from workbench.engine.zones import Zone
+
+_MOST_SPURIOUS = 20
+
+
+class Part(NamedTuple):
+    """The part of a node that is in the target, and the way in which the target's condition holds there."""
+
+    zone: "Zone"
+    way: Outcome | None = None
+
+
+Target: TypeAlias = Callable[[Node], Iterable[Part]]
+
+
+def condition_target(space: Space, condition: Expr, passing_counts: bool) -> Target:
+    """A machine that passes through a choice is in no state, so only a question about that choice looks there."""
+
+    def parts(node: Node) -> Iterable[Part]:
+        ways = space.test(condition, node.place)
+        if not ways or not (passing_counts or not any(each.passing for each in node.place.configurations)):
+            return ()
+        return [Part(zone, way) for way in ways if (zone := node.zone.within(way.limits)) is not None]
+
+    return parts
+
+
+def deadlock_target(space: Space) -> Target:
+    stuck = Stuck(space)
+
+    def parts(node: Node) -> Iterable[Part]:
+        configurations = node.place.configurations
+        finished = configurations and all(each.is_final for each in configurations)
+        return () if finished else map(Part, stuck.parts(node.place, node.zone))
+
+    return parts
+
+
+class Reaching:
+    """`shown` are the dimensions of the parameters that the region speaks of."""
+
+    def __init__(
+        self, space: Space, evidence: Evidence, budget: Budget, options: SearchOptions, shown: list[int]
+    ) -> None:
+        self.traces: list[Trace] = []
+        self.graph: tuple[SearchNode, ...] = ()
+        self._space = space
+        self._evidence = evidence
+        self._budget = budget
+        self._options = options
+        self._shown = shown
+        self._hidden = space.geometry.axes(each for each in space.table.dimensions.values() if each not in shown)
+        self._found: list[Zone] = []
+
+    def run(self, target: Target, ending: str, shows: Expr | None, keep: Expr = TRUE, merging: bool = True) -> None:
+        while True:
+            self._budget.states = self._budget.depth = 0
+            exploration = Exploration(self._space, self._budget, self._options, keep, merging)
+            self.traces, self._found = [], []
+            try:
+                self._explore(exploration, target, ending, shows)
+            except BoundsGrewError:
+                continue
+            if not self._budget.states:
+                self._budget.fall_short(
+                    "bad_input", "No initial state meets the invariants and the initial constraint."
+                )
+            return
+
+    def region(self) -> Region | None:
+        if not self._shown:
+            return None
+        from workbench.engine.search.regions import region_of
+
+        space, domain = self._space, None
+        for outcome in space.table.of(space.start, space.first_store):
+            if part := space.geometry.universe().within(outcome.limits):
+                part.free(self._hidden)
+                domain = domain or part
+                domain.poly_hull_assign(part)
+        variables = {each: space.network.variables[slot] for slot, each in space.table.dimensions.items()}
+        plain_names = {each: variables[each].name for each in self._shown}
+        return region_of(self._found, domain or space.geometry.universe(), self._evidence.names, plain_names)
+
+    def _explore(self, exploration: Exploration, target: Target, ending: str, shows: Expr | None) -> None:
+        failures = 0
+        for node in exploration.nodes():
+            for part in target(node):
+                if len(self.traces) < self._options.solutions and not self._add_trace(node, part, ending, shows):
+                    failures += 1
+                    if failures == _MOST_SPURIOUS:
+                        return
+                    continue
+                node.closed |= part.zone.contains(node.zone)
+                if self._shown:
+                    self._add_to_region(part.zone.copy())
+                elif len(self.traces) == self._options.solutions:
+                    return
+                else:
+                    break
+            if len(self.traces) >= self._options.solutions:
+                exploration.settled = self._found
+
+    def _add_to_region(self, zone: "Zone") -> None:
+        zone.free(self._hidden)
+        if not any(part.contains(zone) for part in self._found):
+            self._found = [part for part in self._found if not zone.contains(part)] + [zone]
+
+    def _add_trace(self, node: Node, part: Part, ending: str, shows: Expr | None) -> bool:
+        universe = self._space.geometry.universe()
+        try:
+            if part.way:
+                # The goal is the condition itself, because the node's zone may hold points that only extrapolation added.
+                goal = part.way.before(universe)
+                if goal is None:
+                    raise spurious()
+                hops = [*path_to(self._space, node, goal), Hop(part.way, node.place, Stay((), [], False, None))]
+            else:
+                hops = path_to(self._space, node, part.zone)
+            trace, graph = self._evidence.trace(hops, universe if part.way else part.zone, ending, shows)
+        except WorkerError as error:
+            self._budget.fall_short(error.reason, error.message)
+            return False
+        self.graph = self.graph if self.traces else graph
+        self.traces.append(trace)
+        return True

@@ -1,0 +1,295 @@
+"""The symbolic state space: places, which are discrete, and the zones that are reached in them."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from workbench.engine.linear import Row
+from workbench.engine.search.clocks import Liveness
+from workbench.engine.search.outcomes import Outcome, Outcomes
+from workbench.engine.system.commands import Command, unsupported
+from workbench.engine.system.network import Network, Store, variables_of
+from workbench.engine.system.semantics import Semantics
+from workbench.language.printing import quote
+from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Number, Var, all_of, variables_in
+from workbench.model.steps import Write
+
+if TYPE_CHECKING:
+    from workbench.engine.zones import Axis, Constraint, Ray, Zone
+
+
+class Stay(NamedTuple):
+    """A convex part of a place's invariant, and whether and how time moves in it."""
+
+    rows: tuple[Row, ...]
+    limits: list["Constraint"]
+    calm: bool
+    ray: "Ray | None"
+
+
+class Place:
+    __slots__ = ("configurations", "dead", "edges", "firings", "origin", "rates", "stays", "store")
+
+    stays: list[Stay]
+    rates: dict[int, Number]
+    dead: list["Axis"]
+
+    def __init__(self, network: Network, store: Store, origin: "tuple[Place, Outcome] | None") -> None:
+        self.store = store
+        self.configurations = network.configurations(store)
+        self.origin = origin
+        self.firings: dict[int, list[Outcome]] | None = None
+        self.edges: list[Edge] | None = None
+
+
+class Edge:
+    __slots__ = ("outcome", "target")
+
+    def __init__(self, outcome: Outcome) -> None:
+        self.outcome = outcome
+        self.target: Place | None = None  # Made only once some zone gets there.
+
+
+class Hop(NamedTuple):
+    outcome: Outcome
+    place: Place
+    stay: Stay
+
+
+class Space:
+    """An input is not part of a state unless it is `stored`: it can change at any time, so each step picks its value.
+
+    `observers` are further commands. With `prompt_rules`, no time passes while a rule can fire.
+    """
+
+    def __init__(
+        self,
+        semantics: Semantics,
+        stored: Collection[Var] = (),
+        observers: Sequence[Command] = (),
+        *,
+        prompt_rules: bool = False,
+        pinned: Expr = TRUE,
+        reductions: bool = True,
+    ) -> None:
+        self.network = network = semantics.network
+        self._index = index = network.encoder.index
+        self._observers = observers
+        self._prompt_rules = prompt_rules
+        timing = self._inputs_that_hold_up_time()
+        kept = [var for var in network.inputs if var in stored or var in network.written or var in timing]
+        free = [var for var in network.variables if network.is_unknown(var)] + network.inputs
+        self.table = table = Outcomes(semantics, [index(var) for var in free], reductions)
+        self.geometry = table.geometry
+        self._loose = {index(var) for var in free} - {index(var) for var in kept}
+        self._changes = [Command("input", TRUE, [Write(var, var)]) for var in kept]
+        self._liveness = Liveness(network) if table.clocks and reductions else None
+        own = {var for command in observers for var in variables_of(command.steps)}
+        self.own_axes = self.geometry.axes(table.dimensions[index(var)] for var in own if index(var) in table.clocks)
+        self._places: dict[Store, Place] = {}
+        self._tests: dict[Expr, Command] = {}
+        self._rays: dict[object, tuple[dict[int, Number], Ray | None]] = {}
+        self._watchers: dict[int, list[int]] = defaultdict(list)
+        for position, rule in enumerate(network.rules):
+            for slot in semantics.compiled(rule).slots:
+                self._watchers[slot].append(position)
+        pins = [
+            Compare("==", clock, network.initial_value(clock))
+            for clock in network.of_type("clock")
+            if not network.declarations[clock].free_start
+        ]
+        self.start = Command(
+            "transition", all_of([network.start.guard, network.ranges(), pinned, *pins]), network.start.steps
+        )
+        fixed = table.clocks.union(table.parameters)
+        self.first_store: Store = tuple(
+            f"n(x({slot}))"
+            if slot in fixed
+            else None
+            if network.is_unknown(var)
+            else network.encoder.value(network.initial_value(var))
+            for slot, var in enumerate(network.variables)
+        )
+
+    def beginnings(self) -> Iterator[tuple[Hop, "Zone"]]:
+        store = tuple(None if slot in self._loose else term for slot, term in enumerate(self.first_store))
+        for outcome in self.table.of(self.start, self.first_store):
+            if zone := outcome.after(self.geometry.universe()):
+                yield from self._arrivals(outcome, self._place(_written(store, outcome), None), zone)
+
+    def successors(self, place: Place, zone: "Zone") -> Iterator[tuple[Hop, "Zone"]]:
+        for edge in self.edges(place):
+            if (image := edge.outcome.after(zone)) is not None:
+                yield from self._arrivals(edge.outcome, edge.target or self.target(place, edge), image)
+
+    def neighbours(self, place: Place, zone: "Zone") -> Iterator[tuple[Hop, "Zone"]]:
+        """The successors that a user would recognise, as far as the search has met them, and not extrapolated."""
+        for edge in place.edges or ():
+            if edge.target and edge.outcome.command.fired and (image := edge.outcome.after(zone)) is not None:
+                for stay in edge.target.stays:
+                    if (inside := settled(image, stay)) is not None:
+                        yield Hop(edge.outcome, edge.target, stay), inside
+
+    def edges(self, place: Place) -> list[Edge]:
+        if place.edges is None:
+            network, store, table = self.network, place.store, self.table
+            outcomes = []
+            if not network.fault(store):
+                if network.is_settled(store, place.configurations):
+                    outcomes += [outcome for _, found in sorted(self._firings(place).items()) for outcome in found]
+                for command in (*network.transitions(store, place.configurations), *self._observers):
+                    outcomes += table.of(command, store)
+                for change in self._changes:
+                    outcomes += self._input_changes(change, store)
+            place.edges = list(map(Edge, outcomes))
+        return place.edges
+
+    def target(self, place: Place, edge: Edge) -> Place:
+        if edge.target is None:
+            edge.target = self._place(_written(place.store, edge.outcome), (place, edge.outcome))
+        return edge.target
+
+    def test(self, condition: Expr, place: Place) -> list[Outcome]:
+        """The ways in which a condition in plain form can hold."""
+        command = self._tests.get(condition) or self._tests.setdefault(condition, Command("test", condition))
+        return self.table.of(command, place.store)
+
+    def fault(self, place: Place) -> str:
+        """Why the search cannot go on from here, although a real system would."""
+        stuck = next((each.passing[0] for each in place.configurations if each.passing), None)
+        if stuck is not None and all(edge.outcome.command.kind != "transition" for edge in self.edges(place)):
+            return f"The machine can get to {quote(stuck)} when no transition can leave it."
+        return self.network.fault(place.store)
+
+    def with_any_inputs(self, place: Place) -> Place:
+        slots = {slot for change in self._changes for slot in self.table.semantics.compiled(change).slots}
+        return self._place(tuple(None if slot in slots else term for slot, term in enumerate(place.store)), None)
+
+    def rewound(self, zone: "Zone", place: Place, stay: Stay) -> "Zone | None":
+        """The points of the stay from which waiting leads into the zone."""
+        earlier = zone.within(stay.limits)
+        if earlier is None or stay.ray is None:
+            return earlier
+        earlier.elapse(self._direction({each: -rate for each, rate in place.rates.items()})[1])
+        return earlier.within(stay.limits)
+
+    def sources(self, place: Place, edges: Iterable[Edge]) -> Iterator["Zone"]:
+        """The points from which one of the edges can be taken at once."""
+        for edge in edges:
+            for stay in self.target(place, edge).stays:
+                inside = self.geometry.universe().within(stay.limits)
+                if inside and (source := edge.outcome.before(inside)):
+                    yield source
+
+    def _arrivals(self, outcome: Outcome, place: Place, zone: "Zone") -> Iterator[tuple[Hop, "Zone"]]:
+        if place.dead:
+            zone.free(place.dead)
+        for stay in place.stays:
+            if (inside := settled(zone, stay, in_place=len(place.stays) == 1)) is not None:
+                hop = Hop(outcome, place, stay)
+                for piece in self.geometry.widen(inside):
+                    yield hop, piece
+
+    def _firings(self, place: Place) -> dict[int, list[Outcome]]:
+        """Only the rules that read what has just changed are looked at again."""
+        if place.firings is None:
+            rules = self.network.rules
+            stale: Iterable[int] = range(len(rules))
+            firings = {}
+            if place.origin and place.origin[0].firings is not None:
+                firings = dict(place.origin[0].firings)
+                stale = {position for slot, _ in place.origin[1].writes for position in self._watchers.get(slot, ())}
+            for position in stale:
+                if outcomes := self.table.of(rules[position], place.store):
+                    firings[position] = outcomes
+                else:
+                    firings.pop(position, None)
+            place.firings = firings
+        return place.firings
+
+    def _input_changes(self, change: Command, store: Store) -> list[Outcome]:
+        (slot,) = self.table.semantics.compiled(change).slots
+        if store[slot] is None:
+            return []
+        outcomes = self.table.of(change, (*store[:slot], None, *store[slot + 1 :]))
+        return [each for each in outcomes if each.forms or each.writes[0][1] != store[slot]]
+
+    def _place(self, store: Store, origin: tuple[Place, Outcome] | None) -> Place:
+        place = self._places.get(store)
+        if place is None:
+            place = self._places[store] = Place(self.network, store, origin)
+            rates = dict.fromkeys((self.table.dimensions[slot] for slot in self.table.clocks), 1)
+            for clock, rate in self.network.rates(place.configurations).items():
+                rates[self.table.dimensions[self._index(clock)]] = rate
+            place.rates, ray = self._direction(rates)
+            place.stays = self._stays(place, ray)
+            dead = self._liveness.dead(place.configurations) if self._liveness else ()
+            place.dead = self.geometry.axes(self.table.dimensions[self._index(clock)] for clock in dead)
+        return place
+
+    def _direction(self, rates: dict[int, Number]) -> tuple[dict[int, Number], "Ray | None"]:
+        key = tuple(rates.values())
+        return self._rays.get(key) or self._rays.setdefault(key, (rates, self.geometry.ray(rates)))
+
+    def _stays(self, place: Place, ray: "Ray | None") -> list[Stay]:
+        parts: list[tuple[Row, ...]] = [()]
+        for each in place.configurations:
+            if each.invariant.guard != TRUE:
+                parts = [rows + way.rows for rows in parts for way in self.table.of(each.invariant, place.store)]
+        if len(parts) > 1 and any(
+            slope(row, place) > 0 or (row.relation == "==" and slope(row, place)) for rows in parts for row in rows
+        ):
+            raise unsupported("An invariant that has alternatives may bound its clocks only from above.")
+        calm_parts = self._calm_parts(place)
+        stays = [] if () in calm_parts else [Stay(rows, self.geometry.limits(rows), False, None) for rows in parts]
+        for rows in (rows + calm for rows in parts for calm in ([()] if () in calm_parts else calm_parts)):
+            stays.append(Stay(rows, self.geometry.limits(rows), True, ray))
+        return stays
+
+    def _calm_parts(self, place: Place) -> list[tuple[Row, ...]]:
+        calm = self.network.calm(place.store, place.configurations)
+        parts = [()] if calm == TRUE else [] if calm == FALSE else [way.rows for way in self.test(calm, place)]
+        for position in self._firings(place) if self._prompt_rules and parts else ():
+            if (rule := self.network.rules[position]).fair:
+                parts = [rows + way.rows for rows in parts for way in self.table.obstacles(rule, place.store)]
+        if any(slope(row, place) for rows in parts for row in rows):
+            raise unsupported("A rule or transition that is taken at once cannot wait for a clock; use 'after'.")
+        return parts
+
+    def _inputs_that_hold_up_time(self) -> set[Var]:
+        network = self.network
+        tests = [test for layout in network.layouts for test in layout.invariants.values()]
+        for layout in network.layouts if network.of_type("clock") else ():
+            for arrow in (arrow for arrows in layout.arrows.values() for arrow in arrows):
+                if arrow.after is not None:
+                    tests.append(arrow.after)
+                elif layout.machine.run_to_completion and not arrow.events:
+                    tests.append(arrow.guard)
+        return set(network.inputs) if self._prompt_rules else {var for test in tests for var in variables_in(test)}
+
+
+def settled(zone: "Zone", stay: Stay, in_place: bool = False) -> "Zone | None":
+    """All that a stay can reach from the zone."""
+    if not stay.limits and stay.ray is None:
+        return zone if in_place else zone.copy()
+    inside = zone if in_place else zone.copy()
+    inside.add_constraints(stay.limits)
+    if inside.is_empty():
+        return None
+    if stay.ray is not None:
+        inside.elapse(stay.ray)
+        inside.add_constraints(stay.limits)
+    return inside
+
+
+def slope(row: Row, place: Place) -> Number:
+    return sum(factor * place.rates.get(dimension, 0) for dimension, factor in row.terms)
+
+
+def _written(store: Store, outcome: Outcome) -> Store:
+    if not outcome.writes:
+        return store
+    values = list(store)
+    for slot, term in outcome.writes:
+        values[slot] = term
+    return tuple(values)

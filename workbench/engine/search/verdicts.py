@@ -1,0 +1,86 @@
+"""The status of a property, and the sentences that go with it."""
+
+from typing import Literal, NamedTuple
+
+from workbench.engine.search.budget import Budget
+from workbench.language.printing import show, show_duration
+from workbench.model.expressions import Expr
+from workbench.model.properties import Property
+from workbench.model.regions import Region
+from workbench.model.report import PropertyResult
+from workbench.model.traces import SearchNode, Trace
+
+
+class Evidenced(NamedTuple):
+    traces: tuple[Trace, ...] = ()
+    graph: tuple[SearchNode, ...] = ()
+    region: Region | None = None
+
+
+def result_of(claim: Property, found: Evidenced, budget: Budget, unfinished: bool = False) -> PropertyResult:
+    """`holds` is said only with a witness, or after a search that nothing cut short."""
+    exact = not unfinished and (budget.shortfall is None or (bool(found.traces) and found.region is None))
+    wanted = claim.kind == "reachable"
+    status: Literal["holds", "violated", "unverified"]
+    if found.traces:
+        status, message = "holds" if wanted else "violated", _found_sentence(found, exact)
+    elif budget.shortfall:
+        status, message = "unverified", budget.shortfall.message
+    else:
+        status = "violated" if wanted else "holds"
+        outcome = f"none meets {_named(claim.condition)}" if wanted else "it holds in every run"
+        values = " for all values of the parameters" if found.region else ""
+        message = f"The search covered all {budget.states:,} state{'s' * (budget.states != 1)}{values}: {outcome}."
+    reachable = bool(found.traces) if found.traces or exact else None
+    return PropertyResult(
+        claim.id,
+        status,
+        message,
+        found.traces,
+        reachable,
+        exact,
+        found.region,
+        budget.states,
+        budget.depth,
+        found.graph,
+    )
+
+
+def ending_of(claim: Property) -> str:
+    if claim.kind == "no_deadlock":
+        return "No transition can be taken any more, now or after any delay."
+    if claim.within is not None:
+        return f"More than {show_duration(claim.within)} has passed without {_named(_awaited(claim))}."
+    return f"Here {_named(claim.condition)} {'does not hold' if claim.kind == 'always' else 'holds'}."
+
+
+def lasso_ending(claim: Property, trace: Trace, stops_time: bool) -> str:
+    if trace.cycle_start is None:
+        how = "Time cannot go on from here" if stops_time else "Nothing more has to happen from here"
+    else:
+        how = "This cycle repeats for ever with no time passing" if stops_time else "This cycle can repeat for ever"
+    return f"{how}, so {_named(_awaited(claim))} never comes."
+
+
+def _awaited(claim: Property) -> Expr:
+    return claim.response if claim.kind == "leads_to" else claim.condition
+
+
+def _named(condition: Expr) -> str:
+    text = show(condition)
+    return f"“{text}”" if len(text) <= 100 else "the condition"
+
+
+def _found_sentence(found: Evidenced, exact: bool) -> str:
+    trace = found.traces[0]
+    steps = len(trace.steps) - 1
+    when = f"After {steps} step{'s' * (steps != 1)}" if steps else "At the start"
+    ending = trace.ending.removeprefix("Here ").removesuffix(".")
+    sentence = f"{when}, {ending if ending[0] == '“' else ending[0].lower() + ending[1:]}."
+    if found.region:
+        values = found.region.text
+        values = "for all values of the parameters" if values == "all values" else f"when {values}"
+        sentence += f" It is possible {'exactly' if exact else 'at least'} {values}.".replace(
+            "exactly for all", "for all"
+        )
+    return sentence

@@ -1,0 +1,160 @@
+"""Makes a symbolic path concrete: exact delays, and values for the parameters and the inputs."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from math import ceil
+from typing import TYPE_CHECKING
+
+from workbench.engine.linear import simple_between
+from workbench.engine.search.exploration import Node
+from workbench.engine.search.outcomes import Outcome
+from workbench.engine.search.space import Hop, Place, Space, settled
+from workbench.model.expressions import Number, Value, Var, number
+from workbench.model.traces import Move, Scenario
+from workbench.workers.jobs import WorkerError
+
+if TYPE_CHECKING:
+    from workbench.engine.zones import Zone
+
+
+def spurious() -> WorkerError:
+    message = "A path was found that could not be replayed with exact values, so it may not be real."
+    return WorkerError("unsupported", message)
+
+
+def path_to(space: Space, node: Node, goal: "Zone") -> list[Hop]:
+    """Of the parts of a merged node it follows one from which the goal can be reached."""
+    nodes: list[Node] = []
+    ancestor: Node | None = node
+    while ancestor and not ancestor.parts:
+        nodes.append(ancestor)
+        ancestor = ancestor.parent
+    if ancestor is None:
+        return [each.hop for each in reversed(nodes)]
+    hops: list[Hop] = []
+    ancestor = node
+    while ancestor:
+        while ancestor.parts:
+            ancestor = ancestor.parts[ancestor.parts[0].zone.is_disjoint_from(goal)]
+        hops.append(ancestor.hop)
+        goal = _before(space, ancestor.hop, goal)[1]
+        ancestor = ancestor.parent
+    return hops[::-1]
+
+
+def _before(space: Space, hop: Hop, goal: "Zone") -> tuple["Zone", "Zone"]:
+    """The points that lead to the goal: on arrival, and just before the step."""
+    arrival = space.rewound(goal, hop.place, hop.stay)
+    departure = arrival and hop.outcome.before(arrival)
+    if not arrival or not departure:
+        raise spurious()
+    return arrival, departure
+
+
+class Witness:
+    """A scenario that follows the hops and ends in the goal. From `cycle_from` on, the hops are a cycle."""
+
+    def __init__(self, space: Space, hops: Sequence[Hop], goal: "Zone", cycle_from: int | None = None) -> None:
+        self._space = space
+        self._table = space.table
+        self._network = space.network
+        self._moves: list[Move] = []
+        self._start: list[tuple[Var, Value]] = []
+        self._inputs = {var: self._network.initial_value(var) for var in self._network.inputs}
+        self.hop_of_move: list[int] = []
+        self.cycle_start: int | None = None
+        self._follow(hops, goal, cycle_from)
+        self.scenario = Scenario(tuple(self._start), tuple(self._moves))
+
+    def _follow(self, hops: Sequence[Hop], goal: "Zone", cycle_from: int | None) -> None:
+        goals, arrivals = [goal], []
+        for hop in reversed(hops):
+            arrival, departure = _before(self._space, hop, goals[-1])
+            goals.append(departure)
+            arrivals.append(arrival)
+        point = goals.pop().copy()
+        for slot in (*self._table.parameters, *sorted(self._table.clocks)):
+            amount, var = point.settle(self._table.dimensions[slot]), self._network.variables[slot]
+            if slot in self._table.parameters or self._network.declarations[var].free_start:
+                self._start.append((var, number(amount)))
+        inputs_in_cycle: dict[Var, Value] = {}
+        for position, hop in enumerate(hops):
+            if position == cycle_from:
+                self.cycle_start, inputs_in_cycle = len(self._moves), dict(self._inputs)
+            point = self._take(hop.outcome, hops[position - 1].place if position else None, point, arrivals.pop())
+            self.hop_of_move += [position] * (len(self._moves) - len(self.hop_of_move))
+            point = self._wait(hop, point, goals.pop())
+            self.hop_of_move += [position] * (len(self._moves) - len(self.hop_of_move))
+        for var, value in inputs_in_cycle.items():
+            if hops[-1].place.store[self._network.encoder.index(var)] is None:
+                self._change(var, value)
+        self.hop_of_move += [len(hops) - 1] * (len(self._moves) - len(self.hop_of_move))
+        if self.cycle_start == len(self._moves):
+            self.cycle_start = None
+
+    def _take(self, outcome: Outcome, place: Place | None, point: "Zone", arrival: "Zone") -> "Zone":
+        command, variables = outcome.command, self._network.variables
+        if outcome.borrowed:
+            point.free(outcome.borrowed)
+            allowed = outcome.before(arrival, hide_choices=False)
+            point = _some(allowed and point.shared_with(allowed))
+        unknowns = []
+        for slot, term in self._least_change(outcome, place) if place and command.kind != "input" else outcome.chosen:
+            var = variables[slot]
+            value = self._amount(slot, term, point) if "x(" in term else self._network.encoder.read(term)
+            if var in self._inputs:
+                self._change(var, value, even_if_known=command.kind == "input")
+            else:
+                unknowns.append((var, value))
+        if place is None:
+            self._start += unknowns
+        elif command.kind in ("rule", "transition") and outcome.asking == "successors":
+            self._moves.append(Move("fire", command.fired, command.event, tuple(unknowns)))
+        return _some(outcome.after(point, choices_made=True))
+
+    def _least_change(self, outcome: Outcome, place: Place) -> Sequence[tuple[int, str]]:
+        """Asks again with the inputs' present values first, so that only those change that have to."""
+        encoder, semantics = self._network.encoder, self._table.semantics
+        present = {slot: self._inputs.get(encoder.variables[slot]) for slot, _ in outcome.chosen}
+        if all((value := present[slot]) is None or encoder.value(value) == term for slot, term in outcome.chosen):
+            return outcome.chosen
+        domains = {
+            slot: [encoder.value(self._inputs[encoder.variables[slot]]), *semantics.candidates(slot)]
+            for slot in semantics.compiled(outcome.command).slots
+            if place.store[slot] is None and encoder.variables[slot] in self._inputs
+        }
+        again = self._table.ask(outcome.command, place.store, outcome.asking, domains)
+        return next((each.chosen for each in again if each.effect == outcome.effect), outcome.chosen)
+
+    def _amount(self, slot: int, term: str, point: "Zone") -> Value:
+        dimension, present = self._table.dimensions[slot], self._inputs.get(self._network.variables[slot])
+        low, high = point.bounds(dimension)
+        liked = [present.data] if present and present.is_number else []
+        amount = point.settle(
+            dimension, liked=[*liked, *([] if low is None else [ceil(low)]), simple_between(low, high)]
+        )
+        return Value("real", Fraction(amount)) if term[0] == "r" else number(amount)
+
+    def _change(self, var: Var, value: Value, even_if_known: bool = False) -> None:
+        """A rule may have written a stored input since it last changed from outside."""
+        if even_if_known or self._inputs[var] != value:
+            self._inputs[var] = value
+            self._moves.append(Move("input", values=((var, value),)))
+
+    def _wait(self, hop: Hop, point: "Zone", goal: "Zone") -> "Zone":
+        if hop.stay.ray is None or goal.contains(point):
+            return point
+        dimension, rate = next((dimension, rate) for dimension, rate in hop.place.rates.items() if rate)
+        before: Number = point.bounds(dimension)[0] or 0
+        later = _some(_some(settled(point, hop.stay)).shared_with(goal))
+        delay = Fraction(later.settle(dimension, highest=rate < 0) - before) / rate
+        if self._moves and self._moves[-1].kind == "delay" and self.cycle_start != len(self._moves):
+            delay += self._moves.pop().delay
+        self._moves.append(Move("delay", delay=delay))
+        return later
+
+
+def _some(zone: "Zone | None") -> "Zone":
+    if zone is None:
+        raise spurious()
+    return zone

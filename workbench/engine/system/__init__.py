@@ -1,0 +1,1 @@
+"""Rules and machines as one system of guarded commands, whose effects Maude works out."""
