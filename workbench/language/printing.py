@@ -62,7 +62,7 @@ def quote(text: str, mark: str = '"') -> str:
 
 def shortened(text: str, most: int = 80) -> str:
     """On one line, for quoting in a sentence."""
-    text = " ".join(text.split())
+    text = " ".join(filter(None, map(str.strip, text.splitlines())))
     return text if len(text) <= most else text[: most - 1] + "…"
 
 

@@ -12,6 +12,7 @@ from workbench.model.expressions import Expr, Value, Var, rewrite, variables_in
 DAY = 86400
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 START = "homeassistant.start"  # The event of a runtime that has just started, which no earlier run survives.
+DAILY = "time trigger"  # The event of a time of day that only the running system knows.
 
 TIME_OF_DAY = Var("env", "", "time_of_day")  # Whole seconds since midnight.
 WEEKDAY = Var("env", "", "weekday")

@@ -47,6 +47,7 @@ class Answer(Struct, frozen=True):
     cycle: tuple[str, ...] = ()  # The rules that keep firing.
     scenario: Scenario | None = None  # If the goal is refuted, a run that shows why.
     cycle_start: int | None = None  # The position of the first move that repeats.
+    blurred: bool = False  # There were too many cases, so guards that the rules do not influence were taken as unknown.
 
 
 class Ask(Job[list[Answer]], frozen=True):

@@ -20,7 +20,7 @@ MAX_FURTHER_EVENTS = 2  # While runs wait. Two opposite commands in flight take 
 def cascade_checks(inquiry: Inquiry) -> Iterator[Awaitable[None] | None]:
     wiring = inquiry.wiring
     for woken in wiring.profiles.values():
-        for name, signal in wiring.wakers(woken).items():
+        for name, signal in wiring.wakers(woken, starting=True).items():
             cause = wiring.profiles[name]
             if (
                 cause is not woken
@@ -102,7 +102,11 @@ async def _loops(inquiry: Inquiry, circle: list[str]) -> None:
 def _circles(wiring: Wiring, names: list[str]) -> Iterator[list[str]]:
     """The largest sets of rules that may all wake each other, and that hold an automation."""
     among = set(names)
-    graph = {name: [each for each in wiring.wakers(wiring.profiles[name]) if each in among] for name in names}
+    profiles = (wiring.profiles[name] for name in names)
+    graph = {
+        each.rule.id: [name for name in wiring.wakers(each, starting=not each.repeats) if name in among]
+        for each in profiles
+    }
     for component in strong_components(graph, graph.__getitem__):
         first = next(iter(component))
         if (len(component) > 1 or first in graph[first]) and any(

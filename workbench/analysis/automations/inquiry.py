@@ -85,6 +85,10 @@ class Inquiry:
     ) -> None:
         answer = evidence[1] if evidence else Answer("refuted")
         severity = severity or KINDS[kind].severity
+        if answer.blurred:
+            self.approximated.append(
+                f"{', '.join(rules)}: some guards were taken as unknown, since there are too many cases"
+            )
         if answer.guessed:
             message = f"{message.removesuffix('.')}, depending on a template or value that is unknown."
             severity = "warning" if severity == "error" else severity

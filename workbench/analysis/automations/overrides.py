@@ -8,9 +8,9 @@ from workbench.analysis.automations.races import may_differ
 from workbench.analysis.automations.slicing import slice_for
 from workbench.analysis.automations.wiring import Wiring
 from workbench.language.printing import show_value, show_variable
-from workbench.model.events import START
+from workbench.model.events import DAILY, START
 from workbench.model.expressions import TRUE, Var
-from workbench.workers.automations import QUIET, GoalKind, Question
+from workbench.workers.automations import QUIET, GoalKind, Question, stimuli_of
 
 _ONCE = (START, "homeassistant.shutdown", QUIET)
 
@@ -74,7 +74,12 @@ def _question(wiring: Wiring, goal: GoalKind, subjects: tuple[Profile, ...], var
         + bool(subjects[0].awaited)
         + bool(subjects[-1].awaited and goal == "overrides")
     )
-    later = tuple(each for each in stimuli if each not in _ONCE)
+    awaited = [each for trigger in subjects[0].awaited for each in stimuli_of(trigger) if wiring.is_outside(each)]
+    later = tuple(
+        each
+        for each in dict.fromkeys((*wiring.nearest(subjects[-1:]), *awaited))
+        if each not in _ONCE and (goal, each) != ("outlives", DAILY)
+    )
     part = slice_for(wiring, subjects, (variable,), stimuli)
     return Question(
         part, goal, tuple(each.rule.id for each in subjects), variable, wiring.nearest(subjects[:1]), later, further

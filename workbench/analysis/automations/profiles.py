@@ -6,11 +6,25 @@ from functools import lru_cache
 from typing import Any, TypeAlias
 
 from workbench.model.events import Trigger, is_run_local
-from workbench.model.expressions import TRUE, Unknown, Value, Var, variables_in
+from workbench.model.expressions import TRUE, Value, Var, variables_in
 from workbench.model.footprints import rule_expressions
 from workbench.model.refs import Ref
 from workbench.model.rules import Effect, Rule
-from workbench.model.steps import Await, Branch, Delay, Grant, Invoke, Raise, Step, Stop, While, Write, flatten
+from workbench.model.steps import (
+    Await,
+    Branch,
+    Delay,
+    Grant,
+    Invoke,
+    Raise,
+    Step,
+    Stop,
+    While,
+    Write,
+    expressions_in,
+    flatten,
+)
+from workbench.workers.automations import is_open_ended
 
 # How one rule can reach another: a variable, an event's name, or the rule whose runs it stops.
 Signal: TypeAlias = Var | str | Ref
@@ -28,15 +42,19 @@ class Profile:
                 if what not in self.outputs[signal]:
                     self.outputs[signal].append(what)
         awaits = [step for step in steps if isinstance(step, Await)]
-        self.awaits = len(awaits)
-        self.awaited: tuple[Trigger, ...] = tuple(trigger for step in awaits for trigger in step.on)
+        self.awaits = sum(not all(map(is_open_ended, step.on)) for step in awaits)
+        self.awaited: tuple[Trigger, ...] = tuple(
+            trigger for step in awaits for trigger in step.on if not is_open_ended(trigger)
+        )
+        self.repeats = any(isinstance(step, While) for step in steps)
         self.waits = bool(awaits) or any(isinstance(step, Delay) and step.seconds for step in steps)
         self.is_timed = self.waits or any(getattr(trigger, "hold", 0) != 0 for trigger in rule.on)
         read = (var for each in rule_expressions(rule) for var in variables_in(each))
         self.reads = list(dict.fromkeys(var for var in read if not (rule.on and is_run_local(var))))
         self.delayed: dict[Var, list[Any]] = defaultdict(list)  # What it may write after a wait.
+        self.late_reads: dict[Var, None] = {}
         if self.waits:
-            self._note_delayed(rule.then, False)
+            self._note_waits(rule.then, False, False)
 
     def outputs_of(self, step: Step) -> Iterator[Output]:
         match step:
@@ -61,16 +79,22 @@ class Profile:
             case Grant(capability) if self.rule.agent:
                 yield Var("capability", self.rule.agent.tenant, capability), TRUE
 
-    def _note_delayed(self, steps: Iterable[Step], waited: bool) -> bool:
+    def _note_waits(self, steps: Iterable[Step], waited: bool, timed: bool) -> tuple[bool, bool]:
+        """`timed` says that the last wait may have ended by the clock, and not by an event."""
         for step in steps:
+            for expression in expressions_in([step]) if waited or isinstance(step, Await | While) else ():
+                self.late_reads.update(dict.fromkeys(var for var in variables_in(expression) if not is_run_local(var)))
             if isinstance(step, Branch):
-                waited = any([self._note_delayed(step.then, waited), self._note_delayed(step.otherwise, waited)])
+                ends = self._note_waits(step.then, waited, timed), self._note_waits(step.otherwise, waited, timed)
+                waited, timed = map(any, zip(*ends, strict=True))
             elif isinstance(step, While):
-                waited = self._note_delayed(step.then, waited or any(map(_is_timed, flatten(step.then))))
-            elif isinstance(step, Write) and waited:
+                waited, timed = True, timed or any(map(_is_timed, flatten(step.then)))
+                self._note_waits(step.then, waited, timed)
+            elif isinstance(step, Delay | Await):
+                waited, timed = True, _is_timed(step)
+            elif isinstance(step, Write) and timed:
                 self.delayed[step.target].append(step.value)
-            waited = waited or _is_timed(step)
-        return waited
+        return waited, timed
 
 
 @lru_cache(maxsize=20_000)
@@ -80,7 +104,5 @@ def profile_of(rule: Rule, effects: tuple[Effect, ...]) -> Profile:
 
 def _is_timed(step: Step) -> bool:
     if isinstance(step, Await):
-        return step.timeout is not None or any(
-            isinstance(getattr(each, "condition", None), Unknown) for each in step.on
-        )
+        return step.timeout is not None or any(map(is_open_ended, step.on))
     return isinstance(step, Delay) and step.seconds > 0

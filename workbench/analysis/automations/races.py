@@ -22,14 +22,14 @@ from workbench.workers.automations import QUIET, Answer, Question, Stimulus, sti
 
 def race_checks(inquiry: Inquiry) -> Iterator[Awaitable[None] | None]:
     wiring = inquiry.wiring
-    contested: dict[tuple[str, str, str], list[Var]] = defaultdict(list)
+    contested: dict[tuple[str, str], list[Var]] = defaultdict(list)
     for variable, givers in wiring.givers.items():
         if isinstance(variable, Var) and len(givers) > 1 and any(each.rule.is_automation for each in givers):
             for one, other in _pairs_on_one_stimulus(wiring, givers):
                 if may_differ(variable, one.outputs[variable], other.outputs[variable]):
-                    contested[one.rule.id, other.rule.id, variable.owner or variable.name].append(variable)
+                    contested[one.rule.id, other.rule.id].append(variable)
                 yield None
-    for (first, second, _), variables in contested.items():
+    for (first, second), variables in contested.items():
         yield _race(inquiry, wiring.profiles[first], wiring.profiles[second], variables)
 
 
@@ -80,7 +80,7 @@ def _pairs_on_one_stimulus(wiring: Wiring, givers: list[Profile]) -> Iterator[tu
 
 
 async def _race(inquiry: Inquiry, one: Profile, other: Profile, variables: list[Var]) -> None:
-    """One finding for each Thing: its state before its other properties, and a certain race before a possible one."""
+    """One finding for the pair: a state before other properties, and a certain race before a possible one."""
     wiring, rules = inquiry.wiring, (one.rule.id, other.rule.id)
     if wiring.project.settings.priority_arbitrates and one.rule.priority != other.rule.priority:
         return None
@@ -109,11 +109,10 @@ def _race_question(wiring: Wiring, one: Profile, other: Profile, variable: Var, 
     if not one.is_timed and not other.is_timed:
         return Question(part, "clash", rules, variable, first)
     # What the two read may change while one of them waits.
-    read = (var for rule in part.rules if rule.id in rules for var in profile_of(rule, wiring.effects).reads)
-    later = tuple(
-        each for each in dict.fromkeys((*first, *read)) if wiring.is_outside(each) and each not in (START, QUIET)
-    )
-    return Question(part, "clash", rules, variable, first, later, 1 + bool(one.awaits and other.awaits))
+    pruned = [profile_of(rule, wiring.effects) for rule in part.rules if rule.id in rules]
+    ways = [*(var for each in pruned for var in each.late_reads), *(first if one.awaits or other.awaits else ())]
+    later = tuple(each for each in dict.fromkeys(ways) if wiring.is_outside(each) and each not in (START, QUIET))
+    return Question(part, "clash", rules, variable, first, later, bool(later) + bool(one.awaits and other.awaits))
 
 
 def _report_race(inquiry: Inquiry, one: Profile, other: Profile, question: Question, answer: Answer) -> None:

@@ -30,7 +30,7 @@ class Wiring:
         self._written: set[Var] = set()
         self._by_thing: dict[str, list[Var]] = defaultdict(list)
         self._by_machines = {var for machine in project.machines for var in targets_in(machine_steps(machine))}
-        self._wakers: dict[str, dict[str, Signal]] = {}
+        self._wakers: dict[tuple[str, bool], dict[str, Signal]] = {}
         self._origins: dict[str, Origins] = {}
 
     def add_rules(self) -> Iterator[None]:
@@ -69,15 +69,16 @@ class Wiring:
             return [(var, None) for var in dict.fromkeys(profile.reads + targets_in(profile.rule.then))]
         return [(signal, trigger) for trigger in profile.rule.on + profile.awaited for signal in self.signals(trigger)]
 
-    def wakers(self, profile: Profile) -> dict[str, Signal]:
-        """The rules that may wake this one, each with the first signal by which it may."""
-        if profile.rule.id not in self._wakers:
-            found = self._wakers[profile.rule.id] = {}
+    def wakers(self, profile: Profile, starting: bool = False) -> dict[str, Signal]:
+        """The rules that may start this one or, unless `starting`, end its wait; each with the first such signal."""
+        key = profile.rule.id, starting
+        if key not in self._wakers:
+            found = self._wakers[key] = {}
             for signal, trigger in self.senses(profile):
-                for giver in self.givers.get(signal, ()):
+                for giver in self.givers.get(signal, ()) if not starting or trigger in (None, *profile.rule.on) else ():
                     if any(_may_match(signal, what, trigger) for what in giver.outputs[signal]):
                         found.setdefault(giver.rule.id, signal)
-        return self._wakers[profile.rule.id]
+        return self._wakers[key]
 
     def origins(self, profile: Profile) -> Origins:
         """What from outside may lead to the rule, nearest first."""

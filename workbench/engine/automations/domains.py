@@ -103,7 +103,9 @@ class Domains:
             return [number(each) for each in range(math.ceil(low), math.floor(high) + 1)]
         limits = (self._declarations.get(member) for member in group)
         bounds = [bound for each in limits if each for bound in (each.low, each.high) if bound is not None]
-        marks = sorted({each.data for each in numbers}.union(bounds)) or [0]
+        marks = sorted({each.data for each in numbers}.union(bounds))
+        if not marks:
+            return [number(10 * step) for step in range(1, spare + 2)]
         points: list[Number] = []
         for start, end in pairwise([marks[0] - spare - 1, *marks, marks[-1] + spare + 1]):
             whole = range(math.floor(start) + 1, math.ceil(end))

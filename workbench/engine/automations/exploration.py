@@ -44,6 +44,22 @@ class Edge(NamedTuple):
             edges.append(edges[-1].before)
         return edges[::-1]
 
+    def is_long(self, timer: str) -> bool:
+        """Whether another instant has begun since the timer started."""
+        edge: Edge | None = self
+        while edge and timer not in dict(edge.outcome.report.started):
+            if edge.instant:
+                return True
+            edge = edge.before
+        return False
+
+    @property
+    def is_guessed(self) -> bool:
+        """It takes an outcome of something unknown, or lets a wait of unknown length outlast other events."""
+        before = self.before
+        open_ended = [timer for timer in self.due if before and timer not in before.node.deadlines.timers]
+        return self.outcome.unsure or any(before and before.is_long(timer) for timer in open_ended)
+
 
 class Exploration:
     def __init__(self, stepper: Stepper, outside: Iterable[Stimulus], extra_durations: Iterable[Number] = ()) -> None:
@@ -97,16 +113,18 @@ class Exploration:
         # With a budget, a state in which nothing waits is only another start.
         if report.urgent or (node.budget >= 0 and not report.timers and not report.listening):
             return
-        yield from self._expiries(edge)
         if (later := node.deadlines.interrupted()) is not None:
-            for timer in report.timers:
-                if timer not in later.timers:
-                    yield from self.taken(
-                        edge, f"instant(expire({timer}))", node._replace(deadlines=later), due=(timer,)
-                    )
             spent = node._replace(deadlines=later, budget=node.budget - (node.budget > 0))
             for move, stimulus in self._outside if node.budget else ():
                 yield from self.taken(edge, move, spent, stimulus=stimulus)
+            for timer in report.timers:
+                if timer not in later.timers and self._may_end(edge, timer):
+                    yield from self.taken(
+                        edge, f"instant(expire({timer}))", node._replace(deadlines=later), due=(timer,)
+                    )
+        # Once the budget is spent, the days do not go round and round a wait that has no deadline.
+        if node.budget or any(timer in node.deadlines.timers for timer in report.timers):
+            yield from self._expiries(edge)
 
     def taken(
         self,
@@ -146,6 +164,12 @@ class Exploration:
             deadlines = deadlines.started(name, int(earliest * self.ticks), int(latest * self.ticks))
         return deadlines
 
+    def _may_end(self, edge: Edge, timer: str) -> bool:
+        if not self.stepper.guessing and edge.is_long(timer):
+            self.stepper.withheld = True
+            return False
+        return True
+
     def _outlasts(self, timer: str, node: Node) -> bool:
         if timer == CLOCK:
             return node.budget != 0 or not self.stops_clock
@@ -158,7 +182,9 @@ class Exploration:
             due = tuple(timer for timer in timers if timer != WATCH)
             phase = calendar.following(node.phase) if CLOCK in due else node.phase
             pulses = [name for name in due if name in calendar.pulses]
-            budget = node.budget - (node.budget > 0 and (opening or bool(pulses)))
+            budget = node.budget - (
+                node.budget > 0 and (opening or bool(pulses) or (CLOCK in due and bool(calendar.moments(phase))))
+            )
             after = node._replace(phase=phase, deadlines=deadlines, budget=budget)
             lengths = [(name, calendar.pulses[name].period, calendar.pulses[name].period) for name in pulses]
             if CLOCK in due:
@@ -193,20 +219,23 @@ class Exploration:
         return Edge(Node(outcome.state, phase, self.with_timers(Deadlines(), starts), budget), outcome, starts=starts)
 
 
-def breadth_first(
-    roots: Iterable[Edge], successors: Callable[[Edge], Iterable[Edge]], stepper: Stepper
+def search(
+    roots: Iterable[Edge], successors: Callable[[Edge], Iterable[Edge]], stepper: Stepper, depth_first: bool = False
 ) -> Iterator[Edge]:
     """The first edge to each node that no earlier one covers. Raises TooLarge."""
     seen: dict[tuple[object, ...], list[Deadlines]] = {}
-    pending = deque([roots])
+    pending = deque([iter(roots)])
     while pending:
-        for edge in pending.popleft():
-            if stepper.left < 0:
-                raise TooLarge
-            state, phase, deadlines, budget, owed = edge.node
-            known = seen.setdefault((state, phase, deadlines.timers, budget, owed), [])
-            stepper.left -= len(known) // 8
-            if not any(each.covers(deadlines) for each in known):
-                known.append(deadlines)
-                yield edge
-                pending.append(successors(edge))
+        if stepper.left < 0:
+            raise TooLarge
+        edge = next(pending[0], None)
+        if edge is None:
+            pending.popleft()
+            continue
+        state, phase, deadlines, budget, owed = edge.node
+        known = seen.setdefault((state, phase, deadlines.timers, budget, owed), [])
+        stepper.left -= len(known) // 8
+        if not any(each.covers(deadlines) for each in known):
+            known.append(deadlines)
+            yield edge
+            pending.insert(0 if depth_first else len(pending), iter(successors(edge)))

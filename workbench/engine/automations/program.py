@@ -255,7 +255,6 @@ class Program:
     def _assigned(self, target: Var, value: Expr) -> str:
         if isinstance(value, Unknown) or not self._is_exact(value) or value in CALENDAR:
             value = self._guess(value)
-            self.domains.watch_closely(target)
         if isinstance(value, Var):
             self.domains.link(value, target)
             if value in self.unsure and target in self.declarations:

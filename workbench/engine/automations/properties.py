@@ -6,7 +6,7 @@ from itertools import product
 from msgspec.structs import replace
 
 from workbench.engine.automations.cycles import Component, components
-from workbench.engine.automations.exploration import WATCH, Edge, Exploration, Starts, breadth_first
+from workbench.engine.automations.exploration import WATCH, Edge, Exploration, Starts, search
 from workbench.engine.automations.program import Program
 from workbench.engine.automations.replay import Player
 from workbench.engine.automations.schedule import scenario_of
@@ -28,15 +28,15 @@ def decide(job: Decide) -> PropertyResult:
     claim = job.claim
     if claim.within is not None and not (isinstance(claim.within, Value) and claim.within.is_number):
         return PropertyResult(claim.id, "unverified", "With edge-triggered rules, the deadline must be a constant.")
-    search = _Search(job)
+    inquiry = _Search(job)
     try:
-        trace = search.run()
-        if trace is None and search.stepper.withheld:
-            search.stepper.guessing = True
-            trace = search.run()
-        if trace is None and search.exploration.calendar.has_sun:
-            search.exploration.loose_clock = search.stepper.guessing = True
-            if search.find():
+        trace = inquiry.run()
+        if trace is None and inquiry.stepper.withheld:
+            inquiry.stepper.guessing = True
+            trace = inquiry.run()
+        if trace is None and inquiry.exploration.calendar.has_sun:
+            inquiry.exploration.loose_clock = inquiry.stepper.guessing = True
+            if inquiry.find():
                 return PropertyResult(
                     claim.id,
                     "unverified",
@@ -44,23 +44,23 @@ def decide(job: Decide) -> PropertyResult:
                 )
     except TooLarge:
         return PropertyResult(
-            claim.id, "unverified", f"The search was cut short after {search.states:,} states.", states=search.states
+            claim.id, "unverified", f"The search was cut short after {inquiry.states:,} states.", states=inquiry.states
         )
-    guessed = trace is not None and search.stepper.guessing
+    guessed = trace is not None and inquiry.stepper.guessing
     result = PropertyResult(
         claim.id,
         "holds",
-        f"It holds in all {search.states:,} states.",
+        f"It holds in all {inquiry.states:,} states.",
         (),
         trace is not None,
         trace is None,
-        states=search.states,
+        states=inquiry.states,
     )
     if trace is None:
         return (
             result
             if claim.kind != "reachable"
-            else replace(result, status="violated", message=f"None of the {search.states:,} states has it.")
+            else replace(result, status="violated", message=f"None of the {inquiry.states:,} states has it.")
         )
     message = trace.ending.removesuffix(".") + (
         ", depending on a template or value that is unknown." if guessed else "."
@@ -106,7 +106,7 @@ class _Search:
         """The way to a violation or witness, and the cycle that follows it if there is one."""
         self.states = 0
         waiting = []
-        for edge in breadth_first(self._roots(), self._successors, self.stepper):
+        for edge in search(self._roots(), self._successors, self.stepper):
             self.states += 1
             node, report = edge.node, edge.outcome.report
             if not self._is_liveness:

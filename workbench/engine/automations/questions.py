@@ -1,18 +1,26 @@
 """Searches for the goal of each question."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
+from msgspec.structs import replace
+
+from workbench.engine.automations.blurring import blurred
 from workbench.engine.automations.cycles import components
-from workbench.engine.automations.exploration import Edge, Exploration, breadth_first
+from workbench.engine.automations.exploration import Edge, Exploration, search
 from workbench.engine.automations.program import Program
 from workbench.engine.automations.replay import Player
 from workbench.engine.automations.schedule import scenario_of
 from workbench.engine.automations.stepper import Stepper, TooLarge, rule_number
+from workbench.model.events import CALENDAR, TIME_OF_DAY
 from workbench.model.traces import Trace
-from workbench.workers.automations import QUIET, Answer, Ask, Question, Replay
+from workbench.workers.automations import QUIET, Answer, Ask, Question, Replay, stimuli_of
 from workbench.workers.jobs import WorkerError
 
-MAX_MOVES = 60_000
+FEW_MOVES, SOME_MOVES, MANY_MOVES = 1000, 5000, 30_000
+
+_ERRORS = ("clash", "loop")
+_MAX_SHAPES = 20_000
+_fruitless: dict[Hashable, Answer] = {}
 
 
 def answer_all(job: Ask) -> list[Answer]:
@@ -20,26 +28,81 @@ def answer_all(job: Ask) -> list[Answer]:
 
 
 def answer(question: Question) -> Answer:
-    """A way to the goal that needs no guess at anything unknown is looked for first."""
+    """Most questions are settled in a few moves. A hard one is often easy to refute once its guards are blurred."""
+    found = _answer_within(question, FEW_MOVES)
+    if found.status != "limit" or question.goal in ("starts", "wakes", "bothStart"):
+        return found
+    coarse = _answer_within(replace(question, part=blurred(question.part)), SOME_MOVES, certain=False)
+    if coarse.status == "refuted":
+        return coarse
+    found = _answer_within(question, MANY_MOVES if question.goal in _ERRORS else SOME_MOVES)
+    # A warning may rest on guards that are taken as unknown. An error must not be turned into one that way.
+    if found.status == "limit" and coarse.status == "shown" and question.goal not in _ERRORS:
+        return replace(coarse, blurred=True)
+    return found
+
+
+def _answer_within(question: Question, moves: int, certain: bool = True) -> Answer:
     program = Program(question.part)
-    stepper = Stepper(program, _goal(question, program), MAX_MOVES)
+    stepper = Stepper(program, _goal(question, program), moves)
     exploration = Exploration(stepper, question.later)
     exploration.stops_clock = question.goal == "loop"
-    search = _loop if question.goal == "loop" else _goal_state
+    shape = (moves, _shape(question, exploration))
+    if shape in _fruitless:
+        return _fruitless[shape]
+    found = _search(question, exploration, certain)
+    if not found.scenario:
+        if len(_fruitless) > _MAX_SHAPES:
+            _fruitless.clear()
+        _fruitless[shape] = found
+    return found
+
+
+def _shape(question: Question, exploration: Exploration) -> Hashable:
+    """The question without its names. Scenes and blueprints lead to many that differ in nothing else."""
+    program = exploration.program
+    variables = tuple(
+        (
+            var if var in CALENDAR else var in program.unsure,
+            var in program.variables,
+            *(program.value(var, each) for each in program.values(var)),
+        )
+        for var in list(program.encoder.variables)
+    )
+    ways = [tuple(move for move, _ in exploration.stimuli(each)) for each in (question.first, question.later)]
+    moments = tuple(None if isinstance(each, str) else each for each in program.events)
+    start = TIME_OF_DAY in question.first, tuple(_armed(question, program)), _delayed(question, program)
+    return program.term, _goal(question, program), variables, *ways, moments, start, question.further
+
+
+def _delayed(question: Question, program: Program) -> int | None:
+    """The rule whose delayed write is in question, if the first event has to start it at once."""
+    late = program.part.rules[program.numbers[question.rules[0]]]
+    direct = late.on and all(each in question.first for trigger in late.on for each in stimuli_of(trigger))
+    return program.numbers[late.id] if direct and question.goal in ("overrides", "outlives") else None
+
+
+def _search(question: Question, exploration: Exploration, certain: bool) -> Answer:
+    """If the first way to the goal guesses at something unknown, one that does not is looked for."""
+    stepper = exploration.stepper
+    find = _loop if question.goal == "loop" else _goal_state
+    found = Answer("limit")
+    stepper.guessing = True
     try:
-        found = search(question, exploration)
-        if found.status == "refuted" and stepper.withheld:
-            stepper.guessing = True
-            found = search(question, exploration)
+        found = find(question, exploration)
+        if found.guessed and certain and question.goal != "starts":
+            stepper.guessing = False
+            if (sure := find(question, exploration)).status == "shown":
+                return sure
     except TooLarge:
-        return Answer("limit")
+        return Answer("limit") if question.goal in _ERRORS else found
     return found
 
 
 def replay(job: Replay) -> Trace:
     question, found = job.question, job.answer
     assert found.scenario is not None
-    program = Program(question.part)
+    program = Program(blurred(question.part) if found.blurred else question.part)
     player = Player(program, _goal(question, program), dict(found.scenario.start), _armed(question, program))
     states = []
     for move in found.scenario.moves:
@@ -70,16 +133,33 @@ def _armed(question: Question, program: Program) -> list[int]:
 def _goal_state(question: Question, exploration: Exploration) -> Answer:
     stepper = exploration.stepper
 
+    delayed = _delayed(question, exploration.program)
+
     def successors(edge: Edge) -> Iterator[Edge]:
-        return iter(()) if edge.outcome.report.verdict == "preempted" else exploration.successors(edge)
+        report = edge.outcome.report
+        # The last outside event has to start or release a run, unless it is there to change what a guard reads.
+        idle = edge.stimulus and not edge.node.budget and not (report.urgent or report.optional or report.started)
+        # A stale write needs a run that is under way.
+        over = (
+            delayed is not None
+            and not (report.urgent or report.optional or report.listening)
+            and delayed not in map(rule_number, report.timers)
+        )
+        pointless = over or report.verdict == "preempted" or (idle and question.goal != "clash")
+        return iter(()) if pointless else exploration.successors(edge)
 
     attempt = None
     openings = exploration.openings(question.first, _armed(question, exploration.program), question.further)
-    for edge in breadth_first(openings, successors, stepper):
+    for edge in search(openings, successors, stepper, depth_first=True):
         verdict = edge.outcome.report.verdict
         if verdict[0] == "shown":
             values = tuple(map(exploration.program.encoder.decode, verdict[1:]))
-            return Answer("shown", values, stepper.guessing, scenario=scenario_of(edge.path(), exploration, {})[0])
+            return Answer(
+                "shown",
+                values,
+                any(each.is_guessed for each in edge.path()),
+                scenario=scenario_of(edge.path(), exploration, {})[0],
+            )
         if question.goal == "starts" and not attempt and not edge.instant:
             attempt = edge
     return Answer("refuted", scenario=scenario_of(attempt.path(), exploration, {})[0] if attempt else None)
@@ -103,5 +183,12 @@ def _loop(question: Question, exploration: Exploration) -> Answer:
                 if not edge.instant and all(note[0] != "declined" for note in edge.outcome.report.notes)
             ]
             rules = dict.fromkeys(program.part.rules[rule_number(edge.move)].id for edge in active)
-            return Answer("shown", (), stepper.guessing, tuple(rules), scenario, counts[len(lead) - 1])
+            return Answer(
+                "shown",
+                (),
+                any(each.is_guessed for each in lead + cycle),
+                tuple(rules),
+                scenario,
+                counts[len(lead) - 1],
+            )
     return Answer("refuted")

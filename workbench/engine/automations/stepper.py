@@ -62,11 +62,17 @@ class Stepper:
         state = parsed(f"state({store},tasks(noTasks,{','.join(jobs) or 'noTasks'}),noFacts)")
         return Outcome(self._number(state), Report("undecided", (), (), (), jobs, (), False), (), False)
 
-    def outcomes(self, state: int, move: str) -> list[Outcome]:
+    def outcomes(self, state: int, move: str) -> Iterator[Outcome]:
+        """One at a time, since a search that stops early needs only the first few."""
         key = state, move, self.guessing
-        if key not in self._outcomes:
-            self._outcomes[key] = list(self._explore(state, move, (), None))
-        return self._outcomes[key]
+        if key in self._outcomes:
+            yield from self._outcomes[key]
+            return
+        found = []
+        for outcome in self._explore(state, move, (), None):
+            found.append(outcome)
+            yield outcome
+        self._outcomes[key] = found
 
     def outcome(self, state: int, move: str, guesses: Mapping[Var, Value]) -> Outcome | None:
         """With the given guesses, and the first that fit for the rest."""

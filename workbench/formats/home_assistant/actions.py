@@ -225,7 +225,7 @@ def _acts(steps: list[Step]) -> bool:
 
 
 def _unknown_wait(duration: Any) -> Await:
-    return Await((Becomes(Unknown(f"the end of a wait of {duration}".strip())),))
+    return Await((Becomes(Unknown(f"the end of a wait of {as_json(duration)}")),))
 
 
 def _assigned(data: Any) -> Iterator[str]:

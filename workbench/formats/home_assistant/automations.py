@@ -123,6 +123,9 @@ class Automations:
         scope.define(item.get("trigger_variables"))
         groups = read_triggers(item[triggers_key], scope)
         scope.things = _things([trigger for _, group in groups for trigger in group], item[triggers_key])
+        scope.momentary = all(
+            isinstance(each, Event) and each.name.startswith("event.") for _, group in groups for each in group
+        )
         scope.define(item.get("variables"))
         entries = listed(item[triggers_key])
         for entry in entries:

@@ -183,7 +183,9 @@ class Calls:
                 return [Invoke(each, service if domain_of(each) == domain else action, details) for each in entities]
         return [Invoke(domain, service, as_json(data) if data else "")]
 
-    def _published(self, data: dict[Any, Any]) -> Raise:
+    def _published(self, data: dict[Any, Any]) -> Step:
+        if not isinstance(self._value(data.get("topic")), Value):
+            return Invoke("mqtt", "publish", as_json(data))
         message = {key: data[key] for key in ("topic", "payload") if key in data}
         with contextlib.suppress(ValueError, TypeError, RecursionError):
             if isinstance(fields := json.loads(message.get("payload", "")), dict):

@@ -37,6 +37,7 @@ class Scope:
         self.variables = Variable("", UNKNOWN, None, 0)
         self.epoch = 0  # Goes up with each write or wait, after which a value that was read earlier may be out of date.
         self.things: list[str] | None = None  # What `trigger.entity_id` can be; None if the trigger is not known.
+        self.momentary = False  # Every trigger is an event entity, whose attributes are the data of its events.
         self.gaps: list[Gap] = []
         self.meanings: list[tuple[str, str]] = []
         self._left = MAX_ITEMS
@@ -108,7 +109,9 @@ class Scope:
         return variable.meaning
 
     def _read(self, var: Var) -> Meaning:
-        if is_run_local(var) and var != TRIGGER_ID and self.things is None:
+        if var.owner == "trigger" and var != TRIGGER_ID and self.things is None:
+            raise NotUnderstood
+        if var.owner == "event" and not self.momentary:
             raise NotUnderstood
         if var == TRIGGER_THING and self.things and len(self.things) <= 8:
             *others, last = map(constant, self.things)

@@ -187,6 +187,8 @@ class Templates:
                 return self._read(state_of(f"{domain}.{name}", attribute))
             case ("trigger", "event", "data", name) | ("trigger", "payload" | "payload_json" | "topic" as name):
                 return event_data(name)
+            case ("trigger", "to_state", "attributes", name):
+                return self._read(event_data(name))
             case ("now", "hour"):
                 return Numeric(TIME_OF_DAY, None, 3600)
             case ("trigger", *rest) if tuple(rest) in _TRIGGER_FIELDS:
@@ -216,6 +218,8 @@ class Templates:
                 return number(len(items))
             case "default", [Value() | list() as value, _]:
                 return value
+            case "default", [Var("thing", "event") as var, Value(), *_]:  # An event's data may be anything anyway.
+                return var
         raise NotUnderstood
 
 

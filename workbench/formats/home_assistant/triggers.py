@@ -30,10 +30,15 @@ from workbench.formats.home_assistant.scalars import (
 )
 from workbench.formats.home_assistant.scope import Scope
 from workbench.formats.home_assistant.templates import NotUnderstood
-from workbench.model.events import DAY, At, Becomes, Change, Event, Every, Hold, Trigger
+from workbench.model.events import DAILY, DAY, At, Becomes, Change, Event, Every, Hold, Trigger
 from workbench.model.expressions import Compare, Unknown, Value, Var, negation
 
-MOMENTARY = ("button", "input_button", "scene")  # Their state is the time of their last use, so each use is an event.
+MOMENTARY = (
+    "button",
+    "event",
+    "input_button",
+    "scene",
+)  # Their state is the time of their last use, so each use is an event.
 
 _LIMITS = ("from", "to", "not_from", "not_to")
 _LABELS = ("platform", "trigger", "id", "alias", "enabled", "variables", "metadata", "note")
@@ -167,7 +172,7 @@ def event_entries(data: Any) -> tuple[tuple[str, Value], ...]:
 
 def _time_trigger(moment: Any) -> Trigger:
     if isinstance(moment, dict) or ENTITY_ID.fullmatch(str(moment)):
-        return Event("time trigger", (("settings", value_of(as_json({"at": moment}))),))
+        return Event(DAILY, (("settings", value_of(as_json({"at": moment}))),))
     return At(time_of_day(moment))
 
 

@@ -1,0 +1,40 @@
+"""A coarser slice, in which guards that no rule of the slice can influence may come out either way."""
+
+from msgspec.structs import replace
+
+from workbench.language.printing import show
+from workbench.model.events import TRIGGER_ID, trigger_variables
+from workbench.model.expressions import And, Expr, Not, Or, Unknown, Value, variables_in
+from workbench.model.footprints import targets_in
+from workbench.model.steps import Branch, Step, While
+from workbench.workers.automations import Slice
+
+
+def blurred(part: Slice) -> Slice:
+    """It can do all that the slice can, so a goal that it cannot reach is out of reach."""
+    sharp = {TRIGGER_ID, *(effect.target for effect in part.effects)}
+    for rule in part.rules:
+        sharp.update(targets_in(rule.then), trigger_variables(rule.on))
+
+    def is_free(condition: Expr) -> bool:
+        return not isinstance(condition, Value) and sharp.isdisjoint(variables_in(condition))
+
+    def guard(condition: Expr) -> Expr:
+        if is_free(condition):
+            return condition if isinstance(condition, Unknown) else Unknown(show(condition))
+        if isinstance(condition, And | Or):
+            free = tuple(filter(is_free, condition.operands))
+            others = [guard(each) for each in condition.operands if not is_free(each)]
+            return type(condition)((*others, *([guard(type(condition)(free))] if free else ())))
+        return Not(guard(condition.operand)) if isinstance(condition, Not) else condition
+
+    def step(each: Step) -> Step:
+        if isinstance(each, Branch):
+            return Branch(guard(each.condition), tuple(map(step, each.then)), tuple(map(step, each.otherwise)))
+        return While(guard(each.condition), tuple(map(step, each.then))) if isinstance(each, While) else each
+
+    rules = (
+        replace(rule, when=guard(rule.when), then=tuple(map(step, rule.then))) if rule.on else rule
+        for rule in part.rules
+    )
+    return replace(part, rules=tuple(rules))
