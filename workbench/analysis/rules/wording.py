@@ -103,7 +103,8 @@ def _sentence(pairing: Pairing, var: Var, first: Entry, second: Entry, hit: Hit)
             return f"{a} grants {what}, which enables {b}."
         case "enables":
             physical = first.shape.targets[first.variables.index(var)].role == "effect"
-            return f"{a} {'has an effect that can bring' if physical else 'sets'} {what} to {values[0]}, which enables {b}."
+            verb = "has an effect that can bring" if physical else "sets"
+            return f"{a} {verb} {what} to {values[0]}, which enables {b}."
     return f"{b} adds nothing: whenever it can fire, so can {a}, which does the same."
 
 

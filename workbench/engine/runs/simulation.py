@@ -103,8 +103,8 @@ def _moves(run: Run) -> Iterator[Move]:
     yield from (move for delay in _delays(run) if run.outcome(move := Move("delay", delay=Fraction(delay))) is not None)
     changes = (
         Move("input", values=((var, network.encoder.read(term)),))
-        for var in network.inputs
-        for term in run.choices(slot := network.encoder.index(var))
+        for var, slot in zip(network.inputs, map(network.encoder.index, network.inputs), strict=True)
+        for term in run.choices(slot)
         if term != run.store[slot]
     )
     for move, _ in zip(changes, range(_MOST_INPUT_CHANGES), strict=False):

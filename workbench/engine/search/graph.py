@@ -22,7 +22,7 @@ _REFINEMENTS = 8
 
 
 class Graph:
-    """Where cycles matter, only equal zones are one node: folding by inclusion would close cycles that are not there."""
+    """Where cycles matter, only equal zones are one node: folding by inclusion would close false cycles."""
 
     def __init__(self, space: Space, budget: Budget, watched: Callable[[Place], bool], keep: Expr = TRUE) -> None:
         self.links: Links = {}  # Of the nodes that have been expanded, in the order of their distance.

@@ -130,7 +130,7 @@ class Reaching:
         universe = self._space.geometry.universe()
         try:
             if part.way:
-                # The goal is the condition itself, because the node's zone may hold points that only extrapolation added.
+                # The goal is the condition itself: the node's zone may hold points that only extrapolation added.
                 goal = part.way.before(universe)
                 if goal is None:
                     raise spurious()
