@@ -85,5 +85,7 @@ need_environment() {
     fi
     say "Installing the dependencies into $VENV. This happens once."
     install_pinned "$VENV" --editable "$ROOT${1:+[$1]}"
+    # pip compiles what it copies, and an editable install copies nothing.
+    "$VENV/bin/python" -m compileall -q "$ROOT/workbench" >&2
     echo "$wanted" | tee "$stamp" >"$VENV/installed"
 }

@@ -18,7 +18,8 @@ WRITES = "when True do {i := 0, r := 0, b := True, c := True} goto a;\n"
 
 
 def model(edge, declarations=DECLARATIONS):
-    return f"{declarations}automaton m actions: go; loc a: invariant True\n{edge}\n{WRITES}when True sync go goto a; end\ninit := loc[m] = a; end"
+    automaton = f"automaton m actions: go; loc a: invariant True\n{edge}\n{WRITES}when True sync go goto a; end\n"
+    return f"{declarations}{automaton}init := loc[m] = a; end"
 
 
 def test_a_network_keeps_its_meaning():

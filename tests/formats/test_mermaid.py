@@ -64,6 +64,7 @@ def test_an_undeclared_name_may_have_any_value(read):
 @pytest.mark.parametrize(
     ("body", "expected"),
     [
+        ("a\xa0-->\xa0b", {"a": "", "b": ""}),
         ("a-->b;b-->c;", {"a": "", "b": "", "c": ""}),
         ("a --> b\nSTATE P\n{ b }", {"a": "", "b": "P", "P": ""}),
         ("state P { a --> b }\nstate Q { [*] --> b }", {"P": "", "a": "P", "b": "Q", "Q": ""}),

@@ -181,16 +181,18 @@ def _unhandled_events(project: Project) -> Iterator[Finding]:
     if not raisers:
         return
     handled = {event for machine in project.machines for each in machine.transitions for event in each.events}
-    by_prefix = [
-        (machine, event)
+    by_prefix = {
+        event.rstrip(".*"): (machine, event)
         for machine in project.machines
         if machine.run_to_completion
-        for event in {event for each in machine.transitions for event in each.events}
-    ]
+        for each in machine.transitions
+        for event in each.events
+    }
     for rule in project.rules:
         awaited = (trigger for step in flatten(rule.then) if isinstance(step, Await) for trigger in step.on)
         handled.update(trigger.name for trigger in (*rule.on, *awaited) if isinstance(trigger, Event))
     for event, refs in raisers.items():
-        if event not in handled and not any(event_matches(machine, listened, event) for machine, listened in by_prefix):
+        prefixes = (event[:length] for length in range(len(event) + 1) if event[:length] in by_prefix)
+        if event not in handled and not any(event_matches(*by_prefix[prefix], event) for prefix in prefixes):
             message = f'The event "{event}" is raised, but no transition or rule waits for it.'
             yield Finding("unhandled_event", KINDS["unhandled_event"].severity, message, elements=tuple(refs))

@@ -3,22 +3,24 @@
 from msgspec.structs import replace
 
 from workbench.model.edits.lookup import fresh_name
+from workbench.model.expressions import MAX_NESTING
 from workbench.model.machines import Hierarchy, Machine, State
-
-MAX_FORKS = 200  # Each costs a pass over the machine. Any more are left for validation to report.
 
 
 def with_regions(machine: Machine) -> Machine:
-    """A fork whose branches do not stay apart until they meet in one join is left as it is."""
-    forks = [state.id for state in machine.states if state.kind == "fork"][:MAX_FORKS]
-    while forks:
-        before = len(forks)
-        for fork in forks[::-1]:
-            if branches := _branches(Hierarchy(machine), fork):
-                machine = _enclose(machine, fork, branches)
-                forks.remove(fork)
-        if len(forks) == before:
+    """A fork whose branches do not stay apart until they meet in one join is left as it is. Inner forks go first."""
+    for _ in range(MAX_NESTING):
+        hierarchy = Hierarchy(machine)
+        states = dict(hierarchy.states)
+        claimed: set[str] = set()
+        for fork in reversed(machine.states):
+            branches = _branches(hierarchy, fork.id) if fork.kind == "fork" and fork.id not in claimed else []
+            if branches and all(map(claimed.isdisjoint, branches)):
+                claimed.update((fork.id,), *branches)
+                _enclose(states, fork, branches)
+        if not claimed:
             break
+        machine = replace(machine, states=tuple(states.values()))
     return machine
 
 
@@ -48,14 +50,10 @@ def _branches(hierarchy: Hierarchy, fork: str) -> list[set[str]]:
     return branches if apart and len(joins) == 1 and all(branches) else []
 
 
-def _enclose(machine: Machine, fork: str, branches: list[set[str]]) -> Machine:
-    taken = {state.id for state in machine.states}
-    level = next(state.parent for state in machine.states if state.id == fork)
-    added = [State(fresh_name(f"{fork}_branches", taken), "parallel", level, anonymous=True)]
-    parents: dict[str, str] = {}
+def _enclose(states: dict[str, State], fork: State, branches: list[set[str]]) -> None:
+    parallel = fresh_name(f"{fork.id}_branches", states)
+    states[parallel] = State(parallel, "parallel", fork.parent, anonymous=True)
     for number, branch in enumerate(branches, 1):
-        added.append(State(fresh_name(f"{fork}_branch_{number}", taken), parent=added[0].id, anonymous=True))
-        taken.add(added[-1].id)
-        parents |= dict.fromkeys(branch, added[-1].id)
-    moved = (replace(s, parent=parents[s.id]) if s.id in parents and s.parent == level else s for s in machine.states)
-    return replace(machine, states=(*moved, *added))
+        region = fresh_name(f"{fork.id}_branch_{number}", states)
+        states[region] = State(region, parent=parallel, anonymous=True)
+        states |= {name: replace(states[name], parent=region) for name in branch if states[name].parent == fork.parent}

@@ -31,13 +31,14 @@ _FENCED = re.compile(r"^[ \t]*+(`{3,}+|~{3,}+)[ \t]*+\{?(\w*+).*+\n((?s:.*?))(?:
 def read(paths: Sequence[Path]) -> Imported:
     path = paths[0]
     text = read_text(path)
+    spaced = text.replace("\xa0", " ")  # Text copied from a web page has these.
     spans = [(0, len(text))]
     if path.suffix.lower() == ".md" or text.lstrip().startswith("```"):
         blocks = (block for block in _FENCED.finditer(text) if block[2].lower() == "mermaid")
         spans = [block.span(3) for block in blocks if _is_state_diagram(block[3])]
         if not spans:
             raise refusal(path, "there is no ```mermaid block with a stateDiagram in it")
-    return _Reader(path, text).imported([Diagram(text, *span) for span in spans])
+    return _Reader(path, text).imported([Diagram(spaced, *span) for span in spans])
 
 
 def _is_state_diagram(text: str) -> bool:
@@ -72,8 +73,8 @@ class _Reader:
                     elif subject not in ("machine", "state"):
                         raise ValueError(f"there is no subject '{subject}'")
         machines: dict[str, Machine] = {}
-        for diagram in diagrams:
-            machine = self._machine(diagram, fresh_name(self._path.stem, machines))
+        for count, diagram in enumerate(diagrams, 1):
+            machine = self._machine(diagram, fresh_name(self._path.stem + (f"_{count}" if machines else ""), machines))
             if machines.setdefault(machine.id, machine) is not machine:
                 self._faults.append((diagram.offset, f'there is already a machine "{machine.id}"'))
         if self._faults:

@@ -14,7 +14,7 @@ ANNOTATION = "%% workbench "
 HEADER = re.compile(r"stateDiagram(?:-v2)?(?![\w-])", re.IGNORECASE)
 # Spaces, the front matter, directives and comments.
 PREAMBLE = re.compile(
-    r"\s*+(?P<front>---[ \t]*\n(?:.*\n)*?[ \t]*---[ \t]*\n)?(?P<rest>(?:\s++|%%\{(?s:.*?)\}%%|%%.*+)*+)"
+    r"\s*+(?P<front>---[ \t]*\n(?:.*\n)*?[ \t]*---[ \t]*\n)?(?P<rest>(?:\s++|%%\{(?s:.*?)(?:\}%%|\Z)|%%.*+)*+)"
 )
 
 _ID = r"(?:\[\*\]|(?:[^\s:;{}%\-\"<>]|-(?=\w)|%(?!%))++)"
@@ -124,6 +124,12 @@ class Diagram:
         else:
             self.annotations.append((match.start(), match[1], match[2]))
 
+    def _directive(self, match: re.Match[str]) -> None:
+        if match[1]:
+            self.kept.append(("mermaid", match[0]))
+        else:
+            self.faults.append((match.start(), "this directive is not closed with }%%"))
+
     def _skip(self, match: re.Match[str]) -> None:
         pass
 
@@ -204,7 +210,8 @@ _STATEMENTS: list[tuple[re.Pattern[str], Callable[[Diagram, re.Match[str]], None
     (re.compile(pattern, re.IGNORECASE), handle)
     for pattern, handle in (
         (rf"{ANNOTATION}(\w+) ([{{\"].*)", Diagram._annotation),
-        (r"%%\{(?s:.*?)(?:\}%%|\Z)|(?:%%|#).*", Diagram._skip),
+        (r"%%\{(?s:.*?)(?:(\}%%)|\Z)", Diagram._directive),
+        (r"(?:%%|#).*", Diagram._skip),
         (
             r"(?P<direction>direction[ \t]+(?:TB|TD|BT|LR|RL)\b)|acc(?:Title|Descr)[ \t]*:.*|accDescr[ \t]*\{[^}]*\}?"
             rf"|classDef[ \t]{_NO_ARROW}.*|hide empty description|scale[ \t]+\d+[ \t]+width|note[ \t]+\".*",

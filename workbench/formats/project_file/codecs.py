@@ -55,9 +55,10 @@ def plain(kind: type, what: str) -> Codec:
 
 def one_of(words: Sequence[str]) -> Codec:
     def decode(data: object, _: Context) -> object:
-        if data not in words:
+        word = data.strip().lower() if isinstance(data, str) and data not in words else data
+        if word not in words:
             raise expected("one of " + ", ".join(map(str, words)), data)
-        return data
+        return word
 
     return Codec(lambda value, _: value, decode)
 

@@ -46,6 +46,7 @@ _COMPARISONS: dict[type, Comparison] = {
     ast.GtE: ">=",
 }
 _OPERATORS: dict[type, Operator] = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*"}
+_MAX_LENGTH = 4000
 _MAX_TOKENS = 400
 
 
@@ -67,7 +68,7 @@ class Translator:
             return Unknown(text)
 
     def translate(self, text: str, kind: str = "", *, as_condition: bool = False) -> tuple[Expr, str]:
-        self._words = _TOKEN.findall(text)
+        self._words = _TOKEN.findall(text) if len(text) <= _MAX_LENGTH else []
         if not 0 < len(self._words) <= _MAX_TOKENS:
             raise ForeignError
         spelled = (
