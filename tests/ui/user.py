@@ -15,6 +15,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from workbench.ui.window import in_front
+
 LEFT = Qt.MouseButton.LeftButton
 PLAIN = Qt.KeyboardModifier.NoModifier
 PATIENCE_MS = 30_000
@@ -46,7 +48,9 @@ class User:
     def find(self, name, kind=QWidget, within=None):
         """The first visible widget with this accessible name or, if it is a button, this text."""
         QApplication.processEvents()
-        for widget in (within or QApplication.activeModalWidget() or self.shell.window).findChildren(kind):
+        behind = [dock for dock in self.shell.window.docks.values() if not in_front(dock)]
+        widgets = (within or QApplication.activeModalWidget() or self.shell.window).findChildren(kind)
+        for widget in sorted(widgets, key=lambda each: any(dock.isAncestorOf(each) for dock in behind)):
             text = widget.text().replace("&", "") if isinstance(widget, QAbstractButton) else None
             if widget.isVisible() and name in (widget.accessibleName(), text):
                 return widget

@@ -99,7 +99,7 @@ class Actions(QObject):
             raise ValueError(f"The action {name!r} exists already, or there is no menu {menu!r}.")
         action = self._actions[name] = Action(title, self, menu=menu, group=group, tip=tip)
         action.setObjectName(name)
-        action.setShortcuts([QKeySequence(key) for key in ([keys] if isinstance(keys, str) else keys)])
+        action.setShortcuts([QKeySequence(key) for key in ([keys] if isinstance(keys, str) else keys) if key])
         if icon:
             action.setIcon(theme.icon(icon))
         if checked is not None:

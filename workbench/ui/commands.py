@@ -9,8 +9,9 @@ from workbench import __version__
 from workbench.ui.actions import Action
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.dialogs import show_text
-from workbench.ui.window import TITLE, Area
+from workbench.ui.window import TITLE, Area, in_front
 
+_SMALL_SCREEN = 790
 _TOOLBAR = (("file.new", "file.open", "file.save"), ("edit.undo", "edit.redo"))
 _SIDES: tuple[tuple[Area, str, str], ...] = (
     ("left", "Left Panels", "Ctrl+B"),
@@ -38,6 +39,7 @@ def install(shell: Shell) -> None:
             keys=keys,
             icon=f"dock-{area}",
         )
+    add("view.canvas_only", "Show or Hide All Panels", window.toggle_panels, menu="View", group=80, keys="F11")
     add("view.next_panel", "Next Panel", lambda: _focus_panel(shell, 1), menu="View", group=80, keys="F6")
     add("view.previous_panel", "Previous Panel", lambda: _focus_panel(shell, -1), keys="Shift+F6")
     rearrange: Action = add(
@@ -69,7 +71,10 @@ def remember_window(shell: Shell) -> None:
     window, store = shell.window, shell.store
     geometry, docks = store.value("window/geometry"), store.value("window/docks")
     if not (isinstance(geometry, QByteArray) and window.restoreGeometry(geometry)):
-        window.resize(window.size().boundedTo(window.screen().availableSize()))
+        room = window.screen().availableSize()
+        window.resize((room * 0.85).expandedTo(window.size().boundedTo(room)))
+        if room.height() <= _SMALL_SCREEN:
+            window.setWindowState(Qt.WindowState.WindowMaximized)
     window.arrange_docks()
     if isinstance(docks, QByteArray):
         window.workspace.restoreState(docks)
@@ -98,13 +103,14 @@ def _spacer() -> QWidget:
 
 def _focus_panel(shell: Shell, step: int) -> None:
     window = shell.window
-    candidates = [window.views.currentWidget(), *(dock.widget() for dock in window.docks.values())]
-    panels = [each for each in candidates if each and not each.visibleRegion().isEmpty()]
+    docks = filter(in_front, window.docks.values())
+    panels = [each for each in (window.views.currentWidget(), *(dock.widget() for dock in docks)) if each]
     panels.sort(key=lambda each: each.mapToGlobal(QPoint(each.width() // 2, 0)).x())
     focused = QApplication.focusWidget()
     at = next((i for i, each in enumerate(panels) if focused and each.isAncestorOf(focused)), -1)
-    if panels:
-        window.focus_inside(panels[(at + step) % len(panels)], Qt.FocusReason.TabFocusReason)
+    for distance in range(1, len(panels) + 1):
+        if window.focus_inside(panels[(at + step * distance) % len(panels)], Qt.FocusReason.TabFocusReason):
+            return
 
 
 def _show_keys(shell: Shell) -> None:

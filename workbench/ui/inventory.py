@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from workbench.model.edits.lookup import thing_named_by
 from workbench.model.edits.parts import parts_of
+from workbench.model.events import is_run_local
 from workbench.model.expressions import Compare, Predicate, Value, Var
 from workbench.model.machines import Transition
 from workbench.model.project import Project
@@ -20,6 +21,7 @@ from workbench.model.steps import Approval, Grant, Invoke, Raise, ToolCall, Writ
 Category: TypeAlias = Literal[
     "thing", "agent", "variable", "text", "command", "event", "tool", "capability", "approval", "jurisdiction"
 ]
+_Groups: TypeAlias = dict[tuple[str, str], list[Var]]
 
 
 class Inventory:
@@ -27,18 +29,19 @@ class Inventory:
 
     def __init__(self, project: Project, earlier: "Inventory | None" = None) -> None:
         self.project = project
-        self._counts: dict[Category, Counter[Any]] = defaultdict(Counter)
+        self._rest = replace(project, rules=(), baseline=None, accepted=(), sources=())
         removed, added = _difference(earlier.project.rules if earlier else (), project.rules)
-        self._rest = replace(project, rules=(), baseline=None, accepted=())
-        if earlier and len(removed) <= len(project.rules) - len(added):
-            self._counts.update((category, counts.copy()) for category, counts in earlier._counts.items())
-            if not self._rest.means_the_same_as(earlier._rest):
-                self._count(self._rest, 1)
-                self._count(earlier._rest, -1)
-            self._count(added, 1)
-            self._count(removed, -1)
+        if earlier is None or len(removed) > len(project.rules) - len(added):
+            earlier, changes = None, Counter(_mentions((self._rest, project.rules)))
         else:
-            self._count((self._rest, project.rules), 1)
+            same = self._rest.means_the_same_as(earlier._rest)
+            changes = Counter(_mentions(added if same else (self._rest, added)))
+            changes.subtract(_mentions(removed if same else (earlier._rest, removed)))
+        self._counts: dict[Category, dict[Any, int]] = dict(earlier._counts) if earlier else {}
+        renamed = self._apply(changes)
+        self.things: list[str] = earlier.things if earlier and "thing" not in renamed else self._sorted_things()
+        self.agents: list[Agent] = sorted(self.names("agent"))
+        self._by_owner: _Groups = earlier._by_owner if earlier and "variable" not in renamed else self._grouped()
 
     def names(self, category: Category) -> list[Any]:
         return list(self._counts.get(category, ()))
@@ -47,33 +50,38 @@ class Inventory:
         return name in self._counts.get(category, ())
 
     @cached_property
-    def things(self) -> list[str]:
-        return sorted(self.names("thing"), key=str.casefold)
-
-    @cached_property
-    def agents(self) -> list[Agent]:
-        return sorted(self.names("agent"))
-
-    @cached_property
     def declarations(self) -> dict[Var, Variable]:
         return {each.var: each for each in self.project.variables}
 
     def variables_of(self, scope: str, owner: str = "") -> list[Var]:
         return sorted(self._by_owner.get((scope, owner), ()))
 
-    @cached_property
-    def _by_owner(self) -> dict[tuple[str, str], list[Var]]:
+    def _apply(self, changes: Counter[tuple[Category, object]]) -> set[Category]:
+        """Gives the categories in which a name came or went."""
+        copied: set[Category] = set()
+        renamed: set[Category] = set()
+        for (category, name), step in changes.items():
+            if step and category not in copied:
+                copied.add(category)
+                self._counts[category] = dict(self._counts.get(category, ()))
+            if step:
+                counts = self._counts[category]
+                counts[name] = total = counts.get(name, 0) + step
+                if total in (0, step):
+                    renamed.add(category)
+                if not total:
+                    del counts[name]
+        return renamed
+
+    def _sorted_things(self) -> list[str]:
+        real = (name for name in self.names("thing") if not is_run_local(Var("thing", name, "")))
+        return sorted(real, key=str.casefold)
+
+    def _grouped(self) -> _Groups:
         groups = defaultdict(list)
         for var in self.names("variable"):
             groups[var.scope, var.owner].append(var)
         return groups
-
-    def _count(self, piece: object, step: int) -> None:
-        for category, name in _mentions(piece):
-            counts = self._counts[category]
-            counts[name] += step
-            if not counts[name]:
-                del counts[name]
 
 
 _latest: Inventory | None = None

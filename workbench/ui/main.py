@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 from pathlib import Path
 
 import qasync
@@ -15,6 +16,7 @@ from PySide6.QtWidgets import QApplication
 
 from workbench.paths import RESOURCES
 from workbench.ui import canvas, commands, files, gate, inspector, panels, results
+from workbench.ui.collector import Collector
 from workbench.ui.faults import FaultReporter
 from workbench.ui.files.session import Session
 from workbench.ui.panels.palette import search_button
@@ -31,6 +33,7 @@ _SWITCH_SECONDS = 0.0002
 def build(pool: Pool | None = None) -> Shell:
     sys.setswitchinterval(_SWITCH_SECONDS)
     shell = Shell(pool)
+    shell.provide(Collector(shell))
     for feature in (commands, files, canvas, results, gate, inspector, panels):
         feature.install(shell)
     commands.fill_toolbar(shell, search_button(shell))
@@ -55,13 +58,24 @@ def run(path: Path | None = None) -> int:
         shell.window.show()
         if path:
             shell.run(shell.service(Session).open([path]))
-        loop.call_later(0.2, lambda: shell.pool.warm())
+        shell.run(warm_up(shell))
         gc.freeze()  # Spares every later collection the modules that are loaded by now.
         try:
             loop.run_forever()
         finally:
             shell.shut_down()
     return 0
+
+
+async def warm_up(shell: Shell) -> None:
+    """Once the window is up, prepare what the first click would otherwise wait for."""
+    await asyncio.sleep(0.1)
+    shell.pool.warm()
+    for module in ("workbench.formats.project_file", "workbench.gate.gate"):
+        await asyncio.to_thread(import_module, module)
+    shell.window.workspace.ensurePolished()
+    await asyncio.sleep(0.05)
+    shell.service(inspector.Inspector).prepare()
 
 
 def _start_qt() -> QApplication:

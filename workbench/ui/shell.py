@@ -35,6 +35,7 @@ class Shell(QObject):
         self.store = open_store()  # For whatever else a feature remembers, under keys such as "console/history".
         self.settings = load_preferences(self.store)
         theme.set_mode(self.settings.theme)
+        self._closed = False
         self._owns_pool = pool is None
         self.pool = pool or Pool(self.settings.limits)
         self.document = Document(self)
@@ -144,6 +145,9 @@ class Shell(QObject):
         self.settings_changed.emit()
 
     def shut_down(self) -> None:
+        if self._closed:
+            return
+        self._closed = True
         self.closing.emit()
         self.document.undo_stack.blockSignals(True)  # It would report its own destruction to widgets that are gone.
         for task in self.tasks:

@@ -26,7 +26,7 @@ W = TypeVar("W", bound=QWidget)
 TIGHT, GAP, PAD, WIDE = 4, 8, 12, 24
 RADIUS = 6
 ICON = 16
-FONT_POINTS = 9.5
+FONT_POINTS = 9.0
 
 
 KIND_ICONS: dict[RefKind, str] = {
@@ -91,7 +91,7 @@ def set_role(widget: W, role: str) -> W:
 
 def mono_font() -> QFont:
     font = QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont)
-    font.setPointSizeF(QApplication.font().pointSizeF() - 0.5)
+    font.setPointSizeF(QApplication.font().pointSizeF() * 0.95)
     return font
 
 

@@ -35,7 +35,12 @@ _AREAS: dict[Area, Qt.DockWidgetArea] = {
     "right": Qt.DockWidgetArea.RightDockWidgetArea,
     "bottom": Qt.DockWidgetArea.BottomDockWidgetArea,
 }
-_SIZES: dict[Area, int] = {"left": 224, "right": 312, "bottom": 210}
+_SIZES: dict[Area, int] = {"left": 200, "right": 296, "bottom": 204}
+
+
+def in_front(dock: QDockWidget) -> bool:
+    """A panel behind another tab still counts as visible, but Qt moves it out of the window."""
+    return dock.isVisible() and (dock.isFloating() or dock.geometry().right() > 0)
 
 
 class Window(QMainWindow):
@@ -105,14 +110,15 @@ class Window(QMainWindow):
             self.statusBar().removeWidget(bar)
             bar.deleteLater()
 
-    def focus_inside(self, panel: QWidget, reason: Qt.FocusReason = Qt.FocusReason.OtherFocusReason) -> None:
-        """Give the focus to the panel or, if it takes none, to its first control."""
+    def focus_inside(self, panel: QWidget, reason: Qt.FocusReason = Qt.FocusReason.OtherFocusReason) -> bool:
+        """Give the focus to the panel or, if it takes none, to its first control, if it has one."""
         controls = [panel.focusProxy() or panel, *panel.findChildren(QWidget)]
         for control in controls:
             if control.focusPolicy() & Qt.FocusPolicy.TabFocus and control.isVisibleTo(panel) and control.isEnabled():
                 control.activateWindow()
                 control.setFocus(reason)
-                return
+                return True
+        return False
 
     def add_dock(self, name: str, title: str, widget: QWidget, area: Area, shown: bool) -> QDockWidget:
         dock = self.docks[name] = QDockWidget(title, self.workspace)
@@ -140,13 +146,17 @@ class Window(QMainWindow):
         there = [dock for dock in self.docks.values() if self.workspace.dockWidgetArea(dock) == _AREAS[area]]
         shown = [dock for dock in there if not dock.isHidden() and not dock.isFloating()]
         if shown:
-            self._put_away[area] = sorted(shown, key=lambda dock: not dock.visibleRegion().isEmpty())
+            self._put_away[area] = sorted(shown, key=in_front)
             for dock in shown:
                 dock.hide()
         else:
             for dock in self._put_away.pop(area, there[::-1]):
                 dock.show()
                 dock.raise_()
+
+    def toggle_panels(self) -> None:
+        for area in [area for area in _AREAS if area not in self._put_away] or _AREAS:
+            self.toggle_area(area)
 
     def set_rearranging(self, rearranging: bool) -> None:
         self._rearranging = rearranging

@@ -159,7 +159,8 @@ def test_every_element_has_a_named_form_that_fits_and_reads_its_own_text(shell, 
     entries = user.finish(search(project, RuleTexts(), "", 1000))
     for ref in (Ref("project"), Ref("env"), Ref("variable"), *(entry.ref for entry in entries)):
         document.select([ref])
-        assert panel.form.ref == ref and panel.widget().minimumSizeHint().width() <= panel.viewport().width()
+        assert panel.form.ref == ref
+        assert panel.scroller.widget().minimumSizeHint().width() <= panel.scroller.viewport().width()
         for widget in filter(QWidget.isVisible, panel.form.findChildren(QWidget)):
             if isinstance(widget, ExpressionField):
                 widget.committed.emit(widget.parse(widget.text()))

@@ -275,8 +275,8 @@ class Session(QObject):
             self._shell.window.close()
 
     def _finish(self) -> None:
-        self._file.follow(None)
         self.recovery.finish(keep=not self._may_close)
+        self._file.follow(None)
 
 
 def _with_own_work(imported: Project, earlier: Project) -> Project:

@@ -7,6 +7,8 @@ from workbench.model.refs import Ref
 from workbench.ui.inspector.panel import Inspector
 from workbench.ui.shell import Shell
 
+__all__ = ["Inspector", "edit_selection", "install"]
+
 
 def install(shell: Shell) -> None:
     shell.add_dock("inspector", "Inspector", shell.provide(Inspector(shell)), "right", keys="Ctrl+2")

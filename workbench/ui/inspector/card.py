@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFrame, QGridLayout, QWidget
+from PySide6.QtWidgets import QFrame, QGridLayout, QHBoxLayout, QWidget
 
 from workbench.ui import theme
 from workbench.ui.inspector.slots import Scope, Slot, Syntax, Template
@@ -48,17 +48,21 @@ class Card(QFrame):
         grid.setHorizontalSpacing(6)
         grid.setVerticalSpacing(theme.TIGHT)
         grid.setColumnStretch(1, 1)
-        label_width = self.fontMetrics().horizontalAdvance("lowers") + 30
-        grid.setColumnMinimumWidth(0, label_width)
+        grid.setColumnMinimumWidth(0, 22)
         line = 0
+        leading = QHBoxLayout()
+        leading.setSpacing(theme.TIGHT)
         for slot, control in zip(template.slots, self.controls, strict=True):
             if isinstance(control, Choice) and not slot.label:
-                control.setFixedWidth(label_width)
-                grid.addWidget(control, line, 0, _TOP)
+                control.setFixedWidth(self.fontMetrics().horizontalAdvance("lowers") + 30)
+                leading.addWidget(control, 0, _TOP)
                 continue
             if slot.label:
                 grid.addWidget(field_label(slot.label), line, 0)
-            grid.addWidget(control, line, 1, _TOP)
+                grid.addWidget(control, line, 1, _TOP)
+            else:
+                leading.addWidget(control, 1, _TOP)
+                grid.addLayout(leading, line, 0, 1, 2)
             line += 1
         if not template.slots:
             grid.addWidget(PlainLabel(template.title), 0, 0, 1, 2)

@@ -36,15 +36,16 @@ _FORMS: dict[RefKind, str] = {
 _SHARED = Ref("variable")  # The card of all shared variables.
 
 
-class Inspector(QScrollArea):
+class Inspector(QWidget):
     def __init__(self, shell: Shell) -> None:
-        super().__init__(widgetResizable=True)
+        super().__init__()
         self._shell = shell
         self._document = document = shell.document
         self._forms: dict[str, Form[Any]] = {}
         self.form: Form[Any] | None = None
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.scroller = QScrollArea(widgetResizable=True)
+        self.scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setMinimumWidth(280)
         self._icon = IconLabel("folder-outline", size=18)
         self._title = PlainLabel("", "heading")
@@ -58,10 +59,14 @@ class Inspector(QScrollArea):
         self._layout = QVBoxLayout(page)
         self._layout.setContentsMargins(theme.PAD, theme.GAP, theme.PAD, theme.PAD)
         self._layout.addWidget(self._header)
-        self._layout.addWidget(self._finding)
         self._layout.addWidget(self._nothing, 1000)
         self._layout.addStretch(1)
-        self.setWidget(page)
+        self.scroller.setWidget(page)
+        outer = QVBoxLayout(self)
+        outer.setContentsMargins(0, 0, 0, 0)
+        outer.setSpacing(0)
+        outer.addWidget(self.scroller, 1)
+        outer.addWidget(self._finding)  # Below the form, which then stays still as findings come and go.
         document.loaded.connect(self._forget)
         document.changed.connect(self.refresh)
         document.selection_changed.connect(self.refresh)
@@ -69,6 +74,10 @@ class Inspector(QScrollArea):
 
     def showEvent(self, event: QShowEvent) -> None:
         self.refresh()
+
+    def prepare(self) -> None:
+        """Build the largest form ahead of need."""
+        self._form_for(Ref("rule")).ensurePolished()
 
     def start_editing(self) -> None:
         if self.form:
@@ -107,7 +116,7 @@ class Inspector(QScrollArea):
         if name not in self._forms:
             self._forms[name] = resolve_name(f"{__package__}.{name}")(self._shell)
             self._forms[name].hide()
-            self._layout.insertWidget(2, self._forms[name])
+            self._layout.insertWidget(1, self._forms[name])
         return self._forms[name]
 
     def _show_finding(self) -> None:

@@ -33,7 +33,7 @@ class Syntax:
 
 @dataclass(frozen=True)
 class Slot:
-    label: str  # The words before the blank. A list without any stands in the place of the next slot's.
+    label: str  # The words before the blank. Two slots without any, a list and a field, share a line.
     name: str
     syntax: Syntax | Mapping[Any, str]
     hint: str = ""

@@ -54,8 +54,9 @@ class Outline(QWidget):
         self.tree.itemActivated.connect(self._activated)
         self.tree.itemSelectionChanged.connect(self._picked)
         self._document.loaded.connect(self._forget)
-        for signal in (self._document.changed, self._document.marks_changed, theme.changes.changed):
-            signal.connect(self._refresh)
+        self._document.changed.connect(self._refresh)
+        self._document.marks_changed.connect(self._dress_all)
+        theme.changes.changed.connect(self._dress_all)
         self._document.selection_changed.connect(self._follow_selection)
 
     def item_of(self, ref: Ref) -> QTreeWidgetItem | None:
@@ -90,6 +91,11 @@ class Outline(QWidget):
                 self._fill(item, node.children() if node.children else ())
         for old in _children(parent)[len(wanted) :]:
             parent.removeChild(old)
+
+    def _dress_all(self) -> None:
+        with QSignalBlocker(self.tree):
+            for item in self._items():
+                self._dress(item)
 
     def _dress(self, item: _Item) -> None:
         node, marks = item.node, self._document.marks

@@ -6,7 +6,6 @@ from functools import partial
 from typing import TypeVar
 
 from workbench.language.printing import show_property
-from workbench.model.events import is_run_local
 from workbench.model.expressions import Var
 from workbench.model.machines import TOP, Hierarchy, Machine, State
 from workbench.model.project import Project
@@ -33,7 +32,6 @@ class Node:
 def sections(project: Project) -> Iterator[Node]:
     names = inventory_of(project)
     yield Node(project.name or "Project", Ref("project"), tip="The project's settings")
-    things = [thing for thing in names.things if not is_run_local(Var("thing", thing, ""))]
     variable = partial(_variable, names)
     yield from _section(
         "Rules", project.rules, lambda rule: Node(rule.title, Ref("rule", rule.id), tip=rule.description)
@@ -42,7 +40,7 @@ def sections(project: Project) -> Iterator[Node]:
     yield from _section(
         "Properties", project.properties, lambda p: Node(p.id, Ref("property", p.id), tip=show_property(p))
     )
-    yield from _section("Things", things, lambda name: _owner(names, Ref("thing", name), "thing", name))
+    yield from _section("Things", names.things, lambda name: _owner(names, Ref("thing", name), "thing", name))
     yield from _section(
         "Agents", names.agents, lambda a: _owner(names, Ref("agent", a.name, a.tenant), "tenant", a.tenant)
     )

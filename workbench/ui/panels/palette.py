@@ -27,6 +27,7 @@ from workbench.ui.widgets.text import named
 
 COMMANDS = ">"
 _MOST = 60
+_ROWS_IN_VIEW = 12
 _DETAIL = Qt.ItemDataRole.AccessibleDescriptionRole
 _LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_PageUp, Qt.Key.Key_PageDown)
 
@@ -67,7 +68,7 @@ class Palette(QFrame):
 
     def open(self, text: str = "") -> None:
         window = self._shell.window
-        self.resize(min(620, window.width()), min(380, window.height()))
+        self.setFixedWidth(min(620, window.width()))
         self.move(window.mapToGlobal(QPoint((window.width() - self.width()) // 2, window.menuBar().height())))
         self.field.setText(text)
         self.list.clear()
@@ -102,6 +103,8 @@ class Palette(QFrame):
         if not self._handlers:
             self._add(theme.icon("magnify"), "Nothing matches.", "Try fewer words.", None)
         self.list.setCurrentRow(0)
+        self.list.setFixedHeight(min(self.list.count(), _ROWS_IN_VIEW) * self.list.sizeHintForRow(0))
+        self.setFixedHeight(self.sizeHint().height())
 
     def _commands(self, query: str) -> list[Action]:
         wanted = query.casefold().strip()

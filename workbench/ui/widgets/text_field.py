@@ -9,6 +9,8 @@ from PySide6.QtCore import QEvent, QSize, QStringListModel, Qt, Signal
 from PySide6.QtGui import QFocusEvent, QKeyEvent, QKeySequence, QTextCursor
 from PySide6.QtWidgets import QAbstractItemView, QCompleter, QSizePolicy, QTextEdit
 
+from workbench.ui import theme
+
 _WORD_BEFORE_CURSOR = re.compile(r'(?:`[^`]*`|[\w.])*(?:`[^`]*|"\w*)?$')
 _MOST_COMPLETIONS = 50
 _MOST_LINES = 12
@@ -112,8 +114,8 @@ class TextField(QTextEdit):
         self.completer.setModel(QStringListModel(found, self.completer))
         popup = self.completer.popup()
         assert popup is not None
-        popup.setFont(self.font())
-        area = self.cursorRect()
+        theme.set_role(popup, "popup").setFont(self.font())
+        area = self.cursorRect().translated(-self.fontMetrics().horizontalAdvance(typed), theme.GAP)
         area.setWidth(min(popup.sizeHintForColumn(0) + 32, 480))
         self.completer.complete(area)
 

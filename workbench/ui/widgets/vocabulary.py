@@ -1,10 +1,11 @@
 """What a field offers to complete."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from workbench.language.expression_parser import NO_CONTEXT, Context
 from workbench.language.printing import quote, show_event, show_name, show_variable
-from workbench.model.expressions import PREDICATE_ARGUMENTS
+from workbench.model.expressions import PREDICATE_ARGUMENTS, Var
 from workbench.model.project import Project
 from workbench.ui.inventory import inventory_of
 
@@ -33,7 +34,14 @@ def variable_words(project: Project, context: Context = NO_CONTEXT) -> Iterator[
     """The variables of the context's own Thing or tenant come first."""
     variables = inventory_of(project).names("variable")
     own = context.thing or context.tenant or ""
-    return (show_variable(var, context) for var in sorted(variables, key=lambda var: var.owner != own))
+    ordered = sorted(variables, key=lambda var: var.owner != own)
+    return (_spelling(var) if var.scope == "thing" else show_variable(var, context) for var in ordered)
+
+
+@lru_cache(maxsize=1 << 16)
+def _spelling(var: Var) -> str:
+    """Asked for each variable on each key. A Thing's property is spelled the same in every context."""
+    return show_variable(var)
 
 
 def state_names(project: Project) -> list[str]:
