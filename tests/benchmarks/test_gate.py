@@ -1,13 +1,18 @@
 """The command line as a whole process, and the API with warm workers."""
 
+import asyncio
 import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from tests.gate.samples import LAMP, SHUT, project, rule
 from workbench import api
+from workbench.analysis.verifier import Verifier
+from workbench.gate.gate import Gate
 
 SIZES = [10, 1_000, 10_000]
 
@@ -79,6 +84,33 @@ def test_api_export(benchmark, tmp_path, size):
 
 @pytest.mark.parametrize("size", SIZES[1:])
 def test_api_verify_against_a_baseline(benchmark, tmp_path, size):
-    project = api.baseline(api.verify(fleet(tmp_path, size, lambda number: True)))
-    run = benchmark.pedantic(api.verify, (project,), {"cache": False}, rounds=2)
+    known = api.baseline(api.verify(fleet(tmp_path, size, lambda number: True)))
+    run = benchmark.pedantic(api.verify, (known,), {"cache": False}, rounds=2)
     assert all(finding.known for finding in run.report.findings)
+
+
+def resident_mib(pids):
+    pages = sum(int(Path(f"/proc/{pid}/statm").read_text().split()[1]) for pid in pids)
+    return pages * os.sysconf("SC_PAGE_SIZE") / (1 << 20)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="memory is read from /proc")
+def test_memory_is_flat_over_a_thousand_edits(benchmark, pool):
+    """Of this process and its workers, with the cache and the history in use."""
+    gate = Gate(Verifier(pool))
+    claims, start = {"shut": 'never vent.state == "ajar"'}, {"vent.state": "shut"}
+
+    async def cycles():
+        sizes = {}
+        for number in range(1, 1101):
+            edited = rule("open", f"vent.temp > {number}", 'vent.state := "open"')
+            report = await gate.verify(project(edited, SHUT, LAMP, claims=claims, start=start))
+            assert report.status == "conflicts" and not report.unverified
+            if number in (100, 1100):
+                await gate.flushed()
+                sizes[number] = resident_mib([os.getpid(), *pool.pids])
+        return sizes[1100] - sizes[100]
+
+    benchmark.extra_info["growth_mib"] = growth = benchmark.pedantic(lambda: asyncio.run(cycles()), rounds=1)
+    print(f"grew by {growth:.1f} MiB")
+    assert growth < 20

@@ -108,6 +108,15 @@ def test_an_acceptance_does_not_spread_to_a_copy_or_a_look_alike(verify, accepte
     assert [each.reason for each in both.accepted] == ["OPS-12", "too"]
 
 
+def test_an_accepted_violation_does_not_cover_a_later_rule_that_violates_the_property_too(verify):
+    first, second = (rule(name, f"{name}.pressed == true", 'door.lock := "open"') for name in ("first", "second"))
+    unsafe = project(first, claims={"locked": 'never door.lock == "open"'}, start={"door.lock": "shut"})
+    held = reopened(accept(unsafe, blocking(verify(unsafe)), "known", NEXT_WEEK))
+    assert verify(with_rules(held, LAMP, first)).status == "clean"
+    assert verify(edits.rename(held, Ref("thing", "door"), "gate")[0]).status == "clean"
+    assert verify(with_rules(held, first, second)).status == "conflicts"
+
+
 def test_accepting_again_replaces_and_revoking_blocks_again(verify, accepted):
     findings = verify(accepted).findings
     again = accept(accepted, findings, "OPS-13", NEXT_WEEK)

@@ -11,7 +11,13 @@ from workbench.cli.arguments import parse
 
 
 def main() -> None:
-    code = run(sys.argv[1:], own_process=True)
+    try:
+        code = run(sys.argv[1:], own_process=True)
+    except KeyboardInterrupt:
+        code = 130
+    except Exception as error:  # Such as a broken installation. Python's own exit code, 1, would read as a verdict.
+        sys.excepthook(type(error), error, error.__traceback__)
+        code = 2
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError, AttributeError):
             stream.flush()

@@ -3,10 +3,13 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from datetime import date
+from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from workbench.analysis.pacing import finish
+from workbench.analysis.slicing import Slicer
 from workbench.formats.files import refusal
 from workbench.model.expectations import CASCADES, Acceptance, KnownFinding
 from workbench.model.findings import Finding
@@ -20,11 +23,32 @@ INTENDED = "intended"
 Key = Callable[[KnownFinding], Hashable]
 # The closest match comes first, so that a copy of an accepted rule cannot take the acceptance from the original.
 _SAME_MEANING: tuple[Key, ...] = (
-    lambda known: (exact_key(known), frozenset(known.rules), known.message),
+    lambda known: known,
     lambda known: (exact_key(known), frozenset(known.rules)),
     exact_key,
 )
 _SAME_OR_RENAMED = (*_SAME_MEANING, shape_key)
+
+
+class FindingIdentities(Identities):
+    """A violated property shows one counterexample of many, so it stands for everything that bears on the property.
+
+    Otherwise a rule that is added later, and violates it too, would pass under the old acceptance.
+    """
+
+    def of(self, finding: Finding) -> str:
+        identity = super().of(finding)
+        named = [ref.id for ref in finding.elements if ref.kind == "property"]
+        claims = [claim for claim in self._project.properties if claim.id in named] if named else ()
+        return ".".join(
+            [identity, *(part for each in claims for part in self.parts_in(self._slicer.for_property(each)))]
+        )
+
+    @cached_property
+    def _slicer(self) -> Slicer:
+        slicer = Slicer(self._project)
+        finish(slicer.prepare())
+        return slicer
 
 
 class Difference(Struct, frozen=True):
@@ -38,7 +62,7 @@ def with_expectations(project: Project, report: Report, today: date | None = Non
     if not (project.baseline or project.accepted):
         return report
     findings = list(report.findings)
-    identities = Identities(project)
+    identities = FindingIdentities(project)
     for position, acceptance in acceptances_by_finding(project, findings, identities).items():
         if in_force(acceptance, today):
             findings[position] = replace(findings[position], accepted=acceptance.reason.strip())
@@ -54,7 +78,7 @@ def acceptances_by_finding(
     if not project.accepted:
         return {}
     stored = [each.finding for each in project.accepted]
-    pairs = _pair(stored, findings, identities or Identities(project), _SAME_MEANING)
+    pairs = _pair(stored, findings, identities or FindingIdentities(project), _SAME_MEANING)
     return {position: project.accepted[index] for position, index in pairs.items()}
 
 
@@ -75,7 +99,7 @@ def accept(project: Project, findings: Iterable[Finding], reason: str, expires: 
         raise refusal("", "give an expiry date; only a cascade can be marked as intended for good")
     if expires is not None and expires < date.today():
         raise refusal("", f"the expiry date {expires} is in the past")
-    identities = Identities(project)
+    identities = FindingIdentities(project)
     added = tuple(Acceptance(identities.known(finding), reason.strip(), expires) for finding in findings)
     return replace(project, accepted=revoke(project, findings).accepted + added)
 
@@ -91,7 +115,7 @@ def revoke(project: Project, findings: Iterable[Finding]) -> Project:
 
 def snapshot(project: Project, findings: Iterable[Finding]) -> tuple[KnownFinding, ...]:
     """In an order that does not follow that of the rules, so that a file's diff stays small."""
-    return tuple(sorted(map(Identities(project).known, findings), key=lambda each: (each.kind, each.rules)))
+    return tuple(sorted(map(FindingIdentities(project).known, findings), key=lambda each: (each.kind, each.rules)))
 
 
 def with_baseline(project: Project, report: Report) -> Project:
@@ -129,7 +153,7 @@ def _failures(report: Report) -> list[Undecided]:
 
 
 def difference(earlier: Sequence[KnownFinding], project: Project, findings: Sequence[Finding]) -> Difference:
-    pairs = _pair(earlier, findings, Identities(project), _SAME_OR_RENAMED)
+    pairs = _pair(earlier, findings, FindingIdentities(project), _SAME_OR_RENAMED)
     matched = set(pairs.values())
     return Difference(
         new=tuple(finding for position, finding in enumerate(findings) if position not in pairs),

@@ -6,7 +6,7 @@ with every name left out, so it also survives the renaming of Things, variables 
 """
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from hashlib import blake2b
 from typing import Any
 
@@ -41,6 +41,7 @@ _NAMES: dict[type, tuple[str, ...]] = {
     State: ("id", "parent"),
     Transition: ("source", "targets"),
 }
+_REMEMBERED = 20_000  # The check while editing asks for nearly the same identities after every edit.
 _significant: dict[tuple[type, bool], list[tuple[str, object]]] = {}
 
 
@@ -50,26 +51,23 @@ class Identities:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._rules = {rule.id: rule for rule in project.rules}
-        self._digests: dict[tuple[Ref, bool], str] = {}
 
     def known(self, finding: Finding) -> KnownFinding:
         return KnownFinding(self.of(finding), finding.kind, finding.message, finding.rules)
 
     def of(self, finding: Finding) -> str:
-        rules = [Ref("rule", rule) for rule in finding.rules]
-        parts = [self.part(ref) for ref in (*rules, *finding.elements)]
-        shapes = [self.part(ref, named=False) for ref in (*rules, *finding.elements)]
-        if finding.variable:
-            parts.append(_digest(_canonical(finding.variable)))
+        elements = tuple((self.part(ref), self.part(ref, named=False)) for ref in finding.elements)
         # Only its words tell such a finding from another on the same rules.
-        words = finding.message if finding.kind == "project_check" or not parts else ""
-        shape = _digest(repr((finding.kind, words, shapes if finding.kind in _DIRECTED else sorted(shapes))))
-        return ".".join((shape, *parts))
+        bare = finding.kind == "project_check" or not (finding.rules or finding.elements or finding.variable)
+        rules = tuple(map(self._rules.get, finding.rules))
+        return _identity(finding.kind, finding.message if bare else "", rules, elements, finding.variable)
+
+    def parts_in(self, sliced: Project) -> list[str]:
+        """Of everything in a part of the project."""
+        return sorted({self.part(ref) for ref, _ in _subjects(sliced) if ref.kind != "effect"})
 
     def part(self, ref: Ref, named: bool = True) -> str:
-        if (ref, named) not in self._digests:
-            self._digests[ref, named] = _digest(self._meaning(ref, named))
-        return self._digests[ref, named]
+        return _digest(self._meaning(ref, named))
 
     def _meaning(self, ref: Ref, named: bool) -> str:
         if ref.kind == "rule":
@@ -90,9 +88,26 @@ class Identities:
         return {ref: text for machine in self._project.machines for ref, text in _surroundings(machine).items()}
 
 
+@lru_cache(_REMEMBERED)
+def _identity(
+    kind: str, words: str, rules: tuple[Rule | None, ...], elements: tuple[tuple[str, str], ...], variable: Var | None
+) -> str:
+    digests = [*map(_rule_digests, rules), *elements]
+    parts = [part for part, _ in digests] + ([_digest(_canonical(variable))] if variable else [])
+    shapes = [shape for _, shape in digests]
+    return ".".join((_digest(repr((kind, words, shapes if kind in _DIRECTED else sorted(shapes)))), *parts))
+
+
+@lru_cache(_REMEMBERED)
+def _rule_digests(rule: Rule | None) -> tuple[str, str]:
+    return _digest(_canonical(rule)), _digest(_canonical(rule, named=False))
+
+
 def exact_key(known: KnownFinding) -> tuple[str, ...]:
     """Equal for findings about rules of the same meaning, whatever their ids."""
     shape, *parts = known.identity.split(".")
+    if known.kind == "property_violated":  # Whichever rules its counterexample happens to fire.
+        return (known.kind, *sorted(set(parts)))
     if known.kind == "project_check" or not parts:
         return (shape, *sorted(parts))
     return (known.kind, *(parts if known.kind in _DIRECTED else sorted(parts)))

@@ -8,11 +8,12 @@ from urllib.parse import quote
 from workbench import __version__
 from workbench.formats.imported import Place
 from workbench.gate.encoding import to_json
+from workbench.gate.expectations import FindingIdentities
 from workbench.gate.gate import Run
 from workbench.gate.receipts import digest
 from workbench.gate.reports.common import Locator, name_of, overall
 from workbench.model.findings import KINDS, Finding
-from workbench.model.identity import Identities, exact_key
+from workbench.model.identity import exact_key
 from workbench.model.traces import Trace
 
 _LEVELS = {"error": "error", "warning": "warning", "info": "note"}
@@ -40,7 +41,7 @@ def render(runs: Sequence[Run]) -> bytes:
 
 
 def _results(run: Run) -> list[dict[str, Any]]:
-    locator, identities = Locator(run), Identities(run.project)
+    locator, identities = Locator(run), FindingIdentities(run.project)
     traces = {result.id: result.traces for result in run.report.properties}
     results = []
     for finding in run.report.findings:
