@@ -224,14 +224,11 @@ def test_wrapped_text_fits(words):
 
 
 def test_a_variable_that_many_rules_use_is_one_hub_and_not_every_pair():
-    found = answer(FindInteractions([(f"r{n}", ("v",), ("v",)) for n in range(50)]))
+    found = answer(FindInteractions([(f"r{n}", ("v",), ("v",)) for n in range(50)], [[f"r{n}" for n in range(50)]]))
     assert (found.hubs, len(found.touches)) == ((("v", "r0"),), 100)
 
 
-def test_rules_that_only_read_the_same_are_independent_and_a_neighbourhood_has_a_radius():
-    chain = [(f"r{n}", (f"v{n}", "input"), (f"v{n + 1}",)) for n in range(5)] + [("lone", ("input",), ())]
-    assert [each.shown for each in answer(FindInteractions(chain)).partitions] == [
-        ("r0", "r1", "r2", "r3", "r4"),
-        ("lone",),
-    ]
-    assert answer(FindInteractions(chain, Filter(around=("r0",), steps=2))).partitions[0].shown == ("r0", "r1", "r2")
+def test_a_neighbourhood_has_a_radius_and_does_not_spread_through_what_is_only_read():
+    chain = [(f"r{n}", (f"v{n}", "input"), (f"v{n + 1}",)) for n in range(5)]
+    found = answer(FindInteractions(chain, [[name for name, _, _ in chain]], Filter(around=("r0",), steps=2)))
+    assert found.partitions[0].shown == ("r0", "r1", "r2")

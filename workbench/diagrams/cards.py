@@ -191,8 +191,9 @@ def _heading(name: str, remark: str, widths: tuple[float, float]) -> tuple[tuple
 def _described(variable: Variable) -> str:
     kind = {"any": "", "enumeration": "one of"}.get(variable.type, variable.type)
     if variable.values:
-        kind = " | ".join(variable.values)
-    return text.elide(variable.unit or kind, text.SMALL, VALUE_ROOM - 6)
+        kind = " | ".join(variable.values[:9])
+        kind = kind if text.width(kind, text.SMALL) <= VALUE_ROOM - 2 else f"{len(variable.values)} values"
+    return text.elide(variable.unit or kind, text.SMALL, VALUE_ROOM - 2)
 
 
 def _rounded(width: float) -> float:

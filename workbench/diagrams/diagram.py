@@ -42,7 +42,9 @@ class Diagram(ABC):
         missing: list[Ref] = []
 
         def note_move(ref: Ref) -> None:
-            if before.get(ref) != after.get(ref):
+            # Storing the automatic positions moves nothing.
+            old, new = before.get(ref), after.get(ref)
+            if old != new and (old or self.automatic.get(ref)) != (new or self.automatic.get(ref)):
                 changed[ref] = None
 
         def note_missing(ref: Ref) -> None:

@@ -1,5 +1,7 @@
 """The interaction graph: rules as nodes, inside their partitions. It is always laid out automatically."""
 
+from collections.abc import Callable
+
 from msgspec.structs import replace
 
 from workbench.diagrams import text
@@ -27,8 +29,12 @@ def partition_title(partition: Partition) -> str:
 
 
 class InteractionDiagram(NestedDiagram):
-    def __init__(self) -> None:
+    def __init__(self, partitions: Callable[[Project], Work[list[list[str]]]]) -> None:
         super().__init__()
+        self._partitions = partitions
+        self._read_from: Project | None = None
+        self._footprints: list[Footprint] = []
+        self._groups: list[list[str]] = []
         self.filter = Filter()
         self.flagged: frozenset[str] = frozenset()
         self.found = Interactions()
@@ -42,7 +48,7 @@ class InteractionDiagram(NestedDiagram):
     def shown_as(self, ref: Ref) -> Ref | None:
         return self._hosts.get(ref) or super().shown_as(ref)
 
-    def _read(self, project: Project) -> Work[dict[Ref, None]]:
+    def _read_rules(self, project: Project) -> Work[None]:
         effects: dict[Port | None, list[Port]] = {}
         for effect in project.effects:
             effects.setdefault(acted_on_by(effect.cause, None), []).append(variable_port(effect.target))
@@ -60,13 +66,20 @@ class InteractionDiagram(NestedDiagram):
             )
             titles[rule.id] = rule_title(rule)
 
-        yield from gradually((rule for rule in project.rules if rule.enabled and rule.id), read_rule, 2)
-        job = FindInteractions(list(footprints.values()), self.filter, self.flagged)
+        yield from gradually((rule for rule in project.rules if rule.id), read_rule, 2)
+        self._groups = yield from self._partitions(project)
+        self._footprints, self._titles, self._read_from = list(footprints.values()), titles, project
+
+    def _read(self, project: Project) -> Work[dict[Ref, None]]:
+        earlier, titles = self._read_from, self._titles
+        if not earlier or earlier.rules is not project.rules or earlier.effects is not project.effects:
+            yield from self._read_rules(project)
+        job = FindInteractions(self._footprints, self._groups, self.filter, self.flagged)
         if job == self._asked and titles == self._titles:
             return {}
-        found: Interactions = (yield job) if footprints else Interactions()
+        found: Interactions = (yield job) if self._footprints else Interactions()
         unchanged = found == self.found and titles == self._titles
-        self._asked, self._titles, self.found = job, titles, found
+        self._asked, self.found = job, found
         if unchanged:
             return {}
         before, self.figures, self._hosts, self.automatic = self.figures, {}, {}, {}

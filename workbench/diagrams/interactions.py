@@ -1,4 +1,4 @@
-"""Which rules touch which, and the partitions that they fall into. It runs in a worker: networkx is slow to load."""
+"""Which rules touch which, partition by partition. It runs in a worker: networkx is slow to load."""
 
 from collections import Counter, defaultdict
 from itertools import combinations, product
@@ -52,6 +52,7 @@ class Interactions(Struct, frozen=True):
 class FindInteractions(Job[Interactions], frozen=True):
     handler: ClassVar[str] = "workbench.diagrams.interactions:find"
     footprints: list[Footprint]
+    partitions: list[list[str]]  # As Verify has them.
     filter: Filter = Filter()
     flagged: frozenset[str] = frozenset()  # The rules that findings name.
 
@@ -70,10 +71,7 @@ def find(job: FindInteractions) -> Interactions:
     graph.add_nodes_from(rule for rule, _, _ in job.footprints)
     graph.add_edges_from((rule, (name,)) for name in writers for rule in (*writers[name], *readers.get(name, ())))
     wanted = _wanted(job, graph, readers, writers)
-    order = {rule: index for index, (rule, _, _) in enumerate(job.footprints)}
-    groups = [
-        sorted(order.keys() & component, key=order.__getitem__) for component in networkx.connected_components(graph)
-    ]
+    groups = [group for each in job.partitions if (group := [rule for rule in dict.fromkeys(each) if rule in graph])]
     joined = sorted((group for group in groups if len(group) > 1), key=len, reverse=True)
     lone = [group[0] for group in groups if len(group) == 1]
     named = [(group[0], group) for group in joined] + ([(LONE, lone)] if lone else [])

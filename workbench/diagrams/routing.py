@@ -116,10 +116,10 @@ def _transition(edge: Edge, target: End, walls: list[Box], berth: float) -> Curv
     points = [start]
     for here, there in pairwise([start, *stops, end]):
         points += (*_detour(here, there, walls, berth), there)
-    for outer, inner, node in ((0, 1, source), (-1, -2, target)) if len(points) > 2 else ():
+    for tip, corner, node in ((0, 1, source), (-1, -2, target)) if len(points) > 2 else ():
         # An end turns towards the corner next to it, if that way is free too.
-        if not _first_wall(turned := outline_point(node, points[inner]), points[inner], walls):
-            points[outer] = turned
+        if not _first_wall(turned := outline_point(node, points[corner]), points[corner], walls):
+            points[tip] = turned
     # A way around something hugs it; a free arc is as round as it can be.
     for slack in (math.inf if len(points) == len(stops) + 2 else 48, 20):
         if _is_clear(curve := _spline(points, slack), walls):

@@ -55,7 +55,7 @@ class StateDiagram(NestedDiagram):
         machine = next((each for each in project.machines if each.id == self.machine), Machine(self.machine))
         (earlier, layout), self._read_from = self._read_from, (machine, project.layout)
         if machine is earlier and (layout.collapsed, layout.notes) == (project.layout.collapsed, project.layout.notes):
-            return {} if layout.bends is project.layout.bends else {Ref("machine", self.machine): None}
+            return {} if layout is project.layout else {Ref("machine", self.machine): None}
         self._tree = Hierarchy(machine)
         figures: dict[Ref, Figure] = {}
         hosts: dict[Ref, Ref] = {}

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QApplication
 from tests.diagrams.samples import door, home
 from workbench.formats import project_file
 
-KEYS = "Delete Escape Escape Return X Ctrl+D Ctrl+C Ctrl+V Ctrl+Z Ctrl+Z Ctrl+Y Left Ctrl+Down ] R T A S N W D P C F Ctrl+L"
+KEYS = "Delete Escape Return X Ctrl+D Ctrl+C Ctrl+V Ctrl+Z Ctrl+Z Ctrl+Y Left Ctrl+Down ] R T A S N W D P C F Ctrl+L"
 
 
 @pytest.mark.parametrize("seed", [0, 1, 26])

@@ -31,7 +31,11 @@ def lay_out(job: LayOutCards) -> list[Point]:
         drawn.append(_cluster(own, wires, quick))
         extents.append(extent(drawn[-1], own))
     origins = pack(extents, _CLUSTER_GAP if len(sizes) > _WHOLE_UP_TO else _GAPS[1] * 1.7)
-    return [snapped(plus(origins[place[node][0]], drawn[place[node][0]][place[node][1]])) for node in range(len(sizes))]
+    corners = (
+        plus(origins[cluster], drawn[cluster][index]) for cluster, index in map(place.__getitem__, range(len(sizes)))
+    )
+    # Only across: dot has lined the rows up, and the grid would put a kink into each link.
+    return [(snapped(corner)[0], round(corner[1])) for corner in corners]
 
 
 def _clusters(count: int, wires: list[Wire]) -> list[list[int]]:
@@ -65,4 +69,8 @@ def _cluster(sizes: list[Size], wires: list[Wire], quick: bool) -> list[Point]:
     if quick or len(aligned) > 300:
         return columns(sizes, list(forward), _GAPS)
     # Many links need a wider gap to be told apart in.
-    return at_origin(dot(sizes, aligned, True, (min(_GAPS[0] + 2 * max(len(aligned) - 10, 0), 152), _GAPS[1])))
+    corners = dot(sizes, aligned, True, (min(_GAPS[0] + 2 * max(len(aligned) - 10, 0), 152), _GAPS[1]))
+    # dot centres the cards of a column, but text reads better from a common left side.
+    middles = [x + width / 2 for (x, _), (width, _) in zip(corners, sizes, strict=True)]
+    lefts = [min(x for (x, _), other in zip(corners, middles, strict=True) if abs(other - own) < 4) for own in middles]
+    return at_origin([(left, y) for left, (_, y) in zip(lefts, corners, strict=True)])

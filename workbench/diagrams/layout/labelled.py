@@ -1,6 +1,5 @@
 """Lays out one connected graph with labelled arrows. A label is a node to dot, so it has room and its line meets it."""
 
-from collections.abc import Sequence
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -11,7 +10,7 @@ from workbench.diagrams.layout.jobs import Wire
 from workbench.diagrams.layout.simple import columns, screens
 from workbench.model.layout import Point
 
-Loops: TypeAlias = Sequence[tuple[int, Size]]  # A node's self loops: each arrow, and the size of its label.
+Loops: TypeAlias = list[tuple[int, Size]]  # A node's self loops: each arrow, and the size of its label.
 
 _GAPS = (24.0, 22.0)
 _LOOP_GAP = 26.0

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from workbench.diagrams.geometry import Size
 from workbench.model.layout import Point
 
-ASPECT = 1.6  # The shape of the space that a window leaves for the canvas.
+ASPECT = 1.85  # The shape of the space that a window leaves for the canvas.
 
 
 def groups(count: int, pairs: Iterable[tuple[int, int]], most: float = math.inf) -> list[list[int]]:
@@ -48,7 +48,8 @@ def pack(sizes: Sequence[Size], gap: float) -> list[Point]:
     order = sorted(range(len(sizes)), key=lambda index: -(sizes[index][1] // 48))
     ideal = math.sqrt(sum((width + gap) * (height + gap) for width, height in sizes) * ASPECT)
     trials = [
-        _shelved(sizes, order, gap, ideal * f) for f in ((0.7, 0.9, 1.1, 1.4, 2) if len(sizes) < 100 else (1.05,))
+        _shelved(sizes, order, gap, ideal * f)
+        for f in ((0.7, 0.85, 1, 1.15, 1.3, 1.5, 2) if len(sizes) < 100 else (1.05,))
     ]
     return min(trials, key=lambda corners: screens(extent(corners, sizes)))
 

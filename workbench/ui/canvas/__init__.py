@@ -10,7 +10,7 @@ from workbench.ui.canvas.commands import Commands
 from workbench.ui.canvas.page import Page
 from workbench.ui.canvas.tabs import DiagramTabs
 from workbench.ui.shell import Shell
-from workbench.ui.widgets.buttons import action_button
+from workbench.ui.widgets.buttons import action_button, icon_button
 
 
 def install(shell: Shell) -> None:
@@ -18,9 +18,7 @@ def install(shell: Shell) -> None:
     shell.provide(Commands(tabs))
     shell.add_view("diagrams", "Diagrams", tabs)
     actions = shell.actions
-    new_machine = action_button(actions["insert.machine"])
-    new_machine.setAccessibleName("New machine")
-    tabs.controls.addWidget(new_machine)
+    tabs.controls.addWidget(icon_button("plus", "New machine", actions["insert.machine"].trigger))
     tabs.controls.addStretch(1)
     zoom = action_button(actions["view.actual_size"])
     zoom.setMinimumWidth(52)

@@ -149,7 +149,7 @@ class Backdrop:
             for low, high, shift in ((area.left, area.right, camera.x), (area.top, area.bottom, camera.y))
         )
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        painter.setPen(QPen(theme.color("grid"), round(2 * self._ratio)))
+        painter.setPen(QPen(theme.color("grid"), round((2 if camera.zoom > 0.8 * self._ratio else 1) * self._ratio)))
         row = QPolygonF([QPointF(x, 0) for x in xs])
         for y in ys:
             painter.drawPoints(row.translated(0, y))

@@ -101,6 +101,7 @@ class Canvas(View):
 
     def finish_gesture(self) -> None:
         if gesture := self._end_gesture():
+            self._hovered = None
             self.attempt(gesture.finish)
 
     def cancel_gesture(self) -> None:
@@ -126,7 +127,7 @@ class Canvas(View):
         if self.gesture:
             self.cancel_gesture()
             return
-        if not self.runner.catch_up():
+        if not self.catch_up():
             return
         hit, button = self.hit_at(event.position()), event.button()
         if button == Qt.MouseButton.MiddleButton or (button == Qt.MouseButton.LeftButton and self._space_down):
@@ -157,7 +158,7 @@ class Canvas(View):
             self.finish_gesture()
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if event.button() != Qt.MouseButton.LeftButton or self._space_down or not self.runner.catch_up():
+        if event.button() != Qt.MouseButton.LeftButton or self._space_down or not self.catch_up():
             self.mousePressEvent(event)
             return
         self._pressed = None
@@ -178,7 +179,7 @@ class Canvas(View):
         self.drag_to(position, self._modifiers)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
-        if not self.runner.catch_up():
+        if not self.catch_up():
             return
         if event.reason() == QContextMenuEvent.Reason.Mouse:
             hit = self.hit_at(QPointF(event.pos()))
@@ -203,7 +204,7 @@ class Canvas(View):
         elif event.key() == Qt.Key.Key_Space:
             self._space_down = True
             self._show_cursor(Qt.CursorShape.ArrowCursor)
-        elif self.gesture or not self.runner.catch_up() or not keyboard.handle(self.editor, event):
+        elif self.gesture or not self.catch_up() or not keyboard.handle(self.editor, event):
             event.ignore()
 
     def keyReleaseEvent(self, event: QKeyEvent) -> None:

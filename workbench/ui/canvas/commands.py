@@ -220,8 +220,15 @@ class Commands:
 
     def _add_viewing(self) -> None:
         add, at = self._add, ("View", 30)
-        add("view.zoom_in", "Zoom In", lambda: self._canvas.zoom_by(1.25), at, ("Ctrl++", "Ctrl+="), "plus")
-        add("view.zoom_out", "Zoom Out", lambda: self._canvas.zoom_by(0.8), at, "Ctrl+-", "minus")
+        add(
+            "view.zoom_in",
+            "Zoom In",
+            lambda: self._canvas.zoom_by(1.25),
+            at,
+            ("Ctrl++", "Ctrl+="),
+            "magnify-plus-outline",
+        )
+        add("view.zoom_out", "Zoom Out", lambda: self._canvas.zoom_by(0.8), at, "Ctrl+-", "magnify-minus-outline")
         add(
             "view.actual_size",
             "Zoom to 100 %",

@@ -165,7 +165,7 @@ class Editor:
         return Prompt("Name", ref.id, change)
 
     def edit(self, key: Key, row: Row | None = None, merge: str = "") -> None:
-        if self.view.runner.catch_up() and (found := self.prompt_for(key, row)):
+        if self.view.catch_up() and (found := self.prompt_for(key, row)):
             self.open_field(*found, merge)
 
     def open_field(self, box: Box, prompt: Prompt, merge: str = "") -> None:
@@ -179,14 +179,14 @@ class Editor:
         """Making something and typing its text are one undo step."""
         merge = f"{title}#{next(_merges)}"
         self.document.apply(title, project, select=[ref], merge=merge)
-        if self.view.runner.catch_up():
+        if self.view.catch_up():
             self.view.bring_into_view([ref], may_zoom=False)
             self.edit(ref, row(self.drawing.nodes[ref]) if row else None, merge)
 
     def pinned(self) -> Project:
         """The project with every position that is shown, so that an edit moves nothing else."""
         project = self.document.project
-        unstored = self.diagram.unstored() if self.view.runner.catch_up() else {}
+        unstored = self.diagram.unstored() if self.view.catch_up() else {}
         return edits.move(project, unstored) if unstored else project
 
     def shifted(self, moves: dict[Ref, Point]) -> Project:
@@ -217,5 +217,8 @@ class Editor:
             self.document.apply("Collapse" if closing else "Expand", project)
 
     def delete(self) -> None:
-        doomed = [ref for ref in self.document.selection if self.view.key_for(ref)]
+        # A machine's card among the rules only stands for the machine, which is deleted on its own tab.
+        doomed = [ref for ref in self.document.selection if self.view.key_for(ref) and ref.kind != "machine"]
+        if not elements.deletable(doomed):
+            raise edits.EditError("This card goes by itself once no rule uses it.")
         elements.delete(self.document, doomed)

@@ -28,14 +28,14 @@ class Minimap(QWidget):
         self.setAccessibleName("Minimap")
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.hide()
-        self._pause = QTimer(self, singleShot=True, interval=60)
+        self._pause = QTimer(self, singleShot=True)
         self._pause.timeout.connect(self._start_sketch)
-        view.redrawn.connect(self._pause.start)
+        view.redrawn.connect(self._sketch_soon)
         view.camera_changed.connect(self.follow)
 
     def follow(self) -> None:
         view = self.view
-        if not view.runner.busy:
+        if not view.runner.busy and not self._pause.isActive():
             cut_off = bool(view.drawing.nodes) and not view.in_view.encloses(view.drawing.bounds)
             self.setVisible(self.allowed and cut_off and not self._picture.isNull() and view.height() > 2 * _SIZE[1])
         self.move(view.width() - self.width() - theme.GAP, view.height() - self.height() - theme.GAP)
@@ -65,6 +65,10 @@ class Minimap(QWidget):
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         event.accept()
+
+    def _sketch_soon(self) -> None:
+        # A large sketch waits until the edit's findings have come, and until typing pauses.
+        self._pause.start(30 if len(self.view.drawing.nodes) <= _BATCH else 600)
 
     def _start_sketch(self) -> None:
         self.runner.start(self._sketch)

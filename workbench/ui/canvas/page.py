@@ -8,7 +8,7 @@ from workbench.diagrams.rule_diagram import RuleDiagram
 from workbench.diagrams.state_diagram import StateDiagram
 from workbench.model.refs import Ref
 from workbench.ui.canvas.canvas import Canvas
-from workbench.ui.canvas.interaction_page import InteractionEditor
+from workbench.ui.canvas.interaction_page import InteractionEditor, partitions_of
 from workbench.ui.canvas.minimap import Minimap
 from workbench.ui.canvas.palette import Palette
 from workbench.ui.canvas.rule_editor import RuleEditor
@@ -31,7 +31,7 @@ class Page(QWidget):
         if tab == RULES:
             canvas = Canvas(shell, RuleDiagram(), RuleEditor)
         elif tab == INTERACTIONS:
-            canvas = Canvas(shell, InteractionDiagram(), InteractionEditor)
+            canvas = Canvas(shell, InteractionDiagram(partitions_of), InteractionEditor)
         else:
             canvas = Canvas(shell, StateDiagram(tab.id), StateEditor)
         self.canvas = canvas

@@ -146,7 +146,7 @@ class RuleEditor(Editor):
 
     def append(self, ref: Ref, role: Role = "then") -> None:
         """Type a new row: for a rule in this section, and for any other card a property."""
-        if self.view.runner.catch_up() and (node := self.drawing.nodes.get(ref)):
+        if self.view.catch_up() and (node := self.drawing.nodes.get(ref)):
             below = Box.at((node.box.left, node.box.bottom), (node.box.width, 30))
             if ref.kind == "rule":
                 self.open_field(below, self._section_prompt(ref, role, -1))

@@ -68,7 +68,9 @@ def sketch_nodes(surface: QtSurface, camera: Camera, nodes: Collection[Node], em
     for node in nodes if zoom >= _TITLES_FROM else ():
         box = camera.shown_at(node.box)
         if node.figure.title and box.width > 34 and box.height > 10:
-            lines, _ = text.wrap(" ".join(node.figure.title), _FONT, box.width - 3, 1 if box.height < 23 else 2)
+            lines, _ = text.wrap(
+                " ".join(node.figure.title), _FONT, box.width - 3, min(max(int(box.height // 11.5), 1), 4)
+            )
             for number, line in enumerate(lines):
                 surface.text((box.left + 3, box.top + 9.5 + 11 * number), line, _FONT, "text")
     for node in nodes if marks and zoom >= _BADGES_FROM else ():

@@ -86,6 +86,10 @@ class View(QWidget):
         if self.isVisible():
             self.runner.start(self._redraw)
 
+    def catch_up(self) -> bool:
+        """Whether the drawing shows the project, once an edit that is still being followed has been finished."""
+        return self.drawn and self.runner.catch_up()
+
     def look(self, camera: Camera) -> None:
         self._framed = False
         self._aim(camera)
@@ -243,9 +247,10 @@ class View(QWidget):
                 self.drawing.nodes.values(),
                 key=lambda node: (node.figure.shape != "initial", node.depth, node.box.left + node.box.top),
             )
-            camera = Camera.centred(start.box.centre, _READING_ZOOM, self.extent)
-            shown = camera.shown_at(bounds)
-            camera = camera.panned((min(16 - shown.left, 0), min(16 - shown.top, 0)))
+            left, top = (margin - edge * _READING_ZOOM for margin, edge in zip((64, 24), start.box.corner, strict=True))
+            camera = Camera(_READING_ZOOM, left, top)
+            if start.figure.shape == "initial":
+                camera = Camera.centred(bounds.grown(-200).nearest(start.box.centre), _READING_ZOOM, self.extent)
         self._aim(camera)
 
     def _go_to_wanted(self) -> None:
