@@ -102,11 +102,14 @@ def test_removing_the_withheld_rules_must_not_break_a_property(refused, verify):
     refused(whole, "without the withheld rules", admitted=True)
 
 
-def test_a_second_way_to_a_bad_state_is_withheld_too(export, target):
-    ways = [rule(name, f"{name}.pressed == true", 'door.lock := "open"') for name in ("one", "two")]
-    whole = project(*ways, LAMP, claims={"safe": 'never door.lock == "open" and hall.light == "on"'})
-    export(whole, admitted=True, to=target.with_name("a.workbench.json"))
-    assert export(registry.read([target.with_name("a.workbench.json")]).project).status == "clean"
+def test_a_second_way_to_a_bad_state_is_withheld_too(export, refused, target):
+    ways = [rule(name, f'door.key == "{name}"', 'door.lock := "open"') for name in ("one", "two")]
+    relock = rule("relock", 'door.key == "none"', 'door.lock := "shut"')
+    whole = project(*ways, LAMP, claims={"safe": 'never door.lock == "open"'}, start={"door.lock": "shut"})
+    refused(whole, r"door\.lock is written by withheld rules alone", admitted=True)
+    decision = export(with_rules(whole, *ways, relock), admitted=True).export
+    assert exported_ids(target) == ["relock"]
+    assert sorted(reason.startswith("Once the other") for reason in decision.withheld.values()) == [False, True]
 
 
 def test_the_text_is_checked_and_not_the_project_behind_it(refused, monkeypatch):
@@ -265,11 +268,13 @@ HOME = """
         ("machine.mmd", "out.scxml"),
         ("machine.mmd", "out.mmd"),
         ("home.yaml", "out.yaml"),
-        (EXAMPLES / "coffee-machine.workbench.json", "out.imi"),
+        ("coffee.workbench.json", "out.imi"),
     ],
 )
 def test_every_format_has_a_receipt_that_notices_a_change(gate, run, export, tmp_path, target, source, name):
     saved(CLEAN, tmp_path / "rules.json")
+    coffee = registry.read([EXAMPLES / "coffee-machine.workbench.json"]).project
+    saved(replace(coffee, properties=coffee.properties[:1]), tmp_path / "coffee.workbench.json")
     (tmp_path / "machine.mmd").write_text(MACHINE)
     (tmp_path / "home.yaml").write_text(HOME)
     imported, written = registry.read([tmp_path / source]), target.with_name(name)

@@ -18,8 +18,10 @@ from workbench.gate.expectations import in_force
 from workbench.gate.gate import Gate, Run
 from workbench.gate.inputs import Origin, origin_of, policy_of, refuse_inputs, under_policy
 from workbench.gate.receipts import Decision, Receipt, digest, receipt_path
-from workbench.language.printing import quote
+from workbench.language.printing import quote, show_variable
+from workbench.model.expressions import variables_in
 from workbench.model.findings import KINDS
+from workbench.model.footprints import property_expressions, writes
 from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project
 from workbench.model.report import Report
@@ -82,7 +84,8 @@ async def plan_export(
             # An empty file in place of the deployed one is no answer to a crash or a timeout.
             nothing_decided = not rest.rules and run.report.unverified
             if not partial or not reasons or nothing_decided or attempt == _MAX_ROUNDS:
-                raise ProblemsError(_faults(run.report, "without the withheld rules" if attempt else ""))
+                faults = _faults(run.report, "without the withheld rules" if attempt else "")
+                raise ProblemsError(faults + _new_inputs(project, run))
             undecided = tuple(each for each in origin.undecided if not each.rules)
             narrowed = replace(origin, text=None, undecided=undecided)
             run = await gate.run(rest, narrowed, timeout, on_progress, record=False)
@@ -164,6 +167,18 @@ def _without(project: Project, rules: Mapping[str, str]) -> Project:
 def _faults(report: Report, place: str) -> list[Problem]:
     blocking = [Problem(place, finding.message) for finding in report.findings if finding.blocks]
     return blocking + [Problem(place, entry.message) for entry in report.unverified]
+
+
+def _new_inputs(project: Project, rest: Run) -> list[Problem]:
+    """The likeliest surprise: a property fails with no rule left to violate it."""
+    violated = {result.id for result in rest.report.properties if result.status == "violated"}
+    if rest.project is project or not violated:
+        return []
+    before, after = ({var for rule in each.rules for var in writes(rule)} for each in (project, rest.project))
+    claims = (claim for claim in project.properties if claim.id in violated)
+    watched = {var for claim in claims for part in property_expressions(claim) for var in variables_in(part)}
+    because = "is written by withheld rules alone, so without them it is an input that can take any value."
+    return [Problem("", f"{show_variable(var)} {because}") for var in sorted(watched & before - after)]
 
 
 async def _rendered(gate: Gate, project: Project, target: Path, chosen: registry.Format) -> tuple[dict[Path, str], str]:

@@ -16,7 +16,7 @@ from workbench.gate.gate import Run
 from workbench.gate.pictures import Draw, diagrams_of
 from workbench.gate.reports.common import Locator, by_urgency, handle, name_of, overall, printable, summary
 from workbench.language.narration import closing_lines, narrate_steps
-from workbench.language.printing import show_property
+from workbench.language.printing import quote, show_property
 from workbench.model.findings import KINDS, Finding
 from workbench.model.layout import Layout
 from workbench.model.project import Project
@@ -57,7 +57,8 @@ def _filled(runs: Sequence[Run], sections: list[dict[str, object]]) -> str:
 async def _example(verifier: Verifier, project: Project, finding: Finding) -> Trace | None:
     if finding.kind != "property_violated":  # Its trace stands with the property.
         with suppress(WorkerError):
-            return await verifier.example(project, finding)
+            if trace := await verifier.example(project, finding):
+                return replace(trace, ending=trace.ending.removeprefix(finding.message).strip())
     return None
 
 
@@ -71,7 +72,7 @@ async def _figures(verifier: Verifier, project: Project, findings: list[Finding]
         project = Project(rules=rules, machines=project.machines, layout=_of_machines(project.layout))
     figures = []
     for machine in diagrams_of(project):
-        title = f"Machine {machine}" if machine else "Rules"
+        title = f"Machine {quote(machine)}" if machine else "Rules"
         try:
             svg = await verifier.pool.run(Draw(project, machine, tuple(findings)), _DRAWING_S)
         except WorkerError as error:

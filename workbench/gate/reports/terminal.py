@@ -65,9 +65,7 @@ class Terminal:
         yield from self._rest(report.unverified)
         for result in report.properties:
             yield self.line(f"property {result.id}", result.status, result.message)
-            if result.region and result.region.parameters and result.reachable:
-                yield f"    reached {'exactly' if result.exact else 'at least'} when {_one_line(result.region.text)}"
-            for trace in result.traces:
+            for trace in result.traces if result.status != "holds" or self._limit is None else ():
                 yield indent(printable(narrate(trace)), "    ")
         if run.project.baseline is not None:
             yield "Against the baseline: " + _tally(since_baseline(run.project, report))
