@@ -133,6 +133,11 @@ def test_integer_division_is_not_mistaken_for_exact_division(tmp_path, edge):
     )
 
 
+def test_and_and_or_can_be_names(tmp_path):
+    text = "automaton and actions: or; loc or: invariant True when True sync or goto or; end init := loc[and] = or;"
+    assert imported(tmp_path / "m.imi", text).project.machines[0].transitions[1].events == ("or",)
+
+
 def test_includes(tmp_path):
     (tmp_path / "parts").mkdir()
     (tmp_path / "parts" / "n.imi").write_text("var x : clock; automaton n loc a: x <= p end init := loc[n] = a;")

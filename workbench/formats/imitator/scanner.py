@@ -9,8 +9,8 @@ from workbench.formats.imported import Place
 from workbench.model.problems import Problem
 
 END = ""
-_KEYWORDS = """accepting actions and automaton bool clock constant continuous discrete do else end False flow goto if in
-init inside int invariant is loc not or parameter rational stop sync synclabs then True urgent var wait when while"""
+_KEYWORDS = """accepting actions automaton bool clock constant continuous discrete do else end False flow goto if in
+init inside int invariant is loc not parameter rational stop sync synclabs then True urgent var wait when while"""
 KEYWORDS = frozenset(_KEYWORDS.split())
 NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 
@@ -70,8 +70,9 @@ class Scanner:
         return self._marks[self._index + 1].text
 
     @property
-    def after_number(self) -> bool:
-        return is_number(self._marks[self._index - 1].text)
+    def at_implied_product(self) -> bool:
+        """As in `2 p`. The words `and` and `or` are names only where no operator can stand."""
+        return is_number(self._marks[self._index - 1].text) and self.at_name and self.current not in ("and", "or")
 
     @property
     def at_name(self) -> bool:

@@ -210,7 +210,7 @@ class Terms:
         operand = self._factor if "*" in signs else lambda: self._sum(("*", "/"))
         try:
             left = operand()
-            while scanner.current in signs or ("*" in signs and scanner.after_number and scanner.at_name):
+            while scanner.current in signs or ("*" in signs and scanner.at_implied_product):
                 self._descend()
                 mark = scanner.mark
                 sign = scanner.take().text if scanner.current in signs else "*"

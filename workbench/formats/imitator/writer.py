@@ -32,8 +32,8 @@ from workbench.model.rules import Variable
 from workbench.model.steps import Branch, Step, Write
 
 # Words that IMITATOR's own lexers reserve, beyond those that our reader needs.
-_ALSO_RESERVED = """action array begin binary controllable done downto fn for from function inf infinity instantiate
-list queue rat return stack synt_var template to uncontrollable void"""
+_ALSO_RESERVED = """action and array begin binary controllable done downto fn for from function inf infinity instantiate
+list or queue rat return stack synt_var template to uncontrollable void"""
 _RESERVED = KEYWORDS.union(_ALSO_RESERVED.split())
 _SIGNS = {ours: theirs for theirs, ours in COMPARISONS.items()}
 _QUERY_NAMES = {kind: name for name, kind in QUERIES.items()}
