@@ -30,7 +30,8 @@ def run(files: list[Path], timeout: float | None) -> int:
 
 async def _show(session: Session, outcomes: AsyncIterator[Outcome]) -> list[str]:
     """Prints the outcomes and says how each ended. Meanwhile Ctrl+C stops the command, not the console."""
-    loop, endings = asyncio.get_running_loop(), []
+    loop = asyncio.get_running_loop()
+    endings: list[str] = []
     previous = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(session.stop))
     try:
         async for outcome in outcomes:

@@ -29,12 +29,12 @@ A module can be typed in whole. frewrite, parse, match, unify and show work as i
 def text_of(result: Result | ConsoleError) -> str:
     if isinstance(result, ConsoleError):
         before = _search_text(result.partial) + "\n" if result.partial else ""
-        return f"{before}{error_text(result)}"
-    return "\n".join((*(f"Warning: {warning}" for warning in result.warnings), _body(result))).strip("\n")
+        return "\n  ".join((before + error_heading(result), *map(str, result.diagnostics)))
+    return "\n".join((*(f"Warning: {warning}" for warning in result.warnings), body_text(result))).strip("\n")
 
 
-def error_text(error: ConsoleError) -> str:
-    return f"Error ({error.kind.replace('_', ' ')}): {error}"
+def error_heading(error: ConsoleError) -> str:
+    return f"Error ({error.kind.replace('_', ' ')}): {error.message}"
 
 
 def model_text(checked: Checked) -> str:
@@ -76,7 +76,7 @@ def _title(searched: Searched, position: int) -> str:
     return searched.graph[position].text.partition(":")[0]
 
 
-def _body(result: Result) -> str:
+def body_text(result: Result) -> str:
     match result:
         case Loaded(modules):
             return f"Loaded {', '.join(modules)}." if modules else ""

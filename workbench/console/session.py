@@ -141,9 +141,9 @@ class Session:
                 if _ends_script(outcome):
                     return
 
-    def run_file(self, path: str | Path) -> AsyncIterator[Outcome]:
-        """Load a file and run the commands in it."""
-        return self._run_source(f"load {path}", _origin_of(str(path)))
+    def run_file(self, path: str | Path, text: str | None = None) -> AsyncIterator[Outcome]:
+        """Load a file, or a text under that name, and run the commands in it."""
+        return self._run_source(f"load {path}", _origin_of(str(path)) if text is None else Origin(str(path), text))
 
     async def _run_statement(self, statement: statements.Statement, typed: Origin) -> AsyncIterator[Outcome]:
         try:

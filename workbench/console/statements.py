@@ -102,7 +102,8 @@ def _line_end(text: str, start: int) -> int:
 
 def _without_comments(text: str) -> tuple[str, int | None]:
     """The text with its comments blanked, and where a comment starts that never ends."""
-    pieces, position, unclosed = [], 0, None
+    pieces: list[str] = []
+    position, unclosed = 0, None
     for start, end, closed in comment_spans(text):
         pieces += text[position:start], re.sub(r"[^\n]", " ", text[start:end])
         position, unclosed = end, None if closed else start

@@ -74,7 +74,7 @@ class Searched(Result, frozen=True):
     solutions: tuple[Solution, ...]
     ending: Ending
     symbolic: bool = False
-    visits: dict[int, Visit] = {}  # The states on the paths of a plain search, which its solutions share.
+    visits: dict[int, Visit] = {}  # The states of the graph, and those on the paths that solutions share.
     graph: tuple[SearchNode, ...] = ()  # The first states and those on the first path.
     states: int | None = None  # How many were explored, where that is known.
     depth_bound: int | None = None

@@ -45,7 +45,8 @@ def _cubes(region: Region, axes: list[Expression], linear: bool) -> list[Express
     """
     if not linear and any(map(z3.is_real, axes)):
         return None
-    solver, cubes = _solver(), []
+    solver = _solver()
+    cubes: list[Expression] = []
     solver.add(region.body)
     while (answer := solver.check()) == z3.sat and len(cubes) < _MAX_CUBES:
         model = solver.model()

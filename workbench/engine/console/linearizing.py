@@ -46,6 +46,7 @@ class Linearizer:
     def __init__(self, variables: Sequence[Variable]) -> None:
         self.sorts: list[Sort] = [variable.sort for variable in variables]
         self.definitions: list[Row] = []
+        self._quotients: dict[object, int] = {}
         self._dimensions = {variable: at for at, variable in enumerate(variables)}
 
     def cases(self, formula: Formula, truth: bool = True) -> list[Case]:
@@ -119,10 +120,15 @@ class Linearizer:
             raise NeedsSolverError
         if operator == "/":
             return _scaled(left, 1 / Fraction(factor))
-        quotient: Form = {len(self.sorts): 1}
-        self.sorts.append("Integer")
+        dimension = self._quotients.setdefault((frozenset(left.items()), factor), len(self.sorts))
+        quotient: Form = {dimension: 1}
         remainder = added(left, quotient, -factor)
-        self.definitions += row_of(remainder, ">="), row_of(added({CONSTANT: abs(factor) - 1}, remainder, -1), ">=")
+        if dimension == len(self.sorts):
+            self.sorts.append("Integer")
+            self.definitions += (
+                row_of(remainder, ">="),
+                row_of(added({CONSTANT: max(factor, -factor) - 1}, remainder, -1), ">="),
+            )
         return quotient if operator == "div" else remainder
 
 
@@ -169,11 +175,11 @@ def formula_of(row: Row, variables: Sequence[Variable]) -> Formula:
     right: list[Formula] = []
     for each, amount in reversed(row.terms):
         term: Formula = apply("toReal", variables[each]) if real and variables[each].sort != "Real" else variables[each]
-        size = abs(amount * unit)
+        size = abs(amount) * max(unit, -unit)
         (left if amount * unit > 0 else right).append(term if size == 1 else apply("*", number(size), term))
     bound = -row.constant * unit
     if right and bound:
-        right = [apply("+" if bound > 0 else "-", _total(right), number(abs(bound)))]
+        right = [apply("+" if bound > 0 else "-", _total(right), number(max(bound, -bound)))]
     operator = "===" if row.relation == "==" else row.relation if factor > 0 else row.relation.replace(">", "<")
     return apply(operator, _total(left), _total(right or [number(bound)]))
 

@@ -45,7 +45,7 @@ def search(module: Module, question: Search) -> Searched:
     states = drawn if drawn < known and not solutions.enough else None
     path = {visit.number: visit for solution in solutions[:1] for visit in searched.path(solution)[::-1]}
     nearby = {number: _visit(graph, number) for number in range(drawn)}
-    return replace(searched, states=states, graph=graph_of((nearby | path).values(), path, {}))
+    return replace(searched, visits=nearby | visits, states=states, graph=graph_of((nearby | path).values(), path, {}))
 
 
 def path_to(module: Module, question: PathTo) -> Walk:

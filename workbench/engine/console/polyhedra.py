@@ -19,7 +19,7 @@ from workbench.engine.console.formulas import (
     negation,
     sort_of,
 )
-from workbench.engine.console.linearizing import MAX_CASES, Linearizer, added, joined
+from workbench.engine.console.linearizing import MAX_CASES, Case, Linearizer, added, joined
 from workbench.engine.linear import CONSTANT, Form, pin, row_of
 from workbench.engine.zones import Update, Zone, constraints
 from workbench.model.expressions import Number
@@ -33,12 +33,13 @@ _MAX_MERGED_PARTS = 8
 class _Branch:
     """A convex piece of a step."""
 
-    def __init__(self, sorts: list[Sort], results: list[Sort], case: linearizing.Case, outputs: list[Form]) -> None:
+    def __init__(self, sorts: list[Sort], results: list[Sort], case: Case, outputs: list[Form]) -> None:
         self.limits, self.outputs = constraints(case), outputs
         lost = lattice.lost_integers(sorts, [f for f, sort in zip(outputs, results, strict=True) if sort == "Integer"])
         # Integers that the outputs do not determine are parked behind them, to be dropped with care.
         self.sorts: list[Sort] = results + [sorts[dimension] for dimension in lost]
-        forms = enumerate((*outputs, *({dimension: 1} for dimension in lost)))
+        parked: list[Form] = [{dimension: 1} for dimension in lost]
+        forms = enumerate(outputs + parked)
         self.width = max(len(sorts), len(self.sorts))
         self.update = Update({at: form for at, form in forms if form != {at: 1}}, self.width)
 
@@ -48,7 +49,7 @@ class _LinearStep:
         self.variables = step.variables()
         linearizer = Linearizer(self.variables)
         fresh = list(enumerate(linearizer.sorts))[len(step.inputs) :]
-        truths = [[(pin(at, 0),), (pin(at, 1),)] for at, sort in fresh if sort == "Boolean"]
+        truths: list[list[Case]] = [[(pin(at, 0),), (pin(at, 1),)] for at, sort in fresh if sort == "Boolean"]
         guards = joined([linearizer.cases(step.guard), *truths])
         choices = [linearizer.forms(output) for output in step.outputs]
         if len(guards) * prod(map(len, choices)) > MAX_CASES:
@@ -62,7 +63,8 @@ class _LinearStep:
                 sum((case for case, _ in chosen), (*guard, *linearizer.definitions)),
                 [form for _, form in chosen],
             )
-            for guard, *chosen in product(guards, *choices)
+            for guard in guards
+            for chosen in product(*choices)
         ]
 
     def pieces(self, region: Union) -> Iterator[tuple[Zone, _Branch]]:

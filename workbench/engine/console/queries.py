@@ -38,7 +38,8 @@ class Query:
         self.variables: tuple[Variable, ...] = tuple(variables_in(*map(signature.formula_of, given)))
 
         # What the condition says of the first state alone narrows the search from its start.
-        assumed, rest = [], []
+        assumed: list[Any] = []
+        rest: list[Any] = []
         for fragment in (part for each in condition for part in self._conjuncts(each)):
             (assumed if self._is_about(fragment, given) else rest).append(fragment)
         self._assumption = all_of(map(self._formula, assumed))

@@ -72,14 +72,11 @@ class _Search:
         gaps = (*self._query.gaps, *self._transitions.gaps((*self._steps, *self._goals)), *self._undecided[:1])
         ending: Ending = "depth_bound" if cut else "incomplete" if gaps else "exhausted"
         shown = (*self._nodes[:GRAPH_STATES], *self._first_path) if self._question.detailed else ()
-        drawn = {node.number: node for node in shown}.values()
-        graph = graph_of(
-            (self._explainer.describe(node, self._domain) for node in drawn),
-            (node.number for node in self._first_path),
-            {node.number: node.cover for node in drawn if node.cover is not None},
-        )
+        visits = {node.number: self._explainer.describe(node, self._domain) for node in shown}
+        folds = {node.number: node.cover for node in shown if node.cover is not None}
+        graph = graph_of(visits.values(), (node.number for node in self._first_path), folds)
         ending = "solution_bound" if self._solutions.enough else ending
-        return Searched(tuple(self._solutions), ending, symbolic=True, graph=graph, states=self._count, gaps=gaps)
+        return Searched(tuple(self._solutions), ending, True, visits, graph, self._count, gaps=gaps)
 
     def _explore(self) -> bool:
         """Whether the depth bound left states out."""

@@ -85,7 +85,7 @@ def formula_of(expression: Expression, names: Mapping[int, Variable]) -> Formula
         return Fraction(expression.as_fraction())
     if z3.is_quantifier(expression):
         return _quantified(expression, names)
-    if z3.is_const(expression):
+    if expression.decl().kind() == z3.Z3_OP_UNINTERPRETED:
         return names[expression.get_id()]
     name, arguments = expression.decl().name(), tuple(formula_of(each, names) for each in expression.children())
     if name in ("and", "or"):

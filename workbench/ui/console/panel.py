@@ -1,0 +1,144 @@
+"""The Console panel: runs commands, and shows their outcomes."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QSpinBox, QWidget
+
+from workbench.console import printing
+from workbench.console.session import DEFAULT_TIMEOUT, Outcome
+from workbench.console.traces import trace_of, traces_of
+from workbench.model.report import Progress
+from workbench.ui.console.command_line import CommandLine
+from workbench.ui.console.feature import NOT_RUNNING, Console
+from workbench.ui.console.transcript import Piece, Transcript
+from workbench.ui.preferences import RANGES
+from workbench.ui.results import results_of
+from workbench.ui.results.parts import bar, fill
+from workbench.ui.shell import Shell
+from workbench.ui.widgets.buttons import action_button, button, icon_button, row
+from workbench.ui.widgets.text import ElidedLabel, named, tooltip
+from workbench.workers.console_results import ConsoleError, Diagnostic, Searched, Walk
+
+_TIMEOUT = "console/timeout"
+_HINT = "Open a Maude file or the project's module, or try:  reduce in NAT : 1 + 2 + 3 ."
+_MOST_DIAGNOSTICS = 30
+
+
+class Panel(QWidget):
+    def __init__(self, shell: Shell, console: Console) -> None:
+        super().__init__()
+        self._shell, self._console, self._session = shell, console, console.session
+        self._stop = shell.actions["console.stop"]
+        self._stopping = False
+        self.running = False
+        self.transcript = Transcript(_HINT)
+        self.line = CommandLine(shell.store)
+        self.status = ElidedLabel("", "muted")
+        self._run_button = button("Run", self._submit)
+        low, high = RANGES["timeout"]
+        self._timeout = named(QSpinBox(minimum=low, maximum=high, prefix="Limit ", suffix=" s"), "Time limit")
+        self._timeout.setToolTip(tooltip("The time limit of one command."))
+        stored = str(shell.store.value(_TIMEOUT, ""))
+        self._timeout.setValue(min(high, int(stored if stored.isdecimal() else DEFAULT_TIMEOUT)))
+        self._timeout.valueChanged.connect(lambda seconds: shell.store.setValue(_TIMEOUT, seconds))
+        tools = []
+        for name, label in (("new", "New"), ("open", "Open…"), ("drawing", "Project's module"), ("stop", "Stop")):
+            shell.actions[f"console.{name}"].setIconText(label)
+            tools.append(action_button(shell.actions[f"console.{name}"], labelled=True))
+        clear = icon_button("broom", "Clear the output", self.transcript.erase)
+        top = bar(*tools[:-1], self.status, self._timeout, clear, stretch=self.status)
+        entry = row(self.line, self._run_button, tools[-1], margin=4, spacing=4)
+        fill(self, top, self.transcript, entry, stretch=self.transcript)
+        self.status.setIndent(12)
+        self.setFocusProxy(self.line)
+        self.line.entered.connect(self._submit)
+        self.line.escaped.connect(self.stop)
+        self._session.channel.on_progress = self._show_progress
+        self.show_module()
+
+    def run_source(self, name: str, text: str | None) -> None:
+        """Load a file, or a text under that name, and run its commands."""
+        if self._is_free():
+            self._start(self._session.run_file(name, text))
+
+    def stop(self) -> None:
+        if self.running:
+            self._stopping = True
+            self._session.stop()
+
+    def show_module(self) -> None:
+        if not self.running:
+            self.status.setText(f"Module {self._session.module}")
+
+    def _is_free(self) -> bool:
+        if self.running:
+            self._shell.show_message("A console command is running. Wait for it, or stop it.")
+        return not self.running
+
+    def _submit(self) -> None:
+        if self.line.toPlainText().strip() and self._is_free():
+            self._start(self._session.run(self.line.take()))
+
+    def _start(self, outcomes: AsyncIterator[Outcome]) -> None:
+        self._set_running(True)
+        self._session.timeout = self._timeout.value()
+        self._shell.run(self._run(outcomes))
+
+    async def _run(self, outcomes: AsyncIterator[Outcome]) -> None:
+        try:
+            if self._console.has_editors:
+                await self._console.editors.sync()
+            if not self._stopping:
+                async for outcome in outcomes:
+                    self.transcript.add(*await self._pieces(outcome))
+                    if self._stopping:
+                        break
+        finally:
+            self._set_running(False)
+        if self._console.has_editors:
+            await self._console.editors.sync()
+
+    def _set_running(self, running: bool) -> None:
+        self.running, self._stopping = running, False
+        self._run_button.setEnabled(not running)
+        self._stop.set_reason("" if running else NOT_RUNNING)
+        self.status.setText("Running…")
+        self.show_module()
+
+    def _show_progress(self, progress: Progress) -> None:
+        if self.running:
+            self.status.setText(f"Running… {progress.text}")
+
+    async def _pieces(self, outcome: Outcome) -> list[Piece]:
+        result, pieces = outcome.result, [Piece(f"\n\n> {outcome.command}", "accent")]
+        if result is None:
+            return [*pieces, Piece("\nThe console closes with the window.", "muted")]
+        shown = result.partial if isinstance(result, ConsoleError) else result
+        if shown is not None and (text := await asyncio.to_thread(printing.body_text, shown)):
+            pieces.append(Piece(f"\n{text}"))
+        if isinstance(result, ConsoleError):
+            pieces.append(Piece(f"\n{printing.error_heading(result)}", "error"))
+        for each in (result.diagnostics if isinstance(result, ConsoleError) else result.warnings)[:_MOST_DIAGNOSTICS]:
+            reveal = partial(self._reveal, each) if each.source else None
+            pieces += Piece("\n  "), Piece(str(each), each.severity, reveal)
+        if isinstance(shown, Walk) or (isinstance(shown, Searched) and (shown.solutions or shown.graph)):
+            label = "Draw the search graph" if isinstance(shown, Searched) and not shown.solutions else "Step through"
+            pieces += Piece("\n"), Piece(label, "accent", partial(self._step_through, outcome.command, shown))
+        return pieces
+
+    def _reveal(self, diagnostic: Diagnostic) -> None:
+        editors = self._console.editors
+        if sheet := editors.sheet(diagnostic.source):
+            editors.reveal(sheet, diagnostic.line)
+        elif Path(diagnostic.source).is_absolute():
+            editors.open(Path(diagnostic.source), diagnostic.line)
+
+    def _step_through(self, command: str, result: Searched | Walk) -> None:
+        stepper, title = results_of(self._shell).stepper, " ".join(command.split())
+        if isinstance(result, Walk):
+            stepper.open(title, [trace_of(result.steps)])
+        else:
+            stepper.open(title, traces_of(result), result.graph)
