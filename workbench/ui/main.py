@@ -15,7 +15,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from workbench.paths import RESOURCES
-from workbench.ui import canvas, commands, files, gate, inspector, panels, results
+from workbench.ui import canvas, commands, console, files, gate, inspector, panels, results
 from workbench.ui.collector import Collector
 from workbench.ui.faults import FaultReporter
 from workbench.ui.files.session import Session
@@ -34,7 +34,7 @@ def build(pool: Pool | None = None) -> Shell:
     sys.setswitchinterval(_SWITCH_SECONDS)
     shell = Shell(pool)
     shell.provide(Collector(shell))
-    for feature in (commands, files, canvas, results, gate, inspector, panels):
+    for feature in (commands, files, canvas, results, gate, console, inspector, panels):
         feature.install(shell)
     commands.fill_toolbar(shell, search_button(shell))
     commands.remember_window(shell)
