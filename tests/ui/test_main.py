@@ -63,6 +63,14 @@ def test_the_canvas_has_room_and_can_have_it_all(shell, user):
     assert window.views.size() == before and in_front(window.docks["rules"])
 
 
+def test_resetting_the_panels_keeps_the_size_of_the_window(shell, user):
+    for name in shell.window.docks:
+        shell.show_dock(name)
+    size = shell.window.size()
+    user.command("Reset Panels")
+    assert shell.window.size() == size and in_front(shell.window.docks["findings"])
+
+
 def test_f6_reaches_every_panel(shell, user):
     shell.document.load(hall())
     user.settle()

@@ -11,6 +11,7 @@ from workbench.ui.shell import Shell
 from workbench.ui.widgets.dialogs import show_text
 from workbench.ui.window import TITLE, Area, in_front
 
+_PANELS = "View/Panels"
 _SMALL_SCREEN = 790
 _TOOLBAR = (("file.new", "file.open", "file.save"), ("edit.undo", "edit.redo"))
 _SIDES: tuple[tuple[Area, str, str], ...] = (
@@ -34,24 +35,24 @@ def install(shell: Shell) -> None:
             f"view.{area}_panels",
             f"Show or Hide {title}",
             toggle,
-            menu="View",
+            menu=_PANELS,
             group=80,
             keys=keys,
             icon=f"dock-{area}",
         )
-    add("view.canvas_only", "Show or Hide All Panels", window.toggle_panels, menu="View", group=80, keys="F11")
-    add("view.next_panel", "Next Panel", lambda: _focus_panel(shell, 1), menu="View", group=80, keys="F6")
+    add("view.canvas_only", "Show or Hide All Panels", window.toggle_panels, menu=_PANELS, group=80, keys="F11")
+    add("view.next_panel", "Next Panel", lambda: _focus_panel(shell, 1), menu=_PANELS, group=80, keys="F6")
     add("view.previous_panel", "Previous Panel", lambda: _focus_panel(shell, -1), keys="Shift+F6")
     rearrange: Action = add(
         "view.rearrange",
         "Rearrange Panels",
         lambda: window.set_rearranging(rearrange.isChecked()),
-        menu="View",
+        menu=_PANELS,
         group=90,
         checked=False,
         tip="Give each panel a title bar to drag it by.",
     )
-    add("view.reset", "Reset Panels", window.arrange_docks, menu="View", group=90)
+    add("view.reset", "Reset Panels", window.arrange_docks, menu=_PANELS, group=90)
     add("help.keys", "Keys", lambda: _show_keys(shell), menu="Help", keys="F1", needs_project=False)
     add("help.about", "About", lambda: _show_about(shell), menu="Help", needs_project=False)
 

@@ -91,6 +91,7 @@ class Shell(QObject):
         self.actions.add(
             f"view.{name}", title, lambda: self.show_dock(name, focus=True), menu="View", group=10, keys=keys
         )
+        self.window.sort_menu_group("View", 10)
         return dock
 
     def show_dock(self, name: str, *, focus: bool = False) -> None:

@@ -74,7 +74,8 @@ class Window(QMainWindow):
         self.toolbar = QToolBar("Toolbar", movable=False, iconSize=QSize(18, 18))
         self.toolbar.setObjectName("toolbar")
         self.toolbar.toggleViewAction().setVisible(False)
-        self.workspace.addToolBar(self.toolbar)
+        self.addToolBar(self.toolbar)
+        self.pages.currentChanged.connect(lambda index: self.toolbar.setVisible(index == 0))
         self.toolbar_end = QWidget()
         self._end_layout = QHBoxLayout(self.toolbar_end)
         self._end_layout.setContentsMargins(0, 0, theme.TIGHT, 0)
@@ -165,6 +166,8 @@ class Window(QMainWindow):
     def arrange_docks(self) -> None:
         """The arrangement of a first start: one stack of tabs on each side."""
         self._put_away.clear()
+        for dock in self.docks.values():
+            dock.hide()  # On the way they stand side by side, which would widen the window.
         for area, side in _AREAS.items():
             docks = [dock for name, dock in self.docks.items() if self._homes[name][0] == area]
             for dock in docks:
@@ -172,6 +175,7 @@ class Window(QMainWindow):
                 self.workspace.addDockWidget(side, dock)
                 if dock is not docks[0]:
                     self.workspace.tabifyDockWidget(docks[0], dock)
+            for dock in docks:
                 dock.setVisible(self._homes[dock.objectName()][1])
             if docks:
                 docks[0].raise_()
@@ -182,6 +186,14 @@ class Window(QMainWindow):
         position = bisect_right(self._end_orders, order)
         self._end_orders.insert(position, order)
         self._end_layout.insertWidget(position, widget)
+
+    def sort_menu_group(self, path: str, group: int) -> None:
+        """Put the commands of a group in the order of their keys, and those without keys last."""
+        actions = [action for each, action in self._entries[path] if each == group and not action.isSeparator()]
+        self._entries[path] = [entry for entry in self._entries[path] if entry[1] not in actions]
+        for action in sorted(actions, key=lambda action: action.shortcut().toString() or "~"):
+            self._menus[path].removeAction(action)
+            self._insert(path, group, action)
 
     def add_to_menu(self, action: Action) -> None:
         if action.menu_path:

@@ -137,6 +137,14 @@ def test_states_and_transitions(document, user):
     assert (show_label(transition), transition.targets) == ("tap, push [x > 1]", ("idle",))
 
 
+def test_one_of_several_selected_rules_is_a_click_away(document, user):
+    document.load(hall())
+    document.select([Ref("rule", "welcome"), Ref("rule", "night")])
+    assert "env.hour >= 22" in user.find("night").accessibleDescription()
+    user.click("night")
+    assert user.find("Name").toPlainText() == "night"
+
+
 def test_project_settings(document, user):
     user.command("Project Settings")
     user.click("The runtime arbitrates by priority")

@@ -18,7 +18,6 @@ def install(shell: Shell) -> None:
         ("open", "Open…", session.choose_and_open, 0, "Ctrl+O", "folder-open-outline"),
         ("import", "Import…", session.choose_and_import, 20, "Ctrl+I", "tray-arrow-down"),
         ("import_folder", "Import Home Assistant Folder…", session.choose_and_import_folder, 20, (), ""),
-        ("quit", "Quit", shell.window.close, 99, "Ctrl+Q", ""),
     ):
         shell.actions.add(
             f"file.{name}", title, handler, menu="File", group=group, keys=keys, icon=icon, needs_project=False
@@ -29,6 +28,7 @@ def install(shell: Shell) -> None:
     tip = "Read the imported files again, and keep the layout."
     add("file.import_again", "Import Again", session.import_again, menu="File", group=20, tip=tip)
     add("file.close", "Close Project", session.close, menu="File", group=99, keys="Ctrl+W")
+    add("file.quit", "Quit", shell.window.close, menu="File", group=99, keys="Ctrl+Q", needs_project=False)
     recent = shell.window.menu("File/Open Recent", 0)
     recent.aboutToShow.connect(lambda: _list_recent(shell, session, recent))
 

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QScrollArea, QTextEdit, QVBoxLayout,
 
 from workbench.model.refs import Ref, RefKind
 from workbench.ui import elements, theme
+from workbench.ui.inspector.selection import SelectionSummary
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.banner import Banner
 from workbench.ui.widgets.buttons import button, icon_button, row
@@ -33,6 +34,7 @@ _FORMS: dict[RefKind, str] = {
     "state": "machine_forms:StateForm",
     "transition": "machine_forms:TransitionForm",
 }
+_HINT = "Select something on the canvas or in the outline to edit it."
 _SHARED = Ref("variable")  # The card of all shared variables.
 
 
@@ -54,11 +56,13 @@ class Inspector(QWidget):
         self._header.setFixedHeight(26)
         self._finding = Banner()
         self._settings = button("Project settings", lambda: document.select([Ref("project")]), "link", "cog-outline")
-        self._nothing = Placeholder("cursor-default-click-outline", "", "", self._settings)
+        self._nothing = Placeholder("cursor-default-click-outline", "Nothing is selected", _HINT, self._settings)
+        self._several = SelectionSummary(document)
         page = QWidget()
         self._layout = QVBoxLayout(page)
         self._layout.setContentsMargins(theme.PAD, theme.GAP, theme.PAD, theme.PAD)
         self._layout.addWidget(self._header)
+        self._layout.addWidget(self._several)
         self._layout.addWidget(self._nothing, 1000)
         self._layout.addStretch(1)
         self.scroller.setWidget(page)
@@ -87,6 +91,7 @@ class Inspector(QWidget):
 
     def refresh(self) -> None:
         selection = self._document.selection
+        several = len(selection) > 1 and self.isVisible()
         ref = selection[0] if len(selection) == 1 and self.isVisible() else None
         # The card of shared variables and a tenant's card stand for no single element, and are always there.
         if ref and ref.id and not elements.is_present(self._document.project, ref):
@@ -100,15 +105,14 @@ class Inspector(QWidget):
             form.show()
             self._icon.set_icon(theme.KIND_ICONS[ref.kind], theme.kind_tint(ref.kind))
             self._title.setText("Variables" if ref == _SHARED else elements.KIND_TITLES[ref.kind])
-            self._delete.setVisible(bool(elements.deletable(selection)))
-        elif len(selection) > 1:
-            self._nothing.set_text(f"{len(selection):,} elements are selected", "Select just one to edit it.")
-        else:
-            self._nothing.set_text(
-                "Nothing is selected", "Select something on the canvas or in the outline to edit it."
-            )
-        self._header.setVisible(form is not None)
-        self._nothing.setVisible(form is None)
+        elif several:
+            self._several.refresh()
+            self._icon.set_icon("select-group")
+            self._title.setText(f"{len(selection):,} selected")
+        self._delete.setVisible(bool(elements.deletable(selection)))
+        self._header.setVisible(bool(form or several))
+        self._several.setVisible(several)
+        self._nothing.setVisible(not (form or several))
         self._show_finding()
 
     def _form_for(self, ref: Ref) -> "Form[Any]":

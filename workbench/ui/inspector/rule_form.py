@@ -57,9 +57,9 @@ class RuleForm(Form[Rule]):
         )
         self._add_cards()
         for label, value, syntax, hint in (
+            ("On", "on", slots.TRIGGERS, "no trigger"),
             ("When", "when", slots.GUARD, "always"),
             ("Then", "then", slots.STEPS, 'lamp.state := "on"'),
-            ("Triggers", "on", slots.TRIGGERS, "none: whenever the condition holds"),
         ):
             self.text(label, value, syntax, hint, shown=self._as_text, wide=True)
         self.remark(lambda: "Enter applies. Shift+Enter starts a line. Ctrl+Space completes.", self._as_text)
@@ -87,14 +87,19 @@ class RuleForm(Form[Rule]):
         self.text("Notes", "description", slots.PROSE, "what it is for")
         tip = "A disabled automation is exported, but takes no part in any check."
         self.switch("Enabled", "enabled", tip, lambda: self.element.is_automation)
+        self.remark(self._source)
+
+    def _source(self) -> str:
+        source = next((each for each in self.project.sources if each.rule == self.ref.id), None)
+        return f"Imported from {source.path}, line {source.line}." if source else ""
 
     def _add_cards(self) -> None:
         self._connective = Choice("Join the tests by", {And: "all hold", Or: "any holds"})
         self._connective.setMinimumContentsLength(8)
-        triggers = CardList("Triggers", "trigger", "None: it may fire whenever its tests hold.", self.scope)
+        triggers = CardList("On", "trigger", "No trigger: it fires whenever its tests hold.", self.scope)
         tests = CardList("When", "test", "Always.", self.scope, self._connective)
         steps = CardList("Then", "step", "Nothing happens yet.", self.scope)
-        for cards in (tests, steps, triggers):
+        for cards in (triggers, tests, steps):
             self.add("", cards, lambda: not self._as_text())
         triggers.changed.connect(lambda on: self.change(on=on))
         tests.changed.connect(self._set_tests)

@@ -1,5 +1,6 @@
 """The triggers, tests and steps that a rule's form offers. The last of each list fits anything, as text."""
 
+import json
 from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache
@@ -140,6 +141,18 @@ def _predicate(predicate: PredicateName, tenant: str) -> Template:
     return Template(*_PREDICATES[predicate], build, split)
 
 
+def _read_data(text: str, _: Scope) -> str:
+    try:
+        data = json.loads(text)
+    except json.JSONDecodeError as error:
+        raise ExpressionError(f"this is not JSON: {error.msg.lower()}", error.pos) from None
+    except RecursionError:
+        data = None
+    if not isinstance(data, dict):
+        raise ValueError("Expected a JSON object.")
+    return text.strip()
+
+
 def _block(label: str, title: str, required: bool = True) -> Slot:
     return Slot(label, title, slots.STEPS, "steps" if required else "optional", optional=not required)
 
@@ -155,6 +168,12 @@ COMMAND = Template(
     (Slot("Tell", "Commanded Thing", name("thing"), "Thing"), Slot("to", "Command", name(), "command")),
     Invoke,
     fields(Invoke, "thing", "command"),
+)
+_COMMAND_WITH_DATA = Template(
+    "Send a command with data",
+    (*COMMAND.slots, Slot("with", "Data", Syntax(_read_data, slots.PROSE.write), '{"brightness": 80}')),
+    Invoke,
+    fields(Invoke, "thing", "command", "details"),
 )
 _AGENT_STEPS = (
     Template(
@@ -217,5 +236,5 @@ _FLOW_STEPS = (
 )
 _OTHER_STEP = _as_text("Other step", "Do", _STEP, "any step, as text")
 
-IOT_STEPS = (SET, COMMAND, *_FLOW_STEPS, _OTHER_STEP)
+IOT_STEPS = (SET, COMMAND, _COMMAND_WITH_DATA, *_FLOW_STEPS, _OTHER_STEP)
 AGENT_STEPS = (*_AGENT_STEPS, SET, *_FLOW_STEPS, _OTHER_STEP)

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import msgspec
 from msgspec import Struct
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtWidgets import QGridLayout, QHBoxLayout, QPushButton, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QGridLayout, QScrollArea, QVBoxLayout, QWidget
 
+from workbench.model.refs import RefKind
 from workbench.paths import EXAMPLES
 from workbench.ui import theme
 from workbench.ui.files.recovery import Leftover
@@ -16,7 +17,7 @@ from workbench.ui.files.session import SUFFIX, Session
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.banner import Banner
 from workbench.ui.widgets.buttons import button, clear_layout, column, row
-from workbench.ui.widgets.placeholder import IconLabel
+from workbench.ui.widgets.card_button import CardButton
 from workbench.ui.widgets.text import ElidedLabel, PlainLabel, tooltip
 from workbench.ui.window import TITLE
 
@@ -32,34 +33,8 @@ class _Example(Struct):
     machines: list[msgspec.Raw] = []
 
     @property
-    def kind(self) -> str:
+    def kind(self) -> RefKind:
         return "machine" if self.machines else "agent" if any("agent" in rule for rule in self.rules) else "thing"
-
-
-class _Card(QPushButton):
-    def __init__(self, example: _Example) -> None:
-        super().__init__()
-        theme.set_role(self, "card")
-        self.setAccessibleName(example.name)
-        self.setAccessibleDescription(example.description)
-        self.setCursor(Qt.CursorShape.PointingHandCursor)
-        self.setAutoDefault(True)
-        icon = IconLabel(theme.KIND_ICONS[example.kind], example.kind, 22)  # type: ignore[index]
-        text = column(
-            PlainLabel(example.name, "heading"), PlainLabel(example.description, "muted", wrap=True), None, spacing=3
-        )
-        layout = QHBoxLayout(self)
-        layout.setContentsMargins(14, 12, 14, 8)
-        layout.setSpacing(theme.PAD)
-        layout.addWidget(icon, 0, Qt.AlignmentFlag.AlignTop)
-        layout.addWidget(text, 1)
-        for part in (icon, text):
-            part.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-
-    def minimumSizeHint(self) -> QSize:
-        return QSize(290, self.fontMetrics().lineSpacing() * 4 + 30)
-
-    sizeHint = minimumSizeHint
 
 
 class StartPage(QScrollArea):
@@ -140,7 +115,8 @@ class StartPage(QScrollArea):
         ]
         examples.sort(key=lambda each: (bool(each[0].machines), each[0].kind == "agent", each[1]))
         for index, (example, path) in enumerate(examples):
-            card = _Card(example)
+            card = CardButton(example.kind, example.name, example.description, 22)
+            card.setMinimumWidth(270)
             card.clicked.connect(partial(self._open, path))
             layout.addWidget(card, 1 + index // 2, index % 2)
         layout.setRowStretch(layout.rowCount(), 1)

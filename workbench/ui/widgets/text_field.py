@@ -34,7 +34,7 @@ class TextField(QTextEdit):
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.document().setDocumentMargin(3)
-        self.document().documentLayout().documentSizeChanged.connect(self.updateGeometry)
+        self.document().documentLayout().documentSizeChanged.connect(self._follow_text)
 
     @property
     def popup(self) -> QAbstractItemView | None:
@@ -93,6 +93,12 @@ class TextField(QTextEdit):
         super().focusOutEvent(event)
         if event.reason() != Qt.FocusReason.PopupFocusReason and not self.popup:
             self.left.emit()
+
+    def _follow_text(self) -> None:
+        long = self.document().size().height() > self.fontMetrics().lineSpacing() * _MOST_LINES
+        policy = Qt.ScrollBarPolicy
+        self.setVerticalScrollBarPolicy(policy.ScrollBarAsNeeded if long else policy.ScrollBarAlwaysOff)
+        self.updateGeometry()
 
     def _typed_word(self) -> str:
         cursor = self.textCursor()
