@@ -1,7 +1,9 @@
 """Diagrams of boxes inside boxes with labelled arrows. A container's box follows from what it holds."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from itertools import pairwise
 
 from msgspec import Struct
 
@@ -10,11 +12,13 @@ from workbench.diagrams.diagram import NODE_GAP, Diagram, Placement, Work, gradu
 from workbench.diagrams.elements import Edge, EdgeStyle, End, Label, LabelPart, Node
 from workbench.diagrams.geometry import Box, Grid, between, heading, minus, plus, union
 from workbench.diagrams.layout.jobs import TOP_LEVEL, LayOutNested, container_box
+from workbench.diagrams.routing import corners_between
 from workbench.model.layout import Point
 from workbench.model.refs import Ref
 
 _LABEL_WIDTH = 210.0
 _LABEL_GAP = 6.0
+_CAREFUL_UP_TO = 300  # Connections.
 
 
 class Connection(Struct, frozen=True, gc=False):
@@ -239,14 +243,14 @@ class _Plan:
         if offset := self._diagram.label_offset(connection):
             wanted: Point | None = plus(label_base(source, target), offset)
         else:
-            wanted = self._usual_place(connection, source, target)
+            wanted = self._usual_place(connection, source, target, taken)
         if wanted:
             box = taken.free_spot(Box.around(wanted, (max(size[0], 8), max(size[1], 8))), _LABEL_GAP)
             taken.put(connection.ref, box)
             wanted = box.centre
         self.labels[connection.ref] = wanted
 
-    def _usual_place(self, connection: Connection, source: Box, target: Box) -> Point | None:
+    def _usual_place(self, connection: Connection, source: Box, target: Box, taken: Grid[Ref]) -> Point | None:
         width, height = connection.label.size
         if bends := self._diagram.layout.bends.get(connection.ref):
             middle = between(bends[(len(bends) - 1) // 2], bends[len(bends) // 2])
@@ -260,6 +264,13 @@ class _Plan:
         if source.encloses(target) or target.encloses(source):
             inner = target if source.encloses(target) else source
             return inner.left - width / 2 - NODE_GAP, inner.centre[1]
+        if len(self._diagram.connections) <= _CAREFUL_UP_TO:
+            # If the line has to go around something, the label goes with it, onto its longest stretch.
+            others = list(taken.meeting(union((source, target)).grown(200)).items())
+            walls = [box.grown(height / 2) for ref, box in others if all(ref != each.ref for each in fan)]
+            if corners := corners_between(source.centre, target.centre, walls):
+                way = (source.nearest(corners[0]), *corners, target.nearest(corners[-1]))
+                return between(*max(pairwise(way), key=lambda leg: math.dist(*leg)))
         first, second = (source, target) if connection.source == fan[0].source else (target, source)
         dx, dy = heading(first.centre, second.centre)
         spreads = [abs(dy) * each.label.size[0] + abs(dx) * each.label.size[1] + 22 for each in fan]

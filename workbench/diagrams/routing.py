@@ -60,6 +60,11 @@ def flattened(curve: Curve) -> tuple[Point, ...]:
     return tuple(points)
 
 
+def corners_between(start: Point, goal: Point, obstacles: Sequence[Box]) -> list[Point]:
+    """Where a line has to turn on its way. Obstacles that hold one of the ends do not count."""
+    return _detour(start, goal, [box.grown(_CLEARANCE) for box in obstacles], _BERTH)
+
+
 def passes(found: Route, area: Box) -> bool:
     return found.bounds.grown(1).meets(area) and any(
         _first_wall(*leg, (area,)) for line in found.lines for leg in pairwise(line)

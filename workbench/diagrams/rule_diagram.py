@@ -11,12 +11,12 @@ from workbench.diagrams.geometry import Box, snapped
 from workbench.diagrams.layout.jobs import LayOutCards, Wire
 from workbench.diagrams.ports import ENVIRONMENT, SHARED, acted_on_by, agent_ref, variable_port
 from workbench.model.expressions import Var, variables_in
+from workbench.model.footprints import machine_expressions, machine_steps, targets_in
 from workbench.model.layout import Point
 from workbench.model.machines import Machine
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.rules import Rule, Variable
-from workbench.model.steps import Write, expressions_in, flatten
 
 # With more rules than this, links longer than _FAR show as stubs: drawn in full they would bury the cards.
 _ALL_LINKS_UP_TO = 30
@@ -250,10 +250,7 @@ def _distance(one: End, other: End) -> float:
 def _machine_links(machine: Machine) -> Iterator[Link]:
     """Its uses of Things, tenants and the environment. Its clocks and own variables stay on its own diagram."""
     ref = Ref("machine", machine.id)
-    steps = [step for state in machine.states for step in state.entry + state.exit]
-    steps += (step for transition in machine.transitions for step in transition.steps)
-    tests = [*(state.invariant for state in machine.states), *(each.guard for each in machine.transitions)]
-    read = (variable_port(var) for each in (*tests, *expressions_in(steps)) for var in variables_in(each))
-    written = (variable_port(step.target) for step in flatten(steps) if isinstance(step, Write))
+    read = (variable_port(var) for each in machine_expressions(machine) for var in variables_in(each))
+    written = map(variable_port, targets_in(machine_steps(machine)))
     yield from (Link(ref, port, "condition") for port in read if port.owner != SHARED)
     yield from (Link(ref, port, "action") for port in written if port.owner != SHARED)

@@ -211,3 +211,10 @@ def test_a_machine_is_renamed_on_its_tab_and_keeps_its_layout(hand, user, docume
     assert hand.box(hand.state("open")).corner == (400, 0)
     user.press("Ctrl+Z")
     assert hand.tabs.current == Ref("machine", "door")
+
+
+def test_a_label_that_a_move_leaves_behind_another_state_goes_back_to_its_line(hand, document):
+    hand.open(edits.move(door(), {state("locked"): (300, 120), arrow("t2"): (0, 200), arrow("t3"): (-10, 0)}))
+    hand.drag(hand.node(state("closed")), hand.node(state("closed")) + QPoint(0, -56))
+    assert arrow("t2") not in document.project.layout.positions
+    assert document.project.layout.positions[arrow("t3")] == (-10, 0)

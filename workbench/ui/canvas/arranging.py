@@ -7,22 +7,25 @@ from workbench.diagrams.geometry import Box, minus, plus, union
 from workbench.model import edits
 from workbench.model.layout import Point
 from workbench.model.refs import Ref
+from workbench.ui.canvas.canvas import Canvas
 from workbench.ui.canvas.editor import Editor
 
 
-def align(editor: Editor, axis: int, share: float) -> None:
+def align(canvas: Canvas, axis: int, share: float) -> None:
     """Line up the point at `share` of each node's width (axis 0) or height (axis 1)."""
 
     def place(box: Box) -> float:
         return box.corner[axis] + box.size[axis] * share
 
+    editor = canvas.editor
     boxes = _outermost(editor)
     goal = place(union(boxes.values()))
     editor.document.apply("Align", editor.shifted({ref: _along(axis, goal - place(box)) for ref, box in boxes.items()}))
 
 
-def distribute(editor: Editor, axis: int) -> None:
+def distribute(canvas: Canvas, axis: int) -> None:
     """Even gaps between the first and the last."""
+    editor = canvas.editor
     boxes = _outermost(editor)
     whole = union(boxes.values())
     gap = (whole.size[axis] - sum(box.size[axis] for box in boxes.values())) / max(len(boxes) - 1, 1)
@@ -33,8 +36,8 @@ def distribute(editor: Editor, axis: int) -> None:
     editor.document.apply("Distribute", editor.shifted(moves))
 
 
-def auto_layout(editor: Editor) -> None:
-    editor.view.runner.start(partial(_laying_out, editor))
+def auto_layout(canvas: Canvas) -> None:
+    canvas.runner.start(partial(_laying_out, canvas.editor))
 
 
 def _laying_out(editor: Editor) -> Work[None]:

@@ -200,7 +200,13 @@ class Editor:
             if (ends := self.ends_of(ref)) and all(end in amounts for end in ends)
         }
         moved = edits.move(project, {ref: plus(positions[ref], by) for ref, by in amounts.items() if ref in positions})
+        if stranded := self.stranded_labels(amounts):
+            moved = edits.move(moved, dict.fromkeys(stranded))
         return edits.bend(moved, bends) if bends else moved
+
+    def stranded_labels(self, moves: dict[Ref, Point]) -> list[Ref]:
+        """The labels that these moves would leave where their line can only reach them by a detour."""
+        return []
 
     def ends_of(self, transition: Ref) -> list[Ref]:
         return []

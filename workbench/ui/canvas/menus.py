@@ -12,9 +12,10 @@ from workbench.diagrams.geometry import Box
 from workbench.model.expectations import CASCADES
 from workbench.model.refs import Ref
 from workbench.ui import elements, theme
-from workbench.ui.canvas import clipboard
+from workbench.ui.canvas import clipboard, state_menu
 from workbench.ui.canvas.canvas import Canvas
 from workbench.ui.canvas.editor import Entry, Hit
+from workbench.ui.canvas.state_editor import StateEditor
 from workbench.ui.canvas.tabs import DiagramTabs
 from workbench.ui.widgets.text import menu_text
 
@@ -25,10 +26,11 @@ def show_canvas_menu(canvas: Canvas, hit: Hit, position: QPoint) -> None:
     editor = canvas.editor
     entries: list[Entry]
     if hit.node or hit.edge:
+        own = state_menu.entries(editor, hit) if isinstance(editor, StateEditor) else editor.entries(hit)
         entries = [
             *_cascade_entries(canvas, hit),
             None,
-            *editor.entries(hit),
+            *own,
             None,
             "view.fit_selection",
             "arrange.collapse",

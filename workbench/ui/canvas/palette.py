@@ -1,7 +1,7 @@
 """What can be drawn. A click adds it in the middle of the view, and a drag where it is dropped."""
 
 from PySide6.QtCore import QPointF, QSize, Qt
-from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QSizePolicy, QToolButton, QVBoxLayout
 
 from workbench.ui import theme
@@ -25,6 +25,15 @@ class Palette(QFrame):
         for stamp in canvas.editor.stamps:
             layout.addWidget(_StampButton(canvas, stamp))
         layout.addStretch(1)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """The names go before any entry would."""
+        buttons = self.findChildren(_StampButton)
+        named = self.height() >= len(buttons) * (self.fontMetrics().height() + 28)
+        for each in buttons:
+            each.setToolButtonStyle(
+                Qt.ToolButtonStyle.ToolButtonTextUnderIcon if named else Qt.ToolButtonStyle.ToolButtonIconOnly
+            )
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:

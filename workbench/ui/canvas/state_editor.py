@@ -1,28 +1,22 @@
 """Drawing a machine."""
 
+import math
 from collections.abc import Sequence
-from functools import partial
 from typing import cast
 
-from msgspec.structs import replace
-
 from workbench.diagrams.elements import Edge, Key, Node, Row
-from workbench.diagrams.geometry import Box, minus, snapped
+from workbench.diagrams.geometry import Box, between, minus, plus, snapped
 from workbench.diagrams.nested_diagram import label_base
-from workbench.language.parsing import parse_condition, parse_label, parse_steps
-from workbench.language.printing import show, show_label, show_steps
-from workbench.language.tokens import ExpressionError
+from workbench.language.printing import show_label
 from workbench.model import edits
-from workbench.model.expressions import TRUE, InState
 from workbench.model.layout import Point
-from workbench.model.machines import TOP, Hierarchy, StateKind, Transition
+from workbench.model.machines import TOP, StateKind
 from workbench.model.project import Project
-from workbench.model.properties import Property, PropertyKind
 from workbench.model.refs import Ref
-from workbench.ui.canvas.editor import NOTE, Editor, Entry, Handle, Hit, Stamp
+from workbench.ui.canvas.editor import NOTE, Editor, Handle, Hit, Stamp
 from workbench.ui.canvas.inline import Prompt
+from workbench.ui.canvas.state_prompts import DETAILS, caption_prompt, detail_prompt, detail_text, transition_prompt
 from workbench.ui.elements import transition_ends
-from workbench.ui.widgets.vocabulary import words
 
 STATE = Stamp("normal", "State", "card-outline", "machine", (96, 40))
 STAMPS = (
@@ -35,7 +29,7 @@ STAMPS = (
     NOTE,
 )
 
-_DETAILS = {"while": "Invariant", "entry": "Entry Steps", "exit": "Exit Steps"}
+_SMALL_MOVE = 40.0
 _STICKY = 56.0  # A child that is dropped this near to its container enlarges it, and does not leave it.
 
 
@@ -131,16 +125,13 @@ class StateEditor(Editor):
             return
         before = self.shifted(dict.fromkeys(refs, by))
         project = edits.reparent(before, self.machine, {ref.id for ref in roots}, parent.id if parent else TOP)
-        # The dots that pointed at them now point elsewhere, and find new places beside their new states.
         dots = [
             e.source.ref
             for r in roots
             for e in self.drawing.edges_of(r)
             if self.diagram.figures[e.source.ref].shape == "initial"
         ]
-        for dot in dots:
-            self.diagram.automatic.pop(dot, None)
-        project = edits.collapse(edits.move(project, dict.fromkeys(dots)), [parent] if parent else [], False)
+        project = edits.collapse(self.unplaced(project, dots), [parent] if parent else [], False)
         self.document.apply("Move into State" if parent else "Move out of State", project)
 
     def ends_of(self, transition: Ref) -> list[Ref]:
@@ -148,6 +139,24 @@ class StateEditor(Editor):
             return []
         found = edits.transition_of(self.document.project, transition)
         return [Ref("state", state, self.machine) for state in (found.source, *found.targets)]
+
+    def stranded_labels(self, moves: dict[Ref, Point]) -> list[Ref]:
+        drawing, stranded = self.drawing, []
+        for edge in {edge.key: edge for ref in moves for edge in drawing.edges_of(ref)}.values():
+            ends = edge.source, edge.targets[0]
+            shifts = [moves.get(end.ref, (0, 0)) for end in ends]
+            if edge.label_at and not edge.bends and math.dist(*shifts) > _SMALL_MOVE:
+                label = plus(edge.label_at, between(shifts[0], shifts[1]))
+                ways = [(end.box.moved(by).nearest(label), label) for end, by in zip(ends, shifts, strict=True)]
+                around = drawing.nodes_in(Box.spanning(point for way in ways for point in way).grown(1))
+                walls = [
+                    node.box
+                    for node in around
+                    if not node.holds_others and node.figure.ref not in (*moves, *(end.ref for end in ends))
+                ]
+                if any(wall.crossing(*way) for wall in walls for way in ways):
+                    stranded.append(cast(Ref, edge.key))
+        return stranded
 
     def move_label(self, edge: Edge, centre: Point, merge: str = "") -> None:
         offset = minus(centre, label_base(edge.source.box, edge.targets[0].box))
@@ -172,18 +181,14 @@ class StateEditor(Editor):
             return None
         if key.kind == "transition":
             box = self.drawing.box_of(self.diagram.shown_as(key) or key)
-            return (Box.around(box.centre, (0, 24)), self._label_prompt(key)) if box else None
+            return (Box.around(box.centre, (0, 24)), transition_prompt(self, key)) if box else None
         node = self.drawing.nodes.get(key)
-        if node and row and row.tag in _DETAILS:
-            return node.row_box(row), self._detail_prompt(key, row.tag)
+        if node and row and row.tag in DETAILS:
+            return node.row_box(row), detail_prompt(self, key, row.tag)
         if node and node.figure.shape in ("initial", "end", "choice", "bar", "history"):
             return None
         if node and key.kind == "state" and (state := edits.state_of(self.document.project, key)).label:
-
-            def relabel(text: str) -> tuple[Project, list[Ref]]:
-                return edits.put_state(self.pinned(), self.machine, replace(state, label=text.strip())), [key]
-
-            return node.heading_box, Prompt("Label", state.label, relabel)
+            return node.heading_box, caption_prompt(self, key, state)
         return super().prompt_for(key, row)
 
     def connect_by_name(self, source: Ref) -> None:
@@ -208,82 +213,6 @@ class StateEditor(Editor):
             Prompt("Target", "", change, lambda: states, "name of the target"),
         )
 
-    def claim(self, state: Ref, kind: PropertyKind) -> None:
-        """Add the property, unless the project has it already, and select it."""
-        project, condition = self.document.project, InState(self.machine, state.id)
-        known = next((each for each in project.properties if (each.kind, each.condition) == (kind, condition)), None)
-        if known:
-            ref = Ref("property", known.id)
-        else:
-            name = f"{state.id}-is-reachable" if kind == "reachable" else f"never-{state.id}"
-            project, ref = edits.add_property(project, Property(name, kind, condition))
-        self.document.apply("Add Property", project, select=[ref])
-        self.view.shell.show_message(f'The property "{ref.id}" is in the project. Verify (F5) gives the answer.')
-
-    def entries(self, hit: Hit) -> list[Entry]:
-        if edge := hit.edge:
-            return (
-                [("Straighten", "vector-line", partial(self.set_bends, edge, ()))]
-                if edge.bends or edge.label_at
-                else []
-            )
-        if not hit.node or hit.node.figure.ref.kind != "state":
-            return []
-        node, ref = hit.node, hit.node.figure.ref
-        state = edits.state_of(self.document.project, ref)
-
-        def changing(title: str, icon: str, **fields: object) -> Entry:
-            return (
-                title,
-                icon,
-                lambda: self.document.apply(
-                    title, edits.put_state(self.pinned(), self.machine, replace(state, **fields))
-                ),
-            )
-
-        if state.kind in ("history", "deep_history"):
-            deep = state.kind == "deep_history"
-            return [
-                changing("Make Shallow" if deep else "Make Deep", "history", kind="history" if deep else "deep_history")
-            ]
-        if state.kind not in ("normal", "parallel", "final"):
-            return [] if state.kind == "initial" else ["insert.transition"]
-        below = Box.at((node.box.left, node.heading_box.bottom), (node.figure.size[0], 30))
-        found: list[Entry] = ["verify.reachable", "verify.never", None, "insert.transition"]
-        found += (
-            (f"{title}…", "", partial(self.open_field, below, self._detail_prompt(ref, tag)))
-            for tag, title in _DETAILS.items()
-        )
-        if state.kind != "final":
-            found.append(
-                ("Add State Inside", "", partial(self.stamp, STATE, (node.box.centre[0], node.box.bottom - 1)))
-            )
-        found += (None, ("Start Here", "ray-start-arrow", partial(self._start_at, ref)))
-        if node.figure.folded is not None:
-            parallel = state.kind == "parallel"
-            found.append(
-                (
-                    "Make Sequential" if parallel else "Make Parallel",
-                    "view-split-vertical",
-                    partial(self._set_parallel, ref, not parallel),
-                )
-            )
-        elif state.kind == "final" or not Hierarchy(edits.machine_of(self.document.project, self.machine)).outgoing(
-            ref.id
-        ):
-            final = state.kind == "final"
-            found.append(
-                changing(
-                    "Make Ordinary" if final else "Make Final",
-                    "record-circle-outline",
-                    kind="normal" if final else "final",
-                )
-            )
-        return [
-            *found,
-            changing("Let Time Pass" if state.urgent else "Make Urgent", "timer-off-outline", urgent=not state.urgent),
-        ]
-
     def describe(self, key: Key) -> str:
         project = self.document.project
         if isinstance(key, Ref) and key.kind == "transition":
@@ -292,9 +221,7 @@ class StateEditor(Editor):
         if isinstance(key, Ref) and key.kind == "state":
             state = edits.state_of(project, key)
             kind = "State" if state.kind == "normal" else f"{state.kind.replace('_', ' ').capitalize()} state"
-            details = (
-                f"{title}: {text}" for tag, title in _DETAILS.items() if (text := self._detail_prompt(key, tag).text)
-            )
+            details = (f"{title}: {text}" for tag, title in DETAILS.items() if (text := detail_text(state, tag)))
             return "\n".join(filter(None, (f"{kind} {state.id}", state.label, *details)))
         return super().describe(key)
 
@@ -305,53 +232,8 @@ class StateEditor(Editor):
             TOP,
         )
 
-    def _start_at(self, ref: Ref) -> None:
-        project = edits.set_initial(self.pinned(), ref)
-        parent = edits.state_of(project, ref).parent
-        states = edits.machine_of(project, self.machine).states
-        dots = [
-            Ref("state", each.id, self.machine) for each in states if each.kind == "initial" and each.parent == parent
-        ]
+    def unplaced(self, project: Project, dots: list[Ref]) -> Project:
+        """Initial dots that point elsewhere now find new places beside their new states."""
         for dot in dots:
             self.diagram.automatic.pop(dot, None)
-        self.document.apply("Set Initial State", edits.move(project, dict.fromkeys(dots)))
-
-    def _set_parallel(self, ref: Ref, parallel: bool) -> None:
-        self.document.apply(
-            "Make Parallel" if parallel else "Make Sequential", edits.set_parallel(self.pinned(), ref, parallel)
-        )
-
-    def _label_prompt(self, ref: Ref) -> Prompt:
-        transition = edits.transition_of(self.document.project, ref)
-        only_prose = bool(transition.label) and not show_label(transition)
-
-        def read(text: str) -> Transition:
-            try:
-                return parse_label(text, replace(transition, label="") if only_prose else transition)
-            except ExpressionError:
-                if only_prose and not any(mark in text for mark in ("[", ":=")):
-                    return replace(transition, label=text.strip())
-                raise
-
-        def change(text: str) -> tuple[Project, list[Ref]]:
-            return edits.put_transition(self.pinned(), self.machine, read(text)), [ref]
-
-        shown = transition.label if only_prose else show_label(transition)
-        return Prompt("Transition", shown, change, partial(words, self.document.project), "event [guard] / x := 0")
-
-    def _detail_prompt(self, ref: Ref, tag: str) -> Prompt:
-        state = edits.state_of(self.document.project, ref)
-
-        def change(text: str) -> tuple[Project, list[Ref]]:
-            fields = {"invariant": parse_condition(text)} if tag == "while" else {tag: parse_steps(text)}
-            return edits.put_state(self.pinned(), self.machine, replace(state, **fields)), [ref]
-
-        invariant = "" if state.invariant == TRUE else show(state.invariant)
-        shown = invariant if tag == "while" else show_steps(getattr(state, tag))
-        return Prompt(
-            _DETAILS[tag],
-            shown,
-            change,
-            partial(words, self.document.project),
-            "x <= 5" if tag == "while" else "x := 0",
-        )
+        return edits.move(project, dict.fromkeys(dots))

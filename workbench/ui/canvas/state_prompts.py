@@ -1,0 +1,65 @@
+"""The texts of a machine that are typed in place."""
+
+from functools import partial
+
+from msgspec.structs import replace
+
+from workbench.language.parsing import parse_condition, parse_label, parse_steps
+from workbench.language.printing import show, show_label, show_steps
+from workbench.language.tokens import ExpressionError
+from workbench.model import edits
+from workbench.model.expressions import TRUE
+from workbench.model.machines import State, Transition
+from workbench.model.project import Project
+from workbench.model.refs import Ref
+from workbench.ui.canvas.editor import Editor
+from workbench.ui.canvas.inline import Prompt
+from workbench.ui.widgets.vocabulary import words
+
+DETAILS = {"while": "Invariant", "entry": "Entry Steps", "exit": "Exit Steps"}  # By the tag of their row.
+
+
+def transition_prompt(editor: Editor, ref: Ref) -> Prompt:
+    """A label that was imported as prose stays prose until it is written in the language."""
+    transition = edits.transition_of(editor.document.project, ref)
+    only_prose = bool(transition.label) and not show_label(transition)
+
+    def read(text: str) -> Transition:
+        try:
+            return parse_label(text, replace(transition, label="") if only_prose else transition)
+        except ExpressionError:
+            if only_prose and not any(mark in text for mark in ("[", ":=")):
+                return replace(transition, label=text.strip())
+            raise
+
+    def change(text: str) -> tuple[Project, list[Ref]]:
+        return edits.put_transition(editor.pinned(), ref.owner, read(text)), [ref]
+
+    shown = transition.label if only_prose else show_label(transition)
+    return Prompt("Transition", shown, change, partial(words, editor.document.project), "event [guard] / x := 0")
+
+
+def detail_text(state: State, tag: str) -> str:
+    if tag == "while":
+        return "" if state.invariant == TRUE else show(state.invariant)
+    return show_steps(state.entry if tag == "entry" else state.exit)
+
+
+def detail_prompt(editor: Editor, ref: Ref, tag: str) -> Prompt:
+    state = edits.state_of(editor.document.project, ref)
+
+    def change(text: str) -> tuple[Project, list[Ref]]:
+        fields = {"invariant": parse_condition(text)} if tag == "while" else {tag: parse_steps(text)}
+        return edits.put_state(editor.pinned(), ref.owner, replace(state, **fields)), [ref]
+
+    hint = "x <= 5" if tag == "while" else "x := 0"
+    return Prompt(DETAILS[tag], detail_text(state, tag), change, partial(words, editor.document.project), hint)
+
+
+def caption_prompt(editor: Editor, ref: Ref, state: State) -> Prompt:
+    """For a state that shows a label in place of its name."""
+
+    def change(text: str) -> tuple[Project, list[Ref]]:
+        return edits.put_state(editor.pinned(), ref.owner, replace(state, label=text.strip())), [ref]
+
+    return Prompt("Label", state.label, change)
