@@ -14,6 +14,8 @@ Constraint: TypeAlias = Any
 Ray: TypeAlias = Any
 Axis: TypeAlias = Any
 
+_MOST_CUTS = 3
+_INCLUDED = pplite.Polyhedron_Constraint_Rel.is_included()
 _RELATIONS: dict[str, Relation] = {"equality": "==", "nonstrict_inequality": ">=", "strict_inequality": ">"}
 
 
@@ -146,18 +148,40 @@ class Zone(pplite.NNC_Polyhedron):  # type: ignore[misc]
         return pieces
 
     def merged_with(self, other: "Zone") -> "Zone | None":
-        """The union, if it is convex."""
-        hull = self.copy()
-        hull.poly_hull_assign(other)
+        """The union, if one zone goes on from the other across a single facet. Other convex unions are rare."""
+        mine = self._exceeded_by(other, _MOST_CUTS)
+        if len(mine) > _MOST_CUTS:
+            return None
+        most = _MOST_CUTS if len(mine) == 1 else 1
+        if len(theirs := other._exceeded_by(self, most)) > most:
+            return None
+        for zone, cuts, others in ((self, mine, theirs), (other, theirs, mine)):
+            if len(cuts) == 1:
+                # A point of the hull outside both would be joined to `zone` through this facet, outside the other.
+                facet = zone.copy()
+                facet.topological_closure_assign()
+                facet.add_constraint(cuts[0].linear_form() == -cuts[0].inhomogeneous_term())
+                if all(facet.relation_with(limit).implies(_INCLUDED) for limit in others):
+                    union = self.copy()
+                    union.poly_hull_assign(other)
+                    return union
+        return None
+
+    def _exceeded_by(self, other: "Zone", most: int) -> list[Constraint]:
+        """The inequalities that the other zone does not keep. It stops at one more than `most`."""
+        exceeded = []
         for limit in self.constraints():
+            if other.relation_with(limit).implies(_INCLUDED):
+                continue
             if limit.is_equality():
-                outsides = constraints(row_from(limit).negations())
-            else:
                 form, constant = limit.linear_form(), -limit.inhomogeneous_term()
-                outsides = [form <= constant if limit.is_strict_inequality() else form < constant]
-            if any((piece := hull.within([outside])) and not other.contains(piece) for outside in outsides):
-                return None
-        return hull
+                halves = (form >= constant, form <= constant)
+                exceeded += [half for half in halves if not other.relation_with(half).implies(_INCLUDED)]
+            else:
+                exceeded.append(limit)
+            if len(exceeded) > most:
+                break
+        return exceeded
 
 
 def _fraction(rational: Any) -> Fraction | None:

@@ -24,7 +24,7 @@ _MOST_DELAYS = 6
 
 
 def simulate(job: Simulate) -> Simulation:
-    run = _run(job.project, job.scenario)
+    run = first_run(job.project, job.scenario)
     options = tuple(Option(move, describe_move(run.network, move)) for move in _moves(run))
     return Simulation(
         run.trace(), options, tuple(run.network.inputs), any(each.move.kind == "delay" for each in options)
@@ -51,7 +51,7 @@ def list_paths(job: ListPaths) -> list[Trace]:
         if not traces or traces[-1].steps[: len(run.steps)] != tuple(run.steps):
             traces.extend([run.trace()] if len(traces) < job.limit else [])
 
-    extend(_run(job.project, job.scenario), min(job.depth, 200))
+    extend(first_run(job.project, job.scenario), min(job.depth, 200))
     return traces
 
 
@@ -60,7 +60,7 @@ def _semantics(project: Project) -> Semantics:
     return Semantics(Network(project, tests))
 
 
-def _run(project: Project, scenario: Scenario) -> Run:
+def first_run(project: Project, scenario: Scenario) -> Run:
     semantics = _semantics(project)
     network, given = semantics.network, dict(scenario.start)
     open_ones = [var for var in network.of_type("parameter") + network.of_type("clock") if var not in given]

@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 # Merging zones whose union is convex pays on some models and ruins others, so it must earn its attempts.
 _MERGE_CREDIT = 40.0
-_MERGE_REWARD = 12.0
-_MERGE_ALLOWANCE = 0.05
+_MERGE_REWARD = 16.0
+_MERGE_ALLOWANCE = 0.4
 
 
 class Node:

@@ -43,6 +43,9 @@ class Lowering:
             for rule, guard, body in zip(project.rules, guards, bodies, strict=True)
         ]
 
+    def is_heard(self, event: str) -> bool:
+        return any(event_matches(machine, each, event) for machine, events in self._listened for each in events)
+
     def _lowered(self, steps: Sequence[PlainStep]) -> tuple[PlainStep, ...]:
         lowered: list[PlainStep] = []
         for step in steps:
@@ -57,7 +60,7 @@ class Lowering:
         return tuple(lowered)
 
     def _enqueue(self, event: str) -> list[PlainStep]:
-        if not any(event_matches(machine, each, event) for machine, events in self._listened for each in events):
+        if not self.is_heard(event):
             return []
         self.has_queue = True
         steps: list[PlainStep] = [_fault(f"More than {len(QUEUE)} raised events can be waiting at once.")]

@@ -81,6 +81,13 @@ class Network:
         for position, layout in enumerate(self.layouts):
             for event in {event_name(layout, each) for arrow in layout.machine.transitions for each in arrow.events}:
                 self._listeners[event].append(position)
+        self._outside = {
+            event
+            for event, listeners in self._listeners.items()
+            if not event.startswith(DONE)
+            and (event not in self._raised or all(self.layouts[each].machine.run_to_completion for each in listeners))
+        }
+        self._is_heard = lowering.is_heard
         self._configurations: list[dict[Store, Configuration]] = [{} for _ in self.layouts]
         self._joint: dict[tuple[object, ...], Command] = {}
 
@@ -130,7 +137,7 @@ class Network:
 
     def configurations(self, store: Store) -> list[Configuration]:
         found = []
-        for known, slots, layout in zip(self._configurations, self._control, self.layouts, strict=True):
+        for known, slots, layout in zip(self._configurations, self.control, self.layouts, strict=True):
             key = tuple([store[slot] for slot in slots])
             found.append(known.get(key) or known.setdefault(key, self._configuration(layout, key)))
         return found
@@ -151,13 +158,23 @@ class Network:
         for position, each in enumerate(configurations):
             for event in each.events:
                 listeners = self._listeners[event]
-                if listeners[0] == position and self.comes_from_outside(event):
+                if listeners[0] == position and event in self._outside:
                     commands += self.together(event, [configurations[listener] for listener in listeners])
         return commands
 
+    @property
+    def events(self) -> list[str]:
+        finished = (DONE + state.id for machine in self.project.machines for state in machine.states)
+        return sorted({*self._listeners, *self._raised, *(event for event in finished if self._is_heard(event))})
+
+    def listeners(self, event: str) -> list[int]:
+        return self._listeners.get(event, [])
+
+    def may_be_raised(self, event: str) -> bool:
+        return event in self._raised or event.startswith(DONE)
+
     def comes_from_outside(self, event: str) -> bool:
-        open_to_all = all(self.layouts[each].machine.run_to_completion for each in self._listeners[event])
-        return not event.startswith(DONE) and (open_to_all or event not in self._raised)
+        return event in self._outside
 
     def together(self, event: str, configurations: Sequence[Configuration]) -> list[Command]:
         """Machines that share an event from outside take it together or not at all."""
@@ -169,15 +186,17 @@ class Network:
 
     def dispatch(self, event: str, configurations: Sequence[Configuration]) -> list[Command]:
         """A raised event goes to every machine that can take it, and is lost on the others."""
-        choices = [[self._dequeue]]
-        for each in configurations:
-            reactions = each.reactions(event)
-            if (each, event) not in self._joint:
-                deaf = all_of([each.quiet, negation(any_of(command.guard for command in reactions))])
-                self._joint[each, event] = Command("transition", deaf)
-            ignoring = self._joint[each, event]
-            choices.append(reactions if ignoring.guard == FALSE else [*reactions, ignoring])
+        choices = [[self._dequeue], *(self.responses(each, event) for each in configurations)]
         return self._combinations(event, choices, fair=True)
+
+    def responses(self, configuration: Configuration, event: str) -> list[Command]:
+        """Its reactions, and doing nothing when it has none."""
+        reactions = configuration.reactions(event)
+        if (configuration, event) not in self._joint:
+            deaf = all_of([configuration.quiet, negation(any_of(command.guard for command in reactions))])
+            self._joint[configuration, event] = Command("transition", deaf)
+        ignoring = self._joint[configuration, event]
+        return reactions if ignoring.guard == FALSE else [*reactions, ignoring]
 
     def calm(self, store: Store, configurations: Sequence[Configuration]) -> Expr:
         return all_of(each.calm for each in configurations) if self._next_event(store) is None else FALSE
@@ -230,7 +249,7 @@ class Network:
 
     def _number_variables(self, extra: list[Var], has_queue: bool) -> None:
         index = self.encoder.index
-        self._control = [
+        self.control = [
             [index(region) for region in layout.regions.values()]
             + [index(layout.memory(state.id)) for states in layout.histories.values() for state in states]
             for layout in self.layouts
