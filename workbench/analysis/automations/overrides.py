@@ -59,7 +59,7 @@ async def _outlives(inquiry: Inquiry, late: Profile, variables: list[Var]) -> No
         if answer.status == "shown":
             message = (
                 f"After a wait, {late.rule.title} sets {show_variable(variable)} to {show_value(answer.values[0])}, "
-                "although its own event has come again in the meantime, which does not cancel the run."
+                "although it has been triggered again in the meantime, which does not cancel the run."
             )
             inquiry.add("stale_override", message, (late.rule.id,), variable, (question, answer))
         if answer.status != "refuted":

@@ -90,7 +90,7 @@ async def _race(inquiry: Inquiry, one: Profile, other: Profile, variables: list[
     else:
         stimuli = list(wiring.origins(edged[0])) if edged else [QUIET]
     possible = None
-    for variable in sorted(variables, key=lambda var: var.name != "state"):
+    for variable in sorted(variables, key=lambda var: (var.name != "state", var)):
         for stimulus in () if inquiry.is_settled("state_conflict", variable, rules) else stimuli:
             question = _race_question(wiring, one, other, variable, stimulus)
             answer = await inquiry.ask(question, f"whether the rules race on {show_variable(variable)}")

@@ -142,7 +142,7 @@ class Exploration:
             report, deadlines = outcome.report, node.deadlines
             fresh = dict(report.started)
             begun = starts + tuple(
-                (name, each, each) for name, each in fresh.items() if each is not None and name in report.timers
+                (name, *each) for name, each in fresh.items() if each is not None and name in report.timers
             )
             if deadlines.timers:
                 lasting = (name for name in deadlines.timers if name in report.timers or self._outlasts(name, node))

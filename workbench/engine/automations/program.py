@@ -229,9 +229,11 @@ class Program:
             case Await(triggers, timeout, stops):
                 known = tuple(each for each in triggers if not is_open_ended(each))
                 limit = "never" if timeout is None else self._duration(timeout)
-                return [
-                    f"await({self._sensors(known, [])},{limit if known == triggers else 'anyTime'},{'stop' if stops and known == triggers else 'end'})"
-                ]
+                late = "stop" if stops else "end"
+                if known != triggers:
+                    limit = f"atMost({limit})" if timeout else "anyTime"
+                    late = f"choose({self._expression(Unknown('the time ran out'))},stop,end)" if stops else late
+                return [f"await({self._sensors(known, [])},{limit},{late})"]
             case Stop(other) if not other or other in self.numbers:
                 return [f"cancel({self.numbers[other]})" if other else "stop"]
         return []

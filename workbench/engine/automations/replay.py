@@ -112,9 +112,9 @@ class Player:
             if name not in started and ("(" not in name or name in outcome.report.timers)
         }
         self.deadlines |= {
-            name: self.now + each
+            name: self.now + each[0]
             for name, each in started.items()
-            if each is not None and name in outcome.report.timers
+            if each and each[0] == each[1] and name in outcome.report.timers
         }
 
     def _time_of_day(self) -> int:

@@ -23,7 +23,7 @@ class TooLarge(Exception):
 class Report(NamedTuple):
     verdict: Tree
     notes: tuple[Tree, ...]
-    started: tuple[tuple[str, Number | None], ...]  # Timers with their durations, None being any time.
+    started: tuple[tuple[str, tuple[Number, Number] | None], ...]  # Timers with their least and longest durations.
     urgent: tuple[str, ...]  # The moves that must come before the next instant.
     optional: tuple[str, ...]  # Those of level-triggered rules.
     timers: tuple[str, ...]
@@ -145,9 +145,7 @@ def _report(term: Any) -> Report:
     def named(*operators: str) -> tuple[str, ...]:
         return tuple(sorted({term_of(entry) for entry in entries if entry[0] in operators}))
 
-    started = tuple(
-        (term_of(note[1]), None if note[2] == "anyTime" else rational(note[2])) for note in notes if note[0] == "timer"
-    )
+    started = tuple((term_of(note[1]), span(note[2])) for note in notes if note[0] == "timer")
     return Report(
         verdict,
         notes,
@@ -157,6 +155,13 @@ def _report(term: Any) -> Report:
         named("hold", "sleep"),
         "listening" in entries,
     )
+
+
+def span(duration: Tree) -> tuple[Number, Number] | None:
+    """None is any time."""
+    if duration[0] == "atMost":
+        return 0, rational(duration[1])
+    return None if duration == "anyTime" else (rational(duration), rational(duration))
 
 
 def rule_number(term: str) -> int:

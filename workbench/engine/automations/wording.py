@@ -2,8 +2,7 @@
 
 from workbench.engine.automations.calendar import CLOCK
 from workbench.engine.automations.program import Program
-from workbench.engine.automations.stepper import Outcome, rule_number
-from workbench.engine.encoding import rational
+from workbench.engine.automations.stepper import Outcome, rule_number, span
 from workbench.engine.interpreter import Tree
 from workbench.language.printing import (
     shortened,
@@ -78,7 +77,9 @@ class Wording:
                 return f"raises the event {list(self._program.events)[int(index)]}"
             case ("paused", run):
                 limit = next((each[2] for each in notes if each[:2] == ("timer", ("sleep", run))), "anyTime")
-                return "waits" if limit == "anyTime" else f"waits {show_seconds(rational(limit))}"
+                if (bounds := span(limit)) is None:
+                    return "waits"
+                return f"waits {'' if bounds[0] else 'up to '}{show_seconds(bounds[1])}"
             case ("cancelled", (_, rule, _)):
                 return f"cancels the waiting run of {self.name(rule)}"
             case ("declined", *_):

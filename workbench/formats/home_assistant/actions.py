@@ -1,6 +1,7 @@
 """Sequences of actions to steps."""
 
 import contextlib
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any, Protocol
 
@@ -21,6 +22,8 @@ from workbench.model.steps import Await, Branch, Delay, Invoke, Raise, Step, Sto
 
 MAX_UNROLLED = 24
 MAX_CHAIN = 24  # Each option of a `choose` nests in the one before, so a longer one is laid out in groups.
+
+_RANDOM = re.compile(r"\{\{[\s(]*range\(\s*(?:\d+\s*,\s*)?(\d+)\s*\)\s*\|\s*random[\s)]*(?:\|\s*int[\s)]*)?\}\}")
 
 
 class Runner(Protocol):
@@ -70,7 +73,9 @@ class Actions:
             return steps
         if "delay" in item:
             seconds = scope.duration(item["delay"])
-            return [_unknown_wait(item["delay"])] if seconds is None else [Delay(seconds)] if seconds else []
+            if seconds is None:
+                return [replace(_unknown_wait(item["delay"]), timeout=scope.duration(_at_its_longest(item["delay"])))]
+            return [Delay(seconds)] if seconds else []
         if "wait_template" in item:
             condition = read_conditions(item["wait_template"], scope)
             return branch(negation(condition), [self._await([Becomes(condition)], item)], [])
@@ -226,6 +231,12 @@ def _acts(steps: list[Step]) -> bool:
 
 def _unknown_wait(duration: Any) -> Await:
     return Await((Becomes(Unknown(f"the end of a wait of {as_json(duration)}")),))
+
+
+def _at_its_longest(duration: Any) -> Any:
+    if isinstance(duration, dict):
+        return {unit: _at_its_longest(amount) for unit, amount in duration.items()}
+    return _RANDOM.sub(r"\1", duration) if isinstance(duration, str) else duration
 
 
 def _assigned(data: Any) -> Iterator[str]:
