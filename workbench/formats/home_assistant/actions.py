@@ -119,7 +119,7 @@ class Actions:
         steps = self.sequence(item.get(key), path and f"{path}/{key}")
         if condition != TRUE:
             self.scope.variables = outer
-            self.scope.define(dict.fromkeys(_assigned(item.get(key)), UNKNOWN))
+            self.scope.define(dict.fromkeys(assigned(item.get(key)), UNKNOWN))
         return steps
 
     def _choose(self, item: dict[Any, Any], path: str) -> list[Step]:
@@ -153,7 +153,7 @@ class Actions:
                     steps += self.sequence(body)
                 scope.define({"repeat": UNKNOWN})
                 return steps
-        scope.define(dict.fromkeys(("repeat", *_assigned(body)), UNKNOWN))
+        scope.define(dict.fromkeys(("repeat", *assigned(body)), UNKNOWN))
         scope.epoch += 1
         steps = self.sequence(body)
         if "until" in settings:
@@ -239,7 +239,7 @@ def _at_its_longest(duration: Any) -> Any:
     return _RANDOM.sub(r"\1", duration) if isinstance(duration, str) else duration
 
 
-def _assigned(data: Any) -> Iterator[str]:
+def assigned(data: Any) -> Iterator[str]:
     """The variables that are set anywhere inside."""
     if isinstance(data, dict):
         if isinstance(data.get("variables"), dict):
@@ -248,4 +248,4 @@ def _assigned(data: Any) -> Iterator[str]:
             yield str(data["response_variable"])
     for each in data.values() if isinstance(data, dict) else listed(data):
         if isinstance(each, dict | list):
-            yield from _assigned(each)
+            yield from assigned(each)

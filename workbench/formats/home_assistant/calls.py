@@ -102,7 +102,7 @@ class Calls:
         if action in ("scene.create", "scene.apply"):
             return self._new_scene(service, data)
         arguments = {key: value for key, value in data.items() if key not in ("entity_id", *_PLACES)}
-        if not _needs_targets(action):
+        if not services.needs_targets(action):
             return self._commands(action, data, arguments)
         if not any(data.get(key) is not None for key in ("entity_id", *_PLACES)):
             return self._unknown("unknown target", action, f"{action} names no target")
@@ -229,10 +229,3 @@ class Calls:
 
     def _gap(self, thing: str, command: str, reason: str) -> None:
         self._scope.gaps.append(Gap(f"{self._place}: {reason}" if self._place else reason, thing, command))
-
-
-def _needs_targets(action: str) -> bool:
-    domain, _, service = action.partition(".")
-    if domain in ("homeassistant", *_RUNNERS, *MOMENTARY):
-        return service in ("turn_on", "turn_off", "toggle", "trigger", "press")
-    return services.is_write(action)

@@ -29,5 +29,7 @@ _Dumper.add_representer(Sequence, _Dumper.represent_list)
 _Dumper.add_representer(Tagged, lambda dumper, value: dumper.represent_scalar(value.tag, value.argument))
 
 
-def dump(data: Any) -> str:
-    return yaml.dump(data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 20).removesuffix("...\n")
+def dump(data: Any, flow: bool = False) -> str:
+    return yaml.dump(
+        data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 20, default_flow_style=flow
+    ).removesuffix("...\n")

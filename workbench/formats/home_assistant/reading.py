@@ -15,7 +15,8 @@ from workbench.formats.home_assistant.folder import Folder
 from workbench.formats.home_assistant.scalars import ON, STATE, domain_of, state_of, value_of
 from workbench.formats.imported import Imported, Place
 from workbench.language.printing import show
-from workbench.model.expressions import Compare, Var, all_of
+from workbench.model.expressions import Compare, Unknown, Var, all_of, walk
+from workbench.model.footprints import rule_expressions
 from workbench.model.problems import Problem
 from workbench.model.project import Project
 from workbench.model.refs import Ref
@@ -59,9 +60,23 @@ def read(paths: Sequence[Path]) -> Imported:
         rules=tuple(rule for rule, _ in pairs),
         sources=tuple(fingerprinted(source, rule) for rule, source in pairs),
     )
-    notes = (Problem(str(folder.root / note.place), note.message, note.subject) for note in dict.fromkeys(folder.notes))
+    folder.notes.insert(0, Problem("", _summary(project)))
+    notes = (
+        Problem(note.place and str(folder.root / note.place), note.message, note.subject)
+        for note in dict.fromkeys(folder.notes)
+    )
     places = {Ref("rule", source.rule): Place(folder.root / source.path, source.line) for source in project.sources}
     return Imported(project, "home_assistant", tuple(notes), paths=tuple(folder.paths), places=places)
+
+
+def _summary(project: Project) -> str:
+    left_out = sum(bool(rule.gaps) for rule in project.rules)
+    rough = sum(
+        not rule.gaps and any(isinstance(node, Unknown) for each in rule_expressions(rule) for node in walk(each))
+        for rule in project.rules
+    )
+    exact = len(project.rules) - left_out - rough
+    return f"Read exactly: {exact}. With unknown guards or values, of which every outcome is explored: {rough}. With parts left out, and so unverified: {left_out}."
 
 
 def _switched(rule: Rule, source: Source, switch: Var | None) -> tuple[Rule, Source]:

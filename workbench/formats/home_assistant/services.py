@@ -80,6 +80,7 @@ _PLAYBACK = {
     "media_player.media_pause": "paused",
     "media_player.media_stop": "idle",
 }
+OTHERS = (*_PLAYBACK, "counter.increment", "counter.decrement")  # The rest of those that an export uses.
 _STEPPING = ("select_next", "select_previous", "select_first", "select_last", "increment", "decrement", "set_datetime")
 _TOGGLED = {"cover": ("open", "closed"), "valve": ("open", "closed")} | dict.fromkeys(SWITCHABLE, ("on", "off"))
 
@@ -90,6 +91,14 @@ def is_write(action: str) -> bool:
     if action in STATES or action in ARGUMENTS or action in _PLAYBACK or action in ("counter.reset", "climate.turn_on"):
         return True
     return service in _STEPPING or (service == "toggle" and domain in _TOGGLED)
+
+
+def needs_targets(action: str) -> bool:
+    """The same, or it runs a script, an automation or a scene, or presses a button."""
+    domain, _, service = action.partition(".")
+    if domain in ("homeassistant", "script", "automation", "scene", "button", "input_button"):
+        return service in ("turn_on", "turn_off", "toggle", "trigger", "press")
+    return is_write(action)
 
 
 def for_entity(action: str, entity: str) -> str:

@@ -207,6 +207,8 @@ class Templates:
             case (("is_state" | "is_state_attr"), [*subject, wanted]):
                 value = self._apply("states" if function == "is_state" else "state_attr", subject)
                 return compare("in" if function == "is_state" and isinstance(wanted, list) else "eq", value, wanted)
+            case "is_number", [Var() as var]:
+                return Or((Compare(">=", var, number(0)), Compare("<", var, number(0))))
             case "now", []:
                 return Path(("now",))
             case (("float" | "int"), [Value() as value, *_]) if value.is_number:

@@ -1,0 +1,154 @@
+"""A project to one file of automations."""
+
+import contextlib
+from pathlib import Path
+from typing import Any
+
+from workbench.formats.files import read_text
+from workbench.formats.home_assistant.automations import SECTIONS
+from workbench.formats.home_assistant.documents import Document, Mapping, Unreadable, parse
+from workbench.formats.home_assistant.dumping import dump
+from workbench.formats.home_assistant.fingerprints import edited_parts
+from workbench.formats.home_assistant.patching import patched
+from workbench.formats.home_assistant.revising import Revision
+from workbench.formats.home_assistant.written_actions import actions_data
+from workbench.formats.home_assistant.written_conditions import Data, Unwritable, conditions_data, trigger_data
+from workbench.language.tokens import ExpressionError
+from workbench.model.problems import Problem, ProblemsError
+from workbench.model.project import Project
+from workbench.model.refs import Ref
+from workbench.model.rules import Rule
+from workbench.model.sources import Source
+
+_STACKING = ("queued", "parallel")
+
+
+def render(project: Project, path: Path) -> dict[Path, str]:
+    """Raises ProblemsError, naming every rule that cannot be written with the same meaning."""
+    sources = {source.rule: source for source in project.sources}
+    problems = [
+        Problem(f'machine "{each.id}"', "Home Assistant has no state machines", Ref("machine", each.id))
+        for each in project.machines
+    ]
+    if project.settings.priority_arbitrates and len({rule.priority for rule in project.rules}) > 1:
+        problems.append(Problem("settings", "the verdict relies on priorities, which Home Assistant does not have"))
+    if _holds_more_than_automations(path):
+        problems.append(
+            Problem(str(path), "this file holds more than automations, which would be lost; choose another")
+        )
+    texts: list[str] = []
+    anchored = ""
+    for rule in project.rules:
+        try:
+            source = sources.get(rule.id)
+            text = dump([_drawn(rule)]) if source is None else _imported(rule, source)
+            if source and source.standalone and text == source.text:
+                text, anchored = _with_aliases(source, anchored)
+            texts.append(text)
+        except Unwritable as error:
+            problems.append(Problem(f'rule "{rule.id}"', str(error), Ref("rule", rule.id)))
+    if problems:
+        raise ProblemsError(problems)
+    return {path: "".join(texts) or "[]\n"}
+
+
+def _drawn(rule: Rule) -> Data:
+    if rule.gaps:
+        raise Unwritable("part of it was never modelled, and its imported text is gone")
+    _check_exportable(rule)
+    data: Data = {"id": rule.id, "alias": rule.description or rule.id, "triggers": list(map(trigger_data, rule.on))}
+    if conditions := conditions_data(rule.when):
+        data["conditions"] = conditions
+    data |= {"actions": actions_data(rule.then), "mode": rule.mode}
+    return (
+        data
+        | ({"max": _max_runs(rule)} if rule.mode in _STACKING else {})
+        | ({} if rule.enabled else {"initial_state": False})
+    )
+
+
+def _imported(rule: Rule, source: Source) -> str:
+    edited = edited_parts(rule, source)
+    if not source.text:
+        if edited:
+            raise Unwritable(f"it stands for a script or a missing part of {source.path}, and has to be edited there")
+        return ""
+    text = source.standalone or source.text
+    item = _only_item(text)
+    if not edited:
+        return source.text
+    _check_exportable(rule)
+    if any(key in edited for key in SECTIONS) and len(source.meanings) < 3:
+        raise Unwritable(
+            "it comes from a blueprint or could not be read, so its triggers, conditions and actions have to be edited in the YAML file"
+        )
+    settings: dict[str, Any] = {
+        "id": rule.id,
+        "alias": rule.description,
+        "mode": rule.mode,
+        "max": _max_runs(rule),
+        "initial_state": rule.enabled,
+    }
+    new = dict(item)
+    for key in edited:
+        try:
+            if key in SECTIONS:
+                new |= Revision(source).section(item, key, rule)
+            else:
+                new["description" if key == "alias" and "id" not in item else key] = settings[key]
+        except (ExpressionError, Unreadable):
+            raise Unwritable("what the project remembers of its imported text is damaged; import it again") from None
+    if rule.enabled:
+        new.pop("enabled", None)
+    return patched(text, [new])
+
+
+def _only_item(text: str) -> Mapping:
+    with contextlib.suppress(Unreadable):
+        match parse(Document("", text)):
+            case [Mapping() as item]:
+                return item
+    raise Unwritable("its text is not valid YAML, and would keep Home Assistant from loading the whole file")
+
+
+def _check_exportable(rule: Rule) -> None:
+    if rule.agent:
+        raise Unwritable("Home Assistant has no agent rules")
+    if not rule.on and rule.enabled:
+        raise Unwritable("Home Assistant runs rules only on events; give it one, such as 'CONDITION becomes true'")
+
+
+def _max_runs(rule: Rule) -> int:
+    if rule.max_runs < 2 and rule.mode in _STACKING:
+        raise Unwritable(f"Home Assistant allows no fewer than 2 runs in the mode {rule.mode}")
+    return max(rule.max_runs, 2)
+
+
+def _with_aliases(source: Source, anchored: str) -> tuple[str, str]:
+    """The text as it was if it means the same after the earlier texts that have anchors, and those texts from now on."""
+    document, earlier = Document("", anchored + source.text), Document("", anchored)
+    with contextlib.suppress(Unreadable):
+        parse(earlier)
+        last = parse(document)[-1]
+        if (
+            isinstance(last, Mapping)
+            and len(set(document.anchors)) == len(document.anchors)
+            and dump([last]) == source.standalone
+        ):
+            return source.text, document.text if document.anchors != earlier.anchors else anchored
+    return source.standalone, anchored
+
+
+def _holds_more_than_automations(path: Path) -> bool:
+    with contextlib.suppress(ProblemsError, Unreadable):
+        if path.name.lower().startswith("secrets."):
+            return True
+        content = parse(Document("", read_text(path)))
+        items = content if isinstance(content, list) else [content]
+        return any(
+            (isinstance(item, dict)
+            and item.keys().isdisjoint(("use_blueprint", "trigger", "triggers")))
+            or (isinstance(item, dict) and "blueprint" in item)
+            for item in items
+        )
+    return False
