@@ -2,6 +2,8 @@ from fractions import Fraction
 
 from workbench.language.narration import narrate
 from workbench.model.expressions import TRUE, UNSET, Var, constant, number, shared
+from workbench.model.machines import Machine, State
+from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.traces import Move, Scenario, Trace, TraceStep
 
@@ -51,3 +53,10 @@ def test_text_is_quoted_but_a_maude_term_is_not_and_no_time_is_told_where_none_p
         '     lamp.mode = "true"',
         "     term = < idle ; 0 >",
     ]
+
+
+def test_with_the_project_only_the_innermost_states_are_named():
+    states = (State("on", "parallel"), State("a", parent="on"), State("a1", parent="a"), State("b", parent="on"))
+    step = TraceStep(None, "Start", (), tuple(Ref("state", state.id, "m") for state in states))
+    told = narrate(Trace(Scenario(), (step,)), Project(machines=(Machine("m", states),)))
+    assert told.splitlines()[1] == "     m is in a1, b"

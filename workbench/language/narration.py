@@ -1,11 +1,11 @@
 """A trace as plain text, for the window, the command line and reports."""
 
-from collections.abc import Iterable
-
 from msgspec import Struct
 
 from workbench.language.printing import show_number, show_value, show_variable
 from workbench.model.expressions import Value, Var
+from workbench.model.machines import State
+from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.traces import Trace
 
@@ -31,11 +31,27 @@ def show_binding(var: Var, value: Value) -> str:
     return f"{name} is unset" if value.kind == "unset" else f"{name} = {show_held(var, value)}"
 
 
-def states_by_machine(states: Iterable[Ref]) -> dict[str, str]:
-    grouped: dict[str, list[str]] = {}
-    for state in states:
-        grouped.setdefault(state.owner, []).append(state.id)
-    return {machine: ", ".join(names) for machine, names in grouped.items()}
+class StateNames:
+    """Where each machine is. Given the project, that is its innermost states alone, since they imply the others."""
+
+    def __init__(self, project: Project | None = None) -> None:
+        self._machines = {machine.id: machine for machine in project.machines} if project else {}
+        self._states: dict[str, dict[str, State]] = {}
+        self._known: dict[tuple[Ref, ...], dict[str, str]] = {}
+
+    def by_machine(self, active: tuple[Ref, ...]) -> dict[str, str]:
+        if active not in self._known:
+            grouped: dict[str, list[State]] = {}
+            for ref in active:
+                grouped.setdefault(ref.owner, []).append(self._state(ref))
+            self._known[active] = {machine: _innermost(states) for machine, states in grouped.items()}
+        return self._known[active]
+
+    def _state(self, ref: Ref) -> State:
+        if ref.owner not in self._states:
+            machine = self._machines.get(ref.owner)
+            self._states[ref.owner] = {state.id: state for state in machine.states} if machine else {}
+        return self._states[ref.owner].get(ref.id) or State(ref.id)
 
 
 def takes_time(trace: Trace) -> bool:
@@ -48,12 +64,12 @@ def closing_lines(trace: Trace) -> list[str]:
     return [*cycle, trace.ending] if trace.ending else cycle
 
 
-def narrate_steps(trace: Trace) -> list[ToldStep]:
-    timed = takes_time(trace)
+def narrate_steps(trace: Trace, project: Project | None = None) -> list[ToldStep]:
+    timed, state_names = takes_time(trace), StateNames(project)
     told = []
     before: dict[str, str] = {}
     for number, step in enumerate(trace.steps):
-        active = states_by_machine(step.states)
+        active = state_names.by_machine(step.states)
         moved = tuple(f"{machine} is in {names}" for machine, names in active.items() if before.get(machine) != names)
         changes = tuple(show_binding(var, value) for var, value in step.changes)
         time = f"{show_number(step.time)} s" if timed else ""
@@ -62,11 +78,11 @@ def narrate_steps(trace: Trace) -> list[ToldStep]:
     return told
 
 
-def narrate(trace: Trace, *, symbolic: bool = False) -> str:
+def narrate(trace: Trace, project: Project | None = None, *, symbolic: bool = False) -> str:
     """A numbered line for each step, with what changed beneath it. `symbolic` adds each step's constraints."""
     width = len(str(len(trace.steps) - 1))
     lines = []
-    for step in narrate_steps(trace):
+    for step in narrate_steps(trace, project):
         time = f"[{step.time}] " if step.time else ""
         cycle = "  (the cycle starts here)" if step.number == trace.cycle_start else ""
         lines.append(f"{step.number:>{width}}. {time}{step.text}{cycle}")
@@ -75,3 +91,8 @@ def narrate(trace: Trace, *, symbolic: bool = False) -> str:
             details.append("where " + " and ".join(step.constraints))
         lines += (" " * (width + 4) + line for detail in details for line in detail.splitlines())
     return "\n".join(lines + closing_lines(trace))
+
+
+def _innermost(active: list[State]) -> str:
+    parents = {state.parent for state in active}
+    return ", ".join(state.id for state in active if state.id not in parents)

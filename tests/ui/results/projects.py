@@ -50,5 +50,9 @@ ENDLESS = Project(
 )
 BLINKER = Project(
     machines=(machine("lamp", ("off", "dim", "a"), ("dim", "bright", "b"), ("bright", "dim", "c")),),
-    properties=(parse_property("lamp is dim leads to lamp is off", "goes-off"),),
+)
+FLICKER = Project(
+    variables=(Variable(Var("thing", "lamp", "level"), "integer", initial=number(0)),),
+    rules=tuple(rule(f"{a}-to-{b}", f"lamp.level == {a}", f"lamp.level := {b}") for a, b in ((0, 1), (1, 2), (2, 1))),
+    properties=(parse_property("eventually lamp.level == 3", "gets-bright"),),
 )

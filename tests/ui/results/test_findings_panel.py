@@ -125,6 +125,14 @@ def test_names_stay_text_and_findings_can_be_copied(verify, panel, user):
 
 def test_statistics_are_shown_while_the_verdict_holds(verify, results, document):
     verify(MIXED)
-    assert results.controls.statistics.text().startswith("2 partitions, the largest with 2 rules")
+    assert "2 partitions, the largest with 2 rules" in results.controls.statistics.text()
     document.apply("Fix", CALM)
     assert results.controls.statistics.text() == ""
+
+
+def test_a_dead_end_comes_with_the_way_to_it(verify, user, document):
+    verify(Project(machines=(machine("m", ("a", "b", "go"), ("b", "a", "back"), ("b", "stuck", "fail")),)))
+    user.press("F8", "Return")
+    user.settle()
+    user.press("End")
+    assert document.spotlight.states == {Ref("state", "stuck", "m")}

@@ -27,7 +27,7 @@ def test_each_property_shows_its_status_and_the_region_in_words(verify, panel, t
     verify(COFFEE)
     assert panel.isVisible()
     assert [text.split()[-1] for text in texts(panel.table)] == ["(holds)", "(holds)"]
-    assert panel.words.text() in ("Reachable exactly for: p3 >= p2", "Reachable exactly for: p2 <= p3")
+    assert (panel.sentence.text() + panel.words.text()).count("p3 >= p2") == 1
     assert "states explored" in panel.effort.text()
 
 
@@ -70,7 +70,7 @@ def test_a_search_that_is_cut_short_is_marked_and_calls_no_point_safe(verify, pa
     verify(Project(variables=variables, machines=(ticking,), properties=(claim,), settings=settings))
     panel.come_forward()
     assert panel.heading.text() == "Violated, inexact"
-    assert "at least" in panel.words.text()
+    assert "cut short" in panel.effort.text()
     click_at(user, panel.region.plot, Fraction(1, 2), 0)
     assert "Not known" in panel.region.readout.text()
 

@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 from PySide6.QtWidgets import QApplication
 
-from tests.ui.results.projects import BLINKER, DOOR, example, rule
+from tests.ui.results.projects import DOOR, FLICKER, example, rule
 from workbench.model.expressions import TRUE, Var, constant, shared
 from workbench.model.project import SearchOptions, Settings
 from workbench.model.refs import Ref
@@ -62,15 +62,17 @@ def test_play_runs_to_the_end_and_stops(step_through, user, playback):
     assert playback.index == playback.last == 2
 
 
-def test_an_endless_run_goes_round_its_cycle(step_through, user, playback, document):
-    view = step_through(BLINKER)
+def test_an_endless_run_goes_round_its_cycle(verify, user, results, document):
+    verify(FLICKER)
+    user.press("Ctrl+5", "Return")
+    view = results.stepper.view
     assert "for ever" in view.ending.text()
     user.press("End")
     seen = []
     for _ in range(4):
         user.press("Right")
-        seen += [state.id for state in document.spotlight.states]
-    assert seen in (["dim", "bright"] * 2, ["bright", "dim"] * 2)
+        seen += [ref.id for ref in document.spotlight.fired]
+    assert seen == ["1-to-2", "2-to-1"] * 2
 
 
 def test_the_symbolic_form_shows_constraints_in_place_of_clocks(step_through, user, texts):
@@ -83,7 +85,7 @@ def test_the_symbolic_form_shows_constraints_in_place_of_clocks(step_through, us
 
 
 def test_switching_between_solutions(step_through, user, playback):
-    step_through(replace(COFFEE, settings=Settings(search=SearchOptions(solutions=2))))
+    step_through(replace(example("fischer"), settings=Settings(search=SearchOptions(solutions=2))))
     first = playback.trace
     user.press("Ctrl+F9")
     assert playback.run.title.endswith("(2 of 2)")
@@ -136,7 +138,8 @@ def test_a_trace_is_saved_loaded_and_copied(step_through, user, playback, tmp_pa
     user.click("Load trace…")
     user.choose_file(tmp_path / "coffee.trace")
     user.settle()
-    assert (playback.trace.steps, playback.trace.ending, user.banners()) == (found.steps, found.ending, [])
+    assert (playback.trace.scenario, playback.trace.ending, user.banners()) == (found.scenario, found.ending, [])
+    assert [step.constraints for step in playback.trace.steps] == [step.constraints for step in found.steps]
     user.click("Copy Path as Text")
     assert "machine is in cdone" in QApplication.clipboard().text()
 

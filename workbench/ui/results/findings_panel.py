@@ -11,6 +11,7 @@ from workbench.model.traces import Trace
 from workbench.ui import theme
 from workbench.ui.results import wording
 from workbench.ui.results.entries import CATEGORIES, Category, Entry, Outcome
+from workbench.ui.results.examples import can_be_shown, run_showing
 from workbench.ui.results.finding_detail import FindingDetail
 from workbench.ui.results.findings_list import GROUPINGS, FindingsList, matching
 from workbench.ui.results.latest import Latest
@@ -172,7 +173,7 @@ class FindingsPanel(QStackedWidget):
     def _why_no_example(self, entry: Entry | None) -> str:
         if entry is None or entry.finding is None:
             return "Select a finding first."
-        has_one = entry.finding.example is not None or self._property_of(entry) is not None
+        has_one = can_be_shown(entry.finding) or self._property_of(entry) is not None
         return "" if has_one else "This finding needs no run to show it."
 
     def _go_to(self, entry: Entry | None) -> None:
@@ -205,14 +206,16 @@ class FindingsPanel(QStackedWidget):
                 return
 
         async def replayed() -> tuple[Entry, Project, Trace | None]:
-            return entry, project, await self._shell.verifier.example(project, finding)
+            return entry, project, await run_showing(self._shell.verifier, project, finding)
 
+        self._shell.show_message("Asking Maude for the example…")
         self._example.ask(replayed)
 
     def _open_example(self, answer: tuple[Entry, Project, Trace | None]) -> None:
         entry, project, trace = answer
+        self._shell.show_message("")
         if trace is None:
-            self._no_example("It has no run.")
+            self._no_example("The search found no run that gets there.")
         else:
             self._stepper.open(entry.title, [trace], project=project)
 

@@ -3,8 +3,9 @@
 from bisect import bisect_right
 from typing import Generic, TypeVar
 
-from workbench.language.narration import states_by_machine, takes_time
+from workbench.language.narration import StateNames, takes_time
 from workbench.model.expressions import UNSET, Value, Var
+from workbench.model.project import Project
 from workbench.model.traces import Trace
 
 T = TypeVar("T")
@@ -36,20 +37,26 @@ class Track(Generic[T]):
 
 
 class History:
-    def __init__(self, trace: Trace) -> None:
+    def __init__(self, trace: Trace, project: Project | None = None) -> None:
         self.trace = trace
         self.timed = takes_time(trace)
         self.machines: dict[str, Track[str]] = {}
+        state_names = StateNames(project)
         variables: dict[Var, Track[Value]] = {}
         for index, step in enumerate(trace.steps):
             for var, value in step.changes:
                 if var not in variables:
                     variables[var] = Track(UNSET)
                 variables[var].record(index, value)
-            for machine, names in states_by_machine(step.states).items():
+            for machine, names in state_names.by_machine(step.states).items():
                 self.machines.setdefault(machine, Track("")).record(index, names)
-        # What moves comes first, since a large project has far more that stands still.
-        self.variables = dict(sorted(variables.items(), key=lambda entry: entry[1].is_constant))
+        self.variables = dict(sorted(variables.items(), key=_rank))
 
     def values_at(self, step: int) -> dict[Var, Value]:
         return {var: track.at(step) for var, track in self.variables.items()}
+
+
+def _rank(entry: tuple[Var, Track[Value]]) -> tuple[bool, bool, str, str]:
+    """What moves comes first, since a large project has far more that stands still. Maude terms keep their order."""
+    var, track = entry
+    return (False, True, "", "") if var.scope == "hidden" else (track.is_constant, False, var.owner, var.name)

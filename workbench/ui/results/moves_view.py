@@ -4,10 +4,12 @@ from fractions import Fraction
 
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
+from workbench.language.narration import show_binding
 from workbench.language.parsing import parse_constant
 from workbench.language.printing import show_variable
 from workbench.language.tokens import ExpressionError
 from workbench.model.expressions import Value, Var
+from workbench.model.traces import Move
 from workbench.ui import theme
 from workbench.ui.results.parts import Paragraph, fill, named
 from workbench.ui.results.playback import Playback
@@ -48,7 +50,9 @@ class MovesView(QWidget):
     def _refresh(self) -> None:
         simulator, ahead = self._simulator, self._simulator.ahead
         self.complaint.say("")
-        self._cells = [Cell(option.text, move_icon(option.move)) for option in simulator.options]
+        self._cells = [
+            Cell(option.text, move_icon(option.move), aside=_assumed(option.move)) for option in simulator.options
+        ]
         self._cells = self._cells or [Cell(self._why_no_moves(), tint="muted")]
         current = self.options.current_row
         self.options.set_row_count(len(self._cells))
@@ -100,3 +104,9 @@ class MovesView(QWidget):
         except ExpressionError as error:
             self.complaint.say(f"{field.accessibleName()}: {error.message}.")
             return None
+
+
+def _assumed(move: Move) -> str:
+    """The outcomes of whatever is unknown in a firing, which alone may tell two options apart."""
+    outcomes = ", ".join(show_binding(*each) for each in move.values) if move.kind == "fire" else ""
+    return outcomes and f"if {outcomes}"

@@ -1,7 +1,7 @@
 """An open path: the controls, the steps, the state at the selected one, and the views beside them."""
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtGui import QShortcut
+from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QComboBox, QSlider, QTabWidget, QToolButton, QWidget
 
 from workbench.language.narration import closing_lines, show_binding
@@ -73,12 +73,11 @@ class PathView(QWidget):
         fill(self, tools, self._note, panes, stretch=panes)
         self.setFocusProxy(self.steps)
 
-        context = Qt.ShortcutContext.WidgetShortcut
-        for widget in (self.steps, self.timeline, self.slider):
-            QShortcut(Qt.Key.Key_Space, widget, shell.actions["path.play"].trigger, context=context)
-        for key, name in ((Qt.Key.Key_Left, "back"), (Qt.Key.Key_Right, "next")):
-            for widget in (self.steps, self.timeline):
-                QShortcut(key, widget, shell.actions[f"path.{name}"].trigger, context=context)
+        for key, name in (("Left", "back"), ("Right", "next"), ("Space", "play")):
+            for widget in (self.steps, self.timeline, self.graph):
+                shortcut = QShortcut(QKeySequence(key), widget)
+                shortcut.setContext(Qt.ShortcutContext.WidgetShortcut)
+                shortcut.activated.connect(shell.actions[f"path.{name}"].trigger)
         self.runs.activated.connect(playback.switch_to)
         self.slider.valueChanged.connect(playback.go_to)
         self._speed.clicked.connect(self._change_speed)

@@ -10,6 +10,7 @@ from workbench.ui.results.history import History
 
 SIMULATION = "Simulation"
 _STEP_MS = 700
+_NOTHING = History(Trace(Scenario(), ()))
 
 
 class Run(Struct, frozen=True):
@@ -30,7 +31,7 @@ class Playback(QObject):
         self._document = document
         self.runs: list[Run] = []
         self.position = 0
-        self.history = History(Trace(Scenario(), ()))
+        self.history = _NOTHING
         self.index = 0
         self.stale = False  # The project has changed since the run was found.
         self._wants_symbolic = False
@@ -66,7 +67,7 @@ class Playback(QObject):
 
     def open(self, runs: list[Run], position: int = 0, index: int = 0) -> None:
         self.runs, self.position = runs, position
-        self.history = History(runs[position].trace if runs else Trace(Scenario(), ()))
+        self.history = History(runs[position].trace, runs[position].project) if runs else _NOTHING
         self.index = max(0, min(index, self.last))
         self.has_constraints = any(step.constraints for step in self.trace.steps)
         self.stale = self._is_stale()

@@ -207,7 +207,7 @@ def _why_no_path(result: PropertyResult | None) -> str:
 
 def _region_in_words(claim: Property, result: PropertyResult) -> str:
     region = result.region
-    if region is None or not region.parameters or not region.parts:
+    if region is None or not region.parameters or not region.parts or region.text in result.message:
         return ""
     fate = "Reachable" if claim.kind == "reachable" else "Violated"
     return f"{fate} {'exactly' if result.exact else 'at least'} for: {region.text}"

@@ -3,6 +3,7 @@
 from fractions import Fraction
 from functools import partial
 
+from msgspec.structs import replace
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QComboBox, QGridLayout, QHBoxLayout, QLineEdit, QSlider, QWidget
 
@@ -28,6 +29,7 @@ class RegionView(QWidget):
 
     def __init__(self, region: Region, sample: Values, tint: str, inside: str, outside: str) -> None:
         super().__init__()
+        region = replace(region, parameters=tuple(sorted(region.parameters)))
         self._region, self._tint, self._inside, self._outside = region, tint, inside, outside
         self.values = {name: sample.get(name, Fraction(0)) for name in region.parameters}
         self._spans = {name: interesting_span(region, name, self.values) for name in region.parameters}

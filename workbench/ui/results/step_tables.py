@@ -88,6 +88,8 @@ class StateView(QSplitter):
         project = playback.run.project if playback.run else None
         declared = project.variables if project and playback.symbolic else ()
         constrained = {each.var for each in declared if each.type in ("clock", "parameter")}
+        if project and playback.symbolic:
+            constrained.update(var for var in playback.history.variables if var.scope == "hidden")  # Timers.
         self._machines = list(playback.history.machines)
         self._variables = [var for var in playback.history.variables if var not in constrained]
         self.table.set_row_count(len(self._machines) + len(self._variables))

@@ -76,4 +76,4 @@ class TraceExchange:
         return True
 
     def _as_text(self, run: Run) -> str:
-        return f"{run.title}\n{narrate(run.trace, symbolic=self._playback.symbolic)}\n"
+        return f"{run.title}\n{narrate(run.trace, run.project, symbolic=self._playback.symbolic)}\n"

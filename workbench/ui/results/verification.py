@@ -138,7 +138,9 @@ class Verification(QObject):
     async def _quick_outcome(self, project: Project) -> Outcome:
         from workbench.gate.expectations import with_expectations
 
-        report = with_expectations(project, await self._shell.verifier.check(project))
+        report = await self._shell.verifier.check(project)
+        if project.baseline or project.accepted:
+            report = await asyncio.to_thread(with_expectations, project, report)
         return await _prepared(project, report, is_verdict=False, earlier=self.report)
 
     def _show(self, outcome: Outcome | None) -> None:

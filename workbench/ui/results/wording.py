@@ -64,7 +64,7 @@ def statistics(report: Report) -> str:
         f"{counted(figures.partitions, 'partition')}, the largest with {counted(figures.largest_partition, 'rule')}",
         f"{counted(figures.pairs_checked, 'pair')} checked, {figures.pairs_skipped:,} skipped",
     ]
-    return " · ".join([*(parts if figures.partitions else ()), f"verified in {report.duration_s:.2f} s"])
+    return " · ".join([f"Checked in {report.duration_s:.2f} s", *(parts if figures.partitions else ())])
 
 
 def first_few(names: Sequence[str], most: int = 12) -> str:
