@@ -111,10 +111,10 @@ def test_a_variable_that_foreign_code_may_write_is_left_out(read, code, left):
 
 
 def test_every_problem_is_listed(read):
-    body = '<state id="a">\n<transition target="b c"/>\n<trasition/></state>\n<final id="a"/><state id="c" src="x"/>'
+    body = '<state id="a">\n<transition><target next="c"/></transition>\n<trasition/></state>\n<final id="a"/><state id="c" src="x"/>'
     assert_lines(
         sorted(problems_of(read, body)),
-        ("line 2", 'no state "b"'),
+        ("line 2", "<target> cannot be inside <transition>"),
         ("line 3", "<trasition>"),
         ("line 4", "src"),
         ("line 4", "already"),
@@ -134,6 +134,12 @@ def test_every_problem_is_listed(read):
 )
 def test_refusals(tmp_path, text, fragments):
     assert_lines(problems_of(imported, tmp_path / "m.scxml", text)[:1], fragments)
+
+
+def test_a_misspelt_target_or_attribute_opens_and_is_reported(read):
+    result = read('<state id="a"><transition target="b"/>\n<transition traget="a"/></state>')
+    assert_lines(list(map(str, machine_problems(result.project))), ('no state "b"',))
+    assert_lines(list(map(str, result.notes)), ("line 2", "no attribute traget"))
 
 
 def test_entities_are_neither_fetched_nor_multiplied(tmp_path):

@@ -1,7 +1,7 @@
 """Turns an SCXML document into a machine that runs to completion."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from pathlib import Path
 
@@ -20,6 +20,7 @@ from workbench.model.steps import Script, Step, expressions_in, flatten
 
 _KINDS: dict[str, StateKind] = {"state": "normal", "parallel": "parallel", "final": "final", "history": "history"}
 _READ_ELSEWHERE = (*_KINDS, "initial", "transition", "onentry", "onexit")
+_NOT_INSIDE = {"scxml": ("transition", "onentry", "onexit"), "parallel": ("initial",)}
 _KEPT_WHOLE = ("invoke", "donedata", "script")
 _DELAY = re.compile(r"([0-9]{1,20})ms")
 
@@ -38,8 +39,7 @@ class _Reader:
         self._places = {Ref("machine", self._name): Place(path, root.sourceline)}
         self._ids = self._identify()
         self._taken = set(self._ids.values())
-        self._known = frozenset(self._taken)
-        self._content = Content(root, self._name, self._known)
+        self._content = Content(root, self._name, frozenset(self._taken))
         self._states: list[State] = []
         self._transitions: list[Transition] = []
 
@@ -92,7 +92,7 @@ class _Reader:
             if explicit:
                 self._transition(explicit[0], start, {})
             else:
-                self._add(element, Transition(self._next_id(), start, self._targets(element, named) or tuple(first)))
+                self._add(element, Transition(self._next_id(), start, tuple(named.split() or first)))
         for child in children:
             self._state(child, name)
 
@@ -104,7 +104,7 @@ class _Reader:
                 self._problem(element, "a state that is read from another file (src) is not supported")
             )
         timers = _take_timers(element)
-        kept = self._kept(element, ("id", "initial", "type"))
+        kept = self._kept(element, ("id", "type") if tag == "parallel" else ("id", "type", "initial"))
         handlers = {}
         for handler in ("onentry", "onexit"):
             blocks = [self._steps(block) for block in element if tag_of(block) == handler and len(block)]
@@ -127,13 +127,13 @@ class _Reader:
         transition = Transition(
             self._next_id(),
             source,
-            self._targets(element, element.get("target", "")),
+            tuple(element.get("target", "").split()),
             events if after is None else (),
             guard,
             self._steps(element),
             after,
             internal=element.get("type", "").strip().lower() == "internal",
-            kept=_attributes(element, ("event", "cond", "target", "type")),
+            kept=self._attributes(element, ("event", "cond", "target", "type")),
         )
         self._add(element, transition)
 
@@ -144,14 +144,10 @@ class _Reader:
         self._transitions.append(transition)
         self._places[Ref("transition", transition.id, self._name)] = Place(self._path, element.sourceline)
 
-    def _targets(self, element: Element, text: str) -> tuple[str, ...]:
-        targets = tuple(text.split())
-        self._problems += (
-            self._problem(element, f'there is no state "{each}"') for each in targets if each not in self._known
-        )
-        return targets
-
     def _steps(self, element: Element) -> tuple[Step, ...]:
+        for child in element:
+            if tag_of(child) in (*_READ_ELSEWHERE, "target"):
+                self._misplaced(child, element)
         steps = self._content.steps(element)
         unknown = any(isinstance(expression, Unknown) for expression in expressions_in(steps))
         if unknown or any(isinstance(step, Script) for step in flatten(steps)):
@@ -159,8 +155,16 @@ class _Reader:
             self._notes.append(self._problem(element, message))
         return steps
 
+    def _attributes(self, element: Element, read_attributes: tuple[str, ...]) -> Kept:
+        others = {key: text for key, text in element.attrib.items() if key not in read_attributes}
+        for key in others:
+            if not key.startswith("{") and key not in ("datamodel", "binding"):
+                message = f"<{tag_of(element)}> has no attribute {key} in SCXML; it is kept, and means nothing here"
+                self._notes.append(self._problem(element, message))
+        return tuple((document.KEPT_ATTRIBUTE + key, text) for key, text in others.items())
+
     def _kept(self, element: Element, read_attributes: tuple[str, ...]) -> Kept:
-        kept = list(_attributes(element, read_attributes))
+        kept = list(self._attributes(element, read_attributes))
         for child in element:
             tag = tag_of(child)
             if tag == "datamodel":
@@ -177,15 +181,12 @@ class _Reader:
                     self._notes.append(
                         self._problem(child, "<invoke> is kept as written; its events may come at any time")
                     )
-            elif tag not in _READ_ELSEWHERE or (element is self._root and tag in ("transition", "onentry", "onexit")):
-                self._problems.append(self._problem(child, f"<{tag}> cannot be inside <{tag_of(element)}>"))
+            elif tag not in _READ_ELSEWHERE or tag in _NOT_INSIDE.get(tag_of(element), ()):
+                self._misplaced(child, element)
         return tuple(kept)
 
-
-def _attributes(element: Element, read_attributes: Iterable[str]) -> Kept:
-    return tuple(
-        (document.KEPT_ATTRIBUTE + key, text) for key, text in element.attrib.items() if key not in read_attributes
-    )
+    def _misplaced(self, child: Element, parent: Element) -> None:
+        self._problems.append(self._problem(child, f"<{tag_of(child)}> cannot be inside <{tag_of(parent)}>"))
 
 
 def _take_timers(state: Element) -> dict[str, Fraction]:
