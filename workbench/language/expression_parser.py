@@ -40,7 +40,7 @@ _COMPARISONS: dict[str, Comparison] = {"=": "==", "==": "==", "!=": "!=", "<": "
 _NUMBER = re.compile(r"([0-9]+)(\.[0-9]+)?(?:[eE]([-+]?[0-9]+))?(\w*)")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t"}
-_HYPHENATED = re.compile(r"""(?:"(?:[^"\\]|\\.)*"|'[^']*'|`[^`]*`)|(?<![\w.])([^\W\d]\w*+(?:-\w++)++)\.[^\W\d]""")
+_HYPHENATED = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"?|'[^']*+'?|`[^`]*+`?)|(?<![\w.])([^\W\d]\w*+(?:-\w++)++)\.[^\W\d]""")
 
 
 class Context(Struct, frozen=True):
@@ -138,7 +138,7 @@ class ExpressionParser:
         return self._connect(Or, ("or", "||"))
 
     def _connect(self, connective: type[And] | type[Or], spellings: tuple[str, str]) -> Expr:
-        operands = []
+        operands: list[Expr] = []
         while True:
             start = self.tokens.index
             operand = self._connect(And, ("and", "&&")) if connective is Or else self._negation()

@@ -6,10 +6,12 @@ MAX_LENGTH = 1_000_000
 END = ""
 KEYWORDS = frozenset({"and", "or", "not", "is", "true", "false", "null", "unset", "env", "leads", "within"})
 
+_QUOTED = re.compile(r""" "(?:[^"\\\n]|\\.)*+" | '(?:[^'\\\n]|\\.)*+' | `(?:[^`\\\n]|\\.)*+`""", re.VERBOSE)
 _TOKEN = re.compile(
-    r"""[^\W\d]\w*
+    rf"""[^\W\d]\w*
     | [0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?(?:[^\W\d]\w*)?
-    | "(?:[^"\\\n]|\\.)*" | '(?:[^'\\\n]|\\.)*' | `(?:[^`\\\n]|\\.)*`
+    | {_QUOTED.pattern}
+    | ["'`].*  # Not closed. It takes its line, or every later quote would scan that again.
     | := | [=!<>]= | && | \|\| | \n | \S""",
     re.VERBOSE,
 )
@@ -45,6 +47,8 @@ class Tokens:
         for token in _TOKEN.findall(text):
             if token == "\n":
                 self._line_starts.add(len(self._tokens))
+            elif token[0] in "\"'`" and not _QUOTED.fullmatch(token):
+                self._tokens.append(token[0])
             else:
                 self._tokens.append(token)
         self._tokens += (END, END)

@@ -1,0 +1,231 @@
+"""Random networks of timed automata against an explicit search of their regions, at fixed parameter values."""
+
+import asyncio
+import operator
+import random
+from fractions import Fraction
+from itertools import product
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from tests.oracles.graphs import components, explore, labels_in, reached_from
+from tests.oracles.values import seeded
+from tests.sketch import machine, project, state, variable
+from workbench.model.project import SearchOptions
+from workbench.workers.searches import Decide
+
+CEILING = 3
+TESTS = {"<": operator.lt, "<=": operator.le, "==": operator.eq, ">=": operator.ge, ">": operator.gt}
+
+
+class Model:
+    """Two machines of three states, two clocks, a flag, and one event that they share."""
+
+    def __init__(self, seed, bounds):
+        chance = random.Random(seed)
+
+        def guard():
+            return [
+                (chance.choice("xy"), chance.choice(list(TESTS)), chance.choice(bounds))
+                for _ in range(chance.randrange(3))
+            ]
+
+        def edge(name, serial):
+            event = chance.choice(["both", f"{name}{serial}", f"{name}{serial}"])
+            flag = (chance.choice([None, None, 0, 1]), chance.choice([None, None, 0, 1]))
+            source = serial if serial < 3 else chance.randrange(3)
+            return (
+                source,
+                chance.choice([source + 1, chance.randrange(3)]) % 3,
+                event,
+                guard(),
+                chance.sample("xy", chance.randrange(3)),
+                flag,
+            )
+
+        self.edges = {name: [edge(name, serial) for serial in range(chance.randint(2, 5))] for name in "ab"}
+        self.invariants = {
+            (name, place): [(chance.choice("xy"), chance.choice(["<", "<="]), chance.choice(bounds[1:]))]
+            * (chance.random() < 0.4)
+            for name, place in product("ab", range(3))
+        }
+        self.urgent = {(name, place) for name, place in product("ab", (1, 2)) if chance.random() < 0.1}
+        self.goal = (chance.choice("ab"), chance.choice((1, 2)))
+        self.goal_test = guard()[:1]
+        self.deadline = chance.randrange(CEILING + 1)
+
+    def project(self, claim, parametric):
+        def text(tests):
+            return " and ".join(f"{clock} {test} {bound}" for clock, test, bound in tests)
+
+        def line(source, target, event, guard, resets, flag):
+            tests = " and ".join(filter(None, [text(guard), "" if flag[0] is None else f"n == {flag[0]}"])) or "true"
+            steps = [f"{clock} := 0" for clock in resets] + ([] if flag[1] is None else [f"n := {flag[1]}"])
+            return f"s{source} -> s{target}: {event} [{tests}] / {'; '.join(steps)}"
+
+        machines = [
+            machine(
+                name,
+                "* -> s0",
+                *(line(*edge) for edge in self.edges[name]),
+                "never -> never: / n := 0",
+                states=[
+                    state(f"s{at}", invariant=text(self.invariants[name, at]), urgent=(name, at) in self.urgent)
+                    for at in range(3)
+                ],
+            )
+            for name in "ab"
+        ]
+        there = f"{self.goal[0]} is s{self.goal[1]}"
+        claims = {
+            "never": f"never {there} and {text(self.goal_test) or 'true'}",
+            "deadlock": "no deadlock",
+            "eventually": f"eventually {there}",
+            "within": f"a is s0 leads to {there} within {self.deadline}",
+        }
+        declared = [variable("x", "clock"), variable("y", "clock"), variable("n", "integer", 0)]
+        declared += [variable("p", "parameter", low=1, high=CEILING)] if parametric else []
+        return project(*machines, *declared, claims[claim])
+
+    def graph(self, p, observer=None):
+        """A state is (a, b, n, x, y, w). The observer's clock w is None until its wait begins."""
+        shared = all(any(edge[2] == "both" for edge in edges) for edges in self.edges.values())
+
+        def valid(node):
+            return all(self.meets(self.invariants[name, at], node, p) for name, at in zip("ab", node, strict=False))
+
+        def steps(node):
+            options = [
+                [
+                    (side, edge)
+                    for edge in self.edges[name]
+                    if edge[0] == node[side] and self.meets(edge[3], node, p) and edge[5][0] in (None, node[2])
+                ]
+                for side, name in enumerate("ab")
+            ]
+            moves = [[each] for side in options for each in side if not (shared and each[1][2] == "both")]
+            moves += product(*([each for each in side if each[1][2] == "both"] for side in options)) if shared else []
+            for move in moves:
+                after = list(node)
+                for side, (_, target, _, _, resets, flag) in move:
+                    after[side], after[2] = target, after[2] if flag[1] is None else flag[1]
+                    after[3:5] = [
+                        0 if clock in resets else value for clock, value in zip("xy", after[3:5], strict=True)
+                    ]
+                if valid(after):
+                    yield "move", region(after)
+            if not any((name, at) in self.urgent for name, at in zip("ab", node, strict=False)):
+                later = next_region(node)
+                if valid(later):
+                    yield "wait", later
+            if observer:
+                yield from observer(node)
+
+        first = (0, 0, 0, 0, 0, None)
+        return explore([first] if valid(first) else [], steps)
+
+    def meets(self, tests, node, p):
+        return all(
+            TESTS[test](node[3 + "xy".index(clock)], p if bound == "p" else bound) for clock, test, bound in tests
+        )
+
+    def is_there(self, node):
+        return node["ab".index(self.goal[0])] == self.goal[1]
+
+    def fails(self, claim, p=None):
+        """None if there is no initial state."""
+        if not self.graph(p):
+            return None
+        if claim == "never":
+            return any(self.is_there(node) and self.meets(self.goal_test, node, p) for node in self.graph(p))
+        if claim == "deadlock":
+            return bool(stuck(self.graph(p)))
+        return self.keeps_waiting(p, claim == "within")
+
+    def keeps_waiting(self, p, bounded):
+        def observer(node):
+            if node[5] is None and node[0] == 0 and (bounded or node == (0, 0, 0, 0, 0, None)):
+                yield "begin", region([*node[:5], 0])
+            elif node[5] is not None and node[5] >= 1 and not bounded:
+                yield "tick", region([*node[:5], 0])
+
+        graph = self.graph(p, observer)
+        begun = [to for _, to, labels in graph.edges(data="labels") if "begin" in labels and not self.is_there(to)]
+        unanswered = graph.subgraph(node for node in graph if node[5] is not None and not self.is_there(node))
+        waiting = reached_from(unanswered, begun)
+        if bounded and any(node[5] > self.deadline for node in waiting):
+            return True
+        if not bounded and any("tick" in labels_in(part) for part in components(waiting)):
+            return True
+        return not set(waiting) <= set(reached_from(graph.reverse(), filter(self.is_there, graph)))
+
+
+def stuck(graph):
+    def can_move(node):
+        seen = set()
+        while node and node not in seen:
+            seen.add(node)
+            if any("move" in edge["labels"] for edge in graph[node].values()):
+                return True
+            node = next(iter(graph[node]), None)
+        return False
+
+    return [node for node in graph if not can_move(node)]
+
+
+def next_region(node):
+    parts = [value % 1 for value in node[3:] if value is not None and value <= CEILING]
+    delay = 1 - max(parts) if parts and all(parts) else Fraction(1, 8)
+    return region([*node[:3], *(None if value is None else value + delay for value in node[3:])])
+
+
+def region(node):
+    """One point of the region: only the order of the fractional parts counts, and nothing above the ceiling."""
+    clocks = node[3:]
+    parts = sorted({value % 1 for value in clocks if value is not None and value <= CEILING} | {0})
+    return (
+        *node[:3],
+        *(
+            None
+            if value is None
+            else CEILING + 1
+            if value > CEILING
+            else value // 1 + Fraction(parts.index(value % 1), 4)
+            for value in clocks
+        ),
+    )
+
+
+def decide(pool, sketch, **options):
+    return asyncio.run(pool.run(Decide(sketch, sketch.properties[0], **options), 60)).result
+
+
+@pytest.mark.parametrize("claim", ["never", "deadlock", "eventually", "within"])
+@seeded(25)
+@given(seed=st.integers(0, 10**9))
+def test_without_parameters_the_search_ends_and_agrees(pool, claim, seed):
+    model = Model(seed, [0, 1, 2, 3])
+    expected = {None: "unverified", True: "violated", False: "holds"}[model.fails(claim)]
+    sketch = model.project(claim, parametric=False)
+    assert decide(pool, sketch, seconds=30).status == expected
+    unfolded = replace(sketch, settings=replace(sketch.settings, search=SearchOptions(depth=4, folding=False)))
+    shallow = replace(sketch, settings=replace(sketch.settings, search=SearchOptions(depth=12)))
+    assert decide(pool, unfolded, seconds=30).status in (expected, "unverified")
+    assert decide(pool, shallow, seconds=30, reductions=False).status in (expected, "unverified")
+
+
+@pytest.mark.parametrize("claim", ["never", "deadlock"])
+@pytest.mark.parametrize("reductions", [True, False])
+@seeded(15)
+@given(seed=st.integers(0, 10**9))
+def test_a_region_has_the_values_for_which_the_property_fails(pool, claim, reductions, seed):
+    model = Model(seed, [0, 1, 2, "p", "p"])
+    sketch = model.project(claim, parametric=True)
+    sketch = replace(sketch, settings=replace(sketch.settings, search=SearchOptions(depth=14)))
+    result = decide(pool, sketch, seconds=30, reductions=reductions)
+    for p in range(1, CEILING + 1):
+        inside = result.region.contains({"p": p}) if result.region else result.status == "violated"
+        assert inside == bool(model.fails(claim, p)) or (not result.exact and not inside)

@@ -1,0 +1,30 @@
+"""Explicit state graphs: every state, and every step between them."""
+
+import networkx as nx
+
+
+def explore(starts, steps):
+    """`steps` yields (label, next state). The result has a set of labels on each edge."""
+    graph = nx.DiGraph()
+    graph.add_nodes_from(starts)
+    pending = list(graph)
+    for state in pending:
+        for label, following in steps(state):
+            if following not in graph:
+                pending.append(following)
+            if not graph.has_edge(state, following):
+                graph.add_edge(state, following, labels=set())
+            graph[state][following]["labels"].add(label)
+    return graph
+
+
+def reached_from(graph, sources):
+    return graph.subgraph(node for layer in nx.bfs_layers(graph, list(sources)) for node in layer).copy()
+
+
+def labels_in(graph):
+    return set().union(*(labels for _, _, labels in graph.edges(data="labels")))
+
+
+def components(graph):
+    return [graph.subgraph(members).copy() for members in nx.strongly_connected_components(graph)]
