@@ -1,4 +1,4 @@
-"""Whole tasks, done with the mouse and the keys in the whole window."""
+"""Whole tasks, done with the mouse and the keys in the whole window. The first three are the tutorial's."""
 
 import json
 import os
@@ -28,13 +28,51 @@ def hand(user):
     return Hand(user)
 
 
+@pytest.fixture
+def picture(shell, user):
+    """Takes a screenshot for the tutorial, if docs/take-screenshots has named a folder for it."""
+
+    def taken(name, widget=None):
+        if folder := os.environ.get("SCREENSHOT_FOLDER"):
+            user.qtbot.wait(600)
+            shell.window.statusBar().clearMessage()
+            assert (widget or shell.window).grab().save(f"{folder}/{name}.png", quality=0)
+
+    return taken
+
+
 def verify(user):
     user.click("Verify")
     user.settle()
     return results_of(user.shell).verification.report
 
 
-def test_two_clashing_rules_are_drawn_found_fixed_and_exported(shell, document, user, hand, tmp_path):
+def test_the_examples_conflict_is_fixed_and_a_property_is_proved(shell, document, user, picture):
+    user.press("Ctrl+W")
+    user.settle()
+    user.click("Small building")
+    user.settle()
+    assert [each.kind for each in verify(user).findings] == ["state_conflict", "state_cascade"]
+    user.press("F8")
+    user.settle()
+    picture("window")
+    user.click("Apply fix")
+    assert [each.kind for each in verify(user).findings] == ["state_cascade"]
+    user.press("F8")
+    user.command("Mark Cascade as Intended")
+    assert verify(user).status == "clean"
+
+    user.press("Ctrl+Shift+A")
+    dialog = user.dialog()
+    user.fill("Condition", 'boiler.state == "on"')
+    user.type('window.state == "open"')
+    picture("property", dialog)
+    user.click("Add")
+    user.settle()
+    assert verify(user).properties[-1].status == "violated"
+
+
+def test_two_clashing_rules_are_drawn_found_fixed_and_exported(shell, document, user, hand, picture, tmp_path):
     hand.drop("Thing", (100, 160))
     hand.enter("hall")
     hand.click(hand.row(HALL, "+ add"))
@@ -47,7 +85,7 @@ def test_two_clashing_rules_are_drawn_found_fixed_and_exported(shell, document, 
         hand.enter(rule.id)
         hand.drag(hand.row(HALL, name), hand.node(rule))
         user.press("Return")
-    hand.drag(hand.handle(WELCOME), QPoint(680, 170))
+    hand.drag(hand.handle(WELCOME), QPoint(620, 170))
     hand.enter('lamp.state := "on"')
     hand.drag(hand.handle(NIGHT), hand.row(LAMP, "state"))
     hand.enter('lamp.state := "off"')
@@ -58,6 +96,7 @@ def test_two_clashing_rules_are_drawn_found_fixed_and_exported(shell, document, 
     assert hand.canvas.emphasis.marks[WELCOME] == hand.canvas.emphasis.marks[NIGHT] == "error"
 
     hand.click(hand.node(NIGHT))
+    picture("rules")
     user.choose("Add test", "Compare a variable")
     for text in ("hall.motion", "false"):
         user.type(text)
@@ -75,7 +114,7 @@ def test_two_clashing_rules_are_drawn_found_fixed_and_exported(shell, document, 
     assert [rule["id"] for rule in json.loads((tmp_path / "hall.json").read_text())["rules"]] == ["welcome", "night"]
 
 
-def test_a_machine_is_drawn_and_its_counterexample_is_stepped_through(shell, document, user, hand):
+def test_a_machine_is_drawn_and_its_counterexample_is_stepped_through(shell, document, user, hand, picture):
     user.click("New machine")
     user.command("Clock")
     user.press("Return")
@@ -89,6 +128,8 @@ def test_a_machine_is_drawn_and_its_counterexample_is_stepped_through(shell, doc
     hand.click(hand.handle(late))
     hand.enter("done")
     user.pick("Kind", "Final state")
+    hand.canvas.setFocus()
+    user.press("F")
     hand.click(hand.node(late))
     user.click("This never happens")
 
@@ -102,8 +143,13 @@ def test_a_machine_is_drawn_and_its_counterexample_is_stepped_through(shell, doc
         lit.append(document.spotlight.states)
     assert list(dict.fromkeys(lit)) == [{idle}, {busy}, {late}]
     assert {var.name: value.data for var, value in document.spotlight.values.items()}["x"] >= 5
+    picture("path")
     user.press("Alt+Left")
     assert document.spotlight.states == {busy}
+
+    hand.click(hand.node(busy))
+    user.fill("Invariant", "x <= 3")
+    assert verify(user).properties[0].status == "holds"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs signals")

@@ -77,6 +77,10 @@ def set_mode(mode: Mode) -> None:
     _restyle(force=first)
 
 
+def system_is_dark() -> bool:
+    return QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
+
+
 def set_role(widget: W, role: str) -> W:
     """Style a widget as `style.qss` says.
 
@@ -120,8 +124,7 @@ def mark_icon(severity: Severity | None, stale: bool) -> QIcon:
 
 def _restyle(force: bool = False) -> None:
     global _colors
-    system_dark = QApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
-    wanted = DARK if _mode == "dark" or (_mode == "system" and system_dark) else LIGHT
+    wanted = DARK if _mode == "dark" or (_mode == "system" and system_is_dark()) else LIGHT
     application = QApplication.instance()
     if (wanted is _colors and not force) or not isinstance(application, QApplication):
         return

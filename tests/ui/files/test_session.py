@@ -7,13 +7,16 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QApplication
 
-from tests.ui.samples import hall
+from tests.ui.samples import hall, rule
 from tests.ui.user import LEFT, PLAIN, User
-from workbench.formats import project_file
+from workbench.formats import project_file, registry
+from workbench.formats.files import save_all
 from workbench.model import edits
+from workbench.model.expressions import Value, Var
 from workbench.model.project import Project, Settings
 from workbench.model.properties import Property
 from workbench.model.refs import Ref
+from workbench.model.rules import Variable
 from workbench.ui.files.session import Session
 
 DIAGRAM = "stateDiagram-v2\n  [*] --> a\n  a --> b: go\n  b --> [*]\n"
@@ -181,6 +184,26 @@ def test_importing_again_keeps_the_layout_and_the_properties(session, document, 
     project = document.project
     assert project.layout.positions[state] == (40.0, 80.0) and project.properties == own.properties
     assert edits.exists(project, replace(state, id="c"))
+
+
+def test_importing_again_forgets_what_left_the_file_and_names_what_it_replaces(
+    shell, session, document, user, tmp_path
+):
+    source = tmp_path / "rules.json"
+    started = Variable(Var("env", "", "hour"), initial=Value("integer", 3))
+    save_all(registry.render(replace(hall(), variables=(started,)), source))
+    user.finish(session.open([source]))
+    assert document.project.variables == (started,)
+    document.apply("Draw", edits.put_rule(document.project, rule("drawn", then="a.x := 1")))
+    save_all(registry.render(hall(), source))
+    user.finish(session.import_again())
+    assert not document.project.variables and "rule drawn" in shell.window.banners.shown["open"].details
+
+
+def test_a_project_that_opens_during_a_save_is_not_written_to_the_old_file(shell, session, path, document, user):
+    saving = shell.run(session.save())
+    shell.run(session.new())
+    assert not user.finish(saving) and read(path) == hall()
 
 
 def test_the_checks_file_is_still_found_after_save_as(path, document, user):

@@ -5,22 +5,19 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QCloseEvent
 
 from workbench.formats.registry import FORMATS, PROJECT, Imported
-from workbench.model import edits
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.paths import EXAMPLES
-from workbench.ui.files import reading
+from workbench.ui.files import importing, reading
 from workbench.ui.files.disk import WatchedFile, digest_of_file
 from workbench.ui.files.recent import RecentFiles
 from workbench.ui.files.recovery import Leftover, Origin, Recovery
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.banner import Choice
-from workbench.ui.widgets.text import counted
 from workbench.ui.window import TITLE
 
 SUFFIX = PROJECT.extensions[0]
@@ -38,6 +35,7 @@ class Session(QObject):
         self._file = WatchedFile()
         self._disk = asyncio.Lock()  # A save must not be taken for another program's change.
         self._openings = 0
+        self._as_imported = Project()
         self._may_close = False
         self._file.touched.connect(lambda: shell.run(self._look_at_disk()))
         for signal in (self._document.changed, self._document.path_changed, self._document.modified_changed):
@@ -94,7 +92,8 @@ class Session(QObject):
             self._load(imported.project, paths[0], known)
         else:
             self._load(imported.project, sources=paths)
-            self._tell_of_import(imported)
+            self._as_imported = imported.project
+            self._tell_of_import(importing.account_of(imported))
         if len(paths) == 1:
             self.recent.add(paths[0])
         return True
@@ -103,9 +102,10 @@ class Session(QObject):
         document = self._document
         paths = document.sources or await self._shell.choose_files("Import", reading.import_filters(), several=True)
         if paths and (result := await self._read(paths)):
-            document.apply("Import Again", _with_own_work(result[0].project, document.project), select=())
-            document.sources = tuple(paths)
-            self._tell_of_import(result[0])
+            project, account = importing.import_again(result[0], document.project, self._as_imported)
+            document.apply("Import Again", project, select=())
+            document.sources, self._as_imported = tuple(paths), result[0].project
+            self._tell_of_import(account)
 
     async def restore(self, leftover: Leftover) -> bool:
         try:
@@ -123,19 +123,20 @@ class Session(QObject):
         return True
 
     async def save(self) -> bool:
-        path = self._document.path
+        path, generation = self._document.path, self._document.generation
         if path is None:
             return await self.save_as()
         async with self._disk:
             foreign = await asyncio.to_thread(digest_of_file, path) not in (self._file.known, "")
-        if foreign:
+        if foreign and generation == self._document.generation:
             question = f"{path.name} has been changed by another program or window."
             answer = await self._shell.ask(question, "Overwriting it loses those changes.", ["Save As…", "Overwrite"])
             if answer != "Overwrite":
                 return answer is not None and await self.save_as()
-        return await self._write(path)
+        return await self._write(path, generation)
 
     async def save_as(self) -> bool:
+        generation = self._document.generation
         name = re.sub(r'[\\/:*?"<>|\s]+', "-", self.title) + SUFFIX
         path = await self._shell.choose_save_path("Save As", name, [reading.file_filter(PROJECT.title, PROJECT)])
         if path is None:
@@ -147,29 +148,32 @@ class Session(QObject):
                 return False
         if old := self._document.path:
             self._document.apply("Move Checks File", reading.moved(self._document.project, old.parent, path.parent))
-        return await self._write(path)
+        return await self._write(path, generation)
 
     async def _read(self, paths: Sequence[Path]) -> tuple[Imported, str] | None:
         self._openings += 1
         turn = self._openings
         try:
-            with self._shell.window.busy(f"Reading {paths[0].name}…"):
-                result = await asyncio.to_thread(reading.read, paths)
+            async with self._disk:
+                with self._shell.window.busy(f"Reading {paths[0].name}…"):
+                    result = await asyncio.to_thread(reading.read, paths)
         except ProblemsError as error:
             self._tell_of_failure(f"{paths[0].name} could not be opened.", error, "open")
             return None
         return result if turn == self._openings else None
 
-    async def _write(self, path: Path) -> bool:
+    async def _write(self, path: Path, generation: int) -> bool:
         async with self._disk:
-            project, turn = self._document.project, self._document.generation
+            if generation != self._document.generation:
+                return False  # Another project has opened meanwhile, and must not land in this one's file.
+            project = self._document.project
             try:
                 known = await asyncio.to_thread(reading.write, project, path)
             except ProblemsError as error:
                 elsewhere = ("Save As…", self._shell.actions["file.save_as"].trigger)
                 self._tell_of_failure("Not saved. Your work is still open here.", error, "file", elsewhere)
                 return False
-            if turn == self._document.generation:
+            if generation == self._document.generation:
                 self._file.follow(path, known)
                 self._document.mark_saved(path, project)
         self.recent.add(path)
@@ -194,6 +198,7 @@ class Session(QObject):
         modified: bool = False,
     ) -> None:
         self._openings += 1
+        self._as_imported = Project()
         for key in ("file", "open"):
             self._shell.window.banners.dismiss(key)
         self._file.follow(path, known)
@@ -238,21 +243,8 @@ class Session(QObject):
         )
         return True
 
-    def _tell_of_import(self, imported: Imported) -> None:
-        project = imported.project
-        counts = ((len(project.rules), "rule"), (len(project.machines), "machine"))
-        what = " and ".join(counted(count, noun) for count, noun in counts if count) or "no rules or machines"
-        text, details = f"Imported {what} from {FORMATS[imported.format].title}.", []
-        for lines, remark in (
-            ([each.message for each in imported.undecided], "Not modelled"),
-            (list(imported.approximated), "Treated as unknown"),
-            (list(map(str, imported.notes)), "Notes"),
-        ):
-            if lines:
-                text += f" {remark}: {len(lines):,}."
-                details.append("\n".join((f"{remark}:", *(f"  {line}" for line in lines))))
-        tone = "warning" if imported.undecided else "info"
-        self._shell.notify(text, tone, details="\n\n".join(details), key="open")  # type: ignore[arg-type]
+    def _tell_of_import(self, account: importing.Account) -> None:
+        self._shell.notify(account.text, "warning" if account.details else "info", details=account.details, key="open")
 
     def _tell_of_failure(self, text: str, error: ProblemsError, key: str, *choices: Choice) -> None:
         more = f" (and {len(error.problems) - 1:,} more)" if len(error.problems) > 1 else ""
@@ -260,7 +252,7 @@ class Session(QObject):
         self._shell.notify(f"{text} {error.problems[0]}{more}", "error", details=details, choices=choices, key=key)
 
     def _show_title(self) -> None:
-        self._shell.window.setWindowTitle(f"{self.title}[*] – {TITLE}")
+        self._shell.window.setWindowTitle(f"{' '.join(self.title.split()).replace('[*]', '[*][*]')}[*] – {TITLE}")
         self._shell.window.setWindowModified(self._document.modified)
 
     def _close_requested(self, event: QCloseEvent) -> None:
@@ -277,21 +269,3 @@ class Session(QObject):
     def _finish(self) -> None:
         self.recovery.finish(keep=not self._may_close)
         self._file.follow(None)
-
-
-def _with_own_work(imported: Project, earlier: Project) -> Project:
-    """The new import, with all that was added in the window and that the files cannot hold."""
-    properties = {each.id: each for each in earlier.properties + imported.properties}
-    variables = {each.var: each for each in earlier.variables + imported.variables}
-    jurisdictions = imported.settings.jurisdictions
-    return replace(
-        edits.keep_layout(imported, earlier),
-        name=earlier.name or imported.name,
-        description=earlier.description or imported.description,
-        properties=tuple(properties.values()),
-        variables=tuple(variables.values()),
-        effects=tuple(dict.fromkeys(earlier.effects + imported.effects)),
-        settings=earlier.settings if jurisdictions is None else replace(earlier.settings, jurisdictions=jurisdictions),
-        baseline=earlier.baseline,
-        accepted=earlier.accepted,
-    )

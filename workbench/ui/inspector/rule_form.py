@@ -96,7 +96,7 @@ class RuleForm(Form[Rule]):
     def _add_cards(self) -> None:
         self._connective = Choice("Join the tests by", {And: "all hold", Or: "any holds"})
         self._connective.setMinimumContentsLength(8)
-        triggers = CardList("On", "trigger", "No trigger: it fires whenever its tests hold.", self.scope)
+        triggers = CardList("On", "trigger", "None, so it may fire whenever its tests hold.", self.scope)
         tests = CardList("When", "test", "Always.", self.scope, self._connective)
         steps = CardList("Then", "step", "Nothing happens yet.", self.scope)
         for cards in (triggers, tests, steps):
@@ -161,7 +161,12 @@ class RuleForm(Form[Rule]):
         layout = QVBoxLayout(box)
         layout.setContentsMargins(0, 0, 0, 0)
 
+        listed: list[object] = []
+
         def update() -> None:
+            if listed == [self.element.gaps, self.project.effects]:
+                return
+            listed[:] = self.element.gaps, self.project.effects
             clear_layout(layout)
             for index, gap in enumerate(self.element.gaps):
                 declared = not gap.accepted and gap not in self.element.open_gaps(self.project.effects)

@@ -148,7 +148,10 @@ def _read_seconds(text: str, scope: Scope) -> Fraction:
 
 def _read_names(text: str, _: Scope) -> tuple[str, ...]:
     """Names between commas. One that has a comma itself stands in double quotes."""
-    rows = csv.reader(text.splitlines(), skipinitialspace=True)
+    try:
+        rows = list(csv.reader(text.splitlines(), skipinitialspace=True))
+    except csv.Error:
+        raise ValueError("This name is too long.") from None
     return tuple(dict.fromkeys(each.strip() for row in rows for each in row if each.strip()))
 
 

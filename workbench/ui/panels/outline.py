@@ -13,8 +13,6 @@ from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import button, row
 from workbench.ui.widgets.text import PlainLabel, named, tooltip
 
-_OPEN_UP_TO = 30  # A longer section starts closed, so that the others stay in view.
-
 
 class _Item(QTreeWidgetItem):
     node: Node
@@ -84,7 +82,7 @@ class Outline(QWidget):
             if not isinstance(item, _Item) or (item.node.ref or item.node.title) != (node.ref or node.title):
                 item = _Item()
                 parent.insertChild(index, item)
-                item.setExpanded(0 < node.count <= _OPEN_UP_TO)
+                item.setExpanded(node.starts_open)
             item.node = node
             self._dress(item)
             if item.isExpanded():

@@ -16,6 +16,7 @@ from workbench.ui.inventory import Inventory, inventory_of
 T = TypeVar("T")
 
 MOST_CHILDREN = 100
+_OPEN_UP_TO = 30  # A longer section starts closed, so that the others stay in view.
 _VARIABLE_ICONS = {"clock": "timer-outline", "parameter": "tune-variant"}
 
 
@@ -27,6 +28,7 @@ class Node:
     count: int = 0
     icon: str = ""
     tip: str = ""
+    starts_open: bool = False
 
 
 def sections(project: Project) -> Iterator[Node]:
@@ -36,7 +38,7 @@ def sections(project: Project) -> Iterator[Node]:
     yield from _section(
         "Rules", project.rules, lambda rule: Node(rule.title, Ref("rule", rule.id), tip=rule.description)
     )
-    yield from _section("Machines", project.machines, _machine)
+    yield from _section("Machines", project.machines, partial(_machine, alone=len(project.machines) == 1))
     yield from _section(
         "Properties", project.properties, lambda p: Node(p.id, Ref("property", p.id), tip=show_property(p))
     )
@@ -55,7 +57,9 @@ def sections(project: Project) -> Iterator[Node]:
 
 def _section(title: str, items: Sequence[T], node: Callable[[T], Node]) -> Iterator[Node]:
     if items:
-        yield Node(title, children=lambda: _first_of(items, node), count=len(items))
+        yield Node(
+            title, children=lambda: _first_of(items, node), count=len(items), starts_open=len(items) <= _OPEN_UP_TO
+        )
 
 
 def _first_of(items: Sequence[T], node: Callable[[T], Node]) -> Iterator[Node]:
@@ -75,8 +79,13 @@ def _variable(names: Inventory, var: Var) -> Node:
     return Node(var.name, variable_ref(var), icon=_VARIABLE_ICONS.get(declared.type, "") if declared else "")
 
 
-def _machine(machine: Machine) -> Node:
-    return Node(machine.id, Ref("machine", machine.id), lambda: _states(machine, Hierarchy(machine), TOP))
+def _machine(machine: Machine, alone: bool) -> Node:
+    return Node(
+        machine.id,
+        Ref("machine", machine.id),
+        lambda: _states(machine, Hierarchy(machine), TOP),
+        starts_open=alone and len(machine.states) <= _OPEN_UP_TO,
+    )
 
 
 def _states(machine: Machine, tree: Hierarchy, parent: str) -> Iterator[Node]:
