@@ -48,6 +48,7 @@ def verify(user):
 
 
 def test_the_examples_conflict_is_fixed_and_a_property_is_proved(shell, document, user, picture):
+    shell.window.resize(1480, 860)
     user.press("Ctrl+W")
     user.settle()
     user.click("Small building")

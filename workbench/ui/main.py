@@ -36,6 +36,7 @@ def build(pool: Pool | None = None) -> Shell:
     shell.provide(Collector(shell))
     for feature in (commands, files, canvas, results, gate, console, inspector, panels):
         feature.install(shell)
+    shell.service(Session).openers[".maude"] = console.console_of(shell).open
     commands.fill_toolbar(shell, search_button(shell))
     commands.remember_window(shell)
     return shell

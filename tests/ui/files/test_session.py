@@ -206,6 +206,13 @@ def test_a_project_that_opens_during_a_save_is_not_written_to_the_old_file(shell
     assert not user.finish(saving) and read(path) == hall()
 
 
+def test_a_maude_file_opens_beside_the_project(shell, session, path, document, user):
+    module = path.with_name("OWN.MAUDE")
+    module.write_text("fmod OWN is endfm")
+    user.finish(session.open([module]))
+    assert document.path == path and shell.window.views.currentWidget().objectName() == "maude"
+
+
 def test_the_checks_file_is_still_found_after_save_as(path, document, user):
     document.apply("Checks", Project(settings=Settings(checks_file="own.maude")))
     (path.parent / "deeper").mkdir()

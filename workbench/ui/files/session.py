@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -34,6 +34,7 @@ class Session(QObject):
         self.recovery = Recovery(shell, lambda: Origin(self.title, str(self._document.path or ""), self._file.known))
         self._file = WatchedFile()
         self._disk = asyncio.Lock()  # A save must not be taken for another program's change.
+        self.openers: dict[str, Callable[[Path], None]] = {}  # For files that are no project, by extension.
         self._openings = 0
         self._as_imported = Project()
         self._may_close = False
@@ -62,7 +63,11 @@ class Session(QObject):
             self.closed.emit()
 
     async def choose_and_open(self) -> None:
-        filters = [reading.file_filter("Projects, rules and machines", *FORMATS.values()), "All files (*)"]
+        filters = [
+            reading.file_filter("Projects, rules and machines", *FORMATS.values()),
+            "Maude (*.maude)",
+            "All files (*)",
+        ]
         await self.open(await self._shell.choose_files("Open", filters, several=True))
 
     async def choose_and_import(self) -> None:
@@ -74,7 +79,10 @@ class Session(QObject):
 
     async def open(self, paths: Sequence[Path]) -> bool:
         """Open a project, or import anything else. An example opens as a copy."""
-        paths = [path.absolute() for path in paths]
+        for path in paths:
+            if opener := self.openers.get(path.suffix.lower()):
+                opener(path)
+        paths = [path.absolute() for path in paths if path.suffix.lower() not in self.openers]
         result = await self._read(paths) if paths else None
         if result is None:
             return False

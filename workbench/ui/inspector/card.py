@@ -13,6 +13,7 @@ from workbench.ui.widgets.expression_field import ExpressionField
 from workbench.ui.widgets.text import PlainLabel
 
 _TOP = Qt.AlignmentFlag.AlignTop
+_PROMPTS = ("This counts once its blanks are filled in.", "Press Enter to apply it.")
 
 
 def syntax_field(name: str, syntax: Syntax, scope: Callable[[], Scope], hint: str) -> ExpressionField:
@@ -69,7 +70,7 @@ class Card(QFrame):
         grid.addWidget(self._remark, max(line, 1), 0, 1, 2)
         if corner:
             grid.addWidget(corner, 0, 2, _TOP)
-        self._show_state("Fill in the blanks to add this.")
+        self._show_state(_PROMPTS[0])
 
     @property
     def is_draft(self) -> bool:
@@ -113,7 +114,7 @@ class Card(QFrame):
     def submit(self) -> bool:
         """Announce the element if it is complete, and say whether it is."""
         if self._blanks():
-            self._show_state("Fill in the blanks to " + ("add this." if self.is_draft else "apply the change."))
+            self._show_state(_PROMPTS[0])
             return False
         try:
             element = self.template.build(*(self._value(index) for index in range(len(self.controls))))
@@ -132,6 +133,7 @@ class Card(QFrame):
         field = syntax_field(slot.name, slot.syntax, self._scope, slot.hint)
         field.committed.connect(self.submit)
         field.finished.connect(self._enter)
+        field.editor.textChanged.connect(self._follow_typing)
         return field
 
     def _value(self, index: int) -> Any:
@@ -156,6 +158,10 @@ class Card(QFrame):
             for slot, control in zip(self.template.slots, self.controls, strict=True)
             if isinstance(control, ExpressionField) and not slot.optional and not control.text().strip()
         ]
+
+    def _follow_typing(self) -> None:
+        if self._remark.text() in _PROMPTS:
+            self._show_state(_PROMPTS[not self._blanks()])
 
     def _enter(self) -> None:
         if not self.focus_blank():

@@ -76,7 +76,7 @@ class SentenceDialog(QDialog):
         self.element: Any = None
         self._explain = explain
         self.setWindowTitle(title)
-        self.resize(680, 300)
+        self.resize(680, 250)
         self._list = named(QListWidget(), "Templates")
         self._list.addItems([template.title for template in templates])
         self._list.setFixedWidth(self._list.sizeHintForColumn(0) + theme.WIDE)
