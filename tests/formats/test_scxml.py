@@ -111,7 +111,10 @@ def test_a_variable_that_foreign_code_may_write_is_left_out(read, code, left):
 
 
 def test_every_problem_is_listed(read):
-    body = '<state id="a">\n<transition><target next="c"/></transition>\n<trasition/></state>\n<final id="a"/><state id="c" src="x"/>'
+    body = """<state id="a">
+        <transition><target next="c"/></transition>
+        <trasition/></state>
+        <final id="a"/><state id="c" src="x"/>"""
     assert_lines(
         sorted(problems_of(read, body)),
         ("line 2", "<target> cannot be inside <transition>"),

@@ -10,6 +10,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.formats.reading import exported_and_read, imported, sample
+from workbench import api
 from workbench.analysis.verifier import Verifier
 from workbench.formats import project_file, registry
 from workbench.language.parsing import parse_property
@@ -66,6 +67,12 @@ def test_each_example_shows_what_it_says(verify, path):
     assert report.status == ("conflicts" if expected else "clean")
     assert project.description and len(report.properties) == len(project.properties) > 0
     assert project_file.write(project) == path.read_text("utf-8")
+
+
+@pytest.mark.parametrize(("name", "admitted"), [("building", 2), ("warehouse", 8), ("dosing-agent", 2)])
+def test_the_admitted_rules_of_an_example_can_be_exported(tmp_path, name, admitted):
+    api.export(example(name), tmp_path / "rules.json", admitted=True)
+    assert len(registry.read([tmp_path / "rules.json"]).project.rules) == admitted
 
 
 def test_the_coffee_is_done_if_it_may_take_longer_than_the_sugar(verify):
