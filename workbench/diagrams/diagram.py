@@ -52,7 +52,11 @@ class Diagram(ABC):
                 missing.append(ref)
 
         if before is not after:
-            yield from gradually(before | after, note_move, 60)
+            # An edit leaves the other positions the same objects.
+            suspects = [ref for ref, point in after.items() if before.get(ref) is not point]
+            if len(before) != len(after) - sum(ref not in before for ref in suspects):
+                suspects += before.keys() - after.keys()
+            yield from gradually(suspects, note_move, 60)
         yield from gradually(changed, note_missing, 40)
         self._inherit_place(missing, changed)
         if len(missing) > _FEW or (len(missing) > 1 and not any(map(self.home, self.figures))):

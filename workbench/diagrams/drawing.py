@@ -160,7 +160,9 @@ class Drawing:
         return [EVERYWHERE] if damage is None else damage
 
     def _disturb(self, new: Box | None, old: Box | None) -> None:
-        self._bounds = None
+        # What lies well inside the bounds does not decide them.
+        if self._bounds and not all(self._bounds.grown(-1).encloses(box) for box in (new, old) if box):
+            self._bounds = None
         if self._damage is None and not self._routes:
             return
         boxes = [box for box in (new, old) if box]

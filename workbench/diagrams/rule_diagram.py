@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterator
-from itertools import chain
+from itertools import chain, filterfalse
 
 from workbench.diagrams.cards import RuleCard, note_figure, owner_figure, rule_card
 from workbench.diagrams.diagram import NODE_GAP, Diagram, Placement, Work, gradually
@@ -23,6 +23,7 @@ _ALL_LINKS_UP_TO = 30
 _FAR = 560.0
 _HEADER_LEVEL = 15.0
 _MOST_PUSHES = 400
+_DECLARING = ("things", "agents", "variables", "effects", "rules")
 
 
 class RuleDiagram(Diagram):
@@ -41,6 +42,11 @@ class RuleDiagram(Diagram):
 
     def links_of(self, rule: Ref) -> Collection[Link]:
         return self._links.get(rule, ())
+
+    def unstored(self) -> Placement:
+        nodes = self.drawing.nodes
+        loose = [*filterfalse(self.layout.positions.__contains__, nodes), *self._pushed]
+        return {ref: nodes[ref].box.corner for ref in loose if ref in nodes}
 
     def lay_out(self, refs: Collection[Ref]) -> Work[Placement]:
         index = {ref: number for number, ref in enumerate(refs)}
@@ -69,12 +75,10 @@ class RuleDiagram(Diagram):
         refolded = before.layout.collapsed ^ folded
 
         def read_rule(rule: Rule) -> None:
-            card = self._cards.get(rule.id)
-            if card is None or card.rule is not rule or (refolded and card.figure.ref in refolded):
-                new = self._cards[rule.id] = rule_card(rule, bool(folded) and Ref("rule", rule.id) in folded)
-                self.figures[new.figure.ref] = new.figure
-                self._relink(new.figure.ref, new.links, owners)
-                changed[new.figure.ref] = None
+            card = self._cards[rule.id] = rule_card(rule, bool(folded) and Ref("rule", rule.id) in folded)
+            self.figures[card.figure.ref] = card.figure
+            self._relink(card.figure.ref, card.links, owners)
+            changed[card.figure.ref] = None
 
         def drop_rule(name: str) -> None:
             ref = self._cards.pop(name).figure.ref
@@ -85,10 +89,14 @@ class RuleDiagram(Diagram):
         if before.rules is not project.rules or refolded:
             rules, cards = {rule.id: rule for rule in project.rules}, self._cards
             yield from gradually([name for name in cards if name not in rules], drop_rule, 3)
-            stale = [r for r in rules.values() if refolded or r.id not in cards or cards[r.id].rule is not r]
+            stale = [r for r in rules.values() if (card := cards.get(r.id)) is None or card.rule is not r]
+            stale += (rules[ref.id] for ref in refolded if ref.kind == "rule" and ref.id in rules)
             yield from gradually(stale, read_rule)
         self._read_machines(before, owners)
-        yield from self._read_declarations(before, owners)
+        if (ENVIRONMENT in project.layout.positions) != (ENVIRONMENT in before.layout.positions) or any(
+            getattr(before, part) is not getattr(project, part) for part in _DECLARING
+        ):
+            yield from self._read_declarations(before, owners)
         owners.update(dict.fromkeys(ref for ref in refolded if ref.kind not in ("rule", "state", "note")))
         yield from gradually(owners, lambda owner: self._put(owner, self._owner_figure(owner), changed), 2)
         if before.layout.notes is not project.layout.notes:

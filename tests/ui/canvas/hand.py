@@ -20,7 +20,9 @@ class Hand:
     def canvas(self):
         """The open tab's, once it is drawn."""
         QApplication.processEvents()
-        self.user.wait_until(lambda: self.tabs.canvas.drawn and not self.tabs.canvas.runner.busy)
+        self.user.wait_until(
+            lambda: self.tabs.canvas.drawn and not (self.tabs.canvas.runner.busy or self.tabs.canvas.marker.busy)
+        )
         return self.tabs.canvas
 
     def open(self, project):

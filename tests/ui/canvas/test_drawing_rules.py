@@ -3,6 +3,7 @@ from msgspec.structs import replace
 from PySide6.QtCore import QPoint
 
 from tests.diagrams.samples import COOL, FAN, HALL, LAMP, LIGHT, home, rule
+from workbench.formats import rule_json
 from workbench.language.expression_parser import Context
 from workbench.language.printing import show, show_steps, show_triggers
 from workbench.model import edits
@@ -235,3 +236,28 @@ def test_an_edit_from_elsewhere_closes_the_field_and_the_gesture(hand, document)
     document.apply("Remove", replace(document.project, rules=()))
     hand.user.release(hand.canvas, hand.at((300, 200)))
     assert document.undo_stack.count() == 2
+
+
+class TestWithEveryFeature:
+    @pytest.fixture
+    def features(self):
+        return ()
+
+    def test_a_cascade_is_marked_on_its_links_and_can_be_called_intended_there(self, hand, user, document):
+        hand.open(edits.add_rule(home(), rule("follow", 'lamp.state == "on"', "bell.rings := true"), (856, 0))[0])
+        cascade = link(hand, LIGHT, "action")
+        user.wait_until(lambda: hand.canvas.emphasis.marks.get(cascade) == "error")
+        assert "Mark Cascade as Intended" not in hand.menu(hand.edge(link(hand, COOL, "action")))
+        user.press("Escape")
+        hand.choose(hand.edge(cascade), "Mark Cascade as Intended")
+        assert [each.finding.rules for each in document.project.accepted] == [("light", "follow")]
+        user.wait_until(lambda: hand.canvas.emphasis.marks.get(cascade) == "info")
+
+    def test_what_is_drawn_can_be_written_as_rule_json(self, hand, user, document):
+        hand.open(home())
+        hand.drag(hand.row(HALL, "temp"), hand.at((260, 300)))
+        user.press("Return")
+        hand.drag(hand.handle(Ref("rule", "rule1")), hand.row(FAN, "speed"))
+        user.press("Return")
+        drawn = Project(rules=document.project.rules[-1:])
+        assert rule_json.read(rule_json.write(drawn)).rules[0].when == drawn.rules[0].when

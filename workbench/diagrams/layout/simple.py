@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from workbench.diagrams.geometry import Size
 from workbench.model.layout import Point
 
-ASPECT = 1.85  # The shape of the space that a window leaves for the canvas.
+ASPECT = 2.2  # The shape of the space that a window leaves for the canvas.
 
 
 def groups(count: int, pairs: Iterable[tuple[int, int]], most: float = math.inf) -> list[list[int]]:

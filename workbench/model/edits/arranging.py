@@ -16,7 +16,12 @@ from workbench.model.refs import Ref
 
 def move(project: Project, positions: Mapping[Ref, Point | None]) -> Project:
     """None forgets a position, and leaves it to the automatic layout."""
-    merged = {ref: point for ref, point in {**project.layout.positions, **positions}.items() if point is not None}
+    merged = dict(project.layout.positions)
+    for ref, point in positions.items():
+        if point is None:
+            merged.pop(ref, None)
+        else:
+            merged[ref] = point
     return replace(project, layout=replace(project.layout, positions=merged))
 
 

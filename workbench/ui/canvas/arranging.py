@@ -4,6 +4,7 @@ from functools import partial
 
 from workbench.diagrams.diagram import Work
 from workbench.diagrams.geometry import Box, minus, plus, union
+from workbench.diagrams.nested_diagram import NestedDiagram
 from workbench.model import edits
 from workbench.model.layout import Point
 from workbench.model.refs import Ref
@@ -46,17 +47,19 @@ def _laying_out(editor: Editor) -> Work[None]:
     if not diagram.figures:
         return
     placement = yield from diagram.lay_out(list(diagram.figures))
-    if document.project.layout is not project.layout or not document.project.means_the_same_as(project):
-        editor.view.shell.show_message("The diagram changed while it was being laid out, so the layout was dropped.")
-        return
-    positions: dict[Ref, Point | None] = dict.fromkeys(key for key in editor.drawing.edges if isinstance(key, Ref))
-    unbent = dict.fromkeys(positions, ())
-    for ref, figure in diagram.figures.items():
-        if figure.folded and (home := diagram.home(ref)):
+    forgotten = [each.ref for each in diagram.connections] if isinstance(diagram, NestedDiagram) else []
+    positions: dict[Ref, Point | None] = dict.fromkeys(forgotten)
+    for ref in project.layout.collapsed & diagram.figures.keys():
+        if home := diagram.home(ref):
             hidden = (each for each in diagram.inside([ref]) if each not in diagram.figures)
             positions |= {each: plus(at, minus(placement[ref], home)) for each in hidden if (at := diagram.home(each))}
-    editor.view.follow(reframe=True)
-    document.apply("Auto-Layout", edits.bend(edits.move(project, positions | placement), unbent))
+    arranged = edits.bend(edits.move(project, positions | placement), dict.fromkeys(forgotten, ()))
+    yield None
+    if document.project is project:
+        editor.view.follow(reframe=True)
+        document.apply("Auto-Layout", arranged)
+    else:
+        editor.view.shell.show_message("The project changed while it was being laid out, so the layout was dropped.")
 
 
 def _outermost(editor: Editor) -> dict[Ref, Box]:

@@ -59,8 +59,8 @@ class Page(QWidget):
         QTimer.singleShot(250, self, self._show_hint)
 
     def close_down(self) -> None:
-        self.canvas.runner.stop()
-        self.minimap.runner.stop()
+        for runner in (self.canvas.runner, self.canvas.marker, self.minimap.runner):
+            runner.stop()
         self.hide()
         self.deleteLater()
 

@@ -83,7 +83,9 @@ class DiagramTabs(QWidget):
     def _reset(self) -> None:
         old, self.pages, self.tabs = self.pages, {}, []
         project = self.document.project
-        self._list_machines(0 if project.rules or not project.machines else 1)
+        # It opens on the first machine if that is more of the project than the rules are.
+        machine_leads = project.machines and len(project.rules) <= len(project.machines[0].states) // 3
+        self._list_machines(1 if machine_leads else 0)
         self._close(old.values())
 
     def _close(self, pages: Iterable[Page]) -> None:

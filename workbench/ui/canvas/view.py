@@ -21,7 +21,7 @@ from workbench.ui.canvas.backdrop import Backdrop
 from workbench.ui.canvas.camera import Camera
 from workbench.ui.canvas.qt_surface import QtSurface
 from workbench.ui.canvas.runner import Runner
-from workbench.ui.document import Spotlight
+from workbench.ui.document import Marks, Spotlight
 from workbench.ui.elements import variable_of
 from workbench.ui.shell import Shell
 
@@ -42,6 +42,8 @@ class View(QWidget):
         self.shell, self.document = shell, shell.document
         self.diagram, self.drawing = diagram, diagram.drawing
         self.runner = Runner(shell)
+        self.marker = Runner(shell)  # Apart from the other, since no gesture has to wait for marks.
+        self._marked: Marks | None = None
         self.backdrop = Backdrop(self.drawing)
         self.camera = Camera(1, 80, 60)
         self.emphasis = Emphasis()
@@ -116,10 +118,10 @@ class View(QWidget):
         return [] if self.picked else [ref for ref in self.document.selection if ref in self.drawing.nodes]
 
     def select(self, refs: Iterable[Ref], picked: Key | None = None) -> None:
-        self.document.select(refs)
-        self.picked = picked
-        self._picked_with = self.document.selection
-        self.refresh_emphasis()
+        self.picked, self._picked_with = picked, tuple(refs)
+        if self._picked_with == self.document.selection:
+            self.refresh_emphasis()
+        self.document.select(self._picked_with)
 
     def hide_keys(self, keys: Collection[Key]) -> None:
         self._touch([*self.hidden, *keys])
@@ -138,8 +140,9 @@ class View(QWidget):
 
         def shown(refs: Collection[Ref]) -> frozenset[Key]:
             # A transition that stays in its state is a row of it, and lights up by its own Ref.
-            keys = {self.diagram.shown_as(ref) for ref in refs if ref.kind != "transition"}
-            return frozenset(filter(None, keys)).union(ref for ref in refs if ref.kind == "transition")
+            drawn = frozenset(filter(self.drawing.nodes.__contains__, refs))
+            others = (ref if ref.kind == "transition" else self.diagram.shown_as(ref) for ref in set(refs) - drawn)
+            return drawn.union(filter(None, others))
 
         self._emphasise(
             replace(
@@ -184,24 +187,28 @@ class View(QWidget):
     def _redraw(self) -> Work[None]:
         project = self.document.project
         yield from self.diagram.update(project)
-        self.drawn_from = project
+        earlier, self.drawn_from = self.drawn_from, project
         if self._reframe:
             self._reframe = False
             self._frame()
         self._go_to_wanted()
         self.refresh_emphasis()
-        yield from self._remark()
+        if earlier is None or not _only_moved(earlier, project):
+            self._marked = None
+        self.marker.start(self._remark)
 
     def _remark(self) -> Work[None]:
-        found = self.document.marks
-        marks = yield from marks_on(self.diagram, found.findings, found.severities)
+        found, marks, done = self.document.marks, self.emphasis.marks, self._marked
+        self._marked = found
+        if not done or done.findings is not found.findings or done.severities is not found.severities:
+            marks = yield from marks_on(self.diagram, found.findings, found.severities)
         self._emphasise(replace(self.emphasis, marks=marks, stale=found.stale))
         self.update()
         self.redrawn.emit()
 
     def _marks_changed(self) -> None:
-        if self.isVisible():
-            self.runner.start(self._remark)
+        if self.isVisible() and not self.runner.busy:
+            self.marker.start(self._remark)
 
     def _emphasise(self, new: Emphasis) -> None:
         old, self.emphasis = self.emphasis, new
@@ -285,6 +292,11 @@ class View(QWidget):
         self.backdrop.spoil_all()
         self.update()
         self.redrawn.emit()
+
+
+def _only_moved(before: Project, after: Project) -> bool:
+    same = before.rules is after.rules and before.machines is after.machines
+    return same and before.layout is not after.layout and before.layout.collapsed is after.layout.collapsed
 
 
 def _fits(box: Box, room: Box) -> bool:
