@@ -119,13 +119,14 @@ def test_the_spotlight_lasts_while_the_panel_is_in_front(step_through, user, doc
     assert document.spotlight is None
 
 
-def test_an_edit_marks_the_path_and_a_replay_says_when_it_is_gone(step_through, user, document):
+def test_an_edit_marks_the_path_and_a_replay_goes_as_far_as_it_still_can(step_through, user, document, playback):
     view = step_through(DOOR)
     document.apply("Fix", replace(DOOR, rules=(rule("let-in", "door.bell and door.open", "door.open := true"),)))
     assert "has changed" in view.ending.text()
     user.click("Replay")
     user.settle()
-    assert "step 2" in view.ending.text().lower()
+    assert "Step 2 is not possible" in view.ending.text()
+    assert (playback.last, playback.stale) == (1, False)
 
 
 def test_a_trace_is_saved_loaded_and_copied(step_through, user, playback, tmp_path):

@@ -31,6 +31,7 @@ class Results:
         about_properties = all(each.kind == "property_violated" or not each.blocks for each in report.findings)
         decided = all(entry.subject and entry.subject.kind == "property" for entry in report.unverified)
         if report.properties and about_properties and decided:
+            self.properties.show_worst()
             self.properties.come_forward()
         else:
             self._shell.show_dock("findings")

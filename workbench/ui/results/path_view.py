@@ -20,6 +20,7 @@ from workbench.ui.widgets.placeholder import IconLabel
 from workbench.ui.widgets.text import ElidedLabel, PlainLabel, tooltip
 
 _SPEEDS = (1, 2, 4, 16, 0.5)
+_HOW_TO_SIMULATE = "Click a move under Simulate, or what is enabled on the canvas. Select an earlier step to go back."
 _STALE = "The project has changed since this path was found, so it may no longer be possible."
 
 
@@ -82,7 +83,6 @@ class PathView(QWidget):
         self.slider.valueChanged.connect(playback.go_to)
         self._speed.clicked.connect(self._change_speed)
         self.steps.row_activated.connect(lambda: self._select_fired(shell))
-        self.tabs.currentChanged.connect(self._watch)
         playback.changed.connect(self._show_run)
         playback.moved.connect(self._show_step)
         simulator.changed.connect(self._show_note)
@@ -96,9 +96,6 @@ class PathView(QWidget):
         if self.tabs.currentWidget() in (self.moves, self.paths):
             self.tabs.setCurrentWidget(self.timeline)
         self.steps.setFocus()
-
-    def _watch(self) -> None:
-        self._simulator.set_watched(self.tabs.currentWidget() is self.moves)
 
     def _show_run(self) -> None:
         playback, run = self._playback, self._playback.run
@@ -116,16 +113,11 @@ class PathView(QWidget):
         self.parameters.setText(", ".join(show_binding(var, values[var]) for var in free if var in values))
         self.parameters.setToolTip(tooltip(self.parameters.text()))
         self._show_note()
-        self._offer(self.graph, "" if run.graph else "Only the first path that a search finds has one.")
         for page in (self.moves, self.paths):
-            self._offer(page, "" if run.project else "This path comes from the console, and is no run of the project.")
+            if run.project is None and self.tabs.currentWidget() is page:
+                self.tabs.setCurrentWidget(self.timeline)
+            self.tabs.setTabVisible(self.tabs.indexOf(page), run.project is not None)
         self._show_step()
-
-    def _offer(self, page: QWidget, reason_not_to: str) -> None:
-        if reason_not_to and self.tabs.currentWidget() is page:
-            self.tabs.setCurrentWidget(self.timeline)
-        self.tabs.setTabEnabled(self.tabs.indexOf(page), not reason_not_to)
-        self.tabs.setTabToolTip(self.tabs.indexOf(page), tooltip(reason_not_to))
 
     def _show_step(self) -> None:
         playback = self._playback
@@ -142,9 +134,10 @@ class PathView(QWidget):
     def _show_note(self) -> None:
         playback, failure = self._playback, self._simulator.failure
         ending = " ".join(reversed(closing_lines(playback.trace)))
-        text = failure or (_STALE if playback.stale else ending)
+        hint = not ending and playback.run is not None and playback.run.simulated
+        text = failure or (_STALE if playback.stale else _HOW_TO_SIMULATE if hint else ending)
         tone = "error" if failure else "warning" if playback.stale else ""
-        self._ending_icon.set_icon("alert" if tone else "flag-checkered", tone or "muted")
+        self._ending_icon.set_icon("alert" if tone else "gesture-tap" if hint else "flag-checkered", tone or "muted")
         theme.set_role(self._note, f"banner-{tone}" if tone else "bar")
         self.ending.setText(text)
         self.ending.setToolTip(tooltip(text))

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QSpinBox, QWidget
 from workbench.analysis.verifier import MAX_PATHS
 from workbench.model.project import Project
 from workbench.model.traces import Trace
+from workbench.ui import theme
 from workbench.ui.results.latest import Latest
 from workbench.ui.results.parts import fill, named
 from workbench.ui.results.playback import Playback
@@ -61,5 +62,10 @@ class PathsView(QWidget):
             self._say(_HINT)
 
     def _cell(self, row: int, column: int) -> Cell:
+        """What a path shares with the one above it is left out, so the list reads as a tree."""
         steps = self._traces[row].steps[self._origin + 1 :]
-        return Cell("  ›  ".join(step.text for step in steps) or "Nothing can happen.")
+        above = self._traces[row - 1].steps[self._origin + 1 :] if row else ()
+        shared = next((n for n, (a, b) in enumerate(zip(steps, above, strict=False)) if a.move != b.move), 0)
+        text = " › ".join(step.text for step in steps[shared:]) or "Nothing can happen."
+        icon = theme.icon("subdirectory-arrow-right") if shared else None
+        return Cell(text, icon, indent=min(max(shared - 1, 0), 10) * theme.ICON)

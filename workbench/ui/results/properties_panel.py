@@ -60,7 +60,7 @@ class PropertiesPanel(QStackedWidget):
         body = scrolling(column(self.claim, self.sentence, self.words, self.effort, None, margin=theme.GAP, spacing=5))
         self._plot_place = column(spacing=0)
         self._content = QWidget()
-        fill(self._content, split((self.table, 25), (column(head, body, spacing=0), 30), (self._plot_place, 45)))
+        fill(self._content, split((self.table, 24), (column(head, body, spacing=0), 30), (self._plot_place, 46)))
         hint = "A property is a claim that Verify proves or refutes, such as “never both open and armed”."
         add = button("Add property", lambda: shell.actions["insert.property"].trigger(), icon="plus")
         self._placeholder = Placeholder("shield-check-outline", "No properties", hint, add)
@@ -83,6 +83,15 @@ class PropertiesPanel(QStackedWidget):
         self._shell.show_dock(DOCK)
         if self.region:
             make_room(self._shell, DOCK)
+
+    def show_worst(self) -> None:
+        """Select a property that does not hold, unless one is selected."""
+        failing = [
+            row for row, claim in enumerate(self._claims) if self._look(self._results.get(claim.id)).tint != "success"
+        ]
+        if failing and self.table.current_row not in failing:
+            self.table.show_row(failing[0])
+            self._describe()
 
     def _refresh(self) -> None:
         chosen, verified = self.current, self._verification.project
@@ -174,12 +183,12 @@ class PropertiesPanel(QStackedWidget):
     def _ask_at(self, values: dict[str, Fraction]) -> None:
         project, result = self._verification.project, self._plotted
         assert project is not None and result is not None
-        title = f"{result.id} at " + ", ".join(f"{name} = {show_number(value)}" for name, value in values.items())
+        point = ", ".join(f"{name} = {show_number(value)}" for name, value in values.items())
 
         async def found() -> tuple[str, Project, Trace | None]:
-            return title, project, await self._shell.verifier.counterexample_at(project, result.id, values)
+            return result.id, project, await self._shell.verifier.counterexample_at(project, result.id, values)
 
-        self._shell.show_message(f"Looking for a path for {title}…")
+        self._shell.show_message(f"Looking for a path with {point}…")
         self._point.ask(found)
 
     def _open_point(self, answer: tuple[str, Project, Trace | None]) -> None:

@@ -114,7 +114,9 @@ class RegionPlot(QWidget):
                 painter.setPen(QPen(color, 3 if len(shape) == 2 else 7, c=Qt.PenCapStyle.RoundCap))
                 painter.drawLine(self.pixel_of(shape[0]), self.pixel_of(shape[-1]) + QPointF(0.01, 0))
         for start, end, closed in self._borders:
-            painter.setPen(QPen(color, 1.5, Qt.PenStyle.SolidLine if closed else Qt.PenStyle.DashLine))
+            painter.setPen(
+                QPen(color, 1.5, Qt.PenStyle.SolidLine if closed else Qt.PenStyle.DashLine, Qt.PenCapStyle.FlatCap)
+            )
             painter.drawLine(self.pixel_of(start), self.pixel_of(end))
         color.setAlpha(60)
         painter.fillPath(union, color)
@@ -140,16 +142,14 @@ class RegionPlot(QWidget):
         painter.setPen(theme.color("outline"))
         painter.drawRect(area)
         label(QRectF(area.left(), 0, area.width(), line + 2), Qt.AlignmentFlag.AlignLeft, plane.y, "text")
-        beside = QRectF(area.right() + 6, area.bottom() - line, self.width() - area.right() - 6, line)
-        label(beside, Qt.AlignmentFlag.AlignLeft, plane.x, "text")
+        label(area.adjusted(4, area.height() - line - 2, -4, 0), Qt.AlignmentFlag.AlignRight, plane.x, "text")
 
     def _polygon(self, shape: list[Point]) -> QPolygonF:
         return QPolygonF([self.pixel_of(corner) for corner in shape + shape[:1]])
 
     def _area(self) -> QRectF:
         metrics = self.fontMetrics()
-        right = min(max(metrics.horizontalAdvance(self.plane.x if self.plane else "") + 10, 20), 70)
-        area = QRectF(self.rect()).adjusted(44.5, metrics.height() + 4.5, -right - 0.5, -metrics.height() - 4.5)
+        area = QRectF(self.rect()).adjusted(44.5, metrics.height() + 4.5, -16.5, -metrics.height() - 4.5)
         if self.plane and not self.plane.y:
             area = QRectF(20.5, int(area.center().y()) - 15.5, area.right() - 20.5, 32)
         return area

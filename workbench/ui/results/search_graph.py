@@ -12,6 +12,7 @@ from workbench.ui.results.playback import Playback
 from workbench.ui.widgets.text import tooltip
 
 _WIDTH, _HEIGHT, _COLUMN, _ROW = 124, 38, 150, 46
+_NONE = "Only the first path that was found\nfor a property has a search graph."
 
 
 def grid_places(nodes: Sequence[SearchNode]) -> list[tuple[int, int]]:
@@ -54,6 +55,7 @@ class SearchGraph(QAbstractScrollArea):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._measure()
+        self._follow()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         node = self._node_at(event.position())
@@ -77,6 +79,9 @@ class SearchGraph(QAbstractScrollArea):
         view = QRectF(self.viewport().rect()).adjusted(-_COLUMN, -_ROW, _COLUMN, 0)
         with QPainter(self.viewport()) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            if not self.nodes:
+                painter.setPen(theme.color("muted"))
+                painter.drawText(self.viewport().rect(), Qt.AlignmentFlag.AlignCenter, _NONE)
             for index, node in enumerate(self.nodes):
                 box = self.box_of(index)
                 if view.left() < box.left() < view.right():

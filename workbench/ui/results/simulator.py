@@ -1,7 +1,9 @@
 """Continues a run by hand. Every step comes from the Maude semantics that Verify uses."""
 
+from collections.abc import Awaitable, Callable
 from fractions import Fraction
 
+from msgspec import Struct
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
@@ -17,6 +19,13 @@ from workbench.workers.jobs import WorkerError
 _SCRUBBING_PAUSE_S = 0.05
 
 
+class _Played(Struct, frozen=True):
+    project: Project
+    simulation: Simulation
+    index: int  # The step to select.
+    refusal: str = ""  # Why it stops before the end of its scenario.
+
+
 class Simulator(QObject):
     """While it is `watched`, `ahead` tells what can follow the selected step."""
 
@@ -28,9 +37,9 @@ class Simulator(QObject):
         self.ahead: Simulation | None = None
         self.failure = ""
         self._watched = False
-        self._arriving: Simulation | None = None
+        self._arriving: _Played | None = None
         self._look: Latest[Simulation] = Latest(shell, self._see, self._fail, pause=_SCRUBBING_PAUSE_S)
-        self._take: Latest[tuple[Project, Simulation, int | None]] = Latest(shell, self._arrive, self._fail)
+        self._take: Latest[_Played] = Latest(shell, self._arrive, self._fail)
         playback.moved.connect(self._look_ahead)
         shell.document.changed.connect(self._edited)
         shell.document.loaded.connect(self._take.cancel)
@@ -47,13 +56,15 @@ class Simulator(QObject):
         if watched != self._watched:
             self._watched = watched
             self._look_ahead()
+            self._edited()
 
     def restart(self) -> None:
         self._play(Scenario())
 
     def replay(self) -> None:
-        """Run the open path again in the project as it is now."""
-        self._play(self._playback.trace.scenario, self._playback.index)
+        """Run the open path again in the project as it is now, as far as it still goes."""
+        project, scenario = self._shell.document.project, self._playback.trace.scenario
+        self._ask(lambda: self._longest_part(project, scenario, self._playback.index))
 
     def take(self, move: Move) -> None:
         """Make a move after the selected step, in place of whatever followed it."""
@@ -77,25 +88,46 @@ class Simulator(QObject):
 
     def _play(self, scenario: Scenario, index: int | None = None) -> None:
         project = self._shell.document.project
+        self._ask(lambda: self._played(project, scenario, index))
 
-        async def played() -> tuple[Project, Simulation, int | None]:
-            return project, await self._shell.verifier.simulate(project, scenario), index
+    async def _played(self, project: Project, scenario: Scenario, index: int | None) -> _Played:
+        simulation = await self._shell.verifier.simulate(project, scenario)
+        return _Played(project, simulation, len(simulation.trace.steps) - 1 if index is None else index)
 
+    async def _longest_part(self, project: Project, scenario: Scenario, index: int) -> _Played:
+        try:
+            return await self._played(project, scenario, index)
+        except WorkerError as error:
+            if error.reason != "bad_input":
+                raise
+            refusal = error.message
+        best = await self._played(project, replace(scenario, moves=()), None)
+        possible, impossible = 0, len(scenario.moves)
+        while possible + 1 < impossible:
+            length = (possible + impossible) // 2
+            try:
+                best = await self._played(project, replace(scenario, moves=scenario.moves[:length]), None)
+                possible = length
+            except WorkerError:
+                impossible = length
+        return replace(best, refusal=f"The path now ends early. {refusal}")
+
+    def _ask(self, question: Callable[[], Awaitable[_Played]]) -> None:
         self.failure = ""
-        self._take.ask(played)
+        self._take.ask(question)
         self.changed.emit()
 
-    def _arrive(self, answer: tuple[Project, Simulation, int | None]) -> None:
-        project, simulation, index = answer
-        last = len(simulation.trace.steps) - 1
-        self._arriving = simulation if index in (None, last) else None
-        self._playback.branch(simulation.trace, project, last if index is None else index)
+    def _arrive(self, played: _Played) -> None:
+        trace = played.simulation.trace
+        self._arriving = played if played.index == len(trace.steps) - 1 else None
+        self._playback.branch(trace, played.project, played.index)
         self._arriving = None
         self._edited()
 
     def _look_ahead(self) -> None:
         playback = self._playback
-        self.ahead, self.failure = None if playback.stale else self._arriving, ""
+        arrived = None if playback.stale else self._arriving
+        self.ahead, self.failure = (arrived.simulation, arrived.refusal) if arrived else (None, "")
         project = playback.run.project if playback.run else None
         if project and self._watched and not playback.stale and self.ahead is None:
             self._look.ask(lambda: self._shell.verifier.simulate(project, playback.scenario_so_far()))
@@ -114,4 +146,5 @@ class Simulator(QObject):
     def _edited(self) -> None:
         run = self._playback.run
         if run and run.simulated and self._playback.stale and self._watched:
-            self.replay()
+            # All or nothing, so that a passing edit cannot cut the user's run short.
+            self._play(run.trace.scenario, self._playback.index)

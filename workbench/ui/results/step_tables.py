@@ -96,7 +96,7 @@ class StateView(QSplitter):
         self.table.fit_column(0, self._machines + list(map(show_variable, self._variables)), theme.PAD, 150)
         if self._roomy != (roomy := playback.symbolic or project is None):
             self._roomy = roomy
-            self.setSizes([max(self.height() - 110, 60), 110] if roomy else [max(self.height() - 46, 120), 46])
+            self.setSizes([max(self.height() - 84, 84), 84] if roomy else [max(self.height() - 46, 120), 46])
         self._show_step()
 
     def _show_step(self) -> None:

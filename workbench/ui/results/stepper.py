@@ -72,7 +72,12 @@ class Stepper(QStackedWidget):
         self._in_front = in_front
         if not in_front:
             self.playback.set_playing(False)
+        self._watch()
         self._light()
+
+    def _watch(self) -> None:
+        view = self.view
+        self.simulator.set_watched(self._in_front and view is not None and view.tabs.currentWidget() is view.moves)
 
     def _add_commands(self) -> None:
         playback, exchange = self.playback, self._exchange
@@ -142,6 +147,7 @@ class Stepper(QStackedWidget):
             from workbench.ui.results.path_view import PathView
 
             self.view = PathView(self._shell, self.playback, self.simulator)
+            self.view.tabs.currentChanged.connect(self._watch)
             self.addWidget(self.view)
         page = self.view if self.playback.run and self.view else self._placeholder
         if page is not self.currentWidget():

@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 from workbench.language.printing import show_number
 from workbench.ui import theme
 from workbench.ui.results.playback import Playback
-from workbench.ui.results.timeline_lanes import Lane, lanes_of, step_places
+from workbench.ui.results.timeline_lanes import Lane, NumberLane, lanes_of, step_places
 from workbench.ui.widgets.text import tooltip
 
-_LANE, _AXIS, _WIDEST_NAME = 24, 20, 130
+_LANE, _AXIS, _WIDEST_NAME = 24, 20, 104
 _MIDDLE = Qt.AlignmentFlag.AlignVCenter
 
 
@@ -53,6 +53,7 @@ class Timeline(QAbstractScrollArea):
                 painter.setPen(QPen(theme.color("text" if self.hasFocus() else "accent"), 2))
                 painter.drawLine(QPointF(x, _AXIS - 3), QPointF(x, self.viewport().height()))
                 painter.drawEllipse(QPointF(x, _AXIS - 3), 1.5, 1.5)
+                self._draw_readings(painter, x)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._lay_out()
@@ -126,13 +127,29 @@ class Timeline(QAbstractScrollArea):
         with QPainter(picture) as painter:
             painter.setFont(self.font())
             self._draw_axis(painter, plot)
-            scrolled = self.verticalScrollBar().value()
-            for row in range(scrolled // _LANE, min(len(self.lanes), (scrolled + size.height()) // _LANE + 1)):
-                self._draw_lane(painter, self.lanes[row], plot, _AXIS + row * _LANE - scrolled)
+            for lane, top in self._lanes_in_view():
+                self._draw_lane(painter, lane, plot, top)
             if not self.lanes:
                 painter.setPen(theme.color("muted"))
                 painter.drawText(plot, Qt.AlignmentFlag.AlignCenter, "Nothing changes along this path.")
         return picture
+
+    def _lanes_in_view(self) -> list[tuple[Lane, int]]:
+        scrolled = self.verticalScrollBar().value()
+        end = min(len(self.lanes), (scrolled + self.viewport().height()) // _LANE + 1)
+        return [(self.lanes[row], _AXIS + row * _LANE - scrolled) for row in range(scrolled // _LANE, end)]
+
+    def _draw_readings(self, painter: QPainter, x: float) -> None:
+        """A line has no scale, so its value stands beside the cursor."""
+        painter.setClipRect(self.viewport().rect().adjusted(self._left, _AXIS, 0, 0))
+        painter.setPen(theme.color("text"))
+        for lane, top in self._lanes_in_view():
+            if isinstance(lane, NumberLane):
+                text = lane.show(lane.track.at(self._playback.index))
+                width = self.fontMetrics().horizontalAdvance(text) + 6
+                box = QRectF(x + 2 if x + width + 2 < self.viewport().width() else x - 2 - width, top + 5, width, 15)
+                painter.fillRect(box, theme.color("surface"))
+                painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
 
     def _draw_lane(self, painter: QPainter, lane: Lane, plot: QRectF, top: float) -> None:
         painter.setClipRect(QRectF(0, plot.top(), plot.right(), plot.height()))
@@ -140,7 +157,7 @@ class Timeline(QAbstractScrollArea):
         name = self.fontMetrics().elidedText(lane.name, Qt.TextElideMode.ElideMiddle, self._left - 2 * theme.GAP)
         painter.drawText(QRectF(theme.GAP, top, self._left, _LANE), _MIDDLE, name)
         painter.setClipRect(plot)
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing, type(lane) is not Lane)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, isinstance(lane, NumberLane))
         lane.paint(painter, QRectF(plot.left(), top + 3, plot.width(), _LANE - 5), self._xs)
 
     def _draw_axis(self, painter: QPainter, plot: QRectF) -> None:

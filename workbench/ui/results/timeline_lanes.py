@@ -17,6 +17,7 @@ from workbench.ui import theme
 from workbench.ui.results.history import History, Track
 
 _TIME_SHARE = 0.6
+_LAST_SHARE = 0.14  # The last state is what the path is about, so its name must fit.
 _HUES = ("rule", "thing", "machine", "agent", "env", "info")
 
 
@@ -30,7 +31,10 @@ def step_places(history: History) -> list[float]:
     shares = [_ratio(step.time, end) for step in steps]
     delays = [later - earlier for earlier, later in pairwise(shares)] + [0.0]
     sliver = (1 - _TIME_SHARE if end else 1) / delays.count(0.0)
-    return list(accumulate((delay * _TIME_SHARE or sliver for delay in delays), initial=0.0))
+    widths = [delay * _TIME_SHARE or sliver for delay in delays]
+    widths[-1] = max(widths[-1], _LAST_SHARE)
+    total = sum(widths)
+    return list(accumulate((width / total for width in widths), initial=0.0))
 
 
 class Lane:
