@@ -179,10 +179,13 @@ def test_health_passes_and_fails_when_it_should(command, monkeypatch):
     assert code == 2 and "FAILED  the history" in text
 
 
-def test_a_long_run_reports_progress_on_standard_error(command, monkeypatch):
-    monkeypatch.setattr(running, "_LOG_INTERVAL_S", 0)
-    text = command("verify", "clash.json")[1]
-    assert not text.splitlines()[-1].startswith("clash.json")
+def test_only_a_long_run_reports_progress_and_on_standard_error(pool, capsys, monkeypatch, tmp_path):
+    options = arguments.parse(["verify", str(saved(CLASH, tmp_path / "a.json")), "--json", "--no-cache"])
+    for interval, expected in ((3600, False), (0, True)):
+        monkeypatch.setattr(running, "_LOG_INTERVAL_S", interval)
+        running.run_on(pool, options)
+        printed = capsys.readouterr()
+        assert json.loads(printed.out)["status"] == "conflicts" and bool(printed.err) == expected
 
 
 def test_the_real_process_imports_nothing_heavy_and_writes_nothing_beside_its_input(tmp_path):

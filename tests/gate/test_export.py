@@ -34,10 +34,11 @@ from workbench.gate.gate import Gate
 from workbench.gate.inputs import Origin, origin_of
 from workbench.gate.receipts import digest, receipt_path
 from workbench.gate.recheck import recheck
+from workbench.language.parsing import parse_variable
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Settings
 from workbench.model.report import Undecided
-from workbench.model.rules import Gap
+from workbench.model.rules import Gap, Variable
 from workbench.paths import EXAMPLES, SPECIFICATIONS
 
 
@@ -109,7 +110,7 @@ def test_a_second_way_to_a_bad_state_is_withheld_too(export, refused, target):
     refused(whole, r"door\.lock is written by withheld rules alone", admitted=True)
     decision = export(with_rules(whole, *ways, relock), admitted=True).export
     assert exported_ids(target) == ["relock"]
-    assert sorted(reason.startswith("Once the other") for reason in decision.withheld.values()) == [False, True]
+    assert sorted(reason.startswith("Without the withheld") for reason in decision.withheld.values()) == [False, True]
 
 
 def test_the_text_is_checked_and_not_the_project_behind_it(refused, monkeypatch):
@@ -133,6 +134,30 @@ def test_an_undecided_rule_is_withheld(export, refused, target):
     refused(unread, "not modelled")
     export(unread, admitted=True)
     assert exported_ids(target) == ["open"]
+
+
+def test_rules_that_a_declaration_keeps_apart_are_withheld_from_a_format_that_loses_it(export, refused, target, verify):
+    rare = rule("rare", "vent.temp > 90", 'vent.state := "shut"')
+    whole = replace(project(OPEN, rare, LAMP), variables=(Variable(parse_variable("vent.temp"), "number", high=50),))
+    assert verify(whole).status == "clean"
+    refused(whole, "rare")
+    assert export(whole, admitted=True).export.withheld["rare"].startswith("As rules.json would hold it")
+    assert exported_ids(target) == ["lamp"]
+
+
+def test_machines_that_a_format_does_not_hold_are_named(export, refused):
+    coffee = registry.read([EXAMPLES / "coffee-machine.workbench.json"]).project
+    refused(coffee, "holds no machine")
+    assert 'machine "machine"' in export(with_rules(coffee, LAMP)).export.left_out
+
+
+def test_an_accepted_gap_of_an_automation_holds_in_the_exported_text(gate, run, export, refused, target, tmp_path):
+    (tmp_path / "home.yaml").write_text("# Moves every line.\n" + HOME.replace("light.turn_on", "acme.shine"))
+    home, written = registry.read([tmp_path / "home.yaml"]).project, target.with_name("out.yaml")
+    refused(home, "acme.shine", to=written)
+    (light,) = home.rules
+    export(with_rules(home, replace(light, gaps=(replace(light.gaps[0], accepted="Harmless."),))), to=written)
+    assert run(recheck(gate, written)).holds
 
 
 def test_what_an_import_left_undecided_reaches_the_gate(refused):

@@ -1,11 +1,12 @@
 """What is verified: a project, where it came from, and the policy that it is judged by."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import astuple, replace
 
 from workbench.formats import registry
 from workbench.formats.files import read_text, refusal, save_all
@@ -13,9 +14,10 @@ from workbench.formats.imported import Imported
 from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project
 from workbench.model.report import Report, Undecided
-from workbench.model.rules import Rule
+from workbench.model.rules import Gap, Rule
 
 SEVERAL = "several"  # The format of an input that was put together from files of any formats.
+_PLACE = re.compile(r"^.*?, line \d+: ")
 
 
 class Origin(Struct, frozen=True):
@@ -65,7 +67,7 @@ def read_input(paths: Sequence[Path], policy: Path | None = None) -> Imported:
         imported = _together([registry.read(each) for each in separate_inputs(paths)])
     if policy is None:
         return imported
-    return _UnderPolicy(**asdict(imported) | {"project": under_policy(imported.project, read_policy(policy))})
+    return _UnderPolicy(under_policy(imported.project, read_policy(policy)), *astuple(imported)[1:])
 
 
 def read_whole(paths: Sequence[Path], policy: Path | None = None) -> Project:
@@ -113,13 +115,14 @@ def read_policy(path: Path) -> Project:
 
 
 def policy_of(project: Project) -> Project:
-    """What a team decides about its rules, as opposed to the rules. Few formats can hold it."""
+    """What a team decides about its rules, as opposed to the rules. Few formats can hold it.
+
+    The baseline is left out, since no verdict depends on it.
+    """
     settings = replace(project.settings, jurisdictions=None)
     gaps = ((rule.id, tuple(gap for gap in rule.gaps if gap.accepted)) for rule in project.rules if rule.gaps)
     holders = tuple(Rule(name, gaps=accepted) for name, accepted in gaps if accepted)
-    return Project(
-        settings=settings, baseline=project.baseline, accepted=project.accepted, effects=project.effects, rules=holders
-    )
+    return Project(settings=settings, accepted=project.accepted, effects=project.effects, rules=holders)
 
 
 def under_policy(project: Project, policy: Project) -> Project:
@@ -130,12 +133,21 @@ def under_policy(project: Project, policy: Project) -> Project:
     baseline = project.baseline if policy.baseline is None else policy.baseline
     accepted = tuple(dict.fromkeys(project.accepted + policy.accepted))
     effects = tuple(dict.fromkeys(project.effects + policy.effects))
-    closed = {(rule.id, replace(gap, accepted="")): gap for rule in policy.rules for gap in rule.gaps if gap.accepted}
+    closed = {_gap_key(rule, gap): gap.accepted for rule in policy.rules for gap in rule.gaps if gap.accepted}
     rules = tuple(
-        replace(rule, gaps=tuple(closed.get((rule.id, gap), gap) for gap in rule.gaps)) if rule.gaps else rule
+        replace(
+            rule, gaps=tuple(replace(gap, accepted=closed.get(_gap_key(rule, gap), gap.accepted)) for gap in rule.gaps)
+        )
+        if rule.gaps
+        else rule
         for rule in project.rules
     )
     return replace(project, settings=settings, baseline=baseline, accepted=accepted, effects=effects, rules=rules)
+
+
+def _gap_key(rule: Rule, gap: Gap) -> tuple[str, ...]:
+    """The same in whichever file and line the rule stands."""
+    return rule.id, gap.thing, gap.command, _PLACE.sub("", gap.reason)
 
 
 def unreadable(error: ProblemsError) -> Report:

@@ -9,10 +9,11 @@ from msgspec.structs import replace
 from workbench.analysis.verifier import DEFAULT_TIMEOUT
 from workbench.formats import project_file
 from workbench.formats.files import in_file, read_bytes, read_text, refusal
-from workbench.gate.export import MAUDE, read_back
+from workbench.gate.export import MAUDE
 from workbench.gate.gate import Gate, Run
 from workbench.gate.inputs import Origin
 from workbench.gate.receipts import SUFFIX, VERSION, Receipt, digest, receipt_path
+from workbench.gate.written import read_back, without_checks
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.workers.jobs import WorkerError
@@ -78,7 +79,7 @@ async def recheck(gate: Gate, path: Path, timeout: float = DEFAULT_TIMEOUT) -> R
     if decision.format != MAUDE.key:
         project, origin = read_back(contents, context)
         return Recheck(receipt, (), await gate.run(project, replace(origin, paths=exported), timeout))
-    context = replace(context, settings=replace(context.settings, checks_file=""))
+    context = without_checks(context)
     try:
         same = digest(await gate.verifier.maude_module(context)) == digests[main]
     except WorkerError as error:

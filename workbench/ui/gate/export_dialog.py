@@ -12,6 +12,7 @@ from workbench.gate.export import MAUDE, Plan, plan_export, record_refusal, writ
 from workbench.gate.receipts import receipt_path
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
+from workbench.model.report import Progress
 from workbench.ui import theme
 from workbench.ui.gate.errands import file_stem, origin_in, recorded
 from workbench.ui.gate.rows import Row, RowList
@@ -136,7 +137,9 @@ class ExportDialog(QDialog):
 
     async def _plan(self, target: Path) -> Plan:
         shell = self._shell
-        plan = await plan_export(shell.gate, shell.document.project, target, origin_in(shell), shell.settings.timeout)
+        plan = await plan_export(
+            shell.gate, shell.document.project, target, origin_in(shell), shell.settings.timeout, self._progressed
+        )
         self.list.set_rows(await asyncio.to_thread(_rows, plan))
         self.plan = plan
         self.progress.hide()
@@ -146,6 +149,9 @@ class ExportDialog(QDialog):
         )
         self.banner.set_message(*_headline(plan))
         return plan
+
+    def _progressed(self, progress: Progress) -> None:
+        self.banner.set_message(f"Verifying what would be written… {progress.text}")
 
     def _name(self) -> str:
         stem, extension = file_stem(self._shell), _FORMATS[self.format.currentIndex()].extensions[0]

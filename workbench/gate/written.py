@@ -1,0 +1,81 @@
+"""What exported files say when they are read again."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from msgspec.structs import replace
+
+from workbench.formats import registry
+from workbench.formats.files import refusal
+from workbench.formats.imported import Imported
+from workbench.gate.inputs import Origin, origin_of, under_policy
+from workbench.language.printing import quote
+from workbench.model.problems import ProblemsError
+from workbench.model.project import Project
+
+
+def contents(texts: Mapping[Path, str], target: Path) -> dict[str, bytes]:
+    """Byte for byte what `save_all` writes, by the path from the target's folder."""
+    return {
+        path.relative_to(target.parent).as_posix(): text.encode(errors="backslashreplace")
+        for path, text in texts.items()
+    }
+
+
+def read_back(files: Mapping[str, bytes], policy: Project) -> tuple[Project, Origin]:
+    """What files with these names and contents say, judged by the policy. The first is the main one."""
+    try:
+        with TemporaryDirectory(prefix="workbench-") as folder:
+            paths = [Path(folder, name) for name in files]
+            for path, content in zip(paths, files.values(), strict=True):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content)
+            try:
+                imported = _read(paths, policy)
+            except ProblemsError as error:
+                inside = folder + os.sep
+                raise ProblemsError(replace(p, place=p.place.replace(inside, "")) for p in error.problems) from None
+    except OSError as error:
+        raise refusal("", f"the text cannot be read back for its check: {error.strerror}") from None
+    project = without_checks(under_policy(imported.project, policy))
+    origin = origin_of(imported)
+    return project, origin if project == imported.project else replace(origin, text=None)
+
+
+def without_checks(project: Project) -> Project:
+    """A project's own checks run before the export, and their file does not travel with it."""
+    return replace(project, settings=replace(project.settings, checks_file=""))
+
+
+def counterparts(meant: Project, written: Project, target: Path) -> dict[str, str]:
+    """The id that each written rule has in the project. Raises ProblemsError if one was lost or came from nowhere."""
+    before, after = _exported_ids(meant), _exported_ids(written)
+    if len(before) != len(after):
+        strays = ", ".join(sorted({*before} ^ {*after})[:20])
+        raise refusal(target, f"reading the text back does not give the admitted rules: {strays}")
+    if meant.machines and not (written.rules or written.machines):
+        raise refusal(target, f"this format holds no machine such as {quote(meant.machines[0].id)}")
+    # An automation without an id is named after its place, so only the order tells which it is.
+    return dict(zip(after, after if {*before} == {*after} else before, strict=True))
+
+
+def left_out(meant: Project, written: Project) -> tuple[str, ...]:
+    """Formats may rename what they hold, so names are given only where the number has shrunk."""
+    kinds = (("machine", meant.machines, written.machines), ("property", meant.properties, written.properties))
+    return tuple(
+        f"{kind} {quote(name)}"
+        for kind, before, after in kinds
+        if len(after) < len(before)
+        for name in sorted({each.id for each in before} - {each.id for each in after})
+    )
+
+
+def _exported_ids(project: Project) -> list[str]:
+    stand_ins = {each.rule for each in project.sources if not each.text}
+    return [rule.id for rule in project.rules if rule.id not in stand_ins]
+
+
+def _read(paths: list[Path], policy: Project) -> Imported:
+    return registry.read(paths if registry.format_of(paths[0]).several_files else paths[:1])
