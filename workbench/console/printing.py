@@ -42,11 +42,13 @@ def model_text(checked: Checked) -> str:
 
 
 def graph_text(searched: Searched) -> str:
-    lines = []
-    for node in searched.graph:
-        origin = "" if node.parent is None else f"  (from {_title(searched, node.parent)} by {node.via})"
-        cover = "" if node.folded_into is None else f"  (folded into {_title(searched, node.folded_into)})"
-        lines.append(node.text.replace("\n", " || ") + origin + cover)
+    numbers, lines = sorted(searched.visits), []
+    folds = {number: node.folded_into for number, node in zip(numbers, searched.graph, strict=False)}
+    for visit in (searched.visits[number] for number in numbers):
+        constraint = f" such that {constraint_text(visit)}" if visit.constraints else ""
+        origin = "" if visit.parent is None else f"  (from state {visit.parent} by {visit.rule})"
+        cover = "" if (at := folds.get(visit.number)) is None else f"  (folded into state {numbers[at]})"
+        lines.append(f"state {visit.number}: {visit.symbolic_term or visit.term}{constraint}{origin}{cover}")
     if not lines:
         return "The search left no states."
     if searched.states is None or searched.states > len(lines):
@@ -70,10 +72,6 @@ def ending_text(searched: Searched) -> str:
 
 def constraint_text(visit: Visit) -> str:
     return " and ".join(visit.constraints) or "true"
-
-
-def _title(searched: Searched, position: int) -> str:
-    return searched.graph[position].text.partition(":")[0]
 
 
 def body_text(result: Result) -> str:

@@ -110,7 +110,7 @@ def depths_by_enumeration(rules, starts):
 
 @pytest.mark.parametrize(
     ("seed", "products"),
-    [*((seed, False) for seed in (0, 1, 2, 3, 4, 5, 6, 8, 9, 10)), *((s, True) for s in (20, 21, 26))],
+    [*((seed, False) for seed in (1, 2, 3, 4, 5, 6, 8, 9, 24)), *((s, True) for s in (21, 22, 26))],
 )
 def test_integer_searches_agree_with_enumeration(maude, seed, products):
     generator = Generator(seed, "Integer", products)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from workbench.engine import interpreter
 from workbench.engine.console import plain_search, terms
-from workbench.engine.console.modules import Library, Module, diagnostics_in, everything_printed, feed_safely
+from workbench.engine.console.modules import Library, Module, diagnostics_in, feed_safely
 from workbench.workers.console import Check, Chunk, ConsoleJob, Evaluate, Inspect, PathTo, Question, Search, Verbatim
 from workbench.workers.console_results import Checked, ConsoleError, Printed, Reduced, Result, Searched
 
@@ -51,15 +51,12 @@ def _answer(question: Question) -> Result:
             return plain_search.path_to(module, question)
         case Verbatim(text):
             feed_safely(f"select {module} .")
-            with everything_printed() as lines:
-                feed_safely(f"{text} .")
-            return _printed(lines)
+            return _printed(feed_safely(f"{text} ."))
     return Result()
 
 
 def _printed(lines: list[str]) -> Printed:
-    start = next((at for at, line in enumerate(lines) if line.startswith("Warning: ")), len(lines))
-    said = tuple(diagnostics_in(lines[start:]))
+    said = tuple(diagnostics_in(lines))
     if any(each.severity == "error" for each in said):
         unknown = said[0].message.startswith("no module")
         raise ConsoleError("unknown_module" if unknown else "parse_error", "Maude refused the command.", said)

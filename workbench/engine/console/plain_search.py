@@ -34,7 +34,7 @@ def search(module: Module, question: Search) -> Searched:
 
     ending: Ending = "solution_bound" if solutions.enough else "exhausted"
     if ending == "exhausted" and depth is not None and not one_step:
-        ending = "depth_bound" if any(level > depth for level in _depths(maude.RewriteGraph(start))) else ending
+        ending = "depth_bound" if _goes_deeper(start, depth, question.arrow in ("=>1", "=>+")) else ending
     searched = Searched(tuple(solutions), ending, visits=visits)
     if not question.detailed:
         return searched
@@ -73,6 +73,18 @@ def _depths(graph: Any) -> Iterator[int]:
         if following == len(depths):
             depths.append(depths[state] + 1)
             yield depths[-1]
+
+
+def _goes_deeper(start: Term, bound: int, return_counts: bool) -> bool:
+    """Whether a step from a state at the bound leads somewhere new. For =>+ the first return to the start is."""
+    depths = [0]
+    for state, following in _arcs(maude.RewriteGraph(start)):
+        is_new = following == len(depths)
+        if depths[state] == bound and (is_new or (return_counts and following == 0)):
+            return True
+        return_counts = return_counts and following != 0
+        depths += [depths[state] + 1] * is_new
+    return False
 
 
 def _arcs(graph: Any) -> Iterator[tuple[int, int]]:

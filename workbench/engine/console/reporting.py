@@ -35,7 +35,7 @@ def graph_of(visits: Iterable[Visit], path: Iterable[int], folds: dict[int, int]
         SearchNode(
             None if visit.parent is None else position[visit.parent],
             visit.rule,
-            "\n".join((f"state {visit.number}: {visit.symbolic_term or visit.term}", *visit.constraints)),
+            "\n".join((visit.symbolic_term or visit.term, *visit.constraints)),
             visit.number in on_path,
             position.get(folds.get(visit.number, -1)),
         )

@@ -14,7 +14,7 @@ from PySide6.QtGui import (
     QTextCursor,
     QTextFormat,
 )
-from PySide6.QtWidgets import QPlainTextEdit, QTextEdit, QToolTip, QWidget
+from PySide6.QtWidgets import QApplication, QPlainTextEdit, QTextEdit, QToolTip, QWidget
 
 from workbench.ui import theme
 from workbench.ui.console.highlighting import Highlighter
@@ -116,12 +116,13 @@ class CodeEdit(QPlainTextEdit):
         """A diagnostic is also written after its line."""
         super().paintEvent(event)
         with QPainter(self.viewport()) as painter:
+            painter.setFont(QApplication.font())  # So that it does not read as part of the line.
             for line, box in self.lines_in_view() if self._marks else ():
                 if said := self.diagnostics_at(line):
                     end = box.left() + self._block(line).layout().lineAt(0).naturalTextWidth()
                     room = QRect(int(end) + theme.WIDE, box.top(), self.viewport().width(), box.height())
                     painter.setPen(theme.color(said[0].severity))
-                    painter.drawText(room, Qt.AlignmentFlag.AlignLeft, said[0].message.partition("\n")[0])
+                    painter.drawText(room, Qt.AlignmentFlag.AlignVCenter, said[0].message)
 
     def _command(self, event: QKeyEvent) -> Callable[[], object] | None:
         return self._keys.get(QKeySequence(event.keyCombination()).toString())

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import cast
 
 import msgspec
-from PySide6.QtCore import QFileSystemWatcher, QTimer
+from PySide6.QtCore import QFileSystemWatcher, Qt, QTimer
 from PySide6.QtGui import QTextCursor
 from PySide6.QtWidgets import QLineEdit, QTabBar, QTabWidget
 
@@ -48,7 +48,7 @@ class Editors(QTabWidget):
             "Ctrl+S": lambda: shell.run(self._save()),
             "Ctrl+Return": self._run,
             "Ctrl+W": lambda: shell.run(self._close(self._current())),
-            "Ctrl+F": lambda: (self._search.setFocus(), self._search.selectAll()),
+            "Ctrl+F": lambda: self._search.setFocus(Qt.FocusReason.ShortcutFocusReason),
         }
         tools = [
             *(action_button(shell.actions[f"console.{name}"]) for name in ("new", "open")),
@@ -115,8 +115,10 @@ class Editors(QTabWidget):
             except (WorkerError, ProblemsError) as error:
                 text = "".join(f"*** - {line}\n" for line in ("The project has no module:", *str(error).splitlines()))
             if sheet := self.sheet(DRAWING):
-                self._drawn = project
                 sheet.set_text(text)
+                if self._drawn is None:
+                    sheet.show_last_module()
+                self._drawn = project
 
     async def _load(self, sheet: Sheet) -> None:
         session, text = self._session, sheet.text

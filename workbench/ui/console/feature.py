@@ -53,7 +53,7 @@ class Console:
 
         panel = Panel(self._shell, self)
         self._page.addWidget(panel)
-        self._page.setFocusProxy(panel)
+        self._page.setFocusProxy(panel.line)
         return panel
 
     @cached_property

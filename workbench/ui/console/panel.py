@@ -18,12 +18,12 @@ from workbench.ui.preferences import RANGES
 from workbench.ui.results import results_of
 from workbench.ui.results.parts import bar, fill
 from workbench.ui.shell import Shell
-from workbench.ui.widgets.buttons import action_button, button, icon_button, row
+from workbench.ui.widgets.buttons import action_button, button, icon_button
 from workbench.ui.widgets.text import ElidedLabel, named, tooltip
 from workbench.workers.console_results import ConsoleError, Diagnostic, Searched, Walk
 
 _TIMEOUT = "console/timeout"
-_HINT = "Open a Maude file or the project's module, or try:  reduce in NAT : 1 + 2 + 3 ."
+_HINT = "The Tools menu opens a Maude file, or the project as a module. Or try:  reduce in NAT : 1 + 2 + 3 ."
 _MOST_DIAGNOSTICS = 30
 
 
@@ -44,15 +44,12 @@ class Panel(QWidget):
         stored = str(shell.store.value(_TIMEOUT, ""))
         self._timeout.setValue(min(high, int(stored if stored.isdecimal() else DEFAULT_TIMEOUT)))
         self._timeout.valueChanged.connect(lambda seconds: shell.store.setValue(_TIMEOUT, seconds))
-        tools = []
-        for name, label in (("new", "New"), ("open", "Open…"), ("drawing", "Project's module"), ("stop", "Stop")):
-            shell.actions[f"console.{name}"].setIconText(label)
-            tools.append(action_button(shell.actions[f"console.{name}"], labelled=True))
-        clear = icon_button("broom", "Clear the output", self.transcript.erase)
-        top = bar(*tools[:-1], self.status, self._timeout, clear, stretch=self.status)
-        entry = row(self.line, self._run_button, tools[-1], margin=4, spacing=4)
-        fill(self, top, self.transcript, entry, stretch=self.transcript)
-        self.status.setIndent(12)
+        self._stop.setIconText("Stop")
+        tools = [action_button(shell.actions[f"console.{name}"]) for name in ("new", "open", "drawing")]
+        tools.append(icon_button("broom", "Clear the output", self.transcript.erase))
+        controls = self.status, self.line, self._run_button, action_button(self._stop, labelled=True), self._timeout
+        self.status.setFixedWidth(130)
+        fill(self, self.transcript, bar(*controls, *tools, stretch=self.line), stretch=self.transcript)
         self.setFocusProxy(self.line)
         self.line.entered.connect(self._submit)
         self.line.escaped.connect(self.stop)
@@ -71,7 +68,8 @@ class Panel(QWidget):
 
     def show_module(self) -> None:
         if not self.running:
-            self.status.setText(f"Module {self._session.module}")
+            self.status.setText(self._session.module)
+            self.status.setToolTip(tooltip(f"Commands go to the module {self._session.module}."))
 
     def _is_free(self) -> bool:
         if self.running:
@@ -110,7 +108,7 @@ class Panel(QWidget):
 
     def _show_progress(self, progress: Progress) -> None:
         if self.running:
-            self.status.setText(f"Running… {progress.text}")
+            self.status.setText(progress.text)
 
     async def _pieces(self, outcome: Outcome) -> list[Piece]:
         result, pieces = outcome.result, [Piece(f"\n\n> {outcome.command}", "accent")]
@@ -118,7 +116,7 @@ class Panel(QWidget):
             return [*pieces, Piece("\nThe console closes with the window.", "muted")]
         shown = result.partial if isinstance(result, ConsoleError) else result
         if shown is not None and (text := await asyncio.to_thread(printing.body_text, shown)):
-            pieces.append(Piece(f"\n{text}"))
+            pieces.append(Piece("\n" + text.replace("\n\n", "\n").replace("\nSolution ", "\n\nSolution ")))
         if isinstance(result, ConsoleError):
             pieces.append(Piece(f"\n{printing.error_heading(result)}", "error"))
         for each in (result.diagnostics if isinstance(result, ConsoleError) else result.warnings)[:_MOST_DIAGNOSTICS]:
@@ -142,3 +140,5 @@ class Panel(QWidget):
             stepper.open(title, [trace_of(result.steps)])
         else:
             stepper.open(title, traces_of(result), result.graph)
+            if stepper.view and not result.solutions:
+                stepper.view.tabs.setCurrentWidget(stepper.view.graph)

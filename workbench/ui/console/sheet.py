@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from PySide6.QtGui import QTextCursor
+
 from workbench.formats.files import read_text, save_text
 from workbench.model.problems import ProblemsError
 from workbench.ui.console.code_edit import CodeEdit
@@ -33,6 +35,12 @@ class Sheet(CodeEdit):
     @property
     def modified(self) -> bool:
         return not self.isReadOnly() and self.text != self.stored
+
+    def show_last_module(self) -> None:
+        """The project's own module comes after those that give it its meaning."""
+        line = self.text.count("\n", 0, max(0, self.text.rfind("\nmod "))) + 1
+        self.setTextCursor(QTextCursor(self.document().findBlockByNumber(line)))
+        self.verticalScrollBar().setValue(line - 1)
 
     def on_disk(self) -> str | None:
         try:
