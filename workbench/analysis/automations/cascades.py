@@ -60,11 +60,11 @@ async def _cascade(inquiry: Inquiry, cause: Profile, woken: Profile, signal: Sig
         )
 
 
-async def _loops(inquiry: Inquiry, circle: list[str]) -> None:
+async def _loops(inquiry: Inquiry, circle: list[str], named: tuple[str, ...] = ()) -> None:
     wiring = inquiry.wiring
     members = [wiring.profiles[name] for name in circle]
     stimuli = wiring.nearest(members)
-    part = slice_for(wiring, members, (), stimuli)
+    part = slice_for(wiring, members, (), stimuli, without=named)
     later = tuple(each for each in stimuli if each not in (START, QUIET))
     timed = any(wiring.profiles[rule.id].is_timed for rule in part.rules)
     for further in range(MAX_FURTHER_EVENTS + 1 if timed else 1):
@@ -95,8 +95,8 @@ async def _loops(inquiry: Inquiry, circle: list[str]) -> None:
     )
     # The rest may hold a loop of their own, and would be admitted if it went unseen.
     rest = [name for name in circle if name not in rules]
-    for smaller in _circles(wiring, rest) if len(rest) < len(circle) else ():
-        await _loops(inquiry, smaller)
+    for smaller in _circles(wiring, rest):
+        await _loops(inquiry, smaller, named + rules)
 
 
 def _circles(wiring: Wiring, names: list[str]) -> Iterator[list[str]]:

@@ -21,10 +21,11 @@ def slice_for(
     shown: Iterable[Signal],
     stimuli: Collection[Stimulus] | None,
     alone: bool = False,
+    without: Collection[str] = (),
 ) -> Slice:
     """The subjects with their writes to what is shown, and every rule that the stimuli reach and that can sway them.
 
-    No stimuli stands for all. With `alone`, no rule is added.
+    No stimuli stands for all. With `alone`, no rule is added, and none of those `without` ever is.
     """
     kept = {each.rule.id: each for each in subjects}
     wanted: set[Signal] = set(shown)
@@ -40,7 +41,8 @@ def slice_for(
         before = len(kept), len(wanted)
         for signal in () if alone else needs - swaying:
             for giver in wiring.givers.get(signal, ()):
-                if stimuli is None or any(each in wiring.origins(giver) for each in stimuli):
+                reached = stimuli is None or any(each in wiring.origins(giver) for each in stimuli)
+                if reached and giver.rule.id not in without:
                     kept.setdefault(giver.rule.id, giver)
         swaying |= needs
         wanted |= needs

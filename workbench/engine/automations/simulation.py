@@ -14,6 +14,7 @@ from workbench.workers.automations import Simulate
 from workbench.workers.jobs import WorkerError
 
 MAX_STEPS = 5000
+MAX_FIRINGS = 500
 
 
 class _AnyVariable:
@@ -53,10 +54,11 @@ def simulate(job: Simulate) -> Simulation:
 
 
 def _settle(player: Player) -> None:
-    while urgent := player.outcome.report.urgent:
-        if len(player.steps) > MAX_STEPS:
-            raise WorkerError("limit", f"The rules are still running after {MAX_STEPS:,} steps.")
+    for _ in range(MAX_FIRINGS):
+        if not (urgent := player.outcome.report.urgent):
+            return
         player.play(firing(urgent[0], player.moves, player.program))
+    raise WorkerError("limit", f"The rules are still waking each other after {MAX_FIRINGS} runs at one instant.")
 
 
 def _wait(player: Player, move: Move) -> None:

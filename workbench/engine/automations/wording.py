@@ -63,7 +63,9 @@ class Wording:
             for var, value in outcome.guesses
             if var in self._program.unsure
         ]
-        text = f"{self.name(rule_number(move))} {', '.join(dict.fromkeys(deeds)) or ('goes on' if move.startswith('resume') else 'runs')}"
+        text = (
+            f"{self.name(rule_number(move))} {', '.join(deeds) or ('goes on' if move.startswith('resume') else 'runs')}"
+        )
         return f"{text} (assuming that {' and '.join(assumed)})" if assumed else text
 
     def _deed(self, note: Tree, notes: tuple[Tree, ...]) -> str:

@@ -100,7 +100,7 @@ class Actions:
         if "event" in item:
             return [self._calls.raised(str(item["event"]), item.get("event_data") or item.get("event_data_template"))]
         if "scene" in item:
-            return self._calls.call({"action": "scene.turn_on", "entity_id": item["scene"]})
+            return self._calls.call({"action": "scene.turn_on", "entity_id": item["scene"]}, place_of(item))
         if "device_id" in item:
             return self._calls.device_action(item)
         if "variables" in item:

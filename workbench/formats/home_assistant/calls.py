@@ -47,7 +47,7 @@ class Calls:
         self._place = ""
         self._snapshots: dict[str, list[Step]] = {}  # Scenes that this automation creates.
 
-    def call(self, item: dict[Any, Any]) -> list[Step]:
+    def call(self, item: dict[Any, Any], place: str = "") -> list[Step]:
         data: dict[Any, Any] = {key: item[key] for key in ("entity_id",) if key in item}
         for key in ("data", "data_template", "target"):
             try:
@@ -55,7 +55,7 @@ class Calls:
                 data |= part if isinstance(part, dict) else dict(self._scope.literal(part))
             except (NotUnderstood, TypeError, ValueError):
                 data["entity_id" if key == "target" else key] = item[key]
-        self._place = place_of(item)
+        self._place = place or place_of(item)
         name = next(item[key] for key in ACTION_KEYS if key in item)
         steps = self._by_cases(name, lambda action: self._action(str(action).lower(), data))
         return (

@@ -63,6 +63,8 @@ def state_values(data: Any, is_attribute: bool) -> tuple[Value, ...]:
     for each in listed(data):
         if isinstance(each, bool) and not is_attribute:
             raise Rejected("a state needs quotes around it: without them YAML reads on and off as true and false")
+        if not isinstance(each, str) and not is_attribute:
+            raise Rejected(f"a state is text, so {str(each)[:40]} needs quotes around it")
     return tuple(map(value_of, listed(data)))
 
 

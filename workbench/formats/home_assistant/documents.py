@@ -165,7 +165,7 @@ class _Builder:
     def _mapping(self, children: Iterator[Any], opening: Any) -> Mapping:
         mapping, inherited = Mapping(), []
         for key, value in zip(children, children, strict=True):
-            if isinstance(key, dict | list):
+            if isinstance(key, dict | list | Tagged):
                 raise self._error("a key must be plain text; put quotes around a template", opening.start_mark)
             if key == "<<" and all(isinstance(each, dict) for each in listed(value)):
                 inherited += listed(value)

@@ -146,8 +146,7 @@ def _holds_more_than_automations(path: Path) -> bool:
         content = parse(Document("", read_text(path)))
         items = content if isinstance(content, list) else [content]
         return any(
-            (isinstance(item, dict)
-            and item.keys().isdisjoint(("use_blueprint", "trigger", "triggers")))
+            (isinstance(item, dict) and item.keys().isdisjoint(("use_blueprint", "trigger", "triggers")))
             or (isinstance(item, dict) and "blueprint" in item)
             for item in items
         )

@@ -15,6 +15,7 @@ from workbench.formats.home_assistant.conditions import CONNECTIVES, read_condit
 from workbench.formats.home_assistant.configuration import Configuration
 from workbench.formats.home_assistant.documents import Unreadable, listed
 from workbench.formats.home_assistant.folder import Folder
+from workbench.formats.home_assistant.scalars import STATE
 from workbench.formats.home_assistant.scope import Scope
 from workbench.formats.home_assistant.triggers import read_triggers
 from workbench.formats.home_assistant.written_actions import actions_data
@@ -23,9 +24,10 @@ from workbench.language.parsing import parse_condition, parse_steps, parse_trigg
 from workbench.model.expressions import Expr, all_of, conjuncts
 from workbench.model.rules import Rule
 from workbench.model.sources import Source
-from workbench.model.steps import Branch
+from workbench.model.steps import Branch, Write
 
 _SPELLINGS = {"action": "service", "trigger": "platform"}
+_MOST_ADDED = 3  # Arguments that one edit adds to a call.
 _HOLDERS = ("target", "data", "data_template")
 
 
@@ -90,6 +92,12 @@ class Revision:
             block = next(
                 (each for each in blocks if each.a <= position and position + len(elements) <= each.a + each.size), None
             )
+            if (
+                block
+                and position + len(elements) == block.a + block.size
+                and _continues(elements, new[block.b + block.size :])
+            ):
+                block = None
             if elements and block:
                 start = block.b + position - block.a
                 result += self._replacing(kind, items, path, changed, new[done:start])
@@ -113,7 +121,11 @@ class Revision:
             if not elements:
                 result.append(items[index])
                 continue
-            counts = dict.fromkeys(count for count in (len(elements), len(rest), 1) if 0 < count <= len(rest))
+            counts = dict.fromkeys(
+                count
+                for count in (*range(len(elements) + _MOST_ADDED, len(elements) - 1, -1), len(rest), 1)
+                if 0 < count <= len(rest)
+            )
             options = (
                 (count, self._amended(kind, items, f"{path}/{index}", index, elements, rest[:count]))
                 for count in counts
@@ -202,6 +214,14 @@ class Revision:
 
 def _is_guard(item: Any) -> bool:
     return isinstance(item, dict) and any(key in item for key in ("condition", *CONNECTIVES))
+
+
+def _continues(call: list[Any], following: Sequence[Any]) -> bool:
+    """Whether the next step is one more argument of the call, such as a brightness."""
+    match call[-1:], following[:1]:
+        case [Write(last)], [Write(added)]:
+            return added.owner == last.owner and added.name != STATE
+    return False
 
 
 def _fenced(items: list[Any]) -> list[Any]:
