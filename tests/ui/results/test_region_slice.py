@@ -21,29 +21,24 @@ def cut(*parts, c=1):
 
 def test_the_shape_follows_the_fixed_parameters():
     part = (row(0, a=-1, b=-1, c=1),)
-    assert [set(shape) for shape in cut(part, c=4).shapes()] == [{(0, 0), (4, 0), (0, 4)}]
-    assert cut(part, c=0).shapes() == [[(0, 0)]]
+    assert [set(shape) for shape in cut(part, c=4).shapes] == [{(0, 0), (4, 0), (0, 4)}]
+    assert cut(part, c=0).shapes == [[(0, 0)]]
 
 
 def test_a_part_that_touches_the_plane_only_with_an_open_border_is_not_drawn():
-    assert cut((row(0, ">", a=-1, b=-1, c=1),), c=0).shapes() == []
+    assert cut((row(0, ">", a=-1, b=-1, c=1),), c=0).shapes == []
 
 
 def test_borders_tell_open_from_closed_and_leave_out_seams():
     plane = cut((row(-2, ">", a=1), row(5, a=-1)), (row(-5, a=1), row(7, a=-1)))
-    upright = {
-        (start[0], closed)
-        for shape in plane.shapes()
-        for start, end, closed in plane.borders(shape)
-        if start[0] == end[0]
-    }
+    upright = {(start[0], closed) for start, end, closed in plane.borders() if start[0] == end[0]}
     assert upright == {(2, False), (7, True)}
 
 
 def test_a_click_near_a_line_lands_exactly_on_it():
     plane = cut((row(0, "==", a=1, b=-3),))
-    assert plane.snap((Fraction(403, 100), Fraction(14, 10)), SLACK) == (4, Fraction(4, 3))
-    assert plane.snap((Fraction(403, 100), Fraction(8)), SLACK) == (4, 8)
+    assert plane.snap((Fraction(403, 100), Fraction(14, 10)), SLACK, plane.shapes) == (4, Fraction(4, 3))
+    assert plane.snap((Fraction(403, 100), Fraction(8)), SLACK, plane.shapes) == (4, 8)
 
 
 def test_snapping_never_crosses_the_border():
@@ -55,7 +50,7 @@ def test_snapping_never_crosses_the_border():
 
 
 @pytest.mark.parametrize(
-    ("domain", "span"), [((row(0, a=1),), (0, 50)), ((row(-2, a=1), row(40, a=-1)), (2, 40)), ((), (-50, 50))]
+    ("domain", "span"), [((row(0, a=1),), (0, 50)), ((row(-2, a=1), row(40, a=-1)), (2, 40)), ((), (-5, 50))]
 )
 def test_an_axis_shows_the_domain_or_at_least_the_border(domain, span):
     region = Region(("a",), ((row(-30, a=1),),), domain, "")
@@ -65,3 +60,20 @@ def test_an_axis_shows_the_domain_or_at_least_the_border(domain, span):
 def test_ticks_are_round_at_any_scale():
     assert ticks((Fraction(-1, 10), Fraction(1)), 3) == [0, Fraction(1, 2), 1]
     assert round_step(Fraction(3, 10**400)) == Fraction(5, 10**400)
+
+
+def test_the_plane_agrees_with_the_region_and_draws_every_part_that_it_meets():
+    generator = random.Random(2)
+
+    def some_row():
+        factors = {name: generator.randint(-2, 2) for name in "abc"}
+        return row(generator.randint(-8, 8), generator.choice((">=", ">=", ">", "==")), **factors)
+
+    grid = [(Fraction(x, 2), Fraction(y)) for x in range(21) for y in range(11)]
+    for _ in range(60):
+        plane = cut((some_row(), some_row()), c=Fraction(generator.randint(0, 9), 3))
+        inside = [point for point in grid if plane.region.contains(plane.values_at(point))]
+        assert inside == [point for point in grid if plane.contains(point)]
+        for axis in (0, 1) if inside else ():
+            ends = [corner[axis] for corner in plane.shapes[0]]
+            assert all(min(ends) <= point[axis] <= max(ends) for point in inside)

@@ -3,8 +3,10 @@
 from typing import TypeVar
 
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QPixmap
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QSizePolicy, QSplitter, QVBoxLayout, QWidget
 
+from workbench.model.expressions import Number
 from workbench.ui import theme
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.text import PlainLabel
@@ -66,6 +68,21 @@ def make_room(shell: Shell, name: str, share: float = 0.44) -> None:
     height = min(int(workspace.height() * share), 340)
     if dock.height() < height:
         workspace.resizeDocks([dock], [height], Qt.Orientation.Vertical)
+
+
+def blank_picture(widget: QWidget) -> QPixmap:
+    """For what a widget paints once and shows many times."""
+    picture = QPixmap(widget.size() * widget.devicePixelRatioF())
+    picture.setDevicePixelRatio(widget.devicePixelRatioF())
+    picture.fill(theme.color("surface"))
+    return picture
+
+
+def share_of(amount: Number, low: Number, high: Number) -> float:
+    """From 0 at `low` to 1 at `high`. Quicker than Fractions, and right for numbers too large for a float."""
+    part = (amount.numerator * low.denominator - low.numerator * amount.denominator) * high.denominator
+    whole = (high.numerator * low.denominator - low.numerator * high.denominator) * amount.denominator
+    return part / whole if whole else 0.0
 
 
 class Paragraph(PlainLabel):

@@ -3,11 +3,22 @@
 from fractions import Fraction
 
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QKeyEvent, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen, QPolygonF, QWheelEvent
+from PySide6.QtGui import (
+    QKeyEvent,
+    QMouseEvent,
+    QPainter,
+    QPainterPath,
+    QPaintEvent,
+    QPen,
+    QPixmap,
+    QPolygonF,
+    QWheelEvent,
+)
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from workbench.language.printing import show_number
 from workbench.ui import theme
+from workbench.ui.results.parts import blank_picture, share_of
 from workbench.ui.results.region_slice import Point, Slice, round_step, ticks
 
 _SNAP_PIXELS = 3
@@ -33,21 +44,20 @@ class RegionPlot(QWidget):
         self.plane: Slice | None = None
         self.point: Point = (Fraction(0), Fraction(0))
         self._tint = "error"
-        self._shapes: list[list[Point]] = []
-        self._borders: list[tuple[Point, Point, bool]] = []
+        self._thin: list[tuple[QRectF, list[Point]]] = []  # Segments and points, and where each attracts the pointer.
+        self._picture = QPixmap()
+        self._drawn_for: object = None
         self._wheel = 0
 
     def show_plane(self, plane: Slice, tint: str, point: Point) -> None:
         self.plane, self._tint, self.point = plane, tint, point
-        self._shapes = plane.shapes()
-        self._borders = [border for shape in self._shapes if len(shape) > 2 for border in plane.borders(shape)]
         self.update()
 
     def pixel_of(self, point: Point) -> QPointF:
         assert self.plane is not None
-        area, (left, right), (bottom, top) = self._area(), self.plane.x_span, self.plane.y_span
-        across, up = (point[0] - left) / (right - left), (point[1] - bottom) / (top - bottom)
-        return QPointF(area.left() + float(across) * area.width(), area.bottom() - float(up) * area.height())
+        area = self._area()
+        across, up = share_of(point[0], *self.plane.x_span), share_of(point[1], *self.plane.y_span)
+        return QPointF(area.left() + across * area.width(), area.bottom() - up * area.height())
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         area = self._area()
@@ -56,7 +66,8 @@ class RegionPlot(QWidget):
         across, up = self._per_pixel()
         x = self.plane.x_span[0] + Fraction(event.position().x() - area.left()) * across
         y = self.plane.y_span[0] + Fraction(area.bottom() - event.position().y()) * up
-        self._move_to(self.plane.snap(self._inside((x, y)), (across * _SNAP_PIXELS, up * _SNAP_PIXELS), self._shapes))
+        thin = (shape for reach, shape in self._thin if reach.contains(event.position()))
+        self._move_to(self.plane.snap(self._inside((x, y)), (across * _SNAP_PIXELS, up * _SNAP_PIXELS), thin))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton and self._area().adjusted(-6, -6, 6, 6).contains(
@@ -87,36 +98,46 @@ class RegionPlot(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         if self.plane is None:
             return
-        area = self._area()
+        looks = (self.plane, self.size(), self.devicePixelRatioF(), self.isEnabled(), theme.colors())
+        if looks != self._drawn_for:
+            self._picture, self._drawn_for = self._drawn(self.plane), looks
         with QPainter(self) as painter:
+            painter.drawPixmap(0, 0, self._picture)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.fillRect(area, theme.color("surface"))
-            painter.setPen(Qt.PenStyle.NoPen)
-            outside = QPainterPath()
-            outside.addRect(area)
-            outside.addPolygon(self._polygon(self.plane.domain_shape()))
-            painter.fillPath(outside, theme.color("border"))
-            self._draw_axes(painter, self.plane, area)
-            self._draw_region(painter)
             painter.setPen(QPen(theme.color("accent" if self.hasFocus() else "text"), 1.5))
             painter.setBrush(theme.color("surface"))
             if self.point == self._inside(self.point):
                 painter.drawEllipse(self.pixel_of(self.point), 3.5, 3.5)
 
-    def _draw_region(self, painter: QPainter) -> None:
+    def _drawn(self, plane: Slice) -> QPixmap:
+        picture, area = blank_picture(self), self._area()
+        with QPainter(picture) as painter:
+            painter.setFont(self.font())
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            outside = QPainterPath()
+            outside.addRect(area)
+            outside.addPolygon(self._polygon(plane.domain_shape))
+            painter.fillPath(outside, theme.color("border"))
+            self._draw_axes(painter, plane, area)
+            self._draw_region(painter, plane)
+        return picture
+
+    def _draw_region(self, painter: QPainter, plane: Slice) -> None:
         color = theme.color(self._tint if self.isEnabled() else "disabled")
         union = QPainterPath()
         union.setFillRule(Qt.FillRule.WindingFill)
-        for shape in self._shapes:
+        self._thin = []
+        for shape in plane.shapes:
+            polygon = self._polygon(shape)
             if len(shape) > 2:
-                union.addPolygon(self._polygon(shape))
+                union.addPolygon(polygon)
             else:
-                painter.setPen(QPen(color, 3 if len(shape) == 2 else 7, c=Qt.PenCapStyle.RoundCap))
-                painter.drawLine(self.pixel_of(shape[0]), self.pixel_of(shape[-1]) + QPointF(0.01, 0))
-        for start, end, closed in self._borders:
-            painter.setPen(
-                QPen(color, 1.5, Qt.PenStyle.SolidLine if closed else Qt.PenStyle.DashLine, Qt.PenCapStyle.FlatCap)
-            )
+                self._thin.append((polygon.boundingRect().adjusted(-8, -8, 8, 8), shape))
+                painter.setPen(QPen(color, 2.5 if len(shape) == 2 else 7, c=Qt.PenCapStyle.RoundCap))
+                painter.drawLine(polygon.at(0), polygon.at(1) + QPointF(0.01, 0))
+        for start, end, closed in plane.borders():
+            style = Qt.PenStyle.SolidLine if closed else Qt.PenStyle.DashLine
+            painter.setPen(QPen(color, 1.5, style, Qt.PenCapStyle.FlatCap))
             painter.drawLine(self.pixel_of(start), self.pixel_of(end))
         color.setAlpha(60)
         painter.fillPath(union, color)
@@ -141,11 +162,14 @@ class RegionPlot(QWidget):
             label(QRectF(0, y - line / 2, area.left() - 6, line), Qt.AlignmentFlag.AlignRight, show_number(amount))
         painter.setPen(theme.color("outline"))
         painter.drawRect(area)
-        label(QRectF(area.left(), 0, area.width(), line + 2), Qt.AlignmentFlag.AlignLeft, plane.y, "text")
-        label(area.adjusted(4, area.height() - line - 2, -4, 0), Qt.AlignmentFlag.AlignRight, plane.x, "text")
+        above = QRectF(area.left(), area.top() - line - 4, area.width(), line + 2)
+        label(above, Qt.AlignmentFlag.AlignLeft, plane.y or plane.x, "text")
+        if plane.y:
+            label(area.adjusted(4, area.height() - line - 2, -4, 0), Qt.AlignmentFlag.AlignRight, plane.x, "text")
 
     def _polygon(self, shape: list[Point]) -> QPolygonF:
-        return QPolygonF([self.pixel_of(corner) for corner in shape + shape[:1]])
+        corners = [self.pixel_of(corner) for corner in shape]
+        return QPolygonF(corners + corners[:1])
 
     def _area(self) -> QRectF:
         metrics = self.fontMetrics()

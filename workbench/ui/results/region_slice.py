@@ -5,15 +5,17 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import TypeAlias
 
-from msgspec import Struct
-
 from workbench.model.regions import Inequality, Region
 
 Point: TypeAlias = tuple[Fraction, Fraction]
 Span: TypeAlias = tuple[Fraction, Fraction]
 Values: TypeAlias = dict[str, Fraction]
+_Corner: TypeAlias = tuple[int, int, int]  # Two coordinates and their positive divisor.
+_Line: TypeAlias = tuple[int, int, int, str]  # The factors of x and y, the constant, and the relation to zero.
 
 _REFINEMENTS = 6
+_PARTS_IN_FIRST_VIEW = 20
+_BORDER_EFFORT = 2500
 
 
 def round_step(least: Fraction) -> Fraction:
@@ -37,102 +39,129 @@ def interesting_span(region: Region, name: str, sample: Mapping[str, Fraction]) 
             lows += [bound] if factor > 0 or row.relation == "==" else []
             highs += [bound] if factor < 0 or row.relation == "==" else []
     marks = [Fraction(0), sample[name], *lows, *highs]
-    for row in (row for part in (*region.parts, region.domain) for row in part):
+    # A search finds the parts in order, so those of a long list that are left out lie beyond the first view.
+    for row in (row for part in (*region.parts[:_PARTS_IN_FIRST_VIEW], region.domain) for row in part):
         if factor := dict(row.coefficients).get(name, 0):
-            marks += [Fraction(-row.constant, factor), -_total(row, {**sample, name: Fraction(0)}) / factor]
+            others = sum(each * sample[other] for other, each in row.coefficients if other != name)
+            marks += [Fraction(-row.constant, factor), Fraction(-row.constant - others, factor)]
     reach = round_step(max(map(abs, marks)) * Fraction(3, 2) or Fraction(10))
-    low, high = max(lows, default=-reach), min(highs, default=reach)
+    low, high = max(lows, default=-reach if min(marks) < 0 or highs else -reach / 10), min(highs, default=reach)
     return (low, high) if low < high else (low - 1, low + 1)
 
 
-class Slice(Struct, frozen=True):
-    """A window on the plane. With one parameter `y` is empty, and the plane is a strip."""
+class Slice:
+    """A window on the plane. With one parameter `y` is empty, and the plane is a strip.
 
-    region: Region
-    x: str
-    y: str
-    x_span: Span
-    y_span: Span
-    fixed: Values  # Of the other parameters.
+    A region can have thousands of parts, so lines and corners are triples of integers, much faster than Fractions.
+    """
+
+    def __init__(self, region: Region, x: str, y: str, x_span: Span, y_span: Span, fixed: Values) -> None:
+        self.region, self.x, self.y, self.x_span, self.y_span, self.fixed = region, x, y, x_span, y_span, fixed
+        self._scale = math.lcm(*(value.denominator for value in fixed.values()))
+        self._scaled = {name: int(value * self._scale) for name, value in fixed.items() if name not in (x, y)}
+        self._domain = list(map(self._line, region.domain))
+        self._parts = [list(map(self._line, part)) for part in region.parts]
+        (left, right), (bottom, top) = x_span, y_span
+        frame = map(_corner, ((left, bottom), (right, bottom), (right, top), (left, top)))
+        allowed = _cut(list(frame), self._domain)
+        self.domain_shape = _shape(allowed, self._domain)
+        # The corners of each part in view. A part may be a mere segment or point.
+        self.shapes = list(filter(None, (_shape(_cut(allowed, part), part + self._domain) for part in self._parts)))
 
     def values_at(self, point: Point) -> Values:
         values = {**self.fixed, self.x: point[0], self.y: point[1]}
         return {name: values[name] for name in self.region.parameters}
 
     def allows(self, point: Point) -> bool:
-        values = self.values_at(point)
-        return all(row.holds(values) for row in self.region.domain)
+        return _satisfies(_corner(point), self._domain)
 
     def contains(self, point: Point) -> bool:
-        return self.allows(point) and self.region.contains(self.values_at(point))
+        corner = _corner(point)
+        return _satisfies(corner, self._domain) and any(_satisfies(corner, part) for part in self._parts)
 
-    def domain_shape(self) -> list[Point]:
-        return self._shape(self.region.domain)
-
-    def shapes(self) -> list[list[Point]]:
-        """The corners of each part in view. A part may be a mere segment or point."""
-        return list(filter(None, (self._shape((*part, *self.region.domain)) for part in self.region.parts)))
-
-    def borders(self, shape: list[Point]) -> list[tuple[Point, Point, bool]]:
-        """The edges that part the region from the rest, and whether each belongs to the region."""
+    def borders(self) -> list[tuple[Point, Point, bool]]:
+        """The edges that part the region from the rest, and whether each belongs to it; none if they are too many."""
+        areas = [shape for shape in self.shapes if len(shape) > 2]
         edges = []
-        for start, end in zip(shape, shape[1:] + shape[:1], strict=True):
-            x, y = middle = _centre([start, end])
-            across = (end[1] - start[1]) / 10**6, (start[0] - end[0]) / 10**6
-            if not all(self.contains((x + side * across[0], y + side * across[1])) for side in (1, -1)):
-                edges.append((start, end, self.contains(middle)))
+        for shape in areas if len(areas) * len(self._parts) <= _BORDER_EFFORT else ():
+            for start, end in zip(shape, shape[1:] + shape[:1], strict=True):
+                x, y = middle = _between(start, end, Fraction(1, 2))
+                across = (end[1] - start[1]) / 10**6, (start[0] - end[0]) / 10**6
+                if not all(self.contains((x + side * across[0], y + side * across[1])) for side in (1, -1)):
+                    edges.append((start, end, self.contains(middle)))
         return edges
 
-    def snap(self, point: Point, slack: Point, shapes: list[list[Point]] | None = None) -> Point:
+    def snap(self, point: Point, slack: Point, thin: Iterable[list[Point]] = ()) -> Point:
         """A point with plain coordinates, about `slack` away at most, on the same side of the region's border.
 
-        Segments and points attract, since no pointer could hit them.
+        The segments and points in `thin` attract, since no pointer could hit them.
         """
         steps = round_step(slack[0]), round_step(slack[1])
-        for shape in self.shapes() if shapes is None else shapes:
-            if len(shape) < 3:
-                near = _on_segment(shape[0], shape[-1], point, steps)
-                if all(abs(near[axis] - point[axis]) <= 2 * steps[axis] for axis in (0, 1)) and self.contains(near):
-                    return near
+
+        def distance(other: Point) -> Fraction:
+            return max(abs(other[axis] - point[axis]) / steps[axis] for axis in (0, 1))
+
+        for near in sorted((_on_segment(shape[0], shape[-1], point, steps) for shape in thin), key=distance):
+            if distance(near) <= 2 and self.contains(near):
+                return near
+        inside = self.contains(point)
         for refinement in range(_REFINEMENTS):
             rounded = _rounded(point[0], steps[0] / 10**refinement), _rounded(point[1], steps[1] / 10**refinement)
-            if self.contains(rounded) == self.contains(point):
+            if self.contains(rounded) == inside:
                 return rounded
         return point
 
-    def _shape(self, rows: Iterable[Inequality]) -> list[Point]:
-        rows = list(rows)
-        (left, right), (bottom, top) = self.x_span, self.y_span
-        corners = [(left, bottom), (right, bottom), (right, top), (left, top)]
-        for row in rows:
-            for sign in (1, -1) if row.relation == "==" else (1,):
-                corners = _clipped(corners, [sign * _total(row, self.values_at(corner)) for corner in corners])
-        # Clipping closes open borders, so what is left may lie wholly on one.
-        return corners if corners and all(row.holds(self.values_at(_centre(corners))) for row in rows) else []
+    def _line(self, row: Inequality) -> _Line:
+        factors, scale = dict(row.coefficients), self._scale
+        rest = row.constant * scale + sum(factor * self._scaled.get(name, 0) for name, factor in row.coefficients)
+        return factors.get(self.x, 0) * scale, factors.get(self.y, 0) * scale, rest, row.relation
 
 
-def _total(row: Inequality, values: Mapping[str, Fraction]) -> Fraction:
-    return sum((factor * values[name] for name, factor in row.coefficients), Fraction(row.constant))
+def _corner(point: Point) -> _Corner:
+    x, y = point
+    return _reduced(x.numerator * y.denominator, y.numerator * x.denominator, x.denominator * y.denominator)
 
 
-def _centre(corners: list[Point]) -> Point:
-    return Fraction(sum(x for x, _ in corners), len(corners)), Fraction(sum(y for _, y in corners), len(corners))
+def _reduced(x: int, y: int, divisor: int) -> _Corner:
+    common = math.gcd(x, y, divisor)
+    return x // common, y // common, divisor // common
+
+
+def _satisfies(corner: _Corner, lines: list[_Line]) -> bool:
+    x, y, divisor = corner
+    for a, b, c, relation in lines:
+        height = a * x + b * y + c * divisor
+        if height < 0 or relation == ("==" if height else ">"):
+            return False
+    return True
+
+
+def _cut(corners: list[_Corner], lines: list[_Line]) -> list[_Corner]:
+    """What is left of a convex polygon, with open borders closed."""
+    for a, b, c, relation in lines:
+        heights = [a * x + b * y + c * divisor for x, y, divisor in corners]
+        kept = []
+        for index, (corner, height) in enumerate(zip(corners, heights, strict=True)):
+            before = heights[index - 1]
+            if before * height < 0:
+                pairs = zip(corners[index - 1], corner, strict=True)
+                kept.append(_reduced(*(abs(height) * one + abs(before) * other for one, other in pairs)))
+            if height == 0 or (height > 0 and relation != "=="):
+                kept.append(corner)
+        corners = list(dict.fromkeys(kept))
+    return corners
+
+
+def _shape(corners: list[_Corner], lines: list[_Line]) -> list[Point]:
+    """Nothing if the corners lie wholly on an open border."""
+    if not corners:
+        return []
+    x, y, divisor = map(sum, zip(*corners, strict=True))
+    return [(Fraction(x, w), Fraction(y, w)) for x, y, w in corners] if _satisfies((x, y, divisor), lines) else []
 
 
 def _between(start: Point, end: Point, share: Fraction) -> Point:
     return start[0] + (end[0] - start[0]) * share, start[1] + (end[1] - start[1]) * share
-
-
-def _clipped(corners: list[Point], heights: list[Fraction]) -> list[Point]:
-    """The part of a convex polygon where a linear function, given at its corners, is not negative."""
-    kept = []
-    for index, (corner, height) in enumerate(zip(corners, heights, strict=True)):
-        previous = heights[index - 1]
-        if previous * height < 0:
-            kept.append(_between(corners[index - 1], corner, previous / (previous - height)))
-        if height >= 0:
-            kept.append(corner)
-    return list(dict.fromkeys(kept))
 
 
 def _rounded(amount: Fraction, step: Fraction) -> Fraction:

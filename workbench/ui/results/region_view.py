@@ -33,6 +33,7 @@ class RegionView(QWidget):
         self._region, self._tint, self._inside, self._outside = region, tint, inside, outside
         self.values = {name: sample.get(name, Fraction(0)) for name in region.parameters}
         self._spans = {name: interesting_span(region, name, self.values) for name in region.parameters}
+        self.values = {name: min(max(self.values[name], low), high) for name, (low, high) in self._spans.items()}
         self.plot = RegionPlot()
         self.readout = Paragraph()
         self.axes = named(QComboBox(), "Parameter across"), named(QComboBox(), "Parameter upwards")
@@ -43,7 +44,7 @@ class RegionView(QWidget):
         grid.setSpacing(theme.TIGHT)
         grid.setColumnStretch(1, 1)
         # The parameters that the region depends on most make the best first view.
-        rows = [row for part in region.parts for row in part if row not in region.domain]
+        rows = [row for part in region.parts[:50] for row in part if row not in region.domain]
         names = sorted(region.parameters, key=lambda name: -sum(name in dict(row.coefficients) for row in rows))
         self._shown = (*sorted(names[:2], key=region.parameters.index), "")[:2]
         for position, (title, box) in enumerate(zip(("Across", "Up"), self.axes, strict=True)):

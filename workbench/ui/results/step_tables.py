@@ -1,7 +1,7 @@
 """The steps of a path, and the state at the selected one."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QIcon
+from PySide6.QtGui import QIcon, QResizeEvent
 from PySide6.QtWidgets import QSplitter
 
 from workbench.language.narration import show_held
@@ -18,6 +18,7 @@ from workbench.ui.results.table import Cell, Table
 from workbench.ui.widgets.buttons import column
 
 _MOVE_ICONS = {"input": "import", "delay": "timer-sand", "fire": "arrow-right-thin"}
+_FITS_IN_LIST = 36
 _CHANGED = "warning_soft"
 
 
@@ -77,7 +78,8 @@ class StateView(QSplitter):
         self.addWidget(self.table)
         self.addWidget(scrolling(column(self.source, None, margin=6, spacing=0)))
         self.setStretchFactor(0, 1)
-        self._roomy: bool | None = None
+        self._dragged = False
+        self.splitterMoved.connect(self._keep_sizes)
         self.table.row_changed.connect(self._show_details)
         playback.changed.connect(self._show_run)
         playback.moved.connect(self._show_step)
@@ -93,11 +95,23 @@ class StateView(QSplitter):
         self._machines = list(playback.history.machines)
         self._variables = [var for var in playback.history.variables if var not in constrained]
         self.table.set_row_count(len(self._machines) + len(self._variables))
-        self.table.fit_column(0, self._machines + list(map(show_variable, self._variables)), theme.PAD, 150)
-        if self._roomy != (roomy := playback.symbolic or project is None):
-            self._roomy = roomy
-            self.setSizes([max(self.height() - 84, 84), 84] if roomy else [max(self.height() - 46, 120), 46])
+        self.table.fit_column(0, self._machines + list(map(show_variable, self._variables)), theme.PAD, 165)
+        self._share_height()
         self._show_step()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._share_height()
+
+    def _share_height(self) -> None:
+        """The details get whatever the table leaves, until the user says otherwise."""
+        if not self._dragged:
+            needed = self.table.horizontalHeader().sizeHint().height() + self.table.verticalHeader().length() + 2
+            above = min(needed, self.height() - (84 if self._playback.symbolic else 46))
+            self.setSizes([above, self.height() - above])
+
+    def _keep_sizes(self) -> None:
+        self._dragged = True
 
     def _show_step(self) -> None:
         self._show_details()
@@ -119,6 +133,8 @@ class StateView(QSplitter):
             lines = [self._cell(row, 1).text] if self.table.row_count else []
         else:
             lines = [_source(project, element) for element in step_elements(step)]
+            if len(step.text) > _FITS_IN_LIST:
+                lines.insert(0, step.text)
         self.source.say("\n".join(filter(None, lines)))
 
     def _cell(self, row: int, column: int) -> Cell:

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
 from workbench.language.printing import show_number
 from workbench.ui import theme
+from workbench.ui.results.parts import blank_picture
 from workbench.ui.results.playback import Playback
 from workbench.ui.results.timeline_lanes import Lane, NumberLane, lanes_of, step_places
 from workbench.ui.widgets.text import tooltip
@@ -119,10 +120,7 @@ class Timeline(QAbstractScrollArea):
         self.viewport().update()
 
     def _drawn(self) -> QPixmap:
-        size, ratio = self.viewport().size(), self.devicePixelRatioF()
-        picture = QPixmap(size * ratio)
-        picture.setDevicePixelRatio(ratio)
-        picture.fill(theme.color("surface"))
+        size, picture = self.viewport().size(), blank_picture(self.viewport())
         plot = QRectF(self._left, _AXIS, size.width() - self._left - theme.GAP, size.height() - _AXIS)
         with QPainter(picture) as painter:
             painter.setFont(self.font())

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from functools import cached_property
-from itertools import accumulate, pairwise
+from itertools import accumulate, cycle, pairwise
 from typing import Any
 
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -12,12 +12,14 @@ from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
 
 from workbench.language.narration import show_held
 from workbench.language.printing import show_variable
-from workbench.model.expressions import FALSE, TRUE, Number, Value, Var
+from workbench.model.expressions import FALSE, TRUE, UNSET, Value, Var, constant
 from workbench.ui import theme
 from workbench.ui.results.history import History, Track
+from workbench.ui.results.parts import share_of
 
 _TIME_SHARE = 0.6
 _LAST_SHARE = 0.14  # The last state is what the path is about, so its name must fit.
+_QUIET = (FALSE, UNSET, constant("off"))
 _HUES = ("rule", "thing", "machine", "agent", "env", "info")
 
 
@@ -28,7 +30,7 @@ def step_places(history: History) -> list[float]:
     """
     steps = history.trace.steps
     end = steps[-1].time if steps else Fraction(0)
-    shares = [_ratio(step.time, end) for step in steps]
+    shares = [share_of(step.time, 0, end) for step in steps]
     delays = [later - earlier for earlier, later in pairwise(shares)] + [0.0]
     sliver = (1 - _TIME_SHARE if end else 1) / delays.count(0.0)
     widths = [delay * _TIME_SHARE or sliver for delay in delays]
@@ -42,18 +44,20 @@ class Lane:
 
     def __init__(self, name: str, track: Track[Any], show: Callable[[Any], str], *, machine: bool = False) -> None:
         self.name, self.track, self.show, self.machine = name, track, show, machine
+        self.hues: dict[Any, str] = {}
 
     def paint(self, painter: QPainter, area: QRectF, xs: list[float]) -> None:
-        hues = {value: _HUES[index % len(_HUES)] for index, value in enumerate(dict.fromkeys(self.track.values))}
         metrics = painter.fontMetrics()
         covered = area.left() - 1
         for position, left, right in self._stretches(area, xs):
             if right < covered + 1:
                 continue
             covered, value = right, self.track.values[position]
-            quiet = isinstance(value, Value) and (value == FALSE or value.kind == "unset")
+            quiet = value in _QUIET
             box = QRectF(left, area.top(), max(right - left - 1, 1), area.height()).intersected(area)
-            painter.fillRect(box, _tinted("outline" if quiet else "accent" if value == TRUE else hues[value], quiet))
+            painter.fillRect(
+                box, _tinted("outline" if quiet else "accent" if value == TRUE else self.hues[value], quiet)
+            )
             if box.width() > 22:
                 text = metrics.elidedText(self.show(value)[:200], Qt.TextElideMode.ElideRight, int(box.width()) - 6)
                 painter.setPen(theme.color("muted" if quiet else "text"))
@@ -78,8 +82,7 @@ class NumberLane(Lane):
     def _levels(self) -> list[float]:
         amounts = [value.data for value in self.track.values]
         low, high = min(amounts), max(amounts)
-        extent = high - low
-        return [_ratio(amount - low, extent) for amount in amounts]
+        return [share_of(amount, low, high) for amount in amounts]
 
     def paint(self, painter: QPainter, area: QRectF, xs: list[float]) -> None:
         def height(position: int) -> float:
@@ -121,12 +124,12 @@ def lanes_of(history: History) -> list[Lane]:
         return Lane(show_variable(var), track, show)
 
     machines = [Lane(name, track, str, machine=True) for name, track in history.machines.items()]
-    return machines + [lane(var, track) for var, track in history.variables.items() if not track.is_constant]
-
-
-def _ratio(part: Number, whole: Number) -> float:
-    """It also works for numbers that are too large for a float."""
-    return part.numerator * whole.denominator / (part.denominator * whole.numerator) if whole else 0.0
+    lanes = machines + [lane(var, track) for var, track in history.variables.items() if not track.is_constant]
+    named = dict.fromkeys(value for each in lanes if type(each) is Lane for value in each.track.values)
+    hues = dict(zip(named, cycle(_HUES), strict=False))
+    for each in lanes:
+        each.hues = hues  # A value has one colour in all lanes.
+    return lanes
 
 
 def _tinted(name: str, faint: bool) -> QColor:
