@@ -29,6 +29,10 @@ def test_splitting(text, expected):
     assert all(statement.complete for statement in statements.split(text))
 
 
+def test_no_break_spaces_are_spaces_except_in_strings():
+    assert statements.split('red\xa0"a\xa0b" .')[0].text == 'red "a\xa0b"'
+
+
 @pytest.mark.parametrize("text", ["red 1 +", "mod A is sort S .", "red 1 . ***( open"])
 def test_an_unfinished_statement_waits_for_more(text):
     assert not statements.split(text)[-1].complete

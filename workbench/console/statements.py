@@ -21,6 +21,8 @@ COMMANDS |= {"search", "smt-search", "check", "set"}
 _LINE_COMMANDS = LOADS | QUITS | SHELL_COMMANDS | {"help"}
 _OPENERS = COMMANDS | MODULE_STARTS | {"load", "sload", "quit"}
 _TOKEN = re.compile(r'[()\[\]{},]|(?:"(?:[^"\\\n]|\\.)*"|`[()\[\]{},]|[^\s()\[\]{},])+', re.DOTALL)
+# Text copied from a web page has no-break spaces, which Maude would take for letters.
+_ODD_SPACE = re.compile(r'("(?:[^"\\\n]|\\.)*")|[^\S\x00-\x7f]')
 _PARENTHESES = re.compile(r"(?<!`)[()]")
 _BLOCK_COMMENT = re.compile(r"(?:\*\*\*|---)[ \t]*\(")
 _NESTING = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
@@ -64,6 +66,7 @@ def tokens_of(text: str) -> list[Token]:
 def split(text: str) -> list[Statement]:
     """Only the last statement can be incomplete."""
     text, open_comment = _without_comments(text)
+    text = _ODD_SPACE.sub(lambda found: found[1] or " ", text)
     tokens = tokens_of(text)
     statements: list[Statement] = []
     index, line, counted = 0, 1, 0
