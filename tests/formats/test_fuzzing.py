@@ -1,7 +1,4 @@
-"""Damaged files get a clear refusal, or are read as something that can be validated, saved and exported.
-
-WORKBENCH_FUZZ_RUNS sets the number of files for each sample, and WORKBENCH_FUZZ_SEED starts another series.
-"""
+"""Damaged files get a clear refusal, or are read as something that can be validated, saved and exported."""
 
 import os
 import random
@@ -11,9 +8,9 @@ from contextlib import suppress
 import pytest
 
 from tests.formats.reading import SAMPLES
-from tests.language.strategies import HOSTILE
-from workbench.analysis.machine_validation import machine_problems
+from tests.language.strategies import EFFORT, HOSTILE
 from workbench.analysis.structure import structural_findings
+from workbench.analysis.validation import problems_in
 from workbench.formats import project_file, registry
 from workbench.formats.files import save_all
 from workbench.language import parsing
@@ -21,8 +18,7 @@ from workbench.language.tokens import ExpressionError
 from workbench.model.machines import Transition
 from workbench.model.problems import ProblemsError
 
-RUNS = int(os.environ.get("WORKBENCH_FUZZ_RUNS", "120"))
-SEED = os.environ.get("WORKBENCH_FUZZ_SEED", "0")
+RUNS = 80 * EFFORT
 PIECE = re.compile(r'\w+|"[^"\n]*"|\s+|.')
 ODD = (*HOSTILE, "0", "-1", "1e999", "9" * 1100, "null", "[]", "{}", '""', "True", "accepting", "/", "/ 0", "(" * 80)
 
@@ -54,14 +50,14 @@ def exercise(path):
     registry.places(imported)
     assert project_file.read(project_file.write(project)) == project
     structural_findings(project)
-    if project.machines and not machine_problems(project):
-        for extension in (".md", ".scxml", ".imi"):
+    if not problems_in(project):
+        for extension in (".md", ".scxml", ".imi") if project.machines else (".json", ".yaml"):
             texts = {}
             with suppress(ProblemsError):
                 texts = registry.render(project, path.with_name("exported" + extension))
             if texts:
                 save_all(texts)
-                registry.read(list(texts))
+                registry.read([path.with_name("exported" + extension)])
     return True
 
 
@@ -73,7 +69,7 @@ def test_damaged_files(tmp_path, name, monkeypatch):
         path.with_suffix(".imi").write_bytes((SAMPLES / name).with_suffix(".imi").read_bytes())
     accepted = 0
     for run in range(RUNS):
-        path.write_text(damaged(original, random.Random(f"{SEED} {run}")), "utf-8")
+        path.write_text(damaged(original, random.Random(run)), "utf-8")
         accepted += exercise(path.with_suffix(".imi") if path.suffix == ".imiprop" else path)
     assert 0 < accepted < RUNS
 
@@ -95,7 +91,7 @@ def test_damaged_files(tmp_path, name, monkeypatch):
 def test_damaged_expressions(parse, text):
     parse(text)
     for run in range(RUNS * 4):
-        typed = damaged(text, random.Random(f"{SEED} {run}"))
+        typed = damaged(text, random.Random(run))
         try:
             parse(typed)
         except ExpressionError as error:

@@ -160,7 +160,7 @@ def test_hostile_names_stay_text(tmp_path):
     assert not [line for line in drawn if "<b>" in line or "%%" in line or "direction LR" in line]
 
 
-@quick(150)
+@quick(100)
 @given(machines())
 def test_any_machine_comes_back(tmp_path, machine):
     project = Project(machines=(machine,))

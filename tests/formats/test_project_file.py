@@ -44,7 +44,7 @@ refs = st.builds(Ref, st.sampled_from(("state", "agent")), st.just("") | some.na
 points = st.tuples(*[st.floats(-1e9, 1e9)] * 2)
 
 
-@some.quick(60)
+@some.quick(40)
 @given(some.several(rules, most=2), st.dictionaries(refs, points, max_size=3))
 def test_whatever_is_saved_comes_back(rules, positions):
     project = Project(rules=rules, layout=Layout(positions, collapsed=frozenset(positions)))

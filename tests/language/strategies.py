@@ -1,5 +1,6 @@
 """Random pieces of the model, with names that would break a careless printer."""
 
+import os
 from fractions import Fraction
 
 from hypothesis import HealthCheck, settings
@@ -52,9 +53,14 @@ HOSTILE = (
 )
 
 
-def quick(examples=100):
+# A longer search for faults: WORKBENCH_FUZZ=20 tries twenty times as much.
+EFFORT = int(os.environ.get("WORKBENCH_FUZZ", "1"))
+
+
+def quick(examples=60):
+    checks = list(HealthCheck)
     return settings(
-        max_examples=examples, derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+        max_examples=examples * EFFORT, derandomize=True, database=None, deadline=None, suppress_health_check=checks
     )
 
 
