@@ -25,6 +25,7 @@ Shape: TypeAlias = Literal[
     "bar",
     "history",
     "partition",
+    "member",
     "variable",
 ]
 Role: TypeAlias = Literal["on", "when", "then", "port", "add", "detail", "hint"]

@@ -87,7 +87,7 @@ class InteractionDiagram(NestedDiagram):
         members = [(rule, each.name) for each in found.partitions if each.is_open for rule in each.shown]
         yield from gradually(members, lambda member: self._add_rule(*member), 3)
         for variable, partition in found.hubs:
-            self._add(Ref("variable", variable), "variable", variable, "", partition_ref(partition))
+            self._add(Ref("variable", variable, partition), "variable", variable, "", partition_ref(partition))
         self.connections = []
         yield from gradually(found.touches, self._add_touch, 3)
         self._containers = {figure.parent for figure in self.figures.values()}
@@ -103,7 +103,7 @@ class InteractionDiagram(NestedDiagram):
                 self._hosts.update((Ref("rule", rule), ref) for rule in partition.shown)
 
     def _add_rule(self, rule: str, partition: str) -> None:
-        self._add(Ref("rule", rule), "state", self._titles[rule], "", partition_ref(partition))
+        self._add(Ref("rule", rule), "member", self._titles[rule], "", partition_ref(partition))
 
     def _add(
         self, ref: Ref, shape: Shape, name: str, remark: str, parent: Ref | None, folded: bool | None = None
@@ -116,7 +116,7 @@ class InteractionDiagram(NestedDiagram):
 
     def _add_touch(self, touch: Touch) -> None:
         source, target = (
-            Ref("rule", end) if isinstance(end, str) else Ref("variable", self.found.hubs[end][0])
+            Ref("rule", end) if isinstance(end, str) else Ref("variable", *self.found.hubs[end])
             for end in (touch.source, touch.target)
         )
         more = len(touch.variables) - 2

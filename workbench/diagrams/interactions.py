@@ -114,14 +114,19 @@ def _touches(
     hubs: list[tuple[str, str]] = []
     spokes: list[Touch] = []
     direct: dict[tuple[Literal["feeds", "shares"], str, str], list[str]] = defaultdict(list)
-    for variable in writers:
-        acting = [rule for rule in writers[variable] if rule in visible]
-        reading = [rule for rule in readers.get(variable, ()) if rule in visible and kind != "shares"]
+    # Sending one command does not make two rules depend on each other, so no edge joins two partitions.
+    users: dict[tuple[str, str], tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+    for side, rules_of in enumerate((writers, readers if kind != "shares" else {})):
+        for variable, rules in rules_of.items():
+            for rule in rules:
+                if visible.get(rule, LONE) != LONE:
+                    users[variable, visible[rule]][side].append(rule)
+    for (variable, partition), (acting, reading) in users.items():
         sharing = acting if kind != "feeds" else []
         if len(acting) * len(reading) + len(sharing) * (len(sharing) - 1) // 2 > _MOST_PAIRS:
             spokes += (Touch("feeds", rule, len(hubs)) for rule in acting)
             spokes += (Touch("feeds", len(hubs), rule) for rule in reading)
-            hubs.append((variable, visible[acting[0]]))
+            hubs.append((variable, partition))
             continue
         for source, target in product(acting, reading):
             if source != target:

@@ -187,7 +187,7 @@ class _Plan:
         ends = frozenset((connection.source, *connection.targets))
         common = lineage(connection.source)[1 if len(ends) == 1 else 0 :]
         for target in connection.targets:
-            line = lineage(target)
+            line = set(lineage(target))
             common = [each for each in common if each in line]
         self._scoped[common[0]].append(connection)
         self._fans[ends].append(connection)

@@ -27,12 +27,14 @@ _RADIUS = 8.0
 _STUB = 18.0
 _TAG_COLORS = {"on": "machine", "when": "thing", "then": "rule"}
 _PART_COLORS: dict[LabelPart, str] = {"event": "text", "guard": "thing", "steps": "rule", "prose": "text"}
-_GROUNDS: dict[Shape, str] = {"region": "canvas", "variable": "~thing", "partition": "window"}
+_COLORS: dict[Shape, str] = {"note": "warning", "member": "rule", "variable": "thing", "partition": "muted"}
+_GROUNDS: dict[Shape, str] = {"region": "canvas", "member": "~rule", "variable": "~thing", "partition": "window"}
 _ROUND: tuple[Shape, ...] = ("initial", "end", "history")
 
 
-def color_of(shape: Shape) -> str:
-    return shape if shape in CARD_SHAPES else "warning" if shape == "note" else "machine"
+def color_of(node: Node) -> str:
+    shape = node.figure.shape
+    return shape if shape in CARD_SHAPES else "outline" if node.holds_others else _COLORS.get(shape, "machine")
 
 
 class Painter:
@@ -80,7 +82,7 @@ class Painter:
         if shape in CARD_SHAPES:
             self._card(node, area, lit)
             surface.box(box, radius, "", stroke, width, dashed)
-        elif shape in ("state", "region", "final", "partition", "variable"):
+        elif shape in ("state", "region", "final", "partition", "member", "variable"):
             ground = _GROUNDS.get(shape, "window" if node.holds_others else "surface")
             surface.box(box, radius, "success_soft" if lit and not node.holds_others else ground, stroke, width, dashed)
             self._state(node, stroke)
@@ -160,7 +162,7 @@ class Painter:
 
     def _card(self, node: Node, area: Box, lit: bool) -> None:
         figure, box, surface = node.figure, node.box, self._surface
-        color = color_of(figure.shape)
+        color = color_of(node)
         tint = "success_soft" if lit else "~" + color
         below = box.top + figure.header
         surface.box(Box(box.left, box.top, box.right, min(below + _RADIUS, box.bottom)), _RADIUS, tint)

@@ -15,7 +15,7 @@ Loops: TypeAlias = list[tuple[int, Size]]  # A node's self loops: each arrow, an
 _GAPS = (24.0, 22.0)
 _LOOP_GAP = 26.0
 _GRAPHVIZ_UP_TO = 400  # Nodes and arrows.
-_BOTH_WAYS_UP_TO = 150
+_SPANS_UP_TO = 150
 _BAR_HEIGHT = 8
 
 
@@ -47,7 +47,7 @@ def place(sizes: list[Size], arcs: list[Arc], loops: list[Loops], quick: bool) -
         ]
         return _with_loops(boxes, {}, loops, [], False)
     # A fork's bar lies across the flow only if that runs downwards.
-    downwards_only = load > _BOTH_WAYS_UP_TO or any(height <= _BAR_HEIGHT for _, height in sizes)
+    downwards_only = any(height <= _BAR_HEIGHT for _, height in sizes)
     trials = [(_by_dot(sizes, arcs, loops, way), way) for way in ((False,) if downwards_only else (True, False))]
     # Only sideways can dot line a label up with an end that is inside a container.
     bonus = 0.8 if any(arc.out or arc.into for arc in arcs) else 1
@@ -64,7 +64,7 @@ def _by_dot(sizes: list[Size], arcs: list[Arc], loops: list[Loops], rightwards: 
     entered: set[int] = set()
     for label, (arc, drawn) in enumerate(zip(forward, arcs, strict=True), len(sizes)):
         # The first way out of and into each node makes a straight spine. A long arrow has its label halfway.
-        span = _longest_way(forward, order, arc) if len(arcs) <= _BOTH_WAYS_UP_TO else 1
+        span = _longest_way(forward, order, arc) if len(arcs) <= _SPANS_UP_TO else 1
         spine = arc is drawn and span == 1 and arc.source not in left and arc.target not in entered
         if spine:
             left.add(arc.source)

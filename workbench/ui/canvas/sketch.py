@@ -46,7 +46,7 @@ def sketch_nodes(surface: QtSurface, camera: Camera, nodes: Collection[Node], em
     batches: dict[tuple[int, str, bool], list[QRectF]] = defaultdict(list)
     for node in nodes:
         box, ref = node.box, node.figure.ref
-        color, solid = color_of(node.figure.shape), False
+        color, solid = color_of(node), False
         if special:
             if ref in emphasis.selected:
                 color, solid = "accent", True
