@@ -19,7 +19,7 @@ def read_triggers(parser: ExpressionParser) -> tuple[Trigger, ...]:
             separated = True
         elif separated or tokens.starts_line:
             trigger = _trigger(parser)
-            triggers.append(replace(trigger, id=parser.text("the trigger's id")) if tokens.accept("as") else trigger)
+            triggers.append(replace(trigger, id=parser.text("the trigger's id")) if _goes_on(parser, "as") else trigger)
             separated = False
         else:
             raise tokens.expected("';' or a new line before the next trigger")
@@ -55,6 +55,11 @@ def read_duration(parser: ExpressionParser) -> Fraction:
     return Fraction(seconds.data)
 
 
+def _goes_on(parser: ExpressionParser, keyword: str) -> bool:
+    """At the start of a line the word is a variable of the next trigger."""
+    return not parser.tokens.starts_line and parser.tokens.accept(keyword)
+
+
 def _trigger(parser: ExpressionParser) -> Trigger:
     tokens = parser.tokens
     start = tokens.index
@@ -71,10 +76,10 @@ def _trigger(parser: ExpressionParser) -> Trigger:
             period = _whole_seconds(parser)
             if not period or DAY % period:
                 raise tokens.error("the period must divide a day evenly, as 5min or 2h do", start + 1)
-            return Every(period, _whole_seconds(parser) % period if tokens.accept("plus") else 0)
+            return Every(period, _whole_seconds(parser) % period if _goes_on(parser, "plus") else 0)
         if tokens.current.lower() in ("sunrise", "sunset"):
             rising = tokens.take().lower() == "sunrise"
-            sign = 1 if tokens.accept("+") else -1 if tokens.accept("-") else 0
+            sign = 1 if _goes_on(parser, "+") else -1 if _goes_on(parser, "-") else 0
             return At(sign and sign * _whole_seconds(parser), "sunrise" if rising else "sunset")
     condition = parser.condition()
     if tokens.accept("becomes"):
@@ -93,7 +98,7 @@ def _trigger(parser: ExpressionParser) -> Trigger:
 def _values(parser: ExpressionParser, keyword: str) -> tuple[tuple[Value, ...], tuple[Value, ...]]:
     """The values that are asked for, and those that are ruled out."""
     tokens = parser.tokens
-    if not tokens.accept(keyword):
+    if not _goes_on(parser, keyword):
         return (), ()
     negated = tokens.accept("not")
     values = [parser.constant()]
@@ -103,7 +108,7 @@ def _values(parser: ExpressionParser, keyword: str) -> tuple[tuple[Value, ...], 
 
 
 def _hold(parser: ExpressionParser) -> Hold:
-    if not parser.tokens.accept("for"):
+    if not _goes_on(parser, "for"):
         return Fraction(0)
     return None if parser.tokens.accept("unknown") else read_duration(parser)
 

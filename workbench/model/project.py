@@ -49,6 +49,7 @@ class Project(Struct, frozen=True):
     accepted: tuple[Acceptance, ...] = ()
     layout: Layout = Layout()
     sources: tuple[Source, ...] = ()
+    surroundings: str = ""  # What imported rules use of the files around them, in a form that their format chooses.
 
     def means_the_same_as(self, other: "Project") -> bool:
         """Whether a verdict on one is a verdict on the other."""

@@ -8,7 +8,8 @@ import pytest
 
 from tests.automations import REPORTS
 from workbench.analysis.validation import problems_in
-from workbench.formats import project_file, registry
+from workbench.formats import home_assistant, project_file, registry
+from workbench.formats.files import save_all
 from workbench.language.printing import show, show_steps, show_triggers
 from workbench.model.problems import ProblemsError
 from workbench.model.refs import Ref
@@ -212,6 +213,18 @@ def test_every_way_to_include_and_a_blueprint(read, tmp_path):
     place = imported.places[Ref("rule", "a")]
     assert (place.path, place.line) == (tmp_path / "config" / "one.yaml", 2)
     assert project_file.read(project_file.write(imported.project)) == imported.project
+
+
+def test_an_export_reads_back_in_its_surroundings(read, tmp_path):
+    actions = "{scene: scene.film_night}, {action: script.turn_on, entity_id: script.timer}, {action: light.toggle, entity_id: group.g}"
+    files = {
+        "configuration.yaml": f"automation: [{automation(actions=actions)}, {{id: b, use_blueprint: {{path: p.yaml}}}}]\nhttp: {{password: hunter2}}{HELPERS}",
+        "blueprints/automation/p.yaml": f"blueprint: {{}}\ntriggers: {TRIGGER}\nactions: {{event: f}}",
+    }
+    project = read(files).project
+    save_all(registry.render(project, tmp_path / "out.yaml"))
+    assert home_assistant.read([tmp_path / "out.yaml"], project.surroundings).project.rules == project.rules
+    assert "hunter2" not in project_file.write(project)
 
 
 def test_one_broken_part_loses_no_other(read):

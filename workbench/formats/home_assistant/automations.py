@@ -170,12 +170,8 @@ class Automations:
                 return self._run_automation(caller, action, entity, data)
             if action == "script.turn_off":
                 return [Stop(entity)]
-            if entity not in self._configuration.scripts or action == "script.toggle":
+            if action == "script.toggle" or (script := self._configuration.script(entity)) is None:
                 return None
-            script = self._folder.expand(self._configuration.scripts[entity])
-            if not isinstance(script, dict):
-                return None
-            script = self._configuration.with_blueprint(script, "script")
             return self._run_script(
                 caller,
                 entity,

@@ -102,6 +102,8 @@ class Calls:
         if action in ("scene.create", "scene.apply"):
             return self._new_scene(service, data)
         arguments = {key: value for key, value in data.items() if key not in ("entity_id", *_PLACES)}
+        if action == "lifx.set_state" and arguments.get("power") in (True, False, "on", "off"):
+            action = "light.turn_on" if arguments["power"] in (True, "on") else "light.turn_off"
         if not services.needs_targets(action):
             return self._commands(action, data, arguments)
         if not any(data.get(key) is not None for key in ("entity_id", *_PLACES)):
@@ -116,7 +118,8 @@ class Calls:
         for key in _PLACES:
             for name in map(str, listed(data.get(key))):
                 kind = key.removesuffix("_id")
-                if found := self._configuration.located.get((key, name)):
+                self._configuration.used.add(f"{key} {name}")
+                if found := self._configuration.located.get(f"{key} {name}"):
                     steps += on_entities([each for each in found if domain in (domain_of(each), "homeassistant")])
                 else:
                     thing = "unknown target" if is_opaque(name) else f"{kind} {name}"
@@ -180,6 +183,8 @@ class Calls:
             entities = self._scope.entities(data.get("entity_id"))
             if entities and all(map(ENTITY_ID.fullmatch, entities)) and not any(key in data for key in _PLACES):
                 details = as_json(arguments) if arguments else ""
+                if any(domain_of(each) != domain for each in entities):
+                    self._configuration.inert.add(action)
                 return [Invoke(each, service if domain_of(each) == domain else action, details) for each in entities]
         return [Invoke(domain, service, as_json(data) if data else "")]
 

@@ -37,7 +37,11 @@ class Configuration:
         self.options: dict[str, list[str]] = {}
         self.counters: dict[str, dict[Any, Any]] = {}
         self.registered: dict[str, str] = {}  # Entity ids by their id in the registry.
-        self.located: dict[tuple[str, str], list[str]] = defaultdict(list)  # Entity ids by device, area and label.
+        self.located: dict[str, list[str]] = defaultdict(list)  # Entity ids by "area_id hall" and the like.
+        self.blueprints: dict[str, str] = {}  # The text of each that is in use, by its path.
+        self.used_scripts: dict[str, Any] = {}
+        self.used: set[str] = set()  # The scenes and the keys of the registries that were asked for.
+        self.inert: set[str] = set()  # Actions of other integrations on entities, of which we know no effect.
 
     def read_folder(self) -> None:
         root = self.folder.root
@@ -79,15 +83,23 @@ class Configuration:
             return item
         if not isinstance(use, dict) or not isinstance(use.get("path"), str):
             raise Unreadable("use_blueprint needs a path", place_of(item))
-        blueprint = self.folder.load(f"blueprints/{domain}/{use['path']}", place_of(use))
-        if not isinstance(blueprint, dict) or not isinstance(blueprint.get("blueprint"), dict):
+        name = f"blueprints/{domain}/{use['path']}"
+        blueprint = self.folder.load(name, place_of(use), self.blueprints.get(name))
+        if not isinstance(blueprint, Mapping) or not isinstance(blueprint.get("blueprint"), dict):
             raise Unreadable(f"{use['path']} is not a blueprint", place_of(use))
+        self.blueprints[name] = blueprint.document.text
         given = use.get("input")
         inputs = dict(_defaults(blueprint["blueprint"].get("input"), 0)) | (given if isinstance(given, dict) else {})
         body = self.folder.expand({key: value for key, value in blueprint.items() if key != "blueprint"}, inputs)
         merged = {_PLURALS.get(key, key): value for part in (body, item) for key, value in part.items()}
         del merged["use_blueprint"]
         return merged
+
+    def script(self, entity: str) -> dict[Any, Any] | None:
+        """With its includes and its blueprint filled in. Raises Unreadable."""
+        if entity not in self.used_scripts and isinstance(script := self.folder.expand(self.scripts.get(entity)), dict):
+            self.used_scripts[entity] = self.with_blueprint(script, "script")
+        return self.used_scripts.get(entity)
 
     def members(self, entity: str) -> list[str]:
         """The entities behind a group, at any depth, or the entity itself."""
@@ -191,8 +203,8 @@ class Configuration:
                 device = by_id.get(entity.get("device_id"), {})
                 keys = [("device_id", device.get("id")), ("area_id", entity.get("area_id") or device.get("area_id"))]
                 keys += [("label_id", label) for label in (*entity.get("labels", ()), *device.get("labels", ()))]
-                for key in keys:
-                    self.located[key].append(entity["entity_id"])
+                for kind, name in keys:
+                    self.located[f"{kind} {name}"].append(entity["entity_id"])
         except (Unreadable, ValueError, LookupError, TypeError, AttributeError, RecursionError):
             self.folder.notes.append(Problem(".storage", "the entity and device registries cannot be read"))
 

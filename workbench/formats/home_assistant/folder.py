@@ -45,10 +45,10 @@ class Folder:
         self.paths.append(self.root / name)
         return text
 
-    def load(self, name: str, place: str = "") -> Any:
+    def load(self, name: str, place: str = "", known_text: str | None = None) -> Any:
         name = Path(os.path.normpath(name)).as_posix()
         if name not in self._loaded:
-            text = self.text(name, place)
+            text = known_text or self.text(name, place)
             self._total_left += 50 * len(text)
             try:
                 self._loaded[name] = parse(Document(name, text))

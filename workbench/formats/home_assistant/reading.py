@@ -13,6 +13,7 @@ from workbench.formats.home_assistant.documents import Unreadable
 from workbench.formats.home_assistant.fingerprints import fingerprinted
 from workbench.formats.home_assistant.folder import Folder
 from workbench.formats.home_assistant.scalars import ON, STATE, domain_of, state_of, value_of
+from workbench.formats.home_assistant.surroundings import furnish, surroundings_of
 from workbench.formats.imported import Imported, Place
 from workbench.language.printing import show
 from workbench.model.expressions import Compare, Unknown, Var, all_of, walk
@@ -25,12 +26,16 @@ from workbench.model.sources import Source
 from workbench.model.steps import Write, flatten
 
 
-def read(paths: Sequence[Path]) -> Imported:
-    """Raises ProblemsError only if nothing can be read. A part that cannot be becomes a rule with a gap."""
+def read(paths: Sequence[Path], surroundings: str = "") -> Imported:
+    """Raises ProblemsError only if nothing can be read. A part that cannot be becomes a rule with a gap.
+
+    With the `surroundings` of an earlier import, the files are read as automations of that home.
+    """
     root = Path(os.path.commonpath([os.path.abspath(path if path.is_dir() else path.parent) for path in paths]))
     folder = Folder(root if len(paths) > 1 else paths[0] if paths[0].is_dir() else paths[0].parent)
     configuration = Configuration(folder)
     try:
+        furnish(configuration, surroundings)
         for path in paths:
             if not path.is_dir():
                 configuration.read_file(os.path.relpath(os.path.abspath(path), root))
@@ -59,7 +64,12 @@ def read(paths: Sequence[Path]) -> Imported:
         variables=tuple(_declaration(var, configuration) for var in sorted(written)),
         rules=tuple(rule for rule, _ in pairs),
         sources=tuple(fingerprinted(source, rule) for rule, source in pairs),
+        surroundings=surroundings_of(configuration),
     )
+    if inert := ", ".join(sorted(configuration.inert)):
+        folder.notes.append(
+            Problem("", f"These actions are taken to change no state, unless effects are declared for them: {inert}.")
+        )
     folder.notes.insert(0, Problem("", _summary(project)))
     notes = (
         Problem(note.place and str(folder.root / note.place), note.message, note.subject)

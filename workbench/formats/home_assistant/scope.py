@@ -78,7 +78,10 @@ class Scope:
 
     def entities(self, data: Any) -> list[str]:
         """Raises NotUnderstood."""
-        return [self.configuration.registered.get(name, name) for name in entity_ids(self.literal(data))]
+        names = entity_ids(self.literal(data))
+        self.spend(len(names))
+        self.configuration.used.update(names)
+        return [self.configuration.registered.get(name, name) for name in names]
 
     def items(self, data: Any, what: str) -> Iterator[tuple[int, Any]]:
         """The enabled items of a list, with their positions."""
