@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from tests.diagrams.samples import COOL, HALL, LAMP, LIGHT, arrow, door, home, rule, state, transition
 from workbench.analysis.machine_validation import machine_problems
-from workbench.language.parsing import parse_property, parse_triggers
+from workbench.language.parsing import parse_condition, parse_property, parse_triggers
 from workbench.language.printing import show, show_label, show_property, show_steps, show_triggers
 from workbench.model import edits
 from workbench.model.edits import EditError
@@ -187,3 +187,16 @@ def test_a_reimport_keeps_the_layout_of_what_is_still_there():
     kept = edits.keep_layout(again, earlier).layout
     assert set(kept.positions) == {state("initial"), state("closed"), state("open"), Ref("note", "note1")}
     assert set(kept.bends) == {arrow("t2")} and kept.notes == earlier.layout.notes
+
+
+def test_parameters_are_pasted_with_their_limits():
+    timed = edits.put_transition(door(), "door", transition("t2", "closed", "open", "after p"))
+    parameters = tuple(Variable(shared(name), "parameter") for name in "pq")
+    fragment = edits.copy(replace(timed, variables=parameters, initially=parse_condition("p > 1 and q > p")), [DOOR])
+    assert show(edits.paste(Project(), fragment)[0].initially) == "p > 1"
+    assert show(edits.paste(Project(variables=parameters), fragment)[0].initially) == "true"
+
+
+def test_a_thing_that_is_copied_alone_keeps_its_properties():
+    pasted, _ = edits.paste(Project(), edits.copy(home(), [HALL]))
+    assert [each.var.name for each in pasted.variables] == ["motion", "temp"]

@@ -150,3 +150,12 @@ def test_a_rule_added_elsewhere_appears_beside_what_it_reads(hand, document):
     document.apply("Add", replace(document.project, rules=(*document.project.rules, rule("more", "fan.speed > 1", ""))))
     assert hand.box(Ref("rule", "more")).left > hand.box(FAN).right
     assert before.items() <= boxes(hand).items()
+
+
+def test_a_drag_past_the_edge_scrolls_the_canvas(hand, user):
+    hand.open(home())
+    seen, outside = hand.canvas.in_view, QPoint(hand.canvas.width() + 60, 200)
+    hand.drag(hand.node(FAN), outside, release=False)
+    user.wait_until(lambda: hand.canvas.in_view.right > seen.right + 100)
+    user.release(hand.canvas, outside)
+    assert hand.box(FAN).left > seen.right

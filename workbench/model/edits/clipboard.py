@@ -11,11 +11,12 @@ from workbench.model.edits.initials import with_initial_arrows
 from workbench.model.edits.lookup import agents_in, fresh_name, ids_of, machine_of, thing_named_by, things_in
 from workbench.model.edits.parts import parts_of
 from workbench.model.edits.renaming import renamed
+from workbench.model.expressions import Var, all_of, conjuncts, variables_in
 from workbench.model.layout import Layout, Point
 from workbench.model.machines import TOP, Hierarchy, Machine
 from workbench.model.project import Project
 from workbench.model.refs import Ref, RefKind
-from workbench.model.rules import Agent
+from workbench.model.rules import Agent, Variable
 
 DUPLICATE_OFFSET = (32.0, 32.0)
 
@@ -37,9 +38,15 @@ def copy(project: Project, refs: Iterable[Ref]) -> Project:
     )
     used = set(parts_of((fragment.rules, fragment.machines, fragment.properties)))
     things, present = set(fragment.things), set(_refs(fragment))
+    variables = {each.var: each for each in project.variables if each.var in used or thing_named_by(each.var) in things}
+    # A Thing keeps the properties that only the rules left behind mention.
+    for part in parts_of(project.rules) if things else ():
+        if isinstance(part, Var) and thing_named_by(part) in things and part not in used:
+            variables.setdefault(part, Variable(part))
     return replace(
         fragment,
-        variables=tuple(each for each in project.variables if each.var in used or thing_named_by(each.var) in things),
+        variables=tuple(variables.values()),
+        initially=all_of(each for each in conjuncts(project.initially) if variables.keys() >= set(variables_in(each))),
         effects=tuple(e for e in project.effects if not things.isdisjoint(map(thing_named_by, parts_of(e.cause)))),
         layout=replace(relabelled(project.layout, lambda ref: ref if ref in present else None), notes=notes),
     )
@@ -59,6 +66,9 @@ def paste(
     notes = tuple(note if note.machine in own else replace(note, machine=machine) for note in fragment.layout.notes)
     declared, old, new = {each.var for each in project.variables}, project.layout, fragment.layout
 
+    # Limits come with the parameters that they limit, and never narrow those that were there.
+    limits = (each for each in conjuncts(fragment.initially) if declared.isdisjoint(variables_in(each)))
+
     def shifted(point: Point) -> Point:
         return point[0] + offset[0], point[1] + offset[1]
 
@@ -71,6 +81,7 @@ def paste(
         rules=project.rules + fragment.rules,
         machines=project.machines
         + (() if machine else tuple(with_initial_arrows(m, [TOP]) for m in fragment.machines)),
+        initially=all_of((project.initially, *limits)),
         properties=project.properties + fragment.properties,
         layout=Layout(
             old.positions | {ref: at if ref.kind == "transition" else shifted(at) for ref, at in new.positions.items()},

@@ -194,7 +194,9 @@ class Canvas(View):
         self.menu_requested.emit(hit, self.mapToGlobal(self.widget_point(hit.point)))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() == Qt.Key.Key_Escape:
+        if self.focusWidget() is not self:
+            event.ignore()  # A field on the canvas had no use for it.
+        elif event.key() == Qt.Key.Key_Escape:
             if self.gesture or self._pressed:
                 self.cancel_gesture()
             elif self.editor.field and self.editor.field.is_open:
