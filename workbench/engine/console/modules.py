@@ -24,7 +24,7 @@ _SCRATCH_FILE = "chunk.maude"
 _PLAIN_IMPORTS = "set include BOOL on . set include BOOLEAN off .\n"
 _SMT_IMPORTS = "set include BOOL off . set include BOOLEAN on .\n"
 _START = re.compile(r"^(?:Warning|Advisory|Error): ", re.MULTILINE)
-_PLACE = re.compile(r'(?:"(?P<file>[^"]*)"|<[a-z ]+>)(?:, line (?P<line>\d+))?(?: \((?P<owner>[^\n]*?)\))?: ')
+_PLACE = re.compile(r'(?:"(?P<file>[^"]*)"|<[a-z ]+>)(?:, line (?P<line>\d+))?(?: \((?P<owner>[^\n]*?)\))? ?: ')
 # Maude calls everything a warning. After these it has left something out, so answers would be wrong.
 _LOSS = re.compile(
     r"no parse|bad token|didn't expect|unexpected|undeclared|does not exist|syntax error|patch|unusable|discard"
