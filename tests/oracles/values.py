@@ -4,7 +4,7 @@ import operator
 import os
 from fractions import Fraction
 
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 
 from workbench.model.expressions import And, Arithmetic, Compare, InState, Not, Or, Value, Var
 from workbench.model.steps import Branch, Write
@@ -22,6 +22,7 @@ def seeded(examples):
         derandomize=effort == 1,
         deadline=None,
         database=None,
+        phases=[Phase.generate],  # The models are small already, and shrinking a seed only takes time.
         suppress_health_check=list(HealthCheck),
     )
 

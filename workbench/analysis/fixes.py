@@ -109,7 +109,7 @@ def _narrowed(rule: Rule, other: Rule) -> Iterator[_Edit]:
     rest = all_of(test for test in conjuncts(other.when) if test not in own)
     if rest != TRUE:
         added = negation(rest)
-        title = f"Let {quote(rule.id)} fire only when {quote(other.id)} cannot: add {show(added, Context.of(rule))}"
+        title = f"Let {quote(rule.id)} fire only when {quote(other.id)} cannot: add “{show(added, Context.of(rule))}”"
         yield _Edit(title, rule, replace(rule, when=all_of([rule.when, added])))
 
 

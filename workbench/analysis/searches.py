@@ -162,10 +162,13 @@ def _failed(claim: Property, reason: Reason, message: str) -> Decision:
 def _violation(claim: Property, result: PropertyResult, sliced: tuple[str, ...]) -> Finding:
     moves = result.traces[0].scenario.moves if result.traces else ()
     fired = tuple(dict.fromkeys(ref.id for move in moves for ref in move.fired if ref.kind == "rule"))
+    values = ""
+    if result.region and result.traces and result.region.text != "all values":
+        values = f" That is possible {'exactly' if result.exact else 'at least'} when {result.region.text}."
     return Finding(
         "property_violated",
         "error",
-        f"Property {quote(claim.id)} fails. {result.message}",
+        f"Property {quote(claim.id)} fails. {result.message}{values}",
         fired,
         example=result.traces[0].scenario if result.traces else None,
         elements=(Ref("property", claim.id),),

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from workbench.analysis.machine_validation import machine_problems
 from workbench.analysis.pacing import Work, batches, finish
 from workbench.language.printing import quote, show, show_number, show_step, show_value, show_variable
-from workbench.model.expressions import Expr, InState, Value, Var, variables_in, walk
-from workbench.model.footprints import machine_steps, property_expressions, rule_expressions
+from workbench.model.events import expressions_of
+from workbench.model.expressions import Compare, Expr, InState, Value, Var, variables_in, walk
+from workbench.model.footprints import machine_steps, property_expressions
 from workbench.model.problems import Problem
 from workbench.model.project import Project
 from workbench.model.refs import Ref, RefKind
 from workbench.model.rules import Effect, Rule, Variable, fits
-from workbench.model.steps import Approval, Grant, Step, ToolCall, Write, flatten
+from workbench.model.steps import Approval, Grant, Step, ToolCall, Write, expressions_in, flatten
 
 
 def problems_in(project: Project) -> list[Problem]:
@@ -71,17 +72,20 @@ class _Names:
             yield "its agent needs a tenant and a name"
         if rule.priority < 0 or rule.authority < 0:
             yield "priority and authority start from 0"
-        targets: list[Expr] = []
+        expressions = [rule.when]
         for step in flatten(rule.then):
             if isinstance(step, Write):
-                targets.append(step.target)
-                if step.target in self.declared and self.declared[step.target].type == "parameter":
+                expressions += (step.target, step.value)
+                if self.declared and step.target in self.declared and self.declared[step.target].type == "parameter":
                     yield f"{show(step.target)} is a parameter, which nothing can write"
             elif isinstance(step, ToolCall | Approval | Grant) and not rule.agent:
                 yield f"the step '{show_step(step)}' needs an agent, and the rule has none"
             elif isinstance(step, ToolCall) and len(dict(step.arguments)) < len(step.arguments):
                 yield f"the call of {quote(step.tool)} gives an argument twice"
-        yield from self.in_expressions(rule_expressions(rule) + targets)
+            else:
+                expressions += expressions_in((step,))
+        if not all(map(_is_self_contained, expressions + expressions_of(rule.on) if rule.on else expressions)):
+            yield from self.in_expressions(expressions + expressions_of(rule.on))
         if self.declared:
             yield from self.in_writes(rule.then)
 
@@ -150,6 +154,13 @@ def _in_effect(effect: Effect, names: _Names) -> Iterator[str]:
         yield from names.misfit(effect.target, effect.value) if effect.value else ["it needs the value that it sets"]
     elif declared and declared.type != "any" and not declared.is_numeric:
         yield f"{show(effect.target)} is not a number, so nothing {effect.change} it"
+
+
+def _is_self_contained(expression: Expr) -> bool:
+    """A quick way past the commonest expressions, which name nothing that has to be declared."""
+    if isinstance(expression, Compare):
+        return _is_self_contained(expression.left) and _is_self_contained(expression.right)
+    return expression.scope != "shared" if isinstance(expression, Var) else isinstance(expression, Value)
 
 
 def _type_in_words(declared: Variable) -> str:

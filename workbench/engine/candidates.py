@@ -104,12 +104,12 @@ class Candidates:
         marks = group.thresholds | {each.data for each in constants if each.is_number} | {low, high}
         amounts = [
             amount
-            for amount in _spread(mark for mark in marks if mark is not None)
+            for amount in _spread((mark for mark in marks if mark is not None), low)
             if (low is None or amount >= low)
             and (high is None or amount <= high)
             and (declared.type != "integer" or amount.denominator == 1)
         ]
-        return [*map(number, amounts), *absent], False
+        return [*map(number, sorted(amounts, key=lambda amount: amount == low)), *absent], False
 
     def _add_test(self, test: Compare) -> None:
         variables = variables_in(test)
@@ -156,10 +156,14 @@ def limits_of(declared: Variable) -> tuple[Number | None, Number | None]:
     return 0 if declared.low is None and declared.type == "clock" else declared.low, declared.high
 
 
-def _spread(marks: Iterable[Number]) -> Iterator[Number]:
+def _spread(marks: Iterable[Number], lowest: Number | None = None) -> Iterator[Number]:
     """Each mark, and a number in each interval that the marks leave: an integer if it holds one."""
     for low, high in pairwise([None, *sorted(marks), None]):
-        yield simple_between(low, high)
+        # An example is most telling just past a threshold, and far from the end of the range.
+        if high is not None and low in (None, lowest):
+            yield -simple_between(-high, None if low is None else -low)
+        else:
+            yield simple_between(low, high)
         if high is not None:
             yield high
 

@@ -12,7 +12,7 @@ from workbench.engine.interpreter import Tree
 from workbench.model.expressions import Number
 from workbench.model.rules import Variable
 
-_EFFORT = 2_000_000  # Z3's own measure of work, so that the answer does not depend on the machine's load.
+_EFFORT = 1_000_000  # Z3's own measure of work, so that the answer does not depend on the machine's load.
 _OPERATORS = {
     "sum": operator.add,
     "difference": operator.sub,
@@ -36,18 +36,21 @@ def solve(formula: Tree, unknowns: Mapping[int, Variable]) -> dict[int, Number] 
     """Amounts for which the formula holds, whole ones if that is possible, or None if there are none."""
     solver = z3.SimpleSolver()
     solver.set("rlimit", _EFFORT)
-    amounts = {index: z3.Real(f"x{index}") for index in unknowns}
+    amounts = {
+        index: z3.ToReal(z3.Int(f"x{index}")) if declared.type == "integer" else z3.Real(f"x{index}")
+        for index, declared in unknowns.items()
+    }
     solver.add(_translate(formula, amounts))
     for index, declared in unknowns.items():
         low, high = limits_of(declared)
         solver.add([amounts[index] >= z3.RealVal(str(low))] if low is not None else [])
         solver.add([amounts[index] <= z3.RealVal(str(high))] if high is not None else [])
-        solver.add([z3.IsInt(amounts[index])] if declared.type == "integer" else [])
     outcome = solver.check()
     if outcome == z3.unsat:
         return None
     solution = _solution(solver, amounts) if outcome == z3.sat else None
     if solution is None or any(amount.denominator != 1 for amount in solution.values()):
+        solver.set("rlimit", _EFFORT // 100)  # Whole numbers only read better.
         solver.add([z3.IsInt(amount) for amount in amounts.values()])
         solution = (_solution(solver, amounts) if solver.check() == z3.sat else None) or solution
     if solution is None:

@@ -40,7 +40,11 @@ _COMPARISONS: dict[str, Comparison] = {"=": "==", "==": "==", "!=": "!=", "<": "
 _NUMBER = re.compile(r"([0-9]+)(\.[0-9]+)?(?:[eE]([-+]?[0-9]+))?(\w*)")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t"}
-_HYPHENATED = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"?|'[^']*+'?|`[^`]*+`?)|(?<![\w.])([^\W\d]\w*+(?:-\w++)++)\.[^\W\d]""")
+_HYPHENATED = re.compile(
+    r""" "(?:[^"\\]|\\.)*+"? | '(?:[^'\\]|\\.)*+'? | `(?:[^`\\]|\\.)*+`?
+    | (?<![\w.])([^\W\d]\w*+(?:-\w++)++)\.[^\W\d]""",
+    re.VERBOSE,
+)
 
 
 class Context(Struct, frozen=True):

@@ -51,6 +51,9 @@ _PREDICATE_SCOPES = ("capability", "authority", "latency", "budget", "jurisdicti
 
 
 def quote(text: str, mark: str = '"') -> str:
+    if not _SPECIAL.search(text):
+        return f"{mark}{text}{mark}"
+
     def escape(match: re.Match[str]) -> str:
         character = match[0]
         if character in '"`':

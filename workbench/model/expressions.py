@@ -123,6 +123,10 @@ class Predicate(Struct, frozen=True, gc=False):
 # A boolean variable that stands as a condition is always held as `Compare("==", variable, TRUE)`.
 Expr: TypeAlias = Value | Var | Arithmetic | Compare | Not | And | Or | InState | Unknown | Predicate
 
+# Building a union for `isinstance` at each call would take longer than the test.
+_LEAVES = (Var, Value)
+_BINARY = (Compare, Arithmetic)
+
 TRUE = Value("boolean", True)
 FALSE = Value("boolean", False)
 NULL = Value("null")
@@ -196,7 +200,9 @@ def walk(expression: Expr) -> Iterator[Expr]:
     while pending:
         node = pending.pop()
         yield node
-        if isinstance(node, Compare | Arithmetic):
+        if isinstance(node, _LEAVES):
+            continue
+        if isinstance(node, _BINARY):
             pending += (node.right, node.left)
         elif isinstance(node, And | Or):
             pending += node.operands[::-1]

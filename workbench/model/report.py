@@ -58,6 +58,10 @@ class Report(Struct, frozen=True):
     statistics: Statistics = Statistics()
     duration_s: float = 0.0
 
+    def __repr__(self) -> str:
+        # `asyncio.run` prints its result into an error that it then discards, which takes seconds for a large report.
+        return f"<Report: {self.status}, {len(self.findings)} findings, {len(self.unverified)} undecided>"
+
     @property
     def status(self) -> Verdict:
         if any(finding.blocks for finding in self.findings):

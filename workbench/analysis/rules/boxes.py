@@ -73,6 +73,15 @@ def _intersection(parts: list[Box]) -> Box:
             known = box.get(dimension, _ANYTHING)
             low, high = max(low, known[0]), min(high, known[1])
             box[dimension] = (low, high) if low <= high else known
+    # A failed test of order bounds a variable only if a passed one shows that it is a number.
+    orders = [(var, *test, low) for (var, test), (low, high) in box.items() if isinstance(test, tuple) and low == high]
+    orders = [each for each in orders if each[1][0] in "<>" and each[2].is_number]
+    numbers = {var for var, _, _, holds in orders if holds}
+    for var, operator, value, holds in orders:
+        if var in numbers and not holds:
+            low, high = box.get((var, None), _ANYTHING)
+            low, high = (max(low, point(value)), high) if operator[0] == "<" else (low, min(high, point(value)))
+            box.update({(var, None): (low, high)} if low <= high else {})
     return box
 
 

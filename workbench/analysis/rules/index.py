@@ -2,19 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from typing import NamedTuple
 
 from workbench.analysis.pacing import Work, all_of_them, batches, paced
 from workbench.analysis.rules import wording
-from workbench.analysis.rules.pairing import Usage, anchor, pairings
+from workbench.analysis.rules.pairing import Usage, anchor
 from workbench.analysis.rules.shapes import Entry, Shapes, Target
-from workbench.analysis.rules.survey import Answers, Survey
-from workbench.language.printing import quote
+from workbench.analysis.rules.surveyor import Outcome, Surveyor, beyond_the_solver
 from workbench.model.expressions import Var
-from workbench.model.findings import Finding
 from workbench.model.plain import Vocabulary
 from workbench.model.project import Project
-from workbench.model.report import Progress, Undecided
+from workbench.model.report import Progress
 from workbench.model.rules import Rule
 from workbench.workers.conflicts import Answer, Examine, Question
 from workbench.workers.pool import Pool
@@ -22,12 +19,6 @@ from workbench.workers.pool import Pool
 _BATCH = 400
 _NO_TARGET = Target("argument", True, True)
 _STALE_ALLOWANCE = 2000  # Shapes and answers that may outlive their rules, for undo and for typing.
-
-
-class Outcome(NamedTuple):
-    findings: list[Finding]
-    undecided: list[Undecided]
-    pairs: int = 0
 
 
 def context_of(project: Project) -> Hashable:
@@ -48,7 +39,7 @@ class RuleIndex:
         self.shapes = Shapes(Vocabulary(project))
         self._pool = pool
         self._settings = project.settings
-        self._answers = Answers(self.shapes)
+        self._surveyor = Surveyor(self.shapes, project.settings.priority_arbitrates)
         self._new: dict[Entry, None] = {}
         self._dirty: dict[Var, None] = {}
 
@@ -62,15 +53,15 @@ class RuleIndex:
         patience = 1
         while self._dirty:
             tell(Progress("Pairing rules"))
-            wanted = self._answers.wanted = {}
+            wanted = self._surveyor.new_round()
             await paced(self._survey(patience))
-            self._answers.known.update(zip(wanted, await self._ask([*wanted.values()], timeout, tell), strict=True))
+            self._surveyor.learn(zip(wanted, await self._ask([*wanted.values()], timeout, tell), strict=True))
             patience *= 2
 
     def _replace(self, rules: Sequence[Rule]) -> Work[None]:
         if len(self.shapes.known) > 2 * len(rules) + _STALE_ALLOWANCE:
             self.shapes.known.clear()
-            self._answers.known.clear()
+            self._surveyor = Surveyor(self.shapes, self._settings.priority_arbitrates)
         for batch in batches([*self.entries.keys() - set(map(id, rules))]):
             yield
             for key in batch:
@@ -110,43 +101,25 @@ class RuleIndex:
                 if len(answer) != 1 or not answer[0].certain or not entry.shape.fires:
                     findings = list(dict.fromkeys(wording.about_rule(entry, self._settings.jurisdictions)))
                     unsure = any(not hit.certain for hit in answer if hit.topic in ("fires", "firesAt"))
-                    self.outcomes[entry] = Outcome(findings, [_undecided(entry)] if unsure else [])
+                    self.outcomes[entry] = Outcome(findings, [beyond_the_solver(entry)] if unsure else [])
                 del self._new[entry]
 
     def _survey(self, patience: int) -> Work[None]:
-        for var in [*self._dirty]:
-            usage = self.usage[var]
-            outcome: Outcome | None = None
-            if len(usage.setters) + min(len(usage.setters), len(usage.readers)) > 1:
-                outcome = yield from self._survey_one(var, usage, patience)
-                if outcome is None:
-                    continue
-            if outcome:
-                self.outcomes[var] = outcome
-            else:
-                self.outcomes.pop(var, None)
-                if not usage.setters and not usage.readers:
-                    del self.usage[var]
-            del self._dirty[var]
-
-    def _survey_one(self, var: Var, usage: Usage, patience: int) -> Work[Outcome | None]:
-        """None while answers are missing."""
-        surveys = []
-        for pairing in pairings(var, usage, self._settings.priority_arbitrates):
-            survey = Survey(var, pairing, self._answers, patience)
-            yield from survey.run()
-            surveys.append((pairing, survey))
-        if not all(survey.complete for _, survey in surveys):
-            return None
-        findings, undecided, pairs = [], [], set()
-        for pairing, survey in surveys:
-            findings += [wording.about_pair(pairing, var, match) for match in survey.listed]
-            if survey.folded:
-                findings.append(wording.about_the_rest(pairing, var, [*survey.folded]))
-            if not pairing.advisory:
-                undecided += [_undecided(first, second) for first, second, _ in survey.undecided]
-            pairs |= survey.pairs
-        return Outcome([*dict.fromkeys(findings)] if len(surveys) > 1 else findings, undecided, len(pairs))
+        for batch in batches([*self._dirty]):
+            yield
+            for var in batch:
+                usage, outcome = self.usage[var], None
+                if len(usage.setters) + min(len(usage.setters), len(usage.readers)) > 1:
+                    outcome = yield from self._surveyor.outcome(var, usage, patience)
+                    if outcome is None:
+                        continue
+                if outcome:
+                    self.outcomes[var] = outcome
+                else:
+                    self.outcomes.pop(var, None)
+                    if not usage.setters and not usage.readers:
+                        del self.usage[var]
+                del self._dirty[var]
 
     async def _ask(self, questions: list[Question], timeout: float, tell: Callable[[Progress], None]) -> list[Answer]:
         return await ask(self._pool, questions, self._settings.jurisdictions, timeout, tell)
@@ -169,9 +142,3 @@ async def ask(
         return answers
 
     return [answer for answers in await all_of_them(map(run, batches(questions, _BATCH))) for answer in answers]
-
-
-def _undecided(*entries: Entry) -> Undecided:
-    ids = tuple(entry.rule.id for entry in entries)
-    message = f"The arithmetic in {' and '.join(map(quote, ids))} is beyond what the solver can decide."
-    return Undecided("limit", message, ids)

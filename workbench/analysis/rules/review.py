@@ -35,7 +35,7 @@ def review(project: Project, index: RuleIndex, elsewhere: Collection[Var]) -> Wo
     if project.settings.jurisdictions is None and next(calls, None):
         message = "The project lists no allowed jurisdictions, so no tool call is checked for where it runs."
         findings.append(Finding("no_jurisdiction_list", "warning", message))
-    findings += mixed_numbers(entry for entry in entries if entry.shape.whole_numbers)
+    findings += mixed_numbers(index)
     findings += yield from misspellings(index, elsewhere)
     approximated = [
         f"In rule {quote(entry.rule.id)}, {quote(text)} is treated as unknown."

@@ -39,6 +39,7 @@ class Shape:
             each.role in ("write", "effect") and not isinstance(each.label, Value) for each in self.targets.values()
         )
         self.whole_numbers = self._whole_numbers()
+        self.spells_reals = any(value.kind == "real" for _, value in self.whole_numbers)
 
     def learn(self, answer: Answer) -> None:
         self.answer = answer
@@ -133,7 +134,7 @@ class Shapes:
         outline = Outline(when, plain.steps(rule.then), rule.priority, rule.authority)
         declarations = numbering.declarations(self.vocabulary) if self.vocabulary.declarations else ()
         authority = numbering.get(Var("authority", rule.agent.tenant, "")) if rule.agent else None
-        key = (outline, declarations, authority, plain.physical)
+        key = (outline, declarations, authority, plain.physical, *[var.scope for var in numbering])
         shape = self.known.get(key)
         if shape is None:
             level = int(authority.name) if authority else None

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 from itertools import combinations
 
@@ -55,7 +55,11 @@ def near_misses(entry: Entry) -> Iterator[Finding]:
             yield finding("likely_misspelling", message, (entry,))
 
 
-def mixed_numbers(entries: Iterable[Entry]) -> list[Finding]:
+def mixed_numbers(index: RuleIndex) -> list[Finding]:
+    entries = {entry: None for entry in index.entries.values() if entry.shape.spells_reals}
+    for var in {entry.variables[position] for entry in entries for position, _ in entry.shape.whole_numbers}:
+        if usage := index.usage.get(var):
+            entries.update(usage.readers | dict.fromkeys(usage.setters))
     uses: dict[tuple[Var, Value], list[Entry]] = defaultdict(list)
     for entry in entries:
         for position, value in entry.shape.whole_numbers:

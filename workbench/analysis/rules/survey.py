@@ -23,6 +23,12 @@ class Match(NamedTuple):
     hit: Hit
 
 
+def pair_key(first: Entry, second: Entry) -> Hashable:
+    """The two shapes, and which variables they share."""
+    mine = first.variables
+    return (first.shape, second.shape, *[mine.index(var) if var in mine else -1 for var in second.variables])
+
+
 class Answers:
     """What Maude said about pairs of shapes, and what it has yet to be asked."""
 
@@ -32,8 +38,7 @@ class Answers:
         self.wanted: dict[Hashable, Question] = {}
 
     def about(self, first: Entry, second: Entry) -> Answer | None:
-        mine = first.variables
-        key = (first.shape, second.shape, *[mine.index(var) if var in mine else -1 for var in second.variables])
+        key = pair_key(first, second)
         answer = self.known.get(key)
         if answer is None and key not in self.wanted:
             self.wanted[key] = self._shapes.question(first, second)

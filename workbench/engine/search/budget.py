@@ -12,6 +12,7 @@ from workbench.workers.child import report_progress
 _MEMORY_BYTES = 850 << 20
 _USAGE = Path("/proc/self/statm")
 _STATES_WITHOUT_GAUGE = 1_000_000
+_ALWAYS_STATES = 32  # So that a small search is not lost to the time that others have taken.
 _REPORT_EVERY_S = 0.25
 
 
@@ -26,12 +27,15 @@ class Budget:
         self._next_report = time.monotonic() + _REPORT_EVERY_S
         self._memory: int | None = None
 
+    def restart(self) -> None:
+        self.states, self.depth, self.shortfall = 0, 0, None
+
     def fall_short(self, reason: Reason, message: str) -> None:
         self.shortfall = self.shortfall or Undecided(reason, message)
 
     def is_spent(self) -> bool:
         now = time.monotonic()
-        if now > self._deadline:
+        if now > self._deadline and self.states > _ALWAYS_STATES:
             return self._stop("timeout", "The time limit was reached")
         if self._most_states and self.states > self._most_states:
             return self._stop("limit", "The search reached its limit")

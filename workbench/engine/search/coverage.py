@@ -31,7 +31,7 @@ def search_machines(job: SearchMachines) -> tuple[list[Finding], Undecided | Non
             try:
                 return _search(space, job.project, budget, locks), budget.shortfall
             except BoundsGrewError:
-                budget.states = 0
+                budget.restart()
     except WorkerError as error:
         if error.reason != "unsupported":
             raise
@@ -47,12 +47,14 @@ def _search(space: Space, project: Project, budget: Budget, locks: dict[tuple[Re
         visited.update(states)
         if states not in locks and len(locks) < _MOST_LOCKS and not _time_is_free(node):
             for part in stuck.parts(node.place, node.zone)[:1]:
+                space.geometry.confirm()
                 names = ", ".join(quote(ref.id) for ref in states)
                 message = (
                     f"Time can stop in {names}: no transition can be taken before the time allowed there runs out."
                 )
                 trace, _ = evidence.trace(path_to(space, node, part), part, message)
                 locks[states] = Finding("time_lock", "error", message, example=trace.scenario, elements=states)
+    space.geometry.confirm()
     taken = {ref for command in exploration.taken for ref in command.fired}
     return [*locks.values(), *(() if budget.shortfall else _never_taken(project, visited, taken))]
 

@@ -52,6 +52,9 @@ class Geometry:
     def ray(self, rates: Mapping[int, Number]) -> "Ray | None":
         return None
 
+    def confirm(self) -> None:
+        """Raises BoundsGrewError if what the search has reached so far cannot be trusted."""
+
     def widen(self, zone: "Zone") -> Sequence["Zone"]:
         """Zones that cover this one and behave like it, out of finitely many."""
         return (zone,)

@@ -26,7 +26,7 @@ class Graph:
 
     def __init__(self, space: Space, budget: Budget, watched: Callable[[Place], bool], keep: Expr = TRUE) -> None:
         self.links: Links = {}  # Of the nodes that have been expanded, in the order of their distance.
-        self.escapes: dict[Node, set[object]] = defaultdict(set)  # What leads from a node to where `keep` fails.
+        self.escapes: dict[Node, set[object]] = defaultdict(set)  # Steps, not inputs, to where `keep` fails.
         self.complete = False
         self._space = space
         self._budget = budget
@@ -99,7 +99,8 @@ class Graph:
         links = []
         for hop, zone in arrivals:
             pieces = [(hop, zone)] if self._keep == TRUE else list(kept(self._space, self._keep, iter([(hop, zone)])))
-            if source and self._keep != TRUE and zone.outside([piece for _, piece in pieces]):
+            is_own = hop.outcome.command.kind != "input"
+            if source and is_own and self._keep != TRUE and zone.outside([piece for _, piece in pieces]):
                 self.escapes[source].add(action(hop))
             links += [(each, self._node(each, piece, source)) for each, piece in pieces]
         return links

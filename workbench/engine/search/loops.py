@@ -49,7 +49,12 @@ def _examine(project: Project, outside: set[Var], deadline: float) -> Loop:
     for loose in (outside, outside | counters) if counters - outside else (outside,):
         budget = Budget(deadline - time.monotonic(), _MOST_STATES if counters <= loose else _MOST_COUNTED)
         try:
-            if loop := _search(Network(project, outside=loose, still_machines=True), budget):
+            variables = tuple(
+                replace(each, initial=None) if each.var in loose - outside else each for each in project.variables
+            )
+            if loop := _search(
+                Network(replace(project, variables=variables), outside=loose, still_machines=True), budget
+            ):
                 return loop
         except WorkerError as error:
             if error.reason != "unsupported":

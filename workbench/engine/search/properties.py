@@ -162,6 +162,7 @@ class _Inquiry:
             try:
                 waiting = Waiting(space, self.budget, network.encoder.index(_PENDING), keep, tick)
                 for lasso in islice(waiting.lassos(self._options.depth), _MOST_LASSOS):
+                    space.geometry.confirm()
                     trace, graph = evidence.trace(
                         lasso.hops, lasso.goal, "", negation(network.tests[1]), lasso.cycle_from
                     )
@@ -171,7 +172,7 @@ class _Inquiry:
                     if len(self._found.traces) == self._options.solutions:
                         break
             except BoundsGrewError:
-                self.budget.states = 0
+                self.budget.restart()
             else:
                 return
 

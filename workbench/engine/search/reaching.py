@@ -74,7 +74,7 @@ class Reaching:
 
     def run(self, target: Target, ending: str, shows: Expr | None, keep: Expr = TRUE, merging: bool = True) -> None:
         while True:
-            self._budget.states = self._budget.depth = 0
+            self._budget.restart()
             exploration = Exploration(self._space, self._budget, self._options, keep, merging)
             self.traces, self._found = [], []
             try:
@@ -106,6 +106,7 @@ class Reaching:
         failures = 0
         for node in exploration.nodes():
             for part in target(node):
+                self._space.geometry.confirm()
                 if len(self.traces) < self._options.solutions and not self._add_trace(node, part, ending, shows):
                     failures += 1
                     if failures == _MOST_SPURIOUS:

@@ -53,10 +53,13 @@ class Polyhedra(Geometry):
     def ray(self, rates: Mapping[int, Number]) -> Ray | None:
         return zones.ray(rates)
 
-    def widen(self, zone: Zone) -> Sequence[Zone]:
+    def confirm(self) -> None:
         if self._outdated:
             self._outdated, self._widened = False, set()
             raise BoundsGrewError
+
+    def widen(self, zone: Zone) -> Sequence[Zone]:
+        self.confirm()
         ceilings = self._ceilings
         if not ceilings:
             return (zone,)

@@ -10,6 +10,8 @@ from workbench.model.regions import Region
 from workbench.model.report import PropertyResult
 from workbench.model.traces import SearchNode, Trace
 
+_FINALLY = "At the last step, "
+
 
 class Evidenced(NamedTuple):
     traces: tuple[Trace, ...] = ()
@@ -23,14 +25,14 @@ def result_of(claim: Property, found: Evidenced, budget: Budget, unfinished: boo
     wanted = claim.kind == "reachable"
     status: Literal["holds", "violated", "unverified"]
     if found.traces:
-        status, message = "holds" if wanted else "violated", _found_sentence(found, exact)
+        status, message = "holds" if wanted else "violated", _found_sentence(found.traces[0])
     elif budget.shortfall:
         status, message = "unverified", budget.shortfall.message
     else:
         status = "violated" if wanted else "holds"
         outcome = f"none meets {_named(claim.condition)}" if wanted else "it holds in every run"
         values = " for all values of the parameters" if found.region else ""
-        message = f"The search covered all {budget.states:,} state{'s' * (budget.states != 1)}{values}: {outcome}."
+        message = f"The search covered every state ({budget.states:,}){values}: {outcome}."
     reachable = bool(found.traces) if found.traces or exact else None
     return PropertyResult(
         claim.id,
@@ -51,7 +53,7 @@ def ending_of(claim: Property) -> str:
         return "No transition can be taken any more, now or after any delay."
     if claim.within is not None:
         return f"More than {show_duration(claim.within)} has passed without {_named(_awaited(claim))}."
-    return f"Here {_named(claim.condition)} {'does not hold' if claim.kind == 'always' else 'holds'}."
+    return f"{_FINALLY}{_named(claim.condition)} {'does not hold' if claim.kind == 'always' else 'holds'}."
 
 
 def lasso_ending(claim: Property, trace: Trace, stops_time: bool) -> str:
@@ -71,16 +73,8 @@ def _named(condition: Expr) -> str:
     return f"“{text}”" if len(text) <= 100 else "the condition"
 
 
-def _found_sentence(found: Evidenced, exact: bool) -> str:
-    trace = found.traces[0]
+def _found_sentence(trace: Trace) -> str:
     steps = len(trace.steps) - 1
     when = f"After {steps} step{'s' * (steps != 1)}" if steps else "At the start"
-    ending = trace.ending.removeprefix("Here ").removesuffix(".")
-    sentence = f"{when}, {ending if ending[0] == '“' else ending[0].lower() + ending[1:]}."
-    if found.region:
-        values = found.region.text
-        values = "for all values of the parameters" if values == "all values" else f"when {values}"
-        sentence += f" It is possible {'exactly' if exact else 'at least'} {values}.".replace(
-            "exactly for all", "for all"
-        )
-    return sentence
+    ending = trace.ending.removeprefix(_FINALLY)
+    return f"{when}, {ending[0].lower()}{ending[1:]}"

@@ -74,7 +74,10 @@ class Witness:
             arrivals.append(arrival)
         point = goals.pop().copy()
         for slot in (*self._table.parameters, *sorted(self._table.clocks)):
-            amount, var = point.settle(self._table.dimensions[slot]), self._network.variables[slot]
+            dimension, var = self._table.dimensions[slot], self._network.variables[slot]
+            # With parameters of 0 everything happens at once, which explains little.
+            liked = [simple_between(*point.bounds(dimension))] if slot in self._table.parameters else [0]
+            amount = point.settle(dimension, liked=liked)
             if slot in self._table.parameters or self._network.declarations[var].free_start:
                 self._start.append((var, number(amount)))
         inputs_in_cycle: dict[Var, Value] = {}

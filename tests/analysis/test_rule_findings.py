@@ -1,0 +1,246 @@
+import asyncio
+
+import pytest
+from msgspec.structs import replace
+
+from tests.sketch import call, found, machine, project, rule, state, variable, verified
+from workbench.analysis.verifier import Verifier
+from workbench.language.parsing import parse_constant, parse_steps, parse_variable
+from workbench.model.rules import Effect
+
+LIGHT_ON = rule("on", "env.lux < 40", 'lamp.state := "on"')
+LIGHT_OFF = rule("off", "env.lux > 100", 'lamp.state := "off"')
+
+
+def effect(cause, target, change, value=None):
+    return Effect(parse_steps(cause)[0], parse_variable(target), change, value and parse_constant(value))
+
+
+def findings(pool, *parts, **options):
+    report = verified(pool, project(*parts, **options))
+    assert not report.unverified
+    return found(report)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "declared", "meet"),
+    [
+        ("room.t > room.goal + 2", "room.t < room.goal - 2", [], False),
+        ("room.t > room.goal + 2", "room.t < room.goal + 3", [], True),
+        ("room.t > 1", "room.t < 2", [], True),
+        ("room.t > 1", "room.t < 2", [variable("room.t", "integer")], False),
+        (
+            "room.t > room.u",
+            "room.t < room.u + 1",
+            [variable("room.t", "integer"), variable("room.u", "integer")],
+            False,
+        ),
+        ("room.t > 50", "true", [variable("room.t", "number", low=0, high=50)], False),
+        ("room.t == 1", "room.t == 1.0", [], False),
+        ("room.t == 1", "room.t == 1.0", [variable("room.t", "number")], True),
+        ("not room.t", "not (room.t == false)", [variable("room.t", "boolean")], True),
+        ("not room.t", "not (room.t == false)", [variable("room.t", "boolean", "false")], False),
+        ("room.t * room.t == 4", "room.t < 0", [], True),
+        ("room.t * room.t < 0", "true", [], False),
+        ("10 / room.t > 1", "room.t == 0", [], False),
+        ("room.t == room.u and room.u != room.w", "room.t != room.w and room.w != 'other'", [], True),
+        ("unknown('a')", "not unknown('a')", [], True),
+    ],
+)
+def test_whether_two_conditions_meet(pool, first, second, declared, meet):
+    pair = rule("a", first, "fan.speed := 1"), rule("b", second, "fan.speed := 2")
+    assert (("state_conflict", "a", "b") in findings(pool, *pair, *declared)) == meet
+
+
+def test_an_irrational_meeting_point_is_undecided_and_not_clean(pool):
+    report = verified(pool, project(rule("a", "s.x * s.x == 2", "f.v := 1"), rule("b", "s.x > 0", "f.v := 2")))
+    assert (report.status, report.admitted) == ("unverified", [])
+
+
+def test_a_conflict_names_its_variable_and_values_and_can_be_stepped_through(pool):
+    sketch = project(rule("a", "s.t > 5", "fan.speed := 1"), rule("b", "s.t < 7", "fan.speed := s.t"))
+    finding = verified(pool, sketch).findings[0]
+    assert finding.message == '"a" sets fan.speed to 1 while "b" sets it to 6, and both can fire at once.'
+    trace = call(pool, "example", sketch, finding)
+    assert [trace.values_at(at)[finding.variable].data for at in range(3)] == [None, 1, 6]
+
+
+def test_states_of_one_region_exclude_each_other(pool):
+    door = machine(
+        "door",
+        "* -> shut",
+        "shut -> open: push",
+        "open -> shut: pull",
+        "*open -> ajar",
+        states=[state("ajar", parent="open")],
+    )
+    rules = [
+        rule("a", "door is shut", "l.v := 1"),
+        rule("b", "door is ajar", "l.v := 2"),
+        rule("c", "door is open", "l.v := 3"),
+    ]
+    sketch = project(door, *rules)
+    (finding,) = verified(pool, sketch).findings
+    assert finding.rules == ("b", "c")
+    assert len(call(pool, "example", sketch, finding).steps) == 3
+
+
+def test_priority_settles_a_clash_only_where_the_runtime_arbitrates(pool):
+    rules = [
+        rule("a", "s.a", "f.v := 1"),
+        rule("b", "s.b", "f.v := 2", priority=2),
+        rule("c", "s.c", "f.v := 3", priority=2),
+    ]
+    report = verified(pool, project(*rules, priority_arbitrates=True))
+    assert {(each.rules, each.severity) for each in report.findings} == {
+        (("a", "b"), "info"),
+        (("a", "c"), "info"),
+        (("b", "c"), "error"),
+    }
+    assert report.admitted == ["a"]
+
+
+def test_a_project_can_change_a_severity(pool):
+    chain = rule("a", "s.a", "s.b := true"), rule("b", "s.b", "s.c := true")
+    assert verified(pool, project(*chain, severities=(("state_cascade", "info"),))).status == "clean"
+
+
+def test_opposed_effects_conflict(pool):
+    rules = rule("heat", "s.t < 20", "invoke heater.start"), rule("cool", "s.t > 18", 'cooler.mode := "on"')
+    effects = [effect("invoke heater.start", "env.heat", "raises"), effect('cooler.mode := "on"', "env.heat", "lowers")]
+    assert findings(pool, *rules) == []
+    assert findings(pool, *rules, effects=effects) == [("env_conflict", "cool", "heat")]
+
+
+def test_a_command_that_sets_a_variable_conflicts_with_a_write(pool):
+    rules = rule("a", "s.a", "invoke gate.open"), rule("b", "s.b", 'gate.position := "shut"')
+    assert findings(pool, *rules, effects=[effect("invoke gate.open", "gate.position", "sets", "'open'")]) == [
+        ("env_conflict", "a", "b")
+    ]
+
+
+def test_a_lamp_that_lights_its_own_sensor_loops(pool):
+    effects = [effect('lamp.state := "on"', "env.lux", "raises"), effect('lamp.state := "off"', "env.lux", "lowers")]
+    assert findings(pool, LIGHT_ON, LIGHT_OFF) == []
+    sketch = project(LIGHT_ON, LIGHT_OFF, effects=effects)
+    report = verified(pool, sketch)
+    (loop,) = (each for each in report.findings if each.kind == "loop")
+    assert ("state_env_cascade", "on", "off") in found(report)
+    assert call(pool, "example", sketch, loop).cycle_start is not None
+    assert not found(verified(pool, project(LIGHT_ON, LIGHT_OFF, effects=effects[:1])), "loop")
+
+
+@pytest.mark.parametrize(
+    ("rules", "declared", "loops"),
+    [
+        ([("c.n < 10", "c.n := c.n + 1")], [], False),
+        ([("c.n < 100000", "c.n := c.n + 1")], [variable("c.n", "integer", 0)], False),
+        ([("c.on", "c.n := c.n + 1")], [], True),
+        ([("c.on", "c.n := c.n + 1")], [variable("c.n", "integer", 0)], True),
+        ([("c.on", "c.n := 1 - c.n")], [], True),
+        ([("a.v != b.v", "b.v := a.v")], [], False),
+        ([("true", "b.v := a.v + 1")], [], False),
+        ([("a.v == 1", "b.v := 1"), ("b.v == 1", "a.v := 1"), ("a.v == 0", "c.v := 0")], [], False),
+        ([("a.v == 1", "a.v := 2"), ("a.v == 2", "a.v := 3")], [], False),
+        ([("a.v == 1", "a.v := 2"), ("a.v == 2", "a.v := 1")], [variable("a.v", initial=3)], False),
+        ([("a.v == 1 and s.day", "a.v := 2"), ("a.v == 2 and not s.day", "a.v := 1")], [], False),
+        ([("a.v == 1 and s.day", "a.v := 2"), ("a.v == 2 and s.warm", "a.v := 1")], [], True),
+    ],
+)
+def test_a_cycle_that_settles_is_no_loop(pool, rules, declared, loops):
+    listed = [rule(f"r{serial}", *texts) for serial, texts in enumerate(rules)]
+    assert any(each[0] == "loop" for each in findings(pool, *listed, *declared)) == loops
+
+
+@pytest.mark.parametrize(
+    ("rules", "expected"),
+    [
+        ([rule("a", "s.t > 9 and s.t < 2", "f.v := 1")], [("never_fires", "a")]),
+        ([rule("a", "latency_at_most(5) and not latency_at_most(9)", "", "bot")], [("never_fires", "a")]),
+        ([rule("a", "budget_within('d', 0, 5) and budget_within('d', 6, 9)", "", "bot")], [("never_fires", "a")]),
+        ([rule("a", "s.t > 9", "if s.t < 2 { f.v := 1 } else { f.v := 2 }")], [("never_fires", "a")]),
+        ([rule("a", "s.t > 9", "if s.t > 2 { f.v := 1 }")], []),
+        ([rule("a", "s.t > 5", "f.v := 1"), rule("b", "s.t > 9", "f.v := 1")], [("redundant", "a", "b")]),
+        ([rule("a", "s.t > 5", "invoke f.go"), rule("b", "true", "invoke f.go")], [("redundant", "b", "a")]),
+        ([rule("a", "s.t > 5", "invoke f.go"), rule("b", "true", "invoke f.stop")], []),
+        ([rule("a", "s.t > 5", "f.v := 1"), rule("b", "s.u > 9", "f.v := 1")], []),
+        ([rule("a", "true", "f.v := 1; f.v := 2")], [("overwritten_write", "a")]),
+        ([rule("a", "true", "f.v := 1; g.v := f.v; f.v := 2")], []),
+        ([rule("a", "s.a", "f.v := 1"), rule("b", "f.v == 1.0", "g.v := 2")], [("mixed_number_spelling", "a", "b")]),
+        (
+            [rule("a", "s.temperature > 1", "f.v := 1"), rule("b", "s.temprature > 1", "g.v := 1")],
+            [("likely_misspelling", "a")],
+        ),
+        ([rule("a", "s.a", "Pump.v := 1"), rule("b", "pump.v > 1", "g.v := 1")], [("likely_misspelling", "a")]),
+        ([rule("a", "probe_n.t > 1", "dock7.v := 1"), rule("b", "probe_s.t > 1", "dock8.v := 1")], []),
+        ([rule("a", "true", "call wire() needs `High-Impact` in eu", "bot")], [("likely_misspelling", "a")]),
+    ],
+)
+def test_warnings(pool, rules, expected):
+    assert findings(pool, *rules, jurisdictions=("eu",)) == expected
+
+
+def test_an_approval_must_come_on_every_way_to_the_call(pool):
+    call_it = "call wire() needs high_impact in eu"
+    one_arm = rule("a", "true", f"if big {{ approve pay }}; {call_it}", "one")
+    both_arms = rule("b", "true", f"if big {{ approve pay }} else {{ approve petty }}; {call_it}", "two")
+    assert findings(pool, one_arm, both_arms) == [("approval_gate_bypass", "a"), ("no_jurisdiction_list",)]
+
+
+def test_authority_gained_over_several_grants(pool):
+    rules = [
+        rule("a", "true", "grant x", "bot"),
+        rule("b", "capability_required('x')", "grant y", "bot", authority=1),
+        rule("c", "capability_required('y') and authority_at_least(5)", "", "bot"),
+    ]
+    assert ("escalation_chain", "a", "b", "c") in findings(pool, *rules)
+
+
+def test_past_fifty_findings_the_rest_fold_into_one_that_names_every_rule(pool):
+    rules = [rule(f"r{serial}", f"s{serial}.on", f"hub.mode := {serial % 2}") for serial in range(200)]
+    report = verified(pool, project(*rules))
+    assert [each.folded for each in report.findings] == [False] * 50 + [True]
+    assert len(report.findings[-1].rules) == 200
+    assert report.statistics.pairs_checked < 400
+
+
+@pytest.mark.parametrize(
+    "condition", ["s.mode == 'm{0}'", "s.t >= {0} and s.t < {0}.5", "not (s.t < {0}) and s.t < {0}.5 and env.on"]
+)
+def test_a_table_of_exclusive_rules_is_not_compared_pair_by_pair(pool, condition):
+    rules = [rule(f"r{serial}", condition.format(serial), f"hub.mode := {serial}") for serial in range(300)]
+    report = verified(pool, project(*rules))
+    assert report.status == "clean"
+    assert report.statistics.pairs_checked < 900
+
+
+def test_a_cancelled_check_leaves_the_verifier_right(pool):
+    rules = [rule(f"r{serial}", f"s.t > {serial}", f"f{serial // 2}.v := {serial}") for serial in range(400)]
+
+    async def interrupted():
+        verifier = Verifier(pool)
+        task = asyncio.ensure_future(verifier.verify(project(*rules), on_progress=lambda _: task.cancel()))
+        return await task, await verifier.verify(project(*rules))
+
+    cancelled, whole = asyncio.run(interrupted())
+    assert (cancelled.unverified[0].reason, cancelled.admitted) == ("cancelled", [])
+    assert len(found(whole, "state_conflict")) == 200
+
+
+def test_an_unfinished_rule_admits_nothing_and_hides_no_conflict(pool):
+    rules = rule("a", "s.a", "f.v := 1"), rule("b", "s.b", "f.v := 2"), rule("c", "ghost", ""), rule("d", "s.d", "")
+    report = verified(pool, project(*rules))
+    assert (found(report), report.admitted) == ([("state_conflict", "a", "b")], [])
+    assert "ghost is not declared" in report.unverified[0].message
+
+
+def test_a_change_of_declarations_is_noticed(pool):
+    sketch = project(rule("a", "s.t > 1", "f.v := 1"), rule("b", "s.t < 2", "f.v := 2"))
+
+    async def both():
+        verifier = Verifier(pool)
+        return await verifier.verify(sketch), await verifier.verify(
+            replace(sketch, variables=(variable("s.t", "integer"),))
+        )
+
+    assert [report.status for report in asyncio.run(both())] == ["conflicts", "clean"]

@@ -1,0 +1,188 @@
+import asyncio
+from fractions import Fraction
+
+import pytest
+
+from tests.sketch import call, machine, project, rule, state, statuses, variable, verified
+from workbench.analysis.verifier import Verifier
+from workbench.model.expressions import shared
+from workbench.model.project import SearchOptions
+
+X = variable("x", "clock")
+HOLDS, FAILS, UNKNOWN = "holds", "violated", "unverified"
+ENDLESS = machine("m", "* -> a", "a -> a: up / n := n + 1"), variable("n", "integer", 0)
+
+
+def fischer(count, write="a", wait="b"):
+    def process(number):
+        x = f"x{number}"
+        lines = ["* -> idle", f"idle -> ask: [turn == 0] / {x} := 0", f"ask -> wait: / turn := {number}; {x} := 0"]
+        lines += [
+            f"wait -> ask: [turn == 0] / {x} := 0",
+            f"wait -> in: [{x} > {wait} and turn == {number}]",
+            "in -> idle: / turn := 0",
+        ]
+        return machine(f"p{number}", *lines, states=[state("ask", invariant=f"{x} <= {write}")]), variable(x, "clock")
+
+    parameters = [variable(name, "parameter", low=0) for name in (write, wait) if name.isalpha()]
+    processes = [part for number in range(1, count + 1) for part in process(number)]
+    return project(*processes, *parameters, variable("turn", "integer", 0), "never p1 is in and p2 is in")
+
+
+def test_synthesis_gives_the_region_in_words_and_a_path_for_any_bad_point(pool):
+    sketch = fischer(2)
+    (result,) = verified(pool, sketch).properties
+    assert (result.status, result.exact, result.region.text) == (FAILS, True, "a > b")
+    assert any("x1" in text for text in result.traces[0].steps[-1].constraints)
+    trace = call(pool, "counterexample_at", sketch, "p0", {"a": Fraction(7, 2), "b": Fraction(3)})
+    assert trace.values_at(0)[shared("a")].data == Fraction(7, 2)
+    assert call(pool, "counterexample_at", sketch, "p0", {"a": Fraction(3), "b": Fraction(3)}) is None
+
+
+def test_a_counterexample_replays_in_a_simulation_of_the_whole_project(pool):
+    sketch = fischer(3)
+    trace = verified(pool, sketch).properties[0].traces[0]
+    again = call(pool, "simulate", sketch, trace.scenario).trace
+    assert [(step.states, step.time) for step in again.steps] == [(step.states, step.time) for step in trace.steps]
+
+
+def test_conditions_may_compare_readings(pool):
+    heat = rule("heat", "room.t < room.goal - 2", "boiler.on := true; log.t := room.t; log.goal := room.goal")
+    report = verified(
+        pool,
+        project(
+            heat,
+            "never log.t >= log.goal - 2",
+            "never log.t > 30.5 and log.goal < 34",
+            "never boiler.on and room.t > room.goal",
+        ),
+    )
+    assert [each.status for each in report.properties] == [HOLDS, FAILS, FAILS]
+
+
+def test_integer_readings_are_not_given_fractions(pool):
+    readings = [variable(name, "integer") for name in ("s.a", "s.b")]
+    assert statuses(
+        pool, *readings, "never s.a > s.b and s.a < s.b + 1", "never 2 * s.a == 2 * s.b + 1", "never s.a > s.b + 0.5"
+    ) == [HOLDS, UNKNOWN, FAILS]
+
+
+def test_unrelated_rules_and_inputs_cost_no_states(pool):
+    others = [rule(f"r{serial}", f"s{serial}.on", f"t{serial}.v := 1") for serial in range(50)]
+    wide = rule("wide", " and ".join(f"(a{serial}.on or b{serial}.on)" for serial in range(30)), "door.open := true")
+    (result,) = verified(pool, project(*others, wide, "never door.open")).properties
+    assert (result.states, len(result.traces[0].steps)) == (2, 32)
+
+
+def test_a_violation_withholds_the_rules_that_fire_or_else_its_whole_slice(pool):
+    rules = rule("a", "s.a", "f.v := 1"), rule("b", "s.b and not s.a", "f.v := 2"), rule("c", "s.c", "g.v := 1")
+    assert verified(pool, project(*rules, "never f.v == 2")).withheld == ["b"]
+    assert verified(pool, project(*rules, "eventually f.v == 2")).withheld == ["a", "b"]
+
+
+def test_an_endless_counterexample_has_a_lead_in_and_a_cycle(pool):
+    rules = [rule(f"r{at}", f"arm.at == {at}", f"arm.at := {to}") for at, to in ((0, 1), (1, 2), (2, 1))]
+    (trace,) = (
+        verified(pool, project(*rules, variable("arm.at", initial=0), "eventually arm.at == 9")).properties[0].traces
+    )
+    assert (len(trace.steps), trace.cycle_start) == (4, 1)
+
+
+def test_rules_answer_before_time_passes_when_there_is_a_deadline(pool):
+    alarm = rule("alarm", "s.smoke", "siren.on := true")
+    assert statuses(
+        pool, alarm, "s.smoke leads to siren.on or not s.smoke within 1s", "s.smoke leads to siren.on within 1s"
+    ) == [HOLDS, FAILS]
+
+
+def test_a_deadline_is_not_met_by_rules_that_keep_time_from_passing(pool):
+    rivals = rule("a", "s.go", "f.v := 1"), rule("b", "s.go", "f.v := 2")
+    assert statuses(pool, *rivals, "s.go leads to f.v == 3 or not s.go within 1s") == [FAILS]
+
+
+def test_a_deadline_may_be_a_parameter(pool):
+    chart = machine("m", "* -> a", "a -> b: go", "b -> c: after 5s")
+    (result,) = verified(
+        pool, project(chart, variable("d", "parameter", low=0), "m is b leads to m is c within d")
+    ).properties
+    assert (result.region.text, result.exact) == ("d < 5", True)
+
+
+def test_priority_is_respected_where_the_runtime_arbitrates(pool):
+    rules = rule("low", "s.go", "f.v := 1"), rule("high", "s.go", "f.v := 2", priority=2)
+    assert statuses(pool, *rules, "never f.v == 1") == [FAILS]
+    assert statuses(pool, *rules, "never f.v == 1", priority_arbitrates=True) == [HOLDS]
+
+
+def test_a_variable_marked_as_an_input_changes_although_a_rule_writes_it(pool):
+    closer = rule("r", "s.go", "door.open := false")
+    assert statuses(pool, closer, "never door.open") == [HOLDS]
+    assert statuses(pool, closer, variable("door.open", input=True), "never door.open") == [FAILS]
+
+
+def test_waiting_for_an_input_is_no_deadlock(pool):
+    assert statuses(pool, machine("m", "* -> a", "a -> a: [s.button]"), "no deadlock") == [HOLDS]
+
+
+def test_a_contradictory_start_proves_nothing(pool):
+    report = verified(
+        pool,
+        project(
+            machine("m", "* -> a", "a -> a: go"),
+            variable("p", "parameter"),
+            "never m is a",
+            initially="p > 1 and p < 0",
+        ),
+    )
+    assert (report.status, report.unverified[0].reason) == (UNKNOWN, "bad_input")
+
+
+@pytest.mark.parametrize(("options", "reason"), [(SearchOptions(), "timeout"), (SearchOptions(depth=5), "limit")])
+def test_a_search_that_is_cut_short_says_so_and_starves_no_other(pool, options, reason):
+    report = verified(
+        pool, project(*ENDLESS, "never n < 0", "never n < -1", "never n < -2", "reachable n == 3", search=options), 1.5
+    )
+    assert [each.status for each in report.properties] == [UNKNOWN] * 3 + [HOLDS]
+    assert {each.reason for each in report.unverified} == {reason}
+
+
+def test_a_cancelled_synthesis_gives_what_it_has_found(pool):
+    lines = ["* -> a", "a -> a: [x == 1] / x := 0", "a -> b: [x == 0 and y == p]"]
+    chart = machine("m", *lines, states=[state("a", invariant="x <= 1")])
+    sketch = project(chart, X, variable("y", "clock"), variable("p", "parameter", low=0), "never m is b")
+
+    async def interrupted():
+        def tell(progress):
+            if "states" in progress.text:
+                task.cancel()
+
+        task = asyncio.ensure_future(Verifier(pool).verify(sketch, on_progress=tell))
+        return await task
+
+    (result,) = asyncio.run(interrupted()).properties
+    assert (result.status, result.exact, result.region.contains({"p": 2})) == (FAILS, False, True)
+
+
+def test_several_solutions(pool):
+    sketch = project(
+        machine("m", "* -> a", "a -> b: l", "a -> c: r", "a -> d: s"),
+        "reachable m is not a",
+        search=SearchOptions(solutions=2),
+    )
+    assert [trace.steps[-1].states[0].id for trace in verified(pool, sketch).properties[0].traces] == ["b", "c"]
+
+
+def test_the_search_graph_marks_the_path_and_what_was_folded(pool):
+    chart = machine("m", "* -> a", "a -> b: go", "b -> a: back", "b -> c: on")
+    graph = verified(pool, project(chart, "reachable m is c")).properties[0].graph
+    assert [(node.text, node.on_path, node.folded_into) for node in graph] == [
+        ("a", True, None),
+        ("b", True, None),
+        ("c", True, None),
+        ("a", False, 0),
+    ]
+
+
+def test_what_is_not_linear_is_refused_by_name(pool):
+    report = verified(pool, project(machine("m", "* -> a", "a -> a: [x * x > 2]"), X, "no deadlock"))
+    assert "cannot multiply" in report.unverified[0].message

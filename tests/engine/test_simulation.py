@@ -1,0 +1,106 @@
+import subprocess
+import sys
+from fractions import Fraction
+
+import pytest
+
+from tests.sketch import call, machine, project, rule, state, variable
+from workbench.formats import registry
+from workbench.language.parsing import parse_constant, parse_variable
+from workbench.model.refs import Ref
+from workbench.model.traces import Move, Scenario
+from workbench.paths import EXAMPLES
+from workbench.workers.jobs import WorkerError
+
+LAMP = project(
+    machine(
+        "m", "* -> off", "off -> on: press / x := 0", "on -> off: [x > 3]", states=[state("on", invariant="x <= p")]
+    ),
+    variable("x", "clock"),
+    variable("p", "parameter", low=4),
+    variable("s.lux", "integer", 50, 0, 100),
+    rule("dim", "m is on and s.lux < 40", "lamp.level := 2"),
+)
+PRESS = Move("fire", (Ref("transition", "t1", "m"),), "press")
+
+
+def options(pool, *moves):
+    return [option.text for option in call(pool, "simulate", LAMP, Scenario(moves=moves)).options]
+
+
+def change(name, value):
+    return Move("input", values=((parse_variable(name), parse_constant(value)),))
+
+
+def test_what_can_happen_next(pool):
+    first = options(pool)
+    assert first[0] == "press: off → on"
+    assert "s.lux becomes 39" in first
+    assert [text for text in options(pool, PRESS) if "passes" in text] == [
+        "1s passes",
+        "3s passes",
+        "4s passes",
+        "5s passes",
+    ]
+    assert options(pool, PRESS, change("s.lux", "7"), Move("delay", delay=Fraction(7, 2)))[:2] == [
+        '"dim" fires',
+        "on → off",
+    ]
+
+
+@pytest.mark.parametrize(
+    "move",
+    [
+        PRESS,
+        Move("delay", delay=Fraction(6)),
+        change("s.lux", "101"),
+        change("lamp.level", "1"),
+        Move("fire", (Ref("rule", "dim"),)),
+    ],
+)
+def test_an_impossible_move_is_refused_by_its_number(pool, move):
+    with pytest.raises(WorkerError, match="Step 2 is not possible"):
+        options(pool, PRESS, move)
+
+
+def test_all_paths_up_to_a_depth(pool):
+    sketch = project(machine("m", "* -> a", "a -> b: l", "a -> c: r", "b -> a: back"))
+    paths = call(pool, "paths", sketch, Scenario(), 3)
+    assert ["".join(step.states[0].id for step in path.steps) for path in paths] == ["abab", "abac", "ac"]
+
+
+SEARCH = """
+import maude, sys
+maude.init(advise=False)
+maude.load(sys.argv[1])
+module = maude.getModule("PROJECT")
+for name in sys.argv[2:]:
+    condition = [maude.EqualityCondition(module.parseTerm(f"holds({name}, S:State)"), module.parseTerm("true"))]
+    print(any(module.parseTerm("initial").search(maude.ANY_STEPS, module.parseTerm("S:State"), condition, depth=9)))
+"""
+
+
+def searched_in_plain_maude(pool, sketch, folder, *conditions):
+    path = folder / "project.maude"
+    path.write_text(call(pool, "maude_module", sketch), encoding="utf-8")
+    done = subprocess.run(
+        [sys.executable, "-c", SEARCH, path, *conditions], capture_output=True, text=True, cwd=folder, check=True
+    )
+    assert done.stderr == ""
+    return done.stdout.split()
+
+
+def test_plain_maude_searches_an_exported_module(pool, tmp_path):
+    sender = machine("s", "* -> a", "a -> b: after 2s / raise ping")
+    receiver = machine(
+        "r", "* -> a", "a -> c: ping", "c -> b: [x >= 2]", "c -> early: [x < 2]", states=[state("c", "choice")]
+    )
+    hostile = rule('endm ***( "\n', "r is b", "`a . b`.`eq` := ') . \\n endm'")
+    claims = ["reachable `a . b`.`eq` != ''", "never r is early"]
+    sketch = project(sender, receiver, variable("x", "clock"), hostile, *claims)
+    assert searched_in_plain_maude(pool, sketch, tmp_path, "goal-p0", "bad-p1") == ["True", "False"]
+
+
+def test_plain_maude_loads_a_statechart_with_its_rules(pool, tmp_path):
+    sketch = registry.read([EXAMPLES / "washing-machine.workbench.json"]).project
+    assert searched_in_plain_maude(pool, sketch, tmp_path) == []
