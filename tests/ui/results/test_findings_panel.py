@@ -4,8 +4,11 @@ from PySide6.QtWidgets import QApplication, QPushButton
 
 from tests.ui.results.projects import CALM, CLASH, COOL, DOOR, MIXED, machine, rule
 from workbench.model import edits
+from workbench.model.findings import Finding
 from workbench.model.project import Project
 from workbench.model.refs import Ref
+from workbench.model.report import Report
+from workbench.ui.results.entries import outcome_of
 
 
 @pytest.fixture
@@ -136,3 +139,13 @@ def test_a_dead_end_comes_with_the_way_to_it(verify, user, document):
     user.settle()
     user.press("End")
     assert document.spotlight.states == {Ref("state", "stuck", "m")}
+
+
+def test_accepted_known_and_new_findings_are_told_apart():
+    new = Finding("state_conflict", "error", "They clash.", ("a",))
+    report = Report((replace(new, accepted="On purpose.", rules=("b",)), replace(new, known=True), new))
+    plain = outcome_of(Project(), report, is_verdict=True)
+    outcome = outcome_of(Project(baseline=()), report, is_verdict=True, last=plain)
+    standing = [(entry.category, entry.note) for entry in outcome.entries]
+    assert standing == [("error", "known"), ("error", "new"), ("info", "accepted")]
+    assert outcome.marks.severities == {Ref("rule", "a"): "error", Ref("rule", "b"): "info"}

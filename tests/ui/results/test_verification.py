@@ -52,6 +52,7 @@ def test_the_check_while_editing_marks_but_gives_no_verdict(results, document, u
     document.apply("Draw", CLASH)
     user.settle()
     assert document.marks.severities == BOTH
+    assert "hvac.mode" in document.marks.messages[Ref("rule", "heat")]
     document.apply("Fix", CALM)
     user.settle()
     assert results.verification.report is None

@@ -1,7 +1,9 @@
 """Everything that a report has to say, as one list, and the marks that follow from it."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import chain, groupby
+from operator import attrgetter
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
@@ -55,10 +57,11 @@ class Entry(Struct, frozen=True, gc=False):
 
     def is_same_as(self, other: object) -> bool:
         """Whether it says the same of a later version of the project, although the example may differ."""
-        if not isinstance(other, Entry):
+        if not isinstance(other, Entry) or self.variable != other.variable:
             return False
-        alike = (self.title, self.refs, self.variable) == (other.title, other.refs, other.variable)
-        return alike and (self.finding is not None or self.message == other.message)
+        return (self.title, self.refs) == (other.title, other.refs) and (
+            self.finding is not None or self.message == other.message
+        )
 
 
 class Outcome(Struct, frozen=True):
@@ -73,19 +76,32 @@ class Outcome(Struct, frozen=True):
     withheld: int
 
 
-def outcome_of(project: Project, report: Report, *, is_verdict: bool, earlier: Report | None = None) -> Outcome:
+def outcome_of(
+    project: Project, report: Report, *, is_verdict: bool, earlier: Report | None = None, last: Outcome | None = None
+) -> Outcome:
+    """What only a search finds is carried over from `earlier`. The entries of `last` are used again where they fit."""
     has_baseline = project.baseline is not None
-    found = [_found(finding, has_baseline) for finding in report.findings]
-    entries = [*(_undecided(entry, report) for entry in report.unverified), *found]
+    fits = last is not None and (last.project.baseline is not None) == has_baseline
+    # An edit leaves most findings the very objects that they were.
+    made = {id(entry.finding): entry for entry in last.entries if not entry.outdated} if last and fits else {}
+    entries = [_undecided(entry, report) for entry in report.unverified]
+    entries += [made.get(id(finding)) or _found(finding, has_baseline) for finding in report.findings]
     entries += (_entry("info", "Approximated", text) for text in report.approximated)
-    if earlier:
+    marks = _marks(tuple(entries), report)
+    if carried := [each for each in earlier.findings if each.kind in _SEARCHED] if earlier else ():
         looked_for = {finding.kind for finding in report.findings}
-        carried = (each for each in earlier.findings if each.kind in _SEARCHED and each.kind not in looked_for)
-        entries += (_found(finding, has_baseline, outdated=True) for finding in carried)
-    entries.sort(key=lambda entry: CATEGORIES.index(entry.category))
-    counts = Counter(entry.category for entry in entries)
+        entries += (_found(each, has_baseline, outdated=True) for each in carried if each.kind not in looked_for)
+    ranked = _by_category(entries)
+    counts = Counter({category: len(alike) for category, alike in ranked.items()})
     withheld = len(report.withheld) if is_verdict else 0
-    return Outcome(project, report, is_verdict, tuple(entries), counts, _marks(entries, report), withheld)
+    return Outcome(project, report, is_verdict, tuple(chain(*ranked.values())), counts, marks, withheld)
+
+
+def _by_category(entries: Iterable[Entry]) -> dict[Category, list[Entry]]:
+    ranked: dict[Category, list[Entry]] = {category: [] for category in CATEGORIES}
+    for category, alike in groupby(entries, attrgetter("category")):
+        ranked[category] += alike
+    return ranked
 
 
 def _entry(
@@ -132,19 +148,32 @@ def _rules(ids: Iterable[str]) -> tuple[Ref, ...]:
     return tuple(Ref("rule", rule) for rule in ids)
 
 
-def _marks(entries: list[Entry], report: Report) -> Marks:
+def _marks(entries: tuple[Entry, ...], report: Report) -> Marks:
+    ranked = _by_category(entries)
     severities: dict[Ref, Severity] = {}
-    messages: dict[Ref, list[str]] = {}
-    for entry in entries:
-        for ref in () if entry.outdated else entry.refs:
-            if ref in messages:
-                messages[ref].append(entry.message)
-            else:
-                messages[ref] = [entry.message]
-                severities[ref] = _MARKS[entry.category]
-    return Marks(severities, False, {ref: _first_few(texts) for ref, texts in messages.items()}, report.findings)
+    for category in reversed(CATEGORIES):
+        severities |= dict.fromkeys(chain.from_iterable(map(attrgetter("refs"), ranked[category])), _MARKS[category])
+    return Marks(severities, False, _Messages(severities, tuple(chain(*ranked.values()))), report.findings)
 
 
-def _first_few(texts: list[str]) -> str:
-    more = len(texts) - _MESSAGES_PER_MARK
-    return "\n".join(texts if more <= 0 else [*texts[:_MESSAGES_PER_MARK], f"and {more:,} more"])
+class _Messages(Mapping[Ref, str]):
+    """Put together on request, since only tooltips and the inspector ask."""
+
+    def __init__(self, marked: Collection[Ref], entries: tuple[Entry, ...]) -> None:
+        self._marked, self._entries = marked, entries
+
+    def __getitem__(self, ref: Ref) -> str:
+        if ref not in self._marked:
+            raise KeyError(ref)
+        texts = [entry.message for entry in self._entries if ref in entry.refs]
+        more = len(texts) - _MESSAGES_PER_MARK
+        return "\n".join(texts if more <= 0 else [*texts[:_MESSAGES_PER_MARK], f"and {more:,} more"])
+
+    def __iter__(self) -> Iterator[Ref]:
+        return iter(self._marked)
+
+    def __len__(self) -> int:
+        return len(self._marked)
+
+    def __eq__(self, other: object) -> bool:
+        return self._entries == other._entries if isinstance(other, _Messages) else super().__eq__(other)

@@ -1,6 +1,8 @@
 """The findings as a list with groups that fold."""
 
 from collections.abc import Callable, Collection, Sequence
+from itertools import chain, groupby
+from operator import attrgetter
 
 from msgspec import Struct
 from PySide6.QtCore import Qt, Signal
@@ -12,12 +14,13 @@ from workbench.ui.results.table import Cell, Table
 from workbench.ui.results.wording import CATEGORY_LOOKS
 
 GROUPINGS: dict[str, Callable[[Entry], str] | None] = {
-    "By kind": lambda entry: entry.title,
+    "By kind": attrgetter("title"),
     "By severity": lambda entry: CATEGORY_LOOKS[entry.category].title,
     "By cause": lambda entry: (entry.refs[0].owner or entry.refs[0].id if entry.refs else "") or "The project",
     "By variable": lambda entry: entry.variable or "No variable",
     "No groups": None,
 }
+_NEARBY = 200
 
 
 class Group(Struct, frozen=True, gc=False):
@@ -25,8 +28,8 @@ class Group(Struct, frozen=True, gc=False):
     entries: list[Entry]
 
 
-def matching(entries: Sequence[Entry], text: str, categories: Collection[Category]) -> list[Entry]:
-    kept = [entry for entry in entries if entry.category in categories]
+def matching(entries: Sequence[Entry], text: str, hidden: Collection[Category]) -> list[Entry]:
+    kept = [entry for entry in entries if entry.category not in hidden] if hidden else list(entries)
     for word in text.casefold().split():
         kept = [entry for entry in kept if word in entry.search_text]
     return kept
@@ -57,11 +60,11 @@ class FindingsList(Table):
 
     def show_entries(self, entries: list[Entry], grouping: str) -> None:
         """The entry that was current stays so, if it is still there."""
-        current = self.current_entry
+        current, place = self.current_entry, self.current_row
         groups: dict[str, list[Entry]] = {}
         if key := GROUPINGS[grouping]:
-            for entry in entries:
-                groups.setdefault(key(entry), []).append(entry)
+            for title, alike in groupby(entries, key):
+                groups.setdefault(title, []).extend(alike)
         elif entries:
             groups[""] = entries
         self._groups = [Group(*group) for group in groups.items()]
@@ -70,8 +73,9 @@ class FindingsList(Table):
         self.updateGeometries()
         self.verticalScrollBar().setValue(scrolled)
         if current:
-            alike = (i for i, row in enumerate(self.rows) if isinstance(row, Entry) and row.refs == current.refs)
-            self.show_row(next((i for i in alike if current.is_same_as(self.rows[i])), -1))
+            everywhere = range(len(self.rows))
+            likeliest = chain(everywhere[max(place - _NEARBY, 0) : place + _NEARBY], everywhere)
+            self.show_row(next((row for row in likeliest if current.is_same_as(self.rows[row])), -1))
 
     def advance(self, direction: int) -> None:
         """Go to the next or previous entry, round the ends and into groups that are folded."""

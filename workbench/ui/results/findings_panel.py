@@ -137,8 +137,8 @@ class FindingsPanel(QStackedWidget):
         self._fill()
 
     def _fill(self) -> None:
-        wanted = {category for category, switch in self._switches.items() if switch.isChecked()}
-        entries = matching(self._outcome.entries if self._outcome else (), self.filter.text(), wanted)
+        off = {category for category, switch in self._switches.items() if not switch.isChecked()}
+        entries = matching(self._outcome.entries if self._outcome else (), self.filter.text(), off)
         self._hidden = len(self._outcome.entries) - len(entries) if self._outcome else 0
         self.list.show_entries(entries, self.grouping.currentText())
         self._describe()

@@ -1,6 +1,7 @@
 """Runs Verify and the check while editing, and knows which of their answers still holds."""
 
 import asyncio
+from functools import partial
 
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
@@ -100,7 +101,7 @@ class Verification(QObject):
                 report = _undecided(project, Undecided("crash", f"Verify failed unexpectedly: {error!r}"))
             else:
                 report = asking.result()
-            self.verdict = await _prepared(project, report, is_verdict=True)
+            self.verdict = await self._prepared(project, report, is_verdict=True)
         finally:
             if self._asking is asking:
                 self._run = self._asking = None
@@ -141,7 +142,7 @@ class Verification(QObject):
         report = await self._shell.verifier.check(project)
         if project.baseline or project.accepted:
             report = await asyncio.to_thread(with_expectations, project, report)
-        return await _prepared(project, report, is_verdict=False, earlier=self.report)
+        return await self._prepared(project, report, is_verdict=False)
 
     def _show(self, outcome: Outcome | None) -> None:
         self.shown = outcome
@@ -149,11 +150,11 @@ class Verification(QObject):
         self._document.set_marks(replace(outcome.marks, stale=self.shown_is_stale) if outcome else Marks())
         self.changed.emit()
 
-
-async def _prepared(project: Project, report: Report, *, is_verdict: bool, earlier: Report | None = None) -> Outcome:
-    if len(report.findings) + len(report.unverified) < _MANY_FINDINGS:
-        return outcome_of(project, report, is_verdict=is_verdict, earlier=earlier)
-    return await asyncio.to_thread(outcome_of, project, report, is_verdict=is_verdict, earlier=earlier)
+    async def _prepared(self, project: Project, report: Report, *, is_verdict: bool) -> Outcome:
+        earlier = None if is_verdict else self.report
+        prepare = partial(outcome_of, project, report, is_verdict=is_verdict, earlier=earlier, last=self.shown)
+        many = len(report.findings) + len(report.unverified) > _MANY_FINDINGS
+        return await asyncio.to_thread(prepare) if many else prepare()
 
 
 def _cancelled(project: Project) -> Report:
