@@ -108,6 +108,14 @@ def test_every_kind_of_trigger_can_be_filled_in(document, user):
     assert document.project.rules == (rule("r", on=on, mode="restart"),)
 
 
+def test_a_new_card_comes_into_view(shell, document, user):
+    inspect(document, rule("r", then="a.x := 1;" * 12))
+    user.choose("Add step", "Branch")
+    scroller, card = shell.service(inspector.Inspector).scroller, cards(shell)[-1]
+    user.wait_until(lambda: scroller.rect().contains(card.mapTo(scroller, card.rect().bottomLeft())))
+    assert card.is_draft
+
+
 def test_a_half_written_step_is_not_in_the_project(document, user):
     inspect(document, rule("r"))
     add(user, "step", "Set a variable", "lamp.state")

@@ -108,7 +108,7 @@ class Card(QFrame):
     def focus_blank(self) -> bool:
         blank = next(iter(self._blanks()), None)
         if blank:
-            blank.setFocus()
+            blank.setFocus(Qt.FocusReason.TabFocusReason)
         return blank is not None
 
     def submit(self) -> bool:

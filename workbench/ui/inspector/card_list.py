@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QMenu, QVBoxLayout, QWidget
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtWidgets import QMenu, QScrollArea, QVBoxLayout, QWidget
 
 from workbench.ui import theme
 from workbench.ui.inspector.card import Card
@@ -91,6 +91,7 @@ class CardList(QWidget):
         self._arrange([*self.cards, card])
         if not card.focus_blank():
             card.submit()
+        QTimer.singleShot(0, card, partial(_scroll_to, card))  # It has no place until the form is laid out again.
 
     def _completed(self, card: Card, element: Any) -> None:
         elements = list(self._elements)
@@ -127,3 +128,11 @@ class CardList(QWidget):
         self._arrange([each for each in self.cards if each is not card])
         if not card.is_draft:
             self.changed.emit(self._elements[:index] + self._elements[index + 1 :])
+
+
+def _scroll_to(card: Card) -> None:
+    holder = card.parentWidget()
+    while holder and not isinstance(holder, QScrollArea):
+        holder = holder.parentWidget()
+    if isinstance(holder, QScrollArea):
+        holder.ensureWidgetVisible(card)

@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
     QVBoxLayout,
 )
 
+from workbench.analysis.pacing import paced
 from workbench.ui import theme
 from workbench.ui.actions import Action
 from workbench.ui.panels.searching import RuleTexts, matches, search
@@ -91,7 +92,7 @@ class Palette(QFrame):
         document = self._shell.document
         entries = []
         if not query.startswith(COMMANDS):
-            entries = await search(document.project, self._shell.service(RuleTexts), query, _MOST)
+            entries = await paced(search(document.project, self._shell.service(RuleTexts), query, _MOST))
         self.list.clear()
         self._handlers.clear()
         for entry in entries:

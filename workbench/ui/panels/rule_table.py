@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 from PySide6.QtCore import (
@@ -16,12 +17,13 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QHeaderView, QLineEdit, QStackedWidget, QTableView, QVBoxLayout, QWidget
 
+from workbench.analysis.pacing import Work, paced
 from workbench.model.refs import Ref
 from workbench.model.rules import Rule
 from workbench.ui import theme
 from workbench.ui.document import Document
 from workbench.ui.panels.element_menu import add_element_menu
-from workbench.ui.panels.searching import RuleTexts, in_slices, matches
+from workbench.ui.panels.searching import RuleTexts, matches
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import row
 from workbench.ui.widgets.placeholder import Placeholder
@@ -155,19 +157,25 @@ class RuleTable(QWidget):
             self._task.cancel()
         self._task = self._shell.run(self._fill()) if self.isVisible() else None
 
-    async def _fill(self) -> None:
-        everything = self._document.project.rules
-        rules: Sequence[Rule] = everything
+    def _wanted(self, rules: Sequence[Rule]) -> Work[Sequence[Rule]]:
+        """Those that pass the filters, in the chosen order."""
         if self._marked.isChecked():
             marked = {ref.id for ref in self._document.marks.severities if ref.kind == "rule"}
             rules = [rule for rule in rules if rule.id in marked]
-        if terms := self.filter.text().casefold().split():
-            rules = [rule async for rule in in_slices(rules) if matches(terms, self.model.texts.of(rule).searched)]
-        header = self.view.horizontalHeader()
-        if (column := header.sortIndicatorSection()) >= 0:
-            keys = {id(rule): self.model.sort_key(rule, column) async for rule in in_slices(rules)}
-            descending = header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
-            rules = sorted(rules, key=lambda rule: keys[id(rule)], reverse=descending)
+        header, terms = self.view.horizontalHeader(), self.filter.text().casefold().split()
+        column, descending = header.sortIndicatorSection(), header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
+        if not terms and column < 0:
+            return rules
+        keyed = []
+        for rule in rules:
+            yield
+            if not terms or matches(terms, self.model.texts.of(rule).searched):
+                keyed.append((self.model.sort_key(rule, column) if column >= 0 else 0, rule))
+        return [rule for _, rule in sorted(keyed, key=itemgetter(0), reverse=descending)]
+
+    async def _fill(self) -> None:
+        everything = self._document.project.rules
+        rules = await paced(self._wanted(everything))
         self.model.show(rules)
         self._follow_selection(scroll=False)
         total = counted(len(everything), "rule")

@@ -1,12 +1,10 @@
-"""Finds elements by their names and their text, in slices, so that typing stays quick in a large project."""
+"""Finds elements by their names and their text."""
 
-import asyncio
-import time
-from collections.abc import AsyncIterator, Iterable, Iterator
-from typing import TypeVar
+from collections.abc import Iterator
 
 from msgspec import Struct
 
+from workbench.analysis.pacing import Work
 from workbench.language.expression_parser import Context
 from workbench.language.printing import show, show_label, show_property, show_steps, show_triggers, show_variable
 from workbench.model.expressions import TRUE
@@ -15,10 +13,6 @@ from workbench.model.refs import Ref
 from workbench.model.rules import Rule
 from workbench.ui.elements import effect_text, transition_ends, variable_ref
 from workbench.ui.inventory import inventory_of
-
-T = TypeVar("T")
-
-_SLICE_SECONDS = 0.008
 
 
 class RuleText(Struct, frozen=True, gc=False):
@@ -55,21 +49,13 @@ def matches(terms: list[str], text: str) -> bool:
     return all(term in text for term in terms)
 
 
-async def in_slices(items: Iterable[T]) -> AsyncIterator[T]:
-    deadline = time.perf_counter() + _SLICE_SECONDS
-    for item in items:
-        yield item
-        if time.perf_counter() > deadline:
-            await asyncio.sleep(0)
-            deadline = time.perf_counter() + _SLICE_SECONDS
-
-
-async def search(project: Project, texts: RuleTexts, query: str, most: int) -> list[Entry]:
+def search(project: Project, texts: RuleTexts, query: str, most: int) -> Work[list[Entry]]:
     """The entries with every word of the query. Those that have it in their name come first."""
     wanted = query.casefold().strip()
     terms = wanted.split()
     ranks: tuple[list[Entry], ...] = ([], [], [])
-    async for entry in in_slices(_entries(project, texts)):
+    for entry in _entries(project, texts):
+        yield
         title = entry.title.casefold()
         if matches(terms, f"{title} {entry.searched or entry.detail.casefold()}"):
             ranks[0 if title == wanted else 1 if matches(terms, title) else 2].append(entry)
