@@ -25,7 +25,7 @@ from workbench.gate.database import HistoryError
 from workbench.gate.export import plan_export, write_export
 from workbench.gate.gate import Gate, Run
 from workbench.gate.history import History
-from workbench.gate.inputs import Origin, origin_of, read_input, read_policy, read_whole, under_policy
+from workbench.gate.inputs import Origin, origin_of, read_batch, read_input, read_policy, under_policy, whole_project
 from workbench.gate.receipts import Receipt
 from workbench.gate.reports.choice import REPORTS, render_report
 from workbench.model.findings import Finding
@@ -93,7 +93,7 @@ _starting = threading.Lock()
 
 def read(source: AnyPath | Sequence[AnyPath], *, policy: AnyPath | None = None) -> Project:
     """A file of any format as a project. Raises ProblemsError, also if the project would lack a part of the file."""
-    return read_whole(_paths(source), Path(policy) if policy else None)
+    return whole_project(read_input(_paths(source), Path(policy) if policy else None))
 
 
 def save(project: Project, path: AnyPath) -> None:
@@ -170,7 +170,7 @@ def dry_run(
 ) -> changes.DryRun:
     """What adding the batches' rules, each in place of any with its id, and removing others would do."""
     project, origin = _opened(source, None)
-    added = (each if isinstance(each, Project) else read(each) for each in batches)
+    added = (each if isinstance(each, Project) else read_batch(_paths(each), project) for each in batches)
     proposed = changes.changed_project(project, added, [remove] if isinstance(remove, str) else remove)
     return _call(lambda gate: changes.dry_run(gate, project, proposed, origin, timeout))
 

@@ -113,4 +113,4 @@ def test_memory_is_flat_over_a_thousand_edits(benchmark, pool):
 
     benchmark.extra_info["growth_mib"] = growth = benchmark.pedantic(lambda: asyncio.run(cycles()), rounds=1)
     print(f"grew by {growth:.1f} MiB")
-    assert growth < 20
+    assert growth < 10

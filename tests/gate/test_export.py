@@ -22,6 +22,7 @@ from tests.gate.samples import (
     blocking,
     exported_ids,
     project,
+    reopened,
     rule,
     saved,
     with_rules,
@@ -31,7 +32,7 @@ from workbench.formats import registry, rule_json
 from workbench.gate import expectations
 from workbench.gate.export import plan_export, write_export
 from workbench.gate.gate import Gate
-from workbench.gate.inputs import Origin, origin_of
+from workbench.gate.inputs import Origin, origin_of, read_batch
 from workbench.gate.receipts import digest, receipt_path
 from workbench.gate.recheck import recheck
 from workbench.language.parsing import parse_variable
@@ -113,10 +114,11 @@ def test_a_second_way_to_a_bad_state_is_withheld_too(export, refused, target):
     assert sorted(reason.startswith("Without the withheld") for reason in decision.withheld.values()) == [False, True]
 
 
-def test_the_text_is_checked_and_not_the_project_behind_it(refused, monkeypatch):
+def test_the_text_is_checked_and_not_the_project_behind_it(gate, run, target, refused, monkeypatch):
     faithful = rule_json.write
     monkeypatch.setattr(rule_json, "write", lambda given: faithful(with_rules(given, OPEN, replace(SHUT, id="lamp"))))
-    refused(CLEAN, "as rules.json would hold it")
+    assert run(plan_export(gate, CLEAN, target, partial=False)).refusals[0].startswith("as rules.json would hold it")
+    refused(CLEAN, "rules.json", admitted=True)
 
 
 def test_a_rule_that_a_writer_loses_stops_the_export(refused, monkeypatch):
@@ -152,12 +154,24 @@ def test_machines_that_a_format_does_not_hold_are_named(export, refused):
 
 
 def test_an_accepted_gap_of_an_automation_holds_in_the_exported_text(gate, run, export, refused, target, tmp_path):
-    (tmp_path / "home.yaml").write_text("# Moves every line.\n" + HOME.replace("light.turn_on", "acme.shine"))
+    (tmp_path / "home.yaml").write_text("# Moves every line.\n" + HOME.replace("light.turn_on", "script.shine"))
     home, written = registry.read([tmp_path / "home.yaml"]).project, target.with_name("out.yaml")
-    refused(home, "acme.shine", to=written)
+    refused(home, "script.shine", to=written)
     (light,) = home.rules
     export(with_rules(home, replace(light, gaps=(replace(light.gaps[0], accepted="Harmless."),))), to=written)
     assert run(recheck(gate, written)).holds
+
+
+def test_automations_are_read_back_and_tried_among_the_scripts_of_their_home(gate, run, export, target, tmp_path):
+    calling = HOME.replace("{action: light.turn_on, target: {entity_id: light.hall}}", "{action: script.shine}")
+    (home := tmp_path / "home").mkdir()
+    (home / "automations.yaml").write_text(calling)
+    (home / "scripts.yaml").write_text("shine: {sequence: [{action: light.turn_on, entity_id: light.hall}]}")
+    imported, written = reopened(registry.read([home]).project), target.with_name("out.yaml")
+    assert export(imported, to=written).export.outcome == "everything"
+    assert run(recheck(gate, written)).holds
+    assert run(gate.run_files([written])).status == "unverified"
+    assert not any(each.gaps for each in read_batch([written], imported).rules)
 
 
 def test_what_an_import_left_undecided_reaches_the_gate(refused):

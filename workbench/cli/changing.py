@@ -8,9 +8,9 @@ from workbench.gate import coverage
 from workbench.gate.changes import DryRun, changed_project, dry_run
 from workbench.gate.inputs import (
     origin_of,
+    read_batch,
     read_input,
     read_policy,
-    read_whole,
     save_over,
     separate_inputs,
     under_policy,
@@ -25,7 +25,7 @@ async def change(command: Command) -> int:
     if not (options.changes or options.remove):
         raise refusal("", "name a file of rules, or a rule to --remove")
     imported = read_input(options.input)
-    batches = [read_whole(paths) for paths in separate_inputs(options.changes)]
+    batches = [read_batch(paths, imported.project) for paths in separate_inputs(options.changes)]
     proposed = changed_project(imported.project, batches, options.remove, exclusive=options.replace)
     projects, origin = [imported.project, proposed], origin_of(imported)
     if options.policy:

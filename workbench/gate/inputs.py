@@ -61,7 +61,7 @@ def separate_inputs(paths: Iterable[Path]) -> list[list[Path]]:
 
 def read_input(paths: Sequence[Path], policy: Path | None = None) -> Imported:
     """All the paths as one project. Raises ProblemsError."""
-    if len(separate_inputs(paths)) == 1 or all(registry.format_of(each).key == "home_assistant" for each in paths):
+    if len(separate_inputs(paths)) == 1 or all(map(_is_home, paths)):
         imported = registry.read(paths)
     else:
         imported = _together([registry.read(each) for each in separate_inputs(paths)])
@@ -70,9 +70,22 @@ def read_input(paths: Sequence[Path], policy: Path | None = None) -> Imported:
     return _UnderPolicy(under_policy(imported.project, read_policy(policy)), *astuple(imported)[1:])
 
 
-def read_whole(paths: Sequence[Path], policy: Path | None = None) -> Project:
+def read_among(paths: Sequence[Path], project: Project) -> Imported:
+    """Automations mean what the scripts, scenes, groups and blueprints of the project's home make them mean."""
+    if project.surroundings and all(each.is_file() and _is_home(each) for each in paths):
+        from workbench.formats import home_assistant
+
+        return home_assistant.read(paths, project.surroundings)
+    return read_input(paths)
+
+
+def read_batch(paths: Sequence[Path], project: Project) -> Project:
+    """Files that are to join the project. Raises ProblemsError."""
+    return whole_project(read_among(paths, project))
+
+
+def whole_project(imported: Imported) -> Project:
     """For a caller that keeps the project alone. Raises ProblemsError if that lacks a part of the files."""
-    imported = read_input(paths, policy)
     if imported.undecided:
         raise ProblemsError(Problem("", entry.message) for entry in imported.undecided)
     return imported.project
@@ -84,6 +97,10 @@ def refuse_inputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
     for path in outputs:
         if os.path.realpath(path) in read:
             raise refusal(path, "this file is an input; choose another name")
+
+
+def _is_home(path: Path) -> bool:
+    return registry.format_of(path).key == "home_assistant"
 
 
 def _together(parts: Sequence[Imported]) -> Imported:
@@ -122,7 +139,13 @@ def policy_of(project: Project) -> Project:
     settings = replace(project.settings, jurisdictions=None)
     gaps = ((rule.id, tuple(gap for gap in rule.gaps if gap.accepted)) for rule in project.rules if rule.gaps)
     holders = tuple(Rule(name, gaps=accepted) for name, accepted in gaps if accepted)
-    return Project(settings=settings, accepted=project.accepted, effects=project.effects, rules=holders)
+    return Project(
+        settings=settings,
+        accepted=project.accepted,
+        effects=project.effects,
+        rules=holders,
+        surroundings=project.surroundings,
+    )
 
 
 def under_policy(project: Project, policy: Project) -> Project:

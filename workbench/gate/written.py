@@ -9,8 +9,7 @@ from msgspec.structs import replace
 
 from workbench.formats import registry
 from workbench.formats.files import refusal
-from workbench.formats.imported import Imported
-from workbench.gate.inputs import Origin, origin_of, under_policy
+from workbench.gate.inputs import Origin, origin_of, read_among, under_policy
 from workbench.language.printing import quote
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
@@ -33,7 +32,8 @@ def read_back(files: Mapping[str, bytes], policy: Project) -> tuple[Project, Ori
                 path.parent.mkdir(parents=True, exist_ok=True)
                 path.write_bytes(content)
             try:
-                imported = _read(paths, policy)
+                whole = paths if registry.format_of(paths[0]).several_files else paths[:1]
+                imported = read_among(whole, policy)
             except ProblemsError as error:
                 inside = folder + os.sep
                 raise ProblemsError(replace(p, place=p.place.replace(inside, "")) for p in error.problems) from None
@@ -75,7 +75,3 @@ def left_out(meant: Project, written: Project) -> tuple[str, ...]:
 def _exported_ids(project: Project) -> list[str]:
     stand_ins = {each.rule for each in project.sources if not each.text}
     return [rule.id for rule in project.rules if rule.id not in stand_ins]
-
-
-def _read(paths: list[Path], policy: Project) -> Imported:
-    return registry.read(paths if registry.format_of(paths[0]).several_files else paths[:1])

@@ -47,6 +47,9 @@ def serve(parent: int, memory_bytes: int, preload: list[str]) -> None:
         except EOFError:
             return
         frames.send(_replies, _attempt(job.handler, job))
+        # What a job does leave in cycles is collected between jobs, where it delays no answer.
+        if gc.get_count()[0] > 10_000:
+            gc.collect(1)
 
 
 def _attempt(function: str, *arguments: object) -> tuple[str, object]:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFormLayout, QVBoxL
 
 from workbench.formats import registry
 from workbench.gate import changes
-from workbench.gate.inputs import read_whole
+from workbench.gate.inputs import read_batch
 from workbench.language.expression_parser import Context
 from workbench.language.parsing import parse_condition, parse_steps
 from workbench.language.printing import show, show_steps
@@ -118,7 +118,7 @@ class DryRunDialog(QDialog):
         patterns = " ".join(f"*{extension}" for each in registry.FORMATS.values() for extension in each.extensions)
         paths: list[Path] = await self._shell.choose_files("Rules to Try", [f"Rules ({patterns})"], several=True)
         try:
-            batch = await asyncio.to_thread(read_whole, paths) if paths else None
+            batch = await asyncio.to_thread(read_batch, paths, self._project) if paths else None
         except ProblemsError as error:
             self._wait(
                 "The files cannot be read.", "error", [Row("error", "Unreadable", "", str(p)) for p in error.problems]
