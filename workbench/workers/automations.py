@@ -79,6 +79,14 @@ class Simulate(Job[Simulation], frozen=True):
     outside: tuple[Stimulus, ...]
 
 
+class ListRuns(Job[list[Trace]], frozen=True):
+    handler: ClassVar[str] = "workbench.engine.automations.simulation:list_runs"
+
+    start: Simulate
+    depth: int
+    most: int
+
+
 def stand_in(unknown: Unknown) -> Var:
     """An unknown part of a trigger is an input that is true or false, shared by all triggers with the same text."""
     return Var("hidden", "", unknown.text)

@@ -34,7 +34,8 @@ def test_dry_evenings_are_humidified(name, status, pool):
     project = declaring(
         declaring(reported(name), "switch.humidifier.state", '"off"'), "sensor.nursery_humidity.state", "45"
     )
-    claim = 'sensor.nursery_humidity.state < 38 and env.time_of_day >= 17:00 leads to switch.humidifier.state == "on" within 1s'
+    dry_evening = "sensor.nursery_humidity.state < 38 and env.time_of_day >= 17:00"
+    claim = f'{dry_evening} leads to switch.humidifier.state == "on" within 1s'
     assert decide(project, claim, pool).status == status
 
 
@@ -108,6 +109,12 @@ def test_a_simulation_follows_its_own_options(pool):
         offered.append(simulation.options[0].text)
         moves += (simulation.options[0].move,)
     assert offered == ["event e", 'a sets hall.light to "on", waits 1min', "Wait 1min", 'a sets hall.light to "off"']
+
+
+def test_every_way_to_go_on_is_listed(pool):
+    project = unattended(rule("a", "event e", ON), rule("b", "event e", OFF))
+    traces = asyncio.run(automations.paths(project, Scenario(), 3, 200, pool))
+    assert [trace.values_at(3)[parse_variable("hall.light")].data for trace in traces] == ["off", "on"]
 
 
 def test_a_long_delay_stops_at_each_deadline(pool):

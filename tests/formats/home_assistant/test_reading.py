@@ -1,3 +1,4 @@
+# ruff: noqa: E501 (YAML on one line reads best unbroken)
 import json
 import os
 import re

@@ -41,3 +41,10 @@ async def simulate(project: Project, scenario: Scenario, pool: Pool) -> Simulati
     from workbench.analysis.automations import runs
 
     return await runs.simulate(project, scenario, pool, _STEP_TIMEOUT)
+
+
+async def paths(project: Project, scenario: Scenario, depth: int, most: int, pool: Pool) -> list[Trace]:
+    """The ways to go on from the scenario for so many steps. Raises WorkerError."""
+    from workbench.analysis.automations import runs
+
+    return await runs.paths(project, scenario, depth, most, pool, _STEP_TIMEOUT)

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Iterable, Iterator
 from msgspec.structs import replace
 
 from workbench.analysis.automations.wiring import Wiring
+from workbench.analysis.pacing import all_of_them
 from workbench.model.expressions import Var
 from workbench.model.findings import KINDS, Finding, FindingKind, Severity
 from workbench.model.report import Reason, Report, Undecided
@@ -18,7 +19,7 @@ from workbench.workers.pool import Pool
 
 MAX_LISTED = 50  # Findings of one kind on one variable. The rest are folded into one.
 
-_AT_ONCE = 48
+_BATCH = 32  # Two are in flight at a time.
 _MAX_REMEMBERED = 50_000
 _LONGEST_TURN = 0.004
 _remembered: dict[Question, Answer] = {}
@@ -40,24 +41,24 @@ class Inquiry:
         self._named: dict[Group, set[str]] = defaultdict(set)
         self._failures: dict[tuple[Reason, str], dict[str, None]] = defaultdict(dict)
 
-    async def breathe(self) -> None:
-        """Lets the event loop do other work every few milliseconds."""
-        if time.monotonic() > self._turn_ends:
-            await asyncio.sleep(0)
-            if time.monotonic() > self._turn_ends:
-                self._turn_ends = time.monotonic() + _LONGEST_TURN
-
     async def carry_out(self, checks: Iterator[Awaitable[None] | None]) -> None:
+        """Many checks are under way at once, so that their questions travel together. A None only marks progress."""
+
         async def work() -> None:
             for check in checks:
                 if check:
                     await check
                 while time.monotonic() > self._turn_ends:
-                    await self.breathe()
+                    await self._next_turn()
 
-        async with asyncio.TaskGroup() as group:
-            for _ in range(_AT_ONCE):
-                group.create_task(work())
+        await all_of_them(work() for _ in range(2 * _BATCH))
+
+    async def _next_turn(self) -> None:
+        """All checks share one short turn in each round of the event loop."""
+        turn = self._turn_ends
+        await asyncio.sleep(0)
+        if turn == self._turn_ends:
+            self._turn_ends = time.monotonic() + _LONGEST_TURN
 
     async def ask(self, question: Question, doubt: str = "") -> Answer:
         """If there is no answer and `doubt` says what that leaves open, the question's rules are unverified."""
@@ -73,6 +74,9 @@ class Inquiry:
     def is_settled(self, kind: FindingKind, variable: Var | None, rules: Iterable[str]) -> bool:
         """Whether one more finding would only be folded, and name no new rule."""
         return len(self._groups[kind, variable]) > MAX_LISTED and self._named[kind, variable].issuperset(rules)
+
+    def has(self, kind: FindingKind, variable: Var | None, rules: tuple[str, ...]) -> bool:
+        return any(finding.rules == rules for finding in self._groups[kind, variable])
 
     def add(
         self,
@@ -130,13 +134,15 @@ class Inquiry:
         return None
 
     async def _ask_maude(self, question: Question) -> Answer | WorkerError:
+        if len(self._batch) >= _BATCH:
+            self._batch = {}
         batch = self._batch
         leads = not batch
         if question not in batch:
             batch[question] = asyncio.get_running_loop().create_future()
         if leads:  # The first to ask sends the batch, once the others have had their turn.
             await asyncio.sleep(0)
-            self._batch = {}
+            self._batch = {} if self._batch is batch else self._batch
             for asked, answer in zip(batch, await self._send(tuple(batch)), strict=True):
                 batch[asked].set_result(answer)
         return await batch[question]

@@ -118,6 +118,7 @@ def _race_question(wiring: Wiring, one: Profile, other: Profile, variable: Var, 
 def _report_race(inquiry: Inquiry, one: Profile, other: Profile, question: Question, answer: Answer) -> None:
     variable = question.variable
     assert variable is not None and answer.scenario is not None
+    when = occasion(answer.scenario)
     fired = [ref.id for move in answer.scenario.moves for ref in move.fired]
     if (
         fired[-1] == one.rule.id
@@ -125,7 +126,7 @@ def _report_race(inquiry: Inquiry, one: Profile, other: Profile, question: Quest
         and other.rule.id in inquiry.wiring.wakers(one)
     ):
         one, other, answer = other, one, replace(answer, values=answer.values[::-1])  # The cause comes first.
-    rules, name, when = (one.rule.id, other.rule.id), show_variable(variable), occasion(answer.scenario)
+    rules, name = (one.rule.id, other.rule.id), show_variable(variable)
     first, second = one.rule.title, other.rule.title
     if all(_only_toggles(rule.then, variable) for rule in question.part.rules if rule.id in rules):
         inquiry.add(
@@ -172,11 +173,7 @@ async def _same_twice(inquiry: Inquiry, one: Profile, other: Profile, stimulus: 
         (stimulus,),
     )
     answer = await inquiry.ask(question)
-    if (
-        answer.scenario
-        and answer.status == "shown"
-        and not any(each.kind == "redundant" and each.rules == rules for each in inquiry.findings)
-    ):
+    if answer.scenario and answer.status == "shown" and not inquiry.has("redundant", variable, rules):
         message = f"{occasion(answer.scenario)}, {one.rule.title} does only what {other.rule.title} does as well."
         inquiry.add("redundant", message, rules, variable, (question, answer))
 

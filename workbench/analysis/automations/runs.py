@@ -2,14 +2,15 @@
 
 from workbench.analysis.automations.slicing import slice_for
 from workbench.analysis.automations.wiring import Wiring
-from workbench.model.expressions import InState, Unknown, Var, walk
+from workbench.analysis.pacing import finish
+from workbench.model.expressions import Expr, InState, Unknown, Var, walk
 from workbench.model.footprints import machine_steps, property_expressions, reads, rule_expressions, targets_in
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.report import PropertyResult
 from workbench.model.steps import Write
-from workbench.model.traces import Scenario, Simulation
-from workbench.workers.automations import Decide, Simulate, Slice, Stimulus
+from workbench.model.traces import Scenario, Simulation, Trace
+from workbench.workers.automations import Decide, ListRuns, Simulate, Slice, Stimulus
 from workbench.workers.pool import Pool
 
 
@@ -30,16 +31,22 @@ async def decide(project: Project, claim: Property, pool: Pool, timeout: float) 
 
 
 async def simulate(project: Project, scenario: Scenario, pool: Pool, timeout: float) -> Simulation:
+    return await pool.run(_simulation(project, scenario), timeout)
+
+
+async def paths(project: Project, scenario: Scenario, depth: int, most: int, pool: Pool, timeout: float) -> list[Trace]:
+    return await pool.run(ListRuns(_simulation(project, scenario), depth, most), timeout)
+
+
+def _simulation(project: Project, scenario: Scenario) -> Simulate:
     wiring = _wiring(project)
     part = Slice(tuple(each.rule for each in wiring.profiles.values()), wiring.effects, project.variables)
-    return await pool.run(
-        Simulate(part, scenario, _outside(wiring, part, [each.var for each in project.variables])), timeout
-    )
+    return Simulate(part, scenario, _outside(wiring, part, [each.var for each in project.variables]))
 
 
 def _wiring(project: Project) -> Wiring:
     wiring = Wiring(project)
-    list(wiring.add_rules())
+    finish(wiring.add_rules())
     return wiring
 
 
@@ -50,7 +57,7 @@ def _outside(wiring: Wiring, part: Slice, variables: list[Var]) -> tuple[Stimulu
     return tuple(filter(wiring.is_outside, dict.fromkeys(ways)))
 
 
-def _obstacle(wiring: Wiring, claim: Property, part: Slice, variables: list[Var], nodes: list[object]) -> str:
+def _obstacle(wiring: Wiring, claim: Property, part: Slice, variables: list[Var], nodes: list[Expr]) -> str:
     """Why the search could not be trusted, if it could not."""
     project = wiring.project
     steps = [step for machine in project.machines for step in machine_steps(machine)]

@@ -8,6 +8,7 @@ from workbench.analysis.automations.inquiry import Inquiry
 from workbench.analysis.automations.overrides import override_checks
 from workbench.analysis.automations.races import race_checks, redundancy_checks
 from workbench.analysis.automations.wiring import Wiring
+from workbench.analysis.pacing import Work, paced
 from workbench.language.printing import shortened, show
 from workbench.model.expressions import FALSE, Arithmetic, Unknown, walk
 from workbench.model.footprints import rule_expressions
@@ -25,15 +26,20 @@ async def survey(project: Project, pool: Pool, timeout: float) -> Inquiry:
     inquiry = Inquiry(Wiring(project), pool, timeout)
     automations = [rule for rule in project.rules if rule.is_automation and rule.enabled]
     if automations:
-        await inquiry.carry_out(
-            chain(inquiry.wiring.add_rules(), (_note_limits(inquiry, rule) for rule in automations))
-        )  # type: ignore[func-returns-value]
+        await paced(inquiry.wiring.add_rules())
+        await paced(_note_limits(inquiry, automations))
         kinds = (race_checks, loop_checks, override_checks, redundancy_checks, dead_checks, cascade_checks)
         await inquiry.carry_out(chain.from_iterable(checks(inquiry) for checks in kinds))
     return inquiry
 
 
-def _note_limits(inquiry: Inquiry, rule: Rule) -> None:
+def _note_limits(inquiry: Inquiry, rules: list[Rule]) -> Work[None]:
+    for rule in rules:
+        _note_limits_of(inquiry, rule)
+        yield
+
+
+def _note_limits_of(inquiry: Inquiry, rule: Rule) -> None:
     subject = Ref("rule", rule.id)
     reasons = [gap.reason for gap in rule.open_gaps(inquiry.wiring.effects)]
     if any(isinstance(step, ToolCall | Grant | Script) for step in flatten(rule.then)):

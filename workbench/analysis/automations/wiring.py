@@ -1,12 +1,13 @@
 """Which rules can reach which. It errs on the side of a connection, since Maude decides."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from msgspec.structs import replace
 
 from workbench.analysis.automations.profiles import Profile, Signal, profile_of
+from workbench.analysis.pacing import Work
 from workbench.model.events import TIME_OF_DAY, At, Change, Event, Every, Trigger
 from workbench.model.expressions import Value, Var
 from workbench.model.footprints import machine_steps, targets_in
@@ -33,8 +34,7 @@ class Wiring:
         self._wakers: dict[tuple[str, bool], dict[str, Signal]] = {}
         self._origins: dict[str, Origins] = {}
 
-    def add_rules(self) -> Iterator[None]:
-        """One rule for each item, so that the caller can let other work in."""
+    def add_rules(self) -> Work[None]:
         for rule in self.project.rules:
             if rule.enabled and (rule.on or not rule.gaps) and rule.id not in self.profiles:
                 profile = self.profiles[rule.id] = profile_of(rule, self.effects)

@@ -64,7 +64,7 @@ class Calendar:
 
     def values(self, phase: Phase, time: int | None = None) -> dict[Var, Value]:
         time = phase.start if time is None else time
-        readings = (time, WEEKDAYS[phase.weekday], time - phase.sunrise, time - phase.sunset)
+        readings: tuple[int | str, ...] = (time, WEEKDAYS[phase.weekday], time - phase.sunrise, time - phase.sunset)
         return {var: constant(reading) for var, reading in zip(CALENDAR, readings, strict=True)}
 
     def moments(self, phase: Phase) -> list[At]:

@@ -132,7 +132,8 @@ class Program:
             self.watched.update(variables)
             sensors = f"on(0,level({self._numerals(variables)}),0,nil,nil)"
         mode = rule.mode if rule.mode in ("single", "restart") else f"{rule.mode}({max(rule.max_runs, 1)})"
-        return f"rule({self.numbers[rule.id]},{mode},{sensors},{self._expression(rule.when)},{self._steps(rule.then, rule)})"
+        when, then = self._expression(rule.when), self._steps(rule.then, rule)
+        return f"rule({self.numbers[rule.id]},{mode},{sensors},{when},{then})"
 
     def _sensors(self, triggers: tuple[Trigger, ...], kept: list[Var]) -> str:
         terms = [self._sensor(index, trigger, kept) for index, trigger in enumerate(triggers)]

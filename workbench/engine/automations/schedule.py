@@ -14,7 +14,7 @@ from workbench.workers.jobs import WorkerError
 
 CHOICE = Var("hidden", "", "choice")  # Which of a rule's several wakings runs.
 
-_GAPS = (10, 1, Fraction(1, 10), *(Fraction(1, 10**digits) for digits in (2, 3, 6, 12)))
+_GAPS: tuple[Number, ...] = (10, 1, Fraction(1, 10), *(Fraction(1, 10**digits) for digits in (2, 3, 6, 12)))
 
 
 def timer_variable(timer: str, program: Program) -> Var:
@@ -79,7 +79,7 @@ def scenario_of(path: list[Edge], exploration: Exploration, start: dict[Var, Val
 
 
 def _times(path: list[Edge]) -> tuple[list[Number], dict[str, Number]]:
-    """The moment of each edge, and the deadlines of the root's timers. Outside events keep as clear of them as they can."""
+    """The moment of each edge, and the deadlines of the root's timers. Events keep clear of each other."""
     constraints: list[tuple[int, int, Number, bool]] = []  # The second moment is that much later, or more.
     deadlines: dict[str, int] = {}
     first: dict[str, int] = {}

@@ -1,6 +1,9 @@
 """Plays a user's scenario, and lists what can happen next."""
 
+import copy
+from collections.abc import Iterator
 from fractions import Fraction
+from itertools import islice
 
 from workbench.engine.automations.exploration import Exploration
 from workbench.engine.automations.program import Program
@@ -8,9 +11,10 @@ from workbench.engine.automations.replay import Player
 from workbench.engine.automations.schedule import firing, timer_variable
 from workbench.engine.automations.stepper import rule_number
 from workbench.language.printing import show_seconds
-from workbench.model.expressions import TRUE, UNSET, Number, Var
-from workbench.model.traces import Move, Option, Scenario, Simulation
-from workbench.workers.automations import Simulate
+from workbench.model.events import CALENDAR
+from workbench.model.expressions import TRUE, UNSET, Number
+from workbench.model.traces import Move, Option, Scenario, Simulation, Trace
+from workbench.workers.automations import ListRuns, Simulate
 from workbench.workers.jobs import WorkerError
 
 MAX_STEPS = 5000
@@ -23,12 +27,32 @@ class _AnyVariable:
 
 
 def simulate(job: Simulate) -> Simulation:
+    player = _played(job)
+    shown = (var for var in player.program.variables if var not in CALENDAR and var.scope != "hidden")
+    inputs = tuple(filter(set(job.outside).__contains__, shown))
+    return Simulation(_trace(player, job), tuple(_options(player, job)), inputs, not player.outcome.report.urgent)
+
+
+def list_runs(job: ListRuns) -> list[Trace]:
+    def runs(player: Player, depth: int) -> Iterator[Trace]:
+        options = _options(player, job.start) if depth > 0 else []
+        if not options:
+            yield _trace(player, job.start)
+        for option in options:
+            further = copy.copy(player)
+            further.steps, further.deadlines = list(player.steps), dict(player.deadlines)
+            further.play(option.move)
+            yield from runs(further, depth - 1)
+
+    return list(islice(runs(_played(job.start), job.depth), job.most))
+
+
+def _played(job: Simulate) -> Player:
     """Woken rules run before the next outside move, and a delay stops at each deadline on its way."""
     program = Program(job.part, _AnyVariable())
-    start = {each.var: each.initial for each in job.part.declarations if each.initial is not None} | dict(
-        job.scenario.start
-    )
-    player = Player(program, "anything", start, [program.numbers[rule.id] for rule in job.part.rules if not rule.on])
+    start = {each.var: each.initial for each in job.part.declarations if each.initial is not None}
+    level = [program.numbers[rule.id] for rule in job.part.rules if not rule.on]
+    player = Player(program, "anything", start | dict(job.scenario.start), level)
     for move in job.scenario.moves:
         if move.kind != "fire":
             _settle(player)
@@ -36,21 +60,11 @@ def simulate(job: Simulate) -> Simulation:
             _wait(player, move)
         else:
             player.play(move)
-    moves = tuple(step.move for step in player.steps if step.move)
-    inputs = tuple(
-        var
-        for var in job.outside
-        if isinstance(var, Var)
-        and var in program.variables
-        and var not in player.calendar.variables
-        and var.scope != "hidden"
-    )
-    return Simulation(
-        player.trace(Scenario(job.scenario.start, moves)),
-        tuple(_options(player, job)),
-        inputs,
-        not player.outcome.report.urgent,
-    )
+    return player
+
+
+def _trace(player: Player, job: Simulate) -> Trace:
+    return player.trace(Scenario(job.scenario.start, tuple(step.move for step in player.steps if step.move)))
 
 
 def _settle(player: Player) -> None:

@@ -219,8 +219,8 @@ class Automations:
         self, caller: Actions, entity: str, script: dict[Any, Any], arguments: dict[Any, Any] | None
     ) -> list[Step]:
         scope = caller.scope
-        outer = scope.variables, scope.things
-        scope.variables, scope.things = Scope(self._configuration).variables, None
+        outer = scope.variables, scope.called
+        scope.variables, scope.called = Scope(self._configuration).variables, True
         self._running.append(entity)
         try:
             scope.define(arguments)
@@ -233,7 +233,7 @@ class Automations:
             return without_stops(caller.sequence(script.get("sequence")), scope)
         finally:
             self._running.pop()
-            scope.variables, scope.things = outer
+            scope.variables, scope.called = outer
 
     def _helper(self, entity: str, script: dict[Any, Any], arguments: dict[Any, Any]) -> tuple[str, list[Gap]]:
         """A script as a rule of its own, started by an event that has the rule's id as its name."""

@@ -21,6 +21,7 @@ from workbench.formats.home_assistant.templates import NotUnderstood
 from workbench.language.printing import show
 from workbench.model.events import SINCE_SUNRISE, SINCE_SUNSET, TIME_OF_DAY, TRIGGER_ID, WEEKDAY, WEEKDAYS
 from workbench.model.expressions import (
+    FALSE,
     And,
     Compare,
     Comparison,
@@ -152,6 +153,8 @@ def _test(kind: str, item: dict[Any, Any], scope: Scope) -> Expr:
     options = item | item["options"] if isinstance(item.get("options"), dict) else item
     if kind == "template":
         return scope.templates.condition(required(options, "value_template"))
+    if kind == "trigger" and scope.called:
+        return FALSE
     if kind == "trigger":
         return any_of(Compare("==", TRIGGER_ID, constant(str(name))) for name in listed(required(options, "id")))
     if kind == "time":

@@ -1,7 +1,7 @@
 """Parses one YAML text as Home Assistant does (YAML 1.1), and keeps the place of every list and mapping."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
@@ -116,13 +116,13 @@ class _Builder:
     def build(self, start: int, end: int) -> Any:
         self._offset = start
         try:
-            self._next = _Parser(self._document.text[start:end]).get_event
+            self._next: Callable[[], Any] = _Parser(self._document.text[start:end]).get_event
             self._next()
             if isinstance(self._next(), yaml.StreamEndEvent):
                 return None
             value = self._node(self._next(), 0)
             self._next()
-            if not isinstance(event := self._next(), yaml.StreamEndEvent):
+            if type(event := self._next()) is not yaml.StreamEndEvent:
                 raise self._error("a second YAML document starts here, but a file may hold only one", event.start_mark)
         except yaml.MarkedYAMLError as error:
             cause = " ".join(filter(None, (error.problem, error.context)))
@@ -132,7 +132,7 @@ class _Builder:
         return value
 
     def _node(self, event: Any, depth: int) -> Any:
-        kind = type(event)
+        kind: object = type(event)
         if kind is yaml.ScalarEvent or kind is yaml.AliasEvent:
             self._end = event.end_mark.index
         if event.anchor or (kind is yaml.ScalarEvent and (event.tag or "").startswith("!include")):
@@ -157,7 +157,7 @@ class _Builder:
         return value
 
     def _children(self, opening: Any, depth: int) -> Iterator[Any]:
-        while not isinstance(event := self._next(), yaml.CollectionEndEvent):
+        while type(event := self._next()) not in (yaml.SequenceEndEvent, yaml.MappingEndEvent):
             yield self._node(event, depth)
         if opening.flow_style:
             self._end = event.end_mark.index
@@ -193,7 +193,7 @@ class _Builder:
 @lru_cache(maxsize=4096)
 def plain_scalar(text: str) -> Any:
     """What YAML 1.1 makes of text without quotes. Dates stay text."""
-    tag = Resolver().resolve(yaml.ScalarNode, text, (True, False))  # type: ignore[no-untyped-call]
+    tag = Resolver().resolve(yaml.ScalarNode, text, (True, False))
     if tag.removeprefix(_STANDARD) not in ("bool", "int", "float", "null") or len(text) > MAX_DIGITS:
         return text
     try:

@@ -6,7 +6,7 @@ from typing import Any
 
 from workbench.formats.files import read_text
 from workbench.formats.home_assistant.automations import SECTIONS
-from workbench.formats.home_assistant.documents import Document, Mapping, Unreadable, parse
+from workbench.formats.home_assistant.documents import Document, Mapping, Unreadable, listed, parse
 from workbench.formats.home_assistant.dumping import dump
 from workbench.formats.home_assistant.fingerprints import edited_parts
 from workbench.formats.home_assistant.patching import patched
@@ -20,6 +20,7 @@ from workbench.model.refs import Ref
 from workbench.model.rules import Rule
 from workbench.model.sources import Source
 
+_SIGNS_OF_AN_AUTOMATION = ("use_blueprint", "trigger", "triggers", "action", "actions")
 _STACKING = ("queued", "parallel")
 
 
@@ -79,9 +80,7 @@ def _imported(rule: Rule, source: Source) -> str:
         return source.text
     _check_exportable(rule)
     if any(key in edited for key in SECTIONS) and len(source.meanings) < 3:
-        raise Unwritable(
-            "it comes from a blueprint or could not be read, so its triggers, conditions and actions have to be edited in the YAML file"
-        )
+        raise Unwritable("it comes from a blueprint or could not be read, so it has to be edited in its YAML file")
     settings: dict[str, Any] = {
         "id": rule.id,
         "alias": rule.description,
@@ -125,7 +124,7 @@ def _max_runs(rule: Rule) -> int:
 
 
 def _with_aliases(source: Source, anchored: str) -> tuple[str, str]:
-    """The text as it was if it means the same after the earlier texts that have anchors, and those texts from now on."""
+    """The text as it was, if it means the same after the earlier texts with anchors; and those texts, updated."""
     document, earlier = Document("", anchored + source.text), Document("", anchored)
     with contextlib.suppress(Unreadable):
         parse(earlier)
@@ -144,10 +143,6 @@ def _holds_more_than_automations(path: Path) -> bool:
         if path.name.lower().startswith("secrets."):
             return True
         content = parse(Document("", read_text(path)))
-        items = content if isinstance(content, list) else [content]
-        return any(
-            (isinstance(item, dict) and item.keys().isdisjoint(("use_blueprint", "trigger", "triggers")))
-            or (isinstance(item, dict) and "blueprint" in item)
-            for item in items
-        )
+        entries = [item for item in listed(content) if isinstance(item, dict)]
+        return any("blueprint" in each or each.keys().isdisjoint(_SIGNS_OF_AN_AUTOMATION) for each in entries)
     return False

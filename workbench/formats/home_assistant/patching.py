@@ -18,7 +18,7 @@ def patched(text: str, new: Any) -> str:
     """The text has no aliases. If a patch would not read back as the data, the data is written afresh."""
     result = text
     edits = _Patch(text).inside(yaml.compose(text, yaml.SafeLoader), parse(Document("", text)), new)
-    for start, end, replacement in reversed(sorted(edits or (), key=lambda edit: edit[:2])):
+    for start, end, replacement in sorted(edits or (), key=lambda edit: edit[:2])[::-1]:
         result = result[:start] + replacement + result[end:]
     try:
         return result if _key(parse(Document("", result))) == _key(new) else dump(new)

@@ -86,7 +86,10 @@ def _summary(project: Project) -> str:
         for rule in project.rules
     )
     exact = len(project.rules) - left_out - rough
-    return f"Read exactly: {exact}. With unknown guards or values, of which every outcome is explored: {rough}. With parts left out, and so unverified: {left_out}."
+    return (
+        f"Read exactly: {exact}. With unknown guards or values, of which every outcome is explored: {rough}. "
+        f"With parts left out, and so unverified: {left_out}."
+    )
 
 
 def _switched(rule: Rule, source: Source, switch: Var | None) -> tuple[Rule, Source]:

@@ -9,7 +9,7 @@ from fractions import Fraction
 from typing import Any
 
 from workbench.formats.home_assistant.documents import Rejected, Tagged, listed
-from workbench.model.expressions import Value, Var, constant, number
+from workbench.model.expressions import Number, Value, Var, constant, number
 
 STATE = "state"
 ON, OFF = constant("on"), constant("off")
@@ -18,7 +18,13 @@ REGISTRY_ID = re.compile(r"[0-9a-f]{32}")
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?")
 _DURATION = re.compile(r"([-+]?)([0-9]{1,9}):([0-9]{1,9})(?::([0-9]{1,9}(?:\.[0-9]{1,9})?))?")
-_UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1, "milliseconds": Fraction(1, 1000)}
+_UNITS: dict[str, Number] = {
+    "days": 86400,
+    "hours": 3600,
+    "minutes": 60,
+    "seconds": 1,
+    "milliseconds": Fraction(1, 1000),
+}
 
 
 def state_of(entity: str, attribute: object = None) -> Var:

@@ -38,6 +38,7 @@ class Scope:
         self.epoch = 0  # Goes up with each write or wait, after which a value that was read earlier may be out of date.
         self.things: list[str] | None = None  # What `trigger.entity_id` can be; None if the trigger is not known.
         self.momentary = False  # Every trigger is an event entity, whose attributes are the data of its events.
+        self.called = False  # These steps belong to a script or automation that is run by a call, with no trigger.
         self.gaps: list[Gap] = []
         self.meanings: list[tuple[str, str]] = []
         self._left = MAX_ITEMS
@@ -112,6 +113,8 @@ class Scope:
         return variable.meaning
 
     def _read(self, var: Var) -> Meaning:
+        if self.called and is_run_local(var):
+            raise NotUnderstood
         if var.owner == "trigger" and var != TRIGGER_ID and self.things is None:
             raise NotUnderstood
         if var.owner == "event" and not self.momentary:

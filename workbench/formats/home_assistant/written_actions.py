@@ -24,16 +24,14 @@ from workbench.language.printing import shortened, show_step
 from workbench.model.expressions import Arithmetic, Expr, Value
 from workbench.model.steps import Await, Branch, Delay, Invoke, Raise, Step, Stop, While, Write
 
+_MOST_WRITES = 8  # Of one call.
+
 
 def actions_data(steps: Sequence[Step]) -> list[Data]:
     actions, index = [], 0
     while index < len(steps):
         if isinstance(step := steps[index], Write):
-            owner = step.target.owner
-            run = list(
-                takewhile(lambda each: isinstance(each, Write) and each.target.owner == owner, steps[index : index + 8])
-            )
-            action, used = _call([each for each in run if isinstance(each, Write)])
+            action, used = _call(_writes_to(step.target.owner, steps[index : index + _MOST_WRITES]))
         else:
             action, used = _action(step), 1
         actions.append(action)
@@ -41,12 +39,18 @@ def actions_data(steps: Sequence[Step]) -> list[Data]:
     return actions
 
 
+def _writes_to(thing: str, steps: Sequence[Step]) -> list[Write]:
+    run = takewhile(lambda step: isinstance(step, Write) and step.target.owner == thing, steps)
+    return [step for step in run if isinstance(step, Write)]
+
+
 def _action(step: Step) -> Data:
     match step:
         case Branch(condition, then, otherwise):
-            if (var := step.toggled) and services.is_write(action := f"{domain_of(var.owner)}.toggle"):
-                if step == services.toggle(var, domain_of(var.owner)) and var.name == STATE:
-                    return _targeted(action, var.owner, {})
+            var = step.toggled
+            domain = domain_of(var.owner) if var and var.name == STATE else ""
+            if var and services.is_write(f"{domain}.toggle") and step == services.toggle(var, domain):
+                return _targeted(f"{domain}.toggle", var.owner, {})
             return {"if": conditions_data(condition), "then": actions_data(then)} | (
                 {"else": actions_data(otherwise)} if otherwise else {}
             )
@@ -116,7 +120,9 @@ def _call(run: list[Write]) -> tuple[Data, int]:
 
 
 def _arguments(action: str, writes: list[Write]) -> tuple[Data, dict[str, Expr]]:
-    values = {each.target.name: each.value for each in writes if not isinstance(each.value, Arithmetic)}
+    values: dict[str, Expr] = {
+        each.target.name: each.value for each in writes if not isinstance(each.value, Arithmetic)
+    }
     data = {key: _argument(values[name]) for key, name in services.ARGUMENTS.get(action, {}).items() if name in values}
     meanings = {
         repr(data[key]): values[name] for key, name in services.ARGUMENTS.get(action, {}).items() if key in data
