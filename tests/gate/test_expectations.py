@@ -183,3 +183,10 @@ def test_a_run_that_was_cut_short_resolves_nothing_and_is_no_baseline(based):
     assert since_baseline(based, short).resolved == ()
     with pytest.raises(ProblemsError, match="Too slow"):
         with_baseline(based, short)
+
+
+def test_a_standing_gap_allows_a_baseline_and_keeps_only_its_own_rules_from_counting_as_resolved(based):
+    for rule_id, resolved in (("lamp", 1), ("open", 0)):
+        report = Report(unverified=(Undecided("limit", "Too many cases.", (rule_id,)),))
+        assert len(since_baseline(based, report).resolved) == resolved
+        assert with_baseline(based, report).baseline == ()

@@ -99,8 +99,10 @@ async def _verified_for_editing(command: Command) -> tuple[Imported, Run]:
     imported = read_input(command.options.input, policy if policy and policy.exists() else None)
     if policy is None:
         keeper = imported
-    elif policy.exists() or not policy.name.lower().endswith(project_file.SUFFIX):
+    elif policy.exists():
         keeper = registry.read([policy])
+    elif not policy.name.lower().endswith(project_file.SUFFIX):
+        raise refusal(policy, f"a policy is a project file, NAME{project_file.SUFFIX}")
     else:
         keeper = Imported(Project(), registry.PROJECT.key, paths=(policy,))
     if keeper.format != registry.PROJECT.key:

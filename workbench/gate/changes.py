@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from workbench.analysis.verifier import DEFAULT_TIMEOUT
 from workbench.formats.files import refusal
-from workbench.gate.expectations import Difference, changes_in, difference, snapshot
+from workbench.gate.expectations import Difference, changes_in, difference, is_standing_gap, snapshot
 from workbench.gate.gate import Gate, Run
 from workbench.gate.inputs import Origin
 from workbench.gate.merging import merged
@@ -91,7 +91,7 @@ def _compared(before: Run, after: Run) -> DryRun:
     added = tuple(name for name in new if name not in old)
     changed = tuple(name for name, rule in new.items() if old.get(name, rule) != rule)
     # A gap that was there before is no fault of the change. A timeout or a crash may hide one, however often it came.
-    old_gaps = {each for each in before.report.unverified if each.reason == "unsupported"}
+    old_gaps = {each for each in before.report.unverified if is_standing_gap(each)}
     touched = {*added, *changed}
     undecided = tuple(e for e in after.report.unverified if e not in old_gaps or not touched.isdisjoint(e.rules))
     return DryRun(before, after, findings, errors, undecided, added, changed, tuple(n for n in old if n not in new))

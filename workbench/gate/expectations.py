@@ -129,9 +129,12 @@ def since_baseline(project: Project, report: Report) -> Difference:
 
 
 def changes_in(earlier: Sequence[KnownFinding], project: Project, report: Report) -> Difference:
-    """A finding that a run was cut short of is not resolved."""
+    """A finding that the run may not have looked for is not resolved."""
     change = difference(earlier, project, report.findings)
-    return replace(change, resolved=()) if _failures(report) else change
+    if not all(map(is_standing_gap, report.unverified)):
+        return replace(change, resolved=())
+    unsure = {rule for entry in report.unverified for rule in entry.rules}
+    return replace(change, resolved=tuple(known for known in change.resolved if unsure.isdisjoint(known.rules)))
 
 
 def acceptance_states(project: Project, report: Report) -> dict[Acceptance, str]:
@@ -143,13 +146,13 @@ def acceptance_states(project: Project, report: Report) -> dict[Acceptance, str]
 
 
 def require_complete(report: Report) -> None:
-    if failures := _failures(report):
+    if failures := [each for each in report.unverified if not is_standing_gap(each)]:
         raise ProblemsError(Problem("the run is not complete", each.message) for each in failures)
 
 
-def _failures(report: Report) -> list[Undecided]:
-    """A gap in the model is the same in every run, and so is no failure."""
-    return [each for each in report.unverified if each.reason != "unsupported"]
+def is_standing_gap(entry: Undecided) -> bool:
+    """What is beyond the model, or a fixed limit on some rules, is the same in every run. A timeout or crash is not."""
+    return entry.reason == "unsupported" or (entry.reason == "limit" and bool(entry.rules))
 
 
 def difference(earlier: Sequence[KnownFinding], project: Project, findings: Sequence[Finding]) -> Difference:

@@ -206,7 +206,9 @@ class Gate:
             duration_s=report.duration_s,
             cached=cached,
             counts={"rules": len(report.rules), "errors": severities["error"], "warnings": severities["warning"]},
-            unverified=tuple(Failure(each.reason, each.message) for each in report.unverified[:_MAX_FAILURES]),
+            unverified=tuple(
+                Failure(each.reason, each.message, each.rules) for each in report.unverified[:_MAX_FAILURES]
+            ),
             approximated=report.approximated[:_MAX_FAILURES],
             accepted=tuple(acceptances_by_finding(project, relied_on).values()),
         )

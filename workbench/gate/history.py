@@ -104,7 +104,7 @@ class History:
 
     def compare(self, earlier: int, later: int) -> Difference:
         before = snapshot(self.project(earlier), self.findings(earlier))
-        undecided = tuple(Undecided(each.reason, each.message) for each in self.receipt(later).unverified)
+        undecided = tuple(Undecided(each.reason, each.message, each.rules) for each in self.receipt(later).unverified)
         return changes_in(before, self.project(later), Report(tuple(self.findings(later)), unverified=undecided))
 
     def prune(self, keep: int = 0, older_than: timedelta | None = None) -> int:

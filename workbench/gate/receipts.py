@@ -22,6 +22,7 @@ _DECIDING_PACKAGES = ("analysis", "engine", "formats", "language", "model", "wor
 class Failure(Struct, frozen=True):
     reason: Reason
     message: str
+    rules: tuple[str, ...] = ()
 
 
 class Decision(Struct, frozen=True):

@@ -55,10 +55,13 @@ class Terminal:
             for position, each in acceptances_by_finding(run.project, report.findings).items()
             if not in_force(each)
         }
-        for finding in by_urgency(report.findings)[: self._limit]:
+        shown = [each for each in report.findings if each.severity != "info" or self._limit is None]
+        for finding in by_urgency(shown)[: self._limit]:
             state = "" if run.project.baseline is None else "known" if finding.known else "new"
             yield self._finding(finding, locator, state) + lapsed.get(finding, "")
-        yield from self._rest(report.findings)
+        yield from self._rest(shown)
+        if quiet := len(report.findings) - len(shown):
+            yield self.line("", "info", f"{counted(quiet, 'finding')} for information only; --all shows them.")
         for entry in report.unverified[: self._limit]:
             place = locator.text(entry) if run.imported else ""  # Otherwise the message begins with its place.
             yield self.line(place, "undecided", f"{entry.message} [{entry.reason}]")

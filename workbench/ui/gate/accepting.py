@@ -21,6 +21,8 @@ _USUAL_DAYS = 30
 
 def change_expectations(shell: Shell, title: str, project: Project, panel: str = "") -> None:
     """Apply a new baseline or new acceptances. They need no new search, so a verdict that was fresh stays so."""
+    from workbench.gate.expectations import is_standing_gap
+
     verification = results_of(shell).verification
     report = None if verification.stale else verification.report
     shell.document.apply(title, project)
@@ -30,7 +32,7 @@ def change_expectations(shell: Shell, title: str, project: Project, panel: str =
         if panel:
             shell.show_dock(panel)
 
-    if report and all(each.reason == "unsupported" for each in report.unverified):
+    if report and all(map(is_standing_gap, report.unverified)):
         shell.run(renew())
 
 
