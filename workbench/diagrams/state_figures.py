@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from workbench.diagrams import text
 from workbench.diagrams.cards import MARGIN, step_text
 from workbench.diagrams.elements import Figure, Label, Row, Shape
@@ -82,6 +84,11 @@ def transition_label(transition: Transition) -> Label:
     )
 
 
+def _in_one_line(transition: Transition) -> str:
+    steps = "; ".join(map(step_text, transition.steps))
+    return " ".join(filter(None, (transition.label, show_label(replace(transition, steps=())), steps and f"/ {steps}")))
+
+
 def _details(state: State, machine: str, staying: Sequence[Transition]) -> list[tuple[str, str, Ref | None]]:
     rates = ", ".join(f"{show_variable(clock)}' = {show_number(rate)}" for clock, rate in state.rates)
     facts = (
@@ -91,7 +98,7 @@ def _details(state: State, machine: str, staying: Sequence[Transition]) -> list[
         ("exit", "; ".join(map(step_text, state.exit))),
     )
     details: list[tuple[str, str, Ref | None]] = [(tag, words, None) for tag, words in facts if words]
-    details += (("on", show_label(each) or each.label, Ref("transition", each.id, machine)) for each in staying)
+    details += (("on", _in_one_line(each), Ref("transition", each.id, machine)) for each in staying)
     if len(details) > _MOST_DETAILS:
         details[_MOST_DETAILS - 1 :] = [("", f"and {len(details) - _MOST_DETAILS + 1} more", None)]
     return details

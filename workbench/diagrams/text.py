@@ -93,4 +93,5 @@ def _break_before(text: str, limit: int) -> int:
     """At a space if there is one late enough, and otherwise between the parts of a long name."""
     if (space := text.rfind(" ", limit // 3, limit + 1)) > 0:
         return space
-    return max(text.rfind(mark, limit // 3, limit) for mark in "._,(-/") + 1 or limit
+    capital = next((at for at in range(limit, limit // 3, -1) if text[at].isupper()), limit)
+    return max(text.rfind(mark, limit // 3, limit) for mark in "._,(-/") + 1 or capital

@@ -257,7 +257,9 @@ class View(QWidget):
             left, top = (margin - edge * _READING_ZOOM for margin, edge in zip((64, 24), start.box.corner, strict=True))
             camera = Camera(_READING_ZOOM, left, top)
             if start.figure.shape == "initial":
-                camera = Camera.centred(bounds.grown(-200).nearest(start.box.centre), _READING_ZOOM, self.extent)
+                camera = Camera.centred(start.box.centre, _READING_ZOOM, self.extent)
+                shown = camera.shown_at(bounds)
+                camera = camera.panned((min(16 - shown.left, 0), min(16 - shown.top, 0)))
         self._aim(camera)
 
     def _go_to_wanted(self) -> None:
