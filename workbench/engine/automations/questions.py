@@ -1,5 +1,6 @@
 """Searches for the goal of each question."""
 
+import contextlib
 from collections.abc import Hashable, Iterator
 
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from workbench.engine.automations.replay import Player
 from workbench.engine.automations.schedule import scenario_of
 from workbench.engine.automations.stepper import Stepper, TooLarge, rule_number
 from workbench.model.events import CALENDAR, TIME_OF_DAY
+from workbench.model.expressions import Value
 from workbench.model.traces import Trace
 from workbench.workers.automations import QUIET, Answer, Ask, Question, Replay, stimuli_of
 from workbench.workers.jobs import WorkerError
@@ -19,6 +21,7 @@ from workbench.workers.jobs import WorkerError
 FEW_MOVES, SOME_MOVES, MANY_MOVES = 1000, 5000, 30_000
 
 _ERRORS = ("clash", "loop")
+_STALE = ("overrides", "outlives")
 _MAX_SHAPES = 20_000
 _fruitless: dict[Hashable, Answer] = {}
 
@@ -43,10 +46,7 @@ def answer(question: Question) -> Answer:
 
 
 def _answer_within(question: Question, moves: int, certain: bool = True) -> Answer:
-    program = Program(question.part)
-    stepper = Stepper(program, _goal(question, program), moves)
-    exploration = Exploration(stepper, question.later)
-    exploration.stops_clock = question.goal == "loop"
+    exploration = _exploration(question, moves)
     shape = (moves, _shape(question, exploration))
     if shape in _fruitless:
         return _fruitless[shape]
@@ -79,7 +79,7 @@ def _delayed(question: Question, program: Program) -> int | None:
     """The rule whose delayed write is in question, if the first event has to start it at once."""
     late = program.part.rules[program.numbers[question.rules[0]]]
     direct = late.on and all(each in question.first for trigger in late.on for each in stimuli_of(trigger))
-    return program.numbers[late.id] if direct and question.goal in ("overrides", "outlives") else None
+    return program.numbers[late.id] if direct and question.goal in _STALE else None
 
 
 def _search(question: Question, exploration: Exploration, certain: bool) -> Answer:
@@ -101,6 +101,8 @@ def _search(question: Question, exploration: Exploration, certain: bool) -> Answ
 
 def replay(job: Replay) -> Trace:
     question, found = job.question, job.answer
+    if question.goal in _STALE and not found.blurred:
+        found = _shortest(question, found)
     assert found.scenario is not None
     program = Program(blurred(question.part) if found.blurred else question.part)
     player = Player(program, _goal(question, program), dict(found.scenario.start), _armed(question, program))
@@ -117,6 +119,25 @@ def replay(job: Replay) -> Trace:
     return player.trace(found.scenario, found.cycle_start)
 
 
+def _shortest(question: Question, found: Answer) -> Answer:
+    """The first timeline that turns up may have events that play no part."""
+    for further in range(question.further + 1):
+        briefer = replace(question, further=further)
+        exploration = _exploration(briefer, SOME_MOVES)
+        exploration.stepper.guessing = found.guessed
+        with contextlib.suppress(TooLarge):
+            if (short := _goal_state(briefer, exploration, found.values)).status == "shown":
+                return short
+    return found
+
+
+def _exploration(question: Question, moves: int) -> Exploration:
+    program = Program(question.part)
+    exploration = Exploration(Stepper(program, _goal(question, program), moves), question.later)
+    exploration.stops_clock = question.goal == "loop"
+    return exploration
+
+
 def _goal(question: Question, program: Program) -> str:
     if question.goal == "loop":
         return "anything"
@@ -130,7 +151,8 @@ def _armed(question: Question, program: Program) -> list[int]:
     return [program.numbers[rule] for rule in level if rule in question.rules or QUIET in question.first]
 
 
-def _goal_state(question: Question, exploration: Exploration) -> Answer:
+def _goal_state(question: Question, exploration: Exploration, wanted: tuple[Value, ...] = ()) -> Answer:
+    """Any way to the goal or, if values are wanted, the shortest way that has them."""
     stepper = exploration.stepper
 
     delayed = _delayed(question, exploration.program)
@@ -150,10 +172,10 @@ def _goal_state(question: Question, exploration: Exploration) -> Answer:
 
     attempt = None
     openings = exploration.openings(question.first, _armed(question, exploration.program), question.further)
-    for edge in search(openings, successors, stepper, depth_first=True):
+    for edge in search(openings, successors, stepper, depth_first=not wanted):
         verdict = edge.outcome.report.verdict
-        if verdict[0] == "shown":
-            values = tuple(map(exploration.program.encoder.decode, verdict[1:]))
+        values = tuple(map(exploration.program.encoder.decode, verdict[1:])) if verdict[0] == "shown" else ()
+        if values and values == (wanted or values):
             return Answer(
                 "shown",
                 values,

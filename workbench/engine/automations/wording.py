@@ -1,5 +1,7 @@
 """What a step of a timeline says."""
 
+import re
+
 from workbench.engine.automations.calendar import CLOCK
 from workbench.engine.automations.program import Program
 from workbench.engine.automations.stepper import Outcome, rule_number, span
@@ -27,11 +29,7 @@ class Wording:
         return self._program.part.rules[int(rule)].title
 
     def stimulus(self, event: str, changes: list[tuple[Var, Value]], outcome: Outcome | None = None) -> str:
-        data = [
-            f"{var.name} = {shortened(show_value(value))}"
-            for var, value in (outcome.guesses if outcome else ())
-            if var.owner == "event"
-        ]
+        data = [_entry(var.name, value) for var, value in (outcome.guesses if outcome else ()) if var.owner == "event"]
         told = [f"event {event}" + (f" ({', '.join(data)})" if data else "")] if event else []
         for var, value in changes:
             subject = f"{shortened(var.name)} (unknown to us)" if var.scope == "hidden" else show_variable(var)
@@ -79,9 +77,10 @@ class Wording:
                 return f"raises the event {list(self._program.events)[int(index)]}"
             case ("paused", run):
                 limit = next((each[2] for each in notes if each[:2] == ("timer", ("sleep", run))), "anyTime")
-                if (bounds := span(limit)) is None:
-                    return "waits"
-                return f"waits {'' if bounds[0] else 'up to '}{show_seconds(bounds[1])}"
+                bounds = span(limit)
+                if ("listened", run) in notes:
+                    return "waits for an event" + (f", at most {show_seconds(bounds[1])}" if bounds else "")
+                return f"waits {'' if bounds[0] else 'up to '}{show_seconds(bounds[1])}" if bounds else "waits"
             case ("cancelled", (_, rule, _)):
                 return f"cancels the waiting run of {self.name(rule)}"
             case ("declined", *_):
@@ -91,3 +90,13 @@ class Wording:
             case ("enqueued", _):
                 return "puts a run in its queue"
         return ""
+
+
+def _entry(key: str, value: Value) -> str:
+    """A trigger's settings lose their punctuation, and ids their tails."""
+    text = (
+        re.sub(r'[{}"]', "", value.data)
+        if key == "settings" and value.kind == "text"
+        else f"{key} = {show_value(value)}"
+    )
+    return shortened(re.sub(r"\b([0-9a-f]{6})[0-9a-f]{26}\b", r"\1…", text))

@@ -1,7 +1,7 @@
 """Reads the simple Jinja templates. They are parsed and never run; whatever is not understood is unknown."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 from typing import Any, TypeAlias
 
@@ -112,8 +112,8 @@ class Templates:
                 except NotUnderstood:
                     self._locals[node.target.name] = None
             elif isinstance(node, nodes.If) and not any(node.find_all(nodes.Assign)):
-                arms = [(self._test(arm.test), self._block(arm.body)) for arm in (node, *node.elif_)]
-                results.append(cases_of([*arms, (TRUE, self._block(node.else_))]))
+                arms = [(self._test(arm.test), arm.body) for arm in (node, *node.elif_)]
+                results.append(cases_of([(test, self._block(body)) for test, body in _reachable(arms, node.else_)]))
             elif isinstance(node, nodes.Output):
                 results += map(self._value, node.nodes)
             else:
@@ -155,7 +155,8 @@ class Templates:
                     raise NotUnderstood
                 return all_of(tests) if isinstance(node, nodes.And) else any_of(tests)
             case nodes.CondExpr() if node.expr2:
-                return cases_of([(self._test(node.test), self._value(node.expr1)), (TRUE, self._value(node.expr2))])
+                arms = _reachable([(self._test(node.test), node.expr1)], node.expr2)
+                return cases_of([(test, self._value(each)) for test, each in arms])
             case nodes.Compare():
                 sides = [self._value(side) for side in (node.expr, *(each.expr for each in node.ops))]
                 return all_of(map(compare, (each.op for each in node.ops), sides, sides[1:]))
@@ -300,6 +301,15 @@ def _choice(arms: list[tuple[Expr, Expr]]) -> Expr:
         otherwise = result if outcome == TRUE else all_of((negation(test), result))
         result = any_of((all_of((test, outcome)), otherwise))
     return result
+
+
+def _reachable(arms: list[tuple[Expr, Any]], otherwise: Any) -> Iterator[tuple[Expr, Any]]:
+    """What a blueprint's inputs rule out need not be understood."""
+    for test, body in (*arms, (TRUE, otherwise)):
+        if test != FALSE:
+            yield test, body
+        if test == TRUE:
+            return
 
 
 def _is_test(node: nodes.Node) -> bool:
