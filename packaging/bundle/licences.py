@@ -19,6 +19,7 @@ Yices 2 (in maude): GPL-3.0-or-later, https://github.com/SRI-CSL/yices2
 PPLite (in pplitepy): GPL-3.0-or-later, https://github.com/ezaffanella/PPLite
 GMP, MPFR, MPC and FLINT (in gmpy2, maude and pplitepy): LGPL-3.0-or-later
 Graphviz (in pygraphviz): Eclipse Public License, https://graphviz.org/license/
+Cairo, Pango, FriBidi, libthai and libltdl (in pygraphviz): LGPL-2.1; its font and image libraries: permissive
 libxml2 and libxslt (in lxml): MIT
 Material Design Icons (in QtAwesome): Apache-2.0, https://pictogrammers.com/"""
 

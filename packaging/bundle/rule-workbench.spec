@@ -6,7 +6,7 @@ from PyInstaller.utils.hooks import collect_data_files, collect_dynamic_libs, co
 analysis = Analysis(
     [str(Path(SPECPATH, "launch.py"))],
     # Formats, forms and the workers' handlers are imported by name, and compiled modules import unseen.
-    hiddenimports=[name for package in ("workbench", "pplite", "cysignals", "gmpy2") for name in collect_submodules(package)],
+    hiddenimports=[name for top in ("workbench", "pplite", "cysignals", "gmpy2") for name in collect_submodules(top)],
     binaries=collect_dynamic_libs("z3", search_patterns=["libz3.so"]),
     datas=[
         *collect_data_files("workbench"),
@@ -18,5 +18,7 @@ analysis = Analysis(
     # Receipts and the result cache carry a digest of the source that decided them.
     module_collection_mode={"workbench": "pyz+py"},
 )
+# Maude looks for its prelude beside the library that was loaded, so that must not be a link in the top folder.
+files = [entry for entry in analysis.binaries + analysis.datas if entry[0] != "libmaude.so"]
 executable = EXE(PYZ(analysis.pure), analysis.scripts, exclude_binaries=True, name="workbench")
-COLLECT(executable, analysis.binaries, analysis.datas, name="rule-workbench")
+COLLECT(executable, files, name="rule-workbench")
