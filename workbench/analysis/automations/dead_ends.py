@@ -9,16 +9,12 @@ from workbench.analysis.automations.inquiry import Inquiry
 from workbench.analysis.automations.profiles import Profile
 from workbench.analysis.automations.wiring import Wiring, coinciding
 from workbench.language.printing import shortened, show
-from workbench.model.events import CALENDAR, TRIGGER_FROM, Becomes, Change, is_run_local, trigger_variables
+from workbench.model.events import CALENDAR, TRIGGER_FROM, Becomes, Change, Trigger, is_run_local, trigger_variables
 from workbench.model.expressions import (
     FALSE,
     TRUE,
-    And,
     Compare,
     Expr,
-    Not,
-    Or,
-    Unknown,
     Value,
     Var,
     all_of,
@@ -102,28 +98,28 @@ class _DeadParts:
             return False
         return self._is_free(condition, self._watched)
 
-    def _is_easily_met(self, trigger: object) -> bool:
+    def _is_easily_met(self, trigger: Trigger) -> bool:
         if isinstance(trigger, Change):
-            free = self._is_free(Compare("==", trigger.variable, FALSE), []) or not trigger.source + trigger.target
-            return free and not (trigger.source and trigger.source == trigger.target)
+            allowed = all(self._is_allowed(trigger.variable, each) for each in trigger.source + trigger.target)
+            return allowed and not (trigger.source and trigger.source == trigger.target)
         return not isinstance(trigger, Becomes) or self._is_free(trigger.condition, [])
 
     def _is_free(self, condition: Expr, bound: list[Var]) -> bool:
-        nodes = [node for node in walk(condition) if not isinstance(node, And | Or | Not | Unknown)]
-        tests = [
-            node
-            for node in nodes
-            if isinstance(node, Compare) and isinstance(node.left, Var) and isinstance(node.right, Value)
-        ]
-        variables = [self._originals.get(var, var) for var in nodes if isinstance(var, Var)]
-        declared = [each for var in variables if (each := self._wiring.declarations.get(var)) and each.type != "any"]
-        if condition != TRUE and len(nodes) != 3 * len(tests):
-            return False
-        return (
-            len({*variables, *bound}) == len(variables) + len(bound)
-            and not declared
-            and not any(var in CALENDAR or is_run_local(var) for var in variables)
-        )
+        variables = list(bound)
+        for node in walk(condition) if condition != TRUE else ():
+            match node:
+                case Compare(_, Var() as var, Value() as value) if self._is_allowed(var, value):
+                    variables.append(var)
+                case Compare():
+                    return False
+        return condition != FALSE and len(set(variables)) == len(variables)
+
+    def _is_allowed(self, var: Var, value: Value) -> bool:
+        """Whether the variable is free to have the value, and to have another."""
+        declared = self._wiring.declarations.get(self._originals.get(var, var))
+        if declared and declared.type == "enumeration":
+            return value.data in declared.values and len(declared.values) > 1
+        return (not declared or declared.type == "any") and var not in CALENDAR and not is_run_local(var)
 
     def _aged(self, condition: Expr) -> Expr:
         def renamed(node: Expr) -> Expr:

@@ -16,7 +16,7 @@ from workbench.formats.home_assistant.scope import UNKNOWN, Scope
 from workbench.formats.home_assistant.templates import NotUnderstood
 from workbench.formats.home_assistant.triggers import read_triggers
 from workbench.language.printing import show, show_triggers
-from workbench.model.events import TRIGGER_ID, Becomes, Event, Trigger, trigger_variables
+from workbench.model.events import TRIGGER_ID, Becomes, Change, Event, Trigger, trigger_variables
 from workbench.model.expressions import (
     FALSE,
     MAX_NESTING,
@@ -126,6 +126,8 @@ class Automations:
         scope.momentary = all(
             isinstance(each, Event) and each.name.startswith("event.") for _, group in groups for each in group
         )
+        watched = {each.variable.owner if isinstance(each, Change) else "" for _, group in groups for each in group}
+        scope.subject = watched.pop() if len(watched) == 1 else ""
         scope.define(item.get("variables"))
         entries = listed(item[triggers_key])
         for entry in entries:

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -10,6 +11,8 @@ from workbench.formats.home_assistant.conditions import in_our_terms
 from workbench.formats.home_assistant.documents import Rejected, listed, place_of
 from workbench.formats.home_assistant.scalars import (
     ENTITY_ID,
+    OFF,
+    ON,
     REGISTRY_ID,
     as_json,
     domain_of,
@@ -19,15 +22,17 @@ from workbench.formats.home_assistant.scalars import (
     value_of,
 )
 from workbench.formats.home_assistant.scope import Scope, plain
-from workbench.formats.home_assistant.templates import Cases, NotUnderstood
+from workbench.formats.home_assistant.templates import Cases, NotUnderstood, Numeric
 from workbench.formats.home_assistant.triggers import MOMENTARY
-from workbench.model.expressions import Expr, Unknown, Value, Var, constant
+from workbench.model.events import CALENDAR
+from workbench.model.expressions import Compare, Expr, Unknown, Value, Var, constant
 from workbench.model.rules import Gap
-from workbench.model.steps import Branch, Invoke, Raise, Step, Write
+from workbench.model.steps import Branch, Invoke, Raise, Step, Stop, Write
 
 ACTION_KEYS = ("action", "service", "service_template")
 
 _PLACES = ("device_id", "area_id", "floor_id", "label_id")
+_SWITCHING = re.compile(r"([a-z_]+)\.turn_(\{[{%].*[%}]\})", re.DOTALL)
 _RUNNERS = ("script", "automation")
 _DEVICE_SERVICES = {
     "cover.open": "cover.open_cover",
@@ -58,6 +63,8 @@ class Calls:
         self._place = place or place_of(item)
         name = next(item[key] for key in ACTION_KEYS if key in item)
         steps = self._by_cases(name, lambda action: self._action(str(action).lower(), data))
+        if steps is None and (match := _SWITCHING.fullmatch(str(name).strip())):
+            steps = self._on_or_off(match[1], self._value(match[2]), data)
         return (
             self._unknown("unknown action", "call", "the action that it calls is a template")
             if steps is None
@@ -75,6 +82,14 @@ class Calls:
 
     def raised(self, event: str, data: Any) -> Raise:
         return Raise(event, tuple((key, self._value(value)) for key, value in flat_entries(data)))
+
+    def _on_or_off(self, domain: str, state: Expr, data: dict[Any, Any]) -> list[Step]:
+        """With any other state the action does not exist, and the run ends with an error."""
+        on, off = (tuple(self._action(f"{domain}.turn_{each}", data)) for each in ("on", "off"))
+        if not isinstance(state, Var):
+            return [Branch(state, on, off)]
+        is_on, is_off = (in_our_terms(Compare("==", state, each), self._configuration) for each in (ON, OFF))
+        return [Branch(is_on, on, (Branch(is_off, off, (Stop(),)),))]
 
     def _by_cases(self, data: Any, steps_for: Callable[[Any], list[Step]]) -> list[Step] | None:
         """The steps for each constant that a template may give; None if it may give others."""
@@ -224,7 +239,10 @@ class Calls:
         with contextlib.suppress(NotUnderstood):
             if isinstance(data, dict | list):
                 return value_of(self._scope.literal(data))
-            if isinstance(meaning := self._scope.templates.meaning(data), Value | Var):
+            meaning = self._scope.templates.meaning(data)
+            if isinstance(meaning, Numeric) and meaning.var not in CALENDAR:
+                return meaning.var  # A number that is passed on counts as a copy, whatever filter it goes through.
+            if isinstance(meaning, Value | Var):
                 return meaning
         return Unknown(str(data).strip())
 

@@ -1,7 +1,8 @@
 """A Home Assistant file or folder to a project."""
 
 import os
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -16,14 +17,19 @@ from workbench.formats.home_assistant.scalars import ON, STATE, domain_of, state
 from workbench.formats.home_assistant.surroundings import furnish, surroundings_of
 from workbench.formats.imported import Imported, Place
 from workbench.language.printing import show
-from workbench.model.expressions import Compare, Unknown, Var, all_of, walk
-from workbench.model.footprints import rule_expressions
+from workbench.model.expressions import Compare, Expr, Unknown, Value, Var, all_of, walk
+from workbench.model.footprints import reads, rule_expressions
 from workbench.model.problems import Problem
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.rules import Rule, Variable
 from workbench.model.sources import Source
-from workbench.model.steps import Write, flatten
+from workbench.model.steps import Invoke, Write, flatten
+
+_STATES = {
+    **dict.fromkeys(("input_boolean", "automation"), ("on", "off")),
+    **dict.fromkeys(("binary_sensor", "light", "switch", "fan"), ("on", "off", "unavailable", "unknown")),
+}
 
 
 def read(paths: Sequence[Path], surroundings: str = "") -> Imported:
@@ -61,7 +67,7 @@ def read(paths: Sequence[Path], surroundings: str = "") -> Imported:
     ]
     project = Project(
         name=root.name if paths[0].is_dir() or paths[0].name == MAIN_FILE else paths[0].stem,
-        variables=tuple(_declaration(var, configuration) for var in sorted(written)),
+        variables=tuple(_declarations(automations.rules, written, configuration)),
         rules=tuple(rule for rule, _ in pairs),
         sources=tuple(fingerprinted(source, rule) for rule, source in pairs),
         surroundings=surroundings_of(configuration),
@@ -102,13 +108,19 @@ def _switched(rule: Rule, source: Source, switch: Var | None) -> tuple[Rule, Sou
     )
 
 
-def _declaration(var: Var, configuration: Configuration) -> Variable:
-    """Whatever an automation writes can also be changed by hand."""
-    options = (
-        ["on", "off"]
-        if domain_of(var.owner) in ("input_boolean", "automation")
-        else configuration.options.get(var.owner)
-    )
-    if var.name == STATE and options and all(value_of(option).kind == "text" for option in options):
-        return Variable(var, "enumeration", tuple(dict.fromkeys(options)), input=True)
-    return Variable(var, input=True)
+def _declarations(rules: list[Rule], written: Collection[Var], configuration: Configuration) -> Iterator[Variable]:
+    """Whatever an automation writes can also be changed by hand. Known states let a misspelt one be noticed."""
+    steps = [step for rule in rules for step in flatten(rule.then)]
+    open_ended = {step.thing for step in steps if isinstance(step, Invoke) and step.command == "set_options"}
+    used: dict[Var, set[Expr]] = defaultdict(set)
+    for step in steps:
+        if isinstance(step, Write) and isinstance(step.value, Value):
+            used[step.target].add(step.value)
+    for var in sorted({*written, *(var for rule in rules for var in reads(rule))}):
+        options = _STATES.get(domain_of(var.owner)) or configuration.options.get(var.owner, ())
+        values = list(map(value_of, options))
+        known = var.name == STATE and "." in var.owner and var.owner not in open_ended and used[var].issubset(values)
+        if known and values and all(value.kind == "text" for value in values):
+            yield Variable(var, "enumeration", tuple(dict.fromkeys(options)), input=True)
+        elif var in written:
+            yield Variable(var, input=True)

@@ -6,9 +6,17 @@ from typing import Any
 
 from workbench.formats.home_assistant.configuration import Configuration
 from workbench.formats.home_assistant.documents import Rejected, Tagged, Unreadable, listed, place_of
-from workbench.formats.home_assistant.scalars import entity_ids, is_opaque, seconds_in
-from workbench.formats.home_assistant.templates import Cases, Meaning, NotUnderstood, Numeric, Templates, cases_of
-from workbench.model.events import TRIGGER_ID, TRIGGER_THING, is_run_local
+from workbench.formats.home_assistant.scalars import entity_ids, is_opaque, seconds_in, state_of
+from workbench.formats.home_assistant.templates import (
+    NEW_ATTRIBUTES,
+    Cases,
+    Meaning,
+    NotUnderstood,
+    Numeric,
+    Templates,
+    cases_of,
+)
+from workbench.model.events import TRIGGER_FROM, TRIGGER_ID, TRIGGER_THING, event_data, is_run_local
 from workbench.model.expressions import FALSE, TRUE, Compare, Value, Var, constant, variables_in
 from workbench.model.rules import Gap
 
@@ -39,6 +47,7 @@ class Scope:
         self.things: list[str] | None = None  # What `trigger.entity_id` can be; None if the trigger is not known.
         self.momentary = False  # Every trigger is an event entity, whose attributes are the data of its events.
         self.called = False  # These steps belong to a script or automation that is run by a call, with no trigger.
+        self.subject = ""  # The entity that every trigger watches, if there is one.
         self.gaps: list[Gap] = []
         self.meanings: list[tuple[str, str]] = []
         self._left = MAX_ITEMS
@@ -113,12 +122,17 @@ class Scope:
         return variable.meaning
 
     def _read(self, var: Var) -> Meaning:
-        if self.called and is_run_local(var):
+        if var.owner not in ("trigger", NEW_ATTRIBUTES):
+            return var
+        if self.called:
             raise NotUnderstood
-        if var.owner == "trigger" and var != TRIGGER_ID and self.things is None:
-            raise NotUnderstood
-        if var.owner == "event" and not self.momentary:
-            raise NotUnderstood
+        if var.owner == NEW_ATTRIBUTES and self.momentary:
+            return event_data(var.name)
+        if var.owner == NEW_ATTRIBUTES or (self.things is None and var != TRIGGER_ID):
+            # Until the first write or wait, the entity is as the trigger left it.
+            if not self.subject or self.epoch or var in (TRIGGER_FROM, TRIGGER_THING):
+                raise NotUnderstood
+            return state_of(self.subject, var.name if var.owner == NEW_ATTRIBUTES else None)
         if var == TRIGGER_THING and self.things and len(self.things) <= 8:
             *others, last = map(constant, self.things)
             return cases_of([*((Compare("==", var, thing), thing) for thing in others), (TRUE, last)])

@@ -173,6 +173,8 @@ def _light_values(data: dict[Any, Any], value: Callable[[Any], Expr]) -> dict[st
             if isinstance(level, Value) and level.is_number
             else Unknown(str(data["brightness_pct"]).strip())
         )
+    if "brightness_step" in data or "brightness_step_pct" in data:
+        values["brightness"] = Unknown("the brightness after a step")
     if key := next((key for key in COLORS if data.get(key) is not None), None):
         known = isinstance(value(data[key]), Value)
         text = as_json({"color_temp_kelvin" if key == "kelvin" else key: data[key]})

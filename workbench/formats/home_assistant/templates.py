@@ -32,6 +32,7 @@ from workbench.model.expressions import (
 
 MAX_LENGTH = 20_000
 MAX_CASES = 32
+NEW_ATTRIBUTES = "trigger.to_state"  # The owner of what `read` is asked for as trigger.to_state.attributes.
 
 _OPERATORS: dict[str, Comparison] = {"eq": "==", "ne": "!=", "lt": "<", "lteq": "<=", "gt": ">", "gteq": ">="}
 _OPPOSITE: dict[Comparison, Comparison] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
@@ -189,7 +190,7 @@ class Templates:
             case ("trigger", "event", "data", name) | ("trigger", "payload" | "payload_json" | "topic" as name):
                 return event_data(name)
             case ("trigger", "to_state", "attributes", name):
-                return self._read(event_data(name))
+                return self._read(Var("thing", NEW_ATTRIBUTES, name))
             case ("now", "hour"):
                 return Numeric(TIME_OF_DAY, None, 3600)
             case ("trigger", *rest) if tuple(rest) in _TRIGGER_FIELDS:
