@@ -1,11 +1,12 @@
 import pytest
 
+from workbench.ui.collector import Collector
 from workbench.ui.results import install, results_of
 
 
 @pytest.fixture
 def features():
-    return (install,)
+    return Collector, install
 
 
 @pytest.fixture
