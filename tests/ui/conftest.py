@@ -1,6 +1,7 @@
 """A real window on a running asyncio loop. `user` drives it."""
 
 import asyncio
+import gc
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -14,7 +15,17 @@ from workbench.ui.shell import Shell
 
 
 @pytest.fixture
-def loop(qapp):
+def collecting_here():
+    """A collection in another thread would destroy this test's widgets there, and crash."""
+    gc.disable()
+    yield
+    gc.collect()
+    gc.freeze()  # pytest still holds the fixtures, and this keeps them from any later collection too.
+    gc.enable()
+
+
+@pytest.fixture
+def loop(qapp, collecting_here):
     """Tasks advance whenever Qt handles events. An exception that escapes from one fails the test."""
     running = qasync.QEventLoop(qapp, already_running=True)
     running.set_default_executor(ThreadPoolExecutor(4))

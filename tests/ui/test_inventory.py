@@ -1,4 +1,3 @@
-import gc
 import random
 import weakref
 
@@ -8,7 +7,6 @@ from tests.ui.samples import example, hall, rule
 from workbench.language.expression_parser import Context
 from workbench.model import edits
 from workbench.model.project import Project
-from workbench.ui.collector import Collector
 from workbench.ui.inventory import Inventory
 from workbench.ui.widgets.vocabulary import words
 
@@ -42,7 +40,6 @@ def test_cycles_are_collected_by_the_window_itself(shell, user):
     class Ring:
         pass
 
-    assert shell.service(Collector) and not gc.isenabled()
     rings = [Ring() for _ in range(10_000)]
     for ring in rings:
         ring.itself = ring

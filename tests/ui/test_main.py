@@ -53,6 +53,21 @@ def test_the_panels_are_remembered_and_can_be_reset(shell, user, open_window, qt
     assert later.shell.window.docks["outline"].isVisible()
 
 
+def test_the_panels_keep_their_sizes_through_the_start_page_and_a_restart(shell, user, open_window):
+    def sizes(window):
+        QApplication.processEvents()
+        return window.docks["outline"].width(), window.docks["inspector"].width(), window.docks["findings"].height()
+
+    first = sizes(shell.window)
+    for mode in ("dark", "light"):
+        later = open_window()
+        User(later, user.qtbot).command(mode)
+        assert later.settings.theme == mode
+        later.document.load(hall())
+        assert sizes(later.window) == first and first[0] >= 190
+        later.shut_down()
+
+
 def test_the_canvas_has_room_and_can_have_it_all(shell, user):
     window = shell.window
     before = window.views.size()

@@ -26,12 +26,8 @@ class Collector(QObject):
         self._timer = QTimer(self, interval=_TICK_MS)
         self._timer.timeout.connect(self._tick)
         self._timer.start()
-        shell.closing.connect(self._stop)
+        shell.closing.connect(self._timer.stop)
         gc.disable()
-
-    def _stop(self) -> None:
-        self._timer.stop()
-        gc.enable()
 
     def _tick(self) -> None:
         young = gc.get_count()[0]

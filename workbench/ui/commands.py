@@ -77,14 +77,18 @@ def remember_window(shell: Shell) -> None:
         if room.height() <= _SMALL_SCREEN:
             window.setWindowState(Qt.WindowState.WindowMaximized)
     window.arrange_docks()
-    if isinstance(docks, QByteArray):
-        window.workspace.restoreState(docks)
+
+    def place_docks() -> None:
+        """Not sooner: behind the start page the workspace is tiny, and would squeeze them."""
+        if not (isinstance(docks, QByteArray) and window.workspace.restoreState(docks)):
+            window.size_docks()
 
     def remember() -> None:
         store.setValue("window/geometry", window.saveGeometry())
         if window.workspace_seen:  # Until then the docks have no sizes.
             store.setValue("window/docks", window.workspace.saveState())
 
+    window.workspace_first_shown.connect(place_docks)
     shell.closing.connect(remember)
 
 

@@ -44,6 +44,7 @@ def in_front(dock: QDockWidget) -> bool:
 
 
 class Window(QMainWindow):
+    workspace_first_shown = Signal()
     close_requested = Signal(QCloseEvent)  # Ignore the event to keep the window open.
 
     def __init__(self) -> None:
@@ -93,8 +94,11 @@ class Window(QMainWindow):
         self.statusBar().setSizeGripEnabled(False)
 
     def show_workspace(self) -> None:
-        self.workspace_seen = True
         self.pages.setCurrentWidget(self.workspace)
+        if not self.workspace_seen:
+            self.workspace_seen = True
+            self.workspace.resize(self.pages.size())
+            self.workspace_first_shown.emit()
         if view := self.views.currentWidget():
             self.focus_inside(view)
 
@@ -179,8 +183,13 @@ class Window(QMainWindow):
                 dock.setVisible(self._homes[dock.objectName()][1])
             if docks:
                 docks[0].raise_()
-                direction = Qt.Orientation.Vertical if area == "bottom" else Qt.Orientation.Horizontal
-                self.workspace.resizeDocks(docks[:1], [_SIZES[area]], direction)
+        self.size_docks()
+
+    def size_docks(self) -> None:
+        for area, size in _SIZES.items():
+            docks = [dock for name, dock in self.docks.items() if self._homes[name][0] == area][:1]
+            direction = Qt.Orientation.Vertical if area == "bottom" else Qt.Orientation.Horizontal
+            self.workspace.resizeDocks(docks, [size] * len(docks), direction)
 
     def add_to_toolbar(self, widget: QWidget, order: int) -> None:
         position = bisect_right(self._end_orders, order)

@@ -105,7 +105,7 @@ class StateForm(Form[State]):
     def _transitions(self) -> Iterable[tuple[str, Ref]]:
         for each in dict.fromkeys(self._tree.outgoing(self.ref.id) + self._tree.incoming(self.ref.id)):
             yield (
-                f"{transition_ends(each)}  {show_label(each) or each.label}",
+                ": ".join(filter(None, (transition_ends(each), show_label(each) or each.label))),
                 Ref("transition", each.id, self.ref.owner),
             )
 

@@ -50,6 +50,13 @@ def _as_text(title: str, label: str, syntax: Syntax, hint: str) -> Template:
     return Template(title, (Slot(label, title, syntax, hint),), lambda element: element, lambda element: (element,))
 
 
+def _split_change(trigger: object) -> tuple[Any, ...] | None:
+    if not isinstance(trigger, Change):
+        return None
+    old, new = (next(iter(values), None) for values in (trigger.source, trigger.target))
+    return trigger.variable, old, new, trigger.hold or Fraction(0)
+
+
 def _show_arguments(arguments: tuple[tuple[str, Value], ...]) -> str:
     return ", ".join(f"{printing.show_name(key)} = {printing.show_value(value)}" for key, value in arguments)
 
@@ -65,11 +72,12 @@ TRIGGERS = (
         "A variable changes",
         (
             Slot("On", "Changing variable", slots.VARIABLE, "hall.motion"),
+            Slot("from", "Old value", optional(slots.CONSTANT), "any value", optional=True),
             Slot("to", "New value", optional(slots.CONSTANT), "any value", optional=True),
             _HOLD,
         ),
-        lambda var, to, hold: Change(var, target=(to,) if to else (), hold=hold),
-        lambda e: (e.variable, next(iter(e.target), None), e.hold or Fraction(0)) if isinstance(e, Change) else None,
+        lambda var, old, new, hold: Change(var, (old,) if old else (), (new,) if new else (), hold=hold),
+        _split_change,
     ),
     Template(
         "A condition becomes true",

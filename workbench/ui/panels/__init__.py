@@ -1,10 +1,12 @@
 """The start page, the outline, the rule table, the palette and the settings."""
 
+from functools import partial
+
 from workbench.ui.files.session import Session
 from workbench.ui.panels import palette
 from workbench.ui.panels.outline import Outline
 from workbench.ui.panels.rule_table import RuleTable
-from workbench.ui.panels.settings import edit_settings
+from workbench.ui.panels.settings import THEMES, choose_theme, edit_settings
 from workbench.ui.panels.start_page import StartPage
 from workbench.ui.shell import Shell
 
@@ -20,6 +22,9 @@ def install(shell: Shell) -> None:
     shell.actions.add(
         "edit.find_uses", "Show Rules That Name It", table.show_uses, menu="Edit", group=90, keys="Ctrl+U"
     )
+    for mode, title in THEMES.items():
+        choose = partial(choose_theme, shell, mode)
+        shell.actions.add(f"view.theme_{mode}", title, choose, menu="View/Theme", group=80, needs_project=False)
     shell.actions.add(
         "file.settings",
         "Settings…",

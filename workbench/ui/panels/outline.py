@@ -45,6 +45,7 @@ class Outline(QWidget):
         for widget in (self.tree, self._hint, row(add, None, margin=theme.TIGHT)):
             layout.addWidget(widget)
         self.setFocusProxy(self.tree)
+        self.setMinimumWidth(140)
         add_element_menu(shell, self.tree)
 
         self.tree.itemExpanded.connect(self._refresh)

@@ -1,5 +1,6 @@
 """The dialog for the user's own settings."""
 
+from msgspec.structs import replace
 from PySide6.QtWidgets import QCheckBox, QDialog, QFormLayout, QSpinBox, QWidget
 
 from workbench.ui import theme
@@ -10,7 +11,7 @@ from workbench.ui.widgets.buttons import button, row
 from workbench.ui.widgets.choice import Choice
 from workbench.ui.widgets.text import PlainLabel, named
 
-_THEMES = {"system": "Follow the system", "light": "Light", "dark": "Dark"}
+THEMES: dict[theme.Mode, str] = {"system": "Follow the System", "light": "Light", "dark": "Dark"}
 _NUMBERS = {
     "timeout": ("Time limit for Verify", " s"),
     "workers": ("Workers", ""),
@@ -23,7 +24,7 @@ class SettingsDialog(QDialog):
     def __init__(self, parent: QWidget, settings: Preferences) -> None:
         super().__init__(parent)
         self.setWindowTitle("Settings")
-        self._theme = Choice("Theme", _THEMES)
+        self._theme = Choice("Theme", THEMES)
         self._checking = QCheckBox("Check while I edit")
         self._numbers = {name: named(QSpinBox(suffix=unit), title) for name, (title, unit) in _NUMBERS.items()}
 
@@ -58,3 +59,7 @@ async def edit_settings(shell: Shell) -> None:
     dialog = SettingsDialog(shell.window, shell.settings)
     if await dialogs.finished(dialog):
         shell.change_settings(dialog.settings())
+
+
+def choose_theme(shell: Shell, mode: theme.Mode) -> None:
+    shell.change_settings(replace(shell.settings, theme=mode))
