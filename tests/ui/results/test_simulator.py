@@ -4,6 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.ui.results.projects import BLINKER, COOL, DOOR, example, rule
+from workbench.language.parsing import parse_triggers
 from workbench.model.expressions import TRUE, Var, shared
 from workbench.model.project import Project
 from workbench.model.refs import Ref
@@ -108,3 +109,17 @@ def test_all_paths_up_to_a_depth(simulate, user, click_row, document):
 def test_an_invalid_project_says_why_it_cannot_run(simulate, user):
     simulate(Project(rules=(COOL, COOL)))
     assert user.banners()[0].startswith("The simulation cannot start.")
+
+
+def test_all_paths_of_an_automation(simulate, user, click_row, document):
+    automation = replace(rule("let-in", "true", "door.open := true"), on=parse_triggers("door.bell changes to true"))
+    view = simulate(replace(DOOR, rules=(automation,)))
+    view.tabs.setCurrentWidget(view.paths)
+    user.fill("Depth", "2")
+    user.click("List paths")
+    user.settle()
+    fired = set()
+    for row in range(min(view.paths.table.row_count, 4)):
+        click_row(view.paths.table, row)
+        fired |= document.spotlight.fired
+    assert fired == {Ref("rule", "let-in")}

@@ -123,7 +123,9 @@ class PropertiesPanel(QStackedWidget):
             return _UNCHECKED
         look = _LOOKS[result.status]
         if self._verification.stale:
-            return Look(f"Stale, was {look.title.lower()}", "history", "muted")
+            return Look(
+                "Stale, held" if result.status == "holds" else f"Stale, was {result.status}", "history", "muted"
+            )
         return Look(f"{look.title}, inexact", look.icon, look.tint) if _is_inexact(result) else look
 
     def _cell(self, row: int, column: int) -> Cell:
@@ -219,7 +221,7 @@ def _region_in_words(claim: Property, result: PropertyResult) -> str:
     if region is None or not region.parameters or not region.parts or region.text in result.message:
         return ""
     fate = "Reachable" if claim.kind == "reachable" else "Violated"
-    return f"{fate} {'exactly' if result.exact else 'at least'} for: {region.text}"
+    return f"{fate} {'exactly' if result.exact else 'at least'} for {region.text}"
 
 
 def _effort(result: PropertyResult) -> str:
