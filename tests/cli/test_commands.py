@@ -123,6 +123,7 @@ def test_a_finding_is_accepted_listed_and_revoked(command, place):
     assert command("accept", *place, "00000000", "--reason", "OPS-1", "--until", NEXT_WEEK)[0] == 2
     assert command("accept", *place, name, "--reason", "OPS-1", "--until", NEXT_WEEK)[0] == 0
     assert command("export", place[0], "out.json", *place[1:])[0] == 0
+    assert command("export", place[0], place[-1], *place[1:])[0] == 2
     assert "in force" in command("accept", *place)[1]
     assert command("accept", *place, name, "--revoke")[0] == 0
     assert command("verify", *place)[0] == 1

@@ -5,8 +5,9 @@ from msgspec.structs import replace
 
 from tests.gate.samples import CLASH, CLEAN, project, rule
 from workbench.formats import registry
-from workbench.gate.export import plan_export
+from workbench.gate.export import plan_export, write_export
 from workbench.gate.inputs import Origin
+from workbench.model.problems import ProblemsError
 from workbench.model.project import Settings
 from workbench.model.refs import Ref
 
@@ -39,6 +40,9 @@ def test_the_example_in_the_manual_finds_its_fault_and_withholds_the_rule(gate, 
     plan = run(plan_export(gate, content, tmp_path / "out.workbench.json", Origin((tmp_path / "p.workbench.json",))))
     assert plan.refusals == ()
     assert plan.admitted == ["careful"] and "project_checks" in plan.final.receipt.engine
+    plan = run(plan_export(gate, content, tmp_path / "own.maude", Origin((tmp_path / "p.workbench.json",))))
+    with pytest.raises(ProblemsError, match="is an input"):
+        write_export(gate, plan, admitted_only=True)
 
 
 def test_names_stay_text_and_an_edit_of_the_file_is_never_answered_from_the_cache(gate, checked):

@@ -195,7 +195,8 @@ def _write(plan: Plan, admitted_only: bool) -> Receipt:
         raise ProblemsError(Problem(f"rule {quote(rule)}", why) for rule, why in plan.withheld.items())
     if not all(map(in_force, plan.final.receipt.accepted)):
         raise refusal(plan.target, "an acceptance has expired since the check; export again")
-    refuse_inputs(plan.texts, plan.whole.origin.paths)
+    origin, checks = plan.whole.origin, plan.whole.project.settings.checks_file
+    refuse_inputs([*plan.texts, receipt_path(plan.target)], [*origin.paths, origin.folder / checks])
     decision = Decision(
         "admitted" if plan.withheld else "everything",
         plan.target.name,

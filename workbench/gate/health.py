@@ -7,6 +7,7 @@ from importlib import metadata
 from msgspec import Struct
 
 from workbench import __version__
+from workbench.analysis.verifier import Verifier
 from workbench.formats import project_file
 from workbench.formats.files import read_text
 from workbench.gate.database import HistoryError
@@ -60,13 +61,14 @@ async def health(gate: Gate) -> Health:
     unsafe = Project(rules=(heat,), properties=(parse_property('never room.mode == "heat"', "cold"),))
     timed = project_file.read(read_text(EXAMPLES / "coffee-machine.workbench.json"))
     tests = []
+    verifier = Verifier(gate.verifier.pool)  # The gate's own has an index of the open project, and remembers answers.
     for name, project, kinds in (
         ("a thermostat's two rules are clean", thermostat, []),
         ("two rules that clash are found", clash, ["state_conflict"]),
         ("a violated property is found", unsafe, ["property_violated"]),
         ("a timed machine with parameters is proved", timed, []),
     ):
-        tests.append(SelfTest(name, _fault(await gate.verifier.verify(project, _TIMEOUT_S), kinds)))
+        tests.append(SelfTest(name, _fault(await verifier.verify(project, _TIMEOUT_S), kinds)))
     return Health(versions, (*tests, await _drawing(gate, clash), _history(gate)))
 
 

@@ -67,6 +67,7 @@ def read_input(paths: Sequence[Path], policy: Path | None = None) -> Imported:
         imported = _together([registry.read(each) for each in separate_inputs(paths)])
     if policy is None:
         return imported
+    imported = replace(imported, paths=(*imported.paths, policy))
     return _UnderPolicy(under_policy(imported.project, read_policy(policy)), *astuple(imported)[1:])
 
 

@@ -91,4 +91,5 @@ async def recheck(shell: Shell) -> None:
 async def self_test(shell: Shell) -> None:
     shell.show_message("Running the self-test…")
     result = await health(shell.gate)
+    shell.show_message("")
     show_text(shell.window, "Self-Test Passed" if result.healthy else "Self-Test Failed", result.text)

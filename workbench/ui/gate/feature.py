@@ -40,6 +40,7 @@ class LazyPanel(QWidget):
 class GateFeature:
     def __init__(self, shell: Shell) -> None:
         self._shell = shell
+        self._used = False
         self.panels = {name: LazyPanel(self._lazily(target)) for name, (_, target) in _PANELS.items()}
         self.accepting = Accepting(shell)
         add = shell.actions.add
@@ -68,6 +69,7 @@ class GateFeature:
         for name, (title, _) in _PANELS.items():
             shell.add_dock(name, title, self.panels[name], shown=False)
         results_of(shell).verification.finished.connect(self.recorded)
+        shell.closing.connect(lambda: self._used and shell.gate.flush())
 
     def show(self, name: str) -> None:
         self._shell.show_dock(name, focus=True)
@@ -82,6 +84,7 @@ class GateFeature:
             if self.panels["history"].isVisible():
                 self.panels["history"].content.refresh()
 
+        self._used = True
         self._shell.run(catch_up())
 
     def _lazily(self, target: str) -> Callable[[], Any]:
