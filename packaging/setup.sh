@@ -1,13 +1,13 @@
 # Shared by the scripts beside it: a Python environment with the pinned dependencies, and Qt's system libraries.
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 VENV=$ROOT/.venv
 
-# Each entry is a library and the Debian package that has it.
+# Each entry is a library and the Debian package that has it. Graphviz needs some of the first list too.
 QT_LIBRARIES=(
     libEGL.so.1:libegl1 libGL.so.1:libgl1 libglib-2.0.so.0:libglib2.0-0 libfontconfig.so.1:libfontconfig1
-    libdbus-1.so.3:libdbus-1-3 libxkbcommon.so.0:libxkbcommon0
+    libdbus-1.so.3:libdbus-1-3 libxkbcommon.so.0:libxkbcommon0 libXrender.so.1:libxrender1 libXext.so.6:libxext6
 )
 X11_LIBRARIES=(
     libxcb-cursor.so.0:libxcb-cursor0 libxcb-icccm.so.4:libxcb-icccm4 libxcb-keysyms.so.1:libxcb-keysyms1

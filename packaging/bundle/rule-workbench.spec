@@ -20,5 +20,7 @@ analysis = Analysis(
 )
 # Maude looks for its prelude beside the library that was loaded, so that must not be a link in the top folder.
 files = [entry for entry in analysis.binaries + analysis.datas if entry[0] != "libmaude.so"]
-executable = EXE(PYZ(analysis.pure), analysis.scripts, exclude_binaries=True, name="workbench")
+# This hook would load Graphviz at every start, and its private copy of libxcb, loaded before Qt's, crashes the window.
+scripts = [entry for entry in analysis.scripts if entry[0] != "pyi_rth_pygraphviz"]
+executable = EXE(PYZ(analysis.pure), scripts, exclude_binaries=True, name="workbench")
 COLLECT(executable, files, name="rule-workbench")
