@@ -38,7 +38,8 @@ class Runner:
         """Work that is already waiting for its turn is not queued again."""
         if work not in self._queue:
             self._queue.append(work)
-        self._advance(_SLICE_S)
+        if self._work is None:  # Paused work has had its slice, and gets the next after a turn of the event loop.
+            self._advance(_SLICE_S)
         if self.busy and self._task is None:
             self._task = self._shell.run(self._carry_on())
 
