@@ -15,18 +15,9 @@ from workbench.ui.shell import Shell
 
 
 @pytest.fixture
-def collecting_here():
-    """A collection in another thread would destroy this test's widgets there, and crash."""
-    gc.disable()
-    yield
-    gc.collect()
-    gc.freeze()  # pytest still holds the fixtures, and this keeps them from any later collection too.
-    gc.enable()
-
-
-@pytest.fixture
-def loop(qapp, collecting_here):
+def loop(qapp):
     """Tasks advance whenever Qt handles events. An exception that escapes from one fails the test."""
+    gc.disable()  # A collection in another thread would destroy widgets there, and crash.
     running = qasync.QEventLoop(qapp, already_running=True)
     running.set_default_executor(ThreadPoolExecutor(4))
     failures = []
@@ -38,6 +29,9 @@ def loop(qapp, collecting_here):
     running.close()
     asyncio._set_running_loop(None)
     asyncio.set_event_loop(None)
+    gc.collect()
+    gc.freeze()  # pytest still holds the fixtures, and this keeps them from any later collection too.
+    gc.enable()
     for failure in failures:
         raise failure.get("exception") or AssertionError(failure["message"])
 
