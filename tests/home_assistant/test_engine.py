@@ -113,6 +113,9 @@ def test_it_refuses_what_we_say_it_refuses(tmp_path):
         {"actions": "{choose: [{sequence: []}]}"},
         {"trigger": good["triggers"]},
         {"mode": "Single"},
+        {"triggers": "{trigger: STATE, entity_id: a.b}"},
+        {"triggers": "{trigger: state, entity_id: a.b, too: x}"},
+        {"conditions": "{condition: State, entity_id: a.b, state: x}"},
     ]
     texts = ["- " + "\n  ".join(f"{key}: {value}" for key, value in (good | each).items()) for each in changes]
     disagreements = []

@@ -1,4 +1,3 @@
-
 """Common faults as people write them, each beside its usual fix, from the file to the verdict."""
 
 import asyncio

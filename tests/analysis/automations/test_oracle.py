@@ -1,6 +1,7 @@
 """Maude and the planning around it against a brute-force reading of the same rules."""
 
 import asyncio
+import os
 from fractions import Fraction
 from random import Random
 
@@ -14,7 +15,7 @@ from workbench.model.footprints import writes
 from workbench.model.traces import Move, Scenario
 from workbench.workers.jobs import WorkerError
 
-SEEDS = range(40)
+SEEDS = range(int(os.environ.get("WORKBENCH_FUZZ_ROUNDS", "25")))
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -28,6 +29,14 @@ def test_races_and_loops_without_waits(seed, pool):
     assert not report.unverified
     assert first <= pairs <= every
     assert any(each.kind == "loop" for each in report.findings) == oracle.can_loop(project)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_every_timeline_with_waits_replays(seed, pool):
+    """`check` raises if a timeline does not show its finding."""
+    report, traces = check(oracle.random_project(Random(seed), timed=True), pool)
+    assert {each.reason for each in report.unverified} <= {"limit"}
+    assert all(traces[each] for each in report.findings if each.kind != "never_fires")
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -55,6 +55,7 @@ def one(read):
             "{trigger: numeric_state, entity_id: a.b, above: 1, below: '2.5'}",
             "a.b.state > 1 and a.b.state < 2.5 becomes true",
         ),
+        ("{trigger: light.turned_on, target: {entity_id: light.b}}", 'light.b.state changes to "on"'),
         ("{trigger: time, at: ['07:30', '22:00:05']}", "at 07:30; at 22:00:05"),
         ("{trigger: time_pattern, minutes: /5}", "every 5min"),
         ("{trigger: time_pattern, minutes: 5}", "every 1h plus 5min"),
@@ -162,6 +163,14 @@ def test_an_unknown_target_is_a_located_gap(actions, reason, one):
     assert reason in gap.reason and gap.reason.startswith("configuration.yaml, line 1")
 
 
+def test_what_is_passed_over_is_said(read):
+    text = automation(
+        triggers="{trigger: stat}", actions="{action: acme.shine, entity_id: light.x}", more="condtion: []"
+    )
+    notes = " ".join(map(str, read({"a.yaml": text}, "a.yaml").notes))
+    assert all(word in notes for word in ("stat.", "acme.shine", "'condtion'"))
+
+
 def test_the_registries_name_areas_and_ids(read):
     entities = [{"id": "a" * 32, "entity_id": "light.x", "device_id": "d"}]
     files = {
@@ -179,6 +188,9 @@ def test_the_registries_name_areas_and_ids(read):
         ({"triggers": "{trigger: time, at: 22:30:00}"}, "needs quotes"),
         ({"more": "trigger: []"}, "both 'trigger' and 'triggers'"),
         ({"more": "mode: Single"}, "not a mode"),
+        ({"triggers": "{trigger: STATE, entity_id: a.b}"}, "not a kind of trigger"),
+        ({"triggers": "{trigger: state, entity_id: a.b, too: x}"}, "no key 'too'"),
+        ({"more": "conditions: {condition: State, entity_id: a.b}"}, "not a kind of condition"),
     ],
 )
 def test_what_home_assistant_refuses_is_said_to_be_refused(parts, cause, one):

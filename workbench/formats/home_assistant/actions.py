@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from workbench.formats.home_assistant.calls import ACTION_KEYS, Calls
 from workbench.formats.home_assistant.conditions import CONNECTIVES, read_conditions
 from workbench.formats.home_assistant.documents import Rejected, Unreadable, listed, place_of
+from workbench.formats.home_assistant.meanings import NotUnderstood
 from workbench.formats.home_assistant.scalars import as_json
 from workbench.formats.home_assistant.scope import UNKNOWN, Scope
-from workbench.formats.home_assistant.templates import NotUnderstood
 from workbench.formats.home_assistant.triggers import read_triggers
 from workbench.language.printing import show_steps
 from workbench.model.events import Becomes, Trigger
@@ -205,12 +205,16 @@ def without_stops(steps: list[Step], scope: Scope) -> list[Step]:
                 if isinstance(step, While)
                 else replace(step, stops=False)
             )
-            return [
-                *steps[:index],
-                kept,
-                *branch(Unknown("whether the script goes on"), without_stops(rest, scope), []),
-            ]
+            return [*steps[:index], kept, *branch(_goes_on(step), without_stops(rest, scope), [])]
     return steps
+
+
+def _goes_on(step: Step) -> Expr:
+    """After a wait for a condition, the condition tells whether the time ran out."""
+    match step:
+        case Await([Becomes(condition, hold)]) if hold == 0:
+            return condition
+    return Unknown("whether the script goes on")
 
 
 def _first_of(arms: list[tuple[Expr, list[Step]]], default: list[Step]) -> list[Step]:

@@ -11,9 +11,9 @@ from workbench.formats.home_assistant.conditions import on_weekdays, read_condit
 from workbench.formats.home_assistant.configuration import Configuration
 from workbench.formats.home_assistant.documents import Broken, Mapping, Rejected, Unreadable, listed, place_of
 from workbench.formats.home_assistant.excerpts import Excerpts
+from workbench.formats.home_assistant.meanings import NotUnderstood
 from workbench.formats.home_assistant.scalars import STATE, as_json, entity_ids, slug
 from workbench.formats.home_assistant.scope import UNKNOWN, Scope
-from workbench.formats.home_assistant.templates import NotUnderstood
 from workbench.formats.home_assistant.triggers import read_triggers
 from workbench.language.printing import show, show_triggers
 from workbench.model.events import TRIGGER_ID, Becomes, Change, Event, Trigger, trigger_variables
@@ -37,6 +37,11 @@ from workbench.model.sources import Source
 from workbench.model.steps import Await, Branch, Raise, Step, Stop, While, expressions_in
 
 SECTIONS = {"triggers": "trigger", "conditions": "condition", "actions": "action"}
+
+_KEYS = (
+    *("id", "alias", "description", "note", "mode", "max", "max_exceeded", "initial_state", "enabled"),
+    *("variables", "trigger_variables", "trace", "use_blueprint", "hide_entity"),
+)
 
 
 def section_key(item: dict[Any, Any], plural: str) -> str:
@@ -94,6 +99,9 @@ class Automations:
 
     def _add(self, name: str, item: Mapping) -> None:
         self._configuration.note_repeated_keys(item)
+        for key in item:
+            if key not in _KEYS and key not in SECTIONS and key not in SECTIONS.values():
+                self._folder.notes.append(Problem(item.place, f"the key '{key}' is not known, and is kept as it is"))
         scope, expanded = Scope(self._configuration), None
         try:
             expanded = self._folder.expand(item)

@@ -9,6 +9,7 @@ from typing import Any
 from workbench.formats.home_assistant import services
 from workbench.formats.home_assistant.conditions import in_our_terms
 from workbench.formats.home_assistant.documents import Rejected, listed, place_of
+from workbench.formats.home_assistant.meanings import Cases, NotUnderstood, Numeric
 from workbench.formats.home_assistant.scalars import (
     ENTITY_ID,
     OFF,
@@ -22,7 +23,6 @@ from workbench.formats.home_assistant.scalars import (
     value_of,
 )
 from workbench.formats.home_assistant.scope import Scope, plain
-from workbench.formats.home_assistant.templates import Cases, NotUnderstood, Numeric
 from workbench.formats.home_assistant.triggers import MOMENTARY
 from workbench.model.events import CALENDAR
 from workbench.model.expressions import Compare, Expr, Unknown, Value, Var, constant

@@ -4,8 +4,10 @@ from typing import Any
 
 from workbench.formats.home_assistant.configuration import Configuration
 from workbench.formats.home_assistant.documents import Rejected, Unreadable, listed, place_of
+from workbench.formats.home_assistant.meanings import NotUnderstood
 from workbench.formats.home_assistant.scalars import (
     ENTITY_ID,
+    KIND,
     OFF,
     ON,
     STATE,
@@ -17,7 +19,6 @@ from workbench.formats.home_assistant.scalars import (
     value_of,
 )
 from workbench.formats.home_assistant.scope import Scope
-from workbench.formats.home_assistant.templates import NotUnderstood
 from workbench.language.printing import show
 from workbench.model.events import SINCE_SUNRISE, SINCE_SUNSET, TIME_OF_DAY, TRIGGER_ID, WEEKDAY, WEEKDAYS
 from workbench.model.expressions import (
@@ -151,6 +152,8 @@ def _condition(item: Any, scope: Scope) -> Expr:
 
 def _test(kind: str, item: dict[Any, Any], scope: Scope) -> Expr:
     options = item | item["options"] if isinstance(item.get("options"), dict) else item
+    if not KIND.fullmatch(kind):
+        raise Rejected(f"{kind[:40]!r} is not a kind of condition")
     if kind == "template":
         return scope.templates.condition(required(options, "value_template"))
     if kind == "trigger" and scope.called:

@@ -41,6 +41,7 @@ class Configuration:
         self.blueprints: dict[str, str] = {}  # The text of each that is in use, by its path.
         self.used_scripts: dict[str, Any] = {}
         self.used: set[str] = set()  # The scenes and the keys of the registries that were asked for.
+        self.foreign: set[str] = set()  # Kinds of trigger that are taken as outside events of their own.
         self.inert: set[str] = set()  # Actions of other integrations on entities, of which we know no effect.
 
     def read_folder(self) -> None:

@@ -76,6 +76,8 @@ def read(paths: Sequence[Path], surroundings: str = "") -> Imported:
         folder.notes.append(
             Problem("", f"These actions are taken to change no state, unless effects are declared for them: {inert}.")
         )
+    if foreign := ", ".join(sorted(configuration.foreign)):
+        folder.notes.append(Problem("", f"No automation is taken to set off these kinds of trigger: {foreign}."))
     folder.notes.insert(0, Problem("", _summary(project)))
     notes = (
         Problem(note.place and str(folder.root / note.place), note.message, note.subject)

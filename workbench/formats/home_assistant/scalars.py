@@ -14,6 +14,7 @@ from workbench.model.expressions import Number, Value, Var, constant, number
 STATE = "state"
 ON, OFF = constant("on"), constant("off")
 ENTITY_ID = re.compile(r"[a-z0-9_]+\.[a-z0-9_]+")
+KIND = re.compile(r"[a-z0-9_]+(\.[a-z0-9_]+)?")  # Of a trigger or condition.
 REGISTRY_ID = re.compile(r"[0-9a-f]{32}")
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,30})(\.[0-9]{1,30})?")

@@ -6,16 +6,9 @@ from typing import Any
 
 from workbench.formats.home_assistant.configuration import Configuration
 from workbench.formats.home_assistant.documents import Rejected, Tagged, Unreadable, listed, place_of
+from workbench.formats.home_assistant.meanings import Cases, Meaning, NotUnderstood, Numeric, cases_of, scalar_in
 from workbench.formats.home_assistant.scalars import entity_ids, is_opaque, seconds_in, state_of
-from workbench.formats.home_assistant.templates import (
-    NEW_ATTRIBUTES,
-    Cases,
-    Meaning,
-    NotUnderstood,
-    Numeric,
-    Templates,
-    cases_of,
-)
+from workbench.formats.home_assistant.templates import NEW_ATTRIBUTES, Templates
 from workbench.model.events import TRIGGER_FROM, TRIGGER_ID, TRIGGER_THING, event_data, is_run_local
 from workbench.model.expressions import FALSE, TRUE, Compare, Value, Var, constant, variables_in
 from workbench.model.rules import Gap
@@ -142,7 +135,7 @@ class Scope:
 def plain(meaning: Meaning) -> Any:
     """The YAML value of a constant meaning. Raises NotUnderstood."""
     if isinstance(meaning, Value):
-        return float(meaning.data) if meaning.kind == "real" else meaning.data
+        return scalar_in(meaning)
     if isinstance(meaning, list | dict) and not is_opaque(meaning):
         return meaning
     raise NotUnderstood

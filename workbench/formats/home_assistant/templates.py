@@ -3,23 +3,33 @@
 import operator
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
-from typing import Any, TypeAlias
+from typing import Any
 
 from jinja2 import Environment, TemplateSyntaxError, nodes
-from msgspec import Struct
 
 from workbench.formats.home_assistant.documents import Tagged
-from workbench.formats.home_assistant.scalars import ENTITY_ID, is_template, state_of, value_of
+from workbench.formats.home_assistant.meanings import (
+    MAX_LENGTH,
+    Cases,
+    Meaning,
+    NotUnderstood,
+    Numeric,
+    Path,
+    amount_in,
+    cases_of,
+    compare,
+    entity_in,
+    joined,
+    scalar_in,
+    truth,
+)
+from workbench.formats.home_assistant.scalars import is_template, state_of, value_of
 from workbench.model.events import TIME_OF_DAY, TRIGGER_FROM, TRIGGER_ID, TRIGGER_THING, TRIGGER_TO, event_data
 from workbench.model.expressions import (
     FALSE,
-    MIRRORED,
     TRUE,
-    And,
     Compare,
-    Comparison,
     Expr,
-    Not,
     Or,
     Unknown,
     Value,
@@ -30,13 +40,8 @@ from workbench.model.expressions import (
     number,
 )
 
-MAX_LENGTH = 20_000
-MAX_CASES = 32
 NEW_ATTRIBUTES = "trigger.to_state"  # The owner of what `read` is asked for as trigger.to_state.attributes.
 
-_OPERATORS: dict[str, Comparison] = {"eq": "==", "ne": "!=", "lt": "<", "lteq": "<=", "gt": ">", "gteq": ">="}
-_OPPOSITE: dict[Comparison, Comparison] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
-_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _SUMS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 _TRIGGER_FIELDS = {
     ("id",): TRIGGER_ID,
@@ -44,33 +49,6 @@ _TRIGGER_FIELDS = {
     ("to_state", "state"): TRIGGER_TO,
     ("from_state", "state"): TRIGGER_FROM,
 }
-
-
-class NotUnderstood(Exception):
-    pass
-
-
-class Numeric(Struct, frozen=True):
-    """A variable after `| float` or `| int`."""
-
-    var: Var
-    default: Value | None
-    scale: int = 0  # If not zero, the value is divided by it and rounded down.
-
-
-class Path(Struct, frozen=True):
-    """The start of a name such as `trigger.to_state.state`."""
-
-    parts: tuple[str, ...]
-
-
-class Cases(Struct, frozen=True):
-    """The first meaning whose condition holds. The last condition is TRUE."""
-
-    cases: tuple[tuple[Expr, Any], ...]
-
-
-Meaning: TypeAlias = Expr | Numeric | Path | Cases | list[Any] | dict[Any, Any]
 
 
 class Templates:
@@ -100,7 +78,7 @@ class Templates:
 
     def condition(self, data: Any) -> Expr:
         try:
-            return _truth(self.meaning(data), rendered=True)
+            return truth(self.meaning(data), rendered=True)
         except NotUnderstood:
             return Unknown(str(data).strip())
 
@@ -122,11 +100,11 @@ class Templates:
         shown = [each for each in results if not (isinstance(each, Value) and not str(each.data).strip())]
         if len(shown) == 1 and not isinstance(shown[0], Value):
             return shown[0]
-        return _joined(results, strip=True) if len(shown) != 1 or shown[0].kind == "text" else shown[0]  # type: ignore[union-attr]
+        return joined(results, strip=True) if len(shown) != 1 or shown[0].kind == "text" else shown[0]  # type: ignore[union-attr]
 
     def _test(self, node: nodes.Node) -> Expr:
         try:
-            return _truth(self._value(node), rendered=False)
+            return truth(self._value(node), rendered=False)
         except NotUnderstood:
             return Unknown(f"part of {self._text}")
 
@@ -137,7 +115,7 @@ class Templates:
             case nodes.TemplateData():
                 return Value("text", node.data)
             case nodes.List() | nodes.Tuple():
-                return [_plain(self._value(item)) for item in node.items]
+                return [scalar_in(self._value(item)) for item in node.items]
             case nodes.Name():
                 if node.name in self._locals:
                     if (meaning := self._locals[node.name]) is None:
@@ -147,7 +125,7 @@ class Templates:
             case nodes.Getattr():
                 return self._member(self._value(node.node), node.attr)
             case nodes.Getitem():
-                return self._member(self._value(node.node), _plain(self._value(node.arg)))
+                return self._member(self._value(node.node), scalar_in(self._value(node.arg)))
             case nodes.Not():
                 return negation(self._test(node.node))
             case nodes.And() | nodes.Or():
@@ -162,11 +140,11 @@ class Templates:
                 sides = [self._value(side) for side in (node.expr, *(each.expr for each in node.ops))]
                 return all_of(map(compare, (each.op for each in node.ops), sides, sides[1:]))
             case nodes.Concat():
-                return _joined([self._value(part) for part in node.nodes])
+                return joined([self._value(part) for part in node.nodes])
             case nodes.Neg():
-                return number(-_amount(self._value(node.node)))
+                return number(-amount_in(self._value(node.node)))
             case nodes.Add() | nodes.Sub() | nodes.Mul():
-                result = _SUMS[node.operator](_amount(self._value(node.left)), _amount(self._value(node.right)))
+                result = _SUMS[node.operator](amount_in(self._value(node.left)), amount_in(self._value(node.right)))
                 if abs(result) < 1e30 and result.denominator < 1e30:
                     return number(result)
             case nodes.Filter(node=nodes.Node() as subject, kwargs=[]):
@@ -203,9 +181,9 @@ class Templates:
             case (("states" | "is_state" | "state_attr" | "is_state_attr"), [Cases(cases), *rest]):
                 return cases_of([(test, self._apply(function, [entity, *rest])) for test, entity in cases])
             case "states", [entity]:
-                return self._read(state_of(_entity(entity)))
+                return self._read(state_of(entity_in(entity)))
             case "state_attr", [entity, attribute]:
-                return self._read(state_of(_entity(entity), _plain(attribute)))
+                return self._read(state_of(entity_in(entity), scalar_in(attribute)))
             case (("is_state" | "is_state_attr"), [*subject, wanted]):
                 value = self._apply("states" if function == "is_state" else "state_attr", subject)
                 return compare("in" if function == "is_state" and isinstance(wanted, list) else "eq", value, wanted)
@@ -216,7 +194,7 @@ class Templates:
             case (("float" | "int"), [Value() as value, *_]) if value.is_number:
                 return number(int(value.data)) if function == "int" else value
             case (("float" | "int"), [Var() as var, *default]):
-                fallback = number(_amount(default[0])) if default else None
+                fallback = number(amount_in(default[0])) if default else None
                 return Numeric(var, fallback, 1 if function == "int" else 0)
             case (("length" | "count"), [list() as items]):
                 return number(len(items))
@@ -225,83 +203,6 @@ class Templates:
             case "default", [Var("thing", "event") as var, Value(), *_]:  # An event's data may be anything anyway.
                 return var
         raise NotUnderstood
-
-
-def cases_of(arms: list[tuple[Expr, Meaning]]) -> Meaning:
-    """Flat, without arms that cannot be taken, and no Cases at all if one is left."""
-    flat: list[tuple[Expr, Meaning]] = []
-    for test, meaning in arms:
-        inner = meaning.cases if isinstance(meaning, Cases) else ((TRUE, meaning),)
-        flat += [(both, each) for more, each in inner if (both := all_of((test, more))) != FALSE]
-        if test == TRUE:
-            break
-    if len(flat) > MAX_CASES:
-        raise NotUnderstood
-    return flat[0][1] if len(flat) == 1 else Cases(tuple(flat))
-
-
-def compare(name: str, left: Meaning, right: Meaning) -> Expr:
-    """Jinja's comparison. Unlike ours, its `!=` holds of a missing value."""
-    if name in ("ne", "notin"):
-        return negation(compare("eq" if name == "ne" else "in", left, right))
-    if name == "in":
-        if not isinstance(right, list):
-            raise NotUnderstood
-        return any_of(compare("eq", left, _literal(item)) for item in right)
-    if isinstance(left, Cases):
-        return _choice([(test, compare(name, meaning, right)) for test, meaning in left.cases])
-    relation = _OPERATORS[name]
-    if isinstance(left, Value) and isinstance(right, Value):
-        holds = left == right if relation == "==" else _ORDERS[relation](_amount(left), _amount(right))
-        return TRUE if holds else FALSE
-    if isinstance(left, Value):
-        left, right, relation = right, left, MIRRORED[relation]
-    if isinstance(left, Numeric) and isinstance(right, Value):
-        return _numeric_test(relation, left, right)
-    sides = [
-        side.var if isinstance(side, Numeric) and side.default is None and not side.scale else side
-        for side in (left, right)
-    ]
-    if not isinstance(sides[0], Var) or not isinstance(sides[1], Var | Value):
-        raise NotUnderstood
-    return Compare(relation, sides[0], sides[1])
-
-
-def _numeric_test(relation: Comparison, left: Numeric, right: Value) -> Expr:
-    bound = _amount(right)
-    if relation == "==":
-        return all_of((_numeric_test(">=", left, right), _numeric_test("<=", left, right)))
-    by_default = left.default is not None and _ORDERS[relation](left.default.data, bound)
-    if left.scale:
-        if bound.denominator != 1 or bound < 0 or (bound == 0 and relation in ("<", ">=")):
-            raise NotUnderstood  # Rounding goes towards zero.
-        if relation in (">", "<="):
-            relation, bound = ">=" if relation == ">" else "<", bound + 1
-        right = number(bound * left.scale)
-    return Not(Compare(_OPPOSITE[relation], left.var, right)) if by_default else Compare(relation, left.var, right)
-
-
-def _truth(meaning: Meaning, rendered: bool) -> Expr:
-    """Inside a template any value has a truth. What a template renders holds only if it reads "true"."""
-    if isinstance(meaning, Cases):
-        return _choice([(test, _truth(each, rendered)) for test, each in meaning.cases])
-    if isinstance(meaning, Compare | And | Or | Not | Unknown):
-        return meaning
-    if isinstance(meaning, Value) and (not rendered or str(meaning.data).lower() in ("true", "false", "")):
-        return TRUE if (str(meaning.data).lower() == "true" if rendered else meaning.data) else FALSE
-    if isinstance(meaning, list | dict) and not rendered:
-        return TRUE if meaning else FALSE
-    raise NotUnderstood
-
-
-def _choice(arms: list[tuple[Expr, Expr]]) -> Expr:
-    if len(arms) > MAX_CASES // 4:
-        raise NotUnderstood
-    result: Expr = FALSE
-    for test, outcome in reversed(arms):
-        otherwise = result if outcome == TRUE else all_of((negation(test), result))
-        result = any_of((all_of((test, outcome)), otherwise))
-    return result
 
 
 def _reachable(arms: list[tuple[Expr, Any]], otherwise: Any) -> Iterator[tuple[Expr, Any]]:
@@ -318,41 +219,6 @@ def _is_test(node: nodes.Node) -> bool:
     if isinstance(node, nodes.And | nodes.Or):
         return _is_test(node.left) and _is_test(node.right)
     return not isinstance(node, nodes.List | nodes.Const) or isinstance(getattr(node, "value", None), bool)
-
-
-def _joined(parts: list[Meaning], strip: bool = False) -> Meaning:
-    for index, part in enumerate(parts):
-        if isinstance(part, Cases) and not any(isinstance(other, Cases) for other in parts[index + 1 :]):
-            before, after = parts[:index], parts[index + 1 :]
-            return cases_of([(test, _joined([*before, each, *after], strip)) for test, each in part.cases])
-    text = "".join(str(_plain(part)) for part in parts)
-    if len(text) > MAX_LENGTH:
-        raise NotUnderstood
-    return value_of(text.strip() if strip else text)
-
-
-def _plain(meaning: Meaning) -> Any:
-    if not isinstance(meaning, Value):
-        raise NotUnderstood
-    return float(meaning.data) if meaning.kind == "real" else meaning.data
-
-
-def _literal(data: Any) -> Value:
-    if isinstance(data, Tagged) or is_template(data):
-        raise NotUnderstood
-    return value_of(data)
-
-
-def _amount(meaning: Meaning) -> Any:
-    if not isinstance(meaning, Value) or not meaning.is_number:
-        raise NotUnderstood
-    return meaning.data
-
-
-def _entity(meaning: Meaning) -> str:
-    if not ENTITY_ID.fullmatch(name := str(_plain(meaning)).lower()):
-        raise NotUnderstood
-    return name
 
 
 @cache

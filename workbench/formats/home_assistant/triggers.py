@@ -16,8 +16,10 @@ from workbench.formats.home_assistant.conditions import (
     within_range,
 )
 from workbench.formats.home_assistant.documents import Rejected, Unreadable, listed, place_of
+from workbench.formats.home_assistant.meanings import NotUnderstood
 from workbench.formats.home_assistant.scalars import (
     ENTITY_ID,
+    KIND,
     OFF,
     ON,
     as_json,
@@ -29,7 +31,6 @@ from workbench.formats.home_assistant.scalars import (
     value_of,
 )
 from workbench.formats.home_assistant.scope import Scope
-from workbench.formats.home_assistant.templates import NotUnderstood
 from workbench.model.events import DAILY, DAY, At, Becomes, Change, Event, Every, Hold, Trigger
 from workbench.model.expressions import Compare, Unknown, Value, Var, negation
 
@@ -41,6 +42,7 @@ MOMENTARY = (
 )  # Their state is the time of their last use, so each use is an event.
 
 _LIMITS = ("from", "to", "not_from", "not_to")
+_KEYS = {"state": _LIMITS, "numeric_state": ("above", "below", "value_template")}
 _LABELS = ("platform", "trigger", "id", "alias", "enabled", "variables", "metadata", "note")
 _DEVICE_CHANGES = {"turned_on": (ON,), "turned_off": (OFF,), "changed_states": ()}
 _SENSOR_CHANGES = {"motion": ON, "opened": ON, "occupied": ON, "no_motion": OFF, "not_opened": OFF, "not_occupied": OFF}
@@ -74,6 +76,12 @@ def _triggers(item: dict[Any, Any], scope: Scope) -> list[Trigger]:
     settings = {key: value for key, value in item.items() if key not in _LABELS}
     if isinstance(settings.get("options"), dict):
         settings = settings.pop("options") | settings
+    if not KIND.fullmatch(kind):
+        raise Rejected(f"{kind[:40]!r} is not a kind of trigger")
+    if kind in _KEYS and (
+        odd := [key for key in settings if key not in ("entity_id", "attribute", "for", *_KEYS[kind])]
+    ):
+        raise Rejected(f"a {kind} trigger has no key '{odd[0]}'")
     hold = scope.duration(settings["for"]) if settings.get("for") else Fraction(0)
     if kind == "template":
         return [Becomes(read_conditions(required(settings, "value_template"), scope), hold)]
@@ -86,7 +94,18 @@ def _triggers(item: dict[Any, Any], scope: Scope) -> list[Trigger]:
             return [trigger for variable in variables for trigger in _state_triggers(variable, settings, hold, scope)]
         if kind == "device" and (triggers := _device_triggers(settings, hold, scope)):
             return triggers
-        return _events(kind, scope.literal(settings))
+        target = settings.get("target")
+        if kind.endswith((".turned_on", ".turned_off")) and isinstance(target, dict) and target.keys() == {"entity_id"}:
+            entities = scope.entities(target["entity_id"])
+            if len(entities) == 1 or settings.get("behavior", "each") in ("any", "each"):
+                return [
+                    Change(state_of(each), target=(ON if kind.endswith("_on") else OFF,), hold=hold)
+                    for each in entities
+                ]
+        triggers = _events(kind, scope.literal(settings))
+        if triggers and getattr(triggers[0], "name", "") == f"{kind} trigger" and kind != "time":
+            scope.configuration.foreign.add(kind)
+        return triggers
     except NotUnderstood:
         return [Becomes(Unknown(as_json({"trigger": kind} | settings)), hold)]
 
