@@ -88,7 +88,7 @@ def test_switching_between_solutions(step_through, user, playback):
     step_through(replace(example("fischer"), settings=Settings(search=SearchOptions(solutions=2))))
     first = playback.trace
     user.press("Ctrl+F9")
-    assert playback.run.title.endswith("(2 of 2)")
+    assert playback.run.title.startswith("2 of 2: ")
     assert playback.trace != first
 
 

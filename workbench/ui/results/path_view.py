@@ -19,6 +19,7 @@ from workbench.ui.widgets.buttons import action_button, row
 from workbench.ui.widgets.placeholder import IconLabel
 from workbench.ui.widgets.text import ElidedLabel, PlainLabel, tooltip
 
+_ARROW_WIDTH = 34
 _SPEEDS = (1, 2, 4, 16, 0.5)
 _HOW_TO_SIMULATE = "Click a move under Simulate, or what is enabled on the canvas. Select an earlier step to go back."
 _STALE = "The project has changed since this path was found, so it may no longer be possible."
@@ -28,7 +29,7 @@ class PathView(QWidget):
     def __init__(self, shell: Shell, playback: Playback, simulator: Simulator) -> None:
         super().__init__()
         self._playback, self._simulator = playback, simulator
-        self.runs = QComboBox(minimumContentsLength=18)
+        self.runs = QComboBox(minimumContentsLength=20)
         self.runs.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.runs.setAccessibleName("Solution")
         self.slider = named(QSlider(Qt.Orientation.Horizontal), "Step")
@@ -102,7 +103,10 @@ class PathView(QWidget):
         if run is None:
             return
         self.runs.clear()
-        self.runs.addItems([each.title for each in playback.runs])
+        metrics, room = self.runs.fontMetrics(), self.runs.sizeHint().width() - _ARROW_WIDTH
+        self.runs.addItems(
+            [metrics.elidedText(each.title, Qt.TextElideMode.ElideRight, room) for each in playback.runs]
+        )
         self.runs.setCurrentIndex(playback.position)
         self.runs.setToolTip(tooltip(run.title))
         with QSignalBlocker(self.slider):

@@ -57,7 +57,7 @@ class Stepper(QStackedWidget):
     ) -> None:
         """Show paths, one for each solution. `graph` is about the first. Without a project they are only displayed."""
         runs = [
-            Run(f"{title} ({n + 1} of {len(traces)})" if len(traces) > 1 else title, trace, project)
+            Run(f"{n + 1} of {len(traces)}: {title}" if len(traces) > 1 else title, trace, project)
             for n, trace in enumerate(trace for trace in traces if trace.steps)
         ]
         if runs:
