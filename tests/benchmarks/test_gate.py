@@ -40,7 +40,8 @@ def fleet(tmp_path, size, clashing):
 def timed_command(benchmark, expected, *words, rounds=3):
     def command():
         process = subprocess.Popen([sys.executable, "-m", "workbench.cli", *words], stdout=subprocess.DEVNULL)
-        if hasattr(os, "wait4"):
+        # The peak includes this process's size at the fork, which hides that of a small run.
+        if rounds == 1 and hasattr(os, "wait4"):
             _, status, usage = os.wait4(process.pid, 0)
             process.returncode = os.waitstatus_to_exitcode(status)
             benchmark.extra_info["peak_mib"] = usage.ru_maxrss >> (20 if sys.platform == "darwin" else 10)
