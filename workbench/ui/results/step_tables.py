@@ -1,5 +1,8 @@
 """The steps of a path, and the state at the selected one."""
 
+from fractions import Fraction
+from functools import lru_cache
+
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon, QResizeEvent
 from PySide6.QtWidgets import QSplitter
@@ -45,7 +48,7 @@ class StepsTable(Table):
         steps = playback.trace.steps
         self.set_row_count(len(steps))
         self.fit_column(0, [str(playback.last)], 0 if playback.trace.cycle_start is None else 18)
-        self.fit_column(1, [_time(step) for step in steps[:25] + steps[-25:]], most=110)
+        self.fit_column(1, [_time(step.time) for step in steps[:25] + steps[-25:]], most=110)
         self.setColumnHidden(1, playback.symbolic or not playback.history.timed)
         self.show_row(playback.index)
 
@@ -56,7 +59,7 @@ class StepsTable(Table):
             repeats = trace.cycle_start is not None and (row > trace.cycle_start or row == len(trace.steps) - 1)
             return Cell(str(row), theme.icon("sync", "warning") if repeats else None, "muted")
         if column == 1:
-            return Cell(_time(step), tint="muted")
+            return Cell(_time(step.time), tint="muted")
         if step.move is None:
             return Cell(step.text, theme.icon("ray-start-arrow"))
         any_delay = self._playback.symbolic and step.move.kind == "delay"
@@ -158,8 +161,9 @@ def _unbroken(text: str) -> str:
     return text.replace(" ", "\u00a0") if len(text) < 32 else text
 
 
-def _time(step: TraceStep) -> str:
-    return f"{show_number(step.time)} s"
+@lru_cache(maxsize=4096)
+def _time(seconds: Fraction) -> str:
+    return f"{show_number(seconds)} s"
 
 
 def _source(project: Project, element: Ref) -> str:

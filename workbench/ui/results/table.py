@@ -152,9 +152,7 @@ class _Painter(QStyledItemDelegate):
             cell.icon.paint(painter, QRect(area.left(), area.center().y() - 7, theme.ICON, theme.ICON))
             area.setLeft(area.left() + theme.ICON + _PADDING)
         font = self._table.font()
-        needed = QFontMetrics(font).horizontalAdvance(cell.text[:_LONGEST_LINE]) * 11 // 10
-        room = area.width() - (needed if cell.text_first else min(needed, area.width() // 2)) - _PADDING
-        if cell.aside and room > _LEAST_ASIDE:
+        if cell.aside and (room := _room_aside(cell, font, area.width())) > _LEAST_ASIDE:
             aside = _fitted(cell.aside, font, room)
             painter.setFont(font)
             painter.setPen(theme.color("muted"))
@@ -165,6 +163,11 @@ class _Painter(QStyledItemDelegate):
         painter.setFont(font)
         painter.setPen(theme.color(cell.tint))
         painter.drawText(area, _LEFT, _fitted(cell.text, font, area.width()))
+
+
+def _room_aside(cell: Cell, font: QFont, width: int) -> int:
+    needed = QFontMetrics(font).horizontalAdvance(cell.text[:_LONGEST_LINE]) * 11 // 10
+    return width - (needed if cell.text_first else min(needed, width // 2)) - _PADDING
 
 
 def _fitted(text: str, font: QFont, width: int) -> str:
