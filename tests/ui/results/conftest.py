@@ -1,12 +1,11 @@
 import pytest
 
-from workbench.ui.collector import Collector
 from workbench.ui.results import install, results_of
 
 
 @pytest.fixture
 def features():
-    return Collector, install
+    return (install,)
 
 
 @pytest.fixture
