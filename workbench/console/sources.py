@@ -1,6 +1,8 @@
 """Turns a file or a text, with all that it loads, into chunks for the worker."""
 
+import re
 from collections.abc import Mapping
+from itertools import islice
 from pathlib import Path
 
 from msgspec import Struct
@@ -16,7 +18,10 @@ MAX_LOAD_DEPTH = 64
 
 _LIBRARIES = {"prelude", "smt", "model-checker", "linear", "machine-int", "term-order", "time", "metaInterpreter"}
 _LIBRARIES |= {"file", "process", "socket"}  # Their declarations are harmless: nothing delivers their messages.
-_IMPORTS = {"protecting", "pr", "extending", "ex", "including", "inc", "generated-by", "gb", "from", "to", "::"}
+_IMPORT = re.compile(
+    r"\s(?:protecting|pr|extending|ex|including|inc|generated-by|gb|from|to|::)\s(.{1,2000}?)(?=\s\.|\.\s|\sis\s)",
+    re.DOTALL,
+)
 
 
 class Scripted(Struct, frozen=True):
@@ -112,15 +117,12 @@ class Source:
             self.chunks.append(Chunk("library", name=found))
 
     def _add_module(self, statement: Statement, source: str, line: int) -> None:
-        words = [token.text for token in statements.tokens_of(statement.text)]
+        words = [token.text for token in islice(statements.tokens_of(statement.text), 2)]
         if not statement.complete:
-            what = f"{' '.join(words[:2])} has no end, such as endm or endfm" if words else "This comment has no )"
+            what = f"{' '.join(words)} has no end, such as endm or endfm" if words else "This comment has no )"
             self.problems.append(Diagnostic("error", f"{what}.", source, line))
             return
-        imports, importing = [], False
-        for word in words:
-            if importing := word in _IMPORTS or (importing and word not in (".", "is")):
-                imports.append(word)
+        imports = (token.text for used in _IMPORT.findall(statement.text) for token in statements.tokens_of(used))
         is_view = words[0] == "view"
         self.chunks.append(Chunk("view" if is_view else "module", statement.text, source, line, words[1], (*imports,)))
 

@@ -20,9 +20,15 @@ COMMANDS |= {"search", "smt-search", "check", "set"}
 
 _LINE_COMMANDS = LOADS | QUITS | SHELL_COMMANDS | {"help"}
 _OPENERS = COMMANDS | MODULE_STARTS | {"load", "sload", "quit"}
-_TOKEN = re.compile(r'[()\[\]{},]|(?:"(?:[^"\\\n]|\\.)*"|`[()\[\]{},]|[^\s()\[\]{},])+', re.DOTALL)
+_STRING = r'"(?:[^"\\\n]|\\.)*"'
+_IN_WORD = r"[^\s()\[\]{},]"
+_TOKEN = re.compile(rf"[()\[\]{{}},]|(?:{_STRING}|`[()\[\]{{}},]|{_IN_WORD})+")
+# These skip strings and stop only at what they look for: a project's module has millions of tokens.
+_COMMENT_START = re.compile(rf"{_STRING}|\*\*\*|---")
+_MODULE_END = re.compile(rf"{_STRING}|end\w+(?!{_IN_WORD})")
+_WORD_START = re.compile(rf"(?<!{_IN_WORD})")
 # Text copied from a web page has no-break spaces, which Maude would take for letters.
-_ODD_SPACE = re.compile(r'("(?:[^"\\\n]|\\.)*")|[^\S\x00-\x7f]')
+_ODD_SPACE = re.compile(rf"({_STRING})|[^\S\x00-\x7f]")
 _PARENTHESES = re.compile(r"(?<!`)[()]")
 _BLOCK_COMMENT = re.compile(r"(?:\*\*\*|---)[ \t]*\(")
 _NESTING = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
@@ -45,43 +51,41 @@ class Statement(Struct, frozen=True):
 def comment_spans(text: str) -> Iterator[tuple[int, int, bool]]:
     """The start and end of each comment, and whether it is closed."""
     position = 0
-    while token := _TOKEN.search(text, position):
+    while token := _COMMENT_START.search(text, position):
         position = token.end()
-        if token[0].startswith(("***", "---")):
+        if token[0][0] != '"' and _WORD_START.match(text, token.start()):
             end = _comment_end(text, token.start())
             position = len(text) if end is None else end
             yield token.start(), position, end is not None
 
 
-def tokens_of(text: str) -> list[Token]:
+def tokens_of(text: str, start: int = 0) -> Iterator[Token]:
     """The tokens of a text that has no comments."""
-    tokens, depth = [], 0
-    for found in _TOKEN.finditer(text):
+    depth = 0
+    for found in _TOKEN.finditer(text, start):
         change = _NESTING.get(found[0], 0)
-        tokens.append(Token(found[0], found.start(), found.end(), max(0, min(depth, depth + change))))
+        yield Token(found[0], found.start(), found.end(), max(0, min(depth, depth + change)))
         depth = max(0, depth + change)
-    return tokens
 
 
 def split(text: str) -> list[Statement]:
     """Only the last statement can be incomplete."""
     text, open_comment = _without_comments(text)
-    text = _ODD_SPACE.sub(lambda found: found[1] or " ", text)
-    tokens = tokens_of(text)
+    if not text.isascii():
+        text = _ODD_SPACE.sub(lambda found: found[1] or " ", text)
     statements: list[Statement] = []
-    index, line, counted = 0, 1, 0
-    while index < len(tokens):
-        first = tokens[index]
-        line += text.count("\n", counted, first.start)
-        counted = first.start
-        is_module = first.text in MODULE_STARTS
-        last = _module_end(tokens, index) if is_module else _command_end(text, tokens, index)
-        body = text[first.start : tokens[-1 if last is None else last].end]
+    position, line, counted = 0, 1, 0
+    while first := _TOKEN.search(text, position):
+        line += text.count("\n", counted, first.start())
+        counted = first.start()
+        is_module = first[0] in MODULE_STARTS
+        end = _module_end(text, counted) if is_module else _command_end(text, counted)
+        position = len(text) if end is None else end
+        body = text[counted:position].rstrip()
         if is_module:
-            statements.append(Statement("module", body, line, last is not None))
+            statements.append(Statement("module", body, line, end is not None))
         elif body := body.removesuffix(".").rstrip():
-            statements.append(Statement("command", body, line, last is not None))
-        index = len(tokens) if last is None else last + 1
+            statements.append(Statement("command", body, line, end is not None))
     if open_comment is not None and (not statements or statements[-1].complete):
         statements.append(Statement("module", "", text.count("\n", 0, open_comment) + 1, complete=False))
     return statements
@@ -113,23 +117,25 @@ def _without_comments(text: str) -> tuple[str, int | None]:
     return "".join(pieces) + text[position:], unclosed
 
 
-def _module_end(tokens: list[Token], index: int) -> int | None:
-    return next((at for at in range(index, len(tokens)) if tokens[at].text in MODULE_ENDS), None)
+def _module_end(text: str, start: int) -> int | None:
+    ends = (each for each in _MODULE_END.finditer(text, start) if each[0] in MODULE_ENDS)
+    return next((each.end() for each in ends if _WORD_START.match(text, each.start())), None)
 
 
-def _command_end(text: str, tokens: list[Token], index: int) -> int | None:
+def _command_end(text: str, start: int) -> int | None:
     """A period is also an operator, so it ends a command only at the end of a line or before another command."""
-    takes_line = tokens[index].text.removesuffix(".") in _LINE_COMMANDS
-    for at in range(index, len(tokens)):
-        token = tokens[at]
-        if at + 1 == len(tokens):
-            return at if takes_line or token.text.endswith(".") else None
-        following = tokens[at + 1]
+    tokens = tokens_of(text, start)
+    token = next(tokens)
+    takes_line = token.text.removesuffix(".") in _LINE_COMMANDS
+    for following in tokens:
         ends_line = "\n" in text[token.end : following.start]
         if takes_line and ends_line:
-            return at
+            return token.end
         if token.text.endswith(".") and token.text != "s.t.":
-            nested, before_command = token.depth > tokens[index].depth, following.text in _OPENERS
-            if (ends_line and before_command) or (not nested and (ends_line or (before_command and token.text == "."))):
-                return at
-    return None
+            before_command = following.text in _OPENERS
+            if (ends_line and (before_command or not token.depth)) or (
+                before_command and token.text == "." and not token.depth
+            ):
+                return token.end
+        token = following
+    return token.end if takes_line or token.text.endswith(".") else None

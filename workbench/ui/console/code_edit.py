@@ -23,7 +23,7 @@ from workbench.workers.console_results import Diagnostic
 
 _MARK = 14
 _MOST_MARKS = 200
-_MOST_HIGHLIGHTED = 300_000  # Characters. Qt colours a whole text at once, and the window would stall.
+_MOST_HIGHLIGHTED = 150_000  # Characters. Qt colours a whole text at once, and the window would stall.
 
 
 class CodeEdit(QPlainTextEdit):
