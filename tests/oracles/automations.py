@@ -2,6 +2,7 @@
 
 import copy
 import itertools
+from fractions import Fraction
 
 from tests.automations import rule
 from workbench.model.events import Becomes, Change, Event
@@ -92,7 +93,7 @@ class World:
     def __init__(self, project, values):
         self.rules, self.values = project.rules, dict(values)
         self.woken, self.runs, self.queue, self.holding = [], [], [], {}
-        self.written = {}
+        self.written, self.began = {}, False
 
     def fork(self):
         return copy.deepcopy(self, {id(each): each for each in (self.rules, *self.rules, *VARIABLES, *STATES)})
@@ -161,7 +162,7 @@ class World:
                     self._meet(run, "")
 
     def do(self, job):
-        name, index = job
+        (name, index), self.began = job, False
         if index is not None:
             return self._go(self.runs[index])
         self.woken.remove(name)
@@ -173,6 +174,7 @@ class World:
         busy = sum(run.rule is rule for run in self.runs)
         if not busy or (rule.mode == "parallel" and busy < rule.max_runs):
             self.runs.append(Run(rule))
+            self.began = True
             self._go(self.runs[-1])
         elif rule.mode == "queued" and busy + self.queue.count(name) < rule.max_runs:
             self.queue.append(name)
@@ -258,6 +260,45 @@ def can_loop(project):
         return not settles[key]
 
     return any(loops(world) for start in starts(project) for world in disturbed(start))
+
+
+def overrides(project):
+    """The pairs in which the first rule's delayed write undoes what the second asked for, with two outside events."""
+    found, seen = set(), set()
+    pending = [(world, frozenset(), frozenset(), False) for start in starts(project) for world in disturbed(start)]
+    while pending:
+        world, asleep, asked, spent = pending.pop()
+        if (key := (world.key(), asleep, asked, spent)) in seen:
+            continue
+        seen.add(key)
+        for job in world.jobs():
+            name, later = job[0], world.fork()
+            later.written = {}
+            later.do(job)
+            written = {var: value for (_, var), value in later.written.items()}
+            fresh = job[1] is None and later.began
+            if job[1] is not None:
+                found |= {
+                    (late, other)
+                    for late, other, var, value in asked
+                    if late == name and written.get(var, value) != value
+                }
+            over = fresh or name not in {run.rule.id for run in later.runs}
+            kept = {
+                each
+                for each in asked
+                if not (name in each[:2] and each[2] in written) and not (over and each[0] == name)
+            }
+            kept |= {(late, name, *each) for late in asleep - {name} for each in written.items()}
+            pending.append((later, asleep - {name} if fresh else asleep, frozenset(kept), spent))
+        if world.timers() and not world.jobs():
+            waiting = frozenset(run.rule.id for run in world.runs)
+            later = after(world, "wait", min(world.timers()))
+            pending.append((later, waiting - {run.rule.id for run in later.runs if run.ready}, asked, spent))
+            pending += [
+                (each, waiting, asked, True) for each in disturbed(after(world, "wait", Fraction(1, 3))) if not spent
+            ]
+    return found
 
 
 def follow(project, trace):

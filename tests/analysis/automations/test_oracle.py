@@ -39,6 +39,20 @@ def test_every_timeline_with_waits_replays(seed, pool):
     assert all(traces[each] for each in report.findings if each.kind != "never_fires")
 
 
+@pytest.mark.parametrize("seed", sorted({*SEEDS, 134}))  # In 134 the other rule also starts the late one.
+def test_no_stale_write_is_missed(seed, pool):
+    """The brute force keeps one run of each rule, and knows only plain delays."""
+    random = Random(seed)
+    projects = iter(lambda: oracle.random_project(random, timed=True), None)
+    project = next(each for each in projects if "Await" not in repr(each) and "Delay" in repr(each))
+    project = replace(
+        project, rules=tuple(replace(each, mode=random.choice(["single", "restart"])) for each in project.rules)
+    )
+    report = asyncio.run(automations.findings(project, pool, 60))
+    stale = {each.rules for each in report.findings if each.kind == "stale_override"}
+    assert oracle.overrides(project) <= stale or report.unverified
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_simulation_is_a_run(seed, pool):
     random = Random(seed)

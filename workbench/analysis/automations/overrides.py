@@ -80,7 +80,6 @@ def _question(wiring: Wiring, goal: GoalKind, subjects: tuple[Profile, ...], var
         for each in dict.fromkeys((*wiring.nearest(subjects[-1:]), *awaited))
         if each not in _ONCE and (goal, each) != ("outlives", DAILY)
     )
+    first = tuple(each for each in stimuli if each in wiring.origins(subjects[0]))
     part = slice_for(wiring, subjects, (variable,), stimuli)
-    return Question(
-        part, goal, tuple(each.rule.id for each in subjects), variable, wiring.nearest(subjects[:1]), later, further
-    )
+    return Question(part, goal, tuple(each.rule.id for each in subjects), variable, first, later, further)
