@@ -29,7 +29,7 @@ QUERIES = {
     "Fischer 2, a path, unfolded": ("FISCHER", models.fischer(2), models.fischer_clash(2, ">", "smt-search [1]")),
     "Fischer 3, a path": ("FISCHER", models.fischer(3), models.fischer_clash(3, ">")),
     "Fischer 2, a proof": ("FISCHER", models.fischer(2), models.fischer_clash(2, "<")),
-    "integer tanks, a path": ("TANKS", models.TANKS, models.tanks_hold(8, 4)),
+    "integer tanks, a path": ("TANKS", models.TANKS, models.tanks_hold(9, 8)),
     "integer tanks, a proof": ("TANKS", models.TANKS, models.tanks_hold(4, 3)),
 }
 
