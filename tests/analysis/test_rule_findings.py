@@ -137,6 +137,7 @@ def test_a_lamp_that_lights_its_own_sensor_loops(pool):
         ([("c.n < 100000", "c.n := c.n + 1")], [variable("c.n", "integer", 0)], False),
         ([("c.on", "c.n := c.n + 1")], [], True),
         ([("c.on", "c.n := c.n + 1")], [variable("c.n", "integer", 0)], True),
+        ([("c.n >= 0", "c.n := c.n + 1")], [variable("c.n", "integer", 0)], True),
         ([("c.on", "c.n := 1 - c.n")], [], True),
         ([("a.v != b.v", "b.v := a.v")], [], False),
         ([("true", "b.v := a.v + 1")], [], False),
@@ -178,6 +179,21 @@ def test_a_cycle_that_settles_is_no_loop(pool, rules, declared, loops):
 )
 def test_warnings(pool, rules, expected):
     assert findings(pool, *rules, jurisdictions=("eu",)) == expected
+
+
+@pytest.mark.parametrize(("label", "loops"), [("[f.a]", True), ("reset [f.a]", False), ("after 1s", False)])
+def test_a_loop_may_go_through_a_machine(pool, label, loops):
+    chart = machine("m", "* -> a", f"a -> a: {label} / f.a := false")
+    sketch = project(variable("f.a", "boolean", "false"), rule("a", "not f.a", "f.a := true"), chart)
+    report = verified(pool, sketch)
+    assert (found(report), report.unverified) == ([("loop", "a")] * loops, ())
+    for finding in report.findings:
+        assert call(pool, "example", sketch, finding).cycle_start == 0
+
+
+def test_the_example_of_a_loop_can_be_simulated(pool):
+    sketch = project(rule("a", "p.v == 1", "p.v := 2"), rule("b", "p.v == 2", "p.v := 1"))
+    assert len(call(pool, "simulate", sketch, verified(pool, sketch).findings[-1].example).trace.steps) == 3
 
 
 def test_an_approval_must_come_on_every_way_to_the_call(pool):

@@ -120,6 +120,20 @@ def test_a_variable_marked_as_an_input_changes_although_a_rule_writes_it(pool):
     assert statuses(pool, closer, variable("door.open", input=True), "never door.open") == [FAILS]
 
 
+def test_an_invariant_elsewhere_can_forbid_a_write(pool):
+    writer = machine("m", "* -> a", "a -> b: / n := 1")
+    keeper = machine("k", "* -> a", "a -> a: e", states=[state("a", invariant="n == 0")])
+    assert statuses(pool, variable("n", "integer", 0), writer, keeper, "never m is b") == [HOLDS]
+
+
+@pytest.mark.parametrize(("invariant", "status"), [("", FAILS), ("x < 1", HOLDS)])
+def test_a_transition_is_owed_only_while_its_clock_lets_it(pool, invariant, status):
+    lines = ["* -> a", "a -> a: [x < 1] / x := 0", "a -> b: [x < 1]"]
+    assert statuses(pool, machine("m", *lines, states=[state("a", invariant=invariant)]), X, "eventually m is b") == [
+        status
+    ]
+
+
 def test_waiting_for_an_input_is_no_deadlock(pool):
     assert statuses(pool, machine("m", "* -> a", "a -> a: [s.button]"), "no deadlock") == [HOLDS]
 

@@ -36,11 +36,11 @@ def test_what_can_happen_next(pool):
     first = options(pool)
     assert first[0] == "press: off → on"
     assert "s.lux becomes 39" in first
-    assert [text for text in options(pool, PRESS) if "passes" in text] == [
-        "1s passes",
-        "3s passes",
-        "4s passes",
-        "5s passes",
+    assert [text for text in options(pool, PRESS) if " pass" in text] == [
+        "1 s passes",
+        "3 s pass",
+        "4 s pass",
+        "5 s pass",
     ]
     assert options(pool, PRESS, change("s.lux", "7"), Move("delay", delay=Fraction(7, 2)))[:2] == [
         '"dim" fires',

@@ -3,7 +3,6 @@
 import asyncio
 import operator
 import random
-from fractions import Fraction
 from itertools import product
 
 import pytest
@@ -18,6 +17,7 @@ from workbench.model.project import SearchOptions
 from workbench.workers.searches import Decide
 
 CEILING = 3
+UNIT = 8  # Clocks count eighths, which leave room between the fractional parts of three of them.
 TESTS = {"<": operator.lt, "<=": operator.le, "==": operator.eq, ">=": operator.ge, ">": operator.gt}
 
 
@@ -52,6 +52,15 @@ class Model:
             * (chance.random() < 0.4)
             for name, place in product("ab", range(3))
         }
+        if chance.random() < 0.5:  # Machines that are pushed forwards, so that some waits do end.
+            for name, clock in zip("ab", "xy", strict=True):
+                for place in range(3):
+                    self.invariants[name, place] = [
+                        (clock, chance.choice(["<", "<=", "<="]), chance.choice(bounds[1:]))
+                    ]
+                    tests = [(clock, chance.choice([">", ">=", ">="]), chance.choice(bounds[:2]))] * chance.randrange(2)
+                    self.edges[name].append((place, (place + 1) % 3, f"{name}on", tests, [clock], (None, None)))
+                del self.edges[name][chance.randrange(2) : -3]
         self.urgent = {(name, place) for name, place in product("ab", (1, 2)) if chance.random() < 0.1}
         self.goal = (chance.choice("ab"), chance.choice((1, 2)))
         self.goal_test = guard()[:1]
@@ -129,7 +138,8 @@ class Model:
 
     def meets(self, tests, node, p):
         return all(
-            TESTS[test](node[3 + "xy".index(clock)], p if bound == "p" else bound) for clock, test, bound in tests
+            TESTS[test](node[3 + "xy".index(clock)], UNIT * (p if bound == "p" else bound))
+            for clock, test, bound in tests
         )
 
     def is_there(self, node):
@@ -149,14 +159,14 @@ class Model:
         def observer(node):
             if node[5] is None and node[0] == 0 and (bounded or node == (0, 0, 0, 0, 0, None)):
                 yield "begin", region([*node[:5], 0])
-            elif node[5] is not None and node[5] >= 1 and not bounded:
+            elif node[5] is not None and node[5] >= UNIT and not bounded:
                 yield "tick", region([*node[:5], 0])
 
         graph = self.graph(p, observer)
         begun = [to for _, to, labels in graph.edges(data="labels") if "begin" in labels and not self.is_there(to)]
         unanswered = graph.subgraph(node for node in graph if node[5] is not None and not self.is_there(node))
         waiting = reached_from(unanswered, begun)
-        if bounded and any(node[5] > self.deadline for node in waiting):
+        if bounded and any(node[5] > self.deadline * UNIT for node in waiting):
             return True
         if not bounded and any("tick" in labels_in(part) for part in components(waiting)):
             return True
@@ -177,26 +187,19 @@ def stuck(graph):
 
 
 def next_region(node):
-    parts = [value % 1 for value in node[3:] if value is not None and value <= CEILING]
-    delay = 1 - max(parts) if parts and all(parts) else Fraction(1, 8)
+    parts = [value % UNIT for value in node[3:] if value is not None and value <= CEILING * UNIT]
+    delay = UNIT - max(parts) if parts and all(parts) else 1
     return region([*node[:3], *(None if value is None else value + delay for value in node[3:])])
 
 
 def region(node):
     """One point of the region: only the order of the fractional parts counts, and nothing above the ceiling."""
-    clocks = node[3:]
-    parts = sorted({value % 1 for value in clocks if value is not None and value <= CEILING} | {0})
-    return (
-        *node[:3],
-        *(
-            None
-            if value is None
-            else CEILING + 1
-            if value > CEILING
-            else value // 1 + Fraction(parts.index(value % 1), 4)
-            for value in clocks
-        ),
-    )
+    parts = sorted({value % UNIT for value in node[3:] if value is not None and value <= CEILING * UNIT} | {0})
+
+    def standard(value):
+        return (CEILING + 1) * UNIT if value > CEILING * UNIT else value - value % UNIT + 2 * parts.index(value % UNIT)
+
+    return (*node[:3], *(None if value is None else standard(value) for value in node[3:]))
 
 
 def decide(pool, sketch, **options):

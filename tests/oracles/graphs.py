@@ -19,7 +19,12 @@ def explore(starts, steps):
 
 
 def reached_from(graph, sources):
-    return graph.subgraph(node for layer in nx.bfs_layers(graph, list(sources)) for node in layer).copy()
+    reached = set(sources)
+    pending = list(reached)
+    for node in pending:
+        pending += set(graph[node]) - reached
+        reached.update(graph[node])
+    return graph.subgraph(reached).copy()
 
 
 def labels_in(graph):
@@ -27,4 +32,4 @@ def labels_in(graph):
 
 
 def components(graph):
-    return [graph.subgraph(members).copy() for members in nx.strongly_connected_components(graph)]
+    return [graph.subgraph(members) for members in nx.strongly_connected_components(graph)]

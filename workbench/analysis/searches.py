@@ -6,14 +6,12 @@ from fractions import Fraction
 
 from msgspec.structs import replace
 
+from workbench.analysis.loops import loop_finding, loop_suspects
 from workbench.analysis.pacing import all_of_them, batches, paced
-from workbench.analysis.rules.cycles import feedback_groups, written_from_outside
 from workbench.analysis.rules.index import RuleIndex
-from workbench.analysis.slicing import Slicer, part_of, reads_states
+from workbench.analysis.slicing import Slicer
 from workbench.language.printing import quote
-from workbench.model.expressions import Var
 from workbench.model.findings import Finding
-from workbench.model.footprints import Influence
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.refs import Ref
@@ -69,32 +67,12 @@ class Searches:
         return (await self._pool.run(job, self._left + _GRACE_S)).result
 
     async def find_loops(self, index: RuleIndex, findings: Sequence[Finding]) -> None:
-        project = self._project
-        cascading = {each.variable: None for each in findings if each.kind.endswith("cascade") and each.variable}
-        groups = await paced(feedback_groups(index, cascading))
-        if not groups:
-            return
-        self._tell(Progress("Looking for loops"))
-        influence = Influence(project)
-        elsewhere = {var for machine in project.machines for var in influence.of_machine(machine)}
-        elsewhere.update(var for rule in project.rules if rule.is_automation for var in influence.of_rule(rule))
-        declared = {each.var: each for each in project.variables}
-        for batch in batches(groups, 64):
-            questions: list[tuple[Project, tuple[Var, ...]]] = []
-            for group in batch:
-                part = part_of(project, [entry.rule for entry in group])
-                used = {var for entry in group for var in entry.variables} | index.shapes.vocabulary.constants.keys()
-                variables = tuple(declared[var] for var in sorted(used & declared.keys()))
-                part = replace(part, variables=variables, machines=project.machines if reads_states(part) else ())
-                questions.append((part, tuple(written_from_outside(group, index, elsewhere))))
-            seconds = self._left / (2 if project.properties else 1)
-            loops = await self._pool.run(FindLoops(questions, seconds), seconds + _GRACE_S)
+        for batch in batches(await paced(loop_suspects(self._project, index, findings)), 64):
+            self._tell(Progress("Looking for loops"))
+            seconds = self._left / (2 if self._project.properties else 1)
+            loops = await self._pool.run(FindLoops([*batch], seconds), seconds + _GRACE_S)
             self._undecided += [loop.doubt for loop in loops if loop.doubt]
-            self._findings += [
-                Finding("loop", "error", _loop_sentence(loop.cycle), loop.cycle, example=loop.example)
-                for loop in loops
-                if loop.example
-            ]
+            self._findings += [loop_finding(loop) for loop in loops if loop.example]
 
     def report(self, reason: Reason, message: str) -> Report:
         """A property that was not decided, or not even begun, is undecided for this reason."""
@@ -139,7 +117,7 @@ class Searches:
             self._decisions[claim.id] = replace(failure, result=so_far.result) if so_far else failure
 
     async def _search_machines(self) -> None:
-        part = self._slicer.for_machines()
+        part = self._slicer.for_machines(self._project.machines)
         if any(rule.is_automation for rule in part.rules):
             doubt: Undecided | None = Undecided("unsupported", "they depend on rules with events or waits.")
         else:
@@ -174,10 +152,3 @@ def _violation(claim: Property, result: PropertyResult, sliced: tuple[str, ...])
         elements=(Ref("property", claim.id),),
         implicated=() if fired else sliced,
     )
-
-
-def _loop_sentence(rules: tuple[str, ...]) -> str:
-    if len(rules) == 1:
-        return f"{quote(rules[0])} can fire for ever, with no further change from outside."
-    *others, last = [*map(quote, rules[:4]), *([f"{len(rules) - 4} more"] if len(rules) > 4 else [])]
-    return f"{', '.join(others)} and {last} can fire in turn for ever, with no further change from outside."

@@ -7,13 +7,14 @@ from msgspec.structs import replace
 
 from workbench.analysis.pacing import Work, batches
 from workbench.model.events import Event
-from workbench.model.expressions import TRUE, Expr, InState, Var, walk
+from workbench.model.expressions import TRUE, Expr, InState, Var, variables_in, walk
 from workbench.model.footprints import (
     Influence,
     machine_expressions,
     machine_steps,
     property_expressions,
     rule_expressions,
+    targets_in,
 )
 from workbench.model.layout import Layout
 from workbench.model.machines import Machine
@@ -35,6 +36,8 @@ class Slicer:
         self._providers: dict[Hashable, list[Rule | Machine]] = defaultdict(list)
         self._clocks = {each.var for each in project.variables if each.type == "clock"}
         self._influence = Influence(project)
+        invariants = (state.invariant for machine in project.machines for state in machine.states)
+        self._guarded = {var for invariant in invariants for var in variables_in(invariant)}
 
     def prepare(self) -> Work[None]:
         for batch in batches(self._project.rules):
@@ -47,6 +50,8 @@ class Slicer:
                 ("machine", machine.id),
                 *self._influence.of_machine(machine),
                 *_shared_events(machine),
+                # An invariant can forbid a write.
+                *(var for state in machine.states for var in variables_in(state.invariant)),
             ]
             if _holds_up_time(machine):
                 provided.append(_TIME)
@@ -57,11 +62,15 @@ class Slicer:
         if claim.within is not None:
             wanted.append(_TIME)
         if claim.kind == "no_deadlock":
-            return self.for_machines() if self._project.machines else part_of(self._project, self._project.rules)
+            return (
+                self.for_machines(machines)
+                if (machines := self._project.machines)
+                else part_of(self._project, self._project.rules)
+            )
         return self._closure(wanted, claim)
 
-    def for_machines(self) -> Project:
-        return self._closure([("machine", machine.id) for machine in self._project.machines], None)
+    def for_machines(self, machines: Iterable[Machine]) -> Project:
+        return self._closure([("machine", machine.id) for machine in machines], None)
 
     def _provide(self, provider: Rule | Machine, provided: Iterable[Hashable], steps: Iterable[Step]) -> None:
         raises = any(isinstance(step, Raise) for step in flatten(steps))
@@ -85,6 +94,7 @@ class Slicer:
     def _dependencies(self, provider: Rule | Machine) -> Iterator[Hashable]:
         if isinstance(provider, Rule):
             yield from self._needs(rule_expressions(provider))
+            yield from self._guarded.intersection(targets_in(provider.then)) if self._guarded else ()
             if any(isinstance(trigger, Event) for trigger in provider.on):
                 yield _EVENTS
             if self._project.effects:  # An effect follows only from a write that changes its variable.
@@ -92,6 +102,7 @@ class Slicer:
             return
         yield from self._needs(machine_expressions(provider))
         yield from _shared_events(provider)
+        yield from self._guarded.intersection(targets_in(machine_steps(provider)))
         if self._project.effects:
             yield from self._influence.of_machine(provider)
         if _holds_up_time(provider):

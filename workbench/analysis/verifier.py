@@ -86,7 +86,7 @@ class Verifier:
             return None
         named.update(ref.id for move in finding.example.moves for ref in move.fired if ref.kind == "rule")
         part = part_of(project, [rule for rule in project.rules if rule.id in named])
-        if finding.kind not in ("property_violated", "time_lock") and not reads_states(part):
+        if not finding.elements and not reads_states(part):
             part = replace(part, machines=())
         trace = await self.pool.run(Illustrate(part, finding.example, finding.kind == "loop"), DEFAULT_TIMEOUT)
         return replace(trace, ending=f"{finding.message} {trace.ending}".strip())
@@ -110,12 +110,18 @@ class Verifier:
 
     async def paths(self, project: Project, scenario: Scenario, depth: int) -> list[Trace]:
         """Every way to go on from the scenario for `depth` steps, up to MAX_PATHS of them."""
-        return await self.pool.run(
-            ListPaths(_whole(_instantaneous(project)), scenario, depth, MAX_PATHS), DEFAULT_TIMEOUT
-        )
+        if any(rule.is_automation for rule in _valid(project).rules):
+            from workbench.analysis import automations
+
+            return await automations.paths(project, scenario, depth, MAX_PATHS, self.pool)
+        return await self.pool.run(ListPaths(_whole(project), scenario, depth, MAX_PATHS), DEFAULT_TIMEOUT)
 
     async def maude_module(self, project: Project) -> str:
-        return await self.pool.run(WriteModule(_whole(_instantaneous(project))), DEFAULT_TIMEOUT)
+        if rule := next((rule for rule in _valid(project).rules if rule.is_automation), None):
+            raise WorkerError(
+                "unsupported", f'A Maude module cannot hold rules with events or waits, such as "{rule.id}".'
+            )
+        return await self.pool.run(WriteModule(_whole(project)), DEFAULT_TIMEOUT)
 
     async def engine_info(self) -> dict[str, str]:
         return await self.pool.run(Prepare(), DEFAULT_TIMEOUT)
@@ -145,12 +151,6 @@ def _cause(error: BaseException) -> tuple[Reason, str]:
 def _valid(project: Project) -> Project:
     if problems := problems_in(project):
         raise WorkerError("bad_input", str(problems[0]))
-    return project
-
-
-def _instantaneous(project: Project) -> Project:
-    if rule := next((rule for rule in _valid(project).rules if rule.is_automation), None):
-        raise WorkerError("unsupported", f'This is not available for rules with events or waits, such as "{rule.id}".')
     return project
 
 

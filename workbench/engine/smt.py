@@ -17,11 +17,11 @@ _OPERATORS = {
     "sum": operator.add,
     "difference": operator.sub,
     "product": operator.mul,
-    "quotient": operator.truediv,
+    "quotient": lambda left, right: _real(left) / _real(right),
     "both": z3.And,
     "either": z3.Or,
     "neg": z3.Not,
-    "whole": z3.IsInt,
+    "whole": lambda amount: z3.IsInt(_real(amount)),
     "positive": lambda amount: amount > 0,
     "nonnegative": lambda amount: amount >= 0,
     "zero": lambda amount: amount == 0,
@@ -37,7 +37,7 @@ def solve(formula: Tree, unknowns: Mapping[int, Variable]) -> dict[int, Number] 
     solver = z3.SimpleSolver()
     solver.set("rlimit", _EFFORT)
     amounts = {
-        index: z3.ToReal(z3.Int(f"x{index}")) if declared.type == "integer" else z3.Real(f"x{index}")
+        index: z3.Int(f"x{index}") if declared.type == "integer" else z3.Real(f"x{index}")
         for index, declared in unknowns.items()
     }
     solver.add(_translate(formula, amounts))
@@ -51,7 +51,7 @@ def solve(formula: Tree, unknowns: Mapping[int, Variable]) -> dict[int, Number] 
     solution = _solution(solver, amounts) if outcome == z3.sat else None
     if solution is None or any(amount.denominator != 1 for amount in solution.values()):
         solver.set("rlimit", _EFFORT // 100)  # Whole numbers only read better.
-        solver.add([z3.IsInt(amount) for amount in amounts.values()])
+        solver.add([z3.IsInt(amount) for amount in amounts.values() if amount.is_real()])
         solution = (_solution(solver, amounts) if solver.check() == z3.sat else None) or solution
     if solution is None:
         raise UndecidableError
@@ -60,15 +60,20 @@ def solve(formula: Tree, unknowns: Mapping[int, Variable]) -> dict[int, Number] 
 
 def _solution(solver: Any, amounts: Mapping[int, Any]) -> dict[int, Number] | None:
     model = solver.model()
-    found = {index: model.eval(amount, model_completion=True) for index, amount in amounts.items()}
+    found = {index: model.eval(_real(amount), model_completion=True) for index, amount in amounts.items()}
     if not all(map(z3.is_rational_value, found.values())):
         return None
     return {index: Fraction(each.numerator_as_long(), each.denominator_as_long()) for index, each in found.items()}
 
 
+def _real(amount: Any) -> Any:
+    """Integers stay integers elsewhere, since Z3 may search for ever among reals that happen to be whole."""
+    return z3.ToReal(amount) if amount.is_int() else amount
+
+
 def _translate(tree: Tree, amounts: Mapping[int, Any]) -> Any:
     if isinstance(tree, str):
-        return z3.BoolVal(tree == "yes") if tree in ("yes", "no") else z3.RealVal(tree)
+        return z3.BoolVal(tree == "yes") if tree in ("yes", "no") else (z3.RealVal if "/" in tree else z3.IntVal)(tree)
     if tree[0] == "x":
         return amounts[int(tree[1])]
     return _OPERATORS[tree[0]](*(_translate(part, amounts) for part in tree[1:]))

@@ -9,6 +9,7 @@ from workbench.model.expressions import Var
 from workbench.model.findings import Finding
 from workbench.model.project import Project
 from workbench.model.properties import Property
+from workbench.model.refs import Ref
 from workbench.model.report import PropertyResult, Undecided
 from workbench.model.traces import Scenario, Simulation, Trace
 from workbench.workers.jobs import Job
@@ -41,14 +42,22 @@ class Loop(Struct, frozen=True):
     """With neither an example nor a doubt, the rules settle."""
 
     example: Scenario | None = None
-    cycle: tuple[str, ...] = ()  # The rules that fire for ever.
+    cycle: tuple[Ref, ...] = ()  # The rules and transitions that fire for ever.
     doubt: Undecided | None = None
+
+
+class Suspect(Struct, frozen=True):
+    """Rules that feed each other or, if `machines_move`, that feed machines which feed them."""
+
+    project: Project
+    outside: tuple[Var, ...]  # What the rest of the project may change.
+    machines_move: bool = False
 
 
 class FindLoops(Job[list[Loop]], frozen=True):
     handler: ClassVar[str] = "workbench.engine.search.loops:find_loops"
 
-    groups: list[tuple[Project, tuple[Var, ...]]]  # Rules that feed each other, and what else may change their state.
+    suspects: list[Suspect]
     seconds: float
 
 

@@ -12,7 +12,7 @@ from workbench.engine.linear import simple_between
 from workbench.engine.system.commands import Command
 from workbench.engine.system.network import Network, Store
 from workbench.engine.system.semantics import Case, Semantics
-from workbench.language.printing import quote, show_duration, show_event, show_value, show_variable
+from workbench.language.printing import quote, show_event, show_number, show_value, show_variable
 from workbench.model.expressions import TRUE, Arithmetic, Expr, Value, Var, all_of, number
 from workbench.model.rules import fits
 from workbench.model.steps import Write
@@ -32,7 +32,7 @@ class Run:
         self._start = scenario.start
         self._staged = staged
         self._slots = {var: slot for slot, var in enumerate(network.variables)}
-        self._shown = [(slot, var) for var, slot in self._slots.items() if _is_shown(network, var)]
+        self._shown = [(slot, var) for var, slot in sorted(self._slots.items()) if _is_shown(network, var)]
         self._clocks = network.of_type("clock")
         self.store: Store = tuple(
             None if network.is_unknown(var) else network.encoder.value(network.initial_value(var))
@@ -181,11 +181,12 @@ def describe(network: Network, command: Command) -> str:
 
 def describe_move(network: Network, move: Move) -> str:
     if move.kind == "delay":
-        return f"{show_duration(number(move.delay))} passes"
+        return f"{show_number(move.delay)} s pass{'es' * (move.delay == 1)}"
     if move.kind == "input":
         return ", ".join(f"{show_variable(var)} becomes {show_value(value)}" for var, value in move.values)
     if move.fired and move.fired[0].kind == "rule":
-        return f"{quote(move.fired[0].id)} fires"
+        calls = network.calls.get(move.fired[0].id)
+        return f"{quote(move.fired[0].id)} fires" + (f", and calls {', '.join(calls)}" if calls else "")
     if not move.fired:
         return f"{move.event} has no effect"
     arrows = []

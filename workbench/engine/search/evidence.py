@@ -6,14 +6,17 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
+from workbench.engine.linear import Row
 from workbench.engine.runs.replay import Run, describe
 from workbench.engine.search.space import Hop, Space, settled
 from workbench.engine.search.witness import Witness, spurious
 from workbench.engine.system.network import Network
 from workbench.engine.system.semantics import Semantics
-from workbench.language.printing import show_variable
-from workbench.model.expressions import Expr
+from workbench.language.narration import StateNames
+from workbench.language.printing import show_value, show_variable
+from workbench.model.expressions import Expr, Value, Var
 from workbench.model.project import Project
+from workbench.model.refs import Ref
 from workbench.model.traces import SearchNode, Trace
 from workbench.workers.jobs import WorkerError
 
@@ -31,6 +34,7 @@ class Evidence:
         self._space = space
         self._project = project
         self._tests = tests
+        self._state_names = StateNames(project)
         network = space.network
         self.names = {each: show_variable(network.variables[slot]) for slot, each in space.table.dimensions.items()}
 
@@ -39,6 +43,15 @@ class Evidence:
         if self._project is self._space.network.project:
             return self._space.table.semantics
         return Semantics(Network(self._project, self._tests))
+
+    @cached_property
+    def _given(self) -> set[Row]:
+        """What holds at every step, and is not worth repeating."""
+        table = self._space.table
+        parameters = {table.dimensions[slot] for slot in table.parameters}
+        rows = (row for outcome in table.of(self._space.start, self._space.first_store)[:1] for row in outcome.rows)
+        given = {row for row in rows if all(dimension in parameters for dimension, _ in row.terms)}
+        return given | {Row(((table.dimensions[slot], 1),), 0, ">=") for slot in table.clocks}
 
     def trace(
         self, hops: Sequence[Hop], goal: "Zone", ending: str, shows: Expr | None = None, cycle_from: int | None = None
@@ -83,16 +96,17 @@ class Evidence:
         if own:
             zone = zone.copy()
             zone.free(own)
-        return tuple(in_words(row, self.names) for row in zone.rows())
+        return tuple(in_words(row, self.names) for row in zone.rows() if row not in self._given)
 
     def _surroundings(
         self, trace: Trace, hops: Sequence[Hop], zones: list["Zone"], shown: list[int]
     ) -> tuple[SearchNode, ...]:
+        network = self._space.network
         nodes: list[SearchNode] = []
         node_of_hop: dict[int, int] = {}
         for step, position in zip(trace.steps, shown, strict=True):
             if step.move is None or step.move.kind != "delay":
-                label = ", ".join(ref.id for ref in step.states) or "; ".join(step.constraints) or f"state {len(nodes)}"
+                label = self._label(step.states, step.changes if nodes else ())
                 node_of_hop[position] = len(nodes)
                 nodes.append(SearchNode(len(nodes) - 1 if nodes else None, step.text if nodes else "", label, True))
         for position, parent in list(node_of_hop.items())[:_LONGEST_WITH_NEIGHBOURS]:
@@ -106,14 +120,18 @@ class Evidence:
                 covering = (
                     at for at in node_of_hop if hops[at].place is hop.place and self._covers(zones[at], zone, hop)
                 )
-                label = (
-                    ", ".join(state for each in hop.place.configurations for state in each.active) or "another state"
-                )
-                via = describe(self._space.network, hop.outcome.command)
+                states = tuple(ref for each in hop.place.configurations for ref in each.refs)
+                written = [(network.variables[slot], term) for slot, term in hop.outcome.writes if "x(" not in term]
+                label = self._label(states, [(var, network.encoder.read(term)) for var, term in written])
+                via = describe(network, hop.outcome.command)
                 nodes.append(
                     SearchNode(parent, via, label, folded_into=next((node_of_hop[at] for at in covering), None))
                 )
         return tuple(nodes)
+
+    def _label(self, states: tuple[Ref, ...], changes: Sequence[tuple[Var, Value]]) -> str:
+        values = [f"{show_variable(var)} = {show_value(value)}" for var, value in changes if var.scope != "state"]
+        return "; ".join(self._state_names.by_machine(states).values()) or ", ".join(values) or "start"
 
     def _covers(self, zone: "Zone", other: "Zone", hop: Hop) -> bool:
         if hop.place.dead:

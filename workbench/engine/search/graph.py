@@ -22,9 +22,19 @@ _REFINEMENTS = 8
 
 
 class Graph:
-    """Where cycles matter, only equal zones are one node: folding by inclusion would close false cycles."""
+    """Only equal zones of a `watched` place are one node, since folding by inclusion can close false cycles.
 
-    def __init__(self, space: Space, budget: Budget, watched: Callable[[Place], bool], keep: Expr = TRUE) -> None:
+    `successors` may add links to those of the space.
+    """
+
+    def __init__(
+        self,
+        space: Space,
+        budget: Budget,
+        watched: Callable[[Place], bool],
+        keep: Expr = TRUE,
+        successors: Callable[[Place, "Zone"], Iterable[tuple[Hop, "Zone"]]] | None = None,
+    ) -> None:
         self.links: Links = {}  # Of the nodes that have been expanded, in the order of their distance.
         self.escapes: dict[Node, set[object]] = defaultdict(set)  # Steps, not inputs, to where `keep` fails.
         self.complete = False
@@ -32,6 +42,7 @@ class Graph:
         self._budget = budget
         self._watched = watched
         self._keep = keep
+        self._successors = successors or space.successors
         self._nodes: dict[Place, list[Node]] = defaultdict(list)
         self._queue: deque[Node] = deque()
 
@@ -50,7 +61,7 @@ class Graph:
                 budget.fall_short("limit", f"The search was cut at depth {depth}.")
             else:
                 budget.depth = node.depth
-                self.links[node] = self._follow(node, space.successors(node.place, node.zone))
+                self.links[node] = self._follow(node, self._successors(node.place, node.zone))
             if len(self.links) == pause_at and self._queue:
                 pause_at *= 2
                 yield
@@ -62,9 +73,8 @@ class Graph:
         pending = [links]
         while pending:
             whole = pending.pop()
-            for component in strong_components(
-                whole, lambda node, whole=whole: (to for _, to in whole[node] if to in whole)
-            ):  # type: ignore[misc]
+            following = {node: [to for _, to in found if to in whole] for node, found in whole.items()}
+            for component in strong_components(whole, following.__getitem__):
                 members = set(component)
                 inner = {node: [link for link in whole[node] if link[1] in members] for node in component}
                 if finite := self._finite([hop for found in inner.values() for hop, _ in found]):

@@ -2,16 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.exploration import Node
 from workbench.engine.search.graph import Graph, Links, action, lead_in, route
 from workbench.engine.search.outcomes import Outcome
-from workbench.engine.search.space import Hop, Place, Space
+from workbench.engine.search.space import Edge, Hop, Place, Space
 from workbench.engine.search.stuck import Stuck
 from workbench.engine.system.commands import Command
 from workbench.model.expressions import Expr
+from workbench.workers.jobs import WorkerError
 
 if TYPE_CHECKING:
     from workbench.engine.zones import Zone
@@ -34,7 +36,8 @@ class Waiting:
         self._space = space
         self._pending = pending
         self._tick = tick
-        self._graph = Graph(space, budget, self._is_pending, keep)
+        self._graph = Graph(space, budget, self._is_pending, keep, self._successors if tick else None)
+        self._budget = budget
         self._duties: dict[Node, dict[object, Outcome | bool]] = {}
 
     def lassos(self, depth: int | None) -> Iterator[Lasso]:
@@ -43,12 +46,25 @@ class Waiting:
             links = {node: found for node, found in graph.links.items() if self._is_pending(node.place)}
             fair = [part for part in graph.cycles(links) if self._is_fair(part)]
             for part in sorted(fair, key=lambda part: min(node.depth for node in part)):
-                yield self._lasso(part)
+                try:
+                    yield self._lasso(part)
+                except WorkerError as error:
+                    self._budget.fall_short(error.reason, error.message)
             if graph.complete:
                 yield from self._standstills(links)
 
     def _is_pending(self, place: Place) -> bool:
         return place.store[self._pending] == "yes"
+
+    def _successors(self, place: Place, zone: "Zone") -> Iterator[tuple[Hop, "Zone"]]:
+        """Getting to a moment at which a clock disables a fair action is a link, since it rules out earlier moments."""
+        space = self._space
+        yield from space.successors(place, zone)
+        edges = space.edges(place) if self._is_pending(place) else ()
+        for command in dict.fromkeys(edge.outcome.command for edge in edges if edge.outcome.command.fair):
+            for obstacle in space.table.obstacles(command, place.store):
+                if obstacle.rows and (blocked := obstacle.after(zone)):
+                    yield from space.arrivals(obstacle, place, blocked)
 
     def _duties_at(self, node: Node) -> dict[object, Outcome | bool]:
         """For each fair action that is possible here: a way in which it may be disabled, or whether there is one."""
@@ -62,12 +78,24 @@ class Waiting:
                     edges[command].append(edge)
             duties: dict[object, Outcome | bool] = {}
             for command, found in edges.items():
-                obstacles = (each for each in space.table.obstacles(command, place.store) if each.after(node.zone))
-                blocked = bool(space.table.clocks and node.zone.outside(space.sources(place, found)))
+                obstacles = (
+                    each
+                    for each in space.table.obstacles(command, place.store)
+                    if not (self._tick and each.rows) and each.after(node.zone)
+                )
+                blocked = bool(self._tick) and self._is_held_back(node, found)
                 key = (command.fired, command.event)
                 duties[key] = duties.get(key, True) and next(obstacles, blocked)
             self._duties[node] = duties
         return self._duties[node]
+
+    def _is_excused(self, key: object, node: Node) -> bool:
+        return bool(self._duties_at(node).get(key, True))
+
+    def _is_held_back(self, node: Node, edges: list[Edge]) -> bool:
+        """Whether the invariant where it leads can keep an action from being taken although its guard holds."""
+        sources = list(self._space.sources(node.place, edges))
+        return any((allowed := node.zone.within(edge.outcome.limits)) and allowed.outside(sources) for edge in edges)
 
     def _is_fair(self, part: Links) -> bool:
         if not any(self._lets_time_pass(node, links) for node, links in part.items()):
@@ -75,7 +103,7 @@ class Waiting:
         owed = {key for key, excuse in self._duties_at(next(iter(part))).items() if not excuse}
         for node, links in part.items():
             owed -= {action(hop) for hop, _ in links}
-            owed = {key for key in owed if not self._duties_at(node).get(key, True)}
+            owed = {key for key in owed if not self._is_excused(key, node)}
         return not owed
 
     def _lets_time_pass(self, node: Node, links: list[tuple[Hop, Node]]) -> bool:
@@ -94,9 +122,7 @@ class Waiting:
 
         for key in self._duties_at(entry):
             if key not in map(action, (hop for hop in cycle if hop.outcome.asking == "successors")):
-                here = go(
-                    route(part, here, lambda node, key=key: bool(self._duties_at(node).get(key, True)), outcomes[key])
-                )  # type: ignore[misc]
+                here = go(route(part, here, partial(self._is_excused, key), outcomes[key]))
                 if isinstance(excuse := self._duties_at(here).get(key), Outcome):
                     cycle.append(Hop(excuse, here.place, here.hop.stay))
         here = go(route(part, here, lambda node: not self._tick and node.hop.stay.calm, outcomes["tick"]))
@@ -109,7 +135,12 @@ class Waiting:
     def _standstills(self, links: Links) -> Iterator[Lasso]:
         """Runs in which, unless an input changes, neither time nor the wait can end."""
         own = {
-            node: [link for link in found if link[0].outcome.command.kind != "input"] for node, found in links.items()
+            node: [
+                link
+                for link in found
+                if link[0].outcome.command.kind != "input" and link[0].outcome.asking == "successors"
+            ]
+            for node, found in links.items()
         }
         sources = defaultdict(list)
         for node, found in own.items():

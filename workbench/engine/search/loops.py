@@ -1,24 +1,28 @@
 """Whether rules that feed each other can fire for ever once the outside world keeps still."""
 
 import time
+from itertools import takewhile
 
 from msgspec.structs import replace
 
 from workbench.engine.runs.replay import Run
 from workbench.engine.search.budget import Budget
+from workbench.engine.search.exploration import Node
+from workbench.engine.search.geometry import BoundsGrewError
 from workbench.engine.search.graph import Graph, Links, lead_in, route
 from workbench.engine.search.space import Hop, Space
 from workbench.engine.search.witness import Witness
 from workbench.engine.system.network import Network
 from workbench.engine.system.semantics import Semantics
 from workbench.language.printing import quote
-from workbench.model.expressions import Arithmetic, Var
+from workbench.model.expressions import TRUE, Arithmetic
 from workbench.model.plain import Drift, flatten_plain
 from workbench.model.project import Project
 from workbench.model.report import Undecided
 from workbench.model.steps import Write
+from workbench.model.traces import Scenario
 from workbench.workers.jobs import WorkerError
-from workbench.workers.searches import FindLoops, Loop
+from workbench.workers.searches import FindLoops, Loop, Suspect
 
 _MOST_STATES = 50_000
 _MOST_COUNTED = 2_000  # Before a counter that keeps growing is taken as any number.
@@ -26,35 +30,26 @@ _MOST_COUNTED = 2_000  # Before a counter that keeps growing is taken as any num
 
 def find_loops(job: FindLoops) -> list[Loop]:
     deadline = time.monotonic() + job.seconds
-    return [_examine(project, set(outside), deadline) for project, outside in job.groups]
+    return [_examine(suspect, deadline) for suspect in job.suspects]
 
 
-def _examine(project: Project, outside: set[Var], deadline: float) -> Loop:
-    # No time passes in a loop, so a clock is just another reading.
-    as_numbers = (
-        replace(each, type="number", input=True)
-        if each.type == "clock" or (each.type == "parameter" and each.initial is None)
-        else each
-        for each in project.variables
+def _examine(suspect: Suspect, deadline: float) -> Loop:
+    still = not suspect.machines_move
+    project = _timeless(suspect.project) if still else suspect.project
+    known = Network(project, still_machines=still)
+    outside = set(suspect.outside)
+    if still:  # What has no initial value may be anything by the time that the rules start.
+        outside |= {var for var in known.written if known.declaration(var).initial is None and var.scope != "state"}
+    writes = (step for step in flatten_plain(known.steps) if isinstance(step, Write))
+    counters = (
+        {step.target for step in writes if isinstance(step.value, Arithmetic)} - outside - {*known.of_type("clock")}
     )
-    project = replace(project, variables=tuple(as_numbers), initially=Project().initially)
-    known = Network(project, still_machines=True)
-    # What has no initial value may be anything by the time that the rules start.
-    outside |= {var for var in known.written if known.declaration(var).initial is None and var.scope != "state"}
-    counters = {
-        step.target
-        for step in flatten_plain(known.steps)
-        if isinstance(step, Write) and isinstance(step.value, Arithmetic)
-    }
-    for loose in (outside, outside | counters) if counters - outside else (outside,):
-        budget = Budget(deadline - time.monotonic(), _MOST_STATES if counters <= loose else _MOST_COUNTED)
+    for loose in (set(), counters) if counters else (counters,):
+        budget = Budget(deadline - time.monotonic(), _MOST_STATES if loose == counters else _MOST_COUNTED)
+        variables = tuple(replace(each, initial=None) if each.var in loose else each for each in project.variables)
         try:
-            variables = tuple(
-                replace(each, initial=None) if each.var in loose - outside else each for each in project.variables
-            )
-            if loop := _search(
-                Network(replace(project, variables=variables), outside=loose, still_machines=True), budget
-            ):
+            network = Network(replace(project, variables=variables), outside=outside | loose, still_machines=still)
+            if loop := _search(network, budget):
                 return loop
         except WorkerError as error:
             if error.reason != "unsupported":
@@ -69,44 +64,79 @@ def _examine(project: Project, outside: set[Var], deadline: float) -> Loop:
     return Loop(doubt=Undecided(budget.shortfall.reason, message, rules))
 
 
+def _timeless(project: Project) -> Project:
+    """No time passes in a loop, so a clock is just another reading."""
+    variables = tuple(
+        replace(each, type="number", input=True)
+        if each.type == "clock" or (each.type == "parameter" and each.initial is None)
+        else each
+        for each in project.variables
+    )
+    return replace(project, variables=variables, initially=TRUE)
+
+
 def _search(network: Network, budget: Budget) -> Loop | None:
-    semantics = Semantics(network, tell_copies_apart=True)
-    space = Space(semantics, stored=network.inputs)
-    graph = Graph(space, budget, lambda place: True)
+    space = Space(Semantics(network, tell_copies_apart=True), stored=network.inputs)
+    # Folding ends sooner. Without clocks a false cycle is noticed, and only then is the exact graph needed.
+    exact = bool(space.table.clocks)
+    while True:
+        try:
+            return _first_loop(space, budget, exact)
+        except BoundsGrewError:
+            budget.restart()
+        except WorkerError:
+            if exact:
+                raise
+            exact = True
+
+
+def _first_loop(space: Space, budget: Budget, exact: bool) -> Loop | None:
+    graph = Graph(space, budget, lambda place: exact)
+    clocks = {space.table.dimensions[slot] for slot in space.table.clocks}
+
+    def is_unprompted(hop: Hop) -> bool:
+        command, waits = hop.outcome.command, any(each in clocks for row in hop.outcome.rows for each, _ in row.terms)
+        return (command.kind == "rule" or command.fair) and not waits
+
     doubt: WorkerError | None = None
     for _ in graph.stages():
-        firings = {
-            node: [link for link in links if link[0].outcome.command.kind == "rule"]
-            for node, links in graph.links.items()
-        }
+        space.geometry.confirm()
+        firings = {node: [link for link in links if is_unprompted(link[0])] for node, links in graph.links.items()}
         for part in sorted(graph.cycles(firings), key=lambda part: min(node.depth for node in part)):
-            if not (hops := _lasso(part)):
+            entry = min(part, key=lambda node: node.depth)
+            if not (hops := _cycle(part, entry, with_machine=bool(space.network.layouts))):
                 continue
             try:
-                entry = min(part, key=lambda node: node.depth)
-                witness = Witness(space, lead_in(entry) + hops, graph.lasting(entry, hops), entry.depth + 1)
-                Run(semantics, witness.scenario)
+                scenario = Witness(space, lead_in(entry) + hops, graph.lasting(entry, hops), entry.depth + 1).scenario
+                Run(space.table.semantics, scenario)
             except WorkerError as error:
                 doubt = error
                 continue
-            return Loop(witness.scenario, tuple(dict.fromkeys(hop.outcome.command.fired[0].id for hop in hops)))
+            fired = dict.fromkeys(ref for hop in hops for ref in hop.outcome.command.fired)
+            return Loop(scenario if space.network.layouts else _started_late(scenario), tuple(fired))
     if doubt:
         raise doubt
     return None
 
 
-def _lasso(part: Links) -> list[Hop]:
-    """A cycle through the nearest node. One rule that keeps pushing a reading the same way is no loop."""
-    entry = here = min(part, key=lambda node: node.depth)
+def _cycle(part: Links, entry: Node, with_machine: bool) -> list[Hop]:
+    """It has a rule in it and, if asked, a transition. One rule that keeps pushing a reading one way is no loop."""
     outcomes = {hop.outcome for links in part.values() for hop, _ in links}
-    cycle: list[Hop] = []
-    while outcomes:
-        links = route(part, here, lambda node: False, outcomes)
-        cycle, here = cycle + [hop for hop, _ in links], links[-1][1]
-        commands = {hop.outcome.command for hop in cycle}
-        if len(commands) > 1 or not any(
-            isinstance(step, Drift) for step in flatten_plain(cycle[0].outcome.command.steps)
-        ):
-            return cycle + [hop for hop, _ in route(part, here, lambda node: node is entry)]
-        outcomes = {outcome for outcome in outcomes if outcome.command not in commands}
-    return []
+    rules = {each for each in outcomes if each.command.kind == "rule"}
+    if not rules:
+        return []
+    links = route(part, entry, lambda node: False, rules)
+    first = links[-1][0].outcome.command
+    if with_machine or any(isinstance(step, Drift) for step in flatten_plain(first.steps)):
+        others = outcomes - rules if with_machine else {each for each in rules if each.command is not first}
+        if not others:
+            return []
+        links += route(part, links[-1][1], lambda node: False, others)
+    return [hop for hop, _ in links + route(part, links[-1][1], lambda node: node is entry)]
+
+
+def _started_late(scenario: Scenario) -> Scenario:
+    """Starts at the first firing, since some of the changes before it are those of other rules, not of inputs."""
+    changes = list(takewhile(lambda move: move.kind == "input", scenario.moves))
+    start = dict(scenario.start + tuple(binding for move in changes for binding in move.values))
+    return Scenario(tuple(start.items()), scenario.moves[len(changes) :])

@@ -86,7 +86,7 @@ class Outcomes:
         network = semantics.network
         index = network.encoder.index
         self.clocks = {index(var) for var in network.of_type("clock")}
-        self.parameters = [index(var) for var in network.of_type("parameter")]
+        self.parameters = [index(var) for var in sorted(network.of_type("parameter"))]
         self.dimensions = {slot: position for position, slot in enumerate(self._continuous(free))}
         self._integers = {self.dimensions.get(index(var)) for var in network.of_type("integer")}
         self.geometry = Geometry()

@@ -8,7 +8,7 @@ from workbench.engine.search.budget import Budget
 from workbench.engine.search.clocks import ceilings
 from workbench.engine.search.evidence import Evidence
 from workbench.engine.search.geometry import BoundsGrewError
-from workbench.engine.search.liveness import Waiting
+from workbench.engine.search.liveness import Lasso, Waiting
 from workbench.engine.search.reaching import Reaching, condition_target, deadlock_target
 from workbench.engine.search.space import Space
 from workbench.engine.search.verdicts import Evidenced, ending_of, lasso_ending, result_of
@@ -163,18 +163,23 @@ class _Inquiry:
                 waiting = Waiting(space, self.budget, network.encoder.index(_PENDING), keep, tick)
                 for lasso in islice(waiting.lassos(self._options.depth), _MOST_LASSOS):
                     space.geometry.confirm()
-                    trace, graph = evidence.trace(
-                        lasso.hops, lasso.goal, "", negation(network.tests[1]), lasso.cycle_from
-                    )
-                    trace = replace(trace, ending=lasso_ending(self._claim, trace, lasso.stops_time))
-                    if trace not in self._found.traces:
-                        self._found = Evidenced((*self._found.traces, trace), self._found.graph or graph)
+                    self._add_lasso(lasso, evidence, negation(network.tests[1]))
                     if len(self._found.traces) == self._options.solutions:
                         break
             except BoundsGrewError:
                 self.budget.restart()
             else:
                 return
+
+    def _add_lasso(self, lasso: Lasso, evidence: Evidence, unanswered: Expr) -> None:
+        try:
+            trace, graph = evidence.trace(lasso.hops, lasso.goal, "", unanswered, lasso.cycle_from)
+        except WorkerError as error:
+            self.budget.fall_short(error.reason, error.message)
+            return
+        trace = replace(trace, ending=lasso_ending(self._claim, trace, lasso.stops_time))
+        if trace not in self._found.traces:
+            self._found = Evidenced((*self._found.traces, trace), self._found.graph or graph)
 
 
 def _names_pseudo_state(network: Network, condition: Expr) -> bool:

@@ -115,12 +115,12 @@ class Space:
         store = tuple(None if slot in self._loose else term for slot, term in enumerate(self.first_store))
         for outcome in self.table.of(self.start, self.first_store):
             if zone := outcome.after(self.geometry.universe()):
-                yield from self._arrivals(outcome, self._place(_written(store, outcome), None), zone)
+                yield from self.arrivals(outcome, self._place(_written(store, outcome), None), zone)
 
     def successors(self, place: Place, zone: "Zone") -> Iterator[tuple[Hop, "Zone"]]:
         for edge in self.edges(place):
             if (image := edge.outcome.after(zone)) is not None:
-                yield from self._arrivals(edge.outcome, edge.target or self.target(place, edge), image)
+                yield from self.arrivals(edge.outcome, edge.target or self.target(place, edge), image)
 
     def neighbours(self, place: Place, zone: "Zone") -> Iterator[tuple[Hop, "Zone"]]:
         """The successors that a user would recognise, as far as the search has met them, and not extrapolated."""
@@ -181,7 +181,7 @@ class Space:
                 if inside and (source := edge.outcome.before(inside)):
                     yield source
 
-    def _arrivals(self, outcome: Outcome, place: Place, zone: "Zone") -> Iterator[tuple[Hop, "Zone"]]:
+    def arrivals(self, outcome: Outcome, place: Place, zone: "Zone") -> Iterator[tuple[Hop, "Zone"]]:
         if place.dead:
             zone.free(place.dead)
         for stay in place.stays:

@@ -53,7 +53,7 @@ def ending_of(claim: Property) -> str:
         return "No transition can be taken any more, now or after any delay."
     if claim.within is not None:
         return f"More than {show_duration(claim.within)} has passed without {_named(_awaited(claim))}."
-    return f"{_FINALLY}{_named(claim.condition)} {'does not hold' if claim.kind == 'always' else 'holds'}."
+    return f"{_FINALLY}{_named(claim.condition)} is {'false' if claim.kind == 'always' else 'true'}."
 
 
 def lasso_ending(claim: Property, trace: Trace, stops_time: bool) -> str:

@@ -34,7 +34,7 @@ from workbench.model.plain import Drift, Plain, PlainStep, Vocabulary, flatten_p
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.rules import Variable
-from workbench.model.steps import Branch, Raise, Write, flatten
+from workbench.model.steps import Branch, Invoke, Raise, ToolCall, Write, flatten
 
 # Each variable's value as a Maude term. None leaves it free to be any of its candidates.
 Store: TypeAlias = tuple[str | None, ...]
@@ -103,6 +103,18 @@ class Network:
 
     def transition(self, ref: Ref) -> Transition | None:
         return self._transitions.get(ref)
+
+    @cached_property
+    def calls(self) -> dict[str, list[str]]:
+        """The tools and commands of each rule, which leave no other sign in a run."""
+        return {
+            rule.id: [
+                step.tool if isinstance(step, ToolCall) else f"{step.thing}.{step.command}"
+                for step in rule.then
+                if isinstance(step, ToolCall | Invoke)
+            ]
+            for rule in self.project.rules
+        }
 
     @cached_property
     def _transitions(self) -> dict[Ref, Transition]:

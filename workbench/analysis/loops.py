@@ -1,0 +1,83 @@
+"""The parts of a project in which rules might fire for ever, and the finding for one in which they do."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from workbench.analysis.pacing import Work
+from workbench.analysis.rules.cycles import feedback_groups, written_from_outside
+from workbench.analysis.rules.index import RuleIndex
+from workbench.analysis.slicing import Slicer, part_of, reads_states
+from workbench.language.printing import quote
+from workbench.model.expressions import variables_in
+from workbench.model.findings import Finding
+from workbench.model.footprints import Influence, machine_steps, reads, writes
+from workbench.model.machines import Machine, event_matches
+from workbench.model.project import Project
+from workbench.model.steps import Raise, flatten
+from workbench.workers.searches import Loop, Suspect
+
+
+def loop_suspects(project: Project, index: RuleIndex, findings: Sequence[Finding]) -> Work[list[Suspect]]:
+    cascading = {each.variable: None for each in findings if each.kind.endswith("cascade") and each.variable}
+    groups = yield from feedback_groups(index, cascading)
+    suspects = (yield from _with_machines(project)) if project.machines and index.entries else []
+    if not groups:
+        return suspects
+    influence = Influence(project)
+    elsewhere = {var for machine in project.machines for var in influence.of_machine(machine)}
+    elsewhere.update(var for rule in project.rules if rule.is_automation for var in influence.of_rule(rule))
+    declared = {each.var: each for each in project.variables}
+    for group in groups:
+        yield
+        part = part_of(project, [entry.rule for entry in group])
+        used = {var for entry in group for var in entry.variables} | index.shapes.vocabulary.constants.keys()
+        variables = tuple(declared[var] for var in sorted(used) if var in declared)
+        part = replace(part, variables=variables, machines=project.machines if reads_states(part) else ())
+        suspects.append(Suspect(part, tuple(written_from_outside(group, index, elsewhere))))
+    return suspects
+
+
+def loop_finding(loop: Loop) -> Finding:
+    rules = tuple(ref.id for ref in loop.cycle if ref.kind == "rule")
+    machines = dict.fromkeys(ref.owner for ref in loop.cycle if ref.kind == "transition")
+    names = [*map(quote, rules[:4]), *([f"{len(rules) - 4} more"] if len(rules) > 4 else [])]
+    *others, last = names + [f"the machine {quote(machine)}" for machine in machines]
+    who = f"{', '.join(others)} and {last} can fire in turn" if others else f"{last} can fire"
+    transitions = tuple(ref for ref in loop.cycle if ref.kind == "transition")
+    message = f"{who} for ever, with no further change from outside."
+    return Finding("loop", "error", message, rules, example=loop.example, elements=transitions)
+
+
+def _with_machines(project: Project) -> Work[list[Suspect]]:
+    """Rules that answer a machine which, by itself and with no time passing, answers them."""
+    steps = [step for rule in project.rules for step in rule.then]
+    steps += [step for machine in project.machines for step in machine_steps(machine)]
+    raised = {step.event for step in flatten(steps) if isinstance(step, Raise)}
+    restless = [machine for machine in project.machines if _moves_by_itself(machine, project, raised)]
+    if not restless:
+        return []
+    slicer = Slicer(project)
+    yield from slicer.prepare()
+    part = slicer.for_machines(restless)
+    rules = tuple(rule for rule in part.rules if not rule.is_automation)
+    influence = Influence(project)
+    written = {var for machine in part.machines for var in influence.of_machine(machine)}
+    answers = any(not written.isdisjoint(reads(rule) + writes(rule)) for rule in rules)
+    if not (
+        answers or reads_states(part) or any(isinstance(step, Raise) for rule in rules for step in flatten(rule.then))
+    ):
+        return []
+    outside = (var for rule in part.rules if rule.is_automation for var in influence.of_rule(rule))
+    return [Suspect(replace(part, rules=rules), tuple(outside), machines_move=True)]
+
+
+def _moves_by_itself(machine: Machine, project: Project, raised: set[str]) -> bool:
+    clocks = {each.var for each in project.variables if each.type == "clock"}
+    resting = {state.id for state in machine.states if state.kind in ("normal", "parallel")}
+    return any(
+        any(event_matches(machine, listened, event) for listened in each.events for event in raised)
+        or not (each.events or each.label or each.after is not None or clocks.intersection(variables_in(each.guard)))
+        for each in machine.transitions
+        if each.source in resting
+    )
