@@ -115,12 +115,13 @@ class CodeEdit(QPlainTextEdit):
     def paintEvent(self, event: QPaintEvent) -> None:
         """A diagnostic is also written after its line."""
         super().paintEvent(event)
+        height = self.fontMetrics().lineSpacing()
         with QPainter(self.viewport()) as painter:
             painter.setFont(QApplication.font())  # So that it does not read as part of the line.
             for line, box in self.lines_in_view() if self._marks else ():
                 if said := self.diagnostics_at(line):
                     end = box.left() + self._block(line).layout().lineAt(0).naturalTextWidth()
-                    room = QRect(int(end) + theme.WIDE, box.top(), self.viewport().width(), box.height())
+                    room = QRect(int(end) + theme.WIDE, box.top(), self.viewport().width(), height)
                     painter.setPen(theme.color(said[0].severity))
                     painter.drawText(room, Qt.AlignmentFlag.AlignVCenter, said[0].message)
 

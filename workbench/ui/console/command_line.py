@@ -14,6 +14,7 @@ from workbench.ui.console.highlighting import Highlighter
 _HISTORY = "console/history"
 _REMEMBERED = 200
 _MOST_LINES = 5
+_HINT = "A Maude command, or help"
 
 
 class CommandLine(QPlainTextEdit):
@@ -21,7 +22,7 @@ class CommandLine(QPlainTextEdit):
     escaped = Signal()
 
     def __init__(self, store: QSettings) -> None:
-        super().__init__(placeholderText="A Maude command, or help", tabChangesFocus=True)
+        super().__init__(placeholderText=_HINT, tabChangesFocus=True)
         self.setAccessibleName("Maude command")
         self.setFont(theme.mono_font())
         self._highlighter = Highlighter(self.document())
@@ -41,6 +42,10 @@ class CommandLine(QPlainTextEdit):
         self._place = len(self._history)
         self.clear()
         return text
+
+    def show_running(self, text: str) -> None:
+        """A command reaches the output only with its answer. Until then it shows here."""
+        self.setPlaceholderText(" ".join(text.split())[:70] or _HINT)
 
     def event(self, event: QEvent) -> bool:
         escape = isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape

@@ -59,7 +59,7 @@ class Panel(QWidget):
     def run_source(self, name: str, text: str | None) -> None:
         """Load a file, or a text under that name, and run its commands."""
         if self._is_free():
-            self._start(self._session.run_file(name, text))
+            self._start(self._session.run_file(name, text), f"load {name}")
 
     def stop(self) -> None:
         if self.running:
@@ -78,9 +78,11 @@ class Panel(QWidget):
 
     def _submit(self) -> None:
         if self.line.toPlainText().strip() and self._is_free():
-            self._start(self._session.run(self.line.take()))
+            text = self.line.take()
+            self._start(self._session.run(text), text)
 
-    def _start(self, outcomes: AsyncIterator[Outcome]) -> None:
+    def _start(self, outcomes: AsyncIterator[Outcome], text: str) -> None:
+        self.line.show_running(text)
         self._set_running(True)
         self._session.timeout = self._timeout.value()
         self._shell.run(self._run(outcomes))
@@ -96,6 +98,7 @@ class Panel(QWidget):
                         break
         finally:
             self._set_running(False)
+            self.line.show_running("")
         if self._console.has_editors:
             await self._console.editors.sync()
 
