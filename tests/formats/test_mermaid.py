@@ -55,6 +55,19 @@ def test_a_word_out_of_a_choice_is_no_event(read):
     assert read("c --> b : yes\nstate c <<choice>>").project.machines[0].transitions[0].label == "yes"
 
 
+@pytest.mark.parametrize("label", ["go [n > ] / n := 1", "go / n = n +", "[n >= 1"])
+def test_a_label_with_a_slip_in_it_is_remarked_on(read, label):
+    assert_lines(list(map(str, read(f"a --> b : {label}").notes)), ("line 2", "is prose"))
+
+
+def test_a_property_is_never_taken_for_an_ordinary_comment(tmp_path):
+    claim = 'property{"id": "p", "kind": "no_deadlock"}'
+    project = imported(tmp_path / "m.mmd", f"%% workbench {claim}\nstateDiagram\n%%Workbench  {claim}").project
+    assert (len(project.properties), project.machines[0].kept) == (2, ())
+    text = 'stateDiagram\n%% workbench project {"properties": []}\n%% workbench transition {}'
+    assert_lines(problems_of(imported, tmp_path / "m.mmd", text), ("line 2", "of its own"), ("line 3", "no arrow"))
+
+
 def test_an_undeclared_name_may_have_any_value(read):
     result = read("a --> b : go [ready]")
     assert result.project.variables == (Variable(shared("ready"), input=True),)

@@ -25,6 +25,7 @@ from workbench.model.refs import Ref
 from workbench.model.rules import Variable
 from workbench.model.steps import Write, expressions_in, flatten
 
+_MEANT_AS_OURS = re.compile(r":=|/ ?[\w.]{1,80} ?=|\[[^][]{1,200}[<>=]")
 _FENCED = re.compile(r"^[ \t]*+(`{3,}+|~{3,}+)[ \t]*+\{?(\w*+).*+\n((?s:.*?))(?:^[ \t]*+\1|\Z)", re.MULTILINE)
 
 
@@ -69,7 +70,10 @@ class _Reader:
                         properties.append(built(Property, fields_in(text)))
                         self._place(Ref("property", properties[-1].id), offset)
                     elif subject == "project":
-                        project = built(Project, fields_in(text), project)
+                        fields = fields_in(text)
+                        if misplaced := sorted(fields.keys() & {"variables", "properties", "machines"}):
+                            raise ValueError(f"give each of the {misplaced[0]} a comment of its own")
+                        project = built(Project, fields, project)
                     elif subject not in ("machine", "state"):
                         raise ValueError(f"there is no subject '{subject}'")
         machines: dict[str, Machine] = {}
@@ -138,6 +142,9 @@ class _Reader:
         if arrow.annotation:
             with self._annotation_at(arrow.annotation[0]):
                 transition = built(Transition, fields_in(arrow.annotation[1]), transition)
+        elif transition.label and _MEANT_AS_OURS.search(transition.label):
+            message = "this label does not parse as event [guard] / steps, so it is prose and tests or writes nothing"
+            self._remarks.append((arrow.offset, message))
         targets = [step.target for step in flatten(transition.steps) if isinstance(step, Write)]
         read = [var for each in (transition.guard, *expressions_in(transition.steps)) for var in variables_in(each)]
         for var in (*read, *targets):

@@ -19,6 +19,7 @@ PREAMBLE = re.compile(
 
 _ID = r"(?:\[\*\]|(?:[^\s:;{}%\-\"<>]|-(?=\w)|%(?!%)|<br/?>)++)"
 _END = rf"({_ID})(?:[ \t]*:::[ \t]*((?:\w|-(?!-))++))?+"
+_ANNOTATED = re.compile(r"%%[ \t]*+workbench[ \t]++(\w++)[ \t]*+(\{.*)", re.IGNORECASE)
 _GAP = re.compile(r"[\s;]*")
 _TRAILING_COMMENT = re.compile(r"(?<!\S)%%.*")
 _TRAILING_SEMICOLON = re.compile(r"(#\w+;)$|;$")
@@ -83,8 +84,10 @@ class Diagram:
         if not (header := HEADER.match(text, preamble.end(), end)):
             self.faults.append((preamble.end(), "expected stateDiagram-v2; other kinds of diagram are not read"))
             return
-        if preamble[0].strip():
-            self.kept.append(("mermaid.preamble", preamble[0].strip()))
+        for early in _ANNOTATED.finditer(text, preamble.start("rest"), preamble.end()):
+            self._annotation(early)
+        if before := ((preamble["front"] or "") + _ANNOTATED.sub("", preamble["rest"])).strip():
+            self.kept.append(("mermaid.preamble", before))
         position = header.end()
         while (gap := _GAP.match(text, position, end)) and (position := gap.end()) < end:
             for pattern, handle in _STATEMENTS:
@@ -92,6 +95,8 @@ class Diagram:
                     handle(self, match)
                     position = match.end()
                     break
+        if self._next_arrow:
+            self.faults.append((self._next_arrow[0], "no arrow follows this workbench comment"))
         for scope in self._open[1:]:
             assert scope.owner is not None
             self.faults.append((scope.owner.offset, f"the {{ of {scope.owner.name} is not closed"))
@@ -119,10 +124,10 @@ class Diagram:
         return node
 
     def _annotation(self, match: re.Match[str]) -> None:
-        if match[1] == "transition":
+        if match[1].lower() == "transition":
             self._next_arrow = (match.start(), match[2])
         else:
-            self.annotations.append((match.start(), match[1], match[2]))
+            self.annotations.append((match.start(), match[1].lower(), match[2]))
 
     def _directive(self, match: re.Match[str]) -> None:
         if match[1]:
@@ -209,7 +214,7 @@ _NO_ARROW = r"(?![ \t]*+(?:-->|:))"  # A state may be called "class" or "note".
 _STATEMENTS: list[tuple[re.Pattern[str], Callable[[Diagram, re.Match[str]], None]]] = [
     (re.compile(pattern, re.IGNORECASE), handle)
     for pattern, handle in (
-        (rf"{ANNOTATION}(\w+) ([{{\"].*)", Diagram._annotation),
+        (_ANNOTATED.pattern, Diagram._annotation),
         (r"%%\{(?s:.*?)(?:(\}%%)|\Z)", Diagram._directive),
         (r"(?:%%|#).*", Diagram._skip),
         (
