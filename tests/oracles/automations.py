@@ -231,6 +231,15 @@ def disturbed(world):
     return changes + [after(world, "emit", event) for event in EVENTS]
 
 
+def undisturbed(world):
+    """What can follow with nothing from outside."""
+    if world.jobs() or not world.timers():
+        return [after(world, "do", job) for job in world.jobs()]
+    later = after(world, "wait", min(world.timers()))
+    later.written = {}
+    return [later]
+
+
 def races(project):
     """The pairs that can write different values at one instant, and those of them that can be the first to."""
     every, first, seen = set(), set(), set()
@@ -246,7 +255,7 @@ def races(project):
             seen.add(key)
             every |= pairs
             first |= set() if raced else pairs
-            pending += [(after(world, "do", job), raced or bool(pairs)) for job in world.jobs()]
+            pending += [(later, raced or bool(pairs)) for later in undisturbed(world)]
     return every, first
 
 
@@ -256,7 +265,7 @@ def can_loop(project):
     def loops(world):
         if (key := world.key()) not in settles:
             settles[key] = False
-            settles[key] = not any(loops(after(world, "do", job)) for job in world.jobs())
+            settles[key] = not any(map(loops, undisturbed(world)))
         return not settles[key]
 
     return any(loops(world) for start in starts(project) for world in disturbed(start))

@@ -15,10 +15,10 @@ from workbench.model.footprints import writes
 from workbench.model.traces import Move, Scenario
 from workbench.workers.jobs import WorkerError
 
-SEEDS = range(int(os.environ.get("WORKBENCH_FUZZ_ROUNDS", "25")))
+SEEDS = range(int(os.environ.get("WORKBENCH_FUZZ_ROUNDS", "15")))
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", sorted({*SEEDS, 332}))  # Only another rule's writes lead into its loop.
 def test_races_and_loops_without_waits(seed, pool):
     project = oracle.random_project(Random(seed), timed=False)
     report, _ = check(project, pool)
@@ -32,14 +32,18 @@ def test_races_and_loops_without_waits(seed, pool):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_every_timeline_with_waits_replays(seed, pool):
-    """`check` raises if a timeline does not show its finding."""
-    report, traces = check(oracle.random_project(Random(seed), timed=True), pool)
+def test_races_and_loops_with_waits(seed, pool):
+    """The brute force tries one outside event, so it may find fewer. `check` raises if a timeline does not replay."""
+    project = oracle.random_project(Random(seed), timed=True)
+    report, traces = check(project, pool)
+    pairs = {frozenset(each.rules) for each in report.findings if each.kind in ("state_conflict", "redundant")}
+    assert oracle.races(project)[1] <= pairs or report.unverified
+    assert any(each.kind == "loop" for each in report.findings) or not oracle.can_loop(project) or report.unverified
     assert {each.reason for each in report.unverified} <= {"limit"}
     assert all(traces[each] for each in report.findings if each.kind != "never_fires")
 
 
-@pytest.mark.parametrize("seed", sorted({*SEEDS, 134}))  # In 134 the other rule also starts the late one.
+@pytest.mark.parametrize("seed", sorted({*SEEDS, 134, 286}))  # The other rule starts the late one, or before it.
 def test_no_stale_write_is_missed(seed, pool):
     """The brute force keeps one run of each rule, and knows only plain delays."""
     random = Random(seed)

@@ -62,22 +62,13 @@ async def _cascade(inquiry: Inquiry, cause: Profile, woken: Profile, signal: Sig
 
 async def _loops(inquiry: Inquiry, circle: list[str], named: tuple[str, ...] = ()) -> None:
     wiring = inquiry.wiring
-    members = [wiring.profiles[name] for name in circle]
-    stimuli = wiring.nearest(members)
-    part = slice_for(wiring, members, (), stimuli, without=named)
-    later = tuple(each for each in stimuli if each not in (START, QUIET))
-    timed = any(wiring.profiles[rule.id].is_timed for rule in part.rules)
-    for further in range(MAX_FURTHER_EVENTS + 1 if timed else 1):
-        question = Question(part, "loop", tuple(circle), None, stimuli, later, further)
-        answer = await inquiry.ask(
-            question, "whether the rules can wake each other for ever" if further < MAX_FURTHER_EVENTS else ""
-        )
-        if answer.status == "limit":
-            return
-        if answer.scenario:
+    for question in _loop_questions(wiring, circle, named):
+        doubt = "whether the rules can wake each other for ever" if question.further < MAX_FURTHER_EVENTS else ""
+        if (answer := await inquiry.ask(question, doubt)).scenario:
             break
     else:
         return
+    assert answer.scenario is not None
     rules = answer.cycle
     titles = listing([wiring.profiles[name].rule.title for name in rules])
     signals = (
@@ -97,6 +88,21 @@ async def _loops(inquiry: Inquiry, circle: list[str], named: tuple[str, ...] = (
     rest = [name for name in circle if name not in rules]
     for smaller in _circles(wiring, rest):
         await _loops(inquiry, smaller, named + rules)
+
+
+def _loop_questions(wiring: Wiring, circle: list[str], named: tuple[str, ...]) -> Iterator[Question]:
+    """The likeliest ways into a loop come first."""
+    members = [wiring.profiles[name] for name in circle]
+    stimuli = wiring.nearest(members)
+    part = slice_for(wiring, members, (), stimuli, without=named)
+    later = tuple(each for each in stimuli if each not in (START, QUIET))
+    timed = any(wiring.profiles[rule.id].is_timed for rule in part.rules)
+    for further in range(MAX_FURTHER_EVENTS + 1 if timed else 1):
+        yield Question(part, "loop", tuple(circle), None, stimuli, later, further)
+    # A rule that wakes them with several writes at once leaves a state that no single change by hand does.
+    for stimulus in dict.fromkeys(each for member in members for each in wiring.origins(member) if each not in stimuli):
+        part = slice_for(wiring, members, (), (stimulus,), without=named)
+        yield Question(part, "loop", tuple(circle), None, (stimulus,))
 
 
 def _circles(wiring: Wiring, names: list[str]) -> Iterator[list[str]]:

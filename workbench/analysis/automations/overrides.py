@@ -2,6 +2,8 @@
 
 from collections.abc import Awaitable, Iterator
 
+from msgspec.structs import replace
+
 from workbench.analysis.automations.inquiry import Inquiry
 from workbench.analysis.automations.profiles import Profile
 from workbench.analysis.automations.races import may_differ
@@ -40,7 +42,11 @@ async def _overrides(inquiry: Inquiry, late: Profile, other: Profile, variables:
         if inquiry.is_settled("stale_override", variable, rules):
             return
         question = _question(inquiry.wiring, "overrides", (late, other), variable)
-        answer = await inquiry.ask(question, f"whether a delayed write to {show_variable(variable)} can be stale")
+        answer = await inquiry.ask(question, doubt := _doubt(variable))
+        if answer.status == "refuted" and other.is_timed:  # The other rule's write may be on its way already.
+            later = tuple(each for each in inquiry.wiring.nearest([late]) if each not in _ONCE)
+            question = replace(question, first=inquiry.wiring.nearest([other]), later=later, further=1)
+            answer = await inquiry.ask(question, doubt)
         if answer.status == "shown":
             stale, newer = map(show_value, answer.values)
             message = (
@@ -55,7 +61,7 @@ async def _overrides(inquiry: Inquiry, late: Profile, other: Profile, variables:
 async def _outlives(inquiry: Inquiry, late: Profile, variables: list[Var]) -> None:
     for variable in variables:
         question = _question(inquiry.wiring, "outlives", (late,), variable)
-        answer = await inquiry.ask(question, f"whether a delayed write to {show_variable(variable)} can be stale")
+        answer = await inquiry.ask(question, _doubt(variable))
         if answer.status == "shown":
             message = (
                 f"After a wait, {late.rule.title} sets {show_variable(variable)} to {show_value(answer.values[0])}, "
@@ -64,6 +70,10 @@ async def _outlives(inquiry: Inquiry, late: Profile, variables: list[Var]) -> No
             inquiry.add("stale_override", message, (late.rule.id,), variable, (question, answer))
         if answer.status != "refuted":
             return
+
+
+def _doubt(variable: Var) -> str:
+    return f"whether a delayed write to {show_variable(variable)} can be stale"
 
 
 def _question(wiring: Wiring, goal: GoalKind, subjects: tuple[Profile, ...], variable: Var) -> Question:
