@@ -52,6 +52,12 @@ def test_whether_two_conditions_meet(pool, first, second, declared, meet):
     assert (("state_conflict", "a", "b") in findings(pool, *pair, *declared)) == meet
 
 
+def test_what_is_assumed_of_parameters_counts(pool):
+    parts = variable("p", "parameter"), rule("a", "s.t > p", "f.v := 1"), rule("b", "s.t < 3", "f.v := 2")
+    assert findings(pool, *parts, initially="p >= 3") == []
+    assert findings(pool, *parts, initially="p >= 2") == [("state_conflict", "a", "b")]
+
+
 def test_an_irrational_meeting_point_is_undecided_and_not_clean(pool):
     report = verified(pool, project(rule("a", "s.x * s.x == 2", "f.v := 1"), rule("b", "s.x > 0", "f.v := 2")))
     assert (report.status, report.admitted) == ("unverified", [])
@@ -139,6 +145,7 @@ def test_a_lamp_that_lights_its_own_sensor_loops(pool):
         ([("c.on", "c.n := c.n + 1")], [variable("c.n", "integer", 0)], True),
         ([("c.n >= 0", "c.n := c.n + 1")], [variable("c.n", "integer", 0)], True),
         ([("c.on", "c.n := 1 - c.n")], [], True),
+        ([("true", "if a.v == 1 { a.v := 2 }"), ("true", "if a.v == 2 { a.v := 1 }")], [], True),
         ([("a.v != b.v", "b.v := a.v")], [], False),
         ([("true", "b.v := a.v + 1")], [], False),
         ([("a.v == 1", "b.v := 1"), ("b.v == 1", "a.v := 1"), ("a.v == 0", "c.v := 0")], [], False),

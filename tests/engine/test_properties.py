@@ -3,6 +3,7 @@ from fractions import Fraction
 
 import pytest
 
+from tests.benchmarks.corpora import fischer
 from tests.sketch import call, machine, project, rule, state, statuses, variable, verified
 from workbench.analysis.verifier import Verifier
 from workbench.model.expressions import shared
@@ -11,22 +12,6 @@ from workbench.model.project import SearchOptions
 X = variable("x", "clock")
 HOLDS, FAILS, UNKNOWN = "holds", "violated", "unverified"
 ENDLESS = machine("m", "* -> a", "a -> a: up / n := n + 1"), variable("n", "integer", 0)
-
-
-def fischer(count, write="a", wait="b"):
-    def process(number):
-        x = f"x{number}"
-        lines = ["* -> idle", f"idle -> ask: [turn == 0] / {x} := 0", f"ask -> wait: / turn := {number}; {x} := 0"]
-        lines += [
-            f"wait -> ask: [turn == 0] / {x} := 0",
-            f"wait -> in: [{x} > {wait} and turn == {number}]",
-            "in -> idle: / turn := 0",
-        ]
-        return machine(f"p{number}", *lines, states=[state("ask", invariant=f"{x} <= {write}")]), variable(x, "clock")
-
-    parameters = [variable(name, "parameter", low=0) for name in (write, wait) if name.isalpha()]
-    processes = [part for number in range(1, count + 1) for part in process(number)]
-    return project(*processes, *parameters, variable("turn", "integer", 0), "never p1 is in and p2 is in")
 
 
 def test_synthesis_gives_the_region_in_words_and_a_path_for_any_bad_point(pool):

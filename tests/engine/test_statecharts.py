@@ -160,7 +160,7 @@ def test_an_unknown_guard_goes_both_ways_and_is_reported(pool):
 def test_a_write_out_of_range_is_named_and_proves_nothing(pool):
     counter = variable("n", "integer", 0, 0, 3)
     report = verified(
-        pool, project(machine("m", "* -> a", "a -> a: up / n := n + 1"), counter, "never n == 9", "reachable n == 3")
+        pool, project(machine("m", "* -> a", "a -> a: up / n := n + 1"), counter, "never n == 4", "reachable n == 3")
     )
     assert [each.status for each in report.properties] == [UNKNOWN, HOLDS]
     assert "n can be set above its limit of 3" in report.unverified[0].message
@@ -223,6 +223,24 @@ def test_time_locks_and_dead_transitions_are_looked_for_only_on_request(pool):
         "t2",
     )
     assert call(pool, "example", sketch, lock).steps[-1].states[0].id == "b"
+
+
+@pytest.mark.parametrize(
+    ("chart", "locks"),
+    [
+        (machine("m", "* -> a", "a -> a: e", states=[state("a", invariant="x <= 2")]), True),
+        (machine("m", "* -> a", "a -> a: e / x := 0", states=[state("a", invariant="x <= 2")]), False),
+        (machine("m", "* -> a", "a -> b", "b -> a", run_to_completion=True), True),
+    ],
+)
+def test_steps_that_let_no_time_pass_are_a_time_lock(pool, chart, locks):
+    report = verified(pool, project(chart, X, search_machines=True))
+    assert (found(report), report.unverified) == ([("time_lock",)] * locks, ())
+
+
+def test_a_clock_in_what_starts_a_wait(pool):
+    chart = machine("m", "* -> a", "a -> b: after 5s")
+    assert statuses(pool, chart, X, "x >= 3 leads to m is b", "x >= 3 leads to m is b within 2s") == [HOLDS, HOLDS]
 
 
 @pytest.mark.parametrize(("second", "overlaps"), [("s.t >= 5", True), ("s.t > 5", False)])

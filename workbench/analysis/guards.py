@@ -24,7 +24,7 @@ class Rivals:
         self._machine, self._event, self._pair = machine, event, pair
         numbering = Numbering()
         plain = Plain(words, machine.id, name=numbering.__getitem__)
-        outlines = tuple(Outline(plain.condition(each.guard)) for each in pair)
+        outlines = tuple(Outline(plain.condition(words.assuming(each.guard))) for each in pair)
         self.question = Question("overlap", outlines, len(numbering), numbering.declarations(words))
         self._variables = list(numbering)
 

@@ -1,6 +1,7 @@
 """Running the Maude file in which a project keeps checks of its own."""
 
 import time
+from itertools import islice
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -54,7 +55,7 @@ def _modules(text: str, path: Path) -> tuple[str, str]:
     pieces: list[str] = []
     line, name = 1, ""
     for statement in split(text):
-        words = [token.text for token in tokens_of(statement.text)[:2]]
+        words = [token.text for token in islice(tokens_of(statement.text), 2)]
         place = f"{path}, line {statement.line}"
         if statement.kind == "command" and words[0] in LOADS and Path(words[-1].strip('"')).stem == "checks":
             continue  # It lets plain Maude load the file.

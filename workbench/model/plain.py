@@ -23,7 +23,9 @@ from workbench.model.expressions import (
     Value,
     Var,
     all_of,
+    conjuncts,
     number,
+    variables_in,
 )
 from workbench.model.footprints import effects_by_cause
 from workbench.model.machines import TOP, Hierarchy
@@ -94,8 +96,18 @@ class Vocabulary:
             for each in project.variables
             if each.type == "parameter" and each.initial is not None
         }
+        self._parameters = {each.var for each in project.variables if each.type == "parameter"}
+        self._assumed = [
+            each for each in conjuncts(project.initially) if self._parameters.issuperset(variables_in(each))
+        ]
         self.hierarchies = {machine.id: Hierarchy(machine) for machine in project.machines}
         self.effects = effects_by_cause(project.effects)
+
+    def assuming(self, condition: Expr) -> Expr:
+        """With what the project says of its parameters, if the condition reads any."""
+        if self._assumed and not self._parameters.isdisjoint(variables_in(condition)):
+            return all_of([condition, *self._assumed])
+        return condition
 
     def in_state(self, machine: str, state: str) -> list[tuple[Var, Value]]:
         """The values that the region variables have while the state is active, innermost first."""

@@ -74,8 +74,11 @@ def _intersection(parts: list[Box]) -> Box:
             low, high = max(low, known[0]), min(high, known[1])
             box[dimension] = (low, high) if low <= high else known
     # A failed test of order bounds a variable only if a passed one shows that it is a number.
-    orders = [(var, *test, low) for (var, test), (low, high) in box.items() if isinstance(test, tuple) and low == high]
-    orders = [each for each in orders if each[1][0] in "<>" and each[2].is_number]
+    orders = [
+        (var, test[0], test[1], low)
+        for (var, test), (low, high) in box.items()
+        if isinstance(test, tuple) and test[0][0] in "<>" and test[1].is_number and low == high
+    ]
     numbers = {var for var, _, _, holds in orders if holds}
     for var, operator, value, holds in orders:
         if var in numbers and not holds:

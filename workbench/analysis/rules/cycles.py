@@ -32,7 +32,8 @@ def feedback_groups(index: RuleIndex, cascading: Collection[Var]) -> Work[list[l
         return node.variables if isinstance(node, Entry) else writers(node)
 
     groups = []
-    for component in strong_components([*cascading, *computing], causes):
+    seeds: list[Var | Entry] = [*cascading, *computing]
+    for component in strong_components(seeds, causes):
         yield
         entries = [node for node in component if isinstance(node, Entry)]
         inside = {node for node in component if isinstance(node, Var) and node in cascading}

@@ -25,7 +25,14 @@ def context_of(project: Project) -> Hashable:
     """All that the findings depend on, besides the rules."""
     skeletons = tuple((each.id, tuple((s.id, s.parent, s.kind) for s in each.states)) for each in project.machines)
     settings = project.settings
-    return project.variables, project.effects, skeletons, settings.jurisdictions, settings.priority_arbitrates
+    return (
+        project.variables,
+        project.initially,
+        project.effects,
+        skeletons,
+        settings.jurisdictions,
+        settings.priority_arbitrates,
+    )
 
 
 class RuleIndex:

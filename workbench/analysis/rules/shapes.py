@@ -35,8 +35,10 @@ class Shape:
         self.needs: Number = self.outline.authority
         self.targets: dict[int, Target] = {}
         self._find_targets(physical)
+        # It may keep changing a variable although nothing that its condition reads changes.
         self.computes = any(
-            each.role in ("write", "effect") and not isinstance(each.label, Value) for each in self.targets.values()
+            each.role in ("write", "effect") and not (each.always and isinstance(each.label, Value))
+            for each in self.targets.values()
         )
         self.whole_numbers = self._whole_numbers()
         self.spells_reals = any(value.kind == "real" for _, value in self.whole_numbers)
@@ -75,12 +77,12 @@ class Shape:
         conditions = [self.outline.when, *(step.condition for step in steps if isinstance(step, Branch))]
         pairs = [(step.target, step.value) for step in steps if isinstance(step, Write)]
         pairs += [
-            sides
+            (var, value)
             for condition in conditions
             for test in walk(condition)
             if isinstance(test, Compare) and test.operator in ("==", "!=")
-            for sides in ((test.left, test.right), (test.right, test.left))
-            if isinstance(sides[0], Var)
+            for var, value in ((test.left, test.right), (test.right, test.left))
+            if isinstance(var, Var)
         ]
         numeric = {each.var for each in self.question.declarations if each.is_numeric}
         return [
@@ -129,7 +131,7 @@ class Shapes:
     def entry(self, rule: Rule) -> Entry:
         numbering = Numbering()
         plain = Plain(self.vocabulary, rule.id, rule.agent, numbering.__getitem__)
-        when = plain.condition(rule.when)
+        when = plain.condition(self.vocabulary.assuming(rule.when))
         watched = len(numbering)
         outline = Outline(when, plain.steps(rule.then), rule.priority, rule.authority)
         declarations = numbering.declarations(self.vocabulary) if self.vocabulary.declarations else ()
@@ -147,6 +149,11 @@ class Shapes:
         rule, plain = second.rule, Plain(self.vocabulary, second.rule.id, second.rule.agent, numbering.__getitem__)
         outlines = (
             replace(first.shape.outline, authority=first.shape.needs),
-            Outline(plain.condition(rule.when), plain.steps(rule.then), rule.priority, second.shape.needs),
+            Outline(
+                plain.condition(self.vocabulary.assuming(rule.when)),
+                plain.steps(rule.then),
+                rule.priority,
+                second.shape.needs,
+            ),
         )
         return Question("together", outlines, len(numbering), numbering.declarations(self.vocabulary))

@@ -14,6 +14,7 @@ from workbench.engine.system.network import Network, Store
 from workbench.engine.system.semantics import Case, Semantics
 from workbench.language.printing import quote, show_event, show_number, show_value, show_variable
 from workbench.model.expressions import TRUE, Arithmetic, Expr, Value, Var, all_of, number
+from workbench.model.refs import Ref
 from workbench.model.rules import fits
 from workbench.model.steps import Write
 from workbench.model.traces import Bindings, Move, Scenario, Trace, TraceStep
@@ -33,6 +34,7 @@ class Run:
         self._staged = staged
         self._slots = {var: slot for slot, var in enumerate(network.variables)}
         self._shown = [(slot, var) for var, slot in sorted(self._slots.items()) if _is_shown(network, var)]
+        self._inputs = set(network.inputs)
         self._clocks = network.of_type("clock")
         self.store: Store = tuple(
             None if network.is_unknown(var) else network.encoder.value(network.initial_value(var))
@@ -62,12 +64,15 @@ class Run:
         moves = tuple(step.move for step in self.steps if step.move)
         return Trace(Scenario(self._start, moves), tuple(self.steps), ending=self.network.fault(self.store))
 
-    def commands(self) -> list[Command]:
+    def commands(self, fired: tuple[Ref, ...] | None = None) -> list[Command]:
+        """All that may be enabled, or of the rules only the one that is named."""
         network, configurations = self.network, self.network.configurations(self.store)
         if network.fault(self.store):
             return []
-        rules = network.rules if self._staged or network.is_settled(self.store, configurations) else []
-        return rules + network.transitions(self.store, configurations)
+        rules = network.rules if fired is None else network.rules_named(fired)
+        return (rules if self._staged or network.is_settled(self.store, configurations) else []) + network.transitions(
+            self.store, configurations
+        )
 
     def take(self, move: Move) -> bool:
         if (store := self.outcome(move)) is None:
@@ -82,7 +87,7 @@ class Run:
             return self._changed(move.values)
         if move.kind == "delay":
             return self._after(self.delay(number(move.delay)), ()) if move.delay >= 0 else None
-        named = (each for each in self.commands() if each.fired == move.fired and each.event == move.event)
+        named = (each for each in self.commands(move.fired) if each.fired == move.fired and each.event == move.event)
         return next((store for each in named if (store := self._after(each, move.values)) is not None), None)
 
     def delay(self, duration: Expr) -> Command:
@@ -102,10 +107,14 @@ class Run:
         return bool(self.cases(Command("test", condition), self.store))
 
     def cases(self, command: Command, store: Store, even_if_idle: bool = True) -> list[Case]:
-        free = (slot for slot in self.semantics.compiled(command).slots if store[slot] is None)
-        return self.semantics.cases(
-            command, store, domains={slot: self.choices(slot) for slot in free}, even_if_idle=even_if_idle
-        )
+        compiled = self.semantics.compiled(command)
+        key = (compiled.body, compiled.view(store), even_if_idle or command.kind != "rule")
+        if key not in self.semantics.replayed:
+            domains = {slot: self.choices(slot) for slot in compiled.slots if store[slot] is None}
+            self.semantics.replayed[key] = self.semantics.cases(
+                command, store, domains=domains, even_if_idle=even_if_idle
+            )
+        return self.semantics.replayed[key]
 
     def choices(self, slot: int) -> list[str]:
         """The variable's candidates, with a few numbers in place of an unknown amount."""
@@ -129,7 +138,7 @@ class Run:
 
     def _changed(self, values: Bindings) -> Store | None:
         network = self.network
-        legal = all(var in network.inputs and fits(network.declaration(var), value) for var, value in values)
+        legal = all(var in self._inputs and fits(network.declaration(var), value) for var, value in values)
         store = self.holding(values)
         return store if self._staged or (legal and self._keeps_invariants(store)) else None
 

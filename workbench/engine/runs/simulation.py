@@ -21,6 +21,9 @@ from workbench.workers.searches import ListPaths, Simulate
 
 _MOST_INPUT_CHANGES = 400
 _MOST_DELAYS = 6
+_MOST_REMEMBERED = 200_000
+
+_latest: list[Semantics] = []
 
 
 def simulate(job: Simulate) -> Simulation:
@@ -56,8 +59,12 @@ def list_paths(job: ListPaths) -> list[Trace]:
 
 
 def _semantics(project: Project) -> Semantics:
+    """A simulation asks about one project again and again, and most of Maude's answers stay the same."""
+    if _latest and _latest[0].network.project == project and len(_latest[0].replayed) < _MOST_REMEMBERED:
+        return _latest[0]
     tests = [test for claim in project.properties for test in property_expressions(replace(claim, within=None))]
-    return Semantics(Network(project, tests))
+    _latest[:] = [Semantics(Network(project, tests))]
+    return _latest[0]
 
 
 def first_run(project: Project, scenario: Scenario) -> Run:

@@ -27,6 +27,10 @@ class Budget:
         self._next_report = time.monotonic() + _REPORT_EVERY_S
         self._memory: int | None = None
 
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
     def restart(self) -> None:
         self.states, self.depth, self.shortfall = 0, 0, None
 

@@ -1,15 +1,33 @@
 """What the text of a system says about its clocks: where their values matter, and up to what size."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from typing import TypeAlias
 
-from workbench.engine.system.arrows import Layout
+from workbench.engine.system.arrows import HISTORIES, Layout
 from workbench.engine.system.charts import Configuration
+from workbench.engine.system.lowering import QUEUE
 from workbench.engine.system.network import Network, variables_of
-from workbench.model.expressions import Compare, Expr, Number, Value, Var, variables_in, walk
+from workbench.model.expressions import (
+    TRUE,
+    And,
+    Arithmetic,
+    Compare,
+    Expr,
+    Not,
+    Number,
+    Or,
+    Value,
+    Var,
+    variables_in,
+    walk,
+)
 from workbench.model.machines import TOP
 from workbench.model.plain import PlainStep
 from workbench.model.steps import Write
+
+# A clock, and 1 if it has to be large enough or -1 if small enough.
+Need: TypeAlias = tuple[Var, int]
 
 
 def ceilings(network: Network) -> dict[Var, Number]:
@@ -27,52 +45,76 @@ def ceilings(network: Network) -> dict[Var, Number]:
 
 
 class Liveness:
-    """A clock is dead while nothing can read it before it is next set."""
+    """How each clock can be read before it is next set: as having to be large enough, small enough, or both.
+
+    A clock that is not read is dead. If only a larger value can help, a smaller one adds nothing, and vice versa.
+    """
 
     def __init__(self, network: Network) -> None:
         self._clocks = set(network.of_type("clock"))
         steps = [step for rule in network.rules for step in rule.steps]
-        self._always = self._read([*network.tests, *(rule.guard for rule in network.rules)], steps)
+        always = self._both_ways([*network.tests, *(rule.guard for rule in network.rules)], steps)
+        self._optional = self._both_ways(self._clocks, ()) - always
+        self._has_queue = QUEUE[0] in network.variables
         self._by_state = {layout: self._live_in(layout) for layout in network.layouts}
-        self._by_configuration: dict[Configuration, set[Var]] = {}
+        self._by_configuration: dict[Configuration, set[Need]] = {}
 
-    def dead(self, configurations: Sequence[Configuration]) -> set[Var]:
-        dead = self._clocks - self._always
+    def unneeded(self, configurations: Sequence[Configuration]) -> frozenset[Need]:
+        unneeded = set(self._optional)
         for each in configurations:
             if each not in self._by_configuration:
                 live = self._by_state[each.layout]
                 self._by_configuration[each] = set().union(*(live[state] for state in each.active))
-            dead -= self._by_configuration[each]
-        return dead
+            unneeded -= self._by_configuration[each]
+        return frozenset(unneeded)
 
-    def _read(self, conditions: Iterable[Expr], steps: Sequence[PlainStep]) -> set[Var]:
-        read = [var for condition in conditions for var in variables_in(condition)]
-        return self._clocks.intersection([*read, *variables_of(steps, targets=False)])
+    def _both_ways(self, expressions: Iterable[Expr], steps: Sequence[PlainStep]) -> set[Need]:
+        read = [*(var for each in expressions for var in variables_in(each)), *variables_of(steps, targets=False)]
+        return {(clock, sign) for clock in self._clocks.intersection(read) for sign in (1, -1)}
 
-    def _live_in(self, layout: Layout) -> dict[str, set[Var]]:
-        live: dict[str, set[Var]] = defaultdict(set)
-        flows: dict[str, list[tuple[str, Collection[Var]]]] = defaultdict(list)
+    def _needs(self, node: Expr, sign: int = 1) -> set[Need]:
+        """For a condition that is to hold, or an amount that is to be large; with a sign of -1, the opposite."""
+        match node:
+            case And(operands) | Or(operands):
+                return set().union(*(self._needs(operand, sign) for operand in operands))
+            case Not(operand):
+                return self._needs(operand, -sign)
+            case Compare(">" | ">=", left, right) | Compare("<" | "<=", right, left) | Arithmetic("-", left, right):
+                return self._needs(left, sign) | self._needs(right, -sign)
+            case Arithmetic("+", left, right):
+                return self._needs(left, sign) | self._needs(right, sign)
+            case Var() if node in self._clocks:
+                return {(node, sign)}
+        return self._both_ways([node], ())
+
+    def _live_in(self, layout: Layout) -> dict[str, set[Need]]:
+        is_flat = all(state.parent == TOP and state.kind not in HISTORIES for state in layout.states.values())
+        # Elsewhere a guard is also read negated, to see whether a transition of lower priority may be taken.
+        one_way = is_flat and not layout.machine.run_to_completion and not self._has_queue
+        live: dict[str, set[Need]] = defaultdict(set)
+        flows: dict[str, list[tuple[str, set[Var]]]] = defaultdict(list)
         for state in layout.states:
             arrows = layout.arrows.get(state, ())
-            tests = [arrow.guard for arrow in arrows] + [arrow.after for arrow in arrows if arrow.after is not None]
             steps = [*layout.exit.get(state, ()), *layout.entry.get(state, ())]
             steps += [step for arrow in arrows for step in arrow.steps]
-            live[state] = self._read(
-                [*tests, *([layout.invariants[state]] if state in layout.invariants else [])], steps
-            )
+            live[state] = self._needs(layout.invariants.get(state, TRUE)) | self._both_ways((), steps)
             for arrow in arrows:
+                plain = one_way and arrow.after is None
+                live[state] |= (
+                    self._needs(arrow.guard) if plain else self._both_ways([arrow.guard, arrow.after or TRUE], ())
+                )
                 reset = {step.target for step in arrow.steps if isinstance(step, Write)}
                 for target in arrow.targets:
                     flows[target].append((state, reset))
-        if any(state.parent != TOP or state.kind.endswith("history") for state in layout.states.values()):
+        if not is_flat:
             anywhere = set().union(*live.values())
             live = defaultdict(set, {state: set(anywhere) for state in layout.states})
         pending = list(live)
         for target in pending:
             for source, reset in flows[target]:
-                if fresh := live[target].difference(reset, live[source]):
+                if fresh := {need for need in live[target] - live[source] if need[0] not in reset}:
                     live[source] |= fresh
                     pending.append(source)
         for state, timer in layout.timers.items():
-            live[state].add(timer)
+            live[state] |= self._both_ways([timer], ())
         return live

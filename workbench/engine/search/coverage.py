@@ -6,18 +6,23 @@ from workbench.engine.search.budget import Budget
 from workbench.engine.search.evidence import Evidence
 from workbench.engine.search.exploration import Exploration, Node
 from workbench.engine.search.geometry import BoundsGrewError
-from workbench.engine.search.space import Space, slope
+from workbench.engine.search.properties import decide
+from workbench.engine.search.space import Place, Space, slope
 from workbench.engine.search.stuck import Stuck
 from workbench.engine.search.witness import path_to
 from workbench.engine.system.network import Network
 from workbench.engine.system.semantics import Semantics
 from workbench.language.printing import quote, show_label
+from workbench.model.expressions import FALSE
 from workbench.model.findings import Finding
+from workbench.model.graphs import strong_components
 from workbench.model.project import Project, SearchOptions
+from workbench.model.properties import Property
 from workbench.model.refs import Ref
 from workbench.model.report import Undecided
+from workbench.model.traces import Trace
 from workbench.workers.jobs import WorkerError
-from workbench.workers.searches import SearchMachines
+from workbench.workers.searches import Decide, SearchMachines
 
 _MOST_LOCKS = 10
 
@@ -42,21 +47,42 @@ def _search(space: Space, project: Project, budget: Budget, locks: dict[tuple[Re
     exploration = Exploration(space, budget, SearchOptions(depth=project.settings.search.depth))
     stuck, evidence = Stuck(space), Evidence(space, project, ())
     visited: set[Ref] = set()
+    hurried: set[Place] = set()
     for node in exploration.nodes():
         states = tuple(ref for each in node.place.configurations for ref in each.refs)
         visited.update(states)
-        if states not in locks and len(locks) < _MOST_LOCKS and not _time_is_free(node):
-            for part in stuck.parts(node.place, node.zone)[:1]:
-                space.geometry.confirm()
-                names = ", ".join(quote(ref.id) for ref in states)
-                message = (
-                    f"Time can stop in {names}: no transition can be taken before the time allowed there runs out."
-                )
-                trace, _ = evidence.trace(path_to(space, node, part), part, message)
-                locks[states] = Finding("time_lock", "error", message, example=trace.scenario, elements=states)
+        if _time_is_free(node):
+            continue
+        hurried.add(node.place)
+        for part in stuck.parts(node.place, node.zone)[:1] if states not in locks and len(locks) < _MOST_LOCKS else ():
+            space.geometry.confirm()
+            trace, _ = evidence.trace(path_to(space, node, part), part, "")
+            locks[states] = _lock(trace, "no transition can be taken before the time allowed there runs out")
     space.geometry.confirm()
     taken = {ref for command in exploration.taken for ref in command.fired}
-    return [*locks.values(), *(() if budget.shortfall else _never_taken(project, visited, taken))]
+    dead = [] if budget.shortfall else list(_never_taken(project, visited, taken))
+    if locks or budget.shortfall or not _has_cycle(hurried):
+        return [*locks.values(), *dead]
+    never = Decide(project, Property("", "eventually", FALSE), budget.seconds_left)
+    decision = decide(never, only_standstills=True)
+    budget.shortfall = None if decision.result.traces else decision.undecided
+    return [*(_lock(trace, "only steps that let no time pass remain") for trace in decision.result.traces[:1]), *dead]
+
+
+def _lock(trace: Trace, cause: str) -> Finding:
+    states = trace.steps[-1].states
+    message = f"Time can stop in {', '.join(quote(ref.id) for ref in states)}: {cause}."
+    return Finding("time_lock", "error", message, example=trace.scenario, elements=states)
+
+
+def _has_cycle(places: set[Place]) -> bool:
+    """Steps can hold up time for ever only by going round places that do not let it run freely."""
+    following = {
+        place: [edge.target for edge in place.edges or () if edge.target in places and edge.target] for place in places
+    }
+    return any(
+        len(part) > 1 or part[0] in following[part[0]] for part in strong_components(places, following.__getitem__)
+    )
 
 
 def _time_is_free(node: Node) -> bool:

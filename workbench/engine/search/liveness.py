@@ -40,11 +40,11 @@ class Waiting:
         self._budget = budget
         self._duties: dict[Node, dict[object, Outcome | bool]] = {}
 
-    def lassos(self, depth: int | None) -> Iterator[Lasso]:
+    def lassos(self, depth: int | None, only_standstills: bool) -> Iterator[Lasso]:
         graph = self._graph
         for _ in graph.stages(depth):
             links = {node: found for node, found in graph.links.items() if self._is_pending(node.place)}
-            fair = [part for part in graph.cycles(links) if self._is_fair(part)]
+            fair = [] if only_standstills else [part for part in graph.cycles(links) if self._is_fair(part)]
             for part in sorted(fair, key=lambda part: min(node.depth for node in part)):
                 try:
                     yield self._lasso(part)

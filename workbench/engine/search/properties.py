@@ -45,8 +45,9 @@ _IS_PENDING = Compare("==", _PENDING, TRUE)
 _MOST_LASSOS = 20
 
 
-def decide(job: Decide) -> Decision:
-    inquiry = _Inquiry(job)
+def decide(job: Decide, only_standstills: bool = False) -> Decision:
+    """With `only_standstills`, a wait fails only by runs in which time stops."""
+    inquiry = _Inquiry(job, only_standstills)
     try:
         inquiry.run()
     except WorkerError as error:
@@ -57,7 +58,8 @@ def decide(job: Decide) -> Decision:
 
 
 class _Inquiry:
-    def __init__(self, job: Decide) -> None:
+    def __init__(self, job: Decide, only_standstills: bool) -> None:
+        self._only_standstills = only_standstills
         self.budget = Budget(job.seconds)
         self.budget.partial = self._partial
         self._job = job
@@ -81,7 +83,12 @@ class _Inquiry:
             return
         sought = negation(claim.condition) if claim.kind == "always" else claim.condition
         network = Network(self._project, [sought, self._pinned])
-        space = Space(Semantics(network), pinned=network.tests[1], reductions=self._job.reductions)
+        space = Space(
+            Semantics(network),
+            only_reaching=claim.kind != "no_deadlock",
+            pinned=network.tests[1],
+            reductions=self._job.reductions,
+        )
         if claim.kind == "no_deadlock":
             target = deadlock_target(space)
         else:
@@ -161,7 +168,7 @@ class _Inquiry:
         while True:
             try:
                 waiting = Waiting(space, self.budget, network.encoder.index(_PENDING), keep, tick)
-                for lasso in islice(waiting.lassos(self._options.depth), _MOST_LASSOS):
+                for lasso in islice(waiting.lassos(self._options.depth, self._only_standstills), _MOST_LASSOS):
                     space.geometry.confirm()
                     self._add_lasso(lasso, evidence, negation(network.tests[1]))
                     if len(self._found.traces) == self._options.solutions:

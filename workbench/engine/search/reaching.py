@@ -38,7 +38,9 @@ def condition_target(space: Space, condition: Expr, passing_counts: bool) -> Tar
 
     def parts(node: Node) -> Iterable[Part]:
         ways = space.test(condition, node.place)
-        if not ways or not (passing_counts or not any(each.passing for each in node.place.configurations)):
+        if not ways or space.network.fault(node.place.store):
+            return ()
+        if not (passing_counts or not any(each.passing for each in node.place.configurations)):
             return ()
         return [Part(zone, way) for way in ways if (zone := node.zone.within(way.limits)) is not None]
 

@@ -11,7 +11,7 @@ from workbench.engine.system.commands import Command, unsupported
 from workbench.engine.system.network import Network, Store, variables_of
 from workbench.engine.system.semantics import Semantics
 from workbench.language.printing import quote
-from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Number, Var, all_of, variables_in
+from workbench.model.expressions import TRUE, Compare, Expr, Number, Var, all_of, variables_in
 from workbench.model.steps import Write
 
 if TYPE_CHECKING:
@@ -28,11 +28,12 @@ class Stay(NamedTuple):
 
 
 class Place:
-    __slots__ = ("configurations", "dead", "edges", "firings", "origin", "rates", "stays", "store")
+    __slots__ = ("configurations", "dead", "edges", "firings", "origin", "rates", "slack", "stays", "store")
 
     stays: list[Stay]
     rates: dict[int, Number]
     dead: list["Axis"]
+    slack: list["Ray"]
 
     def __init__(self, network: Network, store: Store, origin: "tuple[Place, Outcome] | None") -> None:
         self.store = store
@@ -60,6 +61,7 @@ class Space:
     """An input is not part of a state unless it is `stored`: it can change at any time, so each step picks its value.
 
     `observers` are further commands. With `prompt_rules`, no time passes while a rule can fire.
+    With `only_reaching`, a zone may gain points that can do less than its own, which a search for deadlocks would find.
     """
 
     def __init__(
@@ -69,6 +71,7 @@ class Space:
         observers: Sequence[Command] = (),
         *,
         prompt_rules: bool = False,
+        only_reaching: bool = False,
         pinned: Expr = TRUE,
         reductions: bool = True,
     ) -> None:
@@ -76,6 +79,8 @@ class Space:
         self._index = index = network.encoder.index
         self._observers = observers
         self._prompt_rules = prompt_rules
+        self._only_reaching = only_reaching
+        self._forgotten: dict[object, tuple[list[Axis], list[Ray]]] = {}
         timing = self._inputs_that_hold_up_time()
         kept = [var for var in network.inputs if var in stored or var in network.written or var in timing]
         free = [var for var in network.variables if network.is_unknown(var)] + network.inputs
@@ -86,6 +91,7 @@ class Space:
         self._liveness = Liveness(network) if table.clocks and reductions else None
         own = {var for command in observers for var in variables_of(command.steps)}
         self.own_axes = self.geometry.axes(table.dimensions[index(var)] for var in own if index(var) in table.clocks)
+        self._own_flags = [index(var) for var in own if index(var) not in table.clocks]  # Raised as their clock is set.
         self._places: dict[Store, Place] = {}
         self._tests: dict[Expr, Command] = {}
         self._rays: dict[object, tuple[dict[int, Number], Ray | None]] = {}
@@ -187,8 +193,15 @@ class Space:
         for stay in place.stays:
             if (inside := settled(zone, stay, in_place=len(place.stays) == 1)) is not None:
                 hop = Hop(outcome, place, stay)
+                for direction in place.slack:
+                    inside.elapse(direction)
                 for piece in self.geometry.widen(inside):
-                    yield hop, piece
+                    # Extrapolation cuts a zone where time would carry on, and each piece must keep its future.
+                    if piece is not inside and stay.ray is not None:
+                        piece.elapse(stay.ray)
+                        piece.add_constraints(stay.limits)
+                    if piece is inside or not piece.is_empty():
+                        yield hop, piece
 
     def _firings(self, place: Place) -> dict[int, list[Outcome]]:
         """Only the rules that read what has just changed are looked at again."""
@@ -218,14 +231,27 @@ class Space:
         place = self._places.get(store)
         if place is None:
             place = self._places[store] = Place(self.network, store, origin)
-            rates = dict.fromkeys((self.table.dimensions[slot] for slot in self.table.clocks), 1)
+            rates: dict[int, Number] = dict.fromkeys((self.table.dimensions[slot] for slot in self.table.clocks), 1)
             for clock, rate in self.network.rates(place.configurations).items():
                 rates[self.table.dimensions[self._index(clock)]] = rate
             place.rates, ray = self._direction(rates)
             place.stays = self._stays(place, ray)
-            dead = self._liveness.dead(place.configurations) if self._liveness else ()
-            place.dead = self.geometry.axes(self.table.dimensions[self._index(clock)] for clock in dead)
+            place.dead, place.slack = self._forgettable(place)
+            if any(store[flag] != "yes" for flag in self._own_flags):
+                place.dead = place.dead + self.own_axes
         return place
+
+    def _forgettable(self, place: Place) -> tuple[list["Axis"], list["Ray"]]:
+        """The dead clocks, and the directions in which points are no better than those that are there."""
+        unneeded = self._liveness.unneeded(place.configurations) if self._liveness else frozenset()
+        if unneeded not in self._forgotten:
+            needs = sorted((self.table.dimensions[self._index(clock)], sign) for clock, sign in unneeded)
+            dead = [dimension for dimension, sign in needs if sign > 0 and (dimension, -1) in needs]
+            slack = [
+                self.geometry.ray({each: sign}) for each, sign in needs if self._only_reaching and each not in dead
+            ]
+            self._forgotten[unneeded] = (self.geometry.axes(dead), slack)
+        return self._forgotten[unneeded]
 
     def _direction(self, rates: dict[int, Number]) -> tuple[dict[int, Number], "Ray | None"]:
         key = tuple(rates.values())
@@ -248,7 +274,9 @@ class Space:
 
     def _calm_parts(self, place: Place) -> list[tuple[Row, ...]]:
         calm = self.network.calm(place.store, place.configurations)
-        parts = [()] if calm == TRUE else [] if calm == FALSE else [way.rows for way in self.test(calm, place)]
+        parts: list[tuple[Row, ...]] = [()]
+        if calm != TRUE:
+            parts = [way.rows for way in self.test(calm, place)]
         for position in self._firings(place) if self._prompt_rules and parts else ():
             if (rule := self.network.rules[position]).fair:
                 parts = [rows + way.rows for rows in parts for way in self.table.obstacles(rule, place.store)]

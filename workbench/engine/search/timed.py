@@ -41,8 +41,8 @@ class Polyhedra(Geometry):
             self._exclude(source for source in form if source != CONSTANT)
             if form.keys() - {CONSTANT}:
                 self._exclude([target])
-            elif abs(form[CONSTANT]) > self._largest_reset:
-                self._largest_reset = abs(form[CONSTANT])
+            elif (size := max(form[CONSTANT], -form[CONSTANT])) > self._largest_reset:
+                self._largest_reset = size
                 for diagonal in list(self._diagonals):
                     self._learn(diagonal)
         return Update(forms, self._dimensions) if forms else None

@@ -67,7 +67,8 @@ class Configuration:
     @cached_property
     def onward(self) -> list[Command]:
         """The ways out of the choices, forks and other pseudo-states that it is in."""
-        commands, earlier = [], TRUE
+        commands = []
+        earlier: Expr = TRUE
         for state in self.passing[:1]:
             for arrow in self._arrows_from(state):
                 commands.append(self._command([arrow], all_of([earlier, arrow.guard]), fair=True))
@@ -108,7 +109,7 @@ class Configuration:
         """Which arrow the event selects for this state, and when."""
         machine = self.layout.machine
         picks: list[tuple[Expr, Arrow | None]] = []
-        open_still = TRUE
+        open_still: Expr = TRUE
         for state in (leaf, *self.layout.hierarchy.ancestors(leaf)[:-1]):
             before = open_still
             for arrow in self._arrows_from(state):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import pairwise
 
 from workbench.engine.system.commands import Command
 from workbench.language.printing import show_number, show_variable
@@ -17,7 +18,7 @@ FAULT = Var("state", "", "fault")
 
 
 def dequeue() -> list[PlainStep]:
-    return [Write(place, following) for place, following in zip(QUEUE, (*QUEUE[1:], FALSE), strict=True)]
+    return [*(Write(place, following) for place, following in pairwise(QUEUE)), Write(QUEUE[-1], FALSE)]
 
 
 class Lowering:

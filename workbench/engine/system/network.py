@@ -101,6 +101,13 @@ class Network:
     def of_type(self, kind: str) -> list[Var]:
         return [var for var in self.variables if var in self.declarations and self.declarations[var].type == kind]
 
+    def rules_named(self, fired: tuple[Ref, ...]) -> list[Command]:
+        return [self._rules[fired]] if fired in self._rules else []
+
+    @cached_property
+    def _rules(self) -> dict[tuple[Ref, ...], Command]:
+        return {rule.fired: rule for rule in self.rules}
+
     def transition(self, ref: Ref) -> Transition | None:
         return self._transitions.get(ref)
 

@@ -32,6 +32,7 @@ class Compiled(NamedTuple):
 class Semantics:
     def __init__(self, network: Network, tell_copies_apart: bool = False) -> None:
         self.network = network
+        self.replayed: dict[object, list[Case]] = {}  # The cases of concrete runs, which keep it themselves.
         self._tell_copies_apart = tell_copies_apart
         self._compiled: dict[Command, Compiled] = {}
         self._candidates: Candidates | None = None

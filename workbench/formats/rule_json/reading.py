@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from workbench.formats.json_places import JsonPath, JsonPlaces
 from workbench.formats.rule_json import terms
 from workbench.formats.rule_json.terms import TermError, shown
-from workbench.model.expressions import MAX_DIGITS, TRUE, Compare, Value, Var, all_of
+from workbench.model.expressions import MAX_DIGITS, TRUE, Compare, Expr, Scope, Value, Var, all_of
 from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project, Settings
 from workbench.model.properties import Property
@@ -20,6 +20,7 @@ RULE_FIELDS = frozenset(
     {"id", "thing_id", "agent_id", "trigger", "actions", "invocations", "capability_grants"}
     | {"authority_required", "priority", "description"}
 )
+_ALWAYS: Expr = TRUE
 _TOP_FIELDS = frozenset({"rules", "jurisdictions", "initial", "properties", "name", "description"})
 _PROPERTY_FIELDS = frozenset({"id", "never", "eventually"})
 
@@ -100,17 +101,12 @@ class _Reader:
         if "invocations" in entry or "capability_grants" in entry:
             then += self._each(entry, "invocations", path, terms.step)
             then += self._each(entry, "capability_grants", path, terms.grant)
+        scope: Scope = "tenant" if agent else "thing"
+        owner = agent.tenant if agent else thing
+        when = field(entry, "trigger", path, lambda term: terms.trigger(term, scope, owner), _ALWAYS)
         return Rule(
             field(entry, "id", path, _name, ""),
-            field(
-                entry,
-                "trigger",
-                path,
-                lambda term: (
-                    terms.trigger(term, "tenant", agent.tenant) if agent else terms.trigger(term, "thing", thing)
-                ),
-                TRUE,
-            ),
+            when,
             then,
             thing,
             agent,
