@@ -1,5 +1,6 @@
 """The parts of a project in which rules might fire for ever, and the finding for one in which they do."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -11,7 +12,7 @@ from workbench.analysis.slicing import Slicer, part_of, reads_states
 from workbench.language.printing import quote
 from workbench.model.expressions import variables_in
 from workbench.model.findings import Finding
-from workbench.model.footprints import Influence, machine_steps, reads, writes
+from workbench.model.footprints import Influence, machine_steps, reads, writes, writing_only
 from workbench.model.machines import Machine, event_matches
 from workbench.model.project import Project
 from workbench.model.steps import Raise, flatten
@@ -30,7 +31,12 @@ def loop_suspects(project: Project, index: RuleIndex, findings: Sequence[Finding
     declared = {each.var: each for each in project.variables}
     for group in groups:
         yield
-        part = part_of(project, [entry.rule for entry in group])
+        rules = [entry.rule for entry in group]
+        if not project.effects:  # What only one of them writes, and none reads, cannot keep them going.
+            uses = Counter(var for rule in rules for var in reads(rule) * 2 + writes(rule))
+            shared = {var for var, count in uses.items() if count > 1}
+            rules = [writing_only(rule, shared) for rule in rules]
+        part = part_of(project, rules)
         used = {var for entry in group for var in entry.variables} | index.shapes.vocabulary.constants.keys()
         variables = tuple(declared[var] for var in sorted(used) if var in declared)
         part = replace(part, variables=variables, machines=project.machines if reads_states(part) else ())

@@ -1,6 +1,8 @@
 """What rules, machines and properties read and write."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+
+from msgspec.structs import replace
 
 from workbench.model.events import expressions_of
 from workbench.model.expressions import Expr, Var, variables_in
@@ -24,6 +26,13 @@ def writes(rule: Rule) -> list[Var]:
             Var("capability", tenant, step.capability) for step in flatten(rule.then) if isinstance(step, Grant)
         ]
     return list(dict.fromkeys(written))
+
+
+def writing_only(rule: Rule, variables: Collection[Var]) -> Rule:
+    """Without its other writes, as far as they are outside branches."""
+    return replace(
+        rule, then=tuple(step for step in rule.then if not isinstance(step, Write) or step.target in variables)
+    )
 
 
 def targets_in(steps: Iterable[Step]) -> list[Var]:

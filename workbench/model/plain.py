@@ -82,6 +82,18 @@ def flatten_plain(steps: Sequence[PlainStep]) -> Iterator[PlainStep]:
             yield from flatten_plain(step.then + step.otherwise)
 
 
+def variables_of(steps: Sequence[PlainStep], targets: bool = True) -> Iterator[Var]:
+    for step in flatten_plain(steps):
+        if isinstance(step, Write):
+            yield from variables_in(step.value)
+            if targets:
+                yield step.target
+        elif isinstance(step, Branch):
+            yield from variables_in(step.condition)
+        elif isinstance(step, Drift):
+            yield from (step.target, step.outcome)
+
+
 def branch(condition: Expr, then: Sequence[PlainStep], otherwise: Sequence[PlainStep] = ()) -> Branch:
     return Branch(condition, tuple(then), tuple(otherwise))  # type: ignore[arg-type]
 

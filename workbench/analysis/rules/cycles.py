@@ -7,6 +7,7 @@ from workbench.analysis.rules.index import RuleIndex
 from workbench.analysis.rules.shapes import Entry
 from workbench.model.expressions import Value, Var
 from workbench.model.graphs import strong_components
+from workbench.model.plain import variables_of
 
 
 def feedback_groups(index: RuleIndex, cascading: Collection[Var]) -> Work[list[list[Entry]]]:
@@ -37,7 +38,8 @@ def feedback_groups(index: RuleIndex, cascading: Collection[Var]) -> Work[list[l
         yield
         entries = [node for node in component if isinstance(node, Entry)]
         inside = {node for node in component if isinstance(node, Var) and node in cascading}
-        if len(component) > 1 and any(entry.shape.computes or _watches(entry, inside) for entry in entries):
+        repeats = len(entries) > 1 or (len(component) > 1 and _feeds_itself(entries[0]))
+        if repeats and any(entry.shape.computes or _watches(entry, inside) for entry in entries):
             groups.append(entries)
     return [sorted(group, key=lambda entry: entry.rule.id) for group in groups]
 
@@ -47,6 +49,11 @@ def written_from_outside(group: list[Entry], index: RuleIndex, elsewhere: Collec
     for var in dict.fromkeys(var for entry in group for var in entry.variables):
         if var in elsewhere or (var in index.usage and not members.issuperset(index.usage[var].setters)):
             yield var
+
+
+def _feeds_itself(entry: Entry) -> bool:
+    """Otherwise a second firing in a row would write what the first did."""
+    return any(int(var.name) in entry.shape.targets for var in variables_of(entry.shape.outline.then, targets=False))
 
 
 def _watches(entry: Entry, variables: set[Var]) -> bool:

@@ -7,7 +7,7 @@ from typing import TypeAlias
 from workbench.engine.system.arrows import HISTORIES, Layout
 from workbench.engine.system.charts import Configuration
 from workbench.engine.system.lowering import QUEUE
-from workbench.engine.system.network import Network, variables_of
+from workbench.engine.system.network import Network
 from workbench.model.expressions import (
     TRUE,
     And,
@@ -23,7 +23,7 @@ from workbench.model.expressions import (
     walk,
 )
 from workbench.model.machines import TOP
-from workbench.model.plain import PlainStep
+from workbench.model.plain import PlainStep, variables_of
 from workbench.model.steps import Write
 
 # A clock, and 1 if it has to be large enough or -1 if small enough.

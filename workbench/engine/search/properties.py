@@ -30,7 +30,7 @@ from workbench.model.expressions import (
     variables_in,
     walk,
 )
-from workbench.model.footprints import machine_expressions, property_expressions, reads
+from workbench.model.footprints import machine_expressions, property_expressions, reads, writing_only
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.report import PropertyResult
@@ -203,8 +203,5 @@ def _without_idle_writes(project: Project, claim: Property) -> Project:
         each for machine in project.machines for each in machine_expressions(machine)
     ]
     read = {var for each in expressions for var in variables_in(each)}.union(*map(reads, project.rules))
-    rules = tuple(
-        replace(rule, then=tuple(step for step in rule.then if not isinstance(step, Write) or step.target in read))
-        for rule in project.rules
-    )
+    rules = tuple(writing_only(rule, read) for rule in project.rules)
     return project if rules == project.rules else replace(project, rules=rules)

@@ -8,10 +8,11 @@ from workbench.engine.linear import Row
 from workbench.engine.search.clocks import Liveness
 from workbench.engine.search.outcomes import Outcome, Outcomes
 from workbench.engine.system.commands import Command, unsupported
-from workbench.engine.system.network import Network, Store, variables_of
+from workbench.engine.system.network import Network, Store
 from workbench.engine.system.semantics import Semantics
 from workbench.language.printing import quote
 from workbench.model.expressions import TRUE, Compare, Expr, Number, Var, all_of, variables_in
+from workbench.model.plain import variables_of
 from workbench.model.steps import Write
 
 if TYPE_CHECKING:

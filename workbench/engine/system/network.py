@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from fractions import Fraction
 from functools import cached_property
 from itertools import product
@@ -30,11 +30,11 @@ from workbench.model.expressions import (
 )
 from workbench.model.footprints import machine_steps
 from workbench.model.machines import Transition
-from workbench.model.plain import Drift, Plain, PlainStep, Vocabulary, flatten_plain
+from workbench.model.plain import Plain, PlainStep, Vocabulary, flatten_plain, variables_of
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.rules import Variable
-from workbench.model.steps import Branch, Invoke, Raise, ToolCall, Write, flatten
+from workbench.model.steps import Invoke, Raise, ToolCall, Write, flatten
 
 # Each variable's value as a Maude term. None leaves it free to be any of its candidates.
 Store: TypeAlias = tuple[str | None, ...]
@@ -291,15 +291,3 @@ class Network:
         if var.scope in ("state", "hidden"):
             return still_machines and var.scope == "state" and var != FAULT
         return declared.input or (var not in self.written and declared.type not in ("clock", "parameter"))
-
-
-def variables_of(steps: Sequence[PlainStep], targets: bool = True) -> Iterator[Var]:
-    for step in flatten_plain(steps):
-        if isinstance(step, Write):
-            yield from variables_in(step.value)
-            if targets:
-                yield step.target
-        elif isinstance(step, Branch):
-            yield from variables_in(step.condition)
-        elif isinstance(step, Drift):
-            yield from (step.target, step.outcome)
