@@ -6,7 +6,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from workbench.analysis.guards import approximations_in, rivals_in
-from workbench.analysis.pacing import paced
+from workbench.analysis.pacing import Work, paced
 from workbench.analysis.rules.index import RuleIndex, ask, context_of
 from workbench.analysis.rules.review import review
 from workbench.analysis.structure import structural_findings
@@ -46,8 +46,7 @@ class Checker:
         if problems:
             parts.append(Report(unverified=_refusals(problems, project)))
         if project.machines:
-            approximated = [text for machine in project.machines for text in approximations_in(machine)]
-            parts.append(Report(tuple(structural_findings(project)), approximated=tuple(approximated)))
+            parts.append(await paced(_structure(project)))
         if sound := _sound_part(project, problems):
             await self._check_rules(sound, parts, timeout, tell)
             rivals = list(rivals_in(sound)) if sound.machines else []
@@ -72,6 +71,15 @@ class Checker:
 
             tell(Progress("Following automations"))
             parts.append(await automations.findings(project, self._pool, timeout))
+
+
+def _structure(project: Project) -> Work[Report]:
+    yield
+    findings = structural_findings(project)
+    yield
+    approximated = [text for machine in project.machines for text in approximations_in(machine)]
+    yield
+    return Report(tuple(findings), approximated=tuple(approximated))
 
 
 def _refusals(problems: list[Problem], project: Project) -> tuple[Undecided, ...]:

@@ -1,12 +1,14 @@
 """Edits that remove a finding. Each is verified before it is offered."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from fractions import Fraction
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from workbench.analysis.partitions import partitions
+from workbench.analysis.pacing import Work, paced
+from workbench.analysis.partitions import partitioning
 from workbench.language.expression_parser import Context
 from workbench.language.printing import quote, show, show_number, show_variable
 from workbench.model.expressions import TRUE, Compare, Expr, Value, Var, all_of, conjuncts, negation, number
@@ -45,24 +47,30 @@ async def verified_fixes(
     )
     if not edits:
         return []
-    trial = _neighbourhood(project, finding)
-    before = await verify(trial, _TRIAL_S)
+
+    async def tried(version: Project) -> Report:
+        report = await verify(version, _TRIAL_S)
+        if any(entry.reason == "cancelled" for entry in report.unverified):
+            raise asyncio.CancelledError
+        return report
+
+    trial = await paced(_neighbourhood(project, finding))
+    before = await tried(trial)
     fixes = []
     for edit in edits:
-        after = await verify(edit.applied_to(trial), _TRIAL_S)
-        if any(entry.reason == "cancelled" for entry in after.unverified):
-            break
+        after = await tried(edit.applied_to(trial))
         remains = any(_identity(each) == _identity(finding) for each in after.findings)
         if not remains and _troubles(after) <= _troubles(before) and not _is_incomplete(after):
             fixes.append(Fix(edit.title, edit.applied_to(project)))
     return fixes
 
 
-def _neighbourhood(project: Project, finding: Finding) -> Project:
+def _neighbourhood(project: Project, finding: Finding) -> Work[Project]:
     """An edit here only borrows tests from the finding's own rules, so other partitions cannot notice it."""
     if project.properties or project.machines or any(rule.agent or rule.on for rule in project.rules):
         return project
-    near = {rule for group in partitions(project) if not set(group).isdisjoint(finding.rules) for rule in group}
+    groups = yield from partitioning(project)
+    near = {rule for group in groups if not set(group).isdisjoint(finding.rules) for rule in group}
     return replace(project, rules=tuple(rule for rule in project.rules if rule.id in near))
 
 

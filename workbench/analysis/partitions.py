@@ -18,8 +18,15 @@ class Footprint(NamedTuple):
 
 def partitions(project: Project) -> list[list[str]]:
     """Rule ids. Rules are linked by their Thing or agent, by a variable that both set, and from writer to reader."""
-    influence = Influence(project)
-    return finish(group([Footprint(rule, reads(rule), influence.of_rule(rule)) for rule in project.rules]))
+    return finish(partitioning(project))
+
+
+def partitioning(project: Project) -> Work[list[list[str]]]:
+    influence, footprints = Influence(project), []
+    for batch in batches(project.rules):
+        yield
+        footprints += [Footprint(rule, reads(rule), influence.of_rule(rule)) for rule in batch]
+    return (yield from group(footprints))
 
 
 def group(footprints: Sequence[Footprint]) -> Work[list[list[str]]]:

@@ -6,9 +6,8 @@ from fractions import Fraction
 
 from msgspec.structs import replace
 
-from workbench.analysis.loops import loop_finding, loop_suspects
+from workbench.analysis.loops import loop_finding
 from workbench.analysis.pacing import all_of_them, batches, paced
-from workbench.analysis.rules.index import RuleIndex
 from workbench.analysis.slicing import Slicer
 from workbench.language.printing import quote
 from workbench.model.findings import Finding
@@ -18,20 +17,21 @@ from workbench.model.refs import Ref
 from workbench.model.report import Progress, PropertyResult, Reason, Report, Undecided
 from workbench.workers.jobs import WorkerError
 from workbench.workers.pool import Pool
-from workbench.workers.searches import Decide, Decision, FindLoops, SearchMachines
+from workbench.workers.searches import Decide, Decision, FindLoops, SearchMachines, Suspect
 
 # A search stops by itself at its deadline. It then gets this long to replay and describe what it has found.
-_GRACE_S = 3.0
+GRACE_S = 3.0
 _FIRST_TRY_S = 0.5
 
 
 class Searches:
     """What has been found stays here when a run is cancelled."""
 
-    def __init__(self, project: Project, pool: Pool, deadline: float, tell: Callable[[Progress], None]) -> None:
+    def __init__(self, project: Project, pool: Pool, timeout: float, tell: Callable[[Progress], None]) -> None:
+        self.started = time.monotonic()
         self._project = project
         self._pool = pool
-        self._deadline = deadline
+        self._timeout = timeout
         self._tell = tell
         self._slicer = Slicer(project)
         self._slices: dict[str, Project] = {}
@@ -41,7 +41,7 @@ class Searches:
 
     @property
     def _left(self) -> float:
-        return max(self._deadline - time.monotonic(), 0.0)
+        return max(self.started + self._timeout - time.monotonic(), 0.0)
 
     async def run(self) -> None:
         project = self._project
@@ -64,13 +64,13 @@ class Searches:
     async def at_values(self, claim: Property, values: Sequence[tuple[str, Fraction]]) -> PropertyResult:
         await paced(self._slicer.prepare())
         job = Decide(self._slicer.for_property(claim), claim, self._left, tuple(values))
-        return (await self._pool.run(job, self._left + _GRACE_S)).result
+        return (await self._pool.run(job, self._left + GRACE_S)).result
 
-    async def find_loops(self, index: RuleIndex, findings: Sequence[Finding]) -> None:
-        for batch in batches(await paced(loop_suspects(self._project, index, findings)), 64):
+    async def find_loops(self, suspects: Sequence[Suspect]) -> None:
+        for batch in batches(suspects, 64):
             self._tell(Progress("Looking for loops"))
             seconds = self._left / (2 if self._project.properties else 1)
-            loops = await self._pool.run(FindLoops([*batch], seconds), seconds + _GRACE_S)
+            loops = await self._pool.run(FindLoops([*batch], seconds), seconds + GRACE_S)
             self._undecided += [loop.doubt for loop in loops if loop.doubt]
             self._findings += [loop_finding(loop) for loop in loops if loop.example]
 
@@ -108,9 +108,7 @@ class Searches:
                 result = await automations.decide(whole, claim, self._pool, self._left)
                 self._decisions[claim.id] = Decision(result, Undecided("limit", result.message))
             else:
-                self._decisions[claim.id] = await self._pool.run(
-                    Decide(part, claim, seconds), seconds + _GRACE_S, heard
-                )
+                self._decisions[claim.id] = await self._pool.run(Decide(part, claim, seconds), seconds + GRACE_S, heard)
         except WorkerError as error:
             so_far = self._decisions.get(claim.id)
             failure = _failed(claim, error.reason, error.message)
@@ -122,7 +120,7 @@ class Searches:
             doubt: Undecided | None = Undecided("unsupported", "they depend on rules with events or waits.")
         else:
             job = SearchMachines(part, self._left)
-            findings, doubt = await self._pool.run(job, self._left + _GRACE_S, self._tell)
+            findings, doubt = await self._pool.run(job, self._left + GRACE_S, self._tell)
             self._findings += findings
         if doubt:
             message = f"The machines were not fully searched for time locks: {doubt.message}"

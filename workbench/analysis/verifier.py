@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import Mapping
 from fractions import Fraction
 
@@ -9,9 +10,10 @@ from msgspec.structs import replace
 
 from workbench.analysis.checking import Checker
 from workbench.analysis.fixes import Fix, verified_fixes
-from workbench.analysis.pacing import paced
+from workbench.analysis.loops import loop_suspects
+from workbench.analysis.pacing import Work, batches, finish, paced
 from workbench.analysis.rules.review import statistics
-from workbench.analysis.searches import Searches
+from workbench.analysis.searches import GRACE_S, Searches
 from workbench.analysis.slicing import part_of, reads_states
 from workbench.analysis.validation import problems_in
 from workbench.model.findings import KINDS, Finding
@@ -45,25 +47,28 @@ class Verifier:
         tell = on_progress or _ignore
         parts: list[Report] = []
         started = time.monotonic()
-        searches = Searches(project, self.pool, started + timeout, tell)
-        stop: tuple[Reason, str] | None = None
+        searches = Searches(project, self.pool, timeout, tell)
         figures = Statistics()
         try:
             await self._prepare(project, timeout)
-            started = time.monotonic()
+            started = searches.started = time.monotonic()
             async with self._checker.lock:
-                async with asyncio.timeout(timeout):
+                async with asyncio.timeout(timeout + GRACE_S):
                     valid = await self._checker.check(project, parts, timeout, tell)
                 if valid:
-                    figures = await paced(statistics(project, self._checker.index, self._checker.automations))
-                    await searches.find_loops(self._checker.index, [each for part in parts for each in part.findings])
+                    index, findings = self._checker.index, [each for part in parts for each in part.findings]
+                    figures = await paced(statistics(project, index, self._checker.automations))
+                    suspects = await paced(loop_suspects(project, index, findings))
             if valid:
+                await searches.find_loops(suspects)
                 await searches.run()
+            searched = searches.report("bad_input", "The project has problems that must be mended first.")
+            report = await paced(_combined(project, [*parts, searched]))
         except (WorkerError, TimeoutError, asyncio.CancelledError) as error:
-            stop = _cause(error)
-            parts.append(Report(unverified=(Undecided(*stop, tuple(rule.id for rule in project.rules)),)))
-        parts.append(searches.report(*(stop or ("bad_input", "The project has problems that must be mended first."))))
-        return replace(_combined(project, parts), statistics=figures, duration_s=time.monotonic() - started)
+            reason, message = _cause(error)
+            stopped = Report(unverified=(Undecided(reason, message, tuple(rule.id for rule in project.rules)),))
+            report = finish(_combined(project, [*parts, stopped, searches.report(reason, message)]))
+        return replace(report, statistics=figures, duration_s=time.monotonic() - started)
 
     async def check(self, project: Project) -> Report:
         """All that needs no search, for marks that follow an edit. It is no verdict."""
@@ -73,7 +78,7 @@ class Verifier:
                 await self._checker.check(project, parts, DEFAULT_TIMEOUT, _ignore)
         except WorkerError as error:
             parts.append(Report(unverified=(Undecided(*_cause(error), tuple(rule.id for rule in project.rules)),)))
-        return _combined(project, parts)
+        return await paced(_combined(project, parts))
 
     async def example(self, project: Project, finding: Finding) -> Trace | None:
         named = set(finding.rules)
@@ -98,7 +103,7 @@ class Verifier:
         self, project: Project, property_id: str, values: Mapping[str, Fraction]
     ) -> Trace | None:
         (claim,) = (each for each in _valid(project).properties if each.id == property_id)
-        searches = Searches(project, self.pool, time.monotonic() + DEFAULT_TIMEOUT, _ignore)
+        searches = Searches(project, self.pool, DEFAULT_TIMEOUT, _ignore)
         return next(iter((await searches.at_values(claim, list(values.items()))).traces), None)
 
     async def simulate(self, project: Project, scenario: Scenario) -> Simulation:
@@ -158,28 +163,25 @@ def _whole(project: Project) -> Project:
     return replace(part_of(project, project.rules), properties=project.properties)
 
 
-def _combined(project: Project, parts: list[Report]) -> Report:
+def _combined(project: Project, parts: list[Report]) -> Work[Report]:
     """The worst findings first, and within a kind in the order of the project's rules."""
     rules = tuple([rule.id for rule in project.rules])
-    findings = [finding for part in parts for finding in part.findings]
-    if chosen := dict(project.settings.severities):
-        # A finding that has been played down, such as a clash that priority settles, stays so.
-        findings = [
-            replace(each, severity=chosen[each.kind])
-            if each.kind in chosen and each.severity == KINDS[each.kind].severity
-            else each
-            for each in findings
-        ]
     place = dict(zip(rules, range(len(rules)), strict=True))
-    findings.sort(
-        key=lambda each: (
-            _RANKS[each.severity],
-            _KIND_ORDER[each.kind],
-            each.folded,
-            place.get(each.rules[0], 0) if each.rules else 0,
-            each.message if each.rules else "",
+    chosen = dict(project.settings.severities)
+    groups: dict[tuple[int, int, bool], list[Finding]] = defaultdict(list)
+    for batch in batches([finding for part in parts for finding in part.findings], 2048):
+        yield
+        for each in batch:
+            # A finding that has been played down, such as a clash that priority settles, stays so.
+            if each.kind in chosen and each.severity == KINDS[each.kind].severity:
+                each = replace(each, severity=chosen[each.kind])
+            groups[_RANKS[each.severity], _KIND_ORDER[each.kind], each.folded].append(each)
+    findings: list[Finding] = []
+    for key in sorted(groups):
+        yield
+        findings += sorted(
+            groups[key], key=lambda each: (place.get(each.rules[0], 0), each.message) if each.rules else (0, "")
         )
-    )
     return Report(
         tuple(findings),
         tuple(result for part in parts for result in part.properties),
