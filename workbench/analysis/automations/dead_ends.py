@@ -20,10 +20,11 @@ from workbench.model.expressions import (
     all_of,
     negation,
     rewrite,
+    variables_in,
     walk,
 )
 from workbench.model.rules import Rule
-from workbench.model.steps import Await, Branch, Delay, Step, While, flatten
+from workbench.model.steps import Await, Branch, Delay, Step, While, expressions_in, flatten
 from workbench.workers.automations import QUIET, Question, Slice, stimuli_of
 
 
@@ -45,7 +46,10 @@ class _DeadParts:
         self._rule = rule = profile.rule
         self._watched = trigger_variables(rule.on)
         self._stimuli = tuple(dict.fromkeys(each for trigger in rule.on for each in stimuli_of(trigger))) or (QUIET,)
-        self._ages: Counter[Var] = Counter(var for var in self._watched if _is_swayed(wiring, profile, var))
+        tested = {var for each in (rule.when, *expressions_in(rule.then)) for var in variables_in(each)}
+        self._ages: Counter[Var] = Counter(
+            var for var in self._watched if var in tested and _is_swayed(wiring, profile, var)
+        )
         # An update of another property leaves the state as it was.
         self._ages[TRIGGER_FROM] += any(isinstance(each, Change) and each.whole for each in rule.on)
         self._originals: dict[Var, Var] = {}

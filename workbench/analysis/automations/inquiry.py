@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -39,6 +39,7 @@ class Inquiry:
         self._batch: dict[Question, asyncio.Future[Answer | WorkerError]] = {}
         self._groups: dict[Group, list[Finding]] = defaultdict(list)
         self._named: dict[Group, set[str]] = defaultdict(set)
+        self._turns: dict[Group, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._failures: dict[tuple[Reason, str], dict[str, None]] = defaultdict(dict)
 
     async def carry_out(self, checks: Iterator[Awaitable[None] | None]) -> None:
@@ -75,8 +76,24 @@ class Inquiry:
         """Whether one more finding would only be folded, and name no new rule."""
         return len(self._groups[kind, variable]) > MAX_LISTED and self._named[kind, variable].issuperset(rules)
 
+    def unless_settled(
+        self, group: Group, rules: tuple[str, ...], check: Callable[[], Awaitable[None]]
+    ) -> Awaitable[None] | None:
+        """Once findings fold, checks take turns: one answer about a rule makes all the others about it needless."""
+
+        async def in_turn() -> None:
+            async with self._turns[group]:
+                if not self.is_settled(*group, rules):
+                    await check()
+
+        if len(self._groups[group]) <= MAX_LISTED:
+            return check()
+        return None if self.is_settled(*group, rules) else in_turn()
+
     def has(self, kind: FindingKind, variable: Var | None, rules: tuple[str, ...]) -> bool:
-        return any(finding.rules == rules for finding in self._groups[kind, variable])
+        return self._named[kind, variable].issuperset(rules) and any(
+            each.rules == rules for each in self._groups[kind, variable]
+        )
 
     def add(
         self,

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Awaitable, Iterator
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
@@ -13,7 +14,7 @@ from workbench.analysis.automations.slicing import slice_for
 from workbench.analysis.automations.wiring import Wiring, coinciding, may_coincide
 from workbench.analysis.automations.wording import occasion
 from workbench.language.printing import show_value, show_variable
-from workbench.model.events import START, is_run_local
+from workbench.model.events import START, At, Event, Trigger, is_run_local
 from workbench.model.expressions import TRUE, Arithmetic, Var, variables_in
 from workbench.model.footprints import targets_in
 from workbench.model.steps import Branch, Invoke, Raise, Step, Write, expressions_in, flatten
@@ -22,33 +23,41 @@ from workbench.workers.automations import QUIET, Answer, Question, Stimulus, sti
 
 def race_checks(inquiry: Inquiry) -> Iterator[Awaitable[None] | None]:
     wiring = inquiry.wiring
-    contested: dict[tuple[str, str], list[Var]] = defaultdict(list)
+    seen = set()
     for variable, givers in wiring.givers.items():
         if isinstance(variable, Var) and len(givers) > 1 and any(each.rule.is_automation for each in givers):
             for one, other in _pairs_on_one_stimulus(wiring, givers):
-                if may_differ(variable, one.outputs[variable], other.outputs[variable]):
-                    contested[one.rule.id, other.rule.id].append(variable)
-                yield None
-    for (first, second), variables in contested.items():
-        yield _race(inquiry, wiring.profiles[first], wiring.profiles[second], variables)
+                rules = one.rule.id, other.rule.id
+                if rules in seen or inquiry.is_settled("state_conflict", variable, rules):
+                    yield None
+                    continue
+                seen.add(rules)
+                shared = (each for each in one.outputs if isinstance(each, Var) and each in other.outputs)
+                contested = [each for each in shared if may_differ(each, one.outputs[each], other.outputs[each])]
+                check = partial(_race, inquiry, one, other, contested)
+                yield inquiry.unless_settled(("state_conflict", variable), rules, check) if contested else None
 
 
 def redundancy_checks(inquiry: Inquiry) -> Iterator[Awaitable[None] | None]:
     wiring = inquiry.wiring
-    doers: dict[tuple[Stimulus, Step], list[Profile]] = defaultdict(list)
+    doers: dict[Step, list[Profile]] = defaultdict(list)
     for profile in wiring.profiles.values():
-        for stimulus in dict.fromkeys(each for trigger in profile.rule.on for each in stimuli_of(trigger)):
-            for step in dict.fromkeys(profile.rule.then):
-                doers[stimulus, step].append(profile)
+        for step in dict.fromkeys(profile.rule.then) if profile.rule.on else ():
+            doers[step].append(profile)
         yield None
-    seen = set()
-    for (stimulus, step), profiles in doers.items():
-        for one in (each for each in profiles if each.rule.then[0] == step):
-            for other in profiles:
-                pair = frozenset((one.rule.id, other.rule.id))
-                if len(pair) == 2 and (pair, stimulus) not in seen and _is_part_of(one, other):
-                    seen.add((pair, stimulus))
-                    yield _same_twice(inquiry, one, other, stimulus)
+    for step, profiles in doers.items():
+        for pair in _pairs_on_one_stimulus(wiring, profiles) if len(profiles) > 1 else ():
+            parts = (
+                (one, other)
+                for one, other in (pair, pair[::-1])
+                if one.rule.then[0] == step and _is_part_of(one, other)
+            )
+            variable = step.target if isinstance(step, Write) else None
+            rules = pair[0].rule.id, pair[1].rule.id
+            found = None if inquiry.is_settled("redundant", variable, rules) else next(parts, None)
+            yield found and inquiry.unless_settled(
+                ("redundant", variable), rules, partial(_same_twice, inquiry, *found)
+            )
 
 
 def may_differ(variable: Var, ours: list[Any], theirs: list[Any]) -> bool:
@@ -63,25 +72,35 @@ def may_differ(variable: Var, ours: list[Any], theirs: list[Any]) -> bool:
 
 def _pairs_on_one_stimulus(wiring: Wiring, givers: list[Profile]) -> Iterator[tuple[Profile, Profile]]:
     """A level-triggered rule may fire at any instant, so it pairs with every automation."""
-    sharing: dict[Stimulus, list[int]] = defaultdict(list)
+    earlier: dict[Stimulus, dict[object, dict[object, list[int]]]] = defaultdict(
+        lambda: defaultdict(lambda: defaultdict(list))
+    )
     level = [index for index, each in enumerate(givers) if not each.rule.on]
-    seen = set()
     for index, giver in enumerate(givers):
-        if giver.rule.is_automation:
-            earlier = (
-                [other for stimulus in wiring.origins(giver) for other in sharing[stimulus]] if giver.rule.on else []
-            )
-            for other in dict.fromkeys(earlier + level):
-                if other != index and (pair := (min(index, other), max(index, other))) not in seen:
-                    seen.add(pair)
-                    yield givers[pair[0]], givers[pair[1]]
-            for stimulus in wiring.origins(giver) if giver.rule.on else ():
-                sharing[stimulus].append(index)
+        if not giver.rule.is_automation:
+            continue
+        partners = set(level)
+        origins = wiring.origins(giver) if giver.rule.on else {}
+        marks = {(stimulus, *_mark(trigger, giver)) for stimulus, triggers in origins.items() for trigger in triggers}
+        for stimulus, aspect, value in marks:
+            for other_aspect, by_value in earlier[stimulus].items():
+                partners.update(*([by_value.get(value, ())] if other_aspect == aspect else by_value.values()))
+        for stimulus, aspect, value in marks:
+            earlier[stimulus][aspect][value].append(index)
+        for other in sorted(partners - {index}):
+            yield givers[min(index, other)], givers[max(index, other)]
+
+
+def _mark(trigger: Trigger | str | None, profile: Profile) -> tuple[object, object]:
+    """An aspect and its value. Triggers that differ in the value of one aspect never coincide."""
+    if isinstance(trigger, Event) and trigger.data:
+        return trigger.data[0]
+    return (At, (trigger.origin, trigger.seconds)) if isinstance(trigger, At) and not profile.is_timed else (None, None)
 
 
 async def _race(inquiry: Inquiry, one: Profile, other: Profile, variables: list[Var]) -> None:
     """One finding for the pair: a state before other properties, and a certain race before a possible one."""
-    wiring, rules = inquiry.wiring, (one.rule.id, other.rule.id)
+    wiring = inquiry.wiring
     if wiring.project.settings.priority_arbitrates and one.rule.priority != other.rule.priority:
         return None
     edged = [each for each in (one, other) if each.rule.on]
@@ -91,7 +110,7 @@ async def _race(inquiry: Inquiry, one: Profile, other: Profile, variables: list[
         stimuli = list(wiring.origins(edged[0])) if edged else [QUIET]
     possible = None
     for variable in sorted(variables, key=lambda var: (var.name != "state", var)):
-        for stimulus in () if inquiry.is_settled("state_conflict", variable, rules) else stimuli:
+        for stimulus in stimuli:
             question = _race_question(wiring, one, other, variable, stimulus)
             answer = await inquiry.ask(question, f"whether the rules race on {show_variable(variable)}")
             if answer.status == "shown" and not answer.guessed:
@@ -152,30 +171,23 @@ def _report_race(inquiry: Inquiry, one: Profile, other: Profile, question: Quest
         inquiry.add("env_conflict" if physical else "state_conflict", message, rules, variable, (question, answer))
 
 
-async def _same_twice(inquiry: Inquiry, one: Profile, other: Profile, stimulus: Stimulus) -> None:
+async def _same_twice(inquiry: Inquiry, one: Profile, other: Profile) -> None:
     wiring = inquiry.wiring
-    first, second = sorted((one, other), key=lambda each: wiring.positions[each.rule.id])
-    rules = first.rule.id, second.rule.id
+    first, second = sorted((one.rule.id, other.rule.id), key=wiring.positions.__getitem__)
     variable = next((signal for signal in one.outputs if isinstance(signal, Var)), None)
-    triggers = [[each for each in profile.rule.on if stimulus in stimuli_of(each)] for profile in (one, other)]
-    if not any(may_coincide(ours, theirs) for ours in triggers[0] for theirs in triggers[1]) or inquiry.is_settled(
-        "redundant", variable, rules
-    ):
-        return
     if variable and _only_toggles(one.rule.then, variable):
         return  # It is reported as a race.
-    # A guard sees the other rule's writes, so one that steps back when its work is done is not redundant.
-    question = Question(
-        slice_for(wiring, (one, other), [variable] if variable else [], (stimulus,), alone=True),
-        "bothStart",
-        rules,
-        None,
-        (stimulus,),
-    )
-    answer = await inquiry.ask(question)
-    if answer.scenario and answer.status == "shown" and not inquiry.has("redundant", variable, rules):
-        message = f"{occasion(answer.scenario)}, {one.rule.title} does only what {other.rule.title} does as well."
-        inquiry.add("redundant", message, rules, variable, (question, answer))
+    pairs = ((ours, theirs) for ours in one.rule.on for theirs in other.rule.on if may_coincide(ours, theirs))
+    for stimulus in dict.fromkeys(
+        each for ours, theirs in pairs for each in stimuli_of(ours) if each in stimuli_of(theirs)
+    ):
+        # A guard sees the other rule's writes, so one that steps back when its work is done is not redundant.
+        part = slice_for(wiring, (one, other), [variable] if variable else [], (stimulus,), alone=True)
+        question = Question(part, "bothStart", (first, second), None, (stimulus,))
+        if (answer := await inquiry.ask(question)).scenario and not inquiry.has("redundant", variable, (first, second)):
+            message = f"{occasion(answer.scenario)}, {one.rule.title} does only what {other.rule.title} does as well."
+            inquiry.add("redundant", message, (first, second), variable, (question, answer))
+            return
 
 
 def _is_part_of(one: Profile, other: Profile) -> bool:
