@@ -1,5 +1,6 @@
 """The frame of the window: menus, toolbar, banners, and the docks around the central views."""
 
+import asyncio
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator
@@ -92,6 +93,7 @@ class Window(QMainWindow):
         column.addWidget(self.pages, 1)
         self.setCentralWidget(centre)
         self.statusBar().setSizeGripEnabled(False)
+        self.statusBar().setFixedHeight(self.fontMetrics().height() + 9)  # So that what comes and goes moves nothing.
 
     def show_workspace(self) -> None:
         self.pages.setCurrentWidget(self.workspace)
@@ -101,6 +103,16 @@ class Window(QMainWindow):
             self.workspace_first_shown.emit()
         if view := self.views.currentWidget():
             self.focus_inside(view)
+
+    async def prepare_workspace(self) -> None:
+        """Lay the workspace out in a turn of its own, unseen. Its first showing is as slow as loading a project."""
+        if not self.workspace_seen:
+            self.setUpdatesEnabled(False)
+            try:
+                self.show_workspace()
+                await asyncio.sleep(0.002)
+            finally:
+                self.setUpdatesEnabled(True)
 
     @contextmanager
     def busy(self, text: str) -> Iterator[None]:

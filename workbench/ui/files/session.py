@@ -86,6 +86,7 @@ class Session(QObject):
         result = await self._read(paths) if paths else None
         if result is None:
             return False
+        await self._shell.window.prepare_workspace()
         if self._document.modified:
             # Only now, since edits can be made while a large file is read.
             if not await self._may_leave():
