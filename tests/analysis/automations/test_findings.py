@@ -160,6 +160,12 @@ def test_a_race_that_rests_on_unknown_values_is_a_warning(when, severity, pool):
     assert report.approximated == ("a: unknown: {{ x }}",)
 
 
+def test_a_guessed_number_is_not_quoted(pool):
+    project = home(rule("a", "event e", 'm.v := unknown("{{ x }}")'), rule("b", "event e", "m.v := 5"))
+    (finding,) = check(project, pool)[0].findings
+    assert "a sets m.v to a computed value and b sets it to 5" in finding.message
+
+
 def test_opposed_effects(pool):
     effects = effect("invoke heater.start", "raises", "env.t"), effect('cooler.power := "on"', "lowers", "env.t")
     project = home(

@@ -9,7 +9,8 @@ from workbench.analysis.automations.profiles import Profile
 from workbench.analysis.automations.races import may_differ
 from workbench.analysis.automations.slicing import slice_for
 from workbench.analysis.automations.wiring import Wiring
-from workbench.language.printing import show_value, show_variable
+from workbench.analysis.automations.wording import written
+from workbench.language.printing import show_variable
 from workbench.model.events import DAILY, START
 from workbench.model.expressions import TRUE, Var
 from workbench.workers.automations import QUIET, GoalKind, Question, stimuli_of
@@ -48,7 +49,7 @@ async def _overrides(inquiry: Inquiry, late: Profile, other: Profile, variables:
             question = replace(question, first=inquiry.wiring.nearest([other]), later=later, further=1)
             answer = await inquiry.ask(question, doubt)
         if answer.status == "shown":
-            stale, newer = map(show_value, answer.values)
+            stale, newer = map(written, answer.values, (late.outputs[variable], other.outputs[variable]))
             message = (
                 f"After a wait, {late.rule.title} sets {show_variable(variable)} to {stale}, "
                 f"although {other.rule.title} has set it to {newer} in the meantime."
@@ -63,8 +64,9 @@ async def _outlives(inquiry: Inquiry, late: Profile, variables: list[Var]) -> No
         question = _question(inquiry.wiring, "outlives", (late,), variable)
         answer = await inquiry.ask(question, _doubt(variable))
         if answer.status == "shown":
+            stale = written(answer.values[0], late.outputs[variable])
             message = (
-                f"After a wait, {late.rule.title} sets {show_variable(variable)} to {show_value(answer.values[0])}, "
+                f"After a wait, {late.rule.title} sets {show_variable(variable)} to {stale}, "
                 "although it has been triggered again in the meantime, which does not cancel the run."
             )
             inquiry.add("stale_override", message, (late.rule.id,), variable, (question, answer))

@@ -12,8 +12,8 @@ from workbench.analysis.automations.inquiry import Inquiry
 from workbench.analysis.automations.profiles import Profile, profile_of
 from workbench.analysis.automations.slicing import slice_for
 from workbench.analysis.automations.wiring import Wiring, coinciding, may_coincide
-from workbench.analysis.automations.wording import occasion
-from workbench.language.printing import show_value, show_variable
+from workbench.analysis.automations.wording import occasion, written
+from workbench.language.printing import show_variable
 from workbench.model.events import START, At, Event, Trigger, is_run_local
 from workbench.model.expressions import TRUE, Arithmetic, Var, variables_in
 from workbench.model.footprints import targets_in
@@ -165,7 +165,7 @@ def _report_race(inquiry: Inquiry, one: Profile, other: Profile, question: Quest
             (question, answer),
         )
     else:
-        ours, theirs = map(show_value, answer.values)
+        ours, theirs = map(written, answer.values, (one.outputs[variable], other.outputs[variable]))
         physical = variable.scope == "env" or not all(variable in targets_in(each.rule.then) for each in (one, other))
         message = f"{when}, {first} sets {name} to {ours} and {second} sets it to {theirs} at the same instant."
         inquiry.add("env_conflict" if physical else "state_conflict", message, rules, variable, (question, answer))

@@ -2,11 +2,20 @@
 
 from workbench.language.printing import show_time_of_day, show_value, show_variable
 from workbench.model.events import DAY, START, TIME_OF_DAY
+from workbench.model.expressions import Arithmetic, Unknown, Value
 from workbench.model.traces import Scenario
 
 
 def listing(names: list[str]) -> str:
     return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+
+def written(value: Value, possible: list[object]) -> str:
+    """A value that the search only guessed is not named, unless it is a state."""
+    guessed = value not in possible and any(isinstance(each, Unknown | Arithmetic) for each in possible)
+    return (
+        "a computed value" if guessed and (value.is_number or "another value" in str(value.data)) else show_value(value)
+    )
 
 
 def occasion(scenario: Scenario, first: bool = False) -> str:
