@@ -238,3 +238,13 @@ def test_no_edge_joins_two_partitions():
     footprints = [(name, (), ("notify()", name[0])) for name in ("a1", "a2", "b1", "b2", "lone")]
     found = answer(FindInteractions(footprints, [["a1", "a2"], ["b1", "b2"], ["lone"]]))
     assert [(each.source, each.target) for each in found.touches] == [("a1", "a2"), ("b1", "b2")]
+
+
+def test_partitions_that_only_read_the_same_card_stand_side_by_side():
+    rules = [
+        rule(f"r{cart}{n}", f"env.hour > {n} and c{cart}.battery > 9", f"c{cart}.goal := {n}")
+        for cart in range(4)
+        for n in range(3)
+    ]
+    bounds = drawn(Project(rules=tuple(rules))).drawing.bounds
+    assert bounds.height < 800 and bounds.width < 2.5 * 800

@@ -160,13 +160,7 @@ def _rule_titles(rule: Rule) -> tuple[str, str]:
         f"priority {rule.priority}" if rule.priority != 1 else "",
         f"mode {rule.mode}" if rule.mode != "single" else "",
     )
-    return rule_title(rule), " · ".join(filter(None, remarks))
-
-
-def rule_title(rule: Rule) -> str:
-    """Home Assistant's editor makes ids such as 1699999999999, which say nothing."""
-    generated = len(rule.id) >= 12 and not rule.id.strip("0123456789abcdef-")
-    return rule.description if generated and rule.description else rule.id
+    return rule.title, " · ".join(filter(None, remarks))
 
 
 def _owner_titles(ref: Ref) -> tuple[Shape, str, str]:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from workbench.diagrams import text
-from workbench.diagrams.cards import MARGIN, rule_title
+from workbench.diagrams.cards import MARGIN
 from workbench.diagrams.diagram import Work, gradually
 from workbench.diagrams.elements import Figure, Port, Shape
 from workbench.diagrams.interactions import LONE, Filter, FindInteractions, Footprint, Interactions, Partition, Touch
@@ -64,7 +64,7 @@ class InteractionDiagram(NestedDiagram):
                 tuple(dict.fromkeys(map(_name, reads))),
                 tuple(dict.fromkeys(map(_name, acts))),
             )
-            titles[rule.id] = rule_title(rule)
+            titles[rule.id] = rule.title
 
         yield from gradually((rule for rule in project.rules if rule.id), read_rule, 2)
         self._groups = yield from self._partitions(project)

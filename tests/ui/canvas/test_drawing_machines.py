@@ -186,14 +186,17 @@ def test_the_menu_adds_a_child_and_makes_its_parent_parallel(hand, document):
 
 
 def test_a_machine_is_drawn_by_keyboard_alone(hand, user, document):
-    user.press("Ctrl+M", "Ctrl+Right")
+    user.press("Ctrl+M")
+    user.type("pump")
+    user.press("Return")
+    assert [each.id for each in document.project.machines] == ["pump"]
     while document.selection != (hand.state("idle"),):
         user.press("Ctrl+Right")
     user.press("C")
     hand.enter("busy")
-    user.press("Return")
     hand.enter("start")
     assert arrows(document)["idle", "busy"] == "start"
+    assert document.undo_stack.count() == 2
     user.press("Ctrl+Right")
     assert hand.canvas.accessibleDescription() == "State busy"
     user.press("]")
@@ -218,3 +221,12 @@ def test_a_label_that_a_move_leaves_behind_another_state_goes_back_to_its_line(h
     hand.drag(hand.node(state("closed")), hand.node(state("closed")) + QPoint(0, -56))
     assert arrow("t2") not in document.project.layout.positions
     assert document.project.layout.positions[arrow("t3")] == (-10, 0)
+
+
+def test_the_letters_that_add_cards_work_only_away_from_a_machine(hand, user, document):
+    hand.open(door())
+    user.press("R", "T", "A")
+    assert not document.modified and hand.canvas.diagram.machine
+    hand.open_tab("Rules")
+    user.press("R")
+    assert len(document.project.rules) == 1

@@ -32,7 +32,9 @@ def test_a_rule_is_drawn_from_nothing(hand, user, document):
     hand.drag(hand.row(HALL, "motion"), hand.node(LIGHT))
     user.press("Return")
     hand.drag(hand.handle(LIGHT), QPoint(760, 140))
-    hand.enter('lamp.state := "on"')
+    user.type('lamp.state := "on"')
+    user.press("Return")
+    user.activate(user.shell.window)
     assert text_of(document, "light") == ("hall.motion", 'lamp.state := "on"')
     assert set(hand.canvas.drawing.nodes) == {HALL, LIGHT, LAMP}
     assert hand.box(HALL).right < hand.box(LIGHT).left < hand.box(LIGHT).right < hand.box(LAMP).left
@@ -76,6 +78,29 @@ def test_a_rule_dropped_on_an_agent_calls_a_tool(hand, user, document):
     hand.enter("call dose(ml = 5) needs high_impact in de")
     assert edits.rule_of(document.project, drawn.id).agent == Agent("plant", "doser")
     assert link(hand, drawn, "action").port.name == "dose"
+
+
+def test_typing_replaces_the_made_up_name_of_a_new_tool(hand, user, document):
+    project, agent = edits.add_agent(Project(), "doser", "plant", (400, 0))
+    project, drawn = edits.add_rule(project, at=(0, 0))
+    hand.open(project)
+    hand.drag(hand.handle(drawn), hand.node(agent))
+    user.type("dose")
+    user.press("Return")
+    assert text_of(document, drawn.id)[1] == "call dose() needs basic in eu"
+
+
+@pytest.mark.parametrize("agents", [["doser"], ["doser", "other"]])
+def test_a_typed_tool_call_gives_the_rule_to_the_agent_if_there_is_no_doubt_which(hand, user, document, agents):
+    project, drawn = edits.add_rule(Project(agents=tuple(Agent("plant", name) for name in agents)), at=(0, 0))
+    hand.open(project)
+    hand.click(hand.node(drawn))
+    user.press("D")
+    hand.enter("call dose(ml = 5) needs basic in eu")
+    if len(agents) == 1:
+        assert edits.rule_of(document.project, drawn.id).agent == Agent("plant", "doser")
+    else:
+        assert "Drag from the rule" in hand.canvas.editor.field.field.error.text() and not document.modified
 
 
 def test_another_agents_tool_is_refused(hand, document, shell):

@@ -72,7 +72,7 @@ def test_the_middle_button_and_the_space_bar_pan_and_escape_takes_it_back(hand, 
     assert hand.node(FAN) == start + QPoint(-40, 20) and not document.modified
 
 
-def test_the_minimap_shows_when_something_is_out_of_view_and_moves_the_view(hand, user):
+def test_the_minimap_shows_when_much_is_out_of_view_and_moves_the_view(hand, user):
     hand.open(home())
     minimap = hand.tabs.pages[RULES].minimap
     hand.canvas.look(Camera(2, 5000, 0))
@@ -80,6 +80,8 @@ def test_the_minimap_shows_when_something_is_out_of_view_and_moves_the_view(hand
     user.click(minimap)
     assert hand.canvas.drawing.bounds.holds(hand.canvas.in_view.centre)
     user.press("F")
+    assert not minimap.isVisible()
+    hand.canvas.look(hand.canvas.camera.panned((-hand.at(hand.canvas.drawing.bounds.corner).x() - 40, 0)))
     assert not minimap.isVisible()
 
 

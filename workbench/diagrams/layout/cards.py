@@ -5,19 +5,36 @@ from collections import Counter
 from workbench.diagrams.geometry import Size, plus, snapped
 from workbench.diagrams.layout.graphviz import dot
 from workbench.diagrams.layout.jobs import LayOutCards, Wire
-from workbench.diagrams.layout.simple import at_origin, columns, extent, groups, pack
+from workbench.diagrams.layout.simple import at_origin, columns, extent, groups, pack, screens
 from workbench.model.layout import Point
 
 _GAPS = (64.0, 24.0)
 _CLUSTER_GAP = 72.0
 _WHOLE_UP_TO = 32  # A larger component is cut into clusters, since its links could not be followed anyway.
 _CLUSTER_SIZE = 14
+_LEGIBLE_HEIGHT = 750  # A taller diagram is hard to read once it fits a laptop's canvas.
 _GRAPHVIZ_UP_TO = 2500
 
 
 def lay_out(job: LayOutCards) -> list[Point]:
+    count = len(job.sizes)
+    whole = _packed(job, _clusters(count, job.wires))
+    if count > _WHOLE_UP_TO or screens(extent(whole, job.sizes)) < _LEGIBLE_HEIGHT:
+        return whole
+    # Links between clusters are longer, so the cut has to gain something.
+    apart = _packed(job, _partitions(count, job.wires))
+    return apart if screens(extent(apart, job.sizes)) < 0.85 * screens(extent(whole, job.sizes)) else whole
+
+
+def _partitions(count: int, wires: list[Wire]) -> list[list[int]]:
+    """What would be separate but for cards that are only read. Each of those stands with its first reader."""
+    entered = {target for _, target, _, _ in wires}
+    first_reader = {source: target for source, target, _, _ in reversed(wires) if source not in entered}
+    return groups(count, [*(wire[:2] for wire in wires if wire[0] in entered), *first_reader.items()])
+
+
+def _packed(job: LayOutCards, clusters: list[list[int]]) -> list[Point]:
     sizes = job.sizes
-    clusters = _clusters(len(sizes), job.wires)
     place = {node: (number, index) for number, members in enumerate(clusters) for index, node in enumerate(members)}
     inner: list[list[Wire]] = [[] for _ in clusters]
     for source, target, out, into in job.wires:

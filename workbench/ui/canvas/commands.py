@@ -13,13 +13,15 @@ from workbench.model.refs import Ref
 from workbench.ui.canvas import arranging, clipboard, needs, pictures, state_menu
 from workbench.ui.canvas.camera import Camera
 from workbench.ui.canvas.canvas import Canvas
-from workbench.ui.canvas.editor import NOTE, Stamp
+from workbench.ui.canvas.editor import NOTE, Stamp, undo_step
+from workbench.ui.canvas.menus import rename_machine
 from workbench.ui.canvas.page import INTERACTIONS, RULES, Page, title_of
 from workbench.ui.canvas.rule_editor import AGENT, ENV, RULE, THING, RuleEditor
 from workbench.ui.canvas.state_editor import STAMPS, STATE, StateEditor
 from workbench.ui.canvas.tabs import DiagramTabs
 
 _MINIMAP = "canvas/minimap"
+_CARD_KEYS = {RULE: "R", THING: "T", AGENT: "A", ENV: ""}
 
 
 class Command(Struct, frozen=True):
@@ -155,7 +157,7 @@ class Commands:
         self._tabs, self._shell = tabs, tabs.shell
         self._needs: dict[str, needs.Need] = {"file.export_diagram": needs.drawing}
         add = self._shell.actions.add
-        for stamp, keys in ((RULE, "R"), (THING, "T"), (AGENT, "A"), (ENV, "")):
+        for stamp, keys in _CARD_KEYS.items():
             title, run = "Environment" if stamp is ENV else stamp.title, partial(self._add_card, stamp)
             add(f"insert.{stamp.kind}", title, run, menu="Insert", group=10, keys=keys, icon=stamp.icon, scope=tabs)
         add(
@@ -186,6 +188,9 @@ class Commands:
     def _refresh(self) -> None:
         for name, need in self._needs.items():
             self._shell.actions[name].set_reason(need(self._tabs.canvas))
+        # A stray letter must not carry the user off a machine's diagram.
+        for stamp, key in _CARD_KEYS.items():
+            self._shell.actions[f"insert.{stamp.kind}"].setShortcut("" if self._tabs.canvas.diagram.machine else key)
 
     def _add_card(self, stamp: Stamp) -> None:
         self._tabs.show_tab(RULES)
@@ -193,8 +198,12 @@ class Commands:
 
     def _add_machine(self) -> None:
         project, ref = edits.add_machine(self._shell.document.project)
-        self._shell.document.apply("Add Machine", project, select=[ref])
-        self._tabs.show_tab(ref).setFocus()
+        merge = undo_step("Add Machine")
+        self._shell.document.apply("Add Machine", project, select=[ref], merge=merge)
+        canvas = self._tabs.show_tab(ref)
+        canvas.setFocus()
+        if canvas.catch_up():
+            rename_machine(self._tabs, self._tabs.bar.currentIndex(), merge)
 
     async def _export(self) -> None:
         await pictures.export_picture(self._tabs.canvas, title_of(self._tabs.current))

@@ -23,6 +23,11 @@ Entry: TypeAlias = tuple[str, str, Callable[[], object]] | str | None
 _merges = count()
 
 
+def undo_step(title: str) -> str:
+    """The edits that are applied with this as their `merge` are undone together."""
+    return f"{title}#{next(_merges)}"
+
+
 class Hit(Struct, frozen=True):
     """What is under the pointer."""
 
@@ -164,9 +169,13 @@ class Editor:
 
         return Prompt("Name", ref.id, change)
 
-    def edit(self, key: Key, row: Row | None = None, merge: str = "") -> None:
+    def edit(self, key: Key, row: Row | None = None, merge: str = "", made_up: str = "") -> None:
+        """`made_up` is the part of the text that only stands in for what the user will type."""
         if self.view.catch_up() and (found := self.prompt_for(key, row)):
-            self.open_field(*found, merge)
+            box, prompt = found
+            if made_up and (start := prompt.text.find(made_up)) >= 0:
+                prompt = replace(prompt, selected=(start, start + len(made_up)))
+            self.open_field(box, prompt, merge)
 
     def open_field(self, box: Box, prompt: Prompt, merge: str = "") -> None:
         if self.field and self.field.is_open:
@@ -174,14 +183,14 @@ class Editor:
         self.field = InlineField(self.view, box, prompt, merge)
 
     def apply_and_edit(
-        self, title: str, project: Project, ref: Ref, row: Callable[[Node], Row | None] | None = None
+        self, title: str, project: Project, ref: Ref, row: Callable[[Node], Row | None] | None = None, made_up: str = ""
     ) -> None:
         """Making something and typing its text are one undo step."""
-        merge = f"{title}#{next(_merges)}"
+        merge = undo_step(title)
         self.document.apply(title, project, select=[ref], merge=merge)
         if self.view.catch_up():
             self.view.bring_into_view([ref], may_zoom=False)
-            self.edit(ref, row(self.drawing.nodes[ref]) if row else None, merge)
+            self.edit(ref, row(self.drawing.nodes[ref]) if row else None, merge, made_up)
 
     def pinned(self) -> Project:
         """The project with every position that is shown, so that an edit moves nothing else."""

@@ -23,7 +23,8 @@ class Prompt(Struct, frozen=True):
     change: Callable[[str], tuple[Project, Iterable[Ref]]]
     completions: Callable[[], Iterable[str]] | None = None
     hint: str = ""
-    selected_from: int = 0  # What follows is selected, so that typing replaces it.
+    selected: tuple[int, int] | None = None  # The part that typing replaces, if not all of it.
+    next_prompt: Callable[[str], object] | None = None  # Runs after Enter, with the undo step that it may join.
 
 
 class InlineField(QFrame):
@@ -43,8 +44,11 @@ class InlineField(QFrame):
         layout.addWidget(self.field)
         self.field.set_text(prompt.text)
         cursor = self.field.editor.textCursor()
-        cursor.setPosition(len(prompt.text[: prompt.selected_from].encode("utf-16-le", "surrogatepass")) // 2)
-        cursor.movePosition(QTextCursor.MoveOperation.End, QTextCursor.MoveMode.KeepAnchor)
+        start, end = (
+            len(prompt.text[:place].encode("utf-16-le", "surrogatepass")) // 2 for place in prompt.selected or (0, None)
+        )
+        cursor.setPosition(start)
+        cursor.setPosition(end, QTextCursor.MoveMode.KeepAnchor)
         self.field.editor.setTextCursor(cursor)
         self.field.committed.connect(self._commit)
         self.field.finished.connect(self.dismiss)
@@ -78,9 +82,12 @@ class InlineField(QFrame):
 
     def _commit(self, result: tuple[Project, Iterable[Ref]]) -> None:
         if self.is_open:
+            entered = self.window().focusWidget() is self.field.editor
             self.dismiss()
             title = self._merge.partition("#")[0] or f"Edit {self._prompt.name}"
             self._view.document.apply(title, result[0], select=result[1], merge=self._merge)
+            if entered and self._prompt.next_prompt:
+                self._prompt.next_prompt(self._merge)
 
     def _place(self) -> None:
         view, editor = self._view, self.field.editor

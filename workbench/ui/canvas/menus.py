@@ -62,12 +62,12 @@ def show_tab_menu(tabs: DiagramTabs, position: QPoint) -> None:
     _show(tabs.canvas, entries, tabs.bar.mapToGlobal(position))
 
 
-def rename_machine(tabs: DiagramTabs, index: int) -> None:
+def rename_machine(tabs: DiagramTabs, index: int, merge: str = "") -> None:
     if index >= 0 and tabs.tabs[index].kind == "machine":
         canvas = tabs.show_tab(tabs.tabs[index])
         left = canvas.mapFrom(tabs, tabs.bar.mapTo(tabs, tabs.bar.tabRect(index).topLeft())).x()
         below_tab = canvas.camera.seen_in(Box.at((left, 0), (180, 32)))
-        canvas.editor.open_field(below_tab, canvas.editor.name_prompt(tabs.tabs[index]))
+        canvas.editor.open_field(below_tab, canvas.editor.name_prompt(tabs.tabs[index]), merge)
 
 
 def _cascade_entries(canvas: Canvas, hit: Hit) -> list[Entry]:

@@ -1,4 +1,4 @@
-"""The whole diagram in a corner, while part of it is out of view. A click or a drag on it moves the view."""
+"""The whole diagram in a corner, while much of it is out of view. A click or a drag on it moves the view."""
 
 from PySide6.QtCore import QRectF, Qt, QTimer
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap
@@ -36,7 +36,9 @@ class Minimap(QWidget):
     def follow(self) -> None:
         view = self.view
         if not view.runner.busy and not self._pause.isActive():
-            cut_off = bool(view.drawing.nodes) and not view.in_view.encloses(view.drawing.bounds)
+            # For a card or two past the edge, it would hide more than it shows.
+            near = view.in_view.grown(_SIZE[0] / view.camera.zoom)
+            cut_off = bool(view.drawing.nodes) and not near.encloses(view.drawing.bounds)
             self.setVisible(self.allowed and cut_off and not self._picture.isNull() and view.height() > 2 * _SIZE[1])
         self.move(view.width() - self.width() - theme.GAP, view.height() - self.height() - theme.GAP)
         self.update()

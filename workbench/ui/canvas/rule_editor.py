@@ -24,7 +24,7 @@ from workbench.model.rules import Rule, Variable
 from workbench.ui import elements
 from workbench.ui.canvas.editor import NOTE, Editor, Entry, Handle, Hit, Stamp
 from workbench.ui.canvas.inline import Prompt
-from workbench.ui.canvas.rule_parts import relinked, with_action, with_reading, without_link
+from workbench.ui.canvas.rule_parts import fit_for, relinked, with_action, with_reading, without_link
 from workbench.ui.widgets.vocabulary import words
 
 RULE = Stamp("rule", "Rule", "lightning-bolt-outline", "rule", (176, 82))
@@ -95,14 +95,15 @@ class RuleEditor(Editor):
                 target = self._new_owner(project, rule)
                 if target not in self.drawing.nodes:
                     project = edits.move(project, {target: _corner_at(hit.point, handle, THING)})
-            self._link(project, rule, hit.port or self._new_port(target, True), acts=True)
+            self._link(project, rule, hit.port or self._new_port(target, True), True, is_new=not hit.port)
         else:
             if target is None:
                 project, target = edits.add_rule(project, at=_corner_at(hit.point, handle, RULE))
             port = handle.port or self._new_port(handle.ref, False)
             shift = QGuiApplication.keyboardModifiers() & Qt.KeyboardModifier.ShiftModifier
             as_event = bool(shift or (hit.row and hit.row.role == "on"))
-            self._link(project, edits.rule_of(project, target.id), port, port.kind in ("tool", "command"), as_event)
+            acts = port.kind in ("tool", "command")
+            self._link(project, edits.rule_of(project, target.id), port, acts, as_event, is_new=not handle.port)
 
     def click(self, hit: Hit) -> list[Ref]:
         if hit.edge and isinstance(hit.edge.key, Link):
@@ -207,7 +208,10 @@ class RuleEditor(Editor):
             return replace(project, things=(*project.things, owner.id))
         return project
 
-    def _link(self, project: Project, rule: Rule, port: Port, acts: bool, as_event: bool = False) -> None:
+    def _link(
+        self, project: Project, rule: Rule, port: Port, acts: bool, as_event: bool = False, *, is_new: bool = False
+    ) -> None:
+        """Typing then replaces the value or, if the port is new and so has a made-up name, that too."""
         changed = with_action(project, rule, port) if acts else with_reading(project, rule, port, as_event)
         role: Role = "then" if acts else "on" if changed.on != rule.on else "when"
         index = len({"on": changed.on, "when": conjuncts(changed.when), "then": changed.then}[role]) - 1
@@ -216,9 +220,9 @@ class RuleEditor(Editor):
             hidden = Row(node.box.height, 22, (), role, index=index)
             return next((row for row in node.figure.rows if (row.role, row.index) == (role, index)), hidden)
 
-        self.apply_and_edit(
-            f"Add {_SECTIONS[role][0]}", edits.put_rule(project, changed), Ref("rule", rule.id), new_row
-        )
+        made_up = port.name if port.kind == "tool" else _section_text(changed, role, slice(index, None))
+        title, ref = f"Add {_SECTIONS[role][0]}", Ref("rule", rule.id)
+        self.apply_and_edit(title, edits.put_rule(project, changed), ref, new_row, made_up if is_new else "")
 
     def _relink(self, project: Project, link: Link, target: Ref, port: Port | None) -> None:
         rule = edits.rule_of(project, link.user.id)
@@ -254,20 +258,20 @@ class RuleEditor(Editor):
 
         def change(text: str) -> tuple[Project, list[Ref]]:
             on, when, then = list(rule.on), list(conjuncts(rule.when)), list(rule.then)
+            project, edited = self.pinned(), rule
             if role == "on":
                 on[part] = parse_triggers(text, context)
             elif role == "when":
                 when[part] = [parse_condition(text, context)]
             else:
-                then[part] = parse_steps(text, context)
-            return edits.put_rule(self.pinned(), replace(rule, on=tuple(on), when=all_of(when), then=tuple(then))), [
-                ref
-            ]
+                edited = fit_for(project, rule, parse_steps(text, context))
+                then[part] = parse_steps(text, Context.of(edited))
+            return edits.put_rule(project, replace(edited, on=tuple(on), when=all_of(when), then=tuple(then))), [ref]
 
         value = _LAST_VALUE.search(shown)
         completions = partial(words, self.document.project, context)
         name, hint = _SECTIONS[role]
-        return Prompt(name, shown, change, completions, hint, value.end() if value else len(shown))
+        return Prompt(name, shown, change, completions, hint, (value.end() if value else len(shown), len(shown)))
 
     def _property_prompt(self, owner: Ref, old: Var | None) -> Prompt:
         def change(text: str) -> tuple[Project, list[Ref]]:

@@ -13,7 +13,7 @@ from workbench.model.layout import Point
 from workbench.model.machines import TOP, StateKind
 from workbench.model.project import Project
 from workbench.model.refs import Ref
-from workbench.ui.canvas.editor import NOTE, Editor, Handle, Hit, Stamp
+from workbench.ui.canvas.editor import NOTE, Editor, Handle, Hit, Stamp, undo_step
 from workbench.ui.canvas.inline import Prompt
 from workbench.ui.canvas.state_prompts import DETAILS, caption_prompt, detail_prompt, detail_text, transition_prompt
 from workbench.ui.elements import transition_ends
@@ -192,7 +192,7 @@ class StateEditor(Editor):
         return super().prompt_for(key, row)
 
     def connect_by_name(self, source: Ref) -> None:
-        """For the keyboard: type the target's name, which makes the state if there is none."""
+        """For the keyboard: type the target's name, which makes the state if there is none, and then the label."""
         box = self.drawing.nodes[source].box
         states = [
             each.id for each in edits.machine_of(self.document.project, self.machine).states if each.kind != "initial"
@@ -208,9 +208,14 @@ class StateEditor(Editor):
             project, ref = edits.add_transition(project, self.machine, source.id, name)
             return project, [ref]
 
+        def label(merge: str) -> None:
+            self.view.bring_into_view(self.document.selection, may_zoom=False)
+            self.edit(self.document.selection[0], merge=merge)
+
         self.open_field(
             Box.at((box.left, box.bottom + 4), (box.width, 30)),
-            Prompt("Target", "", change, lambda: states, "name of the target"),
+            Prompt("Target", "", change, lambda: states, "name of the target", next_prompt=label),
+            undo_step("Add Transition"),
         )
 
     def describe(self, key: Key) -> str:
