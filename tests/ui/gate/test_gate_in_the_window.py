@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from msgspec.structs import replace
 from PySide6.QtCore import Qt
 
 from tests.gate.samples import CASCADE, CLASH, CLEAN, LAMP, OPEN, SHUT, exported_ids, project, rule, saved, with_rules
@@ -204,3 +205,21 @@ def test_a_report_is_saved_and_a_damaged_history_is_announced(shell, document, u
     user.settle()
     assert "<svg" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "damaged" in user.banners()[0]
+
+
+def test_a_cascade_is_marked_as_intended_and_revoked_beside_the_finding(document, user, verify, verification):
+    document.load(CASCADE)
+    verify()
+    user.press("F8")
+    user.click("Intended")
+    user.settle()
+    assert verification.report.status == "clean"
+    user.click("Revoke")
+    user.settle()
+    assert verification.report.status == "conflicts"
+
+
+def test_the_export_lists_rules_by_their_titles(document, user):
+    document.load(project(replace(LAMP, id="1699999999999", description="Hall lamp")))
+    assert [row.subject for row in planned(user).list.rows] == ["Hall lamp"]
+    user.answer("Cancel")

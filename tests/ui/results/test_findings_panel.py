@@ -8,6 +8,7 @@ from workbench.model.findings import Finding
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.report import Report
+from workbench.model.rules import Agent, Gap
 from workbench.ui.results.entries import outcome_of
 
 
@@ -149,3 +150,17 @@ def test_accepted_known_and_new_findings_are_told_apart():
     standing = [(entry.category, entry.note) for entry in outcome.entries]
     assert standing == [("error", "known"), ("error", "new"), ("info", "accepted")]
     assert outcome.marks.severities == {Ref("rule", "a"): "error", Ref("rule", "b"): "info"}
+
+
+def test_the_missing_list_of_jurisdictions_leads_to_the_projects_form(verify, user, document):
+    call = replace(rule("pay", "true", "call pay() needs basic in eu"), thing="", agent=Agent("shop", "bot"))
+    verify(Project(rules=(call,)))
+    user.press("F8")
+    assert document.selection == (Ref("project"),)
+
+
+def test_a_withheld_automation_is_named_by_its_alias(verify, user, panel):
+    gapped = replace(COOL, id="1699999999999", description="Cool down", gaps=(Gap("a template"),))
+    verify(Project(rules=(gapped,)))
+    user.press("F8")
+    assert panel.detail.facts.text() == "Withholds: Cool down"

@@ -181,3 +181,43 @@ def test_numbers_beyond_floats_are_plotted(results):
     timeline = results.stepper.view.timeline
     timeline.grab()
     assert timeline.x_of(0) < timeline.x_of(1) < timeline.x_of(2)
+
+
+def test_the_arrow_keys_reach_every_node_of_the_search_graph(step_through, user, playback):
+    view = step_through(example("fischer"))
+    graph = view.graph
+    view.tabs.setCurrentWidget(graph)
+    graph.setFocus()
+    places, seen = grid_places(graph.nodes), set()
+    for column in range(max(x for x, _ in places) + 1):
+        for _ in range(sum(x == column for x, _ in places)):
+            seen.add(graph.current if graph.aside is None else graph.aside)
+            user.press("Down")
+        user.press("Right")
+        user.press(*["Up"] * 12)
+    assert seen == set(range(len(graph.nodes))) and any(not node.on_path for node in graph.nodes)
+
+
+def test_enter_on_a_folded_node_goes_to_the_one_that_covers_it(step_through, user, results, playback):
+    view = step_through(DOOR)
+    nodes = [replace(each, folded_into=None) for each in view.graph.nodes if each.on_path]
+    nodes.append(replace(nodes[1], parent=0, on_path=False, folded_into=0))
+    results.stepper.open("Folded", [playback.trace], tuple(nodes), project=DOOR)
+    view.tabs.setCurrentWidget(view.graph)
+    view.graph.setFocus()
+    user.press("Right", "Down")
+    assert "Folded: state 0 covers it" in view.graph.accessibleDescription()
+    user.press("Return")
+    assert view.graph.aside == 0
+
+
+@pytest.mark.parametrize("leave", ["close", "load"])
+def test_the_diagram_gets_back_the_height_that_a_path_took(step_through, user, shell, document, leave):
+    document.load(DOOR)
+    user.settle()
+    before = shell.window.views.height()
+    step_through(DOOR)
+    assert shell.window.views.height() < before
+    shell.actions["path.close"].trigger() if leave == "close" else document.load(FLICKER)
+    user.settle()
+    assert shell.window.views.height() == before

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QStackedWidget
 
 from workbench.model.project import Project
-from workbench.ui.results.parts import make_room
+from workbench.ui.results.room import Room
 from workbench.ui.shell import Shell
 
 if TYPE_CHECKING:
@@ -71,7 +71,7 @@ class Console:
         if window.pages.currentWidget() is not window.workspace:
             self._shell.document.load(Project())  # Panels exist only around a project.
         self._shell.show_dock(DOCK)
-        make_room(self._shell, DOCK, 0.36)
+        self._shell.service(Room).make(DOCK, 0.36)
         if focus:
             self.panel.setFocus()
 

@@ -80,10 +80,9 @@ class Accepting:
         self._revoke = add(
             "gate.revoke", "Revoke Acceptance", self.revoke, menu="Verify", group=20, icon="undo-variant"
         )
-        self._accept.setIconText("Accept…")
-        self._results.findings.add_finding_action(self._accept)
-        for action in (self._intend, self._revoke):
-            self._results.findings.add_finding_action(action, button=False)
+        for action, short in ((self._accept, "Accept…"), (self._intend, "Intended"), (self._revoke, "Revoke")):
+            action.setIconText(short)
+            self._results.findings.add_finding_action(action)
         for signal in (
             self._results.findings.selection_changed,
             self._results.verification.changed,

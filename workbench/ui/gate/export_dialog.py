@@ -18,6 +18,7 @@ from workbench.ui.gate.errands import file_stem, origin_in, recorded
 from workbench.ui.gate.rows import Row, RowList
 from workbench.ui.results import results_of
 from workbench.ui.results.parts import Paragraph, named
+from workbench.ui.results.wording import rule_titles
 from workbench.ui.shell import Shell
 from workbench.ui.widgets import dialogs
 from workbench.ui.widgets.banner import Banner, Tone
@@ -188,14 +189,15 @@ def _rows(plan: Plan) -> list[Row]:
         if each.accepted
         for rule in each.rules
     }
+    title = rule_titles(plan.whole.project)
     passed = ("muted", "Held back") if plan.refusals else ("success", "Admitted")
     return [
         *(Row("error", "Refused", "", text[:1].upper() + text[1:]) for text in plan.refusals),
-        *(Row("warning", "Withheld", rule, reason) for rule, reason in plan.withheld.items()),
+        *(Row("warning", "Withheld", title(rule), reason) for rule, reason in plan.withheld.items()),
         *(
             Row("info", "Left out", name, "It was verified, but this format does not hold it.")
             for name in plan.left_out
         ),
-        *(Row(*passed, rule, notes.get(rule, "")) for rule in plan.admitted),
+        *(Row(*passed, title(rule), notes.get(rule, "")) for rule in plan.admitted),
         *(Row(*passed, machine.id, "A machine") for machine in (plan.final or plan.whole).project.machines),
     ]

@@ -10,7 +10,8 @@ from PySide6.QtWidgets import QWidget
 
 from workbench.ui.gate.accepting import Accepting
 from workbench.ui.results import results_of
-from workbench.ui.results.parts import fill, make_room
+from workbench.ui.results.parts import fill
+from workbench.ui.results.room import Room
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import action_button
 
@@ -73,7 +74,7 @@ class GateFeature:
 
     def show(self, name: str) -> None:
         self._shell.show_dock(name, focus=True)
-        make_room(self._shell, name, 0.33)
+        self._shell.service(Room).make(name, 0.33)
 
     def recorded(self) -> None:
         """The gate has been used: say if its history is in trouble, and list the new runs."""

@@ -122,6 +122,8 @@ def _found(finding: Finding, has_baseline: bool, outdated: bool = False) -> Entr
     standing = "accepted" if finding.accepted else "known" if finding.known else "new" if has_baseline else ""
     category = "info" if finding.accepted else finding.severity
     refs = (*finding.elements, *_rules(finding.rules))
+    if finding.kind == "no_jurisdiction_list":
+        refs = (Ref("project"),)  # Whose form in the inspector has the list.
     note = "out of date" if outdated else standing
     return _entry(category, KINDS[finding.kind].title, finding.message, refs, finding, note, outdated)
 

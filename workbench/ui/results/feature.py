@@ -2,7 +2,7 @@
 
 from workbench.ui.results import properties_panel, stepper
 from workbench.ui.results.findings_panel import FindingsPanel
-from workbench.ui.results.parts import make_room
+from workbench.ui.results.room import Room
 from workbench.ui.results.verification import Verification
 from workbench.ui.results.verify_controls import VerifyControls
 from workbench.ui.shell import Shell
@@ -11,6 +11,7 @@ from workbench.ui.shell import Shell
 class Results:
     def __init__(self, shell: Shell) -> None:
         self._shell = shell
+        self._room = shell.provide(Room(shell))
         self.verification = Verification(shell)
         self.controls = VerifyControls(shell, self.verification)
         self.stepper = stepper.Stepper(shell)
@@ -36,7 +37,7 @@ class Results:
         else:
             self._shell.show_dock("findings")
             if self.findings.list.rows:
-                make_room(self._shell, "findings", 0.33)
+                self._room.make("findings", 0.33)
 
 
 def install(shell: Shell) -> None:

@@ -1,5 +1,6 @@
 """The selected finding in full, with its example and its fixes."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -35,7 +36,8 @@ class FindingDetail(QWidget):
         self._icon = IconLabel("information")
         self.heading = ElidedLabel(role="heading")
         self._bar = bar(self._icon, self.heading, stretch=self.heading)
-        self._buttons: list[QWidget] = []
+        self._buttons: dict[QAction, QWidget] = {}
+        self._shows_finding = False
         self.sentence = Paragraph()
         self.facts = Paragraph("muted")
         self.fix_status = Paragraph("muted")
@@ -52,10 +54,13 @@ class FindingDetail(QWidget):
         fill(self, self._bar, scroller, stretch=scroller)
 
     def add_action(self, action: QAction) -> None:
-        self._buttons.append(action_button(action, labelled=True))
+        """Its button shows while the command applies to the finding. The menu says why it does not."""
+        self._buttons[action] = action_button(action, labelled=True)
+        action.enabledChanged.connect(self._show_buttons)
         layout = self._bar.layout()
         assert layout is not None
-        layout.addWidget(self._buttons[-1])
+        layout.addWidget(self._buttons[action])
+        self._show_buttons()
 
     def match_bar(self, other: QWidget) -> None:
         self._bar.setFixedHeight(other.sizeHint().height())
@@ -67,7 +72,12 @@ class FindingDetail(QWidget):
     def show_entry(self, entry: Entry, project: Project | None) -> None:
         """`project` is the one that it was found in, or None if that is no longer the open one."""
         look = replace(wording.CATEGORY_LOOKS[entry.category], title=entry.title)
-        self._say(look, entry.message, "\n".join(_facts(entry)), buttons=entry.finding is not None)
+        self._say(
+            look,
+            entry.message,
+            "\n".join(_facts(entry, project or self._shell.document.project)),
+            buttons=entry.finding is not None,
+        )
         fixable = entry.finding is not None and entry.finding.rules and entry.finding.blocks
         self._seek_fixes((entry, project) if project and fixable else None)
 
@@ -76,8 +86,12 @@ class FindingDetail(QWidget):
         self.heading.setText(look.title)
         self.sentence.say(sentence)
         self.facts.say(facts)
-        for each in self._buttons:
-            each.setVisible(buttons)
+        self._shows_finding = buttons
+        self._show_buttons()
+
+    def _show_buttons(self) -> None:
+        for action, each in self._buttons.items():
+            each.setVisible(self._shows_finding and action.isEnabled())
 
     def _seek_fixes(self, wanted: tuple[Entry, Project] | None) -> None:
         if wanted == self._fixing:
@@ -117,10 +131,13 @@ class FindingDetail(QWidget):
         self._shell.show_message("The fix is applied. Press F5 for a new verdict, or Ctrl+Z to take it back.")
 
 
-def _facts(entry: Entry) -> list[str]:
+def _facts(entry: Entry, project: Project) -> list[str]:
+    def rules(ids: Sequence[str]) -> str:
+        return wording.first_few(list(map(wording.rule_titles(project), ids)))
+
     finding = entry.finding
     if finding is None:
-        return [f"Withholds: {wording.first_few(entry.held)}"] if entry.held else []
+        return [f"Withholds: {rules(entry.held)}"] if entry.held else []
     facts = []
     if entry.outdated:
         facts.append("Found by the last Verify. Only another Verify can tell whether it is still so.")
@@ -128,13 +145,14 @@ def _facts(entry: Entry) -> list[str]:
         facts.append(f"Accepted, so it does not block: {finding.accepted}")
     elif finding.known:
         facts.append("Known: the baseline has it." + (" It blocks all the same." if finding.blocks else ""))
-    values = " / ".join(map(show_value, finding.values))
+    values = list(dict.fromkeys(map(show_value, finding.values)))
     if entry.variable or values:
-        facts.append(f"Variable: {entry.variable}" * bool(entry.variable) + f"   Values: {values}" * bool(values))
+        written = f"   {'Values' if len(values) > 1 else 'Value'}: {' / '.join(values)}"
+        facts.append(f"Variable: {entry.variable}" * bool(entry.variable) + written * bool(values))
     if finding.example and finding.example.start:
         facts.append("Example: " + wording.first_few([show_binding(*each) for each in finding.example.start]))
     if finding.folded:
-        facts.append("Rules: " + wording.first_few(finding.rules))
+        facts.append("Rules: " + rules(finding.rules))
     if finding.implicated and finding.blocks:
-        facts.append("Also withholds: " + wording.first_few(finding.implicated))
+        facts.append("Also withholds: " + rules(finding.implicated))
     return [fact.strip() for fact in facts]

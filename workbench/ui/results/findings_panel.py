@@ -73,11 +73,10 @@ class FindingsPanel(QStackedWidget):
             return []
         return [entry.finding for entry in self.list.selected_entries() if entry.finding and not entry.outdated]
 
-    def add_finding_action(self, action: QAction, *, button: bool = True) -> None:
+    def add_finding_action(self, action: QAction) -> None:
         """Offer a command on the selected findings in the context menu, and beside the finding."""
         self.list.addAction(action)
-        if button:
-            self.detail.add_action(action)
+        self.detail.add_action(action)
 
     def _add_actions(self) -> None:
         add = self._shell.actions.add

@@ -8,7 +8,6 @@ from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QSizePolicy, QSp
 
 from workbench.model.expressions import Number
 from workbench.ui import theme
-from workbench.ui.shell import Shell
 from workbench.ui.widgets.text import PlainLabel
 
 W = TypeVar("W", bound=QWidget)
@@ -60,14 +59,6 @@ def fill(panel: QWidget, *items: QWidget, stretch: QWidget | None = None) -> Non
     layout.setSpacing(0)
     for item in items:
         layout.addWidget(item, int(item is stretch))
-
-
-def make_room(shell: Shell, name: str, share: float = 0.44) -> None:
-    """Give a dock this share of the window, within what a plot can use. It never shrinks one."""
-    dock, workspace = shell.window.docks[name], shell.window.workspace
-    height = min(int(workspace.height() * share), 340)
-    if dock.height() < height:
-        workspace.resizeDocks([dock], [height], Qt.Orientation.Vertical)
 
 
 def blank_picture(widget: QWidget) -> QPixmap:

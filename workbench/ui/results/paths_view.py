@@ -1,11 +1,10 @@
 """Every path from the selected step, up to a depth."""
 
-from msgspec.structs import replace
 from PySide6.QtWidgets import QSpinBox, QWidget
 
-from workbench.analysis.verifier import MAX_PATHS, Verifier
+from workbench.analysis.verifier import MAX_PATHS
 from workbench.model.project import Project
-from workbench.model.traces import Scenario, Trace
+from workbench.model.traces import Trace
 from workbench.ui import theme
 from workbench.ui.results.latest import Latest
 from workbench.ui.results.parts import fill, named
@@ -39,7 +38,7 @@ class PathsView(QWidget):
         self._show([])
         self._project, self._origin = project, self._playback.index
         self._say("Asking Maude…")
-        self._listing.ask(lambda: _paths(self._shell.verifier, project, scenario, depth))
+        self._listing.ask(lambda: self._shell.verifier.paths(project, scenario, depth))
 
     def _show(self, traces: list[Trace]) -> None:
         self._traces = traces
@@ -70,21 +69,3 @@ class PathsView(QWidget):
         text = " › ".join(step.text for step in steps[shared:]) or "Nothing can happen."
         icon = theme.icon("subdirectory-arrow-right") if shared else None
         return Cell(text, icon, indent=min(max(shared - 1, 0), 10) * theme.ICON)
-
-
-async def _paths(verifier: Verifier, project: Project, scenario: Scenario, depth: int) -> list[Trace]:
-    """The semantics of automations offers one step at a time, so their paths are put together here."""
-    if not any(rule.is_automation for rule in project.rules):
-        return await verifier.paths(project, scenario, depth)
-    traces: list[Trace] = []
-    pending = [(scenario, depth)]
-    while pending and len(traces) < MAX_PATHS:
-        scenario, depth = pending.pop()
-        simulation = await verifier.simulate(project, scenario)
-        so_far = simulation.trace.scenario
-        if depth and simulation.options:
-            onward = (replace(so_far, moves=(*so_far.moves, option.move)) for option in reversed(simulation.options))
-            pending += ((each, depth - 1) for each in onward)
-        else:
-            traces.append(simulation.trace)
-    return traces

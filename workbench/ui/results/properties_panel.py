@@ -12,7 +12,8 @@ from workbench.model.report import PropertyResult
 from workbench.model.traces import Trace
 from workbench.ui import theme
 from workbench.ui.results.latest import Latest
-from workbench.ui.results.parts import Paragraph, bar, fill, make_room, scrolling, split
+from workbench.ui.results.parts import Paragraph, bar, fill, scrolling, split
+from workbench.ui.results.room import Room
 from workbench.ui.results.stepper import Stepper
 from workbench.ui.results.table import Cell, Table
 from workbench.ui.results.verification import Verification
@@ -82,7 +83,7 @@ class PropertiesPanel(QStackedWidget):
     def come_forward(self) -> None:
         self._shell.show_dock(DOCK)
         if self.region:
-            make_room(self._shell, DOCK)
+            self._shell.service(Room).make(DOCK)
 
     def show_worst(self) -> None:
         """Select a property that does not hold, unless one is selected."""

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
-from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen, QResizeEvent
+from PySide6.QtGui import QHelpEvent, QKeyEvent, QMouseEvent, QPainter, QPainterPath, QPaintEvent, QPen, QResizeEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
 from workbench.model.traces import SearchNode
@@ -12,6 +12,12 @@ from workbench.ui.results.playback import Playback
 from workbench.ui.widgets.text import tooltip
 
 _WIDTH, _HEIGHT, _COLUMN, _ROW = 124, 38, 150, 46
+_ARROWS: dict[int, tuple[int, int]] = {
+    Qt.Key.Key_Left: (-1, 0),
+    Qt.Key.Key_Right: (1, 0),
+    Qt.Key.Key_Up: (0, -1),
+    Qt.Key.Key_Down: (0, 1),
+}
 _NONE = "Only the first path that was found\nfor a property has a search graph."
 
 
@@ -43,7 +49,8 @@ class SearchGraph(QAbstractScrollArea):
         self._boxes: list[QRectF] = []
         self._steps: dict[int, int] = {}  # The step at which the path enters each of its nodes.
         self.current: int | None = None
-        self._covering: int | None = None  # What covers the folded node that was clicked.
+        self.aside: int | None = None  # The node that the user looks at, if it is not the current one.
+        self._places: list[tuple[int, int]] = []
         for scroll_bar in (self.horizontalScrollBar(), self.verticalScrollBar()):
             scroll_bar.setSingleStep(_ROW)
         playback.changed.connect(self._show_run)
@@ -58,21 +65,34 @@ class SearchGraph(QAbstractScrollArea):
         self._follow()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        node = self._node_at(event.position())
-        if node in self._steps:
-            self._playback.go_to(self._steps[node])
-        elif node is not None and (covering := self.nodes[node].folded_into) is not None:
-            self._covering = covering
-            self._bring_into_view(covering)
+        if (node := self._node_at(event.position())) is not None:
+            self._open(node)
+
+    def event(self, event: QEvent) -> bool:
+        # On the path, Left and Right step through it. Beside it and past its end, they go from node to node.
+        if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
+            at_end = event.key() == Qt.Key.Key_Right and self._playback.index == self._playback.last
+            if event.key() in _ARROWS and not event.modifiers() and (self.aside is not None or at_end):
+                event.accept()
+        return super().event(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        node = self.current if self.aside is None else self.aside
+        if node is not None and event.key() in _ARROWS:
+            self._go_to(self._neighbour(node, *_ARROWS[event.key()]))
+        elif node is not None and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self._open(node)
+        else:
+            super().keyPressEvent(event)
+        if self.aside is not None:
+            below = self.viewport().mapToGlobal(self.box_of(self.aside).bottomLeft().toPoint())
+            QToolTip.showText(below, tooltip(self._describe(self.aside)), self)
 
     def viewportEvent(self, event: QEvent) -> bool:
         if not isinstance(event, QHelpEvent):
             return super().viewportEvent(event)
         if (index := self._node_at(QPointF(event.pos()))) is not None:
-            node = self.nodes[index]
-            folded = f"Folded: state {node.folded_into} covers it, so the search stopped here."
-            lines = (f"State {index}", node.via, node.text, "" if node.folded_into is None else folded)
-            QToolTip.showText(event.globalPos(), tooltip("\n".join(filter(None, lines))), self)
+            QToolTip.showText(event.globalPos(), tooltip(self._describe(index)), self)
         return True
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -100,9 +120,9 @@ class SearchGraph(QAbstractScrollArea):
     def _draw_node(self, painter: QPainter, index: int, box: QRectF) -> None:
         node = self.nodes[index]
         folded = node.folded_into is not None
-        border = "warning" if index == self._covering else "accent" if node.on_path else "outline"
+        border = "warning" if index == self.aside else "accent" if node.on_path else "outline"
         style = Qt.PenStyle.DashLine if folded else Qt.PenStyle.SolidLine
-        painter.setPen(QPen(theme.color(border), 2 if index in (self.current, self._covering) else 1, style))
+        painter.setPen(QPen(theme.color(border), 2 if index in (self.current, self.aside) else 1, style))
         painter.setBrush(theme.color("accent_soft" if index == self.current else "window" if folded else "surface"))
         painter.drawRoundedRect(box, theme.RADIUS, theme.RADIUS)
         inner = box.adjusted(6, 2, -6, -2)
@@ -117,13 +137,48 @@ class SearchGraph(QAbstractScrollArea):
             fitted = self.fontMetrics().elidedText(text[:200], Qt.TextElideMode.ElideRight, int(inner.width()))
             painter.drawText(inner, alignment, fitted)
 
+    def _describe(self, index: int) -> str:
+        node = self.nodes[index]
+        folded = f"Folded: state {node.folded_into} covers it, so the search stopped here."
+        return "\n".join(
+            filter(None, (f"State {index}", node.via, node.text, "" if node.folded_into is None else folded))
+        )
+
+    def _neighbour(self, node: int, right: int, down: int) -> int:
+        """The next in its column or, across, its parent, its child or else the nearest one."""
+        (column, row), nodes = self._places[node], self.nodes
+        found = (
+            (not (right and (nodes[node].parent == other or nodes[other].parent == node)), abs(y - row), other)
+            for other, (x, y) in enumerate(self._places)
+            if x == column + right and (right or (y - row) * down > 0)
+        )
+        return min(found, default=(False, 0, node))[2]
+
+    def _open(self, node: int) -> None:
+        if (covering := self.nodes[node].folded_into) is None:
+            self._go_to(node)
+        else:
+            self._look_at(covering)
+
+    def _go_to(self, node: int) -> None:
+        if node not in self._steps:
+            self._look_at(node)
+        elif node == self.current:
+            self._follow()
+        else:
+            self._playback.go_to(self._steps[node])
+
+    def _look_at(self, node: int) -> None:
+        self.aside = node
+        self._bring_into_view(node)
+
     def _node_at(self, point: QPointF) -> int | None:
         return next((index for index in range(len(self.nodes)) if self.box_of(index).contains(point)), None)
 
     def _show_run(self) -> None:
         run = self._playback.run
         self.nodes = run.graph if run else ()
-        places = grid_places(self.nodes)
+        places = self._places = grid_places(self.nodes)
         corner = theme.GAP + 0.5
         self._boxes = [QRectF(corner + x * _COLUMN, corner + y * _ROW, _WIDTH, _HEIGHT) for x, y in places]
         on_path = sorted((index for index, node in enumerate(self.nodes) if node.on_path), key=places.__getitem__)
@@ -144,11 +199,14 @@ class SearchGraph(QAbstractScrollArea):
 
     def _follow(self) -> None:
         reached = [node for node, step in self._steps.items() if step <= self._playback.index]
-        self.current, self._covering = reached[-1] if reached else None, None
+        if self.aside is not None:
+            QToolTip.hideText()
+        self.current, self.aside = reached[-1] if reached else None, None
         if self.current is not None:
             self._bring_into_view(self.current)
 
     def _bring_into_view(self, node: int) -> None:
+        self.setAccessibleDescription(self._describe(node))
         if not QRectF(self.viewport().rect()).contains(self.box_of(node)):
             centre = self._boxes[node].center()
             self.horizontalScrollBar().setValue(int(centre.x() - self.viewport().width() / 2))

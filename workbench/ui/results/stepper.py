@@ -10,8 +10,8 @@ from workbench.model.traces import SearchNode, Trace
 from workbench.ui import theme
 from workbench.ui.actions import Action
 from workbench.ui.document import Spotlight
-from workbench.ui.results.parts import make_room
 from workbench.ui.results.playback import Playback, Run
+from workbench.ui.results.room import Room
 from workbench.ui.results.simulator import Simulator
 from workbench.ui.results.trace_exchange import TraceExchange
 from workbench.ui.shell import Shell
@@ -112,7 +112,7 @@ class Stepper(QStackedWidget):
         add("copy", "Copy Path as Text", exchange.copy, 30, "", "content-copy")
         add("save", "Save Trace…", exchange.save, 30, "", "content-save-outline")
         add("load", "Load Trace…", self._load, 30, "", "folder-open-outline")
-        add("close", "Close Path", lambda: playback.open([]), 40, "", "close")
+        add("close", "Close Path", self._close, 40, "", "close")
         self._commands["symbolic"].setCheckable(True)
         self._commands["replay"].setIconText("Replay")
 
@@ -178,7 +178,7 @@ class Stepper(QStackedWidget):
 
     def _come_forward(self) -> None:
         self._shell.show_dock(DOCK, focus=True)
-        make_room(self._shell, DOCK)
+        self._shell.service(Room).make(DOCK)
 
     def _restart(self) -> None:
         self._shell.window.banners.dismiss("simulation")
@@ -193,3 +193,7 @@ class Stepper(QStackedWidget):
     async def _load(self) -> None:
         if await self._exchange.load():
             self._come_forward()
+
+    def _close(self) -> None:
+        self.playback.open([])
+        self._shell.service(Room).give_back()

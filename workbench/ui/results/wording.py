@@ -1,10 +1,11 @@
 """Verdicts and counts in words, and the icon and colour that go with each."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
+from workbench.model.project import Project
 from workbench.model.report import Report, Verdict
 from workbench.ui import theme
 from workbench.ui.results.entries import CATEGORIES, Category, Outcome
@@ -60,11 +61,19 @@ def meaning(outcome: Outcome) -> str:
 
 def statistics(report: Report) -> str:
     figures = report.statistics
-    parts = [
-        f"{counted(figures.partitions, 'partition')}, the largest with {counted(figures.largest_partition, 'rule')}",
-        f"{counted(figures.pairs_checked, 'pair')} checked, {figures.pairs_skipped:,} skipped",
-    ]
-    return " · ".join([f"Checked in {report.duration_s:.2f} s", *(parts if figures.partitions else ())])
+    parts = [f"Checked in {report.duration_s:.2f} s" if report.duration_s >= 0.01 else "Checked in under 0.01 s"]
+    if figures.partitions:
+        largest = counted(figures.largest_partition, "rule")
+        parts.append(f"{counted(figures.partitions, 'partition')}, the largest with {largest}")
+    if figures.pairs_checked or figures.pairs_skipped:
+        parts.append(f"{counted(figures.pairs_checked, 'pair')} checked, {figures.pairs_skipped:,} skipped")
+    return " · ".join(parts)
+
+
+def rule_titles(project: Project) -> Callable[[str], str]:
+    """What to call a rule, given its id."""
+    titles = {rule.id: rule.title for rule in project.rules if rule.description}
+    return lambda rule: titles.get(rule, rule)
 
 
 def first_few(names: Sequence[str], most: int = 12) -> str:
