@@ -105,14 +105,10 @@ class Window(QMainWindow):
             self.focus_inside(view)
 
     async def prepare_workspace(self) -> None:
-        """Lay the workspace out in a turn of its own, unseen. Its first showing is as slow as loading a project."""
+        """Lay the workspace out in a turn of its own. Its first showing is as slow as loading a project."""
         if not self.workspace_seen:
-            self.setUpdatesEnabled(False)
-            try:
-                self.show_workspace()
-                await asyncio.sleep(0.002)
-            finally:
-                self.setUpdatesEnabled(True)
+            self.show_workspace()
+            await asyncio.sleep(0.002)
 
     @contextmanager
     def busy(self, text: str) -> Iterator[None]:
