@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication, QSpinBox
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QAbstractButton, QApplication, QSpinBox
 
 from tests.ui.samples import building, example, hall, rule
 from tests.ui.user import User
@@ -49,6 +49,12 @@ def test_an_example_opens_from_the_start_page_as_a_copy(open_window, qtbot):
     user.settle()
     assert shell.document.project.machines == example("coffee-machine").machines and shell.document.path is None
     assert shell.window.workspace.isVisible() and shell.actions["file.save"].isEnabled()
+    # What the screen really shows, since `grab` would paint anew.
+    window, verify = shell.window, user.find("Verify", QAbstractButton)
+    edge = verify.mapTo(window, QPoint(5, verify.height() // 2))
+    user.wait_until(
+        lambda: window.screen().grabWindow(window.winId()).toImage().pixelColor(edge) == theme.color("accent")
+    )
 
 
 def test_the_outline_selects_follows_and_deletes(outline, document, user):
