@@ -34,7 +34,6 @@ class Checker:
     def __init__(self, pool: Pool) -> None:
         self.lock = asyncio.Lock()
         self.index = RuleIndex(Project(), pool)
-        self.automations: list[Rule] = []
         self._pool = pool
         self._validator = Validator()
 
@@ -61,12 +60,13 @@ class Checker:
         if self.index.context != context_of(project):
             self.index = RuleIndex(project, self._pool)
         level: list[Rule] = []
-        self.automations, indexed = [], self.index.entries
+        timed: list[Rule] = []
+        indexed = self.index.entries
         for rule in project.rules:
-            (level if id(rule) in indexed or not rule.is_automation else self.automations).append(rule)
+            (level if id(rule) in indexed or not rule.is_automation else timed).append(rule)
         await self.index.update(level, timeout, tell)
-        parts.append(await paced(review(project, self.index, _named_elsewhere(project, self.automations))))
-        if self.automations:
+        parts.append(await paced(review(project, self.index, _named_elsewhere(project, timed))))
+        if timed:
             from workbench.analysis import automations
 
             tell(Progress("Following automations"))

@@ -2,18 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
-from typing import NamedTuple
 
 from workbench.analysis.pacing import Work, batches, finish
 from workbench.model.footprints import Influence, reads
 from workbench.model.project import Project
 from workbench.model.rules import Rule
-
-
-class Footprint(NamedTuple):
-    rule: Rule
-    read: Iterable[Hashable]
-    written: Iterable[Hashable]
 
 
 def partitions(project: Project) -> list[list[str]]:
@@ -22,38 +15,44 @@ def partitions(project: Project) -> list[list[str]]:
 
 
 def partitioning(project: Project) -> Work[list[list[str]]]:
-    influence, footprints = Influence(project), []
+    influence = Influence(project)
+    writers: dict[Hashable, list[Rule]] = defaultdict(list)
+    readers: dict[Hashable, list[Rule]] = defaultdict(list)
     for batch in batches(project.rules):
         yield
-        footprints += [Footprint(rule, reads(rule), influence.of_rule(rule)) for rule in batch]
-    return (yield from group(footprints))
+        for rule in batch:
+            for var in influence.of_rule(rule):
+                writers[var].append(rule)
+            for var in reads(rule):
+                readers[var].append(rule)
+    return (yield from grouped(project.rules, (rules + readers[var] for var, rules in writers.items())))
 
 
-def group(footprints: Sequence[Footprint]) -> Work[list[list[str]]]:
-    leaders = list(range(len(footprints)))
-
-    def leader(position: int) -> int:
-        while leaders[position] != position:
-            leaders[position] = leaders[leaders[position]]
-            position = leaders[position]
-        return position
-
-    first_with: dict[Hashable, int] = {}
-    positions = range(len(footprints))
-    for batch in batches(positions, 1024):
+def grouped(rules: Sequence[Rule], links: Iterable[Sequence[Rule]]) -> Work[list[list[str]]]:
+    """Starts from the rules of each Thing or agent, and joins the groups that each link has rules of."""
+    homes: dict[Hashable, list[Rule]] = defaultdict(list)
+    for batch in batches(rules, 4096):
         yield
-        for position in batch:
-            rule, _, written = footprints[position]
-            for key in (rule.agent or rule.thing or position, *written):
-                if (other := first_with.setdefault(key, position)) != position:
-                    leaders[leader(position)] = leader(other)
-    for batch in batches(positions, 1024):
+        for rule in batch:
+            homes[_home(rule)].append(rule)
+    for count, linked in enumerate(links):
+        if count % 1024 == 0:
+            yield
+        joined: list[Rule] | None = None
+        for rule in linked:
+            group = homes[_home(rule)]
+            if joined is not None and group is not joined:
+                smaller, group = sorted((joined, group), key=len)
+                group += smaller
+                homes.update((_home(each), group) for each in smaller)
+            joined = group
+    order: dict[int, list[str]] = defaultdict(list)
+    for batch in batches(rules, 4096):
         yield
-        for position in batch:
-            for key in footprints[position].read:
-                if key in first_with:
-                    leaders[leader(position)] = leader(first_with[key])
-    groups = defaultdict(list)
-    for position, footprint in enumerate(footprints):
-        groups[leader(position)].append(footprint.rule.id)
-    return list(groups.values())
+        for rule in batch:
+            order[id(homes[_home(rule)])].append(rule.id)
+    return list(order.values())
+
+
+def _home(rule: Rule) -> Hashable:
+    return rule.agent or rule.thing or id(rule)

@@ -57,7 +57,7 @@ class Verifier:
                     valid = await self._checker.check(project, parts, timeout, tell)
                 if valid:
                     index, findings = self._checker.index, [each for part in parts for each in part.findings]
-                    figures = await paced(statistics(project, index, self._checker.automations))
+                    figures = await paced(statistics(project, index))
                     suspects = await paced(loop_suspects(project, index, findings))
             if valid:
                 await searches.find_loops(suspects)

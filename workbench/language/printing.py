@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from decimal import Context as DecimalContext
 from fractions import Fraction
+from functools import lru_cache
 
 from workbench.language.expression_parser import NO_CONTEXT, Context
 from workbench.language.tokens import is_word
@@ -69,6 +70,7 @@ def shortened(text: str, most: int = 80) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
+@lru_cache(maxsize=4096)
 def show_name(name: str) -> str:
     return name if is_word(name) else quote(name, "`")
 

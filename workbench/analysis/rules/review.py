@@ -1,19 +1,17 @@
 """All the findings about level-triggered rules that need no search."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from workbench.analysis.pacing import Work, batches
-from workbench.analysis.partitions import Footprint, group
+from workbench.analysis.partitions import grouped, partitioning
 from workbench.analysis.rules.chains import escalation_chains
 from workbench.analysis.rules.index import RuleIndex
 from workbench.analysis.rules.spelling import misspellings, mixed_numbers, near_misses
 from workbench.language.printing import quote
 from workbench.model.expressions import Var
 from workbench.model.findings import Finding
-from workbench.model.footprints import Influence, reads
 from workbench.model.project import Project
 from workbench.model.report import Report, Statistics
-from workbench.model.rules import Rule
 from workbench.model.steps import ToolCall, flatten
 
 
@@ -45,16 +43,17 @@ def review(project: Project, index: RuleIndex, elsewhere: Collection[Var]) -> Wo
     return Report(tuple(findings), unverified=tuple(undecided), approximated=tuple(sorted(approximated)))
 
 
-def statistics(project: Project, index: RuleIndex, others: Sequence[Rule]) -> Work[Statistics]:
-    influence = Influence(project)
-    footprints = [Footprint(rule, reads(rule), influence.of_rule(rule)) for rule in others]
-    for batch in batches([*index.entries.values()], 1024):
-        yield
-        footprints += [
-            Footprint(each.rule, each.variables, [each.variables[position] for position in each.shape.targets])
-            for each in batch
-        ]
-    sizes = list(map(len, (yield from group(footprints))))
+def statistics(project: Project, index: RuleIndex) -> Work[Statistics]:
+    if len(index.entries) == len(project.rules) and not any(entry.shape.computes for entry in index.entries.values()):
+        # The index then knows every link, and is quicker to ask than the rules.
+        links = (
+            [entry.rule for entry in (*usage.setters, *usage.readers)]
+            for var, usage in index.usage.items()
+            if usage.setters and var.scope != "hidden"
+        )
+        sizes = list(map(len, (yield from grouped(project.rules, links))))
+    else:
+        sizes = list(map(len, (yield from partitioning(project))))
     pairs = len(index.entries) * (len(index.entries) - 1) // 2
     checked = min(pairs, sum(outcome.pairs for outcome in index.outcomes.values()))
     return Statistics(len(sizes), max(sizes, default=0), checked, pairs - checked)

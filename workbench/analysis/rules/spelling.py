@@ -25,9 +25,9 @@ _CROWD = 16  # So many look-alikes are a naming scheme.
 
 def misspellings(index: RuleIndex, elsewhere: Collection[Var]) -> Work[list[Finding]]:
     """`elsewhere` are the variables that declarations, properties, machines and automations name."""
-    used = index.usage.keys() | elsewhere
-    names = yield from _look_alikes({var.name for var in used if var.scope != "hidden"})
-    owners = yield from _look_alikes({var.owner for var in used if var.scope == "thing"})
+    used = [*index.usage, *elsewhere]
+    names = yield from _look_alikes([*{var.name: None for var in used if var.scope != "hidden"}])
+    owners = yield from _look_alikes([*{var.owner: None for var in used if var.scope == "thing"}])
     findings, reported = [], set()
     for var in (
         sorted(var for var in index.usage if var.name in names or var.owner in owners) if names or owners else ()
@@ -37,7 +37,7 @@ def misspellings(index: RuleIndex, elsewhere: Collection[Var]) -> Work[list[Find
             continue
         near = [Var(var.scope, var.owner, name) for name in names.get(var.name, ())]
         near += [Var(var.scope, owner, var.name) for owner in owners.get(var.owner, ())]
-        if meant := next((each for each in sorted(near) if each in used), None):
+        if meant := next((each for each in sorted(near) if each in index.usage or each in elsewhere), None):
             reported.add(meant)
             (entry,) = (*usage.setters, *usage.readers)
             message = f"{quote(entry.rule.id)} is alone in using {subject(var)}, which nearly matches {subject(meant)}."
@@ -94,9 +94,9 @@ def _stem(word: str) -> tuple[str, tuple[str, ...]]:
     return "".join(parts[::2]), tuple(parts[1::2])
 
 
-def _look_alikes(words: set[str]) -> Work[dict[str, list[str]]]:
+def _look_alikes(words: list[str]) -> Work[dict[str, list[str]]]:
     families: dict[str, dict[tuple[str, ...], str]] = defaultdict(dict)
-    for batch in batches([*words], 1024):
+    for batch in batches(words, 1024):
         yield
         for word in batch:
             stem, serials = _stem(word)

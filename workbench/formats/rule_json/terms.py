@@ -2,6 +2,7 @@
 
 import json
 import math
+from functools import lru_cache
 from typing import Any
 
 from workbench.language.expression_parser import UNSUPPORTED_TESTS
@@ -28,6 +29,9 @@ COMPARISONS: dict[str, Comparison] = {"eq": "==", "gt": ">", "lt": "<", "gte": "
 _TESTS = {f"{kind}_{name}": (kind, operator) for kind in ("prop", "env") for name, operator in COMPARISONS.items()}
 _TAGGED = {"int": int, "str": str, "string": str, "bool": bool, "float": float}
 
+# A large file repeats a few constants, which can share their memory.
+_constant = lru_cache(maxsize=4096, typed=True)(constant)
+
 
 class TermError(Exception):
     """Its arguments say what is wrong, one for each fault in the term."""
@@ -52,7 +56,7 @@ def value(term: Any) -> Value:
     if isinstance(term, dict) or (isinstance(term, float) and not math.isfinite(term)):
         raise TermError(f"{shown(term)} is not a value: use text, a finite number, true, false or null")
     if not isinstance(term, list):
-        return constant(term)
+        return _constant(term)
     tag = _tag(term, "a value")
     if tag == "interval":
         low, high = (amount(each).data for each in _parts(term, "low", "high"))
