@@ -7,13 +7,9 @@ from typing import cast
 from msgspec.structs import replace
 from PySide6.QtWidgets import QComboBox, QFrame, QHBoxLayout
 
-from workbench.analysis.partitions import Footprint, group
-from workbench.diagrams.diagram import Work, gradually
 from workbench.diagrams.elements import Key
 from workbench.diagrams.interaction_diagram import InteractionDiagram, partition_title
 from workbench.diagrams.interactions import Filter
-from workbench.model.footprints import Influence, reads
-from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.ui import theme
 from workbench.ui.canvas.editor import Editor, Entry, Hit
@@ -28,15 +24,6 @@ _KINDS = (
 )
 _REACHES = (("All rules", 0), ("Selection + neighbours", 1), ("Selection + 2 steps", 2), ("Selection + 3 steps", 3))
 _MOST_LISTED = 200
-
-
-def partitions_of(project: Project) -> Work[list[list[str]]]:
-    """`analysis.partitions.partitions`, with pauses."""
-    influence, footprints = Influence(project), list[Footprint]()
-    yield from gradually(
-        project.rules, lambda rule: footprints.append(Footprint(rule, reads(rule), influence.of_rule(rule))), 3
-    )
-    return (yield from group(footprints))
 
 
 class InteractionEditor(Editor):
@@ -74,7 +61,7 @@ class InteractionEditor(Editor):
         if hit.node and hit.on_heading:
             self.edit(hit.node.figure.ref)
 
-    def edit(self, key: Key, row: object = None, merge: str = "") -> None:
+    def edit(self, key: Key, row: object = None, merge: str = "", made_up: str = "") -> None:
         if isinstance(key, Ref) and key.kind == "project":
             self.fold([key])
         elif isinstance(key, Ref):

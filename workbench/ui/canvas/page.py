@@ -3,12 +3,13 @@
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QGridLayout, QWidget
 
+from workbench.analysis.partitions import partitioning
 from workbench.diagrams.interaction_diagram import InteractionDiagram
 from workbench.diagrams.rule_diagram import RuleDiagram
 from workbench.diagrams.state_diagram import StateDiagram
 from workbench.model.refs import Ref
 from workbench.ui.canvas.canvas import Canvas
-from workbench.ui.canvas.interaction_page import InteractionEditor, partitions_of
+from workbench.ui.canvas.interaction_page import InteractionEditor
 from workbench.ui.canvas.minimap import Minimap
 from workbench.ui.canvas.palette import Palette
 from workbench.ui.canvas.rule_editor import RuleEditor
@@ -31,7 +32,7 @@ class Page(QWidget):
         if tab == RULES:
             canvas = Canvas(shell, RuleDiagram(), RuleEditor)
         elif tab == INTERACTIONS:
-            canvas = Canvas(shell, InteractionDiagram(partitions_of), InteractionEditor)
+            canvas = Canvas(shell, InteractionDiagram(partitioning), InteractionEditor)
         else:
             canvas = Canvas(shell, StateDiagram(tab.id), StateEditor)
         self.canvas = canvas
