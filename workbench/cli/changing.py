@@ -16,7 +16,8 @@ from workbench.gate.inputs import (
     under_policy,
 )
 from workbench.gate.reports import json_report
-from workbench.gate.reports.common import counted, printable
+from workbench.gate.reports.common import printable
+from workbench.language.plurals import counted
 from workbench.language.printing import show_property
 
 

@@ -13,7 +13,8 @@ from workbench.gate import expectations
 from workbench.gate.gate import Run
 from workbench.gate.inputs import origin_of, read_input, save_over
 from workbench.gate.reports import json_report
-from workbench.gate.reports.common import Locator, counted, handle, printable
+from workbench.gate.reports.common import Locator, handle, printable
+from workbench.language.plurals import counted
 from workbench.model.findings import Finding
 from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project

@@ -7,7 +7,8 @@ from workbench.gate.export import export_format, plan_export, write_export
 from workbench.gate.inputs import origin_of, read_input
 from workbench.gate.receipts import receipt_path
 from workbench.gate.reports import json_report
-from workbench.gate.reports.common import counted, printable
+from workbench.gate.reports.common import printable
+from workbench.language.plurals import counted
 from workbench.model.problems import ProblemsError
 
 

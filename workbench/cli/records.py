@@ -7,8 +7,9 @@ from workbench.formats import project_file
 from workbench.formats.files import refusal, save_text
 from workbench.gate.encoding import to_json
 from workbench.gate.health import health as check_health
-from workbench.gate.reports.common import counted, printable
+from workbench.gate.reports.common import printable
 from workbench.gate.reports.json_report import difference_json
+from workbench.language.plurals import counted
 
 
 async def history(command: Command) -> int:

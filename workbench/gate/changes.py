@@ -12,7 +12,7 @@ from workbench.gate.expectations import Difference, changes_in, difference, is_s
 from workbench.gate.gate import Gate, Run
 from workbench.gate.inputs import Origin
 from workbench.gate.merging import merged
-from workbench.gate.reports.common import counted
+from workbench.language.plurals import counted
 from workbench.model.findings import Finding
 from workbench.model.project import Project
 from workbench.model.report import Undecided, Verdict

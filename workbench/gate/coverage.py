@@ -11,8 +11,8 @@ from workbench.analysis.verifier import DEFAULT_TIMEOUT
 from workbench.gate.expectations import acceptance_states
 from workbench.gate.gate import Gate, Run
 from workbench.gate.inputs import Origin
-from workbench.gate.reports.common import counted
 from workbench.gate.suggestions import Suggestion, suggestions
+from workbench.language.plurals import counted
 from workbench.language.printing import quote, show, show_variable
 from workbench.model.events import CALENDAR, expressions_of, is_run_local
 from workbench.model.expressions import Expr, InState, Not, Or, Unknown, Var, conjuncts, negation, walk

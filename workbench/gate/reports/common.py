@@ -9,6 +9,7 @@ from workbench.formats import registry
 from workbench.formats.imported import Place
 from workbench.gate.gate import Run
 from workbench.gate.inputs import SEVERAL
+from workbench.language.plurals import counted
 from workbench.model.findings import Finding
 from workbench.model.refs import Ref
 from workbench.model.report import Undecided, Verdict
@@ -62,10 +63,6 @@ def by_urgency(findings: Iterable[Finding]) -> list[Finding]:
 
 def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
-
-
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def summary(run: Run) -> str:

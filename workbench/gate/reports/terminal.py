@@ -5,8 +5,9 @@ from textwrap import indent
 
 from workbench.gate.expectations import Difference, acceptances_by_finding, in_force, since_baseline
 from workbench.gate.gate import Run
-from workbench.gate.reports.common import Locator, by_urgency, counted, handle, name_of, overall, printable, summary
+from workbench.gate.reports.common import Locator, by_urgency, handle, name_of, overall, printable, summary
 from workbench.language.narration import narrate
+from workbench.language.plurals import counted
 from workbench.model.findings import Finding
 
 SHOWN = 100

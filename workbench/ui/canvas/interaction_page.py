@@ -10,11 +10,12 @@ from PySide6.QtWidgets import QComboBox, QFrame, QHBoxLayout
 from workbench.diagrams.elements import Key
 from workbench.diagrams.interaction_diagram import InteractionDiagram, partition_title
 from workbench.diagrams.interactions import Filter
+from workbench.language.plurals import counted
 from workbench.model.refs import Ref
 from workbench.ui import theme
 from workbench.ui.canvas.editor import Editor, Entry, Hit
 from workbench.ui.canvas.view import View
-from workbench.ui.widgets.text import ElidedLabel, counted
+from workbench.ui.widgets.text import ElidedLabel
 
 _KINDS = (
     ("All links", "all"),

@@ -6,12 +6,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.formats.registry import FORMATS, Imported
+from workbench.language.plurals import counted
 from workbench.language.printing import show_variable
 from workbench.model import edits
 from workbench.model.project import Project
 from workbench.model.rules import Rule
 from workbench.ui.elements import effect_text
-from workbench.ui.widgets.text import counted
 
 
 class Account(Struct, frozen=True):

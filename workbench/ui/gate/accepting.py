@@ -5,6 +5,7 @@ from datetime import date
 from PySide6.QtCore import QDate
 from PySide6.QtWidgets import QDateEdit, QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
 
+from workbench.language.plurals import counted
 from workbench.model.expectations import CASCADES
 from workbench.model.findings import Finding
 from workbench.model.problems import ProblemsError
@@ -14,7 +15,7 @@ from workbench.ui.results import results_of
 from workbench.ui.results.parts import Paragraph, named
 from workbench.ui.shell import Shell
 from workbench.ui.widgets import dialogs
-from workbench.ui.widgets.text import PlainLabel, counted
+from workbench.ui.widgets.text import PlainLabel
 
 _USUAL_DAYS = 30
 

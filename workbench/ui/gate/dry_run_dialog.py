@@ -12,6 +12,7 @@ from workbench.gate import changes
 from workbench.gate.inputs import read_batch
 from workbench.language.expression_parser import Context
 from workbench.language.parsing import parse_condition, parse_steps
+from workbench.language.plurals import counted
 from workbench.language.printing import show, show_steps
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
@@ -25,7 +26,7 @@ from workbench.ui.widgets import dialogs
 from workbench.ui.widgets.banner import Banner, Tone
 from workbench.ui.widgets.buttons import button, row
 from workbench.ui.widgets.expression_field import ExpressionField
-from workbench.ui.widgets.text import ElidedLabel, counted
+from workbench.ui.widgets.text import ElidedLabel
 from workbench.ui.widgets.vocabulary import words
 
 _LISTED_RULES = 2000

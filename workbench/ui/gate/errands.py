@@ -12,13 +12,13 @@ from workbench.gate.inputs import Origin, refuse_inputs
 from workbench.gate.receipts import SUFFIX
 from workbench.gate.reports.choice import REPORTS, render_report
 from workbench.gate.reports.terminal import Terminal
+from workbench.language.plurals import counted
 from workbench.model.problems import ProblemsError
 from workbench.ui.gate.accepting import change_expectations
 from workbench.ui.gate.feature import GateFeature
 from workbench.ui.results import results_of
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.dialogs import show_text
-from workbench.ui.widgets.text import counted
 
 
 def origin_in(shell: Shell) -> Origin:

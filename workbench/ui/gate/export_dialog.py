@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QComboBox, QDialog, QProgressBar, QVBoxLayout
 from workbench.formats import registry
 from workbench.gate.export import MAUDE, Plan, plan_export, record_refusal, write_export
 from workbench.gate.receipts import receipt_path
+from workbench.language.plurals import counted
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.model.report import Progress
@@ -23,7 +24,7 @@ from workbench.ui.shell import Shell
 from workbench.ui.widgets import dialogs
 from workbench.ui.widgets.banner import Banner, Tone
 from workbench.ui.widgets.buttons import button, row
-from workbench.ui.widgets.text import PlainLabel, counted
+from workbench.ui.widgets.text import PlainLabel
 
 _FORMATS = (*(each for each in registry.FORMATS.values() if each != registry.PROJECT), registry.PROJECT, MAUDE)
 

@@ -12,6 +12,7 @@ from workbench.gate.database import HistoryError
 from workbench.gate.encoding import to_json
 from workbench.gate.history import MAX_RUNS, Entry, History
 from workbench.gate.receipts import Receipt
+from workbench.language.plurals import counted
 from workbench.ui import theme
 from workbench.ui.gate.rows import Row, RowList, difference_rows, finding_row
 from workbench.ui.results.latest import Latest
@@ -20,7 +21,7 @@ from workbench.ui.results.table import Cell, Table
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import button
 from workbench.ui.widgets.dialogs import show_text
-from workbench.ui.widgets.text import ElidedLabel, counted
+from workbench.ui.widgets.text import ElidedLabel
 
 T = TypeVar("T")
 _LOOKS = {

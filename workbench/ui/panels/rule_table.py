@@ -18,6 +18,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QHeaderView, QLineEdit, QStackedWidget, QTableView, QVBoxLayout, QWidget
 
 from workbench.analysis.pacing import Work, paced
+from workbench.language.plurals import counted
 from workbench.model.refs import Ref
 from workbench.model.rules import Rule
 from workbench.ui import theme
@@ -27,7 +28,7 @@ from workbench.ui.panels.searching import RuleTexts, matches
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import row
 from workbench.ui.widgets.placeholder import Placeholder
-from workbench.ui.widgets.text import PlainLabel, counted, named, tooltip
+from workbench.ui.widgets.text import PlainLabel, named, tooltip
 
 COLUMNS = ("Finding", "Rule", "Belongs to", "When", "Then", "Priority")
 _WIDTHS = {0: 92, 1: 180, 2: 130, 5: 76}

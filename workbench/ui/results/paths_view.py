@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QSpinBox, QWidget
 
 from workbench.analysis.verifier import MAX_PATHS
+from workbench.language.plurals import counted
 from workbench.model.project import Project
 from workbench.model.traces import Trace
 from workbench.ui import theme
@@ -12,7 +13,7 @@ from workbench.ui.results.playback import Playback
 from workbench.ui.results.table import Cell, Table
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import button, row
-from workbench.ui.widgets.text import ElidedLabel, counted, tooltip
+from workbench.ui.widgets.text import ElidedLabel, tooltip
 
 _HINT = "From the selected step."
 

@@ -4,6 +4,7 @@ from fractions import Fraction
 
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
+from workbench.language.plurals import counted
 from workbench.language.printing import show_number, show_property
 from workbench.model.project import Project
 from workbench.model.properties import Property
@@ -21,7 +22,7 @@ from workbench.ui.results.wording import Look
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import action_button, button, column
 from workbench.ui.widgets.placeholder import IconLabel, Placeholder
-from workbench.ui.widgets.text import ElidedLabel, counted
+from workbench.ui.widgets.text import ElidedLabel
 
 DOCK = "properties"
 _LOOKS = {

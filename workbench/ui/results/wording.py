@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
+from workbench.language.plurals import counted
 from workbench.model.project import Project
 from workbench.model.report import Report, Verdict
 from workbench.ui import theme
 from workbench.ui.results.entries import CATEGORIES, Category, Outcome
-from workbench.ui.widgets.text import counted
 
 
 class Look(Struct, frozen=True):
