@@ -41,6 +41,7 @@ def damaged(text, chance):
 
 
 def exercise(path):
+    """Whether the whole file was understood. A damaged automation is read as a gap, which keeps it unverified."""
     try:
         imported = registry.read([path])
     except ProblemsError as error:
@@ -58,7 +59,7 @@ def exercise(path):
             if texts:
                 save_all(texts)
                 registry.read([path.with_name("exported" + extension)])
-    return True
+    return not any(rule.gaps for rule in project.rules)
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in SAMPLES.iterdir() if path.is_file()))
