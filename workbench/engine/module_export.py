@@ -19,7 +19,7 @@ from workbench.paths import SPECIFICATIONS
 from workbench.workers.searches import WriteModule
 
 _INCLUDED = ("values", "expressions", "cases", "steps", "system")
-_MOST_CONFIGURATIONS = 20_000
+_MOST_COMMANDS = 30_000
 _VARIABLE = re.compile(r"\b(v|set|b|range|lookup)\((\d+)|\bdrift\((\d+),(\d+)")
 _ATOM = re.compile(r"\bt\((\d+)\)")
 _STEP = Var("state", "", "time step")
@@ -125,12 +125,13 @@ class _Writer:
         yield f"*** Machine {machine} is {quote(network.layouts[machine].machine.id)}."
         yield f"eq control({machine}) = {store_term((slot, f'v({slot})') for slot in slots)} ."
         stores = {tuple(self._run.store[slot] for slot in slots): self._run.store}
-        pending = list(stores.values())
+        pending, written = list(stores.values()), 0
         for store in pending:
-            if len(pending) > _MOST_CONFIGURATIONS:
-                raise unsupported(f"A machine has more than {_MOST_CONFIGURATIONS:,} combinations of active states.")
+            if written > _MOST_COMMANDS:
+                raise unsupported(f"A machine's regions combine into more than {_MOST_COMMANDS:,} cases to write out.")
             key = store_term((slot, store[slot] or "unset") for slot in slots)
             for occasion, commands in self._occasions(network.configurations(store)[machine]):
+                written += len(commands)
                 if commands:
                     listed = nest("commands", list(map(self._command, commands)), "")
                     yield f"eq offers({machine},{occasion},{key}) = {listed} ."

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
-from workbench.engine.system.commands import unsupported
+from workbench.engine.system.commands import Command, unsupported
 from workbench.language.printing import quote
 from workbench.model.expressions import FALSE, TRUE, UNSET, Expr, Value, Var, all_of, number
 from workbench.model.machines import TOP, Machine, State, Transition
@@ -45,7 +45,9 @@ class Layout:
         self.states = hierarchy.states
         self.plain = Plain(vocabulary, machine.id)
         self.lower = lower
-        self.order = {state.id: position for position, state in enumerate(machine.states)}
+        self.commands: dict[object, Command] = {}  # Most are the same in many configurations.
+        self._around: dict[str, list[str]] = {}
+        self._domains: dict[Arrow, str] = {}
         self.invariants = {s.id: self.plain.condition(s.invariant) for s in machine.states if s.invariant != TRUE}
         self.entry = {state.id: lower(self.plain, state.entry) for state in machine.states if state.entry}
         self.exit = {state.id: lower(self.plain, state.exit) for state in machine.states if state.exit}
@@ -80,16 +82,21 @@ class Layout:
             return all(not arrow.events and arrow.after is None for arrow in self.arrows.get(state, ()))
         return kind not in ("normal", "parallel", "final")
 
+    def around(self, state: str) -> list[str]:
+        """Its ancestors, from the parent outwards."""
+        return self._around.get(state) or self._around.setdefault(state, self.hierarchy.ancestors(state))
+
     def domain(self, arrow: Arrow) -> str:
         """The innermost state that the arrow neither leaves nor enters."""
-        source = arrow.sources[0]
-        around = ([source] if arrow.internal else []) + self.hierarchy.ancestors(source)
-        others = [self.hierarchy.ancestors(state) for state in arrow.sources[1:] + arrow.targets]
-        return next(
-            state
-            for state in around
-            if not self.hierarchy.is_parallel(state) and all(state in ancestors for ancestors in others)
-        )
+        if arrow not in self._domains:
+            source = arrow.sources[0]
+            others = [self.around(state) for state in arrow.sources[1:] + arrow.targets]
+            self._domains[arrow] = next(
+                state
+                for state in ([source] if arrow.internal else []) + self.around(source)
+                if not self.hierarchy.is_parallel(state) and all(state in ancestors for ancestors in others)
+            )
+        return self._domains[arrow]
 
     def _timer(self, state: str) -> Var:
         """States that exclude each other share a clock."""
@@ -159,7 +166,7 @@ class Passage:
     def _remember(self, state: str) -> None:
         layout = self._layout
         for history in layout.histories.get(state, ()):
-            inside = [each for each in self._active if state in layout.hierarchy.ancestors(each)]
+            inside = [each for each in self._active if state in layout.around(each)]
             kept = tuple(
                 each for each in inside if history.kind == "deep_history" or layout.states[each].parent == state
             )
@@ -179,7 +186,7 @@ class Passage:
         """The children to enter, by parent."""
         wanted: dict[str, list[str]] = defaultdict(list)
         for state in targets:
-            for parent in self._layout.hierarchy.ancestors(state):
+            for parent in self._layout.around(state):
                 wanted[parent].append(state)
                 state = parent
         return wanted
@@ -225,7 +232,7 @@ class Passage:
         arrows = self._layout.arrows.get(state.id, ())
         if len(arrows) != 1 or arrows[0].guard != TRUE or state.id in passed or not arrows[0].targets:
             return False
-        if any(state.parent not in self._layout.hierarchy.ancestors(target) for target in arrows[0].targets):
+        if any(state.parent not in self._layout.around(target) for target in arrows[0].targets):
             return False
         self.steps += arrows[0].steps
         self._fill(state.parent, self._wanted(arrows[0].targets), (*passed, state.id))
@@ -243,4 +250,4 @@ def exit_set(layout: Layout, arrow: Arrow, active: Iterable[str]) -> set[str]:
     if not arrow.targets:
         return set()
     domain = layout.domain(arrow)
-    return {state for state in active if domain == TOP or domain in layout.hierarchy.ancestors(state)}
+    return {state for state in active if domain == TOP or domain in layout.around(state)}

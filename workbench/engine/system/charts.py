@@ -110,7 +110,7 @@ class Configuration:
         machine = self.layout.machine
         picks: list[tuple[Expr, Arrow | None]] = []
         open_still: Expr = TRUE
-        for state in (leaf, *self.layout.hierarchy.ancestors(leaf)[:-1]):
+        for state in (leaf, *self.layout.around(leaf)[:-1]):
             before = open_still
             for arrow in self._arrows_from(state):
                 if (
@@ -125,10 +125,10 @@ class Configuration:
     def _compatible(self, arrows: list[Arrow]) -> list[Arrow]:
         """Of two arrows that leave the same state, the one from further inside wins, or else the earlier."""
         kept: list[Arrow] = []
+        exits = {arrow: exit_set(self.layout, arrow, self.active) for arrow in arrows} if len(arrows) > 1 else {}
         for arrow in arrows:
-            exits = exit_set(self.layout, arrow, self.active) if kept else set()
-            rivals = [other for other in kept if not exits.isdisjoint(exit_set(self.layout, other, self.active))]
-            if all(other.sources[0] in self.layout.hierarchy.ancestors(arrow.sources[0]) for other in rivals):
+            rivals = [other for other in kept if not exits[arrow].isdisjoint(exits[other])]
+            if all(other.sources[0] in self.layout.around(arrow.sources[0]) for other in rivals):
                 kept = [other for other in kept if other not in rivals] + [arrow]
         return kept
 
@@ -149,9 +149,11 @@ class Configuration:
     def _command(
         self, arrows: list[Arrow], guard: Expr, event: str = "", fair: bool = False, first: Sequence[PlainStep] = ()
     ) -> Command:
-        steps = Passage(self.layout, self.active, self._memories).take(arrows)
+        steps = (*first, *Passage(self.layout, self.active, self._memories).take(arrows))
         fired = tuple(ref for arrow in arrows for ref in arrow.fired)
-        return Command("transition", guard, [*first, *steps], fired, event, fair)
+        return self.layout.commands.setdefault(
+            (guard, steps, fired, event), Command("transition", guard, steps, fired, event, fair)
+        )
 
     def _arrows_from(self, state: str) -> list[Arrow]:
         arrows = self.layout.arrows.get(state, ())
