@@ -3,6 +3,8 @@
 import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Generator, Iterable
+from itertools import compress
+from operator import is_not
 from typing import Any, TypeAlias, TypeVar
 
 from workbench.diagrams.drawing import Drawing
@@ -52,11 +54,7 @@ class Diagram(ABC):
                 missing.append(ref)
 
         if before is not after:
-            # An edit leaves the other positions the same objects.
-            suspects = [ref for ref, point in after.items() if before.get(ref) is not point]
-            if len(before) != len(after) - sum(ref not in before for ref in suspects):
-                suspects += before.keys() - after.keys()
-            yield from gradually(suspects, note_move, 60)
+            yield from gradually(_differing(before, after), note_move, 20)
         yield from gradually(changed, note_missing, 40)
         self._inherit_place(missing, changed)
         if len(missing) > _FEW or (len(missing) > 1 and not any(map(self.home, self.figures))):
@@ -131,6 +129,14 @@ class Diagram(ABC):
         placed = [Box.at(home, figure.size) for ref, figure in self.figures.items() if (home := self.home(ref))]
         bounds = union(placed)
         return snapped((bounds.left, bounds.bottom + 4 * NODE_GAP)) if placed else (0, 0)
+
+
+def _differing(before: Placement, after: Placement) -> list[Ref]:
+    """An edit leaves the other positions the same objects and, unless it removes one, in the same order."""
+    refs = list(after)
+    if refs[: len(before)] == list(before):
+        return [*compress(refs, map(is_not, before.values(), after.values())), *refs[len(before) :]]
+    return [ref for ref, point in after.items() if before.get(ref) is not point] + list(before.keys() - after.keys())
 
 
 def gradually(items: Iterable[T], do: Callable[[T], object], cheapness: int = 1) -> Work[None]:

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 from msgspec.structs import replace
 from PySide6.QtCore import QPoint
@@ -230,3 +232,13 @@ def test_the_letters_that_add_cards_work_only_away_from_a_machine(hand, user, do
     hand.open_tab("Rules")
     user.press("R")
     assert len(document.project.rules) == 1
+
+
+def test_states_that_are_made_by_keyboard_come_into_view(hand, user):
+    user.press("Ctrl+M", "Return")
+    for source, target in pairwise(["idle", *"abcde"]):
+        hand.document.select([hand.state(source)])
+        user.press("C")
+        hand.enter(target)
+        user.press("Return")
+        assert hand.canvas.in_view.encloses(hand.box(hand.state(target)))

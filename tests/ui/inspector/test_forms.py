@@ -13,8 +13,10 @@ from workbench.model.project import Project, SearchOptions, Settings
 from workbench.model.refs import Ref
 from workbench.model.rules import Effect, Variable
 from workbench.paths import EXAMPLES
+from workbench.ui.document import Marks
 from workbench.ui.inspector import Inspector
 from workbench.ui.panels.searching import RuleTexts, search
+from workbench.ui.widgets.banner import Banner
 from workbench.ui.widgets.expression_field import ExpressionField
 
 SUGAR = Ref("state", "add_sugar", "machine")
@@ -176,3 +178,28 @@ def test_every_element_has_a_named_form_that_fits_and_reads_its_own_text(shell, 
             elif isinstance(widget, QAbstractButton | QComboBox | QTextEdit | QLineEdit | QAbstractSpinBox):
                 assert widget.accessibleName() or widget.text()
     assert document.project.rules == project.rules and document.project.machines == project.machines
+
+
+def test_asking_twice_about_a_state_adds_one_property(document, user):
+    document.load(example("coffee-machine"))
+    before = len(document.project.properties)
+    for _ in range(2):
+        document.select([SUGAR])
+        user.click("This never happens")
+    assert len(document.project.properties) == before + 1
+
+
+def test_escape_leads_from_a_settled_field_to_the_diagram(shell, user):
+    user.command("Clock")
+    assert shell.service(Inspector).isAncestorOf(shell.window.focusWidget())
+    user.press("Escape")
+    assert shell.window.views.isAncestorOf(shell.window.focusWidget())
+
+
+def test_long_findings_leave_the_form_its_room(shell, document):
+    document.load(hall())
+    night, inspector = Ref("rule", "night"), shell.service(Inspector)
+    document.select([night])
+    document.set_marks(Marks({night: "warning"}, False, {night: "\n".join(["A long sentence. " * 9] * 3)}))
+    banner = inspector.findChild(Banner)
+    assert len(banner.label.text()) < 160 and banner.toolTip().count("A long sentence") == 27

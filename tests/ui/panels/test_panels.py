@@ -159,3 +159,11 @@ def test_names_stay_text(shell, outline, document, user):
     assert "<img" not in outline.item_of(Ref("rule", name)).toolTip(0)
     assert shell.actions["edit.undo"].text() == "Undo <img src=x> &&a b"
     assert user.find("Name").toPlainText() == name
+
+
+def test_the_palette_finds_a_command_by_the_very_text_that_it_shows(shell, user):
+    user.press("Ctrl+Shift+P")
+    user.type("Theme: Dark")
+    user.settle()
+    assert shell.service(Palette).list.item(0).text() == "Theme: Dark"
+    user.press("Escape")

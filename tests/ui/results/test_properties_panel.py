@@ -3,7 +3,7 @@ from fractions import Fraction
 import pytest
 from msgspec.structs import replace
 
-from tests.ui.results.projects import DOOR, example, machine
+from tests.ui.results.projects import CLASH, DOOR, example, machine
 from workbench.language.parsing import parse_property
 from workbench.model.expressions import shared
 from workbench.model.project import Project, SearchOptions, Settings
@@ -82,3 +82,11 @@ def test_a_result_turns_stale_and_leaves_a_claim_that_is_reworded(verify, panel,
     assert panel.heading.text() == "Stale, was violated"
     document.apply("Reword", replace(DOOR, properties=(parse_property("reachable door.open", "stays-shut"),)))
     assert panel.heading.text() == "Not verified yet"
+
+
+def test_the_plot_gets_its_room_also_when_the_user_opens_the_panel(verify, panel, user, shell):
+    verify(replace(NEVER_DONE, rules=CLASH.rules))
+    before = shell.window.views.height()
+    user.press("Ctrl+5")
+    user.settle()
+    assert shell.window.views.height() < before

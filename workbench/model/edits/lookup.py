@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container, Iterable
+from operator import attrgetter
 from typing import TypeVar
 
 from workbench.model.edits.parts import parts_of
@@ -87,7 +88,7 @@ def exists(project: Project, ref: Ref) -> bool:
         case "agent":
             return Agent(ref.owner, ref.id) in agents_in(project)
         case "rule":
-            return ref.id in ids_of(project.rules)
+            return ref.id in map(attrgetter("id"), project.rules)
         case "machine":
             return ref.id in ids_of(project.machines)
         case "property":

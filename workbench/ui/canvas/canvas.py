@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import islice
 
 from PySide6.QtCore import QEvent, QPoint, QPointF, Qt, QTimer, Signal
 from PySide6.QtGui import (
@@ -77,7 +78,8 @@ class Canvas(View):
         if edge := self.selected_edge():
             found = self.editor.edge_handles(edge)
         else:
-            selected = self.selected_nodes()
+            # This runs in every frame, and the selection may be everything.
+            selected = list(islice(filter(self.drawing.nodes.__contains__, self.document.selection), 2))
             found = self.editor.handles(self.drawing.nodes[selected[0]]) if len(selected) == 1 else []
         hovered = self.drawing.nodes.get(self._hovered) if self._hovered else None
         return list(dict.fromkeys(found + (self.editor.handles(hovered) if hovered else [])))
@@ -113,7 +115,7 @@ class Canvas(View):
             self.gesture.paint(surface)
             return
         painter = Painter(surface, self.emphasis)
-        ends = [key for key in (self._hovered, *list(self.emphasis.selected)[:8]) if isinstance(key, Ref)]
+        ends = [key for key in (self._hovered, *islice(self.emphasis.selected, 8)) if isinstance(key, Ref)]
         far = {edge.key: edge for ref in ends for edge in self.drawing.far_edges_of(ref)}
         if (edge := self.selected_edge()) and edge.far:
             far = {edge.key: edge}

@@ -10,7 +10,7 @@ from workbench.diagrams.geometry import union
 from workbench.model import edits
 from workbench.model.properties import PropertyKind
 from workbench.model.refs import Ref
-from workbench.ui.canvas import arranging, clipboard, needs, pictures, state_menu
+from workbench.ui.canvas import arranging, clipboard, needs, pictures
 from workbench.ui.canvas.camera import Camera
 from workbench.ui.canvas.canvas import Canvas
 from workbench.ui.canvas.editor import NOTE, Stamp, undo_step
@@ -19,6 +19,7 @@ from workbench.ui.canvas.page import INTERACTIONS, RULES, Page, title_of
 from workbench.ui.canvas.rule_editor import AGENT, ENV, RULE, THING, RuleEditor
 from workbench.ui.canvas.state_editor import STAMPS, STATE, StateEditor
 from workbench.ui.canvas.tabs import DiagramTabs
+from workbench.ui.claims import ask_about
 
 _MINIMAP = "canvas/minimap"
 _CARD_KEYS = {RULE: "R", THING: "T", AGENT: "A", ENV: ""}
@@ -68,7 +69,7 @@ def _connect(canvas: Canvas) -> None:
 
 def _claim(kind: PropertyKind, canvas: Canvas) -> None:
     if ref := needs.first_node(canvas):
-        state_menu.claim(canvas, ref, kind)
+        ask_about(canvas.shell, ref, kind)
 
 
 def _fold(canvas: Canvas) -> None:
@@ -203,6 +204,8 @@ class Commands:
         canvas = self._tabs.show_tab(ref)
         canvas.setFocus()
         if canvas.catch_up():
+            # A machine grows to the right.
+            canvas.look(canvas.camera.panned((48 - canvas.camera.shown_at(canvas.drawing.bounds).left, 0)))
             rename_machine(self._tabs, self._tabs.bar.currentIndex(), merge)
 
     async def _export(self) -> None:

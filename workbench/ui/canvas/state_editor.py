@@ -29,6 +29,7 @@ STAMPS = (
     NOTE,
 )
 
+_LABEL_ROOM = 160  # Between a state and the next one that is made from it.
 _SMALL_MOVE = 40.0
 _STICKY = 56.0  # A child that is dropped this near to its container enlarges it, and does not leave it.
 
@@ -91,7 +92,7 @@ class StateEditor(Editor):
     def click_handle(self, handle: Handle) -> None:
         """A new state on that side, in the same parent."""
         node, (dx, dy) = self.drawing.nodes[handle.ref], handle.direction
-        centre = handle.point[0] + dx * 170, handle.point[1] + dy * 100
+        centre = handle.point[0] + dx * (_LABEL_ROOM + 40), handle.point[1] + dy * 100
         spot = self.diagram.free_spot(handle.ref, Box.around(centre, STATE.size))
         parent = node.figure.parent.id if node.figure.parent else TOP
         project, ref = edits.add_state(self.pinned(), self.machine, parent=parent, at=spot)
@@ -202,15 +203,16 @@ class StateEditor(Editor):
             project, name = self.pinned(), text.strip()
             if name not in states:
                 parent = edits.state_of(project, source).parent
-                spot = self.diagram.free_spot(source, Box.at((box.right + 120, box.top), STATE.size))
+                spot = self.diagram.free_spot(source, Box.at((box.right + _LABEL_ROOM, box.top), STATE.size))
                 project, made = edits.add_state(project, self.machine, parent=parent, name=name, at=spot)
                 name = made.id
             project, ref = edits.add_transition(project, self.machine, source.id, name)
             return project, [ref]
 
         def label(merge: str) -> None:
-            self.view.bring_into_view(self.document.selection, may_zoom=False)
-            self.edit(self.document.selection[0], merge=merge)
+            made = self.document.selection[0]
+            self.view.bring_into_view([made, *self.ends_of(made)], may_zoom=False)
+            self.edit(made, merge=merge)
 
         self.open_field(
             Box.at((box.left, box.bottom + 4), (box.width, 30)),

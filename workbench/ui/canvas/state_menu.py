@@ -6,14 +6,11 @@ from msgspec.structs import replace
 
 from workbench.diagrams.geometry import Box
 from workbench.model import edits
-from workbench.model.expressions import InState
 from workbench.model.machines import Hierarchy, State
-from workbench.model.properties import Property, PropertyKind
 from workbench.model.refs import Ref
 from workbench.ui.canvas.editor import Entry, Hit
 from workbench.ui.canvas.state_editor import STATE, StateEditor
 from workbench.ui.canvas.state_prompts import DETAILS, detail_prompt
-from workbench.ui.canvas.view import View
 
 
 def entries(editor: StateEditor, hit: Hit) -> list[Entry]:
@@ -33,18 +30,6 @@ def entries(editor: StateEditor, hit: Hit) -> list[Entry]:
     for tag, title in DETAILS.items():
         found.append((f"{title}…", "", partial(editor.open_field, below, detail_prompt(editor, ref, tag))))
     return [*found, None, ("Start Here", "ray-start-arrow", partial(_start_at, editor, ref)), *_switches(editor, state)]
-
-
-def claim(view: View, state: Ref, kind: PropertyKind) -> None:
-    """Add the property, unless the project has it already, and select it."""
-    project, condition = view.document.project, InState(state.owner, state.id)
-    if known := next((each for each in project.properties if (each.kind, each.condition) == (kind, condition)), None):
-        ref = Ref("property", known.id)
-    else:
-        name = f"{state.id}-is-reachable" if kind == "reachable" else f"never-{state.id}"
-        project, ref = edits.add_property(project, Property(name, kind, condition))
-    view.document.apply("Add Property", project, select=[ref])
-    view.shell.show_message(f'The property "{ref.id}" is in the project. Verify (F5) gives the answer.')
 
 
 def _switches(editor: StateEditor, state: State) -> list[Entry]:

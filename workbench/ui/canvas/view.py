@@ -140,9 +140,10 @@ class View(QWidget):
 
         def shown(refs: Collection[Ref]) -> frozenset[Key]:
             # A transition that stays in its state is a row of it, and lights up by its own Ref.
-            drawn = frozenset(filter(self.drawing.nodes.__contains__, refs))
-            others = (ref if ref.kind == "transition" else self.diagram.shown_as(ref) for ref in set(refs) - drawn)
-            return drawn.union(filter(None, others))
+            wanted = frozenset(refs)
+            undrawn = wanted.difference(self.drawing.nodes)
+            others = (ref if ref.kind == "transition" else self.diagram.shown_as(ref) for ref in undrawn)
+            return (wanted - undrawn).union(filter(None, others))
 
         self._emphasise(
             replace(

@@ -24,9 +24,7 @@ def account_of(imported: Imported, *more: tuple[str, list[str]]) -> Account:
     counts = ((len(project.rules), "rule"), (len(project.machines), "machine"))
     what = " and ".join(counted(count, noun) for count, noun in counts if count) or "no rules or machines"
     lists = (
-        ("Not modelled", [each.message for each in imported.undecided]),
         ("Rules with parts that are not modelled", list(_gaps(project))),
-        ("Treated as unknown", list(imported.approximated)),
         ("Notes", list(map(str, imported.notes))),
         *more,
     )

@@ -12,6 +12,7 @@ from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.ui import theme
 from workbench.ui.results import results_of
+from workbench.ui.results.entries import Outcome
 from workbench.ui.results.parts import Paragraph, named
 from workbench.ui.shell import Shell
 from workbench.ui.widgets import dialogs
@@ -71,6 +72,8 @@ class Accepting:
     def __init__(self, shell: Shell) -> None:
         self._shell = shell
         self._results = results_of(shell)
+        self._indexed: Outcome | None = None  # Whose cascades are kept, since every selection asks for them.
+        self._open_cascades: list[Finding] = []
         add = shell.actions.add
         self._accept = add(
             "gate.accept", "Accept Finding…", self.accept, menu="Verify", group=20, icon="check-decagram"
@@ -139,7 +142,10 @@ class Accepting:
             return listed
         if not rules or verification.shown is None or verification.shown_is_stale:
             return []
-        cascades = [f for f in verification.shown.report.findings if f.kind in CASCADES and not f.accepted]
+        if self._indexed is not verification.shown:
+            self._indexed = verification.shown
+            self._open_cascades = [f for f in self._indexed.report.findings if f.kind in CASCADES and not f.accepted]
+        cascades = [each for each in self._open_cascades if not rules.isdisjoint(each.rules)]
         if between := [each for each in cascades if rules.issuperset(each.rules)]:
             return between
         # One rule is enough to name a cascade if it takes part in no other.

@@ -1,18 +1,16 @@
 """Adds the elements that are written, not drawn: variables, properties and physical effects."""
 
-import re
 from fractions import Fraction
 from typing import Any
 
 from msgspec.structs import replace
 
-from workbench.language.printing import show_property
 from workbench.model import edits
-from workbench.model.expressions import TRUE, InState, Value, Var
-from workbench.model.properties import Property
+from workbench.model.expressions import TRUE, Value, Var
 from workbench.model.refs import Ref
 from workbench.model.rules import Variable, VariableType
 from workbench.model.steps import Invoke
+from workbench.ui.claims import put_property
 from workbench.ui.elements import variable_of, variable_ref
 from workbench.ui.inspector.property_templates import EFFECTS, MEANINGS, PROPERTIES
 from workbench.ui.inspector.sentence import SentenceDialog
@@ -51,15 +49,6 @@ def add_variable_to_selection(shell: Shell) -> None:
         add_variable(shell, "shared", "", "integer")
     else:
         add_variable(shell, "env")
-
-
-def put_property(shell: Shell, claim: Property) -> None:
-    """Add it under a name made of its own words."""
-    text = f"{claim.kind} {claim.condition.state}" if isinstance(claim.condition, InState) else show_property(claim)
-    name = "_".join(re.findall(r"\w+", re.sub(r"\w+\.(?=\D)|\b(?:and|or|is)\b", "", text))[:4])
-    project, ref = edits.add_property(shell.document.project, replace(claim, id=name))
-    shell.document.apply("Add Property", project, select=[ref])
-    shell.show_message("The property is added. Press F5 to verify it.")
 
 
 async def add_property(shell: Shell) -> None:

@@ -11,14 +11,15 @@ from workbench.language.printing import show_label, show_number, show_variable
 from workbench.model import edits
 from workbench.model.edits.connecting import CONTAINER_KINDS
 from workbench.model.edits.initials import with_initial_arrows
-from workbench.model.expressions import InState, Value, Var
+from workbench.model.expressions import Value, Var
 from workbench.model.machines import TOP, Hierarchy, Machine, State, StateKind, Transition
 from workbench.model.project import Project
-from workbench.model.properties import Property, PropertyKind
+from workbench.model.properties import PropertyKind
 from workbench.model.refs import Ref
 from workbench.model.steps import Write
+from workbench.ui.claims import ask_about
 from workbench.ui.elements import transition_ends
-from workbench.ui.inspector import creating, slots
+from workbench.ui.inspector import slots
 from workbench.ui.inspector.form import Form
 from workbench.ui.inspector.slots import Scope, Syntax
 from workbench.ui.inspector.world_forms import add_shared_commands, variable_links
@@ -142,7 +143,7 @@ class StateForm(Form[State]):
         self.document.apply("Set Initial State", edits.set_initial(self.project, self.ref))
 
     def _ask(self, kind: PropertyKind) -> None:
-        creating.put_property(self.shell, Property("", kind, InState(self.ref.owner, self.ref.id)))
+        ask_about(self.shell, self.ref, kind)
 
 
 class TransitionForm(Form[Transition]):

@@ -4,9 +4,10 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QKeyEvent, QShowEvent
 from PySide6.QtWidgets import QApplication, QScrollArea, QTextEdit, QVBoxLayout, QWidget
 
+from workbench.language.printing import shortened
 from workbench.model.refs import Ref, RefKind
 from workbench.ui import elements, theme
 from workbench.ui.inspector.selection import SelectionSummary
@@ -14,7 +15,7 @@ from workbench.ui.shell import Shell
 from workbench.ui.widgets.banner import Banner
 from workbench.ui.widgets.buttons import button, icon_button, row
 from workbench.ui.widgets.placeholder import IconLabel, Placeholder
-from workbench.ui.widgets.text import PlainLabel
+from workbench.ui.widgets.text import PlainLabel, tooltip
 
 if TYPE_CHECKING:
     from workbench.ui.inspector.form import Form
@@ -35,6 +36,7 @@ _FORMS: dict[RefKind, str] = {
     "transition": "machine_forms:TransitionForm",
 }
 _HINT = "Select something on the canvas or in the outline to edit it."
+_LONGEST_FINDING = 120
 _SHARED = Ref("variable")  # The card of all shared variables.
 
 
@@ -78,6 +80,13 @@ class Inspector(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         self.refresh()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Esc in a field with nothing to take back leads to the diagram."""
+        if event.key() == Qt.Key.Key_Escape and (view := self._shell.window.views.currentWidget()):
+            self._shell.window.focus_inside(view)
+        else:
+            super().keyPressEvent(event)
 
     def prepare(self) -> None:
         """Build the largest form ahead of need."""
@@ -128,7 +137,12 @@ class Inspector(QWidget):
         severity = marks.severities.get(self.form.ref) if self.form else None
         if self.form and severity:
             message = marks.messages.get(self.form.ref, severity.capitalize())
-            self._finding.set_message(f"Before the last edit: {message}" if marks.stale else message, severity)
+            message = f"Before the last edit: {message}" if marks.stale else message
+            # The form needs the room more, and the Findings panel has them all.
+            first, *others = message.split("\n")
+            brief = shortened(first, _LONGEST_FINDING) + " Point here for the others." * bool(others)
+            self._finding.set_message(message if len(message) <= _LONGEST_FINDING else brief, severity)
+            self._finding.setToolTip(tooltip(message))
         self._finding.setVisible(severity is not None)
 
     def _forget(self) -> None:

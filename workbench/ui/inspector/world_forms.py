@@ -125,7 +125,13 @@ class VariableForm(Form[Variable]):
         self.text("Values", "values", slots.NAMES, "on, off", shown=lambda: is_a("enumeration"))
         self.text("Least", "low", slots.optional(slots.AMOUNT), "no limit", shown=ranged)
         self.text("Greatest", "high", slots.optional(slots.AMOUNT), "no limit", shown=ranged)
-        self.text("Unit", "unit", slots.optional(slots.name(), ""), "such as °C", shown=lambda: self.element.is_numeric)
+        self.text(
+            "Unit",
+            "unit",
+            slots.optional(slots.name(), ""),
+            "such as °C",
+            shown=lambda: is_a("integer", "number") or bool(self.element.unit),
+        )
         start = slots.optional(slots.CONSTANT)
         self.text("Starts at", "initial", start, "unset", shown=lambda: not is_a("clock", "parameter"))
         number = slots.optional(slots.NUMBER)

@@ -115,7 +115,7 @@ class Palette(QFrame):
             title = action.title.casefold().removesuffix("…")
             return title != wanted, not action.isEnabled(), not title.startswith(wanted), not matches(terms, title)
 
-        found = (each for each in self._shell.actions if matches(terms, f"{each.menu_path} {each.title}".casefold()))
+        found = (each for each in self._shell.actions if matches(terms, f"{each.menu_path}: {each.title}".casefold()))
         return sorted(found, key=rank)
 
     def _add(self, icon: QIcon, title: str, detail: str, handler: Callable[[], object] | None) -> None:

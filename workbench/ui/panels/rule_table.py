@@ -188,9 +188,9 @@ class RuleTable(QWidget):
         self._pages.setCurrentWidget(self.view if rules else self._empty)
 
     def _follow_selection(self, scroll: bool = True) -> None:
-        selected = {ref.id for ref in self._document.selection if ref.kind == "rule"}
-        if self._following:
+        if self._following or not self.isVisible():  # It catches up when it is shown.
             return
+        selected = {ref.id for ref in self._document.selection if ref.kind == "rule"}
         rows = [index for index, rule in enumerate(self.model.rules) if rule.id in selected] if selected else []
         selection = QItemSelection()
         for _, run in groupby(enumerate(rows), lambda pair: pair[1] - pair[0]):

@@ -1,7 +1,8 @@
 """The findings as a list with groups that fold."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
-from itertools import chain, groupby
+from itertools import chain, groupby, starmap
 from operator import attrgetter
 
 from msgspec import Struct
@@ -61,13 +62,13 @@ class FindingsList(Table):
     def show_entries(self, entries: list[Entry], grouping: str) -> None:
         """The entry that was current stays so, if it is still there."""
         current, place = self.current_entry, self.current_row
-        groups: dict[str, list[Entry]] = {}
+        groups: dict[str, list[Entry]] = defaultdict(list)
         if key := GROUPINGS[grouping]:
             for title, alike in groupby(entries, key):
-                groups.setdefault(title, []).extend(alike)
+                groups[title] += alike
         elif entries:
             groups[""] = entries
-        self._groups = [Group(*group) for group in groups.items()]
+        self._groups = list(starmap(Group, groups.items()))
         scrolled = self.verticalScrollBar().value()
         self._lay_out()
         self.updateGeometries()

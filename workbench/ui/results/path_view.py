@@ -54,7 +54,7 @@ class PathView(QWidget):
             stretch=self.slider,
         )
         self.steps = StepsTable(playback)
-        self.state = StateView(playback)
+        self.state = StateView(playback, self.steps)
         self.timeline = Timeline(playback)
         self.graph = SearchGraph(playback)
         self.moves = MovesView(shell, playback, simulator)

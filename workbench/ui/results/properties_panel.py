@@ -83,7 +83,10 @@ class PropertiesPanel(QStackedWidget):
 
     def come_forward(self) -> None:
         self._shell.show_dock(DOCK)
-        if self.region:
+        self.set_in_front(True)
+
+    def set_in_front(self, in_front: bool) -> None:
+        if in_front and self.region:
             self._shell.service(Room).make(DOCK)
 
     def show_worst(self) -> None:

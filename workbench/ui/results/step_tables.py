@@ -21,7 +21,6 @@ from workbench.ui.results.table import Cell, Table
 from workbench.ui.widgets.buttons import column
 
 _MOVE_ICONS = {"input": "import", "delay": "timer-sand", "fire": "arrow-right-thin"}
-_FITS_IN_LIST = 36
 _CHANGED = "warning_soft"
 
 
@@ -42,6 +41,9 @@ class StepsTable(Table):
         playback.changed.connect(self._show_run)
         playback.moved.connect(lambda: self.show_row(playback.index))
         self._show_run()
+
+    def cuts_off(self, text: str) -> bool:
+        return self.fontMetrics().horizontalAdvance(text[:400]) > self.columnWidth(2) - 2 * theme.ICON - theme.TIGHT
 
     def _show_run(self) -> None:
         playback = self._playback
@@ -69,9 +71,10 @@ class StepsTable(Table):
 class StateView(QSplitter):
     """The active states and the variables; beneath them what fired as it is written, or the constraints."""
 
-    def __init__(self, playback: Playback) -> None:
+    def __init__(self, playback: Playback, steps: StepsTable) -> None:
         super().__init__(Qt.Orientation.Vertical, handleWidth=1)
         self._playback = playback
+        self._steps = steps
         self._machines: list[str] = []
         self._variables: list[Var] = []
         self.table = Table("State", self._cell, ("Name", "Value"))
@@ -98,7 +101,9 @@ class StateView(QSplitter):
         self._machines = list(playback.history.machines)
         self._variables = [var for var in playback.history.variables if var not in constrained]
         self.table.set_row_count(len(self._machines) + len(self._variables))
-        self.table.fit_column(0, self._machines + list(map(show_variable, self._variables)), theme.PAD, 165)
+        self.table.fit_column(
+            0, self._machines + list(map(show_variable, self._variables)), theme.ICON + theme.GAP, 180
+        )
         self._share_height()
         self._show_step()
 
@@ -136,7 +141,7 @@ class StateView(QSplitter):
             lines = [self._cell(row, 1).text] if self.table.row_count else []
         else:
             lines = [_source(project, element) for element in step_elements(step)]
-            if len(step.text) > _FITS_IN_LIST:
+            if self._steps.cuts_off(step.text):
                 lines.insert(0, step.text)
         self.source.say("\n".join(filter(None, lines)))
 
