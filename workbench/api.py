@@ -25,7 +25,7 @@ from workbench.gate.database import HistoryError
 from workbench.gate.export import plan_export, write_export
 from workbench.gate.gate import Gate, Run
 from workbench.gate.history import History
-from workbench.gate.inputs import Origin, origin_of, read_batch, read_input, read_policy, under_policy, whole_project
+from workbench.gate.inputs import Origin, origin_of, read_batch, read_input, read_policy, under_policy
 from workbench.gate.receipts import Receipt
 from workbench.gate.reports.choice import REPORTS, render_report
 from workbench.model.findings import Finding
@@ -93,7 +93,7 @@ _starting = threading.Lock()
 
 def read(source: AnyPath | Sequence[AnyPath], *, policy: AnyPath | None = None) -> Project:
     """A file of any format as a project. Raises ProblemsError, also if the project would lack a part of the file."""
-    return whole_project(read_input(_paths(source), Path(policy) if policy else None))
+    return read_input(_paths(source), Path(policy) if policy else None).project
 
 
 def save(project: Project, path: AnyPath) -> None:

@@ -247,3 +247,11 @@ def test_a_clock_in_what_starts_a_wait(pool):
 def test_overlapping_guards(pool, second, overlaps):
     chart = machine("m", "* -> a", "a -> a: go [s.t <= 5]", f"a -> a: go [{second}]", "a -> a: other")
     assert bool(found(verified(pool, project(chart)), "overlapping_guards")) == overlaps
+
+
+def test_an_invoked_machine_is_listed_as_not_verified(pool):
+    host = state("a", kept=(("scxml", '<invoke src="child.scxml"/>'),))
+    assert (
+        "invokes is not verified"
+        in verified(pool, project(machine("m", "* -> a", "a -> a: e", states=[host]))).approximated[0]
+    )

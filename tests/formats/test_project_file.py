@@ -94,7 +94,7 @@ def test_every_problem_is_listed_with_its_line_and_column():
         ('{"workbench": 2, "rules": "anything"}', ("newer version", "format 2")),
         ('{"workbench": true}', ("not a project file",)),
         ("[]", ("not a project file",)),
-        ("", ("line 1, column 1", "not valid JSON")),
+        ("", ("line 1, column 1", "the file is empty")),
         ('{"workbench": 1,\n<<<<<<< ours\n', ("line 2, column 1", "merge conflict")),
         ("[" * 100_000, ("nested too deeply",)),
         ('{"workbench": ' + "1" * 5000 + "}", ("too many digits",)),

@@ -25,6 +25,9 @@ def problems(document):
     ("document", "expected"),
     [
         ("", "the file is empty"),
+        ("```json\n[]\n```", "remove the Markdown fence"),
+        ('[{"id": "a",\n}]', "has a comma after it"),
+        ("// rules\n[]", "cannot have comments"),
         ('[{"id": }]', "line 1, column 9"),
         ("[" * 100_000, "nested too deeply"),
         ("[" + "9" * 5000 + "]", "at most 1000 digits"),

@@ -38,7 +38,6 @@ from workbench.gate.recheck import recheck
 from workbench.language.parsing import parse_variable
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Settings
-from workbench.model.report import Undecided
 from workbench.model.rules import Gap, Variable
 from workbench.paths import EXAMPLES, SPECIFICATIONS
 
@@ -175,8 +174,8 @@ def test_automations_are_read_back_and_tried_among_the_scripts_of_their_home(gat
 
 
 def test_what_an_import_left_undecided_reaches_the_gate(refused):
-    origin = Origin(undecided=(Undecided("unsupported", "An include is missing."),))
-    refused(CLEAN, "include is missing", origin=origin, admitted=True)
+    gapped = replace(CLEAN, rules=tuple(replace(rule, gaps=(Gap("An include is missing."),)) for rule in CLEAN.rules))
+    refused(gapped, "include is missing", admitted=True)
 
 
 def test_a_stale_verdict_admits_nothing(refused, verify):

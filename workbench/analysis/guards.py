@@ -1,11 +1,12 @@
 """Transitions that compete for one event."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations, islice
 
 from workbench.analysis.rules.shapes import Numbering
-from workbench.language.printing import quote, show_event, show_value, show_variable
+from workbench.language.printing import quote, shortened, show_event, show_value, show_variable
 from workbench.model.expressions import TRUE, Unknown, Var, variables_in, walk
 from workbench.model.findings import Finding
 from workbench.model.footprints import machine_expressions, machine_steps
@@ -16,6 +17,7 @@ from workbench.model.refs import Ref
 from workbench.model.steps import Script, flatten
 from workbench.workers.conflicts import Answer, Outline, Question
 
+_INVOCATION = re.compile(r"<(\w+:)?invoke\b")
 _MOST_PAIRS = 200  # For one state and event. The finding is a warning, and the first ones say enough.
 
 
@@ -66,10 +68,11 @@ def rivals_in(project: Project) -> Iterator[Rivals]:
 def approximations_in(machine: Machine) -> list[str]:
     unknowns = [node.text for each in machine_expressions(machine) for node in walk(each) if isinstance(node, Unknown)]
     scripts = [step.text for step in flatten(machine_steps(machine)) if isinstance(step, Script)]
-    name = quote(machine.id)
-    return [f"In machine {name}, {quote(text)} is treated as unknown." for text in dict.fromkeys(unknowns)] + [
-        f"In machine {name}, the script {quote(text[:80])} is not modelled." for text in dict.fromkeys(scripts)
-    ]
+    hosts = [state.id for state in machine.states if any(_INVOCATION.match(text) for _, text in state.kept)]
+    remarks = [f"{quote(shortened(text))} is treated as unknown" for text in unknowns]
+    remarks += [f"the script {quote(shortened(text))} is not modelled" for text in scripts]
+    remarks += [f"what {quote(state)} invokes is not verified, and its events may come at any time" for state in hosts]
+    return [f"In machine {quote(machine.id)}, {remark}." for remark in dict.fromkeys(remarks)]
 
 
 def _is_plain(transition: Transition, timed: set[Var]) -> bool:

@@ -7,7 +7,6 @@ from msgspec import Struct
 from workbench.model.problems import Problem
 from workbench.model.project import Project
 from workbench.model.refs import Ref
-from workbench.model.report import Undecided
 
 
 class Place(Struct, frozen=True):
@@ -19,8 +18,6 @@ class Imported(Struct, frozen=True):
     project: Project
     format: str  # A key of `registry.FORMATS`.
     notes: tuple[Problem, ...] = ()  # What the user should know about the import. None of it changes the verdict.
-    undecided: tuple[Undecided, ...] = ()  # What could not be modelled, so that the verdict cannot be clean.
-    approximated: tuple[str, ...] = ()  # What was read as unknown, so that every outcome is explored.
     paths: tuple[Path, ...] = ()  # Every file that was read, the main one first.
     texts: dict[Path, str] = {}  # Exactly what was parsed.
     places: dict[Ref, Place] = {}  # Ask `registry.places`, which also fills this in for JSON.

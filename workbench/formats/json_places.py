@@ -6,12 +6,19 @@ from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 from workbench.formats.files import Lines
+from workbench.model.problems import Problem
 from workbench.model.refs import Ref, RefKind
 
 JsonPath: TypeAlias = Sequence[str | int]
 
 _BETWEEN = re.compile(r"[\s,:]*")
 _SKIP = json.JSONDecoder(parse_int=str, parse_float=str).raw_decode
+_NOT_JSON: dict[str | tuple[str, ...], str] = {
+    "```": "remove the Markdown fence around it",
+    ("//", "/*", "#"): "it cannot have comments",
+    ("'", "“"): "text needs straight double quotes",
+    ("<<<<<<<", "=======", ">>>>>>>"): "a merge conflict is not resolved here",
+}
 _LISTS: dict[str, RefKind] = {
     "rules": "rule",
     "properties": "property",
@@ -56,6 +63,16 @@ class JsonPlaces:
         gap = _BETWEEN.match(self._text, offset)
         assert gap is not None
         return gap.end()
+
+
+def syntax_problem(error: json.JSONDecodeError) -> Problem:
+    """The decoder says what it expected, and people need to hear what it found."""
+    found, before = error.doc[error.pos :].lstrip(), error.doc[: error.pos].rstrip()
+    cause = next((cause for start, cause in _NOT_JSON.items() if found.startswith(start)), error.msg)
+    if before.endswith(",") and found.startswith(("]", "}")):
+        cause = "the last entry has a comma after it"
+    message = f"this is not valid JSON: {cause}" if found or before else "the file is empty"
+    return Problem(f"line {error.lineno}, column {error.colno}", message)
 
 
 def element_lines(text: str) -> dict[Ref, int]:

@@ -22,7 +22,6 @@ from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.traces import Bindings, Move, Scenario, Trace
 
-EXTENSION = ".trace"
 MAX_STEPS = 100_000
 
 

@@ -94,8 +94,7 @@ async def plan_export(
             # An empty file in place of the deployed one is no answer to a crash or a timeout.
             if not partial or not reasons or (not rest.rules and judged.report.unverified):
                 break
-            narrowed = replace(origin, text=None, undecided=tuple(each for each in origin.undecided if not each.rules))
-            run = await gate.run(rest, narrowed, timeout, on_progress, record=False)
+            run = await gate.run(rest, replace(origin, text=None), timeout, on_progress, record=False)
         raise ProblemsError(_faults(judged.report, place) + _new_inputs(project, run))
     except ProblemsError as error:
         return Plan(target, whole, withheld, tuple(map(str, error.problems)))
@@ -180,7 +179,7 @@ async def _verify_written(
     """The run on the text, and the id that each of its rules has in the project."""
     project, origin = await asyncio.to_thread(read_back, contents(texts, target), policy_of(run.project))
     ids = counterparts(run.project, project, target)
-    if project == run.project and not origin.undecided:
+    if project == run.project:
         return run, ids
     final = await gate.run(project, replace(origin, paths=run.origin.paths), timeout, on_progress, record=False)
     # The project's own checks, and the acceptances of their findings, belong to the earlier run alone.

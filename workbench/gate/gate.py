@@ -118,11 +118,6 @@ class Gate:
 
                 limits, left = self.verifier.pool.limits, timeout - report.duration_s
                 report, checks = await with_project_checks(limits, project, origin.folder, report, left)
-            report = replace(
-                report,
-                unverified=origin.undecided + report.unverified,
-                approximated=tuple(dict.fromkeys(origin.approximated + report.approximated)),
-            )
             if project.baseline or project.accepted:
                 report = await asyncio.to_thread(with_expectations, project, report)
             run = self._concluded(project, report, origin, stored, timeout, cached)

@@ -11,7 +11,7 @@ from msgspec.structs import astuple, replace
 from workbench.formats import registry
 from workbench.formats.files import read_text, refusal, save_all
 from workbench.formats.imported import Imported
-from workbench.model.problems import Problem, ProblemsError
+from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.model.report import Report, Undecided
 from workbench.model.rules import Gap, Rule
@@ -26,8 +26,6 @@ class Origin(Struct, frozen=True):
     paths: tuple[Path, ...] = ()
     format: str = registry.PROJECT.key
     text: str | None = None  # The project is exactly what `format` reads from it, which spares writing it out again.
-    undecided: tuple[Undecided, ...] = ()
-    approximated: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -45,7 +43,7 @@ class _UnderPolicy(Imported, frozen=True):
 def origin_of(imported: Imported) -> Origin:
     single = len(imported.texts) == 1 and registry.FORMATS[imported.format].single_text
     text = next(iter(imported.texts.values())) if single and not isinstance(imported, _UnderPolicy) else None
-    return Origin(imported.paths, imported.format, text, imported.undecided, imported.approximated)
+    return Origin(imported.paths, imported.format, text)
 
 
 def separate_inputs(paths: Iterable[Path]) -> list[list[Path]]:
@@ -82,14 +80,7 @@ def read_among(paths: Sequence[Path], project: Project) -> Imported:
 
 def read_batch(paths: Sequence[Path], project: Project) -> Project:
     """Files that are to join the project. Raises ProblemsError."""
-    return whole_project(read_among(paths, project))
-
-
-def whole_project(imported: Imported) -> Project:
-    """For a caller that keeps the project alone. Raises ProblemsError if that lacks a part of the files."""
-    if imported.undecided:
-        raise ProblemsError(Problem("", entry.message) for entry in imported.undecided)
-    return imported.project
+    return read_among(paths, project).project
 
 
 def refuse_inputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
@@ -116,8 +107,6 @@ def _together(parts: Sequence[Imported]) -> Imported:
         project,
         SEVERAL,
         notes=tuple(note for part in parts for note in part.notes),
-        undecided=tuple(entry for part in parts for entry in part.undecided),
-        approximated=tuple(text for part in parts for text in part.approximated),
         paths=tuple(path for part in parts for path in part.paths),
         places={ref: place for part in parts for ref, place in registry.places(part).items()},
     )

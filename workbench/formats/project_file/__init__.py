@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from workbench.formats.files import refusal
-from workbench.formats.json_places import JsonPlaces
+from workbench.formats.json_places import JsonPlaces, syntax_problem
 from workbench.formats.project_file.codecs import Faults, Repeated
 from workbench.formats.project_file.schema import PROJECT
 from workbench.language.expression_parser import NO_CONTEXT
@@ -55,9 +55,7 @@ def _decode(text: str) -> Any:
         # Decimals stay text until it is known whether they must be exact.
         return json.loads(text, object_pairs_hook=_members, parse_float=_Decimal)
     except json.JSONDecodeError as error:
-        merging = text.startswith(("<<<<<<<", "=======", ">>>>>>>"), error.pos)
-        message = "a merge conflict is not resolved here" if merging else f"this is not valid JSON: {error.msg}"
-        raise refusal(f"line {error.lineno}, column {error.colno}", message) from None
+        raise ProblemsError([syntax_problem(error)]) from None
     except RecursionError:
         raise refusal("", "the JSON is nested too deeply") from None
     except ValueError:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from workbench.formats.json_places import JsonPath, JsonPlaces
+from workbench.formats.json_places import JsonPath, JsonPlaces, syntax_problem
 from workbench.formats.rule_json import terms
 from workbench.formats.rule_json.terms import TermError, shown
 from workbench.model.expressions import MAX_DIGITS, TRUE, Compare, Expr, Scope, Value, Var, all_of
@@ -47,8 +47,7 @@ class _Reader:
         try:
             self._document = json.loads(text, object_pairs_hook=self._object, parse_int=_integer)
         except json.JSONDecodeError as error:
-            cause = f"this is not valid JSON: {error.msg}" if text.strip() else "the file is empty"
-            raise ProblemsError([Problem(f"line {error.lineno}, column {error.colno}", cause)]) from None
+            raise ProblemsError([syntax_problem(error)]) from None
         except RecursionError:
             raise ProblemsError([Problem("", "the JSON is nested too deeply")]) from None
 
@@ -217,7 +216,7 @@ def _nearest(key: str, fields: frozenset[str]) -> str | None:
 
 
 def _name(term: Any) -> str:
-    return terms.name(term, "it")
+    return terms.name(term, "a name")
 
 
 def _text(term: Any) -> str:
@@ -227,9 +226,9 @@ def _text(term: Any) -> str:
 
 
 def _level(term: Any) -> int:
-    if type(term) is not int or term < 0:
+    if type(term) not in (int, float) or not term >= 0 or term % 1 != 0:
         raise TermError(f"expected a whole number from 0, not {shown(term)}")
-    return term
+    return int(term)
 
 
 def _agent(term: Any) -> Agent:
