@@ -40,6 +40,8 @@ def findings(pool, *parts, **options):
         ("room.t == 1", "room.t == 1.0", [variable("room.t", "number")], True),
         ("not room.t", "not (room.t == false)", [variable("room.t", "boolean")], True),
         ("not room.t", "not (room.t == false)", [variable("room.t", "boolean", "false")], False),
+        ("room.t == room.u", "true", [variable("room.t", "enumeration", values=("on", "off"))], True),
+        ("room.t == room.u", "true", [variable("room.t", "boolean")], True),
         ("room.t * room.t == 4", "room.t < 0", [], True),
         ("room.t * room.t < 0", "true", [], False),
         ("10 / room.t > 1", "room.t == 0", [], False),

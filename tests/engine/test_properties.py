@@ -6,8 +6,10 @@ import pytest
 from tests.benchmarks.corpora import fischer
 from tests.sketch import call, machine, project, rule, state, statuses, variable, verified
 from workbench.analysis.verifier import Verifier
+from workbench.language.parsing import parse_steps, parse_variable
 from workbench.model.expressions import shared
 from workbench.model.project import SearchOptions
+from workbench.model.rules import Effect
 
 X = variable("x", "clock")
 HOLDS, FAILS, UNKNOWN = "holds", "violated", "unverified"
@@ -121,6 +123,22 @@ def test_a_transition_is_owed_only_while_its_clock_lets_it(pool, invariant, stat
 
 def test_waiting_for_an_input_is_no_deadlock(pool):
     assert statuses(pool, machine("m", "* -> a", "a -> a: [s.button]"), "no deadlock") == [HOLDS]
+
+
+@pytest.mark.parametrize(("wanted", "status"), [(2, HOLDS), (3, FAILS)])
+def test_rules_that_keep_firing_do_not_hide_a_deadlock(pool, wanted, status):
+    rules = rule("cold", "s.t < 18", "f.v := 1; raise tick"), rule("warm", "s.t > 22 and f.v == 1", "f.v := 2")
+    chart = machine("m", "* -> a", "a -> b: tick / x := 0", f"b -> a: [f.v == {wanted} and x > 1]")
+    assert statuses(pool, *rules, chart, X, "no deadlock") == [status]
+
+
+def test_a_reading_that_an_effect_pushes_is_still_an_input(pool):
+    heating = Effect(parse_steps("boiler.on := true")[0], parse_variable("room.t"), "raises")
+    rules = (
+        rule("heat", "room.t < 18", "boiler.on := true"),
+        rule("note", "boiler.on and room.t > 30", "log.hot := true"),
+    )
+    assert statuses(pool, *rules, "reachable log.hot and room.t < 0", effects=[heating]) == [HOLDS]
 
 
 def test_a_contradictory_start_proves_nothing(pool):

@@ -147,6 +147,9 @@ class Candidates:
         group = self._groups[var] = _Group(var)
         if declared := self._declarations.get(var):
             group.thresholds.update(limit for limit in (declared.low, declared.high) if limit is not None)
+            # What it is compared with or copied to must be able to take these values too.
+            listed = (TRUE, FALSE) if declared.type == "boolean" else (Value("text", each) for each in declared.values)
+            group.constants.update(dict.fromkeys(listed))
             if declared.initial is not None and var.scope != "hidden":
                 group.constants[declared.initial] = None
         return group

@@ -48,7 +48,9 @@ def condition_target(space: Space, condition: Expr, passing_counts: bool) -> Tar
 
 
 def deadlock_target(space: Space) -> Target:
-    stuck = Stuck(space)
+    # Rules that keep firing beside a machine that cannot move must not hide its deadlock.
+    kind = "transition" if space.network.layouts else "rule"
+    stuck = Stuck(space, lambda command: command.kind == kind and bool(command.fired))
 
     def parts(node: Node) -> Iterable[Part]:
         configurations = node.place.configurations

@@ -12,7 +12,7 @@ from workbench.engine.system.network import Network, Store
 from workbench.engine.system.semantics import Semantics
 from workbench.language.printing import quote
 from workbench.model.expressions import TRUE, Compare, Expr, Number, Var, all_of, variables_in
-from workbench.model.plain import variables_of
+from workbench.model.plain import Drift, flatten_plain, variables_of
 from workbench.model.steps import Write
 
 if TYPE_CHECKING:
@@ -83,7 +83,8 @@ class Space:
         self._only_reaching = only_reaching
         self._forgotten: dict[object, tuple[list[Axis], list[Ray]]] = {}
         timing = self._inputs_that_hold_up_time()
-        kept = [var for var in network.inputs if var in stored or var in network.written or var in timing]
+        changed = network.written | {step.target for step in flatten_plain(network.steps) if isinstance(step, Drift)}
+        kept = [var for var in network.inputs if var in stored or var in changed or var in timing]
         free = [var for var in network.variables if network.is_unknown(var)] + network.inputs
         self.table = table = Outcomes(semantics, [index(var) for var in free], reductions)
         self.geometry = table.geometry
