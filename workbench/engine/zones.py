@@ -131,6 +131,22 @@ class Zone(pplite.NNC_Polyhedron):  # type: ignore[misc]
         self.add_constraint(constraint(pin(dimension, amount)))
         return amount
 
+    def far_out(self, ceilings: Mapping[int, Number]) -> set[int]:
+        """The dimensions of each constraint whose constant is beyond the ceilings of all of them."""
+        beyond: set[int] = set()
+        self.minimize()
+        for limit in self.constraints():
+            if size := abs(limit.inhomogeneous_term()):
+                named = []
+                for dimension in range(limit.space_dimension()):
+                    if factor := limit.coefficient(axis(dimension)):
+                        if dimension not in ceilings or size <= abs(int(factor)) * ceilings[dimension]:
+                            break
+                        named.append(dimension)
+                else:
+                    beyond.update(named)
+        return beyond
+
     def minus(self, other: "Zone") -> list["Zone"]:
         """The difference, as disjoint zones."""
         if self.is_disjoint_from(other):

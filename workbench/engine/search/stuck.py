@@ -13,7 +13,7 @@ _MOST_DETOURS = 20_000
 
 
 class Stuck:
-    """Waiting for an input is not being stuck. A step that does not `count` is a way out if it leads to one that does."""
+    """Waiting for an input is not being stuck. A step that does not count is a way out if it leads to one that does."""
 
     def __init__(self, space: Space, counts: Callable[[Command], bool] = lambda command: True) -> None:
         self._space = space

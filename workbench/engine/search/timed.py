@@ -63,13 +63,7 @@ class Polyhedra(Geometry):
         ceilings = self._ceilings
         if not ceilings:
             return (zone,)
-        lowest, beyond = min(ceilings.values()), set[int]()
-        zone.minimize()
-        for limit in zone.constraints():
-            if (size := abs(limit.inhomogeneous_term())) > lowest:
-                terms = zones.row_from(limit).terms
-                if all(each in ceilings and size > abs(factor) * ceilings[each] for each, factor in terms):
-                    beyond.update(each for each, _ in terms)
+        beyond = zone.far_out(ceilings)
         pieces = [zone]
         for clock in beyond:
             pieces = [part for piece in pieces for part in self._forget(piece, clock)]

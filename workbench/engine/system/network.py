@@ -199,8 +199,9 @@ class Network:
         """Machines that share an event from outside take it together or not at all."""
         if len(configurations) == 1:
             return configurations[0].reactions(event)
-        if any(event not in each.events for each in configurations):
-            return []
+        for each in configurations:
+            if event not in each.events:
+                return []
         return self._combinations(event, [each.reactions(event) for each in configurations], fair=False)
 
     def dispatch(self, event: str, configurations: Sequence[Configuration]) -> list[Command]:
