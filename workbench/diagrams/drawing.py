@@ -190,7 +190,7 @@ class Drawing:
 
 def _likely_reach(edge: Edge) -> Box:
     source, target = edge.source, edge.targets[0]
-    if source.level is None or target.level is None:
+    if source.level is None or target.level is None or edge.bends:
         stops = [Box.around(point, edge.label.size) for point in (*edge.bends, edge.label_at) if point]
         return union([source.box, *(end.box for end in edge.targets), *stops]).grown(_SWING / 2)
     # A link runs in the gap between its cards, or beside them if one is above the other.

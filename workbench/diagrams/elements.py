@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from workbench.diagrams.geometry import Box, Size
+from workbench.model.cables import cable
 from workbench.model.expressions import Var
 from workbench.model.layout import Point
 from workbench.model.refs import Ref
@@ -50,6 +51,11 @@ class Link(Struct, frozen=True, gc=False, cache_hash=True):
     user: Ref
     port: Port
     style: Literal["condition", "action"]
+
+    @property
+    def cable(self) -> Ref:
+        """What the layout keeps its bends under."""
+        return cable(self.user, self.port.owner, self.style)
 
 
 Key: TypeAlias = Ref | Link

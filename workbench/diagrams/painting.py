@@ -150,7 +150,7 @@ class Painter:
         """Far links show as a short line that ends in a ring, one for each row and side."""
         stubs: dict[tuple[Point, float], tuple[float, str]] = {}
         for edge in drawing.far_edges_of(node.figure.ref):
-            start, out, end, back = link_ends(edge.source, edge.targets[0])
+            start, out, end, back = link_ends(edge)
             stub = (start, out) if edge.source.ref == node.figure.ref else (end, back)
             if area.holds(stub[0]) and edge.key not in hidden:
                 color, width, _ = self._edge_look(edge)

@@ -30,9 +30,13 @@ def route(edge: Edge, obstacles: Sequence[Box] = (), lane: int = 0) -> Route:
     return Route(curves, lines, Box.spanning(point for line in lines for point in line))
 
 
-def link_ends(source: End, target: End) -> tuple[Point, float, Point, float]:
+def link_ends(edge: Edge) -> tuple[Point, float, Point, float]:
     """Each end's point, and the direction (1 is right) in which the link leaves the card there."""
-    if source.box.right + STUB <= target.box.left:
+    source, target = edge.source, edge.targets[0]
+    if edge.bends:
+        out = math.copysign(1, edge.bends[0][0] - source.box.centre[0])
+        back = math.copysign(1, edge.bends[-1][0] - target.box.centre[0])
+    elif source.box.right + STUB <= target.box.left:
         out, back = 1.0, -1.0
     elif target.box.right + STUB <= source.box.left:
         out, back = -1.0, 1.0
@@ -93,13 +97,13 @@ def _side(end: End, direction: float) -> Point:
 
 
 def _link(edge: Edge, walls: list[Box], berth: float) -> Curve:
-    start, out, end, back = link_ends(edge.source, edge.targets[0])
-    plain = wire(start, out, end, back)
-    if _is_clear(plain, walls):
+    start, out, end, back = link_ends(edge)
+    if not edge.bends and _is_clear(plain := wire(start, out, end, back), walls):
         return plain
     own = [edge.source.box.grown(_CLEARANCE), edge.targets[0].box.grown(_CLEARANCE)]
     first, last = (start[0] + out * STUB, start[1]), (end[0] + back * STUB, end[1])
-    corners = _detour(first, last, walls + own, berth)
+    legs = pairwise([first, *edge.bends, last])
+    corners = [point for here, there in legs for point in (*_detour(here, there, walls + own, berth), there)][:-1]
     loose = _spline([start, *corners, end], math.inf, (out, 0), (-back, 0))
     if _is_clear(loose, [*walls, edge.source.box.grown(-1), edge.targets[0].box.grown(-1)]):
         return loose

@@ -10,6 +10,7 @@ from workbench.diagrams.elements import Edge, End, Figure, Link, Node, Port
 from workbench.diagrams.geometry import Box, snapped
 from workbench.diagrams.layout.jobs import LayOutCards, Wire
 from workbench.diagrams.ports import ENVIRONMENT, SHARED, acted_on_by, agent_ref, variable_port
+from workbench.model.cables import cable_ends
 from workbench.model.expressions import Var, variables_in
 from workbench.model.footprints import machine_expressions, machine_steps, targets_in
 from workbench.model.layout import Point
@@ -104,6 +105,9 @@ class RuleDiagram(Diagram):
             for ref in (*(Ref("note", note.id) for note in before.layout.notes), *notes):
                 self._put(ref, notes.get(ref), changed)
         changed.update((owner, None) for owner in owners if owner.kind == "machine")
+        if before.layout.bends is not project.layout.bends:
+            rebent = before.layout.bends.items() ^ project.layout.bends.items()
+            changed.update((ends[0], None) for ref, _ in rebent if (ends := cable_ends(ref)))
         if self._crowded != (len(self._cards) > _ALL_LINKS_UP_TO):
             self._crowded = not self._crowded
             changed.update(dict.fromkeys(self._links))
@@ -227,9 +231,10 @@ class RuleDiagram(Diagram):
         port, node = self._port_end(link.port, levels), self.drawing.nodes.get(link.user)
         if port and node:
             user = End(link.user, node.box, self._links[link.user][link])
-            far = self._crowded and _distance(port, user) > _FAR
+            bends = self.layout.bends.get(link.cable, ()) if self.layout.bends and link.user.kind == "rule" else ()
+            far = self._crowded and not bends and _distance(port, user) > _FAR
             source, target = (port, user) if link.style == "condition" else (user, port)
-            self.drawing.put_edge(Edge(link, link.style, source, (target,), far=far))
+            self.drawing.put_edge(Edge(link, link.style, source, (target,), bends=bends, far=far))
 
     def _port_end(self, port: Port, levels: dict[Ref, dict[Port, float]]) -> End | None:
         node = self.drawing.nodes.get(port.owner)

@@ -3,7 +3,7 @@ from msgspec.structs import replace
 from PySide6.QtCore import QPoint
 
 from tests.diagrams.samples import COOL, FAN, HALL, LAMP, LIGHT, home, rule
-from workbench.formats import rule_json
+from workbench.formats import project_file, rule_json
 from workbench.language.expression_parser import Context
 from workbench.language.printing import show, show_steps, show_triggers
 from workbench.model import edits
@@ -286,3 +286,34 @@ class TestWithEveryFeature:
         user.press("Return")
         drawn = Project(rules=document.project.rules[-1:])
         assert rule_json.read(rule_json.write(drawn)).rules[0].when == drawn.rules[0].when
+
+
+def test_a_bend_of_a_link_survives_renaming_moving_and_saving(hand, user, document):
+    def bends(name):
+        edge = hand.canvas.drawing.edges[link(hand, Ref("rule", name), "action")]
+        assert set(edge.bends) <= set(hand.canvas.drawing.route_of(edge).curves[0])
+        return edge.bends
+
+    hand.open(home())
+    hand.drag(hand.edge(link(hand, LIGHT, "action")), hand.at((520, -40)))
+    assert bends("light") == ((520, -40),) and not bends("cool")
+    project, _ = edits.rename(document.project, LIGHT, "a/b:c")
+    project, _ = edits.rename(project, LAMP, "100% lamp")
+    hand.open(project_file.read(project_file.write(project)))
+    assert bends("a/b:c") == ((520, -40),)
+    user.press("Ctrl+A", "Right")
+    assert bends("a/b:c") == ((528, -40),)
+    assert edits.remove(document.project, [Ref("thing", "100% lamp")]).layout.bends == {}
+    user.press("Ctrl+L")
+    assert not bends("a/b:c") and document.project.layout.bends == {}
+    user.press("Ctrl+Z")
+    hand.choose(hand.edge(link(hand, Ref("rule", "a/b:c"), "action"), 0.3), "Straighten")
+    assert document.project.layout.bends == {}
+
+
+def test_escape_cancels_the_bending_of_a_link(hand, user, document):
+    hand.open(home())
+    hand.drag(hand.edge(link(hand, LIGHT, "action")), hand.at((520, -40)), release=False)
+    user.press("Escape")
+    user.release(hand.canvas, hand.at((520, -40)))
+    assert not document.modified

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 
 from msgspec.structs import replace
 
+from workbench.model.cables import with_ends_changed
 from workbench.model.edits.lookup import agents_in, ids_of, things_in
 from workbench.model.layout import Layout, Point
 from workbench.model.project import Project
@@ -40,7 +41,7 @@ def relabelled(layout: Layout, change: Callable[[Ref], Ref | None]) -> Layout:
     """The layout under other Refs, without the entries for which `change` gives None."""
     return Layout(
         {new: point for ref, point in layout.positions.items() if (new := change(ref))},
-        {new: points for ref, points in layout.bends.items() if (new := change(ref))},
+        {new: points for ref, points in layout.bends.items() if (new := with_ends_changed(ref, change))},
         frozenset(filter(None, map(change, layout.collapsed))),
         layout.notes,
     )

@@ -53,7 +53,8 @@ def _laying_out(editor: Editor) -> Work[None]:
         if home := diagram.home(ref):
             hidden = (each for each in diagram.inside([ref]) if each not in diagram.figures)
             positions |= {each: plus(at, minus(placement[ref], home)) for each in hidden if (at := diagram.home(each))}
-    arranged = edits.bend(edits.move(project, positions | placement), dict.fromkeys(forgotten, ()))
+    straight = {ref: () for ref in project.layout.bends if editor.ends_of(ref)}
+    arranged = edits.bend(edits.move(project, positions | placement), straight)
     yield None
     if document.project is project:
         editor.view.follow(reframe=True)

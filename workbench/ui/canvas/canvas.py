@@ -28,7 +28,6 @@ from workbench.ui.canvas.backdrop import is_detailed
 from workbench.ui.canvas.editor import Editor, Handle, Hit
 from workbench.ui.canvas.gestures import Band, Connect, Gesture, Move, Pan, Reshape
 from workbench.ui.canvas.qt_surface import QtSurface
-from workbench.ui.canvas.state_editor import StateEditor
 from workbench.ui.canvas.view import View
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.text import tooltip
@@ -165,7 +164,7 @@ class Canvas(View):
             return
         self._pressed = None
         hit, edge = self.hit_at(event.position()), self.selected_edge()
-        if edge and isinstance(self.editor, StateEditor) and (bend := self._bend_at(edge, hit.point)) >= 0:
+        if edge and (bend := self._bend_at(edge, hit.point)) >= 0:
             self.editor.set_bends(edge, edge.bends[:bend] + edge.bends[bend + 1 :])
         elif not _on_chevron(hit) and not (self._handle_at(hit.point) and not hit.node and not hit.edge):
             self.attempt(lambda: self.editor.double_click(hit))
@@ -252,11 +251,11 @@ class Canvas(View):
 
     def _gesture_from(self, hit: Hit, handle: Handle | None, modifiers: Qt.KeyboardModifier) -> Gesture:
         editor, selected = self.editor, self.selected_edge()
-        if isinstance(editor, StateEditor) and selected and (bend := self._bend_at(selected, hit.point)) >= 0:
+        if selected and (bend := self._bend_at(selected, hit.point)) >= 0:
             return Reshape(editor, hit.point, selected, selected.bends, bend)
         if is_detailed(self.drawing, self.camera.zoom) and (handle := handle or editor.handle_in_row(hit)):
             return Connect(editor, handle)
-        if isinstance(editor, StateEditor) and (edge := hit.edge):
+        if (edge := hit.edge) and editor.can_bend(edge):
             self.editor.select(hit)
             if edge.label_box and edge.label_box.holds(hit.point):
                 return Reshape(editor, hit.point, edge)

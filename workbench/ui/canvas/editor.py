@@ -1,6 +1,7 @@
 """What gestures mean on a diagram. This much is common to all; each kind of diagram adds its own."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import count
 from typing import TypeAlias
 
@@ -130,6 +131,8 @@ class Editor:
 
     def entries(self, hit: Hit) -> list[Entry]:
         """The part of the context menu that is particular to what was hit."""
+        if (edge := hit.edge) and (edge.bends or edge.label_at) and self.can_bend(edge):
+            return [("Straighten", "vector-line", partial(self.set_bends, edge, ()))]
         return []
 
     def describe(self, key: Key) -> str:
@@ -217,8 +220,18 @@ class Editor:
         """The labels that these moves would leave where their line can only reach them by a detour."""
         return []
 
-    def ends_of(self, transition: Ref) -> list[Ref]:
+    def ends_of(self, bent: Ref) -> list[Ref]:
+        """The nodes that a transition or a cable joins, if it is on this diagram."""
         return []
+
+    def can_bend(self, edge: Edge) -> bool:
+        return False
+
+    def set_bends(self, edge: Edge, bends: Sequence[Point]) -> None:
+        """Without any, it finds its own way again."""
+
+    def move_label(self, edge: Edge, centre: Point, merge: str = "") -> None:
+        """Only transitions have labels."""
 
     def drop(self, refs: Sequence[Ref], by: Point, pointer: Point) -> None:
         if by != (0, 0):

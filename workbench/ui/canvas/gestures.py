@@ -206,11 +206,9 @@ class Connect(Gesture):
 class Reshape(Gesture):
     """Drags a transition's label or, with `bend`, the bend of that number in `bends`."""
 
-    def __init__(
-        self, editor: StateEditor, start: Point, edge: Edge, bends: Sequence[Point] = (), bend: int = -1
-    ) -> None:
+    def __init__(self, editor: Editor, start: Point, edge: Edge, bends: Sequence[Point] = (), bend: int = -1) -> None:
         super().__init__(editor, start)
-        self._editor, self._edge, self._bends, self._bend = editor, edge, bends, bend
+        self._edge, self._bends, self._bend = edge, bends, bend
         self.view.hide_keys({edge.key})
 
     def paint(self, surface: QtSurface) -> None:
@@ -221,16 +219,16 @@ class Reshape(Gesture):
     def finish(self) -> None:
         edge = self._reshaped()
         if self._bend >= 0:
-            self._editor.set_bends(self._edge, edge.bends)
+            self.editor.set_bends(self._edge, edge.bends)
         elif edge.label_at:
-            self._editor.move_label(self._edge, edge.label_at)
+            self.editor.move_label(self._edge, edge.label_at)
 
     def _reshaped(self) -> Edge:
         edge, point = self._edge, self.hit.point
         if self._bend < 0:
             return replace(edge, label_at=plus(edge.label_at or self.start, minus(point, self.start)))
         bends = (*self._bends[: self._bend], point if self.free else snapped(point), *self._bends[self._bend + 1 :])
-        return replace(edge, bends=bends, label_at=edge.label_at if edge.bends else bends[0])
+        return replace(edge, bends=bends, label_at=edge.label_at if edge.bends else edge.label_at and bends[0])
 
 
 class Place(Gesture):

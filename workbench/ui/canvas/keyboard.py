@@ -10,7 +10,6 @@ from workbench.diagrams.geometry import GRID_STEP, minus, plus
 from workbench.model.layout import Point
 from workbench.model.refs import Ref
 from workbench.ui.canvas.editor import Editor, Hit
-from workbench.ui.canvas.state_editor import StateEditor
 
 _ARROWS: dict[int, Point] = {
     Qt.Key.Key_Left: (-1, 0),
@@ -47,7 +46,7 @@ def _nudge(editor: Editor, direction: Point, steps: int) -> None:
     if (nodes := view.selected_nodes()) and not editor.is_read_only:
         editor.document.apply("Move", editor.shifted(dict.fromkeys(nodes, by)), merge=f"nudge {hash(selection)}")
         view.bring_into_view(nodes[:1], may_zoom=False)
-    elif edge and edge.label_at and isinstance(editor, StateEditor):
+    elif edge and edge.label_at:
         editor.move_label(edge, plus(edge.label_at, by), f"nudge {hash(selection)}")
     else:
         view.look(view.camera.panned(plus((0, 0), direction, -steps * _PAN_PIXELS)))

@@ -1,6 +1,7 @@
 """Drawing rules: a drag from a port to a rule makes a condition, and one from a rule to a port an action."""
 
 import re
+from collections.abc import Sequence
 from functools import partial
 from typing import cast
 
@@ -16,6 +17,7 @@ from workbench.language.expression_parser import Context
 from workbench.language.parsing import parse_condition, parse_steps, parse_triggers
 from workbench.language.printing import show, show_steps, show_triggers
 from workbench.model import edits
+from workbench.model.cables import cable_ends
 from workbench.model.expressions import Var, all_of, conjuncts
 from workbench.model.layout import Point
 from workbench.model.project import Project
@@ -58,13 +60,23 @@ class RuleEditor(Editor):
         return [handle for row in rows for handle in _on_both_sides(node, row.middle, row.port)]
 
     def edge_handles(self, edge: Edge) -> list[Handle]:
-        if not isinstance(edge.key, Link) or edge.key.user.kind != "rule":
+        if not self.can_bend(edge):
             return []
-        start, out, end, back = link_ends(edge.source, edge.targets[0])
+        start, out, end, back = link_ends(edge)
         return [
             Handle(edge.source.ref, start, (out, 0), edge=edge, end=-1),
             Handle(edge.targets[0].ref, end, (back, 0), edge=edge),
         ]
+
+    def can_bend(self, edge: Edge) -> bool:
+        return isinstance(edge.key, Link) and edge.key.user.kind == "rule"
+
+    def set_bends(self, edge: Edge, bends: Sequence[Point]) -> None:
+        project = edits.bend(self.pinned(), {cast(Link, edge.key).cable: tuple(bends)})
+        self.document.apply("Bend Link" if bends else "Straighten", project)
+
+    def ends_of(self, bent: Ref) -> list[Ref]:
+        return list(ends[:2]) if (ends := cable_ends(bent)) else []
 
     def handle_in_row(self, hit: Hit) -> Handle | None:
         if hit.node and hit.row and hit.row.role in ("port", "add"):
@@ -156,7 +168,7 @@ class RuleEditor(Editor):
 
     def entries(self, hit: Hit) -> list[Entry]:
         if not hit.node or hit.node.figure.shape == "note":
-            return []
+            return super().entries(hit)
         ref = hit.node.figure.ref
         own: list[Entry] = ["insert.property_of_thing"] if ref.kind in ("thing", "env", "agent") else []
         if ref.kind == "rule":

@@ -135,10 +135,13 @@ class StateEditor(Editor):
         project = edits.collapse(self.unplaced(project, dots), [parent] if parent else [], False)
         self.document.apply("Move into State" if parent else "Move out of State", project)
 
-    def ends_of(self, transition: Ref) -> list[Ref]:
-        if transition.owner != self.machine or not edits.exists(self.document.project, transition):
+    def can_bend(self, edge: Edge) -> bool:
+        return True
+
+    def ends_of(self, bent: Ref) -> list[Ref]:
+        if (bent.kind, bent.owner) != ("transition", self.machine) or not edits.exists(self.document.project, bent):
             return []
-        found = edits.transition_of(self.document.project, transition)
+        found = edits.transition_of(self.document.project, bent)
         return [Ref("state", state, self.machine) for state in (found.source, *found.targets)]
 
     def stranded_labels(self, moves: dict[Ref, Point]) -> list[Ref]:

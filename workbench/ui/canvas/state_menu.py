@@ -14,10 +14,8 @@ from workbench.ui.canvas.state_prompts import DETAILS, detail_prompt
 
 
 def entries(editor: StateEditor, hit: Hit) -> list[Entry]:
-    if (edge := hit.edge) and (edge.bends or edge.label_at):
-        return [("Straighten", "vector-line", partial(editor.set_bends, edge, ()))]
     if not hit.node or hit.node.figure.ref.kind != "state":
-        return []
+        return editor.entries(hit)
     node, ref = hit.node, hit.node.figure.ref
     state = edits.state_of(editor.document.project, ref)
     if state.kind not in ("normal", "parallel", "final"):

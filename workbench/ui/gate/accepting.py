@@ -79,7 +79,7 @@ class Accepting:
             "gate.accept", "Accept Finding…", self.accept, menu="Verify", group=20, icon="check-decagram"
         )
         self._intend = add(
-            "gate.intend", "Mark Cascade as Intended", self.intend, menu="Verify", group=20, icon="transit-connection"
+            "gate.intend", "Mark Cascade as Intended", self.intend, menu="Verify", group=20, icon="thumb-up-outline"
         )
         self._revoke = add(
             "gate.revoke", "Revoke Acceptance", self.revoke, menu="Verify", group=20, icon="undo-variant"
