@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from msgspec.structs import replace
 
-from workbench.analysis.automations.inquiry import forget_answers
+from workbench.analysis.automations.asking import forget_answers
 from workbench.analysis.verifier import Verifier
 from workbench.formats import registry
 

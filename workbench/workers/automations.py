@@ -41,7 +41,7 @@ class Question(Struct, frozen=True):
 
 
 class Answer(Struct, frozen=True):
-    status: Literal["shown", "refuted", "limit"]
+    status: Literal["shown", "refuted", "limit", "hard"]  # A hard question needs a thorough try.
     values: tuple[Value, ...] = ()
     guessed: bool = False  # Every way to the goal needs some outcome of an unknown guard or value.
     cycle: tuple[str, ...] = ()  # The rules that keep firing.
@@ -54,6 +54,7 @@ class Ask(Job[list[Answer]], frozen=True):
     handler: ClassVar[str] = "workbench.engine.automations.questions:answer_all"
 
     questions: tuple[Question, ...]
+    thorough: bool = False
 
 
 class Replay(Job[Trace], frozen=True):

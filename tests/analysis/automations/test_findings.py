@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from tests.automations import check, declaring, effect, found, home, reported, rule
 from workbench.analysis import automations
-from workbench.analysis.automations.inquiry import forget_answers
+from workbench.analysis.automations.asking import forget_answers
 from workbench.model.project import Settings
 from workbench.model.rules import Gap
 

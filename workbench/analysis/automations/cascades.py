@@ -1,7 +1,9 @@
 """Rules that wake each other, and those that never stop doing so."""
 
-from collections.abc import Awaitable, Iterator
+from collections.abc import Iterator
+from functools import partial
 
+from workbench.analysis.automations.asking import Check, Checks
 from workbench.analysis.automations.inquiry import Inquiry
 from workbench.analysis.automations.profiles import Profile, Signal
 from workbench.analysis.automations.slicing import slice_for
@@ -17,7 +19,7 @@ from workbench.workers.automations import QUIET, Question, stimuli_of
 MAX_FURTHER_EVENTS = 2  # While runs wait. Two opposite commands in flight take one.
 
 
-def cascade_checks(inquiry: Inquiry) -> Iterator[Awaitable[None] | None]:
+def cascade_checks(inquiry: Inquiry) -> Checks:
     wiring = inquiry.wiring
     for woken in wiring.profiles.values():
         for name, signal in wiring.wakers(woken, starting=True).items():
@@ -27,13 +29,13 @@ def cascade_checks(inquiry: Inquiry) -> Iterator[Awaitable[None] | None]:
                 and (cause.rule.is_automation or woken.rule.is_automation)
                 and (woken.rule.on or signal in woken.reads)
             ):
-                yield _cascade(inquiry, cause, woken, signal)
+                yield Check((name, woken.rule.id), partial(_cascade, inquiry, cause, woken, signal))
         yield None
 
 
-def loop_checks(inquiry: Inquiry) -> Iterator[Awaitable[None] | None]:
+def loop_checks(inquiry: Inquiry) -> Checks:
     for circle in _circles(inquiry.wiring, list(inquiry.wiring.profiles)):
-        yield _loops(inquiry, circle)
+        yield Check(circle, partial(_loops, inquiry, circle))
 
 
 async def _cascade(inquiry: Inquiry, cause: Profile, woken: Profile, signal: Signal) -> None:

@@ -1,20 +1,35 @@
 """Conditions and branches that cannot hold when they are read."""
 
 from collections import Counter
-from collections.abc import Awaitable, Iterator
 
 from msgspec.structs import replace
 
+from workbench.analysis.automations.asking import Check, Checks
+from workbench.analysis.automations.exclusion import exclusive
 from workbench.analysis.automations.inquiry import Inquiry
 from workbench.analysis.automations.profiles import Profile
 from workbench.analysis.automations.wiring import Wiring, coinciding
 from workbench.language.printing import shortened, show
-from workbench.model.events import CALENDAR, TRIGGER_FROM, Becomes, Change, Trigger, is_run_local, trigger_variables
+from workbench.model.events import (
+    CALENDAR,
+    TRIGGER_FROM,
+    TRIGGER_ID,
+    Becomes,
+    Change,
+    Event,
+    Trigger,
+    event_data,
+    is_run_local,
+    trigger_variables,
+)
 from workbench.model.expressions import (
     FALSE,
     TRUE,
+    And,
     Compare,
     Expr,
+    Not,
+    Or,
     Value,
     Var,
     all_of,
@@ -28,9 +43,9 @@ from workbench.model.steps import Await, Branch, Delay, Step, While, expressions
 from workbench.workers.automations import QUIET, Question, Slice, stimuli_of
 
 
-def dead_checks(inquiry: Inquiry) -> Iterator[Awaitable[None] | None]:
+def dead_checks(inquiry: Inquiry) -> Checks:
     for profile in inquiry.wiring.profiles.values():
-        yield _DeadParts(inquiry, profile).check() if profile.rule.is_automation else None
+        yield Check((profile.rule.id,), _DeadParts(inquiry, profile).check) if profile.rule.is_automation else None
 
 
 class _DeadParts:
@@ -100,7 +115,7 @@ class _DeadParts:
         """Tests of different free variables against constants cannot contradict each other."""
         if is_whole and not all(self._is_easily_met(trigger) for trigger in self._rule.on):
             return False
-        return self._is_free(condition, self._watched)
+        return self._is_free(_sufficient(condition), self._watched)
 
     def _is_easily_met(self, trigger: Trigger) -> bool:
         if isinstance(trigger, Change):
@@ -120,6 +135,12 @@ class _DeadParts:
 
     def _is_allowed(self, var: Var, value: Value) -> bool:
         """Whether the variable is free to have the value, and to have another."""
+        triggers = self._rule.on
+        if var == TRIGGER_ID:
+            ids = {each.id for each in triggers}
+            return value.data in ids and len(ids) > 1 and all(map(self._is_easily_met, triggers))
+        if triggers and var == event_data(var.name):
+            return all(isinstance(each, Event) and var.name not in dict(each.data) for each in triggers)
         declared = self._wiring.declarations.get(self._originals.get(var, var))
         if declared and declared.type == "enumeration":
             return value.data in declared.values and len(declared.values) > 1
@@ -138,6 +159,17 @@ class _DeadParts:
             return later
 
         return rewrite(condition, renamed)
+
+
+def _sufficient(condition: Expr) -> Expr:
+    """A condition that implies it, with fewer tests."""
+    if isinstance(condition, Or) and condition.operands:
+        return _sufficient(condition.operands[0])
+    if not isinstance(condition, And):
+        return condition
+    chosen = all_of(dict.fromkeys(map(_sufficient, condition.operands)))
+    tests = chosen.operands if isinstance(chosen, And) else (chosen,)
+    return all_of(each for each in tests if not (isinstance(each, Not) and exclusive(each.operand, chosen)))
 
 
 def _is_swayed(wiring: Wiring, profile: Profile, variable: Var) -> bool:

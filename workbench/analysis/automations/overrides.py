@@ -1,9 +1,10 @@
 """Delayed writes that land although something newer has happened."""
 
-from collections.abc import Awaitable, Iterator
+from functools import partial
 
 from msgspec.structs import replace
 
+from workbench.analysis.automations.asking import Check, Checks
 from workbench.analysis.automations.inquiry import Inquiry
 from workbench.analysis.automations.profiles import Profile
 from workbench.analysis.automations.races import may_differ
@@ -11,14 +12,15 @@ from workbench.analysis.automations.slicing import slice_for
 from workbench.analysis.automations.wiring import Wiring
 from workbench.analysis.automations.wording import written
 from workbench.language.printing import show_variable
-from workbench.model.events import DAILY, START
-from workbench.model.expressions import TRUE, Var
+from workbench.model.events import CALENDAR, DAILY, START, is_run_local
+from workbench.model.expressions import TRUE, Arithmetic, Expr, InState, Unknown, Var, walk
+from workbench.model.footprints import writes
 from workbench.workers.automations import QUIET, GoalKind, Question, stimuli_of
 
 _ONCE = (START, "homeassistant.shutdown", QUIET)
 
 
-def override_checks(inquiry: Inquiry) -> Iterator[Awaitable[None] | None]:
+def override_checks(inquiry: Inquiry) -> Checks:
     wiring = inquiry.wiring
     for profile in wiring.profiles.values():
         variables = sorted(profile.delayed, key=lambda var: var.name != "state")
@@ -28,11 +30,13 @@ def override_checks(inquiry: Inquiry) -> Iterator[Awaitable[None] | None]:
                 if other is not profile and may_differ(variable, profile.delayed[variable], other.outputs[variable]):
                     rivals.setdefault(other.rule.id, []).append(variable)
         for rival, contested in rivals.items():
-            yield _overrides(inquiry, profile, wiring.profiles[rival], contested)
+            yield Check(
+                (profile.rule.id, rival), partial(_overrides, inquiry, profile, wiring.profiles[rival], contested)
+            )
         rule = profile.rule
         yield (
-            _outlives(inquiry, profile, variables)
-            if rule.on and (rule.mode != "restart" or rule.when != TRUE)
+            Check((rule.id,), partial(_outlives, inquiry, profile, variables))
+            if variables and rule.on and (rule.mode != "restart" or rule.when != TRUE)
             else None
         )
 
@@ -62,6 +66,8 @@ async def _overrides(inquiry: Inquiry, late: Profile, other: Profile, variables:
 async def _outlives(inquiry: Inquiry, late: Profile, variables: list[Var]) -> None:
     for variable in variables:
         question = _question(inquiry.wiring, "outlives", (late,), variable)
+        if late.rule.mode == "restart" and _is_steady(late.rule.when, question):
+            continue  # It passes the condition again, which cancels the run.
         answer = await inquiry.ask(question, _doubt(variable))
         if answer.status == "shown":
             stale = written(answer.values[0], late.outputs[variable])
@@ -72,6 +78,17 @@ async def _outlives(inquiry: Inquiry, late: Profile, variables: list[Var]) -> No
             inquiry.add("stale_override", message, (late.rule.id,), variable, (question, answer))
         if answer.status != "refuted":
             return
+
+
+def _is_steady(condition: Expr, question: Question) -> bool:
+    part = question.part
+    moving = {*question.later, *CALENDAR, *(each.target for each in part.effects)}
+    moving.update(var for rule in part.rules for var in writes(rule))
+    return not any(
+        isinstance(node, Unknown | Arithmetic | InState)
+        or (isinstance(node, Var) and (node in moving or is_run_local(node)))
+        for node in walk(condition)
+    )
 
 
 def _doubt(variable: Var) -> str:

@@ -1,27 +1,29 @@
 """Rules that one outside event sets against each other, or makes do the same twice."""
 
 from collections import defaultdict
-from collections.abc import Awaitable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import takewhile
 from typing import Any
 
 from msgspec.structs import replace
 
+from workbench.analysis.automations.asking import Check, Checks
+from workbench.analysis.automations.exclusion import exclusive
 from workbench.analysis.automations.inquiry import Inquiry
 from workbench.analysis.automations.profiles import Profile, profile_of
 from workbench.analysis.automations.slicing import slice_for
 from workbench.analysis.automations.wiring import Wiring, coinciding, may_coincide
 from workbench.analysis.automations.wording import occasion, written
 from workbench.language.printing import show_variable
-from workbench.model.events import START, At, Event, Trigger, is_run_local
+from workbench.model.events import START, At, Event, Trigger, event_data, is_run_local
 from workbench.model.expressions import TRUE, Arithmetic, Var, variables_in
 from workbench.model.footprints import targets_in
 from workbench.model.steps import Branch, Invoke, Raise, Step, Write, expressions_in, flatten
 from workbench.workers.automations import QUIET, Answer, Question, Stimulus, stimuli_of
 
 
-def race_checks(inquiry: Inquiry) -> Iterator[Awaitable[None] | None]:
+def race_checks(inquiry: Inquiry) -> Checks:
     wiring = inquiry.wiring
     seen = set()
     for variable, givers in wiring.givers.items():
@@ -34,11 +36,11 @@ def race_checks(inquiry: Inquiry) -> Iterator[Awaitable[None] | None]:
                 seen.add(rules)
                 shared = (each for each in one.outputs if isinstance(each, Var) and each in other.outputs)
                 contested = [each for each in shared if may_differ(each, one.outputs[each], other.outputs[each])]
-                check = partial(_race, inquiry, one, other, contested)
-                yield inquiry.unless_settled(("state_conflict", variable), rules, check) if contested else None
+                check = Check(rules, partial(_race, inquiry, one, other, contested))
+                yield inquiry.unless_settled(("state_conflict", variable), check) if contested else None
 
 
-def redundancy_checks(inquiry: Inquiry) -> Iterator[Awaitable[None] | None]:
+def redundancy_checks(inquiry: Inquiry) -> Checks:
     wiring = inquiry.wiring
     doers: dict[Step, list[Profile]] = defaultdict(list)
     for profile in wiring.profiles.values():
@@ -56,7 +58,7 @@ def redundancy_checks(inquiry: Inquiry) -> Iterator[Awaitable[None] | None]:
             rules = pair[0].rule.id, pair[1].rule.id
             found = None if inquiry.is_settled("redundant", variable, rules) else next(parts, None)
             yield found and inquiry.unless_settled(
-                ("redundant", variable), rules, partial(_same_twice, inquiry, *found)
+                ("redundant", variable), Check(rules, partial(_same_twice, inquiry, *found))
             )
 
 
@@ -102,6 +104,9 @@ async def _race(inquiry: Inquiry, one: Profile, other: Profile, variables: list[
     """One finding for the pair: a state before other properties, and a certain race before a possible one."""
     wiring = inquiry.wiring
     if wiring.project.settings.priority_arbitrates and one.rule.priority != other.rule.priority:
+        return None
+    direct = all(each.rule.on and not each.awaits and not wiring.wakers(each) for each in (one, other))
+    if direct and exclusive(one.rule.when, other.rule.when, lambda var: var == event_data(var.name)):
         return None
     edged = [each for each in (one, other) if each.rule.on]
     if len(edged) == 2:

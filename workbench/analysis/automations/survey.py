@@ -29,7 +29,7 @@ async def survey(project: Project, pool: Pool, timeout: float) -> Inquiry:
         await paced(inquiry.wiring.add_rules())
         await paced(_note_limits(inquiry, automations))
         kinds = (race_checks, loop_checks, override_checks, redundancy_checks, dead_checks, cascade_checks)
-        await inquiry.carry_out(chain.from_iterable(checks(inquiry) for checks in kinds))
+        await inquiry.asker.carry_out(chain.from_iterable(checks(inquiry) for checks in kinds))
     return inquiry
 
 

@@ -6,9 +6,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from workbench.analysis.automations.exclusion import exclusive
 from workbench.analysis.automations.profiles import Profile, Signal, profile_of
 from workbench.analysis.pacing import Work
-from workbench.model.events import TIME_OF_DAY, At, Change, Event, Every, Trigger
+from workbench.model.events import TIME_OF_DAY, At, Becomes, Change, Event, Every, Trigger
 from workbench.model.expressions import Value, Var
 from workbench.model.footprints import machine_steps, targets_in
 from workbench.model.project import Project
@@ -120,6 +121,8 @@ def may_coincide(one: Trigger | str | None, other: Trigger | str | None) -> bool
                 not ours or not theirs or not set(ours).isdisjoint(theirs)
                 for ours, theirs in ((one.target, other.target), (one.source, other.source))
             ) or _has_numbers(one)
+        case Becomes(), Becomes():
+            return not exclusive(one.condition, other.condition)
         case Event(), Event():
             return _agree(one.data, other.data)
         case At(), At():

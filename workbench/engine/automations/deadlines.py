@@ -1,10 +1,13 @@
 """All the deadlines that the running timers can have, as a matrix of bounds on their differences."""
 
 from collections.abc import Collection
+from functools import lru_cache
 from typing import NamedTuple
 
 # A bound is twice the number of ticks, plus one if equality is allowed.
 _AT_MOST_ZERO, _BELOW_ZERO = 1, 0
+
+_remembered = lru_cache(maxsize=4096)  # Many states share their deadlines.
 
 
 def _sum(first: int, second: int) -> int:
@@ -18,16 +21,18 @@ class Deadlines(NamedTuple):
     bounds: tuple[tuple[int, ...], ...] = ((_AT_MOST_ZERO,),)
 
     def keeping(self, timers: Collection[str]) -> "Deadlines":
-        return self._arranged([index for index, timer in enumerate(self.timers, 1) if timer in timers])
+        return self._arranged(tuple([index for index, timer in enumerate(self.timers, 1) if timer in timers]))
 
+    @_remembered
     def started(self, timer: str, earliest: int, latest: int) -> "Deadlines":
         """With the timer due between so many ticks from now."""
         others = self.keeping(set(self.timers) - {timer}) if timer in self.timers else self
         rows = [(*row, row[0] - 2 * earliest) for row in others.bounds]
         rows.append((*(bound + 2 * latest for bound in others.bounds[0]), _AT_MOST_ZERO))
         grown = Deadlines((*others.timers, timer), tuple(rows))
-        return grown._arranged(sorted(range(1, len(rows)), key=lambda index: grown.timers[index - 1]))
+        return grown._arranged(tuple(sorted(range(1, len(rows)), key=lambda index: grown.timers[index - 1])))
 
+    @_remembered
     def interrupted(self) -> "Deadlines | None":
         """At any later moment before the first deadline."""
         if any(row[0] <= _AT_MOST_ZERO for row in self.bounds[1:]):
@@ -39,6 +44,7 @@ class Deadlines(NamedTuple):
             return Deadlines(self.timers, tuple(map(tuple, rows)))
         return None
 
+    @_remembered
     def expired(self, timer: str) -> "tuple[tuple[str, ...], Deadlines] | None":
         """At the timer's deadline, if that can come first: the timers that must be due with it, and the new bounds."""
         rows = self._elapsed()
@@ -50,6 +56,8 @@ class Deadlines(NamedTuple):
         return None
 
     def covers(self, other: "Deadlines") -> bool:
+        if self == other:
+            return True
         pairs = zip(self.bounds, other.bounds, strict=True)
         return self.timers == other.timers and all(all(map(int.__ge__, ours, theirs)) for ours, theirs in pairs)
 
@@ -59,8 +67,9 @@ class Deadlines(NamedTuple):
             rows[0][column] = min(row[column] for row in self.bounds[1:])
         return rows
 
-    def _arranged(self, indices: list[int]) -> "Deadlines":
-        if indices == list(range(1, len(self.bounds))):
+    @_remembered
+    def _arranged(self, indices: tuple[int, ...]) -> "Deadlines":
+        if indices == tuple(range(1, len(self.bounds))):
             return self
         order = [0, *indices]
         bounds = tuple(tuple(self.bounds[row][column] for column in order) for row in order)

@@ -1,7 +1,7 @@
 """A few values for each variable, which stand for all that the rules can tell apart."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from fractions import Fraction
 from itertools import pairwise
@@ -11,6 +11,7 @@ from workbench.model.rules import Variable
 
 MAX_COUNTED = 64  # An integer with no more values than this has all of them tried, so arithmetic on it is exact.
 
+_SIDES = {"<": 1, ">=": 1, ">": -1, "<=": -1}  # Where the numbers lie that the test cannot tell from its constant.
 _PAIRS = (("on", "off"), ("open", "closed"), ("locked", "unlocked"), ("home", "not_home"))
 _OPPOSITES = {constant(one): constant(other) for pair in _PAIRS for one, other in (pair, pair[::-1])}
 
@@ -28,12 +29,18 @@ class Domains:
         self._declarations = declarations
         self._groups: dict[Var, list[Var]] = {}
         self._constants: dict[Var, dict[Value, None]] = defaultdict(dict)
+        self._sides: dict[tuple[Var, Value], set[int]] = defaultdict(set)
         self._restless: set[Var] = set()
         self._related: set[Var] = set()
         self._values: dict[Var, list[Value]] = {}
 
     def mention(self, var: Var, *values: Value) -> None:
-        self._constants[var].update(dict.fromkeys(values))
+        for value in values:
+            self.test(var, "==", value)
+
+    def test(self, var: Var, operator: str, value: Value) -> None:
+        self._constants[var][value] = None
+        self._sides[var, value].add(_SIDES.get(operator, 0))
 
     def watch_closely(self, var: Var) -> None:
         """Even a change that no test notices wakes a rule."""
@@ -75,7 +82,7 @@ class Domains:
         numbers = [each for each in constants if each.is_number]
         ordered = not constants and not self._related.isdisjoint(group)
         if declared.is_numeric:
-            return self._numbers(group, declared, numbers, spare)
+            return self._distinct(var, self._numbers(group, declared, numbers, spare))
         values = (
             self._numbers(group, declared, numbers, spare) if (numbers or ordered) and declared.type != "text" else []
         )
@@ -95,7 +102,26 @@ class Domains:
             names = ["unavailable", "unknown"] if entity and var.name == "state" else []
             others = map(constant, [*names, *("another value" + "'" * count for count in range(len(values) + spare))])
             values += [each for each in others if each not in values][: 1 if numbers else spare]
-        return values
+        return self._distinct(var, values)
+
+    def _distinct(self, var: Var, values: list[Value]) -> list[Value]:
+        """Without each threshold that no test tells from the next number, which is itself no constant."""
+        if len(self.group(var)) > 1 or is_counted(self._declarations.get(var)):
+            return values
+        marks = Counter(each.data for each in self._constants[var] if each.is_number)
+        points = sorted({each.data for each in values if each.is_number})
+
+        def is_needless(value: Value) -> bool:
+            sides = self._sides.get((var, value), set())
+            if not value.is_number or sides not in ({1}, {-1}) or marks[value.data] > 1:
+                return False
+            place = points.index(value.data) + min(sides)
+            if not 0 <= place < len(points):
+                return False
+            low, high = sorted((value.data, points[place]))
+            return sum(low <= mark <= high for mark in marks) == 1
+
+        return [each for each in values if not is_needless(each)]
 
     def _numbers(self, group: list[Var], declared: Variable, numbers: list[Value], spare: int) -> list[Value]:
         low, high = declared.low, declared.high

@@ -149,7 +149,7 @@ class Exploration:
                 deadlines = deadlines.keeping([name for name in lasting if name not in fresh])
             deadlines = self.with_timers(deadlines, begun)
             yield Edge(
-                node._replace(state=outcome.state, deadlines=deadlines),
+                Node(outcome.state, node.phase, deadlines, node.budget, node.owed),
                 outcome,
                 move,
                 instant,

@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterable
 from fractions import Fraction
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -193,6 +194,8 @@ class Program:
     def _crossing(self, trigger: Becomes) -> list[tuple[list[Var], Expr, Expr, Expr]]:
         condition = self._lowered(trigger.condition, inputs=True)
         variables = [var for var in variables_in(condition) + variables_in(trigger.condition) if var not in self.unsure]
+        for var in set(variables).difference(variables_in(condition)):
+            self.domains.watch_closely(var)
         # A test that is only guessed may come out differently before and after the change.
         edges = [(variables, negation(self._lowered(trigger.condition, inputs=True)), condition, condition)]
         names = things_named_in(trigger)
@@ -281,7 +284,7 @@ class Program:
             case Predicate():
                 return self._lowered(node.meaning, inputs)
             case Compare(_, Var() as var, Value() as value) | Compare(_, Value() as value, Var() as var):
-                self.domains.mention(var, value)
+                self.domains.test(var, node.operator if node.left == var else "==", value)
                 if var in CALENDAR and (node.left != var or node.operator not in ("<", ">=")):
                     self.exact_moments.add((var, value))
                 return node
@@ -324,6 +327,7 @@ class Program:
         return joined("nats", [str(self.encoder.index(var)) for var in sorted(set(variables))], "noNats")
 
 
+@lru_cache(maxsize=256)
 def _locals(rule: Rule) -> list[Var]:
     read = (var for each in (rule.when, *expressions_in(rule.then)) for var in variables_in(each))
     return sorted(set(filter(is_run_local, read))) if rule.on else []

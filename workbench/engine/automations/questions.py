@@ -18,24 +18,31 @@ from workbench.model.traces import Trace
 from workbench.workers.automations import QUIET, Answer, Ask, Question, Replay, stimuli_of
 from workbench.workers.jobs import WorkerError
 
-FEW_MOVES, SOME_MOVES, MANY_MOVES = 1000, 5000, 30_000
+FEW_MOVES, SOME_MOVES, MANY_MOVES = 2500, 5000, 30_000
 
 _ERRORS = ("clash", "loop")
 _STALE = ("overrides", "outlives")
+_MINOR = ("starts", "wakes", "bothStart")
 _MAX_SHAPES = 20_000
 _fruitless: dict[Hashable, Answer] = {}
 
 
 def answer_all(job: Ask) -> list[Answer]:
-    return list(map(answer, job.questions))
+    return list(map(_thorough_answer if job.thorough else _quick_answer, job.questions))
 
 
-def answer(question: Question) -> Answer:
-    """Most questions are settled in a few moves. A hard one is often easy to refute once its guards are blurred."""
+def _quick_answer(question: Question) -> Answer:
     found = _answer_within(question, FEW_MOVES)
-    if found.status != "limit" or question.goal in ("starts", "wakes", "bothStart"):
-        return found
-    coarse = _answer_within(replace(question, part=blurred(question.part)), SOME_MOVES, certain=False)
+    return Answer("hard") if found.status == "limit" and question.goal not in _MINOR else found
+
+
+def _thorough_answer(question: Question) -> Answer:
+    """A hard question is often easy to refute once its guards are blurred."""
+    if question.goal in _MINOR:
+        return _answer_within(question, FEW_MOVES)
+    part, coarse = blurred(question.part), Answer("limit")
+    if part != question.part:
+        coarse = _answer_within(replace(question, part=part), SOME_MOVES, certain=False)
     if coarse.status == "refuted":
         return coarse
     found = _answer_within(question, MANY_MOVES if question.goal in _ERRORS else SOME_MOVES)
@@ -90,7 +97,7 @@ def _search(question: Question, exploration: Exploration, certain: bool) -> Answ
     stepper.guessing = True
     try:
         found = find(question, exploration)
-        if found.guessed and certain and question.goal != "starts":
+        if found.guessed and certain:
             stepper.guessing = False
             if (sure := find(question, exploration)).status == "shown":
                 return sure
@@ -175,6 +182,8 @@ def _goal_state(question: Question, exploration: Exploration, wanted: tuple[Valu
     for edge in search(openings, successors, stepper, depth_first=not wanted):
         verdict = edge.outcome.report.verdict
         values = tuple(map(exploration.program.encoder.decode, verdict[1:])) if verdict[0] == "shown" else ()
+        if values and question.goal == "starts":  # That is no finding, so it needs no example.
+            return Answer("shown")
         if values and values == (wanted or values):
             return Answer(
                 "shown",

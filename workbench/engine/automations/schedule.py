@@ -99,6 +99,8 @@ def _times(path: list[Edge]) -> tuple[list[Number], dict[str, Number]]:
             deadlines[timer], count = count, count + 1
             constraints += [(index, deadlines[timer], earliest, False), (deadlines[timer], index, -latest, False)]
         first = first if index else dict(deadlines)
+    # Fractions are slow, and most distances are whole.
+    constraints = [(one, two, int(by) if by.denominator == 1 else by, apart) for one, two, by, apart in constraints]
     for gap in _GAPS:
         moments: list[Number] = [0] * count
         for _ in range(count + 1):

@@ -37,6 +37,11 @@ class Outcome(NamedTuple):
     unsure: bool
 
 
+class Guess(NamedTuple):
+    binding: tuple[Var, Value]
+    entry: tuple[int, str]
+
+
 class Stepper:
     """States are numbered, and each move from one is computed once."""
 
@@ -46,6 +51,8 @@ class Stepper:
         self._arguments = [parsed(program.term), parsed(goal)]
         self._states: list[Any] = []
         self._numbers: dict[Any, int] = {}
+        self._results: dict[Any, tuple[int, Report] | Var | None] = {}
+        self._choices: dict[Var, list[Guess]] = {}
         self._outcomes: dict[tuple[int, str, bool], list[Outcome]] = {}
         self.guessing = False  # Whether outcomes that rest on something unknown are explored,
         self.withheld = False  # and whether any have been left out.
@@ -90,31 +97,48 @@ class Stepper:
         return {encoder.variables[index]: encoder.decode(value) for index, value in bindings}
 
     def _explore(
-        self, state: int, move: str, guesses: Bindings, given: Mapping[Var, Value] | None
+        self, state: int, move: str, guesses: tuple[Guess, ...], given: Mapping[Var, Value] | None
     ) -> Iterator[Outcome]:
-        program = self.program
+        unsure = self.program.unsure
         self.left -= 1
         if self.left < 0:
             raise TooLarge
-        store = store_term((program.encoder.index(var), program.value(var, value)) for var, value in guesses)
+        bindings, entries = zip(*guesses, strict=True) if guesses else ((), ())
         term = _symbol("advance(P:Program,anything,S:State,M:Move,nil)").makeTerm(
-            [*self._arguments, self._states[state], parsed(move), parsed(store)]
+            [*self._arguments, self._states[state], parsed(move), _store(entries)]
         )
         term.reduce()
-        parts = list(term.arguments())
-        if len(parts) == 2:
-            unsure = any(var in program.unsure for var, _ in guesses)
-            yield Outcome(self._number(parts[0]), _report(parts[1]), guesses, unsure)
-        elif len(parts) == 1:
-            needed = [program.encoder.variables[int(index)] for index in _VARIABLE.findall(str(parts[0]))]
-            var = min(needed, key=program.unsure.__contains__)
-            if var in program.unsure and not self.guessing:
+        # Most results have been seen before, and taking a term apart costs more than looking it up.
+        if (result := self._results.get(term, False)) is False:
+            result = self._results[term] = self._read(term)
+        if isinstance(result, Var):
+            if result in unsure and not self.guessing:
                 self.withheld = True
                 return
-            for value in [given[var]] if given and var in given else program.values(var):
-                yield from self._explore(state, move, (*guesses, (var, value)), given)
-        elif parts:
+            for guess in [self._guess(result, given[result])] if given and result in given else self._guesses(result):
+                yield from self._explore(state, move, (*guesses, guess), given)
+        elif isinstance(result, tuple):
+            yield Outcome(*result, bindings, bool(unsure) and any(var in unsure for var, _ in bindings))
+
+    def _read(self, result: Any) -> tuple[int, Report] | Var | None:
+        """The next state, the variable whose value is needed, or None if the move is impossible."""
+        parts = list(result.arguments())
+        if len(parts) == 2:
+            return self._number(parts[0]), _report(parts[1])
+        if len(parts) == 1:
+            needed = (self.program.encoder.variables[int(index)] for index in _VARIABLE.findall(str(parts[0])))
+            return min(needed, key=self.program.unsure.__contains__)
+        if parts:
             raise WorkerError("crash", "Maude left a move unevaluated.")
+        return None
+
+    def _guesses(self, var: Var) -> list[Guess]:
+        if var not in self._choices:
+            self._choices[var] = [self._guess(var, value) for value in self.program.values(var)]
+        return self._choices[var]
+
+    def _guess(self, var: Var, value: Value) -> Guess:
+        return Guess((var, value), (self.program.encoder.index(var), self.program.value(var, value)))
 
     def _number(self, state: Any) -> int:
         number = self._numbers.setdefault(state, len(self._states))
@@ -130,6 +154,11 @@ def parsed(text: str) -> Any:
         raise WorkerError("crash", "Maude could not parse a question.")
     term.reduce()
     return term
+
+
+@lru_cache(maxsize=20_000)
+def _store(entries: tuple[tuple[int, str], ...]) -> Any:
+    return parsed(store_term(entries))
 
 
 @cache
