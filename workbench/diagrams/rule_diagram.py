@@ -1,8 +1,9 @@
 """The diagram of rules: cards for rules and for whatever they use, and links between them."""
 
 import math
-from collections.abc import Collection, Iterator
-from itertools import chain, filterfalse
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain, compress, count, filterfalse
+from operator import is_not
 
 from workbench.diagrams.cards import RuleCard, note_figure, owner_figure, rule_card
 from workbench.diagrams.diagram import NODE_GAP, Diagram, Placement, Work, gradually
@@ -23,6 +24,7 @@ from workbench.model.rules import Rule, Variable
 _ALL_LINKS_UP_TO = 30
 _FAR = 560.0
 _HEADER_LEVEL = 15.0
+_LEAST_GAP = 6
 _MOST_PUSHES = 400
 _DECLARING = ("things", "agents", "variables", "effects", "rules")
 
@@ -87,7 +89,9 @@ class RuleDiagram(Diagram):
             self._relink(ref, {}, owners)
             changed[ref] = None
 
-        if before.rules is not project.rules or refolded:
+        if not refolded and (edited := self._edited_in_place(before.rules, project.rules)) is not None:
+            yield from gradually(edited, read_rule)
+        else:
             rules, cards = {rule.id: rule for rule in project.rules}, self._cards
             yield from gradually([name for name in cards if name not in rules], drop_rule, 3)
             stale = [r for r in rules.values() if (card := cards.get(r.id)) is None or card.rule is not r]
@@ -112,6 +116,17 @@ class RuleDiagram(Diagram):
             self._crowded = not self._crowded
             changed.update(dict.fromkeys(self._links))
         return changed
+
+    def _edited_in_place(self, old: Sequence[Rule], new: Sequence[Rule]) -> list[Rule] | None:
+        """The rules that were changed or appended, if that is all. It spares most edits a look at every rule."""
+        if old is new:
+            return []
+        if not len(self._cards) == len(old) <= len(new):
+            return None
+        places, added = list(compress(count(), map(is_not, old, new))), new[len(old) :]
+        if any(old[place].id != new[place].id for place in places):
+            return None
+        return [*map(new.__getitem__, places), *added]
 
     def _read_machines(self, before: Project, owners: dict[Ref, None]) -> None:
         old, new = ({machine.id: machine for machine in each.machines} for each in (before, self._project))
@@ -216,7 +231,9 @@ class RuleDiagram(Diagram):
         nodes, pending = self.drawing.nodes, [start]
         while pending and self._pushes < _MOST_PUSHES and (node := nodes.get(pending[-1])):
             ref = node.figure.ref
-            other = next((each for each in self.drawing.node_grid.meeting(node.box.grown(2)) if each != ref), None)
+            other = next(
+                (each for each in self.drawing.node_grid.meeting(node.box.grown(_LEAST_GAP)) if each != ref), None
+            )
             if other is None:
                 pending.pop()
                 continue

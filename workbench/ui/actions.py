@@ -49,9 +49,9 @@ class Action(QAction):
 
     def _refresh(self) -> None:
         heading = self.title.removesuffix("…") + (f" ({self.keys})" if self.keys else "")
-        self.setEnabled(not self.reason)
         self.setStatusTip(self.reason or self._tip)
         self.setToolTip(tooltip("\n".join(filter(None, (heading, self.reason or self._tip)))))
+        self.setEnabled(not self.reason)  # Last, since a button that appears under the pointer shows its tip at once.
 
 
 class Actions(QObject):

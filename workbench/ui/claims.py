@@ -19,7 +19,9 @@ def put_property(shell: Shell, claim: Property) -> None:
         ref = Ref("property", known.id)
     else:
         text = f"{claim.kind} {claim.condition.state}" if isinstance(claim.condition, InState) else show_property(claim)
-        name = "_".join(re.findall(r"\w+", re.sub(r"\w+\.(?=\D)|\b(?:and|or|is)\b", "", text))[:4])
+        # Of "lamp.state" the Thing says more, and of "hall.motion" the property.
+        words = re.findall(r"\w+", re.sub(r"\w+\.(?!state\b)(?=\D)|\.state\b|\b(?:and|or|is)\b", "", text))
+        name = "_".join(words[:5])
         project, ref = edits.add_property(project, replace(claim, id=name))
     shell.document.apply("Add Property", project, select=[ref])
     shell.show_message(f'The property "{ref.id}" is in the project. Press F5 to verify it.')

@@ -84,10 +84,24 @@ class Shell(QObject):
         self.window.views.setCurrentWidget(widget)
 
     def add_dock(
-        self, name: str, title: str, widget: QWidget, area: Area = "bottom", *, keys: str = "", shown: bool = True
+        self,
+        name: str,
+        title: str,
+        widget: QWidget,
+        area: Area = "bottom",
+        *,
+        keys: str = "",
+        shown: bool = True,
+        on_front: Callable[[bool], object] | None = None,
     ) -> QDockWidget:
-        """Add a panel as a tab of its area, with the command `view.NAME` that goes to it."""
+        """Add a panel as a tab of its area, with the command `view.NAME` that goes to it.
+
+        `on_front` is told whenever the panel comes to the front of its tabs or leaves it.
+        """
         dock = self.window.add_dock(name, title, widget, area, shown)
+        if on_front:
+            dock.visibilityChanged.connect(on_front)
+            self.closing.connect(lambda: dock.visibilityChanged.disconnect(on_front))
         self.actions.add(
             f"view.{name}", title, lambda: self.show_dock(name, focus=True), menu="View", group=10, keys=keys
         )

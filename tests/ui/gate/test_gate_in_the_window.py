@@ -223,3 +223,18 @@ def test_the_export_lists_rules_by_their_titles(document, user):
     document.load(project(replace(LAMP, id="1699999999999", description="Hall lamp")))
     assert [row.subject for row in planned(user).list.rows] == ["Hall lamp"]
     user.answer("Cancel")
+
+
+def test_f8_goes_on_from_where_an_accepted_finding_was(shell, document, user, verify):
+    pairs = (
+        (rule(f"a{n}", f"s{n}.go", f"t{n}.v := 1"), rule(f"b{n}", f"t{n}.v == 1", f"u{n}.v := 1")) for n in range(3)
+    )
+    document.load(project(*(each for pair in pairs for each in pair)))
+    verify()
+    listed = results.results_of(shell).findings.list
+    third = listed.rows[3].refs
+    user.press("F8", "F8")
+    user.click("Intended")
+    user.settle()
+    user.press("F8")
+    assert listed.current_entry.refs == third

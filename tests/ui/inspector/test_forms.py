@@ -13,6 +13,7 @@ from workbench.model.project import Project, SearchOptions, Settings
 from workbench.model.refs import Ref
 from workbench.model.rules import Effect, Variable
 from workbench.paths import EXAMPLES
+from workbench.ui.claims import put_property
 from workbench.ui.document import Marks
 from workbench.ui.inspector import Inspector
 from workbench.ui.panels.searching import RuleTexts, search
@@ -203,3 +204,8 @@ def test_long_findings_leave_the_form_its_room(shell, document):
     document.set_marks(Marks({night: "warning"}, False, {night: "\n".join(["A long sentence. " * 9] * 3)}))
     banner = inspector.findChild(Banner)
     assert len(banner.label.text()) < 160 and banner.toolTip().count("A long sentence") == 27
+
+
+def test_a_new_property_is_named_after_what_it_is_about(shell, document):
+    put_property(shell, parse_property('never boiler.state == "on" and hall.motion', ""))
+    assert [each.id for each in document.project.properties] == ["never_boiler_on_motion"]

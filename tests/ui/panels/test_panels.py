@@ -167,3 +167,11 @@ def test_the_palette_finds_a_command_by_the_very_text_that_it_shows(shell, user)
     user.settle()
     assert shell.service(Palette).list.item(0).text() == "Theme: Dark"
     user.press("Escape")
+
+
+def test_the_table_rests_behind_another_tab_and_catches_up(table, document, user):
+    user.press("Ctrl+4")
+    document.apply("Remove", edits.remove(document.project, [NIGHT]), select=[Ref("rule", "air")])
+    assert "night" in listed(table, user)
+    user.press("Ctrl+3")
+    assert "night" not in listed(table, user) and len(table.view.selectionModel().selectedRows()) == 1

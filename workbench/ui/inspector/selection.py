@@ -1,5 +1,6 @@
 """Several selected elements side by side, as after a click on a conflict."""
 
+import re
 from functools import partial
 
 from PySide6.QtWidgets import QVBoxLayout, QWidget
@@ -7,6 +8,7 @@ from PySide6.QtWidgets import QVBoxLayout, QWidget
 from workbench.language.expression_parser import Context
 from workbench.language.printing import show, show_label, show_property, show_steps, show_triggers
 from workbench.model import edits
+from workbench.model.expressions import TRUE
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.ui import elements
@@ -17,6 +19,7 @@ from workbench.ui.widgets.text import PlainLabel
 
 _MOST_CARDS = 6
 _LONGEST = 240
+_LONG_NAME = re.compile(r"\S{28,}")
 
 
 class SelectionSummary(QWidget):
@@ -35,7 +38,8 @@ class SelectionSummary(QWidget):
         self._shown = (cards, len(selection))
         clear_layout(self._layout)
         for ref, title, text in cards:
-            card = CardButton(ref.kind, title, text if len(text) <= _LONGEST else text[:_LONGEST] + "…")
+            brief = text if len(text) <= _LONGEST else text[:_LONGEST] + "…"
+            card = CardButton(ref.kind, title, _LONG_NAME.sub(_breakable, brief))
             card.clicked.connect(partial(self._pick, ref))
             self._layout.addWidget(card)
         more = f"And {len(selection) - len(cards):,} more. " if len(selection) > len(cards) else ""
@@ -45,13 +49,19 @@ class SelectionSummary(QWidget):
         self._document.reveal([ref])
 
 
+def _breakable(name: re.Match[str]) -> str:
+    """A label cuts off a word that is wider than itself."""
+    return re.sub(r"[._]", "\\g<0>\u200b", name[0])
+
+
 def _summary(project: Project, ref: Ref) -> tuple[str, str]:
     match ref.kind:
         case "rule":
             rule = edits.rule_of(project, ref.id)
             context = Context.of(rule)
             on, then = show_triggers(rule.on, context), show_steps(rule.then, context)
-            lines = (on and f"On {on}", f"When {show(rule.when, context)}", then and f"Then {then}")
+            when = "" if rule.when == TRUE else show(rule.when, context)
+            lines = (on and f"On {on}", when and f"When {when}", then and f"Then {then}")
             return rule.title, "\n".join(filter(None, lines))
         case "transition":
             transition = edits.transition_of(project, ref)

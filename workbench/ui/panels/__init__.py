@@ -18,7 +18,7 @@ def install(shell: Shell) -> None:
     start.come_forward()
     shell.add_dock("outline", "Outline", shell.provide(Outline(shell)), "left", keys="Ctrl+1")
     table = shell.provide(RuleTable(shell))
-    shell.add_dock("rules", "Rule Table", table, "bottom", keys="Ctrl+3")
+    shell.add_dock("rules", "Rule Table", table, "bottom", keys="Ctrl+3", on_front=table.set_in_front)
     shell.actions.add(
         "edit.find_uses", "Show Rules That Name It", table.show_uses, menu="Edit", group=90, keys="Ctrl+U"
     )

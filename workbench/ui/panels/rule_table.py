@@ -14,7 +14,6 @@ from PySide6.QtCore import (
     QPersistentModelIndex,
     Qt,
 )
-from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QHeaderView, QLineEdit, QStackedWidget, QTableView, QVBoxLayout, QWidget
 
 from workbench.analysis.pacing import Work, paced
@@ -115,6 +114,7 @@ class RuleTable(QWidget):
         self.setFocusProxy(self.filter)
         add_element_menu(shell, self.view)
 
+        self._in_front = False
         self._document.loaded.connect(self.filter.clear)
         for signal in (self._document.changed, self._document.marks_changed, self.filter.textChanged):
             signal.connect(self._refresh)
@@ -123,7 +123,9 @@ class RuleTable(QWidget):
         self.view.selectionModel().selectionChanged.connect(self._picked)
         self._document.selection_changed.connect(self._follow_selection)
 
-    def showEvent(self, event: QShowEvent) -> None:
+    def set_in_front(self, in_front: bool) -> None:
+        """Behind another tab it does no work, although Qt calls it visible."""
+        self._in_front = in_front
         self._refresh()
 
     def show_uses(self) -> None:
@@ -156,7 +158,7 @@ class RuleTable(QWidget):
     def _refresh(self) -> None:
         if self._task:
             self._task.cancel()
-        self._task = self._shell.run(self._fill()) if self.isVisible() else None
+        self._task = self._shell.run(self._fill()) if self._in_front else None
 
     def _wanted(self, rules: Sequence[Rule]) -> Work[Sequence[Rule]]:
         """Those that pass the filters, in the chosen order."""
@@ -188,7 +190,7 @@ class RuleTable(QWidget):
         self._pages.setCurrentWidget(self.view if rules else self._empty)
 
     def _follow_selection(self, scroll: bool = True) -> None:
-        if self._following or not self.isVisible():  # It catches up when it is shown.
+        if self._following or not self._in_front:  # It catches up when it is shown.
             return
         selected = {ref.id for ref in self._document.selection if ref.kind == "rule"}
         rows = [index for index, rule in enumerate(self.model.rules) if rule.id in selected] if selected else []

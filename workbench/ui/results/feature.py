@@ -19,12 +19,10 @@ class Results:
         self.findings = FindingsPanel(shell, self.verification, self.stepper)
         self.properties = properties_panel.PropertiesPanel(shell, self.verification, self.stepper)
         shell.add_dock("findings", "Findings", self.findings, keys="Ctrl+4")
-        claims = shell.add_dock(properties_panel.DOCK, "Properties", self.properties, keys="Ctrl+5")
-        claims.visibilityChanged.connect(self.properties.set_in_front)
-        shell.closing.connect(lambda: claims.visibilityChanged.disconnect(self.properties.set_in_front))
-        path = shell.add_dock(stepper.DOCK, "Path", self.stepper, keys="Ctrl+6")
-        path.visibilityChanged.connect(self.stepper.set_in_front)
-        shell.closing.connect(lambda: path.visibilityChanged.disconnect(self.stepper.set_in_front))
+        shell.add_dock(
+            properties_panel.DOCK, "Properties", self.properties, keys="Ctrl+5", on_front=self.properties.set_in_front
+        )
+        shell.add_dock(stepper.DOCK, "Path", self.stepper, keys="Ctrl+6", on_front=self.stepper.set_in_front)
         self.verification.finished.connect(self._present)
 
     def _present(self) -> None:
@@ -39,7 +37,7 @@ class Results:
         else:
             self._shell.show_dock("findings")
             if self.findings.list.rows:
-                self._room.make("findings", 0.33)
+                self._room.make("findings", 0.37)
 
 
 def install(shell: Shell) -> None:

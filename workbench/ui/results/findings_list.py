@@ -48,6 +48,8 @@ class FindingsList(Table):
         self.dimmed = False
         self._groups: list[Group] = []
         self._folded: set[str] = set()
+        # An entry that is accepted moves down the list, but the user goes on from where it was.
+        self._left_off: tuple[Entry, int] | None = None
         self.row_changed.connect(self._announce)
         self.clicked.connect(lambda index: self._toggle(index.row()))
 
@@ -77,10 +79,15 @@ class FindingsList(Table):
             everywhere = range(len(self.rows))
             likeliest = chain(everywhere[max(place - _NEARBY, 0) : place + _NEARBY], everywhere)
             self.show_row(next((row for row in likeliest if current.is_same_as(self.rows[row])), -1))
+            if (moved := self.current_entry) and moved.category != current.category:
+                self._left_off = moved, place
 
     def advance(self, direction: int) -> None:
         """Go to the next or previous entry, round the ends and into groups that are folded."""
         row = self.current_row if self.current_row >= 0 or direction > 0 else 0
+        if self._left_off and self._left_off[0].is_same_as(self.current_entry) and self._left_off[1] < row:
+            row = self._left_off[1] - (direction > 0)
+        self._left_off = None
         while self.rows:
             row = (row + direction) % len(self.rows)
             group = self.rows[row]
