@@ -13,6 +13,7 @@ from tests.oracles.random_rules import DOMAIN, rule_sets
 from tests.oracles.values import UNSET, holds, plain, seeded, writes_of
 from tests.sketch import call, rule
 from workbench.analysis.partitions import partitions
+from workbench.analysis.rules import pairing
 from workbench.analysis.verifier import Verifier
 from workbench.model.expressions import variables_in
 from workbench.model.footprints import reads, writes
@@ -141,6 +142,16 @@ def _brute_force_over_two(rules, domain):
                 (cause, each.id) for each in rules if each.id not in enabled and holds(each.when, state | written)
             }
     return clashes, cascades, set()
+
+
+@seeded(8)
+@given(rule_sets(10, 6))
+def test_skipping_pairs_by_their_bounds_loses_no_finding(pool, monkeypatch, rules):
+    summaries = []
+    for few_pairs in (0, 1000):
+        monkeypatch.setattr(pairing, "_FEW_PAIRS", few_pairs)
+        summaries.append(summary(call(pool, "check", Project(rules=rules))))
+    assert summaries[0] == summaries[1]
 
 
 @seeded(12)

@@ -93,6 +93,13 @@ def test_states_of_one_region_exclude_each_other(pool):
     assert len(call(pool, "example", sketch, finding).steps) == 3
 
 
+def test_a_machine_is_always_in_one_of_its_states(pool):
+    door = machine("door", "* -> shut", "shut -> open: push", "open -> shut: pull")
+    assert (
+        findings(pool, door, rule("a", "door is not shut", "l.v := 1"), rule("b", "door is not open", "l.v := 2")) == []
+    )
+
+
 def test_priority_settles_a_clash_only_where_the_runtime_arbitrates(pool):
     rules = [
         rule("a", "s.a", "f.v := 1"),
@@ -233,13 +240,27 @@ def test_past_fifty_findings_the_rest_fold_into_one_that_names_every_rule(pool):
 
 
 @pytest.mark.parametrize(
-    "condition", ["s.mode == 'm{0}'", "s.t >= {0} and s.t < {0}.5", "not (s.t < {0}) and s.t < {0}.5 and env.on"]
+    "condition",
+    [
+        "s.mode == 'm{0}'",
+        "s.mode == 'a{0}' or s.mode == 'b{0}'",
+        "s.t >= {0} and s.t < {0}.5",
+        "not (s.t < {0}) and s.t < {0}.5 and env.on",
+    ],
 )
 def test_a_table_of_exclusive_rules_is_not_compared_pair_by_pair(pool, condition):
     rules = [rule(f"r{serial}", condition.format(serial), f"hub.mode := {serial}") for serial in range(300)]
     report = verified(pool, project(*rules))
     assert report.status == "clean"
     assert report.statistics.pairs_checked < 900
+
+
+@pytest.mark.parametrize("condition", ["env.m == 2", "env.m != 9", "not (env.m > 5)", "env.m == 'x' or t{0}.on"])
+def test_many_writers_are_not_compared_with_many_readers_that_they_cannot_enable(pool, condition):
+    writers = [rule(f"w{serial}", f"s{serial}.on", "env.m := 9") for serial in range(100)]
+    readers = [rule(f"r{serial}", condition.format(serial), f"t{serial}.v := 1") for serial in range(100)]
+    report = verified(pool, project(*writers, *readers))
+    assert (report.status, report.statistics.pairs_checked) == ("clean", 0)
 
 
 def test_a_cancelled_check_leaves_the_verifier_right(pool):

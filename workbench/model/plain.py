@@ -60,6 +60,7 @@ class Granted(Struct, frozen=True, gc=False):
 PlainStep: TypeAlias = Step | Drift | Argument | Call | Granted
 Namer: TypeAlias = Callable[[Var], Var]
 
+_RESTING = ("normal", "parallel", "final", "join")
 _ZERO = Value("integer", 0)
 
 
@@ -128,8 +129,9 @@ class Vocabulary:
             if not hierarchy.is_parallel(parent):
                 region = region_variable(machine, parent)
                 if region not in self.declarations:
-                    children = tuple(each.id for each in hierarchy.children(parent))
-                    initial = Value("text", children[0]) if parent == TOP else None
+                    # No rule fires while a machine passes through a choice or another pseudo-state.
+                    children = tuple(each.id for each in hierarchy.children(parent) if each.kind in _RESTING)
+                    initial = Value("text", children[0]) if parent == TOP and children else None
                     self.declarations[region] = Variable(region, "enumeration", children, initial=initial)
                 tests.append((region, Value("text", child)))
         return tests

@@ -1,21 +1,33 @@
 """Coarse bounds on where a condition holds, to skip pairs that plainly cannot meet. Maude decides all the others."""
 
 import math
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from typing import Generic, NamedTuple, TypeAlias, TypeVar
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from itertools import product
+from typing import TypeAlias
 
-from workbench.model.expressions import MIRRORED, And, Compare, Expr, Not, Or, Value, Var
+from workbench.model.expressions import (
+    MIRRORED,
+    TRUE,
+    And,
+    Compare,
+    Comparison,
+    Expr,
+    Not,
+    Or,
+    Value,
+    Var,
+    variables_in,
+)
 
-T = TypeVar("T")
 Interval: TypeAlias = tuple[float, float]
 # A dimension is a variable, or one test of it, which is 1 where it holds and 0 where it does not.
 Dimension: TypeAlias = tuple[Var, Hashable]
 Box: TypeAlias = dict[Dimension, Interval]
 
-_LEAF = 8
+_MOST_BOXES = 16
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "!=": "=="}
-_ANYTHING = (-math.inf, math.inf)
+ANYTHING = (-math.inf, math.inf)
+_NOTHING = (math.inf, -math.inf)
 
 
 def point(value: Value) -> float:
@@ -25,20 +37,52 @@ def point(value: Value) -> float:
     return float(max(-1e300, min(value.data, 1e300)))
 
 
-def box_of(condition: Expr, variables: Sequence[Var], holds: bool = True) -> Box:
-    """For a condition over numbered variables, in terms of the real ones."""
+def boxes_of(condition: Expr, variables: Sequence[Var], holds: bool = True) -> list[Box]:
+    """A few boxes that cover a condition over numbered variables, in terms of the real ones."""
     if isinstance(condition, Not):
-        return box_of(condition.operand, variables, not holds)
+        return boxes_of(condition.operand, variables, not holds)
+    if not isinstance(condition, And | Or):
+        return [_box_of_test(condition, variables, holds)]
+    parts = [boxes_of(operand, variables, holds) for operand in condition.operands]
+    if isinstance(condition, And) != holds:
+        union = [box for part in parts for box in part]
+        return union if len(union) <= _MOST_BOXES else [hull(union)]
+    if math.prod(map(len, parts)) > _MOST_BOXES:
+        parts = [[hull(part)] for part in parts]
+    return [_intersection(combination) for combination in product(*parts)]
+
+
+def tipping(condition: Expr, position: Var, holds: bool = True) -> tuple[Interval, Interval]:
+    """The numbers, and the other values, that can turn some test of the variable in the condition's favour."""
+    if isinstance(condition, Not):
+        return tipping(condition.operand, position, not holds)
     if isinstance(condition, And | Or):
-        parts = [box_of(operand, variables, holds) for operand in condition.operands]
-        return _intersection(parts) if isinstance(condition, And) == holds else _hull(parts)
-    if not isinstance(condition, Compare):
+        numbers, others = zip(*(tipping(operand, position, holds) for operand in condition.operands), strict=True)
+        return _span(numbers), _span(others)
+    if position not in variables_in(condition):
+        return _NOTHING, _NOTHING
+    operator, _, value = _simple_test(condition) or ("", None, TRUE)
+    at = (point(value), point(value))
+    if operator == ("==" if holds else "!="):
+        return (at, _NOTHING if holds else ANYTHING) if value.is_number else (_NOTHING, at if holds else ANYTHING)
+    if operator in ("", "==", "!=") or not value.is_number:
+        return ANYTHING, ANYTHING
+    return (-math.inf, at[0]) if (operator[0] == "<") == holds else (at[0], math.inf), _NOTHING if holds else ANYTHING
+
+
+def _simple_test(test: Expr) -> tuple[Comparison, Var, Value] | None:
+    match test:
+        case Compare(operator, Var() as var, Value() as value):
+            return operator, var, value
+        case Compare(operator, Value() as value, Var() as var):
+            return MIRRORED[operator], var, value
+    return None
+
+
+def _box_of_test(test: Expr, variables: Sequence[Var], holds: bool) -> Box:
+    if not (simple := _simple_test(test)):
         return {}
-    operator, left, right = condition.operator, condition.left, condition.right
-    if isinstance(left, Value):
-        operator, left, right = MIRRORED[operator], right, left
-    if not isinstance(left, Var) or not isinstance(right, Value):
-        return {}
+    operator, left, right = simple
     var, at = variables[int(left.name)], point(right)
     box: Box = {(var, (operator, right)): (float(holds), float(holds))}
     if holds and operator != "!=":
@@ -66,11 +110,11 @@ def overlap(first: Box, second: Box) -> bool:
     return True
 
 
-def _intersection(parts: list[Box]) -> Box:
+def _intersection(parts: Iterable[Box]) -> Box:
     box: Box = {}
     for part in parts:
         for dimension, (low, high) in part.items():
-            known = box.get(dimension, _ANYTHING)
+            known = box.get(dimension, ANYTHING)
             low, high = max(low, known[0]), min(high, known[1])
             box[dimension] = (low, high) if low <= high else known
     # A failed test of order bounds a variable only if a passed one shows that it is a number.
@@ -82,76 +126,17 @@ def _intersection(parts: list[Box]) -> Box:
     numbers = {var for var, _, _, holds in orders if holds}
     for var, operator, value, holds in orders:
         if var in numbers and not holds:
-            low, high = box.get((var, None), _ANYTHING)
+            low, high = box.get((var, None), ANYTHING)
             low, high = (max(low, point(value)), high) if operator[0] == "<" else (low, min(high, point(value)))
             box.update({(var, None): (low, high)} if low <= high else {})
     return box
 
 
-def _hull(parts: list[Box]) -> Box:
-    return {
-        dimension: (min(part[dimension][0] for part in parts), max(part[dimension][1] for part in parts))
-        for dimension in parts[0]
-        if all(dimension in part for part in parts)
-    }
+def _span(intervals: Iterable[Interval]) -> Interval:
+    lows, highs = zip(*intervals, strict=True)
+    return min(lows), max(highs)
 
 
-class Boxed(NamedTuple, Generic[T]):
-    item: T
-    label: Hashable | None
-    box: Box
-
-
-class BoxTree(Generic[T]):
-    """Finds the items whose box overlaps a given one and whose label differs. It grows as it is asked."""
-
-    def __init__(self, members: list[Boxed[T]]) -> None:
-        self._members = members
-        self._by_label: dict[Hashable | None, list[Boxed[T]]] = defaultdict(list)
-        for member in members:
-            self._by_label[member.label].append(member)
-        self._split: tuple[Dimension, float, BoxTree[T], BoxTree[T], BoxTree[T]] | None = None
-        self._is_grown = len(members) <= _LEAF
-
-    def matches(self, label: Hashable | None, box: Box) -> Iterator[T]:
-        pending = [self]
-        while pending:
-            node = pending.pop()
-            if label is not None and len(node._by_label) == 1 and label in node._by_label:
-                continue
-            if not node._is_grown:
-                node._grow()
-            if node._split is None:
-                for other, members in node._by_label.items():
-                    if label is None or other != label:
-                        yield from (member.item for member in members if overlap(box, member.box))
-                continue
-            dimension, pivot, below, across, above = node._split
-            low, high = box.get(dimension, _ANYTHING)
-            if high >= pivot:
-                pending.append(above)
-            pending.append(across)
-            if low < pivot:
-                pending.append(below)
-
-    def _grow(self) -> None:
-        """Splits where a sample suggests that the two sides are largest."""
-        self._is_grown = True
-        sample = [member.box for member in self._members[:: len(self._members) // 32 + 1]]
-        best: tuple[int, Dimension, float] | None = None
-        for dimension, _ in Counter(dimension for box in sample for dimension in box).most_common(8):
-            intervals = [box[dimension] for box in sample if dimension in box]
-            lows = sorted({low for low, _ in intervals})
-            for pivot in {lows[len(lows) * quarter // 4] for quarter in (1, 2, 3)}:
-                below, above = sum(high < pivot for _, high in intervals), sum(low >= pivot for low, _ in intervals)
-                score = (below + above) * (1 + min(below, above))
-                if max(below, above) < len(sample) and score > (best[0] if best else 0):
-                    best = (score, dimension, pivot)
-        if best is None or best[0] * 8 < len(sample):
-            return
-        _, dimension, pivot = best
-        parts: tuple[list[Boxed[T]], ...] = ([], [], [])
-        for member in self._members:
-            low, high = member.box.get(dimension, _ANYTHING)
-            parts[0 if high < pivot else 2 if low >= pivot else 1].append(member)
-        self._split = (dimension, pivot, BoxTree(parts[0]), BoxTree(parts[1]), BoxTree(parts[2]))
+def hull(parts: Sequence[Box]) -> Box:
+    common = set(parts[0]).intersection(*parts)
+    return {dimension: _span(part[dimension] for part in parts) for dimension in parts[0] if dimension in common}

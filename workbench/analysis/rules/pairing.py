@@ -3,21 +3,21 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeAlias
 
-from workbench.analysis.rules.boxes import Box, Boxed, BoxTree, after, box_of, point
+from workbench.analysis.rules.box_tree import Boxed, BoxTree
+from workbench.analysis.rules.boxes import Box, after, boxes_of, point, tipping
 from workbench.analysis.rules.shapes import Entry, Target
 from workbench.model.expressions import TRUE, Value, Var, number
 from workbench.model.findings import FindingKind
-from workbench.workers.conflicts import Topic
+from workbench.workers.conflicts import Topic, numbered
 
 # A rule, and a label that it shares with the rules that it cannot have this finding with.
 Member: TypeAlias = tuple[Entry, Hashable | None]
-Bounds: TypeAlias = Callable[[Entry], Box]
+Bounds: TypeAlias = Callable[[Entry], list[Box]]
 
 _FEW_PAIRS = 36
-_AUTHORITY = (Var("hidden", "", "authority needed"), None)
 _CASCADES: dict[str, FindingKind] = {"env": "state_env_cascade", "capability": "agent_loop_cascade"}
 
 
@@ -38,7 +38,7 @@ class Side:
 
     @cached_property
     def tree(self) -> BoxTree[Entry]:
-        return BoxTree([Boxed(entry, label, self.bounds(entry)) for entry, label in self.members])
+        return BoxTree([Boxed(entry, label, box) for entry, label in self.members for box in self.bounds(entry)])
 
 
 class Pairing:
@@ -57,8 +57,14 @@ class Pairing:
         other = self.right if side is self.left else self.left
         entry, label = member
         if len(side.members) * len(other.members) <= _FEW_PAIRS:
-            return (each for each, its in other.members if each is not entry and (label is None or its != label))
-        return (each for each in other.tree.matches(label, side.bounds(entry)) if each is not entry)
+            yield from (each for each, its in other.members if each is not entry and (label is None or its != label))
+            return
+        seen = {entry}
+        for box in side.bounds(entry):
+            for each in other.tree.matches(label, box):
+                if each not in seen:
+                    seen.add(each)
+                    yield each
 
 
 def pairings(var: Var, usage: Usage, arbitrates: bool) -> Iterator[Pairing]:
@@ -73,11 +79,13 @@ def pairings(var: Var, usage: Usage, arbitrates: bool) -> Iterator[Pairing]:
         yield from _repeats(var, [entry for entry, _ in live])
     if usage.readers and live:
         readers = sorted(((entry, None) for entry in usage.readers if entry.shape.fires), key=_by_id)
-        causes = Side([(entry, None) for entry, _ in live], _outcome)
-        yield Pairing(_CASCADES.get(var.scope, "state_cascade"), "enables", causes, Side([*readers], _condition))
+        causes = Side([(entry, None) for entry, _ in live], partial(_outcome, var, False))
+        yield Pairing(
+            _CASCADES.get(var.scope, "state_cascade"), "enables", causes, Side([*readers], partial(_awaited, var))
+        )
         if var.scope == "capability":
-            givers = Side([(entry, entry.shape.needs) for entry, _ in live], _outcome_above)
-            takers = Side([(entry, entry.shape.needs) for entry, _ in readers], _condition_at)
+            givers = Side([(entry, entry.shape.needs) for entry, _ in live], partial(_outcome, var, True))
+            takers = Side([(entry, entry.shape.needs) for entry, _ in readers], partial(_awaited, var))
             yield Pairing("authority_escalation", "escalates", givers, takers)
 
 
@@ -142,26 +150,29 @@ def _priority(entry: Entry) -> int:
     return entry.rule.priority
 
 
-def _anywhere(entry: Entry) -> Box:
-    return {}
+def _anywhere(entry: Entry) -> list[Box]:
+    return [{}]
 
 
-def _condition(entry: Entry) -> Box:
-    return box_of(entry.shape.outline.when, entry.variables)
+def _condition(entry: Entry) -> list[Box]:
+    return boxes_of(entry.shape.outline.when, entry.variables)
 
 
-def _outcome(entry: Entry) -> Box:
+def _outcome(var: Var, upward: bool, entry: Entry) -> list[Box]:
+    """Where its writes lead and, if `upward`, the levels of authority above its own."""
     writes = {
         entry.variables[position]: target.label if target.always and isinstance(target.label, Value) else None
         for position, target in entry.shape.targets.items()
     }
-    return after(_condition(entry), writes)
+    extra: Box = {(var, "authority"): (point(number(entry.shape.needs)), math.inf)} if upward else {}
+    if (value := writes[var]) is not None:
+        extra[var, "number" if value.is_number else "other"] = (point(value), point(value))
+    return [after(box, writes) | extra for box in _condition(entry)]
 
 
-def _outcome_above(entry: Entry) -> Box:
-    return _outcome(entry) | {_AUTHORITY: (point(number(entry.shape.needs)), math.inf)}
-
-
-def _condition_at(entry: Entry) -> Box:
+def _awaited(var: Var, entry: Entry) -> list[Box]:
+    """Where its condition holds, which writes of the variable can bring that about, and the authority that it needs."""
+    numbers, others = tipping(entry.shape.outline.when, numbered(entry.variables.index(var)))
     level = point(number(entry.shape.needs))
-    return _condition(entry) | {_AUTHORITY: (level, level)}
+    extra: Box = {(var, "number"): numbers, (var, "other"): others, (var, "authority"): (level, level)}
+    return [box | extra for box in _condition(entry)]
