@@ -9,11 +9,14 @@ from tests.formats.reading import SAMPLES, assert_lines, exported_and_read, prob
 from tests.language import strategies as some
 from workbench.formats import project_file
 from workbench.language.parsing import parse_condition
+from workbench.language.printing import show_trigger
+from workbench.model.events import Event
 from workbench.model.expressions import TRUE, Compare, Not, Var, constant, shared
 from workbench.model.layout import Layout
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.rules import Agent, Rule
+from workbench.model.steps import Invoke, Raise
 
 STORED = "version-1.workbench.json"
 
@@ -49,6 +52,17 @@ points = st.tuples(*[st.floats(-1e9, 1e9)] * 2)
 def test_whatever_is_saved_comes_back(rules, positions):
     project = Project(rules=rules, layout=Layout(positions, collapsed=frozenset(positions)))
     assert project_file.read(project_file.write(project)) == project
+
+
+@pytest.mark.parametrize("text", ['{"a": "b"}', '{"a": "b\\"c`"}', """{"a": "it's"}""", '"\\', '"`"\n"'])
+def test_json_in_triggers_and_steps_comes_back(text):
+    data = (("settings", constant(text)), ("next", constant("plain")))
+    project = Project(rules=(Rule("a", then=(Invoke("x", "y", text), Raise("e", data)), on=(Event("e", data),)),))
+    assert project_file.read(project_file.write(project)) == project
+
+
+def test_json_is_shown_without_backslashes():
+    assert show_trigger(Event("e", (("k", constant('{"a": 1}')),))) == """event e(k = '{"a": 1}')"""
 
 
 def test_half_a_surrogate_pair_survives(tmp_path):

@@ -124,7 +124,8 @@ def show_step(step: Step, context: Context = NO_CONTEXT) -> str:
         case Write(target, value):
             return f"{show_variable(target, context)} := {_show_right_side(value, context)}"
         case Invoke(thing, command, details):
-            return f"invoke {show_event(thing)}.{show_name(command)}" + (f" with {quote(details)}" if details else "")
+            given = f" with {_quote_json(details)}" if details else ""
+            return f"invoke {show_event(thing)}.{show_name(command)}{given}"
         case ToolCall(tool, arguments, capability, jurisdiction):
             listed = ", ".join(f"{show_name(key)} = {show_value(value)}" for key, value in arguments)
             return f"call {show_name(tool)}({listed}) needs {show_name(capability)} in {show_name(jurisdiction)}"
@@ -218,12 +219,22 @@ def show_property(claim: Property) -> str:
     return f"{show(claim.condition)} leads to {show(claim.response)}{deadline}"
 
 
+def _quote_json(text: str) -> str:
+    """Single quotes spare it a backslash before each of its own."""
+    return quote(text, "'" if '"' in text and "'" not in text else '"')
+
+
 def _show_hold(hold: Hold) -> str:
     return " for unknown" if hold is None else f" for {show_seconds(hold)}" if hold else ""
 
 
 def _show_data(data: tuple[tuple[str, Expr], ...], context: Context) -> str:
-    entries = ", ".join(f"{show_name(key)} = {_show_right_side(value, context)}" for key, value in data)
+    def shown(value: Expr) -> str:
+        if isinstance(value, Value) and value.kind == "text":
+            return _quote_json(value.data)
+        return _show_right_side(value, context)
+
+    entries = ", ".join(f"{show_name(key)} = {shown(value)}" for key, value in data)
     return f"({entries})" if data else ""
 
 

@@ -63,7 +63,7 @@ def one(read):
         ("{trigger: state, entity_id: sun.sun, to: below_horizon}", "sunset"),
         ("{trigger: event, event_type: e, event_data: {a: {b: 1}}, id: x}", 'event e(`a.b` = 1) as "x"'),
         ("{trigger: state, entity_id: input_button.b}", "event input_button.b"),
-        ("{trigger: webhook, webhook_id: w}", 'event `webhook trigger`(settings = "{\\"webhook_id\\": \\"w\\"}")'),
+        ("{trigger: webhook, webhook_id: w}", """event `webhook trigger`(settings = '{"webhook_id": "w"}')"""),
         (f"{{trigger: time, at: '07:00', enabled: false}}, {TRIGGER}", "event e"),
     ],
 )
@@ -135,7 +135,7 @@ script:
         ),
         (
             "{action: notify.me, data: {message: !secret word}}",
-            'invoke notify.me with "{\\"message\\": \\"!secret word\\"}"',
+            """invoke notify.me with '{"message": "!secret word"}'""",
         ),
     ],
 )

@@ -27,7 +27,7 @@ from workbench.model.refs import Ref, RefKind
 from workbench.model.rules import Rule
 from workbench.model.steps import Invoke, Step, Write
 
-_QUOTED = re.compile(r"""`(?:[^`\\]|\\.)*`|"([^"'\\]*)"|"(?:[^"\\]|\\.)*\"""")
+_QUOTED = re.compile(r"""`(?:[^`\\]|\\.)*`|'(?:[^'\\]|\\.)*'|"([^"'\\]*)"|"(?:[^"\\]|\\.)*\"""")
 _REF_KINDS = get_args(RefKind)
 
 
