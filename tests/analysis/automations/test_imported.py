@@ -42,6 +42,17 @@ TIMER = (
     + automation(MOTION, f"{ON}, {call('script.turn_on', 'script.timer')}")
 )
 MQTT = "{trigger: mqtt, topic: lamp/set}"
+ARRIVAL = "{trigger: zone, entity_id: [person.a, person.b], zone: zone.home}"
+AT_WORK = "{trigger: zone, entity_id: person.b, zone: zone.work, event: EVENT}"
+DOUBLED = "{trigger: template, value_template: \"{{ states('sensor.t') | float(0) * 2 > 40 }}\"}"
+MODES = "input_select: {mode: {options: [Day, Night, Away]}}\nautomation:\n"
+IS_MODE = "{condition: state, entity_id: sensor.wanted, state: input_select.mode}"
+IDS = "{trigger: event, event_type: x, id: p}, {trigger: event, event_type: y, id: q}"
+CHOICE = (
+    f"{{choose: [{{conditions: {{condition: trigger, id: FIRST}}, sequence: {ON}}}, "
+    f"{{conditions: {{condition: trigger, id: q}}, sequence: {OFF}}}]}}"
+)
+PRESS = "{trigger: event, event_type: pressed, event_data: {press: long}}"
 
 CASES = {
     "a mirror by toggling": (
@@ -131,6 +142,42 @@ CASES = {
         automation(state("binary_sensor.hall", "to: on"), ON),
         automation(MOTION, ON),
     ),
+    "a zone against a state": (
+        "state_conflict",
+        automation(ARRIVAL, ON) + automation(state("person.b", "to: home"), OFF),
+        automation(ARRIVAL, ON) + automation(state("person.b", "to: not_home"), OFF),
+    ),
+    "one zone in two spellings": (
+        "state_conflict",
+        automation(ARRIVAL.replace("home", "work"), ON) + automation(AT_WORK.replace("EVENT", "enter"), OFF),
+        automation(ARRIVAL.replace("home", "work"), ON) + automation(AT_WORK.replace("EVENT", "leave"), OFF),
+    ),
+    "an unknown template against the entity that it names": (
+        "state_conflict",
+        automation(DOUBLED, ON) + automation(state("sensor.t"), OFF),
+        automation(DOUBLED, ON) + automation(state("sensor.u"), OFF),
+    ),
+    "a state compared with a list of options": (
+        "state_conflict",
+        MODES + automation(BUTTON, ON, when(IS_MODE)) + automation(BUTTON, OFF),
+        MODES + automation(BUTTON, ON, when(IS_MODE)),
+    ),
+    "options that go round": (
+        "loop",
+        MODES + automation(state("input_select.mode"), call("input_select.select_next", "input_select.mode")),
+        MODES
+        + automation(state("input_select.mode"), call("input_select.select_next", "input_select.mode", "cycle: false")),
+    ),
+    "an option that an earlier one hides": (
+        "never_fires",
+        automation(IDS, CHOICE.replace("FIRST", "[p, q]")),
+        automation(IDS, CHOICE.replace("FIRST", "p")),
+    ),
+    "event data that the trigger rules out": (
+        "never_fires",
+        automation(PRESS, ON, when("\"{{ trigger.event.data.press == 'short' }}\"")),
+        automation(PRESS, ON, when("\"{{ trigger.event.data.side == 'left' }}\"")),
+    ),
     "a copy of an automation": ("redundant", automation(MOTION, ON) * 2, automation(MOTION, ON)),
 }
 
@@ -146,3 +193,9 @@ def test_the_fault_is_found_and_its_fix_is_clean(name, pool, tmp_path):
         before, after = runner.run(verify(faulty)), runner.run(verify(fixed))
     assert kind in {each.kind for each in before.findings}
     assert (after.status, [each.message for each in after.findings if each.severity != "info"]) == ("clean", [])
+
+
+def test_parallel_branches_that_disagree_are_not_clean(pool, tmp_path):
+    (tmp_path / "home.yaml").write_text(automation(BUTTON, f"{{parallel: [{ON}, {OFF}]}}"))
+    report = asyncio.run(Verifier(pool).verify(registry.read([tmp_path / "home.yaml"]).project))
+    assert "light.hall.state to different values" in report.unverified[0].message

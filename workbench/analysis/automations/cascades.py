@@ -13,6 +13,7 @@ from workbench.language.printing import show_variable
 from workbench.model.events import START
 from workbench.model.expressions import Var
 from workbench.model.findings import FindingKind
+from workbench.model.footprints import writes
 from workbench.model.graphs import strong_components
 from workbench.workers.automations import QUIET, Question, stimuli_of
 
@@ -96,14 +97,16 @@ def _loop_questions(wiring: Wiring, circle: list[str], named: tuple[str, ...]) -
     """The likeliest ways into a loop come first."""
     members = [wiring.profiles[name] for name in circle]
     stimuli = wiring.nearest(members)
-    part = slice_for(wiring, members, (), stimuli, without=named)
+    # A level-triggered rule fires again when what it wrote is undone, though nothing reads that.
+    shown = [var for each in members if not each.rule.on for var in writes(each.rule)]
+    part = slice_for(wiring, members, shown, stimuli, without=named)
     later = tuple(each for each in stimuli if each not in (START, QUIET))
     timed = any(wiring.profiles[rule.id].is_timed for rule in part.rules)
     for further in range(MAX_FURTHER_EVENTS + 1 if timed else 1):
         yield Question(part, "loop", tuple(circle), None, stimuli, later, further)
     # A rule that wakes them with several writes at once leaves a state that no single change by hand does.
     for stimulus in dict.fromkeys(each for member in members for each in wiring.origins(member) if each not in stimuli):
-        part = slice_for(wiring, members, (), (stimulus,), without=named)
+        part = slice_for(wiring, members, shown, (stimulus,), without=named)
         yield Question(part, "loop", tuple(circle), None, (stimulus,))
 
 

@@ -9,7 +9,7 @@ from workbench.analysis.automations.exclusion import exclusive
 from workbench.analysis.automations.inquiry import Inquiry
 from workbench.analysis.automations.profiles import Profile
 from workbench.analysis.automations.wiring import Wiring, coinciding
-from workbench.language.printing import shortened, show
+from workbench.language.printing import shortened, show, show_variable
 from workbench.model.events import (
     CALENDAR,
     TRIGGER_FROM,
@@ -71,6 +71,14 @@ class _DeadParts:
 
     async def check(self) -> None:
         rule = self._rule
+        if self._watched and not self._wiring.origins(self._profile):
+            name = show_variable(self._watched[0])
+            message = (
+                f"{rule.title} never runs: only rules change {name}, and nothing makes them meet its trigger. "
+                "If it can also change by hand, declare it as an input."
+            )
+            self._inquiry.add("never_fires", message, (rule.id,))
+            return
         when = self._aged(rule.when)
         cause = "its condition cannot hold" + (" when it is triggered" if rule.on else "")
         if await self._can_hold(when, f"{rule.title} never runs: {cause}.", is_whole=True):

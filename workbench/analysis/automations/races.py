@@ -16,8 +16,8 @@ from workbench.analysis.automations.slicing import slice_for
 from workbench.analysis.automations.wiring import Wiring, coinciding, may_coincide
 from workbench.analysis.automations.wording import occasion, written
 from workbench.language.printing import show_variable
-from workbench.model.events import START, At, Event, Trigger, event_data, is_run_local
-from workbench.model.expressions import TRUE, Arithmetic, Var, variables_in
+from workbench.model.events import CALENDAR, START, At, Becomes, Change, Event, Trigger, event_data, is_run_local
+from workbench.model.expressions import TRUE, Arithmetic, Compare, Expr, Var, any_of, variables_in
 from workbench.model.footprints import targets_in
 from workbench.model.steps import Branch, Invoke, Raise, Step, Write, expressions_in, flatten
 from workbench.workers.automations import QUIET, Answer, Question, Stimulus, stimuli_of
@@ -105,8 +105,7 @@ async def _race(inquiry: Inquiry, one: Profile, other: Profile, variables: list[
     wiring = inquiry.wiring
     if wiring.project.settings.priority_arbitrates and one.rule.priority != other.rule.priority:
         return None
-    direct = all(each.rule.on and not each.awaits and not wiring.wakers(each) for each in (one, other))
-    if direct and exclusive(one.rule.when, other.rule.when, lambda var: var == event_data(var.name)):
+    if _guarded_apart(wiring, one, other) or _held_apart(one, other):
         return None
     edged = [each for each in (one, other) if each.rule.on]
     if len(edged) == 2:
@@ -126,6 +125,32 @@ async def _race(inquiry: Inquiry, one: Profile, other: Profile, variables: list[
     return None
 
 
+def _guarded_apart(wiring: Wiring, one: Profile, other: Profile) -> bool:
+    """Their conditions exclude each other, on something that both see alike."""
+
+    def is_seen_alike(var: Var) -> bool:
+        if var == event_data(var.name):
+            return all(each.rule.on and not each.awaits and not wiring.wakers(each) for each in (one, other))
+        return not (is_run_local(var) or wiring.givers.get(var) or one.waits or other.waits)
+
+    return exclusive(one.rule.when, other.rule.when, is_seen_alike)
+
+
+def _held_apart(one: Profile, other: Profile) -> bool:
+    """Each acts only at the end of a state that has lasted, and the two states exclude each other."""
+    return all(each.rule.on and not each.waits for each in (one, other)) and all(
+        exclusive(_lasting(ours), _lasting(theirs), lambda var: var not in CALENDAR)
+        for ours in one.rule.on
+        for theirs in other.rule.on
+    )
+
+
+def _lasting(trigger: Trigger) -> Expr:
+    if isinstance(trigger, Change) and trigger.target and trigger.hold:
+        return any_of(Compare("==", trigger.variable, each) for each in trigger.target)
+    return trigger.condition if isinstance(trigger, Becomes) and trigger.hold else TRUE
+
+
 def _race_question(wiring: Wiring, one: Profile, other: Profile, variable: Var, stimulus: Stimulus) -> Question:
     rules = one.rule.id, other.rule.id
     first = tuple(dict.fromkeys((stimulus, *wiring.nearest(each for each in (one, other) if each.awaits))))
@@ -134,7 +159,10 @@ def _race_question(wiring: Wiring, one: Profile, other: Profile, variable: Var, 
         return Question(part, "clash", rules, variable, first)
     # What the two read may change while one of them waits.
     pruned = [profile_of(rule, wiring.effects) for rule in part.rules if rule.id in rules]
-    ways = [*(var for each in pruned for var in each.late_reads), *(first if one.awaits or other.awaits else ())]
+    ways = [
+        *(var for each in pruned for var in (each.late_reads if each.rule.on else each.reads)),
+        *(first if one.awaits or other.awaits else ()),
+    ]
     later = tuple(each for each in dict.fromkeys(ways) if wiring.is_outside(each) and each not in (START, QUIET))
     return Question(part, "clash", rules, variable, first, later, bool(later) + bool(one.awaits and other.awaits))
 
@@ -182,6 +210,8 @@ async def _same_twice(inquiry: Inquiry, one: Profile, other: Profile) -> None:
     variable = next((signal for signal in one.outputs if isinstance(signal, Var)), None)
     if variable and _only_toggles(one.rule.then, variable):
         return  # It is reported as a race.
+    if _guarded_apart(wiring, one, other):
+        return
     pairs = ((ours, theirs) for ours in one.rule.on for theirs in other.rule.on if may_coincide(ours, theirs))
     for stimulus in dict.fromkeys(
         each for ours, theirs in pairs for each in stimuli_of(ours) if each in stimuli_of(theirs)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from workbench.analysis.automations.exclusion import exclusive
 from workbench.analysis.automations.profiles import Profile, Signal, profile_of
 from workbench.analysis.pacing import Work
-from workbench.model.events import TIME_OF_DAY, At, Becomes, Change, Event, Every, Trigger
+from workbench.model.events import TIME_OF_DAY, At, Becomes, Change, Event, Every, Trigger, trigger_variables
 from workbench.model.expressions import Value, Var
 from workbench.model.footprints import machine_steps, targets_in
 from workbench.model.project import Project
@@ -31,6 +31,7 @@ class Wiring:
         self.givers: dict[Signal, list[Profile]] = defaultdict(list)
         self._written: set[Var] = set()
         self._by_thing: dict[str, list[Var]] = defaultdict(list)
+        self._watched: dict[str, dict[Var, None]] = defaultdict(dict)
         self._by_machines = {var for machine in project.machines for var in targets_in(machine_steps(machine))}
         self._wakers: dict[tuple[str, bool], dict[str, Signal]] = {}
         self._origins: dict[str, Origins] = {}
@@ -41,6 +42,8 @@ class Wiring:
                 profile = self.profiles[rule.id] = profile_of(rule, self.effects)
                 self.positions[rule.id] = len(self.positions)
                 self._written.update(targets_in(rule.then))
+                for var in trigger_variables(rule.on):
+                    self._watched[var.owner][var] = None
                 for signal in profile.outputs:
                     if isinstance(signal, Var) and signal not in self.givers:
                         self._by_thing[signal.owner].append(signal)
@@ -57,12 +60,11 @@ class Wiring:
         return stimulus not in self._written or stimulus in self._by_machines or bool(declared and declared.input)
 
     def signals(self, trigger: Trigger) -> list[Stimulus]:
-        things = {trigger.variable.owner} if isinstance(trigger, Change) and trigger.whole else things_named_in(trigger)
-        return list(
-            dict.fromkeys(
-                [*stimuli_of(trigger), *(var for thing in sorted(things) for var in self._by_thing.get(thing, ()))]
-            )
-        )
+        whole = isinstance(trigger, Change) and trigger.whole and {trigger.variable.owner}
+        found = stimuli_of(trigger)
+        for thing in sorted(whole or things_named_in(trigger)):
+            found += [*self._by_thing.get(thing, ()), *self._watched.get(thing, ())]
+        return list(dict.fromkeys(found))
 
     def senses(self, profile: Profile) -> list[tuple[Stimulus, Trigger | None]]:
         """A level-triggered rule senses every change of what it reads or writes."""

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from itertools import pairwise
 
@@ -12,6 +12,7 @@ from workbench.model.rules import Variable
 MAX_COUNTED = 64  # An integer with no more values than this has all of them tried, so arithmetic on it is exact.
 
 _SIDES = {"<": 1, ">=": 1, ">": -1, "<=": -1}  # Where the numbers lie that the test cannot tell from its constant.
+_NUMBERS = ("counter.", "input_number.", "number.")
 _PAIRS = (("on", "off"), ("open", "closed"), ("locked", "unlocked"), ("home", "not_home"))
 _OPPOSITES = {constant(one): constant(other) for pair in _PAIRS for one, other in (pair, pair[::-1])}
 
@@ -53,6 +54,17 @@ class Domains:
             self._groups.update(dict.fromkeys(second, first))
         if compared:
             self._related |= {one, other}
+
+    def share_declared_values(self, is_real: Callable[[Var], bool]) -> None:
+        """What a variable is declared to hold is a constant to the others of its group."""
+        for var, declared in self._declarations.items():
+            others = [
+                self._declarations.get(each) for each in self._groups.get(var, ()) if each != var and is_real(each)
+            ]
+            if others and declared.initial is not None:
+                self.mention(var, declared.initial)
+            if any(not each or (each.type, each.values) != (declared.type, declared.values) for each in others):
+                self.mention(var, *((FALSE, TRUE) if declared.type == "boolean" else map(constant, declared.values)))
 
     def group(self, var: Var) -> list[Var]:
         return self._groups.setdefault(var, [var])
@@ -96,7 +108,7 @@ class Domains:
         # Home Assistant's entities, which have a dot in their name, can always be unavailable.
         entity = "." in var.owner
         if entity and not constants and not ordered:
-            values = [constant("on"), constant("off")]
+            values = list(map(constant, (0, 1) if var.owner.startswith(_NUMBERS) else ("on", "off")))
         values += [other for each in values if (other := _OPPOSITES.get(each)) and other not in values]
         if entity or var.owner == "event" or not values or any(each.kind == "text" for each in values):
             names = ["unavailable", "unknown"] if entity and var.name == "state" else []

@@ -90,7 +90,8 @@ class Program:
         self._exact = exact
         self._owner = ""
         steps = [step for rule in part.rules for step in flatten(rule.then)]
-        self._written = list(dict.fromkeys(step.target for step in steps if isinstance(step, Write)))
+        written = [step.target for step in steps if isinstance(step, Write)]
+        self._moving = list(dict.fromkeys(written + [var for rule in part.rules for var in trigger_variables(rule.on)]))
         self._listened = {
             event_data(key)
             for triggers in (*(rule.on for rule in part.rules), *(step.on for step in steps if isinstance(step, Await)))
@@ -106,6 +107,7 @@ class Program:
         guesses = len(self.unsure)
         self.conditions = list(map(self._expression, conditions))
         self.conditions_are_exact = len(self.unsure) == guesses
+        self.domains.share_declared_values(lambda var: var not in self.unsure and not is_run_local(var))
         self.term = f"program({rules},{effects},{self._numerals(self.watched)})"
         self.variables = [
             var
@@ -177,7 +179,7 @@ class Program:
 
         if not trigger.target:
             self.domains.watch_closely(variable)
-        others = [each for each in self._written if trigger.whole and each.owner == variable.owner]
+        others = [each for each in self._moving if trigger.whole and each.owner == variable.owner]
         lasts: Expr = TRUE
         if trigger.hold != 0:  # With only a source, the state has to stay away from it.
             away = trigger.source and not trigger.target
@@ -199,7 +201,7 @@ class Program:
         # A test that is only guessed may come out differently before and after the change.
         edges = [(variables, negation(self._lowered(trigger.condition, inputs=True)), condition, condition)]
         names = things_named_in(trigger)
-        if named := [var for var in self._written if var.owner in names]:
+        if named := [var for var in self._moving if var.owner in names]:
             edges.append((named, TRUE, Unknown(show_trigger(trigger)), TRUE))
         return edges
 

@@ -14,9 +14,9 @@ from workbench.formats.home_assistant.meanings import NotUnderstood
 from workbench.formats.home_assistant.scalars import as_json
 from workbench.formats.home_assistant.scope import UNKNOWN, Scope
 from workbench.formats.home_assistant.triggers import read_triggers
-from workbench.language.printing import show_steps
+from workbench.language.printing import show_steps, show_variable
 from workbench.model.events import Becomes, Trigger
-from workbench.model.expressions import FALSE, TRUE, Expr, Unknown, any_of, negation
+from workbench.model.expressions import FALSE, TRUE, Expr, Unknown, Var, any_of, negation
 from workbench.model.rules import Gap
 from workbench.model.steps import Await, Branch, Delay, Invoke, Raise, Step, Stop, While, Write, flatten
 
@@ -168,6 +168,9 @@ class Actions:
             self.scope.gaps.append(
                 Gap(f"{place_of(item)}: parallel branches that each wait are checked in one order only")
             )
+        elif contested := _contested(thread for thread in threads if not waits(thread)):
+            reason = f"parallel branches set {show_variable(contested)} to different values, in no fixed order"
+            self.scope.gaps.append(Gap(f"{place_of(item)}: {reason}"))
         return [step for thread in threads for step in thread]
 
     def _await(self, triggers: list[Trigger], item: dict[Any, Any]) -> Await:
@@ -231,6 +234,15 @@ def _acts(steps: list[Step]) -> bool:
         isinstance(step, Write | Raise | Stop) or (isinstance(step, Invoke) and "." in step.thing)
         for step in flatten(steps)
     )
+
+
+def _contested(threads: Iterable[list[Step]]) -> Var | None:
+    written: dict[Var, Expr] = {}
+    for thread in threads:
+        for target, value in {step.target: step.value for step in thread if isinstance(step, Write)}.items():
+            if written.setdefault(target, value) != value:
+                return target
+    return None
 
 
 def _unknown_wait(duration: Any) -> Await:

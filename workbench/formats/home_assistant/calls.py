@@ -180,6 +180,8 @@ class Calls:
             return [Raise(entity)]
         if not services.is_write(action):
             return steps if domain in _RUNNERS else [Invoke(entity, service, as_json(data) if data else "")]
+        if service in services.SELECTING and (options := self._configuration.options.get(entity)):
+            return services.selection(service, entity, options, data.get("cycle", True) is not False)
         counter = self._configuration.counters.get(entity, {})
         for key in services.ARGUMENTS.get(action, ()):
             if is_opaque(data.get(key)):

@@ -1,6 +1,7 @@
 """What the well-known actions write. Reading and export share these tables."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any
 
 from workbench.formats.home_assistant.scalars import OFF, ON, STATE, as_json, domain_of, state_of, value_of
@@ -8,6 +9,7 @@ from workbench.model.expressions import Arithmetic, Compare, Expr, Unknown, Valu
 from workbench.model.steps import Branch, Step, Write
 
 SWITCHABLE = ("light", "switch", "fan", "input_boolean", "automation", "siren", "humidifier", "remote", "media_player")
+_MAX_OPTIONS = 12  # Stepping through them nests a branch for each.
 _ALARM_MODES = ("away", "home", "night", "vacation", "custom_bypass")
 
 # The state that an action sets.
@@ -81,7 +83,8 @@ _PLAYBACK = {
     "media_player.media_stop": "idle",
 }
 OTHERS = (*_PLAYBACK, "counter.increment", "counter.decrement")  # The rest of those that an export uses.
-_STEPPING = ("select_next", "select_previous", "select_first", "select_last", "increment", "decrement", "set_datetime")
+SELECTING = ("select_next", "select_previous", "select_first", "select_last")
+_STEPPING = (*SELECTING, "increment", "decrement", "set_datetime")
 _TOGGLED = {"cover": ("open", "closed"), "valve": ("open", "closed")} | dict.fromkeys(SWITCHABLE, ("on", "off"))
 
 
@@ -147,6 +150,20 @@ def writes(
     elif isinstance(level := values.get("brightness", values.get("percentage")), Value):
         values = {STATE: OFF} if level.data == 0 else {STATE: ON} | values
     return [Write(state_of(entity, name), each) for name, each in values.items()]
+
+
+def selection(service: str, entity: str, options: Sequence[str], cycles: bool) -> list[Step]:
+    """For one of SELECTING."""
+    state = state_of(entity)
+    values = list(map(value_of, options[::-1] if service in ("select_previous", "select_last") else options))
+    if service in ("select_first", "select_last"):
+        return [Write(state, values[0])]
+    if len(values) > _MAX_OPTIONS:
+        return [Write(state, Unknown(f"{entity} after {service}"))]
+    step: Step = Write(state, values[0 if cycles else -1])
+    for current, following in reversed(list(pairwise(values))):
+        step = Branch(Compare("==", state, current), (Write(state, following),), (step,))
+    return [step]
 
 
 def scene_writes(entity: str, wanted: Any) -> list[Step]:

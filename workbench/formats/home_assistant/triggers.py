@@ -94,6 +94,9 @@ def _triggers(item: dict[Any, Any], scope: Scope) -> list[Trigger]:
             return [trigger for variable in variables for trigger in _state_triggers(variable, settings, hold, scope)]
         if kind == "device" and (triggers := _device_triggers(settings, hold, scope)):
             return triggers
+        if kind == "zone":
+            entities = scope.entities(required(settings, "entity_id"))
+            return [_zone_trigger(each, scope.literal(settings), scope) for each in entities]
         target = settings.get("target")
         if kind.endswith((".turned_on", ".turned_off")) and isinstance(target, dict) and target.keys() == {"entity_id"}:
             entities = scope.entities(target["entity_id"])
@@ -157,6 +160,16 @@ def _device_triggers(item: dict[Any, Any], hold: Hold, scope: Scope) -> list[Tri
         else _DEVICE_CHANGES.get(kind)
     )
     return [] if target is None else [Change(variable, target=target, hold=hold) for variable in variables]
+
+
+def _zone_trigger(entity: str, item: dict[Any, Any], scope: Scope) -> Trigger:
+    """The state tells who is at home. In another zone it is a name that the files may not give."""
+    zone, event = item.get("zone"), item.get("event", "enter")
+    if zone == "zone.home":
+        home = (value_of("home"),)
+        return Change(state_of(entity), target=home) if event == "enter" else Change(state_of(entity), source=home)
+    scope.configuration.foreign.add("zone")
+    return _events("zone", {"entity_id": entity, "zone": zone, "event": event})[0]
 
 
 def _events(kind: str, item: dict[Any, Any]) -> list[Trigger]:

@@ -1,0 +1,84 @@
+"""Drawn projects, in which level-triggered and edge-triggered rules meet."""
+
+import pytest
+
+from tests.automations import decide, found, rule
+from tests.sketch import project, variable
+
+
+def level(name, when, then):
+    return rule(name, "", then, when)
+
+
+HOT = level("l", "s.t > 30", "f.v := 2")
+CASES = {
+    "a condition that comes to hold during a wait": (
+        ("state_conflict", "e", "l"),
+        [rule("e", "s.t < 20 becomes true", "wait 5s; f.v := 1", mode="restart"), HOT],
+        [rule("e", "s.t < 20 becomes true for 5s", "f.v := 1"), HOT],
+    ),
+    "a race through a level-triggered rule": (
+        ("state_conflict", "c", "a"),
+        [
+            rule("a", "event b", "m.x := 1; f.v := 2"),
+            level("l", "m.x == 1", "n.x := 1"),
+            rule("c", "n.x changes", "f.v := 1"),
+        ],
+        [rule("a", "event b", "m.x := 1"), level("l", "m.x == 1", "n.x := 1"), rule("c", "n.x changes", "f.v := 1")],
+    ),
+    "a level-triggered rule that undoes its own write": (
+        ("loop", "l"),
+        [level("l", "s.t > 1", "f.v := 1; wait 1s; f.v := 0; wait 1s")],
+        [level("l", "s.t > 1", "wait 1s; f.v := 1")],
+    ),
+    "a timer against a condition that still holds": (
+        ("loop", "e", "l"),
+        [rule("e", "f.v changes to 2 for 1min", "f.v := 0"), HOT],
+        [rule("e", "f.v changes to 2 for 1min", "f.v := 0", "s.t <= 30"), HOT],
+    ),
+    "a trigger that only the rule itself could meet": (
+        ("never_fires", "a"),
+        [rule("a", "f.v changes to 1", "f.v := 0")],
+        [rule("a", "f.v changes to 1", "f.v := 0"), variable("f.v", input=True)],
+    ),
+    "a threshold that is a parameter": (
+        ("never_fires", "a"),
+        [rule("a", "event e", "f.v := 1", "s.t > p and s.t < 5"), variable("p", "parameter", 9)],
+        [rule("a", "s.t > p becomes true", "f.v := 1"), variable("p", "parameter", 90)],
+    ),
+    "ranges that only touch": (
+        ("state_conflict", "a", "b"),
+        [rule("a", "event e", "f.v := 1", "s.t >= 5"), rule("b", "event e", "f.v := 2", "s.t <= 5")],
+        [rule("a", "event e", "f.v := 1", "s.t >= 5"), rule("b", "event e", "f.v := 2", "s.t < 5")],
+    ),
+    "a range of one integer": (
+        ("state_conflict", "a", "b"),
+        [
+            rule("a", "event e", "f.v := 1", "s.t >= 5"),
+            rule("b", "event e", "f.v := 2", "s.t < 6"),
+            variable("s.t", "integer"),
+        ],
+        [
+            rule("a", "event e", "f.v := 1", "s.t > 5"),
+            rule("b", "event e", "f.v := 2", "s.t < 6"),
+            variable("s.t", "integer"),
+        ],
+    ),
+    "states that last equally long": (
+        ("state_conflict", "a", "b"),
+        [rule("a", "s.t > 5 becomes true for 9s", "f.v := 1"), rule("b", "s.t > 7 becomes true for 9s", "f.v := 2")],
+        [rule("a", "s.t changes to 5 for 9s", "f.v := 1"), rule("b", "s.t changes to 7 for 9s", "f.v := 2")],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_fault_is_found_and_its_fix_is_clean(name, pool):
+    (kind, *rules), faulty, fixed = CASES[name]
+    assert (kind, *sorted(rules)) in {(each[0], *sorted(each[1:])) for each in found(project(*faulty), pool)}
+    assert not found(project(*fixed), pool)
+
+
+def test_an_input_can_pass_the_start_of_the_variable_that_it_is_compared_with(pool):
+    home = project(rule("a", "event e", "f.v := 1", "s.t > p"), variable("p", "parameter", 900))
+    assert decide(home, "never f.v == 1", pool).status == "violated"
