@@ -60,8 +60,9 @@ def test_the_examples_conflict_is_fixed_and_a_property_is_proved(shell, document
     user.click("Apply fix")
     assert [each.kind for each in verify(user).findings] == ["state_cascade"]
     user.press("F8")
-    user.command("Mark Cascade as Intended")
-    assert verify(user).status == "clean"
+    user.click("Intended")
+    user.settle()
+    assert results_of(shell).verification.report.status == "clean"
 
     user.press("Ctrl+Shift+A")
     dialog = user.dialog()

@@ -125,8 +125,10 @@ class Window(QMainWindow):
 
     def focus_inside(self, panel: QWidget, reason: Qt.FocusReason = Qt.FocusReason.OtherFocusReason) -> bool:
         """Give the focus to the panel or, if it takes none, to its first control, if it has one."""
-        controls = [panel.focusProxy() or panel, *panel.findChildren(QWidget)]
-        for control in controls:
+        preferred = panel
+        while proxy := preferred.focusProxy():
+            preferred = proxy
+        for control in (preferred, *panel.findChildren(QWidget)):
             if control.focusPolicy() & Qt.FocusPolicy.TabFocus and control.isVisibleTo(panel) and control.isEnabled():
                 control.activateWindow()
                 control.setFocus(reason)

@@ -153,6 +153,7 @@ def test_history_compares_two_runs_and_restores_one_as_an_undo_step(shell, docum
     document.apply("Fix", CLEAN)
     verify()
     history = panel(shell, user, "view.history", "history")
+    assert history.runs.hasFocus()
     click_cell(user, history.runs, 0)
     click_cell(user, history.runs, 1, modifiers=Qt.KeyboardModifier.ControlModifier)
     user.settle()
