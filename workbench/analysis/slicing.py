@@ -17,7 +17,7 @@ from workbench.model.footprints import (
     targets_in,
 )
 from workbench.model.layout import Layout
-from workbench.model.machines import Machine
+from workbench.model.machines import TOP, Machine
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.rules import Rule
@@ -26,6 +26,7 @@ from workbench.model.steps import Raise, Step, flatten
 _TIME = ("time",)
 # Raised events share one queue, so whatever raises or awaits one bears on all the others.
 _EVENTS = ("events",)
+_COMPLETIONS = ("event", "done")
 
 
 class Slicer:
@@ -50,9 +51,11 @@ class Slicer:
                 ("machine", machine.id),
                 *self._influence.of_machine(machine),
                 *_shared_events(machine),
-                # An invariant can forbid a write.
-                *(var for state in machine.states for var in variables_in(state.invariant)),
+                # An invariant can forbid a write, or a state of another machine.
+                *self._needs(state.invariant for state in machine.states),
             ]
+            if any(state.kind == "final" and state.parent != TOP for state in machine.states):
+                provided.append(_COMPLETIONS)
             if _holds_up_time(machine):
                 provided.append(_TIME)
             self._provide(machine, provided, machine_steps(machine))
@@ -137,7 +140,7 @@ def _shared_events(machine: Machine) -> Iterator[Hashable]:
     for transition in machine.transitions:
         for event in transition.events:
             # Prefixes match under SCXML's rules, so the first word is what can be relied on.
-            yield "event", event.partition(".")[0]
+            yield _COMPLETIONS if event == "*" else ("event", event.partition(".")[0])
 
 
 def _holds_up_time(machine: Machine) -> bool:

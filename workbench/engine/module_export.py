@@ -112,7 +112,7 @@ class _Writer:
         yield f"eq allowed(S) = {nest('_and_', invariants, 'true')} ."
         yield "ops steady settled : Store -> Bool ."
         steady = [f"of({machine},onward,S) == noCommand" for machine in self._machines]
-        yield f"eq steady(S) = {nest('_and_', [f'lookup({self._encoder.index(FAULT)},S) == unset', *steady], '')} ."
+        yield f"eq steady(S) = {nest('_and_', [f'lookup({self._encoder.index(FAULT)},S) == no', *steady], '')} ."
         yield f"eq settled(S) = steady(S){f' and {self._next_event} == no' if self._next_event else ''} ."
 
     @property

@@ -6,7 +6,6 @@ from typing import TypeAlias
 
 from workbench.engine.system.arrows import HISTORIES, Layout
 from workbench.engine.system.charts import Configuration
-from workbench.engine.system.lowering import QUEUE
 from workbench.engine.system.network import Network
 from workbench.model.expressions import (
     TRUE,
@@ -55,7 +54,6 @@ class Liveness:
         steps = [step for rule in network.rules for step in rule.steps]
         always = self._both_ways([*network.tests, *(rule.guard for rule in network.rules)], steps)
         self._optional = self._both_ways(self._clocks, ()) - always
-        self._has_queue = QUEUE[0] in network.variables
         self._by_state = {layout: self._live_in(layout) for layout in network.layouts}
         self._by_configuration: dict[Configuration, set[Need]] = {}
 
@@ -90,7 +88,7 @@ class Liveness:
     def _live_in(self, layout: Layout) -> dict[str, set[Need]]:
         is_flat = all(state.parent == TOP and state.kind not in HISTORIES for state in layout.states.values())
         # Elsewhere a guard is also read negated, to see whether a transition of lower priority may be taken.
-        one_way = is_flat and not layout.machine.run_to_completion and not self._has_queue
+        one_way = is_flat and not layout.machine.run_to_completion
         live: dict[str, set[Need]] = defaultdict(set)
         flows: dict[str, list[tuple[str, set[Var]]]] = defaultdict(list)
         for state in layout.states:

@@ -72,7 +72,7 @@ class Exploration:
                 break
             parent = queue.popleft()
             parent.closed = True
-            if fault := space.fault(parent.place):
+            if fault := space.fault(parent.place, parent.zone):
                 budget.fall_short("unsupported", fault)
             arrivals = space.successors(parent.place, parent.zone)
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from workbench.engine.linear import CONSTANT, Row
 from workbench.engine.search.budget import Budget
@@ -19,6 +19,13 @@ Link: TypeAlias = tuple[Hop, Node]
 Links: TypeAlias = dict[Node, list[Link]]
 
 _REFINEMENTS = 8
+
+
+class Lasso(NamedTuple):
+    hops: list[Hop]
+    goal: "Zone"
+    cycle_from: int | None
+    stops_time: bool = False
 
 
 class Graph:
@@ -55,7 +62,7 @@ class Graph:
         self._follow(None, arrivals)
         while self._queue and not budget.is_spent():
             node = self._queue.popleft()
-            if fault := space.fault(node.place):
+            if fault := space.fault(node.place, node.zone):
                 budget.fall_short("unsupported", fault)
             elif depth is not None and node.depth > depth:
                 budget.fall_short("limit", f"The search was cut at depth {depth}.")

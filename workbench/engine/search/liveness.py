@@ -3,27 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.exploration import Node
-from workbench.engine.search.graph import Graph, Links, action, lead_in, route
+from workbench.engine.search.graph import Graph, Lasso, Links, action, lead_in, route
 from workbench.engine.search.outcomes import Outcome
 from workbench.engine.search.space import Edge, Hop, Place, Space
-from workbench.engine.search.stuck import Stuck
+from workbench.engine.search.standstills import Standstills
 from workbench.engine.system.commands import Command
 from workbench.model.expressions import Expr
 from workbench.workers.jobs import WorkerError
 
 if TYPE_CHECKING:
     from workbench.engine.zones import Zone
-
-
-class Lasso(NamedTuple):
-    hops: list[Hop]
-    goal: "Zone"
-    cycle_from: int | None
-    stops_time: bool = False
 
 
 class Waiting:
@@ -35,6 +28,7 @@ class Waiting:
     def __init__(self, space: Space, budget: Budget, pending: int, keep: Expr, tick: Command | None) -> None:
         self._space = space
         self._pending = pending
+        self._keep = keep
         self._tick = tick
         self._graph = Graph(space, budget, self._is_pending, keep, self._successors if tick else None)
         self._budget = budget
@@ -51,7 +45,9 @@ class Waiting:
                 except WorkerError as error:
                     self._budget.fall_short(error.reason, error.message)
             if graph.complete:
-                yield from self._standstills(links)
+                yield from Standstills(
+                    self._space, self._budget, links, self._keep, self._tick, only_standstills
+                ).lassos()
 
     def _is_pending(self, place: Place) -> bool:
         return place.store[self._pending] == "yes"
@@ -131,36 +127,3 @@ class Waiting:
         # Inputs that only have to get out of the way do so once, before the cycle.
         hops += cycle if all(hop.outcome.asking == "obstacles" for hop in cycle) else []
         return Lasso(hops + cycle, self._graph.lasting(entry, cycle), len(hops))
-
-    def _standstills(self, links: Links) -> Iterator[Lasso]:
-        """Runs in which, unless an input changes, neither time nor the wait can end."""
-        own = {
-            node: [
-                link
-                for link in found
-                if link[0].outcome.command.kind != "input" and link[0].outcome.asking == "successors"
-            ]
-            for node, found in links.items()
-        }
-        sources = defaultdict(list)
-        for node, found in own.items():
-            for _, following in found:
-                sources[following].append(node)
-        hopeful = [node for node in own if node in self._graph.escapes or self._lets_time_pass(node, own[node])]
-        seen = set(hopeful)
-        for node in hopeful:
-            fresh = [source for source in dict.fromkeys(sources[node]) if source not in seen]
-            seen.update(fresh)
-            hopeful += fresh
-        for node in (node for node in own if node not in seen):
-            hops, visited = lead_in(node), {}
-            while own[node] and node not in visited:
-                visited[node] = len(hops)
-                hop, node = own[node][0]
-                hops.append(hop)
-            yield Lasso(hops, self._space.geometry.universe(), visited.get(node), stops_time=True)
-        stuck = Stuck(self._space)
-        for node in own if self._tick else ():
-            yield from (
-                Lasso(lead_in(node), part, None, stops_time=True) for part in stuck.parts(node.place, node.zone)
-            )

@@ -10,9 +10,9 @@ from workbench.engine.search.clocks import ceilings
 from workbench.engine.search.formulas import convex_parts, form_of
 from workbench.engine.search.geometry import Geometry
 from workbench.engine.system.commands import Command, unsupported
-from workbench.engine.system.network import Store
+from workbench.engine.system.network import Network, Store
 from workbench.engine.system.semantics import Asking, Case, Semantics
-from workbench.model.expressions import variables_in
+from workbench.model.expressions import Arithmetic, Expr, Value, Var, variables_in, walk
 from workbench.model.plain import Drift, flatten_plain
 from workbench.model.steps import Write
 
@@ -88,7 +88,7 @@ class Outcomes:
         self.clocks = {index(var) for var in network.of_type("clock")}
         self.parameters = [index(var) for var in sorted(network.of_type("parameter"))]
         self.dimensions = {slot: position for position, slot in enumerate(self._continuous(free))}
-        self._integers = {self.dimensions.get(index(var)) for var in network.of_type("integer")}
+        self._integers = {self.dimensions.get(index(var)) for var in _always_whole(network)}
         self.geometry = Geometry()
         if self.dimensions:
             from workbench.engine.search.timed import Polyhedra
@@ -127,6 +127,13 @@ class Outcomes:
             distinct.setdefault(outcome.effect, outcome)
         return list(distinct.values())
 
+    def without_gaps(self, zones: list["Zone"]) -> list["Zone"]:
+        """Leaves out those that lie between two whole values of an integer."""
+        if self._integers <= {None}:
+            return zones
+        tighter = ([new for row in zone.rows() if (new := self._tightened(row)) != row] for zone in zones)
+        return [zone for zone, rows in zip(zones, tighter, strict=True) if zone.within(self.geometry.limits(rows))]
+
     def _tightened(self, row: Row) -> Row:
         if row.relation == ">" and all(dimension in self._integers for dimension, _ in row.terms):
             return Row(row.terms, row.constant - 1, ">=")
@@ -160,3 +167,18 @@ class Outcomes:
         ]:
             slots.update(dict.fromkeys(fresh))
         return list(slots)
+
+
+def _always_whole(network: Network) -> set[Var]:
+    """The integers that no write can give a fraction."""
+    whole = set(network.of_type("integer"))
+
+    def is_whole(node: Expr) -> bool:
+        if isinstance(node, Value):
+            return not node.is_number or node.data.denominator == 1
+        return node.operator != "/" if isinstance(node, Arithmetic) else node in whole
+
+    writes = [step for step in flatten_plain(network.steps) if isinstance(step, Write) and step.target in whole]
+    while broken := whole.intersection(step.target for step in writes if not all(map(is_whole, walk(step.value)))):
+        whole -= broken
+    return whole

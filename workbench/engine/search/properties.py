@@ -1,5 +1,6 @@
 """Decides one property of a project's slice."""
 
+from collections.abc import Iterable
 from itertools import islice
 
 from msgspec.structs import replace
@@ -8,11 +9,14 @@ from workbench.engine.search.budget import Budget
 from workbench.engine.search.clocks import ceilings
 from workbench.engine.search.evidence import Evidence
 from workbench.engine.search.geometry import BoundsGrewError
-from workbench.engine.search.liveness import Lasso, Waiting
+from workbench.engine.search.graph import Lasso
+from workbench.engine.search.liveness import Waiting
 from workbench.engine.search.reaching import Reaching, condition_target, deadlock_target
 from workbench.engine.search.space import Space
+from workbench.engine.search.standstills import InputsMatterError
 from workbench.engine.search.verdicts import Evidenced, ending_of, lasso_ending, result_of
 from workbench.engine.system.commands import Command, unsupported
+from workbench.engine.system.lowering import FAULT
 from workbench.engine.system.network import Network
 from workbench.engine.system.semantics import Semantics
 from workbench.model.expressions import (
@@ -84,7 +88,8 @@ class _Inquiry:
         sought = negation(claim.condition) if claim.kind == "always" else claim.condition
         network = Network(self._project, [sought, self._pinned])
         space = Space(
-            Semantics(network),
+            # Whether a rule can still change anything depends on the very values that it copies.
+            Semantics(network, tell_copies_apart=claim.kind == "no_deadlock" and not network.layouts),
             only_reaching=claim.kind != "no_deadlock",
             pinned=network.tests[1],
             reductions=self._job.reductions,
@@ -125,7 +130,13 @@ class _Inquiry:
         begins, ends = (TRUE, claim.condition) if claim.kind == "eventually" else (claim.condition, claim.response)
         extra = [Variable(_PENDING), *([Variable(_WAITED, "clock")] if clocked else [])]
         network = Network(self._project, [begins, ends, late, self._pinned], extra)
-        begins, ends, *_ = network.tests
+        at_rest = negation(network.passing)
+        begins, ends = (
+            test if _names_pseudo_state(network, written) else all_of([test, at_rest])
+            for test, written in zip(network.tests, (begins, ends), strict=False)
+        )
+        # The state after a fault is kept, so that the search meets it and says so.
+        network.tests[1] = ends = all_of([ends, Compare("==", FAULT, FALSE)])
         if not set(variables_in(ends)).isdisjoint(network.of_type("clock")):
             raise unsupported("What is waited for cannot test a clock; give a deadline with 'within'.")
         raising = [Write(_PENDING, TRUE), *([Write(_WAITED, number(0))] if clocked else [])]
@@ -135,8 +146,8 @@ class _Inquiry:
             return network, [], keep
         return network, [Command("observer", all_of([negation(_IS_PENDING), begins, negation(ends)]), raising)], keep
 
-    def _space(self, network: Network, observers: list[Command]) -> Space:
-        stored = {var for test in network.tests[:2] for var in variables_in(test)}
+    def _space(self, network: Network, observers: list[Command], inputs: Iterable[Var] = ()) -> Space:
+        stored = {var for test in network.tests[:2] for var in variables_in(test)}.union(inputs)
         prompt = self._claim.within is not None
         return Space(
             Semantics(network),
@@ -163,9 +174,10 @@ class _Inquiry:
         due = all_of([_IS_PENDING, Compare(">=", _WAITED, period)]) if clocked else FALSE
         network, observers, keep = self._observed(due, clocked)
         tick = Command("observer", due, [Write(_WAITED, number(0))]) if clocked else None
-        space = self._space(network, observers + ([tick] if tick else []))
-        evidence = Evidence(space, self._job.project, tests)
+        observers += [tick] if tick else []
+        space, inputs = self._space(network, observers), set()
         while True:
+            evidence = Evidence(space, self._job.project, tests)
             try:
                 waiting = Waiting(space, self.budget, network.encoder.index(_PENDING), keep, tick)
                 for lasso in islice(waiting.lassos(self._options.depth, self._only_standstills), _MOST_LASSOS):
@@ -175,6 +187,10 @@ class _Inquiry:
                         break
             except BoundsGrewError:
                 self.budget.restart()
+            except InputsMatterError as error:
+                self.budget.restart()
+                inputs |= error.inputs
+                space = self._space(network, observers, inputs)
             else:
                 return
 

@@ -85,7 +85,7 @@ class Reaching:
                 self._explore(exploration, target, ending, shows)
             except BoundsGrewError:
                 continue
-            if not self._budget.states:
+            if not self._budget.states and not any(self._space.beginnings()):
                 self._budget.fall_short(
                     "bad_input", "No initial state meets the invariants and the initial constraint."
                 )

@@ -29,7 +29,18 @@ class Stay(NamedTuple):
 
 
 class Place:
-    __slots__ = ("configurations", "dead", "edges", "firings", "origin", "rates", "slack", "stays", "store")
+    __slots__ = (
+        "configurations",
+        "dead",
+        "edges",
+        "firings",
+        "is_settled",
+        "origin",
+        "rates",
+        "slack",
+        "stays",
+        "store",
+    )
 
     stays: list[Stay]
     rates: dict[int, Number]
@@ -39,6 +50,7 @@ class Place:
     def __init__(self, network: Network, store: Store, origin: "tuple[Place, Outcome] | None") -> None:
         self.store = store
         self.configurations = network.configurations(store)
+        self.is_settled = network.is_settled(store, self.configurations)
         self.origin = origin
         self.firings: dict[int, list[Outcome]] | None = None
         self.edges: list[Edge] | None = None
@@ -80,7 +92,8 @@ class Space:
         self._index = index = network.encoder.index
         self._observers = observers
         self._prompt_rules = prompt_rules
-        self._only_reaching = only_reaching
+        # A choice or a raised event that such a point cannot get past would look like a fault.
+        self._only_reaching = only_reaching and network.is_always_settled
         self._forgotten: dict[object, tuple[list[Axis], list[Ray]]] = {}
         timing = self._inputs_that_hold_up_time()
         changed = network.written | {step.target for step in flatten_plain(network.steps) if isinstance(step, Drift)}
@@ -90,6 +103,8 @@ class Space:
         self.geometry = table.geometry
         self._loose = {index(var) for var in free} - {index(var) for var in kept}
         self._changes = [Command("input", TRUE, [Write(var, var)]) for var in kept]
+        tied = {var for layout in network.layouts for test in layout.invariants.values() for var in variables_in(test)}
+        self._untied = {index(var) for var in kept if var not in tied}
         self._liveness = Liveness(network) if table.clocks and reductions else None
         own = {var for command in observers for var in variables_of(command.steps)}
         self.own_axes = self.geometry.axes(table.dimensions[index(var)] for var in own if index(var) in table.clocks)
@@ -143,7 +158,7 @@ class Space:
             network, store, table = self.network, place.store, self.table
             outcomes = []
             if not network.fault(store):
-                if network.is_settled(store, place.configurations):
+                if place.is_settled:
                     outcomes += [outcome for _, found in sorted(self._firings(place).items()) for outcome in found]
                 for command in (*network.transitions(store, place.configurations), *self._observers):
                     outcomes += table.of(command, store)
@@ -162,16 +177,24 @@ class Space:
         command = self._tests.get(condition) or self._tests.setdefault(condition, Command("test", condition))
         return self.table.of(command, place.store)
 
-    def fault(self, place: Place) -> str:
-        """Why the search cannot go on from here, although a real system would."""
-        stuck = next((each.passing[0] for each in place.configurations if each.passing), None)
-        if stuck is not None and all(edge.outcome.command.kind != "transition" for edge in self.edges(place)):
+    def fault(self, place: Place, zone: "Zone") -> str:
+        """Why the search cannot go on from some of the zone, although a real system would."""
+        if (fault := self.network.fault(place.store)) or place.is_settled:
+            return fault
+        onward = [edge for edge in self.edges(place) if edge.outcome.command.kind == "transition"]
+        if not self.table.without_gaps(zone.outside(self.sources(place, onward))):
+            return ""
+        self.geometry.confirm()
+        if stuck := next((each.passing[0] for each in place.configurations if each.passing), None):
             return f"The machine can get to {quote(stuck)} when no transition can leave it."
-        return self.network.fault(place.store)
+        event = quote(self.network.next_event(place.store) or "")
+        return f"The event {event} can be raised when taking it would break an invariant; guard its transition."
 
     def with_any_inputs(self, place: Place) -> Place:
-        slots = {slot for change in self._changes for slot in self.table.semantics.compiled(change).slots}
-        return self._place(tuple(None if slot in slots else term for slot, term in enumerate(place.store)), None)
+        """Except those that an invariant may keep from changing."""
+        if not self._untied:
+            return place
+        return self._place(tuple(None if slot in self._untied else term for slot, term in enumerate(place.store)), None)
 
     def rewound(self, zone: "Zone", place: Place, stay: Stay) -> "Zone | None":
         """The points of the stay from which waiting leads into the zone."""

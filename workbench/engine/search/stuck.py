@@ -1,5 +1,6 @@
-"""Where nothing can be done any more, now or after any delay."""
+"""The points from which there is no way out, now or after any delay."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -12,31 +13,44 @@ if TYPE_CHECKING:
 _MOST_DETOURS = 20_000
 
 
-class Stuck:
-    """Waiting for an input is not being stuck. A step that does not count is a way out if it leads to one that does."""
+class Traps(ABC):
+    """Works backwards from the exits, through delays and the steps that are detours."""
 
-    def __init__(self, space: Space, counts: Callable[[Command], bool] = lambda command: True) -> None:
+    def __init__(self, space: Space) -> None:
         self._space = space
-        self._counts = counts
         self._ways_out: dict[Place, list[Zone]] = {}
         self._complete: set[Place] = set()  # Their ways out include those that start with a detour.
 
     def parts(self, place: Place, zone: "Zone") -> list["Zone"]:
-        loose = self._space.with_any_inputs(place)
-        ways_out = self._direct(loose)
+        place = self._seen_as(place)
+        ways_out = self._direct(place)
         if any(each.contains(zone) for each in ways_out):
             return []
-        if loose not in self._complete:
-            self._follow_detours(loose)
-        return zone.outside(ways_out)
+        if place not in self._complete:
+            self._follow_detours(place)
+        return self._space.table.without_gaps(zone.outside(ways_out))
+
+    @abstractmethod
+    def _exits(self, place: Place) -> list["Zone"]: ...
+
+    @abstractmethod
+    def _detours(self, place: Place) -> list[Edge]: ...
+
+    @abstractmethod
+    def _check_effort(self, steps: int) -> None: ...
+
+    def _seen_as(self, place: Place) -> Place:
+        return place
+
+    def _is_new(self, place: Place, zone: "Zone") -> bool:
+        return not any(each.contains(zone) for each in self._ways_out[place])
 
     def _direct(self, place: Place) -> list["Zone"]:
         if place not in self._ways_out:
-            space = self._space
-            edges = [edge for edge in self._own_edges(place) if self._counts(edge.outcome.command)]
-            ways_out = [zone for source in space.sources(place, edges) for zone in self._before(place, source)]
-            # Nothing is known of what follows a fault, and the search says so.
-            self._ways_out[place] = [space.geometry.universe()] if space.network.fault(place.store) else ways_out
+            if self._space.network.fault(place.store):  # Nothing is known of what follows, and the search says so.
+                self._ways_out[place] = [self._space.geometry.universe()]
+            else:
+                self._ways_out[place] = [zone for each in self._exits(place) for zone in self._before(place, each)]
         return self._ways_out[place]
 
     def _follow_detours(self, start: Place) -> None:
@@ -45,28 +59,43 @@ class Stuck:
         places = [start]
         for place in places:
             is_known = place in self._complete or any(each.contains(anywhere) for each in self._direct(place))
-            for edge in () if is_known else self._own_edges(place):
-                if not self._counts(edge.outcome.command):
-                    target = space.with_any_inputs(space.target(place, edge))
-                    places += [] if target in arriving else [target]
-                    arriving.setdefault(target, []).append((place, edge))
-            self._check_size(places)
+            for edge in () if is_known else self._detours(place):
+                target = self._seen_as(space.target(place, edge))
+                places += [] if target in arriving else [target]
+                arriving.setdefault(target, []).append((place, edge))
+            self._check_effort(len(places))
         pending = [(place, zone) for place in places for zone in self._direct(place)]
         for target, zone in pending:
             for place, edge in arriving[target]:
                 for earlier in self._before(place, source) if (source := edge.outcome.before(zone)) else ():
-                    if not any(each.contains(earlier) for each in self._ways_out[place]):
-                        self._ways_out[place].append(earlier)
+                    if self._is_new(place, earlier):
+                        known = self._ways_out[place]
+                        known[:] = [each for each in known if not earlier.contains(each)] + [earlier]
                         pending.append((place, earlier))
-            self._check_size(pending)
+            self._check_effort(len(pending))
         self._complete.update(places)
-
-    def _own_edges(self, place: Place) -> list[Edge]:
-        return [edge for edge in self._space.edges(place) if edge.outcome.command.kind != "input"]
 
     def _before(self, place: Place, zone: "Zone") -> list["Zone"]:
         return [earlier for stay in place.stays if (earlier := self._space.rewound(zone, place, stay))]
 
-    def _check_size(self, work: list[Place] | list[tuple[Place, "Zone"]]) -> None:
-        if len(work) > _MOST_DETOURS:
+
+class Stuck(Traps):
+    """Where no step that `counts` can be taken any more. Waiting for an input is not being stuck."""
+
+    def __init__(self, space: Space, counts: Callable[[Command], bool] = lambda step: step.kind != "input") -> None:
+        super().__init__(space)
+        self._counts = counts
+
+    def _seen_as(self, place: Place) -> Place:
+        return self._space.with_any_inputs(place)
+
+    def _exits(self, place: Place) -> list["Zone"]:
+        edges = [edge for edge in self._space.edges(place) if self._counts(edge.outcome.command)]
+        return list(self._space.sources(place, edges))
+
+    def _detours(self, place: Place) -> list[Edge]:
+        return [edge for edge in self._space.edges(place) if not self._counts(edge.outcome.command)]
+
+    def _check_effort(self, steps: int) -> None:
+        if steps > _MOST_DETOURS:
             raise unsupported("The rules can go on for too long to tell whether they will let a machine move again.")

@@ -8,10 +8,11 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from workbench.engine.system.commands import Command, unsupported
-from workbench.language.printing import quote
-from workbench.model.expressions import FALSE, TRUE, UNSET, Expr, Value, Var, all_of, number
+from workbench.engine.system.lowering import fault
+from workbench.language.printing import quote, show
+from workbench.model.expressions import FALSE, TRUE, UNSET, Compare, Expr, Value, Var, all_of, number, variables_in
 from workbench.model.machines import TOP, Machine, State, Transition
-from workbench.model.plain import Plain, PlainStep, Vocabulary, region_variable
+from workbench.model.plain import Plain, PlainStep, Vocabulary, branch, region_variable
 from workbench.model.refs import Ref
 from workbench.model.steps import Raise, Step, Write
 
@@ -82,6 +83,22 @@ class Layout:
             return all(not arrow.events and arrow.after is None for arrow in self.arrows.get(state, ()))
         return kind not in ("normal", "parallel", "final")
 
+    def leads_straight_in(self, state: State) -> bool:
+        """Whether an initial or history state has just one way on, which is always open and stays in its parent."""
+        arrows = self.arrows.get(state.id, ())
+        if len(arrows) != 1 or arrows[0].guard != TRUE or not arrows[0].targets:
+            return False
+        return all(state.parent in self.around(target) for target in arrows[0].targets)
+
+    def stopovers(self) -> list[str]:
+        """The states in which it can be in the middle of a step."""
+        return [
+            state.id
+            for state in self.machine.states
+            if self.is_passed_through(state.id)
+            and not (state.kind in ("initial", *HISTORIES) and self.leads_straight_in(state))
+        ]
+
     def around(self, state: str) -> list[str]:
         """Its ancestors, from the parent outwards."""
         return self._around.get(state) or self._around.setdefault(state, self.hierarchy.ancestors(state))
@@ -117,7 +134,9 @@ class Layout:
         guard = all_of([self.plain.condition(each.guard) for each in group])
         is_certain = not self.plain.unknowns
         events = tuple(dict.fromkeys(event for each in group for event in each.events))
-        after = None if group[0].after is None else self.plain.value(group[0].after)
+        if len(group) > 1 and any(each.after is not None for each in group):
+            raise unsupported(f"A transition into {quote(group[0].targets[0])} cannot have 'after'; time the one out.")
+        after = None if group[0].after is None else self._delay(group[0], group[0].after)
         return Arrow(
             tuple(Ref("transition", each.id, self.machine.id) for each in group),
             tuple(dict.fromkeys(each.source for each in group)),
@@ -130,6 +149,20 @@ class Layout:
             is_certain,
             group[0].internal,
         )
+
+    def _delay(self, transition: Transition, after: Expr) -> Expr:
+        """One that can change is read as the state is entered. Otherwise the wait would forbid a write to it."""
+        delay, source = self.plain.value(after), transition.source
+        declarations, read = self.plain.vocabulary.declarations, variables_in(delay)
+        is_fixed = all(var in declarations and declarations[var].type == "parameter" for var in read)
+        if is_fixed or any(var.scope == "hidden" for var in read):
+            return delay
+        held = Var("state", self.machine.id, f"delay of {transition.id!r}")
+        message = f"The delay {show(after)} can be negative, or not a number, when {quote(source)} is entered."
+        hold = branch(Compare(">=", delay, number(0)), [Write(held, delay)], [fault(message), Write(held, number(0))])
+        self.entry[source] = (*self.entry.get(source, ()), hold)
+        self.exit[source] = (*self.exit.get(source, ()), Write(held, UNSET))
+        return held
 
 
 class Passage:
@@ -229,13 +262,11 @@ class Passage:
 
     def _goes_straight_in(self, state: State, passed: tuple[str, ...]) -> bool:
         """Follows the only way out of an initial or history state, which then is never seen active."""
-        arrows = self._layout.arrows.get(state.id, ())
-        if len(arrows) != 1 or arrows[0].guard != TRUE or state.id in passed or not arrows[0].targets:
+        if state.id in passed or not self._layout.leads_straight_in(state):
             return False
-        if any(state.parent not in self._layout.around(target) for target in arrows[0].targets):
-            return False
-        self.steps += arrows[0].steps
-        self._fill(state.parent, self._wanted(arrows[0].targets), (*passed, state.id))
+        (arrow,) = self._layout.arrows[state.id]
+        self.steps += arrow.steps
+        self._fill(state.parent, self._wanted(arrow.targets), (*passed, state.id))
         return True
 
     def _is_done(self, state: str) -> bool:

@@ -7,14 +7,16 @@ from itertools import pairwise
 from workbench.engine.system.commands import Command
 from workbench.language.printing import show_number, show_variable
 from workbench.model.expressions import FALSE, Compare, Expr, Value, Var, any_of, number, variables_in
+from workbench.model.footprints import targets_in
 from workbench.model.machines import Machine, event_matches
-from workbench.model.plain import Plain, PlainStep, Vocabulary, branch, flatten_plain
+from workbench.model.plain import Plain, PlainStep, Vocabulary, branch
 from workbench.model.project import Project
 from workbench.model.refs import Ref
+from workbench.model.rules import Rule
 from workbench.model.steps import Branch, Raise, Step, Write
 
 QUEUE = tuple(Var("state", "", f"event {position}") for position in range(16))  # An empty place holds false.
-FAULT = Var("state", "", "fault")
+FAULT = Var("state", "", "fault")  # False, or why the model leaves open what happens next.
 
 
 def dequeue() -> list[PlainStep]:
@@ -36,9 +38,10 @@ class Lowering:
     def rules(self, project: Project) -> list[Command]:
         plains = [Plain(self._vocabulary, rule.id, rule.agent) for rule in project.rules]
         guards = [plain.condition(rule.when) for plain, rule in zip(plains, project.rules, strict=True)]
-        bodies = [plain.steps(rule.then) for plain, rule in zip(plains, project.rules, strict=True)]
         if project.settings.priority_arbitrates:
-            bodies = _arbitrated([rule.priority for rule in project.rules], plains, guards, bodies)
+            bodies = _arbitrated(project.rules, plains, guards)
+        else:
+            bodies = [plain.steps(rule.then) for plain, rule in zip(plains, project.rules, strict=True)]
         return [
             Command("rule", guard, self._lowered(body), (Ref("rule", rule.id),), fair=not _has_unknown(guard))
             for rule, guard, body in zip(project.rules, guards, bodies, strict=True)
@@ -64,7 +67,7 @@ class Lowering:
         if not self.is_heard(event):
             return []
         self.has_queue = True
-        steps: list[PlainStep] = [_fault(f"More than {len(QUEUE)} raised events can be waiting at once.")]
+        steps: list[PlainStep] = [fault(f"More than {len(QUEUE)} raised events can be waiting at once.")]
         for place in reversed(QUEUE):
             steps = [branch(Compare("==", place, FALSE), [Write(place, Value("text", event))], steps)]
         return steps
@@ -78,11 +81,11 @@ class Lowering:
         for limit, side in ((declared.low, "below"), (declared.high, "above")):
             if limit is not None:
                 message = f"{show_variable(var)} can be set {side} its limit of {show_number(limit)}; guard that write."
-                checks.append(branch(Compare("<" if side == "below" else ">", var, number(limit)), [_fault(message)]))
+                checks.append(branch(Compare("<" if side == "below" else ">", var, number(limit)), [fault(message)]))
         return checks
 
 
-def _fault(message: str) -> Write:
+def fault(message: str) -> Write:
     return Write(FAULT, Value("text", message))
 
 
@@ -90,42 +93,38 @@ def _has_unknown(guard: Expr) -> bool:
     return any(var.scope == "hidden" for var in variables_in(guard))
 
 
-def _arbitrated(
-    priorities: list[int], plains: list[Plain], guards: list[Expr], bodies: list[tuple[PlainStep, ...]]
-) -> list[tuple[PlainStep, ...]]:
-    """A write gives way while a rule of higher priority that writes the same variable can fire."""
+def _arbitrated(rules: Sequence[Rule], plains: list[Plain], guards: list[Expr]) -> list[tuple[PlainStep, ...]]:
+    """A write gives way, with its effects, while a rule of higher priority that writes the same variable can fire."""
     claims: dict[Var, list[tuple[int, Expr]]] = defaultdict(list)
-    for priority, plain, guard, body in zip(priorities, plains, guards, bodies, strict=True):
-        for target in {step.target for step in body if isinstance(step, Write)}.difference(plain.physical):
-            claims[target].append((priority, guard))
+    for rule, guard in zip(rules, guards, strict=True):
+        for target in {step.target for step in rule.then if isinstance(step, Write)}:
+            claims[target].append((rule.priority, guard))
     arbitrated = []
-    for priority, plain, body in zip(priorities, plains, bodies, strict=True):
-        targets = dict.fromkeys(step.target for step in flatten_plain(body) if isinstance(step, Write))
+    for rule, plain in zip(rules, plains, strict=True):
         outranked = {
             target: test
-            for target in targets
-            if target not in plain.physical
-            and (test := any_of(guard for other, guard in claims[target] if other > priority)) != FALSE
+            for target in targets_in(rule.then)
+            if (test := any_of(guard for other, guard in claims[target] if other > rule.priority)) != FALSE
         }
         # The tests are made before any write of this rule can change them.
-        arbitrated.append(tuple(_split(list(outranked.items()), body)))
+        arbitrated.append(_split(list(outranked.items()), rule.then, plain))
     return arbitrated
 
 
-def _split(tests: list[tuple[Var, Expr]], body: Sequence[PlainStep]) -> Sequence[PlainStep]:
+def _split(tests: list[tuple[Var, Expr]], body: Sequence[Step], plain: Plain) -> tuple[PlainStep, ...]:
     if not tests:
-        return body
+        return plain.steps(body)
     test = tests[0][1]
     beaten = {target for target, each in tests if each == test}
     rest = [(target, each) for target, each in tests if each != test]
-    return [branch(test, _split(rest, _without(beaten, body)), _split(rest, body))]
+    return (branch(test, _split(rest, _without(beaten, body), plain), _split(rest, body, plain)),)
 
 
-def _without(targets: set[Var], steps: Sequence[PlainStep]) -> list[PlainStep]:
-    return [
-        branch(step.condition, _without(targets, step.then), _without(targets, step.otherwise))
+def _without(targets: set[Var], steps: Sequence[Step]) -> tuple[Step, ...]:
+    return tuple(
+        Branch(step.condition, _without(targets, step.then), _without(targets, step.otherwise))
         if isinstance(step, Branch)
         else step
         for step in steps
         if not (isinstance(step, Write) and step.target in targets)
-    ]
+    )

@@ -20,6 +20,7 @@ from workbench.model.expressions import (
     UNSET,
     Compare,
     Expr,
+    InState,
     Value,
     Var,
     all_of,
@@ -138,7 +139,7 @@ class Network:
     def initial_value(self, var: Var) -> Value:
         declared = self.declaration(var)
         if var.scope == "state":
-            return FALSE if var in QUEUE or var.name.startswith("lapsed ") else UNSET
+            return FALSE if var in (FAULT, *QUEUE) or var.name.startswith("lapsed ") else UNSET
         if declared.initial is None:
             return number(0) if declared.type == "clock" else UNSET
         return number(declared.initial.data) if declared.is_numeric and declared.initial.is_number else declared.initial
@@ -152,7 +153,7 @@ class Network:
     def fault(self, store: Store) -> str:
         """Why the model says nothing about what happens next, if it does not."""
         term = store[self.encoder.index(FAULT)]
-        return "" if term == "unset" or term is None else str(self.encoder.read(term).data)
+        return "" if term == "no" or term is None else str(self.encoder.read(term).data)
 
     def configurations(self, store: Store) -> list[Configuration]:
         found = []
@@ -163,12 +164,22 @@ class Network:
 
     def is_settled(self, store: Store, configurations: Sequence[Configuration]) -> bool:
         """No machine is in the middle of a step, and no raised event waits."""
-        return self._next_event(store) is None and not any(each.passing for each in configurations)
+        return self.next_event(store) is None and not any(each.passing for each in configurations)
+
+    @cached_property
+    def passing(self) -> Expr:
+        """The condition that some machine is in the middle of a step."""
+        tests = (InState(each.machine.id, state) for each in self.layouts for state in each.stopovers())
+        return any_of(map(Plain(self.vocabulary, "").condition, tests))
+
+    @property
+    def is_always_settled(self) -> bool:
+        return self._queue_slot is None and self.passing == FALSE
 
     def transitions(self, store: Store, configurations: Sequence[Configuration]) -> list[Command]:
         if passing := next((each for each in configurations if each.passing), None):
             return passing.onward
-        if (raised := self._next_event(store)) is not None:
+        if (raised := self.next_event(store)) is not None:
             hasty = [each for each in configurations if each.layout.machine.run_to_completion]
             return [command for each in hasty for command in each.reactions(None)] + self.dispatch(
                 raised, configurations
@@ -219,7 +230,7 @@ class Network:
         return reactions if ignoring.guard == FALSE else [*reactions, ignoring]
 
     def calm(self, store: Store, configurations: Sequence[Configuration]) -> Expr:
-        return all_of(each.calm for each in configurations) if self._next_event(store) is None else FALSE
+        return all_of(each.calm for each in configurations) if self.next_event(store) is None else FALSE
 
     def rates(self, configurations: Sequence[Configuration]) -> dict[Var, Fraction]:
         """Those that are not 1. Where machines disagree, one that stops the clock wins."""
@@ -241,7 +252,7 @@ class Network:
                 raise unsupported(f"The machines can take {quote(event)} in more than {_MOST_COMBINATIONS:,} ways.")
         return commands
 
-    def _next_event(self, store: Store) -> str | None:
+    def next_event(self, store: Store) -> str | None:
         term = "no" if self._queue_slot is None else store[self._queue_slot]
         return None if term == "no" or term is None else str(self.encoder.read(term).data)
 

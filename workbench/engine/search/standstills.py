@@ -1,0 +1,96 @@
+"""Runs in which neither a wait can end nor time go on."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from workbench.engine.search.budget import Budget
+from workbench.engine.search.graph import Lasso, Links, lead_in
+from workbench.engine.search.space import Edge, Place, Space
+from workbench.engine.search.stuck import Traps
+from workbench.engine.system.commands import Command, unsupported
+from workbench.model.expressions import Expr, Var
+
+if TYPE_CHECKING:
+    from workbench.engine.zones import Zone
+
+
+class InputsMatterError(Exception):
+    """Time may stop unless these inputs change, so the search starts again with their values in the state."""
+
+    def __init__(self, inputs: set[Var]) -> None:
+        self.inputs = inputs
+
+
+class Standstills(Traps):
+    """`links` are those of all the nodes that wait. An input may never change, unless `inputs_help`."""
+
+    def __init__(
+        self, space: Space, budget: Budget, links: Links, keep: Expr, tick: Command | None, inputs_help: bool
+    ) -> None:
+        super().__init__(space)
+        self._budget = budget
+        self._links = links
+        self._keep = keep
+        self._tick = tick
+        self._inputs_help = inputs_help
+        self._inputs = set(space.network.inputs)
+        self._reached: dict[Place, list[Zone]] = defaultdict(list)
+        for node in links:
+            others = self._reached[node.place]
+            if not any(each.contains(node.zone) for each in others):
+                others[:] = [each for each in others if not node.zone.contains(each)] + [node.zone]
+
+    def lassos(self) -> Iterator[Lasso]:
+        trapped = {node: parts for node in self._links if (parts := self.parts(node.place, node.zone))}
+        self._space.geometry.confirm()
+        edges = (edge for node in trapped for edge in self._space.edges(node.place))
+        if needed := {var for edge in edges for var in self._inputs_needed(edge)}:
+            raise InputsMatterError(needed)
+        for node, parts in trapped.items():
+            hops, visited, last = lead_in(node), {}, node
+            # If all of the node is trapped, the steps that remain can be shown too.
+            while last not in visited and last in trapped and trapped[last][0].contains(last.zone):
+                steps = {edge.outcome for edge in self._detours(last.place)}
+                if not (link := next((link for link in self._links[last] if link[0].outcome in steps), None)):
+                    break
+                visited[last] = len(hops)
+                hop, last = link
+                hops.append(hop)
+            if visited and last in trapped:
+                yield Lasso(hops, trapped[last][0], visited.get(last), stops_time=True)
+            else:
+                yield from (Lasso(lead_in(node), part, None, stops_time=True) for part in parts)
+
+    def _exits(self, place: Place) -> list["Zone"]:
+        space, anywhere = self._space, self._space.geometry.universe()
+        ended = anywhere.outside([zone for way in space.test(self._keep, place) if (zone := way.before(anywhere))])
+        if self._tick:
+            edges = space.edges(place) if place in self._reached else ()
+            return [*ended, *space.sources(place, [edge for edge in edges if edge.outcome.command is self._tick])]
+        return ended + [zone for stay in place.stays if stay.calm and (zone := anywhere.within(stay.limits))]
+
+    def _detours(self, place: Place) -> list[Edge]:
+        return [
+            edge
+            for edge in (self._space.edges(place) if place in self._reached else ())
+            if edge.outcome.command is not self._tick
+            and (self._inputs_help or edge.outcome.command.kind != "input")
+            and not self._inputs_needed(edge)
+        ]
+
+    def _inputs_needed(self, edge: Edge) -> set[Var]:
+        """Those that are not in the state, and to which the step gives a value that suits it."""
+        if self._inputs_help or edge.outcome.command.kind == "input":
+            return set()
+        return self._inputs.intersection(self._space.network.variables[slot] for slot, _ in edge.outcome.chosen)
+
+    def _is_new(self, place: Place, zone: "Zone") -> bool:
+        """Only points that are reached count, or working backwards would go on through ever more negative clocks."""
+        is_new = super()._is_new
+        parts = map(zone.shared_with, self._reached[place])
+        return is_new(place, zone) and any(part and is_new(place, part) for part in parts)
+
+    def _check_effort(self, steps: int) -> None:
+        if self._budget.is_spent():
+            raise unsupported("It is not known whether time can stop.")
