@@ -317,3 +317,12 @@ def test_escape_cancels_the_bending_of_a_link(hand, user, document):
     user.press("Escape")
     user.release(hand.canvas, hand.at((520, -40)))
     assert not document.modified
+
+
+def test_cards_that_are_added_by_key_stand_from_cause_to_effect(hand, user):
+    hand.open(Project())
+    for key, name in (("A", "bot"), ("R", "light"), ("T", "hall")):
+        user.press(key)
+        hand.enter(name)
+    agent = hand.box(Ref("agent", "bot", "default"))
+    assert hand.box(HALL).right < hand.box(LIGHT).left and hand.box(LIGHT).right < agent.left

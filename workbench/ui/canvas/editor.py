@@ -69,6 +69,7 @@ class Stamp(Struct, frozen=True):
     icon: str
     tint: str
     size: Size
+    across: float = 0.5  # Where in the view it appears unless it is dropped, so that links run from left to right.
 
 
 NOTE = Stamp("note", "Note", "note-text-outline", "warning", (96, 34))
@@ -141,8 +142,9 @@ class Editor:
         return " ".join(node.figure.title or node.figure.rows[0].lines) if node else ""
 
     def stamp(self, stamp: Stamp, centre: Point | None = None) -> None:
-        """Add an element there, or else in the middle of the view, and start typing its name."""
-        box = Box.around(centre or self.view.in_view.centre, stamp.size)
+        """Add an element there, or else at its usual place in the view, and start typing its name."""
+        seen = self.view.in_view
+        box = Box.around(centre or (seen.left + seen.width * stamp.across, seen.centre[1]), stamp.size)
         corner = snapped((box if centre else self.drawing.node_grid.free_spot(box, 24)).corner)
         if stamp is NOTE:
             project, ref = edits.add_note(self.pinned(), "", self.diagram.machine, corner)

@@ -29,10 +29,10 @@ from workbench.ui.canvas.inline import Prompt
 from workbench.ui.canvas.rule_parts import fit_for, relinked, with_action, with_reading, without_link
 from workbench.ui.widgets.vocabulary import words
 
-RULE = Stamp("rule", "Rule", "lightning-bolt-outline", "rule", (176, 82))
-THING = Stamp("thing", "Thing", "cube-outline", "thing", (160, 58))
-AGENT = Stamp("agent", "Agent", "robot-outline", "agent", (160, 70))
-ENV = Stamp("env", "Env", "weather-partly-cloudy", "env", (176, 58))
+RULE = Stamp("rule", "Rule", "lightning-bolt-outline", "rule", (176, 82), 0.42)
+THING = Stamp("thing", "Thing", "cube-outline", "thing", (160, 58), 0.13)
+AGENT = Stamp("agent", "Agent", "robot-outline", "agent", (160, 70), 0.87)
+ENV = Stamp("env", "Env", "weather-partly-cloudy", "env", (176, 58), 0.13)
 
 _SECTIONS: dict[Role, tuple[str, str]] = {
     "on": ("Event", 'hall.motion changes to "on"'),
