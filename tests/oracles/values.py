@@ -1,11 +1,11 @@
 """The meaning of expressions, written again in the plainest way. It shares no logic with the engine."""
 
 import operator
-import os
 from fractions import Fraction
 
 from hypothesis import HealthCheck, Phase, settings
 
+from tests.language.strategies import EFFORT
 from workbench.model.expressions import And, Arithmetic, Compare, InState, Not, Or, Value, Var
 from workbench.model.steps import Branch, Write
 
@@ -15,11 +15,10 @@ _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 
 
 def seeded(examples):
-    """ORACLE_EFFORT=50 runs fifty times as many examples, with a new seed."""
-    effort = int(os.environ.get("ORACLE_EFFORT", "1"))
+    """WORKBENCH_FUZZ=20 runs twenty times as many examples, with a new seed."""
     return settings(
-        max_examples=examples * effort,
-        derandomize=effort == 1,
+        max_examples=examples * EFFORT,
+        derandomize=EFFORT == 1,
         deadline=None,
         database=None,
         phases=[Phase.generate],  # The models are small already, and shrinking a seed only takes time.

@@ -99,7 +99,8 @@ class _Names:
             for node in walk(expression):
                 if isinstance(node, Var):
                     if node.scope == "shared" and node not in self.declared:
-                        yield f"{show(node)} is not declared; add it as a variable, or write its Thing before it"
+                        advice = f"write {quote(node.name)} for the text, put its Thing before it, or declare it"
+                        yield f"{show(node)} is not declared; {advice}"
                 elif isinstance(node, InState):
                     if node.machine not in self._states:
                         yield f"there is no machine {quote(node.machine)}"
