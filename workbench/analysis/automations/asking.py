@@ -2,9 +2,9 @@
 
 import asyncio
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from typing import NamedTuple
 
 from workbench.workers.automations import Answer, Ask, Question
@@ -39,12 +39,15 @@ class Asker:
         self._batch: dict[Question, asyncio.Future[Answer | WorkerError]] = {}
         self._width = min(pool.limits.workers, _MAX_LANES)
         self._lanes = asyncio.Semaphore(self._width)
+        self._slow_lane = asyncio.Lock()  # Rules with many hard questions share one worker.
         self._checks: Checks = iter(())
         self._runners: list[asyncio.Task[None]] = []
         self._active = self._waiting = 0
         self._calm = asyncio.Event()  # No check has an easy question left.
         self._hard: Counter[str] = Counter()
         self._given_up: Counter[tuple[str, str]] = Counter()
+        self._wasted_s: dict[tuple[str, str], float] = defaultdict(float)
+        self._share_s = timeout / 8
         self.skipped: dict[str, None] = {}  # The rules of the checks for which no time was left.
 
     @property
@@ -66,7 +69,7 @@ class Asker:
     async def ask(self, question: Question) -> Answer | WorkerError:
         if known := _remembered.get(question):
             return known
-        if all(self._hard[rule] < _MAX_HARD for rule in question.rules):
+        if not self._is_costly(question):
             answer = await self._ask_in_batch(question)
             # Any question of a batch may be the one that took too much time or memory.
             if answer.status != "hard" if isinstance(answer, Answer) else answer.reason not in ("timeout", "limit"):
@@ -142,20 +145,33 @@ class Asker:
         return await batch[question]
 
     async def _ask_alone(self, question: Question) -> Answer | WorkerError:
-        job, causes = Ask((question,), thorough=True), [(rule, question.goal) for rule in question.rules]
         if self._waiting < _MAX_WAITING:
             self._add_runner()
         self._waiting += 1
         with self._resting():
             await self._calm.wait()
-            async with self._lanes:
+            async with self._slow_lane if self._is_costly(question) else nullcontext(), self._lanes:
                 self._waiting -= 1
-                if any(self._given_up[each] >= MAX_GIVEN_UP for each in causes) and self.seconds_left > 0:
-                    return Answer("limit")
-                answer = _remembered.get(question) or (await self._send(job, 1 / 2 if self._waiting else 1))[0]
+                return _remembered.get(question) or await self._try_thoroughly(question)
+
+    async def _try_thoroughly(self, question: Question) -> Answer | WorkerError:
+        """A question that may find an error is not given up for the sake of those that may find a warning."""
+        causes = [(rule, question.goal) for rule in question.rules]
+        wasted = max(self._wasted_s[each] for each in causes)
+        if self.seconds_left > 0 and (
+            wasted >= self._share_s or max(map(self._given_up.__getitem__, causes)) >= MAX_GIVEN_UP
+        ):
+            return Answer("limit")
+        started = time.monotonic()
+        (answer,) = await self._send(Ask((question,), thorough=True), 1 / 2 if self._waiting else 1)
         if isinstance(answer, WorkerError) or answer.status == "limit":
-            self._given_up.update(causes)
+            for each in causes:
+                self._given_up[each] += 1
+                self._wasted_s[each] += time.monotonic() - started
         return answer
+
+    def _is_costly(self, question: Question) -> bool:
+        return any(self._hard[rule] >= _MAX_HARD for rule in question.rules)
 
     async def _send(self, job: Ask, share: float) -> Sequence[Answer | WorkerError]:
         try:

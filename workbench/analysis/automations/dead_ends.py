@@ -71,7 +71,8 @@ class _DeadParts:
 
     async def check(self) -> None:
         rule = self._rule
-        if self._watched and not self._wiring.origins(self._profile):
+        inside = not any(map(self._wiring.is_outside, self._stimuli))
+        if self._watched and inside and not self._wiring.origins(self._profile):
             name = show_variable(self._watched[0])
             message = (
                 f"{rule.title} never runs: only rules change {name}, and nothing makes them meet its trigger. "

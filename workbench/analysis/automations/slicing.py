@@ -32,7 +32,7 @@ def slice_for(
     kept = {each.rule.id: each for each in subjects}
     wanted: set[Signal] = set(shown)
     swaying: set[Signal] = set()
-    heard = [wiring.origins(each) for each in kept.values()] if stimuli else []
+    heard = [wiring.origins(each) for each in kept.values()] if stimuli and not alone else []
 
     def is_reached(giver: Profile) -> bool:
         return stimuli is None or any(_shares(each, wiring.origins(giver), heard) for each in stimuli)

@@ -138,7 +138,7 @@ class Exploration:
     ) -> Iterator[Edge]:
         """The node has everything but the state and its timers as they are after the move."""
         for outcome in self.stepper.outcomes(node.state, move):
-            self.stepper.left -= 1
+            self.stepper.left -= 1 + len(node.deadlines.timers) ** 3 // 128  # Many timers make a move slow.
             report, deadlines = outcome.report, node.deadlines
             fresh = dict(report.started)
             begun = starts + tuple(
@@ -223,7 +223,7 @@ def search(
     roots: Iterable[Edge], successors: Callable[[Edge], Iterable[Edge]], stepper: Stepper, depth_first: bool = False
 ) -> Iterator[Edge]:
     """The first edge to each node that no earlier one covers. Raises TooLarge."""
-    seen: dict[tuple[object, ...], list[Deadlines]] = {}
+    seen: dict[tuple[object, ...], list[Node]] = {}
     pending = deque([iter(roots)])
     while pending:
         if stepper.left < 0:
@@ -233,9 +233,9 @@ def search(
             pending.popleft()
             continue
         state, phase, deadlines, budget, owed = edge.node
-        known = seen.setdefault((state, phase, deadlines.timers, budget, owed), [])
+        known = seen.setdefault((state, phase, deadlines.timers, owed), [])
         stepper.left -= len(known) // 8
-        if not any(each.covers(deadlines) for each in known):
-            known.append(deadlines)
+        if not any(each.budget >= budget and each.deadlines.covers(deadlines) for each in known):
+            known.append(edge.node)
             yield edge
             pending.insert(0 if depth_first else len(pending), iter(successors(edge)))

@@ -1,6 +1,7 @@
 """Searches for the goal of each question."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Hashable, Iterator
 
 from msgspec.structs import replace
@@ -23,12 +24,21 @@ FEW_MOVES, SOME_MOVES, MANY_MOVES = 2500, 5000, 30_000
 _ERRORS = ("clash", "loop")
 _STALE = ("overrides", "outlives")
 _MINOR = ("starts", "wakes", "bothStart")
+_MAX_HARD_IN_BATCH = 3  # About one rule. Its other questions would only hold up the batch.
 _MAX_SHAPES = 20_000
 _fruitless: dict[Hashable, Answer] = {}
 
 
 def answer_all(job: Ask) -> list[Answer]:
-    return list(map(_thorough_answer if job.thorough else _quick_answer, job.questions))
+    if job.thorough:
+        return list(map(_thorough_answer, job.questions))
+    answers: list[Answer] = []
+    hard: Counter[str] = Counter()
+    for question in job.questions:
+        costly = any(hard[rule] >= _MAX_HARD_IN_BATCH for rule in question.rules)
+        answers.append(Answer("hard") if costly else _quick_answer(question))
+        hard.update(question.rules if answers[-1].status == "hard" else ())
+    return answers
 
 
 def _quick_answer(question: Question) -> Answer:

@@ -103,10 +103,11 @@ def _times(path: list[Edge]) -> tuple[list[Number], dict[str, Number]]:
     constraints = [(one, two, int(by) if by.denominator == 1 else by, apart) for one, two, by, apart in constraints]
     for gap in _GAPS:
         moments: list[Number] = [0] * count
+        distances = [(one, two, by + gap if apart else by) for one, two, by, apart in constraints]
         for _ in range(count + 1):
             settled = True
-            for earlier, later, distance, apart in constraints:
-                if (least := moments[earlier] + distance + gap * apart) > moments[later]:
+            for earlier, later, distance in distances:
+                if (least := moments[earlier] + distance) > moments[later]:
                     moments[later], settled = least, False
             if settled:
                 return [each - moments[0] for each in moments], {
