@@ -4,6 +4,7 @@ import pytest
 
 from tests.sketch import machine, project, rule, state, statuses, variable, verified
 from workbench.language.parsing import parse_steps, parse_variable
+from workbench.model.project import SearchOptions
 from workbench.model.rules import Effect
 
 X = variable("x", "clock")
@@ -121,3 +122,43 @@ def test_a_write_that_gives_way_has_no_effect(pool):
     parts = *rules, rule("drain", "s.drain", "tank.level := 0"), variable("tank.level", "number", 0)
     assert statuses(pool, *parts, "never tank.level > 0", effects=[filling], priority_arbitrates=True) == [HOLDS]
     assert statuses(pool, *parts, "never tank.level > 0", effects=[filling]) == [FAILS]
+
+
+@pytest.mark.parametrize("busy", [["a -> c: e", "c -> a"], ["a -> a: e / raise ping", "a -> a: ping", "c -> a"]])
+@pytest.mark.parametrize(
+    "owed", [rule("r", "m is not z", "f.v := 1"), machine("k", "* -> a", "a -> b: [m is not z] / f.v := 1")]
+)
+def test_the_middle_of_a_step_elsewhere_excuses_nothing(pool, busy, owed):
+    assert statuses(pool, machine("m", "* -> a", *busy, "z -> a", states=[CHOICE]), owed, "eventually f.v == 1") == [
+        HOLDS
+    ]
+
+
+@pytest.mark.parametrize("guard", ["true", "s.n > s.m or s.n <= s.m"])
+def test_an_input_can_keep_a_transition_from_meeting_an_invariant(pool, guard):
+    chart = machine("m", "* -> a", f"a -> b: [{guard}] / n := s.n", states=[state("b", invariant="n < 5")])
+    readings = variable("s.n", "integer", 0), variable("s.m", "integer", 0)
+    assert statuses(pool, chart, N, *readings, "eventually m is b") == [FAILS]
+
+
+@pytest.mark.parametrize(("high", "status"), [(2, HOLDS), (3, FAILS)])
+def test_time_that_stops_for_some_parameters_meets_no_deadline(pool, high, status):
+    chart = machine("m", "* -> a", "a -> b: [x >= p]", states=[state("a", invariant="x <= 2")])
+    assert statuses(
+        pool, chart, X, variable("p", "parameter", low=0, high=high), "m is a leads to m is b within 2"
+    ) == [status]
+
+
+def test_further_solutions_may_pass_through_a_folded_state(pool):
+    chart = machine("m", "* -> a", "a -> b: left", "a -> b: right", "b -> d: on")
+    (result,) = verified(pool, project(chart, "reachable m is d", search=SearchOptions(solutions=3))).properties
+    assert [[move.event for move in each.scenario.moves] for each in result.traces] == [["left", "on"], ["right", "on"]]
+    assert result.exact
+
+
+def test_a_delay_on_the_way_into_a_join_is_refused(pool):
+    inner = [state("p", "parallel"), state("l", parent="p"), state("r", parent="p"), state("j", "join")]
+    report = verified(
+        pool, project(machine("m", "* -> p", "l -> j", "r -> j: after 5s", "j -> b", states=inner), "never m is b")
+    )
+    assert "cannot have 'after'" in report.unverified[0].message

@@ -18,23 +18,30 @@ from workbench.workers.searches import Decide
 
 CEILING = 3
 UNIT = 8  # Clocks count eighths, which leave room between the fractional parts of three of them.
+FIRST = (0, 0, (0, 0), 0, 0, None)
 TESTS = {"<": operator.lt, "<=": operator.le, "==": operator.eq, ">=": operator.ge, ">": operator.gt}
 
 
 class Model:
-    """Two machines of three states, two clocks, a flag, and one event that they share."""
+    """Two machines of three states, two clocks, a flag, and one event that they share.
+
+    Half of the models also compare the clocks with each other, set them to 1, and have transitions with no event.
+    """
 
     def __init__(self, seed, bounds):
         chance = random.Random(seed)
+        rich = chance.random() < 0.5
 
         def guard():
-            return [
+            tests = [
                 (chance.choice("xy"), chance.choice(list(TESTS)), chance.choice(bounds))
                 for _ in range(chance.randrange(3))
             ]
+            diagonal = ("x - y", chance.choice(list(TESTS)), chance.randint(-2, 2))
+            return [diagonal, *tests[1:]] if rich and chance.random() < 0.3 else tests
 
         def edge(name, serial):
-            event = chance.choice(["both", f"{name}{serial}", f"{name}{serial}"])
+            event = chance.choice(["both", f"{name}{serial}", "" if rich else f"{name}{serial}"])
             flag = (chance.choice([None, None, 0, 1]), chance.choice([None, None, 0, 1]))
             source = serial if serial < 3 else chance.randrange(3)
             return (
@@ -42,7 +49,7 @@ class Model:
                 chance.choice([source + 1, chance.randrange(3)]) % 3,
                 event,
                 guard(),
-                chance.sample("xy", chance.randrange(3)),
+                {clock: int(rich and chance.random() < 0.3) for clock in chance.sample("xy", chance.randrange(3))},
                 flag,
             )
 
@@ -59,7 +66,8 @@ class Model:
                         (clock, chance.choice(["<", "<=", "<="]), chance.choice(bounds[1:]))
                     ]
                     tests = [(clock, chance.choice([">", ">=", ">="]), chance.choice(bounds[:2]))] * chance.randrange(2)
-                    self.edges[name].append((place, (place + 1) % 3, f"{name}on", tests, [clock], (None, None)))
+                    event = "" if rich and chance.random() < 0.5 else f"{name}on"
+                    self.edges[name].append((place, (place + 1) % 3, event, tests, {clock: 0}, (None, None)))
                 del self.edges[name][chance.randrange(2) : -3]
         self.urgent = {(name, place) for name, place in product("ab", (1, 2)) if chance.random() < 0.1}
         self.goal = (chance.choice("ab"), chance.choice((1, 2)))
@@ -72,7 +80,8 @@ class Model:
 
         def line(source, target, event, guard, resets, flag):
             tests = " and ".join(filter(None, [text(guard), "" if flag[0] is None else f"n == {flag[0]}"])) or "true"
-            steps = [f"{clock} := 0" for clock in resets] + ([] if flag[1] is None else [f"n := {flag[1]}"])
+            steps = [f"{clock} := {amount}" for clock, amount in resets.items()]
+            steps += [] if flag[1] is None else [f"n := {flag[1]}"]
             return f"s{source} -> s{target}: {event} [{tests}] / {'; '.join(steps)}"
 
         machines = [
@@ -100,7 +109,7 @@ class Model:
         return project(*machines, *declared, claims[claim])
 
     def graph(self, p, observer=None):
-        """A state is (a, b, n, x, y, w). The observer's clock w is None until its wait begins."""
+        """A state is (a, b, (n, x - y), x, y, w). The observer's clock w is None until its wait begins."""
         shared = all(any(edge[2] == "both" for edge in edges) for edges in self.edges.values())
 
         def valid(node):
@@ -111,21 +120,25 @@ class Model:
                 [
                     (side, edge)
                     for edge in self.edges[name]
-                    if edge[0] == node[side] and self.meets(edge[3], node, p) and edge[5][0] in (None, node[2])
+                    if edge[0] == node[side] and self.meets(edge[3], node, p) and edge[5][0] in (None, node[2][0])
                 ]
                 for side, name in enumerate("ab")
             ]
             moves = [[each] for side in options for each in side if not (shared and each[1][2] == "both")]
             moves += product(*([each for each in side if each[1][2] == "both"] for side in options)) if shared else []
             for move in moves:
-                after = list(node)
+                after, (n, gap) = list(node), node[2]
                 for side, (_, target, _, _, resets, flag) in move:
-                    after[side], after[2] = target, after[2] if flag[1] is None else flag[1]
-                    after[3:5] = [
-                        0 if clock in resets else value for clock, value in zip("xy", after[3:5], strict=True)
-                    ]
+                    after[side], n = target, n if flag[1] is None else flag[1]
+                    for clock, amount in resets.items():
+                        after[3 + "xy".index(clock)] = amount * UNIT
+                        gap = standard_gap(after[3] - after[4])
+                after[2] = n, gap
                 if valid(after):
                     yield "move", region(after)
+                    side, edge = move[0]
+                    if not edge[2]:
+                        yield f"owed {side} {[each is edge for each in self.edges['ab'[side]]]}", region(after)
             if not any((name, at) in self.urgent for name, at in zip("ab", node, strict=False)):
                 later = next_region(node)
                 if valid(later):
@@ -133,14 +146,11 @@ class Model:
             if observer:
                 yield from observer(node)
 
-        first = (0, 0, 0, 0, 0, None)
-        return explore([first] if valid(first) else [], steps)
+        return explore([FIRST] if valid(FIRST) else [], steps)
 
     def meets(self, tests, node, p):
-        return all(
-            TESTS[test](node[3 + "xy".index(clock)], UNIT * (p if bound == "p" else bound))
-            for clock, test, bound in tests
-        )
+        values = {"x": node[3], "y": node[4], "x - y": node[2][1]}
+        return all(TESTS[test](values[clock], UNIT * (p if bound == "p" else bound)) for clock, test, bound in tests)
 
     def is_there(self, node):
         return node["ab".index(self.goal[0])] == self.goal[1]
@@ -157,7 +167,7 @@ class Model:
 
     def keeps_waiting(self, p, bounded):
         def observer(node):
-            if node[5] is None and node[0] == 0 and (bounded or node == (0, 0, 0, 0, 0, None)):
+            if node[5] is None and node[0] == 0 and (bounded or node == FIRST):
                 yield "begin", region([*node[:5], 0])
             elif node[5] is not None and node[5] >= UNIT and not bounded:
                 yield "tick", region([*node[:5], 0])
@@ -168,9 +178,19 @@ class Model:
         waiting = reached_from(unanswered, begun)
         if bounded and any(node[5] > self.deadline * UNIT for node in waiting):
             return True
-        if not bounded and any("tick" in labels_in(part) for part in components(waiting)):
+        if not bounded and any("tick" in labels_in(part) and is_fair(graph, part) for part in components(waiting)):
             return True
         return not set(waiting) <= set(reached_from(graph.reverse(), filter(self.is_there, graph)))
+
+
+def is_fair(graph, part):
+    enabled = [set().union(*(edge["labels"] for edge in graph[node].values())) for node in part]
+    return not any(label.startswith("owed") for label in set.intersection(*enabled) - labels_in(part))
+
+
+def standard_gap(gap):
+    """Guards compare it with -2 to 2, so a clock above the ceiling is far enough from one that has just been set."""
+    return max(-2 * UNIT - 1, min(gap - gap % UNIT + bool(gap % UNIT), 2 * UNIT + 1))
 
 
 def stuck(graph):

@@ -11,6 +11,7 @@ from workbench.engine.search.space import Hop, Place, Space
 from workbench.engine.search.witness import spurious
 from workbench.model.expressions import TRUE, Expr, Number
 from workbench.model.graphs import strong_components
+from workbench.model.refs import Ref
 
 if TYPE_CHECKING:
     from workbench.engine.zones import Zone
@@ -151,7 +152,7 @@ class Graph:
         return finite
 
 
-def action(hop: Hop) -> object:
+def action(hop: Hop) -> tuple[tuple[Ref, ...], str]:
     """What a hop does, whichever configuration it does it in."""
     return hop.outcome.command.fired, hop.outcome.command.event
 

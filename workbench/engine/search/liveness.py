@@ -1,6 +1,6 @@
 """Looks for a run that keeps something waiting for ever."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
@@ -34,20 +34,29 @@ class Waiting:
         self._budget = budget
         self._duties: dict[Node, dict[object, Outcome | bool]] = {}
 
-    def lassos(self, depth: int | None, only_standstills: bool) -> Iterator[Lasso]:
+    def lassos(self, depth: int | None) -> Iterator[Lasso]:
         graph = self._graph
         for _ in graph.stages(depth):
-            links = {node: found for node, found in graph.links.items() if self._is_pending(node.place)}
-            fair = [] if only_standstills else [part for part in graph.cycles(links) if self._is_fair(part)]
+            fair = [part for part in graph.cycles(self._waiting(graph)) if self._is_fair(part)]
             for part in sorted(fair, key=lambda part: min(node.depth for node in part)):
                 try:
                     yield self._lasso(part)
                 except WorkerError as error:
                     self._budget.fall_short(error.reason, error.message)
-            if graph.complete:
-                yield from Standstills(
-                    self._space, self._budget, links, self._keep, self._tick, only_standstills
-                ).lassos()
+        yield from self._standstills_in(graph, inputs_help=False)
+
+    def standstills(self, depth: int | None, inputs_help: bool) -> Iterator[Lasso]:
+        """Only the runs in which time stops. They need no cycles, so zones may be folded."""
+        graph = Graph(self._space, self._budget, lambda place: False, self._keep)
+        deque(graph.stages(depth), maxlen=0)
+        return self._standstills_in(graph, inputs_help)
+
+    def _standstills_in(self, graph: Graph, inputs_help: bool) -> Iterator[Lasso]:
+        links = self._waiting(graph) if graph.complete else {}
+        return Standstills(self._space, self._budget, links, self._keep, self._tick, inputs_help).lassos()
+
+    def _waiting(self, graph: Graph) -> Links:
+        return {node: found for node, found in graph.links.items() if self._is_pending(node.place)}
 
     def _is_pending(self, place: Place) -> bool:
         return place.store[self._pending] == "yes"
@@ -66,32 +75,47 @@ class Waiting:
         """For each fair action that is possible here: a way in which it may be disabled, or whether there is one."""
         if node not in self._duties:
             space, place = self._space, node.place
-            possible = self._graph.escapes.get(node, set()) | {action(hop) for hop, _ in self._graph.links[node]}
-            edges = defaultdict(list)
-            for edge in space.edges(place):
-                command = edge.outcome.command
-                if command.fair and (command.fired, command.event) in possible:
-                    edges[command].append(edge)
             duties: dict[object, Outcome | bool] = {}
-            for command, found in edges.items():
+            for command, edges in self._possible(node).items():
                 obstacles = (
                     each
                     for each in space.table.obstacles(command, place.store)
                     if not (self._tick and each.rows) and each.after(node.zone)
                 )
-                blocked = bool(self._tick) and self._is_held_back(node, found)
+                blocked = any(self._is_held_back(node, edge) for edge in edges)
                 key = (command.fired, command.event)
                 duties[key] = duties.get(key, True) and next(obstacles, blocked)
             self._duties[node] = duties
         return self._duties[node]
 
+    def _possible(self, node: Node) -> dict[Command, list[Edge]]:
+        """The fair commands. The middle of another step only puts them off, so there their guards alone count."""
+        space, place = self._space, node.place
+        if not place.is_settled:
+            commands = (*space.network.rules, *(each for chart in place.configurations for each in chart.unprompted))
+            return {
+                command: []
+                for command in commands
+                if command.fair and any(each.after(node.zone) for each in space.table.of(command, place.store))
+            }
+        actions = self._graph.escapes.get(node, set()) | {action(hop) for hop, _ in self._graph.links[node]}
+        edges = defaultdict(list)
+        for edge in space.edges(place):
+            command = edge.outcome.command
+            if command.fair and (command.fired, command.event) in actions:
+                edges[command].append(edge)
+        return edges
+
     def _is_excused(self, key: object, node: Node) -> bool:
         return bool(self._duties_at(node).get(key, True))
 
-    def _is_held_back(self, node: Node, edges: list[Edge]) -> bool:
+    def _is_held_back(self, node: Node, edge: Edge) -> bool:
         """Whether the invariant where it leads can keep an action from being taken although its guard holds."""
-        sources = list(self._space.sources(node.place, edges))
-        return any((allowed := node.zone.within(edge.outcome.limits)) and allowed.outside(sources) for edge in edges)
+        image = edge.outcome.after(node.zone)
+        if image is None:
+            return False
+        allowed = (image.within(stay.limits) for stay in self._space.target(node.place, edge).stays)
+        return bool(self._space.table.without_gaps(image.outside([each for each in allowed if each])))
 
     def _is_fair(self, part: Links) -> bool:
         if not any(self._lets_time_pass(node, links) for node, links in part.items()):

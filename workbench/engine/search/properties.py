@@ -80,10 +80,8 @@ class _Inquiry:
             if claim.within is not None:
                 self._miss_deadline(claim.within)
             # A run in which time stops misses no deadline, and is no answer either.
-            if claim.within is None or not (self._reaching and (self._reaching.traces or self._reaching.region())):
-                self._reaching = None
-                if not self.budget.shortfall:
-                    self._wait_for_ever()
+            if not (self.budget.shortfall or (self._reaching and self._reaching.traces)):
+                self._wait_for_ever()
             return
         sought = negation(claim.condition) if claim.kind == "always" else claim.condition
         network = Network(self._project, [sought, self._pinned])
@@ -103,7 +101,7 @@ class _Inquiry:
 
     def result(self) -> PropertyResult:
         found = self._found
-        if self._reaching:
+        if self._reaching and not found.traces:
             found = Evidenced(tuple(self._reaching.traces), self._reaching.graph, self._reaching.region())
         return result_of(self._claim, found, self.budget)
 
@@ -168,7 +166,7 @@ class _Inquiry:
     def _wait_for_ever(self) -> None:
         tests = [self._claim.condition, self._claim.response]
         plain = Network(self._project, tests)
-        clocked = bool(plain.of_type("clock"))
+        clocked = bool(plain.of_type("clock")) and self._claim.within is None
         # Time is counted in steps as long as the largest constant, so that counting adds few states.
         period = number(max([1, *ceilings(plain).values()]))
         due = all_of([_IS_PENDING, Compare(">=", _WAITED, period)]) if clocked else FALSE
@@ -180,7 +178,11 @@ class _Inquiry:
             evidence = Evidence(space, self._job.project, tests)
             try:
                 waiting = Waiting(space, self.budget, network.encoder.index(_PENDING), keep, tick)
-                for lasso in islice(waiting.lassos(self._options.depth, self._only_standstills), _MOST_LASSOS):
+                if self._only_standstills or self._claim.within is not None:
+                    lassos = waiting.standstills(self._options.depth, inputs_help=self._only_standstills)
+                else:
+                    lassos = waiting.lassos(self._options.depth)
+                for lasso in islice(lassos, _MOST_LASSOS):
                     space.geometry.confirm()
                     self._add_lasso(lasso, evidence, negation(network.tests[1]))
                     if len(self._found.traces) == self._options.solutions:

@@ -1,12 +1,17 @@
 """Whether a target can be reached, and for which values of the parameters."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+from msgspec.structs import replace
 
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.evidence import Evidence
 from workbench.engine.search.exploration import Exploration, Node
 from workbench.engine.search.geometry import BoundsGrewError
+from workbench.engine.search.graph import action, lead_in
 from workbench.engine.search.outcomes import Outcome
 from workbench.engine.search.space import Hop, Space, Stay
 from workbench.engine.search.stuck import Stuck
@@ -21,6 +26,7 @@ if TYPE_CHECKING:
     from workbench.engine.zones import Zone
 
 _MOST_SPURIOUS = 20
+_MOST_UNFOLDED = 5_000  # States, in the search for further paths.
 
 
 class Part(NamedTuple):
@@ -89,6 +95,8 @@ class Reaching:
                 self._budget.fall_short(
                     "bad_input", "No initial state meets the invariants and the initial constraint."
                 )
+            if 0 < len(self.traces) < self._options.solutions and self._options.folding:
+                self._add_folded_paths(target, ending, shows, keep)
             return
 
     def region(self) -> Region | None:
@@ -125,6 +133,27 @@ class Reaching:
                     break
             if len(self.traces) >= self._options.solutions:
                 exploration.settled = self._found
+
+    def _add_folded_paths(self, target: Target, ending: str, shows: Expr | None, keep: Expr) -> None:
+        """Folding keeps one path to each state. The verdict stands, whatever becomes of this search for others."""
+        shortfall = self._budget.shortfall
+        budget = Budget(self._budget.seconds_left, _MOST_UNFOLDED)
+        exploration = Exploration(self._space, budget, replace(self._options, folding=False), keep)
+        known = {
+            tuple((move.fired, move.event) for move in trace.scenario.moves if move.kind == "fire")
+            for trace in self.traces
+        }
+        with suppress(BoundsGrewError, WorkerError):
+            for node in exploration.nodes():
+                for part in islice(target(node), 1):
+                    node.closed = True
+                    steps = (hop for hop in lead_in(node)[1:] if hop.outcome.command.kind in ("rule", "transition"))
+                    if (actions := tuple(map(action, steps))) not in known:
+                        known.add(actions)
+                        self._add_trace(node, part, ending, shows)
+                if len(self.traces) == self._options.solutions:
+                    break
+        self._budget.shortfall = shortfall
 
     def _add_to_region(self, zone: "Zone") -> None:
         zone.free(self._hidden)

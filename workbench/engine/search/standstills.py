@@ -23,7 +23,10 @@ class InputsMatterError(Exception):
 
 
 class Standstills(Traps):
-    """`links` are those of all the nodes that wait. An input may never change, unless `inputs_help`."""
+    """`links` are those of all the nodes that wait. An input may never change, unless `inputs_help`.
+
+    With clocks but no `tick`, a deadline is known to be kept, so time can go on only if the wait ends.
+    """
 
     def __init__(
         self, space: Space, budget: Budget, links: Links, keep: Expr, tick: Command | None, inputs_help: bool
@@ -59,8 +62,7 @@ class Standstills(Traps):
                 hops.append(hop)
             if visited and last in trapped:
                 yield Lasso(hops, trapped[last][0], visited.get(last), stops_time=True)
-            else:
-                yield from (Lasso(lead_in(node), part, None, stops_time=True) for part in parts)
+            yield from (Lasso(lead_in(node), part, None, stops_time=True) for part in parts)
 
     def _exits(self, place: Place) -> list["Zone"]:
         space, anywhere = self._space, self._space.geometry.universe()
@@ -68,7 +70,8 @@ class Standstills(Traps):
         if self._tick:
             edges = space.edges(place) if place in self._reached else ()
             return [*ended, *space.sources(place, [edge for edge in edges if edge.outcome.command is self._tick])]
-        return ended + [zone for stay in place.stays if stay.calm and (zone := anywhere.within(stay.limits))]
+        calm = [] if space.table.clocks else [stay for stay in place.stays if stay.calm]
+        return ended + [zone for stay in calm if (zone := anywhere.within(stay.limits))]
 
     def _detours(self, place: Place) -> list[Edge]:
         return [
