@@ -13,6 +13,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.automations import DRAWN, REPORTS, check, effect, home, reported, rule
+from tests.language.strategies import EFFORT
 from tests.oracles import automations as oracle
 from workbench.analysis import automations
 from workbench.formats import registry
@@ -161,7 +162,7 @@ def test_a_declared_effect_loops(pool):
 def test_random_automations_do_the_same_in_both(pool):
     """One rule at a time, so that the order of rules plays no part. Events never coincide with a deadline."""
     cases = []
-    for seed in range(int(os.environ.get("WORKBENCH_FUZZ_ROUNDS", "60"))):
+    for seed in range(60 * EFFORT):
         random = Random(seed)
         project = oracle.random_project(random, timed=True, count=1, targets="c", sources="ab")
         moves = []

@@ -45,10 +45,10 @@ def test_a_timeline_tells_the_story(pool):
         (0, "Start"),
         (0, 'binary_sensor.pantry_motion.state changes to "off"'),
         (0, "pantry_clear_off waits 2min"),
-        (10, "10s pass"),
+        (10, "10 s pass"),
         (10, 'binary_sensor.pantry_motion.state changes to "on"'),
         (10, 'pantry_motion_on sets light.pantry.state to "on"'),
-        (120, "110s pass; the wait of pantry_clear_off ends"),
+        (120, "110 s pass; the wait of pantry_clear_off ends"),
         (120, 'pantry_clear_off sets light.pantry.state to "off"'),
     ]
     assert trace.ending == finding.message

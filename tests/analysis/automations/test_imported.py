@@ -27,6 +27,10 @@ def both_ways(trigger, action, first, second):
     )
 
 
+def device(role, domain, kind):
+    return f"{{{role}: device, device_id: d, domain: {domain}, entity_id: {domain}.a, type: {kind}}}"
+
+
 def when(*conditions):
     return f"conditions: [{', '.join(conditions)}]"
 
@@ -177,6 +181,42 @@ CASES = {
         "never_fires",
         automation(PRESS, ON, when("\"{{ trigger.event.data.press == 'short' }}\"")),
         automation(PRESS, ON, when("\"{{ trigger.event.data.side == 'left' }}\"")),
+    ),
+    "a device trigger against a state": (
+        "state_conflict",
+        automation(device("trigger", "lock", "locked"), ON) + automation(state("lock.a", "to: locked"), OFF),
+        automation(device("trigger", "lock", "unlocked"), ON) + automation(state("lock.a", "to: locked"), OFF),
+    ),
+    "a sensor of a lock, which is on when unlocked": (
+        "state_conflict",
+        automation(device("trigger", "binary_sensor", "not_locked"), ON)
+        + automation(state("binary_sensor.a", "to: 'on'"), OFF),
+        automation(device("trigger", "binary_sensor", "no_smoke"), ON)
+        + automation(state("binary_sensor.a", "to: 'on'"), OFF),
+    ),
+    "a device condition against its trigger": (
+        "never_fires",
+        automation(device("trigger", "cover", "opened"), ON, when(device("condition", "cover", "is_closed"))),
+        automation(device("trigger", "cover", "opened"), ON, when(device("condition", "cover", "is_open"))),
+    ),
+    "an empty range of a device's reading": (
+        "never_fires",
+        automation(BUTTON, ON, when(device("condition", "sensor", "is_power, above: 9, below: 5"))),
+        automation(BUTTON, ON, when(device("condition", "sensor", "is_power, above: 5, below: 9"))),
+    ),
+    "being at home on leaving": (
+        "never_fires",
+        automation(
+            state("person.a", "from: home"), ON, when("{condition: zone, entity_id: person.a, zone: zone.home}")
+        ),
+        automation(
+            state("person.a", "from: home"), ON, when("{condition: zone, entity_id: person.b, zone: zone.home}")
+        ),
+    ),
+    "a tag in a list": (
+        "state_conflict",
+        automation("{trigger: tag, tag_id: [p, q]}", ON) + automation("{trigger: tag, tag_id: q}", OFF),
+        automation("{trigger: tag, tag_id: [p, q]}", ON) + automation("{trigger: tag, tag_id: r}", OFF),
     ),
     "a copy of an automation": ("redundant", automation(MOTION, ON) * 2, automation(MOTION, ON)),
 }

@@ -1,7 +1,6 @@
 """Maude and the planning around it against a brute-force reading of the same rules."""
 
 import asyncio
-import os
 from fractions import Fraction
 from random import Random
 
@@ -9,13 +8,14 @@ import pytest
 from msgspec.structs import replace
 
 from tests.automations import check, decide
+from tests.language.strategies import EFFORT
 from tests.oracles import automations as oracle
 from workbench.analysis import automations
 from workbench.model.footprints import writes
 from workbench.model.traces import Move, Scenario
 from workbench.workers.jobs import WorkerError
 
-SEEDS = range(int(os.environ.get("WORKBENCH_FUZZ_ROUNDS", "15")))
+SEEDS = range(15 * EFFORT)
 
 
 @pytest.mark.parametrize("seed", sorted({*SEEDS, 332}))  # Only another rule's writes lead into its loop.

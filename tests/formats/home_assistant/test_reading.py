@@ -8,6 +8,7 @@ from textwrap import dedent
 import pytest
 
 from tests.automations import REPORTS
+from tests.language.strategies import EFFORT
 from workbench.analysis.validation import problems_in
 from workbench.formats import home_assistant, project_file, registry
 from workbench.formats.files import save_all
@@ -330,7 +331,7 @@ def test_damaged_files_are_read_or_refused_and_can_be_saved(tmp_path):
         "é",
         "1e999",
     ]
-    for _ in range(int(os.environ.get("WORKBENCH_FUZZ_ROUNDS", "600"))):
+    for _ in range(600 * EFFORT):
         text = random.choice(samples)
         spots = list(re.finditer(r"(?<=: )[\w.:'/-]+|\w+(?=: )", text))
         spot = random.choice(spots)

@@ -8,7 +8,7 @@ from workbench.engine.automations.program import Program, joined
 from workbench.engine.automations.schedule import CHOICE, timer_variable
 from workbench.engine.automations.stepper import Outcome, Stepper, rule_number
 from workbench.engine.automations.wording import Wording
-from workbench.language.printing import show_seconds
+from workbench.language.printing import show_number
 from workbench.model.events import CALENDAR, DAY, SINCE_SUNRISE, SINCE_SUNSET, TIME_OF_DAY, WEEKDAY, WEEKDAYS
 from workbench.model.expressions import UNSET, Number, Value, Var, constant
 from workbench.model.traces import Move, Scenario, Trace, TraceStep
@@ -98,7 +98,8 @@ class Player:
             f"instant({joined('together', calendar.happenings(due, self.phase) + expiries, 'nothing')})", given
         )
         told = self.wording.expiries(due, self._time_of_day(), calendar.moments(self.phase))
-        self._record(move, "; ".join([f"{show_seconds(move.delay)} pass"] * bool(move.delay or not told) + told))
+        passing = f"{show_number(move.delay)} s pass{'es' * (move.delay == 1)}"
+        self._record(move, "; ".join([passing] * bool(move.delay or not told) + told))
 
     def _advance(self, move: str, guesses: dict[Var, Value]) -> None:
         outcome: Outcome | None = self.stepper.outcome(self.outcome.state, move, guesses)

@@ -3,13 +3,12 @@
 from typing import Any
 
 from workbench.formats.home_assistant.configuration import Configuration
+from workbench.formats.home_assistant.devices import device_state
 from workbench.formats.home_assistant.documents import Rejected, Unreadable, listed, place_of
 from workbench.formats.home_assistant.meanings import NotUnderstood
 from workbench.formats.home_assistant.scalars import (
     ENTITY_ID,
     KIND,
-    OFF,
-    ON,
     STATE,
     as_json,
     is_opaque,
@@ -164,9 +163,14 @@ def _test(kind: str, item: dict[Any, Any], scope: Scope) -> Expr:
         return _time_window(scope.literal(options))
     if kind == "sun":
         return _sun_window(scope.literal(options))
-    if kind == "device" and item.get("type") in ("is_on", "is_off"):
+    if kind == "zone" and options.get("zone") == "zone.home":
+        people = scope.entities(required(options, "entity_id"))
+        test = all_of(Compare("==", state_of(each), constant("home")) for each in people)
+    elif kind == "device" and item.get("domain") == "sensor":
+        test = all_of(within_range(state_of(each), item, scope) for each in scope.entities(required(item, "entity_id")))
+    elif kind == "device" and (state := device_state(item)):
         (entity, *_) = scope.entities(required(item, "entity_id"))
-        test: Expr = Compare("==", state_of(entity), ON if item["type"] == "is_on" else OFF)
+        test = Compare("==", state_of(entity), state)
     elif kind in ("state", "numeric_state"):
         entities = scope.entities(required(item, "entity_id"))
         tests = [_entity_test(kind, state_of(entity, item.get("attribute")), item, scope) for entity in entities]

@@ -15,6 +15,7 @@ from workbench.formats.home_assistant.conditions import (
     state_values,
     within_range,
 )
+from workbench.formats.home_assistant.devices import device_state
 from workbench.formats.home_assistant.documents import Rejected, Unreadable, listed, place_of
 from workbench.formats.home_assistant.meanings import NotUnderstood
 from workbench.formats.home_assistant.scalars import (
@@ -44,8 +45,6 @@ MOMENTARY = (
 _LIMITS = ("from", "to", "not_from", "not_to")
 _KEYS = {"state": _LIMITS, "numeric_state": ("above", "below", "value_template")}
 _LABELS = ("platform", "trigger", "id", "alias", "enabled", "variables", "metadata", "note")
-_DEVICE_CHANGES = {"turned_on": (ON,), "turned_off": (OFF,), "changed_states": ()}
-_SENSOR_CHANGES = {"motion": ON, "opened": ON, "occupied": ON, "no_motion": OFF, "not_opened": OFF, "not_occupied": OFF}
 
 
 def read_triggers(data: Any, scope: Scope) -> list[tuple[int, list[Trigger]]]:
@@ -150,16 +149,12 @@ def _derived_edges(
 
 
 def _device_triggers(item: dict[Any, Any], hold: Hold, scope: Scope) -> list[Trigger]:
-    kind = str(item.get("type"))
     variables = list(map(state_of, scope.entities(item.get("entity_id"))))
     if item.get("above") is not None or item.get("below") is not None:
         return [Becomes(within_range(each, item, scope), hold) for each in variables if item.get("domain") == "sensor"]
-    target = (
-        (_SENSOR_CHANGES[kind],)
-        if kind in _SENSOR_CHANGES and item.get("domain") == "binary_sensor"
-        else _DEVICE_CHANGES.get(kind)
-    )
-    return [] if target is None else [Change(variable, target=target, hold=hold) for variable in variables]
+    if (state := device_state(item)) is None and item.get("type") != "changed_states":
+        return []
+    return [Change(variable, target=(state,) if state else (), hold=hold) for variable in variables]
 
 
 def _zone_trigger(entity: str, item: dict[Any, Any], scope: Scope) -> Trigger:
@@ -194,6 +189,8 @@ def _events(kind: str, item: dict[Any, Any]) -> list[Trigger]:
                 event_entries({"topic": item["topic"]} | ({payload: item["payload"]} if "payload" in item else {})),
             )
         ]
+    if kind == "tag" and isinstance(item.get("tag_id"), list):
+        return [trigger for each in item["tag_id"] for trigger in _events(kind, item | {"tag_id": str(each)})]
     # The settings are one value, so that two such triggers coincide only if they are the same.
     return [Event(f"{kind} trigger", (("settings", value_of(as_json(dict(sorted(item.items(), key=str))))),))]
 

@@ -1,0 +1,23 @@
+"""The states that device triggers and conditions are about."""
+
+from typing import Any
+
+from workbench.formats.home_assistant.scalars import OFF, ON
+from workbench.model.expressions import Value, constant
+
+_STATES = {
+    "lock": ("locked", "unlocked", "locking", "unlocking", "jammed", "open", "opening"),
+    "cover": ("open", "closed", "opening", "closing"),
+}
+
+
+def device_state(item: dict[Any, Any]) -> Value | None:
+    """The state that the trigger waits for or the condition tests, if its type names one."""
+    domain, kind = str(item.get("domain")), str(item.get("type")).removeprefix("is_")
+    if kind in ("on", "off", "turned_on", "turned_off"):
+        return ON if kind.endswith("on") else OFF
+    if domain == "binary_sensor" and "type" in item:
+        # Each class of sensor has a word and its negation. That of a lock is on while it is not locked.
+        return OFF if kind.startswith(("no_", "not_")) != kind.endswith("locked") else ON
+    state = "open" if kind == "opened" else kind
+    return constant(state) if state in _STATES.get(domain, ()) else None
