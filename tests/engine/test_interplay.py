@@ -162,3 +162,11 @@ def test_a_delay_on_the_way_into_a_join_is_refused(pool):
         pool, project(machine("m", "* -> p", "l -> j", "r -> j: after 5s", "j -> b", states=inner), "never m is b")
     )
     assert "cannot have 'after'" in report.unverified[0].message
+
+
+def test_clocks_that_are_compared_with_each_other_are_forgotten_together(pool):
+    lines = ["* -> a", "a -> a: [z == 1] / z := 0", "a -> b: [x != y]", "a -> a: [x == y]"]
+    clocks = X, variable("y", "clock"), variable("z", "clock")
+    assert statuses(pool, machine("m", *lines, states=[state("a", invariant="z <= 1")]), *clocks, "never m is b") == [
+        HOLDS
+    ]

@@ -132,7 +132,7 @@ class Waiting:
     def _lasso(self, part: Links) -> Lasso:
         entry = here = min(part, key=lambda node: node.depth)
         cycle: list[Hop] = []
-        outcomes = defaultdict(set)
+        outcomes: dict[object, set[Outcome]] = defaultdict(set)
         for hop in (hop for links in part.values() for hop, _ in links):
             outcomes["tick" if hop.outcome.command is self._tick else action(hop)].add(hop.outcome)
 
@@ -141,7 +141,7 @@ class Waiting:
             return links[-1][1] if links else here
 
         for key in self._duties_at(entry):
-            if key not in map(action, (hop for hop in cycle if hop.outcome.asking == "successors")):
+            if all(action(hop) != key for hop in cycle if hop.outcome.asking == "successors"):
                 here = go(route(part, here, partial(self._is_excused, key), outcomes[key]))
                 if isinstance(excuse := self._duties_at(here).get(key), Outcome):
                     cycle.append(Hop(excuse, here.place, here.hop.stay))

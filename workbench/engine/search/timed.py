@@ -65,24 +65,32 @@ class Polyhedra(Geometry):
             return (zone,)
         beyond = zone.far_out(ceilings)
         pieces = [zone]
-        for clock in beyond:
-            pieces = [part for piece in pieces for part in self._forget(piece, clock)]
-        self._widened |= beyond
+        while beyond:
+            group = self._compared_with(min(beyond))
+            pieces = [part for piece in pieces for part in self._forget(piece, group)]
+            beyond -= group
+            self._widened |= group
         return pieces
 
-    def _forget(self, zone: Zone, clock: int) -> list[Zone]:
-        above = row_of({clock: 1, CONSTANT: -self._ceilings[clock]}, ">")
-        sides: list[list[Row]] = [[above]]
-        for diagonal in self._diagonals:
-            if any(each == clock for each, _ in diagonal.terms):
-                wider = ([*rows, side] for rows in sides for side in (diagonal, *diagonal.negations()))
-                sides = [rows for rows in wider if zone.within(zones.constraints(rows))]
-        pieces = [low] if (low := zone.within(zones.constraints(above.negations()))) else []
-        for rows in sides:
-            if high := zone.within(zones.constraints(rows)):
-                high.free([zones.axis(clock)])
-                high.add_constraints(zones.constraints(rows))
-                pieces.append(high)
+    def _compared_with(self, clock: int) -> set[int]:
+        """These are forgotten together. One at a time, each would learn its value back from the others."""
+        group = {clock}
+        pairs = [{each for each, _ in diagonal.terms} for diagonal in self._diagonals]
+        while linked := [pair for pair in pairs if len(pair & group) == 1]:
+            group.update(*linked)
+        return group
+
+    def _forget(self, zone: Zone, clocks: set[int]) -> list[Zone]:
+        above = {clock: row_of({clock: 1, CONSTANT: -self._ceilings[clock]}, ">") for clock in sorted(clocks)}
+        pieces = []
+        for piece, sides in _cut(zone, above.values()):
+            high = [clock for clock, row in above.items() if row in sides]
+            diagonals = [row for row in self._diagonals if any(each in high for each, _ in row.terms)]
+            for part, slopes in _cut(piece, diagonals):
+                if high:
+                    part.free(self.axes(high))
+                    part.add_constraints(zones.constraints([*sides, *slopes]))
+                pieces.append(part)
         return pieces
 
     def _learn(self, row: Row) -> None:
@@ -107,3 +115,16 @@ class Polyhedra(Geometry):
                 for diagonal in [row for row in self._diagonals if any(each == dimension for each, _ in row.terms)]:
                     self._diagonals.pop(diagonal, None)
                     self._exclude(each for each, _ in diagonal.terms)
+
+
+def _cut(zone: Zone, rows: Iterable[Row]) -> list[tuple[Zone, list[Row]]]:
+    """The pieces that lie on one side of each row, with those sides."""
+    pieces: list[tuple[Zone, list[Row]]] = [(zone, [])]
+    for row in rows:
+        pieces = [
+            (part, [*sides, side])
+            for piece, sides in pieces
+            for side in (*row.negations(), row)
+            if (part := piece.within([zones.constraint(side)]))
+        ]
+    return pieces
