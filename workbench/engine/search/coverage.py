@@ -6,8 +6,9 @@ from workbench.engine.search.budget import Budget
 from workbench.engine.search.evidence import Evidence
 from workbench.engine.search.exploration import Exploration, Node
 from workbench.engine.search.geometry import BoundsGrewError
+from workbench.engine.search.places import Place, slope
 from workbench.engine.search.properties import decide
-from workbench.engine.search.space import Place, Space, slope
+from workbench.engine.search.space import Space
 from workbench.engine.search.stuck import Stuck
 from workbench.engine.search.witness import path_to
 from workbench.engine.system.network import Network

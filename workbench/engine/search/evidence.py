@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from workbench.engine.linear import Row
 from workbench.engine.runs.replay import Run, describe
-from workbench.engine.search.space import Hop, Space, settled
+from workbench.engine.search.places import Hop, settled
+from workbench.engine.search.space import Space
 from workbench.engine.search.witness import Witness, spurious
 from workbench.engine.system.network import Network
 from workbench.engine.system.semantics import Semantics

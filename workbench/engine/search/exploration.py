@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from workbench.engine.search.budget import Budget
-from workbench.engine.search.space import Hop, Place, Space
+from workbench.engine.search.places import Hop, Place
+from workbench.engine.search.space import Space
 from workbench.engine.system.commands import Command
 from workbench.model.expressions import TRUE, Expr
 from workbench.model.project import SearchOptions

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 from workbench.engine.linear import CONSTANT, Row
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.exploration import Node, kept
-from workbench.engine.search.space import Hop, Place, Space
+from workbench.engine.search.places import Hop, Place
+from workbench.engine.search.space import Space
 from workbench.engine.search.witness import spurious
 from workbench.model.expressions import TRUE, Expr, Number
 from workbench.model.graphs import strong_components

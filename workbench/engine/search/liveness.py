@@ -9,7 +9,8 @@ from workbench.engine.search.budget import Budget
 from workbench.engine.search.exploration import Node
 from workbench.engine.search.graph import Graph, Lasso, Links, action, lead_in, route
 from workbench.engine.search.outcomes import Outcome
-from workbench.engine.search.space import Edge, Hop, Place, Space
+from workbench.engine.search.places import Edge, Hop, Place
+from workbench.engine.search.space import Space
 from workbench.engine.search.standstills import Standstills
 from workbench.engine.system.commands import Command
 from workbench.model.expressions import Expr

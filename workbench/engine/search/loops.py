@@ -10,7 +10,8 @@ from workbench.engine.search.budget import Budget
 from workbench.engine.search.exploration import Node
 from workbench.engine.search.geometry import BoundsGrewError
 from workbench.engine.search.graph import Graph, Links, lead_in, route
-from workbench.engine.search.space import Hop, Space
+from workbench.engine.search.places import Hop
+from workbench.engine.search.space import Space
 from workbench.engine.search.witness import Witness
 from workbench.engine.system.network import Network
 from workbench.engine.system.semantics import Semantics
@@ -76,7 +77,9 @@ def _timeless(project: Project) -> Project:
 
 
 def _search(network: Network, budget: Budget) -> Loop | None:
-    space = Space(Semantics(network, tell_copies_apart=True), stored=network.inputs)
+    space = Space(
+        Semantics(network, tell_copies_apart=True), network.inputs, only_reaching=not network.of_type("clock")
+    )
     # Folding ends sooner. Without clocks a false cycle is noticed, and only then is the exact graph needed.
     exact = bool(space.table.clocks)
     while True:

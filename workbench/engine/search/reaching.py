@@ -13,7 +13,8 @@ from workbench.engine.search.exploration import Exploration, Node
 from workbench.engine.search.geometry import BoundsGrewError
 from workbench.engine.search.graph import action, lead_in
 from workbench.engine.search.outcomes import Outcome
-from workbench.engine.search.space import Hop, Space, Stay
+from workbench.engine.search.places import Hop, Stay
+from workbench.engine.search.space import Space
 from workbench.engine.search.stuck import Stuck
 from workbench.engine.search.witness import path_to, spurious
 from workbench.model.expressions import TRUE, Expr

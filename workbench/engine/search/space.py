@@ -1,14 +1,15 @@
 """The symbolic state space: places, which are discrete, and the zones that are reached in them."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from workbench.engine.linear import Row
 from workbench.engine.search.clocks import Liveness
+from workbench.engine.search.firings import Firings
 from workbench.engine.search.outcomes import Outcome, Outcomes
+from workbench.engine.search.places import Edge, Hop, Place, Stay, settled, slope
 from workbench.engine.system.commands import Command, unsupported
-from workbench.engine.system.network import Network, Store
+from workbench.engine.system.network import Store
 from workbench.engine.system.semantics import Semantics
 from workbench.language.printing import quote
 from workbench.model.expressions import TRUE, Compare, Expr, Number, Var, all_of, variables_in
@@ -16,65 +17,15 @@ from workbench.model.plain import Drift, flatten_plain, variables_of
 from workbench.model.steps import Write
 
 if TYPE_CHECKING:
-    from workbench.engine.zones import Axis, Constraint, Ray, Zone
-
-
-class Stay(NamedTuple):
-    """A convex part of a place's invariant, and whether and how time moves in it."""
-
-    rows: tuple[Row, ...]
-    limits: list["Constraint"]
-    calm: bool
-    ray: "Ray | None"
-
-
-class Place:
-    __slots__ = (
-        "configurations",
-        "dead",
-        "edges",
-        "firings",
-        "is_settled",
-        "origin",
-        "rates",
-        "slack",
-        "stays",
-        "store",
-    )
-
-    stays: list[Stay]
-    rates: dict[int, Number]
-    dead: list["Axis"]
-    slack: list["Ray"]
-
-    def __init__(self, network: Network, store: Store, origin: "tuple[Place, Outcome] | None") -> None:
-        self.store = store
-        self.configurations = network.configurations(store)
-        self.is_settled = network.is_settled(store, self.configurations)
-        self.origin = origin
-        self.firings: dict[int, list[Outcome]] | None = None
-        self.edges: list[Edge] | None = None
-
-
-class Edge:
-    __slots__ = ("outcome", "target")
-
-    def __init__(self, outcome: Outcome) -> None:
-        self.outcome = outcome
-        self.target: Place | None = None  # Made only once some zone gets there.
-
-
-class Hop(NamedTuple):
-    outcome: Outcome
-    place: Place
-    stay: Stay
+    from workbench.engine.zones import Axis, Ray, Zone
 
 
 class Space:
     """An input is not part of a state unless it is `stored`: it can change at any time, so each step picks its value.
 
     `observers` are further commands. With `prompt_rules`, no time passes while a rule can fire.
-    With `only_reaching`, a zone may gain points that can do less than its own, which a search for deadlocks would find.
+    With `only_reaching`, a zone may gain points that can do less than its own, which a search for deadlocks would find,
+    and changes of inputs that lead nowhere new are left out.
     """
 
     def __init__(
@@ -112,10 +63,9 @@ class Space:
         self._places: dict[Store, Place] = {}
         self._tests: dict[Expr, Command] = {}
         self._rays: dict[object, tuple[dict[int, Number], Ray | None]] = {}
-        self._watchers: dict[int, list[int]] = defaultdict(list)
-        for position, rule in enumerate(network.rules):
-            for slot in semantics.compiled(rule).slots:
-                self._watchers[slot].append(position)
+        self._firings = Firings(table)
+        # Two changes of one input in a row get nowhere that a single one does not.
+        self._changes_once = only_reaching and not table.dimensions
         pins = [
             Compare("==", clock, network.initial_value(clock))
             for clock in network.of_type("clock")
@@ -159,11 +109,12 @@ class Space:
             outcomes = []
             if not network.fault(store):
                 if place.is_settled:
-                    outcomes += [outcome for _, found in sorted(self._firings(place).items()) for outcome in found]
+                    outcomes += [outcome for _, found in sorted(self._firings.at(place).items()) for outcome in found]
                 for command in (*network.transitions(store, place.configurations), *self._observers):
                     outcomes += table.of(command, store)
+                varied = place.origin[1].command if place.origin and self._changes_once else None
                 for change in self._changes:
-                    outcomes += self._input_changes(change, store)
+                    outcomes += () if change is varied else self._input_changes(change, store)
             place.edges = list(map(Edge, outcomes))
         return place.edges
 
@@ -228,28 +179,12 @@ class Space:
                     if piece is inside or not piece.is_empty():
                         yield hop, piece
 
-    def _firings(self, place: Place) -> dict[int, list[Outcome]]:
-        """Only the rules that read what has just changed are looked at again."""
-        if place.firings is None:
-            rules = self.network.rules
-            stale: Iterable[int] = range(len(rules))
-            firings = {}
-            if place.origin and place.origin[0].firings is not None:
-                firings = dict(place.origin[0].firings)
-                stale = {position for slot, _ in place.origin[1].writes for position in self._watchers.get(slot, ())}
-            for position in stale:
-                if outcomes := self.table.of(rules[position], place.store):
-                    firings[position] = outcomes
-                else:
-                    firings.pop(position, None)
-            place.firings = firings
-        return place.firings
-
     def _input_changes(self, change: Command, store: Store) -> list[Outcome]:
         (slot,) = self.table.semantics.compiled(change).slots
         if store[slot] is None:
             return []
-        outcomes = self.table.of(change, (*store[:slot], None, *store[slot + 1 :]))
+        rest = (*store[:slot], None, *store[slot + 1 :])
+        outcomes = self.table.of(change, rest)
         return [each for each in outcomes if each.forms or each.writes[0][1] != store[slot]]
 
     def _place(self, store: Store, origin: tuple[Place, Outcome] | None) -> Place:
@@ -302,7 +237,7 @@ class Space:
         parts: list[tuple[Row, ...]] = [()]
         if calm != TRUE:
             parts = [way.rows for way in self.test(calm, place)]
-        for position in self._firings(place) if self._prompt_rules and parts else ():
+        for position in self._firings.at(place) if self._prompt_rules and parts else ():
             if (rule := self.network.rules[position]).fair:
                 parts = [rows + way.rows for rows in parts for way in self.table.obstacles(rule, place.store)]
         if any(slope(row, place) for rows in parts for row in rows):
@@ -319,24 +254,6 @@ class Space:
                 elif layout.machine.run_to_completion and not arrow.events:
                     tests.append(arrow.guard)
         return set(network.inputs) if self._prompt_rules else {var for test in tests for var in variables_in(test)}
-
-
-def settled(zone: "Zone", stay: Stay, in_place: bool = False) -> "Zone | None":
-    """All that a stay can reach from the zone."""
-    if not stay.limits and stay.ray is None:
-        return zone if in_place else zone.copy()
-    inside = zone if in_place else zone.copy()
-    inside.add_constraints(stay.limits)
-    if inside.is_empty():
-        return None
-    if stay.ray is not None:
-        inside.elapse(stay.ray)
-        inside.add_constraints(stay.limits)
-    return inside
-
-
-def slope(row: Row, place: Place) -> Number:
-    return sum(factor * place.rates.get(dimension, 0) for dimension, factor in row.terms)
 
 
 def _written(store: Store, outcome: Outcome) -> Store:

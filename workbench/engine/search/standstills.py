@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.graph import Lasso, Links, lead_in
-from workbench.engine.search.space import Edge, Place, Space
+from workbench.engine.search.places import Edge, Place
+from workbench.engine.search.space import Space
 from workbench.engine.search.stuck import Traps
 from workbench.engine.system.commands import Command, unsupported
 from workbench.model.expressions import Expr, Var

@@ -4,7 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from workbench.engine.search.space import Edge, Place, Space
+from workbench.engine.search.places import Edge, Place
+from workbench.engine.search.space import Space
 from workbench.engine.system.commands import Command, unsupported
 
 if TYPE_CHECKING:

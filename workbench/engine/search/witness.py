@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from workbench.engine.linear import simple_between
 from workbench.engine.search.exploration import Node
 from workbench.engine.search.outcomes import Outcome
-from workbench.engine.search.space import Hop, Place, Space, settled
+from workbench.engine.search.places import Hop, Place, settled
+from workbench.engine.search.space import Space
 from workbench.model.expressions import Number, Value, Var, number
 from workbench.model.traces import Move, Scenario
 from workbench.workers.jobs import WorkerError
