@@ -9,12 +9,20 @@ from pathlib import Path
 
 import pytest
 
+from tests.benchmarks.corpora import unlike
 from tests.gate.samples import LAMP, SHUT, project, rule
 from workbench import api
 from workbench.analysis.verifier import Verifier
 from workbench.gate.gate import Gate
 
 SIZES = [10, 1_000, 10_000]
+# A child's peak includes its parent's size at the fork, so a small process stands between.
+WITH_PEAK = """
+import resource, subprocess, sys
+code = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL).returncode
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(code)
+"""
 
 
 def fleet(tmp_path, size, clashing):
@@ -38,14 +46,14 @@ def fleet(tmp_path, size, clashing):
 
 
 def timed_command(benchmark, expected, *words, rounds=3):
+    line = [sys.executable, "-m", "workbench.cli", *words]
+
     def command():
-        process = subprocess.Popen([sys.executable, "-m", "workbench.cli", *words], stdout=subprocess.DEVNULL)
-        # The peak includes this process's size at the fork, which hides that of a small run.
-        if rounds == 1 and hasattr(os, "wait4"):
-            _, status, usage = os.wait4(process.pid, 0)
-            process.returncode = os.waitstatus_to_exitcode(status)
-            benchmark.extra_info["peak_mib"] = usage.ru_maxrss >> (20 if sys.platform == "darwin" else 10)
-        return process.wait()
+        if rounds > 1:
+            return subprocess.run(line, stdout=subprocess.DEVNULL).returncode
+        done = subprocess.run([sys.executable, "-c", WITH_PEAK, *line], stdout=subprocess.PIPE)
+        benchmark.extra_info["peak_mib"] = int(done.stdout) >> (20 if sys.platform == "darwin" else 10)
+        return done.returncode
 
     # The first run makes the history.
     assert benchmark.pedantic(command, rounds=rounds, warmup_rounds=int(rounds > 1)) == expected
@@ -60,6 +68,12 @@ def test_command_verify(benchmark, tmp_path, size):
     source = fleet(tmp_path, size, lambda number: True)
     timed_command(benchmark, 1, "verify", source, "--json", "--no-cache", rounds=3 if size < 100_000 else 1)
     assert benchmark.extra_info.get("peak_mib", 0) < 1024
+
+
+def test_command_verify_when_no_two_rules_are_alike(benchmark, tmp_path):
+    (tmp_path / "unlike.json").write_text(json.dumps(unlike(100_000)))
+    timed_command(benchmark, 1, "verify", tmp_path / "unlike.json", "--json", "--no-cache", rounds=1)
+    assert benchmark.extra_info["peak_mib"] < 1024
 
 
 @pytest.mark.parametrize("size", SIZES)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from workbench.analysis.guards import approximations_in, rivals_in
-from workbench.analysis.pacing import Work, paced
+from workbench.analysis.pacing import paced
 from workbench.analysis.rules.index import RuleIndex, ask, context_of
 from workbench.analysis.rules.review import review
 from workbench.analysis.structure import structural_findings
@@ -41,14 +41,16 @@ class Checker:
         self, project: Project, parts: list[Report], timeout: float, tell: Callable[[Progress], None]
     ) -> bool:
         """Adds to `parts` as it goes, so that a failure loses nothing. Says whether the project is valid."""
+        if project.machines:  # A pass over a large machine has no good place to pause, so it gets a thread.
+            await asyncio.to_thread(self._validator.in_machines, project)
         problems = await paced(self._validator.problems(project))
         if problems:
             parts.append(Report(unverified=_refusals(problems, project)))
         if project.machines:
-            parts.append(await paced(_structure(project)))
+            parts.append(await asyncio.to_thread(_structure, project))
         if sound := _sound_part(project, problems):
             await self._check_rules(sound, parts, timeout, tell)
-            rivals = list(rivals_in(sound)) if sound.machines else []
+            rivals = await asyncio.to_thread(list, rivals_in(sound)) if sound.machines else []
             questions = list({each.question: None for each in rivals})
             answers = dict(zip(questions, await ask(self._pool, questions, None, timeout, tell), strict=True))
             parts.append(Report(tuple(found for each in rivals for found in each.findings(answers[each.question]))))
@@ -73,13 +75,9 @@ class Checker:
             parts.append(await automations.findings(project, self._pool, timeout))
 
 
-def _structure(project: Project) -> Work[Report]:
-    yield
-    findings = structural_findings(project)
-    yield
+def _structure(project: Project) -> Report:
     approximated = [text for machine in project.machines for text in approximations_in(machine)]
-    yield
-    return Report(tuple(findings), approximated=tuple(approximated))
+    return Report(tuple(structural_findings(project)), approximated=tuple(approximated))
 
 
 def _refusals(problems: list[Problem], project: Project) -> tuple[Undecided, ...]:

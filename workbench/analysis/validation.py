@@ -26,18 +26,25 @@ class Validator:
     def __init__(self) -> None:
         self._project = Project()
         self._passed: dict[int, Rule] = {}
-        self._machine_problems: list[Problem] = []
+        self._checked: tuple[Project, list[Problem]] = (self._project, [])
+
+    def in_machines(self, project: Project) -> list[Problem]:
+        checked, problems = self._checked
+        if (project.variables, project.machines) != (checked.variables, checked.machines):
+            names = _Names(project)
+            problems = machine_problems(project) + [
+                _problem(Ref("machine", machine.id), fault)
+                for machine in project.machines
+                for fault in dict.fromkeys(names.in_writes(machine_steps(machine)))
+            ]
+            self._checked = (project, problems)
+        return problems
 
     def problems(self, project: Project) -> Work[list[Problem]]:
         names = _Names(project)
         if (project.variables, project.machines) != (self._project.variables, self._project.machines):
             self._project, self._passed = project, {}
-            self._machine_problems = machine_problems(project) + [
-                _problem(Ref("machine", machine.id), fault)
-                for machine in project.machines
-                for fault in dict.fromkeys(names.in_writes(machine_steps(machine)))
-            ]
-        problems = [*_in_declarations(project, names), *self._machine_problems]
+        problems = [*_in_declarations(project, names), *self.in_machines(project)]
         known, passed = self._passed, {}
         for batch in batches(project.rules, 512):
             yield
@@ -46,8 +53,7 @@ class Validator:
                     problems += [_problem(Ref("rule", rule.id), fault) for fault in dict.fromkeys(faults)]
                 else:
                     passed[id(rule)] = rule
-        if project.variables == self._project.variables and project.machines == self._project.machines:
-            self._passed = passed
+        self._passed = passed
         problems += _repeats([rule.id for rule in project.rules], "rule")
         problems += _repeats([claim.id for claim in project.properties], "property")
         for claim in project.properties:
