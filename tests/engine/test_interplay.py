@@ -170,3 +170,14 @@ def test_clocks_that_are_compared_with_each_other_are_forgotten_together(pool):
     assert statuses(pool, machine("m", *lines, states=[state("a", invariant="z <= 1")]), *clocks, "never m is b") == [
         HOLDS
     ]
+
+
+def test_a_countdown_from_any_reading_ends_although_it_takes_time(pool):
+    lines = ["* -> a", "a -> b: go [s.n >= 0] / n := s.n", "b -> b: after 1s [n > 0] / n := n - 1", "b -> d: [n <= 0]"]
+    assert statuses(pool, machine("m", *lines), N, variable("s.n", "integer", 0), "m is b leads to m is d") == [HOLDS]
+
+
+def test_only_the_inputs_that_could_stop_time_are_kept(pool):
+    chart = machine("m", "* -> a", "a -> b: after 1s [s.go]", "a -> b: after 2s", "b -> d: [f.v == 1]")
+    others = [rule(f"r{serial}", f"s{serial}.on", "f.v := 1") for serial in range(20)]
+    assert statuses(pool, chart, *others, "eventually m is b") == [HOLDS]

@@ -137,12 +137,13 @@ class Graph:
 
     def _finite(self, hops: list[Hop]) -> set[object]:
         table = self._space.table
-        if table.clocks or not table.dimensions:
+        if len(table.dimensions) == len(table.clocks):
             return set()
+        clocks = {table.dimensions[slot] for slot in table.clocks}
         outcomes = {hop.outcome: hop for hop in hops}
         finite: set[object] = set()
         for outcome, hop in outcomes.items():
-            for row in outcome.rows:
+            for row in (row for row in outcome.rows if not any(each in clocks for each, _ in row.terms)):
                 falls = _shift(row, hop)
                 if (
                     falls is not None

@@ -48,15 +48,18 @@ class Standstills(Traps):
     def lassos(self) -> Iterator[Lasso]:
         trapped = {node: parts for node in self._links if (parts := self.parts(node.place, node.zone))}
         self._space.geometry.confirm()
-        edges = (edge for node in trapped for edge in self._space.edges(node.place))
-        if needed := {var for edge in edges for var in self._inputs_needed(edge)}:
-            raise InputsMatterError(needed)
+        edges = [edge for node in trapped for edge in self._space.edges(node.place)]
+        # Each input multiplies the states, and those that the machines read themselves mostly settle the matter.
+        for kind in ("transition", "rule"):
+            steps = (edge for edge in edges if edge.outcome.command.kind == kind)
+            if needed := {var for edge in steps for var in self._inputs_needed(edge)}:
+                raise InputsMatterError(needed)
         for node, parts in trapped.items():
             hops, visited, last = lead_in(node), {}, node
             # If all of the node is trapped, the steps that remain can be shown too.
             while last not in visited and last in trapped and trapped[last][0].contains(last.zone):
-                steps = {edge.outcome for edge in self._detours(last.place)}
-                if not (link := next((link for link in self._links[last] if link[0].outcome in steps), None)):
+                open_still = {edge.outcome for edge in self._detours(last.place)}
+                if not (link := next((link for link in self._links[last] if link[0].outcome in open_still), None)):
                     break
                 visited[last] = len(hops)
                 hop, last = link
