@@ -257,6 +257,7 @@ class View(QWidget):
             )
             left, top = (margin - edge * _READING_ZOOM for margin, edge in zip((64, 24), start.box.corner, strict=True))
             camera = Camera(_READING_ZOOM, left, top)
+            self._framed = start.figure.shape == "initial"  # A view of the top left corner suits any size.
             if start.figure.shape == "initial":
                 camera = Camera.centred(start.box.centre, _READING_ZOOM, self.extent)
                 shown = camera.shown_at(bounds)
