@@ -15,6 +15,7 @@ from workbench.ui.shell import Shell
 
 _EDIT_PAUSE_S = 0.01  # Enough for the edit to be painted first.
 _MANY_FINDINGS = 1000
+_REPAINT_S = 0.02
 
 
 class Verification(QObject):
@@ -108,7 +109,10 @@ class Verification(QObject):
         if self.shown is None or self.shown.is_verdict:
             self.shown = self.verdict
         self._catch_up()
-        self.finished.emit()
+        concluded = self.verdict
+        await asyncio.sleep(_REPAINT_S)  # The marks are painted before a panel opens and the canvas is painted again.
+        if self.verdict is concluded:
+            self.finished.emit()
 
     def _abandon(self) -> None:
         for task in (self._run, self._asking):
