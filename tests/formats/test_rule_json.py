@@ -101,3 +101,27 @@ def test_tests_that_the_format_lacks_are_spelled_out_with_the_same_meaning(pool)
     assert "env_gte" not in rule_json.write(sketch)
     kinds = ("state_conflict", "state_cascade")
     assert found(verified(pool, exported), *kinds) == found(verified(pool, sketch), *kinds) != []
+
+
+@pytest.mark.parametrize("place", [1.5, ["interval", 0.5, 1]])
+def test_a_number_is_no_jurisdiction(place):
+    (problem,) = problems([AGENT | {"trigger": ["jurisdiction_allowed", place]}])
+    assert "a jurisdiction must be text" in problem
+
+
+def test_not_equal_is_refused_where_the_file_would_leave_its_variable_unset():
+    tier = variable("tenant(acme).tier", "text", "'free'"), rule("a", "tier != 'free'", "", "bot")
+    third = variable("s.v", "number", "1/3"), rule("b", "s.v != 1", "")
+    fine = variable("s.w", "number", "0"), rule("c", "s.w != 1", "")
+    assert {each.subject.id for each in rule_json.obstacles(project(*tier, *third, *fine))} == {"a", "b"}
+
+
+@pytest.mark.parametrize(("initial", "claim"), [("2.0", "never s.n == 2"), ("0", "never s.n == 3.0")])
+def test_a_declared_number_has_one_spelling_throughout_an_export(pool, initial, claim):
+    sketch = project(variable("s.n", "number", initial), rule("a", "s.go", "s.n := 3"), claim)
+    for version in (sketch, rule_json.read(rule_json.write(sketch))):
+        assert [each.status for each in verified(pool, version).properties] == ["violated"]
+
+
+def test_obstacles_can_be_listed_for_unfinished_declarations():
+    assert rule_json.obstacles(project(variable("p", "parameter", "'x'"), rule("a", "true", ""))) == []

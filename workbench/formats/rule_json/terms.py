@@ -168,7 +168,8 @@ def _predicate_arguments(tag: str, term: list[Any]) -> tuple[Value, ...]:
         return (constant(name(budget, "a budget")), *map(constant, interval.data))
     (argument,) = _parts(term, "value")
     if tag.startswith("jurisdiction"):
-        return (constant(jurisdiction(value(argument).data)),)
+        code = value(argument).data
+        return (constant(jurisdiction(code if isinstance(code, str) else argument)),)
     return (constant(name(argument, "a capability")) if tag.startswith("capability") else amount(argument),)
 
 

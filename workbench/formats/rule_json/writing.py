@@ -22,7 +22,7 @@ from workbench.model.expressions import (
     number,
     variables_in,
 )
-from workbench.model.plain import Vocabulary, is_numeric
+from workbench.model.plain import is_numeric
 from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project
 from workbench.model.properties import Property
@@ -40,8 +40,10 @@ def write(project: Project) -> str:
     writer.obstacles.raise_any()
     if project.settings.jurisdictions is not None:
         document["jurisdictions"] = project.settings.jurisdictions
-    initial = [binding for each in project.variables if each.initial and (binding := _binding(each.var, each.initial))]
-    properties = [entry for claim in project.properties if not project.machines and (entry := _property(claim))]
+    initial = [
+        binding for each in project.variables if each.initial and (binding := writer.binding(each.var, each.initial))
+    ]
+    properties = [entry for claim in project.properties if not project.machines and (entry := writer.claim(claim))]
     document |= {key: entries for key, entries in (("initial", initial), ("properties", properties)) if entries}
     sections = [
         f'  "{key}": [' + ",".join(f"\n    {json.dumps(entry, ensure_ascii=False)}" for entry in entries) + "\n  ]"
@@ -61,7 +63,7 @@ def obstacles(project: Project) -> list[Problem]:
 class _Writer:
     def __init__(self, project: Project) -> None:
         self.obstacles = Obstacles("Rule JSON")
-        self._declarations = Vocabulary(project).declarations
+        self._declarations = {each.var: each for each in project.variables}
 
     def rule(self, rule: Rule) -> dict[str, Any]:
         self.obstacles.subject = Ref("rule", rule.id)
@@ -89,6 +91,32 @@ class _Writer:
             entry["description"] = rule.description
         return entry | {key: each for key, each in json.loads(rule.extra or "{}").items() if key not in entry}
 
+    def binding(self, var: Expr, value: Expr) -> list[Any] | None:
+        if not isinstance(var, Var) or not isinstance(value, Value) or var.scope not in ("thing", "env"):
+            return None
+        place = ("thing_state", var.owner) if var.scope == "thing" else ("env_state",)
+        try:
+            return [*place, var.name, _plain(self._as_held(var, value))]
+        except ValueError:
+            return None
+
+    def claim(self, claim: Property) -> dict[str, Any] | None:
+        bindings = [
+            self.binding(test.left, test.right) if isinstance(test, Compare) and test.operator == "==" else None
+            for test in conjuncts(claim.condition)
+        ]
+        if not all(bindings):
+            return None
+        if claim.kind == "never":
+            return {"id": claim.id, "never": bindings}
+        return (
+            {"id": claim.id, "eventually": bindings[0]} if claim.kind == "eventually" and len(bindings) == 1 else None
+        )
+
+    def _as_held(self, var: Var, value: Value) -> Value:
+        """The file has no types, so a declared number must have one spelling throughout."""
+        return number(value.data) if value.is_number and is_numeric(var, self._declarations) else value
+
     def _trigger(self, condition: Expr) -> Any:
         match condition:
             case Value():
@@ -111,7 +139,7 @@ class _Writer:
             return self.obstacles.add(f"a test of {show_variable(var)} here: a trigger reads one Thing or tenant")
         declared = self._declarations.get(var)
         if test.operator == "!=":
-            if not declared or declared.type == "any" or declared.initial is None:
+            if not declared or declared.type == "any" or not (declared.initial and self.binding(var, declared.initial)):
                 return self.obstacles.add(f"{show(test)}, which is false while unset; write not (... == ...)")
             return ["not", self._test(Compare("==", var, compared), var, compared)]
         if test.operator != "==" and not compared.is_number:
@@ -132,9 +160,8 @@ class _Writer:
     def _step(self, step: Step, rule: Rule) -> Any:
         match step:
             case Write(Var("thing" | "env") as var, Value() as written) if not rule.agent:
-                plain = number(written.data) if written.is_number and is_numeric(var, self._declarations) else written
                 place = ["set_env"] if var.scope == "env" else ["set_prop", var.owner]
-                return [*place, var.name, self._value(plain)]
+                return [*place, var.name, self._value(self._as_held(var, written))]
             case Invoke(thing, command, "") if not rule.agent:
                 return ["invoke", thing, command]
             case Approval(category) if rule.agent:
@@ -180,24 +207,3 @@ def _binary(connective: str, operands: list[Any]) -> Any:
 
 def _grant(step: Grant) -> Any:
     return step.capability if step.shape == DEFAULT_SHAPE else ["cap", step.capability, step.shape]
-
-
-def _binding(var: Expr, value: Expr) -> list[Any] | None:
-    if not isinstance(var, Var) or not isinstance(value, Value) or var.scope not in ("thing", "env"):
-        return None
-    try:
-        return [*(("thing_state", var.owner) if var.scope == "thing" else ("env_state",)), var.name, _plain(value)]
-    except ValueError:
-        return None
-
-
-def _property(claim: Property) -> dict[str, Any] | None:
-    bindings = [
-        _binding(test.left, test.right) if isinstance(test, Compare) and test.operator == "==" else None
-        for test in conjuncts(claim.condition)
-    ]
-    if not all(bindings):
-        return None
-    if claim.kind == "never":
-        return {"id": claim.id, "never": bindings}
-    return {"id": claim.id, "eventually": bindings[0]} if claim.kind == "eventually" and len(bindings) == 1 else None
