@@ -46,3 +46,25 @@ def test_other_findings_have_fixes_that_leave_nothing(pool, rules):
     offered = fixes(pool, *rules)
     assert offered
     assert not any(verified(pool, fix.project).findings for fix in offered)
+
+
+def test_a_write_that_a_branch_reads_is_not_removed(pool):
+    assert fixes(pool, rule("a", "true", "f.v := 1; if f.v == s.t { g.v := 1 }; f.v := 2; f.v := 3")) == []
+
+
+def test_a_rule_is_not_removed_in_favour_of_one_that_may_not_run(pool):
+    wide, narrow = rule("a", "t > 5", "approve x", "bot", authority=3), rule("b", "t > 9", "approve x", "bot")
+    assert fixes(pool, wide, narrow) == []
+    ranked = project(
+        rule("a", "s.t > 5", "f.v := 1"),
+        rule("b", "s.t > 9", "f.v := 1", priority=3),
+        rule("c", "s.c", "f.v := 2", priority=2),
+        priority_arbitrates=True,
+    )
+    (finding,) = (each for each in verified(pool, ranked).findings if each.kind == "redundant")
+    assert call(pool, "fixes", ranked, finding) == []
+
+
+def test_a_finding_whose_rule_is_gone_has_no_fix(pool):
+    (finding,) = verified(pool, project(rule("a", "true", "f.v := 1; f.v := 2"))).findings
+    assert call(pool, "fixes", project(HEAT), finding) == []

@@ -11,12 +11,23 @@ from workbench.analysis.pacing import Work, paced
 from workbench.analysis.partitions import partitioning
 from workbench.language.expression_parser import Context
 from workbench.language.printing import quote, show, show_number, show_variable
-from workbench.model.expressions import TRUE, Compare, Expr, Value, Var, all_of, conjuncts, negation, number
+from workbench.model.expressions import (
+    TRUE,
+    Compare,
+    Expr,
+    Value,
+    Var,
+    all_of,
+    conjuncts,
+    negation,
+    number,
+    variables_in,
+)
 from workbench.model.findings import Finding
 from workbench.model.project import Project
 from workbench.model.report import Report
 from workbench.model.rules import Rule
-from workbench.model.steps import HIGH_IMPACT, Approval, Grant, Step, ToolCall, Write, flatten
+from workbench.model.steps import HIGH_IMPACT, Approval, Grant, Step, ToolCall, Write, expressions_in, flatten
 
 _CLASHES = ("state_conflict", "env_conflict", "tool_call_conflict")
 _TRIAL_S = 5.0
@@ -42,9 +53,9 @@ async def verified_fixes(
 ) -> list[Fix]:
     """A fix removes the finding, brings no new error, leaves nothing more undecided and silences no rule."""
     by_id = {rule.id: rule for rule in project.rules}
-    edits = (
-        [] if finding.folded else list(_proposals(finding, [by_id[each] for each in finding.rules if each in by_id]))
-    )
+    if finding.folded or not all(each in by_id for each in finding.rules):
+        return []
+    edits = list(_proposals(finding, [by_id[each] for each in finding.rules], project.settings.priority_arbitrates))
     if not edits:
         return []
 
@@ -92,14 +103,14 @@ def _is_incomplete(report: Report) -> bool:
     return any(entry.subject is None and entry.reason not in ("unsupported", "limit") for entry in report.unverified)
 
 
-def _proposals(finding: Finding, rules: list[Rule]) -> Iterator[_Edit]:
+def _proposals(finding: Finding, rules: list[Rule], arbitrates: bool) -> Iterator[_Edit]:
     if finding.kind == "approval_gate_bypass":
         yield from _approvals(rules[0])
     elif finding.kind == "overwritten_write" and finding.variable:
         yield _without_lost_writes(rules[0], finding.variable)
     elif len(rules) != 2:
         return
-    elif finding.kind == "redundant":
+    elif finding.kind == "redundant" and _stands_in(rules[0], rules[1], arbitrates):
         yield _Edit(f"Remove {quote(rules[1].id)}", rules[1], None)
     for rule, other in (rules, rules[::-1]) if len(rules) == 2 else ():
         if finding.kind in _CLASHES:
@@ -110,6 +121,11 @@ def _proposals(finding: Finding, rules: list[Rule]) -> Iterator[_Edit]:
             yield _Edit(f"Give {quote(rule.id)} priority {raised.priority}", rule, raised)
         elif finding.kind == "pack_tool_composition_mismatch" and finding.variable:
             yield from _reshaped(rule, other, finding.variable.name)
+
+
+def _stands_in(kept: Rule, removed: Rule, arbitrates: bool) -> bool:
+    """A rule that needs more authority, or gives way sooner, may not run where the other would."""
+    return kept.authority <= removed.authority and not (arbitrates and kept.priority < removed.priority)
 
 
 def _narrowed(rule: Rule, other: Rule) -> Iterator[_Edit]:
@@ -159,8 +175,8 @@ def _approvals(rule: Rule) -> Iterator[_Edit]:
 
 def _without_lost_writes(rule: Rule, var: Var) -> _Edit:
     writes = [position for position, step in enumerate(rule.then) if isinstance(step, Write) and step.target == var]
-    constant = all(isinstance(step.value, Value) for step in flatten(rule.then) if isinstance(step, Write))
-    then = tuple(step for position, step in enumerate(rule.then) if not constant or position not in writes[:-1])
+    read = any(var in variables_in(each) for each in expressions_in(rule.then))
+    then = tuple(step for position, step in enumerate(rule.then) if read or position not in writes[:-1])
     return _Edit(f"Keep only the last write of {show_variable(var)}", rule, replace(rule, then=then))
 
 
