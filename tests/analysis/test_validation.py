@@ -34,3 +34,9 @@ def test_a_problem_names_its_place_and_cause(parts, expected):
 def test_all_problems_are_listed_also_when_ids_collide():
     problems = problems_in(project(rule("a", "x", ""), rule("a", "y", "z := 1"), initially="s.v > 1"))
     assert len(problems) == 5
+
+
+@pytest.mark.parametrize("constraint", ["m is a", "p > 1 and unknown('x')"])
+def test_the_initial_constraint_tests_no_states_or_unknowns(constraint):
+    (problem,) = problems_in(project(variable("p", "parameter"), initially=constraint))
+    assert "parameters and clocks only" in str(problem)

@@ -7,7 +7,7 @@ from workbench.analysis.machine_validation import machine_problems
 from workbench.analysis.pacing import Work, batches, finish
 from workbench.language.printing import quote, show, show_number, show_step, show_value, show_variable
 from workbench.model.events import expressions_of
-from workbench.model.expressions import Compare, Expr, InState, Value, Var, variables_in, walk
+from workbench.model.expressions import Compare, Expr, InState, Unknown, Value, Var, variables_in, walk
 from workbench.model.footprints import machine_steps, property_expressions
 from workbench.model.problems import Problem
 from workbench.model.project import Project
@@ -146,7 +146,8 @@ def _in_declarations(project: Project, names: _Names) -> Iterator[Problem]:
     for position, effect in enumerate(project.effects):
         for fault in _in_effect(effect, names):
             yield Problem(f"effect {position + 1}", fault, Ref("effect", str(position)))
-    if not names.only(project.initially, ("parameter", "clock")):
+    foreign = any(isinstance(node, InState | Unknown) for node in walk(project.initially))
+    if foreign or not names.only(project.initially, ("parameter", "clock")):
         yield Problem("initial constraint", "it may speak of parameters and clocks only", Ref("project"))
 
 
