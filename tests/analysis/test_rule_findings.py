@@ -3,7 +3,7 @@ import asyncio
 import pytest
 from msgspec.structs import replace
 
-from tests.sketch import call, found, machine, project, rule, state, variable, verified
+from tests.sketch import call, found, machine, project, rule, state, statuses, variable, verified
 from workbench.analysis.verifier import Verifier
 from workbench.language.parsing import parse_constant, parse_steps, parse_variable
 from workbench.model.rules import Effect
@@ -293,3 +293,81 @@ def test_a_change_of_declarations_is_noticed(pool):
         )
 
     assert [report.status for report in asyncio.run(both())] == ["conflicts", "clean"]
+
+
+@pytest.mark.parametrize("steps", ["invoke heater.start; env.heat := 5", "env.heat := 5; invoke heater.start"])
+def test_pushing_a_reading_does_not_hide_a_write_to_it(pool, steps):
+    effects = [effect("invoke heater.start", "env.heat", "raises")]
+    for value, expected in ((7, [("env_conflict", "a", "b")]), (5, [])):
+        rules = rule("a", "s.a", steps), rule("b", "s.b", f"env.heat := {value}")
+        assert found(verified(pool, project(*rules, effects=effects)), "env_conflict") == expected
+
+
+@pytest.mark.parametrize(
+    ("steps", "lights"),
+    [
+        ("lamp.v := 1; lamp.v := 1", True),
+        ("if s.c { lamp.v := 1 }; lamp.v := 1", True),
+        ("lamp.v := 1; lamp.v := 0", False),
+        ("if s.c { lamp.v := 1 }; lamp.v := 0", False),
+    ],
+)
+def test_an_effect_follows_the_value_that_is_written_last(pool, steps, lights):
+    rules = rule("a", "s.a", steps), rule("b", "env.lit", "blind.v := 1")
+    effects = [effect("lamp.v := 1", "env.lit", "sets", "true")]
+    assert (("state_env_cascade", "a", "b") in findings(pool, *rules, effects=effects)) == lights
+
+
+def test_an_effect_follows_the_same_unknown_value_as_the_write(pool):
+    parts = variable("lamp.v", "boolean", "false"), variable("env.lit", "boolean", "false")
+    flip = rule("a", "not lamp.v", "lamp.v := unknown('x')")
+    effects = [effect("lamp.v := true", "env.lit", "sets", "true")]
+    assert statuses(pool, *parts, flip, "never lamp.v and not env.lit", effects=effects) == ["holds"]
+
+
+def test_unknown_values_take_the_type_of_their_own_target(pool):
+    declared = variable("f.v", "integer", 0), variable("g.v", "boolean", "false")
+    rules = rule("a", "s.a", "f.v := unknown('x'); g.v := unknown('x')"), rule("b", "f.v > 5", "h.v := 1")
+    assert findings(pool, *declared, *rules) == [("state_cascade", "a", "b")]
+
+
+def test_a_loop_is_found_when_its_cascades_are_listed_under_other_variables(pool):
+    rules = [
+        rule("a", "s.y == 0 and s.z == 1", "s.y := 1; s.x := 1"),
+        rule("b", "s.y == 1 and s.x == 1", "s.y := 0; s.z := 1"),
+    ]
+    report = verified(pool, project(*rules, severities=(("state_cascade", "info"),)))
+    assert [sorted(each.rules) for each in report.findings if each.kind == "loop"] == [["a", "b"]]
+
+
+def test_what_is_assumed_of_parameters_counts_in_steps_too(pool):
+    parts = variable("p", "parameter"), rule("a", "s.a", "if s.t > p { f.v := 1 }"), rule("b", "s.t < 3", "f.v := 2")
+    assert findings(pool, *parts, initially="p >= 3") == []
+    assert ("state_conflict", "a", "b") in findings(pool, *parts, initially="p >= 2")
+
+
+def test_an_active_state_is_always_in_one_of_its_children(pool):
+    inner = [state("ajar", parent="open"), state("wide", parent="open")]
+    door = machine(
+        "door",
+        "* -> shut",
+        "shut -> open: push",
+        "open -> shut: pull",
+        "*open -> ajar",
+        "ajar -> wide: push",
+        states=inner,
+    )
+    narrow = rule("a", "door is open and door is not wide", "l.v := 1")
+    assert findings(pool, door, narrow, rule("b", "door is not ajar", "l.v := 2")) == []
+    sketch = project(door, narrow, rule("b", "door is not shut", "l.v := 2"))
+    (finding,) = verified(pool, sketch).findings
+    assert len(call(pool, "example", sketch, finding).steps) == 3
+
+
+@pytest.mark.parametrize(
+    ("test", "bypassed"), [("amount > 100", False), ("amount > 500", False), ("amount > 50", True)]
+)
+def test_an_approval_in_one_branch_covers_a_call_in_a_narrower_one(pool, test, bypassed):
+    steps = f"if amount > 100 {{ approve pay }}; if {test} {{ call wire() needs high_impact in eu }}"
+    reported = findings(pool, rule("a", "true", steps, "bot"), jurisdictions=("eu",))
+    assert reported == [("approval_gate_bypass", "a")] * bypassed

@@ -116,9 +116,9 @@ class Vocabulary:
         self.hierarchies = {machine.id: Hierarchy(machine) for machine in project.machines}
         self.effects = effects_by_cause(project.effects)
 
-    def assuming(self, condition: Expr) -> Expr:
-        """With what the project says of its parameters, if the condition reads any."""
-        if self._assumed and not self._parameters.isdisjoint(variables_in(condition)):
+    def assuming(self, condition: Expr, steps: Sequence[Step] = ()) -> Expr:
+        """With what the project says of its parameters, if the condition or the steps read any."""
+        if self._assumed and not self._parameters.isdisjoint([*variables_in(condition), *variables_of(steps)]):
             return all_of([condition, *self._assumed])
         return condition
 
@@ -175,18 +175,22 @@ class Plain:
         if isinstance(value, Unknown):
             self.unknowns += (value.text,)
             like = self.vocabulary.declarations.get(target) if target else None
-            return self._outcome(f"{target.name} := {value.text}" if target and like else value.text, like)
+            text = f"{target.owner} {target.name} := {value.text}".lstrip() if target and like else value.text
+            return self._outcome(text, like)
         return value
 
-    def steps(self, steps: Sequence[Step]) -> tuple[PlainStep, ...]:
+    def steps(self, steps: Sequence[Step], later: Sequence[Step] = ()) -> tuple[PlainStep, ...]:
+        """`later` are the steps that follow the branch that these are in."""
         plain: list[PlainStep] = []
         for position, step in enumerate(steps):
             if isinstance(step, Write):
-                if self.vocabulary.effects and not _written_in(steps[position + 1 :], step.target):
+                if self.vocabulary.effects and _stands(step, (*steps[position + 1 :], *later)):
                     plain += self._effects_of_write(step, ())
                 plain.append(Write(self.name(step.target), self.value(step.value, step.target)))
             elif isinstance(step, Branch):
-                plain.append(branch(self.condition(step.condition), self.steps(step.then), self.steps(step.otherwise)))
+                rest = (*steps[position + 1 :], *later) if self.vocabulary.effects else ()
+                test = self.condition(step.condition)
+                plain.append(branch(test, self.steps(step.then, rest), self.steps(step.otherwise, rest)))
             elif isinstance(step, Invoke):
                 for effect in self.vocabulary.effects.get(Invoke(step.thing, step.command), ()):
                     plain += self._effect(effect, ())
@@ -215,11 +219,11 @@ class Plain:
             certain = isinstance(write.value, Value) and spelled_alike
             if effect in causes or (certain and write.value != wanted):
                 continue
-            tests: list[Expr] = [Not(Compare("==", write.target, wanted))]
+            tests = [self.condition(Not(Compare("==", write.target, wanted)))]
             if not certain:
-                written = write.value if spelled_alike else Arithmetic("+", write.value, _ZERO)
-                tests.append(Compare("==", written, wanted))
-            yield branch(self.condition(all_of(tests)), self._effect(effect, causes))
+                written = self.value(write.value, write.target)
+                tests.append(Compare("==", written if spelled_alike else Arithmetic("+", written, _ZERO), wanted))
+            yield branch(all_of(tests), self._effect(effect, causes))
 
     def _effect(self, effect: Effect, causes: tuple[Effect, ...]) -> list[PlainStep]:
         target = self.name(effect.target)
@@ -240,5 +244,7 @@ class Plain:
         return self.name(outcome)
 
 
-def _written_in(steps: Sequence[Step], target: Var) -> bool:
-    return any(isinstance(step, Write) and step.target == target for step in steps)
+def _stands(write: Write, later: Sequence[Step]) -> bool:
+    """Whether its value can be the one that the steps leave."""
+    last = next((step for step in reversed(later) if isinstance(step, Write) and step.target == write.target), None)
+    return last is None or (last == write and isinstance(write.value, Value))

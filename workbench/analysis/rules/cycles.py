@@ -13,6 +13,7 @@ from workbench.model.plain import variables_of
 def feedback_groups(index: RuleIndex, cascading: Collection[Var]) -> Work[list[list[Entry]]]:
     """A group needs a cascade or a computed write. Two rules that only undo each other are reported as a conflict."""
     computing = [entry for entry in index.entries.values() if entry.shape.computes and entry.shape.fires]
+    cascading = {each: None for var in cascading for each in _passed_with(var, index)}
     restless: dict[Var, list[Entry]] = {}
 
     def writers(var: Var) -> list[Entry]:
@@ -49,6 +50,18 @@ def written_from_outside(group: list[Entry], index: RuleIndex, elsewhere: Collec
     for var in dict.fromkeys(var for entry in group for var in entry.variables):
         if var in elsewhere or (var in index.usage and not members.issuperset(index.usage[var].setters)):
             yield var
+
+
+def _passed_with(var: Var, index: RuleIndex) -> list[Var]:
+    """A cascade is reported under one variable, but may go through any other that its two rules share."""
+    usage = index.usage.get(var)
+    if usage is None:
+        return [var]
+    written = {entry.variables[position] for entry in usage.setters for position in entry.shape.targets}
+    if len(written) < 2:
+        return [var]
+    watched = (each for entry in usage.readers for each in entry.variables[: entry.shape.watched])
+    return [var, *sorted(written.intersection(watched))]
 
 
 def _feeds_itself(entry: Entry) -> bool:

@@ -117,10 +117,15 @@ class Numbering(dict[Var, Var]):
         declared = vocabulary.declarations
         return tuple(
             # Only a typed variable's initial value matters here: it says that the variable is never unset.
-            replace(each, var=position, unit="", input=False)
+            replace(_never_unset(each) if var.scope == "state" else each, var=position, unit="", input=False)
             for var, position in self.items()
             if (each := declared.get(var)) and each.type != "any"
         )
+
+
+def _never_unset(region: Variable) -> Variable:
+    """A test of a state also tests its ancestors, so a region's value counts only while it has an active child."""
+    return replace(region, initial=Value("text", region.values[0])) if region.values else region
 
 
 class Shapes:
@@ -131,7 +136,7 @@ class Shapes:
     def entry(self, rule: Rule) -> Entry:
         numbering = Numbering()
         plain = Plain(self.vocabulary, rule.id, rule.agent, numbering.__getitem__)
-        when = plain.condition(self.vocabulary.assuming(rule.when))
+        when = plain.condition(self.vocabulary.assuming(rule.when, rule.then))
         watched = len(numbering)
         outline = Outline(when, plain.steps(rule.then), rule.priority, rule.authority)
         declarations = numbering.declarations(self.vocabulary) if self.vocabulary.declarations else ()
@@ -150,7 +155,7 @@ class Shapes:
         outlines = (
             replace(first.shape.outline, authority=first.shape.needs),
             Outline(
-                plain.condition(self.vocabulary.assuming(rule.when)),
+                plain.condition(self.vocabulary.assuming(rule.when, rule.then)),
                 plain.steps(rule.then),
                 rule.priority,
                 second.shape.needs,

@@ -17,7 +17,7 @@ from workbench.engine.system.network import Network
 from workbench.engine.system.semantics import Semantics
 from workbench.language.printing import quote
 from workbench.model.expressions import TRUE, Arithmetic
-from workbench.model.plain import Drift, flatten_plain
+from workbench.model.plain import Drift, Vocabulary, flatten_plain
 from workbench.model.project import Project
 from workbench.model.report import Undecided
 from workbench.model.steps import Write
@@ -73,7 +73,9 @@ def _timeless(project: Project) -> Project:
         else each
         for each in project.variables
     )
-    return replace(project, variables=variables, initially=TRUE)
+    assuming = Vocabulary(project).assuming
+    rules = tuple(replace(rule, when=assuming(rule.when, rule.then)) for rule in project.rules)
+    return replace(project, variables=variables, rules=rules, initially=TRUE)
 
 
 def _search(network: Network, budget: Budget) -> Loop | None:
