@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from msgspec.structs import replace
 
 from workbench.analysis.pacing import Work, batches
-from workbench.model.events import Event
+from workbench.model.events import Event, is_entity
 from workbench.model.expressions import TRUE, Expr, InState, Var, variables_in, walk
 from workbench.model.footprints import (
     Influence,
@@ -27,6 +27,8 @@ _TIME = ("time",)
 # Raised events share one queue, so whatever raises or awaits one bears on all the others.
 _EVENTS = ("events",)
 _COMPLETIONS = ("event", "done")
+# A write whose target is not known may be to any entity.
+_ENTITIES = ("entities",)
 
 
 class Slicer:
@@ -44,7 +46,9 @@ class Slicer:
         for batch in batches(self._project.rules):
             yield
             for rule in batch:
-                self._provide(rule, self._influence.of_rule(rule), rule.then)
+                if rule.enabled:
+                    vague = [_ENTITIES] if rule.gaps and rule.open_gaps(self._project.effects) else []
+                    self._provide(rule, [*self._influence.of_rule(rule), *vague], rule.then)
         for machine in self._project.machines:
             yield
             provided: list[Hashable] = [
@@ -119,6 +123,8 @@ class Slicer:
                 yield "machine", node.machine
             elif isinstance(node, Var):
                 yield node
+                if is_entity(node):
+                    yield _ENTITIES
                 if node in self._clocks:
                     yield _TIME
 

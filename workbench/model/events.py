@@ -13,6 +13,7 @@ DAY = 86400
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 START = "homeassistant.start"  # The event of a runtime that has just started, which no earlier run survives.
 DAILY = "time trigger"  # The event of a time of day that only the running system knows.
+UNKNOWN_DELAY = "the end of a wait of"  # Begins the text of an unknown trigger that is sure to come.
 
 TIME_OF_DAY = Var("env", "", "time_of_day")  # Whole seconds since midnight.
 WEEKDAY = Var("env", "", "weekday")
@@ -83,6 +84,11 @@ def event_data(key: str) -> Var:
 def is_run_local(var: Var) -> bool:
     """Whether an edge-triggered rule reads the variable from the event that started it, and not from the world."""
     return var.scope == "thing" and var.owner in ("trigger", "event")
+
+
+def is_entity(var: Var) -> bool:
+    """Home Assistant's entities have a dot in their name."""
+    return var.scope == "thing" and "." in var.owner
 
 
 def expressions_of(triggers: Iterable[Trigger]) -> list[Expr]:

@@ -1,14 +1,18 @@
 """Properties and simulation of projects with edge-triggered rules."""
 
+from msgspec.structs import replace
+
 from workbench.analysis.automations.slicing import slice_for
 from workbench.analysis.automations.wiring import Wiring
 from workbench.analysis.pacing import finish
-from workbench.model.expressions import Expr, InState, Unknown, Var, walk
-from workbench.model.footprints import machine_steps, property_expressions, reads, rule_expressions, targets_in
+from workbench.model.events import Change, is_entity, is_run_local
+from workbench.model.expressions import FALSE, Expr, InState, Unknown, Var, variables_in, walk
+from workbench.model.footprints import Influence, property_expressions, reads, rule_expressions, writes
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.report import PropertyResult
-from workbench.model.steps import Write
+from workbench.model.rules import Variable
+from workbench.model.steps import Await, Delay, While, Write, flatten
 from workbench.model.traces import Scenario, Simulation, Trace
 from workbench.workers.automations import Decide, ListRuns, Simulate, Slice, Stimulus
 from workbench.workers.pool import Pool
@@ -27,7 +31,11 @@ async def decide(project: Project, claim: Property, pool: Pool, timeout: float) 
         wiring, claim, part, variables + [var for rule in part.rules for var in reads(rule)], nodes
     ):
         return PropertyResult(claim.id, "unverified", obstacle)
-    return await pool.run(Decide(part, claim, _outside(wiring, part, variables)), timeout)
+    unnamed = _unnamed_attributes(wiring, part)
+    part = replace(
+        part, declarations=(*part.declarations, *(Variable(var, "boolean", initial=FALSE) for var in unnamed))
+    )
+    return await pool.run(Decide(part, claim, _outside(wiring, part, variables + unnamed)), timeout)
 
 
 async def simulate(project: Project, scenario: Scenario, pool: Pool, timeout: float) -> Simulation:
@@ -57,24 +65,51 @@ def _outside(wiring: Wiring, part: Slice, variables: list[Var]) -> tuple[Stimulu
     return tuple(filter(wiring.is_outside, dict.fromkeys(ways)))
 
 
+def _unnamed_attributes(wiring: Wiring, part: Slice) -> list[Var]:
+    """An entity also updates when an attribute changes that no rule names. One stands for them all."""
+    triggers = (trigger for rule in part.rules for trigger in rule.on + wiring.profiles[rule.id].awaited)
+    updated = (trigger.variable for trigger in triggers if isinstance(trigger, Change) and trigger.whole)
+    return sorted(
+        {Var("thing", var.owner, "other_attribute") for var in updated if is_entity(var) and wiring.is_outside(var)}
+    )
+
+
 def _obstacle(wiring: Wiring, claim: Property, part: Slice, variables: list[Var], nodes: list[Expr]) -> str:
     """Why the search could not be trusted, if it could not."""
     project = wiring.project
-    steps = [step for machine in project.machines for step in machine_steps(machine)]
+    influence = Influence(project)
+    by_machines = {var for machine in project.machines for var in influence.of_machine(machine)}
+    by_machines.update(
+        var for machine in project.machines for state in machine.states for var in variables_in(state.invariant)
+    )
     in_rules = [node for rule in part.rules for each in rule_expressions(rule) for node in walk(each)]
     declared = [each for var in variables if (each := wiring.declarations.get(var))]
-    if (
-        claim.kind == "no_deadlock"
-        or not set(targets_in(steps)).isdisjoint(variables)
-        or any(isinstance(node, InState) for node in (*nodes, *in_rules))
-    ):
+    if claim.kind == "no_deadlock":
+        return "Deadlock is not searched for where edge-triggered rules take part."
+    if not by_machines.isdisjoint(variables) or any(isinstance(node, InState) for node in (*nodes, *in_rules)):
         return "A property cannot depend on both a machine and an edge-triggered rule."
     if any(each.type == "clock" or (each.type == "parameter" and each.initial is None) for each in declared):
         return "A property cannot depend on both an edge-triggered rule and a clock or an open parameter."
     if any(isinstance(node, Unknown) for node in nodes):
         return "The property itself has an unknown part."
-    if any(var.scope == "thing" and "." in var.owner for var in variables):
-        for rule in project.rules:
-            if rule.enabled and rule.open_gaps(wiring.effects):
-                return f"What {rule.title} writes is not known. Declare its effects, or accept that they are left out."
+    sliced, has_entities = {rule.id for rule in part.rules}, any(map(is_entity, variables))
+    for rule in project.rules:
+        if rule.enabled and (has_entities or rule.id in sliced) and rule.open_gaps(wiring.effects):
+            return f"What {rule.title} writes is not known. Declare its effects, or accept that they are left out."
+    priorities: dict[Var, int] = {}
+    for rule in part.rules:
+        if project.settings.priority_arbitrates and any(
+            priorities.setdefault(var, rule.priority) != rule.priority for var in writes(rule)
+        ):
+            return "A property cannot depend on both an edge-triggered rule and a write that priority settles."
+        if any(isinstance(step, While) and _polls(wiring, step) for step in flatten(rule.then)):
+            return f"{rule.title} repeats without a wait until something changes from outside. Put a wait in the loop."
     return ""
+
+
+def _polls(wiring: Wiring, loop: While) -> bool:
+    """Nothing comes from outside during a cascade, so the search would never see such a loop end."""
+    written = {step.target for step in flatten(loop.then) if isinstance(step, Write)}
+    return not any(isinstance(step, Delay | Await) for step in flatten(loop.then)) and any(
+        wiring.is_outside(var) and not is_run_local(var) and var not in written for var in variables_in(loop.condition)
+    )

@@ -9,8 +9,8 @@ from workbench.analysis.automations.exclusion import exclusive
 from workbench.analysis.automations.profiles import Profile, Signal, profile_of
 from workbench.analysis.automations.wiring import Origins, Wiring, may_coincide
 from workbench.model.events import CALENDAR, TRIGGER_ID, Event, Trigger, event_data
-from workbench.model.expressions import Expr, Var, variables_in
-from workbench.model.footprints import rule_expressions
+from workbench.model.expressions import Expr, Unknown, Var, variables_in
+from workbench.model.footprints import rule_expressions, targets_in
 from workbench.model.refs import Ref
 from workbench.model.rules import Rule
 from workbench.model.steps import Await, Branch, Delay, Invoke, Step, Stop, While, Write, flatten
@@ -27,7 +27,8 @@ def slice_for(
 ) -> Slice:
     """The subjects with their writes to what is shown, and every rule that the stimuli reach and that can sway them.
 
-    No stimuli stands for all. With `alone`, no rule is added, and none of those `without` ever is.
+    No stimuli stands for all, and keeps whatever bears on how often and when a rule acts.
+    With `alone`, no rule is added, and none of those `without` ever is.
     """
     kept = {each.rule.id: each for each in subjects}
     wanted: set[Signal] = set(shown)
@@ -39,9 +40,13 @@ def slice_for(
 
     while True:
         given = {signal for each in kept.values() for signal in each.outputs}
-        pruned = [_pruned(each, frozenset(wanted.intersection(each.outputs))) for each in kept.values()]
+        pruned = [
+            _pruned(each, frozenset(wanted.intersection(each.outputs)), stimuli is None) for each in kept.values()
+        ]
         live = [_with_live_triggers(wiring, each, stimuli, given) for each in pruned]
         needs = {signal for rule in live for signal in _needs(wiring, rule)}
+        if stimuli is None:  # A level-triggered rule fires again as long as any of its writes changes something.
+            needs.update(var for each in kept.values() if _acts_anew(each) for var in targets_in(each.rule.then))
         needs.update(
             each.cause.target for each in wiring.effects if each.target in needs and isinstance(each.cause, Write)
         )
@@ -63,6 +68,10 @@ def slice_for(
     return Slice(tuple(rules), effects, tuple(wiring.declarations[var] for var in declared))
 
 
+def _acts_anew(profile: Profile) -> bool:
+    return not profile.rule.on and (profile.waits or not all(isinstance(each, Var) for each in profile.outputs))
+
+
 def _shares(stimulus: Stimulus, origins: Origins, subjects: list[Origins]) -> bool:
     """All the buttons of a home may send events of one name, so there the data has to fit as well."""
     if stimulus not in origins or not isinstance(stimulus, str):
@@ -78,7 +87,7 @@ def _needs(wiring: Wiring, rule: Rule) -> list[Signal]:
     return [
         *heard,
         *(var for var in profile.reads if var not in CALENDAR),
-        *([Ref("rule", rule.id)] if profile.waits else ()),
+        *([Ref("rule", rule.id)] if profile.waits or profile.repeats else ()),
     ]
 
 
@@ -148,14 +157,15 @@ def _branch(condition: Expr, then: tuple[Step, ...], otherwise: tuple[Step, ...]
 
 
 @lru_cache(maxsize=20_000)
-def _pruned(profile: Profile, wanted: frozenset[Signal]) -> Rule:
+def _pruned(profile: Profile, wanted: frozenset[Signal], with_loops: bool) -> Rule:
     def kept(steps: tuple[Step, ...]) -> tuple[Step, ...]:
         found: list[Step] = []
         for step in steps:
             if isinstance(step, Branch):
                 found += _branch(step.condition, kept(step.then), kept(step.otherwise))
             elif isinstance(step, While):
-                found += [While(step.condition, then)] if (then := kept(step.then)) else []
+                if (then := kept(step.then)) or (with_loops and not isinstance(step.condition, Unknown)):
+                    found.append(While(step.condition, then))
             elif (
                 isinstance(step, Delay | Await)
                 or step == Stop()

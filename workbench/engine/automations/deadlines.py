@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from functools import lru_cache
+from itertools import combinations
 from typing import NamedTuple
 
 # A bound is twice the number of ticks, plus one if equality is allowed.
@@ -54,6 +55,13 @@ class Deadlines(NamedTuple):
         if all(_constrain(rows, 0, index, _BELOW_ZERO) for index, name in enumerate(self.timers, 1) if name not in due):
             return due, Deadlines(self.timers, tuple(map(tuple, rows)))
         return None
+
+    @_remembered
+    def ties(self) -> tuple[tuple[int, int, int], ...]:
+        """The exact distances between deadlines. Only timers that are tied can be due together."""
+        pairs = combinations(range(1, len(self.bounds)), 2)
+        bounds = self.bounds
+        return tuple((i, j, bounds[i][j]) for i, j in pairs if _sum(bounds[i][j], bounds[j][i]) == _AT_MOST_ZERO)
 
     def covers(self, other: "Deadlines") -> bool:
         if self == other:

@@ -33,6 +33,9 @@ class Domains:
         self._sides: dict[tuple[Var, Value], set[int]] = defaultdict(set)
         self._restless: set[Var] = set()
         self._related: set[Var] = set()
+        self._copied: set[Var] = set()
+        self._ordered: list[tuple[Var, Var]] = []
+        self.computed: set[Var] = set()  # What arithmetic is written to.
         self._values: dict[Var, list[Value]] = {}
 
     def mention(self, var: Var, *values: Value) -> None:
@@ -47,13 +50,22 @@ class Domains:
         """Even a change that no test notices wakes a rule."""
         self._restless.add(var)
 
-    def link(self, one: Var, other: Var, compared: bool = False) -> None:
+    def link(self, one: Var, other: Var, operator: str = "") -> None:
+        """By a comparison or, without an operator, by a copy."""
         first, second = self.group(one), self.group(other)
         if first is not second:
             first += second
             self._groups.update(dict.fromkeys(second, first))
-        if compared:
-            self._related |= {one, other}
+        (self._related if operator else self._copied).update((one, other))
+        if operator in _SIDES:
+            self._ordered.append((one, other))
+
+    def undersampled(self, is_chosen: Callable[[Var], bool]) -> Var | None:
+        """A variable for which a few values are too few: it meets computed ones, or can outgrow its own copy."""
+        growing = {one for one, other in self._ordered if self._copied.issuperset((one, other))}
+        suspects = growing.union(var for var in self._related if self.computed.intersection(self.group(var)))
+        members = (member for var in sorted(suspects) for member in self.group(var))
+        return next((var for var in members if is_chosen(var) and not is_counted(self._declarations.get(var))), None)
 
     def share_declared_values(self, is_real: Callable[[Var], bool]) -> None:
         """What a variable is declared to hold is a constant to the others of its group."""
@@ -61,6 +73,8 @@ class Domains:
             others = [
                 self._declarations.get(each) for each in self._groups.get(var, ()) if each != var and is_real(each)
             ]
+            if is_counted(declared) and len(self._groups.get(var, ())) > 1:
+                self.mention(var, *self._numbers([var], declared, [], 0))
             if others and declared.initial is not None:
                 self.mention(var, declared.initial)
             if any(not each or (each.type, each.values) != (declared.type, declared.values) for each in others):
@@ -118,7 +132,9 @@ class Domains:
 
     def _distinct(self, var: Var, values: list[Value]) -> list[Value]:
         """Without each threshold that no test tells from the next number, which is itself no constant."""
-        if len(self.group(var)) > 1 or is_counted(self._declarations.get(var)):
+        declared = self._declarations.get(var)
+        is_tight = declared is not None and declared.type == "integer" and var in self._restless
+        if len(self.group(var)) > 1 or is_counted(declared) or is_tight:
             return values
         marks = Counter(each.data for each in self._constants[var] if each.is_number)
         points = sorted({each.data for each in values if each.is_number})

@@ -14,6 +14,7 @@ from workbench.model.expressions import Number, Value, Var
 from workbench.workers.automations import QUIET, Stimulus
 
 WATCH = "watch"  # The timer of a property's deadline.
+MIN_ALIGNED = 300  # A shorter pattern would cut the day into too many pieces, so it may come at any offset.
 
 Starts = tuple[tuple[str, Number, Number], ...]  # Timers, each with its earliest and latest duration.
 
@@ -69,6 +70,8 @@ class Exploration:
         self.ticks = math.lcm(*(each.denominator for each in (*program.durations, *extra_durations)))
         self.stops_clock = False  # Once the budget is spent, so that a loop can come round to the same node.
         self.loose_clock = False  # Each phase may last any time, which covers the sun of every day.
+        self.aligned = False  # Patterns keep time with the clock and with each other.
+        self.eager = False  # Level-triggered rules fire before time passes.
         self._outside = self.stimuli(outside)
 
     def stimuli(self, ways: Iterable[Stimulus]) -> list[tuple[str, tuple[Stimulus, Value | None]]]:
@@ -91,10 +94,25 @@ class Exploration:
         """At any time of any day."""
         calendar = self.calendar
         for phase in calendar.phases():
-            starts: Starts = tuple((name, 1, each.period) for name, each in calendar.pulses.items())
-            if calendar.matters:
-                starts += ((CLOCK, 1, DAY if self.loose_clock else calendar.length(phase)),)
-            yield self._root(values, armed, budget, phase, starts)
+            for starts in self._first_timers(phase):
+                yield self._root(values, armed, budget, phase, starts)
+
+    def _first_timers(self, phase: Phase) -> Iterator[Starts]:
+        calendar, length = self.calendar, self.calendar.length(phase)
+        tied = {
+            name: each
+            for name, each in calendar.pulses.items()
+            if self.aligned and not self.loose_clock and each.period >= MIN_ALIGNED and DAY % each.period == 0
+        }
+        free: Starts = tuple((name, 1, each.period) for name, each in calendar.pulses.items() if name not in tied)
+        if not tied:
+            yield free + (((CLOCK, 1, DAY if self.loose_clock else length),) if calendar.matters else ())
+            return
+        beats = (range((each.offset - phase.start) % each.period, length, each.period) for each in tied.values())
+        for passed in sorted({0}.union(*beats)):
+            left = {name: (each.offset - phase.start - passed - 1) % each.period + 1 for name, each in tied.items()}
+            left |= {CLOCK: length - passed} if calendar.matters else {}
+            yield free + tuple((name, each, each) for name, each in left.items())
 
     def openings(self, first: Iterable[Stimulus], armed: list[int], budget: int) -> Iterator[Edge]:
         """Every first instant that one of the stimuli can cause."""
@@ -112,6 +130,10 @@ class Exploration:
             yield from self.taken(edge, move, node, instant=False)
         # With a budget, a state in which nothing waits is only another start.
         if report.urgent or (node.budget >= 0 and not report.timers and not report.listening):
+            return
+        if self.eager and report.optional:
+            for move, stimulus in self._outside:
+                yield from self.taken(edge, move, node, stimulus=stimulus)
             return
         if (later := node.deadlines.interrupted()) is not None:
             spent = node._replace(deadlines=later, budget=node.budget - (node.budget > 0))
@@ -233,7 +255,7 @@ def search(
             pending.popleft()
             continue
         state, phase, deadlines, budget, owed = edge.node
-        known = seen.setdefault((state, phase, deadlines.timers, owed), [])
+        known = seen.setdefault((state, phase, deadlines.timers, owed, budget < 0 and deadlines.ties()), [])
         stepper.left -= len(known) // 8
         if not any(each.budget >= budget and each.deadlines.covers(deadlines) for each in known):
             known.append(edge.node)

@@ -75,7 +75,9 @@ def joined(operator: str, terms: Iterable[str], identity: str) -> str:
 class Program:
     """Arithmetic is exact only on variables whose every value is known, the `exact` ones. Elsewhere it is a guess."""
 
-    def __init__(self, part: Slice, exact: Container[Var] = (), conditions: Iterable[Expr] = ()) -> None:
+    def __init__(
+        self, part: Slice, exact: Container[Var] = (), conditions: Iterable[Expr] = (), inputs: Iterable[Var] = ()
+    ) -> None:
         self.part = part
         self.declarations = {each.var: each for each in part.declarations}
         self.encoder = Encoder(self.declarations)
@@ -91,7 +93,8 @@ class Program:
         self._owner = ""
         steps = [step for rule in part.rules for step in flatten(rule.then)]
         written = [step.target for step in steps if isinstance(step, Write)]
-        self._moving = list(dict.fromkeys(written + [var for rule in part.rules for var in trigger_variables(rule.on)]))
+        sensed = [var for rule in part.rules for var in trigger_variables(rule.on)]
+        self._moving = list(dict.fromkeys(written + sensed + [var for var in inputs if var.scope == "thing"]))
         self._listened = {
             event_data(key)
             for triggers in (*(rule.on for rule in part.rules), *(step.on for step in steps if isinstance(step, Await)))
@@ -132,6 +135,8 @@ class Program:
         else:
             read = [var for each in (rule.when, *expressions_in(rule.then)) for var in variables_in(each)]
             variables = read + [step.target for step in flatten(rule.then) if isinstance(step, Write)]
+            commands = {Invoke(step.thing, step.command) for step in flatten(rule.then) if isinstance(step, Invoke)}
+            variables += [each.target for each in self.part.effects if each.cause in commands and each.change == "sets"]
             self.watched.update(variables)
             sensors = f"on(0,level({self._numerals(variables)}),0,nil,nil)"
         mode = rule.mode if rule.mode in ("single", "restart") else f"{rule.mode}({max(rule.max_runs, 1)})"
@@ -258,6 +263,8 @@ class Program:
             return f"{target},becomes({self.value(effect.target, effect.value or UNSET)})"
         guess = Var("hidden", "effect", show_variable(effect.target))
         self.drifts[guess] = effect.target
+        if (declared := self.declarations.get(effect.target)) and declared.initial:
+            self.domains.mention(effect.target, declared.initial)
         return f"{target},{'rises' if effect.change == 'raises' else 'falls'}({self.encoder.index(guess)})"
 
     def _assigned(self, target: Var, value: Expr) -> str:
@@ -269,6 +276,8 @@ class Program:
                 self.declarations[value] = self.declarations[target]
         elif isinstance(value, Value) and value != UNSET:
             self.domains.mention(target, value)
+        elif isinstance(value, Arithmetic):
+            self.domains.computed.add(target)
         declared = self.declarations.get(target)
         term = self.encoder.expression(value)
         return f"plain({term})" if declared and declared.is_numeric else term
@@ -294,7 +303,7 @@ class Program:
                 var in CALENDAR for var in variables_in(node)
             ):
                 if isinstance(left, Var) and isinstance(right, Var):
-                    self.domains.link(left, right, compared=True)
+                    self.domains.link(left, right, node.operator)
                 return node
             case Value():
                 return node

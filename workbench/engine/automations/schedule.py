@@ -36,7 +36,7 @@ def firing(move: str, moves: tuple[str, ...], program: Program) -> Move:
 def scenario_of(path: list[Edge], exploration: Exploration, start: dict[Var, Value]) -> tuple[Scenario, list[int]]:
     """Also gives, for each edge, the number of moves up to and including it."""
     program, calendar = exploration.program, exploration.calendar
-    times, first_deadlines = _times(path)
+    times, first_deadlines = _times(path, exploration.eager)
     start = dict(start)
     if calendar.matters:
         phase = path[0].node.phase
@@ -78,7 +78,7 @@ def scenario_of(path: list[Edge], exploration: Exploration, start: dict[Var, Val
     return Scenario(tuple(start.items()), tuple(moves)), counts
 
 
-def _times(path: list[Edge]) -> tuple[list[Number], dict[str, Number]]:
+def _times(path: list[Edge], eager: bool) -> tuple[list[Number], dict[str, Number]]:
     """The moment of each edge, and the deadlines of the root's timers. Events keep clear of each other."""
     constraints: list[tuple[int, int, Number, bool]] = []  # The second moment is that much later, or more.
     deadlines: dict[str, int] = {}
@@ -88,8 +88,9 @@ def _times(path: list[Edge]) -> tuple[list[Number], dict[str, Number]]:
         if index:
             running = path[index - 1].node.deadlines.timers
             timed = edge.instant and any(timer in running for timer in edge.due)
-            constraints.append((index - 1, index, 0, edge.instant and not timed and index > 1))
-            if not edge.instant:
+            at_once = not edge.instant or (eager and bool(path[index - 1].outcome.report.optional))
+            constraints.append((index - 1, index, 0, not at_once and not timed and index > 1))
+            if at_once:
                 constraints.append((index, index - 1, 0, False))
             for timer in running if edge.instant else ():
                 constraints.append((index, deadlines[timer], 0, timer not in edge.due and timer != WATCH))

@@ -15,7 +15,7 @@ from workbench.formats.home_assistant.scalars import as_json
 from workbench.formats.home_assistant.scope import UNKNOWN, Scope
 from workbench.formats.home_assistant.triggers import read_triggers
 from workbench.language.printing import show_steps, show_variable
-from workbench.model.events import Becomes, Trigger
+from workbench.model.events import UNKNOWN_DELAY, Becomes, Trigger
 from workbench.model.expressions import FALSE, TRUE, Expr, Unknown, Var, any_of, negation
 from workbench.model.rules import Gap
 from workbench.model.steps import Await, Branch, Delay, Invoke, Raise, Step, Stop, While, Write, flatten
@@ -246,7 +246,7 @@ def _contested(threads: Iterable[list[Step]]) -> Var | None:
 
 
 def _unknown_wait(duration: Any) -> Await:
-    return Await((Becomes(Unknown(f"the end of a wait of {as_json(duration)}")),))
+    return Await((Becomes(Unknown(f"{UNKNOWN_DELAY} {as_json(duration)}")),))
 
 
 def _at_its_longest(duration: Any) -> Any:
