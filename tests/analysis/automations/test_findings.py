@@ -293,3 +293,18 @@ def test_a_timeout_is_no_answer(pool):
     forget_answers()
     report = asyncio.run(automations.findings(home(rule("a", "event e", ON), rule("b", "event e", OFF)), pool, 0))
     assert [(each.reason, each.rules) for each in report.unverified] == [("timeout", ("a", "b"))]
+
+
+@pytest.mark.parametrize(
+    ("triggers", "twice"),
+    [
+        (f"{MOTION}; pir.x.state changes", True),
+        ('event button; event button(press = "long")', True),
+        ("at 09:00; every 1h", True),
+        (f"{MOTION}; {CLEAR}", False),
+        (f"{MOTION}; {MOTION} for 5s", False),
+        ('event button(press = "short"); event button(press = "long")', False),
+    ],
+)
+def test_a_rule_that_toggles_twice_on_one_event(triggers, twice, pool):
+    assert found(home(rule("a", triggers, TOGGLE)), pool) == ({("redundant", "a")} if twice else set())

@@ -1,9 +1,9 @@
 """Rules that one outside event sets against each other, or makes do the same twice."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import takewhile
+from itertools import combinations, product, takewhile
 from typing import Any
 
 from msgspec.structs import replace
@@ -19,7 +19,7 @@ from workbench.language.printing import show_variable
 from workbench.model.events import CALENDAR, START, At, Becomes, Change, Event, Trigger, event_data, is_run_local
 from workbench.model.expressions import TRUE, Arithmetic, Compare, Expr, Var, any_of, variables_in
 from workbench.model.footprints import targets_in
-from workbench.model.steps import Branch, Invoke, Raise, Step, Write, expressions_in, flatten
+from workbench.model.steps import Branch, Invoke, Raise, Step, Stop, Write, expressions_in, flatten
 from workbench.workers.automations import QUIET, Answer, Question, Stimulus, stimuli_of
 
 
@@ -46,7 +46,8 @@ def redundancy_checks(inquiry: Inquiry) -> Checks:
     for profile in wiring.profiles.values():
         for step in dict.fromkeys(profile.rule.then) if profile.rule.on else ():
             doers[step].append(profile)
-        yield None
+        toggles = len(profile.rule.on) > 1 and _always_toggled(wiring, profile)
+        yield Check((profile.rule.id,), partial(_toggles_twice, inquiry, profile, toggles)) if toggles else None
     for step, profiles in doers.items():
         for pair in _pairs_on_one_stimulus(wiring, profiles) if len(profiles) > 1 else ():
             parts = (
@@ -212,10 +213,7 @@ async def _same_twice(inquiry: Inquiry, one: Profile, other: Profile) -> None:
         return  # It is reported as a race.
     if _guarded_apart(wiring, one, other):
         return
-    pairs = ((ours, theirs) for ours in one.rule.on for theirs in other.rule.on if may_coincide(ours, theirs))
-    for stimulus in dict.fromkeys(
-        each for ours, theirs in pairs for each in stimuli_of(ours) if each in stimuli_of(theirs)
-    ):
+    for stimulus in _shared_stimuli(product(one.rule.on, other.rule.on)):
         # A guard sees the other rule's writes, so one that steps back when its work is done is not redundant.
         part = slice_for(wiring, (one, other), [variable] if variable else [], (stimulus,), alone=True)
         question = Question(part, "bothStart", (first, second), None, (stimulus,))
@@ -223,6 +221,33 @@ async def _same_twice(inquiry: Inquiry, one: Profile, other: Profile) -> None:
             message = f"{occasion(answer.scenario)}, {one.rule.title} does only what {other.rule.title} does as well."
             inquiry.add("redundant", message, (first, second), variable, (question, answer))
             return
+
+
+async def _toggles_twice(inquiry: Inquiry, profile: Profile, variable: Var) -> None:
+    rule = profile.rule
+    for stimulus in _shared_stimuli(combinations(rule.on, 2)):
+        part = slice_for(inquiry.wiring, (profile,), (variable,), (stimulus,), alone=True)
+        question = Question(part, "bothStart", (rule.id, rule.id), None, (stimulus,))
+        if (answer := await inquiry.ask(question)).scenario and answer.status == "shown":
+            deed = f"two triggers start {rule.title}, which toggles {show_variable(variable)} twice"
+            message = f"{occasion(answer.scenario)}, {deed}, so it ends up as it was."
+            inquiry.add("redundant", message, (rule.id,), variable, (question, answer))
+            return
+
+
+def _always_toggled(wiring: Wiring, profile: Profile) -> Var | None:
+    """What every run flips at once. A rule that wakes itself is left to the search for loops."""
+    steps = profile.rule.then
+    toggled = (step.toggled for step in steps if isinstance(step, Branch))
+    variable = next((var for var in toggled if var and targets_in(steps).count(var) == 2), None)
+    if variable is None or profile.waits or Stop() in flatten(steps) or profile.rule.id in wiring.wakers(profile):
+        return None
+    return variable
+
+
+def _shared_stimuli(pairs: Iterable[tuple[Trigger, Trigger]]) -> list[Stimulus]:
+    met = ((ours, theirs) for ours, theirs in pairs if may_coincide(ours, theirs))
+    return list(dict.fromkeys(each for ours, theirs in met for each in stimuli_of(ours) if each in stimuli_of(theirs)))
 
 
 def _is_part_of(one: Profile, other: Profile) -> bool:
