@@ -371,3 +371,38 @@ def test_an_approval_in_one_branch_covers_a_call_in_a_narrower_one(pool, test, b
     steps = f"if amount > 100 {{ approve pay }}; if {test} {{ call wire() needs high_impact in eu }}"
     reported = findings(pool, rule("a", "true", steps, "bot"), jurisdictions=("eu",))
     assert reported == [("approval_gate_bypass", "a")] * bypassed
+
+
+@pytest.mark.parametrize(
+    ("change", "test", "enables"),
+    [("raises", "< 40", False), ("raises", "> 40", True), ("lowers", "< 40", True), ("lowers", "> 40", False)],
+)
+def test_a_push_enables_only_rules_that_wait_in_its_direction(pool, change, test, enables):
+    rules = rule("a", "s.a", "invoke lamp.go"), rule("b", f"env.lux {test}", "f.v := 1")
+    reported = findings(pool, *rules, effects=[effect("invoke lamp.go", "env.lux", change)])
+    assert reported == [("state_env_cascade", "a", "b")] * enables
+
+
+@pytest.mark.parametrize(
+    "chain", [[("l.v := 1", "l.v", "sets", "2")], [("l.v := 1", "m.v", "sets", "1"), ("m.v := 1", "l.v", "sets", "2")]]
+)
+def test_an_effect_may_change_the_variable_that_caused_it(pool, chain):
+    rules = rule("a", "s.a", "l.v := 1"), rule("b", "l.v == 2", "f.v := 1")
+    assert ("state_cascade", "a", "b") in findings(pool, *rules, effects=[effect(*each) for each in chain])
+
+
+def test_a_write_does_not_read_its_own_effect(pool):
+    rules = rule("a", "env.x == 1", "l.v := env.x"), rule("b", "l.v == 9", "f.v := 1")
+    assert findings(pool, *rules, effects=[effect("l.v := 1", "env.x", "sets", "9")]) == []
+
+
+@pytest.mark.parametrize(("value", "constraint"), [(5, "p < 3"), (None, "p < 3 and p > 4")])
+def test_assumptions_that_cannot_hold_admit_nothing(pool, value, constraint):
+    rules = rule("a", "s.t > p", "f.v := 1"), rule("b", "true", "f.v := 2")
+    report = verified(pool, project(variable("p", "parameter", value), *rules, initially=constraint))
+    assert (report.status, report.admitted) == ("unverified", [])
+    assert "no values of the parameters meet it" in report.unverified[0].message
+
+
+def test_letter_case_does_not_count_in_the_allowed_jurisdictions(pool):
+    assert findings(pool, rule("a", "true", "call wire() needs pay in de", "bot"), jurisdictions=("EU",)) == []

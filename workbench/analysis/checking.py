@@ -9,9 +9,10 @@ from workbench.analysis.guards import approximations_in, rivals_in
 from workbench.analysis.pacing import paced
 from workbench.analysis.rules.index import RuleIndex, ask, context_of
 from workbench.analysis.rules.review import review
+from workbench.analysis.rules.shapes import Numbering
 from workbench.analysis.structure import structural_findings
 from workbench.analysis.validation import Validator
-from workbench.model.expressions import InState, Var, variables_in, walk
+from workbench.model.expressions import TRUE, InState, Var, all_of, variables_in, walk
 from workbench.model.footprints import (
     machine_expressions,
     machine_steps,
@@ -21,10 +22,13 @@ from workbench.model.footprints import (
     targets_in,
     writes,
 )
+from workbench.model.plain import Plain, Vocabulary
 from workbench.model.problems import Problem
 from workbench.model.project import Project
+from workbench.model.refs import Ref
 from workbench.model.report import Progress, Report, Undecided
 from workbench.model.rules import Rule
+from workbench.workers.conflicts import Outline, Question
 from workbench.workers.pool import Pool
 
 
@@ -44,6 +48,8 @@ class Checker:
         if project.machines:  # A pass over a large machine has no good place to pause, so it gets a thread.
             await asyncio.to_thread(self._validator.in_machines, project)
         problems = await paced(self._validator.problems(project))
+        if project.initially != TRUE and project.rules and not problems:
+            problems = await self._contradictions(project, timeout, tell)
         if problems:
             parts.append(Report(unverified=_refusals(problems, project)))
         if project.machines:
@@ -55,6 +61,18 @@ class Checker:
             answers = dict(zip(questions, await ask(self._pool, questions, None, timeout, tell), strict=True))
             parts.append(Report(tuple(found for each in rivals for found in each.findings(answers[each.question]))))
         return not problems
+
+    async def _contradictions(
+        self, project: Project, timeout: float, tell: Callable[[Progress], None]
+    ) -> list[Problem]:
+        """From assumptions that cannot hold it would follow that no rule with a parameter fires, or conflicts."""
+        words, numbering = Vocabulary(project), Numbering()
+        assumed = Outline(Plain(words, "", name=numbering.__getitem__).condition(all_of(words.assumed)))
+        question = Question("overlap", (assumed, Outline(TRUE)), len(numbering), numbering.declarations(words))
+        (possible,) = await ask(self._pool, [question], None, timeout, tell)
+        return (
+            [] if possible else [Problem("initial constraint", "no values of the parameters meet it", Ref("project"))]
+        )
 
     async def _check_rules(
         self, project: Project, parts: list[Report], timeout: float, tell: Callable[[Progress], None]

@@ -36,6 +36,7 @@ class RuleEncoder(Encoder):
         return "approval" if isinstance(step, Approval) else super().step(step)
 
     def place(self, code: str) -> str:
+        code = code.strip().lower()
         serial = self.value(Value("jurisdiction", code)).removeprefix("t")
         return "eu" if code == EU else ("member" if code in EU_MEMBERS else "country") + serial
 

@@ -110,7 +110,7 @@ class Vocabulary:
             if each.type == "parameter" and each.initial is not None
         }
         self._parameters = {each.var for each in project.variables if each.type == "parameter"}
-        self._assumed = [
+        self.assumed = [
             each for each in conjuncts(project.initially) if self._parameters.issuperset(variables_in(each))
         ]
         self.hierarchies = {machine.id: Hierarchy(machine) for machine in project.machines}
@@ -118,8 +118,8 @@ class Vocabulary:
 
     def assuming(self, condition: Expr, steps: Sequence[Step] = ()) -> Expr:
         """With what the project says of its parameters, if the condition or the steps read any."""
-        if self._assumed and not self._parameters.isdisjoint([*variables_in(condition), *variables_of(steps)]):
-            return all_of([condition, *self._assumed])
+        if self.assumed and not self._parameters.isdisjoint([*variables_in(condition), *variables_of(steps)]):
+            return all_of([condition, *self.assumed])
         return condition
 
     def in_state(self, machine: str, state: str) -> list[tuple[Var, Value]]:
@@ -185,8 +185,9 @@ class Plain:
         for position, step in enumerate(steps):
             if isinstance(step, Write):
                 if self.vocabulary.effects and _stands(step, (*steps[position + 1 :], *later)):
-                    plain += self._effects_of_write(step, ())
-                plain.append(Write(self.name(step.target), self.value(step.value, step.target)))
+                    plain += self._with_effects(step, ())
+                else:
+                    plain.append(Write(self.name(step.target), self.value(step.value, step.target)))
             elif isinstance(step, Branch):
                 rest = (*steps[position + 1 :], *later) if self.vocabulary.effects else ()
                 test = self.condition(step.condition)
@@ -210,7 +211,20 @@ class Plain:
                 ]
         return tuple(plain)
 
-    def _effects_of_write(self, write: Write, causes: tuple[Effect, ...]) -> Iterator[PlainStep]:
+    def _with_effects(self, write: Write, causes: tuple[Effect, ...]) -> list[PlainStep]:
+        """Effects stand before the write, whose old value they test, unless they change what it reads or writes."""
+        effects = list(self._effects_of_write(write, causes))
+        plain = Write(self.name(write.target), self.value(write.value, write.target))
+        changed = (step.target for step in flatten_plain(effects) if isinstance(step, Write | Drift))
+        if {*variables_of([plain])}.isdisjoint(changed):
+            return [*effects, plain]
+        chain: PlainStep = plain
+        for test in dict.fromkeys(each.condition for each in effects):
+            caused = [step for each in effects if each.condition == test for step in each.then]
+            chain = branch(test, [plain, *caused], [chain])
+        return [chain]
+
+    def _effects_of_write(self, write: Write, causes: tuple[Effect, ...]) -> Iterator[Branch]:
         """A lamp that is already on adds no light, so an effect follows only from a change."""
         for effect in self.vocabulary.effects.get(write.target, ()):
             assert isinstance(effect.cause, Write)
@@ -229,8 +243,7 @@ class Plain:
         target = self.name(effect.target)
         self.physical += (target,)
         if effect.value is not None and effect.change == "sets":
-            further = self._effects_of_write(Write(effect.target, effect.value), (*causes, effect))
-            return [*further, Write(target, effect.value)]
+            return self._with_effects(Write(effect.target, effect.value), (*causes, effect))
         reading = self.vocabulary.declarations.get(effect.target, Variable(effect.target))
         like = replace(reading, type="integer" if reading.type == "integer" else "number", initial=_ZERO)
         outcome = self._outcome(f"new {effect.target.owner} {effect.target.name}", like)
