@@ -69,6 +69,11 @@ CASES = {
         rule("b", "a.x changes to 1", "a.x := 0"),
         rule("c", "at 09:00", "a.n := 1", "a.x == 1"),
     ),
+    "hours before an early sunrise fall on the day before": (
+        "violated",
+        "never a.x == 1",
+        rule("a", "sunrise - 3h", "a.x := 1", "env.since_sunrise > 0"),
+    ),
     "an attribute that no rule names updates its entity": (
         "violated",
         "never a.x == 1",

@@ -102,7 +102,7 @@ class Calendar:
         return self._starts[sunrise, sunset]
 
     def _samples(self, origin: str, limits: tuple[int, int], usual: int) -> list[int]:
-        crossings = {time - offset for time in self._marks["midnight"] | {DAY} for offset in self._marks[origin]}
+        crossings = {time - offset for time in self._marks["midnight"] | {0, DAY} for offset in self._marks[origin]}
         cuts = sorted({each for each in crossings if limits[0] < each < limits[1]}.union(limits))
         gaps = [(early, late) for early, late in pairwise(cuts) if not early < usual < late and late - early > 1]
         return [usual, *((early + late) // 2 + 7 * (late - early > 60) for early, late in gaps)]
