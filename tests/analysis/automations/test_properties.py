@@ -26,7 +26,7 @@ CASES = {
         rule("undo", "event f", "a.x := 0"),
     ),
     "a level-triggered rule fires again for a write that the property does not read": (
-        "holds",
+        "unverified",  # It is not violated, and nothing is proved of a level-triggered rule that waits.
         "eventually a.n == 5",
         rule("level", "", "b.busy := 1; raise f; wait 1s; b.busy := 0"),
         COUNT,
@@ -159,3 +159,15 @@ def test_a_disabled_rule_takes_no_part(pool):
 def test_deadlock_is_refused_for_its_own_reason(pool):
     (result,) = verified(pool, project(X, PULSE, "no deadlock")).properties
     assert (result.status, "machine" in result.message) == ("unverified", False)
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        (rule("often", "every 1min", "a.x := 1"), rule("daily", "at 12:00", "a.x := 0")),
+        (rule("again", "", "wait 1s; a.x := 1", "s.on"),),
+        (rule("untold", "", "a.x := 2", gaps=(Gap("no trigger", accepted="known"),)), PULSE),
+    ],
+)
+def test_a_search_that_leaves_runs_out_proves_nothing(pool, parts):
+    assert statuses(pool, X, *parts, "never a.x == 2") == ["unverified"]

@@ -5,14 +5,14 @@ from msgspec.structs import replace
 from workbench.analysis.automations.slicing import slice_for
 from workbench.analysis.automations.wiring import Wiring
 from workbench.analysis.pacing import finish
-from workbench.model.events import Change, is_entity, is_run_local
+from workbench.model.events import At, Change, Every, is_entity, is_run_local
 from workbench.model.expressions import FALSE, Expr, InState, Unknown, Var, variables_in, walk
 from workbench.model.footprints import Influence, property_expressions, reads, rule_expressions, writes
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.report import PropertyResult
 from workbench.model.rules import Variable
-from workbench.model.steps import Await, Delay, While, Write, flatten
+from workbench.model.steps import Await, Delay, Raise, While, Write, flatten
 from workbench.model.traces import Scenario, Simulation, Trace
 from workbench.workers.automations import Decide, ListRuns, Simulate, Slice, Stimulus
 from workbench.workers.pool import Pool
@@ -35,7 +35,10 @@ async def decide(project: Project, claim: Property, pool: Pool, timeout: float) 
     part = replace(
         part, declarations=(*part.declarations, *(Variable(var, "boolean", initial=FALSE) for var in unnamed))
     )
-    return await pool.run(Decide(part, claim, _outside(wiring, part, variables + unnamed)), timeout)
+    result = await pool.run(Decide(part, claim, _outside(wiring, part, variables + unnamed)), timeout)
+    if not result.traces and result.status != "unverified" and (omission := _omission(wiring, part)):
+        return replace(result, status="unverified", message=omission, reachable=None, exact=False)
+    return result
 
 
 async def simulate(project: Project, scenario: Scenario, pool: Pool, timeout: float) -> Simulation:
@@ -96,6 +99,14 @@ def _obstacle(wiring: Wiring, claim: Property, part: Slice, variables: list[Var]
     for rule in project.rules:
         if rule.enabled and (has_entities or rule.id in sliced) and rule.open_gaps(wiring.effects):
             return f"What {rule.title} writes is not known. Declare its effects, or accept that they are left out."
+        if (
+            rule.enabled
+            and rule.gaps
+            and not rule.on
+            and rule.when != FALSE
+            and not set(writes(rule)).isdisjoint(variables)
+        ):
+            return f"{rule.title} has no trigger that could be read, so it is not known when it writes."
     priorities: dict[Var, int] = {}
     for rule in part.rules:
         if project.settings.priority_arbitrates and any(
@@ -104,6 +115,22 @@ def _obstacle(wiring: Wiring, claim: Property, part: Slice, variables: list[Var]
             return "A property cannot depend on both an edge-triggered rule and a write that priority settles."
         if any(isinstance(step, While) and _polls(wiring, step) for step in flatten(rule.then)):
             return f"{rule.title} repeats without a wait until something changes from outside. Put a wait in the loop."
+    return ""
+
+
+def _omission(wiring: Wiring, part: Slice) -> str:
+    """Which runs the search leaves out, if any. What it finds is real all the same, but it can prove nothing."""
+    moments = {
+        replace(trigger, id="")
+        for rule in part.rules
+        for trigger in rule.on + wiring.profiles[rule.id].awaited
+        if isinstance(trigger, At | Every)
+    }
+    if len(moments) > 1 and any(isinstance(each, Every) and not each.keeps_to_the_clock for each in moments):
+        return "A pattern that is shorter than 5 minutes, or does not divide the day, may coincide with another time."
+    for rule in part.rules:
+        if not rule.on and any(isinstance(step, Delay | Await | Raise) for step in flatten(rule.then)):
+            return f"{rule.title} may run again and again while its condition holds. Give it a trigger."
     return ""
 
 

@@ -14,7 +14,6 @@ from workbench.model.expressions import Number, Value, Var
 from workbench.workers.automations import QUIET, Stimulus
 
 WATCH = "watch"  # The timer of a property's deadline.
-MIN_ALIGNED = 300  # A shorter pattern would cut the day into too many pieces, so it may come at any offset.
 
 Starts = tuple[tuple[str, Number, Number], ...]  # Timers, each with its earliest and latest duration.
 
@@ -102,7 +101,7 @@ class Exploration:
         tied = {
             name: each
             for name, each in calendar.pulses.items()
-            if self.aligned and not self.loose_clock and each.period >= MIN_ALIGNED and DAY % each.period == 0
+            if self.aligned and not self.loose_clock and each.keeps_to_the_clock
         }
         free: Starts = tuple((name, 1, each.period) for name, each in calendar.pulses.items() if name not in tied)
         if not tied:
