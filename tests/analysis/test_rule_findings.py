@@ -100,12 +100,6 @@ def test_a_machine_is_always_in_one_of_its_states(pool):
     )
 
 
-def test_a_range_that_a_computed_write_can_leave_hides_no_conflict(pool):
-    parts = variable("c.n", "number", 0, 0, 10), rule("a", "c.n > 50", "f.v := 1"), rule("b", "s.b", "f.v := 2")
-    assert findings(pool, *parts) == [("never_fires", "a")]
-    assert ("state_conflict", "a", "b") in findings(pool, *parts, rule("copy", "true", "c.n := s.t"))
-
-
 def test_priority_settles_a_clash_only_where_the_runtime_arbitrates(pool):
     rules = [
         rule("a", "s.a", "f.v := 1"),

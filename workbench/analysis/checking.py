@@ -6,13 +6,14 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from workbench.analysis.guards import approximations_in, rivals_in
-from workbench.analysis.pacing import Work, batches, paced
+from workbench.analysis.pacing import paced
 from workbench.analysis.rules.index import RuleIndex, ask, context_of
+from workbench.analysis.rules.leaks import Leaks
 from workbench.analysis.rules.review import review
 from workbench.analysis.rules.shapes import Numbering
 from workbench.analysis.structure import structural_findings
 from workbench.analysis.validation import Validator
-from workbench.model.expressions import TRUE, Arithmetic, InState, Var, all_of, variables_in, walk
+from workbench.model.expressions import TRUE, InState, Var, all_of, variables_in, walk
 from workbench.model.footprints import (
     machine_expressions,
     machine_steps,
@@ -28,7 +29,6 @@ from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.report import Progress, Report, Undecided
 from workbench.model.rules import Rule
-from workbench.model.steps import Write, flatten
 from workbench.workers.conflicts import Outline, Question
 from workbench.workers.pool import Pool
 
@@ -41,6 +41,7 @@ class Checker:
         self.index = RuleIndex(Project(), pool)
         self._pool = pool
         self._validator = Validator()
+        self._leaks = Leaks(pool)
 
     async def check(
         self, project: Project, parts: list[Report], timeout: float, tell: Callable[[Progress], None]
@@ -78,7 +79,7 @@ class Checker:
     async def _check_rules(
         self, project: Project, parts: list[Report], timeout: float, tell: Callable[[Progress], None]
     ) -> None:
-        assumed = await paced(_without_doubtful_ranges(project))
+        assumed = await self._leaks.widened(project, timeout, tell)
         if self.index.context != context_of(assumed):
             self.index = RuleIndex(assumed, self._pool)
         level: list[Rule] = []
@@ -98,22 +99,6 @@ class Checker:
 def _structure(project: Project) -> Report:
     approximated = [text for machine in project.machines for text in approximations_in(machine)]
     return Report(tuple(structural_findings(project)), approximated=tuple(approximated))
-
-
-def _without_doubtful_ranges(project: Project) -> Work[Project]:
-    """A computed value can leave its variable's range, and what the rules do out there must not go unseen."""
-    if all(each.low is None and each.high is None for each in project.variables):
-        return project
-    bodies = [*(rule.then for rule in project.rules if not rule.on), *map(machine_steps, project.machines)]
-    computed: set[Var] = set()
-    for batch in batches(bodies, 1024):
-        yield
-        steps = (step for body in batch for step in flatten(body))
-        computed.update(
-            step.target for step in steps if isinstance(step, Write) and isinstance(step.value, Var | Arithmetic)
-        )
-    variables = (replace(each, low=None, high=None) if each.var in computed else each for each in project.variables)
-    return replace(project, variables=tuple(variables))
 
 
 def _refusals(problems: list[Problem], project: Project) -> tuple[Undecided, ...]:

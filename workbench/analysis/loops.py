@@ -38,9 +38,12 @@ def loop_suspects(project: Project, index: RuleIndex, findings: Sequence[Finding
             rules = [writing_only(rule, shared) for rule in rules]
         part = part_of(project, rules)
         used = {var for entry in group for var in entry.variables} | index.shapes.vocabulary.constants.keys()
-        variables = tuple(declared[var] for var in sorted(used) if var in declared)
+        outside = tuple(written_from_outside(group, index, elsewhere))
+        # The index knows how far the writes of others can take a variable out of its declaration.
+        widened = {var: index.shapes.vocabulary.declarations.get(var) for var in outside}
+        variables = tuple(widened.get(var) or declared[var] for var in sorted(used) if var in declared)
         part = replace(part, variables=variables, machines=project.machines if reads_states(part) else ())
-        suspects.append(Suspect(part, tuple(written_from_outside(group, index, elsewhere))))
+        suspects.append(Suspect(part, outside))
     return suspects
 
 

@@ -3,7 +3,7 @@
 Predicates, state tests and unknowns become tests of variables; grants and physical effects become writes.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -69,6 +69,16 @@ def is_numeric(expression: Expr, declarations: Mapping[Var, Variable]) -> bool:
     if isinstance(expression, Var):
         return expression in declarations and declarations[expression].is_numeric
     return isinstance(expression, Arithmetic)
+
+
+def is_whole(expression: Expr, integers: Container[Var]) -> bool:
+    """Whether it cannot be a fraction, as long as those variables are not."""
+    if isinstance(expression, Arithmetic):
+        sides = (expression.left, expression.right)
+        return expression.operator != "/" and all(is_whole(each, integers) for each in sides)
+    if isinstance(expression, Value):
+        return not expression.is_number or expression.data.denominator == 1
+    return expression in integers
 
 
 def region_variable(machine: str, state: str) -> Var:

@@ -12,8 +12,8 @@ from workbench.engine.search.geometry import Geometry
 from workbench.engine.system.commands import Command, unsupported
 from workbench.engine.system.network import Network, Store
 from workbench.engine.system.semantics import Asking, Case, Semantics
-from workbench.model.expressions import Arithmetic, Expr, Value, Var, variables_in, walk
-from workbench.model.plain import Drift, flatten_plain
+from workbench.model.expressions import Var, variables_in
+from workbench.model.plain import Drift, flatten_plain, is_whole
 from workbench.model.steps import Write
 
 if TYPE_CHECKING:
@@ -172,13 +172,7 @@ class Outcomes:
 def _always_whole(network: Network) -> set[Var]:
     """The integers that no write can give a fraction."""
     whole = set(network.of_type("integer"))
-
-    def is_whole(node: Expr) -> bool:
-        if isinstance(node, Value):
-            return not node.is_number or node.data.denominator == 1
-        return node.operator != "/" if isinstance(node, Arithmetic) else node in whole
-
     writes = [step for step in flatten_plain(network.steps) if isinstance(step, Write) and step.target in whole]
-    while broken := whole.intersection(step.target for step in writes if not all(map(is_whole, walk(step.value)))):
+    while broken := whole.intersection(step.target for step in writes if not is_whole(step.value, whole)):
         whole -= broken
     return whole
