@@ -6,6 +6,7 @@ import pytest
 
 from tests.gate.samples import CLASH, CLEAN, SHUT, exported_ids, project, saved
 from workbench import api
+from workbench.model.project import Settings
 
 
 def test_the_examples_in_the_manual_run(request, tmp_path, monkeypatch):
@@ -50,3 +51,19 @@ def test_trouble_with_the_history_is_a_warning(tmp_path, monkeypatch):
     monkeypatch.setenv("WORKBENCH_DATA_DIR", str(tmp_path / "file" / "below"))
     with pytest.warns(UserWarning, match="history"):
         assert api.verify(CLASH).status == "conflicts"
+
+
+def test_a_project_finds_its_checks_wherever_it_is_used_or_saved(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for folder in ("site", "out"):
+        (tmp_path / folder).mkdir()
+    (tmp_path / "site" / "own.maude").write_text(
+        "fmod OWN is including CHECKS . eq check(rule(I:String, W:Expr, A:Actions, F:Facts)) = fine . endfm"
+    )
+    path = saved(project(SHUT, settings=Settings(checks_file="own.maude")), tmp_path / "site" / "p.workbench.json")
+    for content in (api.read(path), api.baseline(api.verify(path))):
+        assert api.verify(content).status == "clean"
+    api.save(content, "out/saved.workbench.json")
+    api.export(path, "out/exported.workbench.json")
+    for name in ("out/saved.workbench.json", "out/exported.workbench.json"):
+        assert api.verify(name).status == "clean" and '"../site/own.maude"' in (tmp_path / name).read_text()

@@ -15,6 +15,8 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
+from msgspec.structs import replace
+
 from workbench.analysis.verifier import DEFAULT_TIMEOUT, Verifier
 from workbench.formats import project_file
 from workbench.formats.files import refusal, save_text
@@ -25,7 +27,7 @@ from workbench.gate.database import HistoryError
 from workbench.gate.export import plan_export, write_export
 from workbench.gate.gate import Gate, Run
 from workbench.gate.history import History
-from workbench.gate.inputs import Origin, origin_of, read_batch, read_input, read_policy, under_policy
+from workbench.gate.inputs import Origin, moved, origin_of, read_batch, read_input, with_policy
 from workbench.gate.receipts import Receipt
 from workbench.gate.reports.choice import REPORTS, render_report
 from workbench.model.findings import Finding
@@ -93,14 +95,14 @@ _starting = threading.Lock()
 
 def read(source: AnyPath | Sequence[AnyPath], *, policy: AnyPath | None = None) -> Project:
     """A file of any format as a project. Raises ProblemsError, also if the project would lack a part of the file."""
-    return read_input(_paths(source), Path(policy) if policy else None).project
+    return _opened(source, policy)[0]
 
 
 def save(project: Project, path: AnyPath) -> None:
     """Write a project file, whatever its verdict. Other formats are written by `export`."""
     if not os.fspath(path).lower().endswith(project_file.SUFFIX):
         raise refusal(Path(path), f"a project's name ends in {project_file.SUFFIX}; use export for other formats")
-    save_text(Path(path), project_file.write(project))
+    save_text(Path(path), project_file.write(moved(project, Path(), Path(path).parent)))
 
 
 def verify(
@@ -214,7 +216,8 @@ def __getattr__(name: str) -> Any:
 
 async def _verify(gate: Gate, source: Source, policy: AnyPath | None, timeout: float, tell: OnProgress | None) -> Run:
     if not isinstance(source, Project):
-        return await gate.run_files(_paths(source), Path(policy) if policy else None, timeout, tell)
+        run = await gate.run_files(_paths(source), Path(policy) if policy else None, timeout, tell)
+        return replace(run, project=moved(run.project, run.origin.folder))
     try:
         project, origin = _opened(source, policy)
     except ProblemsError as error:
@@ -223,10 +226,11 @@ async def _verify(gate: Gate, source: Source, policy: AnyPath | None, timeout: f
 
 
 def _opened(source: Source, policy: AnyPath | None) -> tuple[Project, Origin]:
+    """A project that is handed out names its checks by their whole path, since it no longer has a folder."""
     if isinstance(source, Project):
-        return (under_policy(source, read_policy(Path(policy))) if policy else source), Origin()
+        return (with_policy(source, Path(), Path(policy)) if policy else source), Origin()
     imported = read_input(_paths(source), Path(policy) if policy else None)
-    return imported.project, origin_of(imported)
+    return moved(imported.project, imported.paths[0].parent), origin_of(imported)
 
 
 def _paths(source: AnyPath | Sequence[AnyPath]) -> list[Path]:

@@ -6,11 +6,13 @@ from pathlib import Path
 
 import pytest
 
+from tests import sketch
 from tests.gate.samples import CASCADE, CLASH, CLEAN, FOLLOW, NEXT_WEEK, OPEN, SHUT, exported_ids, project, rule, saved
 from workbench import __version__
 from workbench.cli import arguments, running
 from workbench.formats import registry
 from workbench.gate.gate import Gate
+from workbench.model.project import Settings
 from workbench.paths import EXAMPLES
 
 
@@ -225,3 +227,79 @@ def test_the_manual_names_every_command_and_option(request, capsys):
             arguments.parse([name, "--help"])
         for word in (f"workbench {name}", *re.findall(r"--[a-z-]{3,}", capsys.readouterr().out)):
             assert word in manual
+
+
+NOTHING_PASSES = (
+    "fmod OWN is including CHECKS . var Id : String . var W : Expr . var A : Actions . var F : Facts .\n"
+    'eq check(rule(Id, W, A, F)) = error(Id, "No.") . endfm'
+)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_inputs_that_are_deployed_together_keep_their_checks_and_acceptances(command, order):
+    Path("site").mkdir()
+    Path("site/own.maude").write_text(NOTHING_PASSES)
+    saved(project(SHUT, settings=Settings(checks_file="own.maude")), Path("site/s.workbench.json"))
+    saved(project(FOLLOW), Path("follow.json"))
+    paths = ["follow.json", "site/s.workbench.json"][::order]
+    assert command("verify", *paths, "--together", "--json")[1]["admitted"] == []
+    assert command("export", *paths, "out.json")[0] == 1
+    command("accept", "p.workbench.json", first_id(command, "clash.json"), "--reason", "r", "--until", NEXT_WEEK)
+    saved(project(rule("fan", "attic.temp > 30", "attic.fan := true")), Path("fan.json"))
+    assert command("verify", *["fan.json", "p.workbench.json"][::order], "--together")[0] == 0
+
+
+def test_one_input_does_not_loosen_or_replace_the_policy_of_another(command):
+    saved(project(settings=Settings(severities=(("state_conflict", "info"),))), Path("lax.workbench.json"))
+    code, printed = command("verify", "lax.workbench.json", "p.workbench.json", "--together")
+    assert code == 2 and "setting severities differs" in printed
+    for name in "ab":
+        saved(project(settings=Settings(checks_file=f"{name}.maude")), Path(f"{name}.workbench.json"))
+    code, printed = command("verify", "a.workbench.json", "--policy", "b.workbench.json")
+    assert code == 2 and "another checks_file" in printed
+
+
+def test_a_finding_across_files_is_accepted_in_a_policy(command):
+    saved(project(FOLLOW), Path("follow.json"))
+    paths, policy = ("clean.json", "follow.json"), ("--policy", "team.workbench.json")
+    assert command("accept", *paths, first_id(command, *paths, "--together"), "--intended", *policy)[0] == 0
+    assert command("export", *paths, "out.json", *policy)[0] == 0
+
+
+def test_a_policy_does_not_claim_to_revoke_what_the_input_accepts(command):
+    finding = first_id(command, "p.workbench.json")
+    command("accept", "p.workbench.json", finding, "--reason", "r", "--until", NEXT_WEEK)
+    code, printed = command("accept", "p.workbench.json", finding, "--revoke", "--policy", "team.workbench.json")
+    assert code == 2 and "holds no acceptance" in printed
+
+
+def test_rule_json_is_not_changed_in_place_if_it_would_lose_a_part_of_the_change(command):
+    before = Path("clean.json").read_text()
+    batch = sketch.project(
+        sketch.variable("vent.temp", "integer"),
+        rule("shut", "vent.temp < 26", 'vent.state := "shut"'),
+        'reachable vent.state == "shut"',
+    )
+    code, printed = command("apply", "clean.json", saved(batch, Path("batch.workbench.json")))
+    assert code == 2 and 'variable "vent.temp"' in printed and 'property "p0"' in printed
+    assert Path("clean.json").read_text() == before
+
+
+@pytest.mark.parametrize("wrap", [lambda rules: rules, lambda rules: {"name": "Site", "rules": rules}])
+def test_rule_json_keeps_its_form_when_it_is_changed_in_place(command, wrap):
+    kept = {"id": "dim", "thing_id": "lamp", "trigger": ["env_gte", "lux", 40], "actions": []}
+    Path("r.json").write_text(json.dumps(wrap([kept])))
+    assert command("apply", "r.json", "clean.json")[0] == 0
+    added = json.loads(Path("clean.json").read_text())["rules"]
+    assert json.loads(Path("r.json").read_text()) == wrap([kept, *added])
+
+
+def test_an_export_names_the_fields_that_no_check_reads(command):
+    entry = {"id": "r", "thing_id": "lamp", "trigger": ["always"], "actions": [], "authority_required": 2, "else": []}
+    Path("r.json").write_text(json.dumps([entry]))
+    assert 'the field "else" is kept' in command("export", "r.json", "out.json")[1]
+    assert json.loads(Path("out.json").read_text())["rules"] == [entry | {"priority": 1}]
+
+
+def test_two_reports_do_not_share_a_file(command):
+    assert command("verify", "clean.json", "--sarif", "report", "--junit", "report")[0] == 2

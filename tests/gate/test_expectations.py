@@ -1,8 +1,10 @@
+import json
 from datetime import date, timedelta
 
 import pytest
 from msgspec.structs import replace
 
+from tests import sketch
 from tests.gate.samples import (
     CASCADE,
     CLASH,
@@ -17,12 +19,14 @@ from tests.gate.samples import (
     rule,
     with_rules,
 )
-from workbench.formats import registry
+from workbench.formats import registry, rule_json
 from workbench.gate import expectations
 from workbench.gate.expectations import accept, revoke, since_baseline, with_baseline, with_expectations
 from workbench.language.parsing import parse_variable
 from workbench.model import edits
+from workbench.model.expressions import constant
 from workbench.model.problems import ProblemsError
+from workbench.model.project import Settings
 from workbench.model.refs import Ref
 from workbench.model.report import Report, Undecided
 
@@ -190,3 +194,68 @@ def test_a_standing_gap_allows_a_baseline_and_keeps_only_its_own_rules_from_coun
         report = Report(unverified=(Undecided("limit", "Too many cases.", (rule_id,)),))
         assert len(since_baseline(based, report).resolved) == resolved
         assert with_baseline(based, report).baseline == ()
+
+
+def accepting_all(verify, content):
+    content = reopened(accept(content, blocking(verify(content)), "OPS-1", NEXT_WEEK))
+    assert verify(content).status == "clean"
+    return content
+
+
+def test_another_list_of_jurisdictions_does_not_move_an_acceptance_to_the_other_call(verify):
+    calls = [["invoke_tool", "search", {}, "web", place] for place in ("cn", "us")]
+    rules = [{"id": "ask", "agent_id": ["acme", "bot"], "trigger": ["always"], "invocations": calls}]
+    content = rule_json.read(json.dumps({"rules": rules, "jurisdictions": ["us"]}))
+    content = accepting_all(verify, with_baseline(content, verify(content)))
+    (finding,) = blocking(verify(replace(content, settings=Settings(jurisdictions=("cn",)))))
+    assert not finding.known
+
+
+@pytest.mark.parametrize(
+    ("parts", "name", "value"),
+    [
+        ([sketch.rule("open", "vent.temp > limit", 'vent.state := "open"'), SHUT], "limit", 30),
+        ([sketch.rule("count", "pump.n < limit", "pump.n := pump.n + 1"), "never pump.n > 4"], "limit", 50),
+        ([sketch.rule("count", "pump.n < limit", "pump.n := pump.n + 1"), "never pump.n > 4"], "pump.n", 2),
+    ],
+)
+def test_an_acceptance_ends_with_a_named_constant_or_a_first_value(verify, parts, name, value):
+    declared = (sketch.variable("limit", "parameter", 5), sketch.variable("pump.n", "integer", 0))
+    content = accepting_all(verify, sketch.project(*declared, *parts))
+    var = parse_variable(name)
+    renamed = edits.rename_variable(content, var, replace(var, name="other"))
+    assert verify(renamed).status == "clean"
+    changed = tuple(replace(each, initial=constant(value)) if each.var == var else each for each in declared)
+    assert verify(replace(content, variables=changed)).status == "conflicts"
+
+
+def test_an_accepted_loop_does_not_cover_a_later_rule_that_loops_too(verify):
+    flips = [rule(f"to-{to}", f"lamp.state == {was}", f"lamp.state := {to}") for was, to in ((1, 2), (2, 1), (3, 4))]
+    content = project(*flips, settings=Settings(severities=(("state_cascade", "info"),)))
+    content = accepting_all(verify, content)
+    assert verify(with_rules(content, *flips, LAMP)).status == "clean"
+    later = with_rules(content, *flips, rule("to-3", "lamp.state == 4", "lamp.state := 3"))
+    assert "loop" in [each.kind for each in blocking(verify(later))]
+
+
+def test_of_two_acceptances_of_one_finding_the_longer_counts_and_the_other_covers_no_copy(verify, accepted):
+    (held,) = accepted.accepted
+    expired = replace(held, expires=date.today() - timedelta(days=1))
+    for both in ((expired, held), (held, expired)):
+        assert verify(replace(accepted, accepted=both)).status == "clean"
+    twice = replace(accepted, accepted=(held, replace(held, reason="OPS-13")))
+    copied = with_rules(twice, *twice.rules, replace(SHUT, id="shut-too"))
+    assert [each.rules for each in blocking(verify(copied))] == [("open", "shut-too")]
+    assert revoke(twice, verify(twice).findings).accepted == ()
+
+
+def test_a_baseline_holds_when_other_findings_are_folded(verify):
+    rules = [rule(f"r{n}", f"vent.k{n} == 1", f"vent.state := {n % 2}") for n in range(20)]
+    based = with_baseline(project(*rules), verify(project(*rules)))
+    assert tally(verify, with_rules(based, *(replace(each, id=each.id[::-1]) for each in rules))) == {"known": 51}
+    assert tally(verify, with_rules(based, *rules[1:])) == {"known": 51, "resolved": 10}
+    assert "new" not in tally(verify, with_rules(based, *rules[7:]))
+    for added in (replace(rules[19], id="z"), rule("z", "vent.other == 1", "vent.state := 1")):
+        changed = with_rules(based, *rules, added)
+        new = since_baseline(changed, verify(changed)).new
+        assert new and all("z" in each.rules for each in new)

@@ -348,3 +348,24 @@ def test_a_bad_receipt_is_refused_with_its_cause(gate, run, export, target, edit
     receipt.write_text(json.dumps(edit(json.loads(receipt.read_text()))))
     with pytest.raises(ProblemsError, match=cause):
         run(recheck(gate, target))
+
+
+@pytest.mark.parametrize("when", ["env.temp >= 25", "25 < vent.temp"])
+def test_an_acceptance_follows_a_rule_that_the_format_spells_otherwise(
+    gate, run, verify, export, target, monkeypatch, when
+):
+    content = project(rule("open", when, 'vent.state := "open"'), SHUT)
+    receipt = export(expectations.accept(content, blocking(verify(content)), "OPS-1", NEXT_WEEK))
+    assert [each.reason for each in receipt.accepted] == ["OPS-1"] and run(recheck(gate, target)).holds
+
+    class Later(date):
+        @classmethod
+        def today(cls):
+            return NEXT_WEEK + timedelta(days=1)
+
+    monkeypatch.setattr(expectations, "date", Later)
+    assert not run(recheck(gate, target)).holds
+
+
+def test_a_property_file_is_no_target(refused, target):
+    refused(CLEAN, "name the model", to=target.with_suffix(".imiprop"))

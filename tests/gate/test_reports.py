@@ -7,6 +7,7 @@ import pytest
 from lxml import html
 from msgspec.structs import replace
 
+from tests import sketch
 from tests.gate.samples import CASCADE, CLASH, CLEAN, NEXT_WEEK, OPEN, SHUT, blocking, project, rule, saved
 from workbench.gate.expectations import accept, with_baseline
 from workbench.gate.reports.choice import REPORTS, render_report
@@ -109,3 +110,29 @@ def test_half_a_surrogate_pair_in_a_name_breaks_no_report(gate, run, verified, k
     result = verified(replace(CLASH, rules=(replace(OPEN, id="bad\ud800"), SHUT)))
     assert "shut" in run(render_report(kind, [result], gate.verifier)).encode().decode()
     assert gate.flush() == []
+
+
+def test_a_finding_in_one_machine_is_told_from_its_like_in_another(gate, run, tmp_path):
+    (tmp_path / "m.md").write_text("```mermaid\nstateDiagram\n[*] --> a\n```\n" * 2)
+    report = json.loads(run(render_report("json", [run(gate.run_files([tmp_path / "m.md"]))], gate.verifier)))
+    assert [each["machines"] for each in report["findings"]] == [["m"], ["m_2"]]
+    assert len({each["id"] for each in report["findings"]}) == 2
+
+
+def test_an_id_that_one_input_withholds_is_not_listed_as_admitted(gate, run, verified):
+    report = json.loads(run(render_report("json", [verified(CLEAN), verified(CLASH)], gate.verifier)))
+    assert report["files"][0]["admitted"] == ["open", "lamp"] and report["withheld"] == ["open", "shut"]
+    assert report["admitted"] == ["lamp", "lamp"]
+
+
+def test_junit_passes_no_machine_that_was_not_checked_and_says_what_is_accepted(gate, run, verified, rendered):
+    invalid = sketch.project(sketch.rule("r", "undeclared == 1", "a.b := 1"), sketch.machine("m", "* -> a", "a -> a"))
+    root = ElementTree.fromstring(run(render_report("junit", [verified(invalid)], gate.verifier)))
+    assert root.find(".//testcase[@name='machine m']/skipped") is not None
+    assert "accepted (" in ElementTree.fromstring(rendered("junit"))[1].find(".//system-out").text
+
+
+def test_sarif_points_at_the_line_that_cannot_be_read(gate, run, tmp_path):
+    (tmp_path / "r.json").write_text("[\n\n{,}]")
+    log = json.loads(run(render_report("sarif", [run(gate.run_files([tmp_path / "r.json"]))], gate.verifier)))
+    assert log["runs"][0]["results"][0]["locations"][0]["physicalLocation"]["region"] == {"startLine": 3}

@@ -82,7 +82,7 @@ def _diff(parser: ArgumentParser) -> None:
 
 
 def _accept(parser: ArgumentParser) -> None:
-    parser.add_argument("input", nargs=1, type=Path, metavar="INPUT", help=_INPUT)
+    parser.add_argument("input", nargs=1, type=Path, metavar="INPUT", help=_INPUT + "; several are one rule set")
     parser.add_argument(
         "findings", nargs="*", metavar="FINDING", help="as verify prints it; none lists the acceptances"
     )

@@ -6,15 +6,7 @@ from workbench.cli.running import EXIT_CODES, Command
 from workbench.formats.files import refusal
 from workbench.gate import coverage
 from workbench.gate.changes import DryRun, changed_project, dry_run
-from workbench.gate.inputs import (
-    origin_of,
-    read_batch,
-    read_input,
-    read_policy,
-    save_over,
-    separate_inputs,
-    under_policy,
-)
+from workbench.gate.inputs import origin_of, read_batch, read_input, save_over, separate_inputs, with_policy
 from workbench.gate.reports import json_report
 from workbench.gate.reports.common import printable
 from workbench.language.plurals import counted
@@ -30,8 +22,8 @@ async def change(command: Command) -> int:
     proposed = changed_project(imported.project, batches, options.remove, exclusive=options.replace)
     projects, origin = [imported.project, proposed], origin_of(imported)
     if options.policy:
-        policy = read_policy(options.policy)
-        projects, origin = [under_policy(each, policy) for each in projects], replace(origin, text=None)
+        projects = [with_policy(each, origin.folder, options.policy) for each in projects]
+        origin = replace(origin, text=None)
     result = await dry_run(command.gate, projects[0], projects[1], origin, command.timeout, command.progress)
     applied = options.command == "apply" and result.status == "clean"
     if applied:

@@ -48,17 +48,22 @@ async def diff(command: Command) -> int:
 
 async def accept(command: Command) -> int:
     options = command.options
+    while options.findings and Path(options.findings[0]).exists():  # Inputs that are deployed together.
+        options.input.append(Path(options.findings.pop(0)))
     keeper, run = await _verified_for_editing(command)
     if not options.findings:
         return _list_acceptances(command, keeper, run)
     findings = _named(run, options.findings)
+    own = replace(run.project, accepted=keeper.project.accepted)  # With a policy, the input keeps its own.
     if options.revoke:
-        project, done = expectations.revoke(run.project, findings), "Revoked the acceptance of"
+        project, done = expectations.revoke(own, findings), "Revoked the acceptance of"
+        if strays := [handle(each) for each in findings if expectations.revoke(own, [each]) == own]:
+            raise refusal(", ".join(strays), f"{keeper.paths[0]} holds no acceptance of this finding")
     else:
         if not (options.until or options.intended):
             raise refusal("", "give --until YYYY-MM-DD, or --intended for a cascade")
         reason = options.reason or (expectations.INTENDED if options.intended else "")
-        project, done = expectations.accept(run.project, findings, reason, options.until), "Accepted"
+        project, done = expectations.accept(own, findings, reason, options.until), "Accepted"
     save_over(keeper, replace(keeper.project, accepted=project.accepted))
     command.say(command.terminal.listed([each.message for each in findings]))
     command.say(printable(f"{done} {counted(len(findings), 'finding')} in {keeper.paths[0]}."))
@@ -107,5 +112,7 @@ async def _verified_for_editing(command: Command) -> tuple[Imported, Run]:
     else:
         keeper = Imported(Project(), registry.PROJECT.key, paths=(policy,))
     if keeper.format != registry.PROJECT.key:
-        raise refusal(keeper.paths[0], f"only a project file can hold this; add --policy NAME{project_file.SUFFIX}")
+        raise refusal(
+            keeper.paths[0], f"only a single project file can hold this; add --policy NAME{project_file.SUFFIX}"
+        )
     return keeper, await command.gate.run(imported.project, origin_of(imported), command.timeout, command.progress)

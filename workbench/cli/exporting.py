@@ -1,5 +1,7 @@
 """`workbench export` and `workbench recheck`."""
 
+from msgspec.structs import replace
+
 from workbench.cli.running import EXIT_CODES, Command
 from workbench.formats.files import save_text
 from workbench.gate import recheck as rechecking
@@ -37,12 +39,14 @@ async def export(command: Command) -> int:
         written = [] if refusals else [*map(str, plan.texts), str(receipt_path(target))]
         outcome = {"admitted": plan.admitted, "withheld": list(plan.withheld), "reasons": plan.withheld}
         result = {"written": written, "refusals": refusals, "left_out": plan.left_out}
-        command.say_json(json_report.document([plan.whole]) | outcome | result)
+        command.say_json(json_report.document([replace(plan.whole, imported=imported)]) | outcome | result)
     elif refusals:
         command.complain(f"Nothing was written to {target}:\n{command.terminal.listed(refusals)}")
         if plan.withheld and plan.admitted and not options.admitted:
             command.complain(f"With --admitted, the other {counted(len(plan.admitted), 'rule')} can be exported.")
     else:
+        if remarks := [*map(str, imported.notes), *plan.whole.report.approximated]:
+            command.say(f"Notes:\n{command.terminal.listed(remarks)}")
         if plan.withheld:
             command.say("Withheld:\n" + command.terminal.listed([f"{r}: {why}" for r, why in plan.withheld.items()]))
         if plan.left_out:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from workbench.cli.running import EXIT_CODES, Command
-from workbench.formats.files import save_all
+from workbench.formats.files import refusal, save_all
 from workbench.gate.gate import Run
 from workbench.gate.inputs import refuse_inputs, separate_inputs
 from workbench.gate.reports import json_report
@@ -36,5 +36,7 @@ def exit_code(runs: Sequence[Run], fail_on: str) -> int:
 async def _write_reports(command: Command, runs: Sequence[Run], wanted: dict[str, Path]) -> None:
     from workbench.gate.reports.choice import render_report
 
+    if len(set(wanted.values())) < len(wanted):
+        raise refusal("", "give each report a file of its own")
     refuse_inputs(wanted.values(), (path for run in runs for path in run.origin.paths))
     save_all({path: await render_report(name, runs, command.gate.verifier) for name, path in wanted.items()})

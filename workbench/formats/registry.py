@@ -106,4 +106,6 @@ def _read_single(chosen: Format, path: Path) -> Imported:
     except ProblemsError as error:
         raise ProblemsError(in_file(path, error.problems)) from None
     assert isinstance(project, Project)
-    return Imported(project, chosen.key, texts={path: text})
+    notes = () if chosen == PROJECT else chosen.function("remarks")(project)
+    assert isinstance(notes, tuple)
+    return Imported(project, chosen.key, tuple(in_file(path, notes)), texts={path: text})

@@ -1,54 +1,21 @@
 """Baselines and acceptances: telling new findings from known ones, and which no longer block."""
 
-from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import date
-from functools import cached_property
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from workbench.analysis.pacing import finish
-from workbench.analysis.slicing import Slicer
 from workbench.formats.files import refusal
+from workbench.gate.identities import FindingIdentities
+from workbench.gate.matching import SAME_MEANING, SAME_OR_RENAMED, covered_by_folds, pair
 from workbench.model.expectations import CASCADES, Acceptance, KnownFinding
 from workbench.model.findings import Finding
-from workbench.model.identity import Identities, exact_key, shape_key
 from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project
 from workbench.model.report import Report, Undecided
 
 INTENDED = "intended"
-
-Key = Callable[[KnownFinding], Hashable]
-# The closest match comes first, so that a copy of an accepted rule cannot take the acceptance from the original.
-_SAME_MEANING: tuple[Key, ...] = (
-    lambda known: known,
-    lambda known: (exact_key(known), frozenset(known.rules)),
-    exact_key,
-)
-_SAME_OR_RENAMED = (*_SAME_MEANING, shape_key)
-
-
-class FindingIdentities(Identities):
-    """A violated property shows one counterexample of many, so it stands for everything that bears on the property.
-
-    Otherwise a rule that is added later, and violates it too, would pass under the old acceptance.
-    """
-
-    def of(self, finding: Finding) -> str:
-        identity = super().of(finding)
-        named = [ref.id for ref in finding.elements if ref.kind == "property"]
-        claims = [claim for claim in self._project.properties if claim.id in named] if named else ()
-        return ".".join(
-            [identity, *(part for each in claims for part in self.parts_in(self._slicer.for_property(each)))]
-        )
-
-    @cached_property
-    def _slicer(self) -> Slicer:
-        slicer = Slicer(self._project)
-        finish(slicer.prepare())
-        return slicer
 
 
 class Difference(Struct, frozen=True):
@@ -66,20 +33,23 @@ def with_expectations(project: Project, report: Report, today: date | None = Non
     for position, acceptance in acceptances_by_finding(project, findings, identities).items():
         if in_force(acceptance, today):
             findings[position] = replace(findings[position], accepted=acceptance.reason.strip())
-    for position in _pair(project.baseline or (), findings, identities, _SAME_OR_RENAMED):
+    for position in _compared(project.baseline or (), findings, identities)[0]:
         findings[position] = replace(findings[position], known=True)
     return replace(report, findings=tuple(findings))
 
 
 def acceptances_by_finding(
-    project: Project, findings: Sequence[Finding], identities: Identities | None = None
+    project: Project, findings: Sequence[Finding], identities: FindingIdentities | None = None
 ) -> dict[int, Acceptance]:
     """By the finding's position. Expired ones are among them."""
     if not project.accepted:
         return {}
-    stored = [each.finding for each in project.accepted]
-    pairs = _pair(stored, findings, identities or FindingIdentities(project), _SAME_MEANING)
-    return {position: project.accepted[index] for position, index in pairs.items()}
+    # A merge, or a policy beside the project's own, can accept one finding twice. The one that lasts longer counts.
+    ranked = sorted(project.accepted, key=lambda each: (in_force(each), each.expires or date.max))
+    stored = {each.finding: each for each in ranked}
+    current = _current(stored, findings, identities or FindingIdentities(project))
+    pairs = pair(reversed(stored), current.values(), SAME_MEANING)
+    return {position: stored[pairs[known]] for position, known in current.items() if known in pairs}
 
 
 def in_force(acceptance: Acceptance, today: date | None = None) -> bool:
@@ -100,8 +70,8 @@ def accept(project: Project, findings: Iterable[Finding], reason: str, expires: 
     if expires is not None and expires < date.today():
         raise refusal("", f"the expiry date {expires} is in the past")
     identities = FindingIdentities(project)
-    added = tuple(Acceptance(identities.known(finding), reason.strip(), expires) for finding in findings)
-    return replace(project, accepted=revoke(project, findings).accepted + added)
+    added = dict.fromkeys(Acceptance(identities.known(finding), reason.strip(), expires) for finding in findings)
+    return replace(project, accepted=(*revoke(project, findings).accepted, *added))
 
 
 def revoke(project: Project, findings: Iterable[Finding]) -> Project:
@@ -109,8 +79,8 @@ def revoke(project: Project, findings: Iterable[Finding]) -> Project:
     findings = list(findings)
     others = {rule.id for rule in project.rules}.difference(*(finding.rules for finding in findings))
     held = acceptances_by_finding(project, findings).values()
-    dropped = {each for each in held if others.isdisjoint(each.finding.rules)}
-    return replace(project, accepted=tuple(each for each in project.accepted if each not in dropped))
+    dropped = {each.finding for each in held if others.isdisjoint(each.finding.rules)}
+    return replace(project, accepted=tuple(each for each in project.accepted if each.finding not in dropped))
 
 
 def snapshot(project: Project, findings: Iterable[Finding]) -> tuple[KnownFinding, ...]:
@@ -156,29 +126,29 @@ def is_standing_gap(entry: Undecided) -> bool:
 
 
 def difference(earlier: Sequence[KnownFinding], project: Project, findings: Sequence[Finding]) -> Difference:
-    pairs = _pair(earlier, findings, FindingIdentities(project), _SAME_OR_RENAMED)
-    matched = set(pairs.values())
+    known, resolved = _compared(earlier, findings, FindingIdentities(project))
     return Difference(
-        new=tuple(finding for position, finding in enumerate(findings) if position not in pairs),
-        known=tuple(finding for position, finding in enumerate(findings) if position in pairs),
-        resolved=tuple(known for index, known in enumerate(earlier) if index not in matched),
+        new=tuple(finding for position, finding in enumerate(findings) if position not in known),
+        known=tuple(finding for position, finding in enumerate(findings) if position in known),
+        resolved=resolved,
     )
 
 
-def _pair(
-    stored: Sequence[KnownFinding], findings: Sequence[Finding], identities: Identities, keys: Iterable[Key]
-) -> dict[int, int]:
-    """Finding's position -> stored entry's position. Each entry stands for one finding at most."""
+def _compared(
+    earlier: Sequence[KnownFinding], findings: Sequence[Finding], identities: FindingIdentities
+) -> tuple[set[int], tuple[KnownFinding, ...]]:
+    """The positions of the findings that were there before, and the earlier ones that are gone."""
+    current = _current(earlier, findings, identities)
+    pairs = pair(earlier, current.values(), SAME_OR_RENAMED)
+    old = pairs.keys() | covered_by_folds(current.values(), earlier)
+    standing = {*pairs.values(), *covered_by_folds(earlier, current.values())}
+    known = {position for position, each in current.items() if each in old}
+    return known, tuple(each for each in earlier if each not in standing)
+
+
+def _current(
+    stored: Iterable[KnownFinding], findings: Sequence[Finding], identities: FindingIdentities
+) -> dict[int, KnownFinding]:
+    """By position, those of a kind that is stored."""
     kinds = {known.kind for known in stored}
-    current = {position: identities.known(each) for position, each in enumerate(findings) if each.kind in kinds}
-    free = dict(enumerate(stored))
-    pairs: dict[int, int] = {}
-    for key in keys:
-        waiting: dict[Hashable, deque[int]] = defaultdict(deque)
-        for index, known in free.items():
-            waiting[key(known)].append(index)
-        for position in list(current) if free else ():
-            if queue := waiting.get(key(current[position])):
-                pairs[position] = queue.popleft()
-                del current[position], free[pairs[position]]
-    return pairs
+    return {position: identities.known(each) for position, each in enumerate(findings) if each.kind in kinds}

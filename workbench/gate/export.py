@@ -14,9 +14,9 @@ from workbench.formats.files import refusal, save_all
 from workbench.gate.encoding import to_json
 from workbench.gate.expectations import in_force
 from workbench.gate.gate import Gate, Run
-from workbench.gate.inputs import Origin, policy_of, refuse_inputs
+from workbench.gate.inputs import Origin, moved, policy_of, refuse_inputs
 from workbench.gate.receipts import Decision, Receipt, digest, receipt_path
-from workbench.gate.written import contents, counterparts, left_out, read_back, without_checks
+from workbench.gate.written import carried_acceptances, contents, counterparts, left_out, read_back, without_checks
 from workbench.language.printing import quote, show_variable
 from workbench.model.expressions import variables_in
 from workbench.model.findings import KINDS
@@ -53,6 +53,8 @@ def export_format(target: Path) -> registry.Format:
     """Raises ProblemsError."""
     if target.is_dir():
         raise refusal(target, "this is a folder; name the file to write")
+    if target.suffix.lower() == ".imiprop":
+        raise refusal(target, "name the model, NAME.imi; its property files are written beside it")
     return MAUDE if target.suffix.lower() in MAUDE.extensions else registry.format_of(target)
 
 
@@ -78,10 +80,11 @@ async def plan_export(
             judged, place = run, "without the withheld rules" if attempt else ""
             ids = {rule: rule for rule in run.report.rules}
             if run.status == "clean":
-                texts, context = await _rendered(gate, run.project, target, chosen)
+                texts = await _rendered(gate, moved(run.project, origin.folder, target.parent), target, chosen)
                 if chosen != MAUDE:
                     judged, ids = await _verify_written(gate, run, texts, target, timeout, on_progress)
                 if judged.status == "clean":
+                    context = await asyncio.to_thread(_context, run.project, judged.project, chosen)
                     return Plan(
                         target, whole, withheld, (), texts, judged, context, left_out(run.project, judged.project)
                     )
@@ -157,20 +160,23 @@ def _new_inputs(project: Project, rest: Run) -> list[Problem]:
     return [Problem("", f"{show_variable(var)} {because}") for var in sorted(watched & before - after)]
 
 
-async def _rendered(gate: Gate, project: Project, target: Path, chosen: registry.Format) -> tuple[dict[Path, str], str]:
-    """The files, and what a later check needs besides them."""
+async def _rendered(gate: Gate, project: Project, target: Path, chosen: registry.Format) -> dict[Path, str]:
+    """The main file comes first."""
     if chosen != MAUDE:
         texts = await asyncio.to_thread(registry.render, project, target)
-        return dict(sorted(texts.items(), key=lambda each: each[0] != target)), project_file.write(
-            without_checks(policy_of(project))
-        )
+        return dict(sorted(texts.items(), key=lambda each: each[0] != target))
     try:
-        module = await gate.verifier.maude_module(project)
+        return {target: await gate.verifier.maude_module(project)}
     except WorkerError as error:
         raise refusal(target, error.message) from None
+
+
+def _context(meant: Project, written: Project, chosen: registry.Format) -> str:
+    """What a later check needs besides the files."""
+    if chosen != MAUDE:
+        return project_file.write(without_checks(replace(policy_of(meant), accepted=written.accepted)))
     # No reader turns a module back into rules, so the receipt carries the project from which it follows.
-    own = replace(without_checks(project), baseline=None, layout=Layout())
-    return {target: module}, await asyncio.to_thread(project_file.write, own)
+    return project_file.write(replace(without_checks(meant), baseline=None, layout=Layout()))
 
 
 async def _verify_written(
@@ -181,9 +187,15 @@ async def _verify_written(
     ids = counterparts(run.project, project, target)
     if project == run.project:
         return run, ids
-    final = await gate.run(project, replace(origin, paths=run.origin.paths), timeout, on_progress, record=False)
+    origin = replace(origin, paths=run.origin.paths)
+    final = await gate.run(project, origin, timeout, on_progress, record=False)
+    if carried := await asyncio.to_thread(carried_acceptances, run, final, ids):
+        project = replace(project, accepted=project.accepted + carried)
+        final = await gate.run(project, replace(origin, text=None), timeout, on_progress, record=False)
     # The project's own checks, and the acceptances of their findings, belong to the earlier run alone.
-    accepted = tuple(dict.fromkeys(run.receipt.accepted + final.receipt.accepted))
+    accepted = tuple(
+        each for each in dict.fromkeys(run.receipt.accepted + final.receipt.accepted) if each not in carried
+    )
     return replace(final, receipt=replace(final.receipt, accepted=accepted, engine=run.receipt.engine)), ids
 
 

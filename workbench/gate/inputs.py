@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -66,7 +67,15 @@ def read_input(paths: Sequence[Path], policy: Path | None = None) -> Imported:
     if policy is None:
         return imported
     imported = replace(imported, paths=(*imported.paths, policy))
-    return _UnderPolicy(under_policy(imported.project, read_policy(policy)), *astuple(imported)[1:])
+    return _UnderPolicy(with_policy(imported.project, imported.paths[0].parent, policy), *astuple(imported)[1:])
+
+
+def with_policy(project: Project, folder: Path, path: Path) -> Project:
+    """Raises ProblemsError, also if the policy's checks would silently take the place of the project's own."""
+    policy = read_policy(path)
+    if len({each.settings.checks_file for each in (moved(project, folder), policy)} - {""}) > 1:
+        raise refusal(path, "it names another checks_file than the input does; only one can run")
+    return under_policy(project, policy)
 
 
 def read_among(paths: Sequence[Path], project: Project) -> Imported:
@@ -96,13 +105,12 @@ def _is_home(path: Path) -> bool:
 
 
 def _together(parts: Sequence[Imported]) -> Imported:
-    from workbench.gate.merging import merged
+    from workbench.gate.merging import deployed_together
 
-    project = parts[0].project
-    for part in parts[1:]:
-        if len({project.settings.jurisdictions, part.project.settings.jurisdictions} - {None}) > 1:
-            raise refusal(part.paths[0], "it allows other jurisdictions than the inputs before it")
-        project = merged(project, part.project, overwrite=False)
+    home = parts[0].paths[0].parent
+    project = deployed_together(
+        [replace(each, project=moved(each.project, each.paths[0].parent, home)) for each in parts]
+    )
     return Imported(
         project,
         SEVERAL,
@@ -116,9 +124,18 @@ def read_policy(path: Path) -> Project:
     imported = registry.read([path])
     if imported.format != registry.PROJECT.key:
         raise refusal(path, f"a policy is a project file, NAME{registry.PROJECT.extensions[0]}")
-    settings = imported.project.settings
-    checks = settings.checks_file and str((path.parent / settings.checks_file).absolute())
-    return replace(imported.project, settings=replace(settings, checks_file=checks))
+    return moved(imported.project, path.parent)
+
+
+def moved(project: Project, folder: Path, to: Path | None = None) -> Project:
+    """With the path of its checks as seen from another folder, or else from anywhere."""
+    if not project.settings.checks_file:
+        return project
+    checks = os.path.realpath(folder / project.settings.checks_file)
+    if to is not None:
+        with suppress(ValueError):  # No relative path leads to another drive.
+            checks = Path(os.path.relpath(checks, os.path.realpath(to))).as_posix()
+    return replace(project, settings=replace(project.settings, checks_file=checks))
 
 
 def policy_of(project: Project) -> Project:
@@ -176,7 +193,10 @@ def save_over(imported: Imported, project: Project) -> None:
     path = imported.paths[0]
     if len(imported.paths) > 1 or not registry.FORMATS[imported.format].single_text:
         raise refusal(path, "only a project file or rule JSON is changed in place; export it as a project first")
-    text = registry.FORMATS[imported.format].function("write")(project)
+    if imported.format == registry.PROJECT.key:
+        text = registry.PROJECT.function("write")(project)
+    else:
+        text = registry.FORMATS[imported.format].function("revise")(imported.texts[path], project)
     if (read_text(path) if path.exists() else None) != imported.texts.get(path):
         raise refusal(path, "another program has changed it in the meantime, so it is left as it is")
     save_all({path: str(text)})

@@ -1,16 +1,44 @@
 """Putting the contents of two files into one project."""
 
-from collections.abc import Callable, Hashable
-from typing import TypeVar
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
+from workbench.formats import registry
 from workbench.formats.files import refusal
+from workbench.formats.imported import Imported
 from workbench.language.printing import show_variable
 from workbench.model.expressions import all_of, conjuncts
-from workbench.model.project import Project
+from workbench.model.project import Project, Settings
 
 T = TypeVar("T")
+
+
+def deployed_together(parts: Sequence[Imported]) -> Project:
+    """The policies of all the inputs hold, in whatever order they are named. Raises ProblemsError."""
+    project = parts[0].project
+    for part in parts[1:]:
+        project = merged(project, part.project, overwrite=False)
+    baselines = [each.project.baseline for each in parts if each.project.baseline is not None]
+    return replace(
+        project,
+        settings=Settings(**{name: _agreed(parts, name) for name in Settings.__struct_fields__}),
+        baseline=sum(baselines, ()) if baselines else None,
+        accepted=tuple(entry for each in parts for entry in each.project.accepted),
+    )
+
+
+def _agreed(parts: Sequence[Imported], name: str) -> Any:
+    """A default in a project file is a choice too, unless it only says that no list or file is given."""
+    default, agreed = getattr(Settings(), name), []
+    for part in parts:
+        value = getattr(part.project.settings, name)
+        if value != default or (part.format == registry.PROJECT.key and default not in (None, "")):
+            agreed.append(value)
+            if (set(value) != set(agreed[0])) if isinstance(value, tuple) else (value != agreed[0]):
+                raise refusal(part.paths[0], f"its setting {name} differs from that of an input before it")
+    return agreed[0] if agreed else default
 
 
 def merged(project: Project, batch: Project, *, overwrite: bool) -> Project:

@@ -1,7 +1,8 @@
 """What exported files say when they are read again."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
+from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -9,8 +10,13 @@ from msgspec.structs import replace
 
 from workbench.formats import registry
 from workbench.formats.files import refusal
+from workbench.gate.expectations import acceptances_by_finding
+from workbench.gate.gate import Run
+from workbench.gate.identities import FindingIdentities
 from workbench.gate.inputs import Origin, origin_of, read_among, under_policy
 from workbench.language.printing import quote
+from workbench.model.expectations import CASCADES, Acceptance
+from workbench.model.findings import Finding
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 
@@ -59,6 +65,31 @@ def counterparts(meant: Project, written: Project, target: Path) -> dict[str, st
         raise refusal(target, f"this format holds no machine such as {quote(meant.machines[0].id)}")
     # An automation without an id is named after its place, so only the order tells which it is.
     return dict(zip(after, after if {*before} == {*after} else before, strict=True))
+
+
+def carried_acceptances(meant: Run, written: Run, ids: Mapping[str, str]) -> tuple[Acceptance, ...]:
+    """For the written form of each accepted finding. A format may spell a rule otherwise, which is another identity."""
+    findings = meant.report.findings
+    # Of twin findings on the same rules, the acceptance that ends first speaks for both.
+    ranked = sorted(
+        acceptances_by_finding(meant.project, findings).items(), key=lambda each: each[1].expires or date.max
+    )
+    held = {_subject(findings[at], meant.project, {}): each for at, each in reversed(ranked) if findings[at].accepted}
+    identities = FindingIdentities(written.project)
+    return tuple(
+        replace(acceptance, finding=identities.known(finding))
+        for finding in (written.report.findings if held else ())
+        if finding.blocks and (acceptance := held.get(_subject(finding, written.project, ids)))
+    )
+
+
+def _subject(finding: Finding, project: Project, ids: Mapping[str, str]) -> Hashable:
+    """What a finding is about, in the terms that an export leaves alone."""
+    if finding.kind == "property_violated":  # IMITATOR names a property after its file.
+        return next(replace(each, id="") for each in project.properties if each.id == finding.elements[0].id)
+    rules = [ids.get(rule, rule) for rule in finding.rules]
+    states = frozenset(ref for ref in finding.elements if ref.kind != "transition")
+    return finding.kind, tuple(rules if finding.kind in CASCADES else sorted(rules)), finding.variable, states
 
 
 def left_out(meant: Project, written: Project) -> tuple[str, ...]:

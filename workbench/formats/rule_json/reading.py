@@ -39,6 +39,15 @@ def read(text: str) -> Project:
     return project
 
 
+def remarks(project: Project) -> tuple[Problem, ...]:
+    """One for each field that a runtime may act on, and of which no check knows."""
+    holders = {key: rule.id for rule in reversed(project.rules) if rule.extra for key in json.loads(rule.extra)}
+    return tuple(
+        Problem(f"rule {shown(rule)}", f"the field {shown(key)} is kept for the export, but no check reads it")
+        for key, rule in sorted(holders.items())
+    )
+
+
 class _Reader:
     def __init__(self, text: str) -> None:
         self.problems: list[Problem] = []

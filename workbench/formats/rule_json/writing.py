@@ -5,6 +5,7 @@ from fractions import Fraction
 from typing import Any
 
 from workbench.formats.obstacles import Obstacles
+from workbench.formats.rule_json.reading import read
 from workbench.formats.rule_json.terms import COMPARISONS
 from workbench.language.printing import show, show_step, show_value, show_variable
 from workbench.model.expressions import (
@@ -27,7 +28,7 @@ from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.refs import Ref
-from workbench.model.rules import Rule
+from workbench.model.rules import Rule, Variable
 from workbench.model.steps import DEFAULT_SHAPE, Approval, Grant, Invoke, Step, ToolCall, Write
 
 _NAMES = {operator: name for name, operator in COMPARISONS.items()}
@@ -36,20 +37,32 @@ _NAMES = {operator: name for name, operator in COMPARISONS.items()}
 def write(project: Project) -> str:
     """One rule a line. Types, effects, machines and properties that have no form here stay in the project."""
     writer = _Writer(project)
-    document: dict[str, Any] = {"rules": [writer.rule(rule) for rule in project.rules]}
+    document = writer.document()
     writer.obstacles.raise_any()
-    if project.settings.jurisdictions is not None:
-        document["jurisdictions"] = project.settings.jurisdictions
-    initial = [
-        binding for each in project.variables if each.initial and (binding := writer.binding(each.var, each.initial))
-    ]
-    properties = [entry for claim in project.properties if not project.machines and (entry := writer.claim(claim))]
-    document |= {key: entries for key, entries in (("initial", initial), ("properties", properties)) if entries}
-    sections = [
-        f'  "{key}": [' + ",".join(f"\n    {json.dumps(entry, ensure_ascii=False)}" for entry in entries) + "\n  ]"
-        for key, entries in document.items()
-    ]
-    return "{\n" + ",\n".join(sections) + "\n}\n"
+    return _text(document)
+
+
+def revise(text: str, project: Project) -> str:
+    """The file that has become this project. Nothing may be left out, and the rules that stay keep their form."""
+    writer, old, before = _Writer(project), json.loads(text), read(text)
+    document = writer.document()
+    writer.refuse_the_rest()
+    writer.obstacles.raise_any()
+    entries = dict(zip(before.rules, old if isinstance(old, list) else old["rules"], strict=True))
+    document["rules"] = [entries.get(rule, new) for rule, new in zip(project.rules, document["rules"], strict=True)]
+    if isinstance(old, list):
+        return _text(document) if len(document) > 1 else _listed(document["rules"], "") + "\n"
+    return _text({key: old[key] for key in ("name", "description") if key in old} | document)
+
+
+def _text(document: dict[str, Any]) -> str:
+    return "{\n" + ",\n".join(f'  "{key}": {_listed(held, "  ")}' for key, held in document.items()) + "\n}\n"
+
+
+def _listed(held: Any, margin: str) -> str:
+    if not isinstance(held, list | tuple):
+        return json.dumps(held, ensure_ascii=False)
+    return "[" + ",".join(f"\n{margin}  {json.dumps(entry, ensure_ascii=False)}" for entry in held) + f"\n{margin}]"
 
 
 def obstacles(project: Project) -> list[Problem]:
@@ -63,7 +76,37 @@ def obstacles(project: Project) -> list[Problem]:
 class _Writer:
     def __init__(self, project: Project) -> None:
         self.obstacles = Obstacles("Rule JSON")
+        self._project = project
         self._declarations = {each.var: each for each in project.variables}
+
+    def document(self) -> dict[str, Any]:
+        project = self._project
+        document: dict[str, Any] = {"rules": [self.rule(rule) for rule in project.rules]}
+        if project.settings.jurisdictions is not None:
+            document["jurisdictions"] = project.settings.jurisdictions
+        initial = [
+            bound for each in project.variables if each.initial and (bound := self.binding(each.var, each.initial))
+        ]
+        properties = [entry for claim in project.properties if not project.machines and (entry := self.claim(claim))]
+        return document | {
+            key: entries for key, entries in (("initial", initial), ("properties", properties)) if entries
+        }
+
+    def refuse_the_rest(self) -> None:
+        """All that `document` leaves out."""
+        project = self._project
+        lost = [(Ref("machine", machine.id), "machines") for machine in project.machines]
+        lost += ((Ref("property", each.id), "such a property") for each in project.properties if not self.claim(each))
+        lost += (
+            (Ref("variable", show_variable(each.var)), "its declaration")
+            for each in project.variables
+            if each != Variable(each.var, initial=each.initial)
+            or (each.initial and not self.binding(each.var, each.initial))
+        )
+        lost += [(Ref("project"), "physical effects")] * bool(project.effects)
+        for subject, what in lost:
+            self.obstacles.subject = subject
+            self.obstacles.add(f"{what}; a project file can")
 
     def rule(self, rule: Rule) -> dict[str, Any]:
         self.obstacles.subject = Ref("rule", rule.id)
@@ -85,6 +128,7 @@ class _Writer:
         entry["invocations" if rule.agent else "actions"] = steps
         if rule.agent:
             entry["capability_grants"] = [_grant(step) for step in rule.then if isinstance(step, Grant)]
+        if rule.agent or rule.authority:
             entry["authority_required"] = rule.authority
         entry["priority"] = rule.priority
         if rule.description:

@@ -4,6 +4,7 @@ import re
 import zlib
 from collections.abc import Iterable
 from functools import cached_property
+from pathlib import Path
 
 from workbench.formats import registry
 from workbench.formats.imported import Place
@@ -16,6 +17,7 @@ from workbench.model.report import Undecided, Verdict
 
 # Control characters would steer a terminal, and XML has no way to hold them or half a surrogate pair.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_NAMED_LINE = re.compile(r"(.+?), line ([0-9]+)[,:]")  # How the message about an unreadable file begins.
 
 
 class Locator:
@@ -29,6 +31,8 @@ class Locator:
         others = subject.elements if isinstance(subject, Finding) else (subject.subject,)
         refs = (*others, *(Ref("rule", rule) for rule in subject.rules[:10]))
         found = [self._places[ref] for ref in refs if ref is not None and ref in self._places]
+        if self._run.imported is None and (named := _NAMED_LINE.match(subject.message)):
+            found = [Place(Path(named[1]), int(named[2]))] if Path(named[1]) in self._run.origin.paths else []
         return list(dict.fromkeys(found)) or [Place(path, 0) for path in self._run.origin.paths[:1]]
 
     def text(self, subject: Finding | Undecided) -> str:
@@ -52,8 +56,13 @@ def overall(runs: Iterable[Run]) -> Verdict:
 
 def handle(finding: Finding) -> str:
     """A short name by which `workbench accept` finds the finding again."""
-    text = "\n".join((finding.kind, finding.message, *finding.rules))
+    text = "\n".join((finding.kind, finding.message, *finding.rules, *machines_of(finding)))
     return zlib.crc32(text.encode("utf-8", "backslashreplace")).to_bytes(4).hex()
+
+
+def machines_of(finding: Finding) -> list[str]:
+    owners = (ref.id if ref.kind == "machine" else ref.owner for ref in finding.elements if ref.kind != "property")
+    return list(dict.fromkeys(owners)) if finding.elements else []
 
 
 def by_urgency(findings: Iterable[Finding]) -> list[Finding]:

@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 from workbench.gate.encoding import to_json
 from workbench.gate.expectations import Difference, since_baseline
 from workbench.gate.gate import Run
-from workbench.gate.reports.common import handle, name_of, overall
+from workbench.gate.reports.common import handle, machines_of, name_of, overall
 from workbench.language.narration import show_held
 from workbench.language.printing import show_number, show_value, show_variable
 from workbench.model.expressions import Value
@@ -29,6 +29,7 @@ class _Finding(Struct, omit_defaults=True, gc=False):
     message: str
     rules: tuple[str, ...]
     states: Sequence[str]
+    machines: list[str] | None = None
     variable: str | None = None
     values: tuple[str, ...] | None = None
     accepted: str = ""
@@ -45,9 +46,12 @@ def document(runs: Sequence[Run]) -> dict[str, Any]:
     each = [_single(run) for run in runs]
     if len(each) == 1:
         return each[0]
+    joined = {key: [entry for one in each for entry in one[key]] for key in _LISTS}
+    withheld = set(joined["withheld"])  # Two inputs may use one id, and a reader of `admitted` cannot tell them apart.
     return {
         "status": overall(runs),
-        **{key: [entry for one in each for entry in one[key]] for key in _LISTS},
+        **joined,
+        "admitted": [rule for rule in joined["admitted"] if rule not in withheld],
         "counts": {key: sum(one["counts"][key] for one in each) for key in each[0]["counts"]},
         "duration_s": sum(one["duration_s"] for one in each),
         "files": each,
@@ -62,6 +66,7 @@ def finding_json(finding: Finding) -> object:
         finding.message,
         finding.rules,
         [ref.id for ref in finding.elements if ref.kind == "state"] if finding.elements else (),
+        machines_of(finding) or None,
         show_variable(finding.variable) if finding.variable else None,
         _shown(finding.values),
         finding.accepted,

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from workbench.gate.expectations import is_standing_gap
 from workbench.gate.gate import Run
 from workbench.gate.reports.common import Locator, name_of, printable
 from workbench.language.narration import narrate
@@ -12,7 +13,7 @@ from workbench.model.refs import Ref
 from workbench.model.report import Undecided
 
 _WHOLE = Ref("project", "as a whole")
-_TALLIES = {"tests": "testcase", "failures": "failure", "errors": "error"}
+_TALLIES = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
 def render(runs: Sequence[Run]) -> bytes:
@@ -40,20 +41,30 @@ def _suite(run: Run) -> Element:
         for ref in [ref for ref in _subjects(entry) if ref in cases] or [_WHOLE]:
             about[ref].append(entry)
     traces = {Ref("property", result.id): result.traces for result in report.properties}
+    stops = (each for each in report.unverified if not (each.subject and each.subject.kind == "property"))
+    cut_short = next((each for each in stops if not is_standing_gap(each)), None)
     suite = Element("testsuite", name=name, time=f"{report.duration_s:.3f}", timestamp=run.receipt.time[:19])
     for ref in cases:
         case = SubElement(suite, "testcase", classname=name, name=printable(f"{ref.kind} {ref.id}"))
         found = about.get(ref, [])
-        lines = [f"{locator.text(entry)}: {entry.message}" for entry in found]
+        lines = [f"{locator.text(entry)}: {_standing(entry)}: {entry.message}" for entry in found]
         details = printable("\n".join(lines + [narrate(trace) for trace in traces.get(ref, ())]))
         if failure := next((each for each in found if isinstance(each, Finding) and each.blocks), None):
             SubElement(case, "failure", type=failure.kind, message=printable(failure.message)).text = details
         elif undecided := next((each for each in found if isinstance(each, Undecided)), None):
             SubElement(case, "error", type=undecided.reason, message=printable(undecided.message)).text = details
+        elif ref.kind == "machine" and cut_short:
+            SubElement(case, "skipped", message=printable(cut_short.message))
         elif details:
             SubElement(case, "system-out").text = details
     _tally(suite)
     return suite
+
+
+def _standing(entry: Finding | Undecided) -> str:
+    if isinstance(entry, Undecided):
+        return "undecided"
+    return f"accepted ({entry.accepted})" if entry.accepted else entry.severity
 
 
 def _subjects(entry: Finding | Undecided) -> dict[Ref, None]:

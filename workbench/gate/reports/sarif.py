@@ -8,8 +8,8 @@ from urllib.parse import quote
 from workbench import __version__
 from workbench.formats.imported import Place
 from workbench.gate.encoding import to_json
-from workbench.gate.expectations import FindingIdentities
 from workbench.gate.gate import Run
+from workbench.gate.identities import FindingIdentities
 from workbench.gate.receipts import digest
 from workbench.gate.reports.common import Locator, name_of, overall
 from workbench.model.findings import KINDS, Finding
