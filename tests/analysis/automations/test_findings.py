@@ -193,6 +193,99 @@ def test_a_slow_loop_is_a_loop_and_each_loop_is_named(pool):
     assert {name for kind, *rules in found(home(*twins), pool) if kind == "loop" for name in rules} == set("abc")
 
 
+def test_a_rule_that_ends_a_loop_gets_its_turn(pool):
+    flicker = rule("a", "light.x.state changes", TOGGLE, "not f.busy")
+    assert not found(home(flicker, rule("b", "light.x.state changes", "f.busy := true")), pool)
+    assert found(home(flicker, rule("b", "light.x.state changes", "f.busy := false")), pool) == {("loop", "a")}
+
+
+@pytest.mark.parametrize(
+    ("then", "endless"),
+    [
+        ("while door.open { invoke notify.me }", True),
+        (f'while light.x.state != "off" {{ {ON} }}', True),
+        (f"wait for {{ event f }}; while door.open {{ if env.dark {{ wait 1s }}; {ON} }}", True),
+        (f'while light.x.state != "off" {{ {OFF} }}', False),
+        ("while door.open { invoke notify.me; wait 1min }", False),
+        ("while f.asking { raise question }", False),
+        ("while radio.volume > 2 { invoke radio.quieter }", False),
+        ('while door.open and unknown("{{ repeat.index < 5 }}") { invoke notify.me }', False),
+    ],
+)
+@pytest.mark.parametrize("mode", ["single", "restart"])
+def test_a_repeat_without_a_wait_must_end_itself(then, endless, mode, pool):
+    project = home(rule("a", "event e", then, mode=mode), rule("b", "event question", "f.asking := false"))
+    assert {each for each in found(project, pool) if each[0] == "loop"} == ({("loop", "a")} if endless else set())
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        [rule("a", "event e", f"wait for {{ event f }}; wait for {{ {MOTION} }}; {OFF}"), rule("b", MOTION, ON)],
+        [rule("a", MOTION, f"wait for {{ {MOTION} }} within 2s else stop; {OFF}"), rule("b", MOTION, ON)],
+        [rule("a", "event e", f"wait for {{ {MOTION} }}; {OFF}", "f.away"), rule("b", MOTION, ON, "not f.away")],
+        [rule("a", f"{MOTION} for 5s", OFF, "f.v == 1"), rule("b", MOTION, f"wait 5s; {ON}", "f.v == 2")],
+        [
+            rule("a", "f.v changes to 1", OFF),
+            rule("b", MOTION, ON),
+            rule("c", "event e", f"wait for {{ {MOTION} }}; f.v := 1"),
+        ],
+    ],
+    ids=["two waits", "the same edge again", "a guard changes", "it changes while a state lasts", "a third rule waits"],
+)
+def test_a_race_that_takes_several_events(rules, pool):
+    assert found(home(*rules), pool) >= RACE
+
+
+def test_a_stale_write_after_a_change_of_mode(pool):
+    late = rule("a", "event e", f"wait 10min; {OFF}", "f.mode == 1", mode="restart")
+    assert ("stale_override", "a", "b") in found(home(late, rule("b", MOTION, ON, "f.mode == 2")), pool)
+
+
+def test_days_of_every_length_are_tried(pool):
+    short = (
+        rule("a", "event e", ON, "env.since_sunset >= -14400"),
+        rule("b", "event e", OFF, "env.since_sunrise < 14400"),
+    )
+    assert found(home(*short), pool) == RACE
+    assert not found(home(rule("a", "event e", ON, "env.since_sunrise >= 25200 and env.since_sunset < -21600")), pool)
+
+
+@pytest.mark.parametrize(
+    ("first", "wait", "second", "stale"),
+    [
+        ("sunset", "3h", "at 23:00", True),
+        ("sunset", "8h", "sunrise", True),
+        ("at 05:00", "10min", "sunrise", True),
+        ("sunset", "1h", "sunrise", False),
+        ("sunset", "3h", "at 12:00", False),
+    ],
+)
+def test_a_wait_reaches_from_the_sun_to_another_moment(first, wait, second, stale, pool):
+    project = home(rule("a", first, f"wait {wait}; {ON}"), rule("b", second, OFF))
+    assert found(project, pool) == ({("stale_override", "a", "b")} if stale else set())
+
+
+@pytest.mark.parametrize(("on", "off"), [("invoke den.lit", "invoke den.dark"), ("f.up := 1", "f.down := 1")])
+def test_an_effect_is_undone_by_a_value_that_another_sets(on, off, pool):
+    effects = (
+        effect(on, "sets", "light.x.state", '"on"'),
+        effect(off, "sets", "light.x.state", '"off"'),
+        effect(ON, "raises", "env.lux"),
+    )
+    project = home(rule("a", "event e", off), rule("b", "env.lux < 10 becomes true", on), effects=effects)
+    assert found(project, pool) == {("env_conflict", "a", "b")}
+
+
+def test_a_circle_of_effects_ends(pool):
+    effects = [
+        effect(f"f.{one} := {old}", "sets", f"f.{other}", new)
+        for one, old, other, new in ("p1q1", "q1p2", "p2q2", "q2p1")
+    ]
+    project = home(rule("a", "event e", "f.p := 1"), rule("b", "event e", "f.q := 3"), effects=tuple(effects))
+    assert found(project, pool) == {("env_conflict", "a", "b")}
+
+
 @pytest.mark.parametrize(
     ("timer", "other", "expected"),
     [

@@ -11,10 +11,11 @@ from workbench.analysis.automations.wiring import Wiring
 from workbench.analysis.automations.wording import listing, occasion
 from workbench.language.printing import show_variable
 from workbench.model.events import START
-from workbench.model.expressions import Var
+from workbench.model.expressions import Var, variables_in
 from workbench.model.findings import FindingKind
-from workbench.model.footprints import writes
+from workbench.model.footprints import targets_in, writes
 from workbench.model.graphs import strong_components
+from workbench.model.steps import Await, Delay, Invoke, Step, While, flatten
 from workbench.workers.automations import QUIET, Question, stimuli_of
 
 MAX_FURTHER_EVENTS = 2  # While runs wait. Two opposite commands in flight take one.
@@ -36,7 +37,10 @@ def cascade_checks(inquiry: Inquiry) -> Checks:
 
 def loop_checks(inquiry: Inquiry) -> Checks:
     for circle in _circles(inquiry.wiring, list(inquiry.wiring.profiles)):
-        yield Check(circle, partial(_loops, inquiry, circle))
+        yield Check(circle, partial(_loops, inquiry, circle, set()))
+    for name, profile in inquiry.wiring.profiles.items():
+        if profile.repeats and any(map(_may_spin, flatten(profile.rule.then))):
+            yield Check((name,), partial(_spin, inquiry, profile))
 
 
 async def _cascade(inquiry: Inquiry, cause: Profile, woken: Profile, signal: Signal) -> None:
@@ -63,16 +67,19 @@ async def _cascade(inquiry: Inquiry, cause: Profile, woken: Profile, signal: Sig
         )
 
 
-async def _loops(inquiry: Inquiry, circle: list[str], named: tuple[str, ...] = ()) -> None:
+async def _loops(inquiry: Inquiry, circle: list[str], named: set[str], without: tuple[str, ...] = ()) -> None:
     wiring = inquiry.wiring
-    for question in _loop_questions(wiring, circle, named):
+    for question in _loop_questions(wiring, circle, without):
         doubt = "whether the rules can wake each other for ever" if question.further < MAX_FURTHER_EVENTS else ""
         if (answer := await inquiry.ask(question, doubt)).scenario:
             break
     else:
         return
     assert answer.scenario is not None
-    rules = answer.cycle
+    rules = tuple(name for name in answer.cycle if name in circle) or answer.cycle
+    if named.issuperset(rules):
+        return
+    named.update(rules)
     titles = listing([wiring.profiles[name].rule.title for name in rules])
     signals = (
         signal for name in rules for waker, signal in wiring.wakers(wiring.profiles[name]).items() if waker in rules
@@ -88,25 +95,47 @@ async def _loops(inquiry: Inquiry, circle: list[str], named: tuple[str, ...] = (
         (question, answer),
     )
     # The rest may hold a loop of their own, and would be admitted if it went unseen.
-    rest = [name for name in circle if name not in rules]
-    for smaller in _circles(wiring, rest):
-        await _loops(inquiry, smaller, named + rules)
+    for dropped in dict.fromkeys((rules, *zip(rules))):
+        for smaller in _circles(wiring, [name for name in circle if name not in dropped]):
+            if not named.issuperset(smaller):
+                await _loops(inquiry, smaller, named, without + dropped)
 
 
-def _loop_questions(wiring: Wiring, circle: list[str], named: tuple[str, ...]) -> Iterator[Question]:
+def _may_spin(step: Step) -> bool:
+    """A loop that acts on the Thing that it tests is taken to get there, unless the rule writes the very property."""
+    if not isinstance(step, While) or any(isinstance(each, Delay | Await) for each in step.then):
+        return False
+    written = targets_in(step.then)
+    touched = {var.owner for var in written} | {each.thing for each in flatten(step.then) if isinstance(each, Invoke)}
+    return all(var in written or var.owner not in touched for var in variables_in(step.condition))
+
+
+async def _spin(inquiry: Inquiry, profile: Profile) -> None:
+    wiring, rule = inquiry.wiring, profile.rule
+    stimuli = wiring.nearest([profile])
+    part = slice_for(wiring, (profile,), (), stimuli, loops=True)
+    later = tuple(each for each in stimuli if each not in (START, QUIET))
+    question = Question(part, "spin", (rule.id,), None, stimuli, later, profile.awaited_events)
+    answer = await inquiry.ask(question, "whether a loop without a wait ends")
+    if answer.scenario:
+        deed = f"{rule.title} repeats its steps for ever without a wait, since nothing in them ends the loop"
+        inquiry.add("loop", f"{occasion(answer.scenario)}, {deed}.", (rule.id,), None, (question, answer))
+
+
+def _loop_questions(wiring: Wiring, circle: list[str], without: tuple[str, ...]) -> Iterator[Question]:
     """The likeliest ways into a loop come first."""
     members = [wiring.profiles[name] for name in circle]
     stimuli = wiring.nearest(members)
     # A level-triggered rule fires again when what it wrote is undone, though nothing reads that.
     shown = [var for each in members if not each.rule.on for var in writes(each.rule)]
-    part = slice_for(wiring, members, shown, stimuli, without=named)
+    part = slice_for(wiring, members, shown, stimuli, without=without)
     later = tuple(each for each in stimuli if each not in (START, QUIET))
     timed = any(wiring.profiles[rule.id].is_timed for rule in part.rules)
     for further in range(MAX_FURTHER_EVENTS + 1 if timed else 1):
         yield Question(part, "loop", tuple(circle), None, stimuli, later, further)
     # A rule that wakes them with several writes at once leaves a state that no single change by hand does.
     for stimulus in dict.fromkeys(each for member in members for each in wiring.origins(member) if each not in stimuli):
-        part = slice_for(wiring, members, shown, (stimulus,), without=named)
+        part = slice_for(wiring, members, shown, (stimulus,), without=without)
         yield Question(part, "loop", tuple(circle), None, (stimulus,))
 
 

@@ -5,6 +5,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from workbench.analysis.automations.asking import Check, Checks
+from workbench.analysis.automations.exclusion import exclusive
 from workbench.analysis.automations.inquiry import Inquiry
 from workbench.analysis.automations.profiles import Profile
 from workbench.analysis.automations.races import may_differ
@@ -13,7 +14,7 @@ from workbench.analysis.automations.wiring import Wiring
 from workbench.analysis.automations.wording import written
 from workbench.language.printing import show_variable
 from workbench.model.events import CALENDAR, DAILY, START, is_run_local
-from workbench.model.expressions import TRUE, Arithmetic, Expr, InState, Unknown, Var, walk
+from workbench.model.expressions import TRUE, Arithmetic, Expr, InState, Unknown, Var, variables_in, walk
 from workbench.model.footprints import writes
 from workbench.workers.automations import QUIET, GoalKind, Question, stimuli_of
 
@@ -98,17 +99,23 @@ def _doubt(variable: Var) -> str:
 def _question(wiring: Wiring, goal: GoalKind, subjects: tuple[Profile, ...], variable: Var) -> Question:
     """For a state to be entered again it must first be left, and each wait for an event needs that event."""
     stimuli = wiring.nearest(subjects)
-    further = (
-        (2 if goal == "outlives" else 1)
-        + bool(subjects[0].awaited)
-        + bool(subjects[-1].awaited and goal == "overrides")
-    )
+    further = (2 if goal == "outlives" else 1) + sum(min(each.awaited_events, 2) for each in subjects)
+    # If the two conditions exclude each other, what they test has to change during the wait.
+    ours, theirs = subjects[0].rule.when, subjects[-1].rule.when
+    flips = [
+        var
+        for var in variables_in(ours)
+        if var not in CALENDAR
+        and not is_run_local(var)
+        and wiring.is_outside(var)
+        and exclusive(ours, theirs, var.__eq__)
+    ]
     awaited = [each for trigger in subjects[0].awaited for each in stimuli_of(trigger) if wiring.is_outside(each)]
     later = tuple(
         each
-        for each in dict.fromkeys((*wiring.nearest(subjects[-1:]), *awaited))
+        for each in dict.fromkeys((*wiring.nearest(subjects[-1:]), *awaited, *flips))
         if each not in _ONCE and (goal, each) != ("outlives", DAILY)
     )
     first = tuple(each for each in stimuli if each in wiring.origins(subjects[0]))
     part = slice_for(wiring, subjects, (variable,), stimuli)
-    return Question(part, goal, tuple(each.rule.id for each in subjects), variable, first, later, further)
+    return Question(part, goal, tuple(each.rule.id for each in subjects), variable, first, later, further + len(flips))

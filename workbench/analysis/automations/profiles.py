@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any, TypeAlias
 
-from workbench.model.events import Trigger, is_run_local
-from workbench.model.expressions import TRUE, Value, Var, variables_in
+from workbench.model.events import Becomes, Change, Trigger, is_run_local
+from workbench.model.expressions import TRUE, Expr, Value, Var, variables_in
 from workbench.model.footprints import rule_expressions
 from workbench.model.refs import Ref
 from workbench.model.rules import Effect, Rule
@@ -46,6 +46,7 @@ class Profile:
         self.awaited: tuple[Trigger, ...] = tuple(
             trigger for step in awaits for trigger in step.on if not is_open_ended(trigger)
         )
+        self.awaited_events = _events_needed(rule.then, rule.on)
         self.repeats = any(isinstance(step, While) for step in steps)
         self.waits = bool(awaits) or any(isinstance(step, Delay) and step.seconds for step in steps)
         self.is_timed = self.waits or any(getattr(trigger, "hold", 0) != 0 for trigger in rule.on)
@@ -60,24 +61,33 @@ class Profile:
         match step:
             case Write(target, value):
                 yield target, value
-                for effect in self.effects:
-                    if isinstance(effect.cause, Write) and effect.cause.target == target:
-                        if value == effect.cause.value or not isinstance(value, Value):
-                            yield effect.target, effect.value or effect.change
-                        elif effect.change != "sets":
-                            yield effect.target, "undoes"
+                if self.effects:
+                    yield from self._consequences(target, value, set())
             case Invoke(thing, command):
-                yield from (
-                    (each.target, each.value or each.change)
-                    for each in self.effects
-                    if each.cause == Invoke(thing, command)
-                )
+                for effect in self.effects:
+                    if effect.cause == Invoke(thing, command):
+                        yield from self._exerted(effect, set())
             case Raise(event, data):
                 yield event, data
             case Stop(rule) if rule:
                 yield Ref("rule", rule), None
             case Grant(capability) if self.rule.agent:
                 yield Var("capability", self.rule.agent.tenant, capability), TRUE
+
+    def _consequences(self, target: Var, value: Expr, seen: set[Effect]) -> Iterator[Output]:
+        for effect in self.effects:
+            if isinstance(effect.cause, Write) and effect.cause.target == target:
+                if value == effect.cause.value or not isinstance(value, Value):
+                    yield from self._exerted(effect, seen)
+                elif effect.change != "sets":
+                    yield effect.target, "undoes"
+
+    def _exerted(self, effect: Effect, seen: set[Effect]) -> Iterator[Output]:
+        if effect not in seen:
+            seen.add(effect)
+            yield effect.target, effect.value or effect.change
+            if effect.change == "sets" and effect.value:
+                yield from self._consequences(effect.target, effect.value, seen)
 
     def _note_waits(self, steps: Iterable[Step], waited: bool, timed: bool) -> tuple[bool, bool]:
         """`timed` says that the last wait may have ended by the clock, and not by an event."""
@@ -100,6 +110,26 @@ class Profile:
 @lru_cache(maxsize=20_000)
 def profile_of(rule: Rule, effects: tuple[Effect, ...]) -> Profile:
     return Profile(rule, effects)
+
+
+def _events_needed(steps: Iterable[Step], met: tuple[Trigger, ...]) -> int:
+    """The most that take a run through its waits. A state that a trigger has `met` must be left to be entered again."""
+    count = 0
+    for step in steps:
+        if isinstance(step, Branch | While):
+            count += max(_events_needed(arm, met) for arm in (step.then, getattr(step, "otherwise", ())))
+        elif isinstance(step, Await) and not all(map(is_open_ended, step.on)):
+            count += 1 + any(_is_same_edge(one, other) for one in step.on for other in met)
+            met = step.on
+    return count
+
+
+def _is_same_edge(one: Trigger, other: Trigger) -> bool:
+    if isinstance(one, Change) and isinstance(other, Change):
+        return one.variable == other.variable and bool(
+            {*one.target} & {*other.target} or {*one.source} & {*other.source}
+        )
+    return isinstance(one, Becomes) and isinstance(other, Becomes) and one.condition == other.condition
 
 
 def _is_timed(step: Step) -> bool:

@@ -22,6 +22,8 @@ from workbench.model.footprints import targets_in
 from workbench.model.steps import Branch, Invoke, Raise, Step, Stop, Write, expressions_in, flatten
 from workbench.workers.automations import QUIET, Answer, Question, Stimulus, stimuli_of
 
+MAX_EVENTS_IN_A_RACE = 4  # While runs wait.
+
 
 def race_checks(inquiry: Inquiry) -> Checks:
     wiring = inquiry.wiring
@@ -154,18 +156,29 @@ def _lasting(trigger: Trigger) -> Expr:
 
 def _race_question(wiring: Wiring, one: Profile, other: Profile, variable: Var, stimulus: Stimulus) -> Question:
     rules = one.rule.id, other.rule.id
-    first = tuple(dict.fromkeys((stimulus, *wiring.nearest(each for each in (one, other) if each.awaits))))
+    # A run that the stimulus releases was started earlier, and may be that of a rule which leads to one of the two.
+    waiters = [
+        each
+        for each in dict.fromkeys(wiring.lineage(one) + wiring.lineage(other))
+        if each.awaits and (each in (one, other) or wiring.releases(stimulus, each))
+    ]
+    first = tuple(dict.fromkeys((stimulus, *wiring.nearest(waiters))))
     part = slice_for(wiring, (one, other), (variable,), first)
-    if not one.is_timed and not other.is_timed:
+    if not one.is_timed and not other.is_timed and not waiters:
         return Question(part, "clash", rules, variable, first)
-    # What the two read may change while one of them waits.
-    pruned = [profile_of(rule, wiring.effects) for rule in part.rules if rule.id in rules]
+    # What the two read may change while one of them waits, and has to if they ask different things of it.
+    ours, theirs = (profile_of(rule, wiring.effects) for rule in part.rules if rule.id in rules)
+    shared = [var for var in ours.reads if var in theirs.reads and var not in (*first, *CALENDAR)]
     ways = [
-        *(var for each in pruned for var in (each.late_reads if each.rule.on else each.reads)),
-        *(first if one.awaits or other.awaits else ()),
+        *(var for each in (ours, theirs) for var in (each.late_reads if each.rule.on else each.reads)),
+        *shared,
+        *(first if waiters else ()),
     ]
     later = tuple(each for each in dict.fromkeys(ways) if wiring.is_outside(each) and each not in (START, QUIET))
-    return Question(part, "clash", rules, variable, first, later, bool(later) + bool(one.awaits and other.awaits))
+    waiting = {each.rule.id for each in waiters}
+    needed = sum(profile_of(rule, wiring.effects).awaited_events for rule in part.rules if rule.id in waiting)
+    further = max(needed + sum(var in later for var in shared), bool(later))
+    return Question(part, "clash", rules, variable, first, later, min(further, MAX_EVENTS_IN_A_RACE))
 
 
 def _report_race(inquiry: Inquiry, one: Profile, other: Profile, question: Question, answer: Answer) -> None:

@@ -22,9 +22,7 @@ async def decide(project: Project, claim: Property, pool: Pool, timeout: float) 
     wiring = _wiring(project)
     nodes = [node for each in property_expressions(claim) for node in walk(each)]
     variables = [node for node in nodes if isinstance(node, Var)]
-    causes = [
-        each.cause.target for each in wiring.effects if each.target in variables and isinstance(each.cause, Write)
-    ]
+    causes = wiring.behind(variables)
     subjects = [giver for var in variables + causes for giver in wiring.givers.get(var, ())]
     part = slice_for(wiring, subjects, variables + causes, None)
     if obstacle := _obstacle(

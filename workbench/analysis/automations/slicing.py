@@ -13,7 +13,7 @@ from workbench.model.expressions import Expr, Unknown, Var, variables_in
 from workbench.model.footprints import rule_expressions, targets_in
 from workbench.model.refs import Ref
 from workbench.model.rules import Rule
-from workbench.model.steps import Await, Branch, Delay, Invoke, Step, Stop, While, Write, flatten
+from workbench.model.steps import Await, Branch, Delay, Invoke, Step, Stop, While, flatten
 from workbench.workers.automations import Slice, Stimulus
 
 
@@ -24,11 +24,12 @@ def slice_for(
     stimuli: Collection[Stimulus] | None,
     alone: bool = False,
     without: Collection[str] = (),
+    loops: bool = False,
 ) -> Slice:
     """The subjects with their writes to what is shown, and every rule that the stimuli reach and that can sway them.
 
     No stimuli stands for all, and keeps whatever bears on how often and when a rule acts.
-    With `alone`, no rule is added, and none of those `without` ever is.
+    With `alone`, no rule is added, and none of those `without` ever is. `loops` keeps those that do nothing.
     """
     kept = {each.rule.id: each for each in subjects}
     wanted: set[Signal] = set(shown)
@@ -41,15 +42,14 @@ def slice_for(
     while True:
         given = {signal for each in kept.values() for signal in each.outputs}
         pruned = [
-            _pruned(each, frozenset(wanted.intersection(each.outputs)), stimuli is None) for each in kept.values()
+            _pruned(each, frozenset(wanted.intersection(each.outputs)), loops or stimuli is None)
+            for each in kept.values()
         ]
         live = [_with_live_triggers(wiring, each, stimuli, given) for each in pruned]
         needs = {signal for rule in live for signal in _needs(wiring, rule)}
         if stimuli is None:  # A level-triggered rule fires again as long as any of its writes changes something.
             needs.update(var for each in kept.values() if _acts_anew(each) for var in targets_in(each.rule.then))
-        needs.update(
-            each.cause.target for each in wiring.effects if each.target in needs and isinstance(each.cause, Write)
-        )
+        needs.update(wiring.behind(needs))
         before = len(kept), len(wanted)
         for signal in () if alone else needs - swaying:
             for giver in wiring.givers.get(signal, ()):
@@ -59,8 +59,8 @@ def slice_for(
         wanted |= needs
         if before == (len(kept), len(wanted)):
             break
-    effects = tuple(each for each in wiring.effects if each.target in wanted)
-    variables = wanted.union(each.cause.target for each in effects if isinstance(each.cause, Write))
+    variables = wanted.union(wiring.behind(wanted))
+    effects = tuple(each for each in wiring.effects if each.target in variables)
     declared = sorted(var for var in variables if isinstance(var, Var) and var in wiring.declarations)
     rules = sorted(live, key=lambda rule: wiring.positions[rule.id])
     if stimuli is not None:
@@ -175,5 +175,5 @@ def _pruned(profile: Profile, wanted: frozenset[Signal], with_loops: bool) -> Ru
         return tuple(found)
 
     rule, steps = profile.rule, kept(profile.rule.then)
-    restarts = rule.on and rule.mode == "restart"
+    restarts = rule.on and rule.mode == "restart" and not (with_loops and profile.repeats)
     return replace(rule, then=_without_last_waits(steps) if restarts else steps, gaps=(), extra="")

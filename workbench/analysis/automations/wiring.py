@@ -1,7 +1,7 @@
 """Which rules can reach which. It errs on the side of a connection, since Maude decides."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from msgspec.structs import replace
@@ -24,7 +24,7 @@ Origins = dict[Stimulus, list[Trigger | str | None]]
 class Wiring:
     def __init__(self, project: Project) -> None:
         self.project = project
-        self.effects = _chained(project.effects)
+        self.effects = tuple(map(_without_details, project.effects))
         self.declarations = {each.var: each for each in project.variables}
         self.profiles: dict[str, Profile] = {}
         self.positions: dict[str, int] = {}
@@ -83,28 +83,52 @@ class Wiring:
                         found.setdefault(giver.rule.id, signal)
         return self._wakers[key]
 
+    def lineage(self, profile: Profile) -> list[Profile]:
+        """The rule and those that may lead to it, nearest first."""
+        line, seen = [profile], {profile.rule.id}
+        for each in line:
+            line += (self.profiles[waker] for waker in self.wakers(each) if waker not in seen)
+            seen.update(self.wakers(each))
+        return line
+
     def origins(self, profile: Profile) -> Origins:
         """What from outside may lead to the rule, nearest first."""
         if profile.rule.id not in self._origins:
             origins: Origins = defaultdict(list)
-            line, seen = [profile], {profile.rule.id}
-            for each in line:
+            for each in self.lineage(profile):
                 if not each.rule.on:
                     origins[QUIET].append(each.rule.id)
                 for signal, trigger in self.senses(each):
                     for stimulus in self.causes(signal):
                         origins[stimulus].append(trigger if stimulus == signal else None)
-                line += (self.profiles[waker] for waker in self.wakers(each) if waker not in seen)
-                seen.update(self.wakers(each))
             self._origins[profile.rule.id] = dict(origins)
         return self._origins[profile.rule.id]
 
+    def releases(self, stimulus: Stimulus, profile: Profile) -> bool:
+        """Whether the stimulus may end a wait of the rule, itself or through other rules."""
+        return any(
+            stimulus in self.causes(signal)
+            or any(stimulus in self.origins(each) for each in self.givers.get(signal, ()))
+            for trigger in profile.awaited
+            for signal in self.signals(trigger)
+        )
+
     def causes(self, signal: Stimulus) -> list[Stimulus]:
         """The signal if it comes from outside, and the inputs whose physical effect it is."""
-        physical = (
-            each.cause.target for each in self.effects if each.target == signal and isinstance(each.cause, Write)
-        )
-        return [each for each in (signal, *physical) if self.is_outside(each)]
+        return [each for each in (signal, *self.behind([signal])) if self.is_outside(each)]
+
+    def behind(self, signals: Collection[Signal]) -> list[Var]:
+        """The variables whose values have an effect on the signals, directly or through further effects."""
+        found: list[Var] = []
+        while more := [
+            each.cause.target
+            for each in self.effects
+            if isinstance(each.cause, Write)
+            and each.cause.target not in found
+            and (each.target in signals or each.target in found)
+        ]:
+            found += dict.fromkeys(more)
+        return found
 
     def nearest(self, profiles: Iterable[Profile]) -> tuple[Stimulus, ...]:
         """Enough stimuli to reach every trigger of the rules."""
@@ -168,18 +192,6 @@ def _has_numbers(trigger: Change) -> bool:
     return any(value.is_number for value in trigger.source + trigger.target)
 
 
-def _chained(effects: tuple[Effect, ...]) -> tuple[Effect, ...]:
-    """With what follows from a value that an effect sets, as an effect of the first cause."""
-    found = [
-        replace(each, cause=Invoke(each.cause.thing, each.cause.command)) if isinstance(each.cause, Invoke) else each
-        for each in effects
-    ]
-    for effect in found:
-        if effect.change == "sets" and effect.value:
-            further = (
-                replace(each, cause=effect.cause)
-                for each in effects
-                if each.cause == Write(effect.target, effect.value)
-            )
-            found += [each for each in further if each not in found]
-    return tuple(found)
+def _without_details(effect: Effect) -> Effect:
+    cause = effect.cause
+    return replace(effect, cause=Invoke(cause.thing, cause.command)) if isinstance(cause, Invoke) else effect

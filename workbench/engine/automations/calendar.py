@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import pairwise, product
 from typing import NamedTuple
 
@@ -13,6 +14,8 @@ from workbench.model.expressions import Number, Value, Var, constant
 CLOCK = "clock"  # The timer that runs until the next phase.
 USUAL_SUN = (6 * 3600 + 1807, 18 * 3600 + 1807)  # The odd seconds keep the sun from coinciding with the clock.
 SUNRISES, SUNSETS = (2 * 3600, 11 * 3600), (14 * 3600, DAY)
+
+_CLOSE = 67  # Seconds. No usual wait is that long, so none ends just as the next moment comes.
 
 
 class Phase(NamedTuple):
@@ -43,11 +46,7 @@ class Calendar:
     def phases(self) -> Iterator[Phase]:
         """Of days that put sunrise and sunset before, between and after the times that the rules name."""
         weekdays = range(7 if WEEKDAY in self.variables else 1)
-        sunrises, sunsets = (
-            self._samples("sunrise", SUNRISES, USUAL_SUN[0]),
-            self._samples("sunset", SUNSETS, USUAL_SUN[1]),
-        )
-        for sunrise, sunset, weekday in product(sunrises, sunsets, weekdays):
+        for (sunrise, sunset), weekday in product(self._days, weekdays):
             yield from (Phase(sunrise, sunset, start, weekday) for start in self._starts_on(sunrise, sunset))
 
     def phase_at(self, time: Number, sunrise: int, sunset: int, weekday: int) -> Phase:
@@ -101,8 +100,49 @@ class Calendar:
             self._starts[sunrise, sunset] = sorted(times | {0})
         return self._starts[sunrise, sunset]
 
-    def _samples(self, origin: str, limits: tuple[int, int], usual: int) -> list[int]:
-        crossings = {time - offset for time in self._marks["midnight"] | {0, DAY} for offset in self._marks[origin]}
-        cuts = sorted({each for each in crossings if limits[0] < each < limits[1]}.union(limits))
-        gaps = [(early, late) for early, late in pairwise(cuts) if not early < usual < late and late - early > 1]
-        return [usual, *((early + late) // 2 + 7 * (late - early > 60) for early, late in gaps)]
+    @cached_property
+    def _days(self) -> list[tuple[int, int]]:
+        """A sunrise and a sunset for each order in which the moments can fall, the usual day first."""
+        marks = self._marks
+        lengths = {(rise - fall) % DAY for rise in marks["sunrise"] for fall in marks["sunset"]}
+        days = []
+        for rises, falls in product(self._spans("sunrise", SUNRISES), self._spans("sunset", SUNSETS)):
+            for shortest, longest in _between(lengths, (falls[0] - rises[1], falls[1] - rises[0])):
+                sunrise = _within(max(rises[0], falls[0] - longest), min(rises[1], falls[1] - shortest), USUAL_SUN[0])
+                sunset = _within(max(falls[0], sunrise + shortest), min(falls[1], sunrise + longest), USUAL_SUN[1])
+                days.append((sunrise, sunset))
+        return sorted(dict.fromkeys(days + self._close_calls()), key=lambda day: day != USUAL_SUN)
+
+    def _spans(self, origin: str, limits: tuple[int, int]) -> list[tuple[int, int]]:
+        times = self._marks["midnight"] | {0, DAY}
+        return _between({time - offset for time in times for offset in self._marks[origin]}, limits)
+
+    def _close_calls(self) -> list[tuple[int, int]]:
+        """Days on which a wait that begins at one moment reaches the next, because they are as close as can be."""
+        marks = self._marks
+        if max(self._program.durations, default=0) <= _CLOSE:
+            return []
+        near = {
+            origin: [
+                time - offset + side
+                for time, offset, side in product(sorted(marks["midnight"]), sorted(marks[origin]), (-_CLOSE, _CLOSE))
+            ]
+            for origin in ("sunrise", "sunset")
+        }
+        sunrises, sunsets = (
+            [min(max(each, early + _CLOSE), late - _CLOSE) for each in near[origin]]
+            for origin, (early, late) in (("sunrise", SUNRISES), ("sunset", SUNSETS))
+        )
+        days = [(each, USUAL_SUN[1]) for each in sunrises] + [(USUAL_SUN[0], each) for each in sunsets]
+        if marks["sunrise"] and marks["sunset"]:
+            days += [(SUNRISES[0] + _CLOSE, SUNSETS[1] - _CLOSE), (SUNRISES[1] - _CLOSE, SUNSETS[0] + _CLOSE)]
+        return days
+
+
+def _between(cuts: set[int], limits: tuple[int, int]) -> list[tuple[int, int]]:
+    inner = sorted({each for each in cuts if limits[0] < each < limits[1]}.union(limits))
+    return [(early, late) for early, late in pairwise(inner) if late - early > 1]
+
+
+def _within(early: int, late: int, usual: int) -> int:
+    return usual if early < usual < late else (early + late) // 2 + 7 * (late - early > 60)

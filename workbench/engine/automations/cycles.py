@@ -15,11 +15,28 @@ class Component:
         self.entry = entry
         self.edges = edges
 
+    def fair_stops(self, duties: Callable[[Edge], set[str]]) -> list[Edge]:
+        """The edges that a cycle needs so that no rule and no timer is kept waiting for ever; none if it cannot be."""
+        edges = [edge for out in self.edges.values() for edge in out]
+        stops = edges[:1]
+        for duty in sorted(duties(edges[0])) if edges else ():
+            relief = (
+                edge
+                for edge in edges
+                if duty in (edge.move, *edge.due, *dict(edge.outcome.report.started)) or duty not in duties(edge)
+            )
+            if (stop := next(relief, None)) is None:
+                return []
+            stops.append(stop)
+        return stops
+
     def tour(self, stops: list[Edge]) -> list[Edge]:
         """A cycle from the entry through the given edges."""
         cycle: list[Edge] = []
         for stop in stops:
             assert stop.before
+            if any(each is stop for each in cycle):
+                continue
             cycle += [*self._between(cycle[-1].node if cycle else self.entry.node, stop.before.node), stop]
         return cycle + self._between(cycle[-1].node, self.entry.node)
 
@@ -48,11 +65,11 @@ def components(
     roots: Iterable[Edge],
     successors: Callable[[Edge], Iterable[Edge]],
     stepper: Stepper,
-    enough: Callable[[Edge], bool] | None = None,
+    enough: Callable[[Component], object] | None = None,
 ) -> Iterator[Component]:
     """The strongly connected components. Raises TooLarge.
 
-    The first cycle through an edge that is `enough` ends the search, since the whole graph may be far too large.
+    The first cycle that is `enough` ends the search, since the whole graph may be far too large.
     """
     entries: dict[Node, Edge] = {}
     edges: dict[Node, list[Edge]] = {}
@@ -65,10 +82,9 @@ def components(
             cycle = [edge]
             while (before := cycle[-1].before) and before.node != edge.node:
                 cycle.append(before)
-            if any(map(enough, cycle)):
-                raise _Closed(
-                    Component(entries[edge.node], {each.before.node: [each] for each in cycle if each.before})
-                )
+            closed = Component(entries[edge.node], {each.before.node: [each] for each in cycle if each.before})
+            if enough(closed):
+                raise _Closed(closed)
         return entries.setdefault(edge.node, edge).node
 
     def following(node: Node) -> Iterator[Node]:

@@ -123,9 +123,10 @@ class Exploration:
             for root in self._eves(armed, budget + 1):
                 yield from self._expiries(root, opening=True)
 
-    def successors(self, edge: Edge) -> Iterator[Edge]:
+    def successors(self, edge: Edge, order: Iterable[str] = ()) -> Iterator[Edge]:
+        """`order` is that in which to try the moves that are urgent."""
         node, report = edge.node, edge.outcome.report
-        for move in report.urgent + report.optional:
+        for move in (*(order or report.urgent), *report.optional):
             yield from self.taken(edge, move, node, instant=False)
         # With a budget, a state in which nothing waits is only another start.
         if report.urgent or (node.budget >= 0 and not report.timers and not report.listening):

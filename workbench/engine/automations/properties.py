@@ -1,11 +1,11 @@
 """Decides a property by searching all that the rules and the outside world can do."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import product
 
 from msgspec.structs import replace
 
-from workbench.engine.automations.cycles import Component, components
+from workbench.engine.automations.cycles import components
 from workbench.engine.automations.exploration import WATCH, Edge, Exploration, Starts, search
 from workbench.engine.automations.program import Program
 from workbench.engine.automations.replay import Player
@@ -149,12 +149,12 @@ class _Search:
             if node.owed and self._holds_up_time(edge):
                 hurried.append(edge)
         for component in components(hurried, self._firings, self.stepper):
-            if stops := _fair_stops(component, _jobs):
+            if stops := component.fair_stops(_jobs):
                 return component.entry.path(), component.tour(stops)
         for component in components(
             waiting, lambda edge: (each for each in self._successors(edge) if each.node.owed), self.stepper
         ):
-            if stops := _fair_stops(component, self._duties):
+            if stops := component.fair_stops(self._duties):
                 return component.entry.path(), component.tour(stops)
         return None
 
@@ -244,22 +244,6 @@ def _may_hang(step: Step) -> bool:
 
 def _jobs(edge: Edge) -> set[str]:
     return {*edge.outcome.report.urgent, *edge.outcome.report.optional}
-
-
-def _fair_stops(component: Component, duties: Callable[[Edge], set[str]]) -> list[Edge]:
-    """The edges that a cycle needs so that no rule and no timer is kept waiting for ever; none if it cannot be."""
-    edges = [edge for out in component.edges.values() for edge in out]
-    stops = edges[:1]
-    for duty in sorted(duties(edges[0])) if edges else ():
-        relief = (
-            edge
-            for edge in edges
-            if duty in (edge.move, *edge.due, *dict(edge.outcome.report.started)) or duty not in duties(edge)
-        )
-        if (stop := next(relief, None)) is None:
-            return []
-        stops.append(stop)
-    return stops
 
 
 def _exactly_known(job: Decide) -> set[Var]:

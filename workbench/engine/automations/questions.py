@@ -7,8 +7,8 @@ from collections.abc import Hashable, Iterator
 from msgspec.structs import replace
 
 from workbench.engine.automations.blurring import blurred
-from workbench.engine.automations.cycles import components
 from workbench.engine.automations.exploration import Edge, Exploration, search
+from workbench.engine.automations.loops import endless_repeat, endless_wakings
 from workbench.engine.automations.program import Program
 from workbench.engine.automations.replay import Player
 from workbench.engine.automations.schedule import scenario_of
@@ -21,7 +21,8 @@ from workbench.workers.jobs import WorkerError
 
 FEW_MOVES, SOME_MOVES, MANY_MOVES = 2500, 5000, 30_000
 
-_ERRORS = ("clash", "loop")
+_ENDLESS = ("loop", "spin")
+_ERRORS = ("clash", *_ENDLESS)
 _STALE = ("overrides", "outlives")
 _MINOR = ("starts", "wakes", "bothStart")
 _MAX_HARD_IN_BATCH = 3  # About one rule. Its other questions would only hold up the batch.
@@ -89,7 +90,8 @@ def _shape(question: Question, exploration: Exploration) -> Hashable:
     ways = [tuple(move for move, _ in exploration.stimuli(each)) for each in (question.first, question.later)]
     moments = tuple(None if isinstance(each, str) else each for each in program.events)
     start = TIME_OF_DAY in question.first, tuple(_armed(question, program)), _delayed(question, program)
-    return program.term, _goal(question, program), variables, *ways, moments, start, question.further
+    goal = question.goal, _goal(question, program), program.numbers[question.rules[0]]
+    return program.term, goal, variables, *ways, moments, start, question.further
 
 
 def _delayed(question: Question, program: Program) -> int | None:
@@ -102,7 +104,7 @@ def _delayed(question: Question, program: Program) -> int | None:
 def _search(question: Question, exploration: Exploration, certain: bool) -> Answer:
     """If the first way to the goal guesses at something unknown, one that does not is looked for."""
     stepper = exploration.stepper
-    find = _loop if question.goal == "loop" else _goal_state
+    find = _loop if question.goal in _ENDLESS else _goal_state
     found = Answer("limit")
     stepper.guessing = True
     try:
@@ -156,7 +158,7 @@ def _exploration(question: Question, moves: int) -> Exploration:
 
 
 def _goal(question: Question, program: Program) -> str:
-    if question.goal == "loop":
+    if question.goal in _ENDLESS:
         return "anything"
     arguments = [program.numbers[rule] for rule in question.rules]
     arguments += [program.encoder.index(question.variable)] if question.variable else []
@@ -207,29 +209,21 @@ def _goal_state(question: Question, exploration: Exploration, wanted: tuple[Valu
 
 
 def _loop(question: Question, exploration: Exploration) -> Answer:
-    """A cycle counts if a rule is woken in it, and nothing in it comes from outside."""
-
-    def wakes(edge: Edge) -> bool:
-        return edge.node.budget == 0 and any(note[0] == "woke" for note in edge.outcome.report.notes)
-
-    stepper, program = exploration.stepper, exploration.program
+    program = exploration.program
     openings = exploration.openings(question.first, _armed(question, program), question.further)
-    for component in components(openings, exploration.successors, stepper, wakes):
-        if waking := [edge for edges in component.edges.values() for edge in edges if wakes(edge)][:1]:
-            lead, cycle = component.entry.path(), component.tour(waking)
-            scenario, counts = scenario_of(lead + cycle, exploration, {})
-            active = [
-                edge
-                for edge in cycle
-                if not edge.instant and all(note[0] != "declined" for note in edge.outcome.report.notes)
-            ]
-            rules = dict.fromkeys(program.part.rules[rule_number(edge.move)].id for edge in active)
-            return Answer(
-                "shown",
-                (),
-                any(each.is_guessed for each in lead + cycle),
-                tuple(rules),
-                scenario,
-                counts[len(lead) - 1],
-            )
-    return Answer("refuted")
+    lasso = (
+        endless_repeat(openings, exploration, program.numbers[question.rules[0]])
+        if question.goal == "spin"
+        else endless_wakings(openings, exploration)
+    )
+    if lasso is None:
+        return Answer("refuted")
+    lead, cycle = lasso
+    scenario, counts = scenario_of(lead + cycle, exploration, {})
+    active = [
+        edge for edge in cycle if not edge.instant and all(note[0] != "declined" for note in edge.outcome.report.notes)
+    ]
+    rules = dict.fromkeys(program.part.rules[rule_number(edge.move)].id for edge in active)
+    return Answer(
+        "shown", (), any(each.is_guessed for each in lead + cycle), tuple(rules), scenario, counts[len(lead) - 1]
+    )
