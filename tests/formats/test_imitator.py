@@ -203,3 +203,15 @@ def test_a_condition_on_clocks_must_be_convex(tmp_path):
 def test_prose_stays_inside_its_comment(tmp_path):
     project = with_state(sample("kettle.imi").project, State("s", label="(" + " ".join(HOSTILE) + "("))
     assert exported_and_read(project, tmp_path / "k.imi").machines[1].states[-1] == State("s")
+
+
+@pytest.mark.parametrize("guard", ["n", "b = 1", "n = True"])
+def test_a_number_is_no_truth_value(tmp_path, guard):
+    text = f"var n : int; b : bool; automaton a loc s: invariant True when {guard} goto s; end init := loc[a] = s;"
+    assert_lines(problems_of(imported, tmp_path / "m.imi", text), ("both as a number and as True or False",))
+
+
+def test_a_final_state_is_still_final_after_an_export(tmp_path):
+    project = imported(tmp_path / "m.mmd", "stateDiagram\n[*] --> a\na --> [*] : go").project
+    (machine,) = exported_and_read(project, tmp_path / "m.imi").machines
+    assert [state.id for state in machine.states if state.kind == "final"] == ["end_state"]

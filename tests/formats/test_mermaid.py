@@ -1,3 +1,5 @@
+from textwrap import indent
+
 import pytest
 from hypothesis import given
 from msgspec.structs import replace
@@ -184,3 +186,55 @@ def test_an_export_refuses_rules_and_a_second_machine_by_name(tmp_path):
     washer = registry.read([EXAMPLES / "washing-machine.workbench.json"]).project
     project = replace(washer, rules=washer.rules[:1], machines=(*washer.machines, Machine("dryer")))
     assert_lines(problems_of(registry.render, project, tmp_path / "w.mmd"), ("shut-water-on-leak",), ("dryer", ".md"))
+
+
+@pytest.mark.parametrize(
+    ("body", "labels"),
+    [
+        ("a --> b : two words; b --> c : go back;c-->a", ["two words", "go back", ""]),
+        ("a --> b : one; two", ["one; two"]),
+        ("a --> b : x #59; b --> c", ["x ; b --> c"]),
+        ("a\u3000-->\u3000b\nnote right of a:\nb --> c\nend note", [""]),
+    ],
+)
+def test_which_arrows_there_are(read, body, labels):
+    assert [each.label for each in read(body).project.machines[0].transitions] == labels
+
+
+@pytest.mark.parametrize(
+    ("body", "fragment"),
+    [
+        ("a --> b (timeout)", "a space ends the name b"),
+        ("state Door Open", "a space ends the name Door"),
+        ("a --> b : go / n++", "is prose"),
+        ("a --> b : go / n += 1", "is prose"),
+        ("a : entry / n = 0", "write nothing"),
+        ("state P { a --> x }\nstate Q { b --> x }", "x is named in two composite states"),
+    ],
+)
+def test_what_is_likely_meant_otherwise_is_remarked_on(read, body, fragment):
+    assert_lines(list(map(str, read(body).notes)), (fragment,))
+
+
+@pytest.mark.parametrize(
+    ("body", "fragment"),
+    [
+        ("a --> b\nstateDiagram-v2\nc --> d", "a second diagram"),
+        ("note over a : text", "a note is written"),
+        ("note right of a : one\ntwo\nend note", "a note is written"),
+    ],
+)
+def test_a_misplaced_keyword_does_not_become_a_state(read, body, fragment):
+    assert_lines(problems_of(read, body), (fragment,))
+
+
+def test_a_state_that_is_only_mentioned_lies_in_the_innermost_braces(read):
+    result = read("state P {\na --> x\nstate Q { x --> y }\ny --> a\n}")
+    assert (parents(result.project)["x"], parents(result.project)["y"], result.notes) == ("Q", "Q", ())
+
+
+def test_a_diagram_that_a_page_holds_outside_its_blocks_is_named(tmp_path):
+    diagram = "```mermaid\nstateDiagram\n[*] --> a\n```\n"
+    page = diagram + indent(diagram, "> ") + '<pre class="mermaid">stateDiagram-v2\n[*] --> a\n</pre>\n'
+    notes = imported(tmp_path / "p.md", page).notes
+    assert_lines(list(map(str, notes)), ("line 6", "not checked"), ("line 9", "not checked"))

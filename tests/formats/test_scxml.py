@@ -1,6 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
+from tests import sketch
 from tests.formats.machines import meaning
 from tests.formats.reading import assert_lines, exported_and_read, imported, problems_of, sample
 from tests.language.strategies import HOSTILE
@@ -215,3 +216,49 @@ def test_hostile_text_stays_text(tmp_path):
     machine = Machine('<"m">', states, (Transition("t", "start", (names[0],)), *arrows), run_to_completion=True)
     project = Project(variables=(word,), machines=(machine,))
     assert meaning(exported_and_read(project, tmp_path / "m.scxml")) == meaning(project)
+
+
+def test_an_internal_send_with_data_keeps_its_turn_among_raised_events(read, tmp_path):
+    send = '<send event="first" target="#_internal"><param name="p" expr="1"/></send>'
+    project = read(f'<state id="a"><onentry>{send}<raise event="second"/></onentry></state>').project
+    assert [step.event for step in project.machines[0].states[1].entry] == ["first", "second"]
+    for name in ("m.workbench.json", "again.scxml"):
+        assert meaning(exported_and_read(project, tmp_path / name)) == meaning(project)
+    assert send in (tmp_path / "again.scxml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("body", "fragment"),
+    [
+        ('<history id="h" type="depp"/>', "shallow or deep"),
+        ('<transition target="a" type="local"/>', "external or internal"),
+        ('<initial><onentry/><transition target="b"/></initial><state id="b"/>', "cannot be inside <initial>"),
+    ],
+)
+def test_a_slip_does_not_fall_back_on_the_default(read, body, fragment):
+    assert_lines(problems_of(read, f'<state id="a">{body}</state>'), (fragment,))
+
+
+def nested(*lines, variables=()):
+    states = (sketch.state("p"), sketch.state("a", parent="p"), sketch.state("f", "final", "p"))
+    return sketch.project(sketch.machine("m", "* -> p", "*p -> a", *lines, states=states), *variables)
+
+
+def test_an_inner_transition_comes_before_an_outer_one_there_too(tmp_path):
+    (machine,) = exported_and_read(nested("a -> f: go", "p -> p: go"), tmp_path / "m.scxml").machines
+    assert [each.source for each in machine.transitions if each.events == ("go",)] == ["p", "a"]
+
+
+@pytest.mark.parametrize(
+    ("line", "fragment"),
+    [
+        ("p -> p: done", "by prefix"),
+        ("p -> p: again [n == '1']", 'n == "1"'),
+        ("p -> p: again [n]", "cannot hold n"),
+        ("p -> p: again / n := 'a'", "changes the type"),
+        ("p -> p: again / if m is a { n := 2 }", "already changed"),
+    ],
+)
+def test_an_export_refuses_what_an_interpreter_would_run_otherwise(tmp_path, line, fragment):
+    project = nested("a -> f: go / n := 1", line, variables=[sketch.variable("n", initial=0)])
+    assert_lines(problems_of(registry.render, project, tmp_path / "m.scxml"), (fragment,))

@@ -5,10 +5,11 @@ from fractions import Fraction
 from pathlib import Path
 
 from workbench.formats.files import refusal
-from workbench.formats.imitator.scanner import Mark
+from workbench.formats.imitator.scanner import FINAL, Mark
 from workbench.formats.imitator.syntax import Automaton, Declaration, Location, ModelParser, Query, Source, parse_query
 from workbench.formats.imitator.terms import ACCEPTING, calculate
 from workbench.formats.imported import Imported, Place
+from workbench.language.printing import show
 from workbench.model.edits.lookup import fresh_name
 from workbench.model.expressions import (
     FALSE,
@@ -25,6 +26,7 @@ from workbench.model.expressions import (
     rewrite,
     shared,
     variables_in,
+    walk,
 )
 from workbench.model.machines import Machine, State, Transition
 from workbench.model.problems import Problem, ProblemsError
@@ -70,6 +72,7 @@ class _Resolver:
         source = self._source
         self._declare()
         self._check_names()
+        self._check_types()
         self._stop_at_problems()
         constraints = self._initialise()
         blocked = self._blocked_actions()
@@ -137,6 +140,21 @@ class _Resolver:
                 self._report(owner, f"there is no automaton {owner.text}")
             elif location.text not in locations[owner.text]:
                 self._report(location, f"{owner.text} has no location {location.text}")
+
+    def _check_types(self) -> None:
+        """Here a number is simply never equal to True, so the guard would be false without a word."""
+
+        def is_boolean(value: Expr) -> bool:
+            return value in (TRUE, FALSE) or (isinstance(value, Var) and self._type(value.name) == "boolean")
+
+        conditions = [(query.start, query.condition) for query in self._source.queries]
+        for location in (location for automaton in self._source.automata for location in automaton.locations):
+            conditions.append((location.name, location.invariant))
+            conditions += ((e.start, each) for e in location.edges for each in (e.guard, *expressions_in(e.steps)))
+        for mark, condition in conditions if not self._source.problems else ():
+            for test in (node for node in walk(condition) if isinstance(node, Compare)):
+                if is_boolean(test.left) != is_boolean(test.right):
+                    self._report(mark, f"{show(test.left)} is used both as a number and as True or False here")
 
     def _refuse_repeats(self, names: Iterable[Mark]) -> None:
         seen = set()
@@ -258,6 +276,7 @@ class _Resolver:
                 self._report(clock, f"{clock.text} is given two rates")
         return State(
             location.name.text,
+            "final" if FINAL in location.flags and not location.edges else "normal",
             invariant=rewrite(location.invariant, self._inlined),
             urgent="urgent" in location.flags,
             rates=tuple(rates.items()),

@@ -9,12 +9,17 @@ from workbench.formats.imported import Place
 from workbench.model.problems import Problem
 
 END = ""
+FINAL = "(*final*)"  # Before a location. IMITATOR has no final states, and takes it for a comment.
 _KEYWORDS = """accepting actions automaton bool clock constant continuous discrete do else end False flow goto if in
 init inside int invariant is loc not parameter rational stop sync synclabs then True urgent var wait when while"""
 KEYWORDS = frozenset(_KEYWORDS.split())
 NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 
-_TOKEN = re.compile(r'\(\*|#?[A-Za-z]\w*|[0-9]*\.[0-9]+|[0-9]+|"[^"\n]*"|:=|<=|>=|<>|=>|&&|\|\||\S', re.ASCII)
+_TOKEN = re.compile(
+    re.escape(FINAL) + r"(?= (?:urgent |accepting )*loc )"
+    r'|\(\*|#?[A-Za-z]\w*|[0-9]*\.[0-9]+|[0-9]+|"[^"\n]*"|:=|<=|>=|<>|=>|&&|\|\||\S',
+    re.ASCII,
+)
 _COMMENT_MARK = re.compile(r"\(\*|\*\)")
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
-from workbench.formats.imitator.scanner import END, Mark, Scanner, SyntaxFault
+from workbench.formats.imitator.scanner import END, FINAL, Mark, Scanner, SyntaxFault
 from workbench.formats.imitator.terms import Terms, Uses
 from workbench.model.expressions import TRUE, Expr, conjuncts, number
 from workbench.model.problems import Problem, ProblemsError
@@ -34,7 +34,8 @@ _UNSUPPORTED = {
     "synt_var": "arrays of clocks or actions",
 }
 _SECTIONS = ("automaton", "init", "#include", *_UNSUPPORTED)
-_LOCATION = ("loc", "urgent", "accepting")
+_FLAGS = ("urgent", "accepting", FINAL)
+_LOCATION = ("loc", *_FLAGS)
 
 
 class Declaration(Struct):
@@ -214,7 +215,7 @@ class ModelParser:
     def _location(self) -> None:
         scanner = self._scanner
         flags = []
-        while scanner.current in ("urgent", "accepting"):
+        while scanner.current in _FLAGS:
             flags.append(scanner.take().text)
         scanner.expect("loc")
         location = Location(scanner.name("the location's name"), flags)

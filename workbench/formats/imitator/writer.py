@@ -4,12 +4,13 @@ import re
 from pathlib import Path
 
 from workbench.formats.imitator.reader import ACCEPTING_MARK
-from workbench.formats.imitator.scanner import KEYWORDS, NAME
+from workbench.formats.imitator.scanner import FINAL, KEYWORDS, NAME
 from workbench.formats.imitator.syntax import QUERIES
 from workbench.formats.imitator.terms import COMPARISONS
 from workbench.formats.obstacles import Obstacles
 from workbench.language.printing import show, show_step
 from workbench.model.edits.lookup import fresh_name
+from workbench.model.edits.renaming import renamed
 from workbench.model.expressions import (
     TRUE,
     And,
@@ -40,10 +41,10 @@ _QUERY_NAMES = {kind: name for name, kind in QUERIES.items()}
 
 
 def render(project: Project, path: Path) -> dict[Path, str]:
-    writer = _Writer(project)
+    writer = _Writer(_without_reserved_nameless_states(project))
     files = {path.with_suffix(".imi"): writer.model()}
     stems: set[str] = set()
-    for claim in project.properties:
+    for claim in writer.project.properties:
         suffix = "-" + re.sub(r"[^\w-]", "_", claim.id.lower())[:60] if len(project.properties) > 1 else ""
         stems.add(stem := fresh_name(path.stem + suffix, stems))
         files[path.with_name(stem + ".imiprop")] = writer.query(claim)
@@ -51,16 +52,27 @@ def render(project: Project, path: Path) -> dict[Path, str]:
     return files
 
 
+def _without_reserved_nameless_states(project: Project) -> Project:
+    """Mermaid's `[*]` becomes a state `end`. The user did not choose that name, and cannot change it there."""
+    names = {
+        Ref("state", state.id, machine.id): fresh_name(f"{state.id}_state", {each.id for each in machine.states})
+        for machine in project.machines
+        for state in machine.states
+        if state.anonymous and state.id in _RESERVED
+    }
+    return renamed(project, names) if names else project
+
+
 class _Writer:
     def __init__(self, project: Project) -> None:
-        self._project = project
+        self.project = project
         self.obstacles = Obstacles("IMITATOR")
         self._declared = {variable.var: variable for variable in project.variables}
         self._discrete: list[str] = []
         self._continuous: list[str] = []
 
     def model(self) -> str:
-        project = self._project
+        project = self.project
         self.obstacles.machines_only(project)
         declarations = [f"\t{self._declaration(variable)};" for variable in self.obstacles.closed_variables(project)]
         automata = [line for machine in project.machines for line in self._automaton(machine)]
@@ -78,7 +90,7 @@ class _Writer:
         if self._is_continuous(claim.condition):
             self.obstacles.add("clocks or parameters in a property")
         if claim.kind == "no_deadlock" and any(
-            s.kind == "final" for each in self._project.machines for s in each.states
+            s.kind == "final" for each in self.project.machines for s in each.states
         ):
             self.obstacles.add("final states, which it would take for deadlocks")
         condition = "" if claim.kind == "no_deadlock" else f"({self._text(claim.condition, locations=True)})"
@@ -140,7 +152,11 @@ class _Writer:
             self.obstacles.add("nested states" if state.parent != TOP else f"{state.kind.replace('_', ' ')} states")
         if state.entry or state.exit:
             self.obstacles.add("entry and exit steps")
-        flags = "urgent " * state.urgent + "accepting " * (ACCEPTING_MARK in state.kept)
+        flags = (
+            f"{FINAL} " * (state.kind == "final")
+            + "urgent " * state.urgent
+            + "accepting " * (ACCEPTING_MARK in state.kept)
+        )
         rates = ", ".join(f"{self._text(clock)}' = {rate}" for clock, rate in state.rates)
         flow = f" flow {{{rates}}}" if rates else ""
         return (

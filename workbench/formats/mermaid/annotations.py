@@ -13,7 +13,7 @@ from workbench.language.expression_parser import NO_CONTEXT
 
 Element = TypeVar("Element", bound=Struct)
 
-_UNSAFE = re.compile("[%\x85\xa0\u2028\u2029]")
+_UNSAFE = re.compile("[%\x85\xa0\u2028\u2029\u3000]")
 
 
 def annotation(subject: str, element: Struct, shown: Struct | None = None, **extra: str) -> list[str]:

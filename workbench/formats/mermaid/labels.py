@@ -17,7 +17,7 @@ _BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)
 _ENTITY = re.compile(r"#([0-9]{1,7}|[A-Za-z]\w{1,30});")
 # Mermaid takes any line that has "direction LR" in it for that statement.
 _UNSAFE = re.compile(
-    r'[#;:%"`{}\x00-\x09\x0b-\x1f\x7f\x85\xa0\u2028\u2029]|<(?![ =])|&(?=\w)|d(?=irection\s)', re.IGNORECASE
+    r'[#;:%"`{}\x00-\x09\x0b-\x1f\x7f\x85\xa0\u2028\u2029\u3000]|<(?![ =])|&(?=\w)|d(?=irection\s)', re.IGNORECASE
 )
 _QUOTED_OR_MARK = re.compile(r"""`(?:[^`\\]|\\.)*`|"(?:[^"\\]|\\.)*"|:=|;""")
 _PLAIN_TEXT = re.compile(r'"[^\'"\\]*"')

@@ -25,21 +25,30 @@ from workbench.model.refs import Ref
 from workbench.model.rules import Variable
 from workbench.model.steps import Write, expressions_in, flatten
 
-_MEANT_AS_OURS = re.compile(r":=|/ ?[\w.]{1,80} ?=|\[[^][]{1,200}[<>=]")
+_MEANT_AS_OURS = re.compile(r":=|/ ?[\w.]{1,80} ?(?:[-+*]?=|\+\+|--)|\[[^][]{1,200}[<>=]")
+_OWN_STEPS = re.compile(r"^(?:on ?)?(?:entry|exit) ?[/:].*?(?:=|\+\+|--)", re.IGNORECASE | re.MULTILINE)
+_HEADER_LINE = re.compile(rf"^[ \t>]*+(?:<[^<>\n]*+>[ \t]*+)?({HEADER.pattern})[ \t]*+$", re.IGNORECASE | re.MULTILINE)
 _FENCED = re.compile(r"^[ \t]*+(`{3,}+|~{3,}+)[ \t]*+\{?(\w*+).*+\n((?s:.*?))(?:^[ \t]*+\1|\Z)", re.MULTILINE)
 
 
 def read(paths: Sequence[Path]) -> Imported:
     path = paths[0]
     text = read_text(path)
-    spaced = text.replace("\xa0", " ")  # Text copied from a web page has these.
+    spaced = text.replace("\xa0", " ").replace("\u3000", " ")  # From web pages, and from East Asian keyboards.
     spans = [(0, len(text))]
     if path.suffix.lower() == ".md" or text.lstrip().startswith("```"):
-        blocks = (block for block in _FENCED.finditer(text) if block[2].lower() == "mermaid")
+        blocks = (block for block in _FENCED.finditer(spaced) if block[2].lower() == "mermaid")
         spans = [block.span(3) for block in blocks if _is_state_diagram(block[3])]
         if not spans:
             raise refusal(path, "there is no ```mermaid block with a stateDiagram in it")
-    return _Reader(path, text).imported([Diagram(spaced, *span) for span in spans])
+    return _Reader(path, text, _passed_over(spaced, spans)).imported([Diagram(spaced, *span) for span in spans])
+
+
+def _passed_over(text: str, spans: list[tuple[int, int]]) -> list[tuple[int, str]]:
+    """State diagrams in a quotation, in HTML or in a block of another language."""
+    gaps = zip([0, *(end for _, end in spans)], [*(start for start, _ in spans), len(text)], strict=True)
+    message = "this diagram is not in a ```mermaid block of its own, so it is not checked"
+    return [(header.start(1), message) for gap in gaps for header in _HEADER_LINE.finditer(text, *gap)]
 
 
 def _is_state_diagram(text: str) -> bool:
@@ -48,10 +57,10 @@ def _is_state_diagram(text: str) -> bool:
 
 
 class _Reader:
-    def __init__(self, path: Path, text: str) -> None:
+    def __init__(self, path: Path, text: str, remarks: list[tuple[int, str]]) -> None:
         self._path, self._text, self._lines = path, text, Lines(text)
         self._faults: list[tuple[int, str]] = []
-        self._remarks: list[tuple[int, str]] = []
+        self._remarks = remarks
         self._places: dict[Ref, Place] = {}
         self._variables: dict[Var, Variable] = {}
         self._notes: list[Note] = []
@@ -130,6 +139,9 @@ class _Reader:
         for node in diagram.nodes.values():
             state = states[node.name].id
             self._place(Ref("state", state, machine.id), node.offset)
+            if _OWN_STEPS.search(states[node.name].label):
+                message = f"the description of {state} is prose, so its entry and exit steps write nothing"
+                self._remarks.append((node.offset, message))
             for key, text in node.kept:
                 if key.startswith("mermaid.note"):
                     self._notes.append(Note(f"note_{len(self._notes) + 1}", f"{state}: {text}", machine.id))

@@ -23,8 +23,9 @@ _ANNOTATED = re.compile(r"%%[ \t]*+workbench[ \t]++(\w++)[ \t]*+(\{.*)", re.IGNO
 _GAP = re.compile(r"[\s;]*")
 _TRAILING_COMMENT = re.compile(r"(?<!\S)%%.*")
 _TRAILING_SEMICOLON = re.compile(r"(#\w+;)$|;$")
-_ANOTHER_WORD = re.compile(r"[ \t]+\w")
-_TEXT = r"(?:[ \t]*:(.*))?+"
+_ANOTHER_WORD = re.compile(r"[ \t]++[^\s;%#}]")
+# As in Mermaid, an arrow can follow a label after a semicolon. Any other semicolon is taken as part of the label.
+_TEXT = rf"(?:[ \t]*:((?:#\w++;|[^;\n]|;(?![ \t]*+{_ID}[ \t]*+-->))*+))?+"
 
 
 class Scope(Struct, eq=False):
@@ -107,18 +108,19 @@ class Diagram:
                 self.remarks.append((offset, f"there is no state {name}, so its styling is left out"))
 
     def _node(self, name: str, offset: int, *, declares: bool) -> Node:
-        """As in Mermaid, a state lies in the first composite state that names it, but a declaration counts for more."""
+        """A state lies in the first composite state that declares it, or else in the first and innermost to name it."""
         scope = self._open[-1]
         if name == TERMINAL:
             self.faults.append((offset, "[*] can only be an end of an arrow"))
         node = self.nodes.setdefault(name, Node(name, offset, self.top))
         if scope.owner and node not in scope.owner.around():
-            if node.scope is self.top or (declares and not node.declared):
+            further_in = node.scope.owner in (None, *scope.owner.around()[1:])
+            if not node.declared and (declares or further_in):
                 if len(scope.owner.around()) >= MAX_NESTING:
                     self.faults.append((offset, f"states are nested more than {MAX_NESTING} levels deep"))
                     return node
                 node.scope = scope
-            elif declares and node.scope is not scope:
+            elif node.scope is not scope and (declares or not (node.declared or scope.owner in node.around())):
                 self.remarks.append((offset, f"{name} is named in two composite states, and stays in the first"))
             node.declared |= declares and node.scope is scope
         return node
@@ -162,7 +164,9 @@ class Diagram:
             if kind.lower() not in _STEREOTYPES:
                 self.faults.append((match.start("kind"), "expected choice, fork or join"))
             node.kind = _STEREOTYPES.get(kind.lower(), "normal")
-        if match["brace"]:
+        if not match["brace"]:
+            self._check_end(match, node.name)
+        else:
             if not node.regions:
                 node.regions.append(Scope(node))
             self._open.append(node.regions[0])
@@ -184,9 +188,7 @@ class Diagram:
 
     def _arrow_or_name(self, match: re.Match[str]) -> None:
         source, source_style, target, target_style, text = match.groups()
-        if _ANOTHER_WORD.match(match.string, match.end()):
-            message = f'a space ends the name {target or source}, as in Mermaid; write state "two words" as NAME'
-            self.remarks.append((match.end(), message))
+        self._check_end(match, target or source)
         for name, style in ((source, source_style), (target, target_style)):
             if name and (name != TERMINAL or not target):
                 declares = source == TERMINAL or (not target and not text)
@@ -199,6 +201,18 @@ class Diagram:
             self._next_arrow = None
         elif text:
             self.nodes[source].descriptions.append(_text(text))
+
+    def _check_end(self, match: re.Match[str], name: str) -> None:
+        if _ANOTHER_WORD.match(match.string, match.end()):
+            message = f'a space ends the name {name}, as in Mermaid; write state "two words" as NAME'
+            self.remarks.append((match.end(), message))
+
+    def _second_header(self, match: re.Match[str]) -> None:
+        self.faults.append((match.start(), "a second diagram begins here; give each a file or a fenced block"))
+
+    def _stray_note(self, match: re.Match[str]) -> None:
+        hint = "a note is written 'note right of A : text', or on lines of its own before 'end note'"
+        self.faults.append((match.start(), f"cannot read {match[0].strip()[:40]!r}; {hint}"))
 
     def _unreadable(self, match: re.Match[str]) -> None:
         hint = "; an arrow is written A --> B : label" if ">" in match[0] else ""
@@ -224,9 +238,12 @@ _STATEMENTS: list[tuple[re.Pattern[str], Callable[[Diagram, re.Match[str]], None
         ),
         (rf"(class|style|click){_NO_ARROW}[ \t]+({_ID}(?:(?<=,)[ \t]*{_ID})*+)[ \t]+(.*)", Diagram._decoration),
         (
-            rf"note[ \t]+(left|right)[ \t]+of[ \t]+({_ID})(?:[ \t]*:(.*)|((?s:.*?))(?:(\n[ \t]*end[ \t]+note)|\Z))",
+            rf"note[ \t]+(left|right)[ \t]+of[ \t]+({_ID})"
+            r"(?:[ \t]*:(?![ \t]*\n)(.*)|(?:[ \t]*:)?((?s:.*?))(?:(\n[ \t]*end[ \t]+note)|\Z))",
             Diagram._note,
         ),
+        (r"(?:end[ \t]+note|note[ \t]+(?:over|\w+[ \t]+of))\b.*", Diagram._stray_note),
+        (HEADER.pattern + _NO_ARROW, Diagram._second_header),
         (
             rf"state{_NO_ARROW}[ \t]+(?:\"(?P<before>[^\"]*)\"[ \t]*as[ \t]+)?(?P<name>{_ID}(?<!\]\]))"
             r"(?:[ \t]+as[ \t]+\"(?P<after>[^\"]*)\")?(?::::(?P<style>[\w-]+))?"

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Container, Iterable, Iterator
 
-from workbench.formats.scxml.document import Element, as_text, tag_of
+from workbench.formats.scxml.document import KEPT_SEND, Element, as_text, tag_of
 from workbench.formats.scxml.ecmascript import IDENTIFIER, ForeignError, Translator, is_value
-from workbench.model.expressions import FALSE, MAX_NESTING, TRUE, Expr, Value, shared
+from workbench.model.expressions import FALSE, MAX_NESTING, TRUE, Expr, Value, constant, shared
 from workbench.model.rules import Variable, VariableType
 from workbench.model.steps import Branch, Raise, Script, Step, Write
 
@@ -13,6 +13,7 @@ _TYPES: dict[str, VariableType] = {"boolean": "boolean", "integer": "integer", "
 _MAY_WRITE = re.compile(r"(?<![=!<>])=(?!=)|<<=|>>=|\+\+|--|\bdelete\b")
 _REACHES_ANY_NAME = frozenset({"eval", "Function", "globalThis", "window", "self", "this"})
 _ONLY_READ = ("log", "send", "cancel", "param", "content", "donedata", "raise", "if", "elseif", "else")
+_DIVERTING = ("delay", "delayexpr", "type", "typeexpr")
 _STRUCTURE = (
     "scxml",
     "state",
@@ -59,9 +60,10 @@ class Content:
 
     def _step(self, element: Element, depth: int) -> Step:
         tag, attributes = tag_of(element), set(element.attrib)
-        internal = tag == "send" and element.get("target") == "#_internal" and attributes == {"event", "target"}
-        if (internal or (tag == "raise" and attributes == {"event"})) and not len(element):
-            return Raise(element.get("event").strip())
+        internal = tag == "send" and element.get("target") == "#_internal" and attributes.isdisjoint(_DIVERTING)
+        if (internal or tag == "raise") and (event := element.get("event", "").strip()):
+            is_bare = attributes <= {"event", "target"} and not len(element)
+            return Raise(event, () if is_bare else ((KEPT_SEND, constant(as_text(element))),))
         if tag == "assign" and (name := element.get("location", "").strip()) in self.variables:
             value, target = self._translator.translate(element.get("expr"))[0], shared(name)
             return (

@@ -4,6 +4,7 @@ import operator
 from collections.abc import Iterator
 from itertools import combinations
 
+from workbench.formats.scxml.document import TIMER_PREFIX
 from workbench.model.expressions import TRUE, Compare, Expr, Value, conjuncts, negation
 from workbench.model.machines import TOP, Hierarchy, Machine, Transition
 
@@ -22,7 +23,10 @@ def differences(machine: Machine) -> Iterator[tuple[Transition, str]]:
         return
     hierarchy = Hierarchy(machine)
     events = {event for transition in machine.transitions for event in transition.events}
-    extended = {event[:index]: event for event in events for index, mark in enumerate(event) if mark == "."}
+    finished = {state.parent for state in machine.states if state.kind == "final"} - {TOP}
+    events |= {f"done.state.{state}" for state in finished}
+    events |= {TIMER_PREFIX for transition in machine.transitions if transition.after is not None}
+    extended = {event[:index] for event in events for index, mark in enumerate(event) if mark == "."}
     by_event: dict[tuple[str, str], list[Transition]] = {}
     for transition in machine.transitions:
         waits = transition.events or transition.after is not None
@@ -33,11 +37,8 @@ def differences(machine: Machine) -> Iterator[tuple[Transition, str]]:
                 yield transition, f'the event "{event}", which it would match by prefix'
         for event in transition.events or ([] if waits else [""]):
             by_event.setdefault((transition.source, event), []).append(transition)
-    for (source, event), own in by_event.items():
-        outer = [
-            each for state in hierarchy.ancestors(source) if state != TOP for each in by_event.get((state, event), ())
-        ]
-        for first, second in (*combinations(own, 2), *((one, other) for one in own for other in outer if event)):
+    for own in by_event.values():
+        for first, second in combinations(own, 2):
             if not _exclude_each_other(first.guard, second.guard):
                 yield first, f'a free choice between this transition and "{second.id}"; give them opposite guards'
 

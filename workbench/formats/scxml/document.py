@@ -16,6 +16,7 @@ TIMER_PREFIX = "workbench.after."  # The events by which an export stands in for
 KEPT_CHILD = "scxml"
 KEPT_ATTRIBUTE = "scxml@"
 KEPT_DATA = "scxml.data"
+KEPT_SEND = "scxml"  # In the data of a raised event: the <send> or <raise> with all that it carries.
 KEPT_BLOCKS = "scxml.blocks."  # How many steps each <onentry> or <onexit> had; an error ends only its own block.
 
 _DECLARATION = f' xmlns="{NAMESPACE}"'

@@ -21,6 +21,7 @@ from workbench.model.steps import Script, Step, expressions_in, flatten
 _KINDS: dict[str, StateKind] = {"state": "normal", "parallel": "parallel", "final": "final", "history": "history"}
 _READ_ELSEWHERE = (*_KINDS, "initial", "transition", "onentry", "onexit")
 _NOT_INSIDE = {"scxml": ("transition", "onentry", "onexit"), "parallel": ("initial",)}
+_ATTRIBUTES = {"parallel": ("id",), "history": ("id", "type")}
 _KEPT_WHOLE = ("invoke", "donedata", "script")
 _DELAY = re.compile(r"([0-9]{1,20})ms")
 
@@ -78,9 +79,11 @@ class _Reader:
 
     def _children(self, element: Element, name: str) -> None:
         children = [child for child in element if tag_of(child) in _KINDS]
-        explicit = [
-            arrow for child in element if tag_of(child) == "initial" for arrow in child if tag_of(arrow) == "transition"
-        ]
+        inside = [each for child in element if tag_of(child) == "initial" for each in child]
+        explicit = [each for each in inside if tag_of(each) == "transition"]
+        for each in inside:
+            if tag_of(each) != "transition" and not tag_of(each).startswith("{"):
+                self._misplaced(each, each.getparent())
         first = [self._ids[child] for child in children if tag_of(child) != "history"][:1]
         named = element.get("initial", "").strip()
         if len(explicit) + bool(named) > 1:
@@ -104,14 +107,14 @@ class _Reader:
                 self._problem(element, "a state that is read from another file (src) is not supported")
             )
         timers = _take_timers(element)
-        kept = self._kept(element, ("id", "type") if tag == "parallel" else ("id", "type", "initial"))
+        kept = self._kept(element, _ATTRIBUTES.get(tag, ("id", "initial")))
         handlers = {}
         for handler in ("onentry", "onexit"):
             blocks = [self._steps(block) for block in element if tag_of(block) == handler and len(block)]
             handlers[handler] = tuple(step for block in blocks for step in block)
             if len(blocks) > 1:
                 kept += ((document.KEPT_BLOCKS + handler, " ".join(str(len(block)) for block in blocks)),)
-        kind = "deep_history" if tag == "history" and element.get("type", "").strip().lower() == "deep" else _KINDS[tag]
+        kind = "deep_history" if tag == "history" and self._has_type(element, "deep", "shallow") else _KINDS[tag]
         self._states.append(State(name, kind, parent, entry=handlers["onentry"], exit=handlers["onexit"], kept=kept))
         for child in element:
             if tag_of(child) == "transition":
@@ -132,10 +135,16 @@ class _Reader:
             guard,
             self._steps(element),
             after,
-            internal=element.get("type", "").strip().lower() == "internal",
+            internal=self._has_type(element, "internal", "external"),
             kept=self._attributes(element, ("event", "cond", "target", "type")),
         )
         self._add(element, transition)
+
+    def _has_type(self, element: Element, wanted: str, default: str) -> bool:
+        given = element.get("type", "").strip().lower() or default
+        if given not in (wanted, default):
+            self._problems.append(self._problem(element, f'the type is {default} or {wanted}, not "{given}"'))
+        return given == wanted
 
     def _next_id(self) -> str:
         return f"t{len(self._transitions) + 1}"

@@ -13,7 +13,7 @@ from workbench.formats.scxml.determinism import differences
 from workbench.formats.scxml.document import NAMESPACE, Element
 from workbench.formats.scxml.ecmascript import IDENTIFIER, ForeignError, to_ecmascript
 from workbench.language.printing import show, show_step
-from workbench.model.expressions import TRUE, Expr, Value, Var, walk
+from workbench.model.expressions import TRUE, Arithmetic, Compare, Expr, InState, Value, Var, walk
 from workbench.model.machines import TOP, Hierarchy, Kept, Machine, State, Transition
 from workbench.model.project import Project
 from workbench.model.refs import Ref
@@ -42,7 +42,7 @@ class _Writer:
     def __init__(self, project: Project, machine: Machine, obstacles: Obstacles) -> None:
         self._project, self._machine, self._obstacles = project, machine, obstacles
         self._hierarchy = Hierarchy(machine)
-        self._declared = {variable.var for variable in project.variables}
+        self._kinds = {each.var: each.initial.kind if each.initial else "" for each in project.variables}
         timed = (transition.id for transition in machine.transitions if transition.after is not None)
         self._timers = {name: f"{document.TIMER_PREFIX}{number}" for number, name in enumerate(timed, 1)}
         self._ours: list[Element] = []  # The elements that may be indented; kept ones stay as they were.
@@ -198,10 +198,19 @@ class _Writer:
         for step in steps:
             match step:
                 case Write(target, value):
+                    if not self._means_the_same(Compare("==", target, value)):
+                        self._obstacles.add(f"the step {show_step(step)}, which changes the type of its variable")
                     self._add(parent, "assign", location=self._code(target), expr=self._code(value))
                 case Raise(event, ()) if self._machine.run_to_completion:
                     self._add(parent, "raise", event=self._names([event]))
+                case Raise(event, [(document.KEPT_SEND, Value("text", text))]) if (
+                    element := document.from_text(text)
+                ) is not None:
+                    element.set("event", self._text(self._names([event])))
+                    parent.append(element)
                 case Branch(condition, then, otherwise):
+                    if not self._machine.run_to_completion and any(isinstance(n, InState) for n in walk(condition)):
+                        self._obstacles.add(f"{show(condition)} among steps, where In() sees states already changed")
                     branch = self._add(parent, "if", cond=self._code(condition))
                     self._steps(branch, then)
                     if otherwise:
@@ -216,8 +225,22 @@ class _Writer:
 
     def _code(self, expression: Expr) -> str:
         try:
-            if any(isinstance(node, Var) and node not in self._declared for node in walk(expression)):
-                raise ForeignError
+            for node in walk(expression):
+                if isinstance(node, Var) and node not in self._kinds:
+                    raise ForeignError
+                if isinstance(node, Compare | Arithmetic) and not self._means_the_same(node):
+                    raise ForeignError
             return to_ecmascript(expression, self._machine.id)
         except ForeignError:
             return self._obstacles.add(show(expression))
+
+    def _means_the_same(self, operation: Compare | Arithmetic) -> bool:
+        """ECMAScript converts between types, joins texts with + and puts them in order."""
+
+        def kind(operand: Expr) -> str:
+            if isinstance(operand, Var):
+                return self._kinds.get(operand, "")
+            return operand.kind if isinstance(operand, Value) else "integer" if isinstance(operand, Arithmetic) else ""
+
+        kinds = {kind(operation.left), kind(operation.right)} - {""}
+        return kinds <= {"integer"} or (len(kinds) == 1 and operation.operator in ("==", "!="))
