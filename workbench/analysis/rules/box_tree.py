@@ -58,8 +58,8 @@ class BoxTree(Generic[T]):
         sample = [member.box for member in self._members[:: len(self._members) // 32 + 1]]
         best: tuple[int, Dimension, float] | None = None
         for dimension, _ in Counter(dimension for box in sample for dimension in box).most_common(8):
-            intervals = [box[dimension] for box in sample if dimension in box]
-            lows = sorted({low for low, _ in intervals})
+            intervals = [box.get(dimension, ANYTHING) for box in sample]
+            lows = sorted({box[dimension][0] for box in sample if dimension in box})
             for pivot in {lows[len(lows) * quarter // 4] for quarter in (1, 2, 3)}:
                 below, above = sum(high < pivot for _, high in intervals), sum(low >= pivot for low, _ in intervals)
                 score = (below + above) * (1 + min(below, above))
