@@ -9,15 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from tests.oracles.random_rules import DOMAIN, rule_sets
+from tests.oracles.random_rules import DOMAIN, VARIABLES, rule_sets
 from tests.oracles.values import UNSET, holds, plain, seeded, writes_of
 from tests.sketch import call, rule
 from workbench.analysis.partitions import partitions
 from workbench.analysis.rules import pairing
 from workbench.analysis.verifier import Verifier
-from workbench.model.expressions import variables_in
+from workbench.model.expressions import Var, variables_in
 from workbench.model.footprints import reads, writes
 from workbench.model.project import Project
+from workbench.model.steps import Branch
 
 PAIRED = ("state_conflict", "env_conflict", "state_cascade", "state_env_cascade")
 
@@ -176,3 +177,14 @@ def test_comparisons_between_variables_and_computed_writes(pool, picks):
         ("text", "more"),
     ]
     assert summary(call(pool, "check", Project(rules=tuple(rules)))) == brute_force(rules, domain)
+
+
+@seeded(15)
+@given(rule_sets(6, 6, written=[VARIABLES[0], *(Var("thing", "out", name) for name in "pqr")]))
+def test_rules_with_many_branches_have_the_findings_of_a_brute_force(pool, drawn):
+    def joined(parts):
+        guarded = (Branch(each.when, each.then) for each in parts[1:])
+        return replace(parts[0], then=(*parts[0].then, *guarded))
+
+    rules = joined(drawn[:3]), joined(drawn[3:])
+    assert summary(call(pool, "check", Project(rules=rules))) == brute_force(rules)

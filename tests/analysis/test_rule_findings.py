@@ -406,3 +406,46 @@ def test_assumptions_that_cannot_hold_admit_nothing(pool, value, constraint):
 
 def test_letter_case_does_not_count_in_the_allowed_jurisdictions(pool):
     assert findings(pool, rule("a", "true", "call wire() needs pay in de", "bot"), jurisdictions=("EU",)) == []
+
+
+def test_branches_that_have_no_bearing_on_each_other_do_not_multiply(pool):
+    def panel(name, test):
+        tests = [f"s.v{serial} {test}" for serial in range(20)] + [f"s.{name}"]
+        return rule(name, "true", "; ".join(f"if {each} {{ o.v{at} := '{name}' }}" for at, each in enumerate(tests)))
+
+    report = call(pool, "check", project(panel("a", "> 3"), panel("b", "< 3")))
+    assert [(each.kind, each.variable) for each in report.findings] == [("state_conflict", parse_variable("o.v20"))]
+    assert not report.unverified
+
+
+def test_an_approval_covers_a_call_past_many_branches(pool):
+    branches = "; ".join(f"if s.v{serial} {{ o.v{serial} := 1 }}" for serial in range(20))
+    for approval, kinds in (("approve dosing", []), ("if s.sure { approve dosing }", ["approval_gate_bypass"])):
+        steps = f"{approval}; {branches}; call dose() needs high_impact in eu"
+        report = call(pool, "check", project(rule("a", "true", steps, agent="ph"), jurisdictions=("eu",)))
+        assert [each.kind for each in report.findings] == kinds
+
+
+RING = 20
+
+
+def passing(serial, gate=""):
+    return [(f"t{serial}.on{gate}", f"t{serial}.on := false; t{(serial + 1) % RING}.on := true")]
+
+
+def copying(serial, inverted=False):
+    return [(f"t{serial}.v == {each}", f"t{(serial + 1) % RING}.v := {each ^ inverted}") for each in (0, 1)]
+
+
+@pytest.mark.parametrize(
+    "link",
+    [passing, lambda serial: passing(serial, f" and s{serial}.armed"), copying, lambda at: copying(at, at == 0)],
+    ids=["token", "gated token", "copies", "one inverter"],
+)
+def test_a_loop_through_a_long_ring_is_found(pool, link):
+    bodies = [body for serial in range(RING) for body in link(serial)]
+    sketch = project(*(rule(f"r{serial}", *body) for serial, body in enumerate(bodies)))
+    report = verified(pool, sketch)
+    (loop,) = (each for each in report.findings if each.kind == "loop")
+    assert (len(loop.rules), report.unverified) == (len(bodies), ())
+    assert call(pool, "example", sketch, loop).cycle_start is not None

@@ -1,11 +1,13 @@
 """Puts questions about rules to `maude/conflicts.maude`."""
 
+from collections.abc import Iterable
 from fractions import Fraction
 from itertools import count
 
 from workbench.engine.candidates import Candidates
 from workbench.engine.encoding import Encoder, bindings_in, domains_term, nest, rational, term_of
 from workbench.engine.interpreter import Tree, evaluate, items
+from workbench.engine.strands import strands
 from workbench.model.expressions import Compare, Value, number, walk
 from workbench.model.jurisdictions import EU, EU_MEMBERS
 from workbench.model.plain import Argument, Call, Granted, PlainStep
@@ -17,9 +19,12 @@ from workbench.workers.conflicts import Answer, Examine, Hit, Outline, Question,
 class RuleEncoder(Encoder):
     """Also encodes the steps that change no variable. Calls and arms are numbered in reading order."""
 
-    def rule(self, rule: Outline) -> str:
+    def parts(self, rule: Outline, selections: Iterable[Iterable[int]]) -> list[str]:
+        """The rule with only the steps at some positions, for each selection."""
         self._calls, self._arms = count(), count()
-        return f"rule({self.expression(rule.when)},{self.steps(rule.then)},{rule.priority},{rule.authority})"
+        when, steps = self.expression(rule.when), [self.step(step) for step in rule.then]
+        bodies = (nest("seq", [steps[at] for at in each if steps[at]], "skip") for each in selections)
+        return [f"rule({when},{body},{rule.priority},{rule.authority})" for body in bodies]
 
     def step(self, step: PlainStep) -> str:
         if isinstance(step, Argument):
@@ -56,15 +61,24 @@ class _Inquiry:
             candidates.add_condition(rule.when)
             candidates.add_steps(rule.then)
         self.domains = {encoder.index(var): candidates.terms(var, encoder) for var in candidates.read}
+        self.claims = nest("claims", self._claims(question, jurisdictions), "nothing")
+
+    def _claims(self, question: Question, jurisdictions: tuple[str, ...] | None) -> list[str]:
+        encoder, rules = self.encoder, question.rules
         if question.kind == "overlap":
-            arguments = [encoder.expression(rule.when) for rule in question.rules]
-        else:
-            arguments = [encoder.rule(rule) for rule in question.rules]
+            return [f"overlap({','.join(encoder.expression(rule.when) for rule in rules)})"]
+        apart = strands(rules)
         if question.kind == "alone":
+            parts = encoder.parts(rules[0], (own for (own,) in apart))
             allowed = nest("places", [encoder.place(code) for code in jurisdictions or ()], "nowhere")
+            allowed = "anywhere" if jurisdictions is None else allowed
             levels = nest("oneOf", [encoder.value(level) for level in _authority_levels(question)], "noValue")
-            arguments += ["anywhere" if jurisdictions is None else allowed, str(question.authority_at or 0), levels]
-        self.claims = f"{question.kind}({','.join(arguments)})"
+            return [f"alone({part},{allowed},{question.authority_at or 0},{levels})" for part in parts]
+        (*firsts, first), (*seconds, second) = (
+            encoder.parts(rule, [*(each[owner] for each in apart), range(len(rule.then))])
+            for owner, rule in enumerate(rules)
+        )
+        return [*map("together({},{})".format, firsts, seconds), f"covering({first},{second})"]
 
     def answer(self) -> Answer:
         hits: dict[Tree, Hit] = {}

@@ -1,6 +1,7 @@
 """Whether rules that feed each other can fire for ever once the outside world keeps still."""
 
 import time
+from collections.abc import Iterator
 from itertools import takewhile
 
 from msgspec.structs import replace
@@ -12,6 +13,7 @@ from workbench.engine.search.geometry import BoundsGrewError
 from workbench.engine.search.graph import Graph, Links, lead_in, route
 from workbench.engine.search.places import Hop
 from workbench.engine.search.space import Space
+from workbench.engine.search.walks import walked_cycles
 from workbench.engine.search.witness import Witness
 from workbench.engine.system.network import Network
 from workbench.engine.system.semantics import Semantics
@@ -26,6 +28,7 @@ from workbench.workers.jobs import WorkerError
 from workbench.workers.searches import FindLoops, Loop, Suspect
 
 _MOST_STATES = 50_000
+_WALK_AFTER = 1_000
 _MOST_COUNTED = 2_000  # Before a counter that keeps growing is taken as any number.
 
 
@@ -104,9 +107,9 @@ def _first_loop(space: Space, budget: Budget, exact: bool) -> Loop | None:
         return (command.kind == "rule" or command.fair) and not waits
 
     doubt: WorkerError | None = None
-    for _ in graph.stages():
+    for explored in _explored(space, graph, budget):
         space.geometry.confirm()
-        firings = {node: [link for link in links if is_unprompted(link[0])] for node, links in graph.links.items()}
+        firings = {node: [link for link in links if is_unprompted(link[0])] for node, links in explored.items()}
         for part in sorted(graph.cycles(firings), key=lambda part: min(node.depth for node in part)):
             entry = min(part, key=lambda node: node.depth)
             if not (hops := _cycle(part, entry, with_machine=bool(space.network.layouts))):
@@ -122,6 +125,15 @@ def _first_loop(space: Space, budget: Budget, exact: bool) -> Loop | None:
     if doubt:
         raise doubt
     return None
+
+
+def _explored(space: Space, graph: Graph, budget: Budget) -> Iterator[Links]:
+    """The graph as it grows, which gives the shortest examples, and once it has become large some deep runs."""
+    walks = iter(()) if space.network.layouts else walked_cycles(space, budget)
+    for _ in graph.stages():
+        yield graph.links
+        if budget.states > _WALK_AFTER and not graph.complete:
+            yield from walks
 
 
 def _cycle(part: Links, entry: Node, with_machine: bool) -> list[Hop]:

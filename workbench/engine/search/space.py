@@ -53,7 +53,7 @@ class Space:
         self.table = table = Outcomes(semantics, [index(var) for var in free], reductions)
         self.geometry = table.geometry
         self._loose = {index(var) for var in free} - {index(var) for var in kept}
-        self._changes = [Command("input", TRUE, [Write(var, var)]) for var in kept]
+        self.changes = [Command("input", TRUE, [Write(var, var)]) for var in kept]
         tied = {var for layout in network.layouts for test in layout.invariants.values() for var in variables_in(test)}
         self._untied = {index(var) for var in kept if var not in tied}
         self._liveness = Liveness(network) if table.clocks and reductions else None
@@ -63,7 +63,7 @@ class Space:
         self._places: dict[Store, Place] = {}
         self._tests: dict[Expr, Command] = {}
         self._rays: dict[object, tuple[dict[int, Number], Ray | None]] = {}
-        self._firings = Firings(table)
+        self.firings = Firings(table)
         # Two changes of one input in a row get nowhere that a single one does not.
         self._changes_once = only_reaching and not table.dimensions
         pins = [
@@ -95,6 +95,11 @@ class Space:
             if (image := edge.outcome.after(zone)) is not None:
                 yield from self.arrivals(edge.outcome, edge.target or self.target(place, edge), image)
 
+    def through(self, place: Place, zone: "Zone", outcome: Outcome) -> Iterator[tuple[Hop, "Zone"]]:
+        """The successors by one outcome, without working out the others."""
+        if (image := outcome.after(zone)) is not None:
+            yield from self.arrivals(outcome, self.target(place, Edge(outcome)), image)
+
     def neighbours(self, place: Place, zone: "Zone") -> Iterator[tuple[Hop, "Zone"]]:
         """The successors that a user would recognise, as far as the search has met them, and not extrapolated."""
         for edge in place.edges or ():
@@ -109,12 +114,12 @@ class Space:
             outcomes = []
             if not network.fault(store):
                 if place.is_settled:
-                    outcomes += [outcome for _, found in sorted(self._firings.at(place).items()) for outcome in found]
+                    outcomes += [outcome for _, found in sorted(self.firings.at(place).items()) for outcome in found]
                 for command in (*network.transitions(store, place.configurations), *self._observers):
                     outcomes += table.of(command, store)
                 varied = place.origin[1].command if place.origin and self._changes_once else None
-                for change in self._changes:
-                    outcomes += () if change is varied else self._input_changes(change, store)
+                for change in self.changes:
+                    outcomes += () if change is varied else self.input_changes(change, store)
             place.edges = list(map(Edge, outcomes))
         return place.edges
 
@@ -179,7 +184,7 @@ class Space:
                     if piece is inside or not piece.is_empty():
                         yield hop, piece
 
-    def _input_changes(self, change: Command, store: Store) -> list[Outcome]:
+    def input_changes(self, change: Command, store: Store) -> list[Outcome]:
         (slot,) = self.table.semantics.compiled(change).slots
         if store[slot] is None:
             return []
@@ -237,7 +242,7 @@ class Space:
         parts: list[tuple[Row, ...]] = [()]
         if calm != TRUE:
             parts = [way.rows for way in self.test(calm, place)]
-        for position in self._firings.at(place) if self._prompt_rules and parts else ():
+        for position in self.firings.at(place) if self._prompt_rules and parts else ():
             if (rule := self.network.rules[position]).fair:
                 parts = [rows + way.rows for rows in parts for way in self.table.obstacles(rule, place.store)]
         if any(slope(row, place) for rows in parts for row in rows):

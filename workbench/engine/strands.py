@@ -1,0 +1,49 @@
+"""Parts the steps of a rule, or of two, into strands that have no bearing on each other.
+
+Maude follows every way through the branches. Asked strand by strand, their numbers add and do not multiply.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from typing import TypeAlias
+
+from workbench.model.expressions import variables_in
+from workbench.model.graphs import strong_components
+from workbench.model.plain import Argument, Call, Drift, Granted, PlainStep, flatten_plain, variables_of
+from workbench.model.steps import Approval, Branch, Write
+from workbench.workers.conflicts import Outline
+
+Strand: TypeAlias = list[list[int]]  # For each rule, the positions of its steps.
+
+_FEW_BRANCHES = 3
+_APPROVALS = "approvals"
+
+
+def strands(rules: Sequence[Outline]) -> list[Strand]:
+    if sum(isinstance(step, Branch) for rule in rules for step in flatten_plain(rule.then)) <= _FEW_BRANCHES:
+        return [[list(range(len(rule.then))) for rule in rules]]
+    steps = {(owner, at): step for owner, rule in enumerate(rules) for at, step in enumerate(rule.then)}
+    changed = {each for step in steps.values() for each in _changed_by(step)}
+    ties: list[tuple[Hashable, Hashable]] = [
+        (place, each) for place, step in steps.items() for each in (*_changed_by(step), *variables_of([step]))
+    ]
+    if len(rules) > 1:  # It may take several writes together to enable the other rule.
+        ties += [(owner, var) for owner, rule in enumerate(rules) for var in variables_in(rule.when)]
+    neighbours: dict[Hashable, list[Hashable]] = defaultdict(list)
+    for user, used in ties:
+        if used in changed:
+            neighbours[user].append(used)
+            neighbours[used].append(user)
+    return [
+        [[at for at in range(len(rule.then)) if (owner, at) in members] for owner, rule in enumerate(rules)]
+        for members in map(set, strong_components(list[Hashable](steps), neighbours.__getitem__))
+    ]
+
+
+def _changed_by(outer: PlainStep) -> Iterator[Hashable]:
+    for step in flatten_plain([outer]):
+        match step:
+            case Write(target) | Drift(target) | Argument(target) | Granted(target):
+                yield target
+            case Approval() | Call():
+                yield _APPROVALS
