@@ -17,8 +17,8 @@ def inspect(document, subject):
     document.select([Ref("rule", subject.id)])
 
 
-def add(user, noun, template, *texts):
-    user.choose(f"Add {noun}", template)
+def add(user, noun, template, *texts, within=None):
+    user.choose(user.find(f"Add {noun}", QAbstractButton, within), template)
     for text in texts:
         user.type(text)
         user.press("Return")
@@ -45,13 +45,13 @@ def cards(shell):
                 ("Raise an event", "bell"),
                 ("Wait", "2min"),
                 ("Wait for a trigger", "door.open changes"),
-                ("Branch", "a.x > 1", "a.y := 2"),
-                ("Repeat", "a.x > 1", "wait 1s"),
+                ("Branch", "a.x > 1"),
+                ("Repeat", "a.x > 1"),
                 ("Stop the run",),
                 ("Other step", "raise bell(times = 2)"),
             ],
             'lamp.state := "on"; invoke lock.close; raise bell; wait 2min; wait for { door.open changes };'
-            "if a.x > 1 { a.y := 2 }; while a.x > 1 { wait 1s }; stop; raise bell(times = 2)",
+            "if a.x > 1 {}; while a.x > 1 {}; stop; raise bell(times = 2)",
         ),
         (
             DOSER,
@@ -192,3 +192,47 @@ def test_a_gap_is_closed_by_a_reason_or_an_effect(document, user):
     user.press("Return")
     user.settle()
     assert [effect.cause for effect in document.project.effects] == [Invoke("fan", "boost")]
+
+
+def test_the_steps_of_a_branch_are_cards(shell, document, user):
+    inspect(document, rule("r"))
+    user.choose("Add step", "Branch")
+    branch = cards(shell)[-1]
+    then, otherwise = branch.lists
+    add(user, "step", "Set a variable", "a.y", "2", within=then)
+    assert document.project.rules == (rule("r"),)
+    user.fill("Branch condition", "a.x > 1")
+    add(user, "step", "Repeat", "a.z", within=otherwise)
+    add(user, "step", "Wait", "5s", within=otherwise.cards[0])
+    user.fill("Written value", "3")
+    assert document.project.rules == (rule("r", then="if a.x > 1 { a.y := 3 } else { while a.z { wait 5s } }"),)
+    user.press("Ctrl+Z", "Ctrl+Z")
+    assert then.cards[0].fields()[1].text() == "2" and len(cards(shell)) == 3
+    user.click(then.cards[0].corner)
+    user.press("Down", "Return")
+    assert document.project.rules == (rule("r", then="if a.x > 1 {} else { while a.z {} }"),)
+
+
+def test_tab_goes_through_the_cards_of_a_branch_in_order(document, user):
+    inspect(document, rule("r", then="if a.x { wait 1s } else { raise bell }; a.y := 1"))
+    user.find("Branch condition").setFocus()
+    reached = []
+    for _ in range(8):
+        user.press("Tab")
+        reached.append(QApplication.focusWidget().accessibleName())
+    assert [name for name in reached if name and not name.startswith("Move")] == [
+        "Delay",
+        "Raised event",
+        "Written variable",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("steps", "count"),
+    [("if a.x { if a.y { if a.z { stop } } }", 3), ("if a.x {" + "a.y := 1;" * 30 + "}", 1)],
+    ids=["deep", "long"],
+)
+def test_a_deep_or_long_branch_has_its_steps_as_text(shell, document, user, steps, count):
+    inspect(document, rule("r", then=steps))
+    user.fill("Steps otherwise", "wait 1s")
+    assert len(cards(shell)) == count and document.undo_stack.count() == 1

@@ -44,7 +44,7 @@ class Card(QFrame):
         self._values: tuple[Any, ...] | None = None
         self.controls = [self._control(slot) for slot in template.slots]
         self._remark = PlainLabel("", "muted", wrap=True)
-        grid = QGridLayout(self)
+        grid = self._grid = QGridLayout(self)
         grid.setContentsMargins(theme.GAP, 6, 2 if corner else theme.GAP, 6)
         grid.setHorizontalSpacing(6)
         grid.setVerticalSpacing(theme.TIGHT)
@@ -79,7 +79,7 @@ class Card(QFrame):
     def show_element(self, element: Any) -> None:
         self._values = self.template.values_of(element)
         assert self._values is not None
-        for slot, control, value in zip(self.template.slots, self.controls, self._values, strict=True):
+        for slot, control, value in zip(self.template.slots, self.controls, self._values, strict=False):
             if isinstance(control, Choice):
                 control.set_value(value)
             elif isinstance(slot.syntax, Syntax) and not control.edited:
@@ -117,7 +117,7 @@ class Card(QFrame):
             self._show_state(_PROMPTS[0])
             return False
         try:
-            element = self.template.build(*(self._value(index) for index in range(len(self.controls))))
+            element = self.template.build(*self._typed_values())
         except ValueError as error:
             self._show_state(getattr(error, "message", str(error)))
             return False
@@ -135,6 +135,9 @@ class Card(QFrame):
         field.finished.connect(self._enter)
         field.editor.textChanged.connect(self._follow_typing)
         return field
+
+    def _typed_values(self) -> list[Any]:
+        return [self._value(index) for index in range(len(self.controls))]
 
     def _value(self, index: int) -> Any:
         control, syntax = self.controls[index], self.template.slots[index].syntax

@@ -22,13 +22,14 @@ class CardList(QWidget):
         self._noun = noun
         self._scope = scope
         self._templates: Sequence[Template] = ()
-        self._elements: tuple[Any, ...] = ()
+        self.elements: tuple[Any, ...] = ()
         self.cards: list[Card] = []  # One for each element, and then the drafts.
         self._empty = PlainLabel(empty, "muted", wrap=True)
         add = button(f"Add {noun}", lambda: None, "link", "plus")
         self._menu = QMenu(add)
         self._menu.aboutToShow.connect(self._list_templates)
         add.setMenu(self._menu)
+        add.setAccessibleDescription(f"To {title}")
         self._add = add
         self._layout = QVBoxLayout(self)
         self._layout.setContentsMargins(0, theme.TIGHT, 0, 0)
@@ -50,8 +51,16 @@ class CardList(QWidget):
                 card.forget_typing()
             card.show_element(element)
             cards.append(card)
-        self._elements, self._templates = tuple(elements), templates
+        self.elements, self._templates = tuple(elements), templates
         self._arrange(cards + drafts)
+
+    def follow_in_tab_order(self, previous: QWidget) -> QWidget:
+        """Gives the last of its own controls."""
+        QWidget.setTabOrder(previous, self._add)
+        previous = self._add
+        for card in self.cards:
+            previous = card.follow_in_tab_order(previous)
+        return previous
 
     def _arrange(self, cards: list[Card]) -> None:
         if cards != self.cards:
@@ -67,17 +76,12 @@ class CardList(QWidget):
                     self._layout.insertWidget(2 + index, card)
                     card.show()
             self.cards = cards
-            self._chain_focus()
-        self._empty.setVisible(not cards)
-
-    def _chain_focus(self) -> None:
-        previous: QWidget = self._add
-        for card in self.cards:
-            previous = card.follow_in_tab_order(previous)
+            self.follow_in_tab_order(self._add)
+        self._empty.setVisible(not cards and bool(self._empty.text()))
 
     def _new_card(self, template: Template) -> Card:
         more = icon_button("dots-vertical", f"Move or remove this {self._noun}", lambda: self._show_menu(card))
-        card: Card = Card(template, self._scope, more)
+        card: Card = (BlockCard if template.blocks else Card)(template, self._scope, more)
         card.completed.connect(partial(self._completed, card))
         return card
 
@@ -94,7 +98,7 @@ class CardList(QWidget):
         QTimer.singleShot(0, card, partial(_scroll_to, card))  # It has no place until the form is laid out again.
 
     def _completed(self, card: Card, element: Any) -> None:
-        elements = list(self._elements)
+        elements = list(self.elements)
         if card.is_draft:
             card.show_element(element)
             others = [each for each in self.cards if each is not card]
@@ -109,14 +113,14 @@ class CardList(QWidget):
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         for title, icon, other in (("Move Up", "arrow-up", index - 1), ("Move Down", "arrow-down", index + 1)):
-            if not card.is_draft and 0 <= other < len(self._elements):
+            if not card.is_draft and 0 <= other < len(self.elements):
                 menu.addAction(theme.icon(icon), title, partial(self._swap, index, other))
         menu.addAction(theme.icon("trash-can-outline"), "Remove", partial(self._remove, card))
         assert card.corner is not None
         menu.popup(card.corner.mapToGlobal(card.corner.rect().bottomLeft()))
 
     def _swap(self, index: int, other: int) -> None:
-        elements, cards = list(self._elements), list(self.cards)
+        elements, cards = list(self.elements), list(self.cards)
         for items in (elements, cards):
             items[index], items[other] = items[other], items[index]
         self._arrange(cards)
@@ -127,7 +131,43 @@ class CardList(QWidget):
         self._add.setFocus()
         self._arrange([each for each in self.cards if each is not card])
         if not card.is_draft:
-            self.changed.emit(self._elements[:index] + self._elements[index + 1 :])
+            self.changed.emit(self.elements[:index] + self.elements[index + 1 :])
+
+
+class BlockCard(Card):
+    """A branch or a loop, with a list of cards for each block of steps."""
+
+    def __init__(self, template: Template, scope: Callable[[], Scope], corner: QWidget) -> None:
+        super().__init__(template, scope, corner)
+        self.lists = {CardList(block.label, "step", "", scope): block.templates for block in template.blocks}
+        for cards in self.lists:
+            cards.show_elements((), self.lists[cards], fresh=True)
+            cards.changed.connect(partial(self._take_steps, cards))
+            self._grid.addWidget(cards, self._grid.rowCount(), 0, 1, 3)
+
+    def show_element(self, element: Any) -> None:
+        super().show_element(element)
+        assert self._values is not None
+        for (cards, templates), steps in zip(self.lists.items(), self._values[len(self.controls) :], strict=True):
+            cards.show_elements(steps, templates, fresh=False)
+
+    def forget_typing(self) -> None:
+        super().forget_typing()
+        for cards, templates in self.lists.items():
+            cards.show_elements(cards.elements, templates, fresh=True)
+
+    def follow_in_tab_order(self, previous: QWidget) -> QWidget:
+        previous = super().follow_in_tab_order(previous)
+        for cards in self.lists:
+            previous = cards.follow_in_tab_order(previous)
+        return previous
+
+    def _typed_values(self) -> list[Any]:
+        return [*super()._typed_values(), *(cards.elements for cards in self.lists)]
+
+    def _take_steps(self, cards: CardList, steps: tuple[Any, ...]) -> None:
+        cards.show_elements(steps, self.lists[cards], fresh=False)  # A draft has to keep them until it is complete.
+        self.submit()
 
 
 def _scroll_to(card: Card) -> None:

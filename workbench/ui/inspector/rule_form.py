@@ -1,5 +1,6 @@
 """A rule, as a form or as text."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -13,7 +14,7 @@ from workbench.model.edits.parts import substitute
 from workbench.model.expressions import TRUE, And, Expr, Or, Predicate, Var
 from workbench.model.project import Project
 from workbench.model.rules import Agent, Gap, Rule
-from workbench.model.steps import Invoke
+from workbench.model.steps import Invoke, Step, flatten
 from workbench.ui import theme
 from workbench.ui.inspector import creating, rule_templates, slots
 from workbench.ui.inspector.card_list import CardList
@@ -32,6 +33,7 @@ _MODES = {
     "parallel": "Run in parallel",
 }
 _MOST_CARDS = 24  # A longer rule is quicker to read, and to show, as text.
+_DEEPEST_CARDS = 2  # A card inside more branches would be too narrow.
 
 
 class RuleForm(Form[Rule]):
@@ -108,10 +110,11 @@ class RuleForm(Form[Rule]):
 
         def update() -> None:
             rule, hidden = self.element, self._as_text()
+            depth = _DEEPEST_CARDS if self._size(flatten(rule.then)) <= _MOST_CARDS else 0
             for cards, elements, templates in (
                 (triggers, rule.on, rule_templates.TRIGGERS),
                 (tests, self._tests(), rule_templates.tests(self.scope().context.tenant)),
-                (steps, rule.then, rule_templates.AGENT_STEPS if rule.agent else rule_templates.IOT_STEPS),
+                (steps, rule.then, rule_templates.steps(rule.agent is not None, depth)),
             ):
                 cards.show_elements(() if hidden else elements, templates, fresh=self.fresh)
             self._connective.set_value(Or if isinstance(rule.when, Or) else And)
@@ -120,8 +123,10 @@ class RuleForm(Form[Rule]):
         self.on_update(update)
 
     def _as_text(self) -> bool:
-        size = len(self.element.on) + len(self._tests()) + len(self.element.then)
-        return self._view.currentIndex() == 1 or size > _MOST_CARDS
+        return self._view.currentIndex() == 1 or self._size(self.element.then) > _MOST_CARDS
+
+    def _size(self, steps: Iterable[Step]) -> int:
+        return len(self.element.on) + len(self._tests()) + len(list(steps))
 
     def _switch_view(self, index: int) -> None:
         self.shell.actions.commit_typing()

@@ -3,7 +3,7 @@
 import json
 from dataclasses import replace
 from fractions import Fraction
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from workbench.language import printing
@@ -26,7 +26,7 @@ from workbench.model.steps import (
     Write,
 )
 from workbench.ui.inspector import slots
-from workbench.ui.inspector.slots import Scope, Slot, Syntax, Template, fields, name, optional, single
+from workbench.ui.inspector.slots import Block, Scope, Slot, Syntax, Template, fields, name, optional, single
 
 _COMPARISONS = {"==": "is", "!=": "is not", "<": "<", "<=": "≤", ">": ">", ">=": "≥"}
 _CAPABILITY = name("capability", HIGH_IMPACT)
@@ -224,25 +224,29 @@ _FLOW_STEPS = (
         lambda on, timeout, stops: Await(on, timeout, stops and timeout is not None),
         fields(Await, "on", "timeout", "stops"),
     ),
-    Template(
-        "Branch",
-        (
-            Slot("If", "Branch condition", slots.CONDITION, "condition"),
-            _block("then", "Steps if it holds"),
-            _block("else", "Steps otherwise", required=False),
-        ),
-        Branch,
-        fields(Branch, "condition", "then", "otherwise"),
-    ),
-    Template(
-        "Repeat",
-        (Slot("While", "Loop condition", slots.CONDITION, "condition"), _block("do", "Repeated steps")),
-        While,
-        fields(While, "condition", "then"),
-    ),
-    Template("Stop the run", (), Stop, fields(Stop)),
 )
+_STOP = Template("Stop the run", (), Stop, fields(Stop))
 _OTHER_STEP = _as_text("Other step", "Do", _STEP, "any step, as text")
 
-IOT_STEPS = (SET, COMMAND, _COMMAND_WITH_DATA, *_FLOW_STEPS, _OTHER_STEP)
-AGENT_STEPS = (*_AGENT_STEPS, SET, *_FLOW_STEPS, _OTHER_STEP)
+
+@cache
+def steps(of_agent: bool, depth: int) -> tuple[Template, ...]:
+    """The steps inside branches and loops are cards down to `depth`, and text below that."""
+
+    def holder(title: str, condition: Slot, kind: type, blocks: dict[str, Slot]) -> Template:
+        split = fields(kind, "condition", *blocks)
+        if depth == 0:
+            return Template(title, (condition, *blocks.values()), kind, split)
+        inner = steps(of_agent, depth - 1)
+        return Template(title, (condition,), kind, split, tuple(Block(each.label, inner) for each in blocks.values()))
+
+    branch = holder(
+        "Branch",
+        Slot("If", "Branch condition", slots.CONDITION, "condition"),
+        Branch,
+        {"then": _block("then", "Steps if it holds"), "otherwise": _block("else", "Steps otherwise", required=False)},
+    )
+    condition = Slot("While", "Loop condition", slots.CONDITION, "condition")
+    loop = holder("Repeat", condition, While, {"then": _block("do", "Repeated steps")})
+    acts = (*_AGENT_STEPS, SET) if of_agent else (SET, COMMAND, _COMMAND_WITH_DATA)
+    return (*acts, *_FLOW_STEPS, branch, loop, _STOP, _OTHER_STEP)

@@ -41,11 +41,20 @@ class Slot:
 
 
 @dataclass(frozen=True)
+class Block:
+    """Steps inside a step, as cards of their own."""
+
+    label: str
+    templates: tuple["Template", ...]
+
+
+@dataclass(frozen=True)
 class Template:
     title: str
     slots: tuple[Slot, ...]
     build: Callable[..., Any]
     split: Callable[[Any], tuple[Any, ...] | None]
+    blocks: tuple[Block, ...] = ()  # Their values follow those of the slots.
 
     def values_of(self, element: Any) -> tuple[Any, ...] | None:
         """None unless the slots hold all of the element, so that editing one never drops another part."""
