@@ -23,6 +23,7 @@ from workbench.analysis.machine_validation import machine_problems
 from workbench.diagrams import text
 from workbench.diagrams.diagram import answer, finish
 from workbench.diagrams.interactions import Filter, FindInteractions
+from workbench.diagrams.routing import passes
 from workbench.diagrams.rule_diagram import RuleDiagram
 from workbench.diagrams.state_diagram import StateDiagram
 from workbench.diagrams.svg import diagram_svg
@@ -248,3 +249,19 @@ def test_partitions_that_only_read_the_same_card_stand_side_by_side():
     ]
     bounds = drawn(Project(rules=tuple(rules))).drawing.bounds
     assert bounds.height < 800 and bounds.width < 2.5 * 800
+
+
+def test_a_far_link_goes_around_the_cards_wherever_they_move():
+    project = many_rules(60)
+    diagram = drawn(project)
+    drawing = diagram.drawing
+
+    def crossed():
+        routes = [drawing.route_of(edge) for edge in drawing.edges.values() if edge.far]
+        assert routes
+        return [ref for ref, node in drawing.nodes.items() if any(passes(each, node.box.grown(-1)) for each in routes)]
+
+    assert crossed() == []
+    line = drawing.route_of(next(edge for edge in drawing.edges.values() if edge.far)).lines[0]
+    finish(diagram.update(edits.move(project, diagram.unstored() | {Ref("rule", "rule59"): line[len(line) // 2]})))
+    assert crossed() == []

@@ -15,6 +15,7 @@ HALO = 34.0
 _SWING = 48.0
 _DETOUR_REACH = 200.0
 _MOST_OBSTACLES = 120
+_MOST_FAR_OBSTACLES = 300
 _MOST_DAMAGE = 400
 EVERYWHERE = Box(-1e9, -1e9, 1e9, 1e9)
 
@@ -28,6 +29,7 @@ class Drawing:
         self._edge_grid: Grid[Key] = Grid()  # Far links are not in it: they are found through their ends.
         self._incident: dict[Ref, dict[Key, Edge]] = {}
         self._routes: dict[Key, Route] = {}
+        self._far_routes: dict[Key, Route] = {}  # Any move drops them all, since no grid says what they pass.
         self._damage: list[Box] | None = []  # None once it is too much to list.
         self._bounds: Box | None = None
 
@@ -75,6 +77,7 @@ class Drawing:
             self.touch(key)
             del self.edges[key]
             self._routes.pop(key, None)
+            self._far_routes.pop(key, None)
             self._edge_grid.drop(key)
             for end in (edge.source, *edge.targets):
                 self._incident[end.ref].pop(key, None)
@@ -102,18 +105,18 @@ class Drawing:
             yield ref
 
     def route_of(self, edge: Edge) -> Route:
-        found = self._routes.get(edge.key)
+        routes = self._far_routes if edge.far else self._routes
+        found = routes.get(edge.key)
         if found is None:
-            if edge.far:
-                found = route(edge)
-            else:
-                likely = self._edge_grid.boxes[edge.key]
-                found = route(edge, self._obstacles(edge, likely.grown(_DETOUR_REACH)), _lane(edge.key))
-                if not likely.encloses(found.bounds.grown(8)):
-                    self._edge_grid.put(edge.key, union((likely, found.bounds.grown(8))))
-                    self.touch(edge.key)
-            self._routes[edge.key] = found
+            likely = _likely_reach(edge) if edge.far else self._edge_grid.boxes[edge.key]
+            found = routes[edge.key] = route(edge, self._obstacles(edge, likely.grown(_DETOUR_REACH)), _lane(edge.key))
+            if not edge.far and not likely.encloses(found.bounds.grown(8)):
+                self._edge_grid.put(edge.key, union((likely, found.bounds.grown(8))))
+                self.touch(edge.key)
         return found
+
+    def is_routed(self, edge: Edge) -> bool:
+        return edge.key in (self._far_routes if edge.far else self._routes)
 
     def node_at(self, point: Point, margin: float = 0.01) -> Node | None:
         nodes = self.nodes_in(Box.at(point, (0, 0)).grown(margin))
@@ -160,6 +163,8 @@ class Drawing:
         return [EVERYWHERE] if damage is None else damage
 
     def _disturb(self, new: Box | None, old: Box | None) -> None:
+        if new != old:
+            self._far_routes.clear()
         # What lies well inside the bounds does not decide them.
         if self._bounds and not all(self._bounds.grown(-1).encloses(box) for box in (new, old) if box):
             self._bounds = None
@@ -175,7 +180,7 @@ class Drawing:
 
     def _obstacles(self, edge: Edge, area: Box) -> list[Box]:
         nodes = self.node_grid.meeting(area)
-        if len(nodes) > _MOST_OBSTACLES:
+        if len(nodes) > (_MOST_FAR_OBSTACLES if edge.far else _MOST_OBSTACLES):
             return []
         ends = {end.ref for end in (edge.source, *edge.targets)}
         # The edge has to cross the containers of its ends, but not their headings or the other things in them.

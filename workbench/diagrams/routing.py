@@ -15,6 +15,7 @@ _CLEARANCE = 3.0
 _BERTH = 11.0
 _TURN_COST = 32.0
 _MOST_TRIES = 160
+_MOST_FAR_TRIES = 500  # Far links pass many more cards, and only a few of them are shown at a time.
 _SAMPLES = 6
 
 
@@ -102,8 +103,10 @@ def _link(edge: Edge, walls: list[Box], berth: float) -> Curve:
         return plain
     own = [edge.source.box.grown(_CLEARANCE), edge.targets[0].box.grown(_CLEARANCE)]
     first, last = (start[0] + out * STUB, start[1]), (end[0] + back * STUB, end[1])
-    legs = pairwise([first, *edge.bends, last])
-    corners = [point for here, there in legs for point in (*_detour(here, there, walls + own, berth), there)][:-1]
+    corners: list[Point] = []
+    for here, there in pairwise([first, *edge.bends, last]):
+        corners += (*_detour(here, there, walls + own, berth, _MOST_FAR_TRIES if edge.far else _MOST_TRIES), there)
+    corners.pop()
     loose = _spline([start, *corners, end], math.inf, (out, 0), (-back, 0))
     if _is_clear(loose, [*walls, edge.source.box.grown(-1), edge.targets[0].box.grown(-1)]):
         return loose
@@ -146,7 +149,7 @@ def _loop(end: End, apex: Point) -> Curve:
     return start, plus(start, out, pull), there, apex, back, plus(finish, out, pull), finish
 
 
-def _detour(start: Point, goal: Point, walls: list[Box], berth: float) -> list[Point]:
+def _detour(start: Point, goal: Point, walls: list[Box], berth: float, most_tries: int = _MOST_TRIES) -> list[Point]:
     """The corners of a short way around the walls: A*, which looks at a wall's corners only once it is hit."""
     walls = [wall for wall in walls if not wall.holds(start) and not wall.holds(goal)]
     came_from = {start: start}
@@ -154,7 +157,7 @@ def _detour(start: Point, goal: Point, walls: list[Box], berth: float) -> list[P
     heap = [(0.0, 0.0, start, goal)]
     corners_of: dict[Box, list[Point]] = {}
     tries = 0
-    while heap and tries < _MOST_TRIES:
+    while heap and tries < most_tries:
         _, cost, here, there = heapq.heappop(heap)
         if there in came_from:
             continue

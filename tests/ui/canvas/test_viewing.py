@@ -7,7 +7,7 @@ from PySide6.QtGui import QImage, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from tests.diagrams.samples import COOL, FAN, LAMP, LIGHT, arrow, door, home, many_rules, rule, state
+from tests.diagrams.samples import COOL, FAN, HALL, LAMP, LIGHT, arrow, door, home, many_rules, rule, state
 from workbench.diagrams.interaction_diagram import partition_ref
 from workbench.model import edits
 from workbench.model.expressions import Var, constant
@@ -16,6 +16,7 @@ from workbench.model.refs import Ref
 from workbench.ui import theme
 from workbench.ui.canvas.camera import Camera
 from workbench.ui.canvas.page import INTERACTIONS, RULES
+from workbench.ui.canvas.qt_surface import rect_of
 from workbench.ui.document import Marks, Spotlight
 
 DIM = Ref("rule", "dim")
@@ -216,3 +217,27 @@ def test_an_export_to_an_unknown_format_says_so(hand, user, shell, tmp_path):
     user.choose_file(tmp_path / "door.gif")
     user.settle()
     assert ".svg, .png or .pdf" in user.banners()[0] and not (tmp_path / "door.gif").exists()
+
+
+def test_going_to_an_element_makes_it_readable_and_keeps_it_clear_of_the_minimap(hand, user, document):
+    hand.open(many_rules(60))
+    minimap, wanted = hand.tabs.pages[RULES].minimap, Ref("rule", "rule30")
+    hand.canvas.look(Camera.centred(hand.box(wanted).centre, 0.55, hand.canvas.extent))
+    user.wait_until(minimap.isVisible)
+    document.reveal([wanted])
+    assert hand.canvas.camera.zoom == 0.75
+    behind = minimap.geometry().center() - hand.at(hand.box(wanted).centre)
+    hand.canvas.look(hand.canvas.camera.panned(behind.toTuple()))
+    document.reveal([wanted])
+    assert hand.canvas.camera.shown_at(hand.box(wanted)).right < minimap.x()
+
+
+def test_a_far_link_with_no_way_around_a_card_passes_behind_it(hand, user, document, monkeypatch):
+    monkeypatch.setattr("workbench.diagrams.drawing._MOST_FAR_OBSTACLES", 0)
+    places = {HALL: (0, -900), LIGHT: (1200, -900), FAN: (600, -900)}
+    hand.open(edits.move(replace(home(), rules=home().rules + many_rules(31).rules), places))
+    hand.canvas.look(Camera.centred(hand.box(FAN).centre, 1, hand.canvas.extent))
+    card = rect_of(hand.canvas.camera.shown_at(hand.box(FAN).grown(-2))).toRect()
+    before = picture(hand)
+    document.select([LIGHT])
+    assert picture(hand) != before and picture(hand).copy(card) == before.copy(card)

@@ -19,13 +19,13 @@ from PySide6.QtWidgets import QToolTip
 from workbench.diagrams.diagram import Diagram
 from workbench.diagrams.elements import Edge, Link
 from workbench.diagrams.geometry import Box, nearest_segment
-from workbench.diagrams.painting import Painter
 from workbench.model.edits import EditError
 from workbench.model.layout import Point
 from workbench.model.refs import Ref
 from workbench.ui.canvas import keyboard
 from workbench.ui.canvas.backdrop import is_detailed
 from workbench.ui.canvas.editor import Editor, Handle, Hit
+from workbench.ui.canvas.far_links import paint_far_links
 from workbench.ui.canvas.gestures import Band, Connect, Gesture, Move, Pan, Reshape
 from workbench.ui.canvas.qt_surface import QtSurface
 from workbench.ui.canvas.view import View
@@ -113,13 +113,12 @@ class Canvas(View):
         if self.gesture and not isinstance(self.gesture, Pan):
             self.gesture.paint(surface)
             return
-        painter = Painter(surface, self.emphasis)
         ends = [key for key in (self._hovered, *islice(self.emphasis.selected, 8)) if isinstance(key, Ref)]
         far = {edge.key: edge for ref in ends for edge in self.drawing.far_edges_of(ref)}
         if (edge := self.selected_edge()) and edge.far:
             far = {edge.key: edge}
-        for each in far.values() if len(far) <= _MOST_FAR_LINKS else ():
-            painter.edge(each, self.drawing.route_of(each))
+        if 0 < len(far) <= _MOST_FAR_LINKS and not paint_far_links(self, surface, far.values()):
+            self._next_frame.start()
         size, width = 9 / self.camera.zoom**0.7, round(1.5 / self.camera.zoom**0.7, 1)
         for point in (*(handle.point for handle in self.handles()), *(edge.bends if edge else ())):
             surface.box(Box.around(point, (size, size)), size / 2, "surface", "accent", width)

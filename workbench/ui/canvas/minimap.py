@@ -40,6 +40,7 @@ class Minimap(QWidget):
             near = view.in_view.grown(_SIZE[0] / view.camera.zoom)
             cut_off = bool(view.drawing.nodes) and not near.encloses(view.drawing.bounds)
             self.setVisible(self.allowed and cut_off and not self._picture.isNull() and view.height() > 2 * _SIZE[1])
+            view.covered = 0 if self.isHidden() else _SIZE[0]
         self.move(view.width() - self.width() - theme.GAP, view.height() - self.height() - theme.GAP)
         self.update()
 

@@ -26,6 +26,7 @@ from workbench.ui.elements import variable_of
 from workbench.ui.shell import Shell
 
 _LEGIBLE = 0.5  # A diagram that would open smaller than this opens at its beginning instead.
+_COMFORTABLE = 0.62  # Going to an element zooms in from anything smaller.
 _READING_ZOOM = 0.75
 _MOST_TOUCHED = 200
 _MOST_ROUTED = 60
@@ -51,6 +52,7 @@ class View(QWidget):
         self.picked: Key | None = None  # A selected edge that is no element of the project.
         self._picked_with: tuple[Ref, ...] = ()
         self.drawn_from: Project | None = None
+        self.covered = 0  # The width that the minimap takes at the right edge.
         self._reframe = True
         self._framed = False  # Until the user moves the camera or edits, it follows the size of the widget.
         self._wanted: tuple[tuple[Ref, ...], bool] | None = None
@@ -270,17 +272,18 @@ class View(QWidget):
         if not boxes:
             return
         camera, box = self.camera, union(boxes).grown(24)
-        if may_zoom and (camera.zoom < _LEGIBLE or not _fits(box, self.in_view)):
-            camera = Camera.fitting(box, self.extent, max(camera.zoom, _READING_ZOOM), 0)
+        room = self.width() - self.covered, self.height()
+        seen = camera.seen_in(Box.at((0, 0), room))
+        if may_zoom and (camera.zoom < _COMFORTABLE or not _fits(box, seen)):
+            camera = Camera.fitting(box, room, max(camera.zoom, _READING_ZOOM), 0)
             if camera.zoom < 0.3:
                 # They lie far apart, and one that can be read is of more use than all as specks.
-                camera = Camera.fitting(boxes[0].grown(24), self.extent, _READING_ZOOM, 0)
+                camera = Camera.fitting(boxes[0].grown(24), room, _READING_ZOOM, 0)
             self.look(camera)
             return
-        seen = self.in_view
         box = box if _fits(box, seen) else boxes[0].grown(24)
         if not seen.meets(box) or not _fits(box, seen):
-            self.look(Camera.centred(box.centre, camera.zoom, self.extent))
+            self.look(Camera.centred(box.centre, camera.zoom, room))
         elif not seen.encloses(box):
             dx = max(seen.left - box.left, 0) + min(seen.right - box.right, 0)
             dy = max(seen.top - box.top, 0) + min(seen.bottom - box.bottom, 0)
