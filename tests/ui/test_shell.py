@@ -4,6 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from workbench.language.parsing import parse_condition
+from workbench.model.project import Project
 from workbench.ui.widgets.expression_field import ExpressionField
 
 
@@ -57,3 +58,10 @@ def test_a_field_keeps_bad_text_and_says_why_until_escape(field, user):
     assert "Expected a value" in field.error.text() and field.text() == "hall.lux <"
     user.press("Escape")
     assert field.text() == "hall.lamp" and field.error.isHidden()
+
+
+def test_the_list_of_keys_has_every_key_under_the_commands_usual_name(document, user):
+    document.apply("Rename", Project(name="other"))
+    user.press("F1")
+    lines = [" ".join(line.split()) for line in user.find("Keys", within=user.dialog()).toPlainText().splitlines()]
+    assert {"Edit", "Undo Ctrl+Z", "Redo Ctrl+Shift+Z, Ctrl+Y"} <= set(lines)

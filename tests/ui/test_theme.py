@@ -11,6 +11,7 @@ from workbench.ui import theme
 TEXT_ON = {
     "text": ("surface", "window", "field", "accent_soft", "error_soft", "warning_soft", "info_soft", "success_soft"),
     "muted": ("surface", "window"),
+    "hint": ("field",),
     "on_accent": ("accent",),
 } | {name: ("surface", f"{name}_soft") for name in ("accent", "error", "warning", "info", "success")}
 

@@ -21,7 +21,7 @@ class Action(QAction):
 
     def __init__(self, title: str, parent: QObject, *, menu: str, group: int, tip: str) -> None:
         super().__init__(menu_text(title), parent)
-        self.title = title
+        self.title = self.usual_title = title
         self.menu_path = menu
         self.group = group
         self._tip = tip

@@ -3,10 +3,11 @@
 from collections.abc import Callable
 
 from PySide6.QtCore import QByteArray, QPoint, Qt
-from PySide6.QtWidgets import QApplication, QSizePolicy, QWidget
+from PySide6.QtGui import QKeySequence
+from PySide6.QtWidgets import QApplication, QMessageBox, QSizePolicy, QWidget
 
 from workbench import __version__
-from workbench.ui.actions import Action
+from workbench.ui.actions import MENUS, Action
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.dialogs import show_text
 from workbench.ui.window import TITLE, Area, in_front
@@ -119,9 +120,12 @@ def _focus_panel(shell: Shell, step: int) -> None:
 
 
 def _show_keys(shell: Shell) -> None:
-    actions = sorted((each for each in shell.actions if each.keys), key=lambda each: each.menu_path or "~")
-    lines = (f"{each.keys:<18}{each.menu_path.partition('/')[0]:<10}{each.title}" for each in actions)
-    show_text(shell.window, "Keys", "\n".join(lines))
+    menus: dict[str, list[str]] = {name: [] for name in (*MENUS, "")}
+    for action in filter(Action.shortcuts, shell.actions):
+        keys = ", ".join(each.toString(QKeySequence.SequenceFormat.NativeText) for each in action.shortcuts())
+        menus[action.menu_path.partition("/")[0]].append(f"  {action.usual_title:<36}{keys}")
+    sections = ("\n".join((name or "Other", *lines)) for name, lines in menus.items() if lines)
+    show_text(shell.window, "Keys", "\n\n".join(sections))
 
 
 def _show_about(shell: Shell) -> None:
@@ -129,4 +133,7 @@ def _show_about(shell: Shell) -> None:
         f"{TITLE} {__version__}\n\nDraw rules and state machines, and verify them with Maude before export.\n\n"
         "Free software under the GNU General Public License, version 3 or later. It comes with no warranty."
     )
-    show_text(shell.window, f"About {TITLE}", text).resize(560, 220)
+    box = QMessageBox(QMessageBox.Icon.NoIcon, f"About {TITLE}", text, QMessageBox.StandardButton.Close, shell.window)
+    box.setIconPixmap(QApplication.windowIcon().pixmap(48))
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.open()

@@ -239,3 +239,38 @@ def test_f8_goes_on_from_where_an_accepted_finding_was(shell, document, user, ve
     user.settle()
     user.press("F8")
     assert listed.current_entry.refs == third
+
+
+def test_a_new_run_leaves_the_selection_in_the_history(shell, document, user, verify):
+    document.load(CLEAN)
+    verify()
+    history = panel(shell, user, "view.history", "history")
+    assert "Select one run." in user.find("Receipt").toolTip()
+    click_cell(user, history.runs, 0)
+    verify()
+    assert len(history.entries) == 2 and history.runs.selected_rows() == [1]
+    assert history.findings.hint == "No findings."
+
+
+def test_only_a_cascade_can_be_called_intended_beside_the_finding(document, user, verify):
+    document.load(
+        project(rule("a", "s.x == 1", "lamp.on := true; s.y := 1"), rule("b", "s.y == 1", "lamp.on := false"))
+    )
+    verify()
+    user.press("F8")
+    with pytest.raises(LookupError):
+        user.find("Intended")
+    user.press("F8")
+    assert user.find("Intended").isEnabled()
+
+
+def test_enter_after_a_name_does_not_apply_a_dry_run(shell, document, user):
+    document.load(CLEAN)
+    shell.actions["gate.dry_run"].trigger()
+    dialog = user.dialog()
+    user.fill("Rule", "new", then="")
+    user.fill("Then", "fan.speed := 1", then="")
+    user.wait_until(dialog.apply.isEnabled)
+    dialog.name.setFocus()
+    user.press("Return")
+    assert dialog.when.editor.hasFocus() and document.project == CLEAN

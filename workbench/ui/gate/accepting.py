@@ -3,11 +3,11 @@
 from datetime import date
 
 from PySide6.QtCore import QDate
-from PySide6.QtWidgets import QDateEdit, QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
+from PySide6.QtWidgets import QDateEdit, QDialog, QFormLayout, QLineEdit, QWidget
 
 from workbench.language.plurals import counted
 from workbench.model.expectations import CASCADES
-from workbench.model.findings import Finding
+from workbench.model.findings import KINDS, Finding
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.ui import theme
@@ -16,9 +16,11 @@ from workbench.ui.results.entries import Outcome
 from workbench.ui.results.parts import Paragraph, named
 from workbench.ui.shell import Shell
 from workbench.ui.widgets import dialogs
+from workbench.ui.widgets.buttons import set_reason
 from workbench.ui.widgets.text import PlainLabel
 
 _USUAL_DAYS = 30
+_NO_REASON = "Give a reason first."
 
 
 def change_expectations(shell: Shell, title: str, project: Project, panel: str = "") -> None:
@@ -49,10 +51,9 @@ class AcceptDialog(QDialog):
         self.until.setMinimumDate(QDate.currentDate())
         self.until.setDisplayFormat("yyyy-MM-dd")
         what = Paragraph(longest=600)
-        buttons = dialogs.closing_buttons(self, "Accept")
-        accept = next(b for b in buttons.buttons() if buttons.buttonRole(b) == QDialogButtonBox.ButtonRole.AcceptRole)
-        accept.setEnabled(False)
-        self.reason.textChanged.connect(lambda text: accept.setEnabled(bool(text.strip())))
+        buttons = dialogs.ClosingButtons(self, "Accept")
+        set_reason(buttons.main, _NO_REASON)
+        self.reason.textChanged.connect(lambda text: set_reason(buttons.main, "" if text.strip() else _NO_REASON))
         terms = (
             "It stays visible and is named in every receipt. It blocks again after this day, or when its rules change."
         )
@@ -86,7 +87,7 @@ class Accepting:
         )
         for action, short in ((self._accept, "Accept…"), (self._intend, "Intended"), (self._revoke, "Revoke")):
             action.setIconText(short)
-            self._results.findings.add_finding_action(action)
+            self._results.findings.add_finding_action(action, CASCADES if action is self._intend else KINDS)
         for signal in (
             self._results.findings.selection_changed,
             self._results.verification.changed,

@@ -17,7 +17,7 @@ from workbench.ui.results.entries import Outcome
 from workbench.ui.results.latest import Latest
 from workbench.ui.results.parts import bar, fill
 from workbench.ui.shell import Shell
-from workbench.ui.widgets.buttons import button
+from workbench.ui.widgets.buttons import button, set_reason
 from workbench.ui.widgets.placeholder import Placeholder
 from workbench.ui.widgets.text import ElidedLabel
 
@@ -38,6 +38,7 @@ class BaselinePanel(QStackedWidget):
         self.addWidget(Placeholder("flag-outline", "No baseline", hint, button("Take Baseline", take, "primary")))
         self.summary = ElidedLabel(role="muted")
         self.list = RowList("Changes since the baseline", ("Standing", "Kind", "Finding"), shell.document)
+        self.list.set_hint("Findings that are new, resolved or known since the baseline are listed here.")
         self._revoke = button("Revoke Acceptance", self._drop_acceptance, "flat", "undo-variant")
         self._clear = button("Remove Baseline", self._drop_baseline, "flat", "flag-remove-outline")
         tools = bar(
@@ -51,7 +52,7 @@ class BaselinePanel(QStackedWidget):
         fill(content, tools, self.list, stretch=self.list)
         self.addWidget(content)
         self.setFocusProxy(self.list)
-        self.list.row_changed.connect(lambda number: self._revoke.setEnabled(self.list.rows[number].item is not None))
+        self.list.row_changed.connect(lambda: self._offer_to_revoke())
         self._verification.changed.connect(self._refresh)
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -62,7 +63,7 @@ class BaselinePanel(QStackedWidget):
         if not self.isVisible():
             return
         self.setCurrentIndex(int(project.baseline is not None or bool(project.accepted)))
-        self._clear.setEnabled(project.baseline is not None)
+        set_reason(self._clear, "There is no baseline." if project.baseline is None else "")
         if shown is None or self._verification.shown_is_stale:
             self._listing.drop()
             self._show(("Verify to compare the project as it is now.", []))
@@ -72,7 +73,11 @@ class BaselinePanel(QStackedWidget):
     def _show(self, listing: tuple[str, list[Row]]) -> None:
         self.summary.setText(listing[0])
         self.list.set_rows(listing[1])
-        self._revoke.setEnabled(False)
+        self._offer_to_revoke()
+
+    def _offer_to_revoke(self) -> None:
+        chosen = self.list.current
+        set_reason(self._revoke, "" if chosen and chosen.item else "Select an acceptance in the list.")
 
     def _drop_baseline(self) -> None:
         document = self._shell.document

@@ -13,7 +13,7 @@ from workbench.ui.gate.rows import Row, RowList
 from workbench.ui.results.latest import Latest
 from workbench.ui.results.parts import bar, fill, split
 from workbench.ui.shell import Shell
-from workbench.ui.widgets.buttons import button
+from workbench.ui.widgets.buttons import button, set_reason
 from workbench.ui.widgets.text import ElidedLabel
 
 _TONES = {"unchecked": "warning", "approximated": "info", "modelled": "success"}
@@ -28,6 +28,7 @@ class CoveragePanel(QWidget):
         self.summary = ElidedLabel(role="muted")
         self.list = RowList("Coverage", ("Standing", "", "What"), shell.document)
         self.list.hideColumn(1)
+        self.list.set_hint("The audit lists what is modelled, what is approximated and what is unchecked.")
         self.suggested = RowList("Suggested properties", ("", "", "Suggested property"))
         self.suggested.hideColumn(1)
         self._add_all = button("Add All Suggestions", lambda: self._add(self._offered()), "flat", "playlist-plus")
@@ -50,7 +51,7 @@ class CoveragePanel(QWidget):
         shell = self._shell
         project = self._audited = shell.document.project
         self.summary.setText("Auditing…")
-        self._add_all.setEnabled(False)
+        set_reason(self._add_all, "The audit is running.")
         self._auditing.ask(lambda: audit(shell.gate, project, origin_in(shell), shell.settings.timeout))
 
     def _show(self, result: Audit) -> None:
@@ -71,7 +72,7 @@ class CoveragePanel(QWidget):
         ]
         self.suggested.set_rows(rows)
         self.suggested.setVisible(bool(rows))
-        self._add_all.setEnabled(bool(rows))
+        set_reason(self._add_all, "" if rows else "The audit suggests no property.")
 
     def _offered(self) -> list[Suggestion]:
         return [row.item for row in self.suggested.rows]

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFormLayout, QVBoxLayout
 
 from workbench.formats import registry
@@ -66,13 +68,19 @@ class DryRunDialog(QDialog):
         self.name.setCompleter(None)  # type: ignore[arg-type]
         if editor := self.name.lineEdit():
             editor.setPlaceholderText("A rule to change, or the name of a new one")
-        self.when = ExpressionField("When", lambda text: parse_condition(text or "true", self._context()), self._words)
-        self.then = ExpressionField("Then", lambda text: parse_steps(text, self._context()), self._words)
-        self.remove = QCheckBox(f"Remove the {counted(len(self._selected), 'selected rule')}")
+        self.when = ExpressionField(
+            "When", lambda text: parse_condition(text or "true", self._context()), self._words, "always"
+        )
+        self.then = ExpressionField(
+            "Then", lambda text: parse_steps(text, self._context()), self._words, 'lamp.state := "on"'
+        )
+        self.remove = QCheckBox(f"Remove the selection: {counted(len(self._selected), 'rule')}")
         self.banner = Banner()
         self.list = RowList("What the change does", ("Standing", "Kind", "Finding"))
         self.detail = Paragraph("muted", 500)
-        self.apply = button("Apply", self.accept, "primary")
+        self.list.set_hint("The findings that the change adds, resolves or leaves are listed here.")
+        self._buttons = dialogs.ClosingButtons(self, "Apply")
+        self.apply = self._buttons.main
         self._lay_out()
         self.name.currentTextChanged.connect(self._named)
         self.remove.toggled.connect(self._try)
@@ -85,6 +93,13 @@ class DryRunDialog(QDialog):
         if self._task:
             self._task.cancel()
 
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Enter after a name leads on to its rule, and applies nothing."""
+        if self.name.hasFocus() and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.when.setFocus()
+        else:
+            super().keyPressEvent(event)
+
     def _lay_out(self) -> None:
         form = QFormLayout()
         chooser = row(button("Choose Files…", lambda: self._shell.run(self._choose())), self.files, None)
@@ -96,7 +111,7 @@ class DryRunDialog(QDialog):
         layout = QVBoxLayout(self)
         layout.setSpacing(theme.GAP)
         layout.addLayout(form)
-        for widget in (self.banner, self.list, self.detail, row(None, button("Cancel", self.reject), self.apply)):
+        for widget in (self.banner, self.list, self.detail, self._buttons):
             layout.addWidget(widget, int(widget is self.list))
 
     def _base(self) -> Rule:
@@ -176,11 +191,10 @@ class DryRunDialog(QDialog):
         returned = [finding_row(each, "Blocks again") for each in result.returned]
         self.list.set_rows(undecided + returned + difference_rows(result.findings))
         self.apply.setEnabled(result.status == "clean")
+        resolved = len(result.findings.resolved)
+        gain = f", and resolves {counted(resolved, 'finding')}" if resolved else ""
         outcomes: dict[str, tuple[str, Tone]] = {
-            "clean": (
-                f"It adds no error, and resolves {counted(len(result.findings.resolved), 'finding')}.",
-                "success",
-            ),
+            "clean": (f"It adds no error{gain}.", "success"),
             "conflicts": (f"It would add {counted(len(result.errors), 'error')}, so it cannot be applied.", "error"),
             "unverified": ("Whether it adds an error could not be decided, so it cannot be applied.", "warning"),
         }

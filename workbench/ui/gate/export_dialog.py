@@ -23,7 +23,7 @@ from workbench.ui.results.wording import rule_titles
 from workbench.ui.shell import Shell
 from workbench.ui.widgets import dialogs
 from workbench.ui.widgets.banner import Banner, Tone
-from workbench.ui.widgets.buttons import button, row
+from workbench.ui.widgets.buttons import row
 from workbench.ui.widgets.text import PlainLabel
 
 _FORMATS = (*(each for each in registry.FORMATS.values() if each != registry.PROJECT), registry.PROJECT, MAUDE)
@@ -54,16 +54,16 @@ class ExportDialog(QDialog):
         self.banner = Banner()
         self.progress = QProgressBar(minimum=0, maximum=0, textVisible=False)
         self.progress.setMaximumHeight(4)
-        self.list = RowList("What is exported", ("Standing", "Rule", "Why"))
+        self.list = RowList("What is exported", ("Standing", "What", "Why"))
         self.detail = Paragraph("muted", 500)
-        self.write = button("Export…", self._choose_file, "primary")
-        self.write.setDefault(True)
+        buttons = dialogs.ClosingButtons(self, "Export…", self._choose_file)
+        self.write = buttons.main
         layout = QVBoxLayout(self)
         layout.setSpacing(theme.GAP)
         layout.addWidget(row(PlainLabel("Format"), self.format, None))
         for widget in (self.banner, self.progress, self.list, self.detail):
             layout.addWidget(widget, int(widget is self.list))
-        layout.addWidget(row(None, button("Cancel", self.reject), self.write))
+        layout.addWidget(buttons)
         self.list.row_changed.connect(lambda number: self.detail.say(self.list.rows[number].text))
         self.format.currentIndexChanged.connect(self._prepare)
         shell.document.changed.connect(self._prepare)
@@ -170,7 +170,7 @@ def _usual_format(project: Project) -> str:
 def _headline(plan: Plan) -> tuple[str, Tone]:
     total = counted(len(plan.whole.project.rules), "rule")
     if plan.refusals:
-        return "Nothing can be exported in this format until the reasons below are dealt with.", "error"
+        return "Nothing can be exported in this format, for the reasons below.", "error"
     if plan.withheld and not plan.admitted:
         return "Every rule is withheld, so there is nothing to export.", "error"
     if plan.withheld:
@@ -200,5 +200,5 @@ def _rows(plan: Plan) -> list[Row]:
             for name in plan.left_out
         ),
         *(Row(*passed, title(rule), notes.get(rule, "")) for rule in plan.admitted),
-        *(Row(*passed, machine.id, "A machine") for machine in (plan.final or plan.whole).project.machines),
+        *(Row(*passed, f'machine "{machine.id}"', "") for machine in (plan.final or plan.whole).project.machines),
     ]

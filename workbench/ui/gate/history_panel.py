@@ -19,14 +19,14 @@ from workbench.ui.results.latest import Latest
 from workbench.ui.results.parts import bar, fill, split
 from workbench.ui.results.table import Cell, Table
 from workbench.ui.shell import Shell
-from workbench.ui.widgets.buttons import button
+from workbench.ui.widgets.buttons import button, set_reason
 from workbench.ui.widgets.dialogs import show_text
 from workbench.ui.widgets.text import ElidedLabel
 
 T = TypeVar("T")
 _LOOKS = {
     "clean": ("check-circle", "success"),
-    "conflicts": ("alert-circle", "error"),
+    "conflicts": (theme.SEVERITY_ICONS["error"], "error"),
     "unverified": ("help-circle", "warning"),
 }
 _KEPT = 20
@@ -41,6 +41,7 @@ class HistoryPanel(QWidget):
         self._detailing: Latest[tuple[str, list[Row]] | None] = Latest(shell, self._detail, lambda error: None)
         self.runs = Table("Runs", self._cell, ("Verdict", "Time", "Action", "Input"))
         self.runs.setSelectionMode(Table.SelectionMode.ExtendedSelection)
+        self.runs.set_hint("Every Verify and export is listed here.")
         self.findings = RowList("Findings of the run", ("Standing", "Kind", "Finding"))
         self.everything = QCheckBox("All projects")
         self.summary = ElidedLabel(role="muted")
@@ -79,8 +80,10 @@ class HistoryPanel(QWidget):
             return None
 
     def _list(self, entries: list[Entry] | None) -> None:
+        chosen = {each.id for each in self._selected()}
         self.entries = entries or []
         self.runs.set_row_count(len(self.entries))
+        self.runs.select_rows([number for number, each in enumerate(self.entries) if each.id in chosen])
         self.runs.fit_column(0, ["Unverified"], theme.ICON + theme.GAP)
         self.runs.fit_column(1, ["0000-00-00 00:00:00"], -theme.PAD)
         self.runs.fit_column(2, [each.receipt.action for each in self.entries])
@@ -98,23 +101,21 @@ class HistoryPanel(QWidget):
 
     def _chosen(self) -> None:
         chosen = self._selected()
-        self._receipt.setEnabled(len(chosen) == 1)
-        self._restore.setEnabled(len(chosen) == 1 and bool(chosen[0].receipt.input_sha256))
+        not_one = "" if len(chosen) == 1 else "Select one run."
+        set_reason(self._receipt, not_one)
+        set_reason(self._restore, not_one or ("" if chosen[0].receipt.input_sha256 else "Its input could not be read."))
         self.findings.set_rows(())
+        self.findings.set_hint("Select a run, or two with Ctrl to compare them." if self.entries else "")
         if len(chosen) in (1, 2):
             self._detailing.ask(lambda: self._ask(lambda history: _details(history, chosen)))
         else:
             self._detailing.drop()
-            hint = (
-                "Select a run, or two with Ctrl to compare them."
-                if self.entries
-                else "Every Verify and export is listed here."
-            )
-            self.summary.setText(hint)
+            self.summary.setText("")
 
     def _detail(self, details: tuple[str, list[Row]] | None) -> None:
         self.summary.setText(details[0] if details else "")
         self.findings.set_rows(details[1] if details else ())
+        self.findings.set_hint("No findings." if details else "")
 
     def _show_receipt(self) -> None:
         for entry in self._selected()[:1]:
@@ -146,7 +147,8 @@ def _details(history: History, chosen: list[Entry]) -> tuple[str, list[Row]]:
     (entry,) = chosen
     rows = [finding_row(f, "Accepted" if f.accepted else f.severity.capitalize()) for f in history.findings(entry.id)]
     counts = entry.receipt.counts
-    tally = ", ".join(counted(counts[noun + "s"], noun) for noun in ("rule", "error", "warning"))
+    nouns = ("rule" if counts["rules"] else "state", "error", "warning")
+    tally = ", ".join(counted(counts[noun + "s"], noun) for noun in nouns)
     return f"Run {entry.id}: {tally}", _remarks(entry.receipt) + rows
 
 

@@ -48,7 +48,7 @@ class RowList(Table):
     def _cell(self, number: int, column: int) -> Cell:
         row = self.rows[number]
         if column:
-            return Cell(row.subject if column == 1 else row.text)
+            return Cell(row.subject, is_name=True) if column == 1 else Cell(row.text)
         return Cell(row.standing, theme.icon(_ICONS[row.tone], row.tone))
 
 

@@ -1,5 +1,6 @@
 """The inspector: the form of whatever is selected."""
 
+import textwrap
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
@@ -7,7 +8,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QShowEvent
 from PySide6.QtWidgets import QApplication, QScrollArea, QTextEdit, QVBoxLayout, QWidget
 
-from workbench.language.printing import shortened
 from workbench.model.refs import Ref, RefKind
 from workbench.ui import elements, theme
 from workbench.ui.inspector.selection import SelectionSummary
@@ -140,7 +140,7 @@ class Inspector(QWidget):
             message = f"Before the last edit: {message}" if marks.stale else message
             # The form needs the room more, and the Findings panel has them all.
             first, *others = message.split("\n")
-            brief = shortened(first, _LONGEST_FINDING) + " Point here for the others." * bool(others)
+            brief = textwrap.shorten(first, _LONGEST_FINDING, placeholder="…") + " Findings has more." * bool(others)
             self._finding.set_message(message if len(message) <= _LONGEST_FINDING else brief, severity)
             self._finding.setToolTip(tooltip(message))
         self._finding.setVisible(severity is not None)

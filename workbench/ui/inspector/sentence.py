@@ -87,7 +87,7 @@ class SentenceDialog(QDialog):
         for widget in (self.sentence, self._meaning):
             right.addWidget(widget)
         right.addStretch(1)
-        right.addWidget(dialogs.closing_buttons(self, "Add"))
+        right.addWidget(dialogs.ClosingButtons(self, "Add"))
         layout = QHBoxLayout(self)
         layout.setContentsMargins(theme.PAD, theme.PAD, theme.PAD, theme.PAD)
         layout.setSpacing(theme.PAD)

@@ -55,6 +55,7 @@ class Palette(QFrame):
         theme.set_role(self, "popup")
         self.field = named(QLineEdit(placeholderText="Search the project, or type > for commands"), "Search")
         self.list = named(QListWidget(), "Results")
+        self.list.setIconSize(QSize(theme.ICON, theme.ICON))
         self.list.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.list.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.list.setItemDelegate(_DetailDelegate(self))

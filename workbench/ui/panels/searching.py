@@ -69,7 +69,7 @@ def _printed(rule: Rule) -> RuleText:
     owner = f"{rule.agent.name} ({rule.agent.tenant})" if rule.agent else rule.thing
     when = "always" if rule.when == TRUE else show(rule.when, context)
     if rule.on:
-        when = f"on {show_triggers(rule.on, context)}" + ("" if rule.when == TRUE else f", if {when}")
+        when = show_triggers(rule.on, context) + ("" if rule.when == TRUE else f", if {when}")
     then = show_steps(rule.then, context)
     return RuleText(owner, when, then, f"{rule.id} {rule.title} {owner} {when} {then} {rule.description}".casefold())
 

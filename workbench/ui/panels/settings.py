@@ -41,7 +41,7 @@ class SettingsDialog(QDialog):
         hint = "A check that reaches a limit ends as unverified, never as clean."
         form.addRow(PlainLabel(hint, "muted"))
         defaults = button("Restore Defaults", lambda: self._show(Preferences()), "flat")
-        form.addRow(row(defaults, None, dialogs.closing_buttons(self, "OK")))
+        form.addRow(row(defaults, None, dialogs.ClosingButtons(self, "OK")))
         self._show(settings)
 
     def settings(self) -> Preferences:

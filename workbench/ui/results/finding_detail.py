@@ -1,6 +1,6 @@
 """The selected finding in full, with its example and its fixes."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -36,8 +36,8 @@ class FindingDetail(QWidget):
         self._icon = IconLabel("information")
         self.heading = ElidedLabel(role="heading")
         self._bar = bar(self._icon, self.heading, stretch=self.heading)
-        self._buttons: dict[QAction, QWidget] = {}
-        self._shows_finding = False
+        self._buttons: list[tuple[QWidget, QAction, Collection[str]]] = []
+        self._kind = ""  # Of the finding that is shown.
         self.sentence = Paragraph()
         self.facts = Paragraph("muted")
         self.fix_status = Paragraph("muted")
@@ -53,20 +53,21 @@ class FindingDetail(QWidget):
         scroller = scrolling(body)
         fill(self, self._bar, scroller, stretch=scroller)
 
-    def add_action(self, action: QAction) -> None:
+    def add_action(self, action: QAction, kinds: Collection[str]) -> None:
         """Its button shows while the command applies to the finding. The menu says why it does not."""
-        self._buttons[action] = action_button(action, labelled=True)
+        control = action_button(action, labelled=True)
+        self._buttons.append((control, action, kinds))
         action.enabledChanged.connect(self._show_buttons)
         layout = self._bar.layout()
         assert layout is not None
-        layout.addWidget(self._buttons[action])
+        layout.addWidget(control)
         self._show_buttons()
 
     def match_bar(self, other: QWidget) -> None:
         self._bar.setFixedHeight(other.sizeHint().height())
 
     def show_summary(self, look: Look, sentence: str, facts: str) -> None:
-        self._say(look, sentence, facts, buttons=False)
+        self._say(look, sentence, facts)
         self._seek_fixes(None)
 
     def show_entry(self, entry: Entry, project: Project | None) -> None:
@@ -76,22 +77,22 @@ class FindingDetail(QWidget):
             look,
             entry.message,
             "\n".join(_facts(entry, project or self._shell.document.project)),
-            buttons=entry.finding is not None,
+            entry.finding.kind if entry.finding else "",
         )
         fixable = entry.finding is not None and entry.finding.rules and entry.finding.blocks
         self._seek_fixes((entry, project) if project and fixable else None)
 
-    def _say(self, look: Look, sentence: str, facts: str, *, buttons: bool) -> None:
+    def _say(self, look: Look, sentence: str, facts: str, kind: str = "") -> None:
         self._icon.set_icon(look.icon, look.tint)
         self.heading.setText(look.title)
         self.sentence.say(sentence)
         self.facts.say(facts)
-        self._shows_finding = buttons
+        self._kind = kind
         self._show_buttons()
 
     def _show_buttons(self) -> None:
-        for action, each in self._buttons.items():
-            each.setVisible(self._shows_finding and action.isEnabled())
+        for control, action, kinds in self._buttons:
+            control.setVisible(self._kind in kinds and action.isEnabled())
 
     def _seek_fixes(self, wanted: tuple[Entry, Project] | None) -> None:
         if wanted == self._fixing:

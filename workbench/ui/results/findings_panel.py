@@ -1,11 +1,13 @@
 """The Findings panel: filters, the list, and the selected finding."""
 
+from collections.abc import Collection
+
 from msgspec.structs import replace
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication, QComboBox, QLineEdit, QStackedWidget, QToolButton, QWidget
 
-from workbench.model.findings import Finding
+from workbench.model.findings import KINDS, Finding
 from workbench.model.project import Project
 from workbench.model.traces import Trace
 from workbench.ui import theme
@@ -73,10 +75,10 @@ class FindingsPanel(QStackedWidget):
             return []
         return [entry.finding for entry in self.list.selected_entries() if entry.finding and not entry.outdated]
 
-    def add_finding_action(self, action: QAction) -> None:
-        """Offer a command on the selected findings in the context menu, and beside the finding."""
+    def add_finding_action(self, action: QAction, kinds: Collection[str] = KINDS) -> None:
+        """Offer a command on the selected findings in the context menu, and beside a finding of these kinds."""
         self.list.addAction(action)
-        self.detail.add_action(action)
+        self.detail.add_action(action, kinds)
 
     def _add_actions(self) -> None:
         add = self._shell.actions.add

@@ -15,7 +15,7 @@ from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import button, row
 from workbench.ui.widgets.text import ElidedLabel, tooltip
 
-_HINT = "From the selected step."
+_HINT = "List every way on from the selected step, up to a depth. Then choose one to step through it."
 
 
 class PathsView(QWidget):
@@ -27,8 +27,9 @@ class PathsView(QWidget):
         self._origin = 0
         self._listing: Latest[list[Trace]] = Latest(shell, self._show, lambda error: self._say(error.message))
         self.table = Table("Paths", self._cell)
+        self.table.set_hint(_HINT)
         self._depth = named(QSpinBox(minimum=1, maximum=50, value=3, prefix="Depth "), "Depth")
-        self.status = ElidedLabel(_HINT, "muted")
+        self.status = ElidedLabel(role="muted")
         controls = row(self._depth, button("List paths", self._ask), self.status, None, margin=4, spacing=6)
         fill(self, self.table, controls, stretch=self.table)
         self.table.row_changed.connect(self._open)
@@ -60,7 +61,7 @@ class PathsView(QWidget):
         if run is None or not self._project.means_the_same_as(self._shell.document.project):
             self._listing.drop()
             self._show([])
-            self._say(_HINT)
+            self._say("")
 
     def _cell(self, row: int, column: int) -> Cell:
         """What a path shares with the one above it is left out, so the list reads as a tree."""

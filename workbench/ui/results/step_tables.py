@@ -115,7 +115,8 @@ class StateView(QSplitter):
         """The details get whatever the table leaves, until the user says otherwise."""
         if not self._dragged:
             needed = self.table.horizontalHeader().sizeHint().height() + self.table.verticalHeader().length() + 2
-            above = min(needed, self.height() - (84 if self._playback.symbolic else 46))
+            details = 84 if self._playback.symbolic else 46 if self._playback.last else 0
+            above = min(needed, self.height() - details)
             self.setSizes([above, self.height() - above])
 
     def _keep_sizes(self) -> None:
@@ -158,7 +159,7 @@ class StateView(QSplitter):
             now, before = show_held(var, values.at(index)), show_held(var, values.at(max(index - 1, 0)))
         background = _CHANGED if changed else ""
         if column == 0:
-            return Cell(name, icon, background=background)
+            return Cell(name, icon, background=background, is_name=True)
         return Cell(now, background=background, bold=changed, aside=f"was {before}" if changed else "", text_first=True)
 
 

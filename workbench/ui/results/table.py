@@ -4,8 +4,16 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from msgspec import Struct
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QRect, Qt, Signal
-from PySide6.QtGui import QFont, QFontMetrics, QIcon, QKeyEvent, QPainter
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QItemSelectionModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    QRect,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import QFont, QFontMetrics, QIcon, QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QHeaderView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTableView
 
 from workbench.ui import theme
@@ -14,6 +22,7 @@ from workbench.ui.widgets.text import tooltip
 Index: TypeAlias = QModelIndex | QPersistentModelIndex
 
 _ROOT = QModelIndex()
+_ADD_ROW = QItemSelectionModel.SelectionFlag.Select | QItemSelectionModel.SelectionFlag.Rows
 _PADDING = 6
 _LEAST_ASIDE = 44
 _LONGEST_LINE = 400
@@ -29,6 +38,7 @@ class Cell(Struct, frozen=True, gc=False):
     indent: int = 0
     aside: str = ""  # Muted, at the right end.
     text_first: bool = False  # The aside gets only the room that the text leaves.
+    is_name: bool = False  # Names differ at either end, so a long one loses its middle.
 
 
 class Table(QTableView):
@@ -38,6 +48,7 @@ class Table(QTableView):
     def __init__(self, name: str, cell: Callable[[int, int], Cell], headers: Sequence[str] = ()) -> None:
         super().__init__()
         self.cell = cell
+        self.hint = ""
         self._quiet = False
         self._model = _Model(self, headers)
         self.setModel(self._model)
@@ -75,6 +86,11 @@ class Table(QTableView):
         self._model.rows = rows
         self._model.endResetModel()
 
+    def set_hint(self, hint: str) -> None:
+        """What it says while it has no rows."""
+        self.hint = hint
+        self.viewport().update()
+
     def go_to(self, row: int) -> None:
         self.setCurrentIndex(self._model.index(row, 0))
 
@@ -84,6 +100,10 @@ class Table(QTableView):
         self.go_to(row)
         self._quiet = False
 
+    def select_rows(self, rows: Sequence[int]) -> None:
+        for row in rows:
+            self.selectionModel().setCurrentIndex(self._model.index(row, 0), _ADD_ROW)
+
     def selected_rows(self) -> list[int]:
         spans = self.selectionModel().selection().toList()
         return sorted({row for span in spans for row in range(span.top(), span.bottom() + 1)})
@@ -92,6 +112,14 @@ class Table(QTableView):
         widest = max((*texts, *self._model.headers[column : column + 1]), key=len, default="")
         width = self.fontMetrics().horizontalAdvance(widest[:_LONGEST_LINE])
         self.setColumnWidth(column, min(width * 11 // 10 + 3 * _PADDING + extra, most))
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if not self.row_count:
+            with QPainter(self.viewport()) as painter:
+                painter.setPen(theme.color("muted"))
+                area = self.viewport().rect().adjusted(theme.WIDE, 0, -theme.WIDE, 0)
+                painter.drawText(area, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, self.hint)
 
     def currentChanged(self, current: Index, previous: Index) -> None:
         super().currentChanged(current, previous)
@@ -162,7 +190,7 @@ class _Painter(QStyledItemDelegate):
             font.setWeight(QFont.Weight.DemiBold)
         painter.setFont(font)
         painter.setPen(theme.color(cell.tint))
-        painter.drawText(area, _LEFT, _fitted(cell.text, font, area.width()))
+        painter.drawText(area, _LEFT, _fitted(cell.text, font, area.width(), cell.is_name))
 
 
 def _room_aside(cell: Cell, font: QFont, width: int) -> int:
@@ -170,5 +198,6 @@ def _room_aside(cell: Cell, font: QFont, width: int) -> int:
     return width - (needed if cell.text_first else min(needed, width // 2)) - _PADDING
 
 
-def _fitted(text: str, font: QFont, width: int) -> str:
-    return QFontMetrics(font).elidedText(" ".join(text[:_LONGEST_LINE].split()), Qt.TextElideMode.ElideRight, width)
+def _fitted(text: str, font: QFont, width: int, is_name: bool = False) -> str:
+    mode = Qt.TextElideMode.ElideMiddle if is_name else Qt.TextElideMode.ElideRight
+    return QFontMetrics(font).elidedText(" ".join(text[:_LONGEST_LINE].split()), mode, width)

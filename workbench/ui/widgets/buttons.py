@@ -39,6 +39,12 @@ def action_button(action: QAction, *, labelled: bool = False, role: str = "") ->
     return result
 
 
+def set_reason(control: QWidget, reason: str) -> None:
+    """Disable a control that follows no command for this reason or, if it is empty, enable it."""
+    control.setEnabled(not reason)
+    control.setToolTip(tooltip(reason))
+
+
 def row(*items: QWidget | None, margin: int = 0, spacing: int = theme.GAP) -> QWidget:
     """Widgets side by side. None is a gap that takes the spare room."""
     return _box(QHBoxLayout(), items, margin, spacing)

@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QMessageBox, QPlainTextEdit, QVBoxLayout, QWidget
@@ -35,16 +35,18 @@ async def ask(parent: QWidget, question: str, explanation: str, answers: Sequenc
     return next((answer for answer, each in zip(answers, buttons, strict=True) if each is box.clickedButton()), None)
 
 
-def closing_buttons(dialog: QDialog, accept: str) -> QDialogButtonBox:
-    """Cancel and the default button, in the platform's order."""
-    buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-    theme.set_role(buttons.addButton(accept, QDialogButtonBox.ButtonRole.AcceptRole), "primary").setDefault(True)
-    buttons.accepted.connect(dialog.accept)
-    buttons.rejected.connect(dialog.reject)
-    return buttons
+class ClosingButtons(QDialogButtonBox):
+    """Cancel and the default button, in the platform's order. `act` takes the place of accepting the dialog."""
+
+    def __init__(self, dialog: QDialog, text: str, act: Callable[[], object] | None = None) -> None:
+        super().__init__(QDialogButtonBox.StandardButton.Cancel)
+        self.main = theme.set_role(self.addButton(text, QDialogButtonBox.ButtonRole.AcceptRole), "primary")
+        self.main.setDefault(True)
+        self.accepted.connect(act or dialog.accept)
+        self.rejected.connect(dialog.reject)
 
 
-def show_text(parent: QWidget, title: str, text: str) -> QDialog:
+def show_text(parent: QWidget, title: str, text: str) -> None:
     dialog = QDialog(parent)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.setWindowTitle(title)
@@ -58,7 +60,6 @@ def show_text(parent: QWidget, title: str, text: str) -> QDialog:
     layout.addWidget(view)
     layout.addWidget(buttons)
     dialog.open()
-    return dialog
 
 
 def prepare_to_save(dialog: QFileDialog, name: str) -> None:
