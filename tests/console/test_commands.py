@@ -13,6 +13,7 @@ def texts(text):
     ("text", "expected"),
     [
         ("red 1 . red 2 .", ["red 1", "red 2"]),
+        ("red 1 . {fold} smt-search a =>* b .", ["red 1", "{fold} smt-search a =>* b"]),
         ("red a . b .", ["red a . b"]),
         ("red 1 +\n 2.\nshow path 3 .", ["red 1 + 2", "show path 3"]),
         ("red (a .\n b) .", ["red (a . b)"]),

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias, cast, get_args
 
 from msgspec import Struct
 
-from workbench.console.statements import COMMANDS, LOADS, QUITS, SHELL_COMMANDS, VERBATIM, Token, tokens_of
+from workbench.console.statements import COMMANDS, FOLD, LOADS, QUITS, SHELL_COMMANDS, VERBATIM, Token, tokens_of
 from workbench.workers.console import Arrow, Check, Evaluate, Fragment, Question, Search, Select, Verbatim
 from workbench.workers.console_results import ConsoleError
 
@@ -15,7 +15,6 @@ MAX_BOUND = 2**31 - 1
 _BOUNDS = re.compile(r"\s*\[\s*(\d+|unbounded)?\s*(?:,\s*(\d+|unbounded)\s*)?\]")
 _MODULE = re.compile(r"\s*in\s+(\S+)\s+:(?=\s|$)")
 _VERBATIM_MODULE = re.compile(r"((?:[a-z-]+\s+)+?(?:\[[\d\s,]*\]\s*)?)in\s+(\S+)\s+:(?=\s)")
-_FOLD = re.compile(r"\{\s*fold\s*\}\s*(?=smt-search)")
 _WORD = re.compile(r"[^\s(\[{]*")
 _LOGIC = re.compile(r"\susing\s+(\S+)$")
 _LOGICS = ("QF_LRA", "QF_LIA", "QF_NRA", "QF_NIA", "QF_LIRA", "QF_NIRA", "QF_IDL", "QF_RDL")
@@ -52,7 +51,7 @@ Command: TypeAlias = Question | Load | Setting | ShowPath | Simple
 
 
 def parse(text: str) -> Command:
-    if fold := _FOLD.match(text):
+    if fold := FOLD.match(text):
         return _search(text[fold.end() :].removeprefix("smt-search"), symbolic=True, fold=True)
     rest = _WORD.sub("", text, count=1)
     word = text[: len(text) - len(rest)]

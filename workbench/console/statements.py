@@ -17,6 +17,7 @@ VERBATIM = frozenset(
 )
 COMMANDS = VERBATIM | {"select", "reduce", "red", "rewrite", "rew", "frewrite", "frew"}
 COMMANDS |= {"search", "smt-search", "check", "set"}
+FOLD = re.compile(r"\{\s*fold\s*\}\s*(?=smt-search)")
 
 _LINE_COMMANDS = LOADS | QUITS | SHELL_COMMANDS | {"help"}
 _OPENERS = COMMANDS | MODULE_STARTS | {"load", "sload", "quit"}
@@ -132,7 +133,7 @@ def _command_end(text: str, start: int) -> int | None:
         if takes_line and ends_line:
             return token.end
         if token.text.endswith(".") and token.text != "s.t.":
-            before_command = following.text in _OPENERS
+            before_command = following.text in _OPENERS or FOLD.match(text, following.start)
             if (ends_line and (before_command or not token.depth)) or (
                 before_command and token.text == "." and not token.depth
             ):

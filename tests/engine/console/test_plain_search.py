@@ -49,3 +49,9 @@ def test_paths_to_any_state_and_round_a_cycle(maude):
 def test_the_graph_marks_the_first_path(maude):
     graph = maude.ask("search c(1) =>* c(0) .").graph
     assert {(node.text, node.on_path) for node in graph} == {("c(1)", 1), ("c(2)", 1), ("c(0)", 1), ("c(3)", 0)}
+
+
+def test_results_have_no_colour_codes(maude):
+    text = maude.printed("""mod SETS is protecting SET{Nat} . sort S . op c : Set{Nat} -> S . rl c(1) => c((1, 2)) .
+      endm reduce 1, 2 . search c(1) =>! c(M:Set{Nat}) . show path . select RING .""")
+    assert "result NeSet{Nat}: 1, 2" in text and "--> 1, 2" in text and "\x1b" not in text

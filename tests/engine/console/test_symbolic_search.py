@@ -99,7 +99,6 @@ def test_objects_are_addressed_by_the_value_of_their_names(maude):
 @pytest.mark.parametrize(
     ("statements", "gap"),
     [
-        ("op f : Integer -> S . eq f(0) = d(0, 0) . eq f(X) = c(X) [owise] . rl c(X) => f(X) .", "f(0)"),
         ("op g : Integer -> Integer . rl [odd] : c(X) => d(g(X), X) .", "[odd]"),
         ("rl [any] : c(X) => S:S [nonexec] .", "nothing binds S:S"),
         ("op e : -> S . crl [inner] : c(X) => d(X, X) if e => e .", "its condition rewrites"),

@@ -70,7 +70,7 @@ def _evaluate(module: Module, question: Evaluate) -> Reduced:
     else:
         rewrite = term.rewrite if question.how == "rewrite" else term.frewrite
         rewrites = rewrite(-1 if question.bound is None else question.bound)
-    return Reduced(str(term), str(term.getSort()), rewrites)
+    return Reduced(terms.text_of(term), str(term.getSort()), rewrites)
 
 
 def _search(module: Module, question: Search) -> Searched:
@@ -113,4 +113,4 @@ def _check(question: Check) -> Checked:
     try:
         return solver.check(Signature(module).formula_of(term))
     except UnreadableError as error:
-        raise ConsoleError("unsupported", str(error)) from None
+        raise ConsoleError("unsupported", f"The formula cannot be checked, because {error}.") from None

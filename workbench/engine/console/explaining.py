@@ -31,7 +31,7 @@ _CONJUNCT = 55  # The precedence of `and`.
 class Node(Struct, gc=False):
     number: int
     parent: "Node | None"
-    move: Move | None
+    move: Move
     shape: Shape
     region: Region
     depth: int = 0
@@ -74,8 +74,7 @@ class Explainer:
         """The path is taken again with all the variables of the first state, to tell which of their values fit."""
         carried, last = self._query.variables, path[-1]
         final = carried + last.shape.slots
-        steps = [self._query.first_step(carried)]
-        steps += [node.move.step(node.parent.shape, carried) for node in path if node.move and node.parent]
+        steps = [node.move.step(node.parent.shape if node.parent else None, carried) for node in path]
         steps.append(Step(final, goal.guard, final))
         regions = [domain.everything]
         for step in steps:
@@ -130,8 +129,8 @@ class Explainer:
 
 
 def _bare_visit(node: Node) -> Visit:
-    parent, rule = (node.parent.number, node.move.label) if node.parent and node.move else (None, "")
-    return Visit(node.number, parent, rule, "", str(node.shape.term.getSort()))
+    parent = node.parent.number if node.parent else None
+    return Visit(node.number, parent, node.move.label, "", str(node.shape.term.getSort()))
 
 
 def _definition(test: Formula, slots: Sequence[Variable]) -> tuple[Variable | None, Formula]:

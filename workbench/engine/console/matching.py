@@ -1,7 +1,8 @@
 """Matches a pattern and its condition against a shape. Maude decides what it can, and the rest is a formula."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, TypeAlias
 
 import maude
 
@@ -18,18 +19,29 @@ class Test(NamedTuple):
     right: Any
 
 
+class Case(NamedTuple):
+    guard: Formula
+    term: Term
+
+
+# The normal forms of a term where a guard holds, each with that guard or a narrower one.
+Evaluate: TypeAlias = Callable[[Term, Formula], Iterator[Case]]
+
+
 class Match(NamedTuple):
     guard: Formula
-    substitutions: tuple[Any, ...]
+    substitution: Any
 
     def instance(self, term: Term) -> Term:
-        for substitution in self.substitutions:
-            term = substitution.instantiate(term)
-        return term
+        return self.substitution.instantiate(term)
 
-    def value(self, term: Term) -> Term:
-        (term := self.instance(term)).reduce()
-        return term
+    def extended(self, guard: Formula, substitution: Any) -> "Match":
+        """One substitution after the other would also replace the namesakes of its variables in the values."""
+        return Match(guard, _substitution_of(*self.substitution, *substitution))
+
+
+def _substitution_of(*pairs: tuple[Term, Term]) -> Any:
+    return maude.Substitution([name for name, _ in pairs], [value.copy() for _, value in pairs])
 
 
 class Clause:
@@ -38,15 +50,22 @@ class Clause:
     """
 
     def __init__(
-        self, signature: Signature, shapes: Shapes, pattern: Term, condition: Iterable[Any], given: Iterable[Term] = ()
+        self,
+        signature: Signature,
+        shapes: Shapes,
+        pattern: Term,
+        condition: Iterable[Any],
+        given: Iterable[Term] = (),
+        defines: bool = False,
     ) -> None:
+        """The pattern of an equation `defines` its top operator, which stays even if it has an SMT sort."""
         self._signature, self._shapes = signature, shapes
         self._known = set(given)
         self._stand_ins = 0
         self._tests: list[Test] = []
         self.bound: list[Term] = []
         self.obstacle = ""  # Why it cannot be applied symbolically.
-        self.pattern = self._add_pattern(pattern, None)
+        self.pattern = self._add_pattern(pattern, None, defines)
         for fragment in condition:
             self._add_fragment(fragment)
 
@@ -57,9 +76,12 @@ class Clause:
                 self.obstacle = f"nothing binds {variable}, which has no SMT sort"
             self._known.add(variable)
 
-    def complete(self, substitution: Any) -> Iterator[Match]:
+    def complete(self, substitution: Any, evaluate: Evaluate, guard: Formula = True) -> Iterator[Match]:
         """The ways in which the condition can hold after a match of `pattern`. Raises UnreadableError."""
-        return self._solve(0, Match(True, (substitution,)))
+        if self._signature.has_memberships:
+            # Instantiating resets the sorts in the values, which are parts of the matched term unless they are copied.
+            substitution = _substitution_of(*substitution)
+        return self._solve(0, Match(guard, substitution), evaluate)
 
     def _add_fragment(self, fragment: Any) -> None:
         left, *right = terms.sides(fragment)
@@ -73,64 +95,81 @@ class Clause:
             self._add_pattern(left, *right)
         else:
             self.use(left, *right)
-            self._tests += tests_of(fragment)
+            self._tests += _tests_of(fragment)
 
-    def _add_pattern(self, pattern: Term, subject: Term | None) -> Term:
+    def _add_pattern(self, pattern: Term, subject: Term | None, defines: bool = False) -> Term:
         equalities: list[Test] = []
-        pattern = self._linear(terms.own(pattern), equalities)
+        pattern = self._linear(terms.own(pattern), equalities, defines)
         if subject is not None:
             self._tests.append(Test("match", pattern, subject))
         self.use(*(test.right for test in equalities))
         self._tests += equalities
         return pattern
 
-    def _linear(self, term: Term, equalities: list[Test]) -> Term:
+    def _linear(self, term: Term, equalities: list[Test], stays: bool = False) -> Term:
         if term.isVariable() and term not in self._known:
             self._known.add(term.copy())
             self.bound.append(term.copy())
             return term
-        if self._signature.smt_sort(term) or (term.isVariable() and self._signature.can_hold_smt(term)):
+        signature = self._signature
+        smt_sort = None if stays else signature.smt_sort(term)
+        if smt_sort or (term.isVariable() and signature.can_hold_smt(term)):
             self._stand_ins += 1
-            sort = term.symbol().getRangeSort()
-            stand_in = self._signature.module.parseTerm(f"#same{self._stand_ins}:{str(sort).replace(',', '`,')}")
+            sort = signature.sorts[smt_sort] if smt_sort else term.getSort()
+            stand_in = signature.module.parseTerm(f"#same{self._stand_ins}:{sort}")
             equalities.append(Test("equal", stand_in, term))
             return stand_in
         before = len(equalities)
-        arguments = [self._linear(argument, equalities) for argument in term.arguments()]
+        kept = self._repeated_members(term)
+        arguments = [each if each in kept else self._linear(each, equalities) for each in term.arguments()]
         return term if len(equalities) == before else self._signature.rebuild(term, arguments)
 
-    def _solve(self, first: int, match: Match) -> Iterator[Match]:
-        for index in range(first, len(self._tests)):
-            kind, left, right = self._tests[index]
+    def _repeated_members(self, term: Term) -> list[Term]:
+        """A reduced set has no two equal members, so these need no test. There would be one for every two subsets."""
+        if (sort := self._signature.sets.get(term.symbol())) is None:
+            return []
+        variables = Counter(each for each in term.arguments() if each.isVariable() and each.getSort().leq(sort))
+        repeated = [each for each, count in variables.items() if count > 1 and each not in self._known]
+        for variable in repeated:
+            self._linear(variable, [])
+        return repeated
+
+    def _solve(self, index: int, match: Match, evaluate: Evaluate) -> Iterator[Match]:
+        if index == len(self._tests):
+            yield match
+            return
+        for narrower in self._passing(self._tests[index], match, evaluate):
+            if narrower.guard is not False:
+                yield from self._solve(index + 1, narrower, evaluate)
+
+    def _passing(self, test: Test, match: Match, evaluate: Evaluate) -> Iterator[Match]:
+        kind, left, right = test
+        for guard, value in evaluate(match.instance(right if kind == "match" else left), match.guard):
             if kind == "match":
-                subject = match.value(right)
-                for substitution, _ in subject.match(match.instance(left)):
-                    yield from self._solve(index + 1, Match(match.guard, (*match.substitutions, substitution)))
-                return
-            if kind == "sort":
-                holds: Formula = bool(match.value(left).leq(right))
+                yield from (match.extended(guard, found) for found, _ in value.match(match.instance(left)))
+            elif kind == "sort":
+                yield Match(guard if value.leq(right) else False, match.substitution)
             else:
-                holds = self._equality(match.value(left), match.value(right))
-            if (guard := all_of((match.guard, negation(holds) if kind == "differ" else holds))) is False:
-                return
-            match = Match(guard, match.substitutions)
-        yield match
-
-    def _equality(self, left: Term, right: Term) -> Formula:
-        signature = self._signature
-        if not signature.can_hold_smt(left):
-            return bool(left.equal(right))
-        if signature.smt_sort(left) and signature.smt_sort(left) == signature.smt_sort(right):
-            return equation(signature.formula_of(left), signature.formula_of(right))
-        shape, values = self._shapes.split(right)
-        slots = list(map(signature.term_of, shape.slots))
-        return any_of(
-            all_of(map(equation, (signature.formula_of(found.value(slot)) for slot in slots), values))
-            for found, _ in left.match(shape.term.copy())
-        )
+                for both, other in evaluate(match.instance(right), guard):
+                    same = equality(self._signature, self._shapes, value, other)
+                    yield Match(all_of((both, negation(same) if kind == "differ" else same)), match.substitution)
 
 
-def tests_of(fragment: Any) -> list[Test]:
+def equality(signature: Signature, shapes: Shapes, left: Term, right: Term) -> Formula:
+    """Where two normal forms are the same, modulo axioms."""
+    if not signature.can_hold_smt(left):
+        return bool(left.equal(right))
+    if signature.smt_sort(left) and signature.smt_sort(left) == signature.smt_sort(right):
+        return equation(signature.formula_of(left), signature.formula_of(right))
+    shape, values = shapes.split(right)
+    slots = list(map(signature.term_of, shape.slots))
+    return any_of(
+        all_of(map(equation, (signature.formula_of(found.value(slot)) for slot in slots), values))
+        for found, _ in left.match(shape.term.copy())
+    )
+
+
+def _tests_of(fragment: Any) -> list[Test]:
     """An equality in a condition. One that asserts Maude's `==` or `=/=` is about values, not about their spelling."""
     left, right = terms.sides(fragment)
     return _asserted(left, right) if str(right) in ("true", "(true).Bool") else [Test("equal", left, right)]

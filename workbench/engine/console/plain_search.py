@@ -28,7 +28,7 @@ def search(module: Module, question: Search) -> Searched:
     native = start.copy().search(arrow, pattern, None, condition, -1 if depth is None else depth)
     while not solutions.enough and next(native, None):
         state, substitution = native.getStateNr(), native.getSubstitution()  # Its iterator does not keep it alive.
-        bindings = {str(variable): str(value) for variable, value in substitution}
+        bindings = {str(variable): terms.text_of(value) for variable, value in substitution}
         cycle = _way_back(start) if state == 0 and question.arrow in ("=>1", "=>+") else ()
         solutions.add(Solution(state, bindings, cycle), _trace_back(native, state, visits))
 
@@ -116,6 +116,6 @@ def _trace_back(states: Any, number: int | None, visits: dict[int, Visit]) -> li
 def _visit(states: Any, number: int) -> Visit:
     term, parent = states.getStateTerm(number), states.getStateParent(number)
     if parent < 0:
-        return Visit(number, None, "", str(term), str(term.getSort()))
+        return Visit(number, None, "", terms.text_of(term), str(term.getSort()))
     rule = states.getRule(parent, number) if isinstance(states, maude.RewriteGraph) else states.getRule(number)
-    return Visit(number, parent, terms.label_of(rule), str(term), str(term.getSort()))
+    return Visit(number, parent, terms.label_of(rule), terms.text_of(term), str(term.getSort()))

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import maude
 
+from workbench.engine.console import terms
 from workbench.engine.console.formulas import Formula, Sort, Variable
 from workbench.engine.console.modules import Term
 from workbench.engine.console.signature import Signature
@@ -40,8 +41,7 @@ class Shapes:
         number, values = self._outline(term)
         if number not in self._shapes:
             slots: list[Variable] = []
-            built = self._build(number, slots)
-            built.reduce()
+            built = terms.settled(self._build(number, slots))
             self._shapes[number] = Shape(built, tuple(slots))
         return self._shapes[number], values
 
@@ -49,7 +49,7 @@ class Shapes:
         """The term with variables or constants in place of its SMT variables."""
         if values:
             keys, atoms = (list(map(self._signature.term_of, each)) for each in (values.keys(), values.values()))
-            term = maude.Substitution(keys, atoms).instantiate(term)
+            term = maude.Substitution(keys, atoms).instantiate(term.copy())
         return str(term.prettyPrint(_WITH_SORTS))
 
     def _outline(self, term: Term) -> tuple[int, tuple[Formula, ...]]:
@@ -59,9 +59,9 @@ class Shapes:
         operator = self._signature.operator(symbol)
         values: tuple[Formula, ...]
         key: Any
-        if operator.sort:
-            key, values = operator.sort, (self._signature.formula_of(term),)
-            outline = _Outline(term, (), operator.sort, True)
+        if sort := self._signature.smt_sort(term):
+            key, values = sort, (self._signature.formula_of(term),)
+            outline = _Outline(term, (), sort, True)
         else:
             inner = [self._outline(argument) for argument in term.arguments()]
             if operator.commutes:

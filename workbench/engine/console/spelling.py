@@ -1,78 +1,129 @@
-"""Finds where a module depends on how SMT values are spelt. A slot stands for many values, and has no spelling."""
+"""Finds where a module looks at SMT values. Maude would go by their spelling, and a slot has none."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import maude
 
 from workbench.engine.console import terms
-from workbench.engine.console.matching import tests_of
 from workbench.engine.console.modules import Term
 from workbench.engine.console.signature import Signature
 
 _CONSEQUENCE = "as written, not by value, so the answers can be wrong"
+_REFLECTIVE = ("MetaLevelOpSymbol", "CommutativeDecomposeEqualitySymbol")
 
 
 class Spelling:
-    """Each gap is a sentence about one rule or equation. An equation counts only if something can call it."""
+    """An operator is sensitive if its result can depend on the values in the slots. Most can be evaluated case by
+    case. For the others there is a gap, a sentence about the cause, if a search can reach them.
+    """
 
     def __init__(self, signature: Signature) -> None:
         self._signature, module = signature, signature.module
-        self._definitions = defaultdict(list)
+        self.equations: dict[Any, list[Any]] = defaultdict(list)
+        self._calls: dict[Any, set[Any]] = defaultdict(set)
+        self._gaps: dict[Any, str] = {}
+        self._sensitive: set[Any] = set()
+        memberships = []
         for statement in (*module.getEquations(), *module.getMembershipAxioms()):
-            self._definitions[statement.getLhs().symbol()].append(statement)
-        users = [(rule, [rule.getRhs(), *_evaluated(rule.getCondition())]) for rule in module.getRules()]
-        self._of_rules = list(self._gaps(users, self._definitions))
+            if not statement.isNonexec():
+                for symbol in self._heads(statement):
+                    self._add(symbol, statement)
+                    memberships += [(symbol, statement)] * (not isinstance(statement, maude.Equation))
+        self._spread()
+        for symbol, statement in memberships:
+            if self.is_sensitive(*_evaluated(statement)):
+                self._gaps[symbol] = _gap_for(statement)
+        self._of_rules = _symbols_in(*(term for rule in module.getRules() for term in _evaluated(rule)))
 
-    def gaps(self, roots: Iterable[Term], condition: Iterable[Any]) -> list[str]:
-        """For a search from the roots, with this condition."""
-        users = [("The search", [*roots, *_evaluated(condition)])]
-        return [*self._of_rules, *self._gaps(users, dict(self._definitions))]
+    def is_sensitive(self, *written: Term) -> bool:
+        return any(self._is_sensitive(each.symbol()) for term in written for each in terms.subterms(term))
 
-    def _gaps(self, users: list[tuple[Any, list[Term]]], unvisited: dict[Any, list[Any]]) -> Iterator[str]:
-        signature = self._signature
-        for owner, used in users:
-            symbols = dict.fromkeys(each.symbol() for term in used for each in terms.subterms(term))
-            if any(_compares(signature, symbol) for symbol in symbols):
-                yield f"{_title(owner)} compares SMT terms with == or =/= {_CONSEQUENCE}. Use === or =/==."
-            for symbol in symbols:
-                for statement in unvisited.pop(symbol, ()):
-                    if not signature.operator(symbol).hook and _inspects(signature, statement):
-                        yield f"{_title(statement)} matches or tests SMT terms {_CONSEQUENCE}."
-                    results = [statement.getRhs()] if isinstance(statement, maude.Equation) else []
-                    conditions = [side for fragment in statement.getCondition() for side in terms.sides(fragment)]
-                    users.append((statement, results + conditions))
+    def can_be_sensitive(self, *written: Term) -> bool:
+        """Whether any term can be, in a search that is asked with these."""
+        return any(map(self._is_sensitive, (*self._of_rules, *_symbols_in(*written))))
 
+    def is_left_to_maude(self, symbol: Any) -> bool:
+        return symbol in self._gaps or not self._signature.takes_equations(symbol)
 
-def _title(owner: Any) -> str:
-    if isinstance(owner, maude.Rule):
-        return f"The rule [{terms.label_of(owner)}]"
-    return owner if isinstance(owner, str) else f"The statement for {owner.getLhs()}"
+    def gaps(self, *written: Term) -> list[str]:
+        """For a search that is asked with these terms."""
+        reached = {*self._of_rules, *_symbols_in(*written)}
+        for symbol in (pending := list(reached)):
+            pending += (new := self._calls.get(symbol, set()) - reached)
+            reached |= new
+        return sorted({gap for symbol in reached if (gap := self._gaps.get(symbol) or self._built_in_gap(symbol))})
 
-
-def _evaluated(condition: Iterable[Any]) -> Iterator[Term]:
-    """Without the comparisons that matching turns into formulas."""
-    for fragment in condition:
-        if isinstance(fragment, maude.EqualityCondition):
-            yield from (side for test in tests_of(fragment) for side in test[1:])
+    def _heads(self, statement: Any) -> list[Any]:
+        """The operators of the terms that it can apply to. `a REST` also matches a lone `a`, if REST can be empty."""
+        left = terms.own(statement.getLhs())
+        head = left.symbol()
+        identity = head.getIdentity()
+        solid = (
+            each for each in left.arguments() if not (each.isVariable() and identity.getSort().leq(each.getSort()))
+        )
+        if left.isVariable() or (identity is not None and len(list(solid)) < 2):
+            kind = head.getRangeSort().kind()
+            heads = [each for each in self._signature.module.getSymbols() if each.getRangeSort().kind() == kind]
         else:
-            yield from terms.sides(fragment)
+            heads = [head]
+        # An equation for an SMT operator is taken to be a law of arithmetic.
+        return [each for each in heads if not self._signature.operator(each).hook]
+
+    def _add(self, symbol: Any, statement: Any) -> None:
+        signature, is_equation = self._signature, isinstance(statement, maude.Equation)
+        self._calls[symbol] |= _symbols_in(*_evaluated(statement))
+        if is_equation:
+            self.equations[symbol].append(statement)
+        inside = [each for pattern in _patterns(statement) for each in terms.subterms(pattern)]
+        values = [each for each in inside if not each.isVariable() and signature.smt_sort(each)]
+        repeats = Counter(each for each in inside if each.isVariable() and signature.can_hold_smt(each))
+        tests = (each.getLhs() for each in statement.getCondition() if isinstance(each, maude.EqualityCondition))
+        if values or any(count > 1 for count in repeats.values()) or any(map(signature.can_hold_smt, tests)):
+            self._sensitive.add(symbol)
+            # A pattern such as X + 1 takes a formula apart, and says nothing about a value.
+            if not is_equation or not signature.takes_equations(symbol) or terms.variables_in(*values):
+                self._gaps[symbol] = _gap_for(statement)
+
+    def _spread(self) -> None:
+        callers = defaultdict(list)
+        for caller, called in self._calls.items():
+            for symbol in called:
+                callers[symbol].append(caller)
+        for symbol in (pending := list(filter(self._is_sensitive, callers))):
+            pending += (new := set(callers.get(symbol, ())) - self._sensitive)
+            self._sensitive |= new
+
+    def _is_sensitive(self, symbol: Any) -> bool:
+        signature = self._signature
+        compares = signature.operator(symbol).built_in == "EqualitySymbol"
+        return symbol in self._sensitive or (compares and symbol.domainKind(0) in signature.holders)
+
+    def _built_in_gap(self, symbol: Any) -> str:
+        signature, identity = self._signature, symbol.getIdentity()
+        if identity is not None and any(map(signature.smt_sort, terms.subterms(identity))):
+            return f"The identity of {symbol} is matched {_CONSEQUENCE}."
+        compares = symbol.hasAttr(maude.OP_IDEM) or signature.operator(symbol).built_in in _REFLECTIVE
+        if compares and any(symbol.domainKind(at) in signature.holders for at in range(symbol.arity())):
+            return f"The operator {symbol} takes SMT terms {_CONSEQUENCE}."
+        return ""
 
 
-def _compares(signature: Signature, symbol: Any) -> bool:
-    return str(symbol) in ("_==_", "_=/=_") and symbol.domainKind(0) in signature.holders
+def _gap_for(statement: Any) -> str:
+    return f"The statement for {terms.text_of(statement.getLhs())} matches or tests SMT terms {_CONSEQUENCE}."
 
 
-def _inspects(signature: Signature, statement: Any) -> bool:
-    patterns = terms.arguments(statement.getLhs())
-    for fragment in statement.getCondition():
-        if isinstance(fragment, maude.AssignmentCondition):
-            patterns.append(terms.sides(fragment)[0])
-        elif isinstance(fragment, maude.EqualityCondition) and signature.can_hold_smt(fragment.getLhs()):
-            return True
-    inside = [each for pattern in patterns for each in terms.subterms(pattern)]
-    repeats = Counter(each for each in inside if each.isVariable() and signature.can_hold_smt(each))
-    return any(count > 1 for count in repeats.values()) or any(
-        signature.operator(each.symbol()).hook for each in inside
-    )
+def _symbols_in(*written: Term) -> set[Any]:
+    return {each.symbol() for term in written for each in terms.subterms(term)}
+
+
+def _evaluated(statement: Any) -> Iterator[Term]:
+    if isinstance(statement, maude.Equation | maude.Rule):
+        yield statement.getRhs()
+    yield from terms.sides_of(statement.getCondition())
+
+
+def _patterns(statement: Any) -> list[Term]:
+    matches = (each for each in statement.getCondition() if isinstance(each, maude.AssignmentCondition))
+    return [*terms.arguments(statement.getLhs()), *(terms.sides(each)[0] for each in matches)]

@@ -3,19 +3,20 @@ describes the present state alone, and a state that adds nothing to the earlier 
 """
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import cache
 from typing import TypeVar
 
 from workbench.engine.console.domains import Domain, Region
+from workbench.engine.console.evaluation import Equations, Evaluation
 from workbench.engine.console.explaining import Explainer, Node, solver_domain
-from workbench.engine.console.formulas import Formula, NeedsSolverError, Step, all_of, negation, variables_in
+from workbench.engine.console.formulas import Formula, NeedsSolverError, Step, Variable, all_of, negation, variables_in
 from workbench.engine.console.modules import Module
 from workbench.engine.console.queries import Goal, Query
 from workbench.engine.console.reporting import GRAPH_STATES, Solutions, graph_of
 from workbench.engine.console.shapes import Shape, Shapes
 from workbench.engine.console.signature import Signature, UnreadableError
-from workbench.engine.console.spelling import Spelling
-from workbench.engine.console.transitions import Move, Transitions
+from workbench.engine.console.transitions import Move, Moves, Transitions, renamed
 from workbench.model.report import Progress
 from workbench.workers.child import report_progress
 from workbench.workers.console import Search
@@ -31,6 +32,7 @@ except ImportError:  # PPLite has no build for Windows.
 Answer = TypeVar("Answer")
 
 _PROGRESS_EVERY = 512
+_MAX_GAPS = 10
 
 
 class Compiled:
@@ -39,7 +41,7 @@ class Compiled:
     def __init__(self, module: Module) -> None:
         self.signature = Signature(module)
         self.shapes = Shapes(self.signature)
-        self.spelling = Spelling(self.signature)
+        self.equations = Equations(self.signature, self.shapes)
         self.transitions = Transitions(self.signature, self.shapes)
 
 
@@ -47,7 +49,7 @@ def search(compiled: Compiled, question: Search) -> Searched:
     try:
         return _Search(compiled, question).run()
     except UnreadableError as error:
-        raise ConsoleError("unsupported", str(error)) from None
+        raise ConsoleError("unsupported", f"The search cannot be run, because {error}.") from None
 
 
 class _Search:
@@ -55,8 +57,8 @@ class _Search:
         signature, shapes = compiled.signature, compiled.shapes
         self._question = question
         self._solutions = Solutions(question)
-        self._query = Query(signature, shapes, compiled.spelling, question)
-        self._transitions = compiled.transitions
+        self._query = Query(compiled.equations, question)
+        self._equations, self._transitions = compiled.equations, compiled.transitions
         self._domain = first_domain()
         self._explainer = Explainer(signature, shapes, self._query, question.detailed)
         self._nodes: list[Node] = []
@@ -64,12 +66,12 @@ class _Search:
         self._steps: dict[Shape, list[tuple[Move, Step]]] = {}
         self._goals: dict[Shape, list[tuple[Goal, Step]]] = {}
         self._first_path: list[Node] = []
-        self._undecided: list[str] = []
+        self._gaps = dict.fromkeys(self._query.gaps)
         self._count = 0
 
     def run(self) -> Searched:
         cut = self._explore()
-        gaps = (*self._query.gaps, *self._transitions.gaps((*self._steps, *self._goals)), *self._undecided[:1])
+        gaps = tuple(self._gaps)[:_MAX_GAPS]
         ending: Ending = "depth_bound" if cut else "incomplete" if gaps else "exhausted"
         shown = (*self._nodes[:GRAPH_STATES], *self._first_path) if self._question.detailed else ()
         visits = {node.number: self._explainer.describe(node, self._domain) for node in shown}
@@ -80,19 +82,14 @@ class _Search:
 
     def _explore(self) -> bool:
         """Whether the depth bound left states out."""
-        question, query = self._question, self._query
-        region = self._exactly(lambda: self._domain.image(self._domain.everything, query.first_step(query.recalled)))
-        if region is None:
-            return False
-        root = self._add(None, None, region)
-        # If the first state is no solution, a later one like it can be, and must not be folded into it.
-        if question.arrow in ("=>*", "=>!"):
+        question, waiting = self._question, deque(self._roots())
+        # If a first state is no solution, a later one like it can be, and must not be folded into it.
+        for root in waiting if question.arrow in ("=>*", "=>!") else ():
             self._is_new(root)
             self._test(root)
-        waiting = deque([root])
         while waiting and not self._solutions.enough:
             node = waiting.popleft()
-            for move, step in self._steps_from(node.shape):
+            for move, step in self._steps_from(node):
                 if (region := self._image(node, step)) is None:
                     continue
                 child = self._add(node, move, region)
@@ -109,55 +106,81 @@ class _Search:
                     waiting.append(child)
         return False
 
-    def _add(self, parent: Node | None, move: Move | None, region: Region) -> Node:
-        node = Node(self._count, parent, move, move.target if move else self._query.shape, region)
+    def _roots(self) -> Iterator[Node]:
+        for move in self._query.starts(self._evaluation(None, ())):
+            if (region := self._image(None, move.step(None, self._query.recalled))) is not None:
+                yield self._add(None, move, region)
+
+    def _add(self, parent: Node | None, move: Move, region: Region) -> Node:
+        node = Node(self._count, parent, move, move.target, region)
         self._count += 1
         self._nodes.append(node)
         if self._count % _PROGRESS_EVERY == 0:
             report_progress(Progress(f"{self._count:,} states, depth {node.depth}"))
         return node
 
-    def _image(self, node: Node, step: Step) -> Region | None:
-        return self._exactly(lambda: self._domain.image(node.region, step))
+    def _image(self, node: Node | None, step: Step) -> Region | None:
+        return self._exactly(lambda: self._domain.image(node.region if node else self._domain.everything, step))
+
+    def _meets(self, node: Node | None, step: Step) -> bool:
+        return self._exactly(lambda: self._domain.meets(node.region if node else self._domain.everything, step))
+
+    def _evaluation(self, node: Node | None, recalled: tuple[Variable, ...]) -> Evaluation:
+        @cache
+        def is_possible(guard: Formula) -> bool:
+            return self._meets(node, Step(recalled + node.shape.slots if node else (), guard))
+
+        return Evaluation(self._equations, is_possible if self._query.can_be_sensitive else None)
 
     def _is_new(self, node: Node) -> bool:
         if not self._question.fold:
             return True
         region, node.cover = self._domain.fold(node.shape, node.region, node.number)
         if region is not None:
-            node.region = region
+            # A solution's path is taken again with whole sets, and cases are right only in the set that gave them.
+            node.region = node.region if self._query.can_be_sensitive else region
             self._stored.append(node)
         elif node.number >= GRAPH_STATES:
             self._nodes.pop()
         return region is not None
 
     def _test(self, node: Node) -> None:
-        for goal, step in self._exactly(lambda: self._goals_at(node.shape)):
+        for goal, step in self._exactly(lambda: self._goals_at(node)):
             if self._solutions.enough or not self._meets(node, step):
                 continue
             if solution := self._explainer.solution(node, goal, self._domain):
                 self._first_path = self._first_path or node.path()
                 self._solutions.add(solution)
             else:
-                self._undecided.append(f"Z3 could not decide whether state {node.number} is a solution.")
+                self._gaps["Z3 could not decide whether a state is a solution."] = None
 
-    def _meets(self, node: Node, step: Step) -> bool:
-        return self._exactly(lambda: self._domain.meets(node.region, step))
+    def _moves_from(self, node: Node) -> tuple[Moves, bool]:
+        """And whether they are those of every state with this shape."""
+        evaluation = self._evaluation(node, renamed(self._query.recalled))
+        found = self._transitions.from_shape(node.shape, evaluation)
+        self._gaps |= dict.fromkeys(found.gaps)
+        return found, evaluation.is_general
 
-    def _steps_from(self, shape: Shape) -> list[tuple[Move, Step]]:
-        if shape not in self._steps:
-            moves = self._transitions.from_shape(shape)
-            self._steps[shape] = [(move, move.step(shape, self._query.recalled)) for move in moves]
-        return self._steps[shape]
+    def _steps_from(self, node: Node) -> list[tuple[Move, Step]]:
+        if (steps := self._steps.get(node.shape)) is None:
+            found, is_general = self._moves_from(node)
+            steps = [(move, move.step(node.shape, self._query.recalled)) for move in found.moves]
+            if is_general:
+                self._steps[node.shape] = steps
+        return steps
 
-    def _goals_at(self, shape: Shape) -> list[tuple[Goal, Step]]:
-        if shape not in self._goals:
-            goals = self._query.goals(shape)
+    def _goals_at(self, node: Node) -> list[tuple[Goal, Step]]:
+        if (steps := self._goals.get(shape := node.shape)) is None:
+            evaluation = self._evaluation(node, self._query.recalled)
+            goals, is_general = self._query.goals(shape, evaluation), True
             if goals and self._question.arrow == "=>!":
-                stuck = all_of(negation(self._enabled(shape, move)) for move in self._transitions.from_shape(shape))
+                found, is_general = self._moves_from(node)
+                stuck = not found.gaps and all_of(negation(self._enabled(shape, move)) for move in found.moves)
                 goals = [goal._replace(guard=all_of((goal.guard, stuck))) for goal in goals]
-            self._goals[shape] = [(goal, Step(self._query.recalled + shape.slots, goal.guard)) for goal in goals]
-        return self._goals[shape]
+            steps = [(goal, Step(self._query.recalled + shape.slots, goal.guard)) for goal in goals]
+            if is_general and evaluation.is_general:
+                self._goals[shape] = steps
+        return steps
 
     def _enabled(self, shape: Shape, move: Move) -> Formula:
         used = set(variables_in(move.guard))

@@ -1,6 +1,7 @@
 """Parsing the terms and conditions of a command, and looking inside terms."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import maude
@@ -9,6 +10,8 @@ from workbench.engine import interpreter
 from workbench.engine.console.modules import Module, Term, diagnostics_in
 from workbench.workers.console import Fragment
 from workbench.workers.console_results import ConsoleError
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def parse(module: Module, text: str, kind: Any = None) -> Term:
@@ -43,6 +46,23 @@ def own(term: Term) -> Term:
     return maude.Substitution([], []).instantiate(term.copy())
 
 
+def reduced(term: Term) -> Term:
+    """A copy, because an instance comes with sorts that ignore memberships, and reducing it would keep them."""
+    (term := term.copy()).reduce()
+    return term
+
+
+def settled(built: Term) -> Term:
+    """A term from `makeTerm` in its normal form modulo axioms, with no equation applied."""
+    built.getSort()
+    return built
+
+
+def text_of(term: Term) -> str:
+    """Without the colours that an operator's format asks for, as the commas of sets and maps do."""
+    return _COLOUR.sub("", str(term))
+
+
 def arguments(term: Term) -> list[Term]:
     return list(own(term).arguments())
 
@@ -65,8 +85,12 @@ def sides(fragment: Any) -> tuple[Term, ...]:
     return own(fragment.getLhs()), own(fragment.getRhs())
 
 
+def sides_of(condition: Iterable[Any]) -> list[Term]:
+    return [side for fragment in condition for side in sides(fragment)]
+
+
 def label_of(rule: Any) -> str:
-    return str(rule.getLabel() or f"{rule.getLhs()} => {rule.getRhs()}")
+    return str(rule.getLabel() or " ".join(f"{text_of(rule.getLhs())} => {text_of(rule.getRhs())}".split()))
 
 
 def _fragment(module: Module, fragment: Fragment, truths: tuple[str, ...]) -> Any:

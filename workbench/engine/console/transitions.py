@@ -1,20 +1,18 @@
-"""The moves that a module's rules give a shape. Maude is asked once for each shape."""
+"""The moves that a module's rules give a shape. Maude is asked once for each shape, unless equations look at values."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import maude
 
 from workbench.engine.console import terms
+from workbench.engine.console.evaluation import Evaluation
 from workbench.engine.console.formulas import Formula, Step, Variable
 from workbench.engine.console.matching import Clause
 from workbench.engine.console.modules import Term
 from workbench.engine.console.shapes import Shape, Shapes
 from workbench.engine.console.signature import Signature, UnreadableError
-
-_MAX_GAPS = 10
 
 
 class Move(NamedTuple):
@@ -23,10 +21,22 @@ class Move(NamedTuple):
     target: Shape
     values: tuple[Formula, ...]  # For the target's slots, in terms of the source's.
 
-    def step(self, source: Shape, carried: tuple[Variable, ...]) -> Step:
-        """With variables in front that keep their values. They get names that no rule uses."""
-        kept = tuple(Variable(f"#kept{at}", variable.sort) for at, variable in enumerate(carried))
+    def step(self, source: Shape | None, carried: tuple[Variable, ...]) -> Step:
+        """With variables in front that keep their values. The move to a first state has no source, and gives them."""
+        if source is None:
+            return Step((), self.guard, carried + self.values)
+        kept = renamed(carried)
         return Step(kept + source.slots, self.guard, kept + self.values)
+
+
+class Moves(NamedTuple):
+    moves: list[Move]
+    gaps: list[str]  # Why there may be others.
+
+
+def renamed(carried: tuple[Variable, ...]) -> tuple[Variable, ...]:
+    """The user's variables under names that no rule uses."""
+    return tuple(Variable(f"#kept{at}", variable.sort) for at, variable in enumerate(carried))
 
 
 class _Rule:
@@ -34,9 +44,10 @@ class _Rule:
         self.label, self.result = terms.label_of(rule), terms.own(rule.getRhs())
         self.clause = Clause(signature, shapes, rule.getLhs(), rule.getCondition())
         self.clause.use(self.result)
-        self.kind = rule.getLhs().symbol().getRangeSort().kind()
+        self.head = rule.getLhs().symbol()
+        self.kind = self.head.getRangeSort().kind()
         self.nested = self.kind in inner_kinds
-        if signature.smt_sort(rule.getLhs()):
+        if signature.smt_sort(terms.own(rule.getLhs())):
             self.clause.obstacle = "it rewrites an SMT value"
 
 
@@ -46,39 +57,37 @@ class Transitions:
         self._symbols = list(signature.module.getSymbols())
         inner_kinds = {symbol.domainKind(at) for symbol in self._symbols for at in range(symbol.arity())}
         self._rules = [_Rule(signature, shapes, rule, inner_kinds) for rule in signature.module.getRules()]
-        self._moves: dict[Shape, list[Move]] = {}
-        self._gaps: dict[Shape, list[str]] = defaultdict(list)
+        self._general: dict[Shape, Moves] = {}
 
-    def gaps(self, shapes: Iterable[Shape]) -> list[str]:
-        """Why rules were left out at these shapes: a few examples."""
-        return list(dict.fromkeys(gap for shape in shapes for gap in self._gaps.get(shape, ())))[:_MAX_GAPS]
+    def from_shape(self, shape: Shape, evaluation: Evaluation) -> Moves:
+        if known := self._general.get(shape):
+            return known
+        moves, gaps = [], []
+        for rule in self._rules:
+            try:
+                for move in self._apply(rule, shape, evaluation):
+                    moves.append(move)
+            except UnreadableError as error:
+                gaps.append(f"The rule [{rule.label}] was left out where {error}.")
+        found = Moves(list(dict.fromkeys(moves)), gaps)
+        if evaluation.is_general:
+            self._general[shape] = found
+        return found
 
-    def from_shape(self, shape: Shape) -> list[Move]:
-        if shape not in self._moves:
-            moves: dict[Move, None] = {}
-            for rule in self._rules:
-                try:
-                    moves.update(dict.fromkeys(self._apply(rule, shape)))
-                except UnreadableError as error:
-                    self._gaps[shape].append(f"The rule [{rule.label}] was left out where {error}")
-            self._moves[shape] = list(moves)
-        return self._moves[shape]
-
-    def _apply(self, rule: _Rule, shape: Shape) -> Iterator[Move]:
+    def _apply(self, rule: _Rule, shape: Shape, evaluation: Evaluation) -> Iterator[Move]:
         if not rule.nested and rule.kind != shape.term.symbol().getRangeSort().kind():
             return
         for substitution, fill in shape.term.match(
             rule.clause.pattern, maxDepth=maude.UNBOUNDED if rule.nested else -1
         ):
-            if rule.nested and self._freezes and self._frozen(fill(self._hole(rule))):
+            if rule.nested and self._freezes and self._frozen(rule, fill(self._hole(rule))):
                 continue
             if rule.clause.obstacle:
-                self._gaps[shape].append(f"The rule [{rule.label}] was left out, because {rule.clause.obstacle}.")
-                return
-            for match in rule.clause.complete(substitution):
+                raise UnreadableError(rule.clause.obstacle)
+            for match in rule.clause.complete(substitution, evaluation.cases):
                 result = match.instance(rule.result)
-                (result := fill(result) if rule.nested else result).reduce()
-                yield Move(rule.label, match.guard, *self._shapes.split(result))
+                for guard, state in evaluation.cases(fill(result) if rule.nested else result, match.guard):
+                    yield Move(rule.label, guard, *self._shapes.split(state))
 
     @cached_property
     def _freezes(self) -> bool:
@@ -87,12 +96,13 @@ class Transitions:
     def _hole(self, rule: _Rule) -> Term:
         return self._signature.module.parseTerm(f"#hole:{rule.kind.sort(1)}")
 
-    def _frozen(self, context: Term) -> bool:
-        """Matching, unlike rewriting, looks inside frozen arguments."""
+    def _frozen(self, rule: _Rule, context: Term) -> bool:
+        """Matching, unlike rewriting, looks inside frozen arguments. A part of a list is not inside the list."""
         return any(
             any(variable.getVarName() == "#hole" for variable in terms.variables_in(argument))
             for term in terms.subterms(context)
             if (frozen := set(term.symbol().getFrozen()))
             for at, argument in enumerate(term.arguments())
             if min(at, term.symbol().arity() - 1) in frozen
+            and not (argument.isVariable() and rule.head.isAssoc() and term.symbol() == rule.head)
         )
