@@ -4,6 +4,8 @@ import copy
 import itertools
 from fractions import Fraction
 
+import networkx
+
 from tests.automations import rule
 from workbench.model.events import Becomes, Change, Event
 from workbench.model.expressions import And, Compare, Not, Or, Value, Var, constant
@@ -260,15 +262,21 @@ def races(project):
 
 
 def can_loop(project):
-    settles = {}
-
-    def loops(world):
-        if (key := world.key()) not in settles:
-            settles[key] = False
-            settles[key] = not any(map(loops, undisturbed(world)))
-        return not settles[key]
-
-    return any(loops(world) for start in starts(project) for world in disturbed(start))
+    """Whether there is a set of worlds that lead to each other, in which no rule stays woken without running."""
+    graph, pending = networkx.MultiDiGraph(), [world for start in starts(project) for world in disturbed(start)]
+    woken = {}
+    while pending:
+        world = pending.pop()
+        if (key := world.key()) not in woken:
+            woken[key] = {(name, index is None) for name, index in world.jobs()}
+            for job, later in itertools.zip_longest(world.jobs(), undisturbed(world)):
+                graph.add_edge(key, later.key(), job=job and (job[0], job[1] is None))
+                pending.append(later)
+    for part in networkx.strongly_connected_components(graph):
+        done = {job for *_, job in graph.subgraph(part).edges(data="job")}
+        if done and set.intersection(*(woken[key] for key in part)) <= done:
+            return True
+    return False
 
 
 def overrides(project):

@@ -37,6 +37,8 @@ class Obstructed:
         ("s.t < 5", "s.u > 5", False),
         ('s.t == "a" or s.t == "b"', 's.u > 1 and s.t == "c"', True),
         ('s.t == "a" or s.u == "b"', 's.t == "c"', False),
+        ('not (s.t == "a")', 's.t == "a" and s.u > 1', True),
+        ('not (s.t == "a")', 's.t == "b"', False),
         ('s.t != "a"', 's.t == "c"', False),
     ],
 )
@@ -83,3 +85,14 @@ def test_thresholds_that_are_themselves_inputs_are_decided(pool):
     guard = "f.auto == 1 and s.low > 3 and s.high < 500"
     keeper = rule("keeper", crossings, f"if trigger.to <= s.low {{ {ON} }}", guard)
     assert not found(home(rule("fade", "event bed", f"f.auto := 0; wait 7s; {OFF}", mode="restart"), keeper), pool)
+
+
+def test_many_rules_that_step_through_modes_on_one_button_are_decided(pool):
+    steps = [rule(f"r{n}", "event e", f"f.mode := {n + 1}", f"f.mode == {n}") for n in range(14)]
+    assert found(home(*steps), pool) == {("state_conflict", f"r{n}", f"r{n + 1}") for n in range(13)}
+
+
+def test_many_rules_that_set_one_flag_are_decided(pool):
+    setters = [rule(f"r{n}", "event e", f"f.flag := 1; f.v{n} := 1", f"p.home{n}") for n in range(14)]
+    follower = rule("a", "f.flag changes to 1", f"if s.night {{ {ON} }}")
+    assert not found(home(*setters, follower, rule("b", "event e", OFF, "not s.night")), pool)

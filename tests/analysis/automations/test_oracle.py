@@ -18,7 +18,7 @@ from workbench.workers.jobs import WorkerError
 SEEDS = range(15 * EFFORT)
 
 
-@pytest.mark.parametrize("seed", sorted({*SEEDS, 332}))  # Only another rule's writes lead into its loop.
+@pytest.mark.parametrize("seed", sorted({*SEEDS, 159, 332}))  # A rule ends the loop; another leads into it.
 def test_races_and_loops_without_waits(seed, pool):
     project = oracle.random_project(Random(seed), timed=False)
     report, _ = check(project, pool)

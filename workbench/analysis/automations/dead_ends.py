@@ -178,7 +178,8 @@ def _sufficient(condition: Expr) -> Expr:
         return condition
     chosen = all_of(dict.fromkeys(map(_sufficient, condition.operands)))
     tests = chosen.operands if isinstance(chosen, And) else (chosen,)
-    return all_of(each for each in tests if not (isinstance(each, Not) and exclusive(each.operand, chosen)))
+    plain = all_of(each for each in tests if not isinstance(each, Not))
+    return all_of(each for each in tests if not (isinstance(each, Not) and exclusive(each.operand, plain)))
 
 
 def _is_swayed(wiring: Wiring, profile: Profile, variable: Var) -> bool:

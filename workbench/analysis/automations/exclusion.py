@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from workbench.model.expressions import And, Compare, Expr, Or, Value, Var
+from workbench.model.expressions import And, Arithmetic, Compare, Expr, Not, Or, Unknown, Value, Var, variables_in, walk
 
 _ABOVE, _BELOW = (">", ">="), ("<", "<=")
 
@@ -15,6 +15,11 @@ def exclusive(one: Expr, other: Expr, counts: Callable[[Var], bool] = lambda _: 
     for ours, theirs in ((one, other), (other, one)):
         if isinstance(ours, And):
             return any(exclusive(each, theirs, counts) for each in ours.operands)
+    for ours, theirs in ((one, other), (other, one)):
+        if isinstance(ours, Not) and isinstance(theirs, Compare) and ours.operand == theirs:
+            return not any(isinstance(node, Unknown | Arithmetic) for node in walk(theirs)) and all(
+                map(counts, variables_in(theirs))
+            )
     match one, other:
         case Compare(first, Var() as var, Value() as left), Compare(second, same, Value() as right) if var == same:
             return counts(var) and (_apart(first, left, second, right) or _apart(second, right, first, left))

@@ -47,6 +47,9 @@ class Profile:
             trigger for step in awaits for trigger in step.on if not is_open_ended(trigger)
         )
         self.awaited_events = _events_needed(rule.then, rule.on)
+        self.certain_writes = (
+            set() if Stop() in steps else {each.target for each in rule.then if isinstance(each, Write)}
+        )
         self.repeats = any(isinstance(step, While) for step in steps)
         self.waits = bool(awaits) or any(isinstance(step, Delay) and step.seconds for step in steps)
         self.is_timed = self.waits or any(getattr(trigger, "hold", 0) != 0 for trigger in rule.on)

@@ -17,10 +17,10 @@ from workbench.analysis.automations.wiring import Wiring, coinciding, may_coinci
 from workbench.analysis.automations.wording import occasion, written
 from workbench.language.printing import show_variable
 from workbench.model.events import CALENDAR, START, At, Becomes, Change, Event, Trigger, event_data, is_run_local
-from workbench.model.expressions import TRUE, Arithmetic, Compare, Expr, Var, any_of, variables_in
+from workbench.model.expressions import TRUE, Arithmetic, Compare, Expr, Value, Var, any_of, variables_in
 from workbench.model.footprints import targets_in
 from workbench.model.steps import Branch, Invoke, Raise, Step, Stop, Write, expressions_in, flatten
-from workbench.workers.automations import QUIET, Answer, Question, Stimulus, stimuli_of
+from workbench.workers.automations import QUIET, Answer, Question, Slice, Stimulus, stimuli_of
 
 MAX_EVENTS_IN_A_RACE = 4  # While runs wait.
 
@@ -165,6 +165,8 @@ def _race_question(wiring: Wiring, one: Profile, other: Profile, variable: Var, 
     first = tuple(dict.fromkeys((stimulus, *wiring.nearest(waiters))))
     part = slice_for(wiring, (one, other), (variable,), first)
     if not one.is_timed and not other.is_timed and not waiters:
+        if spoilers := _spoilers(wiring, part, (one, other), variable):
+            part = slice_for(wiring, (one, other), (variable,), first, without=spoilers)
         return Question(part, "clash", rules, variable, first)
     # What the two read may change while one of them waits, and has to if they ask different things of it.
     ours, theirs = (profile_of(rule, wiring.effects) for rule in part.rules if rule.id in rules)
@@ -179,6 +181,20 @@ def _race_question(wiring: Wiring, one: Profile, other: Profile, variable: Var, 
     needed = sum(profile_of(rule, wiring.effects).awaited_events for rule in part.rules if rule.id in waiting)
     further = max(needed + sum(var in later for var in shared), bool(later))
     return Question(part, "clash", rules, variable, first, later, min(further, MAX_EVENTS_IN_A_RACE))
+
+
+def _spoilers(wiring: Wiring, part: Slice, pair: tuple[Profile, Profile], variable: Var) -> set[str]:
+    """Rules that would race with the pair first. Where nothing waits, they may as well run after it."""
+    values = [value for each in pair for value in each.outputs[variable]]
+    profiles = [wiring.profiles[rule.id] for rule in part.rules]
+    if any(each.is_timed for each in profiles) or not all(isinstance(value, Value) for value in values):
+        return set()
+    return {
+        each.rule.id
+        for each in profiles
+        if variable in each.certain_writes
+        and all(isinstance(value, Value) and value not in values for value in each.outputs[variable])
+    }
 
 
 def _report_race(inquiry: Inquiry, one: Profile, other: Profile, question: Question, answer: Answer) -> None:

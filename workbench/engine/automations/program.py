@@ -107,6 +107,11 @@ class Program:
         effects = joined(
             "effects", [self._effect(each) for each in part.effects if isinstance(each.cause, Write)], "noEffects"
         )
+        self.is_timed = (
+            any(self.durations)
+            or any(isinstance(step, Await) for step in steps)
+            or any(getattr(trigger, "hold", 0) is None for rule in part.rules for trigger in rule.on)
+        )
         guesses = len(self.unsure)
         self.conditions = list(map(self._expression, conditions))
         self.conditions_are_exact = len(self.unsure) == guesses

@@ -25,6 +25,7 @@ _ENDLESS = ("loop", "spin")
 _ERRORS = ("clash", *_ENDLESS)
 _STALE = ("overrides", "outlives")
 _MINOR = ("starts", "wakes", "bothStart")
+_PLAIN_RUN = {"accepted", "began", "wrote", "finished"}  # The notes of a run that wakes nobody.
 _MAX_HARD_IN_BATCH = 3  # About one rule. Its other questions would only hold up the batch.
 _MAX_SHAPES = 20_000
 _fruitless: dict[Hashable, Answer] = {}
@@ -176,6 +177,14 @@ def _goal_state(question: Question, exploration: Exploration, wanted: tuple[Valu
 
     delayed = _delayed(question, exploration.program)
 
+    subjects = {exploration.program.numbers[rule] for rule in question.rules}
+
+    is_instant = question.goal == "clash" and not exploration.program.is_timed
+
+    def matters(edge: Edge) -> bool:
+        """Within one instant, a firing that does nothing may as well come after the goal."""
+        return not (is_instant and _does_nothing(edge, stepper, subjects))
+
     def successors(edge: Edge) -> Iterator[Edge]:
         report = edge.outcome.report
         # The last outside event has to start or release a run, unless it is there to change what a guard reads.
@@ -187,7 +196,8 @@ def _goal_state(question: Question, exploration: Exploration, wanted: tuple[Valu
             and delayed not in map(rule_number, report.timers)
         )
         pointless = over or report.verdict == "preempted" or (idle and question.goal != "clash")
-        return iter(()) if pointless else exploration.successors(edge)
+        order = sorted(report.urgent, key=lambda move: rule_number(move) not in subjects) if is_instant else ()
+        return iter(()) if pointless else filter(matters, exploration.successors(edge, order))
 
     attempt = None
     openings = exploration.openings(question.first, _armed(question, exploration.program), question.further)
@@ -206,6 +216,14 @@ def _goal_state(question: Question, exploration: Exploration, wanted: tuple[Valu
         if question.goal == "starts" and not attempt and not edge.instant:
             attempt = edge
     return Answer("refuted", scenario=scenario_of(attempt.path(), exploration, {})[0] if attempt else None)
+
+
+def _does_nothing(edge: Edge, stepper: Stepper, subjects: set[int]) -> bool:
+    notes = {note[0] for note in edge.outcome.report.notes}
+    if not edge.before or notes | {"wrote"} != _PLAIN_RUN or rule_number(edge.move) in subjects:
+        return "declined" in notes
+    before = stepper.store(edge.before.node.state) | dict(edge.outcome.guesses)
+    return stepper.store(edge.node.state).items() <= before.items()
 
 
 def _loop(question: Question, exploration: Exploration) -> Answer:

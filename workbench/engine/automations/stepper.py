@@ -92,9 +92,10 @@ class Stepper:
         return str(term) == "yes"
 
     def store(self, state: int) -> dict[Var, Value]:
+        """Without the variables that are still open."""
         encoder = self.program.encoder
         bindings = bindings_in(tree_of(next(iter(self._states[state].arguments()))))
-        return {encoder.variables[index]: encoder.decode(value) for index, value in bindings}
+        return {encoder.variables[index]: encoder.decode(value) for index, value in bindings if value[0] != "v"}
 
     def _explore(
         self, state: int, move: str, guesses: tuple[Guess, ...], given: Mapping[Var, Value] | None
