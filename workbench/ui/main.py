@@ -72,11 +72,13 @@ async def warm_up(shell: Shell) -> None:
     """Once the window is up, prepare what the first click would otherwise wait for."""
     await asyncio.sleep(0.1)
     shell.pool.warm()
-    for module in ("workbench.formats.project_file", "workbench.gate.gate"):
+    for module in ("workbench.formats.project_file", "workbench.gate.gate", "workbench.ui.results.path_view"):
         await asyncio.to_thread(import_module, module)
     shell.window.workspace.ensurePolished()
     await asyncio.sleep(0.05)
     shell.service(inspector.Inspector).prepare()
+    await asyncio.sleep(0.05)
+    results.results_of(shell).stepper.prepare()
 
 
 def _start_qt() -> QApplication:

@@ -221,3 +221,17 @@ def test_the_diagram_gets_back_the_height_that_a_path_took(step_through, user, s
     shell.actions["path.close"].trigger() if leave == "close" else document.load(FLICKER)
     user.settle()
     assert shell.window.views.height() == before
+
+
+def test_the_timeline_of_a_long_path_keeps_a_peak_of_one_step(results, user):
+    def picture(peak):
+        def step(n):
+            level = 100 if n == peak else n % 2
+            return TraceStep(Move("input") if n else None, "", ((shared("x"), constant(level)),))
+
+        results.stepper.open("Long", [Trace(Scenario(), tuple(map(step, range(5000))))])
+        timeline = results.stepper.view.timeline
+        user.wait_until(lambda: timeline.grab() and timeline._picture)
+        return timeline.grab().toImage()
+
+    assert picture(2001) == picture(2001) != picture(3002)

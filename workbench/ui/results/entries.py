@@ -53,6 +53,7 @@ class Entry(Struct, frozen=True, gc=False):
     note: str = ""  # Its standing in a word: accepted, known, new.
     outdated: bool = False  # Carried over from a Verify of an earlier version of the project.
     search_text: str = ""
+    cause: str = ""  # The first rule or machine that it is about.
     held: tuple[str, ...] = ()  # The rules that are withheld because it is undecided.
 
     def is_same_as(self, other: object) -> bool:
@@ -115,7 +116,8 @@ def _entry(
 ) -> Entry:
     variable = show_variable(finding.variable) if finding and finding.variable else ""
     words = [title, message, variable, note, finding.kind if finding else "", *(ref.id for ref in refs)]
-    return Entry(category, title, message, refs, finding, variable, note, outdated, "\n".join(words).casefold())
+    cause = refs[0].owner or refs[0].id if refs else ""
+    return Entry(category, title, message, refs, finding, variable, note, outdated, "\n".join(words).casefold(), cause)
 
 
 def _found(finding: Finding, has_baseline: bool, outdated: bool = False) -> Entry:

@@ -2,10 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
-from itertools import chain, groupby, starmap
+from itertools import chain
 from operator import attrgetter
 
-from msgspec import Struct
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
 
@@ -17,16 +16,11 @@ from workbench.ui.results.wording import CATEGORY_LOOKS
 GROUPINGS: dict[str, Callable[[Entry], str] | None] = {
     "By kind": attrgetter("title"),
     "By severity": lambda entry: CATEGORY_LOOKS[entry.category].title,
-    "By cause": lambda entry: (entry.refs[0].owner or entry.refs[0].id if entry.refs else "") or "The project",
+    "By cause": lambda entry: entry.cause or "The project",
     "By variable": lambda entry: entry.variable or "No variable",
     "No groups": None,
 }
 _NEARBY = 200
-
-
-class Group(Struct, frozen=True, gc=False):
-    title: str
-    entries: list[Entry]
 
 
 def matching(entries: Sequence[Entry], text: str, hidden: Collection[Category]) -> list[Entry]:
@@ -44,9 +38,9 @@ class FindingsList(Table):
     def __init__(self) -> None:
         super().__init__("Findings list", self._cell)
         self.setSelectionMode(Table.SelectionMode.ExtendedSelection)
-        self.rows: list[Entry | Group] = []
+        self.rows: list[Entry | str] = []  # A heading is its title.
         self.dimmed = False
-        self._groups: list[Group] = []
+        self._groups: dict[str, list[Entry]] = {}
         self._folded: set[str] = set()
         # An entry that is accepted moves down the list, but the user goes on from where it was.
         self._left_off: tuple[Entry, int] | None = None
@@ -66,11 +60,11 @@ class FindingsList(Table):
         current, place = self.current_entry, self.current_row
         groups: dict[str, list[Entry]] = defaultdict(list)
         if key := GROUPINGS[grouping]:
-            for title, alike in groupby(entries, key):
-                groups[title] += alike
+            for entry in entries:
+                groups[key(entry)].append(entry)
         elif entries:
             groups[""] = entries
-        self._groups = list(starmap(Group, groups.items()))
+        self._groups = groups
         scrolled = self.verticalScrollBar().value()
         self._lay_out()
         self.updateGeometries()
@@ -95,14 +89,14 @@ class FindingsList(Table):
                 self.show_row(row)
                 self._announce(row)
                 return
-            if group.title in self._folded:
+            if group in self._folded:
                 self._toggle(row)
-                row += 0 if direction > 0 else len(group.entries) + 1
+                row += 0 if direction > 0 else len(self._groups[group]) + 1
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         group = self.rows[self.current_row] if self.current_row >= 0 else None
-        if isinstance(group, Group):
-            arrow = Qt.Key.Key_Right if group.title in self._folded else Qt.Key.Key_Left
+        if isinstance(group, str):
+            arrow = Qt.Key.Key_Right if group in self._folded else Qt.Key.Key_Left
             if event.key() in (arrow, Qt.Key.Key_Return, Qt.Key.Key_Space):
                 self._toggle(self.current_row)
                 return
@@ -112,28 +106,28 @@ class FindingsList(Table):
         self.chosen.emit(self.current_entry)
 
     def _toggle(self, row: int) -> None:
-        if isinstance(group := self.rows[row], Group):
-            self._folded ^= {group.title}
+        if isinstance(group := self.rows[row], str):
+            self._folded ^= {group}
             self._lay_out()
             self.show_row(row)
 
     def _lay_out(self) -> None:
-        self.rows = []
-        for group in self._groups:
-            if group.title:
-                self.rows.append(group)
-            if group.title not in self._folded:
-                self.rows += group.entries
+        rows = self.rows = []
+        for title, entries in self._groups.items():
+            if title:
+                rows.append(title)
+            if title not in self._folded:
+                rows += entries
         self.set_row_count(len(self.rows))
 
     def _cell(self, index: int, column: int) -> Cell:
         row = self.rows[index]
-        if isinstance(row, Group):
-            icon = theme.icon("chevron-right" if row.title in self._folded else "chevron-down")
-            return Cell(row.title, icon, "muted" if self.dimmed else "text", bold=True, aside=f"{len(row.entries):,}")
+        if isinstance(row, str):
+            icon = theme.icon("chevron-right" if row in self._folded else "chevron-down")
+            return Cell(row, icon, "muted" if self.dimmed else "text", bold=True, aside=f"{len(self._groups[row]):,}")
         look = CATEGORY_LOOKS[row.category]
         accepted = row.finding is not None and bool(row.finding.accepted)
         faint = self.dimmed or row.outdated or accepted
         icon = theme.icon("check-decagram" if accepted else look.icon, "muted" if faint else look.tint)
-        indent = theme.ICON if self._groups[0].title else 0
+        indent = 0 if "" in self._groups else theme.ICON
         return Cell(row.message, icon, "muted" if faint else "text", indent=indent, aside=row.note)

@@ -43,13 +43,15 @@ class History:
         self.machines: dict[str, Track[str]] = {}
         state_names = StateNames(project)
         variables: dict[Var, Track[Value]] = {}
+        before: dict[str, str] = {}
         for index, step in enumerate(trace.steps):
             for var, value in step.changes:
-                if var not in variables:
-                    variables[var] = Track(UNSET)
-                variables[var].record(index, value)
-            for machine, names in state_names.by_machine(step.states).items():
-                self.machines.setdefault(machine, Track("")).record(index, names)
+                (variables.get(var) or variables.setdefault(var, Track(UNSET))).record(index, value)
+            now = state_names.by_machine(step.states)
+            for machine, names in now.items():
+                if names != before.get(machine):
+                    (self.machines.get(machine) or self.machines.setdefault(machine, Track(""))).record(index, names)
+            before = now
         self.variables = dict(sorted(variables.items(), key=_rank))
 
     def values_at(self, step: int) -> dict[Var, Value]:

@@ -1,5 +1,6 @@
 """Small pieces that the result panels share."""
 
+from collections.abc import Iterable
 from typing import TypeVar
 
 from PySide6.QtCore import Qt
@@ -69,11 +70,15 @@ def blank_picture(widget: QWidget) -> QPixmap:
     return picture
 
 
-def share_of(amount: Number, low: Number, high: Number) -> float:
+def shares_of(amounts: Iterable[Number], low: Number, high: Number) -> list[float]:
     """From 0 at `low` to 1 at `high`. Quicker than Fractions, and right for numbers too large for a float."""
-    part = (amount.numerator * low.denominator - low.numerator * amount.denominator) * high.denominator
-    whole = (high.numerator * low.denominator - low.numerator * high.denominator) * amount.denominator
-    return part / whole if whole else 0.0
+    (start, unit), (span, span_unit) = low.as_integer_ratio(), (high - low).as_integer_ratio()
+    ratios = (amount.as_integer_ratio() for amount in amounts)
+    return [(top * unit - start * under) * span_unit / (span * unit * under) if span else 0.0 for top, under in ratios]
+
+
+def share_of(amount: Number, low: Number, high: Number) -> float:
+    return shares_of((amount,), low, high)[0]
 
 
 class Paragraph(PlainLabel):

@@ -67,6 +67,15 @@ class Stepper(QStackedWidget):
         if self.view:
             self.view.show_found()
 
+    def prepare(self) -> None:
+        """Build the view of a path, which the start-up can do without."""
+        if self.view is None:
+            from workbench.ui.results.path_view import PathView
+
+            self.view = PathView(self._shell, self.playback, self.simulator)
+            self.view.tabs.currentChanged.connect(self._watch)
+            self.addWidget(self.view)
+
     def set_in_front(self, in_front: bool) -> None:
         """A dock behind another tab is still visible to Qt, and must not keep the canvas in its spotlight."""
         self._in_front = in_front
@@ -143,12 +152,8 @@ class Stepper(QStackedWidget):
             play.setIcon(theme.icon(title.lower()))
 
     def _show_run(self) -> None:
-        if self.playback.run and self.view is None:
-            from workbench.ui.results.path_view import PathView
-
-            self.view = PathView(self._shell, self.playback, self.simulator)
-            self.view.tabs.currentChanged.connect(self._watch)
-            self.addWidget(self.view)
+        if self.playback.run:
+            self.prepare()
         page = self.view if self.playback.run and self.view else self._placeholder
         if page is not self.currentWidget():
             self.setCurrentWidget(page)

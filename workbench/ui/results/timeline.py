@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
@@ -14,6 +14,7 @@ from workbench.ui.results.timeline_lanes import Lane, NumberLane, lanes_of, step
 from workbench.ui.widgets.text import tooltip
 
 _LANE, _AXIS, _WIDEST_NAME = 24, 20, 104
+_MANY_STEPS = 2000
 _MIDDLE = Qt.AlignmentFlag.AlignVCenter
 
 
@@ -33,6 +34,9 @@ class Timeline(QAbstractScrollArea):
         self._left = 0
         self._xs: list[float] = []
         self._picture: QPixmap | None = None  # Everything but the cursor, so that scrubbing repaints next to nothing.
+        self._just_opened = False  # Indexing a long path and drawing it would together stall the window.
+        self._next_turn = QTimer(self, singleShot=True, interval=1)
+        self._next_turn.timeout.connect(self._allow_drawing)
         playback.changed.connect(self._show_run)
         playback.moved.connect(self._follow)
         theme.changes.changed.connect(self._lay_out)
@@ -45,6 +49,9 @@ class Timeline(QAbstractScrollArea):
         if self._playback.run is None:
             return
         if self._picture is None:
+            if self._just_opened:
+                self._next_turn.start()
+                return
             self._picture = self._drawn()
         x = self._xs[self._playback.index]
         with QPainter(self.viewport()) as painter:
@@ -95,9 +102,14 @@ class Timeline(QAbstractScrollArea):
     def _show_run(self) -> None:
         history = self._playback.history
         self.lanes, self._places, self._zoom = lanes_of(history), step_places(history), 1.0
+        self._just_opened = len(self._places) > _MANY_STEPS
         longest = max((lane.name for lane in self.lanes), key=len, default="")
         self._left = min(self.fontMetrics().horizontalAdvance(longest) + 6, _WIDEST_NAME) + 2 * theme.GAP
         self._lay_out()
+
+    def _allow_drawing(self) -> None:
+        self._just_opened = False
+        self.viewport().update()
 
     def _lay_out(self) -> None:
         size = self.viewport().size()

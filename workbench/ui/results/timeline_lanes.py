@@ -15,7 +15,7 @@ from workbench.language.printing import show_variable
 from workbench.model.expressions import FALSE, TRUE, UNSET, Value, Var, constant
 from workbench.ui import theme
 from workbench.ui.results.history import History, Track
-from workbench.ui.results.parts import share_of
+from workbench.ui.results.parts import shares_of
 
 _TIME_SHARE = 0.6
 _LAST_SHARE = 0.14  # The last state is what the path is about, so its name must fit.
@@ -30,7 +30,7 @@ def step_places(history: History) -> list[float]:
     """
     steps = history.trace.steps
     end = steps[-1].time if steps else Fraction(0)
-    shares = [share_of(step.time, 0, end) for step in steps]
+    shares = shares_of((step.time for step in steps), 0, end)
     delays = [later - earlier for earlier, later in pairwise(shares)] + [0.0]
     sliver = (1 - _TIME_SHARE if end else 1) / delays.count(0.0)
     widths = [delay * _TIME_SHARE or sliver for delay in delays]
@@ -48,11 +48,8 @@ class Lane:
 
     def paint(self, painter: QPainter, area: QRectF, xs: list[float]) -> None:
         metrics = painter.fontMetrics()
-        covered = area.left() - 1
-        for position, left, right in self._stretches(area, xs):
-            if right < covered + 1:
-                continue
-            covered, value = right, self.track.values[position]
+        for position, _, left, right in self._stretches(area, xs):
+            value = self.track.values[position]
             quiet = value in _QUIET
             box = QRectF(left, area.top(), max(right - left - 1, 1), area.height()).intersected(area)
             painter.fillRect(
@@ -63,12 +60,16 @@ class Lane:
                 painter.setPen(theme.color("muted" if quiet else "text"))
                 painter.drawText(box.adjusted(4, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, text)
 
-    def _stretches(self, area: QRectF, xs: list[float]) -> Iterator[tuple[int, float, float]]:
-        """Those in view, as their position in the track and their two ends."""
+    def _stretches(self, area: QRectF, xs: list[float]) -> Iterator[tuple[int, int, float, float]]:
+        """Those in view, as a range of positions in the track and two ends. What lies within a pixel is one."""
         steps = [*self.track.steps, len(xs) - 1]
         first = max(bisect_right(steps, area.left(), key=xs.__getitem__) - 1, 0)
         end = min(bisect_left(steps, area.right(), key=xs.__getitem__), len(steps) - 1)
-        return ((position, xs[steps[position]], xs[steps[position + 1]]) for position in range(first, end))
+        while first < end:
+            left = xs[steps[first]]
+            after = max(bisect_right(steps, left + 1, first, end + 1, key=xs.__getitem__) - 1, first + 1)
+            yield first, after, left, xs[steps[after]]
+            first = after
 
 
 class NumberLane(Lane):
@@ -82,24 +83,21 @@ class NumberLane(Lane):
     def _levels(self) -> list[float]:
         amounts = [value.data for value in self.track.values]
         low, high = min(amounts), max(amounts)
-        return [share_of(amount, low, high) for amount in amounts]
+        return shares_of(amounts, low, high)
 
     def paint(self, painter: QPainter, area: QRectF, xs: list[float]) -> None:
-        def height(position: int) -> float:
-            return area.bottom() - 1 - self._levels[position] * (area.height() - 2)
-
+        levels, floor, span = self._levels, area.bottom() - 1, area.height() - 2
         points = []
-        for position, left, right in self._stretches(area, xs):
-            points.append(QPointF(left, height(position)))
-            if position + 1 == len(self._levels):
-                points.append(QPointF(right, height(position)))
+        for first, after, left, right in self._stretches(area, xs):
+            passed = levels[first:after]
+            points += (QPointF(left, floor - level * span) for level in dict.fromkeys((min(passed), max(passed))))
+            height = floor - passed[-1] * span
+            if after == len(levels):
+                points.append(QPointF(right, height))
                 break
-            step = self.track.steps[position + 1]
+            step = self.track.steps[after]
             gradual = (move := self._steps[step].move) is not None and move.kind == "delay"
-            points += (
-                QPointF(xs[step - 1] if gradual else right, height(position)),
-                QPointF(right, height(position + 1)),
-            )
+            points += QPointF(xs[step - 1] if gradual else right, height), QPointF(right, floor - levels[after] * span)
         if not points:
             return
         painter.setPen(QPen(theme.color("accent"), 1))
