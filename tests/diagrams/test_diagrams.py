@@ -77,6 +77,14 @@ def test_every_example_is_drawn_without_collisions(path):
         assert overlaps(drawing) == [] and crossings(drawing) == []
 
 
+@pytest.mark.parametrize("name", ["washing-machine", "railway-crossing"])
+def test_an_example_with_a_stored_layout_fits_a_small_screen_at_a_readable_size(name):
+    project = project_file.read((RESOURCES / "examples" / f"{name}.workbench.json").read_text(encoding="utf-8"))
+    for machine in ("", *(each.id for each in project.machines)):
+        width, height = drawn(project, machine).drawing.bounds.size
+        assert width * 0.7 < 790 and height * 0.7 < 390
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_random_machines_are_drawn_without_collisions(seed):
     drawing = drawn(random_machine(14, seed), "door").drawing
