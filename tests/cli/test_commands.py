@@ -303,3 +303,17 @@ def test_an_export_names_the_fields_that_no_check_reads(command):
 
 def test_two_reports_do_not_share_a_file(command):
     assert command("verify", "clean.json", "--sarif", "report", "--junit", "report")[0] == 2
+
+
+def test_an_export_that_fails_for_another_reason_than_a_conflict_exits_with_2(command):
+    assert command("export", "clash.json", "missing/out.json", "--admitted")[0] == 2
+    code, printed = command("export", "clash.json", "out.png")
+    assert code == 2 and "NAME.svg" in printed
+
+
+def test_a_dry_run_names_the_property_that_a_batch_replaces(command):
+    for name, state in (("site", "open"), ("batch", "ajar")):
+        claims = {"safe": f'never vent.state == "{state}"'}
+        saved(project(SHUT, claims=claims, start={"vent.state": "shut"}), Path(f"{name}.json"))
+    assert 'The property "safe" is replaced.' in command("dry-run", "site.json", "batch.json")[1]
+    assert command("dry-run", "site.json", "site.json", "--json")[1]["replaced"] == []

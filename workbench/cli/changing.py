@@ -43,6 +43,7 @@ def _json(result: DryRun) -> dict[str, object]:
         "verdict_before": result.before.report.status,
         "verdict_after": result.after.report.status,
         "rules": {"added": result.added, "changed": result.changed, "removed": result.removed},
+        "replaced": result.replaced,
         **json_report.difference_json(result.findings),
         "unverified": [{"reason": e.reason, "message": e.message, "rules": e.rules} for e in result.undecided],
     }

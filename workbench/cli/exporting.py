@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from workbench.cli.running import EXIT_CODES, Command
-from workbench.formats.files import save_text
+from workbench.formats.files import refusal, save_text
 from workbench.gate import recheck as rechecking
 from workbench.gate.export import export_format, plan_export, write_export
 from workbench.gate.inputs import origin_of, read_input
@@ -18,6 +18,8 @@ async def export(command: Command) -> int:
     options, target = command.options, command.options.output
     if target.suffix.lower() == ".svg":
         return await _export_picture(command)
+    if target.suffix.lower() in (".png", ".pdf"):
+        raise refusal(target, "the window exports PNG and PDF; here a picture is NAME.svg")
     export_format(target)
     imported = read_input(options.input, options.policy)
     plan = await plan_export(
@@ -34,7 +36,7 @@ async def export(command: Command) -> int:
         write_export(command.gate, plan, admitted_only=options.admitted)
     except ProblemsError as error:
         refusals = list(map(str, error.problems))
-    status = plan.whole.report.status
+    in_conflict = plan.whole.report.status == "conflicts" and not (options.admitted and plan.final)
     if options.json:
         written = [] if refusals else [*map(str, plan.texts), str(receipt_path(target))]
         outcome = {"admitted": plan.admitted, "withheld": list(plan.withheld), "reasons": plan.withheld}
@@ -54,7 +56,7 @@ async def export(command: Command) -> int:
         total = counted(len(imported.project.rules), "rule")
         share = f"{len(plan.admitted):,} of {total}" if imported.project.rules else "the model"
         command.say(printable(f"Wrote {share} to {target}, verified clean. Receipt: {receipt_path(target)}"))
-    return EXIT_CODES["clean" if not refusals else "conflicts" if status == "conflicts" else "unverified"]
+    return EXIT_CODES["clean" if not refusals else "conflicts" if in_conflict else "unverified"]
 
 
 async def _export_picture(command: Command) -> int:

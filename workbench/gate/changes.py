@@ -13,6 +13,7 @@ from workbench.gate.gate import Gate, Run
 from workbench.gate.inputs import Origin
 from workbench.gate.merging import merged
 from workbench.language.plurals import counted
+from workbench.language.printing import quote
 from workbench.model.findings import Finding
 from workbench.model.project import Project
 from workbench.model.report import Undecided, Verdict
@@ -35,10 +36,18 @@ class DryRun(Struct, frozen=True):
         return "conflicts" if self.errors else "unverified" if self.undecided else "clean"
 
     @property
+    def replaced(self) -> list[str]:
+        """A weaker property in place of the project's would otherwise pass unseen."""
+        before, after = self.before.project, self.after.project
+        kinds = (("machine", before.machines, after.machines), ("property", before.properties, after.properties))
+        return [f"{kind} {quote(each.id)}" for kind, old, new in kinds for each in old if each not in new]
+
+    @property
     def extent(self) -> str:
-        return (
+        rules = (
             f"{counted(len(self.added), 'rule')} added, {len(self.changed):,} changed, {len(self.removed):,} removed."
         )
+        return " ".join([rules, *(f"The {each} is replaced." for each in self.replaced)])
 
     @property
     def returned(self) -> list[Finding]:
