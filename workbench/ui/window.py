@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
     QMenu,
     QProgressBar,
     QStackedWidget,
+    QTabBar,
     QTabWidget,
     QToolBar,
     QVBoxLayout,
@@ -26,6 +27,7 @@ from workbench.ui import theme
 from workbench.ui.actions import MENUS, Action
 from workbench.ui.widgets.banner import BannerStack
 from workbench.ui.widgets.dock_title import DockTitle
+from workbench.ui.widgets.tab_order import move_focus
 from workbench.ui.widgets.text import named
 
 Area: TypeAlias = Literal["left", "right", "bottom"]
@@ -42,6 +44,11 @@ _SIZES: dict[Area, int] = {"left": 200, "right": 296, "bottom": 204}
 def in_front(dock: QDockWidget) -> bool:
     """A panel behind another tab still counts as visible, but Qt moves it out of the window."""
     return dock.isVisible() and (dock.isFloating() or dock.geometry().right() > 0)
+
+
+class _Dock(QDockWidget):
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        return move_focus([self], forward) if self.isFloating() else super().focusNextPrevChild(forward)
 
 
 class Window(QMainWindow):
@@ -136,7 +143,7 @@ class Window(QMainWindow):
         return False
 
     def add_dock(self, name: str, title: str, widget: QWidget, area: Area, shown: bool) -> QDockWidget:
-        dock = self.docks[name] = QDockWidget(title, self.workspace)
+        dock = self.docks[name] = _Dock(title, self.workspace)
         dock.setObjectName(name)
         dock.setWidget(widget)
         widget.setAccessibleName(widget.accessibleName() or title)
@@ -227,11 +234,25 @@ class Window(QMainWindow):
             self._insert(parent, group, submenu.menuAction())
         return self._menus[path]
 
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        panels = [self.pages.currentWidget()]
+        if panels == [self.workspace]:
+            panels = [self.views, *(dock for dock in self.docks.values() if not dock.isFloating()), *self._tab_bars()]
+            # What is behind another tab has been moved out of the window.
+            panels = [each for each in panels if each.geometry().intersects(self.workspace.rect())]
+            panels.sort(key=lambda each: (each.y(), each.x()))
+        return move_focus([self.toolbar, self.banners, *panels], forward)
+
     def closeEvent(self, event: QCloseEvent) -> None:
         self.close_requested.emit(event)
 
+    def _tab_bars(self) -> list[QTabBar]:
+        return self.workspace.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly)
+
     def _update_titles(self) -> None:
         """A tab already names its panel, so a title under it would only take room."""
+        for tabs in self._tab_bars():
+            tabs.setAccessibleName("Panels")
         for dock in self.docks.values():
             tabbed = any(not other.isHidden() for other in self.workspace.tabifiedDockWidgets(dock))
             if isinstance(title := dock.titleBarWidget(), DockTitle):

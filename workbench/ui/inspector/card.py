@@ -91,14 +91,6 @@ class Card(QFrame):
             if field.edited:
                 field.set_text("")
 
-    def follow_in_tab_order(self, previous: QWidget) -> QWidget:
-        """Gives the last of its own controls."""
-        for widget in filter(None, (*self.controls, self.corner)):
-            target = widget.focusProxy() or widget
-            QWidget.setTabOrder(previous, target)
-            previous = target
-        return previous
-
     def take_texts(self, other: "Card") -> None:
         """Keep what was typed into blanks of the same name."""
         typed = {field.editor.accessibleName(): field.text() for field in other.fields()}

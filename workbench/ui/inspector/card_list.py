@@ -54,14 +54,6 @@ class CardList(QWidget):
         self.elements, self._templates = tuple(elements), templates
         self._arrange(cards + drafts)
 
-    def follow_in_tab_order(self, previous: QWidget) -> QWidget:
-        """Gives the last of its own controls."""
-        QWidget.setTabOrder(previous, self._add)
-        previous = self._add
-        for card in self.cards:
-            previous = card.follow_in_tab_order(previous)
-        return previous
-
     def _arrange(self, cards: list[Card]) -> None:
         if cards != self.cards:
             for card in self.cards:
@@ -76,7 +68,6 @@ class CardList(QWidget):
                     self._layout.insertWidget(2 + index, card)
                     card.show()
             self.cards = cards
-            self.follow_in_tab_order(self._add)
         self._empty.setVisible(not cards and bool(self._empty.text()))
 
     def _new_card(self, template: Template) -> Card:
@@ -155,12 +146,6 @@ class BlockCard(Card):
         super().forget_typing()
         for cards, templates in self.lists.items():
             cards.show_elements(cards.elements, templates, fresh=True)
-
-    def follow_in_tab_order(self, previous: QWidget) -> QWidget:
-        previous = super().follow_in_tab_order(previous)
-        for cards in self.lists:
-            previous = cards.follow_in_tab_order(previous)
-        return previous
 
     def _typed_values(self) -> list[Any]:
         return [*super()._typed_values(), *(cards.elements for cards in self.lists)]

@@ -11,6 +11,7 @@ from workbench.ui.inspector.card import Card
 from workbench.ui.inspector.slots import Scope, Template, fitting
 from workbench.ui.widgets import dialogs
 from workbench.ui.widgets.choice import Choice
+from workbench.ui.widgets.tab_order import move_focus
 from workbench.ui.widgets.text import PlainLabel, named
 
 
@@ -59,7 +60,6 @@ class Sentence(QWidget):
         card.entered.connect(self.entered)
         self._layout.addWidget(card)
         card.show()
-        card.follow_in_tab_order(self.choice)
         return card
 
 
@@ -107,11 +107,13 @@ class SentenceDialog(QDialog):
             field.set_text(text)
         self.sentence.card.focus_blank()
 
+    def focusNextPrevChild(self, forward: bool) -> bool:
+        return move_focus([self], forward)
+
     def accept(self) -> None:
         if not self.sentence.card.focus_blank() and self.sentence.card.submit():
             super().accept()
 
     def _choose(self, index: int) -> None:
         self.sentence.choose(index)
-        self.sentence.card.follow_in_tab_order(self._list)
         self._meaning.setText(self._explain(self.sentence.card.template))

@@ -1,0 +1,48 @@
+"""The whole window by keyboard alone."""
+
+import pytest
+from PySide6.QtWidgets import QAbstractButton, QApplication
+
+from tests.ui.samples import example, hall
+from workbench.ui.results import results_of
+
+
+def focused_name():
+    widget = QApplication.focusWidget()
+    return widget.accessibleName() or (widget.text() if isinstance(widget, QAbstractButton) else "")
+
+
+def go_to_finding(user, project):
+    user.shell.document.load(project)
+    for key in ("F5", "F8"):
+        user.press(key)
+        user.settle()
+
+
+def test_tab_leads_from_a_finding_to_its_commands_and_fixes(user):
+    go_to_finding(user, hall())
+    reached = []
+    for _ in range(3):
+        user.press("Tab")
+        reached.append(focused_name().partition(":")[0])
+    assert reached == ["Step through", "Accept…", "Apply fix"]
+    user.press("Return")
+    user.settle()
+    assert results_of(user.shell).verification.stale
+
+
+@pytest.mark.parametrize("panel", ["findings", "properties", "path", "rules", "history", "coverage", "console"])
+def test_tab_goes_round_the_named_controls_in_view_and_shift_tab_goes_back(shell, user, panel):
+    go_to_finding(user, example("fischer"))
+    user.press("Ctrl+F8")
+    shell.show_dock(panel, focus=True)
+    user.settle()
+    stops = []
+    while (focused := QApplication.focusWidget()) not in stops:
+        assert focused_name(), focused
+        assert focused.mapTo(shell.window, focused.rect().center()).x() > 0, focused_name()
+        stops.append(focused)
+        user.press("Tab")
+    assert focused is stops[0] and user.find("Verify") in stops
+    user.press("Shift+Backtab")
+    assert QApplication.focusWidget() is stops[-1]
