@@ -91,6 +91,10 @@ class Zone(pplite.NNC_Polyhedron):  # type: ignore[misc]
     def shared_with(self, other: "Zone") -> "Zone | None":
         return self.within(other.constraints())
 
+    def is_ahead(self, first: int, second: int) -> bool:
+        """Whether the first dimension is nowhere below the second."""
+        return bool(self.relation_with(axis(first) >= axis(second)).implies(_INCLUDED))
+
     def rows(self) -> list[Row]:
         self.minimize()
         return [row for row in map(row_from, self.constraints()) if row.terms or self.is_empty()]
@@ -113,6 +117,13 @@ class Zone(pplite.NNC_Polyhedron):  # type: ignore[misc]
                 self.affine_image(*step)
         if update.spare:
             self.remove_higher_space_dims(self.space_dimension() - update.spare)
+
+    def swap(self, first: int, second: int) -> None:
+        """Each of the three maps can be undone, which spares PPLite a conversion."""
+        one, other = axis(first), axis(second)
+        self.affine_image(one, one + other, 0, 1)
+        self.affine_image(other, one - other, 0, 1)
+        self.affine_image(one, one - other, 0, 1)
 
     def bounds(self, dimension: int) -> tuple[Fraction | None, Fraction | None]:
         interval = self.get_bounds(axis(dimension))

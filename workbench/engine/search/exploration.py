@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.places import Hop, Place
 from workbench.engine.search.space import Space
+from workbench.engine.search.symmetry import Symmetry
 from workbench.engine.system.commands import Command
 from workbench.model.expressions import TRUE, Expr
 from workbench.model.project import SearchOptions
@@ -39,7 +40,13 @@ class Exploration:
     """States in which `keep` does not hold are dropped."""
 
     def __init__(
-        self, space: Space, budget: Budget, options: SearchOptions, keep: Expr = TRUE, merging: bool = True
+        self,
+        space: Space,
+        budget: Budget,
+        options: SearchOptions,
+        keep: Expr = TRUE,
+        merging: bool = True,
+        symmetry: Symmetry | None = None,
     ) -> None:
         self.settled: list[Zone] = []  # Nothing new can be learnt from a zone inside one of these.
         self.taken: set[Command] = set()
@@ -47,6 +54,7 @@ class Exploration:
         self._budget = budget
         self._options = options
         self._keep = keep
+        self._symmetry = symmetry
         self._seen: dict[Place, list[Node]] = defaultdict(list)
         self._credit = _MERGE_CREDIT if merging and space.table.dimensions else -float("inf")
 
@@ -84,7 +92,7 @@ class Exploration:
         for other in reversed(self._seen[place]):
             if other.zone.contains(zone):
                 return False
-        return not self._is_settled(zone)
+        return not self._is_settled(zone) and (self._symmetry is None or self._symmetry.is_new(place, zone))
 
     def _stored(self, node: Node) -> Node:
         if not self._options.folding:

@@ -97,7 +97,7 @@ class _Inquiry:
         else:
             target = condition_target(space, network.tests[0], _names_pseudo_state(network, sought))
         shows = None if claim.kind == "no_deadlock" else network.tests[0]
-        self._search(space, [sought]).run(target, ending_of(claim), shows, merging=self._job.reductions)
+        self._search(space, [sought]).run(target, ending_of(claim), shows, reductions=self._job.reductions)
 
     def result(self) -> PropertyResult:
         found = self._found

@@ -16,6 +16,8 @@ from workbench.engine.search.outcomes import Outcome
 from workbench.engine.search.places import Hop, Stay
 from workbench.engine.search.space import Space
 from workbench.engine.search.stuck import Stuck
+from workbench.engine.search.symmetry import Symmetry
+from workbench.engine.search.twins import twins
 from workbench.engine.search.witness import path_to, spurious
 from workbench.model.expressions import TRUE, Expr
 from workbench.model.project import SearchOptions
@@ -83,10 +85,12 @@ class Reaching:
         self._hidden = space.geometry.axes(each for each in space.table.dimensions.values() if each not in shown)
         self._found: list[Zone] = []
 
-    def run(self, target: Target, ending: str, shows: Expr | None, keep: Expr = TRUE, merging: bool = True) -> None:
+    def run(self, target: Target, ending: str, shows: Expr | None, keep: Expr = TRUE, reductions: bool = True) -> None:
+        groups = twins(self._space.network, self._space.observers) if reductions and self._options.folding else []
         while True:
             self._budget.restart()
-            exploration = Exploration(self._space, self._budget, self._options, keep, merging)
+            symmetry = Symmetry(self._space, groups) if groups else None
+            exploration = Exploration(self._space, self._budget, self._options, keep, reductions, symmetry)
             self.traces, self._found = [], []
             try:
                 self._explore(exploration, target, ending, shows)

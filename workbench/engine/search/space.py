@@ -41,7 +41,7 @@ class Space:
     ) -> None:
         self.network = network = semantics.network
         self._index = index = network.encoder.index
-        self._observers = observers
+        self.observers = observers
         self._prompt_rules = prompt_rules
         # A choice or a raised event that such a point cannot get past would look like a fault.
         self._only_reaching = only_reaching and network.is_always_settled
@@ -115,7 +115,7 @@ class Space:
             if not network.fault(store):
                 if place.is_settled:
                     outcomes += [outcome for _, found in sorted(self.firings.at(place).items()) for outcome in found]
-                for command in (*network.transitions(store, place.configurations), *self._observers):
+                for command in (*network.transitions(store, place.configurations), *self.observers):
                     outcomes += table.of(command, store)
                 varied = place.origin[1].command if place.origin and self._changes_once else None
                 for change in self.changes:

@@ -1,0 +1,86 @@
+"""Drops a state that, with some twins trading places, has been seen. The states that are kept stay real ones."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+from functools import cmp_to_key
+from itertools import groupby
+from operator import itemgetter
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+
+from workbench.engine.search.places import Place
+from workbench.engine.search.space import Space
+from workbench.engine.search.twins import Twin
+
+if TYPE_CHECKING:
+    from workbench.engine.zones import Zone
+
+
+class _Seat(NamedTuple):
+    """Where one twin's own things are in a store and in a zone."""
+
+    slots: list[int]
+    badges: list[tuple[int, str]]
+    dimensions: tuple[int, ...]
+
+
+# The twins of each group in the order of their discrete states, with those that are level together.
+_Ranks: TypeAlias = list[list[_Seat]]
+
+
+class Symmetry:
+    """Twins are put in a standard order before states are compared. Any order is sound; a good one folds more."""
+
+    def __init__(self, space: Space, groups: list[list[Twin]]) -> None:
+        self._space = space
+        self._groups = [[self._seat(twin) for twin in group] for group in groups]
+        self._seats = [seat for group in self._groups for seat in group]
+        self._dimensions = [each for seat in self._seats for each in seat.dimensions]
+        self._standard: dict[Place, tuple[list[Zone], _Ranks]] = {}
+        self._seen: dict[Hashable, list[Zone]] = defaultdict(list)
+
+    def is_new(self, place: Place, zone: "Zone") -> bool:
+        """It is then noted as seen."""
+        seen, ranks = self._standard.get(place) or self._standard.setdefault(place, self._ranked(place))
+        if self._dimensions:
+            zone = self._reseated(zone, ranks)
+        if any(other.contains(zone) for other in reversed(seen)):
+            return False
+        seen.append(zone)
+        return True
+
+    def _seat(self, twin: Twin) -> _Seat:
+        encoder, dimensions = self._space.network.encoder, self._space.table.dimensions
+        slots = [encoder.index(var) for var in twin.variables]
+        badges = [(encoder.index(var), encoder.value(value)) for var, value in twin.badges]
+        return _Seat(slots, badges, tuple(dimensions[slot] for slot in slots if slot in dimensions))
+
+    def _ranked(self, place: Place) -> tuple[list["Zone"], _Ranks]:
+        store, rest = place.store, list(place.store)
+
+        def state_of(seat: _Seat) -> tuple[tuple[str, ...], tuple[bool, ...]]:
+            values = tuple((store[slot] or "").replace(f"x({slot})", "x") for slot in seat.slots)
+            return values, tuple(store[slot] == term for slot, term in seat.badges)
+
+        for seat in self._seats:
+            for slot in (*seat.slots, *(slot for slot, term in seat.badges if store[slot] == term)):
+                rest[slot] = "of a twin"
+        ranks, states = [], []
+        for group in self._groups:
+            for state, level in groupby(sorted(zip(map(state_of, group), group, strict=True)), itemgetter(0)):
+                ranks.append([seat for _, seat in level])
+                states += [state] * len(ranks[-1])
+        return self._seen[*rest, *states], ranks
+
+    def _reseated(self, zone: "Zone", ranks: _Ranks) -> "Zone":
+        def lead(first: _Seat, second: _Seat) -> int:
+            mine, theirs = first.dimensions, second.dimensions
+            return all(map(zone.is_ahead, mine, theirs)) - all(map(zone.is_ahead, theirs, mine))
+
+        wanted = [each for level in ranks for seat in sorted(level, key=cmp_to_key(lead)) for each in seat.dimensions]
+        moved, held = zone.copy(), list(self._dimensions)
+        for position, dimension in enumerate(wanted):
+            if held[position] != dimension:
+                other = held.index(dimension)
+                moved.swap(self._dimensions[position], self._dimensions[other])
+                held[position], held[other] = dimension, held[position]
+        return moved
