@@ -143,6 +143,13 @@ def test_a_final_state_completes_its_parent(pool):
     assert statuses(pool, chart, N, "never m is b and n == 0", "n == 1 leads to m is b") == [HOLDS] * 2
 
 
+@pytest.mark.parametrize(("in_turn", "seen"), [(True, 2), (False, 1)])
+def test_under_run_to_completion_steps_see_the_states_already_left_and_entered(pool, in_turn, seen):
+    entered = state("b", entry="if m is b { n := n + 2 }")
+    chart = machine("m", "* -> a", "a -> b: go / if m is a { n := 1 }", states=[entered], run_to_completion=in_turn)
+    assert statuses(pool, chart, N, f"always m is a or n == {seen}") == [HOLDS]
+
+
 def test_under_run_to_completion_the_first_transition_wins_and_one_without_an_event_goes_first(pool):
     lines = ["* -> a", "a -> b: go.now", "a -> late: go.now", "b -> c", "b -> early: go", "c -> d: go / n := 1"]
     claims = ["never m is late", "never m is early", "reachable m is d"]

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
+from workbench.engine.system.activity import with_live_tests
 from workbench.engine.system.commands import Command, unsupported
 from workbench.engine.system.lowering import fault
 from workbench.language.printing import quote, show
@@ -41,7 +42,7 @@ class Layout:
     """What does not depend on which states are active."""
 
     def __init__(self, machine: Machine, vocabulary: Vocabulary, lower: Lower) -> None:
-        self.machine = machine
+        self.machine = machine = with_live_tests(machine)
         self.hierarchy = hierarchy = vocabulary.hierarchies[machine.id]
         self.states = hierarchy.states
         self.plain = Plain(vocabulary, machine.id)
