@@ -101,6 +101,12 @@ def test_plain_maude_searches_an_exported_module(pool, tmp_path):
     assert searched_in_plain_maude(pool, sketch, tmp_path, "goal-p0", "bad-p1") == ["True", "False"]
 
 
+def test_an_exported_module_finds_nothing_in_the_middle_of_a_step(pool, tmp_path):
+    chart = machine("m", "* -> a", "a -> c: go / n := 1", "c -> a: / n := 0", states=[state("c", "choice")])
+    sketch = project(chart, variable("n", "integer", 0), "never n == 1", "reachable m is c")
+    assert searched_in_plain_maude(pool, sketch, tmp_path, "bad-p0", "goal-p1") == ["False", "True"]
+
+
 def test_plain_maude_loads_a_statechart_with_its_rules(pool, tmp_path):
     sketch = registry.read([EXAMPLES / "washing-machine.workbench.json"]).project
     assert searched_in_plain_maude(pool, sketch, tmp_path) == []

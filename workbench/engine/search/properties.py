@@ -24,7 +24,6 @@ from workbench.model.expressions import (
     TRUE,
     Compare,
     Expr,
-    InState,
     Var,
     all_of,
     any_of,
@@ -32,7 +31,6 @@ from workbench.model.expressions import (
     number,
     shared,
     variables_in,
-    walk,
 )
 from workbench.model.footprints import machine_expressions, property_expressions, reads, writing_only
 from workbench.model.project import Project
@@ -95,7 +93,7 @@ class _Inquiry:
         if claim.kind == "no_deadlock":
             target = deadlock_target(space)
         else:
-            target = condition_target(space, network.tests[0], _names_pseudo_state(network, sought))
+            target = condition_target(space, network.tests[0], network.names_pseudo_state(sought))
         shows = None if claim.kind == "no_deadlock" else network.tests[0]
         self._search(space, [sought]).run(target, ending_of(claim), shows, reductions=self._job.reductions)
 
@@ -130,7 +128,7 @@ class _Inquiry:
         network = Network(self._project, [begins, ends, late, self._pinned], extra)
         at_rest = negation(network.passing)
         begins, ends = (
-            test if _names_pseudo_state(network, written) else all_of([test, at_rest])
+            test if network.names_pseudo_state(written) else all_of([test, at_rest])
             for test, written in zip(network.tests, (begins, ends), strict=False)
         )
         # The state after a fault is kept, so that the search meets it and says so.
@@ -205,12 +203,6 @@ class _Inquiry:
         trace = replace(trace, ending=lasso_ending(self._claim, trace, lasso.stops_time))
         if trace not in self._found.traces:
             self._found = Evidenced((*self._found.traces, trace), self._found.graph or graph)
-
-
-def _names_pseudo_state(network: Network, condition: Expr) -> bool:
-    layouts = {layout.machine.id: layout for layout in network.layouts}
-    tests = (node for node in walk(condition) if isinstance(node, InState))
-    return any(layouts[test.machine].is_passed_through(test.state) for test in tests)
 
 
 def _without_idle_writes(project: Project, claim: Property) -> Project:

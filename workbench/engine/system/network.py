@@ -28,6 +28,7 @@ from workbench.model.expressions import (
     negation,
     number,
     variables_in,
+    walk,
 )
 from workbench.model.footprints import machine_steps
 from workbench.model.machines import Transition
@@ -171,6 +172,11 @@ class Network:
         """The condition that some machine is in the middle of a step."""
         tests = (InState(each.machine.id, state) for each in self.layouts for state in each.stopovers())
         return any_of(map(Plain(self.vocabulary, "").condition, tests))
+
+    def names_pseudo_state(self, condition: Expr) -> bool:
+        layouts = {layout.machine.id: layout for layout in self.layouts}
+        tests = (node for node in walk(condition) if isinstance(node, InState))
+        return any(layouts[test.machine].is_passed_through(test.state) for test in tests)
 
     @property
     def is_always_settled(self) -> bool:
