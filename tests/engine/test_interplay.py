@@ -181,3 +181,10 @@ def test_only_the_inputs_that_could_stop_time_are_kept(pool):
     chart = machine("m", "* -> a", "a -> b: after 1s [s.go]", "a -> b: after 2s", "b -> d: [f.v == 1]")
     others = [rule(f"r{serial}", f"s{serial}.on", "f.v := 1") for serial in range(20)]
     assert statuses(pool, chart, *others, "eventually m is b") == [HOLDS]
+
+
+def test_a_machine_that_the_property_does_not_read_still_bounds_the_parameters(pool):
+    bounding = machine("k", "* -> a", "a -> a: stay", states=[state("a", invariant="p >= 2")])
+    parts = variable("p", "parameter"), machine("m", "* -> a", "a -> b"), bounding, "reachable m is b"
+    (result,) = verified(pool, project(*parts, initially="p >= 0")).properties
+    assert result.region.text == "p >= 2"

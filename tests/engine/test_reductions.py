@@ -45,6 +45,9 @@ def test_slicing_forgetting_and_loose_inputs_change_no_answer(pool, seed):
     for serial in range(chance.randrange(3)):
         parts.append(rule(f"r{serial}", chance.choice(["s.a", "not s.a", "m is b"]), f"f.v := {chance.randrange(2)}"))
     claims = ["never m is d and x > 2", "eventually m is d", "m is b leads to m is a"]
+    deadline = "m is b leads to m is a{} within 3s"
+    inputs_stored = statuses(pool, *parts, deadline.format(""), deadline.format(f" or {NEVER_TRUE}"))
+    assert set(inputs_stored) != {"holds", "violated"}
     for claim, status in zip(claims, statuses(pool, *parts, *claims), strict=True):
         is_wait = not claim.startswith("never")
         whole = project(*parts, f"{claim} or {NEVER_TRUE}", search=SearchOptions(depth=None if is_wait else 8))

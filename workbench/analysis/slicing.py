@@ -114,6 +114,8 @@ class Slicer:
             yield from self._influence.of_machine(provider)
         if _holds_up_time(provider):
             yield _TIME
+        # A region speaks of these parameters, and another machine's invariant may rule some of their values out.
+        yield from (var for var in variables_in(self._project.initially) if var not in self._clocks)
         if any(transition.events for transition in provider.transitions):
             yield _EVENTS
 

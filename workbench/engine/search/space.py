@@ -258,7 +258,9 @@ class Space:
                     tests.append(arrow.after)
                 elif layout.machine.run_to_completion and not arrow.events:
                     tests.append(arrow.guard)
-        return set(network.inputs) if self._prompt_rules else {var for test in tests for var in variables_in(test)}
+        prompt = network.rules if self._prompt_rules else ()
+        read = {var for rule in prompt for var in (*variables_in(rule.guard), *variables_of(rule.steps))}
+        return read.union(*map(variables_in, tests))
 
 
 def _written(store: Store, outcome: Outcome) -> Store:
