@@ -63,6 +63,7 @@ class Actions(QObject):
         self._window = window
         self._run = run
         self._actions: dict[str, Action] = {}
+        self._scopes: dict[Action, QWidget] = {}
         self._needing_project: list[Action] = []
         self._project_reason = NO_PROJECT
 
@@ -108,7 +109,8 @@ class Actions(QObject):
             action.setIconVisibleInMenu(False)
         if scope is not None:
             action.setShortcutContext(Qt.ShortcutContext.WidgetWithChildrenShortcut)
-        (scope or self._window).addAction(action)
+        self._scopes[action] = scope or self._window
+        self._scopes[action].addAction(action)
         if needs_project:
             self._needing_project.append(action)
             action._general_reason = self._project_reason
@@ -116,6 +118,12 @@ class Actions(QObject):
         action.triggered.connect(lambda: self._call(handler))
         self.added.emit(action)
         return action
+
+    def disabled_at(self, keys: QKeySequence) -> Action | None:
+        """The command that these keys would run where the focus is, if it were not disabled."""
+        focused = QApplication.focusWidget() or self._window
+        meant = (each for each in self if keys in each.shortcuts() and self._scopes[each].isAncestorOf(focused))
+        return next((each for each in meant if each.reason), None)
 
     def set_project_open(self, is_open: bool) -> None:
         self._project_reason = "" if is_open else NO_PROJECT

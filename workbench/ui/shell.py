@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QDockWidget, QFileDialog, QWidget
 
 from workbench.ui import theme
@@ -43,6 +44,7 @@ class Shell(QObject):
         self.actions = Actions(self.window, self.run)
         self.actions.added.connect(self.window.add_to_menu)
         self.actions.typing_refused.connect(self.tell_of_unapplied_text)
+        self.window.key_unused.connect(self._explain_key)
         self.tasks: set[asyncio.Task[Any]] = set()
         self._services: dict[type, object] = {}
         self.document.loaded.connect(self._show_project)
@@ -179,6 +181,10 @@ class Shell(QObject):
         if paths:
             self.store.setValue("folder", str(paths[0].parent))
         return paths
+
+    def _explain_key(self, keys: QKeySequence) -> None:
+        if action := self.actions.disabled_at(keys):
+            self.show_message(f"{action.title.removesuffix('…')}: {action.reason}")
 
     def _show_project(self) -> None:
         self.actions.set_project_open(True)

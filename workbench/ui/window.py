@@ -8,17 +8,19 @@ from contextlib import contextmanager
 from typing import Literal, TypeAlias
 
 from PySide6.QtCore import QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QAction, QCloseEvent
+from PySide6.QtGui import QAction, QCloseEvent, QKeyEvent, QKeySequence
 from PySide6.QtWidgets import (
     QDockWidget,
     QHBoxLayout,
     QMainWindow,
     QMenu,
     QProgressBar,
+    QPushButton,
     QStackedWidget,
     QTabBar,
     QTabWidget,
     QToolBar,
+    QToolButton,
     QVBoxLayout,
     QWidget,
 )
@@ -53,6 +55,7 @@ class _Dock(QDockWidget):
 
 class Window(QMainWindow):
     workspace_first_shown = Signal()
+    key_unused = Signal(QKeySequence)
     close_requested = Signal(QCloseEvent)  # Ignore the event to keep the window open.
 
     def __init__(self) -> None:
@@ -235,13 +238,23 @@ class Window(QMainWindow):
         return self._menus[path]
 
     def focusNextPrevChild(self, forward: bool) -> bool:
-        panels = [self.pages.currentWidget()]
-        if panels == [self.workspace]:
-            panels = [self.views, *(dock for dock in self.docks.values() if not dock.isFloating()), *self._tab_bars()]
-            # What is behind another tab has been moved out of the window.
-            panels = [each for each in panels if each.geometry().intersects(self.workspace.rect())]
-            panels.sort(key=lambda each: (each.y(), each.x()))
-        return move_focus([self.toolbar, self.banners, *panels], forward)
+        if self.pages.currentWidget() is not self.workspace:
+            return move_focus([self.banners, self.pages], forward)
+        panels = [self.views, *(dock for dock in self.docks.values() if not dock.isFloating()), *self._tab_bars()]
+        # What is behind another tab has been moved out of the window.
+        panels = [each for each in panels if each.geometry().intersects(self.workspace.rect())]
+        panels.sort(key=lambda each: (each.y(), each.x()))
+        view = self.views.currentWidget()
+        return move_focus([self.toolbar, self.banners, *panels], forward) or bool(view and self.focus_inside(view))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Qt lets Enter press a button only in dialogs."""
+        focused = self.focusWidget()
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and isinstance(focused, QPushButton | QToolButton):
+            focused.click()
+        else:
+            self.key_unused.emit(QKeySequence(event.keyCombination()))
+            super().keyPressEvent(event)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         self.close_requested.emit(event)

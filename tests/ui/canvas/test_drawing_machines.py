@@ -242,3 +242,10 @@ def test_states_that_are_made_by_keyboard_come_into_view(hand, user):
         hand.enter(target)
         user.press("Return")
         assert hand.canvas.in_view.encloses(hand.box(hand.state(target)))
+
+
+def test_a_duplicated_container_is_selected_alone_and_so_can_be_renamed(hand, user, document):
+    hand.open(edits.reparent(door(), "door", ["open"], "locked"))
+    document.select([state("locked")])
+    user.press("Ctrl+D")
+    assert hand.canvas.selected_nodes() == [state("locked_2")]

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QImage, QWheelEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from tests.diagrams.samples import COOL, FAN, HALL, LAMP, LIGHT, arrow, door, home, many_rules, rule, state
 from workbench.diagrams.interaction_diagram import partition_ref
@@ -241,3 +241,18 @@ def test_a_far_link_with_no_way_around_a_card_passes_behind_it(hand, user, docum
     before = picture(hand)
     document.select([LIGHT])
     assert picture(hand) != before and picture(hand).copy(card) == before.copy(card)
+
+
+def test_a_panel_that_grows_does_not_cover_the_selection(hand, shell, document):
+    hand.open(home())
+    document.select([COOL])
+    hand.canvas.look(Camera(1, 0, hand.canvas.height() - hand.box(COOL).bottom - 30))
+    shell.window.resize(1366, 560)
+    assert hand.canvas.in_view.encloses(hand.box(COOL))
+
+
+def test_a_project_opens_on_its_diagrams(hand, shell):
+    shell.add_view("other", "Other", other := QWidget())
+    shell.show_view(other)
+    hand.document.load(home())
+    assert shell.window.views.currentWidget() is hand.tabs

@@ -220,3 +220,11 @@ def test_the_checks_file_is_still_found_after_save_as(path, document, user):
     user.choose_file(path.parent / "deeper" / "copy")
     user.settle()
     assert read(document.path).settings.checks_file == "../own.maude"
+
+
+def test_another_project_takes_away_the_banners_about_the_last(shell, user):
+    shell.notify("Exported, verified clean.", "success", key="export")
+    shell.notify("A fault.", "error", key="fault")
+    user.press("Ctrl+N")
+    user.settle()
+    assert user.banners() == ["A fault."]

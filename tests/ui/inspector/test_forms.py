@@ -3,6 +3,7 @@ from fractions import Fraction
 import pytest
 from PySide6.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QLineEdit, QListWidget, QTextEdit, QWidget
 
+from tests.diagrams.samples import door, transition
 from tests.ui.samples import example, hall
 from workbench.analysis.pacing import finish
 from workbench.language.parsing import parse_condition, parse_property, parse_steps
@@ -209,3 +210,13 @@ def test_long_findings_leave_the_form_its_room(shell, document):
 def test_a_new_property_is_named_after_what_it_is_about(shell, document):
     put_property(shell, parse_property('never boiler.state == "on" and hall.motion', ""))
     assert [each.id for each in document.project.properties] == ["never_boiler_on_motion"]
+
+
+def test_an_undeclared_name_is_declared_beside_its_use_or_by_the_next_insert(document, user):
+    guarded = transition("t2", "closed", "open", "[waited > limit]")
+    document.load(edits.put_transition(door(), "door", guarded))
+    document.select([Ref("transition", "t2", "door")])
+    user.click("Declare it as a clock")
+    user.shell.actions["insert.parameter"].trigger()
+    declared = {each.var.name: each.type for each in document.project.variables}
+    assert declared == {"waited": "clock", "limit": "parameter"}

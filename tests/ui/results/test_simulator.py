@@ -123,3 +123,12 @@ def test_all_paths_of_an_automation(simulate, user, click_row, document):
         click_row(view.paths.table, row)
         fired |= document.spotlight.fired
     assert fired == {Ref("rule", "let-in")}
+
+
+def test_the_newest_step_is_wholly_in_view(simulate, user):
+    steps = simulate(COFFEE).steps
+    for _ in range(12):
+        user.click("Wait")
+        user.settle()
+        assert steps.visualRect(steps.currentIndex()).bottom() < steps.viewport().height()
+    assert steps.current_row == 12

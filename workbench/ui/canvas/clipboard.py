@@ -60,7 +60,14 @@ def duplicate(canvas: Canvas) -> None:
 def _show(canvas: Canvas, title: str, project: Project, refs: list[Ref]) -> None:
     if not refs:
         raise edits.EditError("There is nothing here that can be copied.")
-    nodes = [ref for ref in refs if ref.kind != "transition"]
+    new = set(refs)
+    inner = {
+        Ref("state", state.id, machine.id)
+        for machine in project.machines
+        for state in machine.states
+        if Ref("state", state.parent, machine.id) in new
+    }
+    nodes = [ref for ref in refs if ref.kind != "transition" and ref not in inner]
     canvas.document.apply(title, project, select=nodes)
     canvas.document.reveal(nodes)
 

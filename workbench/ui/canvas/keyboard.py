@@ -23,20 +23,24 @@ _PAN_PIXELS = 64
 
 def claims(event: QKeyEvent) -> bool:
     """Whether the key is the canvas's, even if a command of the window has it too."""
-    taken = event.modifiers() & Qt.KeyboardModifier.AltModifier
-    return event.key() == Qt.Key.Key_Escape or (event.key() in _ARROWS and not taken)
+    return event.key() == Qt.Key.Key_Escape or _direction(event) is not None
 
 
 def handle(editor: Editor, event: QKeyEvent) -> bool:
     """Whether the key meant something."""
     if turn := _TURNS.get(event.key()):
         _next_edge(editor, turn)
-    elif direction := _ARROWS.get(event.key()):
+    elif direction := _direction(event):
         if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             _next_node(editor, direction)
         else:
             _nudge(editor, direction, 5 if event.modifiers() & Qt.KeyboardModifier.ShiftModifier else 1)
-    return bool(turn or event.key() in _ARROWS)
+    return bool(turn or _direction(event))
+
+
+def _direction(event: QKeyEvent) -> Point | None:
+    """With Alt, arrows step through a path. They must not move anything once it has ended."""
+    return None if event.modifiers() & Qt.KeyboardModifier.AltModifier else _ARROWS.get(event.key())
 
 
 def _nudge(editor: Editor, direction: Point, steps: int) -> None:

@@ -87,6 +87,7 @@ class DiagramTabs(QWidget):
         machine_leads = project.machines and len(project.rules) <= len(project.machines[0].states) // 3
         self._list_machines(1 if machine_leads else 0)
         self._close(old.values())
+        self.shell.show_view(self)
 
     def _close(self, pages: Iterable[Page]) -> None:
         """Only after another page has come to the front, or the stack would show each of the others in turn."""

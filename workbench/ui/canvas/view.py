@@ -30,6 +30,7 @@ _COMFORTABLE = 0.62  # Going to an element zooms in from anything smaller.
 _READING_ZOOM = 0.75
 _MOST_TOUCHED = 200
 _MOST_ROUTED = 60
+_MOST_KEPT = 20
 
 
 class View(QWidget):
@@ -183,9 +184,19 @@ class View(QWidget):
         self.runner.start(self._redraw)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
+        before = event.oldSize()
         if self._framed:
             self._frame()
+        elif self.drawn and not self.runner.busy:
+            self._keep_selection_in(self.camera.seen_in(Box.at((0, 0), (before.width(), before.height()))))
         self.camera_changed.emit()
+
+    def _keep_selection_in(self, seen: Box) -> None:
+        """A panel that grows should not cover what was in view and is being worked on."""
+        refs = self.document.selection[:_MOST_KEPT]
+        boxes = [node.box for ref in refs if (node := self.drawing.nodes.get(ref))]
+        if boxes and seen.encloses(union(boxes)) and not self.in_view.encloses(union(boxes)):
+            self.bring_into_view(refs, may_zoom=False)
 
     def _redraw(self) -> Work[None]:
         project = self.document.project

@@ -46,6 +46,7 @@ class CommandLine(QPlainTextEdit):
     def show_running(self, text: str) -> None:
         """A command reaches the output only with its answer. Until then it shows here."""
         self.setPlaceholderText(" ".join(text.split())[:70] or _HINT)
+        self.viewport().update()  # Qt repaints only when a placeholder comes or goes.
 
     def event(self, event: QEvent) -> bool:
         escape = isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape

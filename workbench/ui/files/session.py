@@ -21,6 +21,7 @@ from workbench.ui.widgets.banner import Choice
 from workbench.ui.window import TITLE
 
 SUFFIX = PROJECT.extensions[0]
+_LASTING_BANNERS = {"fault", "history", "leftover", "maude file"}  # The others are about one project.
 
 
 class Session(QObject):
@@ -208,7 +209,7 @@ class Session(QObject):
     ) -> None:
         self._openings += 1
         self._as_imported = Project()
-        for key in ("file", "open"):
+        for key in self._shell.window.banners.shown.keys() - _LASTING_BANNERS:
             self._shell.window.banners.dismiss(key)
         self._file.follow(path, known)
         self._document.load(project, path, sources=sources, modified=modified)

@@ -104,6 +104,7 @@ class Accepting:
         if not project.means_the_same_as(self._shell.document.project):
             self._shell.notify("The project has changed in the meantime, so nothing was accepted.", "warning")
             return
+        self._shell.show_dock("findings", focus=True)  # The button that had the focus is about to go.
         day = dialog.until.date()
         title = f"Accept {counted(len(findings), 'finding')}"
         self._store(title, findings, dialog.reason.text(), date(day.year(), day.month(), day.day()))

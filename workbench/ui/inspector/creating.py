@@ -1,5 +1,6 @@
 """Adds the elements that are written, not drawn: variables, properties and physical effects."""
 
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any
 
@@ -7,6 +8,7 @@ from msgspec.structs import replace
 
 from workbench.model import edits
 from workbench.model.expressions import TRUE, Value, Var
+from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.rules import Variable, VariableType
 from workbench.model.steps import Invoke
@@ -25,18 +27,31 @@ _FIRST_NAMES = {"clock": ("x", "y", "z"), "parameter": ("p1",)}
 
 
 def add_variable(shell: Shell, scope: Any, owner: str = "", kind: VariableType = "any") -> None:
+    """A shared name that is used but not declared comes before a new one."""
     project = shell.document.project
-    taken = {var.name for var in inventory_of(project).variables_of(scope, owner)}
+    known = inventory_of(project).variables_of(scope, owner)
+    taken = {var.name for var in known}
     names = _FIRST_NAMES.get(kind, ("value1",))
-    var = Var(scope, owner, next((name for name in names if name not in taken), edits.fresh_name(names[0], taken)))
+    new = Var(scope, owner, next((name for name in names if name not in taken), edits.fresh_name(names[0], taken)))
+    var = first_undeclared(project, known) or new
+    declare(shell, var, kind, [variable_ref(var)])
+    shell.actions["edit.inspect"].trigger()
+
+
+def first_undeclared(project: Project, parts: Iterable[object]) -> Var | None:
+    """Only shared variables need a declaration."""
+    declared = inventory_of(project).declarations
+    return next((v for v in parts if isinstance(v, Var) and v.scope == "shared" and v not in declared), None)
+
+
+def declare(shell: Shell, var: Var, kind: VariableType, select: list[Ref] | None = None) -> None:
     variable = Variable(var, kind)
     if kind == "parameter":
         variable = replace(variable, low=Fraction(0))
     elif kind == "integer":
         variable = replace(variable, initial=Value("integer", 0))
     title = kind.capitalize() if kind in _FIRST_NAMES else "Variable"
-    shell.document.apply(f"Add {title}", edits.declare(project, variable), select=[variable_ref(var)])
-    shell.actions["edit.inspect"].trigger()
+    shell.document.apply(f"Add {title}", edits.declare(shell.document.project, variable), select=select)
 
 
 def add_variable_to_selection(shell: Shell) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from fractions import Fraction
 from functools import partial
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -11,15 +12,17 @@ from workbench.language.printing import show_label, show_number, show_variable
 from workbench.model import edits
 from workbench.model.edits.connecting import CONTAINER_KINDS
 from workbench.model.edits.initials import with_initial_arrows
+from workbench.model.edits.parts import parts_of
 from workbench.model.expressions import Value, Var
 from workbench.model.machines import TOP, Hierarchy, Machine, State, StateKind, Transition
 from workbench.model.project import Project
 from workbench.model.properties import PropertyKind
 from workbench.model.refs import Ref
+from workbench.model.rules import VariableType
 from workbench.model.steps import Write
 from workbench.ui.claims import ask_about
 from workbench.ui.elements import transition_ends
-from workbench.ui.inspector import slots
+from workbench.ui.inspector import creating, slots
 from workbench.ui.inspector.form import Form
 from workbench.ui.inspector.slots import Scope, Syntax
 from workbench.ui.inspector.world_forms import add_shared_commands, variable_links
@@ -53,6 +56,20 @@ _RATES = Syntax(
 )
 _EVENTS = Syntax(slots.NAMES.read, slots.NAMES.write, lambda scope: inventory_of(scope.project).names("event"))
 _STATES = Syntax(slots.NAMES.read, slots.NAMES.write, slots.state_names, code=False)
+
+
+def _offer_declarations(form: Form[Any]) -> None:
+    def missing() -> Var | None:
+        return creating.first_undeclared(form.project, parts_of(form.element))
+
+    def declare(kind: VariableType) -> None:
+        if var := missing():
+            creating.declare(form.shell, var, kind)
+
+    form.remark(lambda: f"{show_variable(var)} is not declared yet." if (var := missing()) else "")
+    form.command("Declare it as a clock", "timer-outline", partial(declare, "clock"), missing)
+    form.command("Declare it as a parameter", "tune-variant", partial(declare, "parameter"), missing)
+    form.command("Declare it as a whole number", "variable", partial(declare, "integer"), missing)
 
 
 class MachineForm(Form[Machine]):
@@ -96,6 +113,7 @@ class StateForm(Form[State]):
         self.text("On entry", "entry", slots.STEPS, "such as x := 0", shown=rests)
         self.text("On exit", "exit", slots.STEPS, "nothing", shown=rests)
         self.text("Clock rates", "rates", _RATES, "all 1; x = 0 stops x", shown=rests)
+        _offer_declarations(self)
         self.switch("Urgent: no time passes here", "urgent", shown=rests)
         self.command("Start here", "ray-start-arrow", self._start_here, self._could_start)
         self.heading("Ask", rests)
@@ -162,6 +180,7 @@ class TransitionForm(Form[Transition]):
         self.text("After", "after", slots.optional(slots.DURATION), "a delay, such as 5s")
         self.text("Guard", "guard", slots.GUARD, "such as x >= 2")
         self.text("Updates", "steps", slots.STEPS, "such as x := 0")
+        _offer_declarations(self)
         self.text("Label", "label", slots.PROSE, "an occasion from outside")
         self.remark(lambda: "With a label in prose, the transition may be taken or not.", lambda: self.element.label)
         self.switch("Internal: the source stays active", "internal", "For a transition to a state inside its source.")

@@ -75,6 +75,7 @@ class Outcome(Struct, frozen=True):
     counts: Counter[Category]
     marks: Marks
     withheld: int
+    accepted: int
 
 
 def outcome_of(
@@ -95,7 +96,8 @@ def outcome_of(
     ranked = _by_category(entries)
     counts = Counter({category: len(alike) for category, alike in ranked.items()})
     withheld = len(report.withheld) if is_verdict else 0
-    return Outcome(project, report, is_verdict, tuple(chain(*ranked.values())), counts, marks, withheld)
+    accepted = sum(bool(entry.finding and entry.finding.accepted) for entry in ranked["info"])
+    return Outcome(project, report, is_verdict, tuple(chain(*ranked.values())), counts, marks, withheld, accepted)
 
 
 def _by_category(entries: Iterable[Entry]) -> dict[Category, list[Entry]]:

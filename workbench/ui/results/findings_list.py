@@ -67,7 +67,6 @@ class FindingsList(Table):
         self._groups = groups
         scrolled = self.verticalScrollBar().value()
         self._lay_out()
-        self.updateGeometries()
         self.verticalScrollBar().setValue(scrolled)
         if current:
             everywhere = range(len(self.rows))

@@ -151,10 +151,10 @@ class FindingsPanel(QStackedWidget):
         if self._verification.shown_is_stale:
             return Look("The project has changed", "history", "muted"), "Press F5 to verify it again.", ""
         if not outcome.is_verdict:
-            title = wording.tally(outcome.counts) or "Nothing found"
+            title = wording.tally(outcome) or "Nothing found"
             return Look(f"{title} while editing", "pencil-outline", "muted"), _NO_VERDICT, ""
         look = wording.VERDICTS[outcome.report.status]
-        title = ": ".join(filter(None, (look.title, wording.tally(outcome.counts))))
+        title = ": ".join(filter(None, (look.title, wording.tally(outcome))))
         return replace(look, title=title), wording.meaning(outcome), wording.statistics(outcome.report)
 
     def _describe(self) -> None:

@@ -115,8 +115,7 @@ class StateView(QSplitter):
         """The details get whatever the table leaves, until the user says otherwise."""
         if not self._dragged:
             needed = self.table.horizontalHeader().sizeHint().height() + self.table.verticalHeader().length() + 2
-            details = 84 if self._playback.symbolic else 46 if self._playback.last else 0
-            above = min(needed, self.height() - details)
+            above = min(needed, self.height() - (84 if self._playback.symbolic else 46))
             self.setSizes([above, self.height() - above])
 
     def _keep_sizes(self) -> None:

@@ -85,6 +85,8 @@ class Table(QTableView):
         self._model.beginResetModel()
         self._model.rows = rows
         self._model.endResetModel()
+        self.verticalHeader().doItemsLayout()
+        self.updateGeometries()  # Or a row could not be scrolled to until the next turn.
 
     def set_hint(self, hint: str) -> None:
         """What it says while it has no rows."""

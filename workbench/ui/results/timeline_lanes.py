@@ -87,7 +87,7 @@ class NumberLane(Lane):
 
     def paint(self, painter: QPainter, area: QRectF, xs: list[float]) -> None:
         levels, floor, span = self._levels, area.bottom() - 1, area.height() - 2
-        points = []
+        points: list[QPointF] = []
         for first, after, left, right in self._stretches(area, xs):
             passed = levels[first:after]
             points += (QPointF(left, floor - level * span) for level in dict.fromkeys((min(passed), max(passed))))

@@ -119,7 +119,7 @@ class VerifyControls:
             explanation = f"The project has changed since the verdict “{look.title}”. Press F5 to verify it again."
             self.badge.set_look(Look("Stale: verify again", "history", "muted"), explanation)
         else:
-            title = " · ".join(filter(None, (look.title, wording.tally(verdict.counts))))
+            title = " · ".join(filter(None, (look.title, wording.tally(verdict))))
             self.badge.set_look(Look(title, look.icon, look.tint), wording.meaning(verdict))
 
     def _show_progress(self, progress: Progress) -> None:

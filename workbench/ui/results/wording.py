@@ -44,8 +44,11 @@ _MEANINGS: dict[Verdict, str] = {
 }
 
 
-def tally(counts: Counter[Category]) -> str:
-    return ", ".join(counted(counts[category], *_NOUNS[category]) for category in CATEGORIES if counts[category])
+def tally(outcome: Outcome) -> str:
+    """Accepted findings are listed among the notes, but a verdict that rests on them says so."""
+    counts = outcome.counts - Counter[Category]({"info": outcome.accepted})
+    parts = [counted(counts[category], *_NOUNS[category]) for category in CATEGORIES if counts[category]]
+    return ", ".join([*parts, f"{outcome.accepted:,} accepted"] if outcome.accepted else parts)
 
 
 def meaning(outcome: Outcome) -> str:

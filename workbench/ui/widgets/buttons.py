@@ -14,7 +14,7 @@ def button(text: str, clicked: Callable[[], object], role: str = "", icon: str =
     result = theme.set_role(QPushButton(menu_text(text)), role)
     if icon:
         result.setIcon(theme.icon(icon, {"primary": "on_accent", "link": "accent"}.get(role, "muted")))
-    result.setAutoDefault(role == "link")  # So that Enter follows a link.
+    result.setAutoDefault(False)
     result.clicked.connect(lambda: clicked())
     return result
 

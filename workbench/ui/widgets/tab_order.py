@@ -3,19 +3,33 @@
 from collections.abc import Iterable, Iterator
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication, QLayout, QWidget
+from PySide6.QtWidgets import QApplication, QLayout, QMainWindow, QWidget
 
 
 def move_focus(panels: Iterable[QWidget], forward: bool) -> bool:
-    """To the next or previous control in these panels, round the ends. Says whether there is one."""
+    """To the next or previous control in these panels, round the ends. Says whether there is one.
+
+    Qt also asks for this when the control with the focus is hidden or disabled. The focus then stays nearby.
+    """
     focused = QApplication.focusWidget()
     stops = [each for panel in panels for each in _shown_in(panel) if each is focused or _takes_tab(each)]
+    if focused and not (focused.isVisible() and focused.isEnabled()):
+        stops = _nearest(stops, focused)
     if not forward:
         stops.reverse()
     if stops:
         following = stops[(stops.index(focused) + 1) % len(stops) if focused in stops else 0]
         following.setFocus(Qt.FocusReason.TabFocusReason if forward else Qt.FocusReason.BacktabFocusReason)
     return bool(stops)
+
+
+def _nearest(stops: list[QWidget], gone: QWidget) -> list[QWidget]:
+    holder = gone.parentWidget()
+    while holder and not isinstance(holder, QMainWindow):
+        if inside := [each for each in stops if each is not gone and holder.isAncestorOf(each)]:
+            return inside
+        holder = holder.parentWidget()
+    return []
 
 
 def _takes_tab(widget: QWidget) -> bool:
