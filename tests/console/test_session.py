@@ -142,3 +142,8 @@ def test_the_blocking_and_async_functions_share_their_modules(tmp_path):
     assert shared.search("UP", "c(0)", "c(500)").ending == "depth_bound"
     with pytest.raises(ConsoleError, match="no module"):
         shared.reduce("DOWN", "1")
+
+
+def test_a_maudese_script_loads(fresh, tmp_path):
+    (path := tmp_path / "script.maude").write_text("load smt\nload smt-check\nfmod F is op yes : -> Boolean . endfm\n")
+    assert fresh.wait(fresh.session.load(path)).modules == ("F",)

@@ -18,6 +18,8 @@ MAX_LOAD_DEPTH = 64
 
 _LIBRARIES = {"prelude", "smt", "model-checker", "linear", "machine-int", "term-order", "time", "metaInterpreter"}
 _LIBRARIES |= {"file", "process", "socket"}  # Their declarations are harmless: nothing delivers their messages.
+# MaudeSE's scripts load these for its commands, which the console has already.
+_MAUDESE_FILES = {"smt-check", "maude-se-meta"}
 _IMPORT = re.compile(
     r"\s(?:protecting|pr|extending|ex|including|inc|generated-by|gb|from|to|::)\s(.{1,2000}?)(?=\s\.|\.\s|\sis\s)",
     re.DOTALL,
@@ -137,4 +139,5 @@ def resolve(name: str, folder: Path) -> Path | str:
     except (OSError, RuntimeError, ValueError):
         return folder / name.replace("\0", "")
     library = name.removesuffix(".maude")
+    library = "smt" if library in _MAUDESE_FILES else library
     return library if library in _LIBRARIES else path.absolute()

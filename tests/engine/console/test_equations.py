@@ -104,3 +104,9 @@ def test_a_path_can_begin_at_any_case_of_the_first_state(maude):
 def test_what_cannot_go_by_values_is_named(maude, statements, query, gap):
     searched = search(maude, statements, query)
     assert searched.ending == "incomplete" and not searched.solutions and gap in " ".join(searched.gaps)
+
+
+def test_check_goes_by_values(maude):
+    maude.ask(module("Integer", "op f : Integer -> Integer . eq f(0) = 1 . eq f(X) = 2 [owise] ."))
+    assert maude.ask("check f(X - 4) === 1 .").model == {"X:Integer": "4"}
+    assert maude.ask("check f(X - X) === 2 .").answer == "unsat"

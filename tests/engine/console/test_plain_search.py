@@ -24,6 +24,7 @@ def ring(maude):
         ("search [, 0] c(0) =>1 c(N)", "", "depth_bound"),
         ("search [, 2] c(1) =>+ c(N)", "230", "depth_bound"),  # Every state is seen, but not the way back to the first.
         ("search [, 3] c(1) =>+ c(N)", "2301", "exhausted"),
+        ("search c(0) =>* c(N) such that c(N) => c(M:Nat) /\\ M:Nat < N", "122", "exhausted"),
         ("search c(0) =>* c(N) such that s M:Nat := N /\\ M:Nat : NzNat /\\ N rem 2 = 1", "3", "exhausted"),
     ],
 )

@@ -51,6 +51,13 @@ def test_fischer_is_safe_exactly_when_writing_is_quicker_than_waiting(maude, cou
         ("Integer", "rl c(X) => d(X + 1, 1 + X) . rl d(X, X) => c(X) .", "c(0) =>* c(2)", 1),
         ("Integer", "rl c(0) => c(1) .", "c(Y) =>1 c(1) such that Y =/== 0", 0),
         ("Integer", "protecting BOOL . crl d(X, Y) => c(X) if X =/= Y .", "d(1, 0 + 1) =>+ S:S", 0),
+        # Without BOOL, == is the user's to define.
+        (
+            "Integer",
+            "op _==_ : S S -> Boolean . eq c(X) == c(Y) = X < Y . crl d(X, Y) => c(X) if c(X) == c(Y) = true .",
+            "d(1, 2) =>+ S:S",
+            1,
+        ),
         # The first state is no solution of =>+, but its return is.
         ("Integer", "rl c(X) => c(1 - X) .", "c(0) =>+ c(0)", 1),
         # The first value must not be forgotten while the goal speaks of it.

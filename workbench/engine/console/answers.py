@@ -101,16 +101,10 @@ def _prepare(chunks: tuple[Chunk, ...]) -> None:
 
 def _check(question: Check) -> Checked:
     """A formula that the module cannot read may still be plain arithmetic."""
-    from workbench.engine.console import solver
-    from workbench.engine.console.signature import Signature, UnreadableError
+    from workbench.engine.console import checking
 
     module = _library.module(question.module)
     sort = module.findSort("Boolean")
     if sort is None or terms.attempt(module, question.formula, sort.kind()) is None:
         module = _library.module("REAL-INTEGER")
-    term = terms.parse(module, question.formula, module.findSort("Boolean").kind())
-    term.reduce()
-    try:
-        return solver.check(Signature(module).formula_of(term))
-    except UnreadableError as error:
-        raise ConsoleError("unsupported", f"The formula cannot be checked, because {error}.") from None
+    return checking.check(module, terms.parse(module, question.formula, module.findSort("Boolean").kind()))

@@ -201,7 +201,8 @@ def _scaled(form: Form, factor: Number) -> Form:
 
 
 def added(left: Form, right: Form, factor: Number) -> Form:
-    return {key: amount for key in left | right if (amount := left.get(key, 0) + factor * right.get(key, 0))}
+    total = {**left, **{key: left.get(key, 0) + factor * amount for key, amount in right.items()}}
+    return {key: amount for key, amount in total.items() if amount}
 
 
 def _capped(items: Iterable[Item]) -> list[Item]:

@@ -95,7 +95,17 @@ class Clause:
             self._add_pattern(left, *right)
         else:
             self.use(left, *right)
-            self._tests += _tests_of(fragment)
+            self._tests += self._tests_of(left, *right)
+
+    def _tests_of(self, left: Term, right: Term) -> list[Test]:
+        """An equality that asserts Maude's `==` or `=/=` needs no cases, and so serves every state of a shape."""
+        symbol = left.symbol()
+        if str(right) in ("true", "(true).Bool"):
+            if str(symbol) == "_and_" and str(symbol.getRangeSort()) == "Bool":
+                return [test for argument in terms.arguments(left) for test in self._tests_of(argument, right)]
+            if self._signature.operator(symbol).built_in == "EqualitySymbol":
+                return [Test("equal" if str(symbol) == "_==_" else "differ", *terms.arguments(left))]
+        return [Test("equal", left, right)]
 
     def _add_pattern(self, pattern: Term, subject: Term | None, defines: bool = False) -> Term:
         equalities: list[Test] = []
@@ -167,18 +177,3 @@ def equality(signature: Signature, shapes: Shapes, left: Term, right: Term) -> F
         all_of(map(equation, (signature.formula_of(found.value(slot)) for slot in slots), values))
         for found, _ in left.match(shape.term.copy())
     )
-
-
-def _tests_of(fragment: Any) -> list[Test]:
-    """An equality in a condition. One that asserts Maude's `==` or `=/=` is about values, not about their spelling."""
-    left, right = terms.sides(fragment)
-    return _asserted(left, right) if str(right) in ("true", "(true).Bool") else [Test("equal", left, right)]
-
-
-def _asserted(term: Term, true: Term) -> list[Test]:
-    name = str(term.symbol())
-    if name == "_and_" and str(term.symbol().getRangeSort()) == "Bool":
-        return [test for argument in terms.arguments(term) for test in _asserted(argument, true)]
-    if name in ("_==_", "_=/=_"):
-        return [Test("equal" if name == "_==_" else "differ", *terms.arguments(term))]
-    return [Test("equal", term, true)]

@@ -58,8 +58,8 @@ def path_to(module: Module, question: PathTo) -> Walk:
 def _require_bound_variables(pattern: Term, condition: list[Any]) -> None:
     bound = set(terms.variables_in(pattern))
     for fragment in condition:
-        used = terms.sides(fragment)
-        matched = used[:1] if isinstance(fragment, maude.AssignmentCondition) else ()
+        used = terms.sides(fragment)[:: -1 if isinstance(fragment, maude.RewriteCondition) else 1]
+        matched = used[:1] if isinstance(fragment, maude.AssignmentCondition | maude.RewriteCondition) else ()
         if free := [each for each in terms.variables_in(*used[len(matched) :]) if each not in bound]:
             raise ConsoleError("parse_error", f"The condition uses {free[0]}, which the pattern does not bind.")
         bound.update(terms.variables_in(*matched))

@@ -128,7 +128,8 @@ class Polyhedra:
             linear = self._linear(step)
             point = _point_leading_to(linear, region, wanted)
             valuations.append({each: _value(each.sort, point[at]) for at, each in enumerate(linear.variables)})
-            wanted = [point[at] for at in range(len(step.inputs))]
+            # Arithmetic on fractions is slow, and most of these are whole.
+            wanted = [int(point[at]) if point[at].denominator == 1 else point[at] for at in range(len(step.inputs))]
         return valuations[::-1]
 
     def _linear(self, step: Step) -> _LinearStep:

@@ -34,8 +34,7 @@ class Query:
         if loose := [each for each in given if not signature.smt_sort(each)]:
             raise ConsoleError("unsupported", f"The first state can have SMT variables only, not {loose[0]}.")
         self._start = start
-        written = start, pattern, *terms.sides_of(condition)
-        self.gaps, self.can_be_sensitive = self._spelling.gaps(*written), self._spelling.can_be_sensitive(*written)
+        self.can_be_sensitive, self.gaps = self._spelling.survey(start, pattern, *terms.sides_of(condition))
         self.variables: tuple[Variable, ...] = tuple(variables_in(*map(signature.formula_of, given)))
 
         # What the condition says of the first state alone narrows the search from its start.

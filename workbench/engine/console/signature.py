@@ -1,7 +1,6 @@
 """What a module's sorts and operators mean to a symbolic search."""
 
 from fractions import Fraction
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import maude
@@ -37,6 +36,7 @@ class Signature:
         self._operators: dict[Any, Operator] = {}
         self._formulas: dict[Term, Formula] = {}
         self._terms: dict[tuple[Sort, Formula], Term] = {}
+        self.holders, self.sets = self._find_holders(), self._find_sets()
 
     def operator(self, symbol: Any) -> Operator:
         if (known := self._operators.get(symbol)) is None:
@@ -56,38 +56,6 @@ class Signature:
     def can_hold_smt(self, term: Term) -> bool:
         """Whether values of this term's kind can be, or contain, SMT values."""
         return term.symbol().getRangeSort().kind() in self.holders
-
-    @cached_property
-    def holders(self) -> set[Any]:
-        symbols = list(self.module.getSymbols())
-        defined = {equation.getLhs().symbol() for equation in self.module.getEquations()}
-        # An operator with equations can still build data. It is taken not to if it gives a Bool, a Nat or the like.
-        plain = {each.getRangeSort().kind() for each in symbols if self.operator(each).built_in and not each.arity()}
-        plain |= {each.getRangeSort().kind() for each in symbols if self.operator(each).built_in == "SuccSymbol"}
-        builders = [
-            (kind, {symbol.domainKind(at) for at in range(symbol.arity())})
-            for symbol in filter(self.takes_equations, symbols)
-            if (kind := symbol.getRangeSort().kind()) not in plain
-            or symbol not in defined
-            or symbol.isAssoc()
-            or _is_constructor(symbol)
-        ]
-        kinds = {sort.kind() for sort in self.sorts.values()}
-        while more := {kind for kind, arguments in builders if kind not in kinds and arguments & kinds}:
-            kinds |= more
-        return kinds
-
-    @cached_property
-    def sets(self) -> dict[Any, Any]:
-        """The associative and commutative operators that have the equation `S, S = S`, and the sort of S."""
-        found = {}
-        for equation in self.module.getEquations():
-            symbol = equation.getLhs().symbol()
-            if symbol.isAssoc() and self.operator(symbol).commutes and not equation.hasCondition():
-                result = terms.own(equation.getRhs())
-                if result.isVariable() and terms.arguments(equation.getLhs()) == [result, result]:
-                    found[symbol] = result.getSort()
-        return found
 
     def formula_of(self, term: Term) -> Formula:
         """Raises UnreadableError."""
@@ -109,6 +77,36 @@ class Signature:
         for _ in range(term.getIterExponent() if self.operator(symbol).iterated else 1):
             arguments = [symbol.makeTerm(arguments)]
         return arguments[0]
+
+    def _find_holders(self) -> set[Any]:
+        symbols = list(self.module.getSymbols())
+        defined = {equation.getLhs().symbol() for equation in self.module.getEquations()}
+        # An operator with equations can still build data. It is taken not to if it gives a Bool, a Nat or the like.
+        plain = {each.getRangeSort().kind() for each in symbols if self.operator(each).built_in and not each.arity()}
+        plain |= {each.getRangeSort().kind() for each in symbols if self.operator(each).built_in == "SuccSymbol"}
+        builders = [
+            (kind, {symbol.domainKind(at) for at in range(symbol.arity())})
+            for symbol in filter(self.takes_equations, symbols)
+            if (kind := symbol.getRangeSort().kind()) not in plain
+            or symbol not in defined
+            or symbol.isAssoc()
+            or _is_constructor(symbol)
+        ]
+        kinds = {sort.kind() for sort in self.sorts.values()}
+        while more := {kind for kind, arguments in builders if kind not in kinds and arguments & kinds}:
+            kinds |= more
+        return kinds
+
+    def _find_sets(self) -> dict[Any, Any]:
+        """The associative and commutative operators that have the equation `S, S = S`, and the sort of S."""
+        found = {}
+        for equation in self.module.getEquations():
+            symbol = equation.getLhs().symbol()
+            if symbol.isAssoc() and self.operator(symbol).commutes and not equation.hasCondition():
+                result = terms.own(equation.getRhs())
+                if result.isVariable() and terms.arguments(equation.getLhs()) == [result, result]:
+                    found[symbol] = result.getSort()
+        return found
 
     def _smt_sort_above(self, sort: Any) -> Sort | None:
         return next((name for name, each in self.sorts.items() if sort.leq(each)), None)

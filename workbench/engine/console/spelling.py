@@ -40,20 +40,17 @@ class Spelling:
     def is_sensitive(self, *written: Term) -> bool:
         return any(self._is_sensitive(each.symbol()) for term in written for each in terms.subterms(term))
 
-    def can_be_sensitive(self, *written: Term) -> bool:
-        """Whether any term can be, in a search that is asked with these."""
-        return any(map(self._is_sensitive, (*self._of_rules, *_symbols_in(*written))))
-
     def is_left_to_maude(self, symbol: Any) -> bool:
         return symbol in self._gaps or not self._signature.takes_equations(symbol)
 
-    def gaps(self, *written: Term) -> list[str]:
-        """For a search that is asked with these terms."""
+    def survey(self, *written: Term) -> tuple[bool, list[str]]:
+        """For a search that is asked with these terms: whether it can meet a sensitive operator, and its gaps."""
         reached = {*self._of_rules, *_symbols_in(*written)}
         for symbol in (pending := list(reached)):
             pending += (new := self._calls.get(symbol, set()) - reached)
             reached |= new
-        return sorted({gap for symbol in reached if (gap := self._gaps.get(symbol) or self._built_in_gap(symbol))})
+        gaps = {gap for symbol in reached if (gap := self._gaps.get(symbol) or self._built_in_gap(symbol))}
+        return any(map(self._is_sensitive, reached)), sorted(gaps)
 
     def _heads(self, statement: Any) -> list[Any]:
         """The operators of the terms that it can apply to. `a REST` also matches a lone `a`, if REST can be empty."""

@@ -101,6 +101,8 @@ def _fragment(module: Module, fragment: Fragment, truths: tuple[str, ...]) -> An
             right = parse(module, fragment.right)
             left = parse(module, fragment.left, right.getSort().kind())
         return (maude.EqualityCondition if fragment.operator == "=" else maude.AssignmentCondition)(left, right)
+    if rewrite := _rewrite_condition(module, fragment.left):
+        return rewrite
     subject, _, name = fragment.left.rpartition(" : ")
     if subject and (sort := module.findSort(name.strip())) is not None:
         return maude.SortTestCondition(parse(module, subject, sort.kind()), sort)
@@ -109,6 +111,14 @@ def _fragment(module: Module, fragment: Fragment, truths: tuple[str, ...]) -> An
         raise ConsoleError("parse_error", f"{module} has no sort {truths[0]}, so a condition needs = or :=.")
     kind = next((each for each in kinds[:-1] if attempt(module, fragment.left, each) is not None), kinds[-1])
     return maude.EqualityCondition(parse(module, fragment.left, kind), module.parseTerm("true", kind))
+
+
+def _rewrite_condition(module: Module, text: str) -> Any:
+    for arrow in re.finditer(r"\s=>\s", text):
+        left = attempt(module, text[: arrow.start()])
+        if left is not None and (right := attempt(module, text[arrow.end() :], left.getSort().kind())) is not None:
+            return maude.RewriteCondition(left, right)
+    return None
 
 
 def _short(text: str) -> str:

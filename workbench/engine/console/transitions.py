@@ -62,8 +62,8 @@ class Transitions:
     def from_shape(self, shape: Shape, evaluation: Evaluation) -> Moves:
         if known := self._general.get(shape):
             return known
-        moves, gaps = [], []
-        for rule in self._rules:
+        moves, gaps, kind = [], [], shape.term.symbol().getRangeSort().kind()
+        for rule in (each for each in self._rules if each.nested or each.kind == kind):
             try:
                 for move in self._apply(rule, shape, evaluation):
                     moves.append(move)
@@ -75,8 +75,6 @@ class Transitions:
         return found
 
     def _apply(self, rule: _Rule, shape: Shape, evaluation: Evaluation) -> Iterator[Move]:
-        if not rule.nested and rule.kind != shape.term.symbol().getRangeSort().kind():
-            return
         for substitution, fill in shape.term.match(
             rule.clause.pattern, maxDepth=maude.UNBOUNDED if rule.nested else -1
         ):

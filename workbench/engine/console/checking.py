@@ -1,0 +1,19 @@
+"""Whether a formula of a module can hold."""
+
+from workbench.engine.console import solver
+from workbench.engine.console.evaluation import Equations, Evaluation
+from workbench.engine.console.formulas import all_of, any_of
+from workbench.engine.console.modules import Module, Term
+from workbench.engine.console.shapes import Shapes
+from workbench.engine.console.signature import Signature, UnreadableError
+from workbench.workers.console_results import Checked, ConsoleError
+
+
+def check(module: Module, formula: Term) -> Checked:
+    signature = Signature(module)
+    equations = Equations(signature, Shapes(signature))
+    cases = Evaluation(equations, lambda guard: solver.check(guard).answer != "unsat").cases(formula, True)
+    try:
+        return solver.check(any_of(all_of((guard, signature.formula_of(term))) for guard, term in cases))
+    except UnreadableError as error:
+        raise ConsoleError("unsupported", f"The formula cannot be checked, because {error}.") from None
