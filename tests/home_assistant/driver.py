@@ -1,7 +1,7 @@
 """Runs inside Home Assistant's own Python: loads automations into its engine and plays events against mock devices.
 
 It reads a list of jobs as JSON from standard input and prints their results. Time is virtual, and nothing listens or
-connects: only the automation component is set up.
+connects: only automations, scripts and timers are set up.
 """
 
 import asyncio
@@ -92,9 +92,14 @@ async def run(job, folder):
                 calls.append([round(Clock.now - began), entity, state])
                 put(entity, state)
 
+    def attributes(entity, state):
+        """What the triggers and conditions that are named for their purpose look at."""
+        kind = job.get("classes", {}).get(entity)
+        return kind and {"device_class": kind, "is_closed": state == "closed", "supported_features": 63}
+
     def put(entity, state):
         before = hass.states.get(entity)
-        hass.states.async_set(entity, state)
+        hass.states.async_set(entity, state, attributes(entity, state))
         for cause, value, target, reading in job.get("physics", ()):
             if (cause, value) == (entity, state) and before and before.state != state:
                 hass.states.async_set(target, reading)
@@ -103,14 +108,16 @@ async def run(job, folder):
         for service in (*STATES, "toggle", "select_option", "phone"):
             hass.services.async_register(domain, service, device)
     for entity, state in job.get("start", {}).items():
-        hass.states.async_set(entity, state)
+        put(entity, state)
     Path(folder, "automations.yaml").write_text(job["yaml"], encoding="utf-8")
-    config = {"automation": await hass.async_add_executor_job(yaml.load_yaml, Path(folder, "automations.yaml"))}
+    config = await hass.async_add_executor_job(yaml.load_yaml, Path(folder, "automations.yaml"))
+    config = config if isinstance(config, dict) else {"automation": config}
     checked = (await automation_config.async_validate_config(hass, config))["automation"]
     errors = [each.validation_error for each in checked if each.validation_error]
     if "moves" in job:
         hass.set_state(core.CoreState.running)
-        assert await async_setup_component(hass, "automation", config)
+        for domain in ("timer", "script", "automation"):
+            assert domain not in config or await async_setup_component(hass, domain, config)
         await hass.async_block_till_done()
         Clock.running = True
         for moment, kind, *what in job["moves"]:

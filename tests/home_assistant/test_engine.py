@@ -1,15 +1,11 @@
-"""Our exports and counterexamples in the real engine. Set HOME_ASSISTANT_PYTHON to a Python that has it installed."""
+"""Our exports and counterexamples in the real engine."""
 
 import asyncio
-import json
-import os
 import re
-import subprocess
 from fractions import Fraction
 from pathlib import Path
 from random import Random
 
-import pytest
 from msgspec.structs import replace
 
 from tests.automations import DRAWN, REPORTS, check, effect, home, reported, rule
@@ -20,9 +16,6 @@ from workbench.formats import registry
 from workbench.model.events import TIME_OF_DAY
 from workbench.model.expressions import constant
 from workbench.model.traces import Move, Scenario
-
-PYTHON = os.environ.get("HOME_ASSISTANT_PYTHON")
-pytestmark = pytest.mark.skipif(not PYTHON, reason="HOME_ASSISTANT_PYTHON is not set")
 
 ON, OFF = 'light.x.state := "on"', 'light.x.state := "off"'
 MOTION, CLEAR = 'binary_sensor.x.state changes to "on"', 'binary_sensor.x.state changes to "off"'
@@ -43,13 +36,6 @@ FAULTY = [
         for mode in ("single", "restart", "queued")
     ),
 ]
-
-
-def in_home_assistant(jobs):
-    driver = Path(__file__).with_name("driver.py")
-    done = subprocess.run([PYTHON, driver], input=json.dumps(jobs), capture_output=True, text=True, timeout=900)
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
 
 
 def exported(project):
@@ -90,13 +76,13 @@ def changes_in(trace):
     ]
 
 
-def test_it_loads_our_exports():
+def test_it_loads_our_exports(in_home_assistant):
     projects = [DRAWN, *FAULTY, *(oracle.random_project(Random(seed), timed=True) for seed in range(10))]
     results = in_home_assistant([{"yaml": exported(project)} for project in projects])
     assert [(each["loaded"], each["errors"]) for each in results] == [(len(project.rules), []) for project in projects]
 
 
-def test_it_refuses_what_we_say_it_refuses(tmp_path):
+def test_it_refuses_what_we_say_it_refuses(in_home_assistant, tmp_path):
     good = {"triggers": "{trigger: event, event_type: e}", "actions": "{event: f}"}
     changes = [
         {},
@@ -128,7 +114,7 @@ def test_it_refuses_what_we_say_it_refuses(tmp_path):
     assert not disagreements
 
 
-def test_our_counterexamples_happen(pool):
+def test_our_counterexamples_happen(in_home_assistant, pool):
     cases = [
         (project, *each)
         for project in FAULTY
@@ -149,7 +135,7 @@ def test_our_counterexamples_happen(pool):
             assert set(at_the_end) == {value.data for value in finding.values}, finding.message
 
 
-def test_a_declared_effect_loops(pool):
+def test_a_declared_effect_loops(in_home_assistant, pool):
     project = replace(
         reported("lux_feedback"), effects=(effect('light.study.state := "on"', "raises", "sensor.study_lux.state"),)
     )
@@ -159,7 +145,7 @@ def test_a_declared_effect_loops(pool):
     assert len(result["calls"]) >= 40
 
 
-def test_random_automations_do_the_same_in_both(pool):
+def test_random_automations_do_the_same_in_both(in_home_assistant, pool):
     """One rule at a time, so that the order of rules plays no part. Events never coincide with a deadline."""
     cases = []
     for seed in range(60 * EFFORT):

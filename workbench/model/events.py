@@ -25,6 +25,7 @@ TRIGGER_ID = Var("thing", "trigger", "id")
 TRIGGER_THING = Var("thing", "trigger", "thing")  # The Thing whose change started the run.
 TRIGGER_FROM = Var("thing", "trigger", "from")
 TRIGGER_TO = Var("thing", "trigger", "to")
+TIMED_OUT = Var("thing", "trigger", "timed_out")  # Whether the run's last wait for an event ended without one.
 
 Hold: TypeAlias = Fraction | None  # How long a state must last before it counts. None is an unknown time.
 
@@ -89,6 +90,11 @@ def event_data(key: str) -> Var:
 def is_run_local(var: Var) -> bool:
     """Whether an edge-triggered rule reads the variable from the event that started it, and not from the world."""
     return var.scope == "thing" and var.owner in ("trigger", "event")
+
+
+def is_script_state(var: Var) -> bool:
+    """It tells whether an imported script is running. Rules can follow it, but nobody asks for a value of it."""
+    return var.name == "state" and var.owner.startswith("script.")
 
 
 def is_entity(var: Var) -> bool:

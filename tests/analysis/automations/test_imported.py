@@ -31,6 +31,18 @@ def device(role, domain, kind):
     return f"{{{role}: device, device_id: d, domain: {domain}, entity_id: {domain}.a, type: {kind}}}"
 
 
+def event(names):
+    return f"{{trigger: event, event_type: {names}}}"
+
+
+def script(sequence, mode="single"):
+    return f"script: {{s: {{mode: {mode}, sequence: [{sequence}]}}}}\nautomation:\n"
+
+
+def purpose(kind, entity, options=""):
+    return f"{{trigger: {kind}, target: {{entity_id: {entity}}}, options: {{{options}}}}}"
+
+
 def when(*conditions):
     return f"conditions: [{', '.join(conditions)}]"
 
@@ -57,6 +69,21 @@ CHOICE = (
     f"{{conditions: {{condition: trigger, id: q}}, sequence: {OFF}}}]}}"
 )
 PRESS = "{trigger: event, event_type: pressed, event_data: {press: long}}"
+RUN, START = "{action: script.s}", call("script.turn_on", "script.s")
+LIT = f"{ON}, {{delay: '{{{{ seconds }}}}'}}, {OFF}"
+TWO_DURATIONS = "".join(
+    automation(trigger, call("script.turn_on", "script.s", f"variables: {{seconds: {seconds}}}"))
+    for trigger, seconds in ((BUTTON, 60), (MOTION, 120))
+)
+RETIRE = call("automation.turn_off", "'{{ this.entity_id }}'", "DATA")
+AFTER_WAIT = f"{{wait_for_trigger: {MOTION}, timeout: 60}}, {{if: '{{{{ TEST }}}}', then: {OFF}}}"
+LIT_SENSOR = "template: {binary_sensor: {name: Is lit, state: \"{{ is_state('light.hall', 'on') }}\"}}\nautomation:\n"
+FILM = f"switch: {{platform: template, switches: {{film: {{turn_on: {OFF}, turn_off: []}}}}}}\nautomation:\n"
+EMPTY = "{trigger: numeric_state, entity_id: zone.home, below: 1}"
+LIGHTS = "light: {platform: group, name: All, entities: [light.hall, light.bed]}\nautomation:\n"
+IN_GROUP = automation(BUTTON, ON, when(IS_ON.replace("light.hall", "group.g"), IS_OFF))
+IS_SINGLE = "{condition: state, entity_id: event.b, attribute: event_type, state: single}"
+IS_TYPE = "\"{{ trigger.to_state.attributes.event_type == 'X' }}\""
 
 CASES = {
     "a mirror by toggling": (
@@ -218,6 +245,107 @@ CASES = {
         automation("{trigger: tag, tag_id: [p, q]}", ON) + automation("{trigger: tag, tag_id: q}", OFF),
         automation("{trigger: tag, tag_id: [p, q]}", ON) + automation("{trigger: tag, tag_id: r}", OFF),
     ),
+    "a repeat without a delay": (
+        "loop",
+        automation(MOTION, f"{{repeat: {{while: {IS_ON}, sequence: [{{action: notify.me}}]}}}}"),
+        automation(MOTION, f"{{repeat: {{while: {IS_ON}, sequence: [{{action: notify.me}}, {{delay: 60}}]}}}}"),
+    ),
+    "a timer that is started by its start, and not by its end": (
+        "loop",
+        automation(event("[timer.started, timer.restarted]"), call("timer.start", "timer.t")),
+        automation(event("timer.finished"), call("timer.start", "timer.t")),
+    ),
+    "a timer that is cancelled again": (
+        "loop",
+        automation(event("timer.cancelled"), f"{call('timer.start', 'timer.t')}, {call('timer.cancel', 'timer.t')}"),
+        automation(event("timer.cancelled"), call("timer.cancel", "timer.t")),
+    ),
+    "a script that its own end starts": (
+        "loop",
+        script("{delay: 5}") + automation(state("script.s", "to: 'off'"), START),
+        script("{delay: 5}")
+        + automation(state("script.s", "to: 'on'"), "{action: notify.me}")
+        + automation(BUTTON, START),
+    ),
+    "a script that starts itself": (
+        "loop",
+        script(f"{{delay: 5}}, {START}", "restart") + automation(BUTTON, START),
+        script(f"{{delay: 5}}, {START}") + automation(BUTTON, START),
+    ),
+    "the start of a script against its steps": (
+        "state_conflict",
+        script(OFF) + automation(BUTTON, RUN) + automation(state("script.s", "to: 'on'"), ON),
+        script(OFF) + automation(BUTTON, RUN) + automation(state("script.other", "to: 'on'"), ON),
+    ),
+    "a called script that is not stopped": (
+        "stale_override",
+        script(f"{{delay: 60}}, {OFF}") + automation(BUTTON, RUN) + automation(MOTION, ON),
+        script(f"{{delay: 60}}, {OFF}")
+        + automation(BUTTON, RUN)
+        + automation(MOTION, f"{call('script.turn_off', 'script.s')}, {ON}"),
+    ),
+    "one script with two durations": (
+        "stale_override",
+        script(LIT) + TWO_DURATIONS,
+        script(LIT, "restart") + TWO_DURATIONS,
+    ),
+    "an automation that goes on after turning itself off": (
+        "state_conflict",
+        automation(BUTTON, f"{RETIRE.replace('DATA', 'stop_actions: false')}, {OFF}", "alias: a")
+        + automation(BUTTON, ON),
+        automation(BUTTON, f"{RETIRE.replace('DATA', '')}, {OFF}", "alias: a") + automation(BUTTON, ON),
+    ),
+    "the outcome of a wait": (
+        "state_conflict",
+        automation(BUTTON, AFTER_WAIT.replace("TEST", "wait.completed"), "mode: restart") + automation(MOTION, ON),
+        automation(BUTTON, AFTER_WAIT.replace("TEST", "wait.trigger is none"), "mode: restart")
+        + automation(MOTION, ON),
+    ),
+    "an echo on a wildcard": (
+        "loop",
+        automation("{trigger: mqtt, topic: 'lamp/#'}", "{action: mqtt.publish, data: {topic: lamp/log/a}}"),
+        automation("{trigger: mqtt, topic: lamp/+}", "{action: mqtt.publish, data: {topic: lamp/log/a}}"),
+    ),
+    "a template sensor that follows the light": (
+        "loop",
+        LIT_SENSOR + automation(state("binary_sensor.is_lit"), call("light.toggle", "light.hall")),
+        LIT_SENSOR + automation(state("binary_sensor.is_lit"), call("light.toggle", "light.bed")),
+    ),
+    "the actions of a template switch": (
+        "state_conflict",
+        FILM + automation(BUTTON, call("switch.turn_on", "switch.film")) + automation(BUTTON, ON),
+        FILM + automation(BUTTON, call("switch.turn_off", "switch.film")) + automation(BUTTON, ON),
+    ),
+    "the last one to leave": (
+        "state_conflict",
+        automation(EMPTY, OFF) + automation(state("person.a", "from: home"), ON),
+        automation(EMPTY, OFF)
+        + automation(state("person.a", "from: home"), ON, when("\"{{ is_state('person.b', 'home') }}\"")),
+    ),
+    "a group that toggles as one": (
+        "state_conflict",
+        LIGHTS + automation(BUTTON, call("light.toggle", "light.all")) + automation(BUTTON, ON),
+        LIGHTS
+        + automation(BUTTON, call("light.toggle", "light.all"), when(IS_ON.replace("hall", "bed")))
+        + automation(BUTTON, OFF),
+    ),
+    "a group of groups": (
+        "never_fires",
+        "group: {g: {all: true, entities: [light.hall, light.bed]}}\nautomation:\n" + IN_GROUP,
+        "group: {g: {all: true, entities: [group.h, person.a]}, h: [light.hall, light.bed]}\nautomation:\n" + IN_GROUP,
+    ),
+    "a state that no helper has": (
+        "never_fires",
+        automation(state("input_boolean.a", "from: unknwon"), ON),
+        automation(state("input_boolean.a", "from: unavailable"), ON),
+    ),
+    "the type of a press, read in two ways": (
+        "state_conflict",
+        automation(state("event.b"), ON, when(IS_SINGLE))
+        + automation(state("event.b"), OFF, when(IS_TYPE.replace("X", "single"))),
+        automation(state("event.b"), ON, when(IS_SINGLE))
+        + automation(state("event.b"), OFF, when(IS_TYPE.replace("X", "double"))),
+    ),
     "a copy of an automation": ("redundant", automation(MOTION, ON) * 2, automation(MOTION, ON)),
 }
 
@@ -235,7 +363,73 @@ def test_the_fault_is_found_and_its_fix_is_clean(name, pool, tmp_path):
     assert (after.status, [each.message for each in after.findings if each.severity != "info"]) == ("clean", [])
 
 
+def verified(text, pool, tmp_path):
+    (tmp_path / "home.yaml").write_text(text)
+    return asyncio.run(Verifier(pool).verify(registry.read([tmp_path / "home.yaml"]).project))
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "same"),
+    [
+        (purpose("motion.detected", "[binary_sensor.hall, binary_sensor.bed]"), MOTION, True),
+        (purpose("motion.detected", "binary_sensor.hall"), state("binary_sensor.hall", "from: unavailable"), False),
+        (purpose("climate.turned_on", "climate.a"), state("climate.a", "to: heat"), True),
+        (purpose("timer.finished", "timer.t"), event("timer.finished"), True),
+        (purpose("zone.entered", "person.a", "zone: zone.home"), state("person.a", "to: home"), True),
+        (purpose("event.received", "event.b", "event_type: [single]"), state("event.b"), True),
+        (
+            "{trigger: sun.sunset, options: {offset: 60, offset_type: before}}",
+            "{trigger: sun, event: sunset, offset: -60}",
+            True,
+        ),
+        (state("event.b", "attribute: event_type, to: single"), state("event.b"), True),
+        (
+            device("trigger", "alarm_control_panel", "armed_away"),
+            state("alarm_control_panel.a", "to: armed_away"),
+            True,
+        ),
+        (
+            device("trigger", "device_tracker", "leaves, zone: zone.home"),
+            state("device_tracker.a", "to: not_home"),
+            True,
+        ),
+        (device("trigger", "select", "current_option_changed, to: x"), state("select.a", "to: x"), True),
+        (device("trigger", "mqtt", "action, discovery_id: x"), device("trigger", "mqtt", "action"), True),
+        (event("state_changed, event_data: {entity_id: binary_sensor.hall}"), MOTION, True),
+        (event("homeassistant_started"), "{trigger: homeassistant, event: start}", True),
+        ("{trigger: tag, tag_id: p, device_id: d}", event("tag_scanned"), True),
+        ("{trigger: tag, tag_id: p, device_id: d}", "{trigger: tag, tag_id: p, device_id: e}", False),
+        ("{trigger: conversation, command: [night, bed]}", "{trigger: conversation, command: bed}", True),
+        (
+            "{trigger: calendar, entity_id: calendar.a}",
+            "{trigger: calendar, entity_id: calendar.a, event: start, offset: '0:0:0'}",
+            True,
+        ),
+        ("{trigger: time, at: {entity_id: input_datetime.a}}", "{trigger: time, at: input_datetime.a}", True),
+        ("{trigger: mqtt, topic: +/set}", MQTT, True),
+        (state("light.all", "not_to: 'off'"), state("light.all", "to: 'off'"), False),
+        (state("light.all", "from: unavailable, to: 'on'"), state("light.all", "from: 'off'"), False),
+    ],
+)
+def test_two_spellings_of_one_event(one, other, same, pool, tmp_path):
+    fan = (call(f"fan.turn_{each}", "fan.a") for each in ("on", "off"))
+    report = verified(LIGHTS + "".join(map(automation, (one, other), fan)), pool, tmp_path)
+    assert report.status == ("conflicts" if same else "clean")
+
+
+@pytest.mark.parametrize(
+    ("trigger", "status"),
+    [
+        (event("automation_triggered"), "unverified"),
+        (state("automation.a", "attribute: last_triggered"), "unverified"),
+        (event("call_service, event_data: {domain: light}"), "unverified"),
+        (event("call_service, event_data: {domain: backup}"), "clean"),
+    ],
+)
+def test_a_link_that_is_not_followed_is_not_clean(trigger, status, pool, tmp_path):
+    assert verified(automation(BUTTON, ON, "alias: a") + automation(trigger, OFF), pool, tmp_path).status == status
+
+
 def test_parallel_branches_that_disagree_are_not_clean(pool, tmp_path):
-    (tmp_path / "home.yaml").write_text(automation(BUTTON, f"{{parallel: [{ON}, {OFF}]}}"))
-    report = asyncio.run(Verifier(pool).verify(registry.read([tmp_path / "home.yaml"]).project))
+    report = verified(automation(BUTTON, f"{{parallel: [{ON}, {OFF}]}}"), pool, tmp_path)
     assert "light.hall.state to different values" in report.unverified[0].message

@@ -1,5 +1,6 @@
 # ruff: noqa: E501 (YAML on one line reads best unbroken)
 import difflib
+import re
 from random import Random
 
 import pytest
@@ -84,6 +85,43 @@ def test_an_alias_is_written_out_when_its_anchor_is_withheld(read, export):
     assert meaning(read(export(rest))) == meaning(rest)
 
 
+SHARING = """\
+- id: first
+  triggers: &start [{trigger: homeassistant, event: start}]
+  actions:
+    - &ring  # loud
+      action: notify.me
+      data: {message: &word Hello}
+# About the second.
+- id: second  # its id
+  triggers: *start  # the same
+  conditions: !include conditions.yaml  # shared
+  actions:
+    # Before.
+    - *ring
+    - {action: notify.you, data: {message: *word, title: !secret title}}
+    - <<: *ring
+      alias: Again  # merged
+    - delay: 5  # a pause
+    - *ring  # last
+"""
+
+
+@pytest.mark.parametrize("edit", [False, True])
+@pytest.mark.parametrize("kept", [slice(0, 1), slice(1, 2), slice(0, 2)])
+def test_comments_outlast_includes_and_anchors(kept, edit, read, export, tmp_path):
+    (tmp_path / "conditions.yaml").write_text("- {condition: state, entity_id: a.b, state: 'on'}")
+    project = read(SHARING)
+    project = replace(
+        project, rules=tuple(replace(each, mode="restart") if edit else each for each in project.rules[kept])
+    )
+    (tmp_path / "conditions.yaml").unlink()
+    text = export(project)
+    comments = [re.findall("#.*", each) for each in re.split("(?=# About)", SHARING)]
+    assert re.findall("#.*", text) == [each for part in comments[kept] for each in part]
+    assert meaning(read(text)) == meaning(project)
+
+
 @pytest.mark.parametrize(
     ("old", "new", "removed", "added"),
     [
@@ -134,6 +172,15 @@ def test_a_step_added_after_a_condition_step_is_not_guarded_by_it(read, export):
     assert meaning(read(export(edited))) == meaning(edited)
 
 
+def test_an_edited_percentage_stays_one(read, export):
+    call = "{action: light.turn_on, entity_id: light.x, data: {brightness_pct: '{{ range(50) | random }}'}}"
+    project = read(f"- {{id: a, triggers: {{trigger: event, event_type: e}}, actions: [{call}]}}")
+    steps = parse_steps(show_steps(project.rules[0].then).replace("50", "60"))
+    assert "brightness_pct: '{{ range(60) | random }}'" in export(
+        replace(project, rules=(replace(project.rules[0], then=steps),))
+    )
+
+
 def test_drawn_rules_read_back_as_they_were_drawn(read, export):
     text = export(DRAWN)
     assert meaning(read(text)) == meaning(DRAWN)
@@ -156,6 +203,9 @@ def test_random_rules_read_back(seed, read, export):
         ("event e", 'input_text.x.state := "{{ 1 }}"', "plain value"),
         ("event e", "invoke light.x.turn_on", "changes states"),
         ("event e", "approve x", "no action"),
+        ('event mqtt(topic = "t")', 'if event.payload == "x" { raise e }', "the data of mqtt"),
+        ('event mqtt(topic = "t", k = 1)', "raise e", "only with a topic"),
+        ("event event.remote(k = 1)", "raise e", "only for an event_type"),
         ("every 90min", "raise e", "no time pattern"),
         ("a.b.state changes to true", "raise e", "is text in Home Assistant"),
     ],

@@ -56,7 +56,10 @@ def one(read):
             "{trigger: numeric_state, entity_id: a.b, above: 1, below: '2.5'}",
             "a.b.state > 1 and a.b.state < 2.5 becomes true",
         ),
-        ("{trigger: light.turned_on, target: {entity_id: light.b}}", 'light.b.state changes to "on"'),
+        (
+            "{trigger: light.turned_on, target: {entity_id: light.b}}",
+            'light.b.state changes from not "unavailable" or "unknown" to "on"',
+        ),
         ("{trigger: time, at: ['07:30', '22:00:05']}", "at 07:30; at 22:00:05"),
         ("{trigger: time_pattern, minutes: /5}", "every 5min"),
         ("{trigger: time_pattern, minutes: 5}", "every 1h plus 5min"),

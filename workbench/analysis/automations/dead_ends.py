@@ -12,6 +12,7 @@ from workbench.analysis.automations.wiring import Wiring, coinciding
 from workbench.language.printing import shortened, show, show_variable
 from workbench.model.events import (
     CALENDAR,
+    TIMED_OUT,
     TRIGGER_FROM,
     TRIGGER_ID,
     Becomes,
@@ -19,6 +20,7 @@ from workbench.model.events import (
     Event,
     Trigger,
     event_data,
+    is_entity,
     is_run_local,
     trigger_variables,
 )
@@ -38,7 +40,7 @@ from workbench.model.expressions import (
     variables_in,
     walk,
 )
-from workbench.model.rules import Rule
+from workbench.model.rules import Rule, Variable
 from workbench.model.steps import Await, Branch, Delay, Step, While, expressions_in, flatten
 from workbench.workers.automations import QUIET, Question, Slice, stimuli_of
 
@@ -99,7 +101,9 @@ class _DeadParts:
                 inner = list(flatten([step]))
                 waits = any(isinstance(each, Delay | Await | While) for each in inner)
                 written = [signal for each in inner for signal, _ in self._profile.outputs_of(each)]
-                self._ages.update(var for var in (self._profile.reads if waits else written) if isinstance(var, Var))
+                self._ages.update(
+                    var for var in ((*self._profile.reads, TIMED_OUT) if waits else written) if isinstance(var, Var)
+                )
 
     async def _can_hold(self, condition: Expr, message: str, is_whole: bool = False) -> bool:
         rule = self._rule
@@ -107,7 +111,7 @@ class _DeadParts:
             return True
         variables = {node for node in walk(condition) if isinstance(node, Var)}.union(self._watched)
         declared = [
-            replace(each, var=var)
+            replace(each, var=var, values=_possible(each))
             for var in sorted(variables)
             if (each := self._wiring.declarations.get(self._originals.get(var, var)))
         ]
@@ -168,6 +172,12 @@ class _DeadParts:
             return later
 
         return rewrite(condition, renamed)
+
+
+def _possible(declared: Variable) -> tuple[str, ...]:
+    """Even a helper is unavailable while it is reloaded, so a guard against that is no fault."""
+    is_state = declared.values and is_entity(declared.var) and declared.var.name == "state"
+    return tuple(dict.fromkeys((*declared.values, "unavailable", "unknown"))) if is_state else declared.values
 
 
 def _sufficient(condition: Expr) -> Expr:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any, TypeAlias
 
-from workbench.model.events import Becomes, Change, Trigger, is_run_local
+from workbench.model.events import Becomes, Change, Trigger, is_run_local, is_script_state
 from workbench.model.expressions import TRUE, Expr, Value, Var, variables_in
 from workbench.model.footprints import rule_expressions
 from workbench.model.refs import Ref
@@ -105,7 +105,7 @@ class Profile:
                 self._note_waits(step.then, waited, timed)
             elif isinstance(step, Delay | Await):
                 waited, timed = True, _is_timed(step)
-            elif isinstance(step, Write) and timed:
+            elif isinstance(step, Write) and timed and not is_script_state(step.target):
                 self.delayed[step.target].append(step.value)
         return waited, timed
 

@@ -16,7 +16,18 @@ from workbench.analysis.automations.slicing import slice_for
 from workbench.analysis.automations.wiring import Wiring, coinciding, may_coincide
 from workbench.analysis.automations.wording import occasion, written
 from workbench.language.printing import show_variable
-from workbench.model.events import CALENDAR, START, At, Becomes, Change, Event, Trigger, event_data, is_run_local
+from workbench.model.events import (
+    CALENDAR,
+    START,
+    At,
+    Becomes,
+    Change,
+    Event,
+    Trigger,
+    event_data,
+    is_run_local,
+    is_script_state,
+)
 from workbench.model.expressions import TRUE, Arithmetic, Compare, Expr, Value, Var, any_of, variables_in
 from workbench.model.footprints import targets_in
 from workbench.model.steps import Branch, Invoke, Raise, Step, Stop, Write, expressions_in, flatten
@@ -72,7 +83,7 @@ def may_differ(variable: Var, ours: list[Any], theirs: list[Any]) -> bool:
         counting = all(isinstance(each, Arithmetic) and variable in variables_in(each) for each in (one, other))
         return not counting and (one != other or isinstance(one, Var))
 
-    return any(differ(one, other) for one in ours for other in theirs)
+    return not is_script_state(variable) and any(differ(one, other) for one in ours for other in theirs)
 
 
 def _pairs_on_one_stimulus(wiring: Wiring, givers: list[Profile]) -> Iterator[tuple[Profile, Profile]]:

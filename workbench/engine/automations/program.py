@@ -11,6 +11,7 @@ from workbench.engine.encoding import Encoder, store_term
 from workbench.language.printing import show, show_trigger, show_variable
 from workbench.model.events import (
     CALENDAR,
+    TIMED_OUT,
     TRIGGER_FROM,
     TRIGGER_ID,
     TRIGGER_THING,
@@ -23,6 +24,7 @@ from workbench.model.events import (
     Trigger,
     event_data,
     is_run_local,
+    is_script_state,
     trigger_variables,
 )
 from workbench.model.expressions import (
@@ -220,6 +222,8 @@ class Program:
 
     def _step(self, step: Step, rule: Rule) -> list[str]:
         match step:
+            case Write(target, Value() as value) if is_script_state(target):
+                return [f"mark({self.encoder.index(target)},{self._assigned(target, value)})"]
             case Write(target, value):
                 return [f"write({self.encoder.index(target)},{self._assigned(target, value)})"]
             case Grant(capability) if rule.agent:
@@ -249,7 +253,13 @@ class Program:
                 if known != triggers:
                     limit = f"atMost({limit})" if timeout else "anyTime"
                     late = f"choose({self._expression(Unknown('the time ran out'))},stop,end)" if stops else late
-                return [f"await({self._sensors(known, [])},{limit},{late})"]
+                wait = f"await({self._sensors(known, [])},{limit},"
+                if TIMED_OUT not in _locals(rule):
+                    return [f"{wait}{late})"]
+                met, missed = (
+                    f"keep({self.encoder.index(TIMED_OUT)},{self.encoder.value(each)})" for each in (FALSE, TRUE)
+                )
+                return [met, f"{wait}acts({missed},{late}))"]
             case Stop(other) if not other or other in self.numbers:
                 return [f"cancel({self.numbers[other]})" if other else "stop"]
         return []

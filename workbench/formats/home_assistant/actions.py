@@ -11,12 +11,12 @@ from workbench.formats.home_assistant.calls import ACTION_KEYS, Calls
 from workbench.formats.home_assistant.conditions import CONNECTIVES, read_conditions
 from workbench.formats.home_assistant.documents import Rejected, Unreadable, listed, place_of
 from workbench.formats.home_assistant.meanings import NotUnderstood
-from workbench.formats.home_assistant.scalars import as_json
+from workbench.formats.home_assistant.scalars import as_json, is_false, is_template
 from workbench.formats.home_assistant.scope import UNKNOWN, Scope
 from workbench.formats.home_assistant.triggers import read_triggers
 from workbench.language.printing import show_steps, show_variable
-from workbench.model.events import UNKNOWN_DELAY, Becomes, Trigger
-from workbench.model.expressions import FALSE, TRUE, Expr, Unknown, Var, any_of, negation
+from workbench.model.events import TIMED_OUT, UNKNOWN_DELAY, Becomes, Trigger, expressions_of
+from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Unknown, Var, any_of, negation, walk
 from workbench.model.rules import Gap
 from workbench.model.steps import Await, Branch, Delay, Invoke, Raise, Step, Stop, While, Write, flatten
 
@@ -43,16 +43,22 @@ class Actions:
             place = path and f"{path}/{index}"
             try:
                 if isinstance(item, dict) and any(key in item for key in ("condition", *CONNECTIVES)):
-                    guards.append((read_conditions(item, self.scope), place, steps))
+                    test = any_of((negation(self._is_enabled(item)), read_conditions(item, self.scope)))
+                    guards.append((test, place, steps))
                     steps = []
                 else:
-                    steps += self._recorded(self._action(item, place), place)
+                    steps += self._recorded(branch(self._is_enabled(item), self._action(item, place), []), place)
             except Unreadable as error:
                 raise type(error)(error.message, error.place or place_of(item)) from None
         # A condition that fails ends its own sequence, so it guards the rest of it.
         for condition, place, before in reversed(guards):
             steps = before + self._recorded(branch(condition, steps, []), place)
         return steps
+
+    def _is_enabled(self, item: Any) -> Expr:
+        """A template there is read when the run gets to the step."""
+        switch = item.get("enabled") if isinstance(item, dict) else None
+        return read_conditions(switch, self.scope) if is_template(switch) else TRUE
 
     def _recorded(self, steps: list[Step], place: str) -> list[Step]:
         if place:
@@ -78,12 +84,16 @@ class Actions:
             return [Delay(seconds)] if seconds else []
         if "wait_template" in item:
             condition = read_conditions(item["wait_template"], scope)
+            scope.waited = scope.epoch + 1, condition
             return branch(negation(condition), [self._await([Becomes(condition)], item)], [])
         if "wait_for_trigger" in item:
             triggers = [
                 replace(each, id="") for _, group in read_triggers(item["wait_for_trigger"], scope) for each in group
             ]
-            return [self._await(triggers, item)]
+            wait = self._await(triggers, item)
+            is_plain = not any(isinstance(node, Unknown) for each in expressions_of(wait.on) for node in walk(each))
+            scope.waited = (scope.epoch + 1, negation(Compare("==", TIMED_OUT, TRUE))) if is_plain else None
+            return [wait]
         if "if" in item:
             condition = read_conditions(item["if"], scope, path and f"{path}/if")
             return branch(
@@ -118,7 +128,7 @@ class Actions:
         outer = self.scope.variables
         steps = self.sequence(item.get(key), path and f"{path}/{key}")
         if condition != TRUE:
-            self.scope.variables = outer
+            self.scope.variables, self.scope.waited = outer, None
             self.scope.define(dict.fromkeys(assigned(item.get(key)), UNKNOWN))
         return steps
 
@@ -158,6 +168,7 @@ class Actions:
         steps = self.sequence(body)
         if "until" in settings:
             return [*steps, While(negation(read_conditions(settings["until"], scope)), tuple(steps))]
+        scope.waited = None
         limit = Unknown(f"whether to repeat: {as_json(settings.get('count', settings.get('for_each')))}")
         return [While(read_conditions(settings["while"], scope) if "while" in settings else limit, tuple(steps))]
 
@@ -174,7 +185,7 @@ class Actions:
         return [step for thread in threads for step in thread]
 
     def _await(self, triggers: list[Trigger], item: dict[Any, Any]) -> Await:
-        stops = item.get("continue_on_timeout", True) is False
+        stops = is_false(item.get("continue_on_timeout"))
         if item.get("timeout") is None:
             return Await(tuple(triggers))
         if (timeout := self.scope.duration(item["timeout"])) is None:
@@ -217,6 +228,8 @@ def _goes_on(step: Step) -> Expr:
     match step:
         case Await([Becomes(condition, hold)]) if hold == 0:
             return condition
+        case Await(triggers) if not any(isinstance(each, Unknown) for each in expressions_of(triggers)):
+            return negation(Compare("==", TIMED_OUT, TRUE))
     return Unknown("whether the script goes on")
 
 

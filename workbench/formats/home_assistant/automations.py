@@ -1,19 +1,19 @@
-"""Automations to rules, with the scripts and automations that they run."""
+"""Automations to rules."""
 
-import contextlib
 from collections import Counter
-from typing import Any, cast, get_args
+from typing import Any
 
 from msgspec.structs import replace
 
-from workbench.formats.home_assistant.actions import Actions, waits, without_stops
 from workbench.formats.home_assistant.conditions import on_weekdays, read_conditions
 from workbench.formats.home_assistant.configuration import Configuration
+from workbench.formats.home_assistant.derived import derived_rules
 from workbench.formats.home_assistant.documents import Broken, Mapping, Rejected, Unreadable, listed, place_of
 from workbench.formats.home_assistant.excerpts import Excerpts
-from workbench.formats.home_assistant.meanings import NotUnderstood
-from workbench.formats.home_assistant.scalars import STATE, as_json, entity_ids, slug
+from workbench.formats.home_assistant.scalars import STATE, entity_ids, is_false, slug
 from workbench.formats.home_assistant.scope import UNKNOWN, Scope
+from workbench.formats.home_assistant.scripts import Scripts
+from workbench.formats.home_assistant.sections import SECTIONS, run_mode, section_key
 from workbench.formats.home_assistant.triggers import read_triggers
 from workbench.language.printing import show, show_triggers
 from workbench.model.events import TRIGGER_ID, Becomes, Change, Event, Trigger, trigger_variables
@@ -32,23 +32,14 @@ from workbench.model.expressions import (
 )
 from workbench.model.problems import Problem
 from workbench.model.refs import Ref
-from workbench.model.rules import Gap, Rule, RunMode
+from workbench.model.rules import Gap, Rule
 from workbench.model.sources import Source
-from workbench.model.steps import Await, Branch, Raise, Step, Stop, While, expressions_in
-
-SECTIONS = {"triggers": "trigger", "conditions": "condition", "actions": "action"}
+from workbench.model.steps import Branch, Step, While, expressions_in
 
 _KEYS = (
     *("id", "alias", "description", "note", "mode", "max", "max_exceeded", "initial_state", "enabled"),
     *("variables", "trigger_variables", "trace", "use_blueprint", "hide_entity"),
 )
-
-
-def section_key(item: dict[Any, Any], plural: str) -> str:
-    """Which of the two spellings an automation uses."""
-    if plural in item and SECTIONS[plural] in item:
-        raise Rejected(f"it has both '{SECTIONS[plural]}' and '{plural}'", place_of(item))
-    return SECTIONS[plural] if SECTIONS[plural] in item else plural
 
 
 class Automations:
@@ -59,9 +50,8 @@ class Automations:
         self._configuration = configuration
         self._folder = configuration.folder
         self._taken: Counter[str] = Counter()
-        self._running: list[str] = []
-        self._helpers: dict[tuple[str, str], tuple[str, list[Gap]]] = {}
-        self._excerpts = Excerpts()
+        self._scripts = Scripts(configuration, self.entities, self._unique, self._add_helper)
+        self._excerpts = Excerpts(self._folder)
 
     def read(self) -> None:
         items = [(self._identify(item), item) for item in self._configuration.automations]
@@ -72,6 +62,14 @@ class Automations:
                 self._add_failed(name, item.error, Source(name, item.document.path, item.line, item.text))
             else:
                 self._add(name, item)
+        for rule in list(derived_rules(self.rules, self._configuration)):
+            self._add_helper(replace(rule, id=self._unique(rule.id)), self._configuration.templates.get(rule.id))
+
+    def _add_helper(self, rule: Rule, origin: object) -> None:
+        """A rule that is no automation, and so has no text to export."""
+        self.rules.append(rule)
+        path, line = (origin.document.path, origin.line) if isinstance(origin, Mapping) else ("", 1)
+        self.sources.append(Source(rule.id, path, line, ""))
 
     def _identify(self, item: Mapping | Broken | Unreadable) -> str:
         if not isinstance(item, Mapping):
@@ -101,7 +99,11 @@ class Automations:
         self._configuration.note_repeated_keys(item)
         for key in item:
             if key not in _KEYS and key not in SECTIONS and key not in SECTIONS.values():
-                self._folder.notes.append(Problem(item.place, f"the key '{key}' is not known, and is kept as it is"))
+                self._folder.notes.append(
+                    Problem(
+                        item.place, f"the key '{key}' is kept as it is, but Home Assistant loads no automation with it"
+                    )
+                )
         scope, expanded = Scope(self._configuration), None
         try:
             expanded = self._folder.expand(item)
@@ -128,12 +130,16 @@ class Automations:
         for key in (triggers_key, actions_key):
             if key not in item:
                 raise Rejected(f"'{key}' is missing", place_of(item))
+        entity = f"automation.{slug(str(item.get('alias', name)))}"
+        scope.define({"this": {"entity_id": entity}})
         scope.define(item.get("trigger_variables"))
         groups = read_triggers(item[triggers_key], scope)
         scope.things = _things([trigger for _, group in groups for trigger in group], item[triggers_key])
         scope.momentary = all(
             isinstance(each, Event) and each.name.startswith("event.") for _, group in groups for each in group
         )
+        buttons = {getattr(each, "name", "") for _, group in groups for each in group}
+        scope.button = buttons.pop() if scope.momentary and len(buttons) == 1 else ""
         watched = {each.variable.owner if isinstance(each, Change) else "" for _, group in groups for each in group}
         scope.subject = watched.pop() if len(watched) == 1 else ""
         scope.define(item.get("variables"))
@@ -147,8 +153,7 @@ class Automations:
         days = _weekday_guards(groups, entries)
         scope.meanings.append(("implied", show(days)))
         when = all_of((read_conditions(item.get(conditions_key), scope, conditions_key), days))
-        self._running = [f"automation.{slug(str(item.get('alias', name)))}"]
-        then = tuple(Actions(scope, self._run).sequence(item[actions_key], actions_key))
+        then = tuple(self._scripts.actions_of(entity, scope).sequence(item[actions_key], actions_key))
         if _depth(then) > MAX_NESTING - 8:
             raise Unreadable(f"its branches are nested more than {MAX_NESTING - 8} levels deep")
         tested = any(TRIGGER_ID in variables_in(each) for each in (when, *expressions_in(then)))
@@ -167,112 +172,10 @@ class Automations:
             then,
             on=tuple(on),
             description=str(item.get("alias") or "") if item.get("id") else "",
-            enabled=bool(on)
-            and item.get("enabled") is not False
-            and item.get("initial_state") not in (False, "off", "false"),
+            enabled=bool(on) and item.get("enabled") is not False and not is_false(item.get("initial_state")),
             gaps=tuple(dict.fromkeys(scope.gaps)),
-            **_mode(item),
+            **run_mode(item),
         )
-
-    def _run(self, caller: Actions, action: str, entity: str, data: dict[Any, Any]) -> list[Step] | None:
-        try:
-            if action.startswith("automation."):
-                return self._run_automation(caller, action, entity, data)
-            if action == "script.turn_off":
-                return [Stop(entity)]
-            if action == "script.toggle" or (script := self._configuration.script(entity)) is None:
-                return None
-            return self._run_script(
-                caller,
-                entity,
-                script,
-                data if action == "script.run" else data.get("variables"),
-                action == "script.run",
-            )
-        except Unreadable as error:
-            self._folder.notes.append(Problem(error.place, f"{entity}: {error.message}"))
-            caller.scope.spend(0)
-            return None
-
-    def _run_automation(self, caller: Actions, action: str, entity: str, data: dict[Any, Any]) -> list[Step] | None:
-        name, item = self.entities.get(entity, ("", None))
-        if action != "automation.trigger":
-            return [Stop(name)] if name and action == "automation.turn_off" and data.get("stop_actions", True) else []
-        if item is None or entity in self._running:
-            return None
-        other = self._configuration.with_blueprint(self._folder.expand(item), "automation")
-        guards = [] if data.get("skip_condition", True) else [{"and": other.get(section_key(other, "conditions"))}]
-        body = {
-            "variables": other.get("variables"),
-            "sequence": guards + listed(other.get(section_key(other, "actions"))),
-        }
-        return self._body(caller, entity, body, None)
-
-    def _run_script(
-        self, caller: Actions, entity: str, script: dict[Any, Any], data: Any, blocking: bool
-    ) -> list[Step]:
-        """A script is written out in its caller, unless it outlives the call or a second call cuts it short."""
-        scope = caller.scope
-        arguments = dict.fromkeys(data, UNKNOWN) if isinstance(data, dict) else {}
-        for key in arguments:
-            with contextlib.suppress(NotUnderstood):
-                arguments[key] = scope.literal(data[key])
-        if entity not in self._running:
-            steps = self._body(caller, entity, script, arguments)
-            if not waits(steps) or (blocking and script.get("mode") != "restart"):
-                return steps
-        name, gaps = self._helper(entity, script, arguments)
-        scope.gaps += gaps
-        return [Raise(name), Await((Event(name), Event(f"{name} ends")))] if blocking else [Raise(name)]
-
-    def _body(
-        self, caller: Actions, entity: str, script: dict[Any, Any], arguments: dict[Any, Any] | None
-    ) -> list[Step]:
-        scope = caller.scope
-        outer = scope.variables, scope.called
-        scope.variables, scope.called = Scope(self._configuration).variables, True
-        self._running.append(entity)
-        try:
-            scope.define(arguments)
-            defaults = script.get("variables")
-            scope.define(
-                {key: value for key, value in defaults.items() if key not in (arguments or ())}
-                if isinstance(defaults, dict)
-                else None
-            )
-            return without_stops(caller.sequence(script.get("sequence")), scope)
-        finally:
-            self._running.pop()
-            scope.variables, scope.called = outer
-
-    def _helper(self, entity: str, script: dict[Any, Any], arguments: dict[Any, Any]) -> tuple[str, list[Gap]]:
-        """A script as a rule of its own, started by an event that has the rule's id as its name."""
-        key = entity, as_json(arguments)
-        if key not in self._helpers:
-            if self._taken[entity] > 20:
-                raise Unreadable("it calls itself with ever new variables", place_of(script))
-            scope, name = Scope(self._configuration), self._unique(entity)
-            self._helpers[key] = name, scope.gaps
-            steps = self._body(Actions(scope, self._run), entity, script, arguments)
-            self.rules.append(
-                Rule(
-                    name,
-                    then=(*steps, Raise(f"{name} ends")),
-                    on=(Event(name),),
-                    description=str(script.get("alias") or ""),
-                    **_mode(script),
-                )
-            )
-            document = getattr(script, "document", None)
-            self.sources.append(Source(name, document.path if document else "", getattr(script, "line", 1), ""))
-        return self._helpers[key]
-
-
-def _mode(item: dict[Any, Any]) -> dict[str, Any]:
-    mode, runs = item.get("mode") or "single", item.get("max", 10)
-    if mode not in get_args(RunMode):
-        raise Rejected(f"{mode!r} is not a mode: they are {', '.join(get_args(RunMode))}", place_of(item))
-    return {"mode": cast(RunMode, mode), "max_runs": runs if type(runs) is int and runs > 0 else 10}
 
 
 def _things(triggers: list[Trigger], data: Any) -> list[str] | None:

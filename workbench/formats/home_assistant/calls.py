@@ -39,6 +39,12 @@ _DEVICE_SERVICES = {
     "cover.close": "cover.close_cover",
     "cover.set_position": "cover.set_cover_position",
 }
+_TIMER_EVENTS = {
+    "start": ("timer.started", "timer.restarted"),
+    "pause": ("", "timer.paused"),
+    "cancel": ("", "timer.cancelled"),
+    "finish": ("", "timer.finished"),
+}
 
 # Starts, stops or runs a script or automation: action, entity, data. None if the action is none of those.
 Run = Callable[[str, str, dict[Any, Any]], list[Step] | None]
@@ -110,6 +116,7 @@ class Calls:
         if not ENTITY_ID.fullmatch(action):
             raise Rejected(f"{action[:40]!r} is not an action such as light.turn_on", self._place)
         domain, _, service = action.partition(".")
+        self._configuration.called.add(action)
         if domain == "script" and service not in ("turn_on", "turn_off", "toggle", "reload"):
             return self._on_entity("script.run", action, data)
         if action == "mqtt.publish":
@@ -119,6 +126,8 @@ class Calls:
         arguments = {key: value for key, value in data.items() if key not in ("entity_id", *_PLACES)}
         if action == "lifx.set_state" and arguments.get("power") in (True, False, "on", "off"):
             action = "light.turn_on" if arguments["power"] in (True, "on") else "light.turn_off"
+        if action not in services.STATES and (whole := data.get("data", data.get("data_template"))):
+            arguments = dict.fromkeys(list(services.ARGUMENTS.get(action, ()))[:1], whole) | arguments
         if not services.needs_targets(action):
             return self._commands(action, data, arguments)
         if not any(data.get(key) is not None for key in ("entity_id", *_PLACES)):
@@ -159,6 +168,10 @@ class Calls:
         ):
             return self._unknown(name, action, f"the files do not say which entities {action} reaches in {name}")
         self._scope.spend(len(members))
+        if action == f"{domain_of(name)}.toggle" and members != [name] and domain_of(name) in services.SWITCHABLE:
+            # Unlike an old-style group, it has a state of its own, which decides for all the members.
+            off, on = (tuple(self._on_group(f"{domain_of(name)}.turn_{each}", name, {})) for each in ("off", "on"))
+            return [Branch(in_our_terms(Compare("==", state_of(name), ON), self._configuration), off, on)]
         actions = [(services.for_entity(action, member), member) for member in members]
         return [
             step
@@ -189,10 +202,29 @@ class Calls:
                 if by_cases is not None:
                     return by_cases
         steps = services.writes(action, entity, data, self._value, counter) + steps
-        if action in ("timer.finish", "timer.cancel"):
-            event = "timer.finished" if service == "finish" else "timer.cancelled"
-            steps.append(Raise(event, (("entity_id", constant(entity)),)))
-        return steps
+        if domain == "timer" and service in _TIMER_EVENTS:
+            return self._on_timer(service, entity, steps)
+        return self._by_template(service, entity, data, steps) if self._configuration.template(entity) else steps
+
+    def _on_timer(self, service: str, entity: str, steps: list[Step]) -> list[Step]:
+        """Which event tells of the action depends on whether the timer was idle."""
+        idle, running = (
+            (*steps, Raise(event, (("entity_id", constant(entity)),)))
+            if event and self._configuration.links.exist(("hearers", event))
+            else tuple(steps)
+            for event in _TIMER_EVENTS[service]
+        )
+        if service == "pause":
+            return [Branch(Compare("==", state_of(entity), constant("active")), running)]
+        return steps if idle == running else [Branch(Compare("==", state_of(entity), constant("idle")), idle, running)]
+
+    def _by_template(self, service: str, entity: str, data: dict[Any, Any], writes: list[Step]) -> list[Step]:
+        """A template entity has actions of its own."""
+        match writes:
+            case [Branch(test, then, otherwise)] if service == "toggle" and domain_of(entity) in services.SWITCHABLE:
+                off = self._by_template("turn_off", entity, {}, list(then))
+                return [Branch(test, tuple(off), tuple(self._by_template("turn_on", entity, {}, list(otherwise))))]
+        return writes + (self._run(f"template.{service}", entity, data) or [])
 
     def _commands(self, action: str, data: dict[Any, Any], arguments: dict[Any, Any]) -> list[Step]:
         domain, _, service = action.partition(".")

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from workbench.formats.home_assistant import purposes
 from workbench.formats.home_assistant.configuration import Configuration
 from workbench.formats.home_assistant.devices import device_state
 from workbench.formats.home_assistant.documents import Rejected, Unreadable, listed, place_of
@@ -9,8 +10,10 @@ from workbench.formats.home_assistant.meanings import NotUnderstood
 from workbench.formats.home_assistant.scalars import (
     ENTITY_ID,
     KIND,
+    ON,
     STATE,
     as_json,
+    domain_of,
     is_opaque,
     seconds_in,
     state_of,
@@ -47,6 +50,14 @@ GROUP_STATES = {
     for idle, active in (("off", "on"), ("not_home", "home"), ("closed", "open"), ("locked", "unlocked"))
 }
 
+_ACTIVE_STATES = {
+    **dict.fromkeys(("person", "device_tracker"), ("home",)),
+    **dict.fromkeys(("cover", "valve"), ("open",)),
+    "lock": ("unlocked",),
+    "climate": purposes.CONDITIONS["climate.is_on", "climate"],
+    "media_player": ("on", "idle", "paused", "playing"),
+}
+_MAX_GROUP_DEPTH = 4
 _HELPERS = ("input_boolean.", "input_datetime.", "input_number.", "input_select.", "input_text.")
 
 
@@ -93,9 +104,17 @@ def has_state(variable: Var, value: Value, configuration: Configuration) -> Expr
     active = GROUP_STATES.get(value, value)
     if variable.name != STATE or variable.owner not in configuration.groups or active not in GROUP_STATES.values():
         return Compare("==", variable, value)
-    tests = [Compare("==", state_of(member), active) for member in configuration.members(variable.owner)]
-    test = all_of(tests) if variable.owner in configuration.all_groups else any_of(tests)
+    test = _is_active(variable.owner, active, configuration, set())
     return test if value == active else negation(test)
+
+
+def _is_active(entity: str, active: Value, configuration: Configuration, above: set[str]) -> Expr:
+    """A group of things of several kinds is `on` if one is in its own active state."""
+    if entity in configuration.groups and entity not in above and len(above) < _MAX_GROUP_DEPTH:
+        tests = [_is_active(each, active, configuration, above | {entity}) for each in configuration.groups[entity]]
+        return all_of(tests) if entity in configuration.all_groups else any_of(tests)
+    states = _ACTIVE_STATES.get(domain_of(entity)) if active == ON else None
+    return any_of(Compare("==", state_of(entity), each) for each in (map(constant, states) if states else (active,)))
 
 
 def on_weekdays(days: Any) -> Expr:
@@ -163,7 +182,17 @@ def _test(kind: str, item: dict[Any, Any], scope: Scope) -> Expr:
         return _time_window(scope.literal(options))
     if kind == "sun":
         return _sun_window(scope.literal(options))
-    if kind == "zone" and options.get("zone") == "zone.home":
+    if kind in ("sun.is_up", "sun.is_set"):
+        return DAYLIGHT if kind == "sun.is_up" else negation(DAYLIGHT)
+    if purposes.covers(purposes.CONDITIONS, kind, entities := scope.entities(purposes.targeted(item))):
+        tests = [
+            any_of(
+                Compare("==", state_of(each), constant(state)) for state in purposes.CONDITIONS[kind, domain_of(each)]
+            )
+            for each in entities
+        ]
+        test = all_of(tests) if options.get("behavior") == "all" else any_of(tests)
+    elif kind == "zone" and options.get("zone") == "zone.home":
         people = scope.entities(required(options, "entity_id"))
         test = all_of(Compare("==", state_of(each), constant("home")) for each in people)
     elif kind == "device" and item.get("domain") == "sensor":
@@ -173,11 +202,14 @@ def _test(kind: str, item: dict[Any, Any], scope: Scope) -> Expr:
         test = Compare("==", state_of(entity), state)
     elif kind in ("state", "numeric_state"):
         entities = scope.entities(required(item, "entity_id"))
-        tests = [_entity_test(kind, state_of(entity, item.get("attribute")), item, scope) for entity in entities]
+        tests = [
+            _entity_test(kind, scope.as_triggered(state_of(entity, item.get("attribute"))), item, scope)
+            for entity in entities
+        ]
         test = any_of(tests) if item.get("match") == "any" else all_of(tests)
     else:
         raise NotUnderstood
-    if item.get("for") and scope.duration(item["for"]) != 0:
+    if options.get("for") and scope.duration(options["for"]) != 0:
         return all_of((test, Unknown(f"how long {show(test)} has held")))
     return test
 

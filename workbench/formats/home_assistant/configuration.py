@@ -15,6 +15,7 @@ from workbench.formats.home_assistant.documents import (
     place_of,
 )
 from workbench.formats.home_assistant.folder import Folder
+from workbench.formats.home_assistant.links import Links
 from workbench.formats.home_assistant.scalars import entity_ids, slug
 from workbench.model.problems import Problem
 
@@ -36,6 +37,9 @@ class Configuration:
         self.all_groups: set[str] = set()  # Groups that are on only when every member is.
         self.options: dict[str, list[str]] = {}
         self.counters: dict[str, dict[Any, Any]] = {}
+        self.templates: dict[str, dict[Any, Any]] = {}  # The entities that the template integration makes.
+        self.links = Links()
+        self.called: set[str] = set()  # The actions that are called.
         self.registered: dict[str, str] = {}  # Entity ids by their id in the registry.
         self.located: dict[str, list[str]] = defaultdict(list)  # Entity ids by "area_id hall" and the like.
         self.blueprints: dict[str, str] = {}  # The text of each that is in use, by its path.
@@ -102,6 +106,11 @@ class Configuration:
             self.used_scripts[entity] = self.with_blueprint(script, "script")
         return self.used_scripts.get(entity)
 
+    def template(self, entity: str) -> dict[Any, Any]:
+        """The settings of a template entity; none for any other."""
+        self.used.add(entity)
+        return self.templates.get(entity, {})
+
     def members(self, entity: str) -> list[str]:
         """The entities behind a group, at any depth, or the entity itself."""
         found, pending, seen = [], [entity], set()
@@ -126,10 +135,14 @@ class Configuration:
             elif domain in ("group", "input_select", "counter"):
                 for name, entry in self._entries(value):
                     self._helper(domain, f"{domain}.{name}", self._expanded(entry))
+            elif domain == "template":
+                self._templates(self._expanded(value))
             elif domain in _GROUP_PLATFORMS:
                 for entry in listed(self._expanded(value)):
                     if isinstance(entry, dict) and entry.get("platform") == "group" and "name" in entry:
                         self._helper("group", f"{domain}.{slug(str(entry['name']))}", entry)
+                    elif isinstance(entry, dict) and entry.get("platform") == "template":
+                        self._old_templates(domain, entry)
 
     def _automations(self, value: Any, depth: int) -> None:
         try:
@@ -150,6 +163,22 @@ class Configuration:
         for scene in listed(scenes):
             if isinstance(scene, dict) and isinstance(scene.get("entities"), dict):
                 self.scenes[f"scene.{slug(str(scene.get('name')))}"] = scene["entities"]
+
+    def _templates(self, sections: Any) -> None:
+        """One with triggers of its own does not follow its template."""
+        for section in listed(sections):
+            if isinstance(section, dict) and section.keys().isdisjoint(("trigger", "triggers")):
+                for domain, entry in ((key, each) for key, entries in section.items() for each in listed(entries)):
+                    if isinstance(entry, dict):
+                        name = entry.get("default_entity_id") or f"{domain}.{slug(str(entry.get('name')))}"
+                        self.templates[str(name)] = entry
+
+    def _old_templates(self, domain: str, platform: dict[Any, Any]) -> None:
+        for entries in platform.values():
+            for name, entry in entries.items() if isinstance(entries, dict) else ():
+                if isinstance(entry, dict):
+                    state = {"state": entry["value_template"]} if "value_template" in entry else {}
+                    self.templates[f"{domain}.{name}"] = entry | state
 
     def _helper(self, domain: str, entity: str, entry: Any) -> None:
         settings = entry if isinstance(entry, dict) else {"entities": entry}

@@ -2,12 +2,23 @@
 
 from typing import Any
 
-from workbench.formats.home_assistant.scalars import OFF, ON
+from workbench.formats.home_assistant.scalars import OFF, ON, value_of
 from workbench.model.expressions import Value, constant
 
 _STATES = {
     "lock": ("locked", "unlocked", "locking", "unlocking", "jammed", "open", "opening"),
     "cover": ("open", "closed", "opening", "closing"),
+    "alarm_control_panel": (
+        "triggered",
+        "disarmed",
+        "arming",
+        "armed_home",
+        "armed_away",
+        "armed_night",
+        "armed_vacation",
+    ),
+    "media_player": ("buffering", "idle", "paused", "playing"),
+    "vacuum": ("cleaning", "docked"),
 }
 
 
@@ -19,5 +30,7 @@ def device_state(item: dict[Any, Any]) -> Value | None:
     if domain == "binary_sensor" and "type" in item:
         # Each class of sensor has a word and its negation. That of a lock is on while it is not locked.
         return OFF if kind.startswith(("no_", "not_")) != kind.endswith("locked") else ON
+    if kind in ("hvac_mode", "selected_option"):
+        return value_of(item.get("hvac_mode", item.get("option")))
     state = "open" if kind == "opened" else kind
     return constant(state) if state in _STATES.get(domain, ()) else None

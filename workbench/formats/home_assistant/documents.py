@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from msgspec import Struct
@@ -21,10 +21,19 @@ _STANDARD = "tag:yaml.org,2002:"
 _ITEM_START = re.compile(r"^-(?=\s)", re.MULTILINE)
 
 
+class Reference(NamedTuple):
+    """An alias or include with what it stands for, or an anchor with the node that it starts."""
+
+    start: int
+    end: int
+    value: Any = None
+    anchor: str = ""
+
+
 class Document(Struct, frozen=True, eq=False):
     path: str  # Relative to the imported folder.
     text: str
-    references: list[int] = []  # The offsets of its anchors, aliases and includes, in order.
+    references: list[Reference] = []  # In order.
     anchors: list[str] = []
 
 
@@ -135,13 +144,16 @@ class _Builder:
         kind: object = type(event)
         if kind is yaml.ScalarEvent or kind is yaml.AliasEvent:
             self._end = event.end_mark.index
-        if event.anchor or (kind is yaml.ScalarEvent and (event.tag or "").startswith("!include")):
-            self._document.references.append(self._offset + event.end_mark.index)
+        if kind is not yaml.AliasEvent and event.anchor:
+            self._refer(event, None, event.anchor)
         if kind is yaml.ScalarEvent:
             value = self._scalar(event)
+            if (event.tag or "").startswith("!include"):
+                self._refer(event, value)
         elif kind is yaml.AliasEvent:
             if event.anchor not in self._anchors:
                 raise self._error(f"the alias *{event.anchor} has no complete anchor before it", event.start_mark)
+            self._refer(event, self._anchors[event.anchor])
             return self._anchors[event.anchor]
         elif depth > MAX_DEPTH:
             raise self._error(f"nested more than {MAX_DEPTH} levels deep", event.start_mark)
@@ -155,6 +167,10 @@ class _Builder:
             self._anchors[event.anchor] = value
             self._document.anchors.append(event.anchor)
         return value
+
+    def _refer(self, event: Any, value: Any, anchor: str = "") -> None:
+        start, end = (self._offset + mark.index for mark in (event.start_mark, event.end_mark))
+        self._document.references.append(Reference(start, end, value, anchor))
 
     def _children(self, opening: Any, depth: int) -> Iterator[Any]:
         while type(event := self._next()) not in (yaml.SequenceEndEvent, yaml.MappingEndEvent):

@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from workbench.formats.home_assistant.documents import Mapping, Sequence, Tagged
+from workbench.formats.home_assistant.documents import Document, Mapping, Sequence, Tagged, Unreadable, parse
 
 _LOOKS_LIKE_A_TIME = re.compile(r"[-+]?[0-9]+(:[0-9.]+)+")
 
@@ -33,3 +33,21 @@ def dump(data: Any, flow: bool = False) -> str:
     return yaml.dump(
         data, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=1 << 20, default_flow_style=flow
     ).removesuffix("...\n")
+
+
+def reads_as(text: str, data: Any) -> bool:
+    try:
+        return bool(comparable(parse(Document("", text))) == comparable(data))
+    except Unreadable:
+        return False
+
+
+def comparable(data: Any) -> Any:
+    """Equal for equal data in any order of keys, and unlike Python's own equality it tells `true` from 1."""
+    if isinstance(data, dict):
+        return frozenset((key, comparable(value)) for key, value in data.items())
+    return (
+        tuple(map(comparable, data))
+        if isinstance(data, list)
+        else (isinstance(data, bool), str(data), isinstance(data, str))
+    )

@@ -5,15 +5,24 @@ from pathlib import Path
 from typing import Any
 
 from workbench.formats.files import read_text
-from workbench.formats.home_assistant.automations import SECTIONS
 from workbench.formats.home_assistant.documents import Document, Mapping, Unreadable, listed, parse
-from workbench.formats.home_assistant.dumping import dump
+from workbench.formats.home_assistant.dumping import dump, reads_as
 from workbench.formats.home_assistant.fingerprints import edited_parts
 from workbench.formats.home_assistant.patching import patched
 from workbench.formats.home_assistant.revising import Revision
+from workbench.formats.home_assistant.scalars import domain_of
+from workbench.formats.home_assistant.sections import SECTIONS
+from workbench.formats.home_assistant.triggers import MOMENTARY
 from workbench.formats.home_assistant.written_actions import actions_data
-from workbench.formats.home_assistant.written_conditions import Data, Unwritable, conditions_data, trigger_data
+from workbench.formats.home_assistant.written_conditions import (
+    EVENT_DATA,
+    Data,
+    Unwritable,
+    conditions_data,
+    trigger_data,
+)
 from workbench.language.tokens import ExpressionError
+from workbench.model.events import Event
 from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project
 from workbench.model.refs import Ref
@@ -43,6 +52,7 @@ def render(project: Project, path: Path) -> dict[Path, str]:
         try:
             source = sources.get(rule.id)
             text = dump([_drawn(rule)]) if source is None else _imported(rule, source)
+            _check_event_data(rule, text, source.standalone or source.text if source else "")
             if source and source.standalone and text == source.text:
                 text, anchored = _with_aliases(source, anchored)
             texts.append(text)
@@ -117,6 +127,14 @@ def _check_exportable(rule: Rule) -> None:
         raise Unwritable("Home Assistant runs rules only on events; give it one, such as 'CONDITION becomes true'")
 
 
+def _check_event_data(rule: Rule, text: str, before: str) -> None:
+    """Only a trigger of the kind `event` has its data where a written template looks for it."""
+    names = (each.name for each in rule.on if isinstance(each, Event))
+    other = next((name for name in names if name == "mqtt" or domain_of(name) in MOMENTARY), None)
+    if other and text.count(EVENT_DATA) > before.count(EVENT_DATA):
+        raise Unwritable(f"the data of {other} cannot be written in a template; edit the YAML file")
+
+
 def _max_runs(rule: Rule) -> int:
     if rule.max_runs < 2 and rule.mode in _STACKING:
         raise Unwritable(f"Home Assistant allows no fewer than 2 runs in the mode {rule.mode}")
@@ -132,7 +150,7 @@ def _with_aliases(source: Source, anchored: str) -> tuple[str, str]:
         if (
             isinstance(last, Mapping)
             and len(set(document.anchors)) == len(document.anchors)
-            and dump([last]) == source.standalone
+            and reads_as(source.standalone, [last])
         ):
             return source.text, document.text if document.anchors != earlier.anchors else anchored
     return source.standalone, anchored

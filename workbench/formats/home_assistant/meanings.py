@@ -52,13 +52,19 @@ class Path(Struct, frozen=True):
     parts: tuple[str, ...]
 
 
+class Waited(Struct, frozen=True):
+    """The variable `wait`, after a wait."""
+
+    completed: Expr
+
+
 class Cases(Struct, frozen=True):
     """The first meaning whose condition holds. The last condition is TRUE."""
 
     cases: tuple[tuple[Expr, Any], ...]
 
 
-Meaning: TypeAlias = Expr | Numeric | Path | Cases | list[Any] | dict[Any, Any]
+Meaning: TypeAlias = Expr | Numeric | Path | Waited | Cases | list[Any] | dict[Any, Any]
 
 
 def cases_of(arms: list[tuple[Expr, Meaning]]) -> Meaning:

@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
-from workbench.formats.home_assistant.documents import Document, Unreadable, parse
-from workbench.formats.home_assistant.dumping import dump
+from workbench.formats.home_assistant.documents import Document, parse
+from workbench.formats.home_assistant.dumping import comparable, dump, reads_as
 from workbench.formats.home_assistant.excerpts import line_end
 
 Edit = tuple[int, int, str]
@@ -20,10 +20,7 @@ def patched(text: str, new: Any) -> str:
     edits = _Patch(text).inside(yaml.compose(text, yaml.SafeLoader), parse(Document("", text)), new)
     for start, end, replacement in sorted(edits or (), key=lambda edit: edit[:2])[::-1]:
         result = result[:start] + replacement + result[end:]
-    try:
-        return result if _key(parse(Document("", result))) == _key(new) else dump(new)
-    except Unreadable:
-        return dump(new)
+    return result if reads_as(result, new) else dump(new)
 
 
 class _Patch:
@@ -32,7 +29,7 @@ class _Patch:
 
     def inside(self, node: Any, old: Any, new: Any) -> list[Edit] | None:
         """None if the node has to be replaced as a whole."""
-        if _key(old) == _key(new):
+        if comparable(old) == comparable(new):
             return []
         if isinstance(node, yaml.ScalarNode) or node.flow_style:
             inline = dump([new], flow=True).strip()[1:-1]
@@ -60,7 +57,7 @@ class _Patch:
         dashes = [self._text.rindex("-", 0, item.start_mark.index) for item in node.value]
         starts = [self._text.rfind("\n", 0, dash) + 1 for dash in dashes]
         margin = " " * (dashes[0] - starts[0])
-        matcher = SequenceMatcher(None, list(map(_key, old)), list(map(_key, new)), autojunk=False)
+        matcher = SequenceMatcher(None, list(map(comparable, old)), list(map(comparable, new)), autojunk=False)
         for _, first, last, new_first, new_last in matcher.get_opcodes():
             pairs = min(last - first, new_last - new_first)
             for index in range(first, last):
@@ -80,12 +77,3 @@ class _Patch:
         while not isinstance(node, yaml.ScalarNode) and not node.flow_style:
             node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
         return line_end(self._text, node.end_mark.index)
-
-
-def _key(data: Any) -> Any:
-    """Equal for equal data in any order of keys, and unlike Python's own equality it tells `true` from 1."""
-    if isinstance(data, dict):
-        return frozenset((key, _key(value)) for key, value in data.items())
-    return (
-        tuple(map(_key, data)) if isinstance(data, list) else (isinstance(data, bool), str(data), isinstance(data, str))
-    )

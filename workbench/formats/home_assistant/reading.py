@@ -1,5 +1,6 @@
 """A Home Assistant file or folder to a project."""
 
+import fnmatch
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -13,19 +14,22 @@ from workbench.formats.home_assistant.configuration import MAIN_FILE, Configurat
 from workbench.formats.home_assistant.documents import Unreadable
 from workbench.formats.home_assistant.fingerprints import fingerprinted
 from workbench.formats.home_assistant.folder import Folder
+from workbench.formats.home_assistant.links import triggers_of
 from workbench.formats.home_assistant.scalars import ON, STATE, domain_of, state_of, value_of
 from workbench.formats.home_assistant.surroundings import furnish, surroundings_of
 from workbench.formats.imported import Imported, Place
 from workbench.language.printing import show
+from workbench.model.events import Change, Event, Trigger
 from workbench.model.expressions import Compare, Expr, Unknown, Value, Var, all_of, walk
 from workbench.model.footprints import reads, rule_expressions
 from workbench.model.problems import Problem
 from workbench.model.project import Project
 from workbench.model.refs import Ref
-from workbench.model.rules import Rule, Variable
+from workbench.model.rules import Gap, Rule, Variable
 from workbench.model.sources import Source
-from workbench.model.steps import Invoke, Write, flatten
+from workbench.model.steps import Invoke, Raise, Stop, Write, flatten
 
+_MAX_READINGS = 5
 _STATES = {
     **dict.fromkeys(("input_boolean", "automation"), ("on", "off")),
     **dict.fromkeys(("binary_sensor", "light", "switch", "fan"), ("on", "off", "unavailable", "unknown")),
@@ -51,8 +55,11 @@ def read(paths: Sequence[Path], surroundings: str = "") -> Imported:
                 raise refusal(path, "give one configuration folder, or files without a folder")
     except Unreadable as error:
         raise refusal(folder.root / error.place if error.place else paths[0], error.message) from None
-    automations = Automations(configuration)
-    automations.read()
+    for _ in range(_MAX_READINGS):
+        automations = Automations(configuration)
+        automations.read()
+        if not configuration.links.learn(automations.rules):
+            break
     if not automations.rules and (paths[0].is_dir() or any(folder.load(path.name) != [] for path in paths[:1])):
         raise refusal(paths[0], "no automations were found here")
     written = dict.fromkeys(
@@ -62,7 +69,7 @@ def read(paths: Sequence[Path], surroundings: str = "") -> Imported:
         name: state_of(entity) for entity, (name, _) in automations.entities.items() if state_of(entity) in written
     }
     pairs = [
-        _switched(rule, source, switches.get(rule.id))
+        _switched(_with_unfollowed(rule, source, configuration), source, switches.get(rule.id))
         for rule, source in zip(automations.rules, automations.sources, strict=True)
     ]
     project = Project(
@@ -98,6 +105,33 @@ def _summary(project: Project) -> str:
         f"Read exactly: {exact}. With unknown guards or values, of which every outcome is explored: {rough}. "
         f"With parts left out, and so unverified: {left_out}."
     )
+
+
+def _with_unfollowed(rule: Rule, source: Source, configuration: Configuration) -> Rule:
+    """With a gap if it can go on from something that other automations do, and that the model does not follow."""
+    names = [name for trigger in triggers_of(rule) if (name := _unfollowed(trigger, configuration))]
+    if not names or not any(isinstance(step, Write | Raise | Stop) for step in flatten(rule.then)):
+        return rule
+    reason = (
+        f"{source.path}, line {source.line}: other automations can start it through {names[0]}, which is not followed"
+    )
+    return replace(rule, gaps=(*rule.gaps, Gap(reason)))
+
+
+def _unfollowed(trigger: Trigger, configuration: Configuration) -> str:
+    if isinstance(trigger, Change) and domain_of(trigger.variable.owner) in ("automation", "script"):
+        name = trigger.variable.name
+        is_run = name in ("last_triggered", "current") or (
+            trigger.whole and domain_of(trigger.variable.owner) != "script"
+        )
+        return f"the runs of {trigger.variable.owner}" if is_run else ""
+    if not isinstance(trigger, Event):
+        return ""
+    wanted = {key: str(value.data) for key, value in trigger.data}
+    pattern = f"{wanted.get('domain', '*')}.{wanted.get('service', '*')}"
+    is_called = trigger.name == "call_service" and fnmatch.filter(configuration.called, pattern)
+    is_inner = trigger.name in ("state_changed", "automation_triggered", "script_started")
+    return f"the event {trigger.name}" if is_called or is_inner else ""
 
 
 def _switched(rule: Rule, source: Source, switch: Var | None) -> tuple[Rule, Source]:

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from workbench.formats.home_assistant.actions import Actions, assigned
-from workbench.formats.home_assistant.automations import section_key
 from workbench.formats.home_assistant.conditions import CONNECTIVES, read_conditions
 from workbench.formats.home_assistant.configuration import Configuration
 from workbench.formats.home_assistant.documents import Unreadable, listed
 from workbench.formats.home_assistant.folder import Folder
 from workbench.formats.home_assistant.scalars import STATE
 from workbench.formats.home_assistant.scope import Scope
+from workbench.formats.home_assistant.sections import section_key
 from workbench.formats.home_assistant.triggers import read_triggers
 from workbench.formats.home_assistant.written_actions import actions_data
 from workbench.formats.home_assistant.written_conditions import Data, Unwritable, conditions_data, trigger_data

@@ -40,6 +40,11 @@ def is_template(value: object) -> bool:
     return isinstance(value, str) and ("{{" in value or "{%" in value)
 
 
+def is_false(value: object) -> bool:
+    """As Home Assistant reads a setting that is on or off."""
+    return str(value).lower().strip() in ("false", "no", "off", "disable", "0")
+
+
 def is_opaque(value: object) -> bool:
     """Whether any part of it is a template or a secret."""
     if isinstance(value, dict | list):

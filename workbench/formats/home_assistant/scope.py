@@ -6,11 +6,19 @@ from typing import Any
 
 from workbench.formats.home_assistant.configuration import Configuration
 from workbench.formats.home_assistant.documents import Rejected, Tagged, Unreadable, listed, place_of
-from workbench.formats.home_assistant.meanings import Cases, Meaning, NotUnderstood, Numeric, cases_of, scalar_in
-from workbench.formats.home_assistant.scalars import entity_ids, is_opaque, seconds_in, state_of
+from workbench.formats.home_assistant.meanings import (
+    Cases,
+    Meaning,
+    NotUnderstood,
+    Numeric,
+    Waited,
+    cases_of,
+    scalar_in,
+)
+from workbench.formats.home_assistant.scalars import STATE, entity_ids, is_opaque, seconds_in, state_of
 from workbench.formats.home_assistant.templates import NEW_ATTRIBUTES, Templates
-from workbench.model.events import TRIGGER_FROM, TRIGGER_ID, TRIGGER_THING, event_data, is_run_local
-from workbench.model.expressions import FALSE, TRUE, Compare, Value, Var, constant, variables_in
+from workbench.model.events import TIMED_OUT, TRIGGER_FROM, TRIGGER_ID, TRIGGER_THING, event_data, is_run_local
+from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Value, Var, constant, variables_in
 from workbench.model.rules import Gap
 
 UNKNOWN = Tagged("!unknown", "", "", 0)
@@ -41,6 +49,9 @@ class Scope:
         self.momentary = False  # Every trigger is an event entity, whose attributes are the data of its events.
         self.called = False  # These steps belong to a script or automation that is run by a call, with no trigger.
         self.subject = ""  # The entity that every trigger watches, if there is one.
+        self.button = ""  # The event entity that every trigger watches, if there is one.
+        self.has_event_data = True  # What the triggers give a run is modelled as the data of an event.
+        self.waited: tuple[int, Expr] | None = None  # An epoch, and whether the wait that began it was completed.
         self.gaps: list[Gap] = []
         self.meanings: list[tuple[str, str]] = []
         self._left = MAX_ITEMS
@@ -96,7 +107,14 @@ class Scope:
             elif self.is_enabled(item):
                 yield index, item
 
+    def as_triggered(self, var: Var) -> Var:
+        """Until the first write or wait, the attributes of an event entity are the data of the event."""
+        is_data = var.owner == self.button and var.name != STATE and not self.epoch and not self.called
+        return event_data(var.name) if is_data else var
+
     def _lookup(self, name: str) -> Meaning:
+        if name == "wait" and self.waited and self.waited[0] == self.epoch:
+            return Waited(self.waited[1])
         variable = next((each for each in self.variables.chain() if each.name == name), None)
         if variable is None:
             raise NotUnderstood
@@ -115,8 +133,10 @@ class Scope:
         return variable.meaning
 
     def _read(self, var: Var) -> Meaning:
+        if var.owner == "event" and not self.has_event_data:
+            raise NotUnderstood
         if var.owner not in ("trigger", NEW_ATTRIBUTES):
-            return var
+            return self.as_triggered(var)
         if self.called:
             raise NotUnderstood
         if var.owner == NEW_ATTRIBUTES and self.momentary:
@@ -142,6 +162,8 @@ def plain(meaning: Meaning) -> Any:
 
 
 def _reads_the_world(meaning: Any) -> bool:
+    if isinstance(meaning, Waited) or TIMED_OUT in variables_in(meaning):
+        return True
     if isinstance(meaning, Cases):
         return any(_reads_the_world(part) for case in meaning.cases for part in case)
     return not all(map(is_run_local, variables_in(meaning.var if isinstance(meaning, Numeric) else meaning)))

@@ -9,6 +9,7 @@ from workbench.model.expressions import Arithmetic, Compare, Expr, Unknown, Valu
 from workbench.model.steps import Branch, Step, Write
 
 SWITCHABLE = ("light", "switch", "fan", "input_boolean", "automation", "siren", "humidifier", "remote", "media_player")
+PERCENT = "in percent: "  # Begins the text of an unknown brightness that is given so.
 _MAX_OPTIONS = 12  # Stepping through them nests a branch for each.
 _ALARM_MODES = ("away", "home", "night", "vacation", "custom_bypass")
 
@@ -173,6 +174,8 @@ def scene_writes(entity: str, wanted: Any) -> list[Step]:
     values: dict[str, Expr] = (
         {} if state is None else {STATE: (ON if state else OFF) if isinstance(state, bool) else value_of(state)}
     )
+    if domain_of(entity) == "media_player" and state in _PLAYBACK.values():
+        values["playback"] = constant(state)
     if values.get(STATE) != OFF:
         actions = (names for action, names in ARGUMENTS.items() if domain_of(action) == domain_of(entity))
         known = {name for names in actions for name in names.values()} - {STATE}
@@ -188,7 +191,7 @@ def _light_values(data: dict[Any, Any], value: Callable[[Any], Expr]) -> dict[st
         values["brightness"] = (
             number(round(level.data * 255 / 100))
             if isinstance(level, Value) and level.is_number
-            else Unknown(str(data["brightness_pct"]).strip())
+            else Unknown(PERCENT + str(data["brightness_pct"]).strip())
         )
     if "brightness_step" in data or "brightness_step_pct" in data:
         values["brightness"] = Unknown("the brightness after a step")

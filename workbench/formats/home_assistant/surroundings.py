@@ -10,6 +10,7 @@ from workbench.formats.home_assistant.configuration import Configuration
 from workbench.formats.home_assistant.documents import Tagged, Unreadable
 
 _TAG = "!tag"
+_TABLES = ("blueprints", "scripts", "scenes", "templates", "groups", "options", "counters", "registered", "located")
 
 
 def surroundings_of(home: Configuration) -> str:
@@ -17,6 +18,7 @@ def surroundings_of(home: Configuration) -> str:
         "blueprints": home.blueprints,
         "scripts": home.used_scripts,
         "scenes": {name: entities for name, entities in home.scenes.items() if name in home.used},
+        "templates": {name: entry for name, entry in home.templates.items() if name in home.used},
         "groups": home.groups,
         "all_groups": sorted(home.all_groups),
         "options": home.options,
@@ -41,7 +43,7 @@ def furnish(home: Configuration, surroundings: str) -> None:
     try:
         parts = json.loads(surroundings or "{}", object_hook=revived)
         home.all_groups.update(parts.get("all_groups", ()))
-        for name in ("blueprints", "scripts", "scenes", "groups", "options", "counters", "registered", "located"):
+        for name in _TABLES:
             getattr(home, name).update(parts.get(name, {}))
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
         raise Unreadable("what the project remembers of its scripts and scenes is damaged; import it again") from None

@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
+from types import NoneType
 from typing import Any
 
 from jinja2 import Environment, TemplateSyntaxError, nodes
@@ -15,6 +16,7 @@ from workbench.formats.home_assistant.meanings import (
     NotUnderstood,
     Numeric,
     Path,
+    Waited,
     amount_in,
     cases_of,
     compare,
@@ -126,6 +128,14 @@ class Templates:
                 return self._member(self._value(node.node), node.attr)
             case nodes.Getitem():
                 return self._member(self._value(node.node), scalar_in(self._value(node.arg)))
+            case nodes.Test(node=nodes.Getattr(node=nodes.Name(name="wait"), attr="trigger"), name="none"):
+                return negation(self._test(node.node))
+            case nodes.Compare(
+                expr=nodes.Getattr(node=nodes.Name(name="wait"), attr=field),
+                ops=[nodes.Operand(op="eq" | "ne" as relation, expr=nodes.Const(value=value))],
+            ) if isinstance(value, bool if field == "completed" else NoneType):
+                completed = self._test(node.expr)
+                return completed if bool(value) == (relation == "eq") else negation(completed)
             case nodes.Not():
                 return negation(self._test(node.node))
             case nodes.And() | nodes.Or():
@@ -158,6 +168,8 @@ class Templates:
             return self.meaning(owner[key])
         if isinstance(owner, Var) and owner.owner == "event" and isinstance(key, str):
             return event_data(f"{owner.name}.{key}")
+        if isinstance(owner, Waited) and key in ("completed", "trigger"):
+            return owner.completed  # The trigger is none unless the wait was completed.
         if not isinstance(owner, Path):
             raise NotUnderstood
         match (*owner.parts, *str(key).split(".")):
@@ -166,7 +178,7 @@ class Templates:
             case ("states", domain, name, "attributes", attribute):
                 return self._read(state_of(f"{domain}.{name}", attribute))
             case ("trigger", "event", "data", name) | ("trigger", "payload" | "payload_json" | "topic" as name):
-                return event_data(name)
+                return self._read(event_data(name))
             case ("trigger", "to_state", "attributes", name):
                 return self._read(Var("thing", NEW_ATTRIBUTES, name))
             case ("now", "hour"):

@@ -1,11 +1,13 @@
 """Triggers to the model's triggers. A kind that we do not know is an outside event of its own."""
 
+import re
 from fractions import Fraction
 from itertools import pairwise, product
 from typing import Any
 
 from msgspec.structs import replace
 
+from workbench.formats.home_assistant import purposes
 from workbench.formats.home_assistant.conditions import (
     GROUP_STATES,
     SUN,
@@ -23,6 +25,7 @@ from workbench.formats.home_assistant.scalars import (
     KIND,
     OFF,
     ON,
+    STATE,
     as_json,
     domain_of,
     flat_entries,
@@ -32,8 +35,8 @@ from workbench.formats.home_assistant.scalars import (
     value_of,
 )
 from workbench.formats.home_assistant.scope import Scope
-from workbench.model.events import DAILY, DAY, At, Becomes, Change, Event, Every, Hold, Trigger
-from workbench.model.expressions import Compare, Unknown, Value, Var, negation
+from workbench.model.events import DAILY, DAY, START, At, Becomes, Change, Event, Every, Hold, Trigger
+from workbench.model.expressions import Unknown, Value, Var
 
 MOMENTARY = (
     "button",
@@ -44,7 +47,8 @@ MOMENTARY = (
 
 _LIMITS = ("from", "to", "not_from", "not_to")
 _KEYS = {"state": _LIMITS, "numeric_state": ("above", "below", "value_template")}
-_LABELS = ("platform", "trigger", "id", "alias", "enabled", "variables", "metadata", "note")
+_LABELS = ("platform", "trigger", "id", "alias", "enabled", "variables", "metadata", "note", "discovery_id")
+_JSON_FIELD = re.compile(r"\{\{\s*value_json\.([\w.]+)\s*\}\}")
 
 
 def read_triggers(data: Any, scope: Scope) -> list[tuple[int, list[Trigger]]]:
@@ -96,14 +100,16 @@ def _triggers(item: dict[Any, Any], scope: Scope) -> list[Trigger]:
         if kind == "zone":
             entities = scope.entities(required(settings, "entity_id"))
             return [_zone_trigger(each, scope.literal(settings), scope) for each in entities]
-        target = settings.get("target")
-        if kind.endswith((".turned_on", ".turned_off")) and isinstance(target, dict) and target.keys() == {"entity_id"}:
-            entities = scope.entities(target["entity_id"])
-            if len(entities) == 1 or settings.get("behavior", "each") in ("any", "each"):
-                return [
-                    Change(state_of(each), target=(ON if kind.endswith("_on") else OFF,), hold=hold)
-                    for each in entities
-                ]
+        if "." in kind and (triggers := _purpose_triggers(kind, settings, hold, scope)):
+            return triggers
+        if kind == "event" and (triggers := _state_events(settings, scope)):
+            return triggers
+        if kind == "mqtt":
+            return _mqtt_triggers(
+                scope.literal({key: settings[key] for key in ("topic", "payload") if key in settings}),
+                settings.get("value_template"),
+                scope,
+            )
         triggers = _events(kind, scope.literal(settings))
         if triggers and getattr(triggers[0], "name", "") == f"{kind} trigger" and kind != "time":
             scope.configuration.foreign.add(kind)
@@ -119,40 +125,107 @@ def _state_triggers(variable: Var, item: dict[Any, Any], hold: Hold, scope: Scop
     )
     if domain_of(variable.owner) in MOMENTARY and not target and not source and not is_attribute:
         return [Event(variable.owner)]
+    if (domain_of(variable.owner), variable.name) == ("event", "event_type") and target and not source and hold == 0:
+        return _of_types([variable.owner], [each.data for each in target])
     whole = not is_attribute and not any(key in item for key in _LIMITS)
-    if variable == SUN or (variable.owner in scope.configuration.groups and not is_attribute):
-        edges = _derived_edges(variable, source, target, hold, scope)
-        if edges and not (whole and variable == SUN):
-            return edges
-    return [Change(variable, source, target, not_source, not_target, whole, hold)]
+    return _followed(Change(variable, source, target, not_source, not_target, whole, hold), scope)
 
 
-def _derived_edges(
-    variable: Var, source: tuple[Value, ...], target: tuple[Value, ...], hold: Hold, scope: Scope
-) -> list[Trigger]:
+def _followed(change: Change, scope: Scope) -> list[Trigger]:
+    variable = change.variable
+    is_group = variable.owner in scope.configuration.groups and variable.name == STATE
+    return (_derived_edges(change, scope) if is_group or (variable == SUN and not change.whole) else []) or [change]
+
+
+def _derived_edges(change: Change, scope: Scope) -> list[Trigger]:
     """A group or the sun has two states, which follow from other variables."""
-    if variable == SUN and hold == 0:
-        rising = {"above_horizon": bool(target), "below_horizon": not target}
-        states = [value.data for value in target or source if value.data in rising] or list(rising)
-        return [At(0, "sunrise" if rising[state] else "sunset") for state in states]
-    if not source and not target:
-        people = all(
-            domain_of(each) in ("person", "device_tracker") for each in scope.configuration.members(variable.owner)
-        )
-        target = tuple(value for pair in GROUP_STATES.items() if (pair[1].data == "home") == people for value in pair)[
-            :2
-        ]
-    tests = [(value, has_state(variable, value, scope.configuration)) for value in target or source]
-    if any(test == Compare("==", variable, value) for value, test in tests):
+    variable, named = change.variable, {*change.source, *change.target, *change.not_source, *change.not_target}
+    if variable == SUN:
+        pair = value_of("below_horizon"), value_of("above_horizon")
+    else:
+        pair = next((each for each in GROUP_STATES.items() if named.intersection(each)), (OFF, ON))
+    entered = [
+        new
+        for old, new in (pair, pair[::-1])
+        if old in (change.source or pair)
+        and new in (change.target or pair)
+        and old not in change.not_source
+        and new not in change.not_target
+    ]
+    if variable == SUN and change.hold == 0:
+        return [At(0, "sunrise" if new == pair[1] else "sunset") for new in entered]
+    return [Becomes(has_state(variable, new, scope.configuration), change.hold) for new in entered]
+
+
+def _purpose_triggers(kind: str, item: dict[Any, Any], hold: Hold, scope: Scope) -> list[Trigger]:
+    entities = scope.entities(purposes.targeted(item))
+    domains, (domain, _, name) = set(map(domain_of, entities)), kind.partition(".")
+    if kind in ("sun.sunrise", "sun.sunset"):
+        sign = -1 if item.get("offset_type") == "before" else 1
+        return _events("sun", {"event": name, "offset": sign * seconds_in(scope.literal(item.get("offset") or 0))})
+    if len(entities) > 1 and item.get("behavior", "each") not in ("any", "each"):
         return []
-    return [Becomes(test if target else negation(test), hold) for _, test in tests]
+    if purposes.covers(purposes.TRIGGERS, kind, entities):
+        absent = tuple(map(value_of, purposes.ABSENT))
+        changes = []
+        for entity in entities:
+            target, source = (tuple(map(value_of, each)) for each in purposes.TRIGGERS[kind, domain_of(entity)])
+            changes.append(
+                Change(state_of(entity), source, target, () if source else absent, () if target else absent, hold=hold)
+            )
+        return [each for change in changes for each in _followed(change, scope)]
+    if kind in ("zone.entered", "zone.left") and hold == 0:
+        event = {"event": "enter" if name == "entered" else "leave", "zone": scope.literal(item.get("zone"))}
+        return [_zone_trigger(each, event, scope) for each in entities]
+    if hold != 0:
+        return []
+    if domains == {domain} and kind == "event.received":
+        return _of_types(entities, scope.literal(item.get("event_type")))
+    if domains == {"timer"} == {domain} and name != "remaining_time_reached":
+        return [Event(kind, event_entries({"entity_id": each})) for each in entities]
+    is_plain = kind == "scene.activated" or (kind == "button.pressed" and "event" not in domains)
+    return [Event(each) for each in entities] if is_plain else []
+
+
+def _of_types(entities: list[str], types: Any) -> list[Trigger]:
+    return [Event(entity, event_entries({"event_type": each})) for entity in entities for each in listed(types)]
+
+
+def _state_events(item: dict[Any, Any], scope: Scope) -> list[Trigger]:
+    """The event `state_changed` of one entity is its state trigger, but gives a run other data."""
+    data = item.get("event_data")
+    if item.get("event_type") != "state_changed" or not isinstance(data, dict) or data.keys() != {"entity_id"}:
+        return []
+    scope.has_event_data = False
+    return [Change(state_of(each), whole=True) for each in scope.entities(data["entity_id"])]
+
+
+def _mqtt_triggers(message: dict[Any, Any], template: Any, scope: Scope) -> list[Trigger]:
+    """A topic with wildcards also stands for each topic that fits it and that an automation names."""
+    topic = str(required(message, "topic"))
+    topics = [topic]
+    if "+" in topic or "#" in topic:
+        pattern = re.escape(topic).replace(r"\+", "[^/]*").replace(r"/\#", "(/.*)?").replace(r"\#", ".*")
+        topics += [each for each in scope.configuration.links.all(("topics", "")) if re.fullmatch(pattern, each)]
+    field = _JSON_FIELD.fullmatch(str(template).strip())
+    key = f"payload_json.{field[1]}" if field else f"payload as {template}" if template else "payload"
+    payload = {key: message["payload"]} if "payload" in message else {}
+    return [Event("mqtt", event_entries({"topic": each} | payload)) for each in dict.fromkeys(topics)]
 
 
 def _device_triggers(item: dict[Any, Any], hold: Hold, scope: Scope) -> list[Trigger]:
-    variables = list(map(state_of, scope.entities(item.get("entity_id"))))
+    entities, kind = scope.entities(item.get("entity_id")), item.get("type")
+    variables = list(map(state_of, entities))
     if item.get("above") is not None or item.get("below") is not None:
         return [Becomes(within_range(each, item, scope), hold) for each in variables if item.get("domain") == "sensor"]
-    if (state := device_state(item)) is None and item.get("type") != "changed_states":
+    if kind in ("enters", "leaves"):
+        return [_zone_trigger(each, {"zone": item.get("zone"), "event": kind[:-1]}, scope) for each in entities]
+    if (item.get("domain"), kind) == ("button", "pressed"):
+        return [Event(each) for each in entities]
+    if kind in ("hvac_mode_changed", "current_option_changed"):
+        source, target = (tuple(map(value_of, listed(item.get(key)))) for key in ("from", "to"))
+        return [Change(variable, source, target, hold=hold) for variable in variables]
+    if (state := device_state(item)) is None and kind != "changed_states":
         return []
     return [Change(variable, target=(state,) if state else (), hold=hold) for variable in variables]
 
@@ -170,7 +243,10 @@ def _zone_trigger(entity: str, item: dict[Any, Any], scope: Scope) -> Trigger:
 def _events(kind: str, item: dict[Any, Any]) -> list[Trigger]:
     if kind == "event":
         data = event_entries(item.get("event_data")) + event_entries({"context": item.get("context") or {}})
-        return [Event(str(name), data) for name in listed(required(item, "event_type"))]
+        return [
+            Event(START if name == "homeassistant_started" else str(name), data)
+            for name in listed(required(item, "event_type"))
+        ]
     if kind == "homeassistant":
         return [Event(f"homeassistant.{required(item, 'event')}")]
     if kind == "time":
@@ -180,17 +256,14 @@ def _events(kind: str, item: dict[Any, Any]) -> list[Trigger]:
     if kind == "sun":
         rising = str(required(item, "event")).lower() == "sunrise"
         return [At(int(seconds_in(item.get("offset") or 0)), "sunrise" if rising else "sunset")]
-    if kind == "mqtt":
-        required(item, "topic")
-        payload = f"payload as {item['value_template']}" if "value_template" in item else "payload"
-        return [
-            Event(
-                kind,
-                event_entries({"topic": item["topic"]} | ({payload: item["payload"]} if "payload" in item else {})),
-            )
-        ]
-    if kind == "tag" and isinstance(item.get("tag_id"), list):
-        return [trigger for each in item["tag_id"] for trigger in _events(kind, item | {"tag_id": str(each)})]
+    if kind == "tag":
+        readers = [{"device_id": each} for each in listed(item.get("device_id"))] or [{}]
+        tags = listed(required(item, "tag_id"))
+        return [Event("tag_scanned", event_entries({"tag_id": tag} | each)) for tag in tags for each in readers]
+    if kind == "conversation" and isinstance(item.get("command"), list):
+        return [trigger for each in item["command"] for trigger in _events(kind, item | {"command": str(each)})]
+    if kind == "calendar":
+        item = item | {"event": item.get("event", "start"), "offset": int(seconds_in(item.get("offset") or 0))}
     # The settings are one value, so that two such triggers coincide only if they are the same.
     return [Event(f"{kind} trigger", (("settings", value_of(as_json(dict(sorted(item.items(), key=str))))),))]
 
@@ -200,6 +273,8 @@ def event_entries(data: Any) -> tuple[tuple[str, Value], ...]:
 
 
 def _time_trigger(moment: Any) -> Trigger:
+    if isinstance(moment, dict) and moment.keys() == {"entity_id"}:
+        moment = moment["entity_id"]
     if isinstance(moment, dict) or ENTITY_ID.fullmatch(str(moment)):
         return Event(DAILY, (("settings", value_of(as_json({"at": moment}))),))
     return At(time_of_day(moment))

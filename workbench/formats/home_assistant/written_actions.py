@@ -21,7 +21,7 @@ from workbench.formats.home_assistant.written_conditions import (
     trigger_data,
 )
 from workbench.language.printing import shortened, show_step
-from workbench.model.expressions import Arithmetic, Expr, Value
+from workbench.model.expressions import Arithmetic, Expr, Unknown, Value
 from workbench.model.steps import Await, Branch, Delay, Invoke, Raise, Step, Stop, While, Write
 
 _MOST_WRITES = 8  # Of one call.
@@ -74,7 +74,7 @@ def _action(step: Step) -> Data:
                 }
             if domain_of(event) in ("button", "input_button") and ENTITY_ID.fullmatch(event) and not data:
                 return _targeted(f"{domain_of(event)}.press", event, {})
-            if domain_of(event) in ("script", "homeassistant", *MOMENTARY) and "." in event:
+            if domain_of(event) in ("script", "timer", "homeassistant", *MOMENTARY) and "." in event:
                 raise Unwritable(f"its steps come from {event}, which has to be edited in its own file")
             return {"event": event} | ({"event_data": nested(entries)} if data else {})
         case Invoke():
@@ -123,6 +123,10 @@ def _arguments(action: str, writes: list[Write]) -> tuple[Data, dict[str, Expr]]
     values: dict[str, Expr] = {
         each.target.name: each.value for each in writes if not isinstance(each.value, Arithmetic)
     }
+    percent = {}
+    if isinstance(level := values.get("brightness"), Unknown) and level.text.startswith(services.PERCENT):
+        percent["brightness_pct"] = template(Unknown(level.text.removeprefix(services.PERCENT)))
+        del values["brightness"]
     data = {key: _argument(values[name]) for key, name in services.ARGUMENTS.get(action, {}).items() if name in values}
     meanings = {
         repr(data[key]): values[name] for key, name in services.ARGUMENTS.get(action, {}).items() if key in data
@@ -130,7 +134,7 @@ def _arguments(action: str, writes: list[Write]) -> tuple[Data, dict[str, Expr]]
     if action == "light.turn_on" and isinstance(color := values.get("color"), Value):
         with contextlib.suppress(ValueError, TypeError):
             data |= json.loads(color.data)
-    return data, meanings
+    return data | percent, meanings
 
 
 def _argument(value: Expr) -> Any:

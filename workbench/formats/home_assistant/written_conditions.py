@@ -25,6 +25,8 @@ from workbench.model.expressions import (
 
 Data = dict[str, Any]
 
+EVENT_DATA = "trigger.event.data"
+
 _LOCALS = {
     events.TRIGGER_ID: "trigger.id",
     events.TRIGGER_THING: "trigger.entity_id",
@@ -125,6 +127,8 @@ def _condition(test: Expr) -> Data:
             return kept
         case Compare(operator, Value() as value, Var() as var):
             return _condition(Compare(MIRRORED[operator], var, value))
+        case Compare("==", events.TIMED_OUT, Value("boolean", timed_out)):
+            return {"condition": "template", "value_template": f"{{{{ {'not ' * timed_out}wait.completed }}}}"}
         case Compare("!=", Var() as var, Value() as value) if var.owner != "event":
             return _condition(Not(Compare("==", var, value)))
         case Compare(_, Var() as var, Value() as value) if var in events.CALENDAR:
@@ -219,10 +223,19 @@ def _event(trigger: Event) -> Data:
         return {"trigger": "homeassistant", "event": name.partition(".")[2]}
     if name == "mqtt" and "topic" in data and data.keys() <= {"topic", "payload"}:
         return {"trigger": "mqtt", **{key: str(each) for key, each in data.items()}}
+    if name == "mqtt":
+        raise Unwritable("an MQTT trigger can be written only with a topic and, if it has one, a plain payload")
     if name.endswith(" trigger") and (settings := _kept_item(Unknown(str(data.get("settings"))))):
         return {"trigger": name.removesuffix(" trigger"), **settings}
-    if ENTITY_ID.fullmatch(name) and domain_of(name) in MOMENTARY and not data:
-        return {"trigger": "state", "entity_id": name}
+    if ENTITY_ID.fullmatch(name) and domain_of(name) in MOMENTARY:
+        if data.keys() - {"event_type"}:
+            raise Unwritable(f"a trigger on {name} can ask only for an event_type")
+        kinds = {"options": {"event_type": [data["event_type"]]}} if data else {}
+        return (
+            {"trigger": "event.received", "target": {"entity_id": name}, **kinds}
+            if data
+            else {"trigger": "state", "entity_id": name}
+        )
     return {"trigger": "event", "event_type": name} | ({"event_data": nested(list(data.items()))} if data else {})
 
 
@@ -247,10 +260,10 @@ def _jinja(node: Expr) -> str:
         case Value() if node.kind != "null":
             return json.dumps(scalar(node), ensure_ascii=False)
         case Var("thing", "event", key):
-            return "trigger.event.data" + "".join(f"[{json.dumps(part)}]" for part in key.split("."))
+            return EVENT_DATA + "".join(f"[{json.dumps(part)}]" for part in key.split("."))
         case Var() if node in _LOCALS:
             return _LOCALS[node]
-        case Var() if node not in events.CALENDAR:
+        case Var() if node not in (*events.CALENDAR, events.TIMED_OUT):
             entity = entity_of(node)["entity_id"]
             return f"states('{entity}')" if node.name == STATE else f"state_attr('{entity}', {json.dumps(node.name)})"
     raise Unwritable(f"{shortened(show(node))} cannot be written in a template")

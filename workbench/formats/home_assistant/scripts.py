@@ -1,0 +1,161 @@
+"""The scripts, automations and template entities that an automation runs or stops."""
+
+import contextlib
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from workbench.formats.home_assistant.actions import Actions, waits, without_stops
+from workbench.formats.home_assistant.configuration import Configuration
+from workbench.formats.home_assistant.documents import Mapping, Unreadable, listed, place_of
+from workbench.formats.home_assistant.meanings import NotUnderstood
+from workbench.formats.home_assistant.scalars import OFF, ON, as_json, is_false, state_of
+from workbench.formats.home_assistant.scope import UNKNOWN, Scope
+from workbench.formats.home_assistant.sections import run_mode, section_key
+from workbench.model.events import Event
+from workbench.model.expressions import Value
+from workbench.model.problems import Problem
+from workbench.model.rules import Gap, Rule
+from workbench.model.steps import Await, Raise, Step, Stop, Write
+
+_MAX_VARIANTS = 20
+
+
+class Scripts:
+    """`add` takes a rule that stands for a script, with the script; `unique` gives a free id."""
+
+    def __init__(
+        self,
+        configuration: Configuration,
+        automations: dict[str, tuple[str, Mapping]],
+        unique: Callable[[str], str],
+        add: Callable[[Rule, object], None],
+    ) -> None:
+        self._configuration = configuration
+        self._links = configuration.links
+        self._automations = automations
+        self._unique, self._add = unique, add
+        self._running: list[str] = []
+        self._helpers: dict[tuple[str, str, str], tuple[str, list[Gap]]] = {}
+        self._variants: Counter[str] = Counter()
+
+    def actions_of(self, automation: str, scope: Scope) -> Actions:
+        self._running = [automation]
+        return Actions(scope, self._run)
+
+    def _run(self, caller: Actions, action: str, entity: str, data: dict[Any, Any]) -> list[Step] | None:
+        try:
+            if action.startswith("automation."):
+                return self._run_automation(caller, action, entity, data)
+            if action.startswith("template."):
+                sequence = self._configuration.template(entity).get(action.partition(".")[2])
+                return [] if entity in self._running else self._body(caller, entity, {"sequence": sequence}, None)
+            if action == "script.turn_off":
+                return self._stopping(self._rules_of(entity)) + self._marked(entity, OFF)
+            if action == "script.toggle" or (script := self._configuration.script(entity)) is None:
+                return None
+            blocking = action == "script.run"
+            return self._run_script(caller, entity, script, data if blocking else data.get("variables"), blocking)
+        except Unreadable as error:
+            self._configuration.folder.notes.append(Problem(error.place, f"{entity}: {error.message}"))
+            caller.scope.spend(0)
+            return None
+
+    def _run_automation(self, caller: Actions, action: str, entity: str, data: dict[Any, Any]) -> list[Step] | None:
+        name, item = self._automations.get(entity, ("", None))
+        if action != "automation.trigger":
+            if not name or action != "automation.turn_off" or is_false(data.get("stop_actions")):
+                return []
+            return [Stop(name), Stop()] if self._running == [entity] else [Stop(name)]
+        if item is None or entity in self._running:
+            return None
+        other = self._configuration.with_blueprint(self._configuration.folder.expand(item), "automation")
+        guards = [{"and": other.get(section_key(other, "conditions"))}] if is_false(data.get("skip_condition")) else []
+        body = {
+            "variables": other.get("variables"),
+            "sequence": guards + listed(other.get(section_key(other, "actions"))),
+        }
+        return self._body(caller, entity, body, None)
+
+    def _run_script(
+        self, caller: Actions, entity: str, script: dict[Any, Any], data: Any, blocking: bool
+    ) -> list[Step]:
+        """A script is written out in its caller, unless it outlives the call or something can cut it short."""
+        scope, mode = caller.scope, str(script.get("mode") or "single")
+        arguments = dict.fromkeys(data, UNKNOWN) if isinstance(data, dict) else {}
+        for key in arguments:
+            with contextlib.suppress(NotUnderstood):
+                arguments[key] = scope.literal(data[key])
+        if entity not in self._running:
+            steps = self._marked(entity, ON) + self._body(caller, entity, script, arguments)
+            if not waits(steps) or (blocking and mode != "restart" and not self._links.exist(("stoppers", entity))):
+                return steps + self._marked(entity, OFF)
+            # A caller that starts anew takes the script with it.
+            mode = "restart" if blocking and mode == "single" else mode
+        elif mode == "single" or (blocking and mode != "parallel"):
+            return []  # Home Assistant does not let it start itself.
+        name, gaps = self._helper(entity, script, arguments, mode)
+        scope.gaps += gaps
+        return [Raise(name), Await((Event(name), Event(f"{name} ends")))] if blocking else [Raise(name)]
+
+    def _rules_of(self, entity: str) -> list[str]:
+        return [entity, *self._links.all(("variants", entity))]
+
+    def _marked(self, entity: str, state: Value) -> list[Step]:
+        return [Write(state_of(entity), state)] if self._links.exist(("readers", entity)) else []
+
+    def _stopping(self, names: list[str]) -> list[Step]:
+        """A caller that waits for the script goes on."""
+        ends = (f"{name} ends" for name in names)
+        return [*map(Stop, names), *(Raise(each) for each in ends if self._links.exist(("hearers", each)))]
+
+    def _body(
+        self, caller: Actions, entity: str, script: dict[Any, Any], arguments: dict[Any, Any] | None
+    ) -> list[Step]:
+        scope = caller.scope
+        outer = scope.variables, scope.called
+        scope.variables, scope.called = Scope(self._configuration).variables, True
+        self._running.append(entity)
+        try:
+            scope.define(arguments)
+            defaults = script.get("variables")
+            scope.define(
+                {key: value for key, value in defaults.items() if key not in (arguments or ())}
+                if isinstance(defaults, dict)
+                else None
+            )
+            return without_stops(caller.sequence(script.get("sequence")), scope)
+        finally:
+            self._running.pop()
+            scope.variables, scope.called = outer
+
+    def _helper(
+        self, entity: str, script: dict[Any, Any], arguments: dict[Any, Any], mode: str
+    ) -> tuple[str, list[Gap]]:
+        """A script as a rule of its own, started by an event that has the rule's id as its name."""
+        key = entity, as_json(arguments), mode
+        if key not in self._helpers:
+            if self._variants[entity] > _MAX_VARIANTS:
+                raise Unreadable("it calls itself with ever new variables", place_of(script))
+            self._variants[entity] += 1
+            scope, name = Scope(self._configuration), self._unique(entity)
+            self._helpers[key] = name, scope.gaps
+            callers, self._running = self._running, []
+            try:
+                steps = self._body(Actions(scope, self._run), entity, script, arguments)
+            finally:
+                self._running = callers
+            others = [each for each in self._rules_of(entity) if each != name and script.get("mode") == "restart"]
+            then = (
+                *self._stopping(others),
+                *self._marked(entity, ON),
+                *steps,
+                *self._marked(entity, OFF),
+                Raise(f"{name} ends"),
+            )
+            settings = run_mode(script)
+            settings["mode"] = mode
+            self._add(
+                Rule(name, then=then, on=(Event(name),), description=str(script.get("alias") or ""), **settings), script
+            )
+        return self._helpers[key]
