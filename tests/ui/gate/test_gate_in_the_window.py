@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from PySide6.QtCore import Qt
 
 from tests.gate.samples import CASCADE, CLASH, CLEAN, LAMP, OPEN, SHUT, exported_ids, project, rule, saved, with_rules
+from tests.ui.samples import example
 from workbench.gate.receipts import receipt_path
 from workbench.model.refs import Ref
 from workbench.ui import gate, results
@@ -274,3 +275,12 @@ def test_enter_after_a_name_does_not_apply_a_dry_run(shell, document, user):
     dialog.name.setFocus()
     user.press("Return")
     assert dialog.when.editor.hasFocus() and document.project == CLEAN
+
+
+def test_the_history_sums_up_a_run_without_rules(shell, document, user, verify):
+    document.load(example("fischer"))
+    verify()
+    history = panel(shell, user, "view.history", "history")
+    click_cell(user, history.runs, 0)
+    user.settle()
+    assert history.summary.text() == "Run 1: 1 error, 0 warnings"

@@ -147,7 +147,7 @@ def _details(history: History, chosen: list[Entry]) -> tuple[str, list[Row]]:
     (entry,) = chosen
     rows = [finding_row(f, "Accepted" if f.accepted else f.severity.capitalize()) for f in history.findings(entry.id)]
     counts = entry.receipt.counts
-    nouns = ("rule" if counts["rules"] else "state", "error", "warning")
+    nouns = ("rule", "error", "warning") if counts["rules"] else ("error", "warning")
     tally = ", ".join(counted(counts[noun + "s"], noun) for noun in nouns)
     return f"Run {entry.id}: {tally}", _remarks(entry.receipt) + rows
 

@@ -180,6 +180,7 @@ class RuleTable(QWidget):
         everything = self._document.project.rules
         rules = await paced(self._wanted(everything))
         self.model.show(rules)
+        self.view.setColumnHidden(COLUMNS.index("Belongs to"), not any(each.thing or each.agent for each in everything))
         self._follow_selection(scroll=False)
         total = counted(len(everything), "rule")
         self._count.setText(total if len(rules) == len(everything) else f"{len(rules):,} of {total}")

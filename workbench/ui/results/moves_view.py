@@ -20,6 +20,8 @@ from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import button, row
 from workbench.ui.widgets.text import tooltip
 
+_WIDEST_LIST = 520
+
 
 class MovesView(QWidget):
     def __init__(self, shell: Shell, playback: Playback, simulator: Simulator) -> None:
@@ -65,7 +67,10 @@ class MovesView(QWidget):
         if self._settable != (settable := [*ahead.inputs, *parameters]):
             self._settable = settable
             self.variable.clear()
-            self.variable.addItems([show_variable(var) for var in settable])
+            names = [show_variable(var) for var in settable]
+            self.variable.addItems(names)
+            longest = self.fontMetrics().horizontalAdvance(max(names, key=len, default=""))
+            self.variable.view().setMinimumWidth(min(longest + 2 * theme.WIDE, _WIDEST_LIST))
         for widget in (self.variable, self.value, self._set):
             widget.setEnabled(bool(settable))
             hint = "An input changes now; a parameter has its value from the start."
