@@ -167,6 +167,12 @@ def test_an_unknown_target_is_a_located_gap(actions, reason, one):
     assert reason in gap.reason and gap.reason.startswith("configuration.yaml, line 1")
 
 
+def test_a_snapshot_holds_what_the_condition_has_found(one):
+    saving = "{action: scene.create, data: {scene_id: s, snapshot_entities: [light.p, light.q]}}, {scene: scene.s}"
+    rule = one(actions=saving, more="conditions: {condition: state, entity_id: light.p, state: 'on'}")
+    assert show_steps(rule.then[1:]) == 'light.p.state := "on"; light.q.state := unknown("the saved state of light.q")'
+
+
 def test_what_is_passed_over_is_said(read):
     text = automation(
         triggers="{trigger: stat}", actions="{action: acme.shine, entity_id: light.x}", more="condtion: []"

@@ -1,5 +1,7 @@
 """A coarser slice, in which guards that no rule of it can influence, or that compare variables, come out either way."""
 
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
 from workbench.language.printing import show
@@ -22,9 +24,9 @@ from workbench.model.steps import Branch, Step, While
 from workbench.workers.automations import Slice
 
 
-def blurred(part: Slice) -> Slice:
-    """It can do all that the slice can, so a goal that it cannot reach is out of reach."""
-    sharp = {TRIGGER_ID, *(effect.target for effect in part.effects)}
+def blurred(part: Slice, kept: Iterable[Var] = ()) -> Slice:
+    """It can do all that the slice can, so a goal that it cannot reach is out of reach. Tests of what is `kept` stay."""
+    sharp = {TRIGGER_ID, *kept, *(effect.target for effect in part.effects)}
     for rule in part.rules:
         sharp.update(targets_in(rule.then), trigger_variables(rule.on))
 

@@ -122,19 +122,17 @@ class Calendar:
         marks = self._marks
         if max(self._program.durations, default=0) <= _CLOSE:
             return []
-        near = {
-            origin: [
-                time - offset + side
-                for time, offset, side in product(sorted(marks["midnight"]), sorted(marks[origin]), (-_CLOSE, _CLOSE))
-            ]
-            for origin in ("sunrise", "sunset")
-        }
+        near: dict[str, list[int]] = {"sunrise": [], "sunset": []}
+        for moment in self._moments:
+            if moment.origin != "midnight":
+                times = product(sorted(marks["midnight"]), (-_CLOSE, _CLOSE))
+                near[moment.origin] += [time - moment.seconds + side for time, side in times]
         sunrises, sunsets = (
             [min(max(each, early + _CLOSE), late - _CLOSE) for each in near[origin]]
             for origin, (early, late) in (("sunrise", SUNRISES), ("sunset", SUNSETS))
         )
         days = [(each, USUAL_SUN[1]) for each in sunrises] + [(USUAL_SUN[0], each) for each in sunsets]
-        if marks["sunrise"] and marks["sunset"]:
+        if marks["sunrise"] and marks["sunset"] and any(each.origin != "midnight" for each in self._moments):
             days += [(SUNRISES[0] + _CLOSE, SUNSETS[1] - _CLOSE), (SUNRISES[1] - _CLOSE, SUNSETS[0] + _CLOSE)]
         return days
 

@@ -60,7 +60,8 @@ def _thorough_answer(question: Question) -> Answer:
     found = _answer_within(question, MANY_MOVES if question.goal in _ERRORS else SOME_MOVES)
     # A warning may rest on guards that are taken as unknown. An error must not be turned into one that way.
     if found.status == "limit" and coarse.status == "shown" and question.goal not in _ERRORS:
-        return replace(coarse, blurred=True)
+        timely = _answer_within(replace(question, part=blurred(question.part, CALENDAR)), SOME_MOVES, certain=False)
+        return timely if timely.status == "refuted" else replace(coarse, blurred=True)
     return found
 
 

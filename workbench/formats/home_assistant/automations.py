@@ -1,7 +1,7 @@
 """Automations to rules."""
 
 from collections import Counter
-from typing import Any
+from typing import Any, TypeAlias
 
 from msgspec.structs import replace
 
@@ -25,6 +25,7 @@ from workbench.model.expressions import (
     Unknown,
     all_of,
     any_of,
+    conjuncts,
     constant,
     negation,
     variables_in,
@@ -36,6 +37,8 @@ from workbench.model.rules import Gap, Rule
 from workbench.model.sources import Source
 from workbench.model.steps import Branch, Step, While, expressions_in
 
+Reading: TypeAlias = tuple[Rule, list[tuple[str, str]]]  # With the meaning of each place in its text.
+
 _KEYS = (
     *("id", "alias", "description", "note", "mode", "max", "max_exceeded", "initial_state", "enabled"),
     *("variables", "trigger_variables", "trace", "use_blueprint", "hide_entity"),
@@ -43,7 +46,10 @@ _KEYS = (
 
 
 class Automations:
-    def __init__(self, configuration: Configuration) -> None:
+    """`settled` gathers those that no link bears on, which a further reading of the same files can take over."""
+
+    def __init__(self, configuration: Configuration, settled: dict[str, Reading]) -> None:
+        self._settled = settled
         self.rules: list[Rule] = []
         self.sources: list[Source] = []
         self.entities: dict[str, tuple[str, Mapping]] = {}  # The rule's id and its text, by `automation.NAME`.
@@ -104,17 +110,24 @@ class Automations:
                         item.place, f"the key '{key}' is kept as it is, but Home Assistant loads no automation with it"
                     )
                 )
-        scope, expanded = Scope(self._configuration), None
+        expanded = None
         try:
             expanded = self._folder.expand(item)
-            rule = self._rule(name, self._configuration.with_blueprint(expanded, "automation"), scope)
+            rule, meanings = self._settled.get(name) or self._reading(name, expanded)
         except (Unreadable, RecursionError) as error:
             cause = error if isinstance(error, Unreadable) else Unreadable("it is nested too deeply")
             self._add_failed(name, cause, self._excerpts.source(name, item, expanded, []))
             return
-        meanings = [] if "use_blueprint" in item else scope.meanings
         self.rules.append(rule)
         self.sources.append(self._excerpts.source(name, item, expanded, meanings))
+
+    def _reading(self, name: str, item: dict[Any, Any]) -> Reading:
+        scope, asked = Scope(self._configuration), self._configuration.links.asked
+        rule = self._rule(name, self._configuration.with_blueprint(item, "automation"), scope)
+        reading = rule, [] if "use_blueprint" in item else scope.meanings
+        if asked == self._configuration.links.asked:
+            self._settled[name] = reading
+        return reading
 
     def _add_failed(self, name: str, error: Unreadable, source: Source) -> None:
         place = error.place or f"{source.path}, line {source.line}"
@@ -153,6 +166,7 @@ class Automations:
         days = _weekday_guards(groups, entries)
         scope.meanings.append(("implied", show(days)))
         when = all_of((read_conditions(item.get(conditions_key), scope, conditions_key), days))
+        scope.given = tuple(conjuncts(when))
         then = tuple(self._scripts.actions_of(entity, scope).sequence(item[actions_key], actions_key))
         if _depth(then) > MAX_NESTING - 8:
             raise Unreadable(f"its branches are nested more than {MAX_NESTING - 8} levels deep")

@@ -257,7 +257,10 @@ class Calls:
         if service == "apply":
             return steps
         members = (member for entity in saved for member in self._configuration.members(entity))
-        restored = [Write(state_of(each), Unknown(f"the saved state of {each}")) for each in members]
+        restored = [
+            Write(var, self._scope.current(var) or Unknown(f"the saved state of {var.owner}"))
+            for var in map(state_of, members)
+        ]
         self._snapshots[f"scene.{data.get('scene_id')}"] = [*steps, *restored]
         return [Invoke("scene", service, as_json(data))]
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from workbench.formats.files import refusal
-from workbench.formats.home_assistant.automations import Automations
+from workbench.formats.home_assistant.automations import Automations, Reading
 from workbench.formats.home_assistant.configuration import MAIN_FILE, Configuration
 from workbench.formats.home_assistant.documents import Unreadable
 from workbench.formats.home_assistant.fingerprints import fingerprinted
@@ -55,8 +55,9 @@ def read(paths: Sequence[Path], surroundings: str = "") -> Imported:
                 raise refusal(path, "give one configuration folder, or files without a folder")
     except Unreadable as error:
         raise refusal(folder.root / error.place if error.place else paths[0], error.message) from None
+    settled: dict[str, Reading] = {}
     for _ in range(_MAX_READINGS):
-        automations = Automations(configuration)
+        automations = Automations(configuration, settled)
         automations.read()
         if not configuration.links.learn(automations.rules):
             break

@@ -52,6 +52,7 @@ class Scope:
         self.button = ""  # The event entity that every trigger watches, if there is one.
         self.has_event_data = True  # What the triggers give a run is modelled as the data of an event.
         self.waited: tuple[int, Expr] | None = None  # An epoch, and whether the wait that began it was completed.
+        self.given: tuple[Expr, ...] = ()  # What the automation's condition says of the first epoch.
         self.gaps: list[Gap] = []
         self.meanings: list[tuple[str, str]] = []
         self._left = MAX_ITEMS
@@ -106,6 +107,12 @@ class Scope:
                     raise Unreadable(f"expected {what}, found {str(item)[:40]!r}", place_of(data))
             elif self.is_enabled(item):
                 yield index, item
+
+    def current(self, var: Var) -> Value | None:
+        """The value that the condition has just found."""
+        tests = (each for each in self.given if isinstance(each, Compare) and not self.epoch)
+        values = (each.right for each in tests if (each.operator, each.left) == ("==", var))
+        return next((each for each in values if isinstance(each, Value)), None)
 
     def as_triggered(self, var: Var) -> Var:
         """Until the first write or wait, the attributes of an event entity are the data of the event."""

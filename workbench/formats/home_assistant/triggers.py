@@ -203,14 +203,11 @@ def _state_events(item: dict[Any, Any], scope: Scope) -> list[Trigger]:
 def _mqtt_triggers(message: dict[Any, Any], template: Any, scope: Scope) -> list[Trigger]:
     """A topic with wildcards also stands for each topic that fits it and that an automation names."""
     topic = str(required(message, "topic"))
-    topics = [topic]
-    if "+" in topic or "#" in topic:
-        pattern = re.escape(topic).replace(r"\+", "[^/]*").replace(r"/\#", "(/.*)?").replace(r"\#", ".*")
-        topics += [each for each in scope.configuration.links.all(("topics", "")) if re.fullmatch(pattern, each)]
+    fitting = scope.configuration.links.all(("topics", topic)) if "+" in topic or "#" in topic else []
     field = _JSON_FIELD.fullmatch(str(template).strip())
     key = f"payload_json.{field[1]}" if field else f"payload as {template}" if template else "payload"
     payload = {key: message["payload"]} if "payload" in message else {}
-    return [Event("mqtt", event_entries({"topic": each} | payload)) for each in dict.fromkeys(topics)]
+    return [Event("mqtt", event_entries({"topic": each} | payload)) for each in (topic, *fitting)]
 
 
 def _device_triggers(item: dict[Any, Any], hold: Hold, scope: Scope) -> list[Trigger]:
