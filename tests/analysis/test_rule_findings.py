@@ -449,3 +449,15 @@ def test_a_loop_through_a_long_ring_is_found(pool, link):
     (loop,) = (each for each in report.findings if each.kind == "loop")
     assert (len(loop.rules), report.unverified) == (len(bodies), ())
     assert call(pool, "example", sketch, loop).cycle_start is not None
+
+
+def test_rules_that_contest_what_none_of_them_reads_need_no_search_for_loops(pool):
+    rules = [rule(f"r{at}", f"s.a{at}", f"if s.b{at} {{ f.v := {at}; f.w := s.t{at} }}") for at in range(12)]
+    assert {kind for kind, *_ in findings(pool, *rules)} == {"state_conflict"}
+
+
+def test_a_counter_that_can_pass_its_limit_among_many_inputs_is_named(pool):
+    busy = " and ".join(f"s.a{at} != 1" for at in range(6))
+    counting = rule("up", "s.go", "c.n := c.n + 1"), rule("reset", f"not s.go and {busy} and c.n > 20", "c.n := 0")
+    (doubt,) = verified(pool, project(variable("c.n", "integer", 0, 0, 30), *counting)).unverified
+    assert "c.n can be set above its limit of 30" in doubt.message

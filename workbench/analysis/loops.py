@@ -1,6 +1,5 @@
 """The parts of a project in which rules might fire for ever, and the finding for one in which they do."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -32,10 +31,9 @@ def loop_suspects(project: Project, index: RuleIndex, findings: Sequence[Finding
     for group in groups:
         yield
         rules = [entry.rule for entry in group]
-        if not project.effects:  # What only one of them writes, and none reads, cannot keep them going.
-            uses = Counter(var for rule in rules for var in reads(rule) * 2 + writes(rule))
-            shared = {var for var, count in uses.items() if count > 1}
-            rules = [writing_only(rule, shared) for rule in rules]
+        if not project.effects:  # What none of them reads cannot keep them going.
+            read = {var for rule in rules for var in reads(rule)}
+            rules = [writing_only(rule, read) for rule in rules]
         part = part_of(project, rules)
         used = {var for entry in group for var in entry.variables} | index.shapes.vocabulary.constants.keys()
         outside = tuple(written_from_outside(group, index, elsewhere))

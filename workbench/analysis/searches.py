@@ -22,6 +22,7 @@ from workbench.workers.searches import Decide, Decision, FindLoops, SearchMachin
 # A search stops by itself at its deadline. It then gets this long to replay and describe what it has found.
 GRACE_S = 3.0
 _FIRST_TRY_S = 0.5
+_MOST_SHARES = 8  # Smaller shares of the time would decide nothing.
 
 
 class Searches:
@@ -67,12 +68,22 @@ class Searches:
         return (await self._pool.run(job, self._left + GRACE_S)).result
 
     async def find_loops(self, suspects: Sequence[Suspect]) -> None:
-        for batch in batches(suspects, 64):
-            self._tell(Progress("Looking for loops"))
-            seconds = self._left / (2 if self._project.properties else 1)
-            loops = await self._pool.run(FindLoops([*batch], seconds), seconds + GRACE_S)
-            self._undecided += [loop.doubt for loop in loops if loop.doubt]
-            self._findings += [loop_finding(loop) for loop in loops if loop.example]
+        """Each gets a short try first, so that a hard one does not take the time of all the others."""
+        reserve = self._left / 2 if self._project.properties else 0.0
+        for is_first in (True, False)[len(suspects) == 1 :]:
+            late = []
+            for batch in batches(suspects, 64):
+                self._tell(Progress("Looking for loops"))
+                seconds = max(self._left - reserve, 0.0)
+                each = _FIRST_TRY_S if is_first else seconds / min(len(suspects), _MOST_SHARES)
+                loops = await self._pool.run(FindLoops([*batch], seconds, each), seconds + GRACE_S)
+                self._findings += [loop_finding(loop) for loop in loops if loop.example]
+                for suspect, doubt in zip(batch, (loop.doubt for loop in loops), strict=True):
+                    if doubt and is_first and doubt.reason == "timeout":
+                        late.append(suspect)
+                    elif doubt:
+                        self._undecided.append(doubt)
+            suspects = late
 
     def report(self, reason: Reason, message: str) -> Report:
         """A property that was not decided, or not even begun, is undecided for this reason."""

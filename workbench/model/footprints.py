@@ -10,7 +10,7 @@ from workbench.model.machines import Machine
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.rules import Effect, Rule
-from workbench.model.steps import Grant, Invoke, Step, Write, expressions_in, flatten
+from workbench.model.steps import Branch, Grant, Invoke, Step, Write, expressions_in, flatten
 
 
 def reads(rule: Rule) -> list[Var]:
@@ -29,10 +29,17 @@ def writes(rule: Rule) -> list[Var]:
 
 
 def writing_only(rule: Rule, variables: Collection[Var]) -> Rule:
-    """Without its other writes, as far as they are outside branches."""
-    return replace(
-        rule, then=tuple(step for step in rule.then if not isinstance(step, Write) or step.target in variables)
-    )
+    """Without its other writes, and the branches that held nothing else."""
+
+    def kept(steps: Iterable[Step]) -> Iterator[Step]:
+        for step in steps:
+            if isinstance(step, Branch):
+                then, otherwise = tuple(kept(step.then)), tuple(kept(step.otherwise))
+                yield from [Branch(step.condition, then, otherwise)] if then or otherwise else ()
+            elif not isinstance(step, Write) or step.target in variables:
+                yield step
+
+    return replace(rule, then=tuple(kept(rule.then)))
 
 
 def targets_in(steps: Iterable[Step]) -> list[Var]:

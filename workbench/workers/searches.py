@@ -59,6 +59,7 @@ class FindLoops(Job[list[Loop]], frozen=True):
 
     suspects: list[Suspect]
     seconds: float
+    seconds_each: float
 
 
 class SearchMachines(Job[tuple[list[Finding], Undecided | None]], frozen=True):

@@ -1,18 +1,24 @@
 """Groups of rules that feed each other, which are the only ones that can fire for ever."""
 
 from collections.abc import Collection, Iterable, Iterator
+from functools import partial
+from typing import TypeAlias
 
 from workbench.analysis.pacing import Work
 from workbench.analysis.rules.index import RuleIndex
 from workbench.analysis.rules.shapes import Entry
 from workbench.model.expressions import Value, Var
 from workbench.model.graphs import strong_components
-from workbench.model.plain import variables_of
+
+_Node: TypeAlias = Var | Entry
 
 
 def feedback_groups(index: RuleIndex, cascading: Collection[Var]) -> Work[list[list[Entry]]]:
-    """A group needs a cascade or a computed write. Two rules that only undo each other are reported as a conflict."""
-    computing = [entry for entry in index.entries.values() if entry.shape.computes and entry.shape.fires]
+    """Some rule of a group enables another, or has steps that read what the group writes.
+
+    Otherwise the rules end up writing fixed values, and two that then undo each other are reported as a conflict.
+    """
+    computing = [entry for entry in index.entries.values() if entry.shape.consulted and entry.shape.fires]
     cascading = {each: None for var in cascading for each in _passed_with(var, index)}
     restless: dict[Var, list[Entry]] = {}
 
@@ -30,18 +36,26 @@ def feedback_groups(index: RuleIndex, cascading: Collection[Var]) -> Work[list[l
             restless[var] = [entry for entry, _ in live] if contested else []
         return restless[var]
 
-    def causes(node: Var | Entry) -> Iterable[Var | Entry]:
-        return node.variables if isinstance(node, Entry) else writers(node)
+    def causes(among: set[_Node] | None, node: _Node) -> Iterable[_Node]:
+        found = node.variables if isinstance(node, Entry) else writers(node)
+        return found if among is None else filter(among.__contains__, found)
 
     groups = []
-    seeds: list[Var | Entry] = [*cascading, *computing]
-    for component in strong_components(seeds, causes):
-        yield
-        entries = [node for node in component if isinstance(node, Entry)]
-        inside = {node for node in component if isinstance(node, Var) and node in cascading}
-        repeats = len(entries) > 1 or (len(component) > 1 and _feeds_itself(entries[0]))
-        if repeats and any(entry.shape.computes or _watches(entry, inside) for entry in entries):
-            groups.append(entries)
+    pending: list[tuple[list[_Node], set[_Node] | None]] = [([*cascading, *computing], None)]
+    for seeds, among in pending:
+        for component in strong_components(seeds, partial(causes, among)):
+            yield
+            if len(component) == 1:
+                continue
+            entries = [node for node in component if isinstance(node, Entry)]
+            watched = {var for entry in entries for var in entry.variables[: entry.shape.watched]}
+            consulted = {entry.variables[position] for entry in entries for position in entry.shape.consulted}
+            # What none of them reads cannot keep them going.
+            kept = [node for node in component if isinstance(node, Entry) or node in watched or node in consulted]
+            if len(kept) < len(component):
+                pending.append((kept, set(kept)))
+            elif any(node in consulted or (len(entries) > 1 and node in cascading) for node in component):
+                groups.append(entries)
     return [sorted(group, key=lambda entry: entry.rule.id) for group in groups]
 
 
@@ -62,12 +76,3 @@ def _passed_with(var: Var, index: RuleIndex) -> list[Var]:
         return [var]
     watched = (each for entry in usage.readers for each in entry.variables[: entry.shape.watched])
     return [var, *sorted(written.intersection(watched))]
-
-
-def _feeds_itself(entry: Entry) -> bool:
-    """Otherwise a second firing in a row would write what the first did."""
-    return any(int(var.name) in entry.shape.targets for var in variables_of(entry.shape.outline.then, targets=False))
-
-
-def _watches(entry: Entry, variables: set[Var]) -> bool:
-    return not variables.isdisjoint(entry.variables[: entry.shape.watched])

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.model.expressions import Compare, Number, Value, Var, walk
-from workbench.model.plain import Argument, Drift, Granted, Plain, Vocabulary, flatten_plain
+from workbench.model.plain import Argument, Drift, Granted, Plain, Vocabulary, flatten_plain, variables_of
 from workbench.model.rules import Rule, Variable
 from workbench.model.steps import Branch, Write
 from workbench.workers.conflicts import Answer, Outline, Question, numbered
@@ -35,11 +35,7 @@ class Shape:
         self.needs: Number = self.outline.authority
         self.targets: dict[int, Target] = {}
         self._find_targets(physical)
-        # It may keep changing a variable although nothing that its condition reads changes.
-        self.computes = any(
-            each.role in ("write", "effect") and not (each.always and isinstance(each.label, Value))
-            for each in self.targets.values()
-        )
+        self.consulted = {int(var.name) for var in variables_of(self.outline.then, targets=False)}  # By its steps.
         self.whole_numbers = self._whole_numbers()
         self.spells_reals = any(value.kind == "real" for _, value in self.whole_numbers)
 

@@ -34,7 +34,7 @@ _MOST_COUNTED = 2_000  # Before a counter that keeps growing is taken as any num
 
 def find_loops(job: FindLoops) -> list[Loop]:
     deadline = time.monotonic() + job.seconds
-    return [_examine(suspect, deadline) for suspect in job.suspects]
+    return [_examine(suspect, min(deadline, time.monotonic() + job.seconds_each)) for suspect in job.suspects]
 
 
 def _examine(suspect: Suspect, deadline: float) -> Loop:
@@ -61,6 +61,8 @@ def _examine(suspect: Suspect, deadline: float) -> Loop:
             budget.fall_short(error.reason, error.message)
         if budget.shortfall is None:
             return Loop()
+        if budget.shortfall.reason == "unsupported":
+            break
     assert budget.shortfall is not None
     rules = tuple(rule.id for rule in project.rules)
     names = ", ".join(map(quote, rules[:4])) + (f" and {len(rules) - 4} more" if len(rules) > 4 else "")
@@ -134,6 +136,8 @@ def _explored(space: Space, graph: Graph, budget: Budget) -> Iterator[Links]:
         yield graph.links
         if budget.states > _WALK_AFTER and not graph.complete:
             yield from walks
+        if budget.shortfall:
+            return
 
 
 def _cycle(part: Links, entry: Node, with_machine: bool) -> list[Hop]:

@@ -11,6 +11,7 @@ from workbench.engine.search.graph import Links
 from workbench.engine.search.outcomes import Outcome
 from workbench.engine.search.places import Place
 from workbench.engine.search.space import Space
+from workbench.model.report import Undecided
 
 _WALKS = 8
 _SHARE_OF_TIME = 0.2
@@ -27,6 +28,9 @@ def walked_cycles(space: Space, budget: Budget) -> Iterator[Links]:
         for node in islice(walk.nodes(), _STEPS_PER_RULE * len(space.network.rules) + len(space.changes)):
             if budget.seconds_left < reserve:
                 return
+            if fault := space.network.fault(node.place.store):
+                budget.shortfall = Undecided("unsupported", fault)  # It says more than a limit that has been reached.
+                break
             if node.hop.outcome.command.kind == "input":
                 since_input.clear()
             if entry := next((each for each in since_input[node.place] if each.zone.equals(node.zone)), None):
@@ -53,8 +57,6 @@ class _Walk:
             yield node
 
     def _fired(self, node: Node) -> Node | None:
-        if self._space.network.fault(node.place.store):
-            return None
         firings = self._space.firings.at(node.place)
         self._waiting = {rule: None for rule in (*self._waiting, *firings) if rule in firings}
         for rule in reversed(self._waiting) if self._chasing else self._waiting:
