@@ -17,7 +17,7 @@ from workbench.workers.jobs import WorkerError
 Tree: TypeAlias = Any
 
 _TOKEN = re.compile(r"[^\s(),]+\(?|\)")
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _PREFIX_FORM = maude.PRINT_NUMBER | maude.PRINT_RAT | maude.PRINT_FLAT
 
 
@@ -39,7 +39,7 @@ def diagnostics() -> Iterator[list[str]]:
             os.dup2(saved, 2)
             os.close(saved)
             capture.seek(0)
-            lines += _COLOUR.sub("", capture.read().decode(errors="replace")).splitlines()
+            lines += COLOUR.sub("", capture.read().decode(errors="replace")).splitlines()
 
 
 @cache

@@ -1,8 +1,8 @@
 """Decides, with Z3, what Maude leaves of a condition over unknown amounts."""
 
-import operator
 from collections.abc import Mapping
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 import z3
@@ -13,41 +13,47 @@ from workbench.model.expressions import Number
 from workbench.model.rules import Variable
 
 _EFFORT = 1_000_000  # Z3's own measure of work, so that the answer does not depend on the machine's load.
+# Z3 reads SMT-LIB several times faster than it builds terms from Python, and makes reals of integers as needed.
 _OPERATORS = {
-    "sum": operator.add,
-    "difference": operator.sub,
-    "product": operator.mul,
-    "quotient": lambda left, right: _real(left) / _real(right),
-    "both": z3.And,
-    "either": z3.Or,
-    "neg": z3.Not,
-    "whole": lambda amount: z3.IsInt(_real(amount)),
-    "positive": lambda amount: amount > 0,
-    "nonnegative": lambda amount: amount >= 0,
-    "zero": lambda amount: amount == 0,
+    "sum": "(+ {})",
+    "difference": "(- {})",
+    "product": "(* {})",
+    "quotient": "(/ {})",
+    "both": "(and {})",
+    "either": "(or {})",
+    "neg": "(not {})",
+    "whole": "(is_int {})",
+    "positive": "(> {} 0)",
+    "nonnegative": "(>= {} 0)",
+    "zero": "(= {} 0)",
 }
+_TRUTHS = {"yes": "true", "no": "false"}
 
 
 class UndecidableError(Exception):
     """Z3 gave up, or its only solution is irrational."""
 
 
-def solve(formula: Tree, unknowns: Mapping[int, Variable]) -> dict[int, Number] | None:
+def solve(formula: Tree, unknowns: Mapping[int, Variable]) -> Mapping[int, Number] | None:
     """Amounts for which the formula holds, whole ones if that is possible, or None if there are none."""
+    tests = [_text(formula)]
+    for index, declared in unknowns.items():
+        limits = zip((">=", "<="), limits_of(declared), strict=True)
+        tests += [f"({relation} x{index} {_text(str(limit))})" for relation, limit in limits if limit is not None]
+    # Integers stay integers, since Z3 may search for ever among reals that happen to be whole.
+    sorts = tuple((index, "Int" if declared.type == "integer" else "Real") for index, declared in unknowns.items())
+    return _solved(f"(assert (and {' '.join(tests)}))", sorts)
+
+
+@lru_cache(maxsize=4096)
+def _solved(assertion: str, sorts: tuple[tuple[int, str], ...]) -> Mapping[int, Number] | None:
     solver = z3.SimpleSolver()
     solver.set("rlimit", _EFFORT)
-    amounts = {
-        index: z3.Int(f"x{index}") if declared.type == "integer" else z3.Real(f"x{index}")
-        for index, declared in unknowns.items()
-    }
-    solver.add(_translate(formula, amounts))
-    for index, declared in unknowns.items():
-        low, high = limits_of(declared)
-        solver.add([amounts[index] >= z3.RealVal(str(low))] if low is not None else [])
-        solver.add([amounts[index] <= z3.RealVal(str(high))] if high is not None else [])
+    solver.from_string("".join(f"(declare-const x{index} {sort})" for index, sort in sorts) + assertion)
     outcome = solver.check()
     if outcome == z3.unsat:
         return None
+    amounts = {index: (z3.Int if sort == "Int" else z3.Real)(f"x{index}") for index, sort in sorts}
     solution = _solution(solver, amounts) if outcome == z3.sat else None
     if solution is None or any(amount.denominator != 1 for amount in solution.values()):
         solver.set("rlimit", _EFFORT // 100)  # Whole numbers only read better.
@@ -60,20 +66,15 @@ def solve(formula: Tree, unknowns: Mapping[int, Variable]) -> dict[int, Number] 
 
 def _solution(solver: Any, amounts: Mapping[int, Any]) -> dict[int, Number] | None:
     model = solver.model()
-    found = {index: model.eval(_real(amount), model_completion=True) for index, amount in amounts.items()}
-    if not all(map(z3.is_rational_value, found.values())):
+    found = {index: model.eval(amount, model_completion=True) for index, amount in amounts.items()}
+    if any(map(z3.is_algebraic_value, found.values())):
         return None
-    return {index: Fraction(each.numerator_as_long(), each.denominator_as_long()) for index, each in found.items()}
+    return {index: Fraction(each.as_string()) for index, each in found.items()}
 
 
-def _real(amount: Any) -> Any:
-    """Integers stay integers elsewhere, since Z3 may search for ever among reals that happen to be whole."""
-    return z3.ToReal(amount) if amount.is_int() else amount
-
-
-def _translate(tree: Tree, amounts: Mapping[int, Any]) -> Any:
+def _text(tree: Tree) -> str:
     if isinstance(tree, str):
-        return z3.BoolVal(tree == "yes") if tree in ("yes", "no") else (z3.RealVal if "/" in tree else z3.IntVal)(tree)
-    if tree[0] == "x":
-        return amounts[int(tree[1])]
-    return _OPERATORS[tree[0]](*(_translate(part, amounts) for part in tree[1:]))
+        numerator, _, denominator = tree.partition("/")
+        whole = f"(- {numerator[1:]})" if numerator.startswith("-") else _TRUTHS.get(tree, numerator)
+        return f"(/ {whole} {denominator})" if denominator else whole
+    return f"x{tree[1]}" if tree[0] == "x" else _OPERATORS[tree[0]].format(" ".join(map(_text, tree[1:])))

@@ -8,10 +8,9 @@ import maude
 
 from workbench.engine import interpreter
 from workbench.engine.console.modules import Module, Term, diagnostics_in
+from workbench.engine.interpreter import COLOUR
 from workbench.workers.console import Fragment
 from workbench.workers.console_results import ConsoleError
-
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def parse(module: Module, text: str, kind: Any = None) -> Term:
@@ -60,7 +59,7 @@ def settled(built: Term) -> Term:
 
 def text_of(term: Term) -> str:
     """Without the colours that an operator's format asks for, as the commas of sets and maps do."""
-    return _COLOUR.sub("", str(term))
+    return COLOUR.sub("", str(term))
 
 
 def arguments(term: Term) -> list[Term]:
