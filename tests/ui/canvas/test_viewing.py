@@ -246,7 +246,7 @@ def test_a_far_link_with_no_way_around_a_card_passes_behind_it(hand, user, docum
 def test_a_panel_that_grows_does_not_cover_the_selection(hand, shell, document):
     hand.open(home())
     document.select([COOL])
-    hand.canvas.look(Camera(1, 0, hand.canvas.height() - hand.box(COOL).bottom - 30))
+    hand.canvas.look(Camera(1, -90, hand.canvas.height() - hand.box(COOL).bottom - 30))
     shell.window.resize(1366, 560)
     assert hand.canvas.in_view.encloses(hand.box(COOL))
 
@@ -256,3 +256,10 @@ def test_a_project_opens_on_its_diagrams(hand, shell):
     shell.show_view(other)
     hand.document.load(home())
     assert shell.window.views.currentWidget() is hand.tabs
+
+
+def test_a_diagram_that_was_all_in_view_stays_so_when_the_canvas_shrinks(hand, shell):
+    hand.open(home())
+    hand.canvas.look(Camera(1, 20, hand.canvas.height() - hand.canvas.drawing.bounds.bottom - 10))
+    shell.window.resize(1366, 600)
+    assert hand.canvas.in_view.encloses(hand.canvas.drawing.bounds)

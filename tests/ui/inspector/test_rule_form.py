@@ -236,3 +236,12 @@ def test_a_deep_or_long_branch_has_its_steps_as_text(shell, document, user, step
     inspect(document, rule("r", then=steps))
     user.fill("Steps otherwise", "wait 1s")
     assert len(cards(shell)) == count and document.undo_stack.count() == 1
+
+
+def test_the_cards_in_a_branch_suit_each_rule_that_is_selected(shell, document):
+    document.load(
+        Project(rules=(rule("r", then="if a.x { raise bell(n = 1) }"), rule("s", then="if a.x { a.y := 1 }")))
+    )
+    for name, title in (("r", "Other step"), ("s", "Set a variable")):
+        document.select([Ref("rule", name)])
+        assert {card.template.title for card in cards(shell)} == {"Branch", title}

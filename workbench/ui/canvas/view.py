@@ -187,12 +187,16 @@ class View(QWidget):
         before = event.oldSize()
         if self._framed:
             self._frame()
-        elif self.drawn and not self.runner.busy:
-            self._keep_selection_in(self.camera.seen_in(Box.at((0, 0), (before.width(), before.height()))))
+        elif self.drawing.nodes and not self.runner.busy:
+            self._keep_in_view(self.camera.seen_in(Box.at((0, 0), (before.width(), before.height()))))
         self.camera_changed.emit()
 
-    def _keep_selection_in(self, seen: Box) -> None:
-        """A panel that grows should not cover what was in view and is being worked on."""
+    def _keep_in_view(self, seen: Box) -> None:
+        """A panel that grows should not cover a diagram that was all in view, nor the selection."""
+        whole = self.drawing.bounds
+        fitted = Camera.fitting(whole, self.extent, self.camera.zoom)
+        if seen.encloses(whole) and not self.in_view.encloses(whole) and fitted.zoom >= _COMFORTABLE:
+            self._aim(fitted)
         refs = self.document.selection[:_MOST_KEPT]
         boxes = [node.box for ref in refs if (node := self.drawing.nodes.get(ref))]
         if boxes and seen.encloses(union(boxes)) and not self.in_view.encloses(union(boxes)):

@@ -69,7 +69,7 @@ def import_again(imported: Imported, current: Project, first: Project) -> tuple[
 def _gaps(project: Project) -> Iterable[str]:
     for rule in project.rules:
         if rule.gaps and (gaps := rule.open_gaps(project.effects)):
-            yield f"{rule.title}: {'; '.join(gap.reason for gap in gaps)}"
+            yield "\n    ".join((rule.title, *(gap.reason for gap in gaps)))
 
 
 def _without_reasons(rule: Rule) -> Rule:

@@ -16,7 +16,7 @@ from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import button, set_reason
 from workbench.ui.widgets.text import ElidedLabel
 
-_TONES = {"unchecked": "warning", "approximated": "info", "modelled": "success"}
+_TONES = {"unchecked": "warning", "approximated": "info", "modelled": "text"}  # Not green: it may be violated.
 
 
 class CoveragePanel(QWidget):

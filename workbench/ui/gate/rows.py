@@ -15,11 +15,11 @@ if TYPE_CHECKING:
     from workbench.gate.expectations import Difference
 
 _ICONS = {"success": "check-circle", "muted": "minus-circle-outline", "accent": "plus-circle-outline"}
-_ICONS.update(theme.SEVERITY_ICONS.items())
+_ICONS.update(theme.SEVERITY_ICONS.items(), text="circle-slice-8")
 
 
 class Row(Struct, frozen=True, gc=False):
-    tone: str  # A severity, "success", "muted" or "accent".
+    tone: str  # A severity, "success", "text", "muted" or "accent".
     standing: str
     subject: str
     text: str

@@ -145,7 +145,7 @@ class BlockCard(Card):
     def forget_typing(self) -> None:
         super().forget_typing()
         for cards, templates in self.lists.items():
-            cards.show_elements(cards.elements, templates, fresh=True)
+            cards.show_elements((), templates, fresh=True)
 
     def _typed_values(self) -> list[Any]:
         return [*super()._typed_values(), *(cards.elements for cards in self.lists)]

@@ -70,6 +70,7 @@ class ExpressionField(QWidget):
         if text != self.text():
             self.editor.setPlainText(text)
             self.editor.moveCursor(QTextCursor.MoveOperation.End)
+            self.editor.verticalScrollBar().setValue(0)
         self._settle()
         self._pause.stop()
         self.show_error(None)
