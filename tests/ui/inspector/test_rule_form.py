@@ -8,6 +8,7 @@ from workbench.model.rules import Agent, Gap
 from workbench.model.steps import Invoke
 from workbench.ui import inspector
 from workbench.ui.inspector.card import Card
+from workbench.ui.inspector.card_list import CardList
 
 DOSER = Agent("plant", "doser")
 
@@ -30,6 +31,8 @@ def show_text(user):
 
 
 def cards(shell):
+    while any(each._rest.isActive() for each in shell.service(inspector.Inspector).findChildren(CardList)):
+        QApplication.processEvents()
     shown = [card for card in shell.service(inspector.Inspector).findChildren(Card) if card.isVisible()]
     return sorted(shown, key=lambda card: card.mapTo(shell.window, card.rect().topLeft()).y())
 
@@ -245,3 +248,13 @@ def test_the_cards_in_a_branch_suit_each_rule_that_is_selected(shell, document):
     for name, title in (("r", "Other step"), ("s", "Set a variable")):
         document.select([Ref("rule", name)])
         assert {card.template.title for card in cards(shell)} == {"Branch", title}
+
+
+def test_a_long_form_is_built_over_several_turns_and_an_early_edit_loses_no_step(shell, document):
+    inspect(document, rule("r", then="".join(f"a.x{n} := 1;" for n in range(20))))
+    early = shell.service(inspector.Inspector).findChildren(Card)
+    assert 0 < len(early) < 20
+    early[0].fields()[1].set_draft("2")
+    early[0].fields()[1].commit()
+    assert [step.value.data for step in document.project.rules[0].then] == [2] + [1] * 19
+    assert len(cards(shell)) == 20

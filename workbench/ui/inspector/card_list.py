@@ -13,6 +13,27 @@ from workbench.ui.inspector.slots import Scope, Template, fitting
 from workbench.ui.widgets.buttons import button, icon_button, row
 from workbench.ui.widgets.text import PlainLabel, menu_text
 
+_CARDS_PER_TURN = 5  # Each takes about 4 ms to build.
+
+
+class _Allowance:
+    """How many more cards all lists together may build before the event loop turns."""
+
+    def __init__(self) -> None:
+        self._taken = 0
+
+    def take(self) -> bool:
+        if not self._taken:
+            QTimer.singleShot(0, self._renew)
+        self._taken += 1
+        return self._taken <= _CARDS_PER_TURN
+
+    def _renew(self) -> None:
+        self._taken = 0
+
+
+_allowance = _Allowance()
+
 
 class CardList(QWidget):
     changed = Signal(object)  # The new tuple of elements.
@@ -23,7 +44,7 @@ class CardList(QWidget):
         self._scope = scope
         self._templates: Sequence[Template] = ()
         self.elements: tuple[Any, ...] = ()
-        self.cards: list[Card] = []  # One for each element, and then the drafts.
+        self.cards: list[Card] = []  # One for each element that has been shown so far, and then the drafts.
         self._empty = PlainLabel(empty, "muted", wrap=True)
         add = button(f"Add {noun}", lambda: None, "link", "plus")
         self._menu = QMenu(add)
@@ -36,6 +57,8 @@ class CardList(QWidget):
         self._layout.setSpacing(theme.TIGHT)
         self._layout.addWidget(row(PlainLabel(title, "heading"), *extras, None, add))
         self._layout.addWidget(self._empty)
+        self._rest = QTimer(self, singleShot=True, interval=1)
+        self._rest.timeout.connect(lambda: self.show_elements(self.elements, self._templates, fresh=False))
 
     def show_elements(self, elements: Sequence[Any], templates: Sequence[Template], *, fresh: bool) -> None:
         """Cards that still fit stay, and with them the focus. With `fresh`, all that was half typed goes."""
@@ -46,7 +69,11 @@ class CardList(QWidget):
             card = filled[index] if index < len(filled) else None
             if card is None or card.template is not fitting(templates, element):
                 keeps_focus = card and not fresh and card.template in templates and card.template.values_of(element)
-                card = card if card and keeps_focus else self._new_card(fitting(templates, element))
+                if not (card and keeps_focus):
+                    if not drafts and not _allowance.take():
+                        self._rest.start()
+                        break
+                    card = self._new_card(fitting(templates, element))
             if fresh:
                 card.forget_typing()
             card.show_element(element)
@@ -68,7 +95,7 @@ class CardList(QWidget):
                     self._layout.insertWidget(2 + index, card)
                     card.show()
             self.cards = cards
-        self._empty.setVisible(not cards and bool(self._empty.text()))
+        self._empty.setVisible(not cards and not self.elements and bool(self._empty.text()))
 
     def _new_card(self, template: Template) -> Card:
         more = icon_button("dots-vertical", f"Move or remove this {self._noun}", lambda: self._show_menu(card))
@@ -84,6 +111,7 @@ class CardList(QWidget):
     def _start(self, template: Template) -> None:
         card = self._new_card(template)
         self._arrange([*self.cards, card])
+        self.show_elements(self.elements, self._templates, fresh=False)  # With a draft, no card is put off.
         if not card.focus_blank():
             card.submit()
         QTimer.singleShot(0, card, partial(_scroll_to, card))  # It has no place until the form is laid out again.
@@ -104,7 +132,7 @@ class CardList(QWidget):
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         for title, icon, other in (("Move Up", "arrow-up", index - 1), ("Move Down", "arrow-down", index + 1)):
-            if not card.is_draft and 0 <= other < len(self.elements):
+            if not card.is_draft and 0 <= other < min(len(self.elements), len(self.cards)):
                 menu.addAction(theme.icon(icon), title, partial(self._swap, index, other))
         menu.addAction(theme.icon("trash-can-outline"), "Remove", partial(self._remove, card))
         assert card.corner is not None
