@@ -160,6 +160,14 @@ def test_a_race_that_rests_on_unknown_values_is_a_warning(when, severity, pool):
     assert report.approximated == ("a: unknown: {{ x }}",)
 
 
+@pytest.mark.parametrize("values", [("f.p", "f.q"), ('unknown("{{ x }}")', 'unknown("{{ y }}")')])
+def test_values_that_nothing_tests_can_differ(values, pool):
+    assert (
+        found(home(*(rule(name, "event e", f"m.v := {each}") for name, each in zip("ab", values, strict=True))), pool)
+        == RACE
+    )
+
+
 def test_a_guessed_number_is_not_quoted(pool):
     project = home(rule("a", "event e", 'm.v := unknown("{{ x }}")'), rule("b", "event e", "m.v := 5"))
     (finding,) = check(project, pool)[0].findings
@@ -257,6 +265,7 @@ def test_days_of_every_length_are_tried(pool):
         ("sunset", "3h", "at 23:00", True),
         ("sunset", "8h", "sunrise", True),
         ("at 05:00", "10min", "sunrise", True),
+        ("sunset", "90min", "at 01:00", True),
         ("sunset", "1h", "sunrise", False),
         ("sunset", "3h", "at 12:00", False),
     ],

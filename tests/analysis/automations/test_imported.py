@@ -82,6 +82,8 @@ FILM = f"switch: {{platform: template, switches: {{film: {{turn_on: {OFF}, turn_
 EMPTY = "{trigger: numeric_state, entity_id: zone.home, below: 1}"
 LIGHTS = "light: {platform: group, name: All, entities: [light.hall, light.bed]}\nautomation:\n"
 IN_GROUP = automation(BUTTON, ON, when(IS_ON.replace("light.hall", "group.g"), IS_OFF))
+LASTED = "{condition: state, entity_id: binary_sensor.hall, state: 'on', for: 60}"
+AS_LIGHT = "light: {platform: switch, name: Hall, entity_id: switch.a}\nautomation:\n"
 IS_SINGLE = "{condition: state, entity_id: event.b, attribute: event_type, state: single}"
 IS_TYPE = "\"{{ trigger.to_state.attributes.event_type == 'X' }}\""
 
@@ -346,6 +348,29 @@ CASES = {
         automation(state("event.b"), ON, when(IS_SINGLE))
         + automation(state("event.b"), OFF, when(IS_TYPE.replace("X", "double"))),
     ),
+    "a state that has had no time to last": (
+        "never_fires",
+        automation(MOTION, ON, when(LASTED)),
+        automation(state("binary_sensor.hall", "to: 'on', for: 60"), ON, when(LASTED)),
+    ),
+    "a state compared with a number": (
+        "never_fires",
+        automation(BUTTON, ON, when("\"{{ states('counter.a') == 0 }}\"")),
+        automation(BUTTON, ON, when("\"{{ states('counter.a') == '0' }}\"")),
+    ),
+    "one timer with two durations": (
+        "state_conflict",
+        "".join(automation(BUTTON, call("timer.start", "timer.t", f"duration: {each}")) for each in (60, 600)),
+        "".join(
+            automation(BUTTON, f"{call('timer.start', 'timer.t', f'duration: {each}')}, {{event: e{index}}}")
+            for index, each in enumerate((60, "'0:01'"))
+        ),
+    ),
+    "a light that stands for a switch": (
+        "state_conflict",
+        AS_LIGHT + automation(BUTTON, ON) + automation(BUTTON, call("switch.turn_off", "switch.a")),
+        AS_LIGHT + automation(BUTTON, ON) + automation(BUTTON, call("switch.turn_off", "switch.b")),
+    ),
     "a copy of an automation": ("redundant", automation(MOTION, ON) * 2, automation(MOTION, ON)),
 }
 
@@ -406,6 +431,20 @@ def verified(text, pool, tmp_path):
             True,
         ),
         ("{trigger: time, at: {entity_id: input_datetime.a}}", "{trigger: time, at: input_datetime.a}", True),
+        ("{trigger: time, at: sensor.sun_next_setting}", "{trigger: sun, event: sunset}", True),
+        ("{trigger: time, at: '22:00'}", state("sensor.time", "to: '22:00'"), True),
+        (
+            "{trigger: time, at: '22:00'}",
+            "{trigger: template, value_template: \"{{ is_state('sensor.time', '22:00') }}\"}",
+            True,
+        ),
+        ("{trigger: time, at: '22:02'}", "{trigger: time_pattern, hours: 22, minutes: /2}", True),
+        (event("e, context: {user_id: [u, v]}"), event("e, context: {user_id: v}"), True),
+        (
+            "{trigger: numeric_state, entity_id: a.b, value_template: '{{ state.attributes.level }}', below: 0}",
+            "{trigger: numeric_state, entity_id: a.b, attribute: level, below: 0}",
+            True,
+        ),
         ("{trigger: mqtt, topic: +/set}", MQTT, True),
         (state("light.all", "not_to: 'off'"), state("light.all", "to: 'off'"), False),
         (state("light.all", "from: unavailable, to: 'on'"), state("light.all", "from: 'off'"), False),

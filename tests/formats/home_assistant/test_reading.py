@@ -66,6 +66,15 @@ def one(read):
         ("{trigger: sun, event: sunset, offset: '-00:30:00'}", "sunset - 30min"),
         ("{trigger: state, entity_id: sun.sun, to: below_horizon}", "sunset"),
         ("{trigger: event, event_type: e, event_data: {a: {b: 1}}, id: x}", 'event e(`a.b` = 1) as "x"'),
+        ("{trigger: sun.sunrise, options: {offset: {minutes: 5}, offset_type: before}}", "sunrise - 5min"),
+        (
+            "{trigger: event.received, target: {entity_id: event.b}, options: {event_type: [x]}}",
+            'event event.b(event_type = "x")',
+        ),
+        (
+            "{trigger: mqtt, topic: t, payload: x, value_template: '{{ value_json.k }}'}",
+            'event mqtt(topic = "t", `payload_json.k` = "x")',
+        ),
         ("{trigger: state, entity_id: input_button.b}", "event input_button.b"),
         ("{trigger: webhook, webhook_id: w}", """event `webhook trigger`(settings = '{"webhook_id": "w"}')"""),
         (f"{{trigger: time, at: '07:00', enabled: false}}, {TRIGGER}", "event e"),
@@ -86,6 +95,14 @@ def test_triggers(trigger, meaning, one):
         ("\"{{ states('a.c') | float(0) < 5 }}\"", "not (a.c.state >= 5)"),
         ("\"{{ states('a.c') | int > 5 }}\"", "a.c.state >= 6"),
         ("\"{{ states.a.b.state not in ['x'] }}\"", 'not (a.b.state == "x")'),
+        ("\"{{ states('a.c') == 5 or is_state('a.c', 5) or states.a.c.state in [1, 2] }}\"", "false"),
+        ("\"{{ states('a.c') == '5' }}\"", "a.c.state == 5"),
+        ("\"{{ states('a.c') > '10' }}\"", """unknown("{{ states('a.c') > '10' }}")"""),
+        ("\"{{ has_value('a.c') }}\"", 'not (a.c.state == "unavailable" or a.c.state == "unknown")'),
+        (
+            "{condition: lock.is_locked, target: {entity_id: [lock.a, lock.b]}, options: {behavior: all}}",
+            'lock.a.state == "locked" and lock.b.state == "locked"',
+        ),
         ("'{{ trigger.event.data.k == 3 }}'", "event.k == 3"),
         ("'{{ now().hour >= 22 }}'", "env.time_of_day >= 22:00"),
         ("'{{ range(10**9) | list | length > 0 }}'", 'unknown("{{ range(10**9) | list | length > 0 }}")'),
@@ -124,6 +141,11 @@ script:
         ("{action: script.timer}", 'wait 5s; light.p.state := "off"'),
         ("{action: script.turn_on, entity_id: script.timer}", "raise script.timer"),
         ("{action: script.turn_off, entity_id: script.timer}", 'stop "script.timer"'),
+        (
+            "{action: select.select_option, entity_id: select.a, data: '{{ x }}'}",
+            'select.a.state := unknown("{{ x }}")',
+        ),
+        ("{event: e, enabled: \"{{ is_state('a.b', 'x') }}\"}", 'if a.b.state == "x" { raise e }'),
         ("{condition: state, entity_id: a.b, state: x}, {event: e}", 'if a.b.state == "x" { raise e }'),
         (
             "{repeat: {for_each: [p, q], sequence: {action: fan.turn_on, entity_id: 'fan.{{ repeat.item }}'}}}",
@@ -189,6 +211,23 @@ def test_the_registries_name_areas_and_ids(read):
         ".storage/core.device_registry": json.dumps({"data": {"devices": [{"id": "d", "area_id": "hall"}]}}),
     }
     assert show_steps(read(files).project.rules[0].then) == 'light.x.state := "on"; light.x.state := "off"'
+
+
+def test_the_registry_names_an_automation_whose_alias_has_changed(read):
+    entities = [{"id": "a" * 32, "entity_id": "automation.old", "platform": "automation", "unique_id": "a"}]
+    switching = automation("b", actions="{action: automation.turn_on, entity_id: [automation.old, automation.gone]}")
+    imported = read(
+        {
+            "automations.yaml": f"- {automation(more='alias: New, initial_state: false')}\n- {switching}",
+            ".storage/core.entity_registry": json.dumps({"data": {"entities": entities}}),
+            ".storage/core.device_registry": json.dumps({"data": {"devices": []}}),
+        }
+    )
+    assert (imported.project.rules[0].enabled, show(imported.project.rules[0].when)) == (
+        True,
+        'automation.old.state == "on"',
+    )
+    assert "automation.gone is switched" in " ".join(map(str, imported.notes))
 
 
 @pytest.mark.parametrize(

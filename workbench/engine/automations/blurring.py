@@ -25,7 +25,7 @@ from workbench.workers.automations import Slice
 
 
 def blurred(part: Slice, kept: Iterable[Var] = ()) -> Slice:
-    """It can do all that the slice can, so a goal that it cannot reach is out of reach. Tests of what is `kept` stay."""
+    """It can do all that the slice can, so what it cannot reach is out of reach. Tests of what is `kept` stay."""
     sharp = {TRIGGER_ID, *kept, *(effect.target for effect in part.effects)}
     for rule in part.rules:
         sharp.update(targets_in(rule.then), trigger_variables(rule.on))

@@ -119,16 +119,23 @@ class Calendar:
 
     def _close_calls(self) -> list[tuple[int, int]]:
         """Days on which a wait that begins at one moment reaches the next, because they are as close as can be."""
-        marks = self._marks
-        if max(self._program.durations, default=0) <= _CLOSE:
+        marks, reach = self._marks, sum(self._program.durations)
+        if reach <= _CLOSE:
             return []
-        near: dict[str, list[int]] = {"sunrise": [], "sunset": []}
-        for moment in self._moments:
-            if moment.origin != "midnight":
-                times = product(sorted(marks["midnight"]), (-_CLOSE, _CLOSE))
-                near[moment.origin] += [time - moment.seconds + side for time, side in times]
+        times = sorted({*marks["midnight"], *(time + DAY for time in marks["midnight"] if time < reach)})
+        beside = [
+            (time, time + side)
+            for time, side in product(times, (-_CLOSE, _CLOSE))
+            if not any(0 < (other - time) / side <= 1 for other in times)
+        ]
         sunrises, sunsets = (
-            [min(max(each, early + _CLOSE), late - _CLOSE) for each in near[origin]]
+            [
+                sun
+                for moment, (time, wanted) in product(self._moments, beside)
+                if moment.origin == origin
+                for sun in [min(max(wanted - moment.seconds, early + _CLOSE), late - _CLOSE)]
+                if min((sun + moment.seconds - time) % DAY, (time - sun - moment.seconds) % DAY) <= reach
+            ]
             for origin, (early, late) in (("sunrise", SUNRISES), ("sunset", SUNSETS))
         )
         days = [(each, USUAL_SUN[1]) for each in sunrises] + [(USUAL_SUN[0], each) for each in sunsets]

@@ -95,6 +95,7 @@ class Domains:
     def _choose(self, var: Var) -> list[Value]:
         group, constants = self.group(var), self.constants(var)
         spare = max(min(len(self._related.intersection(group)), 4), 2 if self._restless.intersection(group) else 1)
+        spare = max(spare, 2) if len(group) > 2 and not constants else spare  # Two copies to one variable may differ.
         declared = self._declarations.get(var) or Variable(var)
         if declared.type == "parameter" and declared.initial:
             return [declared.initial]

@@ -1,6 +1,7 @@
 """Automations to rules."""
 
 from collections import Counter
+from fractions import Fraction
 from typing import Any, TypeAlias
 
 from msgspec.structs import replace
@@ -90,8 +91,13 @@ class Automations:
             self._folder.notes.append(
                 Problem(item.place, f"'{given}' names an earlier automation too, so this one is '{name}'")
             )
-        self.entities.setdefault(f"automation.{slug(str(item.get('alias', given)))}", (name, item))
+        self.entities.setdefault(self._entity(item), (name, item))
         return name
+
+    def _entity(self, item: dict[Any, Any]) -> str:
+        """It is named after its alias, unless the registry remembers an earlier name."""
+        self._configuration.used.add(key := f"automation {item.get('id')}")
+        return self._configuration.registered.get(key) or f"automation.{slug(str(item.get('alias', item.get('id'))))}"
 
     def _unique(self, wanted: str) -> str:
         name = wanted
@@ -143,7 +149,7 @@ class Automations:
         for key in (triggers_key, actions_key):
             if key not in item:
                 raise Rejected(f"'{key}' is missing", place_of(item))
-        entity = f"automation.{slug(str(item.get('alias', name)))}"
+        entity = self._entity(item)
         scope.define({"this": {"entity_id": entity}})
         scope.define(item.get("trigger_variables"))
         groups = read_triggers(item[triggers_key], scope)
@@ -165,8 +171,9 @@ class Automations:
             )
         days = _weekday_guards(groups, entries)
         scope.meanings.append(("implied", show(days)))
+        scope.ages = _ages([each for _, group in groups for each in group])
         when = all_of((read_conditions(item.get(conditions_key), scope, conditions_key), days))
-        scope.given = tuple(conjuncts(when))
+        scope.ages, scope.given = {}, tuple(conjuncts(when))
         then = tuple(self._scripts.actions_of(entity, scope).sequence(item[actions_key], actions_key))
         if _depth(then) > MAX_NESTING - 8:
             raise Unreadable(f"its branches are nested more than {MAX_NESTING - 8} levels deep")
@@ -206,6 +213,13 @@ def _things(triggers: list[Trigger], data: Any) -> list[str] | None:
     ):
         return None
     return [var.owner for var in watched] + ([] if all(trigger_variables([each]) for each in triggers) else [""])
+
+
+def _ages(triggers: list[Trigger]) -> dict[Expr, Fraction]:
+    """A state that every trigger has just seen change has held no longer than their `for`."""
+    changes = [(each.variable, each.hold) for each in triggers if isinstance(each, Change) and not each.whole]
+    holds = [hold for var, hold in changes if var == changes[0][0] and var.name == STATE and hold is not None]
+    return {changes[0][0]: max(holds)} if triggers and len(holds) == len(triggers) else {}
 
 
 def _weekday_guards(groups: list[tuple[int, list[Trigger]]], entries: list[Any]) -> Expr:

@@ -1,5 +1,6 @@
 """Conditions to expressions."""
 
+import re
 from typing import Any
 
 from workbench.formats.home_assistant import purposes
@@ -42,6 +43,7 @@ from workbench.model.expressions import (
 )
 
 SUN = state_of("sun.sun")
+CLOCK_SENSOR = state_of("sensor.time")
 DAYLIGHT = all_of((Compare(">=", SINCE_SUNRISE, constant(0)), Compare("<", SINCE_SUNSET, constant(0))))
 CONNECTIVES = ("and", "or", "not")
 # The state that a group has if any member has it, by the state that it has otherwise.
@@ -58,6 +60,8 @@ _ACTIVE_STATES = {
     "media_player": ("on", "idle", "paused", "playing"),
 }
 _MAX_GROUP_DEPTH = 4
+_ATTRIBUTE = re.compile(r"\{\{\s*state\.attributes\.(\w+)\s*(\|\s*float\s*)?\}\}")
+_MINUTE = re.compile(r"([01][0-9]|2[0-3]):[0-5][0-9]")
 _HELPERS = ("input_boolean.", "input_datetime.", "input_number.", "input_select.", "input_text.")
 
 
@@ -80,6 +84,12 @@ def state_values(data: Any, is_attribute: bool) -> tuple[Value, ...]:
     return tuple(map(value_of, listed(data)))
 
 
+def with_attribute(item: dict[Any, Any]) -> dict[Any, Any]:
+    """A numeric_state whose template only picks an attribute, in the plain spelling."""
+    match = _ATTRIBUTE.fullmatch(str(item.get("value_template")).strip())
+    return item | {"attribute": match[1], "value_template": None} if match else item
+
+
 def within_range(variable: Var, item: dict[Any, Any], scope: Scope) -> Expr:
     """`above` and `below` of a numeric_state trigger or condition. Raises NotUnderstood."""
     bounds: dict[Comparison, Any] = {">": item.get("above"), "<": item.get("below")}
@@ -98,9 +108,12 @@ def within_range(variable: Var, item: dict[Any, Any], scope: Scope) -> Expr:
 
 
 def has_state(variable: Var, value: Value, configuration: Configuration) -> Expr:
-    """The test for one state, with groups and the sun in terms of what they follow."""
+    """The test for one state, with groups, the sun and the clock in terms of what they follow."""
     if variable == SUN and value.data in ("above_horizon", "below_horizon"):
         return DAYLIGHT if value.data == "above_horizon" else negation(DAYLIGHT)
+    if variable == CLOCK_SENSOR and _MINUTE.fullmatch(str(value.data)):
+        start = time_of_day(value.data)
+        return all_of((Compare(">=", TIME_OF_DAY, constant(start)), Compare("<", TIME_OF_DAY, constant(start + 60))))
     active = GROUP_STATES.get(value, value)
     if variable.name != STATE or variable.owner not in configuration.groups or active not in GROUP_STATES.values():
         return Compare("==", variable, value)
@@ -201,7 +214,7 @@ def _test(kind: str, item: dict[Any, Any], scope: Scope) -> Expr:
         (entity, *_) = scope.entities(required(item, "entity_id"))
         test = Compare("==", state_of(entity), state)
     elif kind in ("state", "numeric_state"):
-        entities = scope.entities(required(item, "entity_id"))
+        entities, item = scope.entities(required(item, "entity_id")), with_attribute(item)
         tests = [
             _entity_test(kind, scope.as_triggered(state_of(entity, item.get("attribute"))), item, scope)
             for entity in entities
@@ -209,7 +222,9 @@ def _test(kind: str, item: dict[Any, Any], scope: Scope) -> Expr:
         test = any_of(tests) if item.get("match") == "any" else all_of(tests)
     else:
         raise NotUnderstood
-    if options.get("for") and scope.duration(options["for"]) != 0:
+    if options.get("for") and (needed := scope.duration(options["for"])) != 0:
+        if needed and isinstance(test, Compare) and scope.ages.get(test.left, needed) < needed:
+            return FALSE
         return all_of((test, Unknown(f"how long {show(test)} has held")))
     return test
 

@@ -40,7 +40,7 @@ class Configuration:
         self.templates: dict[str, dict[Any, Any]] = {}  # The entities that the template integration makes.
         self.links = Links()
         self.called: set[str] = set()  # The actions that are called.
-        self.registered: dict[str, str] = {}  # Entity ids by their id in the registry.
+        self.registered: dict[str, str] = {}  # Entity ids by their id in the registry, or by "automation ID".
         self.located: dict[str, list[str]] = defaultdict(list)  # Entity ids by "area_id hall" and the like.
         self.blueprints: dict[str, str] = {}  # The text of each that is in use, by its path.
         self.used_scripts: dict[str, Any] = {}
@@ -143,6 +143,9 @@ class Configuration:
                         self._helper("group", f"{domain}.{slug(str(entry['name']))}", entry)
                     elif isinstance(entry, dict) and entry.get("platform") == "template":
                         self._old_templates(domain, entry)
+                    elif isinstance(entry, dict) and (domain, entry.get("platform")) == ("light", "switch"):
+                        name = slug(str(entry.get("name", "Light Switch")))
+                        self.templates[f"light.{name}"] = _following(str(entry.get("entity_id")))
 
     def _automations(self, value: Any, depth: int) -> None:
         try:
@@ -225,6 +228,11 @@ class Configuration:
         try:
             entities = json.loads(self.folder.text(".storage/core.entity_registry"))["data"]["entities"]
             self.registered = {entity["id"]: entity["entity_id"] for entity in entities}
+            self.registered |= {
+                f"automation {each.get('unique_id')}": each["entity_id"]
+                for each in entities
+                if each.get("platform") == "automation"
+            }
             devices = json.loads(self.folder.text(".storage/core.device_registry"))["data"]["devices"]
             by_id = {device["id"]: device for device in devices}
             for entity in entities:
@@ -237,6 +245,12 @@ class Configuration:
                     self.located[f"{kind} {name}"].append(entity["entity_id"])
         except (Unreadable, ValueError, LookupError, TypeError, AttributeError, RecursionError):
             self.folder.notes.append(Problem(".storage", "the entity and device registries cannot be read"))
+
+
+def _following(switch: str) -> dict[str, Any]:
+    """A light that stands for a switch, as a template entity."""
+    actions = {each: {"action": f"switch.{each}", "entity_id": switch} for each in ("turn_on", "turn_off")}
+    return actions | {"state": f"{{{{ is_state('{switch}', 'on') }}}}"}
 
 
 def _defaults(inputs: Any, depth: int) -> Iterator[tuple[str, Any]]:

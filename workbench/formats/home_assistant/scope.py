@@ -53,6 +53,7 @@ class Scope:
         self.has_event_data = True  # What the triggers give a run is modelled as the data of an event.
         self.waited: tuple[int, Expr] | None = None  # An epoch, and whether the wait that began it was completed.
         self.given: tuple[Expr, ...] = ()  # What the automation's condition says of the first epoch.
+        self.ages: dict[Expr, Fraction] = {}  # While the condition is read: the longest that a state can have held.
         self.gaps: list[Gap] = []
         self.meanings: list[tuple[str, str]] = []
         self._left = MAX_ITEMS

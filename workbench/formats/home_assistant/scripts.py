@@ -64,6 +64,9 @@ class Scripts:
     def _run_automation(self, caller: Actions, action: str, entity: str, data: dict[Any, Any]) -> list[Step] | None:
         name, item = self._automations.get(entity, ("", None))
         if action != "automation.trigger":
+            if not name:
+                message = f"{entity} is switched on or off, but no imported automation is known by that name"
+                self._configuration.folder.notes.append(Problem("", message))
             if not name or action != "automation.turn_off" or is_false(data.get("stop_actions")):
                 return []
             return [Stop(name), Stop()] if self._running == [entity] else [Stop(name)]

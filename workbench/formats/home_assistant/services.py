@@ -1,10 +1,12 @@
 """What the well-known actions write. Reading and export share these tables."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any
 
-from workbench.formats.home_assistant.scalars import OFF, ON, STATE, as_json, domain_of, state_of, value_of
+from workbench.formats.home_assistant.documents import Rejected
+from workbench.formats.home_assistant.scalars import OFF, ON, STATE, as_json, domain_of, seconds_in, state_of, value_of
 from workbench.model.expressions import Arithmetic, Compare, Expr, Unknown, Value, Var, constant, number
 from workbench.model.steps import Branch, Step, Write
 
@@ -58,6 +60,7 @@ ARGUMENTS: dict[str, dict[str, str]] = {
     "water_heater.set_temperature": {"temperature": "temperature"},
     "humidifier.set_humidity": {"humidity": "humidity"},
     "humidifier.set_mode": {"mode": "mode"},
+    "timer.start": {"duration": "duration"},
     "cover.set_cover_position": {"position": "current_position"},
     "cover.set_cover_tilt_position": {"tilt_position": "current_tilt_position"},
     "valve.set_valve_position": {"position": "current_position"},
@@ -75,6 +78,7 @@ COLORS = (
     "hs_color",
     "xy_color",
     "color_name",
+    "profile",
 )
 
 # A player reports `playing` or `paused` as its state only some time later, if at all.
@@ -133,7 +137,7 @@ def writes(
     if domain == "counter" and service in ("increment", "decrement"):
         return [Write(state, Arithmetic("+" if service == "increment" else "-", state, value(counter.get("step", 1))))]
     if service in _STEPPING:
-        return [Write(state, Unknown(f"{entity} after {service}"))]
+        return [Write(state, Unknown(f"{entity} after {service}" + (f" with {as_json(data)}" if data else "")))]
     values: dict[str, Expr] = {}
     if action in STATES:
         values[STATE] = constant(STATES[action])
@@ -142,6 +146,9 @@ def writes(
     elif action == "counter.reset":
         values[STATE] = value(counter.get("initial", 0))
     values |= {name: value(data[key]) for key, name in ARGUMENTS.get(action, {}).items() if key in data}
+    if isinstance(values.get("duration"), Value):
+        with contextlib.suppress(Rejected):
+            values["duration"] = number(seconds_in(data["duration"]))
     if action == "light.turn_on":
         values |= _light_values(data, value)
     if domain in ("cover", "valve") and action in STATES:

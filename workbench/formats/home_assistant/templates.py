@@ -25,6 +25,7 @@ from workbench.formats.home_assistant.meanings import (
     scalar_in,
     truth,
 )
+from workbench.formats.home_assistant.purposes import ABSENT
 from workbench.formats.home_assistant.scalars import is_template, state_of, value_of
 from workbench.model.events import TIME_OF_DAY, TRIGGER_FROM, TRIGGER_ID, TRIGGER_THING, TRIGGER_TO, event_data
 from workbench.model.expressions import (
@@ -147,8 +148,8 @@ class Templates:
                 arms = _reachable([(self._test(node.test), node.expr1)], node.expr2)
                 return cases_of([(test, self._value(each)) for test, each in arms])
             case nodes.Compare():
-                sides = [self._value(side) for side in (node.expr, *(each.expr for each in node.ops))]
-                return all_of(map(compare, (each.op for each in node.ops), sides, sides[1:]))
+                sides = [node.expr, *(each.expr for each in node.ops)]
+                return all_of(map(self._compare, (each.op for each in node.ops), sides, sides[1:]))
             case nodes.Concat():
                 return joined([self._value(part) for part in node.nodes])
             case nodes.Neg():
@@ -159,9 +160,20 @@ class Templates:
                     return number(result)
             case nodes.Filter(node=nodes.Node() as subject, kwargs=[]):
                 return self._apply(node.name, [self._value(each) for each in (subject, *node.args)])
+            case nodes.Call(node=nodes.Name(name="is_state"), args=[_, wanted]) if _is_number(wanted):
+                return FALSE
             case nodes.Call(node=nodes.Name(name=name), kwargs=[]):
                 return self._apply(name, [self._value(each) for each in node.args])
         raise NotUnderstood
+
+    def _compare(self, name: str, left: nodes.Node, right: nodes.Node) -> Expr:
+        """Without a filter a state is text: it equals no number, and its order is that of the alphabet."""
+        if _is_state(left) or _is_state(right):
+            if name not in ("eq", "ne", "in", "notin"):
+                raise NotUnderstood
+            if _is_number(left) or _is_number(right):
+                return FALSE if name in ("eq", "in") else TRUE
+        return compare(name, self._value(left), self._value(right))
 
     def _member(self, owner: Meaning, key: Any) -> Meaning:
         if isinstance(owner, dict) and not isinstance(key, list | dict) and key in owner:
@@ -201,6 +213,8 @@ class Templates:
                 return compare("in" if function == "is_state" and isinstance(wanted, list) else "eq", value, wanted)
             case "is_number", [Var() as var]:
                 return Or((Compare(">=", var, number(0)), Compare("<", var, number(0))))
+            case "has_value", [entity]:
+                return compare("notin", self._apply("states", [entity]), list(ABSENT))
             case "now", []:
                 return Path(("now",))
             case (("float" | "int"), [Value() as value, *_]) if value.is_number:
@@ -224,6 +238,24 @@ def _reachable(arms: list[tuple[Expr, Any]], otherwise: Any) -> Iterator[tuple[E
             yield test, body
         if test == TRUE:
             return
+
+
+def _is_state(node: nodes.Node) -> bool:
+    match node:
+        case nodes.Getattr(attr="state", node=nodes.Getattr(attr="to_state" | "from_state")):
+            return True
+        case nodes.Getattr(attr="state", node=nodes.Getattr(node=nodes.Getattr(node=nodes.Name(name="states")))):
+            return True
+        case nodes.Call(node=nodes.Name(name="states")):
+            return True
+    return False
+
+
+def _is_number(node: nodes.Node) -> bool:
+    """Or a list of nothing else."""
+    if isinstance(node, nodes.List | nodes.Tuple):
+        return all(map(_is_number, node.items))
+    return isinstance(node, nodes.Const) and isinstance(node.value, int | float)
 
 
 def _is_test(node: nodes.Node) -> bool:

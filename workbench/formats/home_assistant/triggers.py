@@ -1,42 +1,42 @@
 """Triggers to the model's triggers. A kind that we do not know is an outside event of its own."""
 
-import re
+import contextlib
 from fractions import Fraction
-from itertools import pairwise, product
 from typing import Any
 
 from msgspec.structs import replace
 
 from workbench.formats.home_assistant import purposes
 from workbench.formats.home_assistant.conditions import (
+    CLOCK_SENSOR,
     GROUP_STATES,
     SUN,
     has_state,
     read_conditions,
     required,
     state_values,
+    with_attribute,
     within_range,
 )
 from workbench.formats.home_assistant.devices import device_state
 from workbench.formats.home_assistant.documents import Rejected, Unreadable, listed, place_of
+from workbench.formats.home_assistant.event_triggers import event_entries, event_triggers, mqtt_triggers
 from workbench.formats.home_assistant.meanings import NotUnderstood
 from workbench.formats.home_assistant.scalars import (
-    ENTITY_ID,
     KIND,
     OFF,
     ON,
     STATE,
     as_json,
     domain_of,
-    flat_entries,
     seconds_in,
     state_of,
     time_of_day,
     value_of,
 )
 from workbench.formats.home_assistant.scope import Scope
-from workbench.model.events import DAILY, DAY, START, At, Becomes, Change, Event, Every, Hold, Trigger
-from workbench.model.expressions import Unknown, Value, Var
+from workbench.model.events import At, Becomes, Change, Event, Hold, Trigger
+from workbench.model.expressions import Unknown, Var
 
 MOMENTARY = (
     "button",
@@ -48,7 +48,6 @@ MOMENTARY = (
 _LIMITS = ("from", "to", "not_from", "not_to")
 _KEYS = {"state": _LIMITS, "numeric_state": ("above", "below", "value_template")}
 _LABELS = ("platform", "trigger", "id", "alias", "enabled", "variables", "metadata", "note", "discovery_id")
-_JSON_FIELD = re.compile(r"\{\{\s*value_json\.([\w.]+)\s*\}\}")
 
 
 def read_triggers(data: Any, scope: Scope) -> list[tuple[int, list[Trigger]]]:
@@ -91,6 +90,7 @@ def _triggers(item: dict[Any, Any], scope: Scope) -> list[Trigger]:
     try:
         if kind in ("state", "numeric_state"):
             entities = scope.entities(required(settings, "entity_id"))
+            settings = with_attribute(settings)
             variables = [state_of(entity, settings.get("attribute")) for entity in entities]
             if kind == "numeric_state":
                 return [Becomes(within_range(variable, settings, scope), hold) for variable in variables]
@@ -105,12 +105,12 @@ def _triggers(item: dict[Any, Any], scope: Scope) -> list[Trigger]:
         if kind == "event" and (triggers := _state_events(settings, scope)):
             return triggers
         if kind == "mqtt":
-            return _mqtt_triggers(
+            return mqtt_triggers(
                 scope.literal({key: settings[key] for key in ("topic", "payload") if key in settings}),
                 settings.get("value_template"),
                 scope,
             )
-        triggers = _events(kind, scope.literal(settings))
+        triggers = event_triggers(kind, scope.literal(settings))
         if triggers and getattr(triggers[0], "name", "") == f"{kind} trigger" and kind != "time":
             scope.configuration.foreign.add(kind)
         return triggers
@@ -133,6 +133,9 @@ def _state_triggers(variable: Var, item: dict[Any, Any], hold: Hold, scope: Scop
 
 def _followed(change: Change, scope: Scope) -> list[Trigger]:
     variable = change.variable
+    if variable == CLOCK_SENSOR and change.target and change.hold == 0:
+        with contextlib.suppress(Rejected):
+            return [At(time_of_day(each.data)) for each in change.target]
     is_group = variable.owner in scope.configuration.groups and variable.name == STATE
     return (_derived_edges(change, scope) if is_group or (variable == SUN and not change.whole) else []) or [change]
 
@@ -162,7 +165,9 @@ def _purpose_triggers(kind: str, item: dict[Any, Any], hold: Hold, scope: Scope)
     domains, (domain, _, name) = set(map(domain_of, entities)), kind.partition(".")
     if kind in ("sun.sunrise", "sun.sunset"):
         sign = -1 if item.get("offset_type") == "before" else 1
-        return _events("sun", {"event": name, "offset": sign * seconds_in(scope.literal(item.get("offset") or 0))})
+        return event_triggers(
+            "sun", {"event": name, "offset": sign * seconds_in(scope.literal(item.get("offset") or 0))}
+        )
     if len(entities) > 1 and item.get("behavior", "each") not in ("any", "each"):
         return []
     if purposes.covers(purposes.TRIGGERS, kind, entities):
@@ -200,16 +205,6 @@ def _state_events(item: dict[Any, Any], scope: Scope) -> list[Trigger]:
     return [Change(state_of(each), whole=True) for each in scope.entities(data["entity_id"])]
 
 
-def _mqtt_triggers(message: dict[Any, Any], template: Any, scope: Scope) -> list[Trigger]:
-    """A topic with wildcards also stands for each topic that fits it and that an automation names."""
-    topic = str(required(message, "topic"))
-    fitting = scope.configuration.links.all(("topics", topic)) if "+" in topic or "#" in topic else []
-    field = _JSON_FIELD.fullmatch(str(template).strip())
-    key = f"payload_json.{field[1]}" if field else f"payload as {template}" if template else "payload"
-    payload = {key: message["payload"]} if "payload" in message else {}
-    return [Event("mqtt", event_entries({"topic": each} | payload)) for each in (topic, *fitting)]
-
-
 def _device_triggers(item: dict[Any, Any], hold: Hold, scope: Scope) -> list[Trigger]:
     entities, kind = scope.entities(item.get("entity_id")), item.get("type")
     variables = list(map(state_of, entities))
@@ -234,74 +229,4 @@ def _zone_trigger(entity: str, item: dict[Any, Any], scope: Scope) -> Trigger:
         home = (value_of("home"),)
         return Change(state_of(entity), target=home) if event == "enter" else Change(state_of(entity), source=home)
     scope.configuration.foreign.add("zone")
-    return _events("zone", {"entity_id": entity, "zone": zone, "event": event})[0]
-
-
-def _events(kind: str, item: dict[Any, Any]) -> list[Trigger]:
-    if kind == "event":
-        data = event_entries(item.get("event_data")) + event_entries({"context": item.get("context") or {}})
-        return [
-            Event(START if name == "homeassistant_started" else str(name), data)
-            for name in listed(required(item, "event_type"))
-        ]
-    if kind == "homeassistant":
-        return [Event(f"homeassistant.{required(item, 'event')}")]
-    if kind == "time":
-        return [_time_trigger(moment) for moment in listed(required(item, "at"))]
-    if kind == "time_pattern":
-        return _pattern_triggers(item)
-    if kind == "sun":
-        rising = str(required(item, "event")).lower() == "sunrise"
-        return [At(int(seconds_in(item.get("offset") or 0)), "sunrise" if rising else "sunset")]
-    if kind == "tag":
-        readers = [{"device_id": each} for each in listed(item.get("device_id"))] or [{}]
-        tags = listed(required(item, "tag_id"))
-        return [Event("tag_scanned", event_entries({"tag_id": tag} | each)) for tag in tags for each in readers]
-    if kind == "conversation" and isinstance(item.get("command"), list):
-        return [trigger for each in item["command"] for trigger in _events(kind, item | {"command": str(each)})]
-    if kind == "calendar":
-        item = item | {"event": item.get("event", "start"), "offset": int(seconds_in(item.get("offset") or 0))}
-    # The settings are one value, so that two such triggers coincide only if they are the same.
-    return [Event(f"{kind} trigger", (("settings", value_of(as_json(dict(sorted(item.items(), key=str))))),))]
-
-
-def event_entries(data: Any) -> tuple[tuple[str, Value], ...]:
-    return tuple((key, value_of(value)) for key, value in flat_entries(data))
-
-
-def _time_trigger(moment: Any) -> Trigger:
-    if isinstance(moment, dict) and moment.keys() == {"entity_id"}:
-        moment = moment["entity_id"]
-    if isinstance(moment, dict) or ENTITY_ID.fullmatch(str(moment)):
-        return Event(DAILY, (("settings", value_of(as_json({"at": moment}))),))
-    return At(time_of_day(moment))
-
-
-def _pattern_triggers(item: dict[Any, Any]) -> list[Trigger]:
-    hours, minutes, seconds = (item.get(key) for key in ("hours", "minutes", "seconds"))
-    if hours is None and minutes is None and seconds is None:
-        raise Rejected("time_pattern needs hours, minutes or seconds")
-    minutes = 0 if minutes is None and hours is not None else minutes
-    parts = (_matching(hours, 24), _matching(minutes, 60), _matching(0 if seconds is None else seconds, 60))
-    moments = [hour * 3600 + minute * 60 + second for hour, minute, second in product(*parts)]
-    if len(moments) > 1 and len({later - earlier for earlier, later in pairwise([*moments, moments[0] + DAY])}) == 1:
-        return [Every(moments[1] - moments[0], moments[0])]
-    if len(parts[0]) == 24 and len(moments) <= 24 * 12:
-        return [Every(3600, moment) for moment in moments if moment < 3600]
-    if len(moments) <= 12:
-        return [At(moment) for moment in moments]
-    return [Event("time_pattern trigger", (("settings", value_of(as_json(item))),))]
-
-
-def _matching(pattern: Any, count: int) -> range:
-    text = "*" if pattern is None else str(pattern).strip()
-    if text == "*":
-        return range(count)
-    digits = text.removeprefix("/")
-    if (
-        not (digits.isascii() and digits.isdigit() and len(digits) <= 2)
-        or int(digits) >= count
-        or (text != digits and not int(digits))
-    ):
-        raise Rejected(f"{text!r} is not a time pattern")
-    return range(int(digits), int(digits) + 1) if text == digits else range(0, count, int(digits))
+    return event_triggers("zone", {"entity_id": entity, "zone": zone, "event": event})[0]
