@@ -13,7 +13,7 @@ from workbench.ui.inspector.slots import Scope, Template, fitting
 from workbench.ui.widgets.buttons import button, icon_button, row
 from workbench.ui.widgets.text import PlainLabel, menu_text
 
-_CARDS_PER_TURN = 5  # Each takes about 4 ms to build.
+_CARDS_PER_TURN = 3  # Each takes about 4 ms to build.
 
 
 class _Allowance:
