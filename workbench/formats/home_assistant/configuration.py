@@ -180,8 +180,8 @@ class Configuration:
         for entries in platform.values():
             for name, entry in entries.items() if isinstance(entries, dict) else ():
                 if isinstance(entry, dict):
-                    state = {"state": entry["value_template"]} if "value_template" in entry else {}
-                    self.templates[f"{domain}.{name}"] = entry | state
+                    entry.update({"state": entry["value_template"]} if "value_template" in entry else {})
+                    self.templates[f"{domain}.{name}"] = entry
 
     def _helper(self, domain: str, entity: str, entry: Any) -> None:
         settings = entry if isinstance(entry, dict) else {"entities": entry}
