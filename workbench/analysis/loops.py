@@ -9,12 +9,12 @@ from workbench.analysis.rules.cycles import feedback_groups, written_from_outsid
 from workbench.analysis.rules.index import RuleIndex
 from workbench.analysis.slicing import Slicer, part_of, reads_states
 from workbench.language.printing import quote
-from workbench.model.expressions import variables_in
+from workbench.model.expressions import Var, variables_in
 from workbench.model.findings import Finding
 from workbench.model.footprints import Influence, machine_steps, reads, writes, writing_only
 from workbench.model.machines import Machine, event_matches
 from workbench.model.project import Project
-from workbench.model.steps import Raise, flatten
+from workbench.model.steps import Raise, Write, flatten
 from workbench.workers.searches import Loop, Suspect
 
 
@@ -28,13 +28,9 @@ def loop_suspects(project: Project, index: RuleIndex, findings: Sequence[Finding
     elsewhere = {var for machine in project.machines for var in influence.of_machine(machine)}
     elsewhere.update(var for rule in project.rules if rule.is_automation for var in influence.of_rule(rule))
     declared = {each.var: each for each in project.variables}
-    for group in groups:
+    for fed_back, group in groups:
         yield
-        rules = [entry.rule for entry in group]
-        if not project.effects:  # What none of them reads cannot keep them going.
-            read = {var for rule in rules for var in reads(rule)}
-            rules = [writing_only(rule, read) for rule in rules]
-        part = part_of(project, rules)
+        part = _bearing_on(set(fed_back), part_of(project, [entry.rule for entry in group]))
         used = {var for entry in group for var in entry.variables} | index.shapes.vocabulary.constants.keys()
         outside = tuple(written_from_outside(group, index, elsewhere))
         # The index knows how far the writes of others can take a variable out of its declaration.
@@ -54,6 +50,17 @@ def loop_finding(loop: Loop) -> Finding:
     transitions = tuple(ref for ref in loop.cycle if ref.kind == "transition")
     message = f"{who} for ever, with no further change from outside."
     return Finding("loop", "error", message, rules, example=loop.example, elements=transitions)
+
+
+def _bearing_on(variables: set[Var], part: Project) -> Project:
+    """With only the writes and effects that can reach the variables, or the conditions of the rules."""
+    while True:
+        rules = tuple(writing_only(rule, variables) for rule in part.rules)
+        effects = tuple(each for each in part.effects if each.target in variables)
+        needed = {each.cause.target for each in effects if isinstance(each.cause, Write)}.union(*map(reads, rules))
+        if needed <= variables:
+            return replace(part, rules=rules, effects=effects)
+        variables = variables | needed
 
 
 def _with_machines(project: Project) -> Work[list[Suspect]]:

@@ -1,8 +1,11 @@
-"""Groups of rules that feed each other, which are the only ones that can fire for ever."""
+"""Variables that feed back into themselves. Only the rules that write those can fire for ever.
 
-from collections.abc import Collection, Iterable, Iterator
-from functools import partial
-from typing import TypeAlias
+Any other variable comes to rest once those that it depends on have, unless two rules keep undoing each other's write,
+and that is reported as their conflict.
+"""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from workbench.analysis.pacing import Work
 from workbench.analysis.rules.index import RuleIndex
@@ -10,53 +13,29 @@ from workbench.analysis.rules.shapes import Entry
 from workbench.model.expressions import Value, Var
 from workbench.model.graphs import strong_components
 
-_Node: TypeAlias = Var | Entry
+
+class Feedback(NamedTuple):
+    variables: list[Var]
+    writers: list[Entry]
 
 
-def feedback_groups(index: RuleIndex, cascading: Collection[Var]) -> Work[list[list[Entry]]]:
-    """Some rule of a group enables another, or has steps that read what the group writes.
-
-    Otherwise the rules end up writing fixed values, and two that then undo each other are reported as a conflict.
-    """
-    computing = [entry for entry in index.entries.values() if entry.shape.consulted and entry.shape.fires]
+def feedback_groups(index: RuleIndex, cascading: Collection[Var]) -> Work[list[Feedback]]:
+    """In each, one rule enables another, or has steps that work one of the variables out from one of them."""
     cascading = {each: None for var in cascading for each in _passed_with(var, index)}
-    restless: dict[Var, list[Entry]] = {}
-
-    def writers(var: Var) -> list[Entry]:
-        """Those that can change the variable again and again: a constant that nobody contests is written once."""
-        if var not in restless:
-            usage = index.usage.get(var)
-            live = [
-                (entry, target.label)
-                for entry, target in (usage.setters.items() if usage else ())
-                if entry.shape.fires and target.role in ("write", "effect")
-            ]
-            labels = {label for _, label in live}
-            contested = len(labels) > 1 or any(not isinstance(label, Value) for label in labels)
-            restless[var] = [entry for entry, _ in live] if contested else []
-        return restless[var]
-
-    def causes(among: set[_Node] | None, node: _Node) -> Iterable[_Node]:
-        found = node.variables if isinstance(node, Entry) else writers(node)
-        return found if among is None else filter(among.__contains__, found)
-
+    computing = (entry for entry in index.entries.values() if entry.shape.steps_read)
+    seeds = [*cascading, *(entry.variables[position] for entry in computing for position in entry.shape.targets)]
     groups = []
-    pending: list[tuple[list[_Node], set[_Node] | None]] = [([*cascading, *computing], None)]
-    for seeds, among in pending:
-        for component in strong_components(seeds, partial(causes, among)):
-            yield
-            if len(component) == 1:
-                continue
-            entries = [node for node in component if isinstance(node, Entry)]
-            watched = {var for entry in entries for var in entry.variables[: entry.shape.watched]}
-            consulted = {entry.variables[position] for entry in entries for position in entry.shape.consulted}
-            # What none of them reads cannot keep them going.
-            kept = [node for node in component if isinstance(node, Entry) or node in watched or node in consulted]
-            if len(kept) < len(component):
-                pending.append((kept, set(kept)))
-            elif any(node in consulted or (len(entries) > 1 and node in cascading) for node in component):
-                groups.append(entries)
-    return [sorted(group, key=lambda entry: entry.rule.id) for group in groups]
+    for variables in strong_components(seeds, lambda var: _causes(var, index)):
+        yield
+        inside = set(variables)
+        if inside.isdisjoint(_causes(variables[0], index)):
+            continue
+        writes = [each for var in variables for each in _writes(var, index)]
+        writers = sorted({entry for entry, _ in writes}, key=lambda entry: entry.rule.id)
+        computed = (entry.variables[source] for entry, at in writes for source in entry.shape.flows[at].sources)
+        if not inside.isdisjoint(computed) or (len(writers) > 1 and any(var in cascading for var in variables)):
+            groups.append(Feedback(variables, writers))
+    return groups
 
 
 def written_from_outside(group: list[Entry], index: RuleIndex, elsewhere: Collection[Var]) -> Iterator[Var]:
@@ -64,6 +43,31 @@ def written_from_outside(group: list[Entry], index: RuleIndex, elsewhere: Collec
     for var in dict.fromkeys(var for entry in group for var in entry.variables):
         if var in elsewhere or (var in index.usage and not members.issuperset(index.usage[var].setters)):
             yield var
+
+
+def _writes(var: Var, index: RuleIndex) -> list[tuple[Entry, int]]:
+    """The rules that can write it, with its position in each."""
+    setters = index.usage[var].setters.items() if var in index.usage else ()
+    live = (entry for entry, target in setters if entry.shape.fires and target.role in ("write", "effect"))
+    return [(entry, entry.variables.index(var)) for entry in live]
+
+
+def _causes(var: Var, index: RuleIndex) -> list[Var]:
+    """What can keep it changing. If all give it one constant, or copy one variable, it does not matter when they do."""
+    writes = _writes(var, index)
+    given = {_given(entry, position) for entry, position in writes}
+    if len(given) == 1 and None not in given:
+        return [each for each in given if isinstance(each, Var)]
+    return [
+        entry.variables[source]
+        for entry, position in writes
+        for source in (*range(entry.shape.watched), *entry.shape.flows[position].sources)
+    ]
+
+
+def _given(entry: Entry, position: int) -> Value | Var | None:
+    label, copied = entry.shape.targets[position].label, entry.shape.flows[position].copied
+    return label if isinstance(label, Value) else None if copied is None else entry.variables[copied]
 
 
 def _passed_with(var: Var, index: RuleIndex) -> list[Var]:

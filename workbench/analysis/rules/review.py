@@ -44,7 +44,7 @@ def review(project: Project, index: RuleIndex, elsewhere: Collection[Var]) -> Wo
 
 
 def statistics(project: Project, index: RuleIndex) -> Work[Statistics]:
-    if len(index.entries) == len(project.rules) and not any(entry.shape.consulted for entry in index.entries.values()):
+    if len(index.entries) == len(project.rules) and not any(entry.shape.steps_read for entry in index.entries.values()):
         # The index then knows every link, and is quicker to ask than the rules.
         links = (
             [entry.rule for entry in (*usage.setters, *usage.readers)]

@@ -1,11 +1,13 @@
 """Rules that differ only in the names of their variables have one shape, and Maude is asked about it once."""
 
 from collections.abc import Hashable
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from workbench.analysis.rules.flows import Flow, flows_in
 from workbench.model.expressions import Compare, Number, Value, Var, walk
 from workbench.model.plain import Argument, Drift, Granted, Plain, Vocabulary, flatten_plain, variables_of
 from workbench.model.rules import Rule, Variable
@@ -35,9 +37,13 @@ class Shape:
         self.needs: Number = self.outline.authority
         self.targets: dict[int, Target] = {}
         self._find_targets(physical)
-        self.consulted = {int(var.name) for var in variables_of(self.outline.then, targets=False)}  # By its steps.
+        self.steps_read = any(variables_of(self.outline.then, targets=False))
         self.whole_numbers = self._whole_numbers()
         self.spells_reals = any(value.kind == "real" for _, value in self.whole_numbers)
+
+    @cached_property
+    def flows(self) -> dict[int, Flow]:
+        return flows_in(self.outline.then)
 
     def learn(self, answer: Answer) -> None:
         self.answer = answer

@@ -1,0 +1,61 @@
+"""Loops among random rules that copy, flip and branch on a few bits, against all their states."""
+
+import random
+from itertools import product
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.oracles.graphs import components, explore, labels_in
+from tests.oracles.values import holds, plain, seeded, writes_of
+from tests.sketch import found, project, rule, variable, verified
+from workbench.model.footprints import writes
+
+NAMES = ["a.v", "b.v", "c.v", "s.v"]
+DECLARED = [variable(name, "integer", 0, 0, 1) for name in NAMES]
+VARIABLES = [each.var for each in DECLARED]
+BITS = [plain(0), plain(1)]
+
+
+def random_rules(chance):
+    def test():
+        return f"{chance.choice(NAMES)} == {chance.choice([0, 1, 0, 1, *NAMES])}"
+
+    def step():
+        source = chance.choice(NAMES)
+        write = f"{chance.choice(NAMES[:3])} := {chance.choice([0, 1, source, source, f'1 - {source}'])}"
+        return f"if {test()} {{ {write} }}" if chance.random() < 0.25 else write
+
+    def some(part, joint):
+        return joint.join(part() for _ in range(chance.randint(1, 2)))
+
+    return [rule(f"r{serial}", some(test, " and "), some(step, "; ")) for serial in range(chance.randint(1, 4))]
+
+
+def endless_firings(rules, starts):
+    written = {var for each in rules for var in writes(each)}
+
+    def steps(values):
+        state = dict(zip(VARIABLES, values, strict=True))
+        for each in rules:
+            if holds(each.when, state) and (after := state | writes_of(each.then, state)) != state:
+                yield each.id, tuple(after.values())
+        for var in set(VARIABLES) - written:
+            yield from (("input", tuple((state | {var: bit}).values())) for bit in BITS)
+
+    graph = explore(starts, steps)
+    firings = graph.edge_subgraph((a, b) for a, b, labels in graph.edges(data="labels") if labels != {"input"})
+    return [labels_in(part) for part in components(firings) if len(part) > 1]
+
+
+@seeded(60)
+@given(seed=st.integers(0, 10**9))
+def test_rules_that_fire_for_ever_have_a_loop_or_a_conflict(pool, seed):
+    rules = random_rules(random.Random(seed))
+    report = verified(pool, project(*DECLARED, *rules))
+    assert not report.unverified
+    if endless_firings(rules, [(BITS[0],) * len(NAMES)]):
+        assert found(report, "loop", "state_conflict")
+    anywhere = endless_firings(rules, list(product(BITS, repeat=len(NAMES))))
+    for _, *named in found(report, "loop"):
+        assert any(cycle.issuperset(named) for cycle in anywhere)
