@@ -186,6 +186,7 @@ def test_a_cycle_that_settles_is_no_loop(pool, rules, declared, loops):
         ([rule("a", "s.t > 5", "f.v := 1"), rule("b", "s.u > 9", "f.v := 1")], []),
         ([rule("a", "true", "f.v := 1; f.v := 2")], [("overwritten_write", "a")]),
         ([rule("a", "true", "f.v := 1; g.v := f.v; f.v := 2")], []),
+        ([rule("a", "s.t == 1 or s.t == 1.0", "f.v := 1")], []),
         ([rule("a", "s.a", "f.v := 1"), rule("b", "f.v == 1.0", "g.v := 2")], [("mixed_number_spelling", "a", "b")]),
         (
             [rule("a", "s.temperature > 1", "f.v := 1"), rule("b", "s.temprature > 1", "g.v := 1")],

@@ -152,6 +152,14 @@ def test_machines_that_a_format_does_not_hold_are_named(export, refused):
     assert 'machine "machine"' in export(with_rules(coffee, LAMP)).export.left_out
 
 
+def test_a_property_that_the_format_cannot_state_is_left_out_by_name(gate, run, export, target):
+    coffee = registry.read([EXAMPLES / "coffee-machine.workbench.json"]).project
+    receipt = export(coffee, to=(written := target.with_suffix(".imi")))
+    assert receipt.export.left_out == ('property "x-never-passes-y"',)
+    assert len(receipt.export.files) == len(coffee.properties)
+    assert run(recheck(gate, written)).holds
+
+
 def test_an_accepted_gap_of_an_automation_holds_in_the_exported_text(gate, run, export, refused, target, tmp_path):
     (tmp_path / "home.yaml").write_text("# Moves every line.\n" + HOME.replace("light.turn_on", "script.shine"))
     home, written = registry.read([tmp_path / "home.yaml"]).project, target.with_name("out.yaml")

@@ -109,7 +109,7 @@ def _from_report(run: Run) -> Iterator[Entry]:
     if decided := sum(rule.enabled and rule.id not in undecided for rule in project.rules):
         yield Entry("modelled", "rules", f"{decided:,} of {counted(len(project.rules), 'rule')} checked for conflicts.")
     for machine in project.machines:
-        size = f"{counted(len(machine.states), 'state')} and {counted(len(machine.transitions), 'transition')}"
+        size = f"{counted(machine.state_count, 'state')} and {counted(len(machine.transitions), 'transition')}"
         yield Entry("modelled", "machine", f"Machine {quote(machine.id)}, with {size}.", Ref("machine", machine.id))
     for result in report.properties:
         if result.status != "unverified":

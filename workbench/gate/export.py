@@ -80,14 +80,13 @@ async def plan_export(
             judged, place = run, "without the withheld rules" if attempt else ""
             ids = {rule: rule for rule in run.report.rules}
             if run.status == "clean":
-                texts = await _rendered(gate, moved(run.project, origin.folder, target.parent), target, chosen)
+                texts, unheld = await _rendered(gate, moved(run.project, origin.folder, target.parent), target, chosen)
                 if chosen != MAUDE:
                     judged, ids = await _verify_written(gate, run, texts, target, timeout, on_progress)
                 if judged.status == "clean":
                     context = await asyncio.to_thread(_context, run.project, judged.project, chosen)
-                    return Plan(
-                        target, whole, withheld, (), texts, judged, context, left_out(run.project, judged.project)
-                    )
+                    missing = left_out(run.project, judged.project, unheld)
+                    return Plan(target, whole, withheld, (), texts, judged, context, missing)
                 place = f"as {target.name} would hold it"
             reasons = {ids[rule]: why for rule, why in reasons_for_withholding(judged.report).items() if rule in ids}
             withheld |= {
@@ -160,15 +159,29 @@ def _new_inputs(project: Project, rest: Run) -> list[Problem]:
     return [Problem("", f"{show_variable(var)} {because}") for var in sorted(watched & before - after)]
 
 
-async def _rendered(gate: Gate, project: Project, target: Path, chosen: registry.Format) -> dict[Path, str]:
-    """The main file comes first."""
+async def _rendered(
+    gate: Gate, project: Project, target: Path, chosen: registry.Format
+) -> tuple[dict[Path, str], set[str]]:
+    """The files, of which the main one comes first, and the properties that had to be left out."""
     if chosen != MAUDE:
-        texts = await asyncio.to_thread(registry.render, project, target)
-        return dict(sorted(texts.items(), key=lambda each: each[0] != target))
+        texts, unheld = await asyncio.to_thread(_rendered_with_what_fits, project, target)
+        return dict(sorted(texts.items(), key=lambda each: each[0] != target)), unheld
     try:
-        return {target: await gate.verifier.maude_module(project)}
+        return {target: await gate.verifier.maude_module(project)}, set()
     except WorkerError as error:
         raise refusal(target, error.message) from None
+
+
+def _rendered_with_what_fits(project: Project, target: Path) -> tuple[dict[Path, str], set[str]]:
+    """A property is no part of what is deployed, so one that the format cannot hold keeps nothing back."""
+    try:
+        return registry.render(project, target), set()
+    except ProblemsError as error:
+        unheld = {each.subject.id for each in error.problems if each.subject and each.subject.kind == "property"}
+        if not unheld:
+            raise
+    held = tuple(claim for claim in project.properties if claim.id not in unheld)
+    return registry.render(replace(project, properties=held), target), unheld
 
 
 def _context(meant: Project, written: Project, chosen: registry.Format) -> str:

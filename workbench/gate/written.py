@@ -92,15 +92,16 @@ def _subject(finding: Finding, project: Project, ids: Mapping[str, str]) -> Hash
     return finding.kind, tuple(rules if finding.kind in CASCADES else sorted(rules)), finding.variable, states
 
 
-def left_out(meant: Project, written: Project) -> tuple[str, ...]:
-    """Formats may rename what they hold, so names are given only where the number has shrunk."""
-    kinds = (("machine", meant.machines, written.machines), ("property", meant.properties, written.properties))
-    return tuple(
-        f"{kind} {quote(name)}"
-        for kind, before, after in kinds
-        if len(after) < len(before)
-        for name in sorted({each.id for each in before} - {each.id for each in after})
-    )
+def left_out(meant: Project, written: Project, unheld: set[str]) -> tuple[str, ...]:
+    """Formats may rename what they hold, so beyond `unheld` names are given only where the number has shrunk."""
+
+    def lost(before: set[str], after: set[str]) -> set[str]:
+        return before - after if len(after) < len(before) else set()
+
+    machines = lost({each.id for each in meant.machines}, {each.id for each in written.machines})
+    claims = lost({each.id for each in meant.properties} - unheld, {each.id for each in written.properties})
+    kinds = (("machine", machines), ("property", claims | unheld))
+    return tuple(f"{kind} {quote(name)}" for kind, names in kinds for name in sorted(names))
 
 
 def _exported_ids(project: Project) -> list[str]:

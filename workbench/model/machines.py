@@ -65,6 +65,13 @@ class Machine(Struct, frozen=True):
     run_to_completion: bool = False
     kept: Kept = ()
 
+    @property
+    def state_count(self) -> int:
+        """As a reader of the diagram would count them."""
+        return sum(
+            not each.anonymous and each.kind not in ("initial", "history", "deep_history") for each in self.states
+        )
+
 
 class Hierarchy:
     """Look-ups over a valid machine's states. `TOP` stands for the machine itself."""

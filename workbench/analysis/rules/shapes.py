@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.analysis.rules.flows import Flow, flows_in
-from workbench.model.expressions import Compare, Number, Value, Var, walk
+from workbench.model.expressions import Compare, Expr, Number, Value, Var, walk
 from workbench.model.plain import Argument, Drift, Granted, Plain, Vocabulary, flatten_plain, variables_of
 from workbench.model.rules import Rule, Variable
 from workbench.model.steps import Branch, Write
@@ -77,8 +77,7 @@ class Shape:
         """Where a whole number is written or tested for, so that its spelling counts."""
         steps = list(flatten_plain(self.outline.then))
         conditions = [self.outline.when, *(step.condition for step in steps if isinstance(step, Branch))]
-        pairs = [(step.target, step.value) for step in steps if isinstance(step, Write)]
-        pairs += [
+        tested = [
             (var, value)
             for condition in conditions
             for test in walk(condition)
@@ -86,12 +85,21 @@ class Shape:
             for var, value in ((test.left, test.right), (test.right, test.left))
             if isinstance(var, Var)
         ]
+        pairs = [(step.target, step.value) for step in steps if isinstance(step, Write)]
+        # A rule that tests for both spellings minds neither.
+        pairs += [(var, value) for var, value in tested if (var, _respelled(value)) not in tested]
         numeric = {each.var for each in self.question.declarations if each.is_numeric}
         return [
             (int(var.name), value)
             for var, value in pairs
             if isinstance(value, Value) and value.is_number and value.data.denominator == 1 and var not in numeric
         ]
+
+
+def _respelled(value: Expr) -> Value | None:
+    if not (isinstance(value, Value) and value.is_number):
+        return None
+    return Value("real" if value.kind == "integer" else "integer", value.data)
 
 
 class Entry:

@@ -15,7 +15,6 @@ from workbench.language.narration import show_held
 from workbench.language.printing import show_number, show_value, show_variable
 from workbench.model.expressions import Value
 from workbench.model.findings import Finding
-from workbench.model.machines import State
 from workbench.model.report import PropertyResult
 from workbench.model.traces import Trace
 
@@ -104,7 +103,7 @@ def _single(run: Run) -> dict[str, Any]:
         "notes": list(map(str, run.imported.notes)) if run.imported else [],
         "counts": {
             "rules": len(project.rules),
-            "states": sum(_is_named(state) for machine in project.machines for state in machine.states),
+            "states": sum(machine.state_count for machine in project.machines),
             "transitions": sum(len(machine.transitions) for machine in project.machines),
         },
         "statistics": asdict(report.statistics),
@@ -115,10 +114,6 @@ def _single(run: Run) -> dict[str, Any]:
     if project.baseline is not None:
         result["resolved"] = since_baseline(project, report).resolved
     return result
-
-
-def _is_named(state: State) -> bool:
-    return not state.anonymous and state.kind not in ("initial", "history", "deep_history")
 
 
 def _property(result: PropertyResult) -> dict[str, Any]:
