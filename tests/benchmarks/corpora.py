@@ -1,5 +1,7 @@
 """Generated rule sets and machines, each at any size."""
 
+from msgspec.structs import replace
+
 from tests.sketch import machine, project, state, variable
 
 
@@ -48,6 +50,12 @@ def fischer(count, write="a", wait="b"):
     parameters = [variable(name, "parameter", low=0) for name in (write, wait) if name.isalpha()]
     processes = [part for number in range(1, count + 1) for part in process(number)]
     return project(*processes, *parameters, variable("turn", "integer", 0), "never p1 is in and p2 is in")
+
+
+def told_apart(sketch):
+    """With an idle state of its own, no machine is the twin of another."""
+    padded = (replace(each, states=(*each.states, state(f"spare of {each.id}", "final"))) for each in sketch.machines)
+    return replace(sketch, machines=tuple(padded))
 
 
 def maze(count):

@@ -5,9 +5,8 @@ import random
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from msgspec.structs import replace
 
-from tests.benchmarks.corpora import fischer
+from tests.benchmarks.corpora import fischer, told_apart
 from tests.oracles.values import seeded
 from tests.sketch import machine, project, rule, state, statuses, variable, verified
 
@@ -17,11 +16,6 @@ TRIGGERS = ["", "", "", "go#", "after 2s"]
 # Each makes one machine special, in a way that is easy to miss.
 FLAWS = ["turn == 3", "turn > 2", "own2 == 1", "m3 is b", "x2 > 1", "s3.on"]
 CLAIMS = ["never n == 3", "never n == 2 and turn == 0", "no deadlock", "n == 1 leads to n != 1 within 3s"]
-
-
-def told_apart(sketch):
-    padded = (replace(each, states=(*each.states, state(f"spare of {each.id}", "final"))) for each in sketch.machines)
-    return replace(sketch, machines=tuple(padded))
 
 
 def result(pool, sketch):
