@@ -1,6 +1,7 @@
 """Machines that can trade places get the answers of machines that cannot, from fewer states."""
 
 import random
+from fractions import Fraction
 
 import pytest
 from hypothesis import given
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from tests.benchmarks.corpora import fischer, told_apart
 from tests.oracles.values import seeded
 from tests.sketch import machine, project, rule, state, statuses, variable, verified
+from workbench.model.expressions import shared
 
 GUARDS = ["true"] * 4 + ["turn == 0", "turn == #", "turn != #", "n < 2", "own# == 1", "s#.on", "x# >= 2", "x# < 1"]
 STEPS = ["", "", "x# := 0", "turn := #", "turn := 0", "own# := 1 - own#", "if n < 3 { n := n + 1 }", "n := own#"]
@@ -76,3 +78,11 @@ def test_identical_devices_cost_states_by_their_number_and_not_by_their_combinat
     devices = [machine(f"m{at}", *(line.replace("#", str(at)) for line in lines)) for at in range(16)]
     decided = result(pool, project(*devices, variable("n", "integer", 0), "never n > 12"))
     assert (decided.status, decided.states) == ("holds", 13 * 14 // 2)
+
+
+@pytest.mark.parametrize("stopped", ["123".replace(running, "") for running in "123"])
+def test_a_machine_whose_clock_another_stops_is_no_twin(pool, stopped):
+    lines = ["* -> a", "a -> b: [n == 0] / n := 1", "b -> c: / x# := 0", "c -> d: [x# >= 2] / n := 2"]
+    rates = tuple((shared(f"x{number}"), Fraction(0)) for number in stopped)
+    stopper = machine("stopper", "* -> s", states=[state("s", rates=rates)])
+    assert statuses(pool, *triplets(lines), stopper, "never n == 2") == ["violated"]

@@ -29,7 +29,8 @@ def twins(network: Network, observers: Iterable[Command]) -> list[list[Twin]]:
     if len(network.layouts) < 2 or not network.is_always_settled:
         return []
     texts = [_text_of(layout) for layout in network.layouts]
-    others = (tuple(network.tests), *((each.guard, each.steps) for each in (*network.rules, *observers)))
+    timed = tuple(state.rates for layout in network.layouts for state in layout.machine.states)
+    others = (tuple(network.tests), timed, *((each.guard, each.steps) for each in (*network.rules, *observers)))
     users: dict[Var | Badge, set[int]] = defaultdict(set)
     telling = {*network.inputs, *network.of_type("clock"), *network.of_type("parameter")}
     for position, text in enumerate([*texts, others]):
