@@ -3,13 +3,16 @@
 import random
 from itertools import product
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.oracles.graphs import components, explore, labels_in
 from tests.oracles.values import holds, plain, seeded, writes_of
 from tests.sketch import found, project, rule, variable, verified
+from workbench.language.parsing import parse_steps, parse_variable
 from workbench.model.footprints import writes
+from workbench.model.rules import Effect
 
 NAMES = ["a.v", "b.v", "c.v", "s.v"]
 DECLARED = [variable(name, "integer", 0, 0, 1) for name in NAMES]
@@ -59,3 +62,42 @@ def test_rules_that_fire_for_ever_have_a_loop_or_a_conflict(pool, seed):
     anywhere = endless_firings(rules, list(product(BITS, repeat=len(NAMES))))
     for _, *named in found(report, "loop"):
         assert any(cycle.issuperset(named) for cycle in anywhere)
+
+
+def loops(pool, *parts, **options):
+    report = verified(pool, project(*parts, **options))
+    assert not report.unverified
+    return [set(named) for _, *named in found(report, "loop")]
+
+
+def test_a_copy_may_wait_for_a_condition_that_its_loop_brings_about(pool):
+    rules = rule("flip", "true", "a.v := 1 - b.v"), rule("copy", "c.v == a.v", "b.v := a.v")
+    assert loops(pool, *DECLARED, *rules) == []
+    assert loops(pool, *DECLARED, *rules, rule("follow", "true", "c.v := a.v")) == [{"flip", "copy", "follow"}]
+
+
+@pytest.mark.parametrize(
+    ("when", "then", "expected"),
+    [("s.b", "r.t := 20", [{"heat", "other"}]), ("not s.a", "r.t := 20", []), ("s.b", "invoke r.heat", [])],
+)
+def test_a_push_and_a_write_can_undo_each_other(pool, when, then, expected):
+    heating = Effect(parse_steps("invoke r.heat")[0], parse_variable("r.t"), "raises")
+    rules = rule("heat", "s.a", "invoke r.heat"), rule("other", when, then)
+    assert loops(pool, variable("r.t", "number", 20), *rules, effects=[heating]) == expected
+
+
+def test_a_write_that_gives_way_can_close_a_loop(pool):
+    rules = [
+        rule("up", "a.v == 0 and c.v == 0", "a.v := 1; b.v := 1"),
+        rule("down", "a.v == 1 and b.v == 0", "a.v := 0; c.v := 1"),
+        rule("hold", "true", "b.v := 0; c.v := 0", priority=2),
+    ]
+    assert loops(pool, *DECLARED, *rules, priority_arbitrates=True) == [{"up", "down"}]
+
+
+def test_a_write_that_gives_way_drives_no_loop(pool):
+    rules = (
+        rule("low", "true", "b.v := b.v * a.v + 1 - a.v; a.v := 1 - a.v"),
+        rule("high", "true", "a.v := 1", priority=2),
+    )
+    assert loops(pool, *DECLARED, *rules, priority_arbitrates=True) == []

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from workbench.analysis.pacing import Work
-from workbench.analysis.rules.cycles import feedback_groups, written_from_outside
+from workbench.analysis.rules.cycles import feedback_groups, ranked_at_rest, ranked_variables, written_from_outside
 from workbench.analysis.rules.index import RuleIndex
 from workbench.analysis.slicing import Slicer, part_of, reads_states
 from workbench.language.printing import quote
@@ -20,6 +20,9 @@ from workbench.workers.searches import Loop, Suspect
 
 def loop_suspects(project: Project, index: RuleIndex, findings: Sequence[Finding]) -> Work[list[Suspect]]:
     cascading = {each.variable: None for each in findings if each.kind.endswith("cascade") and each.variable}
+    arbitrates = project.settings.priority_arbitrates
+    if arbitrates:  # Some of a rule's writes may enable a rule that all of them together do not.
+        cascading.update(dict.fromkeys(ranked_variables(index)))
     groups = yield from feedback_groups(index, cascading)
     suspects = (yield from _with_machines(project)) if project.machines and index.entries else []
     if not groups:
@@ -28,11 +31,12 @@ def loop_suspects(project: Project, index: RuleIndex, findings: Sequence[Finding
     elsewhere = {var for machine in project.machines for var in influence.of_machine(machine)}
     elsewhere.update(var for rule in project.rules if rule.is_automation for var in influence.of_rule(rule))
     declared = {each.var: each for each in project.variables}
-    for fed_back, group in groups:
+    for group in groups:
         yield
-        part = _bearing_on(set(fed_back), part_of(project, [entry.rule for entry in group]))
-        used = {var for entry in group for var in entry.variables} | index.shapes.vocabulary.constants.keys()
-        outside = tuple(written_from_outside(group, index, elsewhere))
+        outside = tuple(written_from_outside(group.writers, index, elsewhere))
+        idle = ranked_at_rest(outside, group, index) if arbitrates else set()
+        part = _bearing_on(set(group.variables), idle, part_of(project, [entry.rule for entry in group.writers]))
+        used = {var for entry in group.writers for var in entry.variables} | index.shapes.vocabulary.constants.keys()
         # The index knows how far the writes of others can take a variable out of its declaration.
         widened = {var: index.shapes.vocabulary.declarations.get(var) for var in outside}
         variables = tuple(widened.get(var) or declared[var] for var in sorted(used) if var in declared)
@@ -52,15 +56,15 @@ def loop_finding(loop: Loop) -> Finding:
     return Finding("loop", "error", message, rules, example=loop.example, elements=transitions)
 
 
-def _bearing_on(variables: set[Var], part: Project) -> Project:
+def _bearing_on(variables: set[Var], idle: set[Var], part: Project) -> Project:
     """With only the writes and effects that can reach the variables, or the conditions of the rules."""
     while True:
         rules = tuple(writing_only(rule, variables) for rule in part.rules)
         effects = tuple(each for each in part.effects if each.target in variables)
         needed = {each.cause.target for each in effects if isinstance(each.cause, Write)}.union(*map(reads, rules))
-        if needed <= variables:
+        if needed - idle <= variables:
             return replace(part, rules=rules, effects=effects)
-        variables = variables | needed
+        variables = variables | (needed - idle)
 
 
 def _with_machines(project: Project) -> Work[list[Suspect]]:

@@ -24,18 +24,22 @@ def feedback_groups(index: RuleIndex, cascading: Collection[Var]) -> Work[list[F
     cascading = {each: None for var in cascading for each in _passed_with(var, index)}
     computing = (entry for entry in index.entries.values() if entry.shape.steps_read)
     seeds = [*cascading, *(entry.variables[position] for entry in computing for position in entry.shape.targets)]
-    groups = []
+    cores = []
     for variables in strong_components(seeds, lambda var: _causes(var, index)):
         yield
-        inside = set(variables)
-        if inside.isdisjoint(_causes(variables[0], index)):
-            continue
-        writes = [each for var in variables for each in _writes(var, index)]
-        writers = sorted({entry for entry, _ in writes}, key=lambda entry: entry.rule.id)
-        computed = (entry.variables[source] for entry, at in writes for source in entry.shape.flows[at].sources)
-        if not inside.isdisjoint(computed) or (len(writers) > 1 and any(var in cascading for var in variables)):
-            groups.append(Feedback(variables, writers))
-    return groups
+        if _feeds_back(variables, index, cascading):
+            cores.append(variables)
+    # A copy inside a loop may have to wait for its condition, which the loop itself can bring about.
+    copies = {var: None for core in cores for var in core if isinstance(_sole_value(var, index), Var)}
+    widened = []
+    for variables in strong_components(copies, lambda var: _causes(var, index, with_timing=True)):
+        yield
+        if any(var in copies for var in variables):
+            widened.append(variables)
+    taken = {var for variables in widened for var in variables}
+    return [
+        Feedback(each, _writers(each, index)) for each in widened + [each for each in cores if each[0] not in taken]
+    ]
 
 
 def written_from_outside(group: list[Entry], index: RuleIndex, elsewhere: Collection[Var]) -> Iterator[Var]:
@@ -45,6 +49,21 @@ def written_from_outside(group: list[Entry], index: RuleIndex, elsewhere: Collec
             yield var
 
 
+def ranked_variables(index: RuleIndex) -> list[Var]:
+    """Those that rules of different priorities write."""
+    return [var for var, usage in index.usage.items() if len({entry.rule.priority for entry in usage.setters}) > 1]
+
+
+def ranked_at_rest(outside: Collection[Var], group: Feedback, index: RuleIndex) -> set[Var]:
+    """Where the runtime arbitrates, the group's writes to these give way or change nothing, once they are at rest."""
+    lowest = min(entry.rule.priority for entry in group.writers)
+    return {
+        var
+        for var in set(outside).difference(group.variables)
+        if _sole_value(var, index) is None and any(entry.rule.priority > lowest for entry, _ in _writes(var, index))
+    }
+
+
 def _writes(var: Var, index: RuleIndex) -> list[tuple[Entry, int]]:
     """The rules that can write it, with its position in each."""
     setters = index.usage[var].setters.items() if var in index.usage else ()
@@ -52,17 +71,46 @@ def _writes(var: Var, index: RuleIndex) -> list[tuple[Entry, int]]:
     return [(entry, entry.variables.index(var)) for entry in live]
 
 
-def _causes(var: Var, index: RuleIndex) -> list[Var]:
+def _writers(variables: list[Var], index: RuleIndex) -> list[Entry]:
+    return sorted({entry for var in variables for entry, _ in _writes(var, index)}, key=lambda entry: entry.rule.id)
+
+
+def _feeds_back(variables: list[Var], index: RuleIndex, cascading: Collection[Var]) -> bool:
+    if any(_is_pushed_and_reset(var, index) for var in variables):
+        return True
+    inside = set(variables)
+    if inside.isdisjoint(_causes(variables[0], index)):
+        return False
+    writes = (each for var in variables for each in _writes(var, index))
+    computed = (entry.variables[source] for entry, at in writes for source in entry.shape.flows[at].sources)
+    return not inside.isdisjoint(computed) or (
+        any(var in cascading for var in variables) and len(_writers(variables, index)) > 1
+    )
+
+
+def _is_pushed_and_reset(var: Var, index: RuleIndex) -> bool:
+    """A push has no one value that a write could contradict, so the two undo each other without being a conflict."""
+    flows = [entry.shape.flows[position] for entry, position in _writes(var, index)]
+    return len(flows) > 1 and any(each.pushed for each in flows) and any(each.assigned for each in flows)
+
+
+def _causes(var: Var, index: RuleIndex, with_timing: bool = False) -> list[Var]:
     """What can keep it changing. If all give it one constant, or copy one variable, it does not matter when they do."""
-    writes = _writes(var, index)
-    given = {_given(entry, position) for entry, position in writes}
-    if len(given) == 1 and None not in given:
-        return [each for each in given if isinstance(each, Var)]
+    sole = _sole_value(var, index)
+    if isinstance(sole, Value):
+        return []
+    if sole is not None and not with_timing:
+        return [sole]
     return [
         entry.variables[source]
-        for entry, position in writes
+        for entry, position in _writes(var, index)
         for source in (*range(entry.shape.watched), *entry.shape.flows[position].sources)
     ]
+
+
+def _sole_value(var: Var, index: RuleIndex) -> Value | Var | None:
+    given = {_given(entry, position) for entry, position in _writes(var, index)}
+    return given.pop() if len(given) == 1 else None
 
 
 def _given(entry: Entry, position: int) -> Value | Var | None:

@@ -11,6 +11,8 @@ from workbench.model.steps import Branch, Write
 class Flow(NamedTuple):
     sources: frozenset[int]  # Read for its value, or to choose its branch.
     copied: int | None  # The variable whose value, as it was before the firing, is all that is ever written.
+    pushed: bool
+    assigned: bool
 
 
 def flows_in(steps: Sequence[PlainStep]) -> dict[int, Flow]:
@@ -27,9 +29,15 @@ def flows_in(steps: Sequence[PlainStep]) -> dict[int, Flow]:
             elif isinstance(step, Write | Drift):
                 value = step.value if isinstance(step, Write) else TRUE
                 copied = int(value.name) if isinstance(value, Var) else None
-                flow = Flow(chosen_by | sources(variables_in(value)), None if copied in flows else copied)
+                read, pushed = chosen_by | sources(variables_in(value)), isinstance(step, Drift)
+                flow = Flow(read, None if copied in flows else copied, pushed, not pushed)
                 known = flows.get(target := int(step.target.name), flow)
-                flows[target] = Flow(flow.sources | known.sources, flow.copied if flow.copied == known.copied else None)
+                flows[target] = Flow(
+                    flow.sources | known.sources,
+                    flow.copied if flow.copied == known.copied else None,
+                    flow.pushed or known.pushed,
+                    flow.assigned or known.assigned,
+                )
 
     follow(steps, frozenset())
     return flows
