@@ -9,6 +9,7 @@ from workbench.analysis.verifier import Verifier
 COUNT = variable("c.v", "integer", 0, 0, 10)
 MODE = variable("c.v", "enumeration", '"a"', values=("a", "b"))
 FLAG = variable("c.v", "boolean", "false")
+STRIDE = rule("up", "c.v < 5", "c.v := c.v + shared(k)")
 OTHER_MODE = 'c.v != "a" and c.v != "b"'
 
 
@@ -43,6 +44,8 @@ def clashing(outside):
         ([COUNT, like(COUNT), copy(), rule("far", "true", "s.v := t.v")], "c.v > 10", True),
         ([COUNT, like(COUNT, initial=None), copy()], "not (c.v > 5) and not (c.v <= 5)", True),
         ([COUNT, like(COUNT, initial=None), copy("s.v >= 0")], "not (c.v > 5) and not (c.v <= 5)", False),
+        ([COUNT, variable("k", "parameter", 2), STRIDE], "c.v > 1 and c.v < 2", False),
+        ([COUNT, variable("k", "parameter", 1.5), STRIDE], "c.v > 1 and c.v < 2", True),
         ([MODE, copy()], OTHER_MODE, True),
         ([MODE, like(MODE), copy()], OTHER_MODE, False),
         ([MODE, copy('s.v == "a" or s.v == "b"')], OTHER_MODE, False),

@@ -111,6 +111,7 @@ def _doubts(writer: _Writer, words: Vocabulary) -> Iterator[tuple[Leak, Question
     """A rule breaks a promise if it would enable a rule that waits for the breach. No question means that it does."""
     rule, declared = writer.rule, words.declarations
     integers = {var for var in writer.uses if var in declared and declared[var].type == "integer"}
+    integers.update(var for var in writer.uses if var in words.constants and is_whole(words.constants[var], ()))
     for step in writer.writes:
         if step.target in integers and not is_whole(step.value, integers):
             yield (step.target, "whole"), None
