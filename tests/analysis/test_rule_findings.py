@@ -462,3 +462,32 @@ def test_a_counter_that_can_pass_its_limit_among_many_inputs_is_named(pool):
     counting = rule("up", "s.go", "c.n := c.n + 1"), rule("reset", f"not s.go and {busy} and c.n > 20", "c.n := 0")
     (doubt,) = verified(pool, project(variable("c.n", "integer", 0, 0, 30), *counting)).unverified
     assert "c.n can be set above its limit of 30" in doubt.message
+
+
+@pytest.mark.parametrize(
+    ("steps", "test", "enables"),
+    [
+        ("l.s := 'on'; if s.x { l.s := 'off' }", "s.x", False),
+        ("l.s := 'on'; if s.x { l.s := 'off' }", "not s.x", True),
+        ("l.s := 'on'; if s.x { f.v := 1 } else { l.s := 'off' }", "not s.x", False),
+        ("l.s := 'on'; if s.x { l.s := 'on' }", "s.x", True),
+        ("l.s := 'on'; s.x := false; if s.x { l.s := 'off' }", "not s.y", True),
+        ("l.s := 'off'; if s.x { l.s := 'on' }", "s.x", True),
+    ],
+)
+def test_a_default_that_a_branch_replaces_has_no_effect(pool, steps, test, enables):
+    rules = rule("lamp", "s.x or not s.y", steps), rule("blind", f"{test} and env.lux > 100", "b.s := 1")
+    seen = findings(pool, *rules, effects=[effect("l.s := 'on'", "env.lux", "raises")])
+    assert (("state_env_cascade", "lamp", "blind") in seen) == enables
+
+
+@pytest.mark.parametrize("rung", ["s.t > #", "s.on#"])
+def test_a_ladder_of_branches_has_as_many_ways_as_rungs(pool, rung):
+    steps = "; ".join(f"if {rung} {{ f.v := # }}".replace("#", str(at)) for at in range(30))
+    rules = rule("ladder", "s.go", f"{steps}; if s.t > 1 and s.t < 0 {{ f.v := 99 }}"), rule("stop", "s.x", "f.v := 0")
+    readers = rule("third", "f.v == 3", "g.v := 0"), rule("none", "f.v == 99", "h.v := 0")
+    assert findings(pool, *rules, *readers, "reachable f.v == 7") == [
+        ("state_conflict", "ladder", "stop"),
+        ("state_cascade", "ladder", "third"),
+        ("never_fires", "ladder"),
+    ]

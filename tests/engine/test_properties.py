@@ -203,3 +203,22 @@ def test_the_search_graph_marks_the_path_and_what_was_folded(pool):
 def test_what_is_not_linear_is_refused_by_name(pool):
     report = verified(pool, project(machine("m", "* -> a", "a -> a: [x * x > 2]"), X, "no deadlock"))
     assert "cannot multiply" in report.unverified[0].message
+
+
+@pytest.mark.parametrize(
+    ("steps", "claim", "expected"),
+    [
+        ("if s.go { f.v := 2 }", "never f.v == 1", HOLDS),
+        ("if s.other { f.w := 2 } else { f.v := 2 }", "never f.v == 1", FAILS),
+        ("if not s.go { f.w := 2 } else { f.v := 2 }", "never f.v == 1", HOLDS),
+        ("s.flag := false; if s.flag { f.v := 2 }", "never f.v == 1 and s.flag", FAILS),
+    ],
+)
+def test_a_write_in_a_branch_outranks_others_while_that_branch_is_taken(pool, steps, claim, expected):
+    rules = rule("low", "s.go and s.flag", "f.v := 1"), rule("high", "true", steps, priority=2)
+    assert statuses(pool, *rules, variable("s.flag", "boolean", "true"), claim, priority_arbitrates=True) == [expected]
+
+
+def test_a_condition_that_repeats_its_tests_does_not_fall_into_ever_more_cases(pool):
+    either = " and ".join(f"(x < {at} or x > {at})" for at in range(1, 16))
+    assert statuses(pool, X, machine("m", "* -> a", f"a -> b: [{either}]"), "reachable m is b") == [HOLDS]

@@ -4,9 +4,12 @@ from collections.abc import Iterable
 from fractions import Fraction
 from itertools import count
 
+from msgspec.structs import replace
+
 from workbench.engine.candidates import Candidates
 from workbench.engine.encoding import Encoder, bindings_in, domains_term, nest, rational, term_of
 from workbench.engine.interpreter import Tree, evaluate, items
+from workbench.engine.ladders import chained
 from workbench.engine.strands import strands
 from workbench.model.expressions import Compare, Value, number, walk
 from workbench.model.jurisdictions import EU, EU_MEMBERS
@@ -67,6 +70,8 @@ class _Inquiry:
         encoder, rules = self.encoder, question.rules
         if question.kind == "overlap":
             return [f"overlap({','.join(encoder.expression(rule.when) for rule in rules)})"]
+        if question.kind == "together":  # A question about one rule is also about each of its arms.
+            rules = tuple(replace(rule, then=chained(rule.then)) for rule in rules)
         apart = strands(rules)
         if question.kind == "alone":
             parts = encoder.parts(rules[0], (own for (own,) in apart))

@@ -20,6 +20,19 @@ class Row(NamedTuple):
     constant: int
     relation: Relation
 
+    def excludes(self, other: "Row") -> bool:
+        """Whether the two bound one sum and leave no room between them."""
+        is_strict = ">" in (self.relation, other.relation)
+        if self.terms == other.terms:
+            gap = other.constant - self.constant
+            rooms = [gap] * (self.relation == "==") + [-gap] * (other.relation == "==")
+        elif self.terms == tuple((dimension, -factor) for dimension, factor in other.terms):
+            gap = other.constant + self.constant
+            rooms = [gap, -gap] if self.relation == other.relation == "==" else [gap]
+        else:
+            return False
+        return any(room < 0 or (room == 0 and is_strict) for room in rooms)
+
     def negations(self) -> Iterator["Row"]:
         """Disjoint rows whose union is the complement."""
         opposite = tuple((dimension, -factor) for dimension, factor in self.terms)

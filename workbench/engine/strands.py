@@ -24,13 +24,15 @@ def strands(rules: Sequence[Outline]) -> list[Strand]:
         return [[list(range(len(rule.then))) for rule in rules]]
     steps = {(owner, at): step for owner, rule in enumerate(rules) for at, step in enumerate(rule.then)}
     changed = {each for step in steps.values() for each in _changed_by(step)}
-    ties: list[tuple[Hashable, Hashable]] = [
-        (place, each) for place, step in steps.items() for each in (*_changed_by(step), *variables_of([step]))
-    ]
+    ties = [(place, each) for place, step in steps.items() for each in (*_changed_by(step), *variables_of([step]))]
+    awaited: list[tuple[Hashable, Hashable]] = []
     if len(rules) > 1:  # It may take several writes together to enable the other rule.
-        ties += [(owner, var) for owner, rule in enumerate(rules) for var in variables_in(rule.when)]
+        awaited = [(owner, var) for owner, rule in enumerate(rules) for var in variables_in(rule.when)]
+    else:  # Whether an arm can be taken does not depend on writes that no step reads.
+        needed = {_APPROVALS, *variables_of(rules[0].then, targets=False)}
+        ties = [(place, each) for place, each in ties if each in needed or not isinstance(steps[place], Branch)]
     neighbours: dict[Hashable, list[Hashable]] = defaultdict(list)
-    for user, used in ties:
+    for user, used in (*ties, *awaited):
         if used in changed:
             neighbours[user].append(used)
             neighbours[used].append(user)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from msgspec.structs import replace
 
 from workbench.model.events import expressions_of
-from workbench.model.expressions import Expr, Var, variables_in
+from workbench.model.expressions import TRUE, Expr, Not, Var, all_of, variables_in
 from workbench.model.machines import Machine
 from workbench.model.project import Project
 from workbench.model.properties import Property
@@ -82,6 +82,23 @@ class Influence:
     def of_machine(self, machine: Machine) -> list[Var]:
         steps = machine_steps(machine)
         return self._with_effects(targets_in(steps), steps)
+
+    def foreseen_writes(
+        self, steps: Iterable[Step], earlier: tuple[Step, ...] = (), path: Expr = TRUE
+    ) -> Iterator[tuple[Var, Expr]]:
+        """Each target and when it is written, unless the steps themselves, or the earlier ones, have a say in that."""
+        for step in steps:
+            if isinstance(step, Write):
+                yield step.target, path
+            elif isinstance(step, Branch) and not self._bears_on(earlier, step.condition):
+                yield from self.foreseen_writes(step.then, earlier, all_of([path, step.condition]))
+                yield from self.foreseen_writes(step.otherwise, earlier, all_of([path, Not(step.condition)]))
+            earlier += (step,)
+
+    def _bears_on(self, steps: tuple[Step, ...], condition: Expr) -> bool:
+        changed = self._with_effects(targets_in(steps), steps)
+        grants = any(isinstance(step, Grant) for step in flatten(steps))
+        return any(var in changed or (grants and var.scope == "capability") for var in variables_in(condition))
 
     def _with_effects(self, written: list[Var], steps: Iterable[Step]) -> list[Var]:
         if not self._effects:

@@ -4,12 +4,14 @@ Predicates, state tests and unknowns become tests of variables; grants and physi
 """
 
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from itertools import takewhile
 from typing import TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.model.expressions import (
+    FALSE,
     TRUE,
     And,
     Arithmetic,
@@ -23,11 +25,12 @@ from workbench.model.expressions import (
     Value,
     Var,
     all_of,
+    any_of,
     conjuncts,
     number,
     variables_in,
 )
-from workbench.model.footprints import effects_by_cause
+from workbench.model.footprints import Influence, effects_by_cause
 from workbench.model.machines import TOP, Hierarchy
 from workbench.model.project import Project
 from workbench.model.rules import Agent, Effect, Variable
@@ -125,6 +128,7 @@ class Vocabulary:
         ]
         self.hierarchies = {machine.id: Hierarchy(machine) for machine in project.machines}
         self.effects = effects_by_cause(project.effects)
+        self.influence = Influence(project)
 
     def assuming(self, condition: Expr, steps: Sequence[Step] = ()) -> Expr:
         """With what the project says of its parameters, if the condition or the steps read any."""
@@ -194,8 +198,8 @@ class Plain:
         plain: list[PlainStep] = []
         for position, step in enumerate(steps):
             if isinstance(step, Write):
-                if self.vocabulary.effects and _stands(step, (*steps[position + 1 :], *later)):
-                    plain += self._with_effects(step, ())
+                if step.target in self.vocabulary.effects and _stands(step, rest := (*steps[position + 1 :], *later)):
+                    plain += self._unless_replaced(step, rest)
                 else:
                     plain.append(Write(self.name(step.target), self.value(step.value, step.target)))
             elif isinstance(step, Branch):
@@ -220,6 +224,14 @@ class Plain:
                     for key, value in step.arguments
                 ]
         return tuple(plain)
+
+    def _unless_replaced(self, write: Write, later: tuple[Step, ...]) -> list[PlainStep]:
+        """A default that a later branch replaces unread never gets to the device, so it has no effects."""
+        branches = tuple(takewhile(lambda step: write.target not in variables_of([step], targets=False), later))
+        writes = self.vocabulary.influence.foreseen_writes(branches, (write,))
+        replaced = any_of(test for target, test in writes if target == write.target and test != TRUE)
+        steps = self._with_effects(write, ())
+        return steps if replaced == FALSE else [branch(self.condition(Not(replaced)), steps)]
 
     def _with_effects(self, write: Write, causes: tuple[Effect, ...]) -> list[PlainStep]:
         """Effects stand before the write, whose old value they test, unless they change what it reads or writes."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from fractions import Fraction
+from itertools import combinations
 
 from workbench.engine.encoding import rational
 from workbench.engine.interpreter import Tree
@@ -9,6 +10,7 @@ from workbench.engine.linear import CONSTANT, Form, Relation, Row, row_of
 from workbench.engine.system.commands import unsupported
 
 _RELATIONS: dict[str, Relation] = {"positive": ">", "nonnegative": ">=", "zero": "=="}
+_FEW_PARTS = 8
 _MOST_PARTS = 4096
 
 
@@ -43,7 +45,21 @@ def convex_parts(formula: Tree, dimensions: Mapping[int, int], holds: bool = Tru
         return [(row,)] if holds else [(outside,) for outside in row.negations()]
     left, right = (convex_parts(side, dimensions, holds) for side in formula[1:])
     if (operator == "both") != holds:
-        return left + right
+        return _tidied(left + right)
     if len(left) * len(right) > _MOST_PARTS:
         raise unsupported(f"A condition on clocks or parameters falls into more than {_MOST_PARTS} cases.")
-    return [first + second for first in left for second in right]
+    return _tidied([first + second for first in left for second in right])
+
+
+def _tidied(parts: list[tuple[Row, ...]]) -> list[tuple[Row, ...]]:
+    """Without those that plainly are empty or lie inside another, which every further test would multiply."""
+    if len(parts) <= _FEW_PARTS:
+        return parts
+    kept: dict[frozenset[Row], tuple[Row, ...]] = {}
+    for rows in sorted((tuple(dict.fromkeys(part)) for part in parts), key=len):
+        members = frozenset(rows)
+        if not any(first.excludes(second) for first, second in combinations(rows, 2)) and not any(
+            map(members.issuperset, kept)
+        ):
+            kept[members] = rows
+    return list(kept.values())

@@ -4,9 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
+from workbench.engine.ladders import chained
 from workbench.engine.system.commands import Command
 from workbench.language.printing import show_number, show_variable
-from workbench.model.expressions import FALSE, Compare, Expr, Value, Var, any_of, number, variables_in
+from workbench.model.expressions import FALSE, Compare, Expr, Value, Var, all_of, any_of, number, variables_in
 from workbench.model.footprints import targets_in
 from workbench.model.machines import Machine, event_matches
 from workbench.model.plain import Plain, PlainStep, Vocabulary, branch
@@ -52,7 +53,7 @@ class Lowering:
 
     def _lowered(self, steps: Sequence[PlainStep]) -> tuple[PlainStep, ...]:
         lowered: list[PlainStep] = []
-        for step in steps:
+        for step in chained(steps):
             if isinstance(step, Raise):
                 lowered += self._enqueue(step.event)
             elif isinstance(step, Branch):
@@ -96,9 +97,9 @@ def _has_unknown(guard: Expr) -> bool:
 def _arbitrated(rules: Sequence[Rule], plains: list[Plain], guards: list[Expr]) -> list[tuple[PlainStep, ...]]:
     """A write gives way, with its effects, while a rule of higher priority that writes the same variable can fire."""
     claims: dict[Var, list[tuple[int, Expr]]] = defaultdict(list)
-    for rule, guard in zip(rules, guards, strict=True):
-        for target in {step.target for step in rule.then if isinstance(step, Write)}:
-            claims[target].append((rule.priority, guard))
+    for rule, plain, guard in zip(rules, plains, guards, strict=True):
+        for target, test in dict.fromkeys(plain.vocabulary.influence.foreseen_writes(rule.then)):
+            claims[target].append((rule.priority, all_of([guard, plain.condition(test)])))
     arbitrated = []
     for rule, plain in zip(rules, plains, strict=True):
         outranked = {
