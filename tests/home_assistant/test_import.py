@@ -70,6 +70,35 @@ HOMES = {
         )
     },
     **{
+        f"a timer runs out, with the action {action} and heard by {heard['trigger']}": (
+            {"timer": {"t": {"duration": 14}}},
+            on("q", call("timer.start", "timer.t")),
+            on("p", call(f"timer.{action}", "timer.t")),
+            on(heard, FAN),
+        )
+        for action in ("cancel", "finish")
+        for heard in (state("timer.t", "idle"), {"trigger": "event", "event_type": "timer.finished"})
+    },
+    "a timer is restarted": (
+        {"timer": {"t": {"duration": 14}}},
+        on("p", call("timer.start", "timer.t")),
+        on("timer.finished", FAN),
+    ),
+    "a timer is given its duration": (
+        {"timer": {"t": {}}},
+        on("p", ON, call("timer.start", "timer.t", duration=14)),
+        on("timer.finished", OFF),
+    ),
+    **{
+        f"an automation that restarts is triggered by one in the mode {mode}": (
+            {},
+            on("p", ON, {"delay": 25}, OFF, alias="a", mode="restart"),
+            on("q", call("automation.trigger", "automation.a"), mode=mode),
+        )
+        for mode in ("single", "restart")
+    },
+    "an automation cannot trigger itself": ({}, on("p", ON, call("automation.trigger", "automation.a"), alias="a")),
+    **{
         test: ({}, on("p", WAIT, {"if": f"{{{{ {test} }}}}", "then": ON, "else": OFF}))
         for test in (
             "wait.completed",

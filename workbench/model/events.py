@@ -14,6 +14,10 @@ WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 START = "homeassistant.start"  # The event of a runtime that has just started, which no earlier run survives.
 DAILY = "time trigger"  # The event of a time of day that only the running system knows.
 UNKNOWN_DELAY = "the end of a wait of"  # Begins the text of an unknown trigger that is sure to come.
+ENDS = " ends"  # After the id of a rule that stands for a script, names the event of its end.
+ITSELF = (
+    " itself"  # After an entity's id, names the rule that says what it does after a command, and that rule's event.
+)
 
 TIME_OF_DAY = Var("env", "", "time_of_day")  # Whole seconds since midnight.
 WEEKDAY = Var("env", "", "weekday")
@@ -95,6 +99,15 @@ def is_run_local(var: Var) -> bool:
 def is_script_state(var: Var) -> bool:
     """It tells whether an imported script is running. Rules can follow it, but nobody asks for a value of it."""
     return var.name == "state" and var.owner.startswith("script.")
+
+
+def is_report(rule: str, var: Var) -> bool:
+    """Whether the rule's writes to the variable only tell what has come about. They race with nothing."""
+    return is_script_state(var) or rule == var.owner + ITSELF
+
+
+def is_countdown(rule: str) -> bool:
+    return rule.startswith("timer.") and rule.endswith(ITSELF)
 
 
 def is_entity(var: Var) -> bool:

@@ -15,7 +15,9 @@ from workbench.workers.jobs import Job
 
 # A way in for the outside world: a variable, or an event by its name. TIME_OF_DAY stands for the clock and the sun.
 Stimulus: TypeAlias = Var | str
-GoalKind: TypeAlias = Literal["starts", "bothStart", "wakes", "clash", "overrides", "outlives", "loop", "spin"]
+GoalKind: TypeAlias = Literal[
+    "starts", "bothStart", "wakes", "clash", "splits", "overrides", "outlives", "relays", "ignores", "loop", "spin"
+]
 
 QUIET = Var("hidden", "", "quiet")  # Nothing needs to happen: a level-triggered rule fires of its own accord.
 

@@ -92,6 +92,20 @@ def test_many_rules_that_step_through_modes_on_one_button_are_decided(pool):
     assert found(home(*steps), pool) == {("state_conflict", f"r{n}", f"r{n + 1}") for n in range(13)}
 
 
+@pytest.mark.parametrize("last", ["copies", "inverts"])
+def test_a_hub_with_many_mirrors_is_decided(last, pool):
+    def mirror(source, target, values=("on", "off")):
+        writes = (f'{{ switch.{target}.state := "{each}" }}' for each in values)
+        steps = f'if switch.{source}.state == "on" {" else ".join(writes)}'
+        return rule(f"{source} to {target}", f"switch.{source}.state changes", steps)
+
+    count = 8 if last == "copies" else 2
+    mirrors = [each for n in range(count) for each in (mirror("hub", f"s{n}"), mirror(f"s{n}", "hub"))]
+    back = mirror("end", "hub", ("on", "off") if last == "copies" else ("off", "on"))
+    kinds = {kind for kind, *_ in found(home(*mirrors, mirror("hub", "end"), back), pool)}
+    assert kinds == (set() if last == "copies" else {"loop", "state_conflict"})
+
+
 def test_many_rules_that_set_one_flag_are_decided(pool):
     setters = [rule(f"r{n}", "event e", f"f.flag := 1; f.v{n} := 1", f"p.home{n}") for n in range(14)]
     follower = rule("a", "f.flag changes to 1", f"if s.night {{ {ON} }}")

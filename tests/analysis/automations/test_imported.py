@@ -1,56 +1,27 @@
 """Common faults as people write them, each beside its usual fix, from the file to the verdict."""
 
-import asyncio
-
 import pytest
 
-from workbench.analysis.verifier import Verifier
-from workbench.formats import registry
+from tests.home_files import (
+    BUTTON,
+    IS_OFF,
+    IS_ON,
+    MOTION,
+    OFF,
+    ON,
+    assert_found_and_fixed,
+    automation,
+    both_ways,
+    call,
+    device,
+    event,
+    purpose,
+    script,
+    state,
+    verified,
+    when,
+)
 
-
-def automation(trigger, actions, more=""):
-    return f"- {{triggers: [{trigger}], actions: [{actions}], {more}}}\n"
-
-
-def state(entity, more=""):
-    return f"{{trigger: state, entity_id: {entity}, {more}}}"
-
-
-def call(action, entity, data=""):
-    return f'{{action: "{action}", target: {{entity_id: {entity}}}, data: {{{data}}}}}'
-
-
-def both_ways(trigger, action, first, second):
-    return "".join(
-        automation(trigger.replace("X", one), action.replace("X", one).replace("Y", other))
-        for one, other in ((first, second), (second, first))
-    )
-
-
-def device(role, domain, kind):
-    return f"{{{role}: device, device_id: d, domain: {domain}, entity_id: {domain}.a, type: {kind}}}"
-
-
-def event(names):
-    return f"{{trigger: event, event_type: {names}}}"
-
-
-def script(sequence, mode="single"):
-    return f"script: {{s: {{mode: {mode}, sequence: [{sequence}]}}}}\nautomation:\n"
-
-
-def purpose(kind, entity, options=""):
-    return f"{{trigger: {kind}, target: {{entity_id: {entity}}}, options: {{{options}}}}}"
-
-
-def when(*conditions):
-    return f"conditions: [{', '.join(conditions)}]"
-
-
-BUTTON = "{trigger: event, event_type: pressed}"
-MOTION = state("binary_sensor.hall", "to: 'on'")
-ON, OFF = call("light.turn_on", "light.hall"), call("light.turn_off", "light.hall")
-IS_ON, IS_OFF = (f"{{condition: state, entity_id: light.hall, state: '{each}'}}" for each in ("on", "off"))
 TIMER = (
     "script:\n  timer: {mode: MODE, sequence: [{delay: 60}, "
     + OFF
@@ -283,7 +254,7 @@ CASES = {
         "stale_override",
         script(f"{{delay: 60}}, {OFF}") + automation(BUTTON, RUN) + automation(MOTION, ON),
         script(f"{{delay: 60}}, {OFF}")
-        + automation(BUTTON, RUN)
+        + automation(BUTTON, RUN, "mode: restart")
         + automation(MOTION, f"{call('script.turn_off', 'script.s')}, {ON}"),
     ),
     "one script with two durations": (
@@ -377,20 +348,7 @@ CASES = {
 
 @pytest.mark.parametrize("name", CASES)
 def test_the_fault_is_found_and_its_fix_is_clean(name, pool, tmp_path):
-    def verify(text):
-        (tmp_path / "home.yaml").write_text(text)
-        return Verifier(pool).verify(registry.read([tmp_path / "home.yaml"]).project)
-
-    kind, faulty, fixed = CASES[name]
-    with asyncio.Runner() as runner:
-        before, after = runner.run(verify(faulty)), runner.run(verify(fixed))
-    assert kind in {each.kind for each in before.findings}
-    assert (after.status, [each.message for each in after.findings if each.severity != "info"]) == ("clean", [])
-
-
-def verified(text, pool, tmp_path):
-    (tmp_path / "home.yaml").write_text(text)
-    return asyncio.run(Verifier(pool).verify(registry.read([tmp_path / "home.yaml"]).project))
+    assert_found_and_fixed(*CASES[name], pool, tmp_path)
 
 
 @pytest.mark.parametrize(

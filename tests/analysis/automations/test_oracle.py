@@ -84,7 +84,7 @@ def test_a_simulation_is_a_run(seed, pool):
     assert oracle.follow(project, replace(trace, steps=tuple(step for step in trace.steps if step not in idle)))
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", sorted({*SEEDS, 77, 149}))  # In these two, wakings pile up without end.
 def test_what_brute_force_reaches_in_time_violates_never(seed, pool):
     """The brute force tries two outside events on a grid of times."""
     project = oracle.random_project(Random(seed), timed=True, count=2)
@@ -114,4 +114,5 @@ def test_what_brute_force_reaches_in_time_violates_never(seed, pool):
     result = decide(
         project, 'never switch.a.state == "off" and switch.b.state == "on" and switch.c.state == "on"', pool
     )
-    assert result.status == "violated" if reached else result.status != "unverified"
+    assert result.status == "violated" or not reached
+    assert result.status != "unverified" or ("three times" in result.message and oracle.can_loop(project))

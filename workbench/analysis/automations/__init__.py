@@ -26,7 +26,7 @@ async def example(project: Project, finding: Finding, pool: Pool) -> Trace | Non
     """The finding's timeline, replayed in Maude; None if it is not one of ours. Raises WorkerError."""
     from workbench.analysis.automations.survey import survey
 
-    return await (await survey(project, pool, _STEP_TIMEOUT)).example(finding)
+    return await (await survey(project, pool, _STEP_TIMEOUT, finding)).example(finding)
 
 
 async def decide(project: Project, claim: Property, pool: Pool, timeout: float) -> PropertyResult:

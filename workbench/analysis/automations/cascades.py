@@ -10,7 +10,7 @@ from workbench.analysis.automations.slicing import slice_for
 from workbench.analysis.automations.wiring import Wiring
 from workbench.analysis.automations.wording import listing, occasion
 from workbench.language.printing import show_variable
-from workbench.model.events import START
+from workbench.model.events import ITSELF, START, is_countdown
 from workbench.model.expressions import Var, variables_in
 from workbench.model.findings import FindingKind
 from workbench.model.footprints import targets_in, writes
@@ -28,6 +28,7 @@ def cascade_checks(inquiry: Inquiry) -> Checks:
             cause = wiring.profiles[name]
             if (
                 cause is not woken
+                and not woken.rule.id.endswith(ITSELF)
                 and (cause.rule.is_automation or woken.rule.is_automation)
                 and (woken.rule.on or signal in woken.reads)
             ):
@@ -36,8 +37,10 @@ def cascade_checks(inquiry: Inquiry) -> Checks:
 
 
 def loop_checks(inquiry: Inquiry) -> Checks:
-    for circle in _circles(inquiry.wiring, list(inquiry.wiring.profiles)):
-        yield Check(circle, partial(_loops, inquiry, circle, set()))
+    """A timer that is started again at its end is a clock, and no loop."""
+    timers = tuple(filter(is_countdown, inquiry.wiring.profiles))
+    for circle in _circles(inquiry.wiring, [name for name in inquiry.wiring.profiles if not is_countdown(name)]):
+        yield Check(circle, partial(_loops, inquiry, circle, set(), timers))
     for name, profile in inquiry.wiring.profiles.items():
         if profile.repeats and any(map(_may_spin, flatten(profile.rule.then))):
             yield Check((name,), partial(_spin, inquiry, profile))
@@ -67,7 +70,7 @@ async def _cascade(inquiry: Inquiry, cause: Profile, woken: Profile, signal: Sig
         )
 
 
-async def _loops(inquiry: Inquiry, circle: list[str], named: set[str], without: tuple[str, ...] = ()) -> None:
+async def _loops(inquiry: Inquiry, circle: list[str], named: set[str], without: tuple[str, ...]) -> None:
     wiring = inquiry.wiring
     for question in _loop_questions(wiring, circle, without):
         doubt = "whether the rules can wake each other for ever" if question.further < MAX_FURTHER_EVENTS else ""

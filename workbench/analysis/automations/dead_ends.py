@@ -41,7 +41,7 @@ from workbench.model.expressions import (
     walk,
 )
 from workbench.model.rules import Rule, Variable
-from workbench.model.steps import Await, Branch, Delay, Step, While, expressions_in, flatten
+from workbench.model.steps import Await, Branch, Delay, Step, While, Write, expressions_in, flatten
 from workbench.workers.automations import QUIET, Question, Slice, stimuli_of
 
 
@@ -89,7 +89,7 @@ class _DeadParts:
 
     async def _branches(self, steps: tuple[Step, ...], path: Expr) -> None:
         for step in steps:
-            if isinstance(step, Branch) and not step.toggled:
+            if isinstance(step, Branch) and not _moves_on(step):
                 test, before = self._aged(step.condition), self._ages.copy()
                 message = f"In {self._rule.title}, the branch for {shortened(show(step.condition))} is never taken."
                 if step.then and await self._can_hold(all_of((path, test)), message):
@@ -172,6 +172,14 @@ class _DeadParts:
             return later
 
         return rewrite(condition, renamed)
+
+
+def _moves_on(branch: Branch) -> bool:
+    """It takes a variable from each value to the next, as a toggle does, and has an arm for each whatever is known."""
+    match branch:
+        case Branch(Compare("==", Var() as var), [Write(target)], [last]) if target == var:
+            return last.target == var if isinstance(last, Write) else isinstance(last, Branch) and _moves_on(last)
+    return False
 
 
 def _possible(declared: Variable) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from msgspec.structs import replace
 
@@ -22,12 +22,13 @@ Group = tuple[FindingKind, Var | None]
 
 
 class Inquiry:
-    def __init__(self, wiring: Wiring, pool: Pool, timeout: float) -> None:
+    def __init__(self, wiring: Wiring, pool: Pool, timeout: float, wanted: Finding | None = None) -> None:
         self.wiring = wiring
         self.findings: dict[Finding, tuple[Question, Answer] | None] = {}
         self.unverified: list[Undecided] = []
         self.approximated: list[str] = []
         self._pool = pool
+        self._wanted = set(wanted.rules if wanted and not wanted.folded else ())
         self.asker = Asker(pool, timeout)
         self._groups: dict[Group, list[Finding]] = defaultdict(list)
         self._named: dict[Group, set[str]] = defaultdict(set)
@@ -45,8 +46,10 @@ class Inquiry:
             self._failures["limit", f"There are too many cases to tell {doubt}."].update(dict.fromkeys(question.rules))
         return Answer("limit")
 
-    def is_settled(self, kind: FindingKind, variable: Var | None, rules: Iterable[str]) -> bool:
-        """Whether one more finding would only be folded, and name no new rule."""
+    def is_settled(self, kind: FindingKind, variable: Var | None, rules: Collection[str]) -> bool:
+        """Whether one more finding would only be folded, and name no new rule. The one that is wanted never is."""
+        if self._wanted.issuperset(rules):
+            return False
         return len(self._groups[kind, variable]) > MAX_LISTED and self._named[kind, variable].issuperset(rules)
 
     def unless_settled(self, group: Group, check: Check) -> Check | None:
@@ -112,12 +115,17 @@ class Inquiry:
         return Report(tuple(sorted(findings, key=order)), (), (*self.unverified, *failures), tuple(self.approximated))
 
     async def example(self, wanted: Finding) -> Trace | None:
-        for finding, evidence in self.findings.items():
+        """Which findings are folded depends on the order of the answers, so any of them may stand for the rest."""
+        for finding, evidence in sorted(self.findings.items(), key=lambda each: each[0].example != wanted.example):
             if (
                 evidence
                 and finding.example
-                and (finding.kind, finding.example) == (wanted.kind, wanted.example)
-                and (wanted.folded or finding.rules == wanted.rules)
+                and (finding.kind, finding.variable) == (wanted.kind, wanted.variable)
+                and (
+                    set(finding.rules) <= set(wanted.rules)
+                    if wanted.folded
+                    else (finding.rules, finding.example) == (wanted.rules, wanted.example)
+                )
             ):
                 trace = await self._pool.run(Replay(*evidence), max(self.asker.seconds_left, 5))
                 return replace(trace, ending=finding.message)

@@ -13,12 +13,13 @@ from workbench.analysis.automations.slicing import slice_for
 from workbench.analysis.automations.wiring import Wiring
 from workbench.analysis.automations.wording import written
 from workbench.language.printing import show_variable
-from workbench.model.events import CALENDAR, DAILY, START, is_run_local
+from workbench.model.events import CALENDAR, DAILY, ENDS, START, Event, is_run_local
 from workbench.model.expressions import TRUE, Arithmetic, Expr, InState, Unknown, Var, variables_in, walk
 from workbench.model.footprints import writes
 from workbench.workers.automations import QUIET, GoalKind, Question, stimuli_of
 
 _ONCE = (START, "homeassistant.shutdown", QUIET)
+_REPEATS = ("outlives", "ignores")
 
 
 def override_checks(inquiry: Inquiry) -> Checks:
@@ -28,7 +29,7 @@ def override_checks(inquiry: Inquiry) -> Checks:
         rivals: dict[str, list[Var]] = {}
         for variable in variables:
             for other in wiring.givers[variable]:
-                if other is not profile and may_differ(variable, profile.delayed[variable], other.outputs[variable]):
+                if other is not profile and may_differ(variable, profile.delayed[variable], other.requests(variable)):
                     rivals.setdefault(other.rule.id, []).append(variable)
         for rival, contested in rivals.items():
             yield Check(
@@ -47,8 +48,8 @@ async def _overrides(inquiry: Inquiry, late: Profile, other: Profile, variables:
     for variable in variables:
         if inquiry.is_settled("stale_override", variable, rules):
             return
-        question = _question(inquiry.wiring, "overrides", (late, other), variable)
-        answer = await inquiry.ask(question, doubt := _doubt(variable))
+        question = stale_question(inquiry.wiring, "overrides", (late, other), variable)
+        answer = await inquiry.ask(question, doubt := stale_doubt(variable))
         if answer.status == "refuted" and other.is_timed:  # The other rule's write may be on its way already.
             later = tuple(each for each in inquiry.wiring.nearest([late]) if each not in _ONCE)
             question = replace(question, first=inquiry.wiring.nearest([other]), later=later, further=1)
@@ -66,10 +67,10 @@ async def _overrides(inquiry: Inquiry, late: Profile, other: Profile, variables:
 
 async def _outlives(inquiry: Inquiry, late: Profile, variables: list[Var]) -> None:
     for variable in variables:
-        question = _question(inquiry.wiring, "outlives", (late,), variable)
+        question = stale_question(inquiry.wiring, "outlives", (late,), variable)
         if late.rule.mode == "restart" and _is_steady(late.rule.when, question):
             continue  # It passes the condition again, which cancels the run.
-        answer = await inquiry.ask(question, _doubt(variable))
+        answer = await inquiry.ask(question, stale_doubt(variable))
         if answer.status == "shown":
             stale = written(answer.values[0], late.outputs[variable])
             message = (
@@ -92,14 +93,18 @@ def _is_steady(condition: Expr, question: Question) -> bool:
     )
 
 
-def _doubt(variable: Var) -> str:
+def stale_doubt(variable: Var) -> str:
     return f"whether a delayed write to {show_variable(variable)} can be stale"
 
 
-def _question(wiring: Wiring, goal: GoalKind, subjects: tuple[Profile, ...], variable: Var) -> Question:
+def stale_question(wiring: Wiring, goal: GoalKind, subjects: tuple[Profile, ...], variable: Var) -> Question:
     """For a state to be entered again it must first be left, and each wait for an event needs that event."""
-    stimuli = wiring.nearest(subjects)
-    further = (2 if goal == "outlives" else 1) + sum(min(each.awaited_events, 2) for each in subjects)
+    # A script or timer is started by its callers, whose conditions count.
+    callers = [] if wiring.is_outside(subjects[0].rule.id) else wiring.givers[subjects[0].rule.id]
+    starters = callers if callers and goal == "relays" else subjects[:1]
+    stimuli = wiring.nearest((*starters, *subjects[1:]))
+    awaits = (each.awaited_events for each in dict.fromkeys(subjects) if not _awaits_only(each, subjects[0]))
+    further = (2 if goal in _REPEATS else 1) + sum(min(each, 2) for each in awaits)
     # If the two conditions exclude each other, what they test has to change during the wait.
     ours, theirs = subjects[0].rule.when, subjects[-1].rule.when
     flips = [
@@ -114,8 +119,14 @@ def _question(wiring: Wiring, goal: GoalKind, subjects: tuple[Profile, ...], var
     later = tuple(
         each
         for each in dict.fromkeys((*wiring.nearest(subjects[-1:]), *awaited, *flips))
-        if each not in _ONCE and (goal, each) != ("outlives", DAILY)
+        if each not in _ONCE and not (goal in _REPEATS and each == DAILY)
     )
-    first = tuple(each for each in stimuli if each in wiring.origins(subjects[0]))
+    first = tuple(each for each in stimuli if any(each in wiring.origins(starter) for starter in starters))
+    if goal == "relays":  # The wait does not end from outside while it goes on.
+        later = tuple(each for each in later if each not in subjects[0].late_signals)
     part = slice_for(wiring, subjects, (variable,), stimuli)
     return Question(part, goal, tuple(each.rule.id for each in subjects), variable, first, later, further + len(flips))
+
+
+def _awaits_only(caller: Profile, script: Profile) -> bool:
+    return set(caller.awaited) == {Event(script.rule.id), Event(script.rule.id + ENDS)}

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any, TypeAlias
 
-from workbench.model.events import Becomes, Change, Trigger, is_run_local, is_script_state
+from workbench.model.events import Becomes, Change, Trigger, is_countdown, is_report, is_run_local, is_script_state
 from workbench.model.expressions import TRUE, Expr, Value, Var, variables_in
 from workbench.model.footprints import rule_expressions
 from workbench.model.refs import Ref
@@ -56,9 +56,14 @@ class Profile:
         read = (var for each in rule_expressions(rule) for var in variables_in(each))
         self.reads = list(dict.fromkeys(var for var in read if not (rule.on and is_run_local(var))))
         self.delayed: dict[Var, list[Any]] = defaultdict(list)  # What it may write after a wait.
+        self.late_signals: dict[Signal, None] = {}  # How else it may tell other rules that a wait is over.
         self.late_reads: dict[Var, None] = {}
         if self.waits:
             self._note_waits(rule.then, False, False)
+
+    def requests(self, variable: Var) -> list[Any]:
+        """The values that it asks for, and does not merely report."""
+        return [] if is_report(self.rule.id, variable) else self.outputs.get(variable, [])
 
     def outputs_of(self, step: Step) -> Iterator[Output]:
         match step:
@@ -105,8 +110,10 @@ class Profile:
                 self._note_waits(step.then, waited, timed)
             elif isinstance(step, Delay | Await):
                 waited, timed = True, _is_timed(step)
-            elif isinstance(step, Write) and timed and not is_script_state(step.target):
+            elif isinstance(step, Write) and timed and not is_report(self.rule.id, step.target):
                 self.delayed[step.target].append(step.value)
+            elif timed and (isinstance(step, Raise) or is_countdown(self.rule.id) or _ends_a_script(step)):
+                self.late_signals.update(dict.fromkeys(signal for signal, _ in self.outputs_of(step)))
         return waited, timed
 
 
@@ -133,6 +140,10 @@ def _is_same_edge(one: Trigger, other: Trigger) -> bool:
             {*one.target} & {*other.target} or {*one.source} & {*other.source}
         )
     return isinstance(one, Becomes) and isinstance(other, Becomes) and one.condition == other.condition
+
+
+def _ends_a_script(step: Step) -> bool:
+    return isinstance(step, Write) and is_script_state(step.target)
 
 
 def _is_timed(step: Step) -> bool:

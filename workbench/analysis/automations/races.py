@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import combinations, product, takewhile
+from itertools import product, takewhile
 from typing import Any
 
 from msgspec.structs import replace
@@ -26,11 +26,10 @@ from workbench.model.events import (
     Trigger,
     event_data,
     is_run_local,
-    is_script_state,
 )
 from workbench.model.expressions import TRUE, Arithmetic, Compare, Expr, Value, Var, any_of, variables_in
 from workbench.model.footprints import targets_in
-from workbench.model.steps import Branch, Invoke, Raise, Step, Stop, Write, expressions_in, flatten
+from workbench.model.steps import Branch, Invoke, Raise, Step, Write, expressions_in, flatten
 from workbench.workers.automations import QUIET, Answer, Question, Slice, Stimulus, stimuli_of
 
 MAX_EVENTS_IN_A_RACE = 4  # While runs wait.
@@ -48,7 +47,7 @@ def race_checks(inquiry: Inquiry) -> Checks:
                     continue
                 seen.add(rules)
                 shared = (each for each in one.outputs if isinstance(each, Var) and each in other.outputs)
-                contested = [each for each in shared if may_differ(each, one.outputs[each], other.outputs[each])]
+                contested = [each for each in shared if may_differ(each, one.requests(each), other.requests(each))]
                 check = Check(rules, partial(_race, inquiry, one, other, contested))
                 yield inquiry.unless_settled(("state_conflict", variable), check) if contested else None
 
@@ -59,8 +58,7 @@ def redundancy_checks(inquiry: Inquiry) -> Checks:
     for profile in wiring.profiles.values():
         for step in dict.fromkeys(profile.rule.then) if profile.rule.on else ():
             doers[step].append(profile)
-        toggles = len(profile.rule.on) > 1 and _always_toggled(wiring, profile)
-        yield Check((profile.rule.id,), partial(_toggles_twice, inquiry, profile, toggles)) if toggles else None
+        yield None
     for step, profiles in doers.items():
         for pair in _pairs_on_one_stimulus(wiring, profiles) if len(profiles) > 1 else ():
             parts = (
@@ -83,7 +81,7 @@ def may_differ(variable: Var, ours: list[Any], theirs: list[Any]) -> bool:
         counting = all(isinstance(each, Arithmetic) and variable in variables_in(each) for each in (one, other))
         return not counting and (one != other or isinstance(one, Var))
 
-    return not is_script_state(variable) and any(differ(one, other) for one in ours for other in theirs)
+    return any(differ(one, other) for one in ours for other in theirs)
 
 
 def _pairs_on_one_stimulus(wiring: Wiring, givers: list[Profile]) -> Iterator[tuple[Profile, Profile]]:
@@ -221,7 +219,7 @@ def _report_race(inquiry: Inquiry, one: Profile, other: Profile, question: Quest
         one, other, answer = other, one, replace(answer, values=answer.values[::-1])  # The cause comes first.
     rules, name = (one.rule.id, other.rule.id), show_variable(variable)
     first, second = one.rule.title, other.rule.title
-    if all(_only_toggles(rule.then, variable) for rule in question.part.rules if rule.id in rules):
+    if all(only_toggles(rule.then, variable) for rule in question.part.rules if rule.id in rules):
         inquiry.add(
             "redundant",
             f"{when}, {first} and {second} both toggle {name}, so it ends up as it was.",
@@ -249,11 +247,11 @@ async def _same_twice(inquiry: Inquiry, one: Profile, other: Profile) -> None:
     wiring = inquiry.wiring
     first, second = sorted((one.rule.id, other.rule.id), key=wiring.positions.__getitem__)
     variable = next((signal for signal in one.outputs if isinstance(signal, Var)), None)
-    if variable and _only_toggles(one.rule.then, variable):
+    if variable and only_toggles(one.rule.then, variable):
         return  # It is reported as a race.
     if _guarded_apart(wiring, one, other):
         return
-    for stimulus in _shared_stimuli(product(one.rule.on, other.rule.on)):
+    for stimulus in shared_stimuli(product(one.rule.on, other.rule.on)):
         # A guard sees the other rule's writes, so one that steps back when its work is done is not redundant.
         part = slice_for(wiring, (one, other), [variable] if variable else [], (stimulus,), alone=True)
         question = Question(part, "bothStart", (first, second), None, (stimulus,))
@@ -263,29 +261,7 @@ async def _same_twice(inquiry: Inquiry, one: Profile, other: Profile) -> None:
             return
 
 
-async def _toggles_twice(inquiry: Inquiry, profile: Profile, variable: Var) -> None:
-    rule = profile.rule
-    for stimulus in _shared_stimuli(combinations(rule.on, 2)):
-        part = slice_for(inquiry.wiring, (profile,), (variable,), (stimulus,), alone=True)
-        question = Question(part, "bothStart", (rule.id, rule.id), None, (stimulus,))
-        if (answer := await inquiry.ask(question)).scenario and answer.status == "shown":
-            deed = f"two triggers start {rule.title}, which toggles {show_variable(variable)} twice"
-            message = f"{occasion(answer.scenario)}, {deed}, so it ends up as it was."
-            inquiry.add("redundant", message, (rule.id,), variable, (question, answer))
-            return
-
-
-def _always_toggled(wiring: Wiring, profile: Profile) -> Var | None:
-    """What every run flips at once. A rule that wakes itself is left to the search for loops."""
-    steps = profile.rule.then
-    toggled = (step.toggled for step in steps if isinstance(step, Branch))
-    variable = next((var for var in toggled if var and targets_in(steps).count(var) == 2), None)
-    if variable is None or profile.waits or Stop() in flatten(steps) or profile.rule.id in wiring.wakers(profile):
-        return None
-    return variable
-
-
-def _shared_stimuli(pairs: Iterable[tuple[Trigger, Trigger]]) -> list[Stimulus]:
+def shared_stimuli(pairs: Iterable[tuple[Trigger, Trigger]]) -> list[Stimulus]:
     met = ((ours, theirs) for ours, theirs in pairs if may_coincide(ours, theirs))
     return list(dict.fromkeys(each for ours, theirs in met for each in stimuli_of(ours) if each in stimuli_of(theirs)))
 
@@ -303,6 +279,6 @@ def _is_part_of(one: Profile, other: Profile) -> bool:
     return ours == theirs or all(step in at_once for step in ours)
 
 
-def _only_toggles(steps: tuple[Step, ...], variable: Var) -> bool:
+def only_toggles(steps: tuple[Step, ...], variable: Var) -> bool:
     toggles = sum(isinstance(step, Branch) and step.toggled == variable for step in flatten(steps))
     return 0 < 2 * toggles == targets_in(steps).count(variable)

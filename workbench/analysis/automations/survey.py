@@ -7,10 +7,13 @@ from workbench.analysis.automations.dead_ends import dead_checks
 from workbench.analysis.automations.inquiry import Inquiry
 from workbench.analysis.automations.overrides import override_checks
 from workbench.analysis.automations.races import race_checks, redundancy_checks
+from workbench.analysis.automations.relays import relay_checks
+from workbench.analysis.automations.self_races import self_race_checks
 from workbench.analysis.automations.wiring import Wiring
 from workbench.analysis.pacing import Work, paced
 from workbench.language.printing import shortened, show
 from workbench.model.expressions import FALSE, Arithmetic, Unknown, walk
+from workbench.model.findings import Finding
 from workbench.model.footprints import rule_expressions
 from workbench.model.project import Project
 from workbench.model.refs import Ref
@@ -22,13 +25,22 @@ from workbench.workers.pool import Pool
 _MAX_SHOWN = 3
 
 
-async def survey(project: Project, pool: Pool, timeout: float) -> Inquiry:
-    inquiry = Inquiry(Wiring(project), pool, timeout)
+async def survey(project: Project, pool: Pool, timeout: float, wanted: Finding | None = None) -> Inquiry:
+    inquiry = Inquiry(Wiring(project), pool, timeout, wanted)
     automations = [rule for rule in project.rules if rule.is_automation and rule.enabled]
     if automations:
         await paced(inquiry.wiring.add_rules())
         await paced(_note_limits(inquiry, automations))
-        kinds = (race_checks, loop_checks, override_checks, redundancy_checks, dead_checks, cascade_checks)
+        kinds = (
+            race_checks,
+            self_race_checks,
+            loop_checks,
+            override_checks,
+            relay_checks,
+            redundancy_checks,
+            dead_checks,
+            cascade_checks,
+        )
         await inquiry.asker.carry_out(chain.from_iterable(checks(inquiry) for checks in kinds))
     return inquiry
 

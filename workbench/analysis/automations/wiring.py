@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from workbench.analysis.automations.exclusion import exclusive
 from workbench.analysis.automations.profiles import Profile, Signal, profile_of
 from workbench.analysis.pacing import Work
-from workbench.model.events import TIME_OF_DAY, At, Becomes, Change, Event, Every, Trigger, trigger_variables
-from workbench.model.expressions import Value, Var
+from workbench.model.events import ENDS, TIME_OF_DAY, At, Becomes, Change, Event, Every, Trigger, trigger_variables
+from workbench.model.expressions import Compare, Expr, Value, Var
 from workbench.model.footprints import machine_steps, targets_in
 from workbench.model.project import Project
 from workbench.model.rules import Effect
@@ -51,9 +51,9 @@ class Wiring:
             yield
 
     def is_outside(self, stimulus: Stimulus) -> bool:
-        """Any event can come from outside, except the one that starts or ends an imported script."""
+        """Any event can come from outside, except the one that starts or ends an imported script or device."""
         if isinstance(stimulus, str):
-            return not (stimulus.removesuffix(" ends") in self.profiles and stimulus in self.givers)
+            return not (stimulus.removesuffix(ENDS) in self.profiles and stimulus in self.givers)
         declared = self.declarations.get(stimulus)
         if declared and declared.type == "parameter":
             return False
@@ -148,7 +148,7 @@ def may_coincide(one: Trigger | str | None, other: Trigger | str | None) -> bool
                 for ours, theirs in ((one.target, other.target), (one.source, other.source))
             ) or _has_numbers(one)
         case Becomes(), Becomes():
-            return not exclusive(one.condition, other.condition)
+            return not exclusive(one.condition, other.condition) and not _is_hysteresis(one.condition, other.condition)
         case Event(), Event():
             return _agree(one.data, other.data)
         case At(), At():
@@ -186,6 +186,14 @@ def _may_match(signal: Stimulus, what: Any, trigger: Trigger | None) -> bool:
 def _agree(wanted: tuple[tuple[str, Value], ...], given: tuple[tuple[str, Any], ...]) -> bool:
     known = {key: value for key, value in given if isinstance(value, Value)}
     return all(known.get(key, value) == value for key, value in wanted)
+
+
+def _is_hysteresis(one: Expr, other: Expr) -> bool:
+    """A reading falls below one limit, and rises above another. Limits that the user sets are taken not to overlap."""
+    match one, other:
+        case Compare(first, Var() as reading, low), Compare(second, same, high) if reading == same:
+            return {first[0], second[0]} == {"<", ">"} and (isinstance(low, Var) or isinstance(high, Var))
+    return False
 
 
 def _has_numbers(trigger: Change) -> bool:

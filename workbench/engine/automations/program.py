@@ -23,8 +23,8 @@ from workbench.model.events import (
     Every,
     Trigger,
     event_data,
+    is_report,
     is_run_local,
-    is_script_state,
     trigger_variables,
 )
 from workbench.model.expressions import (
@@ -222,7 +222,7 @@ class Program:
 
     def _step(self, step: Step, rule: Rule) -> list[str]:
         match step:
-            case Write(target, Value() as value) if is_script_state(target):
+            case Write(target, Value() as value) if is_report(rule.id, target):
                 return [f"mark({self.encoder.index(target)},{self._assigned(target, value)})"]
             case Write(target, value):
                 return [f"write({self.encoder.index(target)},{self._assigned(target, value)})"]

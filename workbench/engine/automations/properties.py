@@ -108,7 +108,9 @@ class _Search:
         if not (found := self.find()):
             return None
         lead, cycle = found
-        self._crowded = not cycle and any("crowded" in edge.outcome.report.notes for edge in lead)
+        # A waking that is lost in the last instant may as well come after a bad state.
+        last = len(lead) if self._is_liveness else max((at for at, edge in enumerate(lead) if edge.instant), default=0)
+        self._crowded = not cycle and any("crowded" in edge.outcome.report.notes for edge in lead[:last])
         scenario, counts = scenario_of(lead + (cycle or []), self.exploration, self._starts[lead[0].node.state])
         player = Player(self._program, "anything", dict(scenario.start), self._armed)
         for move in scenario.moves:

@@ -12,6 +12,7 @@ from workbench.engine.automations.loops import endless_repeat, endless_wakings
 from workbench.engine.automations.program import Program
 from workbench.engine.automations.replay import Player
 from workbench.engine.automations.schedule import scenario_of
+from workbench.engine.automations.settling import unsettling
 from workbench.engine.automations.stepper import Stepper, TooLarge, rule_number
 from workbench.model.events import CALENDAR, TIME_OF_DAY
 from workbench.model.expressions import Value
@@ -22,8 +23,8 @@ from workbench.workers.jobs import WorkerError
 FEW_MOVES, SOME_MOVES, MANY_MOVES = 2500, 5000, 30_000
 
 _ENDLESS = ("loop", "spin")
-_ERRORS = ("clash", *_ENDLESS)
-_STALE = ("overrides", "outlives")
+_ERRORS = ("clash", "splits", *_ENDLESS)
+_STALE = ("overrides", "outlives", "relays", "ignores")
 _MINOR = ("starts", "wakes", "bothStart")
 _PLAIN_RUN = {"accepted", "began", "wrote", "finished"}  # The notes of a run that wakes nobody.
 _MAX_HARD_IN_BATCH = 3  # About one rule. Its other questions would only hold up the batch.
@@ -109,6 +110,8 @@ def _search(question: Question, exploration: Exploration, certain: bool) -> Answ
     find = _loop if question.goal in _ENDLESS else _goal_state
     found = Answer("limit")
     stepper.guessing = True
+    if question.goal in ("clash", "loop"):
+        question = replace(question, first=unsettling(question.part, question.first))
     try:
         found = find(question, exploration)
         if found.guessed and certain:

@@ -58,6 +58,10 @@ class Stepper:
         self.withheld = False  # and whether any have been left out.
 
     def initial(self, values: Mapping[Var, Value], armed: list[int]) -> Outcome:
+        jobs = tuple(f"armed({rule})" for rule in armed)
+        return Outcome(self.state_with(values, jobs), Report("undecided", (), (), (), jobs, (), False), (), False)
+
+    def state_with(self, values: Mapping[Var, Value], jobs: tuple[str, ...]) -> int:
         """The variables that have no value are open."""
         program = self.program
         indices = map(program.encoder.index, program.variables)
@@ -65,9 +69,7 @@ class Stepper:
             (index, program.value(var, values[var]) if var in values else f"v({index})")
             for index, var in zip(indices, program.variables, strict=True)
         )
-        jobs = tuple(f"armed({rule})" for rule in armed)
-        state = parsed(f"state({store},tasks(noTasks,{','.join(jobs) or 'noTasks'}),noFacts)")
-        return Outcome(self._number(state), Report("undecided", (), (), (), jobs, (), False), (), False)
+        return self._number(parsed(f"state({store},tasks(noTasks,{','.join(jobs) or 'noTasks'}),noFacts)"))
 
     def outcomes(self, state: int, move: str) -> Iterator[Outcome]:
         """One at a time, since a search that stops early needs only the first few."""

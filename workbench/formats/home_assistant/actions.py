@@ -80,7 +80,7 @@ class Actions:
         if "delay" in item:
             seconds = scope.duration(item["delay"])
             if seconds is None:
-                return [replace(_unknown_wait(item["delay"]), timeout=scope.duration(_at_its_longest(item["delay"])))]
+                return [replace(unknown_wait(item["delay"]), timeout=scope.duration(_at_its_longest(item["delay"])))]
             return [Delay(seconds)] if seconds else []
         if "wait_template" in item:
             condition = read_conditions(item["wait_template"], scope)
@@ -189,7 +189,7 @@ class Actions:
         if item.get("timeout") is None:
             return Await(tuple(triggers))
         if (timeout := self.scope.duration(item["timeout"])) is None:
-            return Await((*triggers, *_unknown_wait(item["timeout"]).on))
+            return Await((*triggers, *unknown_wait(item["timeout"]).on))
         return Await(tuple(triggers), timeout, stops)
 
 
@@ -258,7 +258,7 @@ def _contested(threads: Iterable[list[Step]]) -> Var | None:
     return None
 
 
-def _unknown_wait(duration: Any) -> Await:
+def unknown_wait(duration: Any) -> Await:
     return Await((Becomes(Unknown(f"{UNKNOWN_DELAY} {as_json(duration)}")),))
 
 

@@ -11,16 +11,19 @@ from workbench.formats.home_assistant.configuration import Configuration
 from workbench.formats.home_assistant.derived import derived_rules
 from workbench.formats.home_assistant.documents import Broken, Mapping, Rejected, Unreadable, listed, place_of
 from workbench.formats.home_assistant.excerpts import Excerpts
+from workbench.formats.home_assistant.patterns import UNITS, read_pattern
+from workbench.formats.home_assistant.reports import reporting_rules
 from workbench.formats.home_assistant.scalars import STATE, entity_ids, is_false, slug
 from workbench.formats.home_assistant.scope import UNKNOWN, Scope
 from workbench.formats.home_assistant.scripts import Scripts
 from workbench.formats.home_assistant.sections import SECTIONS, run_mode, section_key
 from workbench.formats.home_assistant.triggers import read_triggers
 from workbench.language.printing import show, show_triggers
-from workbench.model.events import TRIGGER_ID, Becomes, Change, Event, Trigger, trigger_variables
+from workbench.model.events import ITSELF, TRIGGER_ID, Becomes, Change, Event, Every, Trigger, trigger_variables
 from workbench.model.expressions import (
     FALSE,
     MAX_NESTING,
+    TRUE,
     Compare,
     Expr,
     Unknown,
@@ -57,7 +60,7 @@ class Automations:
         self._configuration = configuration
         self._folder = configuration.folder
         self._taken: Counter[str] = Counter()
-        self._scripts = Scripts(configuration, self.entities, self._unique, self._add_helper)
+        self.scripts = Scripts(configuration, self.entities, self._unique, self._add_helper)
         self._excerpts = Excerpts(self._folder)
 
     def read(self) -> None:
@@ -71,6 +74,9 @@ class Automations:
                 self._add(name, item)
         for rule in list(derived_rules(self.rules, self._configuration)):
             self._add_helper(replace(rule, id=self._unique(rule.id)), self._configuration.templates.get(rule.id))
+        for rule in list(reporting_rules(self.rules, self._configuration)):
+            origin = self._configuration.timers.get(rule.id.removesuffix(ITSELF))
+            self._add_helper(replace(rule, id=self._unique(rule.id)), origin)
 
     def _add_helper(self, rule: Rule, origin: object) -> None:
         """A rule that is no automation, and so has no text to export."""
@@ -169,12 +175,12 @@ class Automations:
                 if isinstance(entry, dict) and isinstance(entry.get("variables"), dict)
                 else None
             )
-        days = _weekday_guards(groups, entries)
+        days = _trigger_guards(groups, entries, scope)
         scope.meanings.append(("implied", show(days)))
         scope.ages = _ages([each for _, group in groups for each in group])
         when = all_of((read_conditions(item.get(conditions_key), scope, conditions_key), days))
         scope.ages, scope.given = {}, tuple(conjuncts(when))
-        then = tuple(self._scripts.actions_of(entity, scope).sequence(item[actions_key], actions_key))
+        then = tuple(self.scripts.actions_of(entity, scope).sequence(item[actions_key], actions_key))
         if _depth(then) > MAX_NESTING - 8:
             raise Unreadable(f"its branches are nested more than {MAX_NESTING - 8} levels deep")
         tested = any(TRIGGER_ID in variables_in(each) for each in (when, *expressions_in(then)))
@@ -222,13 +228,17 @@ def _ages(triggers: list[Trigger]) -> dict[Expr, Fraction]:
     return {changes[0][0]: max(holds)} if triggers and len(holds) == len(triggers) else {}
 
 
-def _weekday_guards(groups: list[tuple[int, list[Trigger]]], entries: list[Any]) -> Expr:
-    """A time trigger's `weekday` is a condition that only its own runs must meet."""
+def _trigger_guards(groups: list[tuple[int, list[Trigger]]], entries: list[Any], scope: Scope) -> Expr:
+    """A time trigger's `weekday`, and the gaps in a pattern, are conditions that only its own runs must meet."""
     guards = []
     for index, group in groups:
-        if group and isinstance(entries[index], dict) and entries[index].get("weekday"):
+        entry = entries[index] if group and isinstance(entries[index], dict) else {}
+        test = on_weekdays(entry["weekday"]) if entry.get("weekday") else TRUE
+        if "time_pattern" in (entry.get("trigger"), entry.get("platform")) and isinstance(group[0], Every):
+            test = read_pattern({key: scope.literal(entry.get(key)) for key in UNITS}).guard
+        if test != TRUE:
             others = [] if len(groups) == 1 else [negation(Compare("==", TRIGGER_ID, constant(group[0].id)))]
-            guards.append(any_of([*others, on_weekdays(entries[index]["weekday"])]))
+            guards.append(any_of([*others, test]))
     return all_of(guards)
 
 

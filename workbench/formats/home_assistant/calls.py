@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from workbench.formats.home_assistant import services
+from workbench.formats.home_assistant.commands import on_device, on_timer
 from workbench.formats.home_assistant.conditions import in_our_terms
 from workbench.formats.home_assistant.documents import Rejected, listed, place_of
 from workbench.formats.home_assistant.meanings import Cases, NotUnderstood, Numeric
@@ -39,12 +40,6 @@ _DEVICE_SERVICES = {
     "cover.close": "cover.close_cover",
     "cover.set_position": "cover.set_cover_position",
 }
-_TIMER_EVENTS = {
-    "start": ("timer.started", "timer.restarted"),
-    "pause": ("", "timer.paused"),
-    "cancel": ("", "timer.cancelled"),
-    "finish": ("", "timer.finished"),
-}
 
 # Starts, stops or runs a script or automation: action, entity, data. None if the action is none of those.
 Run = Callable[[str, str, dict[Any, Any]], list[Step] | None]
@@ -54,6 +49,7 @@ class Calls:
     def __init__(self, scope: Scope, run: Run) -> None:
         self._scope = scope
         self._configuration = scope.configuration
+        self._links = scope.configuration.links
         self._run = run
         self._place = ""
         self._snapshots: dict[str, list[Step]] = {}  # Scenes that this automation creates.
@@ -202,21 +198,11 @@ class Calls:
                 if by_cases is not None:
                     return by_cases
         steps = services.writes(action, entity, data, self._value, counter) + steps
-        if domain == "timer" and service in _TIMER_EVENTS:
-            return self._on_timer(service, entity, steps)
-        return self._by_template(service, entity, data, steps) if self._configuration.template(entity) else steps
-
-    def _on_timer(self, service: str, entity: str, steps: list[Step]) -> list[Step]:
-        """Which event tells of the action depends on whether the timer was idle."""
-        idle, running = (
-            (*steps, Raise(event, (("entity_id", constant(entity)),)))
-            if event and self._configuration.links.exist(("hearers", event))
-            else tuple(steps)
-            for event in _TIMER_EVENTS[service]
-        )
-        if service == "pause":
-            return [Branch(Compare("==", state_of(entity), constant("active")), running)]
-        return steps if idle == running else [Branch(Compare("==", state_of(entity), constant("idle")), idle, running)]
+        if domain == "timer":
+            return on_timer(service, entity, steps, self._links)
+        if self._configuration.template(entity):
+            return self._by_template(service, entity, data, steps)
+        return on_device(steps, self._links)
 
     def _by_template(self, service: str, entity: str, data: dict[Any, Any], writes: list[Step]) -> list[Step]:
         """A template entity has actions of its own."""
@@ -232,9 +218,16 @@ class Calls:
             entities = self._scope.entities(data.get("entity_id"))
             if entities and all(map(ENTITY_ID.fullmatch, entities)) and not any(key in data for key in _PLACES):
                 details = as_json(arguments) if arguments else ""
+                steps: list[Step] = [
+                    Invoke(each, service if domain_of(each) == domain else action, details) for each in entities
+                ]
+                if service == "play_media":
+                    players = (member for each in entities for member in self._configuration.members(each))
+                    writes = (step for each in players for step in services.started(each, arguments))
+                    return steps + on_device(writes, self._links)
                 if any(domain_of(each) != domain for each in entities):
                     self._configuration.inert.add(action)
-                return [Invoke(each, service if domain_of(each) == domain else action, details) for each in entities]
+                return steps
         return [Invoke(domain, service, as_json(data) if data else "")]
 
     def _published(self, data: dict[Any, Any]) -> Step:
@@ -269,7 +262,7 @@ class Calls:
         for name, wanted in entities.items() if isinstance(entities, dict) else ():
             for member in self._configuration.members(str(name).lower()):
                 self._scope.spend()
-                steps += services.scene_writes(member, wanted)
+                steps += on_device(services.scene_writes(member, wanted), self._links)
         return steps
 
     def _value(self, data: Any) -> Expr:

@@ -37,6 +37,7 @@ class Configuration:
         self.all_groups: set[str] = set()  # Groups that are on only when every member is.
         self.options: dict[str, list[str]] = {}
         self.counters: dict[str, dict[Any, Any]] = {}
+        self.timers: dict[str, dict[Any, Any]] = {}
         self.templates: dict[str, dict[Any, Any]] = {}  # The entities that the template integration makes.
         self.links = Links()
         self.called: set[str] = set()  # The actions that are called.
@@ -132,7 +133,7 @@ class Configuration:
                 self.scripts |= {f"script.{name}": script for name, script in self._entries(value)}
             elif domain == "scene":
                 self._scenes(self._expanded(value))
-            elif domain in ("group", "input_select", "counter"):
+            elif domain in ("group", "input_select", "counter", "timer"):
                 for name, entry in self._entries(value):
                     self._helper(domain, f"{domain}.{name}", self._expanded(entry))
             elif domain == "template":
@@ -187,6 +188,8 @@ class Configuration:
         settings = entry if isinstance(entry, dict) else {"entities": entry}
         if domain == "counter":
             self.counters[entity] = settings
+        elif domain == "timer":
+            self.timers[entity] = settings
         elif domain == "input_select":
             self.options[entity] = [str(option) for option in listed(settings.get("options"))]
         elif members := entity_ids(settings.get("entities")):

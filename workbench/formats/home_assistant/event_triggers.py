@@ -1,13 +1,13 @@
 """The triggers that watch no entity: events, messages, the clock and the sun."""
 
 import re
-from itertools import pairwise, product
 from typing import Any
 
 from workbench.formats.home_assistant.conditions import (
     required,
 )
-from workbench.formats.home_assistant.documents import Rejected, listed
+from workbench.formats.home_assistant.documents import listed
+from workbench.formats.home_assistant.patterns import read_pattern
 from workbench.formats.home_assistant.scalars import (
     ENTITY_ID,
     as_json,
@@ -17,7 +17,7 @@ from workbench.formats.home_assistant.scalars import (
     value_of,
 )
 from workbench.formats.home_assistant.scope import Scope
-from workbench.model.events import DAILY, DAY, START, At, Event, Every, Trigger
+from workbench.model.events import DAILY, START, At, Event, Trigger
 from workbench.model.expressions import Value
 
 _JSON_FIELD = re.compile(r"\{\{\s*value_json\.([\w.]+)\s*\}\}")
@@ -37,7 +37,7 @@ def event_triggers(kind: str, item: dict[Any, Any]) -> list[Trigger]:
     if kind == "time":
         return [_time_trigger(moment) for moment in listed(required(item, "at"))]
     if kind == "time_pattern":
-        return _pattern_triggers(item)
+        return read_pattern(item).triggers
     if kind == "sun":
         rising = str(required(item, "event")).lower() == "sunrise"
         return [At(int(seconds_in(item.get("offset") or 0)), "sunrise" if rising else "sunset")]
@@ -65,36 +65,6 @@ def _time_trigger(moment: Any) -> Trigger:
     if isinstance(moment, dict) or ENTITY_ID.fullmatch(str(moment)):
         return Event(DAILY, (("settings", value_of(as_json({"at": moment}))),))
     return At(time_of_day(moment))
-
-
-def _pattern_triggers(item: dict[Any, Any]) -> list[Trigger]:
-    hours, minutes, seconds = (item.get(key) for key in ("hours", "minutes", "seconds"))
-    if hours is None and minutes is None and seconds is None:
-        raise Rejected("time_pattern needs hours, minutes or seconds")
-    minutes = 0 if minutes is None and hours is not None else minutes
-    parts = (_matching(hours, 24), _matching(minutes, 60), _matching(0 if seconds is None else seconds, 60))
-    moments = [hour * 3600 + minute * 60 + second for hour, minute, second in product(*parts)]
-    if len(moments) > 1 and len({later - earlier for earlier, later in pairwise([*moments, moments[0] + DAY])}) == 1:
-        return [Every(moments[1] - moments[0], moments[0])]
-    if len(parts[0]) == 24 and len(moments) <= 24 * 12:
-        return [Every(3600, moment) for moment in moments if moment < 3600]
-    if len(moments) <= 60:
-        return [At(moment) for moment in moments]
-    return [Event("time_pattern trigger", (("settings", value_of(as_json(item))),))]
-
-
-def _matching(pattern: Any, count: int) -> range:
-    text = "*" if pattern is None else str(pattern).strip()
-    if text == "*":
-        return range(count)
-    digits = text.removeprefix("/")
-    if (
-        not (digits.isascii() and digits.isdigit() and len(digits) <= 2)
-        or int(digits) >= count
-        or (text != digits and not int(digits))
-    ):
-        raise Rejected(f"{text!r} is not a time pattern")
-    return range(int(digits), int(digits) + 1) if text == digits else range(0, count, int(digits))
 
 
 def mqtt_triggers(message: dict[Any, Any], template: Any, scope: Scope) -> list[Trigger]:

@@ -5,14 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Literal, TypeAlias
 
-from workbench.model.events import Event, Trigger
-from workbench.model.expressions import Value
+from workbench.formats.home_assistant.scalars import OFF, STATE, domain_of
+from workbench.formats.home_assistant.services import PASSING
+from workbench.model.events import Becomes, Change, Event, Trigger, trigger_variables
+from workbench.model.expressions import Compare, Value, Var, walk
 from workbench.model.footprints import reads
 from workbench.model.rules import Rule
-from workbench.model.steps import Await, Raise, Stop, flatten
+from workbench.model.steps import Await, Raise, Stop, Write, flatten
 
-# The rules that read an entity, hear an event, stop a script or are its variants; or the topics that fit a wildcard.
-Question: TypeAlias = tuple[Literal["readers", "hearers", "stoppers", "variants", "topics"], str]
+# The rules that read an entity, watch its state or tell "ENTITY STATE" from the rest, hear an event, stop a script or
+# a player, or are a script's variants; or the topics that fit a wildcard.
+Question: TypeAlias = tuple[Literal["readers", "watchers", "hearers", "stoppers", "variants", "topics"], str]
 
 
 class Links:
@@ -55,14 +58,31 @@ def _links_of(rule: Rule, wildcards: list[str]) -> Iterator[tuple[Question, str]
     steps = list(flatten(rule.then))
     heard = [each for each in triggers_of(rule) if isinstance(each, Event)]
     yield from ((("readers", var.owner), rule.id) for var in reads(rule))
+    yield from ((("watchers", each), rule.id) for trigger in triggers_of(rule) for each in _watched(trigger))
     yield from ((("hearers", each.name), rule.id) for each in heard)
     yield from ((("stoppers", _script_of(each.rule)), rule.id) for each in steps if isinstance(each, Stop))
+    switched = (each.target.owner for each in steps if isinstance(each, Write) and each.value == OFF)
+    yield from ((("stoppers", each), rule.id) for each in switched if domain_of(each) == "media_player")
     if rule.on == (Event(rule.id),) and rule.id != _script_of(rule.id):
         yield ("variants", _script_of(rule.id)), rule.id
     sent = [each.data for each in steps if isinstance(each, Raise) and each.event == "mqtt"]
     for data in (*sent, *(each.data for each in heard if each.name == "mqtt")):
         if isinstance(topic := dict(data).get("topic"), Value):
             yield from ((("topics", each), str(topic.data)) for each in wildcards if _fits(str(topic.data), each))
+
+
+def _watched(trigger: Trigger) -> Iterator[str]:
+    """A trigger that lists `opening` together with `open` does not tell them apart."""
+    yield from (var.owner for var in trigger_variables([trigger]) if var.name == STATE)
+    if isinstance(trigger, Change):
+        ways = PASSING.get(domain_of(trigger.variable.owner), {})
+        for states in ({each.data for each in side} for side in (trigger.source, trigger.target)):
+            if not any({end, way} <= states for end, way in ways.items()):
+                yield from (f"{trigger.variable.owner} {each}" for each in states)
+    for node in walk(trigger.condition) if isinstance(trigger, Becomes) else ():
+        match node:
+            case Compare("==", Var() as var, Value() as value):
+                yield f"{var.owner} {value.data}"
 
 
 def _fits(topic: str, wildcard: str) -> bool:

@@ -1,6 +1,5 @@
 """A Home Assistant file or folder to a project."""
 
-import fnmatch
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -14,12 +13,13 @@ from workbench.formats.home_assistant.configuration import MAIN_FILE, Configurat
 from workbench.formats.home_assistant.documents import Unreadable
 from workbench.formats.home_assistant.fingerprints import fingerprinted
 from workbench.formats.home_assistant.folder import Folder
-from workbench.formats.home_assistant.links import triggers_of
 from workbench.formats.home_assistant.scalars import ON, STATE, domain_of, state_of, value_of
+from workbench.formats.home_assistant.sections import IMPLIED_STEPS
 from workbench.formats.home_assistant.surroundings import furnish, surroundings_of
+from workbench.formats.home_assistant.unfollowed import unfollowed
 from workbench.formats.imported import Imported, Place
-from workbench.language.printing import show
-from workbench.model.events import Change, Event, Trigger
+from workbench.language.printing import show, show_steps
+from workbench.model.events import ENDS
 from workbench.model.expressions import Compare, Expr, Unknown, Value, Var, all_of, walk
 from workbench.model.footprints import reads, rule_expressions
 from workbench.model.problems import Problem
@@ -69,10 +69,13 @@ def read(paths: Sequence[Path], surroundings: str = "") -> Imported:
     switches = {
         name: state_of(entity) for entity, (name, _) in automations.entities.items() if state_of(entity) in written
     }
-    pairs = [
-        _switched(_with_unfollowed(rule, source, configuration), source, switches.get(rule.id))
-        for rule, source in zip(automations.rules, automations.sources, strict=True)
-    ]
+    entities = {name: entity for entity, (name, _) in automations.entities.items()}
+    ways = unfollowed(automations.rules, entities, configuration.called)
+    pairs = []
+    for rule, source in zip(automations.rules, automations.sources, strict=True):
+        forced_run = automations.scripts.forced_runs.get(rule.id)
+        pair = _taking_over(_with_unfollowed(rule, source, ways.get(rule.id)), source, forced_run)
+        pairs.append(_switched(*pair, switches.get(rule.id)))
     project = Project(
         name=root.name if paths[0].is_dir() or paths[0].name == MAIN_FILE else paths[0].stem,
         variables=tuple(_declarations(automations.rules, written, configuration)),
@@ -108,31 +111,18 @@ def _summary(project: Project) -> str:
     )
 
 
-def _with_unfollowed(rule: Rule, source: Source, configuration: Configuration) -> Rule:
-    """With a gap if it can go on from something that other automations do, and that the model does not follow."""
-    names = [name for trigger in triggers_of(rule) if (name := _unfollowed(trigger, configuration))]
-    if not names or not any(isinstance(step, Write | Raise | Stop) for step in flatten(rule.then)):
-        return rule
-    reason = (
-        f"{source.path}, line {source.line}: other automations can start it through {names[0]}, which is not followed"
-    )
-    return replace(rule, gaps=(*rule.gaps, Gap(reason)))
+def _with_unfollowed(rule: Rule, source: Source, way: str | None) -> Rule:
+    reason = f"{source.path}, line {source.line}: automations can start it through {way}, which is not followed"
+    return replace(rule, gaps=(*rule.gaps, Gap(reason))) if way else rule
 
 
-def _unfollowed(trigger: Trigger, configuration: Configuration) -> str:
-    if isinstance(trigger, Change) and domain_of(trigger.variable.owner) in ("automation", "script"):
-        name = trigger.variable.name
-        is_run = name in ("last_triggered", "current") or (
-            trigger.whole and domain_of(trigger.variable.owner) != "script"
-        )
-        return f"the runs of {trigger.variable.owner}" if is_run else ""
-    if not isinstance(trigger, Event):
-        return ""
-    wanted = {key: str(value.data) for key, value in trigger.data}
-    pattern = f"{wanted.get('domain', '*')}.{wanted.get('service', '*')}"
-    is_called = trigger.name == "call_service" and fnmatch.filter(configuration.called, pattern)
-    is_inner = trigger.name in ("state_changed", "automation_triggered", "script_started")
-    return f"the event {trigger.name}" if is_called or is_inner else ""
+def _taking_over(rule: Rule, source: Source, forced_run: str | None) -> tuple[Rule, Source]:
+    """In the mode `restart`, a trigger also cancels the run that `automation.trigger` began."""
+    if not forced_run:
+        return rule, source
+    steps = Stop(forced_run), Raise(forced_run + ENDS)
+    meanings = (*source.meanings, (IMPLIED_STEPS, show_steps(steps)))
+    return replace(rule, then=steps + rule.then), replace(source, meanings=meanings)
 
 
 def _switched(rule: Rule, source: Source, switch: Var | None) -> tuple[Rule, Source]:

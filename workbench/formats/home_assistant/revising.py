@@ -16,7 +16,7 @@ from workbench.formats.home_assistant.documents import Unreadable, listed
 from workbench.formats.home_assistant.folder import Folder
 from workbench.formats.home_assistant.scalars import STATE
 from workbench.formats.home_assistant.scope import Scope
-from workbench.formats.home_assistant.sections import section_key
+from workbench.formats.home_assistant.sections import IMPLIED_STEPS, section_key
 from workbench.formats.home_assistant.triggers import read_triggers
 from workbench.formats.home_assistant.written_actions import actions_data
 from workbench.formats.home_assistant.written_conditions import Data, Unwritable, conditions_data, trigger_data
@@ -64,12 +64,13 @@ class Revision:
         key = section_key(item, plural)
         old = listed(item.get(key))
         if plural == "actions":
-            return {key: self._items(_STEPS, old, key, rule.then)}
+            implied = _STEPS.parse(self._meanings.get(IMPLIED_STEPS, ""))
+            return {key: self._items(_STEPS, old, key, [each for each in rule.then if each not in implied])}
         if plural == "triggers":
             return {key: self._items(_TRIGGERS, old, key, rule.on)}
         if any(test not in conjuncts(rule.when) for test in self._implied):
             raise Unwritable(
-                "part of its condition comes from a trigger's weekdays or from being switched on, and must stay"
+                "part of its condition comes from a trigger's times or from being switched on, and must stay"
             )
         return {
             key: self._items(

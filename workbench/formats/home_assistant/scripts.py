@@ -2,17 +2,18 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from workbench.formats.home_assistant.actions import Actions, waits, without_stops
+from workbench.formats.home_assistant.actions import Actions, branch, waits, without_stops
+from workbench.formats.home_assistant.conditions import read_conditions
 from workbench.formats.home_assistant.configuration import Configuration
-from workbench.formats.home_assistant.documents import Mapping, Unreadable, listed, place_of
+from workbench.formats.home_assistant.documents import Mapping, Unreadable, place_of
 from workbench.formats.home_assistant.meanings import NotUnderstood
 from workbench.formats.home_assistant.scalars import OFF, ON, as_json, is_false, state_of
 from workbench.formats.home_assistant.scope import UNKNOWN, Scope
 from workbench.formats.home_assistant.sections import run_mode, section_key
-from workbench.model.events import Event
+from workbench.model.events import ENDS, Event, is_script_state
 from workbench.model.expressions import Value
 from workbench.model.problems import Problem
 from workbench.model.rules import Gap, Rule
@@ -38,6 +39,8 @@ class Scripts:
         self._running: list[str] = []
         self._helpers: dict[tuple[str, str, str], tuple[str, list[Gap]]] = {}
         self._variants: Counter[str] = Counter()
+        # By automation, the rule that stands for a run of it which `automation.trigger` begins.
+        self.forced_runs: dict[str, str] = {}
 
     def actions_of(self, automation: str, scope: Scope) -> Actions:
         self._running = [automation]
@@ -69,16 +72,23 @@ class Scripts:
                 self._configuration.folder.notes.append(Problem("", message))
             if not name or action != "automation.turn_off" or is_false(data.get("stop_actions")):
                 return []
-            return [Stop(name), Stop()] if self._running == [entity] else [Stop(name)]
-        if item is None or entity in self._running:
+            forced = self._stopping([entity]) if self._links.exist(("hearers", entity)) else []
+            return [Stop(name), *forced, *([Stop()] if self._running == [entity] else [])]
+        if item is None:
             return None
         other = self._configuration.with_blueprint(self._configuration.folder.expand(item), "automation")
-        guards = [{"and": other.get(section_key(other, "conditions"))}] if is_false(data.get("skip_condition")) else []
-        body = {
-            "variables": other.get("variables"),
-            "sequence": guards + listed(other.get(section_key(other, "actions"))),
-        }
-        return self._body(caller, entity, body, None)
+        mode = run_mode(other)["mode"]
+        if entity in self._running:
+            return [] if mode == "single" else None
+        body = {key: other.get(key) for key in ("alias", "variables")}
+        body |= {"mode": mode, "sequence": other.get(section_key(other, "actions"))}
+        with self._inside(caller.scope, entity, body, None):
+            conditions = other.get(section_key(other, "conditions")) if is_false(data.get("skip_condition")) else None
+            test = read_conditions(conditions, caller.scope)
+        steps = self._body(caller, entity, body, None)
+        if mode == "restart" and waits(steps):
+            steps = self._call(caller.scope, self._helper(entity, body, {}, mode), blocking=True)
+        return branch(test, steps, [])
 
     def _run_script(
         self, caller: Actions, entity: str, script: dict[Any, Any], data: Any, blocking: bool
@@ -97,25 +107,35 @@ class Scripts:
             mode = "restart" if blocking and mode == "single" else mode
         elif mode == "single" or (blocking and mode != "parallel"):
             return []  # Home Assistant does not let it start itself.
-        name, gaps = self._helper(entity, script, arguments, mode)
+        return self._call(scope, self._helper(entity, script, arguments, mode), blocking)
+
+    def _call(self, scope: Scope, helper: tuple[str, list[Gap]], blocking: bool) -> list[Step]:
+        name, gaps = helper
         scope.gaps += gaps
-        return [Raise(name), Await((Event(name), Event(f"{name} ends")))] if blocking else [Raise(name)]
+        return [Raise(name), Await((Event(name), Event(name + ENDS)))] if blocking else [Raise(name)]
 
     def _rules_of(self, entity: str) -> list[str]:
         return [entity, *self._links.all(("variants", entity))]
 
     def _marked(self, entity: str, state: Value) -> list[Step]:
-        return [Write(state_of(entity), state)] if self._links.exist(("readers", entity)) else []
+        is_read = is_script_state(state_of(entity)) and self._links.exist(("readers", entity))
+        return [Write(state_of(entity), state)] if is_read else []
 
     def _stopping(self, names: list[str]) -> list[Step]:
         """A caller that waits for the script goes on."""
-        ends = (f"{name} ends" for name in names)
+        ends = (name + ENDS for name in names)
         return [*map(Stop, names), *(Raise(each) for each in ends if self._links.exist(("hearers", each)))]
 
     def _body(
         self, caller: Actions, entity: str, script: dict[Any, Any], arguments: dict[Any, Any] | None
     ) -> list[Step]:
-        scope = caller.scope
+        with self._inside(caller.scope, entity, script, arguments):
+            return without_stops(caller.sequence(script.get("sequence")), caller.scope)
+
+    @contextlib.contextmanager
+    def _inside(
+        self, scope: Scope, entity: str, script: dict[Any, Any], arguments: dict[Any, Any] | None
+    ) -> Iterator[None]:
         outer = scope.variables, scope.called
         scope.variables, scope.called = Scope(self._configuration).variables, True
         self._running.append(entity)
@@ -127,7 +147,7 @@ class Scripts:
                 if isinstance(defaults, dict)
                 else None
             )
-            return without_stops(caller.sequence(script.get("sequence")), scope)
+            yield
         finally:
             self._running.pop()
             scope.variables, scope.called = outer
@@ -149,12 +169,15 @@ class Scripts:
             finally:
                 self._running = callers
             others = [each for each in self._rules_of(entity) if each != name and script.get("mode") == "restart"]
+            if entity in self._automations:
+                others.append(automation := self._automations[entity][0])
+                self.forced_runs[automation] = name
             then = (
                 *self._stopping(others),
                 *self._marked(entity, ON),
                 *steps,
                 *self._marked(entity, OFF),
-                Raise(f"{name} ends"),
+                Raise(name + ENDS),
             )
             settings = run_mode(script)
             settings["mode"] = mode

@@ -1,13 +1,24 @@
 """What the well-known actions write. Reading and export share these tables."""
 
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
 from workbench.formats.home_assistant.documents import Rejected
 from workbench.formats.home_assistant.scalars import OFF, ON, STATE, as_json, domain_of, seconds_in, state_of, value_of
-from workbench.model.expressions import Arithmetic, Compare, Expr, Unknown, Value, Var, constant, number
+from workbench.model.expressions import (
+    Arithmetic,
+    Compare,
+    Expr,
+    Unknown,
+    Value,
+    Var,
+    any_of,
+    constant,
+    negation,
+    number,
+)
 from workbench.model.steps import Branch, Step, Write
 
 SWITCHABLE = ("light", "switch", "fan", "input_boolean", "automation", "siren", "humidifier", "remote", "media_player")
@@ -34,10 +45,20 @@ STATES: dict[str, str] = {
     "timer.pause": "paused",
     "timer.cancel": "idle",
     "timer.finish": "idle",
+    "lawn_mower.start_mowing": "mowing",
+    "lawn_mower.pause": "paused",
+    "lawn_mower.dock": "returning",
     "vacuum.start": "cleaning",
+    "vacuum.clean_spot": "cleaning",
     "vacuum.pause": "paused",
     "vacuum.stop": "idle",
     "vacuum.return_to_base": "returning",
+}
+# By the state that a command asks for, the one that the device has until it gets there.
+PASSING = {
+    **{domain: {"open": "opening", "closed": "closing"} for domain in ("cover", "valve")},
+    "lock": {"locked": "locking", "unlocked": "unlocking"},
+    "alarm_control_panel": {f"armed_{mode}": "arming" for mode in _ALARM_MODES},
 }
 # The property that each argument of an action sets.
 ARGUMENTS: dict[str, dict[str, str]] = {
@@ -51,6 +72,8 @@ ARGUMENTS: dict[str, dict[str, str]] = {
     "fan.turn_on": {"percentage": "percentage", "preset_mode": "preset_mode"},
     "fan.set_preset_mode": {"preset_mode": "preset_mode"},
     "fan.oscillate": {"oscillating": "oscillating"},
+    "fan.set_direction": {"direction": "direction"},
+    "climate.set_swing_mode": {"swing_mode": "swing_mode"},
     "climate.set_hvac_mode": {"hvac_mode": STATE},
     "climate.set_temperature": {key: key for key in ("temperature", "target_temp_low", "target_temp_high")}
     | {"hvac_mode": STATE},
@@ -81,12 +104,23 @@ COLORS = (
     "profile",
 )
 
-# A player reports `playing` or `paused` as its state only some time later, if at all.
+# A property of its own, since `playing` is at odds with `off` but not with `on`.
+PLAYBACK = "playback"
 _PLAYBACK = {
     "media_player.media_play": "playing",
     "media_player.media_pause": "paused",
     "media_player.media_stop": "idle",
 }
+# The writes of the actions that move a setting by a step, or to an end.
+_MOVES: dict[str, dict[str, Expr]] = {
+    "fan.increase_speed": {STATE: ON, "percentage": Unknown("the speed after a step up")},
+    "fan.decrease_speed": {"percentage": Unknown("the speed after a step down")},
+    "media_player.volume_up": {"volume_level": Unknown("the volume after a step up")},
+    "media_player.volume_down": {"volume_level": Unknown("the volume after a step down")},
+    "cover.open_cover_tilt": {"current_tilt_position": constant(100)},
+    "cover.close_cover_tilt": {"current_tilt_position": constant(0)},
+}
+_RESUMING = ("climate.turn_on", "water_heater.turn_on")
 OTHERS = (*_PLAYBACK, "counter.increment", "counter.decrement")  # The rest of those that an export uses.
 SELECTING = ("select_next", "select_previous", "select_first", "select_last")
 _STEPPING = (*SELECTING, "increment", "decrement", "set_datetime")
@@ -96,7 +130,7 @@ _TOGGLED = {"cover": ("open", "closed"), "valve": ("open", "closed")} | dict.fro
 def is_write(action: str) -> bool:
     """Whether the action changes something that the model follows, so that its target must be known."""
     domain, _, service = action.partition(".")
-    if action in STATES or action in ARGUMENTS or action in _PLAYBACK or action in ("counter.reset", "climate.turn_on"):
+    if any(action in table for table in (STATES, ARGUMENTS, _PLAYBACK, _MOVES, _RESUMING, ("counter.reset",))):
         return True
     return service in _STEPPING or (service == "toggle" and domain in _TOGGLED)
 
@@ -119,6 +153,16 @@ def for_entity(action: str, entity: str) -> str:
     return f"{domain}.{service}"
 
 
+def unless_in(state: Var, values: Iterable[Expr], steps: Iterable[Step]) -> Branch:
+    """A test that is part of an action. Its steps are the `else`, since an `if` that is never taken is reported."""
+    return Branch(any_of(Compare("==", state, each) for each in values), (), tuple(steps))
+
+
+def only_in(state: Var, values: Iterable[Expr], steps: Iterable[Step]) -> Branch:
+    test = unless_in(state, values, steps)
+    return Branch(negation(test.condition), (), test.otherwise)
+
+
 def toggle(variable: Var, domain: str) -> Branch:
     active, idle = map(constant, _TOGGLED[domain])
     return Branch(Compare("==", variable, active), (Write(variable, idle),), (Write(variable, active),))
@@ -132,17 +176,17 @@ def writes(
     state = state_of(entity)
     if service == "toggle":
         return [toggle(state, domain)]
-    if action == "climate.turn_on":
-        return [Branch(Compare("==", state, OFF), (Write(state, Unknown(f"the last mode of {entity}")),))]
+    if action in _RESUMING:
+        return [only_in(state, [OFF], [Write(state, Unknown(f"the last mode of {entity}"))])]
     if domain == "counter" and service in ("increment", "decrement"):
         return [Write(state, Arithmetic("+" if service == "increment" else "-", state, value(counter.get("step", 1))))]
     if service in _STEPPING:
         return [Write(state, Unknown(f"{entity} after {service}" + (f" with {as_json(data)}" if data else "")))]
-    values: dict[str, Expr] = {}
+    values = dict(_MOVES.get(action, {}))
     if action in STATES:
         values[STATE] = constant(STATES[action])
     elif action in _PLAYBACK:
-        values["playback"] = constant(_PLAYBACK[action])
+        values[PLAYBACK] = constant(_PLAYBACK[action])
     elif action == "counter.reset":
         values[STATE] = value(counter.get("initial", 0))
     values |= {name: value(data[key]) for key, name in ARGUMENTS.get(action, {}).items() if key in data}
@@ -157,7 +201,16 @@ def writes(
         values = {STATE: constant("closed" if position.data == 0 else "open")} | values
     elif isinstance(level := values.get("brightness", values.get("percentage")), Value):
         values = {STATE: OFF} if level.data == 0 else {STATE: ON} | values
+    elif action in ("fan.set_percentage", "fan.set_preset_mode"):
+        values = {STATE: ON} | values
     return [Write(state_of(entity, name), each) for name, each in values.items()]
+
+
+def started(entity: str, data: dict[Any, Any]) -> list[Step]:
+    """What `play_media` does beside its command. An announcement or an entry in the queue leaves the playback alone."""
+    if domain_of(entity) != "media_player" or data.get("announce") or data.get("enqueue") in ("add", "next", True):
+        return []
+    return [Write(state_of(entity, PLAYBACK), constant("playing"))]
 
 
 def selection(service: str, entity: str, options: Sequence[str], cycles: bool) -> list[Step]:
@@ -182,7 +235,7 @@ def scene_writes(entity: str, wanted: Any) -> list[Step]:
         {} if state is None else {STATE: (ON if state else OFF) if isinstance(state, bool) else value_of(state)}
     )
     if domain_of(entity) == "media_player" and state in _PLAYBACK.values():
-        values["playback"] = constant(state)
+        values[PLAYBACK] = constant(state)
     if values.get(STATE) != OFF:
         actions = (names for action, names in ARGUMENTS.items() if domain_of(action) == domain_of(entity))
         known = {name for names in actions for name in names.values()} - {STATE}

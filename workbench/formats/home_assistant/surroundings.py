@@ -10,7 +10,18 @@ from workbench.formats.home_assistant.configuration import Configuration
 from workbench.formats.home_assistant.documents import Tagged, Unreadable
 
 _TAG = "!tag"
-_TABLES = ("blueprints", "scripts", "scenes", "templates", "groups", "options", "counters", "registered", "located")
+_TABLES = (
+    "blueprints",
+    "scripts",
+    "scenes",
+    "templates",
+    "groups",
+    "options",
+    "counters",
+    "timers",
+    "registered",
+    "located",
+)
 
 
 def surroundings_of(home: Configuration) -> str:
@@ -23,6 +34,7 @@ def surroundings_of(home: Configuration) -> str:
         "all_groups": sorted(home.all_groups),
         "options": home.options,
         "counters": home.counters,
+        "timers": {name: entry for name, entry in home.timers.items() if name in home.used},
         "registered": {key: entity for key, entity in home.registered.items() if key in home.used},
         "located": {key: entities for key, entities in home.located.items() if key in home.used},
     }

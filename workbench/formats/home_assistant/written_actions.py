@@ -21,6 +21,7 @@ from workbench.formats.home_assistant.written_conditions import (
     trigger_data,
 )
 from workbench.language.printing import shortened, show_step
+from workbench.model.events import ITSELF
 from workbench.model.expressions import Arithmetic, Expr, Unknown, Value
 from workbench.model.steps import Await, Branch, Delay, Invoke, Raise, Step, Stop, While, Write
 
@@ -28,6 +29,7 @@ _MOST_WRITES = 8  # Of one call.
 
 
 def actions_data(steps: Sequence[Step]) -> list[Data]:
+    steps = [each for each in steps if not (isinstance(each, Raise) and each.event.endswith(ITSELF))]
     actions, index = [], 0
     while index < len(steps):
         if isinstance(step := steps[index], Write):
