@@ -491,3 +491,14 @@ def test_a_ladder_of_branches_has_as_many_ways_as_rungs(pool, rung):
         ("state_cascade", "ladder", "third"),
         ("never_fires", "ladder"),
     ]
+
+
+@pytest.mark.parametrize(
+    "link", [passing, lambda at, gate: [(when + gate, then) for when, then in copying(at, at == 0)]]
+)
+@pytest.mark.parametrize(("other", "loops"), [("env.t < 3", False), ("not (env.t > 5)", False), ("env.t < 6", True)])
+def test_a_long_ring_that_needs_two_values_of_one_reading_settles(pool, link, other, loops):
+    gates = {0: " and env.t > 5", RING // 2: f" and {other}"}
+    bodies = [body for serial in range(RING) for body in link(serial, gates.get(serial, ""))]
+    seen = findings(pool, *(rule(f"r{serial}", *body) for serial, body in enumerate(bodies)))
+    assert any(kind == "loop" for kind, *_ in seen) == loops

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.oracles.graphs import components, explore, labels_in
 from tests.oracles.values import holds, plain, seeded, writes_of
-from tests.sketch import found, project, rule, variable, verified
+from tests.sketch import call, found, project, rule, variable, verified
 from workbench.language.parsing import parse_steps, parse_variable
 from workbench.model.footprints import writes
 from workbench.model.rules import Effect
@@ -92,7 +92,10 @@ def test_a_write_that_gives_way_can_close_a_loop(pool):
         rule("down", "a.v == 1 and b.v == 0", "a.v := 0; c.v := 1"),
         rule("hold", "true", "b.v := 0; c.v := 0", priority=2),
     ]
-    assert loops(pool, *DECLARED, *rules, priority_arbitrates=True) == [{"up", "down"}]
+    sketch = project(*DECLARED, *rules, priority_arbitrates=True)
+    (loop,) = (each for each in verified(pool, sketch).findings if each.kind == "loop")
+    assert set(loop.rules) == {"up", "down"}
+    assert call(pool, "example", sketch, loop).cycle_start is not None
 
 
 def test_a_write_that_gives_way_drives_no_loop(pool):
@@ -101,3 +104,18 @@ def test_a_write_that_gives_way_drives_no_loop(pool):
         rule("high", "true", "a.v := 1", priority=2),
     )
     assert loops(pool, *DECLARED, *rules, priority_arbitrates=True) == []
+
+
+def test_a_rule_outside_a_loop_can_outrank_the_write_that_would_end_it(pool):
+    rules = [
+        rule("up", "true", "a.v := 1; b.v := 1"),
+        rule("down", "a.v == 1 and b.v == 0", "a.v := 0", priority=1),
+        rule("hold", "true", "b.v := 0", priority=2),
+    ]
+    assert loops(pool, *DECLARED, *rules, priority_arbitrates=True) == [{"up", "down"}]
+
+
+@pytest.mark.parametrize(("second", "expected"), [("b.v := 0; c.v := 1", []), ("c.v := 1", [{"flip"}])])
+def test_a_loop_that_the_rules_before_it_never_let_begin_is_none(pool, second, expected):
+    modes = rule("first", "s.v == 0", "b.v := 1; c.v := 0"), rule("second", "s.v == 1", second)
+    assert loops(pool, *DECLARED, *modes, rule("flip", "b.v == 1 and c.v == 1", "a.v := 1 - a.v")) == expected

@@ -5,8 +5,16 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from workbench.analysis.pacing import Work
-from workbench.analysis.rules.cycles import feedback_groups, ranked_at_rest, ranked_variables, written_from_outside
+from workbench.analysis.rules.cycles import (
+    Feedback,
+    feedback_groups,
+    ranked_variables,
+    rivals,
+    with_upstream,
+    written_from_outside,
+)
 from workbench.analysis.rules.index import RuleIndex
+from workbench.analysis.rules.rings import without_broken_rings
 from workbench.analysis.slicing import Slicer, part_of, reads_states
 from workbench.language.printing import quote
 from workbench.model.expressions import Var, variables_in
@@ -19,11 +27,14 @@ from workbench.workers.searches import Loop, Suspect
 
 
 def loop_suspects(project: Project, index: RuleIndex, findings: Sequence[Finding]) -> Work[list[Suspect]]:
-    cascading = {each.variable: None for each in findings if each.kind.endswith("cascade") and each.variable}
+    cascades = [each for each in findings if each.kind.endswith("cascade")]
+    cascading = {each.variable: None for each in cascades if each.variable}
     arbitrates = project.settings.priority_arbitrates
     if arbitrates:  # Some of a rule's writes may enable a rule that all of them together do not.
         cascading.update(dict.fromkeys(ranked_variables(index)))
     groups = yield from feedback_groups(index, cascading)
+    if not (arbitrates or any(each.folded for each in cascades)):
+        groups = yield from without_broken_rings(groups, cascades, index)
     suspects = (yield from _with_machines(project)) if project.machines and index.entries else []
     if not groups:
         return suspects
@@ -31,17 +42,27 @@ def loop_suspects(project: Project, index: RuleIndex, findings: Sequence[Finding
     elsewhere = {var for machine in project.machines for var in influence.of_machine(machine)}
     elsewhere.update(var for rule in project.rules if rule.is_automation for var in influence.of_rule(rule))
     declared = {each.var: each for each in project.variables}
-    for group in groups:
-        yield
-        outside = tuple(written_from_outside(group.writers, index, elsewhere))
-        idle = ranked_at_rest(outside, group, index) if arbitrates else set()
-        part = _bearing_on(set(group.variables), idle, part_of(project, [entry.rule for entry in group.writers]))
-        used = {var for entry in group.writers for var in entry.variables} | index.shapes.vocabulary.constants.keys()
+
+    def suspect_of(group: Feedback) -> Suspect:
+        entries = group.writers
+        if arbitrates:
+            entries = entries + rivals(entries, {var for entry in entries for var in reads(entry.rule)}, index)
+        part = _bearing_on(set(group.variables), part_of(project, [entry.rule for entry in entries]))
+        used = {var for entry in entries for var in entry.variables}
+        outside = tuple(written_from_outside(sorted(used), group.writers, index, elsewhere))
         # The index knows how far the writes of others can take a variable out of its declaration.
         widened = {var: index.shapes.vocabulary.declarations.get(var) for var in outside}
+        used.update(index.shapes.vocabulary.constants)
         variables = tuple(widened.get(var) or declared[var] for var in sorted(used) if var in declared)
         part = replace(part, variables=variables, machines=project.machines if reads_states(part) else ())
-        suspects.append(Suspect(part, outside))
+        return Suspect(part, outside, tuple(entry.rule.id for entry in group.writers))
+
+    for group in groups:
+        yield
+        suspect = suspect_of(group)
+        if suspect.outside and (wider := with_upstream(group, index)):
+            suspect = replace(suspect, wider=replace(suspect_of(wider), rules=suspect.rules))
+        suspects.append(suspect)
     return suspects
 
 
@@ -56,15 +77,15 @@ def loop_finding(loop: Loop) -> Finding:
     return Finding("loop", "error", message, rules, example=loop.example, elements=transitions)
 
 
-def _bearing_on(variables: set[Var], idle: set[Var], part: Project) -> Project:
+def _bearing_on(variables: set[Var], part: Project) -> Project:
     """With only the writes and effects that can reach the variables, or the conditions of the rules."""
     while True:
         rules = tuple(writing_only(rule, variables) for rule in part.rules)
         effects = tuple(each for each in part.effects if each.target in variables)
         needed = {each.cause.target for each in effects if isinstance(each.cause, Write)}.union(*map(reads, rules))
-        if needed - idle <= variables:
+        if needed <= variables:
             return replace(part, rules=rules, effects=effects)
-        variables = variables | (needed - idle)
+        variables = variables | needed
 
 
 def _with_machines(project: Project) -> Work[list[Suspect]]:
@@ -87,7 +108,7 @@ def _with_machines(project: Project) -> Work[list[Suspect]]:
     ):
         return []
     outside = (var for rule in part.rules if rule.is_automation for var in influence.of_rule(rule))
-    return [Suspect(replace(part, rules=rules), tuple(outside), machines_move=True)]
+    return [Suspect(replace(part, rules=rules), tuple(outside), tuple(rule.id for rule in rules), machines_move=True)]
 
 
 def _moves_by_itself(machine: Machine, project: Project, raised: set[str]) -> bool:

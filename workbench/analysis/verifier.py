@@ -17,6 +17,7 @@ from workbench.analysis.searches import GRACE_S, Searches
 from workbench.analysis.slicing import part_of, reads_states
 from workbench.analysis.validation import problems_in
 from workbench.model.findings import KINDS, Finding
+from workbench.model.footprints import writes
 from workbench.model.project import Project
 from workbench.model.report import Progress, Reason, Report, Statistics, Undecided
 from workbench.model.traces import Scenario, Simulation, Trace
@@ -90,6 +91,12 @@ class Verifier:
         if finding.example is None:
             return None
         named.update(ref.id for move in finding.example.moves for ref in move.fired if ref.kind == "rule")
+        if project.settings.priority_arbitrates and finding.kind in ("loop", "property_violated"):
+            # A rule that does not fire can still outrank a write of one that does.
+            written = {var for rule in project.rules if rule.id in named for var in writes(rule)}
+            named.update(
+                rule.id for rule in project.rules if not (rule.is_automation or written.isdisjoint(writes(rule)))
+            )
         part = part_of(project, [rule for rule in project.rules if rule.id in named])
         if not finding.elements and not reads_states(part):
             part = replace(part, machines=())

@@ -51,7 +51,9 @@ class Suspect(Struct, frozen=True):
 
     project: Project
     outside: tuple[Var, ...]  # What the rest of the project may change.
+    rules: tuple[str, ...]  # Those that may be in the loop. The others only lead up to it, or outrank them.
     machines_move: bool = False
+    wider: "Suspect | None" = None  # With the rules that write what it reads, which may never let the loop begin.
 
 
 class FindLoops(Job[list[Loop]], frozen=True):

@@ -4,14 +4,17 @@ Any other variable comes to rest once those that it depends on have, unless two 
 and that is reported as their conflict.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from workbench.analysis.pacing import Work
 from workbench.analysis.rules.index import RuleIndex
 from workbench.analysis.rules.shapes import Entry
 from workbench.model.expressions import Value, Var
+from workbench.model.footprints import reads
 from workbench.model.graphs import strong_components
+
+_MOST_UPSTREAM = 30
 
 
 class Feedback(NamedTuple):
@@ -42,9 +45,11 @@ def feedback_groups(index: RuleIndex, cascading: Collection[Var]) -> Work[list[F
     ]
 
 
-def written_from_outside(group: list[Entry], index: RuleIndex, elsewhere: Collection[Var]) -> Iterator[Var]:
+def written_from_outside(
+    variables: Iterable[Var], group: list[Entry], index: RuleIndex, elsewhere: Collection[Var]
+) -> Iterator[Var]:
     members = set(group)
-    for var in dict.fromkeys(var for entry in group for var in entry.variables):
+    for var in variables:
         if var in elsewhere or (var in index.usage and not members.issuperset(index.usage[var].setters)):
             yield var
 
@@ -54,14 +59,35 @@ def ranked_variables(index: RuleIndex) -> list[Var]:
     return [var for var, usage in index.usage.items() if len({entry.rule.priority for entry in usage.setters}) > 1]
 
 
-def ranked_at_rest(outside: Collection[Var], group: Feedback, index: RuleIndex) -> set[Var]:
-    """Where the runtime arbitrates, the group's writes to these give way or change nothing, once they are at rest."""
-    lowest = min(entry.rule.priority for entry in group.writers)
-    return {
-        var
-        for var in set(outside).difference(group.variables)
-        if _sole_value(var, index) is None and any(entry.rule.priority > lowest for entry, _ in _writes(var, index))
-    }
+def rivals(group: list[Entry], variables: Iterable[Var], index: RuleIndex) -> list[Entry]:
+    """The other rules to which the group's writes of these variables give way, where the runtime arbitrates."""
+    members, found = set(group), set[Entry]()
+    for var in variables:
+        writers = _writers([var], index)
+        if own := [entry.rule.priority for entry in writers if entry in members]:
+            found.update(entry for entry in writers if entry.rule.priority > min(own))
+    return sorted(found - members, key=lambda entry: entry.rule.id)
+
+
+def with_upstream(group: Feedback, index: RuleIndex) -> Feedback | None:
+    """With the writers of all that it reads and whose initial value is known, unless those are none or too many."""
+    variables, writers = list(group.variables), group.writers
+    declared = index.shapes.vocabulary.declarations
+    while len(writers) <= len(group.writers) + _MOST_UPSTREAM:
+        read = {var for entry in writers for var in reads(entry.rule)}.difference(variables)
+        fresh = sorted(var for var in read if var in declared and declared[var].initial is not None)
+        if not fresh:
+            return Feedback(variables, writers) if len(writers) > len(group.writers) else None
+        variables += fresh
+        writers = _writers(variables, index)
+    return None
+
+
+def computes(variables: list[Var], index: RuleIndex) -> bool:
+    """Whether some value that they are given depends on one of them."""
+    writes = (each for var in variables for each in _writes(var, index))
+    sources = (entry.variables[source] for entry, at in writes for source in entry.shape.flows[at].sources)
+    return not set(variables).isdisjoint(sources) or any(_is_pushed_and_reset(var, index) for var in variables)
 
 
 def _writes(var: Var, index: RuleIndex) -> list[tuple[Entry, int]]:
@@ -76,15 +102,10 @@ def _writers(variables: list[Var], index: RuleIndex) -> list[Entry]:
 
 
 def _feeds_back(variables: list[Var], index: RuleIndex, cascading: Collection[Var]) -> bool:
-    if any(_is_pushed_and_reset(var, index) for var in variables):
-        return True
-    inside = set(variables)
-    if inside.isdisjoint(_causes(variables[0], index)):
-        return False
-    writes = (each for var in variables for each in _writes(var, index))
-    computed = (entry.variables[source] for entry, at in writes for source in entry.shape.flows[at].sources)
-    return not inside.isdisjoint(computed) or (
-        any(var in cascading for var in variables) and len(_writers(variables, index)) > 1
+    return computes(variables, index) or (
+        any(var in cascading for var in variables)
+        and not set(variables).isdisjoint(_causes(variables[0], index))
+        and len(_writers(variables, index)) > 1
     )
 
 

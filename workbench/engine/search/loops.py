@@ -28,16 +28,25 @@ from workbench.workers.jobs import WorkerError
 from workbench.workers.searches import FindLoops, Loop, Suspect
 
 _MOST_STATES = 50_000
+_MOST_WIDER = 2_000
 _WALK_AFTER = 1_000
 _MOST_COUNTED = 2_000  # Before a counter that keeps growing is taken as any number.
 
 
 def find_loops(job: FindLoops) -> list[Loop]:
     deadline = time.monotonic() + job.seconds
-    return [_examine(suspect, min(deadline, time.monotonic() + job.seconds_each)) for suspect in job.suspects]
+    return [_confirmed(suspect, min(deadline, time.monotonic() + job.seconds_each)) for suspect in job.suspects]
 
 
-def _examine(suspect: Suspect, deadline: float) -> Loop:
+def _confirmed(suspect: Suspect, deadline: float) -> Loop:
+    """The wider search can only clear the rules. Where it ends undecided, the first answer stands."""
+    loop = _examine(suspect, deadline, _MOST_STATES)
+    if loop.example and suspect.wider and _examine(suspect.wider, deadline, _MOST_WIDER) == Loop():
+        return Loop()
+    return loop
+
+
+def _examine(suspect: Suspect, deadline: float, most_states: int) -> Loop:
     still = not suspect.machines_move
     project = _timeless(suspect.project) if still else suspect.project
     known = Network(project, still_machines=still)
@@ -49,11 +58,11 @@ def _examine(suspect: Suspect, deadline: float) -> Loop:
         {step.target for step in writes if isinstance(step.value, Arithmetic)} - outside - {*known.of_type("clock")}
     )
     for loose in (set(), counters) if counters else (counters,):
-        budget = Budget(deadline - time.monotonic(), _MOST_STATES if loose == counters else _MOST_COUNTED)
+        budget = Budget(deadline - time.monotonic(), most_states if loose == counters else _MOST_COUNTED)
         variables = tuple(replace(each, initial=None) if each.var in loose else each for each in project.variables)
         try:
             network = Network(replace(project, variables=variables), outside=outside | loose, still_machines=still)
-            if loop := _search(network, budget):
+            if loop := _search(network, budget, suspect.rules):
                 return loop
         except WorkerError as error:
             if error.reason != "unsupported":
@@ -64,7 +73,7 @@ def _examine(suspect: Suspect, deadline: float) -> Loop:
         if budget.shortfall.reason == "unsupported":
             break
     assert budget.shortfall is not None
-    rules = tuple(rule.id for rule in project.rules)
+    rules = suspect.rules
     names = ", ".join(map(quote, rules[:4])) + (f" and {len(rules) - 4} more" if len(rules) > 4 else "")
     message = f"It is not known whether {names} can fire for ever. {budget.shortfall.message}"
     return Loop(doubt=Undecided(budget.shortfall.reason, message, rules))
@@ -83,7 +92,7 @@ def _timeless(project: Project) -> Project:
     return replace(project, variables=variables, rules=rules, initially=TRUE)
 
 
-def _search(network: Network, budget: Budget) -> Loop | None:
+def _search(network: Network, budget: Budget, rules: tuple[str, ...]) -> Loop | None:
     space = Space(
         Semantics(network, tell_copies_apart=True), network.inputs, only_reaching=not network.of_type("clock")
     )
@@ -91,7 +100,7 @@ def _search(network: Network, budget: Budget) -> Loop | None:
     exact = bool(space.table.clocks)
     while True:
         try:
-            return _first_loop(space, budget, exact)
+            return _first_loop(space, budget, exact, set(rules))
         except BoundsGrewError:
             budget.restart()
         except WorkerError:
@@ -100,13 +109,13 @@ def _search(network: Network, budget: Budget) -> Loop | None:
             exact = True
 
 
-def _first_loop(space: Space, budget: Budget, exact: bool) -> Loop | None:
+def _first_loop(space: Space, budget: Budget, exact: bool, rules: set[str]) -> Loop | None:
     graph = Graph(space, budget, lambda place: exact)
     clocks = {space.table.dimensions[slot] for slot in space.table.clocks}
 
     def is_unprompted(hop: Hop) -> bool:
         command, waits = hop.outcome.command, any(each in clocks for row in hop.outcome.rows for each, _ in row.terms)
-        return (command.kind == "rule" or command.fair) and not waits
+        return (command.fired[0].id in rules if command.kind == "rule" else command.fair) and not waits
 
     doubt: WorkerError | None = None
     for explored in _explored(space, graph, budget):
