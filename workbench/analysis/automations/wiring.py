@@ -176,7 +176,9 @@ def coinciding(ours: Origins, theirs: Origins, any_time: bool = False) -> list[S
 def _may_match(signal: Stimulus, what: Any, trigger: Trigger | None) -> bool:
     if isinstance(trigger, Event):
         return _agree(trigger.data, what) and dict(trigger.data).keys() <= dict(what).keys()
-    if isinstance(trigger, Change) and signal == trigger.variable and isinstance(what, Value) and not what.is_number:
+    if isinstance(trigger, Change) and signal == trigger.variable and isinstance(what, Value):
+        if what.is_number:  # A declaration may make 1 and 1.0 the same.
+            return not trigger.target or any(each.data == what.data for each in trigger.target)
         return what not in trigger.not_target and (
             what in trigger.target if trigger.target else trigger.source != (what,)
         )

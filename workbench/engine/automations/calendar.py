@@ -41,6 +41,12 @@ class Calendar:
         }
         self.has_sun = bool(self._marks["sunrise"] or self._marks["sunset"])
         self.matters = bool(self.variables or self._moments)
+        self._cuts = {
+            var: sorted(cuts)
+            for var in self.variables
+            if var not in program.watched and len(program.domains.group(var)) == 1 and (cuts := self._cuts_of(var))
+        }
+        self._tested: dict[Phase, dict[Var, Value]] = {}
         self._starts: dict[tuple[int, int], list[int]] = {}
 
     def phases(self) -> Iterator[Phase]:
@@ -66,6 +72,15 @@ class Calendar:
         readings: tuple[int | str, ...] = (time, WEEKDAYS[phase.weekday], time - phase.sunrise, time - phase.sunset)
         return {var: constant(reading) for var, reading in zip(CALENDAR, readings, strict=True)}
 
+    def tested(self, phase: Phase) -> dict[Var, Value]:
+        """Times that pass the same tests get one value, so that Maude is asked once for all of them."""
+        if phase not in self._tested:
+            values = self._tested[phase] = self.values(phase)
+            for var, cuts in self._cuts.items():
+                place = bisect_right(cuts, values[var].data)
+                values[var] = constant(cuts[place - 1] if place else cuts[0] - 1)
+        return self._tested[phase]
+
     def moments(self, phase: Phase) -> list[At]:
         """The triggers that fire as the phase begins."""
         origins = {"midnight": 0, "sunrise": phase.sunrise, "sunset": phase.sunset}
@@ -77,7 +92,7 @@ class Calendar:
         events: list[At | Every] = [self.pulses[timer] for timer in due if timer in self.pulses]
         ticks = []
         if CLOCK in due:
-            values = self.values(phase)
+            values = self.tested(phase)
             ticks = [
                 f"tick({program.encoder.index(var)},{program.encoder.value(values[var])})" for var in self.variables
             ]
@@ -85,7 +100,10 @@ class Calendar:
         return ticks + [f"occur({program.events[each]})" for each in events]
 
     def _marks_of(self, var: Var, origin: str) -> set[int]:
-        marks = {each.seconds for each in self._moments if each.origin == origin}
+        return self._cuts_of(var).union(each.seconds for each in self._moments if each.origin == origin)
+
+    def _cuts_of(self, var: Var) -> set[int]:
+        marks = set()
         for value in self._program.domains.constants(var):
             if value.is_number and abs(value.data) <= DAY:
                 marks.add(math.ceil(value.data))

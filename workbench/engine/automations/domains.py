@@ -124,7 +124,10 @@ class Domains:
         entity = "." in var.owner
         if entity and not constants and not ordered:
             values = list(map(constant, (0, 1) if var.owner.startswith(_NUMBERS) else ("on", "off")))
-        values += [other for each in values if (other := _OPPOSITES.get(each)) and other not in values]
+        opposites = [other for each in values if (other := _OPPOSITES.get(each)) and other not in values]
+        values += opposites
+        if opposites and spare == len(group) == 1:  # They already stand for what no test names.
+            return self._distinct(var, values)
         if entity or var.owner == "event" or not values or any(each.kind == "text" for each in values):
             names = ["unavailable", "unknown"] if entity and var.name == "state" else []
             others = map(constant, [*names, *("another value" + "'" * count for count in range(len(values) + spare))])

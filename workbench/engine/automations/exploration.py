@@ -237,7 +237,7 @@ class Exploration:
                 yield self._root({}, armed, budget, phase, tuple((name, each, each) for name, each in left.items()))
 
     def _root(self, values: Mapping[Var, Value], armed: list[int], budget: int, phase: Phase, starts: Starts) -> Edge:
-        outcome = self.stepper.initial({**values, **self.calendar.values(phase)}, armed)
+        outcome = self.stepper.initial({**values, **self.calendar.tested(phase)}, armed)
         return Edge(Node(outcome.state, phase, self.with_timers(Deadlines(), starts), budget), outcome, starts=starts)
 
 

@@ -39,7 +39,7 @@ class Player:
         }
         if calendar.matters:
             self.deadlines[CLOCK] = self.phase.start + calendar.length(self.phase) + self._midnight
-        values = {var: start.get(var, UNSET) for var in program.variables} | calendar.values(self.phase)
+        values = {var: start.get(var, UNSET) for var in program.variables} | calendar.tested(self.phase)
         self.outcome = self.stepper.initial(values, armed)
         self._shown: dict[Var, Value] = {}
         self.steps: list[TraceStep] = []
