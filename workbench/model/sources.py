@@ -2,6 +2,9 @@
 
 from msgspec import Struct
 
+# The place, among the meanings, of each test that a call brings with it. Another caller may well take its branch.
+BORROWED = "borrowed"
+
 
 class Source(Struct, frozen=True):
     """Plain strings and numbers, which only the format that made them interprets."""

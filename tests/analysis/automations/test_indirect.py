@@ -6,6 +6,8 @@ from msgspec.structs import replace
 from tests.automations import found
 from tests.home_files import (
     BUTTON,
+    IS_OFF,
+    IS_ON,
     MOTION,
     OFF,
     ON,
@@ -27,6 +29,9 @@ START, CANCEL = call("timer.start", "timer.t"), call("timer.cancel", "timer.t")
 END, IDLE = event("timer.finished, event_data: {entity_id: timer.t}"), state("timer.t", "to: idle")
 IS_CLEAR = "{condition: state, entity_id: binary_sensor.hall, state: 'off'}"
 LIT = f"{ON}, {{delay: 60}}, {OFF}"
+IS_IDLE = "{condition: state, entity_id: timer.t, state: idle}"
+RECALLED = automation(state("vacuum.a", "to: cleaning, for: 600"), call("vacuum.return_to_base", "vacuum.a"))
+PLAY_PAUSE = call("media_player.media_play_pause", "media_player.a")
 RUN = "{action: script.s}"
 OPEN, CLOSE = call("cover.open_cover", "cover.a"), call("cover.close_cover", "cover.a")
 PLAY, PAUSE = call("media_player.play_media", "media_player.a"), call("media_player.media_pause", "media_player.a")
@@ -123,6 +128,43 @@ CASES = {
         + automation(state("cover.a", "from: closing"), OPEN),
         automation(state("cover.a", "from: opening, to: open"), CLOSE) + automation(BUTTON, OPEN),
     ),
+    "a vacuum that sets out whenever it is back": (
+        "loop",
+        automation(state("vacuum.a", "to: docked, for: 60"), call("vacuum.start", "vacuum.a")) + RECALLED,
+        automation(state("vacuum.a", "to: docked"), ON) + RECALLED,
+    ),
+    "a lock that reports its latch": (
+        "state_conflict",
+        *(
+            automation(BUTTON, f"{call(each, 'lock.a')}, {ON}") + automation(state("lock.a", "to: open"), OFF)
+            for each in ("lock.open", "lock.unlock")
+        ),
+    ),
+    "a timer that motion does not restart": (
+        "stale_override",
+        WITH_TIMER + automation(MOTION, f"{ON}, {{if: [{IS_IDLE}], then: [{START}]}}") + automation(END, OFF),
+        WITH_TIMER + automation(MOTION, f"{ON}, {START}") + automation(END, OFF),
+    ),
+    "a scene that another automation saves": (
+        "state_conflict",
+        *(
+            automation(MOTION, f"{{action: scene.create, data: {{scene_id: s, snapshot_entities: {each}}}}}")
+            + automation(BUTTON, "{scene: scene.s}")
+            + automation(BUTTON, OFF)
+            for each in ("light.hall", "light.bed")
+        ),
+    ),
+    "a branch of a script that no caller can take": (
+        "never_fires",
+        *(
+            script(f"{{if: [{IS_ON}, {each}], then: [{OFF}]}}") + automation(BUTTON, RUN, when(IS_OFF))
+            for each in (IS_OFF, IS_CLEAR)
+        ),
+    ),
+    "play or pause, twice": (
+        "redundant",
+        *(automation(BUTTON, PLAY_PAUSE) + automation(each, f"{PLAY_PAUSE}, {ON}") for each in (BUTTON, MOTION)),
+    ),
     "two ways to arm": (
         "state_conflict",
         *(
@@ -173,6 +215,12 @@ def test_the_fault_is_found_and_its_fix_is_clean(name, pool, tmp_path):
         automation(BUTTON, f"{ON}, {call('automation.trigger', 'automation.a')}", "alias: a"),
         automation(BUTTON, CANCEL, when("{condition: state, entity_id: timer.t, state: active}"))
         + automation(event("timer.cancelled"), ON),
+        automation(MOTION, call("light.turn_{{ trigger.to_state.state }}", "light.hall")),
+        automation(CLEAR, f"{{wait_template: \"{{{{ is_state('binary_sensor.hall', 'off') }}}}\"}}, {OFF}"),
+        automation(
+            f"{at('07:00')}, {{trigger: time_pattern, minutes: /5}}",
+            f"{{if: ['{{{{ f() }}}}', {IS_OFF}], then: {ON}}}, {{if: ['{{{{ not f() }}}}', {IS_ON}], then: {OFF}}}",
+        ),
         automation(state("climate.a", "to: heat"), call("climate.turn_on", "climate.a")),
         "input_select: {m: {options: [a, b, c]}}\nautomation:\n"
         + automation(
@@ -218,3 +266,13 @@ def test_implied_steps_are_not_exported_with_an_edit(name, tmp_path):
     out = tmp_path / "out.yaml"
     out.write_text(registry.render(replace(project, rules=(first, *project.rules[1:])), out)[out])
     assert registry.read([out]).project.rules[0].then == first.then
+
+
+@pytest.mark.parametrize("action", ["media_player.media_play_pause", "fan.increase_speed", "cover.stop_cover"])
+def test_a_command_with_side_effects_is_exported_once(action, tmp_path):
+    (path := tmp_path / "home.yaml").write_text(
+        automation(BUTTON, call(action, action.partition(".")[0] + ".a"), "id: a")
+    )
+    project = registry.read([path]).project
+    path.write_text(registry.render(replace(project, sources=()), path)[path])
+    assert registry.read([path]).project.rules[0].then == project.rules[0].then

@@ -41,23 +41,28 @@ from workbench.model.expressions import (
     walk,
 )
 from workbench.model.rules import Rule, Variable
-from workbench.model.steps import Await, Branch, Delay, Step, While, Write, expressions_in, flatten
+from workbench.model.sources import BORROWED
+from workbench.model.steps import Await, Branch, Delay, Step, While, expressions_in, flatten
 from workbench.workers.automations import QUIET, Question, Slice, stimuli_of
 
 
 def dead_checks(inquiry: Inquiry) -> Checks:
-    for profile in inquiry.wiring.profiles.values():
-        yield Check((profile.rule.id,), _DeadParts(inquiry, profile).check) if profile.rule.is_automation else None
+    meanings = {each.rule: each.meanings for each in inquiry.wiring.project.sources}
+    for name, profile in inquiry.wiring.profiles.items():
+        borrowed = {text for place, text in meanings.get(name, ()) if place == BORROWED}
+        yield Check((name,), _DeadParts(inquiry, profile, borrowed).check) if profile.rule.is_automation else None
 
 
 class _DeadParts:
     """Each guard is tried together with the trigger and the guards before it.
 
-    A variable that may have been written in between gets a new name, so that nothing is assumed of it.
+    A variable that may have been written in between gets a new name, so that nothing is assumed of it. So does one
+    in a test that is `borrowed` from a script or an action, which is a fault only if it can hold for no caller.
     """
 
-    def __init__(self, inquiry: Inquiry, profile: Profile) -> None:
+    def __init__(self, inquiry: Inquiry, profile: Profile, borrowed: set[str]) -> None:
         self._inquiry = inquiry
+        self._borrowed = borrowed
         self._wiring = wiring = inquiry.wiring
         self._profile = profile
         self._rule = rule = profile.rule
@@ -89,7 +94,9 @@ class _DeadParts:
 
     async def _branches(self, steps: tuple[Step, ...], path: Expr) -> None:
         for step in steps:
-            if isinstance(step, Branch) and not _moves_on(step):
+            if isinstance(step, Branch) and not step.toggled:
+                if self._borrowed and show(step.condition) in self._borrowed:
+                    self._ages.update(variables_in(step.condition))
                 test, before = self._aged(step.condition), self._ages.copy()
                 message = f"In {self._rule.title}, the branch for {shortened(show(step.condition))} is never taken."
                 if step.then and await self._can_hold(all_of((path, test)), message):
@@ -172,14 +179,6 @@ class _DeadParts:
             return later
 
         return rewrite(condition, renamed)
-
-
-def _moves_on(branch: Branch) -> bool:
-    """It takes a variable from each value to the next, as a toggle does, and has an arm for each whatever is known."""
-    match branch:
-        case Branch(Compare("==", Var() as var), [Write(target)], [last]) if target == var:
-            return last.target == var if isinstance(last, Write) else isinstance(last, Branch) and _moves_on(last)
-    return False
 
 
 def _possible(declared: Variable) -> tuple[str, ...]:

@@ -7,14 +7,14 @@ from msgspec.structs import replace
 from workbench.analysis.automations.asking import Check, Checks
 from workbench.analysis.automations.exclusion import exclusive
 from workbench.analysis.automations.inquiry import Inquiry
-from workbench.analysis.automations.profiles import Profile
+from workbench.analysis.automations.profiles import Profile, is_same_edge
 from workbench.analysis.automations.races import may_differ
 from workbench.analysis.automations.slicing import slice_for
 from workbench.analysis.automations.wiring import Wiring
 from workbench.analysis.automations.wording import written
 from workbench.language.printing import show_variable
 from workbench.model.events import CALENDAR, DAILY, ENDS, START, Event, is_run_local
-from workbench.model.expressions import TRUE, Arithmetic, Expr, InState, Unknown, Var, variables_in, walk
+from workbench.model.expressions import TRUE, Arithmetic, Expr, InState, Unknown, Var, any_of, variables_in, walk
 from workbench.model.footprints import writes
 from workbench.workers.automations import QUIET, GoalKind, Question, stimuli_of
 
@@ -104,9 +104,11 @@ def stale_question(wiring: Wiring, goal: GoalKind, subjects: tuple[Profile, ...]
     starters = callers if callers and goal == "relays" else subjects[:1]
     stimuli = wiring.nearest((*starters, *subjects[1:]))
     awaits = (each.awaited_events for each in dict.fromkeys(subjects) if not _awaits_only(each, subjects[0]))
-    further = (2 if goal in _REPEATS else 1) + sum(min(each, 2) for each in awaits)
+    met = [trigger for each in starters for trigger in each.rule.on]
+    again = goal in _REPEATS or any(is_same_edge(one, other) for one in met for other in subjects[-1].rule.on)
+    further = (2 if again else 1) + sum(min(each, 2) for each in awaits)
     # If the two conditions exclude each other, what they test has to change during the wait.
-    ours, theirs = subjects[0].rule.when, subjects[-1].rule.when
+    ours, theirs = any_of(each.rule.when for each in starters), subjects[-1].rule.when
     flips = [
         var
         for var in variables_in(ours)

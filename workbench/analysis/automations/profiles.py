@@ -129,12 +129,12 @@ def _events_needed(steps: Iterable[Step], met: tuple[Trigger, ...]) -> int:
         if isinstance(step, Branch | While):
             count += max(_events_needed(arm, met) for arm in (step.then, getattr(step, "otherwise", ())))
         elif isinstance(step, Await) and not all(map(is_open_ended, step.on)):
-            count += 1 + any(_is_same_edge(one, other) for one in step.on for other in met)
+            count += 1 + any(is_same_edge(one, other) for one in step.on for other in met)
             met = step.on
     return count
 
 
-def _is_same_edge(one: Trigger, other: Trigger) -> bool:
+def is_same_edge(one: Trigger, other: Trigger) -> bool:
     if isinstance(one, Change) and isinstance(other, Change):
         return one.variable == other.variable and bool(
             {*one.target} & {*other.target} or {*one.source} & {*other.source}

@@ -8,9 +8,9 @@ from workbench.analysis.automations.overrides import stale_doubt, stale_question
 from workbench.analysis.automations.profiles import Profile
 from workbench.analysis.automations.races import may_differ
 from workbench.analysis.automations.wiring import Wiring
-from workbench.analysis.automations.wording import written
+from workbench.analysis.automations.wording import running_out, written
 from workbench.language.printing import show_variable
-from workbench.model.events import ENDS, ITSELF, Event
+from workbench.model.events import ENDS, Event, is_countdown
 from workbench.model.expressions import Var
 from workbench.model.footprints import targets_in
 
@@ -81,4 +81,4 @@ async def _ignores(inquiry: Inquiry, script: Profile, caller: Profile) -> None:
 
 def _ending(sleeper: Profile) -> str:
     name = sleeper.rule.title
-    return f"When {name.removesuffix(ITSELF)} runs out" if name.endswith(ITSELF) else f"After a wait in {name}"
+    return running_out(name) if is_countdown(name) else f"After a wait in {name}"

@@ -15,6 +15,7 @@ from workbench.language.printing import show_variable
 from workbench.model.events import Trigger, is_run_local
 from workbench.model.expressions import Var, variables_in
 from workbench.model.footprints import targets_in
+from workbench.model.rules import Rule
 from workbench.model.steps import expressions_in
 from workbench.workers.automations import Answer, Question, Stimulus
 
@@ -25,11 +26,14 @@ def self_race_checks(inquiry: Inquiry) -> Checks:
         yield Check((profile.rule.id,), partial(_self_race, inquiry, profile, variables)) if variables else None
 
 
+def _read(rule: Rule) -> list[Var]:
+    return [var for each in expressions_in(rule.then) for var in variables_in(each)]
+
+
 def _contested(profile: Profile) -> list[Var]:
     """Two runs differ only by what they know of their trigger, or by seeing each other's writes."""
-    steps = profile.rule.then
-    targets = dict.fromkeys(targets_in(steps))
-    if not any(is_run_local(var) or var in targets for each in expressions_in(steps) for var in variables_in(each)):
+    targets = dict.fromkeys(targets_in(profile.rule.then))
+    if not any(is_run_local(var) or var in targets for var in _read(profile.rule)):
         return []
     varied = (var for var in targets if len(values := profile.requests(var)) > 1 and may_differ(var, values, values))
     return sorted(varied, key=lambda var: (var.name != "state", var))
@@ -51,7 +55,8 @@ async def _self_race(inquiry: Inquiry, profile: Profile, variables: list[Var]) -
             part = replace(part, rules=(replace(part.rules[0], on=heard or tuple(triggers)),))
             question = Question(part, "splits", (rule.id,), variable, (stimulus,))
             answer = await inquiry.ask(question, f"whether two runs race on {show_variable(variable)}")
-            if answer.status == "shown":
+            # An unknown guard may come out either way, but alike in two runs that cannot tell their triggers apart.
+            if answer.status == "shown" and (not answer.guessed or any(map(is_run_local, _read(part.rules[0])))):
                 return _report(inquiry, profile, question, answer)
     return None
 

@@ -1,7 +1,7 @@
 """Pieces of the sentences of findings."""
 
 from workbench.language.printing import show_time_of_day, show_value, show_variable
-from workbench.model.events import DAY, START, TIME_OF_DAY
+from workbench.model.events import DAY, ITSELF, START, TIME_OF_DAY, is_countdown
 from workbench.model.expressions import Arithmetic, Unknown, Value
 from workbench.model.traces import Scenario
 
@@ -16,6 +16,10 @@ def written(value: Value, possible: list[object]) -> str:
     return (
         "a computed value" if guessed and (value.is_number or "another value" in str(value.data)) else show_value(value)
     )
+
+
+def running_out(countdown: str) -> str:
+    return f"When {countdown.removesuffix(ITSELF)} runs out"
 
 
 def occasion(scenario: Scenario, first: bool = False) -> str:
@@ -35,6 +39,8 @@ def occasion(scenario: Scenario, first: bool = False) -> str:
                 if hidden
                 else f"When {show_variable(variable)} changes to {show_value(value)}"
             )
+        elif ended := [var.owner for var, _ in move.values if is_countdown(var.owner)]:
+            told.append(running_out(ended[0]))
         elif timers := [var.name for var, _ in move.values if not var.owner]:
             told.append(
                 f"At {show_time_of_day(int(now) % DAY)}" if "clock" in timers else "When a time pattern comes round"

@@ -8,9 +8,8 @@ from functools import lru_cache
 from workbench.engine.automations.exploration import Exploration
 from workbench.engine.automations.program import Program
 from workbench.engine.automations.stepper import Outcome, Stepper, TooLarge
-from workbench.model.events import TIME_OF_DAY, is_report
+from workbench.model.events import TIME_OF_DAY
 from workbench.model.expressions import Value, Var
-from workbench.model.footprints import targets_in
 from workbench.model.traces import Bindings
 from workbench.workers.automations import Slice, Stimulus
 
@@ -26,12 +25,7 @@ def unsettling(part: Slice, ways: tuple[Stimulus, ...]) -> tuple[Stimulus, ...]:
     program = Program(part)
     stepper = Stepper(program, "anything", _MOVES_PER_RULE * len(part.rules))
     exploration = Exploration(stepper, ())
-    if (
-        program.is_timed
-        or part.effects
-        or exploration.calendar.variables
-        or any(not rule.on or any(is_report(rule.id, var) for var in targets_in(rule.then)) for rule in part.rules)
-    ):
+    if program.is_timed or part.effects or exploration.calendar.variables or not all(rule.on for rule in part.rules):
         return ways
     stepper.guessing = True
     try:
@@ -64,7 +58,7 @@ def _spreads(stepper: Stepper, opening: str) -> bool:
             writes = _writes(stepper, outcome)
             if (
                 any(given.setdefault(var, value) != value for var, value in writes)
-                or any(note[0] == "raised" for note in outcome.report.notes)
+                or any(note[0] in ("raised", "marked") for note in outcome.report.notes)
                 or not all(each.startswith("woken") for each in outcome.report.urgent)
             ):
                 return False

@@ -14,7 +14,7 @@ from workbench.language.printing import (
     show_value,
     show_variable,
 )
-from workbench.model.events import At
+from workbench.model.events import ITSELF, At
 from workbench.model.expressions import TRUE, Value, Var
 
 
@@ -71,10 +71,13 @@ class Wording:
         match note:
             case ("wrote", _, index, value):
                 return f"sets {show_variable(encoder.variables[int(index)])} to {show_value(encoder.decode(value))}"
+            case ("marked", index, value):
+                return f"reports {show_variable(encoder.variables[int(index)])} as {show_value(encoder.decode(value))}"
             case ("pushed", _, index, up):
                 return f"{'raises' if up == 'true' else 'lowers'} {show_variable(encoder.variables[int(index)])}"
             case ("raised", index):
-                return f"raises the event {list(self._program.events)[int(index)]}"
+                event = str(list(self._program.events)[int(index)])
+                return "" if event.endswith(ITSELF) else f"raises the event {event}"
             case ("paused", run):
                 limit = next((each[2] for each in notes if each[:2] == ("timer", ("sleep", run))), "anyTime")
                 bounds = span(limit)

@@ -23,6 +23,7 @@ from workbench.model.steps import Await, Branch, Delay, Invoke, Raise, Step, Sto
 MAX_UNROLLED = 24
 MAX_CHAIN = 24  # Each option of a `choose` nests in the one before, so a longer one is laid out in groups.
 
+_BORROWING = (*ACTION_KEYS, "scene", "device_id", "wait_template")
 _RANDOM = re.compile(r"\{\{[\s(]*range\(\s*(?:\d+\s*,\s*)?(\d+)\s*\)\s*\|\s*random[\s)]*(?:\|\s*int[\s)]*)?\}\}")
 
 
@@ -47,7 +48,12 @@ class Actions:
                     guards.append((test, place, steps))
                     steps = []
                 else:
-                    steps += self._recorded(branch(self._is_enabled(item), self._action(item, place), []), place)
+                    switch, done = self._is_enabled(item), self._action(item, place)
+                    if isinstance(item, dict) and not item.keys().isdisjoint(_BORROWING):
+                        self.scope.borrowed |= {
+                            each.condition: None for each in flatten(done) if isinstance(each, Branch)
+                        }
+                    steps += self._recorded(branch(switch, done, []), place)
             except Unreadable as error:
                 raise type(error)(error.message, error.place or place_of(item)) from None
         # A condition that fails ends its own sequence, so it guards the rest of it.

@@ -1,6 +1,7 @@
 """Automations to rules."""
 
 from collections import Counter
+from collections.abc import Iterable
 from fractions import Fraction
 from typing import Any, TypeAlias
 
@@ -78,11 +79,11 @@ class Automations:
             origin = self._configuration.timers.get(rule.id.removesuffix(ITSELF))
             self._add_helper(replace(rule, id=self._unique(rule.id)), origin)
 
-    def _add_helper(self, rule: Rule, origin: object) -> None:
+    def _add_helper(self, rule: Rule, origin: object, meanings: Iterable[tuple[str, str]] = ()) -> None:
         """A rule that is no automation, and so has no text to export."""
         self.rules.append(rule)
         path, line = (origin.document.path, origin.line) if isinstance(origin, Mapping) else ("", 1)
-        self.sources.append(Source(rule.id, path, line, ""))
+        self.sources.append(Source(rule.id, path, line, "", meanings=tuple(meanings)))
 
     def _identify(self, item: Mapping | Broken | Unreadable) -> str:
         if not isinstance(item, Mapping):
@@ -136,7 +137,7 @@ class Automations:
     def _reading(self, name: str, item: dict[Any, Any]) -> Reading:
         scope, asked = Scope(self._configuration), self._configuration.links.asked
         rule = self._rule(name, self._configuration.with_blueprint(item, "automation"), scope)
-        reading = rule, [] if "use_blueprint" in item else scope.meanings
+        reading = rule, ([] if "use_blueprint" in item else scope.meanings) + scope.borrowed_meanings()
         if asked == self._configuration.links.asked:
             self._settled[name] = reading
         return reading

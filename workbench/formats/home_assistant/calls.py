@@ -23,7 +23,9 @@ from workbench.formats.home_assistant.scalars import (
     state_of,
     value_of,
 )
+from workbench.formats.home_assistant.scenes import Scenes
 from workbench.formats.home_assistant.scope import Scope, plain
+from workbench.formats.home_assistant.side_effects import side_effects
 from workbench.formats.home_assistant.triggers import MOMENTARY
 from workbench.model.events import CALENDAR
 from workbench.model.expressions import Compare, Expr, Unknown, Value, Var, constant
@@ -52,7 +54,7 @@ class Calls:
         self._links = scope.configuration.links
         self._run = run
         self._place = ""
-        self._snapshots: dict[str, list[Step]] = {}  # Scenes that this automation creates.
+        self._scenes = Scenes(scope)
 
     def call(self, item: dict[Any, Any], place: str = "") -> list[Step]:
         data: dict[Any, Any] = {key: item[key] for key in ("entity_id",) if key in item}
@@ -182,9 +184,8 @@ class Calls:
         if steps is None:
             return self._unknown(entity, service, f"{entity} is not in the imported files, or cannot be read")
         if action == "scene.turn_on":
-            if entity not in self._snapshots and entity not in self._configuration.scenes:
-                return self._unknown(entity, service, f"{entity} is not in the imported files")
-            return self._snapshots.get(entity) or [*self._scene(self._configuration.scenes.get(entity)), Raise(entity)]
+            steps = self._scenes.activation(entity)
+            return self._unknown(entity, service, f"{entity} is not in the imported files") if steps is None else steps
         if domain in MOMENTARY:
             return [Raise(entity)]
         if not services.is_write(action):
@@ -200,6 +201,8 @@ class Calls:
         steps = services.writes(action, entity, data, self._value, counter) + steps
         if domain == "timer":
             return on_timer(service, entity, steps, self._links)
+        if action == "lock.open" and self._links.exist(("watchers", f"{entity} open")):
+            steps.append(Write(state_of(entity), constant("open")))
         if self._configuration.template(entity):
             return self._by_template(service, entity, data, steps)
         return on_device(steps, self._links)
@@ -218,15 +221,14 @@ class Calls:
             entities = self._scope.entities(data.get("entity_id"))
             if entities and all(map(ENTITY_ID.fullmatch, entities)) and not any(key in data for key in _PLACES):
                 details = as_json(arguments) if arguments else ""
-                steps: list[Step] = [
-                    Invoke(each, service if domain_of(each) == domain else action, details) for each in entities
-                ]
-                if service == "play_media":
-                    players = (member for each in entities for member in self._configuration.members(each))
-                    writes = (step for each in players for step in services.started(each, arguments))
-                    return steps + on_device(writes, self._links)
-                if any(domain_of(each) != domain for each in entities):
-                    self._configuration.inert.add(action)
+                steps: list[Step] = []
+                for each in entities:
+                    members = self._configuration.members(each)
+                    writes = [step for member in members for step in side_effects(service, member, arguments)]
+                    if not writes and domain_of(each) != domain:
+                        self._configuration.inert.add(action)
+                    command = Invoke(each, service if domain_of(each) == domain else action, details)
+                    steps += [command, *on_device(writes, self._links)]
                 return steps
         return [Invoke(domain, service, as_json(data) if data else "")]
 
@@ -241,29 +243,13 @@ class Calls:
 
     def _new_scene(self, service: str, data: dict[Any, Any]) -> list[Step]:
         try:
-            steps = self._scene(self._scope.literal(data.get("entities")))
-            saved = self._scope.entities(data.get("snapshot_entities"))
+            if service == "apply":
+                return self._scenes.writes(self._scope.literal(data.get("entities")))
+            self._scenes.create(data)
         except NotUnderstood:
-            return (
-                self._unknown("scene", service, "the entities of a scene are a template") if service == "apply" else []
-            )
-        if service == "apply":
-            return steps
-        members = (member for entity in saved for member in self._configuration.members(entity))
-        restored = [
-            Write(var, self._scope.current(var) or Unknown(f"the saved state of {var.owner}"))
-            for var in map(state_of, members)
-        ]
-        self._snapshots[f"scene.{data.get('scene_id')}"] = [*steps, *restored]
+            if service == "apply":
+                return self._unknown("scene", service, "the entities of a scene are a template")
         return [Invoke("scene", service, as_json(data))]
-
-    def _scene(self, entities: Any) -> list[Step]:
-        steps: list[Step] = []
-        for name, wanted in entities.items() if isinstance(entities, dict) else ():
-            for member in self._configuration.members(str(name).lower()):
-                self._scope.spend()
-                steps += on_device(services.scene_writes(member, wanted), self._links)
-        return steps
 
     def _value(self, data: Any) -> Expr:
         with contextlib.suppress(NotUnderstood):

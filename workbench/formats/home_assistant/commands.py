@@ -33,8 +33,7 @@ def on_timer(service: str, timer: str, writes: list[Step], links: Links) -> list
     if service == "pause":
         steps = [only_in(state, [ACTIVE], writes + running)]
     elif from_idle or running:
-        steps = [unless_in(state, [IDLE], writes + running)]
-        steps += [only_in(state, [IDLE], writes + from_idle)] if service == "start" else []
+        steps = [Branch(Compare("==", state, IDLE), (*writes, *from_idle), (*writes, *running))]
     if service == "start" and (links.exist(("hearers", TIMER_END)) or links.exist(("watchers", timer))):
         given = ((each.target.name, each.value) for each in writes if isinstance(each, Write) and each.target != state)
         return [*steps, Raise(timer + ITSELF, tuple(given))]
@@ -49,11 +48,12 @@ def on_device(steps: Iterable[Step], links: Links) -> list[Step]:
                 found += _on_player(step, value, links)
             case Write(target, Value() as value) if target.name == STATE:
                 found += _setting_out(step, value, links)
-            case Branch(Compare(_, _, Value() as tested) as test, then, otherwise) if step.toggled and (
-                arms := (tuple(on_device(then, links)), tuple(on_device(otherwise, links)))
-            ) != (then, otherwise):
-                passing = PASSING[domain_of(step.toggled.owner)][tested.data]
-                found.append(Branch(any_of((test, Compare("==", step.toggled, constant(passing)))), *arms))
+            case Branch(test, then, otherwise) if step.toggled:
+                arms = tuple(on_device(then, links)), tuple(on_device(otherwise, links))
+                ways = PASSING.get(domain_of(step.toggled.owner), {}) if arms != (then, otherwise) else {}
+                # A toggle also turns back what is on its way to be open.
+                opening = [Compare("==", step.toggled, constant(ways["open"]))] if "open" in ways else []
+                found.append(Branch(any_of((test, *opening)), *arms))
             case _:
                 found.append(step)
     return found
@@ -73,6 +73,9 @@ def _on_player(write: Write, wanted: Value, links: Links) -> list[Step]:
 def _setting_out(write: Write, wanted: Value, links: Links) -> list[Step]:
     state = write.target
     ways = PASSING.get(domain_of(state.owner), {})
+    end = next((end for end, way in ways.items() if way == wanted.data), None)
+    if end and links.exist(("watchers", f"{state.owner} {end}")):  # A vacuum is only ever sent on its way.
+        return [write, _told(state.owner, constant(end))]
     passing = ways.get(wanted.data)
     if not passing or not links.exist(("watchers", f"{state.owner} {passing}")):
         return [write]

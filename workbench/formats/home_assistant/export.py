@@ -89,7 +89,7 @@ def _imported(rule: Rule, source: Source) -> str:
     if not edited:
         return source.text
     _check_exportable(rule)
-    if any(key in edited for key in SECTIONS) and len(source.meanings) < 3:
+    if any(key in edited for key in SECTIONS) and not any(place.startswith("trigger") for place, _ in source.meanings):
         raise Unwritable("it comes from a blueprint or could not be read, so it has to be edited in its YAML file")
     settings: dict[str, Any] = {
         "id": rule.id,

@@ -1,5 +1,6 @@
 """What one automation has to know of the others. They are read again if they were told too little."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,11 +12,13 @@ from workbench.model.events import Becomes, Change, Event, Trigger, trigger_vari
 from workbench.model.expressions import Compare, Value, Var, walk
 from workbench.model.footprints import reads
 from workbench.model.rules import Rule
-from workbench.model.steps import Await, Raise, Stop, Write, flatten
+from workbench.model.steps import Await, Invoke, Raise, Stop, Write, flatten
 
 # The rules that read an entity, watch its state or tell "ENTITY STATE" from the rest, hear an event, stop a script or
-# a player, or are a script's variants; or the topics that fit a wildcard.
-Question: TypeAlias = tuple[Literal["readers", "watchers", "hearers", "stoppers", "variants", "topics"], str]
+# a player, or are a script's variants; the topics that fit a wildcard; or the data of the calls that create a scene.
+Question: TypeAlias = tuple[
+    Literal["readers", "watchers", "hearers", "stoppers", "variants", "topics", "creations"], str
+]
 
 
 class Links:
@@ -65,6 +68,9 @@ def _links_of(rule: Rule, wildcards: list[str]) -> Iterator[tuple[Question, str]
     yield from ((("stoppers", each), rule.id) for each in switched if domain_of(each) == "media_player")
     if rule.on == (Event(rule.id),) and rule.id != _script_of(rule.id):
         yield ("variants", _script_of(rule.id)), rule.id
+    for step in steps:
+        if isinstance(step, Invoke) and (step.thing, step.command) == ("scene", "create"):
+            yield ("creations", f"scene.{json.loads(step.details).get('scene_id')}"), step.details
     sent = [each.data for each in steps if isinstance(each, Raise) and each.event == "mqtt"]
     for data in (*sent, *(each.data for each in heard if each.name == "mqtt")):
         if isinstance(topic := dict(data).get("topic"), Value):

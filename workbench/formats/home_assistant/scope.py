@@ -17,9 +17,11 @@ from workbench.formats.home_assistant.meanings import (
 )
 from workbench.formats.home_assistant.scalars import STATE, entity_ids, is_opaque, seconds_in, state_of
 from workbench.formats.home_assistant.templates import NEW_ATTRIBUTES, Templates
+from workbench.language.printing import show
 from workbench.model.events import TIMED_OUT, TRIGGER_FROM, TRIGGER_ID, TRIGGER_THING, event_data, is_run_local
 from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Value, Var, constant, variables_in
 from workbench.model.rules import Gap
+from workbench.model.sources import BORROWED
 
 UNKNOWN = Tagged("!unknown", "", "", 0)
 MAX_ITEMS = 20_000  # Steps, conditions and triggers of one automation, with its scripts and scenes written out.
@@ -56,7 +58,11 @@ class Scope:
         self.ages: dict[Expr, Fraction] = {}  # While the condition is read: the longest that a state can have held.
         self.gaps: list[Gap] = []
         self.meanings: list[tuple[str, str]] = []
+        self.borrowed: dict[Expr, None] = {}  # The tests inside calls.
         self._left = MAX_ITEMS
+
+    def borrowed_meanings(self) -> list[tuple[str, str]]:
+        return [(BORROWED, show(each)) for each in self.borrowed]
 
     def spend(self, items: int = 1) -> None:
         self._left -= items

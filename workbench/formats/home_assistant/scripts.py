@@ -23,14 +23,14 @@ _MAX_VARIANTS = 20
 
 
 class Scripts:
-    """`add` takes a rule that stands for a script, with the script; `unique` gives a free id."""
+    """`add` takes a rule that stands for a script, with the script and its meanings; `unique` gives a free id."""
 
     def __init__(
         self,
         configuration: Configuration,
         automations: dict[str, tuple[str, Mapping]],
         unique: Callable[[str], str],
-        add: Callable[[Rule, object], None],
+        add: Callable[[Rule, object, list[tuple[str, str]]], None],
     ) -> None:
         self._configuration = configuration
         self._links = configuration.links
@@ -181,7 +181,6 @@ class Scripts:
             )
             settings = run_mode(script)
             settings["mode"] = mode
-            self._add(
-                Rule(name, then=then, on=(Event(name),), description=str(script.get("alias") or ""), **settings), script
-            )
+            rule = Rule(name, then=then, on=(Event(name),), description=str(script.get("alias") or ""), **settings)
+            self._add(rule, script, scope.borrowed_meanings())
         return self._helpers[key]

@@ -57,8 +57,9 @@ STATES: dict[str, str] = {
 # By the state that a command asks for, the one that the device has until it gets there.
 PASSING = {
     **{domain: {"open": "opening", "closed": "closing"} for domain in ("cover", "valve")},
+    "vacuum": {"docked": "returning"},
     "lock": {"locked": "locking", "unlocked": "unlocking"},
-    "alarm_control_panel": {f"armed_{mode}": "arming" for mode in _ALARM_MODES},
+    "alarm_control_panel": {f"armed_{mode}": "arming" for mode in _ALARM_MODES} | {"triggered": "pending"},
 }
 # The property that each argument of an action sets.
 ARGUMENTS: dict[str, dict[str, str]] = {
@@ -111,15 +112,6 @@ _PLAYBACK = {
     "media_player.media_pause": "paused",
     "media_player.media_stop": "idle",
 }
-# The writes of the actions that move a setting by a step, or to an end.
-_MOVES: dict[str, dict[str, Expr]] = {
-    "fan.increase_speed": {STATE: ON, "percentage": Unknown("the speed after a step up")},
-    "fan.decrease_speed": {"percentage": Unknown("the speed after a step down")},
-    "media_player.volume_up": {"volume_level": Unknown("the volume after a step up")},
-    "media_player.volume_down": {"volume_level": Unknown("the volume after a step down")},
-    "cover.open_cover_tilt": {"current_tilt_position": constant(100)},
-    "cover.close_cover_tilt": {"current_tilt_position": constant(0)},
-}
 _RESUMING = ("climate.turn_on", "water_heater.turn_on")
 OTHERS = (*_PLAYBACK, "counter.increment", "counter.decrement")  # The rest of those that an export uses.
 SELECTING = ("select_next", "select_previous", "select_first", "select_last")
@@ -130,7 +122,7 @@ _TOGGLED = {"cover": ("open", "closed"), "valve": ("open", "closed")} | dict.fro
 def is_write(action: str) -> bool:
     """Whether the action changes something that the model follows, so that its target must be known."""
     domain, _, service = action.partition(".")
-    if any(action in table for table in (STATES, ARGUMENTS, _PLAYBACK, _MOVES, _RESUMING, ("counter.reset",))):
+    if any(action in table for table in (STATES, ARGUMENTS, _PLAYBACK, _RESUMING, ("counter.reset",))):
         return True
     return service in _STEPPING or (service == "toggle" and domain in _TOGGLED)
 
@@ -153,14 +145,12 @@ def for_entity(action: str, entity: str) -> str:
     return f"{domain}.{service}"
 
 
-def unless_in(state: Var, values: Iterable[Expr], steps: Iterable[Step]) -> Branch:
-    """A test that is part of an action. Its steps are the `else`, since an `if` that is never taken is reported."""
-    return Branch(any_of(Compare("==", state, each) for each in values), (), tuple(steps))
-
-
 def only_in(state: Var, values: Iterable[Expr], steps: Iterable[Step]) -> Branch:
-    test = unless_in(state, values, steps)
-    return Branch(negation(test.condition), (), test.otherwise)
+    return Branch(any_of(Compare("==", state, each) for each in values), tuple(steps))
+
+
+def unless_in(state: Var, values: Iterable[Expr], steps: Iterable[Step]) -> Branch:
+    return Branch(negation(only_in(state, values, ()).condition), tuple(steps))
 
 
 def toggle(variable: Var, domain: str) -> Branch:
@@ -182,7 +172,7 @@ def writes(
         return [Write(state, Arithmetic("+" if service == "increment" else "-", state, value(counter.get("step", 1))))]
     if service in _STEPPING:
         return [Write(state, Unknown(f"{entity} after {service}" + (f" with {as_json(data)}" if data else "")))]
-    values = dict(_MOVES.get(action, {}))
+    values: dict[str, Expr] = {}
     if action in STATES:
         values[STATE] = constant(STATES[action])
     elif action in _PLAYBACK:
@@ -204,13 +194,6 @@ def writes(
     elif action in ("fan.set_percentage", "fan.set_preset_mode"):
         values = {STATE: ON} | values
     return [Write(state_of(entity, name), each) for name, each in values.items()]
-
-
-def started(entity: str, data: dict[Any, Any]) -> list[Step]:
-    """What `play_media` does beside its command. An announcement or an entry in the queue leaves the playback alone."""
-    if domain_of(entity) != "media_player" or data.get("announce") or data.get("enqueue") in ("add", "next", True):
-        return []
-    return [Write(state_of(entity, PLAYBACK), constant("playing"))]
 
 
 def selection(service: str, entity: str, options: Sequence[str], cycles: bool) -> list[Step]:

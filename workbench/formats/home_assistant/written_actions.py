@@ -8,6 +8,7 @@ from typing import Any
 
 from workbench.formats.home_assistant import services
 from workbench.formats.home_assistant.scalars import ENTITY_ID, STATE, domain_of, value_of
+from workbench.formats.home_assistant.side_effects import side_effects
 from workbench.formats.home_assistant.triggers import MOMENTARY
 from workbench.formats.home_assistant.written_conditions import (
     Data,
@@ -35,7 +36,9 @@ def actions_data(steps: Sequence[Step]) -> list[Data]:
         if isinstance(step := steps[index], Write):
             action, used = _call(_writes_to(step.target.owner, steps[index : index + _MOST_WRITES]))
         else:
-            action, used = _action(step), 1
+            action = _action(step)
+            implied = side_effects(step.command.rpartition(".")[2], step.thing, {}) if isinstance(step, Invoke) else []
+            used = 1 + len(implied) * (steps[index + 1 : index + 1 + len(implied)] == implied)
         actions.append(action)
         index += used
     return actions
