@@ -46,6 +46,8 @@ def clashing(outside):
         ([COUNT, like(COUNT, initial=None), copy("s.v >= 0")], "not (c.v > 5) and not (c.v <= 5)", False),
         ([COUNT, variable("k", "parameter", 2), STRIDE], "c.v > 1 and c.v < 2", False),
         ([COUNT, variable("k", "parameter", 1.5), STRIDE], "c.v > 1 and c.v < 2", True),
+        ([COUNT, copy("not (s.v < 0)")], "c.v != 0 and not (c.v > 0)", True),
+        ([COUNT, copy("s.v >= 0")], "c.v != 0 and not (c.v > 0)", False),
         ([MODE, copy()], OTHER_MODE, True),
         ([MODE, like(MODE), copy()], OTHER_MODE, False),
         ([MODE, copy('s.v == "a" or s.v == "b"')], OTHER_MODE, False),

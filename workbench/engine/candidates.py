@@ -20,7 +20,7 @@ from workbench.model.expressions import (
     variables_in,
     walk,
 )
-from workbench.model.plain import Drift, PlainStep, flatten_plain, is_numeric
+from workbench.model.plain import STRAY_TEXTS, Drift, PlainStep, flatten_plain, is_numeric
 from workbench.model.rules import Variable
 from workbench.model.steps import Branch, Write
 
@@ -94,6 +94,8 @@ class Candidates:
             return [each for each in constants if each.kind == "text"] + _other_texts(group) + absent, False
         if not declared.is_numeric:
             return _any_values(constants, group), group.computed
+        if declared.values == STRAY_TEXTS:
+            absent += [Value("text", each) for each in STRAY_TEXTS]
         low, high = limits_of(declared)
         if declared.type == "integer" and low is not None and high is not None:
             integers = range(ceil(low), floor(high) + 1)

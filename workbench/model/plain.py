@@ -63,6 +63,9 @@ class Granted(Struct, frozen=True, gc=False):
 PlainStep: TypeAlias = Step | Drift | Argument | Call | Granted
 Namer: TypeAlias = Callable[[Var], Var]
 
+# As the values of a numeric variable, they stand for whatever else than a number a copy can put there.
+STRAY_TEXTS = ("not a number", "other")
+
 _RESTING = ("normal", "parallel", "final", "join")
 _ZERO = Value("integer", 0)
 

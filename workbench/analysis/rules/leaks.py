@@ -12,7 +12,7 @@ from workbench.analysis.rules.shapes import Numbering
 from workbench.model.expressions import FALSE, TRUE, Arithmetic, Compare, Expr, Not, Value, Var, all_of, any_of, number
 from workbench.model.footprints import machine_steps, reads
 from workbench.model.machines import Machine
-from workbench.model.plain import Plain, Vocabulary, is_whole
+from workbench.model.plain import STRAY_TEXTS, Plain, Vocabulary, is_whole
 from workbench.model.project import Project
 from workbench.model.report import Progress
 from workbench.model.rules import Rule, Variable
@@ -136,6 +136,8 @@ def _breaches(declared: Variable) -> Iterator[tuple[Promise, Expr]]:
         yield "set", Not(is_number if declared.is_numeric else Compare("==", var, var))
     if declared.type == "text":
         yield "type", any_of([is_number, Compare("==", var, TRUE), Compare("==", var, FALSE)])
+    elif declared.is_numeric and declared.values != STRAY_TEXTS:
+        yield "type", all_of([Compare("==", var, var), Not(is_number)])
     elif declared.type in ("boolean", "enumeration"):
         listed = [TRUE, FALSE] if declared.type == "boolean" else [Value("text", each) for each in declared.values]
         yield "type", all_of(Compare("!=", var, each) for each in listed)
@@ -151,4 +153,6 @@ def _without(promise: Promise, declared: Variable) -> Variable:
             return replace(declared, initial=None)
         case "whole":
             return replace(declared, type="number")
+    if declared.is_numeric:  # It stays numeric, so that the spelling of its numbers still does not count.
+        return replace(declared, values=STRAY_TEXTS)
     return replace(declared, type="any", values=())
