@@ -4,6 +4,8 @@ from msgspec import Struct
 
 # The place, among the meanings, of each test that a call brings with it. Another caller may well take its branch.
 BORROWED = "borrowed"
+# The place of each script that the rule runs, and that drops or queues a call while it waits.
+EXCLUSIVE = "exclusive"
 
 
 class Source(Struct, frozen=True):

@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from tests.automations import found
+from tests.automations import decide, declaring, found
 from tests.home_files import (
     BUTTON,
     IS_OFF,
@@ -276,3 +276,29 @@ def test_a_command_with_side_effects_is_exported_once(action, tmp_path):
     project = registry.read([path]).project
     path.write_text(registry.render(replace(project, sources=()), path)[path])
     assert registry.read([path]).project.rules[0].then == project.rules[0].then
+
+
+@pytest.mark.parametrize(
+    ("mode", "call", "status"),
+    [
+        ("single", RUN, "unverified"),
+        ("parallel", RUN, "holds"),
+        ("single", call("script.turn_on", "script.s"), "holds"),
+    ],
+)
+def test_a_property_is_not_proved_of_calls_that_may_be_dropped(mode, call, status, pool, tmp_path):
+    (path := tmp_path / "home.yaml").write_text(script(LIT, mode) + automation(BUTTON, call) + automation(MOTION, call))
+    project = declaring(registry.read([path]).project, "light.hall.state", '"off"')
+    claim = 'never light.hall.state == "unknown"'
+    assert decide(project, claim, pool).status == status
+
+
+@pytest.mark.parametrize(("limit", "status"), [("60s", "holds"), ("59s", "violated")])
+def test_a_timer_keeps_its_time_in_a_property(limit, status, pool, tmp_path):
+    text = WITH_TIMER + automation(BUTTON, f"{ON}, {START}", when(IS_IDLE)) + automation(IDLE, OFF)
+    (path := tmp_path / "home.yaml").write_text(text)
+    project = declaring(
+        declaring(registry.read([path]).project, "light.hall.state", '"off"'), "timer.t.state", '"idle"'
+    )
+    claim = f'light.hall.state == "on" leads to light.hall.state == "off" within {limit}'
+    assert decide(project, claim, pool).status == status

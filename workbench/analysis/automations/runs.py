@@ -1,5 +1,7 @@
 """Properties and simulation of projects with edge-triggered rules."""
 
+from collections import Counter
+
 from msgspec.structs import replace
 
 from workbench.analysis.automations.slicing import slice_for
@@ -12,6 +14,7 @@ from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.report import PropertyResult
 from workbench.model.rules import Variable
+from workbench.model.sources import EXCLUSIVE
 from workbench.model.steps import Await, Delay, Raise, While, Write, flatten
 from workbench.model.traces import Scenario, Simulation, Trace
 from workbench.workers.automations import Decide, ListRuns, Simulate, Slice, Stimulus
@@ -126,10 +129,27 @@ def _omission(wiring: Wiring, part: Slice) -> str:
     }
     if len(moments) > 1 and any(isinstance(each, Every) and not each.keeps_to_the_clock for each in moments):
         return "A pattern that is shorter than 5 minutes, or does not divide the day, may coincide with another time."
+    if script := _shared_script(wiring, part):
+        return f"A call of {script} may be dropped or queued while it runs for another, which is not followed."
     for rule in part.rules:
         if not rule.on and any(isinstance(step, Delay | Await | Raise) for step in flatten(rule.then)):
             return f"{rule.title} may run again and again while its condition holds. Give it a trigger."
     return ""
+
+
+def _shared_script(wiring: Wiring, part: Slice) -> str:
+    """One that is written out in several rules, or in one with parallel runs, though it has one run at a time."""
+    calls = [
+        (each.rule, text) for each in wiring.project.sources for place, text in each.meanings if place == EXCLUSIVE
+    ]
+    copies = Counter(script for _, script in calls)
+    modes = {rule.id: rule.mode for rule in part.rules}
+    shared = (
+        script
+        for rule, script in calls
+        if rule in modes and (copies[script] > 1 or modes[rule] == "parallel" or script.startswith("automation."))
+    )
+    return next(shared, "")
 
 
 def _polls(wiring: Wiring, loop: While) -> bool:

@@ -137,7 +137,7 @@ class Automations:
     def _reading(self, name: str, item: dict[Any, Any]) -> Reading:
         scope, asked = Scope(self._configuration), self._configuration.links.asked
         rule = self._rule(name, self._configuration.with_blueprint(item, "automation"), scope)
-        reading = rule, ([] if "use_blueprint" in item else scope.meanings) + scope.borrowed_meanings()
+        reading = rule, ([] if "use_blueprint" in item else scope.meanings) + scope.meanings_of_calls()
         if asked == self._configuration.links.asked:
             self._settled[name] = reading
         return reading

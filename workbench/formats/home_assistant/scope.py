@@ -21,7 +21,7 @@ from workbench.language.printing import show
 from workbench.model.events import TIMED_OUT, TRIGGER_FROM, TRIGGER_ID, TRIGGER_THING, event_data, is_run_local
 from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Value, Var, constant, variables_in
 from workbench.model.rules import Gap
-from workbench.model.sources import BORROWED
+from workbench.model.sources import BORROWED, EXCLUSIVE
 
 UNKNOWN = Tagged("!unknown", "", "", 0)
 MAX_ITEMS = 20_000  # Steps, conditions and triggers of one automation, with its scripts and scenes written out.
@@ -60,9 +60,10 @@ class Scope:
         self.meanings: list[tuple[str, str]] = []
         self.borrowed: dict[Expr, None] = {}  # The tests inside calls.
         self._left = MAX_ITEMS
+        self.exclusive: dict[str, None] = {}  # The called scripts that wait, and allow one run at a time.
 
-    def borrowed_meanings(self) -> list[tuple[str, str]]:
-        return [(BORROWED, show(each)) for each in self.borrowed]
+    def meanings_of_calls(self) -> list[tuple[str, str]]:
+        return [*((BORROWED, show(each)) for each in self.borrowed), *((EXCLUSIVE, each) for each in self.exclusive)]
 
     def spend(self, items: int = 1) -> None:
         self._left -= items

@@ -100,9 +100,11 @@ class Scripts:
             with contextlib.suppress(NotUnderstood):
                 arguments[key] = scope.literal(data[key])
         if entity not in self._running:
+            exclusive = dict(scope.exclusive)
             steps = self._marked(entity, ON) + self._body(caller, entity, script, arguments)
             if not waits(steps) or (blocking and mode != "restart" and not self._links.exist(("stoppers", entity))):
                 return steps + self._marked(entity, OFF)
+            scope.exclusive = scope.exclusive if blocking else exclusive
             # A caller that starts anew takes the script with it.
             mode = "restart" if blocking and mode == "single" else mode
         elif mode == "single" or (blocking and mode != "parallel"):
@@ -130,7 +132,10 @@ class Scripts:
         self, caller: Actions, entity: str, script: dict[Any, Any], arguments: dict[Any, Any] | None
     ) -> list[Step]:
         with self._inside(caller.scope, entity, script, arguments):
-            return without_stops(caller.sequence(script.get("sequence")), caller.scope)
+            steps = without_stops(caller.sequence(script.get("sequence")), caller.scope)
+        if waits(steps) and (script.get("mode") or "single") in ("single", "queued"):
+            caller.scope.exclusive[entity] = None
+        return steps
 
     @contextlib.contextmanager
     def _inside(
@@ -182,5 +187,5 @@ class Scripts:
             settings = run_mode(script)
             settings["mode"] = mode
             rule = Rule(name, then=then, on=(Event(name),), description=str(script.get("alias") or ""), **settings)
-            self._add(rule, script, scope.borrowed_meanings())
+            self._add(rule, script, scope.meanings_of_calls())
         return self._helpers[key]
