@@ -119,3 +119,11 @@ def test_a_rule_outside_a_loop_can_outrank_the_write_that_would_end_it(pool):
 def test_a_loop_that_the_rules_before_it_never_let_begin_is_none(pool, second, expected):
     modes = rule("first", "s.v == 0", "b.v := 1; c.v := 0"), rule("second", "s.v == 1", second)
     assert loops(pool, *DECLARED, *modes, rule("flip", "b.v == 1 and c.v == 1", "a.v := 1 - a.v")) == expected
+
+
+def test_copies_of_some_rules_are_cleared_together_only_if_their_declarations_are_alike(pool):
+    parts = []
+    for thing, start, is_input in (("a", 3, False), ("b", 3, False), ("c", 1, False), ("d", 1, False), ("e", 3, True)):
+        parts += [rule(f"{thing}{old}", f"{thing}.v == {old}", f"{thing}.v := {3 - old}") for old in (1, 2)]
+        parts.append(variable(f"{thing}.v", initial=start, input=is_input))
+    assert [min(rules) for _, *rules in found(verified(pool, project(*parts)), "loop")] == ["c1", "d1", "e1"]

@@ -1,6 +1,6 @@
 """The parts of a project in which rules might fire for ever, and the finding for one in which they do."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 from msgspec.structs import replace
 
@@ -15,6 +15,7 @@ from workbench.analysis.rules.cycles import (
 )
 from workbench.analysis.rules.index import RuleIndex
 from workbench.analysis.rules.rings import without_broken_rings
+from workbench.analysis.rules.shapes import Entry, Numbering
 from workbench.analysis.slicing import Slicer, part_of, reads_states
 from workbench.language.printing import quote
 from workbench.model.expressions import Var, variables_in
@@ -26,7 +27,8 @@ from workbench.model.steps import Raise, Write, flatten
 from workbench.workers.searches import Loop, Suspect
 
 
-def loop_suspects(project: Project, index: RuleIndex, findings: Sequence[Finding]) -> Work[list[Suspect]]:
+def loop_suspects(project: Project, index: RuleIndex, findings: Sequence[Finding]) -> Work[list[list[Suspect]]]:
+    """In families that differ only in their names."""
     cascades = [each for each in findings if each.kind.endswith("cascade")]
     cascading = {each.variable: None for each in cascades if each.variable}
     arbitrates = project.settings.priority_arbitrates
@@ -36,14 +38,15 @@ def loop_suspects(project: Project, index: RuleIndex, findings: Sequence[Finding
     if not (arbitrates or any(each.folded for each in cascades)):
         groups = yield from without_broken_rings(groups, cascades, index)
     suspects = (yield from _with_machines(project)) if project.machines and index.entries else []
+    families: dict[Hashable, list[Suspect]] = {id(each): [each] for each in suspects}
     if not groups:
-        return suspects
+        return list(families.values())
     influence = Influence(project)
     elsewhere = {var for machine in project.machines for var in influence.of_machine(machine)}
     elsewhere.update(var for rule in project.rules if rule.is_automation for var in influence.of_rule(rule))
     declared = {each.var: each for each in project.variables}
 
-    def suspect_of(group: Feedback) -> Suspect:
+    def suspect_of(group: Feedback, numbering: Numbering) -> tuple[Suspect, Hashable]:
         entries = group.writers
         if arbitrates:
             entries = entries + rivals(entries, {var for entry in entries for var in reads(entry.rule)}, index)
@@ -55,15 +58,17 @@ def loop_suspects(project: Project, index: RuleIndex, findings: Sequence[Finding
         used.update(index.shapes.vocabulary.constants)
         variables = tuple(widened.get(var) or declared[var] for var in sorted(used) if var in declared)
         part = replace(part, variables=variables, machines=project.machines if reads_states(part) else ())
-        return Suspect(part, outside, tuple(entry.rule.id for entry in group.writers))
+        suspect = Suspect(part, outside, tuple(entry.rule.id for entry in group.writers))
+        return suspect, object() if part.machines else _pattern(suspect, entries, group.variables, numbering)
 
     for group in groups:
         yield
-        suspect = suspect_of(group)
-        if suspect.outside and (wider := with_upstream(group, index)):
-            suspect = replace(suspect, wider=replace(suspect_of(wider), rules=suspect.rules))
-        suspects.append(suspect)
-    return suspects
+        suspect, pattern = suspect_of(group, numbering := Numbering())
+        if suspect.outside and (upstream := with_upstream(group, index)):
+            wider, its_pattern = suspect_of(upstream, numbering)
+            suspect, pattern = replace(suspect, wider=replace(wider, rules=suspect.rules)), (pattern, its_pattern)
+        families.setdefault(pattern, []).append(suspect)
+    return list(families.values())
 
 
 def loop_finding(loop: Loop) -> Finding:
@@ -75,6 +80,17 @@ def loop_finding(loop: Loop) -> Finding:
     transitions = tuple(ref for ref in loop.cycle if ref.kind == "transition")
     message = f"{who} for ever, with no further change from outside."
     return Finding("loop", "error", message, rules, example=loop.example, elements=transitions)
+
+
+def _pattern(suspect: Suspect, entries: list[Entry], fed_back: list[Var], numbering: Numbering) -> tuple[object, ...]:
+    position = numbering.__getitem__
+    return (
+        len(suspect.rules),
+        *((entry.shape, *map(position, entry.variables)) for entry in entries),
+        frozenset(map(position, fed_back)),
+        frozenset(map(position, suspect.outside)),
+        frozenset(replace(each, var=position(each.var)) for each in suspect.project.variables),
+    )
 
 
 def _bearing_on(variables: set[Var], part: Project) -> Project:

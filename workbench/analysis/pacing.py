@@ -10,17 +10,18 @@ T = TypeVar("T")
 Work: TypeAlias = Generator[None, None, T]
 
 _SLICE_S = 0.008
+_pause_at = 0.0  # Shared, so that many short computations in a row also pause.
 
 
 async def paced(work: Work[T]) -> T:
     """Gives the event loop a turn every few milliseconds. A thread would fight each repaint for the GIL."""
-    pause_at = time.monotonic() + _SLICE_S
+    global _pause_at
     try:
         while True:
             next(work)
-            if time.monotonic() > pause_at:
+            if time.monotonic() > _pause_at:
                 await asyncio.sleep(0)
-                pause_at = time.monotonic() + _SLICE_S
+                _pause_at = time.monotonic() + _SLICE_S
     except StopIteration as finished:
         result: T = finished.value
         return result

@@ -67,8 +67,14 @@ class Searches:
         job = Decide(self._slicer.for_property(claim), claim, self._left, tuple(values))
         return (await self._pool.run(job, self._left + GRACE_S)).result
 
-    async def find_loops(self, suspects: Sequence[Suspect]) -> None:
-        """Each gets a short try first, so that a hard one does not take the time of all the others."""
+    async def find_loops(self, families: Sequence[Sequence[Suspect]]) -> None:
+        """If one of a family has no loop, none has."""
+        cleared = await self._cleared([family[0] for family in families])
+        await self._cleared([each for family in families if id(family[0]) not in cleared for each in family[1:]])
+
+    async def _cleared(self, suspects: Sequence[Suspect]) -> set[int]:
+        """The identities of those with no loop. Each gets a short try first, lest a hard one take all the time."""
+        cleared: set[int] = set()
         reserve = self._left / 2 if self._project.properties else 0.0
         for is_first in (True, False)[len(suspects) == 1 :]:
             late = []
@@ -77,13 +83,17 @@ class Searches:
                 seconds = max(self._left - reserve, 0.0)
                 each = _FIRST_TRY_S if is_first else seconds / min(len(suspects), _MOST_SHARES)
                 loops = await self._pool.run(FindLoops([*batch], seconds, each), seconds + GRACE_S)
-                self._findings += [loop_finding(loop) for loop in loops if loop.example]
-                for suspect, doubt in zip(batch, (loop.doubt for loop in loops), strict=True):
-                    if doubt and is_first and doubt.reason == "timeout":
+                for suspect, loop in zip(batch, loops, strict=True):
+                    if loop.example:
+                        self._findings.append(loop_finding(loop))
+                    elif not loop.doubt:
+                        cleared.add(id(suspect))
+                    elif is_first and loop.doubt.reason == "timeout":
                         late.append(suspect)
-                    elif doubt:
-                        self._undecided.append(doubt)
+                    else:
+                        self._undecided.append(loop.doubt)
             suspects = late
+        return cleared
 
     def report(self, reason: Reason, message: str) -> Report:
         """A property that was not decided, or not even begun, is undecided for this reason."""

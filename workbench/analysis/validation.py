@@ -26,6 +26,7 @@ class Validator:
     def __init__(self) -> None:
         self._project = Project()
         self._passed: dict[int, Rule] = {}
+        self._in_variables: list[Problem] = []
         self._checked: tuple[Project, list[Problem]] = (self._project, [])
 
     def in_machines(self, project: Project) -> list[Problem]:
@@ -44,7 +45,8 @@ class Validator:
         names = _Names(project)
         if (project.variables, project.machines) != (self._project.variables, self._project.machines):
             self._project, self._passed = project, {}
-        problems = [*_in_declarations(project, names), *self.in_machines(project)]
+            self._in_variables = list(_in_variables(project, names))
+        problems = [*self._in_variables, *_in_assumptions(project, names), *self.in_machines(project)]
         known, passed = self._passed, {}
         for batch in batches(project.rules, 512):
             yield
@@ -128,7 +130,7 @@ class _Names:
         return all(var in self.declared and self.declared[var].type in types for var in variables_in(expression))
 
 
-def _in_declarations(project: Project, names: _Names) -> Iterator[Problem]:
+def _in_variables(project: Project, names: _Names) -> Iterator[Problem]:
     counts = Counter(each.var for each in project.variables)
     for each in names.declared.values():
         faults = [*names.misfit(each.var, each.initial)] if each.initial else []
@@ -143,6 +145,9 @@ def _in_declarations(project: Project, names: _Names) -> Iterator[Problem]:
         if each.input and each.type in ("clock", "parameter"):
             faults.append(f"a {each.type} cannot be an input")
         yield from (_problem(Ref("variable", show_variable(each.var)), fault) for fault in faults)
+
+
+def _in_assumptions(project: Project, names: _Names) -> Iterator[Problem]:
     for position, effect in enumerate(project.effects):
         for fault in _in_effect(effect, names):
             yield Problem(f"effect {position + 1}", fault, Ref("effect", str(position)))

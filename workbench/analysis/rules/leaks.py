@@ -25,6 +25,17 @@ Promise: TypeAlias = Literal["low", "high", "set", "whole", "type"]
 Leak: TypeAlias = tuple[Var, Promise]
 
 
+class _Trial:
+    """A question with its answer. Rules of one shape share it, since comparing questions is slow."""
+
+    def __init__(self, question: Question) -> None:
+        self.question = question
+        self.breaks: bool | None = None
+
+
+_Doubt: TypeAlias = tuple[Leak, _Trial | None]  # With no trial, the promise is plainly broken.
+
+
 class _Writer:
     """A rule with such writes. What it may break depends on what is already given up of the variables that it uses."""
 
@@ -34,7 +45,7 @@ class _Writer:
         self.rule = rule
         self.writes = writes
         self.uses = tuple({*reads(rule), *(step.target for step in writes)})
-        self.doubts: dict[tuple[frozenset[Promise] | None, ...], list[tuple[Leak, Question | None]]] = {}
+        self.doubts: dict[tuple[frozenset[Promise] | None, ...], list[_Doubt]] = {}
 
 
 class Leaks:
@@ -44,14 +55,15 @@ class Leaks:
         self._pool = pool
         self._context: object = None
         self._writers: dict[int, tuple[object, list[_Writer]]] = {}  # By the identity of a rule or machine.
-        self._breaks: dict[Question, bool] = {}
+        self._trials: dict[Question, _Trial] = {}
+        self._last: tuple[object, tuple[Variable, ...]] = (None, ())  # What was broken, and what that left.
 
     async def widened(self, project: Project, timeout: float, tell: Callable[[Progress], None]) -> Project:
         typed = {each.var for each in project.variables if each.type not in ("any", "clock", "parameter")}
         if not typed or all(rule.is_automation for rule in project.rules):
             return project
         if self._context != context_of(project):
-            self._context, self._writers, self._breaks = context_of(project), {}, {}
+            self._context, self._writers, self._trials, self._last = context_of(project), {}, {}, (None, ())
         pending = await paced(self._find_writers(project, typed))
         if not pending:
             return project
@@ -61,16 +73,19 @@ class Leaks:
                 users[var].append(writer)
         words, broken = Vocabulary(project), dict[Var, frozenset[Promise]]()
         while pending:
-            doubts = await paced(_doubts_of(pending, words, broken))
-            fresh = list({question: None for _, question in doubts if question and question not in self._breaks})
-            for question, answer in zip(fresh, await ask(self._pool, fresh, None, timeout, tell), strict=True):
-                self._breaks[question] = any(hit.topic == "enables" for hit in answer)
-            leaks = [leak for leak, question in doubts if question is None or self._breaks[question]]
+            doubts = await paced(self._doubts_of(pending, words, broken))
+            fresh = list({trial: None for _, trial in doubts if trial and trial.breaks is None})
+            answers = await ask(self._pool, [trial.question for trial in fresh], None, timeout, tell)
+            for trial, answer in zip(fresh, answers, strict=True):
+                trial.breaks = any(hit.topic == "enables" for hit in answer)
+            leaks = [leak for leak, trial in doubts if trial is None or trial.breaks]
             for var, promise in leaks:
                 broken[var] = broken.get(var, frozenset()) | {promise}
                 words.declarations[var] = _without(promise, words.declarations[var])
             pending = list({writer: None for var, _ in leaks for writer in users[var]})
-        return replace(project, variables=tuple(words.declarations[each.var] for each in project.variables))
+        if broken != self._last[0]:  # The index is quick to recognise the very same declarations.
+            self._last = (broken, tuple(words.declarations[each.var] for each in project.variables))
+        return replace(project, variables=self._last[1])
 
     def _find_writers(self, project: Project, typed: set[Var]) -> Work[list[_Writer]]:
         def computed(steps: Sequence[Step]) -> list[Write]:
@@ -92,23 +107,25 @@ class Leaks:
                 self._writers[id(each)] = (each, writers)
         return [writer for _, writers in self._writers.values() for writer in writers]
 
-
-def _doubts_of(
-    writers: list[_Writer], words: Vocabulary, broken: Mapping[Var, frozenset[Promise]]
-) -> Work[list[tuple[Leak, Question | None]]]:
-    doubts = []
-    for batch in batches(writers, 64):
-        yield
-        for writer in batch:
-            key = tuple(map(broken.get, writer.uses))
-            if key not in writer.doubts:
-                writer.doubts[key] = list(_doubts(writer, words))
-            doubts += writer.doubts[key]
-    return doubts
+    def _doubts_of(
+        self, writers: list[_Writer], words: Vocabulary, broken: Mapping[Var, frozenset[Promise]]
+    ) -> Work[list[_Doubt]]:
+        doubts = []
+        for batch in batches(writers, 64):
+            yield
+            for writer in batch:
+                key = tuple(map(broken.get, writer.uses))
+                if key not in writer.doubts:
+                    writer.doubts[key] = [
+                        (leak, self._trials.setdefault(asked, _Trial(asked)) if asked else None)
+                        for leak, asked in _doubts(writer, words)
+                    ]
+                doubts += writer.doubts[key]
+        return doubts
 
 
 def _doubts(writer: _Writer, words: Vocabulary) -> Iterator[tuple[Leak, Question | None]]:
-    """A rule breaks a promise if it would enable a rule that waits for the breach. No question means that it does."""
+    """A rule breaks a promise if it would enable a rule that waits for the breach."""
     rule, declared = writer.rule, words.declarations
     integers = {var for var in writer.uses if var in declared and declared[var].type == "integer"}
     integers.update(var for var in writer.uses if var in words.constants and is_whole(words.constants[var], ()))
