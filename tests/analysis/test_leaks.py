@@ -80,3 +80,9 @@ def test_an_edit_takes_a_declaration_away_and_gives_it_back(pool):
         return [len(found(await verifier.check(each), "state_conflict")) for each in versions]
 
     assert asyncio.run(conflicts()) == [0, 1, 0]
+
+
+def test_a_loop_that_needs_text_in_a_numeric_variable_is_found(pool):
+    flip = rule("flip", "c.v != 0 and not (c.v > 0)", "f.v := 1 - f.v")
+    report = verified(pool, project(COUNT, variable("f.v", "integer", 0), copy("not (s.v < 0)"), flip))
+    assert (found(report, "loop"), report.unverified) == ([("loop", "flip")], ())

@@ -502,3 +502,11 @@ def test_a_long_ring_that_needs_two_values_of_one_reading_settles(pool, link, ot
     bodies = [body for serial in range(RING) for body in link(serial, gates.get(serial, ""))]
     seen = findings(pool, *(rule(f"r{serial}", *body) for serial, body in enumerate(bodies)))
     assert any(kind == "loop" for kind, *_ in seen) == loops
+
+
+@pytest.mark.parametrize(("start", "status"), [('"off"', "holds"), ('"on"', "violated")])
+def test_a_write_that_is_replaced_at_once_makes_no_change_of_the_next(pool, start, status):
+    declared = variable("l.s", initial=start), variable("r.dark", "boolean", "false")
+    blink = rule("a", "s.a", "l.s := 'on'; l.s := 'off'")
+    darkening = [effect("l.s := 'off'", "r.dark", "sets", "true")]
+    assert statuses(pool, *declared, blink, "never r.dark", effects=darkening) == [status]

@@ -20,8 +20,8 @@ from workbench.model.expressions import (
     variables_in,
     walk,
 )
-from workbench.model.plain import STRAY_TEXTS, Drift, PlainStep, flatten_plain, is_numeric
-from workbench.model.rules import Variable
+from workbench.model.plain import Drift, PlainStep, flatten_plain, is_numeric
+from workbench.model.rules import STRAY_TEXTS, Variable
 from workbench.model.steps import Branch, Write
 
 

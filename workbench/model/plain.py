@@ -34,7 +34,19 @@ from workbench.model.footprints import Influence, effects_by_cause
 from workbench.model.machines import TOP, Hierarchy
 from workbench.model.project import Project
 from workbench.model.rules import Agent, Effect, Variable
-from workbench.model.steps import HIGH_IMPACT, Approval, Branch, Grant, Invoke, Raise, Script, Step, ToolCall, Write
+from workbench.model.steps import (
+    HIGH_IMPACT,
+    Approval,
+    Branch,
+    Grant,
+    Invoke,
+    Raise,
+    Script,
+    Step,
+    ToolCall,
+    Write,
+    expressions_in,
+)
 
 
 class Drift(Struct, frozen=True, gc=False):
@@ -63,8 +75,6 @@ class Granted(Struct, frozen=True, gc=False):
 PlainStep: TypeAlias = Step | Drift | Argument | Call | Granted
 Namer: TypeAlias = Callable[[Var], Var]
 
-# As the values of a numeric variable, they stand for whatever else than a number a copy can put there.
-STRAY_TEXTS = ("not a number", "other")
 
 _RESTING = ("normal", "parallel", "final", "join")
 _ZERO = Value("integer", 0)
@@ -201,9 +211,10 @@ class Plain:
         plain: list[PlainStep] = []
         for position, step in enumerate(steps):
             if isinstance(step, Write):
-                if step.target in self.vocabulary.effects and _stands(step, rest := (*steps[position + 1 :], *later)):
+                has_effects = step.target in self.vocabulary.effects
+                if has_effects and _stands(step, rest := (*steps[position + 1 :], *later)):
                     plain += self._unless_replaced(step, rest)
-                else:
+                elif not has_effects or step.target in _read_in(rest):  # Or the next write would look like a change.
                     plain.append(Write(self.name(step.target), self.value(step.value, step.target)))
             elif isinstance(step, Branch):
                 rest = (*steps[position + 1 :], *later) if self.vocabulary.effects else ()
@@ -280,6 +291,10 @@ class Plain:
             kind = "number" if like.type == "clock" else like.type
             self.vocabulary.declarations[outcome] = replace(like, var=outcome, type=kind, input=False)
         return self.name(outcome)
+
+
+def _read_in(steps: Sequence[Step]) -> set[Var]:
+    return {var for expression in expressions_in(steps) for var in variables_in(expression)}
 
 
 def _stands(write: Write, later: Sequence[Step]) -> bool:

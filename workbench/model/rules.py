@@ -13,6 +13,8 @@ from workbench.model.steps import Await, Branch, Delay, Invoke, Step, Stop, Whil
 VariableType: TypeAlias = Literal["any", "boolean", "enumeration", "integer", "number", "text", "clock", "parameter"]
 RunMode: TypeAlias = Literal["single", "restart", "queued", "parallel"]
 
+# As the values of a numeric variable, they stand for whatever else than a number a copy can put there.
+STRAY_TEXTS = ("not a number", "other")
 _FLOW_STEPS = frozenset({Await, Delay, Stop, While})
 
 
@@ -97,7 +99,7 @@ def fits(declared: Variable, value: Value) -> bool:
         return True
     if value.kind == "unset":
         return declared.initial is None and declared.type != "clock"
-    if declared.type == "enumeration":
+    if declared.type == "enumeration" or (value.kind == "text" and declared.values == STRAY_TEXTS):
         return value.kind == "text" and value.data in declared.values
     if not declared.is_numeric:
         return value.kind == declared.type

@@ -12,10 +12,10 @@ from workbench.analysis.rules.shapes import Numbering
 from workbench.model.expressions import FALSE, TRUE, Arithmetic, Compare, Expr, Not, Value, Var, all_of, any_of, number
 from workbench.model.footprints import machine_steps, reads
 from workbench.model.machines import Machine
-from workbench.model.plain import STRAY_TEXTS, Plain, Vocabulary, is_whole
+from workbench.model.plain import Plain, Vocabulary, is_whole
 from workbench.model.project import Project
 from workbench.model.report import Progress
-from workbench.model.rules import Rule, Variable
+from workbench.model.rules import STRAY_TEXTS, Rule, Variable
 from workbench.model.steps import Step, Write, flatten
 from workbench.workers.conflicts import Outline, Question
 from workbench.workers.pool import Pool
