@@ -41,6 +41,19 @@ HOMES = {
         on("p", call("script.turn_on", "script.s", variables={"seconds": 15})),
         on("q", call("script.turn_on", "script.s", variables={"seconds": 25})),
     ),
+    "a caller that restarts takes its script with it": (
+        {"script": script({"delay": 15}, OFF, mode="restart")},
+        on(
+            {"trigger": "event", "event_type": ["p", "q"]},
+            {"if": "{{ is_state('light.x', 'on') }}", "then": RUN, "else": ON},
+            mode="restart",
+        ),
+    ),
+    "so does one that is turned off": (
+        {"script": script(ON, {"delay": 15}, OFF, mode="restart")},
+        on("p", RUN, alias="a", mode="restart"),
+        on("q", call("automation.turn_off", "automation.a"), call("automation.turn_on", "automation.a")),
+    ),
     "a script cannot start itself": ({"script": script(ON, {"delay": 5}, START)}, on("p", START)),
     "unless it restarts": ({"script": script(ON, {"delay": 17}, START, mode="restart")}, on("p", START), on("q", STOP)),
     "the end of a script": ({"script": SLOW}, on("p", START), on(state("script.s", "off"), FAN), on("q", STOP)),

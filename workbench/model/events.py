@@ -1,5 +1,6 @@
 """The events that start an edge-triggered rule, and the variables that describe time and the event itself."""
 
+import re
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import Literal, TypeAlias
@@ -14,6 +15,7 @@ WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 START = "homeassistant.start"  # The event of a runtime that has just started, which no earlier run survives.
 DAILY = "time trigger"  # The event of a time of day that only the running system knows.
 UNKNOWN_DELAY = "the end of a wait of"  # Begins the text of an unknown trigger that is sure to come.
+CALLER = "caller"  # The property of a rule that stands for a script which names the rule that waits for it.
 ENDS = " ends"  # After the id of a rule that stands for a script, names the event of its end.
 ITSELF = (
     " itself"  # After an entity's id, names the rule that says what it does after a command, and that rule's event.
@@ -103,11 +105,17 @@ def is_script_state(var: Var) -> bool:
 
 def is_report(rule: str, var: Var) -> bool:
     """Whether the rule's writes to the variable only tell what has come about. They race with nothing."""
-    return is_script_state(var) or rule == var.owner + ITSELF
+    is_caller = var.name == CALLER and var.owner.startswith(("script.", "automation."))
+    return is_caller or is_script_state(var) or rule == var.owner + ITSELF
+
+
+def is_itself(name: str) -> bool:
+    """Of a rule or an event."""
+    return name.endswith(ITSELF) and bool(re.fullmatch(r"[a-z_]+\.\w+", name.removesuffix(ITSELF)))
 
 
 def is_countdown(rule: str) -> bool:
-    return rule.startswith("timer.") and rule.endswith(ITSELF)
+    return rule.startswith("timer.") and is_itself(rule)
 
 
 def is_entity(var: Var) -> bool:

@@ -102,7 +102,8 @@ def test_a_hub_with_many_mirrors_is_decided(last, pool):
     count = 8 if last == "copies" else 2
     mirrors = [each for n in range(count) for each in (mirror("hub", f"s{n}"), mirror(f"s{n}", "hub"))]
     back = mirror("end", "hub", ("on", "off") if last == "copies" else ("off", "on"))
-    kinds = {kind for kind, *_ in found(home(*mirrors, mirror("hub", "end"), back), pool)}
+    sleep = rule("sleep", "s.motion changes to 0 for 10min", 'switch.hub.state := "off"')
+    kinds = {kind for kind, *_ in found(home(*mirrors, mirror("hub", "end"), back, sleep), pool)}
     assert kinds == (set() if last == "copies" else {"loop", "state_conflict"})
 
 

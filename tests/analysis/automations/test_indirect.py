@@ -110,6 +110,16 @@ CASES = {
         script("{delay: 60}", "restart") + automation(MOTION, f"{ON}, {RUN}, {OFF}"),
         script("{delay: 60}", "restart") + automation(MOTION, f"{ON}, {RUN}, {OFF}", "mode: restart"),
     ),
+    "a script that its caller no longer waits for": (
+        "stale_override",
+        *(
+            script(f"{{delay: 60}}, {OFF}", "restart")
+            + automation(
+                state("binary_sensor.hall"), f"{{if: [{IS_CLEAR}], then: [{each}], else: [{ON}]}}", "mode: restart"
+            )
+            for each in (call("script.turn_on", "script.s"), RUN)
+        ),
+    ),
     "an automation that another triggers": (
         "stale_override",
         FORCED.replace("MORE", ""),
@@ -302,3 +312,8 @@ def test_a_timer_keeps_its_time_in_a_property(limit, status, pool, tmp_path):
     )
     claim = f'light.hall.state == "on" leads to light.hall.state == "off" within {limit}'
     assert decide(project, claim, pool).status == status
+
+
+@pytest.mark.parametrize(("name", "status"), [("cover.a itself", "unverified"), ("day itself", "clean")])
+def test_an_event_cannot_pass_for_a_report(name, status, pool, tmp_path):
+    assert verified(automation(BUTTON, f"{{event: {name}}}"), pool, tmp_path).status == status

@@ -10,7 +10,7 @@ from workbench.analysis.automations.slicing import slice_for
 from workbench.analysis.automations.wiring import Wiring
 from workbench.analysis.automations.wording import listing, occasion
 from workbench.language.printing import show_variable
-from workbench.model.events import ITSELF, START, is_countdown
+from workbench.model.events import START, is_countdown, is_itself
 from workbench.model.expressions import Var, variables_in
 from workbench.model.findings import FindingKind
 from workbench.model.footprints import targets_in, writes
@@ -28,7 +28,7 @@ def cascade_checks(inquiry: Inquiry) -> Checks:
             cause = wiring.profiles[name]
             if (
                 cause is not woken
-                and not woken.rule.id.endswith(ITSELF)
+                and not is_itself(woken.rule.id)
                 and (cause.rule.is_automation or woken.rule.is_automation)
                 and (woken.rule.on or signal in woken.reads)
             ):

@@ -71,6 +71,7 @@ class Exploration:
         self.loose_clock = False  # Each phase may last any time, which covers the sun of every day.
         self.aligned = False  # Patterns keep time with the clock and with each other.
         self.eager = False  # Level-triggered rules fire before time passes.
+        self.is_pointless: Callable[[Edge], bool] = lambda _: False  # Nothing that follows the edge can matter.
         self._outside = self.stimuli(outside)
 
     def stimuli(self, ways: Iterable[Stimulus]) -> list[tuple[str, tuple[Stimulus, Value | None]]]:
@@ -126,6 +127,8 @@ class Exploration:
     def successors(self, edge: Edge, order: Iterable[str] = ()) -> Iterator[Edge]:
         """`order` is that in which to try the moves that are urgent."""
         node, report = edge.node, edge.outcome.report
+        if self.is_pointless(edge):
+            return
         for move in (*(order or report.urgent), *report.optional):
             yield from self.taken(edge, move, node, instant=False)
         # With a budget, a state in which nothing waits is only another start.

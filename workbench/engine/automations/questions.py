@@ -3,6 +3,7 @@
 import contextlib
 from collections import Counter
 from collections.abc import Hashable, Iterator
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -12,7 +13,7 @@ from workbench.engine.automations.loops import endless_repeat, endless_wakings
 from workbench.engine.automations.program import Program
 from workbench.engine.automations.replay import Player
 from workbench.engine.automations.schedule import scenario_of
-from workbench.engine.automations.settling import unsettling
+from workbench.engine.automations.settling import is_harmless
 from workbench.engine.automations.stepper import Stepper, TooLarge, rule_number
 from workbench.model.events import CALENDAR, TIME_OF_DAY
 from workbench.model.expressions import Value
@@ -110,8 +111,6 @@ def _search(question: Question, exploration: Exploration, certain: bool) -> Answ
     find = _loop if question.goal in _ENDLESS else _goal_state
     found = Answer("limit")
     stepper.guessing = True
-    if question.goal in ("clash", "loop"):
-        question = replace(question, first=unsettling(question.part, question.first))
     try:
         found = find(question, exploration)
         if found.guessed and certain:
@@ -159,6 +158,8 @@ def _exploration(question: Question, moves: int) -> Exploration:
     program = Program(question.part)
     exploration = Exploration(Stepper(program, _goal(question, program), moves), question.later)
     exploration.stops_clock = question.goal == "loop"
+    if question.goal in ("clash", "loop"):
+        exploration.is_pointless = partial(is_harmless, exploration)
     return exploration
 
 

@@ -14,7 +14,7 @@ from workbench.language.printing import (
     show_value,
     show_variable,
 )
-from workbench.model.events import ITSELF, At
+from workbench.model.events import At, is_itself
 from workbench.model.expressions import TRUE, Value, Var
 
 
@@ -77,7 +77,7 @@ class Wording:
                 return f"{'raises' if up == 'true' else 'lowers'} {show_variable(encoder.variables[int(index)])}"
             case ("raised", index):
                 event = str(list(self._program.events)[int(index)])
-                return "" if event.endswith(ITSELF) else f"raises the event {event}"
+                return "" if is_itself(event) else f"raises the event {event}"
             case ("paused", run):
                 limit = next((each[2] for each in notes if each[:2] == ("timer", ("sleep", run))), "anyTime")
                 bounds = span(limit)

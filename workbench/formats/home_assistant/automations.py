@@ -236,7 +236,8 @@ def _trigger_guards(groups: list[tuple[int, list[Trigger]]], entries: list[Any],
         entry = entries[index] if group and isinstance(entries[index], dict) else {}
         test = on_weekdays(entry["weekday"]) if entry.get("weekday") else TRUE
         if "time_pattern" in (entry.get("trigger"), entry.get("platform")) and isinstance(group[0], Every):
-            test = read_pattern({key: scope.literal(entry.get(key)) for key in UNITS}).guard
+            fields = entry["options"] | entry if isinstance(entry.get("options"), dict) else entry
+            test = read_pattern({key: scope.literal(fields.get(key)) for key in UNITS}).guard
         if test != TRUE:
             others = [] if len(groups) == 1 else [negation(Compare("==", TRIGGER_ID, constant(group[0].id)))]
             guards.append(any_of([*others, test]))

@@ -9,7 +9,7 @@ from typing import Any
 from workbench.formats.home_assistant import services
 from workbench.formats.home_assistant.commands import on_device, on_timer
 from workbench.formats.home_assistant.conditions import in_our_terms
-from workbench.formats.home_assistant.documents import Rejected, listed, place_of
+from workbench.formats.home_assistant.documents import Rejected, Unreadable, listed, place_of
 from workbench.formats.home_assistant.meanings import Cases, NotUnderstood, Numeric
 from workbench.formats.home_assistant.scalars import (
     ENTITY_ID,
@@ -27,7 +27,7 @@ from workbench.formats.home_assistant.scenes import Scenes
 from workbench.formats.home_assistant.scope import Scope, plain
 from workbench.formats.home_assistant.side_effects import side_effects
 from workbench.formats.home_assistant.triggers import MOMENTARY
-from workbench.model.events import CALENDAR
+from workbench.model.events import CALENDAR, is_itself
 from workbench.model.expressions import Compare, Expr, Unknown, Value, Var, constant
 from workbench.model.rules import Gap
 from workbench.model.steps import Branch, Invoke, Raise, Step, Stop, Write
@@ -85,6 +85,8 @@ class Calls:
         return self._action(action, data)
 
     def raised(self, event: str, data: Any) -> Raise:
+        if is_itself(event):
+            raise Unreadable(f"the event name {event!r} is kept for what that entity reports")
         return Raise(event, tuple((key, self._value(value)) for key, value in flat_entries(data)))
 
     def _on_or_off(self, domain: str, state: Expr, data: dict[Any, Any]) -> list[Step]:

@@ -8,16 +8,17 @@ from typing import Literal, TypeAlias
 
 from workbench.formats.home_assistant.scalars import OFF, STATE, domain_of
 from workbench.formats.home_assistant.services import PASSING
-from workbench.model.events import Becomes, Change, Event, Trigger, trigger_variables
+from workbench.model.events import ENDS, Becomes, Change, Event, Trigger, trigger_variables
 from workbench.model.expressions import Compare, Value, Var, walk
 from workbench.model.footprints import reads
 from workbench.model.rules import Rule
 from workbench.model.steps import Await, Invoke, Raise, Stop, Write, flatten
 
 # The rules that read an entity, watch its state or tell "ENTITY STATE" from the rest, hear an event, stop a script or
-# a player, or are a script's variants; the topics that fit a wildcard; or the data of the calls that create a scene.
+# a player, or are a script's variants; the scripts that a rule waits for, and the reverse; the topics that fit a
+# wildcard; or the data of the calls that create a scene.
 Question: TypeAlias = tuple[
-    Literal["readers", "watchers", "hearers", "stoppers", "variants", "topics", "creations"], str
+    Literal["readers", "watchers", "hearers", "stoppers", "variants", "callees", "awaiters", "topics", "creations"], str
 ]
 
 
@@ -57,6 +58,13 @@ def triggers_of(rule: Rule) -> list[Trigger]:
     return [*rule.on, *(each for step in flatten(rule.then) if isinstance(step, Await) for each in step.on)]
 
 
+def awaited_scripts(rule: Rule) -> list[str]:
+    """The rules that stand for its calls, if a new run of it cancels them."""
+    events = (each.name for each in triggers_of(rule) if isinstance(each, Event) and rule.mode == "restart")
+    ends = (each for each in events if each.endswith(ENDS) and each.startswith(("script.", "automation.")))
+    return list(dict.fromkeys(each.removesuffix(ENDS) for each in ends))
+
+
 def _links_of(rule: Rule, wildcards: list[str]) -> Iterator[tuple[Question, str]]:
     steps = list(flatten(rule.then))
     heard = [each for each in triggers_of(rule) if isinstance(each, Event)]
@@ -64,6 +72,8 @@ def _links_of(rule: Rule, wildcards: list[str]) -> Iterator[tuple[Question, str]
     yield from ((("watchers", each), rule.id) for trigger in triggers_of(rule) for each in _watched(trigger))
     yield from ((("hearers", each.name), rule.id) for each in heard)
     yield from ((("stoppers", _script_of(each.rule)), rule.id) for each in steps if isinstance(each, Stop))
+    for script in awaited_scripts(rule):
+        yield from ((("callees", rule.id), script), (("awaiters", script), rule.id))
     switched = (each.target.owner for each in steps if isinstance(each, Write) and each.value == OFF)
     yield from ((("stoppers", each), rule.id) for each in switched if domain_of(each) == "media_player")
     if rule.on == (Event(rule.id),) and rule.id != _script_of(rule.id):

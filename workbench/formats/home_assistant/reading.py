@@ -13,7 +13,9 @@ from workbench.formats.home_assistant.configuration import MAIN_FILE, Configurat
 from workbench.formats.home_assistant.documents import Unreadable
 from workbench.formats.home_assistant.fingerprints import fingerprinted
 from workbench.formats.home_assistant.folder import Folder
+from workbench.formats.home_assistant.links import awaited_scripts
 from workbench.formats.home_assistant.scalars import ON, STATE, domain_of, state_of, value_of
+from workbench.formats.home_assistant.scripts import abandoning
 from workbench.formats.home_assistant.sections import IMPLIED_STEPS
 from workbench.formats.home_assistant.surroundings import furnish, surroundings_of
 from workbench.formats.home_assistant.unfollowed import unfollowed
@@ -117,10 +119,11 @@ def _with_unfollowed(rule: Rule, source: Source, way: str | None) -> Rule:
 
 
 def _taking_over(rule: Rule, source: Source, forced_run: str | None) -> tuple[Rule, Source]:
-    """In the mode `restart`, a trigger also cancels the run that `automation.trigger` began."""
-    if not forced_run:
+    """A restart also cancels the scripts that the rule waits for, and what `automation.trigger` began."""
+    forced = (Stop(forced_run), Raise(forced_run + ENDS)) if forced_run else ()
+    steps = (*forced, *abandoning(rule.id, awaited_scripts(rule)))
+    if not steps or not source.text:
         return rule, source
-    steps = Stop(forced_run), Raise(forced_run + ENDS)
     meanings = (*source.meanings, (IMPLIED_STEPS, show_steps(steps)))
     return replace(rule, then=steps + rule.then), replace(source, meanings=meanings)
 

@@ -15,7 +15,7 @@ from workbench.formats.home_assistant.documents import Rejected
 from workbench.formats.home_assistant.links import triggers_of
 from workbench.formats.home_assistant.scalars import OFF, STATE, domain_of, is_opaque, seconds_in, state_of
 from workbench.formats.home_assistant.services import PASSING, only_in, unless_in
-from workbench.model.events import ITSELF, Change, Event, event_data, trigger_variables
+from workbench.model.events import ITSELF, Change, Event, event_data, is_itself, trigger_variables
 from workbench.model.expressions import Compare, Expr, Value, Var, constant
 from workbench.model.rules import Rule
 from workbench.model.steps import Branch, Delay, Raise, Step, Write, flatten
@@ -26,7 +26,7 @@ _WANTED = event_data(STATE)
 def reporting_rules(rules: Sequence[Rule], configuration: Configuration) -> Iterator[Rule]:
     commands: dict[str, list[dict[str, Expr]]] = defaultdict(list)
     for step in (step for rule in rules for step in flatten(rule.then)):
-        if isinstance(step, Raise) and step.event.endswith(ITSELF):
+        if isinstance(step, Raise) and is_itself(step.event):
             commands[step.event.removesuffix(ITSELF)].append(dict(step.data))
     for timer in _heard_in_two_ways(rules):
         commands.setdefault(timer, [])

@@ -29,8 +29,8 @@ class Scenes:
         if scene in self._configuration.scenes:
             self._configuration.used.add(scene)
             return [*self.writes(self._configuration.scenes[scene]), Raise(scene)]
-        match list(map(json.loads, self._configuration.links.all(("creations", scene)))):
-            case [data] if not is_opaque(data):
+        match self._configuration.links.all(("creations", scene)):
+            case [text] if '"!secret ' not in text and not is_opaque(data := json.loads(text)):
                 return self._restoring(data, lambda _: None)
         return None
 

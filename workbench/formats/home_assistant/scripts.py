@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from workbench.formats.home_assistant.actions import Actions, branch, waits, without_stops
@@ -13,13 +13,19 @@ from workbench.formats.home_assistant.meanings import NotUnderstood
 from workbench.formats.home_assistant.scalars import OFF, ON, as_json, is_false, state_of
 from workbench.formats.home_assistant.scope import UNKNOWN, Scope
 from workbench.formats.home_assistant.sections import run_mode, section_key
-from workbench.model.events import ENDS, Event, is_script_state
-from workbench.model.expressions import Value
+from workbench.formats.home_assistant.services import only_in
+from workbench.model.events import CALLER, ENDS, Event, is_script_state
+from workbench.model.expressions import Value, constant
 from workbench.model.problems import Problem
 from workbench.model.rules import Gap, Rule
 from workbench.model.steps import Await, Raise, Step, Stop, Write
 
 _MAX_VARIANTS = 20
+
+
+def abandoning(caller: str, scripts: Iterable[str]) -> list[Step]:
+    """A run that is cancelled takes with it the script that it waits for, unless that now runs for another."""
+    return [only_in(state_of(each, CALLER), [constant(caller)], [Stop(each)]) for each in scripts]
 
 
 class Scripts:
@@ -72,8 +78,9 @@ class Scripts:
                 self._configuration.folder.notes.append(Problem("", message))
             if not name or action != "automation.turn_off" or is_false(data.get("stop_actions")):
                 return []
-            forced = self._stopping([entity]) if self._links.exist(("hearers", entity)) else []
-            return [Stop(name), *forced, *([Stop()] if self._running == [entity] else [])]
+            forced = [entity] if self._links.exist(("hearers", entity)) else []
+            calls = self._stopping(forced) + abandoning(name, self._links.all(("callees", name)))
+            return [Stop(name), *calls, *([Stop()] if self._running == [entity] else [])]
         if item is None:
             return None
         other = self._configuration.with_blueprint(self._configuration.folder.expand(item), "automation")
@@ -87,7 +94,7 @@ class Scripts:
             test = read_conditions(conditions, caller.scope)
         steps = self._body(caller, entity, body, None)
         if mode == "restart" and waits(steps):
-            steps = self._call(caller.scope, self._helper(entity, body, {}, mode), blocking=True)
+            steps = self._call(caller.scope, entity, body, {}, mode, blocking=True)
         return branch(test, steps, [])
 
     def _run_script(
@@ -109,12 +116,16 @@ class Scripts:
             mode = "restart" if blocking and mode == "single" else mode
         elif mode == "single" or (blocking and mode != "parallel"):
             return []  # Home Assistant does not let it start itself.
-        return self._call(scope, self._helper(entity, script, arguments, mode), blocking)
+        return self._call(scope, entity, script, arguments, mode, blocking)
 
-    def _call(self, scope: Scope, helper: tuple[str, list[Gap]], blocking: bool) -> list[Step]:
-        name, gaps = helper
+    def _call(
+        self, scope: Scope, entity: str, script: dict[Any, Any], arguments: dict[Any, Any], mode: str, blocking: bool
+    ) -> list[Step]:
+        name, gaps = self._helper(entity, script, arguments, mode)
         scope.gaps += gaps
-        return [Raise(name), Await((Event(name), Event(name + ENDS)))] if blocking else [Raise(name)]
+        caller = constant(self._automations.get(self._running[0], ("",))[0] if blocking and self._running else "")
+        steps: list[Step] = [Write(state_of(name, CALLER), caller)] if self._links.exist(("awaiters", name)) else []
+        return [*steps, Raise(name), *([Await((Event(name), Event(name + ENDS)))] if blocking else [])]
 
     def _rules_of(self, entity: str) -> list[str]:
         return [entity, *self._links.all(("variants", entity))]

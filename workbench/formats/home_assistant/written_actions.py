@@ -22,7 +22,7 @@ from workbench.formats.home_assistant.written_conditions import (
     trigger_data,
 )
 from workbench.language.printing import shortened, show_step
-from workbench.model.events import ITSELF
+from workbench.model.events import is_itself
 from workbench.model.expressions import Arithmetic, Expr, Unknown, Value
 from workbench.model.steps import Await, Branch, Delay, Invoke, Raise, Step, Stop, While, Write
 
@@ -30,7 +30,7 @@ _MOST_WRITES = 8  # Of one call.
 
 
 def actions_data(steps: Sequence[Step]) -> list[Data]:
-    steps = [each for each in steps if not (isinstance(each, Raise) and each.event.endswith(ITSELF))]
+    steps = [each for each in steps if not (isinstance(each, Raise) and is_itself(each.event))]
     actions, index = [], 0
     while index < len(steps):
         if isinstance(step := steps[index], Write):
