@@ -89,11 +89,12 @@ def outcome_of(
     entries = [_undecided(entry, report) for entry in report.unverified]
     entries += [made.get(id(finding)) or _found(finding, has_baseline) for finding in report.findings]
     entries += (_entry("info", "Approximated", text) for text in report.approximated)
-    marks = _marks(tuple(entries), report)
+    ranked = _by_category(entries)
+    marks = _marks(ranked, report)  # What is carried over marks nothing.
     if carried := [each for each in earlier.findings if each.kind in _SEARCHED] if earlier else ():
         looked_for = {finding.kind for finding in report.findings}
-        entries += (_found(each, has_baseline, outdated=True) for each in carried if each.kind not in looked_for)
-    ranked = _by_category(entries)
+        for entry in (_found(each, has_baseline, outdated=True) for each in carried if each.kind not in looked_for):
+            ranked[entry.category].append(entry)
     counts = Counter({category: len(alike) for category, alike in ranked.items()})
     withheld = len(report.withheld) if is_verdict else 0
     accepted = sum(bool(entry.finding and entry.finding.accepted) for entry in ranked["info"])
@@ -154,8 +155,7 @@ def _rules(ids: Iterable[str]) -> tuple[Ref, ...]:
     return tuple(Ref("rule", rule) for rule in ids)
 
 
-def _marks(entries: tuple[Entry, ...], report: Report) -> Marks:
-    ranked = _by_category(entries)
+def _marks(ranked: Mapping[Category, list[Entry]], report: Report) -> Marks:
     severities: dict[Ref, Severity] = {}
     for category in reversed(CATEGORIES):
         severities |= dict.fromkeys(chain.from_iterable(map(attrgetter("refs"), ranked[category])), _MARKS[category])
