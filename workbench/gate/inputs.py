@@ -164,15 +164,13 @@ def under_policy(project: Project, policy: Project) -> Project:
     accepted = tuple(dict.fromkeys(project.accepted + policy.accepted))
     effects = tuple(dict.fromkeys(project.effects + policy.effects))
     closed = {_gap_key(rule, gap): gap.accepted for rule in policy.rules for gap in rule.gaps if gap.accepted}
-    rules = tuple(
-        replace(
-            rule, gaps=tuple(replace(gap, accepted=closed.get(_gap_key(rule, gap), gap.accepted)) for gap in rule.gaps)
-        )
-        if rule.gaps
-        else rule
-        for rule in project.rules
-    )
+    rules = tuple(_with_gaps_accepted(rule, closed) if rule.gaps else rule for rule in project.rules)
     return replace(project, settings=settings, baseline=baseline, accepted=accepted, effects=effects, rules=rules)
+
+
+def _with_gaps_accepted(rule: Rule, reasons: dict[tuple[str, ...], str]) -> Rule:
+    gaps = tuple(replace(gap, accepted=reasons.get(_gap_key(rule, gap), gap.accepted)) for gap in rule.gaps)
+    return replace(rule, gaps=gaps)
 
 
 def _gap_key(rule: Rule, gap: Gap) -> tuple[str, ...]:
