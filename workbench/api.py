@@ -94,7 +94,7 @@ _starting = threading.Lock()
 
 
 def read(source: AnyPath | Sequence[AnyPath], *, policy: AnyPath | None = None) -> Project:
-    """A file of any format as a project. Raises ProblemsError, also if the project would lack a part of the file."""
+    """A file of any format as a project. Raises ProblemsError."""
     return _opened(source, policy)[0]
 
 
