@@ -240,6 +240,12 @@ def test_a_crash_exports_no_rule_that_was_in_doubt_and_is_not_cached(pool, run, 
     assert run(gate.verify(CLASH)).status == "conflicts"
 
 
+class AfterNextWeek(date):
+    @classmethod
+    def today(cls):
+        return NEXT_WEEK + timedelta(days=1)
+
+
 def test_an_acceptance_lets_rules_out_until_it_expires(gate, run, verify, export, target, monkeypatch):
     held = expectations.accept(CLASH, blocking(verify(CLASH)), "OPS-12", NEXT_WEEK)
     assert [each.reason for each in export(held).accepted] == ["OPS-12"]
@@ -248,12 +254,7 @@ def test_an_acceptance_lets_rules_out_until_it_expires(gate, run, verify, export
     other = target.with_name("later.json")
     waiting = run(plan_export(gate, held, other))
 
-    class Later(date):
-        @classmethod
-        def today(cls):
-            return NEXT_WEEK + timedelta(days=1)
-
-    monkeypatch.setattr(expectations, "date", Later)
+    monkeypatch.setattr(expectations, "date", AfterNextWeek)
     with pytest.raises(ProblemsError, match="expired"):
         write_export(gate, waiting)
     with pytest.raises(ProblemsError, match="shut"):
@@ -366,12 +367,7 @@ def test_an_acceptance_follows_a_rule_that_the_format_spells_otherwise(
     receipt = export(expectations.accept(content, blocking(verify(content)), "OPS-1", NEXT_WEEK))
     assert [each.reason for each in receipt.accepted] == ["OPS-1"] and run(recheck(gate, target)).holds
 
-    class Later(date):
-        @classmethod
-        def today(cls):
-            return NEXT_WEEK + timedelta(days=1)
-
-    monkeypatch.setattr(expectations, "date", Later)
+    monkeypatch.setattr(expectations, "date", AfterNextWeek)
     assert not run(recheck(gate, target)).holds
 
 
