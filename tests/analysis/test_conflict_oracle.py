@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from tests.oracles.random_rules import DOMAIN, VARIABLES, rule_sets
 from tests.oracles.values import UNSET, holds, plain, seeded, writes_of
 from tests.sketch import call, rule
-from workbench.analysis.partitions import partitions
+from workbench.analysis.pacing import finish
+from workbench.analysis.partitions import partitioning
 from workbench.analysis.rules import pairing
 from workbench.analysis.verifier import Verifier
 from workbench.model.expressions import Var, variables_in
@@ -65,7 +66,8 @@ def summary(report):
 def test_findings_are_those_of_a_brute_force(pool, rules):
     report = call(pool, "check", Project(rules=rules))
     assert summary(report) == brute_force(rules)
-    group_of = {member: position for position, group in enumerate(partitions(Project(rules=rules))) for member in group}
+    groups = finish(partitioning(Project(rules=rules)))
+    group_of = {member: position for position, group in enumerate(groups) for member in group}
     assert all(len({group_of[member] for member in each.rules}) == 1 for each in report.findings if each.kind in PAIRED)
 
 

@@ -3,18 +3,14 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 
-from workbench.analysis.pacing import Work, batches, finish
+from workbench.analysis.pacing import Work, batches
 from workbench.model.footprints import Influence, reads
 from workbench.model.project import Project
 from workbench.model.rules import Rule
 
 
-def partitions(project: Project) -> list[list[str]]:
-    """Rule ids. Rules are linked by their Thing or agent, by a variable that both set, and from writer to reader."""
-    return finish(partitioning(project))
-
-
 def partitioning(project: Project) -> Work[list[list[str]]]:
+    """Rule ids. Rules are linked by their Thing or agent, by a variable that both set, and from writer to reader."""
     influence = Influence(project)
     writers: dict[Hashable, list[Rule]] = defaultdict(list)
     readers: dict[Hashable, list[Rule]] = defaultdict(list)

@@ -76,7 +76,7 @@ class Searches:
         """The identities of those with no loop. Each gets a short try first, lest a hard one take all the time."""
         cleared: set[int] = set()
         reserve = self._left / 2 if self._project.properties else 0.0
-        for is_first in (True, False)[len(suspects) == 1 :]:
+        for is_first in (False,) if len(suspects) == 1 else (True, False):
             late = []
             for batch in batches(suspects, 64):
                 self._tell(Progress("Looking for loops"))

@@ -92,8 +92,10 @@ class _Names:
                 yield f"the call of {quote(step.tool)} gives an argument twice"
             else:
                 expressions += expressions_in((step,))
-        if not all(map(_is_self_contained, expressions + expressions_of(rule.on) if rule.on else expressions)):
-            yield from self.in_expressions(expressions + expressions_of(rule.on))
+        if rule.on:
+            expressions += expressions_of(rule.on)
+        if not all(map(_is_self_contained, expressions)):
+            yield from self.in_expressions(expressions)
         if self.declared:
             yield from self.in_writes(rule.then)
 

@@ -86,16 +86,14 @@ class Candidates:
     def _values(self, declared: Variable, group: _Group) -> tuple[list[Value], bool]:
         absent = [UNSET] if declared.initial is None and declared.type not in ("clock", "parameter") else []
         constants = [each for each in group.constants if each != UNSET]
-        if declared.type == "boolean":
-            return [TRUE, FALSE, *absent], False
-        if declared.type == "enumeration":
-            return [Value("text", each) for each in declared.values] + absent, False
+        if declared.type in ("boolean", "enumeration"):
+            return declared.listed + absent, False
         if declared.type == "text":
             return [each for each in constants if each.kind == "text"] + _other_texts(group) + absent, False
         if not declared.is_numeric:
             return _any_values(constants, group), group.computed
         if declared.values == STRAY_TEXTS:
-            absent += [Value("text", each) for each in STRAY_TEXTS]
+            absent += declared.listed
         low, high = limits_of(declared)
         if declared.type == "integer" and low is not None and high is not None:
             integers = range(ceil(low), floor(high) + 1)
@@ -150,8 +148,7 @@ class Candidates:
         if declared := self._declarations.get(var):
             group.thresholds.update(limit for limit in (declared.low, declared.high) if limit is not None)
             # What it is compared with or copied to must be able to take these values too.
-            listed = (TRUE, FALSE) if declared.type == "boolean" else (Value("text", each) for each in declared.values)
-            group.constants.update(dict.fromkeys(listed))
+            group.constants.update(dict.fromkeys(declared.listed))
             if declared.initial is not None and var.scope != "hidden":
                 group.constants[declared.initial] = None
         return group

@@ -74,7 +74,7 @@ class Influence:
     """What steps change, directly or through the project's physical effects."""
 
     def __init__(self, project: Project) -> None:
-        self._effects = effects_by_cause(project.effects)
+        self.effects = _effects_by_cause(project.effects)
 
     def of_rule(self, rule: Rule) -> list[Var]:
         return self._with_effects(writes(rule), rule.then)
@@ -101,7 +101,7 @@ class Influence:
         return any(var in changed or (grants and var.scope == "capability") for var in variables_in(condition))
 
     def _with_effects(self, written: list[Var], steps: Iterable[Step]) -> list[Var]:
-        if not self._effects:
+        if not self.effects:
             return written
         causes: list[Var | Invoke] = [
             Invoke(each.thing, each.command) for each in flatten(steps) if isinstance(each, Invoke)
@@ -109,14 +109,14 @@ class Influence:
         causes += written
         reached = dict.fromkeys(written)
         for cause in causes:
-            for effect in self._effects.get(cause, ()):
+            for effect in self.effects.get(cause, ()):
                 if effect.target not in reached:
                     reached[effect.target] = None
                     causes.append(effect.target)
         return list(reached)
 
 
-def effects_by_cause(effects: Iterable[Effect]) -> dict[Var | Invoke, list[Effect]]:
+def _effects_by_cause(effects: Iterable[Effect]) -> dict[Var | Invoke, list[Effect]]:
     """By the variable that is written, or the command without its details."""
     by_cause: dict[Var | Invoke, list[Effect]] = {}
     for effect in effects:

@@ -30,23 +30,11 @@ from workbench.model.expressions import (
     number,
     variables_in,
 )
-from workbench.model.footprints import Influence, effects_by_cause
+from workbench.model.footprints import Influence
 from workbench.model.machines import TOP, Hierarchy
 from workbench.model.project import Project
 from workbench.model.rules import Agent, Effect, Variable
-from workbench.model.steps import (
-    HIGH_IMPACT,
-    Approval,
-    Branch,
-    Grant,
-    Invoke,
-    Raise,
-    Script,
-    Step,
-    ToolCall,
-    Write,
-    expressions_in,
-)
+from workbench.model.steps import HIGH_IMPACT, Approval, Branch, Grant, Invoke, Raise, Script, Step, ToolCall, Write
 
 
 class Drift(Struct, frozen=True, gc=False):
@@ -140,8 +128,8 @@ class Vocabulary:
             each for each in conjuncts(project.initially) if self._parameters.issuperset(variables_in(each))
         ]
         self.hierarchies = {machine.id: Hierarchy(machine) for machine in project.machines}
-        self.effects = effects_by_cause(project.effects)
         self.influence = Influence(project)
+        self.effects = self.influence.effects
 
     def assuming(self, condition: Expr, steps: Sequence[Step] = ()) -> Expr:
         """With what the project says of its parameters, if the condition or the steps read any."""
@@ -214,7 +202,8 @@ class Plain:
                 has_effects = step.target in self.vocabulary.effects
                 if has_effects and _stands(step, rest := (*steps[position + 1 :], *later)):
                     plain += self._unless_replaced(step, rest)
-                elif not has_effects or step.target in _read_in(rest):  # Or the next write would look like a change.
+                # A write that is replaced unread is left out, or the next one would look like a change.
+                elif not has_effects or step.target in variables_of(rest, targets=False):
                     plain.append(Write(self.name(step.target), self.value(step.value, step.target)))
             elif isinstance(step, Branch):
                 rest = (*steps[position + 1 :], *later) if self.vocabulary.effects else ()
@@ -291,10 +280,6 @@ class Plain:
             kind = "number" if like.type == "clock" else like.type
             self.vocabulary.declarations[outcome] = replace(like, var=outcome, type=kind, input=False)
         return self.name(outcome)
-
-
-def _read_in(steps: Sequence[Step]) -> set[Var]:
-    return {var for expression in expressions_in(steps) for var in variables_in(expression)}
 
 
 def _stands(write: Write, later: Sequence[Step]) -> bool:

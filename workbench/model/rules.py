@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from workbench.model.events import Trigger
-from workbench.model.expressions import TRUE, Expr, Value, Var
+from workbench.model.expressions import FALSE, TRUE, Expr, Value, Var
 from workbench.model.steps import Await, Branch, Delay, Invoke, Step, Stop, While, Write, flatten
 
 VariableType: TypeAlias = Literal["any", "boolean", "enumeration", "integer", "number", "text", "clock", "parameter"]
@@ -91,6 +91,11 @@ class Variable(Struct, frozen=True):
     @property
     def is_numeric(self) -> bool:
         return self.type in ("integer", "number", "clock", "parameter")
+
+    @property
+    def listed(self) -> list[Value]:
+        """The two truths of a boolean, and otherwise its `values`."""
+        return [TRUE, FALSE] if self.type == "boolean" else [Value("text", each) for each in self.values]
 
 
 def fits(declared: Variable, value: Value) -> bool:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from workbench.analysis.pacing import Work, batches, paced
 from workbench.analysis.rules.index import ask, context_of
 from workbench.analysis.rules.shapes import Numbering
-from workbench.model.expressions import FALSE, TRUE, Arithmetic, Compare, Expr, Not, Value, Var, all_of, any_of, number
+from workbench.model.expressions import FALSE, TRUE, Arithmetic, Compare, Expr, Not, Var, all_of, any_of, number
 from workbench.model.footprints import machine_steps, reads
 from workbench.model.machines import Machine
 from workbench.model.plain import Plain, Vocabulary, is_whole
@@ -156,8 +156,7 @@ def _breaches(declared: Variable) -> Iterator[tuple[Promise, Expr]]:
     elif declared.is_numeric and declared.values != STRAY_TEXTS:
         yield "type", all_of([Compare("==", var, var), Not(is_number)])
     elif declared.type in ("boolean", "enumeration"):
-        listed = [TRUE, FALSE] if declared.type == "boolean" else [Value("text", each) for each in declared.values]
-        yield "type", all_of(Compare("!=", var, each) for each in listed)
+        yield "type", all_of(Compare("!=", var, each) for each in declared.listed)
 
 
 def _without(promise: Promise, declared: Variable) -> Variable:
