@@ -8,7 +8,7 @@ from workbench.analysis.automations.asking import Check, Checks
 from workbench.analysis.automations.exclusion import exclusive
 from workbench.analysis.automations.inquiry import Inquiry
 from workbench.analysis.automations.profiles import Profile, is_same_edge
-from workbench.analysis.automations.races import may_differ
+from workbench.analysis.automations.races import may_differ, states_first
 from workbench.analysis.automations.slicing import slice_for
 from workbench.analysis.automations.wiring import Wiring
 from workbench.analysis.automations.wording import written
@@ -25,7 +25,7 @@ _REPEATS = ("outlives", "ignores")
 def override_checks(inquiry: Inquiry) -> Checks:
     wiring = inquiry.wiring
     for profile in wiring.profiles.values():
-        variables = sorted(profile.delayed, key=lambda var: var.name != "state")
+        variables = states_first(profile.delayed)
         rivals: dict[str, list[Var]] = {}
         for variable in variables:
             for other in wiring.givers[variable]:

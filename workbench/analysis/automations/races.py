@@ -84,6 +84,11 @@ def may_differ(variable: Var, ours: list[Any], theirs: list[Any]) -> bool:
     return any(differ(one, other) for one in ours for other in theirs)
 
 
+def states_first(variables: Iterable[Var]) -> list[Var]:
+    """A finding names a state rather than another property, so states are asked about first."""
+    return sorted(variables, key=lambda var: var.name != "state")
+
+
 def _pairs_on_one_stimulus(wiring: Wiring, givers: list[Profile]) -> Iterator[tuple[Profile, Profile]]:
     """A level-triggered rule may fire at any instant, so it pairs with every automation."""
     earlier: dict[Stimulus, dict[object, dict[object, list[int]]]] = defaultdict(
@@ -125,7 +130,7 @@ async def _race(inquiry: Inquiry, one: Profile, other: Profile, variables: list[
     else:
         stimuli = list(wiring.origins(edged[0])) if edged else [QUIET]
     possible = None
-    for variable in sorted(variables, key=lambda var: (var.name != "state", var)):
+    for variable in states_first(sorted(variables)):
         for stimulus in stimuli:
             question = _race_question(wiring, one, other, variable, stimulus)
             answer = await inquiry.ask(question, f"whether the rules race on {show_variable(variable)}")

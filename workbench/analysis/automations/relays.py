@@ -6,7 +6,7 @@ from workbench.analysis.automations.asking import Check, Checks
 from workbench.analysis.automations.inquiry import Inquiry
 from workbench.analysis.automations.overrides import stale_doubt, stale_question
 from workbench.analysis.automations.profiles import Profile
-from workbench.analysis.automations.races import may_differ
+from workbench.analysis.automations.races import may_differ, states_first
 from workbench.analysis.automations.wiring import Wiring
 from workbench.analysis.automations.wording import running_out, written
 from workbench.language.printing import show_variable
@@ -42,7 +42,7 @@ def _sleepers(wiring: Wiring, profile: Profile) -> list[Profile]:
 def _targets(profile: Profile) -> list[Var]:
     """A timer that has just run out is no longer in the way of starting it again."""
     found = dict.fromkeys(var for var in targets_in(profile.rule.then) if not var.owner.startswith("timer."))
-    return sorted(filter(profile.requests, found), key=lambda var: var.name != "state")
+    return states_first(filter(profile.requests, found))
 
 
 async def _relays(inquiry: Inquiry, sleeper: Profile, late: Profile, other: Profile, variables: list[Var]) -> None:
@@ -64,7 +64,7 @@ async def _relays(inquiry: Inquiry, sleeper: Profile, late: Profile, other: Prof
 
 
 async def _ignores(inquiry: Inquiry, script: Profile, caller: Profile) -> None:
-    for variable in dict.fromkeys((*sorted(script.delayed, key=lambda var: var.name != "state"), *_targets(caller))):
+    for variable in dict.fromkeys((*states_first(script.delayed), *_targets(caller))):
         question = stale_question(inquiry.wiring, "ignores", (script, caller), variable)
         answer = await inquiry.ask(question, stale_doubt(variable))
         if answer.status == "shown":

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from workbench.analysis.automations.asking import Check, Checks
 from workbench.analysis.automations.inquiry import Inquiry
 from workbench.analysis.automations.profiles import Profile
-from workbench.analysis.automations.races import may_differ, only_toggles, shared_stimuli
+from workbench.analysis.automations.races import may_differ, only_toggles, shared_stimuli, states_first
 from workbench.analysis.automations.slicing import slice_for
 from workbench.analysis.automations.wording import occasion, written
 from workbench.language.printing import show_variable
@@ -36,7 +36,7 @@ def _contested(profile: Profile) -> list[Var]:
     if not any(is_run_local(var) or var in targets for var in _read(profile.rule)):
         return []
     varied = (var for var in targets if len(values := profile.requests(var)) > 1 and may_differ(var, values, values))
-    return sorted(varied, key=lambda var: (var.name != "state", var))
+    return states_first(sorted(varied))
 
 
 async def _self_race(inquiry: Inquiry, profile: Profile, variables: list[Var]) -> None:
