@@ -35,6 +35,7 @@ from workbench.model.expressions import (
     Value,
     Var,
     all_of,
+    conjuncts,
     negation,
     rewrite,
     variables_in,
@@ -193,8 +194,7 @@ def _sufficient(condition: Expr) -> Expr:
         return _sufficient(condition.operands[0])
     if not isinstance(condition, And):
         return condition
-    chosen = all_of(dict.fromkeys(map(_sufficient, condition.operands)))
-    tests = chosen.operands if isinstance(chosen, And) else (chosen,)
+    tests = conjuncts(all_of(dict.fromkeys(map(_sufficient, condition.operands))))
     plain = all_of(each for each in tests if not isinstance(each, Not))
     return all_of(each for each in tests if not (isinstance(each, Not) and exclusive(each.operand, plain)))
 

@@ -9,7 +9,7 @@ from workbench.analysis.automations.wiring import Wiring
 from workbench.analysis.pacing import finish
 from workbench.model.events import At, Change, Every, is_entity, is_run_local
 from workbench.model.expressions import FALSE, Expr, InState, Unknown, Var, variables_in, walk
-from workbench.model.footprints import Influence, property_expressions, reads, rule_expressions, writes
+from workbench.model.footprints import Influence, property_expressions, reads, rule_expressions, targets_in, writes
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.report import PropertyResult
@@ -154,7 +154,7 @@ def _shared_script(wiring: Wiring, part: Slice) -> str:
 
 def _polls(wiring: Wiring, loop: While) -> bool:
     """Nothing comes from outside during a cascade, so the search would never see such a loop end."""
-    written = {step.target for step in flatten(loop.then) if isinstance(step, Write)}
+    written = targets_in(loop.then)
     return not any(isinstance(step, Delay | Await) for step in flatten(loop.then)) and any(
         wiring.is_outside(var) and not is_run_local(var) and var not in written for var in variables_in(loop.condition)
     )
