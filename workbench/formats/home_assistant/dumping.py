@@ -35,6 +35,11 @@ def dump(data: Any, flow: bool = False) -> str:
     ).removesuffix("...\n")
 
 
+def dump_inline(data: Any) -> str:
+    """As an item between brackets, so that it can stand inside a line."""
+    return dump([data], flow=True).strip()[1:-1]
+
+
 def reads_as(text: str, data: Any) -> bool:
     try:
         return bool(comparable(parse(Document("", text))) == comparable(data))

@@ -7,7 +7,7 @@ from textwrap import indent
 from typing import Any
 
 from workbench.formats.home_assistant.documents import Document, Mapping, Reference, Unreadable
-from workbench.formats.home_assistant.dumping import dump, reads_as
+from workbench.formats.home_assistant.dumping import dump, dump_inline, reads_as
 from workbench.formats.home_assistant.folder import Folder
 from workbench.model.sources import Source
 
@@ -49,7 +49,7 @@ def _replaced(text: str, start: int, end: int, value: Any) -> str:
     opening, rest = text[line_start:start], text[end:line_stop]
     is_block = re.fullmatch(r"( *(?:- +)*)([^\[{]+: +)?", opening)
     if not (is_block and isinstance(value, dict | list) and value and re.fullmatch(r"\s*(#.*)?", rest)):
-        return text[:start] + dump([value], flow=True).strip()[1:-1] + text[end:]
+        return text[:start] + dump_inline(value) + text[end:]
     margin = " " * (len(is_block[1]) + 2 * bool(is_block[2]))
     lines = indent(dump(value), margin).removesuffix("\n")
     if is_block[2] or rest.strip():

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from workbench.formats.home_assistant.documents import Document, parse
-from workbench.formats.home_assistant.dumping import comparable, dump, reads_as
+from workbench.formats.home_assistant.dumping import comparable, dump, dump_inline, reads_as
 from workbench.formats.home_assistant.excerpts import line_end
 
 Edit = tuple[int, int, str]
@@ -32,7 +32,7 @@ class _Patch:
         if comparable(old) == comparable(new):
             return []
         if isinstance(node, yaml.ScalarNode) or node.flow_style:
-            inline = dump([new], flow=True).strip()[1:-1]
+            inline = dump_inline(new)
             fits = "\n" not in inline and node.start_mark.line == node.end_mark.line and node.value != ""
             fits = fits and (not isinstance(node, yaml.ScalarNode) or not isinstance(new, dict | list))
             return [(node.start_mark.index, node.end_mark.index, inline)] if fits else None
