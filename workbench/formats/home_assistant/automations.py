@@ -160,13 +160,12 @@ class Automations:
         scope.define({"this": {"entity_id": entity}})
         scope.define(item.get("trigger_variables"))
         groups = read_triggers(item[triggers_key], scope)
-        scope.things = _things([trigger for _, group in groups for trigger in group], item[triggers_key])
-        scope.momentary = all(
-            isinstance(each, Event) and each.name.startswith("event.") for _, group in groups for each in group
-        )
-        buttons = {getattr(each, "name", "") for _, group in groups for each in group}
+        triggers = [each for _, group in groups for each in group]
+        scope.things = _things(triggers, item[triggers_key])
+        scope.momentary = all(isinstance(each, Event) and each.name.startswith("event.") for each in triggers)
+        buttons = {getattr(each, "name", "") for each in triggers}
         scope.button = buttons.pop() if scope.momentary and len(buttons) == 1 else ""
-        watched = {each.variable.owner if isinstance(each, Change) else "" for _, group in groups for each in group}
+        watched = {each.variable.owner if isinstance(each, Change) else "" for each in triggers}
         scope.subject = watched.pop() if len(watched) == 1 else ""
         scope.define(item.get("variables"))
         entries = listed(item[triggers_key])
@@ -178,9 +177,9 @@ class Automations:
             )
         days = _trigger_guards(groups, entries, scope)
         scope.meanings.append(("implied", show(days)))
-        scope.ages = _ages([each for _, group in groups for each in group])
+        scope.ages = _ages(triggers)
         when = all_of((read_conditions(item.get(conditions_key), scope, conditions_key), days))
-        scope.ages, scope.given = {}, tuple(conjuncts(when))
+        scope.ages, scope.given = {}, conjuncts(when)
         then = tuple(self.scripts.actions_of(entity, scope).sequence(item[actions_key], actions_key))
         if _depth(then) > MAX_NESTING - 8:
             raise Unreadable(f"its branches are nested more than {MAX_NESTING - 8} levels deep")

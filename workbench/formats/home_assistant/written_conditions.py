@@ -230,12 +230,10 @@ def _event(trigger: Event) -> Data:
     if ENTITY_ID.fullmatch(name) and domain_of(name) in MOMENTARY:
         if data.keys() - {"event_type"}:
             raise Unwritable(f"a trigger on {name} can ask only for an event_type")
-        kinds = {"options": {"event_type": [data["event_type"]]}} if data else {}
-        return (
-            {"trigger": "event.received", "target": {"entity_id": name}, **kinds}
-            if data
-            else {"trigger": "state", "entity_id": name}
-        )
+        if not data:
+            return {"trigger": "state", "entity_id": name}
+        options = {"event_type": [data["event_type"]]}
+        return {"trigger": "event.received", "target": {"entity_id": name}, "options": options}
     return {"trigger": "event", "event_type": name} | ({"event_data": nested(list(data.items()))} if data else {})
 
 
