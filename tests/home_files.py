@@ -51,9 +51,13 @@ ON, OFF = call("light.turn_on", "light.hall"), call("light.turn_off", "light.hal
 IS_ON, IS_OFF = (f"{{condition: state, entity_id: light.hall, state: '{each}'}}" for each in ("on", "off"))
 
 
-def verified(text, pool, tmp_path):
+def imported(text, tmp_path):
     (tmp_path / "home.yaml").write_text(text)
-    return asyncio.run(Verifier(pool).verify(registry.read([tmp_path / "home.yaml"]).project))
+    return registry.read([tmp_path / "home.yaml"]).project
+
+
+def verified(text, pool, tmp_path):
+    return asyncio.run(Verifier(pool).verify(imported(text, tmp_path)))
 
 
 def assert_found_and_fixed(kind, faulty, fixed, pool, tmp_path):

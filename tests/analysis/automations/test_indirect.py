@@ -15,6 +15,7 @@ from tests.home_files import (
     automation,
     call,
     event,
+    imported,
     script,
     state,
     verified,
@@ -214,8 +215,7 @@ CASES = {
 @pytest.mark.parametrize("name", CASES)
 def test_the_fault_is_found_and_its_fix_is_clean(name, pool, tmp_path):
     assert_found_and_fixed(*CASES[name], pool, tmp_path)
-    (tmp_path / "home.yaml").write_text(CASES[name][1])
-    assert found(registry.read([tmp_path / "home.yaml"]).project, pool)  # Its timeline replays.
+    assert found(imported(CASES[name][1], tmp_path), pool)  # Its timeline replays.
 
 
 @pytest.mark.parametrize(
@@ -270,8 +270,7 @@ def test_a_logger_that_hears_itself_is_not_clean(trigger, more, copies, status, 
 
 @pytest.mark.parametrize("name", ["an automation that another triggers", "a timer that motion does not cancel"])
 def test_implied_steps_are_not_exported_with_an_edit(name, tmp_path):
-    (path := tmp_path / "home.yaml").write_text(CASES[name][1])
-    project = registry.read([path]).project
+    project = imported(CASES[name][1], tmp_path)
     first = replace(project.rules[0], then=(*project.rules[0].then, Invoke("notify", "me")))
     out = tmp_path / "out.yaml"
     out.write_text(registry.render(replace(project, rules=(first, *project.rules[1:])), out)[out])
@@ -297,8 +296,8 @@ def test_a_command_with_side_effects_is_exported_once(action, tmp_path):
     ],
 )
 def test_a_property_is_not_proved_of_calls_that_may_be_dropped(mode, call, status, pool, tmp_path):
-    (path := tmp_path / "home.yaml").write_text(script(LIT, mode) + automation(BUTTON, call) + automation(MOTION, call))
-    project = declaring(registry.read([path]).project, "light.hall.state", '"off"')
+    text = script(LIT, mode) + automation(BUTTON, call) + automation(MOTION, call)
+    project = declaring(imported(text, tmp_path), "light.hall.state", '"off"')
     claim = 'never light.hall.state == "unknown"'
     assert decide(project, claim, pool).status == status
 
@@ -306,10 +305,7 @@ def test_a_property_is_not_proved_of_calls_that_may_be_dropped(mode, call, statu
 @pytest.mark.parametrize(("limit", "status"), [("60s", "holds"), ("59s", "violated")])
 def test_a_timer_keeps_its_time_in_a_property(limit, status, pool, tmp_path):
     text = WITH_TIMER + automation(BUTTON, f"{ON}, {START}", when(IS_IDLE)) + automation(IDLE, OFF)
-    (path := tmp_path / "home.yaml").write_text(text)
-    project = declaring(
-        declaring(registry.read([path]).project, "light.hall.state", '"off"'), "timer.t.state", '"idle"'
-    )
+    project = declaring(declaring(imported(text, tmp_path), "light.hall.state", '"off"'), "timer.t.state", '"idle"')
     claim = f'light.hall.state == "on" leads to light.hall.state == "off" within {limit}'
     assert decide(project, claim, pool).status == status
 
