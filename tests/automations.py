@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from workbench.analysis import automations
+from workbench.checks import automations
 from workbench.formats import home_assistant
 from workbench.language.parsing import (
     parse_condition,
@@ -19,7 +19,7 @@ from workbench.model.footprints import writes
 from workbench.model.project import Project
 from workbench.model.rules import Effect, Rule, Variable
 
-REPORTS = Path(__file__).parent / "analysis" / "automations" / "reports"
+REPORTS = Path(__file__).parent / "checks" / "automations" / "reports"
 
 
 def rule(name, on, then, when="", **more):

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from workbench.analysis.verifier import Verifier
+from workbench.checks.verifier import Verifier
 from workbench.formats import registry
 
 

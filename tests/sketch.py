@@ -3,7 +3,7 @@
 import asyncio
 from fractions import Fraction
 
-from workbench.analysis.verifier import Verifier
+from workbench.checks.verifier import Verifier
 from workbench.language.expression_parser import Context
 from workbench.language.parsing import (
     parse_condition,

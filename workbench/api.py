@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from msgspec.structs import replace
 
-from workbench.analysis.verifier import DEFAULT_TIMEOUT, Verifier
+from workbench.checks.verifier import DEFAULT_TIMEOUT, Verifier
 from workbench.formats import project_file
 from workbench.formats.files import refusal, save_text
 from workbench.gate import changes, coverage, expectations

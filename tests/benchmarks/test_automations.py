@@ -5,8 +5,8 @@ import asyncio
 import pytest
 from msgspec.structs import replace
 
-from workbench.analysis.automations.asking import forget_answers
-from workbench.analysis.verifier import Verifier
+from workbench.checks.automations.asking import forget_answers
+from workbench.checks.verifier import Verifier
 from workbench.formats import registry
 
 ROOM = """\

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from tests.benchmarks import corpora
 from tests.sketch import call, rule, verified
-from workbench.analysis.verifier import Verifier
+from workbench.checks.verifier import Verifier
 from workbench.formats import rule_json
 from workbench.model.traces import Scenario
 

@@ -12,7 +12,7 @@ import pytest
 from tests.benchmarks.corpora import unlike
 from tests.gate.samples import LAMP, SHUT, project, rule
 from workbench import api
-from workbench.analysis.verifier import Verifier
+from workbench.checks.verifier import Verifier
 from workbench.gate.gate import Gate
 
 SIZES = [10, 1_000, 10_000]

@@ -19,7 +19,7 @@ from tests.diagrams.samples import (
     state,
     transition,
 )
-from workbench.analysis.machine_validation import machine_problems
+from workbench.checks.machine_validation import machine_problems
 from workbench.diagrams import text
 from workbench.diagrams.diagram import answer, finish
 from workbench.diagrams.interactions import Filter, FindInteractions

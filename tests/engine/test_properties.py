@@ -5,7 +5,7 @@ import pytest
 
 from tests.benchmarks.corpora import fischer
 from tests.sketch import call, machine, project, rule, state, statuses, variable, verified
-from workbench.analysis.verifier import Verifier
+from workbench.checks.verifier import Verifier
 from workbench.language.parsing import parse_steps, parse_variable
 from workbench.model.expressions import shared
 from workbench.model.project import SearchOptions

@@ -5,7 +5,7 @@ from collections import Counter
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from workbench.analysis.machine_validation import machine_problems
+from workbench.checks.machine_validation import machine_problems
 from workbench.model.machines import TOP, Hierarchy, Machine, State, Transition
 from workbench.model.project import Project
 

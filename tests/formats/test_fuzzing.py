@@ -9,8 +9,8 @@ import pytest
 
 from tests.formats.reading import SAMPLES
 from tests.language.strategies import EFFORT, HOSTILE
-from workbench.analysis.structure import structural_findings
-from workbench.analysis.validation import problems_in
+from workbench.checks.structure import structural_findings
+from workbench.checks.validation import problems_in
 from workbench.formats import project_file, registry
 from workbench.formats.files import save_all
 from workbench.language import parsing

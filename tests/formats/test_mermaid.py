@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from tests.formats.machines import machines, meaning
 from tests.formats.reading import assert_lines, exported_and_read, imported, problems_of, sample
 from tests.language.strategies import HOSTILE, quick
-from workbench.analysis.machine_validation import machine_problems
+from workbench.checks.machine_validation import machine_problems
 from workbench.formats import registry
 from workbench.language.printing import show_label
 from workbench.model.expressions import shared

@@ -5,7 +5,7 @@ from tests import sketch
 from tests.formats.machines import meaning
 from tests.formats.reading import assert_lines, exported_and_read, imported, problems_of, sample
 from tests.language.strategies import HOSTILE
-from workbench.analysis.machine_validation import machine_problems
+from workbench.checks.machine_validation import machine_problems
 from workbench.formats import registry
 from workbench.language.parsing import parse_label
 from workbench.language.printing import show, show_label

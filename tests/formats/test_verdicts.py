@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from tests.formats.reading import exported_and_read, imported, sample
 from workbench import api
-from workbench.analysis.verifier import Verifier
+from workbench.checks.verifier import Verifier
 from workbench.formats import project_file, registry
 from workbench.language.parsing import parse_property
 from workbench.paths import EXAMPLES

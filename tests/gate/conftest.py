@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from workbench.analysis.verifier import Verifier
+from workbench.checks.verifier import Verifier
 from workbench.gate.gate import Gate
 from workbench.gate.inputs import Origin
 

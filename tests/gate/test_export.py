@@ -27,7 +27,7 @@ from tests.gate.samples import (
     saved,
     with_rules,
 )
-from workbench.analysis.verifier import Verifier
+from workbench.checks.verifier import Verifier
 from workbench.formats import registry, rule_json
 from workbench.gate import expectations
 from workbench.gate.export import plan_export, write_export

@@ -14,7 +14,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.gate.samples import CASCADE, CLASH, CLEAN, NEXT_WEEK, OPEN, SHUT, saved, with_rules
-from workbench.analysis.verifier import Verifier
+from workbench.checks.verifier import Verifier
 from workbench.gate import database, receipts
 from workbench.gate.database import HistoryError
 from workbench.gate.expectations import accept

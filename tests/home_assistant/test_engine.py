@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from tests.automations import DRAWN, REPORTS, check, effect, home, reported, rule
 from tests.language.strategies import EFFORT
 from tests.oracles import automations as oracle
-from workbench.analysis import automations
+from workbench.checks import automations
 from workbench.formats import registry
 from workbench.model.events import TIME_OF_DAY
 from workbench.model.expressions import constant

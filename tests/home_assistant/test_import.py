@@ -6,7 +6,7 @@ import re
 from fractions import Fraction
 from itertools import permutations
 
-from workbench.analysis import automations
+from workbench.checks import automations
 from workbench.formats import registry
 from workbench.formats.home_assistant import purposes
 from workbench.model.expressions import Var, constant

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from tests.gate.samples import LAMP, project, rule, saved
 from tests.workers.jobs import children, running, soon
-from workbench.analysis.verifier import Verifier
+from workbench.checks.verifier import Verifier
 from workbench.formats import registry
 from workbench.gate.gate import Gate
 from workbench.language.parsing import parse_property

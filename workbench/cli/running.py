@@ -9,7 +9,7 @@ import time
 from argparse import Namespace
 from contextlib import suppress
 
-from workbench.analysis.verifier import DEFAULT_TIMEOUT, Verifier
+from workbench.checks.verifier import DEFAULT_TIMEOUT, Verifier
 from workbench.gate.database import HistoryError
 from workbench.gate.encoding import to_json
 from workbench.gate.gate import Gate

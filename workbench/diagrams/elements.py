@@ -5,9 +5,9 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from workbench.diagrams.geometry import Box, Size
-from workbench.model.cables import cable
 from workbench.model.expressions import Var
 from workbench.model.layout import Point
+from workbench.model.link_keys import cable
 from workbench.model.refs import Ref
 
 Shape: TypeAlias = Literal[

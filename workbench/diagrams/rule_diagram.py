@@ -11,10 +11,10 @@ from workbench.diagrams.elements import Edge, End, Figure, Link, Node, Port
 from workbench.diagrams.geometry import Box, snapped
 from workbench.diagrams.layout.jobs import LayOutCards, Wire
 from workbench.diagrams.ports import ENVIRONMENT, SHARED, acted_on_by, agent_ref, variable_port
-from workbench.model.cables import cable_ends
 from workbench.model.expressions import Var, variables_in
 from workbench.model.footprints import machine_expressions, machine_steps, targets_in
 from workbench.model.layout import Point
+from workbench.model.link_keys import cable_ends
 from workbench.model.machines import Machine
 from workbench.model.project import Project
 from workbench.model.refs import Ref

@@ -5,8 +5,8 @@ from fractions import Fraction
 from itertools import count, islice, pairwise
 from math import ceil, floor
 
-from workbench.engine.encoding import Encoder
 from workbench.engine.linear import simple_between
+from workbench.engine.maude.encoding import Encoder
 from workbench.model.expressions import (
     FALSE,
     TRUE,

@@ -6,11 +6,11 @@ from itertools import count
 
 from msgspec.structs import replace
 
+from workbench.engine.branch_partition import strands
 from workbench.engine.candidates import Candidates
-from workbench.engine.encoding import Encoder, bindings_in, domains_term, nest, rational, term_of
-from workbench.engine.interpreter import Tree, evaluate, items
-from workbench.engine.ladders import chained
-from workbench.engine.strands import strands
+from workbench.engine.maude.encoding import Encoder, bindings_in, domains_term, nest, rational, term_of
+from workbench.engine.maude.interpreter import Tree, evaluate, items
+from workbench.ir.lower.branch_chaining import chained
 from workbench.model.expressions import Compare, Value, number, walk
 from workbench.model.jurisdictions import EU, EU_MEMBERS
 from workbench.model.plain import Argument, Call, Granted, PlainStep

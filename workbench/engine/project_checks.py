@@ -8,8 +8,8 @@ from typing import Any
 
 import maude
 
-from workbench.engine.encoding import Encoder
-from workbench.engine.interpreter import diagnostics, specification
+from workbench.engine.maude.encoding import Encoder
+from workbench.engine.maude.interpreter import diagnostics, specification
 from workbench.language.printing import quote, show_triggers, show_variable
 from workbench.model.events import trigger_variables
 from workbench.model.expressions import Expr, Value, variables_in

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import maude
 
-from workbench.engine.interpreter import specification
+from workbench.engine.maude.interpreter import specification
 from workbench.paths import SPECIFICATIONS
 from workbench.workers.searches import Prepare
 

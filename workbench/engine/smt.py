@@ -8,7 +8,7 @@ from typing import Any
 import z3
 
 from workbench.engine.candidates import limits_of
-from workbench.engine.interpreter import Tree
+from workbench.engine.maude.interpreter import Tree
 from workbench.model.expressions import Number
 from workbench.model.rules import Variable
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from workbench.analysis.verifier import DEFAULT_TIMEOUT
+from workbench.checks.verifier import DEFAULT_TIMEOUT
 from workbench.formats.files import refusal
 from workbench.gate.expectations import Difference, changes_in, difference, is_standing_gap, snapshot
 from workbench.gate.gate import Gate, Run

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias, get_args
 from msgspec import Struct
 from msgspec.structs import replace
 
-from workbench.analysis.verifier import DEFAULT_TIMEOUT
+from workbench.checks.verifier import DEFAULT_TIMEOUT
 from workbench.gate.expectations import acceptance_states
 from workbench.gate.gate import Gate, Run
 from workbench.gate.inputs import Origin

@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from workbench.analysis.verifier import DEFAULT_TIMEOUT
+from workbench.checks.verifier import DEFAULT_TIMEOUT
 from workbench.formats import project_file, registry
 from workbench.formats.files import refusal, save_all
 from workbench.gate.encoding import to_json

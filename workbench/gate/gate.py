@@ -13,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from workbench import __version__
-from workbench.analysis.verifier import DEFAULT_TIMEOUT, Verifier
+from workbench.checks.verifier import DEFAULT_TIMEOUT, Verifier
 from workbench.formats import registry
 from workbench.formats.imported import Imported
 from workbench.gate.cache import cache_report, cached_report, is_repeatable

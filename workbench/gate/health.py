@@ -7,7 +7,7 @@ from importlib import metadata
 from msgspec import Struct
 
 from workbench import __version__
-from workbench.analysis.verifier import Verifier
+from workbench.checks.verifier import Verifier
 from workbench.formats import project_file
 from workbench.formats.files import read_text
 from workbench.gate.database import HistoryError

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from workbench.analysis.pacing import finish
-from workbench.analysis.slicing import Slicer
+from workbench.checks.pacing import finish
+from workbench.checks.slicing import Slicer
 from workbench.gate.receipts import digest
 from workbench.language.printing import show_value
 from workbench.model.expressions import And, Expr, InState, Var, variables_in

@@ -16,7 +16,7 @@ from workbench.paths import SPECIFICATIONS
 VERSION = 1
 SUFFIX = ".receipt.json"
 # Everything that a verdict on a text depends on.
-_DECIDING_PACKAGES = ("analysis", "engine", "formats", "language", "model", "workers")
+_DECIDING_PACKAGES = ("checks", "ir", "engine", "formats", "language", "model", "workers")
 
 
 class Failure(Struct, frozen=True):

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from workbench.analysis.verifier import DEFAULT_TIMEOUT
+from workbench.checks.verifier import DEFAULT_TIMEOUT
 from workbench.formats import project_file
 from workbench.formats.files import in_file, read_bytes, read_text, refusal
 from workbench.gate.export import MAUDE

@@ -31,6 +31,7 @@ from workbench.model.properties import Property
 from workbench.model.steps import (
     DEFAULT_SHAPE,
     Approval,
+    Atomic,
     Await,
     Branch,
     Delay,
@@ -149,6 +150,8 @@ def show_step(step: Step, context: Context = NO_CONTEXT) -> str:
             return f"stop {quote(rule)}" if rule else "stop"
         case Script(text):
             return f"script {quote(text)}"
+        case Atomic(then):
+            return show_steps(then, context)
 
 
 def show_steps(steps: Iterable[Step], context: Context = NO_CONTEXT, separator: str = "; ") -> str:

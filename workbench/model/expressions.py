@@ -20,7 +20,8 @@ Scope: TypeAlias = Literal[
     "latency",
     "budget",
     "jurisdiction",
-    "state",  # Which child of a machine's region is active; this and the next exist in searches only.
+    "local",  # A variable of one run of an automation, unset at its start. This and the next two come from lowering.
+    "state",  # Control state, such as which child of a machine's region is active.
     "hidden",
 ]
 PredicateName: TypeAlias = Literal[

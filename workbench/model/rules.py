@@ -55,6 +55,9 @@ class Rule(Struct, frozen=True, gc=False):
     max_runs: int = 10  # How many runs the modes `queued` and `parallel` allow at once.
     enabled: bool = True  # Only an automation can be disabled. It is then exported, but takes no part in any check.
     gaps: tuple[Gap, ...] = ()
+    # Expansion sets the next two, on the helper rules that it makes.
+    origin: str = ""  # The id of the author's rule that it acts for, which findings and traces name.
+    passive: bool = False  # It only tells what the world does by itself, so its writes race with nothing.
 
     @property
     def title(self) -> str:

@@ -90,7 +90,15 @@ class Script(Struct, frozen=True, gc=False):
     text: str
 
 
-Step: TypeAlias = Write | Invoke | ToolCall | Approval | Grant | Raise | Delay | Branch | Await | While | Stop | Script
+class Atomic(Struct, frozen=True, gc=False):
+    """Writes, and branches over them, that triggers see as one change. Only expansion makes this step."""
+
+    then: tuple["Step", ...]
+
+
+Step: TypeAlias = (
+    Write | Invoke | ToolCall | Approval | Grant | Raise | Delay | Branch | Await | While | Stop | Script | Atomic
+)
 
 
 def flatten(steps: Iterable[Step]) -> Iterator[Step]:
@@ -99,7 +107,7 @@ def flatten(steps: Iterable[Step]) -> Iterator[Step]:
         yield step
         if isinstance(step, Branch):
             yield from flatten(step.then + step.otherwise)
-        elif isinstance(step, While):
+        elif isinstance(step, While | Atomic):
             yield from flatten(step.then)
 
 
@@ -128,6 +136,8 @@ def rewrite_steps(steps: Iterable[Step], change: Callable[[Expr], Expr]) -> tupl
             return Branch(rewrite(step.condition, change), then, otherwise)
         if isinstance(step, While):
             return While(rewrite(step.condition, change), rewrite_steps(step.then, change))
+        if isinstance(step, Atomic):
+            return Atomic(rewrite_steps(step.then, change))
         if isinstance(step, Await):
             return Await(rewrite_triggers(step.on, change), step.timeout, step.stops)
         if isinstance(step, Raise):

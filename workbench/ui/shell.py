@@ -20,7 +20,7 @@ from workbench.ui.window import Area, Window
 from workbench.workers.pool import Pool
 
 if TYPE_CHECKING:
-    from workbench.analysis.verifier import Verifier
+    from workbench.checks.verifier import Verifier
     from workbench.gate.gate import Gate
 
 T = TypeVar("T")
@@ -51,7 +51,7 @@ class Shell(QObject):
 
     @cached_property
     def verifier(self) -> "Verifier":
-        from workbench.analysis.verifier import Verifier
+        from workbench.checks.verifier import Verifier
 
         return Verifier(self.pool)
 

@@ -9,7 +9,7 @@ Process: TypeAlias = "subprocess.Popen[bytes]"
 
 MIB = 1 << 20
 MEMORY_BYTES = 4096 * MIB
-_WARM_UP = "workbench.engine.interpreter:specification"
+_WARM_UP = "workbench.engine.maude.interpreter:specification"
 
 
 def launch(memory_bytes: int = MEMORY_BYTES) -> Process:

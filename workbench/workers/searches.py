@@ -74,7 +74,7 @@ class SearchMachines(Job[tuple[list[Finding], Undecided | None]], frozen=True):
 class Illustrate(Job[Trace], frozen=True):
     """Replays a finding's example as far as it goes."""
 
-    handler: ClassVar[str] = "workbench.engine.runs.replay:illustrate"
+    handler: ClassVar[str] = "workbench.engine.traces.replay:illustrate"
 
     project: Project
     scenario: Scenario
@@ -82,14 +82,14 @@ class Illustrate(Job[Trace], frozen=True):
 
 
 class Simulate(Job[Simulation], frozen=True):
-    handler: ClassVar[str] = "workbench.engine.runs.simulation:simulate"
+    handler: ClassVar[str] = "workbench.engine.traces.simulation:simulate"
 
     project: Project
     scenario: Scenario
 
 
 class ListPaths(Job[list[Trace]], frozen=True):
-    handler: ClassVar[str] = "workbench.engine.runs.simulation:list_paths"
+    handler: ClassVar[str] = "workbench.engine.traces.simulation:list_paths"
 
     project: Project
     scenario: Scenario
@@ -98,6 +98,6 @@ class ListPaths(Job[list[Trace]], frozen=True):
 
 
 class WriteModule(Job[str], frozen=True):
-    handler: ClassVar[str] = "workbench.engine.module_export:write_module"
+    handler: ClassVar[str] = "workbench.engine.maude.module_export:write_module"
 
     project: Project

@@ -9,7 +9,7 @@ import pytest
 
 from tests.automations import REPORTS
 from tests.language.strategies import EFFORT
-from workbench.analysis.validation import problems_in
+from workbench.checks.validation import problems_in
 from workbench.formats import home_assistant, project_file, registry
 from workbench.formats.files import save_all
 from workbench.language.printing import show, show_steps, show_triggers

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.diagrams.samples import COOL, HALL, LAMP, LIGHT, arrow, door, home, rule, state, transition
-from workbench.analysis.machine_validation import machine_problems
+from workbench.checks.machine_validation import machine_problems
 from workbench.language.parsing import parse_condition, parse_property, parse_triggers
 from workbench.language.printing import show, show_label, show_property, show_steps, show_triggers
 from workbench.model import edits

@@ -3,7 +3,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication
 
 from tests.diagrams.samples import COOL, FAN, HALL, LAMP, LIGHT, arrow, door, home, rule, state
-from workbench.analysis.machine_validation import machine_problems
+from workbench.checks.machine_validation import machine_problems
 from workbench.formats import project_file
 from workbench.language.printing import show_steps
 from workbench.model import edits

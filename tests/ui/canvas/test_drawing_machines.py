@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from PySide6.QtCore import QPoint
 
 from tests.diagrams.samples import arrow, door, state
-from workbench.analysis.machine_validation import machine_problems
+from workbench.checks.machine_validation import machine_problems
 from workbench.language.printing import show, show_label, show_property
 from workbench.model import edits
 from workbench.model.refs import Ref

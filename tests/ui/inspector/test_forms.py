@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QLin
 
 from tests.diagrams.samples import door, transition
 from tests.ui.samples import example, hall
-from workbench.analysis.pacing import finish
+from workbench.checks.pacing import finish
 from workbench.language.parsing import parse_condition, parse_property, parse_steps
 from workbench.language.printing import show_label, show_property
 from workbench.model import edits

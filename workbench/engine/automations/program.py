@@ -7,7 +7,7 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from workbench.engine.automations.domains import Domains, is_counted
-from workbench.engine.encoding import Encoder, store_term
+from workbench.engine.maude.encoding import Encoder, store_term
 from workbench.language.printing import show, show_trigger, show_variable
 from workbench.model.events import (
     CALENDAR,

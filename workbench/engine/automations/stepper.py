@@ -6,8 +6,8 @@ from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from workbench.engine.automations.program import Program
-from workbench.engine.encoding import bindings_in, rational, store_term, term_of
-from workbench.engine.interpreter import Tree, items, specification, tree_of
+from workbench.engine.maude.encoding import bindings_in, rational, store_term, term_of
+from workbench.engine.maude.interpreter import Tree, items, specification, tree_of
 from workbench.model.expressions import Number, Value, Var
 from workbench.model.traces import Bindings
 from workbench.workers.jobs import WorkerError

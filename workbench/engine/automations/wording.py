@@ -5,7 +5,7 @@ import re
 from workbench.engine.automations.calendar import CLOCK
 from workbench.engine.automations.program import Program
 from workbench.engine.automations.stepper import Outcome, rule_number, span
-from workbench.engine.interpreter import Tree
+from workbench.engine.maude.interpreter import Tree
 from workbench.language.printing import (
     shortened,
     show_seconds,

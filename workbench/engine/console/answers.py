@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from workbench.engine import interpreter
 from workbench.engine.console import plain_search, terms
 from workbench.engine.console.modules import Library, Module, diagnostics_in, feed_safely
+from workbench.engine.maude import interpreter
 from workbench.workers.console import Check, Chunk, ConsoleJob, Evaluate, Inspect, PathTo, Question, Search, Verbatim
 from workbench.workers.console_results import Checked, ConsoleError, Printed, Reduced, Result, Searched
 

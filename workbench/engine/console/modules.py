@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import maude
 
-from workbench.engine import interpreter
+from workbench.engine.maude import interpreter
 from workbench.workers.console import Chunk
 from workbench.workers.console_results import ConsoleError, Diagnostic
 from workbench.workers.jobs import WorkerError

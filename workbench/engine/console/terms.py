@@ -6,9 +6,9 @@ from typing import Any
 
 import maude
 
-from workbench.engine import interpreter
 from workbench.engine.console.modules import Module, Term, diagnostics_in
-from workbench.engine.interpreter import COLOUR
+from workbench.engine.maude import interpreter
+from workbench.engine.maude.interpreter import COLOUR
 from workbench.workers.console import Fragment
 from workbench.workers.console_results import ConsoleError
 

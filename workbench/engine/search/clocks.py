@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
-from workbench.engine.system.arrows import HISTORIES, Layout
-from workbench.engine.system.charts import Configuration
-from workbench.engine.system.network import Network
+from workbench.engine.network import Network
+from workbench.ir.lower.configurations import Configuration
+from workbench.ir.lower.transitions import HISTORIES, Layout
 from workbench.model.expressions import (
     TRUE,
     And,

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from workbench.engine.maude.semantics import Semantics
+from workbench.engine.network import Network
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.evidence import Evidence
 from workbench.engine.search.exploration import Exploration, Node
@@ -11,8 +13,6 @@ from workbench.engine.search.properties import decide
 from workbench.engine.search.space import Space
 from workbench.engine.search.stuck import Stuck
 from workbench.engine.search.witness import path_to
-from workbench.engine.system.network import Network
-from workbench.engine.system.semantics import Semantics
 from workbench.language.printing import quote, show_label
 from workbench.model.expressions import FALSE
 from workbench.model.findings import Finding

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from workbench.engine.linear import Row
-from workbench.engine.runs.replay import Run, describe
+from workbench.engine.maude.semantics import Semantics
+from workbench.engine.network import Network
 from workbench.engine.search.places import Hop, settled
 from workbench.engine.search.space import Space
 from workbench.engine.search.witness import Witness, spurious
-from workbench.engine.system.network import Network
-from workbench.engine.system.semantics import Semantics
+from workbench.engine.traces.replay import Run, describe
 from workbench.language.narration import StateNames
 from workbench.language.printing import show_value, show_variable
 from workbench.model.expressions import Expr, Value, Var

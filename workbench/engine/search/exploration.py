@@ -8,7 +8,7 @@ from workbench.engine.search.budget import Budget
 from workbench.engine.search.places import Hop, Place
 from workbench.engine.search.space import Space
 from workbench.engine.search.symmetry import Symmetry
-from workbench.engine.system.commands import Command
+from workbench.ir.commands import Command
 from workbench.model.expressions import TRUE, Expr
 from workbench.model.project import SearchOptions
 

@@ -3,9 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from workbench.engine.network import Store
 from workbench.engine.search.outcomes import Outcome, Outcomes
 from workbench.engine.search.places import Place
-from workbench.engine.system.network import Store
 from workbench.model.expressions import Compare, Expr, Value, Var, conjuncts
 
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from fractions import Fraction
 from itertools import combinations
 
-from workbench.engine.encoding import rational
-from workbench.engine.interpreter import Tree
 from workbench.engine.linear import CONSTANT, Form, Relation, Row, row_of
-from workbench.engine.system.commands import unsupported
+from workbench.engine.maude.encoding import rational
+from workbench.engine.maude.interpreter import Tree
+from workbench.ir.commands import unsupported
 
 _RELATIONS: dict[str, Relation] = {"positive": ">", "nonnegative": ">=", "zero": "=="}
 _FEW_PARTS = 8

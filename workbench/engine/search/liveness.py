@@ -12,7 +12,7 @@ from workbench.engine.search.outcomes import Outcome
 from workbench.engine.search.places import Edge, Hop, Place
 from workbench.engine.search.space import Space
 from workbench.engine.search.standstills import Standstills
-from workbench.engine.system.commands import Command
+from workbench.ir.commands import Command
 from workbench.model.expressions import Expr
 from workbench.workers.jobs import WorkerError
 

@@ -6,7 +6,8 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
-from workbench.engine.runs.replay import Run
+from workbench.engine.maude.semantics import Semantics
+from workbench.engine.network import Network
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.exploration import Node
 from workbench.engine.search.geometry import BoundsGrewError
@@ -15,8 +16,7 @@ from workbench.engine.search.places import Hop
 from workbench.engine.search.space import Space
 from workbench.engine.search.walks import walked_cycles
 from workbench.engine.search.witness import Witness
-from workbench.engine.system.network import Network
-from workbench.engine.system.semantics import Semantics
+from workbench.engine.traces.replay import Run
 from workbench.language.printing import quote
 from workbench.model.expressions import TRUE, Arithmetic
 from workbench.model.plain import Drift, Vocabulary, flatten_plain

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from workbench.engine.candidates import limits_of
-from workbench.engine.encoding import term_of
 from workbench.engine.linear import CONSTANT, Form, Row, row_of
+from workbench.engine.maude.encoding import term_of
+from workbench.engine.maude.semantics import Asking, Case, Semantics
+from workbench.engine.network import Network, Store
 from workbench.engine.search.clocks import ceilings
 from workbench.engine.search.formulas import convex_parts, form_of
 from workbench.engine.search.geometry import Geometry
-from workbench.engine.system.commands import Command, unsupported
-from workbench.engine.system.network import Network, Store
-from workbench.engine.system.semantics import Asking, Case, Semantics
+from workbench.ir.commands import Command, unsupported
 from workbench.model.expressions import Var, variables_in
 from workbench.model.plain import Drift, flatten_plain, is_whole
 from workbench.model.steps import Write

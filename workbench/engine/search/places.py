@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 from workbench.engine.linear import Row
+from workbench.engine.network import Network, Store
 from workbench.engine.search.outcomes import Outcome
-from workbench.engine.system.network import Network, Store
 from workbench.model.expressions import Number
 
 if TYPE_CHECKING:

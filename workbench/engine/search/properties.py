@@ -5,6 +5,8 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from workbench.engine.maude.semantics import Semantics
+from workbench.engine.network import Network
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.clocks import ceilings
 from workbench.engine.search.evidence import Evidence
@@ -15,10 +17,8 @@ from workbench.engine.search.reaching import Reaching, condition_target, deadloc
 from workbench.engine.search.space import Space
 from workbench.engine.search.standstills import InputsMatterError
 from workbench.engine.search.verdicts import Evidenced, ending_of, lasso_ending, result_of
-from workbench.engine.system.commands import Command, unsupported
-from workbench.engine.system.lowering import FAULT
-from workbench.engine.system.network import Network
-from workbench.engine.system.semantics import Semantics
+from workbench.ir.commands import Command, unsupported
+from workbench.ir.lower.rules import FAULT
 from workbench.model.expressions import (
     FALSE,
     TRUE,

@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from workbench.engine.linear import Row
+from workbench.engine.maude.semantics import Semantics
+from workbench.engine.network import Store
 from workbench.engine.search.clocks import Liveness
 from workbench.engine.search.firings import Firings
 from workbench.engine.search.outcomes import Outcome, Outcomes
 from workbench.engine.search.places import Edge, Hop, Place, Stay, settled, slope
-from workbench.engine.system.commands import Command, unsupported
-from workbench.engine.system.network import Store
-from workbench.engine.system.semantics import Semantics
+from workbench.ir.commands import Command, unsupported
 from workbench.language.printing import quote
 from workbench.model.expressions import TRUE, Compare, Expr, Number, Var, all_of, variables_in
 from workbench.model.plain import Drift, flatten_plain, variables_of

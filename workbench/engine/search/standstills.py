@@ -9,7 +9,7 @@ from workbench.engine.search.graph import Lasso, Links, lead_in
 from workbench.engine.search.places import Edge, Place
 from workbench.engine.search.space import Space
 from workbench.engine.search.stuck import Traps
-from workbench.engine.system.commands import Command, unsupported
+from workbench.ir.commands import Command, unsupported
 from workbench.model.expressions import Expr, Var
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from workbench.engine.search.places import Edge, Place
 from workbench.engine.search.space import Space
-from workbench.engine.system.commands import Command, unsupported
+from workbench.ir.commands import Command, unsupported
 
 if TYPE_CHECKING:
     from workbench.engine.zones import Zone

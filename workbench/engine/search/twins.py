@@ -7,9 +7,9 @@ from typing import NamedTuple, TypeAlias
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from workbench.engine.system.arrows import Layout
-from workbench.engine.system.commands import Command
-from workbench.engine.system.network import Network
+from workbench.engine.network import Network
+from workbench.ir.commands import Command
+from workbench.ir.lower.transitions import Layout
 from workbench.model.expressions import Compare, Value, Var
 from workbench.model.steps import Write
 

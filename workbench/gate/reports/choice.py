@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-from workbench.analysis.verifier import Verifier
+from workbench.checks.verifier import Verifier
 from workbench.gate.gate import Run
 from workbench.gate.reports import json_report, junit, sarif
 from workbench.gate.reports.terminal import Terminal

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from msgspec import Struct
 from msgspec.structs import replace
 
-from workbench.analysis.verifier import Verifier
+from workbench.checks.verifier import Verifier
 from workbench.gate.expectations import since_baseline
 from workbench.gate.export import reasons_for_withholding
 from workbench.gate.gate import Run

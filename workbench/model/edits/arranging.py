@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Mapping
 
 from msgspec.structs import replace
 
-from workbench.model.cables import with_ends_changed
 from workbench.model.edits.lookup import agents_in, ids_of, things_in
 from workbench.model.layout import Layout, Point
+from workbench.model.link_keys import with_ends_changed
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 

@@ -10,7 +10,7 @@ from workbench.diagrams.geometry import union
 from workbench.model import edits
 from workbench.model.properties import PropertyKind
 from workbench.model.refs import Ref
-from workbench.ui.canvas import arranging, clipboard, needs, pictures
+from workbench.ui.canvas import arranging, clipboard, enablement, pictures
 from workbench.ui.canvas.camera import Camera
 from workbench.ui.canvas.canvas import Canvas
 from workbench.ui.canvas.editor import NOTE, Stamp, undo_step
@@ -29,7 +29,7 @@ class Command(Struct, frozen=True):
     name: str
     title: str
     run: Callable[[Canvas], object]
-    need: needs.Need = needs.nothing
+    need: enablement.Need = enablement.nothing
     keys: str | Sequence[str] = ()  # They work while the diagrams have the focus.
     icon: str = ""
 
@@ -58,17 +58,17 @@ def _stamp(stamp: Stamp, canvas: Canvas) -> None:
 
 
 def _append(role: Role, canvas: Canvas) -> None:
-    if isinstance(canvas.editor, RuleEditor) and (ref := needs.first_node(canvas)):
+    if isinstance(canvas.editor, RuleEditor) and (ref := enablement.first_node(canvas)):
         canvas.editor.append(ref, role)
 
 
 def _connect(canvas: Canvas) -> None:
-    if isinstance(canvas.editor, StateEditor) and (ref := needs.first_node(canvas)):
+    if isinstance(canvas.editor, StateEditor) and (ref := enablement.first_node(canvas)):
         canvas.editor.connect_by_name(ref)
 
 
 def _claim(kind: PropertyKind, canvas: Canvas) -> None:
-    if ref := needs.first_node(canvas):
+    if ref := enablement.first_node(canvas):
         ask_about(canvas.shell, ref, kind)
 
 
@@ -87,46 +87,48 @@ def _fit_selection(canvas: Canvas) -> None:
 
 def _aligning(title: str, axis: int, share: float, icon: str) -> Command:
     run = partial(arranging.align, axis=axis, share=share)
-    return Command(f"arrange.{title.lower()}", f"Align {title}", run, needs.nodes(2), icon=f"align-{icon}")
+    return Command(f"arrange.{title.lower()}", f"Align {title}", run, enablement.nodes(2), icon=f"align-{icon}")
 
 
 def _distributing(way: str, axis: int) -> Command:
     run, icon = partial(arranging.distribute, axis=axis), f"distribute-{way}-center"
-    return Command(f"arrange.{way}", f"Distribute {way.title()}ly", run, needs.nodes(3), icon=icon)
+    return Command(f"arrange.{way}", f"Distribute {way.title()}ly", run, enablement.nodes(3), icon=icon)
 
 
 _BY_MENU: dict[tuple[str, int], Sequence[Command]] = {
     ("Edit", 20): (
-        Command("edit.cut", "Cut", clipboard.cut, needs.NODE, "Ctrl+X", "content-cut"),
-        Command("edit.copy", "Copy", clipboard.copy, needs.NODE, "Ctrl+C", "content-copy"),
-        Command("edit.paste", "Paste", clipboard.paste, needs.editing, "Ctrl+V", "content-paste"),
-        Command("edit.duplicate", "Duplicate", clipboard.duplicate, needs.NODE, "Ctrl+D", "content-duplicate"),
-        Command("edit.delete", "Delete", _delete, needs.own_selection, ("Del", "Backspace"), "trash-can-outline"),
+        Command("edit.cut", "Cut", clipboard.cut, enablement.NODE, "Ctrl+X", "content-cut"),
+        Command("edit.copy", "Copy", clipboard.copy, enablement.NODE, "Ctrl+C", "content-copy"),
+        Command("edit.paste", "Paste", clipboard.paste, enablement.editing, "Ctrl+V", "content-paste"),
+        Command("edit.duplicate", "Duplicate", clipboard.duplicate, enablement.NODE, "Ctrl+D", "content-duplicate"),
+        Command("edit.delete", "Delete", _delete, enablement.own_selection, ("Del", "Backspace"), "trash-can-outline"),
     ),
     ("Edit", 30): (
-        Command("edit.in_place", "Edit in Place", _edit, needs.single, ("F2", "Return", "Enter"), "pencil-outline"),
+        Command(
+            "edit.in_place", "Edit in Place", _edit, enablement.single, ("F2", "Return", "Enter"), "pencil-outline"
+        ),
         Command("edit.select_all", "Select All", lambda canvas: canvas.select(canvas.drawing.nodes), keys="Ctrl+A"),
-        Command("edit.select_connected", "Select Connected", _select_connected, needs.NODE, "Ctrl+Shift+G"),
+        Command("edit.select_connected", "Select Connected", _select_connected, enablement.NODE, "Ctrl+Shift+G"),
     ),
     ("Insert", 12): (
-        Command("insert.state", "State", partial(_stamp, STATE), needs.machine, "S", STATE.icon),
-        Command("insert.note", "Note", partial(_stamp, NOTE), needs.editing, "N", NOTE.icon),
+        Command("insert.state", "State", partial(_stamp, STATE), enablement.machine, "S", STATE.icon),
+        Command("insert.note", "Note", partial(_stamp, NOTE), enablement.editing, "N", NOTE.icon),
     ),
     ("Insert/Special State", 12): [
-        Command(f"insert.{each.kind}", each.title, partial(_stamp, each), needs.machine, icon=each.icon)
+        Command(f"insert.{each.kind}", each.title, partial(_stamp, each), enablement.machine, icon=each.icon)
         for each in STAMPS
         if each not in (STATE, NOTE)
     ],
     ("Insert", 14): (
-        Command("insert.condition", "Condition…", partial(_append, "when"), needs.RULE, "W"),
-        Command("insert.action", "Action…", partial(_append, "then"), needs.RULE, "D"),
-        Command("insert.event", "Event…", partial(_append, "on"), needs.RULE, "O"),
-        Command("insert.property_of_thing", "Property on the Card…", partial(_append, "then"), needs.OWNER, "P"),
-        Command("insert.transition", "Transition To…", _connect, needs.STATE, "C", "arrow-right-thin"),
+        Command("insert.condition", "Condition…", partial(_append, "when"), enablement.RULE, "W"),
+        Command("insert.action", "Action…", partial(_append, "then"), enablement.RULE, "D"),
+        Command("insert.event", "Event…", partial(_append, "on"), enablement.RULE, "O"),
+        Command("insert.property_of_thing", "Property on the Card…", partial(_append, "then"), enablement.OWNER, "P"),
+        Command("insert.transition", "Transition To…", _connect, enablement.STATE, "C", "arrow-right-thin"),
     ),
     ("Arrange", 10): (
-        Command("arrange.auto", "Auto-Layout", arranging.auto_layout, needs.own_drawing, "Ctrl+L", "auto-fix"),
-        Command("arrange.collapse", "Collapse or Expand", _fold, needs.foldable, "X", "unfold-less-horizontal"),
+        Command("arrange.auto", "Auto-Layout", arranging.auto_layout, enablement.own_drawing, "Ctrl+L", "auto-fix"),
+        Command("arrange.collapse", "Collapse or Expand", _fold, enablement.foldable, "X", "unfold-less-horizontal"),
     ),
     ("Arrange", 20): (
         _aligning("Left", 0, 0, "horizontal-left"),
@@ -143,12 +145,14 @@ _BY_MENU: dict[tuple[str, int], Sequence[Command]] = {
         ),
         Command("view.zoom_out", "Zoom Out", partial(_zoom, 0.8), keys="Ctrl+-", icon="magnify-minus-outline"),
         Command("view.actual_size", "Zoom to 100%", partial(_zoom, None), keys="Ctrl+0"),
-        Command("view.fit", "Fit Diagram", Canvas.fit, needs.drawing, "F", "fit-to-screen-outline"),
-        Command("view.fit_selection", "Fit Selection", _fit_selection, needs.selection, "Shift+F"),
+        Command("view.fit", "Fit Diagram", Canvas.fit, enablement.drawing, "F", "fit-to-screen-outline"),
+        Command("view.fit_selection", "Fit Selection", _fit_selection, enablement.selection, "Shift+F"),
     ),
     ("Verify", 30): (
-        Command("verify.reachable", "Can This Be Reached?", partial(_claim, "reachable"), needs.STATE, icon="routes"),
-        Command("verify.never", "This Never Happens", partial(_claim, "never"), needs.STATE, icon="cancel"),
+        Command(
+            "verify.reachable", "Can This Be Reached?", partial(_claim, "reachable"), enablement.STATE, icon="routes"
+        ),
+        Command("verify.never", "This Never Happens", partial(_claim, "never"), enablement.STATE, icon="cancel"),
     ),
 }
 
@@ -156,7 +160,7 @@ _BY_MENU: dict[tuple[str, int], Sequence[Command]] = {
 class Commands:
     def __init__(self, tabs: DiagramTabs) -> None:
         self._tabs, self._shell = tabs, tabs.shell
-        self._needs: dict[str, needs.Need] = {"file.export_diagram": needs.drawing}
+        self._needs: dict[str, enablement.Need] = {"file.export_diagram": enablement.drawing}
         add = self._shell.actions.add
         for stamp, keys in _CARD_KEYS.items():
             title, run = "Environment" if stamp is ENV else stamp.title, partial(self._add_card, stamp)

@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QGridLayout, QWidget
 
-from workbench.analysis.partitions import partitioning
+from workbench.checks.partitions import partitioning
 from workbench.diagrams.interaction_diagram import InteractionDiagram
 from workbench.diagrams.rule_diagram import RuleDiagram
 from workbench.diagrams.state_diagram import StateDiagram

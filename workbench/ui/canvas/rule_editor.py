@@ -17,9 +17,9 @@ from workbench.language.expression_parser import Context
 from workbench.language.parsing import parse_condition, parse_steps, parse_triggers
 from workbench.language.printing import show, show_steps, show_triggers
 from workbench.model import edits
-from workbench.model.cables import cable_ends
 from workbench.model.expressions import Var, all_of, conjuncts
 from workbench.model.layout import Point
+from workbench.model.link_keys import cable_ends
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.rules import Rule, Variable

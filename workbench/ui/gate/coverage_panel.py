@@ -8,7 +8,7 @@ from workbench.gate.coverage import Audit, audit, with_suggestions
 from workbench.gate.suggestions import Suggestion
 from workbench.language.printing import show_property
 from workbench.model.project import Project
-from workbench.ui.gate.errands import origin_in
+from workbench.ui.gate.commands import origin_in
 from workbench.ui.gate.rows import Row, RowList
 from workbench.ui.results.latest import Latest
 from workbench.ui.results.parts import bar, fill, split

@@ -20,7 +20,7 @@ from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.model.rules import Rule
 from workbench.ui import theme
-from workbench.ui.gate.errands import origin_in
+from workbench.ui.gate.commands import origin_in
 from workbench.ui.gate.rows import Row, RowList, difference_rows, finding_row
 from workbench.ui.results.parts import Paragraph, named
 from workbench.ui.shell import Shell

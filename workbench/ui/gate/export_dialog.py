@@ -15,7 +15,7 @@ from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.model.report import Progress
 from workbench.ui import theme
-from workbench.ui.gate.errands import file_stem, origin_in, recorded
+from workbench.ui.gate.commands import file_stem, origin_in, recorded
 from workbench.ui.gate.rows import Row, RowList
 from workbench.ui.results import results_of
 from workbench.ui.results.parts import Paragraph, named

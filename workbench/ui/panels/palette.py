@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
     QVBoxLayout,
 )
 
-from workbench.analysis.pacing import paced
+from workbench.checks.pacing import paced
 from workbench.ui import theme
 from workbench.ui.actions import Action
 from workbench.ui.panels.searching import RuleTexts, matches, search

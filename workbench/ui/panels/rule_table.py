@@ -16,7 +16,7 @@ from PySide6.QtCore import (
 )
 from PySide6.QtWidgets import QCheckBox, QHeaderView, QLineEdit, QStackedWidget, QTableView, QVBoxLayout, QWidget
 
-from workbench.analysis.pacing import Work, paced
+from workbench.checks.pacing import Work, paced
 from workbench.language.plurals import counted
 from workbench.model.refs import Ref
 from workbench.model.rules import Rule

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from workbench.analysis.pacing import Work
+from workbench.checks.pacing import Work
 from workbench.language.expression_parser import Context
 from workbench.language.printing import show, show_label, show_property, show_steps, show_triggers, show_variable
 from workbench.model.expressions import TRUE

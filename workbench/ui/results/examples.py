@@ -12,7 +12,7 @@ from workbench.model.refs import Ref
 from workbench.model.traces import Trace
 
 if TYPE_CHECKING:
-    from workbench.analysis.verifier import Verifier
+    from workbench.checks.verifier import Verifier
 
 
 def can_be_shown(finding: Finding) -> bool:

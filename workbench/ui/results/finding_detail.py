@@ -24,7 +24,7 @@ from workbench.ui.widgets.placeholder import IconLabel
 from workbench.ui.widgets.text import ElidedLabel
 
 if TYPE_CHECKING:
-    from workbench.analysis.verifier import Fix
+    from workbench.checks.verifier import Fix
 
 _BROWSING_PAUSE_S = 0.15
 

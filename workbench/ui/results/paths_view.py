@@ -2,7 +2,7 @@
 
 from PySide6.QtWidgets import QSpinBox, QWidget
 
-from workbench.analysis.verifier import MAX_PATHS
+from workbench.checks.verifier import MAX_PATHS
 from workbench.language.plurals import counted
 from workbench.model.project import Project
 from workbench.model.traces import Trace

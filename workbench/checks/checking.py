@@ -1,0 +1,151 @@
+"""The checks that need no search, kept up to date from one version of a project to the next."""
+
+import asyncio
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from workbench.checks.guards import approximations_in, rivals_in
+from workbench.checks.pacing import paced
+from workbench.checks.pairwise.index import RuleIndex, ask, context_of
+from workbench.checks.pairwise.range_invariants import Leaks
+from workbench.checks.pairwise.review import review
+from workbench.checks.pairwise.shapes import Numbering
+from workbench.checks.structure import structural_findings
+from workbench.checks.validation import Validator
+from workbench.model.expressions import TRUE, InState, Var, all_of, variables_in, walk
+from workbench.model.footprints import (
+    machine_expressions,
+    machine_steps,
+    property_expressions,
+    reads,
+    rule_expressions,
+    targets_in,
+    writes,
+)
+from workbench.model.plain import Plain, Vocabulary
+from workbench.model.problems import Problem
+from workbench.model.project import Project
+from workbench.model.refs import Ref
+from workbench.model.report import Progress, Report, Undecided
+from workbench.model.rules import Rule
+from workbench.workers.conflicts import Outline, Question
+from workbench.workers.pool import Pool
+
+
+class Checker:
+    """Whoever uses it holds its lock."""
+
+    def __init__(self, pool: Pool) -> None:
+        self.lock = asyncio.Lock()
+        self.index = RuleIndex(Project(), pool)
+        self._pool = pool
+        self._validator = Validator()
+        self._leaks = Leaks(pool)
+
+    async def check(
+        self, project: Project, parts: list[Report], timeout: float, tell: Callable[[Progress], None]
+    ) -> bool:
+        """Adds to `parts` as it goes, so that a failure loses nothing. Says whether the project is valid."""
+        if project.machines:  # A pass over a large machine has no good place to pause, so it gets a thread.
+            await asyncio.to_thread(self._validator.in_machines, project)
+        problems = await paced(self._validator.problems(project))
+        if project.initially != TRUE and project.rules and not problems:
+            problems = await self._contradictions(project, timeout, tell)
+        if problems:
+            parts.append(Report(unverified=_refusals(problems, project)))
+        if project.machines:
+            parts.append(await asyncio.to_thread(_structure, project))
+        if sound := _sound_part(project, problems):
+            await self._check_rules(sound, parts, timeout, tell)
+            rivals = await asyncio.to_thread(list, rivals_in(sound)) if sound.machines else []
+            questions = list({each.question: None for each in rivals})
+            answers = dict(zip(questions, await ask(self._pool, questions, None, timeout, tell), strict=True))
+            parts.append(Report(tuple(found for each in rivals for found in each.findings(answers[each.question]))))
+        return not problems
+
+    async def _contradictions(
+        self, project: Project, timeout: float, tell: Callable[[Progress], None]
+    ) -> list[Problem]:
+        """From assumptions that cannot hold it would follow that no rule with a parameter fires, or conflicts."""
+        words, numbering = Vocabulary(project), Numbering()
+        assumed = Outline(Plain(words, "", name=numbering.__getitem__).condition(all_of(words.assumed)))
+        question = Question("overlap", (assumed, Outline(TRUE)), len(numbering), numbering.declarations(words))
+        (possible,) = await ask(self._pool, [question], None, timeout, tell)
+        return (
+            [] if possible else [Problem("initial constraint", "no values of the parameters meet it", Ref("project"))]
+        )
+
+    async def _check_rules(
+        self, project: Project, parts: list[Report], timeout: float, tell: Callable[[Progress], None]
+    ) -> None:
+        assumed = await self._leaks.widened(project, timeout, tell)
+        if self.index.context != context_of(assumed):
+            self.index = RuleIndex(assumed, self._pool)
+        level: list[Rule] = []
+        timed: list[Rule] = []
+        indexed = self.index.entries
+        for rule in project.rules:
+            (level if id(rule) in indexed or not rule.is_automation else timed).append(rule)
+        await self.index.update(level, timeout, tell)
+        parts.append(await paced(review(project, self.index, _named_elsewhere(project, timed))))
+        if timed:
+            from workbench.checks import automations
+
+            tell(Progress("Following automations"))
+            parts.append(await automations.findings(project, self._pool, timeout))
+
+
+def _structure(project: Project) -> Report:
+    approximated = [text for machine in project.machines for text in approximations_in(machine)]
+    return Report(tuple(structural_findings(project)), approximated=tuple(approximated))
+
+
+def _refusals(problems: list[Problem], project: Project) -> tuple[Undecided, ...]:
+    """A faulty part could conflict with any other, so no rule is admitted until all are mended."""
+    refusals = [
+        Undecided(
+            "bad_input",
+            str(each),
+            (each.subject.id,) if each.subject and each.subject.kind == "rule" else (),
+            each.subject,
+        )
+        for each in problems
+    ]
+    named = {rule for each in refusals for rule in each.rules}
+    if others := tuple(rule.id for rule in project.rules if rule.id not in named):
+        refusals.append(Undecided("bad_input", "The other rules cannot be admitted until that is mended.", others))
+    return tuple(refusals)
+
+
+def _sound_part(project: Project, problems: list[Problem]) -> Project | None:
+    """Unfinished work should not hide the conflicts in the rest."""
+    if not problems:
+        return project
+    subjects = [each.subject for each in problems]
+    if any(subject is None or subject.kind in ("variable", "effect", "project") for subject in subjects):
+        return None
+    rules = {subject.id for subject in subjects if subject and subject.kind == "rule"}
+    machines = {
+        subject.owner or subject.id for subject in subjects if subject and subject.kind not in ("rule", "property")
+    }
+
+    def is_sound(rule: Rule) -> bool:
+        tests = (node for each in rule_expressions(rule) for node in walk(each)) if machines else ()
+        return rule.id not in rules and not any(
+            isinstance(node, InState) and node.machine in machines for node in tests
+        )
+
+    sound_machines = tuple(machine for machine in project.machines if machine.id not in machines)
+    return replace(project, rules=tuple(filter(is_sound, project.rules)), machines=sound_machines)
+
+
+def _named_elsewhere(project: Project, automations: list[Rule]) -> set[Var]:
+    if len(automations) == len(project.rules):
+        return set()
+    expressions = [each for claim in project.properties for each in property_expressions(claim)]
+    named = {each.var for each in project.variables} | {each.target for each in project.effects}
+    for machine in project.machines:
+        expressions += machine_expressions(machine)
+        named.update(targets_in(machine_steps(machine)))
+    return named.union(*map(variables_in, expressions), *map(reads, automations), *map(writes, automations))

@@ -1,0 +1,151 @@
+"""Keeps the rules indexed by variable, and after an edit looks again only at the variables that it touches."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+
+from workbench.checks.pacing import Work, all_of_them, batches, paced
+from workbench.checks.pairwise import wording
+from workbench.checks.pairwise.pairing import Usage, anchor
+from workbench.checks.pairwise.shapes import Entry, Shapes, Target
+from workbench.checks.pairwise.variable_checks import Outcome, Surveyor, beyond_the_solver
+from workbench.model.expressions import Var
+from workbench.model.plain import Vocabulary
+from workbench.model.project import Project
+from workbench.model.report import Progress
+from workbench.model.rules import Rule
+from workbench.workers.conflicts import Answer, Examine, Question
+from workbench.workers.pool import Pool
+
+_BATCH = 400
+_NO_TARGET = Target("argument", True, True)
+_STALE_ALLOWANCE = 2000  # Shapes and answers that may outlive their rules, for undo and for typing.
+
+
+def context_of(project: Project) -> Hashable:
+    """All that the findings depend on, besides the rules."""
+    skeletons = tuple((each.id, tuple((s.id, s.parent, s.kind) for s in each.states)) for each in project.machines)
+    settings = project.settings
+    return (
+        project.variables,
+        project.initially,
+        project.effects,
+        skeletons,
+        settings.jurisdictions,
+        settings.priority_arbitrates,
+    )
+
+
+class RuleIndex:
+    """For one context. It stays consistent if an update is cancelled, but runs one update at a time."""
+
+    def __init__(self, project: Project, pool: Pool) -> None:
+        self.context = context_of(project)
+        self.entries: dict[int, Entry] = {}  # By the identity of the rule, which the entry keeps alive.
+        self.usage: dict[Var, Usage] = defaultdict(Usage)
+        self.outcomes: dict[Var | Entry, Outcome] = {}
+        self.shapes = Shapes(Vocabulary(project))
+        self._pool = pool
+        self._settings = project.settings
+        self._surveyor = Surveyor(self.shapes, project.settings.priority_arbitrates)
+        self._new: dict[Entry, None] = {}
+        self._dirty: dict[Var, None] = {}
+
+    async def update(self, rules: Sequence[Rule], timeout: float, tell: Callable[[Progress], None]) -> None:
+        await paced(self._replace(rules))
+        shapes = list({entry.shape: None for entry in self._new if entry.shape.answer is None})
+        answers = await self._ask([shape.question for shape in shapes], timeout, tell)
+        for shape, answer in zip(shapes, answers, strict=True):
+            shape.learn(answer)
+        await paced(self._judge_rules())
+        patience = 1
+        while self._dirty:
+            tell(Progress("Pairing rules"))
+            wanted = self._surveyor.new_round()
+            await paced(self._survey(patience))
+            self._surveyor.learn(zip(wanted, await self._ask([*wanted.values()], timeout, tell), strict=True))
+            patience *= 2
+
+    def _replace(self, rules: Sequence[Rule]) -> Work[None]:
+        if len(self.shapes.known) > 2 * len(rules) + _STALE_ALLOWANCE:
+            self.shapes.known.clear()
+            self._surveyor = Surveyor(self.shapes, self._settings.priority_arbitrates)
+        for batch in batches([*self.entries.keys() - set(map(id, rules))]):
+            yield
+            for key in batch:
+                self._remove(self.entries.pop(key))
+        for fresh in batches([rule for rule in rules if id(rule) not in self.entries]):
+            yield
+            for rule in fresh:
+                self._add(self.shapes.entry(rule))
+
+    def _add(self, entry: Entry) -> None:
+        self.entries[id(entry.rule)] = entry
+        self._new[entry] = None
+        variables, usage, dirty = entry.variables, self.usage, self._dirty
+        for var in variables[: entry.shape.watched]:
+            usage[var].readers[entry] = dirty[var] = None
+        for position, target in entry.shape.targets.items():
+            usage[variables[position]].setters[entry] = target
+            dirty[variables[position]] = None
+        if not entry.shape.targets and entry.rule.then:
+            usage[anchor(entry)].setters[entry] = _NO_TARGET
+            dirty[anchor(entry)] = None
+
+    def _remove(self, entry: Entry) -> None:
+        self._new.pop(entry, None)
+        self.outcomes.pop(entry, None)
+        for var in (*entry.variables, anchor(entry)):
+            if usage := self.usage.get(var):
+                usage.readers.pop(entry, None)
+                usage.setters.pop(entry, None)
+                self._dirty[var] = None
+
+    def _judge_rules(self) -> Work[None]:
+        for batch in batches([*self._new]):
+            yield
+            for entry in batch:
+                answer = entry.shape.answer or ()
+                if len(answer) != 1 or not answer[0].certain or not entry.shape.fires:
+                    findings = list(dict.fromkeys(wording.about_rule(entry, self._settings.jurisdictions)))
+                    unsure = any(not hit.certain for hit in answer if hit.topic in ("fires", "firesAt"))
+                    self.outcomes[entry] = Outcome(findings, [beyond_the_solver(entry)] if unsure else [])
+                del self._new[entry]
+
+    def _survey(self, patience: int) -> Work[None]:
+        for batch in batches([*self._dirty]):
+            yield
+            for var in batch:
+                usage, outcome = self.usage[var], None
+                if len(usage.setters) + min(len(usage.setters), len(usage.readers)) > 1:
+                    outcome = yield from self._surveyor.outcome(var, usage, patience)
+                    if outcome is None:
+                        continue
+                if outcome:
+                    self.outcomes[var] = outcome
+                else:
+                    self.outcomes.pop(var, None)
+                    if not usage.setters and not usage.readers:
+                        del self.usage[var]
+                del self._dirty[var]
+
+    async def _ask(self, questions: list[Question], timeout: float, tell: Callable[[Progress], None]) -> list[Answer]:
+        return await ask(self._pool, questions, self._settings.jurisdictions, timeout, tell)
+
+
+async def ask(
+    pool: Pool,
+    questions: list[Question],
+    jurisdictions: tuple[str, ...] | None,
+    timeout: float,
+    tell: Callable[[Progress], None],
+) -> list[Answer]:
+    done = 0
+
+    async def run(batch: Sequence[Question]) -> list[Answer]:
+        nonlocal done
+        answers = await pool.run(Examine([*batch], jurisdictions), timeout)
+        done += len(batch)
+        tell(Progress("Looking for conflicts", done, len(questions)))
+        return answers
+
+    return [answer for answers in await all_of_them(map(run, batches(questions, _BATCH))) for answer in answers]

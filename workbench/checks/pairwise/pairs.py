@@ -1,0 +1,134 @@
+"""Goes through the pairs of one variable. Past a limit it only looks for one partner for each further rule."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from workbench.checks.pacing import Work
+from workbench.checks.pairwise.pairing import Pairing, Side
+from workbench.checks.pairwise.shapes import Entry, Shapes
+from workbench.model.expressions import Var
+from workbench.workers.conflicts import Answer, Hit, Question
+
+FOLD_AFTER = 50
+_ADVISORY_TRIES = 16  # Partners that are tried for each rule, where the finding would block nothing.
+_ON_THE_PAIR = ("covers",)  # Topics that name no variable.
+_DIRECTED = ("enables", "escalates")
+
+
+class Match(NamedTuple):
+    """A hit, and the rules in the order of the question."""
+
+    first: Entry
+    second: Entry
+    hit: Hit
+
+
+def pair_key(first: Entry, second: Entry) -> Hashable:
+    """The two shapes, and which variables they share."""
+    mine = first.variables
+    return (first.shape, second.shape, *[mine.index(var) if var in mine else -1 for var in second.variables])
+
+
+class Answers:
+    """What Maude said about pairs of shapes, and what it has yet to be asked."""
+
+    def __init__(self, shapes: Shapes) -> None:
+        self._shapes = shapes
+        self.known: dict[Hashable, Answer] = {}
+        self.wanted: dict[Hashable, Question] = {}
+
+    def about(self, first: Entry, second: Entry) -> Answer | None:
+        key = pair_key(first, second)
+        answer = self.known.get(key)
+        if answer is None and key not in self.wanted:
+            self.wanted[key] = self._shapes.question(first, second)
+        return answer
+
+
+class Survey:
+    """One pass with the answers at hand. If it is not `complete`, it is run again once the wanted ones are there.
+
+    It hopes that each missing answer is a finding, and asks `patience` times more in case it is not.
+    """
+
+    def __init__(self, var: Var, pairing: Pairing, answers: Answers, patience: int) -> None:
+        self.listed: list[Match] = []
+        self.folded: dict[Entry, None] = {}
+        self.undecided: list[Match] = []
+        self.complete = True
+        self.pairs: set[tuple[Entry, Entry]] = set()
+        self._var = var
+        self._pairing = pairing
+        self._answers = answers
+        self._patience = patience
+        self._shown: set[tuple[Entry, Entry]] = set()
+
+    def run(self) -> Work[None]:
+        if (yield from self._list()):
+            return
+        left, right = self._pairing.left, self._pairing.right
+        for side in (left,) if left is right else (left, right):
+            yield from self._fold(side)
+
+    def _list(self) -> Work[bool]:
+        """Whether the list holds them all."""
+        pairing, hopes = self._pairing, 0
+        seen: set[tuple[Entry, Entry]] = set()
+        for member in pairing.left.members:
+            yield
+            for tries, partner in enumerate(pairing.partners(member, pairing.left)):
+                if pairing.advisory and tries == _ADVISORY_TRIES:
+                    break
+                if (pair := self._pair(member[0], partner)) in seen:
+                    continue
+                seen.add(pair)
+                match = self._match(*pair)
+                if match is True:
+                    hopes += 1
+                elif match:
+                    if len(self.listed) == FOLD_AFTER:
+                        return False
+                    self.listed.append(match)
+                    self._shown.add(pair)
+                if hopes > (FOLD_AFTER + 1) * self._patience:
+                    return False
+        return True
+
+    def _fold(self, side: Side) -> Work[None]:
+        pairing = self._pairing
+        for member in side.members:
+            yield
+            entry, hopes = member[0], 0
+            for tries, partner in enumerate(() if entry in self.folded else pairing.partners(member, side)):
+                pair = self._pair(entry, partner) if side is pairing.left else self._pair(partner, entry)
+                match = None if pair in self._shown else self._match(*pair)
+                hopes += match is True
+                if isinstance(match, Match):
+                    self.folded.update(dict.fromkeys(pair))
+                    break
+                if hopes == self._patience or (pairing.advisory and tries == _ADVISORY_TRIES):
+                    break
+
+    def _pair(self, cause: Entry, other: Entry) -> tuple[Entry, Entry]:
+        return (cause, other) if self._pairing.topic in _DIRECTED or cause.rule.id < other.rule.id else (other, cause)
+
+    def _match(self, cause: Entry, other: Entry) -> Match | bool:
+        """True while the answer is missing."""
+        topic = self._pairing.topic
+        first, second = (cause, other) if cause.rule.id < other.rule.id else (other, cause)
+        self.pairs.add((first, second))
+        answer = self._answers.about(first, second)
+        if answer is None:
+            self.complete = False
+            return True
+        for hit in answer:
+            if hit.topic != topic or (topic in _DIRECTED and hit.by_second == (first is cause)):
+                continue
+            var = self._var if topic in _ON_THE_PAIR else first.variables_with(second)[int(hit.subject)]
+            if var == self._var:
+                if hit.certain:
+                    return Match(first, second, hit)
+                self.undecided.append(Match(first, second, hit))
+            elif topic in _DIRECTED and hit.certain and var.scope == self._var.scope:
+                return False  # A cascade is reported once, under the first variable that it goes through.
+        return False

@@ -1,0 +1,85 @@
+"""All the findings on one variable."""
+
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple, TypeAlias
+
+from workbench.checks.pacing import Work
+from workbench.checks.pairwise import wording
+from workbench.checks.pairwise.pairing import Pairing, Usage, pairings
+from workbench.checks.pairwise.pairs import Answers, Match, Survey, pair_key
+from workbench.checks.pairwise.shapes import Entry, Shapes
+from workbench.language.printing import quote
+from workbench.model.expressions import Var
+from workbench.model.findings import Finding
+from workbench.model.report import Undecided
+from workbench.workers.conflicts import Answer, Hit, Question
+
+# What two rules have on a variable that they have to themselves, and whether Maude was asked at all.
+_Pattern: TypeAlias = tuple[list[tuple[Pairing, Hit]], int]
+
+
+class Outcome(NamedTuple):
+    findings: list[Finding]
+    undecided: list[Undecided]
+    pairs: int = 0
+
+
+class Surveyor:
+    """Most variables have just two rules, and a fleet repeats the same two, so each such pattern is surveyed once."""
+
+    def __init__(self, shapes: Shapes, arbitrates: bool) -> None:
+        self._answers = Answers(shapes)
+        self._arbitrates = arbitrates
+        self._patterns: dict[Hashable, _Pattern] = {}
+        self._waiting: set[Hashable] = set()
+
+    def new_round(self) -> dict[Hashable, Question]:
+        """The questions that the coming surveys will want answered."""
+        self._answers.wanted, self._waiting = {}, set()
+        return self._answers.wanted
+
+    def learn(self, answers: Iterable[tuple[Hashable, Answer]]) -> None:
+        self._answers.known.update(answers)
+
+    def outcome(self, var: Var, usage: Usage, patience: int) -> Work[Outcome | None]:
+        """None while answers are missing."""
+        key = None
+        if len(usage.setters) + len(usage.readers) <= 4 and len(users := {*usage.setters, *usage.readers}) == 2:
+            first, second = users
+            if second.rule.id < first.rule.id:
+                first, second = second, first
+            alike = first.rule.then == second.rule.then and first.rule.agent == second.rule.agent
+            key = (pair_key(first, second), first.variables.index(var) if var in first.variables else -1, alike)
+            if key in self._waiting:
+                return None
+            if key in self._patterns:
+                hits, pairs = self._patterns[key]
+                return Outcome(
+                    [wording.about_pair(pairing, var, Match(first, second, hit)) for pairing, hit in hits], [], pairs
+                )
+        surveys = []
+        for pairing in pairings(var, usage, self._arbitrates):
+            survey = Survey(var, pairing, self._answers, patience)
+            yield from survey.run()
+            surveys.append((pairing, survey))
+        if not all(survey.complete for _, survey in surveys):
+            self._waiting.add(key)
+            return None
+        listed = {
+            (pairing.advisory, pairing.kind, match): pairing for pairing, survey in surveys for match in survey.listed
+        }
+        findings = [wording.about_pair(pairing, var, match) for (_, _, match), pairing in listed.items()]
+        findings += [
+            wording.about_the_rest(pairing, var, [*survey.folded]) for pairing, survey in surveys if survey.folded
+        ]
+        doubts = [match for pairing, survey in surveys if not pairing.advisory for match in survey.undecided]
+        pairs = len(set().union(*(survey.pairs for _, survey in surveys)))
+        if key and not doubts:
+            self._patterns[key] = ([(pairing, match.hit) for (_, _, match), pairing in listed.items()], pairs)
+        return Outcome(findings, [beyond_the_solver(first, second) for first, second, _ in doubts], pairs)
+
+
+def beyond_the_solver(*entries: Entry) -> Undecided:
+    ids = tuple(entry.rule.id for entry in entries)
+    message = f"The arithmetic in {' and '.join(map(quote, ids))} is beyond what the solver can decide."
+    return Undecided("limit", message, ids)

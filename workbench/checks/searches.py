@@ -1,0 +1,173 @@
+"""Plans the searches of one verification, and shares its time between them."""
+
+import time
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+
+from msgspec.structs import replace
+
+from workbench.checks.loops import loop_finding
+from workbench.checks.pacing import all_of_them, batches, paced
+from workbench.checks.slicing import Slicer
+from workbench.language.printing import quote
+from workbench.model.findings import Finding
+from workbench.model.project import Project
+from workbench.model.properties import Property
+from workbench.model.refs import Ref
+from workbench.model.report import Progress, PropertyResult, Reason, Report, Undecided
+from workbench.workers.jobs import WorkerError
+from workbench.workers.pool import Pool
+from workbench.workers.searches import Decide, Decision, FindLoops, SearchMachines, Suspect
+
+# A search stops by itself at its deadline. It then gets this long to replay and describe what it has found.
+GRACE_S = 3.0
+_FIRST_TRY_S = 0.5
+_MOST_SHARES = 8  # Smaller shares of the time would decide nothing.
+
+
+class Searches:
+    """What has been found stays here when a run is cancelled."""
+
+    def __init__(self, project: Project, pool: Pool, timeout: float, tell: Callable[[Progress], None]) -> None:
+        self.started = time.monotonic()
+        self._project = project
+        self._pool = pool
+        self._timeout = timeout
+        self._tell = tell
+        self._slicer = Slicer(project)
+        self._slices: dict[str, Project] = {}
+        self._decisions: dict[str, Decision] = {}
+        self._findings: list[Finding] = []
+        self._undecided: list[Undecided] = []
+
+    @property
+    def _left(self) -> float:
+        return max(self.started + self._timeout - time.monotonic(), 0.0)
+
+    async def run(self) -> None:
+        project = self._project
+        if not project.properties and not (project.settings.search_machines and project.machines):
+            return
+        await paced(self._slicer.prepare())
+        pending = list(project.properties)
+        if len(pending) > 1:
+            # Most are decided at once, and must not wait behind one that never ends, or for a second worker to start.
+            for claim in pending:
+                await self._decide(claim, min(_FIRST_TRY_S, self._left / len(pending)))
+            pending = [claim for claim in pending if _reason(self._decisions[claim.id]) == "timeout"]
+        for waiting in range(len(pending), 0, -self._pool.limits.workers):
+            turns = -(-waiting // self._pool.limits.workers) + project.settings.search_machines
+            claims = pending[-waiting:][: self._pool.limits.workers]
+            await all_of_them(self._decide(claim, self._left / turns) for claim in claims)
+        if project.settings.search_machines and project.machines:
+            await self._search_machines()
+
+    async def at_values(self, claim: Property, values: Sequence[tuple[str, Fraction]]) -> PropertyResult:
+        await paced(self._slicer.prepare())
+        job = Decide(self._slicer.for_property(claim), claim, self._left, tuple(values))
+        return (await self._pool.run(job, self._left + GRACE_S)).result
+
+    async def find_loops(self, families: Sequence[Sequence[Suspect]]) -> None:
+        """If one of a family has no loop, none has."""
+        cleared = await self._cleared([family[0] for family in families])
+        await self._cleared([each for family in families if id(family[0]) not in cleared for each in family[1:]])
+
+    async def _cleared(self, suspects: Sequence[Suspect]) -> set[int]:
+        """The identities of those with no loop. Each gets a short try first, lest a hard one take all the time."""
+        cleared: set[int] = set()
+        reserve = self._left / 2 if self._project.properties else 0.0
+        for is_first in (False,) if len(suspects) == 1 else (True, False):
+            late = []
+            for batch in batches(suspects, 64):
+                self._tell(Progress("Looking for loops"))
+                seconds = max(self._left - reserve, 0.0)
+                each = _FIRST_TRY_S if is_first else seconds / min(len(suspects), _MOST_SHARES)
+                loops = await self._pool.run(FindLoops([*batch], seconds, each), seconds + GRACE_S)
+                for suspect, loop in zip(batch, loops, strict=True):
+                    if loop.example:
+                        self._findings.append(loop_finding(loop))
+                    elif not loop.doubt:
+                        cleared.add(id(suspect))
+                    elif is_first and loop.doubt.reason == "timeout":
+                        late.append(suspect)
+                    else:
+                        self._undecided.append(loop.doubt)
+            suspects = late
+        return cleared
+
+    def report(self, reason: Reason, message: str) -> Report:
+        """A property that was not decided, or not even begun, is undecided for this reason."""
+        findings, undecided, results = [*self._findings], [*self._undecided], []
+        for claim in self._project.properties:
+            decision = self._decisions.get(claim.id) or _failed(claim, reason, message)
+            result, subject = decision.result, Ref("property", claim.id)
+            rules = tuple(rule.id for rule in self._slices.get(claim.id, self._project).rules)
+            results.append(result)
+            if result.status == "violated":
+                findings.append(_violation(claim, result, rules))
+            elif result.status == "unverified":
+                cause = decision.undecided or Undecided(reason, message)
+                undecided.append(
+                    Undecided(cause.reason, f"Property {quote(claim.id)}: {cause.message}", rules, subject)
+                )
+        return Report(tuple(findings), tuple(results), tuple(undecided))
+
+    async def _decide(self, claim: Property, seconds: float) -> None:
+        part = self._slices[claim.id] = self._slices.get(claim.id) or self._slicer.for_property(claim)
+
+        def heard(progress: Progress) -> None:
+            if progress.partial:
+                self._decisions[claim.id] = Decision(progress.partial)
+            self._tell(Progress(f"{claim.id}: {progress.text}"))
+
+        self._tell(Progress(f"{claim.id}: searching"))
+        try:
+            if any(rule.is_automation for rule in part.rules):
+                from workbench.checks import automations
+
+                whole = replace(self._project, properties=(claim,))
+                result = await automations.decide(whole, claim, self._pool, self._left)
+                self._decisions[claim.id] = Decision(result, Undecided("limit", result.message))
+            else:
+                self._decisions[claim.id] = await self._pool.run(Decide(part, claim, seconds), seconds + GRACE_S, heard)
+        except WorkerError as error:
+            so_far = self._decisions.get(claim.id)
+            failure = _failed(claim, error.reason, error.message)
+            self._decisions[claim.id] = replace(failure, result=so_far.result) if so_far else failure
+
+    async def _search_machines(self) -> None:
+        part = self._slicer.for_machines(self._project.machines)
+        if any(rule.is_automation for rule in part.rules):
+            doubt: Undecided | None = Undecided("unsupported", "they depend on rules with events or waits.")
+        else:
+            job = SearchMachines(part, self._left)
+            findings, doubt = await self._pool.run(job, self._left + GRACE_S, self._tell)
+            self._findings += findings
+        if doubt:
+            message = f"The machines were not fully searched for time locks: {doubt.message}"
+            self._undecided.append(Undecided(doubt.reason, message, tuple(rule.id for rule in part.rules)))
+
+
+def _reason(decision: Decision) -> Reason | None:
+    return decision.undecided.reason if decision.undecided else None
+
+
+def _failed(claim: Property, reason: Reason, message: str) -> Decision:
+    return Decision(PropertyResult(claim.id, "unverified", message), Undecided(reason, message))
+
+
+def _violation(claim: Property, result: PropertyResult, sliced: tuple[str, ...]) -> Finding:
+    moves = result.traces[0].scenario.moves if result.traces else ()
+    fired = tuple(dict.fromkeys(ref.id for move in moves for ref in move.fired if ref.kind == "rule"))
+    values = ""
+    if result.region and result.traces and result.region.text != "all values":
+        values = f" That is possible {'exactly' if result.exact else 'at least'} when {result.region.text}."
+    return Finding(
+        "property_violated",
+        "error",
+        f"Property {quote(claim.id)} fails. {result.message}{values}",
+        fired,
+        example=result.traces[0].scenario if result.traces else None,
+        elements=(Ref("property", claim.id),),
+        implicated=() if fired else sliced,
+    )

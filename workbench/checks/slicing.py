@@ -1,0 +1,158 @@
+"""The part of a project that can influence a property, so that unrelated rules cost a search nothing."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+
+from msgspec.structs import replace
+
+from workbench.checks.pacing import Work, batches
+from workbench.model.events import Event, is_entity
+from workbench.model.expressions import TRUE, Expr, InState, Var, variables_in, walk
+from workbench.model.footprints import (
+    Influence,
+    machine_expressions,
+    machine_steps,
+    property_expressions,
+    rule_expressions,
+    targets_in,
+)
+from workbench.model.layout import Layout
+from workbench.model.machines import TOP, Machine
+from workbench.model.project import Project
+from workbench.model.properties import Property
+from workbench.model.rules import Rule
+from workbench.model.steps import Raise, Step, flatten
+
+_TIME = ("time",)
+# Raised events share one queue, so whatever raises or awaits one bears on all the others.
+_EVENTS = ("events",)
+_COMPLETIONS = ("event", "done")
+# A write whose target is not known may be to any entity.
+_ENTITIES = ("entities",)
+
+
+class Slicer:
+    """Each rule and machine provides some things and depends on others: variables, states, events and time."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._providers: dict[Hashable, list[Rule | Machine]] = defaultdict(list)
+        self._clocks = {each.var for each in project.variables if each.type == "clock"}
+        self._influence = Influence(project)
+        invariants = (state.invariant for machine in project.machines for state in machine.states)
+        self._guarded = {var for invariant in invariants for var in variables_in(invariant)}
+
+    def prepare(self) -> Work[None]:
+        for batch in batches(self._project.rules):
+            yield
+            for rule in batch:
+                if rule.enabled:
+                    vague = [_ENTITIES] if rule.gaps and rule.open_gaps(self._project.effects) else []
+                    self._provide(rule, [*self._influence.of_rule(rule), *vague], rule.then)
+        for machine in self._project.machines:
+            yield
+            provided: list[Hashable] = [
+                ("machine", machine.id),
+                *self._influence.of_machine(machine),
+                *_shared_events(machine),
+                # An invariant can forbid a write, or a state of another machine.
+                *self._needs(state.invariant for state in machine.states),
+            ]
+            if any(state.kind == "final" and state.parent != TOP for state in machine.states):
+                provided.append(_COMPLETIONS)
+            if _holds_up_time(machine):
+                provided.append(_TIME)
+            self._provide(machine, provided, machine_steps(machine))
+
+    def for_property(self, claim: Property) -> Project:
+        wanted = [*self._needs(property_expressions(claim))]
+        if claim.within is not None:
+            wanted.append(_TIME)
+        if claim.kind == "no_deadlock":
+            return (
+                self.for_machines(machines)
+                if (machines := self._project.machines)
+                else part_of(self._project, self._project.rules)
+            )
+        return self._closure(wanted, claim)
+
+    def for_machines(self, machines: Iterable[Machine]) -> Project:
+        return self._closure([("machine", machine.id) for machine in machines], None)
+
+    def _provide(self, provider: Rule | Machine, provided: Iterable[Hashable], steps: Iterable[Step]) -> None:
+        raises = any(isinstance(step, Raise) for step in flatten(steps))
+        for key in {*provided, *((_EVENTS,) if raises else ())}:
+            self._providers[key].append(provider)
+
+    def _closure(self, wanted: list[Hashable], claim: Property | None) -> Project:
+        seen, kept = set(wanted), set()
+        for key in wanted:
+            for provider in self._providers.get(key, ()):
+                if id(provider) not in kept:
+                    kept.add(id(provider))
+                    fresh = [need for need in dict.fromkeys(self._dependencies(provider)) if need not in seen]
+                    seen.update(fresh)
+                    wanted += fresh
+        project = self._project
+        rules = [rule for rule in project.rules if id(rule) in kept]
+        machines = tuple(machine for machine in project.machines if id(machine) in kept)
+        return replace(part_of(project, rules), machines=machines, properties=(claim,) if claim else ())
+
+    def _dependencies(self, provider: Rule | Machine) -> Iterator[Hashable]:
+        if isinstance(provider, Rule):
+            yield from self._needs(rule_expressions(provider))
+            yield from self._guarded.intersection(targets_in(provider.then)) if self._guarded else ()
+            if any(isinstance(trigger, Event) for trigger in provider.on):
+                yield _EVENTS
+            if self._project.effects:  # An effect follows only from a write that changes its variable.
+                yield from self._influence.of_rule(provider)
+            return
+        yield from self._needs(machine_expressions(provider))
+        yield from _shared_events(provider)
+        yield from self._guarded.intersection(targets_in(machine_steps(provider)))
+        if self._project.effects:
+            yield from self._influence.of_machine(provider)
+        if _holds_up_time(provider):
+            yield _TIME
+        # A region speaks of these parameters, and another machine's invariant may rule some of their values out.
+        yield from (var for var in variables_in(self._project.initially) if var not in self._clocks)
+        if any(transition.events for transition in provider.transitions):
+            yield _EVENTS
+
+    def _needs(self, expressions: Iterable[Expr]) -> Iterator[Hashable]:
+        for node in (node for expression in expressions for node in walk(expression)):
+            if isinstance(node, InState):
+                yield "machine", node.machine
+            elif isinstance(node, Var):
+                yield node
+                if is_entity(node):
+                    yield _ENTITIES
+                if node in self._clocks:
+                    yield _TIME
+
+
+def part_of(project: Project, rules: Iterable[Rule]) -> Project:
+    """With these rules, and without all that a worker has no use for."""
+    return replace(
+        project, rules=tuple(rules), properties=(), things=(), agents=(), layout=Layout(), baseline=None, accepted=()
+    )
+
+
+def reads_states(project: Project) -> bool:
+    return any(
+        isinstance(node, InState) for rule in project.rules for each in rule_expressions(rule) for node in walk(each)
+    )
+
+
+def _shared_events(machine: Machine) -> Iterator[Hashable]:
+    for transition in machine.transitions:
+        for event in transition.events:
+            # Prefixes match under SCXML's rules, so the first word is what can be relied on.
+            yield _COMPLETIONS if event == "*" else ("event", event.partition(".")[0])
+
+
+def _holds_up_time(machine: Machine) -> bool:
+    return any(state.invariant != TRUE or state.urgent or state.rates for state in machine.states) or any(
+        transition.after is not None or (machine.run_to_completion and not transition.events)
+        for transition in machine.transitions
+    )

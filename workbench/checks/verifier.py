@@ -1,0 +1,198 @@
+"""From a project to a report. The window, the command line and the API all come through here."""
+
+import asyncio
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+from fractions import Fraction
+
+from msgspec.structs import replace
+
+from workbench.checks.checking import Checker
+from workbench.checks.fixes import Fix, verified_fixes
+from workbench.checks.loops import loop_suspects
+from workbench.checks.pacing import Work, batches, finish, paced
+from workbench.checks.pairwise.review import statistics
+from workbench.checks.searches import GRACE_S, Searches
+from workbench.checks.slicing import part_of, reads_states
+from workbench.checks.validation import problems_in
+from workbench.model.findings import KINDS, Finding
+from workbench.model.footprints import writes
+from workbench.model.project import Project
+from workbench.model.report import Progress, Reason, Report, Statistics, Undecided
+from workbench.model.traces import Scenario, Simulation, Trace
+from workbench.workers.jobs import OnProgress, WorkerError
+from workbench.workers.pool import Pool
+from workbench.workers.searches import Illustrate, ListPaths, Prepare, Simulate, WriteModule
+
+__all__ = ["DEFAULT_TIMEOUT", "MAX_PATHS", "Fix", "Verifier"]
+
+DEFAULT_TIMEOUT = 60.0
+MAX_PATHS = 200
+
+_RANKS = {"error": 0, "warning": 1, "info": 2}
+_KIND_ORDER = {kind: position for position, kind in enumerate(KINDS)}
+
+
+class Verifier:
+    """Keeps its index between calls, so that a project that has changed a little is checked in little time."""
+
+    def __init__(self, pool: Pool) -> None:
+        self.pool = pool
+        self._checker = Checker(pool)
+
+    async def verify(
+        self, project: Project, timeout: float = DEFAULT_TIMEOUT, on_progress: OnProgress | None = None
+    ) -> Report:
+        """Never raises for bad input or a failed worker. When its task is cancelled, it returns what it has found."""
+        tell = on_progress or _ignore
+        parts: list[Report] = []
+        started = time.monotonic()
+        searches = Searches(project, self.pool, timeout, tell)
+        figures = Statistics()
+        try:
+            await self._prepare(project, timeout)
+            started = searches.started = time.monotonic()
+            async with self._checker.lock:
+                async with asyncio.timeout(timeout + GRACE_S):
+                    valid = await self._checker.check(project, parts, timeout, tell)
+                if valid:
+                    index, findings = self._checker.index, [each for part in parts for each in part.findings]
+                    figures = await paced(statistics(project, index))
+                    suspects = await paced(loop_suspects(project, index, findings))
+            if valid:
+                await searches.find_loops(suspects)
+                await searches.run()
+            searched = searches.report("bad_input", "The project has problems that must be mended first.")
+            report = await paced(_combined(project, [*parts, searched]))
+        except (WorkerError, TimeoutError, asyncio.CancelledError) as error:
+            reason, message = _cause(error)
+            stopped = Report(unverified=(Undecided(reason, message, tuple(rule.id for rule in project.rules)),))
+            report = finish(_combined(project, [*parts, stopped, searches.report(reason, message)]))
+        return replace(report, statistics=figures, duration_s=time.monotonic() - started)
+
+    async def check(self, project: Project) -> Report:
+        """All that needs no search, for marks that follow an edit. It is no verdict."""
+        parts: list[Report] = []
+        try:
+            async with self._checker.lock:
+                await self._checker.check(project, parts, DEFAULT_TIMEOUT, _ignore)
+        except WorkerError as error:
+            parts.append(Report(unverified=(Undecided(*_cause(error), tuple(rule.id for rule in project.rules)),)))
+        return await paced(_combined(project, parts))
+
+    async def example(self, project: Project, finding: Finding) -> Trace | None:
+        named = set(finding.rules)
+        rules = [rule for rule in project.rules if rule.id in named]
+        if any(rule.is_automation for rule in rules):
+            from workbench.checks import automations
+
+            return await automations.example(project, finding, self.pool)
+        if finding.example is None:
+            return None
+        named.update(ref.id for move in finding.example.moves for ref in move.fired if ref.kind == "rule")
+        if project.settings.priority_arbitrates and finding.kind in ("loop", "property_violated"):
+            # A rule that does not fire can still outrank a write of one that does.
+            written = {var for rule in project.rules if rule.id in named for var in writes(rule)}
+            named.update(
+                rule.id for rule in project.rules if not (rule.is_automation or written.isdisjoint(writes(rule)))
+            )
+        part = part_of(project, [rule for rule in project.rules if rule.id in named])
+        if not finding.elements and not reads_states(part):
+            part = replace(part, machines=())
+        trace = await self.pool.run(Illustrate(part, finding.example, finding.kind == "loop"), DEFAULT_TIMEOUT)
+        return replace(trace, ending=f"{finding.message} {trace.ending}".strip())
+
+    async def fixes(self, project: Project, finding: Finding) -> list[Fix]:
+        return await verified_fixes(project, finding, Verifier(self.pool).verify)
+
+    async def counterexample_at(
+        self, project: Project, property_id: str, values: Mapping[str, Fraction]
+    ) -> Trace | None:
+        (claim,) = (each for each in _valid(project).properties if each.id == property_id)
+        searches = Searches(project, self.pool, DEFAULT_TIMEOUT, _ignore)
+        return next(iter((await searches.at_values(claim, list(values.items()))).traces), None)
+
+    async def simulate(self, project: Project, scenario: Scenario) -> Simulation:
+        if any(rule.is_automation for rule in _valid(project).rules):
+            from workbench.checks import automations
+
+            return await automations.simulate(project, scenario, self.pool)
+        return await self.pool.run(Simulate(_whole(project), scenario), DEFAULT_TIMEOUT)
+
+    async def paths(self, project: Project, scenario: Scenario, depth: int) -> list[Trace]:
+        """Every way to go on from the scenario for `depth` steps, up to MAX_PATHS of them."""
+        if any(rule.is_automation for rule in _valid(project).rules):
+            from workbench.checks import automations
+
+            return await automations.paths(project, scenario, depth, MAX_PATHS, self.pool)
+        return await self.pool.run(ListPaths(_whole(project), scenario, depth, MAX_PATHS), DEFAULT_TIMEOUT)
+
+    async def maude_module(self, project: Project) -> str:
+        if rule := next((rule for rule in _valid(project).rules if rule.is_automation), None):
+            raise WorkerError(
+                "unsupported", f'A Maude module cannot hold rules with events or waits, such as "{rule.id}".'
+            )
+        return await self.pool.run(WriteModule(_whole(project)), DEFAULT_TIMEOUT)
+
+    async def engine_info(self) -> dict[str, str]:
+        return await self.pool.run(Prepare(), DEFAULT_TIMEOUT)
+
+    async def _prepare(self, project: Project, timeout: float) -> None:
+        """The time of a verification counts from workers that are ready."""
+        if project.properties and project.machines:
+            timed = any(each.type in ("clock", "parameter") for each in project.variables)
+            modules = ("workbench.engine.search.properties", *(["workbench.engine.search.timed"] if timed else []))
+            await self.pool.run(Prepare(modules), timeout)
+
+
+def _ignore(progress: Progress) -> None:
+    pass
+
+
+def _cause(error: BaseException) -> tuple[Reason, str]:
+    if isinstance(error, WorkerError):
+        return error.reason, error.message
+    return (
+        ("timeout", "The time limit was reached.")
+        if isinstance(error, TimeoutError)
+        else ("cancelled", "It was cancelled.")
+    )
+
+
+def _valid(project: Project) -> Project:
+    if problems := problems_in(project):
+        raise WorkerError("bad_input", str(problems[0]))
+    return project
+
+
+def _whole(project: Project) -> Project:
+    return replace(part_of(project, project.rules), properties=project.properties)
+
+
+def _combined(project: Project, parts: list[Report]) -> Work[Report]:
+    """The worst findings first, and within a kind in the order of the project's rules."""
+    rules = tuple([rule.id for rule in project.rules])
+    place = dict(zip(rules, range(len(rules)), strict=True))
+    chosen = dict(project.settings.severities)
+    groups: dict[tuple[int, int, bool], list[Finding]] = defaultdict(list)
+    for batch in batches([finding for part in parts for finding in part.findings], 2048):
+        yield
+        for each in batch:
+            # A finding that has been played down, such as a clash that priority settles, stays so.
+            if each.kind in chosen and each.severity == KINDS[each.kind].severity:
+                each = replace(each, severity=chosen[each.kind])
+            groups[_RANKS[each.severity], _KIND_ORDER[each.kind], each.folded].append(each)
+    findings: list[Finding] = []
+    for key in sorted(groups):
+        yield
+        findings += sorted(
+            groups[key], key=lambda each: (place.get(each.rules[0], 0), each.message) if each.rules else (0, "")
+        )
+    return Report(
+        tuple(findings),
+        tuple(result for part in parts for result in part.properties),
+        tuple(dict.fromkeys(entry for part in parts for entry in part.unverified)),
+        tuple(dict.fromkeys(text for part in parts for text in part.approximated)),
+        rules,
+    )

@@ -1,0 +1,1 @@
+"""The bridge to Maude: terms, the interpreter, and what a command does."""

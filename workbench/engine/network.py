@@ -1,0 +1,311 @@
+"""A project's rules and machines as one system over a store of numbered variables."""
+
+import json
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from fractions import Fraction
+from functools import cached_property
+from itertools import product
+from typing import TypeAlias
+
+from workbench.engine.maude.encoding import Encoder
+from workbench.ir.commands import Command, jointly, unsupported
+from workbench.ir.lower.configurations import Configuration, event_name
+from workbench.ir.lower.rules import FAULT, QUEUE, Lowering, dequeue
+from workbench.ir.lower.transitions import DONE, Layout, Passage
+from workbench.language.printing import quote
+from workbench.model.expressions import (
+    FALSE,
+    TRUE,
+    UNSET,
+    Compare,
+    Expr,
+    InState,
+    Value,
+    Var,
+    all_of,
+    any_of,
+    negation,
+    number,
+    variables_in,
+    walk,
+)
+from workbench.model.footprints import machine_steps
+from workbench.model.machines import Transition
+from workbench.model.plain import Plain, PlainStep, Vocabulary, flatten_plain, variables_of
+from workbench.model.project import Project
+from workbench.model.refs import Ref
+from workbench.model.rules import Variable
+from workbench.model.steps import Invoke, Raise, ToolCall, Write, flatten
+
+# Each variable's value as a Maude term. None leaves it free to be any of its candidates.
+Store: TypeAlias = tuple[str | None, ...]
+
+_MOST_COMBINATIONS = 20_000
+
+
+class Network:
+    """`tests` are further conditions that will be asked about. `outside` may change although the rules write them."""
+
+    def __init__(
+        self,
+        project: Project,
+        tests: Iterable[Expr] = (),
+        extra: Iterable[Variable] = (),
+        outside: Collection[Var] = (),
+        *,
+        still_machines: bool = False,
+    ) -> None:
+        self.project = project
+        self.vocabulary = vocabulary = Vocabulary(project)
+        self.declarations = vocabulary.declarations
+        self.declarations.update({each.var: each for each in extra})
+        self.encoder = Encoder(self.declarations)
+        machines = () if still_machines else project.machines
+        lowering = Lowering(vocabulary, machines)
+        self.layouts = [Layout(machine, vocabulary, lowering.steps) for machine in machines]
+        self.rules = lowering.rules(project)
+        plain = Plain(vocabulary, "")
+        self.tests = [plain.condition(test) for test in tests]
+        entering = [step for layout in self.layouts for step in Passage(layout, (), {}).begin()]
+        self.start = Command("transition", plain.condition(project.initially), entering)
+        self.conditions, self.steps = self._contents()
+        self._raised = {
+            step.event
+            for steps in (*(rule.then for rule in project.rules), *map(machine_steps, machines))
+            for step in flatten(steps)
+            if isinstance(step, Raise)
+        }
+        self._number_variables([each.var for each in extra], lowering.has_queue)
+        self.written = {step.target for step in flatten_plain(self.steps) if isinstance(step, Write)}
+        self.inputs = [var for var in self.variables if var in outside or self._is_input(var, still_machines)]
+        self._listeners: dict[str, list[int]] = defaultdict(list)
+        for position, layout in enumerate(self.layouts):
+            for event in {event_name(layout, each) for arrow in layout.machine.transitions for each in arrow.events}:
+                self._listeners[event].append(position)
+        self._outside = {
+            event
+            for event, listeners in self._listeners.items()
+            if not event.startswith(DONE)
+            and (event not in self._raised or all(self.layouts[each].machine.run_to_completion for each in listeners))
+        }
+        self._is_heard = lowering.is_heard
+        self._configurations: list[dict[Store, Configuration]] = [{} for _ in self.layouts]
+        self._joint: dict[tuple[object, ...], Command] = {}
+
+    @property
+    def variables(self) -> list[Var]:
+        return self.encoder.variables
+
+    def declaration(self, var: Var) -> Variable:
+        return self.declarations.get(var) or Variable(var)
+
+    def of_type(self, kind: str) -> list[Var]:
+        return [var for var in self.variables if var in self.declarations and self.declarations[var].type == kind]
+
+    def rules_named(self, fired: tuple[Ref, ...]) -> list[Command]:
+        return [self._rules[fired]] if fired in self._rules else []
+
+    @cached_property
+    def _rules(self) -> dict[tuple[Ref, ...], Command]:
+        return {rule.fired: rule for rule in self.rules}
+
+    def transition(self, ref: Ref) -> Transition | None:
+        return self._transitions.get(ref)
+
+    @cached_property
+    def calls(self) -> dict[str, list[str]]:
+        """The tools and commands of each rule, which leave no other sign in a run."""
+        return {
+            rule.id: [
+                step.tool if isinstance(step, ToolCall) else f"{step.thing}.{step.command}"
+                for step in rule.then
+                if isinstance(step, ToolCall | Invoke)
+            ]
+            for rule in self.project.rules
+        }
+
+    @cached_property
+    def _transitions(self) -> dict[Ref, Transition]:
+        return {
+            Ref("transition", each.id, machine.id): each
+            for machine in self.project.machines
+            for each in machine.transitions
+        }
+
+    def is_unknown(self, var: Var) -> bool:
+        """Whether it stands for the outcome of something that is not modelled, and is chosen anew in each step."""
+        return var.scope == "hidden" and var not in self.written and self.declaration(var).type != "clock"
+
+    def initial_value(self, var: Var) -> Value:
+        declared = self.declaration(var)
+        if var.scope == "state":
+            return FALSE if var in (FAULT, *QUEUE) or var.name.startswith("lapsed ") else UNSET
+        if declared.initial is None:
+            return number(0) if declared.type == "clock" else UNSET
+        return number(declared.initial.data) if declared.is_numeric and declared.initial.is_number else declared.initial
+
+    def ranges(self) -> Expr:
+        """What the declarations say of the parameters, and of the clocks at the start."""
+        limits = [(each, self.declarations[each]) for each in self.of_type("parameter")]
+        tests = [Compare(">=", var, number(each.low)) for var, each in limits if each.low is not None]
+        return all_of(tests + [Compare("<=", var, number(each.high)) for var, each in limits if each.high is not None])
+
+    def fault(self, store: Store) -> str:
+        """Why the model says nothing about what happens next, if it does not."""
+        term = store[self.encoder.index(FAULT)]
+        return "" if term == "no" or term is None else str(self.encoder.read(term).data)
+
+    def configurations(self, store: Store) -> list[Configuration]:
+        found = []
+        for known, slots, layout in zip(self._configurations, self.control, self.layouts, strict=True):
+            key = tuple([store[slot] for slot in slots])
+            found.append(known.get(key) or known.setdefault(key, self._configuration(layout, key)))
+        return found
+
+    def is_settled(self, store: Store, configurations: Sequence[Configuration]) -> bool:
+        """No machine is in the middle of a step, and no raised event waits."""
+        return self.next_event(store) is None and not any(each.passing for each in configurations)
+
+    @cached_property
+    def passing(self) -> Expr:
+        """The condition that some machine is in the middle of a step."""
+        tests = (InState(each.machine.id, state) for each in self.layouts for state in each.stopovers())
+        return any_of(map(Plain(self.vocabulary, "").condition, tests))
+
+    def names_pseudo_state(self, condition: Expr) -> bool:
+        layouts = {layout.machine.id: layout for layout in self.layouts}
+        tests = (node for node in walk(condition) if isinstance(node, InState))
+        return any(layouts[test.machine].is_passed_through(test.state) for test in tests)
+
+    @property
+    def is_always_settled(self) -> bool:
+        return self._queue_slot is None and self.passing == FALSE
+
+    def transitions(self, store: Store, configurations: Sequence[Configuration]) -> list[Command]:
+        if passing := next((each for each in configurations if each.passing), None):
+            return passing.onward
+        if (raised := self.next_event(store)) is not None:
+            hasty = [each for each in configurations if each.layout.machine.run_to_completion]
+            return [command for each in hasty for command in each.reactions(None)] + self.dispatch(
+                raised, configurations
+            )
+        commands = [command for each in configurations for command in each.unprompted]
+        for position, each in enumerate(configurations):
+            for event in each.events:
+                listeners = self._listeners[event]
+                if listeners[0] == position and event in self._outside:
+                    commands += self.together(event, [configurations[listener] for listener in listeners])
+        return commands
+
+    @property
+    def events(self) -> list[str]:
+        finished = (DONE + state.id for machine in self.project.machines for state in machine.states)
+        return sorted({*self._listeners, *self._raised, *(event for event in finished if self._is_heard(event))})
+
+    def listeners(self, event: str) -> list[int]:
+        return self._listeners.get(event, [])
+
+    def may_be_raised(self, event: str) -> bool:
+        return event in self._raised or event.startswith(DONE)
+
+    def comes_from_outside(self, event: str) -> bool:
+        return event in self._outside
+
+    def together(self, event: str, configurations: Sequence[Configuration]) -> list[Command]:
+        """Machines that share an event from outside take it together or not at all."""
+        if len(configurations) == 1:
+            return configurations[0].reactions(event)
+        for each in configurations:
+            if event not in each.events:
+                return []
+        return self._combinations(event, [each.reactions(event) for each in configurations], fair=False)
+
+    def dispatch(self, event: str, configurations: Sequence[Configuration]) -> list[Command]:
+        """A raised event goes to every machine that can take it, and is lost on the others."""
+        choices = [[self._dequeue], *(self.responses(each, event) for each in configurations)]
+        return self._combinations(event, choices, fair=True)
+
+    def responses(self, configuration: Configuration, event: str) -> list[Command]:
+        """Its reactions, and doing nothing when it has none."""
+        reactions = configuration.reactions(event)
+        if (configuration, event) not in self._joint:
+            deaf = all_of([configuration.quiet, negation(any_of(command.guard for command in reactions))])
+            self._joint[configuration, event] = Command("transition", deaf)
+        ignoring = self._joint[configuration, event]
+        return reactions if ignoring.guard == FALSE else [*reactions, ignoring]
+
+    def calm(self, store: Store, configurations: Sequence[Configuration]) -> Expr:
+        return all_of(each.calm for each in configurations) if self.next_event(store) is None else FALSE
+
+    def rates(self, configurations: Sequence[Configuration]) -> dict[Var, Fraction]:
+        """Those that are not 1. Where machines disagree, one that stops the clock wins."""
+        rates: dict[Var, Fraction] = {}
+        for each in configurations:
+            rates.update({clock: rate for clock, rate in each.rates.items() if rates.get(clock) != 0})
+        return rates
+
+    @cached_property
+    def _dequeue(self) -> Command:
+        return Command("transition", TRUE, dequeue())
+
+    def _combinations(self, event: str, choices: list[list[Command]], fair: bool) -> list[Command]:
+        commands = []
+        for parts in product(*choices):
+            key = (event, *parts)
+            commands.append(self._joint.get(key) or self._joint.setdefault(key, jointly(parts, event, fair)))
+            if len(commands) > _MOST_COMBINATIONS:
+                raise unsupported(f"The machines can take {quote(event)} in more than {_MOST_COMBINATIONS:,} ways.")
+        return commands
+
+    def next_event(self, store: Store) -> str | None:
+        term = "no" if self._queue_slot is None else store[self._queue_slot]
+        return None if term == "no" or term is None else str(self.encoder.read(term).data)
+
+    def _configuration(self, layout: Layout, control: Store) -> Configuration:
+        texts = [self.encoder.read(term or "unset").data for term in control]
+        children = {parent: child for parent, child in zip(layout.regions, texts, strict=False) if child is not None}
+        histories = (state.id for states in layout.histories.values() for state in states)
+        kept = zip(histories, texts[len(layout.regions) :], strict=True)
+        return Configuration(layout, children, {history: tuple(json.loads(text)) for history, text in kept if text})
+
+    def _contents(self) -> tuple[list[Expr], list[PlainStep]]:
+        conditions = [*self.tests, self.start.guard, *(rule.guard for rule in self.rules)]
+        steps = [step for rule in self.rules for step in rule.steps]
+        for layout in self.layouts:
+            conditions += layout.invariants.values()
+            steps += [step for each in (*layout.entry.values(), *layout.exit.values()) for step in each]
+            for source, arrows in layout.arrows.items():
+                for arrow in arrows:
+                    conditions.append(arrow.guard)
+                    steps += arrow.steps
+                    if arrow.after is not None:
+                        conditions.append(Compare("==", layout.timers[source], arrow.after))
+            self.declarations.update({timer: Variable(timer, "clock") for timer in layout.timers.values()})
+        return conditions, steps
+
+    def _number_variables(self, extra: list[Var], has_queue: bool) -> None:
+        index = self.encoder.index
+        self.control = [
+            [index(region) for region in layout.regions.values()]
+            + [index(layout.memory(state.id)) for states in layout.histories.values() for state in states]
+            for layout in self.layouts
+        ]
+        flags = [
+            flag
+            for each in self.layouts
+            for state in each.timers
+            for arrow in each.arrows[state]
+            if (flag := each.lapsed(arrow))
+        ]
+        clocks = [clock for layout in self.layouts for state in layout.machine.states for clock, _ in state.rates]
+        used = [var for condition in self.conditions for var in variables_in(condition)]
+        for var in (FAULT, *(QUEUE if has_queue else ()), *flags, *used, *variables_of(self.steps), *clocks, *extra):
+            index(var)
+        self._queue_slot = index(QUEUE[0]) if has_queue else None
+
+    def _is_input(self, var: Var, still_machines: bool) -> bool:
+        declared = self.declaration(var)
+        if var.scope in ("state", "hidden"):
+            return still_machines and var.scope == "state" and var != FAULT
+        return declared.input or (var not in self.written and declared.type not in ("clock", "parameter"))

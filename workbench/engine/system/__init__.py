@@ -1,1 +1,0 @@
-"""Rules and machines as one system of guarded commands, whose effects Maude works out."""

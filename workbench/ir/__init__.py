@@ -1,0 +1,1 @@
+"""The one transition system: variables, clocks and guarded commands."""

@@ -1,0 +1,1 @@
+"""Lowering: what rules, automations and statecharts mean, as guarded commands."""

@@ -1,0 +1,178 @@
+"""What a machine can do in one configuration of active states."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+from functools import cached_property
+from itertools import product
+
+from workbench.ir.commands import Command
+from workbench.ir.lower.transitions import Arrow, Layout, Passage, exit_set
+from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Var, all_of, any_of, negation
+from workbench.model.machines import TOP, event_matches
+from workbench.model.plain import PlainStep
+from workbench.model.refs import Ref
+from workbench.model.steps import Write
+
+
+class Configuration:
+    """`children` has the active child of each active region, and `memories` what each history state would restore."""
+
+    def __init__(self, layout: Layout, children: Mapping[str, str], memories: Mapping[str, tuple[str, ...]]) -> None:
+        self.layout = layout
+        self._children = children
+        self._memories = memories
+        self.active = list(self._inside(TOP))  # Each state comes before its children.
+        self.passing = [state for state in self.active if layout.is_passed_through(state)]
+        self.is_final = TOP in children and layout.states[children[TOP]].kind == "final"
+        self._arrows = [arrow for state in self.active for arrow in self._arrows_from(state)]
+        self._reactions: dict[str | None, list[Command]] = {}
+
+    @cached_property
+    def refs(self) -> tuple[Ref, ...]:
+        return tuple(Ref("state", state, self.layout.machine.id) for state in self.active)
+
+    @cached_property
+    def events(self) -> list[str]:
+        """What its transitions listen for. A pattern such as `door.*` stands for the shortest event that it matches."""
+        return list(dict.fromkeys(event_name(self.layout, event) for arrow in self._arrows for event in arrow.events))
+
+    @cached_property
+    def invariant(self) -> Command:
+        layout = self.layout
+        tests = [layout.invariants[state] for state in self.active if state in layout.invariants]
+        for arrow in self._arrows:
+            if arrow.after is not None:
+                tests.append(
+                    any_of([self._has_lapsed(arrow), Compare("<=", layout.timers[arrow.sources[0]], arrow.after)])
+                )
+        return Command("test", all_of(tests))
+
+    @cached_property
+    def rates(self) -> dict[Var, Fraction]:
+        return {clock: rate for state in self.active for clock, rate in self.layout.states[state].rates}
+
+    @cached_property
+    def quiet(self) -> Expr:
+        """It has nothing to do at once, so it listens for events."""
+        if not self.layout.machine.run_to_completion:
+            return TRUE
+        return negation(any_of(arrow.guard for arrow in self._arrows if _is_spontaneous(arrow)))
+
+    @cached_property
+    def calm(self) -> Expr:
+        """It lets time pass."""
+        urgent = self.passing or any(self.layout.states[state].urgent for state in self.active)
+        return FALSE if urgent else self.quiet
+
+    @cached_property
+    def onward(self) -> list[Command]:
+        """The ways out of the choices, forks and other pseudo-states that it is in."""
+        commands = []
+        earlier: Expr = TRUE
+        for state in self.passing[:1]:
+            for arrow in self._arrows_from(state):
+                commands.append(self._command([arrow], all_of([earlier, arrow.guard]), fair=True))
+                if self.layout.machine.run_to_completion and not arrow.from_outside:
+                    earlier = all_of([earlier, negation(arrow.guard)])
+        return commands
+
+    @cached_property
+    def unprompted(self) -> list[Command]:
+        """What it can do without a named event."""
+        in_turn = self.layout.machine.run_to_completion
+        commands = list(self.reactions(None)) if in_turn else []
+        for arrow in self._arrows:
+            if arrow.after is not None:
+                commands += self._timeouts(arrow)
+            elif arrow.from_outside or (not in_turn and not arrow.events):
+                fair = arrow.is_certain and not arrow.from_outside
+                commands.append(self._command([arrow], all_of([self.quiet, arrow.guard]), fair=fair))
+        return commands
+
+    def reactions(self, event: str | None) -> list[Command]:
+        """Each region takes the event if it can, and an inner state comes before an outer one. None is no event."""
+        if event not in self._reactions:
+            parents = {self.layout.states[state].parent for state in self.active}
+            picks = [self._picks(state, event) for state in self.active if state not in parents]
+            commands = []
+            for combination in product(*picks):
+                arrows = list(dict.fromkeys(arrow for _, arrow in combination if arrow))
+                if arrows and len({arrow.sources for arrow in arrows}) == len(arrows):
+                    tests = dict.fromkeys([TRUE if event is None else self.quiet, *(test for test, _ in combination)])
+                    guard = all_of(tests)
+                    if guard != FALSE:
+                        commands.append(self._command(self._compatible(arrows), guard, event or "", event is None))
+            self._reactions[event] = commands
+        return self._reactions[event]
+
+    def _picks(self, leaf: str, event: str | None) -> list[tuple[Expr, Arrow | None]]:
+        """Which arrow the event selects for this state, and when."""
+        machine = self.layout.machine
+        picks: list[tuple[Expr, Arrow | None]] = []
+        open_still: Expr = TRUE
+        for state in (leaf, *self.layout.around(leaf)[:-1]):
+            before = open_still
+            for arrow in self._arrows_from(state):
+                if (
+                    any(event_matches(machine, each, event) for each in arrow.events)
+                    if event
+                    else _is_spontaneous(arrow)
+                ):
+                    picks.append((all_of([open_still if machine.run_to_completion else before, arrow.guard]), arrow))
+                    open_still = all_of([open_still, negation(arrow.guard)])
+        return [pick for pick in (*picks, (open_still, None)) if pick[0] != FALSE]
+
+    def _compatible(self, arrows: list[Arrow]) -> list[Arrow]:
+        """Of two arrows that leave the same state, the one from further inside wins, or else the earlier."""
+        kept: list[Arrow] = []
+        exits = {arrow: exit_set(self.layout, arrow, self.active) for arrow in arrows} if len(arrows) > 1 else {}
+        for arrow in arrows:
+            rivals = [other for other in kept if not exits[arrow].isdisjoint(exits[other])]
+            if all(other.sources[0] in self.layout.around(arrow.sources[0]) for other in rivals):
+                kept = [other for other in kept if other not in rivals] + [arrow]
+        return kept
+
+    def _timeouts(self, arrow: Arrow) -> Iterator[Command]:
+        assert arrow.after is not None
+        timer, flag = self.layout.timers[arrow.sources[0]], self.layout.lapsed(arrow)
+        due = all_of([self.quiet, negation(self._has_lapsed(arrow)), Compare("==", timer, arrow.after)])
+        lapse = [Write(flag, TRUE)] if flag else []
+        yield self._command([arrow], all_of([due, arrow.guard]), first=lapse)
+        if arrow.guard != TRUE:
+            event = f"the time of {arrow.fired[0].id} in {self.layout.machine.id}"
+            yield Command("transition", all_of([due, negation(arrow.guard)]), lapse, event=event)
+
+    def _has_lapsed(self, arrow: Arrow) -> Expr:
+        flag = self.layout.lapsed(arrow)
+        return Compare("==", flag, TRUE) if flag else FALSE
+
+    def _command(
+        self, arrows: list[Arrow], guard: Expr, event: str = "", fair: bool = False, first: Sequence[PlainStep] = ()
+    ) -> Command:
+        steps = (*first, *Passage(self.layout, self.active, self._memories).take(arrows))
+        fired = tuple(ref for arrow in arrows for ref in arrow.fired)
+        return self.layout.commands.setdefault(
+            (guard, steps, fired, event), Command("transition", guard, steps, fired, event, fair)
+        )
+
+    def _arrows_from(self, state: str) -> list[Arrow]:
+        arrows = self.layout.arrows.get(state, ())
+        return [arrow for arrow in arrows if all(source in self.active for source in arrow.sources[1:])]
+
+    def _inside(self, parent: str) -> Iterator[str]:
+        layout = self.layout
+        if layout.hierarchy.is_parallel(parent):
+            children = [each.id for each in layout.hierarchy.children(parent) if not layout.is_passed_through(each.id)]
+        else:
+            children = [self._children[parent]] if parent in self._children else []
+        for child in children:
+            yield child
+            yield from self._inside(child)
+
+
+def event_name(layout: Layout, listened: str) -> str:
+    return (listened.removesuffix("*").removesuffix(".") or "*") if layout.machine.run_to_completion else listened
+
+
+def _is_spontaneous(arrow: Arrow) -> bool:
+    return not arrow.events and arrow.after is None and not arrow.from_outside

@@ -1,0 +1,131 @@
+"""Turns raised events, ranges and priorities into plain writes and tests."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import pairwise
+
+from workbench.ir.commands import Command
+from workbench.ir.lower.branch_chaining import chained
+from workbench.language.printing import show_number, show_variable
+from workbench.model.expressions import FALSE, Compare, Expr, Value, Var, all_of, any_of, number, variables_in
+from workbench.model.footprints import targets_in
+from workbench.model.machines import Machine, event_matches
+from workbench.model.plain import Plain, PlainStep, Vocabulary, branch
+from workbench.model.project import Project
+from workbench.model.refs import Ref
+from workbench.model.rules import Rule
+from workbench.model.steps import Branch, Raise, Step, Write
+
+QUEUE = tuple(Var("state", "", f"event {position}") for position in range(16))  # An empty place holds false.
+FAULT = Var("state", "", "fault")  # False, or why the model leaves open what happens next.
+
+
+def dequeue() -> list[PlainStep]:
+    return [*(Write(place, following) for place, following in pairwise(QUEUE)), Write(QUEUE[-1], FALSE)]
+
+
+class Lowering:
+    def __init__(self, vocabulary: Vocabulary, machines: Sequence[Machine]) -> None:
+        self._vocabulary = vocabulary
+        self._listened = [
+            (machine, {event for each in machine.transitions for event in each.events}) for machine in machines
+        ]
+        # Completion events are raised by entering a final state, which is lowered only when a search gets there.
+        self.has_queue = any(event.startswith(("done", "*")) for _, events in self._listened for event in events)
+
+    def steps(self, plain: Plain, steps: Sequence[Step]) -> tuple[PlainStep, ...]:
+        return self._lowered(plain.steps(steps))
+
+    def rules(self, project: Project) -> list[Command]:
+        plains = [Plain(self._vocabulary, rule.id, rule.agent) for rule in project.rules]
+        guards = [plain.condition(rule.when) for plain, rule in zip(plains, project.rules, strict=True)]
+        if project.settings.priority_arbitrates:
+            bodies = _arbitrated(project.rules, plains, guards)
+        else:
+            bodies = [plain.steps(rule.then) for plain, rule in zip(plains, project.rules, strict=True)]
+        return [
+            Command("rule", guard, self._lowered(body), (Ref("rule", rule.id),), fair=not _has_unknown(guard))
+            for rule, guard, body in zip(project.rules, guards, bodies, strict=True)
+        ]
+
+    def is_heard(self, event: str) -> bool:
+        return any(event_matches(machine, each, event) for machine, events in self._listened for each in events)
+
+    def _lowered(self, steps: Sequence[PlainStep]) -> tuple[PlainStep, ...]:
+        lowered: list[PlainStep] = []
+        for step in chained(steps):
+            if isinstance(step, Raise):
+                lowered += self._enqueue(step.event)
+            elif isinstance(step, Branch):
+                lowered.append(branch(step.condition, self._lowered(step.then), self._lowered(step.otherwise)))
+            else:
+                lowered.append(step)
+                if isinstance(step, Write) and not isinstance(step.value, Value):
+                    lowered += self._range_check(step.target)
+        return tuple(lowered)
+
+    def _enqueue(self, event: str) -> list[PlainStep]:
+        if not self.is_heard(event):
+            return []
+        self.has_queue = True
+        steps: list[PlainStep] = [fault(f"More than {len(QUEUE)} raised events can be waiting at once.")]
+        for place in reversed(QUEUE):
+            steps = [branch(Compare("==", place, FALSE), [Write(place, Value("text", event))], steps)]
+        return steps
+
+    def _range_check(self, var: Var) -> list[PlainStep]:
+        """Nothing says whether a value out of range is refused, clamped or wrapped, so no search goes on from there."""
+        declared = self._vocabulary.declarations.get(var)
+        if declared is None or declared.type == "clock":
+            return []
+        checks: list[PlainStep] = []
+        for limit, side in ((declared.low, "below"), (declared.high, "above")):
+            if limit is not None:
+                message = f"{show_variable(var)} can be set {side} its limit of {show_number(limit)}; guard that write."
+                checks.append(branch(Compare("<" if side == "below" else ">", var, number(limit)), [fault(message)]))
+        return checks
+
+
+def fault(message: str) -> Write:
+    return Write(FAULT, Value("text", message))
+
+
+def _has_unknown(guard: Expr) -> bool:
+    return any(var.scope == "hidden" for var in variables_in(guard))
+
+
+def _arbitrated(rules: Sequence[Rule], plains: list[Plain], guards: list[Expr]) -> list[tuple[PlainStep, ...]]:
+    """A write gives way, with its effects, while a rule of higher priority that writes the same variable can fire."""
+    claims: dict[Var, list[tuple[int, Expr]]] = defaultdict(list)
+    for rule, plain, guard in zip(rules, plains, guards, strict=True):
+        for target, test in dict.fromkeys(plain.vocabulary.influence.foreseen_writes(rule.then)):
+            claims[target].append((rule.priority, all_of([guard, plain.condition(test)])))
+    arbitrated = []
+    for rule, plain in zip(rules, plains, strict=True):
+        outranked = {
+            target: test
+            for target in targets_in(rule.then)
+            if (test := any_of(guard for other, guard in claims[target] if other > rule.priority)) != FALSE
+        }
+        # The tests are made before any write of this rule can change them.
+        arbitrated.append(_split(list(outranked.items()), rule.then, plain))
+    return arbitrated
+
+
+def _split(tests: list[tuple[Var, Expr]], body: Sequence[Step], plain: Plain) -> tuple[PlainStep, ...]:
+    if not tests:
+        return plain.steps(body)
+    test = tests[0][1]
+    beaten = {target for target, each in tests if each == test}
+    rest = [(target, each) for target, each in tests if each != test]
+    return (branch(test, _split(rest, _without(beaten, body), plain), _split(rest, body, plain)),)
+
+
+def _without(targets: set[Var], steps: Sequence[Step]) -> tuple[Step, ...]:
+    return tuple(
+        Branch(step.condition, _without(targets, step.then), _without(targets, step.otherwise))
+        if isinstance(step, Branch)
+        else step
+        for step in steps
+        if not (isinstance(step, Write) and step.target in targets)
+    )
