@@ -142,7 +142,10 @@ class Verifier:
         """The time of a verification counts from workers that are ready."""
         if project.properties and project.machines:
             timed = any(each.type in ("clock", "parameter") for each in project.variables)
-            modules = ("workbench.engine.search.properties", *(["workbench.engine.search.timed"] if timed else []))
+            modules = (
+                "workbench.engine.search.properties",
+                *(["workbench.engine.zones.polyhedral_domain"] if timed else []),
+            )
             await self.pool.run(Prepare(modules), timeout)
 
 

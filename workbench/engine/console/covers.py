@@ -4,7 +4,7 @@ from collections import defaultdict
 from fractions import Fraction
 from typing import TypeAlias
 
-from workbench.engine.zones import Zone
+from workbench.engine.zones.polyhedra import Zone
 
 _Pins: TypeAlias = dict[int, Fraction]
 _Shelf: TypeAlias = list[tuple[Zone, int]]

@@ -11,7 +11,7 @@ from math import ceil, floor
 from workbench.engine.console.formulas import NeedsSolverError, Sort
 from workbench.engine.console.linearizing import added, tightened
 from workbench.engine.linear import Form, Row, pin
-from workbench.engine.zones import Zone, constraint, constraints
+from workbench.engine.zones.polyhedra import Zone, constraint, constraints
 from workbench.model.expressions import Number
 
 _MAX_SLICES = 32

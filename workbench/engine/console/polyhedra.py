@@ -21,7 +21,7 @@ from workbench.engine.console.formulas import (
 )
 from workbench.engine.console.linearizing import MAX_CASES, Case, Linearizer, added, joined
 from workbench.engine.linear import CONSTANT, Form, pin, row_of
-from workbench.engine.zones import Update, Zone, constraints
+from workbench.engine.zones.polyhedra import Update, Zone, constraints
 from workbench.model.expressions import Number
 
 Union = tuple[Zone, ...]

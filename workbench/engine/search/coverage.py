@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Network
+from workbench.engine.search.algorithms.covering import CoveringSearch, Node
+from workbench.engine.search.algorithms.deadlock import Deadlocks
 from workbench.engine.search.budget import Budget
-from workbench.engine.search.evidence import Evidence
-from workbench.engine.search.exploration import Exploration, Node
-from workbench.engine.search.geometry import BoundsGrewError
-from workbench.engine.search.places import Place, slope
 from workbench.engine.search.properties import decide
-from workbench.engine.search.space import Space
-from workbench.engine.search.stuck import Stuck
-from workbench.engine.search.witness import path_to
+from workbench.engine.search.states import DiscreteState, slope
+from workbench.engine.search.zone_graph import ZoneGraph
+from workbench.engine.traces.evidence import Evidence
+from workbench.engine.traces.witness import path_to
+from workbench.engine.zones.domain import BoundsGrewError
 from workbench.language.printing import quote, show_label
 from workbench.model.expressions import FALSE
 from workbench.model.findings import Finding
@@ -32,7 +32,7 @@ def search_machines(job: SearchMachines) -> tuple[list[Finding], Undecided | Non
     budget = Budget(job.seconds)
     locks: dict[tuple[Ref, ...], Finding] = {}
     try:
-        space = Space(Semantics(Network(job.project)))
+        space = ZoneGraph(Semantics(Network(job.project)))
         while True:
             try:
                 return _search(space, job.project, budget, locks), budget.shortfall
@@ -44,11 +44,11 @@ def search_machines(job: SearchMachines) -> tuple[list[Finding], Undecided | Non
         return list(locks.values()), Undecided(error.reason, error.message)
 
 
-def _search(space: Space, project: Project, budget: Budget, locks: dict[tuple[Ref, ...], Finding]) -> list[Finding]:
-    exploration = Exploration(space, budget, SearchOptions(depth=project.settings.search.depth))
-    stuck, evidence = Stuck(space), Evidence(space, project, ())
+def _search(space: ZoneGraph, project: Project, budget: Budget, locks: dict[tuple[Ref, ...], Finding]) -> list[Finding]:
+    exploration = CoveringSearch(space, budget, SearchOptions(depth=project.settings.search.depth))
+    stuck, evidence = Deadlocks(space), Evidence(space, project, ())
     visited: set[Ref] = set()
-    hurried: set[Place] = set()
+    hurried: set[DiscreteState] = set()
     for node in exploration.nodes():
         states = tuple(ref for each in node.place.configurations for ref in each.refs)
         visited.update(states)
@@ -56,16 +56,16 @@ def _search(space: Space, project: Project, budget: Budget, locks: dict[tuple[Re
             continue
         hurried.add(node.place)
         for part in stuck.parts(node.place, node.zone)[:1] if states not in locks and len(locks) < _MOST_LOCKS else ():
-            space.geometry.confirm()
+            space.domain.confirm()
             trace, _ = evidence.trace(path_to(space, node, part), part, "")
             locks[states] = _lock(trace, "no transition can be taken before the time allowed there runs out")
-    space.geometry.confirm()
+    space.domain.confirm()
     taken = {ref for command in exploration.taken for ref in command.fired}
     dead = [] if budget.shortfall else list(_never_taken(project, visited, taken))
     if locks or budget.shortfall or not _has_cycle(hurried):
         return [*locks.values(), *dead]
     never = Decide(project, Property("", "eventually", FALSE), budget.seconds_left)
-    decision = decide(never, only_standstills=True)
+    decision = decide(never, only_timelocks=True)
     budget.shortfall = None if decision.result.traces else decision.undecided
     return [*(_lock(trace, "only steps that let no time pass remain") for trace in decision.result.traces[:1]), *dead]
 
@@ -76,7 +76,7 @@ def _lock(trace: Trace, cause: str) -> Finding:
     return Finding("time_lock", "error", message, example=trace.scenario, elements=states)
 
 
-def _has_cycle(places: set[Place]) -> bool:
+def _has_cycle(places: set[DiscreteState]) -> bool:
     """Steps can hold up time for ever only by going round places that do not let it run freely."""
     following = {
         place: [edge.target for edge in place.edges or () if edge.target in places and edge.target] for place in places
@@ -88,11 +88,12 @@ def _has_cycle(places: set[Place]) -> bool:
 
 def _time_is_free(node: Node) -> bool:
     return any(
-        stay.calm
+        invariant.calm
         and all(
-            slope(row, node.place) == 0 or (row.relation != "==" and slope(row, node.place) > 0) for row in stay.rows
+            slope(row, node.place) == 0 or (row.relation != "==" and slope(row, node.place) > 0)
+            for row in invariant.rows
         )
-        for stay in node.place.stays
+        for invariant in node.place.invariants
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from workbench.engine.network import Store
 from workbench.engine.search.outcomes import Outcome, Outcomes
-from workbench.engine.search.places import Place
+from workbench.engine.search.states import DiscreteState
 from workbench.model.expressions import Compare, Expr, Value, Var, conjuncts
 
 
@@ -25,7 +25,7 @@ class Firings:
                 else:
                     self._watchers[slot].append(position)
 
-    def at(self, place: Place) -> dict[int, list[Outcome]]:
+    def at(self, place: DiscreteState) -> dict[int, list[Outcome]]:
         """By the position of the rule."""
         if place.firings is None:
             rules = self._network.rules

@@ -8,15 +8,15 @@ from msgspec.structs import replace
 
 from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Network
+from workbench.engine.search.algorithms.covering import Node
+from workbench.engine.search.algorithms.cycles import FullGraph, Links, lead_in, route
+from workbench.engine.search.algorithms.random_walks import walked_cycles
 from workbench.engine.search.budget import Budget
-from workbench.engine.search.exploration import Node
-from workbench.engine.search.geometry import BoundsGrewError
-from workbench.engine.search.graph import Graph, Links, lead_in, route
-from workbench.engine.search.places import Hop
-from workbench.engine.search.space import Space
-from workbench.engine.search.walks import walked_cycles
-from workbench.engine.search.witness import Witness
+from workbench.engine.search.states import SymbolicStep
+from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.traces.replay import Run
+from workbench.engine.traces.witness import Witness
+from workbench.engine.zones.domain import BoundsGrewError
 from workbench.language.printing import quote
 from workbench.model.expressions import TRUE, Arithmetic
 from workbench.model.plain import Drift, Vocabulary, flatten_plain
@@ -93,7 +93,7 @@ def _timeless(project: Project) -> Project:
 
 
 def _search(network: Network, budget: Budget, rules: tuple[str, ...]) -> Loop | None:
-    space = Space(
+    space = ZoneGraph(
         Semantics(network, tell_copies_apart=True), network.inputs, only_reaching=not network.of_type("clock")
     )
     # Folding ends sooner. Without clocks a false cycle is noticed, and only then is the exact graph needed.
@@ -109,17 +109,17 @@ def _search(network: Network, budget: Budget, rules: tuple[str, ...]) -> Loop | 
             exact = True
 
 
-def _first_loop(space: Space, budget: Budget, exact: bool, rules: set[str]) -> Loop | None:
-    graph = Graph(space, budget, lambda place: exact)
+def _first_loop(space: ZoneGraph, budget: Budget, exact: bool, rules: set[str]) -> Loop | None:
+    graph = FullGraph(space, budget, lambda place: exact)
     clocks = {space.table.dimensions[slot] for slot in space.table.clocks}
 
-    def is_unprompted(hop: Hop) -> bool:
+    def is_unprompted(hop: SymbolicStep) -> bool:
         command, waits = hop.outcome.command, any(each in clocks for row in hop.outcome.rows for each, _ in row.terms)
         return (command.fired[0].id in rules if command.kind == "rule" else command.fair) and not waits
 
     doubt: WorkerError | None = None
     for explored in _explored(space, graph, budget):
-        space.geometry.confirm()
+        space.domain.confirm()
         firings = {node: [link for link in links if is_unprompted(link[0])] for node, links in explored.items()}
         for part in sorted(graph.cycles(firings), key=lambda part: min(node.depth for node in part)):
             entry = min(part, key=lambda node: node.depth)
@@ -138,7 +138,7 @@ def _first_loop(space: Space, budget: Budget, exact: bool, rules: set[str]) -> L
     return None
 
 
-def _explored(space: Space, graph: Graph, budget: Budget) -> Iterator[Links]:
+def _explored(space: ZoneGraph, graph: FullGraph, budget: Budget) -> Iterator[Links]:
     """The graph as it grows, which gives the shortest examples, and once it has become large some deep runs."""
     walks = iter(()) if space.network.layouts else walked_cycles(space, budget)
     for _ in graph.stages():
@@ -149,7 +149,7 @@ def _explored(space: Space, graph: Graph, budget: Budget) -> Iterator[Links]:
             return
 
 
-def _cycle(part: Links, entry: Node, with_machine: bool) -> list[Hop]:
+def _cycle(part: Links, entry: Node, with_machine: bool) -> list[SymbolicStep]:
     """It has a rule in it and, if asked, a transition. One rule that keeps pushing a reading one way is no loop."""
     outcomes = {hop.outcome for links in part.values() for hop, _ in links}
     rules = {each for each in outcomes if each.command.kind == "rule"}

@@ -8,16 +8,16 @@ from workbench.engine.linear import CONSTANT, Form, Row, row_of
 from workbench.engine.maude.encoding import term_of
 from workbench.engine.maude.semantics import Asking, Case, Semantics
 from workbench.engine.network import Network, Store
-from workbench.engine.search.clocks import ceilings
-from workbench.engine.search.formulas import convex_parts, form_of
-from workbench.engine.search.geometry import Geometry
+from workbench.engine.search.reductions.clock_bounds import ceilings
+from workbench.engine.zones.domain import ZoneDomain
+from workbench.engine.zones.formulas import convex_parts, form_of
 from workbench.ir.commands import Command, unsupported
 from workbench.model.expressions import Var, variables_in
 from workbench.model.plain import Drift, flatten_plain, is_whole
 from workbench.model.steps import Write
 
 if TYPE_CHECKING:
-    from workbench.engine.zones import Zone
+    from workbench.engine.zones.polyhedra import Zone
 
 
 class Outcome:
@@ -43,11 +43,11 @@ class Outcome:
         self.writes = tuple(writes)
         # A free amount has its dimension for this step alone.
         borrowed = [table.dimensions[slot] for slot, term in case.chosen if "x(" in term]
-        self.limits = table.geometry.limits(rows)
-        self.update = table.geometry.update(self.forms)
-        self.borrowed = table.geometry.axes(borrowed)
+        self.limits = table.domain.limits(rows)
+        self.update = table.domain.update(self.forms)
+        self.borrowed = table.domain.axes(borrowed)
         self.loosened = {*released, *borrowed}
-        self.released = table.geometry.axes(self.loosened - self.forms.keys())
+        self.released = table.domain.axes(self.loosened - self.forms.keys())
 
     @property
     def effect(self) -> object:
@@ -89,12 +89,12 @@ class Outcomes:
         self.parameters = [index(var) for var in sorted(network.of_type("parameter"))]
         self.dimensions = {slot: position for position, slot in enumerate(self._continuous(free))}
         self._integers = {self.dimensions.get(index(var)) for var in _always_whole(network)}
-        self.geometry = Geometry()
+        self.domain = ZoneDomain()
         if self.dimensions:
-            from workbench.engine.search.timed import Polyhedra
+            from workbench.engine.zones.polyhedral_domain import PolyhedralDomain
 
             limits = {self.dimensions[index(var)]: ceiling for var, ceiling in ceilings(network).items()}
-            self.geometry = Polyhedra(len(self.dimensions), limits if reductions else {})
+            self.domain = PolyhedralDomain(len(self.dimensions), limits if reductions else {})
         self._known: dict[tuple[Command, object], list[Outcome]] = {}
         self._blocked: dict[tuple[Command, object], list[Outcome]] = {}
 
@@ -132,7 +132,7 @@ class Outcomes:
         if self._integers <= {None}:
             return zones
         tighter = ([new for row in zone.rows() if (new := self._tightened(row)) != row] for zone in zones)
-        return [zone for zone, rows in zip(zones, tighter, strict=True) if zone.within(self.geometry.limits(rows))]
+        return [zone for zone, rows in zip(zones, tighter, strict=True) if zone.within(self.domain.limits(rows))]
 
     def _tightened(self, row: Row) -> Row:
         if row.relation == ">" and all(dimension in self._integers for dimension, _ in row.terms):

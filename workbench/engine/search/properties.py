@@ -7,16 +7,16 @@ from msgspec.structs import replace
 
 from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Network
+from workbench.engine.search.algorithms.cycles import Lasso
+from workbench.engine.search.algorithms.liveness import LivenessSearch
+from workbench.engine.search.algorithms.reachability import Reachability, condition_target, deadlock_target
+from workbench.engine.search.algorithms.timelock import InputsMatterError
 from workbench.engine.search.budget import Budget
-from workbench.engine.search.clocks import ceilings
-from workbench.engine.search.evidence import Evidence
-from workbench.engine.search.geometry import BoundsGrewError
-from workbench.engine.search.graph import Lasso
-from workbench.engine.search.liveness import Waiting
-from workbench.engine.search.reaching import Reaching, condition_target, deadlock_target
-from workbench.engine.search.space import Space
-from workbench.engine.search.standstills import InputsMatterError
+from workbench.engine.search.reductions.clock_bounds import ceilings
 from workbench.engine.search.verdicts import Evidenced, ending_of, lasso_ending, result_of
+from workbench.engine.search.zone_graph import ZoneGraph
+from workbench.engine.traces.evidence import Evidence
+from workbench.engine.zones.domain import BoundsGrewError
 from workbench.ir.commands import Command, unsupported
 from workbench.ir.lower.rules import FAULT
 from workbench.model.expressions import (
@@ -47,9 +47,9 @@ _IS_PENDING = Compare("==", _PENDING, TRUE)
 _MOST_LASSOS = 20
 
 
-def decide(job: Decide, only_standstills: bool = False) -> Decision:
+def decide(job: Decide, only_timelocks: bool = False) -> Decision:
     """With `only_standstills`, a wait fails only by runs in which time stops."""
-    inquiry = _Inquiry(job, only_standstills)
+    inquiry = _Inquiry(job, only_timelocks)
     try:
         inquiry.run()
     except WorkerError as error:
@@ -60,8 +60,8 @@ def decide(job: Decide, only_standstills: bool = False) -> Decision:
 
 
 class _Inquiry:
-    def __init__(self, job: Decide, only_standstills: bool) -> None:
-        self._only_standstills = only_standstills
+    def __init__(self, job: Decide, only_timelocks: bool) -> None:
+        self._only_timelocks = only_timelocks
         self.budget = Budget(job.seconds)
         self.budget.partial = self._partial
         self._job = job
@@ -69,7 +69,7 @@ class _Inquiry:
         self._options = replace(job.project.settings.search, solutions=max(job.project.settings.search.solutions, 1))
         self._project = _without_idle_writes(job.project, job.claim)
         self._pinned = all_of(Compare("==", shared(name), number(amount)) for name, amount in job.fixed)
-        self._reaching: Reaching | None = None
+        self._reaching: Reachability | None = None
         self._found = Evidenced()
 
     def run(self) -> None:
@@ -83,7 +83,7 @@ class _Inquiry:
             return
         sought = negation(claim.condition) if claim.kind == "always" else claim.condition
         network = Network(self._project, [sought, self._pinned])
-        space = Space(
+        space = ZoneGraph(
             # Whether a rule can still change anything depends on the very values that it copies.
             Semantics(network, tell_copies_apart=claim.kind == "no_deadlock" and not network.layouts),
             only_reaching=claim.kind != "no_deadlock",
@@ -109,7 +109,7 @@ class _Inquiry:
         found = Evidenced(tuple(self._reaching.traces), self._reaching.graph, self._reaching.region())
         return result_of(self._claim, found, self.budget, unfinished=True)
 
-    def _search(self, space: Space, tests: list[Expr]) -> Reaching:
+    def _search(self, space: ZoneGraph, tests: list[Expr]) -> Reachability:
         wanted, table = self._claim.parameters, space.table
         shown = [
             table.dimensions[slot]
@@ -117,7 +117,7 @@ class _Inquiry:
             if not wanted or space.network.variables[slot].name in wanted
         ]
         evidence = Evidence(space, self._job.project, tests)
-        self._reaching = Reaching(space, evidence, self.budget, self._options, [] if self._job.fixed else shown)
+        self._reaching = Reachability(space, evidence, self.budget, self._options, [] if self._job.fixed else shown)
         return self._reaching
 
     def _observed(self, late: Expr, clocked: bool) -> tuple[Network, list[Command], Expr]:
@@ -142,10 +142,10 @@ class _Inquiry:
             return network, [], keep
         return network, [Command("observer", all_of([negation(_IS_PENDING), begins, negation(ends)]), raising)], keep
 
-    def _space(self, network: Network, observers: list[Command], inputs: Iterable[Var] = ()) -> Space:
+    def _space(self, network: Network, observers: list[Command], inputs: Iterable[Var] = ()) -> ZoneGraph:
         stored = {var for test in network.tests[:2] for var in variables_in(test)}.union(inputs)
         prompt = self._claim.within is not None
-        return Space(
+        return ZoneGraph(
             Semantics(network),
             stored,
             observers,
@@ -175,13 +175,13 @@ class _Inquiry:
         while True:
             evidence = Evidence(space, self._job.project, tests)
             try:
-                waiting = Waiting(space, self.budget, network.encoder.index(_PENDING), keep, tick)
-                if self._only_standstills or self._claim.within is not None:
-                    lassos = waiting.standstills(self._options.depth, inputs_help=self._only_standstills)
+                waiting = LivenessSearch(space, self.budget, network.encoder.index(_PENDING), keep, tick)
+                if self._only_timelocks or self._claim.within is not None:
+                    lassos = waiting.timelocks(self._options.depth, inputs_help=self._only_timelocks)
                 else:
                     lassos = waiting.lassos(self._options.depth)
                 for lasso in islice(lassos, _MOST_LASSOS):
-                    space.geometry.confirm()
+                    space.domain.confirm()
                     self._add_lasso(lasso, evidence, negation(network.tests[1]))
                     if len(self._found.traces) == self._options.solutions:
                         break

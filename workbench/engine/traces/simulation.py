@@ -8,9 +8,9 @@ from msgspec.structs import replace
 from workbench.engine.linear import simple_between
 from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Network
-from workbench.engine.search.formulas import convex_parts
-from workbench.engine.search.space import Space
+from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.traces.replay import Run, describe_move
+from workbench.engine.zones.formulas import convex_parts
 from workbench.ir.commands import Command
 from workbench.model.expressions import Number, number
 from workbench.model.footprints import property_expressions
@@ -77,9 +77,9 @@ def first_run(project: Project, scenario: Scenario) -> Run:
         if network.declarations[var].type == "parameter" or network.declarations[var].free_start
     ]
     if open_ones:
-        space = Space(semantics, reductions=False)
+        space = ZoneGraph(semantics, reductions=False)
         for hop, _ in space.beginnings():
-            inside = space.geometry.universe().within(hop.stay.limits)
+            inside = space.domain.universe().within(hop.invariant.limits)
             if zone := inside and hop.outcome.before(inside):
                 for var in [
                     *(var for var in given if network.declaration(var).is_numeric and var in network.variables),

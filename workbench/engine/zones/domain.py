@@ -7,7 +7,7 @@ from workbench.engine.linear import Form, Row
 from workbench.model.expressions import Number
 
 if TYPE_CHECKING:
-    from workbench.engine.zones import Axis, Constraint, Ray, Update, Zone
+    from workbench.engine.zones.polyhedra import Axis, Constraint, Ray, Update, Zone
 
 
 class _Point:
@@ -36,7 +36,7 @@ class _Point:
         return []
 
 
-class Geometry:
+class ZoneDomain:
     def universe(self) -> "Zone":
         return cast("Zone", _Point())
 
@@ -55,7 +55,7 @@ class Geometry:
     def confirm(self) -> None:
         """Raises BoundsGrewError if what the search has reached so far cannot be trusted."""
 
-    def widen(self, zone: "Zone") -> Sequence["Zone"]:
+    def extrapolate(self, zone: "Zone") -> Sequence["Zone"]:
         """Zones that cover this one and behave like it, out of finitely many."""
         return (zone,)
 

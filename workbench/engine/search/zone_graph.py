@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 from workbench.engine.linear import Row
 from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Store
-from workbench.engine.search.clocks import Liveness
 from workbench.engine.search.firings import Firings
 from workbench.engine.search.outcomes import Outcome, Outcomes
-from workbench.engine.search.places import Edge, Hop, Place, Stay, settled, slope
+from workbench.engine.search.reductions.clock_bounds import ClockActivity
+from workbench.engine.search.states import DiscreteState, Edge, Invariant, SymbolicStep, settled, slope
 from workbench.ir.commands import Command, unsupported
 from workbench.language.printing import quote
 from workbench.model.expressions import TRUE, Compare, Expr, Number, Var, all_of, variables_in
@@ -17,10 +17,10 @@ from workbench.model.plain import Drift, flatten_plain, variables_of
 from workbench.model.steps import Write
 
 if TYPE_CHECKING:
-    from workbench.engine.zones import Axis, Ray, Zone
+    from workbench.engine.zones.polyhedra import Axis, Ray, Zone
 
 
-class Space:
+class ZoneGraph:
     """An input is not part of a state unless it is `stored`: it can change at any time, so each step picks its value.
 
     `observers` are further commands. With `prompt_rules`, no time passes while a rule can fire.
@@ -51,16 +51,16 @@ class Space:
         kept = [var for var in network.inputs if var in stored or var in changed or var in timing]
         free = [var for var in network.variables if network.is_unknown(var)] + network.inputs
         self.table = table = Outcomes(semantics, [index(var) for var in free], reductions)
-        self.geometry = table.geometry
+        self.domain = table.domain
         self._loose = {index(var) for var in free} - {index(var) for var in kept}
         self.changes = [Command("input", TRUE, [Write(var, var)]) for var in kept]
         tied = {var for layout in network.layouts for test in layout.invariants.values() for var in variables_in(test)}
         self._untied = {index(var) for var in kept if var not in tied}
-        self._liveness = Liveness(network) if table.clocks and reductions else None
+        self._activity = ClockActivity(network) if table.clocks and reductions else None
         own = {var for command in observers for var in variables_of(command.steps)}
-        self.own_axes = self.geometry.axes(table.dimensions[index(var)] for var in own if index(var) in table.clocks)
+        self.own_axes = self.domain.axes(table.dimensions[index(var)] for var in own if index(var) in table.clocks)
         self._own_flags = [index(var) for var in own if index(var) not in table.clocks]  # Raised as their clock is set.
-        self._places: dict[Store, Place] = {}
+        self._places: dict[Store, DiscreteState] = {}
         self._tests: dict[Expr, Command] = {}
         self._rays: dict[object, tuple[dict[int, Number], Ray | None]] = {}
         self.firings = Firings(table)
@@ -84,31 +84,31 @@ class Space:
             for slot, var in enumerate(network.variables)
         )
 
-    def beginnings(self) -> Iterator[tuple[Hop, "Zone"]]:
+    def beginnings(self) -> Iterator[tuple[SymbolicStep, "Zone"]]:
         store = tuple(None if slot in self._loose else term for slot, term in enumerate(self.first_store))
         for outcome in self.table.of(self.start, self.first_store):
-            if zone := outcome.after(self.geometry.universe()):
+            if zone := outcome.after(self.domain.universe()):
                 yield from self.arrivals(outcome, self._place(_written(store, outcome), None), zone)
 
-    def successors(self, place: Place, zone: "Zone") -> Iterator[tuple[Hop, "Zone"]]:
+    def successors(self, place: DiscreteState, zone: "Zone") -> Iterator[tuple[SymbolicStep, "Zone"]]:
         for edge in self.edges(place):
             if (image := edge.outcome.after(zone)) is not None:
                 yield from self.arrivals(edge.outcome, edge.target or self.target(place, edge), image)
 
-    def through(self, place: Place, zone: "Zone", outcome: Outcome) -> Iterator[tuple[Hop, "Zone"]]:
+    def through(self, place: DiscreteState, zone: "Zone", outcome: Outcome) -> Iterator[tuple[SymbolicStep, "Zone"]]:
         """The successors by one outcome, without working out the others."""
         if (image := outcome.after(zone)) is not None:
             yield from self.arrivals(outcome, self.target(place, Edge(outcome)), image)
 
-    def neighbours(self, place: Place, zone: "Zone") -> Iterator[tuple[Hop, "Zone"]]:
+    def neighbours(self, place: DiscreteState, zone: "Zone") -> Iterator[tuple[SymbolicStep, "Zone"]]:
         """The successors that a user would recognise, as far as the search has met them, and not extrapolated."""
         for edge in place.edges or ():
             if edge.target and edge.outcome.command.fired and (image := edge.outcome.after(zone)) is not None:
-                for stay in edge.target.stays:
-                    if (inside := settled(image, stay)) is not None:
-                        yield Hop(edge.outcome, edge.target, stay), inside
+                for invariant in edge.target.invariants:
+                    if (inside := settled(image, invariant)) is not None:
+                        yield SymbolicStep(edge.outcome, edge.target, invariant), inside
 
-    def edges(self, place: Place) -> list[Edge]:
+    def edges(self, place: DiscreteState) -> list[Edge]:
         if place.edges is None:
             network, store, table = self.network, place.store, self.table
             outcomes = []
@@ -123,64 +123,64 @@ class Space:
             place.edges = list(map(Edge, outcomes))
         return place.edges
 
-    def target(self, place: Place, edge: Edge) -> Place:
+    def target(self, place: DiscreteState, edge: Edge) -> DiscreteState:
         if edge.target is None:
             edge.target = self._place(_written(place.store, edge.outcome), (place, edge.outcome))
         return edge.target
 
-    def test(self, condition: Expr, place: Place) -> list[Outcome]:
+    def test(self, condition: Expr, place: DiscreteState) -> list[Outcome]:
         """The ways in which a condition in plain form can hold."""
         command = self._tests.get(condition) or self._tests.setdefault(condition, Command("test", condition))
         return self.table.of(command, place.store)
 
-    def fault(self, place: Place, zone: "Zone") -> str:
+    def fault(self, place: DiscreteState, zone: "Zone") -> str:
         """Why the search cannot go on from some of the zone, although a real system would."""
         if (fault := self.network.fault(place.store)) or place.is_settled:
             return fault
         onward = [edge for edge in self.edges(place) if edge.outcome.command.kind == "transition"]
         if not self.table.without_gaps(zone.outside(self.sources(place, onward))):
             return ""
-        self.geometry.confirm()
+        self.domain.confirm()
         if stuck := next((each.passing[0] for each in place.configurations if each.passing), None):
             return f"The machine can get to {quote(stuck)} when no transition can leave it."
         event = quote(self.network.next_event(place.store) or "")
         return f"The event {event} can be raised when taking it would break an invariant; guard its transition."
 
-    def with_any_inputs(self, place: Place) -> Place:
+    def with_any_inputs(self, place: DiscreteState) -> DiscreteState:
         """Except those that an invariant may keep from changing."""
         if not self._untied:
             return place
         return self._place(tuple(None if slot in self._untied else term for slot, term in enumerate(place.store)), None)
 
-    def rewound(self, zone: "Zone", place: Place, stay: Stay) -> "Zone | None":
+    def rewound(self, zone: "Zone", place: DiscreteState, invariant: Invariant) -> "Zone | None":
         """The points of the stay from which waiting leads into the zone."""
-        earlier = zone.within(stay.limits)
-        if earlier is None or stay.ray is None:
+        earlier = zone.within(invariant.limits)
+        if earlier is None or invariant.ray is None:
             return earlier
         earlier.elapse(self._direction({each: -rate for each, rate in place.rates.items()})[1])
-        return earlier.within(stay.limits)
+        return earlier.within(invariant.limits)
 
-    def sources(self, place: Place, edges: Iterable[Edge]) -> Iterator["Zone"]:
+    def sources(self, place: DiscreteState, edges: Iterable[Edge]) -> Iterator["Zone"]:
         """The points from which one of the edges can be taken at once."""
         for edge in edges:
-            for stay in self.target(place, edge).stays:
-                inside = self.geometry.universe().within(stay.limits)
+            for invariant in self.target(place, edge).invariants:
+                inside = self.domain.universe().within(invariant.limits)
                 if inside and (source := edge.outcome.before(inside)):
                     yield source
 
-    def arrivals(self, outcome: Outcome, place: Place, zone: "Zone") -> Iterator[tuple[Hop, "Zone"]]:
+    def arrivals(self, outcome: Outcome, place: DiscreteState, zone: "Zone") -> Iterator[tuple[SymbolicStep, "Zone"]]:
         if place.dead:
             zone.free(place.dead)
-        for stay in place.stays:
-            if (inside := settled(zone, stay, in_place=len(place.stays) == 1)) is not None:
-                hop = Hop(outcome, place, stay)
+        for invariant in place.invariants:
+            if (inside := settled(zone, invariant, in_place=len(place.invariants) == 1)) is not None:
+                hop = SymbolicStep(outcome, place, invariant)
                 for direction in place.slack:
                     inside.elapse(direction)
-                for piece in self.geometry.widen(inside):
+                for piece in self.domain.extrapolate(inside):
                     # Extrapolation cuts a zone where time would carry on, and each piece must keep its future.
-                    if piece is not inside and stay.ray is not None:
-                        piece.elapse(stay.ray)
-                        piece.add_constraints(stay.limits)
+                    if piece is not inside and invariant.ray is not None:
+                        piece.elapse(invariant.ray)
+                        piece.add_constraints(invariant.limits)
                     if piece is inside or not piece.is_empty():
                         yield hop, piece
 
@@ -192,37 +192,35 @@ class Space:
         outcomes = self.table.of(change, rest)
         return [each for each in outcomes if each.forms or each.writes[0][1] != store[slot]]
 
-    def _place(self, store: Store, origin: tuple[Place, Outcome] | None) -> Place:
+    def _place(self, store: Store, origin: tuple[DiscreteState, Outcome] | None) -> DiscreteState:
         place = self._places.get(store)
         if place is None:
-            place = self._places[store] = Place(self.network, store, origin)
+            place = self._places[store] = DiscreteState(self.network, store, origin)
             rates: dict[int, Number] = dict.fromkeys((self.table.dimensions[slot] for slot in self.table.clocks), 1)
             for clock, rate in self.network.rates(place.configurations).items():
                 rates[self.table.dimensions[self._index(clock)]] = rate
             place.rates, ray = self._direction(rates)
-            place.stays = self._stays(place, ray)
+            place.invariants = self._invariants(place, ray)
             place.dead, place.slack = self._forgettable(place)
             if any(store[flag] != "yes" for flag in self._own_flags):
                 place.dead = place.dead + self.own_axes
         return place
 
-    def _forgettable(self, place: Place) -> tuple[list["Axis"], list["Ray"]]:
+    def _forgettable(self, place: DiscreteState) -> tuple[list["Axis"], list["Ray"]]:
         """The dead clocks, and the directions in which points are no better than those that are there."""
-        unneeded = self._liveness.unneeded(place.configurations) if self._liveness else frozenset()
+        unneeded = self._activity.unneeded(place.configurations) if self._activity else frozenset()
         if unneeded not in self._forgotten:
             needs = sorted((self.table.dimensions[self._index(clock)], sign) for clock, sign in unneeded)
             dead = [dimension for dimension, sign in needs if sign > 0 and (dimension, -1) in needs]
-            slack = [
-                self.geometry.ray({each: sign}) for each, sign in needs if self._only_reaching and each not in dead
-            ]
-            self._forgotten[unneeded] = (self.geometry.axes(dead), slack)
+            slack = [self.domain.ray({each: sign}) for each, sign in needs if self._only_reaching and each not in dead]
+            self._forgotten[unneeded] = (self.domain.axes(dead), slack)
         return self._forgotten[unneeded]
 
     def _direction(self, rates: dict[int, Number]) -> tuple[dict[int, Number], "Ray | None"]:
         key = tuple(rates.values())
-        return self._rays.get(key) or self._rays.setdefault(key, (rates, self.geometry.ray(rates)))
+        return self._rays.get(key) or self._rays.setdefault(key, (rates, self.domain.ray(rates)))
 
-    def _stays(self, place: Place, ray: "Ray | None") -> list[Stay]:
+    def _invariants(self, place: DiscreteState, ray: "Ray | None") -> list[Invariant]:
         parts: list[tuple[Row, ...]] = [()]
         for each in place.configurations:
             if each.invariant.guard != TRUE:
@@ -232,12 +230,14 @@ class Space:
         ):
             raise unsupported("An invariant that has alternatives may bound its clocks only from above.")
         calm_parts = self._calm_parts(place)
-        stays = [] if () in calm_parts else [Stay(rows, self.geometry.limits(rows), False, None) for rows in parts]
+        invariants = (
+            [] if () in calm_parts else [Invariant(rows, self.domain.limits(rows), False, None) for rows in parts]
+        )
         for rows in (rows + calm for rows in parts for calm in ([()] if () in calm_parts else calm_parts)):
-            stays.append(Stay(rows, self.geometry.limits(rows), True, ray))
-        return stays
+            invariants.append(Invariant(rows, self.domain.limits(rows), True, ray))
+        return invariants
 
-    def _calm_parts(self, place: Place) -> list[tuple[Row, ...]]:
+    def _calm_parts(self, place: DiscreteState) -> list[tuple[Row, ...]]:
         calm = self.network.calm(place.store, place.configurations)
         parts: list[tuple[Row, ...]] = [()]
         if calm != TRUE:

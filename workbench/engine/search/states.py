@@ -8,10 +8,10 @@ from workbench.engine.search.outcomes import Outcome
 from workbench.model.expressions import Number
 
 if TYPE_CHECKING:
-    from workbench.engine.zones import Axis, Constraint, Ray, Zone
+    from workbench.engine.zones.polyhedra import Axis, Constraint, Ray, Zone
 
 
-class Stay(NamedTuple):
+class Invariant(NamedTuple):
     """A convex part of a place's invariant, and whether and how time moves in it."""
 
     rows: tuple[Row, ...]
@@ -20,26 +20,26 @@ class Stay(NamedTuple):
     ray: "Ray | None"
 
 
-class Place:
+class DiscreteState:
     __slots__ = (
         "configurations",
         "dead",
         "edges",
         "firings",
+        "invariants",
         "is_settled",
         "origin",
         "rates",
         "slack",
-        "stays",
         "store",
     )
 
-    stays: list[Stay]
+    invariants: list[Invariant]
     rates: dict[int, Number]
     dead: list["Axis"]
     slack: list["Ray"]
 
-    def __init__(self, network: Network, store: Store, origin: "tuple[Place, Outcome] | None") -> None:
+    def __init__(self, network: Network, store: Store, origin: "tuple[DiscreteState, Outcome] | None") -> None:
         self.store = store
         self.configurations = network.configurations(store)
         self.is_settled = network.is_settled(store, self.configurations)
@@ -53,28 +53,28 @@ class Edge:
 
     def __init__(self, outcome: Outcome) -> None:
         self.outcome = outcome
-        self.target: Place | None = None  # Made only once some zone gets there.
+        self.target: DiscreteState | None = None  # Made only once some zone gets there.
 
 
-class Hop(NamedTuple):
+class SymbolicStep(NamedTuple):
     outcome: Outcome
-    place: Place
-    stay: Stay
+    place: DiscreteState
+    invariant: Invariant
 
 
-def settled(zone: "Zone", stay: Stay, in_place: bool = False) -> "Zone | None":
+def settled(zone: "Zone", invariant: Invariant, in_place: bool = False) -> "Zone | None":
     """All that a stay can reach from the zone."""
-    if not stay.limits and stay.ray is None:
+    if not invariant.limits and invariant.ray is None:
         return zone if in_place else zone.copy()
     inside = zone if in_place else zone.copy()
-    inside.add_constraints(stay.limits)
+    inside.add_constraints(invariant.limits)
     if inside.is_empty():
         return None
-    if stay.ray is not None:
-        inside.elapse(stay.ray)
-        inside.add_constraints(stay.limits)
+    if invariant.ray is not None:
+        inside.elapse(invariant.ray)
+        inside.add_constraints(invariant.limits)
     return inside
 
 
-def slope(row: Row, place: Place) -> Number:
+def slope(row: Row, place: DiscreteState) -> Number:
     return sum(factor * place.rates.get(dimension, 0) for dimension, factor in row.terms)

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 
-from workbench.engine import zones
 from workbench.engine.linear import CONSTANT, Form, Row, row_of
-from workbench.engine.search.geometry import BoundsGrewError, Geometry
-from workbench.engine.zones import Axis, Constraint, Ray, Update, Zone
+from workbench.engine.zones import polyhedra
+from workbench.engine.zones.domain import BoundsGrewError, ZoneDomain
+from workbench.engine.zones.polyhedra import Axis, Constraint, Ray, Update, Zone
 from workbench.model.expressions import Number
 
 
-class Polyhedra(Geometry):
+class PolyhedralDomain(ZoneDomain):
     """Above the largest constant that a clock is compared with, its value cannot matter, and is forgotten.
 
     That holds only for a clock that runs at rate 1, is set to constants, and is compared with constants or other such
@@ -22,7 +22,7 @@ class Polyhedra(Geometry):
         self._ceilings = dict(ceilings)
         self._diagonals: dict[Row, None] = {}
         self._largest_reset: Number = 0
-        self._widened: set[int] = set()
+        self._extrapolated: set[int] = set()
         self._seen: set[Row] = set()
         self._outdated = False
 
@@ -34,7 +34,7 @@ class Polyhedra(Geometry):
             if row not in self._seen:
                 self._seen.add(row)
                 self._learn(row)
-        return zones.constraints(rows)
+        return polyhedra.constraints(rows)
 
     def update(self, forms: Mapping[int, Form]) -> Update | None:
         for target, form in forms.items():
@@ -48,17 +48,17 @@ class Polyhedra(Geometry):
         return Update(forms, self._dimensions) if forms else None
 
     def axes(self, dimensions: Iterable[int]) -> list[Axis]:
-        return [zones.axis(dimension) for dimension in dimensions]
+        return [polyhedra.axis(dimension) for dimension in dimensions]
 
     def ray(self, rates: Mapping[int, Number]) -> Ray | None:
-        return zones.ray(rates)
+        return polyhedra.ray(rates)
 
     def confirm(self) -> None:
         if self._outdated:
-            self._outdated, self._widened = False, set()
+            self._outdated, self._extrapolated = False, set()
             raise BoundsGrewError
 
-    def widen(self, zone: Zone) -> Sequence[Zone]:
+    def extrapolate(self, zone: Zone) -> Sequence[Zone]:
         self.confirm()
         ceilings = self._ceilings
         if not ceilings:
@@ -69,7 +69,7 @@ class Polyhedra(Geometry):
             group = self._compared_with(min(beyond))
             pieces = [part for piece in pieces for part in self._forget(piece, group)]
             beyond -= group
-            self._widened |= group
+            self._extrapolated |= group
         return pieces
 
     def _compared_with(self, clock: int) -> set[int]:
@@ -89,7 +89,7 @@ class Polyhedra(Geometry):
             for part, slopes in _cut(piece, diagonals):
                 if high:
                     part.free(self.axes(high))
-                    part.add_constraints(zones.constraints([*sides, *slopes]))
+                    part.add_constraints(polyhedra.constraints([*sides, *slopes]))
                 pieces.append(part)
         return pieces
 
@@ -101,17 +101,17 @@ class Polyhedra(Geometry):
             return
         if is_diagonal and row not in self._diagonals:
             self._diagonals[row] = None
-            self._outdated |= not self._widened.isdisjoint(clocks)
+            self._outdated |= not self._extrapolated.isdisjoint(clocks)
         for clock, factor in row.terms:
             ceiling = abs(Fraction(row.constant, factor)) + (self._largest_reset if is_diagonal else 0)
             if ceiling > self._ceilings[clock]:
                 self._ceilings[clock] = ceiling.numerator if ceiling.denominator == 1 else ceiling
-                self._outdated |= clock in self._widened
+                self._outdated |= clock in self._extrapolated
 
     def _exclude(self, dimensions: Iterable[int]) -> None:
         for dimension in list(dimensions):
             if self._ceilings.pop(dimension, None) is not None:
-                self._outdated |= dimension in self._widened
+                self._outdated |= dimension in self._extrapolated
                 for diagonal in [row for row in self._diagonals if any(each == dimension for each, _ in row.terms)]:
                     self._diagonals.pop(diagonal, None)
                     self._exclude(each for each, _ in diagonal.terms)
@@ -125,6 +125,6 @@ def _cut(zone: Zone, rows: Iterable[Row]) -> list[tuple[Zone, list[Row]]]:
             (part, [*sides, side])
             for piece, sides in pieces
             for side in (*row.negations(), row)
-            if (part := piece.within([zones.constraint(side)]))
+            if (part := piece.within([polyhedra.constraint(side)]))
         ]
     return pieces

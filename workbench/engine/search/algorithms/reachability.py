@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
+from workbench.engine.search.algorithms.covering import CoveringSearch, Node
+from workbench.engine.search.algorithms.cycles import action, lead_in
+from workbench.engine.search.algorithms.deadlock import Deadlocks
 from workbench.engine.search.budget import Budget
-from workbench.engine.search.evidence import Evidence
-from workbench.engine.search.exploration import Exploration, Node
-from workbench.engine.search.geometry import BoundsGrewError
-from workbench.engine.search.graph import action, lead_in
 from workbench.engine.search.outcomes import Outcome
-from workbench.engine.search.places import Hop, Stay
-from workbench.engine.search.space import Space
-from workbench.engine.search.stuck import Stuck
-from workbench.engine.search.symmetry import Symmetry
-from workbench.engine.search.twins import twins
-from workbench.engine.search.witness import path_to, spurious
+from workbench.engine.search.reductions.symmetry import Symmetry
+from workbench.engine.search.reductions.symmetry_detection import symmetric_groups
+from workbench.engine.search.states import Invariant, SymbolicStep
+from workbench.engine.search.zone_graph import ZoneGraph
+from workbench.engine.traces.evidence import Evidence
+from workbench.engine.traces.witness import path_to, spurious
+from workbench.engine.zones.domain import BoundsGrewError
 from workbench.model.expressions import TRUE, Expr
 from workbench.model.project import SearchOptions
 from workbench.model.regions import Region
@@ -26,7 +26,7 @@ from workbench.model.traces import SearchNode, Trace
 from workbench.workers.jobs import WorkerError
 
 if TYPE_CHECKING:
-    from workbench.engine.zones import Zone
+    from workbench.engine.zones.polyhedra import Zone
 
 _MOST_SPURIOUS = 20
 _MOST_UNFOLDED = 5_000  # States, in the search for further paths.
@@ -42,7 +42,7 @@ class Part(NamedTuple):
 Target: TypeAlias = Callable[[Node], Iterable[Part]]
 
 
-def condition_target(space: Space, condition: Expr, passing_counts: bool) -> Target:
+def condition_target(space: ZoneGraph, condition: Expr, passing_counts: bool) -> Target:
     """A machine that passes through a choice is in no state, so only a question about that choice looks there."""
 
     def parts(node: Node) -> Iterable[Part]:
@@ -56,10 +56,10 @@ def condition_target(space: Space, condition: Expr, passing_counts: bool) -> Tar
     return parts
 
 
-def deadlock_target(space: Space) -> Target:
+def deadlock_target(space: ZoneGraph) -> Target:
     # Rules that keep firing beside a machine that cannot move must not hide its deadlock.
     kind = "transition" if space.network.layouts else "rule"
-    stuck = Stuck(space, lambda command: command.kind == kind and bool(command.fired))
+    stuck = Deadlocks(space, lambda command: command.kind == kind and bool(command.fired))
 
     def parts(node: Node) -> Iterable[Part]:
         configurations = node.place.configurations
@@ -69,11 +69,11 @@ def deadlock_target(space: Space) -> Target:
     return parts
 
 
-class Reaching:
+class Reachability:
     """`shown` are the dimensions of the parameters that the region speaks of."""
 
     def __init__(
-        self, space: Space, evidence: Evidence, budget: Budget, options: SearchOptions, shown: list[int]
+        self, space: ZoneGraph, evidence: Evidence, budget: Budget, options: SearchOptions, shown: list[int]
     ) -> None:
         self.traces: list[Trace] = []
         self.graph: tuple[SearchNode, ...] = ()
@@ -82,15 +82,17 @@ class Reaching:
         self._budget = budget
         self._options = options
         self._shown = shown
-        self._hidden = space.geometry.axes(each for each in space.table.dimensions.values() if each not in shown)
+        self._hidden = space.domain.axes(each for each in space.table.dimensions.values() if each not in shown)
         self._found: list[Zone] = []
 
     def run(self, target: Target, ending: str, shows: Expr | None, keep: Expr = TRUE, reductions: bool = True) -> None:
-        groups = twins(self._space.network, self._space.observers) if reductions and self._options.folding else []
+        groups = (
+            symmetric_groups(self._space.network, self._space.observers) if reductions and self._options.folding else []
+        )
         while True:
             self._budget.restart()
             symmetry = Symmetry(self._space, groups) if groups else None
-            exploration = Exploration(self._space, self._budget, self._options, keep, reductions, symmetry)
+            exploration = CoveringSearch(self._space, self._budget, self._options, keep, reductions, symmetry)
             self.traces, self._found = [], []
             try:
                 self._explore(exploration, target, ending, shows)
@@ -107,23 +109,23 @@ class Reaching:
     def region(self) -> Region | None:
         if not self._shown:
             return None
-        from workbench.engine.search.regions import region_of
+        from workbench.engine.zones.regions import region_of
 
         space, domain = self._space, None
         for outcome in space.table.of(space.start, space.first_store):
-            if part := space.geometry.universe().within(outcome.limits):
+            if part := space.domain.universe().within(outcome.limits):
                 part.free(self._hidden)
                 domain = domain or part
                 domain.poly_hull_assign(part)
         variables = {each: space.network.variables[slot] for slot, each in space.table.dimensions.items()}
         plain_names = {each: variables[each].name for each in self._shown}
-        return region_of(self._found, domain or space.geometry.universe(), self._evidence.names, plain_names)
+        return region_of(self._found, domain or space.domain.universe(), self._evidence.names, plain_names)
 
-    def _explore(self, exploration: Exploration, target: Target, ending: str, shows: Expr | None) -> None:
+    def _explore(self, exploration: CoveringSearch, target: Target, ending: str, shows: Expr | None) -> None:
         failures = 0
         for node in exploration.nodes():
             for part in target(node):
-                self._space.geometry.confirm()
+                self._space.domain.confirm()
                 if len(self.traces) < self._options.solutions and not self._add_trace(node, part, ending, shows):
                     failures += 1
                     if failures == _MOST_SPURIOUS:
@@ -143,7 +145,7 @@ class Reaching:
         """Folding keeps one path to each state. The verdict stands, whatever becomes of this search for others."""
         shortfall = self._budget.shortfall
         budget = Budget(self._budget.seconds_left, _MOST_UNFOLDED)
-        exploration = Exploration(self._space, budget, replace(self._options, folding=False), keep)
+        exploration = CoveringSearch(self._space, budget, replace(self._options, folding=False), keep)
         known = {
             tuple((move.fired, move.event) for move in trace.scenario.moves if move.kind == "fire")
             for trace in self.traces
@@ -166,14 +168,17 @@ class Reaching:
             self._found = [part for part in self._found if not zone.contains(part)] + [zone]
 
     def _add_trace(self, node: Node, part: Part, ending: str, shows: Expr | None) -> bool:
-        universe = self._space.geometry.universe()
+        universe = self._space.domain.universe()
         try:
             if part.way:
                 # The goal is the condition itself: the node's zone may hold points that only extrapolation added.
                 goal = part.way.before(universe)
                 if goal is None:
                     raise spurious()
-                hops = [*path_to(self._space, node, goal), Hop(part.way, node.place, Stay((), [], False, None))]
+                hops = [
+                    *path_to(self._space, node, goal),
+                    SymbolicStep(part.way, node.place, Invariant((), [], False, None)),
+                ]
             else:
                 hops = path_to(self._space, node, part.zone)
             trace, graph = self._evidence.trace(hops, universe if part.way else part.zone, ending, shows)

@@ -4,12 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from workbench.engine.search.places import Edge, Place
-from workbench.engine.search.space import Space
+from workbench.engine.search.states import DiscreteState, Edge
+from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.ir.commands import Command, unsupported
 
 if TYPE_CHECKING:
-    from workbench.engine.zones import Zone
+    from workbench.engine.zones.polyhedra import Zone
 
 _MOST_DETOURS = 20_000
 
@@ -17,12 +17,12 @@ _MOST_DETOURS = 20_000
 class Traps(ABC):
     """Works backwards from the exits, through delays and the steps that are detours."""
 
-    def __init__(self, space: Space) -> None:
+    def __init__(self, space: ZoneGraph) -> None:
         self._space = space
-        self._ways_out: dict[Place, list[Zone]] = {}
-        self._complete: set[Place] = set()  # Their ways out include those that start with a detour.
+        self._ways_out: dict[DiscreteState, list[Zone]] = {}
+        self._complete: set[DiscreteState] = set()  # Their ways out include those that start with a detour.
 
-    def parts(self, place: Place, zone: "Zone") -> list["Zone"]:
+    def parts(self, place: DiscreteState, zone: "Zone") -> list["Zone"]:
         place = self._seen_as(place)
         ways_out = self._direct(place)
         if any(each.contains(zone) for each in ways_out):
@@ -32,31 +32,31 @@ class Traps(ABC):
         return self._space.table.without_gaps(zone.outside(ways_out))
 
     @abstractmethod
-    def _exits(self, place: Place) -> list["Zone"]: ...
+    def _exits(self, place: DiscreteState) -> list["Zone"]: ...
 
     @abstractmethod
-    def _detours(self, place: Place) -> list[Edge]: ...
+    def _detours(self, place: DiscreteState) -> list[Edge]: ...
 
     @abstractmethod
     def _check_effort(self, steps: int) -> None: ...
 
-    def _seen_as(self, place: Place) -> Place:
+    def _seen_as(self, place: DiscreteState) -> DiscreteState:
         return place
 
-    def _is_new(self, place: Place, zone: "Zone") -> bool:
+    def _is_new(self, place: DiscreteState, zone: "Zone") -> bool:
         return not any(each.contains(zone) for each in self._ways_out[place])
 
-    def _direct(self, place: Place) -> list["Zone"]:
+    def _direct(self, place: DiscreteState) -> list["Zone"]:
         if place not in self._ways_out:
             if self._space.network.fault(place.store):  # Nothing is known of what follows, and the search says so.
-                self._ways_out[place] = [self._space.geometry.universe()]
+                self._ways_out[place] = [self._space.domain.universe()]
             else:
                 self._ways_out[place] = [zone for each in self._exits(place) for zone in self._before(place, each)]
         return self._ways_out[place]
 
-    def _follow_detours(self, start: Place) -> None:
-        space, anywhere = self._space, self._space.geometry.universe()
-        arriving: dict[Place, list[tuple[Place, Edge]]] = {start: []}
+    def _follow_detours(self, start: DiscreteState) -> None:
+        space, anywhere = self._space, self._space.domain.universe()
+        arriving: dict[DiscreteState, list[tuple[DiscreteState, Edge]]] = {start: []}
         places = [start]
         for place in places:
             is_known = place in self._complete or any(each.contains(anywhere) for each in self._direct(place))
@@ -76,25 +76,25 @@ class Traps(ABC):
             self._check_effort(len(pending))
         self._complete.update(places)
 
-    def _before(self, place: Place, zone: "Zone") -> list["Zone"]:
-        return [earlier for stay in place.stays if (earlier := self._space.rewound(zone, place, stay))]
+    def _before(self, place: DiscreteState, zone: "Zone") -> list["Zone"]:
+        return [earlier for invariant in place.invariants if (earlier := self._space.rewound(zone, place, invariant))]
 
 
-class Stuck(Traps):
+class Deadlocks(Traps):
     """Where no step that `counts` can be taken any more. Waiting for an input is not being stuck."""
 
-    def __init__(self, space: Space, counts: Callable[[Command], bool] = lambda step: step.kind != "input") -> None:
+    def __init__(self, space: ZoneGraph, counts: Callable[[Command], bool] = lambda step: step.kind != "input") -> None:
         super().__init__(space)
         self._counts = counts
 
-    def _seen_as(self, place: Place) -> Place:
+    def _seen_as(self, place: DiscreteState) -> DiscreteState:
         return self._space.with_any_inputs(place)
 
-    def _exits(self, place: Place) -> list["Zone"]:
+    def _exits(self, place: DiscreteState) -> list["Zone"]:
         edges = [edge for edge in self._space.edges(place) if self._counts(edge.outcome.command)]
         return list(self._space.sources(place, edges))
 
-    def _detours(self, place: Place) -> list[Edge]:
+    def _detours(self, place: DiscreteState) -> list[Edge]:
         return [edge for edge in self._space.edges(place) if not self._counts(edge.outcome.command)]
 
     def _check_effort(self, steps: int) -> None:

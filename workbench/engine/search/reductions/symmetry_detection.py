@@ -17,14 +17,14 @@ from workbench.model.steps import Write
 Badge: TypeAlias = tuple[Var, Value]
 
 
-class Twin(NamedTuple):
+class SymmetricMachine(NamedTuple):
     """What only this machine names. Its twins list theirs in the same order."""
 
     variables: list[Var]
     badges: list[Badge]
 
 
-def twins(network: Network, observers: Iterable[Command]) -> list[list[Twin]]:
+def symmetric_groups(network: Network, observers: Iterable[Command]) -> list[list[SymmetricMachine]]:
     """Twins are the same but for their own variables, badges and events. One that a property names has none."""
     if len(network.layouts) < 2 or not network.is_always_settled:
         return []
@@ -42,10 +42,10 @@ def twins(network: Network, observers: Iterable[Command]) -> list[list[Twin]]:
                 users[var, value].add(position)
     own = {each for each, found in users.items() if len(found) == 1} - {*network.of_type("parameter")}
     own -= {each for each in own if isinstance(each, tuple) and (each[0] in telling or each[0] in own)}
-    alike: dict[Hashable, list[Twin]] = defaultdict(list)
+    alike: dict[Hashable, list[SymmetricMachine]] = defaultdict(list)
     for layout, text in zip(network.layouts, texts, strict=True):
         if _keeps_to_itself(layout, network):
-            twin = Twin([], [])
+            twin = SymmetricMachine([], [])
             shape = _anonymous(text, own, twin)
             kinds = [
                 (replace(network.declaration(var), var=Var(var.scope, "", "")), var in network.inputs)
@@ -100,13 +100,18 @@ def _mentions(node: object) -> Iterator[tuple[Var, Value | None]]:
             yield from _mentions(part)
 
 
-def _anonymous(node: object, own: set[Var | Badge], twin: Twin) -> Hashable:
+def _anonymous(node: object, own: set[Var | Badge], twin: SymmetricMachine) -> Hashable:
     """What is the machine's own is added to the twin, and named by its place there."""
     if isinstance(node, Var) and node in own:
         twin.variables.extend({node}.difference(twin.variables))
-        return Twin, twin.variables.index(node)
+        return SymmetricMachine, twin.variables.index(node)
     if (badge := _with_constant(node)) and badge in own:
         twin.badges.extend({badge}.difference(twin.badges))
-        return Twin, node.operator if isinstance(node, Compare) else ":=", badge[0], twin.badges.index(badge)
+        return (
+            SymmetricMachine,
+            node.operator if isinstance(node, Compare) else ":=",
+            badge[0],
+            twin.badges.index(badge),
+        )
     parts = _parts(node)
     return node if parts is None else (type(node), *(_anonymous(part, own, twin) for part in parts))

@@ -4,16 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from workbench.engine.search.algorithms.cycles import Lasso, Links, lead_in
+from workbench.engine.search.algorithms.deadlock import Traps
 from workbench.engine.search.budget import Budget
-from workbench.engine.search.graph import Lasso, Links, lead_in
-from workbench.engine.search.places import Edge, Place
-from workbench.engine.search.space import Space
-from workbench.engine.search.stuck import Traps
+from workbench.engine.search.states import DiscreteState, Edge
+from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.ir.commands import Command, unsupported
 from workbench.model.expressions import Expr, Var
 
 if TYPE_CHECKING:
-    from workbench.engine.zones import Zone
+    from workbench.engine.zones.polyhedra import Zone
 
 
 class InputsMatterError(Exception):
@@ -23,14 +23,14 @@ class InputsMatterError(Exception):
         self.inputs = inputs
 
 
-class Standstills(Traps):
+class Timelocks(Traps):
     """`links` are those of all the nodes that wait. An input may never change, unless `inputs_help`.
 
     With clocks but no `tick`, a deadline is known to be kept, so time can go on only if the wait ends.
     """
 
     def __init__(
-        self, space: Space, budget: Budget, links: Links, keep: Expr, tick: Command | None, inputs_help: bool
+        self, space: ZoneGraph, budget: Budget, links: Links, keep: Expr, tick: Command | None, inputs_help: bool
     ) -> None:
         super().__init__(space)
         self._budget = budget
@@ -39,7 +39,7 @@ class Standstills(Traps):
         self._tick = tick
         self._inputs_help = inputs_help
         self._inputs = set(space.network.inputs)
-        self._reached: dict[Place, list[Zone]] = defaultdict(list)
+        self._reached: dict[DiscreteState, list[Zone]] = defaultdict(list)
         for node in links:
             others = self._reached[node.place]
             if not any(each.contains(node.zone) for each in others):
@@ -47,7 +47,7 @@ class Standstills(Traps):
 
     def lassos(self) -> Iterator[Lasso]:
         trapped = {node: parts for node in self._links if (parts := self.parts(node.place, node.zone))}
-        self._space.geometry.confirm()
+        self._space.domain.confirm()
         edges = [edge for node in trapped for edge in self._space.edges(node.place)]
         # Each input multiplies the states, and those that the machines read themselves mostly settle the matter.
         for kind in ("transition", "rule"):
@@ -68,16 +68,16 @@ class Standstills(Traps):
                 yield Lasso(hops, trapped[last][0], visited.get(last), stops_time=True)
             yield from (Lasso(lead_in(node), part, None, stops_time=True) for part in parts)
 
-    def _exits(self, place: Place) -> list["Zone"]:
-        space, anywhere = self._space, self._space.geometry.universe()
+    def _exits(self, place: DiscreteState) -> list["Zone"]:
+        space, anywhere = self._space, self._space.domain.universe()
         ended = anywhere.outside([zone for way in space.test(self._keep, place) if (zone := way.before(anywhere))])
         if self._tick:
             edges = space.edges(place) if place in self._reached else ()
             return [*ended, *space.sources(place, [edge for edge in edges if edge.outcome.command is self._tick])]
-        calm = [] if space.table.clocks else [stay for stay in place.stays if stay.calm]
-        return ended + [zone for stay in calm if (zone := anywhere.within(stay.limits))]
+        calm = [] if space.table.clocks else [invariant for invariant in place.invariants if invariant.calm]
+        return ended + [zone for invariant in calm if (zone := anywhere.within(invariant.limits))]
 
-    def _detours(self, place: Place) -> list[Edge]:
+    def _detours(self, place: DiscreteState) -> list[Edge]:
         return [
             edge
             for edge in (self._space.edges(place) if place in self._reached else ())
@@ -92,7 +92,7 @@ class Standstills(Traps):
             return set()
         return self._inputs.intersection(self._space.network.variables[slot] for slot, _ in edge.outcome.chosen)
 
-    def _is_new(self, place: Place, zone: "Zone") -> bool:
+    def _is_new(self, place: DiscreteState, zone: "Zone") -> bool:
         """Only points that are reached count, or working backwards would go on through ever more negative clocks."""
         is_new = super()._is_new
         parts = map(zone.shared_with, self._reached[place])

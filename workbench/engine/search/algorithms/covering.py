@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from workbench.engine.search.budget import Budget
-from workbench.engine.search.places import Hop, Place
-from workbench.engine.search.space import Space
-from workbench.engine.search.symmetry import Symmetry
+from workbench.engine.search.reductions.symmetry import Symmetry
+from workbench.engine.search.states import DiscreteState, SymbolicStep
+from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.ir.commands import Command
 from workbench.model.expressions import TRUE, Expr
 from workbench.model.project import SearchOptions
 
 if TYPE_CHECKING:
-    from workbench.engine.zones import Zone
+    from workbench.engine.zones.polyhedra import Zone
 
 # Merging zones whose union is convex pays on some models and ruins others, so it must earn its attempts.
 _MERGE_CREDIT = 40.0
@@ -26,7 +26,7 @@ class Node:
 
     __slots__ = ("closed", "depth", "hop", "parent", "parts", "place", "zone")
 
-    def __init__(self, hop: Hop, zone: "Zone", parent: "Node | None") -> None:
+    def __init__(self, hop: SymbolicStep, zone: "Zone", parent: "Node | None") -> None:
         self.hop = hop
         self.place = hop.place
         self.zone = zone
@@ -36,12 +36,12 @@ class Node:
         self.parts: tuple[Node, Node] | None = None
 
 
-class Exploration:
+class CoveringSearch:
     """States in which `keep` does not hold are dropped."""
 
     def __init__(
         self,
-        space: Space,
+        space: ZoneGraph,
         budget: Budget,
         options: SearchOptions,
         keep: Expr = TRUE,
@@ -55,7 +55,7 @@ class Exploration:
         self._options = options
         self._keep = keep
         self._symmetry = symmetry
-        self._seen: dict[Place, list[Node]] = defaultdict(list)
+        self._seen: dict[DiscreteState, list[Node]] = defaultdict(list)
         self._credit = _MERGE_CREDIT if merging and space.table.dimensions else -float("inf")
 
     def nodes(self) -> Iterator[Node]:
@@ -88,7 +88,7 @@ class Exploration:
     def _is_settled(self, zone: "Zone") -> bool:
         return any(part.contains(zone) for part in reversed(self.settled)) if self.settled else False
 
-    def _is_new(self, place: Place, zone: "Zone") -> bool:
+    def _is_new(self, place: DiscreteState, zone: "Zone") -> bool:
         for other in reversed(self._seen[place]):
             if other.zone.contains(zone):
                 return False
@@ -115,7 +115,7 @@ class Exploration:
         for other in reversed(others):
             if self._credit < 1 or node.closed:
                 break
-            if other.closed or other.hop.stay is not node.hop.stay or node.zone.contains(other.zone):
+            if other.closed or other.hop.invariant is not node.hop.invariant or node.zone.contains(other.zone):
                 continue
             self._credit -= 1
             if union := node.zone.merged_with(other.zone):
@@ -125,9 +125,13 @@ class Exploration:
         return node
 
 
-def kept(space: Space, keep: Expr, arrivals: Iterator[tuple[Hop, "Zone"]]) -> Iterator[tuple[Hop, "Zone"]]:
+def kept(
+    space: ZoneGraph, keep: Expr, arrivals: Iterator[tuple[SymbolicStep, "Zone"]]
+) -> Iterator[tuple[SymbolicStep, "Zone"]]:
     for hop, zone in arrivals:
         for way in space.test(keep, hop.place):
             if (piece := zone.within(way.limits)) is not None:
-                stay = hop.stay._replace(rows=hop.stay.rows + way.rows, limits=hop.stay.limits + way.limits)
-                yield (hop._replace(stay=stay) if way.rows else hop), piece
+                invariant = hop.invariant._replace(
+                    rows=hop.invariant.rows + way.rows, limits=hop.invariant.limits + way.limits
+                )
+                yield (hop._replace(invariant=invariant) if way.rows else hop), piece

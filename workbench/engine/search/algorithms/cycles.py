@@ -5,32 +5,32 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from workbench.engine.linear import CONSTANT, Row
+from workbench.engine.search.algorithms.covering import Node, kept
 from workbench.engine.search.budget import Budget
-from workbench.engine.search.exploration import Node, kept
-from workbench.engine.search.places import Hop, Place
-from workbench.engine.search.space import Space
-from workbench.engine.search.witness import spurious
+from workbench.engine.search.states import DiscreteState, SymbolicStep
+from workbench.engine.search.zone_graph import ZoneGraph
+from workbench.engine.traces.witness import spurious
 from workbench.model.expressions import TRUE, Expr, Number
 from workbench.model.graphs import strong_components
 from workbench.model.refs import Ref
 
 if TYPE_CHECKING:
-    from workbench.engine.zones import Zone
+    from workbench.engine.zones.polyhedra import Zone
 
-Link: TypeAlias = tuple[Hop, Node]
+Link: TypeAlias = tuple[SymbolicStep, Node]
 Links: TypeAlias = dict[Node, list[Link]]
 
 _REFINEMENTS = 8
 
 
 class Lasso(NamedTuple):
-    hops: list[Hop]
+    hops: list[SymbolicStep]
     goal: "Zone"
     cycle_from: int | None
     stops_time: bool = False
 
 
-class Graph:
+class FullGraph:
     """Only equal zones of a `watched` place are one node, since folding by inclusion can close false cycles.
 
     `successors` may add links to those of the space.
@@ -38,11 +38,11 @@ class Graph:
 
     def __init__(
         self,
-        space: Space,
+        space: ZoneGraph,
         budget: Budget,
-        watched: Callable[[Place], bool],
+        watched: Callable[[DiscreteState], bool],
         keep: Expr = TRUE,
-        successors: Callable[[Place, "Zone"], Iterable[tuple[Hop, "Zone"]]] | None = None,
+        successors: Callable[[DiscreteState, "Zone"], Iterable[tuple[SymbolicStep, "Zone"]]] | None = None,
     ) -> None:
         self.links: Links = {}  # Of the nodes that have been expanded, in the order of their distance.
         self.escapes: dict[Node, set[object]] = defaultdict(set)  # Steps, not inputs, to where `keep` fails.
@@ -52,7 +52,7 @@ class Graph:
         self._watched = watched
         self._keep = keep
         self._successors = successors or space.successors
-        self._nodes: dict[Place, list[Node]] = defaultdict(list)
+        self._nodes: dict[DiscreteState, list[Node]] = defaultdict(list)
         self._queue: deque[Node] = deque()
 
     def stages(self, depth: int | None = None) -> Iterator[None]:
@@ -96,16 +96,16 @@ class Graph:
                 else:
                     yield inner
 
-    def lasting(self, entry: Node, cycle: Sequence[Hop]) -> "Zone":
+    def lasting(self, entry: Node, cycle: Sequence[SymbolicStep]) -> "Zone":
         """Points at the entry from which the cycle can be repeated. A cycle of zones is enough for clocks alone."""
         space = self._space
         if space.table.clocks or not space.table.dimensions:
-            return space.geometry.universe()
+            return space.domain.universe()
         zone = entry.zone
         for _ in range(_REFINEMENTS):
             earlier: Zone | None = zone
             for hop in reversed(cycle):
-                earlier = earlier and earlier.within(hop.stay.limits)
+                earlier = earlier and earlier.within(hop.invariant.limits)
                 earlier = earlier and hop.outcome.before(earlier)
             if earlier and earlier.contains(zone):
                 return zone
@@ -114,7 +114,7 @@ class Graph:
             zone = narrower
         raise spurious()
 
-    def _follow(self, source: Node | None, arrivals: Iterable[tuple[Hop, "Zone"]]) -> list[Link]:
+    def _follow(self, source: Node | None, arrivals: Iterable[tuple[SymbolicStep, "Zone"]]) -> list[Link]:
         links = []
         for hop, zone in arrivals:
             pieces = [(hop, zone)] if self._keep == TRUE else list(kept(self._space, self._keep, iter([(hop, zone)])))
@@ -124,10 +124,12 @@ class Graph:
             links += [(each, self._node(each, piece, source)) for each, piece in pieces]
         return links
 
-    def _node(self, hop: Hop, zone: "Zone", parent: Node | None) -> Node:
+    def _node(self, hop: SymbolicStep, zone: "Zone", parent: Node | None) -> Node:
         exact = self._watched(hop.place)
         for node in self._nodes[hop.place]:
-            if node.hop.stay.calm == hop.stay.calm and (node.zone.equals(zone) if exact else node.zone.contains(zone)):
+            if node.hop.invariant.calm == hop.invariant.calm and (
+                node.zone.equals(zone) if exact else node.zone.contains(zone)
+            ):
                 return node
         node = Node(hop, zone, parent)
         self._nodes[hop.place].append(node)
@@ -135,7 +137,7 @@ class Graph:
         self._budget.states += 1
         return node
 
-    def _finite(self, hops: list[Hop]) -> set[object]:
+    def _finite(self, hops: list[SymbolicStep]) -> set[object]:
         table = self._space.table
         if len(table.dimensions) == len(table.clocks):
             return set()
@@ -154,12 +156,12 @@ class Graph:
         return finite
 
 
-def action(hop: Hop) -> tuple[tuple[Ref, ...], str]:
+def action(hop: SymbolicStep) -> tuple[tuple[Ref, ...], str]:
     """What a hop does, whichever configuration it does it in."""
     return hop.outcome.command.fired, hop.outcome.command.event
 
 
-def lead_in(node: Node) -> list[Hop]:
+def lead_in(node: Node) -> list[SymbolicStep]:
     hops = []
     ancestor: Node | None = node
     while ancestor:
@@ -187,7 +189,7 @@ def route(links: Links, start: Node, ends_here: Callable[[Node], bool], ends_by:
     raise spurious()
 
 
-def _shift(row: Row, hop: Hop) -> Number | None:
+def _shift(row: Row, hop: SymbolicStep) -> Number | None:
     """By how much the hop changes the row's value, if that is a constant."""
     outcome = hop.outcome
     total: Number = 0

@@ -6,16 +6,16 @@ from math import ceil
 from typing import TYPE_CHECKING
 
 from workbench.engine.linear import simple_between
-from workbench.engine.search.exploration import Node
+from workbench.engine.search.algorithms.covering import Node
 from workbench.engine.search.outcomes import Outcome
-from workbench.engine.search.places import Hop, Place, settled
-from workbench.engine.search.space import Space
+from workbench.engine.search.states import DiscreteState, SymbolicStep, settled
+from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.model.expressions import Number, Value, Var, number
 from workbench.model.traces import Move, Scenario
 from workbench.workers.jobs import WorkerError
 
 if TYPE_CHECKING:
-    from workbench.engine.zones import Zone
+    from workbench.engine.zones.polyhedra import Zone
 
 
 def spurious() -> WorkerError:
@@ -23,7 +23,7 @@ def spurious() -> WorkerError:
     return WorkerError("unsupported", message)
 
 
-def path_to(space: Space, node: Node, goal: "Zone") -> list[Hop]:
+def path_to(space: ZoneGraph, node: Node, goal: "Zone") -> list[SymbolicStep]:
     """Of the parts of a merged node it follows one from which the goal can be reached."""
     nodes: list[Node] = []
     ancestor: Node | None = node
@@ -32,7 +32,7 @@ def path_to(space: Space, node: Node, goal: "Zone") -> list[Hop]:
         ancestor = ancestor.parent
     if ancestor is None:
         return [each.hop for each in reversed(nodes)]
-    hops: list[Hop] = []
+    hops: list[SymbolicStep] = []
     ancestor = node
     while ancestor:
         while ancestor.parts:
@@ -43,9 +43,9 @@ def path_to(space: Space, node: Node, goal: "Zone") -> list[Hop]:
     return hops[::-1]
 
 
-def _before(space: Space, hop: Hop, goal: "Zone") -> tuple["Zone", "Zone"]:
+def _before(space: ZoneGraph, hop: SymbolicStep, goal: "Zone") -> tuple["Zone", "Zone"]:
     """The points that lead to the goal: on arrival, and just before the step."""
-    arrival = space.rewound(goal, hop.place, hop.stay)
+    arrival = space.rewound(goal, hop.place, hop.invariant)
     departure = arrival and hop.outcome.before(arrival)
     if not arrival or not departure:
         raise spurious()
@@ -55,7 +55,9 @@ def _before(space: Space, hop: Hop, goal: "Zone") -> tuple["Zone", "Zone"]:
 class Witness:
     """A scenario that follows the hops and ends in the goal. From `cycle_from` on, the hops are a cycle."""
 
-    def __init__(self, space: Space, hops: Sequence[Hop], goal: "Zone", cycle_from: int | None = None) -> None:
+    def __init__(
+        self, space: ZoneGraph, hops: Sequence[SymbolicStep], goal: "Zone", cycle_from: int | None = None
+    ) -> None:
         self._space = space
         self._table = space.table
         self._network = space.network
@@ -67,7 +69,7 @@ class Witness:
         self._follow(hops, goal, cycle_from)
         self.scenario = Scenario(tuple(self._start), tuple(self._moves))
 
-    def _follow(self, hops: Sequence[Hop], goal: "Zone", cycle_from: int | None) -> None:
+    def _follow(self, hops: Sequence[SymbolicStep], goal: "Zone", cycle_from: int | None) -> None:
         goals, arrivals = [goal], []
         for hop in reversed(hops):
             arrival, departure = _before(self._space, hop, goals[-1])
@@ -96,7 +98,7 @@ class Witness:
         if self.cycle_start == len(self._moves):
             self.cycle_start = None
 
-    def _take(self, outcome: Outcome, place: Place | None, point: "Zone", arrival: "Zone") -> "Zone":
+    def _take(self, outcome: Outcome, place: DiscreteState | None, point: "Zone", arrival: "Zone") -> "Zone":
         command, variables = outcome.command, self._network.variables
         if outcome.borrowed:
             point.free(outcome.borrowed)
@@ -116,7 +118,7 @@ class Witness:
             self._moves.append(Move("fire", command.fired, command.event, tuple(unknowns)))
         return _some(outcome.after(point, choices_made=True))
 
-    def _least_change(self, outcome: Outcome, place: Place) -> Sequence[tuple[int, str]]:
+    def _least_change(self, outcome: Outcome, place: DiscreteState) -> Sequence[tuple[int, str]]:
         """Asks again with the inputs' present values first, so that only those change that have to."""
         encoder, semantics = self._network.encoder, self._table.semantics
         present = {slot: self._inputs.get(encoder.variables[slot]) for slot, _ in outcome.chosen}
@@ -145,12 +147,12 @@ class Witness:
             self._inputs[var] = value
             self._moves.append(Move("input", values=((var, value),)))
 
-    def _wait(self, hop: Hop, point: "Zone", goal: "Zone") -> "Zone":
-        if hop.stay.ray is None or goal.contains(point):
+    def _wait(self, hop: SymbolicStep, point: "Zone", goal: "Zone") -> "Zone":
+        if hop.invariant.ray is None or goal.contains(point):
             return point
         dimension, rate = next((dimension, rate) for dimension, rate in hop.place.rates.items() if rate)
         before: Number = point.bounds(dimension)[0] or 0
-        later = _some(_some(settled(point, hop.stay)).shared_with(goal))
+        later = _some(_some(settled(point, hop.invariant)).shared_with(goal))
         delay = Fraction(later.settle(dimension, highest=rate < 0) - before) / rate
         if self._moves and self._moves[-1].kind == "delay" and self.cycle_start != len(self._moves):
             delay += self._moves.pop().delay

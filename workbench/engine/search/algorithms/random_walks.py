@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from itertools import islice, pairwise
 from random import Random
 
+from workbench.engine.search.algorithms.covering import Node
+from workbench.engine.search.algorithms.cycles import Links
 from workbench.engine.search.budget import Budget
-from workbench.engine.search.exploration import Node
-from workbench.engine.search.graph import Links
 from workbench.engine.search.outcomes import Outcome
-from workbench.engine.search.places import Place
-from workbench.engine.search.space import Space
+from workbench.engine.search.states import DiscreteState
+from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.model.report import Undecided
 
 _WALKS = 8
@@ -19,12 +19,12 @@ _STEPS_PER_RULE = 30
 _MOST_TRIED = 64  # Inputs, to find a change that wakes a rule.
 
 
-def walked_cycles(space: Space, budget: Budget) -> Iterator[Links]:
+def walked_cycles(space: ZoneGraph, budget: Budget) -> Iterator[Links]:
     """Cycles of firings with no change of an input in them. That there are none proves nothing."""
     reserve = budget.seconds_left * (1 - _SHARE_OF_TIME)
     for seed in range(_WALKS):
         walk = _Walk(space, Random(seed), chasing=seed % 2 == 0)
-        since_input: dict[Place, list[Node]] = defaultdict(list)
+        since_input: dict[DiscreteState, list[Node]] = defaultdict(list)
         for node in islice(walk.nodes(), _STEPS_PER_RULE * len(space.network.rules) + len(space.changes)):
             if budget.seconds_left < reserve:
                 return
@@ -42,7 +42,7 @@ def walked_cycles(space: Space, budget: Budget) -> Iterator[Links]:
 class _Walk:
     """Chasing follows one wave round, from a quiet start. Otherwise all inputs are set, and waves take turns."""
 
-    def __init__(self, space: Space, chance: Random, chasing: bool) -> None:
+    def __init__(self, space: ZoneGraph, chance: Random, chasing: bool) -> None:
         self._space = space
         self._chance = chance
         self._chasing = chasing

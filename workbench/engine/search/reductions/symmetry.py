@@ -7,12 +7,12 @@ from itertools import groupby
 from operator import itemgetter
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
-from workbench.engine.search.places import Place
-from workbench.engine.search.space import Space
-from workbench.engine.search.twins import Twin
+from workbench.engine.search.reductions.symmetry_detection import SymmetricMachine
+from workbench.engine.search.states import DiscreteState
+from workbench.engine.search.zone_graph import ZoneGraph
 
 if TYPE_CHECKING:
-    from workbench.engine.zones import Zone
+    from workbench.engine.zones.polyhedra import Zone
 
 
 class _Seat(NamedTuple):
@@ -30,15 +30,15 @@ _Ranks: TypeAlias = list[list[_Seat]]
 class Symmetry:
     """Twins are put in a standard order before states are compared. Any order is sound; a good one folds more."""
 
-    def __init__(self, space: Space, groups: list[list[Twin]]) -> None:
+    def __init__(self, space: ZoneGraph, groups: list[list[SymmetricMachine]]) -> None:
         self._space = space
         self._groups = [[self._seat(twin) for twin in group] for group in groups]
         self._seats = [seat for group in self._groups for seat in group]
         self._dimensions = [each for seat in self._seats for each in seat.dimensions]
-        self._standard: dict[Place, tuple[list[Zone], _Ranks]] = {}
+        self._standard: dict[DiscreteState, tuple[list[Zone], _Ranks]] = {}
         self._seen: dict[Hashable, list[Zone]] = defaultdict(list)
 
-    def is_new(self, place: Place, zone: "Zone") -> bool:
+    def is_new(self, place: DiscreteState, zone: "Zone") -> bool:
         """It is then noted as seen."""
         seen, ranks = self._standard.get(place) or self._standard.setdefault(place, self._ranked(place))
         if self._dimensions:
@@ -48,13 +48,13 @@ class Symmetry:
         seen.append(zone)
         return True
 
-    def _seat(self, twin: Twin) -> _Seat:
+    def _seat(self, twin: SymmetricMachine) -> _Seat:
         encoder, dimensions = self._space.network.encoder, self._space.table.dimensions
         slots = [encoder.index(var) for var in twin.variables]
         badges = [(encoder.index(var), encoder.value(value)) for var, value in twin.badges]
         return _Seat(slots, badges, tuple(dimensions[slot] for slot in slots if slot in dimensions))
 
-    def _ranked(self, place: Place) -> tuple[list["Zone"], _Ranks]:
+    def _ranked(self, place: DiscreteState) -> tuple[list["Zone"], _Ranks]:
         store, rest = place.store, list(place.store)
 
         def state_of(seat: _Seat) -> tuple[tuple[str, ...], tuple[bool, ...]]:

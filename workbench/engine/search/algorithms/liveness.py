@@ -5,33 +5,33 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
+from workbench.engine.search.algorithms.covering import Node
+from workbench.engine.search.algorithms.cycles import FullGraph, Lasso, Links, action, lead_in, route
+from workbench.engine.search.algorithms.timelock import Timelocks
 from workbench.engine.search.budget import Budget
-from workbench.engine.search.exploration import Node
-from workbench.engine.search.graph import Graph, Lasso, Links, action, lead_in, route
 from workbench.engine.search.outcomes import Outcome
-from workbench.engine.search.places import Edge, Hop, Place
-from workbench.engine.search.space import Space
-from workbench.engine.search.standstills import Standstills
+from workbench.engine.search.states import DiscreteState, Edge, SymbolicStep
+from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.ir.commands import Command
 from workbench.model.expressions import Expr
 from workbench.workers.jobs import WorkerError
 
 if TYPE_CHECKING:
-    from workbench.engine.zones import Zone
+    from workbench.engine.zones.polyhedra import Zone
 
 
-class Waiting:
+class LivenessSearch:
     """A run counts if time goes on in it and whatever stays enabled is taken, or if time stops in it for good.
 
     `tick` is the observer that shows that time has gone on; without clocks there is none.
     """
 
-    def __init__(self, space: Space, budget: Budget, pending: int, keep: Expr, tick: Command | None) -> None:
+    def __init__(self, space: ZoneGraph, budget: Budget, pending: int, keep: Expr, tick: Command | None) -> None:
         self._space = space
         self._pending = pending
         self._keep = keep
         self._tick = tick
-        self._graph = Graph(space, budget, self._is_pending, keep, self._successors if tick else None)
+        self._graph = FullGraph(space, budget, self._is_pending, keep, self._successors if tick else None)
         self._budget = budget
         self._duties: dict[Node, dict[object, Outcome | bool]] = {}
 
@@ -44,25 +44,25 @@ class Waiting:
                     yield self._lasso(part)
                 except WorkerError as error:
                     self._budget.fall_short(error.reason, error.message)
-        yield from self._standstills_in(graph, inputs_help=False)
+        yield from self._timelocks_in(graph, inputs_help=False)
 
-    def standstills(self, depth: int | None, inputs_help: bool) -> Iterator[Lasso]:
+    def timelocks(self, depth: int | None, inputs_help: bool) -> Iterator[Lasso]:
         """Only the runs in which time stops. They need no cycles, so zones may be folded."""
-        graph = Graph(self._space, self._budget, lambda place: False, self._keep)
+        graph = FullGraph(self._space, self._budget, lambda place: False, self._keep)
         deque(graph.stages(depth), maxlen=0)
-        return self._standstills_in(graph, inputs_help)
+        return self._timelocks_in(graph, inputs_help)
 
-    def _standstills_in(self, graph: Graph, inputs_help: bool) -> Iterator[Lasso]:
+    def _timelocks_in(self, graph: FullGraph, inputs_help: bool) -> Iterator[Lasso]:
         links = self._waiting(graph) if graph.complete else {}
-        return Standstills(self._space, self._budget, links, self._keep, self._tick, inputs_help).lassos()
+        return Timelocks(self._space, self._budget, links, self._keep, self._tick, inputs_help).lassos()
 
-    def _waiting(self, graph: Graph) -> Links:
+    def _waiting(self, graph: FullGraph) -> Links:
         return {node: found for node, found in graph.links.items() if self._is_pending(node.place)}
 
-    def _is_pending(self, place: Place) -> bool:
+    def _is_pending(self, place: DiscreteState) -> bool:
         return place.store[self._pending] == "yes"
 
-    def _successors(self, place: Place, zone: "Zone") -> Iterator[tuple[Hop, "Zone"]]:
+    def _successors(self, place: DiscreteState, zone: "Zone") -> Iterator[tuple[SymbolicStep, "Zone"]]:
         """Getting to a moment at which a clock disables a fair action is a link, since it rules out earlier moments."""
         space = self._space
         yield from space.successors(place, zone)
@@ -115,7 +115,7 @@ class Waiting:
         image = edge.outcome.after(node.zone)
         if image is None:
             return False
-        allowed = (image.within(stay.limits) for stay in self._space.target(node.place, edge).stays)
+        allowed = (image.within(invariant.limits) for invariant in self._space.target(node.place, edge).invariants)
         return bool(self._space.table.without_gaps(image.outside([each for each in allowed if each])))
 
     def _is_fair(self, part: Links) -> bool:
@@ -127,17 +127,17 @@ class Waiting:
             owed = {key for key in owed if not self._is_excused(key, node)}
         return not owed
 
-    def _lets_time_pass(self, node: Node, links: list[tuple[Hop, Node]]) -> bool:
-        return any(hop.outcome.command is self._tick for hop, _ in links) if self._tick else node.hop.stay.calm
+    def _lets_time_pass(self, node: Node, links: list[tuple[SymbolicStep, Node]]) -> bool:
+        return any(hop.outcome.command is self._tick for hop, _ in links) if self._tick else node.hop.invariant.calm
 
     def _lasso(self, part: Links) -> Lasso:
         entry = here = min(part, key=lambda node: node.depth)
-        cycle: list[Hop] = []
+        cycle: list[SymbolicStep] = []
         outcomes: dict[object, set[Outcome]] = defaultdict(set)
         for hop in (hop for links in part.values() for hop, _ in links):
             outcomes["tick" if hop.outcome.command is self._tick else action(hop)].add(hop.outcome)
 
-        def go(links: list[tuple[Hop, Node]]) -> Node:
+        def go(links: list[tuple[SymbolicStep, Node]]) -> Node:
             cycle.extend(hop for hop, _ in links)
             return links[-1][1] if links else here
 
@@ -145,8 +145,8 @@ class Waiting:
             if all(action(hop) != key for hop in cycle if hop.outcome.asking == "successors"):
                 here = go(route(part, here, partial(self._is_excused, key), outcomes[key]))
                 if isinstance(excuse := self._duties_at(here).get(key), Outcome):
-                    cycle.append(Hop(excuse, here.place, here.hop.stay))
-        here = go(route(part, here, lambda node: not self._tick and node.hop.stay.calm, outcomes["tick"]))
+                    cycle.append(SymbolicStep(excuse, here.place, here.hop.invariant))
+        here = go(route(part, here, lambda node: not self._tick and node.hop.invariant.calm, outcomes["tick"]))
         go(route(part, here, lambda node: node is entry))
         hops = lead_in(entry)
         # Inputs that only have to get out of the way do so once, before the cycle.

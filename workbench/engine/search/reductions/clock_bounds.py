@@ -43,7 +43,7 @@ def ceilings(network: Network) -> dict[Var, Number]:
     return {clock: ceiling for clock, ceiling in found.items() if clock not in excluded}
 
 
-class Liveness:
+class ClockActivity:
     """How each clock can be read before it is next set: as having to be large enough, small enough, or both.
 
     A clock that is not read is dead. If only a larger value can help, a smaller one adds nothing, and vice versa.

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from workbench.engine.linear import Row
 from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Network
-from workbench.engine.search.places import Hop, settled
-from workbench.engine.search.space import Space
-from workbench.engine.search.witness import Witness, spurious
+from workbench.engine.search.states import SymbolicStep, settled
+from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.traces.replay import Run, describe
+from workbench.engine.traces.witness import Witness, spurious
 from workbench.language.narration import StateNames
 from workbench.language.printing import show_value, show_variable
 from workbench.model.expressions import Expr, Value, Var
@@ -22,7 +22,7 @@ from workbench.model.traces import SearchNode, Trace
 from workbench.workers.jobs import WorkerError
 
 if TYPE_CHECKING:
-    from workbench.engine.zones import Zone
+    from workbench.engine.zones.polyhedra import Zone
 
 _NEIGHBOURS = 6
 _LONGEST_WITH_NEIGHBOURS = 60
@@ -31,7 +31,7 @@ _LONGEST_WITH_NEIGHBOURS = 60
 class Evidence:
     """`project` has the rules whole, of which the search may have left out the writes that cannot matter."""
 
-    def __init__(self, space: Space, project: Project, tests: Sequence[Expr]) -> None:
+    def __init__(self, space: ZoneGraph, project: Project, tests: Sequence[Expr]) -> None:
         self._space = space
         self._project = project
         self._tests = tests
@@ -55,7 +55,12 @@ class Evidence:
         return given | {Row(((table.dimensions[slot], 1),), 0, ">=") for slot in table.clocks}
 
     def trace(
-        self, hops: Sequence[Hop], goal: "Zone", ending: str, shows: Expr | None = None, cycle_from: int | None = None
+        self,
+        hops: Sequence[SymbolicStep],
+        goal: "Zone",
+        ending: str,
+        shows: Expr | None = None,
+        cycle_from: int | None = None,
     ) -> tuple[Trace, tuple[SearchNode, ...]]:
         """`shows` is a condition that the last state is claimed to meet."""
         witness = Witness(self._space, hops, goal, cycle_from)
@@ -78,12 +83,12 @@ class Evidence:
         trace = Trace(witness.scenario, steps, witness.cycle_start, ending)
         return trace, self._surroundings(trace, hops, zones, shown)
 
-    def _zones(self, hops: Sequence[Hop]) -> list["Zone"]:
+    def _zones(self, hops: Sequence[SymbolicStep]) -> list["Zone"]:
         """Exactly what the path allows, with nothing forgotten."""
-        zones = [self._space.geometry.universe()]
+        zones = [self._space.domain.universe()]
         for hop in hops:
             image = hop.outcome.after(zones[-1])
-            if image is None or (zone := settled(image, hop.stay, in_place=True)) is None:
+            if image is None or (zone := settled(image, hop.invariant, in_place=True)) is None:
                 raise spurious()
             zones.append(zone)
         return zones[1:]
@@ -91,7 +96,7 @@ class Evidence:
     def _words(self, zone: "Zone") -> tuple[str, ...]:
         if not self.names:
             return ()
-        from workbench.engine.search.regions import in_words
+        from workbench.engine.zones.regions import in_words
 
         own = self._space.own_axes
         if own:
@@ -100,7 +105,7 @@ class Evidence:
         return tuple(in_words(row, self.names) for row in zone.rows() if row not in self._given)
 
     def _surroundings(
-        self, trace: Trace, hops: Sequence[Hop], zones: list["Zone"], shown: list[int]
+        self, trace: Trace, hops: Sequence[SymbolicStep], zones: list["Zone"], shown: list[int]
     ) -> tuple[SearchNode, ...]:
         network = self._space.network
         nodes: list[SearchNode] = []
@@ -134,7 +139,7 @@ class Evidence:
         values = [f"{show_variable(var)} = {show_value(value)}" for var, value in changes if var.scope != "state"]
         return "; ".join(self._state_names.by_machine(states).values()) or ", ".join(values) or "start"
 
-    def _covers(self, zone: "Zone", other: "Zone", hop: Hop) -> bool:
+    def _covers(self, zone: "Zone", other: "Zone", hop: SymbolicStep) -> bool:
         if hop.place.dead:
             zone = zone.copy()
             zone.free(hop.place.dead)

@@ -1,0 +1,1 @@
+"""The searches of the zone graph: reachability, cycles, deadlocks and time locks."""

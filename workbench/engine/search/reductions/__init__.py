@@ -1,0 +1,1 @@
+"""Ways to make a search smaller without changing its answer."""

@@ -1,0 +1,1 @@
+"""Sets of clock values: difference-bound matrices, and polyhedra for parameters, rates and free readings."""
