@@ -198,4 +198,5 @@ def _combined(project: Project, parts: list[Report]) -> Work[Report]:
         tuple(dict.fromkeys(entry for part in parts for entry in part.unverified)),
         tuple(dict.fromkeys(text for part in parts for text in part.approximated)),
         rules,
+        assumptions=tuple(dict.fromkeys(text for part in parts for text in part.assumptions)),
     )

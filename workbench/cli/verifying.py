@@ -25,7 +25,7 @@ async def verify(command: Command) -> int:
 
 
 def exit_code(runs: Sequence[Run], fail_on: str) -> int:
-    findings = [finding for run in runs for finding in run.report.findings]
+    findings = [each for run in runs for each in run.report.findings if each.certain or not each.blocks]
     if fail_on == "warning":
         failed = any(each.severity != "info" and not each.accepted for each in findings)
     else:

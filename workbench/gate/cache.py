@@ -32,7 +32,7 @@ def cached_report(path: Path, key: str) -> Report | None:
 
 def is_repeatable(report: Report) -> bool:
     """Whether neither more time nor a healthier worker could give another report."""
-    passing = any(entry.reason not in ("bad_input", "unsupported") for entry in report.unverified)
+    passing = any(entry.reason not in ("bad_input", "unsupported") for entry in report.undecided)
     partial = any(each.region is not None and not each.exact for each in report.properties)
     return not (passing or partial)
 

@@ -33,7 +33,9 @@ class DryRun(Struct, frozen=True):
     @property
     def status(self) -> Verdict:
         """Of the change alone: faults that were there before do not count."""
-        return "conflicts" if self.errors else "unverified" if self.undecided else "clean"
+        if any(each.certain for each in self.errors):
+            return "conflicts"
+        return "unverified" if self.errors or self.undecided else "clean"
 
     @property
     def replaced(self) -> list[str]:
@@ -102,5 +104,5 @@ def _compared(before: Run, after: Run) -> DryRun:
     # A gap that was there before is no fault of the change. A timeout or a crash may hide one, however often it came.
     old_gaps = {each for each in before.report.unverified if is_standing_gap(each)}
     touched = {*added, *changed}
-    undecided = tuple(e for e in after.report.unverified if e not in old_gaps or not touched.isdisjoint(e.rules))
+    undecided = tuple(e for e in after.report.undecided if e not in old_gaps or not touched.isdisjoint(e.rules))
     return DryRun(before, after, findings, errors, undecided, added, changed, tuple(n for n in old if n not in new))

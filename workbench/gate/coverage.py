@@ -101,6 +101,7 @@ def _from_report(run: Run) -> Iterator[Entry]:
         subject = entry.subject or (Ref("rule", entry.rules[0]) if entry.rules else None)
         yield Entry("unchecked", "undecided", entry.message, subject)
     yield from (Entry("approximated", "unknown", text) for text in report.approximated)
+    yield from (Entry("approximated", "assumption", text) for text in report.assumptions)
     for acceptance, state in acceptance_states(project, report).items():
         if state != "in force":
             text = f"The acceptance {quote(acceptance.reason)} is {state}: {acceptance.finding.message}"

@@ -103,7 +103,7 @@ def changes_in(earlier: Sequence[KnownFinding], project: Project, report: Report
     change = difference(earlier, project, report.findings)
     if not all(map(is_standing_gap, report.unverified)):
         return replace(change, resolved=())
-    unsure = {rule for entry in report.unverified for rule in entry.rules}
+    unsure = {rule for entry in report.undecided for rule in entry.rules}
     return replace(change, resolved=tuple(known for known in change.resolved if unsure.isdisjoint(known.rules)))
 
 
@@ -122,7 +122,7 @@ def require_complete(report: Report) -> None:
 
 def is_standing_gap(entry: Undecided) -> bool:
     """What is beyond the model, or a fixed limit on some rules, is the same in every run. A timeout or crash is not."""
-    return entry.reason == "unsupported" or (entry.reason == "limit" and bool(entry.rules))
+    return entry.reason in ("unsupported", "possible") or (entry.reason == "limit" and bool(entry.rules))
 
 
 def difference(earlier: Sequence[KnownFinding], project: Project, findings: Sequence[Finding]) -> Difference:

@@ -144,7 +144,7 @@ def _without(project: Project, rules: Mapping[str, str]) -> Project:
 
 def _faults(report: Report, place: str) -> list[Problem]:
     blocking = [Problem(place, finding.message) for finding in report.findings if finding.blocks]
-    return blocking + [Problem(place, entry.message) for entry in report.unverified]
+    return blocking + [Problem(place, entry.message) for entry in report.undecided]
 
 
 def _new_inputs(project: Project, rest: Run) -> list[Problem]:

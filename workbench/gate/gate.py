@@ -190,7 +190,11 @@ class Gate:
         cached: bool = False,
     ) -> Run:
         relied_on = [finding for finding in report.findings if finding.accepted]
-        severities = Counter(finding.severity for finding in report.findings if not finding.accepted)
+        severities = Counter(
+            finding.severity
+            for finding in report.findings
+            if not (finding.accepted or (finding.blocks and not finding.certain))
+        )
         receipt = Receipt(
             time=_now(),
             source=origin.name or project.name,
@@ -205,6 +209,7 @@ class Gate:
                 Failure(each.reason, each.message, each.rules) for each in report.unverified[:_MAX_FAILURES]
             ),
             approximated=report.approximated[:_MAX_FAILURES],
+            assumptions=report.assumptions,
             accepted=tuple(acceptances_by_finding(project, relied_on).values()),
         )
         return Run(project, report, receipt, origin, stored=stored)

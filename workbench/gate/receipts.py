@@ -51,6 +51,7 @@ class Receipt(Struct, frozen=True, kw_only=True):
     counts: dict[str, int] = {}
     unverified: tuple[Failure, ...] = ()
     approximated: tuple[str, ...] = ()
+    assumptions: tuple[str, ...] = ()
     accepted: tuple[Acceptance, ...] = ()  # Those that the verdict rests on.
     export: Decision | None = None
     context: str = ""  # Of an export: a project file with all that the verdict needs and the exported files lack.

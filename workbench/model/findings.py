@@ -26,6 +26,7 @@ FindingKind: TypeAlias = Literal[
     "never_fires",
     "redundant",
     "stale_override",
+    "vacuous",
     "overwritten_write",
     "mixed_number_spelling",
     "likely_misspelling",
@@ -65,6 +66,7 @@ KINDS: dict[FindingKind, KindInfo] = {
     "never_fires": KindInfo("Never fires", "warning"),
     "redundant": KindInfo("Redundant rule", "warning"),
     "stale_override": KindInfo("Stale delayed write", "warning"),
+    "vacuous": KindInfo("Vacuous property", "warning"),
     "overwritten_write": KindInfo("Overwrites its own write", "warning"),
     "mixed_number_spelling": KindInfo("Number spelled two ways", "warning"),
     "likely_misspelling": KindInfo("Likely misspelling", "warning"),
@@ -95,7 +97,21 @@ class Finding(Struct, frozen=True, gc=False):
     implicated: tuple[str, ...] = ()  # Rules that it withholds without naming them: a property's slice.
     accepted: str = ""  # The reason for which the project accepts it.
     known: bool = False  # The baseline has it.
+    certain: bool = True  # False if it needs some outcome of what is not understood. It is then called possible.
+    unknowns: tuple[str, ...] = ()  # What a possible finding depends on, each as a short phrase or a quoted text.
 
     @property
     def blocks(self) -> bool:
+        """Whether it withholds its rules. A possible error does so too, as `unverified` and not as a conflict."""
         return self.severity == "error" and not self.accepted
+
+    @property
+    def label(self) -> str:
+        """Its severity in words, such as "error" or "possible warning"."""
+        return self.severity if self.certain else f"possible {self.severity}"
+
+    @property
+    def explanation(self) -> str:
+        """The message, followed by the unknowns that it does not name itself."""
+        unnamed = [each for each in self.unknowns if each not in self.message]
+        return f"{self.message} This depends on what is not known: {'; '.join(unnamed)}." if unnamed else self.message

@@ -3,6 +3,7 @@
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import force_setattr, replace
 
 from workbench.model.findings import Finding
 from workbench.model.refs import Ref
@@ -11,7 +12,15 @@ from workbench.model.traces import SearchNode, Trace
 
 Verdict: TypeAlias = Literal["clean", "conflicts", "unverified"]
 Reason: TypeAlias = Literal[
-    "bad_input", "unsupported", "timeout", "cancelled", "crash", "reply_too_large", "limit", "missing_engine"
+    "bad_input",
+    "unsupported",
+    "possible",
+    "timeout",
+    "cancelled",
+    "crash",
+    "reply_too_large",
+    "limit",
+    "missing_engine",
 ]
 
 
@@ -20,6 +29,7 @@ class Undecided(Struct, frozen=True):
     message: str
     rules: tuple[str, ...] = ()
     subject: Ref | None = None
+    of_finding: bool = False  # It stands for a possible error. `Report` makes these itself.
 
 
 class PropertyResult(Struct, frozen=True):
@@ -57,6 +67,18 @@ class Report(Struct, frozen=True):
     rules: tuple[str, ...] = ()  # The ids of all the project's rules.
     statistics: Statistics = Statistics()
     duration_s: float = 0.0
+    assumptions: tuple[str, ...] = ()  # Facts about the world on which the verdict rests, each a sentence.
+
+    def __post_init__(self) -> None:
+        """A possible error leaves its rules or its property unverified, for as long as it blocks."""
+        possible = [each for each in self.findings if not each.certain]
+        stated = self.undecided
+        if not possible and len(stated) == len(self.unverified):
+            return
+        force_setattr(self, "unverified", (*stated, *(_as_undecided(each) for each in possible if each.blocks)))
+        claims = {ref.id for each in possible if each.kind == "property_violated" for ref in each.elements}
+        results = (replace(each, status="unverified") if each.id in claims else each for each in self.properties)
+        force_setattr(self, "properties", tuple(results))
 
     def __repr__(self) -> str:
         # `asyncio.run` prints its result into an error that it then discards, which takes seconds for a large report.
@@ -64,9 +86,14 @@ class Report(Struct, frozen=True):
 
     @property
     def status(self) -> Verdict:
-        if any(finding.blocks for finding in self.findings):
+        if any(finding.blocks and finding.certain for finding in self.findings):
             return "conflicts"
         return "unverified" if self.unverified else "clean"
+
+    @property
+    def undecided(self) -> tuple[Undecided, ...]:
+        """The entries of `unverified` that do not repeat a finding."""
+        return tuple(each for each in self.unverified if not each.of_finding)
 
     @property
     def withheld(self) -> list[str]:
@@ -82,3 +109,8 @@ class Report(Struct, frozen=True):
     def _blocked(self) -> set[str]:
         blocked = {rule for finding in self.findings if finding.blocks for rule in finding.rules + finding.implicated}
         return blocked.union(*(entry.rules for entry in self.unverified))
+
+
+def _as_undecided(finding: Finding) -> Undecided:
+    claim = next((ref for ref in finding.elements if ref.kind == "property"), None)
+    return Undecided("possible", finding.explanation, finding.rules + finding.implicated, claim, of_finding=True)

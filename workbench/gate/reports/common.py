@@ -67,7 +67,9 @@ def machines_of(finding: Finding) -> list[str]:
 
 def by_urgency(findings: Iterable[Finding]) -> list[Finding]:
     rank = {"error": 0, "warning": 1, "info": 3}
-    return sorted(findings, key=lambda each: (2 if each.accepted else rank[each.severity], each.known))
+    return sorted(
+        findings, key=lambda each: (2 if each.accepted else rank[each.severity], not each.certain, each.known)
+    )
 
 
 def printable(text: str) -> str:
@@ -80,8 +82,10 @@ def summary(run: Run) -> str:
     parts = [counted(counts[noun + "s"], noun) for noun in ("error", "warning") if counts[noun + "s"]]
     if accepted := sum(1 for finding in report.findings if finding.accepted):
         parts.append(f"{accepted:,} accepted")
-    if report.unverified:
-        parts.append(f"{len(report.unverified):,} undecided")
+    if possible := len(report.unverified) - len(report.undecided):
+        parts.append(counted(possible, "possible error"))
+    if report.undecided:
+        parts.append(f"{len(report.undecided):,} undecided")
     groups = [", ".join(parts)]
     if report.rules:
         groups.append(f"{len(report.admitted):,} of {counted(len(report.rules), 'rule')} admitted")

@@ -18,7 +18,7 @@ from workbench.model.findings import Finding
 from workbench.model.report import PropertyResult
 from workbench.model.traces import Trace
 
-_LISTS = ("findings", "properties", "unverified", "admitted", "withheld", "approximated", "notes")
+_LISTS = ("findings", "properties", "unverified", "admitted", "withheld", "approximated", "assumptions", "notes")
 
 
 class _Finding(Struct, omit_defaults=True, gc=False):
@@ -34,6 +34,8 @@ class _Finding(Struct, omit_defaults=True, gc=False):
     accepted: str = ""
     known: bool = False
     folded: bool = False
+    certain: bool = True
+    unknowns: tuple[str, ...] = ()
 
 
 def render(runs: Sequence[Run]) -> bytes:
@@ -71,6 +73,8 @@ def finding_json(finding: Finding) -> object:
         finding.accepted,
         finding.known,
         finding.folded,
+        finding.certain,
+        finding.unknowns,
     )
 
 
@@ -100,6 +104,7 @@ def _single(run: Run) -> dict[str, Any]:
         "admitted": [rule for rule in report.rules if rule not in blocked],
         "withheld": withheld,
         "approximated": report.approximated,
+        "assumptions": report.assumptions,
         "notes": list(map(str, run.imported.notes)) if run.imported else [],
         "counts": {
             "rules": len(project.rules),

@@ -36,21 +36,28 @@ def _suite(run: Run) -> Element:
         ]
     )
     about: dict[Ref, list[Finding | Undecided]] = defaultdict(list)
-    entries: tuple[Finding | Undecided, ...] = (*report.findings, *report.unverified)
+    entries: tuple[Finding | Undecided, ...] = (*report.findings, *report.undecided)
     for entry in entries:
         for ref in [ref for ref in _subjects(entry) if ref in cases] or [_WHOLE]:
             about[ref].append(entry)
     traces = {Ref("property", result.id): result.traces for result in report.properties}
-    stops = (each for each in report.unverified if not (each.subject and each.subject.kind == "property"))
+    stops = (each for each in report.undecided if not (each.subject and each.subject.kind == "property"))
     cut_short = next((each for each in stops if not is_standing_gap(each)), None)
     suite = Element("testsuite", name=name, time=f"{report.duration_s:.3f}", timestamp=run.receipt.time[:19])
+    if report.assumptions:
+        listed = SubElement(suite, "properties")
+        for text in report.assumptions:
+            SubElement(listed, "property", name="assumption", value=printable(text))
     for ref in cases:
         case = SubElement(suite, "testcase", classname=name, name=printable(f"{ref.kind} {ref.id}"))
         found = about.get(ref, [])
         lines = [f"{locator.text(entry)}: {_standing(entry)}: {entry.message}" for entry in found]
         details = printable("\n".join(lines + [narrate(trace) for trace in traces.get(ref, ())]))
-        if failure := next((each for each in found if isinstance(each, Finding) and each.blocks), None):
+        blocking = [each for each in found if isinstance(each, Finding) and each.blocks]
+        if failure := next((each for each in blocking if each.certain), None):
             SubElement(case, "failure", type=failure.kind, message=printable(failure.message)).text = details
+        elif blocking:
+            SubElement(case, "error", type="possible", message=printable(blocking[0].explanation)).text = details
         elif undecided := next((each for each in found if isinstance(each, Undecided)), None):
             SubElement(case, "error", type=undecided.reason, message=printable(undecided.message)).text = details
         elif ref.kind == "machine" and cut_short:
@@ -64,7 +71,7 @@ def _suite(run: Run) -> Element:
 def _standing(entry: Finding | Undecided) -> str:
     if isinstance(entry, Undecided):
         return "undecided"
-    return f"accepted ({entry.accepted})" if entry.accepted else entry.severity
+    return f"accepted ({entry.accepted})" if entry.accepted else entry.label
 
 
 def _subjects(entry: Finding | Undecided) -> dict[Ref, None]:

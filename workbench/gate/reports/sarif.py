@@ -32,9 +32,13 @@ def render(runs: Sequence[Run]) -> bytes:
     ]
     scan = {
         "tool": {"driver": {"name": "Rule Workbench", "version": __version__, "rules": rules}},
-        "invocations": [{"executionSuccessful": not any(run.report.unverified for run in runs)}],
+        "invocations": [{"executionSuccessful": not any(run.report.undecided for run in runs)}],
         "results": results,
-        "properties": {"verdict": overall(runs), "inputs": {name_of(run): run.status for run in runs}},
+        "properties": {
+            "verdict": overall(runs),
+            "inputs": {name_of(run): run.status for run in runs},
+            "assumptions": list(dict.fromkeys(text for run in runs for text in run.report.assumptions)),
+        },
     }
     schema = "https://json.schemastore.org/sarif-2.1.0.json"
     return to_json({"$schema": schema, "version": "2.1.0", "runs": [scan]}, indent=2)
@@ -46,7 +50,8 @@ def _results(run: Run) -> list[dict[str, Any]]:
     results = []
     for finding in run.report.findings:
         places = locator.places(finding)
-        result = _result(finding.kind, _LEVELS[finding.severity], finding.message, places, finding.rules)
+        text = finding.message if finding.certain else f"Possible: {finding.explanation}"
+        result = _result(finding.kind, _LEVELS[finding.severity], text, places, finding.rules)
         result["partialFingerprints"] = {"meaning/v1": digest(repr(exact_key(identities.known(finding))))[:32]}
         if finding.accepted:
             result["suppressions"] = [{"kind": "external", "status": "accepted", "justification": finding.accepted}]
@@ -56,7 +61,7 @@ def _results(run: Run) -> list[dict[str, Any]]:
             result["codeFlows"] = flows
         results.append(result)
     # A service that shows results alone must not show an undecided input as free of faults.
-    undecided = run.report.unverified
+    undecided = run.report.undecided
     return results + [_result(_UNDECIDED, "error", e.message, locator.places(e), e.rules) for e in undecided]
 
 

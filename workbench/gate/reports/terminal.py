@@ -49,6 +49,7 @@ class Terminal:
         notes = [str(note) for note in run.imported.notes] if run.imported else []
         yield from self._capped("note", notes)
         yield from self._capped("approximated", report.approximated)
+        yield from self._capped("assumed", report.assumptions)
         lapsed = {
             report.findings[
                 position
@@ -63,10 +64,10 @@ class Terminal:
         yield from self._rest(shown)
         if quiet := len(report.findings) - len(shown):
             yield self.line("", "info", f"{counted(quiet, 'finding')} for information only; --all shows them.")
-        for entry in report.unverified[: self._limit]:
+        for entry in report.undecided[: self._limit]:
             place = locator.text(entry) if run.imported else ""  # Otherwise the message begins with its place.
             yield self.line(place, "undecided", f"{entry.message} [{entry.reason}]")
-        yield from self._rest(report.unverified)
+        yield from self._rest(report.undecided)
         for result in report.properties:
             yield self.line(f"property {result.id}", result.status, result.message)
             for trace in result.traces if result.status != "holds" or self._limit is None else ():
@@ -77,9 +78,9 @@ class Terminal:
         yield self.line(name_of(run), run.status, f"{summary(run)} ({timing})")
 
     def _finding(self, finding: Finding, locator: Locator | None, state: str) -> str:
-        word = "accepted" if finding.accepted else f"{state} {finding.severity}".strip()
+        word = "accepted" if finding.accepted else f"{state} {finding.label}".strip()
         reason = f" Reason: {finding.accepted}" if finding.accepted else ""
-        text = f"{finding.message}{reason} [{finding.kind} {handle(finding)}]"
+        text = f"{finding.explanation}{reason} [{finding.kind} {handle(finding)}]"
         return self.line(locator.text(finding) if locator else "", word, text)
 
     def _capped(self, word: str, texts: Sequence[str]) -> Iterable[str]:

@@ -22,6 +22,7 @@ CATEGORIES: tuple[Category, ...] = ("invalid", "error", "undecided", "warning", 
 _REASONS: dict[Reason, str] = {
     "bad_input": "waits for valid input",
     "unsupported": "not supported",
+    "possible": "possible error",
     "timeout": "out of time",
     "cancelled": "cancelled",
     "crash": "a worker crashed",
@@ -86,9 +87,10 @@ def outcome_of(
     fits = last is not None and (last.project.baseline is not None) == has_baseline
     # An edit leaves most findings the very objects that they were.
     made = {id(entry.finding): entry for entry in last.entries if not entry.outdated} if last and fits else {}
-    entries = [_undecided(entry, report) for entry in report.unverified]
+    entries = [_undecided(entry, report) for entry in report.undecided]
     entries += [made.get(id(finding)) or _found(finding, has_baseline) for finding in report.findings]
     entries += (_entry("info", "Approximated", text) for text in report.approximated)
+    entries += (_entry("info", "Assumed", text) for text in report.assumptions)
     ranked = _by_category(entries)
     marks = _marks(ranked, report)  # What is carried over marks nothing.
     if carried := [each for each in earlier.findings if each.kind in _SEARCHED] if earlier else ():
@@ -125,12 +127,15 @@ def _entry(
 
 def _found(finding: Finding, has_baseline: bool, outdated: bool = False) -> Entry:
     standing = "accepted" if finding.accepted else "known" if finding.known else "new" if has_baseline else ""
-    category = "info" if finding.accepted else finding.severity
+    category: Category = "info" if finding.accepted else finding.severity
+    title = KINDS[finding.kind].title
+    if not finding.certain:
+        category, title = "undecided" if finding.blocks else category, f"Possible: {title[0].lower()}{title[1:]}"
     refs = (*finding.elements, *_rules(finding.rules))
     if finding.kind == "no_jurisdiction_list":
         refs = (Ref("project"),)  # Whose form in the inspector has the list.
     note = "out of date" if outdated else standing
-    return _entry(category, KINDS[finding.kind].title, finding.message, refs, finding, note, outdated)
+    return _entry(category, title, finding.message, refs, finding, note, outdated)
 
 
 def _undecided(entry: Undecided, report: Report) -> Entry:
