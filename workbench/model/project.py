@@ -10,7 +10,7 @@ from workbench.model.layout import Layout
 from workbench.model.machines import Machine
 from workbench.model.properties import Property
 from workbench.model.rules import Agent, Effect, Rule, Variable
-from workbench.model.sources import Source
+from workbench.model.sources import HomeLink, Source
 
 
 class SearchOptions(Struct, frozen=True):
@@ -50,6 +50,7 @@ class Project(Struct, frozen=True):
     layout: Layout = Layout()
     sources: tuple[Source, ...] = ()
     surroundings: str = ""  # What imported rules use of the files around them, in a form that their format chooses.
+    link: HomeLink | None = None
 
     def means_the_same_as(self, other: "Project") -> bool:
         """Whether a verdict on one is a verdict on the other."""

@@ -17,3 +17,14 @@ class Source(Struct, frozen=True):
     text: str  # Empty for a rule that stands for something other than an automation, and is not exported.
     standalone: str = ""  # The same without aliases and includes, if the text has any.
     meanings: tuple[tuple[str, str], ...] = ()  # A place in the text, and what it meant when it was imported.
+
+
+class HomeLink(Struct, frozen=True):
+    """The home that a project was imported from, and is saved back to."""
+
+    location: str  # A folder or a file, or the address of a running Home Assistant.
+    imported: dict[str, str] = {}  # A digest of the text of each automation and script as it was then, by its id.
+
+    @property
+    def is_running(self) -> bool:
+        return self.location.startswith(("http://", "https://"))

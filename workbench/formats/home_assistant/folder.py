@@ -25,8 +25,10 @@ _FOLDER_TAGS = ("!include_dir_list", "!include_dir_merge_list", "!include_dir_na
 
 
 class Folder:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, drafts: dict[str, str] | None = None) -> None:
+        """`drafts` are texts, by relative name, that are read in place of the files, whether or not those exist."""
         self.root = root
+        self._drafts = drafts or {}
         self.paths: list[Path] = []
         self.notes: list[Problem] = []
         self._real_root = Path(os.path.realpath(root))
@@ -39,7 +41,7 @@ class Folder:
         if path.name.lower() in _SECRETS or Path(name).name.lower() in _SECRETS:
             raise Unreadable(f"{name} holds secrets, and is never read", place)
         try:
-            text = read_text(path)
+            text = self._drafts[name] if name in self._drafts else read_text(path)
         except ProblemsError as error:
             raise Unreadable(f"{name}: {error.problems[0].message}", place) from None
         self.paths.append(self.root / name)
@@ -65,7 +67,9 @@ class Folder:
         found = []
         for parent, folders, files in os.walk(self.root / name):
             folders[:] = sorted(folder for folder in folders if not folder.startswith("."))
-            for file in sorted(files):
+            here = Path(os.path.relpath(parent, self.root))
+            drafted = (draft.name for draft in map(Path, self._drafts) if draft.parent == here)
+            for file in sorted({*files, *drafted}):
                 relative = Path(os.path.relpath(Path(parent, file), self.root)).as_posix()
                 if file.endswith(".yaml") and not file.startswith(".") and file not in _SECRETS:
                     found.append(relative)

@@ -38,13 +38,13 @@ _STATES = {
 }
 
 
-def read(paths: Sequence[Path], surroundings: str = "") -> Imported:
+def read(paths: Sequence[Path], surroundings: str = "", drafts: dict[str, str] | None = None) -> Imported:
     """Raises ProblemsError only if nothing can be read. A part that cannot be becomes a rule with a gap.
 
     With the `surroundings` of an earlier import, the files are read as automations of that home.
     """
     root = Path(os.path.commonpath([os.path.abspath(path if path.is_dir() else path.parent) for path in paths]))
-    folder = Folder(root if len(paths) > 1 else paths[0] if paths[0].is_dir() else paths[0].parent)
+    folder = Folder(root if len(paths) > 1 else paths[0] if paths[0].is_dir() else paths[0].parent, drafts)
     configuration = Configuration(folder)
     try:
         furnish(configuration, surroundings)
