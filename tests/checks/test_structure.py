@@ -85,3 +85,50 @@ def test_the_order_of_states_and_transitions_changes_nothing(machine):
     assert summary(machine) == summary(
         replace(machine, states=machine.states[::-1], transitions=machine.transitions[::-1])
     )
+
+
+def severities(project, imported_from):
+    machines = tuple(replace(each, imported_from=imported_from) for each in project.machines)
+    return {each.kind: each.severity for each in structural_findings(replace(project, machines=machines))}
+
+
+@pytest.mark.parametrize(
+    ("body", "imported_from", "kind", "severity"),
+    [
+        ("[*] --> a; a --> b", "", "dead_end", "error"),
+        ("[*] --> a; a --> b", "mermaid", "dead_end", "warning"),
+        ("[*] --> a; a --> b; a --> [*]", "scxml", "dead_end", "error"),
+        ("[*] --> a; a --> b", "imitator", "dead_end", "info"),
+        ("[*] --> P; state P { a\n--\n[*] --> b; b --> c; c --> b }", "", "dead_end", "warning"),
+        ("[*] --> P; state P { a\n--\n[*] --> b; b --> [*] }", "", "dead_end", "error"),
+        ("a --> b; b --> a", "", "missing_initial", "error"),
+        ("a --> b; b --> a", "mermaid", "missing_initial", "warning"),
+        ("[*] --> P; state P { a }; P --> P", "", "missing_initial", None),
+    ],
+)
+def test_severities(diagram, body, imported_from, kind, severity):
+    assert severities(diagram(body), imported_from).get(kind) == severity
+
+
+@pytest.mark.parametrize(
+    ("invariant", "rest", "locks"),
+    [
+        ("x <= 5", "a --> b : [x >= 50]", True),
+        ("5 >= x", "a --> b : go [x > 5 or x == 7]", True),
+        ("x < 5", "a --> b : [x >= 5]", True),
+        ("x <= 5", "a --> b : after 6", True),
+        ("x <= 5", "a --> b : [x >= 5]", False),
+        ("x <= 5", "a --> b : after 5", False),
+        ("x <= 5", "a --> b : [x >= 50 or x < 1]", False),
+        ("x <= 5", "a --> b : [x >= 50]\na --> a : / x = 0", False),
+        ("x <= 5", "a --> b : [x >= 50]\nstate P { a }\nP --> b : stop", False),
+        ("x <= 5", "a --> b : [x >= 50]\nstate P { a\n--\nc --> c : / x = 0\n}", False),
+    ],
+)
+def test_a_time_lock_that_needs_no_search(diagram, invariant, rest, locks):
+    project = diagram(
+        '%% workbench variable {"var": "x", "type": "clock"}\n'
+        f'%% workbench state {{"drawn": "a", "invariant": "{invariant}"}}\n[*] --> a\nb --> b\n{rest}'
+    )
+    assert ("time_lock a" in found(project)) == locks
+    assert "time_lock" not in severities(project, "imitator")

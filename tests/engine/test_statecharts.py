@@ -217,10 +217,10 @@ def test_swapping_clocks(pool):
     )
 
 
-def test_time_locks_and_dead_transitions_are_looked_for_only_on_request(pool):
+def test_a_search_for_time_locks_and_dead_transitions_runs_only_on_request(pool):
     lines = ["* -> a", "a -> b: go", "b -> a: back [x >= 3]", "a -> a: again / x := 0"]
     parts = machine("m", *lines, states=[state("b", invariant="x <= 2")]), X
-    assert verified(pool, project(*parts)).findings == ()
+    assert [each.kind for each in verified(pool, project(*parts)).findings] == ["time_lock"]
     sketch = project(*parts, search_machines=True)
     lock, dead = verified(pool, sketch).findings
     assert (lock.kind, lock.elements[0].id, dead.kind, dead.elements[0].id) == (

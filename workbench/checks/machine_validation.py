@@ -4,7 +4,19 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from workbench.language.printing import show, show_step
-from workbench.model.expressions import MAX_NESTING, TRUE, Expr, InState, Value, Var, walk
+from workbench.model.expressions import (
+    MAX_NESTING,
+    TRUE,
+    And,
+    Compare,
+    Expr,
+    InState,
+    Or,
+    Value,
+    Var,
+    variables_in,
+    walk,
+)
 from workbench.model.machines import TOP, Hierarchy, Machine, State, Transition
 from workbench.model.problems import Problem
 from workbench.model.project import Project
@@ -98,6 +110,8 @@ def _misdirected(transition: Transition, hierarchy: Hierarchy) -> Iterator[str]:
         yield "it leaves a pseudo-state, so it needs a target"
     if transition.events and transition.after is not None:
         yield "it cannot wait for both an event and a time"
+    if transition.eager and (transition.events or transition.after is not None):
+        yield "it is eager, so it cannot wait for an event or a time"
     if "" in transition.events:
         yield "an event needs a name"
     for target in transition.targets:
@@ -137,10 +151,28 @@ class _Names:
 
     def in_transition(self, transition: Transition) -> Iterator[str]:
         yield from self._in_steps(transition.steps, transition.guard)
+        if transition.eager:
+            message = "has no first instant; an eager transition can test a clock as in x >= 5, x <= 5 or x < 5"
+            yield from (f"{show(test)} {message}" for test in self._without_first_instant(transition.guard))
         if (after := transition.after) is not None:
             yield from self._in_steps((), after)
             if isinstance(after, Value) and not (after.is_number and after.data >= 0):
                 yield f"'after' needs a duration such as 5s, not {show(after)}"
+
+    def _without_first_instant(self, guard: Expr) -> Iterator[Expr]:
+        def reads_clock(part: Expr) -> bool:
+            return any(self._types.get(var) == "clock" for var in variables_in(part))
+
+        if isinstance(guard, And | Or):
+            for operand in guard.operands:
+                yield from self._without_first_instant(operand)
+        elif reads_clock(guard):
+            match guard:
+                case Compare(">=" | "<=" | "<", Var(), bound) if not reads_clock(bound):
+                    return
+                case Compare("<=" | ">=" | ">", bound, Var()) if not reads_clock(bound):
+                    return
+            yield guard
 
     def _in_steps(self, steps: tuple[Step, ...], condition: Expr) -> Iterator[str]:
         expressions = [condition, *expressions_in(steps)]

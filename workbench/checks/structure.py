@@ -4,44 +4,54 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
 from workbench.checks.machine_validation import HISTORIES, skeleton_problems
+from workbench.checks.time_locks import TimeLocks
 from workbench.model.events import Event
-from workbench.model.findings import KINDS, Finding, FindingKind
+from workbench.model.findings import KINDS, Finding, FindingKind, Severity
+from workbench.model.graphs import strong_components
 from workbench.model.machines import TOP, Hierarchy, Machine, State, event_matches
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.steps import Await, Raise, flatten
 
 _NAMED_AT_MOST = 5
+# These formats have no final states, and their queries say what is to be checked.
+_TIMED_AUTOMATA = ("imitator", "uppaal")
 
 
 def structural_findings(project: Project) -> list[Finding]:
     """For every machine whose states form a tree, whatever else is wrong with it."""
     sound = [machine for machine in project.machines if not skeleton_problems(machine)]
-    return [finding for machine in sound for finding in _findings_in(machine)] + list(_unhandled_events(project))
+    # A search of the machines finds the same time locks, with a trace.
+    locks = None if project.settings.search_machines else TimeLocks(project)
+    return [each for machine in sound for each in _findings_in(machine, locks)] + list(_unhandled_events(project))
 
 
-def _findings_in(machine: Machine) -> Iterator[Finding]:
+def _findings_in(machine: Machine, locks: TimeLocks | None) -> Iterator[Finding]:
     hierarchy = Hierarchy(machine)
+    sketched: Severity | None = "warning" if machine.imported_from == "mermaid" else None
 
-    def finding(kind: FindingKind, message: str, states: Iterable[State]) -> Finding:
+    def finding(kind: FindingKind, message: str, states: Iterable[State], severity: Severity | None = None) -> Finding:
         elements = tuple(Ref("state", state.id, machine.id) for state in states) or (Ref("machine", machine.id),)
-        return Finding(kind, KINDS[kind].severity, message, elements=elements)
+        return Finding(kind, severity or KINDS[kind].severity, message, elements=elements)
 
     walk = _Walk(hierarchy)
     walk.enter([TOP])
     unreachable = {state.id for state in machine.states} - walk.reached
     walk.visit(state.id for state in machine.states)
     if TOP in walk.without_start:
-        yield finding("missing_initial", f'"{machine.id}" has no initial state, so it cannot start.', ())
-    dead_ends = set()
+        yield finding("missing_initial", f'"{machine.id}" has no initial state, so it cannot start.', (), sketched)
+    dead_ends, grading = set(), _DeadEndGrading(machine, hierarchy)
     for state in machine.states:
         if state.id in walk.without_start:
             name = f'A region of "{state.parent}"' if state.anonymous else f'"{state.id}"'
             shown = hierarchy.states.get(state.parent, state) if state.anonymous else state
-            yield finding("missing_initial", f"{name} is entered, but has no initial state inside it.", [shown])
+            yield finding(
+                "missing_initial", f"{name} is entered, but has no initial state inside it.", [shown], sketched
+            )
         if _is_dead_end(state, hierarchy):
             dead_ends.add(state.id)
-            yield finding("dead_end", f'"{state.id}" is not final, and no transition leaves it.', [state])
+            message = f'"{state.id}" is not final, and no transition leaves it.'
+            yield finding("dead_end", message, [state], grading.severity(state))
         if state.id in unreachable and state.parent not in unreachable:
             lost = [each for each in (state, *hierarchy.descendants(state.id)) if _is_shown(each)]
             if lost:
@@ -51,6 +61,43 @@ def _findings_in(machine: Machine) -> Iterator[Finding]:
         stuck = [s for s in machine.states if s.id not in settled and _is_shown(s) and not hierarchy.children(s.id)]
         if stuck:
             yield finding("cannot_finish", f"No final state can be reached from {_listed(stuck)}.", stuck)
+    if locks and machine.imported_from not in _TIMED_AUTOMATA:
+        yield from locks.findings(machine, hierarchy, unreachable)
+
+
+class _DeadEndGrading:
+    """A dead end is an error only where the author could have marked an end, and the whole machine is stuck."""
+
+    def __init__(self, machine: Machine, hierarchy: Hierarchy) -> None:
+        self._machine, self._hierarchy = machine, hierarchy
+        self._marks_an_end = any(state.kind == "final" for state in machine.states)
+        self._going_on: dict[str, bool] = {}
+
+    def severity(self, state: State) -> Severity:
+        if self._machine.imported_from in _TIMED_AUTOMATA:
+            return "info"
+        if self._machine.imported_from and not self._marks_an_end:
+            return "warning"
+        around = self._hierarchy.ancestors(state.id)
+        for region, parent in zip((state.id, *around), around, strict=False):
+            beside = self._hierarchy.children(parent) if self._hierarchy.is_parallel(parent) else ()
+            if state.kind == "normal" and any(each.id != region and self._goes_on(each.id) for each in beside):
+                return "warning"
+        return "error"
+
+    def _goes_on(self, region: str) -> bool:
+        """Whether its transitions form a cycle."""
+        if region not in self._going_on:
+            hierarchy = self._hierarchy
+            inside = {region, *(each.id for each in hierarchy.descendants(region))}
+
+            def following(state: str) -> list[str]:
+                targets = (target for each in hierarchy.outgoing(state) for target in each.targets or (state,))
+                return [each for each in targets if each in inside]
+
+            parts = strong_components(inside, following)
+            self._going_on[region] = any(len(part) > 1 or part[0] in following(part[0]) for part in parts)
+        return self._going_on[region]
 
 
 def _is_shown(state: State) -> bool:
@@ -102,6 +149,8 @@ class _Walk:
     def _descend(self, state: str) -> None:
         children = [child for child in self._hierarchy.children(state) if child.kind not in HISTORIES]
         starts = [child for child in children if child.kind == "initial" and self._hierarchy.outgoing(child.id)]
+        if not starts and (only := self._hierarchy.only_child(state)):
+            starts = [only]
         if not (starts or self._hierarchy.is_parallel(state)) and (children or state == TOP):
             # That is the finding. Calling everything inside it unreachable as well would only bury it.
             self.without_start.add(state)

@@ -59,13 +59,19 @@ def parse_triggers(text: str, context: Context = NO_CONTEXT) -> tuple[Trigger, .
 
 
 def parse_label(text: str, transition: Transition) -> Transition:
-    """The transition with the trigger, guard and steps of `event [guard] / steps` or `after 5s [guard] / steps`."""
+    """The transition with the trigger, guard and steps of `event [guard] / steps` or `after 5s [guard] / steps`.
+
+    `at once` in place of the trigger makes it eager.
+    """
 
     def label(parser: ExpressionParser) -> Transition:
         tokens = parser.tokens
         events: list[str] = []
         after = None
-        if tokens.following not in (END, "[", "/", ",", ".") and tokens.accept("after"):
+        eager = tokens.following.lower() == "once" and bool(tokens.accept("at"))
+        if eager:
+            tokens.take()
+        elif tokens.following not in (END, "[", "/", ",", ".") and tokens.accept("after"):
             after = parser.operand()  # No more than that, because a slash after it starts the steps.
         elif tokens.current not in (END, "[", "/"):
             events.append(read_event_name(parser))
@@ -76,7 +82,7 @@ def parse_label(text: str, transition: Transition) -> Transition:
             guard = parser.condition()
             tokens.expect("]")
         steps = _steps(parser) if tokens.accept("/") else ()
-        return replace(transition, events=tuple(events), after=after, guard=guard, steps=steps)
+        return replace(transition, events=tuple(events), after=after, guard=guard, steps=steps, eager=eager)
 
     return _whole(text, NO_CONTEXT, label)
 

@@ -204,7 +204,7 @@ def show_duration(seconds: Expr) -> str:
 
 def show_label(transition: Transition) -> str:
     """`event [guard] / steps`, without the transition's prose label."""
-    trigger = ", ".join(map(show_event, transition.events))
+    trigger = "at once" if transition.eager else ", ".join(map(show_event, transition.events))
     parts = (
         trigger if transition.after is None else f"after {show_duration(transition.after)}",
         f"[{show(transition.guard)}]" if transition.guard != TRUE else "",

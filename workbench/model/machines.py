@@ -50,6 +50,7 @@ class Transition(Struct, frozen=True):
     label: str = ""  # Prose. It stands for an unknown occasion from outside, so the transition may be taken or not.
     internal: bool = False  # A transition to descendants of its source leaves the source active.
     kept: Kept = ()
+    eager: bool = False  # It has no trigger, and is taken as soon as its guard holds.
 
 
 class Machine(Struct, frozen=True):
@@ -64,6 +65,7 @@ class Machine(Struct, frozen=True):
     transitions: tuple[Transition, ...] = ()
     run_to_completion: bool = False
     kept: Kept = ()
+    imported_from: str = ""  # The key of its file format, whose conventions decide how grave a dead end is.
 
     @property
     def state_count(self) -> int:
@@ -109,6 +111,11 @@ class Hierarchy:
         for child in self.children(state):
             yield child
             yield from self.descendants(child.id)
+
+    def only_child(self, state: str) -> State | None:
+        """The child to enter when there is no choice, and so no need for an initial state."""
+        children = [each for each in self.children(state) if each.kind not in ("initial", "history", "deep_history")]
+        return children[0] if len(children) == 1 else None
 
     def is_parallel(self, state: str) -> bool:
         return state != TOP and self.states[state].kind == "parallel"

@@ -263,7 +263,7 @@ class _Resolver:
                     Transition(identifier, location.name.text, (edge.target.text,), events, guard, steps)
                 )
                 self._places[Ref("transition", identifier, name)] = edge.start.place
-        return Machine(name, tuple(states), tuple(transitions))
+        return Machine(name, tuple(states), tuple(transitions), imported_from="imitator")
 
     def _state(self, location: Location, machine: str) -> State:
         self._places[Ref("state", location.name.text, machine)] = location.name.place

@@ -116,7 +116,7 @@ class _Reader:
             self._faults.append((offset, f"this workbench comment cannot be read: {error}"))
 
     def _machine(self, diagram: Diagram, name: str) -> Machine:
-        machine = Machine(name, kept=tuple(diagram.kept))
+        machine = Machine(name, kept=tuple(diagram.kept), imported_from="mermaid")
         states = {node.name: _drawn_state(node) for node in diagram.nodes.values()}
         for offset, subject, text in diagram.annotations:
             with self._annotation_at(offset):

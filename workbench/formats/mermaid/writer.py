@@ -88,7 +88,9 @@ class _Writer:
         machine = self._machine
         preamble = [text for key, text in machine.kept if key == "mermaid.preamble"]
         lines = [
-            *annotation("machine", Machine(machine.id, run_to_completion=machine.run_to_completion)),
+            *annotation(
+                "machine", replace(machine, states=(), transitions=(), kept=()), Machine("", imported_from="mermaid")
+            ),
             *shared,
             *(text for key, text in machine.kept if key == "mermaid"),
             *self._inside(TOP),

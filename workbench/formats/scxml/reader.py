@@ -49,7 +49,7 @@ class _Reader:
         self._children(self._root, TOP)
         if self._problems:
             raise ProblemsError(self._problems)
-        machine = Machine(self._name, tuple(self._states), tuple(self._transitions), True, kept)
+        machine = Machine(self._name, tuple(self._states), tuple(self._transitions), True, kept, imported_from="scxml")
         project = Project(self._name, variables=tuple(self._content.variables.values()), machines=(machine,))
         texts = {self._path: data.decode("utf-8", "backslashreplace")}
         return Imported(project, "scxml", tuple(self._notes), texts=texts, places=self._places)

@@ -7,7 +7,7 @@ from itertools import product
 
 from workbench.ir.commands import Command
 from workbench.ir.lower.transitions import Arrow, Layout, Passage, exit_set
-from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Var, all_of, any_of, negation
+from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Var, all_of, any_of, negation, rewrite
 from workbench.model.machines import TOP, event_matches
 from workbench.model.plain import PlainStep
 from workbench.model.refs import Ref
@@ -54,15 +54,21 @@ class Configuration:
     @cached_property
     def quiet(self) -> Expr:
         """It has nothing to do at once, so it listens for events."""
-        if not self.layout.machine.run_to_completion:
-            return TRUE
-        return negation(any_of(arrow.guard for arrow in self._arrows if _is_spontaneous(arrow)))
+        return negation(any_of(arrow.guard for arrow in self._arrows if arrow.eager))
 
     @cached_property
     def calm(self) -> Expr:
         """It lets time pass."""
         urgent = self.passing or any(self.layout.states[state].urgent for state in self.active)
-        return FALSE if urgent else self.quiet
+        return FALSE if urgent else rewrite(self.quiet, self._up_to_the_bound)
+
+    def _up_to_the_bound(self, test: Expr) -> Expr:
+        """Time runs up to and including the instant at which an eager `clock >= bound` becomes true."""
+        if isinstance(test, Compare) and test.operator in (">=", "<="):
+            growing = test.left if test.operator == ">=" else test.right
+            if isinstance(growing, Var) and self.layout.is_clock(growing):
+                return Compare(">" if test.operator == ">=" else "<", test.left, test.right)
+        return test
 
     @cached_property
     def onward(self) -> list[Command]:
@@ -79,12 +85,11 @@ class Configuration:
     @cached_property
     def unprompted(self) -> list[Command]:
         """What it can do without a named event."""
-        in_turn = self.layout.machine.run_to_completion
-        commands = list(self.reactions(None)) if in_turn else []
+        commands = list(self.reactions(None))
         for arrow in self._arrows:
             if arrow.after is not None:
                 commands += self._timeouts(arrow)
-            elif arrow.from_outside or (not in_turn and not arrow.events):
+            elif not (arrow.events or arrow.eager):
                 fair = arrow.is_certain and not arrow.from_outside
                 commands.append(self._command([arrow], all_of([self.quiet, arrow.guard]), fair=fair))
         return commands
@@ -113,11 +118,7 @@ class Configuration:
         for state in (leaf, *self.layout.around(leaf)[:-1]):
             before = open_still
             for arrow in self._arrows_from(state):
-                if (
-                    any(event_matches(machine, each, event) for each in arrow.events)
-                    if event
-                    else _is_spontaneous(arrow)
-                ):
+                if any(event_matches(machine, each, event) for each in arrow.events) if event else arrow.eager:
                     picks.append((all_of([open_still if machine.run_to_completion else before, arrow.guard]), arrow))
                     open_still = all_of([open_still, negation(arrow.guard)])
         return [pick for pick in (*picks, (open_still, None)) if pick[0] != FALSE]
@@ -172,7 +173,3 @@ class Configuration:
 
 def event_name(layout: Layout, listened: str) -> str:
     return (listened.removesuffix("*").removesuffix(".") or "*") if layout.machine.run_to_completion else listened
-
-
-def _is_spontaneous(arrow: Arrow) -> bool:
-    return not arrow.events and arrow.after is None and not arrow.from_outside

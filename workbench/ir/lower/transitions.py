@@ -36,6 +36,7 @@ class Arrow(Struct, frozen=True, eq=False):
     from_outside: bool  # It has prose in place of an event.
     is_certain: bool  # Its guard has no unknown in it.
     internal: bool
+    eager: bool  # It is taken as soon as its guard holds.
 
 
 class Layout:
@@ -83,6 +84,13 @@ class Layout:
         if kind == "join":
             return all(not arrow.events and arrow.after is None for arrow in self.arrows.get(state, ()))
         return kind not in ("normal", "parallel", "final")
+
+    def is_clock(self, var: Var) -> bool:
+        declared = self.plain.vocabulary.declarations.get(var)
+        return declared is not None and declared.type == "clock"
+
+    def has_start(self, parent: str) -> bool:
+        return parent in self.initials and bool(self.arrows.get(self.initials[parent].id))
 
     def leads_straight_in(self, state: State) -> bool:
         """Whether an initial or history state has just one way on, which is always open and stays in its parent."""
@@ -138,6 +146,9 @@ class Layout:
         if len(group) > 1 and any(each.after is not None for each in group):
             raise unsupported(f"A transition into {quote(group[0].targets[0])} cannot have 'after'; time the one out.")
         after = None if group[0].after is None else self._delay(group[0], group[0].after)
+        prose = any(each.label for each in group)
+        untriggered = not events and after is None
+        eager = untriggered and (any(each.eager for each in group) or (self.machine.run_to_completion and not prose))
         return Arrow(
             tuple(Ref("transition", each.id, self.machine.id) for each in group),
             tuple(dict.fromkeys(each.source for each in group)),
@@ -146,9 +157,10 @@ class Layout:
             guard,
             tuple(step for each in group for step in self.lower(self.plain, each.steps)),
             after,
-            not events and after is None and any(each.label for each in group),
+            untriggered and prose and not eager,
             is_certain,
             group[0].internal,
+            eager,
         )
 
     def _delay(self, transition: Transition, after: Expr) -> Expr:
@@ -256,6 +268,8 @@ class Passage:
                     self._enter(region, wanted)
         elif chosen:
             self._enter(chosen[0], wanted)
+        elif not layout.has_start(parent) and (only := layout.hierarchy.only_child(parent)):
+            self._enter(only, {})
         elif parent not in layout.initials or layout.initials[parent].id in passed:
             raise unsupported(f"{quote(parent or layout.machine.id)} has no initial state.")
         elif not self._goes_straight_in(layout.initials[parent], passed):
