@@ -13,6 +13,7 @@ from workbench.model.expressions import (
     And,
     Arithmetic,
     Compare,
+    Conditional,
     InState,
     Not,
     Or,
@@ -79,12 +80,21 @@ variables = st.one_of(
 def _is_as_parsed(node):
     # The parser works out a quotient of numbers, and refuses one by zero.
     numbers = [isinstance(side, Value) and side.is_number for side in (node.left, node.right)]
-    return node.operator != "/" or not (all(numbers) or (numbers[1] and node.right.data == 0))
+    by_zero = node.operator in ("/", "//", "%") and numbers[1] and node.right.data == 0
+    return not by_zero and not (node.operator == "/" and all(numbers))
+
+
+def _combined(operator, left, right):
+    return (
+        Conditional(Compare("<", left, right), right, left) if operator == "if" else Arithmetic(operator, left, right)
+    )
 
 
 values = st.recursive(
     constants | variables | st.builds(Unknown, names),
-    lambda inner: st.builds(Arithmetic, st.sampled_from("+-*/"), inner, inner).filter(_is_as_parsed),
+    lambda inner: st.builds(_combined, st.sampled_from((*"+-*/%", "//", "if")), inner, inner).filter(
+        lambda node: isinstance(node, Conditional) or _is_as_parsed(node)
+    ),
     max_leaves=4,
 )
 _tests = st.one_of(

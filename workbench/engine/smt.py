@@ -19,6 +19,7 @@ _OPERATORS = {
     "difference": "(- {})",
     "product": "(* {})",
     "quotient": "(/ {})",
+    "floored": "(to_int {})",
     "both": "(and {})",
     "either": "(or {})",
     "neg": "(not {})",

@@ -17,8 +17,10 @@ from workbench.model.expressions import (
     UNSET,
     And,
     Arithmetic,
+    Code,
     Compare,
     Comparison,
+    Conditional,
     Expr,
     InState,
     Not,
@@ -37,6 +39,7 @@ UNSUPPORTED_TESTS = ("contains", "matches")
 
 _CONSTANTS = {"true": TRUE, "false": FALSE, "null": NULL, "unset": UNSET}
 _COMPARISONS: dict[str, Comparison] = {"=": "==", "==": "==", "!=": "!=", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
+_PRODUCTS = ("*", "/", "//", "%")
 _NUMBER = re.compile(r"([0-9]+)(\.[0-9]+)?(?:[eE]([-+]?[0-9]+))?(\w*)")
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)")
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t"}
@@ -184,18 +187,18 @@ class ExpressionParser:
             raise tokens.error(f"'{tokens.current}' is not supported: text can only be compared with == and !=")
         return And(tuple(tests)) if len(tests) > 1 else tests[0] if tests else left
 
-    def _chain(self, operators: tuple[str, str]) -> Expr:
+    def _chain(self, operators: tuple[str, ...]) -> Expr:
         tokens, outer = self.tokens, self._depth
         start = tokens.index
-        left = self._chain(("*", "/")) if operators[0] == "+" else self._signed()
+        left = self._chain(_PRODUCTS) if operators[0] == "+" else self._signed()
         while tokens.current in operators:
             self.descend()
             operator, at = cast(Operator, tokens.take()), tokens.index
-            right = self._as_value(self._chain(("*", "/")) if operators[0] == "+" else self._signed(), at)
-            if operator == "/" and isinstance(right, Value) and right.is_number:
+            right = self._as_value(self._chain(_PRODUCTS) if operators[0] == "+" else self._signed(), at)
+            if operator in ("/", "//", "%") and isinstance(right, Value) and right.is_number:
                 if right.data == 0:
                     raise tokens.error("division by zero", at)
-                if isinstance(left, Value) and left.is_number:
+                if operator == "/" and isinstance(left, Value) and left.is_number:
                     left = Value("real", Fraction(left.data) / right.data)
                     continue
             left = Arithmetic(operator, self._as_value(left, start), right)
@@ -282,6 +285,16 @@ class ExpressionParser:
                 result = Var("shared", "", text)
             else:
                 result = Unknown(text) if function == "unknown" else Value("jurisdiction", text.lower())
+        elif function == "if":
+            test = self.condition()
+            tokens.expect(",")
+            then = self.value()
+            tokens.expect(",")
+            result = Conditional(test, then, self.value())
+            tokens.expect(")")
+        elif function == "code":
+            result = Code(self.text("the code in quotes"))
+            tokens.expect(")")
         elif function == "interval":
             result = Value("interval", tuple(bound.data for bound in self._arguments(("number", "number"))))
         elif function in PREDICATE_ARGUMENTS:
@@ -311,14 +324,14 @@ class ExpressionParser:
         return tuple(arguments)
 
     def _as_condition(self, expression: Expr, start: int) -> Expr:
-        if isinstance(expression, Var):
+        if isinstance(expression, Var | Conditional):
             return Compare("==", expression, TRUE)
         if isinstance(expression, Arithmetic) or (isinstance(expression, Value) and expression.kind != "boolean"):
             raise self.tokens.error("this is a value, not a condition: compare it with something", start)
         return expression
 
     def _as_value(self, expression: Expr, start: int) -> Expr:
-        if not isinstance(expression, Value | Var | Arithmetic | Unknown):
+        if not isinstance(expression, Value | Var | Arithmetic | Conditional | Unknown):
             raise self.tokens.error("this is a condition, where a value is needed", start)
         return expression
 

@@ -14,7 +14,9 @@ from workbench.model.expressions import (
     TRUE,
     And,
     Arithmetic,
+    Code,
     Compare,
+    Conditional,
     Expr,
     InState,
     Not,
@@ -263,6 +265,9 @@ def _text_and_level(expression: Expr, context: Context) -> tuple[str, int]:
         case Arithmetic(operator, left, right):
             level = _SUM if operator in "+-" else _PRODUCT
             return f"{_show(left, context, level)} {operator} {_show(right, context, level + 1)}", level
+        case Conditional(test, then, otherwise):
+            values = (_show_right_side(each, context) for each in (then, otherwise))
+            return f"if({show(test, context)}, {', '.join(values)})", _ATOM
         case Not(operand):
             return f"not {_show(operand, context, _ATOM)}", _NOT
         case And(operands):
@@ -271,6 +276,8 @@ def _text_and_level(expression: Expr, context: Context) -> tuple[str, int]:
             return " or ".join(_show(operand, context, _AND) for operand in operands), _OR
         case InState(machine, state):
             return f"{show_name(machine)} is {show_name(state)}", _COMPARE
+        case Code(text):
+            return f"code({quote(text)})", _ATOM
         case Unknown(text):
             return f"unknown({quote(text)})", _ATOM
         case Predicate(name, tenant, arguments):

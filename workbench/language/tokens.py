@@ -12,7 +12,7 @@ _TOKEN = re.compile(
     | [0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?(?:[^\W\d]\w*)?
     | {_QUOTED.pattern}
     | ["'`].*  # Not closed. It takes its line, or every later quote would scan that again.
-    | := | [=!<>]= | && | \|\| | \n | \S""",
+    | := | [=!<>]= | && | // | \|\| | \n | \S""",
     re.VERBOSE,
 )
 _WORD = re.compile(r"[^\W\d]\w*")

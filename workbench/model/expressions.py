@@ -9,7 +9,7 @@ from msgspec import Struct
 Number: TypeAlias = int | Fraction
 ValueKind: TypeAlias = Literal["boolean", "integer", "real", "text", "null", "interval", "jurisdiction", "unset"]
 Comparison: TypeAlias = Literal["==", "!=", "<", "<=", ">", ">="]
-Operator: TypeAlias = Literal["+", "-", "*", "/"]
+Operator: TypeAlias = Literal["+", "-", "*", "/", "//", "%"]
 Scope: TypeAlias = Literal[
     "thing",
     "env",
@@ -23,6 +23,7 @@ Scope: TypeAlias = Literal[
     "local",  # A variable of one run of an automation, unset at its start. This and the next two come from lowering.
     "state",  # Control state, such as which child of a machine's region is active.
     "hidden",
+    "instance",  # Declared in the language of templates, and named in full: `Train(0).x`, `queue[2]`.
 ]
 PredicateName: TypeAlias = Literal[
     "capability_required",
@@ -37,6 +38,7 @@ PredicateName: TypeAlias = Literal[
 
 MAX_NESTING = 64
 MAX_DIGITS = 1000
+_MOST_SPLITS = 10  # Each can double the cases. Past this, conditionals are left to Maude.
 
 
 class Value(Struct, frozen=True, gc=False):
@@ -59,9 +61,20 @@ class Var(Struct, frozen=True, order=True, gc=False):
 
 
 class Arithmetic(Struct, frozen=True, gc=False):
+    """`/` is exact, `//` rounds down, and `%` is what `//` leaves, with the sign of the divisor."""
+
     operator: Operator
     left: "Expr"
     right: "Expr"
+
+
+class Conditional(Struct, frozen=True, gc=False):
+    """The value `then` if the test holds, and else `otherwise`."""
+
+    test: "Expr"
+    then: "Expr"
+    otherwise: "Expr"
+    discrete: bool = False  # Set by expansion if the test reads only stored values, so it needs no split into cases.
 
 
 class Compare(Struct, frozen=True, gc=False):
@@ -95,6 +108,10 @@ class Unknown(Struct, frozen=True, gc=False):
     text: str
 
 
+class Code(Unknown, frozen=True, gc=False):
+    """A condition in the language of templates, kept as written. Expansion gives it its meaning."""
+
+
 class Predicate(Struct, frozen=True, gc=False):
     """A test that only agent rules have. It keeps its spelling, so that an export says what the import said."""
 
@@ -122,7 +139,7 @@ class Predicate(Struct, frozen=True, gc=False):
 
 
 # A boolean variable that stands as a condition is always held as `Compare("==", variable, TRUE)`.
-Expr: TypeAlias = Value | Var | Arithmetic | Compare | Not | And | Or | InState | Unknown | Predicate
+Expr: TypeAlias = Value | Var | Arithmetic | Conditional | Compare | Not | And | Or | InState | Unknown | Predicate
 
 # Building a union for `isinstance` at each call would take longer than the test.
 _LEAVES = (Var, Value)
@@ -209,6 +226,8 @@ def walk(expression: Expr) -> Iterator[Expr]:
             pending += node.operands[::-1]
         elif isinstance(node, Not):
             pending.append(node.operand)
+        elif isinstance(node, Conditional):
+            pending += (node.otherwise, node.then, node.test)
         elif isinstance(node, Predicate):
             pending.append(node.meaning)
 
@@ -229,4 +248,27 @@ def rewrite(expression: Expr, change: Callable[[Expr], Expr]) -> Expr:
         expression = type(expression)(tuple(rewrite(operand, change) for operand in expression.operands))
     elif isinstance(expression, Not):
         expression = Not(rewrite(expression.operand, change))
+    elif isinstance(expression, Conditional):
+        test, then, otherwise = (
+            rewrite(each, change) for each in (expression.test, expression.then, expression.otherwise)
+        )
+        expression = Conditional(test, then, otherwise, expression.discrete)
     return change(expression)
+
+
+def first_cases(expression: Expr) -> tuple[Expr, Expr, Expr] | None:
+    """The test of the outermost conditional, and the expression as it reads when that holds and when it fails."""
+    pending = [node for node in walk(expression) if isinstance(node, Conditional) and not node.discrete]
+    if not pending or len({node.test for node in pending}) > _MOST_SPLITS:
+        return None
+    test = pending[0].test
+
+    def assuming(holds: bool) -> Expr:
+        def chosen(node: Expr) -> Expr:
+            if isinstance(node, Conditional) and node.test == test:
+                return node.then if holds else node.otherwise
+            return node
+
+        return rewrite(expression, chosen)
+
+    return test, assuming(True), assuming(False)

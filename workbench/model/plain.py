@@ -16,6 +16,7 @@ from workbench.model.expressions import (
     And,
     Arithmetic,
     Compare,
+    Conditional,
     Expr,
     InState,
     Not,
@@ -27,6 +28,7 @@ from workbench.model.expressions import (
     all_of,
     any_of,
     conjuncts,
+    first_cases,
     number,
     variables_in,
 )
@@ -79,7 +81,11 @@ def is_whole(expression: Expr, integers: Container[Var]) -> bool:
     """Whether it cannot be a fraction, as long as those variables are not."""
     if isinstance(expression, Arithmetic):
         sides = (expression.left, expression.right)
-        return expression.operator != "/" and all(is_whole(each, integers) for each in sides)
+        if expression.operator in ("/", "//"):
+            return expression.operator == "//"
+        return all(is_whole(each, integers) for each in sides)
+    if isinstance(expression, Conditional):
+        return is_whole(expression.then, integers) and is_whole(expression.otherwise, integers)
     if isinstance(expression, Value):
         return not expression.is_number or expression.data.denominator == 1
     return expression in integers
@@ -169,6 +175,10 @@ class Plain:
 
     def condition(self, condition: Expr) -> Expr:
         if isinstance(condition, Compare):
+            is_simple = isinstance(condition.left, Var) and isinstance(condition.right, Value)
+            if not is_simple and (cases := first_cases(condition)):
+                test, then, otherwise = cases
+                return self.condition(Or((And((test, then)), And((Not(test), otherwise)))))
             return Compare(condition.operator, self.value(condition.left), self.value(condition.right))
         if isinstance(condition, And | Or):
             return type(condition)(tuple(map(self.condition, condition.operands)))
@@ -187,6 +197,9 @@ class Plain:
             return constants[value] if constants and value in constants else self.name(value)
         if isinstance(value, Arithmetic):
             return Arithmetic(value.operator, self.value(value.left), self.value(value.right))
+        if isinstance(value, Conditional):
+            then, otherwise = self.value(value.then, target), self.value(value.otherwise, target)
+            return Conditional(self.condition(value.test), then, otherwise, discrete=True)
         if isinstance(value, Unknown):
             self.unknowns += (value.text,)
             like = self.vocabulary.declarations.get(target) if target else None
@@ -198,6 +211,8 @@ class Plain:
         """`later` are the steps that follow the branch that these are in."""
         plain: list[PlainStep] = []
         for position, step in enumerate(steps):
+            if isinstance(step, Write) and not isinstance(step.value, Value) and (cases := first_cases(step.value)):
+                step = Branch(cases[0], (Write(step.target, cases[1]),), (Write(step.target, cases[2]),))
             if isinstance(step, Write):
                 has_effects = step.target in self.vocabulary.effects
                 if has_effects and _stands(step, rest := (*steps[position + 1 :], *later)):

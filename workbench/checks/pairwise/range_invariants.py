@@ -9,7 +9,19 @@ from msgspec.structs import replace
 from workbench.checks.pacing import Work, batches, paced
 from workbench.checks.pairwise.index import ask, context_of
 from workbench.checks.pairwise.shapes import Numbering
-from workbench.model.expressions import FALSE, TRUE, Arithmetic, Compare, Expr, Not, Var, all_of, any_of, number
+from workbench.model.expressions import (
+    FALSE,
+    TRUE,
+    Arithmetic,
+    Compare,
+    Conditional,
+    Expr,
+    Not,
+    Var,
+    all_of,
+    any_of,
+    number,
+)
 from workbench.model.footprints import machine_steps, reads
 from workbench.model.machines import Machine
 from workbench.model.plain import Plain, Vocabulary, is_whole
@@ -90,7 +102,7 @@ class Leaks:
     def _find_writers(self, project: Project, typed: set[Var]) -> Work[list[_Writer]]:
         def computed(steps: Sequence[Step]) -> list[Write]:
             writes = (step for step in flatten(steps) if isinstance(step, Write) and step.target in typed)
-            return [step for step in writes if isinstance(step.value, Var | Arithmetic)]
+            return [step for step in writes if isinstance(step.value, Var | Arithmetic | Conditional)]
 
         known, self._writers = self._writers, {}
         parts: list[Rule | Machine] = [*project.rules, *project.machines]

@@ -11,6 +11,7 @@ from workbench.model.expressions import (
     And,
     Arithmetic,
     Compare,
+    Conditional,
     Expr,
     Not,
     Number,
@@ -23,7 +24,7 @@ from workbench.model.rules import Variable
 from workbench.model.steps import Branch, Write
 from workbench.workers.jobs import WorkerError
 
-_ARITHMETIC = {"+": "add", "-": "sub", "*": "mul", "/": "div"}
+_ARITHMETIC = {"+": "add", "-": "sub", "*": "mul", "/": "div", "//": "floorDiv", "%": "modulo"}
 _TESTS = {"==": "equal", "!=": "unequal", "<": "lt", "<=": "le", ">": "lt", ">=": "le"}
 _NAMED = {"yes": TRUE, "no": FALSE, "unset": UNSET}
 
@@ -118,6 +119,9 @@ class Encoder:
             return nest("either", [self.expression(each) for each in expression.operands], "no")
         if isinstance(expression, Not):
             return f"neg({self.expression(expression.operand)})"
+        if isinstance(expression, Conditional):
+            parts = (expression.test, expression.then, expression.otherwise)
+            return f"cond({','.join(map(self.expression, parts))})"
         assert isinstance(expression, Arithmetic), "the expression is not in plain form"
         operator = _ARITHMETIC[expression.operator]
         return f"{operator}({self.expression(expression.left)},{self.expression(expression.right)})"

@@ -19,6 +19,8 @@ def form_of(amount: Tree, dimensions: Mapping[int, int]) -> Form:
         return {CONSTANT: rational(amount)}
     if amount[0] == "x":
         return {dimensions[int(amount[1])]: 1}
+    if amount[0] not in ("sum", "difference", "product", "quotient"):
+        raise unsupported("A search cannot round, or take the remainder of, a clock, a parameter or a free reading.")
     left, right = form_of(amount[1], dimensions), form_of(amount[2], dimensions)
     if amount[0] in ("sum", "difference"):
         for key, factor in right.items():
@@ -43,6 +45,8 @@ def convex_parts(formula: Tree, dimensions: Mapping[int, int], holds: bool = Tru
     if operator in _RELATIONS:
         row = row_of(form_of(formula[1], dimensions), _RELATIONS[operator])
         return [(row,)] if holds else [(outside,) for outside in row.negations()]
+    if operator not in ("both", "either"):
+        raise unsupported("Too many conditional values in one expression test a clock, a parameter or a free reading.")
     left, right = (convex_parts(side, dimensions, holds) for side in formula[1:])
     if (operator == "both") != holds:
         return _tidied(left + right)

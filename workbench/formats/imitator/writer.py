@@ -202,7 +202,7 @@ class _Writer:
                 return self._name(name)
             case Compare(sign, left, right):
                 return f"{self._text(left)} {_SIGNS[sign]} {self._text(right)}"
-            case Arithmetic(sign, left, right):
+            case Arithmetic("+" | "-" | "*" | "/" as sign, left, right):
                 return f"{self._operand(left, sign in '*/')} {sign} {self._operand(right, True)}"
             case Not(operand):
                 return f"not({self._text(operand, locations=locations)})"

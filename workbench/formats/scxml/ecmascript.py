@@ -169,7 +169,7 @@ def to_ecmascript(expression: Expr, machine: str, *, nested: bool = False) -> st
             return inner(var)
         case Unknown(text):
             pass
-        case Compare(sign, left, right) | Arithmetic(sign, left, right) if sign != "/":
+        case Compare(sign, left, right) | Arithmetic(sign, left, right) if sign not in ("/", "//", "%"):
             text = f"{inner(left)} {sign} {inner(right)}"
         case And(operands) | Or(operands):
             text = (" && " if isinstance(expression, And) else " || ").join(map(inner, operands))
