@@ -2,9 +2,9 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from typing import TypeAlias
 
@@ -40,6 +40,10 @@ from workbench.model.steps import Invoke, Raise, ToolCall, Write, flatten
 
 # Each variable's value as a Maude term. None leaves it free to be any of its candidates.
 Store: TypeAlias = tuple[str | None, ...]
+# These two work out one independent part of what a state allows. A search in batches notes which slots and which
+# configurations each one reads, and calls it once for each combination of them. So the fewer it reads, the better.
+CommandSource: TypeAlias = Callable[[Store, Sequence[Configuration]], Sequence[Command]]
+DelayCondition: TypeAlias = Callable[[Store, Sequence[Configuration]], Expr]
 
 _MOST_COMBINATIONS = 20_000
 
@@ -157,11 +161,16 @@ class Network:
         return "" if term == "no" or term is None else str(self.encoder.read(term).data)
 
     def configurations(self, store: Store) -> list[Configuration]:
-        found = []
-        for known, slots, layout in zip(self._configurations, self.control, self.layouts, strict=True):
-            key = tuple([store[slot] for slot in slots])
-            found.append(known.get(key) or known.setdefault(key, self._configuration(layout, key)))
-        return found
+        return [self.configuration(store, position) for position in range(len(self.layouts))]
+
+    def configuration(self, store: Store, position: int) -> Configuration:
+        known, key = self._configurations[position], tuple([store[slot] for slot in self.control[position]])
+        return known.get(key) or known.setdefault(key, self._configuration(self.layouts[position], key))
+
+    @staticmethod
+    def is_transient(configuration: Configuration) -> bool:
+        """Whether it bears on what other machines may do. `is_settled` and `sources` need only those that do."""
+        return bool(configuration.passing)
 
     def is_settled(self, store: Store, configurations: Sequence[Configuration]) -> bool:
         """No machine is in the middle of a step, and no raised event waits."""
@@ -183,20 +192,45 @@ class Network:
         return self._queue_slot is None and self.passing == FALSE
 
     def transitions(self, store: Store, configurations: Sequence[Configuration]) -> list[Command]:
-        if passing := next((each for each in configurations if each.passing), None):
-            return passing.onward
-        if (raised := self.next_event(store)) is not None:
-            hasty = [each for each in configurations if each.layout.machine.run_to_completion]
-            return [command for each in hasty for command in each.reactions(None)] + self.dispatch(
-                raised, configurations
-            )
-        commands = [command for each in configurations for command in each.unprompted]
-        for position, each in enumerate(configurations):
-            for event in each.events:
-                listeners = self._listeners[event]
-                if listeners[0] == position and event in self._outside:
-                    commands += self.together(event, [configurations[listener] for listener in listeners])
-        return commands
+        """All that `sources` offer. A new kind of command belongs there, since searches in batches never call this."""
+        sources = self.sources(store, [each for each in configurations if self.is_transient(each)])
+        return [command for source in sources for command in source(store, configurations)]
+
+    def sources(self, store: Store, transient: Sequence[Configuration]) -> Sequence[CommandSource]:
+        """Where the commands of a state come from, other than its rules. Each source must be a lasting object."""
+        if transient:
+            return [self._onward[transient[0].layout]]
+        return self._settled_sources if self.next_event(store) is None else self._event_sources
+
+    @cached_property
+    def _onward(self) -> dict[Layout, CommandSource]:
+        return {layout: partial(_onward, position) for position, layout in enumerate(self.layouts)}
+
+    @cached_property
+    def _event_sources(self) -> list[CommandSource]:
+        hasty = (position for position, each in enumerate(self.layouts) if each.machine.run_to_completion)
+        return [*(partial(_eventless, position) for position in hasty), self._dispatched]
+
+    @cached_property
+    def _settled_sources(self) -> list[CommandSource]:
+        positions = range(len(self.layouts))
+        shared = [event for event, listeners in self._listeners.items() if listeners[1:] and event in self._outside]
+        return [
+            *(partial(_unprompted, position) for position in positions),
+            *(partial(self._private_events, position) for position in positions),
+            *(partial(self._shared_event, event) for event in sorted(shared)),
+        ]
+
+    def _dispatched(self, store: Store, configurations: Sequence[Configuration]) -> list[Command]:
+        return self.dispatch(self.next_event(store) or "", configurations)
+
+    def _private_events(self, position: int, store: Store, configurations: Sequence[Configuration]) -> list[Command]:
+        own = configurations[position]
+        events = (event for event in own.events if event in self._outside and len(self._listeners[event]) == 1)
+        return [command for event in events for command in own.reactions(event)]
+
+    def _shared_event(self, event: str, store: Store, configurations: Sequence[Configuration]) -> list[Command]:
+        return self.together(event, [configurations[listener] for listener in self._listeners[event]])
 
     @property
     def events(self) -> list[str]:
@@ -236,7 +270,15 @@ class Network:
         return reactions if ignoring.guard == FALSE else [*reactions, ignoring]
 
     def calm(self, store: Store, configurations: Sequence[Configuration]) -> Expr:
-        return all_of(each.calm for each in configurations) if self.next_event(store) is None else FALSE
+        """The condition under which time may pass: all the `delay_conditions`, which is where a new one belongs."""
+        return all_of(condition(store, configurations) for condition in self.delay_conditions)
+
+    @cached_property
+    def delay_conditions(self) -> list[DelayCondition]:
+        return [self._has_no_event, *(partial(_calm, position) for position in range(len(self.layouts)))]
+
+    def _has_no_event(self, store: Store, configurations: Sequence[Configuration]) -> Expr:
+        return TRUE if self.next_event(store) is None else FALSE
 
     def rates(self, configurations: Sequence[Configuration]) -> dict[Var, Fraction]:
         """Those that are not 1. Where machines disagree, one that stops the clock wins."""
@@ -309,3 +351,19 @@ class Network:
         if var.scope in ("state", "hidden"):
             return still_machines and var.scope == "state" and var != FAULT
         return declared.input or (var not in self.written and declared.type not in ("clock", "parameter"))
+
+
+def _unprompted(position: int, store: Store, configurations: Sequence[Configuration]) -> list[Command]:
+    return configurations[position].unprompted
+
+
+def _eventless(position: int, store: Store, configurations: Sequence[Configuration]) -> list[Command]:
+    return configurations[position].reactions(None)
+
+
+def _onward(position: int, store: Store, configurations: Sequence[Configuration]) -> list[Command]:
+    return configurations[position].onward
+
+
+def _calm(position: int, store: Store, configurations: Sequence[Configuration]) -> Expr:
+    return configurations[position].calm
