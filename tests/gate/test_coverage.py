@@ -40,7 +40,7 @@ def test_it_finds_properties_that_hold_only_because_nothing_can_happen(audited, 
     stuck = rule("stuck", 'pump.state == "primed"', 'pump.state := "on"')
     content = project(LAMP, stuck, claims=claims, start={"hall.light": "off", "pump.state": "off"})
     assert {each.status for each in verify(content).properties} == {"holds"}
-    hollow = {each.subject.id for each in audited(content).entries if each.topic == "hollow_property"}
+    hollow = {each.subject.id for each in audited(content).entries if each.topic == "vacuous"}
     assert hollow == {"misspelled", "idle", "frozen"}
 
 

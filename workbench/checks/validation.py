@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from workbench.checks.machine_validation import machine_problems
 from workbench.checks.pacing import Work, batches, finish
+from workbench.checks.property_validation import property_faults
 from workbench.language.printing import quote, show, show_number, show_step, show_value, show_variable
 from workbench.model.events import expressions_of
 from workbench.model.expressions import Compare, Expr, InState, Unknown, Value, Var, variables_in, walk
@@ -59,7 +60,7 @@ class Validator:
         problems += _repeats([rule.id for rule in project.rules], "rule")
         problems += _repeats([claim.id for claim in project.properties], "property")
         for claim in project.properties:
-            faults = [*names.in_expressions(property_expressions(claim))]
+            faults = [*names.in_expressions(property_expressions(claim)), *property_faults(claim, names.declared)]
             if not claim.id.strip():
                 faults.append("it has no name")
             if claim.within is not None and not names.is_duration(claim.within):

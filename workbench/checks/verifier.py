@@ -15,6 +15,7 @@ from workbench.checks.pacing import Work, batches, finish, paced
 from workbench.checks.pairwise.review import statistics
 from workbench.checks.searches import GRACE_S, Searches
 from workbench.checks.slicing import part_of, reads_states
+from workbench.checks.vacuity import with_vacuity
 from workbench.checks.validation import problems_in
 from workbench.model.findings import KINDS, Finding
 from workbench.model.footprints import writes
@@ -64,6 +65,10 @@ class Verifier:
                 await searches.find_loops(suspects)
                 await searches.run()
             searched = searches.report("bad_input", "The project has problems that must be mended first.")
+            if valid:
+                searched = await with_vacuity(
+                    project, searched, findings, self.pool, time.monotonic() - started, timeout
+                )
             report = await paced(_combined(project, [*parts, searched]))
         except (WorkerError, TimeoutError, asyncio.CancelledError) as error:
             reason, message = _cause(error)

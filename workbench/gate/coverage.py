@@ -13,12 +13,11 @@ from workbench.gate.gate import Gate, Run
 from workbench.gate.inputs import Origin
 from workbench.gate.suggestions import Suggestion, suggestions
 from workbench.language.plurals import counted
-from workbench.language.printing import quote, show, show_variable
+from workbench.language.printing import quote, show_variable
 from workbench.model.events import CALENDAR, expressions_of, is_run_local
-from workbench.model.expressions import Expr, InState, Not, Or, Unknown, Var, conjuncts, negation, walk
+from workbench.model.expressions import Expr, InState, Unknown, Var, walk
 from workbench.model.machines import Machine
 from workbench.model.project import Project
-from workbench.model.properties import Property
 from workbench.model.refs import Ref
 from workbench.model.steps import Invoke, Script, Step, Write, expressions_in, flatten
 
@@ -48,8 +47,7 @@ class _Element(Struct, frozen=True):
 
 async def audit(gate: Gate, project: Project, origin: Origin, timeout: float = DEFAULT_TIMEOUT) -> Audit:
     run = await gate.run(project, origin, timeout, record=False)
-    hollow = await _hollow_properties(gate, run, timeout)
-    entries = await asyncio.to_thread(lambda: [*hollow, *_from_report(run), *_from_model(project)])
+    entries = await asyncio.to_thread(lambda: [*_from_report(run), *_from_model(project)])
     offered = await asyncio.to_thread(suggestions, project)
     return Audit(tuple(sorted(entries, key=lambda each: LEVELS.index(each.level))), tuple(offered))
 
@@ -59,47 +57,14 @@ def with_suggestions(project: Project, chosen: Iterable[Suggestion]) -> Project:
     return replace(project, properties=project.properties + tuple(e.claim for e in chosen if e.claim.id not in taken))
 
 
-async def _hollow_properties(gate: Gate, run: Run, timeout: float) -> list[Entry]:
-    """A property says little if what it is about cannot happen, so each such premise gets a search of its own."""
-    held = {result.id: result for result in run.report.properties if result.status == "holds"}
-    claims = [claim for claim in run.project.properties if claim.id in held]
-    premises = [(claim, premise) for claim in claims for premise in _premises(claim)]
-    probes = tuple(Property(f"probe {index}", "reachable", premise) for index, (_, premise) in enumerate(premises))
-    answers = {}
-    if probes:
-        report = await gate.verifier.verify(replace(run.project, properties=probes), timeout)
-        answers = {result.id: result.status for result in report.properties}
-    causes: dict[str, str] = {}
-    for probe, (claim, premise) in zip(probes, premises, strict=True):
-        if answers.get(probe.id) == "violated":
-            causes[claim.id] = f"holds only because {show(premise)} can never be true"
-        elif answers.get(probe.id) != "holds":
-            causes.setdefault(claim.id, f"holds, but whether {show(premise)} can be true at all was not decided")
-    for claim in claims:
-        if claim.kind in ("never", "always") and held[claim.id].states == 1:
-            causes[claim.id] = "holds only because nothing that bears on it can happen"
-    return [
-        Entry("unchecked", "hollow_property", f"Property {quote(name)} {cause}.", Ref("property", name))
-        for name, cause in causes.items()
-    ]
-
-
-def _premises(claim: Property) -> tuple[Expr, ...]:
-    if claim.kind == "leads_to":
-        return (claim.condition,)
-    if claim.kind not in ("never", "always"):
-        return ()
-    bad = claim.condition if claim.kind == "never" else negation(claim.condition)
-    if isinstance(bad, Not) and isinstance(bad.operand, Or):
-        return tuple(map(negation, bad.operand.operands))
-    return parts if len(parts := conjuncts(bad)) > 1 else ()
-
-
 def _from_report(run: Run) -> Iterator[Entry]:
     report, project = run.report, run.project
     for entry in report.unverified:
         subject = entry.subject or (Ref("rule", entry.rules[0]) if entry.rules else None)
         yield Entry("unchecked", "undecided", entry.message, subject)
+    for finding in report.findings:
+        if finding.kind == "vacuous":
+            yield Entry("unchecked", "vacuous", finding.message, finding.elements[0])
     yield from (Entry("approximated", "unknown", text) for text in report.approximated)
     yield from (Entry("approximated", "assumption", text) for text in report.assumptions)
     for acceptance, state in acceptance_states(project, report).items():

@@ -4,9 +4,12 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from workbench.model.expressions import TRUE, Expr
+from workbench.model.expressions import FALSE, TRUE, Expr, Not
 
 PropertyKind: TypeAlias = Literal["never", "always", "reachable", "eventually", "leads_to", "no_deadlock"]
+
+# A condition that is true on purpose. In a property, plain TRUE stands for a part that was left out.
+EMPTY_CONJUNCTION = Not(FALSE)
 
 
 class Property(Struct, frozen=True):

@@ -11,7 +11,7 @@ from workbench.formats.rule_json.terms import TermError, shown
 from workbench.model.expressions import MAX_DIGITS, TRUE, Compare, Expr, Scope, Value, Var, all_of
 from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project, Settings
-from workbench.model.properties import Property
+from workbench.model.properties import EMPTY_CONJUNCTION, Property
 from workbench.model.rules import Agent, Rule, Variable
 
 T = TypeVar("T")
@@ -252,5 +252,5 @@ def _property(entry: Any) -> Property:
     bindings = entry["never"] if "never" in entry else [entry["eventually"]]
     if not isinstance(bindings, list):
         raise TermError(f'"never" needs a list of bindings, not {shown(bindings)}')
-    condition = all_of(Compare("==", *terms.binding(each)) for each in bindings)
+    condition = all_of(Compare("==", *terms.binding(each)) for each in bindings) if bindings else EMPTY_CONJUNCTION
     return Property(terms.name(entry["id"], "an id"), "never" if "never" in entry else "eventually", condition)

@@ -26,7 +26,7 @@ from workbench.model.expressions import (
 from workbench.model.plain import is_numeric
 from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project
-from workbench.model.properties import Property
+from workbench.model.properties import EMPTY_CONJUNCTION, Property
 from workbench.model.refs import Ref
 from workbench.model.rules import Rule, Variable
 from workbench.model.steps import DEFAULT_SHAPE, Approval, Grant, Invoke, Step, ToolCall, Write
@@ -148,6 +148,7 @@ class _Writer:
         bindings = [
             self.binding(test.left, test.right) if isinstance(test, Compare) and test.operator == "==" else None
             for test in conjuncts(claim.condition)
+            if test != EMPTY_CONJUNCTION
         ]
         if not all(bindings):
             return None
