@@ -34,13 +34,13 @@ def test_a_counterexample_replays_in_a_simulation_of_the_whole_project(pool):
 
 
 def test_conditions_may_compare_readings(pool):
-    heat = rule("heat", "room.t < room.goal - 2", "boiler.on := true; log.t := room.t; log.goal := room.goal")
+    heat = rule("heat", "room.t < room.goal - 2", "boiler.on := true; log.t := room.t; log.goal := room.goal - 2")
     report = verified(
         pool,
         project(
             heat,
-            "never log.t >= log.goal - 2",
-            "never log.t > 30.5 and log.goal < 34",
+            "never log.t >= log.goal",
+            "never log.t > 30.5 and log.goal < 32",
             "never boiler.on and room.t > room.goal",
         ),
     )

@@ -27,7 +27,7 @@ def runs(gate, run, verify, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     known = with_baseline(accept(CASCADE, blocking(verify(CASCADE)), HOSTILE, NEXT_WEEK), verify(CASCADE))
     (tmp_path / "broken.json").write_text("{")
-    (tmp_path / "stuck.mmd").write_text("stateDiagram-v2\n[*] --> A\nA --> B\n")
+    (tmp_path / "stuck.mmd").write_text("stateDiagram-v2\n[*] --> A\nA --> B\nA --> [*]\n")
     paths = [
         saved(project(replace(OPEN, id=HOSTILE), SHUT), tmp_path / "a clash.json"),
         saved(known, tmp_path / "known.workbench.json"),

@@ -103,7 +103,7 @@ async def _cause_of_vacuity(claim: Property, part: Project, idle: set[str], prob
         return "it names no variable and no state"
     if cause := next(_misspelt_values(claim, part), ""):
         return cause
-    for premise in _premises(claim):
+    for premise in _premises(claim, part):
         if await probes.is_impossible(premise):
             return f"{show(premise)} can never be true"
     writers = [rule for rule in part.rules if not named.isdisjoint(writes(rule))]
@@ -113,7 +113,7 @@ async def _cause_of_vacuity(claim: Property, part: Project, idle: set[str], prob
     return ""
 
 
-def _premises(claim: Property) -> tuple[Expr, ...]:
+def _premises(claim: Property, part: Project) -> tuple[Expr, ...]:
     """What must be able to happen for the property to say anything."""
     if claim.kind == "leads_to":
         return (claim.condition,)
@@ -122,7 +122,12 @@ def _premises(claim: Property) -> tuple[Expr, ...]:
     bad = claim.condition if claim.kind == "never" else negation(claim.condition)
     if isinstance(bad, Not) and isinstance(bad.operand, Or):
         return tuple(map(negation, bad.operand.operands))
-    return parts if len(parts := conjuncts(bad)) > 1 else ()
+    # A test of parameters alone only says for which of their values the question is asked.
+    parameters = {each.var for each in part.variables if each.type == "parameter"}
+    parts = tuple(
+        each for each in conjuncts(bad) if not (read := variables_in(each)) or not parameters.issuperset(read)
+    )
+    return parts if len(parts) > 1 else ()
 
 
 def _misspelt_values(claim: Property, part: Project) -> Iterator[str]:
