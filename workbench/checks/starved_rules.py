@@ -42,7 +42,7 @@ def starved_rules(project: Project) -> Work[list[tuple[Rule, Var]]]:
 
 def _first_values(project: Project, level: list[Rule]) -> Work[dict[Var, set[Value]]]:
     """Of the variables that only these rules change. Any other may hold anything."""
-    values = {}
+    values: dict[Var, set[Value]] = {}
     for batch in batches(level, 1024):
         yield
         values |= {step.target: {UNSET} for rule in batch for step in flatten(rule.then) if isinstance(step, Write)}
