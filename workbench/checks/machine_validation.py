@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from workbench.language.printing import show, show_step
+from workbench.model.event_sources import EventSources
 from workbench.model.expressions import (
     MAX_NESTING,
     TRUE,
@@ -29,6 +30,7 @@ _PASSED_THROUGH = ("initial", "choice", "fork", *HISTORIES)
 
 def machine_problems(project: Project) -> list[Problem]:
     problems = list(_repeats("machine", (Ref("machine", machine.id) for machine in project.machines)))
+    problems += _event_problems(project)
     names = _Names(project)
     for machine in project.machines:
         skeleton = skeleton_problems(machine)
@@ -41,6 +43,15 @@ def machine_problems(project: Project) -> list[Problem]:
             faults = [*names.in_transition(each), *(() if skeleton else _misdirected(each, hierarchy))]
             problems += (_problem(Ref("transition", each.id, machine.id), fault) for fault in dict.fromkeys(faults))
     return problems
+
+
+def _event_problems(project: Project) -> Iterator[Problem]:
+    sources = EventSources(project)
+    for name, count in Counter(each.name for each in project.events).items():
+        if count > 1:
+            yield Problem(f'event "{name}"', f"it is declared {count} times", Ref("project"))
+        elif sources.declared[name] == "outside" and name in sources.raised:
+            yield Problem(f'event "{name}"', 'it is raised, so declare it as "internal" or "both"', Ref("project"))
 
 
 def skeleton_problems(machine: Machine) -> list[Problem]:

@@ -61,6 +61,10 @@ def merged(project: Project, batch: Project, *, overwrite: bool) -> Project:
     for each in batch.variables:
         if declared.setdefault(each.var, each) != each:
             raise refusal("", f"{show_variable(each.var)} is declared or initialised differently in the two inputs")
+    events = {each.name: each for each in project.events}
+    for event in batch.events:
+        if events.setdefault(event.name, event) != event:
+            raise refusal("", f'the event "{event.name}" is declared differently in the two inputs')
     settings = project.settings
     if settings.jurisdictions is None:
         settings = replace(settings, jurisdictions=batch.settings.jurisdictions)
@@ -70,6 +74,7 @@ def merged(project: Project, batch: Project, *, overwrite: bool) -> Project:
         things=tuple(dict.fromkeys(project.things + batch.things)),
         agents=tuple(dict.fromkeys(project.agents + batch.agents)),
         variables=tuple(declared.values()),
+        events=tuple(events.values()),
         effects=tuple(dict.fromkeys(project.effects + batch.effects)),
         rules=joined(project.rules, batch.rules, lambda rule: rule.id),
         machines=joined(project.machines, batch.machines, lambda machine: machine.id),

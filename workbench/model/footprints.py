@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from msgspec.structs import replace
 
 from workbench.model.events import expressions_of
-from workbench.model.expressions import TRUE, Expr, Not, Var, all_of, variables_in
+from workbench.model.expressions import FALSE, TRUE, Expr, Not, Var, all_of, variables_in
 from workbench.model.machines import Machine
 from workbench.model.project import Project
 from workbench.model.properties import Property
@@ -52,7 +52,10 @@ def rule_expressions(rule: Rule) -> list[Expr]:
 
 def machine_steps(machine: Machine) -> list[Step]:
     in_states = [step for state in machine.states for step in state.entry + state.exit]
-    return in_states + [step for transition in machine.transitions for step in transition.steps]
+    steps = in_states + [step for transition in machine.transitions for step in transition.steps]
+    if interpreter := machine.interpreter:
+        steps += [*interpreter.on_guard_error, *(step for duty in interpreter.duties for step in duty.steps)]
+    return steps
 
 
 def machine_expressions(machine: Machine) -> Iterator[Expr]:
@@ -63,6 +66,10 @@ def machine_expressions(machine: Machine) -> Iterator[Expr]:
         yield transition.guard
         if transition.after is not None:
             yield transition.after
+        if transition.guard_error != FALSE:
+            yield transition.guard_error
+    for duty in machine.interpreter.duties if machine.interpreter else ():
+        yield from (duty.guard, duty.due[0]) if duty.due else (duty.guard,)
     yield from expressions_in(machine_steps(machine))
 
 

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from workbench.model.expressions import TRUE, Expr, Var
+from workbench.model.expressions import FALSE, TRUE, Expr, Var
 from workbench.model.steps import Step
 
 StateKind: TypeAlias = Literal[
@@ -16,7 +16,16 @@ StateKind: TypeAlias = Literal[
 # Pieces of an imported file that the model has no field for, by a key of the format's own, for the export.
 Kept: TypeAlias = tuple[tuple[str, str], ...]
 
+EventSource: TypeAlias = Literal["outside", "internal", "both"]
+
 TOP = ""
+DONE = "done.state."
+EVERY_EVENT = "*"
+
+
+class EventDeclaration(Struct, frozen=True):
+    name: str  # EVERY_EVENT stands for all that have no declaration of their own.
+    source: EventSource
 
 
 class State(Struct, frozen=True):
@@ -51,6 +60,25 @@ class Transition(Struct, frozen=True):
     internal: bool = False  # A transition to descendants of its source leaves the source active.
     kept: Kept = ()
     eager: bool = False  # It has no trigger, and is taken as soon as its guard holds.
+    guard_error: Expr = FALSE  # When reading the guard is an error. Only expansion sets it.
+
+
+class Duty(Struct, frozen=True):
+    """A step that an SCXML interpreter takes between two macrosteps, such as delivering a delayed event."""
+
+    description: str  # It names the step in traces, so it is unique in the project.
+    guard: Expr
+    steps: tuple[Step, ...]
+    due: tuple[Var, Fraction] | None = None  # It waits until this clock has this value.
+    optional: bool = False  # It may be put off for ever.
+
+
+class Interpreter(Struct, frozen=True):
+    """What SCXML adds to a statechart. Only expansion makes one; the machine's steps then raise its done events."""
+
+    duties: tuple[Duty, ...] = ()
+    on_guard_error: tuple[Step, ...] = ()
+    current_event: Var | None = None  # It holds the last private event that was taken, or EVERY_EVENT after another.
 
 
 class Machine(Struct, frozen=True):
@@ -66,10 +94,14 @@ class Machine(Struct, frozen=True):
     run_to_completion: bool = False
     kept: Kept = ()
     imported_from: str = ""  # The key of its file format, whose conventions decide how grave a dead end is.
+    invoked_as: str = ""  # The name by which an <invoke> of another machine runs it. It then runs only in that way.
+    interpreter: Interpreter | None = None
 
     @property
     def state_count(self) -> int:
         """As a reader of the diagram would count them."""
+        if self.invoked_as:
+            return 0
         return sum(
             not each.anonymous and each.kind not in ("initial", "history", "deep_history") for each in self.states
         )
@@ -121,9 +153,23 @@ class Hierarchy:
         return state != TOP and self.states[state].kind == "parallel"
 
 
+def private_event(name: str, machine: str, serial: int) -> str:
+    """An event of one SCXML machine alone. No pattern matches it, and it never comes from outside."""
+    return f"{name} (for {machine}, {serial})" if serial > 1 else f"{name} (for {machine})"
+
+
+def is_private(event: str) -> bool:
+    return event.endswith(")") and " (for " in event
+
+
+def event_name(machine: Machine, listened: str) -> str:
+    """A pattern such as `door.*` stands for the shortest event that it matches."""
+    return (listened.removesuffix("*").removesuffix(".") or EVERY_EVENT) if machine.run_to_completion else listened
+
+
 def event_matches(machine: Machine, listened: str, event: str) -> bool:
     """Whether a transition that lists `listened` is triggered by `event`."""
-    if not machine.run_to_completion:
+    if not machine.run_to_completion or is_private(event):
         return listened == event
     prefix = listened.removesuffix("*").removesuffix(".")
     return not prefix or event == prefix or event.startswith(prefix + ".")

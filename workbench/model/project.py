@@ -7,7 +7,7 @@ from workbench.model.expectations import Acceptance, KnownFinding
 from workbench.model.expressions import TRUE, Expr
 from workbench.model.findings import FindingKind, Severity
 from workbench.model.layout import Layout
-from workbench.model.machines import Machine
+from workbench.model.machines import EventDeclaration, Machine
 from workbench.model.properties import Property
 from workbench.model.rules import Agent, Effect, Rule, Variable
 from workbench.model.sources import HomeLink, Source
@@ -51,6 +51,7 @@ class Project(Struct, frozen=True):
     sources: tuple[Source, ...] = ()
     surroundings: str = ""  # What imported rules use of the files around them, in a form that their format chooses.
     link: HomeLink | None = None
+    events: tuple[EventDeclaration, ...] = ()
 
     def means_the_same_as(self, other: "Project") -> bool:
         """Whether a verdict on one is a verdict on the other."""

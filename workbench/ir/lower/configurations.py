@@ -7,6 +7,7 @@ from itertools import product
 
 from workbench.ir.commands import Command
 from workbench.ir.lower.transitions import Arrow, Layout, Passage, exit_set
+from workbench.model import machines
 from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Var, all_of, any_of, negation, rewrite
 from workbench.model.machines import TOP, event_matches
 from workbench.model.plain import PlainStep
@@ -172,4 +173,4 @@ class Configuration:
 
 
 def event_name(layout: Layout, listened: str) -> str:
-    return (listened.removesuffix("*").removesuffix(".") or "*") if layout.machine.run_to_completion else listened
+    return machines.event_name(layout.machine, listened)
