@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from workbench.language.expression_parser import ExpressionParser
 from workbench.language.tokens import END
-from workbench.model.events import DAY, At, Becomes, Change, Event, Every, Hold, Trigger
+from workbench.model.events import DAY, At, Becomes, Change, Event, Every, Hold, HomeTrigger, Trigger
 from workbench.model.expressions import TRUE, Compare, Expr, Value, Var
 
 
@@ -19,7 +19,7 @@ def read_triggers(parser: ExpressionParser) -> tuple[Trigger, ...]:
             separated = True
         elif separated or tokens.starts_line:
             trigger = _trigger(parser)
-            triggers.append(replace(trigger, id=parser.text("the trigger's id")) if _goes_on(parser, "as") else trigger)
+            triggers.append(replace(trigger, id=parser.text("the trigger's id")) if goes_on(parser, "as") else trigger)
             separated = False
         else:
             raise tokens.expected("';' or a new line before the next trigger")
@@ -55,8 +55,8 @@ def read_duration(parser: ExpressionParser) -> Fraction:
     return Fraction(seconds.data)
 
 
-def _goes_on(parser: ExpressionParser, keyword: str) -> bool:
-    """At the start of a line the word is a variable of the next trigger."""
+def goes_on(parser: ExpressionParser, keyword: str) -> bool:
+    """Takes the keyword, unless it starts a line: there it belongs to the next trigger or step."""
     return not parser.tokens.starts_line and parser.tokens.accept(keyword)
 
 
@@ -70,16 +70,19 @@ def _trigger(parser: ExpressionParser) -> Trigger:
             if constants != data:
                 raise tokens.error("an event's data can only be compared with constants", start)
             return Event(name, constants)
+        if tokens.accept("trigger"):
+            kind = read_event_name(parser)
+            return HomeTrigger(kind, settings=parser.text("its settings in quotes") if goes_on(parser, "with") else "")
         if tokens.accept("at"):
             return At(parser.time_of_day())
         if tokens.accept("every"):
             period = _whole_seconds(parser)
             if not period or DAY % period:
                 raise tokens.error("the period must divide a day evenly, as 5min or 2h do", start + 1)
-            return Every(period, _whole_seconds(parser) % period if _goes_on(parser, "plus") else 0)
+            return Every(period, _whole_seconds(parser) % period if goes_on(parser, "plus") else 0)
         if tokens.current.lower() in ("sunrise", "sunset"):
             rising = tokens.take().lower() == "sunrise"
-            sign = 1 if _goes_on(parser, "+") else -1 if _goes_on(parser, "-") else 0
+            sign = 1 if goes_on(parser, "+") else -1 if goes_on(parser, "-") else 0
             return At(sign and sign * _whole_seconds(parser), "sunrise" if rising else "sunset")
     condition = parser.condition()
     if tokens.accept("becomes"):
@@ -98,7 +101,7 @@ def _trigger(parser: ExpressionParser) -> Trigger:
 def _values(parser: ExpressionParser, keyword: str) -> tuple[tuple[Value, ...], tuple[Value, ...]]:
     """The values that are asked for, and those that are ruled out."""
     tokens = parser.tokens
-    if not _goes_on(parser, keyword):
+    if not goes_on(parser, keyword):
         return (), ()
     negated = tokens.accept("not")
     values = [parser.constant()]
@@ -108,7 +111,7 @@ def _values(parser: ExpressionParser, keyword: str) -> tuple[tuple[Value, ...], 
 
 
 def _hold(parser: ExpressionParser) -> Hold:
-    if not _goes_on(parser, "for"):
+    if not goes_on(parser, "for"):
         return Fraction(0)
     return None if parser.tokens.accept("unknown") else read_duration(parser)
 

@@ -22,11 +22,13 @@ from workbench.model.expressions import (
     Comparison,
     Conditional,
     Expr,
+    HomeCondition,
     InState,
     Not,
     Operator,
     Or,
     Predicate,
+    Template,
     Unknown,
     Value,
     Var,
@@ -294,6 +296,9 @@ class ExpressionParser:
             tokens.expect(")")
         elif function == "code":
             result = Code(self.text("the code in quotes"))
+            tokens.expect(")")
+        elif function in ("template", "condition"):
+            result = (Template if function == "template" else HomeCondition)(self.text("text in quotes"))
             tokens.expect(")")
         elif function == "interval":
             result = Value("interval", tuple(bound.data for bound in self._arguments(("number", "number"))))

@@ -5,8 +5,9 @@ from typing import TypeVar, cast
 
 from msgspec.structs import replace
 
-from workbench.language.events import read_duration, read_event_data, read_event_name, read_triggers
+from workbench.language.events import goes_on, read_event_data, read_event_name, read_triggers
 from workbench.language.expression_parser import NO_CONTEXT, Context, ExpressionParser
+from workbench.language.home_steps import read_action_call, read_json_value, read_let, read_time_limit
 from workbench.language.tokens import END
 from workbench.model.events import Trigger
 from workbench.model.expressions import TRUE, Expr, Value, Var
@@ -16,11 +17,18 @@ from workbench.model.steps import (
     DEFAULT_SHAPE,
     Approval,
     Await,
+    AwaitCondition,
+    Block,
     Branch,
+    Choose,
     Delay,
     Grant,
     Invoke,
+    Option,
+    Parallel,
     Raise,
+    Repeat,
+    Require,
     Script,
     Step,
     Stop,
@@ -177,17 +185,50 @@ def _grant(parser: ExpressionParser) -> Grant:
     return Grant(capability, parser.text("a shape") if parser.tokens.accept("as") else DEFAULT_SHAPE)
 
 
-def _wait(parser: ExpressionParser) -> Delay | Await:
+def _wait(parser: ExpressionParser) -> Delay | Await | AwaitCondition:
     tokens = parser.tokens
-    if not tokens.accept("for"):
-        return Delay(read_duration(parser))
-    triggers = _block(parser, read_triggers)
+    wait: Await | AwaitCondition
+    if tokens.accept("for"):
+        wait = Await(_block(parser, read_triggers))
+    elif tokens.accept("until"):
+        wait = AwaitCondition(parser.condition())
+    else:
+        seconds, unknown = read_time_limit(parser)
+        return Await((), seconds, unknown=unknown) if unknown or seconds is None else Delay(seconds)
     if not tokens.accept("within"):
-        return Await(triggers)
-    timeout, stops = read_duration(parser), tokens.accept("else")
+        return wait
+    (timeout, unknown), stops = read_time_limit(parser), tokens.accept("else")
     if stops:
         tokens.expect("stop")
-    return Await(triggers, timeout, stops)
+    return replace(wait, timeout=timeout, stops=stops, unknown=unknown)
+
+
+def _choose(parser: ExpressionParser) -> Choose:
+    options = []
+    while parser.tokens.accept("when"):
+        options.append(Option(parser.condition(), _block(parser, _steps)))
+    return Choose(tuple(options), _block(parser, _steps) if parser.tokens.accept("else") else ())
+
+
+def _repeat(parser: ExpressionParser) -> Repeat:
+    tokens = parser.tokens
+    if tokens.current == "{":
+        steps = _block(parser, _steps)
+        tokens.expect("until")
+        return Repeat(steps, until=parser.condition())
+    if goes_on(parser, "for"):
+        tokens.expect("each")
+        return Repeat(items=read_json_value(parser), then=_block(parser, _steps))
+    count = read_json_value(parser)
+    tokens.expect("times")
+    return Repeat(_block(parser, _steps), count)
+
+
+def _parallel(parser: ExpressionParser) -> Parallel:
+    branches = []
+    while parser.tokens.current == "{":
+        branches.append(_block(parser, _steps))
+    return Parallel(tuple(branches))
 
 
 def _block(parser: ExpressionParser, read: Callable[[ExpressionParser], T]) -> T:
@@ -212,6 +253,13 @@ _VERBS: dict[str, Callable[[ExpressionParser], Step]] = {
     "raise": lambda parser: Raise(read_event_name(parser), read_event_data(parser)),
     "wait": _wait,
     "if": _branch,
+    "do": read_action_call,
+    "let": read_let,
+    "require": lambda parser: Require(parser.condition()),
+    "choose": lambda parser: _block(parser, _choose),
+    "repeat": _repeat,
+    "parallel": lambda parser: _block(parser, _parallel),
+    "sequence": lambda parser: Block(_block(parser, _steps)),
     "while": lambda parser: While(parser.condition(), _block(parser, _steps)),
     "stop": lambda parser: Stop(parser.text("a rule") if parser.tokens.current[:1] in ('"', "'") else ""),
     "script": lambda parser: Script(parser.text("the script in quotes")),

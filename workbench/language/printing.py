@@ -1,5 +1,6 @@
 """Model to text. Parsing what is printed gives back what was printed."""
 
+import json
 import re
 from collections.abc import Iterable
 from decimal import Context as DecimalContext
@@ -8,7 +9,7 @@ from functools import lru_cache
 
 from workbench.language.expression_parser import NO_CONTEXT, Context
 from workbench.language.tokens import is_word
-from workbench.model.events import DAY, TIME_OF_DAY, At, Becomes, Change, Event, Every, Hold, Trigger
+from workbench.model.events import DAY, TIME_OF_DAY, At, Becomes, Change, Event, Every, Hold, HomeTrigger, Trigger
 from workbench.model.expressions import (
     MAX_DIGITS,
     TRUE,
@@ -18,11 +19,13 @@ from workbench.model.expressions import (
     Compare,
     Conditional,
     Expr,
+    HomeCondition,
     InState,
     Not,
     Number,
     Or,
     Predicate,
+    Template,
     Unknown,
     Value,
     Var,
@@ -32,14 +35,22 @@ from workbench.model.machines import Transition
 from workbench.model.properties import Property
 from workbench.model.steps import (
     DEFAULT_SHAPE,
+    ActionCall,
     Approval,
     Atomic,
     Await,
+    AwaitCondition,
+    Block,
     Branch,
+    Choose,
     Delay,
     Grant,
     Invoke,
+    Let,
+    Parallel,
     Raise,
+    Repeat,
+    Require,
     Script,
     Step,
     Stop,
@@ -143,9 +154,31 @@ def show_step(step: Step, context: Context = NO_CONTEXT) -> str:
         case Branch(condition, then, otherwise):
             text = f"if {show(condition, context)} {{ {show_steps(then, context)} }}"
             return f"{text} else {{ {show_steps(otherwise, context)} }}" if otherwise else text
-        case Await(triggers, timeout, stops):
-            limit = "" if timeout is None else f" within {show_seconds(timeout)}" + " else stop" * stops
-            return f"wait for {{ {show_triggers(triggers, context)} }}{limit}"
+        case Await(triggers, _, stops, unknown):
+            if unknown and not triggers and not stops:
+                return f"wait {_show_time_limit(step)}"
+            return f"wait for {{ {show_triggers(triggers, context)} }}{_show_timeout(step)}"
+        case AwaitCondition(condition):
+            return f"wait until {show(condition, context)}{_show_timeout(step)}"
+        case ActionCall():
+            return _show_call(step)
+        case Let(name, given):
+            return f"let {show_name(name)} = {show_json(given)}"
+        case Require(condition):
+            return f"require {show(condition, context)}"
+        case Choose(options, otherwise):
+            arms = [f"when {show(each.condition, context)} {_show_block(each.then, context)}" for each in options]
+            rest = f" else {_show_block(otherwise, context)}" if otherwise else ""
+            return f"choose {{ {' '.join(arms)}{rest} }}"
+        case Repeat(then, count, items, until):
+            if until is not None:
+                return f"repeat {_show_block(then, context)} until {show(until, context)}"
+            rounds = f"for each {show_json(items)}" if items else f"{show_json(count)} times"
+            return f"repeat {rounds} {_show_block(then, context)}"
+        case Parallel(branches):
+            return f"parallel {{ {' '.join(_show_block(each, context) for each in branches)} }}"
+        case Block(then):
+            return f"sequence {_show_block(then, context)}"
         case While(condition, then):
             return f"while {show(condition, context)} {{ {show_steps(then, context)} }}"
         case Stop(rule):
@@ -168,6 +201,8 @@ def show_trigger(trigger: Trigger, context: Context = NO_CONTEXT) -> str:
             text = f"{show_variable(variable, context)} {'updates' if whole else 'changes'}{limits}{_show_hold(hold)}"
         case Becomes(condition, hold):
             text = f"{show(condition, context)} becomes true{_show_hold(hold)}"
+        case HomeTrigger(kind, settings=settings):
+            text = f"trigger {show_event(kind)}" + (f" with {_quote_json(settings)}" if settings else "")
         case Event(name, data):
             text = f"event {show_event(name)}{_show_data(data, context)}"
         case At(seconds, "midnight"):
@@ -229,6 +264,42 @@ def _quote_json(text: str) -> str:
     return quote(text, "'" if '"' in text and "'" not in text else '"')
 
 
+def show_json(text: str) -> str:
+    """Text, a whole number or a truth as a constant, and any other JSON value after the word `json`."""
+    data = json.loads(text)
+    if isinstance(data, str):
+        return _quote_json(data)
+    return text if isinstance(data, int | None) else f"json {_quote_json(text)}"
+
+
+def _show_call(call: ActionCall) -> str:
+    parts = (
+        f"do {show_event(call.action)}" + (f"({', '.join(map(show_event, call.entities))})" if call.entities else ""),
+        call.target and f"at {_quote_json(call.target)}",
+        call.data and f"with {_quote_json(call.data)}",
+        call.response and f"into {show_name(call.response)}",
+        "despite errors" * call.tolerant,
+    )
+    return " ".join(filter(None, parts))
+
+
+def _show_block(steps: Iterable[Step], context: Context) -> str:
+    return f"{{ {show_steps(steps, context)} }}"
+
+
+def _show_timeout(wait: Await | AwaitCondition) -> str:
+    limit = _show_time_limit(wait)
+    return limit and f" within {limit}" + " else stop" * wait.stops
+
+
+def _show_time_limit(wait: Await | AwaitCondition) -> str:
+    seconds = "" if wait.timeout is None else show_seconds(wait.timeout)
+    if not wait.unknown:
+        return seconds
+    word = "template" if "{{" in wait.unknown or "{%" in wait.unknown else "unknown"
+    return f"{word}({_quote_json(wait.unknown)})" + (seconds and f" at most {seconds}")
+
+
 def _show_hold(hold: Hold) -> str:
     return " for unknown" if hold is None else f" for {show_seconds(hold)}" if hold else ""
 
@@ -278,6 +349,10 @@ def _text_and_level(expression: Expr, context: Context) -> tuple[str, int]:
             return f"{show_name(machine)} is {show_name(state)}", _COMPARE
         case Code(text):
             return f"code({quote(text)})", _ATOM
+        case Template(text):
+            return f"template({_quote_json(text)})", _ATOM
+        case HomeCondition(text):
+            return f"condition({_quote_json(text)})", _ATOM
         case Unknown(text):
             return f"unknown({quote(text)})", _ATOM
         case Predicate(name, tenant, arguments):

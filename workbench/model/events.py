@@ -86,6 +86,12 @@ class Every(Struct, frozen=True, gc=False):
         return self.period >= 300 and DAY % self.period == 0
 
 
+class HomeTrigger(Event, frozen=True, gc=False):
+    """Any other trigger of Home Assistant, with its kind as its name. Expansion turns it into those above."""
+
+    settings: str = ""  # As a JSON object.
+
+
 Trigger: TypeAlias = Change | Becomes | Event | At | Every
 
 

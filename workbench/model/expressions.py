@@ -112,6 +112,14 @@ class Code(Unknown, frozen=True, gc=False):
     """A condition in the language of templates, kept as written. Expansion gives it its meaning."""
 
 
+class Template(Unknown, frozen=True, gc=False):
+    """A Jinja template of Home Assistant. Expansion evaluates it as far as it can."""
+
+
+class HomeCondition(Unknown, frozen=True, gc=False):
+    """A condition of Home Assistant that is no plain comparison, as a JSON object. Expansion gives it its meaning."""
+
+
 class Predicate(Struct, frozen=True, gc=False):
     """A test that only agent rules have. It keeps its spelling, so that an export says what the import said."""
 

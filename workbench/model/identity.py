@@ -26,7 +26,7 @@ from workbench.model.steps import Invoke
 _DIRECTED = ("state_cascade", "state_env_cascade", "agent_loop_cascade", "authority_escalation", "escalation_chain")
 # Fields that change nothing in what an element does.
 _COSMETIC: dict[type, tuple[str, ...]] = {
-    Rule: ("id", "thing", "description", "extra", "gaps"),
+    Rule: ("id", "thing", "description", "extra", "gaps", "entity", "blueprint"),
     Property: ("id",),
     State: ("label", "anonymous", "kept"),
     Transition: ("id", "kept"),

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from workbench.model.expectations import Acceptance, KnownFinding
 from workbench.model.expressions import TRUE, Expr
 from workbench.model.findings import FindingKind, Severity
+from workbench.model.home import Home
 from workbench.model.layout import Layout
 from workbench.model.machines import EventDeclaration, Machine
 from workbench.model.properties import Property
@@ -49,6 +50,7 @@ class Project(Struct, frozen=True):
     accepted: tuple[Acceptance, ...] = ()
     layout: Layout = Layout()
     sources: tuple[Source, ...] = ()
+    home: Home = Home()
     surroundings: str = ""  # What imported rules use of the files around them, in a form that their format chooses.
     link: HomeLink | None = None
     events: tuple[EventDeclaration, ...] = ()

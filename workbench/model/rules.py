@@ -2,20 +2,20 @@
 
 from collections.abc import Iterable
 from fractions import Fraction
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 from msgspec import Struct
 
 from workbench.model.events import Trigger
 from workbench.model.expressions import FALSE, TRUE, Expr, Value, Var
-from workbench.model.steps import Await, Branch, Delay, Invoke, Step, Stop, While, Write, flatten
+from workbench.model.steps import Await, Branch, Delay, HomeStep, Invoke, Let, Step, Stop, While, Write, flatten
 
 VariableType: TypeAlias = Literal["any", "boolean", "enumeration", "integer", "number", "text", "clock", "parameter"]
 RunMode: TypeAlias = Literal["single", "restart", "queued", "parallel"]
 
 # As the values of a numeric variable, they stand for whatever else than a number a copy can put there.
 STRAY_TEXTS = ("not a number", "other")
-_FLOW_STEPS = frozenset({Await, Delay, Stop, While})
+_FLOW_STEPS = frozenset({Await, Delay, Stop, While, *get_args(HomeStep)})
 
 
 class Agent(Struct, frozen=True, order=True, gc=False):
@@ -55,6 +55,9 @@ class Rule(Struct, frozen=True, gc=False):
     max_runs: int = 10  # How many runs the modes `queued` and `parallel` allow at once.
     enabled: bool = True  # Only an automation can be disabled. It is then exported, but takes no part in any check.
     gaps: tuple[Gap, ...] = ()
+    entity: str = ""  # The entity through which other automations switch and trigger it.
+    blueprint: str = ""  # The path of the blueprint that it is made from.
+    variables: tuple[Let, ...] = ()  # Set before its condition is read.
     # Expansion sets the next two, on the helper rules that it makes.
     origin: str = ""  # The id of the author's rule that it acts for, which findings and traces name.
     passive: bool = False  # It only tells what the world does by itself, so its writes race with nothing.

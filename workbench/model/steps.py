@@ -5,6 +5,7 @@ from fractions import Fraction
 from typing import TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from workbench.model.events import Trigger, expressions_of, rewrite_triggers
 from workbench.model.expressions import Compare, Expr, Value, Var, rewrite
@@ -55,6 +56,7 @@ class Branch(Struct, frozen=True, gc=False):
     condition: Expr
     then: tuple["Step", ...]
     otherwise: tuple["Step", ...] = ()
+    implied: bool = False  # It is not in the text of the rule itself, so it is no fault if an arm is never taken.
 
     @property
     def toggled(self) -> Var | None:
@@ -71,6 +73,9 @@ class Await(Struct, frozen=True, gc=False):
     on: tuple[Trigger, ...]
     timeout: Fraction | None = None
     stops: bool = False  # The timeout ends the run.
+    # If set, the timeout is sure to come but its length is not known: this template or phrase stands for it, and
+    # `timeout` is the longest that it can be.
+    unknown: str = ""
 
 
 class While(Struct, frozen=True, gc=False):
@@ -96,19 +101,124 @@ class Atomic(Struct, frozen=True, gc=False):
     then: tuple["Step", ...]
 
 
+class ActionCall(Struct, frozen=True, gc=False):
+    """A call of a Home Assistant action. This step and those after it are gone after expansion."""
+
+    action: str  # Such as `light.turn_on`, or a template.
+    entities: tuple[str, ...] = ()  # Each is an entity id or a template.
+    target: str = ""  # The rest of the target, such as areas, as a JSON object.
+    data: str = ""  # As a JSON object.
+    response: str = ""  # The variable that gets its answer.
+    tolerant: bool = False  # The run goes on if the device refuses.
+
+
+class Option(Struct, frozen=True, gc=False):
+    condition: Expr
+    then: tuple["Step", ...]
+
+
+class Choose(Struct, frozen=True, gc=False):
+    """Runs the first option whose condition holds."""
+
+    options: tuple[Option, ...]
+    otherwise: tuple["Step", ...] = ()
+
+
+class Repeat(Struct, frozen=True, gc=False):
+    """Runs the steps a number of times, for each item of a list, or until a condition holds."""
+
+    then: tuple["Step", ...]
+    count: str = ""  # As JSON.
+    items: str = ""  # As JSON.
+    until: Expr | None = None
+
+
+class Parallel(Struct, frozen=True, gc=False):
+    """Starts all its branches, and lasts until the last one ends."""
+
+    branches: tuple[tuple["Step", ...], ...]
+
+
+class Block(Struct, frozen=True, gc=False):
+    """A sequence inside another, which limits what a `Require` skips."""
+
+    then: tuple["Step", ...]
+
+
+class Require(Struct, frozen=True, gc=False):
+    """Unless the condition holds, the rest of the enclosing sequence is skipped."""
+
+    condition: Expr
+
+
+class Let(Struct, frozen=True, gc=False):
+    """Sets a variable that templates can read."""
+
+    name: str
+    value: str  # As JSON, in which any text may be a template.
+
+
+class AwaitCondition(Struct, frozen=True, gc=False):
+    """Waits until the condition holds, and not at all if it already does. The other fields are those of Await."""
+
+    condition: Expr
+    timeout: Fraction | None = None
+    stops: bool = False
+    unknown: str = ""
+
+
+HomeStep: TypeAlias = ActionCall | Choose | Repeat | Parallel | Block | Require | Let | AwaitCondition
 Step: TypeAlias = (
-    Write | Invoke | ToolCall | Approval | Grant | Raise | Delay | Branch | Await | While | Stop | Script | Atomic
+    HomeStep
+    | Write
+    | Invoke
+    | ToolCall
+    | Approval
+    | Grant
+    | Raise
+    | Delay
+    | Branch
+    | Await
+    | While
+    | Stop
+    | Script
+    | Atomic
 )
+
+
+_NESTING = frozenset({Branch, While, Atomic, Choose, Repeat, Parallel, Block})
+
+
+def blocks_of(step: Step) -> tuple[tuple[Step, ...], ...]:
+    """The lists of steps directly inside a step."""
+    if isinstance(step, Branch):
+        return step.then, step.otherwise
+    if isinstance(step, Choose):
+        return *(option.then for option in step.options), step.otherwise
+    if isinstance(step, Parallel):
+        return step.branches
+    return (step.then,) if isinstance(step, While | Atomic | Repeat | Block) else ()
+
+
+def with_blocks(step: Step, change: Callable[[tuple[Step, ...]], Iterable[Step]]) -> Step:
+    """The step with `change` applied to each list of steps directly inside it."""
+    if isinstance(step, Branch):
+        return replace(step, then=tuple(change(step.then)), otherwise=tuple(change(step.otherwise)))
+    if isinstance(step, Choose):
+        options = tuple(Option(each.condition, tuple(change(each.then))) for each in step.options)
+        return Choose(options, tuple(change(step.otherwise)))
+    if isinstance(step, Parallel):
+        return Parallel(tuple(tuple(change(each)) for each in step.branches))
+    return replace(step, then=tuple(change(step.then))) if isinstance(step, While | Atomic | Repeat | Block) else step
 
 
 def flatten(steps: Iterable[Step]) -> Iterator[Step]:
     """Every step, those inside branches included."""
     for step in steps:
         yield step
-        if isinstance(step, Branch):
-            yield from flatten(step.then + step.otherwise)
-        elif isinstance(step, While | Atomic):
-            yield from flatten(step.then)
+        if type(step) in _NESTING:
+            for block in blocks_of(step):
+                yield from flatten(block)
 
 
 def expressions_in(steps: Iterable[Step]) -> Iterator[Expr]:
@@ -116,8 +226,12 @@ def expressions_in(steps: Iterable[Step]) -> Iterator[Expr]:
     for step in flatten(steps):
         if isinstance(step, Write):
             yield step.value
-        elif isinstance(step, Branch | While):
+        elif isinstance(step, Branch | While | Require | AwaitCondition):
             yield step.condition
+        elif isinstance(step, Choose):
+            yield from (option.condition for option in step.options)
+        elif isinstance(step, Repeat) and step.until is not None:
+            yield step.until
         elif isinstance(step, Await):
             yield from expressions_of(step.on)
         elif isinstance(step, Raise):
@@ -131,15 +245,16 @@ def rewrite_steps(steps: Iterable[Step], change: Callable[[Expr], Expr]) -> tupl
         if isinstance(step, Write):
             target = change(step.target)
             return Write(target if isinstance(target, Var) else step.target, rewrite(step.value, change))
-        if isinstance(step, Branch):
-            then, otherwise = rewrite_steps(step.then, change), rewrite_steps(step.otherwise, change)
-            return Branch(rewrite(step.condition, change), then, otherwise)
-        if isinstance(step, While):
-            return While(rewrite(step.condition, change), rewrite_steps(step.then, change))
-        if isinstance(step, Atomic):
-            return Atomic(rewrite_steps(step.then, change))
+        step = with_blocks(step, lambda block: rewrite_steps(block, change))
+        if isinstance(step, Branch | While | Require | AwaitCondition):
+            return replace(step, condition=rewrite(step.condition, change))
+        if isinstance(step, Choose):
+            options = (Option(rewrite(each.condition, change), each.then) for each in step.options)
+            return replace(step, options=tuple(options))
+        if isinstance(step, Repeat) and step.until is not None:
+            return replace(step, until=rewrite(step.until, change))
         if isinstance(step, Await):
-            return Await(rewrite_triggers(step.on, change), step.timeout, step.stops)
+            return replace(step, on=rewrite_triggers(step.on, change))
         if isinstance(step, Raise):
             return Raise(step.event, tuple((key, rewrite(value, change)) for key, value in step.data))
         return step

@@ -1,0 +1,29 @@
+"""What a Home Assistant configuration holds beside its automations."""
+
+from msgspec import Struct
+
+from workbench.model.rules import Rule
+from workbench.model.steps import Step
+
+
+class Entity(Struct, frozen=True):
+    """What the files say of one entity."""
+
+    name: str = ""  # Its friendly name.
+    area: str = ""
+    device: str = ""
+    device_class: str = ""
+    members: tuple[str, ...] | None = None  # Of a group. Empty if the files do not list them.
+    settings: str = ""  # Of a helper, group, scene or template entity, as a JSON object.
+    is_template: bool = False
+    actions: dict[str, tuple[Step, ...]] = {}  # What a template entity does on `turn_on` and the like.
+
+
+class Home(Struct, frozen=True):
+    scripts: tuple[Rule, ...] = ()  # Each has its entity id as its id, and no triggers.
+    updates: tuple[Rule, ...] = ()  # They set the template entities that have triggers of their own.
+    entities: dict[str, Entity] = {}
+    automations: dict[str, str] = {}  # The entity id of each automation that the registry has renamed, by its id.
+    registered: dict[str, str] = {}  # Entity ids by their 32-digit id in the registry.
+    located: dict[str, tuple[str, ...]] = {}  # Entity ids by "area_id hall", "label_id night" and the like.
+    blueprints: dict[str, str] = {}  # The text of each that is in use, by its path.
