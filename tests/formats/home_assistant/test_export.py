@@ -20,7 +20,7 @@ TEXT = """\
 # Lights
 - id: hall   # the first
   alias: Hall
-  colour_in_my_editor: red
+  max_exceeded: silent
   trigger:
     - platform: state
       entity_id: binary_sensor.hall

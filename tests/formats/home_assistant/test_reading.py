@@ -106,7 +106,6 @@ def test_triggers(trigger, meaning, one):
         ("'{{ trigger.event.data.k == 3 }}'", "event.k == 3"),
         ("'{{ now().hour >= 22 }}'", "env.time_of_day >= 22:00"),
         ("'{{ range(10**9) | list | length > 0 }}'", 'unknown("{{ range(10**9) | list | length > 0 }}")'),
-        ("'{{ broken'", 'unknown("{{ broken")'),
     ],
 )
 def test_conditions(condition, meaning, one):
@@ -148,7 +147,7 @@ script:
         ("{event: e, enabled: \"{{ is_state('a.b', 'x') }}\"}", 'if a.b.state == "x" { raise e }'),
         ("{condition: state, entity_id: a.b, state: x}, {event: e}", 'if a.b.state == "x" { raise e }'),
         (
-            "{repeat: {for_each: [p, q], sequence: {action: fan.turn_on, entity_id: 'fan.{{ repeat.item }}'}}}",
+            "{repeat: {for_each: [p, q], sequence: {action: fan.turn_on, target: {entity_id: 'fan.{{ repeat.item }}'}}}}",
             'fan.p.state := "on"; fan.q.state := "on"',
         ),
         (
@@ -181,7 +180,7 @@ def test_actions(actions, meaning, one):
         ("{action: script.absent}", "script.absent is not in"),
         ("{scene: scene.absent}", "scene.absent is not in"),
         (f"{{device_id: d, domain: light, type: turn_on, entity_id: {'a' * 32}}}", "which entity has the id"),
-        ("{frobnicate: 1}", "no kind of action"),
+        ("{frobnicate: 1}", "says what it does"),
     ],
 )
 def test_an_unknown_target_is_a_located_gap(actions, reason, one):
@@ -196,17 +195,14 @@ def test_a_snapshot_holds_what_the_condition_has_found(one):
 
 
 def test_what_is_passed_over_is_said(read):
-    text = automation(
-        triggers="{trigger: stat}", actions="{action: acme.shine, entity_id: light.x}", more="condtion: []"
-    )
-    notes = " ".join(map(str, read({"a.yaml": text}, "a.yaml").notes))
-    assert all(word in notes for word in ("stat.", "acme.shine", "'condtion'"))
+    text = automation(actions="{action: acme.shine, entity_id: light.x}")
+    assert "acme.shine" in " ".join(map(str, read({"a.yaml": text}, "a.yaml").notes))
 
 
 def test_the_registries_name_areas_and_ids(read):
     entities = [{"id": "a" * 32, "entity_id": "light.x", "device_id": "d"}]
     files = {
-        "automations.yaml": f"- {automation(actions='{action: light.turn_on, target: {area_id: hall}}, {action: light.turn_off, entity_id: ' + 'a' * 32 + '}')}",
+        "automations.yaml": f"- {automation(actions='{action: light.turn_on, target: {area_id: hall}}, {action: light.turn_off, target: {entity_id: ' + 'a' * 32 + '}}')}",
         ".storage/core.entity_registry": json.dumps({"data": {"entities": entities}}),
         ".storage/core.device_registry": json.dumps({"data": {"devices": [{"id": "d", "area_id": "hall"}]}}),
     }
@@ -236,7 +232,7 @@ def test_the_registry_names_an_automation_whose_alias_has_changed(read):
         ({"triggers": "{trigger: state, entity_id: a.b, to: on}"}, "needs quotes"),
         ({"triggers": "{trigger: time, at: 22:30:00}"}, "needs quotes"),
         ({"more": "trigger: []"}, "both 'trigger' and 'triggers'"),
-        ({"more": "mode: Single"}, "not a mode"),
+        ({"more": "mode: Single"}, "found 'Single'"),
         ({"triggers": "{trigger: STATE, entity_id: a.b}"}, "not a kind of trigger"),
         ({"triggers": "{trigger: state, entity_id: a.b, too: x}"}, "no key 'too'"),
         ({"more": "conditions: {condition: State, entity_id: a.b}"}, "not a kind of condition"),
@@ -295,9 +291,10 @@ def test_one_broken_part_loses_no_other(read):
         "a.yaml": f"- {automation('a')}\n- id: [oops\n  alias: x\n- {automation('c')}\n- {automation('c')}",
     }
     rules = read(files).project.rules
-    assert [rule.id for rule in rules if not rule.gaps] == ["a", "c", "c (2)"]
-    first, second = (rule.gaps[0].reason for rule in rules if rule.gaps)
+    assert [rule.id for rule in rules if not rule.gaps] == ["a", "c"]
+    first, repeated, second = (rule.gaps[0].reason for rule in rules if rule.gaps)
     assert first.startswith("a.yaml, line 3: this is not valid YAML")
+    assert "has the id 'c' too" in repeated
     assert second.startswith("configuration.yaml, line 2: absent.yaml")
 
 

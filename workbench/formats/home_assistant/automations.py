@@ -14,7 +14,7 @@ from workbench.formats.home_assistant.documents import Broken, Mapping, Rejected
 from workbench.formats.home_assistant.excerpts import Excerpts
 from workbench.formats.home_assistant.patterns import UNITS, read_pattern
 from workbench.formats.home_assistant.reports import reporting_rules
-from workbench.formats.home_assistant.scalars import STATE, entity_ids, is_false, slug
+from workbench.formats.home_assistant.scalars import STATE, entity_ids, is_false
 from workbench.formats.home_assistant.scope import UNKNOWN, Scope
 from workbench.formats.home_assistant.scripts import Scripts
 from workbench.formats.home_assistant.sections import SECTIONS, run_mode, section_key
@@ -43,11 +43,6 @@ from workbench.model.sources import Source
 from workbench.model.steps import Branch, Step, While, expressions_in
 
 Reading: TypeAlias = tuple[Rule, list[tuple[str, str]]]  # With the meaning of each place in its text.
-
-_KEYS = (
-    *("id", "alias", "description", "note", "mode", "max", "max_exceeded", "initial_state", "enabled"),
-    *("variables", "trigger_variables", "trace", "use_blueprint", "hide_entity"),
-)
 
 
 class Automations:
@@ -98,13 +93,8 @@ class Automations:
             self._folder.notes.append(
                 Problem(item.place, f"'{given}' names an earlier automation too, so this one is '{name}'")
             )
-        self.entities.setdefault(self._entity(item), (name, item))
+        self.entities.setdefault(self._configuration.entity_of(item), (name, item))
         return name
-
-    def _entity(self, item: dict[Any, Any]) -> str:
-        """It is named after its alias, unless the registry remembers an earlier name."""
-        self._configuration.used.add(key := f"automation {item.get('id')}")
-        return self._configuration.registered.get(key) or f"automation.{slug(str(item.get('alias', item.get('id'))))}"
 
     def _unique(self, wanted: str) -> str:
         name = wanted
@@ -116,13 +106,6 @@ class Automations:
 
     def _add(self, name: str, item: Mapping) -> None:
         self._configuration.note_repeated_keys(item)
-        for key in item:
-            if key not in _KEYS and key not in SECTIONS and key not in SECTIONS.values():
-                self._folder.notes.append(
-                    Problem(
-                        item.place, f"the key '{key}' is kept as it is, but Home Assistant loads no automation with it"
-                    )
-                )
         expanded = None
         try:
             expanded = self._folder.expand(item)
@@ -153,10 +136,8 @@ class Automations:
 
     def _rule(self, name: str, item: dict[Any, Any], scope: Scope) -> Rule:
         triggers_key, conditions_key, actions_key = (section_key(item, plural) for plural in SECTIONS)
-        for key in (triggers_key, actions_key):
-            if key not in item:
-                raise Rejected(f"'{key}' is missing", place_of(item))
-        entity = self._entity(item)
+        entity = self._configuration.entity_of(item)
+        scope.gaps += (Gap(f"{place_of(item)}: {doubt}") for doubt in self._configuration.doubts(item))
         scope.define({"this": {"entity_id": entity}})
         scope.define(item.get("trigger_variables"))
         groups = read_triggers(item[triggers_key], scope)

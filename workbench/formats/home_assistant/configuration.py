@@ -1,60 +1,63 @@
 """Finds the automations, scripts, scenes, groups and helpers of a configuration."""
 
-import json
-from collections import defaultdict
-from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
+from workbench.formats.home_assistant.blueprints import blueprint_inputs
+from workbench.formats.home_assistant.definitions import Definitions
 from workbench.formats.home_assistant.documents import (
-    MAX_DEPTH,
     Broken,
     Mapping,
+    Rejected,
     Tagged,
     Unreadable,
-    listed,
     place_of,
 )
 from workbench.formats.home_assistant.folder import Folder
 from workbench.formats.home_assistant.links import Links
-from workbench.formats.home_assistant.scalars import entity_ids, slug
+from workbench.formats.home_assistant.scalars import slug
+from workbench.formats.home_assistant.schema import Schema
+from workbench.formats.home_assistant.storage import HELPER_DOMAINS, Storage
 from workbench.model.problems import Problem
 
 MAIN_FILE = "configuration.yaml"
 
 _AUTOMATION_KEYS = frozenset({"trigger", "triggers", "action", "actions", "use_blueprint"})
-_GROUP_PLATFORMS = ("light", "switch", "fan", "cover", "lock", "binary_sensor", "media_player")
+_PLATFORM_DOMAINS = (
+    *("light", "switch", "fan", "cover", "lock", "valve", "binary_sensor", "sensor", "media_player"),
+    *("button", "event", "vacuum", "alarm_control_panel"),
+)
 _USUAL_FILES = {"automation": "automations.yaml", "script": "scripts.yaml", "scene": "scenes.yaml"}
 _PLURALS = {"trigger": "triggers", "condition": "conditions", "action": "actions"}
 
 
-class Configuration:
+class Configuration(Definitions):
+    """A part that cannot be read stands among the automations, so that it keeps the verdict from being clean."""
+
     def __init__(self, folder: Folder) -> None:
+        super().__init__()
         self.folder = folder
         self.automations: list[Mapping | Broken | Unreadable] = []
         self.scripts: dict[str, Any] = {}
-        self.scenes: dict[str, dict[Any, Any]] = {}
-        self.groups: dict[str, list[str]] = {}
-        self.all_groups: set[str] = set()  # Groups that are on only when every member is.
-        self.options: dict[str, list[str]] = {}
-        self.counters: dict[str, dict[Any, Any]] = {}
-        self.timers: dict[str, dict[Any, Any]] = {}
-        self.templates: dict[str, dict[Any, Any]] = {}  # The entities that the template integration makes.
         self.links = Links()
         self.called: set[str] = set()  # The actions that are called.
-        self.registered: dict[str, str] = {}  # Entity ids by their id in the registry, or by "automation ID".
-        self.located: dict[str, list[str]] = defaultdict(list)  # Entity ids by "area_id hall" and the like.
         self.blueprints: dict[str, str] = {}  # The text of each that is in use, by its path.
         self.used_scripts: dict[str, Any] = {}
         self.used: set[str] = set()  # The scenes and the keys of the registries that were asked for.
         self.foreign: set[str] = set()  # Kinds of trigger that are taken as outside events of their own.
         self.inert: set[str] = set()  # Actions of other integrations on entities, of which we know no effect.
+        self._schema = Schema(lambda domain: folder.has(f"custom_components/{domain}"))
+        self._first_with_id: dict[str, tuple[str, int]] = {}
+        self._entities: dict[tuple[str, int], str] = {}
+        self._doubts: dict[tuple[str, int], list[str]] = {}
 
     def read_folder(self) -> None:
-        root = self.folder.root
-        if (root / MAIN_FILE).exists():
+        if self.folder.has(MAIN_FILE):
             self.read_file(MAIN_FILE)
-        elif (root / _USUAL_FILES["automation"]).exists():
-            present = {key: name for key, name in _USUAL_FILES.items() if (root / name).exists()}
+            return
+        self._read_storage()
+        if self.folder.has(_USUAL_FILES["automation"]):
+            present = {key: name for key, name in _USUAL_FILES.items() if self.folder.has(name)}
             self._package({key: Tagged("!include", name, "", 1) for key, name in present.items()})
             self.folder.notes.append(Problem("", f"without a {MAIN_FILE}, only {', '.join(present.values())} count"))
         else:
@@ -64,40 +67,58 @@ class Configuration:
                         self.read_file(name)
                 except Unreadable as error:
                     self.automations.append(error)
-        self._read_registries()
 
     def read_file(self, name: str) -> None:
         """A list of automations, one automation, a package or a main file. Raises Unreadable."""
         content = self.folder.follow(self.folder.load(name))
+        if name == MAIN_FILE:
+            self._read_storage()
         if isinstance(content, dict) and "blueprint" in content:
             raise Unreadable("this is a blueprint; import the automations that use it", name)
         if isinstance(content, list) or (isinstance(content, dict) and _AUTOMATION_KEYS & content.keys()):
             self._automations(content, 0)
         elif isinstance(content, dict):
             self._package(content)
-            core = self._entries(content.get("homeassistant"), vital=True)
-            packages = next((value for key, value in core if key == "packages"), None)
-            for _, package in self._entries(packages, vital=True):
+            core = dict(self._entries(content.get("homeassistant")))
+            self._customize(core.get("customize"))
+            for _, package in self._entries(core.get("packages")):
                 self._package(package)
         elif content is not None:
             raise Unreadable("expected a list of automations or a configuration", name)
 
     def with_blueprint(self, item: dict[Any, Any], domain: str) -> dict[Any, Any]:
-        """An automation or script with its blueprint, if it has one, filled in."""
+        """An automation or script as Home Assistant loads it. Raises Rejected if it would not, or Unreadable."""
+        merged = self._filled_in(item, domain)
+        self._doubts[_position(item)] = self._schema.check(merged, domain)
+        first = self._first_with_id.get(str(item.get("id")), _position(item))
+        if first != _position(item):
+            raise Rejected(f"an earlier one in {first[0]} has the id '{item['id']}' too", place_of(item))
+        return merged
+
+    def doubts(self, item: dict[Any, Any]) -> list[str]:
+        """After `with_blueprint`: why Home Assistant may refuse it all the same."""
+        return self._doubts.get(_position(item), [])
+
+    def entity_of(self, automation: dict[Any, Any]) -> str:
+        """It is named after its alias, unless the registry remembers an earlier name."""
+        self.used.add(key := f"automation {automation.get('id')}")
+        return self.registered.get(key) or self._entities.get(_position(automation), "automation.unknown")
+
+    def _filled_in(self, item: dict[Any, Any], domain: str) -> dict[Any, Any]:
         use = item.get("use_blueprint")
         if use is None:
             return item
         if not isinstance(use, dict) or not isinstance(use.get("path"), str):
-            raise Unreadable("use_blueprint needs a path", place_of(item))
+            raise Rejected("use_blueprint needs a path", place_of(item))
         name = f"blueprints/{domain}/{use['path']}"
         blueprint = self.folder.load(name, place_of(use), self.blueprints.get(name))
         if not isinstance(blueprint, Mapping) or not isinstance(blueprint.get("blueprint"), dict):
             raise Unreadable(f"{use['path']} is not a blueprint", place_of(use))
         self.blueprints[name] = blueprint.document.text
-        given = use.get("input")
-        inputs = dict(_defaults(blueprint["blueprint"].get("input"), 0)) | (given if isinstance(given, dict) else {})
+        inputs = blueprint_inputs(blueprint["blueprint"], use, domain)
         body = self.folder.expand({key: value for key, value in blueprint.items() if key != "blueprint"}, inputs)
-        merged = {_PLURALS.get(key, key): value for part in (body, item) for key, value in part.items()}
+        merged = Mapping((_PLURALS.get(key, key), value) for part in (body, item) for key, value in part.items())
+        merged.__dict__.update(getattr(item, "__dict__", None) or blueprint.__dict__)
         del merged["use_blueprint"]
         return merged
 
@@ -124,29 +145,63 @@ class Configuration:
                     found.append(each)
         return found
 
+    def _read_storage(self) -> None:
+        storage = Storage(self.folder)
+        self.automations += storage.errors
+        self.add_storage(storage)
+
     def _package(self, package: Any) -> None:
-        for key, value in self._entries(package, vital=True):
+        for key, value in self._entries(package):
             domain = str(key).split(" ")[0]
             if domain == "automation":
                 self._automations(value, 0)
             elif domain == "script":
-                self.scripts |= {f"script.{name}": script for name, script in self._entries(value)}
-            elif domain == "scene":
-                self._scenes(self._expanded(value))
-            elif domain in ("group", "input_select", "counter", "timer"):
+                for name, script in self._entries(value):
+                    self._script(str(name), script)
+            elif domain == "group" or domain in HELPER_DOMAINS:
                 for name, entry in self._entries(value):
-                    self._helper(domain, f"{domain}.{name}", self._expanded(entry))
+                    self.add_helper(domain, name, self._expanded(entry))
+            elif domain == "scene":
+                for scene in self._mappings(value):
+                    self.add_scene(scene)
             elif domain == "template":
-                self._templates(self._expanded(value))
-            elif domain in _GROUP_PLATFORMS:
-                for entry in listed(self._expanded(value)):
-                    if isinstance(entry, dict) and entry.get("platform") == "group" and "name" in entry:
-                        self._helper("group", f"{domain}.{slug(str(entry['name']))}", entry)
-                    elif isinstance(entry, dict) and entry.get("platform") == "template":
-                        self._old_templates(domain, entry)
-                    elif isinstance(entry, dict) and (domain, entry.get("platform")) == ("light", "switch"):
-                        name = slug(str(entry.get("name", "Light Switch")))
-                        self.templates[f"light.{name}"] = _following(str(entry.get("entity_id")))
+                for section in self._mappings(value):
+                    self._template_section(section)
+            elif domain in _PLATFORM_DOMAINS:
+                for entry in self._mappings(value):
+                    self.add_platform(domain, entry)
+
+    def _script(self, name: str, script: Any) -> None:
+        if slug(name) != name or name in ("reload", "toggle", "turn_on", "turn_off"):
+            message = f"Home Assistant will not load the script '{name}', which is no name that a script can have"
+            self.automations.append(Unreadable(message, place_of(script)))
+        elif f"script.{name}" in self.scripts:
+            self.folder.notes.append(Problem(place_of(script), f"only the first script named '{name}' counts"))
+        else:
+            self.scripts[f"script.{name}"] = script
+            if entity := self.renamed("script", "script", name):  # Its action keeps the old name.
+                self.scripts[entity] = script
+
+    def _template_section(self, section: dict[Any, Any]) -> None:
+        try:
+            merged = self._filled_in(section, "template")
+        except Unreadable as error:
+            self.automations.append(error)
+            return
+        if "use_blueprint" in section:  # What stands beside a blueprint belongs to its one entity.
+            own = {key: merged.pop(key) for key in ("name", "unique_id", "default_entity_id") if key in merged}
+            for key, entry in merged.items():
+                if isinstance(entry, dict) and key not in ("variables", *_PLURALS.values()):
+                    entry.update(own)
+        self.add_templates(merged)
+
+    def _customize(self, value: Any) -> None:
+        """It bears only on how things are worded, so a failure to read it is passed over."""
+        with suppress(Unreadable):
+            entries = self.folder.expand(value)
+            for entity, entry in entries.items() if isinstance(entries, dict) else ():
+                if isinstance(entry, dict):
+                    self.describe(str(entity), name=entry.get("friendly_name"), device_class=entry.get("device_class"))
 
     def _automations(self, value: Any, depth: int) -> None:
         try:
@@ -157,60 +212,46 @@ class Configuration:
                 for item in content:
                     self._automations(item, depth + 1)
             elif isinstance(content, Broken) or (isinstance(content, Mapping) and content):
-                self.automations.append(content)
+                self._automation(content)
             elif content:
                 raise Unreadable(f"expected an automation, found {str(content)[:40]!r}", place_of(content))
         except Unreadable as error:
             self.automations.append(error)
 
-    def _scenes(self, scenes: Any) -> None:
-        for scene in listed(scenes):
-            if isinstance(scene, dict) and isinstance(scene.get("entities"), dict):
-                self.scenes[f"scene.{slug(str(scene.get('name')))}"] = scene["entities"]
+    def _automation(self, item: Mapping | Broken) -> None:
+        self.automations.append(item)
+        if isinstance(item, Mapping):
+            name = item.get("alias") or f"automation {len(self._entities)}"
+            self._entities[_position(item)] = self.new_entity("automation", name, "automation", item.get("id"))
+            if isinstance(item.get("id"), str):
+                self._first_with_id.setdefault(item["id"], _position(item))
 
-    def _templates(self, sections: Any) -> None:
-        """One with triggers of its own does not follow its template."""
-        for section in listed(sections):
-            if isinstance(section, dict) and section.keys().isdisjoint(("trigger", "triggers")):
-                for domain, entry in ((key, each) for key, entries in section.items() for each in listed(entries)):
-                    if isinstance(entry, dict):
-                        name = entry.get("default_entity_id") or f"{domain}.{slug(str(entry.get('name')))}"
-                        self.templates[str(name)] = entry
+    def _mappings(self, value: Any, depth: int = 0) -> list[dict[Any, Any]]:
+        """The items of a list, with their includes filled in. One that cannot be read spares the others."""
+        try:
+            content = self.folder.follow(value)
+        except Unreadable as error:
+            content = error
+        if isinstance(content, Unreadable | Broken):
+            self.automations.append(content.error if isinstance(content, Broken) else content)
+        elif isinstance(content, list) and depth < 2:
+            return [item for each in content for item in self._mappings(each, depth + 1)]
+        elif isinstance(content, dict) and (item := self._expanded(content)):
+            return [item]
+        return []
 
-    def _old_templates(self, domain: str, platform: dict[Any, Any]) -> None:
-        for entries in platform.values():
-            for name, entry in entries.items() if isinstance(entries, dict) else ():
-                if isinstance(entry, dict):
-                    entry.update({"state": entry["value_template"]} if "value_template" in entry else {})
-                    self.templates[f"{domain}.{name}"] = entry
-
-    def _helper(self, domain: str, entity: str, entry: Any) -> None:
-        settings = entry if isinstance(entry, dict) else {"entities": entry}
-        if domain == "counter":
-            self.counters[entity] = settings
-        elif domain == "timer":
-            self.timers[entity] = settings
-        elif domain == "input_select":
-            self.options[entity] = [str(option) for option in listed(settings.get("options"))]
-        elif members := entity_ids(settings.get("entities")):
-            self.groups[entity] = members
-            if settings.get("all"):
-                self.all_groups.add(entity)
-
-    def _entries(self, value: Any, vital: bool = False) -> list[tuple[Any, Any]]:
-        """A failure is a note, unless the part is vital: it might have held automations."""
+    def _entries(self, value: Any) -> list[tuple[Any, Any]]:
         try:
             content = self.folder.follow(value)
             if content and not isinstance(content, dict):
                 raise Unreadable("expected a mapping", place_of(content))
         except Unreadable as error:
-            if vital:
-                self.automations.append(error)
-            else:
-                self.folder.notes.append(Problem(error.place, error.message))
+            self.automations.append(error)
             return []
+        entries = list(content.items()) if content else []
+        self.automations += [entry for _, entry in entries if isinstance(entry, Unreadable)]
         self.note_repeated_keys(content)
-        return list(content.items()) if content else []
+        return [(key, entry) for key, entry in entries if not isinstance(entry, Unreadable)]
 
     def note_repeated_keys(self, content: object) -> None:
         if isinstance(content, Mapping):
@@ -221,44 +262,10 @@ class Configuration:
         try:
             return self.folder.expand(value)
         except Unreadable as error:
-            self.folder.notes.append(Problem(error.place, error.message))
+            self.automations.append(error)
             return None
 
-    def _read_registries(self) -> None:
-        """With them, the ids of devices, areas and labels name entities."""
-        if not (self.folder.root / ".storage/core.entity_registry").exists():
-            return
-        try:
-            entities = json.loads(self.folder.text(".storage/core.entity_registry"))["data"]["entities"]
-            self.registered = {entity["id"]: entity["entity_id"] for entity in entities}
-            self.registered |= {
-                f"automation {each.get('unique_id')}": each["entity_id"]
-                for each in entities
-                if each.get("platform") == "automation"
-            }
-            devices = json.loads(self.folder.text(".storage/core.device_registry"))["data"]["devices"]
-            by_id = {device["id"]: device for device in devices}
-            for entity in entities:
-                if entity.get("disabled_by") or entity.get("hidden_by") or entity.get("entity_category"):
-                    continue
-                device = by_id.get(entity.get("device_id"), {})
-                keys = [("device_id", device.get("id")), ("area_id", entity.get("area_id") or device.get("area_id"))]
-                keys += [("label_id", label) for label in (*entity.get("labels", ()), *device.get("labels", ()))]
-                for kind, name in keys:
-                    self.located[f"{kind} {name}"].append(entity["entity_id"])
-        except (Unreadable, ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            self.folder.notes.append(Problem(".storage", "the entity and device registries cannot be read"))
 
-
-def _following(switch: str) -> dict[str, Any]:
-    """A light that stands for a switch, as a template entity."""
-    actions = {each: {"action": f"switch.{each}", "entity_id": switch} for each in ("turn_on", "turn_off")}
-    return actions | {"state": f"{{{{ is_state('{switch}', 'on') }}}}"}
-
-
-def _defaults(inputs: Any, depth: int) -> Iterator[tuple[str, Any]]:
-    for name, entry in inputs.items() if isinstance(inputs, dict) and depth < MAX_DEPTH else ():
-        if isinstance(entry, dict) and "default" in entry:
-            yield name, entry["default"]
-        elif isinstance(entry, dict) and not depth:  # A section.
-            yield from _defaults(entry.get("input"), depth + 1)
+def _position(item: dict[Any, Any]) -> tuple[str, int]:
+    """The same for an item and for its expanded copy."""
+    return (item.document.path, item.start) if isinstance(item, Mapping) else ("", id(item))

@@ -36,6 +36,16 @@ class Folder:
         self._total_left = 10 * MAX_NODES  # It grows with the text that is read, so only repetition exhausts it.
         self._left = 0
 
+    def has(self, name: str) -> bool:
+        """True also where that cannot be told, so that the attempt to read it says why."""
+        try:
+            (self.root / name).lstat()
+        except (FileNotFoundError, NotADirectoryError, ValueError):
+            return name in self._drafts
+        except OSError:
+            pass
+        return True
+
     def text(self, name: str, place: str = "") -> str:
         path = self._inside(name, place)
         if path.name.lower() in _SECRETS or Path(name).name.lower() in _SECRETS:
@@ -61,11 +71,18 @@ class Folder:
         return content
 
     def files_in(self, name: str, place: str = "") -> list[str]:
-        """In Home Assistant's order, without hidden files and secrets."""
-        if not self._inside(name, place).is_dir():
+        """In Home Assistant's order, without hidden files and secrets. A folder that cannot be listed fails to load."""
+        self._inside(name, place)
+        if not self.has(name):
             self.notes.append(Problem(place, f"the folder {name} does not exist, so it counts as empty"))
+            return []
         found = []
-        for parent, folders, files in os.walk(self.root / name):
+
+        def unreadable(error: OSError) -> None:
+            found.append(folder := Path(os.path.relpath(error.filename, self.root)).as_posix())
+            self._loaded[folder] = Unreadable(f"the folder cannot be read: {error.strerror}", folder)
+
+        for parent, folders, files in os.walk(self.root / name, onerror=unreadable):
             folders[:] = sorted(folder for folder in folders if not folder.startswith("."))
             here = Path(os.path.relpath(parent, self.root))
             drafted = (draft.name for draft in map(Path, self._drafts) if draft.parent == here)

@@ -3,10 +3,11 @@
 import json
 import math
 import re
-import unicodedata
 from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
+
+from slugify import slugify
 
 from workbench.formats.home_assistant.documents import Rejected, Tagged, listed
 from workbench.model.expressions import Number, Value, Var, constant, number
@@ -81,8 +82,8 @@ def entity_ids(value: Any) -> list[str]:
 
 
 def slug(name: str) -> str:
-    plain = "".join(each for each in unicodedata.normalize("NFKD", name) if not unicodedata.combining(each))
-    return re.sub(r"[^a-z0-9]+", "_", plain.lower().replace("ß", "ss")).strip("_")
+    """What Home Assistant makes of a name in an entity id."""
+    return slugify(name, separator="_") or "unknown"
 
 
 def seconds_in(duration: Any) -> Fraction:

@@ -1,0 +1,206 @@
+"""The entities that a configuration defines, in YAML or in the interface, with the ids that they are given."""
+
+from typing import Any
+
+from workbench.formats.home_assistant.documents import listed
+from workbench.formats.home_assistant.scalars import domain_of, entity_ids, slug
+from workbench.formats.home_assistant.storage import Follower, Storage
+
+_TRIGGER_KEYS = ("trigger", "triggers")
+_SECTION_KEYS = (*_TRIGGER_KEYS, "condition", "conditions", "action", "actions", "variables", "unique_id")
+# What each kind of entity that stands for a switch calls being on and off, and the actions that make it so.
+_DISGUISES = {
+    "cover": ("open", "closed", "open_cover", "close_cover"),
+    "valve": ("open", "closed", "open_valve", "close_valve"),
+    "lock": ("unlocked", "locked", "unlock", "lock"),
+}
+
+
+class Definitions:
+    def __init__(self) -> None:
+        self.scenes: dict[str, dict[Any, Any]] = {}
+        self.groups: dict[str, list[str]] = {}
+        self.all_groups: set[str] = set()  # Groups that are on only when every member is.
+        self.helpers: dict[str, dict[Any, Any]] = {}  # The settings of every input, counter, schedule and timer.
+        self.options: dict[str, list[str]] = {}
+        self.counters: dict[str, dict[Any, Any]] = {}
+        self.timers: dict[str, dict[Any, Any]] = {}
+        self.templates: dict[str, dict[Any, Any]] = {}  # The entities that follow a template.
+        # Each template section with triggers of its own, and the entities that it updates.
+        self.template_blocks: list[tuple[dict[Any, Any], dict[str, dict[Any, Any]]]] = []
+        self.registered: dict[str, str] = {}  # Entity ids by their id in the registry, or by "automation ID".
+        self.located: dict[str, list[str]] = {}  # Entity ids by "area_id hall" and the like.
+        self.disabled: set[str] = set()
+        self.descriptions: dict[str, dict[str, str]] = {}  # What is known of: name, area, device and device_class.
+        self._by_unique_id: dict[tuple[str, str, str], str] = {}
+        self._platforms: dict[str, str] = {}  # Of the entities in the registry.
+        self._named: set[str] = set()
+
+    def add_storage(self, storage: Storage) -> None:
+        """It comes before any YAML, whose entities it may have renamed."""
+        self.located |= storage.targets()
+        for entity in storage.entities:
+            name, platform = entity.entity_id, entity.platform
+            self.registered[entity.id] = name
+            if platform:
+                self._platforms[name] = platform
+                self._by_unique_id[domain_of(name), platform, str(entity.unique_id)] = name
+            if platform == "automation":
+                self.registered[f"automation {entity.unique_id}"] = name
+            if entity.disabled_by:
+                self.disabled.add(name)
+            area, device = storage.area_of(entity), storage.devices.get(entity.device_id or "")
+            self.describe(
+                name,
+                name=entity.name or entity.original_name,
+                area=area and (area.name or area.id),
+                device=device and (device.name_by_user or device.name),
+                device_class=entity.device_class or entity.original_device_class,
+            )
+        for domain, items in storage.helpers.items():
+            for item in items:
+                self._set_helper(self.new_entity(domain, item.get("name"), domain, item.get("id")), item)
+        for follower in storage.followers:
+            self._add_follower(follower)
+
+    def describe(self, entity: str, /, **facts: object) -> None:
+        """What is known already stands."""
+        if known := {key: fact for key, fact in facts.items() if isinstance(fact, str) and fact}:
+            self.descriptions[entity] = known | self.descriptions.get(entity, {})
+
+    def renamed(self, domain: str, platform: str, unique_id: object) -> str | None:
+        return None if unique_id is None else self._by_unique_id.get((domain, platform, str(unique_id)))
+
+    def new_entity(self, domain: str, name: object, platform: str, unique_id: object = None) -> str:
+        """The id that the registry remembers or else the name's slug, with `_2` and so on if that is taken."""
+        if not (entity := self.renamed(domain, platform, unique_id)):
+            entity = wanted = f"{domain}.{slug(str(name))}"
+            copies = 1
+            while entity in self._named or self._platforms.get(entity, platform) != platform:
+                copies += 1
+                entity = f"{wanted}_{copies}"
+        self._named.add(entity)
+        return entity
+
+    def add_helper(self, domain: str, key: object, entry: Any) -> None:
+        entity = self.renamed(domain, domain, key) or f"{domain}.{key}"
+        self._named.add(entity)
+        if domain == "group":
+            self._set_group(entity, entry if isinstance(entry, dict) else {"entities": entry})
+        else:
+            self._set_helper(entity, entry if isinstance(entry, dict) else {})
+
+    def add_scene(self, scene: dict[Any, Any]) -> None:
+        for each in listed(scene.get("states")) if "platform" in scene else [scene]:
+            if isinstance(each, dict) and isinstance(each.get("entities"), dict):
+                entity = self.new_entity("scene", each.get("name"), "homeassistant", each.get("id"))
+                self.scenes[entity] = each["entities"]
+
+    def add_platform(self, domain: str, entry: dict[Any, Any]) -> None:
+        """An item under `light:`, `switch:` and the like."""
+        platform, unique_id = entry.get("platform"), entry.get("unique_id")
+        if platform == "group":
+            self._set_group(self.new_entity(domain, entry.get("name", f"{domain} group"), "group", unique_id), entry)
+        elif (domain, platform) == ("light", "switch"):
+            light = self.new_entity(domain, entry.get("name", "Light Switch"), "switch")
+            self.templates[light] = _disguised(str(entry.get("entity_id")), domain, inverted=False)
+        elif platform == "threshold":
+            self._set_threshold(self.new_entity(domain, entry.get("name", "Threshold"), "threshold"), entry)
+        elif platform == "template":
+            for key, each in (pair for part in entry.values() if isinstance(part, dict) for pair in part.items()):
+                if isinstance(each, dict):
+                    self._set_template(self.new_entity(domain, key, "template", each.get("unique_id")), each)
+
+    def add_templates(self, section: dict[Any, Any]) -> None:
+        prefix = f"{section['unique_id']}-" if section.get("unique_id") else ""
+        entities = {}
+        for domain, entries in section.items():
+            for entry in listed(entries) if domain not in _SECTION_KEYS else ():
+                if isinstance(entry, dict):
+                    unique_id = f"{prefix}{entry['unique_id']}" if "unique_id" in entry else None
+                    name = str(entry.get("default_entity_id", "")).partition(".")[2] or entry.get("name")
+                    entities[self.new_entity(domain, name or f"template {unique_id}", "template", unique_id)] = entry
+        if section.keys().isdisjoint(_TRIGGER_KEYS):
+            for entity, entry in entities.items():
+                if isinstance(section.get("variables"), dict) and isinstance(entry.get("variables", {}), dict):
+                    entry["variables"] = section["variables"] | entry.get("variables", {})
+                self._set_template(entity, entry)
+        else:
+            self.template_blocks.append((section, entities))
+
+    def _add_follower(self, follower: Follower) -> None:
+        options = dict(follower.options)
+        kinds = (options.pop(key, None) for key in ("group_type", "template_type", "target_domain"))
+        domain = str(next(filter(None, kinds), "binary_sensor"))
+        entity = self.new_entity(domain, follower.title, follower.platform, follower.unique_id)
+        if follower.platform == "group":
+            self._set_group(entity, options)
+        elif follower.platform == "threshold":
+            self._set_threshold(entity, options)
+        elif follower.platform == "switch_as_x":
+            self.templates[entity] = _disguised(self._source(options), domain, bool(options.get("invert")))
+        else:
+            for section in ("advanced_options", "additional_options"):
+                options |= more if isinstance(more := options.pop(section, None), dict) else {}
+            self._set_template(entity, options)
+
+    def _source(self, settings: dict[Any, Any]) -> str:
+        name = str(settings.get("entity_id"))
+        return self.registered.get(name, name)
+
+    def _set_threshold(self, entity: str, settings: dict[Any, Any]) -> None:
+        """Inside the margin around a limit it keeps its state."""
+        reading, margin = f"states('{self._source(settings)}')", settings.get("hysteresis") or 0
+        lower, upper = settings.get("lower"), settings.get("upper")
+        limits = [(">", lower), ("<", upper)] if None not in (lower, upper) else [("<", lower), (">", upper)]
+
+        def within(strict: bool) -> str:
+            relation, shift = ("", {">": "+", "<": "-"}) if strict else ("=", {">": "-", "<": "+"})
+            return " and ".join(
+                f"{reading} | float {sign}{relation} {limit} {shift[sign]} {margin}"
+                for sign, limit in limits
+                if limit is not None
+            )
+
+        state = f"{{{{ ({within(True)}) or (is_state('{entity}', 'on') and {within(False)}) }}}}"
+        self.templates[entity] = {"state": state, "availability": f"{{{{ is_number({reading}) }}}}"}
+
+    def _set_template(self, entity: str, entry: dict[Any, Any]) -> None:
+        for key in ("value_template", "availability_template"):
+            if key in entry:
+                entry["state" if key == "value_template" else "availability"] = entry[key]
+        self.templates[entity] = entry
+        self.describe(entity, device_class=entry.get("device_class"))
+
+    def _set_group(self, entity: str, settings: dict[Any, Any]) -> None:
+        if members := entity_ids(settings.get("entities")):
+            self.groups[entity] = [self.registered.get(name, name) for name in members]
+            if settings.get("all"):
+                self.all_groups.add(entity)
+
+    def _set_helper(self, entity: str, settings: dict[Any, Any]) -> None:
+        if settings.get("mode") == "password":
+            settings.pop("initial", None)
+        self.helpers[entity] = settings
+        self.describe(entity, name=settings.get("name"))
+        match domain_of(entity):
+            case "counter":
+                self.counters[entity] = settings
+            case "timer":
+                self.timers[entity] = settings
+            case "input_select":
+                self.options[entity] = [str(option) for option in listed(settings.get("options"))]
+
+
+def _disguised(switch: str, domain: str, inverted: bool) -> dict[str, Any]:
+    """An entity of another domain that stands for a switch, as a template entity."""
+    on, off, switch_on, switch_off = _DISGUISES.get(domain, ("on", "off", "turn_on", "turn_off"))
+    if inverted and domain in _DISGUISES:
+        on, off, switch_on, switch_off = off, on, switch_off, switch_on
+    test = f"is_state('{switch}', 'on')"
+    return {
+        switch_on: {"action": "switch.turn_on", "entity_id": switch},
+        switch_off: {"action": "switch.turn_off", "entity_id": switch},
+        "state": f"{{{{ '{on}' if {test} else '{off}' }}}}" if domain in _DISGUISES else f"{{{{ {test} }}}}",
+        "availability": f"{{{{ not is_state('{switch}', 'unavailable') }}}}",
+    }
