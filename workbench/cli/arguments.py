@@ -103,6 +103,17 @@ def _change(parser: ArgumentParser) -> None:
     _judging(parser)
 
 
+def _apply(parser: ArgumentParser) -> None:
+    _change(parser)
+    text = "in a Home Assistant folder, the file or folder that takes new automations"
+    parser.add_argument("--into", default="", metavar="FILE", help=text)
+
+
+def _undo(parser: ArgumentParser) -> None:
+    parser.set_defaults(needs_workers=False)
+    parser.add_argument("home", type=Path, metavar="FOLDER", help="the Home Assistant folder or file")
+
+
 def _audit(parser: ArgumentParser) -> None:
     _input(parser)
     parser.add_argument("--add", action="append", default=[], metavar="ID", help="add a suggested property, or 'all'")
@@ -185,7 +196,8 @@ _COMMANDS: dict[str, tuple[str, Callable[[ArgumentParser], None]]] = {
     "diff": ("show the findings that are new or resolved since the baseline", _diff),
     "accept": ("let a finding pass, with a reason and an expiry date", _accept),
     "dry-run": ("show what a change would add and resolve", _change),
-    "apply": ("make a change, whole, if it adds no error", _change),
+    "apply": ("make a change, whole, if it adds no error", _apply),
+    "undo": ("take back the latest change that was saved to a Home Assistant folder", _undo),
     "audit": ("show what is modelled, approximated or unchecked, and suggest properties", _audit),
     "history": ("list, compare, restore and prune earlier runs", _history),
     "health": ("print the engine's versions and run a self-test", _health),

@@ -1,9 +1,12 @@
-"""`workbench dry-run`, `apply` and `audit`."""
+"""`workbench dry-run`, `apply`, `undo` and `audit`."""
+
+import shlex
 
 from msgspec.structs import replace
 
 from workbench.cli.running import EXIT_CODES, Command
 from workbench.formats.files import refusal
+from workbench.formats.imported import Imported
 from workbench.gate import coverage
 from workbench.gate.changes import DryRun, changed_project, dry_run
 from workbench.gate.inputs import origin_of, read_batch, read_input, save_over, separate_inputs, with_policy
@@ -18,6 +21,8 @@ async def change(command: Command) -> int:
     if not (options.changes or options.remove):
         raise refusal("", "name a file of rules, or a rule to --remove")
     imported = read_input(options.input)
+    if imported.format == "home_assistant" and options.command == "apply":
+        return await _save_back(command, imported)
     batches = [read_batch(paths, imported.project) for paths in separate_inputs(options.changes)]
     proposed = changed_project(imported.project, batches, options.remove, exclusive=options.replace)
     projects, origin = [imported.project, proposed], origin_of(imported)
@@ -35,6 +40,43 @@ async def change(command: Command) -> int:
         closing = "Applied." if applied else "Nothing was changed."
         command.say("\n".join([*_lines(command, result), closing]))
     return EXIT_CODES[result.status]
+
+
+async def _save_back(command: Command, imported: Imported) -> int:
+    """`apply` on a home changes the lines of its files."""
+    from workbench.gate.homes import links, saving
+    from workbench.gate.homes.store import FolderStore
+
+    options, store, origin = command.options, FolderStore(command.options.input[0]), origin_of(imported)
+    project = links.linked(imported.project, store.location)
+    batches = [read_batch(paths, project) for paths in separate_inputs(options.changes)]
+    proposed = changed_project(project, batches, options.remove, exclusive=options.replace)
+    draft = saving.draft_save(store, proposed, options.into)
+    if options.policy:
+        before, after = (with_policy(each, origin.folder, options.policy) for each in (draft.before, draft.after))
+        draft = replace(draft, before=before, after=after)
+    result = await saving.verify_draft(command.gate, draft, origin, command.timeout, command.progress)
+    applied = result.status == "clean"
+    if applied and draft.changes:
+        await saving.save_draft(command.gate, store, draft, result)
+    if options.json:
+        files = {each.name: "\n".join(each.diff) for each in draft.changes}
+        command.say_json(_json(result) | {"applied": applied, "files": files})
+    else:
+        saved = f"Applied. To take it back: workbench undo {shlex.quote(str(options.input[0]))}"
+        closing = saved if applied and draft.changes else "Nothing was changed."
+        diffs = (line for each in draft.changes for line in (f"--- {each.name}", f"+++ {each.name}", *each.diff))
+        command.say("\n".join([*map(printable, diffs), *_lines(command, result), printable(closing)]))
+    return EXIT_CODES[result.status]
+
+
+async def undo(command: Command) -> int:
+    from workbench.gate.homes.backups import undo_save
+    from workbench.gate.homes.store import FolderStore
+
+    names = [each.name for each in undo_save(FolderStore(command.options.home))]
+    command.say(printable(f"Restored {', '.join(names)}." if names else "The files are as they were before that save."))
+    return 0
 
 
 def _json(result: DryRun) -> dict[str, object]:

@@ -31,6 +31,7 @@ _HANDLERS = {
     "accept": "expecting:accept",
     "dry-run": "changing:change",
     "apply": "changing:change",
+    "undo": "changing:undo",
     "audit": "changing:audit",
     "history": "records:history",
     "health": "records:health",

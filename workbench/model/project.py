@@ -55,6 +55,11 @@ class Project(Struct, frozen=True):
     link: HomeLink | None = None
     events: tuple[EventDeclaration, ...] = ()
 
+    @property
+    def authored(self) -> tuple[Rule, ...]:
+        """The rules, and after them the scripts of its home."""
+        return self.rules + self.home.scripts
+
     def means_the_same_as(self, other: "Project") -> bool:
         """Whether a verdict on one is a verdict on the other."""
         return replace(self, layout=other.layout) == other

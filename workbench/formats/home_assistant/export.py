@@ -51,8 +51,7 @@ def render(project: Project, path: Path) -> dict[Path, str]:
     for rule in project.rules:
         try:
             source = sources.get(rule.id)
-            text = dump([_drawn(rule)]) if source is None else _imported(rule, source)
-            _check_event_data(rule, text, source.standalone or source.text if source else "")
+            text = rule_text(rule, source)
             if source and source.standalone and text == source.text:
                 text, anchored = _with_aliases(source, anchored)
             texts.append(text)
@@ -61,6 +60,17 @@ def render(project: Project, path: Path) -> dict[Path, str]:
     if problems:
         raise ProblemsError(problems)
     return {path: "".join(texts) or "[]\n"}
+
+
+def rule_text(rule: Rule, source: Source | None) -> str:
+    """One automation as a list item: its source's text, changed only where it was edited. Raises Unwritable."""
+    text = dump([_drawn(rule)]) if source is None else _imported(rule, source)
+    _check_event_data(rule, text, source.standalone or source.text if source else "")
+    return text
+
+
+def is_edited(rule: Rule, source: Source) -> bool:
+    return bool(edited_parts(rule, source))
 
 
 def _drawn(rule: Rule) -> Data:

@@ -11,6 +11,8 @@ from workbench.model.rules import Rule, Variable
 
 
 def put_rule(project: Project, rule: Rule) -> Project:
+    if any(script.id == rule.id for script in project.home.scripts):
+        return replace(project, home=replace(project.home, scripts=_put(project.home.scripts, rule)))
     return replace(project, rules=_put(project.rules, rule))
 
 

@@ -41,7 +41,7 @@ def ids_of(elements: Iterable[Named]) -> set[str]:
 
 
 def rule_of(project: Project, rule: str) -> Rule:
-    return _named(project.rules, rule, "rule")
+    return _named(project.authored, rule, "rule")
 
 
 def machine_of(project: Project, machine: str) -> Machine:
@@ -88,7 +88,7 @@ def exists(project: Project, ref: Ref) -> bool:
         case "agent":
             return Agent(ref.owner, ref.id) in agents_in(project)
         case "rule":
-            return ref.id in map(attrgetter("id"), project.rules)
+            return ref.id in map(attrgetter("id"), project.authored)
         case "machine":
             return ref.id in ids_of(project.machines)
         case "property":

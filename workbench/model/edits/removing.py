@@ -45,6 +45,9 @@ def remove(project: Project, refs: Iterable[Ref]) -> Project:
         sources=tuple(source for source in project.sources if Ref("rule", source.rule) not in gone),
         layout=replace(relabelled(project.layout, kept), notes=notes),
     )
+    scripts = tuple(each for each in project.home.scripts if Ref("rule", each.id) not in gone)
+    if scripts != project.home.scripts:
+        project = replace(project, home=replace(project.home, scripts=scripts))
     if not things:
         return project
     rules = tuple(replace(rule, thing="") if rule.thing in things else rule for rule in project.rules)
