@@ -46,7 +46,7 @@ def test_a_statechart():
     assert starts == {"": ("powered",), "bolt": ("shut",), "siren": ("quiet",)}
     assert hierarchy.states["last"].kind == "deep_history"
     assert result.project.variables == (Variable(shared("tries"), "integer", initial=constant(0)),)
-    assert [note.place.rpartition(" ")[2] for note in result.notes] == ["12", "17", "20", "21", "27"]
+    assert [note.place.rpartition(" ")[2] for note in result.notes] == ["27"]
     assert machine_problems(result.project) == []
 
 

@@ -17,7 +17,7 @@ from workbench.model.refs import Ref
 from workbench.model.steps import Script, flatten
 from workbench.workers.conflicts import Answer, Outline, Question
 
-_INVOCATION = re.compile(r"<(\w+:)?invoke\b")
+_UNREAD_INVOCATION = re.compile(r"<(\w+:)?invoke\b(?!.*workbench-machine=)", re.DOTALL)
 _MOST_PAIRS = 200  # For one state and event. The finding is a warning, and the first ones say enough.
 
 
@@ -68,7 +68,7 @@ def rivals_in(project: Project) -> Iterator[Rivals]:
 def approximations_in(machine: Machine) -> list[str]:
     unknowns = [node.text for each in machine_expressions(machine) for node in walk(each) if isinstance(node, Unknown)]
     scripts = [step.text for step in flatten(machine_steps(machine)) if isinstance(step, Script)]
-    hosts = [state.id for state in machine.states if any(_INVOCATION.match(text) for _, text in state.kept)]
+    hosts = [state.id for state in machine.states if any(_UNREAD_INVOCATION.match(text) for _, text in state.kept)]
     remarks = [f"{quote(shortened(text))} is treated as unknown" for text in unknowns]
     remarks += [f"the script {quote(shortened(text))} is not modelled" for text in scripts]
     remarks += [f"what {quote(state)} invokes is not verified, and its events may come at any time" for state in hosts]

@@ -98,6 +98,12 @@ class Machine(Struct, frozen=True):
     interpreter: Interpreter | None = None
 
     @property
+    def is_scxml(self) -> bool:
+        """Whether its scripts and unknowns are pieces of an SCXML document."""
+        kept = (key for pieces in (self.kept, *(state.kept for state in self.states)) for key, _ in pieces)
+        return self.run_to_completion and (self.imported_from == "scxml" or any(k.startswith("scxml") for k in kept))
+
+    @property
     def state_count(self) -> int:
         """As a reader of the diagram would count them."""
         if self.invoked_as:

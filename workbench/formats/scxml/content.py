@@ -3,8 +3,15 @@
 import re
 from collections.abc import Container, Iterable, Iterator
 
-from workbench.formats.scxml.document import KEPT_SEND, Element, as_text, tag_of
-from workbench.formats.scxml.ecmascript import IDENTIFIER, ForeignError, Translator, is_value
+from workbench.formats.scxml.ecmascript import Translator, is_value
+from workbench.language.ecmascript import IDENTIFIER, ForeignError
+from workbench.language.scxml import (
+    KEPT_SEND,
+    Element,
+    arms_of,
+    as_text,
+    tag_of,
+)
 from workbench.model.expressions import FALSE, MAX_NESTING, TRUE, Expr, Value, constant, shared
 from workbench.model.rules import Variable, VariableType
 from workbench.model.steps import Branch, Raise, Script, Step, Write
@@ -30,7 +37,8 @@ _MAX_BRANCH_DEPTH = MAX_NESTING // 2
 
 
 class Content:
-    def __init__(self, root: Element, machine: str, states: Container[str]) -> None:
+    def __init__(self, root: Element, machine: str, states: Container[str], *, is_invoked: bool = False) -> None:
+        """The data of an invoked document starts anew with each invocation, so none of it becomes a variable."""
         self._machine, self._states = machine, states
         self._assignments: list[Element] = []
         self._data: list[Element] = []
@@ -38,7 +46,7 @@ class Content:
         self._survey(root, 0)
         scripted = root.get("datamodel", "ecmascript").lower() in ("ecmascript", "jexl", "javascript")
         understood = scripted and root.get("binding") != "late" and self._spoiled.isdisjoint(_REACHES_ANY_NAME)
-        self._starts = dict(self._literal_starts()) if understood else {}
+        self._starts = dict(self._literal_starts()) if understood and not is_invoked else {}
         self._drop_what_is_not_understood()
         written = {assignment.get("location", "").strip() for assignment in self._assignments}
         # Here a variable that nothing writes would be an input, so its value stands in its place.
@@ -78,14 +86,8 @@ class Content:
         return Script(code if is_code else as_text(element))
 
     def _branch(self, element: Element, depth: int) -> Step:
-        arms: list[tuple[Element, list[Element]]] = [(element, [])]
-        for child in element:
-            if tag_of(child) in ("elseif", "else"):
-                arms.append((child, []))
-            else:
-                arms[-1][1].append(child)
         otherwise: tuple[Step, ...] = ()
-        for head, body in reversed(arms):
+        for head, body in reversed(arms_of(element)):
             steps = self.steps(body, depth)
             otherwise = (
                 steps if tag_of(head) == "else" else (Branch(self.condition(head.get("cond", "")), steps, otherwise),)

@@ -9,14 +9,24 @@ from workbench.formats.files import read_bytes
 from workbench.formats.imported import Imported, Place
 from workbench.formats.scxml import document
 from workbench.formats.scxml.content import Content
-from workbench.formats.scxml.document import Element, as_text, tag_of
+from workbench.language.scxml import (
+    INVOKED,
+    KEPT_ATTRIBUTE,
+    KEPT_BLOCKS,
+    KEPT_CHILD,
+    KEPT_DATA,
+    Element,
+    as_text,
+    children_named,
+    tag_of,
+)
 from workbench.model.edits.lookup import fresh_name
-from workbench.model.expressions import MAX_NESTING, Unknown, number
+from workbench.model.expressions import MAX_NESTING, number
 from workbench.model.machines import TOP, Kept, Machine, State, StateKind, Transition
 from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project
 from workbench.model.refs import Ref
-from workbench.model.steps import Script, Step, expressions_in, flatten
+from workbench.model.steps import Step
 
 _KINDS: dict[str, StateKind] = {"state": "normal", "parallel": "parallel", "final": "final", "history": "history"}
 _READ_ELSEWHERE = (*_KINDS, "initial", "transition", "onentry", "onexit")
@@ -28,29 +38,35 @@ _DELAY = re.compile(r"([0-9]{1,20})ms")
 
 def read(paths: Sequence[Path]) -> Imported:
     data = read_bytes(paths[0])
-    return _Reader(paths[0], document.parse(paths[0], data)).imported(data)
+    root = document.parse(paths[0], data)
+    return _Reader(paths[0], root, root.get("name", "").strip() or paths[0].stem).imported(data)
 
 
 class _Reader:
-    def __init__(self, path: Path, root: Element) -> None:
-        self._path, self._root = path, root
-        self._name = root.get("name", "").strip() or path.stem
+    def __init__(self, path: Path, root: Element, name: str, *, is_invoked: bool = False) -> None:
+        self._path, self._root, self._name, self._is_invoked = path, root, name, is_invoked
+        self._invoked: list[Machine] = []
         self._problems: list[Problem] = []
         self._notes: list[Problem] = []
         self._places = {Ref("machine", self._name): Place(path, root.sourceline)}
         self._ids = self._identify()
         self._taken = set(self._ids.values())
-        self._content = Content(root, self._name, frozenset(self._taken))
+        self._content = Content(root, self._name, frozenset(self._taken), is_invoked=is_invoked)
         self._states: list[State] = []
         self._transitions: list[Transition] = []
 
-    def imported(self, data: bytes) -> Imported:
-        kept = self._kept(self._root, ("name", "initial", "version"))
+    def machines(self) -> list[Machine]:
+        """The document's own, and then those that it invokes."""
+        kept = self._kept(self._root, ("initial", "version", *(() if self._is_invoked else ("name",))))
         self._children(self._root, TOP)
         if self._problems:
             raise ProblemsError(self._problems)
-        machine = Machine(self._name, tuple(self._states), tuple(self._transitions), True, kept, imported_from="scxml")
-        project = Project(self._name, variables=tuple(self._content.variables.values()), machines=(machine,))
+        invoked_as = self._name if self._is_invoked else ""
+        parts = tuple(self._states), tuple(self._transitions)
+        return [Machine(self._name, *parts, True, kept, imported_from="scxml", invoked_as=invoked_as), *self._invoked]
+
+    def imported(self, data: bytes) -> Imported:
+        project = Project(self._name, variables=(*self._content.variables.values(),), machines=(*self.machines(),))
         texts = {self._path: data.decode("utf-8", "backslashreplace")}
         return Imported(project, "scxml", tuple(self._notes), texts=texts, places=self._places)
 
@@ -113,7 +129,7 @@ class _Reader:
             blocks = [self._steps(block) for block in element if tag_of(block) == handler and len(block)]
             handlers[handler] = tuple(step for block in blocks for step in block)
             if len(blocks) > 1:
-                kept += ((document.KEPT_BLOCKS + handler, " ".join(str(len(block)) for block in blocks)),)
+                kept += ((KEPT_BLOCKS + handler, " ".join(str(len(block)) for block in blocks)),)
         kind = "deep_history" if tag == "history" and self._has_type(element, "deep", "shallow") else _KINDS[tag]
         self._states.append(State(name, kind, parent, entry=handlers["onentry"], exit=handlers["onexit"], kept=kept))
         for child in element:
@@ -125,8 +141,6 @@ class _Reader:
         events = tuple(element.get("event", "").split())
         after = number(timers[events[0]]) if len(events) == 1 and events[0] in timers else None
         guard = self._content.condition(element.get("cond", ""))
-        if isinstance(guard, Unknown):
-            self._notes.append(self._problem(element, "the condition is kept as written; both outcomes are explored"))
         transition = Transition(
             self._next_id(),
             source,
@@ -157,42 +171,46 @@ class _Reader:
         for child in element:
             if tag_of(child) in (*_READ_ELSEWHERE, "target"):
                 self._misplaced(child, element)
-        steps = self._content.steps(element)
-        unknown = any(isinstance(expression, Unknown) for expression in expressions_in(steps))
-        if unknown or any(isinstance(step, Script) for step in flatten(steps)):
-            message = "code is kept as written; whatever it writes is unknown, and any event may come at any time"
-            self._notes.append(self._problem(element, message))
-        return steps
+        return self._content.steps(element)
 
     def _attributes(self, element: Element, read_attributes: tuple[str, ...]) -> Kept:
         others = {key: text for key, text in element.attrib.items() if key not in read_attributes}
         for key in others:
-            if not key.startswith("{") and key not in ("datamodel", "binding"):
+            if not key.startswith("{") and key not in ("datamodel", "binding", "name"):
                 message = f"<{tag_of(element)}> has no attribute {key} in SCXML; it is kept, and means nothing here"
                 self._notes.append(self._problem(element, message))
-        return tuple((document.KEPT_ATTRIBUTE + key, text) for key, text in others.items())
+        return tuple((KEPT_ATTRIBUTE + key, text) for key, text in others.items())
 
     def _kept(self, element: Element, read_attributes: tuple[str, ...]) -> Kept:
         kept = list(self._attributes(element, read_attributes))
         for child in element:
             tag = tag_of(child)
             if tag == "datamodel":
-                kept += (
-                    (document.KEPT_DATA, as_text(data))
-                    for data in child
-                    if data.get("id") not in self._content.variables
-                )
+                kept += ((KEPT_DATA, as_text(data)) for data in child if data.get("id") not in self._content.variables)
             elif tag.endswith("XInclude}include"):
                 self._problems.append(self._problem(child, "XInclude is not supported; put the included text here"))
             elif tag in _KEPT_WHOLE or tag.startswith("{"):
-                kept.append((document.KEPT_CHILD, as_text(child)))
                 if tag == "invoke":
-                    self._notes.append(
-                        self._problem(child, "<invoke> is kept as written; its events may come at any time")
-                    )
+                    self._take_invoked(child)
+                kept.append((KEPT_CHILD, as_text(child)))
             elif tag not in _READ_ELSEWHERE or tag in _NOT_INSIDE.get(tag_of(element), ()):
                 self._misplaced(child, element)
         return tuple(kept)
+
+    def _take_invoked(self, invoke: Element) -> None:
+        """A document inside an <invoke> becomes a machine of its own, and a reference takes its place."""
+        contents = children_named(invoke, "content")
+        roots = children_named(contents[0], "scxml") if len(contents) == 1 else []
+        if len(roots) != 1 or sum(1 for _ in invoke.iterancestors()) > MAX_NESTING:
+            self._notes.append(self._problem(invoke, "<invoke> is kept as written; its events may come at any time"))
+            return
+        own = invoke.get("id", "").strip() or self._ids.get(invoke.getparent(), "child")
+        name = fresh_name(f"{self._name}_{own}", {each.id for each in self._invoked})
+        reader = _Reader(self._path, roots[0], name, is_invoked=True)
+        self._invoked += reader.machines()
+        self._places |= reader._places
+        contents[0].clear(keep_tail=True)
+        contents[0].set(INVOKED, name)
 
     def _misplaced(self, child: Element, parent: Element) -> None:
         self._problems.append(self._problem(child, f"<{tag_of(child)}> cannot be inside <{tag_of(parent)}>"))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from itertools import islice
 from pathlib import Path
 
 from lxml import etree
@@ -10,9 +9,22 @@ from lxml import etree
 from workbench.formats.obstacles import Obstacles
 from workbench.formats.scxml import document
 from workbench.formats.scxml.determinism import differences
-from workbench.formats.scxml.document import NAMESPACE, Element
-from workbench.formats.scxml.ecmascript import IDENTIFIER, ForeignError, to_ecmascript
+from workbench.formats.scxml.ecmascript import to_ecmascript
+from workbench.language.ecmascript import IDENTIFIER, KEYWORDS, ForeignError
 from workbench.language.printing import show, show_step
+from workbench.language.scxml import (
+    INVOKED,
+    KEPT_ATTRIBUTE,
+    KEPT_CHILD,
+    KEPT_DATA,
+    KEPT_SEND,
+    NAMESPACE,
+    SYSTEM_NAMES,
+    Element,
+    blocks_of,
+    children_named,
+    from_text,
+)
 from workbench.model.expressions import TRUE, Arithmetic, Compare, Expr, InState, Value, Var, walk
 from workbench.model.machines import TOP, Hierarchy, Kept, Machine, State, Transition
 from workbench.model.project import Project
@@ -22,18 +34,19 @@ from workbench.model.steps import Branch, Raise, Script, Step, Write
 _TAGS = {"normal": "state", "choice": "state", "parallel": "parallel", "final": "final"}
 _HISTORIES = {"history": "shallow", "deep_history": "deep"}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
-_RESERVED = """In NaN Infinity undefined break case catch class const continue debugger default delete do else enum
-export extends false finally for function if import in instanceof let new null return super switch this throw true try
-typeof var void while with _event _sessionid _name _ioprocessors _x"""
+_RESERVED = KEYWORDS | {"In", "NaN", "Infinity", "undefined", "null", "true", "false", *SYSTEM_NAMES}
 
 
 def render(project: Project, path: Path) -> dict[Path, str]:
     obstacles = Obstacles("SCXML")
     obstacles.machines_only(project)
-    for machine in project.machines[1:]:
+    own = [machine for machine in project.machines if not machine.invoked_as]
+    for machine in own[1:]:
         obstacles.subject = Ref("machine", machine.id)
         obstacles.add("a second machine")
-    roots = [_Writer(project, machine, obstacles).root() for machine in project.machines[:1]]
+    roots = [_Writer(project, machine, obstacles).root() for machine in own[:1]]
+    if project.machines and not own:
+        obstacles.add("an invoked machine without the one that invokes it")
     obstacles.raise_any()
     return {path: '<?xml version="1.0" encoding="UTF-8"?>\n' + etree.tostring(roots[0], encoding="unicode") + "\n"}
 
@@ -53,9 +66,8 @@ class _Writer:
             obstacles.subject = Ref("transition", transition.id, machine.id)
             obstacles.add(what)
         obstacles.subject = Ref("machine", machine.id)
-        root = etree.Element(
-            f"{{{NAMESPACE}}}scxml", {"version": "1.0", "name": self._text(machine.id)}, {None: NAMESPACE}
-        )
+        named = {} if machine.invoked_as else {"name": self._text(machine.id)}
+        root = etree.Element(f"{{{NAMESPACE}}}scxml", {"version": "1.0"} | named, {None: NAMESPACE})
         self._ours.append(root)
         self._data(root)
         self._restore(root, machine.kept)
@@ -90,7 +102,7 @@ class _Writer:
             name = variable.var.name
             if variable.type in ("clock", "parameter", "number"):
                 self._obstacles.add("clocks, parameters or exact fractions")
-            elif not IDENTIFIER.fullmatch(name) or name in _RESERVED.split():
+            elif not IDENTIFIER.fullmatch(name) or name in _RESERVED:
                 self._obstacles.add(f"the name {name!r}, which ECMAScript does not allow")
             elif variable.initial is not None:
                 self._add(self._datamodel(root), "data", id=name, expr=self._code(variable.initial))
@@ -102,16 +114,26 @@ class _Writer:
 
     def _restore(self, element: Element, kept: Kept) -> None:
         for key, text in kept:
-            if key.startswith(document.KEPT_ATTRIBUTE):
+            if key.startswith(KEPT_ATTRIBUTE):
                 try:
-                    element.set(key.removeprefix(document.KEPT_ATTRIBUTE), text)
+                    element.set(key.removeprefix(KEPT_ATTRIBUTE), text)
                 except ValueError:
                     self._obstacles.add(f"the attribute {key!r}")
-            elif key in (document.KEPT_CHILD, document.KEPT_DATA):
-                if (child := document.from_text(text)) is None:
+            elif key in (KEPT_CHILD, KEPT_DATA):
+                if (child := from_text(text)) is None:
                     self._obstacles.add(f"{text[:40]!r}, which is not XML")
                 else:
-                    (self._datamodel(element) if key == document.KEPT_DATA else element).append(child)
+                    (self._datamodel(element) if key == KEPT_DATA else element).append(child)
+                    self._put_invoked(child)
+
+    def _put_invoked(self, invoke: Element) -> None:
+        for content in (each for each in children_named(invoke, "content") if each.get(INVOKED)):
+            name = content.attrib.pop(INVOKED)
+            others = tuple(each for each in self._project.machines if each is not self._machine)
+            if child := next((each for each in others if each.invoked_as == name), None):
+                content.append(_Writer(Project(machines=others), child, self._obstacles).root())
+            else:
+                self._obstacles.add(f"an <invoke> of the machine {name!r}, which is not in the export")
 
     def _children(self, element: Element, parent: str) -> None:
         for state in self._hierarchy.children(parent):
@@ -155,12 +177,9 @@ class _Writer:
         element = self._add(parent, tag, id=self._names([state.id]), type=_HISTORIES.get(state.kind, ""))
         self._restore(element, state.kept)
         outgoing = self._hierarchy.outgoing(state.id)
-        for handler, steps in (("onentry", state.entry), ("onexit", state.exit)):
-            recorded = dict(state.kept).get(document.KEPT_BLOCKS + handler, "")
-            sizes = [int(size) for size in re.findall("[0-9]{1,9}", recorded)]
-            remaining = iter(steps)
-            for size in filter(None, sizes if sum(sizes) == len(steps) else [len(steps)]):
-                self._steps(self._add(element, handler), islice(remaining, size))
+        for handler in ("onentry", "onexit"):
+            for block in blocks_of(state, handler):
+                self._steps(self._add(element, handler), block)
         for transition in outgoing:
             self._obstacles.subject = Ref("transition", transition.id, self._machine.id)
             if transition.after is not None:
@@ -203,9 +222,9 @@ class _Writer:
                     self._add(parent, "assign", location=self._code(target), expr=self._code(value))
                 case Raise(event, ()) if self._machine.run_to_completion:
                     self._add(parent, "raise", event=self._names([event]))
-                case Raise(event, [(document.KEPT_SEND, Value("text", text))]) if (
-                    element := document.from_text(text)
-                ) is not None:
+                case Raise(event, [(key, Value("text", text))]) if (
+                    key == KEPT_SEND and (element := from_text(text)) is not None
+                ):
                     element.set("event", self._text(self._names([event])))
                     parent.append(element)
                 case Branch(condition, then, otherwise):
@@ -216,7 +235,7 @@ class _Writer:
                     if otherwise:
                         self._add(branch, "else")
                         self._steps(branch, otherwise)
-                case Script(text) if (element := document.from_text(text)) is not None:
+                case Script(text) if (element := from_text(text)) is not None:
                     parent.append(element)
                 case Script(text):
                     self._add(parent, "script").text = self._text(text)

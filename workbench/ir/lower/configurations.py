@@ -4,15 +4,37 @@ from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from itertools import product
+from typing import NamedTuple
 
 from workbench.ir.commands import Command
 from workbench.ir.lower.transitions import Arrow, Layout, Passage, exit_set
 from workbench.model import machines
-from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Var, all_of, any_of, negation, rewrite
-from workbench.model.machines import TOP, event_matches
-from workbench.model.plain import PlainStep
+from workbench.model.expressions import (
+    FALSE,
+    TRUE,
+    And,
+    Compare,
+    Expr,
+    Not,
+    Or,
+    Value,
+    Var,
+    all_of,
+    any_of,
+    constant,
+    negation,
+    rewrite,
+)
+from workbench.model.machines import EVERY_EVENT, TOP, event_matches, is_private
+from workbench.model.plain import PlainStep, branch
 from workbench.model.refs import Ref
 from workbench.model.steps import Write
+
+
+class _Pick(NamedTuple):
+    test: Expr
+    arrow: Arrow | None
+    failing: tuple[Arrow, ...]  # Those that were tried before it, and whose guards can be errors.
 
 
 class Configuration:
@@ -26,6 +48,7 @@ class Configuration:
         self.passing = [state for state in self.active if layout.is_passed_through(state)]
         self.is_final = TOP in children and layout.states[children[TOP]].kind == "final"
         self._arrows = [arrow for state in self.active for arrow in self._arrows_from(state)]
+        self._duties = [] if self.is_final else layout.duties
         self._reactions: dict[str | None, list[Command]] = {}
 
     @cached_property
@@ -35,12 +58,14 @@ class Configuration:
     @cached_property
     def events(self) -> list[str]:
         """What its transitions listen for. A pattern such as `door.*` stands for the shortest event that it matches."""
-        return list(dict.fromkeys(event_name(self.layout, event) for arrow in self._arrows for event in arrow.events))
+        listened = (event for arrow in self._arrows for event in arrow.events if not is_private(event))
+        return list(dict.fromkeys(event_name(self.layout, event) for event in listened))
 
     @cached_property
     def invariant(self) -> Command:
         layout = self.layout
         tests = [layout.invariants[state] for state in self.active if state in layout.invariants]
+        tests += [layout.invariants[TOP]] if self._duties else []
         for arrow in self._arrows:
             if arrow.after is not None:
                 tests.append(
@@ -55,13 +80,20 @@ class Configuration:
     @cached_property
     def quiet(self) -> Expr:
         """It has nothing to do at once, so it listens for events."""
-        return negation(any_of(arrow.guard for arrow in self._arrows if arrow.eager))
+        eager = [arrow for arrow in self._arrows if arrow.eager]
+        errors = [self._unraised(any_of(arrow.guard_error for arrow in eager))] if self.layout.error_raised else []
+        return negation(any_of([*(arrow.guard for arrow in eager), *errors]))
+
+    def _unraised(self, error: Expr) -> Expr:
+        assert self.layout.error_raised is not None
+        return all_of([error, negation(Compare("==", self.layout.error_raised, TRUE))])
 
     @cached_property
     def calm(self) -> Expr:
         """It lets time pass."""
         urgent = self.passing or any(self.layout.states[state].urgent for state in self.active)
-        return FALSE if urgent else rewrite(self.quiet, self._up_to_the_bound)
+        idle = negation(any_of(arrow.guard for _, arrow in self._duties if arrow.eager))
+        return FALSE if urgent else all_of([rewrite(self.quiet, self._up_to_the_bound), idle])
 
     def _up_to_the_bound(self, test: Expr) -> Expr:
         """Time runs up to and including the instant at which an eager `clock >= bound` becomes true."""
@@ -93,6 +125,10 @@ class Configuration:
             elif not (arrow.events or arrow.eager):
                 fair = arrow.is_certain and not arrow.from_outside
                 commands.append(self._command([arrow], all_of([self.quiet, arrow.guard]), fair=fair))
+        for duty, arrow in self._duties:
+            guard = all_of([self.quiet, arrow.guard])
+            command = Command("transition", guard, arrow.steps, (), duty.description, fair=not duty.optional)
+            commands.append(self.layout.commands.setdefault((guard, arrow), command))
         return commands
 
     def reactions(self, event: str | None) -> list[Command]:
@@ -100,34 +136,58 @@ class Configuration:
         if event not in self._reactions:
             parents = {self.layout.states[state].parent for state in self.active}
             picks = [self._picks(state, event) for state in self.active if state not in parents]
-            commands = []
-            for combination in product(*picks):
-                arrows = list(dict.fromkeys(arrow for _, arrow in combination if arrow))
-                if arrows and len({arrow.sources for arrow in arrows}) == len(arrows):
-                    tests = dict.fromkeys([TRUE if event is None else self.quiet, *(test for test, _ in combination)])
-                    guard = all_of(tests)
-                    if guard != FALSE:
-                        commands.append(self._command(self._compatible(arrows), guard, event or "", event is None))
-            self._reactions[event] = commands
+            found = (self._reaction(combination, event) for combination in product(*picks))
+            self._reactions[event] = [command for command in found if command]
         return self._reactions[event]
 
-    def _picks(self, leaf: str, event: str | None) -> list[tuple[Expr, Arrow | None]]:
+    def _reaction(self, picks: Sequence[_Pick], event: str | None) -> Command | None:
+        layout = self.layout
+        arrows = list(dict.fromkeys(pick.arrow for pick in picks if pick.arrow))
+        tests = [pick.test for pick in picks]
+        errors = [each.guard_error for each in dict.fromkeys(each for pick in picks for each in pick.failing)]
+        first: list[PlainStep] = [branch(error, layout.on_guard_error) for error in errors]
+        if len({arrow.sources for arrow in arrows}) < len(arrows):
+            return None
+        if not arrows and not (event and layout.current_event and is_private(event) and self._is_for_it(event)):
+            if not errors:
+                return None
+            tests.append(any_of(errors) if event else self._unraised(any_of(errors)))
+        if layout.error_raised and (arrows or not event):
+            first.append(Write(layout.error_raised, FALSE if arrows else TRUE))
+        guard = all_of(dict.fromkeys(tests))
+        if event and layout.current_event:
+            taken = constant(event if is_private(event) else EVERY_EVENT)
+            guard = _with_value(guard, layout.current_event, taken)
+            first.insert(0, Write(layout.current_event, taken))
+        guard = all_of([self.quiet, guard]) if event else guard
+        name = event or ("" if arrows else f"an error in a guard of {layout.machine.id}")
+        return None if guard == FALSE else self._command(self._compatible(arrows), guard, name, event is None, first)
+
+    def _is_for_it(self, event: str) -> bool:
+        return any(event in transition.events for transition in self.layout.machine.transitions)
+
+    def _picks(self, leaf: str, event: str | None) -> list[_Pick]:
         """Which arrow the event selects for this state, and when."""
         machine = self.layout.machine
-        picks: list[tuple[Expr, Arrow | None]] = []
+        picks: list[_Pick] = []
         open_still: Expr = TRUE
+        failing: tuple[Arrow, ...] = ()
         for state in (leaf, *self.layout.around(leaf)[:-1]):
             before = open_still
             for arrow in self._arrows_from(state):
                 if any(event_matches(machine, each, event) for each in arrow.events) if event else arrow.eager:
-                    picks.append((all_of([open_still if machine.run_to_completion else before, arrow.guard]), arrow))
+                    test = all_of([open_still if machine.run_to_completion else before, arrow.guard])
+                    picks.append(_Pick(test, arrow, failing))
                     open_still = all_of([open_still, negation(arrow.guard)])
-        return [pick for pick in (*picks, (open_still, None)) if pick[0] != FALSE]
+                    failing += (arrow,) if arrow.guard_error != FALSE else ()
+        return [pick for pick in (*picks, _Pick(open_still, None, failing)) if pick.test != FALSE]
 
     def _compatible(self, arrows: list[Arrow]) -> list[Arrow]:
         """Of two arrows that leave the same state, the one from further inside wins, or else the earlier."""
         kept: list[Arrow] = []
-        exits = {arrow: exit_set(self.layout, arrow, self.active) for arrow in arrows} if len(arrows) > 1 else {}
+        if len(arrows) < 2:
+            return arrows
+        exits = {arrow: exit_set(self.layout, arrow, self.active, self._memories) for arrow in arrows}
         for arrow in arrows:
             rivals = [other for other in kept if not exits[arrow].isdisjoint(exits[other])]
             if all(other.sources[0] in self.layout.around(arrow.sources[0]) for other in rivals):
@@ -174,3 +234,21 @@ class Configuration:
 
 def event_name(layout: Layout, listened: str) -> str:
     return machines.event_name(layout.machine, listened)
+
+
+def _with_value(condition: Expr, var: Var, value: Value) -> Expr:
+    """The condition, simplified for a variable that is known to have this value."""
+
+    def simplified(node: Expr) -> Expr:
+        match node:
+            case Compare("==" | "!=" as operator, left, Value() as right) if left == var:
+                return TRUE if (right == value) == (operator == "==") else FALSE
+            case Not(operand):
+                return negation(operand)
+            case And(operands):
+                return all_of(operands)
+            case Or(operands):
+                return any_of(operands)
+        return node
+
+    return rewrite(condition, simplified)

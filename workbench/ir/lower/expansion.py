@@ -5,4 +5,8 @@ from workbench.model.project import Project
 
 def expanded(project: Project) -> Project:
     """The project with only its enabled rules. It is what every search, replay and simulation is about."""
+    if documents := [machine for machine in project.machines if machine.is_scxml and not machine.interpreter]:
+        from workbench.ir.lower.scxml.documents import with_interpreters
+
+        project = with_interpreters(project, documents)
     return project

@@ -11,16 +11,31 @@ from workbench.ir.commands import Command, unsupported
 from workbench.ir.lower.rules import fault
 from workbench.ir.lower.state_tests import with_live_tests
 from workbench.language.printing import quote, show
-from workbench.model.expressions import FALSE, TRUE, UNSET, Compare, Expr, Value, Var, all_of, number, variables_in
-from workbench.model.machines import TOP, Machine, State, Transition
+from workbench.model.expressions import (
+    FALSE,
+    TRUE,
+    UNSET,
+    Compare,
+    Expr,
+    Value,
+    Var,
+    all_of,
+    any_of,
+    negation,
+    number,
+    variables_in,
+)
+from workbench.model.machines import DONE as DONE
+from workbench.model.machines import TOP, Duty, Interpreter, Machine, State, Transition
 from workbench.model.plain import Plain, PlainStep, Vocabulary, branch, region_variable
 from workbench.model.refs import Ref
 from workbench.model.steps import Raise, Step, Write
 
 Lower: TypeAlias = Callable[[Plain, Sequence[Step]], tuple[PlainStep, ...]]
 
+Memories: TypeAlias = Mapping[str, tuple[str, ...]]  # The states that each history state would restore.
+
 HISTORIES = ("history", "deep_history")
-DONE = "done.state."
 
 
 class Arrow(Struct, frozen=True, eq=False):
@@ -37,6 +52,7 @@ class Arrow(Struct, frozen=True, eq=False):
     is_certain: bool  # Its guard has no unknown in it.
     internal: bool
     eager: bool  # It is taken as soon as its guard holds.
+    guard_error: Expr = FALSE
 
 
 class Layout:
@@ -50,7 +66,7 @@ class Layout:
         self.lower = lower
         self.commands: dict[object, Command] = {}  # Most are the same in many configurations.
         self._around: dict[str, list[str]] = {}
-        self._domains: dict[Arrow, str] = {}
+        self._domains: dict[tuple[Arrow, tuple[str, ...]], str] = {}
         self.invariants = {s.id: self.plain.condition(s.invariant) for s in machine.states if s.invariant != TRUE}
         self.entry = {state.id: lower(self.plain, state.entry) for state in machine.states if state.entry}
         self.exit = {state.id: lower(self.plain, state.exit) for state in machine.states if state.exit}
@@ -69,9 +85,16 @@ class Layout:
             for source, arrows in self.arrows.items()
             if any(arrow.after is not None for arrow in arrows)
         }
+        self.duties: list[tuple[Duty, Arrow]] = []
+        self.on_guard_error: tuple[PlainStep, ...] = ()
+        self.current_event = machine.interpreter.current_event if machine.interpreter else None
+        # Set once an error in an eventless guard has been raised, until a transition is taken.
+        self.error_raised: Var | None = None
+        if machine.interpreter:
+            self._add_interpreter(machine.interpreter)
 
     def memory(self, history: str) -> Var:
-        return Var("state", self.machine.id, f"history {history!r}")
+        return history_variable(self.machine.id, history)
 
     def lapsed(self, arrow: Arrow) -> Var | None:
         """For an `after` that may leave its source active, the flag that says that its moment has passed."""
@@ -112,17 +135,51 @@ class Layout:
         """Its ancestors, from the parent outwards."""
         return self._around.get(state) or self._around.setdefault(state, self.hierarchy.ancestors(state))
 
-    def domain(self, arrow: Arrow) -> str:
+    def domain(self, arrow: Arrow, memories: Memories) -> str:
         """The innermost state that the arrow neither leaves nor enters."""
-        if arrow not in self._domains:
+        targets = self.restored(arrow.targets, memories) if self.machine.run_to_completion else arrow.targets
+        if (arrow, targets) not in self._domains:
             source = arrow.sources[0]
-            others = [self.around(state) for state in arrow.sources[1:] + arrow.targets]
-            self._domains[arrow] = next(
+            others = [self.around(state) for state in arrow.sources[1:] + targets]
+            self._domains[arrow, targets] = next(
                 state
                 for state in ([source] if arrow.internal else []) + self.around(source)
                 if not self.hierarchy.is_parallel(state) and all(state in ancestors for ancestors in others)
             )
-        return self._domains[arrow]
+        return self._domains[arrow, targets]
+
+    def restored(self, targets: Iterable[str], memories: Memories, passed: tuple[str, ...] = ()) -> tuple[str, ...]:
+        """The targets, with the innermost states that a history state leads to in its place."""
+        found: list[str] = []
+        for target in targets:
+            if kept := memories.get(target):
+                parents = {self.states[each].parent for each in kept}
+                found += (each for each in kept if each not in parents)
+            elif self.states[target].kind in HISTORIES and self.arrows.get(target) and target not in passed:
+                found += self.restored(self.arrows[target][0].targets, memories, (*passed, target))
+            else:
+                found.append(target)
+        return tuple(found)
+
+    def _add_interpreter(self, interpreter: Interpreter) -> None:
+        """What belongs to no state is listed under TOP."""
+        plain, deadlines = self.plain, []
+        for duty in interpreter.duties:
+            guard = plain.condition(duty.guard)
+            if duty.due:
+                deadlines.append(any_of([negation(guard), Compare("<=", duty.due[0], number(duty.due[1]))]))
+                guard = all_of([guard, Compare("==", duty.due[0], number(duty.due[1]))])
+            is_eager = not (duty.due or duty.optional)
+            arrow = Arrow((), (TOP,), (), (), guard, self.lower(plain, duty.steps), None, False, True, False, is_eager)
+            self.duties.append((duty, arrow))
+        self.invariants[TOP] = all_of(deadlines)
+        self.on_guard_error = self.lower(plain, interpreter.on_guard_error)
+        failing = [arrow for arrows in self.arrows.values() for arrow in arrows if arrow.guard_error != FALSE]
+        if any(arrow.eager for arrow in failing):
+            self.error_raised = Var("state", self.machine.id, "guard error is raised")
+        noting = [*self.on_guard_error, *([Write(self.error_raised, TRUE)] if self.error_raised else [])]
+        self.exit[TOP] = tuple(branch(arrow.guard_error, noting) for arrow in failing)
+        self.arrows[TOP] = [arrow for _, arrow in self.duties]
 
     def _timer(self, state: str) -> Var:
         """States that exclude each other share a clock."""
@@ -161,6 +218,7 @@ class Layout:
             is_certain,
             group[0].internal,
             eager,
+            self.plain.condition(group[0].guard_error),
         )
 
     def _delay(self, transition: Transition, after: Expr) -> Expr:
@@ -181,7 +239,7 @@ class Layout:
 class Passage:
     """The steps of arrows that are taken together: exits from the inside out, their own, then entries."""
 
-    def __init__(self, layout: Layout, active: Sequence[str], memories: Mapping[str, tuple[str, ...]]) -> None:
+    def __init__(self, layout: Layout, active: Sequence[str], memories: Memories) -> None:
         self.steps: list[PlainStep] = []
         self._layout = layout
         self._active = dict.fromkeys(active)
@@ -194,7 +252,7 @@ class Passage:
 
     def take(self, arrows: Sequence[Arrow]) -> list[PlainStep]:
         layout = self._layout
-        leaving = {state for arrow in arrows for state in exit_set(layout, arrow, self._active)}
+        leaving = {state for arrow in arrows for state in exit_set(layout, arrow, self._active, self._memories)}
         for state in leaving:
             self._remember(state)
         for state in reversed([state for state in self._active if state in leaving]):
@@ -202,8 +260,19 @@ class Passage:
         self.steps += [step for arrow in arrows for step in arrow.steps]
         for arrow in arrows:
             if arrow.targets:
-                self._fill(layout.domain(arrow), self._wanted(arrow.targets))
+                self._arrive(layout.domain(arrow, self._memories), arrow.targets)
         return self._finished()
+
+    def _arrive(self, domain: str, targets: tuple[str, ...]) -> None:
+        layout = self._layout
+        around = [domain, *layout.around(domain)] if domain != TOP else []
+        if owner := next((parent for each in targets if (parent := layout.states[each].parent) in around[1:]), None):
+            # A history state is entered from inside its parent. The algorithm of SCXML runs the entry steps of the
+            # states between the two again, although it has not left them.
+            for state in reversed(around[: around.index(owner)]):
+                self.steps += layout.entry.get(state, ())
+            targets = layout.restored(targets, self._memories)
+        self._fill(domain, self._wanted(targets))
 
     def _finished(self) -> list[PlainStep]:
         """States change last, so that a test of them in the steps still sees where the machine was."""
@@ -247,7 +316,7 @@ class Passage:
         self.steps += layout.entry.get(state.id, ())
         if layout.hierarchy.children(state.id):
             self._fill(state.id, wanted)
-        elif state.kind == "final" and state.parent != TOP:
+        elif state.kind == "final" and state.parent != TOP and not layout.machine.interpreter:
             outer = layout.states[state.parent].parent
             done = [state.parent, *([outer] if layout.hierarchy.is_parallel(outer) and self._is_done(outer) else [])]
             self.steps += layout.lower(layout.plain, [Raise(DONE + each) for each in done])
@@ -292,8 +361,12 @@ class Passage:
         return any(each.kind == "final" and each.id in self._active for each in children)
 
 
-def exit_set(layout: Layout, arrow: Arrow, active: Iterable[str]) -> set[str]:
+def history_variable(machine: str, history: str) -> Var:
+    return Var("state", machine, f"history {history!r}")
+
+
+def exit_set(layout: Layout, arrow: Arrow, active: Iterable[str], memories: Memories) -> set[str]:
     if not arrow.targets:
         return set()
-    domain = layout.domain(arrow)
+    domain = layout.domain(arrow, memories)
     return {state for state in active if domain == TOP or domain in layout.around(state)}

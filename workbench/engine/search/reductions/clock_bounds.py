@@ -91,7 +91,7 @@ class ClockActivity:
         one_way = is_flat and not layout.machine.run_to_completion
         live: dict[str, set[Need]] = defaultdict(set)
         flows: dict[str, list[tuple[str, set[Var]]]] = defaultdict(list)
-        for state in layout.states:
+        for state in (*layout.states, TOP):  # What an SCXML interpreter does belongs to no state.
             arrows = layout.arrows.get(state, ())
             steps = [*layout.exit.get(state, ()), *layout.entry.get(state, ())]
             steps += [step for arrow in arrows for step in arrow.steps]
@@ -104,7 +104,7 @@ class ClockActivity:
                 reset = {step.target for step in arrow.steps if isinstance(step, Write)}
                 for target in arrow.targets:
                     flows[target].append((state, reset))
-        if not is_flat:
+        if not is_flat or layout.duties:
             anywhere = set().union(*live.values())
             live = defaultdict(set, {state: set(anywhere) for state in layout.states})
         pending = list(live)
