@@ -20,7 +20,7 @@ from workbench.model.expressions import (
     variables_in,
     walk,
 )
-from workbench.model.plain import Drift, PlainStep, flatten_plain, is_numeric
+from workbench.model.plain import Argument, Drift, PlainStep, flatten_plain, is_numeric
 from workbench.model.rules import STRAY_TEXTS, Variable
 from workbench.model.steps import Branch, Write
 
@@ -59,6 +59,8 @@ class Candidates:
             elif isinstance(step, Drift):
                 self.read.update(dict.fromkeys((step.target, step.outcome)))
                 self._join([step.target, step.outcome]).thresholds.add(0)
+            elif isinstance(step, Argument) and self._tell_copies_apart:
+                self.add_steps((Write(step.key, step.value),))
             elif isinstance(step, Write):
                 sources = variables_in(step.value)
                 self.read.update(dict.fromkeys(sources))

@@ -31,7 +31,7 @@ class RuleEncoder(Encoder):
 
     def step(self, step: PlainStep) -> str:
         if isinstance(step, Argument):
-            return f"argument({self.index(step.key)},{self.value(step.value)})"
+            return f"argument({self.index(step.key)},{self.expression(step.value)})"
         if isinstance(step, Granted):
             return f"grant({self.index(step.capability)},{self.value(Value('text', step.shape))})"
         if isinstance(step, Call):

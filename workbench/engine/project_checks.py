@@ -176,7 +176,8 @@ class _Model:
             case Invoke():
                 return _term("invoke", step.thing, step.command)
             case ToolCall(tool, arguments, capability, jurisdiction):
-                facts = " & ".join(f"argument({_string(key)}, {self._encoder.value(held)})" for key, held in arguments)
+                constants = ((key, held) for key, held in arguments if isinstance(held, Value))
+                facts = " & ".join(f"argument({_string(key)}, {self._encoder.value(held)})" for key, held in constants)
                 return f"call({', '.join(map(_string, (tool, capability, jurisdiction)))}, {facts or 'noFacts'})"
             case Approval(category):
                 return _term("approve", category)

@@ -2,12 +2,14 @@
 
 import re
 from fractions import Fraction
-from typing import cast
+from typing import cast, get_args
 
 from msgspec import Struct
 
+from workbench.language.calls import read_calls
 from workbench.language.tokens import ExpressionError, Tokens, is_word
 from workbench.model.expressions import (
+    APPROVAL_TESTS,
     FALSE,
     MAX_DIGITS,
     MAX_NESTING,
@@ -17,6 +19,8 @@ from workbench.model.expressions import (
     UNSET,
     And,
     Arithmetic,
+    CallMeasure,
+    Calls,
     Code,
     Compare,
     Comparison,
@@ -35,6 +39,7 @@ from workbench.model.expressions import (
     number,
 )
 from workbench.model.rules import Rule
+from workbench.model.tools import Tool
 
 SECONDS = {"ms": Fraction(1, 1000), "s": Fraction(1), "min": Fraction(60), "h": Fraction(3600), "d": Fraction(86400)}
 UNSUPPORTED_TESTS = ("contains", "matches")
@@ -57,13 +62,17 @@ class Context(Struct, frozen=True):
 
     thing: str = ""
     tenant: str | None = None
+    arguments: bool = False  # They are the arguments of a tool call.
 
     @staticmethod
-    def of(rule: Rule) -> "Context":
+    def of(rule: Rule | Tool) -> "Context":
+        if isinstance(rule, Tool):
+            return ARGUMENTS
         return Context(rule.thing, rule.agent.tenant if rule.agent else None)
 
 
 NO_CONTEXT = Context()
+ARGUMENTS = Context(arguments=True)
 
 
 class ExpressionParser:
@@ -80,12 +89,18 @@ class ExpressionParser:
         start = self.tokens.index
         return self._as_condition(self._disjunction(), start)
 
-    def value(self) -> Expr:
-        """What stands after `:=` or `==`."""
+    def condition_on_arguments(self) -> Expr:
+        outer, self.context = self.context, ARGUMENTS
+        condition = self.condition()
+        self.context = outer
+        return condition
+
+    def value(self, bare_name: str = "") -> Expr:
+        """What stands after `:=` or `==`. A variable may stand there without its owner only if it has `bare_name`."""
         start = self.tokens.index
         bare = self.tokens.following not in (".", "(")
         value = self._as_value(self.sum(), start)
-        if bare and isinstance(value, Var) and value.scope != "shared":
+        if bare and isinstance(value, Var) and value.scope not in ("shared", "argument") and value.name != bare_name:
             # `state == on` would quietly compare two variables, where nearly everyone means the text.
             message = f'write "{value.name}" in quotes for the text, or put the owner before it for a variable'
             raise self.tokens.error(message, start)
@@ -246,6 +261,8 @@ class ExpressionParser:
             while tokens.accept("."):  # A Thing's name may have dots, as `light.hall` has.
                 names.append(self._member())
             return Var("thing", ".".join(names[:-1]), names[-1])
+        if self.context.arguments:
+            return Var("argument", "", name)
         if self.context.tenant is not None:
             return Var("tenant", self.context.tenant, name)
         return Var("thing", self.context.thing, name) if self.context.thing else Var("shared", "", name)
@@ -302,13 +319,15 @@ class ExpressionParser:
             tokens.expect(")")
         elif function == "interval":
             result = Value("interval", tuple(bound.data for bound in self._arguments(("number", "number"))))
+        elif function in get_args(CallMeasure):
+            result = read_calls(self, cast(CallMeasure, function), tenant or "")
         elif function in PREDICATE_ARGUMENTS:
-            if tenant is None:
+            if tenant is None and function not in APPROVAL_TESTS and not self.context.arguments:
                 raise tokens.error(f"{function} needs an agent rule, or tenant(NAME). before it", start)
             arguments = self._arguments(PREDICATE_ARGUMENTS[function])
             if function.startswith("jurisdiction"):
                 arguments = (Value("text", arguments[0].data.lower()),)
-            result = Predicate(function, tenant, arguments)
+            result = Predicate(function, tenant or "", arguments)
         elif function in UNSUPPORTED_TESTS:
             raise tokens.error(f"'{function}' is not supported: text can only be compared with == and !=", start)
         else:
@@ -331,11 +350,15 @@ class ExpressionParser:
     def _as_condition(self, expression: Expr, start: int) -> Expr:
         if isinstance(expression, Var | Conditional):
             return Compare("==", expression, TRUE)
+        if isinstance(expression, Calls) and expression.measure != "called":
+            raise self.tokens.error("this is a number: compare it with something, or write called(…)", start)
         if isinstance(expression, Arithmetic) or (isinstance(expression, Value) and expression.kind != "boolean"):
             raise self.tokens.error("this is a value, not a condition: compare it with something", start)
         return expression
 
     def _as_value(self, expression: Expr, start: int) -> Expr:
+        if isinstance(expression, Calls) and expression.measure != "called":
+            return expression
         if not isinstance(expression, Value | Var | Arithmetic | Conditional | Unknown):
             raise self.tokens.error("this is a condition, where a value is needed", start)
         return expression

@@ -16,6 +16,7 @@ from workbench.model.properties import Property, PropertyKind
 from workbench.model.steps import (
     DEFAULT_SHAPE,
     Approval,
+    Ask,
     Await,
     AwaitCondition,
     Block,
@@ -29,6 +30,7 @@ from workbench.model.steps import (
     Raise,
     Repeat,
     Require,
+    Revoke,
     Script,
     Step,
     Stop,
@@ -166,18 +168,22 @@ def _invoke(parser: ExpressionParser) -> Invoke:
 def _call(parser: ExpressionParser) -> ToolCall:
     tokens = parser.tokens
     tool = parser.text("a tool")
-    arguments: list[tuple[str, Value]] = []
+    arguments: list[tuple[str, Expr]] = []
     tokens.expect("(")
     while not tokens.accept(")"):
         if arguments:
             tokens.expect(",")
         key = parser.text("an argument's name")
         tokens.expect("=")
-        arguments.append((key, parser.constant()))
-    tokens.expect("needs")
-    capability = parser.text("a capability")
-    tokens.expect("in")
-    return ToolCall(tool, tuple(arguments), capability, parser.text("a jurisdiction").lower())
+        arguments.append((key, parser.value(bare_name=key)))
+    capability = parser.text("a capability") if _continues(parser, "needs") else ""
+    jurisdiction = parser.text("a jurisdiction").lower() if _continues(parser, "in") else ""
+    return ToolCall(tool, tuple(arguments), capability, jurisdiction)
+
+
+def _continues(parser: ExpressionParser, word: str) -> bool:
+    """Take the word, unless it is a name that begins the next step."""
+    return parser.tokens.following not in (".", ":=", "=") and parser.tokens.accept(word)
 
 
 def _grant(parser: ExpressionParser) -> Grant:
@@ -249,7 +255,9 @@ _VERBS: dict[str, Callable[[ExpressionParser], Step]] = {
     "invoke": _invoke,
     "call": _call,
     "approve": lambda parser: Approval(parser.text("an approval class")),
+    "ask": lambda parser: Ask(parser.text("an approval class")),
     "grant": _grant,
+    "revoke": lambda parser: Revoke(parser.text("a capability")),
     "raise": lambda parser: Raise(read_event_name(parser), read_event_data(parser)),
     "wait": _wait,
     "if": _branch,

@@ -7,7 +7,8 @@ from decimal import Context as DecimalContext
 from fractions import Fraction
 from functools import lru_cache
 
-from workbench.language.expression_parser import NO_CONTEXT, Context
+from workbench.language.calls import RESERVED
+from workbench.language.expression_parser import ARGUMENTS, NO_CONTEXT, Context
 from workbench.language.tokens import is_word
 from workbench.model.events import DAY, TIME_OF_DAY, At, Becomes, Change, Event, Every, Hold, HomeTrigger, Trigger
 from workbench.model.expressions import (
@@ -15,6 +16,8 @@ from workbench.model.expressions import (
     TRUE,
     And,
     Arithmetic,
+    CallFilter,
+    Calls,
     Code,
     Compare,
     Conditional,
@@ -26,6 +29,7 @@ from workbench.model.expressions import (
     Or,
     Predicate,
     Template,
+    ToolSet,
     Unknown,
     Value,
     Var,
@@ -36,7 +40,9 @@ from workbench.model.properties import Property
 from workbench.model.steps import (
     DEFAULT_SHAPE,
     ActionCall,
+    Announce,
     Approval,
+    Ask,
     Atomic,
     Await,
     AwaitCondition,
@@ -51,6 +57,7 @@ from workbench.model.steps import (
     Raise,
     Repeat,
     Require,
+    Revoke,
     Script,
     Step,
     Stop,
@@ -119,6 +126,8 @@ def show_variable(var: Var, context: Context = NO_CONTEXT) -> str:
     name = show_name(var.name)
     if var.scope == "env":
         return f"env.{name}"
+    if var.scope == "argument":
+        return name
     if var.scope == "shared":
         return name if context == NO_CONTEXT else f"shared({name})"
     prefix = "" if var.owner == context.tenant else f"tenant({show_name(var.owner)})."
@@ -141,8 +150,14 @@ def show_step(step: Step, context: Context = NO_CONTEXT) -> str:
             given = f" with {_quote_json(details)}" if details else ""
             return f"invoke {show_event(thing)}.{show_name(command)}{given}"
         case ToolCall(tool, arguments, capability, jurisdiction):
-            listed = ", ".join(f"{show_name(key)} = {show_value(value)}" for key, value in arguments)
-            return f"call {show_name(tool)}({listed}) needs {show_name(capability)} in {show_name(jurisdiction)}"
+            clauses = _show_clauses(("needs", capability), ("in", jurisdiction))
+            return f"call {show_name(tool)}({show_arguments(arguments, context)}){clauses}"
+        case Ask(category):
+            return f"ask {show_name(category)}"
+        case Revoke(capability):
+            return f"revoke {show_name(capability)}"
+        case Announce(message):
+            return f"announce {quote(message.text)}"
         case Approval(category):
             return f"approve {show_name(category)}"
         case Grant(capability, shape):
@@ -191,6 +206,34 @@ def show_step(step: Step, context: Context = NO_CONTEXT) -> str:
 
 def show_steps(steps: Iterable[Step], context: Context = NO_CONTEXT, separator: str = "; ") -> str:
     return separator.join(show_step(step, context) for step in steps)
+
+
+def show_arguments(arguments: Iterable[tuple[str, Expr]], context: Context = NO_CONTEXT) -> str:
+    def shown(key: str, value: Expr) -> str:
+        same_name = isinstance(value, Var) and value.name == key
+        return show(value, context) if same_name else _show_right_side(value, context)
+
+    return ", ".join(f"{show_name(key)} = {shown(key, value)}" for key, value in arguments)
+
+
+def show_call_filter(calls: CallFilter) -> str:
+    tools = " or ".join(map(_show_tools, calls.tools))
+    where = "" if calls.where == TRUE else f" where {show(calls.where, ARGUMENTS)}"
+    return tools + _show_clauses(("by", calls.agent)) + where + _show_clauses(("without", calls.without))
+
+
+def _show_tools(tools: ToolSet) -> str:
+    if tools.kind == "named":
+        return quote(tools.name, "`") if tools.name.lower() in RESERVED else show_name(tools.name)
+    return f"{tools.kind.replace('_', ' ')} {show_name(tools.name)}" if tools.name else tools.kind
+
+
+def _show_clauses(*clauses: tuple[str, str]) -> str:
+    return "".join(f" {word} {show_name(name)}" for word, name in clauses if name)
+
+
+def _show_tenant(tenant: str, context: Context) -> str:
+    return "" if tenant in ("", context.tenant) else f"tenant({show_name(tenant)})."
 
 
 def show_trigger(trigger: Trigger, context: Context = NO_CONTEXT) -> str:
@@ -356,8 +399,11 @@ def _text_and_level(expression: Expr, context: Context) -> tuple[str, int]:
         case Unknown(text):
             return f"unknown({quote(text)})", _ATOM
         case Predicate(name, tenant, arguments):
-            prefix = "" if tenant == context.tenant else f"tenant({show_name(tenant)})."
-            return f"{prefix}{name}({', '.join(map(show_value, arguments))})", _ATOM
+            return f"{_show_tenant(tenant, context)}{name}({', '.join(map(show_value, arguments))})", _ATOM
+        case Calls(measure, counted, since, per, tenant):
+            text = show_call_filter(counted) + (f" since {show_call_filter(since)}" if since else "")
+            text += "" if per is None else f" per {show_seconds(per)}"
+            return f"{_show_tenant(tenant, context)}{measure}({text})", _ATOM
 
 
 def _show_right_side(value: Expr, context: Context) -> str:

@@ -20,6 +20,9 @@ Scope: TypeAlias = Literal[
     "latency",
     "budget",
     "jurisdiction",
+    "argument",  # Of the tool call at hand.
+    "ledger",  # What expansion keeps of calls and approvals for rules to read. It conflicts with nothing.
+    "monitor",  # Likewise, but only properties read it.
     "local",  # A variable of one run of an automation, unset at its start. This and the next two come from lowering.
     "state",  # Control state, such as which child of a machine's region is active.
     "hidden",
@@ -34,6 +37,13 @@ PredicateName: TypeAlias = Literal[
     "budget_within",
     "jurisdiction_allowed",
     "jurisdiction_forbidden",
+    "approved",
+    "refused",
+    "pending",
+]
+CallMeasure: TypeAlias = Literal["called", "calls", "cost"]
+ToolSetKind: TypeAlias = Literal[
+    "named", "any", "high_risk", "reads_untrusted", "reads_private", "sends_out", "outside", "data_from", "budget"
 ]
 
 MAX_NESTING = 64
@@ -124,7 +134,7 @@ class Predicate(Struct, frozen=True, gc=False):
     """A test that only agent rules have. It keeps its spelling, so that an export says what the import said."""
 
     name: PredicateName
-    tenant: str
+    tenant: str  # Empty for the tenant at hand: that of the machine or the call, or else the only one.
     arguments: tuple[Value, ...]
 
     @property
@@ -144,10 +154,40 @@ class Predicate(Struct, frozen=True, gc=False):
             case "jurisdiction_allowed" | "jurisdiction_forbidden":
                 allowed = Compare("==", Var("jurisdiction", self.tenant, first.data), TRUE)
                 return allowed if self.name == "jurisdiction_allowed" else Not(allowed)
+            case "approved" | "refused" | "pending":
+                return Compare("==", Var("ledger", self.tenant, f"{self.name}({first.data})"), TRUE)
+
+
+class ToolSet(Struct, frozen=True, gc=False):
+    """One tool, or all those with some trait. The name is that of the tool, jurisdiction or budget."""
+
+    kind: ToolSetKind
+    name: str = ""
+
+
+class CallFilter(Struct, frozen=True, gc=False):
+    """Picks out tool calls."""
+
+    tools: tuple[ToolSet, ...]  # Any of them.
+    agent: str = ""
+    where: "Expr" = Value("boolean", True)  # Tested just before the call. Bare names are the call's arguments.
+    without: str = ""  # Only calls that no approval of this class covers. One approval covers one call.
+
+
+class Calls(Struct, frozen=True, gc=False):
+    """Whether some calls have been made (a condition), or their number or cost (a value). `walk` sees a leaf."""
+
+    measure: CallMeasure
+    of: CallFilter
+    since: CallFilter | None = None  # Each such call starts the count again.
+    per: Fraction | None = None  # Only the calls of the last so many seconds count.
+    tenant: str = ""  # Empty for the tenant at hand and, in a property, for all tenants together.
 
 
 # A boolean variable that stands as a condition is always held as `Compare("==", variable, TRUE)`.
-Expr: TypeAlias = Value | Var | Arithmetic | Conditional | Compare | Not | And | Or | InState | Unknown | Predicate
+Expr: TypeAlias = (
+    Value | Var | Arithmetic | Conditional | Compare | Not | And | Or | InState | Unknown | Predicate | Calls
+)
 
 # Building a union for `isinstance` at each call would take longer than the test.
 _LEAVES = (Var, Value)
@@ -167,7 +207,11 @@ PREDICATE_ARGUMENTS: dict[PredicateName, tuple[Literal["text", "number"], ...]] 
     "budget_within": ("text", "number", "number"),
     "jurisdiction_allowed": ("text",),
     "jurisdiction_forbidden": ("text",),
+    "approved": ("text",),
+    "refused": ("text",),
+    "pending": ("text",),
 }
+APPROVAL_TESTS = ("approved", "refused", "pending")
 MIRRORED: dict[Comparison, Comparison] = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 

@@ -8,3 +8,8 @@ EU_MEMBERS = frozenset(
         *("hu", "ie", "it", "lt", "lu", "lv", "mt", "nl", "pl", "pt", "ro", "se", "si", "sk"),
     }
 )
+
+
+def covers(area: str, place: str) -> bool:
+    area, place = area.strip().lower(), place.strip().lower()
+    return area == place or (area == EU and place in EU_MEMBERS)

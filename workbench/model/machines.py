@@ -8,6 +8,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 
 from workbench.model.expressions import FALSE, TRUE, Expr, Var
+from workbench.model.rules import Agent
 from workbench.model.steps import Step
 
 StateKind: TypeAlias = Literal[
@@ -96,6 +97,7 @@ class Machine(Struct, frozen=True):
     imported_from: str = ""  # The key of its file format, whose conventions decide how grave a dead end is.
     invoked_as: str = ""  # The name by which an <invoke> of another machine runs it. It then runs only in that way.
     interpreter: Interpreter | None = None
+    agent: Agent | None = None  # Who makes its tool calls.
 
     @property
     def is_scxml(self) -> bool:

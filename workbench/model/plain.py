@@ -49,7 +49,7 @@ class Drift(Struct, frozen=True, gc=False):
 
 class Argument(Struct, frozen=True, gc=False):
     key: Var  # One key of one tool of one agent.
-    value: Value
+    value: Expr
 
 
 class Call(Struct, frozen=True, gc=False):
@@ -113,6 +113,8 @@ def variables_of(steps: Sequence[PlainStep], targets: bool = True) -> Iterator[V
             yield from variables_in(step.condition)
         elif isinstance(step, Drift):
             yield from (step.target, step.outcome)
+        elif isinstance(step, Argument):
+            yield from variables_in(step.value)
 
 
 def branch(condition: Expr, then: Sequence[PlainStep], otherwise: Sequence[PlainStep] = ()) -> Branch:
@@ -238,7 +240,7 @@ class Plain:
                 plain.append(Call(step.capability == HIGH_IMPACT, step.jurisdiction))
                 caller = f"{self.agent!r} {step.tool!r}"
                 plain += [
-                    Argument(self.name(Var("hidden", caller, f"{step.tool}({key})")), value)
+                    Argument(self.name(Var("hidden", caller, f"{step.tool}({key})")), self.value(value))
                     for key, value in step.arguments
                 ]
         return tuple(plain)

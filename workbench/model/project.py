@@ -12,6 +12,7 @@ from workbench.model.machines import EventDeclaration, Machine
 from workbench.model.properties import Property
 from workbench.model.rules import Agent, Effect, Rule, Variable
 from workbench.model.sources import HomeLink, Source
+from workbench.model.tools import ApprovalClass, Tenant, Tool
 
 
 class SearchOptions(Struct, frozen=True):
@@ -54,6 +55,9 @@ class Project(Struct, frozen=True):
     surroundings: str = ""  # What imported rules use of the files around them, in a form that their format chooses.
     link: HomeLink | None = None
     events: tuple[EventDeclaration, ...] = ()
+    tools: tuple[Tool, ...] = ()  # Once one is declared, all must be.
+    approvals: tuple[ApprovalClass, ...] = ()  # Declared ones; tools may name more.
+    tenants: tuple[Tenant, ...] = ()
 
     @property
     def authored(self) -> tuple[Rule, ...]:

@@ -17,6 +17,9 @@ RefKind: TypeAlias = Literal[
     "transition",
     "property",
     "note",
+    "tool",
+    "approval",
+    "tenant",
 ]
 
 

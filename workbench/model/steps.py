@@ -8,7 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.model.events import Trigger, expressions_of, rewrite_triggers
-from workbench.model.expressions import Compare, Expr, Value, Var, rewrite
+from workbench.model.expressions import Compare, Expr, Var, rewrite
+from workbench.model.traces import Message
 
 HIGH_IMPACT = "high_impact"
 DEFAULT_SHAPE = "default"
@@ -28,14 +29,35 @@ class Invoke(Struct, frozen=True, gc=False):
 
 
 class ToolCall(Struct, frozen=True, gc=False):
+    """A call of a tool. If the tool is declared, its declaration gives the capability and the jurisdiction."""
+
     tool: str
-    arguments: tuple[tuple[str, Value], ...]
-    capability: str
-    jurisdiction: str
+    arguments: tuple[tuple[str, Expr], ...]
+    capability: str = ""
+    jurisdiction: str = ""
 
 
 class Approval(Struct, frozen=True, gc=False):
+    """Asks for an approval, and goes on only if it is granted."""
+
     category: str
+
+
+class Ask(Struct, frozen=True, gc=False):
+    """Asks for an approval, and goes on at once. The answer comes later, or never."""
+
+    category: str
+
+
+class Revoke(Struct, frozen=True, gc=False):
+    capability: str
+
+
+class Announce(Struct, frozen=True, gc=False):
+    """Puts a message in the trace, with the values that the arguments have here. Only expansion makes this step."""
+
+    message: Message
+    arguments: tuple[tuple[str, Expr], ...] | None = None
 
 
 class Grant(Struct, frozen=True, gc=False):
@@ -168,21 +190,9 @@ class AwaitCondition(Struct, frozen=True, gc=False):
 
 
 HomeStep: TypeAlias = ActionCall | Choose | Repeat | Parallel | Block | Require | Let | AwaitCondition
+AgentStep: TypeAlias = ToolCall | Approval | Ask | Grant | Revoke
 Step: TypeAlias = (
-    HomeStep
-    | Write
-    | Invoke
-    | ToolCall
-    | Approval
-    | Grant
-    | Raise
-    | Delay
-    | Branch
-    | Await
-    | While
-    | Stop
-    | Script
-    | Atomic
+    HomeStep | Write | Invoke | AgentStep | Announce | Raise | Delay | Branch | Await | While | Stop | Script | Atomic
 )
 
 
@@ -236,6 +246,8 @@ def expressions_in(steps: Iterable[Step]) -> Iterator[Expr]:
             yield from expressions_of(step.on)
         elif isinstance(step, Raise):
             yield from (value for _, value in step.data)
+        elif isinstance(step, ToolCall | Announce):
+            yield from (value for _, value in step.arguments or ())
 
 
 def rewrite_steps(steps: Iterable[Step], change: Callable[[Expr], Expr]) -> tuple[Step, ...]:
@@ -257,6 +269,8 @@ def rewrite_steps(steps: Iterable[Step], change: Callable[[Expr], Expr]) -> tupl
             return replace(step, on=rewrite_triggers(step.on, change))
         if isinstance(step, Raise):
             return Raise(step.event, tuple((key, rewrite(value, change)) for key, value in step.data))
+        if isinstance(step, ToolCall | Announce) and step.arguments:
+            return replace(step, arguments=tuple((key, rewrite(value, change)) for key, value in step.arguments))
         return step
 
     return tuple(map(changed, steps))

@@ -28,6 +28,20 @@ class Scenario(Struct, frozen=True, gc=False):
     moves: tuple[Move, ...] = ()
 
 
+class Participant(Struct, frozen=True, gc=False):
+    """Who sends or gets a message. A sequence diagram gives each a lifeline."""
+
+    kind: Literal["outside", "approver", "agent", "machine", "tool"]
+    name: str
+
+
+class Message(Struct, frozen=True, gc=False):
+    sender: Participant
+    receiver: Participant
+    text: str
+    reply: bool = False
+
+
 class TraceStep(Struct, frozen=True):
     move: Move | None  # None for the first state.
     text: str  # What happened, in a few words.
@@ -35,6 +49,7 @@ class TraceStep(Struct, frozen=True):
     states: tuple[Ref, ...] = ()  # The active states, outermost first.
     time: Fraction = Fraction(0)
     constraints: tuple[str, ...] = ()  # The symbolic state: all clock and parameter values possible on this path.
+    messages: tuple[Message, ...] = ()  # Who told whom in this step, in order.
 
 
 class Trace(Struct, frozen=True):

@@ -61,7 +61,8 @@ class Shape:
                 elif isinstance(step, Drift):
                     self._set(step.target, "effect", step.rises, replaces=False)
                 elif isinstance(step, Argument):
-                    self._set(step.key, "argument", step.value, replaces=False)
+                    label = step.value if isinstance(step.value, Value) else None
+                    self._set(step.key, "argument", label, replaces=False)
         for step in flatten_plain(self.outline.then):
             if isinstance(step, Granted):
                 known = self.targets[int(step.capability.name)]

@@ -18,7 +18,7 @@ import msgspec
 from workbench.formats.project_file import codecs
 from workbench.formats.project_file.codecs import Codec
 from workbench.language import parsing, printing
-from workbench.language.expression_parser import Context
+from workbench.language.expression_parser import ARGUMENTS, Context
 from workbench.model.events import Trigger
 from workbench.model.expressions import Expr, Value, Var
 from workbench.model.layout import Point
@@ -26,6 +26,7 @@ from workbench.model.project import Project
 from workbench.model.refs import Ref, RefKind
 from workbench.model.rules import Rule
 from workbench.model.steps import Invoke, Step, Write
+from workbench.model.tools import Tool
 
 _QUOTED = re.compile(r"""`(?:[^`\\]|\\.)*`|'(?:[^'\\]|\\.)*'|"([^"'\\]*)"|"(?:[^"\\]|\\.)*\"""")
 _REF_KINDS = get_args(RefKind)
@@ -94,6 +95,7 @@ def _rule_context(rule: Mapping[str, Any]) -> Context:
     return Context(thing if isinstance(thing, str) else "", tenant if isinstance(tenant, str) else None)
 
 
+_CONTEXTS: dict[type, Callable[[Mapping[str, Any]], Context]] = {Rule: _rule_context, Tool: lambda _: ARGUMENTS}
 _CONSTANT = _language(
     lambda value, _: printing.show_value(value), lambda text, _: parsing.parse_constant(text), "a constant"
 )
@@ -136,7 +138,7 @@ def codec_for(annotation: Any) -> Codec:
     if origin is dict:
         return codecs.keyed(*map(codec_for, arguments))
     fields = {info.name: (info, codec_for(info.type)) for info in msgspec.structs.fields(annotation)}
-    return codecs.record(annotation, fields, _rule_context if annotation is Rule else None)
+    return codecs.record(annotation, fields, _CONTEXTS.get(annotation))
 
 
 PROJECT = codec_for(Project)

@@ -29,7 +29,7 @@ from workbench.model.project import Project
 from workbench.model.properties import EMPTY_CONJUNCTION, Property
 from workbench.model.refs import Ref
 from workbench.model.rules import Rule, Variable
-from workbench.model.steps import DEFAULT_SHAPE, Approval, Grant, Invoke, Step, ToolCall, Write
+from workbench.model.steps import DEFAULT_SHAPE, HIGH_IMPACT, Approval, Grant, Invoke, Step, ToolCall, Write
 
 _NAMES = {operator: name for name, operator in COMPARISONS.items()}
 
@@ -75,6 +75,7 @@ def obstacles(project: Project) -> list[Problem]:
 
 class _Writer:
     def __init__(self, project: Project) -> None:
+        self._tools = {tool.name: tool for tool in project.tools}
         self.obstacles = Obstacles("Rule JSON")
         self._project = project
         self._declarations = {each.var: each for each in project.variables}
@@ -211,15 +212,21 @@ class _Writer:
                 return ["invoke", thing, command]
             case Approval(category) if rule.agent:
                 return ["require_approval", category]
-            case ToolCall(tool, arguments, capability, jurisdiction) if rule.agent:
-                return [
-                    "invoke_tool",
-                    tool,
-                    {key: self._value(each) for key, each in arguments},
-                    capability,
-                    jurisdiction,
-                ]
+            case ToolCall() if rule.agent and (call := self._spelled_out(step)):
+                arguments = {key: self._value(each) for key, each in call.arguments if isinstance(each, Value)}
+                if len(arguments) == len(call.arguments):
+                    return ["invoke_tool", call.tool, arguments, call.capability, call.jurisdiction]
         return self.obstacles.add(f"the step {show_step(step)} in an {'agent' if rule.agent else 'IoT'} rule")
+
+    def _spelled_out(self, call: ToolCall) -> ToolCall | None:
+        """The call with what the declaration of its tool says, if the format has room for that."""
+        if tool := self._tools.get(call.tool):
+            chosen = len(tool.arguments) > len(call.arguments)
+            if chosen or tool.approval_when != TRUE or (tool.approval and tool.capability):
+                return None
+            capability = HIGH_IMPACT if tool.approval else tool.capability or "basic"
+            call = ToolCall(call.tool, call.arguments, capability, tool.jurisdiction.strip().lower())
+        return call if call.capability and call.jurisdiction else None
 
     def _value(self, value: Value) -> Any:
         try:

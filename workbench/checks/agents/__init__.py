@@ -1,0 +1,1 @@
+"""The checks of tools, calls and approvals that go beyond pairs of level-triggered rules."""

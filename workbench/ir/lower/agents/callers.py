@@ -1,0 +1,85 @@
+"""The rules and machines that act for an agent, and the tools that they call."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from workbench.language.printing import quote
+from workbench.model.expressions import TRUE, Compare, Expr, Var
+from workbench.model.project import Project
+from workbench.model.refs import Ref
+from workbench.model.rules import Agent, Rule
+from workbench.model.steps import HIGH_IMPACT, Branch, Step, ToolCall, flatten
+from workbench.model.tools import Tool
+from workbench.model.traces import Participant
+
+Bookkeeping: TypeAlias = Literal["ledger", "monitor"]
+
+
+class Caller(Struct, frozen=True, eq=False):
+    """A rule or a machine that has an agent."""
+
+    ref: Ref
+    agent: Agent
+    bodies: tuple[tuple[Step, ...], ...]  # A rule has one. A machine has one for each entry, exit and transition.
+    rule: Rule | None = None
+
+    @property
+    def title(self) -> str:
+        return quote(self.ref.id) if self.rule else f"the machine {quote(self.ref.id)}"
+
+    @property
+    def subject(self) -> str:
+        """The title at the start of a sentence."""
+        return self.title[0].upper() + self.title[1:]
+
+    @property
+    def can_wait(self) -> bool:
+        return self.rule is not None and self.rule.is_automation
+
+    def steps(self) -> Iterator[Step]:
+        return (step for body in self.bodies for step in flatten(body))
+
+
+class Cast:
+    """Who acts in a project, and what they are called in traces."""
+
+    def __init__(self, project: Project) -> None:
+        self.tools = {tool.name: tool for tool in project.tools}
+        self.callers = [
+            Caller(Ref("rule", rule.id), rule.agent, (rule.then,), rule)
+            for rule in project.rules
+            if rule.agent and rule.enabled
+        ]
+        for machine in project.machines:
+            if machine.agent:
+                bodies = [body for state in machine.states for body in (state.entry, state.exit)]
+                bodies += [transition.steps for transition in machine.transitions]
+                self.callers.append(Caller(Ref("machine", machine.id), machine.agent, tuple(bodies)))
+        self.tenants = sorted({caller.agent.tenant for caller in self.callers})
+
+    def tool(self, call: ToolCall) -> Tool:
+        """The declaration, or else what the call itself says of its tool."""
+        return self.tools.get(call.tool) or Tool(
+            call.tool, risk="high" if call.capability == HIGH_IMPACT else "low", jurisdiction=call.jurisdiction
+        )
+
+    def qualified(self, name: str, tenant: str) -> str:
+        return f"{name} of {tenant}" if tenant and self.tenants != [tenant] else name
+
+    def participant(self, agent: Agent) -> Participant:
+        return Participant("agent", self.qualified(agent.name, agent.tenant))
+
+
+def is_set(flag: Var) -> Expr:
+    return Compare("==", flag, TRUE)
+
+
+def implied(condition: Expr, then: Sequence[Step], otherwise: Sequence[Step] = ()) -> Branch:
+    """A branch that the author did not write."""
+    return Branch(condition, tuple(then), tuple(otherwise), implied=True)
+
+
+def provided(condition: Expr, *steps: Step) -> list[Step]:
+    return [*steps] if condition == TRUE or not steps else [implied(condition, steps)]

@@ -1,0 +1,259 @@
+"""Turns tests of calls, approvals, capabilities, authority and budgets into tests of variables.
+
+Each test that is read leaves behind the steps that keep its variable up to date, at the calls that bear on it.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from math import ceil, floor
+from typing import TypeAlias
+
+from msgspec.structs import replace
+
+from workbench.ir.lower.agents.approvals import ApprovalState, Holding
+from workbench.ir.lower.agents.callers import Bookkeeping, Cast, implied, is_set, provided
+from workbench.ir.lower.agents.obligations import Obligation
+from workbench.ir.lower.agents.sites import Site
+from workbench.ir.lower.agents.tallies import ZERO, Flag, RecentCalls, SampledTotal, Total, threshold
+from workbench.language.printing import show
+from workbench.model.edits.parts import parts_of
+from workbench.model.expressions import (
+    APPROVAL_TESTS,
+    FALSE,
+    MIRRORED,
+    TRUE,
+    And,
+    CallFilter,
+    Calls,
+    Compare,
+    Expr,
+    Predicate,
+    ToolSet,
+    Value,
+    Var,
+    all_of,
+    any_of,
+    negation,
+    number,
+    rewrite,
+    variables_in,
+    walk,
+)
+from workbench.model.project import Project
+from workbench.model.rules import Variable
+from workbench.model.steps import Grant, Revoke, Step, Write
+from workbench.model.tools import ApprovalClass
+
+Tally: TypeAlias = Flag | Total | RecentCalls
+# Steps are made last, when it is known how far each sum must count.
+Update: TypeAlias = Callable[[], list[Step]]
+
+
+class Readings:
+    """Read the tests of rules and machines first, with the scope `ledger`, and then those of properties."""
+
+    def __init__(self, project: Project, cast: Cast, sites: Sequence[Site]) -> None:
+        self.scope: Bookkeeping = "ledger"
+        self.approvals: dict[tuple[str, str], ApprovalState] = {}
+        self._cast, self._sites = cast, sites
+        self._classes = {each.name: each for each in project.approvals}
+        self._tested = approvals_tested((project.rules, project.machines, project.tools))
+        self._budgets = {tool.budget for tool in project.tools}
+        self._levels = {each.name: each.authority for each in project.tenants if each.authority is not None}
+        self._capabilities = _first_capabilities(project, cast)
+        self._regranted = {
+            Var("capability", caller.agent.tenant, step.capability)
+            for caller in cast.callers
+            for step in caller.steps()
+            if isinstance(step, Grant | Revoke)
+        }
+        self._tallies: dict[str, Tally] = {}
+        self._totals: dict[Var, Total] = {}
+        self._shadows: list[Variable] = []
+        self._updates: dict[Site, list[Update]] = defaultdict(list)
+
+    def variables(self) -> Iterator[Variable]:
+        for var, first in self._capabilities.items():
+            if var in self._regranted:
+                yield Variable(var, "boolean", initial=first)
+        yield from (each for state in self.approvals.values() for each in state.variables)
+        yield from (each for tally in self._tallies.values() for each in tally.variables)
+        yield from self._shadows
+
+    def approval(self, category: str, tenant: str) -> ApprovalState:
+        if (category, tenant) not in self.approvals:
+            declared = self._classes.get(category) or ApprovalClass(category)
+            scope: Bookkeeping = "ledger" if category in self._tested else "monitor"
+            self.approvals[category, tenant] = ApprovalState(declared, tenant, self._cast, scope)
+        return self.approvals[category, tenant]
+
+    def updates(self, site: Site) -> list[Step]:
+        """A test was registered after those inside it. It is updated before them, and so sees the earlier calls."""
+        return [step for update in reversed(self._updates[site]) for step in update()]
+
+    def expression(self, expression: Expr, tenant: str) -> Expr:
+        lowered = rewrite(expression, partial(self.node, tenant=tenant))
+        self.note_uses([lowered])
+        return lowered
+
+    def node(self, node: Expr, tenant: str) -> Expr:
+        """For `rewrite`, whose result must then go through `note_uses`."""
+        if isinstance(node, Predicate):
+            return self._predicate(node, node.tenant or tenant)
+        if isinstance(node, Calls) and (node.per is None or node.measure == "called"):
+            return self.measure(replace(node, tenant=node.tenant or tenant))
+        if isinstance(node, Compare) and isinstance(node.right, Calls):
+            node = Compare(MIRRORED[node.operator], node.right, node.left)
+        if isinstance(node, Compare) and isinstance(node.left, Calls) and isinstance(node.right, Value):
+            return self._rate(node, replace(node.left, tenant=node.left.tenant or tenant), node.right)
+        return node
+
+    def note_uses(self, expressions: Iterable[Expr]) -> None:
+        for expression in expressions if self._totals else ():
+            tests: list[Expr] = [node for node in walk(expression) if isinstance(node, Compare)]
+            for use in tests or [expression]:
+                for var in self._totals.keys() & variables_in(use):
+                    self._totals[var].tell_apart(threshold(use, var) if isinstance(use, Compare) else None)
+
+    def measure(self, calls: Calls, only_if: Var | None = None) -> Expr:
+        """With `only_if`, calls count only while that flag is set. A sum over a period is a sampled one."""
+        if calls.measure == "called" and calls.per is not None:
+            return self._at_least(replace(calls, measure="calls"), 1)
+        var = self._variable(calls, f", once {only_if.name}" if only_if else "")
+        if calls.measure == "called":
+            return self._kept(Flag(var), calls, only_if) or FALSE
+        whole = calls.measure == "calls"
+        total = Total(var, whole) if calls.per is None else SampledTotal(var, whole, calls.per)
+        return self._kept(total, calls) or ZERO
+
+    def breach(self, obligation: Obligation) -> Expr:
+        """The condition that the obligation has been broken."""
+        tenant = obligation.caller.agent.tenant
+        flag = self._tallies[obligation.title] = Flag(Var("monitor", tenant, f"fault in {obligation.title}"))
+        sites = [site for site in self._sites if site.is_among(obligation.forbidden, tenant)]
+        # The calls of others are followed only because they use up the approvals that would excuse this one.
+        for site in sites if obligation.excused_by else [each for each in sites if each.caller is obligation.caller]:
+            is_meant = site.caller is obligation.caller and site.tool == obligation.tool
+            steps = partial(flag.add, TRUE) if is_meant else list
+            self._follow(site, obligation.forbidden, obligation.excused_by, flag.var, steps)
+        return flag.reading
+
+    def _predicate(self, test: Predicate, tenant: str) -> Expr:
+        first = test.arguments[0]
+        if test.name in APPROVAL_TESTS:
+            tenants = [tenant] if tenant else self._cast.tenants
+            return any_of(self.approval(first.data, each).test(test.name) for each in tenants)
+        if test.name == "budget_within" and first.data in self._budgets:
+            spent = self.measure(Calls("cost", CallFilter((ToolSet("budget", first.data),)), tenant=tenant))
+            return And((Compare(">=", spent, test.arguments[1]), Compare("<=", spent, test.arguments[2])))
+        if test.name.startswith("authority") and tenant in self._levels:
+            return TRUE if self._levels[tenant] >= first.data else FALSE
+        # A variable that nothing writes would be an input.
+        if test.name.startswith("capability") and (var := Var("capability", tenant, first.data)) not in self._regranted:
+            return self._capabilities.get(var) or replace(test, tenant=tenant)
+        return replace(test, tenant=tenant)
+
+    def _rate(self, test: Compare, calls: Calls, limit: Value) -> Expr:
+        """A comparison of the number of calls in the last period with a constant."""
+        reached, passed = (partial(self._at_least, calls, size) for size in (ceil(limit.data), floor(limit.data) + 1))
+        if test.operator in ("==", "!="):
+            equal = all_of([reached(), negation(passed())])
+            return equal if test.operator == "==" else negation(equal)
+        bound = reached() if test.operator in ("<", ">=") else passed()
+        return negation(bound) if test.operator[0] == "<" else bound
+
+    def _at_least(self, calls: Calls, size: int) -> Expr:
+        assert calls.per is not None
+        if size <= 0:
+            return TRUE
+        return self._kept(RecentCalls(self._variable(calls, f" up to {size}"), size, calls.per), calls) or FALSE
+
+    def _variable(self, calls: Calls, suffix: str) -> Var:
+        shown = replace(calls, tenant="") if self._cast.tenants == [calls.tenant] else calls
+        return Var(self.scope, "", show(shown) + suffix)
+
+    def _kept(self, tally: Tally, calls: Calls, only_if: Var | None = None) -> Expr | None:
+        """The tally's reading, or None if no call of the project can count."""
+        if known := self._tallies.get(tally.var.name):
+            return known.reading
+        sites = [site for site in self._sites if site.is_among(calls.of, calls.tenant)]
+        sites = [site for site in sites if calls.measure != "cost" or site.tool.cost is not None]
+        if not sites:
+            return None
+        self._tallies[tally.var.name] = tally
+        if isinstance(tally, Total):
+            self._totals[tally.var] = tally
+        counted = replace(calls.of, where=all_of([calls.of.where, is_set(only_if)])) if only_if else calls.of
+        # Reading every test first puts the tests inside this one before all of its own updates.
+        amounts = [self._amount(site, calls, tally) for site in sites]
+        resets = [site for site in self._sites if calls.since and site.is_among(calls.since, calls.tenant)]
+        for site in sites:
+            self._condition(site, counted.where)
+        for site in resets:
+            assert calls.since is not None
+            self._follow(site, calls.since, _listed(calls.since.without), tally.var, tally.reset, "its restart")
+        for site, amount in zip(sites, amounts, strict=True):
+            self._follow(site, counted, _listed(counted.without), tally.var, partial(tally.add, amount))
+        return tally.reading
+
+    def _amount(self, site: Site, calls: Calls, tally: Tally) -> Expr:
+        if calls.measure != "cost" or site.tool.cost is None:
+            return number(1)
+        cost = self._condition(site, site.tool.cost)
+        if isinstance(tally, Total) and not (isinstance(cost, Value) and cost.is_number and cost.data >= 0):
+            tally.tell_apart(None)  # It may fall again.
+        return cost
+
+    def _condition(self, site: Site, condition: Expr) -> Expr:
+        return self.expression(site.bound(condition), site.caller.agent.tenant)
+
+    def _follow(
+        self, site: Site, calls: CallFilter, classes: Sequence[str], var: Var, steps: Update, role: str = "it"
+    ) -> None:
+        """At the site, take the steps if the filter's condition holds and no approval of the classes covers the call.
+
+        The filter keeps its own record of the approvals that it has seen used, since the tool may not use them up.
+        """
+        condition = self._condition(site, calls.where)
+        covers = []
+        for category in classes:
+            state = self.approval(category, site.caller.agent.tenant)
+            covers += [(each, self._shadow(state, each, var, role)) for each in state.holdings(site.caller)]
+
+        def update() -> list[Step]:
+            taken = steps()
+            for holding, unused in reversed(covers):
+                taken = [implied(all_of([holding.valid, is_set(unused)]), (Write(unused, FALSE),), tuple(taken))]
+            return provided(condition, *taken)
+
+        self._updates[site].append(update)
+
+    def _shadow(self, state: ApprovalState, holding: Holding, var: Var, role: str) -> Var:
+        unused = Var(var.scope, holding.held.owner, f"{var.name}: {holding.held.name} is unused by {role}")
+        if Write(unused, TRUE) not in state.on_grant.setdefault(holding, []):
+            state.on_grant[holding].append(Write(unused, TRUE))
+            self._shadows.append(Variable(unused, "boolean", initial=FALSE))
+        return unused
+
+
+def approvals_tested(piece: object) -> set[str]:
+    """The classes of approval that conditions in a piece of the model speak of."""
+    classes = set()
+    for part in parts_of(piece):
+        if isinstance(part, Predicate) and part.name in APPROVAL_TESTS:
+            classes.add(part.arguments[0].data)
+        elif isinstance(part, CallFilter) and part.without:
+            classes.add(part.without)
+    return classes
+
+
+def _first_capabilities(project: Project, cast: Cast) -> dict[Var, Value]:
+    """A capability that a tool or a tenant names is held from the start, or only once it is granted."""
+    needed = {tool.capability for tool in project.tools if tool.capability}
+    first = {Var("capability", tenant, name): FALSE for tenant in cast.tenants for name in sorted(needed)}
+    return first | {Var("capability", each.name, name): TRUE for each in project.tenants for name in each.capabilities}
+
+
+def _listed(category: str) -> tuple[str, ...]:
+    return (category,) if category else ()

@@ -1,0 +1,88 @@
+"""What a project declares for its agents: tools, classes of approval, and tenants."""
+
+from fractions import Fraction
+from typing import Literal
+
+from msgspec import Struct
+
+from workbench.model.expressions import APPROVAL_TESTS, TRUE, Calls, Compare, Expr, Predicate, ToolSet, Value, Var
+from workbench.model.jurisdictions import covers
+from workbench.model.properties import Property
+from workbench.model.rules import Variable
+
+
+class ToolArgument(Struct, frozen=True):
+    """An argument of a tool. If a call leaves it out, the language model chooses any value of its type."""
+
+    name: str
+    type: Literal["any", "boolean", "enumeration", "integer", "number", "text"] = "any"
+    values: tuple[str, ...] = ()  # Of an enumeration.
+    low: Fraction | None = None
+    high: Fraction | None = None
+
+    def declaration(self, var: Var) -> Variable:
+        return Variable(var, self.type, self.values, self.low, self.high)
+
+
+class Tool(Struct, frozen=True):
+    """What holds for every call of a tool. Bare names in its expressions are its arguments."""
+
+    name: str
+    description: str = ""
+    arguments: tuple[ToolArgument, ...] = ()
+    risk: Literal["low", "high"] = "low"  # A tool of high risk must name an approval.
+    approval: str = ""  # The class of the approval that a call needs, and uses up.
+    approval_when: Expr = TRUE  # Which calls need it.
+    capability: str = ""  # What the caller's tenant must have been granted.
+    jurisdiction: str = ""  # Where it runs.
+    cost: Expr | None = None
+    budget: str = ""  # The name under which `budget_within` reads what its calls have cost.
+    reads_untrusted: bool = False
+    reads_private: bool = False
+    sends_out: bool = False
+    data_from: str = ""  # The jurisdiction of the data that it reads.
+
+    def is_in(self, tools: ToolSet) -> bool:
+        match tools.kind:
+            case "any":
+                return True
+            case "named":
+                return self.name == tools.name
+            case "high_risk":
+                return self.risk == "high"
+            case "outside":
+                return not covers(tools.name, self.jurisdiction)
+            case "data_from":
+                return covers(tools.name, self.data_from)
+            case "budget":
+                return self.budget == tools.name
+            case "reads_untrusted" | "reads_private" | "sends_out":
+                return bool(getattr(self, tools.kind))
+
+
+class ApprovalClass(Struct, frozen=True):
+    name: str
+    approver: str = ""  # Who answers, as diagrams name them.
+    expires: Fraction | None = None  # Seconds from the answer until an unused approval lapses.
+
+
+class Tenant(Struct, frozen=True):
+    name: str
+    authority: int | None = None  # None makes the level an input.
+    capabilities: tuple[str, ...] = ()  # Those that are granted at the start.
+
+
+def is_call_test(part: object) -> bool:
+    """Whether it speaks of calls or approvals, which only a project with agents has."""
+    return isinstance(part, Calls) or (isinstance(part, Predicate) and part.name in APPROVAL_TESTS)
+
+
+def bounded_rate(claim: Property) -> Calls | None:
+    """The calls per period, if all that the property says is that their number or cost stays under a constant."""
+    match claim.kind, claim.condition:
+        case ("always", Compare("<" | "<=", Calls() as calls, Value())) | (
+            "never" | "reachable",
+            Compare(">" | ">=", Calls() as calls, Value()),
+        ):
+            return calls if calls.per is not None else None
+    return None
