@@ -13,6 +13,8 @@ from workbench.checks.pairwise.review import review
 from workbench.checks.pairwise.shapes import Numbering
 from workbench.checks.structure import structural_findings
 from workbench.checks.validation import Validator
+from workbench.ir.lower.agents import needs_expansion, without_monitors
+from workbench.ir.lower.expansion import expanded
 from workbench.model.expressions import TRUE, InState, Var, all_of, variables_in, walk
 from workbench.model.footprints import (
     machine_expressions,
@@ -45,8 +47,8 @@ class Checker:
 
     async def check(
         self, project: Project, parts: list[Report], timeout: float, tell: Callable[[Progress], None]
-    ) -> bool:
-        """Adds to `parts` as it goes, so that a failure loses nothing. Says whether the project is valid."""
+    ) -> Project | None:
+        """Adds to `parts` as it goes, so that a failure loses nothing. Gives the expanded project if it is valid."""
         if project.machines:  # A pass over a large machine has no good place to pause, so it gets a thread.
             await asyncio.to_thread(self._validator.in_machines, project)
         problems = await paced(self._validator.problems(project))
@@ -56,13 +58,20 @@ class Checker:
             parts.append(Report(unverified=_refusals(problems, project)))
         if project.machines:
             parts.append(await asyncio.to_thread(_structure, project))
+        core = None
         if sound := _sound_part(project, problems):
+            if needs_expansion(sound):
+                from workbench.checks.agents.outlines import outline_findings
+
+                parts.append(await outline_findings(sound, self._pool, timeout, tell))
+            core = expanded(replace(sound, properties=()) if problems else sound)
+            sound = without_monitors(core) if needs_expansion(sound) else core
             await self._check_rules(sound, parts, timeout, tell)
             rivals = await asyncio.to_thread(list, rivals_in(sound)) if sound.machines else []
             questions = list({each.question: None for each in rivals})
             answers = dict(zip(questions, await ask(self._pool, questions, None, timeout, tell), strict=True))
             parts.append(Report(tuple(found for each in rivals for found in each.findings(answers[each.question]))))
-        return not problems
+        return None if problems else core
 
     async def _contradictions(
         self, project: Project, timeout: float, tell: Callable[[Progress], None]
@@ -123,7 +132,10 @@ def _sound_part(project: Project, problems: list[Problem]) -> Project | None:
     if not problems:
         return project
     subjects = [each.subject for each in problems]
-    if any(subject is None or subject.kind in ("variable", "effect", "project") for subject in subjects):
+    if any(
+        subject is None or subject.kind in ("variable", "effect", "project", "tool", "approval", "tenant")
+        for subject in subjects
+    ):
         return None
     rules = {subject.id for subject in subjects if subject and subject.kind == "rule"}
     machines = {

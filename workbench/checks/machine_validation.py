@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from workbench.ir.lower.agents import has_agents
 from workbench.language.printing import show, show_step
 from workbench.model.event_sources import EventSources
 from workbench.model.expressions import (
@@ -22,7 +23,8 @@ from workbench.model.machines import TOP, Hierarchy, Machine, State, Transition
 from workbench.model.problems import Problem
 from workbench.model.project import Project
 from workbench.model.refs import Ref
-from workbench.model.steps import Branch, Invoke, Raise, Script, Step, Write, expressions_in, flatten
+from workbench.model.steps import AgentStep, Branch, Invoke, Raise, Script, Step, Write, expressions_in, flatten
+from workbench.model.tools import is_call_test
 
 HISTORIES = ("history", "deep_history")
 _PASSED_THROUGH = ("initial", "choice", "fork", *HISTORIES)
@@ -149,6 +151,7 @@ class _Names:
     """Checks what the expressions and steps of machines refer to."""
 
     def __init__(self, project: Project) -> None:
+        self._has_agents = has_agents(project)
         self._types = {variable.var: variable.type for variable in project.variables}
         self._states = {machine.id: {state.id for state in machine.states} for machine in project.machines}
 
@@ -192,11 +195,16 @@ class _Names:
                 expressions.append(step.target)
                 if self._types.get(step.target) == "parameter":
                     yield f"{show(step.target)} is a parameter, which nothing can write"
+            elif isinstance(step, AgentStep):
+                if not self._has_agents:
+                    yield f"the step '{show_step(step)}' needs an agent, and the machine has none"
             elif not isinstance(step, Branch | Invoke | Raise | Script):
                 yield f"a machine cannot take the step '{show_step(step)}'; only a rule can"
         for node in (node for expression in expressions for node in walk(expression)):
             if isinstance(node, Var) and node.scope == "shared" and node not in self._types:
                 yield f"{show(node)} is not declared; add it as a clock, a parameter or a variable"
+            elif is_call_test(node) and not self._has_agents:
+                yield f"{show(node)} needs a rule or a machine with an agent, and the project has none"
             elif isinstance(node, InState) and node.machine not in self._states:
                 yield f'there is no machine "{node.machine}"'
             elif isinstance(node, InState) and node.state not in self._states[node.machine]:

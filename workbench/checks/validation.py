@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from workbench.checks.machine_validation import machine_problems
 from workbench.checks.pacing import Work, batches, finish
 from workbench.checks.property_validation import property_faults
+from workbench.ir.lower.agents import has_agents, needs_expansion
 from workbench.language.printing import quote, show, show_number, show_step, show_value, show_variable
 from workbench.model.events import expressions_of
 from workbench.model.expressions import Compare, Expr, InState, Unknown, Value, Var, variables_in, walk
@@ -14,7 +15,8 @@ from workbench.model.problems import Problem
 from workbench.model.project import Project
 from workbench.model.refs import Ref, RefKind
 from workbench.model.rules import Effect, Rule, Variable, fits
-from workbench.model.steps import Approval, Grant, Step, ToolCall, Write, expressions_in, flatten
+from workbench.model.steps import AgentStep, Step, ToolCall, Write, expressions_in, flatten
+from workbench.model.tools import is_call_test
 
 
 def problems_in(project: Project) -> list[Problem]:
@@ -32,7 +34,11 @@ class Validator:
 
     def in_machines(self, project: Project) -> list[Problem]:
         checked, problems = self._checked
-        if (project.variables, project.machines) != (checked.variables, checked.machines):
+        if (project.variables, project.machines, has_agents(project)) != (
+            checked.variables,
+            checked.machines,
+            has_agents(checked),
+        ):
             names = _Names(project)
             problems = machine_problems(project) + [
                 _problem(Ref("machine", machine.id), fault)
@@ -44,7 +50,12 @@ class Validator:
 
     def problems(self, project: Project) -> Work[list[Problem]]:
         names = _Names(project)
-        if (project.variables, project.machines) != (self._project.variables, self._project.machines):
+        earlier = self._project
+        if (project.variables, project.machines, names.has_agents) != (
+            earlier.variables,
+            earlier.machines,
+            has_agents(earlier),
+        ):
             self._project, self._passed = project, {}
             self._in_variables = list(_in_variables(project, names))
         problems = [*self._in_variables, *_in_assumptions(project, names), *self.in_machines(project)]
@@ -59,6 +70,12 @@ class Validator:
         self._passed = passed
         problems += _repeats([rule.id for rule in project.rules], "rule")
         problems += _repeats([claim.id for claim in project.properties], "property")
+        if needs_expansion(project):
+            from workbench.checks.agents.validation import agent_problems, inner_expressions
+
+            problems += agent_problems(project)
+            for subject, expression in inner_expressions(project):
+                problems += [_problem(subject, fault) for fault in names.in_expressions([expression])]
         for claim in project.properties:
             faults = [*names.in_expressions(property_expressions(claim)), *property_faults(claim, names.declared)]
             if not claim.id.strip():
@@ -72,6 +89,7 @@ class Validator:
 class _Names:
     def __init__(self, project: Project) -> None:
         self.declared = {each.var: each for each in project.variables}
+        self.has_agents = has_agents(project)
         self._states = {machine.id: {state.id for state in machine.states} for machine in project.machines}
 
     def in_rule(self, rule: Rule) -> Iterator[str]:
@@ -87,7 +105,7 @@ class _Names:
                 expressions += (step.target, step.value)
                 if self.declared and step.target in self.declared and self.declared[step.target].type == "parameter":
                     yield f"{show(step.target)} is a parameter, which nothing can write"
-            elif isinstance(step, ToolCall | Approval | Grant) and not rule.agent:
+            elif isinstance(step, AgentStep) and not rule.agent:
                 yield f"the step '{show_step(step)}' needs an agent, and the rule has none"
             elif isinstance(step, ToolCall) and len(dict(step.arguments)) < len(step.arguments):
                 yield f"the call of {quote(step.tool)} gives an argument twice"
@@ -112,6 +130,8 @@ class _Names:
                     if node.scope == "shared" and node not in self.declared:
                         advice = f"write {quote(node.name)} for the text, put its Thing before it, or declare it"
                         yield f"{show(node)} is not declared; {advice}"
+                elif is_call_test(node) and not self.has_agents:
+                    yield f"{show(node)} needs a rule or a machine with an agent, and the project has none"
                 elif isinstance(node, InState):
                     if node.machine not in self._states:
                         yield f"there is no machine {quote(node.machine)}"

@@ -8,6 +8,7 @@ from fractions import Fraction
 
 from msgspec.structs import replace
 
+from workbench.checks.agents.reporting import in_authors_terms, obligation_behind
 from workbench.checks.checking import Checker
 from workbench.checks.fixes import Fix, verified_fixes
 from workbench.checks.loops import loop_suspects
@@ -17,6 +18,8 @@ from workbench.checks.searches import GRACE_S, Searches
 from workbench.checks.slicing import part_of, reads_states
 from workbench.checks.vacuity import with_vacuity
 from workbench.checks.validation import problems_in
+from workbench.ir.lower.agents import needs_expansion, without_monitors
+from workbench.ir.lower.expansion import expanded
 from workbench.model.findings import KINDS, Finding
 from workbench.model.footprints import writes
 from workbench.model.project import Project
@@ -56,19 +59,20 @@ class Verifier:
             started = searches.started = time.monotonic()
             async with self._checker.lock:
                 async with asyncio.timeout(timeout + GRACE_S):
-                    valid = await self._checker.check(project, parts, timeout, tell)
-                if valid:
+                    core = await self._checker.check(project, parts, timeout, tell)
+                if core:
+                    searches = Searches(core, self.pool, timeout, tell)
+                    searches.started = started
                     index, findings = self._checker.index, [each for part in parts for each in part.findings]
-                    figures = await paced(statistics(project, index))
-                    suspects = await paced(loop_suspects(project, index, findings))
-            if valid:
+                    figures = await paced(statistics(core, index))
+                    unmonitored = without_monitors(core) if needs_expansion(project) else core
+                    suspects = await paced(loop_suspects(unmonitored, index, findings))
+            if core:
                 await searches.find_loops(suspects)
                 await searches.run()
             searched = searches.report("bad_input", "The project has problems that must be mended first.")
-            if valid:
-                searched = await with_vacuity(
-                    project, searched, findings, self.pool, time.monotonic() - started, timeout
-                )
+            if core:
+                searched = await with_vacuity(core, searched, findings, self.pool, time.monotonic() - started, timeout)
             report = await paced(_combined(project, [*parts, searched]))
         except (WorkerError, TimeoutError, asyncio.CancelledError) as error:
             reason, message = _cause(error)
@@ -87,6 +91,13 @@ class Verifier:
         return await paced(_combined(project, parts))
 
     async def example(self, project: Project, finding: Finding) -> Trace | None:
+        if obligation := obligation_behind(project, finding):
+            trace = await self.counterexample_at(project, obligation, {})
+            return trace and replace(trace, ending=finding.message)
+        if finding.kind == "property_violated" and needs_expansion(project):
+            return await self.counterexample_at(project, finding.elements[0].id, {})
+        if needs_expansion(project) and not problems_in(project):
+            project = expanded(project)
         named = set(finding.rules)
         rules = [rule for rule in project.rules if rule.id in named]
         if any(rule.is_automation for rule in rules):
@@ -114,12 +125,14 @@ class Verifier:
     async def counterexample_at(
         self, project: Project, property_id: str, values: Mapping[str, Fraction]
     ) -> Trace | None:
-        (claim,) = (each for each in _valid(project).properties if each.id == property_id)
+        project = _core(project)
+        (claim,) = (each for each in project.properties if each.id == property_id)
         searches = Searches(project, self.pool, DEFAULT_TIMEOUT, _ignore)
         return next(iter((await searches.at_values(claim, list(values.items()))).traces), None)
 
     async def simulate(self, project: Project, scenario: Scenario) -> Simulation:
-        if any(rule.is_automation for rule in _valid(project).rules):
+        project = _core(project)
+        if any(rule.is_automation for rule in project.rules):
             from workbench.checks import automations
 
             return await automations.simulate(project, scenario, self.pool)
@@ -127,14 +140,16 @@ class Verifier:
 
     async def paths(self, project: Project, scenario: Scenario, depth: int) -> list[Trace]:
         """Every way to go on from the scenario for `depth` steps, up to MAX_PATHS of them."""
-        if any(rule.is_automation for rule in _valid(project).rules):
+        project = _core(project)
+        if any(rule.is_automation for rule in project.rules):
             from workbench.checks import automations
 
             return await automations.paths(project, scenario, depth, MAX_PATHS, self.pool)
         return await self.pool.run(ListPaths(_whole(project), scenario, depth, MAX_PATHS), DEFAULT_TIMEOUT)
 
     async def maude_module(self, project: Project) -> str:
-        if rule := next((rule for rule in _valid(project).rules if rule.is_automation), None):
+        project = _core(project)
+        if rule := next((rule for rule in project.rules if rule.is_automation), None):
             raise WorkerError(
                 "unsupported", f'A Maude module cannot hold rules with events or waits, such as "{rule.id}".'
             )
@@ -168,10 +183,10 @@ def _cause(error: BaseException) -> tuple[Reason, str]:
     )
 
 
-def _valid(project: Project) -> Project:
+def _core(project: Project) -> Project:
     if problems := problems_in(project):
         raise WorkerError("bad_input", str(problems[0]))
-    return project
+    return expanded(project)
 
 
 def _whole(project: Project) -> Project:
@@ -180,6 +195,8 @@ def _whole(project: Project) -> Project:
 
 def _combined(project: Project, parts: list[Report]) -> Work[Report]:
     """The worst findings first, and within a kind in the order of the project's rules."""
+    if needs_expansion(project):
+        parts = [in_authors_terms(project, part) for part in parts]
     rules = tuple([rule.id for rule in project.rules])
     place = dict(zip(rules, range(len(rules)), strict=True))
     chosen = dict(project.settings.severities)

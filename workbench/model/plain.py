@@ -36,7 +36,19 @@ from workbench.model.footprints import Influence
 from workbench.model.machines import TOP, Hierarchy
 from workbench.model.project import Project
 from workbench.model.rules import Agent, Effect, Variable
-from workbench.model.steps import HIGH_IMPACT, Approval, Branch, Grant, Invoke, Raise, Script, Step, ToolCall, Write
+from workbench.model.steps import (
+    HIGH_IMPACT,
+    Announce,
+    Approval,
+    Branch,
+    Grant,
+    Invoke,
+    Raise,
+    Script,
+    Step,
+    ToolCall,
+    Write,
+)
 
 
 class Drift(Struct, frozen=True, gc=False):
@@ -113,6 +125,8 @@ def variables_of(steps: Sequence[PlainStep], targets: bool = True) -> Iterator[V
             yield from variables_in(step.condition)
         elif isinstance(step, Drift):
             yield from (step.target, step.outcome)
+        elif isinstance(step, Announce):
+            yield from (var for _, value in step.arguments or () for var in variables_in(value))
         elif isinstance(step, Argument):
             yield from variables_in(step.value)
 
@@ -231,6 +245,9 @@ class Plain:
                     plain += self._effect(effect, ())
             elif isinstance(step, Approval | Raise):
                 plain.append(step)
+            elif isinstance(step, Announce):
+                given = step.arguments and tuple((key, self.value(value)) for key, value in step.arguments)
+                plain.append(Announce(step.message, given))
             elif isinstance(step, Script):
                 self.unknowns += (step.text,)
             elif isinstance(step, Grant) and self.agent:

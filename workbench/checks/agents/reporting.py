@@ -2,7 +2,6 @@
 
 from msgspec.structs import replace
 
-from workbench.ir.lower.agents import needs_expansion
 from workbench.ir.lower.agents.callers import Cast
 from workbench.ir.lower.agents.obligations import Obligation, obligations
 from workbench.language.printing import quote
@@ -19,8 +18,6 @@ _NO_VARIABLE = "it names no variable and no state"
 
 def in_authors_terms(project: Project, report: Report) -> Report:
     """Broken obligations become findings of their own kinds, and what is only about the bookkeeping goes."""
-    if not needs_expansion(project):
-        return report
     demanded = {Ref("property", each.title): each for each in obligations(project, Cast(project))}
     own = {rule.id for rule in project.rules}
     over_calls = {Ref("property", each.id) for each in project.properties if any(map(is_call_test, parts_of(each)))}

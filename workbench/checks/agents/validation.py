@@ -119,7 +119,7 @@ class _AgentValidator:
 
     def _in_call(self, call: ToolCall, must_be_declared: bool) -> Iterator[str]:
         name, tool = quote(call.tool), self._cast.tools.get(call.tool)
-        if len(dict(call.arguments)) < len(call.arguments):
+        if must_be_declared and len(dict(call.arguments)) < len(call.arguments):  # Rules have that checked anyway.
             yield f"the call of {name} gives an argument twice"
         if tool is None:
             if self._cast.tools:

@@ -75,7 +75,8 @@ def about_rule(entry: Entry, allowed: tuple[str, ...] | None) -> Iterator[Findin
                 yield finding("approval_gate_bypass", message, (entry,), example=example)
             else:
                 listed = f"allows only {', '.join(allowed)}" if allowed else "allows no jurisdiction"
-                message = f"{name} calls {quote(call.tool)} in {call.jurisdiction}, but the project {listed}."
+                place = call.jurisdiction or "no stated jurisdiction"
+                message = f"{name} calls {quote(call.tool)} in {place}, but the project {listed}."
                 values = (Value("jurisdiction", call.jurisdiction),)
                 yield finding("sovereignty_violation", message, (entry,), values=values, example=example)
 
@@ -100,7 +101,7 @@ def _sentence(pairing: Pairing, var: Var, first: Entry, second: Entry, hit: Hit)
             low, high = show_number(first.shape.needs), show_number(second.shape.needs)
             return f"{a} needs authority {low} and grants {what}, which enables {b}, which needs authority {high}."
         case "enables" if var.scope == "capability":
-            return f"{a} grants {what}, which enables {b}."
+            return f"{a} {'revokes' if values == ['false'] else 'grants'} {what}, which enables {b}."
         case "enables":
             physical = first.shape.targets[first.variables.index(var)].role == "effect"
             verb = "has an effect that can bring" if physical else "sets"
@@ -112,7 +113,7 @@ def _dead_arm(entry: Entry, arm: int) -> Iterator[Finding]:
     """The arms that physical effects add are not the user's, and have no counterpart in the rule."""
     plain = [step for step in flatten(entry.shape.outline.then) if isinstance(step, Branch)]  # type: ignore[arg-type]
     own = [step for step in flatten(entry.rule.then) if isinstance(step, Branch)]
-    if len(plain) == len(own) and (own[arm // 2].then, own[arm // 2].otherwise)[arm % 2]:
+    if len(plain) == len(own) and not own[arm // 2].implied and (own[arm // 2].then, own[arm // 2].otherwise)[arm % 2]:
         outcome = "always holds, so the else branch never runs" if arm % 2 else "never holds, so its branch never runs"
         message = f"In {quote(entry.rule.id)}, {_shown(own[arm // 2].condition, entry)} {outcome}."
         yield finding("never_fires", message, (entry,))

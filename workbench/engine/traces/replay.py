@@ -11,13 +11,14 @@ from workbench.engine.linear import simple_between
 from workbench.engine.maude.encoding import term_of
 from workbench.engine.maude.semantics import Case, Semantics
 from workbench.engine.network import Network, Store
+from workbench.engine.traces.messages import messages_of
 from workbench.ir.commands import Command
 from workbench.language.printing import quote, show_event, show_number, show_value, show_variable
 from workbench.model.expressions import TRUE, Arithmetic, Expr, Value, Var, all_of, number
 from workbench.model.refs import Ref
 from workbench.model.rules import fits
 from workbench.model.steps import Write
-from workbench.model.traces import Bindings, Move, Scenario, Trace, TraceStep
+from workbench.model.traces import Bindings, Message, Move, Scenario, Trace, TraceStep
 from workbench.workers.jobs import WorkerError
 from workbench.workers.searches import Illustrate
 
@@ -77,9 +78,10 @@ class Run:
     def take(self, move: Move) -> bool:
         if (store := self.outcome(move)) is None:
             return False
+        messages = self._messages(move)
         before, self.store = self.store, store
         self.time += move.delay
-        self._record(move, describe_move(self.network, move), before)
+        self._record(move, describe_move(self.network, move), before, messages)
         return True
 
     def outcome(self, move: Move) -> Store | None:
@@ -151,19 +153,27 @@ class Run:
                 return tuple(store)
         return None
 
+    def _messages(self, move: Move) -> tuple[Message, ...]:
+        if move.kind != "fire":
+            return ()
+        named = (each for each in self.commands(move.fired) if each.fired == move.fired and each.event == move.event)
+        command = next(each for each in named if self._after(each, move.values) is not None)
+        outcomes = [each for each in move.values if self.network.is_unknown(each[0])]
+        return tuple(messages_of(self, command, self.holding(outcomes)))
+
     def _keeps_invariants(self, store: Store) -> bool:
         invariants = tuple(
             each.invariant for each in self.network.configurations(store) if each.invariant.guard != TRUE
         )
         return not invariants or bool(self.cases(self.semantics.conjunction(invariants), store))
 
-    def _record(self, move: Move | None, text: str, before: Store) -> None:
+    def _record(self, move: Move | None, text: str, before: Store, messages: tuple[Message, ...] = ()) -> None:
         read, store = self.network.encoder.read, self.store
         changes = tuple(
             (var, read(term)) for slot, var in self._shown if (term := store[slot]) and term != before[slot]
         )
         states = tuple(ref for each in self.network.configurations(store) for ref in each.refs)
-        self.steps.append(TraceStep(move, text, changes, states, self.time))
+        self.steps.append(TraceStep(move, text, changes, states, self.time, messages=messages))
 
 
 def illustrate(job: Illustrate) -> Trace:

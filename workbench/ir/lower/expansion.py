@@ -1,5 +1,6 @@
 """Expands what the author wrote into the core steps that lowering takes."""
 
+from workbench.ir.lower.agents import agents_expanded
 from workbench.model.project import Project
 
 
@@ -9,4 +10,4 @@ def expanded(project: Project) -> Project:
         from workbench.ir.lower.scxml.documents import with_interpreters
 
         project = with_interpreters(project, documents)
-    return project
+    return agents_expanded(project)
