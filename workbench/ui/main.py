@@ -19,6 +19,7 @@ from workbench.ui import canvas, commands, console, files, gate, inspector, pane
 from workbench.ui.collector import Collector
 from workbench.ui.faults import FaultReporter
 from workbench.ui.files.session import Session
+from workbench.ui.home import feature as home
 from workbench.ui.panels.palette import search_button
 from workbench.ui.preferences import APPLICATION
 from workbench.ui.shell import Shell
@@ -34,7 +35,7 @@ def build(pool: Pool | None = None) -> Shell:
     sys.setswitchinterval(_SWITCH_SECONDS)
     shell = Shell(pool)
     shell.provide(Collector(shell))
-    for feature in (commands, files, canvas, results, gate, console, inspector, panels):
+    for feature in (commands, files, canvas, results, gate, home, console, inspector, panels):
         feature.install(shell)
     shell.service(Session).openers[".maude"] = console.console_of(shell).open
     commands.fill_toolbar(shell, search_button(shell))

@@ -1,7 +1,7 @@
 """What a feature gets from the window. Each feature package has a function `install(shell)`."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -46,6 +46,8 @@ class Shell(QObject):
         self.actions.typing_refused.connect(self.tell_of_unapplied_text)
         self.window.key_unused.connect(self._explain_key)
         self.tasks: set[asyncio.Task[Any]] = set()
+        # Takes in what has changed in the imported files, and says whether anything has. Raises ProblemsError.
+        self.catch_up_with_files: Callable[[], Awaitable[bool]] | None = None
         self._services: dict[type, object] = {}
         self.document.loaded.connect(self._show_project)
 

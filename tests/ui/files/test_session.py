@@ -196,7 +196,7 @@ def test_importing_again_forgets_what_left_the_file_and_names_what_it_replaces(
     assert document.project.variables == (started,)
     document.apply("Draw", edits.put_rule(document.project, rule("drawn", then="a.x := 1")))
     save_all(registry.render(hall(), source))
-    user.finish(session.import_again())
+    user.finish(session.importer.import_again())
     assert not document.project.variables and "rule drawn" in shell.window.banners.shown["open"].details
 
 

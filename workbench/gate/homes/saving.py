@@ -12,10 +12,9 @@ from msgspec.structs import replace
 
 from workbench.formats.files import refusal
 from workbench.formats.home_assistant.documents import Document, Unreadable, parse
-from workbench.formats.home_assistant.export import rule_text
 from workbench.formats.home_assistant.patching import patched
+from workbench.formats.home_assistant.showing import standalone_text
 from workbench.formats.home_assistant.splicing import YamlFile, as_own_file
-from workbench.formats.home_assistant.written_conditions import Unwritable
 from workbench.formats.imported import Imported
 from workbench.gate.changes import DryRun, dry_run
 from workbench.gate.gate import Gate
@@ -117,19 +116,17 @@ def _texts(project: Project, edited: Iterable[Lineage]) -> list[tuple[Lineage, s
             continue
         try:
             texts.append((each, _text(each)))
-        except Unwritable as error:
-            problems.append(Problem(place, str(error), ref))
+        except ProblemsError as error:
+            problems.append(Problem(place, error.problems[0].message, ref))
     if problems:
         raise ProblemsError(problems)
     return texts
 
 
 def _text(lineage: Lineage) -> str:
-    """Raises Unwritable."""
+    """Raises ProblemsError."""
     source, current = lineage.source, lineage.current
-    text = rule_text(lineage.rule, source) if lineage.rule else ""
-    if source and source.standalone and text == source.text:
-        text = source.standalone
+    text = standalone_text(lineage.rule, source) if lineage.rule else ""
     if text and current and "#" not in text and (source is None or source.text != current.text):
         # A replacement that brings no comments of its own keeps the comments and the layout that are there.
         with suppress(Unreadable):

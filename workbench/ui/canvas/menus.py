@@ -32,6 +32,8 @@ def show_canvas_menu(canvas: Canvas, hit: Hit, position: QPoint) -> None:
             None,
             *own,
             None,
+            "view.focus",
+            "home.copy",
             "view.fit_selection",
             "arrange.collapse",
         ]

@@ -18,6 +18,7 @@ def install(shell: Shell) -> None:
         ("open", "Open…", session.choose_and_open, 0, "Ctrl+O", "folder-open-outline"),
         ("import", "Import…", session.choose_and_import, 20, "Ctrl+I", "tray-arrow-down"),
         ("import_folder", "Import Home Assistant Folder…", session.choose_and_import_folder, 20, (), ""),
+        ("connect", "Connect to Home Assistant…", session.open_running, 20, (), ""),
     ):
         shell.actions.add(
             f"file.{name}", title, handler, menu="File", group=group, keys=keys, icon=icon, needs_project=False
@@ -25,8 +26,8 @@ def install(shell: Shell) -> None:
     add = shell.actions.add
     add("file.save", "Save", session.save, menu="File", group=10, keys="Ctrl+S", icon="content-save-outline")
     add("file.save_as", "Save As…", session.save_as, menu="File", group=10, keys="Ctrl+Shift+S")
-    tip = "Read the imported files again, and keep the layout."
-    add("file.import_again", "Import Again", session.import_again, menu="File", group=20, tip=tip)
+    tip = "Read the imported files again, and keep the layout and the edits of a home."
+    add("file.import_again", "Import Again", session.importer.import_again, menu="File", group=20, tip=tip)
     add("file.close", "Close Project", session.close, menu="File", group=99, keys="Ctrl+W")
     add("file.quit", "Quit", shell.window.close, menu="File", group=99, keys="Ctrl+Q", needs_project=False)
     recent = shell.window.menu("File/Open Recent", 0)

@@ -1,9 +1,12 @@
 """The slow part of opening and saving. It touches no widget, so it runs in a thread."""
 
 import os
+import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.formats import registry
@@ -11,7 +14,11 @@ from workbench.formats.files import save_text
 from workbench.formats.registry import FORMATS, PROJECT, Format, Imported
 from workbench.model.project import Project
 from workbench.ui.files.disk import digest, digest_of_file
+from workbench.ui.files.stamps import Stamps, stamps_after_reading
 from workbench.ui.inventory import inventory_of
+
+if TYPE_CHECKING:
+    from workbench.gate.homes.running import RunningStore
 
 
 def file_filter(title: str, *formats: Format) -> str:
@@ -23,20 +30,42 @@ def import_filters() -> list[str]:
     return [file_filter("Rules and machines", *formats), *(file_filter(each.title, each) for each in formats)]
 
 
-def read(paths: Sequence[Path]) -> tuple[Imported, str]:
-    """The project, and the digest of its file."""
+class Reading(Struct, frozen=True):
+    imported: Imported
+    digest: str = ""  # Of the first file.
+    stamps: Stamps = {}
+
+
+def read(paths: Sequence[Path]) -> Reading:
+    started = time.time_ns()
     # The digest comes first: a change in between then looks like a later one, and is not missed.
     known = digest_of_file(paths[0])
     # A drop or a dialog gives files in any order, and an IMITATOR model must come before its property.
     imported = registry.read(sorted(paths, key=lambda path: path.suffix.lower() == ".imiprop"))
-    inventory_of(imported.project)
-    return imported, known
+    project = imported.project
+    if imported.format == "home_assistant" and len(paths) == 1:
+        from workbench.gate.homes.links import linked
+
+        project = linked(project, os.path.abspath(paths[0]))
+    elif project.link and not project.link.is_running:
+        project = _linked_to(project, os.path.abspath(paths[0].parent / project.link.location))
+    inventory_of(project)
+    return Reading(replace(imported, project=project), known, stamps_after_reading(paths, imported.paths, started))
+
+
+def read_running(store: "RunningStore") -> Reading:
+    from workbench.gate.homes.links import linked
+
+    imported = store.read()
+    return Reading(replace(imported, project=linked(imported.project, store.location)))
 
 
 def write(project: Project, path: Path) -> str:
     """Save, and give the file's digest."""
     from workbench.formats import project_file
 
+    if project.link and not project.link.is_running:  # So that the two can move together.
+        project = _linked_to(project, relative(Path(project.link.location), path.parent))
     text = project_file.write(project)
     save_text(path, text)
     return digest(text.encode())
@@ -52,3 +81,7 @@ def moved(project: Project, old_folder: Path, new_folder: Path) -> Project:
 
 def relative(path: Path, folder: Path) -> str:
     return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()
+
+
+def _linked_to(project: Project, location: str) -> Project:
+    return replace(project, link=project.link and replace(project.link, location=location))

@@ -5,15 +5,18 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from msgspec.structs import astuple
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QCloseEvent
 
-from workbench.formats.registry import FORMATS, PROJECT, Imported
+from workbench.formats.registry import FORMATS, PROJECT
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.paths import EXAMPLES
-from workbench.ui.files import importing, reading
+from workbench.ui.files import reading
+from workbench.ui.files.connecting import connect
 from workbench.ui.files.disk import WatchedFile, digest_of_file
+from workbench.ui.files.importing import Importer
 from workbench.ui.files.recent import RecentFiles
 from workbench.ui.files.recovery import Leftover, Origin, Recovery
 from workbench.ui.shell import Shell
@@ -21,7 +24,7 @@ from workbench.ui.widgets.banner import Choice
 from workbench.ui.window import TITLE
 
 SUFFIX = PROJECT.extensions[0]
-_LASTING_BANNERS = {"fault", "history", "leftover", "maude file"}  # The others are about one project.
+_LASTING_BANNERS = {"fault", "history", "keyring", "leftover", "maude file"}  # The others are about one project.
 
 
 class Session(QObject):
@@ -37,7 +40,7 @@ class Session(QObject):
         self._disk = asyncio.Lock()  # A save must not be taken for another program's change.
         self.openers: dict[str, Callable[[Path], None]] = {}  # For files that are no project, by extension.
         self._openings = 0
-        self._as_imported = Project()
+        self.importer = Importer(shell)
         self._may_close = False
         self._file.touched.connect(lambda: shell.run(self._look_at_disk()))
         for signal in (self._document.changed, self._document.path_changed, self._document.modified_changed):
@@ -94,28 +97,26 @@ class Session(QObject):
                 return False
             if paths[0] == self._document.path and not self._document.modified:
                 return True  # It has just been saved, so what was read is out of date.
-        imported, known = result
+        imported, known = result.imported, result.digest
         if paths[0].parent == EXAMPLES:
             self._load(imported.project)
             return True
         if imported.format == PROJECT.key:
             self._load(imported.project, paths[0], known)
+            self._shell.run(self.importer.resume())
         else:
             self._load(imported.project, sources=paths)
-            self._as_imported = imported.project
-            self._tell_of_import(importing.account_of(imported))
+            self.importer.begin(result)
         if len(paths) == 1:
             self.recent.add(paths[0])
         return True
 
-    async def import_again(self) -> None:
-        document = self._document
-        paths = document.sources or await self._shell.choose_files("Import", reading.import_filters(), several=True)
-        if paths and (result := await self._read(paths)):
-            project, account = importing.import_again(result[0], document.project, self._as_imported)
-            document.apply("Import Again", project, select=())
-            document.sources, self._as_imported = tuple(paths), result[0].project
-            self._tell_of_import(account)
+    async def open_running(self) -> None:
+        if (opened := await connect(self._shell)) and await self._may_leave():
+            await self._shell.window.prepare_workspace()
+            self._load(opened[1].imported.project)
+            self.importer.begin(opened[1])
+            self.importer.running = opened[0]
 
     async def restore(self, leftover: Leftover) -> bool:
         try:
@@ -130,6 +131,7 @@ class Session(QObject):
         if await self.recovery.update():
             leftover.discard()
         await self._look_at_disk()
+        await self.importer.resume()
         return True
 
     async def save(self) -> bool:
@@ -160,7 +162,7 @@ class Session(QObject):
             self._document.apply("Move Checks File", reading.moved(self._document.project, old.parent, path.parent))
         return await self._write(path, generation)
 
-    async def _read(self, paths: Sequence[Path]) -> tuple[Imported, str] | None:
+    async def _read(self, paths: Sequence[Path]) -> reading.Reading | None:
         self._openings += 1
         turn = self._openings
         try:
@@ -208,7 +210,6 @@ class Session(QObject):
         modified: bool = False,
     ) -> None:
         self._openings += 1
-        self._as_imported = Project()
         for key in self._shell.window.banners.shown.keys() - _LASTING_BANNERS:
             self._shell.window.banners.dismiss(key)
         self._file.follow(path, known)
@@ -236,7 +237,7 @@ class Session(QObject):
 
     async def _reload(self, path: Path, unless_modified: bool = False) -> bool:
         try:
-            imported, known = await asyncio.to_thread(reading.read, [path])
+            imported, known, _ = astuple(await asyncio.to_thread(reading.read, [path]))
         except ProblemsError as error:
             self._tell_of_failure(f"{path.name} could not be read again.", error, "open")
             return False
@@ -252,9 +253,6 @@ class Session(QObject):
             f"{path.name} changed on the disk and was loaded again. Undo brings back your version.", key="file"
         )
         return True
-
-    def _tell_of_import(self, account: importing.Account) -> None:
-        self._shell.notify(account.text, "warning" if account.details else "info", details=account.details, key="open")
 
     def _tell_of_failure(self, text: str, error: ProblemsError, key: str, *choices: Choice) -> None:
         more = f" (and {len(error.problems) - 1:,} more)" if len(error.problems) > 1 else ""

@@ -21,7 +21,13 @@ from workbench.ui.widgets.card_button import CardButton
 from workbench.ui.widgets.text import ElidedLabel, PlainLabel, tooltip
 from workbench.ui.window import TITLE
 
-_STARTS = ("file.new", "file.open", "file.import", "file.import_folder")
+_STARTS = {
+    "file.new": "plus",
+    "file.open": "folder-open-outline",
+    "file.import": "tray-arrow-down",
+    "file.import_folder": "home-outline",
+    "file.connect": "lan-connect",
+}
 
 
 class _Example(Struct):
@@ -89,12 +95,12 @@ class StartPage(QScrollArea):
         layout.setSpacing(2)
         layout.addWidget(PlainLabel("Start", "section"))
         layout.addSpacing(theme.GAP)
-        for name, icon in zip(_STARTS, ("plus", "folder-open-outline", "tray-arrow-down", "home-outline"), strict=True):
+        for name, icon in _STARTS.items():
             action = self._shell.actions[name]
             link = button(action.title, action.trigger, "link", icon)
             link.setToolTip(action.toolTip())
             layout.addWidget(link)
-            if name == _STARTS[0]:
+            if name == "file.new":
                 self._first = link
         layout.addSpacing(theme.GAP)
         hint = "Or drop a file here: rule JSON, Home Assistant, Mermaid, SCXML or IMITATOR."

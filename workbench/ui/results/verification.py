@@ -6,6 +6,7 @@ from functools import partial
 from msgspec.structs import replace
 from PySide6.QtCore import QObject, Signal
 
+from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.model.report import Progress, Report, Undecided
 from workbench.ui.document import Marks
@@ -39,6 +40,7 @@ class Verification(QObject):
         self._check: Latest[Outcome] = Latest(
             shell, self._show, lambda error: shell.show_message(error.message), pause=_EDIT_PAUSE_S, patience=None
         )
+        self._asked = Project()
         self._seen: Project | None = None
         self._document.loaded.connect(self._forget)
         self._document.changed.connect(self._edited)
@@ -59,8 +61,9 @@ class Verification(QObject):
     def start(self) -> None:
         """Verify the project as it is now, in place of any run that is under way."""
         self._abandon()
-        self._asking = self._shell.run(self._ask(self._document.project))
-        self._run = self._shell.run(self._conclude(self._document.project, self._asking))
+        self._asked = self._document.project
+        self._asking = self._shell.run(self._ask())
+        self._run = self._shell.run(self._conclude(self._asking))
         self.changed.emit()
 
     def cancel(self) -> None:
@@ -83,19 +86,25 @@ class Verification(QObject):
                 return _cancelled(self._document.project)
         return self.verdict.report
 
-    async def _ask(self, project: Project) -> Report:
+    async def _ask(self) -> Report:
         shell = self._shell
+        try:
+            if shell.catch_up_with_files and await shell.catch_up_with_files():
+                self._asked = self._document.project
+        except ProblemsError as error:
+            return _undecided(self._asked, Undecided("bad_input", f"The project is behind its files. {error}"))
         return await shell.gate.verify(
-            project, path=self._document.path, timeout=shell.settings.timeout, on_progress=self._report_progress
+            self._asked, path=self._document.path, timeout=shell.settings.timeout, on_progress=self._report_progress
         )
 
     def _report_progress(self, progress: Progress) -> None:
         if self.running:
             self.progressed.emit(progress)
 
-    async def _conclude(self, project: Project, asking: asyncio.Task[Report]) -> None:
+    async def _conclude(self, asking: asyncio.Task[Report]) -> None:
         try:
             await asyncio.wait([asking])
+            project = self._asked
             if asking.cancelled():
                 report = _cancelled(project)
             elif error := asking.exception():

@@ -1,0 +1,108 @@
+"""The commands of a home. What they need is imported when one is first used."""
+
+import asyncio
+
+from PySide6.QtWidgets import QApplication
+
+from workbench.language.plurals import counted
+from workbench.model.problems import ProblemsError
+from workbench.ui.files.session import Session
+from workbench.ui.results import results_of
+from workbench.ui.shell import Shell
+from workbench.ui.widgets import dialogs
+from workbench.ui.widgets.buttons import action_button
+
+_NO_HOME = "The project was not imported from a Home Assistant folder or address."
+
+
+class HomeCommands:
+    def __init__(self, shell: Shell) -> None:
+        self._shell, self._document = shell, shell.document
+        self._importer = shell.service(Session).importer
+        add = shell.actions.add
+        self._save = add(
+            "home.save",
+            "Save Back…",
+            self.save_back,
+            menu="File",
+            group=30,
+            keys="Ctrl+Alt+S",
+            icon="home-import-outline",
+            tip="Verify the edits, show their diff, and write them into the home",
+        )
+        self._save.setIconText("Save Back")
+        self._undo = add("home.undo", "Undo Save Back…", self.undo_save, menu="File", group=30)
+        self._copy = add("home.copy", "Copy as YAML", self.copy_yaml, menu="Edit", group=10, keys="Ctrl+Shift+C")
+        self._button = action_button(self._save, labelled=True)
+        shell.add_to_toolbar(self._button, 85)
+        self._document.changed.connect(self._refresh)
+        self._document.selection_changed.connect(self._refresh)
+        self._refresh()
+
+    async def save_back(self) -> None:
+        from workbench.ui.home.save_dialog import SaveBackDialog
+
+        document, importer = self._document, self._importer
+        if (store := await importer.store()) is None:
+            return
+        async with importer.busy:  # What changes on the disk from here on is refused, and not taken in.
+            dialog = SaveBackDialog(self._shell, store, importer.first)
+            try:
+                saved = await dialogs.finished(dialog)
+            finally:
+                dialog.stop()
+            if not (saved and (draft := dialog.draft)):
+                return
+            document.apply("Save Back", draft.after)
+            importer.first = draft.as_imported
+            if document.path is None and draft.after == draft.as_imported:
+                document.undo_stack.setClean()
+        self._shell.window.banners.dismiss("open")
+        names = ", ".join(each.name for each in draft.changes)
+        then = "Home Assistant has reloaded." if importer.running else "Reload the YAML in Home Assistant to run it."
+        undo = [("Undo Save Back", self._undo.trigger)]
+        self._shell.notify(f"Saved back: {names}. {then}", "success", choices=undo, key="saved back")
+        results_of(self._shell).verification.start()
+
+    async def undo_save(self) -> None:
+        from workbench.gate.homes.backups import undo_save
+
+        if (store := await self._importer.store()) is None:
+            return
+        explanation = f"What it changed in {store.location} gets its earlier text again."
+        if not await self._shell.ask("Undo the latest Save Back?", explanation, ["Undo Save Back"]):
+            return
+        try:
+            async with self._importer.busy:
+                restored = await asyncio.to_thread(undo_save, store)
+        except ProblemsError as error:
+            self._shell.notify(f"Nothing was undone. {error}", "error", key="saved back")
+            return
+        await self._importer.import_again()
+        self._shell.notify(f"Restored {counted(len(restored), 'file')}.", "success", key="saved back")
+
+    def copy_yaml(self) -> None:
+        from workbench.formats.home_assistant.showing import standalone_text
+
+        chosen = {ref.id for ref in self._document.selection if ref.kind == "rule"}
+        project = self._document.project
+        sources = {source.rule: source for source in project.sources}
+        try:
+            texts = [standalone_text(rule, sources.get(rule.id)) for rule in project.authored if rule.id in chosen]
+        except ProblemsError as error:
+            self._shell.notify(f"Nothing was copied. {error}", "error", key="copy")
+            return
+        QApplication.clipboard().setText("".join(texts))
+        self._shell.show_message(f"Copied {counted(len(texts), 'rule')} as YAML.")
+
+    def _refresh(self) -> None:
+        is_linked = self._document.project.link is not None
+        for action in (self._save, self._undo):
+            action.set_reason("" if is_linked else _NO_HOME)
+        self._button.setVisible(is_linked)
+        has_rule = any(ref.kind == "rule" for ref in self._document.selection)
+        self._copy.set_reason("" if has_rule else "Select a rule first.")
+
+
+def install(shell: Shell) -> None:
+    shell.provide(HomeCommands(shell))
