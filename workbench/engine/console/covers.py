@@ -4,10 +4,10 @@ from collections import defaultdict
 from fractions import Fraction
 from typing import TypeAlias
 
-from workbench.engine.zones.polyhedra import Zone
+from workbench.engine.zones.polyhedra import Polyhedron
 
 _Pins: TypeAlias = dict[int, Fraction]
-_Shelf: TypeAlias = list[tuple[Zone, int]]
+_Shelf: TypeAlias = list[tuple[Polyhedron, int]]
 
 _UNINDEXED = 24
 
@@ -21,7 +21,7 @@ class Covers:
         self._first: _Shelf = []
         self._filed: dict[tuple[int, ...], dict[tuple[Fraction, ...], _Shelf]] = defaultdict(dict)
 
-    def add(self, zone: Zone, number: int) -> int | None:
+    def add(self, zone: Polyhedron, number: int) -> int | None:
         """Keeps the zone under this number, unless one contains it: then that one's number is returned."""
         shelf = self._first
         if (cover := _cover_on(shelf, zone)) is not None:
@@ -37,13 +37,13 @@ class Covers:
         return None
 
 
-def _cover_on(shelf: _Shelf, zone: Zone) -> int | None:
+def _cover_on(shelf: _Shelf, zone: Polyhedron) -> int | None:
     for other, number in reversed(shelf):
         if other.contains(zone):
             return number
     return None
 
 
-def _pins_of(zone: Zone) -> _Pins:
+def _pins_of(zone: Polyhedron) -> _Pins:
     bounds = enumerate(map(zone.bounds, range(zone.space_dimension())))
     return {dimension: low for dimension, (low, high) in bounds if low is not None and low == high}

@@ -11,7 +11,7 @@ from math import ceil, floor
 from workbench.engine.console.formulas import NeedsSolverError, Sort
 from workbench.engine.console.linearizing import added, tightened
 from workbench.engine.linear import Form, Row, pin
-from workbench.engine.zones.polyhedra import Zone, constraint, constraints
+from workbench.engine.zones.polyhedra import Polyhedron, constraint, constraints
 from workbench.model.expressions import Number
 
 _MAX_SLICES = 32
@@ -31,7 +31,7 @@ def lost_integers(sorts: Sequence[Sort], outputs: Sequence[Form]) -> list[int]:
     return sorted(left)
 
 
-def without_last(zone: Zone, sorts: Sequence[Sort]) -> list[Zone]:
+def without_last(zone: Polyhedron, sorts: Sequence[Sort]) -> list[Polyhedron]:
     """What is left when the last dimension, an integer one, is removed. The zone is used up."""
     last, slices = len(sorts) - 1, [zone]
     low, high = zone.bounds(last)
@@ -55,7 +55,7 @@ def without_last(zone: Zone, sorts: Sequence[Sort]) -> list[Zone]:
     return slices
 
 
-def point_in(zone: Zone, sorts: Sequence[Sort], integers_only: bool = False) -> dict[int, Number] | None:
+def point_in(zone: Polyhedron, sorts: Sequence[Sort], integers_only: bool = False) -> dict[int, Number] | None:
     """A point with simple values, or None if there is none. The zone must not be empty, and is used up."""
     whole = [at for at, sort in enumerate(sorts) if sort == "Integer"]
     found = _whole_point(zone, whole, count())
@@ -67,7 +67,9 @@ def point_in(zone: Zone, sorts: Sequence[Sort], integers_only: bool = False) -> 
     return point
 
 
-def _whole_point(zone: Zone, dimensions: list[int], misses: Iterator[int]) -> tuple[Zone, dict[int, Number]] | None:
+def _whole_point(
+    zone: Polyhedron, dimensions: list[int], misses: Iterator[int]
+) -> tuple[Polyhedron, dict[int, Number]] | None:
     if not dimensions:
         return zone, {}
     first, *rest = dimensions

@@ -21,10 +21,10 @@ from workbench.engine.console.formulas import (
 )
 from workbench.engine.console.linearizing import MAX_CASES, Case, Linearizer, added, joined
 from workbench.engine.linear import CONSTANT, Form, pin, row_of
-from workbench.engine.zones.polyhedra import Update, Zone, constraints
+from workbench.engine.zones.polyhedra import Polyhedron, Update, constraints
 from workbench.model.expressions import Number
 
-Union = tuple[Zone, ...]
+Union = tuple[Polyhedron, ...]
 
 _MAX_PARTS = 200
 _MAX_MERGED_PARTS = 8
@@ -67,7 +67,7 @@ class _LinearStep:
             for chosen in product(*choices)
         ]
 
-    def pieces(self, region: Union) -> Iterator[tuple[Zone, _Branch]]:
+    def pieces(self, region: Union) -> Iterator[tuple[Polyhedron, _Branch]]:
         """New zones over all the step's variables, in which its guard holds. They may lack whole points."""
         for part in region:
             for branch in self.branches:
@@ -78,13 +78,13 @@ class _LinearStep:
                 if not zone.is_empty():
                     yield zone, branch
 
-    def has_point(self, zone: Zone) -> bool:
+    def has_point(self, zone: Polyhedron) -> bool:
         return not self.has_integers or lattice.point_in(zone, self.sorts, integers_only=True) is not None
 
 
 class Polyhedra:
     def __init__(self) -> None:
-        self.everything: Union = (Zone.of(0),)
+        self.everything: Union = (Polyhedron.of(0),)
         self._steps: dict[Step, _LinearStep] = {}
         self._kept: dict[Hashable, Covers] = defaultdict(Covers)
 
@@ -151,8 +151,8 @@ def _value(sort: Sort, amount: Number) -> Formula:
     return Fraction(amount) if sort == "Real" else int(amount) if sort == "Integer" else bool(amount)
 
 
-def _fewer(zones: list[Zone]) -> list[Zone]:
-    parts: list[Zone] = []
+def _fewer(zones: list[Polyhedron]) -> list[Polyhedron]:
+    parts: list[Polyhedron] = []
     for zone in zones:
         if any(part.contains(zone) for part in parts):
             continue

@@ -111,20 +111,17 @@ class Encoder:
             return f"v({self.index(expression)})"
         if isinstance(expression, Value):
             return self.value(expression)
-        if isinstance(expression, Compare):
-            return self._test(expression)
+        if isinstance(expression, Compare | Arithmetic):
+            return self.operation(expression, self.expression(expression.left), self.expression(expression.right))
         if isinstance(expression, And):
             return nest("both", [self.expression(each) for each in expression.operands], "yes")
         if isinstance(expression, Or):
             return nest("either", [self.expression(each) for each in expression.operands], "no")
         if isinstance(expression, Not):
             return f"neg({self.expression(expression.operand)})"
-        if isinstance(expression, Conditional):
-            parts = (expression.test, expression.then, expression.otherwise)
-            return f"cond({','.join(map(self.expression, parts))})"
-        assert isinstance(expression, Arithmetic), "the expression is not in plain form"
-        operator = _ARITHMETIC[expression.operator]
-        return f"{operator}({self.expression(expression.left)},{self.expression(expression.right)})"
+        assert isinstance(expression, Conditional), "the expression is not in plain form"
+        parts = (expression.test, expression.then, expression.otherwise)
+        return f"cond({','.join(map(self.expression, parts))})"
 
     def steps(self, steps: Iterable[PlainStep]) -> str:
         return nest("seq", [term for step in steps if (term := self.step(step))], "skip")
@@ -142,12 +139,14 @@ class Encoder:
             return f"drift({self.index(step.target)},{self.index(step.outcome)},{'up' if step.rises else 'down'})"
         return ""
 
-    def _test(self, test: Compare) -> str:
-        left, right = self.expression(test.left), self.expression(test.right)
-        if test.operator in (">", ">="):
+    def operation(self, node: Compare | Arithmetic, left: str, right: str) -> str:
+        """The node's operator, applied to these terms in place of its own operands."""
+        if isinstance(node, Arithmetic):
+            return f"{_ARITHMETIC[node.operator]}({left},{right})"
+        if node.operator in (">", ">="):
             left, right = right, left
-        elif test.operator in ("==", "!=") and (
-            is_numeric(test.left, self.declarations) or is_numeric(test.right, self.declarations)
+        elif node.operator in ("==", "!=") and (
+            is_numeric(node.left, self.declarations) or is_numeric(node.right, self.declarations)
         ):
             left, right = f"plain({left})", f"plain({right})"
-        return f"{_TESTS[test.operator]}({left},{right})"
+        return f"{_TESTS[node.operator]}({left},{right})"

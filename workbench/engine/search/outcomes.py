@@ -1,23 +1,23 @@
 """Maude's cases for a command, split into what they do to the store and what they do to the zone."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from copy import copy
 
 from workbench.engine.candidates import limits_of
 from workbench.engine.linear import CONSTANT, Form, Row, row_of
 from workbench.engine.maude.encoding import term_of
 from workbench.engine.maude.semantics import Asking, Case, Semantics
 from workbench.engine.network import Network, Store
-from workbench.engine.search.reductions.clock_bounds import ceilings
+from workbench.engine.search.factoring import Factoring, Factors
+from workbench.engine.search.reductions.clock_bounds import ceilings, has_only_differences
+from workbench.engine.zones.dbm_domain import DBMDomain
 from workbench.engine.zones.domain import ZoneDomain
 from workbench.engine.zones.formulas import convex_parts, form_of
+from workbench.engine.zones.zone import Zone
 from workbench.ir.commands import Command, unsupported
 from workbench.model.expressions import Var, variables_in
 from workbench.model.plain import Drift, flatten_plain, is_whole
 from workbench.model.steps import Write
-
-if TYPE_CHECKING:
-    from workbench.engine.zones.polyhedra import Zone
 
 
 class Outcome:
@@ -40,7 +40,7 @@ class Outcome:
             else:
                 writes.append((slot, term_of(value)))
                 released += [table.dimensions[slot]] if slot in table.dimensions else []
-        self.writes = tuple(writes)
+        self.writes = tuple(sorted(writes))
         # A free amount has its dimension for this step alone.
         borrowed = [table.dimensions[slot] for slot, term in case.chosen if "x(" in term]
         self.limits = table.domain.limits(rows)
@@ -49,11 +49,17 @@ class Outcome:
         self.loosened = {*released, *borrowed}
         self.released = table.domain.axes(self.loosened - self.forms.keys())
 
+    def extended(self, command: Command, writes: tuple[tuple[int, str], ...]) -> "Outcome":
+        """The outcome of a whole command, of whose remainder this is one, and whose other factors write these."""
+        whole = copy(self)
+        whole.command, whole.writes = command, tuple(sorted(dict(self.writes + writes).items()))
+        return whole
+
     @property
     def effect(self) -> object:
         return self.writes, self.rows, repr(self.forms)
 
-    def after(self, zone: "Zone", choices_made: bool = False) -> "Zone | None":
+    def after(self, zone: Zone, choices_made: bool = False) -> Zone | None:
         if self.borrowed and not choices_made:
             zone = zone.copy()
             zone.free(self.borrowed)
@@ -65,7 +71,7 @@ class Outcome:
                 image.free(self.released)
         return image
 
-    def before(self, zone: "Zone", hide_choices: bool = True) -> "Zone | None":
+    def before(self, zone: Zone, hide_choices: bool = True) -> Zone | None:
         """The points from which it leads into the zone."""
         source = zone.copy()
         if self.released:
@@ -79,9 +85,12 @@ class Outcome:
 
 
 class Outcomes:
-    """Asks Maude once for each command and each combination of the values that it reads."""
+    """What each command does in each store. Maude is asked once for each factor and each combination that it reads.
 
-    def __init__(self, semantics: Semantics, free: Sequence[int], reductions: bool) -> None:
+    `free` are the slots that may be left without a value. Those that are `stored` do have one in each state.
+    """
+
+    def __init__(self, semantics: Semantics, free: Sequence[int], stored: Collection[int], reductions: bool) -> None:
         self.semantics = semantics
         network = semantics.network
         index = network.encoder.index
@@ -89,16 +98,39 @@ class Outcomes:
         self.parameters = [index(var) for var in sorted(network.of_type("parameter"))]
         self.dimensions = {slot: position for position, slot in enumerate(self._continuous(free))}
         self._integers = {self.dimensions.get(index(var)) for var in _always_whole(network)}
-        self.domain = ZoneDomain()
-        if self.dimensions:
-            from workbench.engine.zones.polyhedral_domain import PolyhedralDomain
-
-            limits = {self.dimensions[index(var)]: ceiling for var, ceiling in ceilings(network).items()}
-            self.domain = PolyhedralDomain(len(self.dimensions), limits if reductions else {})
+        self.domain = self._domain(reductions)
+        self._stored = frozenset(stored)
+        self._factoring = Factoring(network.encoder, (set(free) - self._stored).union(self.dimensions))
+        self._factors: dict[Command, Factors] = {}
         self._known: dict[tuple[Command, object], list[Outcome]] = {}
+        self._extended: dict[object, list[Outcome]] = {}
         self._blocked: dict[tuple[Command, object], list[Outcome]] = {}
 
+    def factors(self, command: Command) -> Factors:
+        return self._factors.get(command) or self._factors.setdefault(command, Factors(command, self._factoring))
+
     def of(self, command: Command, store: Store) -> list[Outcome]:
+        if self._stored and any(
+            store[slot] is None for slot in self._stored.intersection(self.semantics.compiled(command).slots)
+        ):
+            return self.unfactored(command, store)
+        factors = self.factors(command)
+        for test in factors.tests:
+            if test.evaluate(store) != "yes":
+                return []
+        if not (rest := self.unfactored(factors.remainder, store)):
+            return []
+        written: dict[int, str] = {}
+        factors.execute(list(store), written)
+        if factors.must_change and all(store[slot] == term for slot, term in written.items()):
+            return []
+        writes = tuple(written.items())
+        key = (command, rest[0], writes)
+        if key not in self._extended:
+            self._extended[key] = [each.extended(command, writes) for each in rest]
+        return self._extended[key]
+
+    def unfactored(self, command: Command, store: Store) -> list[Outcome]:
         key = (command, self.semantics.compiled(command).view(store))
         known = self._known.get(key)
         if known is None:
@@ -127,12 +159,24 @@ class Outcomes:
             distinct.setdefault(outcome.effect, outcome)
         return list(distinct.values())
 
-    def without_gaps(self, zones: list["Zone"]) -> list["Zone"]:
+    def without_gaps(self, zones: list[Zone]) -> list[Zone]:
         """Leaves out those that lie between two whole values of an integer."""
         if self._integers <= {None}:
             return zones
         tighter = ([new for row in zone.rows() if (new := self._tightened(row)) != row] for zone in zones)
         return [zone for zone, rows in zip(zones, tighter, strict=True) if zone.within(self.domain.limits(rows))]
+
+    def _domain(self, reductions: bool) -> ZoneDomain:
+        network = self.semantics.network
+        if not self.dimensions:
+            return ZoneDomain()
+        bounds = ceilings(network) if reductions else {}
+        limits = {self.dimensions[network.encoder.index(clock)]: ceiling for clock, ceiling in bounds.items()}
+        if len(self.dimensions) == len(self.clocks) and has_only_differences(network):
+            return DBMDomain(len(self.dimensions), limits)
+        from workbench.engine.zones.polyhedral_domain import PolyhedralDomain
+
+        return PolyhedralDomain(len(self.dimensions), limits)
 
     def _tightened(self, row: Row) -> Row:
         if row.relation == ">" and all(dimension in self._integers for dimension, _ in row.terms):

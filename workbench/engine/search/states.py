@@ -1,23 +1,21 @@
 """The discrete half of a symbolic state, and the steps from one to another."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from workbench.engine.linear import Row
 from workbench.engine.network import Network, Store
 from workbench.engine.search.outcomes import Outcome
+from workbench.engine.zones.zone import Axis, Constraint, Ray, Zone
 from workbench.model.expressions import Number
-
-if TYPE_CHECKING:
-    from workbench.engine.zones.polyhedra import Axis, Constraint, Ray, Zone
 
 
 class Invariant(NamedTuple):
     """A convex part of a place's invariant, and whether and how time moves in it."""
 
     rows: tuple[Row, ...]
-    limits: list["Constraint"]
+    limits: list[Constraint]
     calm: bool
-    ray: "Ray | None"
+    ray: Ray | None
 
 
 class DiscreteState:
@@ -36,8 +34,8 @@ class DiscreteState:
 
     invariants: list[Invariant]
     rates: dict[int, Number]
-    dead: list["Axis"]
-    slack: list["Ray"]
+    dead: list[Axis]
+    slack: list[Ray]
 
     def __init__(self, network: Network, store: Store, origin: "tuple[DiscreteState, Outcome] | None") -> None:
         self.store = store
@@ -62,7 +60,7 @@ class SymbolicStep(NamedTuple):
     invariant: Invariant
 
 
-def settled(zone: "Zone", invariant: Invariant, in_place: bool = False) -> "Zone | None":
+def settled(zone: Zone, invariant: Invariant, in_place: bool = False) -> Zone | None:
     """All that a stay can reach from the zone."""
     if not invariant.limits and invariant.ray is None:
         return zone if in_place else zone.copy()

@@ -1,7 +1,6 @@
 """The symbolic state space: places, which are discrete, and the zones that are reached in them."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from workbench.engine.linear import Row
 from workbench.engine.maude.semantics import Semantics
@@ -10,14 +9,12 @@ from workbench.engine.search.firings import Firings
 from workbench.engine.search.outcomes import Outcome, Outcomes
 from workbench.engine.search.reductions.clock_bounds import ClockActivity
 from workbench.engine.search.states import DiscreteState, Edge, Invariant, SymbolicStep, settled, slope
+from workbench.engine.zones.zone import Axis, Ray, Zone
 from workbench.ir.commands import Command, unsupported
 from workbench.language.printing import quote
 from workbench.model.expressions import TRUE, Compare, Expr, Number, Var, all_of, variables_in
 from workbench.model.plain import Drift, flatten_plain, variables_of
 from workbench.model.steps import Write
-
-if TYPE_CHECKING:
-    from workbench.engine.zones.polyhedra import Axis, Ray, Zone
 
 
 class ZoneGraph:
@@ -50,7 +47,7 @@ class ZoneGraph:
         changed = network.written | {step.target for step in flatten_plain(network.steps) if isinstance(step, Drift)}
         kept = [var for var in network.inputs if var in stored or var in changed or var in timing]
         free = [var for var in network.variables if network.is_unknown(var)] + network.inputs
-        self.table = table = Outcomes(semantics, [index(var) for var in free], reductions)
+        self.table = table = Outcomes(semantics, [*map(index, free)], [*map(index, kept)], reductions)
         self.domain = table.domain
         self._loose = {index(var) for var in free} - {index(var) for var in kept}
         self.changes = [Command("input", TRUE, [Write(var, var)]) for var in kept]
@@ -84,23 +81,23 @@ class ZoneGraph:
             for slot, var in enumerate(network.variables)
         )
 
-    def beginnings(self) -> Iterator[tuple[SymbolicStep, "Zone"]]:
+    def beginnings(self) -> Iterator[tuple[SymbolicStep, Zone]]:
         store = tuple(None if slot in self._loose else term for slot, term in enumerate(self.first_store))
         for outcome in self.table.of(self.start, self.first_store):
             if zone := outcome.after(self.domain.universe()):
                 yield from self.arrivals(outcome, self._place(_written(store, outcome), None), zone)
 
-    def successors(self, place: DiscreteState, zone: "Zone") -> Iterator[tuple[SymbolicStep, "Zone"]]:
+    def successors(self, place: DiscreteState, zone: Zone) -> Iterator[tuple[SymbolicStep, Zone]]:
         for edge in self.edges(place):
             if (image := edge.outcome.after(zone)) is not None:
                 yield from self.arrivals(edge.outcome, edge.target or self.target(place, edge), image)
 
-    def through(self, place: DiscreteState, zone: "Zone", outcome: Outcome) -> Iterator[tuple[SymbolicStep, "Zone"]]:
+    def through(self, place: DiscreteState, zone: Zone, outcome: Outcome) -> Iterator[tuple[SymbolicStep, Zone]]:
         """The successors by one outcome, without working out the others."""
         if (image := outcome.after(zone)) is not None:
             yield from self.arrivals(outcome, self.target(place, Edge(outcome)), image)
 
-    def neighbours(self, place: DiscreteState, zone: "Zone") -> Iterator[tuple[SymbolicStep, "Zone"]]:
+    def neighbours(self, place: DiscreteState, zone: Zone) -> Iterator[tuple[SymbolicStep, Zone]]:
         """The successors that a user would recognise, as far as the search has met them, and not extrapolated."""
         for edge in place.edges or ():
             if edge.target and edge.outcome.command.fired and (image := edge.outcome.after(zone)) is not None:
@@ -133,7 +130,7 @@ class ZoneGraph:
         command = self._tests.get(condition) or self._tests.setdefault(condition, Command("test", condition))
         return self.table.of(command, place.store)
 
-    def fault(self, place: DiscreteState, zone: "Zone") -> str:
+    def fault(self, place: DiscreteState, zone: Zone) -> str:
         """Why the search cannot go on from some of the zone, although a real system would."""
         if (fault := self.network.fault(place.store)) or place.is_settled:
             return fault
@@ -152,7 +149,7 @@ class ZoneGraph:
             return place
         return self._place(tuple(None if slot in self._untied else term for slot, term in enumerate(place.store)), None)
 
-    def rewound(self, zone: "Zone", place: DiscreteState, invariant: Invariant) -> "Zone | None":
+    def rewound(self, zone: Zone, place: DiscreteState, invariant: Invariant) -> Zone | None:
         """The points of the stay from which waiting leads into the zone."""
         earlier = zone.within(invariant.limits)
         if earlier is None or invariant.ray is None:
@@ -160,7 +157,7 @@ class ZoneGraph:
         earlier.elapse(self._direction({each: -rate for each, rate in place.rates.items()})[1])
         return earlier.within(invariant.limits)
 
-    def sources(self, place: DiscreteState, edges: Iterable[Edge]) -> Iterator["Zone"]:
+    def sources(self, place: DiscreteState, edges: Iterable[Edge]) -> Iterator[Zone]:
         """The points from which one of the edges can be taken at once."""
         for edge in edges:
             for invariant in self.target(place, edge).invariants:
@@ -168,7 +165,7 @@ class ZoneGraph:
                 if inside and (source := edge.outcome.before(inside)):
                     yield source
 
-    def arrivals(self, outcome: Outcome, place: DiscreteState, zone: "Zone") -> Iterator[tuple[SymbolicStep, "Zone"]]:
+    def arrivals(self, outcome: Outcome, place: DiscreteState, zone: Zone) -> Iterator[tuple[SymbolicStep, Zone]]:
         if place.dead:
             zone.free(place.dead)
         for invariant in place.invariants:
@@ -206,7 +203,7 @@ class ZoneGraph:
                 place.dead = place.dead + self.own_axes
         return place
 
-    def _forgettable(self, place: DiscreteState) -> tuple[list["Axis"], list["Ray"]]:
+    def _forgettable(self, place: DiscreteState) -> tuple[list[Axis], list[Ray]]:
         """The dead clocks, and the directions in which points are no better than those that are there."""
         unneeded = self._activity.unneeded(place.configurations) if self._activity else frozenset()
         if unneeded not in self._forgotten:
@@ -216,11 +213,11 @@ class ZoneGraph:
             self._forgotten[unneeded] = (self.domain.axes(dead), slack)
         return self._forgotten[unneeded]
 
-    def _direction(self, rates: dict[int, Number]) -> tuple[dict[int, Number], "Ray | None"]:
+    def _direction(self, rates: dict[int, Number]) -> tuple[dict[int, Number], Ray | None]:
         key = tuple(rates.values())
         return self._rays.get(key) or self._rays.setdefault(key, (rates, self.domain.ray(rates)))
 
-    def _invariants(self, place: DiscreteState, ray: "Ray | None") -> list[Invariant]:
+    def _invariants(self, place: DiscreteState, ray: Ray | None) -> list[Invariant]:
         parts: list[tuple[Row, ...]] = [()]
         for each in place.configurations:
             if each.invariant.guard != TRUE:

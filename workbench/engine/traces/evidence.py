@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -13,6 +12,7 @@ from workbench.engine.search.states import SymbolicStep, settled
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.traces.replay import Run, describe
 from workbench.engine.traces.witness import Witness, spurious
+from workbench.engine.zones.zone import Zone
 from workbench.language.narration import StateNames
 from workbench.language.printing import show_value, show_variable
 from workbench.model.expressions import Expr, Value, Var
@@ -20,9 +20,6 @@ from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.traces import SearchNode, Trace
 from workbench.workers.jobs import WorkerError
-
-if TYPE_CHECKING:
-    from workbench.engine.zones.polyhedra import Zone
 
 _NEIGHBOURS = 6
 _LONGEST_WITH_NEIGHBOURS = 60
@@ -57,7 +54,7 @@ class Evidence:
     def trace(
         self,
         hops: Sequence[SymbolicStep],
-        goal: "Zone",
+        goal: Zone,
         ending: str,
         shows: Expr | None = None,
         cycle_from: int | None = None,
@@ -83,7 +80,7 @@ class Evidence:
         trace = Trace(witness.scenario, steps, witness.cycle_start, ending)
         return trace, self._surroundings(trace, hops, zones, shown)
 
-    def _zones(self, hops: Sequence[SymbolicStep]) -> list["Zone"]:
+    def _zones(self, hops: Sequence[SymbolicStep]) -> list[Zone]:
         """Exactly what the path allows, with nothing forgotten."""
         zones = [self._space.domain.universe()]
         for hop in hops:
@@ -93,7 +90,7 @@ class Evidence:
             zones.append(zone)
         return zones[1:]
 
-    def _words(self, zone: "Zone") -> tuple[str, ...]:
+    def _words(self, zone: Zone) -> tuple[str, ...]:
         if not self.names:
             return ()
         from workbench.engine.zones.regions import in_words
@@ -105,7 +102,7 @@ class Evidence:
         return tuple(in_words(row, self.names) for row in zone.rows() if row not in self._given)
 
     def _surroundings(
-        self, trace: Trace, hops: Sequence[SymbolicStep], zones: list["Zone"], shown: list[int]
+        self, trace: Trace, hops: Sequence[SymbolicStep], zones: list[Zone], shown: list[int]
     ) -> tuple[SearchNode, ...]:
         network = self._space.network
         nodes: list[SearchNode] = []
@@ -139,7 +136,7 @@ class Evidence:
         values = [f"{show_variable(var)} = {show_value(value)}" for var, value in changes if var.scope != "state"]
         return "; ".join(self._state_names.by_machine(states).values()) or ", ".join(values) or "start"
 
-    def _covers(self, zone: "Zone", other: "Zone", hop: SymbolicStep) -> bool:
+    def _covers(self, zone: Zone, other: Zone, hop: SymbolicStep) -> bool:
         if hop.place.dead:
             zone = zone.copy()
             zone.free(hop.place.dead)

@@ -3,19 +3,16 @@
 from collections.abc import Sequence
 from fractions import Fraction
 from math import ceil
-from typing import TYPE_CHECKING
 
 from workbench.engine.linear import simple_between
 from workbench.engine.search.algorithms.covering import Node
 from workbench.engine.search.outcomes import Outcome
 from workbench.engine.search.states import DiscreteState, SymbolicStep, settled
 from workbench.engine.search.zone_graph import ZoneGraph
+from workbench.engine.zones.zone import Zone
 from workbench.model.expressions import Number, Value, Var, number
 from workbench.model.traces import Move, Scenario
 from workbench.workers.jobs import WorkerError
-
-if TYPE_CHECKING:
-    from workbench.engine.zones.polyhedra import Zone
 
 
 def spurious() -> WorkerError:
@@ -23,7 +20,7 @@ def spurious() -> WorkerError:
     return WorkerError("unsupported", message)
 
 
-def path_to(space: ZoneGraph, node: Node, goal: "Zone") -> list[SymbolicStep]:
+def path_to(space: ZoneGraph, node: Node, goal: Zone) -> list[SymbolicStep]:
     """Of the parts of a merged node it follows one from which the goal can be reached."""
     nodes: list[Node] = []
     ancestor: Node | None = node
@@ -43,7 +40,7 @@ def path_to(space: ZoneGraph, node: Node, goal: "Zone") -> list[SymbolicStep]:
     return hops[::-1]
 
 
-def _before(space: ZoneGraph, hop: SymbolicStep, goal: "Zone") -> tuple["Zone", "Zone"]:
+def _before(space: ZoneGraph, hop: SymbolicStep, goal: Zone) -> tuple[Zone, Zone]:
     """The points that lead to the goal: on arrival, and just before the step."""
     arrival = space.rewound(goal, hop.place, hop.invariant)
     departure = arrival and hop.outcome.before(arrival)
@@ -56,7 +53,7 @@ class Witness:
     """A scenario that follows the hops and ends in the goal. From `cycle_from` on, the hops are a cycle."""
 
     def __init__(
-        self, space: ZoneGraph, hops: Sequence[SymbolicStep], goal: "Zone", cycle_from: int | None = None
+        self, space: ZoneGraph, hops: Sequence[SymbolicStep], goal: Zone, cycle_from: int | None = None
     ) -> None:
         self._space = space
         self._table = space.table
@@ -69,7 +66,7 @@ class Witness:
         self._follow(hops, goal, cycle_from)
         self.scenario = Scenario(tuple(self._start), tuple(self._moves))
 
-    def _follow(self, hops: Sequence[SymbolicStep], goal: "Zone", cycle_from: int | None) -> None:
+    def _follow(self, hops: Sequence[SymbolicStep], goal: Zone, cycle_from: int | None) -> None:
         goals, arrivals = [goal], []
         for hop in reversed(hops):
             arrival, departure = _before(self._space, hop, goals[-1])
@@ -98,7 +95,7 @@ class Witness:
         if self.cycle_start == len(self._moves):
             self.cycle_start = None
 
-    def _take(self, outcome: Outcome, place: DiscreteState | None, point: "Zone", arrival: "Zone") -> "Zone":
+    def _take(self, outcome: Outcome, place: DiscreteState | None, point: Zone, arrival: Zone) -> Zone:
         command, variables = outcome.command, self._network.variables
         if outcome.borrowed:
             point.free(outcome.borrowed)
@@ -132,7 +129,7 @@ class Witness:
         again = self._table.ask(outcome.command, place.store, outcome.asking, domains)
         return next((each.chosen for each in again if each.effect == outcome.effect), outcome.chosen)
 
-    def _amount(self, slot: int, term: str, point: "Zone") -> Value:
+    def _amount(self, slot: int, term: str, point: Zone) -> Value:
         dimension, present = self._table.dimensions[slot], self._inputs.get(self._network.variables[slot])
         low, high = point.bounds(dimension)
         liked = [present.data] if present and present.is_number else []
@@ -147,7 +144,7 @@ class Witness:
             self._inputs[var] = value
             self._moves.append(Move("input", values=((var, value),)))
 
-    def _wait(self, hop: SymbolicStep, point: "Zone", goal: "Zone") -> "Zone":
+    def _wait(self, hop: SymbolicStep, point: Zone, goal: Zone) -> Zone:
         if hop.invariant.ray is None or goal.contains(point):
             return point
         dimension, rate = next((dimension, rate) for dimension, rate in hop.place.rates.items() if rate)
@@ -160,7 +157,7 @@ class Witness:
         return later
 
 
-def _some(zone: "Zone | None") -> "Zone":
+def _some(zone: Zone | None) -> Zone:
     if zone is None:
         raise spurious()
     return zone

@@ -1,13 +1,11 @@
-"""The continuous side of a state, for systems that have none. `timed.py` has the real one, and needs PPLite."""
+"""Makes the zones of one search. The base class is for systems with no clock, parameter or free reading."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 from workbench.engine.linear import Form, Row
+from workbench.engine.zones.zone import Assignment, Axis, Constraint, Ray, Zone
 from workbench.model.expressions import Number
-
-if TYPE_CHECKING:
-    from workbench.engine.zones.polyhedra import Axis, Constraint, Ray, Update, Zone
 
 
 class _Point:
@@ -37,25 +35,27 @@ class _Point:
 
 
 class ZoneDomain:
-    def universe(self) -> "Zone":
-        return cast("Zone", _Point())
+    merges = False  # Whether it pays to look for zones whose union is convex.
 
-    def limits(self, rows: Sequence[Row]) -> list["Constraint"]:
+    def universe(self) -> Zone:
+        return cast(Zone, _Point())
+
+    def limits(self, rows: Sequence[Row]) -> list[Constraint]:
         return []
 
-    def update(self, forms: Mapping[int, Form]) -> "Update | None":
+    def update(self, forms: Mapping[int, Form]) -> Assignment | None:
         return None
 
-    def axes(self, dimensions: Iterable[int]) -> list["Axis"]:
+    def axes(self, dimensions: Iterable[int]) -> list[Axis]:
         return []
 
-    def ray(self, rates: Mapping[int, Number]) -> "Ray | None":
+    def ray(self, rates: Mapping[int, Number]) -> Ray | None:
         return None
 
     def confirm(self) -> None:
         """Raises BoundsGrewError if what the search has reached so far cannot be trusted."""
 
-    def extrapolate(self, zone: "Zone") -> Sequence["Zone"]:
+    def extrapolate(self, zone: Zone) -> Sequence[Zone]:
         """Zones that cover this one and behave like it, out of finitely many."""
         return (zone,)
 

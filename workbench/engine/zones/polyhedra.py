@@ -3,16 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cache, lru_cache
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import pplite
 
-from workbench.engine.linear import Form, Relation, Row, integral, pin, simple_between
+from workbench.engine.linear import Form, Relation, Row, integral
+from workbench.engine.zones.zone import Axis, Constraint, Ray, Zone
 from workbench.model.expressions import Number
-
-Constraint: TypeAlias = Any
-Ray: TypeAlias = Any
-Axis: TypeAlias = Any
 
 _MOST_CUTS = 3
 _INCLUDED = pplite.Polyhedron_Constraint_Rel.is_included()
@@ -70,8 +67,10 @@ class Update:
             self.steps.append((axis(target), _expression(terms), constant, denominator))
 
 
-class Zone(pplite.NNC_Polyhedron):  # type: ignore[misc]
-    """Changed in place. `contains`, `equals`, `is_empty`, `is_disjoint_from` and `add_constraints` are inherited."""
+class Polyhedron(pplite.NNC_Polyhedron, Zone):  # type: ignore[misc]
+    """PPLite has the operations of a `Zone` that are not here."""
+
+    limit = staticmethod(constraint)
 
     @classmethod
     def of(cls, dimensions: int, rows: Iterable[Row] = ()) -> Self:
@@ -79,20 +78,10 @@ class Zone(pplite.NNC_Polyhedron):  # type: ignore[misc]
         zone.add_constraints(constraints(rows))
         return zone
 
-    def copy(self) -> "Zone":
-        return Zone(nnc_poly=self)
-
-    def within(self, limits: Sequence[Constraint]) -> "Zone | None":
-        """A new zone with the part that meets the constraints, if there is any."""
-        part = Zone(nnc_poly=self)
-        part.add_constraints(limits)
-        return None if part.is_empty() else part
-
-    def shared_with(self, other: "Zone") -> "Zone | None":
-        return self.within(other.constraints())
+    def copy(self) -> "Polyhedron":
+        return Polyhedron(nnc_poly=self)
 
     def is_ahead(self, first: int, second: int) -> bool:
-        """Whether the first dimension is nowhere below the second."""
         return bool(self.relation_with(axis(first) >= axis(second)).implies(_INCLUDED))
 
     def rows(self) -> list[Row]:
@@ -103,7 +92,6 @@ class Zone(pplite.NNC_Polyhedron):  # type: ignore[misc]
         self.add_generator(direction)
 
     def free(self, axes: Sequence[Axis]) -> None:
-        """Forget all about these dimensions."""
         self.unconstain_many(axes)
 
     def assign(self, update: Update, backwards: bool = False) -> None:
@@ -131,19 +119,7 @@ class Zone(pplite.NNC_Polyhedron):  # type: ignore[misc]
         high = interval.get_upper_bound() if interval.has_ub() else None
         return _fraction(low), _fraction(high)
 
-    def settle(self, dimension: int, highest: bool = False, liked: Sequence[Number] = ()) -> Number:
-        """Fix one dimension of a zone that is not empty: at a liked value, at its lowest, or else at a simple one."""
-        low, high = self.bounds(dimension)
-        if low is not None and low == high:
-            return low
-        options = (amount for amount in (*liked, high if highest else low) if amount is not None)
-        possible = (amount for amount in options if self.within([constraint(pin(dimension, amount))]))
-        amount = next(possible, simple_between(low, high))
-        self.add_constraint(constraint(pin(dimension, amount)))
-        return amount
-
     def far_out(self, ceilings: Mapping[int, Number]) -> set[int]:
-        """The dimensions of each constraint whose constant is beyond the ceilings of all of them."""
         beyond: set[int] = set()
         self.minimize()
         for limit in self.constraints():
@@ -158,23 +134,7 @@ class Zone(pplite.NNC_Polyhedron):  # type: ignore[misc]
                     beyond.update(named)
         return beyond
 
-    def minus(self, other: "Zone") -> list["Zone"]:
-        """The difference, as disjoint zones."""
-        if self.is_disjoint_from(other):
-            return [self]
-        pieces, rest = [], self.copy()
-        for row in () if other.contains(self) else other.rows():
-            pieces += [piece for outside in row.negations() if (piece := rest.within([constraint(outside)]))]
-            rest.add_constraint(constraint(row))
-        return pieces
-
-    def outside(self, others: Iterable["Zone"]) -> list["Zone"]:
-        pieces = [self]
-        for other in others:
-            pieces = [part for piece in pieces for part in piece.minus(other)]
-        return pieces
-
-    def merged_with(self, other: "Zone") -> "Zone | None":
+    def merged_with(self, other: "Polyhedron") -> "Polyhedron | None":
         """The union, if one zone goes on from the other across a single facet. Other convex unions are rare."""
         mine = self._exceeded_by(other, _MOST_CUTS)
         if len(mine) > _MOST_CUTS:
@@ -194,7 +154,7 @@ class Zone(pplite.NNC_Polyhedron):  # type: ignore[misc]
                     return union
         return None
 
-    def _exceeded_by(self, other: "Zone", most: int) -> list[Constraint]:
+    def _exceeded_by(self, other: "Polyhedron", most: int) -> list[Constraint]:
         """The inequalities that the other zone does not keep. It stops at one more than `most`."""
         exceeded = []
         for limit in self.constraints():

@@ -4,8 +4,7 @@ from collections.abc import Mapping, Sequence
 from fractions import Fraction
 
 from workbench.engine.linear import Row
-from workbench.engine.zones import polyhedra
-from workbench.engine.zones.polyhedra import Zone
+from workbench.engine.zones.zone import Zone
 from workbench.language.printing import show_number
 from workbench.model.regions import Inequality, Region
 
@@ -77,6 +76,6 @@ def _telling(part: Zone, domain: Zone) -> list[Row]:
     rows = part.rows()
     for row in list(rows):
         others = [each for each in rows if each is not row]
-        if (wider := domain.within(polyhedra.constraints(others))) and part.contains(wider):
+        if (wider := domain.within([domain.limit(each) for each in others])) and part.contains(wider):
             rows = others
     return rows

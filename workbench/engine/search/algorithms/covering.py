@@ -2,18 +2,15 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.reductions.symmetry import Symmetry
 from workbench.engine.search.states import DiscreteState, SymbolicStep
 from workbench.engine.search.zone_graph import ZoneGraph
+from workbench.engine.zones.zone import Zone
 from workbench.ir.commands import Command
 from workbench.model.expressions import TRUE, Expr
 from workbench.model.project import SearchOptions
-
-if TYPE_CHECKING:
-    from workbench.engine.zones.polyhedra import Zone
 
 # Merging zones whose union is convex pays on some models and ruins others, so it must earn its attempts.
 _MERGE_CREDIT = 40.0
@@ -26,7 +23,7 @@ class Node:
 
     __slots__ = ("closed", "depth", "hop", "parent", "parts", "place", "zone")
 
-    def __init__(self, hop: SymbolicStep, zone: "Zone", parent: "Node | None") -> None:
+    def __init__(self, hop: SymbolicStep, zone: Zone, parent: "Node | None") -> None:
         self.hop = hop
         self.place = hop.place
         self.zone = zone
@@ -56,7 +53,7 @@ class CoveringSearch:
         self._keep = keep
         self._symmetry = symmetry
         self._seen: dict[DiscreteState, list[Node]] = defaultdict(list)
-        self._credit = _MERGE_CREDIT if merging and space.table.dimensions else -float("inf")
+        self._credit = _MERGE_CREDIT if merging and space.domain.merges else -float("inf")
 
     def nodes(self) -> Iterator[Node]:
         """Each new node, which the caller may close."""
@@ -85,10 +82,10 @@ class CoveringSearch:
                 budget.fall_short("unsupported", fault)
             arrivals = space.successors(parent.place, parent.zone)
 
-    def _is_settled(self, zone: "Zone") -> bool:
+    def _is_settled(self, zone: Zone) -> bool:
         return any(part.contains(zone) for part in reversed(self.settled)) if self.settled else False
 
-    def _is_new(self, place: DiscreteState, zone: "Zone") -> bool:
+    def _is_new(self, place: DiscreteState, zone: Zone) -> bool:
         for other in reversed(self._seen[place]):
             if other.zone.contains(zone):
                 return False
@@ -126,8 +123,8 @@ class CoveringSearch:
 
 
 def kept(
-    space: ZoneGraph, keep: Expr, arrivals: Iterator[tuple[SymbolicStep, "Zone"]]
-) -> Iterator[tuple[SymbolicStep, "Zone"]]:
+    space: ZoneGraph, keep: Expr, arrivals: Iterator[tuple[SymbolicStep, Zone]]
+) -> Iterator[tuple[SymbolicStep, Zone]]:
     for hop, zone in arrivals:
         for way in space.test(keep, hop.place):
             if (piece := zone.within(way.limits)) is not None:

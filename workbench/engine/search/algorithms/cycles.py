@@ -2,7 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from workbench.engine.linear import CONSTANT, Row
 from workbench.engine.search.algorithms.covering import Node, kept
@@ -10,12 +10,10 @@ from workbench.engine.search.budget import Budget
 from workbench.engine.search.states import DiscreteState, SymbolicStep
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.traces.witness import spurious
+from workbench.engine.zones.zone import Zone
 from workbench.model.expressions import TRUE, Expr, Number
 from workbench.model.graphs import strong_components
 from workbench.model.refs import Ref
-
-if TYPE_CHECKING:
-    from workbench.engine.zones.polyhedra import Zone
 
 Link: TypeAlias = tuple[SymbolicStep, Node]
 Links: TypeAlias = dict[Node, list[Link]]
@@ -25,7 +23,7 @@ _REFINEMENTS = 8
 
 class Lasso(NamedTuple):
     hops: list[SymbolicStep]
-    goal: "Zone"
+    goal: Zone
     cycle_from: int | None
     stops_time: bool = False
 
@@ -42,7 +40,7 @@ class FullGraph:
         budget: Budget,
         watched: Callable[[DiscreteState], bool],
         keep: Expr = TRUE,
-        successors: Callable[[DiscreteState, "Zone"], Iterable[tuple[SymbolicStep, "Zone"]]] | None = None,
+        successors: Callable[[DiscreteState, Zone], Iterable[tuple[SymbolicStep, Zone]]] | None = None,
     ) -> None:
         self.links: Links = {}  # Of the nodes that have been expanded, in the order of their distance.
         self.escapes: dict[Node, set[object]] = defaultdict(set)  # Steps, not inputs, to where `keep` fails.
@@ -96,7 +94,7 @@ class FullGraph:
                 else:
                     yield inner
 
-    def lasting(self, entry: Node, cycle: Sequence[SymbolicStep]) -> "Zone":
+    def lasting(self, entry: Node, cycle: Sequence[SymbolicStep]) -> Zone:
         """Points at the entry from which the cycle can be repeated. A cycle of zones is enough for clocks alone."""
         space = self._space
         if space.table.clocks or not space.table.dimensions:
@@ -114,7 +112,7 @@ class FullGraph:
             zone = narrower
         raise spurious()
 
-    def _follow(self, source: Node | None, arrivals: Iterable[tuple[SymbolicStep, "Zone"]]) -> list[Link]:
+    def _follow(self, source: Node | None, arrivals: Iterable[tuple[SymbolicStep, Zone]]) -> list[Link]:
         links = []
         for hop, zone in arrivals:
             pieces = [(hop, zone)] if self._keep == TRUE else list(kept(self._space, self._keep, iter([(hop, zone)])))
@@ -124,7 +122,7 @@ class FullGraph:
             links += [(each, self._node(each, piece, source)) for each, piece in pieces]
         return links
 
-    def _node(self, hop: SymbolicStep, zone: "Zone", parent: Node | None) -> Node:
+    def _node(self, hop: SymbolicStep, zone: Zone, parent: Node | None) -> Node:
         exact = self._watched(hop.place)
         for node in self._nodes[hop.place]:
             if node.hop.invariant.calm == hop.invariant.calm and (

@@ -2,14 +2,11 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from workbench.engine.search.states import DiscreteState, Edge
 from workbench.engine.search.zone_graph import ZoneGraph
+from workbench.engine.zones.zone import Zone
 from workbench.ir.commands import Command, unsupported
-
-if TYPE_CHECKING:
-    from workbench.engine.zones.polyhedra import Zone
 
 _MOST_DETOURS = 20_000
 
@@ -22,7 +19,7 @@ class Traps(ABC):
         self._ways_out: dict[DiscreteState, list[Zone]] = {}
         self._complete: set[DiscreteState] = set()  # Their ways out include those that start with a detour.
 
-    def parts(self, place: DiscreteState, zone: "Zone") -> list["Zone"]:
+    def parts(self, place: DiscreteState, zone: Zone) -> list[Zone]:
         place = self._seen_as(place)
         ways_out = self._direct(place)
         if any(each.contains(zone) for each in ways_out):
@@ -32,7 +29,7 @@ class Traps(ABC):
         return self._space.table.without_gaps(zone.outside(ways_out))
 
     @abstractmethod
-    def _exits(self, place: DiscreteState) -> list["Zone"]: ...
+    def _exits(self, place: DiscreteState) -> list[Zone]: ...
 
     @abstractmethod
     def _detours(self, place: DiscreteState) -> list[Edge]: ...
@@ -43,10 +40,10 @@ class Traps(ABC):
     def _seen_as(self, place: DiscreteState) -> DiscreteState:
         return place
 
-    def _is_new(self, place: DiscreteState, zone: "Zone") -> bool:
+    def _is_new(self, place: DiscreteState, zone: Zone) -> bool:
         return not any(each.contains(zone) for each in self._ways_out[place])
 
-    def _direct(self, place: DiscreteState) -> list["Zone"]:
+    def _direct(self, place: DiscreteState) -> list[Zone]:
         if place not in self._ways_out:
             if self._space.network.fault(place.store):  # Nothing is known of what follows, and the search says so.
                 self._ways_out[place] = [self._space.domain.universe()]
@@ -76,7 +73,7 @@ class Traps(ABC):
             self._check_effort(len(pending))
         self._complete.update(places)
 
-    def _before(self, place: DiscreteState, zone: "Zone") -> list["Zone"]:
+    def _before(self, place: DiscreteState, zone: Zone) -> list[Zone]:
         return [earlier for invariant in place.invariants if (earlier := self._space.rewound(zone, place, invariant))]
 
 
@@ -90,7 +87,7 @@ class Deadlocks(Traps):
     def _seen_as(self, place: DiscreteState) -> DiscreteState:
         return self._space.with_any_inputs(place)
 
-    def _exits(self, place: DiscreteState) -> list["Zone"]:
+    def _exits(self, place: DiscreteState) -> list[Zone]:
         edges = [edge for edge in self._space.edges(place) if self._counts(edge.outcome.command)]
         return list(self._space.sources(place, edges))
 

@@ -3,7 +3,6 @@
 from collections import defaultdict, deque
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 from workbench.engine.search.algorithms.covering import Node
 from workbench.engine.search.algorithms.cycles import FullGraph, Lasso, Links, action, lead_in, route
@@ -12,12 +11,10 @@ from workbench.engine.search.budget import Budget
 from workbench.engine.search.outcomes import Outcome
 from workbench.engine.search.states import DiscreteState, Edge, SymbolicStep
 from workbench.engine.search.zone_graph import ZoneGraph
+from workbench.engine.zones.zone import Zone
 from workbench.ir.commands import Command
 from workbench.model.expressions import Expr
 from workbench.workers.jobs import WorkerError
-
-if TYPE_CHECKING:
-    from workbench.engine.zones.polyhedra import Zone
 
 
 class LivenessSearch:
@@ -62,7 +59,7 @@ class LivenessSearch:
     def _is_pending(self, place: DiscreteState) -> bool:
         return place.store[self._pending] == "yes"
 
-    def _successors(self, place: DiscreteState, zone: "Zone") -> Iterator[tuple[SymbolicStep, "Zone"]]:
+    def _successors(self, place: DiscreteState, zone: Zone) -> Iterator[tuple[SymbolicStep, Zone]]:
         """Getting to a moment at which a clock disables a fair action is a link, since it rules out earlier moments."""
         space = self._space
         yield from space.successors(place, zone)

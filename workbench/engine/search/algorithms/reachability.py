@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
@@ -19,14 +19,12 @@ from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.traces.evidence import Evidence
 from workbench.engine.traces.witness import path_to, spurious
 from workbench.engine.zones.domain import BoundsGrewError
+from workbench.engine.zones.zone import Zone
 from workbench.model.expressions import TRUE, Expr
 from workbench.model.project import SearchOptions
 from workbench.model.regions import Region
 from workbench.model.traces import SearchNode, Trace
 from workbench.workers.jobs import WorkerError
-
-if TYPE_CHECKING:
-    from workbench.engine.zones.polyhedra import Zone
 
 _MOST_SPURIOUS = 20
 _MOST_UNFOLDED = 5_000  # States, in the search for further paths.
@@ -35,7 +33,7 @@ _MOST_UNFOLDED = 5_000  # States, in the search for further paths.
 class Part(NamedTuple):
     """The part of a node that is in the target, and the way in which the target's condition holds there."""
 
-    zone: "Zone"
+    zone: Zone
     way: Outcome | None = None
 
 
@@ -162,7 +160,7 @@ class Reachability:
                     break
         self._budget.shortfall = shortfall
 
-    def _add_to_region(self, zone: "Zone") -> None:
+    def _add_to_region(self, zone: Zone) -> None:
         zone.free(self._hidden)
         if not any(part.contains(zone) for part in self._found):
             self._found = [part for part in self._found if not zone.contains(part)] + [zone]

@@ -2,18 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from workbench.engine.search.algorithms.cycles import Lasso, Links, lead_in
 from workbench.engine.search.algorithms.deadlock import Traps
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.states import DiscreteState, Edge
 from workbench.engine.search.zone_graph import ZoneGraph
+from workbench.engine.zones.zone import Zone
 from workbench.ir.commands import Command, unsupported
 from workbench.model.expressions import Expr, Var
-
-if TYPE_CHECKING:
-    from workbench.engine.zones.polyhedra import Zone
 
 
 class InputsMatterError(Exception):
@@ -68,7 +65,7 @@ class Timelocks(Traps):
                 yield Lasso(hops, trapped[last][0], visited.get(last), stops_time=True)
             yield from (Lasso(lead_in(node), part, None, stops_time=True) for part in parts)
 
-    def _exits(self, place: DiscreteState) -> list["Zone"]:
+    def _exits(self, place: DiscreteState) -> list[Zone]:
         space, anywhere = self._space, self._space.domain.universe()
         ended = anywhere.outside([zone for way in space.test(self._keep, place) if (zone := way.before(anywhere))])
         if self._tick:
@@ -92,7 +89,7 @@ class Timelocks(Traps):
             return set()
         return self._inputs.intersection(self._space.network.variables[slot] for slot, _ in edge.outcome.chosen)
 
-    def _is_new(self, place: DiscreteState, zone: "Zone") -> bool:
+    def _is_new(self, place: DiscreteState, zone: Zone) -> bool:
         """Only points that are reached count, or working backwards would go on through ever more negative clocks."""
         is_new = super()._is_new
         parts = map(zone.shared_with, self._reached[place])

@@ -22,8 +22,8 @@ from workbench.model.expressions import (
     walk,
 )
 from workbench.model.machines import TOP
-from workbench.model.plain import PlainStep, variables_of
-from workbench.model.steps import Write
+from workbench.model.plain import PlainStep, flatten_plain, variables_of
+from workbench.model.steps import Branch, Write
 
 # A clock, and 1 if it has to be large enough or -1 if small enough.
 Need: TypeAlias = tuple[Var, int]
@@ -41,6 +41,26 @@ def ceilings(network: Network) -> dict[Var, Number]:
         if parameters and not parameters.isdisjoint(named := variables_in(test)):
             excluded.update(named)
     return {clock: ceiling for clock, ceiling in found.items() if clock not in excluded}
+
+
+def has_only_differences(network: Network) -> bool:
+    """Whether clocks run at rate 1, and are compared with and set to only numbers or one other clock plus a number."""
+    clocks = set(network.of_type("clock"))
+    if any(rate != 1 for layout in network.layouts for state in layout.machine.states for _, rate in state.rates):
+        return False
+
+    def signs(node: Expr, sign: int = 1) -> list[int]:
+        """That of each clock in a sum. One inside any other operation has 0."""
+        if isinstance(node, Arithmetic) and node.operator in "+-":
+            return signs(node.left, sign) + signs(node.right, -sign if node.operator == "-" else sign)
+        return [sign] if node in clocks else [0] * len(clocks.intersection(variables_in(node)))
+
+    steps = list(flatten_plain(network.steps))
+    conditions = [*network.conditions, *(step.condition for step in steps if isinstance(step, Branch))]
+    tests = (node for condition in conditions for node in walk(condition) if isinstance(node, Compare))
+    sums = (sorted(signs(test.left) + signs(test.right, -1)) for test in tests)
+    values = (step.value for step in steps if isinstance(step, Write) and step.target in clocks)
+    return all(len(each) < 2 or each == [-1, 1] for each in sums) and all(signs(each) in ([], [1]) for each in values)
 
 
 class ClockActivity:

@@ -5,14 +5,12 @@ from collections.abc import Hashable
 from functools import cmp_to_key
 from itertools import groupby
 from operator import itemgetter
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from workbench.engine.search.reductions.symmetry_detection import SymmetricMachine
 from workbench.engine.search.states import DiscreteState
 from workbench.engine.search.zone_graph import ZoneGraph
-
-if TYPE_CHECKING:
-    from workbench.engine.zones.polyhedra import Zone
+from workbench.engine.zones.zone import Zone
 
 
 class _Seat(NamedTuple):
@@ -38,7 +36,7 @@ class Symmetry:
         self._standard: dict[DiscreteState, tuple[list[Zone], _Ranks]] = {}
         self._seen: dict[Hashable, list[Zone]] = defaultdict(list)
 
-    def is_new(self, place: DiscreteState, zone: "Zone") -> bool:
+    def is_new(self, place: DiscreteState, zone: Zone) -> bool:
         """It is then noted as seen."""
         seen, ranks = self._standard.get(place) or self._standard.setdefault(place, self._ranked(place))
         if self._dimensions:
@@ -54,7 +52,7 @@ class Symmetry:
         badges = [(encoder.index(var), encoder.value(value)) for var, value in twin.badges]
         return _Seat(slots, badges, tuple(dimensions[slot] for slot in slots if slot in dimensions))
 
-    def _ranked(self, place: DiscreteState) -> tuple[list["Zone"], _Ranks]:
+    def _ranked(self, place: DiscreteState) -> tuple[list[Zone], _Ranks]:
         store, rest = place.store, list(place.store)
 
         def state_of(seat: _Seat) -> tuple[tuple[str, ...], tuple[bool, ...]]:
@@ -71,7 +69,7 @@ class Symmetry:
                 states += [state] * len(ranks[-1])
         return self._seen[*rest, *states], ranks
 
-    def _reseated(self, zone: "Zone", ranks: _Ranks) -> "Zone":
+    def _reseated(self, zone: Zone, ranks: _Ranks) -> Zone:
         def lead(first: _Seat, second: _Seat) -> int:
             mine, theirs = first.dimensions, second.dimensions
             return all(map(zone.is_ahead, mine, theirs)) - all(map(zone.is_ahead, theirs, mine))

@@ -1,0 +1,255 @@
+"""Difference-bound matrices, one at a time: exact zones over clocks that need no library.
+
+Entry [i][j] bounds x_i - x_j, where x_0 is zero and dimension d is x_(d+1). A bound is 2c for `< c` and 2c + 1 for
+`<= c`, so a tighter bound is a smaller number. Constants are whole multiples of 1 / scale.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+from itertools import chain
+from math import inf, lcm
+from operator import eq, ge
+from typing import Any, NamedTuple, TypeAlias
+
+from workbench.engine.linear import CONSTANT, Form, Row, row_of
+from workbench.engine.zones.zone import Zone
+from workbench.ir.commands import unsupported
+from workbench.model.expressions import Number
+
+Bound: TypeAlias = Any  # An integer, or `inf` itself.
+AT_MOST_ZERO = 1
+
+
+class Difference(NamedTuple):
+    """x_i - x_j is at most numerator / denominator, or below it."""
+
+    i: int
+    j: int
+    numerator: int
+    denominator: int
+    weak: bool
+
+    def bound(self, scale: int) -> int:
+        return 2 * self.numerator * (scale // self.denominator) + self.weak
+
+
+def differences(row: Row) -> tuple[Difference, ...] | None:
+    """None if the row is not a bound on one dimension or on the difference of two."""
+    rising = [(dimension + 1, factor) for dimension, factor in row.terms if factor > 0]
+    falling = [(dimension + 1, -factor) for dimension, factor in row.terms if factor < 0]
+    sizes = {factor for _, factor in rising + falling} or {1}
+    if len(rising) > 1 or len(falling) > 1 or len(sizes) > 1:
+        return None
+    i, j, size = falling[0][0] if falling else 0, rising[0][0] if rising else 0, sizes.pop()
+    below = Difference(i, j, row.constant, size, row.relation != ">")
+    return (below, Difference(j, i, -row.constant, size, True)) if row.relation == "==" else (below,)
+
+
+def shift_of(form: Form) -> tuple[int, Number]:
+    """The index of the clock that the form reads, or 0 for none, and what it adds to that."""
+    sources = [dimension for dimension, factor in form.items() if factor and dimension != CONSTANT]
+    if len(sources) > 1 or any(form[each] != 1 for each in sources):
+        raise unsupported("A clock can be set only to a number, or to a clock plus a number.")
+    return sources[0] + 1 if sources else 0, form.get(CONSTANT, 0)
+
+
+def _sum(first: Bound, second: Bound) -> Bound:
+    return inf if first is inf or second is inf else first + second - ((first | second) & 1)
+
+
+class DBM(Zone):
+    """Always in canonical form. Rows are replaced and never changed, so copies share them. A clock may be negative."""
+
+    __slots__ = ("_empty", "matrix", "scale")
+
+    def __init__(self, matrix: list[list[Bound]], scale: int = 1) -> None:
+        self.matrix = matrix
+        self.scale = scale
+        self._empty = False
+
+    @classmethod
+    def universe(cls, dimensions: int) -> "DBM":
+        indices = range(dimensions + 1)
+        return cls([[AT_MOST_ZERO if i == j else inf for j in indices] for i in indices])
+
+    @staticmethod
+    def limit(row: Row) -> tuple[Difference, ...]:
+        if (found := differences(row)) is None:
+            raise unsupported("A clock can be compared only with a number or with one other clock.")
+        return found
+
+    def copy(self) -> "DBM":
+        twin = DBM(self.matrix[:], self.scale)
+        twin._empty = self._empty
+        return twin
+
+    def is_empty(self) -> bool:
+        return self._empty
+
+    def contains(self, other: "DBM") -> bool:
+        return other._empty or (not self._empty and self._compares(ge, other))
+
+    def equals(self, other: "DBM") -> bool:
+        return self._empty == other._empty and (self._empty or self._compares(eq, other))
+
+    def constraints(self) -> list[tuple[Difference, ...]]:
+        if self._empty:
+            return [(Difference(0, 0, 0, 1, False),)]
+        return [tuple(Difference(i, j, bound >> 1, self.scale, bool(bound & 1)) for i, j, bound in self._entries())]
+
+    def add_constraints(self, limits: Sequence[tuple[Difference, ...]]) -> None:
+        for limit in limits:
+            for each in limit:
+                if self.scale % each.denominator:
+                    self._refine(each.denominator)
+                self._tighten(each.i, each.j, each.bound(self.scale))
+
+    def rows(self) -> list[Row]:
+        """Clocks at a fixed distance are tied to the first of them, and only those first ones are bounded."""
+        if self._empty:
+            return [Row((), -1, ">=")]
+        matrix, rows, firsts = self.matrix, [], [0]
+        for i in range(1, len(matrix)):
+            tied = next((j for j in firsts if _sum(matrix[i][j], matrix[j][i]) == AT_MOST_ZERO), None)
+            if tied is None:
+                firsts.append(i)
+            else:
+                rows.append(self._row(tied, i)._replace(relation="=="))
+        for i in firsts:
+            near = [k for k in firsts if k != i and matrix[i][k] is not inf]
+            for j in near:
+                if not any(k != j and _sum(matrix[i][k], matrix[k][j]) <= matrix[i][j] for k in near):
+                    rows.append(self._row(i, j))
+        return rows
+
+    def bounds(self, dimension: int) -> tuple[Fraction | None, Fraction | None]:
+        below, above = self.matrix[0][dimension + 1], self.matrix[dimension + 1][0]
+        return None if below is inf else -self._constant(below), None if above is inf else self._constant(above)
+
+    def is_ahead(self, first: int, second: int) -> bool:
+        return bool(self.matrix[second + 1][first + 1] <= AT_MOST_ZERO)
+
+    def far_out(self, ceilings: Mapping[int, Number]) -> set[int]:
+        sizes = [0, *(ceilings.get(each, inf) * self.scale for each in range(len(self.matrix) - 1))]
+        far = ((i, j) for i, j, bound in self._entries() if abs(bound >> 1) > max(sizes[i], sizes[j]))
+        return {index - 1 for pair in far for index in pair if index}
+
+    def relax(self, ceilings: Mapping[int, Number]) -> set[int]:
+        """Maximal-constant extrapolation, for clocks that are not compared with each other. Returns those it affects.
+
+        It leaves bounds against a clock that may be negative, for which the usual argument does not hold.
+        """
+        self._refine(lcm(*(ceiling.denominator for ceiling in ceilings.values())))
+        matrix, indices = self.matrix, range(len(self.matrix))
+        sizes: list[Bound] = [
+            0,
+            *(2 * int(ceilings[at - 1] * self.scale) if at - 1 in ceilings else inf for at in indices[1:]),
+        ]
+        lowest, affected = matrix[0], set[int]()
+        above = [-bound >= size and bound is not inf for bound, size in zip(lowest, sizes, strict=True)]
+        for i, j, bound in list(self._entries()):
+            if lowest[j] <= AT_MOST_ZERO and (above[i] or above[j] or bound > sizes[i] + 1):
+                relaxed = inf if i else -sizes[j]
+                if relaxed != bound:
+                    matrix[i] = [*matrix[i][:j], relaxed, *matrix[i][j + 1 :]]
+                    affected.update((i - 1, j - 1))
+        if affected:
+            self._close()
+        return affected - {-1}
+
+    def elapse(self, direction: tuple[frozenset[int], bool]) -> None:
+        """The direction is the indices that move, and whether they rise."""
+        moving, rises = direction
+        for i, row in enumerate(self.matrix):
+            if (i in moving) == rises:
+                self.matrix[i] = [bound if (j in moving) == rises else inf for j, bound in enumerate(row)]
+
+    def free(self, axes: Sequence[int]) -> None:
+        matrix = self.matrix = [row[:] for row in self.matrix]
+        for index in axes:
+            for row in matrix:
+                row[index] = inf
+            matrix[index] = [inf] * len(matrix)
+            matrix[index][index] = AT_MOST_ZERO
+
+    def assign(self, update: Mapping[int, tuple[int, Number]], backwards: bool = False) -> None:
+        """The update has, for each index that it sets, the `shift_of` the new value."""
+        for _, amount in update.values():
+            self._refine(amount.denominator)
+        indices = range(len(self.matrix))
+        shifts = [update.get(index, (index, 0)) for index in indices]
+        moves = [(source, 2 * int(amount * self.scale)) for source, amount in shifts]
+        if backwards:
+            entries, self.matrix = list(self._entries()), DBM.universe(len(indices) - 1).matrix
+            for i, j, bound in entries:
+                self._tighten(moves[i][0], moves[j][0], bound - moves[i][1] + moves[j][1])
+        else:
+            self.matrix = [
+                [inf if (bound := row[source]) is inf else bound + gain - loss for source, loss in moves]
+                for row, gain in ((self.matrix[source], gain) for source, gain in moves)
+            ]
+
+    def swap(self, first: int, second: int) -> None:
+        self.assign({first + 1: (second + 1, 0), second + 1: (first + 1, 0)})
+
+    def poly_hull_assign(self, other: "DBM") -> None:
+        self._align(other)
+        self.matrix = [list(map(max, mine, theirs)) for mine, theirs in zip(self.matrix, other.matrix, strict=True)]
+
+    def _entries(self) -> Iterator[tuple[int, int, int]]:
+        for i, row in enumerate(self.matrix):
+            for j, bound in enumerate(row):
+                if bound is not inf and i != j:
+                    yield i, j, bound
+
+    def _constant(self, bound: int) -> Fraction:
+        return Fraction(bound >> 1, self.scale)
+
+    def _row(self, i: int, j: int) -> Row:
+        bound = self.matrix[i][j]
+        form: Form = {index - 1: sign for index, sign in ((i, -1), (j, 1)) if index}
+        return row_of(form | {CONSTANT: self._constant(bound)}, ">=" if bound & 1 else ">")
+
+    def _compares(self, test: Any, other: "DBM") -> bool:
+        if self.scale != other.scale:
+            self._align(other)
+        return all(map(test, chain.from_iterable(self.matrix), chain.from_iterable(other.matrix)))
+
+    def _align(self, other: "DBM") -> None:
+        self._refine(other.scale)
+        other._refine(self.scale)
+
+    def _refine(self, denominator: int) -> None:
+        """Makes the scale a multiple of the denominator. The zone stays the same."""
+        if self.scale % denominator:
+            factor = lcm(self.scale, denominator) // self.scale
+            self.scale *= factor
+            self.matrix = [
+                [bound if bound is inf else (bound & -2) * factor + (bound & 1) for bound in row] for row in self.matrix
+            ]
+
+    def _tighten(self, i: int, j: int, bound: int) -> None:
+        matrix = self.matrix
+        if self._empty or bound >= matrix[i][j]:
+            return
+        if _sum(bound, matrix[j][i]) < AT_MOST_ZERO:
+            self._empty = True
+            return
+        onward = matrix[j]
+        for index, row in enumerate(matrix):
+            if (via := _sum(row[i], bound)) < row[j]:
+                matrix[index] = _shortened(row, via, onward)
+
+    def _close(self) -> None:
+        matrix = self.matrix
+        for k in range(len(matrix)):
+            for index, row in enumerate(matrix):
+                if index != k and row[k] is not inf:
+                    matrix[index] = _shortened(row, row[k], matrix[k])
+
+
+def _shortened(row: list[Bound], via: int, onward: list[Bound]) -> list[Bound]:
+    return [
+        old if rest is inf or (new := via + rest - ((via | rest) & 1)) >= old else new
+        for old, rest in zip(row, onward, strict=True)
+    ]
