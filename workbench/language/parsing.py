@@ -1,5 +1,6 @@
 """Text to model. Every function raises ExpressionError, which names the place and the cause."""
 
+import re
 from collections.abc import Callable
 from typing import TypeVar, cast
 
@@ -8,9 +9,10 @@ from msgspec.structs import replace
 from workbench.language.events import goes_on, read_event_data, read_event_name, read_triggers
 from workbench.language.expression_parser import NO_CONTEXT, Context, ExpressionParser
 from workbench.language.home_steps import read_action_call, read_json_value, read_let, read_time_limit
-from workbench.language.tokens import END
+from workbench.language.templates import labels
+from workbench.language.tokens import END, ExpressionError
 from workbench.model.events import Trigger
-from workbench.model.expressions import TRUE, Expr, Value, Var
+from workbench.model.expressions import TRUE, Code, Expr, Value, Var
 from workbench.model.machines import Transition
 from workbench.model.properties import Property, PropertyKind
 from workbench.model.steps import (
@@ -35,11 +37,16 @@ from workbench.model.steps import (
     Step,
     Stop,
     ToolCall,
+    Updates,
     While,
     Write,
 )
 
 T = TypeVar("T")
+
+_ONLY_IN_CODE = re.compile(r"\b(?:forall|exists|sum) ?\(|\bimply\b|\w\[|\)\.\w|\w\(\)")
+_CODED_STATE = re.compile(r"\s*(never|always|reachable|eventually|possibly\s+always)\b(.+)", re.IGNORECASE | re.DOTALL)
+_CODED_RESPONSE = re.compile(r"(.+?)\bleads to\b(.+?)(?:\bwithin\b(.+))?", re.IGNORECASE | re.DOTALL)
 
 
 def parse_condition(text: str, context: Context = NO_CONTEXT) -> Expr:
@@ -66,6 +73,30 @@ def parse_steps(text: str, context: Context = NO_CONTEXT) -> tuple[Step, ...]:
 def parse_triggers(text: str, context: Context = NO_CONTEXT) -> tuple[Trigger, ...]:
     """Blank text has none, which makes a rule level-triggered."""
     return _whole(text, context, read_triggers)
+
+
+def parse_template_label(text: str, transition: Transition) -> Transition:
+    """Read `select i : T; channel! [guard] / updates` as code or, with events or `raise` in it, as any other label."""
+    select, sync, start = labels.split_head(text)
+    transition = replace(transition, select=select, sync=sync)
+    try:
+        return labels.with_code(text, start, transition)
+    except ExpressionError as error:
+        try:
+            return parse_label(" " * start + text[start:], transition)
+        except ExpressionError:
+            raise error from None
+
+
+def parse_template_condition(text: str) -> Expr:
+    """Read it as code or, failing that, as any other condition."""
+    try:
+        return labels.as_condition(labels.checked(text))
+    except ExpressionError as error:
+        try:
+            return parse_condition(text)
+        except ExpressionError:
+            raise error from None
 
 
 def parse_label(text: str, transition: Transition) -> Transition:
@@ -105,6 +136,9 @@ def parse_property(text: str, property_id: str) -> Property:
         if tokens.following.lower() == "deadlock" and tokens.accept("no"):
             tokens.take()
             return Property(property_id, "no_deadlock")
+        if tokens.following.lower() == "always" and tokens.accept("possibly"):
+            tokens.take()
+            return Property(property_id, "possibly_always", parser.condition())
         kind = tokens.current.lower()
         if tokens.following != "." and tokens.accept("never", "always", "reachable", "eventually"):
             return Property(property_id, cast(PropertyKind, kind), parser.condition())
@@ -117,7 +151,26 @@ def parse_property(text: str, property_id: str) -> Property:
             property_id, "leads_to", condition, response, parser.value() if tokens.accept("within") else None
         )
 
-    return _whole(text, NO_CONTEXT, claim)
+    try:
+        return _whole(text, NO_CONTEXT, claim)
+    except ExpressionError:
+        if not (coded := labels.read_query(text, property_id) or _coded_property(text, property_id)):
+            raise
+    for each in (coded.condition, coded.response):
+        labels.checked(each.text if isinstance(each, Code) else "")
+    return coded
+
+
+def _coded_property(text: str, property_id: str) -> Property | None:
+    """One with a quantifier, an index or an instance such as `P(1)`, which only the language of templates has."""
+    if not _ONLY_IN_CODE.search(text):
+        return None
+    if match := _CODED_STATE.fullmatch(text):
+        return Property(property_id, cast(PropertyKind, "_".join(match[1].lower().split())), Code(match[2].strip()))
+    if match := _CODED_RESPONSE.fullmatch(text):
+        within = parse_value(match[3]) if match[3] else None
+        return Property(property_id, "leads_to", Code(match[1].strip()), Code(match[2].strip()), within)
+    return None
 
 
 def _whole(text: str, context: Context, read: Callable[[ExpressionParser], T]) -> T:
@@ -270,5 +323,6 @@ _VERBS: dict[str, Callable[[ExpressionParser], Step]] = {
     "sequence": lambda parser: Block(_block(parser, _steps)),
     "while": lambda parser: While(parser.condition(), _block(parser, _steps)),
     "stop": lambda parser: Stop(parser.text("a rule") if parser.tokens.current[:1] in ('"', "'") else ""),
+    "code": lambda parser: Updates(parser.text("the code in quotes")),
     "script": lambda parser: Script(parser.text("the script in quotes")),
 }

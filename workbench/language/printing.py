@@ -2,13 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Context as DecimalContext
 from fractions import Fraction
 from functools import lru_cache
 
 from workbench.language.calls import RESERVED
 from workbench.language.expression_parser import ARGUMENTS, NO_CONTEXT, Context
+from workbench.language.templates.labels import QUANTIFIERS, on_one_line
 from workbench.language.tokens import is_word
 from workbench.model.events import DAY, TIME_OF_DAY, At, Becomes, Change, Event, Every, Hold, HomeTrigger, Trigger
 from workbench.model.expressions import (
@@ -62,6 +63,7 @@ from workbench.model.steps import (
     Step,
     Stop,
     ToolCall,
+    Updates,
     While,
     Write,
 )
@@ -198,6 +200,8 @@ def show_step(step: Step, context: Context = NO_CONTEXT) -> str:
             return f"while {show(condition, context)} {{ {show_steps(then, context)} }}"
         case Stop(rule):
             return f"stop {quote(rule)}" if rule else "stop"
+        case Updates(text):
+            return f"code {quote(text)}"
         case Script(text):
             return f"script {quote(text)}"
         case Atomic(then):
@@ -282,13 +286,24 @@ def show_duration(seconds: Expr) -> str:
     return text + "s" if isinstance(seconds, Value) and text[-1].isdigit() and not text.endswith(".0") else text
 
 
+def as_written(condition: Expr) -> str:
+    """As `show`, but code stands without the mark that sets it apart in a file."""
+    return on_one_line(condition.text) if isinstance(condition, Code) else show(condition)
+
+
+def steps_as_written(steps: Sequence[Step]) -> str:
+    return on_one_line(steps[0].text) if len(steps) == 1 and isinstance(steps[0], Updates) else show_steps(steps)
+
+
 def show_label(transition: Transition) -> str:
     """`event [guard] / steps`, without the transition's prose label."""
     trigger = "at once" if transition.eager else ", ".join(map(show_event, transition.events))
     parts = (
+        f"select {on_one_line(transition.select)};" if transition.select else "",
+        on_one_line(transition.sync),
         trigger if transition.after is None else f"after {show_duration(transition.after)}",
-        f"[{show(transition.guard)}]" if transition.guard != TRUE else "",
-        f"/ {show_steps(transition.steps)}" if transition.steps else "",
+        f"[{as_written(transition.guard)}]" if transition.guard != TRUE else "",
+        f"/ {steps_as_written(transition.steps)}" if transition.steps else "",
     )
     return " ".join(filter(None, parts))
 
@@ -296,10 +311,13 @@ def show_label(transition: Transition) -> str:
 def show_property(claim: Property) -> str:
     if claim.kind == "no_deadlock":
         return "no deadlock"
+    condition, response = as_written(claim.condition), as_written(claim.response)
+    if claim.is_query and claim.kind in (*QUANTIFIERS, "leads_to") and claim.within is None:
+        return f"{condition} --> {response}" if claim.kind == "leads_to" else f"{QUANTIFIERS[claim.kind]} {condition}"
     if claim.kind != "leads_to":
-        return f"{claim.kind} {show(claim.condition)}"
+        return f"{claim.kind.replace('_', ' ')} {condition}"
     deadline = "" if claim.within is None else f" within {show_duration(claim.within)}"
-    return f"{show(claim.condition)} leads to {show(claim.response)}{deadline}"
+    return f"{condition} leads to {response}{deadline}"
 
 
 def _quote_json(text: str) -> str:

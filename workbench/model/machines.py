@@ -7,9 +7,9 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from workbench.model.expressions import FALSE, TRUE, Expr, Var
+from workbench.model.expressions import FALSE, TRUE, Code, Expr, Var
 from workbench.model.rules import Agent
-from workbench.model.steps import Step
+from workbench.model.steps import Step, Updates
 
 StateKind: TypeAlias = Literal[
     "normal", "parallel", "final", "initial", "choice", "fork", "join", "history", "deep_history"
@@ -20,6 +20,7 @@ Kept: TypeAlias = tuple[tuple[str, str], ...]
 EventSource: TypeAlias = Literal["outside", "internal", "both"]
 
 TOP = ""
+VARIANT_MARK = " # "  # In an instance, it parts the id that the author gave a transition from the values chosen.
 DONE = "done.state."
 EVERY_EVENT = "*"
 
@@ -47,6 +48,7 @@ class State(Struct, frozen=True):
     exit: tuple[Step, ...] = ()
     anonymous: bool = False  # The file gave it no name, as with Mermaid's `[*]` and `--`.
     kept: Kept = ()
+    committed: bool = False  # No time passes here, and the next step is one of a machine in such a state.
 
 
 class Transition(Struct, frozen=True):
@@ -62,6 +64,8 @@ class Transition(Struct, frozen=True):
     kept: Kept = ()
     eager: bool = False  # It has no trigger, and is taken as soon as its guard holds.
     guard_error: Expr = FALSE  # When reading the guard is an error. Only expansion sets it.
+    select: str = ""  # As in `i : id_t`. It stands for one transition for each value.
+    sync: str = ""  # `channel!` sends, and `channel?` receives. Expansion works out any index in it.
 
 
 class Duty(Struct, frozen=True):
@@ -82,6 +86,22 @@ class Interpreter(Struct, frozen=True):
     current_event: Var | None = None  # It holds the last private event that was taken, or EVERY_EVENT after another.
 
 
+class Template(Struct, frozen=True):
+    """What makes a machine a pattern for several. Both parts are in the language of templates, as written."""
+
+    parameters: str = ""
+    declarations: str = ""  # Each instance has its own of what is declared here.
+
+
+class Channel(Struct, frozen=True):
+    """One sender and one receiver move together or, with `broadcast`, one sender and all who can receive."""
+
+    name: str
+    broadcast: bool = False
+    urgent: bool = False  # No time passes while it can be used.
+    priority: int = 0  # It is used only while no step with a higher one is possible. A step with no channel has 0.
+
+
 class Machine(Struct, frozen=True):
     """One statechart. Machines that share an event take it together or not at all.
 
@@ -98,12 +118,27 @@ class Machine(Struct, frozen=True):
     invoked_as: str = ""  # The name by which an <invoke> of another machine runs it. It then runs only in that way.
     interpreter: Interpreter | None = None
     agent: Agent | None = None  # Who makes its tool calls.
+    template: Template | None = None  # It then runs only as the instances that `Project.system` asks for.
+    # Expansion sets the next two.
+    instance_of: str = ""
+    priority: int = 0  # It moves only while no machine with a higher one can.
 
     @property
     def is_scxml(self) -> bool:
         """Whether its scripts and unknowns are pieces of an SCXML document."""
         kept = (key for pieces in (self.kept, *(state.kept for state in self.states)) for key, _ in pieces)
         return self.run_to_completion and (self.imported_from == "scxml" or any(k.startswith("scxml") for k in kept))
+
+    @property
+    def has_code(self) -> bool:
+        return not self.instance_of and (
+            self.template is not None
+            or any(isinstance(state.invariant, Code) for state in self.states)
+            or any(
+                each.sync or each.select or isinstance(each.guard, Code) or Updates in map(type, each.steps)
+                for each in self.transitions
+            )
+        )
 
     @property
     def state_count(self) -> int:

@@ -4,11 +4,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.model.expectations import Acceptance, KnownFinding
-from workbench.model.expressions import TRUE, Expr
+from workbench.model.expressions import TRUE, Code, Expr
 from workbench.model.findings import FindingKind, Severity
 from workbench.model.home import Home
 from workbench.model.layout import Layout
-from workbench.model.machines import EventDeclaration, Machine
+from workbench.model.machines import Channel, EventDeclaration, Machine
 from workbench.model.properties import Property
 from workbench.model.rules import Agent, Effect, Rule, Variable
 from workbench.model.sources import HomeLink, Source
@@ -58,6 +58,18 @@ class Project(Struct, frozen=True):
     tools: tuple[Tool, ...] = ()  # Once one is declared, all must be.
     approvals: tuple[ApprovalClass, ...] = ()  # Declared ones; tools may name more.
     tenants: tuple[Tenant, ...] = ()
+    declarations: str = ""  # What all templates share: constants, types, variables, channels and functions.
+    system: str = ""  # The instances that run. If it names none, each template runs for each value of its parameters.
+    channels: tuple[Channel, ...] = ()  # Only expansion sets them, from the declarations.
+
+    @property
+    def has_code(self) -> bool:
+        """Whether it uses the language of templates."""
+        return (
+            bool(self.declarations or self.system)
+            or any(machine.has_code for machine in self.machines)
+            or any(Code in (type(claim.condition), type(claim.response)) for claim in self.properties)
+        )
 
     @property
     def authored(self) -> tuple[Rule, ...]:

@@ -4,12 +4,16 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from workbench.model.expressions import FALSE, TRUE, Expr, Not
+from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Not, Var
 
-PropertyKind: TypeAlias = Literal["never", "always", "reachable", "eventually", "leads_to", "no_deadlock"]
+PropertyKind: TypeAlias = Literal[
+    "never", "always", "reachable", "eventually", "leads_to", "no_deadlock", "possibly_always"
+]
 
 # A condition that is true on purpose. In a property, plain TRUE stands for a part that was left out.
 EMPTY_CONJUNCTION = Not(FALSE)
+# The word `deadlock` in a query: no step is possible, now or after any delay.
+DEADLOCK = Compare("==", Var("state", "", "deadlock"), TRUE)
 
 
 class Property(Struct, frozen=True):
@@ -19,3 +23,7 @@ class Property(Struct, frozen=True):
     response: Expr = TRUE  # What `leads_to` must lead to.
     within: Expr | None = None  # Its deadline in seconds: a constant, or an expression over parameters.
     parameters: tuple[str, ...] = ()  # The parameters that the region speaks of; none means all.
+    is_query: bool = False  # It is meant as in UPPAAL: nothing has to happen, and runs in which time stops count.
+    # Expansion sets the next two.
+    obstacle: str = ""  # Why it cannot be checked.
+    undefined: Expr = FALSE  # When it has no value, as with an index out of range.

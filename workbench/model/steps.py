@@ -117,6 +117,10 @@ class Script(Struct, frozen=True, gc=False):
     text: str
 
 
+class Updates(Script, frozen=True, gc=False):
+    """Assignments and calls in the language of templates, kept as written. Expansion gives them their meaning."""
+
+
 class Atomic(Struct, frozen=True, gc=False):
     """Writes, and branches over them, that triggers see as one change. Only expansion makes this step."""
 

@@ -1,0 +1,1 @@
+"""The C-like language of machine templates, which is also UPPAAL's."""
