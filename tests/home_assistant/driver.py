@@ -1,7 +1,8 @@
-"""Runs inside Home Assistant's own Python: loads automations into its engine and plays events against mock devices.
+"""Runs inside Home Assistant's own Python: validates configurations, and plays events against them in its engine.
 
-It reads a list of jobs as JSON from standard input and prints their results. Time is virtual, and nothing listens or
-connects: only automations, scripts and timers are set up.
+It reads a list of jobs as JSON from standard input and prints their results. Helpers, groups, templates, scenes,
+scripts and the actions of each domain are the real ones; only the devices are stand-ins. Time is virtual, and nothing
+listens or connects.
 """
 
 import asyncio
@@ -16,16 +17,9 @@ import time
 from pathlib import Path
 
 MONDAY = datetime.datetime(2030, 1, 7, tzinfo=datetime.UTC).timestamp()
-MOST_CALLS = 400
-STATES = {
-    "turn_on": "on",
-    "turn_off": "off",
-    "open_cover": "open",
-    "close_cover": "closed",
-    "lock": "locked",
-    "unlock": "unlocked",
-}
-DOMAINS = ("light", "switch", "fan", "input_boolean", "input_select", "cover", "lock", "notify")
+MOST_CHANGES = 2000
+HELPERS = ("input_boolean", "input_number", "input_select", "input_text", "counter", "timer")
+CONFIGURED = (*HELPERS, "binary_sensor", "group", "template", "scene", "script", "automation")
 
 
 class Clock(selectors.DefaultSelector):
@@ -33,11 +27,11 @@ class Clock(selectors.DefaultSelector):
 
     now = 0.0
     epoch = MONDAY
-    running = False
+    threads = 0
 
     def select(self, timeout=None):
-        if not Clock.running or timeout is None:
-            return super().select(timeout if Clock.running else 0.001)
+        if Clock.threads or timeout is None:
+            return super().select(timeout if timeout is None else min(timeout, 0.001))
         Clock.now += timeout
         return super().select(0)
 
@@ -45,6 +39,15 @@ class Clock(selectors.DefaultSelector):
 class Loop(asyncio.SelectorEventLoop):
     def time(self):
         return Clock.now
+
+    def run_in_executor(self, *arguments):
+        def done(_):
+            Clock.threads -= 1
+
+        Clock.threads += 1
+        future = super().run_in_executor(*arguments)
+        future.add_done_callback(done)
+        return future
 
 
 def wall_time():
@@ -55,87 +58,218 @@ def wall_date(zone=datetime.UTC):
     return datetime.datetime.fromtimestamp(wall_time(), zone or datetime.UTC)
 
 
+def refuse_network(event, arguments):
+    if event in ("socket.bind", "socket.connect", "socket.getaddrinfo", "socket.sendto"):
+        raise RuntimeError(f"{event} is not allowed here")
+
+
+sys.addaudithook(refuse_network)
 time.time = wall_time
 from homeassistant.util import dt  # noqa: E402
 
 dt.utcnow = dt.now = wall_date
 from homeassistant import bootstrap, config_entries, core, loader  # noqa: E402
+from homeassistant import config as configuration  # noqa: E402
+from homeassistant.components import cover, light, lock, switch  # noqa: E402
 from homeassistant.components.automation import config as automation_config  # noqa: E402
+from homeassistant.components.script import config as script_config  # noqa: E402
+from homeassistant.helpers import event as events  # noqa: E402
 from homeassistant.setup import async_setup_component  # noqa: E402
 from homeassistant.util import yaml  # noqa: E402
 
+events.RANDOM_MICROSECOND_MIN = events.RANDOM_MICROSECOND_MAX = 0
 
-async def run(job, folder):
-    Clock.running = False
-    Clock.epoch = MONDAY + job.get("time", 0) - Clock.now
+
+class Device:
+    """It answers at once."""
+
+    _attr_should_poll = False
+
+    def __init__(self, entity, state, device_class):
+        self.entity_id, self.value, self._attr_device_class = entity, state, device_class
+
+    def put(self, state):
+        self.value = state
+        self.async_write_ha_state()
+
+    available = property(lambda self: self.value != "unavailable")
+    is_on = property(lambda self: {"on": True, "off": False}.get(self.value))
+
+
+class Switch(Device, switch.SwitchEntity):
+    async def async_turn_on(self):
+        self.put("on")
+
+    async def async_turn_off(self):
+        self.put("off")
+
+
+class Light(Device, light.LightEntity):
+    _attr_color_mode = light.ColorMode.BRIGHTNESS
+    _attr_supported_color_modes = frozenset({light.ColorMode.BRIGHTNESS})
+    _attr_brightness = 255
+
+    async def async_turn_on(self, brightness=None, **_):
+        self._attr_brightness = brightness or self._attr_brightness
+        self.put("on")
+
+    async def async_turn_off(self, **_):
+        self.put("off")
+
+
+class Cover(Device, cover.CoverEntity):
+    is_closed = property(lambda self: {"closed": True, "open": False}.get(self.value))
+
+    async def async_open_cover(self):
+        self.put("open")
+
+    async def async_close_cover(self):
+        self.put("closed")
+
+
+class Lock(Device, lock.LockEntity):
+    is_locked = property(lambda self: {"locked": True, "unlocked": False}.get(self.value))
+
+    async def async_lock(self):
+        self.put("locked")
+
+    async def async_unlock(self):
+        self.put("unlocked")
+
+
+DEVICES = {"switch": Switch, "light": Light, "cover": Cover, "lock": Lock}
+
+
+async def boot(folder):
     hass = core.HomeAssistant(folder)
     hass.config.skip_pip = True
     loader.async_setup(hass)
     hass.config_entries = config_entries.ConfigEntries(hass, {})
     await bootstrap.async_load_base_functionality(hass)
-    began, calls = Clock.now, []
+    return hass
 
-    @core.callback
-    def device(call):
-        for entity in (
-            call.data.get("entity_id", ())
-            if not isinstance(call.data.get("entity_id"), str)
-            else [call.data["entity_id"]]
-        ):
-            before = hass.states.get(entity)
-            state = (
-                STATES.get(call.service)
-                or call.data.get("option")
-                or ("off" if before and before.state == "on" else "on")
-            )
-            if len(calls) < MOST_CALLS:
-                calls.append([round(Clock.now - began), entity, state])
-                put(entity, state)
 
-    def attributes(entity, state):
-        """What the triggers and conditions that are named for their purpose look at."""
-        kind = job.get("classes", {}).get(entity)
-        return kind and {"device_class": kind, "is_closed": state == "closed", "supported_features": 63}
+async def load(hass, text):
+    path = Path(hass.config.config_dir, "configuration.yaml")
+    path.write_text(text, encoding="utf-8")
+    config = await hass.async_add_executor_job(yaml.load_yaml, path)
+    return config if isinstance(config, dict) else {"automation": config}
 
-    def put(entity, state):
-        before = hass.states.get(entity)
-        hass.states.async_set(entity, state, attributes(entity, state))
-        for cause, value, target, reading in job.get("physics", ()):
-            if (cause, value) == (entity, state) and before and before.state != state:
-                hass.states.async_set(target, reading)
 
-    for domain in DOMAINS:
-        for service in (*STATES, "toggle", "select_option", "phone"):
-            hass.services.async_register(domain, service, device)
-    for entity, state in job.get("start", {}).items():
-        put(entity, state)
-    Path(folder, "automations.yaml").write_text(job["yaml"], encoding="utf-8")
-    config = await hass.async_add_executor_job(yaml.load_yaml, Path(folder, "automations.yaml"))
-    config = config if isinstance(config, dict) else {"automation": config}
-    checked = (await automation_config.async_validate_config(hass, config))["automation"]
-    errors = [each.validation_error for each in checked if each.validation_error]
-    if "moves" in job:
-        hass.set_state(core.CoreState.running)
-        for domain in ("timer", "script", "automation"):
+async def refusals(hass, text):
+    """Why Home Assistant does not load some automation or script of the text."""
+    config = await load(hass, text)
+    try:
+        automations = (await automation_config.async_validate_config(hass, config))["automation"]
+        scripts = (await script_config.async_validate_config(hass, config))["script"].values()
+    except Exception as error:  # Some wrong types crash its validator.
+        return [repr(error)]
+    dropped = len(list(configuration.config_per_platform(config, "automation"))) + len(config.get("script", ()))
+    dropped -= len(automations) + len(scripts)
+    return [each.validation_error for each in (*automations, *scripts) if each.validation_error] + ["dropped"] * dropped
+
+
+class Home:
+    def __init__(self, job, folder):
+        self.job, self.folder = job, folder
+        self.began = Clock.now
+        self.changes = []
+
+    async def start(self, states, announced):
+        self.hass = hass = await boot(self.folder)
+        self.devices = {}
+        if not announced:
+            hass.set_state(core.CoreState.running)
+        config = await load(hass, self.job["yaml"])
+        assert await async_setup_component(hass, "homeassistant", {})
+        hass.services.async_register("notify", "phone", core.callback(lambda call: None))
+        for domain in (*DEVICES, *HELPERS):
+            if domain in config or any(entity.startswith(f"{domain}.") for entity in states):
+                assert await async_setup_component(hass, domain, config)
+        for entity, state in states.items():
+            domain = entity.partition(".")[0]
+            if domain in DEVICES and not self.job.get("bare"):
+                self.devices[entity] = DEVICES[domain](entity, state, self.job.get("classes", {}).get(entity))
+                await hass.data[domain].async_add_entities([self.devices[entity]])
+            else:
+                await self.put(entity, state)
+        for domain in CONFIGURED:
             assert domain not in config or await async_setup_component(hass, domain, config)
         await hass.async_block_till_done()
-        Clock.running = True
-        for moment, kind, *what in job["moves"]:
-            await asyncio.sleep(max(began + moment - Clock.now, 0.001))
+        hass.bus.async_listen("state_changed", self.note)
+        if announced:
+            await hass.async_start()
+
+    async def stop(self):
+        """As at a loss of power."""
+        self.hass.bus._listeners.clear()
+        for handle in asyncio.get_running_loop()._scheduled:
+            handle.cancel()
+        for task in asyncio.all_tasks() - {asyncio.current_task()}:
+            task.cancel()
+
+    @core.callback
+    def note(self, event):
+        old, new = event.data["old_state"], event.data["new_state"]
+        if not new or (old and old.state == new.state):
+            return
+        self.changes.append([round(Clock.now - self.began, 3), new.entity_id, new.state])
+        if len(self.changes) == MOST_CHANGES:
+            self.hass.bus._listeners.clear()
+        for cause, value, target, reading in self.job.get("physics", ()):
+            if (cause, value) == (new.entity_id, new.state):
+                self.hass.loop.call_soon(self.hass.states.async_set, target, reading)
+
+    async def put(self, entity, state):
+        """As a person or the device itself would."""
+        domain = entity.partition(".")[0]
+        if entity in self.devices:
+            self.devices[entity].put(state)
+        elif domain in HELPERS and self.hass.states.get(entity):
+            action, data = {
+                "input_boolean": (f"turn_{state}", {}),
+                "input_select": ("select_option", {"option": state}),
+                "timer": ("start" if state == "active" else "cancel", {}),
+            }.get(domain, ("set_value", {"value": state}))
+            await self.hass.services.async_call(domain, action, {"entity_id": entity, **data}, blocking=True)
+        else:
+            kind = self.job.get("classes", {}).get(entity)
+            attributes = kind and {"device_class": kind, "is_closed": state == "closed", "supported_features": 63}
+            self.hass.states.async_set(entity, state, attributes)
+
+    async def play(self):
+        await self.start(self.job["start"], announced=False)
+        for moment, kind, *what in self.job["moves"]:
+            await asyncio.sleep(max(self.began + moment - Clock.now, 0.0001))
             if kind == "set":
-                put(*what)
+                await self.put(*what)
             elif kind == "event":
-                hass.bus.async_fire(*what)
-        await asyncio.sleep(0.9)
-    Clock.running = False
-    result = {"loaded": len(checked), "errors": errors, "calls": list(calls)}
-    for task in asyncio.all_tasks() - {asyncio.current_task()}:
-        task.cancel()
-    return result
+                self.hass.bus.async_fire(*what)
+            elif kind == "restart":
+                states = {entity: self.hass.states.get(entity).state for entity in self.job["start"]}
+                await self.stop()
+                await self.start({e: state for e, state in states.items() if not e.startswith("timer.")}, True)
+        await asyncio.sleep(0.0005)
+        result = {
+            "changes": list(self.changes),
+            "end": {each.entity_id: each.state for each in self.hass.states.async_all()},
+        }
+        await self.stop()
+        return result
+
+
+async def run(job, folder):
+    """A job has either `texts` to validate, or a `yaml` with `start` and `moves` to play."""
+    if "texts" in job:
+        hass = await boot(folder)
+        return [await refusals(hass, text) for text in job["texts"]]
+    Clock.now, Clock.threads = 0.0, 0
+    Clock.epoch = MONDAY + job.get("time", 0)
+    return await Home(job, folder).play()
 
 
 def main():
-    logging.disable(logging.CRITICAL)
+    logging.disable(logging.NOTSET if "--log" in sys.argv else logging.CRITICAL)
     results = []
     for job in json.load(sys.stdin):
         with tempfile.TemporaryDirectory() as folder, contextlib.closing(Loop(Clock())) as loop:

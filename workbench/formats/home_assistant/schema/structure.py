@@ -61,7 +61,7 @@ _STOP = _step("stop", v.either(v.scalar, v.nothing), {"error": v.boolean, "respo
 
 def _stop(value: dict[str, Any]) -> None:
     _STOP(value)
-    if value.get("error") is True and "response_variable" in value:
+    if str(value.get("error", 0)).lower().strip() not in v.NO and "response_variable" in value:
         raise Rejected("a stop with an error cannot have a response", place_of(value))
 
 

@@ -17,7 +17,7 @@ def _target(entities: v.Check, excluded_entities: v.Check, places: v.Check) -> v
 
     def run(value: Any) -> None:
         shape(value)
-        if "exclude" in value and not any(value.get(key) for key in ("entity_id", *_PLACES)):
+        if "exclude" in value and all(value.get(key) in (None, []) for key in ("entity_id", *_PLACES)):
             raise Rejected("'exclude' needs a target to exclude from", place_of(value))
 
     return run

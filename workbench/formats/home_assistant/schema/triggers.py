@@ -150,5 +150,10 @@ def trigger_check(kind: str) -> v.Check | None:
 def without_options(value: dict[str, Any], common: dict[str, v.Check]) -> dict[str, Any]:
     """The keys of a kind may stand under `options`, if all of them do."""
     if isinstance(value.get("options"), dict) and value.keys() <= {*common, "options"}:
+        if value.get("condition", value.get("trigger", value.get("platform"))) not in ("sun", "zone", "calendar"):
+            # Home Assistant then checks the common keys twice, and a template fails the second time.
+            v.fields("", {"enabled": v.boolean}, closed=False)(value)
+        elif misplaced := common.keys() & value["options"].keys():
+            raise Rejected(f"'options' has no key '{min(misplaced)}'", place_of(value))
         return {**{key: entry for key, entry in value.items() if key != "options"}, **value["options"]}
     return value

@@ -11,7 +11,8 @@ Check: TypeAlias = Callable[[Any], None]
 _NAME = r"(?!_)[\da-z_]+(?<!_)"
 _ENTITY_ID = re.compile(rf"(?!.+__){_NAME}\.{_NAME}")
 _REGISTRY_ID = re.compile(r"[0-9a-f]{32}")
-_BOOLEANS = ("1", "true", "yes", "on", "enable", "0", "false", "no", "off", "disable")
+NO = ("0", "false", "no", "off", "disable")
+_BOOLEANS = ("1", "true", "yes", "on", "enable", *NO)
 _UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1, "milliseconds": 0.001}
 _MAX_SECONDS = 999_999_999 * 86400
 
@@ -196,11 +197,13 @@ def variables(value: Any) -> None:
 
 
 def is_entity_id(value: Any) -> bool:
-    return isinstance(value, str) and bool(_ENTITY_ID.fullmatch(value.lower()))
+    return isinstance(value, str | float) and bool(_ENTITY_ID.fullmatch(str(value).lower()))
 
 
 entity_id = expecting("an entity id such as light.hall", is_entity_id)
-exact_entity_id = expecting("an entity id in lower case", lambda value: is_entity_id(value) and value == value.lower())
+exact_entity_id = expecting(
+    "an entity id in lower case", lambda value: is_entity_id(value) and value == str(value).lower()
+)
 _entity_or_registry_id = expecting(
     "an entity id such as light.hall", lambda value: is_entity_id(value) or _REGISTRY_ID.fullmatch(value)
 )
@@ -209,7 +212,9 @@ _entity_or_registry_id = expecting(
 def _names(value: Any) -> list[Any]:
     if isinstance(value, str):
         return [name.strip() for name in value.split(",")]
-    return list(value) if isinstance(value, list | dict) else [value]
+    if not isinstance(value, list | dict):
+        raise Rejected(f"expected an entity id such as light.hall, found {shown(value)}")
+    return list(value)
 
 
 def entity_ids(value: Any) -> None:
@@ -224,7 +229,7 @@ def entity_or_registry_ids(value: Any) -> None:
 def entity_of(*domains: str) -> Check:
     def fits(value: Any) -> bool:
         (name,) = _names(value)
-        return is_entity_id(name) and name.lower().partition(".")[0] in domains
+        return is_entity_id(name) and str(name).lower().partition(".")[0] in domains
 
     return expecting(f"one entity of the domain {' or '.join(domains)}", fits)
 
