@@ -33,6 +33,7 @@ from workbench.gate.reports.choice import REPORTS, render_report
 from workbench.model.findings import Finding
 from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project
+from workbench.model.report import Undecided
 from workbench.workers.jobs import OnProgress
 from workbench.workers.pool import Pool
 
@@ -60,6 +61,7 @@ __all__ = [
     "Run",
     "Session",
     "accept",
+    "allow_cascades",
     "apply",
     "audit",
     "baseline",
@@ -152,9 +154,9 @@ def recheck(path: AnyPath, *, timeout: float = DEFAULT_TIMEOUT) -> rechecking.Re
     return _call(lambda gate: rechecking.recheck(gate, Path(path), timeout))
 
 
-def baseline(run: Run) -> Project:
-    """The run's project, with the run's findings as its baseline."""
-    return expectations.with_baseline(run.project, run.report)
+def baseline(run: Run, *, prune: bool = False) -> Project:
+    """The run's project with the run's findings as its baseline or, with `prune`, only without the resolved ones."""
+    return (expectations.pruned if prune else expectations.with_baseline)(run.project, run.report)
 
 
 def diff(run: Run) -> expectations.Difference:
@@ -162,26 +164,36 @@ def diff(run: Run) -> expectations.Difference:
     return expectations.since_baseline(run.project, run.report)
 
 
-def accept(project: Project, *findings: Finding, reason: str, until: date | None) -> Project:
-    """`until` may be None for a cascade alone, which marks it as intended."""
+def allow_cascades(source: Source, *, policy: AnyPath | None = None) -> Project:
+    """The project with cascades as `info`, for rules that are meant to set each other off."""
+    return expectations.with_cascades_allowed(_opened(source, policy)[0])
+
+
+def accept(project: Project, *findings: Finding | Undecided, reason: str, until: date | None) -> Project:
+    """A gap is named by its entry in `report.unverified`. Only a cascade, as intended, takes None for `until`."""
     return expectations.accept(project, findings, reason, until)
 
 
 def dry_run(
-    source: Source, *batches: Source, remove: Iterable[str] = (), timeout: float = DEFAULT_TIMEOUT
+    source: Source,
+    *batches: Source,
+    remove: Iterable[str] = (),
+    policy: AnyPath | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
 ) -> changes.DryRun:
     """What adding the batches' rules, each in place of any with its id, and removing others would do."""
-    project, origin = _opened(source, None)
+    project, origin = _opened(source, policy)
     added = (each if isinstance(each, Project) else read_batch(_paths(each), project) for each in batches)
     proposed = changes.changed_project(project, added, [remove] if isinstance(remove, str) else remove)
     return _call(lambda gate: changes.dry_run(gate, project, proposed, origin, timeout))
 
 
-def apply(change: changes.DryRun) -> Project:
-    """The changed project. Raises ProblemsError if the change adds an error, or may."""
+def apply(change: changes.DryRun, *, allow_weaker: Iterable[str] = ()) -> Project:
+    """The changed project. Raises ProblemsError if the change adds an error, or may, or has a weakening not named."""
+    change = change.allowing([allow_weaker] if isinstance(allow_weaker, str) else allow_weaker)
     if change.status != "clean":
         raise ProblemsError(Problem("", text) for text in change.objections)
-    return change.after.project
+    return change.applied
 
 
 def audit(source: Source, *, policy: AnyPath | None = None, timeout: float = DEFAULT_TIMEOUT) -> coverage.Audit:

@@ -75,9 +75,9 @@ def test_a_parametric_property_has_a_region_and_a_trace(command):
 
 def test_several_files_are_checked_apart_or_together(command):
     saved(project(SHUT), Path("more.json"))
-    assert command("verify", "clean.json", "more.json")[0] == 0
-    code, text = command("verify", "clean.json", "more.json", "--together")
-    assert code == 1 and re.match(r"(clean|more)\.json:\d+: error: ", text)
+    assert command("verify", "clean.json", "more.json", "--apart")[0] == 0
+    code, text = command("verify", "clean.json", "more.json")
+    assert code == 1 and re.search(r"--apart.\n(clean|more)\.json:\d+: error: ", text)
     assert command("verify", "clean.json", "clean.json", "--together")[0] == 2
     assert command("verify", "missing.json", "clean.json")[0] == 2
 
@@ -280,7 +280,9 @@ def test_rule_json_is_not_changed_in_place_if_it_would_lose_a_part_of_the_change
         rule("shut", "vent.temp < 26", 'vent.state := "shut"'),
         'reachable vent.state == "shut"',
     )
-    code, printed = command("apply", "clean.json", saved(batch, Path("batch.workbench.json")))
+    code, printed = command(
+        "apply", "clean.json", saved(batch, Path("batch.workbench.json")), "--allow-weaker", "vent.temp"
+    )
     assert code == 2 and 'variable "vent.temp"' in printed and 'property "p0"' in printed
     assert Path("clean.json").read_text() == before
 

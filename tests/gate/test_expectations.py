@@ -156,14 +156,12 @@ def test_a_baseline_shows_what_is_new_and_what_is_resolved(verify, based):
     assert tally(verify, with_rules(based, OPEN, *CASCADE.rules)) == {"new": 1, "resolved": 1}
 
 
-def test_a_baseline_survives_a_thing_being_renamed_in_the_file(verify, based):
-    renamed = (
-        rule("open", "roof.temp > 25", 'roof.state := "open"'),
-        rule("shut", "roof.rain", 'roof.state := "shut"'),
+def test_a_known_conflict_that_moves_to_another_device_is_new(verify, based):
+    moved = (
+        rule("open", "oven.temp > 25", 'oven.state := "open"'),
+        rule("shut", "oven.rain", 'oven.state := "shut"'),
     )
-    assert tally(verify, with_rules(based, *renamed)) == {"known": 1}
-    others = (replace(each, id=each.id + "2") for each in renamed)
-    assert tally(verify, with_rules(based, *others)) == {"new": 1, "resolved": 1}
+    assert tally(verify, with_rules(based, *moved)) == {"new": 1, "resolved": 1}
 
 
 def test_a_state_keeps_its_identity_under_a_new_name_and_passes_it_to_no_other(verify, tmp_path):

@@ -103,14 +103,12 @@ def test_removing_the_withheld_rules_must_not_break_a_property(refused, verify):
     refused(whole, "without the withheld rules", admitted=True)
 
 
-def test_a_second_way_to_a_bad_state_is_withheld_too(export, refused, target):
+def test_a_second_way_to_a_bad_state_is_withheld_too(refused):
     ways = [rule(name, f'door.key == "{name}"', 'door.lock := "open"') for name in ("one", "two")]
     relock = rule("relock", 'door.key == "none"', 'door.lock := "shut"')
     whole = project(*ways, LAMP, claims={"safe": 'never door.lock == "open"'}, start={"door.lock": "shut"})
     refused(whole, r"door\.lock is written by withheld rules alone", admitted=True)
-    decision = export(with_rules(whole, *ways, relock), admitted=True).export
-    assert exported_ids(target) == ["relock"]
-    assert sorted(reason.startswith("Without the withheld") for reason in decision.withheld.values()) == [False, True]
+    refused(with_rules(whole, *ways, relock), "No rule is left", admitted=True)
 
 
 def test_the_text_is_checked_and_not_the_project_behind_it(gate, run, target, refused, monkeypatch):

@@ -33,13 +33,14 @@ def test_the_example_in_the_manual_finds_its_fault_and_withholds_the_rule(gate, 
     content = project(
         rule("careless", "porch.motion == true", 'door.lock := "open"'),
         rule("careful", "porch.motion == true and alarm.armed == false", 'door.lock := "open"'),
+        rule("lamp", "porch.motion == true", 'porch.light := "on"'),
     )
     report = checked(re.search(r"```maude\n(.*?)```", manual, re.DOTALL)[1], content)
     assert [(each.kind, each.rules) for each in report.findings if each.blocks] == [("project_check", ("careless",))]
     content = replace(content, settings=Settings(checks_file="own.maude"))
     plan = run(plan_export(gate, content, tmp_path / "out.workbench.json", Origin((tmp_path / "p.workbench.json",))))
     assert plan.refusals == ()
-    assert plan.admitted == ["careful"] and "project_checks" in plan.final.receipt.engine
+    assert plan.admitted == ["lamp"] and "project_checks" in plan.final.receipt.engine
     plan = run(plan_export(gate, content, tmp_path / "own.maude", Origin((tmp_path / "p.workbench.json",))))
     with pytest.raises(ProblemsError, match="is an input"):
         write_export(gate, plan, admitted_only=True)

@@ -20,6 +20,7 @@ def parse(arguments: Sequence[str]) -> Namespace:
         text, add_options = _COMMANDS[name]
         parser = ArgumentParser(f"workbench {name}", description=text[0].upper() + text[1:] + ".", allow_abbrev=False)
         parser.set_defaults(command=name, needs_workers=True, json=False, all=False, no_cache=False, timeout=None)
+        parser.set_defaults(allow_cascades=False)
         add_options(parser)
         return parser.parse_args(arguments[1:]) if name == "history" else parser.parse_intermixed_args(arguments[1:])
     listed = "\n".join(f"  {name:<10}{text}" for name, (text, _) in _COMMANDS.items())
@@ -44,7 +45,10 @@ def _verify(parser: ArgumentParser) -> None:
     parser.epilog = _EXIT_CODES
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help=_INPUT + " and its property file")
     _judging(parser)
-    parser.add_argument("--together", action="store_true", help="check all files as one rule set, not each on its own")
+    grouping = parser.add_mutually_exclusive_group()
+    text = "check all files as one rule set; without it, those that share variables are"
+    grouping.add_argument("--together", action="store_true", help=text)
+    grouping.add_argument("--apart", action="store_true", help="the files are deployed apart, so check each on its own")
     parser.add_argument(
         "--fail-on",
         choices=("error", "new", "warning"),
@@ -71,7 +75,9 @@ def _recheck(parser: ArgumentParser) -> None:
 
 def _baseline(parser: ArgumentParser) -> None:
     _input(parser)
-    parser.add_argument("--clear", action="store_true", help="remove the baseline")
+    how = parser.add_mutually_exclusive_group()
+    how.add_argument("--clear", action="store_true", help="remove the baseline")
+    how.add_argument("--prune", action="store_true", help="only drop the entries that are resolved")
     _judging(parser, json=False)
 
 
@@ -86,6 +92,8 @@ def _accept(parser: ArgumentParser) -> None:
     parser.add_argument(
         "findings", nargs="*", metavar="FINDING", help="as verify prints it; none lists the acceptances"
     )
+    text = "every finding of this kind, such as state_conflict; or every 'cascade', 'possible' finding or 'gap'"
+    parser.add_argument("--kind", action="append", default=[], metavar="KIND", help=text)
     parser.add_argument("--reason", default="", metavar="TEXT", help="why, or a ticket")
     how = parser.add_mutually_exclusive_group()
     how.add_argument("--until", type=_day, metavar="YYYY-MM-DD", help="the last day on which it holds")
@@ -95,11 +103,13 @@ def _accept(parser: ArgumentParser) -> None:
 
 
 def _change(parser: ArgumentParser) -> None:
-    parser.epilog = "exit codes: 0 the change adds no error, 1 it adds one, 2 undecided"
+    parser.epilog = "exit codes: 0 the change adds no error, 1 it adds one, 2 undecided or weakening"
     parser.add_argument("input", nargs=1, type=Path, metavar="INPUT", help=_INPUT)
     parser.add_argument("changes", nargs="*", type=Path, metavar="CHANGE", help="rules to add, or to replace by id")
     parser.add_argument("--remove", action="append", default=[], metavar="RULE", help="remove this rule")
     parser.add_argument("--replace", action="store_true", help="also remove every rule that no CHANGE holds")
+    text = "consent to the change weakening this property, variable or setting"
+    parser.add_argument("--allow-weaker", action="append", default=[], metavar="NAME", help=text)
     _judging(parser)
 
 
@@ -162,8 +172,10 @@ def _judging(parser: ArgumentParser, *, json: bool = True, policy: bool = True) 
     parser.add_argument("--no-cache", action="store_true", help="verify again, even if nothing has changed")
     parser.add_argument("--timeout", type=_seconds, metavar="SECONDS", help="give up with 'unverified' after this long")
     if policy:
-        text = "a project file with the settings, baseline and acceptances for an input that cannot hold them"
+        text = "a project file with properties, declarations, settings, baseline and acceptances for the input"
         parser.add_argument("--policy", type=Path, metavar="FILE", help=text)
+        text = "rules are meant to set each other off: report cascades as info"
+        parser.add_argument("--allow-cascades", action="store_true", help=text)
 
 
 def _seconds(text: str) -> float:
@@ -194,7 +206,7 @@ _COMMANDS: dict[str, tuple[str, Callable[[ArgumentParser], None]]] = {
     "recheck": ("check that an export still matches its receipt and gets its verdict", _recheck),
     "baseline": ("record today's findings as known", _baseline),
     "diff": ("show the findings that are new or resolved since the baseline", _diff),
-    "accept": ("let a finding pass, with a reason and an expiry date", _accept),
+    "accept": ("let a finding or a gap pass, with a reason and an expiry date", _accept),
     "dry-run": ("show what a change would add and resolve", _change),
     "apply": ("make a change, whole, if it adds no error", _apply),
     "undo": ("take back the latest change that was saved to a Home Assistant folder", _undo),

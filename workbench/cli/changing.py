@@ -5,6 +5,7 @@ import shlex
 from msgspec.structs import replace
 
 from workbench.cli.running import EXIT_CODES, Command
+from workbench.formats import registry
 from workbench.formats.files import refusal
 from workbench.formats.imported import Imported
 from workbench.gate import coverage
@@ -23,6 +24,7 @@ async def change(command: Command) -> int:
     imported = read_input(options.input)
     if imported.format == "home_assistant" and options.command == "apply":
         return await _save_back(command, imported)
+    policy = registry.read([options.policy]) if options.policy else None
     batches = [read_batch(paths, imported.project) for paths in separate_inputs(options.changes)]
     proposed = changed_project(imported.project, batches, options.remove, exclusive=options.replace)
     projects, origin = [imported.project, proposed], origin_of(imported)
@@ -30,9 +32,12 @@ async def change(command: Command) -> int:
         projects = [with_policy(each, origin.folder, options.policy) for each in projects]
         origin = replace(origin, text=None)
     result = await dry_run(command.gate, projects[0], projects[1], origin, command.timeout, command.progress)
+    result = result.allowing(options.allow_weaker)
     applied = options.command == "apply" and result.status == "clean"
     if applied:
-        save_over(imported, proposed)
+        keeps_baseline = policy is None or policy.project.baseline is None
+        save_over(imported, replace(proposed, baseline=result.applied.baseline) if keeps_baseline else proposed)
+        _prune(policy, result)
         command.gate.record(result.after)
     if options.json:
         command.say_json(_json(result) | {"applied": applied})
@@ -48,6 +53,7 @@ async def _save_back(command: Command, imported: Imported) -> int:
     from workbench.gate.homes.store import FolderStore
 
     options, store, origin = command.options, FolderStore(command.options.input[0]), origin_of(imported)
+    policy = registry.read([options.policy]) if options.policy else None
     project = links.linked(imported.project, store.location)
     batches = [read_batch(paths, project) for paths in separate_inputs(options.changes)]
     proposed = changed_project(project, batches, options.remove, exclusive=options.replace)
@@ -56,9 +62,11 @@ async def _save_back(command: Command, imported: Imported) -> int:
         before, after = (with_policy(each, origin.folder, options.policy) for each in (draft.before, draft.after))
         draft = replace(draft, before=before, after=after)
     result = await saving.verify_draft(command.gate, draft, origin, command.timeout, command.progress)
+    result = result.allowing(options.allow_weaker)
     applied = result.status == "clean"
     if applied and draft.changes:
         await saving.save_draft(command.gate, store, draft, result)
+        _prune(policy, result)
     if options.json:
         files = {each.name: "\n".join(each.diff) for each in draft.changes}
         command.say_json(_json(result) | {"applied": applied, "files": files})
@@ -68,6 +76,12 @@ async def _save_back(command: Command, imported: Imported) -> int:
         diffs = (line for each in draft.changes for line in (f"--- {each.name}", f"+++ {each.name}", *each.diff))
         command.say("\n".join([*map(printable, diffs), *_lines(command, result), printable(closing)]))
     return EXIT_CODES[result.status]
+
+
+def _prune(policy: Imported | None, result: DryRun) -> None:
+    """Drop from a policy's baseline what the change has mended, so that it cannot come back as known."""
+    if policy and policy.project.baseline and (kept := result.applied.baseline) != policy.project.baseline:
+        save_over(policy, replace(policy.project, baseline=kept))
 
 
 async def undo(command: Command) -> int:
@@ -87,8 +101,17 @@ def _json(result: DryRun) -> dict[str, object]:
         "rules": {"added": result.added, "changed": result.changed, "removed": result.removed},
         "replaced": result.replaced,
         **json_report.difference_json(result.findings),
-        "unverified": [{"reason": e.reason, "message": e.message, "rules": e.rules} for e in result.undecided],
+        "unverified": list(map(json_report.undecided_json, result.undecided)),
+        "weakenings": [
+            {"name": e.name, "message": e.message, "allowed": e.name in result.allowed} for e in result.weakenings
+        ],
     }
+
+
+def _consent(name: str, result: DryRun) -> str:
+    return (
+        " That is allowed." if name in result.allowed else f" If that is meant, give --allow-weaker {shlex.quote(name)}"
+    )
 
 
 def _lines(command: Command, result: DryRun) -> list[str]:
@@ -98,6 +121,7 @@ def _lines(command: Command, result: DryRun) -> list[str]:
         result.extent,
         *(terminal.line("", "undecided", each.message) for each in result.undecided),
         *returned,
+        *(terminal.line("", "weakens", each.message + _consent(each.name, result)) for each in result.weakenings),
         terminal.difference(result.findings),
         f"The verdict is {result.before.report.status} before the change and {result.after.report.status} after it.",
     ]

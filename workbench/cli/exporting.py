@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from workbench.cli.running import EXIT_CODES, Command
 from workbench.formats.files import refusal, save_text
 from workbench.gate import recheck as rechecking
+from workbench.gate.deployments import matching
 from workbench.gate.export import export_format, plan_export, write_export
 from workbench.gate.inputs import origin_of, read_input
 from workbench.gate.receipts import receipt_path
@@ -21,7 +22,7 @@ async def export(command: Command) -> int:
     if target.suffix.lower() in (".png", ".pdf"):
         raise refusal(target, "the window exports PNG and PDF; here a picture is NAME.svg")
     export_format(target)
-    imported = read_input(options.input, options.policy)
+    imported = read_input(matching(options.input), options.policy)
     plan = await plan_export(
         command.gate,
         imported.project,

@@ -11,10 +11,15 @@ from workbench.cli.arguments import parse
 
 
 def main() -> None:
+    for name in ("stdout", "stderr"):
+        if getattr(sys, name) is None:  # It was closed, as with `>&-`.
+            setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
     try:
         code = run(sys.argv[1:], own_process=True)
     except KeyboardInterrupt:
         code = 130
+    except BrokenPipeError:
+        code = 2
     except Exception as error:  # Such as a broken installation. Python's own exit code, 1, would read as a verdict.
         sys.excepthook(type(error), error, error.__traceback__)
         code = 2

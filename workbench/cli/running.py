@@ -7,7 +7,8 @@ import pkgutil
 import sys
 import time
 from argparse import Namespace
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from workbench.checks.verifier import DEFAULT_TIMEOUT, Verifier
 from workbench.gate.database import HistoryError
@@ -46,12 +47,13 @@ class Command:
     def __init__(self, options: Namespace, pool: Pool) -> None:
         self.options = options
         self.timeout: float = DEFAULT_TIMEOUT if options.timeout is None else options.timeout
-        self.gate = Gate(Verifier(pool), use_cache=not options.no_cache)
+        self.gate = Gate(Verifier(pool), use_cache=not options.no_cache, allow_cascades=options.allow_cascades)
         colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         self.terminal = Terminal(colour=colour, everything=options.all)
         self._next_progress = time.monotonic() + (_QUIET_S if sys.stderr.isatty() else _LOG_INTERVAL_S)
         self._progress_shown = False
         self._printed = False
+        self.output_fault = ""
 
     def progress(self, progress: Progress) -> None:
         """On a terminal one line that is rewritten; in a log a line now and then."""
@@ -64,25 +66,24 @@ class Command:
             print(f"\r{text[: width - 1]}\x1b[K", end="", file=sys.stderr, flush=True)
             self._progress_shown, self._next_progress = True, now + 0.1
         else:
-            print(text, file=sys.stderr, flush=True)
+            self.complain(text)
             self._next_progress = now + _LOG_INTERVAL_S
 
     def say(self, text: str) -> None:
-        self._clear_progress()
-        with suppress(BrokenPipeError):  # As after `| head`. The exit code still tells the verdict.
+        with self._printing():
             print(text, flush=True)
 
     def say_json(self, document: object) -> None:
-        self._clear_progress()
         self._printed = True
-        with suppress(BrokenPipeError):
+        with self._printing():
             sys.stdout.buffer.write(to_json(document))
             sys.stdout.buffer.write(b"\n")
             sys.stdout.buffer.flush()
 
     def complain(self, text: str) -> None:
         self._clear_progress()
-        print(printable(text), file=sys.stderr)
+        with suppress(OSError):  # There is nowhere left to say so.
+            print(printable(text), file=sys.stderr)
 
     def fail(self, reason: Reason, messages: list[str]) -> None:
         if self.options.json and not self._printed:
@@ -98,6 +99,17 @@ class Command:
             )
         else:
             self.complain("\n".join(f"workbench: {message}" for message in messages))
+
+    @contextmanager
+    def _printing(self) -> Iterator[None]:
+        """The command goes on, so that it still writes its files."""
+        self._clear_progress()
+        try:
+            yield
+        except BrokenPipeError:
+            pass  # As after `| head`. The exit code still tells the verdict.
+        except OSError as error:
+            self.output_fault = error.strerror or str(error)
 
     def _clear_progress(self) -> None:
         if self._progress_shown:
@@ -129,6 +141,9 @@ def run_on(pool: Pool, options: Namespace) -> int:
 
         traceback.print_exc()
         command.fail("crash", [f"The program failed with {type(error).__name__}: {error}"])
+    if command.output_fault:  # Whoever reads a cut report must not take it for the whole one.
+        command.complain(f"workbench: the output could not be written: {command.output_fault}")
+        code = code or EXIT_CODES["unverified"]
     with suppress(KeyboardInterrupt):
         for warning in command.gate.flush():
             command.complain(f"workbench: warning: {warning}")

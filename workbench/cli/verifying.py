@@ -3,17 +3,31 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from workbench.cli.running import EXIT_CODES, Command
 from workbench.formats.files import refusal, save_all
+from workbench.gate.deployments import deployments, matching
+from workbench.gate.expectations import since_baseline, was_blocking
 from workbench.gate.gate import Run
 from workbench.gate.inputs import refuse_inputs, separate_inputs
 from workbench.gate.reports import json_report
+from workbench.language.plurals import counted
+from workbench.model.expectations import EVADED
+from workbench.model.problems import Problem
+from workbench.model.report import Undecided
 
 
 async def verify(command: Command) -> int:
     options = command.options
-    inputs = [options.paths] if options.together else separate_inputs(options.paths)
-    runs = [await command.gate.run_files(paths, options.policy, command.timeout, command.progress) for paths in inputs]
+    paths = matching(options.paths)
+    if options.together or options.apart:
+        inputs = [paths] if options.together else separate_inputs(paths)
+    else:
+        inputs = deployments(paths, one_policy=options.policy is not None)
+    runs = [await command.gate.run_files(each, options.policy, command.timeout, command.progress) for each in inputs]
+    if not (options.together or options.apart):
+        runs = [_with_grouping_noted(run, each) for run, each in zip(runs, inputs, strict=True)]
     if options.json:
         command.say_json(json_report.document(runs))
     else:
@@ -21,16 +35,49 @@ async def verify(command: Command) -> int:
     wanted = {name: path for name in ("sarif", "junit", "html") if (path := getattr(options, name))}
     if wanted:
         await _write_reports(command, runs, wanted)
-    return exit_code(runs, options.fail_on)
+    return against_baseline(command, runs) if options.fail_on == "new" else exit_code(runs, options.fail_on)
+
+
+def _with_grouping_noted(run: Run, paths: list[Path]) -> Run:
+    if len(separate_inputs(paths)) == 1:
+        return run
+    names = ", ".join(map(str, paths))
+    note = Problem(
+        "", f"{names} bear on each other, so they are one rule set. If they are deployed apart, give --apart."
+    )
+    if run.imported is None:
+        unverified = (*run.report.unverified, Undecided("bad_input", note.message))
+        return replace(run, report=replace(run.report, unverified=unverified))
+    return replace(run, imported=replace(run.imported, notes=(note, *run.imported.notes)))
 
 
 def exit_code(runs: Sequence[Run], fail_on: str) -> int:
-    findings = [each for run in runs for each in run.report.findings if each.certain or not each.blocks]
-    if fail_on == "warning":
-        failed = any(each.severity != "info" and not each.accepted for each in findings)
-    else:
-        failed = any(each.blocks and not (fail_on == "new" and each.known) for each in findings)
-    return EXIT_CODES["conflicts" if failed else "unverified" if any(r.report.unverified for r in runs) else "clean"]
+    findings = [each for run in runs for each in run.report.findings if not (fail_on == "new" and each.known)]
+    errors = [each for each in findings if each.blocks]
+    warned = fail_on == "warning" and any(each.severity == "warning" and not each.accepted for each in findings)
+    if warned or any(each.certain for each in errors):
+        return EXIT_CODES["conflicts"]
+    return EXIT_CODES["unverified" if errors or any(run.report.undecided for run in runs) else "clean"]
+
+
+def against_baseline(command: Command, runs: Sequence[Run]) -> int:
+    """The exit code when known errors may stand. A baseline that lets more than those pass has to be renewed."""
+    complaints = []
+    for holders in [runs] if command.options.policy else [[run] for run in runs]:
+        if any(run.project.baseline is None for run in holders):
+            continue
+        changes = [since_baseline(run.project, run.report) for run in holders]
+        mended = [each for each in changes[0].resolved if all(each in other.resolved for other in changes[1:])]
+        evaded = [each for each in changes[0].evaded if all(each in other.evaded for other in changes[1:])]
+        if count := sum(map(was_blocking, mended)):
+            complaints.append(
+                f"The baseline still has {counted(count, 'mended error')}, which could come back unseen. "
+                "Run `workbench baseline --prune` on the same input."
+            )
+        complaints += (f"{each.message} {EVADED} If that is meant, take a new baseline." for each in evaded)
+    for text in complaints:
+        command.complain(f"workbench: {text}")
+    return exit_code(runs, "new") or EXIT_CODES["unverified" if complaints else "clean"]
 
 
 async def _write_reports(command: Command, runs: Sequence[Run], wanted: dict[str, Path]) -> None:

@@ -3,7 +3,7 @@
 import contextlib
 import os
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
@@ -11,6 +11,7 @@ from pathlib import Path
 from workbench.model.problems import Problem, ProblemsError
 
 MAX_FILE_BYTES = 64 << 20
+_WAIT_FOR_SAVE_S = 10
 
 
 def read_bytes(path: Path) -> bytes:
@@ -42,29 +43,61 @@ def save_text(path: Path, text: str) -> None:
     save_all({path: text})
 
 
-def save_all(texts: Mapping[Path, str]) -> None:
-    """No file is replaced until all of them are safely on the disk. Links are followed and permissions kept."""
-    drafts: dict[Path, Path] = {}
+def save_all(texts: Mapping[Path, str], expected: Mapping[Path, str | None] | None = None) -> None:
+    """No file is replaced until all of them are safely on the disk. Links are followed; owner and permissions kept.
+
+    Nothing is saved unless each `expected` file still has that text or, for None, is still missing.
+    """
+    targets = {path: Path(os.path.realpath(path)) for path in texts}
     try:
-        for path, text in texts.items():
-            target = Path(os.path.realpath(path))
-            if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
-                raise refusal(path, "cannot be saved: it is " + ("read-only" if target.is_file() else "not a file"))
-            draft = drafts[target] = target.with_name(f".{os.urandom(6).hex()}.saving")
-            with draft.open("x", encoding="utf-8", errors="backslashreplace", newline="") as file:
-                if target.exists():
-                    draft.chmod(target.stat().st_mode)
-                file.write(text)
-                file.flush()
-                os.fsync(file.fileno())
-        for path, draft in drafts.items():
-            draft.replace(path)
+        with contextlib.ExitStack() as cleanup:
+            for folder, path in sorted({target.parent: path for path, target in targets.items()}.items()):  # noqa: B007
+                cleanup.enter_context(_saving_in(folder))
+            for path, was in (expected or {}).items():
+                if (read_text(path) if path.exists() else None) != was:
+                    raise refusal(path, "another program has changed it in the meantime, so it is left as it is")
+            drafts = {}
+            for path, target in targets.items():
+                if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
+                    raise refusal(path, "cannot be saved: it is " + ("read-only" if target.is_file() else "not a file"))
+                drafts[path] = _draft(target, texts[path])
+            for path, draft in drafts.items():
+                draft.replace(targets[path])
     except OSError as error:
-        raise refusal(path, f"cannot be saved: {error.strerror}") from None
-    finally:
-        for draft in drafts.values():
-            with contextlib.suppress(OSError):
-                draft.unlink()
+        cause = error.strerror or "another program is saving in its folder"
+        raise refusal(path, f"cannot be saved: {cause}") from None
+
+
+@contextlib.contextmanager
+def _saving_in(folder: Path) -> Iterator[None]:
+    """One save at a time in a folder. Any draft that is there at the end is then from a failed or killed save."""
+    from filelock import FileLock
+
+    folder.stat()  # The lock would create a missing folder.
+    lock = folder / ".saving.lock"
+    with FileLock(lock, _WAIT_FOR_SAVE_S, mode=0o666):
+        try:
+            yield
+        finally:
+            for leftover in (*folder.glob(f".{'[0-9a-f]' * 12}.saving"), lock):
+                with contextlib.suppress(OSError):
+                    leftover.unlink()
+
+
+def _draft(target: Path, text: str) -> Path:
+    draft = target.with_name(f".{os.urandom(6).hex()}.saving")
+    with draft.open("x", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        if target.exists():
+            old = target.stat()
+            # Only root may give a file away, but any member may keep its group. Windows has neither.
+            for owner in (-1, old.st_uid):
+                with contextlib.suppress(OSError, AttributeError):
+                    os.chown(draft, owner, old.st_gid)
+            draft.chmod(old.st_mode)
+        file.write(text)
+        file.flush()
+        os.fsync(file.fileno())
+    return draft
 
 
 def refusal(place: Path | str, message: str) -> ProblemsError:

@@ -8,10 +8,11 @@ from msgspec.structs import replace
 
 from workbench.checks.verifier import DEFAULT_TIMEOUT
 from workbench.formats.files import refusal
-from workbench.gate.expectations import Difference, changes_in, difference, is_standing_gap, snapshot
+from workbench.gate.expectations import Difference, changes_in, difference, is_standing_gap, pruned, snapshot
 from workbench.gate.gate import Gate, Run
 from workbench.gate.inputs import Origin
 from workbench.gate.merging import merged
+from workbench.gate.weakening import Weakening, weakenings
 from workbench.language.plurals import counted
 from workbench.language.printing import quote
 from workbench.model.findings import Finding
@@ -29,17 +30,34 @@ class DryRun(Struct, frozen=True):
     added: tuple[str, ...]
     changed: tuple[str, ...]
     removed: tuple[str, ...]
+    weakenings: tuple[Weakening, ...] = ()
+    allowed: frozenset[str] = frozenset()  # The names of the weakenings that have consent.
+
+    @property
+    def unconsented(self) -> list[Weakening]:
+        return [each for each in self.weakenings if each.name not in self.allowed]
+
+    def allowing(self, names: Iterable[str]) -> "DryRun":
+        """With consent to the weakenings of these names. Raises ProblemsError for a name that none has."""
+        allowed = frozenset(names)
+        if strays := sorted(allowed.difference(each.name for each in self.weakenings)):
+            raise refusal(", ".join(strays), "the change weakens nothing of this name")
+        return replace(self, allowed=allowed)
+
+    @property
+    def applied(self) -> Project:
+        """The changed project, whose baseline no longer lets through what the change has mended."""
+        return pruned(self.after.project, self.after.report)
 
     @property
     def status(self) -> Verdict:
         """Of the change alone: faults that were there before do not count."""
         if any(each.certain for each in self.errors):
             return "conflicts"
-        return "unverified" if self.errors or self.undecided else "clean"
+        return "unverified" if self.errors or self.undecided or self.unconsented else "clean"
 
     @property
     def replaced(self) -> list[str]:
-        """A weaker property in place of the project's would otherwise pass unseen."""
         before, after = self.before.project, self.after.project
         kinds = (("machine", before.machines, after.machines), ("property", before.properties, after.properties))
         return [f"{kind} {quote(each.id)}" for kind, old, new in kinds for each in old if each not in new]
@@ -59,7 +77,8 @@ class DryRun(Struct, frozen=True):
 
     @property
     def objections(self) -> list[str]:
-        return [each.message for each in self.errors] + [each.message for each in self.undecided]
+        needing_consent = [f"{each.message} That needs consent to {quote(each.name)}." for each in self.unconsented]
+        return [each.explanation for each in self.errors] + [each.message for each in self.undecided] + needing_consent
 
 
 def changed_project(
@@ -105,4 +124,6 @@ def _compared(before: Run, after: Run) -> DryRun:
     old_gaps = {each for each in before.report.unverified if is_standing_gap(each)}
     touched = {*added, *changed}
     undecided = tuple(e for e in after.report.undecided if e not in old_gaps or not touched.isdisjoint(e.rules))
-    return DryRun(before, after, findings, errors, undecided, added, changed, tuple(n for n in old if n not in new))
+    removed = tuple(name for name in old if name not in new)
+    weaker = weakenings(before.project, after.project, before.report, after.report)
+    return DryRun(before, after, findings, errors, undecided, added, changed, removed, weaker)

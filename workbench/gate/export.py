@@ -1,7 +1,6 @@
 """The one way out for rules: only text that has itself been verified is written."""
 
 import asyncio
-from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -16,10 +15,10 @@ from workbench.gate.expectations import in_force
 from workbench.gate.gate import Gate, Run
 from workbench.gate.inputs import Origin, moved, policy_of, refuse_inputs
 from workbench.gate.receipts import Decision, Receipt, digest, receipt_path
+from workbench.gate.withholding import reasons_for_withholding, with_companions
 from workbench.gate.written import carried_acceptances, contents, counterparts, left_out, read_back, without_checks
 from workbench.language.printing import quote, show_variable
 from workbench.model.expressions import variables_in
-from workbench.model.findings import KINDS
 from workbench.model.footprints import property_expressions, writes
 from workbench.model.layout import Layout
 from workbench.model.problems import Problem, ProblemsError
@@ -76,6 +75,8 @@ async def plan_export(
     withheld: dict[str, str] = {}
     try:
         chosen = export_format(target)
+        if run.status == "clean" and not (project.rules or project.machines):
+            raise refusal(target, "there is no rule and no machine to export")
         for attempt in range(_MAX_ROUNDS + 1):
             judged, place = run, "without the withheld rules" if attempt else ""
             ids = {rule: rule for rule in run.report.rules}
@@ -92,10 +93,14 @@ async def plan_export(
             withheld |= {
                 rule: f"{place[0].upper()}{place[1:]}: {why}" if place else why for rule, why in reasons.items()
             }
+            if reasons:
+                withheld = await asyncio.to_thread(with_companions, project, withheld)
             rest = _without(project, withheld)
-            # An empty file in place of the deployed one is no answer to a crash or a timeout.
-            if not partial or not reasons or (not rest.rules and judged.report.unverified):
+            if not partial or not reasons:
                 break
+            if not rest.rules:  # An empty file would take the place of the deployed one.
+                emptied = Problem("", "No rule is left once those that belong with the withheld ones are left out.")
+                raise ProblemsError([*_faults(judged.report, place), emptied])
             run = await gate.run(rest, replace(origin, text=None), timeout, on_progress, record=False)
         raise ProblemsError(_faults(judged.report, place) + _new_inputs(project, run))
     except ProblemsError as error:
@@ -117,24 +122,6 @@ def write_export(gate: Gate, plan: Plan, *, admitted_only: bool = False) -> Rece
 def record_refusal(gate: Gate, plan: Plan, refusals: tuple[str, ...]) -> None:
     decision = Decision("refused", str(plan.target.absolute()), withheld=plan.withheld, refusals=refusals[:100])
     gate.record(replace(plan.whole, receipt=replace(plan.whole.receipt, export=decision)))
-
-
-def reasons_for_withholding(report: Report) -> dict[str, str]:
-    """The first reason for each withheld rule, in the order of the rules."""
-    reasons: dict[str, list[str]] = defaultdict(list)
-    for finding in report.findings:
-        if finding.blocks:
-            text = f"{KINDS[finding.kind].title}: {finding.message}"
-            for rule in finding.rules + finding.implicated:
-                reasons[rule].append(text)
-    for entry in report.unverified:
-        for rule in entry.rules:
-            reasons[rule].append(f"Not decided: {entry.message}")
-    return {
-        rule: found[0] if len(found) == 1 else f"{found[0]} (and {len(found) - 1} more)"
-        for rule in report.rules
-        if (found := reasons.get(rule))
-    }
 
 
 def _without(project: Project, rules: Mapping[str, str]) -> Project:

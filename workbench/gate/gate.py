@@ -18,7 +18,8 @@ from workbench.formats import registry
 from workbench.formats.imported import Imported
 from workbench.gate.cache import cache_report, cached_report, is_repeatable
 from workbench.gate.database import HistoryError
-from workbench.gate.expectations import acceptances_by_finding, with_expectations
+from workbench.gate.expectations import acceptances_by_finding, with_cascades_allowed, with_expectations
+from workbench.gate.gaps import with_expired_gaps_open
 from workbench.gate.history import History, StoredInput
 from workbench.gate.inputs import Origin, origin_of, read_input, unreadable
 from workbench.gate.receipts import Failure, Receipt, code_revision, digest
@@ -54,10 +55,18 @@ class Gate:
     History is written in the background, and a fault in it is only a warning that `flush` gives.
     """
 
-    def __init__(self, verifier: Verifier, history: History | None = None, *, use_cache: bool = True) -> None:
+    def __init__(
+        self,
+        verifier: Verifier,
+        history: History | None = None,
+        *,
+        use_cache: bool = True,
+        allow_cascades: bool = False,
+    ) -> None:
         self.verifier = verifier
         self.history = history or History()
         self.use_cache = use_cache
+        self.allow_cascades = allow_cascades
         self._warnings: list[str] = []
         self._background = ThreadPoolExecutor(1, "history")
         self._revision = self._background.submit(code_revision)
@@ -109,6 +118,9 @@ class Gate:
         self, project: Project, origin: Origin, timeout: float, on_progress: OnProgress | None, record: bool
     ) -> Run:
         started = time.perf_counter()
+        judged = with_expired_gaps_open(with_cascades_allowed(project) if self.allow_cascades else project)
+        if judged is not project:
+            project, origin = judged, replace(origin, text=None)
         try:
             stored = await asyncio.to_thread(_stored, project, origin)
             report, cached = await self._decide(project, stored, timeout, on_progress)

@@ -3,10 +3,13 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from workbench.checks.pacing import finish
 from workbench.checks.slicing import Slicer
 from workbench.gate.receipts import digest
 from workbench.language.printing import show_value
+from workbench.model.expectations import KnownFinding, Standing
 from workbench.model.expressions import And, Expr, InState, Var, variables_in
 from workbench.model.findings import Finding
 from workbench.model.footprints import machine_expressions, property_expressions, rule_expressions
@@ -17,7 +20,7 @@ from workbench.model.rules import Rule
 from workbench.model.steps import Raise, flatten
 
 FOLDED = "folded"  # The last part of the identity of a finding that stands for all further ones.
-_ONE_OF_MANY = ("property_violated", "loop", "time_lock")
+ONE_OF_MANY = ("property_violated", "loop", "time_lock")
 
 
 class FindingIdentities(Identities):
@@ -26,9 +29,12 @@ class FindingIdentities(Identities):
     Otherwise a rule that is added later, and goes wrong in the same place, would pass under the old acceptance.
     """
 
+    def known(self, finding: Finding) -> KnownFinding:
+        return replace(super().known(finding), standing=standing_of(finding))
+
     def of(self, finding: Finding) -> str:
         shape, *parts = super().of(finding).split(".")
-        if finding.kind in _ONE_OF_MANY:
+        if finding.kind in ONE_OF_MANY:
             sliced = self._bearing_on(finding)
             parts += self.parts_in(sliced) + self._values(_expressions(sliced), self._starts)
         elif self._constants:
@@ -73,6 +79,10 @@ class FindingIdentities(Identities):
         slicer = Slicer(self._project)
         finish(slicer.prepare())
         return slicer
+
+
+def standing_of(finding: Finding) -> Standing:
+    return "passing" if not finding.blocks else "error" if finding.certain else "possible"
 
 
 def _expressions(project: Project) -> Iterator[Expr]:

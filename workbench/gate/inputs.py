@@ -10,9 +10,11 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from workbench.formats import registry
-from workbench.formats.files import read_text, refusal, save_all
+from workbench.formats.files import refusal, save_all
 from workbench.formats.imported import Imported
-from workbench.model.problems import ProblemsError
+from workbench.gate.merging import deployed_together, merged
+from workbench.model.home import Home
+from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project
 from workbench.model.report import Report, Undecided
 from workbench.model.rules import Gap, Rule
@@ -66,8 +68,15 @@ def read_input(paths: Sequence[Path], policy: Path | None = None) -> Imported:
         imported = _together([registry.read(each) for each in separate_inputs(paths)])
     if policy is None:
         return imported
-    imported = replace(imported, paths=(*imported.paths, policy))
+    imported = replace(imported, paths=(*imported.paths, policy), notes=imported.notes + _unchecked_in(policy))
     return _UnderPolicy(with_policy(imported.project, imported.paths[0].parent, policy), *astuple(imported)[1:])
+
+
+def _unchecked_in(policy: Path) -> tuple[Problem, ...]:
+    held = read_policy(policy)
+    if held.machines or any(rule.then for rule in held.rules):
+        return (Problem(str(policy), "the rules and machines of a policy are not checked; name it as an input too"),)
+    return ()
 
 
 def with_policy(project: Project, folder: Path, path: Path) -> Project:
@@ -105,8 +114,6 @@ def _is_home(path: Path) -> bool:
 
 
 def _together(parts: Sequence[Imported]) -> Imported:
-    from workbench.gate.merging import deployed_together
-
     home = parts[0].paths[0].parent
     project = deployed_together(
         [replace(each, project=moved(each.project, each.paths[0].parent, home)) for each in parts]
@@ -156,21 +163,35 @@ def policy_of(project: Project) -> Project:
 
 
 def under_policy(project: Project, policy: Project) -> Project:
-    """A setting that the policy leaves at its default stays as the project has it."""
+    """With the policy's properties, declarations and decisions. Raises ProblemsError if the two disagree.
+
+    A setting that the policy leaves at its default stays as the project has it.
+    """
+    own = {claim.id: claim for claim in project.properties}
+    for claim in policy.properties:
+        if own.get(claim.id, claim) != claim:
+            raise refusal("", f'the input and the policy each have a different property "{claim.id}"')
+    declarations = replace(
+        policy, rules=(), machines=(), sources=(), surroundings="", home=Home(), things=(), agents=()
+    )
+    project = merged(project, declarations, overwrite=True)
     unset = Project().settings
     given = {name: getattr(policy.settings, name) for name in unset.__struct_fields__}
     settings = replace(project.settings, **{name: each for name, each in given.items() if each != getattr(unset, name)})
+    if policy.settings.severities:
+        settings = replace(
+            settings, severities=tuple(dict(project.settings.severities + policy.settings.severities).items())
+        )
     baseline = project.baseline if policy.baseline is None else policy.baseline
     accepted = tuple(dict.fromkeys(project.accepted + policy.accepted))
-    effects = tuple(dict.fromkeys(project.effects + policy.effects))
-    closed = {_gap_key(rule, gap): gap.accepted for rule in policy.rules for gap in rule.gaps if gap.accepted}
+    closed = {_gap_key(rule, gap): gap for rule in policy.rules for gap in rule.gaps if gap.accepted}
     rules = tuple(_with_gaps_accepted(rule, closed) if rule.gaps else rule for rule in project.rules)
-    return replace(project, settings=settings, baseline=baseline, accepted=accepted, effects=effects, rules=rules)
+    return replace(project, settings=settings, baseline=baseline, accepted=accepted, rules=rules)
 
 
-def _with_gaps_accepted(rule: Rule, reasons: dict[tuple[str, ...], str]) -> Rule:
-    gaps = tuple(replace(gap, accepted=reasons.get(_gap_key(rule, gap), gap.accepted)) for gap in rule.gaps)
-    return replace(rule, gaps=gaps)
+def _with_gaps_accepted(rule: Rule, closed: dict[tuple[str, ...], Gap]) -> Rule:
+    pairs = ((gap, closed.get(_gap_key(rule, gap), gap)) for gap in rule.gaps)
+    return replace(rule, gaps=tuple(replace(gap, accepted=held.accepted, expires=held.expires) for gap, held in pairs))
 
 
 def _gap_key(rule: Rule, gap: Gap) -> tuple[str, ...]:
@@ -195,6 +216,4 @@ def save_over(imported: Imported, project: Project) -> None:
         text = registry.PROJECT.function("write")(project)
     else:
         text = registry.FORMATS[imported.format].function("revise")(imported.texts[path], project)
-    if (read_text(path) if path.exists() else None) != imported.texts.get(path):
-        raise refusal(path, "another program has changed it in the meantime, so it is left as it is")
-    save_all({path: str(text)})
+    save_all({path: str(text)}, {path: imported.texts.get(path)})

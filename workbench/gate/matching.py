@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable
 
-from workbench.gate.identities import FOLDED
+from workbench.gate.identities import FOLDED, ONE_OF_MANY
 from workbench.model.expectations import KnownFinding
 from workbench.model.identity import exact_key, shape_key
 
@@ -14,24 +14,45 @@ SAME_MEANING: tuple[Key, ...] = (
     lambda known: (exact_key(known), frozenset(known.rules)),
     exact_key,
 )
-SAME_OR_RENAMED = (*SAME_MEANING, shape_key)
+# With rules, other names may as well be another device, so only a state can be renamed in a file and stay the same.
+SAME_OR_RENAMED: tuple[Key, ...] = (
+    *SAME_MEANING,
+    lambda known: None if known.rules or known.kind in ONE_OF_MANY else shape_key(known),
+)
 
 
 def pair(
     stored: Iterable[KnownFinding], current: Iterable[KnownFinding], keys: Iterable[Key]
 ) -> dict[KnownFinding, KnownFinding]:
-    """Today's finding -> the stored one. Each stands for one at most, however often it was stored."""
+    """Today's finding -> the stored one. Each stands for one at most. A key of None matches nothing."""
     free, unmatched = dict.fromkeys(stored), dict.fromkeys(current)
     pairs: dict[KnownFinding, KnownFinding] = {}
     for key in keys:
         waiting: dict[Hashable, deque[KnownFinding]] = defaultdict(deque)
         for known in free:
-            waiting[key(known)].append(known)
+            if (held := key(known)) is not None:
+                waiting[held].append(known)
         for finding in list(unmatched) if free else ():
             if queue := waiting.get(key(finding)):
                 pairs[finding] = queue.popleft()
                 del unmatched[finding], free[pairs[finding]]
     return pairs
+
+
+def link_key(known: KnownFinding) -> Hashable:
+    """Equal for cascades from one rule to another through one variable, whatever else those rules do."""
+    return known.rules, _topic(known)
+
+
+def with_fewer_culprits(now: KnownFinding, before: KnownFinding) -> bool:
+    """Whether all that has changed around a violated property is that rules of its known counterexample are gone."""
+    kept, held = (set(each.identity.split(".")[1:]) for each in (now, before))
+    return now.kind == before.kind and bool(now.rules) and kept < held and held - kept <= set(_rule_parts(before))
+
+
+def property_part(violation: KnownFinding) -> str:
+    """The digest of the property that a `property_violated` is about."""
+    return "".join(violation.identity.split(".")[len(violation.rules) + 1 :][:1])
 
 
 def covered_by_folds(these: Iterable[KnownFinding], others: Iterable[KnownFinding]) -> set[KnownFinding]:

@@ -10,9 +10,14 @@ from workbench.formats.files import refusal
 from workbench.formats.imported import Imported
 from workbench.language.printing import show_variable
 from workbench.model.expressions import all_of, conjuncts
+from workbench.model.home import Home
+from workbench.model.machines import EventDeclaration
 from workbench.model.project import Project, Settings
+from workbench.model.rules import Variable
+from workbench.model.tools import ApprovalClass, Tenant, Tool
 
 T = TypeVar("T")
+Named = TypeVar("Named", EventDeclaration, Tool, ApprovalClass, Tenant)
 
 
 def deployed_together(parts: Sequence[Imported]) -> Project:
@@ -41,6 +46,26 @@ def _agreed(parts: Sequence[Imported], name: str) -> Any:
     return agreed[0] if agreed else default
 
 
+def _by_name(noun: str, declarations: tuple[Named, ...]) -> tuple[Named, ...]:
+    """Each once. Raises ProblemsError if two of one name differ."""
+    named: dict[str, Named] = {}
+    for each in declarations:
+        if named.setdefault(each.name, each) != each:
+            raise refusal("", f'the {noun} "{each.name}" is declared differently in the two inputs')
+    return tuple(named.values())
+
+
+def _completed(first: Variable, second: Variable) -> Variable:
+    """One file may give the type and another the first value. Raises ProblemsError if they contradict each other."""
+    blank, fields = Variable(first.var), {}
+    for name in Variable.__struct_fields__:
+        unsaid, one, other = (getattr(each, name) for each in (blank, first, second))
+        if unsaid not in (one, other) and one != other:
+            raise refusal("", f"{show_variable(first.var)} is declared or initialised differently in the two inputs")
+        fields[name] = other if one == unsaid else one
+    return Variable(**fields)
+
+
 def merged(project: Project, batch: Project, *, overwrite: bool) -> Project:
     """With `overwrite`, a rule, machine or property takes the place of the one with its id.
 
@@ -59,12 +84,7 @@ def merged(project: Project, batch: Project, *, overwrite: bool) -> Project:
 
     declared = {each.var: each for each in project.variables}
     for each in batch.variables:
-        if declared.setdefault(each.var, each) != each:
-            raise refusal("", f"{show_variable(each.var)} is declared or initialised differently in the two inputs")
-    events = {each.name: each for each in project.events}
-    for event in batch.events:
-        if events.setdefault(event.name, event) != event:
-            raise refusal("", f'the event "{event.name}" is declared differently in the two inputs')
+        declared[each.var] = _completed(declared.get(each.var, each), each)
     settings = project.settings
     if settings.jurisdictions is None:
         settings = replace(settings, jurisdictions=batch.settings.jurisdictions)
@@ -74,7 +94,11 @@ def merged(project: Project, batch: Project, *, overwrite: bool) -> Project:
         things=tuple(dict.fromkeys(project.things + batch.things)),
         agents=tuple(dict.fromkeys(project.agents + batch.agents)),
         variables=tuple(declared.values()),
-        events=tuple(events.values()),
+        events=_by_name("event", project.events + batch.events),
+        tools=_by_name("tool", project.tools + batch.tools),
+        approvals=_by_name("approval", project.approvals + batch.approvals),
+        tenants=_by_name("tenant", project.tenants + batch.tenants),
+        home=batch.home if project.home == Home() else project.home,
         effects=tuple(dict.fromkeys(project.effects + batch.effects)),
         rules=joined(project.rules, batch.rules, lambda rule: rule.id),
         machines=joined(project.machines, batch.machines, lambda machine: machine.id),

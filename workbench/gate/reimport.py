@@ -87,9 +87,10 @@ def _with_accepted_gaps(rule: Rule, earlier: Rule) -> Rule:
     """An acceptance holds wherever the rule moves to, but only while the rest of the rule stays the same."""
     if replace(rule, gaps=()) != replace(earlier, gaps=()):
         return rule
-    reasons = {_placeless(gap): gap.accepted for gap in earlier.gaps}
-    return replace(rule, gaps=tuple(replace(gap, accepted=reasons.get(_placeless(gap), "")) for gap in rule.gaps))
+    decided = {_placeless(gap): gap for gap in earlier.gaps}
+    gaps = (replace(decided.get(_placeless(gap), gap), reason=gap.reason) for gap in rule.gaps)
+    return replace(rule, gaps=tuple(gaps))
 
 
 def _placeless(gap: Gap) -> Gap:
-    return replace(gap, reason=_PLACE.sub("", gap.reason), accepted="")
+    return replace(gap, reason=_PLACE.sub("", gap.reason), accepted="", expires=None)

@@ -1,12 +1,17 @@
 """Findings that a team already knows about. Both kinds are saved in the project, so that the team shares them."""
 
 from datetime import date
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from workbench.model.findings import FindingKind
+from workbench.model.findings import FindingKind, Severity
 
 CASCADES: tuple[FindingKind, ...] = ("state_cascade", "state_env_cascade", "agent_loop_cascade")  # Can be intended.
+CASCADES_ALLOWED: tuple[tuple[FindingKind, Severity], ...] = tuple((kind, "info") for kind in CASCADES)
+EVADED = "Its property has since been changed, removed or made vacuous."  # Said of a violation that is not resolved.
+# How far a finding stands in the way: not at all, as a possible error, or as a certain one.
+Standing: TypeAlias = Literal["passing", "possible", "error"]
 
 
 class KnownFinding(Struct, frozen=True):
@@ -16,6 +21,7 @@ class KnownFinding(Struct, frozen=True):
     kind: FindingKind
     message: str
     rules: tuple[str, ...] = ()
+    standing: Standing | None = None  # When it was recorded, if that is known. It is not covered once it is worse.
 
 
 class Acceptance(Struct, frozen=True):

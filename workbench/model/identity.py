@@ -124,15 +124,18 @@ def carry_over(before: Project, after: Project) -> Project:
         return after
     old, new = Identities(before), Identities(after)
     pairs = zip(_subjects(before), _subjects(after), strict=False)
-    changed = {}
+    changed, ids = {}, {}
     for (old_ref, old_element), (new_ref, new_element) in pairs:
         if old_element != new_element or old_ref != new_ref:
             changed[old.part(old_ref)] = new.part(new_ref)
+            if old_ref.kind == "rule":
+                ids[old_ref.id] = new_ref.id
             for first, second in zip(_variables(old_element), _variables(new_element), strict=False):
                 changed[_digest(_canonical(first))] = _digest(_canonical(second))
 
     def moved(known: KnownFinding) -> KnownFinding:
-        return replace(known, identity=".".join(changed.get(part, part) for part in known.identity.split(".")))
+        identity = ".".join(changed.get(part, part) for part in known.identity.split("."))
+        return replace(known, identity=identity, rules=tuple(ids.get(rule, rule) for rule in known.rules))
 
     return replace(
         after,

@@ -1,6 +1,7 @@
 """Rules, and the world that they act on."""
 
 from collections.abc import Iterable
+from datetime import date
 from fractions import Fraction
 from typing import Literal, TypeAlias, get_args
 
@@ -33,6 +34,7 @@ class Gap(Struct, frozen=True, gc=False):
     thing: str = ""
     command: str = ""
     accepted: str = ""  # The user's reason.
+    expires: date | None = None  # The last day of that acceptance, if it has one.
 
 
 class Rule(Struct, frozen=True, gc=False):

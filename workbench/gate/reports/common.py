@@ -8,6 +8,7 @@ from pathlib import Path
 
 from workbench.formats import registry
 from workbench.formats.imported import Place
+from workbench.gate.gaps import gap_owner, rules_with_open_gaps
 from workbench.gate.gate import Run
 from workbench.gate.inputs import SEVERAL
 from workbench.language.plurals import counted
@@ -56,8 +57,22 @@ def overall(runs: Iterable[Run]) -> Verdict:
 
 def handle(finding: Finding) -> str:
     """A short name by which `workbench accept` finds the finding again."""
-    text = "\n".join((finding.kind, finding.message, *finding.rules, *machines_of(finding)))
-    return zlib.crc32(text.encode("utf-8", "backslashreplace")).to_bytes(4).hex()
+    return _short(finding.kind, finding.message, *finding.rules, *machines_of(finding))
+
+
+def gap_handles(run: Run) -> dict[Undecided, str]:
+    """The same for each undecided entry that reports the gaps of a rule."""
+    open_rules = rules_with_open_gaps(run.project) if run.report.unverified else {}
+    owners = {entry: gap_owner(entry, open_rules) for entry in run.report.undecided if open_rules}
+    return {
+        entry: _short("gap", rule, *(gap.reason for gap in open_rules[rule].gaps))
+        for entry, rule in owners.items()
+        if rule
+    }
+
+
+def _short(*texts: str) -> str:
+    return zlib.crc32("\n".join(texts).encode("utf-8", "backslashreplace")).to_bytes(4).hex()
 
 
 def machines_of(finding: Finding) -> list[str]:

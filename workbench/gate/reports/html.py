@@ -11,10 +11,10 @@ from msgspec.structs import replace
 
 from workbench.checks.verifier import Verifier
 from workbench.gate.expectations import since_baseline
-from workbench.gate.export import reasons_for_withholding
 from workbench.gate.gate import Run
 from workbench.gate.pictures import Draw, diagrams_of
 from workbench.gate.reports.common import Locator, by_urgency, handle, name_of, overall, printable, summary
+from workbench.gate.withholding import reasons_for_withholding
 from workbench.language.narration import closing_lines, narrate_steps
 from workbench.language.printing import quote, show_property
 from workbench.model.findings import KINDS, Finding

@@ -10,12 +10,12 @@ from msgspec.structs import asdict
 from workbench.gate.encoding import to_json
 from workbench.gate.expectations import Difference, since_baseline
 from workbench.gate.gate import Run
-from workbench.gate.reports.common import handle, machines_of, name_of, overall
+from workbench.gate.reports.common import gap_handles, handle, machines_of, name_of, overall
 from workbench.language.narration import show_held
 from workbench.language.printing import show_number, show_value, show_variable
 from workbench.model.expressions import Value
 from workbench.model.findings import Finding
-from workbench.model.report import PropertyResult
+from workbench.model.report import PropertyResult, Undecided
 from workbench.model.traces import Trace
 
 _LISTS = ("findings", "properties", "unverified", "admitted", "withheld", "approximated", "assumptions", "notes")
@@ -78,6 +78,10 @@ def finding_json(finding: Finding) -> object:
     )
 
 
+def undecided_json(entry: Undecided) -> dict[str, object]:
+    return {"reason": entry.reason, "message": entry.message, "rules": entry.rules}
+
+
 @lru_cache(1024)
 def _shown(values: tuple[Value, ...]) -> tuple[str, ...] | None:
     return tuple(map(show_value, values)) or None
@@ -87,6 +91,7 @@ def difference_json(change: Difference) -> dict[str, Any]:
     return {
         "new": list(map(finding_json, change.new)),
         "resolved": change.resolved,
+        "evaded": change.evaded,
         "known": list(map(finding_json, change.known)),
     }
 
@@ -94,13 +99,15 @@ def difference_json(change: Difference) -> dict[str, Any]:
 def _single(run: Run) -> dict[str, Any]:
     report, project = run.report, run.project
     withheld = report.withheld
-    blocked = set(withheld)
+    blocked, gaps = set(withheld), gap_handles(run)
     result: dict[str, Any] = {
         "status": run.status,
         "input": name_of(run),
         "findings": list(map(finding_json, report.findings)),
         "properties": list(map(_property, report.properties)),
-        "unverified": [{"reason": e.reason, "message": e.message, "rules": e.rules} for e in report.unverified],
+        "unverified": [
+            undecided_json(each) | ({"id": gaps[each]} if each in gaps else {}) for each in report.unverified
+        ],
         "admitted": [rule for rule in report.rules if rule not in blocked],
         "withheld": withheld,
         "approximated": report.approximated,
@@ -117,7 +124,8 @@ def _single(run: Run) -> dict[str, Any]:
         "engine": run.receipt.engine,
     }
     if project.baseline is not None:
-        result["resolved"] = since_baseline(project, report).resolved
+        change = since_baseline(project, report)
+        result |= {"resolved": change.resolved, "evaded": change.evaded}
     return result
 
 

@@ -5,15 +5,16 @@ from textwrap import indent
 
 from workbench.gate.expectations import Difference, acceptances_by_finding, in_force, since_baseline
 from workbench.gate.gate import Run
-from workbench.gate.reports.common import Locator, by_urgency, handle, name_of, overall, printable, summary
+from workbench.gate.reports.common import Locator, by_urgency, gap_handles, handle, name_of, overall, printable, summary
 from workbench.language.narration import narrate
 from workbench.language.plurals import counted
+from workbench.model.expectations import CASCADES, EVADED
 from workbench.model.findings import Finding
 
 SHOWN = 100
 _TONES = {
     **dict.fromkeys(("error", "conflicts", "violated", "new"), "1;31"),
-    **dict.fromkeys(("warning", "unverified", "undecided", "unchecked"), "1;33"),
+    **dict.fromkeys(("warning", "unverified", "undecided", "unchecked", "not resolved", "weakens"), "1;33"),
     **dict.fromkeys(("clean", "holds", "resolved", "modelled"), "1;32"),
 }
 
@@ -33,14 +34,15 @@ class Terminal:
     def difference(self, change: Difference, locator: Locator | None = None) -> str:
         new = (self._finding(each, locator, "new") for each in by_urgency(change.new)[: self._limit])
         resolved = (self.line("", "resolved", f"{e.message} [{e.kind}]") for e in change.resolved[: self._limit])
-        lines = [*new, *self._rest(change.new), *resolved, *self._rest(change.resolved), _tally(change)]
+        evaded = (self.line("", "not resolved", f"{each.message} {EVADED}") for each in change.evaded)
+        lines = [*new, *self._rest(change.new), *resolved, *self._rest(change.resolved), *evaded, _tally(change)]
         return "\n".join(lines)
 
     def listed(self, texts: Sequence[str]) -> str:
         return "\n".join([*(f"  {_one_line(text)}" for text in texts[: self._limit]), *self._rest(texts)])
 
     def line(self, place: str, word: str, text: str) -> str:
-        tone = _TONES.get(word.rpartition(" ")[2], "1;36")
+        tone = _TONES.get(word) or _TONES.get(word.rpartition(" ")[2], "1;36")
         marked = f"\x1b[{tone}m{word}\x1b[0m" if self._colour else word
         return (f"{_one_line(place)}: " if place else "") + f"{marked}: {_one_line(text)}"
 
@@ -64,9 +66,15 @@ class Terminal:
         yield from self._rest(shown)
         if quiet := len(report.findings) - len(shown):
             yield self.line("", "info", f"{counted(quiet, 'finding')} for information only; --all shows them.")
+        if cascades := sum(each.blocks and each.kind in CASCADES for each in report.findings):
+            advice = "If rules are meant to set each other off, give --allow-cascades; loops stay errors."
+            yield self.line("", "note", f"Cascades make {counted(cascades, 'error')}. {advice}")
+        gaps = gap_handles(run)
         for entry in report.undecided[: self._limit]:
             place = locator.text(entry) if run.imported else ""  # Otherwise the message begins with its place.
-            yield self.line(place, "undecided", f"{entry.message} [{entry.reason}]")
+            yield self.line(
+                place, "undecided", f"{entry.message} [{f'gap {gaps[entry]}' if entry in gaps else entry.reason}]"
+            )
         yield from self._rest(report.undecided)
         for result in report.properties:
             yield self.line(f"property {result.id}", result.status, result.message)

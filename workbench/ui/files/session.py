@@ -10,8 +10,9 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QCloseEvent
 
 from workbench.formats.registry import FORMATS, PROJECT
+from workbench.model.expectations import CASCADES_ALLOWED
 from workbench.model.problems import ProblemsError
-from workbench.model.project import Project
+from workbench.model.project import Project, Settings
 from workbench.paths import EXAMPLES
 from workbench.ui.files import reading
 from workbench.ui.files.connecting import connect
@@ -57,7 +58,7 @@ class Session(QObject):
 
     async def new(self) -> None:
         if await self._may_leave():
-            self._load(Project())
+            self._load(Project(settings=Settings(severities=CASCADES_ALLOWED)))
 
     async def close(self) -> None:
         if await self._may_leave():

@@ -79,6 +79,10 @@ class Accepting:
         self._accept = add(
             "gate.accept", "Accept Finding…", self.accept, menu="Verify", group=20, icon="check-decagram"
         )
+        self._accept_alike = add(
+            "gate.accept_alike", "Accept All of This Kind…", self.accept_alike, menu="Verify", group=20
+        )
+        self._results.findings.list.addAction(self._accept_alike)
         self._intend = add(
             "gate.intend", "Mark Cascade as Intended", self.intend, menu="Verify", group=20, icon="thumb-up-outline"
         )
@@ -97,7 +101,17 @@ class Accepting:
         self._refresh()
 
     async def accept(self) -> None:
-        findings, project = self._open_findings(), self._shell.document.project
+        await self._ask(self._open_findings())
+
+    async def accept_alike(self) -> None:
+        """Possible findings and certain ones are two kinds here."""
+        kinds = {(each.kind, each.certain) for each in self._open_findings()}
+        shown = self._results.verification.shown
+        findings = shown.report.findings if shown else ()
+        await self._ask([each for each in findings if (each.kind, each.certain) in kinds and not each.accepted])
+
+    async def _ask(self, findings: list[Finding]) -> None:
+        project = self._shell.document.project
         dialog = AcceptDialog(self._shell.window, findings)
         if not await dialogs.finished(dialog):
             return
@@ -155,6 +169,7 @@ class Accepting:
         return touching if len(touching) == 1 and not touching[0].folded else []
 
     def _refresh(self) -> None:
-        self._accept.set_reason("" if self._open_findings() else "Select a finding that is not accepted yet.")
+        for action in (self._accept, self._accept_alike):
+            action.set_reason("" if self._open_findings() else "Select a finding that is not accepted yet.")
         self._revoke.set_reason("" if self._accepted_findings() else "Select an accepted finding.")
         self._intend.set_reason("" if self._cascades() else "Select a cascade, or its two rules on the canvas.")

@@ -1,7 +1,7 @@
 """A change tried out on a copy of the project, and then made whole or not at all."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -44,8 +44,8 @@ async def dry_run(shell: Shell) -> None:
     result, document = dialog.result_of_change, shell.document
     if not accepted or result is None:
         return
-    if document.project is result.before.project:
-        document.apply("Apply the dry run's change", result.after.project, select=())
+    if document.project is dialog.project:
+        document.apply("Apply the dry run's change", result.applied, select=())
     else:
         shell.notify("The project has changed since the dry run, so nothing was applied.", "warning")
 
@@ -53,8 +53,8 @@ async def dry_run(shell: Shell) -> None:
 class DryRunDialog(QDialog):
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell.window)
-        self._shell, self._project = shell, shell.document.project
-        self._rules = {rule.id: rule for rule in self._project.rules}
+        self._shell, self.project = shell, shell.document.project
+        self._rules = {rule.id: rule for rule in self.project.rules}
         self._selected = [ref.id for ref in shell.document.selection if ref.kind == "rule" and ref.id in self._rules]
         self._batches: list[Project] = []
         self._task: asyncio.Task[None] | None = None
@@ -76,6 +76,8 @@ class DryRunDialog(QDialog):
         )
         self.remove = QCheckBox(f"Remove the selection: {counted(len(self._selected), 'rule')}")
         self.banner = Banner()
+        self.consents: dict[str, QCheckBox] = {}
+        self._consent_rows = QVBoxLayout()
         self.list = RowList("What the change does", ("Standing", "Kind", "Finding"))
         self.detail = Paragraph("muted", 500)
         self.list.set_hint("The findings that the change adds, resolves or leaves are listed here.")
@@ -111,8 +113,10 @@ class DryRunDialog(QDialog):
         layout = QVBoxLayout(self)
         layout.setSpacing(theme.GAP)
         layout.addLayout(form)
-        for widget in (self.banner, self.list, self.detail, self._buttons):
+        for widget in (self.banner, self.list, self.detail):
             layout.addWidget(widget, int(widget is self.list))
+        layout.addLayout(self._consent_rows)
+        layout.addWidget(self._buttons)
 
     def _base(self) -> Rule:
         name = self.name.currentText().strip()
@@ -122,7 +126,7 @@ class DryRunDialog(QDialog):
         return Context.of(self._base())
 
     def _words(self) -> list[str]:
-        return words(self._project, self._context())
+        return words(self.project, self._context())
 
     def _named(self, name: str) -> None:
         if rule := self._rules.get(name.strip()):
@@ -134,7 +138,7 @@ class DryRunDialog(QDialog):
         patterns = " ".join(f"*{extension}" for each in registry.FORMATS.values() for extension in each.extensions)
         paths: list[Path] = await self._shell.choose_files("Rules to Try", [f"Rules ({patterns})"], several=True)
         try:
-            batch = await asyncio.to_thread(read_batch, paths, self._project) if paths else None
+            batch = await asyncio.to_thread(read_batch, paths, self.project) if paths else None
         except ProblemsError as error:
             self._wait(
                 "The files cannot be read.", "error", [Row("error", "Unreadable", "", str(p)) for p in error.problems]
@@ -152,10 +156,10 @@ class DryRunDialog(QDialog):
         batches, base = list(self._batches), self._base()
         if base.id:
             rule = replace(base, when=self.when.parse(self.when.text()), then=self.then.parse(self.then.text()))
-            batches.append(Project(rules=(rule,), sources=tuple(s for s in self._project.sources if s.rule == rule.id)))
+            batches.append(Project(rules=(rule,), sources=tuple(s for s in self.project.sources if s.rule == rule.id)))
         elif self.when.text().strip() or self.then.text().strip():
             raise ValueError("it has no name")
-        return changes.changed_project(self._project, batches, self._selected if self.remove.isChecked() else ())
+        return changes.changed_project(self.project, batches, self._selected if self.remove.isChecked() else ())
 
     def _wait(self, text: str, tone: Tone = "info", rows: Sequence[Row] = ()) -> None:
         self.stop()
@@ -164,6 +168,7 @@ class DryRunDialog(QDialog):
         self.banner.set_message(text, tone)
         self.list.set_rows(rows)
         self.detail.say("")
+        self._ask_consent(())
 
     def _try(self) -> None:
         self._wait("Trying the change…")
@@ -179,17 +184,37 @@ class DryRunDialog(QDialog):
         except ProblemsError as error:
             self.banner.set_message(str(error), "error")
             return
-        if proposed == self._project:
+        if proposed == self.project:
             self.banner.set_message("Choose files or write a rule. The project stays as it is until you apply.")
             return
         shell = self._shell
-        self._show(await changes.dry_run(shell.gate, self._project, proposed, origin_in(shell), shell.settings.timeout))
+        self._show(await changes.dry_run(shell.gate, self.project, proposed, origin_in(shell), shell.settings.timeout))
 
     def _show(self, result: changes.DryRun) -> None:
-        self.result_of_change = result
+        weakened = [Row("warning", "Weakens", each.name, each.message) for each in result.weakenings]
         undecided = [Row("warning", "Undecided", "", each.message) for each in result.undecided]
         returned = [finding_row(each, "Blocks again") for each in result.returned]
-        self.list.set_rows(undecided + returned + difference_rows(result.findings))
+        self.list.set_rows(weakened + undecided + returned + difference_rows(result.findings))
+        self._ask_consent(each.name for each in result.weakenings)
+        self._conclude(result)
+
+    def _ask_consent(self, names: Iterable[str]) -> None:
+        for box in self.consents.values():
+            box.hide()
+            box.deleteLater()
+        self.consents = {
+            name: QCheckBox(f"Allow it to weaken {name}".replace("&", "&&")) for name in dict.fromkeys(names)
+        }
+        for box in self.consents.values():
+            box.toggled.connect(self._consent_changed)
+            self._consent_rows.addWidget(box)
+
+    def _consent_changed(self) -> None:
+        assert self.result_of_change is not None
+        self._conclude(self.result_of_change.allowing(name for name, box in self.consents.items() if box.isChecked()))
+
+    def _conclude(self, result: changes.DryRun) -> None:
+        self.result_of_change = result
         self.apply.setEnabled(result.status == "clean")
         resolved = len(result.findings.resolved)
         gain = f", and resolves {counted(resolved, 'finding')}" if resolved else ""
@@ -199,4 +224,6 @@ class DryRunDialog(QDialog):
             "unverified": ("Whether it adds an error could not be decided, so it cannot be applied.", "warning"),
         }
         text, tone = outcomes[result.status]
+        if result.unconsented and not (result.errors or result.undecided):
+            text = "It weakens what it is judged by, so it can be applied only if you allow that below."
         self.banner.set_message(f"{result.extent} {text}", tone)

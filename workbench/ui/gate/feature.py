@@ -57,14 +57,14 @@ class GateFeature:
         )
         export.setIconText("Export")
         shell.add_to_toolbar(action_button(export, labelled=True), 90)
-        add("gate.report", "Save Report…", self._lazily("errands:save_report"), menu="File", group=40)
-        add("gate.baseline", "Take Baseline", self._lazily("errands:take_baseline"), menu="Verify", group=30)
+        add("gate.report", "Save Report…", self._lazily("commands:save_report"), menu="File", group=40)
+        add("gate.baseline", "Take Baseline", self._lazily("commands:take_baseline"), menu="Verify", group=30)
         add("gate.diff", "Compare with Baseline", lambda: self.show("baseline"), menu="Verify", group=30)
         add("gate.dry_run", "Dry Run…", self._lazily("dry_run_dialog:dry_run"), menu="Verify", group=40)
         add("gate.audit", "Audit Coverage", lambda: self.show("coverage"), menu="Verify", group=40)
         for name, title, target, menu in (
-            ("recheck", "Check an Export Against Its Receipt…", "errands:recheck", "Tools"),
-            ("health", "Run Self-Test", "errands:self_test", "Help"),
+            ("recheck", "Check an Export Against Its Receipt…", "commands:recheck", "Tools"),
+            ("health", "Run Self-Test", "commands:self_test", "Help"),
         ):
             add(f"gate.{name}", title, self._lazily(target), menu=menu, needs_project=False)
         for name, (title, _) in _PANELS.items():

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
+from workbench.model.expectations import EVADED
 from workbench.model.findings import KINDS, Finding
 from workbench.model.refs import Ref
 from workbench.ui import theme
@@ -57,8 +58,8 @@ def finding_row(finding: Finding, standing: str, tone: str = "") -> Row:
     return Row(
         tone or ("info" if finding.accepted else finding.severity),
         standing,
-        KINDS[finding.kind].title,
-        finding.message,
+        KINDS[finding.kind].title + ("" if finding.certain else " (possible)"),
+        finding.explanation,
         refs,
     )
 
@@ -67,5 +68,6 @@ def difference_rows(change: "Difference") -> list[Row]:
     return [
         *(finding_row(each, "New") for each in sorted(change.new, key=lambda each: not each.blocks)),
         *(Row("success", "Resolved", KINDS[each.kind].title, each.message) for each in change.resolved),
+        *(Row("warning", "Not resolved", KINDS[each.kind].title, f"{each.message} {EVADED}") for each in change.evaded),
         *(finding_row(each, "Known", "muted") for each in change.known),
     ]

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from workbench.model import edits
+from workbench.model.expectations import CASCADES, CASCADES_ALLOWED
 from workbench.model.findings import KINDS, FindingKind, Severity
 from workbench.model.layout import Note
 from workbench.model.project import Project
@@ -38,6 +39,8 @@ class ProjectForm(Form[Project]):
         self.heading("Rules")
         tip = "A clash that priority settles is then no error."
         self.switch("The runtime arbitrates by priority", self._setting("priority_arbitrates"), tip)
+        tip = "A cascade is then a note and no error. An endless loop stays an error."
+        self.switch("Rules may set each other off", (self._cascades_allowed, self._allow_cascades), tip)
         allowed, allow = self._setting("jurisdictions")
         limited = (lambda: allowed() is not None, lambda on: allow(() if on else None))
         self.switch("Tool calls only in listed jurisdictions", limited)
@@ -77,6 +80,13 @@ class ProjectForm(Form[Project]):
     def _search(self, name: str) -> tuple[Callable[[], Any], Callable[[Any], None]]:
         options, put = self._setting("search")
         return lambda: getattr(options(), name), lambda value: put(replace(options(), **{name: value}))
+
+    def _cascades_allowed(self) -> bool:
+        return set(CASCADES_ALLOWED) <= set(self.element.settings.severities)
+
+    def _allow_cascades(self, allowed: bool) -> None:
+        others = tuple(each for each in self.element.settings.severities if each[0] not in CASCADES)
+        self._setting("severities")[1](others + CASCADES_ALLOWED * allowed)
 
     def _set_kind(self, kind: FindingKind) -> None:
         self._kind = kind

@@ -175,7 +175,14 @@ class RuleForm(Form[Rule]):
             clear_layout(layout)
             for index, gap in enumerate(self.element.gaps):
                 declared = not gap.accepted and gap not in self.element.open_gaps(self.project.effects)
-                state = f"Accepted: {gap.accepted}" if gap.accepted else "Its effect is declared." if declared else ""
+                until = f" until {gap.expires}" if gap.expires else ""
+                state = (
+                    f"Accepted{until}: {gap.accepted}"
+                    if gap.accepted
+                    else "Its effect is declared."
+                    if declared
+                    else ""
+                )
                 text = f"{gap.reason}\n{state or 'The rule stays unverified until this is closed.'}"
                 layout.addWidget(PlainLabel(text, "muted" if state else "warning", wrap=True))
                 if not declared:
@@ -202,4 +209,4 @@ class RuleForm(Form[Rule]):
 
     def _set_gap(self, index: int, reason: str) -> None:
         gaps = self.element.gaps
-        self.change(gaps=(*gaps[:index], replace(gaps[index], accepted=reason), *gaps[index + 1 :]))
+        self.change(gaps=(*gaps[:index], replace(gaps[index], accepted=reason, expires=None), *gaps[index + 1 :]))

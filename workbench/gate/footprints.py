@@ -1,0 +1,64 @@
+"""What the parts of a project read and change, once scripts and calls have been expanded into plain steps."""
+
+from collections import defaultdict
+from collections.abc import Hashable
+
+from msgspec import Struct
+
+from workbench.checks.validation import problems_in
+from workbench.ir.lower.expansion import expanded
+from workbench.model.events import Event, is_run_local, is_script_state
+from workbench.model.expressions import Var, variables_in
+from workbench.model.footprints import (
+    Influence,
+    machine_expressions,
+    machine_steps,
+    property_expressions,
+    reads,
+    targets_in,
+    writes,
+)
+from workbench.model.project import Project
+from workbench.model.steps import Invoke, Raise, ToolCall, flatten
+
+
+class Footprint(Struct):
+    """Besides variables it holds events, the Things that get commands, and the tools that an agent calls."""
+
+    read: set[Hashable] = set()
+    changed: set[Hashable] = set()
+
+
+def rule_footprints(project: Project) -> dict[str, Footprint]:
+    """By the id of each enabled rule. A helper rule counts for the rule that it acts for, or else under its own id."""
+    plain = project if problems_in(project) else expanded(project)
+    influence = Influence(plain)
+    footprints: dict[str, Footprint] = defaultdict(Footprint)
+    for rule in plain.rules:
+        if rule.enabled and not rule.passive:
+            footprint = footprints[rule.origin or rule.id]
+            footprint.read.update(var for var in reads(rule) if _is_public(var))
+            footprint.read.update(("event", each.name) for each in rule.on if isinstance(each, Event))
+            footprint.changed.update(var for var in influence.of_rule(rule) if _is_public(var))
+            for step in flatten(rule.then):
+                if isinstance(step, Raise):
+                    footprint.changed.add(("event", step.event))
+                elif isinstance(step, ToolCall):
+                    footprint.changed.add(("tool", rule.agent, step.tool))
+                elif isinstance(step, Invoke) and not rule.on:  # An automation's other calls are messages and logs.
+                    footprint.changed.add(("Thing", step.thing))
+    return dict(footprints)
+
+
+def variables_of(project: Project) -> set[Var]:
+    """Those that its rules, machines, properties and effects name."""
+    expressions = [each for claim in project.properties for each in property_expressions(claim)]
+    named = {each.target for each in project.effects}
+    for machine in project.machines:
+        expressions += machine_expressions(machine)
+        named.update(targets_in(machine_steps(machine)))
+    return named.union(*map(variables_in, expressions), *map(reads, project.rules), *map(writes, project.rules))
+
+
+def _is_public(var: Var) -> bool:
+    return var.scope not in ("local", "hidden", "state") and not (is_run_local(var) or is_script_state(var))

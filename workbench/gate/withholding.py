@@ -1,0 +1,69 @@
+"""Which rules an export must leave out, and why."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
+
+from workbench.gate.footprints import rule_footprints
+from workbench.language.printing import quote, show_variable
+from workbench.model.events import is_entity
+from workbench.model.expressions import Var
+from workbench.model.findings import KINDS
+from workbench.model.project import Project
+from workbench.model.report import Report
+
+_HELPER_DOMAINS = ("input_", "timer.", "counter.")
+
+
+def reasons_for_withholding(report: Report) -> dict[str, str]:
+    """The first reason for each withheld rule, in the order of the rules."""
+    reasons: dict[str, list[str]] = defaultdict(list)
+    for finding in report.findings:
+        if finding.blocks:
+            text = f"{KINDS[finding.kind].title}{'' if finding.certain else ' (possible)'}: {finding.explanation}"
+            for rule in finding.rules + finding.implicated:
+                reasons[rule].append(text)
+    for entry in report.undecided:
+        for rule in entry.rules:
+            reasons[rule].append(f"Not decided: {entry.message}")
+    return {
+        rule: found[0] if len(found) == 1 else f"{found[0]} (and {len(found) - 1} more)"
+        for rule in report.rules
+        if (found := reasons.get(rule))
+    }
+
+
+def with_companions(project: Project, withheld: Mapping[str, str]) -> dict[str, str]:
+    """Adds the rules that must not go out without the withheld ones, each with its reason.
+
+    A rule that opens a valve is no safer for losing the rule that shuts it, or the one that tells that rule to.
+    """
+    footprints = rule_footprints(project)
+    inputs = {each.var for each in project.variables if each.input}
+    bound: dict[Hashable, dict[str, str]] = defaultdict(dict)
+    for rule, footprint in footprints.items():
+        for key in footprint.read:
+            if not isinstance(key, Var) or _only_rules_set(key, inputs):
+                bound[key][rule] = "It depends on {subject}, which comes from the withheld rule {cause}."
+        for key in footprint.changed:
+            if not (isinstance(key, tuple) and key[0] == "tool"):
+                bound[key][rule] = "It acts on {subject} together with the withheld rule {cause}."
+    reasons, pending = dict(withheld), list(withheld)
+    for cause in pending:
+        for key in sorted(footprints[cause].changed, key=repr) if cause in footprints else ():
+            for rule, why in bound.pop(key, {}).items():
+                if rule not in reasons:
+                    reasons[rule] = why.format(subject=_shown(key), cause=quote(cause))
+                    pending.append(rule)
+    return {rule.id: reasons[rule.id] for rule in project.rules if rule.id in reasons}
+
+
+def _only_rules_set(var: Var, inputs: set[Var]) -> bool:
+    """A reading or a device goes on changing without the withheld rule. A flag between rules does not."""
+    return var.owner.startswith(_HELPER_DOMAINS) if is_entity(var) else var not in inputs
+
+
+def _shown(key: Hashable) -> str:
+    if isinstance(key, Var):
+        return show_variable(key)
+    assert isinstance(key, tuple)
+    return f"the {key[0]} {quote(key[1])}"
