@@ -34,7 +34,13 @@ class _Group:
         self.thresholds: set[Number] = set()
         self.computed = False  # No finite set of numbers will do.
         self.equated = False  # Members are tested for equality, so each may need a text of its own.
+        self.changing = False  # A trigger waits for a member to change, also to a value that passes the same tests.
         self.negated = False  # `!=` tells an unset variable from any other.
+
+    @property
+    def alike(self) -> int:
+        """How many values that pass the same tests it takes for each member to be able to change."""
+        return 1 + sum(each.scope not in ("state", "hidden") for each in self.members) if self.changing else 1
 
 
 class Candidates:
@@ -106,7 +112,7 @@ class Candidates:
         marks = group.thresholds | {each.data for each in constants if each.is_number} | {low, high}
         amounts = [
             amount
-            for amount in _spread((mark for mark in marks if mark is not None), low)
+            for amount in _spread((mark for mark in marks if mark is not None), low, group.alike)
             if (low is None or amount >= low)
             and (high is None or amount <= high)
             and (declared.type != "integer" or amount.denominator == 1)
@@ -119,9 +125,14 @@ class Candidates:
             return
         self.read.update(dict.fromkeys(variables))
         group = self._join(variables)
-        group.negated |= test.operator == "!="
+        group.negated |= test.operator in ("!=", "differs")
         sides = (test.left, test.right)
-        by_spelling = test.operator in ("==", "!=") and not any(is_numeric(each, self._declarations) for each in sides)
+        if test.operator == "differs" and all(isinstance(each, Var) for each in sides):
+            group.changing = True
+            return
+        by_spelling = test.operator in ("==", "!=", "differs") and not any(
+            is_numeric(each, self._declarations) for each in sides
+        )
         constant = next((each for each in sides if isinstance(each, Value)), None)
         if constant is None or not any(isinstance(each, Var) for each in sides):
             group.computed = True
@@ -142,6 +153,7 @@ class Candidates:
                 largest.computed |= group.computed
                 largest.equated |= group.equated
                 largest.negated |= group.negated
+                largest.changing |= group.changing
                 self._groups.update(dict.fromkeys(group.members, largest))
         return largest
 
@@ -160,14 +172,16 @@ def limits_of(declared: Variable) -> tuple[Number | None, Number | None]:
     return 0 if declared.low is None and declared.type == "clock" else declared.low, declared.high
 
 
-def _spread(marks: Iterable[Number], lowest: Number | None = None) -> Iterator[Number]:
-    """Each mark, and a number in each interval that the marks leave: an integer if it holds one."""
+def _spread(marks: Iterable[Number], lowest: Number | None = None, alike: int = 1) -> Iterator[Number]:
+    """Each mark, and so many `alike` numbers in each interval that the marks leave: integers if it holds them."""
     for low, high in pairwise([None, *sorted(marks), None]):
         # An example is most telling just past a threshold, and far from the end of the range.
-        if high is not None and low in (None, lowest):
-            yield -simple_between(-high, None if low is None else -low)
-        else:
-            yield simple_between(low, high)
+        last = high if high is not None and low in (None, lowest) else None
+        for _ in range(alike):
+            if last is None:
+                yield (low := simple_between(low, high))
+            else:
+                yield (last := -simple_between(-last, None if low is None else -low))
         if high is not None:
             yield high
 
@@ -176,7 +190,7 @@ def _any_values(constants: list[Value], group: _Group) -> list[Value]:
     values = list(constants)
     spelled = [each.data for each in constants if each.is_number]
     if group.thresholds and not group.computed:
-        values += map(number, _spread(group.thresholds.union(spelled)))
+        values += map(number, _spread(group.thresholds.union(spelled), alike=group.alike))
         values += [Value("real", Fraction(amount)) for amount in spelled]
     if group.negated or group.equated:
         return [*values, *_other_texts(group), UNSET]
@@ -191,4 +205,4 @@ def _any_values(constants: list[Value], group: _Group) -> list[Value]:
 def _other_texts(group: _Group) -> list[Value]:
     texts = (Value("text", f"other {serial}" if serial > 1 else "other") for serial in count(1))
     fresh = (text for text in texts if text not in group.constants)
-    return list(islice(fresh, len(group.members) if group.equated else 1))
+    return list(islice(fresh, len(group.members) if group.equated else group.alike))

@@ -8,12 +8,20 @@ from functools import cached_property, partial
 from itertools import product
 from typing import TypeAlias
 
+from workbench.engine.automation_sources import AutomationSources, eager_reads, lazy_readers
 from workbench.engine.maude.encoding import Encoder
 from workbench.ir.commands import Command, jointly, unsupported
+from workbench.ir.footprint import Footprint
+from workbench.ir.lower.automations import SEARCH_CAPACITY, Automations
+from workbench.ir.lower.calendar import Calendar, cuts_in
 from workbench.ir.lower.configurations import Configuration, event_name
+from workbench.ir.lower.outside import Outside
 from workbench.ir.lower.rules import FAULT, QUEUE, Lowering, dequeue
+from workbench.ir.lower.runs import Capacity
 from workbench.ir.lower.transitions import DONE, Layout, Passage
 from workbench.language.printing import quote
+from workbench.model.event_sources import EventSources
+from workbench.model.events import CALENDAR
 from workbench.model.expressions import (
     FALSE,
     TRUE,
@@ -44,12 +52,17 @@ Store: TypeAlias = tuple[str | None, ...]
 # configurations each one reads, and calls it once for each combination of them. So the fewer it reads, the better.
 CommandSource: TypeAlias = Callable[[Store, Sequence[Configuration]], Sequence[Command]]
 DelayCondition: TypeAlias = Callable[[Store, Sequence[Configuration]], Expr]
+InvariantSource: TypeAlias = Callable[[Store, Sequence[Configuration]], Command]
 
 _MOST_COMBINATIONS = 20_000
 
 
 class Network:
-    """`tests` are further conditions that will be asked about. `outside` may change although the rules write them."""
+    """`tests` are further conditions that will be asked about. `outside` may change although the rules write them.
+
+    An `observed` network is for the checks of races and loops: each change tells the level-triggered rules and the
+    machines that read it, and a write that leaves its range just stands.
+    """
 
     def __init__(
         self,
@@ -59,6 +72,8 @@ class Network:
         outside: Collection[Var] = (),
         *,
         still_machines: bool = False,
+        capacity: Capacity = SEARCH_CAPACITY,
+        observed: bool = False,
     ) -> None:
         self.project = project
         self.vocabulary = vocabulary = Vocabulary(project)
@@ -66,14 +81,18 @@ class Network:
         self.declarations.update({each.var: each for each in extra})
         self.encoder = Encoder(self.declarations)
         machines = () if still_machines else project.machines
-        lowering = Lowering(vocabulary, machines)
+        lowering = Lowering(vocabulary, machines, checks_ranges=not observed)
+        self._is_watched = observed or any(rule.is_automation for rule in project.rules)
+        is_eager = any(each.run_to_completion or any(arrow.eager for arrow in each.transitions) for each in machines)
+        automations = Automations(project, vocabulary, lowering, capacity) if self._is_watched or is_eager else None
         self.layouts = [Layout(machine, vocabulary, lowering.steps) for machine in machines]
         self.rules = lowering.rules(project)
         plain = Plain(vocabulary, "")
         self.tests = [plain.condition(test) for test in tests]
         entering = [step for layout in self.layouts for step in Passage(layout, (), {}).begin()]
-        self.start = Command("transition", plain.condition(project.initially), entering)
+        self.opening = Command("transition", plain.condition(project.initially), entering)
         self.conditions, self.steps = self._contents()
+        self.automations = self._sources_of(automations, outside, observed) if automations else None
         self._raised = {
             step.event
             for steps in (*(rule.then for rule in project.rules), *map(machine_steps, machines))
@@ -82,20 +101,26 @@ class Network:
         }
         self._number_variables([each.var for each in extra], lowering.has_queue)
         self.written = {step.target for step in flatten_plain(self.steps) if isinstance(step, Write)}
-        self.inputs = [var for var in self.variables if var in outside or self._is_input(var, still_machines)]
+        # Those that are left out change by commands of their own, between instants.
+        own = {*self.automations.outside.inputs, *self.automations.calendar.read} if self.automations else ()
+        inputs = (var for var in self.variables if var in outside or self._is_input(var, still_machines))
+        self.inputs = [var for var in inputs if var not in own]
         self._listeners: dict[str, list[int]] = defaultdict(list)
         for position, layout in enumerate(self.layouts):
             for event in {event_name(layout, each) for arrow in layout.machine.transitions for each in arrow.events}:
                 self._listeners[event].append(position)
-        self._outside = {
-            event
-            for event, listeners in self._listeners.items()
-            if not event.startswith(DONE)
-            and (event not in self._raised or all(self.layouts[each].machine.run_to_completion for each in listeners))
-        }
+        self._outside = set(filter(EventSources(project).comes_from_outside, self._listeners))
         self._is_heard = lowering.is_heard
         self._configurations: list[dict[Store, Configuration]] = [{} for _ in self.layouts]
         self._joint: dict[tuple[object, ...], Command] = {}
+
+    @cached_property
+    def start(self) -> Command:
+        """The opening, from every state that a search has to begin in."""
+        if not (self.automations and self.automations.automations.each):
+            return self.opening
+        free = self.automations.free_start(self.opening.guard, lambda var: self.declaration(var).initial is None)
+        return Command("transition", free.guard, [*free.steps, *self.opening.steps])
 
     @property
     def variables(self) -> list[Var]:
@@ -144,6 +169,8 @@ class Network:
     def initial_value(self, var: Var) -> Value:
         declared = self.declaration(var)
         if var.scope == "state":
+            if self.automations and (idle := self.automations.automations.symbols.idle_value(var)):
+                return idle
             return FALSE if var in (FAULT, *QUEUE) or var.name.startswith("lapsed ") else UNSET
         if declared.initial is None:
             return number(0) if declared.type == "clock" else UNSET
@@ -204,22 +231,29 @@ class Network:
 
     @cached_property
     def _onward(self) -> dict[Layout, CommandSource]:
-        return {layout: partial(_onward, position) for position, layout in enumerate(self.layouts)}
+        return {layout: self._watched(partial(_onward, position)) for position, layout in enumerate(self.layouts)}
 
     @cached_property
     def _event_sources(self) -> list[CommandSource]:
-        hasty = (position for position, each in enumerate(self.layouts) if each.machine.run_to_completion)
-        return [*(partial(_eventless, position) for position in hasty), self._dispatched]
+        eager = (partial(_eventless, position) for position in range(len(self.layouts)))
+        return [self._watched(source) for source in (*eager, self._dispatched)]
 
     @cached_property
     def _settled_sources(self) -> list[CommandSource]:
         positions = range(len(self.layouts))
         shared = [event for event, listeners in self._listeners.items() if listeners[1:] and event in self._outside]
         return [
-            *(partial(_unprompted, position) for position in positions),
-            *(partial(self._private_events, position) for position in positions),
-            *(partial(self._shared_event, event) for event in sorted(shared)),
+            *(self._watched(partial(_unprompted, position)) for position in positions),
+            *(self._watched(partial(self._private_events, position), from_outside=True) for position in positions),
+            *(self._watched(partial(self._shared_event, event), from_outside=True) for event in sorted(shared)),
+            *(self.automations.sources(self._taken_from_outside) if self.automations else ()),
         ]
+
+    def _watched(self, source: CommandSource, from_outside: bool = False) -> CommandSource:
+        return self.automations.watching(source, from_outside) if self._is_watched and self.automations else source
+
+    def _taken_from_outside(self, event: str) -> CommandSource | None:
+        return partial(self._shared_event, event) if event in self._outside else None
 
     def _dispatched(self, store: Store, configurations: Sequence[Configuration]) -> list[Command]:
         return self.dispatch(self.next_event(store) or "", configurations)
@@ -275,7 +309,22 @@ class Network:
 
     @cached_property
     def delay_conditions(self) -> list[DelayCondition]:
-        return [self._has_no_event, *(partial(_calm, position) for position in range(len(self.layouts)))]
+        machines = (partial(_calm, position) for position in range(len(self.layouts)))
+        return [self._has_no_event, *machines, *([self.automations.delay_condition] if self.automations else [])]
+
+    @cached_property
+    def invariant_sources(self) -> list[InvariantSource]:
+        """The invariants that are not those of machines."""
+        return self.automations.invariant_sources() if self.automations else []
+
+    def invariants(self, store: Store, configurations: Sequence[Configuration]) -> list[Command]:
+        """The tests that must hold in a state, and all the while that time passes in it."""
+        others = (source(store, configurations) for source in self.invariant_sources)
+        return [each for each in (*(chart.invariant for chart in configurations), *others) if each.guard != TRUE]
+
+    def stopped_clocks(self, store: Store) -> set[Var]:
+        """The clocks of timers that are not running, whose values cannot matter."""
+        return self.automations.stopped_clocks(store) if self.automations else set()
 
     def _has_no_event(self, store: Store, configurations: Sequence[Configuration]) -> Expr:
         return TRUE if self.next_event(store) is None else FALSE
@@ -312,7 +361,7 @@ class Network:
         return Configuration(layout, children, {history: tuple(json.loads(text)) for history, text in kept if text})
 
     def _contents(self) -> tuple[list[Expr], list[PlainStep]]:
-        conditions = [*self.tests, self.start.guard, *(rule.guard for rule in self.rules)]
+        conditions = [*self.tests, self.opening.guard, *(rule.guard for rule in self.rules)]
         steps = [step for rule in self.rules for step in rule.steps]
         for layout in self.layouts:
             conditions += layout.invariants.values()
@@ -325,6 +374,37 @@ class Network:
                         conditions.append(Compare("==", layout.timers[source], arrow.after))
             self.declarations.update({timer: Variable(timer, "clock") for timer in layout.timers.values()})
         return conditions, steps
+
+    def _sources_of(
+        self, automations: Automations, outside: Collection[Var], observed: bool
+    ) -> AutomationSources | None:
+        """Where there are no automations, only the inputs of eager transitions get commands of their own."""
+        watchers, listening = automations.watchers, automations.listening
+        for name, variables in lazy_readers(self.rules, self.layouts, automations) if observed else ():
+            for var in dict.fromkeys(variables):
+                watchers.readers[var].append(name)
+        if self._is_watched:
+            regions = [Write(var, var) for layout in self.layouts for var in layout.regions.values()]
+            self.rules = [automations.watched(rule) for rule in self.rules]
+            self.rules += [task.command for task in automations.tasks if task.kind == "lazy"]
+            self.steps = watchers.at_once([*self.steps, *regions])
+            self.opening = automations.watched(self.opening)
+        own = [*(task.command for task in automations.tasks), *(timer.expiry for timer in automations.timers)]
+        footprint = Footprint.of(own, [*self.conditions, *listening.conditions], self.steps)
+        read = dict.fromkeys((*footprint.read, *watchers.by_variable, *listening.watched))
+        timed = [*footprint.conditions, *footprint.values, *listening.watched] if automations.each else []
+        calendar = Calendar(automations.symbols, watchers, cuts_in(timed if read.keys() & CALENDAR else ()))
+        self.written = set(footprint.written)
+        known = {*read, *footprint.written} if self._is_watched else eager_reads(self.layouts)
+        inputs = [var for var in known if (var in outside or self._is_input(var, False)) and var not in calendar.read]
+        if not (self._is_watched or inputs):
+            return None
+        sources = AutomationSources(automations, Outside(automations, sorted(inputs)), calendar, self.encoder)
+        for command in sources.all_commands():
+            self.conditions.append(command.guard)
+            self.steps += command.steps
+        self.steps += calendar.first_steps
+        return sources
 
     def _number_variables(self, extra: list[Var], has_queue: bool) -> None:
         index = self.encoder.index
@@ -350,7 +430,14 @@ class Network:
         declared = self.declaration(var)
         if var.scope in ("state", "hidden"):
             return still_machines and var.scope == "state" and var != FAULT
-        return declared.input or (var not in self.written and declared.type not in ("clock", "parameter"))
+        if declared.input or var in self._moved_by_effects:
+            return True
+        return var not in self.written and declared.type not in ("clock", "parameter")
+
+    @cached_property
+    def _moved_by_effects(self) -> set[Var]:
+        """A reading that an effect raises or lowers also moves by itself."""
+        return {each.target for each in self.project.effects if each.change != "sets"}
 
 
 def _unprompted(position: int, store: Store, configurations: Sequence[Configuration]) -> list[Command]:

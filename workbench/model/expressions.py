@@ -8,7 +8,8 @@ from msgspec import Struct
 
 Number: TypeAlias = int | Fraction
 ValueKind: TypeAlias = Literal["boolean", "integer", "real", "text", "null", "interval", "jurisdiction", "unset"]
-Comparison: TypeAlias = Literal["==", "!=", "<", "<=", ">", ">="]
+# Only lowering makes `differs`, which says whether a write is a change. It also holds if just one side is unset.
+Comparison: TypeAlias = Literal["==", "!=", "<", "<=", ">", ">=", "differs"]
 Operator: TypeAlias = Literal["+", "-", "*", "/", "//", "%"]
 Scope: TypeAlias = Literal[
     "thing",

@@ -74,7 +74,11 @@ class Granted(Struct, frozen=True, gc=False):
     shape: str
 
 
-PlainStep: TypeAlias = Step | Drift | Argument | Call | Granted
+class Observation(Struct, frozen=True, gc=False):
+    """A step that changes nothing. `ir/observations.py` has its kinds."""
+
+
+PlainStep: TypeAlias = Step | Drift | Argument | Call | Granted | Observation
 Namer: TypeAlias = Callable[[Var], Var]
 
 
@@ -150,6 +154,7 @@ class Vocabulary:
             each for each in conjuncts(project.initially) if self._parameters.issuperset(variables_in(each))
         ]
         self.hierarchies = {machine.id: Hierarchy(machine) for machine in project.machines}
+        self.unknowns: dict[Var, str] = {}  # The variables that stand for what is not understood, with its text.
         self.influence = Influence(project)
         self.effects = self.influence.effects
 
@@ -177,11 +182,19 @@ class Vocabulary:
 class Plain:
     """Rewrites the parts of one rule, transition or property. `name` may rename every variable on the way."""
 
-    __slots__ = ("agent", "name", "owner", "physical", "unknowns", "vocabulary")
+    __slots__ = ("_occurrences", "_shares_unknowns", "agent", "name", "owner", "physical", "unknowns", "vocabulary")
 
     def __init__(
-        self, vocabulary: Vocabulary, owner: str, agent: Agent | None = None, name: Namer = lambda var: var
+        self,
+        vocabulary: Vocabulary,
+        owner: str,
+        agent: Agent | None = None,
+        name: Namer = lambda var: var,
+        *,
+        each_unknown_apart: bool = False,
     ) -> None:
+        self._occurrences: dict[str, list[Unknown]] = {}
+        self._shares_unknowns = not each_unknown_apart
         self.vocabulary = vocabulary
         self.owner = owner
         self.agent = agent
@@ -220,8 +233,18 @@ class Plain:
             self.unknowns += (value.text,)
             like = self.vocabulary.declarations.get(target) if target else None
             text = f"{target.owner} {target.name} := {value.text}".lstrip() if target and like else value.text
-            return self._outcome(text, like)
+            serial = self._occurrence(value, text)
+            name = f"{text} ({serial})" if serial > 1 else text
+            self.vocabulary.unknowns[Var("hidden", self.owner, name)] = value.text
+            return self._outcome(name, like)
         return value
+
+    def _occurrence(self, unknown: Unknown, text: str) -> int:
+        """The same text in two places has two outcomes. One place may be asked for again, as a priority does."""
+        seen = self._occurrences.setdefault(text, [])
+        position = next((at for at, each in enumerate(seen) if each is unknown and self._shares_unknowns), len(seen))
+        seen[position : position + 1] = [unknown]
+        return position + 1
 
     def steps(self, steps: Sequence[Step], later: Sequence[Step] = ()) -> tuple[PlainStep, ...]:
         """`later` are the steps that follow the branch that these are in."""

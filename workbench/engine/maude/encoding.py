@@ -25,7 +25,7 @@ from workbench.model.steps import Branch, Write
 from workbench.workers.jobs import WorkerError
 
 _ARITHMETIC = {"+": "add", "-": "sub", "*": "mul", "/": "div", "//": "floorDiv", "%": "modulo"}
-_TESTS = {"==": "equal", "!=": "unequal", "<": "lt", "<=": "le", ">": "lt", ">=": "le"}
+_TESTS = {"differs": "differ", "==": "equal", "!=": "unequal", "<": "lt", "<=": "le", ">": "lt", ">=": "le"}
 _NAMED = {"yes": TRUE, "no": FALSE, "unset": UNSET}
 
 
@@ -145,7 +145,7 @@ class Encoder:
             return f"{_ARITHMETIC[node.operator]}({left},{right})"
         if node.operator in (">", ">="):
             left, right = right, left
-        elif node.operator in ("==", "!=") and (
+        elif node.operator in ("==", "!=", "differs") and (
             is_numeric(node.left, self.declarations) or is_numeric(node.right, self.declarations)
         ):
             left, right = f"plain({left})", f"plain({right})"

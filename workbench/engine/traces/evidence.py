@@ -10,7 +10,8 @@ from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Network
 from workbench.engine.search.states import SymbolicStep, settled
 from workbench.engine.search.zone_graph import ZoneGraph
-from workbench.engine.traces.replay import Run, describe
+from workbench.engine.traces.replay import Run
+from workbench.engine.traces.timeline import describe
 from workbench.engine.traces.witness import Witness, spurious
 from workbench.engine.zones.zone import Zone
 from workbench.language.narration import StateNames

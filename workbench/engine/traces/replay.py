@@ -6,17 +6,19 @@ from fractions import Fraction
 
 from msgspec.structs import replace
 
+from workbench.engine.automation_sources import AutomationSources
 from workbench.engine.candidates import limits_of
 from workbench.engine.linear import simple_between
 from workbench.engine.maude.encoding import term_of
 from workbench.engine.maude.semantics import Case, Semantics
 from workbench.engine.network import Network, Store
 from workbench.engine.traces.messages import messages_of
+from workbench.engine.traces.timeline import describe_move, tell
 from workbench.ir.commands import Command
-from workbench.language.printing import quote, show_event, show_number, show_value, show_variable
-from workbench.model.expressions import TRUE, Arithmetic, Expr, Value, Var, all_of, number
+from workbench.language.printing import show_time_of_day
+from workbench.model.expressions import TRUE, UNSET, Arithmetic, Expr, Value, Var, all_of, number, variables_in
 from workbench.model.refs import Ref
-from workbench.model.rules import fits
+from workbench.model.rules import Variable, fits
 from workbench.model.steps import Write
 from workbench.model.traces import Bindings, Message, Move, Scenario, Trace, TraceStep
 from workbench.workers.jobs import WorkerError
@@ -24,9 +26,17 @@ from workbench.workers.searches import Illustrate
 
 
 class Run:
-    """A `staged` run starts in any state and may change any variable, to show what could happen there."""
+    """A `staged` run starts in any state and may change any variable, to show what could happen there.
 
-    def __init__(self, semantics: Semantics, scenario: Scenario, staged: bool = False) -> None:
+    Without `narrated` its steps have only their moves and times.
+    """
+
+    def __init__(self, semantics: Semantics, scenario: Scenario, staged: bool = False, narrated: bool = True) -> None:
+        self._narrated = narrated
+        self._readings: dict[Var, Value] = {}
+        self._sources = sources = semantics.network.automations
+        if sources:
+            scenario = Scenario(_named_start(sources, scenario.start), scenario.moves)
         self.semantics = semantics
         self.network = network = semantics.network
         self.steps: list[TraceStep] = []
@@ -42,8 +52,10 @@ class Run:
             for var in self._slots
         )
         self.store = self.holding([each for each in scenario.start if not network.is_unknown(each[0])])
-        guard = TRUE if staged else all_of([network.start.guard, network.ranges()])
-        store = self._after(Command("transition", guard, network.start.steps), scenario.start)
+        if sources and sources.calendar.dials:
+            self.store = self.holding(list(sources.calendar.values_at_start(dict(scenario.start)).items()))
+        guard = TRUE if staged else all_of([network.opening.guard, network.ranges()])
+        store = self._after(Command("transition", guard, network.opening.steps), scenario.start)
         if store is None:
             raise WorkerError("bad_input", "The starting values break the initial constraint or an invariant.")
         self.store = store
@@ -76,21 +88,48 @@ class Run:
         )
 
     def take(self, move: Move) -> bool:
-        if (store := self.outcome(move)) is None:
+        if (taken := self._taken(move)) is None:
             return False
-        messages = self._messages(move)
+        move, command, store = taken
+        text, messages = self._told(move, command) if self._narrated else ("", ())
         before, self.store = self.store, store
         self.time += move.delay
-        self._record(move, describe_move(self.network, move), before, messages)
+        self._record(move, text, before, messages)
         return True
 
     def outcome(self, move: Move) -> Store | None:
-        if move.kind == "input":
-            return self._changed(move.values)
-        if move.kind == "delay":
-            return self._after(self.delay(number(move.delay)), ()) if move.delay >= 0 else None
-        named = (each for each in self.commands(move.fired) if each.fired == move.fired and each.event == move.event)
-        return next((store for each in named if (store := self._after(each, move.values)) is not None), None)
+        return taken[2] if (taken := self._taken(move)) else None
+
+    def preview(self, move: Move) -> str:
+        """What a move that can be taken would say."""
+        taken = self._taken(move) if self._sources else None
+        return self._told(*taken[:2])[0] if taken else describe_move(self.network, move)
+
+    def move_of(self, command: Command, choices: Bindings = ()) -> Move:
+        """What comes from outside is an input, and all else is a firing."""
+        stimulus = self._sources.stimulus_of.get(command) if self._sources else None
+        if stimulus is None or self._sources is None:
+            return Move("fire", command.fired, command.event, choices)
+        names = {free: var for var, free in self._sources.choices_of(stimulus).items()}
+        values = sorted(((names.get(var, var), value) for var, value in choices), key=_is_hidden)
+        return Move("input", event="" if stimulus.variable else command.event, values=tuple(values))
+
+    def chosen(self, command: Command, choices: Bindings, leave_open: int = 0) -> Store:
+        """The store with these values for the command's free variables.
+
+        Beside automations, whose commands can have many, all further ones that its guard does not read get a plain
+        value, but for the first few to `leave_open`.
+        """
+        network = self.network
+        store = self.holding([each for each in choices if network.is_unknown(each[0])])
+        if not (self._sources and self._sources.automations.each):
+            return store
+        guarding = set(map(network.encoder.index, variables_in(command.guard)))
+        free = [slot for slot in self.semantics.compiled(command).slots if store[slot] is None and slot not in guarding]
+        filled = list(store)
+        for slot in free[leave_open:]:
+            filled[slot] = network.encoder.value(_plain_value(network.declaration(network.variables[slot])))
+        return tuple(filled)
 
     def delay(self, duration: Expr) -> Command:
         configurations = self.network.configurations(self.store)
@@ -140,12 +179,13 @@ class Run:
 
     def _changed(self, values: Bindings) -> Store | None:
         network = self.network
+        values = tuple(each for each in values if each[0] in self._slots or not self._sources)
         legal = all(var in self._inputs and fits(network.declaration(var), value) for var, value in values)
         store = self.holding(values)
         return store if self._staged or (legal and self._keeps_invariants(store)) else None
 
     def _after(self, command: Command, outcomes: Bindings) -> Store | None:
-        for case in self.cases(command, self.holding([each for each in outcomes if self.network.is_unknown(each[0])])):
+        for case in self.cases(command, self.chosen(command, outcomes)):
             store = list(self.store)
             for slot, value in case.writes:
                 store[slot] = term_of(value)
@@ -153,25 +193,56 @@ class Run:
                 return tuple(store)
         return None
 
-    def _messages(self, move: Move) -> tuple[Message, ...]:
-        if move.kind != "fire":
-            return ()
-        named = (each for each in self.commands(move.fired) if each.fired == move.fired and each.event == move.event)
-        command = next(each for each in named if self._after(each, move.values) is not None)
-        outcomes = [each for each in move.values if self.network.is_unknown(each[0])]
-        return tuple(messages_of(self, command, self.holding(outcomes)))
+    def _taken(self, move: Move) -> tuple[Move, Command | None, Store] | None:
+        """The move as a trace keeps it, the command that makes it, and the store after it."""
+        if move.kind == "delay":
+            store = self._after(self.delay(number(move.delay)), ()) if move.delay >= 0 else None
+            return None if store is None else (move, None, store)
+        fired, event, choices = move.fired, move.event, self._choices_of(move)
+        if move.kind == "input":
+            stimulus = self._sources.stimulus_for(move) if self._sources else None
+            if stimulus is None or (stimulus.variable and self.holding(move.values[:1]) == self.store):
+                store = self._changed(move.values if stimulus is None and not move.event else ())
+                return None if store is None else (move, None, store)
+            event = stimulus.command.event
+        for command in self.commands(fired):
+            # An automation that is named without its task does whatever it is about to do.
+            is_named = command.event == event or (not event and fired and fired[0].kind == "rule")
+            if command.fired == fired and is_named and (store := self._after(command, choices)) is not None:
+                return (move if move.kind == "input" else self.move_of(command, choices)), command, store
+        return None
+
+    def _choices_of(self, move: Move) -> Bindings:
+        """The values of an input, under the names of the free variables of its command."""
+        if not (self._sources and move.kind == "input" and (stimulus := self._sources.stimulus_for(move))):
+            return move.values
+        names = self._sources.choices_of(stimulus)
+        return tuple((names.get(var, var), value) for var, value in move.values)
+
+    def _told(self, move: Move, command: Command | None) -> tuple[str, tuple[Message, ...]]:
+        if command is None:
+            return describe_move(self.network, move), ()
+        store = self.chosen(command, self._choices_of(move))
+        text = tell(self.network, move, command, store) if self._sources else describe_move(self.network, move)
+        return text, tuple(messages_of(self, command, store))
 
     def _keeps_invariants(self, store: Store) -> bool:
-        invariants = tuple(
-            each.invariant for each in self.network.configurations(store) if each.invariant.guard != TRUE
-        )
+        invariants = tuple(self.network.invariants(store, self.network.configurations(store)))
         return not invariants or bool(self.cases(self.semantics.conjunction(invariants), store))
 
     def _record(self, move: Move | None, text: str, before: Store, messages: tuple[Message, ...] = ()) -> None:
+        if not self._narrated:
+            self.steps.append(TraceStep(move, text, (), time=self.time))
+            return
         read, store = self.network.encoder.read, self.store
+        readings, self._readings = self._readings, self._sources.readings(store) if self._sources else {}
         changes = tuple(
-            (var, read(term)) for slot, var in self._shown if (term := store[slot]) and term != before[slot]
+            (var, self._readings.get(var) or read(term))
+            for slot, var in self._shown
+            if (term := store[slot]) and (term != before[slot] or self._readings.get(var) != readings.get(var))
         )
+        if move is None and self._sources and (time := self._sources.time_of_day(store)) is not None:
+            text = f"{text}, at {show_time_of_day(time)}"
         states = tuple(ref for each in self.network.configurations(store) for ref in each.refs)
         self.steps.append(TraceStep(move, text, changes, states, self.time, messages=messages))
 
@@ -194,27 +265,20 @@ def illustrate(job: Illustrate) -> Trace:
     return replace(best.trace(), ending="The next rule could have fired in place of the last one.")
 
 
-def describe(network: Network, command: Command) -> str:
-    return describe_move(network, Move("fire", command.fired, command.event))
+def _named_start(sources: AutomationSources, start: Bindings) -> Bindings:
+    """A search picks the first values of inputs through free variables."""
+    inputs = {each.new_value: each.variable for each in sources.stimuli}
+    return tuple((inputs.get(var) or var, value) for var, value in start)
 
 
-def describe_move(network: Network, move: Move) -> str:
-    if move.kind == "delay":
-        return f"{show_number(move.delay)} s pass{'es' * (move.delay == 1)}"
-    if move.kind == "input":
-        return ", ".join(f"{show_variable(var)} becomes {show_value(value)}" for var, value in move.values)
-    if move.fired and move.fired[0].kind == "rule":
-        calls = network.calls.get(move.fired[0].id)
-        return f"{quote(move.fired[0].id)} fires" + (f", and calls {', '.join(calls)}" if calls else "")
-    if not move.fired:
-        return f"{move.event} has no effect"
-    arrows = []
-    for ref in move.fired:
-        transition = network.transition(ref)
-        targets = ", ".join(transition.targets or (transition.source,)) if transition else ""
-        owner = f"{ref.owner}: " if len(network.layouts) > 1 else ""
-        arrows.append(f"{owner}{transition.source} → {targets}" if transition else quote(ref.id))
-    return (f"{show_event(move.event)}: " if move.event else "") + "; ".join(arrows)
+def _plain_value(declared: Variable) -> Value:
+    if declared.is_numeric:
+        return number(next((limit for limit in limits_of(declared) if limit is not None), 0))
+    return declared.listed[-1] if declared.listed else UNSET
+
+
+def _is_hidden(binding: tuple[Var, Value]) -> bool:
+    return binding[0].scope == "hidden"
 
 
 def _is_shown(network: Network, var: Var) -> bool:

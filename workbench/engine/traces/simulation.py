@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from fractions import Fraction
+from itertools import chain, islice
 
 from msgspec.structs import replace
 
@@ -9,18 +10,20 @@ from workbench.engine.linear import simple_between
 from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Network
 from workbench.engine.search.zone_graph import ZoneGraph
-from workbench.engine.traces.replay import Run, describe_move
-from workbench.engine.zones.formulas import convex_parts
-from workbench.ir.commands import Command
-from workbench.model.expressions import Number, number
+from workbench.engine.traces.playing import delays, play
+from workbench.engine.traces.replay import Run
+from workbench.ir.lower.automations import FULL_CAPACITY
+from workbench.ir.tasks import Stimulus
+from workbench.model.events import Event
+from workbench.model.expressions import number
 from workbench.model.footprints import property_expressions
 from workbench.model.project import Project
 from workbench.model.traces import Move, Option, Scenario, Simulation, Trace
-from workbench.workers.jobs import WorkerError
 from workbench.workers.searches import ListPaths, Simulate
 
 _MOST_INPUT_CHANGES = 400
 _MOST_DELAYS = 6
+_MOST_OPEN = 3  # Unknowns of one step whose outcomes are listed.
 _MOST_REMEMBERED = 200_000
 
 _latest: list[Semantics] = []
@@ -28,10 +31,11 @@ _latest: list[Semantics] = []
 
 def simulate(job: Simulate) -> Simulation:
     run = first_run(job.project, job.scenario)
-    options = tuple(Option(move, describe_move(run.network, move)) for move in _moves(run))
-    return Simulation(
-        run.trace(), options, tuple(run.network.inputs), any(each.move.kind == "delay" for each in options)
-    )
+    options = tuple(Option(move, run.preview(move)) for move in _moves(run))
+    sources = run.network.automations
+    inputs = (*run.network.inputs, *(sources.outside.inputs if sources else ()))
+    is_idle = bool(sources and sources.automations.each and sources.is_idle(run.store))
+    return Simulation(run.trace(), options, inputs, is_idle or any(each.move.kind == "delay" for each in options))
 
 
 def list_paths(job: ListPaths) -> list[Trace]:
@@ -63,7 +67,7 @@ def _semantics(project: Project) -> Semantics:
     if _latest and _latest[0].network.project == project and len(_latest[0].replayed) < _MOST_REMEMBERED:
         return _latest[0]
     tests = [test for claim in project.properties for test in property_expressions(replace(claim, within=None))]
-    _latest[:] = [Semantics(Network(project, tests))]
+    _latest[:] = [Semantics(Network(project, tests, capacity=FULL_CAPACITY))]
     return _latest[0]
 
 
@@ -74,7 +78,8 @@ def first_run(project: Project, scenario: Scenario) -> Run:
     open_ones = [
         var
         for var in open_ones
-        if network.declarations[var].type == "parameter" or network.declarations[var].free_start
+        if network.declarations[var].type == "parameter"
+        or (network.declarations[var].free_start and var.scope != "hidden")
     ]
     if open_ones:
         space = ZoneGraph(semantics, reductions=False)
@@ -95,56 +100,55 @@ def first_run(project: Project, scenario: Scenario) -> Run:
                         )
                         given.setdefault(var, number(zone.settle(dimension, liked=liked)))
                 break
-    return Run(semantics, Scenario(tuple(given.items()), scenario.moves))
+    run = Run(semantics, Scenario(tuple(given.items())))
+    for move in scenario.moves:
+        play(run, move)
+    return run
 
 
 def _moves(run: Run) -> Iterator[Move]:
     network, seen = run.network, set()
+    sources, outside = network.automations, []
     for command in run.commands():
-        for case in run.cases(command, run.store, even_if_idle=False):
+        if sources and command in sources.stimulus_of:
+            outside.append(sources.stimulus_of[command])
+            continue
+        for case in run.cases(command, run.chosen(command, (), _MOST_OPEN), even_if_idle=False):
             values = tuple((network.variables[slot], network.encoder.read(term)) for slot, term in case.chosen)
-            move = Move("fire", command.fired, command.event, values)
+            move = run.move_of(command, values)
             if move not in seen and (not network.layouts or run.outcome(move) is not None):
                 seen.add(move)
                 yield move
-    yield from (move for delay in _delays(run) if run.outcome(move := Move("delay", delay=Fraction(delay))) is not None)
+    yield from (
+        move
+        for delay in delays(run)[:_MOST_DELAYS]
+        if run.outcome(move := Move("delay", delay=Fraction(delay))) is not None
+    )
     changes = (
         Move("input", values=((var, network.encoder.read(term)),))
         for var, slot in zip(network.inputs, map(network.encoder.index, network.inputs), strict=True)
         for term in run.choices(slot)
         if term != run.store[slot]
     )
-    for move, _ in zip(changes, range(_MOST_INPUT_CHANGES), strict=False):
-        if run.outcome(move) is not None:
+    for move in islice(chain(changes, *(_stimulus_moves(run, each) for each in outside)), _MOST_INPUT_CHANGES):
+        if not network.layouts or run.outcome(move) is not None:
             yield move
 
 
-def _delays(run: Run) -> list[Number]:
-    """Up to each moment at which a guard or an invariant changes, and a little beyond where that moment is excluded."""
-    network = run.network
-    clocks = network.of_type("clock")
-    if not clocks:
-        return []
-    configurations = network.configurations(run.store)
-    rates = network.rates(configurations)
-    store = list(run.store)
-    for clock in clocks:
-        slot = network.encoder.index(clock)
-        store[slot] = f"n(sum({network.encoder.read(store[slot] or '').data},product({rates.get(clock, 1)},x(0))))"
-    moments: dict[Fraction, bool] = {}
-    for command in (*run.commands(), *(each.invariant for each in configurations)):
-        for case in run.cases(Command("test", command.guard), tuple(store)):
-            try:
-                rows = [row for part in convex_parts(case.rest, {0: 0}) for row in part if row.terms]
-            except WorkerError:
-                continue
-            for row in rows:
-                moment = Fraction(-row.constant, row.terms[0][1])
-                moments[moment] = moments.get(moment, False) or row.relation == ">"
-    marks = sorted(moment for moment in {Fraction(0), *moments} if moment >= 0)
-    delays: list[Number] = []
-    for earlier, later in zip(marks, [*marks[1:], None], strict=True):
-        if moments.get(earlier) or moments.get(later or marks[0]) or len(marks) == 1:
-            delays.append(simple_between(earlier, later))
-        delays += [] if later is None else [later]
-    return delays[:_MOST_DELAYS]
+def _stimulus_moves(run: Run, stimulus: Stimulus) -> Iterator[Move]:
+    """A change to each telling value, or the event with the data of each trigger that listens for it."""
+    encoder, sources, name = run.network.encoder, run.network.automations, stimulus.command.event
+    assert sources is not None
+    choices = {var: run.choices(encoder.index(free)) for var, free in sources.choices_of(stimulus).items()}
+    if var := stimulus.variable:
+        terms = (term for term in choices[var] if term != run.store[encoder.index(var)])
+        yield from (Move("input", values=((var, encoder.read(term)),)) for term in terms)
+        return
+    triggers = (each.trigger for each in sources.automations.watchers.by_event.get(name, ()))
+    wanted = [dict(each.data) for each in triggers if isinstance(each, Event)] or [{}]
+    moves = []
+    for data in wanted:
+        moves.append(known := tuple((key, data[key.name]) for key in choices if key.name in data))
+        for key in (key for key in choices if key.name not in data and len(wanted) <= _MOST_OPEN):
+            moves += [(*known, (key, encoder.read(term))) for term in choices[key] if term != "unset"]
+    yield from (Move("input", event=name, values=values) for values in dict.fromkeys(moves))

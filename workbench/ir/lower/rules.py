@@ -1,8 +1,9 @@
 """Turns raised events, ranges and priorities into plain writes and tests."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
+from typing import TypeAlias
 
 from workbench.ir.commands import Command
 from workbench.ir.lower.branch_chaining import chained
@@ -19,14 +20,21 @@ from workbench.model.steps import Branch, Raise, Step, Write
 QUEUE = tuple(Var("state", "", f"event {position}") for position in range(16))  # An empty place holds false.
 FAULT = Var("state", "", "fault")  # False, or why the model leaves open what happens next.
 
+Claims: TypeAlias = dict[Var, list[tuple[int, Expr]]]  # For each variable, the priority and the guard of each write.
+
 
 def dequeue() -> list[PlainStep]:
     return [*(Write(place, following) for place, following in pairwise(QUEUE)), Write(QUEUE[-1], FALSE)]
 
 
 class Lowering:
-    def __init__(self, vocabulary: Vocabulary, machines: Sequence[Machine]) -> None:
+    """Without `checks_ranges`, a write that leaves its range just stands."""
+
+    def __init__(self, vocabulary: Vocabulary, machines: Sequence[Machine], checks_ranges: bool = True) -> None:
+        self.wake: Callable[[Raise], Sequence[PlainStep]] = lambda step: ()  # The automations that hear an event.
+        self._checks_ranges = checks_ranges
         self._vocabulary = vocabulary
+        self.claims: Claims = {}
         self._listened = [
             (machine, {event for each in machine.transitions for event in each.events}) for machine in machines
         ]
@@ -37,15 +45,18 @@ class Lowering:
         return self._lowered(plain.steps(steps))
 
     def rules(self, project: Project) -> list[Command]:
-        plains = [Plain(self._vocabulary, rule.id, rule.agent) for rule in project.rules]
-        guards = [plain.condition(rule.when) for plain, rule in zip(plains, project.rules, strict=True)]
+        """The commands of the level-triggered rules."""
+        rules = [rule for rule in project.rules if not rule.is_automation]
+        plains = [Plain(self._vocabulary, rule.id, rule.agent) for rule in rules]
+        guards = [plain.condition(rule.when) for plain, rule in zip(plains, rules, strict=True)]
         if project.settings.priority_arbitrates:
-            bodies = _arbitrated(project.rules, plains, guards)
+            self.claims = _claims(rules, plains, guards)
+            bodies = [_arbitrated(rule, plain, self.claims) for plain, rule in zip(plains, rules, strict=True)]
         else:
-            bodies = [plain.steps(rule.then) for plain, rule in zip(plains, project.rules, strict=True)]
+            bodies = [plain.steps(rule.then) for plain, rule in zip(plains, rules, strict=True)]
         return [
             Command("rule", guard, self._lowered(body), (Ref("rule", rule.id),), fair=not _has_unknown(guard))
-            for rule, guard, body in zip(project.rules, guards, bodies, strict=True)
+            for rule, guard, body in zip(rules, guards, bodies, strict=True)
         ]
 
     def is_heard(self, event: str) -> bool:
@@ -55,14 +66,17 @@ class Lowering:
         lowered: list[PlainStep] = []
         for step in chained(steps):
             if isinstance(step, Raise):
-                lowered += self._enqueue(step.event)
+                lowered += self.raised(step)
             elif isinstance(step, Branch):
                 lowered.append(branch(step.condition, self._lowered(step.then), self._lowered(step.otherwise)))
             else:
                 lowered.append(step)
                 if isinstance(step, Write) and not isinstance(step.value, Value):
-                    lowered += self._range_check(step.target)
+                    lowered += self.range_check(step.target)
         return tuple(lowered)
+
+    def raised(self, step: Raise) -> list[PlainStep]:
+        return [*self._enqueue(step.event), *self.wake(step)]
 
     def _enqueue(self, event: str) -> list[PlainStep]:
         if not self.is_heard(event):
@@ -73,10 +87,10 @@ class Lowering:
             steps = [branch(Compare("==", place, FALSE), [Write(place, Value("text", event))], steps)]
         return steps
 
-    def _range_check(self, var: Var) -> list[PlainStep]:
+    def range_check(self, var: Var) -> list[PlainStep]:
         """Nothing says whether a value out of range is refused, clamped or wrapped, so no search goes on from there."""
         declared = self._vocabulary.declarations.get(var)
-        if declared is None or declared.type == "clock":
+        if declared is None or not self._checks_ranges or declared.type == "clock":
             return []
         checks: list[PlainStep] = []
         for limit, side in ((declared.low, "below"), (declared.high, "above")):
@@ -94,22 +108,24 @@ def _has_unknown(guard: Expr) -> bool:
     return any(var.scope == "hidden" for var in variables_in(guard))
 
 
-def _arbitrated(rules: Sequence[Rule], plains: list[Plain], guards: list[Expr]) -> list[tuple[PlainStep, ...]]:
-    """A write gives way, with its effects, while a rule of higher priority that writes the same variable can fire."""
-    claims: dict[Var, list[tuple[int, Expr]]] = defaultdict(list)
+def _claims(rules: Sequence[Rule], plains: list[Plain], guards: list[Expr]) -> Claims:
+    claims: Claims = defaultdict(list)
     for rule, plain, guard in zip(rules, plains, guards, strict=True):
         for target, test in dict.fromkeys(plain.vocabulary.influence.foreseen_writes(rule.then)):
             claims[target].append((rule.priority, all_of([guard, plain.condition(test)])))
-    arbitrated = []
-    for rule, plain in zip(rules, plains, strict=True):
-        outranked = {
-            target: test
-            for target in targets_in(rule.then)
-            if (test := any_of(guard for other, guard in claims[target] if other > rule.priority)) != FALSE
-        }
-        # The tests are made before any write of this rule can change them.
-        arbitrated.append(_split(list(outranked.items()), rule.then, plain))
-    return arbitrated
+    return claims
+
+
+def outranked(claims: Claims, target: Var, priority: int) -> Expr:
+    """The condition under which a level-triggered rule of higher priority can write the variable."""
+    return any_of(guard for other, guard in claims.get(target, ()) if other > priority)
+
+
+def _arbitrated(rule: Rule, plain: Plain, claims: Claims) -> tuple[PlainStep, ...]:
+    """A write gives way, with its effects, while a rule of higher priority that writes the same variable can fire."""
+    tests = {target: outranked(claims, target, rule.priority) for target in targets_in(rule.then)}
+    # The tests are made before any write of this rule can change them.
+    return _split([(target, test) for target, test in tests.items() if test != FALSE], rule.then, plain)
 
 
 def _split(tests: list[tuple[Var, Expr]], body: Sequence[Step], plain: Plain) -> tuple[PlainStep, ...]:

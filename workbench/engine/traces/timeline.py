@@ -1,0 +1,120 @@
+"""What each step of a run says."""
+
+from collections.abc import Iterable, Iterator
+
+from workbench.engine.maude.encoding import Encoder, bindings_in, store_term
+from workbench.engine.maude.interpreter import evaluate, items
+from workbench.engine.network import Network, Store
+from workbench.ir.commands import Command
+from workbench.ir.footprint import Footprint
+from workbench.ir.observations import Did, Pushed, Reported, Requested, RunChanged
+from workbench.language.printing import quote, shortened, show_event, show_number, show_value, show_variable
+from workbench.model.expressions import TRUE, Value
+from workbench.model.plain import Observation, PlainStep
+from workbench.model.traces import Bindings, Move
+
+_FIRST_NOTE = 10**9  # Past the number of any variable.
+_MOST_DEEDS = 12
+_STAGES = {
+    "declined": "does not run, since its condition is false",
+    "dropped": "ignores the event, since it is still running",
+    "queued": "puts a run in its queue",
+}
+
+
+def describe(network: Network, command: Command) -> str:
+    if network.automations and (stimulus := network.automations.stimulus_of.get(command)):
+        return f"{show_variable(stimulus.variable)} changes" if stimulus.variable else f"event {command.event}"
+    return describe_move(network, Move("fire", command.fired, command.event))
+
+
+def describe_move(network: Network, move: Move) -> str:
+    """In words that need no knowledge of the state."""
+    if move.kind == "delay":
+        return f"{show_number(move.delay)} s pass{'es' * (move.delay == 1)}"
+    if move.kind == "input":
+        values = [(var, show_value(value)) for var, value in move.values if var.scope != "hidden"]
+        if not move.event:
+            return ", ".join(f"{show_variable(var)} becomes {value}" for var, value in values)
+        data = ", ".join(f"{var.name} = {value}" for var, value in values)
+        return f"event {show_event(move.event)}" + (f" ({shortened(data)})" if data else "")
+    if move.fired and move.fired[0].kind == "rule":
+        calls = network.calls.get(move.fired[0].id)
+        return f"{quote(move.fired[0].id)} fires" + (f", and calls {', '.join(calls)}" if calls else "")
+    if not move.fired:
+        return f"{move.event} has no effect"
+    arrows = []
+    for ref in move.fired:
+        transition = network.transition(ref)
+        targets = ", ".join(transition.targets or (transition.source,)) if transition else ""
+        owner = f"{ref.owner}: " if len(network.layouts) > 1 else ""
+        arrows.append(f"{owner}{transition.source} → {targets}" if transition else quote(ref.id))
+    return (f"{show_event(move.event)}: " if move.event else "") + "; ".join(arrows)
+
+
+def tell(network: Network, move: Move, command: Command, store: Store) -> str:
+    """What an automation, a timer or the calendar does in a store in which all its choices are made."""
+    assert network.automations is not None
+    titles = network.automations.titles
+    if not move.fired:
+        told = (each.text for each in command.steps if isinstance(each, Did))
+        return "; ".join(told) or describe_move(network, move)
+    if move.fired[0].kind != "rule" or (rule := move.fired[0].id) not in titles:
+        return describe_move(network, move)
+    observed = list(_observed(network, command, store))
+    deeds = [text for each, value in observed if (text := _deed(each, value, rule, titles))]
+    if len(deeds) > _MOST_DEEDS + 1:
+        deeds[_MOST_DEEDS:] = [f"and {len(deeds) - _MOST_DEEDS} more"]
+    has_started = any(isinstance(each, RunChanged) and each.stage == "started" for each, _ in observed)
+    text = f"{titles[rule]} {', '.join(deeds) or ('runs' if has_started else 'goes on')}"
+    assumed = " and ".join(_assumptions(network, move.values))
+    return f"{text} (assuming that {assumed})" if assumed else text
+
+
+def _deed(observation: Observation, value: Value, rule: str, titles: dict[str, str]) -> str:
+    match observation:
+        case Requested(target=target):
+            return f"sets {show_variable(target)} to {show_value(value)}"
+        case Reported(target):
+            return f"reports {show_variable(target)} as {show_value(value)}"
+        case Pushed(target=target, rises=rises):
+            return f"{'raises' if rises else 'lowers'} {show_variable(target)}"
+        case Did(text):
+            return text
+        case RunChanged(other, "cancelled"):
+            return "cancels its waiting run" if other == rule else f"cancels the waiting run of {titles[other]}"
+        case RunChanged(_, stage):
+            return _STAGES.get(stage, "")
+    return ""
+
+
+def _assumptions(network: Network, values: Bindings) -> Iterable[str]:
+    unknowns = network.vocabulary.unknowns
+    told = ((unknowns[var], show_value(value)) for var, value in values if var in unknowns)
+    return dict.fromkeys(f"{shortened(text)} is {'false' if each == 'unset' else each}" for text, each in told)
+
+
+class _NotingEncoder(Encoder):
+    """Encodes each observation as a write to a variable of its own, so that Maude says which ones a step passes."""
+
+    def __init__(self, encoder: Encoder) -> None:
+        self.__dict__.update(encoder.__dict__)
+        self.notes: list[Observation] = []
+
+    def step(self, step: PlainStep) -> str:
+        if not isinstance(step, Observation):
+            return super().step(step)
+        self.notes.append(step)
+        value = self.expression(step.value if isinstance(step, Requested | Reported) else TRUE)
+        return f"set({_FIRST_NOTE + len(self.notes) - 1},{value})"
+
+
+def _observed(network: Network, command: Command, store: Store) -> Iterator[tuple[Observation, Value]]:
+    encoder = _NotingEncoder(network.encoder)
+    slots = map(encoder.index, Footprint.of([command]).read)
+    known = store_term((slot, term) for slot in slots if (term := store[slot]) is not None)
+    reply = evaluate(f"pathsOf(yes,{encoder.steps(command.steps)},{known})")
+    for _, _, writes, _ in items(reply, "paths", "noPath")[:1]:
+        for slot, value in reversed(bindings_in(writes)):
+            if slot >= _FIRST_NOTE:
+                yield encoder.notes[slot - _FIRST_NOTE], encoder.decode(value)

@@ -1,0 +1,164 @@
+"""All the automations of a project, and what the writes of other rules and of machines do to them."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from workbench.ir.commands import Command
+from workbench.ir.folding import guarded, substituted
+from workbench.ir.lower.control_flow import BasicBlock, ControlFlow, is_addition
+from workbench.ir.lower.listening import Listening
+from workbench.ir.lower.rules import Lowering, outranked
+from workbench.ir.lower.runs import Automation, Capacity, Known
+from workbench.ir.lower.symbols import Symbols
+from workbench.ir.lower.triggers import Watchers
+from workbench.ir.observations import Pushed, Reported, Requested
+from workbench.ir.tasks import ZERO, Task, Timer
+from workbench.model.expressions import Compare, Value, Var, any_of, number
+from workbench.model.footprints import reads, writes
+from workbench.model.plain import Drift, Plain, PlainStep, Vocabulary, branch
+from workbench.model.project import Project
+from workbench.model.refs import Ref
+from workbench.model.rules import Rule
+from workbench.model.steps import Branch, Raise, Write
+
+SEARCH_CAPACITY = Capacity(runs=2, wakings=2, plain_wakings=4)
+FULL_CAPACITY = Capacity(runs=10, wakings=9, plain_wakings=100)
+
+
+class Automations:
+    """Lowers in two passes: first every trigger becomes a listener, and then each write can wake those that it meets."""
+
+    def __init__(self, project: Project, vocabulary: Vocabulary, lowering: Lowering, capacity: Capacity) -> None:
+        self.project = project
+        self.symbols = symbols = Symbols(vocabulary)
+        self.watchers = Watchers(symbols, project.effects)
+        self.listening = Listening(symbols, self.watchers, self._things)
+        self.each = {
+            rule.id: Automation(ControlFlow(rule, vocabulary, symbols), symbols, self.listening, capacity)
+            for rule in project.rules
+            if rule.is_automation
+        }
+        self._plain = Plain(vocabulary, "")
+        self._lowering = lowering
+        self._blocks: dict[int, Sequence[PlainStep]] = {}
+        self._ranks = self._contested_by_priority() if project.settings.priority_arbitrates else {}
+        lowering.wake = self._wake
+
+    @cached_property
+    def tasks(self) -> list[Task]:
+        return [task for automation in self.each.values() for task in automation.tasks(self)]
+
+    @cached_property
+    def timers(self) -> list[Timer]:
+        return list(self.listening.timers())
+
+    @cached_property
+    def new_instant(self) -> list[PlainStep]:
+        """The steps with which anything from outside begins."""
+        return [Write(rank, ZERO) for rank in self._ranks.values()]
+
+    def watched(self, command: Command, before: Sequence[PlainStep] = ()) -> Command:
+        """A firing or a transition, with the steps that wake the listeners of all that it changes at once."""
+        first = command.fired[0] if command.fired else None
+        party = first and (Ref("machine", first.owner) if first.kind == "transition" else first)
+        steps = self._observed(command.steps, party, atomic=True)
+        steps = self.symbols.tidied([*before, *self.watchers.at_once(steps)])
+        return Command(command.kind, command.guard, steps, command.fired, command.event, command.fair)
+
+    def block(self, flow: ControlFlow, block: BasicBlock, known: Known) -> Sequence[PlainStep]:
+        if not block.reads.isdisjoint(known):
+            return self._block(flow.rule, block._replace(steps=_propagated(block.steps, known)))
+        if id(block) not in self._blocks:
+            self._blocks[id(block)] = self._block(flow.rule, block)
+        return self._blocks[id(block)]
+
+    def cancel(self, rule: str) -> list[PlainStep]:
+        return self.each[rule].cancel() if rule in self.each else []
+
+    def by_hand(self, write: Write) -> list[PlainStep]:
+        """A change from outside, with its effects."""
+        return self._observed(self._plain.steps([write]), None, atomic=False)
+
+    def _block(self, rule: Rule, block: BasicBlock) -> list[PlainStep]:
+        party = None if rule.passive else Ref("rule", rule.origin or rule.id)
+        steps = self._observed(block.steps, party, block.at_once, rule, block.toggled)
+        return self.watchers.at_once(steps) if block.at_once else steps
+
+    def _observed(
+        self,
+        steps: Iterable[PlainStep],
+        party: Ref | None,
+        atomic: bool,
+        rule: Rule | None = None,
+        toggled: Var | None = None,
+    ) -> list[PlainStep]:
+        """The steps with each write announced and, unless they are `atomic`, followed by its listeners."""
+        result: list[PlainStep] = []
+        for step in steps:
+            if isinstance(step, Branch):
+                sides = (self._observed(side, party, atomic, rule, toggled) for side in (step.then, step.otherwise))
+                result += guarded(step.condition, *sides)
+            elif isinstance(step, Raise):
+                result += self._lowering.raised(step)
+            elif isinstance(step, Drift):
+                result += [Pushed(party, step.target, step.rises)] if party else []
+                result += [step] if atomic else self.watchers.at_once([step])
+            elif isinstance(step, Write):
+                made = [*_announced(step, party, toggled), *([step] if atomic else self.watchers.write(step))]
+                result += self._ranked(rule, step, made) if rule else made
+            else:
+                result.append(step)
+        return result
+
+    def _ranked(self, rule: Rule, write: Write, steps: list[PlainStep]) -> list[PlainStep]:
+        """A write gives way to one of higher priority that can be made, or that was made in this instant."""
+        if write.target.scope != "state" and not isinstance(write.value, Value):
+            steps = steps + self._lowering.range_check(write.target)
+        if (rank := self._ranks.get(write.target)) is None or rule.passive:
+            return steps
+        own = number(self._priorities.index(rule.priority))
+        beaten = any_of([Compare(">", rank, own), outranked(self._lowering.claims, write.target, rule.priority)])
+        return [branch(beaten, [], [Write(rank, own), *steps])]
+
+    def _contested_by_priority(self) -> dict[Var, Var]:
+        """For each variable that rules of different priorities write, the rank of its last write in this instant."""
+        priorities: dict[Var, set[int]] = defaultdict(set)
+        for rule in self.project.rules:
+            for var in writes(rule):
+                priorities[var].add(rule.priority)
+        self._priorities = sorted(set().union(*priorities.values()))
+        return {var: self.symbols.flag("rank", repr(var)) for var, each in priorities.items() if len(each) > 1}
+
+    def _wake(self, step: Raise) -> list[PlainStep]:
+        return self.watchers.event(step.event, {key: self._plain.value(value) for key, value in step.data})
+
+    def _things(self) -> list[Var]:
+        used = (var for rule in self.project.rules for var in (*reads(rule), *writes(rule)))
+        return [var for var in dict.fromkeys(used) if var.scope == "thing"]
+
+
+def _announced(write: Write, party: Ref | None, toggled: Var | None) -> list[PlainStep]:
+    target = write.target
+    if target.scope in ("state", "hidden", "ledger", "monitor"):
+        return []
+    if party is None:
+        return [Reported(target, write.value)]
+    if target == toggled:
+        return [Requested(party, target, write.value, "toggles")]
+    return [Requested(party, target, write.value, "adds" if is_addition(write) else "sets")]
+
+
+def _propagated(steps: Iterable[PlainStep], known: Known) -> tuple[PlainStep, ...]:
+    result: list[PlainStep] = []
+    for step in steps:
+        if isinstance(step, Branch):
+            sides = (_propagated(side, known) for side in (step.then, step.otherwise))
+            result += guarded(substituted(step.condition, known), *sides)
+        elif isinstance(step, Write):
+            result.append(Write(step.target, substituted(step.value, known)))
+        elif isinstance(step, Raise):
+            result.append(Raise(step.event, tuple((key, substituted(value, known)) for key, value in step.data)))
+        else:
+            result.append(step)
+    return tuple(result)

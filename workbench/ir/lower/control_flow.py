@@ -1,0 +1,200 @@
+"""An automation's steps in plain form, with the points at which a run can stop and go on."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from fractions import Fraction
+from typing import NamedTuple, TypeAlias
+
+from workbench.ir.lower.calendar import with_phase_tests
+from workbench.ir.lower.symbols import Symbols
+from workbench.ir.observations import Did
+from workbench.language.printing import show, show_event
+from workbench.model.events import is_run_local
+from workbench.model.expressions import Arithmetic, Expr, Unknown, Var, rewrite, variables_in
+from workbench.model.plain import Plain, PlainStep, Vocabulary, flatten_plain, variables_of
+from workbench.model.rules import Rule
+from workbench.model.steps import (
+    Atomic,
+    Await,
+    Branch,
+    Delay,
+    Invoke,
+    Raise,
+    Step,
+    Stop,
+    ToolCall,
+    While,
+    Write,
+    flatten,
+)
+
+
+class BasicBlock(NamedTuple):
+    """Steps that cannot stop the run. Listeners see each write by itself, or with `at_once` all as one change."""
+
+    steps: tuple[PlainStep, ...]
+    reads: frozenset[Var]  # The variables of the run among what it reads.
+    at_once: bool = False
+    toggled: Var | None = None
+
+
+class Fork(NamedTuple):
+    condition: Expr
+    then: "tuple[Node, ...]"
+    otherwise: "tuple[Node, ...]"
+    source: Branch
+
+
+class WhileLoop(NamedTuple):
+    point: int
+    condition: Expr
+    then: "tuple[Node, ...]"
+
+
+class WaitPoint(NamedTuple):
+    point: int
+    step: Await
+
+
+class RoundEnd(NamedTuple):
+    """Other rules get their turn after each round of a loop."""
+
+    point: int
+
+
+Node: TypeAlias = BasicBlock | Fork | WhileLoop | WaitPoint | RoundEnd | Stop
+
+
+class ControlFlow:
+    """`locals` gives the temporary that stands for each variable of a run, such as `trigger.id`."""
+
+    def __init__(self, rule: Rule, vocabulary: Vocabulary, symbols: Symbols) -> None:
+        self.rule = rule
+        self.locals: dict[Var, Var] = {}
+        self.points: list[WaitPoint | WhileLoop] = []  # Each has its position, counted from 1, as its number.
+        self._symbols = symbols
+        self._plain = Plain(vocabulary, rule.id, rule.agent, self._renamed, each_unknown_apart=True)
+        self._count = 0
+        self.when = self.condition(rule.when)
+        self.body = self._nodes(rule.then)
+        self.points.sort(key=lambda node: node.point)
+        self.rests = dict(_rests(self.body, ()))  # What follows each point.
+
+    def condition(self, condition: Expr) -> Expr:
+        return self._plain.condition(with_phase_tests(condition))
+
+    def trigger_condition(self, condition: Expr) -> Expr:
+        """A trigger is tested by whoever writes, so it cannot read the variables of a run."""
+        return self.condition(rewrite(condition, _unknown_if_local))
+
+    def read_in(self, nodes: Iterable[Node]) -> set[Var]:
+        """The temporaries of the run that the nodes read."""
+        own, read = set(self.locals.values()), set()
+        for node in walk_nodes(nodes) if own else ():
+            if isinstance(node, BasicBlock):
+                read |= node.reads
+            elif isinstance(node, Fork | WhileLoop):
+                read |= own.intersection(variables_in(node.condition))
+        return read
+
+    def _renamed(self, var: Var) -> Var:
+        if var.scope != "local" and not (self.rule.on and is_run_local(var)):
+            return var
+        if var not in self.locals:
+            self.locals[var] = self._symbols.temporary(self.rule.id, f"{var.owner}.{var.name}")
+        return self.locals[var]
+
+    def _nodes(self, steps: Sequence[Step]) -> tuple[Node, ...]:
+        nodes: list[Node] = []
+        for step in steps:
+            if isinstance(step, Branch) and not step.toggled:
+                nodes.append(
+                    Fork(self.condition(step.condition), self._nodes(step.then), self._nodes(step.otherwise), step)
+                )
+            elif isinstance(step, While):
+                point = self._count = self._count + 1
+                test = self.condition(step.condition)
+                nodes.append(loop := WhileLoop(point, test, (*self._nodes(step.then), RoundEnd(point))))
+                self.points.append(loop)
+            elif isinstance(step, Await) or (isinstance(step, Delay) and step.seconds):
+                self._count += 1
+                nodes.append(
+                    wait := WaitPoint(self._count, step if isinstance(step, Await) else _as_wait(step.seconds))
+                )
+                self.points.append(wait)
+            elif isinstance(step, Stop):
+                nodes.append(step)
+            else:
+                nodes.append(self._block(step))
+        return tuple(nodes)
+
+    def _block(self, step: Step) -> BasicBlock:
+        plain = self._plain
+        steps: tuple[PlainStep, ...]
+        if isinstance(step, Raise):
+            data = tuple((key, plain.value(with_phase_tests(value))) for key, value in step.data)
+            steps = (Raise(step.event, data),)
+        else:
+            inner = step.then if isinstance(step, Atomic) else (step,)
+            steps = plain.steps(_with_phase_tests(inner))
+        if isinstance(step, Invoke | ToolCall):
+            called = step.tool if isinstance(step, ToolCall) else f"{show_event(step.thing)}.{step.command}"
+            steps = (Did(f"calls {called}"), *steps)
+        reads: frozenset[Var] = frozenset()
+        if self.locals:
+            data = tuple(pair for each in flatten_plain(steps) if isinstance(each, Raise) for pair in each.data)
+            read = [*variables_of(steps, targets=False), *(var for _, value in data for var in variables_in(value))]
+            reads = frozenset(self.locals.values()).intersection(read)
+        return BasicBlock(steps, reads, isinstance(step, Atomic), step.toggled if isinstance(step, Branch) else None)
+
+
+def walk_nodes(nodes: Iterable[Node]) -> Iterator[Node]:
+    for node in nodes:
+        yield node
+        if isinstance(node, Fork):
+            yield from walk_nodes(node.then + node.otherwise)
+        elif isinstance(node, WhileLoop):
+            yield from walk_nodes(node.then)
+
+
+def is_addition(write: Write) -> bool:
+    """Whether it adds to its variable an amount that does not depend on it. Two such writes commute."""
+    match write.value:
+        case Arithmetic("+" | "-", left, right) if left == write.target:
+            return write.target not in variables_in(right)
+        case Arithmetic("+", left, right) if right == write.target:
+            return write.target not in variables_in(left)
+    return False
+
+
+def _unknown_if_local(node: Expr) -> Expr:
+    is_local = isinstance(node, Var) and (node.scope == "local" or is_run_local(node))
+    return Unknown(show(node)) if is_local else node
+
+
+def _as_wait(seconds: Fraction) -> Await:
+    return Await((), seconds)
+
+
+def _with_phase_tests(steps: Sequence[Step]) -> Sequence[Step]:
+    def changed(step: Step) -> Step:
+        if isinstance(step, Write):
+            return Write(step.target, with_phase_tests(step.value))
+        if isinstance(step, Branch):
+            then, otherwise = _with_phase_tests(step.then), _with_phase_tests(step.otherwise)
+            return Branch(with_phase_tests(step.condition), tuple(then), tuple(otherwise))
+        return step
+
+    inner = (each for step in steps for each in (step.then if isinstance(step, Atomic) else (step,)))
+    return [changed(step) for step in inner]
+
+
+def _rests(nodes: tuple[Node, ...], after: tuple[Node, ...]) -> Iterator[tuple[int, tuple[Node, ...]]]:
+    for position, node in enumerate(nodes):
+        if isinstance(node, WaitPoint):
+            yield node.point, nodes[position + 1 :] + after
+        elif isinstance(node, WhileLoop):
+            yield node.point, (again := nodes[position:] + after)
+            yield from _rests(node.then, again)
+        elif isinstance(node, Fork) and any(isinstance(each, Await | Delay | While) for each in flatten([node.source])):
+            for side in (node.then, node.otherwise):
+                yield from _rests(side, nodes[position + 1 :] + after)
