@@ -6,7 +6,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from workbench.checks import automations
+from workbench.checks.searches import Searches
 from workbench.formats import home_assistant
+from workbench.ir.lower.expansion import expanded
 from workbench.language.parsing import (
     parse_condition,
     parse_constant,
@@ -64,7 +66,11 @@ def found(project, pool):
 
 
 def decide(project, text, pool):
-    return asyncio.run(automations.decide(project, parse_property(text, "p"), pool, 60))
+    searches = Searches(
+        expanded(replace(project, properties=(parse_property(text, "p"),))), pool, 20, lambda progress: None
+    )
+    asyncio.run(searches.run())
+    return searches.report("timeout", "").properties[0]
 
 
 DRAWN = home(

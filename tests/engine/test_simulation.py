@@ -52,7 +52,7 @@ def test_what_can_happen_next(pool):
     "move",
     [
         PRESS,
-        Move("delay", delay=Fraction(6)),
+        Move("delay", delay=Fraction(-1)),
         change("s.lux", "101"),
         change("lamp.level", "1"),
         Move("fire", (Ref("rule", "dim"),)),

@@ -92,6 +92,8 @@ class Run:
 
 
 class World:
+    most_wakings = 2
+
     def __init__(self, project, values):
         self.rules, self.values = project.rules, dict(values)
         self.woken, self.runs, self.queue, self.holding = [], [], [], {}
@@ -189,7 +191,7 @@ class World:
     def _meet(self, owner, name):
         if owner is not self:
             owner.on, owner.left, owner.ready, owner.holding = (), None, True, {}
-        elif self.woken.count(name) < 2:
+        elif self.woken.count(name) < self.most_wakings:
             self.woken.append(name)
 
     def _go(self, run):
@@ -324,6 +326,8 @@ def follow(project, trace):
     worlds = [World(project, {var: shown.get(var, STATES[1]) for var in VARIABLES})]
     for index, step in enumerate(trace.steps[1:], 1):
         move, shown = step.move, trace.values_at(index)
+        if move.kind == "fire" and not move.fired:
+            continue
         if move.kind == "fire":
             worlds = [after(world, "do", job) for world in worlds for job in world.jobs() if job[0] == move.fired[0].id]
         else:

@@ -122,14 +122,8 @@ class Searches:
 
         self._tell(Progress(f"{claim.id}: searching"))
         try:
-            if any(rule.is_automation for rule in part.rules):
-                from workbench.checks import automations
-
-                whole = replace(self._project, properties=(claim,))
-                result = await automations.decide(whole, claim, self._pool, self._left)
-                self._decisions[claim.id] = Decision(result, Undecided("limit", result.message))
-            else:
-                self._decisions[claim.id] = await self._pool.run(Decide(part, claim, seconds), seconds + GRACE_S, heard)
+            decision = await self._pool.run(Decide(part, claim, seconds), seconds + GRACE_S, heard)
+            self._decisions[claim.id] = _with_gaps(decision, claim, part)
         except WorkerError as error:
             so_far = self._decisions.get(claim.id)
             failure = _failed(claim, error.reason, error.message)
@@ -137,15 +131,19 @@ class Searches:
 
     async def _search_machines(self) -> None:
         part = self._slicer.for_machines(self._project.machines)
-        if any(rule.is_automation for rule in part.rules):
-            doubt: Undecided | None = Undecided("unsupported", "they depend on rules with events or waits.")
-        else:
-            job = SearchMachines(part, self._left)
-            findings, doubt = await self._pool.run(job, self._left + GRACE_S, self._tell)
-            self._findings += findings
+        findings, doubt = await self._pool.run(SearchMachines(part, self._left), self._left + GRACE_S, self._tell)
+        self._findings += findings
         if doubt:
             message = f"The machines were not fully searched for time locks: {doubt.message}"
             self._undecided.append(Undecided(doubt.reason, message, tuple(rule.id for rule in part.rules)))
+
+
+def _with_gaps(decision: Decision, claim: Property, part: Project) -> Decision:
+    """A search that leaves out part of what a rule does can show a run, and cannot prove that there is none."""
+    gapped = next((rule for rule in part.rules if rule.gaps and rule.open_gaps(part.effects)), None)
+    if gapped is None or decision.result.traces or decision.undecided:
+        return decision
+    return _failed(claim, "unsupported", f"It depends on {gapped.title}, of which a part is left out.")
 
 
 def _reason(decision: Decision) -> Reason | None:

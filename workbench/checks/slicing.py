@@ -15,13 +15,15 @@ from workbench.model.footprints import (
     property_expressions,
     rule_expressions,
     targets_in,
+    things_followed,
+    triggers_of,
 )
 from workbench.model.layout import Layout
 from workbench.model.machines import TOP, Machine
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.rules import Rule
-from workbench.model.steps import Raise, Step, flatten
+from workbench.model.steps import Raise, Step, Stop, flatten
 
 _TIME = ("time",)
 # Raised events share one queue, so whatever raises or awaits one bears on all the others.
@@ -39,6 +41,7 @@ class Slicer:
         self._providers: dict[Hashable, list[Rule | Machine]] = defaultdict(list)
         self._clocks = {each.var for each in project.variables if each.type == "clock"}
         self._influence = Influence(project)
+        self._has_automations = any(rule.is_automation for rule in project.rules)
         invariants = (state.invariant for machine in project.machines for state in machine.states)
         self._guarded = {var for invariant in invariants for var in variables_in(invariant)}
 
@@ -80,8 +83,15 @@ class Slicer:
         return self._closure([("machine", machine.id) for machine in machines], None)
 
     def _provide(self, provider: Rule | Machine, provided: Iterable[Hashable], steps: Iterable[Step]) -> None:
-        raises = any(isinstance(step, Raise) for step in flatten(steps))
-        for key in {*provided, *((_EVENTS,) if raises else ())}:
+        keys = set(provided)
+        if self._has_automations:
+            keys.update([("thing", var.owner) for var in keys if isinstance(var, Var) and var.scope == "thing"])
+        for step in flatten(steps):
+            if isinstance(step, Raise):
+                keys.update((_EVENTS, ("raised", step.event)))
+            elif isinstance(step, Stop) and step.rule:
+                keys.add(("runs", step.rule))
+        for key in keys:
             self._providers[key].append(provider)
 
     def _closure(self, wanted: list[Hashable], claim: Property | None) -> Project:
@@ -102,8 +112,8 @@ class Slicer:
         if isinstance(provider, Rule):
             yield from self._needs(rule_expressions(provider))
             yield from self._guarded.intersection(targets_in(provider.then)) if self._guarded else ()
-            if any(isinstance(trigger, Event) for trigger in provider.on):
-                yield _EVENTS
+            if provider.is_automation:
+                yield from _listened_to(provider)
             if self._project.effects:  # An effect follows only from a write that changes its variable.
                 yield from self._influence.of_rule(provider)
             return
@@ -142,6 +152,16 @@ def reads_states(project: Project) -> bool:
     return any(
         isinstance(node, InState) for rule in project.rules for each in rule_expressions(rule) for node in walk(each)
     )
+
+
+def _listened_to(rule: Rule) -> Iterator[Hashable]:
+    """What starts, releases or stops its runs, besides the variables that it reads."""
+    yield "runs", rule.id
+    for trigger in triggers_of(rule):
+        if isinstance(trigger, Event):
+            yield "raised", trigger.name
+            yield "event", trigger.name.partition(".")[0]  # A machine may hear it together with the rule.
+        yield from (("thing", thing) for thing in things_followed(trigger))
 
 
 def _shared_events(machine: Machine) -> Iterator[Hashable]:

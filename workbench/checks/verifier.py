@@ -94,7 +94,8 @@ class Verifier:
         if obligation := obligation_behind(project, finding):
             trace = await self.counterexample_at(project, obligation, {})
             return trace and replace(trace, ending=finding.message)
-        if finding.kind == "property_violated" and needs_expansion(project):
+        has_automations = any(rule.is_automation for rule in project.rules)
+        if finding.kind == "property_violated" and (has_automations or needs_expansion(project)):
             return await self.counterexample_at(project, finding.elements[0].id, {})
         if needs_expansion(project) and not problems_in(project):
             project = expanded(project)
@@ -132,19 +133,11 @@ class Verifier:
 
     async def simulate(self, project: Project, scenario: Scenario) -> Simulation:
         project = _core(project)
-        if any(rule.is_automation for rule in project.rules):
-            from workbench.checks import automations
-
-            return await automations.simulate(project, scenario, self.pool)
         return await self.pool.run(Simulate(_whole(project), scenario), DEFAULT_TIMEOUT)
 
     async def paths(self, project: Project, scenario: Scenario, depth: int) -> list[Trace]:
         """Every way to go on from the scenario for `depth` steps, up to MAX_PATHS of them."""
         project = _core(project)
-        if any(rule.is_automation for rule in project.rules):
-            from workbench.checks import automations
-
-            return await automations.paths(project, scenario, depth, MAX_PATHS, self.pool)
         return await self.pool.run(ListPaths(_whole(project), scenario, depth, MAX_PATHS), DEFAULT_TIMEOUT)
 
     async def maude_module(self, project: Project) -> str:

@@ -57,7 +57,7 @@ class AutomationSources:
         self._changes = {each.variable: each for each in self.stimuli}
         self._encoder = encoder
         self._watched: dict[tuple[Command, bool], Command] = {}
-        self._restricted: dict[tuple[Command, Expr], Command] = {}
+        self._restrictions: dict[tuple[Command, Expr], Command] = {}
         self._urgent: dict[int, list[Command]] = defaultdict(list)
         self._timers: dict[int, dict[str | None, list[Timer]]] = defaultdict(lambda: defaultdict(list))
         self._limits: dict[str, Command] = {}
@@ -192,7 +192,24 @@ class AutomationSources:
         return [] if store[slot] == NOTHING else self._urgent[slot]
 
     def _expiries(self, slot: int, store: "Store", configurations: Sequence[Configuration]) -> list[Command]:
-        return [timer.expiry for timer in self._timers[slot].get(store[slot], ())]
+        timers = self._timers[slot].get(store[slot], ())
+        return [self._restricted(each.expiry, self._before_tick(store) if each.clock else TRUE) for each in timers]
+
+    def _before_tick(self, store: "Store") -> Expr:
+        """At a moment of the calendar the time changes first, so that whatever else happens then reads it right."""
+        ends = ((origin, dial.end_of(self.phase(store, origin))) for origin, dial in self.calendar.dials.items())
+        return all_of(Compare("<", self.calendar.clocks[origin], number(end)) for origin, end in ends)
+
+    def _restricted(self, command: Command, test: Expr) -> Command:
+        if test == TRUE:
+            return command
+        if (command, test) not in self._restrictions:
+            guard = all_of([test, command.guard])
+            restricted = Command(command.kind, guard, command.steps, event=command.event, fair=command.fair)
+            self._restrictions[command, test] = restricted
+            if command in self.stimulus_of:
+                self.stimulus_of[restricted] = self.stimulus_of[command]
+        return self._restrictions[command, test]
 
     def _tick(self, origin: Origin, store: "Store", configurations: Sequence[Configuration]) -> list[Command]:
         return [self.calendar.tick(origin, self.phase(store, origin))]
@@ -211,18 +228,14 @@ class AutomationSources:
         store: "Store",
         configurations: Sequence[Configuration],
     ) -> list[Command]:
-        """Nothing comes from outside within a cascade or a macrostep, and a machine that can take an event does."""
+        """Nothing comes from outside in a cascade or a macrostep, or at a deadline. A machine takes it if it can."""
         if not self.is_idle(store):
             return []
-        command, tests = stimulus.command, [each.quiet for each in configurations]
+        timers = (each for each in self.running_timers(store) if each.seconds is not None)
+        tests: list[Expr] = [Compare("<", each.clock, number(each.seconds or 0)) for each in timers if each.clock]
+        tests += [self._before_tick(store), *(each.quiet for each in configurations)]
         tests += [negation(any_of(each.guard for each in machines(store, configurations)))] if machines else []
-        if (test := all_of(tests)) == TRUE:
-            return [command]
-        if (command, test) not in self._restricted:
-            restricted = Command(command.kind, all_of([test, command.guard]), command.steps, event=command.event)
-            self._restricted[command, test] = restricted
-            self.stimulus_of[restricted] = stimulus
-        return [] if test == FALSE else [self._restricted[command, test]]
+        return [] if (test := all_of(tests)) == FALSE else [self._restricted(stimulus.command, test)]
 
 
 def lazy_readers(

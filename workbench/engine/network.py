@@ -38,7 +38,7 @@ from workbench.model.expressions import (
     variables_in,
     walk,
 )
-from workbench.model.footprints import machine_steps
+from workbench.model.footprints import machine_steps, targets_in
 from workbench.model.machines import Transition
 from workbench.model.plain import Plain, PlainStep, Vocabulary, flatten_plain, variables_of
 from workbench.model.project import Project
@@ -82,7 +82,7 @@ class Network:
         self.encoder = Encoder(self.declarations)
         machines = () if still_machines else project.machines
         lowering = Lowering(vocabulary, machines, checks_ranges=not observed)
-        self._is_watched = observed or any(rule.is_automation for rule in project.rules)
+        self._is_watched = observed or any(rule.is_automation for rule in project.rules) or _can_undo(project)
         is_eager = any(each.run_to_completion or any(arrow.eager for arrow in each.transitions) for each in machines)
         automations = Automations(project, vocabulary, lowering, capacity) if self._is_watched or is_eager else None
         self.layouts = [Layout(machine, vocabulary, lowering.steps) for machine in machines]
@@ -131,6 +131,11 @@ class Network:
 
     def of_type(self, kind: str) -> list[Var]:
         return [var for var in self.variables if var in self.declarations and self.declarations[var].type == kind]
+
+    @cached_property
+    def commands_outside_machines(self) -> list[Command]:
+        """Commands that between them hold all that rules of either kind, timers and the calendar read and write."""
+        return [*self.rules, *(self.automations.all_commands() if self.automations else ())]
 
     def rules_named(self, fired: tuple[Ref, ...]) -> list[Command]:
         return [self._rules[fired]] if fired in self._rules else []
@@ -236,7 +241,7 @@ class Network:
     @cached_property
     def _event_sources(self) -> list[CommandSource]:
         eager = (partial(_eventless, position) for position in range(len(self.layouts)))
-        return [self._watched(source) for source in (*eager, self._dispatched)]
+        return [*map(self._watched, eager), self._watched(self._dispatched)]
 
     @cached_property
     def _settled_sources(self) -> list[CommandSource]:
@@ -430,14 +435,15 @@ class Network:
         declared = self.declaration(var)
         if var.scope in ("state", "hidden"):
             return still_machines and var.scope == "state" and var != FAULT
-        if declared.input or var in self._moved_by_effects:
-            return True
-        return var not in self.written and declared.type not in ("clock", "parameter")
+        return declared.input or (var not in self.written and declared.type not in ("clock", "parameter"))
 
-    @cached_property
-    def _moved_by_effects(self) -> set[Var]:
-        """A reading that an effect raises or lowers also moves by itself."""
-        return {each.target for each in self.project.effects if each.change != "sets"}
+
+def _can_undo(project: Project) -> bool:
+    """Whether the end of an effect moves a reading that is no input, and so could not move back by itself."""
+    moved = {each.target for each in project.effects if each.change != "sets" and isinstance(each.cause, Write)}
+    moved.difference_update(each.var for each in project.variables if each.input)
+    steps = (*(rule.then for rule in project.rules), *map(machine_steps, project.machines)) if moved else ()
+    return any(not moved.isdisjoint(targets_in(each)) for each in steps)
 
 
 def _unprompted(position: int, store: Store, configurations: Sequence[Configuration]) -> list[Command]:

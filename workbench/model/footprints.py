@@ -1,16 +1,17 @@
 """What rules, machines and properties read and write."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 
 from msgspec.structs import replace
 
-from workbench.model.events import expressions_of
-from workbench.model.expressions import FALSE, TRUE, Expr, Not, Var, all_of, variables_in
+from workbench.model.events import Becomes, Change, Trigger, expressions_of
+from workbench.model.expressions import FALSE, TRUE, Expr, Not, Unknown, Var, all_of, variables_in, walk
 from workbench.model.machines import Machine
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.rules import Effect, Rule
-from workbench.model.steps import Branch, Grant, Invoke, Step, Write, expressions_in, flatten
+from workbench.model.steps import Await, Branch, Grant, Invoke, Step, Write, expressions_in, flatten
 
 
 def reads(rule: Rule) -> list[Var]:
@@ -48,6 +49,24 @@ def targets_in(steps: Iterable[Step]) -> list[Var]:
 
 def rule_expressions(rule: Rule) -> list[Expr]:
     return [*expressions_of(rule.on), rule.when, *expressions_in(rule.then)]
+
+
+def triggers_of(rule: Rule) -> list[Trigger]:
+    """Those that start it, and those that it waits for."""
+    return [*rule.on, *(each for step in flatten(rule.then) if isinstance(step, Await) for each in step.on)]
+
+
+def things_followed(trigger: Trigger) -> list[str]:
+    """The Things of which any property can meet the trigger. An unknown template may follow all that it names."""
+    if isinstance(trigger, Change):
+        return [trigger.variable.owner] if trigger.whole else []
+    nodes = walk(trigger.condition) if isinstance(trigger, Becomes) else ()
+    texts = (node.text.replace("states.", "") for node in nodes if isinstance(node, Unknown))
+    return [name for text in texts for name in re.findall(r"\w+\.\w+", text)]
+
+
+def follows_whole_things(rule: Rule) -> bool:
+    return any(map(things_followed, triggers_of(rule)))
 
 
 def machine_steps(machine: Machine) -> list[Step]:

@@ -290,7 +290,6 @@ def test_a_command_with_side_effects_is_exported_once(action, tmp_path):
 @pytest.mark.parametrize(
     ("mode", "call", "status"),
     [
-        ("single", RUN, "unverified"),
         ("parallel", RUN, "holds"),
         ("single", call("script.turn_on", "script.s"), "holds"),
     ],

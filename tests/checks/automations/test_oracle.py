@@ -11,6 +11,7 @@ from tests.automations import check, decide
 from tests.language.strategies import EFFORT
 from tests.oracles import automations as oracle
 from workbench.checks import automations
+from workbench.checks.verifier import Verifier
 from workbench.model.footprints import writes
 from workbench.model.traces import Move, Scenario
 from workbench.workers.jobs import WorkerError
@@ -58,7 +59,8 @@ def test_no_stale_write_is_missed(seed, pool):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_simulation_is_a_run(seed, pool):
+def test_a_simulation_is_a_run(seed, pool, monkeypatch):
+    monkeypatch.setattr(oracle.World, "most_wakings", 100)
     random = Random(seed)
     project = oracle.random_project(random, timed=True)
     moves = []
@@ -70,7 +72,7 @@ def test_a_simulation_is_a_run(seed, pool):
         ]
     start = tuple((var, random.choice(oracle.STATES)) for var in oracle.VARIABLES)
     try:
-        trace = asyncio.run(automations.simulate(project, Scenario(start, tuple(moves)), pool)).trace
+        trace = asyncio.run(Verifier(pool).simulate(project, Scenario(start, tuple(moves)))).trace
     except WorkerError as error:
         assert error.reason == "limit"
         assert any(each.kind == "loop" for each in check(project, pool)[0].findings)

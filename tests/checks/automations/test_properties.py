@@ -1,10 +1,12 @@
 """Properties where features meet. Each model is small enough to have a known answer."""
 
 import pytest
+from msgspec.structs import replace
 
 from tests.automations import effect, rule
-from tests.sketch import machine, project, statuses, variable, verified
+from tests.sketch import machine, statuses, variable
 from workbench.model.rules import Gap
+from workbench.model.steps import Await
 
 X, Y, N = (variable(name, initial=0) for name in ("a.x", "a.y", "a.n"))
 PULSE = rule("pulse", "event e", "a.x := 1; wait 1min; a.x := 0")
@@ -26,7 +28,7 @@ CASES = {
         rule("undo", "event f", "a.x := 0"),
     ),
     "a level-triggered rule fires again for a write that the property does not read": (
-        "unverified",  # It is not violated, and nothing is proved of a level-triggered rule that waits.
+        "holds",
         "eventually a.n == 5",
         rule("level", "", "b.busy := 1; raise f; wait 1s; b.busy := 0"),
         COUNT,
@@ -37,7 +39,7 @@ CASES = {
         rule("a", "event e", "a.x := 1; while a.n < 1 { a.n := 1 }; a.x := 0"),
     ),
     "a loop without a wait that only an input ends": (
-        "unverified",
+        "holds",
         "never a.x == 1 and a.y == 1",
         rule("a", "event e", "a.y := 1; while s.t > 5 { a.x := 0 }; a.x := 1; wait 1s; a.x := 0", "s.t > 5"),
     ),
@@ -49,10 +51,10 @@ CASES = {
     "a delay of unknown length does end": (
         "holds",
         "a.x == 1 leads to a.x == 0",
-        rule("a", "event e", 'a.x := 1; wait for { unknown("the end of a wait of t") becomes true }; a.x := 0'),
+        replace(PULSE, then=(PULSE.then[0], Await((), unknown="t"), PULSE.then[2])),
     ),
     "three equal wakings": (
-        "unverified",
+        "violated",
         "never a.n == 3",
         rule("a", "event e", "a.x := 1; a.x := 2; a.x := 3", "a.x == 0"),
         rule("b", "a.x changes", "a.n := a.n + 1"),
@@ -85,12 +87,12 @@ CASES = {
         rule("a", "lamp.on updates", "a.x := 1", "lamp.level > 5 and trigger.from == trigger.to"),
     ),
     "a reading can keep rising": (
-        "unverified",
+        "violated",
         "never a.n == 5",
         rule("a", "event e", "a.y := s.t; a.n := a.n + 1", "s.t > a.y and a.n < 5"),
     ),
     "an input can equal a computed value": (
-        "unverified",
+        "violated",
         "never a.x == 1",
         rule("a", "event e", "a.n := a.n + 70", "a.n < 1"),
         rule("b", "event f", "a.x := 1", "s.t == a.n and a.n > 1"),
@@ -132,13 +134,13 @@ def test_a_level_triggered_rule_renews_its_effect(pool):
 def test_a_machine_acts_through_its_effects(pool):
     heater = machine("m", "* -> off", "off -> on: go / invoke h.heat")
     heats = effect("invoke h.heat", "sets", "a.x", "2")
-    assert statuses(pool, X, PULSE, heater, "never a.x == 2", effects=[heats]) == ["unverified"]
+    assert statuses(pool, X, PULSE, heater, "never a.x == 2", effects=[heats]) == ["violated"]
 
 
 def test_priority_is_not_ignored(pool):
     parts = rule("low", "", "a.x := 1; a.y := 1"), rule("high", "", "a.x := 0", priority=2), PULSE
     claim = "reachable a.x == 1 and a.y == 1"
-    assert statuses(pool, X, Y, *parts, claim, priority_arbitrates=True) == ["unverified"]
+    assert statuses(pool, X, Y, *parts, claim, priority_arbitrates=True) == ["violated"]
 
 
 def test_an_unknown_target_may_be_what_only_level_triggered_rules_write(pool):
@@ -156,18 +158,18 @@ def test_a_disabled_rule_takes_no_part(pool):
     assert statuses(pool, X, writer, idle, "never a.x == 2") == ["holds"]
 
 
-def test_deadlock_is_refused_for_its_own_reason(pool):
-    (result,) = verified(pool, project(X, PULSE, "no deadlock")).properties
-    assert (result.status, "machine" in result.message) == ("unverified", False)
+def test_a_deadlock_can_depend_on_an_automation(pool):
+    gate = machine("m", "* -> shut", "shut -> open: [a.x == 1]", "open -> shut: [a.x == 0]")
+    assert statuses(pool, X, PULSE, gate, "no deadlock") == ["holds"]
+    assert statuses(pool, X, rule("once", "event e", "a.x := 1"), gate, "no deadlock") == ["violated"]
 
 
 @pytest.mark.parametrize(
     "parts",
     [
-        (rule("often", "every 1min", "a.x := 1"), rule("daily", "at 12:00", "a.x := 0")),
+        (rule("often", "every 5min", "a.x := 1"), rule("daily", "at 12:00", "a.x := 0")),
         (rule("again", "", "wait 1s; a.x := 1", "s.on"),),
-        (rule("untold", "", "a.x := 2", gaps=(Gap("no trigger", accepted="known"),)), PULSE),
     ],
 )
-def test_a_search_that_leaves_runs_out_proves_nothing(pool, parts):
-    assert statuses(pool, X, *parts, "never a.x == 2") == ["unverified"]
+def test_patterns_and_level_triggered_waits_are_searched_whole(pool, parts):
+    assert statuses(pool, X, *parts, "never a.x == 2", "reachable a.x == 1") == ["holds", "holds"]

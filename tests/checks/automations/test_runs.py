@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.automations import decide, declaring, home, reported, rule
-from workbench.checks import automations
+from workbench.checks.verifier import Verifier
 from workbench.language.parsing import parse_variable
 from workbench.model.expressions import constant
 from workbench.model.project import Project
@@ -104,22 +104,28 @@ def test_an_unknown_target_may_be_any_entity(pool):
 def test_a_simulation_follows_its_own_options(pool):
     project = unattended(rule("a", "event e", f"{ON}; wait 1min; {OFF}"))
     moves, offered = (), []
-    for _ in range(4):
-        simulation = asyncio.run(automations.simulate(project, Scenario((), moves), pool))
+    for _ in range(5):
+        simulation = asyncio.run(Verifier(pool).simulate(project, Scenario((), moves)))
         offered.append(simulation.options[0].text)
         moves += (simulation.options[0].move,)
-    assert offered == ["event e", 'a sets hall.light to "on", waits 1min', "Wait 1min", 'a sets hall.light to "off"']
+    assert offered == [
+        "event e",
+        'a sets hall.light to "on", waits 1min',
+        "60 s pass",
+        "the wait of a ends",
+        'a sets hall.light to "off"',
+    ]
 
 
 def test_every_way_to_go_on_is_listed(pool):
     project = unattended(rule("a", "event e", ON), rule("b", "event e", OFF))
-    traces = asyncio.run(automations.paths(project, Scenario(), 3, 200, pool))
+    traces = asyncio.run(Verifier(pool).paths(project, Scenario(), 3))
     assert [trace.values_at(3)[parse_variable("hall.light")].data for trace in traces] == ["off", "on"]
 
 
 def test_a_long_delay_stops_at_each_deadline(pool):
     project = unattended(rule("a", "at 13:00", f"{ON}; wait 1min; {OFF}"))
-    trace = asyncio.run(automations.simulate(project, Scenario((), (Move("delay", delay=Fraction(7200)),)), pool)).trace
+    trace = asyncio.run(Verifier(pool).simulate(project, Scenario((), (Move("delay", delay=Fraction(7200)),)))).trace
     light = parse_variable("hall.light")
     changes = [(step.time, value) for step in trace.steps[1:] for var, value in step.changes if var == light]
     assert changes == [(3600, constant("on")), (3660, constant("off"))]

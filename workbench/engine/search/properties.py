@@ -32,7 +32,13 @@ from workbench.model.expressions import (
     shared,
     variables_in,
 )
-from workbench.model.footprints import machine_expressions, property_expressions, reads, writing_only
+from workbench.model.footprints import (
+    follows_whole_things,
+    machine_expressions,
+    property_expressions,
+    reads,
+    writing_only,
+)
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.report import PropertyResult
@@ -208,6 +214,8 @@ class _Inquiry:
 def _without_idle_writes(project: Project, claim: Property) -> Project:
     """A rule that matters for one of its writes may have others that nothing in the slice reads."""
     if claim.kind == "no_deadlock" or project.effects or not project.rules:
+        return project
+    if any(map(follows_whole_things, project.rules)):
         return project
     expressions = property_expressions(claim) + [
         each for machine in project.machines for each in machine_expressions(machine)

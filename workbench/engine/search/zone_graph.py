@@ -206,6 +206,7 @@ class ZoneGraph:
     def _forgettable(self, place: DiscreteState) -> tuple[list[Axis], list[Ray]]:
         """The dead clocks, and the directions in which points are no better than those that are there."""
         unneeded = self._activity.unneeded(place.configurations) if self._activity else frozenset()
+        unneeded |= {(clock, sign) for clock in self.network.stopped_clocks(place.store) for sign in (1, -1)}
         if unneeded not in self._forgotten:
             needs = sorted((self.table.dimensions[self._index(clock)], sign) for clock, sign in unneeded)
             dead = [dimension for dimension, sign in needs if sign > 0 and (dimension, -1) in needs]
@@ -219,9 +220,8 @@ class ZoneGraph:
 
     def _invariants(self, place: DiscreteState, ray: Ray | None) -> list[Invariant]:
         parts: list[tuple[Row, ...]] = [()]
-        for each in place.configurations:
-            if each.invariant.guard != TRUE:
-                parts = [rows + way.rows for rows in parts for way in self.table.of(each.invariant, place.store)]
+        for invariant in self.network.invariants(place.store, place.configurations):
+            parts = [rows + way.rows for rows in parts for way in self.table.of(invariant, place.store)]
         if len(parts) > 1 and any(
             slope(row, place) > 0 or (row.relation == "==" and slope(row, place)) for rows in parts for row in rows
         ):
@@ -241,10 +241,25 @@ class ZoneGraph:
             parts = [way.rows for way in self.test(calm, place)]
         for position in self.firings.at(place) if self._prompt_rules and parts else ():
             if (rule := self.network.rules[position]).fair:
-                parts = [rows + way.rows for rows in parts for way in self.table.obstacles(rule, place.store)]
+                ways = [*self.table.obstacles(rule, place.store), *self._forbidden(rule, place)]
+                parts = [rows + way.rows for rows in parts for way in ways]
         if any(slope(row, place) for rows in parts for row in rows):
             raise unsupported("A rule or transition that is taken at once cannot wait for a clock; use 'after'.")
         return parts
+
+    def _forbidden(self, rule: Command, place: DiscreteState) -> Iterator[Outcome]:
+        """The firings that would break an invariant. They are no steps, so time need not wait for them."""
+        for outcome in self.table.of(rule, place.store):
+            store = _written(place.store, outcome)
+            for invariant in self.network.invariants(store, place.configurations):
+                before, after = ([way.rows for way in self.table.of(invariant, each)] for each in (place.store, store))
+                moved = outcome.forms.keys() & {each for rows in after for row in rows for each, _ in row.terms}
+                if not after:
+                    yield outcome
+                elif () not in after and (moved or after != before):
+                    raise unsupported(
+                        "With a deadline, whether an invariant lets a rule fire cannot depend on an amount."
+                    )
 
     def _inputs_that_hold_up_time(self) -> set[Var]:
         network = self.network

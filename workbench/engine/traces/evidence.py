@@ -78,7 +78,7 @@ class Evidence:
             for position, step in zip(positions, run.steps, strict=True)
         ]
         steps = tuple(replace(step, constraints=words[max(at, 0)]) for at, step in zip(shown, run.steps, strict=True))
-        trace = Trace(witness.scenario, steps, witness.cycle_start, ending)
+        trace = Trace(run.trace().scenario, steps, witness.cycle_start, ending)
         return trace, self._surroundings(trace, hops, zones, shown)
 
     def _zones(self, hops: Sequence[SymbolicStep]) -> list[Zone]:

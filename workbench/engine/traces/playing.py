@@ -17,7 +17,9 @@ MAX_FIRINGS = 500
 
 def play(run: Run, move: Move) -> None:
     """Woken automations run before the next outside move, and a delay goes through each deadline on its way."""
-    if run.take(move) or (wait(run, move.delay) if move.kind == "delay" else _after_due_steps(run, move)):
+    if run.take(move) or (
+        move.delay > 0 and wait(run, move.delay) if move.kind == "delay" else _after_due_steps(run, move)
+    ):
         return
     raise WorkerError("bad_input", f"Step {len(run.steps)} is not possible: {describe_move(run.network, move)}.")
 
@@ -90,7 +92,7 @@ def delays(run: Run) -> list[Number]:
     """Up to each moment at which a guard or an invariant changes, and a little beyond where that moment is excluded."""
     network = run.network
     clocks = network.of_type("clock")
-    if not clocks:
+    if network.stopped_clocks(run.store).issuperset(clocks):
         return []
     configurations = network.configurations(run.store)
     rates = network.rates(configurations)

@@ -27,7 +27,7 @@ FULL_CAPACITY = Capacity(runs=10, wakings=9, plain_wakings=100)
 
 
 class Automations:
-    """Lowers in two passes: first every trigger becomes a listener, and then each write can wake those that it meets."""
+    """Lowers in two passes: first each trigger becomes a listener, and then each write wakes those that it meets."""
 
     def __init__(self, project: Project, vocabulary: Vocabulary, lowering: Lowering, capacity: Capacity) -> None:
         self.project = project
@@ -37,7 +37,7 @@ class Automations:
         self.each = {
             rule.id: Automation(ControlFlow(rule, vocabulary, symbols), symbols, self.listening, capacity)
             for rule in project.rules
-            if rule.is_automation
+            if rule.is_automation and rule.enabled
         }
         self._plain = Plain(vocabulary, "")
         self._lowering = lowering

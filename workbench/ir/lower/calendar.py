@@ -4,6 +4,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal, NamedTuple, TypeAlias
 
 from workbench.ir.commands import Command, unsupported
@@ -210,7 +211,7 @@ class Calendar:
         """The state of the calendar that fits what a scenario says of its clocks or its variables."""
 
         def amount(*variables: Var | None) -> Number | None:
-            return next((given[var].data for var in variables if var in given and given[var].is_number), None)
+            return next((given[var].data for var in variables if var and var in given and given[var].is_number), None)
 
         now = amount(self.clocks.get("midnight"), TIME_OF_DAY)
         now = NOON if now is None else now % DAY
@@ -264,7 +265,7 @@ _MONDAY = constant(WEEKDAYS[0])
 
 def next_weekday() -> list[PlainStep]:
     steps: list[PlainStep] = [Write(WEEKDAY, _MONDAY)]
-    for today, tomorrow in zip(WEEKDAYS, WEEKDAYS[1:], strict=False):
+    for today, tomorrow in pairwise(WEEKDAYS):
         steps = [branch(Compare("==", WEEKDAY, constant(today)), [Write(WEEKDAY, constant(tomorrow))], steps)]
     return steps
 

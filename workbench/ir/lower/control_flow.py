@@ -88,7 +88,7 @@ class ControlFlow:
 
     def read_in(self, nodes: Iterable[Node]) -> set[Var]:
         """The temporaries of the run that the nodes read."""
-        own, read = set(self.locals.values()), set()
+        own, read = set(self.locals.values()), set[Var]()
         for node in walk_nodes(nodes) if own else ():
             if isinstance(node, BasicBlock):
                 read |= node.reads

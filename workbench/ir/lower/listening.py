@@ -1,6 +1,5 @@
 """Turns the triggers and waits of automations into listeners and timers."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 
@@ -17,12 +16,12 @@ from workbench.ir.tasks import ZERO, Timer
 from workbench.language.printing import shortened, show, show_variable
 from workbench.model.events import CALENDAR, TRIGGER_FROM, TRIGGER_TO, WEEKDAY, Becomes, Change, Trigger
 from workbench.model.expressions import TRUE, UNSET, Compare, Expr, Unknown, Var, all_of, number, variables_in
+from workbench.model.footprints import things_followed
 from workbench.model.plain import PlainStep
 from workbench.model.rules import Rule
 from workbench.model.steps import Await, Write
 
 _ONE = number(1)
-_ENTITY = re.compile(r"\w+\.\w+")
 
 
 class Listening:
@@ -45,6 +44,7 @@ class Listening:
     def add(self, flow: ControlFlow, name: str, trigger: Trigger, listening: Expr, react: Reaction) -> list[PlainStep]:
         """Returns the steps that give up waiting for its state to last."""
         texts: list[str] = []
+        named = self._named_in(things_followed(trigger)) if isinstance(trigger, Becomes) else ()
         is_opaque = isinstance(trigger, Becomes) and isinstance(trigger.condition, Unknown)
         if isinstance(trigger, Becomes):
             trigger = replace(trigger, condition=flow.trigger_condition(trigger.condition))
@@ -54,7 +54,7 @@ class Listening:
         elif isinstance(trigger, Change) and trigger.variable in CALENDAR and trigger.variable != WEEKDAY:
             raise unsupported(f"{show_variable(trigger.variable)} changes every second; use 'every' or 'at'.")
         self.watched += [trigger.variable] if isinstance(trigger, Change) else []
-        listener = Listener(trigger, listening, react, named=self._named_in(texts))
+        listener = Listener(trigger, listening, react, named=named)
         if isinstance(trigger, Change | Becomes) and trigger.hold != 0:
             listener = self._held(flow, name, trigger, listener)
         self._watchers.add(listener)
@@ -118,13 +118,11 @@ class Listening:
             return TRUE
         return among(trigger.variable, trigger.target, trigger.not_target)
 
-    def _named_in(self, texts: list[str]) -> tuple[Var, ...]:
-        """A template that is not understood may follow any entity that it names."""
-        if texts and not self._by_owner:
+    def _named_in(self, things: list[str]) -> tuple[Var, ...]:
+        if things and not self._by_owner:
             for var in self._variables():
                 self._by_owner.setdefault(var.owner, []).append(var)
-        names = (name for text in texts for name in _ENTITY.findall(text.replace("states.", "")))
-        return tuple(var for name in dict.fromkeys(names) for var in self._by_owner.get(name, ()))
+        return tuple(var for name in dict.fromkeys(things) for var in self._by_owner.get(name, ()))
 
 
 def _due(clock: Var | None, seconds: Fraction | None, is_unknown: bool) -> Expr:

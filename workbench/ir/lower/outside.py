@@ -15,11 +15,11 @@ from workbench.language.printing import shortened
 from workbench.model.event_sources import EventSources
 from workbench.model.events import START, Change, Event, event_data
 from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Var, all_of, number
-from workbench.model.footprints import reads
+from workbench.model.footprints import reads, triggers_of
 from workbench.model.plain import PlainStep
 from workbench.model.project import Project
 from workbench.model.rules import Rule, Variable
-from workbench.model.steps import Await, Raise, Write, flatten
+from workbench.model.steps import Raise, Write, flatten
 
 OTHER_ATTRIBUTE = "other_attribute"  # Of a Thing that can update through a property that no rule names.
 
@@ -85,8 +85,7 @@ class Outside:
 
 
 def _awaited(rule: Rule) -> list[Event]:
-    waits = (step.on for step in flatten(rule.then) if isinstance(step, Await))
-    return [each for triggers in (rule.on, *waits) for each in triggers if isinstance(each, Event)]
+    return [each for each in triggers_of(rule) if isinstance(each, Event)]
 
 
 def _keys_by_event(rules: Iterable[Rule]) -> dict[str, dict[str, None]]:

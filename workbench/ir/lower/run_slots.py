@@ -12,7 +12,7 @@ from workbench.model.steps import Write
 
 
 class RunSlot(NamedTuple):
-    """One waiting run: a program counter over the points of its rule, a clock, and the variables that it still needs."""
+    """One waiting run: a program counter over the points of its rule, a clock, and the values that it still needs."""
 
     name: str
     waiting: Var  # The point at which it waits, or zero.

@@ -203,7 +203,7 @@ class Watchers:
             for effect in self._undone.get(var, ()):
                 assert isinstance(effect.cause, Write)
                 value, target = effect.cause.value, effect.target
-                if effect not in undoing and edit.constants[var] != {value}:
+                if effect not in undoing and edit.constants[var] != frozenset([value]):
                     ended = all_of([Compare("==", edit.old(var), value), differs(var, value)])
                     back = Drift(target, self._symbols.reading(target), effect.change == "lowers")
                     yield from guarded(ended, self.at_once([back], (*undoing, effect)))

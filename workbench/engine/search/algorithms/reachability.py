@@ -57,7 +57,7 @@ def condition_target(space: ZoneGraph, condition: Expr, passing_counts: bool) ->
 def deadlock_target(space: ZoneGraph) -> Target:
     # Rules that keep firing beside a machine that cannot move must not hide its deadlock.
     kind = "transition" if space.network.layouts else "rule"
-    stuck = Deadlocks(space, lambda command: command.kind == kind and bool(command.fired))
+    stuck = Deadlocks(space, lambda command: bool(command.fired) and command.fired[0].kind == kind)
 
     def parts(node: Node) -> Iterable[Part]:
         configurations = node.place.configurations

@@ -71,8 +71,9 @@ class ClockActivity:
 
     def __init__(self, network: Network) -> None:
         self._clocks = set(network.of_type("clock"))
-        steps = [step for rule in network.rules for step in rule.steps]
-        always = self._both_ways([*network.tests, *(rule.guard for rule in network.rules)], steps)
+        commands = network.commands_outside_machines
+        steps = [step for command in commands for step in command.steps]
+        always = self._both_ways([*network.tests, *(command.guard for command in commands)], steps)
         self._optional = self._both_ways(self._clocks, ()) - always
         self._by_state = {layout: self._live_in(layout) for layout in network.layouts}
         self._by_configuration: dict[Configuration, set[Need]] = {}

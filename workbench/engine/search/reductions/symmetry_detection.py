@@ -30,7 +30,11 @@ def symmetric_groups(network: Network, observers: Iterable[Command]) -> list[lis
         return []
     texts = [_text_of(layout) for layout in network.layouts]
     timed = tuple(state.rates for layout in network.layouts for state in layout.machine.states)
-    others = (tuple(network.tests), timed, *((each.guard, each.steps) for each in (*network.rules, *observers)))
+    others = (
+        tuple(network.tests),
+        timed,
+        *((each.guard, each.steps) for each in (*network.commands_outside_machines, *observers)),
+    )
     users: dict[Var | Badge, set[int]] = defaultdict(set)
     telling = {*network.inputs, *network.of_type("clock"), *network.of_type("parameter")}
     for position, text in enumerate([*texts, others]):
