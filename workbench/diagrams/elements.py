@@ -70,7 +70,7 @@ class Row(Struct, frozen=True, gc=False):
     index: int = -1  # Which event, test or step of its rule it shows.
     indent: float = 0
     port: Port | None = None
-    ref: Ref | None = None  # The transition that it shows, if that stays in its state.
+    ref: Ref | None = None  # The transition that it shows, if that stays in its state, or the script that it calls.
 
     @property
     def middle(self) -> float:

@@ -1,16 +1,18 @@
 """The interaction graph: rules as nodes, inside their partitions. It is always laid out automatically."""
 
 from collections.abc import Callable
+from functools import partial
 
 from msgspec.structs import replace
 
 from workbench.diagrams import text
-from workbench.diagrams.cards import MARGIN
+from workbench.diagrams.cards import MARGIN, card_title
 from workbench.diagrams.diagram import Work, gradually
 from workbench.diagrams.elements import Figure, Port, Shape
 from workbench.diagrams.interactions import LONE, Filter, FindInteractions, Footprint, Interactions, Partition, Touch
 from workbench.diagrams.nested_diagram import Connection, NestedDiagram, label_of
 from workbench.diagrams.ports import acted_on_by, uses_of, variable_port
+from workbench.language.home_wording import HomeWording
 from workbench.language.printing import show_variable
 from workbench.model.layout import Layout
 from workbench.model.project import Project
@@ -25,7 +27,8 @@ def partition_ref(name: str) -> Ref:
 
 
 def partition_title(partition: Partition) -> str:
-    return "Independent rules" if partition.name == LONE else f"Partition {partition.number}"
+    """Named after what most of its rules use."""
+    return "Independent rules" if partition.name == LONE else partition.topic or partition.name
 
 
 class InteractionDiagram(NestedDiagram):
@@ -55,16 +58,18 @@ class InteractionDiagram(NestedDiagram):
         footprints: dict[str, Footprint] = {}
         titles: dict[str, str] = {}
 
+        name = partial(_name, HomeWording(project.home) if project.is_home else None)
+
         def read_rule(rule: Rule) -> None:
             uses = list(uses_of(rule))
             acts = [each for port, style in uses if style == "action" for each in (port, *effects.get(port, ()))]
             reads = (port for port, style in uses if style == "condition")
             footprints[rule.id] = (
                 rule.id,
-                tuple(dict.fromkeys(map(_name, reads))),
-                tuple(dict.fromkeys(map(_name, acts))),
+                tuple(dict.fromkeys(map(name, reads))),
+                tuple(dict.fromkeys(map(name, acts))),
             )
-            titles[rule.id] = rule.title
+            titles[rule.id] = card_title(rule, project.is_home)
 
         yield from gradually((rule for rule in project.rules if rule.id), read_rule, 2)
         self._groups = yield from self._partitions(project)
@@ -97,7 +102,7 @@ class InteractionDiagram(NestedDiagram):
         if shown := len(partition.shown):
             ref = partition_ref(partition.name)
             count = f"{shown:,} of {partition.size:,}" if shown < partition.size else f"{shown:,}"
-            subtitle = " · ".join(filter(None, (f"{count} rule{'s' * (partition.size > 1)}", partition.topic)))
+            subtitle = f"{count} rule{'s' * (partition.size > 1)}"
             self._add(ref, "partition", partition_title(partition), subtitle, None, not partition.is_open)
             if not partition.is_open:
                 self._hosts.update((Ref("rule", rule), ref) for rule in partition.shown)
@@ -125,8 +130,8 @@ class InteractionDiagram(NestedDiagram):
         self.connections.append(Connection(ref, touch.style, source, (target,), label))
 
 
-def _name(port: Port) -> str:
+def _name(wording: HomeWording | None, port: Port) -> str:
     if port.var:
-        return show_variable(port.var)
+        return wording.variable(port.var) if wording else show_variable(port.var)
     owner = ".".join(filter(None, (port.owner.owner, port.owner.id)))
     return {"event": f"event {port.name}", "state": f"{owner} is {port.name}"}.get(port.kind, f"{owner}.{port.name}()")

@@ -181,9 +181,8 @@ class Painter:
         if node.figure.shape == "rule":
             if row.tag:
                 surface.text((box.left + MARGIN, baseline - 0.5), row.tag.upper(), text.TAG, _TAG_COLORS[row.role])
-            self._lines(
-                row, (box.left + TEXT_LEFT + row.indent, box.top), "muted" if row.index < 0 else "text", HANGING
-            )
+            color = "accent" if row.ref else "muted" if row.index < 0 else "text"
+            self._lines(row, (box.left + TEXT_LEFT + row.indent, box.top), color, HANGING)
             return
         var = row.port.var if row.port else None
         if var in self._emphasis.selected_variables:

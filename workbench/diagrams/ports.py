@@ -1,20 +1,27 @@
 """Which ports the parts of a rule use, and whose cards those are on."""
 
+import re
 from collections.abc import Iterator
 from typing import Literal, TypeAlias
 
 from workbench.diagrams.elements import Port
 from workbench.language.printing import show_name
-from workbench.model.events import CALENDAR, Event, Trigger, expressions_of, is_run_local
-from workbench.model.expressions import Expr, InState, Value, Var, walk
+from workbench.model.events import CALENDAR, Event, HomeTrigger, Trigger, expressions_of, is_run_local
+from workbench.model.expressions import Expr, HomeCondition, InState, Template, Value, Var, walk
 from workbench.model.refs import Ref
 from workbench.model.rules import Agent, Rule
 from workbench.model.steps import (
+    ActionCall,
     Await,
+    Block,
     Branch,
+    Choose,
     Grant,
     Invoke,
+    Let,
+    Parallel,
     Raise,
+    Repeat,
     Step,
     ToolCall,
     While,
@@ -27,6 +34,9 @@ Use: TypeAlias = tuple[Port, Literal["condition", "action"]]
 
 ENVIRONMENT = Ref("env")
 SHARED = Ref("variable")  # The card of events, and of the variables that have bare names.
+_ENTITY = re.compile(r"[a-z_]+\.[a-z0-9_]+")
+_ENTITY_IN_TEXT = re.compile(rf"""(?<=["'])({_ENTITY.pattern})(?=\\?["'])|\bstates\.({_ENTITY.pattern})""")
+_SCRIPT_ACTIONS = ("script.turn_on", "script.turn_off", "script.toggle", "script.reload")
 
 
 def agent_ref(agent: Agent) -> Ref:
@@ -53,12 +63,16 @@ def read_by(expression: Expr) -> list[Use]:
         if isinstance(node, Var):
             if not is_run_local(node) and (node.scope != "env" or node not in CALENDAR):
                 uses.append((variable_port(node), "condition"))
+        elif isinstance(node, Template | HomeCondition):
+            uses += _named_in(node.text)
         elif isinstance(node, InState):
             uses.append((Port(Ref("machine", node.machine), "state", node.state), "condition"))
     return uses
 
 
 def watched_by(trigger: Trigger) -> list[Use]:
+    if isinstance(trigger, HomeTrigger):
+        return _named_in(trigger.settings)
     if isinstance(trigger, Event):
         return [(Port(SHARED, "event", trigger.name), "condition")]
     return [use for expression in expressions_of([trigger]) for use in read_by(expression)]
@@ -83,7 +97,18 @@ def used_by(step: Step, agent: Agent | None) -> Iterator[Use]:
     """By the step itself, and not by the steps inside it."""
     if port := acted_on_by(step, agent):
         yield port, "action"
-    if isinstance(step, Await):
+    if isinstance(step, ActionCall):
+        scripts = scripts_called(step)
+        yield from ((Port(Ref("rule", script), "command", "run"), "action") for script in scripts)
+        entities = (each for each in step.entities if each not in scripts and _ENTITY.fullmatch(each))
+        yield from ((_state_port(each), "action") for each in entities)
+    elif isinstance(step, Let):
+        yield from _named_in(step.value)
+    elif isinstance(step, Choose):
+        yield from (use for option in step.options for use in read_by(option.condition))
+    elif isinstance(step, Repeat | Parallel | Block):
+        yield from read_by(step.until) if isinstance(step, Repeat) and step.until else ()
+    elif isinstance(step, Await):
         yield from (use for trigger in step.on for use in watched_by(trigger))
     elif isinstance(step, Branch | While):
         yield from read_by(step.condition)
@@ -91,7 +116,22 @@ def used_by(step: Step, agent: Agent | None) -> Iterator[Use]:
         yield from (use for expression in expressions_in([step]) for use in read_by(expression))
 
 
+def scripts_called(call: ActionCall) -> list[str]:
+    if call.action in _SCRIPT_ACTIONS:
+        return [each for each in call.entities if _ENTITY.fullmatch(each)]
+    return [call.action] if call.action.startswith("script.") and _ENTITY.fullmatch(call.action) else []
+
+
 def uses_of(rule: Rule) -> Iterator[Use]:
     yield from (use for trigger in rule.on for use in watched_by(trigger))
     yield from read_by(rule.when)
     yield from (use for step in flatten(rule.then) for use in used_by(step, rule.agent))
+
+
+def _named_in(text: str) -> list[Use]:
+    """The entities that a template, or the settings of a trigger or condition, spell out."""
+    return [(_state_port(quoted or dotted), "condition") for quoted, dotted in _ENTITY_IN_TEXT.findall(text)]
+
+
+def _state_port(entity: str) -> Port:
+    return variable_port(Var("thing", entity, "state"))

@@ -5,12 +5,13 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import chain, compress, count, filterfalse
 from operator import is_not
 
-from workbench.diagrams.cards import RuleCard, note_figure, owner_figure, rule_card
+from workbench.diagrams.cards import MOST_STEPS, RuleCard, note_figure, owner_figure, rule_card
 from workbench.diagrams.diagram import NODE_GAP, Diagram, Placement, Work, gradually
 from workbench.diagrams.elements import Edge, End, Figure, Link, Node, Port
 from workbench.diagrams.geometry import Box, snapped
 from workbench.diagrams.layout.jobs import LayOutCards, Wire
 from workbench.diagrams.ports import ENVIRONMENT, SHARED, acted_on_by, agent_ref, variable_port
+from workbench.language.home_wording import HomeWording
 from workbench.model.expressions import Var, variables_in
 from workbench.model.footprints import machine_expressions, machine_steps, targets_in
 from workbench.model.layout import Point
@@ -30,9 +31,12 @@ _DECLARING = ("things", "agents", "variables", "effects", "rules")
 
 
 class RuleDiagram(Diagram):
+    most_steps = MOST_STEPS
+
     def __init__(self) -> None:
         super().__init__()
         self._project = Project()
+        self._wording: HomeWording | None = None
         self._cards: dict[str, RuleCard] = {}
         self._declared: dict[Var, Variable] = {}
         self._declared_ports: dict[Ref, list[Port]] = {}  # By every owner that is shown without being used.
@@ -76,9 +80,13 @@ class RuleDiagram(Diagram):
         owners: dict[Ref, None] = {}
         folded = project.layout.collapsed
         refolded = before.layout.collapsed ^ folded
+        if before.is_home != project.is_home or before.home is not project.home:
+            self._wording = HomeWording(project.home) if project.is_home else None
+            if before.is_home != project.is_home or before.home.entities != project.home.entities:
+                refolded |= self.figures.keys()  # Any card may now go by another name.
 
         def read_rule(rule: Rule) -> None:
-            card = self._cards[rule.id] = rule_card(rule, bool(folded) and Ref("rule", rule.id) in folded)
+            card = self._cards[rule.id] = self._card(rule, bool(folded) and Ref("rule", rule.id) in folded)
             self.figures[card.figure.ref] = card.figure
             self._relink(card.figure.ref, card.links, owners)
             changed[card.figure.ref] = None
@@ -87,12 +95,15 @@ class RuleDiagram(Diagram):
             ref = self._cards.pop(name).figure.ref
             del self.figures[ref]
             self._relink(ref, {}, owners)
+            for call in self._links_to.get(ref, ()):
+                self.drawing.drop_edge(call)
             changed[ref] = None
 
-        if not refolded and (edited := self._edited_in_place(before.rules, project.rules)) is not None:
+        old, new = self._drawn_rules(before), self._drawn_rules(project)
+        if not refolded and (edited := self._edited_in_place(old, new)) is not None:
             yield from gradually(edited, read_rule)
         else:
-            rules, cards = {rule.id: rule for rule in project.rules}, self._cards
+            rules, cards = {rule.id: rule for rule in new}, self._cards
             yield from gradually([name for name in cards if name not in rules], drop_rule, 3)
             stale = [r for r in rules.values() if (card := cards.get(r.id)) is None or card.rule is not r]
             stale += (rules[ref.id] for ref in refolded if ref.kind == "rule" and ref.id in rules)
@@ -103,6 +114,7 @@ class RuleDiagram(Diagram):
         ):
             yield from self._read_declarations(before, owners)
         owners.update(dict.fromkeys(ref for ref in refolded if ref.kind not in ("rule", "state", "note")))
+        owners = {owner: None for owner in owners if owner.kind != "rule"}  # A script's card is that of a rule.
         yield from gradually(owners, lambda owner: self._put(owner, self._owner_figure(owner), changed), 2)
         if before.layout.notes is not project.layout.notes:
             notes = {Ref("note", note.id): note_figure(note) for note in project.layout.notes if not note.machine}
@@ -116,6 +128,12 @@ class RuleDiagram(Diagram):
             self._crowded = not self._crowded
             changed.update(dict.fromkeys(self._links))
         return changed
+
+    def _drawn_rules(self, project: Project) -> Sequence[Rule]:
+        return project.authored
+
+    def _card(self, rule: Rule, folded: bool) -> RuleCard:
+        return rule_card(rule, folded, self._wording, self.most_steps)
 
     def _edited_in_place(self, old: Sequence[Rule], new: Sequence[Rule]) -> list[Rule] | None:
         """The rules that were changed or appended, if that is all. It spares most edits a look at every rule."""
@@ -184,7 +202,8 @@ class RuleDiagram(Diagram):
         ports = {link.port for link in self._links_to.get(owner, ())}.union(self._declared_ports.get(owner, ()))
         if not ports and owner not in self._declared_ports and owner not in self._links:
             return None
-        return owner_figure(owner, ports, self._declared, owner in self._project.layout.collapsed)
+        friendly = self._wording.name(owner.id) if self._wording and owner.kind == "thing" else ""
+        return owner_figure(owner, ports, self._declared, owner in self._project.layout.collapsed, friendly)
 
     def _put(self, ref: Ref, figure: Figure | None, changed: dict[Ref, None]) -> None:
         if figure != self.figures.get(ref):

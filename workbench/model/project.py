@@ -76,6 +76,11 @@ class Project(Struct, frozen=True):
         """The rules, and after them the scripts of its home."""
         return self.rules + self.home.scripts
 
+    @property
+    def is_home(self) -> bool:
+        """Whether it was imported from Home Assistant."""
+        return bool(self.link or self.sources or self.home.entities)
+
     def means_the_same_as(self, other: "Project") -> bool:
         """Whether a verdict on one is a verdict on the other."""
         return replace(self, layout=other.layout) == other

@@ -179,7 +179,7 @@ def test_the_interaction_graph_filters(hand, user, document):
     assert shown() == ({COOL}, [])
     user.find("Neighbourhood").setCurrentIndex(0)
     hand.choose(hand.node(partition_ref("light")), "Show Only This Partition")
-    assert shown()[0] == {LIGHT, DIM} and user.find("Partition").currentText() == "Partition 1 (2)"
+    assert shown()[0] == {LIGHT, DIM} and user.find("Partition").currentText() == "lamp.state (2)"
     hand.double_click(hand.node(DIM))
     assert hand.tabs.current == RULES and document.selection == (DIM,)
     assert not document.modified

@@ -178,6 +178,10 @@ class Commands:
         view("view.next_diagram", "Next Diagram", partial(self._turn, 1), keys="Ctrl+PgDown")
         view("view.previous_diagram", "Previous Diagram", partial(self._turn, -1), keys="Ctrl+PgUp")
         view("view.interactions", "Interaction Graph", lambda: tabs.show_tab(INTERACTIONS).setFocus(), keys="Ctrl+G")
+        tip = "Show the selection with just the rules and Things that touch it."
+        view("view.focus", "Focus on Selection", self._focus, keys="Ctrl+Shift+F", icon="target", tip=tip)
+        self._shell.document.selection_changed.connect(self._allow_focus)
+        self._allow_focus()
         add("file.export_diagram", "Export Diagram as Picture…", self._export, menu="File", group=40)
         tabs.switched.connect(self._refresh)
         tabs.page_made.connect(self._watch)
@@ -196,6 +200,14 @@ class Commands:
         # A stray letter must not carry the user off a machine's diagram.
         for stamp, key in _CARD_KEYS.items():
             self._shell.actions[f"insert.{stamp.kind}"].setShortcut("" if self._tabs.canvas.diagram.machine else key)
+
+    def _allow_focus(self) -> None:
+        possible = any(ref.kind in ("rule", "thing", "agent", "variable") for ref in self._shell.document.selection)
+        self._shell.actions["view.focus"].set_reason("" if possible else "Select a rule, a Thing or a variable first.")
+
+    def _focus(self) -> None:
+        self._tabs.focus_on(self._shell.document.selection)
+        self._tabs.setFocus()
 
     def _add_card(self, stamp: Stamp) -> None:
         self._tabs.show_tab(RULES)
@@ -217,7 +229,8 @@ class Commands:
 
     def _turn(self, step: int) -> None:
         tabs = self._tabs
-        tabs.show_tab(tabs.tabs[(tabs.bar.currentIndex() + step) % len(tabs.tabs)]).setFocus()
+        tabs.show_tab(tabs.tabs[(tabs.bar.currentIndex() + step) % len(tabs.tabs)])
+        tabs.setFocus()
 
     def _toggle_minimap(self) -> None:
         shown = self._shell.actions["view.minimap"].isChecked()

@@ -78,6 +78,7 @@ NOTE = Stamp("note", "Note", "note-text-outline", "warning", (96, 34))
 class Editor:
     stamps: Sequence[Stamp] = ()
     is_read_only = False
+    can_delete = False  # Although it is read-only.
     empty_hint = ("", "")
 
     def __init__(self, view: View) -> None:

@@ -18,10 +18,12 @@ def nothing(canvas: Canvas) -> str:
 
 
 def editing(canvas: Canvas) -> str:
-    return "The interaction graph draws itself. Open the Rules tab to edit." if canvas.editor.is_read_only else ""
+    return "This diagram draws itself. Open the Rules tab to draw." if canvas.editor.is_read_only else ""
 
 
 def drawing(canvas: Canvas) -> str:
+    if canvas.parentWidget() and canvas.parentWidget().isHidden():  # type: ignore[union-attr]
+        return "Choose a rule in the overview first."
     return "" if canvas.drawing.nodes else "The diagram is empty."
 
 
@@ -34,11 +36,11 @@ def machine(canvas: Canvas) -> str:
 
 
 def selection(canvas: Canvas) -> str:
-    return "" if canvas.emphasis.selected else "Select something on the diagram first."
+    return "" if canvas.emphasis.selected and not drawing(canvas) else "Select something on the diagram first."
 
 
 def own_selection(canvas: Canvas) -> str:
-    return editing(canvas) or selection(canvas)
+    return ("" if canvas.editor.can_delete else editing(canvas)) or selection(canvas)
 
 
 def single(canvas: Canvas) -> str:

@@ -4,6 +4,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from workbench.checks.partitions import partitioning
+from workbench.diagrams.focus_diagram import FocusDiagram
 from workbench.diagrams.interaction_diagram import InteractionDiagram
 from workbench.diagrams.rule_diagram import RuleDiagram
 from workbench.diagrams.state_diagram import StateDiagram
@@ -11,6 +12,7 @@ from workbench.model.refs import Ref
 from workbench.ui.canvas.canvas import Canvas
 from workbench.ui.canvas.interaction_page import InteractionEditor
 from workbench.ui.canvas.minimap import Minimap
+from workbench.ui.canvas.overview import FocusEditor, Overview
 from workbench.ui.canvas.palette import Palette
 from workbench.ui.canvas.rule_editor import RuleEditor
 from workbench.ui.canvas.state_editor import StateEditor
@@ -19,11 +21,12 @@ from workbench.ui.widgets.placeholder import Placeholder
 
 # A tab is known by its machine's Ref, or by one of these.
 RULES = Ref("project")
+OVERVIEW = Ref("project", "overview")
 INTERACTIONS = Ref("project", "interactions")
 
 
 def title_of(tab: Ref) -> str:
-    return {RULES: "Rules", INTERACTIONS: "Interactions"}.get(tab, tab.id)
+    return {OVERVIEW: "Overview", RULES: "Rules", INTERACTIONS: "Interactions"}.get(tab, tab.id)
 
 
 class Page(QWidget):
@@ -31,6 +34,8 @@ class Page(QWidget):
         super().__init__()
         if tab == RULES:
             canvas = Canvas(shell, RuleDiagram(), RuleEditor)
+        elif tab == OVERVIEW:
+            canvas = Canvas(shell, FocusDiagram(), FocusEditor)
         elif tab == INTERACTIONS:
             canvas = Canvas(shell, InteractionDiagram(partitioning), InteractionEditor)
         else:
@@ -45,13 +50,14 @@ class Page(QWidget):
         layout = QGridLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
-        layout.addWidget(canvas, 1, 1)
+        self.overview = Overview(canvas) if tab == OVERVIEW else None
+        layout.addWidget(self.overview or canvas, 1, 1)
         if isinstance(canvas.editor, InteractionEditor):
             layout.addWidget(canvas.editor.filters, 0, 1)
-        else:
+        elif not self.overview:
             layout.addWidget(Palette(canvas), 1, 0)
         layout.setRowStretch(1, 1)
-        self.setFocusProxy(canvas)
+        self.setFocusProxy(self.overview or canvas)
         canvas.redrawn.connect(self._show_hint)
         canvas.camera_changed.connect(self._place_hint)
         canvas.redrawn.connect(self._announce)
@@ -62,6 +68,8 @@ class Page(QWidget):
     def close_down(self) -> None:
         for runner in (self.canvas.runner, self.canvas.marker, self.minimap.runner):
             runner.stop()
+        if self.overview:
+            self.overview.runner.stop()
         self.hide()
         self.deleteLater()
 

@@ -125,6 +125,12 @@ class RuleEditor(Editor):
             return [ref]
         return super().click(hit)
 
+    def double_click(self, hit: Hit) -> None:
+        if hit.row and hit.row.ref and edits.exists(self.document.project, hit.row.ref):
+            self.document.reveal([hit.row.ref])
+        else:
+            super().double_click(replace(hit, row=hit.row and replace(hit.row, ref=None)))
+
     def add(self, kind: str, corner: Point, pointer: Point | None) -> tuple[Project, Ref]:
         project = self.pinned()
         if kind == "env":

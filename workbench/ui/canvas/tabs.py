@@ -1,4 +1,4 @@
-"""The centre of the window: a tab for the rules, one for each machine, and one for the interaction graph."""
+"""The centre of the window: tabs for the overview, the rules, each machine and the interaction graph."""
 
 from collections.abc import Iterable, Sequence
 
@@ -11,10 +11,14 @@ from workbench.model.findings import Severity
 from workbench.model.refs import Ref
 from workbench.ui import theme
 from workbench.ui.canvas.canvas import Canvas
-from workbench.ui.canvas.page import INTERACTIONS, RULES, Page, title_of
+from workbench.ui.canvas.page import INTERACTIONS, OVERVIEW, RULES, Page, title_of
 from workbench.ui.elements import variable_of
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.text import menu_text, tooltip
+
+_FEW_RULES = 8  # A home with more opens on its overview.
+_MANY_RULES = 30  # Any project with more has an overview.
+_ICONS = {OVERVIEW: "view-dashboard-outline", INTERACTIONS: "graph-outline"}
 
 
 class DiagramTabs(QWidget):
@@ -26,6 +30,7 @@ class DiagramTabs(QWidget):
         self.shell, self.document = shell, shell.document
         self.tabs: list[Ref] = []
         self.pages: dict[Ref, Page] = {}
+        self._has_overview = False
         self.bar = QTabBar(expanding=False, usesScrollButtons=True)
         self.bar.setAccessibleName("Diagram tabs")
         self.bar.setElideMode(Qt.TextElideMode.ElideNone)
@@ -65,10 +70,23 @@ class DiagramTabs(QWidget):
         tabs = [tab for ref in refs if (tab := self._tab_of(ref)) in self.tabs]
         if not tabs:
             return
+        if tabs[0] == RULES and self.current == OVERVIEW:
+            self.focus_on(refs, adding=not may_zoom)
+            return
         in_graph = self.current == INTERACTIONS and all(ref.kind == "rule" and self.canvas.key_for(ref) for ref in refs)
         if not in_graph and self.current not in tabs:
             self.show_tab(tabs[0])
         self.canvas.bring_into_view(refs, may_zoom=may_zoom)
+
+    def focus_on(self, refs: Sequence[Ref], *, adding: bool = False) -> None:
+        """Show the elements with just what touches them."""
+        self._has_overview = True
+        self._list_machines()
+        self.show_tab(OVERVIEW)
+        if overview := self.pages[OVERVIEW].overview:
+            overview.focus_on(refs, adding=adding)
+        if adding:
+            self.canvas.bring_into_view(refs, may_zoom=False)
 
     def _tab_of(self, ref: Ref) -> Ref | None:
         if ref.kind in ("state", "transition", "machine"):
@@ -85,7 +103,9 @@ class DiagramTabs(QWidget):
         project = self.document.project
         # It opens on the first machine if that is more of the project than the rules are.
         machine_leads = project.machines and len(project.rules) <= len(project.machines[0].states) // 3
-        self._list_machines(1 if machine_leads else 0)
+        self._has_overview = project.is_home or len(project.rules) > _MANY_RULES
+        overview_leads = project.is_home and len(project.rules) > _FEW_RULES
+        self._list_machines(0 if overview_leads else self._has_overview + bool(machine_leads))
         self._close(old.values())
         self.shell.show_view(self)
 
@@ -97,7 +117,7 @@ class DiagramTabs(QWidget):
 
     def _list_machines(self, index: int | None = None) -> None:
         machines = dict.fromkeys(Ref("machine", machine.id) for machine in self.document.project.machines)
-        tabs = [RULES, *machines, INTERACTIONS]
+        tabs = [*[OVERVIEW] * self._has_overview, RULES, *machines, INTERACTIONS]
         if tabs == self.tabs:
             return
         if index is None:
@@ -118,7 +138,7 @@ class DiagramTabs(QWidget):
         self._switch()
         self._close([self.pages.pop(tab) for tab in self.pages.keys() - set(tabs)])
         if had_focus:
-            self.canvas.setFocus()
+            self.setFocus()
 
     def _switch(self) -> None:
         tab = self.current
@@ -128,11 +148,12 @@ class DiagramTabs(QWidget):
             self.stack.addWidget(page)
             self.page_made.emit(page)
         self.stack.setCurrentWidget(self.pages[tab])
-        self.setFocusProxy(self.pages[tab].canvas)
+        self.setFocusProxy(self.pages[tab])
         self.switched.emit()
 
     def _leave_for(self, ref: Ref) -> None:
-        self.show_tab(RULES).setFocus()
+        if self.current != OVERVIEW:
+            self.show_tab(RULES).setFocus()
         self.document.reveal([ref])
 
     def _mark_tabs(self) -> None:
@@ -146,9 +167,7 @@ class DiagramTabs(QWidget):
                 icon = theme.icon(theme.SEVERITY_ICONS[severity], "disabled" if marks.stale else severity)
             else:
                 icon = (
-                    theme.icon("graph-outline")
-                    if tab == INTERACTIONS
-                    else theme.kind_icon("rule" if tab == RULES else "machine")
+                    theme.icon(_ICONS[tab]) if tab in _ICONS else theme.kind_icon("rule" if tab == RULES else "machine")
                 )
             self.bar.setTabIcon(index, icon)
 
@@ -156,5 +175,5 @@ class DiagramTabs(QWidget):
         if light := self.document.spotlight:
             fired = sorted(light.fired)
             states = [ref for ref in sorted(light.states) if not fired or ref.owner in {each.owner for each in fired}]
-            if fired or self.current != RULES or not self.document.project.rules:
+            if fired or self.current not in (RULES, OVERVIEW) or not self.document.project.rules:
                 self.reveal([*fired, *states], may_zoom=False)

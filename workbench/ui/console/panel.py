@@ -16,9 +16,9 @@ from workbench.ui.console.feature import NOT_RUNNING, Console
 from workbench.ui.console.transcript import Piece, Transcript
 from workbench.ui.preferences import RANGES
 from workbench.ui.results import results_of
-from workbench.ui.results.parts import bar, fill
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import action_button, button, icon_button
+from workbench.ui.widgets.containers import bar, fill
 from workbench.ui.widgets.text import ElidedLabel, named, tooltip
 from workbench.workers.console_results import ConsoleError, Diagnostic, Searched, Walk
 

@@ -13,11 +13,10 @@ from workbench.model.project import Project
 from workbench.ui import theme
 from workbench.ui.results import results_of
 from workbench.ui.results.entries import Outcome
-from workbench.ui.results.parts import Paragraph, named
 from workbench.ui.shell import Shell
 from workbench.ui.widgets import dialogs
 from workbench.ui.widgets.buttons import set_reason
-from workbench.ui.widgets.text import PlainLabel
+from workbench.ui.widgets.text import Paragraph, PlainLabel, named
 
 _USUAL_DAYS = 30
 _NO_REASON = "Give a reason first."

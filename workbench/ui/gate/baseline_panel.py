@@ -15,9 +15,9 @@ from workbench.ui.gate.rows import Row, RowList, difference_rows
 from workbench.ui.results import results_of
 from workbench.ui.results.entries import Outcome
 from workbench.ui.results.latest import Latest
-from workbench.ui.results.parts import bar, fill
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import button, set_reason
+from workbench.ui.widgets.containers import bar, fill
 from workbench.ui.widgets.placeholder import Placeholder
 from workbench.ui.widgets.text import ElidedLabel
 

@@ -11,9 +11,9 @@ from workbench.model.project import Project
 from workbench.ui.gate.commands import origin_in
 from workbench.ui.gate.rows import Row, RowList
 from workbench.ui.results.latest import Latest
-from workbench.ui.results.parts import bar, fill, split
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import button, set_reason
+from workbench.ui.widgets.containers import bar, fill, split
 from workbench.ui.widgets.text import ElidedLabel
 
 _TONES = {"unchecked": "warning", "approximated": "info", "modelled": "text"}  # Not green: it may be violated.

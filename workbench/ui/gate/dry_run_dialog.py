@@ -22,13 +22,12 @@ from workbench.model.rules import Rule
 from workbench.ui import theme
 from workbench.ui.gate.commands import origin_in
 from workbench.ui.gate.rows import Row, RowList, difference_rows, finding_row
-from workbench.ui.results.parts import Paragraph, named
 from workbench.ui.shell import Shell
 from workbench.ui.widgets import dialogs
 from workbench.ui.widgets.banner import Banner, Tone
 from workbench.ui.widgets.buttons import button, row
 from workbench.ui.widgets.expression_field import ExpressionField
-from workbench.ui.widgets.text import ElidedLabel
+from workbench.ui.widgets.text import ElidedLabel, Paragraph, named
 from workbench.ui.widgets.vocabulary import words
 
 _LISTED_RULES = 2000

@@ -18,13 +18,12 @@ from workbench.ui import theme
 from workbench.ui.gate.commands import file_stem, origin_in, recorded
 from workbench.ui.gate.rows import Row, RowList
 from workbench.ui.results import results_of
-from workbench.ui.results.parts import Paragraph, named
 from workbench.ui.results.wording import rule_titles
 from workbench.ui.shell import Shell
 from workbench.ui.widgets import dialogs
 from workbench.ui.widgets.banner import Banner, Tone
 from workbench.ui.widgets.buttons import row
-from workbench.ui.widgets.text import PlainLabel
+from workbench.ui.widgets.text import Paragraph, PlainLabel, named
 
 _FORMATS = (*(each for each in registry.FORMATS.values() if each != registry.PROJECT), registry.PROJECT, MAUDE)
 

@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QWidget
 
 from workbench.ui.gate.accepting import Accepting
 from workbench.ui.results import results_of
-from workbench.ui.results.parts import fill
 from workbench.ui.results.room import Room
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import action_button
+from workbench.ui.widgets.containers import fill
 
 _PANELS = {
     "baseline": ("Baseline", "baseline_panel:BaselinePanel"),

@@ -16,11 +16,11 @@ from workbench.language.plurals import counted
 from workbench.ui import theme
 from workbench.ui.gate.rows import Row, RowList, difference_rows, finding_row
 from workbench.ui.results.latest import Latest
-from workbench.ui.results.parts import bar, fill, split
-from workbench.ui.results.table import Cell, Table
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import button, set_reason
+from workbench.ui.widgets.containers import bar, fill, split
 from workbench.ui.widgets.dialogs import show_text
+from workbench.ui.widgets.table import Cell, Table
 from workbench.ui.widgets.text import ElidedLabel
 
 T = TypeVar("T")

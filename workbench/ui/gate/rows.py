@@ -10,7 +10,7 @@ from workbench.model.findings import KINDS, Finding
 from workbench.model.refs import Ref
 from workbench.ui import theme
 from workbench.ui.document import Document
-from workbench.ui.results.table import Cell, Table
+from workbench.ui.widgets.table import Cell, Table
 
 if TYPE_CHECKING:
     from workbench.gate.expectations import Difference

@@ -16,12 +16,12 @@ from workbench.ui import theme
 from workbench.ui.results import wording
 from workbench.ui.results.entries import Entry
 from workbench.ui.results.latest import Latest
-from workbench.ui.results.parts import Paragraph, bar, fill, scrolling
 from workbench.ui.results.wording import Look
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import action_button, button, column
+from workbench.ui.widgets.containers import bar, fill, scrolling
 from workbench.ui.widgets.placeholder import IconLabel
-from workbench.ui.widgets.text import ElidedLabel
+from workbench.ui.widgets.text import ElidedLabel, Paragraph
 
 if TYPE_CHECKING:
     from workbench.checks.verifier import Fix

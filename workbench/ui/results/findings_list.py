@@ -10,8 +10,8 @@ from PySide6.QtGui import QKeyEvent
 
 from workbench.ui import theme
 from workbench.ui.results.entries import Category, Entry
-from workbench.ui.results.table import Cell, Table
 from workbench.ui.results.wording import CATEGORY_LOOKS
+from workbench.ui.widgets.table import Cell, Table
 
 GROUPINGS: dict[str, Callable[[Entry], str] | None] = {
     "By kind": attrgetter("title"),

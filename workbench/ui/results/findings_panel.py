@@ -17,14 +17,14 @@ from workbench.ui.results.examples import can_be_shown, run_showing
 from workbench.ui.results.finding_detail import FindingDetail
 from workbench.ui.results.findings_list import GROUPINGS, FindingsList, matching
 from workbench.ui.results.latest import Latest
-from workbench.ui.results.parts import bar, fill, named, split
 from workbench.ui.results.stepper import Stepper
 from workbench.ui.results.verification import Verification
 from workbench.ui.results.wording import Look
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import column
+from workbench.ui.widgets.containers import bar, fill, split
 from workbench.ui.widgets.placeholder import Placeholder
-from workbench.ui.widgets.text import ElidedLabel, tooltip
+from workbench.ui.widgets.text import ElidedLabel, named, tooltip
 
 _MOST_REVEALED = 200
 _NO_VERDICT = "Loops and properties are searched only by Verify. Press F5 for a verdict."

@@ -11,14 +11,14 @@ from workbench.language.tokens import ExpressionError
 from workbench.model.expressions import Value, Var
 from workbench.model.traces import Move
 from workbench.ui import theme
-from workbench.ui.results.parts import Paragraph, fill, named
 from workbench.ui.results.playback import Playback
 from workbench.ui.results.simulator import Simulator
 from workbench.ui.results.step_tables import move_icon
-from workbench.ui.results.table import Cell, Table
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import button, row
-from workbench.ui.widgets.text import tooltip
+from workbench.ui.widgets.containers import fill
+from workbench.ui.widgets.table import Cell, Table
+from workbench.ui.widgets.text import Paragraph, named, tooltip
 
 _WIDEST_LIST = 520
 

@@ -7,7 +7,6 @@ from PySide6.QtWidgets import QComboBox, QSlider, QTabWidget, QToolButton, QWidg
 from workbench.language.narration import closing_lines, show_binding
 from workbench.ui import theme
 from workbench.ui.results.moves_view import MovesView
-from workbench.ui.results.parts import bar, fill, named, split
 from workbench.ui.results.paths_view import PathsView
 from workbench.ui.results.playback import Playback
 from workbench.ui.results.search_graph import SearchGraph
@@ -16,8 +15,9 @@ from workbench.ui.results.step_tables import StateView, StepsTable, step_element
 from workbench.ui.results.timeline import Timeline
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import action_button, row
+from workbench.ui.widgets.containers import bar, fill, split
 from workbench.ui.widgets.placeholder import IconLabel
-from workbench.ui.widgets.text import ElidedLabel, PlainLabel, tooltip
+from workbench.ui.widgets.text import ElidedLabel, PlainLabel, named, tooltip
 
 _ARROW_WIDTH = 34
 _SPEEDS = (1, 2, 4, 16, 0.5)

@@ -8,12 +8,12 @@ from workbench.model.project import Project
 from workbench.model.traces import Trace
 from workbench.ui import theme
 from workbench.ui.results.latest import Latest
-from workbench.ui.results.parts import fill, named
 from workbench.ui.results.playback import Playback
-from workbench.ui.results.table import Cell, Table
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import button, row
-from workbench.ui.widgets.text import ElidedLabel, tooltip
+from workbench.ui.widgets.containers import fill
+from workbench.ui.widgets.table import Cell, Table
+from workbench.ui.widgets.text import ElidedLabel, named, tooltip
 
 _HINT = "List every way on from the selected step, up to a depth. Then choose one to step through it."
 

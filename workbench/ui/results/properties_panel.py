@@ -13,16 +13,16 @@ from workbench.model.report import PropertyResult
 from workbench.model.traces import Trace
 from workbench.ui import theme
 from workbench.ui.results.latest import Latest
-from workbench.ui.results.parts import Paragraph, bar, fill, scrolling, split
 from workbench.ui.results.room import Room
 from workbench.ui.results.stepper import Stepper
-from workbench.ui.results.table import Cell, Table
 from workbench.ui.results.verification import Verification
 from workbench.ui.results.wording import Look
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import action_button, button, column
+from workbench.ui.widgets.containers import bar, fill, scrolling, split
 from workbench.ui.widgets.placeholder import IconLabel, Placeholder
-from workbench.ui.widgets.text import ElidedLabel
+from workbench.ui.widgets.table import Cell, Table
+from workbench.ui.widgets.text import ElidedLabel, Paragraph
 
 DOCK = "properties"
 _LOOKS = {

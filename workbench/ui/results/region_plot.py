@@ -18,7 +18,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from workbench.language.printing import show_number
 from workbench.ui import theme
-from workbench.ui.results.parts import blank_picture, share_of
+from workbench.ui.results.plotting import blank_picture, share_of
 from workbench.ui.results.region_slice import Point, Slice, round_step, ticks
 
 _SNAP_PIXELS = 3

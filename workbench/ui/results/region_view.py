@@ -12,11 +12,11 @@ from workbench.language.printing import show_number
 from workbench.language.tokens import ExpressionError
 from workbench.model.regions import Region
 from workbench.ui import theme
-from workbench.ui.results.parts import Paragraph, named, scrolling
 from workbench.ui.results.region_plot import RegionPlot
 from workbench.ui.results.region_slice import Slice, Span, Values, interesting_span, round_step
 from workbench.ui.widgets.buttons import column
-from workbench.ui.widgets.text import ElidedLabel, PlainLabel, tooltip
+from workbench.ui.widgets.containers import scrolling
+from workbench.ui.widgets.text import ElidedLabel, Paragraph, PlainLabel, named, tooltip
 
 _NOTCHES = 100
 _CONTROLS_WIDTH = 196

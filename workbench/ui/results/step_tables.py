@@ -15,10 +15,11 @@ from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.traces import Move, TraceStep
 from workbench.ui import theme
-from workbench.ui.results.parts import Paragraph, scrolling
 from workbench.ui.results.playback import Playback
-from workbench.ui.results.table import Cell, Table
 from workbench.ui.widgets.buttons import column
+from workbench.ui.widgets.containers import scrolling
+from workbench.ui.widgets.table import Cell, Table
+from workbench.ui.widgets.text import Paragraph
 
 _MOVE_ICONS = {"input": "import", "delay": "timer-sand", "fire": "arrow-right-thin"}
 _CHANGED = "warning_soft"

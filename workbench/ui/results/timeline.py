@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
 from workbench.language.printing import show_number
 from workbench.ui import theme
-from workbench.ui.results.parts import blank_picture
 from workbench.ui.results.playback import Playback
+from workbench.ui.results.plotting import blank_picture
 from workbench.ui.results.timeline_lanes import Lane, NumberLane, lanes_of, step_places
 from workbench.ui.widgets.text import tooltip
 

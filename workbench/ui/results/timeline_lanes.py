@@ -15,7 +15,7 @@ from workbench.language.printing import show_variable
 from workbench.model.expressions import FALSE, TRUE, UNSET, Value, Var, constant
 from workbench.ui import theme
 from workbench.ui.results.history import History, Track
-from workbench.ui.results.parts import shares_of
+from workbench.ui.results.plotting import shares_of
 
 _TIME_SHARE = 0.6
 _LAST_SHARE = 0.14  # The last state is what the path is about, so its name must fit.

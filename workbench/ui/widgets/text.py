@@ -24,9 +24,12 @@ def menu_text(text: str) -> str:
     return " ".join(text.split()).replace("&", "&&")
 
 
-def named(widget: W, name: str) -> W:
-    """Give a control the name by which a screen reader announces it."""
+def named(widget: W, name: str, widest: int = 0) -> W:
+    """Give a control without a label of its own the name that a screen reader says."""
     widget.setAccessibleName(name)
+    if widest:
+        widget.setMinimumWidth(widest // 2)
+        widget.setMaximumWidth(widest)
     return widget
 
 
@@ -50,3 +53,18 @@ class ElidedLabel(PlainLabel):
         text = self.fontMetrics().elidedText(" ".join(self.text().split()), Qt.TextElideMode.ElideRight, area.width())
         with QPainter(self) as painter:
             painter.drawText(area, self.alignment(), text)
+
+
+class Paragraph(PlainLabel):
+    """Text that wraps and can be copied. It takes no room while it is empty."""
+
+    def __init__(self, role: str = "", longest: int = 2000) -> None:
+        super().__init__(role=role, wrap=True)
+        self._longest = longest
+        self.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.setMinimumWidth(1)  # Else one long name would widen the window.
+        self.hide()
+
+    def say(self, text: str) -> None:
+        self.setText(text if len(text) <= self._longest else text[: self._longest] + "…")
+        self.setVisible(bool(text))
