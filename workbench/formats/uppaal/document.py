@@ -1,0 +1,62 @@
+"""What the XML and the text form of a model have in common."""
+
+import re
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from workbench.language.templates.labels import COMMENT
+from workbench.model.layout import Point
+
+
+class Excerpt(NamedTuple):
+    text: str = ""
+    line: int = 0  # Of its first character, in the file.
+
+
+class Location(Struct):
+    key: str  # What edges call it.
+    name: str
+    line: int
+    invariant: Excerpt = Excerpt()
+    urgent: bool = False
+    committed: bool = False
+    is_branch_point: bool = False
+    at: Point | None = None
+    comment: str = ""
+
+
+class Edge(Struct):
+    source: str
+    target: str
+    line: int
+    labels: dict[str, Excerpt]  # By the names that errors give them: select, guard, channel and updates.
+    nails: tuple[Point, ...] = ()
+    comment: str = ""
+
+
+class Automaton(Struct):
+    name: str
+    line: int
+    parameters: Excerpt
+    declarations: Excerpt
+    locations: list[Location]
+    initial: str
+    edges: list[Edge]
+
+
+class ModelFile(Struct):
+    declarations: Excerpt
+    automata: list[Automaton]
+    system: Excerpt
+    queries: list[Excerpt] = []
+    left_out: list[Excerpt] = []  # What has no part in a classical check, in words.
+
+
+def trimmed(text: str, line: int) -> Excerpt:
+    return Excerpt(text.strip(), line + text[: len(text) - len(text.lstrip())].count("\n"))
+
+
+def without_comments(text: str) -> str:
+    """Every other character keeps its place."""
+    return COMMENT.sub(lambda match: re.sub(r"[^\n]", " ", match[0]), text)
