@@ -44,6 +44,7 @@ FORMATS = {
         Format("mermaid", "Mermaid state diagram", (".mmd", ".mermaid", ".md")),
         Format("scxml", "SCXML", (".scxml",)),
         Format("imitator", "IMITATOR model", (".imi", ".imiprop"), several_files=True),
+        Format("uppaal", "UPPAAL model", (".xml", ".xta", ".q"), several_files=True),
     )
 }
 

@@ -4,9 +4,13 @@ import re
 
 from workbench.formats.uppaal.document import without_comments
 
-_UNTYPED_CONSTANTS = re.compile(r"\bconst\s+(?!(?:int|bool|double|struct|scalar|string)\b)(\w+(?:\[[^\]]*\])*\s+[^;=]+|\w+\s*:?=[^;]+);")
+_UNTYPED_CONSTANTS = re.compile(
+    r"\bconst\s+(?!(?:int|bool|double|struct|scalar|string)\b)(\w+(?:\[[^\]]*\])*\s+[^;=]+|\w+\s*:?=[^;]+);"
+)
 _NAME_AND_VALUE = re.compile(r"(\s*\w+(?:\[[^\]]*\])*)\s*(?::?=)?(.*)", re.DOTALL)
-_PARAMETER_GROUP = re.compile(r"\s*(const|int\s*\[[^\]]*\]|int|bool|clock|(?:urgent\s+|broadcast\s+)*chan)(.*)", re.DOTALL)
+_PARAMETER_GROUP = re.compile(
+    r"\s*(const|int\s*\[[^\]]*\]|int|bool|clock|(?:urgent\s+|broadcast\s+)*chan)(.*)", re.DOTALL
+)
 _UNTYPED_PARAMETER = re.compile(r"\s*const\s+\w+\s*(?:,|$)")
 
 

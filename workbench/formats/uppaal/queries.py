@@ -9,7 +9,9 @@ from workbench.model.properties import Property
 
 _LEFT_OUT = {
     "statistical": re.compile(r"^(Pr\b|simulate\b|E\s*\[\s*[^\]\s])"),
-    "game": re.compile(r"^(control|strategy\b|(min|max)(E|Pr)\b|(load|save)Strategy\b|\{|[AE]\s*\[.*\b[UW]\b)|\bcontrol\w*\s*:|\bunder\s+\w+$"),
+    "game": re.compile(
+        r"^(control|strategy\b|(min|max)(E|Pr)\b|(load|save)Strategy\b|\{|[AE]\s*\[.*\b[UW]\b)|\bcontrol\w*\s*:|\bunder\s+\w+$"
+    ),
     "range": re.compile(r"^(sup|inf|bounds)\s*[:{]"),
     "scenario": re.compile(r"^sat\s*:"),
 }

@@ -102,7 +102,10 @@ class _Builder:
 
     def _properties(self, queries: list[tuple[Path, Excerpt]]) -> tuple[Property, ...]:
         claims = []
-        written = [(path, each.line, " ".join(without_comments(each.text).replace("\\\n", " ").split())) for path, each in queries]
+        written = [
+            (path, each.line, " ".join(without_comments(each.text).replace("\\\n", " ").split()))
+            for path, each in queries
+        ]
         for serial, (path, line, text) in enumerate((each for each in written if each[2]), 1):
             if kind := kind_left_out(text):
                 self._notes.append(Problem(f"{path}, line {line}", f"left out: the {kind} query {shortened(text)}"))
@@ -113,7 +116,9 @@ class _Builder:
 
     def _machine(self, automaton: Automaton) -> Machine:
         name, drawing = automaton.name, Drawing(automaton)
-        self._mark(Ref("machine", name), automaton.line, parameters=automaton.parameters, declarations=automaton.declarations)
+        self._mark(
+            Ref("machine", name), automaton.line, parameters=automaton.parameters, declarations=automaton.declarations
+        )
         ids = self._state_ids(automaton)
         states = [self._state(each, Ref("state", ids[each.key], name), drawing) for each in automaton.locations]
         transitions = []
@@ -128,7 +133,9 @@ class _Builder:
                 self._refuse(edge.line, name, f"an edge names the location {quote(missing[0])}, which it lacks")
             else:
                 transitions.append(self._transition(edge, Ref("transition", f"t{serial}", name), ids, drawing))
-        template = Template(old_spelling.parameters(automaton.parameters.text), old_spelling.declarations(automaton.declarations.text))
+        template = Template(
+            old_spelling.parameters(automaton.parameters.text), old_spelling.declarations(automaton.declarations.text)
+        )
         start = State(START, "initial", anonymous=True)
         return Machine(name, (start, *states), tuple(transitions), imported_from="uppaal", template=template)
 
@@ -158,7 +165,9 @@ class _Builder:
         self._titles[ref] = f"edge {ids[edge.source]} → {ids[edge.target]}"
         if edge.nails and drawing.is_drawn:
             self._bends[ref] = tuple(map(drawing.point, edge.nails))
-        select, guard, channel, updates = (edge.labels.get(part, Excerpt()).text for part in ("select", "guard", "channel", "updates"))
+        select, guard, channel, updates = (
+            edge.labels.get(part, Excerpt()).text for part in ("select", "guard", "channel", "updates")
+        )
         return Transition(
             ref.id,
             ids[edge.source],

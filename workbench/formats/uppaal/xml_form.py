@@ -28,7 +28,10 @@ def read_xml(path: Path, root: Element) -> ModelFile:
         kind = label.get("kind", "")
         if kind in _WITHOUT_BEARING:
             left_out.setdefault(_WITHOUT_BEARING[kind], label.sourceline)
-        elif kind not in (*LABELS, *_ALSO_SPELT, "invariant", "comments") and label.getparent().tag in ("location", "transition"):
+        elif kind not in (*LABELS, *_ALSO_SPELT, "invariant", "comments") and label.getparent().tag in (
+            "location",
+            "transition",
+        ):
             raise refusal(f"{path}, line {label.sourceline}", f'there is no kind of label "{kind}"')
     if (chart := root.find("lsc")) is not None:
         raise refusal(f"{path}, line {chart.sourceline}", "live sequence charts are not read; delete the chart")
