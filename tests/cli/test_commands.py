@@ -16,21 +16,6 @@ from workbench.model.project import Settings
 from workbench.paths import EXAMPLES
 
 
-@pytest.fixture
-def command(pool, capsys, tmp_path, monkeypatch):
-    """Runs a command in this process, on the warm workers, and gives its exit code and all that it printed."""
-    monkeypatch.chdir(tmp_path)
-    for name, content in (("clean.json", CLEAN), ("clash.json", CLASH), ("p.workbench.json", CLASH)):
-        saved(content, Path(name))
-
-    def run(*words):
-        code = running.run_on(pool, arguments.parse(list(map(str, words))))
-        printed = capsys.readouterr()
-        return code, json.loads(printed.out) if "--json" in words else printed.out + printed.err
-
-    return run
-
-
 def process(*words, flags=()):
     return subprocess.run([sys.executable, *flags, "-m", "workbench.cli", *words], capture_output=True, text=True)
 
@@ -78,7 +63,7 @@ def test_several_files_are_checked_apart_or_together(command):
     assert command("verify", "clean.json", "more.json", "--apart")[0] == 0
     code, text = command("verify", "clean.json", "more.json")
     assert code == 1 and re.search(r"--apart.\n(clean|more)\.json:\d+: error: ", text)
-    assert command("verify", "clean.json", "clean.json", "--together")[0] == 2
+    assert command("verify", "clean.json", "p.workbench.json", "--together")[0] == 2
     assert command("verify", "missing.json", "clean.json")[0] == 2
 
 
@@ -319,3 +304,11 @@ def test_a_dry_run_names_the_property_that_a_batch_replaces(command):
         saved(project(SHUT, claims=claims, start={"vent.state": "shut"}), Path(f"{name}.json"))
     assert 'The property "safe" is replaced.' in command("dry-run", "site.json", "batch.json")[1]
     assert command("dry-run", "site.json", "site.json", "--json")[1]["replaced"] == []
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="It needs a device that is always full.")
+@pytest.mark.parametrize(("redirection", "code"), [(">/dev/full", 2), (">/dev/full 2>&1", 2), (">&-", 0)])
+def test_output_that_cannot_be_written_gives_no_traceback(command, redirection, code):
+    line = f'"$0" -m workbench.cli verify clean.json --json {redirection}'
+    done = subprocess.run(["sh", "-c", line, sys.executable], capture_output=True, text=True)
+    assert done.returncode == code and "Traceback" not in done.stderr

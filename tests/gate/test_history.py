@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from tests.gate.samples import CASCADE, CLASH, CLEAN, NEXT_WEEK, OPEN, SHUT, saved, with_rules
 from workbench.checks.verifier import Verifier
+from workbench.formats import registry
 from workbench.gate import database, receipts
 from workbench.gate.database import HistoryError
 from workbench.gate.expectations import accept
@@ -26,6 +27,7 @@ from workbench.gate.recheck import recheck
 from workbench.model import edits
 from workbench.model.project import Settings
 from workbench.model.refs import Ref
+from workbench.paths import EXAMPLES
 
 STORED = Path(__file__).parent / "stored"
 
@@ -81,6 +83,15 @@ def test_a_repeated_run_comes_from_the_cache_with_the_same_findings(gate, verifi
     assert not verified(replace(CLASH, settings=Settings(priority_arbitrates=True))).receipt.cached
     gate.use_cache = False
     assert not verified(CLASH).receipt.cached
+
+
+def test_traces_and_regions_come_from_the_cache_as_they_went_in(gate, verified):
+    content = registry.read([EXAMPLES / "coffee-machine.workbench.json"]).project
+    fresh = verified(content)
+    verified(CLEAN)
+    gate.flush()
+    again = verified(content)
+    assert again.receipt.cached and again.report.properties == fresh.report.properties
 
 
 def test_moving_and_accepting_cost_no_new_search_and_still_count(verified):

@@ -11,7 +11,9 @@ from tests import sketch
 from tests.gate.samples import CASCADE, CLASH, CLEAN, NEXT_WEEK, OPEN, SHUT, blocking, project, rule, saved
 from workbench.gate.expectations import accept, with_baseline
 from workbench.gate.reports.choice import REPORTS, render_report
+from workbench.gate.reports.descriptions import DESCRIPTIONS
 from workbench.gate.reports.terminal import Terminal
+from workbench.model.findings import KINDS
 
 HOSTILE = '<script>alert("x")</script> ]]> & [a](b) \x1b[31m\x07\n日本語'
 UNSAFE = project(
@@ -55,10 +57,14 @@ def test_sarif_validates_against_its_schema(rendered):
     assert results.keys() == {each["id"] for each in scan["tool"]["driver"]["rules"]}
     place = results["state_conflict"]["locations"][0]["physicalLocation"]
     assert place["artifactLocation"]["uri"] == "a%20clash.json" and place["region"]["startLine"] > 1
-    assert results["state_cascade"]["suppressions"][0]["justification"] == HOSTILE
-    assert results["state_cascade"]["baselineState"] == "unchanged"
+    assert "state_cascade" not in results and scan["properties"]["accepted"][0]["justification"] == HOSTILE
+    assert all(each["fullDescription"]["text"] and each["help"]["text"] for each in scan["tool"]["driver"]["rules"])
     assert len(results["property_violated"]["codeFlows"][0]["threadFlows"][0]["locations"]) > 1
     assert results["unverified"]["level"] == "error" and not scan["invocations"][0]["executionSuccessful"]
+
+
+def test_every_kind_of_finding_is_described():
+    assert KINDS.keys() <= DESCRIPTIONS.keys()
 
 
 def test_junit_fails_exactly_the_inputs_that_are_not_clean(rendered):

@@ -18,7 +18,9 @@ def main() -> None:
         code = run(sys.argv[1:], own_process=True)
     except KeyboardInterrupt:
         code = 130
-    except BrokenPipeError:
+    except OSError as error:  # Such as a full disk or a closed pipe under the console's output.
+        with suppress(OSError):
+            print(f"workbench: {error}", file=sys.stderr)
         code = 2
     except Exception as error:  # Such as a broken installation. Python's own exit code, 1, would read as a verdict.
         sys.excepthook(type(error), error, error.__traceback__)

@@ -1,13 +1,10 @@
 """Reports of earlier runs, by a digest of the input and of everything that judged it."""
 
-import io
-import pickle
-import pkgutil
 import zlib
 from fractions import Fraction
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import MsgspecError, msgpack
 
 from workbench.gate.database import connect
 from workbench.model.report import Report
@@ -24,10 +21,10 @@ def cached_report(path: Path, key: str) -> Report | None:
     if row is None:
         return None
     try:
-        stored_key, report = _ModelUnpickler(io.BytesIO(zlib.decompress(row[0]))).load()
-    except Exception:  # Unpickling names no closed set of errors.
+        stored_key, report = _decoded(zlib.decompress(row[0]))
+    except (zlib.error, MsgspecError, TypeError, ValueError, ArithmeticError):
         return None
-    return report if stored_key == key and isinstance(report, Report) else None
+    return report if stored_key == key else None
 
 
 def is_repeatable(report: Report) -> bool:
@@ -41,21 +38,28 @@ def cache_report(path: Path, key: str, time: str, report: Report) -> None:
     """Raises HistoryError."""
     if len(report.findings) > _MAX_FINDINGS:
         return
-    packed = zlib.compress(pickle.dumps((key, report), pickle.HIGHEST_PROTOCOL), 1)
-    if len(packed) <= _MAX_BYTES:
+    try:
+        encoded = msgpack.encode((key, report), enc_hook=_encode_fraction)
+    except (OverflowError, UnicodeError):  # An integer past 64 bits, or half of a surrogate pair.
+        return
+    packed = zlib.compress(encoded, 1)
+    # The data of a value has no declared type, so an interval would come back as a list.
+    if len(packed) <= _MAX_BYTES and _decoded(encoded) == (key, report):
         with connect(path) as connection:
             connection.execute("insert or replace into cache values (?, ?, ?)", (key, time, packed))
             connection.execute("delete from cache where rowid <= (select max(rowid) from cache) - ?", (_MAX_ENTRIES,))
 
 
-class _ModelUnpickler(pickle.Unpickler):
-    """Builds our own plain data and nothing else, so that a cache restored in CI cannot run code."""
+def _encode_fraction(value: object) -> msgpack.Ext:
+    if not isinstance(value, Fraction):
+        raise TypeError(type(value).__name__)
+    return msgpack.Ext(0, str(value).encode())
 
-    def find_class(self, module: str, name: str) -> type:
-        if (module, name) == ("fractions", "Fraction"):
-            return Fraction
-        if module.startswith("workbench.model.") and name.isidentifier():
-            found = pkgutil.resolve_name(f"{module}:{name}")
-            if isinstance(found, type) and issubclass(found, Struct):
-                return found
-        raise pickle.UnpicklingError(name)
+
+def _decoded(packed: bytes) -> tuple[str, Report]:
+    return msgpack.decode(
+        packed,
+        type=tuple[str, Report],
+        ext_hook=lambda code, digits: Fraction(bytes(digits).decode()),
+        dec_hook=lambda wanted, value: value,
+    )

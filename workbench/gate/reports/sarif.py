@@ -12,6 +12,7 @@ from workbench.gate.gate import Run
 from workbench.gate.identities import FindingIdentities
 from workbench.gate.receipts import digest
 from workbench.gate.reports.common import Locator, name_of, overall
+from workbench.gate.reports.descriptions import DESCRIPTIONS
 from workbench.model.findings import KINDS, Finding
 from workbench.model.identity import exact_key
 from workbench.model.traces import Trace
@@ -26,7 +27,7 @@ def render(runs: Sequence[Run]) -> bytes:
     used = {result["ruleId"] for result in results}
     kinds = [(kind, info.title, _LEVELS[info.severity]) for kind, info in KINDS.items()]
     rules = [
-        {"id": kind, "shortDescription": {"text": title}, "defaultConfiguration": {"level": level}}
+        _rule(kind, title, level)
         for kind, title, level in [*kinds, (_UNDECIDED, "Could not be decided", "error")]
         if kind in used
     ]
@@ -37,6 +38,7 @@ def render(runs: Sequence[Run]) -> bytes:
         "properties": {
             "verdict": overall(runs),
             "inputs": {name_of(run): run.status for run in runs},
+            "accepted": [_acceptance(each) for run in runs for each in run.report.findings if each.accepted],
             "assumptions": list(dict.fromkeys(text for run in runs for text in run.report.assumptions)),
         },
     }
@@ -44,17 +46,31 @@ def render(runs: Sequence[Run]) -> bytes:
     return to_json({"$schema": schema, "version": "2.1.0", "runs": [scan]}, indent=2)
 
 
+def _rule(kind: str, title: str, level: str) -> dict[str, Any]:
+    meaning, advice = DESCRIPTIONS.get(kind, (f"{title}.", "See the finding's message."))
+    return {
+        "id": kind,
+        "shortDescription": {"text": title},
+        "fullDescription": {"text": meaning},
+        "help": {"text": f"{meaning} {advice}"},
+        "defaultConfiguration": {"level": level},
+    }
+
+
+def _acceptance(finding: Finding) -> dict[str, str]:
+    return {"ruleId": finding.kind, "message": finding.message, "justification": finding.accepted}
+
+
 def _results(run: Run) -> list[dict[str, Any]]:
+    """An accepted finding is no result: GitHub ignores `suppressions`, and closes an alert only when it is gone."""
     locator, identities = Locator(run), FindingIdentities(run.project)
     traces = {result.id: result.traces for result in run.report.properties}
     results = []
-    for finding in run.report.findings:
+    for finding in (each for each in run.report.findings if not each.accepted):
         places = locator.places(finding)
         text = finding.message if finding.certain else f"Possible: {finding.explanation}"
         result = _result(finding.kind, _LEVELS[finding.severity], text, places, finding.rules)
         result["partialFingerprints"] = {"meaning/v1": digest(repr(exact_key(identities.known(finding))))[:32]}
-        if finding.accepted:
-            result["suppressions"] = [{"kind": "external", "status": "accepted", "justification": finding.accepted}]
         if run.project.baseline is not None:
             result["baselineState"] = "unchanged" if finding.known else "new"
         if flows := [_flow(trace, places) for trace in _traces_of(finding, traces)]:
