@@ -101,7 +101,7 @@ def test_of_two_saves_over_one_text_only_one_succeeds(tmp_path, monkeypatch):
     path.write_text("old")
     monkeypatch.setattr(os, "fsync", lambda _: time.sleep(0.1))
     with ThreadPoolExecutor(2) as threads:
-        saves = {text: threads.submit(save_all, {path: text}, {path: "old"}) for text in ("one", "two")}
+        saves = {text: threads.submit(files.save_all, {path: text}, {path: "old"}) for text in ("one", "two")}
     assert [text for text, save in saves.items() if not save.exception()] == [path.read_text()]
     assert os.listdir(tmp_path) == ["rules.json"]
 
@@ -110,7 +110,7 @@ def test_a_save_clears_away_what_a_killed_one_left(tmp_path):
     killed = "import os, pathlib, workbench.formats.files as f; os.fsync = lambda _: os._exit(9); "
     subprocess.run([sys.executable, "-c", killed + f"f.save_text(pathlib.Path({str(tmp_path / 'a')!r}), 'x')"])
     assert any(name.endswith(".saving") for name in os.listdir(tmp_path))
-    save_all({tmp_path / "b": "text"})
+    files.save_all({tmp_path / "b": "text"})
     assert os.listdir(tmp_path) == ["b"]
 
 
@@ -119,5 +119,5 @@ def test_a_save_as_root_keeps_the_owner(tmp_path):
     path = tmp_path / "rules.json"
     path.write_text("old")
     os.chown(path, 1234, 5678)
-    save_all({path: "new"})
+    files.save_all({path: "new"})
     assert (path.stat().st_uid, path.stat().st_gid, path.read_text()) == (1234, 5678, "new")
