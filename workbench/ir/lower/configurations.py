@@ -144,7 +144,7 @@ class Configuration:
         layout = self.layout
         arrows = list(dict.fromkeys(pick.arrow for pick in picks if pick.arrow))
         tests = [pick.test for pick in picks]
-        errors = [each.guard_error for each in dict.fromkeys(each for pick in picks for each in pick.failing)]
+        errors = [each.guard_error for pick in picks for each in pick.failing]
         first: list[PlainStep] = [branch(error, layout.on_guard_error) for error in errors]
         if len({arrow.sources for arrow in arrows}) < len(arrows):
             return None

@@ -265,10 +265,11 @@ class Passage:
 
     def _arrive(self, domain: str, targets: tuple[str, ...]) -> None:
         layout = self._layout
-        around = [domain, *layout.around(domain)] if domain != TOP else []
-        if owner := next((parent for each in targets if (parent := layout.states[each].parent) in around[1:]), None):
-            # A history state is entered from inside its parent. The algorithm of SCXML runs the entry steps of the
-            # states between the two again, although it has not left them.
+        around = [domain, *layout.around(domain)] if layout.machine.run_to_completion else []
+        owners = (layout.states[each].parent for each in targets if layout.states[each].kind in HISTORIES)
+        if owner := next((each for each in owners if each in around), None):
+            # A history state is entered from inside its parent. The algorithm of SCXML then skips the steps of its
+            # default transition, and runs the entry steps of the states in between, although it has not left them.
             for state in reversed(around[: around.index(owner)]):
                 self.steps += layout.entry.get(state, ())
             targets = layout.restored(targets, self._memories)

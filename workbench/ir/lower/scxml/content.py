@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from workbench.ir.lower.rules import fault
 from workbench.ir.lower.scxml.blocks import Action, Alternative, Statement, block_steps, branching
-from workbench.ir.lower.scxml.data_model import Cases, by_case, combined, merged
+from workbench.ir.lower.scxml.data_model import Cases, by_case, combined, expanded_cases, merged
 from workbench.ir.lower.scxml.queues import Occurrence, is_set, unknown_occurrence
 from workbench.ir.lower.scxml.session import PROCESSOR, Session
 from workbench.ir.lower.scxml.values import ERROR, UNDEFINED, Datum, datum, opaque, record
@@ -145,7 +145,7 @@ class ContentLowering:
             case "raise":
                 return [Action(self._session.announce(Occurrence(element.get("event", "").strip())))]
             case "log":
-                return [self._checked(self._data.evaluate(element.get("expr")))] if element.get("expr") else []
+                return [self._checked(self._logged(element.get("expr")))] if element.get("expr") else []
             case "assign":
                 return self.store(element.get("location") or element.get("name", ""), self._value_of(element))
             case "script" if element.get("src"):
@@ -168,6 +168,15 @@ class ContentLowering:
     def _checked(self, cases: Cases, steps: Sequence[Step] = (), sendid: Datum = UNDEFINED) -> Action:
         fails = cases.get(ERROR, FALSE)
         return Action(steps, fails, self._session.error(sendid=sendid) if fails != FALSE else ())
+
+    def _logged(self, text: str) -> Cases:
+        """QtScxml cannot log undefined or null, although other interpreters can."""
+
+        def printed(value: Datum) -> Cases:
+            is_doubtful = self._data.is_scripted and (value.is_nullish or value == opaque())
+            return self._data.may_fail(f"logging {text.strip()}") if is_doubtful else {value: TRUE}
+
+        return expanded_cases(self._data.evaluate(text), printed)
 
     def _foreign(self, code: str) -> list[Statement]:
         self._data.spoil(code)
