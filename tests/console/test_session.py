@@ -1,4 +1,5 @@
 import asyncio
+import re
 
 import pytest
 
@@ -147,3 +148,18 @@ def test_the_blocking_and_async_functions_share_their_modules(tmp_path):
 def test_a_maudese_script_loads(fresh, tmp_path):
     (path := tmp_path / "script.maude").write_text("load smt\nload smt-check\nfmod F is op yes : -> Boolean . endfm\n")
     assert fresh.wait(fresh.session.load(path)).modules == ("F",)
+
+
+def test_continue_goes_on_with_a_search_or_a_rewrite(fresh):
+    assert fresh.error("continue 1 .").kind == "bad_input"
+    fresh.ask("mod UP is pr NAT . sort S . op c : Nat -> S . crl c(N:Nat) => c(N:Nat + 1) if N:Nat < 4 . endm")
+    fresh.ask("search [2] c(0) =>* S:S .")
+    assert re.findall(r"Solution (\d)", fresh.printed("continue 1 .")) == ["3"]
+    assert re.findall(r"Solution (\d)|No more", fresh.printed("cont .")) == ["4", "5", ""]
+    assert fresh.ask("rewrite [1] c(0) . continue 2 .").term == "c(3)"
+
+
+def test_a_meta_level_module_inside_a_module(fresh):
+    inner = "(fmod 'M is including 'NAT . sorts none . none none none none endfm)"
+    fresh.ask(f"fmod OUTER is pr META-LEVEL . op m : -> Module . eq m = {inner} . eq 7 rem 2 = 1 . endfm")
+    assert fresh.ask("reduce getName(m) .").term == "'M"

@@ -9,7 +9,7 @@ from tests.formats.reading import assert_lines, exported_and_read, imported, pro
 from tests.language.strategies import HOSTILE, quick
 from workbench.checks.machine_validation import machine_problems
 from workbench.formats import registry
-from workbench.language.printing import show_label
+from workbench.language.printing import show_label, show_steps
 from workbench.model.expressions import shared
 from workbench.model.machines import Hierarchy, Machine, State, Transition
 from workbench.model.project import Project
@@ -46,9 +46,7 @@ def test_a_statechart():
     assert machine_problems(project) == []
 
 
-@pytest.mark.parametrize(
-    "label", ["after login", "close()", "ok / grant access", "[else]", '"done"', "timeout / retry", "a: b", "/"]
-)
+@pytest.mark.parametrize("label", ["after login", "and/or", "[else]", '"done"', "a: b", "/", "see http://x/y"])
 def test_prose_stays_prose(read, label):
     assert read(f"a --> b : {label}").project.machines[0].transitions == (Transition("t1", "a", ("b",), label=label),)
 
@@ -57,9 +55,46 @@ def test_a_word_out_of_a_choice_is_no_event(read):
     assert read("c --> b : yes\nstate c <<choice>>").project.machines[0].transitions[0].label == "yes"
 
 
-@pytest.mark.parametrize("label", ["go [n > ] / n := 1", "go / n = n +", "[n >= 1"])
-def test_a_label_with_a_slip_in_it_is_remarked_on(read, label):
-    assert_lines(list(map(str, read(f"a --> b : {label}").notes)), ("line 2", "is prose"))
+COUNTER = '%% workbench variable {"var": "n", "type": "integer", "initial": "0"}\n'
+
+
+@pytest.mark.parametrize(
+    ("label", "meaning"),
+    [
+        ("go()", "go"),
+        ("go(speed) / n++", "go / n := n + 1"),
+        ("go/n--", "go / n := n - 1"),
+        ("go / ++n, n *= 2 + 1", "go / n := n + 1; n := n * (2 + 1)"),
+        ("[a & !b] / n += 1", "[a and not b] / n := n + 1"),
+        ("go [a | n === 1]", "go [a or n == 1]"),
+        ("the user leaves [n > 1] / n = 0", "[n > 1] / n := 0"),
+        ("go [n > ] / n = 1", 'go [unknown("n >")] / n := 1'),
+        ("go / beep(), n = 0", 'go / script "beep()"; n := 0'),
+        ("go / n = n +", 'go / script "n = n +"'),
+        ("now set n = 0", '/ script "now set n = 0"'),
+    ],
+)
+def test_labels_as_people_write_them(read, tmp_path, label, meaning):
+    project = read(f"{COUNTER}a --> b : {label}").project
+    assert show_label(project.machines[0].transitions[0]) == meaning
+    assert exported_and_read(project, tmp_path / "again.mmd").machines == project.machines
+
+
+def test_steps_in_a_description(read, tmp_path):
+    project = read(f"{COUNTER}a : Idle\na : entry / n = 0\na : On Exit: n++\na : tick / n += 2").project
+    (state,), (reaction,) = project.machines[0].states, project.machines[0].transitions
+    assert (state.label, show_steps(state.entry), show_steps(state.exit)) == ("Idle", "n := 0", "n := n + 1")
+    assert (reaction.targets, show_label(reaction)) == ((), "tick / n := n + 2")
+    assert meaning(exported_and_read(project, tmp_path / "again.mmd")) == meaning(project)
+    assert "a : entry / n = 0" in (tmp_path / "again.mmd").read_text()
+
+
+@pytest.mark.parametrize(
+    "line",
+    ['%% workbench property "id": "p"', 'a --> b : go %% workbench property {"id": "p"}', "%% Workbench-state {"],
+)
+def test_a_comment_that_is_meant_for_us_is_never_dropped(read, line):
+    assert_lines(problems_of(read, f"%% workbench is the tool\n{line}"), ("line 3", "on one line of its own"))
 
 
 def test_a_property_is_never_taken_for_an_ordinary_comment(tmp_path):
@@ -206,9 +241,7 @@ def test_which_arrows_there_are(read, body, labels):
     [
         ("a --> b (timeout)", "a space ends the name b"),
         ("state Door Open", "a space ends the name Door"),
-        ("a --> b : go / n++", "is prose"),
-        ("a --> b : go / n += 1", "is prose"),
-        ("a : entry / n = 0", "write nothing"),
+        (COUNTER + "a --> b : go / reset()", "may write any variable"),
         ("state P { a --> x }\nstate Q { b --> x }", "x is named in two composite states"),
     ],
 )
@@ -228,13 +261,23 @@ def test_a_misplaced_keyword_does_not_become_a_state(read, body, fragment):
     assert_lines(problems_of(read, body), (fragment,))
 
 
-def test_a_state_that_is_only_mentioned_lies_in_the_innermost_braces(read):
-    result = read("state P {\na --> x\nstate Q { x --> y }\ny --> a\n}")
-    assert (parents(result.project)["x"], parents(result.project)["y"], result.notes) == ("Q", "Q", ())
+def test_a_state_lies_in_the_last_composite_state_that_names_it(read):
+    project = read("state P {\na --> x\nstate Q { [*] --> y; x --> y }\ny --> a\n}\nx --> z").project
+    assert [parents(project)[name] for name in "xyz"] == ["Q", "P", ""]
 
 
-def test_a_diagram_that_a_page_holds_outside_its_blocks_is_named(tmp_path):
-    diagram = "```mermaid\nstateDiagram\n[*] --> a\n```\n"
-    page = diagram + indent(diagram, "> ") + '<pre class="mermaid">stateDiagram-v2\n[*] --> a\n</pre>\n'
-    notes = imported(tmp_path / "p.md", page).notes
-    assert_lines(list(map(str, notes)), ("line 6", "not checked"), ("line 9", "not checked"))
+@pytest.mark.parametrize(
+    "block",
+    [
+        indent("```mermaid\nstateDiagram\n[*] --> a\n```\n", "> > "),
+        "1. ```mermaid\n   stateDiagram\n   [*] --> a\n   ```\n",
+        "::: mermaid\nstateDiagram\n[*] --> a:::red\n:::\n",
+        ":::note\n```mermaid\nstateDiagram\n[*] --> a\n```\n:::\n",
+        '<pre class="mermaid">stateDiagram-v2\n[*] --&gt; a\n</pre>\n',
+        "{{< mermaid >}}\nstateDiagram\n[*] --> a\n{{< /mermaid >}}\n",
+    ],
+)
+def test_diagrams_wherever_a_page_holds_them(tmp_path, block):
+    result = imported(tmp_path / "p.md", f"{block}\n```text\nstateDiagram\n```\n{block}")
+    assert [machine.state_count for machine in result.project.machines] == [1, 1]
+    assert_lines(list(map(str, result.notes)), ("not checked",))

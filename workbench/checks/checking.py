@@ -15,6 +15,7 @@ from workbench.checks.structure import structural_findings
 from workbench.checks.validation import Validator
 from workbench.ir.lower.agents import needs_expansion, without_monitors
 from workbench.ir.lower.expansion import expanded
+from workbench.model.event_sources import EventSources
 from workbench.model.expressions import TRUE, InState, Var, all_of, variables_in, walk
 from workbench.model.footprints import (
     machine_expressions,
@@ -65,6 +66,7 @@ class Checker:
 
                 parts.append(await outline_findings(sound, self._pool, timeout, tell))
             core = expanded(replace(sound, properties=()) if problems else sound)
+            parts.append(Report(approximated=tuple(text for each in core.machines for text in approximations_in(each))))
             sound = without_monitors(core) if needs_expansion(sound) else core
             await self._check_rules(sound, parts, timeout, tell)
             rivals = await asyncio.to_thread(list, rivals_in(sound)) if sound.machines else []
@@ -106,8 +108,11 @@ class Checker:
 
 
 def _structure(project: Project) -> Report:
-    approximated = [text for machine in project.machines for text in approximations_in(machine)]
-    return Report(tuple(structural_findings(project)), approximated=tuple(approximated))
+    presumed = EventSources(project).presumed_internal()
+    assumptions = (
+        f'The event "{each}" is raised and not declared, so it does not come from outside.' for each in presumed
+    )
+    return Report(tuple(structural_findings(project)), assumptions=tuple(assumptions))
 
 
 def _refusals(problems: list[Problem], project: Project) -> tuple[Undecided, ...]:

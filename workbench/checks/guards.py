@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from itertools import combinations, islice
 
+from msgspec.structs import replace
+
 from workbench.checks.pairwise.shapes import Numbering
 from workbench.language.printing import quote, shortened, show_event, show_value, show_variable
 from workbench.model.expressions import TRUE, Unknown, Var, variables_in, walk
@@ -66,6 +68,8 @@ def rivals_in(project: Project) -> Iterator[Rivals]:
 
 
 def approximations_in(machine: Machine) -> list[str]:
+    """Of an expanded machine. Its interpreter's own unknowns only bound the queues and timers."""
+    machine = replace(machine, interpreter=None)
     unknowns = [node.text for each in machine_expressions(machine) for node in walk(each) if isinstance(node, Unknown)]
     scripts = [step.text for step in flatten(machine_steps(machine)) if isinstance(step, Script)]
     hosts = [state.id for state in machine.states if any(_UNREAD_INVOCATION.match(text) for _, text in state.kept)]

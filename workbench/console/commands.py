@@ -43,11 +43,15 @@ class ShowPath(Struct, frozen=True):
     state: int | None = None  # The last solution, if none is named.
 
 
+class Continue(Struct, frozen=True):
+    more: int | None  # Solutions or rewrites; None is all.
+
+
 class Simple(Struct, frozen=True):
     what: Literal["model", "graph", "help", "quit"]
 
 
-Command: TypeAlias = Question | Load | Setting | ShowPath | Simple
+Command: TypeAlias = Question | Load | Setting | ShowPath | Continue | Simple
 
 
 def parse(text: str) -> Command:
@@ -62,6 +66,10 @@ def parse(text: str) -> Command:
     if word == "check":
         module, formula = _module(_without_logic(rest))
         return Check(_required(formula, "a formula after check"), module=module)
+    if word in ("continue", "cont"):
+        if rest.strip() and not rest.strip().isdecimal():
+            raise ConsoleError("parse_error", f"Expected a number after {word}, as in {word} 10.")
+        return Continue(_number(rest.strip()) if rest.strip() else None)
     if word == "select":
         return Select(module=_required(rest, "a module after select"))
     if word in LOADS:

@@ -19,6 +19,7 @@ select MODULE .
 reduce in MODULE : TERM .                     "in MODULE :" can always be left out
 rewrite [STEPS] TERM .
 search [SOLUTIONS, DEPTH] TERM =>* PATTERN such that CONDITION .      also =>1, =>+ and =>!
+continue NUMBER .                             more solutions, or more rewrites
 show path STATE .        show path labels STATE .        show search graph .
 {fold} smt-search [SOLUTIONS, DEPTH] TERM =>* PATTERN such that FORMULA using QF_LRA .
 show smt-path concrete .        show smt-path symbolic .
@@ -94,7 +95,7 @@ def body_text(result: Result) -> str:
 def _search_text(searched: Searched) -> str:
     blocks = [
         _solution_text(number, solution, searched.symbolic) for number, solution in enumerate(searched.solutions, 1)
-    ]
+    ][searched.already_shown :]
     ending = [ending_text(searched), *(f"  {gap}" for gap in searched.gaps)]
     if searched.ending != "interrupted":
         states = "" if searched.states is None else f"states: {searched.states}  "

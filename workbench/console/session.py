@@ -45,6 +45,7 @@ class Session:
         self._sources: list[Source] = []
         self._search: tuple[tuple[Chunk, ...], Search, Searched] | None = None
         self._model: Checked | None = None
+        self._unfinished: Search | Evaluate | None = None  # What `continue` goes on with.
 
     def __enter__(self) -> Self:
         return self
@@ -116,8 +117,12 @@ class Session:
             question = replace(question, detailed=self.detailed)
         program = self._program()[:until]
         searched: Result | None = None
+        if isinstance(question, Search | Evaluate):
+            self._unfinished = None
         try:
             searched = result = await self.channel.ask(program, question, timeout or self.timeout)
+            if isinstance(question, Search) or (isinstance(question, Evaluate) and question.bound is not None):
+                self._unfinished = question
         except ConsoleError as error:
             searched = error.partial
             if error.kind == "unknown_module":
@@ -187,6 +192,8 @@ class Session:
                     return Outcome(text, await self.ask(command, until=until))
                 case ShowPath():
                     return Outcome(text, await self._path(command))
+                case commands.Continue(more):
+                    return Outcome(text, await self._continued(more, until))
                 case commands.Simple("graph"):
                     return Outcome(text, Printed(printing.graph_text(await self._in_detail())))
                 case commands.Simple("model"):
@@ -198,6 +205,19 @@ class Session:
             return Outcome(text, None)
         except ConsoleError as error:
             return Outcome(text, error)
+
+    async def _continued(self, more: int | None, until: int | None) -> Result:
+        """Asks again with a higher bound, since a worker keeps nothing that a restart would lose."""
+        question = self._unfinished
+        if question is None:
+            raise ConsoleError("bad_input", "There is no search or bounded rewrite to continue.")
+        if isinstance(question, Evaluate):
+            bound = None if more is None else min((question.bound or 0) + more, commands.MAX_BOUND)
+            return await self.ask(replace(question, bound=bound), until=until)
+        shown = len(self._last_search()[2].solutions)
+        bound = None if more is None else min(shown + more, commands.MAX_BOUND)
+        searched = cast(Searched, await self.ask(replace(question, max_solutions=bound), until=until))
+        return replace(searched, already_shown=shown)
 
     def _last_search(self) -> tuple[tuple[Chunk, ...], Search, Searched]:
         if self._search is None:

@@ -16,7 +16,7 @@ VERBATIM = frozenset(
     | {"srewrite", "srew", "dsrewrite", "dsrew", "vu-narrow", "fvu-narrow"}
 )
 COMMANDS = VERBATIM | {"select", "reduce", "red", "rewrite", "rew", "frewrite", "frew"}
-COMMANDS |= {"search", "smt-search", "check", "set"}
+COMMANDS |= {"search", "smt-search", "check", "set", "continue", "cont"}
 FOLD = re.compile(r"\{\s*fold\s*\}\s*(?=smt-search)")
 
 _LINE_COMMANDS = LOADS | QUITS | SHELL_COMMANDS | {"help"}
@@ -26,7 +26,7 @@ _IN_WORD = r"[^\s()\[\]{},]"
 _TOKEN = re.compile(rf"[()\[\]{{}},]|(?:{_STRING}|`[()\[\]{{}},]|{_IN_WORD})+")
 # These skip strings and stop only at what they look for: a project's module has millions of tokens.
 _COMMENT_START = re.compile(rf"{_STRING}|\*\*\*|---")
-_MODULE_END = re.compile(rf"{_STRING}|end\w+(?!{_IN_WORD})")
+_MODULE_EDGE = re.compile(rf"{_STRING}|(?:end\w+|(?:[fs]?(?:mod|th)\s+\S+\s+is|view\s+\S+\s+from))(?!{_IN_WORD})")
 _WORD_START = re.compile(rf"(?<!{_IN_WORD})")
 # Text copied from a web page has no-break spaces, which Maude would take for letters.
 _ODD_SPACE = re.compile(rf"({_STRING})|[^\S\x00-\x7f]")
@@ -119,8 +119,20 @@ def _without_comments(text: str) -> tuple[str, int | None]:
 
 
 def _module_end(text: str, start: int) -> int | None:
-    ends = (each for each in _MODULE_END.finditer(text, start) if each[0] in MODULE_ENDS)
-    return next((each.end() for each in ends if _WORD_START.match(text, each.start())), None)
+    """A meta-level module is a term, so unlike the next module after a missing end it does not follow a period."""
+    depth = 1
+    for edge in _MODULE_EDGE.finditer(text, start + 1):
+        if edge[0][0] == '"' or not _WORD_START.match(text, edge.start()):
+            continue
+        if edge[0] in MODULE_ENDS:
+            depth -= 1
+        elif not edge[0].startswith("end") and not text[
+            max(start, edge.start() - 200) : edge.start()
+        ].rstrip().endswith("."):
+            depth += 1
+        if not depth:
+            return edge.end()
+    return None
 
 
 def _command_end(text: str, start: int) -> int | None:

@@ -80,6 +80,7 @@ class Searched(Result, frozen=True):
     depth_bound: int | None = None
     gaps: tuple[str, ...] = ()
     seconds: float = 0.0  # Processor time.
+    already_shown: int = 0  # How many of the solutions came before a `continue`.
 
     @property
     def exhausted(self) -> bool:

@@ -110,3 +110,18 @@ def test_check_goes_by_values(maude):
     maude.ask(module("Integer", "op f : Integer -> Integer . eq f(0) = 1 . eq f(X) = 2 [owise] ."))
     assert maude.ask("check f(X - 4) === 1 .").model == {"X:Integer": "4"}
     assert maude.ask("check f(X - X) === 2 .").answer == "unsat"
+
+
+def test_an_equation_that_takes_a_term_apart_gives_no_false_solution(maude):
+    statements = "op f : Integer -> S . eq f(X + Y) = a . eq f(X) = b [owise] . rl c(X) => f(X) ."
+    searched = search(maude, statements, "c(Y + 1) =>* b")
+    assert searched.ending == "incomplete" and not searched.solutions
+    maude.ask(module("Integer", NAMES + " op _;_ : S S -> S [comm idem] ."))
+    assert "may be false" in maude.error("smt-search c(1) ; c(2 - 1) =>* P:S ; Q:S .").message
+
+
+@pytest.mark.parametrize("name", ["#slot0", "#kept0", "#same1", "#old1", "#1"])
+def test_no_name_is_reserved(maude, name):
+    statements = f"crl c(X) => d(X, {name}:Integer) if {name}:Integer > X = true [nonexec] ."
+    query = f"c({name}:Integer) =>* d(X, Y) such that X === {name}:Integer and Y === X + 5"
+    assert len(search(maude, statements, query).solutions) == 1

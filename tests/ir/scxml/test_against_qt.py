@@ -71,7 +71,9 @@ class Document:
         target = pick([*self.states, *self.histories * 2, ""])
         parts = [f'event="{event}"' * bool(event), f'cond="n &lt; 4{test}"', f'target="{target}"' * bool(target)]
         count = '<assign location="n" expr="n + 1"/>'
-        return f'<transition {" ".join(parts)} type="{pick(["internal", "external"])}">{count}{self.block()}</transition>'
+        return (
+            f'<transition {" ".join(parts)} type="{pick(["internal", "external"])}">{count}{self.block()}</transition>'
+        )
 
     def mark(self):
         return f'<assign location="h" expr="{self.random.randrange(1000)} - h"/>'

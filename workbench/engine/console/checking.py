@@ -12,6 +12,8 @@ from workbench.workers.console_results import Checked, ConsoleError
 def check(module: Module, formula: Term) -> Checked:
     signature = Signature(module)
     equations = Equations(signature, Shapes(signature))
+    if gaps := equations.spelling.survey(formula, with_rules=False)[1]:
+        raise ConsoleError("unsupported", f"The formula cannot be checked. {gaps[0]}")
     cases = Evaluation(equations, lambda guard: solver.check(guard).answer != "unsat").cases(formula, True)
     try:
         return solver.check(any_of(all_of((guard, signature.formula_of(term))) for guard, term in cases))

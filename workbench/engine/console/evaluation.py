@@ -106,6 +106,8 @@ class Evaluation:
             test, *branches = term.arguments()
             truths = symbol.getTermHooks()
             yield from (Case(True, each) for at, each in enumerate(branches, 1) if test.equal(truths[str(at)]))
+        elif obstacle := self._spelling.obstacle(symbol):
+            raise UnreadableError(obstacle)
         elif self._spelling.is_left_to_maude(symbol):
             term.reduce()
             yield Case(True, term)

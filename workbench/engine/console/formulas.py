@@ -1,5 +1,6 @@
 """Terms over Maude's SMT sorts as plain data, and the relations that a symbolic search steps through."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 from typing import Literal, TypeAlias
@@ -144,3 +145,19 @@ def show(formula: Formula, room: int = 127) -> str:
 
 def show_value(value: Formula) -> str:
     return value.name if isinstance(value, Variable) else show(value)
+
+
+def private_name(stem: str) -> str:
+    """For a variable of the search itself. Maude has no name that a user cannot type, so it is one they cannot know."""
+    return f"#{stem}-{_SECRET}"
+
+
+def unused_prefix(stem: str, taken: Iterable[Variable]) -> str:
+    """For variables that are shown: no name that is taken starts with it."""
+    names = [each.name for each in taken]
+    while any(name.startswith(stem) for name in names):
+        stem = "#" + stem
+    return stem
+
+
+_SECRET = os.urandom(6).hex()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import maude
 
 from workbench.engine.console import terms
-from workbench.engine.console.formulas import Formula, all_of, any_of, equation, negation
+from workbench.engine.console.formulas import Formula, all_of, any_of, equation, negation, private_name
 from workbench.engine.console.modules import Term
 from workbench.engine.console.shapes import Shapes
 from workbench.engine.console.signature import Signature
@@ -126,7 +126,7 @@ class Clause:
         if smt_sort or (term.isVariable() and signature.can_hold_smt(term)):
             self._stand_ins += 1
             sort = signature.sorts[smt_sort] if smt_sort else term.getSort()
-            stand_in = signature.module.parseTerm(f"#same{self._stand_ins}:{sort}")
+            stand_in = signature.module.parseTerm(f"{private_name(f'same{self._stand_ins}')}:{sort}")
             equalities.append(Test("equal", stand_in, term))
             return stand_in
         before = len(equalities)

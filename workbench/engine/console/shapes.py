@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import maude
 
 from workbench.engine.console import terms
-from workbench.engine.console.formulas import Formula, Sort, Variable
+from workbench.engine.console.formulas import Formula, Sort, Variable, private_name
 from workbench.engine.console.modules import Term
 from workbench.engine.console.signature import Signature
 
@@ -79,7 +79,7 @@ class Shapes:
     def _build(self, number: int, slots: list[Variable]) -> Term:
         outline = self._outlines[number]
         if outline.slot:
-            slots.append(Variable(f"#slot{len(slots)}", outline.slot))
+            slots.append(Variable(private_name(f"slot{len(slots)}"), outline.slot))
             return self._signature.term_of(slots[-1])
         if not outline.has_slots:
             return outline.term

@@ -27,6 +27,7 @@ from workbench.engine.console.formulas import (
     show,
     show_value,
     sort_of,
+    unused_prefix,
     variables_in,
 )
 from workbench.engine.console.z3_terms import SORTS, Expression, expression_of
@@ -72,7 +73,8 @@ class Solver:
         return region, None
 
     def formula(self, region: Region, variables: Sequence[Variable]) -> Formula:
-        hidden = [Variable(f"#old{at}", z3_terms.sort_of(each)) for at, each in enumerate(region.hidden, 1)]
+        prefix = unused_prefix("#old", variables)
+        hidden = [Variable(f"{prefix}{at}", z3_terms.sort_of(each)) for at, each in enumerate(region.hidden, 1)]
         constants = (each.get_id() for each in (*_axes(region.sorts), *region.hidden))
         body = z3_terms.formula_of(region.body, dict(zip(constants, (*variables, *hidden), strict=True)))
         body = _readable(body, [*variables, *hidden])

@@ -10,7 +10,7 @@ from workbench.engine.console import terms
 from workbench.engine.console.modules import Term
 from workbench.engine.console.signature import Signature
 
-_CONSEQUENCE = "as written, not by value, so the answers can be wrong"
+_CONSEQUENCE = "as written, not by value"
 _REFLECTIVE = ("MetaLevelOpSymbol", "CommutativeDecomposeEqualitySymbol")
 
 
@@ -24,6 +24,7 @@ class Spelling:
         self.equations: dict[Any, list[Any]] = defaultdict(list)
         self._calls: dict[Any, set[Any]] = defaultdict(set)
         self._gaps: dict[Any, str] = {}
+        self._obstacles: dict[Any, str] = {}
         self._sensitive: set[Any] = set()
         memberships = []
         for statement in (*module.getEquations(), *module.getMembershipAxioms()):
@@ -40,12 +41,16 @@ class Spelling:
     def is_sensitive(self, *written: Term) -> bool:
         return any(self._is_sensitive(each.symbol()) for term in written for each in terms.subterms(term))
 
+    def obstacle(self, symbol: Any) -> str:
+        """Why the equations of the operator cannot go by values, if they cannot."""
+        return self._obstacles.get(symbol, "")
+
     def is_left_to_maude(self, symbol: Any) -> bool:
         return symbol in self._gaps or not self._signature.takes_equations(symbol)
 
-    def survey(self, *written: Term) -> tuple[bool, list[str]]:
+    def survey(self, *written: Term, with_rules: bool = True) -> tuple[bool, list[str]]:
         """For a search that is asked with these terms: whether it can meet a sensitive operator, and its gaps."""
-        reached = {*self._of_rules, *_symbols_in(*written)}
+        reached = {*(self._of_rules if with_rules else ()), *_symbols_in(*written)}
         for symbol in (pending := list(reached)):
             pending += (new := self._calls.get(symbol, set()) - reached)
             reached |= new
@@ -79,9 +84,12 @@ class Spelling:
         tests = (each.getLhs() for each in statement.getCondition() if isinstance(each, maude.EqualityCondition))
         if values or any(count > 1 for count in repeats.values()) or any(map(signature.can_hold_smt, tests)):
             self._sensitive.add(symbol)
-            # A pattern such as X + 1 takes a formula apart, and says nothing about a value.
-            if not is_equation or not signature.takes_equations(symbol) or terms.variables_in(*values):
+            if not is_equation or not signature.takes_equations(symbol):
                 self._gaps[symbol] = _gap_for(statement)
+            elif terms.variables_in(*values):  # A pattern such as X + 1 says nothing about a value.
+                self._obstacles[symbol] = (
+                    f"the equation for {terms.text_of(statement.getLhs())} takes an SMT term apart"
+                )
 
     def _spread(self) -> None:
         callers = defaultdict(list)

@@ -148,6 +148,8 @@ class _Search:
         for goal, step in self._exactly(lambda: self._goals_at(node)):
             if self._solutions.enough or not self._meets(node, step):
                 continue
+            if self._query.gaps:
+                raise ConsoleError("unsupported", f"A solution was found, but it may be false. {self._query.gaps[0]}")
             if solution := self._explainer.solution(node, goal, self._domain):
                 self._first_path = self._first_path or node.path()
                 self._solutions.add(solution)

@@ -8,7 +8,7 @@ import maude
 
 from workbench.engine.console import terms
 from workbench.engine.console.evaluation import Evaluation
-from workbench.engine.console.formulas import Formula, Step, Variable
+from workbench.engine.console.formulas import Formula, Step, Variable, private_name
 from workbench.engine.console.matching import Clause
 from workbench.engine.console.modules import Term
 from workbench.engine.console.shapes import Shape, Shapes
@@ -36,7 +36,7 @@ class Moves(NamedTuple):
 
 def renamed(carried: tuple[Variable, ...]) -> tuple[Variable, ...]:
     """The user's variables under names that no rule uses."""
-    return tuple(Variable(f"#kept{at}", variable.sort) for at, variable in enumerate(carried))
+    return tuple(Variable(private_name(f"kept{at}"), variable.sort) for at, variable in enumerate(carried))
 
 
 class _Rule:
@@ -92,12 +92,12 @@ class Transitions:
         return any(len(symbol.getFrozen()) for symbol in self._symbols)
 
     def _hole(self, rule: _Rule) -> Term:
-        return self._signature.module.parseTerm(f"#hole:{rule.kind.sort(1)}")
+        return self._signature.module.parseTerm(f"{private_name('hole')}:{rule.kind.sort(1)}")
 
     def _frozen(self, rule: _Rule, context: Term) -> bool:
         """Matching, unlike rewriting, looks inside frozen arguments. A part of a list is not inside the list."""
         return any(
-            any(variable.getVarName() == "#hole" for variable in terms.variables_in(argument))
+            any(variable.getVarName() == private_name("hole") for variable in terms.variables_in(argument))
             for term in terms.subterms(context)
             if (frozen := set(term.symbol().getFrozen()))
             for at, argument in enumerate(term.arguments())

@@ -8,7 +8,17 @@ from typing import Any, TypeAlias
 
 import z3
 
-from workbench.engine.console.formulas import Apply, Formula, Sort, Variable, all_of, any_of, apply, negation
+from workbench.engine.console.formulas import (
+    Apply,
+    Formula,
+    Sort,
+    Variable,
+    all_of,
+    any_of,
+    apply,
+    negation,
+    unused_prefix,
+)
 
 Expression: TypeAlias = Any
 
@@ -99,7 +109,8 @@ def formula_of(expression: Expression, names: Mapping[int, Variable]) -> Formula
 
 def _quantified(quantifier: Expression, names: Mapping[int, Variable]) -> Formula:
     constants = [z3.FreshConst(quantifier.var_sort(at)) for at in range(quantifier.num_vars())]
-    bound = {each.get_id(): Variable(f"#any{at}", sort_of(each)) for at, each in enumerate(constants, len(names))}
+    prefix = unused_prefix("#any", names.values())
+    bound = {each.get_id(): Variable(f"{prefix}{at}", sort_of(each)) for at, each in enumerate(constants, len(names))}
     body = formula_of(z3.substitute_vars(quantifier.body(), *reversed(constants)), {**names, **bound})
     if quantifier.is_exists():
         return apply("exists", *bound.values(), body)

@@ -1,6 +1,5 @@
 """Turns state diagrams into machines."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,10 +11,11 @@ from workbench.formats.files import Lines, read_text, refusal
 from workbench.formats.imported import Imported, Place
 from workbench.formats.mermaid.annotations import built, fields_in
 from workbench.formats.mermaid.forks import with_regions
-from workbench.formats.mermaid.labels import with_label
-from workbench.formats.mermaid.syntax import HEADER, PREAMBLE, TERMINAL, Arrow, Diagram, Node, Scope
+from workbench.formats.mermaid.labels import LABEL, label_of, with_description, with_label
+from workbench.formats.mermaid.pages import diagram_spans, passed_over, without_margins
+from workbench.formats.mermaid.syntax import TERMINAL, Arrow, Diagram, Node, Scope
 from workbench.model.edits.lookup import fresh_name
-from workbench.model.expressions import Var, variables_in
+from workbench.model.expressions import TRUE, Expr, Unknown, Var, variables_in
 from workbench.model.layout import Layout, Note
 from workbench.model.machines import TOP, Machine, State, StateKind, Transition
 from workbench.model.problems import Problem, ProblemsError
@@ -23,12 +23,7 @@ from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.refs import Ref
 from workbench.model.rules import Variable
-from workbench.model.steps import Write, expressions_in, flatten
-
-_MEANT_AS_OURS = re.compile(r":=|/ ?[\w.]{1,80} ?(?:[-+*]?=|\+\+|--)|\[[^][]{1,200}[<>=]")
-_OWN_STEPS = re.compile(r"^(?:on ?)?(?:entry|exit) ?[/:].*?(?:=|\+\+|--)", re.IGNORECASE | re.MULTILINE)
-_HEADER_LINE = re.compile(rf"^[ \t>]*+(?:<[^<>\n]*+>[ \t]*+)?({HEADER.pattern})[ \t]*+$", re.IGNORECASE | re.MULTILINE)
-_FENCED = re.compile(r"^[ \t]*+(`{3,}+|~{3,}+)[ \t]*+\{?(\w*+).*+\n((?s:.*?))(?:^[ \t]*+\1|\Z)", re.MULTILINE)
+from workbench.model.steps import Script, Step, Write, expressions_in, flatten
 
 
 def read(paths: Sequence[Path]) -> Imported:
@@ -36,24 +31,11 @@ def read(paths: Sequence[Path]) -> Imported:
     text = read_text(path)
     spaced = text.replace("\xa0", " ").replace("\u3000", " ")  # From web pages, and from East Asian keyboards.
     spans = [(0, len(text))]
-    if path.suffix.lower() == ".md" or text.lstrip().startswith("```"):
-        blocks = (block for block in _FENCED.finditer(spaced) if block[2].lower() == "mermaid")
-        spans = [block.span(3) for block in blocks if _is_state_diagram(block[3])]
-        if not spans:
+    if path.suffix.lower() == ".md" or text.lstrip().startswith(("```", ":::")):
+        spaced = without_margins(spaced)
+        if not (spans := diagram_spans(spaced)):
             raise refusal(path, "there is no ```mermaid block with a stateDiagram in it")
-    return _Reader(path, text, _passed_over(spaced, spans)).imported([Diagram(spaced, *span) for span in spans])
-
-
-def _passed_over(text: str, spans: list[tuple[int, int]]) -> list[tuple[int, str]]:
-    """State diagrams in a quotation, in HTML or in a block of another language."""
-    gaps = zip([0, *(end for _, end in spans)], [*(start for start, _ in spans), len(text)], strict=True)
-    message = "this diagram is not in a ```mermaid block of its own, so it is not checked"
-    return [(header.start(1), message) for gap in gaps for header in _HEADER_LINE.finditer(text, *gap)]
-
-
-def _is_state_diagram(text: str) -> bool:
-    preamble = PREAMBLE.match(text)
-    return preamble is not None and HEADER.match(text, preamble.end()) is not None
+    return _Reader(path, text, passed_over(spaced, spans)).imported([Diagram(spaced, *span) for span in spans])
 
 
 class _Reader:
@@ -63,6 +45,7 @@ class _Reader:
         self._remarks = remarks
         self._places: dict[Ref, Place] = {}
         self._variables: dict[Var, Variable] = {}
+        self._undeclared: set[Var] = set()
         self._notes: list[Note] = []
 
     def imported(self, diagrams: list[Diagram]) -> Imported:
@@ -117,7 +100,9 @@ class _Reader:
 
     def _machine(self, diagram: Diagram, name: str) -> Machine:
         machine = Machine(name, kept=tuple(diagram.kept), imported_from="mermaid")
-        states = {node.name: _drawn_state(node) for node in diagram.nodes.values()}
+        declared = [var for var in self._variables if var not in self._undeclared]
+        described = {name: with_description(_drawn_state(node), declared) for name, node in diagram.nodes.items()}
+        states = {name: state for name, (state, _) in described.items()}
         for offset, subject, text in diagram.annotations:
             with self._annotation_at(offset):
                 if subject == "machine":
@@ -127,6 +112,8 @@ class _Reader:
                     if not isinstance(drawn := fields.pop("drawn", None), str) or drawn not in states:
                         raise ValueError(f"the diagram has no state {drawn}")
                     states[drawn] = built(State, fields, states[drawn])
+                    if "label" in fields:
+                        described[drawn][1].clear()
         self._place(Ref("machine", machine.id), diagram.offset)
         tree = _Tree(diagram, states)
         transitions: list[Transition] = []
@@ -139,9 +126,10 @@ class _Reader:
         for node in diagram.nodes.values():
             state = states[node.name].id
             self._place(Ref("state", state, machine.id), node.offset)
-            if _OWN_STEPS.search(states[node.name].label):
-                message = f"the description of {state} is prose, so its entry and exit steps write nothing"
-                self._remarks.append((node.offset, message))
+            self._take_in(TRUE, states[node.name].entry + states[node.name].exit, node.offset)
+            for reaction in described[node.name][1]:
+                transitions.append(replace(reaction, id=f"t{len(transitions) + 1}", source=state))
+                self._take_in(reaction.guard, reaction.steps, node.offset)
             for key, text in node.kept:
                 if key.startswith("mermaid.note"):
                     self._notes.append(Note(f"note_{len(self._notes) + 1}", f"{state}: {text}", machine.id))
@@ -151,21 +139,28 @@ class _Reader:
         transition = Transition(identifier, source.id, (target.id,))
         if arrow.label:
             transition = with_label(transition, arrow.label, source.kind, self._variables)
+            if label_of(transition) != arrow.label:
+                transition = replace(transition, kept=((LABEL, arrow.label),))
         if arrow.annotation:
             with self._annotation_at(arrow.annotation[0]):
                 transition = built(Transition, fields_in(arrow.annotation[1]), transition)
-        elif transition.label and _MEANT_AS_OURS.search(transition.label):
-            message = "this label does not parse as event [guard] / steps, so it is prose and tests or writes nothing"
-            self._remarks.append((arrow.offset, message))
-        targets = [step.target for step in flatten(transition.steps) if isinstance(step, Write)]
-        read = [var for each in (transition.guard, *expressions_in(transition.steps)) for var in variables_in(each)]
+        self._take_in(transition.guard, transition.steps, arrow.offset)
+        return transition
+
+    def _take_in(self, guard: Expr, steps: tuple[Step, ...], offset: int) -> None:
+        """Declares the names that they use, and notes what is not understood."""
+        targets = [step.target for step in flatten(steps) if isinstance(step, Write)]
+        read = [var for each in (guard, *expressions_in(steps)) for var in variables_in(each)]
         for var in (*read, *targets):
             if var.scope == "shared" and var not in self._variables:
                 self._variables[var] = Variable(var, input=True)
-                self._remarks.append(
-                    (arrow.offset, f"{var.name} is not declared, so it may have any value at any time")
-                )
-        return transition
+                self._undeclared.add(var)
+                self._remarks.append((offset, f"{var.name} is not declared, so it may have any value at any time"))
+        if isinstance(guard, Unknown):
+            self._remarks.append((offset, f"{guard.text!r} is not understood, so it may hold or not"))
+        for step in flatten(steps) if len(self._variables) > len(self._undeclared) else ():
+            if isinstance(step, Script):
+                self._remarks.append((offset, f"{step.text!r} is not understood, so it may write any variable"))
 
 
 def _drawn_state(node: Node) -> State:

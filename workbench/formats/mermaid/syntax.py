@@ -19,7 +19,11 @@ PREAMBLE = re.compile(
 
 _ID = r"(?:\[\*\]|(?:[^\s:;{}%\-\"<>]|-(?=\w)|%(?!%)|<br/?>)++)"
 _END = rf"({_ID})(?:[ \t]*:::[ \t]*((?:\w|-(?!-))++))?+"
-_ANNOTATED = re.compile(r"%%[ \t]*+workbench[ \t]++(\w++)[ \t]*+(\{.*)", re.IGNORECASE)
+_ANNOTATED = re.compile(r"%%[ \t]*+workbench[ \t:]++(\w++)[ \t:]*+(\{.*)", re.IGNORECASE)
+_MEANT_FOR_US = re.compile(
+    r"%%[ \t%]*+(?:rule[- ]?)?workbench\b(?:\W*+(?:project|variable|propert|machine|state\b|transition)|.*\{)",
+    re.IGNORECASE,
+)
 _GAP = re.compile(r"[\s;]*")
 _TRAILING_COMMENT = re.compile(r"(?<!\S)%%.*")
 _TRAILING_SEMICOLON = re.compile(r"(#\w+;)$|;$")
@@ -39,7 +43,6 @@ class Node(Struct, eq=False):
     name: str
     offset: int
     scope: Scope
-    declared: bool = False  # In its scope, as opposed to only being at the end of an arrow there.
     kind: StateKind = "normal"
     descriptions: list[str] = []
     regions: list[Scope] = []
@@ -75,6 +78,7 @@ class Diagram:
         self.faults: list[tuple[int, str]] = []
         self.remarks: list[tuple[int, str]] = []
         self._open = [self.top]
+        self._annotated: set[int] = set()
         self._next_arrow: tuple[int, str] | None = None
         self._decorations: list[tuple[int, str, str, str]] = []
         self._parse(text, start, end)
@@ -89,13 +93,17 @@ class Diagram:
             self._annotation(early)
         if before := ((preamble["front"] or "") + _ANNOTATED.sub("", preamble["rest"])).strip():
             self.kept.append(("mermaid.preamble", before))
-        position = header.end()
+        position, first = header.end(), position
         while (gap := _GAP.match(text, position, end)) and (position := gap.end()) < end:
             for pattern, handle in _STATEMENTS:
                 if match := pattern.match(text, position, end):
                     handle(self, match)
                     position = match.end()
                     break
+        for comment in _MEANT_FOR_US.finditer(text, first, end):
+            if comment.start() not in self._annotated:
+                message = "a workbench comment is written %% workbench SUBJECT {…}, on one line of its own"
+                self.faults.append((comment.start(), message))
         if self._next_arrow:
             self.faults.append((self._next_arrow[0], "no arrow follows this workbench comment"))
         for scope in self._open[1:]:
@@ -107,25 +115,24 @@ class Diagram:
             else:
                 self.remarks.append((offset, f"there is no state {name}, so its styling is left out"))
 
-    def _node(self, name: str, offset: int, *, declares: bool) -> Node:
-        """A state lies in the first composite state that declares it, or else in the first and innermost to name it."""
+    def _node(self, name: str, offset: int) -> Node:
+        """As Mermaid draws it, a state lies in the last composite state that names it."""
         scope = self._open[-1]
         if name == TERMINAL:
             self.faults.append((offset, "[*] can only be an end of an arrow"))
         node = self.nodes.setdefault(name, Node(name, offset, self.top))
-        if scope.owner and node not in scope.owner.around():
-            further_in = node.scope.owner in (None, *scope.owner.around()[1:])
-            if not node.declared and (declares or further_in):
-                if len(scope.owner.around()) >= MAX_NESTING:
-                    self.faults.append((offset, f"states are nested more than {MAX_NESTING} levels deep"))
-                    return node
-                node.scope = scope
-            elif node.scope is not scope and (declares or not (node.declared or scope.owner in node.around())):
-                self.remarks.append((offset, f"{name} is named in two composite states, and stays in the first"))
-            node.declared |= declares and node.scope is scope
+        if scope.owner and node.scope is not scope and node not in scope.owner.around():
+            if len(scope.owner.around()) >= MAX_NESTING:
+                self.faults.append((offset, f"states are nested more than {MAX_NESTING} levels deep"))
+                return node
+            if node.scope.owner:
+                message = f"{name} is named in two composite states; as Mermaid draws it, it lies in the last"
+                self.remarks.append((offset, message))
+            node.scope = scope
         return node
 
     def _annotation(self, match: re.Match[str]) -> None:
+        self._annotated.add(match.start())
         if match[1].lower() == "transition":
             self._next_arrow = (match.start(), match[2])
         else:
@@ -152,11 +159,11 @@ class Diagram:
         if match[3] is None and match[5] is None:
             self.faults.append((match.start(), "this note is not closed with 'end note'"))
         lines = (match[3] or match[4] or "").strip().split("\n")
-        node = self.nodes.get(match[2]) or self._node(match[2], match.start(), declares=False)
+        node = self._node(match[2], match.start())
         node.kept.append((f"mermaid.note {match[1].lower()}", unescape("\n".join(map(str.strip, lines)))))
 
     def _state(self, match: re.Match[str]) -> None:
-        node = self._node(match["name"], match.start(), declares=True)
+        node = self._node(match["name"], match.start())
         node.descriptions += (_text(each) for each in match.group("before", "after", "text") if each)
         if match["style"]:
             node.kept.append(("mermaid.class", match["style"]))
@@ -191,8 +198,7 @@ class Diagram:
         self._check_end(match, target or source)
         for name, style in ((source, source_style), (target, target_style)):
             if name and (name != TERMINAL or not target):
-                declares = source == TERMINAL or (not target and not text)
-                node = self._node(name, match.start(), declares=declares)
+                node = self._node(name, match.start())
                 node.kept += [("mermaid.class", style)] if style else []
         if target:
             self.arrows.append(

@@ -8,9 +8,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from workbench.formats.mermaid.annotations import annotation
-from workbench.formats.mermaid.labels import escape, label_of, with_label
+from workbench.formats.mermaid.labels import LABEL, escape, label_of, respelled, with_description, with_label
 from workbench.formats.mermaid.syntax import TERMINAL
 from workbench.formats.obstacles import Obstacles
+from workbench.language.printing import show_steps
 from workbench.model.edits.lookup import fresh_name
 from workbench.model.expressions import Expr, InState, Var, walk
 from workbench.model.machines import TOP, Hierarchy, Machine, State, Transition
@@ -33,7 +34,9 @@ def render(project: Project, path: Path) -> dict[Path, str]:
         obstacles.subject = Ref("machine", machine.id)
         obstacles.add("a second machine in one diagram; a .md file can")
     obstacles.raise_any()
-    whole = Project(things=project.things, initially=project.initially, settings=project.settings)
+    whole = Project(
+        things=project.things, initially=project.initially, settings=project.settings, events=project.events
+    )
     shared = [
         *annotation("project", whole),
         *(line for variable in project.variables for line in annotation("variable", variable)),
@@ -115,10 +118,9 @@ class _Writer:
             return False  # Its arrows would be written ahead of their turn, and there the first one wins.
         # Written in the wrong braces, an arrow would move its other end into them.
         others = [arrow.source if state.kind == "final" else (*arrow.targets, state.id)[0] for arrow in arrows]
-        expected = "initial" if state.kind == "final" else "final"
         return all(len(arrow.targets) == 1 for arrow in arrows) and all(
             hierarchy.states[other].parent == state.parent
-            or (state.parent in hierarchy.ancestors(other) and hierarchy.states[other].kind != expected)
+            or (state.parent == TOP and hierarchy.states[other].kind not in ("initial", "final"))
             for other in others
         )
 
@@ -154,12 +156,18 @@ class _Writer:
             shown, line = State(name, label=label), f'state "{escape(label)}" as {name}'
         else:
             line = f"state {name}" if children else name
+        handlers = [(word, steps) for word, steps in (("entry", state.entry), ("exit", state.exit)) if steps]
+        # Mermaid gives a composite state no description.
+        described = [f"{word} / {respelled(show_steps(steps))}" for word, steps in handlers if not children]
+        shown = replace(shown, label="\n".join(filter(None, (shown.label, *described))))
+        shown = with_description(shown, self._declared)[0]
         if state.kind == "parallel" and sum(child.kind not in _HISTORY_MARKS for child in children) > 1:
             shown = replace(shown, kind="parallel")
         # Mermaid has no place beside the regions, so the history of a parallel state says whose it is.
         parent = state.parent if state.kind in _HISTORY_MARKS and self._hierarchy.is_parallel(state.parent) else TOP
         yield from annotation("state", replace(state, parent=parent, kept=()), shown, drawn=name)
         yield line + " {" * bool(children)
+        yield from (f"{name} : {escape(text)}" for text in described)
         if children:
             yield from (_INDENT + text for key, text in state.kept if key == "mermaid")
             yield from (_INDENT + inner for inner in self._inside(state.id))
@@ -170,8 +178,11 @@ class _Writer:
     def _arrow(self, transition: Transition) -> Iterator[str]:
         source, target = transition.source, (*transition.targets, transition.source)[0]
         shown, label = Transition(transition.id, source, (target,)), label_of(transition)
+        kind, written = self._hierarchy.states[source].kind, dict(transition.kept).get(LABEL)
+        if written and with_label(shown, written, kind, self._declared) == replace(transition, kept=()):
+            label = written
         if label:
-            shown = with_label(shown, label, self._hierarchy.states[source].kind, self._declared)
+            shown = with_label(shown, label, kind, self._declared)
         yield from annotation("transition", replace(transition, kept=()), shown)
         yield f"{self._names[source]} --> {self._names[target]}" + (f" : {escape(label)}" if label else "")
 

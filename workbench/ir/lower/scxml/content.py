@@ -31,7 +31,19 @@ from workbench.language.scxml import (
     from_text,
     tag_of,
 )
-from workbench.model.expressions import FALSE, TRUE, Expr, Unknown, Value, Var, any_of, negation, rewrite
+from workbench.model.expressions import (
+    FALSE,
+    TRUE,
+    Compare,
+    Expr,
+    Unknown,
+    Value,
+    Var,
+    any_of,
+    constant,
+    negation,
+    rewrite,
+)
 from workbench.model.steps import Branch, Raise, Script, Step, flatten
 
 _DELAY = re.compile(r"\s*([0-9]{1,15}(?:\.[0-9]{1,15})?|\.[0-9]{1,15})(ms|s)\s*")
@@ -184,9 +196,10 @@ class ContentLowering:
 
     def _any_event(self, what: str) -> tuple[Step, ...]:
         steps: tuple[Step, ...] = ()
+        chosen = self._data.unknown(f"the event that {what} raises")
         for event in self._session.awaited:
             raised = self._session.signal(unknown_occurrence(event))
-            steps = branching(self._data.unknown(f"{what} raises {event}"), raised, steps)
+            steps = branching(Compare("==", chosen, constant(event)), raised, steps)
         return steps
 
     def _value_of(self, element: Element) -> Cases:
@@ -319,9 +332,10 @@ class ContentLowering:
         else:
             names = [str(event.content)] if event.known else session.awaited_around
             steps: tuple[Step, ...] = ()
+            chosen = self._data.unknown(f"what comes of {what}")
             for address in [target] if target.known else session.addresses:
-                for name in names:
-                    guess = self._data.unknown(f"{name} is sent to {address.content or 'the machine itself'}")
+                for name in (each for each in names if not (address == UNDEFINED and session.comes_anyway(each))):
+                    guess = Compare("==", chosen, constant(f"{name} to {address.content or 'itself'}"))
                     steps = branching(guess, sent(name, address), steps)
             statements = [Action(steps)]
         is_certain = target.known and is_own and seconds is not None

@@ -40,7 +40,7 @@ def with_interpreters(project: Project, machines: Sequence[Machine]) -> Project:
     for machine in machines:
         text = _code_of(machine)
         own = {} if machine.invoked_as else {name: cases for name, cases in typed.items() if _owns(machine, name)}
-        sessions.append(Session(machine, own, text, _Overheard(project, machine)))
+        sessions.append(Session(machine, own, text, _Overheard(project, machine), sources))
         sessions[-1].data.is_closed = is_closed
     unclaimed = {each.machine.invoked_as: each for each in sessions if each.machine.invoked_as}
     lowerings = [MachineLowering(each, unclaimed, sources) for each in sessions]

@@ -31,6 +31,7 @@ from workbench.model.expressions import (
     Compare,
     Expr,
     InState,
+    Unknown,
     Var,
     all_of,
     any_of,
@@ -83,7 +84,7 @@ class MachineLowering:
         states = tuple(map(self._state, self._machine.states))
         transitions = tuple(self._transition(each, start) for each in self._machine.transitions)
         duties = [duty for each in self.invocations for duty in each.duties(self._content, self._sources)]
-        duties += map(self._dequeuing, list(session.posted))
+        duties += (duty for each in list(session.posted) for duty in self._arrivals(each))
         duties += (duty for timer in session.timers.values() for duty in timer.duties())
         tracks = session.reads_event or self._finalizes
         on_error = session.error() if any(each.guard_error != FALSE for each in transitions) else ()
@@ -101,6 +102,11 @@ class MachineLowering:
     def _reset(self) -> list[Step]:
         session = self.session
         queue = session.queue.clear() if session.posted else []
+        queue += (
+            Write(session.queue.overflowed(session.occurrences[each]), FALSE)
+            for each in session.posted
+            if not session.comes_anyway(each.name)
+        )
         return [*session.data.resets(), *queue, Write(session.current_event, constant(NO_EVENT))]
 
     def _start(self) -> tuple[Step, ...]:
@@ -179,16 +185,21 @@ class MachineLowering:
             guard_error=fails if session.hears("error.execution") else FALSE,
         )
 
-    def _dequeuing(self, occurrence: Occurrence) -> Duty:
+    def _arrivals(self, occurrence: Occurrence) -> Iterator[Duty]:
         session = self.session
         event = session.occurrences[occurrence]
-        steps = [*session.queue.pop(), *(s for i in self.invocations for s in i.on_external(occurrence, self._content))]
+        steps = [step for each in self.invocations for step in each.on_external(occurrence, self._content)]
         if session.hears(occurrence.name):
             steps += (*([Write(session.current_event, _FINALIZING)] if self._finalizes else []), Raise(event))
         else:
             steps.append(Write(session.current_event, constant(event)))
         started = [negation(each.is_due) for each in self.invocations]
-        return Duty(f"the arrival of {event}", all_of([session.queue.starts_with(event), *started]), tuple(steps))
+        is_first = all_of([session.queue.starts_with(event), *started])
+        yield Duty(f"the arrival of {event}", is_first, (*session.queue.pop(), *steps))
+        if session.comes_anyway(occurrence.name):
+            return
+        is_left_over = all_of([is_set(session.queue.overflowed(event)), Unknown(f"when {event} leaves a full queue")])
+        yield Duty(f"the late arrival of {event}", is_left_over, tuple(steps), optional=True)
 
     def _as_child(self, machine: Machine) -> Machine:
         """Its states go inside one that is entered when the parent starts it, and left when it ends or is cancelled."""

@@ -5,14 +5,11 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from workbench.ir.lower.rules import fault
 from workbench.ir.lower.scxml.blocks import branching
 from workbench.ir.lower.scxml.values import UNDEFINED, Datum, datum, opaque, record
 from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Unknown, Var, all_of, constant, number
 from workbench.model.machines import Duty
 from workbench.model.steps import Step, Write
-
-_QUEUE_LENGTH = 8
 
 
 class Occurrence(Struct, frozen=True):
@@ -46,20 +43,23 @@ def is_set(flag: Var) -> Expr:
 
 
 class ExternalQueue:
-    """Each place holds the name of a private event, or false."""
+    """Each place holds the name of a private event, or false. An event that finds it full may arrive at any time."""
 
-    def __init__(self, machine: str) -> None:
+    def __init__(self, machine: str, length: int) -> None:
         self._machine = machine
-        self._places = [Var("state", machine, f"external event {position}") for position in range(_QUEUE_LENGTH)]
+        self._places = [Var("state", machine, f"external event {position}") for position in range(length)]
 
     def clear(self) -> list[Step]:
         return [Write(place, FALSE) for place in self._places]
 
-    def push(self, event: str) -> tuple[Step, ...]:
-        steps: tuple[Step, ...] = (fault(f'More than {_QUEUE_LENGTH} sent events can wait for "{self._machine}".'),)
+    def push(self, event: str, may_be_dropped: bool) -> tuple[Step, ...]:
+        steps: tuple[Step, ...] = () if may_be_dropped else (Write(self.overflowed(event), TRUE),)
         for place in reversed(self._places):
             steps = branching(Compare("==", place, FALSE), [Write(place, constant(event))], steps)
         return steps
+
+    def overflowed(self, event: str) -> Var:
+        return Var("state", self._machine, f"{event} found the queue full")
 
     def starts_with(self, event: str) -> Expr:
         return Compare("==", self._places[0], constant(event))
@@ -82,13 +82,15 @@ class Timer:
         sendid: Datum,
         delivery: tuple[Step, ...],
         is_single: bool,
+        may_be_dropped: bool,
     ) -> None:
         self.sendid, self.delivery = sendid, delivery
         self._name, self._seconds = name, seconds
         slots = [] if seconds is None else [name] if is_single else [name, f"{name}, again"]
         self._pending = [Var("state", machine, f"{slot} is pending") for slot in slots]
         self.clocks = [Var("hidden", machine, f"{machine} timer of {slot}") for slot in slots]
-        self._untimed = None if is_single and slots else Var("state", machine, f"{name} is pending untimed")
+        is_needless = (is_single and slots) or may_be_dropped
+        self._untimed = None if is_needless else Var("state", machine, f"{name} is pending untimed")
 
     @property
     def has_several(self) -> Expr:
@@ -98,7 +100,7 @@ class Timer:
         steps: tuple[Step, ...] = (Write(self._untimed, TRUE),) if self._untimed else ()
         for position in reversed(range(len(self.clocks))):
             arm = (Write(self._pending[position], TRUE), Write(self.clocks[position], number(0)))
-            steps += arm if position == len(self.clocks) - 1 else ()
+            steps += arm if position == len(self.clocks) - 1 else ()  # The last slot is for the latest send.
             steps = branching(is_set(self._pending[position]), steps, arm)
         return steps
 

@@ -12,6 +12,7 @@ from workbench.ir.lower.scxml.data_model import Cases, DataModel, merged
 from workbench.ir.lower.scxml.queues import ExternalQueue, Occurrence, Timer, unknown_occurrence
 from workbench.ir.lower.scxml.values import UNDEFINED, Datum, datum, opaque
 from workbench.language.scxml import KEPT_ATTRIBUTE
+from workbench.model.event_sources import EventSources
 from workbench.model.expressions import TRUE, Compare, Var, constant
 from workbench.model.machines import EVERY_EVENT, Machine, event_matches, event_name, private_event
 from workbench.model.steps import Raise, Step
@@ -20,13 +21,16 @@ PROCESSOR = "http://www.w3.org/TR/scxml/#SCXMLEventProcessor"
 NO_EVENT = "none"  # What `current_event` holds before the first one.
 
 _GENERATED = ".generated"
+_QUEUE_LENGTH = 4  # A burst from outside can fill any queue, and each place multiplies the states.
 _MOST_VARIANTS = 16  # Of one event. Any further one has opaque data.
 
 
 class Session:
     """Events that only it can take are private: one name for each combination of the fields of `_event`."""
 
-    def __init__(self, machine: Machine, typed: Mapping[str, Cases], text: str, overheard: Container[str]) -> None:
+    def __init__(
+        self, machine: Machine, typed: Mapping[str, Cases], text: str, overheard: Container[str], sources: EventSources
+    ) -> None:
         """`text` is all its code. Other machines and rules wait for the events in `overheard`."""
         self.machine, self.name = machine, machine.id
         language = dict(machine.kept).get(KEPT_ATTRIBUTE + "datamodel", "ecmascript").lower().partition(":")[0]
@@ -45,12 +49,13 @@ class Session:
         self.running = Var("state", machine.id, "is running")
         self.current_event = Var("state", machine.id, "current event")
         self.reads_event = "_event" in text
-        self.queue = ExternalQueue(machine.id)
+        self.queue = ExternalQueue(machine.id, _QUEUE_LENGTH)
         self.occurrences: dict[Occurrence, str] = {}
         self.posted: dict[Occurrence, None] = {}  # Those that pass through the external queue.
         self.timers: dict[tuple[object, ...], Timer] = {}
         self._listened = list(dict.fromkeys(event for each in machine.transitions for event in each.events))
-        self._overheard = overheard
+        self._overheard, self._sources = overheard, sources
+        self._matches: dict[str, list[str]] = {}
         self._serial = 0
         self._singles: Counter[str] = Counter()
 
@@ -90,8 +95,18 @@ class Session:
         return datum(f"{stem}{_GENERATED}{self._serial}")
 
     def hears(self, name: str, listened: Sequence[str] | None = None) -> bool:
-        patterns = self._listened if listened is None else listened
-        return any(event_matches(self.machine, each, name) for each in patterns)
+        return any(listened is None or each in listened for each in self._matching(name))
+
+    def _matching(self, name: str) -> list[str]:
+        if name not in self._matches:
+            self._matches[name] = [each for each in self._listened if event_matches(self.machine, each, name)]
+        return self._matches[name]
+
+    def comes_anyway(self, name: str) -> bool:
+        """Whether it can come from outside at any time, so that a send that may or may not arrive adds nothing."""
+        matching = self._matching(name)
+        is_alone = not (self.parent or self.children) and not self._overheard
+        return is_alone and all(self._sources.comes_from_outside(event_name(self.machine, each)) for each in matching)
 
     def private(self, occurrence: Occurrence) -> str:
         return self.occurrences[self._registered(occurrence)]
@@ -132,7 +147,7 @@ class Session:
         if not (self.hears(occurrence.name) or self.children or self.reads_event):
             return ()
         self.posted[occurrence := self._registered(occurrence)] = None
-        return self.queue.push(self.occurrences[occurrence])
+        return self.queue.push(self.occurrences[occurrence], self.comes_anyway(occurrence.name))
 
     def delay(
         self, event: str, seconds: Fraction | None, sendid: Datum, delivery: tuple[Step, ...], is_single: bool
@@ -143,7 +158,7 @@ class Session:
         key = (event, seconds, sendid, delivery, self._singles[event] if is_single else 0)
         if key not in self.timers:
             name = private_event(event, self.name, 1 + sum(each[0] == event for each in self.timers))
-            self.timers[key] = Timer(self.name, name, seconds, sendid, delivery, is_single)
+            self.timers[key] = Timer(self.name, name, seconds, sendid, delivery, is_single, self.comes_anyway(event))
         return self.timers[key].start()
 
     def cancel(self, sendid: Datum) -> list[Step]:
