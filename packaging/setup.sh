@@ -3,6 +3,7 @@
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 VENV=$ROOT/.venv
+PYTHON_VERSIONS=(3.14 3.13 3.12 3.11) # Those for which Maude has a wheel.
 
 # Each entry is a library and the Debian package that has it. Graphviz needs some of the first list too.
 QT_LIBRARIES=(
@@ -23,6 +24,28 @@ give_up() {
     exit 2
 }
 
+# Shows a command's output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || {
+        say "$output"
+        return 1
+    }
+}
+
+# Without this, pip would try to compile Maude and fail with pages of errors.
+need_supported_system() {
+    case "$(uname -sm)" in
+    "Linux x86_64") ;;
+    Linux*) give_up "Maude has no wheel for Linux on $(uname -m), so Rule Workbench needs x86-64 there." ;;
+    Darwin*)
+        local release
+        release=$(sw_vers -productVersion)
+        [ "${release%%.*}" -ge 15 ] || give_up "Maude has no wheel for macOS $release; it needs macOS 15 or newer."
+        ;;
+    esac
+}
+
 install_packages() {
     local as_root=()
     command -v apt-get >/dev/null || return 1
@@ -32,9 +55,9 @@ install_packages() {
     fi
     say "Installing system packages: $*"
     # One unreachable source fails the update, while the others may still have the packages.
-    ${as_root[@]+"${as_root[@]}"} apt-get update -qq >&2 || true
-    ${as_root[@]+"${as_root[@]}"} env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -y -qq --no-install-recommends "$@" >&2
+    quietly ${as_root[@]+"${as_root[@]}"} apt-get update -qq || true
+    quietly ${as_root[@]+"${as_root[@]}"} env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "$@"
 }
 
 need_libraries() {
@@ -57,21 +80,25 @@ need_libraries() {
 
 new_environment() {
     local python
-    for python in ${PYTHON:-python3 python3.14 python3.13 python3.12 python3.11 python}; do
-        if "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+    local candidates=(python3 "${PYTHON_VERSIONS[@]/#/python}" python) version
+    [ -z "${PYTHON:-}" ] || candidates=("$PYTHON")
+    need_supported_system
+    for python in "${candidates[@]}"; do
+        version=$("$python" -c 'import sys; print("%d.%d" % sys.version_info[:2])' 2>/dev/null) || continue
+        if [[ " ${PYTHON_VERSIONS[*]} " == *" $version "* ]]; then
             "$python" -c 'import ensurepip' 2>/dev/null || install_packages "$(basename "$python")-venv" || true
             "$python" -m venv --clear "$1" >&2 || give_up "$python could not create an environment in $1."
             return
         fi
     done
-    give_up "Python 3.11 or newer was not found. Install it, or set PYTHON to its path."
+    give_up "No Python from 3.11 to 3.14 was found. Install one, or set PYTHON to its path."
 }
 
 install_pinned() {
     local environment=$1
     shift
-    "$environment/bin/python" -m pip install --quiet --disable-pip-version-check \
-        --constraint "$ROOT/packaging/constraints.txt" "$@" >&2 || give_up "The dependencies could not be installed."
+    quietly "$environment/bin/python" -m pip install --quiet --disable-pip-version-check \
+        --constraint "$ROOT/packaging/constraints.txt" "$@" || give_up "The dependencies could not be installed."
 }
 
 # Installs the project with one of its extras ("" for none), unless that was done since the dependencies last changed.
@@ -83,7 +110,7 @@ need_environment() {
     else
         new_environment "$VENV"
     fi
-    say "Installing the dependencies into $VENV. This happens once."
+    say "Installing the dependencies into $VENV. This happens once, and takes about a minute."
     install_pinned "$VENV" --editable "$ROOT${1:+[$1]}"
     # pip compiles what it copies, and an editable install copies nothing.
     "$VENV/bin/python" -m compileall -q "$ROOT/workbench" >&2

@@ -24,15 +24,15 @@ def test_every_dependency_is_pinned_by_its_version_alone():
     ]
     pins = [line for line in (ROOT / "packaging/constraints.txt").read_text().splitlines() if not line.startswith("#")]
     assert package_names(wanted) <= package_names(pins)
-    assert all(re.fullmatch(r"[\w.-]+==[\w.]+", pin) for pin in pins)
+    assert all(re.fullmatch(r"[\w.-]+==[\w.]+(; python_version .+)?", pin) for pin in pins)
 
 
 def set_up(folder, call, **programs):
     """Runs a function of the set-up script on a system that has only the given programs, as shell scripts."""
-    for name in ("dirname", "uname", "find", "env"):
+    for name in {"dirname", "uname", "find", "env"} - programs.keys():
         (folder / name).symlink_to(shutil.which(name))
     for name, body in programs.items():
-        program = folder / name.replace("_", "-")
+        program = folder / name.replace("apt_get", "apt-get")
         program.write_text(f"#!/bin/sh\n{body}\n")
         program.chmod(0o755)
     script = f'set -euo pipefail; source "$1"; {call}'
@@ -46,9 +46,12 @@ HAS_A = "echo 'libA.so.1 (libc6) => /lib/libA.so.1'"
 
 @linux_only
 def test_missing_libraries_are_installed_through_sudo(tmp_path):
-    done = set_up(tmp_path, LIBRARIES, ldconfig=HAS_A, id="echo 1000", apt_get="exit 1", sudo='echo "as root: $*"')
-    assert (done.returncode, done.stdout) == (0, "")
-    assert re.search("as root: .* apt-get install .*recommends libb", done.stderr)
+    log = tmp_path / "log"
+    done = set_up(
+        tmp_path, LIBRARIES, ldconfig=HAS_A, id="echo 1000", apt_get="exit 1", sudo=f'echo "$*"; echo "$*" >>{log}'
+    )
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (0, "", 1)
+    assert re.search("apt-get install .*recommends libb", log.read_text())
 
 
 @linux_only
@@ -59,10 +62,19 @@ def test_without_apt_they_are_named(tmp_path):
 
 
 @linux_only
-def test_an_old_python_is_named(tmp_path):
-    done = set_up(tmp_path, "new_environment unused", python3="exit 1")
+@pytest.mark.parametrize("version", ["3.10", "3.15", "3.1"])
+def test_a_python_without_a_wheel_of_maude_is_named(tmp_path, version):
+    done = set_up(tmp_path, "new_environment unused", python3=f"echo {version}", uname="echo Linux x86_64")
     assert done.returncode == 2
-    assert "Python 3.11 or newer" in done.stderr
+    assert "3.11 to 3.14" in done.stderr
+
+
+@linux_only
+@pytest.mark.parametrize(("system", "named"), [("Linux aarch64", "Linux on"), ("Darwin arm64", "macOS 14.5")])
+def test_a_system_without_a_wheel_of_maude_is_named(tmp_path, system, named):
+    done = set_up(tmp_path, "new_environment unused", uname=f"echo {system}", sw_vers="echo 14.5")
+    assert done.returncode == 2
+    assert f"Maude has no wheel for {named}" in done.stderr
 
 
 @linux_only

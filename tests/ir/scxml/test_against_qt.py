@@ -7,9 +7,11 @@ from msgspec.structs import replace
 
 from tests.formats.reading import imported
 from tests.language.strategies import EFFORT
-from tests.oracles.qt_scxml import Follower, in_qt
 from workbench.ir.lower.configurations import Configuration
 from workbench.model.machines import EventDeclaration
+
+pytest.importorskip("PySide6.QtScxml", reason="QtScxml comes with the extra `ci`.")
+from tests.oracles.qt_scxml import Follower, in_qt
 
 OUTSIDE = ("a", "b", "c")
 INSIDE = ("x", "y", "x.deep")
