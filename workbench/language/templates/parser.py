@@ -72,7 +72,7 @@ INFIX.2: /&&|\|\||<<|>>|[<>]\?|[<>=!]=|\*\*|[-+*\/%&|^<>]|(and|or|xor|imply)\b/
 ASSIGN.3: /:=|(<<|>>|[-+*\/%&|^])?=(?!=)/
 STEP.4: "++" | "--"
 COMMENT.5: /\/\/[^\n]*|\/\*[\s\S]*?\*\//
-CHART.5: /(gantt|progress)\s*\{[^{}]*\}/
+CHART.5: /(gantt|progress|IO\s+\w+(\([^()]*\))?)\s*\{[^{}]*\}/
 %ignore COMMENT
 %ignore CHART
 %ignore /\s+|\\\n/
@@ -116,7 +116,7 @@ def syntax_error(error: UnexpectedToken | UnexpectedCharacters) -> CodeError:
         return CodeError(f"{error.char!r} is not expected here", error.line)
     if error.token.type == "$END":
         return CodeError("the text ends too early; is a ';', a bracket or an operand missing?", error.line)
-    return CodeError(f"{error.token.value!r} is not expected here", error.line)
+    return CodeError(f"{error.token.value.split()[0][:40]!r} is not expected here", error.line)
 
 
 @cache

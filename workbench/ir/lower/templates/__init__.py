@@ -1,7 +1,11 @@
 """Gives templates, channels, arrays, records, functions and quantifiers their meaning, as plain machines."""
 
+from msgspec.structs import replace
+
+from workbench.model.machines import VARIANT_MARK
 from workbench.model.problems import Problem
 from workbench.model.project import Project
+from workbench.model.refs import Ref
 
 
 def instantiated(project: Project) -> tuple[Project, list[Problem]]:
@@ -12,3 +16,14 @@ def instantiated(project: Project) -> tuple[Project, list[Problem]]:
 
     result = instances_of(project)
     return result.project, [each.problem for each in result.problems]
+
+
+def as_drawn(ref: Ref, project: Project) -> Ref:
+    """The element of a template that an element of one of its instances stands for. Any other stays as it is."""
+    if ref.kind not in ("machine", "state", "transition") or not project.has_code:
+        return ref
+    templates = {machine.id: machine.instance_of for machine in instantiated(project)[0].machines}
+    if ref.kind == "machine":
+        return replace(ref, id=templates.get(ref.id) or ref.id)
+    name = ref.id.partition(VARIANT_MARK)[0] if ref.kind == "transition" else ref.id
+    return Ref(ref.kind, name, templates.get(ref.owner) or ref.owner)

@@ -46,7 +46,10 @@ class Declarations:
             case syntax.Typedef(declarator):
                 bind(scope, declarator.name, code.types.declared(declarator, scope))
             case syntax.FunctionDefinition():
-                bind(scope, definition.name, Function(definition, scope, home))
+                # It sees what is declared so far, and itself, so that a call of itself gets its own message.
+                visible = scope.parents.new_child(dict(scope.maps[0]))
+                visible[definition.name.text] = function = Function(definition, visible, home)
+                bind(scope, definition.name, function)
             case Declarator(name=name):
                 initial = code.value(definition.initial, scope) if definition.initial else None
                 if not code.emitter.is_reached:

@@ -151,6 +151,9 @@ def lowered_transitions(transition: Transition, instance: Instance, rests: bool)
     """One for each value of its `select` and each channel that it can use. `rests` is false for a pseudo-state."""
     subject = Ref("transition", transition.id, instance.template.id)
     place = f"{instance.id}: {transition.source} → {', '.join(transition.targets or (transition.source,))}"
+    if transition.sync and (transition.events or transition.after is not None or transition.eager or not rests):
+        with located(subject, "channel"):
+            raise CodeError("a transition with a channel leaves an ordinary state, and has no other trigger")
     for chosen in _selections(transition.select, instance.scope, subject):
         scope = instance.scope.new_child({name: known(value) for name, value in chosen.items()})
         labels, marks = Labels(scope, subject, place, instance), [f"{name} = {value}" for name, value in chosen.items()]

@@ -118,6 +118,8 @@ def simplified(test: Compare) -> Expr:
     match test:
         case Compare(sign, Value("integer" | "boolean", left), Value("integer" | "boolean", right)):
             return TRUE if _decided(sign, left - right, left - right) else FALSE
+        case Compare("==", Value("text", left), Value("text", right)):
+            return TRUE if left == right else FALSE
         case Compare(sign, Conditional(inner, Value() as then, Value() as otherwise), Value() as right):
             outcomes = [simplified(Compare(sign, each, right)) for each in (then, otherwise)]
             if outcomes[0] == outcomes[1]:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from workbench.ir.lower.templates.declarations import Declarations, bind
 from workbench.ir.lower.templates.entities import (
     Array,
+    ArrayType,
     Cell,
     DataType,
     Entity,
@@ -172,7 +173,7 @@ def _is_default(term: syntax.Term) -> bool:
 
 def _is_always_shared(data_type: DataType) -> bool:
     """Old models pass clocks and channels without `&`."""
-    while not isinstance(data_type, ScalarType) and hasattr(data_type, "element"):
+    while isinstance(data_type, ArrayType):
         data_type = data_type.element
     return isinstance(data_type, ScalarType) and data_type.kind in ("clock", "channel")
 
