@@ -15,6 +15,7 @@ from workbench.checks.structure import structural_findings
 from workbench.checks.validation import Validator
 from workbench.ir.lower.agents import needs_expansion, without_monitors
 from workbench.ir.lower.expansion import expanded
+from workbench.ir.lower.templates import as_drawn, instantiated
 from workbench.model.event_sources import EventSources
 from workbench.model.expressions import TRUE, InState, Var, all_of, variables_in, walk
 from workbench.model.footprints import (
@@ -50,15 +51,22 @@ class Checker:
         self, project: Project, parts: list[Report], timeout: float, tell: Callable[[Progress], None]
     ) -> Project | None:
         """Adds to `parts` as it goes, so that a failure loses nothing. Gives the expanded project if it is valid."""
+        drawn = project
+        if project.has_code:
+            project, problems = await asyncio.to_thread(instantiated, project)
+            if problems:
+                parts += (Report(unverified=_refusals(problems, project)), _structure(drawn, project))
+                return None
         if project.machines:  # A pass over a large machine has no good place to pause, so it gets a thread.
             await asyncio.to_thread(self._validator.in_machines, project)
         problems = await paced(self._validator.problems(project))
         if project.initially != TRUE and project.rules and not problems:
             problems = await self._contradictions(project, timeout, tell)
         if problems:
-            parts.append(Report(unverified=_refusals(problems, project)))
+            shown = [replace(each, subject=each.subject and as_drawn(each.subject, drawn)) for each in problems]
+            parts.append(Report(unverified=_refusals(shown, project)))
         if project.machines:
-            parts.append(await asyncio.to_thread(_structure, project))
+            parts.append(await asyncio.to_thread(_structure, drawn, project))
         core = None
         if sound := _sound_part(project, problems):
             if needs_expansion(sound):
@@ -107,12 +115,13 @@ class Checker:
             parts.append(await automations.findings(project, self._pool, timeout))
 
 
-def _structure(project: Project) -> Report:
+def _structure(drawn: Project, project: Project) -> Report:
+    """A template is judged once, as it is drawn, and not in each of its instances."""
     presumed = EventSources(project).presumed_internal()
     assumptions = (
         f'The event "{each}" is raised and not declared, so it does not come from outside.' for each in presumed
     )
-    return Report(tuple(structural_findings(project)), assumptions=tuple(assumptions))
+    return Report(tuple(structural_findings(drawn)), assumptions=tuple(assumptions))
 
 
 def _refusals(problems: list[Problem], project: Project) -> tuple[Undecided, ...]:

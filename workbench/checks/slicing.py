@@ -31,6 +31,8 @@ _EVENTS = ("events",)
 _COMPLETIONS = ("event", "done")
 # A write whose target is not known may be to any entity.
 _ENTITIES = ("entities",)
+# Channels, committed states and priorities let one machine hold up any other, and so can a run that is not fair.
+_NETWORK = ("network",)
 
 
 class Slicer:
@@ -65,12 +67,16 @@ class Slicer:
                 provided.append(_COMPLETIONS)
             if _holds_up_time(machine):
                 provided.append(_TIME)
+            if machine.instance_of or any(state.committed for state in machine.states):
+                provided.append(_NETWORK)
             self._provide(machine, provided, machine_steps(machine))
 
     def for_property(self, claim: Property) -> Project:
         wanted = [*self._needs(property_expressions(claim))]
         if claim.within is not None:
             wanted.append(_TIME)
+        if claim.is_query or claim.kind == "possibly_always":
+            wanted += [("machine", machine.id) for machine in self._project.machines]
         if claim.kind == "no_deadlock":
             return (
                 self.for_machines(machines)
@@ -118,6 +124,7 @@ class Slicer:
                 yield from self._influence.of_rule(provider)
             return
         yield from self._needs(machine_expressions(provider))
+        yield _NETWORK
         yield from _shared_events(provider)
         yield from self._guarded.intersection(targets_in(machine_steps(provider)))
         if self._project.effects:

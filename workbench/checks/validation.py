@@ -7,6 +7,7 @@ from workbench.checks.machine_validation import machine_problems
 from workbench.checks.pacing import Work, batches, finish
 from workbench.checks.property_validation import property_faults
 from workbench.ir.lower.agents import has_agents, needs_expansion
+from workbench.ir.lower.templates import instantiated
 from workbench.language.printing import quote, show, show_number, show_step, show_value, show_variable
 from workbench.model.events import expressions_of
 from workbench.model.expressions import Compare, Expr, InState, Unknown, Value, Var, variables_in, walk
@@ -20,7 +21,8 @@ from workbench.model.tools import is_call_test
 
 
 def problems_in(project: Project) -> list[Problem]:
-    return finish(Validator().problems(project))
+    project, problems = instantiated(project)
+    return problems or finish(Validator().problems(project))
 
 
 class Validator:

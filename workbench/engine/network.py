@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 from workbench.engine.automation_sources import AutomationSources, eager_reads, lazy_readers
 from workbench.engine.maude.encoding import Encoder
+from workbench.engine.synchronisation import Synchronisation, is_committed, synchronises
 from workbench.ir.commands import Command, jointly, unsupported
 from workbench.ir.footprint import Footprint
 from workbench.ir.lower.automations import SEARCH_CAPACITY, Automations
@@ -202,7 +203,7 @@ class Network:
     @staticmethod
     def is_transient(configuration: Configuration) -> bool:
         """Whether it bears on what other machines may do. `is_settled` and `sources` need only those that do."""
-        return bool(configuration.passing)
+        return bool(configuration.passing) or is_committed(configuration)
 
     def is_settled(self, store: Store, configurations: Sequence[Configuration]) -> bool:
         """No machine is in the middle of a step, and no raised event waits."""
@@ -230,9 +231,17 @@ class Network:
 
     def sources(self, store: Store, transient: Sequence[Configuration]) -> Sequence[CommandSource]:
         """Where the commands of a state come from, other than its rules. Each source must be a lasting object."""
-        if transient:
-            return [self._onward[transient[0].layout]]
-        return self._settled_sources if self.next_event(store) is None else self._event_sources
+        if passing := next((each for each in transient if each.passing), None):
+            return [self._onward[passing.layout]]
+        if self.next_event(store) is not None:
+            return self._event_sources
+        return self.synchronisation.sources(transient) if self.synchronisation else self._settled_sources
+
+    @cached_property
+    def synchronisation(self) -> Synchronisation | None:
+        if not any(synchronises(layout.machine) for layout in self.layouts):
+            return None
+        return Synchronisation(self, self._prompted_sources, self._watched)
 
     @cached_property
     def _onward(self) -> dict[Layout, CommandSource]:
@@ -245,10 +254,14 @@ class Network:
 
     @cached_property
     def _settled_sources(self) -> list[CommandSource]:
-        positions = range(len(self.layouts))
+        own = (self._watched(partial(_unprompted, position)) for position in range(len(self.layouts)))
+        return [*own, *self._prompted_sources]
+
+    @cached_property
+    def _prompted_sources(self) -> list[CommandSource]:
+        positions = sorted({position for listeners in self._listeners.values() for position in listeners})
         shared = [event for event, listeners in self._listeners.items() if listeners[1:] and event in self._outside]
         return [
-            *(self._watched(partial(_unprompted, position)) for position in positions),
             *(self._watched(partial(self._private_events, position), from_outside=True) for position in positions),
             *(self._watched(partial(self._shared_event, event), from_outside=True) for event in sorted(shared)),
             *(self.automations.sources(self._taken_from_outside) if self.automations else ()),
@@ -314,7 +327,8 @@ class Network:
 
     @cached_property
     def delay_conditions(self) -> list[DelayCondition]:
-        machines = (partial(_calm, position) for position in range(len(self.layouts)))
+        machines: list[DelayCondition] = [partial(_calm, position) for position in range(len(self.layouts))]
+        machines += self.synchronisation.delay_conditions if self.synchronisation else ()
         return [self._has_no_event, *machines, *([self.automations.delay_condition] if self.automations else [])]
 
     @cached_property
@@ -433,7 +447,7 @@ class Network:
 
     def _is_input(self, var: Var, still_machines: bool) -> bool:
         declared = self.declaration(var)
-        if var.scope in ("state", "hidden"):
+        if var.scope in ("state", "hidden", "instance"):
             return still_machines and var.scope == "state" and var != FAULT
         return declared.input or (var not in self.written and declared.type not in ("clock", "parameter"))
 

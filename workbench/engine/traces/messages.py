@@ -19,7 +19,7 @@ from workbench.language.printing import show_name, show_value
 from workbench.model.expressions import TRUE, UNSET, Expr, Value
 from workbench.model.plain import PlainStep, branch, flatten_plain
 from workbench.model.steps import Announce, Branch, Write
-from workbench.model.traces import Message
+from workbench.model.traces import Message, Participant
 
 if TYPE_CHECKING:
     from workbench.engine.traces.replay import Run
@@ -28,6 +28,9 @@ if TYPE_CHECKING:
 def messages_of(run: "Run", command: Command, store: Store) -> Iterator[Message]:
     """For a command that can be taken in the store, which also holds the outcomes of its unknowns."""
     encoder = run.network.encoder
+    if command.fired and (sent := run.network.transition(command.fired[0])) and sent.sync:
+        sender, *receivers = (Participant("machine", ref.owner) for ref in command.fired)
+        yield from (Message(sender, each, command.event) for each in receivers or [sender])
 
     def value_at(position: int, value: Expr) -> Value | None:
         case = next(iter(run.cases(_probe(command, position, value), store)), None)

@@ -4,12 +4,14 @@ from msgspec.structs import replace
 
 from workbench.ir.lower.agents import agents_expanded
 from workbench.ir.lower.sketched_steps import with_sketched_steps
+from workbench.ir.lower.templates import instantiated
 from workbench.model.events import is_itself
 from workbench.model.project import Project
 
 
 def expanded(project: Project) -> Project:
     """The project with only its enabled rules. It is what every search, replay and simulation is about."""
+    project, _ = instantiated(project)
     if any(is_itself(rule.id) and not rule.passive for rule in project.rules):
         project = replace(project, rules=tuple(replace(rule, passive=is_itself(rule.id)) for rule in project.rules))
     project = with_sketched_steps(project)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from workbench.engine.search.algorithms.cycles import Lasso
-from workbench.engine.search.algorithms.deadlock import Stuck
+from workbench.engine.search.algorithms.deadlock import Deadlocks
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.outcomes import Outcome
 from workbench.engine.search.states import DiscreteState, Invariant, SymbolicStep, settled, slope
@@ -34,7 +34,7 @@ class PersistenceSearch:
         self._budget = budget
         self._condition = condition
         self._broken = negation(condition)
-        self._stuck = Stuck(space)
+        self._stuck = Deadlocks(space)
         self._finished: dict[DiscreteState, list[_Visit]] = defaultdict(list)
 
     def runs_from(self, entries: Iterable[tuple[SymbolicStep, Zone]]) -> Iterator[tuple[Lasso, Zone]]:

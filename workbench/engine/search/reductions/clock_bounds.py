@@ -73,7 +73,8 @@ class ClockActivity:
         self._clocks = set(network.of_type("clock"))
         commands = network.commands_outside_machines
         steps = [step for command in commands for step in command.steps]
-        always = self._both_ways([*network.tests, *(command.guard for command in commands)], steps)
+        negated = network.synchronisation.negated_guards if network.synchronisation else ()
+        always = self._both_ways([*network.tests, *negated, *(command.guard for command in commands)], steps)
         self._optional = self._both_ways(self._clocks, ()) - always
         self._by_state = {layout: self._live_in(layout) for layout in network.layouts}
         self._by_configuration: dict[Configuration, set[Need]] = {}
