@@ -57,7 +57,7 @@ async def with_vacuity(
     if held := {result.id for result in searched.properties if result.status == "holds"}:
         slicer = Slicer(project)
         await paced(slicer.prepare())
-        claims = (claim for claim in project.properties if claim.id in held and claim.kind != "reachable")
+        claims = (claim for claim in project.properties if claim.id in held and _may_be_vacuous(claim))
         slices = {claim: slicer.for_property(claim) for claim in claims}
     # The probes only give warnings, so they get about as long as the searches took and no more.
     probes = _Probes(project, pool, min(timeout - spent, max(_LEAST_SECONDS, spent)))
@@ -220,3 +220,8 @@ def _steps(part: Project) -> list[Step]:
     return [step for rule in part.rules for step in rule.then] + [
         step for machine in part.machines for step in machine_steps(machine)
     ]
+
+
+def _may_be_vacuous(claim: Property) -> bool:
+    """A query asks only what it says, and its quantifiers would make for a probe for each of their values."""
+    return claim.kind not in ("reachable", "possibly_always") and not claim.is_query

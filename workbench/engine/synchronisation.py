@@ -55,7 +55,9 @@ class Synchronisation:
         for position, machine in enumerate(machines):
             for sync in dict.fromkeys(each.sync for each in machine.transitions if each.sync):
                 self._users[sync].append(position)
-        self._has_priorities = any(each.priority for each in (*machines, *self._channels.values()))
+        self._has_priorities = any(each.priority for each in machines) or any(
+            each.priority for each in self._channels.values()
+        )
         self._offered: dict[Configuration, dict[str, list[Command]]] = {}
         self._made: dict[tuple[object, ...], Command] = {}
         self._enabling: dict[tuple[object, ...], Expr] = {}

@@ -22,6 +22,8 @@ from workbench.model.rules import Gap, Rule
 SEVERAL = "several"  # The format of an input that was put together from files of any formats.
 _PLACE = re.compile(r"^.*?, line \d+: ")
 
+_MODELS_OF = {".imiprop": (".imi",), ".q": (".xml", ".xta")}
+
 
 class Origin(Struct, frozen=True):
     """Where a project came from."""
@@ -50,10 +52,10 @@ def origin_of(imported: Imported) -> Origin:
 
 
 def separate_inputs(paths: Iterable[Path]) -> list[list[Path]]:
-    """Each path is an input of its own, except that a property file belongs to the IMITATOR model before it."""
+    """Each path is an input of its own, except that a file of properties or queries belongs to the model before it."""
     inputs: list[list[Path]] = []
     for path in paths:
-        if path.suffix.lower() == ".imiprop" and inputs and inputs[-1][0].suffix.lower() == ".imi":
+        if inputs and inputs[-1][0].suffix.lower() in _MODELS_OF.get(path.suffix.lower(), ()):
             inputs[-1].append(path)
         else:
             inputs.append([path])

@@ -12,6 +12,7 @@ from workbench.engine.search.algorithms.liveness import LivenessSearch
 from workbench.engine.search.algorithms.reachability import Reachability, condition_target, deadlock_target
 from workbench.engine.search.algorithms.timelock import InputsMatterError
 from workbench.engine.search.budget import Budget
+from workbench.engine.search.queries import UnfairSearch, deadlock_search, is_unfair, names_deadlock
 from workbench.engine.search.reductions.clock_bounds import ceilings
 from workbench.engine.search.verdicts import Evidenced, ending_of, lasso_ending, result_of
 from workbench.engine.search.zone_graph import ZoneGraph
@@ -41,7 +42,7 @@ from workbench.model.footprints import (
 )
 from workbench.model.project import Project
 from workbench.model.properties import Property
-from workbench.model.report import PropertyResult
+from workbench.model.report import PropertyResult, Undecided
 from workbench.model.rules import Variable
 from workbench.model.steps import Write
 from workbench.workers.jobs import WorkerError
@@ -55,6 +56,8 @@ _MOST_LASSOS = 20
 
 def decide(job: Decide, only_timelocks: bool = False) -> Decision:
     """With `only_standstills`, a wait fails only by runs in which time stops."""
+    if obstacle := job.claim.obstacle or _lack_of_value(job):
+        return Decision(PropertyResult(job.claim.id, "unverified", obstacle), Undecided("bad_input", obstacle))
     inquiry = _Inquiry(job, only_timelocks)
     try:
         inquiry.run()
@@ -63,6 +66,16 @@ def decide(job: Decide, only_timelocks: bool = False) -> Decision:
             raise
         inquiry.budget.fall_short(error.reason, error.message)
     return Decision(inquiry.result(), inquiry.budget.shortfall)
+
+
+def _lack_of_value(job: Decide) -> str:
+    if job.claim.undefined == FALSE:
+        return ""
+    status = decide(replace(job, claim=Property(job.claim.id, "never", job.claim.undefined))).result.status
+    if status == "holds":
+        return ""
+    verb = "has" if status == "violated" else "may have"
+    return f"It {verb} no value in some state: an index or a divisor is out of range."
 
 
 class _Inquiry:
@@ -80,6 +93,11 @@ class _Inquiry:
 
     def run(self) -> None:
         claim = self._claim
+        if is_unfair(claim):
+            search = UnfairSearch(self._project, claim, self._pinned, self.budget, self._options, self._job.reductions)
+            self._reaching = search
+            search.search()
+            return
         if claim.kind in ("eventually", "leads_to"):
             if claim.within is not None:
                 self._miss_deadline(claim.within)
@@ -88,6 +106,10 @@ class _Inquiry:
                 self._wait_for_ever()
             return
         sought = negation(claim.condition) if claim.kind == "always" else claim.condition
+        if names_deadlock(sought):
+            space, target = deadlock_search(self._project, sought, self._pinned, self._job.reductions)
+            self._search(space, space.network.tests[:2]).run(target, ending_of(claim), None, reductions=False)
+            return
         network = Network(self._project, [sought, self._pinned])
         space = ZoneGraph(
             # Whether a rule can still change anything depends on the very values that it copies.

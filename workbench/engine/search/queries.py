@@ -9,7 +9,13 @@ from workbench.engine.network import Network
 from workbench.engine.search.algorithms.covering import Node
 from workbench.engine.search.algorithms.cycles import Lasso, lead_in
 from workbench.engine.search.algorithms.persistence import PersistenceSearch
-from workbench.engine.search.algorithms.reachability import Part, Reachability, Target, condition_target, deadlock_target
+from workbench.engine.search.algorithms.reachability import (
+    Part,
+    Reachability,
+    Target,
+    condition_target,
+    deadlock_target,
+)
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.states import SymbolicStep
 from workbench.engine.search.verdicts import lasso_ending
@@ -44,10 +50,13 @@ def names_deadlock(condition: Expr) -> bool:
     return DEADLOCK in walk(condition)
 
 
+def _assuming(condition: Expr, is_stuck: Expr) -> Expr:
+    return rewrite(condition, lambda node: is_stuck if node == DEADLOCK else node)
+
+
 def deadlock_search(project: Project, sought: Expr, pinned: Expr, reductions: bool) -> tuple[ZoneGraph, Target]:
     """For a condition with the word `deadlock` in it."""
-    if_stuck, if_not = (rewrite(sought, lambda node, t=each: t if node == DEADLOCK else node) for each in (TRUE, FALSE))  # type: ignore[misc]
-    network = Network(project, [if_stuck, if_not, pinned])
+    network = Network(project, [_assuming(sought, TRUE), _assuming(sought, FALSE), pinned])
     space = ZoneGraph(Semantics(network), pinned=network.tests[2], reductions=reductions)
     deadlocks = deadlock_target(space)
     when_stuck, when_not = (condition_target(space, test, passing_counts=False) for test in network.tests[:2])
@@ -63,7 +72,7 @@ def deadlock_search(project: Project, sought: Expr, pinned: Expr, reductions: bo
 
 
 class UnfairSearch(Reachability):
-    """Finds a run on which a condition holds for good: from the start or, for `leads to`, from where its premise does."""
+    """Finds a run on which a condition holds for good: from the start or, for `leads to`, from its premise on."""
 
     def __init__(
         self, project: Project, claim: Property, pinned: Expr, budget: Budget, options: SearchOptions, reductions: bool
@@ -96,7 +105,8 @@ class UnfairSearch(Reachability):
     def _runs_from(self, node: Node) -> Iterator[Part]:
         if node.parent is None:  # The search may be starting again, with other bounds.
             self._persistence = PersistenceSearch(self._space, self._budget, self._lasting)
-        for self._lasso, end in self._persistence.runs_from(self._entries(node)):
+        for lasso, end in self._persistence.runs_from(self._entries(node)):
+            self._lasso = lasso
             yield Part(end)
             if self.traces:
                 values = end.copy()

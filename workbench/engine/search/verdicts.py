@@ -22,7 +22,7 @@ class Evidenced(NamedTuple):
 def result_of(claim: Property, found: Evidenced, budget: Budget, unfinished: bool = False) -> PropertyResult:
     """`holds` is said only with a witness, or after a search that nothing cut short."""
     exact = not unfinished and (budget.shortfall is None or (bool(found.traces) and found.region is None))
-    wanted = claim.kind == "reachable"
+    wanted = claim.kind in ("reachable", "possibly_always")
     status: Literal["holds", "violated", "unverified"]
     if found.traces:
         status, message = "holds" if wanted else "violated", _found_sentence(found.traces[0])
@@ -31,6 +31,8 @@ def result_of(claim: Property, found: Evidenced, budget: Budget, unfinished: boo
     else:
         status = "violated" if wanted else "holds"
         outcome = f"none meets {_named(claim.condition)}" if wanted else "it holds in every run"
+        if claim.kind == "possibly_always":
+            outcome = f"no run keeps {_named(claim.condition)} throughout"
         values = " for all values of the parameters" if found.region else ""
         message = f"The search covered every state ({budget.states:,}){values}: {outcome}."
     reachable = bool(found.traces) if found.traces or exact else None
@@ -61,6 +63,8 @@ def lasso_ending(claim: Property, trace: Trace, stops_time: bool) -> str:
         how = "Time cannot go on from here" if stops_time else "Nothing more has to happen from here"
     else:
         how = "This cycle repeats for ever with no time passing" if stops_time else "This cycle can repeat for ever"
+    if claim.kind == "possibly_always":
+        return f"{how}, so {_named(claim.condition)} holds throughout."
     return f"{how}, so {_named(_awaited(claim))} never comes."
 
 

@@ -41,7 +41,7 @@ def read(paths: Sequence[Path]) -> Reading:
     # The digest comes first: a change in between then looks like a later one, and is not missed.
     known = digest_of_file(paths[0])
     # A drop or a dialog gives files in any order, and an IMITATOR model must come before its property.
-    imported = registry.read(sorted(paths, key=lambda path: path.suffix.lower() == ".imiprop"))
+    imported = registry.read(sorted(paths, key=lambda path: path.suffix.lower() in (".imiprop", ".q")))
     project = imported.project
     if imported.format == "home_assistant" and len(paths) == 1:
         from workbench.gate.homes.links import linked
