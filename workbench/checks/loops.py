@@ -31,11 +31,13 @@ def loop_suspects(project: Project, index: RuleIndex, findings: Sequence[Finding
     """In families that differ only in their names."""
     cascades = [each for each in findings if each.kind.endswith("cascade")]
     cascading = {each.variable: None for each in cascades if each.variable}
+    # The checks of pairs see only stand-ins for the writes of these, so they may miss a cascade.
+    cascading.update((each.var, None) for each in project.variables if each.var.scope == "ledger")
     arbitrates = project.settings.priority_arbitrates
     if arbitrates:  # Some of a rule's writes may enable a rule that all of them together do not.
         cascading.update(dict.fromkeys(ranked_variables(index)))
     groups = yield from feedback_groups(index, cascading)
-    if not (arbitrates or any(each.folded for each in cascades)):
+    if not (arbitrates or any(each.folded for each in cascades) or any(v.scope == "ledger" for v in cascading)):
         groups = yield from without_broken_rings(groups, cascades, index)
     suspects = (yield from _with_machines(project)) if project.machines and index.entries else []
     families: dict[Hashable, list[Suspect]] = {id(each): [each] for each in suspects}

@@ -36,7 +36,7 @@ _KINDS = (
 async def outline_findings(project: Project, pool: Pool, timeout: float, tell: OnProgress) -> Report:
     cast = Cast(project)
     uneven = tuple(_uneven_risks(cast))
-    level = {caller.ref.id for caller in cast.callers if caller.rule and not caller.can_wait}
+    level = {caller.ref.id for caller in cast.callers if caller.is_level_triggered}
     if len(level) == len(cast.callers):
         return Report(uneven)
     rules = tuple(_outline(caller, cast) for caller in cast.callers)

@@ -74,7 +74,7 @@ def pairings(var: Var, usage: Usage, arbitrates: bool) -> Iterator[Pairing]:
     if len(setters) > 1:
         if var.scope == "capability":
             yield from _grants(setters)
-        elif len(live) > 1:
+        elif len(live) > 1 and var.scope != "ledger":
             yield from _collisions(var, live, arbitrates)
         yield from _repeats(var, [entry for entry, _ in live])
     if usage.readers and live:

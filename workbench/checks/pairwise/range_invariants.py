@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 from msgspec.structs import replace
 
 from workbench.checks.pacing import Work, batches, paced
+from workbench.checks.pairwise.bookkeeping import without_bookkeeping
 from workbench.checks.pairwise.index import ask, context_of
 from workbench.checks.pairwise.shapes import Numbering
 from workbench.model.expressions import (
@@ -72,6 +73,7 @@ class Leaks:
 
     async def widened(self, project: Project, timeout: float, tell: Callable[[Progress], None]) -> Project:
         typed = {each.var for each in project.variables if each.type not in ("any", "clock", "parameter")}
+        typed = {var for var in typed if var.scope not in ("ledger", "monitor")}
         if not typed or all(rule.is_automation for rule in project.rules):
             return project
         if self._context != context_of(project):
@@ -146,7 +148,7 @@ def _doubts(writer: _Writer, words: Vocabulary) -> Iterator[tuple[Leak, Question
             yield (step.target, "whole"), None
     numbering = Numbering()
     plain = Plain(words, rule.id, rule.agent, numbering.__getitem__)
-    outline = Outline(plain.condition(words.assuming(rule.when, rule.then)), plain.steps(rule.then))
+    outline = Outline(plain.condition(words.assuming(rule.when, rule.then)), plain.steps(without_bookkeeping(rule)))
     declarations = numbering.declarations(words)
     for var in dict.fromkeys(step.target for step in writer.writes):
         for promise, breach in _breaches(declared[var]):

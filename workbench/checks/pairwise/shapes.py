@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 from msgspec.structs import replace
 
+from workbench.checks.pairwise.bookkeeping import without_bookkeeping
 from workbench.checks.pairwise.flows import Flow, flows_in
 from workbench.model.expressions import Compare, Expr, Number, Value, Var, walk
 from workbench.model.plain import Argument, Drift, Granted, Plain, Vocabulary, flatten_plain, variables_of
@@ -149,7 +150,7 @@ class Shapes:
         plain = Plain(self.vocabulary, rule.id, rule.agent, numbering.__getitem__)
         when = plain.condition(self.vocabulary.assuming(rule.when, rule.then))
         watched = len(numbering)
-        outline = Outline(when, plain.steps(rule.then), rule.priority, rule.authority)
+        outline = Outline(when, plain.steps(without_bookkeeping(rule)), rule.priority, rule.authority)
         declarations = numbering.declarations(self.vocabulary) if self.vocabulary.declarations else ()
         authority = numbering.get(Var("authority", rule.agent.tenant, "")) if rule.agent else None
         key = (outline, declarations, authority, plain.physical, *[var.scope for var in numbering])
@@ -167,7 +168,7 @@ class Shapes:
             replace(first.shape.outline, authority=first.shape.needs),
             Outline(
                 plain.condition(self.vocabulary.assuming(rule.when, rule.then)),
-                plain.steps(rule.then),
+                plain.steps(without_bookkeeping(rule)),
                 rule.priority,
                 second.shape.needs,
             ),

@@ -1,19 +1,21 @@
 """Approvals as variables: asking for one, its answer, its use and its expiry."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import dropwhile
 
 from msgspec import Struct
 
-from workbench.ir.lower.agents.callers import Bookkeeping, Caller, Cast, implied, is_set
-from workbench.model.events import Becomes, Event
-from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Unknown, Value, Var, all_of, any_of, number
+from workbench.ir.lower.agents.callers import Bookkeeping, Caller, Cast, choice, implied, is_set
+from workbench.model.events import Event
+from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Value, Var, all_of, any_of, number
 from workbench.model.rules import Rule, Variable
 from workbench.model.steps import Announce, Approval, Ask, Await, Delay, Step, Stop, While, Write
 from workbench.model.tools import ApprovalClass
 from workbench.model.traces import Message, Participant
 
 _ANSWERS = ("granted", "refused", "unanswered")
+_PRESENT = Variable(Var("ledger", "", "approvers are answering"), "boolean", initial=TRUE, input=True)
 
 
 class Holding(Struct, frozen=True):
@@ -47,7 +49,7 @@ class ApprovalState:
         self._holdings.update({each: self._holding(f" for {each.title}") for each in waiting})
         self._pending = self._flag("ledger", f"pending({declared.name})") if self._askers else None
         self._refused: Var | None = None
-        self._gates = 0
+        self._gates: Counter[Caller] = Counter()
 
     def test(self, name: str) -> Expr:
         """The meaning of `approved`, `pending` or `refused`. All tests must be made before any steps."""
@@ -76,22 +78,23 @@ class ApprovalState:
 
     def gate(self, caller: Caller, granted: Sequence[Step], otherwise: Sequence[Step]) -> list[Step]:
         """An `approve` that is answered at once, or not at all."""
-        answer = self._answer(caller, _ANSWERS)
-        refused = implied(Compare("==", answer, Value("text", "refused")), tuple(self._refusal(caller)))
-        is_granted = Compare("==", answer, Value("text", "granted"))
-        return [self._request(caller), implied(is_granted, (*self._grant(caller), *granted), (refused, *otherwise))]
+        answer = self._answer(caller)
+        # A rule that can change something is sure to fire. That must not force an approver to say yes.
+        present = [is_set(_PRESENT.var)] if caller.rule else []
+        self.variables += [_PRESENT] if caller.rule else []
+        is_granted, is_refused = (all_of([*present, _is(answer, each)]) for each in _ANSWERS[:2])
+        not_granted = [implied(is_refused, self._refusal(caller)), *otherwise]
+        return [self._request(caller), implied(is_granted, [*self._grant(caller), *granted], not_granted)]
 
     def waiting_gate(self, caller: Caller) -> list[Step]:
         """An `approve` that waits for its answer, which is an event from outside."""
         assert caller.rule is not None
-        if caller.rule.mode == "parallel":  # One event would wake all the runs together, with one answer.
-            wait = Await((Becomes(Unknown(f"{self._approver.name} answers")),))
-            is_granted: Expr = Unknown(f"{self._approver.name} grants {self._class.name}")
-        else:
-            answer = self._answer(caller, _ANSWERS[:2])
-            wait, is_granted = Await((Event(answer.name),)), Compare("==", answer, Value("text", "granted"))
-        outcome = implied(is_granted, tuple(self._grant(caller)), (*self._refusal(caller), Stop()))
-        return [self._request(caller), wait, outcome]
+        answer = self._answer(caller, _ANSWERS[:2])
+        waits: list[Step] = [Await((Event(answer.name),))]
+        if caller.rule.mode == "parallel":  # The event wakes all the runs, and need not be meant for each.
+            waits.append(While(_is(self._answer(caller), "unanswered"), tuple(waits)))
+        outcome = implied(_is(answer, "granted"), self._grant(caller), [*self._refusal(caller), Stop()])
+        return [self._request(caller), *waits, outcome]
 
     def approver_rules(self) -> Iterator[Rule]:
         """The two answers to an `ask`. Each is an event from outside, which may never come."""
@@ -125,11 +128,12 @@ class ApprovalState:
     def _record_refusal(self, refused: Value) -> list[Step]:
         return [Write(self._refused, refused)] if self._refused else []
 
-    def _answer(self, caller: Caller, answers: tuple[str, ...]) -> Var:
-        """An input for each `approve`, since two of them in one instant may get different answers."""
-        self._gates += 1
-        answer = Var("ledger", self._tenant, f"answer {self._gates} on {self._class.name}, to {caller.title}")
-        self.variables.append(Variable(answer, "enumeration", answers, initial=Value("text", answers[0]), input=True))
+    def _answer(self, caller: Caller, answers: tuple[str, ...] = _ANSWERS) -> Var:
+        """A choice for each `approve`, since two of them in one step may get different answers."""
+        self._gates[caller] += 1
+        serial = f" ({self._gates[caller]})" if self._gates[caller] > 1 else ""
+        answer = choice(f"{self._approver.name} answers {caller.ref.id} on {self._class.name}{serial}")
+        self.variables.append(Variable(answer, "enumeration", answers, initial=Value("text", answers[0])))
         return answer
 
     def _waits_with_it(self, caller: Caller) -> bool:
@@ -149,3 +153,7 @@ class ApprovalState:
         flag = Var(scope, self._tenant, self._cast.qualified(name, self._tenant))
         self.variables.append(Variable(flag, "boolean", initial=FALSE))
         return flag
+
+
+def _is(answer: Var, text: str) -> Expr:
+    return Compare("==", answer, Value("text", text))

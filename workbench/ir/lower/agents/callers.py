@@ -38,6 +38,11 @@ class Caller(Struct, frozen=True, eq=False):
     def can_wait(self) -> bool:
         return self.rule is not None and self.rule.is_automation
 
+    @property
+    def is_level_triggered(self) -> bool:
+        """Such a rule keeps its calls and grants in the expanded project, for the checks of pairs."""
+        return self.rule is not None and not self.rule.is_automation
+
     def steps(self) -> Iterator[Step]:
         return (step for body in self.bodies for step in flatten(body))
 
@@ -70,6 +75,11 @@ class Cast:
 
     def participant(self, agent: Agent) -> Participant:
         return Participant("agent", self.qualified(agent.name, agent.tenant))
+
+
+def choice(name: str) -> Var:
+    """A value that the outside world picks anew in each step. Unlike an input, it is never part of a state."""
+    return Var("hidden", "outside", name)
 
 
 def is_set(flag: Var) -> Expr:

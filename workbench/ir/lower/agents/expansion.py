@@ -99,7 +99,10 @@ class AgentExpansion:
             rules=(*rules, *approvers, *self._helpers),
             machines=tuple(machines),
             properties=tuple(properties),
-            variables=(*project.variables, *readings.variables(), *choices_in(sites), *dict.fromkeys(self._variables)),
+            variables=(
+                *project.variables,
+                *dict.fromkeys([*readings.variables(), *choices_in(sites), *self._variables]),
+            ),
         )
 
     def _rule_read(self, rule: Rule) -> Rule:
@@ -224,9 +227,7 @@ class AgentExpansion:
             case Ask(category):
                 return self._readings.approval(category, tenant).ask(caller)
             case Grant(capability):
-                # Only a level-triggered rule keeps its grant, for the checks of pairs.
-                kept = caller.rule and not caller.can_wait
-                written = step if kept else Write(Var("capability", tenant, capability), TRUE)
+                written = step if caller.is_level_triggered else Write(Var("capability", tenant, capability), TRUE)
                 return [Announce(Message(me, me, f"grant {capability}")), written]
             case Revoke(capability):
                 written = Write(Var("capability", tenant, capability), FALSE)
@@ -243,12 +244,13 @@ class AgentExpansion:
         announced = Announce(message, tuple((site.arguments | dict(call.arguments)).items()))
         if tool.name in self._cast.tools:
             call = replace(call, capability="", jurisdiction=tool.jurisdiction)
+        made = [announced, call] if site.caller.is_level_triggered else [announced]
         updates = self._readings.updates(site)
         needed = self._needs_approval.get(site, FALSE)
         using = self._readings.approval(tool.approval, agent.tenant).use(site.caller) if needed != FALSE else []
         if needed == TRUE or not using:
-            return [announced, call, *updates, *using]
-        return [announced, call, implied(needed, (*updates, *using), tuple(updates))]
+            return [*made, *updates, *using]
+        return [*made, implied(needed, (*updates, *using), tuple(updates))]
 
 
 def _nodes(rule: Rule) -> Iterator[Expr]:

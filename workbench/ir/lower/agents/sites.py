@@ -1,4 +1,4 @@
-"""The places where tools are called. An argument that a call leaves to the language model becomes an input."""
+"""The places where tools are called. An argument that a call leaves to the language model can be anything."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -7,7 +7,7 @@ from math import ceil, floor
 from msgspec import Struct
 from msgspec.structs import replace
 
-from workbench.ir.lower.agents.callers import Caller, Cast
+from workbench.ir.lower.agents.callers import Caller, Cast, choice
 from workbench.model.expressions import FALSE, UNSET, CallFilter, Expr, Value, Var, number, rewrite
 from workbench.model.rules import Variable
 from workbench.model.steps import ToolCall
@@ -46,22 +46,24 @@ def sites_of(caller: Caller, cast: Cast) -> list[Site]:
         seen[tool.name] += 1
         place = f"{tool.name}{f' {seen[tool.name]}' if seen[tool.name] > 1 else ''} in {caller.title}"
         choices = {
-            each.name: _choice(each, Var("ledger", caller.agent.tenant, f"{each.name} for {place}"))
+            each.name: _chosen(each, f"{each.name} for {place}", caller)
             for each in tool.arguments
             if each.name not in written
         }
-        arguments = written | {name: choice.var for name, choice in choices.items()}
+        arguments = written | {name: chosen.var for name, chosen in choices.items()}
         sites.append(Site(caller, call, tool, arguments, tuple(choices.values())))
     return sites
 
 
 def choices_in(sites: Iterable[Site]) -> list[Variable]:
-    return [choice for site in sites for choice in site.choices]
+    return [chosen for site in sites for chosen in site.choices]
 
 
-def _choice(argument: ToolArgument, var: Var) -> Variable:
-    declared = argument.declaration(var)
-    return replace(declared, input=True, initial=_some_value(declared))
+def _chosen(argument: ToolArgument, name: str, caller: Caller) -> Variable:
+    """A level-triggered rule is sure to fire if it can change something. An input keeps that from forcing a choice."""
+    is_input = caller.is_level_triggered
+    declared = argument.declaration(Var("ledger", caller.agent.tenant, name) if is_input else choice(name))
+    return replace(declared, input=is_input, initial=_some_value(declared))
 
 
 def _some_value(declared: Variable) -> Value:

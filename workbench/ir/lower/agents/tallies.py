@@ -1,8 +1,9 @@
 """The ways to keep track of calls: a flag, a sum, a sum over one period, and the times of the last few."""
 
 from fractions import Fraction
+from math import floor
 
-from workbench.ir.lower.agents.callers import implied, is_set
+from workbench.ir.lower.agents.callers import choice, implied, is_set
 from workbench.model.expressions import (
     FALSE,
     TRUE,
@@ -52,14 +53,17 @@ class Total:
 
     def add(self, amount: Expr) -> list[Step]:
         added = Write(self.var, Arithmetic("+", self.var, amount))
-        return [added if self._ceiling is None else implied(Compare("<=", self.var, number(self._ceiling)), (added,))]
+        if self._ceiling is None:
+            return [added]
+        top = number(floor(self._ceiling) + 1)
+        return [added, implied(Compare(">", self.var, top), [Write(self.var, top)])]
 
     def reset(self) -> list[Step]:
         return [Write(self.var, ZERO)]
 
 
 class SampledTotal(Total):
-    """A sum over a period that may begin at any call, as an input decides.
+    """A sum over a period that may begin at any call, as a free choice decides.
 
     Some run watches the fullest period, so one clock decides an upper bound of any size. No other test is exact.
     """
@@ -67,9 +71,9 @@ class SampledTotal(Total):
     def __init__(self, var: Var, whole: bool, period: Fraction) -> None:
         super().__init__(var, whole)
         self._age = Var(var.scope, var.owner, f"age of {var.name}")
-        restarts = Var(var.scope, var.owner, f"restart of {var.name}")
+        restarts = choice(f"restart of {var.name}")
         self._is_over = any_of([Compare(">=", self._age, number(period)), is_set(restarts), Compare("==", var, ZERO)])
-        self.variables += [Variable(self._age, "clock"), Variable(restarts, "boolean", initial=FALSE, input=True)]
+        self.variables += [Variable(self._age, "clock"), Variable(restarts, "boolean", initial=FALSE)]
 
     def add(self, amount: Expr) -> list[Step]:
         return [implied(self._is_over, (Write(self._age, ZERO), *self.reset())), *super().add(amount)]

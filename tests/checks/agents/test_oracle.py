@@ -1,0 +1,98 @@
+"""Verdicts on random policies, against a brute-force reading of every run."""
+
+import os
+import random
+from fractions import Fraction
+
+import pytest
+from msgspec.structs import replace
+
+from tests.oracles.agents import Policy
+from tests.policies import AMOUNT, acts, policy, tool
+from tests.sketch import variable, verified
+from workbench.checks.agents.reporting import OBLIGATION_KINDS
+from workbench.model.tools import ApprovalClass, Tenant
+
+ROUNDS = 8 * int(os.environ.get("WORKBENCH_FUZZ", "1"))
+SMALL = replace(AMOUNT, high=Fraction(9))
+CALLS = ["refund(amount = 1)", "refund(amount = 9)", "refund()", "inbox()", "crm()", "mail()", "mail()"]
+FILTERS = [
+    "refund",
+    "any",
+    "mail or inbox",
+    "any by desk",
+    "refund where amount > 5",
+    "refund where amount > 5 without finance",
+    "mail without review",
+    "any without finance",
+    "sends_out where called(reads_untrusted) without review",
+    "outside eu where called(data from eu)",
+    "any where calls(any) >= 2 and not approved(review)",
+]
+
+
+def some_test(chance):
+    since = f" since {chance.choice(FILTERS)}" if chance.random() < 0.25 else ""
+    text = chance.choice(
+        [
+            *[f"called({chance.choice(FILTERS)}{since})"] * 3,
+            f"calls({chance.choice(FILTERS)}{since}) {chance.choice(['>', '>=', '==', '<'])} {chance.randint(1, 2)}",
+            f"cost(any{since}) > {chance.randint(2, 9)}",
+            f"{chance.choice(['approved', 'approved', 'refused', 'pending'])}({chance.choice(['finance', 'review'])})",
+            "tenant(acme).capability_granted(pay)",
+        ]
+    )
+    return f"not ({text})" if chance.random() < 0.25 else text
+
+
+def some_steps(chance, events, depth=1):
+    def step():
+        category = chance.choice(["finance", "review"])
+        options = [*[f"call {chance.choice(CALLS)}"] * 8, *[f"approve {category}"] * 3, "grant pay", "revoke pay"]
+        options += [f"ask {category}"] * 2 * events
+        if depth and chance.random() < 0.2:
+            return f"if {some_test(chance)} {{ {some_steps(chance, events, 0)} }} else {{ {step()} }}"
+        return chance.choice(options)
+
+    return "; ".join(step() for _ in range(chance.randint(1, 2 + depth)))
+
+
+def some_policy(chance, events):
+    rules = [
+        acts(
+            f"r{at}",
+            f"not done{at}" + (f" and {some_test(chance)}" if at and chance.random() < 0.6 else ""),
+            f"done{at} := true; {some_steps(chance, events)}",
+            chance.choice(["desk", "desk", "billing"]) if at else "desk",
+            on=f"event e{at}" if events and chance.random() < 0.6 else "",
+        )
+        for at in range(3)
+    ]
+    needed = chance.choice(["", "amount > 5", "called(reads_untrusted)"])
+    return policy(
+        tool("refund", SMALL, approval="finance", when=needed, capability="pay", cost="3", jurisdiction="de"),
+        tool("inbox", reads_untrusted=True, reads_private=chance.random() < 0.5, cost="1", jurisdiction="de"),
+        tool("crm", reads_private=True, data_from="de", jurisdiction="de"),
+        tool("mail", sends_out=True, approval=chance.choice(["", "", "review"]), cost="2", jurisdiction="us"),
+        ApprovalClass("finance"),
+        ApprovalClass("review"),
+        Tenant("acme", capabilities=chance.choice([(), ("pay",), ("pay",)])),
+        *rules,
+        *(variable(f"tenant(acme).done{at}", "boolean", "false") for at in range(3)),
+        *(f"never {some_test(chance)}" for _ in range(2)),
+        f"never {some_test(chance)} and {some_test(chance)}",
+    )
+
+
+@pytest.mark.parametrize("events", [False, True])
+@pytest.mark.parametrize("seed", range(ROUNDS))
+def test_verdicts_agree_with_every_run(pool, seed, events):
+    project = some_policy(random.Random(seed), events)
+    oracle = Policy(project)
+    worlds = oracle.worlds()
+    report = verified(pool, project)
+    assert not report.unverified
+    reached = [any(oracle.value(claim.condition, world) for world in worlds) for claim in project.properties]
+    assert [result.status for result in report.properties] == ["violated" if each else "holds" for each in reached]
+    faults = {fault for world in worlds for fault in oracle.faults(world)}
+    assert {(each.kind, *each.rules) for each in report.findings if each.kind in OBLIGATION_KINDS} == faults

@@ -1,0 +1,292 @@
+"""Each kind of fault is found in a wrong policy, and none in its mended twin."""
+
+from fractions import Fraction
+
+import pytest
+from msgspec.structs import replace
+
+from tests.policies import AMOUNT, acts, policy, tool
+from tests.sketch import call, found, machine, rule, variable, verified
+from workbench.model.rules import Agent
+from workbench.model.tools import ApprovalClass, Tenant
+from workbench.model.traces import Scenario
+
+REFUND = tool("refund", AMOUNT, risk="high", approval="finance", when="amount > 500", cost="amount")
+SEARCH = tool("search", cost="2", budget="day")
+INBOX = tool("inbox", reads_untrusted=True)
+CRM = tool("crm", reads_private=True, data_from="de", jurisdiction="de")
+MAIL = tool("mail", sends_out=True, jurisdiction="us")
+TOOLS = (REFUND, SEARCH, INBOX, CRM, MAIL)
+STAGE = variable("tenant(acme).stage", "integer", 0)
+NO_CASCADES = {"severities": (("state_cascade", "info"), ("agent_loop_cascade", "info"))}
+
+
+def judged(pool, *parts, **settings):
+    """The errors, and the status of each property."""
+    report = verified(pool, policy(*TOOLS, *parts, **NO_CASCADES, **settings))
+    assert not report.unverified
+    errors = [(each.kind, *each.rules) for each in report.findings if each.blocks and each.kind != "property_violated"]
+    return errors + [result.status for result in report.properties]
+
+
+def desk(*lines):
+    return replace(machine("flow", *lines), agent=Agent("acme", "desk"))
+
+
+@pytest.mark.parametrize("on", ["", "event ticket"])
+@pytest.mark.parametrize(
+    ("claim", "wrong", "right"),
+    [
+        (
+            "never called(search where tenant(acme).vip without finance)",
+            "approve finance; call search(); call search()",
+            "approve finance; call search(); approve finance; call search()",
+        ),
+        (
+            "never called(sends_out where called(reads_untrusted) without review)",
+            "call inbox(); approve finance; call mail()",
+            "call inbox(); approve review; call mail()",
+        ),
+        ("always cost(any) <= 9", "if cost(any) < 9 { call search() }", "if cost(any) + 2 <= 9 { call search() }"),
+        (
+            "always cost(budget day) <= 9",
+            "if budget_within(day, 0, 9) { call search() }",
+            "if budget_within(day, 0, 7) { call search() }",
+        ),
+        (
+            "never called(outside eu where called(data from eu))",
+            "call mail(); call crm()",
+            "if not called(crm) { call mail() }; call crm()",
+        ),
+        (
+            "always calls(search) <= 3",
+            "if calls(search) <= 3 { call search() }",
+            "if 3 > calls(search) { call search() }",
+        ),
+        (
+            "always calls(search per 1min) <= 2",
+            "if calls(search per 59s) < 2 { call search() }",
+            "if calls(search per 1min) < 2 { call search() }",
+        ),
+        ("always calls(search since inbox) <= 1", "call search(); call search()", "call inbox(); call search()"),
+    ],
+)
+def test_a_property_over_calls_tells_a_wrong_policy_from_a_right_one(pool, claim, wrong, right, on):
+    review = ApprovalClass("review")
+    assert judged(pool, review, acts("a", "asked", wrong, on=on), claim) == ["violated"]
+    assert judged(pool, review, acts("a", "asked", right, on=on), claim) == ["holds"]
+
+
+@pytest.mark.parametrize("on", ["", "event ticket"])
+@pytest.mark.parametrize(
+    ("steps", "is_safe"),
+    [
+        ("call refund(amount = 500)", True),
+        ("call refund(amount = 501)", False),
+        ("call refund()", False),
+        ("if model.amount <= 500 { call refund(amount = model.amount) }", True),
+        ("if model.amount <= 500 { call refund(amount = model.amount * 2) }", False),
+        ("if model.amount > 500 { approve finance }; call refund(amount = model.amount)", True),
+        ("if model.amount > 600 { approve finance }; call refund(amount = model.amount)", False),
+        ("approve legal; call refund()", False),
+        ("approve finance; call refund(); call refund()", False),
+        ("approve finance; call refund(amount = 5); call refund()", True),
+        ("ask finance; call refund()", False),
+    ],
+)
+def test_a_call_needs_an_approval_of_its_own(pool, steps, is_safe, on):
+    expected = [] if is_safe else [("approval_gate_bypass", "a")]
+    assert judged(pool, acts("a", "asked", steps, on=on)) == expected
+
+
+def test_an_amount_may_change_while_its_rule_waits(pool):
+    steps = "if model.amount <= 500 { wait 1min; call refund(amount = model.amount) }"
+    assert judged(pool, acts("a", "", steps, on="event ticket")) == [("approval_gate_bypass", "a")]
+
+
+def test_an_approval_holds_across_rules_until_it_expires(pool):
+    asks, pays = acts("asks", "stage == 0", "approve finance; stage := 1"), "stage := 2; call refund()"
+    assert judged(pool, STAGE, asks, acts("pays", "stage == 1", pays)) == []
+    lapses = ApprovalClass("finance", expires=Fraction(60))
+    assert judged(pool, STAGE, lapses, asks, acts("pays", "stage == 1", pays)) == [("approval_gate_bypass", "pays")]
+    assert judged(pool, STAGE, lapses, asks, acts("pays", "stage == 1 and approved(finance)", pays)) == []
+
+
+def test_two_rules_that_wait_keep_an_approval_each(pool):
+    rules = [acts(name, "", "approve finance; wait 10min; call refund()", on=f"event {name}") for name in "ab"]
+    assert judged(pool, *rules) == []
+    assert len(judged(pool, ApprovalClass("finance", expires=Fraction(300)), *rules)) == 2
+
+
+@pytest.mark.parametrize("on", ["", "event ticket"])
+def test_an_approval_may_be_refused_or_never_answered(pool, on):
+    rules = acts("a", "stage == 0", "stage := 1; approve finance; stage := 2", on=on)
+    claims = [f"reachable tenant(acme).stage == {each}" for each in ("2", "1 and refused(finance)")]
+    assert judged(
+        pool, STAGE, rules, *claims, "tenant(acme).stage == 1 leads to refused(finance) or tenant(acme).stage == 2"
+    ) == [
+        "holds",
+        "holds",
+        "violated",
+    ]
+
+
+def test_fairness_forces_no_answer_and_no_choice(pool):
+    assert judged(pool, acts("a", "", "approve finance; call search()"), "eventually called(search)") == ["violated"]
+    claims = "eventually called(refund)", "eventually called(refund where amount > 400)"
+    assert judged(pool, acts("a", "", "call refund()"), *claims)[1:] == ["holds", "violated"]
+
+
+def test_a_machine_asks_and_calls(pool):
+    start = "* -> idle", "idle -> asking: ticket / ask finance", "asking -> idle: [refused(finance)]"
+    assert judged(pool, desk(*start, "asking -> idle: [approved(finance)] / call refund()")) == []
+    hasty = desk(*start, "asking -> idle: [not pending(finance)] / call refund()")
+    assert judged(pool, hasty) == [("approval_gate_bypass",)]
+    assert judged(pool, desk("* -> a", "a -> a: go / call mail()"), jurisdictions=("eu",)) == [
+        ("sovereignty_violation",)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("premise", "late"), [("called(inbox)", "calls(inbox) < 2"), ("tenant(acme).stage == 1", "not called(search)")]
+)
+def test_an_earlier_call_is_no_response(pool, premise, late):
+    def answers(when):
+        opens = acts("opens", "stage == 0 and ticket", "stage := 1; call inbox()")
+        return judged(
+            pool, STAGE, opens, acts("answers", when, "stage := 0; call search()"), f"{premise} leads to called(search)"
+        )[-1]
+
+    assert answers("stage == 1") == "holds"
+    assert answers(f"stage == 1 and {late}") == "violated"
+
+
+def test_capabilities_are_checked_against_grants(pool):
+    pay = tool("pay", capability="payments")
+    holder, pays = Tenant("acme", capabilities=("payments",)), acts("pays", "due", "call pay()")
+    missing, revokes = [("missing_capability", "pays")], acts("locks", "fraud", "revoke payments")
+    assert judged(pool, pay, pays) == missing
+    assert judged(pool, pay, pays, holder) == []
+    assert judged(pool, pay, pays, holder, revokes) == missing
+    assert judged(pool, pay, acts("pays", "due and capability_granted(payments)", "call pay()"), holder, revokes) == []
+    grants = acts("hires", "stage == 0", "grant payments; stage := 1")
+    assert judged(pool, pay, STAGE, grants, acts("pays", "stage == 1", "call pay()")) == []
+
+
+def test_searches_respect_authority(pool):
+    parts = acts("a", "", "call search()", authority=2), "never called(search)"
+    assert judged(pool, Tenant("acme", 1), *parts) == ["holds"]
+    assert judged(pool, Tenant("acme", 2), *parts) == ["violated"]
+    assert judged(pool, parts[0], "never called(search where not authority_at_least(2))") == ["holds"]
+
+
+def test_one_agent_that_reads_both_and_sends_out_is_reported_unasked(pool):
+    reads = acts("reads", "a", "call inbox(); call crm()")
+    assert judged(pool, reads, acts("sends", "b", "call mail()")) == [("exfiltration_path", "sends")]
+    assert judged(pool, reads, acts("sends", "b", "approve finance; call mail()")) == [("exfiltration_path", "sends")]
+    assert judged(pool, reads, acts("sends", "b", "approve review; call mail()")) == []
+    assert judged(pool, reads, acts("sends", "b", "call mail()", "mailer")) == []
+    assert judged(pool, reads, acts("sends", "b and not called(crm)", "call mail()")) == []
+
+
+def test_hand_offs_loop_unless_their_calls_are_counted(pool):
+    def handing(limit):
+        there = acts("there", f"stage == 0 and {limit}", "stage := 1; call search()")
+        return judged(pool, STAGE, there, acts("back", "stage == 1", "stage := 0", "billing"))
+
+    assert handing("true") == [("loop", "there", "back")]
+    assert handing("calls(search) < 3") == []
+
+
+def test_a_loop_may_pass_through_the_count_of_calls_alone(pool):
+    counts = acts("counts", "calls(search since inbox) != 2", "call search()")
+    resets = acts("resets", "calls(search since inbox) == 2", "call inbox()")
+    assert [each[0] for each in judged(pool, counts, resets)] == ["loop"]
+
+
+def test_tenants_are_counted_apart(pool):
+    other = replace(rule("b", "tenant(globex).calls(search) < 2", "call search()"), agent=Agent("globex", "desk"))
+    claims = "always tenant(acme).calls(search) <= 1", "always calls(search) <= 2", "always calls(search) <= 3"
+    assert judged(pool, acts("a", "not called(search)", "call search()"), other, *claims) == [
+        "holds",
+        "violated",
+        "holds",
+    ]
+
+
+def test_a_counterexample_says_who_told_whom(pool):
+    project = policy(
+        *TOOLS, acts("a", "", "approve finance; call refund(amount = 600); call refund()", on="event ticket")
+    )
+    (finding,) = (each for each in verified(pool, project).findings if each.blocks)
+    trace = call(pool, "example", project, finding)
+    assert [(each.sender.name, each.receiver.name, each.text) for step in trace.steps for each in step.messages] == [
+        ("outside", "desk", "ticket"),
+        ("desk", "finance", "approve finance?"),
+        ("finance", "desk", "granted"),
+        ("desk", "refund", "refund(amount = 600)"),
+        ("desk", "refund", "refund(amount = 501)"),
+    ]
+    assert call(pool, "simulate", project, Scenario()).options
+
+
+def test_undeclared_tools_keep_the_checks_of_rule_json_in_event_rules(pool):
+    def errors(steps):
+        report = verified(pool, policy(acts("a", "", steps, on="event ticket"), jurisdictions=("eu",)))
+        assert not report.unverified
+        return found(report)
+
+    assert errors("approve finance; wait 10min; call wire() needs high_impact in de") == []
+    assert errors("if big { approve finance }; call wire() needs high_impact in us") == [
+        ("sovereignty_violation", "a"),
+        ("approval_gate_bypass", "a"),
+    ]
+    assert errors("approve x; call wire() needs high_impact in de; call wire() needs basic in de") == [
+        ("uneven_risk", "a")
+    ]
+
+
+def test_computed_arguments_conflict_only_if_they_can_differ(pool):
+    def conflicts(when):
+        rules = acts("a", when, "call refund(amount = order.total)"), acts("b", "p", "call refund(amount = 5)")
+        return ("tool_call_conflict", "a", "b") in judged(pool, *rules)
+
+    assert conflicts("order.total < 9")
+    assert not conflicts("order.total == 5")
+
+
+def test_additions_commute(pool):
+    def clashes(second):
+        rules = acts("a", "p and stage < 9", "stage := stage + 3"), acts("b", "q and stage < 9", second)
+        return ("state_conflict", "a", "b") in judged(pool, STAGE, *rules)
+
+    assert not clashes("stage := stage + 7")
+    assert clashes("stage := stage * 2")
+
+
+@pytest.mark.parametrize(
+    ("part", "message"),
+    [
+        (acts("b", "", "call refnud()"), 'the tool "refnud" is not declared; the tools are crm, inbox'),
+        (acts("b", "", "call refund(sum = 1)"), 'has no argument "sum"; the arguments are amount'),
+        (acts("b", "", "call refund(amount = 0)"), "cannot be 0"),
+        (acts("b", "", "call mail() in de"), "not declared to run in de"),
+        (acts("b", "cost(any per 1d) < 5", "call mail()"), "with 'per'"),
+        ("never called(refund where sum > 1)", 'there is no argument "sum"'),
+        ("never called(refund where amount == 'all')", 'cannot be "all"'),
+        ("never called(refund without finanse)", 'no approval class "finanse"'),
+        ("never called(any by dsk)", 'there is no agent "dsk"'),
+        ("never called(data from us)", "no tool is declared as 'data from us'"),
+        ("never tenant(acne).called(any)", 'the tenant "acne"'),
+        ("always cost(mail) < 5", "no tool in cost(mail) has a cost"),
+        ("always calls(mail per 1s) > 99", "with 'per'"),
+        ("never called(any where flow is open)", 'there is no machine "flow"'),
+        (tool("wire", risk="high"), "must name the class"),
+        (MAIL, "used 2 times"),
+        (machine("m", "* -> a", "a -> a: go / call mail()"), "needs an agent"),
+    ],
+)
+def test_a_misspelling_is_bad_input_and_never_a_proof(pool, part, message):
+    report = verified(pool, policy(*TOOLS, acts("a", "", "call search()"), part))
+    assert report.status == "unverified"
+    assert message in report.unverified[0].message
