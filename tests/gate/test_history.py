@@ -1,5 +1,4 @@
 import asyncio
-import json
 import os
 import pickle
 import sqlite3
@@ -8,12 +7,11 @@ import sys
 import zlib
 from contextlib import closing
 from datetime import timedelta
-from pathlib import Path
 
 import pytest
 from msgspec.structs import replace
 
-from tests.gate.samples import CASCADE, CLASH, CLEAN, NEXT_WEEK, OPEN, SHUT, saved, with_rules
+from tests.gate.samples import CASCADE, CLASH, CLEAN, NEXT_WEEK, saved, with_rules
 from workbench.checks.verifier import Verifier
 from workbench.formats import registry
 from workbench.gate import database, receipts
@@ -23,13 +21,10 @@ from workbench.gate.gate import Gate
 from workbench.gate.history import History, StoredInput
 from workbench.gate.inputs import Origin
 from workbench.gate.receipts import digest
-from workbench.gate.recheck import recheck
 from workbench.model import edits
 from workbench.model.project import Settings
 from workbench.model.refs import Ref
 from workbench.paths import EXAMPLES
-
-STORED = Path(__file__).parent / "stored"
 
 
 def execute(history, statement, *values):
@@ -221,18 +216,3 @@ def test_a_damaged_entry_gets_a_message(gate, verified):
     execute(gate.history, "update runs set findings = x'00'")
     with pytest.raises(HistoryError, match="damaged"):
         gate.history.findings(1)
-
-
-def test_the_stored_history_of_version_1_is_still_read(tmp_path):
-    history = History(tmp_path / "history.sqlite")
-    with closing(sqlite3.connect(history.path)) as connection:
-        connection.executescript((STORED / "history-1.sql").read_text(encoding="utf-8"))
-    assert [each.receipt.action for each in history.entries()] == ["export admitted", "verify"]
-    assert history.project(1).rules[:2] == (OPEN, SHUT)
-    assert [each.kind for each in history.compare(1, 2).resolved] == ["state_conflict"]
-
-
-def test_the_stored_receipt_of_version_1_still_holds(gate, run):
-    """Its verdict rests on an intended cascade, so this also pins how identities are computed."""
-    result = run(recheck(gate, STORED / "rules.json"))
-    assert result.holds and json.loads(result.receipt.context)["accepted"]

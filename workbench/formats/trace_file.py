@@ -4,7 +4,6 @@ A file holds the moves of a run and none of its states. Whoever loads it replays
 now, so a file that has gone stale cannot show a run that no longer exists.
 """
 
-import hashlib
 from fractions import Fraction
 from typing import Literal
 
@@ -12,6 +11,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from workbench.formats.trace_seal import seal_of
 from workbench.language.parsing import parse_constant
 from workbench.language.printing import show_number, show_value
 from workbench.language.tokens import ExpressionError
@@ -111,7 +111,7 @@ def _seal(project: Project, scenario: Scenario, claims: _Claims) -> str:
     meaning = replace(project, layout=Layout(), name="", description="", baseline=None, accepted=())
     moves = [(move.kind, move.fired, move.event, _written(move.values), str(move.delay)) for move in scenario.moves]
     sealed = (meaning, _written(scenario.start), moves, replace(claims, seal=""))
-    return hashlib.sha256(repr(sealed).encode()).hexdigest()
+    return seal_of(sealed)
 
 
 def _written(bindings: Bindings) -> list[_Binding]:
