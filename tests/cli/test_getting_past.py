@@ -136,7 +136,11 @@ def test_a_violation_that_became_vacuous_is_not_resolved(command):
     saved(project(pay, claims={"ok": "never shop.paid and not shop.approved"}, start={"shop.paid": False}), SITE)
     saved(project(rule("pay", "shop.requested", "shop.paid := true; shop.requested := false")), BATCH)
     code, report = command("dry-run", SITE, BATCH, "--json")
-    assert (code, report["resolved"], [each["name"] for each in report["weakenings"]]) == (2, [], ["ok"])
+    assert (code, report["resolved"], [each["name"] for each in report["weakenings"]]) == (
+        2,
+        [],
+        ["ok", "shop.requested"],
+    )
 
 
 @pytest.mark.parametrize(
@@ -229,3 +233,46 @@ def test_a_gap_is_accepted_until_its_day(command, policy):
     assert "OPS-1" in json.dumps(command("verify", SITE, *policy, "--json")[1])
     expire(POLICY if policy else SITE)
     assert command("verify", SITE, *policy)[0] == 2
+
+
+@pytest.mark.parametrize("keeper", [("baseline",), ("accept", "--kind", "property_violated", *UNTIL)])
+def test_a_wider_range_that_opens_a_second_way_is_new(command, keeper):
+    hot = rule("hot", "hall.temp > 60", 'door.lock := "open"')
+
+    def declared(high):
+        return (*UNSAFE.variables, sketch.variable("hall.temp", "integer", low=0, high=high))
+
+    assert (
+        command(keeper[0], saved(replace(UNSAFE, rules=(FIRST, hot), variables=declared(50)), SITE), *keeper[1:])[0]
+        == 0
+    )
+    assert fails_on_new(command) == 0
+    edit(SITE, variables=declared(100))
+    assert fails_on_new(command) == 1
+
+
+def test_a_change_that_takes_an_input_over_needs_consent(command):
+    relock = rule("relock", "door.late", 'door.lock := "shut"')
+    saved(replace(UNSAFE, rules=(FIRST, relock)), SITE)
+    saved(project(rule("debounce", "first.idle", "first.pressed := false")), BATCH)
+    code, report = command("dry-run", SITE, BATCH, "--json")
+    assert (code, [each["name"] for each in report["weakenings"]]) == (2, ["first.pressed"])
+
+
+TANK = """\
+- id: fill
+  triggers: [{trigger: numeric_state, entity_id: sensor.level, below: 20}]
+  actions: [{action: switch.turn_on, target: {entity_id: switch.pump}}]
+- id: stop
+  triggers: [{trigger: numeric_state, entity_id: sensor.level, abve: 95}]
+  actions: [{action: switch.turn_off, target: {entity_id: switch.pump}}]
+- id: porch
+  triggers: [{trigger: time, at: "19:00:00"}]
+  actions: [{action: light.turn_on, target: {entity_id: light.porch}}]
+"""
+
+
+def test_an_automation_that_cannot_be_read_takes_its_partner_with_it(command):
+    Path("tank.yaml").write_text(TANK)
+    assert command("export", "tank.yaml", "out.yaml", "--admitted")[0] == 0
+    assert [each["id"] for each in yaml.safe_load(Path("out.yaml").read_text())] == ["porch"]

@@ -1,5 +1,6 @@
 """What the parts of a project read and change, once scripts and calls have been expanded into plain steps."""
 
+import re
 from collections import defaultdict
 from collections.abc import Hashable
 
@@ -7,7 +8,7 @@ from msgspec import Struct
 
 from workbench.checks.validation import problems_in
 from workbench.ir.lower.expansion import expanded
-from workbench.model.events import Event, is_run_local, is_script_state
+from workbench.model.events import Event, is_entity, is_run_local, is_script_state
 from workbench.model.expressions import Var, variables_in
 from workbench.model.footprints import (
     Influence,
@@ -21,6 +22,8 @@ from workbench.model.footprints import (
 from workbench.model.project import Project
 from workbench.model.steps import Invoke, Raise, ToolCall, flatten
 
+ENTITY_ID = re.compile(r"[a-z_]+\.[a-z0-9_]+")
+
 
 class Footprint(Struct):
     """Besides variables it holds events, the Things that get commands, and the tools that an agent calls."""
@@ -29,9 +32,14 @@ class Footprint(Struct):
     changed: set[Hashable] = set()
 
 
+def as_checked(project: Project) -> Project:
+    """Expanded, unless it has problems, which leave it without a meaning."""
+    return project if problems_in(project) else expanded(project)
+
+
 def rule_footprints(project: Project) -> dict[str, Footprint]:
     """By the id of each enabled rule. A helper rule counts for the rule that it acts for, or else under its own id."""
-    plain = project if problems_in(project) else expanded(project)
+    plain = as_checked(project)
     influence = Influence(plain)
     footprints: dict[str, Footprint] = defaultdict(Footprint)
     for rule in plain.rules:
@@ -47,7 +55,18 @@ def rule_footprints(project: Project) -> dict[str, Footprint]:
                     footprint.changed.add(("tool", rule.agent, step.tool))
                 elif isinstance(step, Invoke) and not rule.on:  # An automation's other calls are messages and logs.
                     footprint.changed.add(("Thing", step.thing))
+    _add_unread_targets(project, footprints)
     return dict(footprints)
+
+
+def _add_unread_targets(project: Project, footprints: dict[str, Footprint]) -> None:
+    """A rule that could not be read in full may change whatever its text names."""
+    unread = {rule.id for rule in project.rules if rule.enabled and rule.gaps}
+    changed = [key for each in footprints.values() for key in each.changed if isinstance(key, Var) and is_entity(key)]
+    for source in project.sources:
+        if source.rule in unread:
+            named = set(ENTITY_ID.findall((source.standalone or source.text).lower()))
+            footprints[source.rule].changed.update(var for var in changed if var.owner in named)
 
 
 def variables_of(project: Project) -> set[Var]:

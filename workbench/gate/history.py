@@ -5,11 +5,13 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from operator import attrgetter
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from workbench.formats import registry
 from workbench.gate.database import HistoryError, connect, default_path
@@ -26,7 +28,19 @@ from workbench.model.report import Report, Undecided
 MAX_RUNS = 1000
 MAX_BYTES = 200 << 20
 
-_Row: TypeAlias = tuple[FindingKind, Severity, str, tuple[str, ...], Var | None, tuple[Ref, ...], str]
+
+class _StoredFinding(Struct, array_like=True, gc=False):
+    """Older runs lack the last fields."""
+
+    kind: FindingKind
+    severity: Severity
+    message: str
+    rules: tuple[str, ...]
+    variable: Var | None
+    elements: tuple[Ref, ...]
+    accepted: str
+    folded: bool = False
+    certain: bool = True
 
 
 class StoredInput(Struct, frozen=True):
@@ -49,7 +63,7 @@ class History:
         self._max_bytes = max_bytes
 
     def record(self, receipt: Receipt, stored: StoredInput | None, findings: Iterable[Finding]) -> None:
-        rows = [(f.kind, f.severity, f.message, f.rules, f.variable, f.elements, f.accepted) for f in findings]
+        rows = list(map(attrgetter(*_StoredFinding.__struct_fields__), findings))
         packed = zlib.compress(to_json(rows), 1)
         with connect(self.path) as connection:
             wanted = "select 1 from inputs where sha256 = ?"
@@ -89,8 +103,8 @@ class History:
     def findings(self, run: int) -> list[Finding]:
         """Without their examples."""
         with _intact():
-            rows = msgspec.json.decode(zlib.decompress(self._of_run(run, "findings")[0]), type=list[_Row])
-        return [Finding(*row[:5], elements=row[5], accepted=row[6]) for row in rows]
+            rows = msgspec.json.decode(zlib.decompress(self._of_run(run, "findings")[0]), type=list[_StoredFinding])
+        return [Finding(**asdict(row)) for row in rows]
 
     def project(self, run: int) -> Project:
         """The input that the run judged."""

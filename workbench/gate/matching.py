@@ -1,6 +1,6 @@
 """Which stored findings are today's findings."""
 
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
 
 from workbench.gate.identities import FOLDED, ONE_OF_MANY
@@ -28,13 +28,15 @@ def pair(
     free, unmatched = dict.fromkeys(stored), dict.fromkeys(current)
     pairs: dict[KnownFinding, KnownFinding] = {}
     for key in keys:
-        waiting: dict[Hashable, deque[KnownFinding]] = defaultdict(deque)
+        waiting: dict[Hashable, list[KnownFinding]] = defaultdict(list)
         for known in free:
             if (held := key(known)) is not None:
                 waiting[held].append(known)
         for finding in list(unmatched) if free else ():
-            if queue := waiting.get(key(finding)):
-                pairs[finding] = queue.popleft()
+            queue = waiting.get(key(finding), [])
+            if match := next((each for each in queue if each.context in (None, finding.context)), None):
+                pairs[finding] = match
+                queue.remove(match)
                 del unmatched[finding], free[pairs[finding]]
     return pairs
 
@@ -47,6 +49,8 @@ def link_key(known: KnownFinding) -> Hashable:
 def with_fewer_culprits(now: KnownFinding, before: KnownFinding) -> bool:
     """Whether all that has changed around a violated property is that rules of its known counterexample are gone."""
     kept, held = (set(each.identity.split(".")[1:]) for each in (now, before))
+    if before.context is not None and now.context and not {*now.context.split(".")} <= {*before.context.split(".")}:
+        return False
     return now.kind == before.kind and bool(now.rules) and kept < held and held - kept <= set(_rule_parts(before))
 
 

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from workbench.gate.footprints import variables_of
+from workbench.gate.footprints import rule_footprints, variables_of
 from workbench.language.printing import quote, show, show_property, show_variable
-from workbench.model.expressions import conjuncts
+from workbench.model.events import is_entity
+from workbench.model.expressions import Var, conjuncts
 from workbench.model.findings import KINDS
+from workbench.model.footprints import machine_steps, targets_in
 from workbench.model.project import Project, Settings
 from workbench.model.report import Report
 from workbench.model.rules import Variable
@@ -25,6 +27,7 @@ def weakenings(before: Project, after: Project, was: Report, now: Report) -> tup
     found = (
         *_of_properties(before, after, was, now),
         *_of_declarations(before, after),
+        *_of_inputs(before, after),
         *_of_agents(before, after),
         *_of_settings(before.settings, after.settings),
         *_of_acceptances(before, after),
@@ -66,6 +69,19 @@ def _of_declarations(before: Project, after: Project) -> Iterator[Weakening]:
     for assumed in conjuncts(after.initially):
         if assumed not in conjuncts(before.initially) and before.properties:
             yield Weakening("initially", f"It assumes that {show(assumed)}.")
+
+
+def _of_inputs(before: Project, after: Project) -> Iterator[Weakening]:
+    """A variable that a rule writes is no input, so a search no longer tries the values that a sensor would give."""
+    if not before.properties:
+        return
+    old, new = rule_footprints(before).values(), rule_footprints(after).values()
+    taken = set().union(*(each.changed for each in new)).difference(*(each.changed for each in old))
+    taken -= {each.var for each in after.variables if each.input}
+    taken -= {var for machine in before.machines for var in targets_in(machine_steps(machine))}
+    read = {key for each in old for key in each.read & taken if isinstance(key, Var) and not is_entity(key)}
+    for name in sorted(map(show_variable, read)):
+        yield Weakening(name, f"It writes {name}, which is then no input any more unless it is declared one.")
 
 
 def _of_agents(before: Project, after: Project) -> Iterator[Weakening]:

@@ -22,6 +22,7 @@ class KnownFinding(Struct, frozen=True):
     message: str
     rules: tuple[str, ...] = ()
     standing: Standing | None = None  # When it was recorded, if that is known. It is not covered once it is worse.
+    context: str | None = None  # Digests of the declarations and scripts that it rests on, if they were recorded.
 
 
 class Acceptance(Struct, frozen=True):

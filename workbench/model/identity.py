@@ -103,6 +103,11 @@ def _rule_digests(rule: Rule | None) -> tuple[str, str]:
     return _digest(_canonical(rule)), _digest(_canonical(rule, named=False))
 
 
+def nameless_digest(part: object) -> str:
+    """Of any part of a project. It survives the renaming of Things, variables and states."""
+    return _digest(_canonical(part, named=False))
+
+
 def exact_key(known: KnownFinding) -> tuple[str, ...]:
     """Equal for findings about rules of the same meaning, whatever their ids."""
     shape, *parts = known.identity.split(".")
