@@ -14,7 +14,7 @@ from tests.oracles.graphs import components, explore, labels_in, reached_from
 from tests.oracles.values import seeded
 from tests.sketch import machine, project, state, variable
 from workbench.model.project import SearchOptions
-from workbench.workers.searches import Decide
+from workbench.workers.searches import Decide, Strategy
 
 CEILING = 3
 UNIT = 8  # Clocks count eighths, which leave room between the fractional parts of three of them.
@@ -234,6 +234,8 @@ def test_without_parameters_the_search_ends_and_agrees(pool, claim, seed):
     expected = {None: "unverified", True: "violated", False: "holds"}[model.fails(claim)]
     sketch = model.project(claim, parametric=False)
     assert decide(pool, sketch, seconds=30).status == expected
+    for hull in (True, False):
+        assert decide(pool, sketch, seconds=30, strategy=Strategy("always", hull)).status == expected
     unfolded = replace(sketch, settings=replace(sketch.settings, search=SearchOptions(depth=4, folding=False)))
     shallow = replace(sketch, settings=replace(sketch.settings, search=SearchOptions(depth=12)))
     assert decide(pool, unfolded, seconds=30).status in (expected, "unverified")

@@ -20,7 +20,11 @@ def launch(memory_bytes: int = MEMORY_BYTES) -> Process:
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
-        env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, (os.environ.get("PYTHONPATH"), home)))},
+        env=os.environ
+        | {
+            "PYTHONPATH": os.pathsep.join(filter(None, (os.environ.get("PYTHONPATH"), home))),
+            "OPENBLAS_NUM_THREADS": "1",
+        },
         # After a SIGINT Maude silently gives wrong answers, so the terminal's Ctrl+C must not reach it.
         start_new_session=True,
     )

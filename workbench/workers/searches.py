@@ -1,7 +1,7 @@
 """Questions about runs: searches, replays and simulation. Each carries only the part of the project that matters."""
 
 from fractions import Fraction
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from msgspec import Struct
 
@@ -28,6 +28,14 @@ class Decision(Struct, frozen=True):
     undecided: Undecided | None = None  # Why the search is not complete, if it is not.
 
 
+class Strategy(Struct, frozen=True):
+    """How a search goes about it, which never changes its answer. Tests compare the choices."""
+
+    batches: Literal["when large", "always", "never"] = "when large"
+    hull: bool = True  # Try the convex hull of each discrete state's zones first.
+    splitting: bool = True  # Decide the independent parts of a property apart, and try small parts of the model first.
+
+
 class Decide(Job[Decision], frozen=True):
     handler: ClassVar[str] = "workbench.engine.search.properties:decide"
 
@@ -36,6 +44,7 @@ class Decide(Job[Decision], frozen=True):
     seconds: float
     fixed: tuple[tuple[str, Fraction], ...] = ()  # Values for parameters.
     reductions: bool = True  # Merging, forgetting and extrapolation. Tests compare the results with and without.
+    strategy: Strategy = Strategy()
 
 
 class Loop(Struct, frozen=True):

@@ -100,14 +100,14 @@ class Outcomes:
         self._integers = {self.dimensions.get(index(var)) for var in _always_whole(network)}
         self.domain = self._domain(reductions)
         self._stored = frozenset(stored)
-        self._factoring = Factoring(network.encoder, (set(free) - self._stored).union(self.dimensions))
+        self.factoring = Factoring(network.encoder, (set(free) - self._stored).union(self.dimensions))
         self._factors: dict[Command, Factors] = {}
         self._known: dict[tuple[Command, object], list[Outcome]] = {}
         self._extended: dict[object, list[Outcome]] = {}
         self._blocked: dict[tuple[Command, object], list[Outcome]] = {}
 
     def factors(self, command: Command) -> Factors:
-        return self._factors.get(command) or self._factors.setdefault(command, Factors(command, self._factoring))
+        return self._factors.get(command) or self._factors.setdefault(command, Factors(command, self.factoring))
 
     def of(self, command: Command, store: Store) -> list[Outcome]:
         if self._stored and any(
@@ -121,7 +121,8 @@ class Outcomes:
         if not (rest := self.unfactored(factors.remainder, store)):
             return []
         written: dict[int, str] = {}
-        factors.execute(list(store), written)
+        if command.steps:
+            factors.execute(list(store), written)
         if factors.must_change and all(store[slot] == term for slot, term in written.items()):
             return []
         writes = tuple(written.items())

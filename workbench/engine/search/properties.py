@@ -9,11 +9,12 @@ from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Network
 from workbench.engine.search.algorithms.cycles import Lasso
 from workbench.engine.search.algorithms.liveness import LivenessSearch
-from workbench.engine.search.algorithms.reachability import Reachability, condition_target, deadlock_target
+from workbench.engine.search.algorithms.reachability import Reachability
 from workbench.engine.search.algorithms.timelock import InputsMatterError
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.queries import UnfairSearch, deadlock_search, is_unfair, names_deadlock
 from workbench.engine.search.reductions.clock_bounds import ceilings
+from workbench.engine.search.targets import condition_target, deadlock_target
 from workbench.engine.search.verdicts import Evidenced, ending_of, lasso_ending, result_of
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.traces.evidence import Evidence
@@ -108,7 +109,9 @@ class _Inquiry:
         sought = negation(claim.condition) if claim.kind == "always" else claim.condition
         if names_deadlock(sought):
             space, target = deadlock_search(self._project, sought, self._pinned, self._job.reductions)
-            self._search(space, space.network.tests[:2]).run(target, ending_of(claim), None, reductions=False)
+            self._search(space, space.network.tests[:2]).run(
+                target, ending_of(claim), None, reductions=self._job.reductions
+            )
             return
         network = Network(self._project, [sought, self._pinned])
         space = ZoneGraph(
@@ -145,7 +148,9 @@ class _Inquiry:
             if not wanted or space.network.variables[slot].name in wanted
         ]
         evidence = Evidence(space, self._job.project, tests)
-        self._reaching = Reachability(space, evidence, self.budget, self._options, [] if self._job.fixed else shown)
+        self._reaching = Reachability(
+            space, evidence, self.budget, self._options, [] if self._job.fixed else shown, self._job.strategy
+        )
         return self._reaching
 
     def _observed(self, late: Expr, clocked: bool) -> tuple[Network, list[Command], Expr]:

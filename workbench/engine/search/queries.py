@@ -1,6 +1,6 @@
 """The properties that UPPAAL's queries add: liveness with no fairness, and conditions that speak of deadlock."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from msgspec.structs import replace
 
@@ -9,15 +9,10 @@ from workbench.engine.network import Network
 from workbench.engine.search.algorithms.covering import Node
 from workbench.engine.search.algorithms.cycles import Lasso, lead_in
 from workbench.engine.search.algorithms.persistence import PersistenceSearch
-from workbench.engine.search.algorithms.reachability import (
-    Part,
-    Reachability,
-    Target,
-    condition_target,
-    deadlock_target,
-)
+from workbench.engine.search.algorithms.reachability import Reachability
 from workbench.engine.search.budget import Budget
-from workbench.engine.search.states import SymbolicStep
+from workbench.engine.search.states import DiscreteState, SymbolicStep
+from workbench.engine.search.targets import Part, Target, condition_target, deadlock_target
 from workbench.engine.search.verdicts import lasso_ending
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.traces.evidence import Evidence
@@ -39,6 +34,7 @@ from workbench.model.expressions import (
 from workbench.model.project import Project, SearchOptions
 from workbench.model.properties import DEADLOCK, Property
 from workbench.workers.jobs import WorkerError
+from workbench.workers.searches import Strategy
 
 
 def is_unfair(claim: Property) -> bool:
@@ -61,14 +57,14 @@ def deadlock_search(project: Project, sought: Expr, pinned: Expr, reductions: bo
     deadlocks = deadlock_target(space)
     when_stuck, when_not = (condition_target(space, test, passing_counts=False) for test in network.tests[:2])
 
-    def parts(node: Node) -> Iterable[Part]:
-        stuck_ones, others = [*when_stuck(node)], [*when_not(node)]
-        stuck = [part.zone for part in deadlocks(node)] if stuck_ones or others else []
-        zones = [zone.shared_with(part.zone) for part in stuck_ones for zone in stuck]
-        zones += [zone for part in others for zone in part.zone.outside(stuck)]
-        return [Part(zone) for zone in zones if zone is not None]
+    def parts(state: DiscreteState, zone: Zone) -> list[Part]:
+        stuck_ones, others = when_stuck.parts(state, zone), when_not.parts(state, zone)
+        stuck = [part.zone for part in deadlocks.parts(state, zone)] if stuck_ones or others else []
+        zones = [each.shared_with(part.zone) for part in stuck_ones for each in stuck]
+        zones += [each for part in others for each in part.zone.outside(stuck)]
+        return [Part(each) for each in zones if each is not None]
 
-    return space, parts
+    return space, Target(parts, when_not.probes, deadlocks.is_progress)
 
 
 class UnfairSearch(Reachability):
@@ -97,12 +93,12 @@ class UnfairSearch(Reachability):
         wanted = [slot for slot in table.parameters if network.variables[slot].name in claim.parameters]
         shown = [table.dimensions[slot] for slot in wanted or table.parameters] if pinned == TRUE else []
         evidence = Evidence(space, project, [claim.condition, claim.response])
-        super().__init__(space, evidence, budget, replace(options, solutions=1), shown)
+        super().__init__(space, evidence, budget, replace(options, solutions=1), shown, Strategy(batches="never"))
 
     def search(self) -> None:
-        self.run(self._runs_from, "", self._lasting, reductions=False)
+        self.run(Target(lambda state, zone: []), "", self._lasting, reductions=False)
 
-    def _runs_from(self, node: Node) -> Iterator[Part]:
+    def _parts(self, target: Target, node: Node) -> Iterator[Part]:
         if node.parent is None:  # The search may be starting again, with other bounds.
             self._persistence = PersistenceSearch(self._space, self._budget, self._lasting)
         for lasso, end in self._persistence.runs_from(self._entries(node)):

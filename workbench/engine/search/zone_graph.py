@@ -39,7 +39,7 @@ class ZoneGraph:
         self.network = network = semantics.network
         self._index = index = network.encoder.index
         self.observers = observers
-        self._prompt_rules = prompt_rules
+        self.prompt_rules = prompt_rules
         # A choice or a raised event that such a point cannot get past would look like a fault.
         self._only_reaching = only_reaching and network.is_always_settled
         self._forgotten: dict[object, tuple[list[Axis], list[Ray]]] = {}
@@ -81,11 +81,19 @@ class ZoneGraph:
             for slot, var in enumerate(network.variables)
         )
 
-    def beginnings(self) -> Iterator[tuple[SymbolicStep, Zone]]:
+    def first_steps(self) -> Iterator[tuple[Outcome, Store, Zone]]:
+        """Each way to start, with its store and its zone before any invariant is applied."""
         store = tuple(None if slot in self._loose else term for slot, term in enumerate(self.first_store))
         for outcome in self.table.of(self.start, self.first_store):
             if zone := outcome.after(self.domain.universe()):
-                yield from self.arrivals(outcome, self._place(_written(store, outcome), None), zone)
+                yield outcome, _written(store, outcome), zone
+
+    def beginnings(self) -> Iterator[tuple[SymbolicStep, Zone]]:
+        for outcome, store, zone in self.first_steps():
+            yield from self.arrivals(outcome, self.state(store), zone)
+
+    def state(self, store: Store) -> DiscreteState:
+        return self._place(store, None)
 
     def successors(self, place: DiscreteState, zone: Zone) -> Iterator[tuple[SymbolicStep, Zone]]:
         for edge in self.edges(place):
@@ -127,8 +135,10 @@ class ZoneGraph:
 
     def test(self, condition: Expr, place: DiscreteState) -> list[Outcome]:
         """The ways in which a condition in plain form can hold."""
-        command = self._tests.get(condition) or self._tests.setdefault(condition, Command("test", condition))
-        return self.table.of(command, place.store)
+        return self.table.of(self.test_of(condition), place.store)
+
+    def test_of(self, condition: Expr) -> Command:
+        return self._tests.get(condition) or self._tests.setdefault(condition, Command("test", condition))
 
     def fault(self, place: DiscreteState, zone: Zone) -> str:
         """Why the search cannot go on from some of the zone, although a real system would."""
@@ -239,7 +249,7 @@ class ZoneGraph:
         parts: list[tuple[Row, ...]] = [()]
         if calm != TRUE:
             parts = [way.rows for way in self.test(calm, place)]
-        for position in self.firings.at(place) if self._prompt_rules and parts else ():
+        for position in self.firings.at(place) if self.prompt_rules and parts else ():
             if (rule := self.network.rules[position]).fair:
                 ways = [*self.table.obstacles(rule, place.store), *self._forbidden(rule, place)]
                 parts = [rows + way.rows for rows in parts for way in ways]
@@ -270,7 +280,7 @@ class ZoneGraph:
                     tests.append(arrow.after)
                 elif layout.machine.run_to_completion and not arrow.events:
                     tests.append(arrow.guard)
-        prompt = network.rules if self._prompt_rules else ()
+        prompt = network.rules if self.prompt_rules else ()
         read = {var for rule in prompt for var in (*variables_in(rule.guard), *variables_of(rule.steps))}
         return read.union(*map(variables_in, tests))
 

@@ -1,8 +1,9 @@
 """Breadth-first search that folds each new zone into an earlier one that covers it."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from workbench.engine.network import Store
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.reductions.symmetry import Symmetry
 from workbench.engine.search.states import DiscreteState, SymbolicStep
@@ -47,6 +48,7 @@ class CoveringSearch:
     ) -> None:
         self.settled: list[Zone] = []  # Nothing new can be learnt from a zone inside one of these.
         self.taken: set[Command] = set()
+        self.waiting: deque[Node] = deque()
         self._space = space
         self._budget = budget
         self._options = options
@@ -58,7 +60,7 @@ class CoveringSearch:
     def nodes(self) -> Iterator[Node]:
         """Each new node, which the caller may close."""
         space, budget, limit = self._space, self._budget, self._options.depth
-        queue: deque[Node] = deque()
+        queue = self.waiting
         parent, arrivals = None, space.beginnings()
         while True:
             for hop, zone in arrivals if self._keep == TRUE else kept(space, self._keep, arrivals):
@@ -120,6 +122,20 @@ class CoveringSearch:
                 parts, node = (other, node), Node(node.hop, union, node.parent)
                 node.parts = parts
         return node
+
+
+def nodes_along(space: ZoneGraph, path: Sequence[Store], keep: Expr = TRUE) -> list[Node]:
+    """The nodes at the end of the runs that go through exactly these discrete states."""
+    nodes: list[Node] = []
+    arriving: list[tuple[Node | None, Iterator[tuple[SymbolicStep, Zone]]]] = [(None, space.beginnings())]
+    for store in path:
+        nodes, state = [], space.state(store)
+        for parent, arrivals in arriving:
+            for hop, zone in kept(space, keep, (each for each in arrivals if each[0].place is state)):
+                if not any(other.zone.contains(zone) for other in nodes):
+                    nodes.append(Node(hop, zone, parent))
+        arriving = [(node, space.successors(state, node.zone)) for node in nodes]
+    return nodes
 
 
 def kept(

@@ -1,20 +1,19 @@
 """Whether a target can be reached, and for which values of the parameters."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
-from itertools import islice
-from typing import NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
-from workbench.engine.search.algorithms.covering import CoveringSearch, Node
+from workbench.engine.network import Store
+from workbench.engine.search.algorithms.covering import CoveringSearch, Node, nodes_along
 from workbench.engine.search.algorithms.cycles import action, lead_in
-from workbench.engine.search.algorithms.deadlock import Deadlocks
 from workbench.engine.search.budget import Budget
-from workbench.engine.search.outcomes import Outcome
+from workbench.engine.search.handover import UnbatchableError, can_batch, has_outgrown
 from workbench.engine.search.reductions.symmetry import Symmetry
 from workbench.engine.search.reductions.symmetry_detection import symmetric_groups
 from workbench.engine.search.states import Invariant, SymbolicStep
+from workbench.engine.search.targets import Part, Target
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.traces.evidence import Evidence
 from workbench.engine.traces.witness import path_to, spurious
@@ -25,53 +24,23 @@ from workbench.model.project import SearchOptions
 from workbench.model.regions import Region
 from workbench.model.traces import SearchNode, Trace
 from workbench.workers.jobs import WorkerError
+from workbench.workers.searches import Strategy
 
 _MOST_SPURIOUS = 20
 _MOST_UNFOLDED = 5_000  # States, in the search for further paths.
-
-
-class Part(NamedTuple):
-    """The part of a node that is in the target, and the way in which the target's condition holds there."""
-
-    zone: Zone
-    way: Outcome | None = None
-
-
-Target: TypeAlias = Callable[[Node], Iterable[Part]]
-
-
-def condition_target(space: ZoneGraph, condition: Expr, passing_counts: bool) -> Target:
-    """A machine that passes through a choice is in no state, so only a question about that choice looks there."""
-
-    def parts(node: Node) -> Iterable[Part]:
-        ways = space.test(condition, node.place)
-        if not ways or space.network.fault(node.place.store):
-            return ()
-        if not (passing_counts or not any(each.passing for each in node.place.configurations)):
-            return ()
-        return [Part(zone, way) for way in ways if (zone := node.zone.within(way.limits)) is not None]
-
-    return parts
-
-
-def deadlock_target(space: ZoneGraph) -> Target:
-    # Rules that keep firing beside a machine that cannot move must not hide its deadlock.
-    kind = "transition" if space.network.layouts else "rule"
-    stuck = Deadlocks(space, lambda command: bool(command.fired) and command.fired[0].kind == kind)
-
-    def parts(node: Node) -> Iterable[Part]:
-        configurations = node.place.configurations
-        finished = configurations and all(each.is_final for each in configurations)
-        return () if finished else map(Part, stuck.parts(node.place, node.zone))
-
-    return parts
 
 
 class Reachability:
     """`shown` are the dimensions of the parameters that the region speaks of."""
 
     def __init__(
-        self, space: ZoneGraph, evidence: Evidence, budget: Budget, options: SearchOptions, shown: list[int]
+        self,
+        space: ZoneGraph,
+        evidence: Evidence,
+        budget: Budget,
+        options: SearchOptions,
+        shown: list[int],
+        strategy: Strategy,
     ) -> None:
         self.traces: list[Trace] = []
         self.graph: tuple[SearchNode, ...] = ()
@@ -80,6 +49,8 @@ class Reachability:
         self._budget = budget
         self._options = options
         self._shown = shown
+        self._strategy = strategy
+        self._failures = 0
         self._hidden = space.domain.axes(each for each in space.table.dimensions.values() if each not in shown)
         self._found: list[Zone] = []
 
@@ -87,14 +58,26 @@ class Reachability:
         groups = (
             symmetric_groups(self._space.network, self._space.observers) if reductions and self._options.folding else []
         )
+        in_batches = reductions and can_batch(self._space, self._options, self._strategy)
+        in_batches &= self._strategy.batches == "always" or all(len(group) < 3 for group in groups)
         while True:
             self._budget.restart()
             symmetry = Symmetry(self._space, groups) if groups else None
             exploration = CoveringSearch(self._space, self._budget, self._options, keep, reductions, symmetry)
-            self.traces, self._found = [], []
+            self.traces, self._found, self._failures = [], [], 0
             try:
-                self._explore(exploration, target, ending, shows)
+                for node in exploration.nodes():
+                    if self._is_done_at(node, target, ending, shows):
+                        break
+                    if len(self.traces) >= self._options.solutions:
+                        exploration.settled = self._found
+                    if in_batches and has_outgrown(self._space, self._budget, len(exploration.waiting), self._strategy):
+                        self._search_in_batches(target, ending, shows, keep)
+                        break
             except BoundsGrewError:
+                continue
+            except UnbatchableError:
+                in_batches = False
                 continue
             if not self._budget.states and not any(self._space.beginnings()):
                 self._budget.fall_short(
@@ -119,25 +102,47 @@ class Reachability:
         plain_names = {each: variables[each].name for each in self._shown}
         return region_of(self._found, domain or space.domain.universe(), self._evidence.names, plain_names)
 
-    def _explore(self, exploration: CoveringSearch, target: Target, ending: str, shows: Expr | None) -> None:
-        failures = 0
-        for node in exploration.nodes():
-            for part in target(node):
-                self._space.domain.confirm()
-                if len(self.traces) < self._options.solutions and not self._add_trace(node, part, ending, shows):
-                    failures += 1
-                    if failures == _MOST_SPURIOUS:
+    def _parts(self, target: Target, node: Node) -> Iterable[Part]:
+        return target.parts(node.place, node.zone)
+
+    def _is_done_at(self, node: Node, target: Target, ending: str, shows: Expr | None) -> bool:
+        """Notes what of the node is in the target, and says whether the search can stop."""
+        for part in self._parts(target, node):
+            self._space.domain.confirm()
+            if len(self.traces) < self._options.solutions and not self._add_trace(node, part, ending, shows):
+                self._failures += 1
+                if self._failures == _MOST_SPURIOUS:
+                    return True
+                continue
+            node.closed |= part.zone.contains(node.zone)
+            if not self._shown:
+                return len(self.traces) == self._options.solutions
+            self._add_to_region(part.zone.copy())
+        return False
+
+    def _search_in_batches(self, target: Target, ending: str, shows: Expr | None, keep: Expr) -> None:
+        """The batches only point to paths. Each is followed here, so that one search makes every counterexample."""
+        from workbench.engine.search.batch.search import leads
+
+        self.traces, self._budget.shortfall = [], None
+        for path, is_exact in leads(self._space, self._budget, target, keep, self._strategy.hull):
+            found = len(self.traces)
+            while True:
+                with suppress(BoundsGrewError):
+                    if self._is_done_along(path, target, ending, shows, keep):
                         return
-                    continue
-                node.closed |= part.zone.contains(node.zone)
-                if self._shown:
-                    self._add_to_region(part.zone.copy())
-                elif len(self.traces) == self._options.solutions:
-                    return
-                else:
                     break
-            if len(self.traces) >= self._options.solutions:
-                exploration.settled = self._found
+            if is_exact and len(self.traces) == found and not self._budget.shortfall:
+                self._budget.fall_short("unsupported", spurious().message)
+            self.traces = list({trace.scenario: trace for trace in self.traces}.values())
+
+    def _is_done_along(self, path: list[Store], target: Target, ending: str, shows: Expr | None, keep: Expr) -> bool:
+        for node in nodes_along(self._space, path, keep):
+            if fault := self._space.fault(node.place, node.zone):
+                self._budget.fall_short("unsupported", fault)
+            if self._is_done_at(node, target, ending, shows):
+                return len({trace.scenario for trace in self.traces}) == len(self.traces)
+        return False
 
     def _add_folded_paths(self, target: Target, ending: str, shows: Expr | None, keep: Expr) -> None:
         """Folding keeps one path to each state. The verdict stands, whatever becomes of this search for others."""
@@ -150,7 +155,7 @@ class Reachability:
         }
         with suppress(BoundsGrewError, WorkerError):
             for node in exploration.nodes():
-                for part in islice(target(node), 1):
+                for part in target.parts(node.place, node.zone)[:1]:
                     node.closed = True
                     steps = (hop for hop in lead_in(node)[1:] if hop.outcome.command.kind in ("rule", "transition"))
                     if (actions := tuple(map(action, steps))) not in known:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from math import inf
 from typing import TypeAlias
 
 from workbench.engine.network import Network
@@ -22,11 +23,14 @@ from workbench.model.expressions import (
     walk,
 )
 from workbench.model.machines import TOP
-from workbench.model.plain import PlainStep, flatten_plain, variables_of
+from workbench.model.plain import PlainStep, flatten_plain
 from workbench.model.steps import Branch, Write
 
 # A clock, and 1 if it has to be large enough or -1 if small enough.
 Need: TypeAlias = tuple[Var, int]
+# The largest constant of each need, which is VARYING where it is not a plain number.
+Needs: TypeAlias = dict[Need, Number | float]
+VARYING = inf
 
 
 def ceilings(network: Network) -> dict[Var, Number]:
@@ -66,7 +70,8 @@ def has_only_differences(network: Network) -> bool:
 class ClockActivity:
     """How each clock can be read before it is next set: as having to be large enough, small enough, or both.
 
-    A clock that is not read is dead. If only a larger value can help, a smaller one adds nothing, and vice versa.
+    A clock that is not read is dead. If only a larger value can help, a smaller one adds nothing, and vice versa. The
+    constants of these needs are the L and U bounds of each state of each machine.
     """
 
     def __init__(self, network: Network) -> None:
@@ -74,67 +79,81 @@ class ClockActivity:
         commands = network.commands_outside_machines
         steps = [step for command in commands for step in command.steps]
         negated = network.synchronisation.negated_guards if network.synchronisation else ()
-        always = self._both_ways([*network.tests, *negated, *(command.guard for command in commands)], steps)
-        self._optional = self._both_ways(self._clocks, ()) - always
+        self.everywhere = self._both_ways([*network.tests, *negated, *(command.guard for command in commands)], steps)
+        self._optional = {(clock, sign) for clock in self._clocks for sign in (1, -1)} - self.everywhere.keys()
         self._by_state = {layout: self._live_in(layout) for layout in network.layouts}
-        self._by_configuration: dict[Configuration, set[Need]] = {}
+        self._by_configuration: dict[Configuration, Needs] = {}
+
+    def needs(self, configuration: Configuration) -> Needs:
+        if configuration not in self._by_configuration:
+            live = self._by_state[configuration.layout]
+            self._by_configuration[configuration] = _joined(live[state] for state in configuration.active)
+        return self._by_configuration[configuration]
 
     def unneeded(self, configurations: Sequence[Configuration]) -> frozenset[Need]:
-        unneeded = set(self._optional)
-        for each in configurations:
-            if each not in self._by_configuration:
-                live = self._by_state[each.layout]
-                self._by_configuration[each] = set().union(*(live[state] for state in each.active))
-            unneeded -= self._by_configuration[each]
-        return frozenset(unneeded)
+        return frozenset(self._optional.difference(*map(self.needs, configurations)))
 
-    def _both_ways(self, expressions: Iterable[Expr], steps: Sequence[PlainStep]) -> set[Need]:
-        read = [*(var for each in expressions for var in variables_in(each)), *variables_of(steps, targets=False)]
-        return {(clock, sign) for clock in self._clocks.intersection(read) for sign in (1, -1)}
+    def _both_ways(self, conditions: Iterable[Expr], steps: Sequence[PlainStep] = ()) -> Needs:
+        read = list(conditions)
+        for step in flatten_plain(steps):
+            read += [step.condition] if isinstance(step, Branch) else [step.value] if isinstance(step, Write) else []
+        return _joined(self._needs(each, sign) for each in read for sign in (1, -1))
 
-    def _needs(self, node: Expr, sign: int = 1) -> set[Need]:
+    def _needs(self, node: Expr, sign: int = 1, constant: Number | float = VARYING) -> Needs:
         """For a condition that is to hold, or an amount that is to be large; with a sign of -1, the opposite."""
         match node:
+            case Var() | Value():
+                return {(node, sign): constant} if isinstance(node, Var) and node in self._clocks else {}
             case And(operands) | Or(operands):
-                return set().union(*(self._needs(operand, sign) for operand in operands))
+                return _joined(self._needs(operand, sign) for operand in operands)
             case Not(operand):
                 return self._needs(operand, -sign)
-            case Compare(">" | ">=", left, right) | Compare("<" | "<=", right, left) | Arithmetic("-", left, right):
-                return self._needs(left, sign) | self._needs(right, -sign)
-            case Arithmetic("+", left, right):
-                return self._needs(left, sign) | self._needs(right, sign)
-            case Var() if node in self._clocks:
-                return {(node, sign)}
-        return self._both_ways([node], ())
+            case Compare(operator, left, right):
+                numbers = [each.data for each in (left, right) if isinstance(each, Value) and each.is_number]
+                signs = [sign] if operator in (">", ">=") else [-sign] if operator in ("<", "<=") else [1, -1]
+                sides = [(side, way * each) for side, way in ((left, 1), (right, -1)) for each in signs]
+                return _joined(self._needs(side, each, numbers[0] if numbers else VARYING) for side, each in sides)
+            case Arithmetic("+" | "-" as operator, left, right):
+                return _joined([self._needs(left, sign), self._needs(right, sign if operator == "+" else -sign)])
+        return {(clock, each): VARYING for clock in self._clocks.intersection(variables_in(node)) for each in (1, -1)}
 
-    def _live_in(self, layout: Layout) -> dict[str, set[Need]]:
+    def _live_in(self, layout: Layout) -> dict[str, Needs]:
         is_flat = all(state.parent == TOP and state.kind not in HISTORIES for state in layout.states.values())
-        # Elsewhere a guard is also read negated, to see whether a transition of lower priority may be taken.
-        one_way = is_flat and not layout.machine.run_to_completion
-        live: dict[str, set[Need]] = defaultdict(set)
+        live: dict[str, Needs] = defaultdict(dict)
         flows: dict[str, list[tuple[str, set[Var]]]] = defaultdict(list)
         for state in (*layout.states, TOP):  # What an SCXML interpreter does belongs to no state.
             arrows = layout.arrows.get(state, ())
-            steps = [*layout.exit.get(state, ()), *layout.entry.get(state, ())]
-            steps += [step for arrow in arrows for step in arrow.steps]
-            live[state] = self._needs(layout.invariants.get(state, TRUE)) | self._both_ways((), steps)
+            steps = [*layout.exit.get(state, ()), *(step for arrow in arrows for step in arrow.steps)]
+            steps += () if is_flat else layout.entry.get(state, ())
+            needs = [self._needs(layout.invariants.get(state, TRUE)), self._both_ways((), steps)]
             for arrow in arrows:
-                plain = one_way and arrow.after is None
-                live[state] |= (
-                    self._needs(arrow.guard) if plain else self._both_ways([arrow.guard, arrow.after or TRUE], ())
-                )
-                reset = {step.target for step in arrow.steps if isinstance(step, Write)}
+                # Elsewhere a guard is also read negated, to see whether time may pass or another transition be taken.
+                one_way = is_flat and not (layout.machine.run_to_completion or arrow.eager) and arrow.after is None
+                needs.append(self._needs(arrow.guard) if one_way else self._both_ways([arrow.guard]))
                 for target in arrow.targets:
+                    entry = layout.entry.get(target, ())
+                    needs.append(self._both_ways((), entry))
+                    reset = {step.target for step in (*arrow.steps, *entry) if isinstance(step, Write)}
                     flows[target].append((state, reset))
+            live[state] = _joined(needs)
         if not is_flat or layout.duties:
-            anywhere = set().union(*live.values())
-            live = defaultdict(set, {state: set(anywhere) for state in layout.states})
+            live = defaultdict(dict, dict.fromkeys(layout.states, _joined(live.values())))
         pending = list(live)
         for target in pending:
             for source, reset in flows[target]:
-                if fresh := {need for need in live[target] - live[source] if need[0] not in reset}:
-                    live[source] |= fresh
+                carried = {need: constant for need, constant in live[target].items() if need[0] not in reset}
+                if (joined := _joined([live[source], carried])) != live[source]:
+                    live[source] = joined
                     pending.append(source)
         for state, timer in layout.timers.items():
-            live[state] |= self._both_ways([timer], ())
+            timeouts = (Compare("==", timer, arrow.after) for arrow in layout.arrows[state] if arrow.after is not None)
+            live[state] = _joined([live[state], self._both_ways(timeouts)])
         return live
+
+
+def _joined(all_needs: Iterable[Needs]) -> Needs:
+    joined: Needs = {}
+    for needs in all_needs:
+        for need, constant in needs.items():
+            joined[need] = max(joined.get(need, constant), constant)
+    return joined

@@ -1,0 +1,125 @@
+"""Breadth-first exploration in batches, without clocks and with them."""
+
+from abc import ABC, abstractmethod
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from workbench.engine.network import Store
+from workbench.engine.search.batch.arrays import Array, distinct
+from workbench.engine.search.batch.locations import KEPT, UNSETTLED, VALID, Locations
+from workbench.engine.search.batch.transitions import BatchTransitions, Steps
+from workbench.engine.search.budget import Budget
+from workbench.engine.zones.zone import Zone
+
+_CHUNK = 1 << 15
+
+
+class Expansion(NamedTuple):
+    """Some nodes and their edges. An edge's source is a position in `nodes`."""
+
+    nodes: Array
+    locations: Array
+    sources: Array
+    labels: Array
+    targets: "Array | None" = None  # Nodes, if edges were asked for. Then no edge breaks an invariant.
+    total: "Array | None" = None  # Whether every point of the source can take the edge, now or after a delay.
+
+
+class BatchExploration(ABC):
+    """With `with_edges`, each expansion says where its edges lead. It always does if it has an unsettled node."""
+
+    is_exact = True  # Each node is reached by the path that leads to it.
+
+    def __init__(self, transitions: BatchTransitions, locations: Locations, budget: Budget, with_edges: bool) -> None:
+        self.transitions = transitions
+        self.locations = locations
+        self._budget = budget
+        self._with_edges = with_edges
+
+    @abstractmethod
+    def expansions(self) -> Iterator[Expansion]:
+        """It ends early if the budget is spent."""
+
+    @abstractmethod
+    def path(self, node: int) -> list[Store]:
+        """The discrete states from a first one to the node."""
+
+    @abstractmethod
+    def location_of(self, nodes: Array) -> Array: ...
+
+    @abstractmethod
+    def zone(self, position: int) -> Zone:
+        """That of a node of the last expansion."""
+
+    def _first_states(self) -> Array:
+        packing = self.transitions.packing
+        stores = [store for _, store, _ in self.transitions.graph.first_steps()]
+        return packing.words([packing.placed(tuple(enumerate(store)))[1] for store in stores])
+
+    def _steps(self, locations: Array) -> tuple[list[Steps], Array]:
+        """All the steps from the locations, and their targets side by side."""
+        packing = self.transitions.packing
+        steps = list(self.transitions.steps(self.locations.batch(locations)))
+        targets = [packing.padded(each.targets) for each in steps]
+        return steps, np.concatenate(targets, axis=1) if steps else packing.words([])
+
+
+def sources_and_labels(steps: list[Steps]) -> tuple[Array, Array]:
+    sources = np.concatenate([np.empty(0, np.int64), *(each.rows for each in steps)])
+    return sources, np.repeat(np.array([each.label for each in steps], np.int32), [len(each.rows) for each in steps])
+
+
+class UntimedExploration(BatchExploration):
+    """A node is a location. No parents are kept: a path is found again by expanding one chunk for each step."""
+
+    def __init__(self, transitions: BatchTransitions, locations: Locations, budget: Budget, with_edges: bool) -> None:
+        super().__init__(transitions, locations, budget, with_edges)
+        self._births: list[int] = []  # The first node that each chunk found.
+        self._chunks: list[tuple[int, int]] = []
+
+    def expansions(self) -> Iterator[Expansion]:
+        locations, states, budget = self.locations, self.locations.states, self._budget
+        locations.add(self._first_states())
+        start, layer_end = 0, states.count
+        while start < states.count and not budget.is_spent():
+            if start == layer_end:
+                layer_end, budget.depth = states.count, budget.depth + 1
+            chunk = (start, min(start + _CHUNK, layer_end))
+            start = chunk[1]
+            if len(nodes := self._open(*chunk)):
+                self._births.append(states.count)
+                self._chunks.append(chunk)
+                budget.states += len(nodes)
+                yield self._expand(nodes)
+
+    def path(self, node: int) -> list[Store]:
+        path = [node]
+        while chunk := bisect_right(self._births, path[-1]):
+            nodes = self._open(*self._chunks[chunk - 1])
+            steps, targets = self._steps(nodes)
+            wanted = self.transitions.packing.padded(self.locations.states.words[:, path[-1], None])
+            path.append(int(nodes[sources_and_labels(steps)[0][(targets == wanted).all(axis=0).argmax()]]))
+        return [self.locations.store(each) for each in reversed(path)]
+
+    def location_of(self, nodes: Array) -> Array:
+        return nodes
+
+    def zone(self, position: int) -> Zone:
+        return self.transitions.graph.domain.universe()
+
+    def _open(self, start: int, end: int) -> Array:
+        return start + np.flatnonzero(self.locations.flags[start:end] & (VALID | KEPT) == VALID | KEPT)
+
+    def _expand(self, nodes: Array) -> Expansion:
+        steps, states = self._steps(nodes)
+        if self._with_edges or (self.locations.flags.take(nodes) & UNSETTLED).any():
+            sources, labels = sources_and_labels(steps)
+            targets, kept = self.locations.of(states)
+            return Expansion(nodes, nodes, sources.take(kept), labels.take(kept), targets, np.ones(len(kept), bool))
+        # Sorting out the repeats first is faster than looking each one up.
+        self.locations.add(distinct(states[0])[None] if len(states) == 1 else states)
+        probes = [each for each in steps if self.transitions.labels.items[each.label].command.kind == "test"]
+        return Expansion(nodes, nodes, *sources_and_labels(probes))

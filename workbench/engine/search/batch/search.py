@@ -1,0 +1,134 @@
+"""Runs a search in batches, and names the paths that may lead to what is sought."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from workbench.engine.network import Store
+from workbench.engine.search.batch.arrays import Array, marked
+from workbench.engine.search.batch.clocks import ClockEncoding, EncodingChangedError
+from workbench.engine.search.batch.exploration import BatchExploration, Expansion, UntimedExploration
+from workbench.engine.search.batch.locations import FAULTY, UNSETTLED, Conditions, Locations
+from workbench.engine.search.batch.passed import AntichainList, HullList
+from workbench.engine.search.batch.timed import TimedExploration
+from workbench.engine.search.batch.transitions import BatchTransitions, StepLabel
+from workbench.engine.search.budget import Budget
+from workbench.engine.search.targets import Target
+from workbench.engine.search.zone_graph import ZoneGraph
+from workbench.engine.zones.dbm_batch import BoundOverflowError
+from workbench.ir.commands import Command
+from workbench.model.expressions import Expr
+
+
+class BatchSearch:
+    """Keeps the tables that explorations of one zone graph share. States in which `keep` fails are not expanded.
+
+    With `bisimilar`, a zone is covered only by one whose points can do exactly the same, not just as much.
+    """
+
+    def __init__(
+        self, graph: ZoneGraph, budget: Budget, keep: Expr, probes: Sequence[Command], bisimilar: bool
+    ) -> None:
+        self.graph = graph
+        self._budget = budget
+        # A point that cannot get past a choice or a raised event is a fault, which simulation could hide.
+        encoding = ClockEncoding(graph, symmetric=bisimilar or not graph.network.is_always_settled)
+        self.encoding = encoding if encoding.clocks else None
+        self._transitions = BatchTransitions(graph, next(store for _, store, _ in graph.first_steps()), probes)
+        self._conditions = Conditions(self._transitions, keep)
+
+    def explore(self, hull: bool, with_edges: bool) -> Iterator[tuple[BatchExploration, Expansion]]:
+        """If it has to start again, the expansions come with another exploration."""
+        while True:
+            self._budget.states = self._budget.depth = 0
+            encoding, exploration = self.encoding, self._exploration(hull, with_edges)
+            try:
+                for expansion in exploration.expansions():
+                    yield exploration, expansion
+                return
+            except BoundOverflowError:
+                assert encoding
+                encoding.widen()
+            except EncodingChangedError:
+                continue
+
+    def labelled(self, test: Callable[[StepLabel], bool]) -> Callable[[Array], Array]:
+        """A function that says which of some labels pass the test."""
+        known: list[bool] = []
+
+        def passing(labels: Array) -> Array:
+            known.extend(map(test, self._transitions.labels.items[len(known) :]))
+            return np.array(known, bool).take(labels)
+
+        return passing
+
+    def _exploration(self, hull: bool, with_edges: bool) -> BatchExploration:
+        encoding = self.encoding
+        common = (self._transitions, Locations(self._conditions, encoding, with_edges), self._budget, with_edges)
+        if encoding is None:
+            return UntimedExploration(*common)
+        return TimedExploration(*common, encoding, HullList(encoding) if hull else AntichainList(encoding))
+
+
+class FaultFinder:
+    """Finds the nodes from which the search cannot go on, although a real system would."""
+
+    def __init__(self, search: BatchSearch) -> None:
+        self._graph = search.graph
+        self._is_onward = search.labelled(lambda label: label.command.kind == "transition")
+
+    def first(self, exploration: BatchExploration, expansion: Expansion) -> int | None:
+        flags = exploration.locations.flags.take(expansion.locations)
+        suspects = flags & (FAULTY | UNSETTLED) > 0
+        if suspects.any() and expansion.total is not None:
+            suspects &= ~having(expansion, expansion.total & self._is_onward(expansion.labels))
+        for position in np.flatnonzero(suspects).tolist():
+            state = self._graph.state(exploration.locations.store(expansion.locations[position]))
+            if self._graph.fault(state, exploration.zone(position)):
+                return int(expansion.nodes[position])
+        return None
+
+
+def having(expansion: Expansion, edges: Array) -> Array:
+    """Which nodes have one of the edges."""
+    return marked(len(expansion.nodes), np.compress(edges, expansion.sources))
+
+
+def leads(
+    graph: ZoneGraph, budget: Budget, target: Target, keep: Expr, hull_first: bool
+) -> Iterator[tuple[list[Store], bool]]:
+    """Paths to the target or to a fault, each with whether it is surely real. The caller notes a fault in the budget.
+
+    The hull gives up at the first path that the caller does not settle the matter with. If it has none, none exists.
+    """
+    search = BatchSearch(graph, budget, keep, target.probes, bisimilar=target.is_progress is not None)
+    faults = FaultFinder(search)
+    is_probe = search.labelled(lambda label: label.command.kind == "test")
+    is_progress = search.labelled(lambda label: bool(target.is_progress and target.is_progress(label.command)))
+
+    def hits(exploration: BatchExploration, expansion: Expansion) -> Iterator[int]:
+        probed = having(expansion, is_probe(expansion.labels))
+        if target.is_progress is None:
+            yield from expansion.nodes[probed].tolist()
+            return
+        assert expansion.total is not None
+        stuck = ~having(expansion, expansion.total & is_progress(expansion.labels))
+        for position in np.flatnonzero(probed | stuck).tolist():
+            state = graph.state(exploration.locations.store(expansion.locations[position]))
+            if target.parts(state, exploration.zone(position)):
+                yield int(expansion.nodes[position])
+
+    for hull in (True, False) if hull_first and search.encoding else (False,):
+        for exploration, expansion in search.explore(hull, with_edges=target.is_progress is not None):
+            if not budget.shortfall and (fault := faults.first(exploration, expansion)) is not None:
+                yield exploration.path(fault), not hull
+                if not budget.shortfall:
+                    break
+            paths = ((exploration.path(node), not hull) for node in hits(exploration, expansion))
+            if not hull:
+                yield from paths
+            elif first := next(paths, None):
+                yield first
+                break
+        else:
+            return

@@ -1,0 +1,59 @@
+"""What a search for a reachable state looks for."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from workbench.engine.search.algorithms.deadlock import Deadlocks
+from workbench.engine.search.outcomes import Outcome
+from workbench.engine.search.states import DiscreteState
+from workbench.engine.search.zone_graph import ZoneGraph
+from workbench.engine.zones.zone import Zone
+from workbench.ir.commands import Command
+from workbench.model.expressions import TRUE, Expr, all_of, negation
+
+
+class Part(NamedTuple):
+    """The part of a zone that is in the target, and the way in which the target's condition holds there."""
+
+    zone: Zone
+    way: Outcome | None = None
+
+
+class Target(NamedTuple):
+    """`parts` decides. A search in batches asks it only where a probe is enabled, or no step that is progress."""
+
+    parts: Callable[[DiscreteState, Zone], list[Part]]
+    probes: Sequence[Command] = ()
+    is_progress: Callable[[Command], bool] | None = None
+
+
+def condition_target(space: ZoneGraph, condition: Expr, passing_counts: bool) -> Target:
+    """A machine that passes through a choice is in no state, so only a question about that choice looks there."""
+    test = space.test_of(condition)
+
+    def parts(state: DiscreteState, zone: Zone) -> list[Part]:
+        ways = space.table.of(test, state.store)
+        if not ways or space.network.fault(state.store):
+            return []
+        if not passing_counts and any(each.passing for each in state.configurations):
+            return []
+        return [Part(inside, way) for way in ways if (inside := zone.within(way.limits)) is not None]
+
+    at_rest = TRUE if passing_counts else negation(space.network.passing)
+    return Target(parts, [Command("test", all_of([condition, at_rest]))])
+
+
+def deadlock_target(space: ZoneGraph) -> Target:
+    # Rules that keep firing beside a machine that cannot move must not hide its deadlock.
+    kind = "transition" if space.network.layouts else "rule"
+
+    def is_progress(command: Command) -> bool:
+        return bool(command.fired) and command.fired[0].kind == kind
+
+    deadlocks = Deadlocks(space, is_progress)
+
+    def parts(state: DiscreteState, zone: Zone) -> list[Part]:
+        finished = state.configurations and all(each.is_final for each in state.configurations)
+        return [] if finished else [Part(each) for each in deadlocks.parts(state, zone)]
+
+    return Target(parts, (), is_progress)
