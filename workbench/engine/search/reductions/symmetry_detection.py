@@ -1,7 +1,7 @@
 """Finds machines that can trade places without anything else being able to tell."""
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from msgspec import Struct
@@ -9,8 +9,10 @@ from msgspec.structs import astuple, replace
 
 from workbench.engine.network import Network
 from workbench.ir.commands import Command
-from workbench.ir.lower.transitions import Layout
-from workbench.model.expressions import Compare, Value, Var
+from workbench.ir.lower.rules import FAULT
+from workbench.ir.lower.transitions import Arrow, Layout
+from workbench.model.expressions import And, Arithmetic, Compare, Expr, Or, Value, Var
+from workbench.model.plain import variables_of
 from workbench.model.steps import Write
 
 # A constant that stands for one machine in a shared variable, as 3 does in `turn := 3` and `turn == 3`.
@@ -25,13 +27,14 @@ class SymmetricMachine(NamedTuple):
 
 
 def symmetric_groups(network: Network, observers: Iterable[Command]) -> list[list[SymmetricMachine]]:
-    """Twins are the same but for their own variables, badges and events. One that a property names has none."""
+    """Twins are the same but for their own variables, badges and events. The properties must read the same when
+    two of them trade places, as they do if they name neither, or speak of all alike.
+    """
     if len(network.layouts) < 2 or not network.is_always_settled:
         return []
-    texts = [_text_of(layout) for layout in network.layouts]
+    texts = [_text_of(layout, network) for layout in network.layouts]
     timed = tuple(state.rates for layout in network.layouts for state in layout.machine.states)
     others = (
-        tuple(network.tests),
         timed,
         *((each.guard, each.steps) for each in (*network.commands_outside_machines, *observers)),
     )
@@ -44,11 +47,12 @@ def symmetric_groups(network: Network, observers: Iterable[Command]) -> list[lis
                 telling.add(var)  # More can be seen of its value than which constant it is.
             else:
                 users[var, value].add(position)
+    telling.update(var for var, value in _mentions(tuple(network.tests)) if value is None or value.kind == "real")
     own = {each for each, found in users.items() if len(found) == 1} - {*network.of_type("parameter")}
     own -= {each for each in own if isinstance(each, tuple) and (each[0] in telling or each[0] in own)}
     alike: dict[Hashable, list[SymmetricMachine]] = defaultdict(list)
     for layout, text in zip(network.layouts, texts, strict=True):
-        if _keeps_to_itself(layout, network):
+        if _keeps_to_itself(layout, network) and _hears_in_any_order(layout, network, own):
             twin = SymmetricMachine([], [])
             shape = _anonymous(text, own, twin)
             kinds = [
@@ -56,7 +60,69 @@ def symmetric_groups(network: Network, observers: Iterable[Command]) -> list[lis
                 for var in twin.variables
             ]
             alike[shape, *kinds].append(twin)
-    return [group for group in alike.values() if len(group) > 1]
+    groups = (group for twins in alike.values() for group in _untold_apart(twins, network.tests))
+    return [group for group in groups if len(group) > 1]
+
+
+def _untold_apart(twins: list[SymmetricMachine], tests: Sequence[Expr]) -> list[list[SymmetricMachine]]:
+    groups: list[list[SymmetricMachine]] = []
+    as_written = [_traded(test, {}) for test in tests] if len(twins) > 1 else []
+    for twin in twins:
+        for group in groups:
+            pairs = [*zip((*twin.variables, *twin.badges), (*group[0].variables, *group[0].badges), strict=True)]
+            trades = dict(pairs) | {second: first for first, second in pairs}
+            if [_traded(test, trades) for test in tests] == as_written:
+                group.append(twin)
+                break
+        else:
+            groups.append([twin])
+    return groups
+
+
+def _traded(node: object, trades: Mapping[object, object]) -> Hashable:
+    """The condition after the trades, in a form that ignores the order within `and`, `or`, sums and equations."""
+    if isinstance(node, Var):
+        return trades.get(node, node)
+    if isinstance(node, Compare) and (badge := _with_constant(node)):
+        return node.operator, trades.get(badge) or (trades.get(badge[0], badge[0]), badge[1])
+    operator, operands = _unordered(node)
+    if operator:
+        return operator, frozenset(Counter(_traded(each, trades) for each in operands).items())
+    parts = _parts(node)
+    return node if parts is None else (type(node), *(_traded(part, trades) for part in parts))
+
+
+def _unordered(node: object) -> tuple[str, list[object]]:
+    match node:
+        case And(operands) | Or(operands):
+            operator, parts = type(node).__name__, list(operands)
+        case Arithmetic("+" as operator, left, right):
+            parts = [left, right]
+        case Compare("==" | "!=" as operator, left, right):
+            return operator, [left, right]
+        case _:
+            return "", []
+    nested = ((part, *_unordered(part)) for part in parts)
+    return operator, [each for part, inner, found in nested for each in (found if inner == operator else [part])]
+
+
+def _hears_in_any_order(layout: Layout, network: Network, own: set[Var | Badge]) -> bool:
+    """The receivers of a broadcast take their steps in turn, which shows unless they keep to their own variables."""
+    heard = {f"{each.name}?" for each in network.project.channels if each.broadcast}
+    steps = [
+        step
+        for found in layout.arrows.values()
+        for arrow in found
+        if _sync_of(arrow, network) in heard
+        for block in (arrow.steps, *layout.entry.values(), *layout.exit.values())
+        for step in block
+    ]
+    return all(var in own or var == FAULT for var in variables_of(steps))
+
+
+def _sync_of(arrow: Arrow, network: Network) -> str:
+    transition = network.transition(arrow.fired[0]) if arrow.fired else None
+    return transition.sync if transition else ""
 
 
 def _keeps_to_itself(layout: Layout, network: Network) -> bool:
@@ -68,7 +134,7 @@ def _keeps_to_itself(layout: Layout, network: Network) -> bool:
     )
 
 
-def _text_of(layout: Layout) -> tuple[object, ...]:
+def _text_of(layout: Layout, network: Network) -> tuple[object, ...]:
     """All that its behaviour depends on, with its events numbered."""
     events: dict[str, int] = {}
     arrows = [
@@ -76,11 +142,13 @@ def _text_of(layout: Layout) -> tuple[object, ...]:
         for found in layout.arrows.values()
         for arrow in found
     ]
-    states = [(each.id, each.kind, each.parent, each.urgent) for each in layout.machine.states]
+    states = [(each.id, each.kind, each.parent, each.urgent, each.committed) for each in layout.machine.states]
+    channels = [_sync_of(arrow, network) for found in layout.arrows.values() for arrow in found]
     tables = (layout.regions, layout.timers, layout.invariants, layout.entry, layout.exit)
     memories = [layout.memory(state.id) for found in layout.histories.values() for state in found]
     flags = [layout.lapsed(arrow) for found in layout.arrows.values() for arrow in found]
-    return tuple(map(tuple, (states, *(table.items() for table in tables), memories, flags, arrows)))
+    parts = (states, *(table.items() for table in tables), memories, flags, arrows, channels)
+    return layout.machine.priority, *map(tuple, parts)
 
 
 def _with_constant(node: object) -> Badge | None:
