@@ -70,7 +70,8 @@ def test_a_broadcast_is_lost_whole_if_a_receiver_would_break_its_invariant(pool)
 def test_many_receivers_with_guards_do_not_multiply(pool):
     text = """broadcast chan c; int n;
     process S() { state a, b; init a; trans a -> b { sync c!; }; }
-    process R(const int[1,30] id) { bool on = id % 2; state a; init a; trans a -> a { guard on; sync c?; assign n++; }; }
+    process R(const int[1,30] id) { bool on = id % 2;
+        state a; init a; trans a -> a { guard on; sync c?; assign n++; }; }
     system S, R;"""
     assert_answers(pool, text, {"A[] S.b imply n == 15": True})
 

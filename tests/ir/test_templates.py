@@ -44,7 +44,7 @@ def test_operators_work_as_in_c_on_variables_and_on_constants(pool, seed):
     wanted = [OPERATORS[sign](a, k if right == "k" else b) for sign, right in cases]
     declarations = f"int[-20,20] a = {a}; int[-7,7] b = {b}; int[0,3] k = {k}; const int A = {a}, B = {b}, K = {k};"
     claims = [
-        f"A[] (a {sign} {right}) == {value} && (A {sign} {right.upper()}) == {value} && (a {sign} {right.upper()}) == {value}"
+        "A[] " + " && ".join(f"({x} {sign} {y}) == {value}" for x in "aA" for y in (right, right.upper()))
         for (sign, right), value in zip(cases, wanted, strict=True)
     ]
     assert answers(pool, network(one_step(declarations), *claims)) == [True] * len(claims)
@@ -158,7 +158,8 @@ def test_a_parameter_replaces_the_constant_of_its_name(pool):
 
 
 def test_the_values_for_which_a_wait_can_last_for_ever(pool):
-    text = "const int T = 1; clock x; process P() { state a { x <= 5 }, b; init a; trans a -> b { guard x >= T; }; } system P;"
+    text = """const int T = 1; clock x;
+    process P() { state a { x <= 5 }, b; init a; trans a -> b { guard x >= T; }; } system P;"""
     drawn = replace(network(text, "A<> P.b"), variables=(variable("T", "parameter", low=0),))
     (result,) = verified(pool, drawn).properties
     assert (result.status, result.exact, result.region.text) == ("violated", True, "T > 5")

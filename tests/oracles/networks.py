@@ -40,8 +40,8 @@ class Explored:
         for step in steps:
             if "commit" not in kinds or any(kinds[who] == "commit" for who, _ in step):
                 moved, clocks, count = list(locations), {"x": x, "y": y}, n
-                for who, (_, moved[who], _, _, _, reset, update) in step:
-                    clocks[reset] = 0
+                for who, (_, target, _, _, _, reset, update) in step:
+                    moved[who], clocks[reset] = target, 0
                     count = (count * update + 1) % 3 if update else count
                 yield tuple(moved), clocks["x"], clocks["y"], count
 
