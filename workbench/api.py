@@ -20,16 +20,17 @@ from msgspec.structs import replace
 from workbench.checks.verifier import DEFAULT_TIMEOUT, Verifier
 from workbench.formats import project_file
 from workbench.formats.files import refusal, save_text
-from workbench.gate import changes, coverage, expectations
+from workbench.gate import acceptances, baselines, changes, coverage
 from workbench.gate import health as self_test
 from workbench.gate import recheck as rechecking
 from workbench.gate.database import HistoryError
 from workbench.gate.export import plan_export, write_export
 from workbench.gate.gate import Gate, Run
 from workbench.gate.history import History
-from workbench.gate.inputs import Origin, moved, origin_of, read_batch, read_input, with_policy
+from workbench.gate.inputs import Origin, origin_of, read_batch, read_input
+from workbench.gate.policies import with_checks_path, with_policy
 from workbench.gate.receipts import Receipt
-from workbench.gate.reports.choice import REPORTS, render_report
+from workbench.gate.reports.rendering import REPORTS, render_report
 from workbench.model.findings import Finding
 from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project
@@ -104,7 +105,7 @@ def save(project: Project, path: AnyPath) -> None:
     """Write a project file, whatever its verdict. Other formats are written by `export`."""
     if not os.fspath(path).lower().endswith(project_file.SUFFIX):
         raise refusal(Path(path), f"a project's name ends in {project_file.SUFFIX}; use export for other formats")
-    save_text(Path(path), project_file.write(moved(project, Path(), Path(path).parent)))
+    save_text(Path(path), project_file.write(with_checks_path(project, Path(), Path(path).parent)))
 
 
 def verify(
@@ -156,22 +157,22 @@ def recheck(path: AnyPath, *, timeout: float = DEFAULT_TIMEOUT) -> rechecking.Re
 
 def baseline(run: Run, *, prune: bool = False) -> Project:
     """The run's project with the run's findings as its baseline or, with `prune`, only without the resolved ones."""
-    return (expectations.pruned if prune else expectations.with_baseline)(run.project, run.report)
+    return (baselines.pruned if prune else baselines.with_baseline)(run.project, run.report)
 
 
-def diff(run: Run) -> expectations.Difference:
+def diff(run: Run) -> baselines.FindingChanges:
     """The findings that are new, known and resolved since the project's baseline."""
-    return expectations.since_baseline(run.project, run.report)
+    return baselines.since_baseline(run.project, run.report)
 
 
 def allow_cascades(source: Source, *, policy: AnyPath | None = None) -> Project:
     """The project with cascades as `info`, for rules that are meant to set each other off."""
-    return expectations.with_cascades_allowed(_opened(source, policy)[0])
+    return acceptances.with_cascades_allowed(_opened(source, policy)[0])
 
 
 def accept(project: Project, *findings: Finding | Undecided, reason: str, until: date | None) -> Project:
     """A gap is named by its entry in `report.unverified`. Only a cascade, as intended, takes None for `until`."""
-    return expectations.accept(project, findings, reason, until)
+    return acceptances.accept(project, findings, reason, until)
 
 
 def dry_run(
@@ -229,7 +230,7 @@ def __getattr__(name: str) -> Any:
 async def _verify(gate: Gate, source: Source, policy: AnyPath | None, timeout: float, tell: OnProgress | None) -> Run:
     if not isinstance(source, Project):
         run = await gate.run_files(_paths(source), Path(policy) if policy else None, timeout, tell)
-        return replace(run, project=moved(run.project, run.origin.folder))
+        return replace(run, project=with_checks_path(run.project, run.origin.folder))
     try:
         project, origin = _opened(source, policy)
     except ProblemsError as error:
@@ -242,7 +243,7 @@ def _opened(source: Source, policy: AnyPath | None) -> tuple[Project, Origin]:
     if isinstance(source, Project):
         return (with_policy(source, Path(), Path(policy)) if policy else source), Origin()
     imported = read_input(_paths(source), Path(policy) if policy else None)
-    return moved(imported.project, imported.paths[0].parent), origin_of(imported)
+    return with_checks_path(imported.project, imported.paths[0].parent), origin_of(imported)
 
 
 def _paths(source: AnyPath | Sequence[AnyPath]) -> list[Path]:

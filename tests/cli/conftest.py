@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.gate.samples import CLASH, CLEAN, saved
-from workbench.cli import arguments, running
+from workbench.cli import arguments, invocation
 
 
 @pytest.fixture
@@ -15,7 +15,7 @@ def command(pool, capsys, tmp_path, monkeypatch):
         saved(content, Path(name))
 
     def run(*words):
-        code = running.run_on(pool, arguments.parse(list(map(str, words))))
+        code = invocation.run_on(pool, arguments.parse(list(map(str, words))))
         printed = capsys.readouterr()
         return code, json.loads(printed.out) if "--json" in words else printed.out + printed.err
 

@@ -9,7 +9,7 @@ import pytest
 from tests import sketch
 from tests.gate.samples import CASCADE, CLASH, CLEAN, FOLLOW, NEXT_WEEK, OPEN, SHUT, exported_ids, project, rule, saved
 from workbench import __version__
-from workbench.cli import arguments, running
+from workbench.cli import arguments, invocation
 from workbench.formats import registry
 from workbench.gate.gate import Gate
 from workbench.model.project import Settings
@@ -170,8 +170,8 @@ def test_health_passes_and_fails_when_it_should(command, monkeypatch):
 def test_only_a_long_run_reports_progress_and_on_standard_error(pool, capsys, monkeypatch, tmp_path):
     options = arguments.parse(["verify", str(saved(CLASH, tmp_path / "a.json")), "--json", "--no-cache"])
     for interval, expected in ((3600, False), (0, True)):
-        monkeypatch.setattr(running, "_LOG_INTERVAL_S", interval)
-        running.run_on(pool, options)
+        monkeypatch.setattr(invocation, "_LOG_INTERVAL_S", interval)
+        invocation.run_on(pool, options)
         printed = capsys.readouterr()
         assert json.loads(printed.out)["status"] == "conflicts" and bool(printed.err) == expected
 

@@ -29,7 +29,7 @@ from tests.gate.samples import (
 )
 from workbench.checks.verifier import Verifier
 from workbench.formats import registry, rule_json
-from workbench.gate import expectations
+from workbench.gate import acceptances
 from workbench.gate.export import plan_export, write_export
 from workbench.gate.gate import Gate
 from workbench.gate.inputs import Origin, origin_of, read_batch
@@ -245,14 +245,14 @@ class AfterNextWeek(date):
 
 
 def test_an_acceptance_lets_rules_out_until_it_expires(gate, run, verify, export, target, monkeypatch):
-    held = expectations.accept(CLASH, blocking(verify(CLASH)), "OPS-12", NEXT_WEEK)
+    held = acceptances.accept(CLASH, blocking(verify(CLASH)), "OPS-12", NEXT_WEEK)
     assert [each.reason for each in export(held).accepted] == ["OPS-12"]
     assert exported_ids(target) == ["open", "shut", "lamp"]
     assert run(recheck(gate, target)).holds
     other = target.with_name("later.json")
     waiting = run(plan_export(gate, held, other))
 
-    monkeypatch.setattr(expectations, "date", AfterNextWeek)
+    monkeypatch.setattr(acceptances, "date", AfterNextWeek)
     with pytest.raises(ProblemsError, match="expired"):
         write_export(gate, waiting)
     with pytest.raises(ProblemsError, match="shut"):
@@ -362,10 +362,10 @@ def test_an_acceptance_follows_a_rule_that_the_format_spells_otherwise(
     gate, run, verify, export, target, monkeypatch, when
 ):
     content = project(rule("open", when, 'vent.state := "open"'), SHUT)
-    receipt = export(expectations.accept(content, blocking(verify(content)), "OPS-1", NEXT_WEEK))
+    receipt = export(acceptances.accept(content, blocking(verify(content)), "OPS-1", NEXT_WEEK))
     assert [each.reason for each in receipt.accepted] == ["OPS-1"] and run(recheck(gate, target)).holds
 
-    monkeypatch.setattr(expectations, "date", AfterNextWeek)
+    monkeypatch.setattr(acceptances, "date", AfterNextWeek)
     assert not run(recheck(gate, target)).holds
 
 

@@ -15,8 +15,8 @@ from tests.gate.samples import CASCADE, CLASH, CLEAN, NEXT_WEEK, saved, with_rul
 from workbench.checks.verifier import Verifier
 from workbench.formats import registry
 from workbench.gate import database, receipts
+from workbench.gate.acceptances import accept
 from workbench.gate.database import HistoryError
-from workbench.gate.expectations import accept
 from workbench.gate.gate import Gate
 from workbench.gate.history import History, StoredInput
 from workbench.gate.inputs import Origin

@@ -6,9 +6,9 @@ import pytest
 from msgspec.structs import replace
 
 from tests.gate.samples import CLASH, NEXT_WEEK, blocking, project, rule
-from workbench.cli.verifying import exit_code
-from workbench.gate.expectations import accept
-from workbench.gate.reports.choice import REPORTS, render_report
+from workbench.cli.verify import exit_code
+from workbench.gate.acceptances import accept
+from workbench.gate.reports.rendering import REPORTS, render_report
 from workbench.model.report import Report, Undecided
 
 UNSAFE = project(

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 
 from tests import sketch
 from tests.gate.samples import CASCADE, CLASH, CLEAN, NEXT_WEEK, OPEN, SHUT, blocking, project, rule, saved
-from workbench.gate.expectations import accept, with_baseline
-from workbench.gate.reports.choice import REPORTS, render_report
+from workbench.gate.acceptances import accept
+from workbench.gate.baselines import with_baseline
 from workbench.gate.reports.descriptions import DESCRIPTIONS
+from workbench.gate.reports.rendering import REPORTS, render_report
 from workbench.gate.reports.terminal import Terminal
 from workbench.model.findings import KINDS
 

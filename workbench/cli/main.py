@@ -52,6 +52,6 @@ def run(arguments: Sequence[str], *, own_process: bool = False) -> int:
     if options.needs_workers:
         with suppress(OSError):  # The first job meets the same fault, and reports it.
             launched = launch()
-    from workbench.cli.running import run_command
+    from workbench.cli.invocation import run_command
 
     return run_command(options, launched)

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from workbench.checks.verifier import DEFAULT_TIMEOUT
 from workbench.formats.files import refusal
-from workbench.gate.expectations import Difference, changes_in, difference, is_standing_gap, pruned, snapshot
+from workbench.gate.baselines import FindingChanges, changes_in, difference, pruned, snapshot
+from workbench.gate.gaps import is_lasting
 from workbench.gate.gate import Gate, Run
 from workbench.gate.inputs import Origin
 from workbench.gate.merging import merged
@@ -24,7 +25,7 @@ from workbench.workers.jobs import OnProgress
 class DryRun(Struct, frozen=True):
     before: Run
     after: Run
-    findings: Difference
+    findings: FindingChanges
     errors: tuple[Finding, ...]  # Those that block now and did not before.
     undecided: tuple[Undecided, ...]  # What stands in the way of saying that the change adds no error.
     added: tuple[str, ...]
@@ -121,7 +122,7 @@ def _compared(before: Run, after: Run) -> DryRun:
     added = tuple(name for name in new if name not in old)
     changed = tuple(name for name, rule in new.items() if old.get(name, rule) != rule)
     # A gap that was there before is no fault of the change. A timeout or a crash may hide one, however often it came.
-    old_gaps = {each for each in before.report.unverified if is_standing_gap(each)}
+    old_gaps = {each for each in before.report.unverified if is_lasting(each)}
     touched = {*added, *changed}
     undecided = tuple(e for e in after.report.undecided if e not in old_gaps or not touched.isdisjoint(e.rules))
     removed = tuple(name for name in old if name not in new)

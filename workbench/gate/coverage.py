@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.checks.verifier import DEFAULT_TIMEOUT
-from workbench.gate.expectations import acceptance_states
+from workbench.gate.acceptances import acceptance_states
 from workbench.gate.gate import Gate, Run
 from workbench.gate.inputs import Origin
 from workbench.gate.suggestions import Suggestion, suggestions
@@ -26,7 +26,7 @@ LEVELS: tuple[Level, ...] = get_args(Level)
 _NAMED = 8
 
 
-class Entry(Struct, frozen=True):
+class CoverageEntry(Struct, frozen=True):
     level: Level
     topic: str
     text: str
@@ -34,7 +34,7 @@ class Entry(Struct, frozen=True):
 
 
 class Audit(Struct, frozen=True):
-    entries: tuple[Entry, ...]
+    entries: tuple[CoverageEntry, ...]
     suggestions: tuple[Suggestion, ...]
 
 
@@ -57,48 +57,54 @@ def with_suggestions(project: Project, chosen: Iterable[Suggestion]) -> Project:
     return replace(project, properties=project.properties + tuple(e.claim for e in chosen if e.claim.id not in taken))
 
 
-def _from_report(run: Run) -> Iterator[Entry]:
+def _from_report(run: Run) -> Iterator[CoverageEntry]:
     report, project = run.report, run.project
     for entry in report.unverified:
         subject = entry.subject or (Ref("rule", entry.rules[0]) if entry.rules else None)
-        yield Entry("unchecked", "undecided", entry.message, subject)
+        yield CoverageEntry("unchecked", "undecided", entry.message, subject)
     for finding in report.findings:
         if finding.kind == "vacuous":
-            yield Entry("unchecked", "vacuous", finding.message, finding.elements[0])
-    yield from (Entry("approximated", "unknown", text) for text in report.approximated)
-    yield from (Entry("approximated", "assumption", text) for text in report.assumptions)
+            yield CoverageEntry("unchecked", "vacuous", finding.message, finding.elements[0])
+    yield from (CoverageEntry("approximated", "unknown", text) for text in report.approximated)
+    yield from (CoverageEntry("approximated", "assumption", text) for text in report.assumptions)
     for acceptance, state in acceptance_states(project, report).items():
         if state != "in force":
             text = f"The acceptance {quote(acceptance.reason)} is {state}: {acceptance.finding.message}"
-            yield Entry("unchecked", "acceptance", text)
+            yield CoverageEntry("unchecked", "acceptance", text)
     undecided = {rule for entry in report.unverified for rule in entry.rules}
     if decided := sum(rule.enabled and rule.id not in undecided for rule in project.rules):
-        yield Entry("modelled", "rules", f"{decided:,} of {counted(len(project.rules), 'rule')} checked for conflicts.")
+        yield CoverageEntry(
+            "modelled", "rules", f"{decided:,} of {counted(len(project.rules), 'rule')} checked for conflicts."
+        )
     for machine in project.machines:
         size = f"{counted(machine.state_count, 'state')} and {counted(len(machine.transitions), 'transition')}"
-        yield Entry("modelled", "machine", f"Machine {quote(machine.id)}, with {size}.", Ref("machine", machine.id))
+        yield CoverageEntry(
+            "modelled", "machine", f"Machine {quote(machine.id)}, with {size}.", Ref("machine", machine.id)
+        )
     for result in report.properties:
         if result.status != "unverified":
             text = f"Property {quote(result.id)} {'holds' if result.status == 'holds' else 'is violated'}."
-            yield Entry("modelled", "property", text, Ref("property", result.id))
+            yield CoverageEntry("modelled", "property", text, Ref("property", result.id))
 
 
-def _from_model(project: Project) -> Iterator[Entry]:
+def _from_model(project: Project) -> Iterator[CoverageEntry]:
     elements = list(_elements(project))
     yield from _unwatched(project, elements)
     for element in elements:
         for text in dict.fromkeys(node.text for node in element.nodes if isinstance(node, Unknown)):
             told = f"{element.title} has the opaque guard or value {_brief(text)}; every outcome is explored."
-            yield Entry("approximated", "opaque", told, element.ref)
+            yield CoverageEntry("approximated", "opaque", told, element.ref)
         if any(isinstance(step, Script) for step in element.steps):
-            yield Entry("approximated", "script", f"{element.title} runs a script, which is not read.", element.ref)
+            yield CoverageEntry(
+                "approximated", "script", f"{element.title} runs a script, which is not read.", element.ref
+            )
     for rule in project.rules:
         if not rule.enabled:
-            yield Entry("unchecked", "disabled", f"Rule {quote(rule.id)} is disabled.", Ref("rule", rule.id))
+            yield CoverageEntry("unchecked", "disabled", f"Rule {quote(rule.id)} is disabled.", Ref("rule", rule.id))
         for gap in rule.gaps:
             if gap.accepted:
                 text = f"Rule {quote(rule.id)} has an accepted gap ({gap.accepted}): {gap.reason}"
-                yield Entry("unchecked", "gap", text, Ref("rule", rule.id))
+                yield CoverageEntry("unchecked", "gap", text, Ref("rule", rule.id))
     declared = {each.var for each in project.variables if each.type != "any"}.union(CALENDAR)
     used = (node for element in elements for node in element.nodes if isinstance(node, Var))
     if loose := [
@@ -107,16 +113,18 @@ def _from_model(project: Project) -> Iterator[Entry]:
         if v.scope in ("thing", "env", "tenant") and v not in declared and not is_run_local(v)
     ]:
         text = f"No declared type, so any value is taken to be possible: {_some(list(map(show_variable, loose)))}."
-        yield Entry("approximated", "undeclared", text)
+        yield CoverageEntry("approximated", "undeclared", text)
     effective = {(e.cause.thing, e.cause.command) for e in project.effects if isinstance(e.cause, Invoke)}
     commands = ((s.thing, s.command) for element in elements for s in element.steps if isinstance(s, Invoke))
     if idle := [".".join(each) for each in dict.fromkeys(commands) if each not in effective]:
-        yield Entry("unchecked", "command", f"No declared effect, so taken to change nothing: {_some(idle)}.")
+        yield CoverageEntry("unchecked", "command", f"No declared effect, so taken to change nothing: {_some(idle)}.")
 
 
-def _unwatched(project: Project, elements: list[_Element]) -> Iterator[Entry]:
+def _unwatched(project: Project, elements: list[_Element]) -> Iterator[CoverageEntry]:
     if project.rules and not project.properties:
-        yield Entry("unchecked", "no_property", "No property says what the rules must never do or must achieve.")
+        yield CoverageEntry(
+            "unchecked", "no_property", "No property says what the rules must never do or must achieve."
+        )
     watched = {
         node for claim in project.properties for part in (claim.condition, claim.response) for node in walk(part)
     }
@@ -130,10 +138,10 @@ def _unwatched(project: Project, elements: list[_Element]) -> Iterator[Entry]:
         for machine in project.machines:
             if machine.id not in covered:
                 text = f"Machine {quote(machine.id)} has no property, so only its structure is checked."
-                yield Entry("unchecked", "no_property", text, Ref("machine", machine.id))
+                yield CoverageEntry("unchecked", "no_property", text, Ref("machine", machine.id))
     if project.machines and not project.settings.search_machines:
         text = "Time locks and dead transitions are not searched for; the project's settings turn that on."
-        yield Entry("unchecked", "machine_search", text, Ref("project"))
+        yield CoverageEntry("unchecked", "machine_search", text, Ref("project"))
 
 
 def _elements(project: Project) -> Iterator[_Element]:

@@ -15,7 +15,7 @@ from workbench.model.project import Project
 from workbench.model.steps import Write
 
 
-def matching(paths: Iterable[Path]) -> list[Path]:
+def expand_wildcards(paths: Iterable[Path]) -> list[Path]:
     """Each file once, with wildcards expanded, which neither pre-commit nor Windows does.
 
     A pattern that matches nothing stays, so that it is reported as a missing file.

@@ -10,13 +10,14 @@ from msgspec.structs import replace
 from workbench.checks.verifier import DEFAULT_TIMEOUT
 from workbench.formats import project_file, registry
 from workbench.formats.files import refusal, save_all
+from workbench.gate.acceptances import in_force
 from workbench.gate.encoding import to_json
-from workbench.gate.expectations import in_force
 from workbench.gate.gate import Gate, Run
-from workbench.gate.inputs import Origin, moved, policy_of, refuse_inputs
-from workbench.gate.receipts import Decision, Receipt, digest, receipt_path
+from workbench.gate.inputs import Origin, refuse_inputs
+from workbench.gate.policies import policy_of, with_checks_path
+from workbench.gate.read_back import carried_acceptances, contents, counterparts, left_out, read_back, without_checks
+from workbench.gate.receipts import ExportDecision, Receipt, digest, receipt_path
 from workbench.gate.withholding import reasons_for_withholding, with_companions
-from workbench.gate.written import carried_acceptances, contents, counterparts, left_out, read_back, without_checks
 from workbench.language.printing import quote, show_variable
 from workbench.model.expressions import variables_in
 from workbench.model.footprints import property_expressions, writes
@@ -31,7 +32,7 @@ _MAX_ROUNDS = 20
 _NO_ORIGIN = Origin()
 
 
-class Plan(Struct, frozen=True):
+class ExportPlan(Struct, frozen=True):
     """What an export would write. Later edits to the project cannot get into it."""
 
     target: Path
@@ -66,7 +67,7 @@ async def plan_export(
     on_progress: OnProgress | None = None,
     *,
     partial: bool = True,
-) -> Plan:
+) -> ExportPlan:
     """Verify the project, then what is left without the withheld rules, then the text that would be written.
 
     Without `partial` it stops at a verdict that is not clean. The timeout holds for each verification.
@@ -81,13 +82,15 @@ async def plan_export(
             judged, place = run, "without the withheld rules" if attempt else ""
             ids = {rule: rule for rule in run.report.rules}
             if run.status == "clean":
-                texts, unheld = await _rendered(gate, moved(run.project, origin.folder, target.parent), target, chosen)
+                texts, unheld = await _rendered(
+                    gate, with_checks_path(run.project, origin.folder, target.parent), target, chosen
+                )
                 if chosen != MAUDE:
                     judged, ids = await _verify_written(gate, run, texts, target, timeout, on_progress)
                 if judged.status == "clean":
                     context = await asyncio.to_thread(_context, run.project, judged.project, chosen)
                     missing = left_out(run.project, judged.project, unheld)
-                    return Plan(target, whole, withheld, (), texts, judged, context, missing)
+                    return ExportPlan(target, whole, withheld, (), texts, judged, context, missing)
                 place = f"as {target.name} would hold it"
             reasons = {ids[rule]: why for rule, why in reasons_for_withholding(judged.report).items() if rule in ids}
             withheld |= {
@@ -104,10 +107,10 @@ async def plan_export(
             run = await gate.run(rest, replace(origin, text=None), timeout, on_progress, record=False)
         raise ProblemsError(_faults(judged.report, place) + _new_inputs(project, run))
     except ProblemsError as error:
-        return Plan(target, whole, withheld, tuple(map(str, error.problems)))
+        return ExportPlan(target, whole, withheld, tuple(map(str, error.problems)))
 
 
-def write_export(gate: Gate, plan: Plan, *, admitted_only: bool = False) -> Receipt:
+def write_export(gate: Gate, plan: ExportPlan, *, admitted_only: bool = False) -> Receipt:
     """Write the files and their receipt, or raise ProblemsError and write nothing. Either goes into the history."""
     try:
         receipt = _write(plan, admitted_only)
@@ -119,8 +122,8 @@ def write_export(gate: Gate, plan: Plan, *, admitted_only: bool = False) -> Rece
     return receipt
 
 
-def record_refusal(gate: Gate, plan: Plan, refusals: tuple[str, ...]) -> None:
-    decision = Decision("refused", str(plan.target.absolute()), withheld=plan.withheld, refusals=refusals[:100])
+def record_refusal(gate: Gate, plan: ExportPlan, refusals: tuple[str, ...]) -> None:
+    decision = ExportDecision("refused", str(plan.target.absolute()), withheld=plan.withheld, refusals=refusals[:100])
     gate.record(replace(plan.whole, receipt=replace(plan.whole.receipt, export=decision)))
 
 
@@ -199,7 +202,7 @@ async def _verify_written(
     return replace(final, receipt=replace(final.receipt, accepted=accepted, engine=run.receipt.engine)), ids
 
 
-def _write(plan: Plan, admitted_only: bool) -> Receipt:
+def _write(plan: ExportPlan, admitted_only: bool) -> Receipt:
     if plan.refusals or plan.final is None:
         raise ProblemsError(Problem("", text) for text in plan.refusals)
     if plan.withheld and not admitted_only:
@@ -208,7 +211,7 @@ def _write(plan: Plan, admitted_only: bool) -> Receipt:
         raise refusal(plan.target, "an acceptance has expired since the check; export again")
     origin, checks = plan.whole.origin, plan.whole.project.settings.checks_file
     refuse_inputs([*plan.texts, receipt_path(plan.target)], [*origin.paths, origin.folder / checks])
-    decision = Decision(
+    decision = ExportDecision(
         "admitted" if plan.withheld else "everything",
         plan.target.name,
         export_format(plan.target).key,

@@ -25,7 +25,7 @@ from workbench.model.steps import Invoke, Raise, ToolCall, flatten
 ENTITY_ID = re.compile(r"[a-z_]+\.[a-z0-9_]+")
 
 
-class Footprint(Struct):
+class RuleAccess(Struct):
     """Besides variables it holds events, the Things that get commands, and the tools that an agent calls."""
 
     read: set[Hashable] = set()
@@ -37,11 +37,11 @@ def as_checked(project: Project) -> Project:
     return project if problems_in(project) else expanded(project)
 
 
-def rule_footprints(project: Project) -> dict[str, Footprint]:
+def rule_footprints(project: Project) -> dict[str, RuleAccess]:
     """By the id of each enabled rule. A helper rule counts for the rule that it acts for, or else under its own id."""
     plain = as_checked(project)
     influence = Influence(plain)
-    footprints: dict[str, Footprint] = defaultdict(Footprint)
+    footprints: dict[str, RuleAccess] = defaultdict(RuleAccess)
     for rule in plain.rules:
         if rule.enabled and not rule.passive:
             footprint = footprints[rule.origin or rule.id]
@@ -59,7 +59,7 @@ def rule_footprints(project: Project) -> dict[str, Footprint]:
     return dict(footprints)
 
 
-def _add_unread_targets(project: Project, footprints: dict[str, Footprint]) -> None:
+def _add_unread_targets(project: Project, footprints: dict[str, RuleAccess]) -> None:
     """A rule that could not be read in full may change whatever its text names."""
     unread = {rule.id for rule in project.rules if rule.enabled and rule.gaps}
     changed = [key for each in footprints.values() for key in each.changed if isinstance(key, Var) and is_entity(key)]

@@ -60,3 +60,8 @@ def _changed(project: Project, chosen: Callable[[Rule, Gap], bool], reason: str,
     if not any(chosen(rule, gap) for rule in project.rules for gap in rule.gaps):
         return project
     return replace(project, rules=tuple(changed(rule) if rule.gaps else rule for rule in project.rules))
+
+
+def is_lasting(entry: Undecided) -> bool:
+    """What is beyond the model, or a fixed limit on some rules, is the same in every run. A timeout or crash is not."""
+    return entry.reason in ("unsupported", "possible") or (entry.reason == "limit" and bool(entry.rules))

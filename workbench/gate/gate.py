@@ -16,9 +16,10 @@ from workbench import __version__
 from workbench.checks.verifier import DEFAULT_TIMEOUT, Verifier
 from workbench.formats import registry
 from workbench.formats.imported import Imported
+from workbench.gate.acceptances import acceptances_by_finding, with_cascades_allowed
+from workbench.gate.baselines import mark_accepted_and_known
 from workbench.gate.cache import cache_report, cached_report, is_repeatable
 from workbench.gate.database import HistoryError
-from workbench.gate.expectations import acceptances_by_finding, with_cascades_allowed, with_expectations
 from workbench.gate.gaps import with_expired_gaps_open
 from workbench.gate.history import History, StoredInput
 from workbench.gate.inputs import Origin, origin_of, read_input, unreadable
@@ -131,7 +132,7 @@ class Gate:
                 limits, left = self.verifier.pool.limits, timeout - report.duration_s
                 report, checks = await with_project_checks(limits, project, origin.folder, report, left)
             if project.baseline or project.accepted:
-                report = await asyncio.to_thread(with_expectations, project, report)
+                report = await asyncio.to_thread(mark_accepted_and_known, project, report)
             run = self._concluded(project, report, origin, stored, timeout, cached)
             if checks:
                 run = replace(run, receipt=replace(run.receipt, engine=run.receipt.engine | {"project_checks": checks}))

@@ -14,9 +14,9 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from workbench.formats import registry
+from workbench.gate.baselines import FindingChanges, changes_in, snapshot
 from workbench.gate.database import HistoryError, connect, default_path
 from workbench.gate.encoding import to_json
-from workbench.gate.expectations import Difference, changes_in, snapshot
 from workbench.gate.receipts import Receipt
 from workbench.model.expressions import Var
 from workbench.model.findings import Finding, FindingKind, Severity
@@ -49,7 +49,7 @@ class StoredInput(Struct, frozen=True):
     text: str
 
 
-class Entry(Struct, frozen=True):
+class RecordedRun(Struct, frozen=True):
     id: int
     receipt: Receipt
 
@@ -85,7 +85,7 @@ class History:
                 )
             _trim(connection, self._max_runs, self._max_bytes)
 
-    def entries(self, *sources: Path | str, limit: int = 100) -> list[Entry]:
+    def entries(self, *sources: Path | str, limit: int = 100) -> list[RecordedRun]:
         """The newest first; with sources, only the runs on those files, or on unsaved projects of those names."""
         from sqlite_utils import Database
 
@@ -94,7 +94,7 @@ class History:
         with connect(self.path) as connection, _intact():
             runs = Database(connection, execute_plugins=False).table("runs")
             rows = runs.rows_where(where, names, select="id, receipt", order_by="id desc", limit=limit)
-            return [Entry(row["id"], msgspec.json.decode(row["receipt"], type=Receipt)) for row in rows]
+            return [RecordedRun(row["id"], msgspec.json.decode(row["receipt"], type=Receipt)) for row in rows]
 
     def receipt(self, run: int) -> Receipt:
         with _intact():
@@ -116,7 +116,7 @@ class History:
         assert isinstance(project, Project)
         return project
 
-    def compare(self, earlier: int, later: int) -> Difference:
+    def compare(self, earlier: int, later: int) -> FindingChanges:
         before = snapshot(self.project(earlier), self.findings(earlier))
         undecided = tuple(Undecided(each.reason, each.message, each.rules) for each in self.receipt(later).unverified)
         return changes_in(before, self.project(later), Report(tuple(self.findings(later)), unverified=undecided))

@@ -1,6 +1,6 @@
 """Gives each finding an identity that also covers what it rests on, beyond the rules and elements that it names."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -158,3 +158,11 @@ def _raises(rule: Rule) -> bool:
 
 def _digest(*texts: str) -> str:
     return digest(repr(texts))[:16]
+
+
+def identities_by_position(
+    stored: Iterable[KnownFinding], findings: Sequence[Finding], identities: FindingIdentities
+) -> dict[int, KnownFinding]:
+    """By position, those of a kind that is stored."""
+    kinds = {known.kind for known in stored}
+    return {position: identities.known(each) for position, each in enumerate(findings) if each.kind in kinds}

@@ -1,9 +1,7 @@
-"""What is verified: a project, where it came from, and the policy that it is judged by."""
+"""Reads the files of one input into a project, remembers where it came from, and saves it back."""
 
 import os
-import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -12,16 +10,13 @@ from msgspec.structs import astuple, replace
 from workbench.formats import registry
 from workbench.formats.files import refusal, save_all
 from workbench.formats.imported import Imported
-from workbench.gate.merging import deployed_together, merged
-from workbench.model.home import Home
-from workbench.model.problems import Problem, ProblemsError
+from workbench.gate.merging import deployed_together
+from workbench.gate.policies import notes_on_policy, with_checks_path, with_policy
+from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.model.report import Report, Undecided
-from workbench.model.rules import Gap, Rule
 
 SEVERAL = "several"  # The format of an input that was put together from files of any formats.
-_PLACE = re.compile(r"^.*?, line \d+: ")
-
 _MODELS_OF = {".imiprop": (".imi",), ".q": (".xml", ".xta")}
 
 
@@ -70,23 +65,8 @@ def read_input(paths: Sequence[Path], policy: Path | None = None) -> Imported:
         imported = _together([registry.read(each) for each in separate_inputs(paths)])
     if policy is None:
         return imported
-    imported = replace(imported, paths=(*imported.paths, policy), notes=imported.notes + _unchecked_in(policy))
+    imported = replace(imported, paths=(*imported.paths, policy), notes=imported.notes + notes_on_policy(policy))
     return _UnderPolicy(with_policy(imported.project, imported.paths[0].parent, policy), *astuple(imported)[1:])
-
-
-def _unchecked_in(policy: Path) -> tuple[Problem, ...]:
-    held = read_policy(policy)
-    if held.machines or any(rule.then for rule in held.rules):
-        return (Problem(str(policy), "the rules and machines of a policy are not checked; name it as an input too"),)
-    return ()
-
-
-def with_policy(project: Project, folder: Path, path: Path) -> Project:
-    """Raises ProblemsError, also if the policy's checks would silently take the place of the project's own."""
-    policy = read_policy(path)
-    if len({each.settings.checks_file for each in (moved(project, folder), policy)} - {""}) > 1:
-        raise refusal(path, "it names another checks_file than the input does; only one can run")
-    return under_policy(project, policy)
 
 
 def read_among(paths: Sequence[Path], project: Project) -> Imported:
@@ -118,7 +98,7 @@ def _is_home(path: Path) -> bool:
 def _together(parts: Sequence[Imported]) -> Imported:
     home = parts[0].paths[0].parent
     project = deployed_together(
-        [replace(each, project=moved(each.project, each.paths[0].parent, home)) for each in parts]
+        [replace(each, project=with_checks_path(each.project, each.paths[0].parent, home)) for each in parts]
     )
     return Imported(
         project,
@@ -127,78 +107,6 @@ def _together(parts: Sequence[Imported]) -> Imported:
         paths=tuple(path for part in parts for path in part.paths),
         places={ref: place for part in parts for ref, place in registry.places(part).items()},
     )
-
-
-def read_policy(path: Path) -> Project:
-    imported = registry.read([path])
-    if imported.format != registry.PROJECT.key:
-        raise refusal(path, f"a policy is a project file, NAME{registry.PROJECT.extensions[0]}")
-    return moved(imported.project, path.parent)
-
-
-def moved(project: Project, folder: Path, to: Path | None = None) -> Project:
-    """With the path of its checks as seen from another folder, or else from anywhere."""
-    if not project.settings.checks_file:
-        return project
-    checks = os.path.realpath(folder / project.settings.checks_file)
-    if to is not None:
-        with suppress(ValueError):  # No relative path leads to another drive.
-            checks = Path(os.path.relpath(checks, os.path.realpath(to))).as_posix()
-    return replace(project, settings=replace(project.settings, checks_file=checks))
-
-
-def policy_of(project: Project) -> Project:
-    """What a team decides about its rules, as opposed to the rules. Few formats can hold it.
-
-    The baseline is left out, since no verdict depends on it.
-    """
-    settings = replace(project.settings, jurisdictions=None)
-    gaps = ((rule.id, tuple(gap for gap in rule.gaps if gap.accepted)) for rule in project.rules if rule.gaps)
-    holders = tuple(Rule(name, gaps=accepted) for name, accepted in gaps if accepted)
-    return Project(
-        settings=settings,
-        accepted=project.accepted,
-        effects=project.effects,
-        rules=holders,
-        surroundings=project.surroundings,
-    )
-
-
-def under_policy(project: Project, policy: Project) -> Project:
-    """With the policy's properties, declarations and decisions. Raises ProblemsError if the two disagree.
-
-    A setting that the policy leaves at its default stays as the project has it.
-    """
-    own = {claim.id: claim for claim in project.properties}
-    for claim in policy.properties:
-        if own.get(claim.id, claim) != claim:
-            raise refusal("", f'the input and the policy each have a different property "{claim.id}"')
-    declarations = replace(
-        policy, rules=(), machines=(), sources=(), surroundings="", home=Home(), things=(), agents=()
-    )
-    project = merged(project, declarations, overwrite=True)
-    unset = Project().settings
-    given = {name: getattr(policy.settings, name) for name in unset.__struct_fields__}
-    settings = replace(project.settings, **{name: each for name, each in given.items() if each != getattr(unset, name)})
-    if policy.settings.severities:
-        settings = replace(
-            settings, severities=tuple(dict(project.settings.severities + policy.settings.severities).items())
-        )
-    baseline = project.baseline if policy.baseline is None else policy.baseline
-    accepted = tuple(dict.fromkeys(project.accepted + policy.accepted))
-    closed = {_gap_key(rule, gap): gap for rule in policy.rules for gap in rule.gaps if gap.accepted}
-    rules = tuple(_with_gaps_accepted(rule, closed) if rule.gaps else rule for rule in project.rules)
-    return replace(project, settings=settings, baseline=baseline, accepted=accepted, rules=rules)
-
-
-def _with_gaps_accepted(rule: Rule, closed: dict[tuple[str, ...], Gap]) -> Rule:
-    pairs = ((gap, closed.get(_gap_key(rule, gap), gap)) for gap in rule.gaps)
-    return replace(rule, gaps=tuple(replace(gap, accepted=held.accepted, expires=held.expires) for gap, held in pairs))
-
-
-def _gap_key(rule: Rule, gap: Gap) -> tuple[str, ...]:
-    """The same in whichever file and line the rule stands."""
-    return rule.id, gap.thing, gap.command, _PLACE.sub("", gap.reason)
 
 
 def unreadable(error: ProblemsError) -> Report:

@@ -25,7 +25,7 @@ class Failure(Struct, frozen=True):
     rules: tuple[str, ...] = ()
 
 
-class Decision(Struct, frozen=True):
+class ExportDecision(Struct, frozen=True):
     """What became of an export."""
 
     outcome: Literal["everything", "admitted", "refused"]
@@ -53,7 +53,7 @@ class Receipt(Struct, frozen=True, kw_only=True):
     approximated: tuple[str, ...] = ()
     assumptions: tuple[str, ...] = ()
     accepted: tuple[Acceptance, ...] = ()  # Those that the verdict rests on.
-    export: Decision | None = None
+    export: ExportDecision | None = None
     context: str = ""  # Of an export: a project file with all that the verdict needs and the exported files lack.
 
     @property

@@ -12,8 +12,8 @@ from workbench.formats.files import in_file, read_bytes, read_text, refusal
 from workbench.gate.export import MAUDE
 from workbench.gate.gate import Gate, Run
 from workbench.gate.inputs import Origin
+from workbench.gate.read_back import read_back, without_checks
 from workbench.gate.receipts import SUFFIX, VERSION, Receipt, digest, receipt_path
-from workbench.gate.written import read_back, without_checks
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.workers.jobs import WorkerError

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from tests.split_home import FILES, contents, write_home
 from workbench.cli.arguments import parse
-from workbench.cli.running import run_on
+from workbench.cli.invocation import run_on
 from workbench.formats import project_file
 from workbench.gate.homes.links import count_unsaved, linked
 from workbench.gate.homes.saving import draft_save

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.checks.verifier import Verifier
-from workbench.gate.expectations import since_baseline
+from workbench.gate.baselines import since_baseline
 from workbench.gate.gate import Run
 from workbench.gate.pictures import Draw, diagrams_of
 from workbench.gate.reports.common import Locator, by_urgency, handle, name_of, overall, printable, summary

@@ -7,8 +7,8 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from workbench.gate.baselines import FindingChanges, since_baseline
 from workbench.gate.encoding import to_json
-from workbench.gate.expectations import Difference, since_baseline
 from workbench.gate.gate import Run
 from workbench.gate.reports.common import gap_handles, handle, machines_of, name_of, overall
 from workbench.language.narration import show_held
@@ -87,7 +87,7 @@ def _shown(values: tuple[Value, ...]) -> tuple[str, ...] | None:
     return tuple(map(show_value, values)) or None
 
 
-def difference_json(change: Difference) -> dict[str, Any]:
+def difference_json(change: FindingChanges) -> dict[str, Any]:
     return {
         "new": list(map(finding_json, change.new)),
         "resolved": change.resolved,

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from workbench.gate.expectations import is_standing_gap
+from workbench.gate.gaps import is_lasting
 from workbench.gate.gate import Run
 from workbench.gate.reports.common import Locator, name_of, printable
 from workbench.language.narration import narrate
@@ -42,7 +42,7 @@ def _suite(run: Run) -> Element:
             about[ref].append(entry)
     traces = {Ref("property", result.id): result.traces for result in report.properties}
     stops = (each for each in report.undecided if not (each.subject and each.subject.kind == "property"))
-    cut_short = next((each for each in stops if not is_standing_gap(each)), None)
+    cut_short = next((each for each in stops if not is_lasting(each)), None)
     suite = Element("testsuite", name=name, time=f"{report.duration_s:.3f}", timestamp=run.receipt.time[:19])
     if report.assumptions:
         listed = SubElement(suite, "properties")

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from textwrap import indent
 
-from workbench.gate.expectations import Difference, acceptances_by_finding, in_force, since_baseline
+from workbench.gate.acceptances import acceptances_by_finding, in_force
+from workbench.gate.baselines import FindingChanges, since_baseline
 from workbench.gate.gate import Run
 from workbench.gate.reports.common import Locator, by_urgency, gap_handles, handle, name_of, overall, printable, summary
 from workbench.language.narration import narrate
@@ -31,7 +32,7 @@ class Terminal:
             blocks.append(self.line("", overall(runs), f"{clean} of {len(runs)} inputs are clean, each on its own"))
         return "\n\n".join(blocks)
 
-    def difference(self, change: Difference, locator: Locator | None = None) -> str:
+    def difference(self, change: FindingChanges, locator: Locator | None = None) -> str:
         new = (self._finding(each, locator, "new") for each in by_urgency(change.new)[: self._limit])
         resolved = (self.line("", "resolved", f"{e.message} [{e.kind}]") for e in change.resolved[: self._limit])
         evaded = (self.line("", "not resolved", f"{each.message} {EVADED}") for each in change.evaded)
@@ -101,7 +102,7 @@ class Terminal:
         return [f"... and {hidden:,} more; --all shows them."] if hidden > 0 else []
 
 
-def _tally(change: Difference) -> str:
+def _tally(change: FindingChanges) -> str:
     return f"{counted(len(change.new), 'new finding')}, {len(change.resolved):,} resolved, {len(change.known):,} known."
 
 

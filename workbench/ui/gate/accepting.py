@@ -24,7 +24,7 @@ _NO_REASON = "Give a reason first."
 
 def change_expectations(shell: Shell, title: str, project: Project, panel: str = "") -> None:
     """Apply a new baseline or new acceptances. They need no new search, so a verdict that was fresh stays so."""
-    from workbench.gate.expectations import is_standing_gap
+    from workbench.gate.gaps import is_lasting
 
     verification = results_of(shell).verification
     report = None if verification.stale else verification.report
@@ -35,7 +35,7 @@ def change_expectations(shell: Shell, title: str, project: Project, panel: str =
         if panel:
             shell.show_dock(panel)
 
-    if report and all(map(is_standing_gap, report.unverified)):
+    if report and all(map(is_lasting, report.unverified)):
         shell.run(renew())
 
 
@@ -123,19 +123,19 @@ class Accepting:
         self._store(title, findings, dialog.reason.text(), date(day.year(), day.month(), day.day()))
 
     def intend(self) -> None:
-        from workbench.gate.expectations import INTENDED
+        from workbench.gate.acceptances import INTENDED
 
         self._store("Mark cascade as intended", self._cascades(), INTENDED, None)
 
     def revoke(self) -> None:
-        from workbench.gate.expectations import revoke
+        from workbench.gate.acceptances import revoke
 
         change_expectations(
             self._shell, "Revoke acceptance", revoke(self._shell.document.project, self._accepted_findings())
         )
 
     def _store(self, title: str, findings: list[Finding], reason: str, until: date | None) -> None:
-        from workbench.gate.expectations import accept
+        from workbench.gate.acceptances import accept
 
         try:
             change_expectations(self._shell, title, accept(self._shell.document.project, findings, reason, until))

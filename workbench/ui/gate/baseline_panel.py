@@ -6,7 +6,8 @@ from msgspec.structs import replace
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from workbench.gate.expectations import acceptance_states, since_baseline
+from workbench.gate.acceptances import acceptance_states
+from workbench.gate.baselines import since_baseline
 from workbench.model.expectations import Acceptance
 from workbench.model.findings import KINDS
 from workbench.model.refs import Ref

@@ -6,11 +6,11 @@ import re
 from workbench.formats import project_file
 from workbench.formats.files import save_text
 from workbench.gate import recheck as rechecking
-from workbench.gate.expectations import with_baseline
+from workbench.gate.baselines import with_baseline
 from workbench.gate.health import health
 from workbench.gate.inputs import Origin, refuse_inputs
 from workbench.gate.receipts import SUFFIX
-from workbench.gate.reports.choice import REPORTS, render_report
+from workbench.gate.reports.rendering import REPORTS, render_report
 from workbench.gate.reports.terminal import Terminal
 from workbench.language.plurals import counted
 from workbench.model.problems import ProblemsError

@@ -8,7 +8,7 @@ from typing import Any
 from PySide6.QtWidgets import QComboBox, QDialog, QProgressBar, QVBoxLayout
 
 from workbench.formats import registry
-from workbench.gate.export import MAUDE, Plan, plan_export, record_refusal, write_export
+from workbench.gate.export import MAUDE, ExportPlan, plan_export, record_refusal, write_export
 from workbench.gate.receipts import receipt_path
 from workbench.language.plurals import counted
 from workbench.model.problems import ProblemsError
@@ -44,7 +44,7 @@ class ExportDialog(QDialog):
         super().__init__(shell.window)
         self._shell = shell
         self._task: asyncio.Task[None] | None = None
-        self.plan: Plan | None = None
+        self.plan: ExportPlan | None = None
         self.setWindowTitle("Export")
         self.resize(860, 500)
         self.format = named(QComboBox(), "Format")
@@ -94,7 +94,7 @@ class ExportDialog(QDialog):
             raise
 
     def _choose_file(self) -> None:
-        async def chosen(seen: Plan) -> None:
+        async def chosen(seen: ExportPlan) -> None:
             kind = _FORMATS[self.format.currentIndex()]
             patterns = " ".join(f"*{extension}" for extension in kind.extensions)
             if path := await self._shell.choose_save_path("Export", self._name(), [f"{kind.title} ({patterns})"]):
@@ -103,7 +103,7 @@ class ExportDialog(QDialog):
         if self.plan:
             self._shell.run(chosen(self.plan))
 
-    async def _export(self, path: Path, seen: Plan) -> None:
+    async def _export(self, path: Path, seen: ExportPlan) -> None:
         plan = await self._plan(path)
         if plan.refusals:
             return
@@ -136,7 +136,7 @@ class ExportDialog(QDialog):
         self.detail.say("")
         self._task = self._shell.run(work)
 
-    async def _plan(self, target: Path) -> Plan:
+    async def _plan(self, target: Path) -> ExportPlan:
         shell = self._shell
         plan = await plan_export(
             shell.gate, shell.document.project, target, origin_in(shell), shell.settings.timeout, self._progressed
@@ -166,7 +166,7 @@ def _usual_format(project: Project) -> str:
     return "home_assistant" if any(rule.is_automation for rule in project.rules) else "rule_json"
 
 
-def _headline(plan: Plan) -> tuple[str, Tone]:
+def _headline(plan: ExportPlan) -> tuple[str, Tone]:
     total = counted(len(plan.whole.project.rules), "rule")
     if plan.refusals:
         return "Nothing can be exported in this format, for the reasons below.", "error"
@@ -182,7 +182,7 @@ def _headline(plan: Plan) -> tuple[str, Tone]:
     return f"Verified clean, exactly as it will be written{accepted}.", "success"
 
 
-def _rows(plan: Plan) -> list[Row]:
+def _rows(plan: ExportPlan) -> list[Row]:
     notes = {
         rule: f"Accepted ({each.accepted}): {each.message}"
         for each in plan.whole.report.findings

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 
 from workbench.gate.database import HistoryError
 from workbench.gate.encoding import to_json
-from workbench.gate.history import MAX_RUNS, Entry, History
+from workbench.gate.history import MAX_RUNS, History, RecordedRun
 from workbench.gate.receipts import Receipt
 from workbench.language.plurals import counted
 from workbench.ui import theme
@@ -36,8 +36,8 @@ class HistoryPanel(QWidget):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
         self._shell = shell
-        self.entries: list[Entry] = []
-        self._listing: Latest[list[Entry] | None] = Latest(shell, self._list, lambda error: None)
+        self.entries: list[RecordedRun] = []
+        self._listing: Latest[list[RecordedRun] | None] = Latest(shell, self._list, lambda error: None)
         self._detailing: Latest[tuple[str, list[Row]] | None] = Latest(shell, self._detail, lambda error: None)
         self.runs = Table("Runs", self._cell, ("Verdict", "Time", "Action", "Input"))
         self.runs.setSelectionMode(Table.SelectionMode.ExtendedSelection)
@@ -79,7 +79,7 @@ class HistoryPanel(QWidget):
             self._shell.notify(str(error), "warning", key="history")
             return None
 
-    def _list(self, entries: list[Entry] | None) -> None:
+    def _list(self, entries: list[RecordedRun] | None) -> None:
         chosen = {each.id for each in self._selected()}
         self.entries = entries or []
         self.runs.set_row_count(len(self.entries))
@@ -96,7 +96,7 @@ class HistoryPanel(QWidget):
         texts = (receipt.local_time, receipt.action.capitalize(), Path(receipt.source).name or "Untitled")
         return Cell(texts[column - 1], aside=f"run {self.entries[number].id}" if column == 3 else "")
 
-    def _selected(self) -> list[Entry]:
+    def _selected(self) -> list[RecordedRun]:
         return [self.entries[number] for number in self.runs.selected_rows()]
 
     def _chosen(self) -> None:
@@ -138,7 +138,7 @@ class HistoryPanel(QWidget):
             self.refresh()
 
 
-def _details(history: History, chosen: list[Entry]) -> tuple[str, list[Row]]:
+def _details(history: History, chosen: list[RecordedRun]) -> tuple[str, list[Row]]:
     if len(chosen) == 2:
         earlier, later = sorted(each.id for each in chosen)
         change = history.compare(earlier, later)

@@ -13,7 +13,7 @@ from workbench.ui.document import Document
 from workbench.ui.widgets.table import Cell, Table
 
 if TYPE_CHECKING:
-    from workbench.gate.expectations import Difference
+    from workbench.gate.baselines import FindingChanges
 
 _ICONS = {"success": "check-circle", "muted": "minus-circle-outline", "accent": "plus-circle-outline"}
 _ICONS.update(theme.SEVERITY_ICONS.items(), text="circle-slice-8")
@@ -64,7 +64,7 @@ def finding_row(finding: Finding, standing: str, tone: str = "") -> Row:
     )
 
 
-def difference_rows(change: "Difference") -> list[Row]:
+def difference_rows(change: "FindingChanges") -> list[Row]:
     return [
         *(finding_row(each, "New") for each in sorted(change.new, key=lambda each: not each.blocks)),
         *(Row("success", "Resolved", KINDS[each.kind].title, each.message) for each in change.resolved),

@@ -150,11 +150,11 @@ class Verification(QObject):
             self._check.drop()
 
     async def _quick_outcome(self, project: Project) -> Outcome:
-        from workbench.gate.expectations import with_expectations
+        from workbench.gate.baselines import mark_accepted_and_known
 
         report = await self._shell.verifier.check(project)
         if project.baseline or project.accepted:
-            report = await asyncio.to_thread(with_expectations, project, report)
+            report = await asyncio.to_thread(mark_accepted_and_known, project, report)
         return await self._prepared(project, report, is_verdict=False)
 
     def _show(self, outcome: Outcome | None) -> None:

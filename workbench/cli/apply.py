@@ -1,23 +1,21 @@
-"""`workbench dry-run`, `apply`, `undo` and `audit`."""
+"""`workbench dry-run`, `apply` and `undo`."""
 
 import shlex
 
 from msgspec.structs import replace
 
-from workbench.cli.running import EXIT_CODES, Command
+from workbench.cli.invocation import EXIT_CODES, Invocation
 from workbench.formats import registry
 from workbench.formats.files import refusal
 from workbench.formats.imported import Imported
-from workbench.gate import coverage
 from workbench.gate.changes import DryRun, changed_project, dry_run
-from workbench.gate.inputs import origin_of, read_batch, read_input, save_over, separate_inputs, with_policy
+from workbench.gate.inputs import origin_of, read_batch, read_input, save_over, separate_inputs
+from workbench.gate.policies import with_policy
 from workbench.gate.reports import json_report
 from workbench.gate.reports.common import printable
-from workbench.language.plurals import counted
-from workbench.language.printing import show_property
 
 
-async def change(command: Command) -> int:
+async def change(command: Invocation) -> int:
     options = command.options
     if not (options.changes or options.remove):
         raise refusal("", "name a file of rules, or a rule to --remove")
@@ -47,7 +45,7 @@ async def change(command: Command) -> int:
     return EXIT_CODES[result.status]
 
 
-async def _save_back(command: Command, imported: Imported) -> int:
+async def _save_back(command: Invocation, imported: Imported) -> int:
     """`apply` on a home changes the lines of its files."""
     from workbench.gate.homes import links, saving
     from workbench.gate.homes.store import FolderStore
@@ -84,7 +82,7 @@ def _prune(policy: Imported | None, result: DryRun) -> None:
         save_over(policy, replace(policy.project, baseline=kept))
 
 
-async def undo(command: Command) -> int:
+async def undo(command: Invocation) -> int:
     from workbench.gate.homes.backups import undo_save
     from workbench.gate.homes.store import FolderStore
 
@@ -114,7 +112,7 @@ def _consent(name: str, result: DryRun) -> str:
     )
 
 
-def _lines(command: Command, result: DryRun) -> list[str]:
+def _lines(command: Invocation, result: DryRun) -> list[str]:
     terminal = command.terminal
     returned = [terminal.line("", "error", each.message) for each in result.returned]
     return [
@@ -125,29 +123,3 @@ def _lines(command: Command, result: DryRun) -> list[str]:
         terminal.difference(result.findings),
         f"The verdict is {result.before.report.status} before the change and {result.after.report.status} after it.",
     ]
-
-
-async def audit(command: Command) -> int:
-    options = command.options
-    imported = read_input(options.input, options.policy)
-    result = await coverage.audit(command.gate, imported.project, origin_of(imported), command.timeout)
-    offered = {each.claim.id: each for each in result.suggestions}
-    chosen = list(offered) if "all" in options.add else list(dict.fromkeys(options.add))
-    if unknown := [name for name in chosen if name not in offered]:
-        raise refusal(", ".join(unknown), "no such property is suggested")
-    if chosen:
-        own = read_input(options.input)
-        save_over(own, coverage.with_suggestions(own.project, [offered[name] for name in chosen]))
-    if options.json:
-        suggestions = [{"id": name, "property": show_property(e.claim), "why": e.why} for name, e in offered.items()]
-        command.say_json({"entries": result.entries, "suggestions": suggestions, "added": chosen})
-        return 0
-    for level in coverage.LEVELS:
-        if texts := [each.text for each in result.entries if each.level == level]:
-            command.say(f"{level.capitalize()}:\n{command.terminal.listed(texts)}")
-    if offered:
-        texts = [f"{name}: {show_property(each.claim)}  ({each.why})" for name, each in offered.items()]
-        command.say(f"Suggested properties (--add ID):\n{command.terminal.listed(texts)}")
-    if chosen:
-        command.say(printable(f"Added {counted(len(chosen), 'property', 'properties')} to {imported.paths[0]}."))
-    return 0

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from workbench.cli.running import EXIT_CODES, Command
+from workbench.cli.invocation import EXIT_CODES, Invocation
 from workbench.formats.files import refusal, save_all
-from workbench.gate.deployments import deployments, matching
-from workbench.gate.expectations import since_baseline, was_blocking
+from workbench.gate.baselines import since_baseline, was_blocking
+from workbench.gate.deployments import deployments, expand_wildcards
 from workbench.gate.gate import Run
 from workbench.gate.inputs import refuse_inputs, separate_inputs
 from workbench.gate.reports import json_report
@@ -18,9 +18,9 @@ from workbench.model.problems import Problem
 from workbench.model.report import Undecided
 
 
-async def verify(command: Command) -> int:
+async def verify(command: Invocation) -> int:
     options = command.options
-    paths = matching(options.paths)
+    paths = expand_wildcards(options.paths)
     if options.together or options.apart:
         inputs = [paths] if options.together else separate_inputs(paths)
     else:
@@ -60,7 +60,7 @@ def exit_code(runs: Sequence[Run], fail_on: str) -> int:
     return EXIT_CODES["unverified" if errors or any(run.report.undecided for run in runs) else "clean"]
 
 
-def against_baseline(command: Command, runs: Sequence[Run]) -> int:
+def against_baseline(command: Invocation, runs: Sequence[Run]) -> int:
     """The exit code when known errors may stand. A baseline that lets more than those pass has to be renewed."""
     complaints = []
     for holders in [runs] if command.options.policy else [[run] for run in runs]:
@@ -80,8 +80,8 @@ def against_baseline(command: Command, runs: Sequence[Run]) -> int:
     return exit_code(runs, "new") or EXIT_CODES["unverified" if complaints else "clean"]
 
 
-async def _write_reports(command: Command, runs: Sequence[Run], wanted: dict[str, Path]) -> None:
-    from workbench.gate.reports.choice import render_report
+async def _write_reports(command: Invocation, runs: Sequence[Run], wanted: dict[str, Path]) -> None:
+    from workbench.gate.reports.rendering import render_report
 
     if len(set(wanted.values())) < len(wanted):
         raise refusal("", "give each report a file of its own")

@@ -24,24 +24,24 @@ from workbench.workers.pool import Pool
 EXIT_CODES = {"clean": 0, "conflicts": 1, "unverified": 2}
 INTERRUPTED = 130
 _HANDLERS = {
-    "verify": "verifying:verify",
-    "export": "exporting:export",
-    "recheck": "exporting:recheck",
-    "baseline": "expecting:baseline",
-    "diff": "expecting:diff",
-    "accept": "expecting:accept",
-    "dry-run": "changing:change",
-    "apply": "changing:change",
-    "undo": "changing:undo",
-    "audit": "changing:audit",
-    "history": "records:history",
-    "health": "records:health",
+    "verify": "verify:verify",
+    "export": "export:export",
+    "recheck": "export:recheck",
+    "baseline": "baseline:baseline",
+    "diff": "baseline:diff",
+    "accept": "accept:accept",
+    "dry-run": "apply:change",
+    "apply": "apply:change",
+    "undo": "apply:undo",
+    "audit": "audit:audit",
+    "history": "history:history",
+    "health": "health:health",
 }
 _QUIET_S = 1.0
 _LOG_INTERVAL_S = 10.0
 
 
-class Command:
+class Invocation:
     """What a command's function is called with."""
 
     def __init__(self, options: Namespace, pool: Pool) -> None:
@@ -125,7 +125,7 @@ def run_command(options: Namespace, launched: "Process | None") -> int:
 def run_on(pool: Pool, options: Namespace) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    command = Command(options, pool)
+    command = Invocation(options, pool)
     code = EXIT_CODES["unverified"]
     try:
         code = asyncio.run(pkgutil.resolve_name(f"workbench.cli.{_HANDLERS[options.command]}")(command))

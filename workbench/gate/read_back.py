@@ -10,10 +10,11 @@ from msgspec.structs import replace
 
 from workbench.formats import registry
 from workbench.formats.files import refusal
-from workbench.gate.expectations import acceptances_by_finding
+from workbench.gate.acceptances import acceptances_by_finding
 from workbench.gate.gate import Run
 from workbench.gate.identities import FindingIdentities
-from workbench.gate.inputs import Origin, origin_of, read_among, under_policy
+from workbench.gate.inputs import Origin, origin_of, read_among
+from workbench.gate.policies import under_policy
 from workbench.language.printing import quote
 from workbench.model.expectations import CASCADES, Acceptance
 from workbench.model.findings import Finding

@@ -2,10 +2,10 @@
 
 from msgspec.structs import replace
 
-from workbench.cli.running import EXIT_CODES, Command
+from workbench.cli.invocation import EXIT_CODES, Invocation
 from workbench.formats.files import refusal, save_text
 from workbench.gate import recheck as rechecking
-from workbench.gate.deployments import matching
+from workbench.gate.deployments import expand_wildcards
 from workbench.gate.export import export_format, plan_export, write_export
 from workbench.gate.inputs import origin_of, read_input
 from workbench.gate.receipts import receipt_path
@@ -15,14 +15,14 @@ from workbench.language.plurals import counted
 from workbench.model.problems import ProblemsError
 
 
-async def export(command: Command) -> int:
+async def export(command: Invocation) -> int:
     options, target = command.options, command.options.output
     if target.suffix.lower() == ".svg":
         return await _export_picture(command)
     if target.suffix.lower() in (".png", ".pdf"):
         raise refusal(target, "the window exports PNG and PDF; here a picture is NAME.svg")
     export_format(target)
-    imported = read_input(matching(options.input), options.policy)
+    imported = read_input(expand_wildcards(options.input), options.policy)
     plan = await plan_export(
         command.gate,
         imported.project,
@@ -60,7 +60,7 @@ async def export(command: Command) -> int:
     return EXIT_CODES["clean" if not refusals else "conflicts" if in_conflict else "unverified"]
 
 
-async def _export_picture(command: Command) -> int:
+async def _export_picture(command: Invocation) -> int:
     """A picture deploys nothing, so no verdict stands in its way."""
     from workbench.gate.pictures import picture
 
@@ -74,7 +74,7 @@ async def _export_picture(command: Command) -> int:
     return 0
 
 
-async def recheck(command: Command) -> int:
+async def recheck(command: Invocation) -> int:
     result = await rechecking.recheck(command.gate, command.options.path, command.timeout)
     if command.options.json:
         verdict = json_report.document([result.run]) if result.run else {"status": "unverified"}

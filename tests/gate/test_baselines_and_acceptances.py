@@ -20,8 +20,9 @@ from tests.gate.samples import (
     with_rules,
 )
 from workbench.formats import registry, rule_json
-from workbench.gate import expectations
-from workbench.gate.expectations import accept, revoke, since_baseline, with_baseline, with_expectations
+from workbench.gate import acceptances
+from workbench.gate.acceptances import accept, revoke
+from workbench.gate.baselines import mark_accepted_and_known, since_baseline, with_baseline
 from workbench.language.parsing import parse_variable
 from workbench.model import edits
 from workbench.model.expressions import constant
@@ -94,8 +95,8 @@ def test_an_accepted_finding_stays_visible_and_is_named_in_the_receipt(verified,
 
 def test_an_acceptance_holds_on_its_last_day_and_not_after(verify, accepted):
     report = verify(CLASH)
-    assert with_expectations(accepted, report, NEXT_WEEK).status == "clean"
-    assert with_expectations(accepted, report, NEXT_WEEK + timedelta(days=1)).status == "conflicts"
+    assert mark_accepted_and_known(accepted, report, NEXT_WEEK).status == "clean"
+    assert mark_accepted_and_known(accepted, report, NEXT_WEEK + timedelta(days=1)).status == "conflicts"
 
 
 def test_an_acceptance_does_not_spread_to_a_copy_or_a_look_alike(verify, accepted):
@@ -142,8 +143,8 @@ def test_an_acceptance_that_was_edited_to_lack_either_has_no_force(verify, accep
 
 
 def test_a_cascade_can_be_intended_for_good(verify):
-    intended = accept(CASCADE, blocking(verify(CASCADE)), expectations.INTENDED, None)
-    assert with_expectations(intended, verify(CASCADE), date.max).status == "clean"
+    intended = accept(CASCADE, blocking(verify(CASCADE)), acceptances.INTENDED, None)
+    assert mark_accepted_and_known(intended, verify(CASCADE), date.max).status == "clean"
 
 
 def test_a_baseline_never_turns_the_verdict_clean(verify, based):

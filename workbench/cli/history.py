@@ -1,18 +1,17 @@
-"""`workbench history` and `workbench health`."""
+"""`workbench history`."""
 
 from datetime import timedelta
 
-from workbench.cli.running import Command
+from workbench.cli.invocation import Invocation
 from workbench.formats import project_file
 from workbench.formats.files import refusal, save_text
 from workbench.gate.encoding import to_json
-from workbench.gate.health import health as check_health
 from workbench.gate.reports.common import printable
 from workbench.gate.reports.json_report import difference_json
 from workbench.language.plurals import counted
 
 
-async def history(command: Command) -> int:
+async def history(command: Invocation) -> int:
     options, records = command.options, command.gate.history
     match options.action:
         case "show":
@@ -42,12 +41,3 @@ async def history(command: Command) -> int:
             ]
             command.say(printable("\n".join(rows)) or "There are no runs yet.")
     return 0
-
-
-async def health(command: Command) -> int:
-    result = await check_health(command.gate)
-    if command.options.json:
-        command.say_json({"healthy": result.healthy, "versions": result.versions, "tests": result.tests})
-    else:
-        command.say(printable(result.text))
-    return 0 if result.healthy else 2
