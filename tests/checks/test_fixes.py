@@ -13,11 +13,12 @@ def fixes(pool, *parts):
 def test_a_conflict_gets_dead_bands_and_narrower_conditions(pool):
     offered = fixes(pool, HEAT, REST)
     assert [fix.title for fix in offered] == [
-        'Add a dead band: "heat" fires below 18 on room.t',
         'Let "heat" fire only when "rest" cannot: add “not (room.t > 19)”',
-        'Add a dead band: "rest" fires above 22 on room.t',
         'Let "rest" fire only when "heat" cannot: add “not (room.t < 21)”',
+        'Add a dead band: "heat" fires below 18 on room.t',
+        'Add a dead band: "rest" fires above 22 on room.t',
     ]
+    assert offered[2].side_effects == ("From 18 to 19, neither rule fires.",)
     assert {verified(pool, fix.project).status for fix in offered} == {"clean"}
 
 

@@ -8,6 +8,7 @@ from workbench.checks.pacing import Work, batches, finish
 from workbench.checks.property_validation import property_faults
 from workbench.ir.lower.agents import has_agents, needs_expansion
 from workbench.ir.lower.templates import instantiated
+from workbench.language.places import with_transition_ends
 from workbench.language.printing import quote, show, show_number, show_step, show_value, show_variable
 from workbench.model.events import expressions_of
 from workbench.model.expressions import Compare, Expr, InState, Unknown, Value, Var, variables_in, walk
@@ -42,7 +43,7 @@ class Validator:
             has_agents(checked),
         ):
             names = _Names(project)
-            problems = machine_problems(project) + [
+            problems = with_transition_ends(machine_problems(project), project) + [
                 _problem(Ref("machine", machine.id), fault)
                 for machine in project.machines
                 for fault in dict.fromkeys(names.in_writes(machine_steps(machine)))

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from workbench.checks.agents.reporting import in_authors_terms, obligation_behind
 from workbench.checks.checking import Checker
-from workbench.checks.fixes import Fix, verified_fixes
+from workbench.checks.fixes.trials import Fix, verified_fixes
 from workbench.checks.loops import loop_suspects
 from workbench.checks.pacing import Work, batches, finish, paced
 from workbench.checks.pairwise.review import statistics

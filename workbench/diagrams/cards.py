@@ -90,13 +90,13 @@ def rule_card(rule: Rule, folded: bool, wording: HomeWording | None = None, most
 def owner_figure(
     ref: Ref, ports: Iterable[Port], declared: Mapping[Var, Variable], folded: bool, friendly: str = ""
 ) -> Figure:
-    """A Thing, the environment, an agent, a tenant or a machine, with a row for each port."""
+    """A Thing, the environment, an agent, a tenant or a machine, with a row for each port, in their order."""
     shape, name, remark = _owner_titles(ref)
     name, remark = (friendly, name) if friendly and friendly != name else (name, remark)
     title, subtitle, header, width = _heading(name, remark, _OWNER_WIDTHS)
     rows: list[Row] = []
     top, height = header + 3, text.BODY.line_height + ROW_PADDING
-    for port in () if folded else sorted(ports, key=lambda port: (port.kind != "variable", port.kind, port.name)):
+    for port in () if folded else sorted(ports, key=lambda port: (port.kind != "variable", port.kind)):
         lines, used = text.wrap(port.name, text.BODY, _OWNER_WIDTHS[1] - 2 * MARGIN - VALUE_ROOM)
         variable = declared.get(port.var) if port.var else None
         tag = _described(variable) if variable else _REMARKS.get(port.kind, "")

@@ -44,6 +44,7 @@ class RuleDiagram(Diagram):
         self._links_to: dict[Ref, dict[Link, None]] = {}  # By owner.
         self._effects: dict[Ref, tuple[Port, Port]] = {}
         self._pushed: dict[Ref, None] = {}
+        self._places: dict[Ref, int] = {}  # Of each rule among a few.
         self._pushes = 0
         self._crowded = False
 
@@ -109,6 +110,10 @@ class RuleDiagram(Diagram):
             stale += (rules[ref.id] for ref in refolded if ref.kind == "rule" and ref.id in rules)
             yield from gradually(stale, read_rule)
         self._read_machines(before, owners)
+        places = {Ref("rule", rule.id): at for at, rule in enumerate(new)} if len(new) <= _ALL_LINKS_UP_TO else {}
+        if places != self._places:
+            self._places = places
+            owners.update(dict.fromkeys(self._links_to))
         if (ENVIRONMENT in project.layout.positions) != (ENVIRONMENT in before.layout.positions) or any(
             getattr(before, part) is not getattr(project, part) for part in _DECLARING
         ):
@@ -199,7 +204,9 @@ class RuleDiagram(Diagram):
             self._links[user] = links
 
     def _owner_figure(self, owner: Ref) -> Figure | None:
-        ports = {link.port for link in self._links_to.get(owner, ())}.union(self._declared_ports.get(owner, ()))
+        # In the order of the rules that use them, so that links to a column of rules do not cross.
+        links = sorted(self._links_to.get(owner, ()), key=lambda link: (self._places.get(link.user, 0), link.port.name))
+        ports = dict.fromkeys((*self._declared_ports.get(owner, ()), *(link.port for link in links)))
         if not ports and owner not in self._declared_ports and owner not in self._links:
             return None
         friendly = self._wording.name(owner.id) if self._wording and owner.kind == "thing" else ""

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from workbench.formats.files import in_file, read_text, refusal
 from workbench.formats.imported import Imported, Place
+from workbench.language.places import with_transition_ends
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.model.refs import Ref
@@ -81,9 +82,14 @@ def read(paths: Sequence[Path]) -> Imported:
 def render(project: Project, path: Path) -> dict[Path, str]:
     """The files of an export, for `files.save_all`. Raises ProblemsError, naming all that the format cannot hold."""
     chosen = format_of(path)
-    texts = (
-        {path: chosen.function("write")(project)} if chosen.single_text else chosen.function("render")(project, path)
-    )
+    try:
+        texts = (
+            {path: chosen.function("write")(project)}
+            if chosen.single_text
+            else chosen.function("render")(project, path)
+        )
+    except ProblemsError as error:
+        raise ProblemsError(with_transition_ends(error.problems, project)) from None
     assert isinstance(texts, dict)
     return texts
 

@@ -60,6 +60,8 @@ def import_home_again(home: Project, current: Project, first: Project | None = N
 
     merged = replace(
         home,
+        things=current.things,
+        machines=current.machines,
         rules=with_edits(home.rules) + tuple(each.rule for each in kept if each.rule and not each.current),
         home=replace(home.home, scripts=with_edits(home.home.scripts)),
         sources=(
@@ -87,9 +89,9 @@ def _with_accepted_gaps(rule: Rule, earlier: Rule) -> Rule:
     """An acceptance holds wherever the rule moves to, but only while the rest of the rule stays the same."""
     if replace(rule, gaps=()) != replace(earlier, gaps=()):
         return rule
-    decided = {_placeless(gap): gap for gap in earlier.gaps}
-    gaps = (replace(decided.get(_placeless(gap), gap), reason=gap.reason) for gap in rule.gaps)
-    return replace(rule, gaps=tuple(gaps))
+    held = {_placeless(gap): gap for gap in earlier.gaps if gap.accepted}
+    gaps = [replace(held.pop(_placeless(gap), gap), reason=gap.reason) for gap in rule.gaps]
+    return replace(rule, gaps=(*gaps, *held.values()))
 
 
 def _placeless(gap: Gap) -> Gap:

@@ -1,6 +1,7 @@
 """A home's triggers, tests and steps as its owner would say them. It is text to read, and cannot be parsed."""
 
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -30,6 +31,7 @@ _SUN = {SINCE_SUNRISE: "sunrise", SINCE_SUNSET: "sunset"}
 _SCRIPT_VERBS = {"script.turn_on": "start", "script.turn_off": "stop", "script.toggle": "start or stop"}
 _NOT_WORTH_SHOWING = frozenset({"condition", "alias", "metadata", "device_id", "domain", "enabled", "id"})
 _LONGEST_SETTING = 48
+_STATE_OF_ENTITY = re.compile(r"\b([a-z_]+\.[a-z0-9_]+)\.state\b")
 
 
 class HomeWording:
@@ -42,6 +44,15 @@ class HomeWording:
         entity = self._home.registered.get(entity, entity)
         known = self._home.entities.get(entity)
         return self._scripts.get(entity) or (known and known.name) or _one_line(entity)
+
+    def sentence(self, text: str) -> str:
+        """A finding or a step of a path, with friendly names in place of the ids of entities that have one."""
+
+        def named(mention: re.Match[str]) -> str:
+            name = self.name(mention[1])
+            return mention[0] if name == mention[1] else name
+
+        return _STATE_OF_ENTITY.sub(named, text) if self._home.entities else text
 
     def variable(self, var: Var) -> str:
         if not is_entity(var):

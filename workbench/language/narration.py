@@ -2,8 +2,9 @@
 
 from msgspec import Struct
 
-from workbench.language.printing import show_number, show_value, show_variable
-from workbench.model.expressions import Value, Var
+from workbench.language.printing import show_number, show_time_of_day, show_value, show_variable
+from workbench.model.events import DAY, SINCE_SUNRISE, SINCE_SUNSET, TIME_OF_DAY
+from workbench.model.expressions import Number, Value, Var
 from workbench.model.machines import State
 from workbench.model.project import Project
 from workbench.model.refs import Ref
@@ -23,7 +24,18 @@ class ToldStep(Struct, frozen=True):
 
 def show_held(var: Var, value: Value) -> str:
     """What a variable holds. Text in the hidden scope is a term of Maude's and takes no quotes."""
+    if var == TIME_OF_DAY and value.is_number and 0 <= value.data < DAY:
+        return show_time_of_day(int(value.data))
+    if var in (SINCE_SUNRISE, SINCE_SUNSET) and value.is_number:
+        return ("-" if value.data < 0 else "") + show_elapsed(abs(value.data))
     return value.data if var.scope == "hidden" and value.kind == "text" else show_value(value)
+
+
+def show_elapsed(seconds: Number) -> str:
+    """Such as `2.5 s`, `10 min` or `7 h 29 min 59 s`."""
+    minutes, rest = divmod(seconds, 60)
+    parts = ((minutes // 60, "h"), (minutes % 60, "min"), (rest, "s"))
+    return " ".join(f"{show_number(amount)} {unit}" for amount, unit in parts if amount) or "0 s"
 
 
 def show_binding(var: Var, value: Value) -> str:
@@ -72,7 +84,7 @@ def narrate_steps(trace: Trace, project: Project | None = None) -> list[ToldStep
         active = state_names.by_machine(step.states)
         moved = tuple(f"{machine} is in {names}" for machine, names in active.items() if before.get(machine) != names)
         changes = tuple(show_binding(var, value) for var, value in step.changes)
-        time = f"{show_number(step.time)} s" if timed else ""
+        time = show_elapsed(step.time) if timed else ""
         told.append(ToldStep(number, time, step.text, moved, changes, step.constraints))
         before = active
     return told

@@ -270,10 +270,6 @@ def show_time_of_day(seconds: int) -> str:
 
 
 def show_seconds(seconds: Number) -> str:
-    """A duration in the largest unit that keeps it whole."""
-    for unit, size in (("h", 3600), ("min", 60)):
-        if seconds and seconds % size == 0:
-            return f"{seconds // size}{unit}"
     return show_duration(number(seconds))
 
 
@@ -282,6 +278,10 @@ def show_event(event: str) -> str:
 
 
 def show_duration(seconds: Expr) -> str:
+    """A constant is in the largest unit that keeps it whole."""
+    for unit, size in (("h", 3600), ("min", 60)):
+        if isinstance(seconds, Value) and seconds.kind == "integer" and seconds.data > 0 and seconds.data % size == 0:
+            return f"{seconds.data // size}{unit}"
     text = _show(seconds, NO_CONTEXT, _ATOM)
     return text + "s" if isinstance(seconds, Value) and text[-1].isdigit() and not text.endswith(".0") else text
 

@@ -13,6 +13,7 @@ from workbench.ui.widgets.dialogs import show_text
 from workbench.ui.window import TITLE, Area, in_front
 
 _PANELS = "View/Panels"
+_ARRANGEMENT = 1  # A stored arrangement of the panels counts only if it has this number.
 _SMALL_SCREEN = 790
 _TOOLBAR = (("file.new", "file.open", "file.save"), ("edit.undo", "edit.redo"))
 _SIDES: tuple[tuple[Area, str, str], ...] = (
@@ -81,13 +82,13 @@ def remember_window(shell: Shell) -> None:
 
     def place_docks() -> None:
         """Not sooner: behind the start page the workspace is tiny, and would squeeze them."""
-        if not (isinstance(docks, QByteArray) and window.workspace.restoreState(docks)):
+        if not (isinstance(docks, QByteArray) and window.workspace.restoreState(docks, _ARRANGEMENT)):
             window.size_docks()
 
     def remember() -> None:
         store.setValue("window/geometry", window.saveGeometry())
         if window.workspace_seen:  # Until then the docks have no sizes.
-            store.setValue("window/docks", window.workspace.saveState())
+            store.setValue("window/docks", window.workspace.saveState(_ARRANGEMENT))
 
     window.workspace_first_shown.connect(place_docks)
     shell.closing.connect(remember)

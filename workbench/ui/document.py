@@ -44,6 +44,7 @@ class Document(QObject):
     modified_changed = Signal()
     selection_changed = Signal()
     reveal_requested = Signal(object)  # A tuple of Refs to bring into view.
+    focus_requested = Signal(object)  # A tuple of Refs that a path is about. The selection stays.
     marks_changed = Signal()
     spotlight_changed = Signal()
 

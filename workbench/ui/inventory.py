@@ -16,10 +16,10 @@ from workbench.model.expressions import Compare, Predicate, Value, Var
 from workbench.model.machines import Transition
 from workbench.model.project import Project
 from workbench.model.rules import Agent, Rule, Variable
-from workbench.model.steps import Approval, Grant, Invoke, Raise, ToolCall, Write
+from workbench.model.steps import ActionCall, Approval, Grant, Invoke, Raise, ToolCall, Write
 
 Category: TypeAlias = Literal[
-    "thing", "agent", "variable", "text", "command", "event", "tool", "capability", "approval", "jurisdiction"
+    "thing", "agent", "variable", "text", "command", "action", "event", "tool", "capability", "approval", "jurisdiction"
 ]
 _Groups: TypeAlias = dict[tuple[str, str], list[Var]]
 
@@ -118,6 +118,9 @@ def _mentions(piece: object) -> Iterator[tuple[Category, object]]:
                 yield "agent", part
             case Invoke():
                 yield "command", part
+            case ActionCall(action, entities):
+                yield "action", action
+                yield from (("thing", entity) for entity in entities if "{" not in entity)
             case Variable():
                 yield from (("text", (part.var, text)) for text in part.values)
             case Transition():

@@ -35,7 +35,7 @@ def build(pool: Pool | None = None) -> Shell:
     sys.setswitchinterval(_SWITCH_SECONDS)
     shell = Shell(pool)
     shell.provide(Collector(shell))
-    for feature in (commands, files, canvas, results, gate, home, console, inspector, panels):
+    for feature in (commands, files, canvas, inspector, results, gate, home, console, panels):
         feature.install(shell)
     shell.service(Session).openers[".maude"] = console.console_of(shell).open
     commands.fill_toolbar(shell, search_button(shell))

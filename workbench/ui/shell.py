@@ -28,6 +28,7 @@ T = TypeVar("T")
 
 class Shell(QObject):
     settings_changed = Signal()  # `pool`, `verifier` and `gate` may be new ones, so read them at each use.
+    gate_used = Signal()  # A run has gone into the history.
     closing = Signal()
 
     def __init__(self, pool: Pool | None = None) -> None:

@@ -193,6 +193,8 @@ def test_a_gap_is_closed_by_a_reason_or_an_effect(document, user):
     user.dialog()
     user.type("env.noise")
     user.press("Return")
+    assert user.find("Change").currentText() == "sets" and not document.project.effects
+    user.fill("Value that it sets", "3")
     user.settle()
     assert [effect.cause for effect in document.project.effects] == [Invoke("fan", "boost")]
 

@@ -111,7 +111,10 @@ def test_graph_nodes_never_share_a_place_and_the_path_is_on_top():
 
 def test_the_spotlight_lasts_while_the_panel_is_in_front(step_through, user, document):
     step_through(DOOR)
-    user.press("Ctrl+4")
+    user.click("Close Path")
+    assert document.spotlight is None
+    step_through(DOOR)
+    user.shell.window.docks["path"].hide()
     assert document.spotlight is None
     user.press("Ctrl+6")
     assert document.spotlight is not None
@@ -212,15 +215,16 @@ def test_enter_on_a_folded_node_goes_to_the_one_that_covers_it(step_through, use
 
 
 @pytest.mark.parametrize("leave", ["close", "load"])
-def test_the_diagram_gets_back_the_height_that_a_path_took(step_through, user, shell, document, leave):
+def test_a_path_stands_beside_a_tall_diagram_and_gives_its_room_back(step_through, user, shell, document, leave):
     document.load(DOOR)
     user.settle()
-    before = shell.window.views.height()
+    before = shell.window.views.size()
     step_through(DOOR)
-    assert shell.window.views.height() < before
+    user.settle()
+    assert shell.window.views.height() > 600 and shell.window.views.width() < before.width()
     shell.actions["path.close"].trigger() if leave == "close" else document.load(FLICKER)
     user.settle()
-    assert shell.window.views.height() == before
+    assert shell.window.views.size() == before
 
 
 def test_the_timeline_of_a_long_path_keeps_a_peak_of_one_step(results, user):

@@ -13,6 +13,7 @@ _CLUSTER_GAP = 72.0
 _WHOLE_UP_TO = 32  # A larger component is cut into clusters, since its links could not be followed anyway.
 _CLUSTER_SIZE = 14
 _LEGIBLE_HEIGHT = 750  # A taller diagram is hard to read once it fits a laptop's canvas.
+_LONG_COLUMN = 6
 _GRAPHVIZ_UP_TO = 2500
 
 
@@ -86,8 +87,21 @@ def _cluster(sizes: list[Size], wires: list[Wire], quick: bool) -> list[Point]:
     if quick or len(aligned) > 300:
         return columns(sizes, list(forward), _GAPS)
     # Many links need a wider gap to be told apart in.
-    corners = dot(sizes, aligned, True, (min(_GAPS[0] + 2 * max(len(aligned) - 10, 0), 152), _GAPS[1]))
-    # dot centres the cards of a column, but text reads better from a common left side.
+    gaps = min(_GAPS[0] + 2 * max(len(aligned) - 10, 0), 152), _GAPS[1]
+    plain = _left_aligned(dot(sizes, aligned, True, gaps), sizes)
+    left, count = Counter(x for x, _ in plain).most_common(1)[0]
+    if count < _LONG_COLUMN or extent(plain, sizes)[1] < _LEGIBLE_HEIGHT * 0.8:
+        return plain
+    # Every other card of the longest column steps to the right, and its links pass between its neighbours.
+    column = sorted((node for node, (x, _) in enumerate(plain) if x == left), key=lambda node: plain[node][1])
+    first, second = set(column[::2]), set(column[1::2])
+    pulls = [(1, 2 if source in first or target in second else 1) for source, target, _, _ in aligned]
+    staggered = _left_aligned(dot(sizes, aligned, True, (_GAPS[0], _GAPS[1] * 0.6), pulls), sizes)
+    return min(plain, staggered, key=lambda corners: screens(extent(corners, sizes)))
+
+
+def _left_aligned(corners: list[Point], sizes: list[Size]) -> list[Point]:
+    """dot centres the cards of a column, but text reads better from a common left side."""
     middles = [x + width / 2 for (x, _), (width, _) in zip(corners, sizes, strict=True)]
     lefts = [min(x for (x, _), other in zip(corners, middles, strict=True) if abs(other - own) < 4) for own in middles]
     return at_origin([(left, y) for left, (_, y) in zip(lefts, corners, strict=True)])

@@ -8,7 +8,8 @@ from workbench.engine.network import Network, Store
 from workbench.ir.commands import Command
 from workbench.ir.footprint import Footprint
 from workbench.ir.observations import Did, Pushed, Reported, Requested, RunChanged
-from workbench.language.printing import quote, shortened, show_event, show_number, show_value, show_variable
+from workbench.language.narration import show_elapsed, show_held
+from workbench.language.printing import quote, shortened, show_event, show_value, show_variable
 from workbench.model.expressions import TRUE, Value
 from workbench.model.plain import Observation, PlainStep
 from workbench.model.traces import Bindings, Move
@@ -31,9 +32,9 @@ def describe(network: Network, command: Command) -> str:
 def describe_move(network: Network, move: Move) -> str:
     """In words that need no knowledge of the state."""
     if move.kind == "delay":
-        return f"{show_number(move.delay)} s pass{'es' * (move.delay == 1)}"
+        return f"{show_elapsed(move.delay)} pass{'es' * (move.delay in (1, 60, 3600))}"
     if move.kind == "input":
-        values = [(var, show_value(value)) for var, value in move.values if var.scope != "hidden"]
+        values = [(var, show_held(var, value)) for var, value in move.values if var.scope != "hidden"]
         if not move.event:
             return ", ".join(f"{show_variable(var)} becomes {value}" for var, value in values)
         data = ", ".join(f"{var.name} = {value}" for var, value in values)

@@ -40,7 +40,7 @@ class RunningStore(HomeStore):
 
     def __init__(self, address: str, token: str) -> None:
         self.location, self._token = address, token
-        self.snapshot = Snapshot({}, {}, ())
+        self.snapshot = Snapshot({}, {})
 
     def read(self) -> Imported:
         self.snapshot = converse(self.location, self._token, take_snapshot)

@@ -27,13 +27,11 @@ _NAME = re.compile(r"[a-z0-9_]+")
 class Snapshot(Struct, frozen=True):
     files: dict[str, str]
     states: dict[str, dict[str, Any]]  # Each entity's `state` and `attributes` at that moment.
-    actions: tuple[str, ...]  # Such as "light.turn_on".
 
 
 async def take_snapshot(home: Connection) -> Snapshot:
     states = {each["entity_id"]: each for each in await home.ask("get_states")}
     registries = {kind: await home.ask(f"config/{kind}_registry/list") for kind in _REGISTRIES}
-    services = await home.ask("get_services")
     files = {
         f".storage/core.{kind}_registry": json.dumps(
             {"version": 1, "data": {key: list(map(_stored, registries[kind]))}}
@@ -61,8 +59,7 @@ async def take_snapshot(home: Connection) -> Snapshot:
         **_helpers({entity: states[entity]["attributes"] for entity in live}),
     }
     files["configuration.yaml"] = dump(configuration)
-    actions = tuple(f"{domain}.{name}" for domain, names in sorted(services.items()) for name in sorted(names))
-    return Snapshot(files, states, actions)
+    return Snapshot(files, states)
 
 
 def _stored(entry: dict[str, Any]) -> dict[str, Any]:

@@ -95,7 +95,9 @@ class FolderStore(HomeStore):
 
     def write(self, changes: Sequence[FileChange]) -> None:
         self.check_writable(changes)
-        save_all({self._inside(each.name): each.after for each in changes if each.after is not None})
+        written = {self._inside(each.name): each for each in changes if each.after is not None}
+        expected = {path: each.before and _as_read(each.before) for path, each in written.items()}
+        save_all({path: each.after or "" for path, each in written.items()}, expected)
         for path in (self._inside(each.name) for each in changes if each.after is None):
             try:
                 path.unlink()

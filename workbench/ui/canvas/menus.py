@@ -33,6 +33,7 @@ def show_canvas_menu(canvas: Canvas, hit: Hit, position: QPoint) -> None:
             *own,
             None,
             "view.focus",
+            "home.yaml",
             "home.copy",
             "view.fit_selection",
             "arrange.collapse",

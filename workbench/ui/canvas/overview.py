@@ -116,7 +116,8 @@ class Overview(QStackedWidget):
         subjects = [variable_port(var).owner if var else ref for ref, var in zip(refs, variables, strict=True)]
         subjects = [ref for ref in subjects if ref.kind in ("rule", "thing", "env", "agent", "variable")]
         if adding and self.is_focused:
-            subjects = [*self._diagram.subjects, *(ref for ref in subjects if ref not in self._diagram.figures)]
+            new = (ref for ref in subjects if ref not in self._diagram.figures)
+            subjects = [*self._diagram.subjects, *new]
         if subjects and (wanted := tuple(dict.fromkeys(subjects))) != self._diagram.subjects:
             self._diagram.subjects, self._diagram.toggled = wanted, frozenset()
             self._canvas.follow(reframe=True)

@@ -50,6 +50,7 @@ class DiagramTabs(QWidget):
         self.document.changed.connect(self._list_machines)
         self.document.marks_changed.connect(self._mark_tabs)
         self.document.reveal_requested.connect(self.reveal)
+        self.document.focus_requested.connect(self._show_path)
         self.document.spotlight_changed.connect(self._follow_spotlight)
 
     @property
@@ -170,6 +171,11 @@ class DiagramTabs(QWidget):
                     theme.icon(_ICONS[tab]) if tab in _ICONS else theme.kind_icon("rule" if tab == RULES else "machine")
                 )
             self.bar.setTabIcon(index, icon)
+
+    def _show_path(self, rules: Sequence[Ref]) -> None:
+        project = self.document.project
+        if project.is_home and (present := [ref for ref in rules if edits.exists(project, ref)]):
+            self.focus_on(present)
 
     def _follow_spotlight(self) -> None:
         if light := self.document.spotlight:

@@ -5,18 +5,18 @@ import contextlib
 from collections.abc import Callable
 from itertools import count
 from pathlib import Path
-from typing import cast
+from typing import Protocol, cast
 
 import msgspec
 from PySide6.QtCore import QFileSystemWatcher, Qt, QTimer
 from PySide6.QtGui import QTextCursor
 from PySide6.QtWidgets import QLineEdit, QTabBar, QTabWidget
 
+from workbench.console.session import Session
 from workbench.formats.files import read_text
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.ui import theme
-from workbench.ui.console.feature import Console
 from workbench.ui.console.sheet import DRAWING, Sheet
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import action_button, icon_button, row
@@ -28,8 +28,28 @@ _UNSAVED = "console/unsaved"
 _PAUSE_MS = 700
 
 
+class SourceRunner(Protocol):
+    """The console's panel, as the editors use it."""
+
+    running: bool
+
+    def run_source(self, name: str, text: str | None) -> None: ...
+
+    def show_module(self) -> None: ...
+
+
+class EditorsHost(Protocol):
+    @property
+    def session(self) -> Session: ...
+
+    @property
+    def panel(self) -> SourceRunner: ...
+
+    def show(self, *, focus: bool = True) -> None: ...
+
+
 class Editors(QTabWidget):
-    def __init__(self, shell: Shell, console: Console) -> None:
+    def __init__(self, shell: Shell, console: EditorsHost) -> None:
         super().__init__(documentMode=True, movable=True)
         self._shell, self._console, self._session = shell, console, console.session
         self._drawn: Project | None = None  # The project whose module is shown.

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QStackedWidget
 
 from workbench.model.project import Project
+from workbench.ui.console.texts import FILTERS, NOT_RUNNING
 from workbench.ui.results.room import Room
 from workbench.ui.shell import Shell
 
@@ -16,8 +17,6 @@ if TYPE_CHECKING:
     from workbench.ui.console.panel import Panel
 
 DOCK = "console"
-FILTERS = ("Maude (*.maude)", "All files (*)")
-NOT_RUNNING = "No console command is running."
 
 
 class Console:

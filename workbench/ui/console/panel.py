@@ -4,15 +4,17 @@ import asyncio
 from collections.abc import AsyncIterator
 from functools import partial
 from pathlib import Path
+from typing import Protocol
 
 from PySide6.QtWidgets import QSpinBox, QWidget
 
 from workbench.console import printing
-from workbench.console.session import DEFAULT_TIMEOUT, Outcome
+from workbench.console.session import DEFAULT_TIMEOUT, Outcome, Session
 from workbench.console.traces import trace_of, traces_of
 from workbench.model.report import Progress
 from workbench.ui.console.command_line import CommandLine
-from workbench.ui.console.feature import NOT_RUNNING, Console
+from workbench.ui.console.editors import Editors
+from workbench.ui.console.texts import NOT_RUNNING
 from workbench.ui.console.transcript import Piece, Transcript
 from workbench.ui.preferences import RANGES
 from workbench.ui.results import results_of
@@ -27,8 +29,19 @@ _HINT = "The Tools menu opens a Maude file, or the project as a module. Or try: 
 _MOST_DIAGNOSTICS = 30
 
 
+class PanelHost(Protocol):
+    @property
+    def session(self) -> Session: ...
+
+    @property
+    def editors(self) -> Editors: ...
+
+    @property
+    def has_editors(self) -> bool: ...
+
+
 class Panel(QWidget):
-    def __init__(self, shell: Shell, console: Console) -> None:
+    def __init__(self, shell: Shell, console: PanelHost) -> None:
         super().__init__()
         self._shell, self._console, self._session = shell, console, console.session
         self._stop = shell.actions["console.stop"]

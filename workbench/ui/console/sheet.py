@@ -8,7 +8,7 @@ from PySide6.QtGui import QTextCursor
 from workbench.formats.files import read_text, save_text
 from workbench.model.problems import ProblemsError
 from workbench.ui.console.code_edit import CodeEdit
-from workbench.ui.console.feature import FILTERS
+from workbench.ui.console.texts import FILTERS
 from workbench.ui.shell import Shell
 
 DRAWING = "Project"

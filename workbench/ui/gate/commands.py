@@ -15,7 +15,6 @@ from workbench.gate.reports.terminal import Terminal
 from workbench.language.plurals import counted
 from workbench.model.problems import ProblemsError
 from workbench.ui.gate.accepting import change_expectations
-from workbench.ui.gate.feature import GateFeature
 from workbench.ui.results import results_of
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.dialogs import show_text
@@ -34,7 +33,7 @@ def file_stem(shell: Shell) -> str:
 
 
 def recorded(shell: Shell) -> None:
-    shell.service(GateFeature).recorded()
+    shell.gate_used.emit()
 
 
 async def take_baseline(shell: Shell) -> None:

@@ -1,13 +1,13 @@
 """Puts the gate's commands and panels into the window. What they need is imported when one is first used."""
 
-import pkgutil
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
+from workbench.ui.gate import deferred
 from workbench.ui.gate.accepting import Accepting
 from workbench.ui.results import results_of
 from workbench.ui.results.room import Room
@@ -16,9 +16,9 @@ from workbench.ui.widgets.buttons import action_button
 from workbench.ui.widgets.containers import fill
 
 _PANELS = {
-    "baseline": ("Baseline", "baseline_panel:BaselinePanel"),
-    "coverage": ("Coverage", "coverage_panel:CoveragePanel"),
-    "history": ("History", "history_panel:HistoryPanel"),
+    "baseline": ("Baseline", deferred.baseline_panel),
+    "coverage": ("Coverage", deferred.coverage_panel),
+    "history": ("History", deferred.history_panel),
 }
 
 
@@ -42,13 +42,13 @@ class GateFeature:
     def __init__(self, shell: Shell) -> None:
         self._shell = shell
         self._used = False
-        self.panels = {name: LazyPanel(self._lazily(target)) for name, (_, target) in _PANELS.items()}
+        self.panels = {name: LazyPanel(partial(target, shell)) for name, (_, target) in _PANELS.items()}
         self.accepting = Accepting(shell)
         add = shell.actions.add
         export = add(
             "gate.export",
             "Export…",
-            self._lazily("export_dialog:export"),
+            partial(deferred.export, shell),
             menu="File",
             group=40,
             keys="Ctrl+E",
@@ -57,19 +57,20 @@ class GateFeature:
         )
         export.setIconText("Export")
         shell.add_to_toolbar(action_button(export, labelled=True), 90)
-        add("gate.report", "Save Report…", self._lazily("commands:save_report"), menu="File", group=40)
-        add("gate.baseline", "Take Baseline", self._lazily("commands:take_baseline"), menu="Verify", group=30)
+        add("gate.report", "Save Report…", partial(deferred.save_report, shell), menu="File", group=40)
+        add("gate.baseline", "Take Baseline", partial(deferred.take_baseline, shell), menu="Verify", group=30)
         add("gate.diff", "Compare with Baseline", lambda: self.show("baseline"), menu="Verify", group=30)
-        add("gate.dry_run", "Dry Run…", self._lazily("dry_run_dialog:dry_run"), menu="Verify", group=40)
+        add("gate.dry_run", "Dry Run…", partial(deferred.dry_run, shell), menu="Verify", group=40)
         add("gate.audit", "Audit Coverage", lambda: self.show("coverage"), menu="Verify", group=40)
         for name, title, target, menu in (
-            ("recheck", "Check an Export Against Its Receipt…", "commands:recheck", "Tools"),
-            ("health", "Run Self-Test", "commands:self_test", "Help"),
+            ("recheck", "Check an Export Against Its Receipt…", deferred.recheck, "Tools"),
+            ("health", "Run Self-Test", deferred.self_test, "Help"),
         ):
-            add(f"gate.{name}", title, self._lazily(target), menu=menu, needs_project=False)
+            add(f"gate.{name}", title, partial(target, shell), menu=menu, needs_project=False)
         for name, (title, _) in _PANELS.items():
             shell.add_dock(name, title, self.panels[name], shown=False)
         results_of(shell).verification.finished.connect(self.recorded)
+        shell.gate_used.connect(self.recorded)
         shell.closing.connect(lambda: self._used and shell.gate.flush())
 
     def show(self, name: str) -> None:
@@ -87,9 +88,6 @@ class GateFeature:
 
         self._used = True
         self._shell.run(catch_up())
-
-    def _lazily(self, target: str) -> Callable[[], Any]:
-        return lambda: pkgutil.resolve_name(f"workbench.ui.gate.{target}")(self._shell)
 
 
 def install(shell: Shell) -> None:

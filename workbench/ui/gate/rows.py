@@ -45,11 +45,12 @@ class RowList(Table):
         self.set_row_count(len(rows))
         self.fit_column(0, [row.standing for row in rows[:500]], theme.ICON + theme.GAP)
         self.fit_column(1, [row.subject for row in rows[:500]], most=280)
+        self.wrap_column(2)
 
     def _cell(self, number: int, column: int) -> Cell:
         row = self.rows[number]
         if column:
-            return Cell(row.subject, is_name=True) if column == 1 else Cell(row.text)
+            return Cell(row.subject, is_name=True) if column == 1 else Cell(row.text, wraps=True)
         return Cell(row.standing, theme.icon(_ICONS[row.tone], row.tone))
 
 

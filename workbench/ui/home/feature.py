@@ -33,6 +33,10 @@ class HomeCommands:
         self._save.setIconText("Save Back")
         self._undo = add("home.undo", "Undo Save Back…", self.undo_save, menu="File", group=30)
         self._copy = add("home.copy", "Copy as YAML", self.copy_yaml, menu="Edit", group=10, keys="Ctrl+Shift+C")
+        self._show = add(
+            "home.yaml", "Show YAML", self.show_yaml, menu="View", group=32, keys="Ctrl+Shift+Y", icon="code-braces"
+        )
+        self._show.setIconText("YAML")
         self._button = action_button(self._save, labelled=True)
         shell.add_to_toolbar(self._button, 85)
         self._document.changed.connect(self._refresh)
@@ -95,13 +99,20 @@ class HomeCommands:
         QApplication.clipboard().setText("".join(texts))
         self._shell.show_message(f"Copied {counted(len(texts), 'rule')} as YAML.")
 
+    def show_yaml(self) -> None:
+        from workbench.ui.home.yaml_dialog import show_yaml
+
+        chosen = {ref.id for ref in self._document.selection if ref.kind == "rule"}
+        show_yaml(self._shell.window, self._document.project, chosen)
+
     def _refresh(self) -> None:
         is_linked = self._document.project.link is not None
         for action in (self._save, self._undo):
             action.set_reason("" if is_linked else _NO_HOME)
         self._button.setVisible(is_linked)
         has_rule = any(ref.kind == "rule" for ref in self._document.selection)
-        self._copy.set_reason("" if has_rule else "Select a rule first.")
+        for action in (self._copy, self._show):
+            action.set_reason("" if has_rule else "Select a rule first.")
 
 
 def install(shell: Shell) -> None:

@@ -21,7 +21,7 @@ from workbench.ui.widgets.buttons import row
 from workbench.ui.widgets.code_view import CodeView
 from workbench.ui.widgets.text import ElidedLabel, PlainLabel, named
 
-_LISTED_ROWS = 5
+_LISTED_ROWS = 7
 
 
 class SaveBackDialog(QDialog):
@@ -104,7 +104,9 @@ class SaveBackDialog(QDialog):
         self.progress.setVisible(busy)
         self.list.set_rows(rows)
         self.list.setVisible(bool(rows))
-        self.list.setFixedHeight((min(len(rows), _LISTED_ROWS) + 1) * self.list.rowHeight(0) + theme.PAD if rows else 0)
+        self.list.setFixedHeight(
+            (min(2 * len(rows), _LISTED_ROWS) + 1) * self.list.verticalHeader().defaultSectionSize()
+        )
         self.regardless.setChecked(False)
         self.regardless.setVisible(self.verdict is not None and self.verdict.status == "unverified")
         self._allow_saving()

@@ -1,9 +1,9 @@
 """The panel that edits the selected element, and the commands that add what cannot be drawn."""
 
-from pkgutil import resolve_name
-from typing import Any
+from functools import partial
 
 from workbench.model.refs import Ref
+from workbench.ui.inspector import creating
 from workbench.ui.inspector.panel import Inspector
 from workbench.ui.shell import Shell
 
@@ -14,15 +14,18 @@ def install(shell: Shell) -> None:
     shell.add_dock("inspector", "Inspector", shell.provide(Inspector(shell)), "right", keys="Ctrl+2")
     add = shell.actions.add
 
-    def create(function: str, *arguments: Any) -> Any:
-        return lambda: resolve_name(f"{__name__}.creating:{function}")(shell, *arguments)
-
     for name, title, handler, keys, icon in (
-        ("property", "Property…", create("add_property"), "Ctrl+Shift+A", "shield-check-outline"),
-        ("variable", "Variable", create("add_variable_to_selection"), "Ctrl+Shift+V", "variable"),
-        ("clock", "Clock", create("add_variable", "shared", "", "clock"), (), "timer-outline"),
-        ("parameter", "Parameter", create("add_variable", "shared", "", "parameter"), (), "tune-variant"),
-        ("effect", "Physical Effect…", create("add_effect"), (), "waves"),
+        ("property", "Property…", partial(creating.add_property, shell), "Ctrl+Shift+A", "shield-check-outline"),
+        ("variable", "Variable", partial(creating.add_variable_to_selection, shell), "Ctrl+Shift+V", "variable"),
+        ("clock", "Clock", partial(creating.add_variable, shell, "shared", "", "clock"), (), "timer-outline"),
+        (
+            "parameter",
+            "Parameter",
+            partial(creating.add_variable, shell, "shared", "", "parameter"),
+            (),
+            "tune-variant",
+        ),
+        ("effect", "Physical Effect…", partial(creating.add_effect, shell), (), "waves"),
     ):
         add(f"insert.{name}", title, handler, menu="Insert", group=80, keys=keys, icon=icon)
     add("edit.inspect", "Edit in Inspector", lambda: edit_selection(shell), menu="Edit", group=90, keys="Ctrl+Return")

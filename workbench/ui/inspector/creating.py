@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -10,7 +11,7 @@ from workbench.model import edits
 from workbench.model.expressions import TRUE, Value, Var
 from workbench.model.project import Project
 from workbench.model.refs import Ref
-from workbench.model.rules import Variable, VariableType
+from workbench.model.rules import Effect, Variable, VariableType
 from workbench.model.steps import Invoke
 from workbench.ui.claims import put_property
 from workbench.ui.elements import variable_of, variable_ref
@@ -75,7 +76,12 @@ async def add_property(shell: Shell) -> None:
 async def add_effect(shell: Shell, cause: Invoke | None = None) -> None:
     document = shell.document
     dialog = SentenceDialog(
-        shell.window, "New Physical Effect", EFFECTS, Scope(document.project), lambda _: EFFECT_MEANING
+        shell.window,
+        "New Physical Effect",
+        EFFECTS,
+        Scope(document.project),
+        lambda _: EFFECT_MEANING,
+        partial(_objection, document.project),
     )
     if cause:
         dialog.start_with(1, cause.thing, cause.command)
@@ -83,6 +89,15 @@ async def add_effect(shell: Shell, cause: Invoke | None = None) -> None:
         effects = (*document.project.effects, dialog.element)
         ref = Ref("effect", str(len(effects) - 1))
         document.apply("Add Physical Effect", replace(document.project, effects=effects), select=[ref])
+
+
+def _objection(project: Project, effect: Effect) -> str:
+    """What validation would say of the effect, which would then keep the whole project from being verified."""
+    from workbench.checks.validation import problems_in
+
+    own = Ref("effect", str(len(project.effects)))
+    problems = problems_in(replace(project, effects=(*project.effects, effect)))
+    return next((f"{each.message}." for each in problems if each.subject == own), "")
 
 
 def _meaning(template: Template) -> str:

@@ -1,14 +1,13 @@
 """The inspector: the form of whatever is selected."""
 
 import textwrap
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QShowEvent
 from PySide6.QtWidgets import QApplication, QScrollArea, QTextEdit, QVBoxLayout, QWidget
 
-from workbench.model.refs import Ref, RefKind
+from workbench.model.refs import Ref
 from workbench.ui import elements, theme
 from workbench.ui.inspector.selection import SelectionSummary
 from workbench.ui.shell import Shell
@@ -20,21 +19,6 @@ from workbench.ui.widgets.text import PlainLabel, tooltip
 if TYPE_CHECKING:
     from workbench.ui.inspector.form import Form
 
-# Each is loaded when it is first needed, which keeps them out of the start-up.
-_FORMS: dict[RefKind, str] = {
-    "project": "project_forms:ProjectForm",
-    "property": "project_forms:PropertyForm",
-    "note": "project_forms:NoteForm",
-    "rule": "rule_form:RuleForm",
-    "thing": "world_forms:ThingForm",
-    "env": "world_forms:EnvironmentForm",
-    "agent": "world_forms:AgentForm",
-    "variable": "world_forms:VariableForm",
-    "effect": "world_forms:EffectForm",
-    "machine": "machine_forms:MachineForm",
-    "state": "machine_forms:StateForm",
-    "transition": "machine_forms:TransitionForm",
-}
 _HINT = "Select something on the canvas or in the outline to edit it."
 _LONGEST_FINDING = 120
 _SHARED = Ref("variable")  # The card of all shared variables.
@@ -45,7 +29,7 @@ class Inspector(QWidget):
         super().__init__()
         self._shell = shell
         self._document = document = shell.document
-        self._forms: dict[str, Form[Any]] = {}
+        self._forms: dict[type, Form[Any]] = {}
         self.form: Form[Any] | None = None
         self.scroller = QScrollArea(widgetResizable=True)
         self.scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -125,12 +109,14 @@ class Inspector(QWidget):
         self._show_finding()
 
     def _form_for(self, ref: Ref) -> "Form[Any]":
-        name = "world_forms:SharedForm" if ref == _SHARED else _FORMS[ref.kind]
-        if name not in self._forms:
-            self._forms[name] = resolve_name(f"{__package__}.{name}")(self._shell)
-            self._forms[name].hide()
-            self._layout.insertWidget(1, self._forms[name])
-        return self._forms[name]
+        from workbench.ui.inspector.forms import form_class  # The forms are kept out of the start-up.
+
+        kind = form_class(ref)
+        if kind not in self._forms:
+            self._forms[kind] = kind(self._shell)
+            self._forms[kind].hide()
+            self._layout.insertWidget(1, self._forms[kind])
+        return self._forms[kind]
 
     def _show_finding(self) -> None:
         marks = self._document.marks

@@ -91,8 +91,10 @@ def _effect(
             raise ValueError("Say which value it sets.")
         return Effect(cause(first, second), target, change, value if change == "sets" else None)
 
+    # A command, such as that of a scene, mostly sets something.
+    changes = ("sets", "raises", "lowers") if cause is Invoke else ("raises", "lowers", "sets")
     consequence = (
-        Slot("", "Change", {"raises": "raises", "lowers": "lowers", "sets": "sets"}),
+        Slot("", "Change", {each: each for each in changes}),
         Slot("", "Affected variable", slots.VARIABLE, "env.lux"),
         Slot("to", "Value that it sets", optional(slots.CONSTANT), "only for sets", optional=True),
     )

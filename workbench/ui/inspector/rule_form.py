@@ -48,6 +48,9 @@ class RuleForm(Form[Rule]):
 
     def build(self) -> None:
         self.name()
+        self.text(
+            "Alias", "description", slots.PROSE, "what Home Assistant calls it", shown=lambda: self.project.is_home
+        )
         self._add_gaps()
         self._view = self.add("", theme.set_role(named(QTabBar(expanding=True), "Rule view"), "switch"))
         for title in ("Form", "Text"):
@@ -74,19 +77,29 @@ class RuleForm(Form[Rule]):
         def is_agent() -> bool:
             return self.element.agent is not None
 
+        def is_drawn() -> bool:
+            """A home has no agents, Things or priorities."""
+            return not self.project.is_home or is_agent()
+
         self.heading("Details")
-        self.choice("Kind", (is_agent, self._set_kind), {False: "IoT rule", True: "Agent rule"})
-        self.text("Thing", "thing", slots.optional(slots.name("thing"), ""), "none", shown=lambda: not is_agent())
+        self.choice("Kind", (is_agent, self._set_kind), {False: "IoT rule", True: "Agent rule"}, is_drawn)
+        self.text(
+            "Thing",
+            "thing",
+            slots.optional(slots.name("thing"), ""),
+            "none",
+            shown=lambda: is_drawn() and not is_agent(),
+        )
         agent_name = (lambda: agent().name, lambda name: self.change(agent=replace(agent(), name=name)))
         self.text("Agent", agent_name, slots.name(), shown=is_agent)
         self.text("Tenant", (lambda: agent().tenant, self._set_tenant), slots.name(), shown=is_agent)
         self.text("Authority", "authority", slots.whole_number(0), shown=is_agent)
-        self.text("Priority", "priority", slots.whole_number())
-        self.choice("If running", "mode", _MODES, lambda: self.element.is_automation)
+        self.text("Priority", "priority", slots.whole_number(), shown=is_drawn)
+        self.choice("If running", "mode", _MODES, lambda: self.element.is_automation or self.project.is_home)
         self.text(
             "Most runs", "max_runs", slots.whole_number(1), shown=lambda: self.element.mode in ("queued", "parallel")
         )
-        self.text("Notes", "description", slots.PROSE, "what it is for")
+        self.text("Notes", "description", slots.PROSE, "what it is for", shown=lambda: not self.project.is_home)
         tip = "A disabled automation is exported, but takes no part in any check."
         self.switch("Enabled", "enabled", tip, lambda: self.element.is_automation)
         self.remark(self._source)
@@ -114,7 +127,7 @@ class RuleForm(Form[Rule]):
             for cards, elements, templates in (
                 (triggers, rule.on, rule_templates.TRIGGERS),
                 (tests, self._tests(), rule_templates.tests(self.scope().context.tenant)),
-                (steps, rule.then, rule_templates.steps(rule.agent is not None, depth)),
+                (steps, rule.then, rule_templates.steps(rule.agent is not None, depth, self.project.is_home)),
             ):
                 cards.show_elements(() if hidden else elements, templates, fresh=self.fresh)
             self._connective.set_value(Or if isinstance(rule.when, Or) else And)

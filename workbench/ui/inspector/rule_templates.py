@@ -1,6 +1,5 @@
 """The triggers, tests and steps that a rule's form offers. The last of each list fits anything, as text."""
 
-import json
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache, lru_cache
@@ -25,7 +24,7 @@ from workbench.model.steps import (
     While,
     Write,
 )
-from workbench.ui.inspector import slots
+from workbench.ui.inspector import home_templates, slots
 from workbench.ui.inspector.slots import Block, Scope, Slot, Syntax, Template, fields, name, optional, single
 
 _COMPARISONS = {"==": "is", "!=": "is not", "<": "<", "<=": "≤", ">": ">", ">=": "≥"}
@@ -64,7 +63,6 @@ def _show_arguments(arguments: tuple[tuple[str, Value], ...]) -> str:
 _STEP = single(slots.STEPS, "step")
 _TRIGGER = single(slots.TRIGGERS, "trigger")
 _ARGUMENTS = _inside(_STEP, "call tool(", ") needs c in j", "arguments", _show_arguments)
-_TIME_OF_DAY = _inside(_TRIGGER, "at ", "", "seconds", printing.show_time_of_day)
 _PERIOD = _inside(_TRIGGER, "every ", "", "period", printing.show_seconds)
 
 TRIGGERS = (
@@ -86,10 +84,20 @@ TRIGGERS = (
         lambda e: (e.condition, e.hold or Fraction(0)) if isinstance(e, Becomes) else None,
     ),
     Template("An event", (Slot("Event", "Event", name("event"), "doorbell"),), Event, fields(Event, "name")),
-    Template("A time of day", (Slot("At", "Time of day", _TIME_OF_DAY, "07:30"),), At, fields(At, "seconds")),
+    Template("A time of day", (Slot("At", "Time of day", home_templates.TIME, "07:30"),), At, fields(At, "seconds")),
+    home_templates.SUN_TRIGGER,
     Template("Again and again", (Slot("Every", "Period", _PERIOD, "5min"),), Every, fields(Every, "period")),
-    _as_text("Other trigger", "On", _TRIGGER, "sunset - 30min"),
+    _as_text("Other trigger", "On", _TRIGGER, "any trigger, as text"),
 )
+
+_CALENDAR_TESTS = (home_templates.TIME_TEST, home_templates.SUN_TEST)
+
+
+def _split_comparison(test: object) -> tuple[Any, ...] | None:
+    if isinstance(test, Compare) and isinstance(test.left, Var) and not any(e.split(test) for e in _CALENDAR_TESTS):
+        return test.left, test.operator, test.right
+    return None
+
 
 _COMPARISON = Template(
     "Compare a variable",
@@ -99,7 +107,7 @@ _COMPARISON = Template(
         Slot("", "Compared value", slots.VALUE, 'true, 21, "on"'),
     ),
     lambda var, operator, value: Compare(operator, var, value),
-    lambda e: (e.left, e.operator, e.right) if isinstance(e, Compare) and isinstance(e.left, Var) else None,
+    _split_comparison,
 )
 _IN_STATE = Template(
     "A machine is in a state",
@@ -134,7 +142,7 @@ _PREDICATES: dict[PredicateName, tuple[str, tuple[Slot, ...]]] = {
 @lru_cache(maxsize=32)
 def tests(tenant: str | None) -> tuple[Template, ...]:
     predicates = [] if tenant is None else [_predicate(each, tenant) for each in _PREDICATES]
-    return (_COMPARISON, *predicates, _IN_STATE, _EXPRESSION)
+    return (_COMPARISON, *_CALENDAR_TESTS, *predicates, _IN_STATE, _EXPRESSION)
 
 
 def _predicate(predicate: PredicateName, tenant: str) -> Template:
@@ -147,18 +155,6 @@ def _predicate(predicate: PredicateName, tenant: str) -> Template:
         return None
 
     return Template(*_PREDICATES[predicate], build, split)
-
-
-def _read_data(text: str, _: Scope) -> str:
-    try:
-        data = json.loads(text)
-    except json.JSONDecodeError as error:
-        raise ExpressionError(f"this is not JSON: {error.msg.lower()}", error.pos) from None
-    except RecursionError:
-        data = None
-    if not isinstance(data, dict):
-        raise ValueError("Expected a JSON object.")
-    return text.strip()
 
 
 def _block(label: str, title: str, required: bool = True) -> Slot:
@@ -179,7 +175,10 @@ COMMAND = Template(
 )
 _COMMAND_WITH_DATA = Template(
     "Send a command with data",
-    (*COMMAND.slots, Slot("with", "Data", Syntax(_read_data, slots.PROSE.write), '{"brightness": 80}')),
+    (
+        *COMMAND.slots,
+        Slot("with", "Data", Syntax(home_templates.read_json_object, slots.PROSE.write), '{"brightness": 80}'),
+    ),
     Invoke,
     fields(Invoke, "thing", "command", "details"),
 )
@@ -230,14 +229,14 @@ _OTHER_STEP = _as_text("Other step", "Do", _STEP, "any step, as text")
 
 
 @cache
-def steps(of_agent: bool, depth: int) -> tuple[Template, ...]:
+def steps(of_agent: bool, depth: int, in_home: bool = False) -> tuple[Template, ...]:
     """The steps inside branches and loops are cards down to `depth`, and text below that."""
 
     def holder(title: str, condition: Slot, kind: type, blocks: dict[str, Slot]) -> Template:
         split = fields(kind, "condition", *blocks)
         if depth == 0:
             return Template(title, (condition, *blocks.values()), kind, split)
-        inner = steps(of_agent, depth - 1)
+        inner = steps(of_agent, depth - 1, in_home)
         return Template(title, (condition,), kind, split, tuple(Block(each.label, inner) for each in blocks.values()))
 
     branch = holder(
@@ -248,5 +247,6 @@ def steps(of_agent: bool, depth: int) -> tuple[Template, ...]:
     )
     condition = Slot("While", "Loop condition", slots.CONDITION, "condition")
     loop = holder("Repeat", condition, While, {"then": _block("do", "Repeated steps")})
-    acts = (*_AGENT_STEPS, SET) if of_agent else (SET, COMMAND, _COMMAND_WITH_DATA)
+    acts: tuple[Template, ...] = (*_AGENT_STEPS, SET) if of_agent else (SET, COMMAND, _COMMAND_WITH_DATA)
+    acts = (home_templates.CALL, *acts, home_templates.REQUIRE) if in_home and not of_agent else acts
     return (*acts, *_FLOW_STEPS, branch, loop, _STOP, _OTHER_STEP)

@@ -71,8 +71,11 @@ class SentenceDialog(QDialog):
         templates: Sequence[Template],
         scope: Scope,
         explain: Callable[[Template], str],
+        objection: Callable[[Any], str] = lambda _: "",
     ) -> None:
+        """`objection` says why an element cannot be added, and is empty if it can."""
         super().__init__(parent)
+        self._objection = objection
         self.element: Any = None
         self._explain = explain
         self.setWindowTitle(title)
@@ -112,8 +115,11 @@ class SentenceDialog(QDialog):
 
     def accept(self) -> None:
         if not self.sentence.card.focus_blank() and self.sentence.card.submit():
-            super().accept()
+            if objection := self._objection(self.element):
+                theme.set_role(self._meaning, "error").setText(objection)
+            else:
+                super().accept()
 
     def _choose(self, index: int) -> None:
         self.sentence.choose(index)
-        self._meaning.setText(self._explain(self.sentence.card.template))
+        theme.set_role(self._meaning, "muted").setText(self._explain(self.sentence.card.template))

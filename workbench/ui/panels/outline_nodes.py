@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TypeVar
 
+from workbench.diagrams.cards import card_title
 from workbench.language.printing import show_property
 from workbench.model.expressions import Var
 from workbench.model.machines import TOP, Hierarchy, Machine, State
 from workbench.model.project import Project
 from workbench.model.refs import Ref
+from workbench.model.rules import Rule
 from workbench.ui.elements import effect_text, variable_ref
 from workbench.ui.inventory import Inventory, inventory_of
 
@@ -35,9 +37,13 @@ def sections(project: Project) -> Iterator[Node]:
     names = inventory_of(project)
     yield Node(project.name or "Project", Ref("project"), tip="The project's settings")
     variable = partial(_variable, names)
-    yield from _section(
-        "Rules", project.rules, lambda rule: Node(rule.title, Ref("rule", rule.id), tip=rule.description)
-    )
+
+    def rule_node(rule: Rule) -> Node:
+        title = card_title(rule, project.is_home)
+        return Node(title, Ref("rule", rule.id), tip=rule.id if title != rule.title else rule.description)
+
+    yield from _section("Rules", project.rules, rule_node)
+    yield from _section("Scripts", project.home.scripts, rule_node)
     yield from _section("Machines", project.machines, partial(_machine, alone=len(project.machines) == 1))
     yield from _section(
         "Properties", project.properties, lambda p: Node(p.id, Ref("property", p.id), tip=show_property(p))

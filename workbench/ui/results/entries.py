@@ -56,6 +56,7 @@ class Entry(Struct, frozen=True, gc=False):
     search_text: str = ""
     cause: str = ""  # The first rule or machine that it is about.
     held: tuple[str, ...] = ()  # The rules that are withheld because it is undecided.
+    reason: Reason | None = None  # Why it is undecided.
 
     def is_same_as(self, other: object) -> bool:
         """Whether it says the same of a later version of the project, although the example may differ."""
@@ -145,7 +146,11 @@ def _undecided(entry: Undecided, report: Report) -> Entry:
     refs = (subject,) if subject else _rules(entry.rules) if about_rules else ()
     if entry.reason == "bad_input" and not _is_consequence(entry, report):
         return _entry("invalid", "Invalid input", entry.message, refs)
-    return replace(_entry("undecided", f"Undecided: {_REASONS[entry.reason]}", entry.message, refs), held=entry.rules)
+    return replace(
+        _entry("undecided", f"Undecided: {_REASONS[entry.reason]}", entry.message, refs),
+        held=entry.rules,
+        reason=entry.reason,
+    )
 
 
 def _is_consequence(entry: Undecided, report: Report) -> bool:

@@ -22,7 +22,7 @@ class Results:
         shell.add_dock(
             properties_panel.DOCK, "Properties", self.properties, keys="Ctrl+5", on_front=self.properties.set_in_front
         )
-        shell.add_dock(stepper.DOCK, "Path", self.stepper, keys="Ctrl+6", on_front=self.stepper.set_in_front)
+        shell.add_dock(stepper.DOCK, "Path", self.stepper, "right", keys="Ctrl+6", on_front=self.stepper.set_in_front)
         self.verification.finished.connect(self._present)
 
     def _present(self) -> None:

@@ -11,22 +11,28 @@ from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
 from workbench.language.narration import show_binding
 from workbench.language.printing import show_value
+from workbench.model import edits
+from workbench.model.advice import advice_for, advice_for_undecided
+from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
+from workbench.model.refs import Ref
+from workbench.model.sources import Source
 from workbench.ui import theme
 from workbench.ui.results import wording
 from workbench.ui.results.entries import Entry
 from workbench.ui.results.latest import Latest
 from workbench.ui.results.wording import Look
 from workbench.ui.shell import Shell
-from workbench.ui.widgets.buttons import action_button, button, column
+from workbench.ui.widgets.buttons import action_button, button, clear_layout, column, row
 from workbench.ui.widgets.containers import bar, fill, scrolling
 from workbench.ui.widgets.placeholder import IconLabel
-from workbench.ui.widgets.text import ElidedLabel, Paragraph
+from workbench.ui.widgets.text import ElidedLabel, Paragraph, tooltip, visible_spaces
 
 if TYPE_CHECKING:
-    from workbench.checks.verifier import Fix
+    from workbench.checks.fixes.trials import Fix
 
 _BROWSING_PAUSE_S = 0.15
+_MOST_PLACES = 4
 
 
 class FindingDetail(QWidget):
@@ -37,9 +43,12 @@ class FindingDetail(QWidget):
         self.heading = ElidedLabel(role="heading")
         self._bar = bar(self._icon, self.heading, stretch=self.heading)
         self._buttons: list[tuple[QWidget, QAction, Collection[str]]] = []
+        self._sources: list[Source] = []
         self._kind = ""  # Of the finding that is shown.
         self.sentence = Paragraph()
+        self.advice = Paragraph()
         self.facts = Paragraph("muted")
+        self._places = column(spacing=0)
         self.fix_status = Paragraph("muted")
         self._fix_rows = column(spacing=theme.TIGHT)
         self._fixes: Latest[list[Fix]] = Latest(
@@ -49,7 +58,17 @@ class FindingDetail(QWidget):
             pause=_BROWSING_PAUSE_S,
         )
         self._fixing: tuple[Entry, Project] | None = None
-        body = column(self.sentence, self.facts, self.fix_status, self._fix_rows, None, margin=theme.GAP, spacing=5)
+        body = column(
+            self.sentence,
+            self._fix_rows,
+            self.fix_status,
+            self.advice,
+            self._places,
+            self.facts,
+            None,
+            margin=theme.GAP,
+            spacing=5,
+        )
         scroller = scrolling(body)
         fill(self, self._bar, scroller, stretch=scroller)
 
@@ -68,6 +87,7 @@ class FindingDetail(QWidget):
 
     def show_summary(self, look: Look, sentence: str, facts: str) -> None:
         self._say(look, sentence, facts)
+        self._advise("", [])
         self._seek_fixes(None)
 
     def show_entry(self, entry: Entry, project: Project | None) -> None:
@@ -79,16 +99,44 @@ class FindingDetail(QWidget):
             "\n".join(_facts(entry, project or self._shell.document.project)),
             entry.finding.kind if entry.finding else "",
         )
-        fixable = entry.finding is not None and entry.finding.rules and entry.finding.blocks
+        shown, finding = project or self._shell.document.project, entry.finding
+        advice = advice_for_undecided(entry.reason) if entry.reason else ""
+        if finding and entry.category != "info":
+            advice = advice_for(finding.kind, shown.is_home)
+        self._advise(advice, _sources(entry, shown))
+        fixable = finding is not None and finding.rules and entry.category != "info"
         self._seek_fixes((entry, project) if project and fixable else None)
 
     def _say(self, look: Look, sentence: str, facts: str, kind: str = "") -> None:
         self._icon.set_icon(look.icon, look.tint)
         self.heading.setText(look.title)
-        self.sentence.say(sentence)
-        self.facts.say(facts)
+        self.sentence.say(visible_spaces(sentence))
+        self.facts.say(visible_spaces(facts))
         self._kind = kind
         self._show_buttons()
+
+    def _advise(self, advice: str, sources: list[Source]) -> None:
+        self.advice.say(advice and f"What to do: {advice}")
+        if sources == self._sources:
+            return
+        self._sources = sources
+        layout = self._places.layout()
+        assert layout is not None
+        clear_layout(layout)
+        for source in sources[:_MOST_PLACES]:
+            place = f"{source.path}, line {source.line}"
+            link = button(
+                self.fontMetrics().elidedText(place, Qt.TextElideMode.ElideLeft, 360),
+                self._show_yaml,
+                "link",
+                "code-braces",
+            )
+            link.setToolTip(tooltip("Show the YAML"))
+            layout.addWidget(row(link, None))
+
+    def _show_yaml(self) -> None:
+        self._shell.document.select(Ref("rule", source.rule) for source in self._sources)
+        self._shell.actions["home.yaml"].trigger()
 
     def _show_buttons(self) -> None:
         for control, action, kinds in self._buttons:
@@ -105,7 +153,11 @@ class FindingDetail(QWidget):
         finding, project = wanted[0].finding, wanted[1]
         assert finding is not None
         self.fix_status.say("Looking for fixes…")
-        self._fixes.ask(lambda: self._shell.verifier.fixes(project, finding))
+
+        async def found() -> "list[Fix]":
+            return [fix for fix in await self._shell.verifier.fixes(project, finding) if _can_be_saved(fix)]
+
+        self._fixes.ask(found)
 
     def _offer(self, fixes: "list[Fix]") -> None:
         self.fix_status.say("")
@@ -117,19 +169,41 @@ class FindingDetail(QWidget):
         for fix in fixes:
             apply = button("Apply fix", partial(self._apply, fix), "link", "auto-fix")
             apply.setAccessibleName(f"Apply fix: {fix.title}")
-            title = Paragraph()
+            title, side_effects = Paragraph(), Paragraph("muted", 600)
             line = QWidget()
             across = QHBoxLayout(line)
             across.setContentsMargins(0, 0, 0, 0)
-            across.addWidget(apply)
-            across.addWidget(title, 1)
+            across.addWidget(apply, 0, Qt.AlignmentFlag.AlignTop)
+            across.addWidget(column(title, side_effects, spacing=1, margin=2), 1)
+            side_effects.say(" ".join(fix.side_effects))
             title.say(fix.title)
             layout.addWidget(line)
 
     def _apply(self, fix: "Fix") -> None:
         document = self._shell.document
         document.apply(fix.title, replace(fix.project, layout=document.project.layout))
-        self._shell.show_message("The fix is applied. Press F5 for a new verdict, or Ctrl+Z to take it back.")
+        if fix.rule:
+            document.reveal([Ref("rule", fix.rule)])
+        then = "Save Back writes it into the home" if fix.project.link else "Press F5 for a new verdict"
+        self._shell.show_message(f"The fix is applied. {then}, and Ctrl+Z takes it back.")
+
+
+def _can_be_saved(fix: "Fix") -> bool:
+    """An edit inside a blueprint, for one, cannot be written into a home."""
+    if not (fix.project.is_home and fix.rule):
+        return True
+    from workbench.formats.home_assistant.showing import standalone_text
+
+    source = next((each for each in fix.project.sources if each.rule == fix.rule), None)
+    try:
+        return bool(standalone_text(edits.rule_of(fix.project, fix.rule), source))
+    except ProblemsError:
+        return False
+
+
+def _sources(entry: Entry, project: Project) -> list[Source]:
+    sources = {source.rule: source for source in project.sources if source.path}
+    return [sources[ref.id] for ref in entry.refs if ref.kind == "rule" and ref.id in sources]
 
 
 def _facts(entry: Entry, project: Project) -> list[str]:

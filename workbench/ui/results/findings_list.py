@@ -12,6 +12,7 @@ from workbench.ui import theme
 from workbench.ui.results.entries import Category, Entry
 from workbench.ui.results.wording import CATEGORY_LOOKS
 from workbench.ui.widgets.table import Cell, Table
+from workbench.ui.widgets.text import visible_spaces
 
 GROUPINGS: dict[str, Callable[[Entry], str] | None] = {
     "By kind": attrgetter("title"),
@@ -129,4 +130,6 @@ class FindingsList(Table):
         faint = self.dimmed or row.outdated or accepted
         icon = theme.icon("check-decagram" if accepted else look.icon, "muted" if faint else look.tint)
         indent = 0 if "" in self._groups else theme.ICON
-        return Cell(row.message, icon, "muted" if faint else "text", indent=indent, aside=row.note)
+        return Cell(
+            visible_spaces(row.message[:1000]), icon, "muted" if faint else "text", indent=indent, aside=row.note
+        )

@@ -4,12 +4,13 @@ from fractions import Fraction
 
 from PySide6.QtWidgets import QComboBox, QLineEdit, QWidget
 
+from workbench.language.home_wording import HomeWording
 from workbench.language.narration import show_binding
 from workbench.language.parsing import parse_constant
 from workbench.language.printing import show_variable
 from workbench.language.tokens import ExpressionError
 from workbench.model.expressions import Value, Var
-from workbench.model.traces import Move
+from workbench.model.traces import Move, Option
 from workbench.ui import theme
 from workbench.ui.results.playback import Playback
 from workbench.ui.results.simulator import Simulator
@@ -21,6 +22,7 @@ from workbench.ui.widgets.table import Cell, Table
 from workbench.ui.widgets.text import Paragraph, named, tooltip
 
 _WIDEST_LIST = 520
+_FEW_MOVES = 5
 
 
 class MovesView(QWidget):
@@ -28,6 +30,7 @@ class MovesView(QWidget):
         super().__init__()
         self._shell, self._playback, self._simulator = shell, playback, simulator
         self._cells: list[Cell] = []
+        self._offered: list[Option] = []
         self._settable: list[Var] = []
         self.options = Table("Possible moves", lambda row, _: self._cells[row])
         self.variable = QComboBox(minimumContentsLength=10)
@@ -36,29 +39,37 @@ class MovesView(QWidget):
         self.value = named(QLineEdit(placeholderText="value"), "New value", 90)
         self.seconds = named(QLineEdit("1s"), "Time to wait", 60)
         self._set, self._wait = button("Set", self._assign), button("Wait", self._let_time_pass)
+        self.filter = named(QLineEdit(placeholderText="Filter the moves", clearButtonEnabled=True), "Filter moves")
         self.complaint = Paragraph("error")
         self.complaint.setContentsMargins(theme.GAP, 0, theme.GAP, 0)
         controls = row(self.variable, self.value, self._set, None, self.seconds, self._wait, margin=4, spacing=4)
-        fill(self, self.options, self.complaint, controls, stretch=self.options)
+        fill(self, self.filter, self.options, self.complaint, controls, stretch=self.options)
+        self.filter.hide()
         self.setFocusProxy(self.options)
         self.options.clicked.connect(lambda index: self._fire(index.row()))
         self.options.doubleClicked.disconnect()  # Its first click has fired already.
         self.options.row_activated.connect(self._fire)
         self.value.returnPressed.connect(self._set.click)
         self.seconds.returnPressed.connect(self._wait.click)
+        self.filter.textChanged.connect(self._refresh)
+        self.filter.returnPressed.connect(self.options.setFocus)
         simulator.changed.connect(self._refresh)
         self._refresh()
 
     def _refresh(self) -> None:
         simulator, ahead = self._simulator, self._simulator.ahead
         self.complaint.say("")
-        self._cells = [
-            Cell(option.text, move_icon(option.move), aside=_assumed(option.move)) for option in simulator.options
-        ]
+        words, wording = self.filter.text().casefold().split(), HomeWording(self._shell.document.project.home)
+        texts = ((option, wording.sentence(option.text)) for option in simulator.options)
+        kept = [(each, text) for each, text in texts if all(w in f"{each.text} {text}".casefold() for w in words)]
+        self._offered = [option for option, _ in kept]
+        self._cells = [Cell(text, move_icon(option.move), aside=_assumed(option.move)) for option, text in kept]
+        if ahead is not None:
+            self.filter.setVisible(bool(words) or len(simulator.options) > _FEW_MOVES)
         self._cells = self._cells or [Cell(self._why_no_moves(), tint="muted")]
         current = self.options.current_row
         self.options.set_row_count(len(self._cells))
-        if simulator.options:
+        if self._offered:
             self.options.show_row(max(0, min(current, len(self._cells) - 1)))
         if ahead is None:
             return
@@ -83,12 +94,12 @@ class MovesView(QWidget):
         if self._playback.stale:
             return "Replay the path to go on from here."
         if self._simulator.ahead:
-            return "Nothing is enabled."
+            return "No move matches the filter." if self._simulator.options else "Nothing is enabled."
         return "Asking Maude…" if self._simulator.busy else ""
 
     def _fire(self, row: int) -> None:
-        if row < len(self._simulator.options) and not self._simulator.busy:
-            self._simulator.take(self._simulator.options[row].move)
+        if row < len(self._offered) and not self._simulator.busy:
+            self._simulator.take(self._offered[row].move)
 
     def _assign(self) -> None:
         if self._simulator.ahead and self._settable:

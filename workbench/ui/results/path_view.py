@@ -1,10 +1,11 @@
 """An open path: the controls, the steps, the state at the selected one, and the views beside them."""
 
-from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtGui import QKeySequence, QShortcut
+from PySide6.QtCore import QSignalBlocker, QSize, Qt
+from PySide6.QtGui import QKeySequence, QResizeEvent, QShortcut
 from PySide6.QtWidgets import QComboBox, QSlider, QTabWidget, QToolButton, QWidget
 
 from workbench.language.narration import closing_lines, show_binding
+from workbench.language.printing import shortened
 from workbench.ui import theme
 from workbench.ui.results.moves_view import MovesView
 from workbench.ui.results.paths_view import PathsView
@@ -17,9 +18,8 @@ from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import action_button, row
 from workbench.ui.widgets.containers import bar, fill, split
 from workbench.ui.widgets.placeholder import IconLabel
-from workbench.ui.widgets.text import ElidedLabel, PlainLabel, named, tooltip
+from workbench.ui.widgets.text import ElidedLabel, Paragraph, PlainLabel, named, tooltip
 
-_ARROW_WIDTH = 34
 _SPEEDS = (1, 2, 4, 16, 0.5)
 _HOW_TO_SIMULATE = "Click a move under Simulate, or what is enabled on the canvas. Select an earlier step to go back."
 _STALE = "The project has changed since this path was found, so it may no longer be possible."
@@ -43,16 +43,15 @@ class PathView(QWidget):
         def buttons(*names: str, labelled: bool = False) -> QWidget:
             return row(*(action_button(shell.actions[f"path.{name}"], labelled=labelled) for name in names), spacing=0)
 
-        tools = bar(
-            self.runs,
+        tools = bar(self.runs, buttons("symbolic", "restart", "copy", "save", "load", "close"), stretch=self.runs)
+        player = bar(
             buttons("first", "back", "play", "next", "last"),
             self._speed,
             self.slider,
             self.counter,
-            buttons("symbolic", labelled=True),
-            buttons("restart", "copy", "save", "load", "close"),
             stretch=self.slider,
         )
+
         self.steps = StepsTable(playback)
         self.state = StateView(playback, self.steps)
         self.timeline = Timeline(playback)
@@ -66,13 +65,13 @@ class PathView(QWidget):
         for title, page in pages.items():
             self.tabs.addTab(page, title)
         self._ending_icon = IconLabel("flag-checkered")
-        self.ending = ElidedLabel()
+        self.ending = Paragraph(longest=300)
         self._replay = buttons("replay", labelled=True)
         self.parameters = ElidedLabel(role="muted")
-        self.parameters.setMaximumWidth(320)
+        self.parameters.setMaximumWidth(160)
         self._note = bar(self._ending_icon, self.ending, self.parameters, self._replay, stretch=self.ending)
-        panes = split((self.steps, 33), (self.state, 27), (self.tabs, 40))
-        fill(self, tools, self._note, panes, stretch=panes)
+        self._panes = split((self.steps, 46), (self.state, 22), (self.tabs, 32))
+        fill(self, tools, player, self._note, self._panes, stretch=self._panes)
         self.setFocusProxy(self.steps)
 
         for key, name in (("Left", "back"), ("Right", "next"), ("Space", "play")):
@@ -89,6 +88,14 @@ class PathView(QWidget):
         simulator.changed.connect(self._show_note)
         self._show_run()
 
+    def minimumSizeHint(self) -> QSize:
+        """It shares its place with the inspector, and is given more room only while it is in front."""
+        return QSize(200, 120)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        is_wide = self.width() > 2 * self.height()
+        self._panes.setOrientation(Qt.Orientation.Horizontal if is_wide else Qt.Orientation.Vertical)
+
     def show_moves(self) -> None:
         self.tabs.setCurrentWidget(self.moves)
         self.moves.setFocus()
@@ -103,10 +110,7 @@ class PathView(QWidget):
         if run is None:
             return
         self.runs.clear()
-        metrics, room = self.runs.fontMetrics(), self.runs.sizeHint().width() - _ARROW_WIDTH
-        self.runs.addItems(
-            [metrics.elidedText(each.title, Qt.TextElideMode.ElideRight, room) for each in playback.runs]
-        )
+        self.runs.addItems([shortened(each.title, 44) for each in playback.runs])
         self.runs.setCurrentIndex(playback.position)
         self.runs.setToolTip(tooltip(run.title))
         with QSignalBlocker(self.slider):
@@ -143,7 +147,7 @@ class PathView(QWidget):
         tone = "error" if failure else "warning" if playback.stale else ""
         self._ending_icon.set_icon("alert" if tone else "gesture-tap" if hint else "flag-checkered", tone or "muted")
         theme.set_role(self._note, f"banner-{tone}" if tone else "bar")
-        self.ending.setText(text)
+        self.ending.say(text)
         self.ending.setToolTip(tooltip(text))
         self._replay.setVisible(playback.stale)
         self._ending_icon.setVisible(bool(text))

@@ -7,10 +7,12 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon, QResizeEvent
 from PySide6.QtWidgets import QSplitter
 
-from workbench.language.narration import show_held
-from workbench.language.printing import show, show_label, show_number, show_steps, show_triggers, show_variable
+from workbench.language.home_wording import HomeWording
+from workbench.language.narration import show_elapsed, show_held
+from workbench.language.printing import show, show_label, show_steps, show_triggers, show_variable
 from workbench.model import edits
 from workbench.model.expressions import TRUE, Var
+from workbench.model.home import Home
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.traces import Move, TraceStep
@@ -22,6 +24,7 @@ from workbench.ui.widgets.table import Cell, Table
 from workbench.ui.widgets.text import Paragraph
 
 _MOVE_ICONS = {"input": "import", "delay": "timer-sand", "fire": "arrow-right-thin"}
+_ROOMY = 170
 _CHANGED = "warning_soft"
 
 
@@ -44,15 +47,19 @@ class StepsTable(Table):
         self._show_run()
 
     def cuts_off(self, text: str) -> bool:
-        return self.fontMetrics().horizontalAdvance(text[:400]) > self.columnWidth(2) - 2 * theme.ICON - theme.TIGHT
+        is_wrapped = self.rowHeight(self._playback.index) > self.verticalHeader().defaultSectionSize()
+        room = self.columnWidth(2) - 2 * theme.ICON - theme.TIGHT
+        return not is_wrapped and self.fontMetrics().horizontalAdvance(text[:400]) > room
 
     def _show_run(self) -> None:
         playback = self._playback
-        steps = playback.trace.steps
+        steps, project = playback.trace.steps, playback.run and playback.run.project
+        self.wording = HomeWording(project.home if project else Home())
         self.set_row_count(len(steps))
         self.fit_column(0, [str(playback.last)], 0 if playback.trace.cycle_start is None else 18)
         self.fit_column(1, [_time(step.time) for step in steps[:25] + steps[-25:]], most=110)
         self.setColumnHidden(1, playback.symbolic or not playback.history.timed)
+        self.wrap_column(2)
         self.show_row(playback.index)
 
     def _cell(self, row: int, column: int) -> Cell:
@@ -64,9 +71,9 @@ class StepsTable(Table):
         if column == 1:
             return Cell(_time(step.time), tint="muted")
         if step.move is None:
-            return Cell(step.text, theme.icon("ray-start-arrow"))
+            return Cell(step.text, theme.icon("ray-start-arrow"), wraps=True)
         any_delay = self._playback.symbolic and step.move.kind == "delay"
-        return Cell("Time passes" if any_delay else step.text, move_icon(step.move))
+        return Cell("Time passes" if any_delay else self.wording.sentence(step.text), move_icon(step.move), wraps=True)
 
 
 class StateView(QSplitter):
@@ -83,7 +90,8 @@ class StateView(QSplitter):
         self.source.setFont(theme.mono_font())
         self.source.setAccessibleName("Details of the step")
         self.addWidget(self.table)
-        self.addWidget(scrolling(column(self.source, None, margin=6, spacing=0)))
+        self._details = scrolling(column(self.source, None, margin=6, spacing=0))
+        self.addWidget(self._details)
         self.setStretchFactor(0, 1)
         self._dragged = False
         self.splitterMoved.connect(self._keep_sizes)
@@ -116,7 +124,11 @@ class StateView(QSplitter):
         """The details get whatever the table leaves, until the user says otherwise."""
         if not self._dragged:
             needed = self.table.horizontalHeader().sizeHint().height() + self.table.verticalHeader().length() + 2
-            above = min(needed, self.height() - (84 if self._playback.symbolic else 46))
+            run = self._playback.run
+            # In a low pane, the card beside the path has to do for how the step is written.
+            is_needed = self.height() > _ROOMY or run is None or run.project is None
+            above = min(needed, self.height() - (84 if self._playback.symbolic else 46 * is_needed))
+            self._details.setVisible(is_needed or self._playback.symbolic)
             self.setSizes([above, self.height() - above])
 
     def _keep_sizes(self) -> None:
@@ -154,7 +166,7 @@ class StateView(QSplitter):
             changed, now, before = states.changes_at(index), states.at(index), states.at(max(index - 1, 0))
         else:
             var = self._variables[row - len(self._machines)]
-            name, icon, values = show_variable(var), None, history.variables[var]
+            name, icon, values = self._steps.wording.sentence(show_variable(var)), None, history.variables[var]
             changed = values.changes_at(index)
             now, before = show_held(var, values.at(index)), show_held(var, values.at(max(index - 1, 0)))
         background = _CHANGED if changed else ""
@@ -169,7 +181,7 @@ def _unbroken(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _time(seconds: Fraction) -> str:
-    return f"{show_number(seconds)} s"
+    return show_elapsed(seconds)
 
 
 def _source(project: Project, element: Ref) -> str:

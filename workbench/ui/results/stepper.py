@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QStackedWidget
 
 from workbench.model.project import Project
@@ -66,6 +67,9 @@ class Stepper(QStackedWidget):
         self._come_forward()
         if self.view:
             self.view.show_found()
+        moves = (step.move for run in runs[:1] for step in run.trace.steps if step.move and project)
+        if rules := tuple(dict.fromkeys(ref for move in moves for ref in move.fired if ref.kind == "rule")):
+            self._shell.document.focus_requested.emit(rules)
 
     def prepare(self) -> None:
         """Build the view of a path, which the start-up can do without."""
@@ -81,6 +85,7 @@ class Stepper(QStackedWidget):
         self._in_front = in_front
         if not in_front:
             self.playback.set_playing(False)
+        QTimer.singleShot(0, self, self._fit_room)  # Qt is still arranging the docks.
         self._watch()
         self._light()
 
@@ -183,7 +188,13 @@ class Stepper(QStackedWidget):
 
     def _come_forward(self) -> None:
         self._shell.show_dock(DOCK, focus=True)
-        self._shell.service(Room).make(DOCK)
+        self._shell.service(Room).make_beside(DOCK)
+
+    def _fit_room(self) -> None:
+        if not self._in_front:
+            self._shell.service(Room).give_back_side()
+        elif self.playback.run:
+            self._shell.service(Room).make_beside(DOCK)
 
     def _restart(self) -> None:
         self._shell.window.banners.dismiss("simulation")
@@ -202,3 +213,5 @@ class Stepper(QStackedWidget):
     def _close(self) -> None:
         self.playback.open([])
         self._shell.service(Room).give_back()
+        if "inspector" in self._shell.window.docks:
+            self._shell.show_dock("inspector")

@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
-from workbench.language.printing import show_number
+from workbench.language.narration import show_elapsed
 from workbench.ui import theme
 from workbench.ui.results.playback import Playback
 from workbench.ui.results.plotting import blank_picture
@@ -187,7 +187,7 @@ class Timeline(QAbstractScrollArea):
         for index, (step, x) in enumerate(zip(trace.steps, self._xs, strict=False)):
             if not free_from <= x <= plot.right() or (timed and index and step.time == trace.steps[index - 1].time):
                 continue
-            text = f"{show_number(step.time)} s" if timed else str(index)
+            text = show_elapsed(step.time) if timed else str(index)
             width = self.fontMetrics().horizontalAdvance(text)
             free_from = x + width + 2 * theme.PAD
             painter.setPen(theme.color("border"))

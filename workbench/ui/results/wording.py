@@ -75,7 +75,7 @@ def statistics(report: Report) -> str:
 
 def rule_titles(project: Project) -> Callable[[str], str]:
     """What to call a rule, given its id."""
-    titles = {rule.id: rule.title for rule in project.rules if rule.description}
+    titles = {rule.id: rule.title for rule in project.authored if rule.description}
     return lambda rule: titles.get(rule, rule)
 
 

@@ -11,6 +11,7 @@ from PySide6.QtCore import (
     QPersistentModelIndex,
     QRect,
     Qt,
+    QTimer,
     Signal,
 )
 from PySide6.QtGui import QFont, QFontMetrics, QIcon, QKeyEvent, QPainter, QPaintEvent
@@ -27,6 +28,8 @@ _PADDING = 6
 _LEAST_ASIDE = 44
 _LONGEST_LINE = 400
 _LEFT = Qt.AlignmentFlag.AlignVCenter | Qt.AlignmentFlag.AlignLeft
+_WRAP = Qt.TextFlag.TextWordWrap
+_MOST_WRAPPED_ROWS = 300
 
 
 class Cell(Struct, frozen=True, gc=False):
@@ -38,6 +41,7 @@ class Cell(Struct, frozen=True, gc=False):
     indent: int = 0
     aside: str = ""  # Muted, at the right end.
     text_first: bool = False  # The aside gets only the room that the text leaves.
+    wraps: bool = False  # It takes as many lines as its row has room for.
     is_name: bool = False  # Names differ at either end, so a long one loses its middle.
 
 
@@ -50,6 +54,7 @@ class Table(QTableView):
         self.cell = cell
         self.hint = ""
         self._quiet = False
+        self._wrapped: int | None = None
         self._model = _Model(self, headers)
         self.setModel(self._model)
         self.setItemDelegate(_Painter(self))
@@ -70,6 +75,9 @@ class Table(QTableView):
         columns.setHighlightSections(False)
         columns.setSectionsClickable(False)
         columns.setDefaultAlignment(_LEFT)
+        self._rewrap = QTimer(self, singleShot=True, interval=0)  # Once the columns have settled.
+        self._rewrap.timeout.connect(self._wrap_again)
+        columns.sectionResized.connect(lambda: self._rewrap.start())
         self.doubleClicked.connect(lambda index: self.row_activated.emit(index.row()))
 
     @property
@@ -114,6 +122,22 @@ class Table(QTableView):
         widest = max((*texts, *self._model.headers[column : column + 1]), key=len, default="")
         width = self.fontMetrics().horizontalAdvance(widest[:_LONGEST_LINE])
         self.setColumnWidth(column, min(width * 11 // 10 + 3 * _PADDING + extra, most))
+
+    def wrap_column(self, column: int) -> None:
+        """Make each row as high as its cell in this column needs. A very long table keeps to single lines."""
+        if self._wrapped != column:
+            self._wrapped = column
+            self.setVerticalScrollMode(Table.ScrollMode.ScrollPerPixel)
+        metrics, usual = self.fontMetrics(), self.verticalHeader().defaultSectionSize()
+        for row in range(self.row_count if self.row_count <= _MOST_WRAPPED_ROWS else 0):
+            cell = self.cell(row, column)
+            width = self.columnWidth(column) - 2 * _PADDING - (theme.ICON + _PADDING) * bool(cell.icon)
+            needed = metrics.boundingRect(QRect(0, 0, max(width, 40), 1000), _WRAP, _line(cell.text)).height()
+            self.setRowHeight(row, usual + max(needed - metrics.height(), 0))
+
+    def _wrap_again(self) -> None:
+        if self._wrapped is not None:
+            self.wrap_column(self._wrapped)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
@@ -192,6 +216,9 @@ class _Painter(QStyledItemDelegate):
             font.setWeight(QFont.Weight.DemiBold)
         painter.setFont(font)
         painter.setPen(theme.color(cell.tint))
+        if cell.wraps and area.height() >= 2 * QFontMetrics(font).height():
+            painter.drawText(area, _LEFT | _WRAP, _line(cell.text))
+            return
         painter.drawText(area, _LEFT, _fitted(cell.text, font, area.width(), cell.is_name))
 
 
@@ -202,4 +229,8 @@ def _room_aside(cell: Cell, font: QFont, width: int) -> int:
 
 def _fitted(text: str, font: QFont, width: int, is_name: bool = False) -> str:
     mode = Qt.TextElideMode.ElideMiddle if is_name else Qt.TextElideMode.ElideRight
-    return QFontMetrics(font).elidedText(" ".join(text[:_LONGEST_LINE].split()), mode, width)
+    return QFontMetrics(font).elidedText(_line(text), mode, width)
+
+
+def _line(text: str) -> str:
+    return " ".join(text[:_LONGEST_LINE].split())

@@ -1,6 +1,7 @@
 """Shows users' text as text. Qt would read markup in labels and tooltips, and `&` in menus and buttons."""
 
 import html
+import re
 from typing import TypeVar
 
 from PySide6.QtCore import QSize, Qt
@@ -12,12 +13,23 @@ from workbench.ui import theme
 W = TypeVar("W", bound=QWidget)
 
 _TOOLTIP_LENGTH = 2000
+_QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"')
+_UNSEEN_SPACE = re.compile(r"^ +| +$| {2,}|[\xa0\u2000-\u200d\u202f\u3000\ufeff]")
 
 
 def tooltip(text: str) -> str:
     shown = text if len(text) <= _TOOLTIP_LENGTH else text[:_TOOLTIP_LENGTH] + "…"
     wrapping = "pre-wrap" if any(len(line) > 70 for line in shown.splitlines()) else "pre"
     return f'<p style="white-space: {wrapping}">{html.escape(shown)}</p>' if text else ""
+
+
+def visible_spaces(text: str) -> str:
+    """With a mark for each space in quotes that would not be seen: at either end, doubled, or of another kind."""
+
+    def marked(quoted: re.Match[str]) -> str:
+        return '"' + _UNSEEN_SPACE.sub(lambda spaces: "␣" * len(spaces[0]), quoted[1]) + '"'
+
+    return _QUOTED.sub(marked, text)
 
 
 def menu_text(text: str) -> str:

@@ -1,5 +1,6 @@
 """What a field offers to complete."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -9,6 +10,7 @@ from workbench.model.expressions import PREDICATE_ARGUMENTS, Var
 from workbench.model.project import Project
 from workbench.ui.inventory import inventory_of
 
+_ENTITY = re.compile(r"[a-z_]+\.[a-z0-9_]+")
 _KEYWORDS = ("and", "or", "not", "true", "false", "invoke", "raise", "wait", "if", "else", "after", "is")
 _AGENT_KEYWORDS = ("call", "needs", "approve", "grant", *(f"{name}(" for name in PREDICATE_ARGUMENTS))
 
@@ -32,7 +34,9 @@ def words(project: Project, context: Context = NO_CONTEXT) -> list[str]:
 
 def variable_words(project: Project, context: Context = NO_CONTEXT) -> Iterator[str]:
     """The variables of the context's own Thing or tenant come first."""
-    variables = inventory_of(project).names("variable")
+    names = inventory_of(project)
+    entities = (*project.home.entities, *filter(_ENTITY.fullmatch, names.things)) if project.is_home else ()
+    variables = dict.fromkeys((*names.names("variable"), *(Var("thing", entity, "state") for entity in entities)))
     own = context.thing or context.tenant or ""
     ordered = sorted(variables, key=lambda var: var.owner != own)
     return (_spelling(var) if var.scope == "thing" else show_variable(var, context) for var in ordered)

@@ -1,0 +1,1 @@
+"""Edits that remove a finding. Each is verified before it is offered."""

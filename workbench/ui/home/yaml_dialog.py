@@ -1,0 +1,36 @@
+"""Shows rules as the YAML of their files."""
+
+from collections.abc import Collection
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QVBoxLayout, QWidget
+
+from workbench.formats.home_assistant.showing import excerpt
+from workbench.model.problems import ProblemsError
+from workbench.model.project import Project
+from workbench.ui.widgets.code_view import CodeView
+
+
+def show_yaml(parent: QWidget, project: Project, rules: Collection[str]) -> None:
+    sources = {source.rule: source for source in project.sources}
+    excerpts = []
+    for rule in (each for each in project.authored if each.id in rules):
+        source = sources.get(rule.id)
+        try:
+            first, lines = excerpt(rule, source)
+        except ProblemsError as error:
+            first, lines = 0, [f"# {error.problems[0].message}"]
+        standing = "" if first else " (edited)" if source and source.text else ""
+        excerpts.append((f"{source.path if source else 'Not in a file yet'}{standing}", first, lines))
+    dialog = QDialog(parent)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setWindowTitle("YAML")
+    dialog.resize(820, 560)
+    view = CodeView("YAML")
+    view.show_excerpts(excerpts)
+    buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
+    buttons.rejected.connect(dialog.reject)
+    layout = QVBoxLayout(dialog)
+    layout.addWidget(view)
+    layout.addWidget(buttons)
+    dialog.open()
