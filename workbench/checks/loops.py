@@ -16,7 +16,7 @@ from workbench.checks.pairwise.cycles import (
 )
 from workbench.checks.pairwise.index import RuleIndex
 from workbench.checks.pairwise.shapes import Entry, Numbering
-from workbench.checks.slicing import Slicer, part_of, reads_states
+from workbench.ir.slicing import Slicer, part_of, reads_states
 from workbench.language.printing import quote
 from workbench.model.expressions import Var, variables_in
 from workbench.model.findings import Finding

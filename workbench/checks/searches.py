@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from workbench.checks.loops import loop_finding
 from workbench.checks.pacing import all_of_them, batches, paced
-from workbench.checks.slicing import Slicer
+from workbench.ir.slicing import Slicer
 from workbench.language.printing import quote
 from workbench.model.findings import Finding
 from workbench.model.project import Project

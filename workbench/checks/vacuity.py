@@ -11,8 +11,8 @@ from msgspec.structs import replace
 
 from workbench.checks.pacing import paced
 from workbench.checks.searches import Searches
-from workbench.checks.slicing import Slicer
 from workbench.checks.starved_rules import starved_rules
+from workbench.ir.slicing import Slicer
 from workbench.language.printing import quote, show, show_value
 from workbench.model.events import is_entity
 from workbench.model.expressions import (

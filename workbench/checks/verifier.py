@@ -15,11 +15,11 @@ from workbench.checks.loops import loop_suspects
 from workbench.checks.pacing import Work, batches, finish, paced
 from workbench.checks.pairwise.review import statistics
 from workbench.checks.searches import GRACE_S, Searches
-from workbench.checks.slicing import part_of, reads_states
 from workbench.checks.vacuity import with_vacuity
 from workbench.checks.validation import problems_in
 from workbench.ir.lower.agents import needs_expansion, without_monitors
 from workbench.ir.lower.expansion import expanded
+from workbench.ir.slicing import part_of, reads_states
 from workbench.model.findings import KINDS, Finding
 from workbench.model.footprints import writes
 from workbench.model.project import Project

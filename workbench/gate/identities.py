@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from workbench.checks.agents.reporting import obligation_behind
 from workbench.checks.pacing import finish
-from workbench.checks.slicing import Slicer
 from workbench.gate.footprints import ENTITY_ID, as_checked, variables_of
 from workbench.gate.receipts import digest
+from workbench.ir.slicing import Slicer
 from workbench.language.printing import show_value
 from workbench.model.expectations import KnownFinding, Standing
 from workbench.model.expressions import TRUE, And, Expr, InState, Var, variables_in

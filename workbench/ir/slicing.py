@@ -1,11 +1,10 @@
 """The part of a project that can influence a property, so that unrelated rules cost a search nothing."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Generator, Hashable, Iterable, Iterator
 
 from msgspec.structs import replace
 
-from workbench.checks.pacing import Work, batches
 from workbench.model.events import Event, is_entity
 from workbench.model.expressions import TRUE, Expr, InState, Var, variables_in, walk
 from workbench.model.footprints import (
@@ -47,13 +46,14 @@ class Slicer:
         invariants = (state.invariant for machine in project.machines for state in machine.states)
         self._guarded = {var for invariant in invariants for var in variables_in(invariant)}
 
-    def prepare(self) -> Work[None]:
-        for batch in batches(self._project.rules):
-            yield
-            for rule in batch:
-                if rule.enabled:
-                    vague = [_ENTITIES] if rule.gaps and rule.open_gaps(self._project.effects) else []
-                    self._provide(rule, [*self._influence.of_rule(rule), *vague], rule.then)
+    def prepare(self) -> Generator[None, None, None]:
+        """It yields wherever it may be paused."""
+        for position, rule in enumerate(self._project.rules):
+            if position % 128 == 0:
+                yield
+            if rule.enabled:
+                vague = [_ENTITIES] if rule.gaps and rule.open_gaps(self._project.effects) else []
+                self._provide(rule, [*self._influence.of_rule(rule), *vague], rule.then)
         for machine in self._project.machines:
             yield
             provided: list[Hashable] = [
