@@ -330,10 +330,11 @@ class ContentLowering:
         if event.known and target.known and is_own:
             statements: list[Statement] = [Action(sent(str(event.content), target))]
         else:
-            names = [str(event.content)] if event.known else session.awaited_around
             steps: tuple[Step, ...] = ()
             chosen = self._data.unknown(f"what comes of {what}")
             for address in [target] if target.known else session.addresses:
+                receiver = session.receiver(address) or session
+                names = [str(event.content)] if event.known else receiver.awaited
                 for name in (each for each in names if not (address == UNDEFINED and session.comes_anyway(each))):
                     guess = Compare("==", chosen, constant(f"{name} to {address.content or 'itself'}"))
                     steps = branching(guess, sent(name, address), steps)
@@ -345,14 +346,14 @@ class ContentLowering:
         session = self._session
         if address.content == "#_internal":
             return session.announce(Occurrence(occurrence.name, data=occurrence.data, sendid=occurrence.sendid))
-        if address in (UNDEFINED, session.address):
+        receiver = session.receiver(address)
+        if receiver is session:
             return session.post(occurrence, session)
-        if session.parent and (address.content == "#_parent" or address == session.parent.address):
-            return branching(is_set(session.running), session.parent.post(occurrence, session))
+        if receiver and receiver is session.parent:
+            return branching(is_set(session.running), receiver.post(occurrence, session))
         lost = session.error("error.communication", occurrence.sendid)
-        for child in session.children:
-            if address in (child.address, datum(f"#_{child.invokeid.content}")):
-                return branching(is_set(child.running), child.post(occurrence, session), lost)
+        if receiver:
+            return branching(is_set(receiver.running), receiver.post(occurrence, session), lost)
         # Another session may be there to take it, unless the document is all there is.
         if session.data.is_closed and not session.invokes_unknown:
             return lost

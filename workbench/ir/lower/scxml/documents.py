@@ -34,20 +34,29 @@ _COUNTED = range(-1, 13)  # The values of a computed integer that untranslated c
 
 
 def with_interpreters(project: Project, machines: Sequence[Machine]) -> Project:
+    """Where the data tells too many events apart, none of it is followed."""
+    return _lowered(project, machines, follows_data=True) or _lowered(project, machines, follows_data=False) or project
+
+
+def _lowered(project: Project, machines: Sequence[Machine], follows_data: bool) -> Project | None:
     sources, typed = EventSources(project), dict(_typed_cases(project))
     is_closed = sources.declared.get(EVERY_EVENT) == "internal" and set(sources.declared.values()) == {"internal"}
     sessions = []
     for machine in machines:
-        text = _code_of(machine)
+        text = _code_of(machine) if follows_data else ""
         own = {} if machine.invoked_as else {name: cases for name, cases in typed.items() if _owns(machine, name)}
         sessions.append(Session(machine, own, text, _Overheard(project, machine), sources))
         sessions[-1].data.is_closed = is_closed
+        if not follows_data:
+            sessions[-1].data.spoil("eval")
     unclaimed = {each.machine.invoked_as: each for each in sessions if each.machine.invoked_as}
     lowerings = [MachineLowering(each, unclaimed, sources) for each in sessions]
     invoked = {each.child: each for lowering in lowerings for each in lowering.invocations if each.child}
     size = -1
     while size != (size := sum(each.size for each in sessions)):
         lowered = [each.lowered(invoked) for each in lowerings]
+        if follows_data and any(each.is_too_fine for each in sessions):
+            return None
     by_id = {machine.id: machine for machine in _without_unread(lowered)}
     clocks = (clock for each in sessions for timer in each.timers.values() for clock in timer.clocks)
     return replace(

@@ -64,6 +64,11 @@ class Session:
         return self.data.size + len(self.occurrences) + len(self.posted) + len(self.timers)
 
     @property
+    def is_too_fine(self) -> bool:
+        events = {each.name for each in self.occurrences}
+        return len(self.occurrences) - len(events) > _MOST_VARIANTS or len(self.timers) > len(events) + _MOST_VARIANTS
+
+    @property
     def awaited(self) -> list[str]:
         return list(dict.fromkeys(event_name(self.machine, each) for each in self._listened))
 
@@ -72,17 +77,19 @@ class Session:
         return [self, *([self.parent] if self.parent else []), *self.children]
 
     @property
-    def awaited_around(self) -> list[str]:
-        return list(dict.fromkeys(event for each in self.relatives for event in each.awaited))
-
-    @property
     def is_read(self) -> bool:
         """Whether anything can read the data of the events that it sends."""
         return any(each.reads_event for each in self.relatives)
 
     @property
-    def addresses(self) -> list[Datum]:
-        return [UNDEFINED, datum("#_internal"), *(each.address for each in self.relatives[1:])]
+    def addresses(self) -> dict[Datum, "Session"]:
+        """Where a send can go, with the session that receives it."""
+        return {UNDEFINED: self, datum("#_internal"): self} | {each.address: each for each in self.relatives[1:]}
+
+    def receiver(self, address: Datum) -> "Session | None":
+        """The relative that has this address."""
+        names = {f"#_{each.invokeid.content}": each for each in self.children} | {"#_parent": self.parent}
+        return self.addresses.get(address) or (self if address == self.address else names.get(address.content))
 
     def start_over(self) -> None:
         self._serial = 0
@@ -113,6 +120,9 @@ class Session:
 
     def focus(self, listened: Sequence[str] | None) -> None:
         """From now on `_event` is one that these patterns match. With None it is any event, or none yet."""
+        if not self.reads_event:
+            self.data.system["_event"] = {opaque(): TRUE}
+            return
         matching = [(each.value, key) for each, key in self.occurrences.items() if self.hears(each.name, listened)]
         possible = [(each.value, key) for each, key in self.occurrences.items()] if listened is None else matching
         possible += [(UNDEFINED, NO_EVENT)] if listened is None else []
