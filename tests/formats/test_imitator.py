@@ -5,7 +5,8 @@ from msgspec.structs import replace
 
 from tests.formats.reading import SAMPLES, assert_lines, exported_and_read, imported, problems_of, sample
 from tests.language.strategies import HOSTILE
-from workbench.formats import registry
+from tests.sketch import verified
+from workbench.formats import project_file, registry
 from workbench.language.parsing import parse_condition, parse_property
 from workbench.language.printing import show, show_label
 from workbench.model.expressions import number, shared
@@ -215,3 +216,32 @@ def test_a_final_state_is_still_final_after_an_export(tmp_path):
     project = imported(tmp_path / "m.mmd", "stateDiagram\n[*] --> a\na --> [*] : go").project
     (machine,) = exported_and_read(project, tmp_path / "m.imi").machines
     assert [state.id for state in machine.states if state.kind == "final"] == ["end_state"]
+
+
+ARRAYS = """var x : clock; p : parameter; i : int; q : int array(3); seen : bool array(2) array(2);
+steps = [2, 0, 1] : int array(3);
+automaton m actions: ; loc a: invariant x <= 2
+when x >= p & i < %d do {q[steps[mod(i, 3)] + int_div(i, 3) * 5] := i + 1;
+seen[1] := [i = 1, True]; i := i + 1; x := 0} goto a;
+when q = [2, 3, 1] & seen[i - 2][1] goto b;
+loc b: invariant True end
+init := { discrete = loc[m] := a, i := 0, q := [0, 0, 0], seen := [[False, False], [False, False]];
+continuous = x = 0 & p >= 0; } end"""
+
+
+@pytest.mark.parametrize(
+    ("rounds", "query", "status", "region"),
+    [
+        (3, "EF loc[m] = b", "holds", "p <= 2"),
+        (3, "EF_[0, 3) loc[m] = b", "holds", "p < 1"),
+        (3, "EF_(p + 9, infinity) loc[m] = a", "violated", "no values"),
+        (3, "EG loc[m] = a", "holds", "p > 2"),
+        (4, "AGnot i = 5", "unverified", "no values"),
+    ],
+)
+def test_arrays_and_timed_and_lasting_queries(pool, tmp_path, rounds, query, status, region):
+    (tmp_path / "m.imiprop").write_text(f"property := #synth {query};")
+    project = imported(tmp_path / "m.imi", ARRAYS % rounds).project
+    assert project_file.read(project_file.write(project)) == project
+    (result,) = verified(pool, project).properties
+    assert (result.status, result.region.text.replace("≤", "<=")) == (status, region)

@@ -88,7 +88,7 @@ class UnfairSearch(Reachability):
         self._lasting = any_of([network.tests[0], network.passing, negation(Compare("==", FAULT, FALSE))])
         self._premise = all_of([network.tests[1], negation(network.passing)])
         self._others = space.domain.axes(at for slot, at in table.dimensions.items() if slot not in table.parameters)
-        self._persistence = PersistenceSearch(space, budget, self._lasting)
+        self._persistence = PersistenceSearch(space, budget, self._lasting, claim.is_query)
         self._lasso: Lasso | None = None
         wanted = [slot for slot in table.parameters if network.variables[slot].name in claim.parameters]
         shown = [table.dimensions[slot] for slot in wanted or table.parameters] if pinned == TRUE else []
@@ -100,7 +100,7 @@ class UnfairSearch(Reachability):
 
     def _parts(self, target: Target, node: Node) -> Iterator[Part]:
         if node.parent is None:  # The search may be starting again, with other bounds.
-            self._persistence = PersistenceSearch(self._space, self._budget, self._lasting)
+            self._persistence = PersistenceSearch(self._space, self._budget, self._lasting, self._claim.is_query)
         for lasso, end in self._persistence.runs_from(self._entries(node)):
             self._lasso = lasso
             yield Part(end)

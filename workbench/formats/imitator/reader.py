@@ -6,7 +6,16 @@ from pathlib import Path
 
 from workbench.formats.files import refusal
 from workbench.formats.imitator.scanner import FINAL, Mark
-from workbench.formats.imitator.syntax import Automaton, Declaration, Location, ModelParser, Query, Source, parse_query
+from workbench.formats.imitator.syntax import (
+    ELAPSED,
+    Automaton,
+    Declaration,
+    Location,
+    ModelParser,
+    Query,
+    Source,
+    parse_query,
+)
 from workbench.formats.imitator.terms import ACCEPTING, calculate
 from workbench.formats.imported import Imported, Place
 from workbench.language.printing import show
@@ -16,6 +25,7 @@ from workbench.model.expressions import (
     TRUE,
     Arithmetic,
     Compare,
+    Conditional,
     Expr,
     InState,
     Value,
@@ -94,6 +104,10 @@ class _Resolver:
         properties = tuple(self._property(query, machines, constraints) for query in source.queries)
         self._stop_at_problems()
         variables = tuple(filter(None, map(self._variable, self._declared.values())))
+        for probe, size in source.uses.indices.items():
+            variables += (Variable(probe, "integer", low=Fraction(0), high=Fraction(size - 1), initial=number(0)),)
+        if any(ELAPSED in variables_in(claim.condition) for claim in properties):
+            variables += (Variable(ELAPSED, "clock"),)
         project = Project(
             name, variables=variables, machines=machines, initially=all_of(constraints), properties=properties
         )
@@ -145,6 +159,8 @@ class _Resolver:
         """Here a number is simply never equal to True, so the guard would be false without a word."""
 
         def is_boolean(value: Expr) -> bool:
+            if isinstance(value, Conditional):
+                return is_boolean(value.then)
             return value in (TRUE, FALSE) or (isinstance(value, Var) and self._type(value.name) == "boolean")
 
         conditions = [(query.start, query.condition) for query in self._source.queries]

@@ -1,20 +1,29 @@
 """The grammar of IMITATOR's model and property files."""
 
 from collections.abc import Callable
+from math import prod
 from pathlib import Path
 
 from msgspec import Struct, field
 
+from workbench.formats.imitator import arrays
 from workbench.formats.imitator.scanner import END, FINAL, Mark, Scanner, SyntaxFault
 from workbench.formats.imitator.terms import Terms, Uses
-from workbench.model.expressions import TRUE, Expr, conjuncts, number
+from workbench.model.expressions import TRUE, Expr, Value, all_of, conjuncts, number, shared
 from workbench.model.problems import Problem, ProblemsError
 from workbench.model.properties import PropertyKind
 from workbench.model.rules import VariableType
 from workbench.model.steps import Step
 
 MAX_INCLUDE_DEPTH = 32
-QUERIES: dict[str, PropertyKind] = {"EF": "reachable", "AGnot": "never", "AG": "always", "DeadlockFree": "no_deadlock"}
+ELAPSED = shared("time since the start")  # The clock that a timed query reads.
+QUERIES: dict[str, PropertyKind] = {
+    "EF": "reachable",
+    "AGnot": "never",
+    "AG": "always",
+    "EG": "possibly_always",
+    "DeadlockFree": "no_deadlock",
+}
 
 _TYPES: dict[str, VariableType] = {
     "clock": "clock",
@@ -96,10 +105,11 @@ def parse_query(path: Path, source: Source) -> None:
         if not scanner.accept("#synth", "#witness", "#exhibit", "#exemplify", "#exemplification"):
             raise scanner.expected("#synth or #witness")
         start = scanner.mark
-        if start.text not in QUERIES:
+        if start.text not in (*QUERIES, "EF_"):
             raise scanner.fault(f"the query {start.text[:40]!r} is not supported; {', '.join(QUERIES)} are")
-        kind = QUERIES[scanner.take().text]
-        condition = TRUE if kind == "no_deadlock" else Terms(scanner, source.uses).condition()
+        kind, terms = QUERIES[scanner.take().text.removesuffix("_")], Terms(scanner, source.uses)
+        in_time = terms.interval(ELAPSED) if start.text == "EF_" else TRUE
+        condition = TRUE if kind == "no_deadlock" else all_of([terms.condition(), in_time])
         scanner.accept(";")
         projection = []
         if scanner.accept("projectresult"):
@@ -189,14 +199,35 @@ class ModelParser:
             entries.append((name, self._terms.value_for(name) if scanner.accept("=") else None))
             if scanner.current != ":":
                 scanner.expect(",")
-        if scanner.current in ("binary", "void") or scanner.following in ("array", "list", "stack", "queue"):
+        if scanner.current in ("binary", "void") or scanner.following in ("list", "stack", "queue"):
             kind = scanner.current if scanner.current in ("binary", "void") else scanner.following
             raise scanner.fault(f"the type {kind} of {', '.join(name.text for name, _ in entries)} is not supported")
         if scanner.current not in _TYPES:
             raise scanner.expected("a type such as clock, parameter or int")
         declared = _TYPES[scanner.take().text]
-        self._source.declarations += (Declaration(name, declared, value) for name, value in entries)
+        sizes = self._sizes(declared)
+        for name, value in entries:
+            if isinstance(array := arrays.variables_of(name.text, sizes), arrays.Elements):
+                self._source.uses.arrays[name.text] = array
+            parts = self._terms.each_named(name, value or array)
+            self._source.declarations += (Declaration(mark, declared, part if value else None) for mark, part in parts)
         scanner.expect(";")
+
+    def _sizes(self, declared: VariableType) -> list[int]:
+        """In `int array(2) array(3)` the last size is the outermost."""
+        scanner, sizes = self._scanner, list[int]()
+        while scanner.accept("array"):
+            scanner.expect("(")
+            size = self._terms.expression()
+            if not (isinstance(size, Value) and size.kind == "integer" and 0 < size.data <= arrays.MOST_ELEMENTS):
+                raise scanner.fault(f"the size of an array must be a number from 1 to {arrays.MOST_ELEMENTS}")
+            scanner.expect(")")
+            sizes.insert(0, size.data)
+            if prod(sizes) > arrays.MOST_IN_ALL or len(sizes) > 8 or declared in ("clock", "parameter"):
+                raise scanner.fault(f"an array holds at most {arrays.MOST_IN_ALL:,} discrete values, in 8 dimensions")
+        if scanner.current in ("list", "stack", "queue"):
+            raise scanner.fault(f"the type {scanner.current} is not supported")
+        return sizes
 
     def _automaton(self) -> None:
         scanner = self._scanner
@@ -283,7 +314,7 @@ class ModelParser:
                 scanner.take()
                 if not self._terms.accept_assignment():
                     raise scanner.expected("':='")
-                self._source.assignments.append((start, self._terms.value_for(start)))
+                self._source.assignments += self._terms.each_named(start, self._terms.value_for(start))
             else:
                 self._source.constraints.append((start, self._terms.condition()))
             if scanner.current != ";":

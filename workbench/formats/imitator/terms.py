@@ -8,6 +8,8 @@ from typing import Any, cast
 
 from msgspec import Struct
 
+from workbench.formats.imitator import arrays
+from workbench.formats.imitator.arrays import Elements
 from workbench.formats.imitator.scanner import Mark, Scanner, SyntaxFault, is_number
 from workbench.model.expressions import (
     FALSE,
@@ -17,6 +19,7 @@ from workbench.model.expressions import (
     Arithmetic,
     Compare,
     Comparison,
+    Conditional,
     Expr,
     InState,
     Operator,
@@ -27,6 +30,7 @@ from workbench.model.expressions import (
     negation,
     number,
     shared,
+    variables_in,
 )
 from workbench.model.steps import Branch, Step, Write
 
@@ -56,11 +60,19 @@ class Uses(Struct):
     assigned: list[Mark] = []
     locations: list[tuple[Mark, Mark]] = []
     divisions: list[Division] = []
+    arrays: dict[str, Elements] = {}  # Those that are declared so far.
+    indices: dict[Var, int] = {}  # Variables that stand in for computed indices, with the size of the array.
 
 
 def calculate(sign: str, left: Expr, right: Expr) -> Expr:
     """The operation, or its result if both sides are numbers and it has one of a bearable size."""
-    if isinstance(left, Value) and isinstance(right, Value) and left.is_number and right.is_number:
+    if (
+        sign in _OPERATIONS
+        and isinstance(left, Value)
+        and isinstance(right, Value)
+        and left.is_number
+        and right.is_number
+    ):
         result = _OPERATIONS[sign](Fraction(left.data), right.data) if sign != "/" or right.data else None
         if result is not None and max(abs(result.numerator), result.denominator) < _LARGEST:
             return number(result)
@@ -73,6 +85,7 @@ class Terms:
         self.uses = uses
         self._depth = 0
         self._neighbours: list[str] = []
+        self._index_checks: list[Step] = []
 
     def condition(self) -> Expr:
         self.scanner.accept("&", "&&")
@@ -88,6 +101,20 @@ class Terms:
         if self.scanner.current == "=>":
             raise self.scanner.fault("put brackets around one of the two implications")
         return any_of((negation(self._as_condition(start, left)), right))
+
+    def interval(self, clock: Var) -> Expr:
+        """That the clock lies in `[a, b]`, with round brackets for ends that are left out, or `infinity` for b."""
+        scanner = self.scanner
+        if scanner.current not in ("[", "("):
+            raise scanner.expected("'[' or '('")
+        start = scanner.take()
+        tests = [self._compare(start, ">=" if start.text == "[" else ">", clock, self._sum())]
+        scanner.expect(",")
+        end = None if scanner.accept("infinity", "inf") else self._sum()
+        if scanner.current not in ("]", ")"):
+            raise scanner.expected("']' or ')'")
+        is_closed = scanner.take().text == "]"
+        return all_of([*tests, *([self._compare(start, "<=" if is_closed else "<", clock, end)] if end else [])])
 
     def value_for(self, name: Mark) -> Expr:
         self._neighbours = [name.text]
@@ -106,24 +133,89 @@ class Terms:
             if scanner.accept("if"):
                 steps.append(self._branch())
             elif not scanner.accept(",", ";"):
-                steps.append(self._assignment())
+                steps += self._assignment()
                 if scanner.current not in (",", ";", "}", ")", "else", "end"):
                     raise scanner.expected("',' or '}'")
         return tuple(steps)
 
-    def _assignment(self) -> Step:
+    def _assignment(self) -> list[Step]:
         scanner = self.scanner
         if scanner.current in ("var", "for", "while") and scanner.following not in (":=", "<"):
             raise scanner.fault("loops and local variables in updates are not supported")
         target = scanner.name("a variable")
-        self._refuse_compound(target)
+        self._index_checks = []
+        place = self._indexed(target)
         if not self.accept_assignment():
             raise scanner.expected("':='")
-        self.uses.assigned.append(target)
-        value, variable = self.value_for(target), shared(target.text)
-        if _is_value(value):
-            return Write(variable, value)
-        return Branch(value, (Write(variable, TRUE),), (Write(variable, FALSE),))
+        self.uses.assigned += self._marks(target)
+        pairs = self.paired(target, place, self.value_for(target))
+        steps, written = self._index_checks, set[Var]()
+        for variable, value in pairs:
+            if not written.isdisjoint(variables_in(Compare("==", variable, value))):
+                raise SyntaxFault(
+                    target.problem("an array cannot be assigned from itself at once; assign its elements")
+                )
+            written.update(variables_in(variable) if isinstance(variable, Var) else ())
+            if _is_value(value):
+                steps += arrays.writes(variable, value)
+            else:
+                steps.append(Branch(value, arrays.writes(variable, TRUE), arrays.writes(variable, FALSE)))
+        return steps
+
+    def paired(self, mark: Mark, left: Expr, right: Expr) -> list[tuple[Expr, Expr]]:
+        """The two values or, of two arrays, the elements at each index."""
+        if arrays.shape_of(left) != arrays.shape_of(right) or isinstance(left, Elements) != isinstance(right, Elements):
+            raise SyntaxFault(mark.problem("the two sides are not arrays of one size"))
+        return list(zip(arrays.scalars_in(left), arrays.scalars_in(right), strict=True))
+
+    def each_named(self, name: Mark, value: Expr) -> list[tuple[Mark, Expr]]:
+        """The variable with its value or, for an array, each element with its own."""
+        pairs = self.paired(name, self.uses.arrays.get(name.text, shared(name.text)), value)
+        return [(mark, part) for mark, (_, part) in zip(self._marks(name), pairs, strict=True)]
+
+    def _marks(self, name: Mark) -> list[Mark]:
+        parts = arrays.scalars_in(self.uses.arrays.get(name.text, shared(name.text)))
+        return [name._replace(text=each.name) for each in parts if isinstance(each, Var)]
+
+    def _indexed(self, name: Mark) -> Expr:
+        scanner = self.scanner
+        found: Expr = self.uses.arrays.get(name.text, shared(name.text))
+        if scanner.current == "(":
+            raise SyntaxFault(name.problem(f"the function {name.text} is not supported"))
+        while scanner.accept("["):
+            with self._nested():
+                index = self._sum()
+            scanner.expect("]")
+            if not isinstance(found, Elements) or not _is_value(index):
+                raise SyntaxFault(name.problem(f"{name.text} is not declared before here as an array with this index"))
+            size = len(found.items)
+            if isinstance(index, Value) and not (index.kind == "integer" and 0 <= index.data < size):
+                raise SyntaxFault(name.problem(f"the index of {name.text} must be from 0 to {size - 1}"))
+            if not isinstance(index, Value):
+                # A write out of range stops a search, so an update puts its index in a variable with that range.
+                probe = shared(f"index into {size} elements")
+                self.uses.indices[probe] = size
+                self._index_checks += (Write(probe, index), Write(probe, number(0)))
+            found = arrays.element(found, index)
+        return found
+
+    def _divided(self) -> Expr:
+        """`int_div(a, b)` drops the fraction, and `mod(a, b)` has the sign of a."""
+        scanner = self.scanner
+        is_remainder = scanner.take().text == "mod"
+        scanner.expect("(")
+        left = self._sum()
+        scanner.expect(",")
+        right = self._sum()
+        if not (_is_value(left) and _is_value(right)):
+            raise scanner.fault("this function needs two numbers")
+        scanner.expect(")")
+        zero = number(0)
+        upwards = Arithmetic("-", zero, Arithmetic("//", Arithmetic("-", zero, left), right))
+        quotient = Conditional(
+            Compare(">=", Arithmetic("*", left, right), zero), Arithmetic("//", left, right), upwards
+        )
+        return Arithmetic("-", left, Arithmetic("*", right, quotient)) if is_remainder else quotient
 
     def _branch(self) -> Branch:
         def block() -> tuple[Step, ...]:
@@ -177,6 +269,11 @@ class Terms:
     def _compare(self, start: Mark, sign: Comparison, left: Expr, right: Expr) -> Expr:
         if _is_value(left) and _is_value(right):
             return Compare(sign, left, right)
+        if isinstance(left, Elements) or isinstance(right, Elements):
+            if sign not in ("==", "!="):
+                raise SyntaxFault(start.problem("arrays can only be compared with = and <>"))
+            same = all_of(self._compare(start, "==", *pair) for pair in self.paired(start, left, right))
+            return same if sign == "==" else negation(same)
         if sign not in ("==", "!="):
             raise SyntaxFault(start.problem("a condition can only be compared with = and <>"))
         left, right = self._as_condition(start, left), self._as_condition(start, right)
@@ -236,10 +333,9 @@ class Terms:
             return _WORDS[scanner.take().text]
         if scanner.at_name and scanner.following != "(":
             name = scanner.take()
-            self._refuse_compound(name)
-            self.uses.variables.append(name)
-            self._neighbours.append(name.text)
-            return shared(name.text)
+            self.uses.variables.append(first := self._marks(name)[0])
+            self._neighbours.append(first.text)
+            return self._indexed(name)
         with self._nested():
             start = scanner.mark
             if scanner.accept("-"):
@@ -255,23 +351,27 @@ class Terms:
                 converted = self._factor()
                 self._neighbours = outer
                 return converted
+            if scanner.current in ("int_div", "mod"):
+                return self._divided()
             if scanner.at_name:
-                self._refuse_compound(scanner.take())
+                return self._indexed(scanner.take())
+            if scanner.accept("["):
+                items = [self.expression()]
+                while scanner.accept(","):
+                    items.append(self.expression())
+                scanner.expect("]")
+                return Elements("", tuple(items))
             if not scanner.accept("("):
                 raise scanner.expected("a number, a name or '('")
             inner = self.expression()
             scanner.expect(")")
             return inner
 
-    def _refuse_compound(self, name: Mark) -> None:
-        if self.scanner.current == "(":
-            raise SyntaxFault(name.problem(f"the function {name.text} is not supported"))
-        if self.scanner.current == "[":
-            raise SyntaxFault(name.problem(f"the array {name.text} is not supported"))
-
     def _as_condition(self, start: Mark, expression: Expr) -> Expr:
-        if isinstance(expression, Var):
+        if isinstance(expression, Var | Conditional):
             return Compare("==", expression, TRUE)
+        if isinstance(expression, Elements):
+            raise SyntaxFault(start.problem("this is an array, where a condition is needed"))
         if _is_value(expression) and expression not in (TRUE, FALSE):
             raise SyntaxFault(start.problem("this is a number, where a condition is needed"))
         return expression
@@ -292,4 +392,4 @@ class Terms:
 
 
 def _is_value(expression: Expr) -> bool:
-    return isinstance(expression, Value | Var | Arithmetic)
+    return isinstance(expression, Value | Var | Arithmetic | Conditional)

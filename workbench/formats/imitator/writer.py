@@ -85,7 +85,7 @@ class _Writer:
 
     def query(self, claim: Property) -> str:
         self.obstacles.subject = Ref("property", claim.id)
-        if claim.kind not in _QUERY_NAMES:
+        if claim.kind not in _QUERY_NAMES or (claim.is_query and claim.kind == "possibly_always"):
             return self.obstacles.add(f"'{claim.kind.replace('_', ' ')}' properties")
         if self._is_continuous(claim.condition):
             self.obstacles.add("clocks or parameters in a property")

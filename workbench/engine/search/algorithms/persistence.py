@@ -26,13 +26,17 @@ class _Visit(NamedTuple):
 
 
 class PersistenceSearch:
-    """Depth first. A zone that equals one on the path closes a cycle; one inside a finished zone adds nothing."""
+    """Depth first. A zone that equals one on the path closes a cycle; one inside a finished zone adds nothing.
 
-    def __init__(self, space: ZoneGraph, budget: Budget, condition: Expr) -> None:
+    With `may_idle` a run may wait for ever although it could take a step.
+    """
+
+    def __init__(self, space: ZoneGraph, budget: Budget, condition: Expr, may_idle: bool) -> None:
         self.settled: list[Zone] = []  # Nothing new can be learnt from a zone inside one of these.
         self._space = space
         self._budget = budget
         self._condition = condition
+        self._may_idle = may_idle
         self._broken = negation(condition)
         self._stuck = Deadlocks(space)
         self._finished: dict[DiscreteState, list[_Visit]] = defaultdict(list)
@@ -111,7 +115,7 @@ class PersistenceSearch:
         """The points from which a run may take no further step, and whether time then stops."""
         space, invariant = self._space, visit.invariant
         is_endless = invariant.calm and all(slope(row, place) >= 0 for row in invariant.rows)
-        idle = [visit.zone] if is_endless else self._stuck.parts(place, visit.zone)
+        idle = [visit.zone] if is_endless and self._may_idle else self._stuck.parts(place, visit.zone)
         failing = self._failing(place, space.domain.universe()) if idle else []
         doomed = [zone for each in failing if (zone := space.rewound(each, place, invariant)) is not None]
         return ((end, not is_endless) for zone in idle for end in (zone.outside(doomed) if doomed else [zone]))
