@@ -54,7 +54,10 @@ async def accept(command: Invocation) -> int:
 def _revoked(
     project: Project, run: Run, handles: list[str], kinds: list[str], keeper: Path
 ) -> tuple[Project, list[str]]:
-    """An accepted gap is no entry of the report, so it goes by its rule's id."""
+    """The project without these acceptances, and a message for each.
+
+    An accepted gap is no entry of the report, so it goes by its rule's id.
+    """
     gaps = accepted_gaps(project)
     rules = {rule for rule, _ in gaps if rule in handles or "gap" in kinds}
     subjects = _named(run, [each for each in handles if each not in rules])
@@ -102,7 +105,7 @@ def _named(run: Run, handles: list[str]) -> list[Finding | Undecided]:
 
 
 def _of_kinds(run: Run, kinds: list[str], *, accepted: bool) -> list[Finding | Undecided]:
-    """A kind's own name takes no possible finding, nor does `possible` take a certain one."""
+    """All findings of these kinds. Possible findings count only as the kind `possible`."""
     chosen: list[Finding | Undecided] = []
     for kind in kinds:
         if kind not in (*KINDS, *_GROUPS):

@@ -14,7 +14,7 @@ _INPUT = "a project, rule JSON, a Home Assistant file or folder, Mermaid, SCXML,
 
 
 def parse(arguments: Sequence[str]) -> Namespace:
-    """Exits after `--help`, `--version` or a mistake."""
+    """Parse the command line. Exits after `--help`, `--version` or a mistake."""
     if arguments and arguments[0] in _COMMANDS:
         name = arguments[0]
         text, add_options = _COMMANDS[name]

@@ -13,7 +13,7 @@ from workbench.workers.console_results import ConsoleError
 
 
 def run(files: list[Path], timeout: float | None) -> int:
-    """Exits with 1 if a file or, in a pipe, a command failed."""
+    """Run the console, and return 1 if a file or, in a pipe, a command failed."""
     interactive = sys.stdin.isatty()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     with Session(timeout or DEFAULT_TIMEOUT) as session, asyncio.Runner() as runner:

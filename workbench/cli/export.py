@@ -61,7 +61,7 @@ async def export(command: Invocation) -> int:
 
 
 async def _export_picture(command: Invocation) -> int:
-    """A picture deploys nothing, so no verdict stands in its way."""
+    """Write the diagrams as SVG. A picture deploys nothing, so it needs no verdict."""
     from workbench.gate.pictures import picture
 
     options = command.options

@@ -42,7 +42,7 @@ _LOG_INTERVAL_S = 10.0
 
 
 class Invocation:
-    """What a command's function is called with."""
+    """One run of a command: its options, its gate and its output."""
 
     def __init__(self, options: Namespace, pool: Pool) -> None:
         self.options = options
@@ -56,7 +56,7 @@ class Invocation:
         self.output_fault = ""
 
     def progress(self, progress: Progress) -> None:
-        """On a terminal one line that is rewritten; in a log a line now and then."""
+        """Show progress: on a terminal as one line that is rewritten, in a log as a line now and then."""
         if (now := time.monotonic()) < self._next_progress:
             return
         share = f" ({progress.done:,} of {progress.total:,})" if progress.total else ""
@@ -102,7 +102,7 @@ class Invocation:
 
     @contextmanager
     def _printing(self) -> Iterator[None]:
-        """The command goes on, so that it still writes its files."""
+        """Note a failure to print and go on, so that the command still writes its files."""
         self._clear_progress()
         try:
             yield

@@ -1,1 +1,1 @@
-"""Decides what may be exported."""
+"""The deployment gate: exports, receipts, baselines, acceptances, dry runs and reports."""

@@ -24,7 +24,7 @@ INTENDED = "intended"
 def acceptances_by_finding(
     project: Project, findings: Sequence[Finding], identities: FindingIdentities | None = None
 ) -> dict[int, Acceptance]:
-    """By the finding's position. Expired ones are among them."""
+    """The acceptance that covers each finding, expired or not, by the finding's position."""
     if not project.accepted:
         return {}
     # A merge, or a policy beside the project's own, can accept one finding twice. The one that lasts longer counts.

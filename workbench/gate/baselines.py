@@ -29,6 +29,8 @@ _STANDINGS: tuple[Standing, ...] = get_args(Standing)
 
 
 class FindingChanges(Struct, frozen=True):
+    """The result of comparing today's findings with earlier ones."""
+
     new: tuple[Finding, ...] = ()
     known: tuple[Finding, ...] = ()
     resolved: tuple[KnownFinding, ...] = ()
@@ -53,18 +55,21 @@ def mark_accepted_and_known(project: Project, report: Report, today: date | None
 
 
 def snapshot(project: Project, findings: Iterable[Finding]) -> tuple[KnownFinding, ...]:
-    """In an order that does not follow that of the rules, so that a file's diff stays small."""
+    """The findings as baseline entries, sorted so that reordering the rules does not change the file."""
     return tuple(sorted(map(FindingIdentities(project).known, findings), key=lambda each: (each.kind, each.rules)))
 
 
 def with_baseline(project: Project, report: Report) -> Project:
-    """Raises ProblemsError for a run that was cut short, since the findings that it missed would count as new."""
+    """The project with the report's findings as its baseline.
+
+    Raises ProblemsError for a run that was cut short, since the findings that it missed would count as new.
+    """
     require_complete(report)
     return replace(project, baseline=snapshot(project, report.findings))
 
 
 def since_baseline(project: Project, report: Report) -> FindingChanges:
-    """An error whose acceptance has ended is new, even if the baseline has it."""
+    """Compare the report with the project's baseline. An error whose acceptance has ended is new."""
     change = changes_in(project.baseline or (), project, report)
     held = acceptances_by_finding(project, change.known)
     lapsed = {change.known[position] for position in held if change.known[position].blocks}
@@ -77,7 +82,7 @@ def was_blocking(known: KnownFinding) -> bool:
 
 
 def pruned(project: Project, report: Report) -> Project:
-    """Without the baseline's resolved entries. It adds none, so it lets nothing new pass."""
+    """The project without its baseline's resolved entries. It adds none, so it lets nothing new pass."""
     if not project.baseline:
         return project
     gone = set(since_baseline(project, report).resolved)
@@ -85,7 +90,10 @@ def pruned(project: Project, report: Report) -> Project:
 
 
 def changes_in(earlier: Sequence[KnownFinding], project: Project, report: Report) -> FindingChanges:
-    """A finding that the run may not have looked for is not resolved, nor is a violation whose property says less."""
+    """Compare the report with earlier findings.
+
+    A finding that the run may not have looked for is not resolved, nor is a violation whose property says less.
+    """
     change = difference(earlier, project, report.findings)
     if not all(map(is_lasting, report.unverified)):
         return replace(change, resolved=())

@@ -15,7 +15,7 @@ _MAX_FINDINGS = 5000  # Loading more takes as long as finding them again.
 
 
 def cached_report(path: Path, key: str) -> Report | None:
-    """Raises HistoryError. A damaged entry counts as none."""
+    """The report stored under the key, or None if it is missing or damaged. Raises HistoryError."""
     with connect(path) as connection:
         row = connection.execute("select report from cache where key = ?", (key,)).fetchone()
     if row is None:
@@ -35,7 +35,7 @@ def is_repeatable(report: Report) -> bool:
 
 
 def cache_report(path: Path, key: str, time: str, report: Report) -> None:
-    """Raises HistoryError."""
+    """Store the report, unless it is large. Raises HistoryError."""
     if len(report.findings) > _MAX_FINDINGS:
         return
     try:

@@ -23,6 +23,8 @@ from workbench.workers.jobs import OnProgress
 
 
 class DryRun(Struct, frozen=True):
+    """The verdicts before and after a change, and what stands in the way of applying it."""
+
     before: Run
     after: Run
     findings: FindingChanges
@@ -39,7 +41,7 @@ class DryRun(Struct, frozen=True):
         return [each for each in self.weakenings if each.name not in self.allowed]
 
     def allowing(self, names: Iterable[str]) -> "DryRun":
-        """With consent to the weakenings of these names. Raises ProblemsError for a name that none has."""
+        """The dry run with consent to these weakenings. Raises ProblemsError for a name that none has."""
         allowed = frozenset(names)
         if strays := sorted(allowed.difference(each.name for each in self.weakenings)):
             raise refusal(", ".join(strays), "the change weakens nothing of this name")
@@ -52,7 +54,7 @@ class DryRun(Struct, frozen=True):
 
     @property
     def status(self) -> Verdict:
-        """Of the change alone: faults that were there before do not count."""
+        """The verdict on the change alone: faults that were there before do not count."""
         if any(each.certain for each in self.errors):
             return "conflicts"
         return "unverified" if self.errors or self.undecided or self.unconsented else "clean"
@@ -85,7 +87,10 @@ class DryRun(Struct, frozen=True):
 def changed_project(
     project: Project, batches: Iterable[Project] = (), remove: Iterable[str] = (), *, exclusive: bool = False
 ) -> Project:
-    """With `exclusive`, only the batches' rules stay. Raises ProblemsError."""
+    """The project with the batches merged in and the named rules removed.
+
+    With `exclusive`, only the batches' rules stay. Raises ProblemsError.
+    """
     gone = set(remove)
     if missing := gone.difference(rule.id for rule in project.rules):
         raise refusal("", f"there is no rule {', '.join(map(repr, sorted(missing)))} to remove")

@@ -1,4 +1,4 @@
-"""The coverage audit: what a verdict on a project speaks of, and what it does not."""
+"""The coverage audit, which lists what a verdict covers, approximates and leaves unchecked."""
 
 import asyncio
 from collections.abc import Iterable, Iterator

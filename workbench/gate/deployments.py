@@ -29,7 +29,10 @@ def expand_wildcards(paths: Iterable[Path]) -> list[Path]:
 
 
 def deployments(paths: Sequence[Path], *, one_policy: bool = False) -> list[list[Path]]:
-    """Inputs belong together if one changes what another reads or changes. So do all the rules under one policy."""
+    """Group the paths into inputs.
+
+    Inputs belong together if one changes what another reads or changes. So do all the rules under one policy.
+    """
     inputs = separate_inputs(paths)
     if len(inputs) == 1:
         return inputs
@@ -65,7 +68,10 @@ def _touched(paths: Sequence[Path], one_policy: bool) -> tuple[set[Hashable], se
 
 
 def _changed_without_rules(project: Project) -> Iterable[Hashable]:
-    """By machines and effects. An effect's cause is among them, since it may be in another file."""
+    """What the project's machines and physical effects change.
+
+    An effect's cause is among them, since it may be in another file.
+    """
     for effect in project.effects:
         yield effect.target
         yield effect.cause.target if isinstance(effect.cause, Write) else ("Thing", effect.cause.thing)

@@ -1,4 +1,4 @@
-"""The one way out for rules: only text that has itself been verified is written."""
+"""Exports rules. Only text that has been read back and verified is written."""
 
 import asyncio
 from collections.abc import Mapping
@@ -50,7 +50,7 @@ class ExportPlan(Struct, frozen=True):
 
 
 def export_format(target: Path) -> registry.Format:
-    """Raises ProblemsError."""
+    """The format that the target's extension names. Raises ProblemsError."""
     if target.is_dir():
         raise refusal(target, "this is a folder; name the file to write")
     if target.suffix.lower() == ".imiprop":
@@ -138,7 +138,7 @@ def _faults(report: Report, place: str) -> list[Problem]:
 
 
 def _new_inputs(project: Project, rest: Run) -> list[Problem]:
-    """The likeliest surprise: a property fails with no rule left to violate it."""
+    """Explain a property that fails because withholding all writers of a variable made that an input."""
     violated = {result.id for result in rest.report.properties if result.status == "violated"}
     if rest.project is project or not violated:
         return []
@@ -163,7 +163,7 @@ async def _rendered(
 
 
 def _rendered_with_what_fits(project: Project, target: Path) -> tuple[dict[Path, str], set[str]]:
-    """A property is no part of what is deployed, so one that the format cannot hold keeps nothing back."""
+    """Render the files without the properties that the format cannot hold, and name those."""
     try:
         return registry.render(project, target), set()
     except ProblemsError as error:
@@ -175,7 +175,7 @@ def _rendered_with_what_fits(project: Project, target: Path) -> tuple[dict[Path,
 
 
 def _context(meant: Project, written: Project, chosen: registry.Format) -> str:
-    """What a later check needs besides the files."""
+    """The receipt's context: a project file with what `recheck` needs besides the exported files."""
     if chosen != MAUDE:
         return project_file.write(without_checks(replace(policy_of(meant), accepted=written.accepted)))
     # No reader turns a module back into rules, so the receipt carries the project from which it follows.

@@ -26,19 +26,22 @@ ENTITY_ID = re.compile(r"[a-z_]+\.[a-z0-9_]+")
 
 
 class RuleAccess(Struct):
-    """Besides variables it holds events, the Things that get commands, and the tools that an agent calls."""
+    """What a rule reads and changes: variables, events, Things that get commands, and tools."""
 
     read: set[Hashable] = set()
     changed: set[Hashable] = set()
 
 
 def as_checked(project: Project) -> Project:
-    """Expanded, unless it has problems, which leave it without a meaning."""
+    """The expanded project or, if validation refuses it, the project as it is."""
     return project if problems_in(project) else expanded(project)
 
 
 def rule_footprints(project: Project) -> dict[str, RuleAccess]:
-    """By the id of each enabled rule. A helper rule counts for the rule that it acts for, or else under its own id."""
+    """What each enabled rule reads and changes, by its id.
+
+    A helper rule counts for the rule that it acts for, or else under its own id.
+    """
     plain = as_checked(project)
     influence = Influence(plain)
     footprints: dict[str, RuleAccess] = defaultdict(RuleAccess)
@@ -60,7 +63,7 @@ def rule_footprints(project: Project) -> dict[str, RuleAccess]:
 
 
 def _add_unread_targets(project: Project, footprints: dict[str, RuleAccess]) -> None:
-    """A rule that could not be read in full may change whatever its text names."""
+    """Count each entity that the text of a partly read rule names as changed by that rule."""
     unread = {rule.id for rule in project.rules if rule.enabled and rule.gaps}
     changed = [key for each in footprints.values() for key in each.changed if isinstance(key, Var) and is_entity(key)]
     for source in project.sources:
@@ -70,7 +73,7 @@ def _add_unread_targets(project: Project, footprints: dict[str, RuleAccess]) -> 
 
 
 def variables_of(project: Project) -> set[Var]:
-    """Those that its rules, machines, properties and effects name."""
+    """The variables that the project's rules, machines, properties and effects name."""
     expressions = [each for claim in project.properties for each in property_expressions(claim)]
     named = {each.target for each in project.effects}
     for machine in project.machines:

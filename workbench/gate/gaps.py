@@ -21,7 +21,7 @@ def gap_owner(entry: Undecided, open_rules: Collection[str]) -> str | None:
 
 
 def accept_gaps(project: Project, rules: Collection[str], reason: str, expires: date | None) -> Project:
-    """All the gaps of these rules. An empty reason opens them again."""
+    """Accept all the gaps of these rules. An empty reason opens them again."""
     return _changed(project, lambda rule, gap: rule.id in rules, reason, expires)
 
 
@@ -47,7 +47,7 @@ def with_gap_decisions(keeper: Project, before: Project, after: Project) -> Proj
 
 
 def with_expired_gaps_open(project: Project) -> Project:
-    """The very same project if no acceptance of a gap has expired."""
+    """Reopen the gaps whose acceptance has expired. With none, it returns the very same object."""
     today = date.today()
     return _changed(project, lambda rule, gap: gap.expires is not None and gap.expires < today, "", None)
 
@@ -63,5 +63,5 @@ def _changed(project: Project, chosen: Callable[[Rule, Gap], bool], reason: str,
 
 
 def is_lasting(entry: Undecided) -> bool:
-    """What is beyond the model, or a fixed limit on some rules, is the same in every run. A timeout or crash is not."""
+    """Whether every run would leave this undecided, as it would not a timeout or a crash."""
     return entry.reason in ("unsupported", "possible") or (entry.reason == "limit" and bool(entry.rules))

@@ -36,7 +36,7 @@ _MAX_FAILURES = 100
 
 
 class Run(Struct, frozen=True):
-    """A verdict, with what it was given on."""
+    """One verification: the project, its report and its receipt."""
 
     project: Project
     report: Report
@@ -82,7 +82,10 @@ class Gate:
         timeout: float = DEFAULT_TIMEOUT,
         on_progress: OnProgress | None = None,
     ) -> Report:
-        """Never raises for bad input or a failed worker. Cancelling it may still give what was found until then."""
+        """Verify a project that is open in the window, and record the run.
+
+        Never raises for bad input or a failed worker. Cancelling it may still give what was found until then.
+        """
         run = await self._run(project, Origin((path,) if path else ()), timeout, on_progress, True)
         return run.report
 
@@ -190,7 +193,7 @@ class Gate:
         return fresh, False
 
     def _is_current(self) -> bool:
-        """After an update on the disk, old and new workers judge by different specifications."""
+        """Whether the code on the disk is still that which this process loaded. After an update it is not."""
         return code_revision() == self._revision.result()
 
     def _concluded(
@@ -262,7 +265,7 @@ class Gate:
 
 
 def _stored(project: Project, origin: Origin) -> StoredInput | None:
-    """None for a project that cannot be written down, which is then neither cached nor restorable."""
+    """The input as text for history and cache, or None for a project that cannot be written down."""
     if origin.text is not None:
         return StoredInput(digest(origin.text), origin.format, origin.text)
     from workbench.formats import project_file

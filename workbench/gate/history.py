@@ -30,7 +30,7 @@ MAX_BYTES = 200 << 20
 
 
 class _StoredFinding(Struct, array_like=True, gc=False):
-    """Older runs lack the last fields."""
+    """A finding as the history keeps it. Older runs lack the last fields."""
 
     kind: FindingKind
     severity: Severity
@@ -50,12 +50,14 @@ class StoredInput(Struct, frozen=True):
 
 
 class RecordedRun(Struct, frozen=True):
+    """A run in the history."""
+
     id: int
     receipt: Receipt
 
 
 class History:
-    """Any number of threads and processes may use it at once. Its methods raise HistoryError."""
+    """The stored runs. Any number of threads and processes may use it at once. Its methods raise HistoryError."""
 
     def __init__(self, path: Path | None = None, *, max_runs: int = MAX_RUNS, max_bytes: int = MAX_BYTES) -> None:
         self.path = path or default_path()
@@ -86,7 +88,7 @@ class History:
             _trim(connection, self._max_runs, self._max_bytes)
 
     def entries(self, *sources: Path | str, limit: int = 100) -> list[RecordedRun]:
-        """The newest first; with sources, only the runs on those files, or on unsaved projects of those names."""
+        """The runs, newest first; with sources, only those on these files or on unsaved projects of these names."""
         from sqlite_utils import Database
 
         names = [_plain(str(each.absolute()) if isinstance(each, Path) else each) for each in sources]
@@ -101,7 +103,7 @@ class History:
             return msgspec.json.decode(self._of_run(run, "receipt")[0], type=Receipt)
 
     def findings(self, run: int) -> list[Finding]:
-        """Without their examples."""
+        """The findings of a run, without their examples."""
         with _intact():
             rows = msgspec.json.decode(zlib.decompress(self._of_run(run, "findings")[0]), type=list[_StoredFinding])
         return [Finding(**asdict(row)) for row in rows]
@@ -133,7 +135,7 @@ class History:
         return removed
 
     def check(self) -> None:
-        """That the file is intact and can be written."""
+        """Check that the file is intact and can be written."""
         with connect(self.path) as connection:
             connection.execute("delete from cache where key = ''")
             if (answer := connection.execute("pragma quick_check(1)").fetchone()[0]) != "ok":
@@ -157,7 +159,7 @@ def _intact() -> Iterator[None]:
 
 
 def _plain(name: str) -> str:
-    """A file's name need not be valid Unicode, and SQLite's text must be."""
+    """The name as valid Unicode, which SQLite needs and a file's name need not be."""
     return name.encode(errors="backslashreplace").decode()
 
 

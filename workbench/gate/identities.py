@@ -26,9 +26,10 @@ ONE_OF_MANY = ("property_violated", "loop", "time_lock")
 
 
 class FindingIdentities(Identities):
-    """A search shows one run of many, so its finding stands for everything that bears on the search.
+    """Computes the identities under which a project's findings are stored.
 
-    Otherwise a rule that is added later, and goes wrong in the same place, would pass under the old acceptance.
+    A search shows one run of many, so its finding stands for everything that bears on the search. Otherwise a rule
+    that is added later, and goes wrong in the same place, would pass under the old acceptance.
     """
 
     def known(self, finding: Finding) -> KnownFinding:
@@ -73,7 +74,7 @@ class FindingIdentities(Identities):
         return replace(cone, rules=cone.rules + raising, properties=())
 
     def _as_authored(self, cone: Project) -> Project:
-        """Digests are of what the author wrote, so that they last when a new version expands it differently."""
+        """The author's elements behind a cone. Their digests last when a new version expands them differently."""
         project = self._project
         rules = {rule.origin or rule.id for rule in cone.rules}
         machines, claims = {each.id for each in cone.machines}, {each.id for each in cone.properties}
@@ -84,7 +85,7 @@ class FindingIdentities(Identities):
         )
 
     def _declarations_in(self, cone: Project) -> Iterator[object]:
-        """A wider range, a new effect or a changed tool can open another way, with every rule unchanged."""
+        """The declarations that a search rests on. A wider range can open another way to a fault."""
         project, used = self._project, variables_of(replace(cone, effects=()))
         declared = (replace(each, unit="", initial=None) for each in project.variables if each.var in used)
         yield from (each for each in declared if each != Variable(each.var))
@@ -110,7 +111,7 @@ class FindingIdentities(Identities):
                     yield name, *members
 
     def _values(self, expressions: Iterable[Expr], values: dict[Var, str]) -> list[str]:
-        """Without their names, so that renaming a variable changes nothing."""
+        """The given digests of the variables that the expressions read, without the variables' names."""
         read = {var for each in expressions for var in variables_in(each)}
         return sorted(values[var] for var in read if var in values)
 
@@ -139,7 +140,10 @@ def standing_of(finding: Finding) -> Standing:
 
 
 def _without_data(steps: tuple[Step, ...]) -> tuple[Step, ...]:
-    """A receipt leaves a script's data out, and a changed message is no reason to end an acceptance."""
+    """The steps without their call data and variables.
+
+    A receipt leaves a script's data out, and a changed message is no reason to end an acceptance.
+    """
     bare = (
         replace(step, data="") if isinstance(step, ActionCall) else step for step in steps if not isinstance(step, Let)
     )
@@ -163,6 +167,6 @@ def _digest(*texts: str) -> str:
 def identities_by_position(
     stored: Iterable[KnownFinding], findings: Sequence[Finding], identities: FindingIdentities
 ) -> dict[int, KnownFinding]:
-    """By position, those of a kind that is stored."""
+    """The identity of each finding whose kind occurs among the stored ones, by its position."""
     kinds = {known.kind for known in stored}
     return {position: identities.known(each) for position, each in enumerate(findings) if each.kind in kinds}

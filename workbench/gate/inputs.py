@@ -37,7 +37,7 @@ class Origin(Struct, frozen=True):
 
 
 class _UnderPolicy(Imported, frozen=True):
-    """Its project is no longer what its text alone says."""
+    """An input with a policy applied, whose project is therefore more than its text says."""
 
 
 def origin_of(imported: Imported) -> Origin:
@@ -47,7 +47,7 @@ def origin_of(imported: Imported) -> Origin:
 
 
 def separate_inputs(paths: Iterable[Path]) -> list[list[Path]]:
-    """Each path is an input of its own, except that a file of properties or queries belongs to the model before it."""
+    """Split paths into inputs: one each, but a file of properties or queries goes with the model before it."""
     inputs: list[list[Path]] = []
     for path in paths:
         if inputs and inputs[-1][0].suffix.lower() in _MODELS_OF.get(path.suffix.lower(), ()):
@@ -70,7 +70,7 @@ def read_input(paths: Sequence[Path], policy: Path | None = None) -> Imported:
 
 
 def read_among(paths: Sequence[Path], project: Project) -> Imported:
-    """Automations mean what the scripts, scenes, groups and blueprints of the project's home make them mean."""
+    """Read files; automations get the scripts, scenes, groups and blueprints of the project's home."""
     if project.surroundings and all(each.is_file() and _is_home(each) for each in paths):
         from workbench.formats import home_assistant
 
@@ -79,7 +79,7 @@ def read_among(paths: Sequence[Path], project: Project) -> Imported:
 
 
 def read_batch(paths: Sequence[Path], project: Project) -> Project:
-    """Files that are to join the project. Raises ProblemsError."""
+    """Read files that are to join the project. Raises ProblemsError."""
     return read_among(paths, project).project
 
 

@@ -1,4 +1,4 @@
-"""Which stored findings are today's findings."""
+"""Matches today's findings with stored ones, by their identities."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable
@@ -24,7 +24,10 @@ SAME_OR_RENAMED: tuple[Key, ...] = (
 def pair(
     stored: Iterable[KnownFinding], current: Iterable[KnownFinding], keys: Iterable[Key]
 ) -> dict[KnownFinding, KnownFinding]:
-    """Today's finding -> the stored one. Each stands for one at most. A key of None matches nothing."""
+    """Map each of today's findings to the stored one that it matches.
+
+    Each stands for one at most. A key of None matches nothing.
+    """
     free, unmatched = dict.fromkeys(stored), dict.fromkeys(current)
     pairs: dict[KnownFinding, KnownFinding] = {}
     for key in keys:
@@ -60,7 +63,7 @@ def property_part(violation: KnownFinding) -> str:
 
 
 def covered_by_folds(these: Iterable[KnownFinding], others: Iterable[KnownFinding]) -> set[KnownFinding]:
-    """Those that a folded finding among the others stands for.
+    """Those of `these` findings that a folded finding among the `others` stands for.
 
     Which findings on a variable are listed, and which are folded, shifts whenever one of its rules comes or goes.
     """

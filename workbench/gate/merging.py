@@ -21,7 +21,7 @@ Named = TypeVar("Named", EventDeclaration, Tool, ApprovalClass, Tenant)
 
 
 def deployed_together(parts: Sequence[Imported]) -> Project:
-    """The policies of all the inputs hold, in whatever order they are named. Raises ProblemsError."""
+    """Merge inputs into one project, with the decisions of all of them. Raises ProblemsError."""
     project = parts[0].project
     for part in parts[1:]:
         project = merged(project, part.project, overwrite=False)
@@ -35,7 +35,10 @@ def deployed_together(parts: Sequence[Imported]) -> Project:
 
 
 def _agreed(parts: Sequence[Imported], name: str) -> Any:
-    """A default in a project file is a choice too, unless it only says that no list or file is given."""
+    """The value of a setting on which the inputs agree. Raises ProblemsError.
+
+    A default in a project file is a choice too, unless it only says that no list or file is given.
+    """
     default, agreed = getattr(Settings(), name), []
     for part in parts:
         value = getattr(part.project.settings, name)
@@ -47,7 +50,7 @@ def _agreed(parts: Sequence[Imported], name: str) -> Any:
 
 
 def _by_name(noun: str, declarations: tuple[Named, ...]) -> tuple[Named, ...]:
-    """Each once. Raises ProblemsError if two of one name differ."""
+    """The declarations without repeats. Raises ProblemsError if two of one name differ."""
     named: dict[str, Named] = {}
     for each in declarations:
         if named.setdefault(each.name, each) != each:
@@ -56,7 +59,10 @@ def _by_name(noun: str, declarations: tuple[Named, ...]) -> tuple[Named, ...]:
 
 
 def _completed(first: Variable, second: Variable) -> Variable:
-    """One file may give the type and another the first value. Raises ProblemsError if they contradict each other."""
+    """Merge two declarations of one variable.
+
+    One file may give the type and another the first value. Raises ProblemsError if they contradict each other.
+    """
     blank, fields = Variable(first.var), {}
     for name in Variable.__struct_fields__:
         unsaid, one, other = (getattr(each, name) for each in (blank, first, second))
@@ -67,10 +73,10 @@ def _completed(first: Variable, second: Variable) -> Variable:
 
 
 def merged(project: Project, batch: Project, *, overwrite: bool) -> Project:
-    """With `overwrite`, a rule, machine or property takes the place of the one with its id.
+    """Merge a batch into the project. Raises ProblemsError.
 
-    Otherwise both stay, and validation reports the clash. The project's policy stands: a batch cannot accept its own
-    findings or widen the allowed jurisdictions. Raises ProblemsError.
+    With `overwrite`, a rule, machine or property takes the place of the one with its id. Otherwise both stay, and
+    validation reports the clash. A batch cannot accept its own findings or widen the allowed jurisdictions.
     """
 
     def joined(old: tuple[T, ...], new: tuple[T, ...], key: Callable[[T], Hashable]) -> tuple[T, ...]:

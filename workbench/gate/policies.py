@@ -26,7 +26,10 @@ def notes_on_policy(policy: Path) -> tuple[Problem, ...]:
 
 
 def with_policy(project: Project, folder: Path, path: Path) -> Project:
-    """Raises ProblemsError, also if the policy's checks would silently take the place of the project's own."""
+    """The project under the policy in a file.
+
+    Raises ProblemsError, also if the policy's checks would silently take the place of the project's own.
+    """
     policy = read_policy(path)
     if len({each.settings.checks_file for each in (with_checks_path(project, folder), policy)} - {""}) > 1:
         raise refusal(path, "it names another checks_file than the input does; only one can run")
@@ -41,7 +44,7 @@ def read_policy(path: Path) -> Project:
 
 
 def with_checks_path(project: Project, folder: Path, to: Path | None = None) -> Project:
-    """With the path of its checks as seen from another folder, or else from anywhere."""
+    """The project with its checks file, now relative to `folder`, made relative to `to` or else absolute."""
     if not project.settings.checks_file:
         return project
     checks = os.path.realpath(folder / project.settings.checks_file)
@@ -69,7 +72,7 @@ def policy_of(project: Project) -> Project:
 
 
 def under_policy(project: Project, policy: Project) -> Project:
-    """With the policy's properties, declarations and decisions. Raises ProblemsError if the two disagree.
+    """Add the policy's properties, declarations and decisions. Raises ProblemsError if the two disagree.
 
     A setting that the policy leaves at its default stays as the project has it.
     """
@@ -101,5 +104,5 @@ def _with_gaps_accepted(rule: Rule, closed: dict[tuple[str, ...], Gap]) -> Rule:
 
 
 def _gap_key(rule: Rule, gap: Gap) -> tuple[str, ...]:
-    """The same in whichever file and line the rule stands."""
+    """What identifies a gap, in whichever file and line its rule stands."""
     return rule.id, gap.thing, gap.command, _PLACE.sub("", gap.reason)

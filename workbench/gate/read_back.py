@@ -1,4 +1,4 @@
-"""What exported files say when they are read again."""
+"""Reads exported text back, so that what is verified is what is written."""
 
 import os
 from collections.abc import Hashable, Mapping
@@ -52,7 +52,10 @@ def read_back(files: Mapping[str, bytes], policy: Project) -> tuple[Project, Ori
 
 
 def without_checks(project: Project) -> Project:
-    """A project's own checks run before the export, and their file does not travel with it."""
+    """The project without its checks file.
+
+    A project's own checks run before the export, and their file does not travel with it.
+    """
     return replace(project, settings=replace(project.settings, checks_file=""))
 
 
@@ -69,7 +72,10 @@ def counterparts(meant: Project, written: Project, target: Path) -> dict[str, st
 
 
 def carried_acceptances(meant: Run, written: Run, ids: Mapping[str, str]) -> tuple[Acceptance, ...]:
-    """For the written form of each accepted finding. A format may spell a rule otherwise, which is another identity."""
+    """The acceptances again, for the findings on the written text.
+
+    A format may spell a rule otherwise, which is another identity.
+    """
     findings = meant.report.findings
     # Of twin findings on the same rules, the acceptance that ends first speaks for both.
     ranked = sorted(
@@ -94,7 +100,10 @@ def _subject(finding: Finding, project: Project, ids: Mapping[str, str]) -> Hash
 
 
 def left_out(meant: Project, written: Project, unheld: set[str]) -> tuple[str, ...]:
-    """Formats may rename what they hold, so beyond `unheld` names are given only where the number has shrunk."""
+    """The machines and properties that the written text lacks.
+
+    Formats may rename what they hold, so beyond `unheld` names are given only where the number has shrunk.
+    """
 
     def lost(before: set[str], after: set[str]) -> set[str]:
         return before - after if len(after) < len(before) else set()

@@ -39,6 +39,8 @@ class ExportDecision(Struct, frozen=True):
 
 
 class Receipt(Struct, frozen=True, kw_only=True):
+    """What was verified, by what, and with which verdict. Exports and the history store it."""
+
     receipt: int = VERSION
     time: str  # ISO 8601, in UTC.
     source: str

@@ -20,6 +20,8 @@ from workbench.workers.jobs import WorkerError
 
 
 class Recheck(Struct, frozen=True):
+    """Whether an export still matches its receipt, and today's verdict on it."""
+
     receipt: Receipt
     mismatches: tuple[str, ...] = ()
     run: Run | None = None  # Today's verdict. Files that do not match get none.
@@ -43,7 +45,7 @@ class _Header(Struct):
 
 
 def read_receipt(path: Path) -> Receipt:
-    """Raises ProblemsError."""
+    """Read a receipt file. Raises ProblemsError."""
     text = read_text(path)
     try:
         if msgspec.json.decode(text, type=_Header).receipt > VERSION:
@@ -54,7 +56,10 @@ def read_receipt(path: Path) -> Receipt:
 
 
 async def recheck(gate: Gate, path: Path, timeout: float = DEFAULT_TIMEOUT) -> Recheck:
-    """`path` is an exported file or its receipt. Raises ProblemsError if either cannot be read."""
+    """Compare an export with its receipt, and verify it again.
+
+    `path` is an exported file or its receipt. Raises ProblemsError if either cannot be read.
+    """
     place = path if path.name.endswith(SUFFIX) else receipt_path(path)
     receipt = read_receipt(place)
     decision = receipt.export

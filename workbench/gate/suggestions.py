@@ -30,7 +30,7 @@ class Suggestion(Struct, frozen=True):
 
 
 def suggestions(project: Project) -> list[Suggestion]:
-    """Each with an id that is free, and none that the project has already."""
+    """Properties that the project does not have yet, each with an id that is free."""
     taken = {claim.id for claim in project.properties}
     seen = {(claim.kind, frozenset(conjuncts(claim.condition))) for claim in project.properties}
 

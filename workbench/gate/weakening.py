@@ -36,7 +36,10 @@ def weakenings(before: Project, after: Project, was: Report, now: Report) -> tup
 
 
 def _of_properties(before: Project, after: Project, was: Report, now: Report) -> Iterator[Weakening]:
-    """Any other wording counts, since whether it is weaker is as hard to decide as the property itself."""
+    """Properties that are removed, reworded or made vacuous.
+
+    Any other wording counts, since whether it is weaker is as hard to decide as the property itself.
+    """
     kept = {claim.id: claim for claim in after.properties}
     emptied = {name: message for name, message in _vacuous(now).items() if name not in _vacuous(was)}
     for claim in before.properties:
@@ -54,7 +57,10 @@ def _vacuous(report: Report) -> dict[str, str]:
 
 
 def _of_declarations(before: Project, after: Project) -> Iterator[Weakening]:
-    """A type, a range or a first value rules out cases, and with them the faults that need those cases."""
+    """Declarations that are narrowed or dropped.
+
+    A type, a range or a first value rules out cases, and with them the faults that need those cases.
+    """
     if before.variables != after.variables:
         old, new = ({each.var: each for each in project.variables} for project in (before, after))
         for var in sorted((old.keys() | new.keys()) & variables_of(before) & variables_of(after)):
@@ -72,7 +78,10 @@ def _of_declarations(before: Project, after: Project) -> Iterator[Weakening]:
 
 
 def _of_inputs(before: Project, after: Project) -> Iterator[Weakening]:
-    """A variable that a rule writes is no input, so a search no longer tries the values that a sensor would give."""
+    """Inputs that the change starts to write.
+
+    A variable that a rule writes is no input, so a search no longer tries the values that a sensor would give.
+    """
     if not before.properties:
         return
     old, new = rule_footprints(before).values(), rule_footprints(after).values()
@@ -85,7 +94,10 @@ def _of_inputs(before: Project, after: Project) -> Iterator[Weakening]:
 
 
 def _of_agents(before: Project, after: Project) -> Iterator[Weakening]:
-    """Once tools are declared, the list says what agents may call, so a new one counts too."""
+    """Changed declarations of tools, approvals and tenants.
+
+    Once tools are declared, the list says what agents may call, so a new one counts too.
+    """
     tools = set(before.tools) ^ set(after.tools) if before.tools else set()
     tenants = set(before.tenants) ^ set(after.tenants) if before.rules or before.machines else set()
     approvals = set(before.approvals) - set(after.approvals)

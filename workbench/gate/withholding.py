@@ -58,7 +58,7 @@ def with_companions(project: Project, withheld: Mapping[str, str]) -> dict[str, 
 
 
 def _only_rules_set(var: Var, inputs: set[Var]) -> bool:
-    """A reading or a device goes on changing without the withheld rule. A flag between rules does not."""
+    """Whether the variable is a flag between rules, and no reading or device that changes without them."""
     return var.owner.startswith(_HELPER_DOMAINS) if is_entity(var) else var not in inputs
 
 

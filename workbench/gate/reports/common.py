@@ -22,13 +22,16 @@ _NAMED_LINE = re.compile(r"(.+?), line ([0-9]+)[,:]")  # How the message about a
 
 
 class Locator:
-    """Files and lines. They are looked up on first use, since that takes another pass over a JSON file."""
+    """Finds the file and line of a finding.
+
+    They are looked up on first use, since that takes another pass over a JSON file.
+    """
 
     def __init__(self, run: Run) -> None:
         self._run = run
 
     def places(self, subject: Finding | Undecided) -> list[Place]:
-        """The cause first. What has no line of its own gets line 0 of the main file."""
+        """The places of a finding, the cause first. What has no line of its own gets line 0 of the main file."""
         others = subject.elements if isinstance(subject, Finding) else (subject.subject,)
         refs = (*others, *(Ref("rule", rule) for rule in subject.rules[:10]))
         found = [self._places[ref] for ref in refs if ref is not None and ref in self._places]
@@ -61,7 +64,7 @@ def handle(finding: Finding) -> str:
 
 
 def gap_handles(run: Run) -> dict[Undecided, str]:
-    """The same for each undecided entry that reports the gaps of a rule."""
+    """The short name of each undecided entry that reports the gaps of a rule."""
     open_rules = rules_with_open_gaps(run.project) if run.report.unverified else {}
     owners = {entry: gap_owner(entry, open_rules) for entry in run.report.undecided if open_rules}
     return {
@@ -92,7 +95,7 @@ def printable(text: str) -> str:
 
 
 def summary(run: Run) -> str:
-    """Such as "2 errors, 1 warning; 3 of 5 rules admitted"."""
+    """The run in one line, such as "2 errors, 1 warning; 3 of 5 rules admitted"."""
     report, counts = run.report, run.receipt.counts
     parts = [counted(counts[noun + "s"], noun) for noun in ("error", "warning") if counts[noun + "s"]]
     if accepted := sum(1 for finding in report.findings if finding.accepted):

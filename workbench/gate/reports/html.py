@@ -83,6 +83,6 @@ async def _figures(verifier: Verifier, project: Project, findings: list[Finding]
 
 
 def _of_machines(layout: Layout) -> Layout:
-    """The places of a few rules among many would leave them far apart."""
+    """The layout without the rules' places, which would leave a few rules among many far apart."""
     kept = {ref: at for ref, at in layout.positions.items() if ref.kind in ("state", "transition")}
     return replace(layout, positions=kept, notes=tuple(note for note in layout.notes if note.machine))

@@ -43,7 +43,10 @@ def render(runs: Sequence[Run]) -> bytes:
 
 
 def document(runs: Sequence[Run]) -> dict[str, Any]:
-    """For several inputs the lists are joined and the counts added, and `files` has each input's own report."""
+    """The report as plain data.
+
+    For several inputs the lists are joined and the counts added, and `files` has each input's own report.
+    """
     each = [_single(run) for run in runs]
     if len(each) == 1:
         return each[0]

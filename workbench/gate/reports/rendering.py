@@ -19,7 +19,7 @@ REPORTS = {
 
 
 async def render_report(kind: str, runs: Sequence[Run], verifier: Verifier) -> str:
-    """The verifier replays examples and lays out diagrams for HTML."""
+    """The runs as a report of this kind. HTML needs the verifier, to replay examples and draw diagrams."""
     if kind == "html":
         from workbench.gate.reports import html
 

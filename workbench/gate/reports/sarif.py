@@ -22,7 +22,7 @@ _UNDECIDED = "unverified"
 
 
 def render(runs: Sequence[Run]) -> bytes:
-    """One SARIF run holds all inputs, since services refuse several runs of one tool in a file."""
+    """Write all inputs as one SARIF run, since services refuse several runs of one tool in a file."""
     results = [result for run in runs for result in _results(run)]
     used = {result["ruleId"] for result in results}
     kinds = [(kind, info.title, _LEVELS[info.severity]) for kind, info in KINDS.items()]
@@ -62,7 +62,10 @@ def _acceptance(finding: Finding) -> dict[str, str]:
 
 
 def _results(run: Run) -> list[dict[str, Any]]:
-    """An accepted finding is no result: GitHub ignores `suppressions`, and closes an alert only when it is gone."""
+    """A result for each open finding and each undecided entry.
+
+    An accepted finding is no result: GitHub ignores `suppressions`, and closes an alert only when it is gone.
+    """
     locator, identities = Locator(run), FindingIdentities(run.project)
     traces = {result.id: result.traces for result in run.report.properties}
     results = []
@@ -102,7 +105,7 @@ def _flow(trace: Trace, places: list[Place]) -> dict[str, Any]:
 
 
 def _message(text: str) -> dict[str, str]:
-    """In SARIF's plain text, brackets make a link."""
+    """A SARIF message, with its brackets escaped, which would make a link."""
     return {"text": text.replace("[", "\\[").replace("]", "\\]")}
 
 

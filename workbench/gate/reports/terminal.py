@@ -93,7 +93,7 @@ class Terminal:
         return self.line(locator.text(finding) if locator else "", word, text)
 
     def _capped(self, word: str, texts: Sequence[str]) -> Iterable[str]:
-        """Remarks must not push the findings off the screen."""
+        """A few lines of remarks, which must not push the findings off the screen."""
         limit = self._limit and self._limit // 10
         return [*(self.line("", word, text) for text in texts[:limit]), *self._rest(texts, limit)]
 
