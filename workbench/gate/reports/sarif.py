@@ -13,6 +13,7 @@ from workbench.gate.identities import FindingIdentities
 from workbench.gate.receipts import digest
 from workbench.gate.reports.common import Locator, name_of, overall
 from workbench.gate.reports.descriptions import DESCRIPTIONS
+from workbench.model.advice import advice_for
 from workbench.model.findings import KINDS, Finding
 from workbench.model.identity import exact_key
 from workbench.model.traces import Trace
@@ -47,12 +48,12 @@ def render(runs: Sequence[Run]) -> bytes:
 
 
 def _rule(kind: str, title: str, level: str) -> dict[str, Any]:
-    meaning, advice = DESCRIPTIONS.get(kind, (f"{title}.", "See the finding's message."))
+    meaning = DESCRIPTIONS.get(kind, f"{title}.")
     return {
         "id": kind,
         "shortDescription": {"text": title},
         "fullDescription": {"text": meaning},
-        "help": {"text": f"{meaning} {advice}"},
+        "help": {"text": f"{meaning} {advice_for(kind)}".strip()},
         "defaultConfiguration": {"level": level},
     }
 
