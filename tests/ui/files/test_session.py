@@ -228,3 +228,9 @@ def test_another_project_takes_away_the_banners_about_the_last(shell, user):
     user.press("Ctrl+N")
     user.settle()
     assert user.banners() == ["A fault."]
+
+
+def test_a_new_project_starts_with_cascades_as_notes(session, document, user):
+    user.press("Ctrl+N")
+    user.settle()
+    assert dict(document.project.settings.severities)["state_cascade"] == "info"

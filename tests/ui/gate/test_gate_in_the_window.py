@@ -2,7 +2,7 @@ import json
 
 import pytest
 from msgspec.structs import replace
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 
 from tests.gate.samples import CASCADE, CLASH, CLEAN, LAMP, OPEN, SHUT, exported_ids, project, rule, saved, with_rules
 from tests.ui.samples import example
@@ -284,3 +284,53 @@ def test_the_history_sums_up_a_run_without_rules(shell, document, user, verify):
     click_cell(user, history.runs, 0)
     user.settle()
     assert history.summary.text() == "Run 1: 1 error, 0 warnings"
+
+
+def test_a_dry_run_that_weakens_a_property_needs_its_box_ticked(shell, document, user, tmp_path):
+    document.load(project(LAMP, claims={"dark": 'never hall.light == "dim"'}, start={"hall.light": "off"}))
+    shell.actions["gate.dry_run"].trigger()
+    dialog = user.dialog()
+    user.click("Choose Files…")
+    user.wait_until(lambda: user.dialog() is not dialog)
+    user.choose_file(saved(project(OPEN, claims={"dark": "never false"}), tmp_path / "batch.workbench.json"))
+    user.wait_until(lambda: dialog.result_of_change)
+    assert standings(dialog.list)[0] == "Weakens" and not dialog.apply.isEnabled()
+    user.click(dialog.consents["dark"], QPoint(8, 8))
+    user.click(dialog.apply)
+    user.settle()
+    assert [each.id for each in document.project.rules] == ["lamp", "open"]
+
+
+def test_all_findings_of_one_kind_are_accepted_at_once(shell, document, user, verify):
+    document.load(
+        project(OPEN, SHUT, replace(SHUT, id="ajar", then=rule("", "a.b", "vent.state := 1").then), *CASCADE.rules)
+    )
+    verify()
+    user.press("F8")
+    shell.actions["gate.accept_alike"].trigger()
+    user.dialog()
+    user.fill("Reason", "OPS-7")
+    user.settle()
+    assert [each.finding.kind for each in document.project.accepted] == ["state_conflict"] * 3
+
+
+def test_a_possible_error_is_listed_once_with_its_unknown_and_the_assumptions(
+    shell, document, user, verify, monkeypatch
+):
+    real = shell.verifier.verify
+
+    async def doubted(*arguments):
+        report = await real(*arguments)
+        findings = tuple(replace(each, certain=False, unknowns=("the rain template",)) for each in report.findings)
+        return replace(report, findings=findings, assumptions=("Devices answer at once.",))
+
+    monkeypatch.setattr(shell.verifier, "verify", doubted)
+    document.load(CLASH)
+    assert verify() == "unverified"
+    findings = results.results_of(shell).findings
+    user.press("F8")
+    assert [each.title for each in results.results_of(shell).verification.shown.entries] == [
+        "Possible: conflicting writes",
+        "Assumed",
+    ]
+    assert "the rain template" in findings.detail.sentence.text()

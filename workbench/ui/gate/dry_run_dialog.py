@@ -202,7 +202,7 @@ class DryRunDialog(QDialog):
             box.hide()
             box.deleteLater()
         self.consents = {
-            name: QCheckBox(f"Allow it to weaken {name}".replace("&", "&&")) for name in dict.fromkeys(names)
+            name: QCheckBox(f"Allow it to weaken “{name}”".replace("&", "&&")) for name in dict.fromkeys(names)
         }
         for box in self.consents.values():
             box.toggled.connect(self._consent_changed)

@@ -136,7 +136,7 @@ def _found(finding: Finding, has_baseline: bool, outdated: bool = False) -> Entr
     if finding.kind == "no_jurisdiction_list":
         refs = (Ref("project"),)  # Whose form in the inspector has the list.
     note = "out of date" if outdated else standing
-    return _entry(category, title, finding.message, refs, finding, note, outdated)
+    return _entry(category, title, finding.explanation, refs, finding, note, outdated)
 
 
 def _undecided(entry: Undecided, report: Report) -> Entry:

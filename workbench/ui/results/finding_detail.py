@@ -216,8 +216,6 @@ def _facts(entry: Entry, project: Project) -> list[str]:
     facts = []
     if entry.outdated:
         facts.append("Found by the last Verify. Only another Verify can tell whether it is still so.")
-    if finding.unknowns:
-        facts.append("Depends on what is not known: " + "; ".join(finding.unknowns))
     if finding.accepted:
         facts.append(f"Accepted, so it does not block: {finding.accepted}")
     elif finding.known:
