@@ -6,6 +6,7 @@ from fractions import Fraction
 
 from msgspec.structs import replace
 
+from workbench.checks.disturbances import assumptions_of, decide_in_home
 from workbench.checks.loops import loop_finding
 from workbench.checks.pacing import all_of_them, batches, paced
 from workbench.ir.slicing import Slicer
@@ -15,7 +16,7 @@ from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.refs import Ref
 from workbench.model.report import Progress, PropertyResult, Reason, Report, Undecided
-from workbench.workers.jobs import WorkerError
+from workbench.workers.jobs import OnProgress, WorkerError
 from workbench.workers.pool import Pool
 from workbench.workers.searches import Decide, Decision, FindLoops, SearchMachines, Suspect
 
@@ -64,8 +65,7 @@ class Searches:
 
     async def at_values(self, claim: Property, values: Sequence[tuple[str, Fraction]]) -> PropertyResult:
         await paced(self._slicer.prepare())
-        job = Decide(self._slicer.for_property(claim), claim, self._left, tuple(values))
-        return (await self._pool.run(job, self._left + GRACE_S)).result
+        return (await self._decision(self._slicer.for_property(claim), claim, self._left, None, values)).result
 
     async def find_loops(self, families: Sequence[Sequence[Suspect]]) -> None:
         """If one of a family has no loop, none has."""
@@ -110,7 +110,8 @@ class Searches:
                 undecided.append(
                     Undecided(cause.reason, f"Property {quote(claim.id)}: {cause.message}", rules, subject)
                 )
-        return Report(tuple(findings), tuple(results), tuple(undecided))
+        assumed = tuple(text for claim in self._project.properties for text in assumptions_of(claim))
+        return Report(tuple(findings), tuple(results), tuple(undecided), assumptions=assumed)
 
     async def _decide(self, claim: Property, seconds: float) -> None:
         part = self._slices[claim.id] = self._slices.get(claim.id) or self._slicer.for_property(claim)
@@ -122,12 +123,27 @@ class Searches:
 
         self._tell(Progress(f"{claim.id}: searching"))
         try:
-            decision = await self._pool.run(Decide(part, claim, seconds), seconds + GRACE_S, heard)
+            decision = await self._decision(part, claim, seconds, None if part.is_home else heard)
             self._decisions[claim.id] = _with_gaps(decision, claim, part)
         except WorkerError as error:
             so_far = self._decisions.get(claim.id)
             failure = _failed(claim, error.reason, error.message)
             self._decisions[claim.id] = replace(failure, result=so_far.result) if so_far else failure
+
+    async def _decision(
+        self,
+        part: Project,
+        claim: Property,
+        seconds: float,
+        heard: OnProgress | None,
+        values: Sequence[tuple[str, Fraction]] = (),
+    ) -> Decision:
+        async def search(project: Project, sought: Property, limit: float) -> Decision:
+            return await self._pool.run(Decide(project, sought, limit, tuple(values)), limit + GRACE_S, heard)
+
+        if part.is_home or claim.unless:
+            return await decide_in_home(part, claim, seconds, search)
+        return await search(part, claim, seconds)
 
     async def _search_machines(self) -> None:
         part = self._slicer.for_machines(self._project.machines)

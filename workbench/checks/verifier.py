@@ -20,6 +20,7 @@ from workbench.checks.validation import problems_in
 from workbench.ir.lower.agents import needs_expansion, without_monitors
 from workbench.ir.lower.expansion import expanded
 from workbench.ir.slicing import part_of, reads_states
+from workbench.model.disturbances import Circumstances
 from workbench.model.findings import KINDS, Finding
 from workbench.model.footprints import writes
 from workbench.model.project import Project
@@ -183,7 +184,8 @@ def _core(project: Project) -> Project:
 
 
 def _whole(project: Project) -> Project:
-    return replace(part_of(project, project.rules), properties=project.properties)
+    circumstances = Circumstances() if project.is_home or any(each.unless for each in project.properties) else None
+    return replace(part_of(project, project.rules), properties=project.properties, circumstances=circumstances)
 
 
 def _combined(project: Project, parts: list[Report]) -> Work[Report]:

@@ -86,7 +86,8 @@ class AutomationSources:
     def free_start(self, constraint: Expr, is_open: Callable[[Var], bool]) -> Command:
         """The calendar, and each input that has no first value, may begin anywhere that meets the constraint."""
         free = {var: self.outside.first_value(var) for var in self.outside.inputs if is_open(var)}
-        guard = all_of([substituted(constraint, free), self.calendar.start.guard])
+        allowed = map(self.outside.disturbances.first_value, free, free.values())
+        guard = all_of([substituted(constraint, free), *allowed, self.calendar.start.guard])
         return Command("transition", guard, [*map(Write, free, free.values()), *self.calendar.start.steps])
 
     def sources(self, machine_sources: "Callable[[str], CommandSource | None]") -> "list[CommandSource]":

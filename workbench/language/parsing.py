@@ -11,6 +11,7 @@ from workbench.language.expression_parser import NO_CONTEXT, Context, Expression
 from workbench.language.home_steps import read_action_call, read_json_value, read_let, read_time_limit
 from workbench.language.templates import labels
 from workbench.language.tokens import END, ExpressionError
+from workbench.model.disturbances import DISTURBANCES
 from workbench.model.events import Trigger
 from workbench.model.expressions import TRUE, Code, Expr, Value, Var
 from workbench.model.machines import Transition
@@ -129,7 +130,18 @@ def parse_label(text: str, transition: Transition) -> Transition:
 
 
 def parse_property(text: str, property_id: str) -> Property:
-    """`never C`, `always C`, `reachable C`, `eventually C`, `C leads to C [within T]` or `no deadlock`."""
+    """`never C`, `always C`, `reachable C`, `eventually C`, `C leads to C [within T]` or `no deadlock`.
+
+    Each may end in `unless by_hand or dropout or restart`, or some of those.
+    """
+
+    def with_exceptions(parser: ExpressionParser) -> Property:
+        made, named = claim(parser), list[str]()
+        while parser.tokens.accept("or", ",") if named else parser.tokens.accept("unless"):
+            named.append(parser.tokens.current.lower())
+            if not parser.tokens.accept(*DISTURBANCES):
+                raise parser.tokens.error("after 'unless' come by_hand, dropout or restart", 0)
+        return replace(made, unless=tuple(each for each in DISTURBANCES if each in named))
 
     def claim(parser: ExpressionParser) -> Property:
         tokens = parser.tokens
@@ -152,7 +164,7 @@ def parse_property(text: str, property_id: str) -> Property:
         )
 
     try:
-        return _whole(text, NO_CONTEXT, claim)
+        return _whole(text, NO_CONTEXT, with_exceptions)
     except ExpressionError:
         if not (coded := labels.read_query(text, property_id) or _coded_property(text, property_id)):
             raise

@@ -309,6 +309,10 @@ def show_label(transition: Transition) -> str:
 
 
 def show_property(claim: Property) -> str:
+    return _show_claim(claim) + (f" unless {' or '.join(claim.unless)}" if claim.unless else "")
+
+
+def _show_claim(claim: Property) -> str:
     if claim.kind == "no_deadlock":
         return "no deadlock"
     condition, response = as_written(claim.condition), as_written(claim.response)

@@ -9,6 +9,7 @@ from workbench.model.refs import Ref
 from workbench.model.traces import Scenario
 
 Severity: TypeAlias = Literal["error", "warning", "info"]
+Cause: TypeAlias = Literal["restart", "dropout", "dropped_trigger", "cancelled_run", "endless_wait", "no_undo"]
 FindingKind: TypeAlias = Literal[
     "state_conflict",
     "env_conflict",
@@ -30,6 +31,12 @@ FindingKind: TypeAlias = Literal[
     "redundant",
     "stale_override",
     "vacuous",
+    "bad_target",
+    "left_on",
+    "fires_on_reconnect",
+    "dead_wait",
+    "shadowed_branch",
+    "snapshot_overwritten",
     "overwritten_write",
     "mixed_number_spelling",
     "likely_misspelling",
@@ -69,6 +76,12 @@ KINDS: dict[FindingKind, KindInfo] = {
     "uneven_risk": KindInfo("Risk differs between calls", "warning"),
     "loop": KindInfo("Endless loop", "error"),
     "property_violated": KindInfo("Property violated", "error"),
+    "bad_target": KindInfo("Wrong target", "error"),
+    "left_on": KindInfo("Left on", "warning"),
+    "fires_on_reconnect": KindInfo("Fires on reconnect", "warning"),
+    "dead_wait": KindInfo("Wait can only time out", "warning"),
+    "shadowed_branch": KindInfo("Shadowed branch", "warning"),
+    "snapshot_overwritten": KindInfo("Snapshot overwritten", "warning"),
     "never_fires": KindInfo("Never fires", "warning"),
     "redundant": KindInfo("Redundant rule", "warning"),
     "stale_override": KindInfo("Stale delayed write", "warning"),
@@ -105,6 +118,7 @@ class Finding(Struct, frozen=True, gc=False):
     known: bool = False  # The baseline has it.
     certain: bool = True  # False if it needs some outcome of what is not understood. It is then called possible.
     unknowns: tuple[str, ...] = ()  # What a possible finding depends on, each as a short phrase or a quoted text.
+    cause: Cause | None = None  # Why something is left on.
 
     @property
     def blocks(self) -> bool:

@@ -3,6 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
+from workbench.model.disturbances import Circumstances
 from workbench.model.expectations import Acceptance, KnownFinding
 from workbench.model.expressions import TRUE, Code, Expr
 from workbench.model.findings import FindingKind, Severity
@@ -61,6 +62,7 @@ class Project(Struct, frozen=True):
     declarations: str = ""  # What all templates share: constants, types, variables, channels and functions.
     system: str = ""  # The instances that run. If it names none, each template runs for each value of its parameters.
     channels: tuple[Channel, ...] = ()  # Only expansion sets them, from the declarations.
+    circumstances: Circumstances | None = None  # Set for one search of a home. Without them it never restarts.
 
     @property
     def has_code(self) -> bool:

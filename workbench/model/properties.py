@@ -3,7 +3,9 @@
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from workbench.model.disturbances import DISTURBANCES, Disturbance
 from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Not, Var
 
 PropertyKind: TypeAlias = Literal[
@@ -24,6 +26,13 @@ class Property(Struct, frozen=True):
     within: Expr | None = None  # Its deadline in seconds: a constant, or an expression over parameters.
     parameters: tuple[str, ...] = ()  # The parameters that the region speaks of; none means all.
     is_query: bool = False  # It is meant as in UPPAAL: nothing has to happen, and runs in which time stops count.
+    unless: tuple[Disturbance, ...] = ()  # What it assumes does not happen to a home.
     # Expansion sets the next two.
     obstacle: str = ""  # Why it cannot be checked.
     undefined: Expr = FALSE  # When it has no value, as with an index out of range.
+
+
+def assuming(claim: Property, disturbance: Disturbance, is_absent: bool = True) -> Property:
+    """The property with the disturbance assumed away, or counted again."""
+    absent = {*claim.unless, disturbance} if is_absent else {*claim.unless} - {disturbance}
+    return replace(claim, unless=tuple(each for each in DISTURBANCES if each in absent))

@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 from msgspec.structs import force_setattr, replace
 
+from workbench.model.disturbances import Disturbance
 from workbench.model.findings import Finding
 from workbench.model.refs import Ref
 from workbench.model.regions import Region
@@ -43,6 +44,8 @@ class PropertyResult(Struct, frozen=True):
     states: int = 0
     depth: int = 0
     graph: tuple[SearchNode, ...] = ()  # What the search explored around the first trace.
+    disturbances: tuple[Disturbance, ...] = ()  # The fewest that a violation in a home needs.
+    culprits: tuple[Disturbance, ...] = ()  # Without these it holds, if that was proved.
 
 
 class Statistics(Struct, frozen=True):

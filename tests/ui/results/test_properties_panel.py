@@ -3,6 +3,8 @@ from fractions import Fraction
 import pytest
 from msgspec.structs import replace
 
+from tests.checks.test_disturbances import LIMITED, WATERING
+from tests.home_files import imported
 from tests.ui.results.projects import CLASH, DOOR, example, machine
 from workbench.language.parsing import parse_property
 from workbench.model.expressions import shared
@@ -90,3 +92,14 @@ def test_the_plot_gets_its_room_also_when_the_user_opens_the_panel(verify, panel
     user.press("Ctrl+5")
     user.settle()
     assert shell.window.views.height() < before
+
+
+def test_one_click_assumes_a_disturbance_away(verify, panel, user, document, tmp_path):
+    claim = parse_property(f"{LIMITED} unless dropout", "limited")
+    verify(replace(imported(WATERING, tmp_path), properties=(claim,)))
+    assert panel.sentence.text().startswith("It holds, unless switch.valve is changed by hand, or")
+    for offered in (["by_hand", "restart"], ["restart"]):
+        assert [name for name, offer in panel.assume.items() if offer.isVisible()] == offered
+        user.click(panel.assume[offered[0]])
+        user.settle()
+    assert (panel.heading.text(), len(document.project.properties[0].unless)) == ("Holds", 3)

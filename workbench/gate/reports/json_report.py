@@ -140,6 +140,7 @@ def _property(result: PropertyResult) -> dict[str, Any]:
         "id": result.id,
         "status": result.status,
         "message": result.message,
+        "disturbances": result.disturbances,
         "trace": _trace(first) if first else [],
         "cycle_start": first.cycle_start if first else None,
         "more_traces": list(map(_trace, result.traces[1:])),

@@ -1,5 +1,6 @@
 """Turns the triggers and waits of automations into listeners and timers."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 
@@ -31,6 +32,7 @@ class Listening:
         self.by_unknown: dict[str, list[tuple[Listener, Expr]]] = {}  # With what else has to hold for it to fire.
         self.conditions: list[Expr] = []
         self.watched: list[Var] = []
+        self.lapses: dict[str, list[PlainStep]] = defaultdict(list)  # For each rule, what ends all its holds.
         self._symbols = symbols
         self._watchers = watchers
         self._variables = variables
@@ -58,6 +60,7 @@ class Listening:
         if isinstance(trigger, Change | Becomes) and trigger.hold != 0:
             listener = self._held(flow, name, trigger, listener)
         self._watchers.add(listener)
+        self.lapses[flow.rule.id] += listener.lapse
         for text in dict.fromkeys(texts):
             assert isinstance(trigger, Becomes)
             self.by_unknown.setdefault(text, []).append((listener, TRUE if is_opaque else trigger.condition))

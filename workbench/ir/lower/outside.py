@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from workbench.ir.commands import Command
 from workbench.ir.folding import differs, guarded
 from workbench.ir.lower.automations import Automations
+from workbench.ir.lower.disturbances import Disturbances
 from workbench.ir.lower.triggers import Occasion
 from workbench.ir.observations import Did
 from workbench.ir.tasks import ZERO, Stimulus
@@ -28,20 +29,26 @@ class Outside:
     def __init__(self, automations: Automations, inputs: Iterable[Var]) -> None:
         self._automations = automations
         self._symbols = automations.symbols
+        self.disturbances = Disturbances(automations)
         self._changes: dict[Var, Stimulus] = {}
         self.inputs = list(inputs)
         self.inputs += self._unnamed_attributes(set(self.inputs))
         self.data: dict[str, dict[Var, Var]] = {}  # For each event, the free variable for each `event.KEY`.
         internal = _internal_events(automations.project)
         keys = _keys_by_event(automations.project.rules)
+        if circumstances := automations.project.circumstances:
+            keys.setdefault(START, {})
+            internal |= set() if circumstances.restarts else {START}
         self.events = {name: self._event(name, keys[name]) for name in keys if name not in internal}
         self.events |= dict(self._unknown_triggers())
 
     def change(self, var: Var) -> Stimulus:
         if var not in self._changes:
             new = self.first_value(var)
-            steps = [*self._automations.new_instant, *self._automations.by_hand(Write(var, new))]
-            command = Command("transition", differs(var, new), self._symbols.tidied(steps), event=f"change {var!r}")
+            allowed, noted = self.disturbances.change(var, new)
+            steps = [*self._automations.new_instant, *noted, *self._automations.by_hand(Write(var, new))]
+            guard = all_of([differs(var, new), allowed])
+            command = Command("transition", guard, self._symbols.tidied(steps), event=f"change {var!r}")
             self._changes[var] = Stimulus(command, var, new)
         return self._changes[var]
 
@@ -61,7 +68,9 @@ class Outside:
         self.data[name] = {event_data(key): self._symbols.choice(f"{key} of {name}") for key in keys}
         guard: Expr = TRUE
         steps = self.heard(name)
-        if name == START:  # A second start would be a restart, which no run survives.
+        if name == START and self._automations.project.circumstances:
+            steps = [*self.disturbances.restart(), *steps]
+        elif name == START:  # A second start would be a restart, which no run survives.
             has_started = self._symbols.control("", "has started", 0, 1)
             guard, steps = Compare("==", has_started, ZERO), [Write(has_started, number(1)), *steps]
         return Stimulus(Command("transition", guard, self._symbols.tidied(steps), event=name))

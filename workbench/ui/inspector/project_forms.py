@@ -6,11 +6,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from workbench.model import edits
+from workbench.model.disturbances import ABSENCES, Disturbance
 from workbench.model.expectations import CASCADES, CASCADES_ALLOWED
 from workbench.model.findings import KINDS, FindingKind, Severity
 from workbench.model.layout import Note
 from workbench.model.project import Project
-from workbench.model.properties import Property
+from workbench.model.properties import Property, assuming
 from workbench.ui.files.reading import relative
 from workbench.ui.inspector import slots
 from workbench.ui.inspector.form import Form
@@ -116,12 +117,26 @@ class PropertyForm(Form[Property]):
     def build(self) -> None:
         self.name()
         sentence = self.add("", Sentence(PROPERTIES, self.scope))
-        sentence.completed.connect(self._set_claim)
-        self.on_update(lambda: sentence.show_element(self._claim(), fresh=self.fresh))
+        sentence.completed.connect(self._set_sentence)
+        self.on_update(lambda: sentence.show_element(replace(self._claim(), unless=()), fresh=self.fresh))
         self.remark(lambda: MEANINGS[self.element.kind])
         self.text("As text", (self._claim, self._set_claim), CLAIM, wide=True)
         names = slots.Syntax(self._read_parameters, slots.NAMES.write, lambda scope: _parameters(scope.project))
         self.text("Solve for", "parameters", names, "all parameters", shown=lambda: _parameters(self.project))
+        self.heading("Assume that", lambda: self.project.is_home or self.element.unless)
+        for disturbance, absence in ABSENCES.items():
+            self._assumption(disturbance, absence)
+
+    def _assumption(self, disturbance: Disturbance, absence: str) -> None:
+        value = (
+            lambda: disturbance in self.element.unless,
+            lambda is_absent: self.put(assuming(self.element, disturbance, is_absent)),
+        )
+        tip = f"Assume that {absence}."
+        self.switch(absence[0].upper() + absence[1:], value, tip, lambda: self.project.is_home or self.element.unless)
+
+    def _set_sentence(self, claim: Property) -> None:
+        self._set_claim(replace(claim, unless=claim.unless or self.element.unless))
 
     def _claim(self) -> Property:
         return replace(self.element, id="", parameters=())

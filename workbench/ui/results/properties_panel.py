@@ -1,13 +1,16 @@
 """The Properties panel: what became of each claim, and for which parameter values."""
 
 from fractions import Fraction
+from functools import partial
 
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from workbench.language.plurals import counted
 from workbench.language.printing import show_number, show_property
+from workbench.model import edits
+from workbench.model.disturbances import ABSENCES, Disturbance
 from workbench.model.project import Project
-from workbench.model.properties import Property
+from workbench.model.properties import Property, assuming
 from workbench.model.refs import Ref
 from workbench.model.report import PropertyResult
 from workbench.model.traces import Trace
@@ -18,7 +21,7 @@ from workbench.ui.results.stepper import Stepper
 from workbench.ui.results.verification import Verification
 from workbench.ui.results.wording import Look
 from workbench.ui.shell import Shell
-from workbench.ui.widgets.buttons import action_button, button, column
+from workbench.ui.widgets.buttons import action_button, button, column, row
 from workbench.ui.widgets.containers import bar, fill, scrolling, split
 from workbench.ui.widgets.placeholder import IconLabel, Placeholder
 from workbench.ui.widgets.table import Cell, Table
@@ -59,7 +62,13 @@ class PropertiesPanel(QStackedWidget):
         )
         self._step_through.setIconText("Step through")
         head = bar(self._icon, self.heading, action_button(self._step_through, labelled=True), stretch=self.heading)
-        body = scrolling(column(self.claim, self.sentence, self.words, self.effort, None, margin=theme.GAP, spacing=5))
+        self.assume = {
+            each: button(f"Assume that {absence}", partial(self._assume_away, each), "link")
+            for each, absence in ABSENCES.items()
+        }
+        offers = column(*(row(each, None) for each in self.assume.values()), spacing=0)
+        told = (self.claim, self.sentence, offers, self.words, self.effort)
+        body = scrolling(column(*told, None, margin=theme.GAP, spacing=5))
         self._plot_place = column(spacing=0)
         self._content = QWidget()
         fill(self._content, split((self.table, 24), (column(head, body, spacing=0), 30), (self._plot_place, 46)))
@@ -142,6 +151,8 @@ class PropertiesPanel(QStackedWidget):
         claim, result = self.current or (None, None)
         self._step_through.set_reason("" if result and result.traces else _why_no_path(result))
         self._plot(claim, result)
+        for disturbance, offer in self.assume.items():
+            offer.setVisible(bool(result and disturbance in result.culprits + result.disturbances))
         if claim is None:
             return
         look = self._look(result)
@@ -151,6 +162,12 @@ class PropertiesPanel(QStackedWidget):
         self.sentence.say(result.message if result else "Press F5 to verify it.")
         self.words.say(_region_in_words(claim, result) if result else "")
         self.effort.say(_effort(result) if result else "")
+
+    def _assume_away(self, disturbance: Disturbance) -> None:
+        if self.current:
+            document, claim = self._shell.document, assuming(self.current[0], disturbance)
+            document.apply(f"Assume that {ABSENCES[disturbance]}", edits.put_property(document.project, claim))
+            self._verification.start()
 
     def _plot(self, claim: Property | None, result: PropertyResult | None) -> None:
         if not (result and result.region and result.region.parameters and result.region.parts):

@@ -1,0 +1,69 @@
+"""The guards and steps with which changes by hand, dropouts and restarts are allowed or ruled out."""
+
+from workbench.ir.folding import differs, guarded
+from workbench.ir.lower.automations import Automations
+from workbench.ir.observations import Did
+from workbench.model.disturbances import (
+    NO_READING,
+    UNAVAILABLE,
+    Circumstances,
+    can_drop_out,
+    domain_of_state,
+    keeps_running,
+    resting_state,
+)
+from workbench.model.expressions import FALSE, TRUE, UNSET, Compare, Expr, Value, Var, all_of, any_of, negation
+from workbench.model.footprints import writes
+from workbench.model.plain import PlainStep
+from workbench.model.rules import Variable
+from workbench.model.steps import Write
+
+
+class Disturbances:
+    def __init__(self, automations: Automations) -> None:
+        self._automations = automations
+        self._given = automations.project.circumstances or Circumstances()
+
+    def first_value(self, var: Var, value: Expr) -> Expr:
+        """What the input's first value has to meet."""
+        if var in self._given.resting and (resting := resting_state(var)):
+            return Compare("==", value, resting)
+        return _is_reading(value) if var in self._given.steady else self._possible(var, value)
+
+    def change(self, var: Var, new: Expr) -> tuple[Expr, list[PlainStep]]:
+        """The guard of a change from outside, and the steps that come before it."""
+        if var not in self._given.steady:
+            return self._possible(var, new), []
+        if not (self._given.dropouts and can_drop_out(var)):
+            return FALSE, []
+        earlier = self._automations.symbols.storage("before dropout", repr(var), lasting=True)
+        leaves = Compare("==", new, UNAVAILABLE)
+        returns = all_of([Compare("==", var, UNAVAILABLE), negation(differs(new, earlier))])
+        return any_of([leaves, returns]), guarded(leaves, [Write(earlier, var)], [Write(earlier, UNSET)])
+
+    def restart(self) -> list[PlainStep]:
+        """No run survives it, no `for` goes on counting, and what was kept only in memory is lost."""
+        automations, project = self._automations, self._automations.project
+        written = dict.fromkeys(var for rule in project.rules for var in writes(rule))
+        lost = {var: value for var in written if (value := _after_restart(var, automations))}
+        ended = {rule.id for rule in project.rules if not rule.passive or not lost.keys().isdisjoint(writes(rule))}
+        steps: list[PlainStep] = [Did("Home Assistant restarts")]
+        for rule in automations.each:
+            steps += [*automations.cancel(rule), *automations.listening.lapses[rule]] if rule in ended else []
+        return steps + [Write(var, value) for var, value in lost.items()]
+
+    def _possible(self, var: Var, value: Expr) -> Expr:
+        return TRUE if self._given.dropouts or not domain_of_state(var) else _is_reading(value)
+
+
+def _is_reading(value: Expr) -> Expr:
+    return all_of(differs(value, each) for each in NO_READING)
+
+
+def _after_restart(var: Var, automations: Automations) -> Value | None:
+    """None if it keeps its value. Control state, such as who runs a script or what a scene has saved, does not."""
+    if var.owner.startswith("timer.") and keeps_running(var.owner, automations.project.home):
+        return None
+    if var.scope == "state":
+        return automations.symbols.declarations.get(var, Variable(var)).initial or UNSET
+    return resting_state(var) if domain_of_state(var) in ("timer", "script") else None
