@@ -1,6 +1,7 @@
 """Decides one property of a project's slice."""
 
 from collections.abc import Iterable
+from functools import partial
 from itertools import islice
 
 from msgspec.structs import replace
@@ -14,6 +15,7 @@ from workbench.engine.search.algorithms.timelock import InputsMatterError
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.queries import UnfairSearch, deadlock_search, is_unfair, names_deadlock
 from workbench.engine.search.reductions.clock_bounds import ceilings
+from workbench.engine.search.splitting import Splitting, reaching_graph, reduced
 from workbench.engine.search.targets import condition_target, deadlock_target
 from workbench.engine.search.verdicts import Evidenced, ending_of, lasso_ending, result_of
 from workbench.engine.search.zone_graph import ZoneGraph
@@ -34,13 +36,6 @@ from workbench.model.expressions import (
     shared,
     variables_in,
 )
-from workbench.model.footprints import (
-    follows_whole_things,
-    machine_expressions,
-    property_expressions,
-    reads,
-    writing_only,
-)
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.report import PropertyResult, Undecided
@@ -56,7 +51,7 @@ _MOST_LASSOS = 20
 
 
 def decide(job: Decide, only_timelocks: bool = False) -> Decision:
-    """With `only_standstills`, a wait fails only by runs in which time stops."""
+    """With `only_timelocks`, a wait fails only by runs in which time stops."""
     if obstacle := job.claim.obstacle or _lack_of_value(job):
         return Decision(PropertyResult(job.claim.id, "unverified", obstacle), Undecided("bad_input", obstacle))
     inquiry = _Inquiry(job, only_timelocks)
@@ -87,7 +82,7 @@ class _Inquiry:
         self._job = job
         self._claim = job.claim
         self._options = replace(job.project.settings.search, solutions=max(job.project.settings.search.solutions, 1))
-        self._project = _without_idle_writes(job.project, job.claim)
+        self._project = reduced(job.project, job.claim) if job.strategy.splitting else job.project
         self._pinned = all_of(Compare("==", shared(name), number(amount)) for name, amount in job.fixed)
         self._reaching: Reachability | None = None
         self._found = Evidenced()
@@ -126,7 +121,28 @@ class _Inquiry:
         else:
             target = condition_target(space, network.tests[0], network.names_pseudo_state(sought))
         shows = None if claim.kind == "no_deadlock" else network.tests[0]
-        self._search(space, [sought]).run(target, ending_of(claim), shows, reductions=self._job.reductions)
+        reaching = self._search(space, [sought])
+        splits = shows is not None and not space.table.parameters and not network.names_pseudo_state(sought)
+        if splits and self._job.strategy.splitting:
+            reaching.shortcut = partial(self._is_settled_in_parts, sought)
+        reaching.run(target, ending_of(claim), shows, reductions=self._job.reductions)
+
+    def _is_settled_in_parts(self, sought: Expr) -> bool:
+        whole = self._reaching
+
+        def search(part: Project, condition: Expr) -> bool:
+            space, target = reaching_graph(part, condition)
+            reachability = self._search(space, [sought])
+            try:
+                reachability.run(target, ending_of(self._claim), space.network.tests[0])
+            except WorkerError as error:
+                self.budget.fall_short(error.reason, error.message)
+            return bool(reachability.traces)
+
+        if Splitting(self._project, sought, self.budget).settles(search):
+            return True
+        self._reaching = whole
+        return False
 
     def result(self) -> PropertyResult:
         found = self._found
@@ -236,17 +252,3 @@ class _Inquiry:
         trace = replace(trace, ending=lasso_ending(self._claim, trace, lasso.stops_time))
         if trace not in self._found.traces:
             self._found = Evidenced((*self._found.traces, trace), self._found.graph or graph)
-
-
-def _without_idle_writes(project: Project, claim: Property) -> Project:
-    """A rule that matters for one of its writes may have others that nothing in the slice reads."""
-    if claim.kind == "no_deadlock" or project.effects or not project.rules:
-        return project
-    if any(map(follows_whole_things, project.rules)):
-        return project
-    expressions = property_expressions(claim) + [
-        each for machine in project.machines for each in machine_expressions(machine)
-    ]
-    read = {var for each in expressions for var in variables_in(each)}.union(*map(reads, project.rules))
-    rules = tuple(writing_only(rule, read) for rule in project.rules)
-    return project if rules == project.rules else replace(project, rules=rules)

@@ -1,6 +1,6 @@
 """From a symbolic path to the trace that is shown: replayed in Maude, with its constraints and its surroundings."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -19,7 +19,7 @@ from workbench.language.printing import show_value, show_variable
 from workbench.model.expressions import Expr, Value, Var
 from workbench.model.project import Project
 from workbench.model.refs import Ref
-from workbench.model.traces import SearchNode, Trace
+from workbench.model.traces import Move, Scenario, SearchNode, Trace
 from workbench.workers.jobs import WorkerError
 
 _NEIGHBOURS = 6
@@ -27,7 +27,7 @@ _LONGEST_WITH_NEIGHBOURS = 60
 
 
 class Evidence:
-    """`project` has the rules whole, of which the search may have left out the writes that cannot matter."""
+    """`project` is whole, whereas the search may have left out rules, writes and regions that cannot matter."""
 
     def __init__(self, space: ZoneGraph, project: Project, tests: Sequence[Expr]) -> None:
         self._space = space
@@ -63,9 +63,12 @@ class Evidence:
         """`shows` is a condition that the last state is claimed to meet."""
         witness = Witness(self._space, hops, goal, cycle_from)
         try:
-            run = Run(self._semantics, witness.scenario)
+            run = Run(self._semantics, Scenario(witness.scenario.start))
         except WorkerError:
             raise spurious() from None
+        for move in witness.scenario.moves:
+            if not (run.take(move) or any(map(run.take, _with_partners(run, move)))):
+                raise spurious()
         if shows is not None and not run.may_hold(shows):
             raise spurious()
         zones = self._zones(hops)
@@ -142,3 +145,10 @@ class Evidence:
             zone = zone.copy()
             zone.free(hop.place.dead)
         return bool(zone.contains(other))
+
+
+def _with_partners(run: Run, move: Move) -> Iterator[Move]:
+    """The move as it is when regions that the search has left out take its event too."""
+    for command in run.commands(move.fired) if move.kind == "fire" and move.event else ():
+        if command.event == move.event and set(command.fired) > set(move.fired):
+            yield replace(move, fired=command.fired)

@@ -1,6 +1,6 @@
 """Whether a target can be reached, and for which values of the parameters."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -44,6 +44,7 @@ class Reachability:
     ) -> None:
         self.traces: list[Trace] = []
         self.graph: tuple[SearchNode, ...] = ()
+        self.shortcut: Callable[[], bool] | None = None  # Tried when the search is large. It may settle the matter.
         self._space = space
         self._evidence = evidence
         self._budget = budget
@@ -71,9 +72,12 @@ class Reachability:
                         break
                     if len(self.traces) >= self._options.solutions:
                         exploration.settled = self._found
-                    if in_batches and has_outgrown(self._space, self._budget, len(exploration.waiting), self._strategy):
-                        self._search_in_batches(target, ending, shows, keep)
-                        break
+                    if (in_batches or self.shortcut) and not self.traces and self._is_large(exploration):
+                        if self._is_cut_short():
+                            return
+                        if in_batches:
+                            self._search_in_batches(target, ending, shows, keep)
+                            break
             except BoundsGrewError:
                 continue
             except UnbatchableError:
@@ -101,6 +105,18 @@ class Reachability:
         variables = {each: space.network.variables[slot] for slot, each in space.table.dimensions.items()}
         plain_names = {each: variables[each].name for each in self._shown}
         return region_of(self._found, domain or space.domain.universe(), self._evidence.names, plain_names)
+
+    def _is_large(self, exploration: CoveringSearch) -> bool:
+        return has_outgrown(self._space, self._budget, len(exploration.waiting), self._strategy)
+
+    def _is_cut_short(self) -> bool:
+        budget, shortcut, self.shortcut = self._budget, self.shortcut, None
+        before = budget.states, budget.depth, budget.shortfall
+        budget.restart()
+        if shortcut and shortcut():
+            return True
+        budget.states, budget.depth, budget.shortfall = before
+        return False
 
     def _parts(self, target: Target, node: Node) -> Iterable[Part]:
         return target.parts(node.place, node.zone)
