@@ -27,7 +27,7 @@ from workbench.gate.database import HistoryError
 from workbench.gate.export import plan_export, write_export
 from workbench.gate.gate import Gate, Run
 from workbench.gate.history import History
-from workbench.gate.inputs import Origin, origin_of, read_batch, read_input
+from workbench.gate.inputs import Origin, origin_of, read_batch, read_input, read_within
 from workbench.gate.policies import with_checks_path, with_policy
 from workbench.gate.receipts import Receipt
 from workbench.gate.reports.rendering import REPORTS, render_report
@@ -141,7 +141,7 @@ def export(
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Receipt:
     """Write the target and its receipt, or raise ProblemsError with the reasons and write nothing."""
-    project, origin = _opened(source, policy)
+    project, origin = _opened_in_time(source, policy, timeout)
 
     async def exported(gate: Gate) -> Receipt:
         plan = await plan_export(gate, project, Path(target), origin, timeout, partial=admitted)
@@ -183,7 +183,7 @@ def dry_run(
     timeout: float = DEFAULT_TIMEOUT,
 ) -> changes.DryRun:
     """What adding the batches' rules, each in place of any with its id, and removing others would do."""
-    project, origin = _opened(source, policy)
+    project, origin = _opened_in_time(source, policy, timeout)
     added = (each if isinstance(each, Project) else read_batch(_paths(each), project) for each in batches)
     proposed = changes.changed_project(project, added, [remove] if isinstance(remove, str) else remove)
     return _call(lambda gate: changes.dry_run(gate, project, proposed, origin, timeout))
@@ -198,7 +198,7 @@ def apply(change: changes.DryRun, *, allow_weaker: Iterable[str] = ()) -> Projec
 
 
 def audit(source: Source, *, policy: AnyPath | None = None, timeout: float = DEFAULT_TIMEOUT) -> coverage.Audit:
-    project, origin = _opened(source, policy)
+    project, origin = _opened_in_time(source, policy, timeout)
     return _call(lambda gate: coverage.audit(gate, project, origin, timeout))
 
 
@@ -244,6 +244,11 @@ def _opened(source: Source, policy: AnyPath | None) -> tuple[Project, Origin]:
         return (with_policy(source, Path(), Path(policy)) if policy else source), Origin()
     imported = read_input(_paths(source), Path(policy) if policy else None)
     return with_checks_path(imported.project, imported.paths[0].parent), origin_of(imported)
+
+
+def _opened_in_time(source: Source, policy: AnyPath | None, timeout: float) -> tuple[Project, Origin]:
+    paths = [] if isinstance(source, Project) else _paths(source)
+    return _call(lambda gate: read_within(lambda: _opened(source, policy), paths, timeout, gate.verifier.pool.limits))
 
 
 def _paths(source: AnyPath | Sequence[AnyPath]) -> list[Path]:

@@ -50,6 +50,8 @@ def test_no_rule_is_starved_by_a_start_that_nobody_declared_and_no_property_uses
     ("claim", "cause"),
     [
         ('never hall.light == "On"', '"on" is written'),
+        ('never hall.light == "onn"', '"on" is written'),
+        ('hall.motion leads to hall.light != "of"', '"off" is written'),
         ("never hall.light", '"on" is written'),
         ('hall.light == "dim" leads to hall.light == "on"', "can never be true"),
         ('always hall.light != "dim" or hall.motion', "can never be true"),
@@ -72,6 +74,13 @@ def test_arithmetic_on_a_variable_with_no_first_value_is_no_proof(verify, spende
     assert "job.spent" in report.unverified[0].message
     started = Variable(parse_variable("job.spent"), initial=constant(0))
     assert verify(replace(content, variables=(*content.variables, started))).status == "conflicts"
+
+
+def test_a_copy_of_an_unset_variable_is_unset_too(verify):
+    reset = rule("reset", 'job.stage == "reset"', "job.spent := 0")
+    add = rule("add", 'job.stage == "new"', 'job.old := job.spent; job.total := job.old + 300; job.stage := "done"')
+    report = verify(project(reset, add, claims={"cap": "never job.total > 100"}, start={"job.stage": "new"}))
+    assert report.properties[0].status == "unverified"
 
 
 def test_a_variable_that_the_rule_sets_first_needs_no_first_value(verify):

@@ -1,3 +1,4 @@
+import itertools
 import json
 import re
 import subprocess
@@ -312,3 +313,12 @@ def test_output_that_cannot_be_written_gives_no_traceback(command, redirection, 
     line = f'"$0" -m workbench.cli verify clean.json --json {redirection}'
     done = subprocess.run(["sh", "-c", line, sys.executable], capture_output=True, text=True)
     assert done.returncode == code and "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("words", [("verify", "clean.json"), ("export", "clean.json", "out.json")])
+def test_the_timeout_covers_reading(command, monkeypatch, words):
+    monkeypatch.setattr("workbench.workers.threads._LEAST_SECONDS", 0)
+    monkeypatch.setattr(registry, "read", lambda paths: any(False for _ in itertools.count()))
+    code, report = command(*words, "--timeout", "0.1", "--json")
+    assert (code, report["unverified"][0]["reason"]) == (2, "timeout")
+    assert "clean.json" in report["unverified"][0]["message"]

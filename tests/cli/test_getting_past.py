@@ -276,3 +276,15 @@ def test_an_automation_that_cannot_be_read_takes_its_partner_with_it(command):
     Path("tank.yaml").write_text(TANK)
     assert command("export", "tank.yaml", "out.yaml", "--admitted")[0] == 0
     assert [each["id"] for each in yaml.safe_load(Path("out.yaml").read_text())] == ["porch"]
+
+
+def test_a_rule_is_not_exported_without_the_machine_that_undoes_it(command):
+    fill = {"id": "fill", "thing": "tank", "when": "level < 20", "then": ["valve := 'open'"]}
+    guard = {"id": "u", "source": "A", "targets": ["A"], "guard": "tank.level > 95", "steps": ["tank.valve := 'shut'"]}
+    states = [{"id": "i", "kind": "initial"}, {"id": "A"}]
+    machine = {"id": "m", "states": states, "transitions": [{"id": "t", "source": "i", "targets": ["A"]}, guard]}
+    lamp = {"id": "lamp", "thing": "hall", "when": "motion", "then": ["light := 'on'"]}
+    SITE.write_text(json.dumps({"workbench": 1, "rules": [fill, lamp], "machines": [machine]}))
+    code, text = command("export", SITE, "out.json")
+    assert code == 2 and 'the machine "m"' in text
+    assert command("export", SITE, "out.json", "--admitted")[0] == 0 and exported_ids(Path("out.json")) == ["lamp"]

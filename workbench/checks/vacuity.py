@@ -136,6 +136,11 @@ def _misspelt_values(claim: Property, part: Project) -> Iterator[str]:
     for step in flatten(_steps(part)):
         if isinstance(step, Write) and isinstance(step.value, Value):
             written[step.target][step.value] = None
+    for each in part.variables:
+        if each.input:
+            written.pop(each.var, None)
+        elif each.initial and each.var in written:
+            written[each.var][each.initial] = None
     for test in (node for each in property_expressions(claim) for node in walk(each)):
         match test:
             case Compare("==" | "!=", Var() as var, Value() as value) if value not in written[var]:
@@ -149,7 +154,20 @@ def _look_alike(tested: Value, written: Value) -> bool:
         text = str(value.data).casefold().replace("_", "").replace("-", "").replace(" ", "")
         return {"on": "true", "1": "true", "off": "false", "0": "false"}.get(text, text)
 
+    if tested.kind == written.kind == "text" and _is_slip(tested.data.casefold(), written.data.casefold()):
+        return True
     return plain(tested) == plain(written) and not (tested.is_number and written.is_number)
+
+
+def _is_slip(first: str, second: str) -> bool:
+    """Whether one letter too many, or two that have changed places, are all that parts two words."""
+    short, long = sorted((first, second), key=len)
+    if len(short) < len(long):
+        return len(short) > 1 and any(
+            long[at].isalpha() and long[:at] + long[at + 1 :] == short for at in range(len(long))
+        )
+    swaps = (long[:at] + long[at + 1] + long[at] + long[at + 2 :] for at in range(len(long) - 1))
+    return len(long) > 3 and long.isalpha() and short in swaps
 
 
 async def _never_firing(project: Project, relied_on: set[str], known: set[str], probes: _Probes) -> list[Finding]:
@@ -191,10 +209,12 @@ def _unset_operands(part: Project) -> list[Var]:
     for machine in part.machines:
         blocks += [(each.guard, each.steps) for each in machine.transitions]
         blocks += [(each.invariant, steps) for each in machine.states for steps in (each.entry, each.exit)]
-    return list(dict.fromkeys(var for guard, steps in blocks for var in _computed_with(guard, steps) if var in unset))
+    return list(
+        dict.fromkeys(var for guard, steps in blocks for var in _computed_with(guard, steps, unset) if var in unset)
+    )
 
 
-def _computed_with(guard: Expr, steps: Sequence[Step]) -> Iterator[Var]:
+def _computed_with(guard: Expr, steps: Sequence[Step], unset: set[Var]) -> Iterator[Var]:
     """The operands of arithmetic, but for those that an earlier one of the steps has set."""
     assigned: set[Var] = set()
     for step in (None, *steps):
@@ -202,7 +222,9 @@ def _computed_with(guard: Expr, steps: Sequence[Step]) -> Iterator[Var]:
             if isinstance(node, Arithmetic):
                 yield from (var for var in variables_in(node) if var not in assigned)
         if isinstance(step, Write):
-            assigned.add(step.target)
+            copied = variables_in(step.value) if isinstance(step.value, Var) else ()
+            if not any(var in unset and var not in assigned for var in copied):
+                assigned.add(step.target)
 
 
 def _without_proof(report: Report, claim: Property, part: Project, unset: list[Var]) -> Report:

@@ -19,11 +19,11 @@ async def change(command: Invocation) -> int:
     options = command.options
     if not (options.changes or options.remove):
         raise refusal("", "name a file of rules, or a rule to --remove")
-    imported = read_input(options.input)
+    imported = await command.read(read_input, options.input)
     if imported.format == "home_assistant" and options.command == "apply":
         return await _save_back(command, imported)
     policy = registry.read([options.policy]) if options.policy else None
-    batches = [read_batch(paths, imported.project) for paths in separate_inputs(options.changes)]
+    batches = [await command.read(read_batch, paths, imported.project) for paths in separate_inputs(options.changes)]
     proposed = changed_project(imported.project, batches, options.remove, exclusive=options.replace)
     projects, origin = [imported.project, proposed], origin_of(imported)
     if options.policy:
@@ -53,7 +53,7 @@ async def _save_back(command: Invocation, imported: Imported) -> int:
     options, store, origin = command.options, FolderStore(command.options.input[0]), origin_of(imported)
     policy = registry.read([options.policy]) if options.policy else None
     project = links.linked(imported.project, store.location)
-    batches = [read_batch(paths, project) for paths in separate_inputs(options.changes)]
+    batches = [await command.read(read_batch, paths, project) for paths in separate_inputs(options.changes)]
     proposed = changed_project(project, batches, options.remove, exclusive=options.replace)
     draft = saving.draft_save(store, proposed, options.into)
     if options.policy:

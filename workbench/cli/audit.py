@@ -11,14 +11,14 @@ from workbench.language.printing import show_property
 
 async def audit(command: Invocation) -> int:
     options = command.options
-    imported = read_input(options.input, options.policy)
+    imported = await command.read(read_input, options.input, options.policy)
     result = await coverage.audit(command.gate, imported.project, origin_of(imported), command.timeout)
     offered = {each.claim.id: each for each in result.suggestions}
     chosen = list(offered) if "all" in options.add else list(dict.fromkeys(options.add))
     if unknown := [name for name in chosen if name not in offered]:
         raise refusal(", ".join(unknown), "no such property is suggested")
     if chosen:
-        own = read_input(options.input)
+        own = await command.read(read_input, options.input)
         save_over(own, coverage.with_suggestions(own.project, [offered[name] for name in chosen]))
     if options.json:
         suggestions = [{"id": name, "property": show_property(e.claim), "why": e.why} for name, e in offered.items()]

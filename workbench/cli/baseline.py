@@ -59,7 +59,9 @@ async def diff(command: Invocation) -> int:
 async def verified_for_editing(command: Invocation) -> tuple[Imported, Run]:
     """The project file that keeps the baseline and the acceptances, and a run on the input."""
     policy: Path | None = command.options.policy
-    imported = read_input(expand_wildcards(command.options.input), policy if policy and policy.exists() else None)
+    imported = await command.read(
+        read_input, expand_wildcards(command.options.input), policy if policy and policy.exists() else None
+    )
     if policy is None:
         keeper = imported
     elif policy.exists():

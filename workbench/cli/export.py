@@ -22,7 +22,7 @@ async def export(command: Invocation) -> int:
     if target.suffix.lower() in (".png", ".pdf"):
         raise refusal(target, "the window exports PNG and PDF; here a picture is NAME.svg")
     export_format(target)
-    imported = read_input(expand_wildcards(options.input), options.policy)
+    imported = await command.read(read_input, expand_wildcards(options.input), options.policy)
     plan = await plan_export(
         command.gate,
         imported.project,
@@ -65,7 +65,7 @@ async def _export_picture(command: Invocation) -> int:
     from workbench.gate.pictures import picture
 
     options = command.options
-    project = read_input(options.input, options.policy).project
+    project = (await command.read(read_input, options.input, options.policy)).project
     save_text(options.output, await picture(project, command.gate.verifier.pool, command.timeout))
     if options.json:
         command.say_json({"written": [str(options.output)], "refusals": []})

@@ -7,13 +7,16 @@ import pkgutil
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TypeVar
 
 from workbench.checks.verifier import DEFAULT_TIMEOUT, Verifier
 from workbench.gate.database import HistoryError
 from workbench.gate.encoding import to_json
 from workbench.gate.gate import Gate
+from workbench.gate.inputs import read_within, reason_for
 from workbench.gate.reports.common import printable
 from workbench.gate.reports.terminal import Terminal
 from workbench.model.problems import ProblemsError
@@ -21,6 +24,7 @@ from workbench.model.report import Progress, Reason
 from workbench.workers.launch import Process
 from workbench.workers.pool import Pool
 
+T = TypeVar("T")
 EXIT_CODES = {"clean": 0, "conflicts": 1, "unverified": 2}
 INTERRUPTED = 130
 _HANDLERS = {
@@ -54,6 +58,13 @@ class Invocation:
         self._progress_shown = False
         self._printed = False
         self.output_fault = ""
+
+    async def read(self, function: Callable[..., T], paths: Sequence[Path], *arguments: object) -> T:
+        """Call a function that reads the paths. The time that it takes comes off the timeout."""
+        started, limits = time.monotonic(), self.gate.verifier.pool.limits
+        result = await read_within(lambda: function(paths, *arguments), paths, self.timeout, limits)
+        self.timeout = max(self.timeout - (time.monotonic() - started), 0.0)
+        return result
 
     def progress(self, progress: Progress) -> None:
         """Show progress: on a terminal as one line that is rewritten, in a log as a line now and then."""
@@ -130,7 +141,7 @@ def run_on(pool: Pool, options: Namespace) -> int:
     try:
         code = asyncio.run(pkgutil.resolve_name(f"workbench.cli.{_HANDLERS[options.command]}")(command))
     except ProblemsError as error:
-        command.fail("bad_input", list(map(str, error.problems)))
+        command.fail(reason_for(error), list(map(str, error.problems)))
     except HistoryError as error:
         command.fail("bad_input", [str(error)])
     except KeyboardInterrupt:

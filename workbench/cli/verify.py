@@ -24,7 +24,7 @@ async def verify(command: Invocation) -> int:
     if options.together or options.apart:
         inputs = [paths] if options.together else separate_inputs(paths)
     else:
-        inputs = deployments(paths, one_policy=options.policy is not None)
+        inputs = await command.read(deployments, paths, options.policy) if len(paths) > 1 else [paths]
     runs = [await command.gate.run_files(each, options.policy, command.timeout, command.progress) for each in inputs]
     if not (options.together or options.apart):
         runs = [_with_grouping_noted(run, each) for run, each in zip(runs, inputs, strict=True)]
@@ -86,4 +86,6 @@ async def _write_reports(command: Invocation, runs: Sequence[Run], wanted: dict[
     if len(set(wanted.values())) < len(wanted):
         raise refusal("", "give each report a file of its own")
     refuse_inputs(wanted.values(), (path for run in runs for path in run.origin.paths))
-    save_all({path: await render_report(name, runs, command.gate.verifier) for name, path in wanted.items()})
+    save_all(
+        {path: await render_report(name, runs, command.gate.verifier, command.timeout) for name, path in wanted.items()}
+    )

@@ -28,7 +28,7 @@ def expand_wildcards(paths: Iterable[Path]) -> list[Path]:
     return list(found.values())
 
 
-def deployments(paths: Sequence[Path], *, one_policy: bool = False) -> list[list[Path]]:
+def deployments(paths: Sequence[Path], policy: Path | None = None) -> list[list[Path]]:
     """Group the paths into inputs.
 
     Inputs belong together if one changes what another reads or changes. So do all the rules under one policy.
@@ -36,7 +36,7 @@ def deployments(paths: Sequence[Path], *, one_policy: bool = False) -> list[list
     inputs = separate_inputs(paths)
     if len(inputs) == 1:
         return inputs
-    touched = {position: found for position, each in enumerate(inputs) if (found := _touched(each, one_policy))}
+    touched = {position: found for position, each in enumerate(inputs) if (found := _touched(each, policy is not None))}
     groups = {position: [position] for position in range(len(inputs))}
     for first, second in combinations(touched, 2):
         (named, changed), (also_named, also_changed) = touched[first], touched[second]

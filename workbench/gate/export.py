@@ -15,9 +15,17 @@ from workbench.gate.encoding import to_json
 from workbench.gate.gate import Gate, Run
 from workbench.gate.inputs import Origin, refuse_inputs
 from workbench.gate.policies import policy_of, with_checks_path
-from workbench.gate.read_back import carried_acceptances, contents, counterparts, left_out, read_back, without_checks
+from workbench.gate.read_back import (
+    carried_acceptances,
+    contents,
+    counterparts,
+    left_out,
+    lost_machines,
+    read_back,
+    without_checks,
+)
 from workbench.gate.receipts import ExportDecision, Receipt, digest, receipt_path
-from workbench.gate.withholding import reasons_for_withholding, with_companions
+from workbench.gate.withholding import reasons_for_withholding, rules_beside_machines, with_companions
 from workbench.language.printing import quote, show_variable
 from workbench.model.expressions import variables_in
 from workbench.model.footprints import property_expressions, writes
@@ -80,19 +88,21 @@ async def plan_export(
             raise refusal(target, "there is no rule and no machine to export")
         for attempt in range(_MAX_ROUNDS + 1):
             judged, place = run, "without the withheld rules" if attempt else ""
-            ids = {rule: rule for rule in run.report.rules}
+            ids, stranded = {rule: rule for rule in run.report.rules}, {}
             if run.status == "clean":
                 texts, unheld = await _rendered(
                     gate, with_checks_path(run.project, origin.folder, target.parent), target, chosen
                 )
                 if chosen != MAUDE:
                     judged, ids = await _verify_written(gate, run, texts, target, timeout, on_progress)
-                if judged.status == "clean":
+                stranded = rules_beside_machines(run.project, lost_machines(run.project, judged.project))
+                if judged.status == "clean" and not stranded:
                     context = await asyncio.to_thread(_context, run.project, judged.project, chosen)
                     missing = left_out(run.project, judged.project, unheld)
                     return ExportPlan(target, whole, withheld, (), texts, judged, context, missing)
                 place = f"as {target.name} would hold it"
             reasons = {ids[rule]: why for rule, why in reasons_for_withholding(judged.report).items() if rule in ids}
+            reasons = stranded | reasons
             withheld |= {
                 rule: f"{place[0].upper()}{place[1:]}: {why}" if place else why for rule, why in reasons.items()
             }
@@ -103,9 +113,9 @@ async def plan_export(
                 break
             if not rest.rules:  # An empty file would take the place of the deployed one.
                 emptied = Problem("", "No rule is left once those that belong with the withheld ones are left out.")
-                raise ProblemsError([*_faults(judged.report, place), emptied])
+                raise ProblemsError([*_faults(judged.report, place, stranded), emptied])
             run = await gate.run(rest, replace(origin, text=None), timeout, on_progress, record=False)
-        raise ProblemsError(_faults(judged.report, place) + _new_inputs(project, run))
+        raise ProblemsError(_faults(judged.report, place, stranded) + _new_inputs(project, run))
     except ProblemsError as error:
         return ExportPlan(target, whole, withheld, tuple(map(str, error.problems)))
 
@@ -132,8 +142,9 @@ def _without(project: Project, rules: Mapping[str, str]) -> Project:
     return replace(project, rules=kept, sources=tuple(each for each in project.sources if each.rule not in rules))
 
 
-def _faults(report: Report, place: str) -> list[Problem]:
+def _faults(report: Report, place: str, stranded: Mapping[str, str]) -> list[Problem]:
     blocking = [Problem(place, finding.message) for finding in report.findings if finding.blocks]
+    blocking += [Problem(f"rule {quote(rule)}", why) for rule, why in stranded.items()]
     return blocking + [Problem(place, entry.message) for entry in report.undecided]
 
 

@@ -22,7 +22,7 @@ from workbench.gate.cache import cache_report, cached_report, is_repeatable
 from workbench.gate.database import HistoryError
 from workbench.gate.gaps import with_expired_gaps_open
 from workbench.gate.history import History, StoredInput
-from workbench.gate.inputs import Origin, origin_of, read_input, unreadable
+from workbench.gate.inputs import Origin, origin_of, read_input, read_within, unreadable
 from workbench.gate.receipts import Failure, Receipt, code_revision, digest
 from workbench.model.layout import Layout
 from workbench.model.problems import ProblemsError
@@ -96,12 +96,15 @@ class Gate:
         timeout: float = DEFAULT_TIMEOUT,
         on_progress: OnProgress | None = None,
     ) -> Run:
-        """Read one input and verify it. One that cannot be read is `unverified`."""
+        """Read one input and verify it. One that cannot be read, or not in time, is `unverified`."""
+        deadline = time.monotonic() + timeout
         try:
-            imported = read_input(paths, policy)
+            imported = await read_within(lambda: read_input(paths, policy), paths, timeout, self.verifier.pool.limits)
         except ProblemsError as error:
             return self.unreadable(error, Origin(tuple(paths)), timeout)
-        return replace(await self.run(imported.project, origin_of(imported), timeout, on_progress), imported=imported)
+        left = max(deadline - time.monotonic(), 0.0)
+        run = await self.run(imported.project, origin_of(imported), left, on_progress)
+        return replace(run, imported=imported)
 
     async def run(
         self,
@@ -216,7 +219,7 @@ class Gate:
             source=origin.name or project.name,
             input_sha256=stored.sha256 if stored else "",
             engine={"workbench": __version__, "code": self._revision.result()} | self._engine,
-            limits=asdict(self.verifier.pool.limits) | {"timeout_s": timeout},
+            limits=asdict(self.verifier.pool.limits) | {"timeout_s": round(timeout, 1)},
             status=report.status,
             duration_s=report.duration_s,
             cached=cached,

@@ -1,8 +1,9 @@
 """Reads the files of one input into a project, remembers where it came from, and saves it back."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec import Struct
 from msgspec.structs import astuple, replace
@@ -12,10 +13,14 @@ from workbench.formats.files import refusal, save_all
 from workbench.formats.imported import Imported
 from workbench.gate.merging import deployed_together
 from workbench.gate.policies import notes_on_policy, with_checks_path, with_policy
-from workbench.model.problems import ProblemsError
+from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project
-from workbench.model.report import Report, Undecided
+from workbench.model.report import Reason, Report, Undecided
+from workbench.workers.jobs import WorkerError
+from workbench.workers.process import Limits
+from workbench.workers.threads import within_limits
 
+T = TypeVar("T")
 SEVERAL = "several"  # The format of an input that was put together from files of any formats.
 _MODELS_OF = {".imiprop": (".imi",), ".q": (".xml", ".xta")}
 
@@ -38,6 +43,26 @@ class Origin(Struct, frozen=True):
 
 class _UnderPolicy(Imported, frozen=True):
     """An input with a policy applied, whose project is therefore more than its text says."""
+
+
+class OverrunError(ProblemsError):
+    """An input took more time or memory to read than it may."""
+
+    def __init__(self, place: str, cause: WorkerError) -> None:
+        super().__init__([Problem(place, f"cannot be read: {cause.message}")])
+        self.reason = cause.reason
+
+
+def reason_for(error: ProblemsError) -> Reason:
+    return error.reason if isinstance(error, OverrunError) else "bad_input"
+
+
+async def read_within(read: Callable[[], T], paths: Sequence[Path], seconds: float, limits: Limits) -> T:
+    """Call a function that reads the paths, under the limits of a verification. Raises ProblemsError."""
+    try:
+        return await within_limits(read, seconds, limits.memory_bytes)
+    except WorkerError as error:
+        raise OverrunError(", ".join(map(str, paths[:3])), error) from None
 
 
 def origin_of(imported: Imported) -> Origin:
@@ -111,7 +136,7 @@ def _together(parts: Sequence[Imported]) -> Imported:
 
 def unreadable(error: ProblemsError) -> Report:
     entries = (
-        Undecided("bad_input", str(each), (ref.id,) if (ref := each.subject) and ref.kind == "rule" else (), ref)
+        Undecided(reason_for(error), str(each), (ref.id,) if (ref := each.subject) and ref.kind == "rule" else (), ref)
         for each in error.problems
     )
     return Report(unverified=tuple(entries))

@@ -105,13 +105,18 @@ def left_out(meant: Project, written: Project, unheld: set[str]) -> tuple[str, .
     Formats may rename what they hold, so beyond `unheld` names are given only where the number has shrunk.
     """
 
-    def lost(before: set[str], after: set[str]) -> set[str]:
-        return before - after if len(after) < len(before) else set()
-
-    machines = lost({each.id for each in meant.machines}, {each.id for each in written.machines})
-    claims = lost({each.id for each in meant.properties} - unheld, {each.id for each in written.properties})
+    machines = lost_machines(meant, written)
+    claims = _lost({each.id for each in meant.properties} - unheld, {each.id for each in written.properties})
     kinds = (("machine", machines), ("property", claims | unheld))
     return tuple(f"{kind} {quote(name)}" for kind, names in kinds for name in sorted(names))
+
+
+def lost_machines(meant: Project, written: Project) -> set[str]:
+    return _lost({each.id for each in meant.machines}, {each.id for each in written.machines})
+
+
+def _lost(before: set[str], after: set[str]) -> set[str]:
+    return before - after if len(after) < len(before) else set()
 
 
 def _exported_ids(project: Project) -> list[str]:

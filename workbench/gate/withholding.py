@@ -1,13 +1,14 @@
 """Which rules an export must leave out, and why."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 
 from workbench.gate.footprints import rule_footprints
 from workbench.language.printing import quote, show_variable
 from workbench.model.events import is_entity
 from workbench.model.expressions import Var
 from workbench.model.findings import KINDS
+from workbench.model.footprints import machine_steps, targets_in, writes
 from workbench.model.project import Project
 from workbench.model.report import Report
 
@@ -55,6 +56,19 @@ def with_companions(project: Project, withheld: Mapping[str, str]) -> dict[str, 
                     reasons[rule] = why.format(subject=_shown(key), cause=quote(cause))
                     pending.append(rule)
     return {rule.id: reasons[rule.id] for rule in project.rules if rule.id in reasons}
+
+
+def rules_beside_machines(project: Project, machines: Collection[str]) -> dict[str, str]:
+    """The rules that write a variable together with one of these machines, which an export cannot hold."""
+    writers = {
+        var: each.id for each in project.machines if each.id in machines for var in targets_in(machine_steps(each))
+    }
+    return {
+        rule.id: f"This format lacks the machine {quote(writers[var])}, which also writes {show_variable(var)}."
+        for rule in (project.rules if writers else ())
+        for var in writes(rule)
+        if var in writers
+    }
 
 
 def _only_rules_set(var: Var, inputs: set[Var]) -> bool:

@@ -36,12 +36,17 @@ class _Figure(Struct):
     remark: str = ""
 
 
-async def render(runs: Sequence[Run], verifier: Verifier) -> str:
-    sections = []
+async def render(runs: Sequence[Run], verifier: Verifier, timeout: float) -> str:
+    """Examples and diagrams that are not ready within the timeout are left out."""
+    sections, deadline = [], asyncio.get_running_loop().time() + timeout
     for run in runs:
         findings = by_urgency(run.report.findings)[:_LISTED]
-        examples = [await _example(verifier, run.project, finding) for finding in findings[:_REPLAYED]]
-        figures = await _figures(verifier, run.project, findings) if run.project.rules or run.project.machines else []
+        examples, figures = [], [_Figure("Diagrams", None, "There was no time left to draw them.")]
+        with suppress(TimeoutError):
+            async with asyncio.timeout_at(deadline):
+                for finding in findings[:_REPLAYED]:
+                    examples.append(await _example(verifier, run.project, finding))
+                figures = await _figures(verifier, run.project, findings)
         sections.append({"run": run, "findings": findings, "examples": examples, "figures": figures})
     return await asyncio.to_thread(_filled, runs, sections)
 
@@ -63,6 +68,8 @@ async def _example(verifier: Verifier, project: Project, finding: Finding) -> Tr
 
 
 async def _figures(verifier: Verifier, project: Project, findings: list[Finding]) -> list[_Figure]:
+    if not (project.rules or project.machines):
+        return []
     remark = ""
     if len(project.rules) > _DRAWN_RULES:
         urgent = [rule for finding in findings for rule in finding.rules[:10]]

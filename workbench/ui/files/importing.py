@@ -119,7 +119,7 @@ class Importer(QObject):
         if self.running:
             read = await asyncio.to_thread(reading.read_running, self.running)
         else:
-            read = await asyncio.to_thread(reading.read, paths)
+            read = await reading.read_in_thread(paths, self._shell.settings)
         if generation != document.generation:
             return None
         new, current, first = read.imported.project, document.project, self.first

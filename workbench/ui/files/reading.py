@@ -19,6 +19,7 @@ from workbench.ui.inventory import inventory_of
 
 if TYPE_CHECKING:
     from workbench.gate.homes.running import RunningStore
+    from workbench.ui.preferences import Preferences
 
 
 def file_filter(title: str, *formats: Format) -> str:
@@ -51,6 +52,13 @@ def read(paths: Sequence[Path]) -> Reading:
         project = _linked_to(project, os.path.abspath(paths[0].parent / project.link.location))
     inventory_of(project)
     return Reading(replace(imported, project=project), known, stamps_after_reading(paths, imported.paths, started))
+
+
+async def read_in_thread(paths: Sequence[Path], settings: "Preferences") -> Reading:
+    """Read under the limits of a verification, but with at least a minute. Raises ProblemsError."""
+    from workbench.gate.inputs import read_within
+
+    return await read_within(lambda: read(paths), paths, max(settings.timeout, 60), settings.limits)
 
 
 def read_running(store: "RunningStore") -> Reading:

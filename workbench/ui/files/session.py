@@ -169,7 +169,7 @@ class Session(QObject):
         try:
             async with self._disk:
                 with self._shell.window.busy(f"Reading {paths[0].name}…"):
-                    result = await asyncio.to_thread(reading.read, paths)
+                    result = await reading.read_in_thread(paths, self._shell.settings)
         except ProblemsError as error:
             self._tell_of_failure(f"{paths[0].name} could not be opened.", error, "open")
             return None
@@ -238,7 +238,7 @@ class Session(QObject):
 
     async def _reload(self, path: Path, unless_modified: bool = False) -> bool:
         try:
-            imported, known, _ = astuple(await asyncio.to_thread(reading.read, [path]))
+            imported, known, _ = astuple(await reading.read_in_thread([path], self._shell.settings))
         except ProblemsError as error:
             self._tell_of_failure(f"{path.name} could not be read again.", error, "open")
             return False

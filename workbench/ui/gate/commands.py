@@ -61,7 +61,9 @@ async def save_report(shell: Shell) -> None:
     try:
         refuse_inputs([path], origin_in(shell).paths)
         run = await shell.gate.run(shell.document.project, origin_in(shell), shell.settings.timeout)
-        await asyncio.to_thread(save_text, path, await render_report(kind, [run], shell.verifier))
+        await asyncio.to_thread(
+            save_text, path, await render_report(kind, [run], shell.verifier, shell.settings.timeout)
+        )
     except ProblemsError as error:
         shell.notify(str(error), "error", key="report")
     else:
