@@ -1,5 +1,6 @@
 """Lays out the rule diagram: causes on the left, effects on the right, in clusters that each fit a screen or two."""
 
+import math
 from collections import Counter
 
 from workbench.diagrams.geometry import Size, plus, snapped
@@ -14,6 +15,8 @@ _WHOLE_UP_TO = 32  # A larger component is cut into clusters, since its links co
 _CLUSTER_SIZE = 14
 _LEGIBLE_HEIGHT = 750  # A taller diagram is hard to read once it fits a laptop's canvas.
 _LONG_COLUMN = 6
+_LANE = 52.0
+_LEAST_STAGGER = 56.0
 _GRAPHVIZ_UP_TO = 2500
 
 
@@ -92,12 +95,28 @@ def _cluster(sizes: list[Size], wires: list[Wire], quick: bool) -> list[Point]:
     left, count = Counter(x for x, _ in plain).most_common(1)[0]
     if count < _LONG_COLUMN or extent(plain, sizes)[1] < _LEGIBLE_HEIGHT * 0.8:
         return plain
-    # Every other card of the longest column steps to the right, and its links pass between its neighbours.
-    column = sorted((node for node, (x, _) in enumerate(plain) if x == left), key=lambda node: plain[node][1])
-    first, second = set(column[::2]), set(column[1::2])
-    pulls = [(1, 2 if source in first or target in second else 1) for source, target, _, _ in aligned]
-    staggered = _left_aligned(dot(sizes, aligned, True, (_GAPS[0], _GAPS[1] * 0.6), pulls), sizes)
-    return min(plain, staggered, key=lambda corners: screens(extent(corners, sizes)))
+    return min(plain, _staggered(plain, sizes, left), key=lambda corners: screens(extent(corners, sizes)))
+
+
+def _staggered(corners: list[Point], sizes: list[Size], left: float) -> list[Point]:
+    """Every other card of the column at `left` steps to the right, and its links pass between its neighbours."""
+    column = sorted((node for node, (x, _) in enumerate(corners) if x == left), key=lambda node: corners[node][1])
+    step = max(sizes[node][0] for node in column) + _LANE
+    placed: dict[int, Point] = {}
+    bottoms, top = [-_LANE, -_LANE], -_LEAST_STAGGER
+    for number, node in enumerate(column):
+        top = max(bottoms[number % 2] + _LANE, top + _LEAST_STAGGER)
+        placed[node], bottoms[number % 2] = (left + step * (number % 2), top), top + sizes[node][1]
+    shrunk = max(bottoms) / extent(corners, sizes)[1]
+    for x in {x for x, _ in corners} - {left}:
+        bottom = -math.inf
+        for node in sorted(
+            (each for each, (at, _) in enumerate(corners) if at == x), key=lambda each: corners[each][1]
+        ):
+            half = sizes[node][1] / 2
+            top = max((corners[node][1] + half) * shrunk - half, bottom + _GAPS[1])
+            placed[node], bottom = (x + (step if x > left else 0) + math.copysign(_LANE, x - left), top), top + 2 * half
+    return at_origin([placed[node] for node in range(len(corners))])
 
 
 def _left_aligned(corners: list[Point], sizes: list[Size]) -> list[Point]:
