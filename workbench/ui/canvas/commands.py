@@ -177,6 +177,7 @@ class Commands:
         view("view.minimap", "Minimap", self._toggle_minimap, checked=self._shell.store.value(_MINIMAP) != "off")
         view("view.next_diagram", "Next Diagram", partial(self._turn, 1), keys="Ctrl+PgDown")
         view("view.previous_diagram", "Previous Diagram", partial(self._turn, -1), keys="Ctrl+PgUp")
+        view("view.overview", "Overview", tabs.show_groups, keys="Ctrl+Shift+O", icon="view-dashboard-outline")
         view("view.interactions", "Interaction Graph", lambda: tabs.show_tab(INTERACTIONS).setFocus(), keys="Ctrl+G")
         tip = "Show the selection with just the rules and Things that touch it."
         view("view.focus", "Focus on Selection", self._focus, keys="Ctrl+Shift+F", icon="target", tip=tip)

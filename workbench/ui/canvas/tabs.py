@@ -11,6 +11,7 @@ from workbench.model.findings import Severity
 from workbench.model.refs import Ref
 from workbench.ui import theme
 from workbench.ui.canvas.canvas import Canvas
+from workbench.ui.canvas.overview import Overview
 from workbench.ui.canvas.page import INTERACTIONS, OVERVIEW, RULES, Page, title_of
 from workbench.ui.elements import variable_of
 from workbench.ui.shell import Shell
@@ -81,13 +82,21 @@ class DiagramTabs(QWidget):
 
     def focus_on(self, refs: Sequence[Ref], *, adding: bool = False) -> None:
         """Show the elements with just what touches them."""
+        self._show_overview().focus_on(refs, adding=adding)
+        if adding:
+            self.canvas.bring_into_view(refs, may_zoom=False)
+
+    def show_groups(self) -> None:
+        self._show_overview().show_groups()
+        self.setFocus()
+
+    def _show_overview(self) -> Overview:
         self._has_overview = True
         self._list_machines()
         self.show_tab(OVERVIEW)
-        if overview := self.pages[OVERVIEW].overview:
-            overview.focus_on(refs, adding=adding)
-        if adding:
-            self.canvas.bring_into_view(refs, may_zoom=False)
+        overview = self.pages[OVERVIEW].overview
+        assert overview is not None
+        return overview
 
     def _tab_of(self, ref: Ref) -> Ref | None:
         if ref.kind in ("state", "transition", "machine"):
