@@ -3,6 +3,7 @@
 import hashlib
 import importlib
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -15,7 +16,8 @@ from workbench.workers.searches import Prepare
 
 def prepare(job: Prepare) -> dict[str, str]:
     for module in job.modules:
-        importlib.import_module(module)
+        with suppress(ImportError):  # It is only loaded ahead. A search that does need it reports that.
+            importlib.import_module(module)
     return _versions()
 
 

@@ -23,6 +23,7 @@ from workbench.paths import EXAMPLES
 
 _LIBRARIES = ("maude", "pplitepy", "z3-solver", "pygraphviz", "PySide6-Essentials")
 _TIMEOUT_S = 30
+_MISSING = "not installed"
 
 
 class SelfTest(Struct, frozen=True):
@@ -59,14 +60,18 @@ async def health(gate: Gate) -> Health:
     thermostat = Project(rules=(heat, _rule("cool", "room.temp > 24", 'room.mode := "cool"')))
     clash = Project(rules=(heat, _rule("save", "room.empty", 'room.mode := "off"')))
     unsafe = Project(rules=(heat,), properties=(parse_property('never room.mode == "heat"', "cold"),))
-    timed = project_file.read(read_text(EXAMPLES / "coffee-machine.workbench.json"))
+    # PPLite has no wheel for Windows, and only parameters need it.
+    model, example = ("a timed machine with parameters", "coffee-machine")
+    if _installed("pplitepy") == _MISSING:
+        model, example = ("a timed machine", "railway-crossing")
+    timed = project_file.read(read_text(EXAMPLES / f"{example}.workbench.json"))
     tests = []
     verifier = Verifier(gate.verifier.pool)  # The gate's own has an index of the open project, and remembers answers.
     for name, project, kinds in (
         ("a thermostat's two rules are clean", thermostat, []),
         ("two rules that clash are found", clash, ["state_conflict"]),
         ("a violated property is found", unsafe, ["property_violated"]),
-        ("a timed machine with parameters is proved", timed, []),
+        (f"{model} is proved", timed, []),
     ):
         tests.append(SelfTest(name, _fault(await verifier.verify(project, _TIMEOUT_S), kinds)))
     return Health(versions, (*tests, await _drawing(gate, clash), _history(gate)))
@@ -105,4 +110,4 @@ def _installed(name: str) -> str:
     try:
         return metadata.version(name)
     except metadata.PackageNotFoundError:
-        return "not installed"
+        return _MISSING

@@ -58,7 +58,10 @@ def _attempt(function: str, *arguments: object) -> tuple[str, object]:
     except WorkerError as error:
         return "error", error
     except ImportError as error:
-        return "error", WorkerError("missing_engine", f"A library is missing or broken: {error}.")
+        purpose = (
+            " Parameters, clock rates and comparisons between readings need PPLite." if error.name == "pplite" else ""
+        )
+        return "error", WorkerError("missing_engine", f"A library is missing or broken: {error}.{purpose}")
     except MemoryError:
         return "error", WorkerError("limit", "The worker reached its memory limit.")
     except Exception as error:
