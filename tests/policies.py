@@ -8,6 +8,7 @@ from tests.sketch import project, rule
 from workbench.language.expression_parser import ARGUMENTS, Context
 from workbench.language.parsing import parse_condition, parse_triggers, parse_value
 from workbench.model.tools import ApprovalClass, Tenant, Tool, ToolArgument
+from workbench.paths import EXAMPLES
 
 AMOUNT = ToolArgument("amount", "integer", low=Fraction(1), high=Fraction(1000))
 
@@ -27,3 +28,20 @@ def policy(*parts, **settings):
 
     sketch = project(*parts, **settings)
     return replace(sketch, tools=every(Tool), approvals=every(ApprovalClass), tenants=every(Tenant))
+
+
+SUPPORT_DESK = EXAMPLES / "support-desk.workbench.json"
+# What the guide for agent engineers changes in each rule of that example.
+MENDED_DESK = {
+    "refund": {
+        "then": [
+            "if order.total > 500 { approve finance }",
+            "if capability_granted(payments) { call refund(amount = order.total) }",
+        ]
+    },
+    "answer": {"then": ["approve review", "call send_email()"]},
+    "research": {"when": "cost(any) + 4 <= 10"},
+    "translate": {"when": "not called(data from eu)"},
+    "look-up": {"when": "calls(search per 1min) < 3"},
+    "pass-on": {"when": "calls(hand_off since read_ticket) < 3"},
+}

@@ -47,9 +47,13 @@ def in_authors_terms(project: Project, report: Report) -> Report:
 
 def obligation_behind(project: Project, finding: Finding) -> str | None:
     """The id of the property, in the expanded project, whose counterexample is the finding's example."""
+    return obligation.title if (obligation := broken_obligation(project, finding)) else None
+
+
+def broken_obligation(project: Project, finding: Finding) -> Obligation | None:
     if finding.kind not in OBLIGATION_KINDS:
         return None
-    return next((each.title for each in obligations(project, Cast(project)) if each.message == finding.message), None)
+    return next((each for each in obligations(project, Cast(project)) if each.message == finding.message), None)
 
 
 def _breach(obligation: Obligation, violation: Finding) -> Finding:

@@ -7,6 +7,7 @@ from itertools import chain
 from msgspec import Struct
 from msgspec.structs import replace
 
+from workbench.checks.fixes.agent_edits import agent_proposals
 from workbench.checks.fixes.automation_edits import automation_proposals
 from workbench.checks.fixes.rule_edits import rule_proposals
 from workbench.checks.pacing import Work, paced
@@ -41,6 +42,7 @@ async def verified_fixes(
         return []
     rules = [by_id[each] for each in finding.rules]
     proposals = [*automation_proposals(project, finding, rules), *rule_proposals(project, finding, rules)]
+    proposals += agent_proposals(project, finding)
     if not proposals:
         return []
 

@@ -1,7 +1,6 @@
 """The ways to keep track of calls: a flag, a sum, a sum over one period, and the times of the last few."""
 
 from fractions import Fraction
-from math import floor
 
 from workbench.ir.lower.agents.callers import choice, implied, is_set
 from workbench.model.expressions import (
@@ -53,10 +52,7 @@ class Total:
 
     def add(self, amount: Expr) -> list[Step]:
         added = Write(self.var, Arithmetic("+", self.var, amount))
-        if self._ceiling is None:
-            return [added]
-        top = number(floor(self._ceiling) + 1)
-        return [added, implied(Compare(">", self.var, top), [Write(self.var, top)])]
+        return [added if self._ceiling is None else implied(Compare("<=", self.var, number(self._ceiling)), [added])]
 
     def reset(self) -> list[Step]:
         return [Write(self.var, ZERO)]
