@@ -1,6 +1,6 @@
 """Diagrams as SVG."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, partial
 from html import escape
 
@@ -13,7 +13,7 @@ from workbench.diagrams.geometry import Box
 from workbench.diagrams.painting import Painter
 from workbench.diagrams.rule_diagram import RuleDiagram
 from workbench.diagrams.state_diagram import StateDiagram
-from workbench.diagrams.surface import Align
+from workbench.diagrams.surface import Align, Surface
 from workbench.diagrams.text import Font
 from workbench.model.findings import Finding
 from workbench.model.layout import Point
@@ -37,9 +37,13 @@ def diagram_svg(project: Project, machine: str = "", findings: Iterable[Finding]
 
 def drawing_svg(drawing: Drawing, emphasis: Emphasis, title: str, colors: Colors = LIGHT) -> str:
     page = page_of(drawing)
+    return painted_svg(page, lambda surface: Painter(surface, emphasis).paint(drawing, page), title, colors)
+
+
+def painted_svg(page: Box, paint: Callable[[Surface], object], title: str, colors: Colors = LIGHT) -> str:
     surface = _SvgSurface(colors)
     surface.box(page, 0, "surface")
-    Painter(surface, emphasis).paint(drawing, page)
+    paint(surface)
     name = escape("".join(filter(str.isprintable, title)))
     return "\n".join(
         (

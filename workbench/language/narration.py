@@ -20,6 +20,7 @@ class ToldStep(Struct, frozen=True):
     states: tuple[str, ...]  # One entry for each machine whose active states changed.
     changes: tuple[str, ...]
     constraints: tuple[str, ...]
+    messages: tuple[str, ...] = ()
 
 
 def show_held(var: Var, value: Value) -> str:
@@ -85,7 +86,8 @@ def narrate_steps(trace: Trace, project: Project | None = None) -> list[ToldStep
         moved = tuple(f"{machine} is in {names}" for machine, names in active.items() if before.get(machine) != names)
         changes = tuple(show_binding(var, value) for var, value in step.changes)
         time = show_elapsed(step.time) if timed else ""
-        told.append(ToldStep(number, time, step.text, moved, changes, step.constraints))
+        messages = tuple(f"{each.sender.name} → {each.receiver.name}: {each.text}" for each in step.messages)
+        told.append(ToldStep(number, time, step.text, moved, changes, step.constraints, messages))
         before = active
     return told
 
@@ -98,7 +100,7 @@ def narrate(trace: Trace, project: Project | None = None, *, symbolic: bool = Fa
         time = f"[{step.time}] " if step.time else ""
         cycle = "  (the cycle starts here)" if step.number == trace.cycle_start else ""
         lines.append(f"{step.number:>{width}}. {time}{step.text}{cycle}")
-        details = [*step.states, *step.changes]
+        details = [*step.messages, *step.states, *step.changes]
         if symbolic and step.constraints:
             details.append("where " + " and ".join(step.constraints))
         lines += (" " * (width + 4) + line for detail in details for line in detail.splitlines())

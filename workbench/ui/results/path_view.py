@@ -11,6 +11,7 @@ from workbench.ui.results.moves_view import MovesView
 from workbench.ui.results.paths_view import PathsView
 from workbench.ui.results.playback import Playback
 from workbench.ui.results.search_graph import SearchGraph
+from workbench.ui.results.sequence_view import SequenceView
 from workbench.ui.results.simulator import Simulator
 from workbench.ui.results.step_tables import StateView, StepsTable, step_elements
 from workbench.ui.results.timeline import Timeline
@@ -55,6 +56,7 @@ class PathView(QWidget):
         self.steps = StepsTable(playback)
         self.state = StateView(playback, self.steps)
         self.timeline = Timeline(playback)
+        self.sequence = SequenceView(playback)
         self.graph = SearchGraph(playback)
         self.moves = MovesView(shell, playback, simulator)
         self.paths = PathsView(shell, playback)
@@ -62,8 +64,9 @@ class PathView(QWidget):
         self.tabs.tabBar().setAccessibleName("Views of the path")
         self.tabs.tabBar().setExpanding(False)
         pages = {"Timeline": self.timeline, "Search graph": self.graph, "Simulate": self.moves, "All paths": self.paths}
-        for title, page in pages.items():
+        for title, page in ({"Sequence": self.sequence} | pages).items():
             self.tabs.addTab(page, title)
+        self.tabs.setCurrentWidget(self.timeline)
         self._ending_icon = IconLabel("flag-checkered")
         self.ending = Paragraph(longest=300)
         self._replay = buttons("replay", labelled=True)
@@ -75,7 +78,7 @@ class PathView(QWidget):
         self.setFocusProxy(self.steps)
 
         for key, name in (("Left", "back"), ("Right", "next"), ("Space", "play")):
-            for widget in (self.steps, self.timeline, self.graph):
+            for widget in (self.steps, self.sequence, self.timeline, self.graph):
                 shortcut = QShortcut(QKeySequence(key), widget)
                 shortcut.setContext(Qt.ShortcutContext.WidgetShortcut)
                 shortcut.activated.connect(shell.actions[f"path.{name}"].trigger)
@@ -101,7 +104,9 @@ class PathView(QWidget):
         self.moves.setFocus()
 
     def show_found(self) -> None:
-        if self.tabs.currentWidget() in (self.moves, self.paths):
+        if self.sequence.diagram:
+            self.tabs.setCurrentWidget(self.sequence)
+        elif self.tabs.currentWidget() in (self.moves, self.paths):
             self.tabs.setCurrentWidget(self.timeline)
         self.steps.setFocus()
 
@@ -121,10 +126,14 @@ class PathView(QWidget):
         self.parameters.setText(", ".join(show_binding(var, values[var]) for var in free if var in values))
         self.parameters.setToolTip(tooltip(self.parameters.text()))
         self._show_note()
-        for page in (self.moves, self.paths):
-            if run.project is None and self.tabs.currentWidget() is page:
+        for page, subject in (
+            (self.moves, run.project),
+            (self.paths, run.project),
+            (self.sequence, self.sequence.diagram),
+        ):
+            if subject is None and self.tabs.currentWidget() is page:
                 self.tabs.setCurrentWidget(self.timeline)
-            self.tabs.setTabVisible(self.tabs.indexOf(page), run.project is not None)
+            self.tabs.setTabVisible(self.tabs.indexOf(page), subject is not None)
         self._show_step()
 
     def _show_step(self) -> None:
