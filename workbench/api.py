@@ -1,33 +1,39 @@
 """The Python API: the gate of the window and the command line as plain, blocking functions.
 
-A source is a Project, a path, or a list of paths that are read as one input. Nothing here imports Qt.
+A source is a Project, a path, a list of paths that are read as one input, a Text, or the data of a JSON file.
+Nothing here imports Qt.
 """
 
 import asyncio
 import atexit
 import functools
+import json
 import os
 import threading
 import warnings
-from collections.abc import Callable, Coroutine, Iterable, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from concurrent.futures import Future
+from contextvars import ContextVar
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, ParamSpec, TypeAlias, TypeVar
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from workbench.checks.verifier import DEFAULT_TIMEOUT, Verifier
+from workbench.checks.verifier import DEFAULT_TIMEOUT, Fix, Verifier
 from workbench.formats import project_file
 from workbench.formats.files import refusal, save_text
-from workbench.gate import acceptances, baselines, changes, coverage
+from workbench.formats.imported import Imported
+from workbench.gate import acceptances, baselines, changes, coverage, explaining, simulating
 from workbench.gate import health as self_test
 from workbench.gate import recheck as rechecking
 from workbench.gate.database import HistoryError
+from workbench.gate.elements import Edit, edited
 from workbench.gate.export import plan_export, write_export
 from workbench.gate.gate import Gate, Run
 from workbench.gate.history import History
-from workbench.gate.inputs import Origin, origin_of, read_batch, read_input, read_within
+from workbench.gate.inputs import Origin, judged_by, origin_of, read_batch, read_input, read_within, save_over
 from workbench.gate.policies import with_checks_path, with_policy
 from workbench.gate.receipts import Receipt
 from workbench.gate.reports.rendering import REPORTS, render_report
@@ -35,6 +41,7 @@ from workbench.model.findings import Finding
 from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project
 from workbench.model.report import Undecided
+from workbench.model.traces import Move, Simulation, Trace
 from workbench.workers.jobs import OnProgress
 from workbench.workers.pool import Pool
 
@@ -56,18 +63,25 @@ if TYPE_CHECKING:
 
 __all__ = [
     "ConsoleError",
+    "Edit",
     "HistoryError",
     "ProblemsError",
     "Project",
     "Run",
     "Session",
+    "Text",
     "accept",
     "allow_cascades",
     "apply",
     "audit",
     "baseline",
+    "call_async",
+    "check",
+    "commit",
+    "diagram",
     "diff",
     "dry_run",
+    "explain",
     "export",
     "health",
     "history",
@@ -75,6 +89,9 @@ __all__ = [
     "load_async",
     "load_text",
     "load_text_async",
+    "options",
+    "paths",
+    "propose",
     "read",
     "recheck",
     "reduce",
@@ -83,20 +100,34 @@ __all__ = [
     "rewrite",
     "rewrite_async",
     "save",
+    "schema",
     "search",
     "search_async",
+    "simulate",
     "verify",
     "verify_async",
 ]
 
 T = TypeVar("T")
+P = ParamSpec("P")
 AnyPath: TypeAlias = str | os.PathLike[str]
-Source: TypeAlias = Project | AnyPath | Sequence[AnyPath]
+Data: TypeAlias = Mapping[str, Any] | Sequence[Mapping[str, Any]]
+
+
+class Text(Struct, frozen=True):
+    """What a file would hold. Without the extension of its format, the content has to tell."""
+
+    content: str
+    extension: str = ""
+
+
+Source: TypeAlias = Project | Text | Data | AnyPath | Sequence[AnyPath]
 
 _starting = threading.Lock()
+_abandoned: ContextVar[Future[None] | None] = ContextVar("abandoned", default=None)  # Done once `call_async` is.
 
 
-def read(source: AnyPath | Sequence[AnyPath], *, policy: AnyPath | None = None) -> Project:
+def read(source: Source, *, policy: AnyPath | None = None) -> Project:
     """A file of any format as a project. Raises ProblemsError."""
     return _opened(source, policy)[0]
 
@@ -184,7 +215,7 @@ def dry_run(
 ) -> changes.DryRun:
     """What adding the batches' rules, each in place of any with its id, and removing others would do."""
     project, origin = _opened_in_time(source, policy, timeout)
-    added = (each if isinstance(each, Project) else read_batch(_paths(each), project) for each in batches)
+    added = (read_batch(files, project) if (files := _files_of(each)) else read(each) for each in batches)
     proposed = changes.changed_project(project, added, [remove] if isinstance(remove, str) else remove)
     return _call(lambda gate: changes.dry_run(gate, project, proposed, origin, timeout))
 
@@ -195,6 +226,98 @@ def apply(change: changes.DryRun, *, allow_weaker: Iterable[str] = ()) -> Projec
     if change.status != "clean":
         raise ProblemsError(Problem("", text) for text in change.objections)
     return change.applied
+
+
+def propose(
+    source: Source,
+    *edits: Edit | Fix,
+    timeout: float = DEFAULT_TIMEOUT,
+    on_progress: OnProgress | None = None,
+) -> changes.DryRun:
+    """A dry run of edits to single elements, or of a fix that `explain` gave for this source."""
+    project, origin = _opened(source, None)
+    fixed = next((each.project for each in edits if isinstance(each, Fix)), project)
+    proposed = edited(fixed, [each for each in edits if isinstance(each, Edit)])
+    return _call(lambda gate: changes.dry_run(gate, project, proposed, origin, timeout, on_progress))
+
+
+def commit(change: changes.DryRun, *, allow_weaker: Iterable[str] = ()) -> Project:
+    """`apply` the change and save it over its project file or rule JSON, unless that has changed since."""
+    project, origin = apply(change, allow_weaker=allow_weaker), change.before.origin
+    if origin.text is None or not origin.paths:
+        raise refusal(
+            origin.name, "only a project file or rule JSON is changed in place; convert it to a project first"
+        )
+    opened = Imported(change.before.project, origin.format, paths=origin.paths, texts={origin.paths[0]: origin.text})
+    save_over(opened, with_checks_path(project, Path(), origin.folder))
+
+    async def recorded(gate: Gate) -> Project:
+        gate.record(change.after)
+        return project
+
+    return _call(recorded)
+
+
+def explain(run: Run, finding: Finding | str) -> explaining.Explanation:
+    """The `example` and the verified `fixes` of one of the run's findings, or of the one with this id."""
+    return _call(lambda gate: explaining.explain(gate.verifier, run, finding))
+
+
+def check(
+    source: Source,
+    claim: str,
+    *,
+    policy: AnyPath | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    on_progress: OnProgress | None = None,
+) -> Run:
+    """A run with the typed property in place of the source's own. Nothing is saved or recorded."""
+    project, origin = _opened(source, policy)
+    project, origin = explaining.with_only(project, claim), replace(origin, text=None)
+    return _call(lambda gate: gate.run(project, origin, timeout, on_progress, record=False))
+
+
+def simulate(source: Source, *steps: str | Move) -> Simulation:
+    """The `trace` after these steps. Each is a rule's id, `event NAME`, `VARIABLE := VALUE`, `wait 5s` or an option."""
+    project = read(source)
+    return _call(lambda gate: simulating.simulate(gate.verifier, project, steps))
+
+
+def options(simulation: Simulation) -> list[str]:
+    """The steps that can come next."""
+    return list(simulating.options_of(simulation))
+
+
+def paths(source: Source, *steps: str | Move, depth: int = 3) -> list[Trace]:
+    """The ways to go on for `depth` steps after these, and at most 200 of them."""
+    project = read(source)
+    return _call(lambda gate: simulating.paths(gate.verifier, project, steps, depth))
+
+
+def diagram(subject: Source | Trace, machine: str = "", *, kind: Literal["mermaid", "svg"] = "mermaid") -> str:
+    """A machine or, without one, the rules, whatever their verdict. A trace is drawn as a sequence of messages."""
+    from workbench.gate import pictures
+
+    drawn = subject if isinstance(subject, Trace) else read(subject)
+    return _call(lambda gate: pictures.diagram(drawn, machine, kind, gate.verifier.pool, DEFAULT_TIMEOUT))
+
+
+def schema() -> dict[str, Any]:
+    """The JSON Schema of the project file."""
+    from workbench.formats.project_file.json_schema import json_schema
+
+    return json_schema()
+
+
+async def call_async(function: Callable[P, T], *arguments: P.args, **keywords: P.kwargs) -> T:
+    """Run a function that uses this API without blocking the event loop. Cancelling it stops the workers."""
+    abandoned: Future[None] = Future()
+    token = _abandoned.set(abandoned)
+    try:
+        return await asyncio.to_thread(function, *arguments, **keywords)
+    finally:
+        _abandoned.reset(token)
+        abandoned.set_result(None)
 
 
 def audit(source: Source, *, policy: AnyPath | None = None, timeout: float = DEFAULT_TIMEOUT) -> coverage.Audit:
@@ -228,8 +351,8 @@ def __getattr__(name: str) -> Any:
 
 
 async def _verify(gate: Gate, source: Source, policy: AnyPath | None, timeout: float, tell: OnProgress | None) -> Run:
-    if not isinstance(source, Project):
-        run = await gate.run_files(_paths(source), Path(policy) if policy else None, timeout, tell)
+    if files := _files_of(source):
+        run = await gate.run_files(files, Path(policy) if policy else None, timeout, tell)
         return replace(run, project=with_checks_path(run.project, run.origin.folder))
     try:
         project, origin = _opened(source, policy)
@@ -242,21 +365,41 @@ def _opened(source: Source, policy: AnyPath | None) -> tuple[Project, Origin]:
     """A project that is handed out names its checks by their whole path, since it no longer has a folder."""
     if isinstance(source, Project):
         return (with_policy(source, Path(), Path(policy)) if policy else source), Origin()
-    imported = read_input(_paths(source), Path(policy) if policy else None)
+    if files := _files_of(source):
+        imported = read_input(files, Path(policy) if policy else None)
+    else:
+        imported = judged_by(_in_memory(source), Path(policy) if policy else None)
     return with_checks_path(imported.project, imported.paths[0].parent), origin_of(imported)
 
 
 def _opened_in_time(source: Source, policy: AnyPath | None, timeout: float) -> tuple[Project, Origin]:
-    paths = [] if isinstance(source, Project) else _paths(source)
-    return _call(lambda gate: read_within(lambda: _opened(source, policy), paths, timeout, gate.verifier.pool.limits))
+    files = _files_of(source)
+    return _call(lambda gate: read_within(lambda: _opened(source, policy), files, timeout, gate.verifier.pool.limits))
 
 
-def _paths(source: AnyPath | Sequence[AnyPath]) -> list[Path]:
-    return [Path(source)] if isinstance(source, str | os.PathLike) else list(map(Path, source))
+def _files_of(source: Source) -> list[Path]:
+    """Empty for a source in memory."""
+    listed = source if isinstance(source, Sequence) and not isinstance(source, str) else [source]
+    files = [Path(each) for each in listed if isinstance(each, str | os.PathLike)]
+    return files if len(files) == len(listed) else []
+
+
+def _in_memory(source: Source) -> Imported:
+    from workbench.formats.texts import read_given
+
+    if isinstance(source, Sequence) and not source:  # More likely a pattern that matched nothing than no rules.
+        raise refusal("", "no file was given")
+    try:
+        text = source if isinstance(source, Text) else Text(json.dumps(source, indent=1))
+    except (TypeError, ValueError, RecursionError) as error:
+        raise refusal("<text>", f"this is not the data of a JSON file: {error}") from None
+    return read_given(text.content.encode(errors="backslashreplace"), "<text>", text.extension)
 
 
 def _call(work: Callable[[Gate], Coroutine[Any, Any, T]], cache: bool = True) -> T:
     future = _submit(work, cache)
+    if abandoned := _abandoned.get():
+        abandoned.add_done_callback(lambda _: future.cancel())
     try:
         return future.result()
     finally:

@@ -38,6 +38,11 @@ _HANDLERS = {
     "apply": "apply:change",
     "undo": "apply:undo",
     "audit": "audit:audit",
+    "explain": "exploring:explain",
+    "check": "exploring:check",
+    "simulate": "exploring:simulate",
+    "convert": "exploring:convert",
+    "schema": "exploring:schema",
     "history": "history:history",
     "health": "health:health",
 }

@@ -43,6 +43,10 @@ def run(arguments: Sequence[str], *, own_process: bool = False) -> int:
         from workbench.cli.console import run as open_console
 
         return open_console(options.files, options.timeout)
+    if options.command == "mcp":
+        from workbench.mcp.server import serve
+
+        return serve(options.root)
     if own_process:
         gc.disable()  # The model has no cycles, and collecting would walk a large one again and again.
         sys.modules["ssl"] = None  # type: ignore[assignment]  # asyncio would load it, and nothing here uses a network.

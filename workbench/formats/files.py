@@ -4,6 +4,7 @@ import contextlib
 import os
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
+from contextvars import ContextVar
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
@@ -12,9 +13,26 @@ from workbench.model.problems import Problem, ProblemsError
 
 MAX_FILE_BYTES = 64 << 20
 _WAIT_FOR_SAVE_S = 10
+_root: ContextVar[Path | None] = ContextVar("root", default=None)
+
+
+@contextlib.contextmanager
+def confined_to(folder: Path) -> Iterator[None]:
+    """Meanwhile this task, and those that it starts, read and save only inside the folder, whatever links say."""
+    token = _root.set(Path(os.path.realpath(folder)))
+    try:
+        yield
+    finally:
+        _root.reset(token)
+
+
+def refuse_outside(path: Path) -> None:
+    if (root := _root.get()) and not Path(os.path.realpath(path)).is_relative_to(root):
+        raise refusal(path, "this lies outside the folder that may be used")
 
 
 def read_bytes(path: Path) -> bytes:
+    refuse_outside(path)
     try:
         if path.exists() and not path.is_file():
             raise refusal(path, "this is not a file")
@@ -48,6 +66,8 @@ def save_all(texts: Mapping[Path, str], expected: Mapping[Path, str | None] | No
 
     Nothing is saved unless each `expected` file still has that text or, for None, is still missing.
     """
+    for path in texts:
+        refuse_outside(path)
     targets = {path: Path(os.path.realpath(path)) for path in texts}
     try:
         with contextlib.ExitStack() as cleanup:

@@ -49,7 +49,7 @@ FORMATS = {
     )
 }
 
-_PROJECT_HEADER = re.compile(r'\s*\{\s*"workbench"\s*:')
+_PROJECT_HEADER = re.compile(r'\s*\{\s*("\$schema"\s*:\s*"[^"]*"\s*,\s*)?"workbench"\s*:')
 
 
 def format_of(path: Path) -> Format:

@@ -1,7 +1,9 @@
 """Reads the files of one input into a project, remembers where it came from, and saves it back."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -9,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from workbench.formats import registry
-from workbench.formats.files import refusal, save_all
+from workbench.formats.files import MAX_FILE_BYTES, refusal, save_all
 from workbench.formats.imported import Imported
 from workbench.gate.merging import deployed_together
 from workbench.gate.policies import notes_on_policy, with_checks_path, with_policy
@@ -21,6 +23,7 @@ from workbench.workers.process import Limits
 from workbench.workers.threads import within_limits
 
 T = TypeVar("T")
+STANDARD_INPUT = Path("-")
 SEVERAL = "several"  # The format of an input that was put together from files of any formats.
 _MODELS_OF = {".imiprop": (".imi",), ".q": (".xml", ".xta")}
 
@@ -84,10 +87,26 @@ def separate_inputs(paths: Iterable[Path]) -> list[list[Path]]:
 
 def read_input(paths: Sequence[Path], policy: Path | None = None) -> Imported:
     """All the paths as one project. Raises ProblemsError."""
-    if len(separate_inputs(paths)) == 1 or all(map(_is_home, paths)):
+    if list(paths) == [STANDARD_INPUT]:
+        imported = _from_standard_input()
+    elif STANDARD_INPUT in paths:
+        raise refusal("-", "standard input cannot be read together with files")
+    elif len(separate_inputs(paths)) == 1 or all(map(_is_home, paths)):
         imported = registry.read(paths)
     else:
         imported = _together([registry.read(each) for each in separate_inputs(paths)])
+    return judged_by(imported, policy)
+
+
+@cache
+def _from_standard_input() -> Imported:
+    from workbench.formats.texts import read_given
+
+    return read_given(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "<stdin>")
+
+
+def judged_by(imported: Imported, policy: Path | None) -> Imported:
+    """Raises ProblemsError."""
     if policy is None:
         return imported
     imported = replace(imported, paths=(*imported.paths, policy), notes=imported.notes + notes_on_policy(policy))
@@ -145,8 +164,12 @@ def unreadable(error: ProblemsError) -> Report:
 def save_over(imported: Imported, project: Project) -> None:
     """Replace the file that `imported` was read from, unless it has changed since. Raises ProblemsError."""
     path = imported.paths[0]
-    if len(imported.paths) > 1 or not registry.FORMATS[imported.format].single_text:
-        raise refusal(path, "only a project file or rule JSON is changed in place; export it as a project first")
+    if (
+        len(imported.paths) > 1
+        or path.name in ("<stdin>", "<text>")
+        or not registry.FORMATS[imported.format].single_text
+    ):
+        raise refusal(path, "only a project file or rule JSON is changed in place; convert it to a project first")
     if imported.format == registry.PROJECT.key:
         text = registry.PROJECT.function("write")(project)
     else:

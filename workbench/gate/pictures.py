@@ -6,6 +6,8 @@ from typing import ClassVar
 from workbench.formats.files import refusal
 from workbench.model.findings import Finding
 from workbench.model.project import Project
+from workbench.model.sequences import sequence_of
+from workbench.model.traces import Trace
 from workbench.workers.jobs import Job, WorkerError
 from workbench.workers.pool import Pool
 
@@ -27,6 +29,30 @@ def draw(job: Draw) -> str:
 
 def diagrams_of(project: Project) -> list[str]:
     return [""] * bool(project.rules or not project.machines) + [machine.id for machine in project.machines]
+
+
+async def diagram(subject: Project | Trace, machine: str, kind: str, pool: Pool, timeout: float) -> str:
+    """One diagram, as Mermaid or SVG. Without a machine it is the project's first. Raises ProblemsError."""
+    from workbench.diagrams import mermaid_text
+
+    if kind not in ("mermaid", "svg"):
+        raise refusal("", f"a diagram is mermaid or svg, and not {kind!r}")
+    if isinstance(subject, Trace):
+        from workbench.diagrams.sequence_diagram import sequence_svg
+
+        if not (chart := sequence_of(subject)):
+            raise refusal("", "no message is sent in this run")
+        return sequence_svg(chart) if kind == "svg" else mermaid_text.sequence_chart(chart)
+    machines = {each.id: each for each in subject.machines}
+    if machine and machine not in machines:
+        raise refusal("", f"there is no machine {machine!r}; the machines are {', '.join(machines) or 'none'}")
+    machine = machine or diagrams_of(subject)[0]
+    if kind == "mermaid":
+        return mermaid_text.state_chart(machines[machine]) if machine else mermaid_text.rule_flowchart(subject)
+    try:
+        return await pool.run(Draw(subject, machine), timeout)
+    except WorkerError as error:
+        raise refusal("", f"the picture could not be drawn: {error}") from None
 
 
 async def picture(project: Project, pool: Pool, timeout: float) -> str:

@@ -59,6 +59,7 @@ class Project(Struct, frozen=True):
     tools: tuple[Tool, ...] = ()  # Once one is declared, all must be.
     approvals: tuple[ApprovalClass, ...] = ()  # Declared ones; tools may name more.
     tenants: tuple[Tenant, ...] = ()
+    schema: str = ""  # The file's `$schema`.
     declarations: str = ""  # What all templates share: constants, types, variables, channels and functions.
     system: str = ""  # The instances that run. If it names none, each template runs for each value of its parameters.
     channels: tuple[Channel, ...] = ()  # Only expansion sets them, from the declarations.

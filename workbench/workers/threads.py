@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextvars import copy_context
 from typing import TypeVar
 
 from workbench.workers.jobs import WorkerError
@@ -33,7 +34,7 @@ async def within_limits(work: Callable[[], T], seconds: float, memory_bytes: int
             pass  # It was stopped, and nobody waits for it.
 
     deadline, most = time.monotonic() + max(seconds, _LEAST_SECONDS), _resident_bytes() + memory_bytes
-    thread = threading.Thread(target=run, name="limited", daemon=True)
+    thread = threading.Thread(target=copy_context().run, args=(run,), name="limited", daemon=True)
     finished = asyncio.wrap_future(outcome)
     thread.start()
     try:

@@ -15,6 +15,7 @@ from workbench.model.project import Project
 
 SUFFIX = ".workbench.json"
 VERSION = 1
+SCHEMA_KEY = "$schema"  # Tells an editor where the JSON Schema is. It is kept, and means nothing here.
 
 
 def read(text: str) -> Project:
@@ -29,6 +30,8 @@ def read(text: str) -> Project:
             f"a newer version of Rule Workbench saved this project (format {version}; this one reads up to "
             f"{VERSION}), so update the program to open it",
         )
+    if isinstance(document.get(SCHEMA_KEY), str):
+        document["schema"] = document.pop(SCHEMA_KEY)
     try:
         project: Project = PROJECT.decode(document, NO_CONTEXT)
     except Faults as faults:
@@ -44,6 +47,8 @@ def write(project: Project) -> str:
         document = {"workbench": VERSION} | PROJECT.encode(project, NO_CONTEXT)
     except Faults as faults:
         raise ProblemsError(Problem("", str(fault)) for fault in faults.faults) from None
+    if project.schema:
+        document = {SCHEMA_KEY: document.pop("schema")} | document
     try:
         return msgspec.json.format(msgspec.json.encode(document), indent=2).decode() + "\n"
     except UnicodeEncodeError:  # Half of a surrogate pair, which only an escape can hold.

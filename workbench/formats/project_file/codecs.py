@@ -16,6 +16,7 @@ _SURELY_READABLE = 120
 class Codec(NamedTuple):
     encode: Callable[[Any, Context], Any]
     decode: Callable[[Any, Context], Any]
+    holds: str = ""  # What a value that is stored as text is, in words.
 
 
 class Repeated:
@@ -83,7 +84,7 @@ def text(show: Callable[[Any, Context], str], parse: Callable[[str, Context], An
             decode(shown, context)  # Better to refuse the save than to write a file that does not open.
         return shown
 
-    return Codec(encode, decode)
+    return Codec(encode, decode, what)
 
 
 def optional(inner: Codec) -> Codec:

@@ -99,7 +99,7 @@ _CONTEXTS: dict[type, Callable[[Mapping[str, Any]], Context]] = {Rule: _rule_con
 _CONSTANT = _language(
     lambda value, _: printing.show_value(value), lambda text, _: parsing.parse_constant(text), "a constant"
 )
-_BY_TYPE: dict[object, Codec] = {
+LEAVES: dict[object, Codec] = {
     str: codecs.plain(str, "text in quotes"),
     int: codecs.plain(int, "a whole number"),
     bool: codecs.plain(bool, "true or false"),
@@ -124,8 +124,8 @@ _BY_TYPE: dict[object, Codec] = {
 
 @cache
 def codec_for(annotation: Any) -> Codec:
-    if annotation in _BY_TYPE:
-        return _BY_TYPE[annotation]
+    if annotation in LEAVES:
+        return LEAVES[annotation]
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Literal:
         return codecs.one_of(arguments)

@@ -1,6 +1,6 @@
 """The JSON of `workbench verify --json`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -36,18 +36,19 @@ class _Finding(Struct, omit_defaults=True, gc=False):
     folded: bool = False
     certain: bool = True
     unknowns: tuple[str, ...] = ()
+    example: list[dict[str, Any]] | None = None
 
 
 def render(runs: Sequence[Run]) -> bytes:
     return to_json(document(runs)) + b"\n"
 
 
-def document(runs: Sequence[Run]) -> dict[str, Any]:
+def document(runs: Sequence[Run], examples: Mapping[Finding, Trace | None] | None = None) -> dict[str, Any]:
     """The report as plain data.
 
     For several inputs the lists are joined and the counts added, and `files` has each input's own report.
     """
-    each = [_single(run) for run in runs]
+    each = [_single(run, examples) for run in runs]
     if len(each) == 1:
         return each[0]
     joined = {key: [entry for one in each for entry in one[key]] for key in _LISTS}
@@ -62,7 +63,7 @@ def document(runs: Sequence[Run]) -> dict[str, Any]:
     }
 
 
-def finding_json(finding: Finding) -> object:
+def finding_json(finding: Finding, example: Trace | None = None) -> object:
     return _Finding(
         handle(finding),
         finding.kind,
@@ -78,6 +79,7 @@ def finding_json(finding: Finding) -> object:
         finding.folded,
         finding.certain,
         finding.unknowns,
+        trace_json(example) if example else None,
     )
 
 
@@ -99,15 +101,15 @@ def difference_json(change: FindingChanges) -> dict[str, Any]:
     }
 
 
-def _single(run: Run) -> dict[str, Any]:
+def _single(run: Run, examples: Mapping[Finding, Trace | None] | None) -> dict[str, Any]:
     report, project = run.report, run.project
     withheld = report.withheld
     blocked, gaps = set(withheld), gap_handles(run)
     result: dict[str, Any] = {
         "status": run.status,
         "input": name_of(run),
-        "findings": list(map(finding_json, report.findings)),
-        "properties": list(map(_property, report.properties)),
+        "findings": [finding_json(each, examples.get(each) if examples else None) for each in report.findings],
+        "properties": list(map(property_json, report.properties)),
         "unverified": [
             undecided_json(each) | ({"id": gaps[each]} if each in gaps else {}) for each in report.unverified
         ],
@@ -132,7 +134,7 @@ def _single(run: Run) -> dict[str, Any]:
     return result
 
 
-def _property(result: PropertyResult) -> dict[str, Any]:
+def property_json(result: PropertyResult) -> dict[str, Any]:
     # Without parameters the region is everything, one conjunction of no rows, or nothing.
     parts = result.region.parts if result.region else ((),) if result.reachable else ()
     first = result.traces[0] if result.traces else None
@@ -141,9 +143,9 @@ def _property(result: PropertyResult) -> dict[str, Any]:
         "status": result.status,
         "message": result.message,
         "disturbances": result.disturbances,
-        "trace": _trace(first) if first else [],
+        "trace": trace_json(first) if first else [],
         "cycle_start": first.cycle_start if first else None,
-        "more_traces": list(map(_trace, result.traces[1:])),
+        "more_traces": list(map(trace_json, result.traces[1:])),
         "reachable": result.reachable,
         "exact": result.exact,
         "region": [[asdict(row) | {"coefficients": dict(row.coefficients)} for row in part] for part in parts],
@@ -153,7 +155,7 @@ def _property(result: PropertyResult) -> dict[str, Any]:
     }
 
 
-def _trace(trace: Trace) -> list[dict[str, Any]]:
+def trace_json(trace: Trace) -> list[dict[str, Any]]:
     return [
         {
             "kind": step.move.kind if step.move else "start",
@@ -163,6 +165,9 @@ def _trace(trace: Trace) -> list[dict[str, Any]]:
             "changes": {show_variable(var): show_held(var, value) for var, value in step.changes},
             "states": [{"machine": ref.owner, "state": ref.id} for ref in step.states],
             "constraints": step.constraints,
+            "messages": [
+                {"from": each.sender.name, "to": each.receiver.name, "text": each.text} for each in step.messages
+            ],
         }
         for step in trace.steps
     ]
