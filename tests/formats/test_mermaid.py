@@ -38,7 +38,7 @@ def test_a_statechart():
         ("[plays < 3] / plays := plays + 1", ""),
         ("", "worn out"),
         ("play", ""),
-        ("after 180s", ""),
+        ("after 3min", ""),
         ("", "nobody looks"),
         ("unplug", ""),
     ]

@@ -191,13 +191,13 @@ def test_a_drawn_machine_is_written_if_it_leaves_no_choice(tmp_path):
 @pytest.mark.parametrize(
     ("labels", "fragments"),
     [
-        (["/ n := 1"], ('"t1"', "at any time")),
-        (["go [n <= 3] / n := 1", "go [n >= 3]"], ('"t1"', 'free choice between this transition and "t2"')),
-        (["go / n := 1", "go.fast"], ('"t1"', "by prefix")),
-        (["go / n := n / 2"], ('"t1"', "n / 2")),
-        (["go [lamp.on] / n := 1"], ('"t1"', "lamp.on")),
-        (["`a b` / n := 1"], ('"t1"', "spaces")),
-        (["go [n > 0]"], ('variable "n"', "inputs")),
+        (["/ n := 1"], ("a → b", "at any time")),
+        (["go [n <= 3] / n := 1", "go [n >= 3]"], ("a → b", 'free choice between this transition and "t2"')),
+        (["go / n := 1", "go.fast"], ("a → b", "by prefix")),
+        (["go / n := n / 2"], ("a → b", "n / 2")),
+        (["go [lamp.on] / n := 1"], ("a → b", "lamp.on")),
+        (["`a b` / n := 1"], ("a → b", "spaces")),
+        (["input [n > 0]"], ("by prefix",)),
     ],
 )
 def test_an_export_refuses_what_would_mean_something_else(tmp_path, labels, fragments):

@@ -21,7 +21,7 @@ def in_qt(path, events, names):
     seen = []
     for event in (None, *events):
         if event:
-            machine.submitEvent(*([event] if isinstance(event, str) else event))
+            machine.submitEvent(*([event] if isinstance(event, str) else [event[0], {"value": event[1]}]))
         for _ in range(_TURNS):
             QCoreApplication.processEvents()
         values = tuple(machine.dataModel().scxmlProperty(name) for name in names)
@@ -77,7 +77,7 @@ class Follower:
 
     def _moves(self, run):
         network = self._network
-        for command in run.commands():
+        for command in (each for each in run.commands() if run.move_of(each).kind == "fire"):
             for case in run.cases(command, run.store):
                 chosen = tuple((network.variables[slot], network.encoder.read(term)) for slot, term in case.chosen)
                 yield Move("fire", command.fired, command.event, chosen)

@@ -64,6 +64,10 @@ def _export(parser: ArgumentParser) -> None:
     _input(parser)
     parser.add_argument("output", type=Path, metavar="OUTPUT", help="its extension chooses the format")
     parser.add_argument("--admitted", action="store_true", help="if some rules are withheld, write the others")
+    parser.add_argument("--machine", default="", metavar="NAME", help="verify everything, but write only this machine")
+    parser.add_argument(
+        "--tests", action="store_true", help="with .py or .c, also write tests that take every transition"
+    )
     _judging(parser)
 
 

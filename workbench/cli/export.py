@@ -6,7 +6,8 @@ from workbench.cli.invocation import EXIT_CODES, Invocation
 from workbench.formats.files import refusal, save_text
 from workbench.gate import recheck as rechecking
 from workbench.gate.deployments import expand_wildcards
-from workbench.gate.export import export_format, plan_export, write_export
+from workbench.gate.export import plan_export, write_export
+from workbench.gate.export_formats import export_format
 from workbench.gate.inputs import origin_of, read_input
 from workbench.gate.receipts import receipt_path
 from workbench.gate.reports import json_report
@@ -31,6 +32,8 @@ async def export(command: Invocation) -> int:
         command.timeout,
         command.progress,
         partial=options.admitted,
+        machine=options.machine,
+        tests=options.tests,
     )
     refusals = []
     try:
@@ -41,7 +44,7 @@ async def export(command: Invocation) -> int:
     if options.json:
         written = [] if refusals else [*map(str, plan.texts), str(receipt_path(target))]
         outcome = {"admitted": plan.admitted, "withheld": list(plan.withheld), "reasons": plan.withheld}
-        result = {"written": written, "refusals": refusals, "left_out": plan.left_out}
+        result = {"written": written, "refusals": refusals, "left_out": plan.left_out, "untested": plan.untested}
         command.say_json(json_report.document([replace(plan.whole, imported=imported)]) | outcome | result)
     elif refusals:
         command.complain(f"Nothing was written to {target}:\n{command.terminal.listed(refusals)}")
@@ -53,10 +56,19 @@ async def export(command: Invocation) -> int:
         if plan.withheld:
             command.say("Withheld:\n" + command.terminal.listed([f"{r}: {why}" for r, why in plan.withheld.items()]))
         if plan.left_out:
-            command.say(f"Verified, but not held by this format:\n{command.terminal.listed(plan.left_out)}")
+            why = "not exported" if plan.machine else "not held by this format"
+            command.say(f"Verified, but {why}:\n{command.terminal.listed(plan.left_out)}")
+        if plan.untested:
+            command.say(f"No test takes:\n{command.terminal.listed(plan.untested)}")
         total = counted(len(imported.project.rules), "rule")
         share = f"{len(plan.admitted):,} of {total}" if imported.project.rules else "the model"
-        command.say(printable(f"Wrote {share} to {target}, verified clean. Receipt: {receipt_path(target)}"))
+        if plan.machine or (imported.project.rules and plan.final and plan.final.project.machines):
+            machines = plan.final.project.machines if plan.final else ()
+            share = (
+                f'the machine "{plan.machine}"' if plan.machine else f"{counted(len(machines), 'machine')} and {share}"
+            )
+        files = ", ".join(map(str, plan.texts)) if len(plan.texts) <= 3 else target
+        command.say(printable(f"Wrote {share} to {files}, verified clean. Receipt: {receipt_path(target)}"))
     return EXIT_CODES["clean" if not refusals else "conflicts" if in_conflict else "unverified"]
 
 

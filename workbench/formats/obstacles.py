@@ -27,7 +27,7 @@ class Obstacles:
     def machines_only(self, project: Project) -> None:
         for rule in project.rules:
             self.subject = Ref("rule", rule.id)
-            self.add("rules")
+            self.add("rules; export one machine alone" if project.machines else "rules")
         self.subject = Ref("project")
         if project.effects:
             self.add("physical effects")
@@ -50,7 +50,7 @@ class Obstacles:
             if variable.type not in ("clock", "parameter"):
                 if variable.initial is None or variable.input or variable.var not in written:
                     self.add("inputs, or variables without a first value")
-                elif not all(_is_in_range(value, variable) for value in written[variable.var]):
+                elif not all(is_in_range(value, variable) for value in written[variable.var]):
                     self.add("a range that a computed value may leave")
             if variable.var.scope == "shared":
                 yield variable
@@ -62,7 +62,7 @@ class Obstacles:
             raise ProblemsError(self._problems)
 
 
-def _is_in_range(value: Expr, variable: Variable) -> bool:
+def is_in_range(value: Expr, variable: Variable) -> bool:
     if not (isinstance(value, Value) and value.is_number):
         return variable.low is None and variable.high is None
     return (variable.low is None or value.data >= variable.low) and (

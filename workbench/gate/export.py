@@ -12,6 +12,7 @@ from workbench.formats import project_file, registry
 from workbench.formats.files import refusal, save_all
 from workbench.gate.acceptances import in_force
 from workbench.gate.encoding import to_json
+from workbench.gate.export_formats import GENERATED, export_format, rendered
 from workbench.gate.gate import Gate, Run
 from workbench.gate.inputs import Origin, refuse_inputs
 from workbench.gate.policies import policy_of, with_checks_path
@@ -30,12 +31,12 @@ from workbench.language.printing import quote, show_variable
 from workbench.model.expressions import variables_in
 from workbench.model.footprints import property_expressions, writes
 from workbench.model.layout import Layout
+from workbench.model.one_machine import only_machine
 from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project
 from workbench.model.report import Report
-from workbench.workers.jobs import OnProgress, WorkerError
+from workbench.workers.jobs import OnProgress
 
-MAUDE = registry.Format("maude", "Maude module", (".maude",))
 _MAX_ROUNDS = 20
 _NO_ORIGIN = Origin()
 
@@ -51,19 +52,12 @@ class ExportPlan(Struct, frozen=True):
     final: Run | None = None  # The clean run on `texts`.
     context: str = ""
     left_out: tuple[str, ...] = ()  # Machines and properties that were verified, and that the format does not hold.
+    machine: str = ""  # The one that was chosen, if the rest is not exported.
+    untested: tuple[str, ...] = ()  # The transitions and rules that no exported test takes.
 
     @property
     def admitted(self) -> list[str]:
-        return [rule.id for rule in self.whole.project.rules if rule.id not in self.withheld]
-
-
-def export_format(target: Path) -> registry.Format:
-    """The format that the target's extension names. Raises ProblemsError."""
-    if target.is_dir():
-        raise refusal(target, "this is a folder; name the file to write")
-    if target.suffix.lower() == ".imiprop":
-        raise refusal(target, "name the model, NAME.imi; its property files are written beside it")
-    return MAUDE if target.suffix.lower() in MAUDE.extensions else registry.format_of(target)
+        return [rule.id for rule in self.whole.project.rules if not self.machine and rule.id not in self.withheld]
 
 
 async def plan_export(
@@ -75,10 +69,13 @@ async def plan_export(
     on_progress: OnProgress | None = None,
     *,
     partial: bool = True,
+    machine: str = "",
+    tests: bool = False,
 ) -> ExportPlan:
     """Verify the project, then what is left without the withheld rules, then the text that would be written.
 
-    Without `partial` it stops at a verdict that is not clean. The timeout holds for each verification.
+    Without `partial` it stops at a verdict that is not clean. The timeout holds for each verification. With
+    `machine` only that one is written, if the whole project is clean. With `tests` a controller comes with its tests.
     """
     whole = run = await gate.run(project, origin, timeout, on_progress, record=False)
     withheld: dict[str, str] = {}
@@ -86,20 +83,28 @@ async def plan_export(
         chosen = export_format(target)
         if run.status == "clean" and not (project.rules or project.machines):
             raise refusal(target, "there is no rule and no machine to export")
+        if machine and run.status != "clean":
+            raise ProblemsError(_faults(run.report, "", {}))
         for attempt in range(_MAX_ROUNDS + 1):
             judged, place = run, "without the withheld rules" if attempt else ""
             ids, stranded = {rule: rule for rule in run.report.rules}, {}
             if run.status == "clean":
-                texts, unheld = await _rendered(
-                    gate, with_checks_path(run.project, origin.folder, target.parent), target, chosen
-                )
-                if chosen != MAUDE:
-                    judged, ids = await _verify_written(gate, run, texts, target, timeout, on_progress)
-                stranded = rules_beside_machines(run.project, lost_machines(run.project, judged.project))
+                part = only_machine(run.project, machine) if machine else run.project
+                rendering = await rendered(gate, with_checks_path(part, origin.folder, target.parent), target, tests)
+                texts, written = rendering.texts, part
+                if chosen.key not in GENERATED:
+                    meant = replace(run, project=part)
+                    judged, ids = await _verify_written(gate, meant, texts, target, timeout, on_progress)
+                    written = judged.project
+                stranded = rules_beside_machines(part, lost_machines(part, written))
                 if judged.status == "clean" and not stranded:
-                    context = await asyncio.to_thread(_context, run.project, judged.project, chosen)
-                    missing = left_out(run.project, judged.project, unheld)
-                    return ExportPlan(target, whole, withheld, (), texts, judged, context, missing)
+                    source = run.project if chosen.key in GENERATED else part
+                    context = await asyncio.to_thread(_context, source, judged.project, chosen)
+                    missing = left_out(run.project, written, rendering.unheld)
+                    missing += tuple(f"rule {quote(rule.id)}" for rule in project.rules if machine)
+                    return ExportPlan(
+                        target, whole, withheld, (), texts, judged, context, missing, machine, rendering.untested
+                    )
                 place = f"as {target.name} would hold it"
             reasons = {ids[rule]: why for rule, why in reasons_for_withholding(judged.report).items() if rule in ids}
             reasons = stranded | reasons
@@ -160,36 +165,10 @@ def _new_inputs(project: Project, rest: Run) -> list[Problem]:
     return [Problem("", f"{show_variable(var)} {because}") for var in sorted(watched & before - after)]
 
 
-async def _rendered(
-    gate: Gate, project: Project, target: Path, chosen: registry.Format
-) -> tuple[dict[Path, str], set[str]]:
-    """The files, of which the main one comes first, and the properties that had to be left out."""
-    if chosen != MAUDE:
-        texts, unheld = await asyncio.to_thread(_rendered_with_what_fits, project, target)
-        return dict(sorted(texts.items(), key=lambda each: each[0] != target)), unheld
-    try:
-        return {target: await gate.verifier.maude_module(project)}, set()
-    except WorkerError as error:
-        raise refusal(target, error.message) from None
-
-
-def _rendered_with_what_fits(project: Project, target: Path) -> tuple[dict[Path, str], set[str]]:
-    """Render the files without the properties that the format cannot hold, and name those."""
-    try:
-        return registry.render(project, target), set()
-    except ProblemsError as error:
-        unheld = {each.subject.id for each in error.problems if each.subject and each.subject.kind == "property"}
-        if not unheld:
-            raise
-    held = tuple(claim for claim in project.properties if claim.id not in unheld)
-    return registry.render(replace(project, properties=held), target), unheld
-
-
 def _context(meant: Project, written: Project, chosen: registry.Format) -> str:
     """The receipt's context: a project file with what `recheck` needs besides the exported files."""
-    if chosen != MAUDE:
+    if chosen.key not in GENERATED:
         return project_file.write(without_checks(replace(policy_of(meant), accepted=written.accepted)))
-    # No reader turns a module back into rules, so the receipt carries the project from which it follows.
     return project_file.write(replace(without_checks(meant), baseline=None, layout=Layout()))
 
 
@@ -199,7 +178,7 @@ async def _verify_written(
     """The run on the text, and the id that each of its rules has in the project."""
     project, origin = await asyncio.to_thread(read_back, contents(texts, target), policy_of(run.project))
     ids = counterparts(run.project, project, target)
-    if project == run.project:
+    if project == run.project and len(run.report.properties) == len(project.properties):
         return run, ids
     origin = replace(origin, paths=run.origin.paths)
     final = await gate.run(project, origin, timeout, on_progress, record=False)
@@ -230,6 +209,7 @@ def _write(plan: ExportPlan, admitted_only: bool) -> Receipt:
         tuple(plan.admitted),
         plan.withheld,
         left_out=plan.left_out,
+        machine=plan.machine,
     )
     receipt = replace(plan.final.receipt, source=plan.whole.receipt.source, export=decision, context=plan.context)
     # The receipt travels with the file, and the folders of this machine are nobody else's business.

@@ -36,6 +36,7 @@ class ExportDecision(Struct, frozen=True):
     withheld: dict[str, str] = {}  # The reason, by rule.
     refusals: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()  # Machines and properties that the format does not hold.
+    machine: str = ""  # The one that was exported alone.
 
 
 class Receipt(Struct, frozen=True, kw_only=True):

@@ -9,14 +9,14 @@ from msgspec.structs import replace
 from workbench.checks.verifier import DEFAULT_TIMEOUT
 from workbench.formats import project_file
 from workbench.formats.files import in_file, read_bytes, read_text, refusal
-from workbench.gate.export import MAUDE
+from workbench.gate.export_formats import GENERATED, rendered
 from workbench.gate.gate import Gate, Run
 from workbench.gate.inputs import Origin
 from workbench.gate.read_back import read_back, without_checks
 from workbench.gate.receipts import SUFFIX, VERSION, Receipt, digest, receipt_path
+from workbench.model.one_machine import only_machine
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
-from workbench.workers.jobs import WorkerError
 
 
 class Recheck(Struct, frozen=True):
@@ -81,16 +81,15 @@ async def recheck(gate: Gate, path: Path, timeout: float = DEFAULT_TIMEOUT) -> R
     except ProblemsError as error:
         raise ProblemsError(in_file(place, error.problems)) from None
     exported = (place.parent / main,)
-    if decision.format != MAUDE.key:
+    if decision.format not in GENERATED:
         project, origin = read_back(contents, context)
         return Recheck(receipt, (), await gate.run(project, replace(origin, paths=exported), timeout))
     context = without_checks(context)
-    try:
-        same = digest(await gate.verifier.maude_module(context)) == digests[main]
-    except WorkerError as error:
-        raise refusal(place, error.message) from None
-    if not same:
-        return Recheck(receipt, (f"{main} is not the module that this version writes for the rules in the receipt",))
+    part = only_machine(context, decision.machine) if decision.machine else context
+    has_tests = any(name.startswith("test_") for name in list(decision.files)[1:])
+    again = await rendered(gate, part, place.parent / Path(decision.target).name, has_tests)
+    if list(map(digest, again.texts.values())) != list(digests.values()):
+        return Recheck(receipt, (f"{main} is not what this version writes for the project in the receipt",))
     return Recheck(receipt, (), await gate.run(context, Origin(exported), timeout))
 
 

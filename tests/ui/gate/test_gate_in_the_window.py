@@ -101,7 +101,10 @@ def test_an_edit_while_the_file_is_chosen_needs_a_new_consent(document, user, tm
 def test_a_format_that_cannot_hold_the_rules_is_refused_by_name(document, user):
     document.load(CLEAN)
     dialog = planned(user)
-    dialog.format.setCurrentText("SCXML (.scxml)")
+    user.wait_until(lambda: all(row.standing != "…" for row in dialog.formats.rows))
+    fits = {row.subject: (row.standing, row.text) for row in dialog.formats.rows}
+    assert (fits["SCXML (.scxml)"], fits["Rule JSON (.json)"]) == (("No", "It cannot hold rules"), ("Yes", ""))
+    dialog.formats.go_to(list(fits).index("SCXML (.scxml)"))
     user.wait_until(lambda: dialog.plan)
     assert not dialog.write.isEnabled() and "open" in " ".join(dialog.plan.refusals)
     user.answer("Cancel")

@@ -14,7 +14,7 @@ from workbench.formats.obstacles import Obstacles
 from workbench.language.printing import show_steps
 from workbench.model.edits.lookup import fresh_name
 from workbench.model.expressions import Expr, InState, Var, walk
-from workbench.model.machines import TOP, Hierarchy, Machine, State, Transition
+from workbench.model.machines import TOP, Hierarchy, Kept, Machine, State, Transition
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.steps import expressions_in
@@ -32,7 +32,7 @@ def render(project: Project, path: Path) -> dict[Path, str]:
     obstacles.machines_only(project)
     for machine in project.machines[1:] if not page else ():
         obstacles.subject = Ref("machine", machine.id)
-        obstacles.add("a second machine in one diagram; a .md file can")
+        obstacles.add("a second machine in one diagram; export one alone, or all to a .md file")
     obstacles.raise_any()
     whole = Project(
         things=project.things, initially=project.initially, settings=project.settings, events=project.events
@@ -49,6 +49,11 @@ def render(project: Project, path: Path) -> dict[Path, str]:
         for machine in project.machines
     ]
     return {path: "\n".join(f"```mermaid\n{diagram}```\n" for diagram in diagrams) if page else diagrams[0]}
+
+
+def _foreign(kept: Kept) -> Kept:
+    """What the import of another format has kept. It is part of the machine's meaning."""
+    return tuple(each for each in kept if not each[0].startswith("mermaid"))
 
 
 def _expressions(project: Project) -> Iterator[Expr]:
@@ -92,7 +97,9 @@ class _Writer:
         preamble = [text for key, text in machine.kept if key == "mermaid.preamble"]
         lines = [
             *annotation(
-                "machine", replace(machine, states=(), transitions=(), kept=()), Machine("", imported_from="mermaid")
+                "machine",
+                replace(machine, states=(), transitions=(), kept=_foreign(machine.kept)),
+                Machine("", imported_from="mermaid"),
             ),
             *shared,
             *(text for key, text in machine.kept if key == "mermaid"),
@@ -165,7 +172,7 @@ class _Writer:
             shown = replace(shown, kind="parallel")
         # Mermaid has no place beside the regions, so the history of a parallel state says whose it is.
         parent = state.parent if state.kind in _HISTORY_MARKS and self._hierarchy.is_parallel(state.parent) else TOP
-        yield from annotation("state", replace(state, parent=parent, kept=()), shown, drawn=name)
+        yield from annotation("state", replace(state, parent=parent, kept=_foreign(state.kept)), shown, drawn=name)
         yield line + " {" * bool(children)
         yield from (f"{name} : {escape(text)}" for text in described)
         if children:
@@ -183,7 +190,7 @@ class _Writer:
             label = written
         if label:
             shown = with_label(shown, label, kind, self._declared)
-        yield from annotation("transition", replace(transition, kept=()), shown)
+        yield from annotation("transition", replace(transition, kept=_foreign(transition.kept)), shown)
         yield f"{self._names[source]} --> {self._names[target]}" + (f" : {escape(label)}" if label else "")
 
     def _decorations(self, state: State) -> Iterator[str]:

@@ -1,12 +1,14 @@
 """Where SCXML would decide what a drawn machine leaves open: it takes the first transition, and takes it at once."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations
 
 from workbench.formats.scxml.document import TIMER_PREFIX
 from workbench.model.expressions import TRUE, Compare, Expr, Value, conjuncts, negation
+from workbench.model.footprints import machine_steps
 from workbench.model.machines import TOP, Hierarchy, Machine, Transition
+from workbench.model.steps import Raise, flatten
 
 _TESTS = {
     "==": operator.eq,
@@ -18,11 +20,13 @@ _TESTS = {
 }
 
 
-def differences(machine: Machine) -> Iterator[tuple[Transition, str]]:
+def differences(machine: Machine, added: Iterable[str] = ()) -> Iterator[tuple[Transition, str]]:
+    """`added` are the events that the export itself brings in."""
     if machine.run_to_completion:
         return
     hierarchy = Hierarchy(machine)
     events = {event for transition in machine.transitions for event in transition.events}
+    events |= {step.event for step in flatten(machine_steps(machine)) if isinstance(step, Raise)}.union(added)
     finished = {state.parent for state in machine.states if state.kind == "final"} - {TOP}
     events |= {f"done.state.{state}" for state in finished}
     events |= {TIMER_PREFIX for transition in machine.transitions if transition.after is not None}
@@ -30,8 +34,8 @@ def differences(machine: Machine) -> Iterator[tuple[Transition, str]]:
     by_event: dict[tuple[str, str], list[Transition]] = {}
     for transition in machine.transitions:
         waits = transition.events or transition.after is not None
-        if not waits and hierarchy.states[transition.source].kind in ("normal", "parallel"):
-            yield transition, "a transition that may be taken at any time; give it an event or 'after'"
+        if not (waits or transition.eager) and hierarchy.states[transition.source].kind in ("normal", "parallel"):
+            yield transition, "a transition that may be taken at any time; give it an event, 'after' or 'at once'"
         for event in transition.events:
             if event in extended or event.endswith(("*", ".")):
                 yield transition, f'the event "{event}", which it would match by prefix'

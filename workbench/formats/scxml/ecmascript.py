@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Container, Mapping
+from fractions import Fraction
 from typing import cast
 
 from workbench.language.ecmascript import ForeignError, Syntax, parse_expression
@@ -24,7 +25,6 @@ from workbench.model.expressions import (
     any_of,
     constant,
     negation,
-    shared,
 )
 
 LARGEST_EXACT = 2**53
@@ -97,6 +97,11 @@ def _as_condition(expression: Expr) -> Expr:
     return Compare("==", expression, TRUE) if isinstance(expression, Var) else expression
 
 
+def name_of(var: Var) -> str:
+    """`door.open` becomes `door_open`."""
+    return "_".join(filter(None, ("env" if var.scope == "env" else var.owner, var.name)))
+
+
 def to_ecmascript(expression: Expr, machine: str, *, nested: bool = False) -> str:
     def inner(operand: Expr) -> str:
         return to_ecmascript(operand, machine, nested=True)
@@ -107,8 +112,10 @@ def to_ecmascript(expression: Expr, machine: str, *, nested: bool = False) -> st
             return f"'{data}'" if text == f'"{data}"' and "'" not in text else text
         case Value("integer", data) if abs(data) < LARGEST_EXACT:
             return f"({data})" if nested and data < 0 else str(data)
-        case Var(name=name) if expression == shared(name):
-            return name
+        case Value("real", data) if Fraction(repr(float(data))) == data and abs(data) < LARGEST_EXACT:
+            return f"({float(data)})" if nested and data < 0 else repr(float(data))
+        case Var():
+            return name_of(expression)
         case InState(owner, state) if owner == machine:
             return f"In({inner(constant(state))})"
         case Not(operand):

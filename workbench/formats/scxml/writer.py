@@ -1,17 +1,19 @@
 """Writes one machine as SCXML."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
 from lxml import etree
 
-from workbench.formats.obstacles import Obstacles
+from workbench.formats.obstacles import Obstacles, is_in_range
 from workbench.formats.scxml import document
 from workbench.formats.scxml.determinism import differences
-from workbench.formats.scxml.ecmascript import to_ecmascript
+from workbench.formats.scxml.document import INPUT_PREFIX
+from workbench.formats.scxml.ecmascript import name_of, to_ecmascript
 from workbench.language.ecmascript import IDENTIFIER, KEYWORDS, ForeignError
-from workbench.language.printing import show, show_step
+from workbench.language.printing import show, show_step, show_variable
 from workbench.language.scxml import (
     INVOKED,
     KEPT_ATTRIBUTE,
@@ -25,12 +27,14 @@ from workbench.language.scxml import (
     children_named,
     from_text,
 )
-from workbench.model.expressions import TRUE, Arithmetic, Compare, Expr, InState, Value, Var, walk
-from workbench.model.machines import TOP, Hierarchy, Kept, Machine, State, Transition
+from workbench.model.expressions import TRUE, Arithmetic, Compare, Expr, InState, Value, Var, number, walk
+from workbench.model.footprints import machine_steps
+from workbench.model.machines import TOP, Hierarchy, Kept, Machine, State, Transition, event_matches
 from workbench.model.project import Project
 from workbench.model.refs import Ref
-from workbench.model.steps import Branch, Raise, Script, Step, Write
+from workbench.model.steps import Branch, Raise, Script, Step, Write, flatten
 
+_UNDECLARED = "a variable without a first value"
 _TAGS = {"normal": "state", "choice": "state", "parallel": "parallel", "final": "final"}
 _HISTORIES = {"history": "shallow", "deep_history": "deep"}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -55,14 +59,24 @@ class _Writer:
     def __init__(self, project: Project, machine: Machine, obstacles: Obstacles) -> None:
         self._project, self._machine, self._obstacles = project, machine, obstacles
         self._hierarchy = Hierarchy(machine)
-        self._kinds = {each.var: each.initial.kind if each.initial else "" for each in project.variables}
+        self._kinds = {
+            each.var: "real" if each.type == "number" else each.initial.kind if each.initial else ""
+            for each in project.variables
+        }
+        self._writes = [step for step in flatten(machine_steps(machine)) if isinstance(step, Write)]
+        written = {each.target for each in self._writes}
+        settable = (each for each in project.variables if each.type not in ("clock", "parameter") and each.initial)
+        self._inputs = [each for each in settable if each.input or each.var not in written]
+        self._constants: dict[Expr, Value] = {
+            each.var: each.initial for each in project.variables if each.type == "parameter" and each.initial
+        }
         timed = (transition.id for transition in machine.transitions if transition.after is not None)
         self._timers = {name: f"{document.TIMER_PREFIX}{number}" for number, name in enumerate(timed, 1)}
         self._ours: list[Element] = []  # The elements that may be indented; kept ones stay as they were.
 
     def root(self) -> Element:
         machine, obstacles = self._machine, self._obstacles
-        for transition, what in differences(machine):
+        for transition, what in differences(machine, (INPUT_PREFIX + name_of(each.var) for each in self._inputs)):
             obstacles.subject = Ref("transition", transition.id, machine.id)
             obstacles.add(what)
         obstacles.subject = Ref("machine", machine.id)
@@ -98,15 +112,44 @@ class _Writer:
         )
 
     def _data(self, root: Element) -> None:
-        for variable in self._obstacles.closed_variables(self._project):
-            name = variable.var.name
-            if variable.type in ("clock", "parameter", "number"):
-                self._obstacles.add("clocks, parameters or exact fractions")
-            elif not IDENTIFIER.fullmatch(name) or name in _RESERVED:
-                self._obstacles.add(f"the name {name!r}, which ECMAScript does not allow")
-            elif variable.initial is not None:
+        names = Counter(name_of(each.var) for each in self._project.variables)
+        for variable in self._project.variables:
+            name, var = name_of(variable.var), variable.var
+            self._obstacles.subject = Ref("variable", show_variable(var))
+            computed = (each.value for each in self._writes if each.target == var)
+            if variable.type == "clock":
+                self._obstacles.add("clocks; use 'after'")
+            elif variable.initial is None:
+                self._obstacles.add("a parameter without a value" if variable.type == "parameter" else _UNDECLARED)
+            elif not all(is_in_range(value, variable) for value in computed):
+                self._obstacles.add("a range that a computed value may leave")
+            elif not IDENTIFIER.fullmatch(name) or name in _RESERVED or names[name] > 1:
+                self._obstacles.add(f"the name {name!r}, which ECMAScript does not allow or another variable has")
+            else:
                 self._add(self._datamodel(root), "data", id=name, expr=self._code(variable.initial))
         self._obstacles.subject = Ref("machine", self._machine.id)
+
+    def _setters(self, state: Element) -> None:
+        """A value that the declaration rules out is ignored."""
+        for variable in self._inputs:
+            kind = {"boolean": "boolean", "text": "string"}.get(self._kinds[variable.var], "number")
+            tests = [
+                "_event.data",
+                f"typeof _event.data.value === '{kind}'",
+                *(["_event.data.value % 1 === 0"] * (variable.type == "integer")),
+            ]
+            limits = ((">=", variable.low), ("<=", variable.high))
+            tests += (f"_event.data.value {sign} {self._code(number(x))}" for sign, x in limits if x is not None)
+            if variable.values:
+                tests.append(
+                    f"({' || '.join(f'_event.data.value === {self._code(each)}' for each in variable.listed)})"
+                )
+            name = name_of(variable.var)
+            listened = (event for each in self._machine.transitions for event in each.events)
+            if any(event_matches(self._machine, each, INPUT_PREFIX + name) for each in listened):
+                self._obstacles.add(f"the input {name}, since a transition would take the event that sets it")
+            setter = self._add(state, "transition", event=INPUT_PREFIX + name, cond=" && ".join(tests))
+            self._add(setter, "assign", location=name, expr="_event.data.value")
 
     def _datamodel(self, element: Element) -> Element:
         found = element.find(f"{{{NAMESPACE}}}datamodel")
@@ -177,13 +220,17 @@ class _Writer:
         element = self._add(parent, tag, id=self._names([state.id]), type=_HISTORIES.get(state.kind, ""))
         self._restore(element, state.kept)
         outgoing = self._hierarchy.outgoing(state.id)
+        if state.parent == TOP and state.kind in ("normal", "parallel"):
+            self._setters(element)
         for handler in ("onentry", "onexit"):
             for block in blocks_of(state, handler):
                 self._steps(self._add(element, handler), block)
         for transition in outgoing:
             self._obstacles.subject = Ref("transition", transition.id, self._machine.id)
             if transition.after is not None:
-                self._timer(element, transition.after, self._timers[transition.id])
+                self._timer(
+                    element, self._constants.get(transition.after, transition.after), self._timers[transition.id]
+                )
             self._transition(element, transition)
         if state.kind in _HISTORIES and not outgoing:  # SCXML demands the default that is otherwise understood.
             siblings = self._hierarchy.children(state.parent)
@@ -217,10 +264,11 @@ class _Writer:
         for step in steps:
             match step:
                 case Write(target, value):
-                    if not self._means_the_same(Compare("==", target, value)):
+                    is_narrowed = self._kinds.get(target) == "integer" and "real" in self._kinds_in(value)
+                    if is_narrowed or not self._means_the_same(Compare("==", target, value)):
                         self._obstacles.add(f"the step {show_step(step)}, which changes the type of its variable")
                     self._add(parent, "assign", location=self._code(target), expr=self._code(value))
-                case Raise(event, ()) if self._machine.run_to_completion:
+                case Raise(event, ()):
                     self._add(parent, "raise", event=self._names([event]))
                 case Raise(event, [(key, Value("text", text))]) if (
                     key == KEPT_SEND and (element := from_text(text)) is not None
@@ -246,12 +294,19 @@ class _Writer:
         try:
             for node in walk(expression):
                 if isinstance(node, Var) and node not in self._kinds:
-                    raise ForeignError
+                    return self._obstacles.add(f"{show(node)}, {_UNDECLARED}")
                 if isinstance(node, Compare | Arithmetic) and not self._means_the_same(node):
                     raise ForeignError
             return to_ecmascript(expression, self._machine.id)
         except ForeignError:
             return self._obstacles.add(show(expression))
+
+    def _kinds_in(self, value: Expr) -> set[str]:
+        return {
+            node.kind if isinstance(node, Value) else self._kinds.get(node, "")
+            for node in walk(value)
+            if isinstance(node, Value | Var)
+        }
 
     def _means_the_same(self, operation: Compare | Arithmetic) -> bool:
         """ECMAScript converts between types, joins texts with + and puts them in order."""
@@ -262,4 +317,6 @@ class _Writer:
             return operand.kind if isinstance(operand, Value) else "integer" if isinstance(operand, Arithmetic) else ""
 
         kinds = {kind(operation.left), kind(operation.right)} - {""}
+        if "real" in kinds:  # Floating point keeps the order of decimals, but does not calculate exactly.
+            return kinds <= {"integer", "real"} and isinstance(operation, Compare)
         return kinds <= {"integer"} or (len(kinds) == 1 and operation.operator in ("==", "!="))

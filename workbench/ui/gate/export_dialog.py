@@ -1,16 +1,20 @@
-"""The export dialog: what would be written, what is withheld, and why."""
+"""The export dialog: which formats fit, what would be written, what is withheld, and why."""
 
 import asyncio
+import re
 from collections.abc import Coroutine
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtWidgets import QComboBox, QDialog, QProgressBar, QVBoxLayout
+from PySide6.QtWidgets import QCheckBox, QDialog, QHBoxLayout, QProgressBar, QVBoxLayout
 
 from workbench.formats import registry
-from workbench.gate.export import MAUDE, ExportPlan, plan_export, record_refusal, write_export
+from workbench.gate.export import ExportPlan, plan_export, record_refusal, write_export
+from workbench.gate.export_formats import MAUDE, PYTHON, C, obstacles_to
 from workbench.gate.receipts import receipt_path
 from workbench.language.plurals import counted
+from workbench.language.printing import shortened
+from workbench.model.one_machine import only_machine
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.model.report import Progress
@@ -23,9 +27,16 @@ from workbench.ui.shell import Shell
 from workbench.ui.widgets import dialogs
 from workbench.ui.widgets.banner import Banner, Tone
 from workbench.ui.widgets.buttons import row
-from workbench.ui.widgets.text import Paragraph, PlainLabel, named
+from workbench.ui.widgets.choice import Choice
+from workbench.ui.widgets.text import Paragraph, PlainLabel
 
-_FORMATS = (*(each for each in registry.FORMATS.values() if each != registry.PROJECT), registry.PROJECT, MAUDE)
+_FORMATS = (
+    PYTHON,
+    C,
+    *(each for each in registry.FORMATS.values() if each.key not in ("project_file", "uppaal")),
+    registry.PROJECT,
+    MAUDE,
+)
 
 
 async def export(shell: Shell) -> None:
@@ -46,10 +57,16 @@ class ExportDialog(QDialog):
         self._task: asyncio.Task[None] | None = None
         self.plan: ExportPlan | None = None
         self.setWindowTitle("Export")
-        self.resize(860, 500)
-        self.format = named(QComboBox(), "Format")
-        self.format.addItems([f"{each.title} ({each.extensions[0]})" for each in _FORMATS])
-        self.format.setCurrentIndex(_FORMATS.index(registry.FORMATS[_usual_format(shell.document.project)]))
+        self.resize(1180, 600)
+        project = shell.document.project
+        self.format = _usual_format(project)
+        self._is_format_chosen = False
+        self._survey: asyncio.Task[None] | None = None
+        self.formats = RowList("Formats", ("Fits", "Format", "Why not"))
+        machines = {each.id: f'Only the machine "{each.id}"' for each in project.machines if not each.invoked_as}
+        self.part = Choice("What to export", {"": "The whole project"} | machines)
+        self.part.setMinimumWidth(260)
+        self.tests = QCheckBox("With tests that take every transition")
         self.banner = Banner()
         self.progress = QProgressBar(minimum=0, maximum=0, textVisible=False)
         self.progress.setMaximumHeight(4)
@@ -59,26 +76,70 @@ class ExportDialog(QDialog):
         self.write = buttons.main
         layout = QVBoxLayout(self)
         layout.setSpacing(theme.GAP)
-        layout.addWidget(row(PlainLabel("Format"), self.format, None))
-        for widget in (self.banner, self.progress, self.list, self.detail):
-            layout.addWidget(widget, int(widget is self.list))
+        options = row(PlainLabel("Export"), self.part, self.tests, None)
+        layout.addWidget(options)
+        options.setVisible(bool(project.machines or project.rules))
+        self.part.setEnabled(len(machines) + len(project.rules) > 1 and bool(machines))
+        sides, outcome = QHBoxLayout(), QVBoxLayout()
+        for widget in (self.banner, self.progress, self.list):
+            outcome.addWidget(widget, int(widget is self.list))
+        sides.addWidget(self.formats, 1)
+        sides.addLayout(outcome, 1)
+        layout.addLayout(sides, 1)
+        layout.addWidget(self.detail)
         layout.addWidget(buttons)
         self.list.row_changed.connect(lambda number: self.detail.say(self.list.rows[number].text))
-        self.format.currentIndexChanged.connect(self._prepare)
-        shell.document.changed.connect(self._prepare)
-        self._prepare()
+        self.formats.row_changed.connect(lambda number: self.choose_format(_FORMATS[number]))
+        self.tests.toggled.connect(self._prepare)
+        self.part.chosen.connect(self._start_over)
+        shell.document.changed.connect(self._start_over)
+        self._start_over()
 
     def stop(self) -> None:
-        self._shell.document.changed.disconnect(self._prepare)
-        if self._task:
-            self._task.cancel()
+        self._shell.document.changed.disconnect(self._start_over)
+        for task in filter(None, (self._task, self._survey)):
+            task.cancel()
+
+    def choose_format(self, chosen: registry.Format) -> None:
+        if chosen != self.format:
+            self.format, self._is_format_chosen = chosen, True
+            self.formats.go_to(_FORMATS.index(chosen))
+            self._prepare()
+
+    def _start_over(self) -> None:
+        if self._survey:
+            self._survey.cancel()
+        self._show_formats({})
+        self._survey = self._shell.run(self._find_formats())
+        self._prepare()
+
+    async def _find_formats(self) -> None:
+        """If the usual format does not fit and the user has chosen none, the first that does takes its place."""
+        project, obstacles = self._shell.document.project, {}
+        for each in sorted(_FORMATS, key=lambda each: each != self.format):
+            try:
+                part = only_machine(project, self.part.value()) if self.part.value() else project
+                obstacles[each] = await obstacles_to(self._shell.gate, part, Path(self._name(each)))
+            except ProblemsError as error:
+                obstacles[each] = tuple(map(str, error.problems))
+            self._show_formats(obstacles)
+        fitting = [each for each in _FORMATS if not obstacles[each] and each not in (registry.PROJECT, MAUDE)]
+        if obstacles[self.format] and fitting and not self._is_format_chosen:
+            self.choose_format(fitting[0])
+            self._is_format_chosen = False
+
+    def _show_formats(self, obstacles: dict[registry.Format, tuple[str, ...]]) -> None:
+        self.formats.set_rows([_format_row(each, obstacles.get(each)) for each in _FORMATS])
+        self.formats.go_to(_FORMATS.index(self.format))
 
     def _prepare(self) -> None:
+        self.tests.setEnabled(self.format in (PYTHON, C))
+
         async def preview() -> None:
             verification = results_of(self._shell).verification
             if verification.verdict is None or verification.stale or verification.running:
                 await self._verify_first()
-            await self._plan(Path(self._name()))
+            await self._plan(Path(self._name(self.format)))
 
         self._start(preview())
 
@@ -95,9 +156,9 @@ class ExportDialog(QDialog):
 
     def _choose_file(self) -> None:
         async def chosen(seen: ExportPlan) -> None:
-            kind = _FORMATS[self.format.currentIndex()]
+            kind = self.format
             patterns = " ".join(f"*{extension}" for extension in kind.extensions)
-            if path := await self._shell.choose_save_path("Export", self._name(), [f"{kind.title} ({patterns})"]):
+            if path := await self._shell.choose_save_path("Export", self._name(kind), [f"{kind.title} ({patterns})"]):
                 self._start(self._export(path, seen))
 
         if self.plan:
@@ -139,7 +200,14 @@ class ExportDialog(QDialog):
     async def _plan(self, target: Path) -> ExportPlan:
         shell = self._shell
         plan = await plan_export(
-            shell.gate, shell.document.project, target, origin_in(shell), shell.settings.timeout, self._progressed
+            shell.gate,
+            shell.document.project,
+            target,
+            origin_in(shell),
+            shell.settings.timeout,
+            self._progressed,
+            machine=self.part.value(),
+            tests=self.tests.isEnabled() and self.tests.isChecked(),
         )
         self.list.set_rows(await asyncio.to_thread(_rows, plan))
         self.plan = plan
@@ -154,16 +222,27 @@ class ExportDialog(QDialog):
     def _progressed(self, progress: Progress) -> None:
         self.banner.set_message(f"Verifying what would be written… {progress.text}")
 
-    def _name(self) -> str:
-        stem, extension = file_stem(self._shell), _FORMATS[self.format.currentIndex()].extensions[0]
+    def _name(self, kind: registry.Format) -> str:
+        stem, extension = self.part.value() or file_stem(self._shell), kind.extensions[0]
+        if kind in (PYTHON, C) or self.part.value():
+            stem = re.sub(r"^[^a-z]+", "", re.sub(r"[^a-z0-9]+", "_", stem.lower())).strip("_") or "controller"
         taken = {path.name for path in origin_in(self._shell).paths}
         return f"{stem}-verified{extension}" if stem + extension in taken else stem + extension
 
 
-def _usual_format(project: Project) -> str:
-    if project.machines and not project.rules:
-        return "imitator" if any(each.type in ("clock", "parameter") for each in project.variables) else "scxml"
-    return "home_assistant" if any(rule.is_automation for rule in project.rules) else "rule_json"
+def _usual_format(project: Project) -> registry.Format:
+    if project.machines:
+        return registry.FORMATS.get(project.machines[0].imported_from, PYTHON)
+    return registry.FORMATS["home_assistant" if any(rule.is_automation for rule in project.rules) else "rule_json"]
+
+
+def _format_row(kind: registry.Format, obstacles: tuple[str, ...] | None) -> Row:
+    name = f"{kind.title} ({kind.extensions[0]})"
+    if not obstacles:
+        return Row("muted", "…", name, "") if obstacles is None else Row("success", "Yes", name, "")
+    first = obstacles[0].partition(" cannot hold ")
+    reason = f"It cannot hold {first[2]}" if first[1] else first[0][:1].upper() + first[0][1:]
+    return Row("error", "No", name, shortened(reason, 70))
 
 
 def _headline(plan: ExportPlan) -> tuple[str, Tone]:
@@ -190,14 +269,14 @@ def _rows(plan: ExportPlan) -> list[Row]:
         for rule in each.rules
     }
     title = rule_titles(plan.whole.project)
+    why_left_out = "only one machine is exported" if plan.machine else "this format does not hold it"
+    machines = [each.id for each in (plan.final or plan.whole).project.machines if plan.machine in ("", each.id)]
     passed = ("muted", "Held back") if plan.refusals else ("success", "Admitted")
     return [
         *(Row("error", "Refused", "", text[:1].upper() + text[1:]) for text in plan.refusals),
         *(Row("warning", "Withheld", title(rule), reason) for rule, reason in plan.withheld.items()),
-        *(
-            Row("info", "Left out", name, "It was verified, but this format does not hold it.")
-            for name in plan.left_out
-        ),
+        *(Row("info", "Left out", name, f"It was verified, but {why_left_out}.") for name in plan.left_out),
+        *(Row("warning", "No test", name, "No run was found that takes it.") for name in plan.untested),
         *(Row(*passed, title(rule), notes.get(rule, "")) for rule in plan.admitted),
-        *(Row(*passed, f'machine "{machine.id}"', "") for machine in (plan.final or plan.whole).project.machines),
+        *(Row(*passed, f'machine "{name}"', "") for name in machines),
     ]

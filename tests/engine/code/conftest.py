@@ -1,0 +1,1 @@
+from tests.gate.conftest import gate  # noqa: F401
