@@ -5,8 +5,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from workbench.checks import automations
+from workbench.checks.interactions import Interactions, Remembered
 from workbench.checks.searches import Searches
+from workbench.checks.verifier import Verifier
 from workbench.formats import home_assistant
 from workbench.ir.lower.expansion import expanded
 from workbench.language.parsing import (
@@ -47,12 +48,14 @@ def reported(name):
     return home_assistant.read([REPORTS / f"{name}.yaml"]).project
 
 
-def check(project, pool):
+def check(project, pool, with_examples=True):
     """The report, and the replayed timeline of each finding."""
 
     async def work():
-        report = await automations.findings(project, pool, 60)
-        return report, {each: await automations.example(project, each, pool) for each in report.findings}
+        interactions, verifier = Interactions(expanded(project), pool, Remembered()), Verifier(pool)
+        await interactions.run(60, lambda progress: None)
+        report = interactions.report()
+        return report, {each: await verifier.example(project, each) for each in report.findings if with_examples}
 
     return asyncio.run(work())
 

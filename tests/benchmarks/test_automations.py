@@ -5,7 +5,6 @@ import asyncio
 import pytest
 from msgspec.structs import replace
 
-from workbench.checks.automations.asking import forget_answers
 from workbench.checks.verifier import Verifier
 from workbench.formats import registry
 
@@ -54,7 +53,7 @@ def test_import_and_verify(count, benchmark, pool, tmp_path):
         await verifier.engine_info()
         return await verifier.verify(registry.read([path]).project, 300)
 
-    report = benchmark.pedantic(lambda: asyncio.run(work()), setup=forget_answers, rounds=1)
+    report = benchmark.pedantic(lambda: asyncio.run(work()), rounds=1)
     assert report.status == "clean"
     assert sum(each.kind == "stale_override" for each in report.findings) == 2 * count // 5
 

@@ -157,7 +157,9 @@ def test_a_contradictory_start_proves_nothing(pool):
 @pytest.mark.parametrize(("options", "reason"), [(SearchOptions(), "timeout"), (SearchOptions(depth=5), "limit")])
 def test_a_search_that_is_cut_short_says_so_and_starves_no_other(pool, options, reason):
     report = verified(
-        pool, project(*ENDLESS, "never n < 0", "never n < -1", "never n < -2", "reachable n == 3", search=options), 1.5
+        pool,
+        project(*ENDLESS, *(f"reachable n < {each}" for each in (0, -1, -2)), "reachable n == 3", search=options),
+        1.5,
     )
     assert [each.status for each in report.properties] == [UNKNOWN] * 3 + [HOLDS]
     assert {each.reason for each in report.unverified} == {reason}

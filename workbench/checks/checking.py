@@ -43,6 +43,7 @@ class Checker:
     def __init__(self, pool: Pool) -> None:
         self.lock = asyncio.Lock()
         self.index = RuleIndex(Project(), pool)
+        self.checked: Project | None = None  # The expanded rules of the last check, without those that have problems.
         self._pool = pool
         self._validator = Validator()
         self._leaks = Leaks(pool)
@@ -51,7 +52,7 @@ class Checker:
         self, project: Project, parts: list[Report], timeout: float, tell: Callable[[Progress], None]
     ) -> Project | None:
         """Adds to `parts` as it goes, so that a failure loses nothing. Gives the expanded project if it is valid."""
-        drawn = project
+        drawn, self.checked = project, None
         if project.has_code:
             project, problems = await asyncio.to_thread(instantiated, project)
             if problems:
@@ -77,6 +78,7 @@ class Checker:
             parts.append(Report(approximated=tuple(text for each in core.machines for text in approximations_in(each))))
             sound = without_monitors(core) if needs_expansion(sound) else core
             await self._check_rules(sound, parts, timeout, tell)
+            self.checked = sound
             rivals = await asyncio.to_thread(list, rivals_in(sound)) if sound.machines else []
             questions = list({each.question: None for each in rivals})
             answers = dict(zip(questions, await ask(self._pool, questions, None, timeout, tell), strict=True))
@@ -108,11 +110,6 @@ class Checker:
             (level if id(rule) in indexed or not rule.is_automation else timed).append(rule)
         await self.index.update(level, timeout, tell)
         parts.append(await paced(review(project, self.index, _named_elsewhere(project, timed))))
-        if timed:
-            from workbench.checks import automations
-
-            tell(Progress("Following automations"))
-            parts.append(await automations.findings(project, self._pool, timeout))
 
 
 def _structure(drawn: Project, project: Project) -> Report:

@@ -6,6 +6,7 @@ from fractions import Fraction
 
 from msgspec.structs import replace
 
+from workbench.checks.decisions import GRACE_S, decided
 from workbench.checks.disturbances import assumptions_of, decide_in_home
 from workbench.checks.loops import loop_finding
 from workbench.checks.pacing import all_of_them, batches, paced
@@ -20,8 +21,6 @@ from workbench.workers.jobs import OnProgress, WorkerError
 from workbench.workers.pool import Pool
 from workbench.workers.searches import Decide, Decision, FindLoops, SearchMachines, Suspect
 
-# A search stops by itself at its deadline. It then gets this long to replay and describe what it has found.
-GRACE_S = 3.0
 _FIRST_TRY_S = 0.5
 _MOST_SHARES = 8  # Smaller shares of the time would decide nothing.
 
@@ -40,9 +39,12 @@ class Searches:
         self._decisions: dict[str, Decision] = {}
         self._findings: list[Finding] = []
         self._undecided: list[Undecided] = []
+        self._families: Sequence[Sequence[Suspect]] = ()
+        self._open_suspects: dict[int, Suspect] = {}
+        self._machines_are_open = project.settings.search_machines and bool(project.machines)
 
     @property
-    def _left(self) -> float:
+    def seconds_left(self) -> float:
         return max(self.started + self._timeout - time.monotonic(), 0.0)
 
     async def run(self) -> None:
@@ -54,33 +56,40 @@ class Searches:
         if len(pending) > 1:
             # Most are decided at once, and must not wait behind one that never ends, or for a second worker to start.
             for claim in pending:
-                await self._decide(claim, min(_FIRST_TRY_S, self._left / len(pending)))
+                await self._decide(claim, min(_FIRST_TRY_S, self.seconds_left / len(pending)))
             pending = [claim for claim in pending if _reason(self._decisions[claim.id]) == "timeout"]
         for waiting in range(len(pending), 0, -self._pool.limits.workers):
             turns = -(-waiting // self._pool.limits.workers) + project.settings.search_machines
             claims = pending[-waiting:][: self._pool.limits.workers]
-            await all_of_them(self._decide(claim, self._left / turns) for claim in claims)
+            await all_of_them(self._decide(claim, self.seconds_left / turns) for claim in claims)
         if project.settings.search_machines and project.machines:
             await self._search_machines()
 
     async def at_values(self, claim: Property, values: Sequence[tuple[str, Fraction]]) -> PropertyResult:
         await paced(self._slicer.prepare())
-        return (await self._decision(self._slicer.for_property(claim), claim, self._left, None, values)).result
+        return (await self._decision(self._slicer.for_property(claim), claim, self.seconds_left, None, values)).result
 
-    async def find_loops(self, families: Sequence[Sequence[Suspect]]) -> None:
+    def plan_loops(self, families: Sequence[Sequence[Suspect]]) -> None:
+        self._families = families
+        self._open_suspects = {id(each): each for family in families for each in family}
+
+    async def find_loops(self) -> None:
         """If one of a family has no loop, none has."""
+        families = self._families
         cleared = await self._cleared([family[0] for family in families])
+        for suspect in (each for family in families if id(family[0]) in cleared for each in family[1:]):
+            del self._open_suspects[id(suspect)]
         await self._cleared([each for family in families if id(family[0]) not in cleared for each in family[1:]])
 
     async def _cleared(self, suspects: Sequence[Suspect]) -> set[int]:
         """The identities of those with no loop. Each gets a short try first, lest a hard one take all the time."""
         cleared: set[int] = set()
-        reserve = self._left / 2 if self._project.properties else 0.0
+        reserve = self.seconds_left / 2 if self._project.properties else 0.0
         for is_first in (False,) if len(suspects) == 1 else (True, False):
             late = []
             for batch in batches(suspects, 64):
                 self._tell(Progress("Looking for loops"))
-                seconds = max(self._left - reserve, 0.0)
+                seconds = max(self.seconds_left - reserve, 0.0)
                 each = _FIRST_TRY_S if is_first else seconds / min(len(suspects), _MOST_SHARES)
                 loops = await self._pool.run(FindLoops([*batch], seconds, each), seconds + GRACE_S)
                 for suspect, loop in zip(batch, loops, strict=True):
@@ -90,21 +99,29 @@ class Searches:
                         cleared.add(id(suspect))
                     elif is_first and loop.doubt.reason == "timeout":
                         late.append(suspect)
+                        continue
                     else:
                         self._undecided.append(loop.doubt)
+                    del self._open_suspects[id(suspect)]
             suspects = late
         return cleared
 
     def report(self, reason: Reason, message: str) -> Report:
         """A property that was not decided, or not even begun, is undecided for this reason."""
         findings, undecided, results = [*self._findings], [*self._undecided], []
+        open_rules = dict.fromkeys(rule for each in self._open_suspects.values() for rule in each.rules)
+        if self._machines_are_open and reason != "bad_input":
+            undecided.append(Undecided(reason, message, tuple(rule.id for rule in self._project.rules)))
+        elif open_rules:
+            undecided.append(Undecided(reason, message, tuple(open_rules)))
         for claim in self._project.properties:
             decision = self._decisions.get(claim.id) or _failed(claim, reason, message)
             result, subject = decision.result, Ref("property", claim.id)
             rules = tuple(rule.id for rule in self._slices.get(claim.id, self._project).rules)
             results.append(result)
             if result.status == "violated":
-                findings.append(_violation(claim, result, rules))
+                violation = _violation(claim, result, rules)
+                findings.append(replace(violation, certain=not decision.unknowns, unknowns=decision.unknowns))
             elif result.status == "unverified":
                 cause = decision.undecided or Undecided(reason, message)
                 undecided.append(
@@ -139,7 +156,7 @@ class Searches:
         values: Sequence[tuple[str, Fraction]] = (),
     ) -> Decision:
         async def search(project: Project, sought: Property, limit: float) -> Decision:
-            return await self._pool.run(Decide(project, sought, limit, tuple(values)), limit + GRACE_S, heard)
+            return await decided(self._pool, Decide(project, sought, limit, tuple(values)), heard)
 
         if part.is_home or claim.unless:
             return await decide_in_home(part, claim, seconds, search)
@@ -147,8 +164,11 @@ class Searches:
 
     async def _search_machines(self) -> None:
         part = self._slicer.for_machines(self._project.machines)
-        findings, doubt = await self._pool.run(SearchMachines(part, self._left), self._left + GRACE_S, self._tell)
+        findings, doubt = await self._pool.run(
+            SearchMachines(part, self.seconds_left), self.seconds_left + GRACE_S, self._tell
+        )
         self._findings += findings
+        self._machines_are_open = False
         if doubt:
             message = f"The machines were not fully searched for time locks: {doubt.message}"
             self._undecided.append(Undecided(doubt.reason, message, tuple(rule.id for rule in part.rules)))

@@ -10,11 +10,13 @@ from msgspec.structs import replace
 
 from workbench.checks.agents.reporting import in_authors_terms, obligation_behind
 from workbench.checks.checking import Checker
+from workbench.checks.decisions import GRACE_S
 from workbench.checks.fixes.trials import Fix, verified_fixes
+from workbench.checks.interactions import Interactions, Remembered
 from workbench.checks.loops import loop_suspects
 from workbench.checks.pacing import Work, batches, finish, paced
 from workbench.checks.pairwise.review import statistics
-from workbench.checks.searches import GRACE_S, Searches
+from workbench.checks.searches import Searches
 from workbench.checks.vacuity import with_vacuity
 from workbench.checks.validation import problems_in
 from workbench.ir.lower.agents import needs_expansion, without_monitors
@@ -26,6 +28,7 @@ from workbench.model.footprints import writes
 from workbench.model.project import Project
 from workbench.model.report import Progress, Reason, Report, Statistics, Undecided
 from workbench.model.traces import Scenario, Simulation, Trace
+from workbench.workers.interactions import ShowInteraction
 from workbench.workers.jobs import OnProgress, WorkerError
 from workbench.workers.pool import Pool
 from workbench.workers.searches import Illustrate, ListPaths, Prepare, Simulate, WriteModule
@@ -45,6 +48,7 @@ class Verifier:
     def __init__(self, pool: Pool) -> None:
         self.pool = pool
         self._checker = Checker(pool)
+        self._remembered = Remembered()
 
     async def verify(
         self, project: Project, timeout: float = DEFAULT_TIMEOUT, on_progress: OnProgress | None = None
@@ -54,39 +58,52 @@ class Verifier:
         parts: list[Report] = []
         started = time.monotonic()
         searches = Searches(project, self.pool, timeout, tell)
-        figures = Statistics()
+        figures, interactions = Statistics(), None
         try:
             await self._prepare(project, timeout)
             started = searches.started = time.monotonic()
             async with self._checker.lock:
                 async with asyncio.timeout(timeout + GRACE_S):
                     core = await self._checker.check(project, parts, timeout, tell)
-                if core:
+                checked = self._checker.checked
+                if core and checked:
                     searches = Searches(core, self.pool, timeout, tell)
                     searches.started = started
                     index, findings = self._checker.index, [each for part in parts for each in part.findings]
                     figures = await paced(statistics(core, index))
-                    unmonitored = without_monitors(core) if needs_expansion(project) else core
-                    suspects = await paced(loop_suspects(unmonitored, index, findings))
+                    searches.plan_loops(await paced(loop_suspects(checked, index, findings)))
+            # From here on, each check knows which rules it has yet to decide.
+            interactions = Interactions(checked or Project(), self.pool, self._remembered)
+            await interactions.run(searches.seconds_left / (2 if project.properties else 1), tell)
             if core:
-                await searches.find_loops(suspects)
+                await searches.find_loops()
                 await searches.run()
+            parts.append(interactions.report())
             searched = searches.report("bad_input", "The project has problems that must be mended first.")
             if core:
+                findings = [each for part in parts for each in part.findings]
                 searched = await with_vacuity(core, searched, findings, self.pool, time.monotonic() - started, timeout)
             report = await paced(_combined(project, [*parts, searched]))
         except (WorkerError, TimeoutError, asyncio.CancelledError) as error:
             reason, message = _cause(error)
-            stopped = Report(unverified=(Undecided(reason, message, tuple(rule.id for rule in project.rules)),))
-            report = finish(_combined(project, [*parts, stopped, searches.report(reason, message)]))
+            everything = Report(unverified=(Undecided(reason, message, tuple(rule.id for rule in project.rules)),))
+            stopped = interactions.report(reason, message) if interactions else everything
+            kept = [each for each in parts if each is not stopped]
+            report = finish(_combined(project, [*kept, stopped, searches.report(reason, message)]))
         return replace(report, statistics=figures, duration_s=time.monotonic() - started)
 
     async def check(self, project: Project) -> Report:
-        """All that needs no search, for marks that follow an edit. It is no verdict."""
+        """All but the properties and the searches for loops of level-triggered rules, for marks that follow an edit.
+
+        It is no verdict.
+        """
         parts: list[Report] = []
         try:
             async with self._checker.lock:
                 await self._checker.check(project, parts, DEFAULT_TIMEOUT, _ignore)
+                interactions = Interactions(self._checker.checked or Project(), self.pool, self._remembered)
+            await interactions.run(DEFAULT_TIMEOUT, _ignore)
+            parts.append(interactions.report())
         except WorkerError as error:
             parts.append(Report(unverified=(Undecided(*_cause(error), tuple(rule.id for rule in project.rules)),)))
         return await paced(_combined(project, parts))
@@ -102,10 +119,10 @@ class Verifier:
             project = expanded(project)
         named = set(finding.rules)
         rules = [rule for rule in project.rules if rule.id in named]
-        if any(rule.is_automation for rule in rules):
-            from workbench.checks import automations
-
-            return await automations.example(project, finding, self.pool)
+        if (finding.example and finding.example.cast) or any(rule.is_automation for rule in rules):
+            core = expanded(project)
+            part = without_monitors(core) if needs_expansion(project) else core
+            return await self.pool.run(ShowInteraction(part_of(part, part.rules), finding), DEFAULT_TIMEOUT)
         if finding.example is None:
             return None
         named.update(ref.id for move in finding.example.moves for ref in move.fired if ref.kind == "rule")

@@ -13,7 +13,7 @@ from workbench.engine.maude.encoding import Encoder
 from workbench.engine.synchronisation import Synchronisation, is_committed, synchronises
 from workbench.ir.commands import Command, jointly, unsupported
 from workbench.ir.footprint import Footprint
-from workbench.ir.lower.automations import SEARCH_CAPACITY, Automations
+from workbench.ir.lower.automations import FULL_CAPACITY, SEARCH_CAPACITY, Automations
 from workbench.ir.lower.calendar import Calendar, cuts_in
 from workbench.ir.lower.configurations import Configuration, event_name
 from workbench.ir.lower.outside import Outside
@@ -73,7 +73,7 @@ class Network:
         outside: Collection[Var] = (),
         *,
         still_machines: bool = False,
-        capacity: Capacity = SEARCH_CAPACITY,
+        capacity: Capacity | None = None,
         observed: bool = False,
     ) -> None:
         self.project = project
@@ -85,6 +85,7 @@ class Network:
         lowering = Lowering(vocabulary, machines, checks_ranges=not observed)
         self._is_watched = observed or any(rule.is_automation for rule in project.rules) or _can_undo(project)
         is_eager = any(each.run_to_completion or any(arrow.eager for arrow in each.transitions) for each in machines)
+        capacity = capacity or (FULL_CAPACITY if project.counts_every_run else SEARCH_CAPACITY)
         automations = Automations(project, vocabulary, lowering, capacity) if self._is_watched or is_eager else None
         self.layouts = [Layout(machine, vocabulary, lowering.steps) for machine in machines]
         self.rules = lowering.rules(project)
@@ -267,6 +268,10 @@ class Network:
             *(self.automations.sources(self._taken_from_outside) if self.automations else ()),
         ]
 
+    def with_listeners(self, command: Command) -> Command:
+        """A transition that `dispatch` gave, with the steps that wake automations."""
+        return self.automations.watched(command) if self._is_watched and self.automations else command
+
     def _watched(self, source: CommandSource, from_outside: bool = False) -> CommandSource:
         return self.automations.watching(source, from_outside) if self._is_watched and self.automations else source
 
@@ -413,7 +418,7 @@ class Network:
         read = dict.fromkeys((*footprint.read, *watchers.by_variable, *listening.watched))
         timed = [*footprint.conditions, *footprint.values, *listening.watched] if automations.each else []
         calendar = Calendar(automations.symbols, watchers, cuts_in(timed if read.keys() & CALENDAR else ()))
-        self.written = set(footprint.written)
+        self.written = footprint.assigned
         known = {*read, *footprint.written} if self._is_watched else eager_reads(self.layouts)
         inputs = [var for var in known if (var in outside or self._is_input(var, False)) and var not in calendar.read]
         if not (self._is_watched or inputs):

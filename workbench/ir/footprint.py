@@ -14,6 +14,7 @@ class Footprint:
     def __init__(self) -> None:
         self.read: dict[Var, None] = {}
         self.written: dict[Var, None] = {}
+        self.assigned: set[Var] = set()  # Those that are written, and not just pushed by an effect.
         self.conditions: list[Expr] = []
         self.values: list[Expr] = []  # Those that are written and are not constants.
         self.observations: list[Observation] = []
@@ -42,6 +43,7 @@ class Footprint:
         for step in steps:
             if type(step) is Write:
                 self.written[step.target] = None
+                self.assigned.add(step.target)
                 if type(step.value) is not Value:
                     self.values.append(step.value)
                     self.read.update(dict.fromkeys(variables_in(step.value)))

@@ -53,6 +53,8 @@ FindingKind: TypeAlias = Literal[
     "project_check",
 ]
 
+FOLD_AFTER = 50  # Past this many findings of one kind on one variable, the rest are folded into one.
+
 
 class KindInfo(Struct, frozen=True):
     title: str

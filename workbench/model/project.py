@@ -64,6 +64,8 @@ class Project(Struct, frozen=True):
     system: str = ""  # The instances that run. If it names none, each template runs for each value of its parameters.
     channels: tuple[Channel, ...] = ()  # Only expansion sets them, from the declarations.
     circumstances: Circumstances | None = None  # Set for one search of a home. Without them it never restarts.
+    counts_every_run: bool = False  # Set for one search, after a summary of waiting runs has misled another.
+    doubts_unknowns: bool = False  # Set for one search for deadlocks: an unknown guard is then no way out.
 
     @property
     def has_code(self) -> bool:

@@ -60,6 +60,7 @@ class Progress(Struct, frozen=True):
     done: int = 0
     total: int = 0  # Zero when it is not known.
     partial: PropertyResult | None = None  # What a search has found so far, in case it is cancelled.
+    so_far: "Report | None" = None  # The same for a check that gives findings, with the rules that are still open.
 
 
 class Report(Struct, frozen=True):

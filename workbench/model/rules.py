@@ -60,9 +60,10 @@ class Rule(Struct, frozen=True, gc=False):
     entity: str = ""  # The entity through which other automations switch and trigger it.
     blueprint: str = ""  # The path of the blueprint that it is made from.
     variables: tuple[Let, ...] = ()  # Set before its condition is read.
-    # Expansion sets the next two, on the helper rules that it makes.
+    # Expansion sets the next three, on the helper rules that it makes.
     origin: str = ""  # The id of the author's rule that it acts for, which findings and traces name.
     passive: bool = False  # It only tells what the world does by itself, so its writes race with nothing.
+    countdown: bool = False  # It is a timer, so starting it again at its end makes a clock and no loop.
 
     @property
     def title(self) -> str:

@@ -26,6 +26,7 @@ class Scenario(Struct, frozen=True, gc=False):
 
     start: Bindings = ()
     moves: tuple[Move, ...] = ()
+    cast: tuple[str, ...] = ()  # If only some rules of the expanded project take part, their ids.
 
 
 class Participant(Struct, frozen=True, gc=False):

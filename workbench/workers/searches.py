@@ -26,6 +26,7 @@ class Prepare(Job[dict[str, str]], frozen=True):
 class Decision(Struct, frozen=True):
     result: PropertyResult
     undecided: Undecided | None = None  # Why the search is not complete, if it is not.
+    unknowns: tuple[str, ...] = ()  # The violation needs some outcome of these.
 
 
 class Strategy(Struct, frozen=True):
@@ -45,6 +46,15 @@ class Decide(Job[Decision], frozen=True):
     fixed: tuple[tuple[str, Fraction], ...] = ()  # Values for parameters.
     reductions: bool = True  # Merging, forgetting and extrapolation. Tests compare the results with and without.
     strategy: Strategy = Strategy()
+
+
+class ProveByInduction(Job[bool], frozen=True):
+    """For `never` and `always`. False says nothing."""
+
+    handler: ClassVar[str] = "workbench.engine.abstraction.induction:prove"
+
+    project: Project
+    claim: Property
 
 
 class Loop(Struct, frozen=True):

@@ -1,70 +1,10 @@
-"""Large questions are cut down, and one that stays large costs the others nothing."""
-
-import asyncio
+"""Shapes whose number of orders or cases explodes unless the search cuts them down."""
 
 import pytest
 
 from tests.automations import found, home, rule
-from workbench.checks import automations
-from workbench.checks.automations.asking import MAX_GIVEN_UP, forget_answers
-from workbench.checks.automations.exclusion import exclusive
-from workbench.language.parsing import parse_condition
-from workbench.workers.jobs import WorkerError
 
 ON, OFF = 'light.x.state := "on"', 'light.x.state := "off"'
-RACES = [rule(f"{name}{n}", f"event e{n}", f"f.v{n} := {value}") for n in range(40) for value, name in enumerate("ab")]
-
-
-class Obstructed:
-    """The real workers, except that a job about the rule `slow` runs out of time."""
-
-    def __init__(self, pool):
-        self.limits, self.jobs, self._pool = pool.limits, [], pool
-
-    async def run(self, job, timeout):
-        self.jobs.append(job)
-        if any("slow" in each.rules for each in job.questions):
-            raise WorkerError("timeout", "The time limit was reached.")
-        return await self._pool.run(job, timeout)
-
-
-@pytest.mark.parametrize(
-    ("one", "other", "expected"),
-    [
-        ("s.t < 5", "s.t >= 5", True),
-        ("s.t <= 5", "s.t >= 5", False),
-        ("s.t == 1", "s.t == 1.0", False),
-        ("s.t < 5", "s.u > 5", False),
-        ('s.t == "a" or s.t == "b"', 's.u > 1 and s.t == "c"', True),
-        ('s.t == "a" or s.u == "b"', 's.t == "c"', False),
-        ('not (s.t == "a")', 's.t == "a" and s.u > 1', True),
-        ('not (s.t == "a")', 's.t == "b"', False),
-        ('s.t != "a"', 's.t == "c"', False),
-    ],
-)
-def test_tests_exclude_each_other_only_if_that_is_plain(one, other, expected):
-    one, other = parse_condition(one), parse_condition(other)
-    assert exclusive(one, other) == exclusive(other, one) == expected
-
-
-def test_a_question_that_times_out_leaves_only_its_own_rules_undecided(pool):
-    forget_answers()
-    project = home(rule("slow", "event e", ON), rule("rival", "event e", OFF), *RACES)
-    report = asyncio.run(automations.findings(project, Obstructed(pool), 60))
-    assert [(each.reason, each.rules) for each in report.unverified] == [("timeout", ("slow", "rival"))]
-    assert len(report.findings) == len(RACES) // 2
-
-
-def test_hard_questions_come_last_and_a_rule_gets_only_a_few(pool):
-    forget_answers()
-    rivals = [rule(f"r{n}", "event e", OFF, f"s.t == {n}") for n in range(100)]
-    workers = Obstructed(pool)
-    report = asyncio.run(automations.findings(home(rule("slow", "event e", ON), *rivals, *RACES), workers, 60))
-    kinds = [job.thorough for job in workers.jobs if any(each.goal == "clash" for each in job.questions)]
-    assert kinds == sorted(kinds)
-    assert sum(job.thorough and "slow" in job.questions[0].rules for job in workers.jobs) < 3 * MAX_GIVEN_UP
-    assert {name for each in report.unverified for name in each.rules} == {"slow", *(each.id for each in rivals)}
-    assert sum(each.kind == "state_conflict" for each in report.findings) == len(RACES) // 2
 
 
 def test_a_remote_with_many_buttons_is_decided(pool):

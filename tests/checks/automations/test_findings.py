@@ -1,11 +1,8 @@
-import asyncio
-
 import pytest
 from msgspec.structs import replace
 
 from tests.automations import check, declaring, effect, found, home, reported, rule
-from workbench.checks import automations
-from workbench.checks.automations.asking import forget_answers
+from tests.sketch import verified
 from workbench.model.project import Settings
 from workbench.model.rules import Gap
 
@@ -386,14 +383,13 @@ def test_a_gap_keeps_one_rule_unverified_until_it_is_declared_or_accepted(pool):
 
 def test_past_fifty_findings_the_rest_fold_and_name_every_rule(pool):
     project = home(*(rule(f"r{index}", "event e", f"m.v := {index}") for index in range(30)))
-    findings = asyncio.run(automations.findings(project, pool, 60)).findings
+    findings = verified(pool, project).findings
     assert [each.folded for each in findings].count(False) == 50 == len(findings) - 1
     assert {name for each in findings for name in each.rules} == {each.id for each in project.rules}
 
 
 def test_a_timeout_is_no_answer(pool):
-    forget_answers()
-    report = asyncio.run(automations.findings(home(rule("a", "event e", ON), rule("b", "event e", OFF)), pool, 0))
+    report = verified(pool, home(rule("a", "event e", ON), rule("b", "event e", OFF), rule("c", MOTION, "f.v := 1")), 0)
     assert [(each.reason, each.rules) for each in report.unverified] == [("timeout", ("a", "b"))]
 
 

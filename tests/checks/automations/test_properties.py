@@ -44,7 +44,7 @@ CASES = {
         rule("a", "event e", "a.y := 1; while s.t > 5 { a.x := 0 }; a.x := 1; wait 1s; a.x := 0", "s.t > 5"),
     ),
     "a wait for something unknown may never end": (
-        "violated",
+        "unverified",
         "a.x == 1 leads to a.x == 0",
         rule("a", "event e", 'a.x := 1; wait for { unknown("home") becomes true }; a.x := 0'),
     ),

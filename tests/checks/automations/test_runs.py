@@ -111,7 +111,7 @@ def test_a_simulation_follows_its_own_options(pool):
     assert offered == [
         "event e",
         'a sets hall.light to "on", waits 1min',
-        "60 s pass",
+        "1 min passes",
         "the wait of a ends",
         'a sets hall.light to "off"',
     ]

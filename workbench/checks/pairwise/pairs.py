@@ -7,9 +7,9 @@ from workbench.checks.pacing import Work
 from workbench.checks.pairwise.pairing import Pairing, Side
 from workbench.checks.pairwise.shapes import Entry, Shapes
 from workbench.model.expressions import Var
+from workbench.model.findings import FOLD_AFTER
 from workbench.workers.conflicts import Answer, Hit, Question
 
-FOLD_AFTER = 50
 _ADVISORY_TRIES = 16  # Partners that are tried for each rule, where the finding would block nothing.
 _ON_THE_PAIR = ("covers",)  # Topics that name no variable.
 _DIRECTED = ("enables", "escalates")

@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from workbench.checks.pairwise.pairing import Pairing
-from workbench.checks.pairwise.pairs import FOLD_AFTER, Match
+from workbench.checks.pairwise.pairs import Match
 from workbench.checks.pairwise.shapes import Entry
 from workbench.language.expression_parser import Context
 from workbench.language.printing import quote, show, show_number, show_value, show_variable
 from workbench.model.expressions import Expr, Value, Var
-from workbench.model.findings import KINDS, Finding, FindingKind
+from workbench.model.findings import FOLD_AFTER, KINDS, Finding, FindingKind
 from workbench.model.refs import Ref
 from workbench.model.steps import HIGH_IMPACT, Branch, ToolCall, flatten
 from workbench.model.traces import Bindings, Move, Scenario

@@ -92,10 +92,24 @@ class Run:
             return False
         move, command, store = taken
         text, messages = self._told(move, command) if self._narrated else ("", ())
+        self.on_step(move, command, store)
         before, self.store = self.store, store
         self.time += move.delay
         self._record(move, text, before, messages)
         return True
+
+    def on_step(self, move: Move, command: Command | None, store: Store) -> None:
+        """Called as each step is about to lead to the store."""
+
+    def value_of(self, var: Var, store: Store | None = None) -> Value | None:
+        """None if nothing in the project uses the variable."""
+        term = (store or self.store)[self._slots[var]] if var in self._slots else None
+        return self.network.encoder.read(term) if term else None
+
+    def visible_state(self) -> Store:
+        """The store without the clocks, which a cycle that takes time does not bring back."""
+        clocks = {self._slots[var] for var in self._clocks}
+        return tuple(term for slot, term in enumerate(self.store) if slot not in clocks)
 
     def outcome(self, move: Move) -> Store | None:
         return taken[2] if (taken := self._taken(move)) else None

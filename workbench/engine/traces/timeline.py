@@ -62,11 +62,11 @@ def tell(network: Network, move: Move, command: Command, store: Store) -> str:
         return "; ".join(told) or describe_move(network, move)
     if move.fired[0].kind != "rule" or (rule := move.fired[0].id) not in titles:
         return describe_move(network, move)
-    observed = list(_observed(network, command, store))
-    deeds = [text for each, value in observed if (text := _deed(each, value, rule, titles))]
+    passed = list(observed(network, command, store))
+    deeds = [text for each, value in passed if (text := _deed(each, value, rule, titles))]
     if len(deeds) > _MOST_DEEDS + 1:
         deeds[_MOST_DEEDS:] = [f"and {len(deeds) - _MOST_DEEDS} more"]
-    has_started = any(isinstance(each, RunChanged) and each.stage == "started" for each, _ in observed)
+    has_started = any(isinstance(each, RunChanged) and each.stage == "started" for each, _ in passed)
     text = f"{titles[rule]} {', '.join(deeds) or ('runs' if has_started else 'goes on')}"
     assumed = " and ".join(_assumptions(network, move.values))
     return f"{text} (assuming that {assumed})" if assumed else text
@@ -110,7 +110,8 @@ class _NotingEncoder(Encoder):
         return f"set({_FIRST_NOTE + len(self.notes) - 1},{value})"
 
 
-def _observed(network: Network, command: Command, store: Store) -> Iterator[tuple[Observation, Value]]:
+def observed(network: Network, command: Command, store: Store) -> Iterator[tuple[Observation, Value]]:
+    """The observations that the command passes in a store in which all its choices are made, each with its value."""
     encoder = _NotingEncoder(network.encoder)
     slots = map(encoder.index, Footprint.of([command]).read)
     known = store_term((slot, term) for slot in slots if (term := store[slot]) is not None)

@@ -25,13 +25,13 @@ class Backlog:
         self.capacity = capacity
         self.count = symbols.control(owner, name, -1, capacity) if lasting else symbols.flag(owner, name)
         self.has_entries: Expr = Not(Compare("==", self.count, ZERO))
-        self._more = symbols.unknown(owner, f"{name} goes on", OVERFLOW)
+        self._more = overflow(symbols, owner, f"{name} goes on")
         # The newest entry is in the first cell, so that adding one needs no branch.
         self._cells = {
             field: [symbols.storage(owner, f"{name} {cell} {field.name}", lasting) for cell in range(capacity)]
             for field in fields
         }
-        self._lost = {field: symbols.unknown(owner, f"{name} {field.name}", OVERFLOW, False) for field in fields}
+        self._lost = {field: overflow(symbols, owner, f"{name} {field.name}", False) for field in fields}
 
     def push(self, data: Mapping[Var, Expr]) -> list[PlainStep]:
         stored: list[PlainStep] = [Write(self.count, Arithmetic("+", self.count, _ONE))]
@@ -58,3 +58,12 @@ class Backlog:
 
     def clear(self) -> list[PlainStep]:
         return [Write(self.count, ZERO), *(Write(cell, UNSET) for cells in self._cells.values() for cell in cells)]
+
+
+def overflow(symbols: Symbols, owner: str, name: str, is_truth: bool = True) -> Var:
+    """An unknown that stands for something about the runs beyond a capacity."""
+    return symbols.unknown(OVERFLOW, f"{name} of {owner}", OVERFLOW, is_truth)
+
+
+def is_overflow(var: Var) -> bool:
+    return var.scope == "hidden" and var.owner == OVERFLOW

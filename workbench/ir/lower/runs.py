@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from workbench.ir.commands import Command
 from workbench.ir.folding import guarded, substituted
-from workbench.ir.lower.backlog import OVERFLOW, Backlog
+from workbench.ir.lower.backlog import Backlog, overflow
 from workbench.ir.lower.control_flow import BasicBlock, ControlFlow, Fork, Node, RoundEnd, WaitPoint, WhileLoop
 from workbench.ir.lower.listening import Listening
 from workbench.ir.lower.run_slots import RunSlot, in_first_free, new_slot
@@ -113,7 +113,7 @@ class Automation:
             self._turn = symbols.flag(rule.id, "queue moves up")
         for position, trigger in enumerate(rule.on):
             entry = self._entry(trigger, capacity)
-            listening.add(flow, f"trigger {position + 1} of {rule.id}", trigger, TRUE, partial(self._wake, entry))
+            listening.add(flow, f"hold {position + 1} of {rule.id}", trigger, TRUE, partial(self._wake, entry))
         for node in flow.points:
             self._add_ways(node, listening)
 
@@ -152,7 +152,7 @@ class Automation:
                 yield self._task("summary", f"further run {way.label}", guard, [*lost, *code])
 
     def _entry(self, trigger: Trigger, capacity: Capacity) -> _Entry:
-        given = _data_of(trigger)
+        given = data_of(trigger)
         known: dict[Var, Expr] = {}
         fields = []
         for local, temporary in self.flow.locals.items():
@@ -194,7 +194,7 @@ class Automation:
             name = f"wait {point} of {slot.name} of {self.rule.id}"
             for position, trigger in enumerate(step.on):
                 release = partial(self._release, slot, heard)
-                title = f"trigger {position + 1} of {name}"
+                title = f"hold {position + 1} of {name}"
                 slot.holds.extend(listening.add(self.flow, title, trigger, slot.waits_at(point), release))
             if late:
                 listening.add_wait(self.rule, name, slot, point, step, partial(self._time_out, slot, late))
@@ -303,10 +303,10 @@ class Automation:
         return RunChanged(self.rule.id, stage)
 
     def _unknown(self, name: str, is_truth: bool = True) -> Var:
-        return self._symbols.unknown(self.rule.id, name, OVERFLOW, is_truth)
+        return overflow(self._symbols, self.rule.id, name, is_truth)
 
 
-def _data_of(trigger: Trigger) -> dict[Var, Value | None]:
+def data_of(trigger: Trigger) -> dict[Var, Value | None]:
     """What a trigger tells its run. None is a value that is known only when it fires."""
     data: dict[Var, Value | None] = {TRIGGER_ID: constant(trigger.id)}
     if isinstance(trigger, Event):

@@ -175,6 +175,7 @@ class Watchers:
         if test != FALSE:
             wanted = ((new, trigger.target), (old, trigger.source))
             demands = tuple((each, _amounts(values)) for each, values in wanted if values and isinstance(each, Var))
+            demands += ((var, _amounts([new])),) if isinstance(new, Value) else ()
             yield from guarded(
                 test, listener.react(Occasion({TRIGGER_FROM: old, TRIGGER_TO: new}, changed[0], demands))
             )

@@ -1,0 +1,102 @@
+"""Decides one property of a slice, by search or by induction, and tells a certain answer from a possible one."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from workbench.ir.lower.backlog import is_overflow
+from workbench.ir.lower.certainty import for_certain, unknowns_in
+from workbench.language.printing import shortened
+from workbench.model.expressions import FALSE, Arithmetic
+from workbench.model.footprints import machine_steps
+from workbench.model.report import PropertyResult, Reason, Undecided
+from workbench.model.steps import Write, flatten
+from workbench.workers.jobs import OnProgress, WorkerError
+from workbench.workers.pool import Pool
+from workbench.workers.searches import Decide, Decision, ProveByInduction
+
+# A search stops by itself at its deadline. It then gets this long to replay and describe what it has found.
+GRACE_S = 3.0
+_HEAD_START_S = 0.3  # Most searches end sooner than a second worker could begin on a proof.
+
+
+async def decided(pool: Pool, job: Decide, heard: OnProgress | None) -> Decision:
+    deadline = time.monotonic() + job.seconds
+    unknowns = tuple(map(shortened, unknowns_in(job.project)))
+
+    async def search(job: Decide, heard: OnProgress | None = None) -> Decision:
+        job = replace(job, seconds=max(deadline - time.monotonic(), 0))
+        decision = await _by_search_or_induction(pool, job, heard)
+        if _overflows(decision) and not job.project.counts_every_run:
+            return await search(replace(job, project=replace(job.project, counts_every_run=True)))
+        message = "The only run that was found needs more runs to wait at once than are kept apart."
+        return _undecided(job, "limit", message) if _overflows(decision) else decision
+
+    decision = await search(job, None if unknowns else heard)
+    if not unknowns or decision.result.region:
+        return decision
+    if job.claim.kind == "no_deadlock" and decision.result.status == "holds":
+        doubtful = await search(replace(job, project=replace(job.project, doubts_unknowns=True)))
+        return replace(doubtful, unknowns=unknowns) if doubtful.result.traces else doubtful
+    if not decision.result.traces:
+        return decision
+    project, claim = for_certain(job.project, job.claim)
+    if (certain := await search(replace(job, project=project, claim=claim))).result.traces:
+        ending = decision.result.traces[0].ending
+        traces = tuple(replace(each, ending=ending) for each in certain.result.traces)
+        return replace(certain, result=replace(certain.result, message=decision.result.message, traces=traces))
+    if decision.result.status == "holds":
+        return _undecided(job, "possible", f"It is reached only for some outcome of {', '.join(unknowns[:3])}.")
+    return replace(decision, unknowns=unknowns)
+
+
+async def _by_search_or_induction(pool: Pool, job: Decide, heard: OnProgress | None) -> Decision:
+    search = asyncio.ensure_future(pool.run(job, job.seconds + GRACE_S, heard))
+    try:
+        if not _counts(job):
+            return await search
+        await asyncio.wait([search], timeout=_HEAD_START_S)
+        if search.done() and not search.exception() and not search.result().undecided:
+            return search.result()
+        proof = asyncio.ensure_future(_is_inductive(pool, job))
+        try:
+            await asyncio.wait([search, proof], return_when=asyncio.FIRST_COMPLETED)
+            is_settled = search.done() and not search.exception() and not search.result().undecided
+            if not is_settled and await proof:
+                message = "No step can break it, whatever the counters hold: it holds in every run."
+                return Decision(PropertyResult(job.claim.id, "holds", message, reachable=False, exact=True))
+            return await search
+        finally:
+            proof.cancel()
+    finally:
+        search.cancel()
+
+
+async def _is_inductive(pool: Pool, job: Decide) -> bool:
+    with suppress(WorkerError):
+        return await pool.run(ProveByInduction(job.project, job.claim), job.seconds + GRACE_S)
+    return False
+
+
+def _counts(job: Decide) -> bool:
+    """Whether it asks for an invariant of a model that computes, so that a search may have to count for long."""
+    project, claim = job.project, job.claim
+    if claim.kind not in ("never", "always") or job.fixed or claim.obstacle or claim.undefined != FALSE:
+        return False
+    if any(each.type == "parameter" and each.initial is None for each in project.variables) or project.circumstances:
+        return False
+    steps = (*(rule.then for rule in project.rules), *map(machine_steps, project.machines))
+    return any(
+        isinstance(step, Write) and isinstance(step.value, Arithmetic) for each in steps for step in flatten(each)
+    )
+
+
+def _overflows(decision: Decision) -> bool:
+    moves = (move for trace in decision.result.traces[:1] for move in trace.scenario.moves)
+    return any(is_overflow(var) for move in moves for var, _ in move.values)
+
+
+def _undecided(job: Decide, reason: Reason, message: str) -> Decision:
+    return Decision(PropertyResult(job.claim.id, "unverified", message), Undecided(reason, message))

@@ -1,0 +1,1 @@
+"""Searches of an over-approximation, whose candidates are replayed and whose precision grows as it has to."""

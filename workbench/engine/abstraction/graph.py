@@ -1,0 +1,387 @@
+"""The abstract state graph: instants that begin from outside or at a deadline, and the tasks that run in them.
+
+Time is kept as cohorts. The timers of one cohort go back to one outside event, so their distances are exact and they
+can end together. Those of different cohorts end in any order, and never at the same instant.
+"""
+
+from collections.abc import Hashable, Iterable, Iterator
+from typing import NamedTuple
+
+from workbench.engine.abstraction.daytime import Anchor
+from workbench.engine.abstraction.evaluation import EffortError, Trail, Valuation
+from workbench.engine.abstraction.model import AbstractModel
+from workbench.engine.abstraction.monitors import Fault
+from workbench.ir.commands import Command
+from workbench.ir.dependencies import Action
+from workbench.ir.observations import TimerStarted, Woken
+from workbench.model.expressions import Number, all_of, number, variables_in
+
+_STATE_EFFORT = 8
+
+
+class Cohort(NamedTuple):
+    timers: frozenset[tuple[str, Number | None]] = frozenset()  # With the time that each has left, if that is known.
+    anchor: Anchor | None = None
+
+    def without(self, names: Iterable[str]) -> "Cohort":
+        names = set(names)
+        return Cohort(frozenset(each for each in self.timers if each[0] not in names), self.anchor)
+
+
+class Timing(NamedTuple):
+    cohorts: frozenset[Cohort] = frozenset()
+    current: Cohort | None = None  # That of the instant that is going on, if one is.
+    due: frozenset[str] = frozenset()  # The timers that end in this instant and have not yet.
+    is_timed: bool = False  # The instant began at a deadline.
+
+
+class AbstractStep(NamedTuple):
+    """Without a command it only begins or ends an instant."""
+
+    action: Action | None = None
+    command: Command | None = None
+    trail: Trail = None
+    marks: tuple[Hashable, ...] = ()
+    begins: bool = False
+    elapsed: Number | None = None  # Since the last instant of its cohort.
+
+
+class AbstractState:
+    """`armed` are the level-triggered rules and machines that have had news. Once `closed`, the world keeps still."""
+
+    __slots__ = ("armed", "case", "closed", "depth", "has_bystander", "key", "parent", "step", "timing")
+
+    def __init__(
+        self,
+        case: Valuation,
+        timing: Timing,
+        parent: "AbstractState | None" = None,
+        step: AbstractStep | None = None,
+        armed: frozenset[str] = frozenset(),
+    ) -> None:
+        self.case = case
+        self.timing = timing
+        self.parent = parent
+        self.step = step or AbstractStep()
+        self.armed = armed
+        self.depth: int = parent.depth + 1 if parent else 0
+        self.closed: bool = bool(parent and parent.closed)
+        self.has_bystander: bool = bool(parent and parent.has_bystander and timing.current is not None)
+
+    @property
+    def identity(self) -> Hashable:
+        case = self.case
+        return frozenset(case.values.items()), case.constraints, self.timing, self.armed, self.closed
+
+    def path(self) -> "list[AbstractState]":
+        states: list[AbstractState] = [self]
+        while parent := states[-1].parent:
+            states.append(parent)
+        return states[::-1]
+
+
+class AbstractGraph:
+    """`roots` may begin an instant, and `always` may run in any. With `closing`, the world keeps still after a root."""
+
+    def __init__(
+        self, model: AbstractModel, roots: Iterable[Action], always: Iterable[Action] = (), closing: bool = False
+    ) -> None:
+        self.model = model
+        self.faults: list[tuple[Fault, AbstractState]] = []  # Since the caller last emptied it.
+        self._evaluator = model.evaluator
+        self._roots = [each for each in roots if each.name in model.actions]
+        self._always = [*always, *(each for each in model.cone.steps if each.kind == "summary")]
+        self._closing = closing
+        self._control = model.precision.control
+        self._expiries = [each for each in model.cone.steps if each.timer]
+        # Nothing has to run to the end of an instant, so a task that changes nothing need not run at all.
+        self._any_prefix = not (self._control or closing)
+        self._machine_slots = (
+            [self._evaluator.slot(model.system.network.variables[each]) for each in model.system.machine_slots]
+            if model.machines
+            else []
+        )
+
+    def beginnings(self) -> list[AbstractState]:
+        start = AbstractState(self.model.first_valuation(), Timing())
+        if not self._control:
+            return [start]
+        network = self.model.system.network
+        opening = Command("transition", all_of([network.opening.guard, network.ranges()]), network.opening.steps)
+        return list(self._run(start, None, opening, Timing(current=Cohort())))
+
+    def successors(self, state: AbstractState) -> Iterator[AbstractState]:
+        self._evaluator.effort += _STATE_EFFORT
+        if self._evaluator.effort > self._evaluator.most_effort:
+            raise EffortError
+        return self._instants(state) if state.timing.current is None else self._steps(state)
+
+    def pending(self, state: AbstractState) -> list[Action]:
+        """The urgent tasks whose flags are up. Their guards say which of those that share a flag can run."""
+        values = state.case.values
+        return [task for slot, task in self.model.tasks if slot in values]
+
+    def _steps(self, state: AbstractState) -> Iterator[AbstractState]:
+        actions, timing = self.model.actions, state.timing
+        machine_steps, at_rest = self._machine_steps(state)
+        if not at_rest:
+            yield from (each for action, command in machine_steps for each in self._run(state, action, command))
+            return
+        pending = self.pending(state)
+        lazy = [actions[name] for name in sorted(state.armed) if name not in self.model.machines]
+        due = [actions[name] for name in sorted(timing.due) if name in actions]
+        loose = self._loose_timers(state) if timing.is_timed and state.closed else []
+        for action in dict.fromkeys((*due, *pending, *lazy, *self._always, *loose)):
+            if action.kind != "machine":
+                yield from self._run(state, action, action.command)
+        for action, command in machine_steps:
+            if self._is_timed(command):
+                is_prompted = bool(timing.due.difference(actions))
+            else:
+                is_prompted = command.fair and (action.name in state.armed or action in self._always)
+            yield from self._run(state, action, command) if is_prompted else ()
+        if self._any_prefix or not (
+            pending or any(self._is_running(state.case, each.name, surely=True) for each in due)
+        ):
+            yield from self._end_of_instant(state)
+
+    def _instants(self, state: AbstractState) -> Iterator[AbstractState]:
+        cohorts = state.timing.cohorts
+        for cohort in sorted(cohorts, key=repr):
+            yield from self._deadlines(state, cohort)
+        fresh = Timing(cohorts, Cohort())
+        if state.closed:
+            actions = self.model.actions
+            for action in self._loose_timers(state):
+                yield from self._run(state, action, action.command, fresh._replace(is_timed=True))
+            for action in (actions[name] for name in sorted(state.armed)):
+                yield from self._root(state, action, fresh)
+        elif self._control or state.parent is None:
+            for following in self._from_outside(state, fresh):
+                if self._closing and self._control:
+                    yield AbstractState(following.case, following.timing, state, following.step, following.armed)
+                following.closed = self._closing
+                yield following
+
+    def _from_outside(self, state: AbstractState, fresh: Timing) -> Iterator[AbstractState]:
+        daytime = self.model.daytime
+        for action in self._roots:
+            if action.kind == "expiry" and not self._control:
+                yield from self._run(state, action, action.command, fresh._replace(is_timed=True))
+            elif action.kind not in ("expiry", "tick"):
+                yield from self._root(state, action, fresh)
+        origins = {each.anchor.origin for each in state.timing.cohorts if each.anchor}
+        for origin in daytime.dials if any(each.kind == "tick" for each in self._roots) else ():
+            for anchor in daytime.anchors(origin, bool(self._expiries)) if origin not in origins else ():
+                yield from self._tick(state, fresh._replace(current=Cohort(anchor=anchor), is_timed=True), None)
+
+    def _root(self, state: AbstractState, action: Action, fresh: Timing) -> Iterator[AbstractState]:
+        if action.kind != "machine":
+            yield from self._run(state, action, action.command, fresh)
+            return
+        for machine, command in self._machine_steps(state)[0]:
+            if machine is action and (not state.closed or (command.fair and not self._is_timed(command))):
+                yield from self._run(state, action, command, fresh)
+
+    def _deadlines(self, state: AbstractState, cohort: Cohort) -> Iterator[AbstractState]:
+        """The next instant of the cohort, and the end of each of its timers of unknown length."""
+        others, actions, daytime = state.timing.cohorts - {cohort}, self.model.actions, self.model.daytime
+        unknown = sorted(name for name, left in cohort.timers if left is None)
+        authored = [name for name in unknown if not self.model.system.rules[actions[name].rule].passive]
+        for name in unknown:
+            rest = cohort.without([name])
+            kept = others | {rest} if rest.timers and self._remembers(state) else others
+            yield from self._tick(state, Timing(kept, Cohort(), frozenset([name]), True), None)
+        if len(authored) > 1:
+            rest = cohort.without(authored)
+            kept = others | {rest} if rest.timers and self._remembers(state) else others
+            yield from self._tick(state, Timing(kept, Cohort(), frozenset(authored), True), None, unsure=True)
+        lefts = [left for _, left in cohort.timers if left is not None]
+        if not lefts:
+            return
+        anchor = None if state.closed else cohort.anchor
+        elapsed = min([*lefts, daytime.until_next(anchor)] if anchor else lefts)
+        due = frozenset(name for name, left in cohort.timers if left == elapsed)
+        timers = frozenset((name, left and left - elapsed) for name, left in cohort.timers if name not in due)
+        later = Cohort(timers, anchor and daytime.later(anchor, elapsed))
+        yield from self._tick(state, Timing(others, later, due, True), elapsed)
+        for name in authored if due else ():
+            tied = Timing(others, later.without([name]), due | {name}, True)
+            yield from self._tick(state, tied, elapsed, unsure=True)
+
+    def _tick(
+        self, state: AbstractState, timing: Timing, elapsed: Number | None, unsure: bool = False
+    ) -> Iterator[AbstractState]:
+        """Begins an instant at a deadline. The calendar comes first, and the timers then end in any order."""
+        assert timing.current is not None
+        case, anchor, system = self._fresh(state.case), timing.current.anchor, self.model.system
+        case.unsure |= unsure
+        for name in timing.due.difference(self.model.actions):
+            clock, value = system.deadline_of[name]
+            case.values[self._evaluator.slot(clock)] = self._evaluator.encoder.value(number(value))
+        if anchor:
+            self.model.daytime.place(case, anchor)
+        states = [AbstractState(case, timing, state, AbstractStep(begins=True, elapsed=elapsed), state.armed)]
+        for tick in self.model.daytime.due_at(anchor) if anchor else ():
+            states = [each for before in states for each in self._run(before, tick, tick.command)]
+        return iter(states)
+
+    def _run(
+        self, state: AbstractState, action: Action | None, command: Command, begun: Timing | None = None
+    ) -> Iterator[AbstractState]:
+        """The states after the command. With `begun` it is the first of an instant."""
+        model, evaluator = self.model, self._evaluator
+        compiled, timing = model.compiled(command, action), begun or state.timing
+        if action and action.timer:
+            timing = timing._replace(due=timing.due - {action.name})
+        for case in compiled.run(compiled.guard(self._fresh(state.case))[0]):
+            assert timing.current is not None
+            if not model.daytime.is_possible(case, timing.current.anchor):
+                continue
+            for slot in compiled.choices:
+                case.values.pop(slot, None)
+            after = self._after(state, action, command, case, timing, begun is not None)
+            for fault, part in model.monitor.faults(evaluator, case, action):
+                self.faults.append((fault, self._after(state, action, command, part, timing, begun is not None)))
+            if not model.monitor.ends_the_run(evaluator, case, action) and not self._is_covered(state, after):
+                self._forget(after)
+                yield after
+
+    def _after(
+        self,
+        state: AbstractState,
+        action: Action | None,
+        command: Command,
+        case: Valuation,
+        timing: Timing,
+        begins: bool,
+    ) -> AbstractState:
+        actions, armed = self.model.actions, state.armed
+        if action and action.kind in ("lazy", "machine"):
+            armed = armed | {action.name} if action.kind == "machine" else armed - {action.name}
+        for mark in case.marks:
+            if isinstance(mark, Woken) and mark.task in actions and actions[mark.task].kind in ("lazy", "machine"):
+                armed |= {mark.task}
+            elif isinstance(mark, TimerStarted) and timing.current is not None:
+                others = frozenset(each.without([mark.timer]) for each in timing.cohorts)
+                timers, due = timing.current.without([mark.timer]).timers, timing.due - {mark.timer}
+                if mark.seconds == 0:
+                    due |= {mark.timer}
+                else:
+                    timers |= {(mark.timer, mark.seconds)}
+                timing = Timing(others, Cohort(timers, timing.current.anchor), due, timing.is_timed)
+        return AbstractState(case, timing, state, AbstractStep(action, command, case.trail, case.marks, begins), armed)
+
+    def _is_covered(self, before: AbstractState, after: AbstractState) -> bool:
+        """Whether a run has come and gone without a trace, so that the state before it can do all that this one can.
+
+        A run that only the monitor has seen is a bystander. A fault takes two runs, so one bystander is enough.
+        """
+        action, case = after.step.action, after.case
+        if not (self._any_prefix and action and action.kind == "start" and action.flag) or case.marks:
+            return False
+        if self._evaluator.slot(action.flag) in case.values:
+            return False
+        variables, system, monitor = self._evaluator.encoder.variables, self.model.system, self.model.monitor
+        changed = [var for slot in case.changed if (var := variables[slot]) not in system.symbols.temporaries]
+        seen = [var for var in changed if var in monitor.transient]
+        own = (
+            var.owner == action.rule and system.symbols.idle_value(var) and var not in system.symbols.persistent
+            for var in changed
+            if var not in seen
+        )
+        if not all(own):
+            return False
+        after.has_bystander = True
+        return before.has_bystander or not seen
+
+    def _forget(self, state: AbstractState) -> None:
+        """Drops what nothing can read any more, so that states which differ only in that are one."""
+        case, model = state.case, self.model
+        if not (state.closed or self._closing or model.machines):
+            due = (model.actions[name] for name in sorted((*state.timing.due, *state.armed)) if name in model.actions)
+            live, defaults = model.live((*self.pending(state), *due, *self._always)), self._evaluator.defaults
+            case.values = {slot: held for slot, held in case.values.items() if slot in live or slot in defaults}
+        if case.constraints:
+            self._evaluator.tidy(case)
+
+    def _end_of_instant(self, state: AbstractState) -> Iterator[AbstractState]:
+        model, timing, evaluator = self.model, state.timing, self._evaluator
+        assert timing.current is not None
+        cohorts = set()
+        for cohort in (*timing.cohorts, timing.current):
+            stopped = [name for name, _ in cohort.timers if not self._is_running(state.case, name)]
+            cohorts |= {kept} if (kept := cohort.without(stopped)).timers else set()
+        if not (cohorts or self._remembers(state)):
+            return
+        for case in model.at_rest([self._fresh(state.case)]):
+            if state.closed:
+                gone = {*map(evaluator.slot, (*model.monitor.transient, *model.system.clocks))}
+                case.values = {slot: held for slot, held in case.values.items() if slot not in gone}
+            else:
+                case.values = {slot: held for slot, held in case.values.items() if slot in model.remembered}
+            evaluator.tidy(case)
+            armed = state.armed if state.closed else frozenset()
+            yield AbstractState(case, Timing(frozenset(cohorts)), state, AbstractStep(trail=case.trail), armed)
+
+    def _remembers(self, state: AbstractState) -> bool:
+        return self._control or state.closed
+
+    def _is_running(self, case: Valuation, name: str, surely: bool = False) -> bool:
+        if not (timer := name in self.model.actions and self.model.actions[name].timer):
+            return bool(self.model.machines) and not surely
+        slot = self._evaluator.slot(timer.control)
+        options = self._evaluator.options(slot, self._evaluator.held(case, slot))
+        running = self._evaluator.encoder.value(timer.running)
+        return options == [running] if surely else running in options
+
+    def _loose_timers(self, state: AbstractState) -> list[Action]:
+        """Those that may have been running since before the search began."""
+        if self._control:
+            return []
+        timing = state.timing
+        known = {name for each in (*timing.cohorts, timing.current) if each for name, _ in each.timers}
+        return [each for each in self._expiries if each.name not in known and self._is_running(state.case, each.name)]
+
+    def _machine_steps(self, state: AbstractState) -> tuple[list[tuple[Action, Command]], bool]:
+        """What the machines of the cone offer, and whether they are at rest."""
+        machines, system = self.model.machines, self.model.system
+        if not machines:
+            return [], True
+        held = (self._evaluator.held(state.case, slot) for slot in self._machine_slots)
+        commands, at_rest = system.machine_commands(tuple(each if isinstance(each, str) else None for each in held))
+        steps = []
+        for command in commands:
+            names = (system.machine_of(ref) for ref in command.fired)
+            owner = next((machines[name] for name in names if name in machines), None)
+            if owner or not command.fired or not at_rest:
+                steps.append((owner or next(iter(machines.values())), command))
+        return steps, at_rest
+
+    def _is_timed(self, command: Command) -> bool:
+        return not self.model.system.clocks.isdisjoint(variables_in(command.guard))
+
+    @staticmethod
+    def _fresh(case: Valuation) -> Valuation:
+        twin = Valuation(case.values.copy(), case.constraints)
+        twin.unsure = case.unsure
+        return twin
+
+
+def explore(graph: AbstractGraph) -> Iterator[tuple[Fault, AbstractState]]:
+    """Every fault, breadth first, and those that rest on something unknown last. Raises EffortError."""
+    seen: set[Hashable] = set()
+    queue, postponed = graph.beginnings(), list[AbstractState]()
+    possible: list[tuple[Fault, AbstractState]] = []
+    for is_sure in (True, False):
+        for state in queue:
+            if is_sure and state.case.unsure:
+                postponed.append(state)
+            elif (identity := (state.identity, state.has_bystander)) not in seen:
+                seen.add(identity)
+                queue += graph.successors(state)
+                found, graph.faults = graph.faults, []
+                possible += [each for each in found if is_sure and each[1].case.unsure]
+                yield from (each for each in found if not (is_sure and each[1].case.unsure))
+        yield from possible
+        queue, possible = postponed, []

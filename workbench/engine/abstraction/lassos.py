@@ -1,0 +1,184 @@
+"""Cycles of the abstract graph that a fair run can follow for ever while the world keeps still."""
+
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple, TypeAlias
+
+from workbench.engine.abstraction.evaluation import EffortError
+from workbench.engine.abstraction.graph import AbstractGraph, AbstractState
+from workbench.engine.abstraction.ranking import exhausted
+from workbench.ir.dependencies import Action
+from workbench.ir.observations import TimerStarted, Woken
+from workbench.model.graphs import strong_components
+
+_LONGEST_TERM = 300  # Characters. An amount that is computed round after round is followed this far.
+_LONGEST_LOOK_BACK = 40
+
+
+class Arc(NamedTuple):
+    """`arrival` is the state as this step reaches it, and `target` the one that stands for all that are equal to it."""
+
+    source: AbstractState
+    arrival: AbstractState
+    target: AbstractState
+
+    @property
+    def action(self) -> Action | None:
+        return self.arrival.step.action
+
+
+Arcs: TypeAlias = list[Arc]
+
+
+class Lassos:
+    """A cycle counts if it has an action of the `core`. `counters` are the slots whose numbers may grow without end."""
+
+    def __init__(self, graph: AbstractGraph, core: Collection[Action], counters: Collection[int] = ()) -> None:
+        self.arcs: Arcs = []
+        self.drifting: list[Arcs] = []  # Paths that come back to where they were, but for the counters.
+        self._graph = graph
+        self._core = core
+        self._counters = counters
+        self._rules = graph.model.system.rules
+
+    def stages(self) -> Iterator[None]:
+        """Explores the graph, and pauses whenever it has doubled and at its end. Raises EffortError after the last."""
+        known: dict[Hashable, AbstractState] = {}
+        queue, pause_at, is_cut = self._graph.beginnings(), 32, False
+        try:
+            for position, state in enumerate(queue):
+                for arrival in self._graph.successors(state):
+                    target = known.setdefault((arrival.identity, arrival.case.unsure), arrival)
+                    self.arcs += [Arc(state, arrival, target)] if state.closed else []
+                    if target is not arrival:
+                        continue
+                    if any(len(each) > _LONGEST_TERM for each in arrival.case.values.values() if isinstance(each, str)):
+                        is_cut = True
+                    else:
+                        queue.append(arrival)
+                        self._look_back(arrival)
+                if position == pause_at:
+                    pause_at *= 2
+                    yield
+        except EffortError:
+            is_cut = True
+        yield
+        if is_cut:
+            raise EffortError
+
+    def components(self, arcs: Arcs) -> Iterator[Arcs]:
+        """The strongly connected parts, less the steps that cannot go on for ever and the parts that are unfair."""
+        pending = [arcs]
+        while pending:
+            for part in _connected(pending.pop()):
+                if not any(arc.action in self._core for arc in part):
+                    continue
+                if smaller := self._without_finite(part):
+                    pending += smaller
+                elif not self._owed(part) - {each for arc in part for each in _done(arc)}:
+                    yield part
+
+    def cycle(self, part: Arcs, through: Arc) -> Arcs:
+        """A short way round that takes the arc, and lets nothing wait for ever."""
+        leaving: dict[AbstractState, Arcs] = {}
+        for arc in part:
+            leaving.setdefault(arc.source, []).append(arc)
+        start, way = through.source, [through]
+        for _ in range(len(part)):
+            closed = way + (
+                _route(leaving, way[-1].target, lambda arc: arc.target is start) if way[-1].target is not start else []
+            )
+            if not (owed := self._owed(closed) - {each for arc in closed for each in _done(arc)}):
+                return closed
+            way = closed + _route(leaving, start, partial(self._discharges, min(owed)))
+        return way
+
+    def _discharges(self, duty: str, arc: Arc) -> bool:
+        return duty in _done(arc) or duty not in self._duties(arc.target)
+
+    def _without_finite(self, part: Arcs) -> list[Arcs]:
+        """The smaller graphs of which every endless run stays in one, if there are such."""
+        actions = {arc.action for arc in part if arc.action}
+        started = {each.rule for each in actions if each.kind in ("start", "lazy")}
+        woken = {mark.task for arc in part for mark in arc.arrival.step.marks if isinstance(mark, Woken)}
+
+        def is_finite(action: Action) -> bool:
+            if action.timer:  # A `while` or a timer that waits in each round is a clock.
+                return action.timer.is_wait and (action.rule not in started or self._rules[action.rule].countdown)
+            return (
+                action.rule not in started
+                if action.kind == "summary"
+                else action.kind == "start" and action.name not in woken
+            )
+
+        if finite := set(filter(is_finite, actions)):
+            return [[arc for arc in part if arc.action not in finite]]
+        for bound, moves in exhausted(arc.arrival.step.marks for arc in part):
+            untested = [arc for arc in part if bound not in arc.arrival.step.marks]
+            return [untested, [arc for arc in part if moves.isdisjoint(arc.arrival.step.marks)]]
+        return []
+
+    def _owed(self, arcs: Arcs) -> set[str]:
+        """What is waiting all the way through. Timers count only if time passes."""
+        is_timed = any(arc.arrival.step.begins for arc in arcs)
+        owed = set.intersection(*(self._duties(arc.source) for arc in arcs))
+        return {each for each in owed if is_timed or not each.startswith("timer ")}
+
+    def _duties(self, state: AbstractState) -> set[str]:
+        timing = state.timing
+        running = (name for each in (*timing.cohorts, timing.current) if each for name, _ in each.timers)
+        flags = {f"task {each.flag!r}" for each in self._graph.pending(state)}
+        return flags | {f"timer {name}" for name in (*running, *timing.due) if name in self._graph.model.actions}
+
+    def _look_back(self, state: AbstractState) -> None:
+        if not (self._counters and state.closed):
+            return
+        shape, arcs, later = self._shape(state), Arcs(), state
+        while (earlier := later.parent) and earlier.closed and len(arcs) < _LONGEST_LOOK_BACK:
+            arcs.insert(0, Arc(earlier, later, later))
+            if self._shape(earlier) == shape:
+                self.drifting.append([*arcs[:-1], arcs[-1]._replace(target=earlier)])
+                return
+            later = earlier
+
+    def _shape(self, state: AbstractState) -> Hashable:
+        values = state.case.values.items()
+        fixed = frozenset((slot, held) for slot, held in values if slot not in self._counters and "x(" not in str(held))
+        return fixed, state.timing, state.armed
+
+
+def unrolled(cycle: Sequence[Arc]) -> AbstractState:
+    """The state at the end of a path that leads up to the cycle and once round it."""
+    state = cycle[0].source
+    for arc in cycle:
+        each = arc.arrival
+        state = AbstractState(each.case, each.timing, state, each.step, each.armed)
+    return state
+
+
+def _done(arc: Arc) -> set[str]:
+    action, marks = arc.action, arc.arrival.step.marks
+    done = {f"timer {each.timer}" for each in marks if isinstance(each, TimerStarted)}
+    return done | ({f"task {action.flag!r}", f"timer {action.name}"} if action else set())
+
+
+def _connected(arcs: Arcs) -> Iterator[Arcs]:
+    leaving: dict[AbstractState, Arcs] = {}
+    for arc in arcs:
+        leaving.setdefault(arc.source, []).append(arc)
+    for states in strong_components(leaving, lambda state: [arc.target for arc in leaving.get(state, ())]):
+        members = set(states)
+        if inner := [arc for state in states for arc in leaving.get(state, ()) if arc.target in members]:
+            yield inner
+
+
+def _route(leaving: dict[AbstractState, Arcs], start: AbstractState, will_do: Callable[[Arc], bool]) -> Arcs:
+    ways, queue = {start: Arcs()}, [start]
+    for state in queue:
+        for arc in leaving[state]:
+            if will_do(arc):
+                return [*ways[state], arc]
+            if arc.target not in ways:
+                ways[arc.target] = [*ways[state], arc]
+                queue.append(arc.target)
+    return []

@@ -1,0 +1,199 @@
+"""A cone of the system at one precision, compiled for the abstract search."""
+
+from collections.abc import Hashable, Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from workbench.engine.abstraction.daytime import Daytime
+from workbench.engine.abstraction.evaluation import Evaluator, Program, Test, Valuation
+from workbench.engine.abstraction.monitors import Monitor
+from workbench.engine.abstraction.ranking import ForgetfulEvaluator
+from workbench.engine.abstraction.system import System, deadline_name
+from workbench.engine.candidates import Candidates
+from workbench.ir.commands import Command
+from workbench.ir.cones import Cone
+from workbench.ir.dependencies import Action
+from workbench.ir.footprint import Footprint
+from workbench.ir.observations import TimerStarted
+from workbench.model.events import CALENDAR
+from workbench.model.expressions import TRUE, Compare, Expr, Number, Value, Var, all_of, conjuncts, variables_in
+from workbench.model.plain import Observation, PlainStep, branch, flatten_plain
+from workbench.model.steps import Branch, Write
+
+
+class Precision(NamedTuple):
+    """What a search remembers from one instant to the next.
+
+    Without `control` it starts in any state and remembers only the timers that one outside event has started. With
+    it, it starts where the project does, and remembers where every run waits and the values of the `tracked` variables.
+    """
+
+    control: bool = False
+    tracked: frozenset[Var] = frozenset()
+
+
+class ClockSet(Observation, frozen=True):
+    """Marks a step that sets a clock of a machine or a rule."""
+
+    clock: Var
+    value: Number
+
+
+class Compiled(NamedTuple):
+    guard: Test
+    run: Program
+    choices: tuple[int, ...]  # The slots that hold nothing after it.
+
+
+class AbstractModel:
+    """If it is `forgetful`, the result of arithmetic is any number."""
+
+    def __init__(
+        self, system: System, cone: Cone, monitor: Monitor, precision: Precision, effort: int, forgetful: bool = False
+    ) -> None:
+        self.system = system
+        self.cone = cone
+        self.monitor = monitor
+        self.precision = precision
+        self.actions = {action.name: action for action in cone.steps}
+        self.machines = {each.name: each for each in cone.steps if each.kind == "machine"}
+        self.footprints = {
+            action: Footprint.of((), [self._untimed(action.command.guard)], steps)
+            for action, steps in cone.steps.items()
+        }
+        candidates = self._candidates()
+        self.evaluator = evaluator = (ForgetfulEvaluator if forgetful else Evaluator)(
+            system.network.encoder, system.declarations, candidates, self._default, system.symbols.unknowns
+        )
+        evaluator.most_effort = effort
+        if isinstance(evaluator, ForgetfulEvaluator):
+            evaluator.counters = self.counters
+        tests = (each for footprint in self.footprints.values() for each in footprint.conditions)
+        ticks = [each for each in cone.steps if each.kind == "tick"]
+        self.daytime = Daytime(evaluator, tests if self._reads_calendar else (), ticks)
+        self.tasks = [(evaluator.slot(each.flag), each) for each in cone.steps if each.flag]
+        self.at_rest = evaluator.program(monitor.at_rest)
+        self._compiled: dict[Command, Compiled] = {}
+        self._future: dict[Action, frozenset[int]] = {}
+        self._live: dict[Hashable, frozenset[int]] = {}
+        remembered = [*monitor.lasting, *precision.tracked]
+        if precision.control:
+            remembered += [var for var in self.variables if var.scope == "state" and not self._is_transient(var)]
+        self.remembered = frozenset(map(evaluator.slot, remembered))
+        self._watched = frozenset(map(evaluator.slot, (*monitor.transient, *monitor.lasting)))
+
+    @property
+    def variables(self) -> list[Var]:
+        return sorted(var for var in self.cone.needed if isinstance(var, Var))
+
+    @cached_property
+    def counters(self) -> set[Var]:
+        """The variables that get the results of arithmetic, other than the counts that lowering keeps."""
+        symbols = self.system.symbols
+        steps = (step for listed in self.cone.steps.values() for step in flatten_plain(listed))
+        computed = {
+            step.target for step in steps if isinstance(step, Write) and not isinstance(step.value, Var | Value)
+        }
+        return computed.difference(symbols.transient, symbols.persistent)
+
+    def first_valuation(self) -> Valuation:
+        network, case = self.system.network, Valuation({})
+        for var in self.precision.tracked:
+            declared = network.declaration(var)
+            is_open = var in self.system.inputs or declared.type == "parameter"
+            if declared.initial is not None or not is_open:
+                case.values[self.evaluator.slot(var)] = network.encoder.value(network.initial_value(var))
+        return case
+
+    def compiled(self, command: Command, action: Action | None) -> Compiled:
+        if command not in self._compiled:
+            is_own = action is not None and command is action.command
+            steps = self.cone.steps[action] if action and is_own else self.cone.sliced(command)
+            guard = self._untimed(command.guard)
+            footprint = self.footprints[action] if action and is_own else Footprint.of((), [guard], steps)
+            choices = [var for var in (*footprint.read, *footprint.written) if self._is_momentary(var)]
+            self._compiled[command] = Compiled(
+                self.evaluator.test(guard),
+                self.evaluator.program(self._with_deadlines(steps) if self.system.clocks else steps),
+                tuple(map(self.evaluator.slot, choices)),
+            )
+        return self._compiled[command]
+
+    def live(self, pending: Iterable[Action]) -> frozenset[int]:
+        """The slots that matter for the rest of an instant in which these actions can still run."""
+        key = tuple(pending)
+        if key not in self._live:
+            clock = self.daytime.slots.values()
+            self._live[key] = self.remembered.union(self._watched, clock, *map(self._reads_from, key))
+        return self._live[key]
+
+    def _reads_from(self, action: Action) -> frozenset[int]:
+        if action not in self._future:
+            following = [
+                each for each in self.system.graph.downstream([action], at_once=True) if each in self.footprints
+            ]
+            read = (var for each in following for var in self.footprints[each].read)
+            self._future[action] = frozenset(map(self.evaluator.slot, read))
+        return self._future[action]
+
+    @property
+    def _reads_calendar(self) -> bool:
+        return bool(self.system.sources.calendar.read) and not self.cone.needed.isdisjoint(CALENDAR)
+
+    def _candidates(self) -> Candidates:
+        candidates = Candidates(self.system.declarations, tell_copies_apart=False, enumerate_up_to=64)
+        network = self.system.network
+        for action, steps in self.cone.steps.items():
+            if action.kind != "machine":
+                candidates.add_condition(self.footprints[action].conditions[0])
+                candidates.add_steps(tuple(steps))
+        if self.machines:
+            for condition in network.conditions:
+                candidates.add_condition(condition)
+            candidates.add_steps(tuple(network.steps))
+        for condition in (*self.monitor.conditions(), network.opening.guard, network.ranges()):
+            candidates.add_condition(condition)
+        for var in (*self.precision.tracked, *self.system.clocks):
+            candidates.add_steps((Write(var, network.initial_value(var)),))
+        for clock in self.system.clocks:
+            candidates.add_condition(Compare("<", clock, clock))  # No few values stand for a clock.
+        return candidates
+
+    def _untimed(self, guard: Expr) -> Expr:
+        """The guard without the tests of timers, which the search keeps for itself."""
+        if guard == TRUE:
+            return guard
+        declarations = self.system.network.declarations
+
+        def is_timer(var: Var) -> bool:
+            return var.scope == "hidden" and not var.owner and var in declarations and declarations[var].type == "clock"
+
+        return all_of(each for each in conjuncts(guard) if not any(map(is_timer, variables_in(each))))
+
+    def _with_deadlines(self, steps: Iterable[PlainStep]) -> list[PlainStep]:
+        """Setting a clock starts a timer for each constant that it is compared with."""
+        result: list[PlainStep] = []
+        for step in steps:
+            result.append(step)
+            if isinstance(step, Write) and step.target in self.system.clocks and isinstance(step.value, Value):
+                clock, value = step.target, step.value.data
+                result.append(ClockSet(clock, value))
+                ends = (each for each in self.system.deadlines[clock] if each > value)
+                result += [TimerStarted(deadline_name(clock, each), each - value) for each in ends]
+            elif isinstance(step, Branch):
+                result[-1] = branch(step.condition, *map(self._with_deadlines, (step.then, step.otherwise)))
+        return result
+
+    def _default(self, var: Var) -> Value | None:
+        symbols, monitor = self.system.symbols, self.monitor
+        if var.scope != "state":
+            return None
+        known = symbols.temporaries.get(var) or symbols.transient.get(var)
+        known = known or monitor.transient.get(var) or monitor.lasting.get(var)
+        return known or (self.system.network.initial_value(var) if self.precision.control else None)
+
+    def _is_transient(self, var: Var) -> bool:
+        return var in self.system.symbols.transient or var in self.monitor.transient
+
+    def _is_momentary(self, var: Var) -> bool:
+        return var in self.system.symbols.temporaries or (var.scope == "hidden" and var not in self.system.clocks)

@@ -1,0 +1,51 @@
+"""Monitors follow the observations of a run in variables of their own, and say when a fault has happened."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from workbench.engine.abstraction.evaluation import Evaluator, Valuation
+from workbench.ir.dependencies import Action, Key
+from workbench.model.expressions import Expr, Value, Var
+from workbench.model.plain import Observation, PlainStep
+from workbench.model.refs import Ref
+
+
+class Fault(NamedTuple):
+    """`manner` says what kind of fault it is, in the words of the monitor that found it."""
+
+    parties: tuple[Ref, ...]
+    variable: Var | None = None
+    manner: str = ""
+
+    @property
+    def identity(self) -> tuple[frozenset[Ref], str]:
+        return frozenset(self.parties), self.manner
+
+
+class Monitor:
+    """This one watches nothing."""
+
+    def __init__(self) -> None:
+        self.keys: set[Key] = set()  # The observations that it follows.
+        self.transient: dict[Var, Value] = {}  # Its variables, with the values that they have as an instant begins.
+        self.lasting: dict[Var, Value] = {}  # Those that keep their values, with their first ones.
+        self.at_rest: list[PlainStep] = []  # What it does at the end of each instant.
+
+    def follow(self, observation: Observation) -> Sequence[PlainStep]:
+        return ()
+
+    def conditions(self) -> Iterable[Expr]:
+        """The tests that `faults` makes."""
+        return ()
+
+    def faults(self, evaluator: Evaluator, case: Valuation, action: Action | None) -> Iterator[tuple[Fault, Valuation]]:
+        """Each fault that the action has brought about, with the part of the valuation in which it has."""
+        return iter(())
+
+    def values(self, fault: Fault) -> tuple[Var, ...]:
+        """The variables that hold the values which the fault is about."""
+        return ()
+
+    def ends_the_run(self, evaluator: Evaluator, case: Valuation, action: Action | None) -> bool:
+        """Whether something has happened for certain after which further faults are only its consequences."""
+        return False

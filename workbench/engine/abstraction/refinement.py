@@ -1,0 +1,182 @@
+"""Counterexample-guided refinement: search, replay each candidate, and remember whatever broke a replay."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from workbench.engine.abstraction.concretization import Replay, SpuriousError
+from workbench.engine.abstraction.evaluation import EffortError
+from workbench.engine.abstraction.graph import AbstractGraph, AbstractState, explore
+from workbench.engine.abstraction.model import AbstractModel, Precision
+from workbench.engine.abstraction.monitors import Fault, Monitor
+from workbench.engine.abstraction.system import System
+from workbench.ir.cones import Cone
+from workbench.ir.dependencies import Action, Key
+from workbench.model.expressions import Var
+from workbench.model.outcomes import Outcome, Proved, Shown, Unsettled
+
+_MOST_ROUNDS = 8
+_MOST_FAILURES = 4  # Of one fault at one precision.
+
+
+class Effort(NamedTuple):
+    """What one search may do, in units of a few microseconds that do not depend on the machine."""
+
+    first: int = 100_000
+    refined: int = 50_000
+
+
+class Question:
+    """Whether a monitor can report a fault. A subclass says which faults, and may search for them in its own way."""
+
+    effort = Effort()
+    needs_proof = True  # Otherwise the answer is only a warning, and the search stops where showing one gets hard.
+    starts_anywhere = True
+
+    def __init__(self, system: System, seeds: Iterable[Action], roots: Iterable[Action]) -> None:
+        self.system = system
+        self.seeds = list(seeds)
+        self.roots = list(roots)
+        self.always: list[Action] = []
+        self.pool = system.graph.downstream([*self.roots, *self.seeds])
+        self.is_wanted: Callable[[Fault, bool], bool] = lambda fault, is_sure: True
+        self.on_shown: Callable[[Fault, Shown], None] = lambda fault, shown: None
+
+    def monitor(self, cone: Cone | None) -> Monitor:
+        """That for a first look, and given the cone which that look found, the one to search with."""
+        return Monitor()
+
+    def candidates(self, graph: AbstractGraph) -> Iterator[tuple[Fault, AbstractState]]:
+        return explore(graph)
+
+    def confirmed(self, model: AbstractModel, fault: Fault, state: AbstractState) -> tuple[Fault, Shown]:
+        """Raises SpuriousError."""
+        replay = Replay(model, state.path())
+        for seen, values in replay.run.faults.items():
+            if seen.identity == fault.identity:
+                return seen, Shown(replay.scenario, values, self.unknowns(replay, state))
+        raise SpuriousError(replay.blamed)
+
+    def unknowns(self, replay: Replay, state: AbstractState) -> tuple[str, ...]:
+        if not state.case.unsure:
+            return ()
+        timers = (each.step.action.timer for each in state.path() if each.step.action)
+        return tuple(replay.unknowns or dict.fromkeys(each.unknown for each in timers if each and each.unknown))
+
+    def graph(self, model: AbstractModel) -> AbstractGraph:
+        roots = [each for each in model.cone.steps if each.kind not in ("start", "resume")]
+        return AbstractGraph(model, roots if model.precision.control else self.roots, self.always)
+
+    def cone(
+        self, seeds: Iterable[Action], allowed: Callable[[Action, Key], bool], whole: bool
+    ) -> tuple[Cone, Monitor]:
+        seeds, first = list(seeds), self.monitor(None)
+        cone = Cone(self.system.index, seeds, _keys(first), first.follow, allowed, whole)
+        if (monitor := self.monitor(cone)).keys != first.keys:
+            cone = Cone(self.system.index, seeds, _keys(monitor), monitor.follow, allowed, whole)
+        return cone, monitor
+
+
+class Refinement:
+    """`shown` has the faults that were replayed. Those in `open` are neither shown nor ruled out."""
+
+    def __init__(self, question: Question) -> None:
+        self.shown: dict[object, tuple[Fault, Shown]] = {}
+        self.open: dict[object, Fault] = {}
+        self.gave_up = False  # Not even the first search ended, so any fault may be there.
+        self.effort = 0
+        self._question = question
+        self._system = question.system
+        self._settled: set[object] | None = None  # Once a search has covered every run, the only faults that can be.
+
+    def outcome(self) -> Outcome:
+        if self.gave_up or self.open:
+            return Unsettled("limit")
+        return next((shown for _, shown in self.shown.values()), Proved())
+
+    def run(self) -> "Refinement":
+        question = self._question
+        first, monitor = question.cone(question.seeds, lambda action, key: action in question.pool, whole=False)
+        tracked: set[Var] = set()
+        if question.starts_anywhere and not any(each.kind == "machine" for each in first.steps):
+            tracked = self._search(first, monitor, Precision(), is_complete=True)
+            if not (self.open or self.gave_up):
+                return self
+        else:
+            self.gave_up = True
+        # First with the few rules that are at hand, which can only show a fault, and then with all that have a say.
+        for is_complete in (False, True) if question.needs_proof else (False,):
+            for _ in range(_MOST_ROUNDS):
+                cone, monitor = self._cone(first, tracked, is_complete)
+                tracked |= self._system.parameters
+                blamed = self._search(cone, monitor, Precision(True, frozenset(tracked)), is_complete)
+                if not (self.open or self.gave_up) or (self.shown and not question.needs_proof):
+                    return self
+                if blamed <= tracked:
+                    break
+                tracked |= blamed
+        return self
+
+    def _cone(self, first: Cone, tracked: set[Var], is_complete: bool) -> tuple[Cone, Monitor]:
+        graph, monitor_keys = self._system.graph, self._question.monitor(first).keys
+
+        def is_at_hand(action: Action, key: Key) -> bool:
+            if key in monitor_keys:
+                return action in first.steps
+            if action.kind == "stimulus" and not isinstance(key, tuple):
+                return key in tracked
+            if is_complete or action in first.steps or action.kind in ("stimulus", "tick", "expiry"):
+                return True
+            if isinstance(key, tuple):  # Another rule is needed to set off one that nothing from outside can.
+                return not any(each.kind in ("stimulus", "tick", "expiry") for each in graph.providers[key])
+            return key in tracked and key not in self._system.inputs
+
+        return self._question.cone(first.steps, is_at_hand, whole=True)
+
+    def _search(self, cone: Cone, monitor: Monitor, precision: Precision, is_complete: bool) -> set[Var]:
+        """Returns the variables that broke replays. A complete search that ends rules out what it does not find."""
+        question = self._question
+        model = AbstractModel(
+            self._system, cone, monitor, precision, question.effort[precision.control] * self._system.generosity
+        )
+        blamed: set[Var] = set()
+        failures: dict[object, int] = {}
+        found: dict[object, Fault] = {}
+        try:
+            for fault, state in question.candidates(question.graph(model)):
+                identity = fault.identity
+                if not self._is_sought(fault, state) or failures.get(identity, 0) >= _MOST_FAILURES:
+                    continue
+                found[identity] = fault
+                try:
+                    self.shown[identity] = question.confirmed(model, fault, state)
+                except SpuriousError as error:
+                    failures[identity] = failures.get(identity, 0) + 1
+                    self.open[identity] = fault
+                    blamed |= {var for var in error.blamed if var.scope != "state"}
+                    if precision.control and not blamed <= precision.tracked:
+                        return blamed
+                else:
+                    self.open.pop(identity, None)
+                    question.on_shown(*self.shown[identity])
+                    if precision.control and not (self.open or (self.gave_up and question.needs_proof)):
+                        return blamed
+        except EffortError:
+            self.gave_up |= self._settled is None
+            return blamed
+        finally:
+            self.effort += model.evaluator.effort
+        if is_complete:
+            self._settled, self.gave_up = set(found), False
+            self.open = {identity: fault for identity, fault in self.open.items() if identity in found}
+        return blamed
+
+    def _is_sought(self, fault: Fault, state: AbstractState) -> bool:
+        if (known := self.shown.get(fault.identity)) and (state.case.unsure or not known[1].unknowns):
+            return False
+        return self._question.is_wanted(fault, not state.case.unsure) and (
+            self._settled is None or fault.identity in self._settled
+        )
+
+
+def _keys(monitor: Monitor) -> list[Key]:
+    return [*monitor.keys, *monitor.transient, *monitor.lasting]

@@ -1,0 +1,233 @@
+"""A project as actions and their dependency graph, for the checks that span rules, automations and machines."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+from msgspec.structs import replace
+
+from workbench.engine.network import Network
+from workbench.ir.commands import Command
+from workbench.ir.cones import StepIndex
+from workbench.ir.dependencies import Action, DependencyGraph, Link
+from workbench.ir.lower.calendar import READINGS, Origin, cuts_in, next_weekday
+from workbench.ir.lower.rules import QUEUE
+from workbench.ir.lower.transitions import Layout
+from workbench.ir.observations import Requested
+from workbench.ir.tasks import lazy_name
+from workbench.model.events import DAY, TIME_OF_DAY, WEEKDAY, At, Becomes
+from workbench.model.expressions import TRUE, Compare, Expr, Number, Value, Var, all_of, number, variables_in, walk
+from workbench.model.plain import PlainStep, is_whole
+from workbench.model.project import Project
+from workbench.model.refs import Ref
+from workbench.model.rules import STRAY_TEXTS, Variable, fits
+from workbench.model.steps import Write
+
+_FEW_RULES = 25
+_GENEROSITY = 6
+
+
+class System:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.rules = {rule.id: rule for rule in project.rules}
+        self.network = network = Network(project, observed=True)
+        assert network.automations is not None
+        self.sources = network.automations
+        self.symbols = self.sources.automations.symbols
+        self.inputs = set(self.sources.outside.inputs)
+        self.clocks = {var for var in network.of_type("clock") if var.scope != "hidden" or var.owner}
+        self.parameters = set(network.of_type("parameter"))
+        self.graph = DependencyGraph(self._actions())
+        self.index = StepIndex(self.graph, self.symbols.temporaries)
+        self._machine_commands: dict[tuple[str | None, ...], list[Command]] = {}
+        self._link_up()
+        # A small project has few questions, so each can be given more.
+        self.generosity = _GENEROSITY if len(project.rules) <= _FEW_RULES else 1
+        self.order = {name: position for position, name in enumerate(self.rules)}
+        self.ticks = [each for each in self.graph.actions.values() if each.moment]
+        self.changes = {each.stimulus.variable: each for each in self.graph.actions.values() if each.stimulus}
+        # The readings that move back when the value that pushed them ends.
+        self.undone = {
+            each.target for each in project.effects if each.change != "sets" and isinstance(each.cause, Write)
+        }
+
+    @cached_property
+    def roots(self) -> list[Action]:
+        """The actions that can begin an instant."""
+        return [each for each in self.graph.actions.values() if each.kind not in ("start", "resume")]
+
+    @cached_property
+    def declarations(self) -> dict[Var, Variable]:
+        """What holds of each variable in every state: its declaration, less whatever some write can break."""
+        declared = dict(self.network.declarations)
+        whole = {var for var, each in declared.items() if each.type == "integer"}
+        actions = self.graph.actions.values()
+        writes = [each for action in actions for listed in action.requests.values() for each in listed]
+        values = [(each.target, each.value) for each in writes if isinstance(each, Requested)]
+        values += [(each.target, each.value) for action in actions for each in action.reports]
+        open_still = [(var, value) for var, value in values if var in declared and declared[var].type != "clock"]
+        while broken := [(var, value) for var, value in open_still if not _keeps_to(declared, var, value)]:
+            whole -= {var for var, value in broken if not is_whole(value, whole)}
+            for var, _ in broken:
+                declared[var] = _widened(declared[var], var in whole)
+            open_still = [(var, value) for var, value in open_still if (var, value) not in broken]
+        return declared
+
+    @cached_property
+    def machine_slots(self) -> list[int]:
+        """The variables that say which commands the machines offer."""
+        network = self.network
+        queue = [network.encoder.index(QUEUE[0])] if QUEUE[0] in network.variables else []
+        return [slot for slots in network.control for slot in slots] + queue
+
+    def machine_commands(self, control: tuple[str | None, ...]) -> tuple[list[Command], bool]:
+        """Those that the machines offer when their slots have these values, and whether they are at rest there."""
+        network, store = self.network, list(self._first_store)
+        for slot, term in zip(self.machine_slots, control, strict=True):
+            store[slot] = term or store[slot]
+        configurations = network.configurations(tuple(store))
+        if control not in self._machine_commands:
+            own = {each.command.event for each in self.graph.actions.values() if each.timer} | {*READINGS}
+            offered = [
+                each
+                for each in network.transitions(tuple(store), configurations)
+                if each not in self.sources.stimulus_of
+            ]
+            self._machine_commands[control] = [
+                each for each in offered if (each.fired or each.event not in own) and not _is_of_a_rule(each)
+            ]
+        return self._machine_commands[control], network.is_settled(tuple(store), configurations)
+
+    @cached_property
+    def deadlines(self) -> dict[Var, list[Number]]:
+        """The constants with which machines and rules compare each of their clocks."""
+        found: dict[Var, set[Number]] = {clock: set() for clock in self.clocks}
+        for test in (node for each in self.network.conditions if found for node in walk(each)):
+            if isinstance(test, Compare):
+                for clock, bound in ((test.left, test.right), (test.right, test.left)):
+                    if (
+                        isinstance(clock, Var)
+                        and clock in found
+                        and isinstance(bound, Value)
+                        and bound.is_number
+                        and bound.data > 0
+                    ):
+                        found[clock].add(bound.data)
+        return {clock: sorted(bounds) for clock, bounds in found.items()}
+
+    @cached_property
+    def deadline_of(self) -> dict[str, tuple[Var, Number]]:
+        return {deadline_name(clock, each): (clock, each) for clock, ends in self.deadlines.items() for each in ends}
+
+    @staticmethod
+    def machine_of(transition: Ref) -> str:
+        """The name of the action that stands for the transition's machine."""
+        return lazy_name(Ref("machine", transition.owner))
+
+    @cached_property
+    def _first_store(self) -> tuple[str | None, ...]:
+        network, calendar = self.network, self.sources.calendar.values_at_start({})
+        return tuple(
+            network.encoder.value(calendar.get(var) or network.initial_value(var)) for var in network.variables
+        )
+
+    def _actions(self) -> Iterator[Action]:
+        automations = self.sources.automations
+        for task in automations.tasks:
+            yield Action(task.name, task.kind, task.command, task.rule, flag=task.flag)
+        own = {task.command for task in automations.tasks}
+        for command in self.network.rules:
+            if command not in own:
+                yield Action(lazy_name(command.fired[0]), "lazy", command, command.fired[0].id)
+        for timer in automations.timers:
+            yield Action(timer.name, "expiry", timer.expiry, timer.rule, timer=timer)
+        for stimulus in self.sources.stimuli:
+            yield Action(f"outside: {stimulus.command.event}", "stimulus", stimulus.command, stimulus=stimulus)
+        yield from self._ticks()
+        yield from map(self._machine, self.network.layouts)
+
+    def _ticks(self) -> Iterator[Action]:
+        watchers = self.sources.automations.watchers
+        steps: dict[At, list[PlainStep]] = {}
+        for var, cuts in self._watched_cuts().items():
+            origin: Origin = next((origin for origin, reading in READINGS.items() if reading == var), "midnight")
+            for cut in (cut for cut in cuts if -DAY < cut < DAY and (cut >= 0 or origin != "midnight")):
+                moved = [Write(var, number(cut - 1 if cut or origin != "midnight" else DAY - 1))]
+                steps.setdefault(At(cut, origin), []).extend([*moved, *watchers.at_once([Write(var, number(cut))])])
+            if var != TIME_OF_DAY:
+                turned = next_weekday() if var == WEEKDAY else [Write(var, self.symbols.choice(f"next {var.name}"))]
+                steps.setdefault(At(0), []).extend(watchers.at_once(turned))
+        for moment in dict.fromkeys((*watchers.by_moment, *steps)):
+            ticked = [*(steps.get(moment, ()) if isinstance(moment, At) else ()), *watchers.moment(moment)]
+            yield Action(f"tick: {moment!r}", "tick", Command("transition", TRUE, ticked), moment=moment)
+
+    def _watched_cuts(self) -> Mapping[Var, set[int]]:
+        """The times at which a test in a trigger changes."""
+        watchers, read = self.sources.automations.watchers, self.sources.calendar.read
+        listeners = (each for var in read for each in watchers.by_variable.get(var, ()))
+        tests = [each.trigger.condition for each in listeners if isinstance(each.trigger, Becomes)]
+        cuts = cuts_in(tests) | ({WEEKDAY: set[int]()} if WEEKDAY in read and WEEKDAY in watchers.by_variable else {})
+        return {var: marks | {0} if var == TIME_OF_DAY else marks for var, marks in cuts.items()}
+
+    def _machine(self, layout: Layout) -> Action:
+        """One command that holds all its tests and steps, for the graph alone."""
+        arrows = [arrow for listed in layout.arrows.values() for arrow in listed]
+        steps: list[PlainStep] = [step for arrow in arrows for step in arrow.steps]
+        steps += [step for each in (*layout.entry.values(), *layout.exit.values()) for step in each]
+        slots = self.network.control[self.network.layouts.index(layout)]
+        shared = [Var("state", "event", event) for arrow in arrows for event in arrow.events]
+        own = [*(self.network.variables[slot] for slot in slots), *layout.timers.values(), *shared]
+        steps += [Write(var, var) for var in (*own, *(QUEUE if shared and QUEUE[0] in self.network.variables else ()))]
+        heard = [step for arrow in arrows for event in arrow.events for step in self._heard_with(event)]
+        tests: list[Expr] = [*(arrow.guard for arrow in arrows), *(arrow.after or TRUE for arrow in arrows)]
+        ref = Ref("machine", layout.machine.id)
+        guard = all_of(Compare("==", var, var) for test in tests for var in variables_in(test))
+        whole = Command("transition", guard, steps, (Ref("transition", "", ref.id),))
+        return Action(lazy_name(ref), "machine", self.sources.automations.watched(whole, heard))
+
+    def _heard_with(self, event: str) -> list[PlainStep]:
+        return self.sources.outside.heard(event) if self.network.comes_from_outside(event) else []
+
+    def _link_up(self) -> None:
+        """Adds the links that no observation makes."""
+        graph = self.graph
+        machines = [each for each in graph.actions.values() if each.kind == "machine"]
+        for machine in machines:
+            is_timed = not self.clocks.isdisjoint(machine.read)
+            graph.link(machine, Link(machine.name, None if is_timed else 0))
+            # Machines that share an event or the queue move together, and so do those whom a raised event reaches.
+            for var in (var for var in machine.read if var == QUEUE[0] or (var.scope, var.owner) == ("state", "event")):
+                for other in list(graph.providers[var]):
+                    graph.link(other, Link(machine.name, 0))
+        for actions in graph.by_rule.values():
+            summaries = [each for each in actions if each.kind == "summary"]
+            for action in (each for each in actions if summaries and each.kind == "resume"):
+                for summary in (
+                    each for each in summaries if action.name.endswith(each.name.removeprefix("further run"))
+                ):
+                    graph.link(action, Link(summary.name, 0))
+
+
+def deadline_name(clock: Var, value: Number) -> str:
+    return f"{clock!r} reaches {value}"
+
+
+def _is_of_a_rule(command: Command) -> bool:
+    return bool(command.fired) and command.fired[0].kind == "rule"
+
+
+def _widened(declared: Variable, is_whole: bool) -> Variable:
+    if not declared.is_numeric:
+        return Variable(declared.var, values=declared.values)
+    return Variable(declared.var, "integer" if is_whole else "number", STRAY_TEXTS)
+
+
+def _keeps_to(declared: Mapping[Var, Variable], target: Var, value: Expr) -> bool:
+    ours = declared[target]
+    if isinstance(value, Value):
+        return fits(ours, value)
+    theirs = declared.get(value) if isinstance(value, Var) else None
+    if ours.type == "any" or theirs is None:
+        return ours.type == "any"
+    is_set = theirs.initial is not None or ours.initial is None
+    return is_set and replace(theirs, var=target, initial=ours.initial, input=ours.input, unit=ours.unit) == ours

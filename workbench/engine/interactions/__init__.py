@@ -1,0 +1,1 @@
+"""The checks of what automations, level-triggered rules and machines do to one another."""

@@ -1,0 +1,131 @@
+"""Collects what the checks find and what they leave open, and words it."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
+
+from workbench.engine.abstraction.system import System
+from workbench.language.printing import shortened, show_event, show_time_of_day, show_value, show_variable
+from workbench.model.events import DAY, START, TIME_OF_DAY
+from workbench.model.expressions import Value, Var
+from workbench.model.findings import FOLD_AFTER, KINDS, Finding, FindingKind, Severity
+from workbench.model.outcomes import Shown
+from workbench.model.refs import Ref
+from workbench.model.report import Progress, Reason, Report, Undecided
+from workbench.model.traces import Scenario
+from workbench.workers.child import report_progress
+
+_REPORT_EVERY_S = 0.3
+
+
+class Ledger:
+    """`waiting` counts, for each rule, the questions about it that have not been answered yet."""
+
+    def __init__(self, system: System, seconds: float) -> None:
+        self.system = system
+        self.waiting: dict[str, int] = defaultdict(int)
+        self._groups: dict[tuple[FindingKind, Var | None], list[Finding]] = defaultdict(list)
+        self._named: dict[tuple[FindingKind, Var | None], set[str]] = defaultdict(set)
+        self._open: dict[tuple[Reason, str], dict[str, None]] = defaultdict(dict)
+        self._deadline = time.monotonic() + seconds
+        self._next_report = 0.0
+
+    @property
+    def is_late(self) -> bool:
+        return time.monotonic() > self._deadline
+
+    def title(self, party: Ref) -> str:
+        rule = self.system.rules.get(party.id) if party.kind == "rule" else None
+        return rule.title if rule else party.id if party.kind == "rule" else f"the machine {party.id}"
+
+    def add(
+        self,
+        kind: FindingKind,
+        message: str,
+        parties: Sequence[Ref],
+        variable: Var | None = None,
+        shown: Shown | None = None,
+        severity: Severity | None = None,
+    ) -> None:
+        rules = tuple(dict.fromkeys(each.id for each in parties if each.kind == "rule"))
+        finding = Finding(
+            kind,
+            severity or KINDS[kind].severity,
+            message[0].upper() + message[1:] if message.startswith("the machine") else message,
+            rules,
+            variable,
+            tuple(each for each in shown.values if each.kind != "unset" and kind != "env_conflict") if shown else (),
+            shown.example if shown else None,
+            tuple(each for each in parties if each.kind != "rule"),
+            certain=not (shown and shown.unknowns),
+            unknowns=tuple(map(shortened, shown.unknowns)) if shown else (),
+        )
+        self._groups[kind, variable].append(finding)
+        self._named[kind, variable].update(rules)
+
+    def would_fold(self, kind: FindingKind, variable: Var | None, parties: Iterable[Ref]) -> bool:
+        """Whether one more finding would only be folded, and name no new rule."""
+        is_full = len(self._groups[kind, variable]) > FOLD_AFTER
+        return is_full and self._named[kind, variable].issuperset(each.id for each in parties)
+
+    def leave_open(self, reason: Reason, message: str, rules: Iterable[str]) -> None:
+        self._open[reason, message].update(dict.fromkeys(rules))
+
+    def tell(self, text: str) -> None:
+        """Hands on what is known so far, so that a cancel keeps it."""
+        if time.monotonic() > self._next_report:
+            started = time.monotonic()
+            report_progress(Progress(text, so_far=self.report()))
+            self._next_report = time.monotonic() + max(_REPORT_EVERY_S, 20 * (time.monotonic() - started))
+
+    def report(self) -> Report:
+        findings: list[Finding] = []
+        for (_, variable), group in self._groups.items():
+            findings += group if variable is None else group[:FOLD_AFTER] + _folded(group[FOLD_AFTER:])
+        entries = [Undecided(reason, message, tuple(rules)) for (reason, message), rules in self._open.items()]
+        if waiting := tuple(rule for rule, count in self.waiting.items() if count):
+            entries.append(Undecided("timeout", "The time limit was reached.", waiting))
+        return Report(tuple(findings), unverified=tuple(entries))
+
+
+def _folded(findings: list[Finding]) -> list[Finding]:
+    if not findings:
+        return []
+    worst = min(findings, key=lambda each: (("error", "warning", "info").index(each.severity), not each.certain))
+    rules = tuple(dict.fromkeys(rule for finding in findings for rule in finding.rules))
+    message = f"{len(rules)} rules have further findings like this one: {worst.message}"
+    return [replace(worst, message=message, rules=rules, folded=True)]
+
+
+def listing(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+
+def written(value: Value, is_constant: bool) -> str:
+    """A value that the search only picked is not named."""
+    is_picked = value.is_number or value.kind == "unset" or str(value.data).startswith("other")
+    return "a computed value" if is_picked and not is_constant else show_value(value)
+
+
+def occasion(scenario: Scenario, first: bool = False) -> str:
+    """The last outside event of an example, or its first, as the start of a sentence."""
+    start = dict(scenario.start).get(TIME_OF_DAY)
+    now = start.data if start else 0
+    told = []
+    for move in scenario.moves:
+        now += move.delay
+        if move.kind == "input" and move.event.startswith("unknown "):
+            told.append("When a template trigger fires")
+        elif move.kind == "input" and move.event:
+            told.append(
+                "When Home Assistant starts" if move.event == START else f"On the event {show_event(move.event)}"
+            )
+        elif move.kind == "input":
+            told.append(f"When {show_variable(move.values[0][0])} changes to {show_value(move.values[0][1])}")
+        elif not move.fired and move.event in ("midnight", "sunrise", "sunset"):
+            told.append(f"At {show_time_of_day(int(now) % DAY)}")
+        elif move.fired and move.fired[0].kind == "transition" and move.event and not told:
+            told.append(f"On the event {show_event(move.event)}")
+    return told[0 if first else -1] if told else "When their conditions hold"

@@ -1,0 +1,51 @@
+"""The worker's side of the checks that span automations, level-triggered rules and machines."""
+
+from msgspec.structs import replace
+
+from workbench.engine.abstraction.concretization import example_network
+from workbench.engine.abstraction.system import System
+from workbench.engine.interactions.cascades import example_of_turns, find_cascades, find_redundant_rules
+from workbench.engine.interactions.findings import Ledger
+from workbench.engine.interactions.loops import Loops
+from workbench.engine.interactions.never_fires import find_dead_parts
+from workbench.engine.interactions.races import Races
+from workbench.engine.interactions.stale_writes import find_stale_writes
+from workbench.engine.maude.semantics import Semantics
+from workbench.engine.traces.replay import Run
+from workbench.model.report import Report
+from workbench.model.traces import Trace
+from workbench.workers.interactions import FindInteractions, ShowInteraction
+
+
+def find_interactions(job: FindInteractions) -> Report:
+    ledger = Ledger(System(job.project), job.seconds)
+    if job.errors:
+        checks = Races(ledger), Loops(ledger)
+        for check in checks:
+            check.run()
+    if job.warnings:
+        find_cascades(ledger)
+        find_redundant_rules(ledger)
+        find_dead_parts(ledger)
+        find_stale_writes(ledger, needs_proof=("stale_override", "error") in job.project.settings.severities)
+    return ledger.report()
+
+
+def show_interaction(job: ShowInteraction) -> Trace | None:
+    """The finding's example, replayed beside the rules that take part in it."""
+    project, finding = job.project, job.finding
+    scenario = finding.example
+    if scenario is None and len(finding.rules) > 1:
+        scenario = example_of_turns(System(project), *finding.rules[:2])
+    if scenario is None:
+        return None
+    moves = scenario.moves
+    rules = [rule for rule in project.rules if rule.id in scenario.cast]
+    run = Run(Semantics(example_network(replace(project, rules=tuple(rules)))), replace(scenario, moves=()))
+    states = [run.visible_state()]
+    for move in moves:
+        if not run.take(move):
+            return None
+        states.append(run.visible_state())
+    cycle_start = states.index(states[-1]) if finding.kind == "loop" else len(moves)
+    return replace(run.trace(), ending=finding.message, cycle_start=cycle_start if cycle_start < len(moves) else None)

@@ -1,0 +1,248 @@
+"""Loops: after finitely many outside events, rules can fire for ever."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from itertools import pairwise
+
+from workbench.engine.abstraction.concretization import Replay, SpuriousError
+from workbench.engine.abstraction.evaluation import EffortError, Valuation
+from workbench.engine.abstraction.graph import AbstractGraph, AbstractState
+from workbench.engine.abstraction.lassos import Arc, Arcs, Lassos, unrolled
+from workbench.engine.abstraction.model import AbstractModel
+from workbench.engine.abstraction.monitors import Fault
+from workbench.engine.abstraction.refinement import Question, Refinement
+from workbench.engine.abstraction.system import System
+from workbench.engine.interactions.findings import Ledger, listing, occasion
+from workbench.ir.dependencies import Action
+from workbench.ir.lower.backlog import OVERFLOW
+from workbench.language.printing import show_variable
+from workbench.model.expressions import Compare, Number, Value, Var
+from workbench.model.outcomes import Shown
+from workbench.model.refs import Ref
+from workbench.model.rules import Variable
+
+SLOW_S = 60  # A loop that waits this long in each round is only a warning.
+_ROUNDS = Variable(Var("state", "loop", "rounds"), "integer", low=Fraction(0))
+_AFTER = Var("state", "loop", "after")
+_MOST_DRIFTING = 12
+
+
+class LoopQuestion(Question):
+    """Whether each rule of the `core`, a group of actions that can set each other off, can run for ever."""
+
+    def __init__(self, system: System, core: Sequence[Action], cores: Sequence[Action]) -> None:
+        roots = [each for each in system.graph.upstream(core) if each.kind not in ("start", "resume")]
+        super().__init__(system, core, roots)
+        self.core = set(core)
+        # Two such groups can keep each other going without either setting the other off.
+        self.pool |= system.graph.downstream(cores)
+        self._cores = set(cores)
+        self.cycles: dict[Fault, list[Action]] = {}  # Those of the faults that were shown.
+        self._lassos: dict[AbstractState, Arcs] = {}
+
+    def graph(self, model: AbstractModel) -> AbstractGraph:
+        roots = [each for each in model.cone.steps if each.kind not in ("start", "resume")]
+        return AbstractGraph(model, roots if model.precision.control else self.roots, closing=True)
+
+    def candidates(self, graph: AbstractGraph) -> Iterator[tuple[Fault, AbstractState]]:
+        model = graph.model
+        counters = {model.evaluator.slot(var) for var in model.counters}
+        if counters and self._is_ranked(model):
+            return
+        lassos = Lassos(graph, self.core, counters)
+        for _ in lassos.stages():
+            drifting, lassos.drifting = lassos.drifting[:_MOST_DRIFTING], []
+            for is_sure in (True, False):
+                arcs = [arc for arc in lassos.arcs if not (is_sure and arc.arrival.case.unsure)]
+                for kept in dict.fromkeys([tuple(arc for arc in arcs if not _is_slow(arc.action)), tuple(arcs)]):
+                    for part in lassos.components(list(kept)):
+                        yield from self._through_each_rule(lassos, part)
+            for path in drifting:
+                for part in lassos.components(path):
+                    yield from self._through_each_rule(lassos, part, whole=path)
+            parties = filter(None, (party_of(self.system, each) for each in self.core))
+            if not any(self.is_wanted(Fault((each,), manner="fast"), True) for each in parties):
+                return
+
+    def confirmed(self, model: AbstractModel, fault: Fault, state: AbstractState) -> tuple[Fault, Shown]:
+        cycle = self._lassos[state]
+        replay = Replay(model, state.path())
+        first, last = replay.marks[cycle[0].source], replay.marks[state]
+        example = replay.scenario
+        moves, stores = example.moves[first:last], [replay.run.stores[first], replay.run.store]
+        for _ in range(2):
+            if not replay.again(moves):
+                raise SpuriousError(replay.blamed)
+            stores.append(replay.run.store)
+        values = [replay.values_in(store) for store in stores]
+        if not (any(one == other for one, other in pairwise(values)) or _repeats(model, cycle, *values[-2:])):
+            raise SpuriousError(replay.blamed)
+        self.cycles[fault] = [arc.action for arc in cycle if arc.action in self._cores and arc.action]
+        # Wakings that pile up in the cycle are as real as those that it takes up.
+        unknowns = tuple(each for each in self.unknowns(replay, state) if each != OVERFLOW)
+        return fault, Shown(example, unknowns=unknowns)
+
+    def _is_ranked(self, exact: AbstractModel) -> bool:
+        """Whether every cycle ends even if the counters may have any values."""
+        model = AbstractModel(
+            self.system, exact.cone, exact.monitor, exact.precision, exact.evaluator.most_effort, forgetful=True
+        )
+        lassos = Lassos(self.graph(model), self.core)
+        try:
+            for _ in lassos.stages():
+                pass
+        except EffortError:
+            return False
+        return not any(lassos.components(lassos.arcs))
+
+    def _through_each_rule(
+        self, lassos: Lassos, part: Arcs, whole: Arcs | None = None
+    ) -> Iterator[tuple[Fault, AbstractState]]:
+        earliest: dict[Ref, Arc] = {}
+        for arc in sorted(part, key=lambda arc: arc.source.depth):
+            if arc.action in self.core and arc.action and (party := party_of(self.system, arc.action)):
+                earliest.setdefault(party, arc)
+        for party, arc in earliest.items():
+            if not self.is_wanted(Fault((party,), manner="fast"), True):
+                continue
+            cycle = whole or lassos.cycle(part, arc)
+            if self._counts(cycle):
+                self._lassos[state := unrolled(cycle)] = cycle
+                seconds = sum(
+                    each.action.timer.seconds or 0
+                    for each in cycle
+                    if each.action and each.action.timer and each.action in self.core
+                )
+                yield Fault((party,), manner="slow" if seconds >= SLOW_S else "fast"), state
+
+    def _counts(self, cycle: Arcs) -> bool:
+        """Machines that only answer each other are no loop of rules."""
+        return any(arc.action in self.core and arc.action and arc.action.rule for arc in cycle)
+
+
+class Loops:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._system = system = ledger.system
+        self._named: dict[Ref, tuple[bool, bool]] = {}  # Whether its loop is certain, and whether it is fast.
+        self._findings: list[tuple[list[Action], Fault, Shown]] = []
+        self.cores = [core for core in system.graph.feedback(system.graph.actions.values()) if self._may_loop(core)]
+        for rule in (each for core in self.cores for each in self._rules(core)):
+            ledger.waiting[rule] += 1
+
+    def run(self) -> None:
+        ledger = self._ledger
+        for core in self.cores:
+            if ledger.is_late:
+                return
+            ledger.tell("Looking for loops")
+            if any(self._is_wanted(Fault((each,), manner="fast"), True) for each in self._parties(core)):
+                self._ask(core)
+            for rule in self._rules(core):
+                ledger.waiting[rule] -= 1
+
+    def _ask(self, core: list[Action]) -> None:
+        question = LoopQuestion(self._system, core, [each for group in self.cores for each in group])
+        question.is_wanted = self._is_wanted
+        question.on_shown = lambda fault, shown: self._keep(question.cycles[fault], fault, shown)
+        self._findings = []
+        answer = Refinement(question).run()
+        for actions, fault, shown in self._findings:
+            if any(self._named[each] == _grade(fault, shown) for each in self._parties(actions)):
+                self._report(actions, fault, shown)
+        doubted = self._parties(core) if answer.gave_up else [each.parties[0] for each in answer.open.values()]
+        if rules := [each.id for each in doubted if each.kind == "rule" and self._named.get(each) != (True, True)]:
+            self._ledger.leave_open("limit", "It could not be decided whether the rules can go on for ever.", rules)
+
+    def _is_wanted(self, fault: Fault, is_sure: bool) -> bool:
+        known = self._named.get(fault.parties[0])
+        return known is None or (is_sure, fault.manner == "fast") > known
+
+    def _keep(self, actions: list[Action], fault: Fault, shown: Shown) -> None:
+        grade = _grade(fault, shown)
+        if any(
+            grade > self._named.get(each, (False, False)) or each not in self._named for each in self._parties(actions)
+        ):
+            self._findings.append((actions, fault, shown))
+        for party in self._parties(actions):
+            self._named[party] = max(self._named.get(party, grade), grade)
+
+    def _report(self, actions: list[Action], fault: Fault, shown: Shown) -> None:
+        ledger, parties = self._ledger, self._parties(actions)
+        names = {each.name for each in actions}
+        causes = (link.cause for each in actions for link in each.links if link.target in names)
+        variable = next((each for each in causes if isinstance(each, Var)), None)
+        if all(each.kind == "resume" for each in actions) and len(parties) == 1:
+            deed = "repeats its steps without a wait"
+        else:
+            deed = "keep starting each other" if len(parties) > 1 else "keeps starting itself"
+        through = f" through {show_variable(variable)}" if variable else ""
+        who = listing([*map(ledger.title, parties)])
+        message = f"{occasion(shown.example, first=True)}, {who} {deed}{through}, for ever."
+        ledger.add("loop", message, parties, variable, shown, "warning" if fault.manner == "slow" else None)
+
+    def _may_loop(self, core: list[Action]) -> bool:
+        """Loops of level-triggered rules and machines alone have a search of their own, unless an effect is undone."""
+        system = self._system
+        if not any(each.rule in system.sources.automations.each for each in core):
+            return any(each.rule and not system.undone.isdisjoint(each.provides) for each in core)
+        started = {each.rule for each in core if each.kind in ("start", "lazy")}
+        clocks = {
+            each for each in core if each.timer and (each.rule not in started or system.rules[each.rule].countdown)
+        }
+        rest = [each for each in core if each not in clocks and each.kind != "summary"]
+        return len(rest) == len(core) or any(map(self._may_loop, system.graph.feedback(rest)))
+
+    def _parties(self, actions: Sequence[Action]) -> list[Ref]:
+        return list(dict.fromkeys(filter(None, (party_of(self._system, each) for each in actions))))
+
+    def _rules(self, core: list[Action]) -> list[str]:
+        return [each.id for each in self._parties(core) if each.kind == "rule"]
+
+
+def party_of(system: System, action: Action) -> Ref | None:
+    """Whom a loop names for the action. The world's own processes are not named."""
+    if action.kind == "machine":
+        return Ref("machine", action.command.fired[0].owner)
+    rule = system.rules.get(action.rule)
+    return Ref("rule", rule.origin or rule.id) if rule and not rule.passive else None
+
+
+def _grade(fault: Fault, shown: Shown) -> tuple[bool, bool]:
+    return not shown.unknowns, fault.manner == "fast"
+
+
+def _is_slow(action: Action | None) -> bool:
+    return bool(action and action.timer and (action.timer.seconds or 0) >= SLOW_S)
+
+
+def _repeats(model: AbstractModel, cycle: Arcs, before: dict[Var, Value], after: dict[Var, Value]) -> bool:
+    """Whether the cycle goes the same way after any number of further rounds, each of which adds the same amounts."""
+    evaluator, system = model.evaluator, model.system
+    moved = [var for var in after if after[var] != before[var]]
+    if not all(before[var].is_number and after[var].is_number and var.scope != "hidden" for var in moved):
+        return False
+    system.declarations[_ROUNDS.var] = _ROUNDS
+    rounds = f"x({evaluator.slot(_ROUNDS.var)})"
+
+    def term(var: Var, extra: Number) -> str:
+        step = after[var].data - before[var].data
+        return f"n(sum({after[var].data + extra * step},product({step},{rounds})))"
+
+    case = Valuation({})
+    for var, value in after.items():
+        evaluator.put(case, evaluator.slot(var), term(var, 0) if var in moved else evaluator.encoder.value(value))
+    for step in (arc.arrival.step for arc in cycle if arc.arrival.step.command):
+        assert step.command is not None
+        compiled = model.compiled(step.command, step.action)
+        holding, failing = compiled.guard(case)
+        if failing or len(cases := compiled.run(holding)) != 1:
+            return False
+        (case,) = cases
+        for slot in compiled.choices:
+            case.values.pop(slot, None)
+    for var, value in after.items():
+        case.values[evaluator.slot(_AFTER)] = term(var, 1) if var in moved else evaluator.encoder.value(value)
+        if var.scope != "hidden" and evaluator.test(Compare("differs", var, _AFTER))(case.fork())[0]:
+            return False
+    return True

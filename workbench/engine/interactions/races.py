@@ -1,0 +1,317 @@
+"""Races: one outside event leads, at one instant, to two writes that disagree."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import combinations
+
+from workbench.engine.abstraction.evaluation import Evaluator, Valuation
+from workbench.engine.abstraction.monitors import Fault, Monitor
+from workbench.engine.abstraction.refinement import Question, Refinement
+from workbench.engine.abstraction.system import System
+from workbench.engine.interactions.findings import Ledger, occasion, written
+from workbench.ir.coincidence import Coincidences, Contest, may_differ
+from workbench.ir.cones import Cone
+from workbench.ir.dependencies import Action
+from workbench.ir.observations import Pushed, Requested, RunChanged, are_compatible
+from workbench.language.printing import show_variable
+from workbench.model.expressions import UNSET, Compare, Expr, Value, Var, constant
+from workbench.model.findings import FindingKind
+from workbench.model.footprints import writes
+from workbench.model.outcomes import Shown
+from workbench.model.plain import Observation, PlainStep, branch, is_numeric
+from workbench.model.refs import Ref
+from workbench.model.rules import Variable
+from workbench.model.steps import Write
+
+_EARLIER = "earlier run"
+
+
+class RaceMonitor(Monitor):
+    """Keeps each party's last write of the instant. With `one_rule`, the parties are two runs of that rule.
+
+    A race on one of the `causes` ends a run, since a clash on the target would only follow from it.
+    """
+
+    def __init__(
+        self, system: System, target: Var, causes: Collection[Var], actions: Iterable[Action], one_rule: str = ""
+    ) -> None:
+        super().__init__()
+        self.keys = {("requests", var) for var in (target, *causes)} | ({("runs", one_rule)} if one_rule else set())
+        self._system = system
+        self._target = target
+        self._one_rule = one_rule
+        self._cells: dict[tuple[Var, Ref], tuple[Var, Var]] = {}  # The manner of the write, and its value.
+        self._computed: dict[Var, list[Var]] = defaultdict(list)
+        self._parties: dict[int, tuple[Var, Ref]] | None = None
+        self._values: dict[int, int] = {}
+        for action in actions:
+            for var in (target, *causes):
+                for request in action.requests.get(var, ()):
+                    self._add(var, request.party, request)
+                    if one_rule:
+                        self._add(var, _earlier(request.party), request)
+
+    def follow(self, observation: Observation) -> Sequence[PlainStep]:
+        if isinstance(observation, RunChanged):
+            is_new = observation.stage == "started" and observation.rule == self._one_rule
+            return list(self._handed_on()) if is_new else []
+        if (
+            not isinstance(observation, Requested | Pushed)
+            or (observation.target, observation.party) not in self._cells
+        ):
+            return ()
+        manner, value = self._cells[observation.target, observation.party]
+        if isinstance(observation, Pushed):
+            return [Write(manner, constant("raises" if observation.rises else "lowers"))]
+        return [Write(manner, constant(observation.manner)), Write(value, observation.value)]
+
+    def conditions(self) -> Iterator[Expr]:
+        for (var, _), (_, value) in self._cells.items():
+            yield from (Compare("!=", value, each) for each in self._computed[var][:1])
+
+    def faults(self, evaluator: Evaluator, case: Valuation, action: Action | None) -> Iterator[tuple[Fault, Valuation]]:
+        for fault, test in self._clashes(evaluator, case, of_target=True):
+            yield from ((fault, part) for part in evaluator.test(test)(case.fork())[0][:1])
+
+    def ends_the_run(self, evaluator: Evaluator, case: Valuation, action: Action | None) -> bool:
+        clashes = (*self._clashes(evaluator, case, of_target=True), *self._clashes(evaluator, case, of_target=False))
+        errors = (test for fault, test in clashes if fault.manner == "clash" and not is_arbitrated(self._system, fault))
+        return any(not evaluator.test(test)(case.fork())[1] for test in errors)
+
+    def values(self, fault: Fault) -> tuple[Var, ...]:
+        cells = [self._cells[self._target, party] for party in fault.parties]
+        return tuple(manner if fault.manner == "pushes" else value for manner, value in cells)
+
+    def _add(self, var: Var, party: Ref, request: Requested | Pushed) -> None:
+        if (var, party) not in self._cells:
+            manner, value = (Var("state", f"race {party!r}", f"{part} {var!r}") for part in ("manner", "value"))
+            self._cells[var, party] = manner, value
+            self.transient |= {manner: UNSET, value: UNSET}
+            if is_numeric(var, self._system.network.declarations):
+                self._system.network.declarations[value] = Variable(value, "number")
+        if isinstance(request, Requested) and not isinstance(request.value, Value):
+            self._computed[var].append(self._cells[var, party][1])
+
+    def _handed_on(self) -> Iterator[PlainStep]:
+        for (var, party), cells in self._cells.items():
+            if party.owner != _EARLIER:
+                moved = zip(self._cells[var, _earlier(party)], cells, strict=True)
+                steps = [step for old, new in moved for step in (Write(old, new), Write(new, UNSET))]
+                yield branch(Compare("!=", cells[0], constant("")), steps)
+
+    def _clashes(self, evaluator: Evaluator, case: Valuation, of_target: bool) -> Iterator[tuple[Fault, Expr]]:
+        """The pairs of writes of which the last step has made one, each with the test that they disagree."""
+        if self._parties is None:
+            self._parties = {evaluator.slot(manner): key for key, (manner, _) in self._cells.items()}
+            self._values = {evaluator.slot(value): evaluator.slot(manner) for manner, value in self._cells.values()}
+        fresh = {self._values.get(slot, slot) for slot in case.changed} & self._parties.keys()
+        made = [slot for slot in case.values if slot in self._parties] if fresh else []
+        for one, other in combinations(sorted(made, key=fresh.__contains__), 2):
+            (var, ours), (same, theirs) = self._parties[one], self._parties[other]
+            if other not in fresh or var != same or (var == self._target) != of_target:
+                continue
+            if self._one_rule and ours.id != theirs.id:
+                continue
+            manners = {evaluator.encoder.read(str(case.values[slot])).data for slot in (one, other)}
+            if manners == {"raises", "lowers"}:
+                yield Fault((ours, theirs), var, "pushes"), constant(True)
+            elif manners != {"adds"} and manners.isdisjoint(("raises", "lowers")):
+                test = Compare("differs", self._cells[var, ours][1], self._cells[var, theirs][1])
+                yield Fault((ours, theirs), var, "toggles" if manners == {"toggles"} else "clash"), test
+
+
+class RaceQuestion(Question):
+    def __init__(self, system: System, contest: Contest, one_rule: str = "") -> None:
+        super().__init__(system, contest.writers, contest.roots)
+        self.contest = contest
+        self.always = [each for each in contest.writers if each.kind == "lazy"]
+        self._one_rule = one_rule
+
+    def monitor(self, cone: Cone | None) -> Monitor:
+        target, writers = self.contest.variable, self.contest.writers
+        if cone is None or self._one_rule:
+            return RaceMonitor(self.system, target, (), writers, self._one_rule)
+        parties: dict[Var, set[Ref | None]] = defaultdict(set)
+        for action in cone.steps:
+            for var in action.requests:
+                parties[var] |= {action.party} if var in cone.needed and var != target else set()
+        return RaceMonitor(self.system, target, [var for var, each in parties.items() if len(each) > 1], cone.steps)
+
+
+class Races:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._system = system = ledger.system
+        self._found: dict[object, tuple[Fault, Shown, Contest]] = {}
+        self._open: dict[object, Fault] = {}
+        automations = system.sources.automations.each
+        contests = [(each, "") for each in Coincidences(system.graph, automations).contests(system.roots)]
+        # A finding names a state rather than another property, so states are asked about first.
+        self.questions = sorted(
+            [*contests, *self._within_one_rule()], key=lambda each: each[0].variable.name != "state"
+        )
+        for contest, _ in self.questions:
+            for rule in rules_of(contest.writers):
+                ledger.waiting[rule] += 1
+
+    def run(self) -> None:
+        ledger = self._ledger
+        for contest, one_rule in self.questions:
+            if ledger.is_late:
+                break
+            ledger.tell("Looking for races")
+            if one_rule or not self._is_known(contest):
+                self._ask(contest, one_rule)
+            for rule in rules_of(contest.writers):
+                ledger.waiting[rule] -= 1
+        for fault, shown, contest in self._found.values():
+            if shown.unknowns:
+                self._report(fault, shown, contest)
+        for fault in (each for identity, each in self._open.items() if identity not in self._found):
+            self._leave_open(fault.variable, [each.id for each in fault.parties if each.kind == "rule"])
+
+    def _ask(self, contest: Contest, one_rule: str) -> None:
+        question = RaceQuestion(self._system, contest, one_rule)
+        question.is_wanted = self._is_wanted
+        question.on_shown = lambda fault, shown: self._keep(fault, shown, contest)
+        answer = Refinement(question).run()
+        self._open |= {identity: fault for identity, fault in answer.open.items() if fault.manner != "toggles"}
+        if answer.gave_up:
+            self._leave_open(contest.variable, rules_of(contest.writers))
+
+    def _keep(self, fault: Fault, shown: Shown, contest: Contest) -> None:
+        if not shown.unknowns:
+            self._report(fault, shown, contest)
+        if not shown.unknowns or fault.identity not in self._found:
+            self._found[fault.identity] = fault, shown, contest
+
+    def _is_wanted(self, fault: Fault, is_sure: bool) -> bool:
+        """One finding for each pair: a certain race before a possible one."""
+        rules, automations = self._system.rules, self._system.sources.automations.each
+        if not any(each.kind == "rule" and (each.id in automations or each.id not in rules) for each in fault.parties):
+            return False
+        known = self._found.get(fault.identity)
+        if known and not (is_sure and known[1].unknowns):
+            return False
+        return not self._ledger.would_fold(self._kind(fault), fault.variable, fault.parties)
+
+    def _is_known(self, contest: Contest) -> bool:
+        parties = dict.fromkeys(filter(None, (each.party for each in contest.writers)))
+        if len(parties) > 8:
+            return False
+        faults = (Fault(pair, contest.variable, "clash") for pair in combinations(parties, 2))
+        return not any(self._is_wanted(fault, True) for fault in faults)
+
+    def _leave_open(self, variable: Var | None, rules: Iterable[str]) -> None:
+        name = show_variable(variable) if variable else "a variable"
+        self._ledger.leave_open("limit", f"It could not be decided whether the rules race on {name}.", rules)
+
+    def _kind(self, fault: Fault) -> FindingKind:
+        assert fault.variable is not None
+        if fault.manner == "toggles":
+            return "redundant"
+        rules = self._system.project.rules if self._system.project.effects else ()
+        own = (
+            [each for each in rules if party.id in (each.id, each.origin)]
+            for party in fault.parties
+            if party.kind == "rule"
+        )
+        is_effect = rules and any(all(fault.variable not in writes(rule) for rule in listed) for listed in own)
+        return "env_conflict" if is_effect or fault.variable.scope == "env" else "state_conflict"
+
+    def _report(self, fault: Fault, shown: Shown, contest: Contest) -> None:
+        ledger, variable = self._ledger, contest.variable
+        if self._is_reversed(fault, contest):
+            fault, shown = (
+                fault._replace(parties=fault.parties[::-1]),
+                Shown(shown.example, shown.values[::-1], shown.unknowns),
+            )
+        when, name = occasion(shown.example), show_variable(variable)
+        first, second = map(ledger.title, fault.parties)
+        requests = [each for writer in contest.writers for each in writer.requests[variable]]
+        constants = {each.value for each in requests if isinstance(each, Requested)}
+        ours, theirs = (written(value, value in constants) for value in shown.values)
+        is_one_rule = fault.parties[0].id == fault.parties[1].id
+        if fault.manner == "pushes":
+            told = f"{first} {shown.values[0].data} {name} and {second} {shown.values[1].data} it."
+        elif fault.manner == "toggles":
+            both = (
+                f"two triggers start {first}, which toggles {name} twice"
+                if is_one_rule
+                else f"{first} and {second} both toggle {name}"
+            )
+            told = f"{both}, so it ends up as it was."
+        elif is_one_rule:
+            runs = f"one run sets {name} to {ours} and the other to {theirs}"
+            told = f"two triggers start {first}, and {runs} at the same instant."
+        else:
+            told = f"{first} sets {name} to {ours} and {second} sets it to {theirs} at the same instant."
+        if is_arbitrated(self._system, fault):
+            ledger.add(
+                self._kind(fault), f"{when}, {told} Priority settles it.", fault.parties, variable, shown, "info"
+            )
+        else:
+            ledger.add(self._kind(fault), f"{when}, {told}", fault.parties, variable, shown)
+
+    def _is_reversed(self, fault: Fault, contest: Contest) -> bool:
+        """The cause comes first, and otherwise the one that the project has first."""
+        graph = self._system.graph
+        ours, theirs = ([each for each in contest.writers if each.party == party] for party in fault.parties)
+        if not (ours and theirs):
+            return False
+        leads, follows = (
+            not graph.downstream(one).keys().isdisjoint(other) for one, other in ((ours, theirs), (theirs, ours))
+        )
+        if leads != follows:
+            return follows
+        order = self._system.order
+        return order.get(fault.parties[0].id, len(order)) > order.get(fault.parties[1].id, len(order))
+
+    def _within_one_rule(self) -> Iterator[tuple[Contest, str]]:
+        """One change or event that meets two triggers of a rule."""
+        graph = self._system.graph
+        for rule, actions in graph.by_rule.items():
+            if len(self._system.rules[rule].on) < 2 or self._system.rules[rule].passive:
+                continue
+            entries = {each.name for each in actions if each.kind == "start" or (each.timer and not each.timer.is_wait)}
+            wakers = dict.fromkeys(
+                waker for name in sorted(entries) for waker in graph.predecessors(graph.actions[name])
+            )
+            ticks = [each for each in wakers if each.moment]
+            groups = [[each] for each in wakers if each.rule != rule and not each.moment] + ([ticks] if ticks else [])
+            for group in groups:
+                links = [link for waker in group for link in waker.links if link.target in entries]
+                pairs = [
+                    (one, other)
+                    for one, other in combinations(links, 2)
+                    if (one.cause == other.cause or group[0].kind == "stimulus")
+                    and (one.target != other.target or not group[0].rule)
+                    and are_compatible(one.demands, other.demands)
+                ]
+                met = dict.fromkeys(graph.actions[link.target] for pair in pairs for link in pair)
+                writers = [each for each in graph.downstream(met) if each.rule == rule and each.kind != "summary"]
+                roots = (
+                    tuple(each for each in graph.upstream(group) if each.kind not in ("start", "resume"))
+                    if group[0].kind in ("start", "resume")
+                    else tuple(group)
+                )
+                for var in dict.fromkeys(var for each in writers for var in each.requests):
+                    requests = [request for each in writers for request in each.requests.get(var, ())]
+                    if may_differ(requests, requests):
+                        yield Contest(var, roots, tuple(each for each in writers if var in each.requests)), rule
+
+
+def rules_of(actions: Iterable[Action]) -> list[str]:
+    """The authors' rules in whose names they write."""
+    return list(dict.fromkeys(party.id for each in actions if (party := each.party) and party.kind == "rule"))
+
+
+def is_arbitrated(system: System, fault: Fault) -> bool:
+    if not system.project.settings.priority_arbitrates:
+        return False
+    rules = [system.rules.get(each.id) if each.kind == "rule" else None for each in fault.parties]
+    return len({each.priority for each in rules if each}) > 1
+
+
+def _earlier(party: Ref) -> Ref:
+    return Ref(party.kind, party.id, _EARLIER)

@@ -1,0 +1,217 @@
+"""Delayed writes that land although something newer has happened."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+from typing import NamedTuple
+
+from workbench.engine.abstraction.evaluation import Evaluator, Valuation
+from workbench.engine.abstraction.monitors import Fault, Monitor
+from workbench.engine.abstraction.refinement import Effort, Question, Refinement
+from workbench.engine.abstraction.system import System
+from workbench.engine.interactions.findings import Ledger, written
+from workbench.ir.coincidence import may_differ
+from workbench.ir.cones import Cone
+from workbench.ir.dependencies import Action
+from workbench.ir.observations import Requested, RunChanged, TimerExpired, TimerStarted
+from workbench.language.printing import show_variable
+from workbench.model.events import DAILY, Event
+from workbench.model.expressions import FALSE, TRUE, UNSET, Compare, Expr, Value, Var, all_of, constant
+from workbench.model.outcomes import Shown
+from workbench.model.plain import Observation, PlainStep, branch
+from workbench.model.refs import Ref
+from workbench.model.steps import Write
+
+TOTAL_EFFORT = 600_000
+_MOST_VARIABLES = 2
+_SELDOM = (DAILY, "homeassistant.shutdown")
+
+# A wait counts from the next instant on, since what its own event sets off is no news to it.
+_SLEEP, _AWAKE, _DOZING, _ASLEEP = Var("state", "stale", "sleep"), *map(constant, ("awake", "dozing", "asleep"))
+_NEWS, _ASKED, _ENDED, _WROTE, _LATE = (
+    Var("state", "stale", each) for each in ("news", "asked", "ended", "wrote", "late")
+)
+
+
+class Suspicion(NamedTuple):
+    """As a wait of the `sleeper` ends, `late` writes the variable. The news is a rival's write, or a trigger."""
+
+    sleeper: str
+    late: Ref
+    variable: Var
+    rival: Ref | None = None
+    repeated: str = ""  # The rule whose trigger comes again.
+
+
+class StaleMonitor(Monitor):
+    def __init__(self, system: System, suspicion: Suspicion) -> None:
+        super().__init__()
+        self._suspicion = suspicion
+        self._waits = {each.name for each in waits_of(system, suspicion.sleeper)}
+        self._has_one_trigger = suspicion.repeated and len(system.rules[suspicion.repeated].on) == 1
+        self.keys = {
+            ("requests", suspicion.variable),
+            *(("runs", each) for each in (suspicion.sleeper, suspicion.repeated)),
+        }
+        self.keys |= {("expires", name) for name in self._waits}
+        self.lasting = {_SLEEP: _AWAKE, _NEWS: FALSE, _ASKED: UNSET}
+        self.transient = {_ENDED: FALSE, _WROTE: FALSE, _LATE: UNSET}
+        self.at_rest = [branch(_is(_AWAKE), _FORGET, [Write(_SLEEP, _ASLEEP)])]
+
+    def follow(self, observation: Observation) -> Sequence[PlainStep]:
+        suspicion = self._suspicion
+        news = branch(_is(_ASLEEP), [Write(_NEWS, TRUE)])
+        match observation:
+            case TimerStarted(name) if name in self._waits:
+                return [branch(_is(_AWAKE), [Write(_SLEEP, _DOZING)])]
+            case TimerExpired(name) if name in self._waits:
+                return [Write(_ENDED, TRUE), Write(_SLEEP, _AWAKE)]
+            case RunChanged(suspicion.sleeper, "released" | "cancelled"):
+                return [Write(_SLEEP, _AWAKE), Write(_ENDED, FALSE), *_FORGET]
+            case RunChanged(rule, stage) if rule == suspicion.repeated and stage in ("started", "dropped", "queued"):
+                return [news] if stage != "started" or rule == suspicion.sleeper else []
+            case RunChanged(rule, "declined") if rule == suspicion.repeated and self._has_one_trigger:
+                return [news]
+            case Requested(party, suspicion.variable, value):
+                steps: list[PlainStep] = []
+                if party == suspicion.rival:
+                    steps.append(branch(_is(_ASLEEP), [Write(_NEWS, TRUE), Write(_ASKED, value)]))
+                if party == suspicion.late:
+                    steps.append(branch(Compare("==", _ENDED, TRUE), [Write(_WROTE, TRUE), Write(_LATE, value)]))
+                return steps
+        return ()
+
+    def conditions(self) -> list[Expr]:
+        return [Compare("differs", _LATE, _ASKED)]
+
+    def faults(self, evaluator: Evaluator, case: Valuation, action: Action | None) -> Iterator[tuple[Fault, Valuation]]:
+        if evaluator.slot(_WROTE) in case.changed:
+            tests = [Compare("==", _NEWS, TRUE), *(self.conditions() if self._suspicion.rival else ())]
+            fault = Fault((self._suspicion.late,), self._suspicion.variable)
+            yield from ((fault, part) for part in evaluator.test(all_of(tests))(case.fork())[0][:1])
+
+    def values(self, fault: Fault) -> tuple[Var, ...]:
+        return (_LATE, _ASKED) if self._suspicion.rival else (_LATE,)
+
+
+class StaleQuestion(Question):
+    effort = Effort(0, 12_000)
+    needs_proof = False
+    starts_anywhere = False
+
+    def __init__(self, system: System, suspicion: Suspicion) -> None:
+        graph = system.graph
+        waits = waits_of(system, suspicion.sleeper)
+        requesting = graph.providers["requests", suspicion.variable]
+        after = graph.downstream(waits, at_once=True)
+        late = [each for each in requesting if each.party == suspicion.late and each in after]
+        between = [each for each in graph.upstream(late) if each in after]
+        rival = [each for each in requesting if each.party == suspicion.rival]
+        seeds = [*graph.by_rule[suspicion.sleeper], *graph.by_rule.get(suspicion.repeated, ()), *between, *rival]
+        super().__init__(system, seeds, ())
+        self.pool = dict.fromkeys(seeds)
+        self._monitor = StaleMonitor(system, suspicion)
+
+    def monitor(self, cone: Cone | None) -> Monitor:
+        return self._monitor
+
+
+def find_stale_writes(ledger: Ledger, needs_proof: bool) -> None:
+    """Every wait gets its first question before any gets its second, for as long as the effort lasts."""
+    spent, found = 0, set[tuple[Ref, object]]()
+    for suspicion in (each for turn in zip_longest(*_suspicions(ledger.system)) for each in turn if each):
+        pair = suspicion.late, suspicion.rival
+        if pair in found or (suspicion.repeated and _party(ledger.system, suspicion.repeated), None) in found:
+            continue
+        parties = list(filter(None, pair))
+        if ledger.is_late or (spent > TOTAL_EFFORT and not needs_proof):
+            if needs_proof:
+                ledger.leave_open("timeout", "The time limit was reached.", [each.id for each in parties])
+            continue
+        ledger.tell("Looking for stale writes")
+        question = StaleQuestion(ledger.system, suspicion)
+        if needs_proof:
+            question.needs_proof, question.effort = True, Effort()
+        answer = Refinement(question).run()
+        spent += answer.effort
+        for _, shown in answer.shown.values():
+            found.add(pair)
+            _report(ledger, suspicion, shown)
+        if needs_proof and not answer.shown and (answer.gave_up or answer.open):
+            message = (
+                f"It could not be decided whether a delayed write to {show_variable(suspicion.variable)} is stale."
+            )
+            ledger.leave_open("limit", message, [each.id for each in parties if each.kind == "rule"])
+
+
+def waits_of(system: System, rule: str) -> list[Action]:
+    return [each for each in system.graph.by_rule[rule] if each.timer and each.timer.is_wait]
+
+
+def _suspicions(system: System) -> Iterator[list[Suspicion]]:
+    graph = system.graph
+    for sleeper in graph.by_rule:
+        delayed: dict[tuple[Ref, Var], list[Requested]] = defaultdict(list)
+        for action in graph.downstream(waits_of(system, sleeper), at_once=True):
+            for var, requests in action.requests.items() if action.kind in ("start", "resume") else ():
+                for request in (each for each in requests if isinstance(each, Requested) and each.manner != "adds"):
+                    delayed[request.party, var].append(request)
+        own, repeating = _party(system, sleeper), list(_repeating(system, sleeper)) if delayed else []
+        listed: dict[object, list[Suspicion]] = defaultdict(list)
+        for (late, var), values in sorted(delayed.items(), key=lambda each: each[0][1].name != "state"):
+            for rule in (each for each in repeating if late in (own, _party(system, each))):
+                listed[late, rule].append(Suspicion(sleeper, late, var, repeated=rule))
+            rivals = (each for each in graph.providers["requests", var] if may_differ(values, each.requests[var]))
+            for rival in dict.fromkeys(each.party for each in rivals):
+                if rival != own or (late == own and system.rules[sleeper].origin and system.rules[sleeper].passive):
+                    listed[late, rival].append(Suspicion(sleeper, late, var, rival))
+        turns = zip_longest(*(each[:_MOST_VARIABLES] for each in listed.values()))
+        yield [each for turn in turns for each in turn if each]
+
+
+def _repeating(system: System, sleeper: str) -> Iterator[str]:
+    """The rules whose trigger can come again without ending the wait: its own, and those that wait for it."""
+    graph, rule = system.graph, system.rules[sleeper]
+    starters = {
+        each.rule for action in graph.by_rule[sleeper] if action.kind == "start" for each in graph.predecessors(action)
+    }
+    released = {
+        each.rule for each in graph.downstream(waits_of(system, sleeper), at_once=True) if each.kind == "resume"
+    }
+    callers = (
+        [system.rules[each] for each in sorted(starters & released - {sleeper, ""})] if rule.mode == "restart" else []
+    )
+    for each in (rule, *(caller for caller in callers if caller.mode in ("single", "queued"))):
+        is_seldom = all(isinstance(trigger, Event) and trigger.name in _SELDOM for trigger in each.on)
+        if not (is_seldom or each.passive) and (each.mode != "restart" or each.when != TRUE):
+            yield each.id
+
+
+def _report(ledger: Ledger, suspicion: Suspicion, shown: Shown) -> None:
+    system, (sleeper, late, variable, rival, repeated) = ledger.system, suspicion
+    requests = (each for action in system.graph.providers["requests", variable] for each in action.requests[variable])
+    constants = {each.value for each in requests if isinstance(each, Requested) and isinstance(each.value, Value)}
+    stale, *newer = (written(value, value in constants) for value in shown.values)
+    own = _party(system, sleeper)
+    when = "After a wait" if own == late else f"After a wait in {ledger.title(own)}"
+    if rival:
+        news = f"{'it' if rival == late else ledger.title(rival)} has set it to {newer[0]} in the meantime"
+        parties = [late, rival]
+    else:
+        again = _party(system, repeated)
+        subject = "it" if again == late else ledger.title(again)
+        news = f"{subject} has been triggered again in the meantime, which does not cancel the run"
+        parties = [again, late]
+    message = f"{when}, {ledger.title(late)} sets {show_variable(variable)} to {stale}, although {news}."
+    ledger.add("stale_override", message, parties, variable, shown)
+
+
+def _party(system: System, rule: str) -> Ref:
+    return Ref("rule", system.rules[rule].origin or rule)
+
+
+def _is(sleep: Value) -> Expr:
+    return Compare("==", _SLEEP, sleep)
+
+
+_FORGET = [Write(_NEWS, FALSE), Write(_ASKED, UNSET)]

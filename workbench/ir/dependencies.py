@@ -1,0 +1,157 @@
+"""The dependency graph of the transition system: what each action wakes, after how long, and what it touches."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from fractions import Fraction
+from typing import Literal, NamedTuple, TypeAlias
+
+from workbench.ir.commands import Command
+from workbench.ir.footprint import Footprint
+from workbench.ir.observations import (
+    Demands,
+    Pushed,
+    Reported,
+    Requested,
+    RunChanged,
+    TimerExpired,
+    TimerStarted,
+    Woken,
+)
+from workbench.ir.tasks import Stimulus, Timer
+from workbench.model.events import At, Every
+from workbench.model.expressions import Var
+from workbench.model.graphs import strong_components
+from workbench.model.plain import Observation
+from workbench.model.refs import Ref
+
+# The first four are tasks. A `machine` stands for all its transitions, and a `tick` for a moment of the calendar.
+ActionKind: TypeAlias = Literal["start", "resume", "lazy", "summary", "machine", "expiry", "stimulus", "tick"]
+# A variable, or the subject of an observation.
+Key: TypeAlias = Hashable
+
+
+class Link(NamedTuple):
+    """One action can set off another: in the same instant, after a delay, or with None after an unknown time."""
+
+    target: str
+    delay: Fraction | int | None
+    cause: Var | str = ""
+    demands: Demands = ()
+
+
+class Action:
+    def __init__(
+        self,
+        name: str,
+        kind: ActionKind,
+        command: Command,
+        rule: str = "",
+        *,
+        flag: Var | None = None,
+        timer: Timer | None = None,
+        stimulus: Stimulus | None = None,
+        moment: At | Every | None = None,
+    ) -> None:
+        self.name = name
+        self.kind = kind
+        self.command = command
+        self.rule = rule
+        self.flag = flag
+        self.timer = timer
+        self.stimulus = stimulus
+        self.moment = moment
+        footprint = Footprint.of([command])
+        self.read = footprint.read
+        self.provides: set[Key] = {*footprint.written, *map(key_of, footprint.observations)}
+        self.requests: dict[Var, list[Requested | Pushed]] = defaultdict(list)
+        self.reports: list[Reported] = []
+        self.links: list[Link] = []
+        for each in footprint.observations:
+            if isinstance(each, Woken):
+                self.links.append(Link(each.task, 0, each.cause, each.demands))
+            elif isinstance(each, TimerStarted):
+                self.links.append(Link(each.timer, each.seconds, each.cause, each.demands))
+            elif isinstance(each, Requested | Pushed):
+                self.requests[each.target].append(each)
+            elif isinstance(each, Reported):
+                self.reports.append(each)
+        if kind != "stimulus":  # Two equal links of a stimulus are two triggers that it meets.
+            self.links = list(dict.fromkeys(self.links))
+
+    @property
+    def party(self) -> Ref | None:
+        """The rule or machine in whose name it writes."""
+        return next((each[0].party for each in self.requests.values()), None)
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} {self.name}>"
+
+
+def key_of(observation: Observation) -> Key:
+    match observation:
+        case Woken(name) | TimerStarted(name):
+            return "starts", name
+        case Requested(target=target) | Pushed(target=target):
+            return "requests", target
+        case RunChanged(rule):
+            return "runs", rule
+        case TimerExpired(name):
+            return "expires", name
+    return None
+
+
+class DependencyGraph:
+    def __init__(self, actions: Iterable[Action]) -> None:
+        self.actions = {each.name: each for each in actions}
+        self.position = {each: at for at, each in enumerate(self.actions.values())}
+        self.providers: dict[Key, list[Action]] = defaultdict(list)
+        self.by_rule: dict[str, list[Action]] = defaultdict(list)
+        for action in self.actions.values():
+            for key in action.provides:
+                self.providers[key].append(action)
+            if action.rule:
+                self.by_rule[action.rule].append(action)
+
+    def link(self, source: Action, link: Link) -> None:
+        source.links.append(link)
+        if (key := ("starts", link.target)) not in source.provides:
+            source.provides.add(key)
+            self.providers[key].append(source)
+
+    def successors(self, action: Action) -> Iterator[Action]:
+        return (self.actions[link.target] for link in action.links)
+
+    def predecessors(self, action: Action) -> list[Action]:
+        return self.providers.get(("starts", action.name), [])
+
+    def downstream(self, actions: Iterable[Action], at_once: bool = False) -> dict[Action, None]:
+        """Those actions and all that they can set off, or with `at_once` all within the same instant."""
+        reached = dict.fromkeys(actions)
+        pending = list(reached)
+        for action in pending:
+            for link in action.links:
+                if (target := self.actions[link.target]) not in reached and not (at_once and link.delay != 0):
+                    reached[target] = None
+                    pending.append(target)
+        return reached
+
+    def upstream(self, actions: Iterable[Action]) -> dict[Action, None]:
+        """Those actions and all that can set them off."""
+        reached = dict.fromkeys(actions)
+        pending = list(reached)
+        for action in pending:
+            fresh = [each for each in self.predecessors(action) if each not in reached]
+            reached.update(dict.fromkeys(fresh))
+            pending += fresh
+        return reached
+
+    def feedback(self, within: Iterable[Action]) -> Iterator[list[Action]]:
+        """The groups of actions that can set each other off."""
+        members = dict.fromkeys(within)
+
+        def following(action: Action) -> list[Action]:
+            return [each for each in self.successors(action) if each in members]
+
+        for group in strong_components(members, following):
+            if len(group) > 1 or group[0] in following(group[0]):
+                yield group
