@@ -9,6 +9,7 @@ from tests.formats.reading import assert_lines, exported_and_read, imported, pro
 from tests.language.strategies import HOSTILE, quick
 from workbench.checks.machine_validation import machine_problems
 from workbench.formats import registry
+from workbench.formats.instances import without_templates
 from workbench.language.printing import show_label, show_steps
 from workbench.model.expressions import shared
 from workbench.model.machines import Hierarchy, Machine, State, Transition
@@ -189,10 +190,10 @@ def test_an_export_keeps_the_styling_and_the_notes(tmp_path):
         assert kept in text
 
 
-@pytest.mark.parametrize("name", ["railway-crossing", "fischer", "coffee-machine"])
+@pytest.mark.parametrize("name", ["fischer", "coffee-machine"])
 def test_clocks_and_properties_travel_in_comments(tmp_path, name):
     project = registry.read([EXAMPLES / f"{name}.workbench.json"]).project
-    assert meaning(exported_and_read(project, tmp_path / "p.md")) == meaning(project)
+    assert meaning(exported_and_read(project, tmp_path / "p.md")) == meaning(without_templates(project, "Mermaid"))
 
 
 def test_scxml_means_the_same_after_a_trip_through_mermaid(tmp_path):

@@ -10,7 +10,7 @@ from workbench.diagrams.elements import Figure, Label, Row, Shape
 from workbench.diagrams.geometry import Size
 from workbench.diagrams.nested_diagram import label_of
 from workbench.language.printing import (
-    show,
+    as_written,
     show_duration,
     show_label,
     show_number,
@@ -47,7 +47,8 @@ def state_figure(
     if region and state.anonymous and folded is False and not details:
         return Figure(ref, "region", (64, 6), parent=parent)
     title, width = text.wrap(state.label or state.id, text.TITLE, _WIDEST, 3)
-    subtitle = " · ".join(filter(None, ("parallel" * (state.kind == "parallel"), "urgent" * state.urgent)))
+    marks = ("parallel" * (state.kind == "parallel"), "urgent" * state.urgent, "committed" * state.committed)
+    subtitle = " · ".join(filter(None, marks))
     header = (40 if folded is None and not details else 32) + (len(title) - 1) * text.TITLE.line_height
     header += (text.SMALL.line_height - 2) * bool(subtitle)
     width = max(width, text.width(subtitle, text.SMALL)) + (2 * MARGIN + 4 if folded is None else 2 * MARGIN + 24)
@@ -72,13 +73,15 @@ def transition_label(transition: Transition) -> Label:
     return label_of(
         [
             ("prose", transition.label),
+            ("guard", f"select {transition.select}" if transition.select else ""),
+            ("event", transition.sync),
             (
                 "event",
                 ", ".join(transition.events)
                 if transition.after is None
                 else f"after {show_duration(transition.after)}",
             ),
-            ("guard", f"[{show(transition.guard)}]" if transition.guard != TRUE else ""),
+            ("guard", f"[{as_written(transition.guard)}]" if transition.guard != TRUE else ""),
             *(("steps", line if index else f"/ {line}") for index, line in enumerate(steps)),
         ]
     )
@@ -92,7 +95,7 @@ def _in_one_line(transition: Transition) -> str:
 def _details(state: State, machine: str, staying: Sequence[Transition]) -> list[tuple[str, str, Ref | None]]:
     rates = ", ".join(f"{show_variable(clock)}' = {show_number(rate)}" for clock, rate in state.rates)
     facts = (
-        ("while", show(state.invariant) if state.invariant != TRUE else ""),
+        ("while", as_written(state.invariant) if state.invariant != TRUE else ""),
         ("rate", rates),
         ("entry", "; ".join(map(step_text, state.entry))),
         ("exit", "; ".join(map(step_text, state.exit))),

@@ -95,6 +95,9 @@ def merged(project: Project, batch: Project, *, overwrite: bool) -> Project:
     if settings.jurisdictions is None:
         settings = replace(settings, jurisdictions=batch.settings.jurisdictions)
     replaced = {rule.id for rule in batch.rules}
+    code = (batch.declarations, batch.system) if batch.has_code else (project.declarations, project.system)
+    if project.has_code and code != (project.declarations, project.system):
+        raise refusal("", "both inputs have templates, with declarations or instances that differ")
     return replace(
         project,
         things=tuple(dict.fromkeys(project.things + batch.things)),
@@ -113,4 +116,6 @@ def merged(project: Project, batch: Project, *, overwrite: bool) -> Project:
         sources=tuple(each for each in project.sources if each.rule not in replaced) + batch.sources,
         surroundings=project.surroundings or batch.surroundings,
         settings=settings,
+        declarations=code[0],
+        system=code[1],
     )

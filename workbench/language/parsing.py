@@ -90,12 +90,20 @@ def parse_template_label(text: str, transition: Transition) -> Transition:
 
 
 def parse_template_condition(text: str) -> Expr:
-    """Read it as code or, failing that, as any other condition."""
+    return _code_or(text, labels.as_condition, parse_condition)
+
+
+def parse_template_steps(text: str) -> tuple[Step, ...]:
+    return _code_or(text, labels.as_steps, parse_steps)
+
+
+def _code_or(text: str, keep: Callable[[str], T], parse: Callable[[str], T]) -> T:
+    """Read it as code or, failing that, in the language of rules."""
     try:
-        return labels.as_condition(labels.checked(text))
+        return keep(labels.checked(text))
     except ExpressionError as error:
         try:
-            return parse_condition(text)
+            return parse(text)
         except ExpressionError:
             raise error from None
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
+from workbench.ir.lower.templates import as_drawn
 from workbench.model.expressions import Value, Var
 from workbench.model.findings import Finding, Severity
 from workbench.model.project import Project
@@ -106,8 +107,8 @@ class Document(QObject):
             self.selection_changed.emit()
 
     def reveal(self, refs: Iterable[Ref]) -> None:
-        """Select the elements and bring them into view."""
-        self.select(refs)
+        """Select the elements and bring them into view. Those of an instance are shown in its template."""
+        self.select(dict.fromkeys(as_drawn(ref, self.project) for ref in refs))
         self.reveal_requested.emit(self.selection)
 
     def set_marks(self, marks: Marks) -> None:

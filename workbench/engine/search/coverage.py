@@ -13,14 +13,17 @@ from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.traces.evidence import Evidence
 from workbench.engine.traces.witness import path_to
 from workbench.engine.zones.domain import BoundsGrewError
+from workbench.ir.lower.rules import FAULT
 from workbench.language.printing import quote, show_label
 from workbench.model.expressions import FALSE
 from workbench.model.findings import Finding
 from workbench.model.graphs import strong_components
+from workbench.model.machines import VARIANT_MARK
 from workbench.model.project import Project, SearchOptions
 from workbench.model.properties import Property
 from workbench.model.refs import Ref
 from workbench.model.report import Undecided
+from workbench.model.steps import Write
 from workbench.model.traces import Trace
 from workbench.workers.jobs import WorkerError
 from workbench.workers.searches import Decide, SearchMachines
@@ -98,11 +101,19 @@ def _time_is_free(node: Node) -> bool:
 
 
 def _never_taken(project: Project, visited: set[Ref], taken: set[Ref]) -> Iterator[Finding]:
-    """Only the first in a row is named: those from a state that is never reached follow from it."""
+    """Only the first in a row is named: those from a state that is never reached follow from it.
+
+    A template's transition is named once, and only if no instance takes it with any values.
+    """
+    templates = {machine.id: machine.instance_of or machine.id for machine in project.machines}
+    passed = {(templates.get(ref.owner), ref.id.partition(VARIANT_MARK)[0]) for ref in taken}
     for machine in project.machines:
         for each in machine.transitions:
             ref, source = Ref("transition", each.id, machine.id), Ref("state", each.source, machine.id)
-            if source in visited and ref not in taken:
+            drawn = templates[machine.id], each.id.partition(VARIANT_MARK)[0]
+            is_report = any(isinstance(step, Write) and step.target == FAULT for step in each.steps)
+            if source in visited and drawn not in passed and not is_report:
+                passed.add(drawn)
                 label = f" on {quote(text)}" if (text := each.label or show_label(each)) else ""
                 targets = " and ".join(map(quote, each.targets or (each.source,)))
                 message = f"The transition from {quote(each.source)} to {targets}{label} can never be taken."

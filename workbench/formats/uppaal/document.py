@@ -60,3 +60,17 @@ def trimmed(text: str, line: int) -> Excerpt:
 def without_comments(text: str) -> str:
     """Every other character keeps its place."""
     return COMMENT.sub(lambda match: re.sub(r"[^\n]", " ", match[0]), text)
+
+
+def split_at(code: str, separators: str) -> list[str]:
+    """The parts between the separators that are in no bracket and no comment. A blank part joins the one before."""
+    plain, parts, depth, start = without_comments(code), list[str](), 0, 0
+    for position, character in enumerate(f"{plain},"):
+        depth += (character in "([{") - (character in ")]}")
+        if (character in separators and not depth) or position == len(plain):
+            if plain[start:position].strip() or not parts:
+                parts.append(code[start:position])
+            else:
+                parts[-1] += code[start:position]
+            start = position + 1
+    return [f"{each}\n" if "//" in each.rpartition("\n")[2] else each for each in parts]

@@ -2,7 +2,7 @@
 
 import re
 
-from workbench.formats.uppaal.document import without_comments
+from workbench.formats.uppaal.document import split_at, without_comments
 
 _UNTYPED_CONSTANTS = re.compile(
     r"\bconst\s+(?!(?:int|bool|double|struct|scalar|string)\b)(\w+(?:\[[^\]]*\])*\s+[^;=]+|\w+\s*:?=[^;]+);"
@@ -17,7 +17,7 @@ _UNTYPED_PARAMETER = re.compile(r"\s*const\s+\w+\s*(?:,|$)")
 def declarations(text: str) -> str:
     """`const N 5, M 2;` becomes `const int N = 5, M = 2;`."""
     for match in reversed([*_UNTYPED_CONSTANTS.finditer(without_comments(text))]):
-        pairs = (_NAME_AND_VALUE.fullmatch(each) for each in _split(match[1]))
+        pairs = (_NAME_AND_VALUE.fullmatch(each) for each in split_at(match[1], ","))
         listed = ",".join(f"{each[1]} = {each[2].strip(' ')}" for each in pairs if each)
         if not re.fullmatch(r"\w+\s+[^\W\d]\w*\s*(\[.*)?", match[1], re.DOTALL) or match[1].split()[-1].isupper():
             text = f"{text[: match.start()]}const int {listed};{text[match.end() :]}"
@@ -35,17 +35,5 @@ def parameters(text: str) -> str:
     return ", ".join(
         f"const int {name.strip()}" if group[1] == "const" else f"{group[1]} &{name.strip()}"
         for group in filter(None, groups)
-        for name in _split(group[2])
+        for name in split_at(group[2], ",")
     )
-
-
-def _split(text: str) -> list[str]:
-    """At the commas that are in no bracket."""
-    parts, depth = [""], 0
-    for character in text:
-        depth += (character in "([{") - (character in ")]}")
-        if character == "," and not depth:
-            parts.append("")
-        else:
-            parts[-1] += character
-    return parts

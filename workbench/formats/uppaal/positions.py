@@ -23,3 +23,9 @@ class Drawing:
 
     def point(self, at: Point, shift: Point = (0, 0)) -> Point:
         return float(round(at[0] * self._scale - shift[0])), float(round(at[1] * self._scale - shift[1]))
+
+
+def as_location(at: Point, is_corner: bool = False) -> Point:
+    """The way back, for a bend or for the corner of a state."""
+    shift = HALF_STATE if is_corner else (0, 0)
+    return (at[0] + shift[0]) / _LEAST_SCALE, (at[1] + shift[1]) / _LEAST_SCALE

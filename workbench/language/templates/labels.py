@@ -9,7 +9,7 @@ from workbench.language.tokens import ExpressionError
 from workbench.model.expressions import TRUE, Code, Expr
 from workbench.model.machines import Transition
 from workbench.model.properties import Property, PropertyKind
-from workbench.model.steps import Updates
+from workbench.model.steps import Step, Updates
 
 QUANTIFIERS: dict[PropertyKind, str] = {
     "always": "A[]",
@@ -39,7 +39,7 @@ def as_condition(code: str) -> Expr:
     return TRUE if is_blank(code) else Code(code.strip())
 
 
-def as_steps(code: str) -> tuple[Updates, ...]:
+def as_steps(code: str) -> tuple[Step, ...]:
     return () if is_blank(code) else (Updates(code.strip()),)
 
 

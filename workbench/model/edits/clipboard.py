@@ -122,6 +122,7 @@ def _part_of(machine: Machine, chosen: dict[Ref, None]) -> Machine:
         tuple(s if s.parent in inside else replace(s, parent=TOP) for s in machine.states if s.id in inside),
         tuple(each for each in machine.transitions if inside.issuperset((each.source, *each.targets))),
         machine.run_to_completion,
+        template=machine.template,
     )
 
 

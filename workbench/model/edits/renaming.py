@@ -1,5 +1,6 @@
 """Renaming an element in every place that names it."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,7 +10,7 @@ from workbench.model.edits.arranging import relabelled
 from workbench.model.edits.lookup import EditError, agents_in, exists
 from workbench.model.edits.parts import parts_of, substitute
 from workbench.model.expectations import KnownFinding
-from workbench.model.expressions import InState, Predicate, Var
+from workbench.model.expressions import Code, InState, Predicate, Var
 from workbench.model.identity import carry_over
 from workbench.model.machines import Machine
 from workbench.model.project import Project
@@ -34,7 +35,26 @@ def rename(project: Project, ref: Ref, name: str) -> tuple[Project, Ref]:
         raise EditError("This has no name that could be changed.")
     if exists(project, new):
         raise EditError(f'Another {"Thing" if ref.kind == "thing" else ref.kind} is already called "{name}".')
-    return carry_over(project, renamed(project, {ref: name})), new
+    return carry_over(project, _renamed_in_code(renamed(project, {ref: name}), ref, name)), new
+
+
+def _renamed_in_code(project: Project, ref: Ref, name: str) -> Project:
+    """The system and the properties name templates and their states in code, which is kept as text."""
+    if ref.kind not in ("machine", "state") or not name.isidentifier() or not project.has_code:
+        return project
+    if ref.kind == "machine":
+        pattern = rf"(?<![\w.]){re.escape(ref.id)}\b"
+    else:
+        owners = (ref.owner, *re.findall(rf"(\w+)\s*(?:\([^()]*\))?\s*:?=\s*{re.escape(ref.owner)}\b", project.system))
+        pattern = rf"\b((?:{'|'.join(map(re.escape, owners))})\s*(?:\([^()]*\))?\s*\.\s*){re.escape(ref.id)}\b"
+
+    def edited(code: str) -> str:
+        return re.sub(pattern, lambda match: "".join(match.groups()) + name, code)
+
+    properties = substitute(
+        project.properties, lambda part: Code(edited(part.text)) if isinstance(part, Code) else part
+    )
+    return replace(project, system=edited(project.system), properties=properties)
 
 
 def rename_variable(project: Project, old: Var, new: Var) -> Project:

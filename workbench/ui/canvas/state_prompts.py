@@ -4,8 +4,8 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from workbench.language.parsing import parse_condition, parse_label, parse_steps
-from workbench.language.printing import show, show_label, show_steps
+from workbench.language import parsing
+from workbench.language.printing import as_written, show_label, steps_as_written
 from workbench.language.tokens import ExpressionError
 from workbench.model import edits
 from workbench.model.expressions import TRUE
@@ -24,6 +24,9 @@ def transition_prompt(editor: Editor, ref: Ref) -> Prompt:
     transition = edits.transition_of(editor.document.project, ref)
     only_prose = bool(transition.label) and not show_label(transition)
 
+    in_template = _is_template(editor, ref)
+    parse_label = parsing.parse_template_label if in_template else parsing.parse_label
+
     def read(text: str) -> Transition:
         try:
             return parse_label(text, replace(transition, label="") if only_prose else transition)
@@ -36,17 +39,26 @@ def transition_prompt(editor: Editor, ref: Ref) -> Prompt:
         return edits.put_transition(editor.pinned(), ref.owner, read(text)), [ref]
 
     shown = transition.label if only_prose else show_label(transition)
-    return Prompt("Transition", shown, change, partial(words, editor.document.project), "event [guard] / x := 0")
+    hint = "channel! [guard] / x = 0" if in_template else "event [guard] / x := 0"
+    return Prompt("Transition", shown, change, partial(words, editor.document.project), hint)
+
+
+def _is_template(editor: Editor, ref: Ref) -> bool:
+    return edits.machine_of(editor.document.project, ref.owner).has_code
 
 
 def detail_text(state: State, tag: str) -> str:
     if tag == "while":
-        return "" if state.invariant == TRUE else show(state.invariant)
-    return show_steps(state.entry if tag == "entry" else state.exit)
+        return "" if state.invariant == TRUE else as_written(state.invariant)
+    return steps_as_written(state.entry if tag == "entry" else state.exit)
 
 
 def detail_prompt(editor: Editor, ref: Ref, tag: str) -> Prompt:
     state = edits.state_of(editor.document.project, ref)
+
+    in_template = _is_template(editor, ref)
+    parse_condition = parsing.parse_template_condition if in_template else parsing.parse_condition
+    parse_steps = parsing.parse_template_steps if in_template else parsing.parse_steps
 
     def change(text: str) -> tuple[Project, list[Ref]]:
         fields = {"invariant": parse_condition(text)} if tag == "while" else {tag: parse_steps(text)}

@@ -33,7 +33,7 @@ from workbench.ui.widgets.text import Paragraph, PlainLabel
 _FORMATS = (
     PYTHON,
     C,
-    *(each for each in registry.FORMATS.values() if each.key not in ("project_file", "uppaal")),
+    *(each for each in registry.FORMATS.values() if each != registry.PROJECT),
     registry.PROJECT,
     MAUDE,
 )

@@ -22,8 +22,8 @@ from workbench.model.rules import VariableType
 from workbench.model.steps import Write
 from workbench.ui.claims import ask_about
 from workbench.ui.elements import transition_ends
-from workbench.ui.inspector import creating, slots
-from workbench.ui.inspector.form import Form
+from workbench.ui.inspector import creating, slots, template_fields
+from workbench.ui.inspector.form import E, Form
 from workbench.ui.inspector.slots import Scope, Syntax
 from workbench.ui.inspector.world_forms import add_shared_commands, variable_links
 from workbench.ui.inventory import inventory_of
@@ -60,6 +60,8 @@ _STATES = Syntax(slots.NAMES.read, slots.NAMES.write, slots.state_names, code=Fa
 
 def _offer_declarations(form: Form[Any]) -> None:
     def missing() -> Var | None:
+        if form.scope().in_template:  # It may be among the declarations, where the editor does not look.
+            return None
         return creating.first_undeclared(form.project, parts_of(form.element))
 
     def declare(kind: VariableType) -> None:
@@ -83,13 +85,20 @@ class MachineForm(Form[Machine]):
         self.name()
         tip = "The first enabled transition wins, one without an event is taken at once, and events match by prefix."
         self.switch("Run to completion, as in SCXML", "run_to_completion", tip)
+        template_fields.add_template_rows(self)
         self.links("Clocks, parameters and variables", lambda: variable_links(self.project, "shared"))
         add_shared_commands(self)
         self.links("Properties", lambda: ((claim.id, Ref("property", claim.id)) for claim in self.project.properties))
         self.command("Add property", "plus", self.shell.actions["insert.property"].trigger)
 
 
-class StateForm(Form[State]):
+class _MachinePartForm(Form[E]):
+    def scope(self) -> Scope:
+        in_template = any(each.id == self.ref.owner and each.has_code for each in self.project.machines)
+        return Scope(self.project, in_template=in_template)
+
+
+class StateForm(_MachinePartForm[State]):
     def read(self, project: Project) -> State:
         self._tree = Hierarchy(edits.machine_of(project, self.ref.owner))
         return self._tree.states[self.ref.id]
@@ -109,12 +118,14 @@ class StateForm(Form[State]):
         self.text("Label", "label", slots.PROSE, "shown in place of the name", shown=lambda: not is_dot())
         self.choice("Kind", (lambda: self.element.kind, self._set_kind), _KINDS, lambda: not is_dot())
         self.choice("Inside", (lambda: self.element.parent, self._move), self._parents, lambda: not is_dot())
-        self.text("Invariant", "invariant", slots.GUARD, "such as x <= 5", shown=rests)
-        self.text("On entry", "entry", slots.STEPS, "such as x := 0", shown=rests)
-        self.text("On exit", "exit", slots.STEPS, "nothing", shown=rests)
+        self.text("Invariant", "invariant", template_fields.GUARD, "such as x <= 5", shown=rests)
+        self.text("On entry", "entry", template_fields.STEPS, "such as x := 0", shown=rests)
+        self.text("On exit", "exit", template_fields.STEPS, "nothing", shown=rests)
         self.text("Clock rates", "rates", _RATES, "all 1; x = 0 stops x", shown=rests)
         _offer_declarations(self)
         self.switch("Urgent: no time passes here", "urgent", shown=rests)
+        tip = "No time passes here, and the next step is one of a machine in a committed state."
+        self.switch("Committed: it moves on first", "committed", tip, shown=rests)
         self.command("Start here", "ray-start-arrow", self._start_here, self._could_start)
         self.heading("Ask", rests)
         self.command("Can this be reached?", "map-marker-question-outline", partial(self._ask, "reachable"), rests)
@@ -164,7 +175,7 @@ class StateForm(Form[State]):
         ask_about(self.shell, self.ref, kind)
 
 
-class TransitionForm(Form[Transition]):
+class TransitionForm(_MachinePartForm[Transition]):
     def read(self, project: Project) -> Transition:
         return edits.transition_of(project, self.ref)
 
@@ -176,15 +187,24 @@ class TransitionForm(Form[Transition]):
     def build(self) -> None:
         self.choice("From", (lambda: self.element.source, self._set_source), self._states)
         self.text("To", (lambda: self.element.targets, self._set_targets), _STATES, "nowhere: it stays")
+        select = template_fields.SELECTIONS
+        self.text("Select", "select", select, "such as i : id_t", shown=lambda: self._has_code(self.element.select))
+        channel = template_fields.CHANNEL
+        self.text(
+            "Channel", "sync", channel, "go! sends, go? receives", shown=lambda: self._has_code(self.element.sync)
+        )
         self.text("Events", "events", _EVENTS, "none")
         self.text("After", "after", slots.optional(slots.DURATION), "a delay, such as 5s")
-        self.text("Guard", "guard", slots.GUARD, "such as x >= 2")
-        self.text("Updates", "steps", slots.STEPS, "such as x := 0")
+        self.text("Guard", "guard", template_fields.GUARD, "such as x >= 2")
+        self.text("Updates", "steps", template_fields.STEPS, "such as x := 0")
         _offer_declarations(self)
         self.text("Label", "label", slots.PROSE, "an occasion from outside")
         self.remark(lambda: "With a label in prose, the transition may be taken or not.", lambda: self.element.label)
         self.switch("Internal: the source stays active", "internal", "For a transition to a state inside its source.")
         self.name()
+
+    def _has_code(self, text: str) -> bool:
+        return bool(text) or self.scope().in_template
 
     def _states(self) -> dict[str, str]:
         return {state.id: state.id for state in edits.machine_of(self.project, self.ref.owner).states}

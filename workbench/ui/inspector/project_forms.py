@@ -13,7 +13,7 @@ from workbench.model.layout import Note
 from workbench.model.project import Project
 from workbench.model.properties import Property, assuming
 from workbench.ui.files.reading import relative
-from workbench.ui.inspector import slots
+from workbench.ui.inspector import slots, template_fields
 from workbench.ui.inspector.form import Form
 from workbench.ui.inspector.property_templates import CLAIM, MEANINGS, PROPERTIES
 from workbench.ui.inspector.sentence import Sentence
@@ -47,6 +47,8 @@ class ProjectForm(Form[Project]):
         self.switch("Tool calls only in listed jurisdictions", limited)
         listed = (allowed, lambda names: allow(tuple(dict.fromkeys(name.lower() for name in names))))
         self.text("Allowed", listed, slots.NAMES, "none; such as eu, ch", shown=limited[0])
+
+        template_fields.add_shared_rows(self, lambda: self.project.has_code)
 
         self.heading("Searches")
         self.text("Depth", self._search("depth"), slots.optional(slots.whole_number(1)), "no limit")

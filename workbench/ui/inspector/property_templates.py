@@ -4,17 +4,25 @@ from collections.abc import Callable
 from typing import Any
 
 from workbench.language.parsing import parse_property
-from workbench.language.printing import show_property
-from workbench.model.expressions import And, Not, Or, Value
+from workbench.language.printing import as_written, show_property
+from workbench.model.expressions import TRUE, And, Expr, Not, Or, Value
 from workbench.model.properties import Property, PropertyKind
 from workbench.model.rules import Effect
 from workbench.model.steps import Invoke, Write
 from workbench.ui.inspector import slots
 from workbench.ui.inspector.rule_templates import COMMAND
-from workbench.ui.inspector.slots import CONDITION, Slot, Syntax, Template, optional
+from workbench.ui.inspector.slots import Slot, Syntax, Template, optional
 
 # The templates make properties without an id or a list of parameters.
-CLAIM = Syntax(lambda text, _: parse_property(text, ""), lambda claim, _: show_property(claim), CONDITION.words)
+CLAIM = Syntax(lambda text, _: parse_property(text, ""), lambda claim, _: show_property(claim), slots.CONDITION.words)
+
+
+def _read_condition(text: str, scope: slots.Scope) -> Expr:
+    return parse_property(f"always {text}", "").condition if text.strip() else TRUE
+
+
+# A property may also have quantifiers, and name an instance such as `P(1)`.
+CONDITION = Syntax(_read_condition, lambda condition, _: as_written(condition), slots.CONDITION.words)
 
 
 def _condition(label: str, hint: str = "a condition") -> Slot:
@@ -70,6 +78,7 @@ PROPERTIES = (
     ),
     _plain("This always holds", "always", "Always", "tank.level >= 0"),
     _plain("This happens in the end", "eventually", "In the end", "door.locked"),
+    _plain("Can this last for ever?", "possibly_always", "Throughout", "not door.locked"),
     Template("The machines never get stuck", (), lambda: Property("", "no_deadlock"), lambda _: ()),
     Template("Typed", (Slot("Property", "Property", CLAIM, "never a.x and b.y"),), lambda it: it, lambda it: (it,)),
 )
@@ -79,6 +88,7 @@ MEANINGS = {
     "reachable": "Verify shows a run that gets there, or proves that there is none.",
     "eventually": "Every run must get there. Inputs may stay as they are for ever.",
     "leads_to": "Every run on which the first holds must go on to the second.",
+    "possibly_always": "Verify shows a run on which it holds throughout, or proves that there is none.",
     "no_deadlock": "Outside final states, some transition can always be taken, now or after a delay.",
 }
 

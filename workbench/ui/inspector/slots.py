@@ -19,6 +19,7 @@ from workbench.ui.widgets import vocabulary
 class Scope:
     project: Project
     context: Context = NO_CONTEXT
+    in_template: bool = False
 
 
 @dataclass(frozen=True)

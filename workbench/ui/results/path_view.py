@@ -44,12 +44,18 @@ class PathView(QWidget):
         def buttons(*names: str, labelled: bool = False) -> QWidget:
             return row(*(action_button(shell.actions[f"path.{name}"], labelled=labelled) for name in names), spacing=0)
 
+        self.instances = QComboBox()
+        self.instances.setAccessibleName("Instance that is shown")
+        self.instances.setToolTip(tooltip("Which instance its template shows"))
+        self.instances.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.instances.activated.connect(lambda: playback.follow(self.instances.currentData()))
         tools = bar(self.runs, buttons("symbolic", "restart", "copy", "save", "load", "close"), stretch=self.runs)
         player = bar(
             buttons("first", "back", "play", "next", "last"),
             self._speed,
             self.slider,
             self.counter,
+            self.instances,
             stretch=self.slider,
         )
 
@@ -118,6 +124,11 @@ class PathView(QWidget):
         self.runs.addItems([shortened(each.title, 44) for each in playback.runs])
         self.runs.setCurrentIndex(playback.position)
         self.runs.setToolTip(tooltip(run.title))
+        self.instances.clear()
+        for instance in ("", *playback.templates):
+            self.instances.addItem(shortened(instance, 16) or "Last moved", instance)
+        self.instances.setCurrentIndex(max(self.instances.findData(playback.followed), 0))
+        self.instances.setVisible(self.instances.count() > 1)
         with QSignalBlocker(self.slider):
             self.slider.setMaximum(playback.last)
         declared = run.project.variables if run.project and not playback.symbolic else ()

@@ -1,9 +1,13 @@
 """The open paths and the selected step, which every view of a path follows."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 from PySide6.QtCore import QObject, QTimer, Signal
 
+from workbench.ir.lower.templates import as_drawn
 from workbench.model.project import Project
+from workbench.model.refs import Ref
 from workbench.model.traces import Scenario, SearchNode, Trace, TraceStep
 from workbench.ui.document import Document
 from workbench.ui.results.history import History
@@ -36,6 +40,7 @@ class Playback(QObject):
         self.stale = False  # The project has changed since the run was found.
         self._wants_symbolic = False
         self.has_constraints = False
+        self.followed = ""  # The instance that its template shows. Otherwise each shows the one that moved last.
         self._clock = QTimer(self, interval=_STEP_MS)
         self._clock.timeout.connect(self._tick)
         document.loaded.connect(self._close_project_runs)
@@ -102,6 +107,26 @@ class Playback(QObject):
     def set_symbolic(self, symbolic: bool) -> None:
         self._wants_symbolic = symbolic
         self._announce()
+
+    @property
+    def templates(self) -> dict[str, str]:
+        """The template of each machine in the run that goes by another name."""
+        project = self.run.project if self.run else None
+        machines = (Ref("machine", each) for each in self.history.machines)
+        return {each.id: drawn.id for each in machines if project and (drawn := as_drawn(each, project)) != each}
+
+    def follow(self, instance: str) -> None:
+        self.followed = instance
+        self.moved.emit()
+
+    def as_shown(self, refs: Iterable[Ref]) -> frozenset[Ref]:
+        """The elements as they are drawn. Of the instances of one template, only one can be shown at a time."""
+        templates, project = self.templates, self.run.project if self.run else None
+        moves = (step.move for step in self.trace.steps[: self.index + 1] if step.move and templates)
+        rising = [*reversed(templates), *(ref.owner for move in moves for ref in reversed(move.fired)), self.followed]
+        shown = {templates[each]: each for each in rising if each in templates}
+        kept = (ref for ref in refs if ref.owner not in templates or shown[templates[ref.owner]] == ref.owner)
+        return frozenset(as_drawn(ref, project) if project else ref for ref in kept)
 
     def set_playing(self, playing: bool) -> None:
         if not playing:

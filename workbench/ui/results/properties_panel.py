@@ -33,6 +33,7 @@ _LOOKS = {
     "violated": Look("Violated", theme.SEVERITY_ICONS["error"], "error"),
     "unverified": Look("Unverified", "help-circle", "warning"),
 }
+_WANTED = {"reachable": "Reachable", "possibly_always": "Possible"}
 _UNCHECKED = Look("Not verified yet", "circle-outline", "muted")
 
 
@@ -189,8 +190,8 @@ class PropertiesPanel(QStackedWidget):
             start = result.traces[0].values_at(0) if result.traces else {}
             sample = {var.name: Fraction(v.data) for var, v in start.items() if var.scope == "shared" and v.is_number}
             tint, inside, outside = (
-                ("success", "Reachable. Click for a path.", "Not reachable.")
-                if claim.kind == "reachable"
+                ("success", f"{_WANTED[claim.kind]}. Click for a path.", f"Not {_WANTED[claim.kind].lower()}.")
+                if claim.kind in _WANTED
                 else ("error", "Violated. Click for a counterexample.", "The property holds.")
             )
             unknown = "Not known: the search was cut short."
@@ -242,7 +243,7 @@ def _region_in_words(claim: Property, result: PropertyResult) -> str:
     region = result.region
     if region is None or not region.parameters or not region.parts or region.text in result.message:
         return ""
-    fate = "Reachable" if claim.kind == "reachable" else "Violated"
+    fate = _WANTED.get(claim.kind, "Violated")
     return f"{fate} {'exactly' if result.exact else 'at least'} for {region.text}"
 
 

@@ -72,7 +72,8 @@ class Simulator(QObject):
         self._play(replace(scenario, moves=(*scenario.moves, move)))
 
     def fire_element(self, element: Ref) -> None:
-        if option := next((option for option in self.options if element in option.move.fired), None):
+        shown = self._playback.as_shown
+        if option := next((option for option in self.options if element in shown(option.move.fired)), None):
             self.take(option.move)
 
     def wait(self, seconds: Fraction) -> None:

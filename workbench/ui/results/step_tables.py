@@ -7,9 +7,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon, QResizeEvent
 from PySide6.QtWidgets import QSplitter
 
+from workbench.ir.lower.templates import as_drawn
 from workbench.language.home_wording import HomeWording
 from workbench.language.narration import show_elapsed, show_held
-from workbench.language.printing import show, show_label, show_steps, show_triggers, show_variable
+from workbench.language.printing import as_written, show, show_label, show_steps, show_triggers, show_variable
 from workbench.model import edits
 from workbench.model.expressions import TRUE, Var
 from workbench.model.home import Home
@@ -185,6 +186,7 @@ def _time(seconds: Fraction) -> str:
 
 
 def _source(project: Project, element: Ref) -> str:
+    element = as_drawn(element, project)
     if not edits.exists(project, element):
         return ""
     if element.kind == "rule":
@@ -195,5 +197,5 @@ def _source(project: Project, element: Ref) -> str:
         transition = edits.transition_of(project, element)
         return show_label(transition) or transition.label
     if element.kind == "state" and (invariant := edits.state_of(project, element).invariant) != TRUE:
-        return f"in {element.id} while {show(invariant)}"
+        return f"in {element.id} while {as_written(invariant)}"
     return ""

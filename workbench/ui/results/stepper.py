@@ -174,11 +174,11 @@ class Stepper(QStackedWidget):
         step, index = playback.step, playback.index
         self._shell.document.set_spotlight(
             Spotlight(
-                frozenset(step.states),
-                frozenset(step.move.fired if step.move else ()),
+                playback.as_shown(step.states),
+                playback.as_shown(step.move.fired if step.move else ()),
                 playback.history.values_at(index),
                 frozenset(var for var, _ in step.changes if playback.history.variables[var].changes_at(index)),
-                frozenset(element for option in self.simulator.options for element in option.move.fired),
+                playback.as_shown(element for option in self.simulator.options for element in option.move.fired),
             )
         )
 

@@ -20,9 +20,13 @@ def instantiated(project: Project) -> tuple[Project, list[Problem]]:
 
 def as_drawn(ref: Ref, project: Project) -> Ref:
     """The element of a template that an element of one of its instances stands for. Any other stays as it is."""
-    if ref.kind not in ("machine", "state", "transition") or not project.has_code:
+    if ref.kind not in ("machine", "state", "transition"):
         return ref
-    templates = {machine.id: machine.instance_of for machine in instantiated(project)[0].machines}
+    templates = {}
+    if all(machine.id != (ref.owner or ref.id) for machine in project.machines) and project.has_code:
+        from workbench.ir.lower.templates.instances import template_ids
+
+        templates = template_ids(project)
     if ref.kind == "machine":
         return replace(ref, id=templates.get(ref.id) or ref.id)
     name = ref.id.partition(VARIANT_MARK)[0] if ref.kind == "transition" else ref.id

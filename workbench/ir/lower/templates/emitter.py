@@ -30,7 +30,7 @@ T = TypeVar("T")
 
 MOST_STEPS = 20_000
 _TEMPORARY = "temporary "
-_OPPOSITE: dict[Comparison, Comparison] = {"==": "!=", "!=": "==", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+OPPOSITE: dict[Comparison, Comparison] = {"==": "!=", "!=": "==", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
 def is_temporary(var: Var) -> bool:
@@ -156,7 +156,7 @@ class Emitter:
     def _assume(self, condition: Expr) -> None:
         for test in conjuncts(condition):
             if isinstance(test, Not) and isinstance(test.operand, Compare):
-                test = Compare(_OPPOSITE[test.operand.operator], test.operand.left, test.operand.right)
+                test = Compare(OPPOSITE[test.operand.operator], test.operand.left, test.operand.right)
             match test:
                 case Compare(sign, Var() as var, Value(_, limit)):
                     self._narrow(var, sign, limit)

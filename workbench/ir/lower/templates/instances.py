@@ -25,7 +25,6 @@ class Instances(NamedTuple):
 
     project: Project
     problems: tuple[CodeProblem, ...] = ()
-    constants: dict[str, int] = {}  # noqa: RUF012
 
 
 class _Network(NamedTuple):
@@ -55,7 +54,21 @@ def instances_of(project: Project) -> Instances:
         rules=tuple(rules),
         properties=tuple(_property(claim, system) for claim in project.properties),
     )
-    return Instances(written_out, problems, declared.constants)
+    return Instances(written_out, problems)
+
+
+def template_ids(project: Project) -> dict[str, str]:
+    """The template of each instance."""
+    return {machine.id: machine.instance_of for machine in _network(project).machines}
+
+
+def constants_of(project: Project) -> dict[str, int]:
+    """The whole numbers that are declared as constants, by `name`, `Template.name` or `Instance.parameter`."""
+    try:
+        constants = System(project).declarations.constants
+    except TemplateError:
+        return {}
+    return {name: value for name, value in constants.items() if "(" not in name}
 
 
 def _network(project: Project) -> _Network:

@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from workbench.ir.lower.rules import FAULT, fault
 from workbench.ir.lower.templates import scalars
 from workbench.ir.lower.templates.emitter import MOST_STEPS, is_temporary, live_steps
-from workbench.ir.lower.templates.entities import Alternative, Cell, Entity, Namespace, Process
+from workbench.ir.lower.templates.entities import Alternative, Cell, Entity, Namespace, Process, Record
 from workbench.ir.lower.templates.faults import located
 from workbench.ir.lower.templates.functions import Interpreter
 from workbench.ir.lower.templates.scalars import Scalar, Truth, known
 from workbench.ir.lower.templates.substitution import Substitution
-from workbench.ir.lower.templates.system import Instance
+from workbench.ir.lower.templates.system import INSTANCES_OF, Instance
 from workbench.language.templates.parser import parse_selections, parse_terms
 from workbench.language.templates.syntax import CodeError, Infix, Numeral, Term
 from workbench.model.expressions import (
@@ -85,8 +85,8 @@ class Labels:
             return [(TRUE, "")], {}
         code = Interpreter(f"the channel of {self._place}")
         with located(self._subject, "channel", code.homes):
-            terms = parse_terms(text[:-1])
-            if text[-1] not in "!?" or len(terms) != 1:
+            terms = parse_terms(text[:-1]) if text[-1] in "!?" else ()
+            if len(terms) != 1:
                 raise CodeError("write one channel, and then ! to send or ? to receive")
             cases = list(_cases(code.entity(terms[0], self._scope), scalars.YES))
             tests, faults = _without_steps(code, [test for test, _ in cases])
@@ -110,10 +110,12 @@ class Labels:
         return tuple(lowered)
 
     def renamed(self, node: Expr) -> Expr:
-        """The language of rules may name what the templates declare, and their instances."""
+        """Rules may name what templates declare, and their instances. `T is s` is true of some instance."""
         found: Entity | None = None
         if isinstance(node, InState) and self._instance and node.machine == self._instance.template.id:
             return InState(self._instance.id, node.state)
+        if isinstance(node, InState) and isinstance(members := self._scope.get(INSTANCES_OF + node.machine), Record):
+            return any_of(InState(each, node.state) for each in members.fields)
         if isinstance(node, Var) and node.scope == "shared":
             found = self._scope.get(node.name)
         elif (

@@ -17,6 +17,7 @@ from workbench.ir.lower.templates.entities import (
     Family,
     Namespace,
     Process,
+    Record,
     ScalarType,
     leaves_of,
 )
@@ -32,6 +33,7 @@ from workbench.model.project import Project
 from workbench.model.refs import Ref
 
 MOST_INSTANCES = 1000
+INSTANCES_OF = "instances of "  # Before a template's id, it names a record of them that no code can spell.
 
 
 class Instance(NamedTuple):
@@ -124,6 +126,9 @@ class System:
             template, scope = self._instantiate(name, [known(each) for each in values], title)
             self.instances.append(Instance(title, template, scope, priority))
             members.append(Process(title, frozenset(state.id for state in template.states), scope))
+            siblings = self._processes.setdefault(INSTANCES_OF + template.id, Record({}))
+            assert isinstance(siblings, Record)
+            siblings.fields[title] = members[-1]
         for indices in reversed(ranges):
             size = len(indices)
             members = [Array(indices.start, tuple(members[at : at + size])) for at in range(0, len(members), size)]
