@@ -454,6 +454,8 @@ class Network:
         declared = self.declaration(var)
         if var.scope in ("state", "hidden", "instance"):
             return still_machines and var.scope == "state" and var != FAULT
+        if var.scope in ("ledger", "monitor") or (var.scope == "capability" and declared.initial is not None):
+            return declared.input  # Even if each of its writes is in a branch that cannot be taken.
         return declared.input or (var not in self.written and declared.type not in ("clock", "parameter"))
 
 

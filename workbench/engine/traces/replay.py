@@ -298,4 +298,6 @@ def _is_hidden(binding: tuple[Var, Value]) -> bool:
 def _is_shown(network: Network, var: Var) -> bool:
     if var.scope == "hidden":
         return bool(var.owner) and network.declaration(var).type == "clock"
+    if var.scope == "monitor":  # Its flags and clocks say no more than the messages do.
+        return network.declaration(var).type in ("integer", "number")
     return var.scope != "state"

@@ -13,6 +13,7 @@ from workbench.model.expressions import Arithmetic, Expr, Unknown, Var, rewrite,
 from workbench.model.plain import Plain, PlainStep, Vocabulary, flatten_plain, variables_of
 from workbench.model.rules import Rule
 from workbench.model.steps import (
+    Announce,
     Atomic,
     Await,
     Branch,
@@ -21,11 +22,11 @@ from workbench.model.steps import (
     Raise,
     Step,
     Stop,
-    ToolCall,
     While,
     Write,
     flatten,
 )
+from workbench.model.traces import Message, Participant
 
 
 class BasicBlock(NamedTuple):
@@ -136,9 +137,11 @@ class ControlFlow:
         else:
             inner = step.then if isinstance(step, Atomic) else (step,)
             steps = plain.steps(_with_phase_tests(inner))
-        if isinstance(step, Invoke | ToolCall):
-            called = step.tool if isinstance(step, ToolCall) else f"{show_event(step.thing)}.{step.command}"
-            steps = (Did(f"calls {called}"), *steps)
+        match step:
+            case Invoke(thing, command):
+                steps = (Did(f"calls {show_event(thing)}.{command}"), *steps)
+            case Announce(Message(receiver=Participant("tool" | "approver" as kind, name))):
+                steps = (Did(f"{'calls' if kind == 'tool' else 'asks'} {name}"), *steps)
         reads: frozenset[Var] = frozenset()
         if self.locals:
             data = tuple(pair for each in flatten_plain(steps) if isinstance(each, Raise) for pair in each.data)
