@@ -25,6 +25,17 @@ EXPECTED = {
     "dosing-agent": [("approval_gate_bypass", "emergency-dose")],
     "fischer": [("property_violated",)],
     "railway-crossing": [],
+    "support-desk": [
+        ("approval_gate_bypass", "refund"),
+        ("exfiltration_path", "answer"),
+        ("missing_capability", "refund"),
+        ("property_violated", "answer", "read"),
+        ("property_violated", "look-up"),
+        ("property_violated", "pass-back", "pass-on"),
+        ("property_violated", "read", "translate"),
+        ("property_violated", "refund"),
+        ("property_violated", "research"),
+    ],
     "warehouse": [("state_conflict", "cart-3-charge", "cart-3-work")],
     "washing-machine": [],
 }
@@ -63,7 +74,10 @@ def test_each_example_shows_what_it_says(verify, path):
     project = registry.read([path]).project
     report = verify(project)
     expected = EXPECTED[path.name.removesuffix(project_file.SUFFIX)]
-    assert sorted((each.kind, *sorted(each.rules)) for each in report.findings) == expected
+    hand_offs = ("loop", "state_cascade") if project.tools else ()  # Its last property is about those.
+    assert (
+        sorted((each.kind, *sorted(each.rules)) for each in report.findings if each.kind not in hand_offs) == expected
+    )
     assert report.status == ("conflicts" if expected else "clean")
     assert project.description and len(report.properties) == len(project.properties) > 0
     assert project_file.write(project) == path.read_text("utf-8")

@@ -49,6 +49,7 @@ def _verify(parser: ArgumentParser) -> None:
     text = "check all files as one rule set; without it, those that share variables are"
     grouping.add_argument("--together", action="store_true", help=text)
     grouping.add_argument("--apart", action="store_true", help="the files are deployed apart, so check each on its own")
+    parser.add_argument("--examples", action="store_true", help="with --json, add a run to each error and warning")
     parser.add_argument(
         "--fail-on",
         choices=("error", "new", "warning"),
@@ -134,6 +135,40 @@ def _audit(parser: ArgumentParser) -> None:
     _judging(parser)
 
 
+def _explain(parser: ArgumentParser) -> None:
+    _input(parser)
+    parser.add_argument("finding", metavar="FINDING", help="its id, as verify prints it")
+    _judging(parser)
+
+
+def _check(parser: ArgumentParser) -> None:
+    parser.epilog = "exit codes: 0 holds, 1 violated, 2 undecided"
+    _input(parser)
+    parser.add_argument("property", metavar="PROPERTY", help="such as 'never heater.on and window.open'")
+    _judging(parser)
+
+
+def _simulate(parser: ArgumentParser) -> None:
+    parser.add_argument("input", nargs=1, type=Path, metavar="INPUT", help=_INPUT)
+    text = "a rule's id, 'event NAME', 'VARIABLE := VALUE', 'wait 5s', or an option as it was listed"
+    parser.add_argument("steps", nargs="*", metavar="STEP", help=text)
+    parser.add_argument("--paths", type=_count, metavar="DEPTH", help="list the ways to go on for so many steps")
+    _judging(parser)
+
+
+def _convert(parser: ArgumentParser) -> None:
+    parser.set_defaults(needs_workers=False)
+    _input(parser)
+    parser.add_argument("output", type=Path, metavar="NAME.workbench.json")
+    parser.add_argument("--force", action="store_true", help="replace the file if it exists")
+    parser.add_argument("--policy", type=Path, metavar="FILE", help="a project file whose policy is taken over")
+
+
+def _mcp(parser: ArgumentParser) -> None:
+    text = "the folder whose files it may read and change (default: the current one)"
+    parser.add_argument("root", nargs="?", type=_folder, default=Path(), metavar="ROOT", help=text)
+
+
 def _history(parser: ArgumentParser) -> None:
     parser.set_defaults(needs_workers=False, action="list", input=None, limit=20)
     actions = parser.add_subparsers(dest="action", metavar="ACTION")
@@ -197,6 +232,12 @@ def _count(text: str) -> int:
     return int(text)
 
 
+def _folder(text: str) -> Path:
+    if not Path(text).is_dir():
+        raise ArgumentTypeError(f"{text!r} is not a folder")
+    return Path(text)
+
+
 def _day(text: str) -> date:
     try:
         return date.fromisoformat(text)
@@ -215,6 +256,12 @@ _COMMANDS: dict[str, tuple[str, Callable[[ArgumentParser], None]]] = {
     "apply": ("make a change, whole, if it adds no error", _apply),
     "undo": ("take back the latest change that was saved to a Home Assistant folder", _undo),
     "audit": ("show what is modelled, approximated or unchecked, and suggest properties", _audit),
+    "explain": ("show a finding's example, and the fixes that verify", _explain),
+    "check": ("decide a property without saving it", _check),
+    "simulate": ("take steps and list what can happen next, or list paths", _simulate),
+    "convert": ("save any input as a project file, whatever its verdict", _convert),
+    "schema": ("print the JSON Schema of the project file", lambda parser: parser.set_defaults(needs_workers=False)),
+    "mcp": ("serve the Model Context Protocol on standard input and output", _mcp),
     "history": ("list, compare, restore and prune earlier runs", _history),
     "health": ("print the engine's versions and run a self-test", _health),
     "maude": ("run console commands from standard input", _maude),

@@ -14,8 +14,10 @@ from workbench.gate.inputs import refuse_inputs, separate_inputs
 from workbench.gate.reports import json_report
 from workbench.language.plurals import counted
 from workbench.model.expectations import EVADED
+from workbench.model.findings import Finding
 from workbench.model.problems import Problem
 from workbench.model.report import Undecided
+from workbench.model.traces import Trace
 
 
 async def verify(command: Invocation) -> int:
@@ -29,7 +31,7 @@ async def verify(command: Invocation) -> int:
     if not (options.together or options.apart):
         runs = [_with_grouping_noted(run, each) for run, each in zip(runs, inputs, strict=True)]
     if options.json:
-        command.say_json(json_report.document(runs))
+        command.say_json(json_report.document(runs, await _examples(command, runs) if options.examples else None))
     else:
         command.say(command.terminal.runs(runs))
     wanted = {name: path for name in ("sarif", "junit", "html") if (path := getattr(options, name))}
@@ -78,6 +80,13 @@ def against_baseline(command: Invocation, runs: Sequence[Run]) -> int:
     for text in complaints:
         command.complain(f"workbench: {text}")
     return exit_code(runs, "new") or EXIT_CODES["unverified" if complaints else "clean"]
+
+
+async def _examples(command: Invocation, runs: Sequence[Run]) -> dict[Finding, Trace | None]:
+    from workbench.gate.explaining import example_of
+
+    serious = ((run, each) for run in runs for each in run.report.findings if each.severity != "info")
+    return {each: await example_of(command.gate.verifier, run, each) for run, each in serious}
 
 
 async def _write_reports(command: Invocation, runs: Sequence[Run], wanted: dict[str, Path]) -> None:
