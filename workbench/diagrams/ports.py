@@ -22,6 +22,7 @@ from workbench.model.steps import (
     Parallel,
     Raise,
     Repeat,
+    Revoke,
     Step,
     ToolCall,
     While,
@@ -61,7 +62,7 @@ def read_by(expression: Expr) -> list[Use]:
     uses: list[Use] = []
     for node in walk(expression):
         if isinstance(node, Var):
-            if not is_run_local(node) and (node.scope != "env" or node not in CALENDAR):
+            if not is_run_local(node) and node.scope != "ledger" and (node.scope != "env" or node not in CALENDAR):
                 uses.append((variable_port(node), "condition"))
         elif isinstance(node, Template | HomeCondition):
             uses += _named_in(node.text)
@@ -88,7 +89,7 @@ def acted_on_by(step: object, agent: Agent | None) -> Port | None:
             return Port(SHARED, "event", event)
         case ToolCall(tool) if agent:
             return Port(agent_ref(agent), "tool", tool)
-        case Grant(capability) if agent:
+        case Grant(capability) | Revoke(capability) if agent:
             return variable_port(Var("capability", agent.tenant, capability))
     return None
 

@@ -27,6 +27,9 @@ KIND_TITLES: dict[RefKind, str] = {
     "transition": "Transition",
     "property": "Property",
     "note": "Note",
+    "tool": "Tool",
+    "approval": "Approval",
+    "tenant": "Tenant",
 }
 
 
@@ -50,6 +53,8 @@ def is_present(project: Project, ref: Ref) -> bool:
             return inventory_of(project).has("thing", ref.id)
         case "agent":
             return inventory_of(project).has("agent", Agent(ref.owner, ref.id))
+        case "tenant":
+            return False  # It is edited in the form of its agents.
         case "variable":
             return inventory_of(project).has("variable", variable_of(ref))
     return edits.exists(project, ref)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import compress, count
 from operator import is_not
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, cast
 
 from msgspec.structs import replace
 
@@ -16,7 +16,8 @@ from workbench.model.expressions import Compare, Predicate, Value, Var
 from workbench.model.machines import Transition
 from workbench.model.project import Project
 from workbench.model.rules import Agent, Rule, Variable
-from workbench.model.steps import ActionCall, Approval, Grant, Invoke, Raise, ToolCall, Write
+from workbench.model.steps import ActionCall, Approval, Ask, Grant, Invoke, Raise, Revoke, ToolCall, Write
+from workbench.model.tools import ApprovalClass, Tool
 
 Category: TypeAlias = Literal[
     "thing", "agent", "variable", "text", "command", "action", "event", "tool", "capability", "approval", "jurisdiction"
@@ -103,11 +104,17 @@ def _difference(old: tuple[Rule, ...], new: tuple[Rule, ...]) -> tuple[tuple[Rul
     return old[start : len(old) - end], new[start : len(new) - end]
 
 
+def _named(**names: str) -> Iterator[tuple[Category, object]]:
+    return ((cast(Category, category), name) for category, name in names.items() if name)
+
+
 def _mentions(piece: object) -> Iterator[tuple[Category, object]]:
     for part in parts_of(piece):
         if thing := thing_named_by(part):
             yield "thing", thing
         match part:
+            case Var("argument"):
+                pass
             case Var():
                 yield "variable", part
             case Value():
@@ -128,10 +135,18 @@ def _mentions(piece: object) -> Iterator[tuple[Category, object]]:
             case Raise(event):
                 yield "event", event
             case ToolCall(tool, _, capability, jurisdiction):
-                yield from (("tool", tool), ("capability", capability), ("jurisdiction", jurisdiction))
-            case Grant(capability) | Predicate("capability_required" | "capability_granted", _, [Value(_, capability)]):
+                yield from _named(tool=tool, capability=capability, jurisdiction=jurisdiction)
+            case Tool():
+                yield from _named(
+                    tool=part.name, capability=part.capability, jurisdiction=part.jurisdiction, approval=part.approval
+                )
+            case (
+                Grant(capability)
+                | Revoke(capability)
+                | Predicate("capability_required" | "capability_granted", _, [Value(_, capability)])
+            ):
                 yield "capability", capability
-            case Approval(category):
+            case Approval(category) | Ask(category) | ApprovalClass(category):
                 yield "approval", category
             case Project():
                 yield from (("thing", thing) for thing in part.things)

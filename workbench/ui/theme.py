@@ -42,6 +42,9 @@ KIND_ICONS: dict[RefKind, str] = {
     "transition": "arrow-right-thin",
     "property": "shield-check-outline",
     "note": "note-text-outline",
+    "tool": "wrench-outline",
+    "approval": "account-check-outline",
+    "tenant": "domain",
 }
 SEVERITY_ICONS: dict[Severity, str] = {"error": "close-octagon", "warning": "alert", "info": "information"}
 

@@ -13,6 +13,15 @@ from workbench.model.edits.adding import (
     add_thing,
     add_transition,
 )
+from workbench.model.edits.agents import (
+    add_approval,
+    add_tools,
+    fit_for_its_steps,
+    put_approval,
+    put_tenant,
+    put_tool,
+    with_agent,
+)
 from workbench.model.edits.arranging import bend, collapse, keep_layout, move
 from workbench.model.edits.changing import (
     declare,
@@ -44,6 +53,7 @@ from workbench.model.edits.renaming import rename, rename_tenant, rename_variabl
 __all__ = [
     "EditError",
     "add_agent",
+    "add_approval",
     "add_condition",
     "add_machine",
     "add_note",
@@ -52,6 +62,7 @@ __all__ = [
     "add_state",
     "add_step",
     "add_thing",
+    "add_tools",
     "add_transition",
     "agents_in",
     "bend",
@@ -60,6 +71,7 @@ __all__ = [
     "declare",
     "duplicate",
     "exists",
+    "fit_for_its_steps",
     "fresh_name",
     "keep_layout",
     "machine_of",
@@ -67,11 +79,14 @@ __all__ = [
     "note_of",
     "paste",
     "property_of",
+    "put_approval",
     "put_machine",
     "put_note",
     "put_property",
     "put_rule",
     "put_state",
+    "put_tenant",
+    "put_tool",
     "put_transition",
     "reconnect",
     "remove",
@@ -86,5 +101,6 @@ __all__ = [
     "state_of",
     "things_in",
     "transition_of",
+    "with_agent",
     "without_uses",
 ]

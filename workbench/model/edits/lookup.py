@@ -77,7 +77,15 @@ def things_in(project: Project) -> list[str]:
 
 
 def agents_in(project: Project) -> list[Agent]:
-    return list(dict.fromkeys((*project.agents, *(rule.agent for rule in project.rules if rule.agent))))
+    return list(
+        dict.fromkeys(
+            (
+                *project.agents,
+                *(each.agent for each in project.rules if each.agent),
+                *(each.agent for each in project.machines if each.agent),
+            )
+        )
+    )
 
 
 def exists(project: Project, ref: Ref) -> bool:
@@ -93,6 +101,10 @@ def exists(project: Project, ref: Ref) -> bool:
             return ref.id in ids_of(project.machines)
         case "property":
             return ref.id in ids_of(project.properties)
+        case "tool":
+            return any(each.name == ref.id for each in project.tools)
+        case "approval":
+            return any(each.name == ref.id for each in project.approvals)
         case "note":
             return ref.id in ids_of(project.layout.notes)
         case "effect":

@@ -6,11 +6,11 @@ Properties are never weakened on the way: one that names something removed stays
 from collections.abc import Callable, Iterable
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from workbench.model.edits.arranging import relabelled
 from workbench.model.edits.initials import with_initial_arrows
-from workbench.model.edits.lookup import thing_named_by
+from workbench.model.edits.lookup import agents_in, thing_named_by
 from workbench.model.edits.parts import parts_of
 from workbench.model.expressions import TRUE, And, Expr, Not, Or, Var
 from workbench.model.machines import Hierarchy, Machine
@@ -41,10 +41,18 @@ def remove(project: Project, refs: Iterable[Ref]) -> Project:
         rules=tuple(rule for rule in project.rules if Ref("rule", rule.id) not in gone),
         effects=tuple(each for index, each in enumerate(project.effects) if Ref("effect", str(index)) not in gone),
         properties=tuple(each for each in project.properties if Ref("property", each.id) not in gone),
-        machines=kept_machines,
+        machines=tuple(
+            replace(each, agent=None) if each.agent and astuple(each.agent) in agents else each
+            for each in kept_machines
+        ),
+        tools=tuple(each for each in project.tools if Ref("tool", each.name) not in gone),
+        approvals=tuple(each for each in project.approvals if Ref("approval", each.name) not in gone),
         sources=tuple(source for source in project.sources if Ref("rule", source.rule) not in gone),
         layout=replace(relabelled(project.layout, kept), notes=notes),
     )
+    if agents:
+        inhabited = {agent.tenant for agent in agents_in(project)}
+        project = replace(project, tenants=tuple(each for each in project.tenants if each.name in inhabited))
     scripts = tuple(each for each in project.home.scripts if Ref("rule", each.id) not in gone)
     if scripts != project.home.scripts:
         project = replace(project, home=replace(project.home, scripts=scripts))

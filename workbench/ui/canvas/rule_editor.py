@@ -26,7 +26,7 @@ from workbench.model.rules import Rule, Variable
 from workbench.ui import elements
 from workbench.ui.canvas.editor import NOTE, Editor, Entry, Handle, Hit, Stamp
 from workbench.ui.canvas.inline import Prompt
-from workbench.ui.canvas.rule_parts import fit_for, relinked, with_action, with_reading, without_link
+from workbench.ui.canvas.rule_parts import relinked, with_action, with_reading, without_link
 from workbench.ui.widgets.vocabulary import words
 
 RULE = Stamp("rule", "Rule", "lightning-bolt-outline", "rule", (176, 82), 0.42)
@@ -276,15 +276,15 @@ class RuleEditor(Editor):
 
         def change(text: str) -> tuple[Project, list[Ref]]:
             on, when, then = list(rule.on), list(conjuncts(rule.when)), list(rule.then)
-            project, edited = self.pinned(), rule
+            project = self.pinned()
             if role == "on":
                 on[part] = parse_triggers(text, context)
             elif role == "when":
                 when[part] = [parse_condition(text, context)]
             else:
-                edited = fit_for(project, rule, parse_steps(text, context))
-                then[part] = parse_steps(text, Context.of(edited))
-            return edits.put_rule(project, replace(edited, on=tuple(on), when=all_of(when), then=tuple(then))), [ref]
+                then[part] = parse_steps(text, context)
+            edited = replace(rule, on=tuple(on), when=all_of(when), then=tuple(then))
+            return edits.put_rule(project, edits.fit_for_its_steps(project, edited)), [ref]
 
         value = _LAST_VALUE.search(shown)
         completions = partial(words, self.document.project, context)

@@ -9,7 +9,6 @@ from msgspec.structs import replace
 from workbench.diagrams.elements import Link, Port
 from workbench.diagrams.ports import acted_on_by, read_by, used_by, watched_by
 from workbench.model import edits
-from workbench.model.edits.adding import DEFAULT_TENANT
 from workbench.model.edits.parts import parts_of, substitute
 from workbench.model.events import Change, Event
 from workbench.model.expressions import (
@@ -28,7 +27,7 @@ from workbench.model.expressions import (
 )
 from workbench.model.project import Project
 from workbench.model.rules import Agent, Rule
-from workbench.model.steps import Approval, Grant, Invoke, Raise, Step, ToolCall, Write, flatten
+from workbench.model.steps import Grant, Invoke, Raise, Step, ToolCall, Write
 
 _ZERO = constant(0)
 
@@ -46,16 +45,6 @@ def with_reading(project: Project, rule: Rule, port: Port, as_event: bool) -> Ru
 def with_action(project: Project, rule: Rule, port: Port) -> Rule:
     rule = _in_tenant_of(project, rule, port)
     return replace(rule, then=(*rule.then, _step_on(project, port)))
-
-
-def fit_for(project: Project, rule: Rule, steps: Iterable[Step]) -> Rule:
-    """Only an agent calls tools, so a rule that is given such steps becomes a rule of the project's agent."""
-    if rule.agent or not any(isinstance(step, ToolCall | Approval | Grant) for step in flatten(steps)):
-        return rule
-    agents = edits.agents_in(project) or [Agent(DEFAULT_TENANT, "agent1")]
-    if len(agents) > 1:
-        raise edits.EditError("Only an agent can do this. Drag from the rule to one, or choose one in the inspector.")
-    return replace(rule, agent=agents[0], thing="")
 
 
 def without_link(rule: Rule, link: Link) -> Rule:
@@ -96,7 +85,7 @@ def _in_tenant_of(project: Project, rule: Rule, port: Port) -> Rule:
     tenant, name = port.owner.owner, port.owner.id
     if rule.agent is None:
         first = next((agent for agent in edits.agents_in(project) if agent.tenant == tenant), Agent(tenant, "agent1"))
-        return replace(rule, agent=Agent(tenant, name) if name else first, thing="")
+        return edits.with_agent(project, rule, Agent(tenant, name) if name else first)
     if rule.agent.tenant != tenant or name not in ("", rule.agent.name):
         raise edits.EditError(
             f'"{rule.id}" is a rule of the agent "{rule.agent.name}" and cannot use what is another\'s.'
@@ -132,6 +121,8 @@ def _step_on(project: Project, port: Port) -> Step:
         return Invoke(port.owner.id, port.name)
     if port.kind == "event":
         return Raise(port.name)
+    if port.kind == "tool" and project.tools:
+        return ToolCall(port.name, ())
     if port.kind == "tool":
         calls = (step for rule in project.rules for step in rule.then if isinstance(step, ToolCall))
         jurisdiction = (project.settings.jurisdictions or ("eu",))[0]

@@ -25,6 +25,8 @@ def install(shell: Shell) -> None:
             (),
             "tune-variant",
         ),
+        ("tool", "Tool", partial(creating.add_tools, shell), (), "wrench-outline"),
+        ("approval", "Approval", partial(creating.add_approval, shell), (), "account-check-outline"),
         ("effect", "Physical Effect…", partial(creating.add_effect, shell), (), "waves"),
     ):
         add(f"insert.{name}", title, handler, menu="Insert", group=80, keys=keys, icon=icon)

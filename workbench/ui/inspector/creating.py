@@ -15,6 +15,7 @@ from workbench.model.rules import Effect, Variable, VariableType
 from workbench.model.steps import Invoke
 from workbench.ui.claims import put_property
 from workbench.ui.elements import variable_of, variable_ref
+from workbench.ui.inspector.call_templates import CALL_MEANINGS, CALL_PROPERTIES
 from workbench.ui.inspector.property_templates import EFFECTS, MEANINGS, PROPERTIES
 from workbench.ui.inspector.sentence import SentenceDialog
 from workbench.ui.inspector.slots import Scope, Template
@@ -67,8 +68,25 @@ def add_variable_to_selection(shell: Shell) -> None:
         add_variable(shell, "env")
 
 
+def add_tools(shell: Shell) -> None:
+    before = shell.document.project
+    project, ref = edits.add_tools(before)
+    shell.document.apply("Add Tool", project, select=[ref])
+    shell.actions["edit.inspect"].trigger()
+    if (count := len(project.tools) - len(before.tools)) > 1:
+        shell.show_message(f"The {count} tools that are called are now declared, from what their calls said.")
+
+
+def add_approval(shell: Shell) -> None:
+    project, ref = edits.add_approval(shell.document.project)
+    shell.document.apply("Add Approval", project, select=[ref])
+    shell.actions["edit.inspect"].trigger()
+
+
 async def add_property(shell: Shell) -> None:
-    dialog = SentenceDialog(shell.window, "New Property", PROPERTIES, Scope(shell.document.project), _meaning)
+    project = shell.document.project
+    templates = [each for each in PROPERTIES if inventory_of(project).names("tool") or each not in CALL_PROPERTIES]
+    dialog = SentenceDialog(shell.window, "New Property", templates, Scope(project), _meaning)
     if await dialogs.finished(dialog):
         put_property(shell, dialog.element)
 
@@ -101,6 +119,8 @@ def _objection(project: Project, effect: Effect) -> str:
 
 
 def _meaning(template: Template) -> str:
+    if template in CALL_PROPERTIES:
+        return CALL_MEANINGS[template.title]
     if template is PROPERTIES[-1]:
         return "Start with never, always, reachable or eventually, or write: A leads to B within 5s."
     return MEANINGS[template.build(*(TRUE for _ in template.slots)).kind]

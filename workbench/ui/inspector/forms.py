@@ -4,7 +4,7 @@ from typing import Any
 
 from workbench.diagrams.ports import SHARED
 from workbench.model.refs import Ref, RefKind
-from workbench.ui.inspector import machine_forms, project_forms, rule_form, world_forms
+from workbench.ui.inspector import agent_forms, machine_forms, project_forms, rule_form, world_forms
 from workbench.ui.inspector.form import Form
 
 _FORMS: dict[RefKind, type[Form[Any]]] = {
@@ -15,6 +15,8 @@ _FORMS: dict[RefKind, type[Form[Any]]] = {
     "thing": world_forms.ThingForm,
     "env": world_forms.EnvironmentForm,
     "agent": world_forms.AgentForm,
+    "tool": agent_forms.ToolForm,
+    "approval": agent_forms.ApprovalForm,
     "variable": world_forms.VariableForm,
     "effect": world_forms.EffectForm,
     "machine": machine_forms.MachineForm,

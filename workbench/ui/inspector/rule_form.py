@@ -11,7 +11,7 @@ from workbench.language.expression_parser import Context
 from workbench.model import edits
 from workbench.model.edits.adding import DEFAULT_TENANT
 from workbench.model.edits.parts import substitute
-from workbench.model.expressions import TRUE, And, Expr, Or, Predicate, Var
+from workbench.model.expressions import TRUE, And, Calls, Expr, Or, Predicate, Var
 from workbench.model.project import Project
 from workbench.model.rules import Agent, Gap, Rule
 from workbench.model.steps import Invoke, Step, flatten
@@ -64,7 +64,7 @@ class RuleForm(Form[Rule]):
         for label, value, syntax, hint in (
             ("On", "on", slots.TRIGGERS, "no trigger"),
             ("When", "when", slots.GUARD, "always"),
-            ("Then", "then", slots.STEPS, 'lamp.state := "on"'),
+            ("Then", (lambda: self.element.then, self._set_steps), slots.STEPS, 'lamp.state := "on"'),
         ):
             self.text(label, value, syntax, hint, shown=self._as_text, wide=True)
         self.remark(lambda: "Enter applies. Shift+Enter starts a line. Ctrl+Space completes.", self._as_text)
@@ -153,9 +153,13 @@ class RuleForm(Form[Rule]):
     def _set_tests(self, tests: tuple[Expr, ...]) -> None:
         self.change(when=self._connective.value()(tests) if len(tests) > 1 else tests[0] if tests else TRUE)
 
+    def _set_steps(self, then: tuple[Step, ...]) -> None:
+        self.put(edits.fit_for_its_steps(self.project, replace(self.element, then=then)))
+
     def _set_kind(self, is_agent: bool) -> None:
         if is_agent and not self.element.agent:
-            self.change(agent=next(iter(inventory_of(self.project).agents), Agent(DEFAULT_TENANT, "agent1")), thing="")
+            agent = next(iter(inventory_of(self.project).agents), Agent(DEFAULT_TENANT, "agent1"))
+            self.put(edits.with_agent(self.project, self.element, agent))
         elif not is_agent:
             self.change(agent=None, authority=0)
 
@@ -164,7 +168,7 @@ class RuleForm(Form[Rule]):
         old = self.scope().context.tenant
 
         def move(part: Any) -> Any:
-            if isinstance(part, Agent | Predicate) and part.tenant == old:
+            if isinstance(part, Agent | Predicate | Calls) and part.tenant == old:
                 return replace(part, tenant=tenant)
             return (
                 replace(part, owner=tenant)

@@ -5,6 +5,8 @@ from fractions import Fraction
 from functools import cache, lru_cache
 from typing import Any
 
+from msgspec.structs import astuple
+
 from workbench.language import printing
 from workbench.language.tokens import ExpressionError
 from workbench.model.events import At, Becomes, Change, Event, Every
@@ -13,12 +15,14 @@ from workbench.model.steps import (
     DEFAULT_SHAPE,
     HIGH_IMPACT,
     Approval,
+    Ask,
     Await,
     Branch,
     Delay,
     Grant,
     Invoke,
     Raise,
+    Revoke,
     Stop,
     ToolCall,
     While,
@@ -56,13 +60,13 @@ def _split_change(trigger: object) -> tuple[Any, ...] | None:
     return trigger.variable, old, new, trigger.hold or Fraction(0)
 
 
-def _show_arguments(arguments: tuple[tuple[str, Value], ...]) -> str:
-    return ", ".join(f"{printing.show_name(key)} = {printing.show_value(value)}" for key, value in arguments)
-
-
 _STEP = single(slots.STEPS, "step")
 _TRIGGER = single(slots.TRIGGERS, "trigger")
-_ARGUMENTS = _inside(_STEP, "call tool(", ") needs c in j", "arguments", _show_arguments)
+_ARGUMENTS = replace(
+    _inside(_STEP, "call tool(", ")", "arguments", printing.show_arguments),
+    write=lambda arguments, scope: printing.show_arguments(arguments, scope.context),
+    words=slots.VARIABLE.words,
+)
 _PERIOD = _inside(_TRIGGER, "every ", "", "period", printing.show_seconds)
 
 TRIGGERS = (
@@ -134,6 +138,9 @@ _PREDICATES: dict[PredicateName, tuple[str, tuple[Slot, ...]]] = {
             Slot("to", "Most", slots.NUMBER, "1000"),
         ),
     ),
+    "approved": ("An approval is held", (Slot("Holds", "Approval class", name("approval"), "class"),)),
+    "pending": ("An approval is awaited", (Slot("Awaits", "Approval class", name("approval"), "class"),)),
+    "refused": ("An approval was refused", (Slot("Refused", "Approval class", name("approval"), "class"),)),
     "jurisdiction_allowed": ("Jurisdiction is allowed", (Slot("Allowed", "Jurisdiction", _JURISDICTION, "eu"),)),
     "jurisdiction_forbidden": ("Jurisdiction is forbidden", (Slot("Forbidden", "Jurisdiction", _JURISDICTION, "us"),)),
 }
@@ -184,6 +191,15 @@ _COMMAND_WITH_DATA = Template(
 )
 _AGENT_STEPS = (
     Template(
+        "Call a declared tool",
+        (
+            Slot("Call", "Tool", name("tool"), "tool"),
+            Slot("with", "Arguments", _ARGUMENTS, "as the model chooses", optional=True),
+        ),
+        ToolCall,
+        fields(ToolCall, "tool", "arguments"),
+    ),
+    Template(
         "Call a tool",
         (
             Slot("Call", "Tool", name("tool"), "tool"),
@@ -192,13 +208,25 @@ _AGENT_STEPS = (
             Slot("in", "Jurisdiction of the call", _JURISDICTION, "jurisdiction"),
         ),
         ToolCall,
-        fields(ToolCall, "tool", "arguments", "capability", "jurisdiction"),
+        lambda step: astuple(step) if isinstance(step, ToolCall) and step.capability and step.jurisdiction else None,
     ),
     Template(
         "Require approval",
         (Slot("Approve", "Approval class", name("approval"), "class"),),
         Approval,
         fields(Approval, "category"),
+    ),
+    Template(
+        "Ask, and go on at once",
+        (Slot("Ask", "Approval class", name("approval"), "class"),),
+        Ask,
+        fields(Ask, "category"),
+    ),
+    Template(
+        "Revoke a capability",
+        (Slot("Revoke", "Revoked capability", _CAPABILITY, "capability"),),
+        Revoke,
+        fields(Revoke, "capability"),
     ),
     Template(
         "Grant a capability",

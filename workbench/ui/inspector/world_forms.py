@@ -16,6 +16,7 @@ from workbench.model.refs import Ref
 from workbench.model.rules import Effect, Variable, VariableType
 from workbench.ui.elements import effect_text, variable_of, variable_ref
 from workbench.ui.inspector import creating, slots
+from workbench.ui.inspector.agent_forms import add_tenant_rows
 from workbench.ui.inspector.form import Form
 from workbench.ui.inspector.property_templates import EFFECTS
 from workbench.ui.inspector.sentence import Sentence
@@ -86,7 +87,8 @@ class AgentForm(OwnerForm):
     def build(self) -> None:
         self.text("Name", (lambda: self.ref.id, self.rename), slots.name(), shown=lambda: self.ref.id)
         self.text("Tenant", (lambda: self.ref.owner, self._rename_tenant), slots.name())
-        self.remark(lambda: "A new name for the tenant holds for all of its agents.")
+        self.remark(lambda: "The name and the next two hold for all the agents of the tenant.")
+        add_tenant_rows(self)
         self.add_variables("Variables of the tenant", "tenant", "variable")
 
     def _rename_tenant(self, name: str) -> None:

@@ -52,6 +52,8 @@ def sections(project: Project) -> Iterator[Node]:
     yield from _section(
         "Agents", names.agents, lambda a: _owner(names, Ref("agent", a.name, a.tenant), "tenant", a.tenant)
     )
+    yield from _section("Tools", project.tools, lambda t: Node(t.name, Ref("tool", t.name), tip=t.description))
+    yield from _section("Approvals", project.approvals, lambda each: Node(each.name, Ref("approval", each.name)))
     yield from _section("Environment", names.variables_of("env"), variable)
     yield from _section("Variables", names.variables_of("shared"), variable)
     effects = list(enumerate(project.effects))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from workbench.language.calls import TOOL_GROUPS
 from workbench.language.expression_parser import NO_CONTEXT, Context
 from workbench.language.printing import quote, show_event, show_name, show_variable
 from workbench.model.expressions import PREDICATE_ARGUMENTS, Var
@@ -12,7 +13,19 @@ from workbench.ui.inventory import inventory_of
 
 _ENTITY = re.compile(r"[a-z_]+\.[a-z0-9_]+")
 _KEYWORDS = ("and", "or", "not", "true", "false", "invoke", "raise", "wait", "if", "else", "after", "is")
-_AGENT_KEYWORDS = ("call", "needs", "approve", "grant", *(f"{name}(" for name in PREDICATE_ARGUMENTS))
+_AGENT_KEYWORDS = ("call", "needs", "approve", "ask", "grant", "revoke", *(f"{name}(" for name in PREDICATE_ARGUMENTS))
+_CALL_KEYWORDS = (
+    "called(",
+    "calls(",
+    "cost(",
+    "where",
+    "without",
+    "since",
+    "per",
+    "outside",
+    "data from",
+    *TOOL_GROUPS,
+)
 
 
 def words(project: Project, context: Context = NO_CONTEXT) -> list[str]:
@@ -27,6 +40,7 @@ def words(project: Project, context: Context = NO_CONTEXT) -> list[str]:
         *(f"{show_name(each.thing)}.{show_name(each.command)}" for each in names.names("command")),
         *map(show_name, names.names("tool") + names.names("capability") + names.names("approval")),
         *_KEYWORDS,
+        *(_CALL_KEYWORDS if names.names("tool") else ()),
         *(_AGENT_KEYWORDS if context.tenant is not None else ()),
     ]
     return list(dict.fromkeys(found))
