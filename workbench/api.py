@@ -168,6 +168,8 @@ def export(
     target: AnyPath,
     *,
     admitted: bool = False,
+    machine: str = "",
+    tests: bool = False,
     policy: AnyPath | None = None,
     timeout: float = DEFAULT_TIMEOUT,
 ) -> Receipt:
@@ -175,7 +177,9 @@ def export(
     project, origin = _opened_in_time(source, policy, timeout)
 
     async def exported(gate: Gate) -> Receipt:
-        plan = await plan_export(gate, project, Path(target), origin, timeout, partial=admitted)
+        plan = await plan_export(
+            gate, project, Path(target), origin, timeout, partial=admitted, machine=machine, tests=tests
+        )
         return write_export(gate, plan, admitted_only=admitted)
 
     return _call(exported)

@@ -188,7 +188,10 @@ class ExpressionParser:
             machine = self.name("a machine")
             tokens.take()
             negated = tokens.accept("not")
-            test = InState(machine, self.name("a state"))
+            path = [self.name("a state")]
+            while tokens.accept("."):
+                path.append(self.name("a state inside it"))
+            test = InState(machine, ".".join(path))
             return Not(test) if negated else test
         start = tokens.index
         left = self.sum()

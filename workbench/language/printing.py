@@ -411,7 +411,7 @@ def _text_and_level(expression: Expr, context: Context) -> tuple[str, int]:
         case Or(operands):
             return " or ".join(_show(operand, context, _AND) for operand in operands), _OR
         case InState(machine, state):
-            return f"{show_name(machine)} is {show_name(state)}", _COMPARE
+            return f"{show_name(machine)} is {show_event(state)}", _COMPARE
         case Code(text):
             return f"code({quote(text)})", _ATOM
         case Template(text):

@@ -50,6 +50,11 @@ class State(Struct, frozen=True):
     kept: Kept = ()
     committed: bool = False  # No time passes here, and the next step is one of a machine in such a state.
 
+    @property
+    def name(self) -> str:
+        """Where states in several parents share a name, the id of each is its parent's, a dot and that name."""
+        return self.id.removeprefix(f"{self.parent}.") if self.parent else self.id
+
 
 class Transition(Struct, frozen=True):
     id: str

@@ -9,6 +9,7 @@ from workbench.checks.machine_validation import machine_problems
 from workbench.language.printing import show, show_label, show_property
 from workbench.model import edits
 from workbench.model.refs import Ref
+from workbench.ui.canvas.tabs import DiagramTabs
 
 
 def arrows(document):
@@ -249,3 +250,25 @@ def test_a_duplicated_container_is_selected_alone_and_so_can_be_renamed(hand, us
     document.select([state("locked")])
     user.press("Ctrl+D")
     assert hand.canvas.selected_nodes() == [state("locked_2")]
+
+
+def test_a_state_is_dragged_into_its_grandparent(hand, document):
+    project, inner = edits.add_state(nested(), "door", parent="locked", name="bolt", at=(460, 130))
+    project, _ = edits.add_state(project, "door", parent="locked", name="latch", at=(600, 130))
+    hand.open(project)
+    middle, outer = hand.box(state("locked")), hand.box(state("open"))
+    hand.drag(hand.node(inner), hand.at((middle.centre[0], (middle.bottom + outer.bottom) / 2)))
+    assert parent_of(document, "bolt") == "open"
+
+
+def test_machines_side_by_side(hand, user, document, shell):
+    hand.open(edits.add_machine(door(), "bell")[0])
+    tabs = shell.service(DiagramTabs)
+    user.click("Machines Side by Side")
+    user.settle()
+    first, second = (tabs.pages[Ref("machine", name)] for name in ("door", "bell"))
+    assert first.isVisible() and second.isVisible() and first.geometry().right() < second.geometry().left()
+    user.click(second.canvas, QPoint(5, 5))
+    assert tabs.current.id == "bell" and first.isVisible()
+    user.click("Machines Side by Side")
+    assert second.isVisible() and not first.isVisible()

@@ -73,6 +73,9 @@ def reparent(project: Project, machine: str, states: Collection[str], parent: st
     }
     if not moved:
         return project
+    staying = {each.name for each in tree.children(parent)}
+    if clash := next((each for each in sorted(moved) if each in staying), None):
+        raise EditError(f'"{parent}" already has a state "{clash}".')
     left = [state.parent for state in owner.states if state.id in moved]
     owner = replace(owner, states=tuple(replace(s, parent=parent) if s.id in moved else s for s in owner.states))
     return put_machine(project, with_initial_arrows(_with_arrows_in_their_regions(owner, moved), [*left, parent]))

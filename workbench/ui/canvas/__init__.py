@@ -22,7 +22,7 @@ def install(shell: Shell) -> None:
     tabs.controls.addStretch(1)
     zoom = action_button(actions["view.actual_size"])
     zoom.setMinimumWidth(52)
-    for name in ("arrange.auto", "view.fit", "view.zoom_out", "", "view.zoom_in"):
+    for name in ("view.side_by_side", "arrange.auto", "view.fit", "view.zoom_out", "", "view.zoom_in"):
         control = action_button(actions[name]) if name else zoom
         control.setAccessibleName(control.defaultAction().text())
         tabs.controls.addWidget(control)

@@ -175,6 +175,13 @@ class Commands:
                 self._needs[each.name] = each.need
         view = partial(add, menu="View", group=32)
         view("view.minimap", "Minimap", self._toggle_minimap, checked=self._shell.store.value(_MINIMAP) != "off")
+        view(
+            "view.side_by_side",
+            "Machines Side by Side",
+            self._toggle_side_by_side,
+            checked=False,
+            icon="view-split-vertical",
+        )
         view("view.next_diagram", "Next Diagram", partial(self._turn, 1), keys="Ctrl+PgDown")
         view("view.previous_diagram", "Previous Diagram", partial(self._turn, -1), keys="Ctrl+PgUp")
         view("view.overview", "Overview", tabs.show_groups, keys="Ctrl+Shift+O", icon="view-dashboard-outline")
@@ -198,6 +205,8 @@ class Commands:
     def _refresh(self) -> None:
         for name, need in self._needs.items():
             self._shell.actions[name].set_reason(need(self._tabs.canvas))
+        has_several = len(self._shell.document.project.machines) > 1
+        self._shell.actions["view.side_by_side"].set_reason("" if has_several else "It needs two machines or more.")
         # A stray letter must not carry the user off a machine's diagram.
         for stamp, key in _CARD_KEYS.items():
             self._shell.actions[f"insert.{stamp.kind}"].setShortcut("" if self._tabs.canvas.diagram.machine else key)
@@ -232,6 +241,9 @@ class Commands:
         tabs = self._tabs
         tabs.show_tab(tabs.tabs[(tabs.bar.currentIndex() + step) % len(tabs.tabs)])
         tabs.setFocus()
+
+    def _toggle_side_by_side(self) -> None:
+        self._tabs.set_side_by_side(self._shell.actions["view.side_by_side"].isChecked())
 
     def _toggle_minimap(self) -> None:
         shown = self._shell.actions["view.minimap"].isChecked()

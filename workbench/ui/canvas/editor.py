@@ -173,7 +173,8 @@ class Editor:
             project, renamed = edits.rename(self.pinned(), ref, text)
             return project, [renamed]
 
-        return Prompt("Name", ref.id, change)
+        name = edits.state_of(self.document.project, ref).name if ref.kind == "state" else ref.id
+        return Prompt("Name", name, change)
 
     def edit(self, key: Key, row: Row | None = None, merge: str = "", made_up: str = "") -> None:
         """`made_up` is the part of the text that only stands in for what the user will type."""

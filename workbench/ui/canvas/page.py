@@ -9,6 +9,7 @@ from workbench.diagrams.interaction_diagram import InteractionDiagram
 from workbench.diagrams.rule_diagram import RuleDiagram
 from workbench.diagrams.state_diagram import StateDiagram
 from workbench.model.refs import Ref
+from workbench.ui import theme
 from workbench.ui.canvas.canvas import Canvas
 from workbench.ui.canvas.interaction_page import InteractionEditor
 from workbench.ui.canvas.minimap import Minimap
@@ -18,6 +19,7 @@ from workbench.ui.canvas.rule_editor import RuleEditor
 from workbench.ui.canvas.state_editor import StateEditor
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.placeholder import Placeholder
+from workbench.ui.widgets.text import PlainLabel
 
 # A tab is known by its machine's Ref, or by one of these.
 RULES = Ref("project")
@@ -52,10 +54,17 @@ class Page(QWidget):
         layout.setSpacing(0)
         self.overview = Overview(canvas) if tab == OVERVIEW else None
         layout.addWidget(self.overview or canvas, 1, 1)
+        self._title = PlainLabel(title_of(tab), "heading", parent=self)
+        self._title.setContentsMargins(theme.GAP, theme.TIGHT, 0, theme.TIGHT)
+        self._title.hide()
+        self._palette: Palette | None = None
+        if tab.kind == "machine":
+            layout.addWidget(self._title, 0, 1)
         if isinstance(canvas.editor, InteractionEditor):
             layout.addWidget(canvas.editor.filters, 0, 1)
         elif not self.overview:
-            layout.addWidget(Palette(canvas), 1, 0)
+            self._palette = Palette(canvas)
+            layout.addWidget(self._palette, 1, 0)
         layout.setRowStretch(1, 1)
         self.setFocusProxy(self.overview or canvas)
         canvas.redrawn.connect(self._show_hint)
@@ -64,6 +73,12 @@ class Page(QWidget):
         canvas.selection_shown.connect(self._announce)
         # A quick layout should not flash a message.
         QTimer.singleShot(250, self, self._show_hint)
+
+    def set_shared(self, is_shared: bool) -> None:
+        """Beside other machines it shows its name, and gives up the room of its palette."""
+        self._title.setVisible(is_shared)
+        if self._palette:
+            self._palette.setVisible(not is_shared)
 
     def close_down(self) -> None:
         for runner in (self.canvas.runner, self.canvas.marker, self.minimap.runner):

@@ -32,6 +32,7 @@ STAMPS = (
 _LABEL_ROOM = 160  # Between a state and the next one that is made from it.
 _SMALL_MOVE = 40.0
 _STICKY = 56.0  # A child that is dropped this near to its container enlarges it, and does not leave it.
+_STICKY_INSIDE = 4.0
 
 
 class StateEditor(Editor):
@@ -108,9 +109,10 @@ class StateEditor(Editor):
             (n for n in reversed(under) if n.figure.shape in ("state", "region") and n.figure.ref not in own), None
         )
         parent = self.drawing.nodes.get(states[0].figure.parent) if states[0].figure.parent else None
+        # The margin of a grandparent is narrow, and must not all count as the parent's.
         if (
             parent
-            and parent.box.grown(_STICKY).holds(point)
+            and parent.box.grown(_STICKY_INSIDE if inner else _STICKY).holds(point)
             and (not inner or inner.figure.ref in self.drawing.ancestors(parent.figure.ref))
         ):
             return parent

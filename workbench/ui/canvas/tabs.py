@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from PySide6.QtCore import Qt, Signal
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QStackedWidget, QTabBar, QVBoxLayout, QWidget
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtWidgets import QApplication, QFrame, QGridLayout, QHBoxLayout, QTabBar, QVBoxLayout, QWidget
 
 from workbench.diagrams.ports import SHARED
 from workbench.model import edits
@@ -19,6 +19,7 @@ from workbench.ui.widgets.text import menu_text, tooltip
 
 _FEW_RULES = 8  # A home with more opens on its overview.
 _MANY_RULES = 30  # Any project with more has an overview.
+_MOST_SIDE_BY_SIDE = 6
 _ICONS = {OVERVIEW: "view-dashboard-outline", INTERACTIONS: "graph-outline"}
 
 
@@ -35,7 +36,10 @@ class DiagramTabs(QWidget):
         self.bar = QTabBar(expanding=False, usesScrollButtons=True)
         self.bar.setAccessibleName("Diagram tabs")
         self.bar.setElideMode(Qt.TextElideMode.ElideNone)
-        self.stack = QStackedWidget()
+        self._is_side_by_side = False
+        self._shown: list[Ref] = []
+        self._grid = QGridLayout()
+        self._grid.setSpacing(1)
         top = theme.set_role(QFrame(), "dock-title")
         self.controls = QHBoxLayout(top)
         self.controls.setContentsMargins(0, 0, theme.TIGHT, 0)
@@ -45,7 +49,7 @@ class DiagramTabs(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
         layout.addWidget(top)
-        layout.addWidget(self.stack, 1)
+        layout.addLayout(self._grid, 1)
         self.bar.currentChanged.connect(self._switch)
         self.document.loaded.connect(self._reset)
         self.document.changed.connect(self._list_machines)
@@ -53,6 +57,7 @@ class DiagramTabs(QWidget):
         self.document.reveal_requested.connect(self.reveal)
         self.document.focus_requested.connect(self._show_path)
         self.document.spotlight_changed.connect(self._follow_spotlight)
+        QApplication.instance().focusChanged.connect(self._follow_focus)  # type: ignore[union-attr]
 
     @property
     def current(self) -> Ref:
@@ -66,6 +71,16 @@ class DiagramTabs(QWidget):
         self.shell.show_view(self)
         self.bar.setCurrentIndex(self.tabs.index(tab))
         return self.canvas
+
+    def set_side_by_side(self, is_on: bool) -> None:
+        """While a machine's tab is open, the machines near it are shown too."""
+        self._is_side_by_side = is_on
+        machines = [tab for tab in self.tabs if tab.kind == "machine"]
+        if is_on and machines and self.current not in machines:
+            self.show_tab(machines[0])
+        self._switch()
+        for tab in self._shown:
+            QTimer.singleShot(0, self.pages[tab], self.pages[tab].canvas.fit)
 
     def reveal(self, refs: Sequence[Ref], *, may_zoom: bool = True) -> None:
         """It stays on the diagram that is open if that shows any of them."""
@@ -120,9 +135,8 @@ class DiagramTabs(QWidget):
         self.shell.show_view(self)
 
     def _close(self, pages: Iterable[Page]) -> None:
-        """Only after another page has come to the front, or the stack would show each of the others in turn."""
         for page in pages:
-            self.stack.removeWidget(page)
+            self._grid.removeWidget(page)
             page.close_down()
 
     def _list_machines(self, index: int | None = None) -> None:
@@ -151,15 +165,48 @@ class DiagramTabs(QWidget):
             self.setFocus()
 
     def _switch(self) -> None:
-        tab = self.current
-        if tab not in self.pages:
-            page = self.pages[tab] = Page(self.shell, tab)
-            page.canvas.left_for.connect(self._leave_for)
-            self.stack.addWidget(page)
-            self.page_made.emit(page)
-        self.stack.setCurrentWidget(self.pages[tab])
-        self.setFocusProxy(self.pages[tab])
+        shown = self._beside(self.current)
+        for tab in shown:
+            if tab not in self.pages:
+                page = self.pages[tab] = Page(self.shell, tab)
+                page.canvas.left_for.connect(self._leave_for)
+                self.page_made.emit(page)
+        if [self._grid.itemAt(at).widget() for at in range(self._grid.count())] != [self.pages[tab] for tab in shown]:  # type: ignore[union-attr]
+            self._arrange(shown)
+        self.setFocusProxy(self.pages[self.current])
         self.switched.emit()
+
+    def _beside(self, tab: Ref) -> list[Ref]:
+        if not self._is_side_by_side or tab.kind != "machine":
+            return [tab]
+        machines = [each for each in self.tabs if each.kind == "machine"]
+        first = machines.index(tab) // _MOST_SIDE_BY_SIDE * _MOST_SIDE_BY_SIDE
+        return machines[first : first + _MOST_SIDE_BY_SIDE]
+
+    def _arrange(self, shown: list[Ref]) -> None:
+        """The new pages are shown before the old ones are hidden, so that the focus stays among the diagrams."""
+        had_focus = any(page.isAncestorOf(self.window().focusWidget() or self) for page in self.pages.values())
+        self._shown, old = shown, []
+        while item := self._grid.takeAt(0):
+            old.append(item.widget())
+        columns = 1 if len(shown) == 1 else 2 if len(shown) in (2, 4) else 3
+        for at, tab in enumerate(shown):
+            self._grid.addWidget(self.pages[tab], *divmod(at, columns))
+            self.pages[tab].set_shared(len(shown) > 1)
+            self.pages[tab].show()
+        for column in range(3):
+            self._grid.setColumnStretch(column, int(column < columns))
+        if had_focus:
+            self.pages[self.current].setFocus()
+        for page in old:
+            if page and page not in [self.pages[tab] for tab in shown]:
+                page.hide()
+
+    def _follow_focus(self, _: QWidget | None, focused: QWidget | None) -> None:
+        """Commands act on the machine that was last clicked."""
+        for tab in self._shown if focused and len(self._shown) > 1 else ():
+            if tab in self.tabs and tab in self.pages and focused and self.pages[tab].isAncestorOf(focused):
+                self.bar.setCurrentIndex(self.tabs.index(tab))
 
     def _leave_for(self, ref: Ref) -> None:
         if self.current != OVERVIEW:
@@ -192,3 +239,6 @@ class DiagramTabs(QWidget):
             states = [ref for ref in sorted(light.states) if not fired or ref.owner in {each.owner for each in fired}]
             if fired or self.current not in (RULES, OVERVIEW) or not self.document.project.rules:
                 self.reveal([*fired, *states], may_zoom=False)
+            for tab in self._shown if len(self._shown) > 1 else ():
+                own = [ref for ref in sorted(light.states) if ref.owner == tab.id]
+                self.pages[tab].canvas.bring_into_view(own, may_zoom=False)
