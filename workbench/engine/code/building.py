@@ -6,6 +6,7 @@ from itertools import count
 
 from msgspec.structs import replace
 
+from workbench.engine.code.channels import ChannelTable
 from workbench.engine.code.machine_tables import Entry, MachineTable, Occasion
 from workbench.engine.code.program import (
     ARGUMENT,
@@ -32,6 +33,7 @@ from workbench.ir.lower.automations import FULL_CAPACITY
 from workbench.ir.lower.backlog import MANY
 from workbench.ir.lower.expansion import expanded
 from workbench.ir.lower.rules import FAULT, QUEUE
+from workbench.ir.lower.templates import instantiated
 from workbench.ir.lower.transitions import Layout
 from workbench.language.printing import shortened, show, show_variable
 from workbench.model.event_sources import EventSources
@@ -77,12 +79,10 @@ def network_of(project: Project) -> Network:
 
 def program_of(project: Project, name: str, refusals: Refusals) -> Program:
     """Raises ProblemsError."""
+    project, _ = instantiated(project)
     refusals.survey(project)
     refusals.raise_any()
     network = network_of(_with_outputs(project))
-    if network.synchronisation:
-        refusals.add(Ref("project"), "channels or committed states")
-        refusals.raise_any()
     program = _Builder(network, refusals).program(name)
     refusals.raise_any()
     return program
@@ -121,6 +121,7 @@ class _Builder:
         self._automations = network.automations.automations if network.automations else None
         self._raised = [event for event in network.events if network.may_be_raised(event) and self._is_heard(event)]
         self._tables = {layout.machine.id: self._table(layout) for layout in network.layouts}
+        self._channels = ChannelTable(network, self._tables, refusals) if network.synchronisation else None
         tasks = self._automations.tasks if self._automations else []
         self._counts = {task.flag for task in tasks if task.kind == "start"}
         self._counts |= {var for var, each in network.declarations.items() if var.scope == "state" and each.low == -1}
@@ -157,7 +158,7 @@ class _Builder:
             {var: self._setter(var) for var in self._inputs},
             self._around_transitions(),
             all_of(any_of([negation(active), invariant]) for active, invariant in invariants),
-            any_of(map(plain.condition, urgent)),
+            any_of([*map(plain.condition, urgent), self._channels.stops_time if self._channels else FALSE]),
             [],
             {ref: plain.condition(InState(ref.owner, ref.id)) for ref in shown},
         )
@@ -234,6 +235,9 @@ class _Builder:
             yield attempt
         for name in self._tables:
             yield from (each._replace(must_change=True) for each in self._attempts(name, "lazy"))
+        for entry in self._channels.entries if self._channels else ():
+            action = self._transition(f"{entry.event} from {entry.fired[0].owner}", entry)
+            yield Attempt(entry.guard, action, is_transition=True, must_change=True)
 
     def _rule_attempt(self, command: Command, title: str, subject: Ref | None = None) -> Attempt:
         action = self._action(title, command.steps, command.fired, command.event, subject or command.fired[0])
@@ -241,6 +245,8 @@ class _Builder:
 
     def _attempts(self, machine: str, occasion: Occasion, trigger: str = "") -> list[Attempt]:
         entries = (each for each in self._tables[machine].entries if each[:2] == (occasion, trigger))
+        if (channels := self._channels) and occasion not in ("onward", "raised"):
+            entries = (channels.allowed(each) for each in list(entries) if not channels.sync_of(each))
         return [Attempt(each.guard, self._transition(machine, each), is_transition=True) for each in entries]
 
     def _transition(self, machine: str, entry: Entry) -> Action:

@@ -1,5 +1,7 @@
 """Writes the files of a controller."""
 
+from msgspec.structs import replace
+
 from workbench.engine.code.building import network_of, program_of
 from workbench.engine.code.c_source import CPrinter
 from workbench.engine.code.exercising import Coverage, Exercise, disagreement
@@ -7,6 +9,8 @@ from workbench.engine.code.program import Program
 from workbench.engine.code.refusals import Refusals
 from workbench.engine.maude.semantics import Semantics
 from workbench.engine.traces.replay import Run
+from workbench.ir.lower.templates import instantiated
+from workbench.model.machines import VARIANT_MARK
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.model.refs import Ref
@@ -30,6 +34,7 @@ def first_run(project: Project, program: Program, semantics: Semantics | None = 
 
 def _written(job: WriteCode) -> CodeFiles:
     refusals = Refusals(LANGUAGES[job.language])
+    job = replace(job, project=instantiated(job.project)[0])
     program = program_of(job.project, job.name, refusals)
     exercise, name = Exercise(program), job.name
     if job.language == "python":
@@ -68,4 +73,11 @@ def _untested(project: Project, program: Program, missed: list[Ref]) -> tuple[Re
         resting = {state.id for state in machine.states if state.kind in ("normal", "parallel")}
         refs = (Ref("transition", each.id, machine.id) for each in machine.transitions if each.source in resting)
         missed += (ref for ref in refs if ref not in compiled)
-    return tuple(missed)
+    # A template's transition counts as tested if one instance takes it, with any values.
+    templates = {machine.id: machine.instance_of or machine.id for machine in project.machines}
+
+    def drawn(ref: Ref) -> Ref:
+        return Ref(ref.kind, ref.id.partition(VARIANT_MARK)[0], templates.get(ref.owner, ref.owner))
+
+    tested = set(map(drawn, compiled.difference(missed)))
+    return tuple(ref for ref in dict.fromkeys(map(drawn, missed)) if ref not in tested)

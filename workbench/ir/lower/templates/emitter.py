@@ -57,7 +57,7 @@ class Emitter:
 
     def temporary(self, scalar_type: ScalarType) -> Cell:
         self.temporaries += 1
-        var = Var("state", "", f"{_TEMPORARY}{self.temporaries}")
+        var = Var("state", "", f"{_TEMPORARY}{scalar_type.kind} {self.temporaries}")
         self._bounds.pop(var, None)
         return Cell(var, scalar_type)
 
