@@ -21,6 +21,7 @@ from workbench.checks.vacuity import with_vacuity
 from workbench.checks.validation import problems_in
 from workbench.ir.lower.agents import needs_expansion, without_monitors
 from workbench.ir.lower.expansion import expanded
+from workbench.ir.lower.templates import as_drawn, instantiated
 from workbench.ir.slicing import part_of, reads_states
 from workbench.model.disturbances import Circumstances
 from workbench.model.findings import KINDS, Finding
@@ -109,6 +110,7 @@ class Verifier:
         return await paced(_combined(project, parts))
 
     async def example(self, project: Project, finding: Finding) -> Trace | None:
+        project, _ = instantiated(project)
         if obligation := obligation_behind(project, finding):
             trace = await self.counterexample_at(project, obligation, {})
             return trace and replace(trace, ending=finding.message)
@@ -205,10 +207,18 @@ def _whole(project: Project) -> Project:
     return replace(part_of(project, project.rules), properties=project.properties, circumstances=circumstances)
 
 
+def _on_templates(finding: Finding, project: Project) -> Finding:
+    return replace(finding, elements=tuple(dict.fromkeys(as_drawn(ref, project) for ref in finding.elements)))
+
+
 def _combined(project: Project, parts: list[Report]) -> Work[Report]:
     """The worst findings first, and within a kind in the order of the project's rules."""
     if needs_expansion(project):
         parts = [in_authors_terms(project, part) for part in parts]
+    if project.has_code:
+        parts = [
+            replace(part, findings=tuple(_on_templates(each, project) for each in part.findings)) for part in parts
+        ]
     rules = tuple([rule.id for rule in project.rules])
     place = dict(zip(rules, range(len(rules)), strict=True))
     chosen = dict(project.settings.severities)

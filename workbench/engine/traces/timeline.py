@@ -50,7 +50,8 @@ def describe_move(network: Network, move: Move) -> str:
         targets = ", ".join(transition.targets or (transition.source,)) if transition else ""
         owner = f"{ref.owner}: " if len(network.layouts) > 1 else ""
         arrows.append(f"{owner}{transition.source} → {targets}" if transition else quote(ref.id))
-    return (f"{show_event(move.event)}: " if move.event else "") + "; ".join(arrows)
+    is_channel = any(channel.name == move.event for channel in network.project.channels)
+    return (f"{move.event if is_channel else show_event(move.event)}: " if move.event else "") + "; ".join(arrows)
 
 
 def tell(network: Network, move: Move, command: Command, store: Store) -> str:
