@@ -3,11 +3,13 @@
 import gc
 import mmap
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from workbench.model.report import Progress, PropertyResult, Reason, Undecided
 from workbench.workers.child import report_progress
+from workbench.workers.jobs import WorkerError
 
 _MEMORY_BYTES = 850 << 20
 _USAGE = Path("/proc/self/statm")
@@ -21,6 +23,7 @@ class Budget:
         self.states = 0
         self.depth = 0
         self.shortfall: Undecided | None = None  # Why the search is not complete.
+        self.has_reached_limit = False  # That on its states.
         self.partial: Callable[[], PropertyResult | None] = lambda: None
         self._most_states = most_states or (None if _USAGE.exists() else _STATES_WITHOUT_GAUGE)
         self._deadline = time.monotonic() + seconds
@@ -32,7 +35,19 @@ class Budget:
         return self._deadline - time.monotonic()
 
     def restart(self) -> None:
-        self.states, self.depth, self.shortfall = 0, 0, None
+        self.states, self.depth, self.shortfall, self.has_reached_limit = 0, 0, None, False
+
+    @contextmanager
+    def limited(self, most_states: int) -> Iterator[None]:
+        """A lower limit for a while. A search that gives up by raising there has just reached it."""
+        usual, self._most_states = self._most_states, most_states
+        try:
+            yield
+        except WorkerError:
+            if not self.has_reached_limit:
+                raise
+        finally:
+            self._most_states = usual
 
     def fall_short(self, reason: Reason, message: str) -> None:
         self.shortfall = self.shortfall or Undecided(reason, message)
@@ -41,7 +56,8 @@ class Budget:
         now = time.monotonic()
         if now > self._deadline and self.states > _ALWAYS_STATES:
             return self._stop("timeout", "The time limit was reached")
-        if self._most_states and self.states > self._most_states:
+        if self._most_states is not None and self.states > self._most_states:
+            self.has_reached_limit = True
             return self._stop("limit", "The search reached its limit")
         if now > self._next_report:
             report_progress(Progress(f"{self.states:,} states, depth {self.depth}", partial=self.partial()))

@@ -9,7 +9,7 @@ from workbench.model.project import SearchOptions
 from workbench.workers.searches import Strategy
 
 _UNTIMED_STATES = 200
-_UNTIMED_WIDTH = 16
+_WIDTH = 24
 _TIMED_ENTRIES = 4_000  # Of the matrices of all the states so far.
 _TIMED_STATES = (16, 200)
 
@@ -22,10 +22,15 @@ def can_batch(graph: ZoneGraph, options: SearchOptions, strategy: Strategy) -> b
     return strategy.batches != "never" and not graph.table.parameters and options.folding and options.depth is None
 
 
-def has_outgrown(graph: ZoneGraph, budget: Budget, waiting: int, strategy: Strategy) -> bool:
+def first_allowance(graph: ZoneGraph, strategy: Strategy) -> int:
+    """How many states are searched one at a time."""
     if strategy.batches == "always":
-        return True
-    if clocks := len(graph.table.clocks):
-        fewest, most = _TIMED_STATES
-        return budget.states > min(max(_TIMED_ENTRIES // (clocks + 1) ** 2, fewest), most)
-    return budget.states > _UNTIMED_STATES and waiting > _UNTIMED_WIDTH
+        return 0
+    clocks, (fewest, most) = len(graph.table.clocks), _TIMED_STATES
+    return min(max(_TIMED_ENTRIES // (clocks + 1) ** 2, fewest), most) if clocks else _UNTIMED_STATES
+
+
+def has_outgrown(graph: ZoneGraph, budget: Budget, width: int, strategy: Strategy) -> bool:
+    """`width` is how many states a batch would have. A long, thin run with few clocks is faster without batches."""
+    is_wide = width * (len(graph.table.clocks) + 1) ** 2 > _WIDTH or strategy.batches == "always"
+    return is_wide and budget.states > first_allowance(graph, strategy)

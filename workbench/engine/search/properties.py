@@ -1,8 +1,10 @@
 """Decides one property of a project's slice."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
-from itertools import islice
+from itertools import count, islice
+from typing import TypeAlias
 
 from msgspec.structs import replace
 
@@ -13,24 +15,26 @@ from workbench.engine.search.algorithms.liveness import LivenessSearch
 from workbench.engine.search.algorithms.reachability import Reachability
 from workbench.engine.search.algorithms.timelock import InputsMatterError
 from workbench.engine.search.budget import Budget
+from workbench.engine.search.handover import UnbatchableError, can_batch, first_allowance, has_outgrown
+from workbench.engine.search.monitors import IS_PENDING, PENDING, WAITED, Wait, monitored
 from workbench.engine.search.queries import UnfairSearch, deadlock_search, is_unfair, names_deadlock
 from workbench.engine.search.reductions.clock_bounds import ceilings
+from workbench.engine.search.reductions.symmetry import Symmetry
+from workbench.engine.search.reductions.symmetry_detection import symmetric_groups
 from workbench.engine.search.splitting import Splitting, reaching_graph, reduced
+from workbench.engine.search.states import DiscreteState
 from workbench.engine.search.targets import condition_target, deadlock_target
 from workbench.engine.search.verdicts import Evidenced, ending_of, lasso_ending, result_of
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.traces.evidence import Evidence
 from workbench.engine.zones.domain import BoundsGrewError
-from workbench.ir.commands import Command, unsupported
-from workbench.ir.lower.rules import FAULT
+from workbench.ir.commands import Command
 from workbench.model.expressions import (
     FALSE,
-    TRUE,
     Compare,
     Expr,
     Var,
     all_of,
-    any_of,
     negation,
     number,
     shared,
@@ -39,15 +43,15 @@ from workbench.model.expressions import (
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.report import PropertyResult, Undecided
-from workbench.model.rules import Variable
 from workbench.model.steps import Write
 from workbench.workers.jobs import WorkerError
 from workbench.workers.searches import Decide, Decision
 
-_PENDING = Var("state", "", "pending")
-_WAITED = Var("hidden", "", "time waited")
-_IS_PENDING = Compare("==", _PENDING, TRUE)
+_Confinement: TypeAlias = Callable[[DiscreteState], bool] | None
+_WaitSearch: TypeAlias = Callable[[_Confinement], bool]  # It says whether it has found a run.
+
 _MOST_LASSOS = 20
+_MOST_CONFINED = 20_000  # States of a search that looks into a suspicion.
 
 
 def decide(job: Decide, only_timelocks: bool = False) -> Decision:
@@ -90,9 +94,7 @@ class _Inquiry:
     def run(self) -> None:
         claim = self._claim
         if is_unfair(claim):
-            search = UnfairSearch(self._project, claim, self._pinned, self.budget, self._options, self._job.reductions)
-            self._reaching = search
-            search.search()
+            self._decide_unfair()
             return
         if claim.kind in ("eventually", "leads_to"):
             if claim.within is not None:
@@ -169,28 +171,6 @@ class _Inquiry:
         )
         return self._reaching
 
-    def _observed(self, late: Expr, clocked: bool) -> tuple[Network, list[Command], Expr]:
-        """A flag is raised when the wait begins, at any moment at which it may. States that end it are then dropped."""
-        claim = self._claim
-        begins, ends = (TRUE, claim.condition) if claim.kind == "eventually" else (claim.condition, claim.response)
-        extra = [Variable(_PENDING), *([Variable(_WAITED, "clock")] if clocked else [])]
-        network = Network(self._project, [begins, ends, late, self._pinned], extra)
-        at_rest = negation(network.passing)
-        begins, ends = (
-            test if network.names_pseudo_state(written) else all_of([test, at_rest])
-            for test, written in zip(network.tests, (begins, ends), strict=False)
-        )
-        # The state after a fault is kept, so that the search meets it and says so.
-        network.tests[1] = ends = all_of([ends, Compare("==", FAULT, FALSE)])
-        if not set(variables_in(ends)).isdisjoint(network.of_type("clock")):
-            raise unsupported("What is waited for cannot test a clock; give a deadline with 'within'.")
-        raising = [Write(_PENDING, TRUE), *([Write(_WAITED, number(0))] if clocked else [])]
-        keep = any_of([negation(_IS_PENDING), negation(ends)])
-        if claim.kind == "eventually":
-            network.start = Command("transition", network.start.guard, [*network.start.steps, *raising])
-            return network, [], keep
-        return network, [Command("observer", all_of([negation(_IS_PENDING), begins, negation(ends)]), raising)], keep
-
     def _space(self, network: Network, observers: list[Command], inputs: Iterable[Var] = ()) -> ZoneGraph:
         stored = {var for test in network.tests[:2] for var in variables_in(test)}.union(inputs)
         prompt = self._claim.within is not None
@@ -204,7 +184,9 @@ class _Inquiry:
         )
 
     def _miss_deadline(self, within: Expr) -> None:
-        network, observers, keep = self._observed(all_of([_IS_PENDING, Compare(">", _WAITED, within)]), clocked=True)
+        network, observers, keep = monitored(
+            self._project, self._claim, all_of([IS_PENDING, Compare(">", WAITED, within)]), self._pinned, clocked=True
+        )
         space = self._space(network, observers)
         target = condition_target(space, network.tests[2], passing_counts=False)
         search = self._search(space, [self._claim.condition, self._claim.response])
@@ -216,32 +198,91 @@ class _Inquiry:
         clocked = bool(plain.of_type("clock")) and self._claim.within is None
         # Time is counted in steps as long as the largest constant, so that counting adds few states.
         period = number(max([1, *ceilings(plain).values()]))
-        due = all_of([_IS_PENDING, Compare(">=", _WAITED, period)]) if clocked else FALSE
-        network, observers, keep = self._observed(due, clocked)
-        tick = Command("observer", due, [Write(_WAITED, number(0))]) if clocked else None
+        due = all_of([IS_PENDING, Compare(">=", WAITED, period)]) if clocked else FALSE
+        network, observers, keep = monitored(self._project, self._claim, due, self._pinned, clocked)
+        tick = Command("observer", due, [Write(WAITED, number(0))]) if clocked else None
         observers += [tick] if tick else []
-        space, inputs = self._space(network, observers), set()
+        stopping = self._only_timelocks or self._claim.within is not None
+        wait = Wait(
+            "stopping" if stopping else "fair", network.encoder.index(PENDING), keep, tick, self._only_timelocks
+        )
+        inputs: set[Var] = set()
         while True:
-            evidence = Evidence(space, self._job.project, tests)
+            space = self._space(network, observers, inputs)
             try:
-                waiting = LivenessSearch(space, self.budget, network.encoder.index(_PENDING), keep, tick)
-                if self._only_timelocks or self._claim.within is not None:
-                    lassos = waiting.timelocks(self._options.depth, inputs_help=self._only_timelocks)
-                else:
-                    lassos = waiting.lassos(self._options.depth)
+                return self._decide_wait(space, wait, partial(self._find_lassos, space, wait, tests))
+            except InputsMatterError as error:
+                inputs |= error.inputs
+
+    def _decide_wait(self, space: ZoneGraph, wait: Wait, search: _WaitSearch) -> None:
+        """A short search comes first, then a proof in batches, and a full search only for what that leaves open."""
+        budget, strategy = self.budget, self._job.strategy
+        if self._job.reductions and can_batch(space, self._options, strategy):
+            for allowance in (first_allowance(space, strategy) * 8**turn for turn in count()):
+                with budget.limited(allowance):
+                    if search(None) or not budget.has_reached_limit:
+                        return
+                is_deep = wait.runs in ("any", "maximal")  # Its depth says nothing of the width.
+                if is_deep or has_outgrown(space, budget, 4 * budget.states // (budget.depth + 1), strategy):
+                    break
+            with suppress(UnbatchableError):
+                if self._is_settled_in_batches(space, wait, search):
+                    return
+        search(None)
+
+    def _is_settled_in_batches(self, space: ZoneGraph, wait: Wait, search: _WaitSearch) -> bool:
+        from workbench.engine.search.batch.liveness import LivenessProof
+
+        budget, groups = self.budget, symmetric_groups(space.network, space.observers)
+        budget.restart()
+        if not any(space.beginnings()):
+            return False
+        proof, orbit = LivenessProof(space, budget, wait, groups), Symmetry(space, groups).orbit
+        for stores in proof.suspects(self._job.strategy.hull):
+            orbits = {orbit(space.state(store)) for store in stores}
+            with budget.limited(_MOST_CONFINED):
+                if search(lambda state: orbit(state) in orbits):  # noqa: B023
+                    return True
+            if (
+                any(space.network.fault(store) for store in stores)
+                and budget.shortfall
+                and not budget.has_reached_limit
+            ):
+                return True
+            budget.restart()
+        return proof.holds or budget.shortfall is not None
+
+    def _find_lassos(self, space: ZoneGraph, wait: Wait, tests: list[Expr], inside: _Confinement) -> bool:
+        evidence = Evidence(space, self._job.project, tests)
+        while True:
+            self.budget.restart()
+            with suppress(BoundsGrewError):
+                lassos = LivenessSearch(space, self.budget, wait, inside).lassos(self._options.depth)
                 for lasso in islice(lassos, _MOST_LASSOS):
                     space.domain.confirm()
-                    self._add_lasso(lasso, evidence, negation(network.tests[1]))
+                    self._add_lasso(lasso, evidence, negation(space.network.tests[1]))
                     if len(self._found.traces) == self._options.solutions:
                         break
-            except BoundsGrewError:
-                self.budget.restart()
-            except InputsMatterError as error:
-                self.budget.restart()
-                inputs |= error.inputs
-                space = self._space(network, observers, inputs)
-            else:
-                return
+                return bool(self._found.traces)
+
+    def _decide_unfair(self) -> None:
+        claim, budget = self._claim, self.budget
+        unfair = UnfairSearch(self._project, claim, self._pinned, budget, self._options, self._job.reductions)
+        self._reaching = unfair
+
+        def search(inside: _Confinement) -> bool:
+            if inside is None:  # Being depth first, it is quick to find a run anywhere.
+                unfair.search()
+            return bool(unfair.traces)
+
+        if claim.kind == "possibly_always":
+            claim = replace(claim, kind="eventually", condition=negation(claim.condition))
+        try:
+            network, observers, keep = monitored(self._project, claim, FALSE, self._pinned, clocked=False)
+        except WorkerError:
+            return unfair.search()
+        wait = Wait("any" if claim.is_query else "maximal", network.encoder.index(PENDING), keep)
+        return self._decide_wait(self._space(network, observers), wait, search)
 
     def _add_lasso(self, lasso: Lasso, evidence: Evidence, unanswered: Expr) -> None:
         try:

@@ -71,11 +71,11 @@ class BatchDBM:
         signatures = np.add(lowers[:, None], rounded[None], out=np.empty_like(zones))
         return np.minimum(signatures, zones, out=signatures)
 
-    def can_wait_for(self, zones: Bounds, upper: Bounds, lower: Bounds, passes: Bounds) -> Bounds:
-        """Whether each point of a zone meets the bounds, now or, where time `passes`, after some delay."""
+    def past(self, upper: Bounds, lower: Bounds, passes: Bounds) -> Bounds:
+        """The points that meet the bounds now or, where time `passes`, after some delay. It is not canonical."""
         column = upper + (upper == self.infinity) * self.dtype.type(self.infinity)
         column[0] = AT_MOST_ZERO + passes * self.dtype.type(2 * self.infinity - AT_MOST_ZERO)
-        return (zones <= added(column[:, None], lower[None])).all(axis=(0, 1))
+        return added(column[:, None], lower[None])
 
     def _upper_bounds(self, zones: Bounds, upper: Bounds) -> Bounds:
         column = zones[:, 0].copy(order="K")

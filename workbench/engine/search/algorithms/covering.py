@@ -124,17 +124,17 @@ class CoveringSearch:
         return node
 
 
-def nodes_along(space: ZoneGraph, path: Sequence[Store], keep: Expr = TRUE) -> list[Node]:
-    """The nodes at the end of the runs that go through exactly these discrete states."""
+def nodes_along(space: ZoneGraph, path: Sequence[Store], keep: Expr, symmetry: Symmetry) -> list[Node]:
+    """The nodes at the end of the runs that go through exactly these discrete states, or symmetric ones."""
     nodes: list[Node] = []
     arriving: list[tuple[Node | None, Iterator[tuple[SymbolicStep, Zone]]]] = [(None, space.beginnings())]
     for store in path:
-        nodes, state = [], space.state(store)
+        symmetry.forget()
+        nodes, orbit = [], symmetry.orbit(space.state(store))
         for parent, arrivals in arriving:
-            for hop, zone in kept(space, keep, (each for each in arrivals if each[0].place is state)):
-                if not any(other.zone.contains(zone) for other in nodes):
-                    nodes.append(Node(hop, zone, parent))
-        arriving = [(node, space.successors(state, node.zone)) for node in nodes]
+            onward = kept(space, keep, (each for each in arrivals if symmetry.orbit(each[0].place) == orbit))
+            nodes += [Node(hop, zone, parent) for hop, zone in onward if symmetry.is_new(hop.place, zone)]
+        arriving = [(node, space.successors(node.place, node.zone)) for node in nodes]
     return nodes
 
 

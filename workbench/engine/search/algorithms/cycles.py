@@ -31,7 +31,7 @@ class Lasso(NamedTuple):
 class FullGraph:
     """Only equal zones of a `watched` place are one node, since folding by inclusion can close false cycles.
 
-    `successors` may add links to those of the space.
+    `successors` may add links to those of the space. The graph may be confined to the discrete states `inside`.
     """
 
     def __init__(
@@ -41,6 +41,7 @@ class FullGraph:
         watched: Callable[[DiscreteState], bool],
         keep: Expr = TRUE,
         successors: Callable[[DiscreteState, Zone], Iterable[tuple[SymbolicStep, Zone]]] | None = None,
+        inside: Callable[[DiscreteState], bool] | None = None,
     ) -> None:
         self.links: Links = {}  # Of the nodes that have been expanded, in the order of their distance.
         self.escapes: dict[Node, set[object]] = defaultdict(set)  # Steps, not inputs, to where `keep` fails.
@@ -48,6 +49,7 @@ class FullGraph:
         self._space = space
         self._budget = budget
         self._watched = watched
+        self._inside = inside
         self._keep = keep
         self._successors = successors or space.successors
         self._nodes: dict[DiscreteState, list[Node]] = defaultdict(list)
@@ -116,6 +118,7 @@ class FullGraph:
         links = []
         for hop, zone in arrivals:
             pieces = [(hop, zone)] if self._keep == TRUE else list(kept(self._space, self._keep, iter([(hop, zone)])))
+            pieces = pieces if self._inside is None or self._inside(hop.place) else []
             is_own = hop.outcome.command.kind != "input"
             if source and is_own and self._keep != TRUE and zone.outside([piece for _, piece in pieces]):
                 self.escapes[source].add(action(hop))

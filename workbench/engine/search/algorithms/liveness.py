@@ -1,38 +1,47 @@
 """Looks for a run that keeps something waiting for ever."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from workbench.engine.search.algorithms.covering import Node
 from workbench.engine.search.algorithms.cycles import FullGraph, Lasso, Links, action, lead_in, route
 from workbench.engine.search.algorithms.timelock import Timelocks
 from workbench.engine.search.budget import Budget
+from workbench.engine.search.monitors import Wait
 from workbench.engine.search.outcomes import Outcome
 from workbench.engine.search.states import DiscreteState, Edge, SymbolicStep
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.zones.zone import Zone
 from workbench.ir.commands import Command
-from workbench.model.expressions import Expr
 from workbench.workers.jobs import WorkerError
 
 
 class LivenessSearch:
     """A run counts if time goes on in it and whatever stays enabled is taken, or if time stops in it for good.
 
-    `tick` is the observer that shows that time has gone on; without clocks there is none.
+    With `inside`, only runs that stay among those discrete states are found.
     """
 
-    def __init__(self, space: ZoneGraph, budget: Budget, pending: int, keep: Expr, tick: Command | None) -> None:
+    def __init__(
+        self, space: ZoneGraph, budget: Budget, wait: Wait, inside: Callable[[DiscreteState], bool] | None = None
+    ) -> None:
         self._space = space
-        self._pending = pending
-        self._keep = keep
-        self._tick = tick
-        self._graph = FullGraph(space, budget, self._is_pending, keep, self._successors if tick else None)
+        self._wait = wait
+        self._tick = wait.tick
+        self._inside = inside
+        self._graph = FullGraph(
+            space, budget, self._is_pending, wait.keep, self._successors if wait.tick else None, inside
+        )
         self._budget = budget
         self._duties: dict[Node, dict[object, Outcome | bool]] = {}
 
     def lassos(self, depth: int | None) -> Iterator[Lasso]:
+        if self._wait.runs == "stopping":  # These need no cycles, so zones may be folded.
+            graph = FullGraph(self._space, self._budget, lambda place: False, self._wait.keep, inside=self._inside)
+            deque(graph.stages(depth), maxlen=0)
+            yield from self._timelocks_in(graph)
+            return
         graph = self._graph
         for _ in graph.stages(depth):
             fair = [part for part in graph.cycles(self._waiting(graph)) if self._is_fair(part)]
@@ -41,23 +50,17 @@ class LivenessSearch:
                     yield self._lasso(part)
                 except WorkerError as error:
                     self._budget.fall_short(error.reason, error.message)
-        yield from self._timelocks_in(graph, inputs_help=False)
+        yield from self._timelocks_in(graph)
 
-    def timelocks(self, depth: int | None, inputs_help: bool) -> Iterator[Lasso]:
-        """Only the runs in which time stops. They need no cycles, so zones may be folded."""
-        graph = FullGraph(self._space, self._budget, lambda place: False, self._keep)
-        deque(graph.stages(depth), maxlen=0)
-        return self._timelocks_in(graph, inputs_help)
-
-    def _timelocks_in(self, graph: FullGraph, inputs_help: bool) -> Iterator[Lasso]:
+    def _timelocks_in(self, graph: FullGraph) -> Iterator[Lasso]:
         links = self._waiting(graph) if graph.complete else {}
-        return Timelocks(self._space, self._budget, links, self._keep, self._tick, inputs_help).lassos()
+        return Timelocks(self._space, self._budget, links, self._wait, self._inside).lassos()
 
     def _waiting(self, graph: FullGraph) -> Links:
         return {node: found for node, found in graph.links.items() if self._is_pending(node.place)}
 
     def _is_pending(self, place: DiscreteState) -> bool:
-        return place.store[self._pending] == "yes"
+        return place.store[self._wait.pending] == "yes"
 
     def _successors(self, place: DiscreteState, zone: Zone) -> Iterator[tuple[SymbolicStep, Zone]]:
         """Getting to a moment at which a clock disables a fair action is a link, since it rules out earlier moments."""

@@ -5,13 +5,12 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from workbench.engine.network import Store
 from workbench.engine.search.algorithms.covering import CoveringSearch, Node, nodes_along
 from workbench.engine.search.algorithms.cycles import action, lead_in
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.handover import UnbatchableError, can_batch, has_outgrown
 from workbench.engine.search.reductions.symmetry import Symmetry
-from workbench.engine.search.reductions.symmetry_detection import symmetric_groups
+from workbench.engine.search.reductions.symmetry_detection import SymmetricMachine, symmetric_groups
 from workbench.engine.search.states import Invariant, SymbolicStep
 from workbench.engine.search.targets import Part, Target
 from workbench.engine.search.zone_graph import ZoneGraph
@@ -60,7 +59,6 @@ class Reachability:
             symmetric_groups(self._space.network, self._space.observers) if reductions and self._options.folding else []
         )
         in_batches = reductions and can_batch(self._space, self._options, self._strategy)
-        in_batches &= self._strategy.batches == "always" or all(len(group) < 3 for group in groups)
         while True:
             self._budget.restart()
             symmetry = Symmetry(self._space, groups) if groups else None
@@ -76,7 +74,7 @@ class Reachability:
                         if self._is_cut_short():
                             return
                         if in_batches:
-                            self._search_in_batches(target, ending, shows, keep)
+                            self._search_in_batches(target, ending, shows, keep, groups)
                             break
             except BoundsGrewError:
                 continue
@@ -136,24 +134,28 @@ class Reachability:
             self._add_to_region(part.zone.copy())
         return False
 
-    def _search_in_batches(self, target: Target, ending: str, shows: Expr | None, keep: Expr) -> None:
+    def _search_in_batches(
+        self, target: Target, ending: str, shows: Expr | None, keep: Expr, groups: list[list[SymmetricMachine]]
+    ) -> None:
         """The batches only point to paths. Each is followed here, so that one search makes every counterexample."""
         from workbench.engine.search.batch.search import leads
 
         self.traces, self._budget.shortfall = [], None
-        for path, is_exact in leads(self._space, self._budget, target, keep, self._strategy.hull):
+        for path, is_exact in leads(self._space, self._budget, target, keep, groups, self._strategy.hull):
             found = len(self.traces)
             while True:
                 with suppress(BoundsGrewError):
-                    if self._is_done_along(path, target, ending, shows, keep):
+                    if self._is_done_among(
+                        nodes_along(self._space, path, keep, Symmetry(self._space, groups)), target, ending, shows
+                    ):
                         return
                     break
             if is_exact and len(self.traces) == found and not self._budget.shortfall:
                 self._budget.fall_short("unsupported", spurious().message)
             self.traces = list({trace.scenario: trace for trace in self.traces}.values())
 
-    def _is_done_along(self, path: list[Store], target: Target, ending: str, shows: Expr | None, keep: Expr) -> bool:
-        for node in nodes_along(self._space, path, keep):
+    def _is_done_among(self, nodes: list[Node], target: Target, ending: str, shows: Expr | None) -> bool:
+        for node in nodes:
             if fault := self._space.fault(node.place, node.zone):
                 self._budget.fall_short("unsupported", fault)
             if self._is_done_at(node, target, ending, shows):

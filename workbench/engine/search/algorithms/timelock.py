@@ -1,16 +1,17 @@
 """Runs in which neither a wait can end nor time go on."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from workbench.engine.search.algorithms.cycles import Lasso, Links, lead_in
 from workbench.engine.search.algorithms.deadlock import Traps
 from workbench.engine.search.budget import Budget
+from workbench.engine.search.monitors import Wait
 from workbench.engine.search.states import DiscreteState, Edge
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.zones.zone import Zone
-from workbench.ir.commands import Command, unsupported
-from workbench.model.expressions import Expr, Var
+from workbench.ir.commands import unsupported
+from workbench.model.expressions import Var
 
 
 class InputsMatterError(Exception):
@@ -27,14 +28,13 @@ class Timelocks(Traps):
     """
 
     def __init__(
-        self, space: ZoneGraph, budget: Budget, links: Links, keep: Expr, tick: Command | None, inputs_help: bool
+        self, space: ZoneGraph, budget: Budget, links: Links, wait: Wait, inside: Callable[[DiscreteState], bool] | None
     ) -> None:
         super().__init__(space)
         self._budget = budget
         self._links = links
-        self._keep = keep
-        self._tick = tick
-        self._inputs_help = inputs_help
+        self._keep, self._tick, self._inputs_help = wait.keep, wait.tick, wait.inputs_help
+        self._inside = inside  # Nothing is known of the other states, so they count as ways out.
         self._inputs = set(space.network.inputs)
         self._reached: dict[DiscreteState, list[Zone]] = defaultdict(list)
         for node in links:
@@ -67,6 +67,8 @@ class Timelocks(Traps):
 
     def _exits(self, place: DiscreteState) -> list[Zone]:
         space, anywhere = self._space, self._space.domain.universe()
+        if self._inside and not self._inside(place):
+            return [anywhere]
         ended = anywhere.outside([zone for way in space.test(self._keep, place) if (zone := way.before(anywhere))])
         if self._tick:
             edges = space.edges(place) if place in self._reached else ()

@@ -16,7 +16,7 @@ from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.zones.dbm import AT_MOST_ZERO, DBM, differences
 from workbench.engine.zones.dbm_batch import BatchDBM
 from workbench.engine.zones.zone import Zone
-from workbench.model.expressions import Number
+from workbench.model.expressions import Number, Var
 
 _TYPES = (np.int16, np.int32, np.int64)
 _HEADROOM = 2  # Zones hold sums of a few constants. If that is too little, the search starts again with a wider type.
@@ -27,14 +27,19 @@ class EncodingChangedError(Exception):
 
 
 class ClockEncoding:
-    """Index 0 is the zero clock. With `symmetric` bounds L equals U, so a simulation keeps deadlocks too."""
+    """Index 0 is the zero clock. With `symmetric` bounds L equals U, so a simulation keeps deadlocks too.
 
-    def __init__(self, graph: ZoneGraph, symmetric: bool) -> None:
+    No step that is taken reads the `ignored` clock. Clocks that are `counterparts` trade places and share bounds.
+    """
+
+    def __init__(self, graph: ZoneGraph, symmetric: bool, ignored: Var | None, counterparts: list[list[int]]) -> None:
         table, network = graph.table, graph.network
         self.symmetric = symmetric
         self.activity = ClockActivity(network)
         self.clocks = [network.variables[slot] for slot in sorted(table.clocks)]
         self.size = len(self.clocks) + 1
+        self.moving = {index: each for each in counterparts for index in each}
+        self._ignored = ignored
         self._graph = graph
         self._indices = {table.dimensions[slot]: index for index, slot in enumerate(sorted(table.clocks), 1)}
         self._positions = {clock: index for index, clock in enumerate(self.clocks, 1)}
@@ -48,7 +53,8 @@ class ClockEncoding:
 
     @property
     def everywhere(self) -> Needs:
-        return self.activity.everywhere | self._missed
+        needs = self.activity.everywhere
+        return {need: needs[need] for need in needs if need[0] != self._ignored} | self._missed
 
     def widen(self) -> None:
         self.dbm = _fitting(self.dbm.limit + 1)
@@ -100,13 +106,14 @@ class ClockEncoding:
         """Each step is checked against the bounds of its source, so their analysis need not be trusted."""
         if not (short := needed > given).any():
             return
+        learnt = dict(self._learnt)
         for side, index in np.argwhere(short.any(axis=0)).tolist():
-            need = (self.clocks[index - 1], -1 if side else 1)
             amount = Fraction(int(needed[:, side, index][short[:, side, index]].max()), 2 * self.scale)
-            if amount <= self._learnt[need]:
-                self._missed[need] = VARYING
-            else:
-                self._learnt[need] = max(amount, 2 * self._learnt[need])
+            for need in ((self.clocks[each - 1], -1 if side else 1) for each in self.moving.get(index, [index])):
+                if amount <= learnt[need]:
+                    self._missed[need] = VARYING
+                else:
+                    self._learnt[need] = max(amount, 2 * learnt[need], self._learnt[need])
         raise EncodingChangedError
 
     def matrix(self, zone: Zone) -> Array:

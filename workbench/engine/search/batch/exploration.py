@@ -3,13 +3,15 @@
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from workbench.engine.network import Store
-from workbench.engine.search.batch.arrays import Array, distinct
+from workbench.engine.search.batch.arrays import Array, distinct, marked
+from workbench.engine.search.batch.guards import EdgeGuards
 from workbench.engine.search.batch.locations import KEPT, UNSETTLED, VALID, Locations
+from workbench.engine.search.batch.symmetry import BatchSymmetry
 from workbench.engine.search.batch.transitions import BatchTransitions, Steps
 from workbench.engine.search.budget import Budget
 from workbench.engine.zones.zone import Zone
@@ -26,6 +28,19 @@ class Expansion(NamedTuple):
     labels: Array
     targets: "Array | None" = None  # Nodes, if edges were asked for. Then no edge breaks an invariant.
     total: "Array | None" = None  # Whether every point of the source can take the edge, now or after a delay.
+    lasting: "Array | None" = None  # Whether nothing but too small a clock can keep the edge from being taken.
+    guards: EdgeGuards | None = None
+
+    def having(self, edges: Array) -> Array:
+        """Which nodes have one of the marked edges."""
+        return marked(len(self.nodes), np.compress(edges, self.sources))
+
+    def covered(self, edges: Array, nodes: Array) -> Array:
+        """Which of the marked nodes surely can take one of the marked edges from every point, now or after a delay."""
+        covered: Array = nodes & self.having(edges & self.total)
+        if self.guards and (doubtful := nodes & ~covered).any():
+            covered |= self.guards.cover(doubtful, edges)
+        return covered
 
 
 class BatchExploration(ABC):
@@ -33,19 +48,35 @@ class BatchExploration(ABC):
 
     is_exact = True  # Each node is reached by the path that leads to it.
 
-    def __init__(self, transitions: BatchTransitions, locations: Locations, budget: Budget, with_edges: bool) -> None:
+    def __init__(
+        self,
+        transitions: BatchTransitions,
+        locations: Locations,
+        symmetry: BatchSymmetry,
+        budget: Budget,
+        with_edges: bool,
+    ) -> None:
         self.transitions = transitions
         self.locations = locations
+        self._symmetry = symmetry
         self._budget = budget
         self._with_edges = with_edges
+
+    def path(self, node: int) -> list[Store]:
+        """The discrete states from a first one to the node."""
+        return [self.locations.store(each) for each in self.location_of(np.array(self.ancestors(node)[::-1])).tolist()]
 
     @abstractmethod
     def expansions(self) -> Iterator[Expansion]:
         """It ends early if the budget is spent."""
 
     @abstractmethod
-    def path(self, node: int) -> list[Store]:
-        """The discrete states from a first one to the node."""
+    def ancestors(self, node: int) -> list[int]:
+        """From the node itself back to a first one."""
+
+    @abstractmethod
+    def covers(self) -> Array:
+        """For each node, the one that now stands for it."""
 
     @abstractmethod
     def location_of(self, nodes: Array) -> Array: ...
@@ -59,12 +90,13 @@ class BatchExploration(ABC):
         stores = [store for _, store, _ in self.transitions.graph.first_steps()]
         return packing.words([packing.placed(tuple(enumerate(store)))[1] for store in stores])
 
-    def _steps(self, locations: Array) -> tuple[list[Steps], Array]:
-        """All the steps from the locations, and their targets side by side."""
+    def _steps(self, locations: Array) -> tuple[list[Steps], Array, Array]:
+        """All the steps from the locations, their targets side by side in standard order, and the ranks before that."""
         packing = self.transitions.packing
         steps = list(self.transitions.steps(self.locations.batch(locations)))
         targets = [packing.padded(each.targets) for each in steps]
-        return steps, np.concatenate(targets, axis=1) if steps else packing.words([])
+        states, ranks = self._symmetry.sorted(np.concatenate(targets, axis=1) if steps else packing.words([]))
+        return steps, packing.padded(states), ranks
 
 
 def sources_and_labels(steps: list[Steps]) -> tuple[Array, Array]:
@@ -75,8 +107,8 @@ def sources_and_labels(steps: list[Steps]) -> tuple[Array, Array]:
 class UntimedExploration(BatchExploration):
     """A node is a location. No parents are kept: a path is found again by expanding one chunk for each step."""
 
-    def __init__(self, transitions: BatchTransitions, locations: Locations, budget: Budget, with_edges: bool) -> None:
-        super().__init__(transitions, locations, budget, with_edges)
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
         self._births: list[int] = []  # The first node that each chunk found.
         self._chunks: list[tuple[int, int]] = []
 
@@ -95,14 +127,17 @@ class UntimedExploration(BatchExploration):
                 budget.states += len(nodes)
                 yield self._expand(nodes)
 
-    def path(self, node: int) -> list[Store]:
+    def ancestors(self, node: int) -> list[int]:
         path = [node]
         while chunk := bisect_right(self._births, path[-1]):
             nodes = self._open(*self._chunks[chunk - 1])
-            steps, targets = self._steps(nodes)
+            steps, targets, _ = self._steps(nodes)
             wanted = self.transitions.packing.padded(self.locations.states.words[:, path[-1], None])
             path.append(int(nodes[sources_and_labels(steps)[0][(targets == wanted).all(axis=0).argmax()]]))
-        return [self.locations.store(each) for each in reversed(path)]
+        return path
+
+    def covers(self) -> Array:
+        return np.arange(self.locations.states.count, dtype=np.int32)
 
     def location_of(self, nodes: Array) -> Array:
         return nodes
@@ -114,7 +149,7 @@ class UntimedExploration(BatchExploration):
         return start + np.flatnonzero(self.locations.flags[start:end] & (VALID | KEPT) == VALID | KEPT)
 
     def _expand(self, nodes: Array) -> Expansion:
-        steps, states = self._steps(nodes)
+        steps, states, _ = self._steps(nodes)
         if self._with_edges or (self.locations.flags.take(nodes) & UNSETTLED).any():
             sources, labels = sources_and_labels(steps)
             targets, kept = self.locations.of(states)

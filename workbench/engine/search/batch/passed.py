@@ -34,8 +34,8 @@ class PassedList(ABC):
     def location_of(self, nodes: Array) -> Array: ...
 
     @abstractmethod
-    def successor_of(self, nodes: Array) -> Array:
-        """The node that now stands for each."""
+    def covers(self, locations: int) -> Array:
+        """For each node, the one that now stands for it."""
 
     def next_layer(self) -> Array:
         layer, self._waiting = np.concatenate([_NONE, *self._waiting]), []
@@ -78,8 +78,8 @@ class HullList(PassedList):
     def location_of(self, nodes: Array) -> Array:
         return nodes
 
-    def successor_of(self, nodes: Array) -> Array:
-        return nodes
+    def covers(self, locations: int) -> Array:
+        return np.arange(locations, dtype=np.int32)
 
     def _enqueue(self, nodes: Array, parents: Array) -> None:
         fresh = np.flatnonzero(self.parents.take(nodes) == -2)
@@ -153,11 +153,11 @@ class AntichainList(PassedList):
     def location_of(self, nodes: Array) -> Array:
         return self._locations.take(nodes).astype(np.int64)
 
-    def successor_of(self, nodes: Array) -> Array:
+    def covers(self, locations: int) -> Array:
         onward = np.where(self._covers[: self._size] < 0, np.arange(self._size), self._covers[: self._size])
         while not np.array_equal(further := onward.take(onward), onward):
             onward = further
-        return onward.take(nodes)
+        return onward.astype(np.int32)
 
     def _write(self, signatures: Array, chosen: Array) -> None:
         """A node covers another only if its weight is no less, and its summary has all the other's bits."""

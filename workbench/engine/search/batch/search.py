@@ -5,14 +5,18 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from workbench.engine.network import Store
-from workbench.engine.search.batch.arrays import Array, marked
+from workbench.engine.search.batch.arrays import Array
 from workbench.engine.search.batch.clocks import ClockEncoding, EncodingChangedError
 from workbench.engine.search.batch.exploration import BatchExploration, Expansion, UntimedExploration
 from workbench.engine.search.batch.locations import FAULTY, UNSETTLED, Conditions, Locations
 from workbench.engine.search.batch.passed import AntichainList, HullList
+from workbench.engine.search.batch.symmetry import BatchSymmetry
 from workbench.engine.search.batch.timed import TimedExploration
 from workbench.engine.search.batch.transitions import BatchTransitions, StepLabel
 from workbench.engine.search.budget import Budget
+from workbench.engine.search.monitors import WAITED
+from workbench.engine.search.reductions.symmetry import seats_of
+from workbench.engine.search.reductions.symmetry_detection import SymmetricMachine
 from workbench.engine.search.targets import Target
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.zones.dbm_batch import BoundOverflowError
@@ -24,18 +28,33 @@ class BatchSearch:
     """Keeps the tables that explorations of one zone graph share. States in which `keep` fails are not expanded.
 
     With `bisimilar`, a zone is covered only by one whose points can do exactly the same, not just as much.
+    `probes` are tests that count as steps. The observer that is `ignored` is left out, and so is its clock.
     """
 
     def __init__(
-        self, graph: ZoneGraph, budget: Budget, keep: Expr, probes: Sequence[Command], bisimilar: bool
+        self,
+        graph: ZoneGraph,
+        budget: Budget,
+        keep: Expr,
+        probes: Sequence[Command],
+        bisimilar: bool,
+        groups: Sequence[list[SymmetricMachine]] = (),
+        ignored: Command | None = None,
     ) -> None:
         self.graph = graph
         self._budget = budget
+        extra = [*(each for each in graph.observers if each is not ignored), *probes]
+        self.transitions = BatchTransitions(graph, next(store for _, store, _ in graph.first_steps()), extra)
+        groups = groups if len(graph.table.dimensions) == len(graph.table.clocks) else ()
+        self.symmetric_machines = {
+            var.owner for group in groups for each in group for var in each.variables if var.scope == "state"
+        }
+        self._symmetry = BatchSymmetry(self.transitions, seats_of(graph, list(groups)))
         # A point that cannot get past a choice or a raised event is a fault, which simulation could hide.
-        encoding = ClockEncoding(graph, symmetric=bisimilar or not graph.network.is_always_settled)
+        bisimilar |= not graph.network.is_always_settled
+        encoding = ClockEncoding(graph, bisimilar, WAITED if ignored else None, self._symmetry.counterparts)
         self.encoding = encoding if encoding.clocks else None
-        self._transitions = BatchTransitions(graph, next(store for _, store, _ in graph.first_steps()), probes)
-        self._conditions = Conditions(self._transitions, keep)
+        self._conditions = Conditions(self.transitions, keep)
 
     def explore(self, hull: bool, with_edges: bool) -> Iterator[tuple[BatchExploration, Expansion]]:
         """If it has to start again, the expansions come with another exploration."""
@@ -57,17 +76,23 @@ class BatchSearch:
         known: list[bool] = []
 
         def passing(labels: Array) -> Array:
-            known.extend(map(test, self._transitions.labels.items[len(known) :]))
+            known.extend(map(test, self.transitions.labels.items[len(known) :]))
             return np.array(known, bool).take(labels)
 
         return passing
 
     def _exploration(self, hull: bool, with_edges: bool) -> BatchExploration:
         encoding = self.encoding
-        common = (self._transitions, Locations(self._conditions, encoding, with_edges), self._budget, with_edges)
+        common = (
+            self.transitions,
+            Locations(self._conditions, encoding, with_edges),
+            self._symmetry,
+            self._budget,
+            with_edges,
+        )
         if encoding is None:
             return UntimedExploration(*common)
-        return TimedExploration(*common, encoding, HullList(encoding) if hull else AntichainList(encoding))
+        return TimedExploration(encoding, HullList(encoding) if hull else AntichainList(encoding), *common)
 
 
 class FaultFinder:
@@ -81,7 +106,7 @@ class FaultFinder:
         flags = exploration.locations.flags.take(expansion.locations)
         suspects = flags & (FAULTY | UNSETTLED) > 0
         if suspects.any() and expansion.total is not None:
-            suspects &= ~having(expansion, expansion.total & self._is_onward(expansion.labels))
+            suspects &= ~expansion.covered(self._is_onward(expansion.labels), suspects)
         for position in np.flatnonzero(suspects).tolist():
             state = self._graph.state(exploration.locations.store(expansion.locations[position]))
             if self._graph.fault(state, exploration.zone(position)):
@@ -89,31 +114,25 @@ class FaultFinder:
         return None
 
 
-def having(expansion: Expansion, edges: Array) -> Array:
-    """Which nodes have one of the edges."""
-    return marked(len(expansion.nodes), np.compress(edges, expansion.sources))
-
-
 def leads(
-    graph: ZoneGraph, budget: Budget, target: Target, keep: Expr, hull_first: bool
+    graph: ZoneGraph, budget: Budget, target: Target, keep: Expr, groups: list[list[SymmetricMachine]], hull_first: bool
 ) -> Iterator[tuple[list[Store], bool]]:
     """Paths to the target or to a fault, each with whether it is surely real. The caller notes a fault in the budget.
 
     The hull gives up at the first path that the caller does not settle the matter with. If it has none, none exists.
     """
-    search = BatchSearch(graph, budget, keep, target.probes, bisimilar=target.is_progress is not None)
+    search = BatchSearch(graph, budget, keep, target.probes, target.is_progress is not None, groups)
     faults = FaultFinder(search)
     is_probe = search.labelled(lambda label: label.command.kind == "test")
     is_progress = search.labelled(lambda label: bool(target.is_progress and target.is_progress(label.command)))
 
     def hits(exploration: BatchExploration, expansion: Expansion) -> Iterator[int]:
-        probed = having(expansion, is_probe(expansion.labels))
+        probed = expansion.having(is_probe(expansion.labels))
         if target.is_progress is None:
             yield from expansion.nodes[probed].tolist()
             return
-        assert expansion.total is not None
-        stuck = ~having(expansion, expansion.total & is_progress(expansion.labels))
-        for position in np.flatnonzero(probed | stuck).tolist():
+        stuck = ~expansion.covered(is_progress(expansion.labels), ~probed)
+        for position in np.flatnonzero(stuck).tolist():
             state = graph.state(exploration.locations.store(expansion.locations[position]))
             if target.parts(state, exploration.zone(position)):
                 yield int(expansion.nodes[position])

@@ -1,17 +1,16 @@
 """Exploration in batches of a system with clocks."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
-from workbench.engine.network import Store
 from workbench.engine.search.batch.arrays import Array, grown, ranges
 from workbench.engine.search.batch.clocks import ClockEncoding
 from workbench.engine.search.batch.exploration import BatchExploration, Expansion, sources_and_labels
-from workbench.engine.search.batch.locations import CALM, KEPT, UNSETTLED, Locations
+from workbench.engine.search.batch.guards import EdgeGuards
+from workbench.engine.search.batch.locations import CALM, KEPT, UNSETTLED
 from workbench.engine.search.batch.passed import PassedList
-from workbench.engine.search.batch.transitions import BatchTransitions
-from workbench.engine.search.budget import Budget
 from workbench.engine.zones.dbm import AT_MOST_ZERO
 from workbench.engine.zones.dbm_batch import added
 from workbench.engine.zones.zone import Zone
@@ -24,22 +23,14 @@ _MOST_UNLINKED = 1 << 14
 class TimedExploration(BatchExploration):
     """The edges of a location are worked out once. All the edges of a chunk of nodes are then taken together."""
 
-    def __init__(
-        self,
-        transitions: BatchTransitions,
-        locations: Locations,
-        budget: Budget,
-        with_edges: bool,
-        encoding: ClockEncoding,
-        passed: PassedList,
-    ) -> None:
-        super().__init__(transitions, locations, budget, with_edges)
+    def __init__(self, encoding: ClockEncoding, passed: PassedList, *arguments: Any) -> None:
+        super().__init__(*arguments)
         self.is_exact = passed.is_exact
         self.passed = passed
         self.effects: Array = np.zeros((0, 4, encoding.size), encoding.dbm.dtype)  # By label.
         self._encoding = encoding
         self._spans: Array = np.zeros((0, 2), np.int64)  # The first edge of each location, and how many, or -1.
-        self._edges: Array = np.zeros((0, 2), np.int32)  # Target and label.
+        self._edges: Array = np.zeros((0, 2 + self._symmetry.seats), np.int32)  # Target, label and ranks.
         self._edge_count = 0
         self._demands: tuple[Array, ...] = ()
         self._zones: Array = np.zeros(0)
@@ -63,11 +54,14 @@ class TimedExploration(BatchExploration):
             budget.depth += 1
         budget.depth = max(budget.depth - 1, 0)
 
-    def path(self, node: int) -> list[Store]:
+    def ancestors(self, node: int) -> list[int]:
         path = [node]
         while (parent := int(self.passed.parents[path[-1]])) >= 0:
             path.append(parent)
-        return [self.locations.store(each) for each in self.location_of(np.array(path[::-1])).tolist()]
+        return path
+
+    def covers(self) -> Array:
+        return self.passed.covers(self.locations.states.count)
 
     def location_of(self, nodes: Array) -> Array:
         return self.passed.location_of(nodes)
@@ -82,7 +76,9 @@ class TimedExploration(BatchExploration):
         if len(targets):
             effect = np.concatenate([encoding.guard(()), np.zeros((2, encoding.size), encoding.dbm.dtype)])
             effects = np.repeat(effect[None], len(targets), axis=0)
-            self._arrive(np.array(first).take(origins, axis=0), effects, targets, np.full(len(targets), -1))
+            zones, vectors = self._matrices(np.array(first).take(origins, axis=0)), self._vectors(targets, None)
+            effect, target = self._stacked(effects), self._stacked(vectors)
+            self._arrive(zones, effect, target, self._guard(effect, target), targets, np.full(len(targets), -1), None)
 
     def _link(self, locations: Array) -> None:
         """Works out the edges of those that have none yet."""
@@ -90,18 +86,20 @@ class TimedExploration(BatchExploration):
         if not len(fresh := np.compress(self._spans[:, 1].take(locations) < 0, locations)):
             return
         fresh = fresh if not self.is_exact else np.unique(fresh)
-        steps, states = self._steps(fresh)
+        steps, states, ranks = self._steps(fresh)
         sources, labels = sources_and_labels(steps)
         targets, kept = self.locations.of(states)
         order = np.argsort(sources.take(kept).astype(np.uint16), kind="stable")
         targets, kept = targets.take(order), kept.take(order)
         sources, labels = sources.take(kept), labels.take(kept)
-        self._check_bounds(fresh.take(sources), labels, targets)
+        ranks = ranks.take(kept, axis=0)
+        self._check_bounds(fresh.take(sources), labels, self._vectors(targets, ranks))
         counts = np.bincount(sources, minlength=len(fresh))
         first, self._edge_count = self._edge_count, self._edge_count + len(targets)
         self._spans[fresh, 0], self._spans[fresh, 1] = first + np.cumsum(counts) - counts, counts
         self._edges = grown(self._edges, self._edge_count)
-        self._edges[first : self._edge_count, 0], self._edges[first : self._edge_count, 1] = targets, labels
+        edges = self._edges[first : self._edge_count]
+        edges[:, 0], edges[:, 1], edges[:, 2:] = targets, labels, ranks
 
     def _check_bounds(self, sources: Array, labels: Array, targets: Array) -> None:
         encoding, vectors = self._encoding, self.locations.vectors
@@ -113,48 +111,67 @@ class TimedExploration(BatchExploration):
             self._demands = least, most
         if len(labels):
             least, most = (each.take(labels, axis=0) for each in self._demands)
-            needed = np.clip(vectors.take(targets, axis=0)[:, 2:], least, most)
+            needed = np.minimum(np.maximum(least, targets[:, 2:], out=least), most, out=least)
             encoding.require(needed, vectors.take(sources, axis=0)[:, 2:])
 
+    def _vectors(self, targets: Array, ranks: "Array | None") -> Array:
+        """Those of the targets, with each clock where it is in the source."""
+        vectors = self.locations.vectors.take(targets, axis=0)
+        if ranks is None or not self._encoding.moving:
+            return vectors
+        return np.take_along_axis(vectors, np.argsort(self._symmetry.order(ranks), axis=1)[:, None], axis=2)
+
     def _expand(self, nodes: Array) -> Expansion:
-        locations, zones = self.location_of(nodes), self._zones
-        edges, sources = ranges(*self._spans.take(locations, axis=0).T)
-        targets, labels = self._edges.take(edges, axis=0).T
-        flags = self.locations.flags.take(locations)
-        wanted = self._with_edges or bool((flags & UNSETTLED).any())
+        locations, dbm = self.location_of(nodes), self._encoding.dbm
+        numbers, sources = ranges(*self._spans.take(locations, axis=0).T)
+        edges = self._edges.take(numbers, axis=0)
+        targets, labels, ranks = edges[:, 0].astype(np.int64), edges[:, 1], edges[:, 2:]
         if not len(edges):
-            return Expansion(nodes, locations, sources, labels, sources, np.zeros(0, bool))
-        effects, total = self.effects.take(labels, axis=0), None
-        if wanted:
-            total = self._are_total(zones, sources, effects, locations, targets)
-        taken, reached = self._arrive(zones.take(sources, axis=0), effects, targets, nodes.take(sources))
-        total = None if total is None else total.take(taken)
-        return Expansion(nodes, locations, sources.take(taken), labels.take(taken), reached, total)
+            return Expansion(nodes, locations, sources, labels, targets, np.zeros(0, bool))
+        zones = self._matrices(self._zones.take(sources, axis=0))
+        effect, target = self._stacked(self.effects.take(labels, axis=0)), self._stacked(self._vectors(targets, ranks))
+        upper, lower, _ = guard = self._guard(effect, target)
+        flags = self.locations.flags.take(locations)
+        if not (self._with_edges or (flags & UNSETTLED).any()):
+            taken, _ = self._arrive(zones, effect, target, guard, targets, nodes.take(sources), ranks)
+            return Expansion(nodes, locations, sources.take(taken), labels.take(taken))
+        limits = self._stacked(self.locations.vectors.take(locations, axis=0)[:, :1].take(sources, axis=0))[0]
+        lasting = ((upper >= limits) & (lower == effect[1])).all(axis=0)
+        upper, passes = np.minimum(upper, limits), flags.take(sources) & CALM > 0
+        total = (zones <= dbm.past(upper, lower, passes)).all(axis=(0, 1))
+        taken, reached = self._arrive(zones, effect, target, guard, targets, nodes.take(sources), ranks)
+        sources, labels, total, lasting, passes = (
+            each.take(taken) for each in (sources, labels, total, lasting, passes)
+        )
+        guards = EdgeGuards(dbm, self._zones, sources, upper.take(taken, axis=1), lower.take(taken, axis=1), passes)
+        return Expansion(nodes, locations, sources, labels, reached, total, lasting, guards)
 
-    def _are_total(self, zones: Array, sources: Array, effects: Array, locations: Array, targets: Array) -> Array:
-        origins, vectors = locations.take(sources), self.locations.vectors
-        effect, target, origin = map(self._stacked, (effects, vectors.take(targets, 0), vectors.take(origins, 0)))
-        upper, lower, _ = self._guard(effect, target)
-        passes = self.locations.flags.take(origins) & CALM > 0
-        matrices = self._matrices(zones.take(sources, axis=0))
-        total: Array = self._encoding.dbm.can_wait_for(matrices, np.minimum(upper, origin[0]), lower, passes)
-        return total
-
-    def _arrive(self, zones: Array, effects: Array, targets: Array, parents: Array) -> tuple[Array, Array]:
+    def _arrive(
+        self,
+        zones: Array,
+        effect: Array,
+        target: Array,
+        guard: tuple[Array, Array, Array],
+        targets: Array,
+        parents: Array,
+        ranks: "Array | None",
+    ) -> tuple[Array, Array]:
         """Takes each zone through an effect into a target. Returns which of them get there, and into which nodes."""
-        dbm = self._encoding.dbm
-        matrices = self._matrices(zones)
-        effect, target = self._stacked(effects), self._stacked(self.locations.vectors.take(targets, axis=0))
-        upper, lower, admitted = self._guard(effect, target)
-        filled = dbm.constrain(matrices, upper, lower) & admitted
+        dbm, size = self._encoding.dbm, self._encoding.size
+        upper, lower, admitted = guard
+        filled = dbm.constrain(zones, upper, lower) & admitted
         # Setting a dead clock, too, keeps its bounds from drifting.
         dead = (np.maximum(target[2], target[3]) == -dbm.infinity).astype(dbm.dtype)
-        dbm.reset(matrices, effect[2] | -dead, effect[3] if effect[3].any() else None)
-        dbm.delay(matrices, self.locations.flags.take(targets) & CALM > 0, target[0], filled)
-        signatures = dbm.signatures(matrices, target[2], target[3])
-        flat = (self._encoding.size**2, len(targets))
-        taken = np.flatnonzero(filled)
-        return taken, self.passed.add(matrices.reshape(flat), signatures.reshape(flat), targets, parents, taken)
+        dbm.reset(zones, effect[2] | -dead, effect[3] if effect[3].any() else None)
+        dbm.delay(zones, self.locations.flags.take(targets) & CALM > 0, target[0], filled)
+        if ranks is not None and self._encoding.moving:
+            order = self._symmetry.order(ranks, (zones <= AT_MOST_ZERO).sum(axis=0).T).T
+            zones = zones[order[:, None], order[None], np.arange(len(targets))]
+            target = self._stacked(self._vectors(targets, None))
+        signatures, taken = dbm.signatures(zones, target[2], target[3]), np.flatnonzero(filled)
+        return taken, self.passed.add(
+            zones.reshape(size**2, -1), signatures.reshape(size**2, -1), targets, parents, taken
+        )
 
     def _guard(self, effect: Array, target: Array) -> tuple[Array, Array, Array]:
         """The bounds that a step and its target's invariant put on the source, and whether the values set meet it."""

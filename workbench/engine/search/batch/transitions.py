@@ -44,21 +44,21 @@ class _Mode(NamedTuple):
 
 
 class BatchTransitions:
-    """Takes each command once for a whole batch. `probes` are further commands, offered in every state."""
+    """Takes each command once for a whole batch. `extra` are further commands, offered in every state."""
 
-    def __init__(self, graph: ZoneGraph, base: Store, probes: Sequence[Command]) -> None:
+    def __init__(self, graph: ZoneGraph, base: Store, extra: Sequence[Command]) -> None:
         self.graph = graph
         self.network = network = graph.network
         self.packing = Packing(network, base)
         self.labels: Numbering[StepLabel] = Numbering()
         self.configurations: Numbering[Configuration | None] = Numbering(None)
         self.fault = self.lookup(lambda store: bool(network.fault(store)), np.int8)
-        self._always = [*graph.observers, *probes]
+        self._always = extra
         self._transients = [self.lookup(partial(self._transient, each)) for each in range(len(network.layouts))]
         self._modes: Numbering[_Mode] = Numbering()
         self._offers: Numbering[tuple[Command, ...]] = Numbering(())
         self._outcomes: Numbering[tuple[Outcome, ...]] = Numbering(())
-        self._writes: Numbering[Writes] = Numbering()
+        self.writes: Numbering[Writes] = Numbering()
         self._effects = np.zeros((0, 2, 1), np.int64)  # For each of the writes, the bits that it keeps and sets.
         self._effects_for = (0, 0)
         self._lookups: dict[object, Lookup] = {}
@@ -129,6 +129,11 @@ class BatchTransitions:
             if number:
                 yield from self._taken(batch, command, part, self._outcomes.items[number], factors.updates)
 
+    def written(self, states: Array, writes: Array) -> Array:
+        """Each state after the `writes` with that number."""
+        keep, put = self._current_effects().take(writes, axis=0).transpose(1, 2, 0)
+        return self.packing.padded(states) & keep | put  # type: ignore[no-any-return]
+
     def _taken(
         self,
         batch: StateBatch,
@@ -138,14 +143,12 @@ class BatchTransitions:
         updates: Sequence[DiscreteUpdate],
     ) -> Iterator[Steps]:
         answers = [self._lookup(update.execute, self._update).compact(batch, rows) for update in updates]
-        constant = tuple(write for each in answers if isinstance(each, int) for write in self._writes.items[each])
-        placed = [self._writes(constant + outcome.writes) for outcome in outcomes]
+        constant = tuple(write for each in answers if isinstance(each, int) for write in self.writes.items[each])
+        placed = [self.writes(constant + outcome.writes) for outcome in outcomes]
         effects = self._current_effects()
         before = shared = self.packing.padded(batch.subset(rows))
         for each in answers:
-            if not isinstance(each, int):
-                keep, put = effects.take(each, axis=0).transpose(1, 2, 0)
-                shared = shared & keep | put
+            shared = shared if isinstance(each, int) else self.written(shared, each)
         must_change = command.kind == "rule" and self.graph.table.factors(command).must_change
         for outcome, writes in zip(outcomes, placed, strict=True):
             keep, put = effects[writes, :, :, None]
@@ -227,7 +230,7 @@ class BatchTransitions:
         return np.array(values).take(modes)
 
     def _current_effects(self) -> Array:
-        packing, writes = self.packing, self._writes.items
+        packing, writes = self.packing, self.writes.items
         size, known = self._effects_for
         if size != packing.size or known < len(writes):
             placed = [packing.placed(each) for each in writes[known:]]
@@ -267,7 +270,7 @@ class BatchTransitions:
     def _update(self, execute: Any, store: Store) -> int:
         written: dict[int, str] = {}
         execute(store, written)
-        return self._writes(tuple(written.items()))
+        return self.writes(tuple(written.items()))
 
     def _change(self, change: Command, store: Store) -> int:
         known = list(self.graph.first_store)

@@ -13,7 +13,7 @@ from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.zones.zone import Zone
 
 
-class _Seat(NamedTuple):
+class Seat(NamedTuple):
     """Where one twin's own things are in a store and in a zone."""
 
     slots: list[int]
@@ -22,19 +22,30 @@ class _Seat(NamedTuple):
 
 
 # The twins of each group in the order of their discrete states, with those that are level together.
-_Ranks: TypeAlias = list[list[_Seat]]
+_Ranks: TypeAlias = list[list[Seat]]
+
+
+def seats_of(space: ZoneGraph, groups: list[list[SymmetricMachine]]) -> list[list[Seat]]:
+    encoder, dimensions = space.network.encoder, space.table.dimensions
+
+    def seat(twin: SymmetricMachine) -> Seat:
+        slots = [encoder.index(var) for var in twin.variables]
+        badges = [(encoder.index(var), encoder.value(value)) for var, value in twin.badges]
+        return Seat(slots, badges, tuple(dimensions[slot] for slot in slots if slot in dimensions))
+
+    return [[seat(twin) for twin in group] for group in groups]
 
 
 class Symmetry:
     """Twins are put in a standard order before states are compared. Any order is sound; a good one folds more."""
 
     def __init__(self, space: ZoneGraph, groups: list[list[SymmetricMachine]]) -> None:
-        self._space = space
-        self._groups = [[self._seat(twin) for twin in group] for group in groups]
+        self._groups = seats_of(space, groups)
         self._seats = [seat for group in self._groups for seat in group]
         self._dimensions = [each for seat in self._seats for each in seat.dimensions]
         self._standard: dict[DiscreteState, tuple[list[Zone], _Ranks]] = {}
         self._seen: dict[Hashable, list[Zone]] = defaultdict(list)
+        self._filled: list[list[Zone]] = []
 
     def is_new(self, place: DiscreteState, zone: Zone) -> bool:
         """It is then noted as seen."""
@@ -43,19 +54,22 @@ class Symmetry:
             zone = self._reseated(zone, ranks)
         if any(other.contains(zone) for other in reversed(seen)):
             return False
+        self._filled += [] if seen else [seen]
         seen.append(zone)
         return True
 
-    def _seat(self, twin: SymmetricMachine) -> _Seat:
-        encoder, dimensions = self._space.network.encoder, self._space.table.dimensions
-        slots = [encoder.index(var) for var in twin.variables]
-        badges = [(encoder.index(var), encoder.value(value)) for var, value in twin.badges]
-        return _Seat(slots, badges, tuple(dimensions[slot] for slot in slots if slot in dimensions))
+    def forget(self) -> None:
+        while self._filled:
+            self._filled.pop().clear()
+
+    def orbit(self, place: DiscreteState) -> Hashable:
+        """It is the same for discrete states that differ only in which twin is where."""
+        return id((self._standard.get(place) or self._standard.setdefault(place, self._ranked(place)))[0])
 
     def _ranked(self, place: DiscreteState) -> tuple[list[Zone], _Ranks]:
         store, rest = place.store, list(place.store)
 
-        def state_of(seat: _Seat) -> tuple[tuple[str, ...], tuple[bool, ...]]:
+        def state_of(seat: Seat) -> tuple[tuple[str, ...], tuple[bool, ...]]:
             values = tuple((store[slot] or "").replace(f"x({slot})", "x") for slot in seat.slots)
             return values, tuple(store[slot] == term for slot, term in seat.badges)
 
@@ -70,7 +84,7 @@ class Symmetry:
         return self._seen[*rest, *states], ranks
 
     def _reseated(self, zone: Zone, ranks: _Ranks) -> Zone:
-        def lead(first: _Seat, second: _Seat) -> int:
+        def lead(first: Seat, second: Seat) -> int:
             mine, theirs = first.dimensions, second.dimensions
             return all(map(zone.is_ahead, mine, theirs)) - all(map(zone.is_ahead, theirs, mine))
 

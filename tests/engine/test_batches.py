@@ -1,0 +1,98 @@
+"""The search in batches against the search of one state at a time, and both against TChecker where it is installed."""
+
+import random
+import shutil
+import subprocess
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from tests.engine.test_reductions import DECLARED, chart
+from tests.engine.test_timed_oracle import decide
+from tests.oracles.timed_automata import RandomAutomata
+from tests.oracles.values import seeded
+from tests.sketch import machine, project, rule, state, variable
+from workbench.workers.searches import Strategy
+
+SEEDS = st.integers(0, 10**9)
+ONE_BY_ONE = Strategy("never", splitting=False)
+IN_BATCHES = [Strategy("always", hull, splitting=False) for hull in (True, False)]
+
+
+def assert_same_answers(pool, sketch, seconds=2):
+    """A search of one state at a time that does not end in time leaves the two kinds of batch to be compared."""
+    answers = [decide(pool, sketch, seconds=seconds, strategy=each) for each in (ONE_BY_ONE, *IN_BATCHES)]
+    ended = [each for each in answers if "time limit" not in each.message]
+    assert len({each.status for each in ended}) <= 1, [each.message for each in answers]
+
+
+@pytest.mark.parametrize("kind", ["never", "deadlock", "eventually", "leads", "within"])
+@seeded(6)
+@given(seed=SEEDS, timed=st.booleans(), twins=st.booleans())
+def test_networks_get_the_same_answers(pool, kind, seed, timed, twins):
+    assert_same_answers(pool, RandomAutomata(seed, timed, twins).project(kind))
+
+
+@seeded(10)
+@given(seed=SEEDS, timed=st.booleans(), twins=st.booleans(), kind=st.sampled_from(["eventually", "leads"]))
+def test_waits_without_fairness_get_the_same_answers(pool, seed, timed, twins, kind):
+    sketch = RandomAutomata(seed, timed, twins).project(kind)
+    assert_same_answers(pool, replace(sketch, properties=(replace(sketch.properties[0], is_query=True),)))
+
+
+@seeded(15)
+@given(seed=SEEDS)
+def test_statecharts_with_rules_and_inputs_get_the_same_answers(pool, seed):
+    chance = random.Random(seed)
+    parts = [*DECLARED, *(chart(name, chance) for name in "mk"[: chance.choice([1, 2])])]
+    for serial in range(chance.randrange(3)):
+        parts.append(rule(f"r{serial}", chance.choice(["s.a", "not s.a", "m is b"]), f"f.v := {chance.randrange(2)}"))
+    claims = ["never m is d and x > 2", "no deadlock", "eventually m is d", "m is b leads to m is a"]
+    assert_same_answers(pool, project(*parts, chance.choice([*claims, "m is b leads to m is a within 3s"])))
+
+
+@pytest.mark.skipif(not shutil.which("tck-reach"), reason="TChecker is not installed")
+@seeded(10)
+@given(seed=SEEDS, timed=st.sampled_from([True, True, False]), twins=st.booleans())
+def test_tchecker_agrees(pool, seed, timed, twins):
+    network = RandomAutomata(seed, timed, twins)
+    command = ["tck-reach", "-a", "covreach", "-l", "seen"]
+    said = subprocess.run(command, input=network.tchecker(), capture_output=True, text=True, check=True).stdout
+    expected = {"true": "violated", "false": "holds"}[said.partition("REACHABLE ")[2].split()[0]]
+    for strategy in (Strategy(), Strategy("always"), *IN_BATCHES):
+        assert decide(pool, network.project(), seconds=30, strategy=strategy).status == expected
+    for options in ({"strategy": ONE_BY_ONE}, {"reductions": False}):
+        assert decide(pool, network.project(), seconds=0.3, **options).status in (expected, "unverified")
+
+
+@pytest.mark.parametrize("strategy", IN_BATCHES)
+@pytest.mark.parametrize(
+    ("limit", "step", "status"),
+    [("3", "1", "violated"), ("2.5", "1", "holds"), ("0.3", "0.1", "violated"), ("86400", "28800", "violated")],
+)
+def test_fractions_large_constants_and_bounds_that_vary(pool, strategy, limit, step, status):
+    """Three rounds fit only if the last may end at the limit. Each bound is a variable, so it has to be learnt."""
+    lines = ["* -> a", f"a -> a: [x >= f.step and f.n < 3] / x := 0; f.n := f.n + 1; f.step := {step}"]
+    declared = [variable("x", "clock"), variable("y", "clock"), variable("f.n", "integer", 0, 0, 3)]
+    timer = machine("m", *lines, states=[state("a", invariant=f"y <= {limit}")])
+    sketch = project(timer, *declared, variable("f.step", "number", step), "never f.n == 3")
+    assert decide(pool, sketch, seconds=30, strategy=strategy).status == status
+
+
+def test_states_wider_than_a_word_are_told_apart(pool):
+    """A token passes 150 flags. Every state differs from all the others in two bits."""
+    flags = [variable(f"f.v{at}", "boolean", str(at == 0).lower()) for at in range(151)]
+    rules = [rule(f"r{at}", f"f.v{at}", f"f.v{at} := false; f.v{at + 1} := true") for at in range(150)]
+    safe = decide(pool, project(*flags, *rules, "never f.v150 and f.v0"), seconds=30, strategy=IN_BATCHES[0])
+    assert (safe.status, safe.states) == ("holds", 151)
+    (trace,) = decide(pool, project(*flags, *rules, "never f.v150"), seconds=30, strategy=IN_BATCHES[0]).traces
+    assert len(trace.steps) == 151
+
+
+def test_a_write_out_of_range_is_met_in_batches_too(pool):
+    counters = [variable(f"c.n{at}", "integer", 0, 0, 9) for at in range(3)]
+    rules = [rule(f"r{at}", f"c.n{at} < {9 + (at == 2)}", f"c.n{at} := c.n{at} + 1") for at in range(3)]
+    result = decide(pool, project(*counters, *rules, "never c.n0 + c.n1 + c.n2 > 30"), seconds=30)
+    assert result.status == "unverified" and "above its limit" in result.message

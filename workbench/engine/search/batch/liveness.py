@@ -1,0 +1,271 @@
+"""Proves in batches that a wait always ends, or names the states among which it may not.
+
+The graph is folded by covering, or is that of the hulls, so it has every real run and some more. What it rules out is
+ruled out. What it leaves is only a suspicion, which the search of one state at a time looks into.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from workbench.engine.network import Store
+from workbench.engine.search.batch.arrays import Array, Numbering, marked
+from workbench.engine.search.batch.digraph import Digraph
+from workbench.engine.search.batch.exploration import BatchExploration, Expansion
+from workbench.engine.search.batch.locations import CALM, KEPT
+from workbench.engine.search.batch.search import BatchSearch, FaultFinder
+from workbench.engine.search.batch.timed import TimedExploration
+from workbench.engine.search.budget import Budget
+from workbench.engine.search.monitors import Wait
+from workbench.engine.search.outcomes import Outcome
+from workbench.engine.search.reductions.symmetry_detection import SymmetricMachine
+from workbench.engine.search.zone_graph import ZoneGraph
+from workbench.engine.zones.dbm import AT_MOST_ZERO
+from workbench.ir.commands import unsupported
+
+_MOST_NEAR = 300
+_WORD = (1 << 64) - 1
+
+
+class _Recorded(NamedTuple):
+    expansion: Expansion
+    waits: Array  # Which of its nodes wait.
+    owed: Array  # Which of its edges a fair run cannot put off for ever.
+
+
+class LivenessProof:
+    def __init__(self, graph: ZoneGraph, budget: Budget, wait: Wait, groups: list[list[SymmetricMachine]]) -> None:
+        self.holds = False
+        self._budget = budget
+        self._wait = wait
+        self._search = search = BatchSearch(
+            graph, budget, wait.keep, (), bisimilar=True, groups=groups, ignored=wait.tick
+        )
+        self._is_waiting = search.transitions.lookup(lambda store: store[wait.pending] == "yes", np.int8)
+        self._is_fair = search.labelled(lambda label: label.command.fair and not label.outcome.chosen)
+
+    def suspects(self, hull_first: bool) -> Iterator[list[Store]]:
+        """Sets of states that may hold a run in which the wait goes on for ever. Afterwards, see `holds`."""
+        search, faults = self._search, FaultFinder(self._search)
+        for hull in (True, False) if hull_first and search.encoding else (False,):
+            current, records, suspect = None, list[_Recorded](), None
+            for exploration, expansion in search.explore(hull, with_edges=True):
+                if exploration is not current:
+                    current, records = exploration, []
+                if (fault := faults.first(exploration, expansion)) is not None:
+                    suspect = exploration.path(fault)
+                    break
+                waits = self._is_waiting(exploration.locations.batch(expansion.locations)).view(bool)
+                if waits.any():
+                    records.append(self._recorded(expansion, waits))
+            if self._budget.shortfall or current is None:
+                return
+            if records and not suspect:
+                suspect = _WaitingGraph(search, current, records, self._wait, self._budget).suspect()
+            if not suspect:
+                self.holds = True
+                return
+            yield suspect
+
+    def _recorded(self, expansion: Expansion, waits: Array) -> _Recorded:
+        owed = self._is_fair(expansion.labels)
+        if expansion.lasting is not None:
+            owed &= expansion.lasting
+        assert expansion.targets is not None
+        small = expansion._replace(
+            sources=expansion.sources.astype(np.int32), targets=expansion.targets.astype(np.int32)
+        )
+        return _Recorded(small, waits, owed)
+
+
+class _WaitingGraph:
+    """The nodes that wait and their edges, each node as it was last expanded."""
+
+    def __init__(
+        self, search: BatchSearch, exploration: BatchExploration, records: list[_Recorded], wait: Wait, budget: Budget
+    ) -> None:
+        self._search = search
+        self._exploration = exploration
+        self._wait = wait
+        self._budget = budget
+        self._records = records
+        self._covers = exploration.covers()
+        size = len(self._covers)
+        self._last = np.full(size, -1, np.int32)
+        for position, (expansion, waits, _) in enumerate(records):
+            self._last[np.compress(waits, expansion.nodes)] = position
+        self._last[self._covers != np.arange(size)] = -1
+        self._waits = self._last >= 0
+        self._locations = exploration.location_of(np.arange(size))
+        self._flags = exploration.locations.flags.take(self._locations)
+        columns: list[list[Array]] = [[] for _ in range(5)]
+        for position, (expansion, _, owed) in enumerate(records):
+            assert expansion.targets is not None and expansion.total is not None
+            sources = expansion.nodes.astype(np.int32).take(expansion.sources)
+            edges = (sources, self._covers.take(expansion.targets), expansion.labels, expansion.total, owed)
+            current = self._last.take(sources) == position
+            chosen = np.flatnonzero(current)
+            chosen = chosen.take(np.argsort(expansion.sources.take(chosen).astype(np.uint16), kind="stable"))
+            for column, values in zip(columns, edges, strict=True):
+                column.append(values.take(chosen))
+        sources, targets, self._labels, self._total, self._owed = map(np.concatenate, columns)
+        order = np.argsort(sources, kind="stable").astype(np.int32)
+        self._graph = Digraph(size, sources.take(order), targets.take(order), order, self._pause)
+        self._is_unbounded = self._flags & CALM > 0
+        self._bounded = np.zeros((size, 0), bool)
+        if encoding := search.encoding:
+            self._bounded = exploration.locations.vectors.take(self._locations, axis=0)[:, 0] < encoding.dbm.infinity
+            self._is_unbounded &= ~self._bounded.any(axis=1)
+
+    def suspect(self) -> list[Store]:
+        nodes = self._dead_end() if self._wait.runs in ("any", "maximal") else self._time_lock()
+        if not nodes and self._wait.runs != "stopping":
+            nodes = self._cycle()
+        stores = (self._exploration.locations.store(self._locations[node]) for node in nodes)
+        return [*self._exploration.path(nodes[0]), *stores] if nodes else []
+
+    def _pause(self) -> None:
+        if self._budget.is_spent():
+            raise unsupported("It is not known whether the wait always ends.")
+
+    def _dead_end(self) -> list[int]:
+        """A node in which a run that need not be fair may end, or idle for ever."""
+        moves = self._search.labelled(lambda label: label.command.kind != "input")
+        stuck = self._waits & self._is_unbounded if self._wait.runs == "any" else np.zeros(len(self._waits), bool)
+        for position, (expansion, _, _) in enumerate(self._records):
+            current = self._last.take(expansion.nodes) == position
+            stuck[np.compress(current & ~expansion.covered(moves(expansion.labels), current), expansion.nodes)] = True
+        return np.flatnonzero(stuck)[:1].tolist()  # type: ignore[no-any-return]
+
+    def _time_lock(self) -> list[int]:
+        """A node from which, with no help from an input, perhaps neither the wait can end nor time go on."""
+        wait, graph = self._wait, self._graph
+        is_own = self._search.labelled(
+            lambda label: wait.inputs_help or not (label.command.kind == "input" or self._chooses_input(label.outcome))
+        )
+        safe = self._flags & KEPT == 0
+        if wait.tick or not self._search.encoding:
+            safe |= self._is_unbounded
+        sure = graph.only((is_own(self._labels) & self._total).take(graph.numbers))
+        while True:
+            safe = sure.spread(safe)
+            known = safe.sum()
+            for position, (expansion, _, _) in enumerate(self._records):
+                if (doubtful := (self._last.take(expansion.nodes) == position) & ~safe.take(expansion.nodes)).any():
+                    assert expansion.targets is not None
+                    ways = is_own(expansion.labels) & safe.take(self._covers.take(expansion.targets))
+                    safe[np.compress(expansion.covered(ways, doubtful), expansion.nodes)] = True
+            if safe.sum() == known:
+                break
+        trapped = np.flatnonzero(self._waits & ~safe)
+        # The last has the fewest ways on, so what it leads to is the most likely to be all of its trap.
+        return [*graph.near(trapped[0], _MOST_NEAR), *self._with_lead_in(trapped[-1])] if len(trapped) else []
+
+    def _with_lead_in(self, node: int) -> list[int]:
+        return [*self._exploration.ancestors(node), *self._graph.near(node, _MOST_NEAR)]
+
+    def _chooses_input(self, outcome: Outcome) -> bool:
+        network = self._search.graph.network
+        return any(network.variables[slot] in network.inputs for slot, _ in outcome.chosen)
+
+    def _cycle(self) -> list[int]:
+        """Emerson and Lei's fixpoint: drop each node that cannot reach all that a run through it has to meet."""
+        graph, alive = self._graph, self._waits
+        words = list(self._obligations())
+        stays = alive.copy()
+        for word in words:
+            stays &= word.required & ~word.met == 0
+        while True:
+            graph = graph.only(alive.take(graph.sources) & alive.take(graph.targets))
+            sinks = ~stays & (graph.degrees == 0)
+            alive = alive & ~graph.spread(sinks, every=~stays)
+            graph = graph.only(alive.take(graph.sources) & alive.take(graph.targets))
+            if not alive.any():
+                return []
+            before = alive.sum(), len(graph.numbers)
+            for word in words:
+                labels, reached = self._labels.take(graph.numbers), word.met.copy()
+                np.bitwise_or.at(reached, graph.sources, word.met_by.take(labels))
+                reached = graph.spread(reached)
+                alive = alive & (word.required & ~reached == 0)
+                graph = graph.only(word.required_by.take(labels) & ~reached.take(graph.targets) == 0)
+            if (alive.sum(), len(graph.numbers)) == before:
+                return self._tour(graph, int(alive.argmax()), words)
+
+    def _tour(self, graph: Digraph, start: int, words: "list[_Obligations]") -> list[int]:
+        """Nodes that hold a cycle which meets all obligations, and a way to it from the start."""
+        nodes, labels = [start], self._labels.take(graph.numbers)
+        gains = [word.met.take(graph.targets) | word.met_by.take(labels) for word in words]
+        while True:
+            entry, edges = nodes[-1], list[int]()
+            while True:
+                visited = [entry, *graph.targets[edges].tolist()]
+                wanted = np.zeros(len(labels), bool)
+                for word, gain in zip(words, gains, strict=True):
+                    required = np.bitwise_or.reduce([*word.required[visited], *word.required_by[labels[edges]]])
+                    wanted |= gain & required & ~np.bitwise_or.reduce([word.met[entry], *gain[edges]]) != 0
+                if not wanted.any() and visited[-1] == entry:
+                    return nodes + visited
+                if not (route := graph.route(visited[-1], wanted if wanted.any() else graph.targets == entry)):
+                    break
+                edges += route
+            if visited[-1] == entry:
+                return nodes + visited
+            nodes += visited
+
+    def _obligations(self) -> "Iterator[_Obligations]":
+        """A fair run lets time pass, takes what stays enabled, and resets each clock that it keeps below a bound."""
+        search, graph, size = self._search, self._graph, len(self._waits)
+        labels = search.transitions.labels.items
+        bits: Numbering[object] = Numbering("goes on")
+        owed_by, met_by, required_by = ([0] * len(labels) for _ in range(3))
+        clock_bits: dict[int, int] = {}
+        if self._wait.runs == "fair":
+            owed = np.flatnonzero(marked(len(labels), np.compress(self._owed, self._labels))).tolist()
+            actions = [(each.command.fired, each.command.event) for each in labels]
+            for label in owed:
+                if not any(ref.owner in search.symmetric_machines for ref in actions[label][0]):
+                    owed_by[label] = 1 << bits(actions[label])
+            known = {action: 1 << bit for bit, action in enumerate(bits.items)}
+            met_by = [known.get(action, 0) for action in actions]
+        else:
+            met_by = [1] * len(labels)
+        everywhere = (1 << len(bits.items)) - 1
+        if self._wait.runs == "fair" and isinstance(self._exploration, TimedExploration) and search.encoding:
+            effects, moving = self._exploration.effects, search.encoding.moving
+            clock_bits = {index: 1 << bits(index) for index in range(1, effects.shape[2]) if index not in moving}
+            delayed: dict[int, int] = defaultdict(int)  # The actions that wait for each clock to be large enough.
+            for label, index in np.argwhere(effects[:, 1] < AT_MOST_ZERO).tolist():
+                delayed[index] |= owed_by[label]
+            for label, index in np.argwhere(effects[:, 2]).tolist():
+                met_by[label] |= clock_bits.get(index, 0) | delayed[index]
+            for label, index in np.argwhere(effects[:, 0] < search.encoding.dbm.infinity).tolist():
+                required_by[label] |= clock_bits.get(index, 0)
+        edges = np.flatnonzero(self._owed.take(graph.numbers))
+        for shift in range(0, len(bits.items), 64):
+            owed_word, met_word, required_word = (
+                np.array([each >> shift & _WORD for each in table], np.uint64)
+                for table in (owed_by, met_by, required_by)
+            )
+            owed_here = np.zeros(size, np.uint64)
+            np.bitwise_or.at(
+                owed_here, graph.sources.take(edges), owed_word.take(self._labels.take(graph.numbers.take(edges)))
+            )
+            required = np.full(size, everywhere >> shift & _WORD, np.uint64)
+            met = required & ~owed_here
+            if not shift:
+                met ^= ~(self._flags & CALM > 0) if self._wait.runs == "fair" else np.uint64(1)
+            for index, bit in clock_bits.items():
+                required |= self._bounded[:, index] * np.uint64(bit >> shift & _WORD)
+            yield _Obligations(required, met, required_word, met_word)
+
+
+class _Obligations(NamedTuple):
+    """Up to 64, as bits: those that each node and each label brings on a cycle, and those that it meets."""
+
+    required: Array
+    met: Array
+    required_by: Array
+    met_by: Array
