@@ -30,7 +30,7 @@ def test_the_stored_sample_is_read_and_written_back_unchanged():
     assert (project.settings.jurisdictions, project.baseline) == ((), ())
     assert project.accepted[0].expires == date(2030, 1, 31)
     assert project.layout.positions == {Ref("rule", "a"): (10, -20.5), Ref("state", "s", "m"): (0, 0)}
-    assert project_file.write(project) == (SAMPLES / STORED).read_text("utf-8")
+    assert project_file.write(project) == (SAMPLES / STORED).read_text("utf-8").replace(": 1,", ": 2,", 1)
 
 
 rules = st.builds(
@@ -105,7 +105,7 @@ def test_every_problem_is_listed_with_its_line_and_column():
 @pytest.mark.parametrize(
     ("text", "fragments"),
     [
-        ('{"workbench": 2, "rules": "anything"}', ("newer version", "format 2")),
+        ('{"workbench": 3, "rules": "anything"}', ("newer version", "format 3")),
         ('{"workbench": true}', ("not a project file",)),
         ("[]", ("not a project file",)),
         ("", ("line 1, column 1", "the file is empty")),

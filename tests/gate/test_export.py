@@ -35,6 +35,7 @@ from workbench.gate.gate import Gate
 from workbench.gate.inputs import Origin, origin_of, read_batch
 from workbench.gate.receipts import digest, receipt_path
 from workbench.gate.recheck import recheck
+from workbench.ir.lower.home import with_found_gaps
 from workbench.language.parsing import parse_variable
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Settings
@@ -162,7 +163,7 @@ def test_an_accepted_gap_of_an_automation_holds_in_the_exported_text(gate, run, 
     (tmp_path / "home.yaml").write_text("# Moves every line.\n" + HOME.replace("light.turn_on", "script.shine"))
     home, written = registry.read([tmp_path / "home.yaml"]).project, target.with_name("out.yaml")
     refused(home, "script.shine", to=written)
-    (light,) = home.rules
+    (light,) = with_found_gaps(home).rules
     export(with_rules(home, replace(light, gaps=(replace(light.gaps[0], accepted="Harmless."),))), to=written)
     assert run(recheck(gate, written)).holds
 

@@ -51,7 +51,7 @@ class Interactions:
         if not self._is_needed:
             return
         rules = [rule for rule in self._project.rules if rule.enabled]
-        project, remembered = replace(part_of(self._project, rules), sources=(), surroundings=""), self._remembered
+        project, remembered = replace(part_of(self._project, rules), sources=()), self._remembered
         if remembered.project == project:
             self._parts = remembered.parts
         else:

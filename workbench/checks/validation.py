@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
+from workbench.checks.home_validation import entities_without_state, known_states
 from workbench.checks.machine_validation import machine_problems
 from workbench.checks.pacing import Work, batches, finish
 from workbench.checks.property_validation import property_faults
@@ -79,8 +80,10 @@ class Validator:
             problems += agent_problems(project)
             for subject, expression in inner_expressions(project):
                 problems += [_problem(subject, fault) for fault in names.in_expressions([expression])]
+        problems += entities_without_state(project)
+        declared = known_states(project) | names.declared
         for claim in project.properties:
-            faults = [*names.in_expressions(property_expressions(claim)), *property_faults(claim, names.declared)]
+            faults = [*names.in_expressions(property_expressions(claim)), *property_faults(claim, declared)]
             if not claim.id.strip():
                 faults.append("it has no name")
             if claim.within is not None and not names.is_duration(claim.within):

@@ -54,7 +54,7 @@ def _shown(part: object) -> str:
     if name in _ALWAYS_SHOWN and (first := _ALWAYS_SHOWN[name].split()) != list(counted):
         defaults = _defaults(type(part))
         counted = (*first, *(each for each in counted if each not in first and getattr(part, each) != defaults[each]))
-    held = (f"{each}={_shown(getattr(part, each))}" for each in counted)
+    held = (f"{each}={_shown(getattr(part, each, ''))}" for each in counted)  # A field that has gone is empty.
     return f"{name}({', '.join(held)})"
 
 

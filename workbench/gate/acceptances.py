@@ -11,6 +11,7 @@ from workbench.gate.identities import FindingIdentities, identities_by_position
 from workbench.gate.matching import (
     SAME_MEANING,
     link_key,
+    name_key,
     pair,
 )
 from workbench.model.expectations import CASCADES, CASCADES_ALLOWED, Acceptance
@@ -34,9 +35,13 @@ def acceptances_by_finding(
     pairs = pair(reversed(stored), current.values(), SAME_MEANING)
     intended = (known for known, each in stored.items() if each.expires is None and known.kind in CASCADES)
     links = {link_key(known): known for known in intended}
+    named = {name_key(known): known for known, each in stored.items() if each.by_name}
+    imported = {rule.id for rule in project.rules if rule.entity}
     held = {}
     for position, known in current.items():
         match = pairs.get(known) or links.get(link_key(known))
+        if not match and known.rules and imported.issuperset(known.rules):
+            match = named.get(name_key(known))
         # Whoever accepted that something may happen has not accepted that it does.
         if match and not (match.standing == "possible" and findings[position].certain):
             held[position] = stored[match]

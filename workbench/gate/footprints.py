@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from workbench.checks.validation import problems_in
 from workbench.ir.lower.expansion import expanded
-from workbench.model.events import Event, is_entity, is_run_local, is_script_state
+from workbench.model.events import Event, is_entity, is_run_local
 from workbench.model.expressions import Var, variables_in
 from workbench.model.footprints import (
     Influence,
@@ -83,4 +83,4 @@ def variables_of(project: Project) -> set[Var]:
 
 
 def _is_public(var: Var) -> bool:
-    return var.scope not in ("local", "hidden", "state") and not (is_run_local(var) or is_script_state(var))
+    return var.scope not in ("local", "hidden", "state") and not is_run_local(var)

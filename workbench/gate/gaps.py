@@ -5,13 +5,15 @@ from datetime import date
 
 from msgspec.structs import replace
 
+from workbench.ir.lower.home import with_found_gaps
 from workbench.model.project import Project
 from workbench.model.report import Undecided
 from workbench.model.rules import Gap, Rule
 
 
 def rules_with_open_gaps(project: Project) -> dict[str, Rule]:
-    return {rule.id: rule for rule in project.rules if rule.gaps and rule.enabled and rule.open_gaps(project.effects)}
+    rules = with_found_gaps(project).rules
+    return {rule.id: rule for rule in rules if rule.gaps and rule.enabled and rule.open_gaps(project.effects)}
 
 
 def gap_owner(entry: Undecided, open_rules: Collection[str]) -> str | None:
@@ -22,7 +24,7 @@ def gap_owner(entry: Undecided, open_rules: Collection[str]) -> str | None:
 
 def accept_gaps(project: Project, rules: Collection[str], reason: str, expires: date | None) -> Project:
     """Accept all the gaps of these rules. An empty reason opens them again."""
-    return _changed(project, lambda rule, gap: rule.id in rules, reason, expires)
+    return _changed(with_found_gaps(project, rules), lambda rule, gap: rule.id in rules, reason, expires)
 
 
 def accepted_gaps(project: Project) -> list[tuple[str, Gap]]:

@@ -15,6 +15,7 @@ from workbench.formats.files import MAX_FILE_BYTES, refusal, save_all
 from workbench.formats.imported import Imported
 from workbench.gate.merging import deployed_together
 from workbench.gate.policies import notes_on_policy, with_checks_path, with_policy
+from workbench.model.home import Home
 from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project
 from workbench.model.report import Reason, Report, Undecided
@@ -115,10 +116,10 @@ def judged_by(imported: Imported, policy: Path | None) -> Imported:
 
 def read_among(paths: Sequence[Path], project: Project) -> Imported:
     """Read files; automations get the scripts, scenes, groups and blueprints of the project's home."""
-    if project.surroundings and all(each.is_file() and _is_home(each) for each in paths):
+    if project.home != Home() and all(each.is_file() and _is_home(each) for each in paths):
         from workbench.formats import home_assistant
 
-        return home_assistant.read(paths, project.surroundings)
+        return home_assistant.read(paths, project.home)
     return read_input(paths)
 
 

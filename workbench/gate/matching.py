@@ -49,6 +49,11 @@ def link_key(known: KnownFinding) -> Hashable:
     return known.rules, _topic(known)
 
 
+def name_key(known: KnownFinding) -> Hashable:
+    """Equal for findings of one kind about the same rules and variable or property, whatever the rules say."""
+    return frozenset(known.rules), known.kind if known.kind == "loop" else _topic(known)
+
+
 def with_fewer_culprits(now: KnownFinding, before: KnownFinding) -> bool:
     """Whether all that has changed around a violated property is that rules of its known counterexample are gone."""
     kept, held = (set(each.identity.split(".")[1:]) for each in (now, before))

@@ -114,7 +114,6 @@ def merged(project: Project, batch: Project, *, overwrite: bool) -> Project:
         properties=joined(project.properties, batch.properties, lambda claim: claim.id),
         initially=all_of(dict.fromkeys(conjuncts(project.initially) + conjuncts(batch.initially))),
         sources=tuple(each for each in project.sources if each.rule not in replaced) + batch.sources,
-        surroundings=project.surroundings or batch.surroundings,
         settings=settings,
         declarations=code[0],
         system=code[1],

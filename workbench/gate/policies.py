@@ -67,7 +67,7 @@ def policy_of(project: Project) -> Project:
         accepted=project.accepted,
         effects=project.effects,
         rules=holders,
-        surroundings=project.surroundings,
+        home=project.home,
     )
 
 
@@ -80,9 +80,7 @@ def under_policy(project: Project, policy: Project) -> Project:
     for claim in policy.properties:
         if own.get(claim.id, claim) != claim:
             raise refusal("", f'the input and the policy each have a different property "{claim.id}"')
-    declarations = replace(
-        policy, rules=(), machines=(), sources=(), surroundings="", home=Home(), things=(), agents=()
-    )
+    declarations = replace(policy, rules=(), machines=(), sources=(), home=Home(), things=(), agents=())
     project = merged(project, declarations, overwrite=True)
     unset = Project().settings
     given = {name: getattr(policy.settings, name) for name in unset.__struct_fields__}
@@ -94,13 +92,18 @@ def under_policy(project: Project, policy: Project) -> Project:
     baseline = project.baseline if policy.baseline is None else policy.baseline
     accepted = tuple(dict.fromkeys(project.accepted + policy.accepted))
     closed = {_gap_key(rule, gap): gap for rule in policy.rules for gap in rule.gaps if gap.accepted}
-    rules = tuple(_with_gaps_accepted(rule, closed) if rule.gaps else rule for rule in project.rules)
+    holders = {key[0] for key in closed}
+    rules = tuple(_with_gaps_accepted(rule, closed) if rule.id in holders else rule for rule in project.rules)
     return replace(project, settings=settings, baseline=baseline, accepted=accepted, rules=rules)
 
 
 def _with_gaps_accepted(rule: Rule, closed: dict[tuple[str, ...], Gap]) -> Rule:
     pairs = ((gap, closed.get(_gap_key(rule, gap), gap)) for gap in rule.gaps)
-    return replace(rule, gaps=tuple(replace(gap, accepted=held.accepted, expires=held.expires) for gap, held in pairs))
+    own = tuple(replace(gap, accepted=held.accepted, expires=held.expires) for gap, held in pairs)
+    # The gaps of calls are found when the project is expanded, so the rule does not have them yet.
+    keys = {_gap_key(rule, gap) for gap in own}
+    calls = (gap for key, gap in closed.items() if key[0] == rule.id and gap.command and key not in keys)
+    return replace(rule, gaps=(*own, *calls))
 
 
 def _gap_key(rule: Rule, gap: Gap) -> tuple[str, ...]:

@@ -1,6 +1,5 @@
 """The events that start an edge-triggered rule, and the variables that describe time and the event itself."""
 
-import re
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import Literal, TypeAlias
@@ -14,12 +13,6 @@ DAY = 86400
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 START = "homeassistant.start"  # The event of a runtime that has just started, which no earlier run survives.
 DAILY = "time trigger"  # The event of a time of day that only the running system knows.
-UNKNOWN_DELAY = "the end of a wait of"  # Begins the text of an unknown trigger that is sure to come.
-CALLER = "caller"  # The property of a rule that stands for a script which names the rule that waits for it.
-ENDS = " ends"  # After the id of a rule that stands for a script, names the event of its end.
-ITSELF = (
-    " itself"  # After an entity's id, names the rule that says what it does after a command, and that rule's event.
-)
 
 TIME_OF_DAY = Var("env", "", "time_of_day")  # Whole seconds since midnight.
 WEEKDAY = Var("env", "", "weekday")
@@ -102,26 +95,6 @@ def event_data(key: str) -> Var:
 def is_run_local(var: Var) -> bool:
     """Whether an edge-triggered rule reads the variable from the event that started it, and not from the world."""
     return var.scope == "thing" and var.owner in ("trigger", "event")
-
-
-def is_script_state(var: Var) -> bool:
-    """It tells whether an imported script is running. Rules can follow it, but nobody asks for a value of it."""
-    return var.name == "state" and var.owner.startswith("script.")
-
-
-def is_report(rule: str, var: Var) -> bool:
-    """Whether the rule's writes to the variable only tell what has come about. They race with nothing."""
-    is_caller = var.name == CALLER and var.owner.startswith(("script.", "automation."))
-    return is_caller or is_script_state(var) or rule == var.owner + ITSELF
-
-
-def is_itself(name: str) -> bool:
-    """Of a rule or an event."""
-    return name.endswith(ITSELF) and bool(re.fullmatch(r"[a-z_]+\.\w+", name.removesuffix(ITSELF)))
-
-
-def is_countdown(rule: str) -> bool:
-    return rule.startswith("timer.") and is_itself(rule)
 
 
 def is_entity(var: Var) -> bool:

@@ -31,3 +31,4 @@ class Acceptance(Struct, frozen=True):
     finding: KnownFinding
     reason: str
     expires: date | None = None  # The last day on which it holds. Only a cascade that is intended has none.
+    by_name: bool = False  # From format 1. It holds for the automations that have these ids, whatever they say.

@@ -53,7 +53,6 @@ class Project(Struct, frozen=True):
     layout: Layout = Layout()
     sources: tuple[Source, ...] = ()
     home: Home = Home()
-    surroundings: str = ""  # What imported rules use of the files around them, in a form that their format chooses.
     link: HomeLink | None = None
     events: tuple[EventDeclaration, ...] = ()
     tools: tuple[Tool, ...] = ()  # Once one is declared, all must be.

@@ -2,11 +2,6 @@
 
 from msgspec import Struct
 
-# The place, among the meanings, of each test that a call brings with it. Another caller may well take its branch.
-BORROWED = "borrowed"
-# The place of each script that the rule runs, and that drops or queues a call while it waits.
-EXCLUSIVE = "exclusive"
-
 
 class Source(Struct, frozen=True):
     """Plain strings and numbers, which only the format that made them interprets."""
@@ -16,7 +11,7 @@ class Source(Struct, frozen=True):
     line: int
     text: str  # Empty for a rule that stands for something other than an automation, and is not exported.
     standalone: str = ""  # The same without aliases and includes, if the text has any.
-    meanings: tuple[tuple[str, str], ...] = ()  # A place in the text, and what it meant when it was imported.
+    fingerprint: str = ""  # A digest of each part of the rule as it was imported, which tells what has been edited.
 
 
 class HomeLink(Struct, frozen=True):

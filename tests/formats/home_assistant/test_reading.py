@@ -12,8 +12,10 @@ from tests.language.strategies import EFFORT
 from workbench.checks.validation import problems_in
 from workbench.formats import home_assistant, project_file, registry
 from workbench.formats.files import save_all
+from workbench.ir.lower.expansion import expanded
 from workbench.language.printing import show, show_steps, show_triggers
 from workbench.model.problems import ProblemsError
+from workbench.model.project import Project
 from workbench.model.refs import Ref
 
 TRIGGER = "{trigger: event, event_type: e}"
@@ -41,157 +43,86 @@ def one(read):
     ).project.rules[-1]
 
 
-@pytest.mark.parametrize(
-    ("trigger", "meaning"),
-    [
-        (
-            "{platform: state, entity_id: 'A.b, a.c', to: 'on', for: '1:30'}",
-            'a.b.state changes to "on" for 90min; a.c.state changes to "on" for 90min',
-        ),
-        ("{trigger: state, entity_id: a.b, to: 'on', for: 1:30}", 'a.b.state changes to "on" for 90s'),
-        ("{trigger: state, entity_id: a.b}", "a.b.state updates"),
-        ("{trigger: state, entity_id: a.b, to: null}", "a.b.state changes"),
-        ("{trigger: state, entity_id: a.b, attribute: c, not_from: [x]}", 'a.b.c changes from not "x"'),
-        (
-            "{trigger: numeric_state, entity_id: a.b, above: 1, below: '2.5'}",
-            "a.b.state > 1 and a.b.state < 2.5 becomes true",
-        ),
-        (
-            "{trigger: light.turned_on, target: {entity_id: light.b}}",
-            'light.b.state changes from not "unavailable" or "unknown" to "on"',
-        ),
-        ("{trigger: time, at: ['07:30', '22:00:05']}", "at 07:30; at 22:00:05"),
-        ("{trigger: time_pattern, minutes: /5}", "every 5min"),
-        ("{trigger: time_pattern, minutes: 5}", "every 1h plus 5min"),
-        ("{trigger: sun, event: sunset, offset: '-00:30:00'}", "sunset - 30min"),
-        ("{trigger: state, entity_id: sun.sun, to: below_horizon}", "sunset"),
-        ("{trigger: event, event_type: e, event_data: {a: {b: 1}}, id: x}", 'event e(`a.b` = 1) as "x"'),
-        ("{trigger: sun.sunrise, options: {offset: {minutes: 5}, offset_type: before}}", "sunrise - 5min"),
-        (
-            "{trigger: event.received, target: {entity_id: event.b}, options: {event_type: [x]}}",
-            'event event.b(event_type = "x")',
-        ),
-        (
-            "{trigger: mqtt, topic: t, payload: x, value_template: '{{ value_json.k }}'}",
-            'event mqtt(topic = "t", `payload_json.k` = "x")',
-        ),
-        ("{trigger: state, entity_id: input_button.b}", "event input_button.b"),
-        ("{trigger: webhook, webhook_id: w}", """event `webhook trigger`(settings = '{"webhook_id": "w"}')"""),
-        (f"{{trigger: time, at: '07:00', enabled: false}}, {TRIGGER}", "event e"),
-    ],
-)
-def test_triggers(trigger, meaning, one):
-    assert show_triggers(one(triggers=trigger).on) == meaning
-
-
-@pytest.mark.parametrize(
-    ("condition", "meaning"),
-    [
-        ("{condition: time, after: '22:00', before: '06:00'}", "env.time_of_day >= 22:00 or env.time_of_day < 06:00"),
-        ("{condition: sun, after: sunset, before: sunrise}", "env.since_sunset >= 0 or env.since_sunrise < 0"),
-        ("{not: [{condition: state, entity_id: a.b, state: [x, y]}]}", 'not (a.b.state == "x" or a.b.state == "y")'),
-        ("{condition: state, entity_id: group.g, state: 'on'}", 'light.p.state == "on" or light.q.state == "on"'),
-        ("\"{{ is_state('a.b', 'on') and states('a.c') | float > 5 }}\"", 'a.b.state == "on" and a.c.state > 5'),
-        ("\"{{ states('a.c') | float(0) < 5 }}\"", "not (a.c.state >= 5)"),
-        ("\"{{ states('a.c') | int > 5 }}\"", "a.c.state >= 6"),
-        ("\"{{ states.a.b.state not in ['x'] }}\"", 'not (a.b.state == "x")'),
-        ("\"{{ states('a.c') == 5 or is_state('a.c', 5) or states.a.c.state in [1, 2] }}\"", "false"),
-        ("\"{{ states('a.c') == '5' }}\"", "a.c.state == 5"),
-        ("\"{{ states('a.c') > '10' }}\"", """unknown("{{ states('a.c') > '10' }}")"""),
-        ("\"{{ has_value('a.c') }}\"", 'not (a.c.state == "unavailable" or a.c.state == "unknown")'),
-        (
-            "{condition: lock.is_locked, target: {entity_id: [lock.a, lock.b]}, options: {behavior: all}}",
-            'lock.a.state == "locked" and lock.b.state == "locked"',
-        ),
-        ("'{{ trigger.event.data.k == 3 }}'", "event.k == 3"),
-        ("'{{ now().hour >= 22 }}'", "env.time_of_day >= 22:00"),
-        ("'{{ range(10**9) | list | length > 0 }}'", 'unknown("{{ range(10**9) | list | length > 0 }}")'),
-    ],
-)
-def test_conditions(condition, meaning, one):
-    assert show(one("group: {g: [light.p, light.q]}", more=f"conditions: [{condition}]").when) == meaning
-
-
 HELPERS = """
 group: {g: {entities: [light.p, switch.q]}}
 scene: [{name: Film Night, entities: {light.p: off, light.q: {state: on, brightness: 9}}}]
 script:
-  put: {sequence: [{if: '{{ skip }}', then: [{stop: x}]}, {action: light.turn_on, target: {entity_id: '{{ which }}'}}]}
   timer: {sequence: [{delay: 5}, {action: light.turn_off, entity_id: light.p}]}
 """
+TRIGGERS = {
+    "{platform: state, entity_id: 'A.b, a.c', to: 'on', for: '1:30'}": 'a.b.state changes to "on" for 90min; a.c.state changes to "on" for 90min',
+    "{trigger: state, entity_id: a.b, to: '5', for: 1:30}": 'a.b.state changes to "5" for 90s',
+    "{trigger: state, entity_id: a.b}": "a.b.state updates",
+    "{trigger: state, entity_id: a.b, to: null}": "a.b.state changes",
+    "{trigger: state, entity_id: a.b, attribute: c, not_from: [x]}": 'a.b.c changes from not "x"',
+    "{trigger: numeric_state, entity_id: a.b, above: 1, below: 1e3}": "a.b.state > 1 and a.b.state < 1000 becomes true",
+    "{trigger: template, value_template: '{{ x }}', for: 5}": 'template("{{ x }}") becomes true for 5s',
+    "{trigger: time, at: ['07:30', '22:00:05']}": "at 07:30; at 22:00:05",
+    "{trigger: time, at: '07:30', weekday: mon}": """trigger time with '{"at": "07:30", "weekday": "mon"}'""",
+    "{trigger: time_pattern, minutes: 5}": "every 1h plus 5min",
+    "{trigger: sun, event: sunset, offset: '-00:30:00'}": "sunset - 30min",
+    "{trigger: event, event_type: e, event_data: {a: {b: '1'}}, id: x}": 'event e(`a.b` = "1") as "x"',
+    "{trigger: light.turned_on, target: {area_id: b}}": """trigger light.turned_on with '{"target": {"area_id": "b"}}'""",
+    f"{{trigger: time, at: '07:00', enabled: false}}, {TRIGGER}": "event e",
+}
+CONDITIONS = {
+    "{condition: time, after: '22:00', before: '06:00'}": "env.time_of_day >= 22:00 or env.time_of_day < 06:00",
+    "{condition: sun, after: sunset, before: sunrise}": "env.since_sunset >= 0 or env.since_sunrise < 0",
+    "{not: [{condition: state, entity_id: a.b, state: [x, y]}]}": 'not (a.b.state == "x" or a.b.state == "y")',
+    "{condition: state, entity_id: group.g, state: 'on'}": 'group.g.state == "on"',
+    "{condition: []}": "true",
+    "'{{ now().hour >= 22 }}'": 'template("{{ now().hour >= 22 }}")',
+    "{condition: state, entity_id: a.b, state: x, for: 5, alias: y}": """condition('{"condition": "state", "entity_id": "a.b", "state": "x", "for": 5}')""",
+}
+ACTIONS = {
+    "{service: light.turn_on, data: {entity_id: light.X, brightness: 9}}": """do light.turn_on(light.x) with '{"brightness": 9}'""",
+    "{action: light.turn_on, target: {area_id: hall}, continue_on_error: true}": """do light.turn_on at '{"area_id": "hall"}' despite errors""",
+    "{action: script.timer, data: {entity_id: a.b}, response_variable: r}": """do script.timer with '{"entity_id": "a.b"}' into r""",
+    "{action: 'fan.turn_{{ x }}', target: {entity_id: '{{ y }}'}, data: '{{ z }}'}": """do `fan.turn_{{ x }}`(`{{ y }}`) with '{"*": "{{ z }}"}'""",
+    "{action: notify.me, data: {message: !secret word}}": """do notify.me with '{"message": "!secret word"}'""",
+    "{scene: scene.film_night}, {delay: 5, enabled: false}": "do scene.turn_on(scene.film_night)",
+    "{device_id: d, domain: cover, type: open, entity_id: cover.a}": "do cover.open_cover(cover.a)",
+    "{variables: {a: 1, b: '{{ a }}'}}, {stop: x}": 'let a = 1; let b = "{{ a }}"; stop',
+    "{condition: state, entity_id: a.b, state: x}, {event: e}": 'require a.b.state == "x"; raise e',
+    "{event: e, event_data: {k: '{{ x }}'}, enabled: '{{ y }}'}": 'if template("{{ y }}") { raise e(k = template("{{ x }}")) }',
+    "{choose: [{conditions: '{{ x }}', sequence: {delay: 1}}], default: {delay: '{{ y }}'}}": 'choose { when template("{{ x }}") { wait 1s } else { wait template("{{ y }}") } }',
+    "{repeat: {count: 3, sequence: {sequence: {event: e}}}}": "repeat 3 times { sequence { raise e } }",
+    "{repeat: {for_each: [p], sequence: []}}, {repeat: {until: '{{ x }}', sequence: []}}": """repeat for each json '["p"]' {  }; repeat {  } until template("{{ x }}")""",
+    "{parallel: [{event: e}, {sequence: [{delay: 1}, {event: f}]}]}": "parallel { { raise e } { wait 1s; raise f } }",
+    "{wait_template: '{{ x }}', timeout: {minutes: '{{ y }}'}, continue_on_timeout: false}": """wait until template("{{ x }}") within template('{"minutes": "{{ y }}"}') else stop""",
+}
 
 
-@pytest.mark.parametrize(
-    ("actions", "meaning"),
-    [
-        (
-            "{service: light.turn_on, data: {entity_id: light.x, brightness_pct: 100}}",
-            'light.x.state := "on"; light.x.brightness := 255',
-        ),
-        ("{action: light.turn_on, entity_id: light.x, data: {brightness: 0}}", 'light.x.state := "off"'),
-        ("{action: homeassistant.turn_off, entity_id: group.g}", 'light.p.state := "off"; switch.q.state := "off"'),
-        ("{action: light.turn_off, entity_id: group.g}", 'light.p.state := "off"'),
-        (
-            "{scene: scene.film_night}",
-            'light.p.state := "off"; light.q.state := "on"; light.q.brightness := 9; raise scene.film_night',
-        ),
-        ("{action: script.put, data: {which: light.z, skip: false}}", 'light.z.state := "on"'),
-        ("{action: script.put, data: {which: light.z, skip: true}}, {event: e}", "raise e"),
-        ("{action: script.timer}", 'wait 5s; light.p.state := "off"'),
-        ("{action: script.turn_on, entity_id: script.timer}", "raise script.timer"),
-        ("{action: script.turn_off, entity_id: script.timer}", 'stop "script.timer"'),
-        (
-            "{action: select.select_option, entity_id: select.a, data: '{{ x }}'}",
-            'select.a.state := unknown("{{ x }}")',
-        ),
-        ("{event: e, enabled: \"{{ is_state('a.b', 'x') }}\"}", 'if a.b.state == "x" { raise e }'),
-        ("{condition: state, entity_id: a.b, state: x}, {event: e}", 'if a.b.state == "x" { raise e }'),
-        (
-            "{repeat: {for_each: [p, q], sequence: {action: fan.turn_on, target: {entity_id: 'fan.{{ repeat.item }}'}}}}",
-            'fan.p.state := "on"; fan.q.state := "on"',
-        ),
-        (
-            "{action: \"fan.turn_{{ 'on' if is_state('a.b', 'x') else 'off' }}\", entity_id: fan.p}",
-            'if a.b.state == "x" { fan.p.state := "on" } else { fan.p.state := "off" }',
-        ),
-        (
-            "{variables: {was: \"{{ is_state('a.b', 'x') }}\"}}, {delay: 1}, {if: '{{ was }}', then: {event: e}}",
-            'wait 1s; if unknown("{{ was }}") { raise e }',
-        ),
-        (
-            "{action: notify.me, data: {message: !secret word}}",
-            """invoke notify.me with '{"message": "!secret word"}'""",
-        ),
-    ],
-)
-def test_actions(actions, meaning, one):
+@pytest.mark.parametrize("trigger", TRIGGERS)
+def test_triggers(trigger, one):
+    assert show_triggers(one(triggers=trigger).on) == TRIGGERS[trigger]
+
+
+@pytest.mark.parametrize("condition", CONDITIONS)
+def test_conditions(condition, one):
+    assert show(one(HELPERS, more=f"conditions: [{condition}]").when) == CONDITIONS[condition]
+
+
+@pytest.mark.parametrize("actions", ACTIONS)
+def test_actions(actions, one):
     rule = one(HELPERS, actions=actions)
-    assert (show_steps(rule.then), rule.gaps) == (meaning, ())
+    assert (show_steps(rule.then), rule.gaps) == (ACTIONS[actions], ())
 
 
 @pytest.mark.parametrize(
-    ("actions", "reason"),
+    "parts",
     [
-        ("{action: light.turn_on, target: {area_id: kitchen}}", "area kitchen"),
-        ("{action: light.turn_on, target: {entity_id: '{{ x }}'}}", "is a template"),
-        ("{action: light.turn_on, target: {entity_id: !secret x}}", "secret"),
-        ("{action: light.turn_off, entity_id: all}", "reaches in all"),
-        ("{action: '{{ x }}'}", "the action that it calls"),
-        ("{action: script.absent}", "script.absent is not in"),
-        ("{scene: scene.absent}", "scene.absent is not in"),
-        (f"{{device_id: d, domain: light, type: turn_on, entity_id: {'a' * 32}}}", "which entity has the id"),
-        ("{frobnicate: 1}", "says what it does"),
+        *({"triggers": each} for each in TRIGGERS),
+        *({"more": f"conditions: [{each}]"} for each in CONDITIONS),
+        *({"actions": each} for each in ACTIONS),
     ],
+    ids=repr,
 )
-def test_an_unknown_target_is_a_located_gap(actions, reason, one):
-    (gap,) = one(actions=actions).gaps
-    assert reason in gap.reason and gap.reason.startswith("configuration.yaml, line 1")
-
-
-def test_a_snapshot_holds_what_the_condition_has_found(one):
-    saving = "{action: scene.create, data: {scene_id: s, snapshot_entities: [light.p, light.q]}}, {scene: scene.s}"
-    rule = one(actions=saving, more="conditions: {condition: state, entity_id: light.p, state: 'on'}")
-    assert show_steps(rule.then[1:]) == 'light.p.state := "on"; light.q.state := unknown("the saved state of light.q")'
+def test_what_is_read_is_written_again_without_its_text(parts, one, tmp_path):
+    rule = one(**parts)
+    save_all(registry.render(Project(rules=(rule,)), tmp_path / "out.yaml"))
+    (again,) = registry.read([tmp_path / "out.yaml"]).project.rules
+    assert (again.on, again.when, again.then, again.gaps) == (rule.on, rule.when, rule.then, ())
 
 
 def test_what_is_passed_over_is_said(read):
@@ -206,7 +137,7 @@ def test_the_registries_name_areas_and_ids(read):
         ".storage/core.entity_registry": json.dumps({"data": {"entities": entities}}),
         ".storage/core.device_registry": json.dumps({"data": {"devices": [{"id": "d", "area_id": "hall"}]}}),
     }
-    assert show_steps(read(files).project.rules[0].then) == 'light.x.state := "on"; light.x.state := "off"'
+    assert show_steps(expanded(read(files).project).rules[0].then) == 'light.x.state := "on"; light.x.state := "off"'
 
 
 def test_the_registry_names_an_automation_whose_alias_has_changed(read):
@@ -219,11 +150,8 @@ def test_the_registry_names_an_automation_whose_alias_has_changed(read):
             ".storage/core.device_registry": json.dumps({"data": {"devices": []}}),
         }
     )
-    assert (imported.project.rules[0].enabled, show(imported.project.rules[0].when)) == (
-        True,
-        'automation.old.state == "on"',
-    )
-    assert "automation.gone is switched" in " ".join(map(str, imported.notes))
+    first = expanded(imported.project).rules[0]
+    assert (first.enabled, show(first.when)) == (True, 'automation.old.state == "on"')
 
 
 @pytest.mark.parametrize(
@@ -265,7 +193,7 @@ def test_every_way_to_include_and_a_blueprint(read, tmp_path):
         """,
     }
     imported = read(files)
-    rules = {rule.id: rule for rule in imported.project.rules}
+    rules = {rule.id: rule for rule in expanded(imported.project).rules}
     assert [name for name, rule in rules.items() if rule.enabled and not rule.gaps] == list("abcd")
     assert show_steps(rules["a"].then + rules["c"].then) == 'raise from_script; wait 3s; light.c.state := "on"'
     place = imported.places[Ref("rule", "a")]
@@ -281,7 +209,8 @@ def test_an_export_reads_back_in_its_surroundings(read, tmp_path):
     }
     project = read(files).project
     save_all(registry.render(project, tmp_path / "out.yaml"))
-    assert home_assistant.read([tmp_path / "out.yaml"], project.surroundings).project.rules == project.rules
+    assert home_assistant.read([tmp_path / "out.yaml"], project.home).project.rules == project.rules
+    assert expanded(home_assistant.read([tmp_path / "out.yaml"], project.home).project).rules == expanded(project).rules
     assert "hunter2" not in project_file.write(project)
 
 
@@ -341,6 +270,7 @@ BOMB = "".join(f"  k{level}: &k{level} [{', '.join([f'*k{level - 1}'] * 9)}]\n" 
 )
 def test_limits(text, cause, read):
     first, second = read({"a.yaml": f"{text}\n- {automation('b')}"}, "a.yaml").project.rules
+    first = expanded(Project(rules=(first,))).rules[0]
     assert cause in first.gaps[0].reason and not second.gaps
 
 
@@ -353,11 +283,9 @@ def test_a_file_without_automations_is_refused(text, read):
 def test_damaged_files_are_read_or_refused_and_can_be_saved(tmp_path):
     random = Random(1)
     samples = [path.read_text() for path in sorted(REPORTS.glob("*.yaml"))]
-    samples += [
-        f"automation: [{automation(actions=case[0])}]\n{HELPERS}" for case in test_actions.pytestmark[0].args[1]
-    ]
-    samples += [f"- {automation(triggers=case[0])}" for case in test_triggers.pytestmark[0].args[1]]
-    samples += [f"- {automation(more=f'conditions: [{case[0]}]')}" for case in test_conditions.pytestmark[0].args[1]]
+    samples += [f"automation: [{automation(actions=each)}]\n{HELPERS}" for each in ACTIONS]
+    samples += [f"- {automation(triggers=each)}" for each in TRIGGERS]
+    samples += [f"- {automation(more=f'conditions: [{each}]')}" for each in CONDITIONS]
     junk = [
         "[]",
         "{}",
@@ -386,6 +314,7 @@ def test_damaged_files_are_read_or_refused_and_can_be_saved(tmp_path):
             project = registry.read([tmp_path / "a.yaml"]).project
             assert project_file.read(project_file.write(project)) == project, text
             assert not problems_in(project), text
+            expanded(project)
             registry.render(project, tmp_path / "out.yaml")
         except ProblemsError as error:
             assert all(problem.place.startswith((str(tmp_path), "rule ")) for problem in error.problems), text

@@ -14,7 +14,6 @@ from workbench.formats.home_assistant.documents import (
     place_of,
 )
 from workbench.formats.home_assistant.folder import Folder
-from workbench.formats.home_assistant.links import Links
 from workbench.formats.home_assistant.scalars import slug
 from workbench.formats.home_assistant.schema import Schema
 from workbench.formats.home_assistant.storage import HELPER_DOMAINS, Storage
@@ -39,13 +38,7 @@ class Configuration(Definitions):
         self.folder = folder
         self.automations: list[Mapping | Broken | Unreadable] = []
         self.scripts: dict[str, Any] = {}
-        self.links = Links()
-        self.called: set[str] = set()  # The actions that are called.
         self.blueprints: dict[str, str] = {}  # The text of each that is in use, by its path.
-        self.used_scripts: dict[str, Any] = {}
-        self.used: set[str] = set()  # The scenes and the keys of the registries that were asked for.
-        self.foreign: set[str] = set()  # Kinds of trigger that are taken as outside events of their own.
-        self.inert: set[str] = set()  # Actions of other integrations on entities, of which we know no effect.
         self._schema = Schema(lambda domain: folder.has(f"custom_components/{domain}"))
         self._first_with_id: dict[str, tuple[str, int]] = {}
         self._entities: dict[tuple[str, int], str] = {}
@@ -101,7 +94,7 @@ class Configuration(Definitions):
 
     def entity_of(self, automation: dict[Any, Any]) -> str:
         """It is named after its alias, unless the registry remembers an earlier name."""
-        self.used.add(key := f"automation {automation.get('id')}")
+        key = f"automation {automation.get('id')}"
         return self.registered.get(key) or self._entities.get(_position(automation), "automation.unknown")
 
     def _filled_in(self, item: dict[Any, Any], domain: str) -> dict[Any, Any]:
@@ -121,29 +114,6 @@ class Configuration(Definitions):
         merged.__dict__.update(getattr(item, "__dict__", None) or blueprint.__dict__)
         del merged["use_blueprint"]
         return merged
-
-    def script(self, entity: str) -> dict[Any, Any] | None:
-        """With its includes and its blueprint filled in. Raises Unreadable."""
-        if entity not in self.used_scripts and isinstance(script := self.folder.expand(self.scripts.get(entity)), dict):
-            self.used_scripts[entity] = self.with_blueprint(script, "script")
-        return self.used_scripts.get(entity)
-
-    def template(self, entity: str) -> dict[Any, Any]:
-        """The settings of a template entity; none for any other."""
-        self.used.add(entity)
-        return self.templates.get(entity, {})
-
-    def members(self, entity: str) -> list[str]:
-        """The entities behind a group, at any depth, or the entity itself."""
-        found, pending, seen = [], [entity], set()
-        while pending:
-            if (each := pending.pop()) not in seen:
-                seen.add(each)
-                if each in self.groups:
-                    pending += self.groups[each][::-1]
-                else:
-                    found.append(each)
-        return found
 
     def _read_storage(self) -> None:
         storage = Storage(self.folder)
@@ -212,13 +182,13 @@ class Configuration(Definitions):
                 for item in content:
                     self._automations(item, depth + 1)
             elif isinstance(content, Broken) or (isinstance(content, Mapping) and content):
-                self._automation(content)
+                self.add_automation(content)
             elif content:
                 raise Unreadable(f"expected an automation, found {str(content)[:40]!r}", place_of(content))
         except Unreadable as error:
             self.automations.append(error)
 
-    def _automation(self, item: Mapping | Broken) -> None:
+    def add_automation(self, item: Mapping | Broken) -> None:
         self.automations.append(item)
         if isinstance(item, Mapping):
             name = item.get("alias") or f"automation {len(self._entities)}"

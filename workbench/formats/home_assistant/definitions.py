@@ -3,8 +3,9 @@
 from typing import Any
 
 from workbench.formats.home_assistant.documents import listed
-from workbench.formats.home_assistant.scalars import domain_of, entity_ids, slug
+from workbench.formats.home_assistant.scalars import slug
 from workbench.formats.home_assistant.storage import Follower, Storage
+from workbench.ir.lower.home.literals import domain_of, entity_ids
 
 _TRIGGER_KEYS = ("trigger", "triggers")
 _SECTION_KEYS = (*_TRIGGER_KEYS, "condition", "conditions", "action", "actions", "variables", "unique_id")
@@ -20,11 +21,9 @@ class Definitions:
     def __init__(self) -> None:
         self.scenes: dict[str, dict[Any, Any]] = {}
         self.groups: dict[str, list[str]] = {}
+        self.registered_groups: list[str] = []  # The registry calls them groups, but may not give their members.
         self.all_groups: set[str] = set()  # Groups that are on only when every member is.
         self.helpers: dict[str, dict[Any, Any]] = {}  # The settings of every input, counter, schedule and timer.
-        self.options: dict[str, list[str]] = {}
-        self.counters: dict[str, dict[Any, Any]] = {}
-        self.timers: dict[str, dict[Any, Any]] = {}
         self.templates: dict[str, dict[Any, Any]] = {}  # The entities that follow a template.
         # Each template section with triggers of its own, and the entities that it updates.
         self.template_blocks: list[tuple[dict[Any, Any], dict[str, dict[Any, Any]]]] = []
@@ -47,6 +46,8 @@ class Definitions:
                 self._by_unique_id[domain_of(name), platform, str(entity.unique_id)] = name
             if platform == "automation":
                 self.registered[f"automation {entity.unique_id}"] = name
+            if platform == "group":
+                self.registered_groups.append(name)
             if entity.disabled_by:
                 self.disabled.add(name)
             area, device = storage.area_of(entity), storage.devices.get(entity.device_id or "")
@@ -95,6 +96,9 @@ class Definitions:
             if isinstance(each, dict) and isinstance(each.get("entities"), dict):
                 entity = self.new_entity("scene", each.get("name"), "homeassistant", each.get("id"))
                 self.scenes[entity] = each["entities"]
+                # One that was renamed keeps its entity id, and its own id is then the only trace of that.
+                if not self._platforms and isinstance(each.get("id"), str) and not each["id"].isdigit():
+                    self.scenes.setdefault(f"scene.{slug(each['id'])}", each["entities"])
 
     def add_platform(self, domain: str, entry: dict[Any, Any]) -> None:
         """An item under `light:`, `switch:` and the like."""
@@ -183,13 +187,6 @@ class Definitions:
             settings.pop("initial", None)
         self.helpers[entity] = settings
         self.describe(entity, name=settings.get("name"))
-        match domain_of(entity):
-            case "counter":
-                self.counters[entity] = settings
-            case "timer":
-                self.timers[entity] = settings
-            case "input_select":
-                self.options[entity] = [str(option) for option in listed(settings.get("options"))]
 
 
 def _disguised(switch: str, domain: str, inverted: bool) -> dict[str, Any]:

@@ -19,7 +19,7 @@ class Excerpts:
         self._folder = folder
         self._ends: dict[Document, int] = {}
 
-    def source(self, rule: str, item: Mapping, expanded: Any, meanings: list[tuple[str, str]]) -> Source:
+    def source(self, rule: str, item: Mapping, expanded: Any) -> Source:
         document, earliest = item.document, self._ends.get(item.document, 0)
         text, self._ends[document] = _cut(document.text, item.start, item.end, earliest)
         first, last = (
@@ -29,7 +29,7 @@ class Excerpts:
         if expanded is not None and (first < last or not text):
             standalone = self._written_out(item, document.references[first:last], earliest)
             standalone = standalone if reads_as(standalone, [expanded]) else dump([expanded])
-        return Source(rule, document.path, item.line, text or standalone, standalone, tuple(meanings))
+        return Source(rule, document.path, item.line, text or standalone, standalone)
 
     def _written_out(self, item: Mapping, references: list[Reference], earliest: int) -> str:
         """With its comments, but without anchors, and with each alias and include replaced by what it stands for."""

@@ -9,11 +9,9 @@ from workbench.formats.home_assistant.documents import Document, Mapping, Unread
 from workbench.formats.home_assistant.dumping import dump, reads_as
 from workbench.formats.home_assistant.fingerprints import edited_parts
 from workbench.formats.home_assistant.patching import patched
-from workbench.formats.home_assistant.revising import Revision
-from workbench.formats.home_assistant.scalars import domain_of
+from workbench.formats.home_assistant.revising import revised_section
 from workbench.formats.home_assistant.sections import SECTIONS
-from workbench.formats.home_assistant.triggers import MOMENTARY
-from workbench.formats.home_assistant.written_actions import actions_data
+from workbench.formats.home_assistant.written_actions import actions_data, variables_data
 from workbench.formats.home_assistant.written_conditions import (
     EVENT_DATA,
     Data,
@@ -21,7 +19,8 @@ from workbench.formats.home_assistant.written_conditions import (
     conditions_data,
     trigger_data,
 )
-from workbench.language.tokens import ExpressionError
+from workbench.ir.lower.home.entities import MOMENTARY
+from workbench.ir.lower.home.literals import domain_of
 from workbench.model.events import Event
 from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project
@@ -63,7 +62,7 @@ def render(project: Project, path: Path) -> dict[Path, str]:
 
 
 def rule_text(rule: Rule, source: Source | None) -> str:
-    """One automation as a list item: its source's text, changed only where it was edited. Raises Unwritable."""
+    """An automation or script as a list item: its source's text, changed only where edited. Raises Unwritable."""
     text = dump([_drawn(rule)]) if source is None else _imported(rule, source)
     _check_event_data(rule, text, source.standalone or source.text if source else "")
     return text
@@ -74,10 +73,11 @@ def is_edited(rule: Rule, source: Source) -> bool:
 
 
 def _drawn(rule: Rule) -> Data:
-    if rule.gaps:
+    if any(not gap.command for gap in rule.gaps):
         raise Unwritable("part of it was never modelled, and its imported text is gone")
     _check_exportable(rule)
     data: Data = {"id": rule.id, "alias": rule.description or rule.id, "triggers": list(map(trigger_data, rule.on))}
+    data |= {"variables": variables_data(rule.variables)} if rule.variables else {}
     if conditions := conditions_data(rule.when):
         data["conditions"] = conditions
     data |= {"actions": actions_data(rule.then), "mode": rule.mode}
@@ -92,14 +92,19 @@ def _imported(rule: Rule, source: Source) -> str:
     edited = edited_parts(rule, source)
     if not source.text:
         if edited:
-            raise Unwritable(f"it stands for a script or a missing part of {source.path}, and has to be edited there")
+            raise Unwritable(f"it has no text of its own in the project, and has to be edited in {source.path}")
         return ""
     text = source.standalone or source.text
     item = _only_item(text)
     if not edited:
         return source.text
-    _check_exportable(rule)
-    if any(key in edited for key in SECTIONS) and not any(place.startswith("trigger") for place, _ in source.meanings):
+    is_script = "sequence" in item or (rule.id.startswith("script.") and not rule.entity)
+    if is_script and not {"id", "triggers", "conditions", "initial_state"}.isdisjoint(edited):
+        raise Unwritable("a script has no triggers or conditions, cannot be disabled, and is renamed in its file")
+    if not is_script:
+        _check_exportable(rule)
+    is_unread = any(not gap.command for gap in rule.gaps) and not rule.then
+    if any(key in edited for key in (*SECTIONS, "variables")) and ("use_blueprint" in item or is_unread):
         raise Unwritable("it comes from a blueprint or could not be read, so it has to be edited in its YAML file")
     settings: dict[str, Any] = {
         "id": rule.id,
@@ -112,10 +117,14 @@ def _imported(rule: Rule, source: Source) -> str:
     for key in edited:
         try:
             if key in SECTIONS:
-                new |= Revision(source).section(item, key, rule)
+                new |= revised_section(item, key, rule)
+            elif key == "variables":
+                given = variables_data(rule.variables)
+                early = {name: given.pop(name) for name in item.get("trigger_variables") or () if name in given}
+                new |= {"variables": given} | ({"trigger_variables": early} if "trigger_variables" in item else {})
             else:
-                new["description" if key == "alias" and "id" not in item else key] = settings[key]
-        except (ExpressionError, Unreadable):
+                new["description" if key == "alias" and "id" not in item and not is_script else key] = settings[key]
+        except Unreadable:
             raise Unwritable("what the project remembers of its imported text is damaged; import it again") from None
     if rule.enabled:
         new.pop("enabled", None)

@@ -20,16 +20,17 @@ def fingerprints(rule: Rule) -> dict[str, str]:
         "triggers": show_triggers(rule.on),
         "conditions": show(rule.when),
         "actions": show_steps(rule.then),
+        "variables": show_steps(rule.variables),
     }
     return {key: blake2s(text.encode(errors="replace"), digest_size=8).hexdigest() for key, text in parts.items()}
 
 
 def fingerprinted(source: Source, rule: Rule) -> Source:
-    return replace(source, meanings=(*source.meanings, ("", " ".join(fingerprints(rule).values()))))
+    return replace(source, fingerprint=" ".join(fingerprints(rule).values()))
 
 
 def edited_parts(rule: Rule, source: Source) -> list[str]:
-    before = dict(source.meanings).get("", "").split()
+    before = source.fingerprint.split()
     return [
         key for index, (key, digest) in enumerate(fingerprints(rule).items()) if before[index : index + 1] != [digest]
     ]

@@ -6,7 +6,6 @@ from workbench.formats.home_assistant.documents import Rejected, place_of
 from workbench.model.rules import RunMode
 
 SECTIONS = {"triggers": "trigger", "conditions": "condition", "actions": "action"}
-IMPLIED_STEPS = "implied steps"  # The place, among a source's meanings, of steps that are in no text.
 
 
 def section_key(item: dict[Any, Any], plural: str) -> str:

@@ -1,14 +1,17 @@
 """Conditions and triggers as Home Assistant's YAML data."""
 
 import json
+import math
+import re
 from fractions import Fraction
 from typing import Any
 
-from workbench.formats.home_assistant.scalars import ENTITY_ID, STATE, domain_of, is_template
-from workbench.formats.home_assistant.triggers import MOMENTARY
+from workbench.formats.home_assistant.documents import Tagged
+from workbench.ir.lower.home.entities import MOMENTARY
+from workbench.ir.lower.home.literals import ENTITY_ID, SECRET, STATE, as_json, domain_of, is_template
 from workbench.language.printing import shortened, show, show_number, show_trigger, show_value, show_variable
 from workbench.model import events
-from workbench.model.events import At, Becomes, Change, Event, Every, Trigger
+from workbench.model.events import At, Becomes, Change, Event, Every, HomeTrigger, Trigger
 from workbench.model.expressions import (
     MIRRORED,
     And,
@@ -17,6 +20,7 @@ from workbench.model.expressions import (
     Not,
     Number,
     Or,
+    Template,
     Unknown,
     Value,
     Var,
@@ -33,6 +37,7 @@ _LOCALS = {
     events.TRIGGER_TO: "trigger.to_state.state",
     events.TRIGGER_FROM: "trigger.from_state.state",
 }
+_ONE_EXPRESSION = re.compile(r"\{\{((?:(?!\}\}).)*)\}\}", re.DOTALL)
 _SUN = {events.SINCE_SUNRISE: "sunrise", events.SINCE_SUNSET: "sunset"}
 
 
@@ -78,6 +83,22 @@ def nested(entries: list[tuple[str, Any]]) -> Data:
     return data
 
 
+def kept(text: str) -> Any:
+    """The data that the model keeps as JSON."""
+
+    def revived(data: Any) -> Any:
+        if isinstance(data, dict):
+            return {key: revived(each) for key, each in data.items()}
+        if isinstance(data, str) and data.startswith(SECRET):
+            return Tagged(SECRET.strip(), data.removeprefix(SECRET), "", 0)
+        return list(map(revived, data)) if isinstance(data, list) else data
+
+    try:
+        return revived(json.loads(text))
+    except (ValueError, RecursionError):
+        raise Unwritable(f"{shortened(text)} is not plain JSON data") from None
+
+
 def conditions_data(condition: Expr) -> list[Data]:
     return list(map(_condition, conjuncts(condition)))
 
@@ -91,7 +112,9 @@ def trigger_data(trigger: Trigger) -> Data:
     return data | ({"id": trigger.id} if trigger.id else {})
 
 
-def template(expression: Expr) -> str:
+def template(expression: Expr) -> Any:
+    if isinstance(expression, Template):
+        return kept(as_json(expression.text))
     if isinstance(expression, Unknown) and is_template(expression.text) and expression.text.startswith(("{{", "{%")):
         return expression.text
     return f"{{{{ {_jinja(expression)} }}}}"
@@ -106,12 +129,8 @@ def _state_text(value: Value, var: Var) -> Any:
 
 
 def _kept_item(unknown: Unknown) -> Data | None:
-    """A condition or trigger that was imported without being understood."""
-    try:
-        data = json.loads(unknown.text)
-    except (ValueError, RecursionError):
-        return None
-    return data if isinstance(data, dict) and '"!' not in unknown.text else None
+    """A condition or trigger that is kept as it was written."""
+    return dict(kept(unknown.text)) if unknown.text.startswith('{"') else None
 
 
 def _condition(test: Expr) -> Data:
@@ -123,8 +142,8 @@ def _condition(test: Expr) -> Data:
             }
         case Not(operand):
             return {"condition": "not", "conditions": [_condition(operand)]}
-        case Unknown() if kept := _kept_item(test):
-            return kept
+        case Unknown() if item := _kept_item(test):
+            return item
         case Compare(operator, Value() as value, Var() as var):
             return _condition(Compare(MIRRORED[operator], var, value))
         case Compare("==", events.TIMED_OUT, Value("boolean", timed_out)):
@@ -154,6 +173,8 @@ def _bounds(condition: Expr) -> Data | None:
                 if data and entity_of(var) != {name: data[name] for name in ("entity_id", "attribute") if name in data}:
                     return None
                 data |= entity_of(var) | {key: scalar(bound)}
+                if data.get("above", -math.inf) >= data.get("below", math.inf):
+                    return None  # Home Assistant refuses an empty range.
             case _:
                 return None
     return data
@@ -184,8 +205,8 @@ def _trigger(trigger: Trigger) -> Data:
                 **entity_of(var),
                 **(limits or ({"to": None} if not whole and var.name == STATE else {})),
             }
-        case Becomes(Unknown() as unknown) if kept := _kept_item(unknown):
-            return kept
+        case Becomes(Unknown() as unknown) if item := _kept_item(unknown):
+            return item
         case Becomes(Compare("==", Var() as var, Value("text") as value)) if var not in events.CALENDAR:
             return _trigger(Change(var, target=(value,)))
         case Becomes(condition):
@@ -201,6 +222,8 @@ def _trigger(trigger: Trigger) -> Data:
             return {"trigger": "sun", "event": origin} | ({"offset": duration(seconds)} if seconds else {})
         case Every():
             return _pattern(trigger)
+        case HomeTrigger(kind, settings=settings):
+            return {"trigger": kind, **(_kept_item(Unknown(settings)) or {})}
         case Event():
             return _event(trigger)
 
@@ -241,6 +264,8 @@ def _jinja(node: Expr) -> str:
     match node:
         case And(operands) | Or(operands):
             return (" and " if isinstance(node, And) else " or ").join(f"({_jinja(each)})" for each in operands)
+        case Template(text) if match := _ONE_EXPRESSION.fullmatch(text):
+            return match[1].strip()
         case Not(operand):
             return f"not ({_jinja(operand)})"
         case Compare(operator, left, right):

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from workbench.formats.files import refusal
 from workbench.formats.json_places import JsonPlaces, syntax_problem
@@ -14,7 +15,7 @@ from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project
 
 SUFFIX = ".workbench.json"
-VERSION = 1
+VERSION = 2
 SCHEMA_KEY = "$schema"  # Tells an editor where the JSON Schema is. It is kept, and means nothing here.
 
 
@@ -30,6 +31,7 @@ def read(text: str) -> Project:
             f"a newer version of Rule Workbench saved this project (format {version}; this one reads up to "
             f"{VERSION}), so update the program to open it",
         )
+    imports = _take_imports(document) if version == 1 else None
     if isinstance(document.get(SCHEMA_KEY), str):
         document["schema"] = document.pop(SCHEMA_KEY)
     try:
@@ -38,7 +40,7 @@ def read(text: str) -> Project:
         places = JsonPlaces(text)
         found = sorted((places.offset(fault.path) + fault.column, str(fault)) for fault in faults.faults)
         raise ProblemsError(Problem(places.lines.place(offset), message) for offset, message in found) from None
-    return project
+    return project if imports is None else _upgraded(project, *imports)
 
 
 def write(project: Project) -> str:
@@ -53,6 +55,31 @@ def write(project: Project) -> str:
         return msgspec.json.format(msgspec.json.encode(document), indent=2).decode() + "\n"
     except UnicodeEncodeError:  # Half of a surrogate pair, which only an escape can hold.
         return json.dumps(document, indent=2) + "\n"
+
+
+def _take_imports(document: dict[str, Any]) -> tuple[Any, dict[Any, Any]]:
+    """Removes what format 1 kept of an imported home: its surroundings, and the meanings in each source."""
+    sources = document["sources"] if isinstance(document.get("sources"), list) else []
+    meanings = {str(each.get("rule")): each.pop("meanings", ()) for each in sources if isinstance(each, dict)}
+    return document.pop("surroundings", ""), meanings
+
+
+def _upgraded(project: Project, surroundings: Any, meanings: dict[Any, Any]) -> Project:
+    # An acceptance holds digests of its rules. Where they are not at hand, or a search stood behind it, these cannot
+    # be worked out anew.
+    rules = {rule.id for rule in project.rules if rule.then}
+    accepted = tuple(
+        replace(each, by_name=True)
+        if not rules.issuperset(each.finding.rules) or (meanings and each.finding.kind in ("loop", "property_violated"))
+        else each
+        for each in project.accepted
+    )
+    project = replace(project, accepted=accepted)
+    if not surroundings and not any(meanings.values()):
+        return project
+    from workbench.formats.home_assistant.migration import migrated
+
+    return migrated(project, surroundings, meanings)
 
 
 def _decode(text: str) -> Any:

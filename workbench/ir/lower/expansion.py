@@ -1,24 +1,16 @@
 """Expands what the author wrote into the core steps that lowering takes."""
 
-from msgspec.structs import replace
-
 from workbench.ir.lower.agents import agents_expanded
+from workbench.ir.lower.home import home_expanded
 from workbench.ir.lower.sketched_steps import with_sketched_steps
 from workbench.ir.lower.templates import instantiated
-from workbench.model.events import is_countdown, is_itself
 from workbench.model.project import Project
 
 
 def expanded(project: Project) -> Project:
     """The project with only its enabled rules. It is what every search, replay and simulation is about."""
     project, _ = instantiated(project)
-    if any(is_itself(rule.id) and not rule.passive for rule in project.rules):
-        project = replace(
-            project,
-            rules=tuple(
-                replace(rule, passive=is_itself(rule.id), countdown=is_countdown(rule.id)) for rule in project.rules
-            ),
-        )
+    project = home_expanded(project)
     project = with_sketched_steps(project)
     if documents := [machine for machine in project.machines if machine.is_scxml and not machine.interpreter]:
         from workbench.ir.lower.scxml.documents import with_interpreters

@@ -5,6 +5,7 @@ from collections.abc import Container, Iterable
 from operator import attrgetter
 from typing import TypeVar
 
+from workbench.model.edits.entities import called_entities
 from workbench.model.edits.parts import parts_of
 from workbench.model.events import is_run_local
 from workbench.model.expressions import Var
@@ -73,7 +74,8 @@ def thing_named_by(part: object) -> str:
 
 def things_in(project: Project) -> list[str]:
     """The declared Things, and then those that are only mentioned."""
-    return list(dict.fromkeys((*project.things, *filter(None, map(thing_named_by, parts_of(project))))))
+    named = (name for part in parts_of(project) for name in (thing_named_by(part), *called_entities(part)))
+    return list(dict.fromkeys((*project.things, *filter(None, named))))
 
 
 def agents_in(project: Project) -> list[Agent]:

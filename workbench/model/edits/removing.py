@@ -4,20 +4,22 @@ Properties are never weakened on the way: one that names something removed stays
 """
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from workbench.model.edits.arranging import relabelled
+from workbench.model.edits.entities import called_entities
 from workbench.model.edits.initials import with_initial_arrows
 from workbench.model.edits.lookup import agents_in, thing_named_by
-from workbench.model.edits.parts import parts_of
+from workbench.model.edits.parts import parts_of, substitute
 from workbench.model.expressions import TRUE, And, Expr, Not, Or, Var
 from workbench.model.machines import Hierarchy, Machine
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.rules import Rule
-from workbench.model.steps import Branch, Step, While
+from workbench.model.steps import ActionCall, Block, Branch, Choose, Option, Parallel, Repeat, Step, While, with_blocks
 
 
 def remove(project: Project, refs: Iterable[Ref]) -> Project:
@@ -59,7 +61,16 @@ def remove(project: Project, refs: Iterable[Ref]) -> Project:
     if not things:
         return project
     rules = tuple(replace(rule, thing="") if rule.thing in things else rule for rule in project.rules)
-    return _without(replace(project, rules=rules), lambda part: thing_named_by(part) in things)
+
+    def spared(part: Any) -> Any:
+        """A call that has other targets too only loses these."""
+        others = tuple(each for each in part.entities if each not in things) if isinstance(part, ActionCall) else ()
+        return replace(part, entities=others) if others and others != part.entities else part
+
+    return _without(
+        replace(project, rules=substitute(rules, spared)),
+        lambda part: thing_named_by(part) in things or not things.isdisjoint(called_entities(part)),
+    )
 
 
 def remove_variable(project: Project, var: Var) -> Project:
@@ -92,6 +103,12 @@ def without_uses(rule: Rule, doomed: Callable[[Struct], bool]) -> Rule:
                 after.append(replace(step, condition=test, then=steps(step.then), otherwise=steps(step.otherwise)))
             elif isinstance(step, While) and (test := condition(step.condition)) is not None:
                 after.append(While(test, steps(step.then)))
+            elif isinstance(step, Choose):
+                tests = ((condition(each.condition), each.then) for each in step.options)
+                options = tuple(Option(test, steps(then)) for test, then in tests if test is not None)
+                after.append(Choose(options, steps(step.otherwise)))
+            elif isinstance(step, Block | Parallel | Repeat) and not uses(inner := with_blocks(step, steps)):
+                after.append(inner)
         return tuple(after)
 
     if not uses((rule.on, rule.when, rule.then)):

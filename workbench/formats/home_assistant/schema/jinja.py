@@ -5,6 +5,7 @@ from functools import lru_cache
 from jinja2 import Environment, TemplateSyntaxError, nodes
 
 from workbench.formats.home_assistant.documents import Rejected
+from workbench.ir.lower.home.templates import syntax_tree
 
 _ENVIRONMENT = Environment(extensions=["jinja2.ext.loopcontrols", "jinja2.ext.do"])
 _ADDED_FILTERS = """
@@ -33,7 +34,7 @@ _OWN_SCOPES = (nodes.For, nodes.Macro, nodes.CallBlock, nodes.FilterBlock, nodes
 def parse_template(source: str) -> nodes.Template:
     """Raises Rejected. The tree is shared, so it must not be changed."""
     try:
-        tree = _ENVIRONMENT.parse(source.strip())
+        tree = syntax_tree(source.strip())
     except TemplateSyntaxError as error:
         raise Rejected(f"the template is broken: {error.message}") from None
     _check_names(tree, conditional=False)

@@ -2,9 +2,6 @@
 
 from typing import Any
 
-from workbench.formats.home_assistant.scalars import OFF, ON, value_of
-from workbench.model.expressions import Value, constant
-
 _STATES = {
     "lock": ("locked", "unlocked", "locking", "unlocking", "jammed", "open", "opening"),
     "cover": ("open", "closed", "opening", "closing"),
@@ -22,15 +19,15 @@ _STATES = {
 }
 
 
-def device_state(item: dict[Any, Any]) -> Value | None:
+def device_state(item: dict[Any, Any]) -> str | None:
     """The state that the trigger waits for or the condition tests, if its type names one."""
     domain, kind = str(item.get("domain")), str(item.get("type")).removeprefix("is_")
     if kind in ("on", "off", "turned_on", "turned_off"):
-        return ON if kind.endswith("on") else OFF
+        return "on" if kind.endswith("on") else "off"
     if domain == "binary_sensor" and "type" in item:
         # Each class of sensor has a word and its negation. That of a lock is on while it is not locked.
-        return OFF if kind.startswith(("no_", "not_")) != kind.endswith("locked") else ON
+        return "off" if kind.startswith(("no_", "not_")) != kind.endswith("locked") else "on"
     if kind in ("hvac_mode", "selected_option"):
-        return value_of(item.get("hvac_mode", item.get("option")))
+        return str(item.get("hvac_mode", item.get("option")))
     state = "open" if kind == "opened" else kind
-    return constant(state) if state in _STATES.get(domain, ()) else None
+    return state if state in _STATES.get(domain, ()) else None

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby, pairwise, product
 from typing import Any, NamedTuple
 
-from workbench.formats.home_assistant.documents import Rejected
-from workbench.formats.home_assistant.scalars import as_json
+from workbench.ir.lower.home.literals import Malformed, as_json
 from workbench.model.events import DAY, TIME_OF_DAY, At, Every, Trigger
 from workbench.model.expressions import TRUE, Compare, Expr, Unknown, all_of, any_of, constant
 
@@ -22,7 +21,7 @@ class Pattern(NamedTuple):
 def read_pattern(item: dict[Any, Any]) -> Pattern:
     hours, minutes, seconds = map(item.get, UNITS)
     if hours is None and minutes is None and seconds is None:
-        raise Rejected("time_pattern needs hours, minutes or seconds")
+        raise Malformed("time_pattern needs hours, minutes or seconds")
     minutes = 0 if minutes is None and hours is not None else minutes
     parts = (_matching(hours, 24), _matching(minutes, 60), _matching(0 if seconds is None else seconds, 60))
     moments = [hour * 3600 + minute * 60 + second for hour, minute, second in product(*parts)]
@@ -65,5 +64,5 @@ def _matching(pattern: Any, count: int) -> range:
         or int(digits) >= count
         or (text != digits and not int(digits))
     ):
-        raise Rejected(f"{text!r} is not a time pattern")
+        raise Malformed(f"{text!r} is not a time pattern")
     return range(int(digits), int(digits) + 1) if text == digits else range(0, count, int(digits))

@@ -1,10 +1,6 @@
 """The triggers and conditions that are named for their purpose, such as `motion.detected`, as tests of a state."""
 
-from typing import Any, NamedTuple
-
-from workbench.formats.home_assistant.scalars import domain_of
-
-ABSENT = ("unavailable", "unknown")  # None of these triggers fires on a change from or to them.
+from typing import NamedTuple
 
 _ARMED = ("armed_away", "armed_home", "armed_night", "armed_vacation")
 _ANY_ARMED = (*_ARMED, "armed_custom_bypass")
@@ -20,6 +16,8 @@ _SWITCHES = ("light", "switch", "fan", "siren", "remote", "humidifier")
 
 
 class Edge(NamedTuple):
+    """No change from or to `unavailable` or `unknown` counts."""
+
     target: tuple[str, ...]
     source: tuple[str, ...] = ()
 
@@ -28,6 +26,8 @@ class Edge(NamedTuple):
 TRIGGERS: dict[tuple[str, str], Edge] = {
     **{(f"{each}.turned_{state}", each): Edge((state,)) for each in _SWITCHES for state in ("on", "off")},
     **{(f"switch.turned_{state}", "input_boolean"): Edge((state,)) for state in ("on", "off")},
+    ("select.selection_changed", "input_select"): Edge(()),
+    ("text.changed", "input_text"): Edge(()),
     **{(f"{each}.detected", "binary_sensor"): Edge(("on",)) for each in _DETECTORS},
     **{(f"{each}.cleared", "binary_sensor"): Edge(("off",)) for each in _DETECTORS},
     **{(f"{each}.opened", "binary_sensor"): Edge(("on",)) for each in _CONTACTS},
@@ -52,6 +52,9 @@ TRIGGERS: dict[tuple[str, str], Edge] = {
                 "paused_playing": Edge(("paused",), _PLAYING),
                 "stopped_playing": Edge(_STOPPED, (*_PLAYING, "paused")),
             },
+            "schedule": {"block_started": Edge(("on",)), "block_ended": Edge(("off",))},
+            "select": {"selection_changed": Edge(())},
+            "text": {"changed": Edge(())},
             "vacuum": {
                 "returned_to_dock": Edge(("docked",)),
                 "errored": Edge(("error",)),
@@ -81,6 +84,7 @@ CONDITIONS: dict[tuple[str, str], tuple[str, ...]] = {
             "climate": ("off",),
             "lock": ("locked", "unlocked", "jammed", "open"),
             "media_player": ("off", "paused", "playing"),
+            "schedule": ("on", "off"),
             "timer": ("active", "paused", "idle"),
         }.items()
         for state in states
@@ -91,11 +95,16 @@ CONDITIONS: dict[tuple[str, str], tuple[str, ...]] = {
 }
 
 
-def targeted(item: dict[Any, Any]) -> Any:
-    """The entities of a target that names nothing else."""
-    target = item.get("target")
-    return target["entity_id"] if isinstance(target, dict) and target.keys() == {"entity_id"} else None
+def domains_of(kind: str) -> list[str]:
+    """Those whose entities the trigger or condition can be about."""
+    known = [domain for each, domain in (*TRIGGERS, *CONDITIONS) if each == kind]
+    family = kind.partition(".")[0]
+    return known or [family, "sensor", "binary_sensor", "number", "climate"]
 
 
-def covers(table: dict[tuple[str, str], Any], kind: str, entities: list[str]) -> bool:
-    return bool(entities) and all((kind, domain_of(each)) in table for each in entities)
+def device_class_of(kind: str) -> str:
+    """The class that an entity must have to count, if any."""
+    family, _, name = kind.partition(".")
+    if family == "cover":
+        return next((each for each in _COVERS if name.startswith(each)), "")
+    return family if family in ("motion", "occupancy", "moisture", "vibration", "door", "window") else ""

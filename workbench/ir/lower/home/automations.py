@@ -1,0 +1,120 @@
+"""One automation through both passes."""
+
+import json
+from fractions import Fraction
+
+from msgspec.structs import replace
+
+from workbench.ir.lower.home.conditions import evaluate
+from workbench.ir.lower.home.frames import EVERYTHING, Frame, Level, Point, Source, Unit, World, given_source
+from workbench.ir.lower.home.literals import OFF, ON, Malformed, state_of
+from workbench.ir.lower.home.pieces import Piece, is_set
+from workbench.ir.lower.home.scripts import announcing, stopping
+from workbench.ir.lower.home.symbols import UNDEFINED, StateObject, cases
+from workbench.ir.lower.home.triggers import sources_of
+from workbench.model.events import TRIGGER_ID, Becomes, Change, Trigger
+from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Var, all_of, any_of, constant, negation
+from workbench.model.footprints import reads
+from workbench.model.rules import Gap, Rule
+from workbench.model.steps import Await, AwaitCondition, Branch, Delay, Write, flatten
+
+
+class Expansion:
+    """Making it is the first pass."""
+
+    def __init__(self, rule: Rule, world: World) -> None:
+        self.unit = world.units[rule.id] = Unit(rule, rule)
+        self._rule, self._world = rule, world
+        self._sources: list[Source] = []
+        self._when: Expr = TRUE
+        self._pieces: list[Piece] = []
+        try:
+            self._read()
+        except (Malformed, RecursionError) as error:
+            self._give_up(error)
+        world.links.add_test(all_of((self._when, *(each.guard for each in self._sources))))
+        world.links.add_triggers(trigger for each in self._sources for trigger in each.triggers)
+        world.links.add_pieces(self._pieces)
+
+    def rules(self) -> list[Rule]:
+        """The second pass: the rule in core steps, and then any helper that only it needs."""
+        rule, world = self._rule, self._world
+        restart = [*self.unit.cleanups, stopping(rule.entity, world)] if rule.mode == "restart" else []
+        try:
+            then = world.finished([*restart, announcing("automation_triggered", rule, world), *self._pieces])
+        except RecursionError as error:
+            self._give_up(error)
+            then = ()
+        switch = state_of(rule.entity)
+        is_switched = bool(rule.entity) and switch in world.links.written
+        on: list[Trigger] = []
+        guards, helpers = [], []
+        for source in self._sources:
+            triggers = [*source.triggers, *source.further()]
+            on += (replace(each, id=source.id) for each in triggers)
+            guard = source.guard
+            if is_switched and (
+                held := [each for each in triggers if isinstance(each, Change | Becomes) and each.hold != 0]
+            ):
+                helpers.append(_arming(rule, source, held, switch))
+                guard = all_of((guard, is_set(_armed(rule, source))))
+            if triggers and guard != TRUE:
+                is_other = negation(Compare("==", TRIGGER_ID, constant(source.id)))
+                guards.append(any_of((is_other, guard)) if len(self._sources) > 1 else guard)
+        when = all_of((self._when, *guards, Compare("==", switch, ON) if is_switched else TRUE))
+        known = {gap.reason for gap in rule.gaps}
+        gaps = (*rule.gaps, *dict.fromkeys(gap for gap in self.unit.gaps if gap.reason not in known))
+        result = replace(
+            rule, on=tuple(on), when=when, then=then, variables=(), gaps=gaps, enabled=bool(on) or not rule.on
+        )
+        if TRIGGER_ID not in reads(result):
+            result = replace(result, on=tuple(replace(each, id="") for each in on))
+        return [result, *helpers]
+
+    def _read(self) -> None:
+        rule, root, start = self._rule, Level(), Point(0)
+        frame = Frame(self._world, self.unit, root, root, root, self.unit.cleanups, start=start)
+        frame.implied, frame.can_overlap = bool(rule.blueprint), rule.mode == "parallel"
+        frame.stack = (rule.entity,) if rule.entity else ()
+        frame.bind("this", StateObject(rule.entity or "automation.this"), start)
+        # Triggers can read the variables that are constants.
+        frame.start = None
+        for each in rule.variables:
+            frame.bind(each.name, frame.render(json.loads(each.value)).value, start)
+        self._sources = frame.sources = sources_of(rule.on, frame)
+        frame.start, failures = start, []
+        for name in dict.fromkeys(name for source in self._sources for name in source.facts["variables"]):
+            values = [frame.render(each.facts["variables"].get(name, UNDEFINED)).value for each in self._sources]
+            tests = (Compare("==", TRIGGER_ID, constant(each.id)) for each in self._sources)
+            frame.bind(name, cases(zip(tests, values, strict=True)), start)
+        own = {name for source in self._sources for name in source.facts["variables"]}
+        for each in rule.variables:
+            if each.name not in own and "{" in each.value:
+                value, failure, _ = frame.render(json.loads(each.value))
+                frame.bind(each.name, value, start)
+                failures.append(failure)
+        self._when = all_of((negation(any_of(failures)), evaluate(rule.when, frame).holds))
+        frame.sources = [each for each in self._sources if given_source(self._when, each) != FALSE] or self._sources
+        if rule.mode == "queued" and any(
+            isinstance(step, Delay | Await | AwaitCondition) for step in flatten(rule.then)
+        ):
+            start.is_lost = True
+            self.unit.changed.append(EVERYTHING)
+        self._pieces = [start.piece, *self._world.sequence(rule.then, frame)]
+
+    def _give_up(self, error: Exception) -> None:
+        self._pieces = []
+        self.unit.gaps.append(Gap(str(error) if isinstance(error, Malformed) else "its steps are nested too deeply"))
+
+
+def _armed(rule: Rule, source: Source) -> Var:
+    return Var("state", rule.id, f"trigger {source.id} is counting")
+
+
+def _arming(rule: Rule, source: Source, held: list[Change | Becomes], switch: Var) -> Rule:
+    """A `for` counts only if the automation is on from its start to its end."""
+    armed = _armed(rule, source)
+    starts = (replace(each, hold=Fraction(0), id="") for each in held)
+    step = Branch(Compare("==", switch, ON), (Write(armed, TRUE),), (Write(armed, FALSE),), implied=True)
+    on = (*starts, Change(switch, target=(OFF,)))
+    return Rule(f"trigger {source.id} of {rule.id}", then=(step,), on=on, origin=rule.id, passive=True)

@@ -1,0 +1,155 @@
+"""A command to one entity, with what other rules can see of it: the states on its way, and a timer's events."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from workbench.ir.lower.home.actions import PASSING, PLAYBACK, TOGGLES, Command, changes, only_in
+from workbench.ir.lower.home.entities import HELPER_DOMAINS
+from workbench.ir.lower.home.frames import World
+from workbench.ir.lower.home.literals import OFF, ON, STATE, UNAVAILABLE, domain_of, state_of
+from workbench.ir.lower.home.pieces import Later, Piece
+from workbench.model.expressions import NULL, Compare, Value, Var, constant, negation
+from workbench.model.steps import Atomic, Branch, Raise, Step, Write, flatten
+
+_TIMER_EVENTS = {"pause": "timer.paused", "cancel": "timer.cancelled", "finish": "timer.finished"}
+
+
+def report_event(entity: str) -> str:
+    """It tells the rule that stands for the device which state it is sent towards."""
+    return f"{entity} is commanded"
+
+
+def duration_of(timer: str) -> Var:
+    """The seconds that it was started with, or null for those that it is configured with."""
+    return Var("state", timer, "seconds")
+
+
+def perform(command: Command, world: World) -> list[Piece]:
+    """For an action in the tables."""
+    for each in _alternatives(command):
+        world.commanded[command.entity][each.service] = None
+    usual = [step for each in _alternatives(command) for step in changes(each)]
+    return [Later(lambda: _unless_unavailable(command, world), usual)]
+
+
+def steps_of(command: Command, world: World) -> list[Step]:
+    """For the second pass."""
+    entity = command.entity
+    if command.action in TOGGLES:
+        name, values, _, _ = TOGGLES[command.action]
+        first, second = (_observable(each, world) for each in _alternatives(command))
+        # One that a rule can tell from its end state is on its way there.
+        values = values if _is_on_its_way(entity, "closed", world) else values[:1]
+        return [only_in(state_of(entity, name), values, first, second)]
+    return _observable(command, world)
+
+
+def _unless_unavailable(command: Command, world: World) -> list[Step]:
+    """Home Assistant skips a device that is unavailable, which matters if any rule can tell."""
+    entity, state, steps = command.entity, state_of(command.entity), steps_of(command, world)
+    if steps and domain_of(entity) not in HELPER_DOMAINS and world.links.is_observed(entity):
+        return [Branch(negation(Compare("==", state, UNAVAILABLE)), tuple(steps), implied=True)]
+    return steps
+
+
+def _alternatives(command: Command) -> list[Command]:
+    services = TOGGLES[command.action][2:] if command.action in TOGGLES else [command.service]
+    return [command._replace(action=f"{domain_of(command.action)}.{each}") for each in services]
+
+
+def _observable(command: Command, world: World) -> list[Step]:
+    entity, steps = command.entity, changes(command)
+    if domain_of(entity) == "timer":
+        return _on_timer(command, steps, world)
+    if not world.links.is_observed(entity):
+        return steps
+    steps = _on_device(steps, world)
+    if command.action == "lock.open" and any("open" in each for each in world.links.states_awaited(state_of(entity))):
+        return [*steps, Write(state_of(entity), constant("open"))]
+    writes = {each.target for each in flatten(steps) if isinstance(each, Write)}
+    is_plain = not any(isinstance(each, Raise) for each in flatten(steps))
+    return [Atomic(tuple(steps))] if len(writes) > 1 and is_plain else steps
+
+
+def _on_device(steps: Iterable[Step], world: World) -> list[Step]:
+    found: list[Step] = []
+    for step in steps:
+        match step:
+            case Write(target, Value() as value) if domain_of(target.owner) == "media_player":
+                found += _on_player(step, value, world)
+            case Write(target, Value() as value) if target.name == STATE:
+                found += _setting_out(step, value, world)
+            case Branch(_, then, otherwise):
+                arms = (tuple(_on_device(each, world)) for each in (then, otherwise))
+                found.append(replace(step, then=next(arms), otherwise=next(arms)))
+            case _:
+                found.append(step)
+    return found
+
+
+def _on_player(write: Write, wanted: Value, world: World) -> list[Step]:
+    player, state = write.target.owner, state_of(write.target.owner)
+    if write == Write(state, ON):
+        return [only_in(state, ("playing", "paused", "idle"), [], [write])]
+    if write.target.name != PLAYBACK:
+        return [write]
+    wakes = wanted.data == "playing" and OFF in world.links.written.get(state, ())
+    waking = [only_in(state, ["off"], [Write(state, ON)])] if wakes else []
+    return [*waking, write, *([_told(player, wanted, world)] if state in world.links.read else [])]
+
+
+def _is_on_its_way(entity: str, end: object, world: World) -> bool:
+    """Whether a trigger tells the state on the way to this one from the state itself."""
+    passing = PASSING.get(domain_of(entity), {}).get(str(end))
+    return any(passing in each and end not in each for each in world.links.states_awaited(state_of(entity)))
+
+
+def _setting_out(write: Write, wanted: Value, world: World) -> list[Step]:
+    state = write.target
+    ways = PASSING.get(domain_of(state.owner), {})
+    end = next((end for end, way in ways.items() if way == wanted.data), None)
+    if end and any(end in each for each in world.links.states_awaited(state)):  # A vacuum is only sent on its way.
+        return [write, _told(state.owner, constant(end), world)]
+    if not _is_on_its_way(state.owner, wanted.data, world):
+        return [write]
+    passing = ways[wanted.data]
+    steps = (Write(state, constant(passing)), _told(state.owner, wanted, world))
+    # Two commands that share their way must still be seen to disagree.
+    is_shared = list(ways.values()).count(passing) > 1
+    heading = [Write(state_of(state.owner, "next_state"), wanted)] if is_shared else []
+    return [only_in(state, [wanted.data], [], steps), *heading]
+
+
+def _told(entity: str, wanted: Value, world: World) -> Raise:
+    world.reports[entity][wanted] = None
+    return Raise(report_event(entity), ((STATE, wanted),))
+
+
+def is_followed(timer: str, world: World) -> bool:
+    """Whether any rule can tell that the timer runs out."""
+    return state_of(timer) in world.links.read or world.links.hears("timer.finished", entity_id=constant(timer))
+
+
+def _on_timer(command: Command, writes: list[Step], world: World) -> list[Step]:
+    """Which event tells of the action depends on whether the timer was idle."""
+    timer, state, service = command.entity, state_of(command.entity), command.service
+
+    def raised(event: str) -> list[Step]:
+        name = constant(timer)
+        return [Raise(event, (("entity_id", name),))] if world.links.hears(event, entity_id=name) else []
+
+    if service == "pause":
+        return [only_in(state, ["active"], writes + raised(_TIMER_EVENTS[service]))]
+    if service in _TIMER_EVENTS:
+        return [only_in(state, ["idle"], writes, writes + told)] if (told := raised(_TIMER_EVENTS[service])) else writes
+    if service != "start":
+        return writes
+    fresh, again = raised("timer.started"), raised("timer.restarted")
+    if is_followed(timer, world):
+        given = next((each.value for each in writes if isinstance(each, Write) and each.target != state), NULL)
+        seconds = given if isinstance(given, Value) and (given.is_number or given == NULL) else constant("unknown")
+        world.durations[timer][seconds] = None
+        noted = [] if seconds == NULL else [Write(duration_of(timer), seconds)]
+        writes = [*noted, *writes, Raise(report_event(timer))]
+    return [only_in(state, ["idle"], writes + fresh, writes + again)] if fresh or again else writes

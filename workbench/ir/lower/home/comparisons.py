@@ -1,0 +1,193 @@
+"""Jinja's comparisons and sums over symbols."""
+
+import math
+import operator
+import re
+from collections import Counter
+from datetime import timedelta
+from fractions import Fraction
+from itertools import combinations
+
+from workbench.ir.lower.home.literals import amount_in, stored, time_of_day, value_of
+from workbench.ir.lower.home.symbols import (
+    UNSURE,
+    Amount,
+    Cases,
+    ClockText,
+    Moment,
+    Opaque,
+    Reading,
+    Selection,
+    Symbol,
+    Symbolic,
+    Tally,
+    Undefined,
+    choice,
+    is_constant,
+)
+from workbench.model.events import CALENDAR, DAY, TIME_OF_DAY
+from workbench.model.expressions import (
+    FALSE,
+    MIRRORED,
+    TRUE,
+    Arithmetic,
+    Compare,
+    Comparison,
+    Expr,
+    Var,
+    all_of,
+    any_of,
+    negation,
+    number,
+)
+
+RELATIONS = {"==": operator.eq, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+NOW = Amount(((TIME_OF_DAY, Fraction(1)),))
+
+_MINUTE = re.compile(r"([01][0-9]|2[0-3]):[0-5][0-9]")
+_MAX_COMBINATIONS = 64
+
+
+def compare(relation: Comparison, left: Symbol, right: Symbol) -> Expr:
+    """Unlike a Compare, its `!=` holds of a missing value."""
+    if relation == "!=":
+        return negation(compare("==", left, right))
+    if isinstance(left, Cases):
+        return choice([(test, compare(relation, value, right)) for test, value in left.arms])
+    if isinstance(right, Cases) or (isinstance(right, Symbolic) and not isinstance(left, Symbolic)):
+        return compare(MIRRORED[relation], right, left)
+    match left, right:
+        case Reading(), _:
+            return _compare_reading(relation, left, right)
+        case Amount(), Amount() | int() | float() | Fraction():
+            return _compare_amount(relation, left, right)
+        case Moment(), Moment():
+            return compare(relation, left.seconds, right.seconds)
+        case Tally(tests), int() | float():
+            return _compare_tally(relation, tests, right)
+        case ClockText(), str() if _MINUTE.fullmatch(right):
+            minutes = Amount(((TIME_OF_DAY, Fraction(1, 60)),), rounding="towards zero")
+            return _compare_amount(relation, minutes, time_of_day(right) // 60)
+        case Selection(items), [] if relation == "==":
+            return negation(any_of(test for test, _ in items))
+        case Opaque(pattern), str() if relation == "==" and not re.fullmatch(pattern, right, re.DOTALL):
+            return FALSE
+        case Amount() | Undefined(), _ if relation == "==" and is_constant(right):
+            return FALSE
+    try:
+        return (TRUE if RELATIONS[relation](left, right) else FALSE) if is_constant([left, right]) else UNSURE
+    except TypeError:
+        return UNSURE
+
+
+def contains(container: Symbol, item: Symbol) -> Expr:
+    match container:
+        case Cases(arms):
+            return choice([(test, contains(value, item)) for test, value in arms])
+        case list() | tuple() | dict():
+            if isinstance(item, Cases):
+                return choice([(test, contains(container, value)) for test, value in item.arms])
+            return any_of(compare("==", item, each) for each in container)
+        case Selection(items):
+            return any_of(all_of((test, compare("==", item, each))) for test, each in items)
+        case str() if isinstance(item, str):
+            return TRUE if item in container else FALSE
+        case Undefined():
+            return FALSE
+    return UNSURE
+
+
+def linear(left: Symbol, factor: Fraction, right: Symbol = 0) -> Symbol:
+    """`left * factor + right`, for numbers and Amounts that are not rounded. Anything else gives None."""
+    terms: Counter[Var] = Counter()
+    offset = Fraction(0)
+    for side, scale in ((left, factor), (right, Fraction(1))):
+        if isinstance(side, timedelta):
+            side = side.total_seconds()
+        if isinstance(side, Amount) and not side.rounding:
+            terms.update({var: weight * scale for var, weight in side.terms})
+            offset += side.offset * scale
+        elif isinstance(side, int | float | Fraction) and math.isfinite(side):
+            offset += amount_in(side) * scale
+        else:
+            return None
+    kept = tuple((var, Fraction(weight)) for var, weight in terms.items() if weight)
+    return Amount(kept, offset) if kept else float(offset)
+
+
+def sum_of(amount: Amount) -> Expr:
+    """The amount before it is rounded."""
+    parts = [var if weight == 1 else Arithmetic("*", number(weight), var) for var, weight in amount.terms]
+    total: Expr = parts[0]
+    for part in (*parts[1:], *([number(amount.offset)] if amount.offset else [])):
+        total = Arithmetic("+", total, part)
+    return total
+
+
+def _compare_reading(relation: Comparison, left: Reading, right: Symbol) -> Expr:
+    if isinstance(right, Reading) and relation == "==":
+        return Compare("==", left.var, right.var)
+    if isinstance(right, Amount) and not left.is_text:
+        return _compare_amount(relation, Amount(((left.var, Fraction(1)),)), right)
+    if not is_constant(right):
+        return UNSURE
+    if relation == "==":
+        if left.is_text and not isinstance(right, str):
+            return FALSE
+        return Compare("==", left.var, stored(left.subject, right))
+    if left.options and isinstance(right, str):
+        return any_of(compare("==", left, each) for each in left.options if RELATIONS[relation](each, right))
+    is_numeric = not left.is_text and isinstance(right, int | float)
+    return Compare(relation, left.var, value_of(right)) if is_numeric else UNSURE
+
+
+def _compare_amount(relation: Comparison, left: Amount, right: Symbol) -> Expr:
+    if left.rounding:
+        if isinstance(right, Amount):
+            return UNSURE
+        if relation == "==":
+            return all_of((_compare_amount(">=", left, right), _compare_amount("<=", left, right)))
+        relation, right = _before_rounding(relation, left, amount_in(right))
+    difference = linear(right, Fraction(-1), Amount(left.terms, left.offset))
+    if not isinstance(difference, Amount):
+        return UNSURE if difference is None else compare(relation, difference, 0)
+    (var, weight), *others = difference.terms
+    relation = relation if weight > 0 else MIRRORED[relation]
+    bound = -difference.offset / weight
+    if others:
+        if any(each in CALENDAR for each, _ in difference.terms):
+            return UNSURE
+        return Compare(relation, var, sum_of(Amount(tuple((each, -part / weight) for each, part in others), bound)))
+    if var == TIME_OF_DAY and relation != "==" and not 0 < bound < DAY:
+        return TRUE if RELATIONS[relation](1, bound) else FALSE
+    if relation == "==" and var not in CALENDAR:
+        return Compare("==", var, number(bound))
+    return UNSURE if relation == "==" else Compare(relation, var, number(bound))
+
+
+def _before_rounding(relation: Comparison, amount: Amount, bound: Fraction) -> tuple[Comparison, Fraction]:
+    """The same test of the amount before it is rounded."""
+    steps = bound / amount.unit
+    is_lower = relation in (">", ">=")
+    # The least multiple that is above the line that the test draws.
+    least = math.floor(steps) + 1 if relation in (">", "<=") else math.ceil(steps)
+    if amount.rounding == "nearest":
+        line, is_inside = least - Fraction(1, 2), least % 2 == 0
+    else:
+        line, is_inside = (Fraction(least), True) if least > 0 else (Fraction(least - 1), False)
+    if is_lower:
+        return ">=" if is_inside else ">", line * amount.unit
+    return "<" if is_inside else "<=", line * amount.unit
+
+
+def _compare_tally(relation: Comparison, tests: tuple[Expr, ...], bound: float) -> Expr:
+    def at_least(count: int) -> Expr:
+        if count <= 0 or count > len(tests):
+            return TRUE if count <= 0 else FALSE
+        if math.comb(len(tests), count) > _MAX_COMBINATIONS and count > 1:
+            return all_of((any_of(tests), UNSURE))
+        return any_of(map(all_of, combinations(tests, count)))
+
+    above, reached = at_least(math.floor(bound) + 1), at_least(math.ceil(bound))
+    outcomes = {">": above, ">=": reached, "<": negation(reached), "<=": negation(above)}
+    return outcomes.get(relation) or all_of((reached, negation(above)))

@@ -1,0 +1,258 @@
+"""Conditions to core expressions."""
+
+import re
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from workbench.ir.lower.home import purposes
+from workbench.ir.lower.home.comparisons import compare, contains
+from workbench.ir.lower.home.devices import device_state
+from workbench.ir.lower.home.frames import Frame
+from workbench.ir.lower.home.literals import (
+    ENTITY_ID,
+    STATE,
+    Malformed,
+    amount_in,
+    as_json,
+    as_list,
+    domain_of,
+    entity_ids,
+    json_object,
+    seconds_in,
+    state_of,
+    stored,
+)
+from workbench.ir.lower.home.readings import DAYLIGHT
+from workbench.ir.lower.home.symbols import (
+    OPPOSITE,
+    UNSURE,
+    Amount,
+    Reading,
+    StateObject,
+    Symbol,
+    Symbolic,
+    Tally,
+    Undefined,
+    boolean,
+    is_constant,
+    is_number,
+    mapped,
+    named,
+    truth,
+)
+from workbench.ir.lower.home.targets import targets_in
+from workbench.ir.lower.home.times import on_weekdays, sun_window, time_window
+from workbench.language.printing import show, show_seconds
+from workbench.model.events import (
+    TRIGGER_ID,
+    Change,
+    is_run_local,
+)
+from workbench.model.expressions import (
+    FALSE,
+    MIRRORED,
+    And,
+    Compare,
+    Comparison,
+    Expr,
+    HomeCondition,
+    Not,
+    Or,
+    Template,
+    Value,
+    Var,
+    all_of,
+    any_of,
+    conjuncts,
+    constant,
+    negation,
+)
+
+_HELPER = re.compile(r"input_(?:boolean|datetime|number|select|text)\.[a-z0-9_]+")
+
+
+class Outcome(NamedTuple):
+    holds: Expr
+    fails: Expr = FALSE  # It cannot be evaluated, and so neither it nor its negation holds.
+
+
+def evaluate(condition: Expr, frame: Frame) -> Outcome:
+    match condition:
+        case And(operands) | Or(operands):
+            parts = [evaluate(each, frame) for each in operands]
+            holds = (all_of if isinstance(condition, And) else any_of)(each.holds for each in parts)
+            if (fails := any_of(each.fails for each in parts)) == FALSE:
+                return Outcome(holds)
+            is_open = all_of(map(any_of, parts)) if isinstance(condition, And) else negation(holds)
+            return Outcome(holds, all_of((is_open, fails)))
+        case Not(operand):
+            holds, fails = evaluate(operand, frame)
+            return Outcome(all_of((negation(holds), negation(fails))), fails)
+        case Template(text):
+            value, fails, _ = frame.render(text, parse=False)
+            return Outcome(unless(named(truth(mapped(value, _reads_true)), text.strip()), fails), fails)
+        case HomeCondition(text):
+            return Outcome(named(_of_kind(json_object(text), frame), text))
+        case Compare(relation, Value() as value, Var() as var):
+            return evaluate(Compare(MIRRORED[relation], var, value), frame)
+        case Compare(relation, Var() as var, Value() as value):
+            return Outcome(named(_comparison(relation, var, value, frame), show(condition)))
+    return Outcome(condition)
+
+
+def unless(test: Expr, failure: Expr) -> Expr:
+    """A test that orders a variable already asks that it is a number."""
+    ordered = {
+        is_number(each.left) for each in conjuncts(test) if isinstance(each, Compare) and each.operator in OPPOSITE
+    }
+    causes = failure.operands if isinstance(failure, Or) else (failure,)
+    return all_of((test, *(safe for each in causes if (safe := negation(each)) not in ordered)))
+
+
+def numeric_value(entity: str, item: dict[str, Any], frame: Frame) -> Symbol:
+    """What a `numeric_state` trigger or condition tests."""
+    if not item.get("value_template"):
+        return frame.reading(state_of(entity, item.get("attribute")))
+    outer, frame.variables = frame.variables, dict(frame.variables)
+    frame.bind("state", StateObject(entity), frame.point())
+    value = frame.render(item["value_template"]).value
+    frame.variables = outer
+    return value
+
+
+def within_range(value: Symbol, item: dict[str, Any], frame: Frame) -> Expr:
+    tests = []
+    bounds: dict[Comparison, Any] = {">": item.get("above"), "<": item.get("below")}
+    for relation, bound in bounds.items():
+        if is_entity_limit(bound):
+            limit = frame.reading(state_of(bound))
+            tests.append(_ordered(relation, value, _as_amount(limit)) if isinstance(limit, Reading) else UNSURE)
+        elif bound is not None:
+            tests.append(
+                _ordered(relation, value, amount_in(bound)) if is_constant(frame.render(bound).value) else UNSURE
+            )
+    return all_of(tests)
+
+
+def is_entity_limit(bound: Any) -> bool:
+    return isinstance(bound, str) and bool(ENTITY_ID.fullmatch(bound)) and not bound[0].isdigit()
+
+
+def _as_amount(reading: Reading) -> Amount:
+    return Amount(((reading.var, Fraction(1)),))
+
+
+def _ordered(relation: Comparison, value: Symbol, bound: Symbol) -> Expr:
+    """What is no number is in no range."""
+
+    def test(leaf: Symbol) -> Symbol:
+        if isinstance(leaf, Symbolic) and not isinstance(leaf, Undefined):
+            limit = float(bound) if isinstance(leaf, Tally) and is_constant(bound) else bound
+            return boolean(compare(relation, _as_amount(leaf) if isinstance(leaf, Reading) else leaf, limit))
+        try:
+            return boolean(compare(relation, amount_in(leaf), bound))
+        except Malformed:
+            return False
+
+    return truth(mapped(value, test))
+
+
+def _reads_true(value: Symbol) -> Symbol:
+    """A template condition holds only if it gives the word "true"."""
+    if isinstance(value, Reading):
+        return boolean(contains(["true", "True", True], value))
+    if isinstance(value, Symbolic):
+        return not isinstance(value, Undefined | Amount | Tally) and boolean(UNSURE)
+    return str(value).lower() == "true"
+
+
+def _comparison(relation: Comparison, var: Var, value: Value, frame: Frame) -> Expr:
+    if var == TRIGGER_ID and relation == "==":
+        named_so = [each for each in frame.sources if each.facts["id"] == str(value.data)]
+        if not named_so and frame.start and all(each.id != value.data for each in frame.sources):
+            return Compare("==", var, value)  # It stays, so that the finding can name the id.
+        return any_of(Compare("==", var, constant(each.id)) for each in named_so)
+    if var.scope != "thing" or is_run_local(var):
+        return Compare(relation, var, value)
+    reading = frame.reading(var)
+    if isinstance(reading, Reading):
+        return Compare(relation, reading.var, stored(var, value.data) if value.kind == "text" else value)
+    if relation in OPPOSITE:
+        return _ordered(relation, reading, value.data) if value.is_number else FALSE
+    return compare(relation, reading, str(value.data) if var.name == STATE else value.data)
+
+
+def _of_kind(item: dict[str, Any], frame: Frame) -> Expr:
+    kind = str(item.get("condition"))
+    item = item | item["options"] if isinstance(item.get("options"), dict) else item
+    if kind in ("time", "sun"):
+        try:
+            return time_window(item) if kind == "time" else sun_window(item)
+        except Malformed:  # A bound is an entity or a secret.
+            return all_of((UNSURE, on_weekdays(item["weekday"]))) if item.get("weekday") else UNSURE
+    if kind in ("sun.is_up", "sun.is_set"):
+        return DAYLIGHT if kind == "sun.is_up" else negation(DAYLIGHT)
+    if "." in kind:
+        tests, is_all = _purpose_tests(kind, item, frame), item.get("behavior") == "all"
+    else:
+        names = frame.render(item.get("entity_id")).value
+        if not is_constant(names):
+            return UNSURE
+        entities = [frame.entities.resolved(each, str(item.get("domain", "sensor"))) for each in entity_ids(names)]
+        tests = [(each, _entity_test(kind, each, item, frame)) for each in entities] or [("", UNSURE)]
+        is_all = item.get("match") != "any"
+    lasting = [_lasting(entity, test, item.get("for"), frame) for entity, test in tests]
+    return all_of(lasting) if is_all else any_of(lasting)
+
+
+def _purpose_tests(kind: str, item: dict[str, Any], frame: Frame) -> list[tuple[str, Expr]]:
+    target = frame.render(item.get("target")).value
+    domains, tests = purposes.domains_of(kind), []
+    for what, _ in targets_in(target if isinstance(target, dict) else {}, frame.entities, as_json(target), domains):
+        entity = what if isinstance(what, str) else what.stand_in(domains[0])
+        wanted = purposes.device_class_of(kind)
+        if not wanted or frame.entities[entity].device_class in (wanted, ""):
+            for member in frame.entities.members(entity) if domain_of(entity) == "group" else [entity]:
+                states = purposes.CONDITIONS.get((kind, domain_of(member)))
+                tests.append((member, contains(states, frame.reading(state_of(member))) if states else UNSURE))
+    return tests or [("", UNSURE)]
+
+
+def _entity_test(kind: str, entity: str, item: dict[str, Any], frame: Frame) -> Expr:
+    if kind == "numeric_state" or (kind, item.get("domain")) == ("device", "sensor"):
+        return within_range(numeric_value(entity, item, frame), item, frame)
+    value = frame.reading(state_of(entity, item.get("attribute")))
+    if kind == "state":
+        wanted = frame.render(as_list(item.get("state"))).value
+        return contains(
+            [frame.reading(state_of(each)) if _HELPER.fullmatch(str(each)) else each for each in wanted], value
+        )
+    if kind == "zone" and as_list(item.get("zone")) == ["zone.home"]:
+        return compare("==", value, "home")
+    return compare("==", value, state) if kind == "device" and (state := device_state(item)) else UNSURE
+
+
+def _lasting(entity: str, test: Expr, duration: Any, frame: Frame) -> Expr:
+    """How long a state has held is known only if the run was just started by its change."""
+    if not duration:
+        return test
+    given = frame.render(duration).value
+    needed = seconds_in(given) if is_constant(given) else None
+    if needed == 0:
+        return test
+    length = f"for {show_seconds(needed)}" if needed else "long enough"
+    unknown = all_of((test, named(UNSURE, f"whether {entity} has been so {length}")))
+    if not needed or not frame.start or frame.unit.changed or not frame.sources:
+        return unknown
+    arms = []
+    for source in frame.sources:
+        is_own = all(
+            isinstance(each, Change) and each.variable == state_of(entity) and not each.whole
+            for each in source.triggers
+        )
+        holds = {getattr(each, "hold", None) for each in source.triggers}
+        hold = holds.pop() if is_own and len(holds) == 1 else None
+        arms.append((source, unknown if hold is None else test if hold >= needed else FALSE))
+    if len({outcome for _, outcome in arms}) == 1:
+        return arms[0][1]
+    return any_of(all_of((Compare("==", TRIGGER_ID, constant(each.id)), outcome)) for each, outcome in arms)

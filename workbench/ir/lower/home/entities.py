@@ -1,0 +1,85 @@
+"""What the files say of a home's entities."""
+
+from functools import cache
+from typing import Any
+
+from workbench.ir.lower.home.literals import ABSENT, REGISTRY_ID, as_list, domain_of, json_object
+from workbench.model.home import Entity
+from workbench.model.project import Project
+from workbench.model.steps import ActionCall, flatten
+
+HELPER_DOMAINS = (
+    *("input_boolean", "input_button", "input_datetime", "input_number", "input_select", "input_text"),
+    *("automation", "counter", "group", "scene", "schedule", "script", "timer", "zone"),
+)  # They live inside Home Assistant, so they never drop out.
+MOMENTARY = ("button", "event", "input_button", "scene")  # Their state is the time of their last use.
+
+_STATES = {
+    **dict.fromkeys(("input_boolean", "automation", "schedule"), ("on", "off")),
+    **dict.fromkeys(("binary_sensor", "light", "switch", "fan"), ("on", "off", *ABSENT)),
+    "timer": ("idle", "active", "paused"),
+}
+_NOTHING_KNOWN = Entity()
+
+
+class Entities:
+    """With `follows_failures`, a template that may fail for reasons that are not known is followed both ways. Ending a
+    run early can break a property, but it makes no race.
+    """
+
+    def __init__(self, project: Project) -> None:
+        self.home = project.home
+        self.follows_failures = bool(project.properties)
+        steps = (step for rule in (*project.rules, *project.home.scripts) for step in flatten(rule.then))
+        self.calls = [each for each in steps if isinstance(each, ActionCall)]
+        self._open_ended = {
+            name for each in self.calls if each.action.endswith(".set_options") for name in each.entities
+        }
+        self.settings = cache(self._settings)
+
+    def __getitem__(self, entity: str) -> Entity:
+        return self.home.entities.get(entity, _NOTHING_KNOWN)
+
+    def _settings(self, entity: str) -> dict[str, Any]:
+        return json_object(self[entity].settings)
+
+    def states(self, entity: str) -> tuple[str, ...]:
+        """All that it can have, or none if that is not known."""
+        if domain_of(entity) == "input_select" and entity not in self._open_ended:
+            return tuple(dict.fromkeys(map(str, as_list(self.settings(entity).get("options")))))
+        return _STATES.get(domain_of(entity), ())
+
+    def resolved(self, name: str, domain: str) -> str:
+        """The entity id for a name, which may be an id in the registry. One that is not known gets a stand-in."""
+        if not REGISTRY_ID.fullmatch(name):
+            return name
+        return self.home.registered.get(name) or stand_in(domain, f"id {name}")
+
+    def located(self, kind: str, name: str) -> tuple[str, ...] | None:
+        """The entities of an area, floor, label or device."""
+        return self.home.located.get(f"{kind} {name}")
+
+    def members(self, entity: str) -> list[str]:
+        """The entities behind a group, at any depth, or the entity itself."""
+        found, pending, seen = [], [entity], set()
+        while pending:
+            if (each := pending.pop()) not in seen:
+                seen.add(each)
+                if members := self[each].members:
+                    pending += members[::-1]
+                else:
+                    found.append(each)
+        return found
+
+    def has_unknown_members(self, entity: str) -> bool:
+        members = self[entity].members
+        return members == () or (members is None and domain_of(entity) == "group")
+
+
+def stand_in(domain: str, description: str) -> str:
+    """A name for what the files describe but do not name, such as the lights of an area."""
+    return f"{domain}.({description})"
+
+
+def is_stand_in(entity: str) -> bool:
+    return entity.endswith(")")

@@ -1,0 +1,160 @@
+"""The state of one evaluation of a template: the cases that it is inside, what it has read, and when it fails."""
+
+import re
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from typing import Any, Protocol
+
+from workbench.ir.lower.home.comparisons import compare
+from workbench.ir.lower.home.entities import Entities
+from workbench.ir.lower.home.literals import domain_of
+from workbench.ir.lower.home.symbols import (
+    OPAQUE,
+    Amount,
+    Cases,
+    Opaque,
+    Reading,
+    Symbol,
+    Symbolic,
+    Undefined,
+    cases,
+    is_constant,
+    is_number,
+    is_sure,
+    mapped,
+)
+from workbench.model.expressions import TRUE, Expr, Var, all_of, negation
+
+MAX_LENGTH = 20_000  # Of any text or list that is computed.
+
+_MAX_WORK = 5_000
+_MAX_TEXTS = 64
+_ALWAYS_NUMBERS = ("input_number", "counter", "zone")
+
+
+class Failure(Exception):
+    """The template raises an error in Home Assistant."""
+
+
+class TooMuchWork(Exception):
+    pass
+
+
+class Surroundings(Protocol):
+    @property
+    def entities(self) -> Entities: ...
+
+    def reading(self, var: Var) -> Symbol: ...
+
+    def variable(self, name: str) -> Symbol: ...
+
+    def recalled(self, symbol: Symbol, point: Any) -> Symbol:
+        """The value that the symbol had at an earlier point of the run."""
+
+
+class Evaluation:
+    def __init__(self, surroundings: Surroundings) -> None:
+        self.surroundings = surroundings
+        self.reads: dict[Var, None] = {}
+        self.failures: dict[Expr, None] = {}
+        self._path: list[Expr] = []
+        self._left = _MAX_WORK
+
+    def spend(self) -> None:
+        self._left -= 1
+        if self._left < 0:
+            raise TooMuchWork
+
+    def read(self, var: Var) -> Symbol:
+        self.reads[var] = None
+        return self.surroundings.reading(var)
+
+    def fail_if(self, test: Expr) -> None:
+        if negation(test) not in self._path:
+            self.failures[all_of((*self._path, test))] = None
+
+    def over_arms(self, arms: Sequence[tuple[Expr, Any]], function: Callable[[Any], Symbol]) -> Symbol:
+        """The function's result in each arm that the enclosing cases allow. An arm in which it fails is left out."""
+        depth, results = len(self._path), []
+        try:
+            for test, value in arms:
+                self.spend()
+                if depth and negation(test) in self._path[:depth] and is_sure(test):
+                    continue
+                is_last = test == TRUE or (test in self._path[:depth] and is_sure(test))
+                self._path.append(test)
+                try:
+                    results.append((TRUE if is_last else test, function(value)))
+                except Failure:
+                    self.fail_if(TRUE)
+                if is_last:
+                    break
+                self._path[-1] = negation(test)
+        finally:
+            del self._path[depth:]
+        return cases(results)
+
+    def each(self, function: Callable[..., Symbol], *arguments: Symbol) -> Symbol:
+        """The function's result for each combination of the cases of its arguments."""
+        for index, argument in enumerate(arguments):
+            if isinstance(argument, Cases):
+                before, after = arguments[:index], arguments[index + 1 :]
+                return self.over_arms(argument.arms, lambda value: self.each(function, *before, value, *after))  # noqa: B023
+        return function(*arguments)
+
+    def finite(self, symbol: Symbol) -> Symbol:
+        """With each state that has few possible values split into cases."""
+
+        def split(value: Symbol) -> Symbol:
+            is_finite = isinstance(value, Reading) and value.options
+            return cases([(compare("==", value, each), each) for each in value.options]) if is_finite else value
+
+        return mapped(symbol, split)
+
+    def amount(self, reading: Reading, default: Sequence[Symbol] = ()) -> Symbol:
+        """The reading as a number. If it is none, that is the default or else an error."""
+        amount = Amount(((reading.var, Fraction(1)),))
+        if reading.subject.name == "state" and domain_of(reading.subject.owner) in _ALWAYS_NUMBERS:
+            return amount
+        if default:
+            return self.over_arms(((is_number(reading.var), amount), (TRUE, default[0])), lambda value: value)
+        self.fail_if(negation(is_number(reading.var)))
+        return amount
+
+    def text(self, parts: list[Symbol], strip: bool = False) -> Symbol:
+        """Output. A part that stands alone among white space keeps its type, as it does when the output is parsed."""
+        shown = [each for each in parts if not (isinstance(each, str) and not each.strip())]
+        if len(shown) == 1 and not isinstance(shown[0], str):
+            result = mapped(shown[0], lambda value: "" if isinstance(value, Undefined) else value)
+        else:
+            result = self.joined(parts)
+        return mapped(result, _stripped) if strip else result
+
+    def joined(self, parts: list[Symbol]) -> Symbol:
+        split = list(map(self.finite, parts))
+        count = 1
+        for index, part in enumerate(split):
+            count *= len(part.arms) if isinstance(part, Cases) else 1
+            if count > _MAX_TEXTS and isinstance(part, Cases):
+                split[index] = OPAQUE
+        return self.each(_concatenation, *split)
+
+
+def _concatenation(*parts: Symbol) -> Symbol:
+    texts = ["" if isinstance(each, Undefined) else str(each) if is_constant(each) else each for each in parts]
+    if all(isinstance(each, str) for each in texts):
+        return text if len(text := "".join(texts)) <= MAX_LENGTH else OPAQUE
+    patterns = (re.escape(each) if isinstance(each, str) else _pattern_of(each) for each in texts)
+    # One wildcard from the first unknown part to the last keeps matching linear.
+    head, _, rest = "".join(patterns).partition(".*")
+    return Opaque(f"{head}.*{rest.rpartition('.*')[2]}")
+
+
+def _pattern_of(symbol: Symbolic | Symbol) -> str:
+    return symbol.pattern if isinstance(symbol, Opaque) else ".*"
+
+
+def _stripped(value: Symbol) -> Symbol:
+    if isinstance(value, Opaque):
+        return Opaque(re.sub(r"^(\\\s)+|(\\\s)+$", "", value.pattern))
+    return value.strip() if isinstance(value, str) else value

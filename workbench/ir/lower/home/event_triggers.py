@@ -1,0 +1,143 @@
+"""The triggers that watch no entity: events, messages, the clock and the sun."""
+
+import re
+from typing import Any
+
+from workbench.ir.lower.home.frames import Frame, Source
+from workbench.ir.lower.home.literals import (
+    ENTITY_ID,
+    as_json,
+    as_list,
+    flat_entries,
+    seconds_in,
+    time_of_day,
+    value_of,
+)
+from workbench.ir.lower.home.patterns import read_pattern
+from workbench.ir.lower.home.symbols import OPAQUE, PartialRecord, Reading, Symbol, is_constant
+from workbench.ir.lower.home.times import on_weekdays
+from workbench.model.events import DAILY, START, At, Event, Trigger, event_data
+from workbench.model.expressions import TRUE, Value, constant
+
+MQTT = "mqtt"
+# Home Assistant raises these itself, with more data than the model gives them.
+INNER_EVENTS = ("automation_triggered", "script_started", "call_service")
+
+_JSON_FIELD = re.compile(r"\{\{\s*value_json\.([\w.]+)\s*\}\}")
+_SUN_SENSORS = {"sensor.sun_next_rising": "sunrise", "sensor.sun_next_setting": "sunset"}
+
+
+def event_source(event: Event) -> Source:
+    """An entry that the trigger asks for is a constant to its run."""
+    if event.name == MQTT:
+        fields = {key: _data(key) for key in ("topic", "payload", "payload_json")}
+        return Source([event], {"platform": MQTT, **fields})
+    if event.name.startswith("homeassistant."):
+        return Source([event], {"platform": "homeassistant", "event": event.name.partition(".")[2]})
+    known = {key: value.data for key, value in event.data if value.kind == "text" and "." not in key}
+    rest = OPAQUE if event.name in INNER_EVENTS else _data("")
+    record = PartialRecord({"event_type": event.name, "data": PartialRecord(known, rest)})
+    return Source([event], {"platform": "event", "event": record})
+
+
+def event_sources(kind: str, item: dict[str, Any], frame: Frame) -> list[Source]:
+    """A kind that is not known is an outside event of its own."""
+    written = item
+    item = {key: value if key == "value_template" else frame.render(value).value for key, value in item.items()}
+    if kind == "event" and is_constant(item.get("event_type")):
+        context = item.get("context")
+        users = as_list(context.get("user_id")) if isinstance(context, dict) else []
+        return [
+            event_source(
+                Event(START if name == "homeassistant_started" else str(name), entries(item.get("event_data")) + user)
+            )
+            for name in as_list(item.get("event_type"))
+            for user in [entries({"context.user_id": each}) for each in users] or [()]
+        ]
+    if kind == MQTT and isinstance(item.get("topic"), str):
+        return [_of_topic(item, frame)]
+    triggers: list[Trigger] = []
+    guard = on_weekdays(item["weekday"]) if kind == "time" and item.get("weekday") else TRUE
+    if kind == "time":
+        moments = item.get("at") if isinstance(item.get("at"), list) or is_constant(item.get("at")) else [OPAQUE]
+        triggers = [
+            _of_time(each if is_constant(each) else written["at"], is_constant(each)) for each in as_list(moments)
+        ]
+    elif not is_constant(item):
+        pass
+    elif kind == "homeassistant":
+        return [event_source(Event(f"homeassistant.{item.get('event')}"))]
+    elif kind == "time_pattern":
+        triggers, guard = read_pattern(item)
+    elif kind in ("sun", "sun.sunrise", "sun.sunset"):
+        offset = int(seconds_in(item.get("offset") or 0)) * (-1 if item.get("offset_type") == "before" else 1)
+        triggers = [At(offset, "sunrise" if str(item.get("event", kind)).lower().endswith("sunrise") else "sunset")]
+    elif kind == "tag":
+        readers = [{"device_id": each} for each in as_list(item.get("device_id"))] or [{}]
+        tags = as_list(item.get("tag_id"))
+        return [event_source(Event("tag_scanned", entries({"tag_id": tag} | each))) for tag in tags for each in readers]
+    elif kind == "conversation":
+        triggers = [_own_event(kind, {"command": each}) for each in as_list(item.get("command"))]
+    elif kind == "calendar":
+        triggers = [
+            _own_event(
+                kind, item | {"event": item.get("event", "start"), "offset": int(seconds_in(item.get("offset") or 0))}
+            )
+        ]
+    return [Source(triggers or [_own_event(kind, written)], {"platform": kind}, guard)]
+
+
+def entries(data: Any) -> tuple[tuple[str, Value], ...]:
+    """An entry that is not known rules out no event."""
+    return tuple((key, value_of(value)) for key, value in flat_entries(data) if is_constant(value))
+
+
+def fits_topic(topic: str, wildcard: str) -> bool:
+    levels, wanted = topic.split("/"), wildcard.split("/")
+    if wanted[-1] == "#":
+        levels, wanted = levels[: len(wanted) - 1], wanted[:-1]
+    return len(levels) == len(wanted) and all(each in (level, "+") for level, each in zip(levels, wanted, strict=True))
+
+
+def _data(key: str) -> Symbol:
+    return Reading(event_data(key), event_data(key))
+
+
+def _own_event(kind: str, settings: dict[str, Any]) -> Event:
+    """The settings are one value, so that two such triggers coincide only if they are the same."""
+    return Event(f"{kind} trigger", (("settings", constant(as_json(dict(sorted(settings.items()))))),))
+
+
+def _of_time(moment: Any, is_known: bool) -> Trigger:
+    entity, offset = (moment.get("entity_id"), moment.get("offset")) if isinstance(moment, dict) else (moment, 0)
+    seconds = int(seconds_in(offset or 0)) if is_known else 0
+    if is_known and entity in _SUN_SENSORS:
+        return At(seconds, "sunrise" if _SUN_SENSORS[entity] == "sunrise" else "sunset")
+    if not is_known or ENTITY_ID.fullmatch(str(entity)):
+        return Event(
+            DAILY, (("settings", constant(as_json({"at": entity} | ({"offset": seconds} if seconds else {})))),)
+        )
+    return At(time_of_day(moment))
+
+
+def _of_topic(item: dict[str, Any], frame: Frame) -> Source:
+    """A topic with wildcards also stands for each topic that fits it and that a trigger names."""
+    topic, template = item["topic"], item.get("value_template")
+    field = _JSON_FIELD.fullmatch(str(template).strip())
+    key = f"payload_json.{field[1]}" if field else f"payload as {template}" if template else "payload"
+    payload = {key: str(item["payload"])} if "payload" in item and is_constant(item["payload"]) else {}
+
+    def fitting() -> list[Trigger]:
+        named = dict.fromkeys(
+            str(dict(each.data)["topic"].data) for each in frame.world.links.heard[MQTT] if "topic" in dict(each.data)
+        )
+        return [
+            Event(MQTT, entries({"topic": each} | payload))
+            for each in named
+            if each != topic and fits_topic(each, topic)
+        ]
+
+    source = event_source(Event(MQTT, entries({"topic": topic} | payload)))
+    if "+" in topic or "#" in topic:
+        return source._replace(further=fitting, facts=source.facts | {"topic": OPAQUE})
+    return source

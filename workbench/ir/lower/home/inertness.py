@@ -1,0 +1,48 @@
+"""Tells the actions and scripts that change something from those that only send messages."""
+
+import re
+from collections.abc import Collection, Mapping
+
+from workbench.ir.lower.home import actions
+from workbench.ir.lower.home.literals import domain_of, is_template
+from workbench.model.rules import Rule
+from workbench.model.steps import ActionCall, Block, Branch, Choose, Let, Parallel, Repeat, Require, Step, Stop, flatten
+
+_OTHERS = (
+    *("automation.trigger", "button.press", "input_button.press", "mqtt.publish"),
+    *("scene.turn_on", "scene.create", "scene.apply", "hue.activate_scene", "lifx.set_state"),
+    *("homeassistant.turn_on", "homeassistant.turn_off", "homeassistant.toggle"),
+)
+_MESSAGE = re.compile(r"\s*notify\.")
+
+
+def is_acting(action: str) -> bool:
+    """Whether the action changes or starts something that the model follows."""
+    return (
+        actions.is_known(action) or action in _OTHERS or (domain_of(action) == "script" and action != "script.reload")
+    )
+
+
+class Inertness:
+    """An inert script need not be written out. `causes` are the commands that have a declared effect."""
+
+    def __init__(self, scripts: Mapping[str, Rule], causes: Collection[tuple[str, str]]) -> None:
+        services = {command.rpartition(".")[2] for _, command in causes}
+        self._inert = {name for name, script in scripts.items() if not script.gaps}
+
+        def is_inert(step: Step) -> bool:
+            if not isinstance(step, ActionCall):
+                is_bounded = isinstance(step, Repeat) and step.until is None
+                return is_bounded or isinstance(step, Branch | Choose | Block | Parallel | Require | Let | Stop)
+            if is_template(step.action):
+                return bool(_MESSAGE.match(step.action))
+            started = step.entities if step.action == "script.turn_on" and not step.target else (step.action,)
+            is_quiet = not is_acting(step.action) and step.action.partition(".")[2] not in services
+            return is_quiet or self._inert.issuperset(started)
+
+        steps = {name: list(flatten(scripts[name].then)) for name in self._inert}
+        while acting := {name for name in self._inert if not all(map(is_inert, steps[name]))}:
+            self._inert -= acting
+
+    def __contains__(self, script: str) -> bool:
+        return script in self._inert

@@ -1,0 +1,117 @@
+"""A whole project through both passes."""
+
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from workbench.ir.lower.home.automations import Expansion
+from workbench.ir.lower.home.conditions import evaluate
+from workbench.ir.lower.home.declarations import declarations
+from workbench.ir.lower.home.frames import Frame, Level, Unit, World
+from workbench.ir.lower.home.literals import domain_of
+from workbench.ir.lower.home.sequences import sequence
+from workbench.ir.lower.home.world_rules import followers, world_rules
+from workbench.model.expressions import TRUE
+from workbench.model.footprints import machine_expressions, rule_expressions
+from workbench.model.home import Home
+from workbench.model.project import Project
+from workbench.model.properties import Property
+from workbench.model.rules import Gap, Rule
+
+
+class ExpandedHome(NamedTuple):
+    project: Project
+    unknowns: dict[str, tuple[Gap, ...]]
+
+
+_last: list[tuple[Project, ExpandedHome]] = []
+
+
+def expansion_of(project: Project) -> ExpandedHome:
+    """The last result is kept, since the window and the verifier each ask for it."""
+    for known, result in _last[:]:
+        if known is project:
+            return result
+        if _inputs(known) == _inputs(project):
+            made = result.project
+            same = replace(
+                project, rules=made.rules, variables=made.variables, properties=made.properties, home=made.home
+            )
+            return result._replace(project=same)
+    _last[:] = [(project, result := _expand(project))]
+    return result
+
+
+def _inputs(project: Project) -> object:
+    return project.rules, project.home, project.variables, project.effects, project.properties, project.machines
+
+
+def _expand(project: Project) -> ExpandedHome:
+    world = World(project, sequence)
+    expansions = {
+        rule.id: Expansion(rule, world)
+        for rule in project.rules
+        if rule.enabled and rule.is_automation and not rule.agent
+    }
+    # One that starts switched off counts only if another can switch it on.
+    while woken := [
+        rule
+        for rule in project.rules
+        if rule.id not in expansions and "turn_on" in world.commanded.get(rule.entity, ())
+    ]:
+        expansions |= {rule.id: Expansion(rule, world) for rule in woken}
+    updates = [Expansion(rule, world) for rule in project.home.updates]
+    properties = tuple(_property(claim, world) for claim in project.properties)
+    for rule in project.rules:
+        if rule.enabled and rule.id not in expansions:
+            world.links.add_pieces(rule.then)
+            world.links.add_triggers(rule.on)
+            for each in rule_expressions(rule):
+                world.links.add_test(each)
+    for each in (each for machine in project.machines for each in machine_expressions(machine)):
+        world.links.add_test(each)
+    helpers = followers(world)
+    rules = []
+    for rule in project.rules:
+        own, *more = expansions[rule.id].rules() if rule.id in expansions else [rule if rule.enabled else _idle(rule)]
+        rules.append(own)
+        helpers += more
+    for update in updates:
+        helpers += (replace(each, passive=True) for each in update.rules())
+    for make in world.helpers:
+        helpers += make()
+    rules += _with_free_ids([*helpers, *world_rules(world)], {rule.id for rule in rules})
+    declared = {each.var for each in project.variables}
+    variables = (*project.variables, *(each for each in declarations(rules, world) if each.var not in declared))
+    timers = {name: each for name, each in project.home.entities.items() if domain_of(name) == "timer"}
+    home = Home(entities=timers, is_expanded=True)
+    unknowns = {
+        name: tuple(dict.fromkeys(each.unit.unknowns)) for name, each in expansions.items() if each.unit.unknowns
+    }
+    return ExpandedHome(
+        replace(project, rules=tuple(rules), variables=variables, properties=properties, home=home), unknowns
+    )
+
+
+def _idle(rule: Rule) -> Rule:
+    return replace(rule, on=(), when=TRUE, then=(), variables=())
+
+
+def _property(claim: Property, world: World) -> Property:
+    root, rule = Level(), Rule(claim.id)
+    frame = Frame(world, Unit(rule, rule), root, root, root, [])
+    condition, response = (evaluate(each, frame).holds for each in (claim.condition, claim.response))
+    world.links.add_test(condition)
+    world.links.add_test(response)
+    return replace(claim, condition=condition, response=response)
+
+
+def _with_free_ids(helpers: list[Rule], taken: set[str]) -> list[Rule]:
+    """Those that other rules stop have a serial number in their id already."""
+    named = []
+    for rule in helpers:
+        while rule.id in taken:
+            rule = replace(rule, id=f"{rule.id} (itself)")
+        taken.add(rule.id)
+        named.append(rule)
+    return named

@@ -1,0 +1,227 @@
+"""What reading an entity gives. Groups, the sun, scripts and template entities are read through what they follow."""
+
+import re
+from typing import Any
+
+from workbench.ir.lower.home.comparisons import compare, contains
+from workbench.ir.lower.home.entities import Entities
+from workbench.ir.lower.home.literals import ABSENT, STATE, domain_of, is_false, state_of
+from workbench.ir.lower.home.symbols import (
+    OPAQUE,
+    UNDEFINED,
+    UNSURE,
+    Amount,
+    Cases,
+    ClockText,
+    DomainStates,
+    Reading,
+    StateObject,
+    Symbol,
+    Symbolic,
+    Tally,
+    arms_of,
+    boolean,
+    cases,
+    is_sure,
+    mapped,
+    named,
+    truth,
+)
+from workbench.ir.lower.home.templates import Rendered, render
+from workbench.model.events import SINCE_SUNRISE, SINCE_SUNSET
+from workbench.model.expressions import TRUE, Compare, Expr, Var, all_of, any_of, constant, negation
+
+SUN = state_of("sun.sun")
+CLOCK_SENSOR = state_of("sensor.time")
+DAYLIGHT = all_of((Compare(">=", SINCE_SUNRISE, constant(0)), Compare("<", SINCE_SUNSET, constant(0))))
+GLOBALS: dict[str, Symbol] = {
+    "states": DomainStates(),
+    **dict.fromkeys(("context", "pi", "e", "tau", "inf"), OPAQUE),
+}
+SWITCHED = ("binary_sensor", "switch", "light", "fan")
+
+# For each domain of members: a group's active and idle states, and the states of a member that make it active.
+_GROUP_STATES: dict[str, tuple[str, str, tuple[str, ...]]] = {
+    **dict.fromkeys(("person", "device_tracker"), ("home", "not_home", ("home",))),
+    **dict.fromkeys(("cover", "valve"), ("open", "closed", ("open",))),
+    "lock": ("unlocked", "locked", ("unlocked", "locking", "unlocking", "open", "opening")),
+    "climate": ("on", "off", ("auto", "cool", "dry", "fan_only", "heat", "heat_cool")),
+    "media_player": ("on", "off", ("on", "idle", "paused", "playing")),
+}
+_ON_OFF = ("on", "off", ("on",))
+_MENTION = re.compile(r"\b[a-z_]+\.[a-z0-9_]+")
+_MAX_DEPTH = 8
+
+
+def runner_of(script: str) -> Var:
+    """It holds the number of the call that the script is running for, and no positive number while it is idle."""
+    return Var("state", script, "runner")
+
+
+def is_running(script: str) -> Expr:
+    return Compare(">", runner_of(script), constant(0))
+
+
+def result_as_truth(value: Symbol, text: str) -> Expr:
+    """How a template trigger or a binary sensor takes what its template gives."""
+
+    def taken(leaf: Symbol) -> Symbol:
+        if isinstance(leaf, Reading):
+            words = contains(["on", "true", "True", "yes", "enable"], leaf)
+            return boolean(words if leaf.options else any_of((words, compare("==", leaf, True), UNSURE)))
+        if isinstance(leaf, Amount | Tally):
+            return boolean(compare("!=", leaf, 0))
+        if isinstance(leaf, Symbolic):
+            return leaf is not UNDEFINED and boolean(UNSURE)
+        return leaf != 0 if isinstance(leaf, int | float) else str(leaf).lower() in ("1", "true", "yes", "on", "enable")
+
+    return named(truth(mapped(value, taken)), text)
+
+
+class Readings:
+    def __init__(self, entities: Entities) -> None:
+        self.entities = entities
+        self._known: dict[Var, Symbol] = {}
+        self._definitions: dict[str, Rendered | None] = {}
+        self._open: list[str] = []
+        self._cyclic: set[str] = set()
+
+    def of(self, var: Var) -> Symbol:
+        if var not in self._known:
+            states = self.entities.states(var.owner) if var.name == STATE else ()
+            derived = self._derived(var)
+            self._known[var] = Reading(var, var, var.name == STATE, states) if derived is None else derived
+        return self._known[var]
+
+    def is_stored(self, var: Var) -> bool:
+        """Whether it is a variable of its own."""
+        return isinstance(reading := self.of(var), Reading) and reading.var == var
+
+    def definition(self, entity: str) -> Rendered | None:
+        """The state of a group or template entity in terms of others, and the variables that it depends on."""
+        if entity in self._open or len(self._open) > _MAX_DEPTH:
+            self._cyclic.update(self._open)
+            return None
+        if entity not in self._definitions:
+            self._open.append(entity)
+            try:
+                known = self.entities[entity]
+                self._definitions[entity] = (
+                    self._of_group(entity, known.members) if known.members else self._of_template(entity)
+                )
+            finally:
+                self._open.pop()
+        return self._definitions[entity]
+
+    def _derived(self, var: Var) -> Symbol:
+        entity, known = var.owner, self.entities[var.owner]
+        if var.scope != "thing":
+            return None
+        if var.name != STATE:
+            if var.name == "entity_id" and known.members:
+                return list(known.members)
+            is_options = var.name == "options" and domain_of(entity) == "input_select"
+            return list(self.entities.states(entity)) or None if is_options else None
+        if var == SUN:
+            return cases(((DAYLIGHT, "above_horizon"), (TRUE, "below_horizon")))
+        if var == CLOCK_SENSOR:
+            return ClockText()
+        if domain_of(entity) == "script":
+            return cases(((is_running(entity), "on"), (TRUE, "off")))
+        if not (known.members or known.is_template) or not (definition := self.definition(entity)):
+            return None
+        is_delayed = any(self.entities.settings(entity).get(key) for key in ("delay_on", "delay_off"))
+        is_exact = isinstance(definition.value, Cases) and all(
+            is_sure(test) and isinstance(value, str) for test, value in definition.value.arms
+        )
+        return definition.value if is_exact and not is_delayed and entity not in self._cyclic else None
+
+    def _of_group(self, group: str, members: tuple[str, ...]) -> Rendered:
+        states = {each: self.of(state_of(each)) for each in members}
+        reads, domain = tuple(map(state_of, members)), domain_of(group)
+        if domain not in (*SWITCHED, "group", "cover", "valve", "lock") or any(
+            map(self.entities.has_unknown_members, members)
+        ):
+            return Rendered(OPAQUE, reads=reads)
+        kinds = {_GROUP_STATES.get(domain_of(each), _ON_OFF)[:2] for each in self.entities.members(group)}
+        active, idle = kinds.pop() if len(kinds) == 1 else _ON_OFF[:2]
+
+        def is_active(member: str) -> Expr:
+            nested = ("on", "home", "open", "unlocked") if domain_of(member) == "group" else _ON_OFF[2]
+            return contains(_GROUP_STATES.get(domain_of(member), (active, idle, nested))[2], states[member])
+
+        mode = any_of if is_false(self.entities.settings(group).get("all", False)) else all_of
+        arms: list[tuple[Expr, Symbol]] = [(mode(map(is_active, members)), active)]
+        if domain in ("cover", "valve"):
+            arms[:0] = [
+                (any_of(compare("==", each, way) for each in states.values()), way) for way in ("opening", "closing")
+            ]
+        if domain != "group":
+            is_simple = domain in SWITCHED and mode is any_of
+            present = (
+                compare("==", each, idle) if is_simple else negation(contains(ABSENT, each)) for each in states.values()
+            )
+            gone = all_of(compare("==", each, "unavailable") for each in states.values())
+            arms += [(mode(present), idle), (gone, "unavailable"), (TRUE, "unknown")]
+        return Rendered(cases([*arms, (TRUE, idle)]), reads=reads)
+
+    def _of_template(self, entity: str) -> Rendered | None:
+        settings = self.entities.settings(entity)
+        if not self.entities[entity].is_template or "state" not in settings:
+            return None
+        scope = _EntityScope(self, entity, settings.get("variables"))
+        state, available = (
+            render(settings["state"], scope, parse=False),
+            render(settings.get("availability", True), scope),
+        )
+        text = f"the template of {entity}"
+        value = state_for(entity, state.value, text)
+        usable = all_of((result_as_truth(available.value, text), negation(state.failure)))
+        reads = (*state.reads, *available.reads, *scope.reads)
+        if not all(is_sure(test) and leaf is not OPAQUE for test, leaf in arms_of(value)):
+            reads += mentioned_in(f"{settings['state']} {settings.get('variables', '')}")
+        return Rendered(cases(((usable, value), (TRUE, "unavailable"))), reads=tuple(dict.fromkeys(reads)))
+
+
+def state_for(entity: str, value: Symbol, text: str) -> Symbol:
+    """The state that a template entity takes when its template gives the value."""
+    domain = domain_of(entity)
+    if domain in SWITCHED:
+        return cases(((result_as_truth(value, text), "on"), (TRUE, "off")))
+    words = {"cover": ("open", "closed"), "valve": ("open", "closed"), "lock": ("locked", "unlocked")}.get(domain)
+
+    def spelt(leaf: Symbol) -> Symbol:
+        if isinstance(leaf, Reading) and leaf.options:
+            return cases([(compare("==", leaf, each), spelt(each)) for each in leaf.options])
+        if isinstance(leaf, Symbolic):
+            return OPAQUE if words or not isinstance(leaf, Reading | Amount) else leaf
+        if words and str(leaf).lower() in ("true", "on", "false", "off"):
+            return words[str(leaf).lower() in ("false", "off")]
+        return "unknown" if leaf is None else str(leaf)
+
+    return mapped(value, spelt)
+
+
+def mentioned_in(text: str) -> tuple[Var, ...]:
+    """The state of each entity that the text may name."""
+    return tuple(map(state_of, dict.fromkeys(_MENTION.findall(text.replace("states.", "")))))
+
+
+class _EntityScope:
+    """The surroundings of a template entity's template."""
+
+    def __init__(self, readings: Readings, entity: str, variables: Any) -> None:
+        self.entities = readings.entities
+        self.reading = readings.of
+        self.reads: list[Var] = []
+        self._variables = GLOBALS | {"this": StateObject(entity)}
+        for name, data in variables.items() if isinstance(variables, dict) else ():
+            rendered = render(data, self)
+            self._variables[name] = rendered.value
+            self.reads += rendered.reads
+
+    def variable(self, name: str) -> Symbol:
+        return self._variables.get(name, UNDEFINED)
+
+    def recalled(self, symbol: Symbol, point: Any) -> Symbol:
+        return symbol

@@ -1,0 +1,286 @@
+"""Symbolic values: what a template stands for before the state of the home is known.
+
+A symbol is a Python constant, a list or dict of symbols, or one of the classes here.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from fractions import Fraction
+from typing import Any, Literal, TypeAlias, TypeGuard
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from workbench.model.expressions import (
+    FALSE,
+    TRUE,
+    And,
+    Compare,
+    Comparison,
+    Expr,
+    Not,
+    Or,
+    Unknown,
+    Value,
+    Var,
+    all_of,
+    any_of,
+    conjuncts,
+    negation,
+    number,
+    rewrite,
+    walk,
+)
+
+Symbol: TypeAlias = Any
+
+MAX_CASES = 128
+UNSURE = Unknown("")  # A test that cannot be evaluated. It is named after its template when that is known.
+OPPOSITE: dict[Comparison, Comparison] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+
+
+class Symbolic(Struct, frozen=True):
+    """The base of every symbol that is no constant."""
+
+
+class Opaque(Symbolic, frozen=True):
+    """A value that is not known. As text it matches the regular expression."""
+
+    pattern: str = ".*"
+
+
+class Undefined(Symbolic, frozen=True):
+    """What Jinja gives for a name that is not set."""
+
+
+class Cases(Symbolic, frozen=True):
+    """The first value whose test holds. The last test is TRUE."""
+
+    arms: tuple[tuple[Expr, Symbol], ...]
+
+
+class Reading(Symbolic, frozen=True):
+    """The value of a variable."""
+
+    var: Var
+    subject: Var  # The state or attribute that it holds, which tells how that spells a number.
+    is_text: bool = False
+    options: tuple[str, ...] = ()  # All that it can be, if that is known.
+
+
+class Amount(Symbolic, frozen=True):
+    """A linear sum of variables that hold numbers, perhaps rounded to a multiple of the unit."""
+
+    terms: tuple[tuple[Var, Fraction], ...]
+    offset: Fraction = Fraction(0)
+    rounding: Literal["", "towards zero", "nearest"] = ""
+    unit: Fraction = Fraction(1)
+
+
+class Selection(Symbolic, frozen=True):
+    """A list that holds each of these items if its test holds."""
+
+    items: tuple[tuple[Expr, Symbol], ...]
+
+
+class Tally(Symbolic, frozen=True):
+    """The number of the tests that hold."""
+
+    tests: tuple[Expr, ...]
+
+
+class Moment(Symbolic, frozen=True):
+    """A date and time, as a number or an Amount of seconds since the start of today."""
+
+    seconds: Symbol
+
+
+class ClockText(Symbolic, frozen=True):
+    """The time of day as "HH:MM"."""
+
+
+class StateObject(Symbolic, frozen=True):
+    """An entity's state with its attributes, as it was at a point of the run or else as it is now."""
+
+    entity: str
+    point: Any = None
+    state: Symbol = None  # Given if a trigger tells it.
+    attributes: Symbol = None  # Likewise.
+
+
+class Attributes(Symbolic, frozen=True):
+    owner: StateObject
+
+
+class PartialRecord(Symbolic, frozen=True):
+    """A mapping of which only these entries are known."""
+
+    known: dict[str, Symbol]
+    rest: Symbol = Opaque()  # What has the other entries.
+
+
+class DomainStates(Symbolic, frozen=True):
+    """`states`, or `states.DOMAIN`."""
+
+    domain: str = ""
+
+
+OPAQUE, UNDEFINED = Opaque(), Undefined()
+
+
+def is_constant(symbol: Symbol) -> bool:
+    if isinstance(symbol, list | tuple | dict):
+        return all(map(is_constant, symbol.values() if isinstance(symbol, dict) else symbol))
+    return not isinstance(symbol, Symbolic)
+
+
+def arms_of(symbol: Symbol) -> tuple[tuple[Expr, Symbol], ...]:
+    return symbol.arms if isinstance(symbol, Cases) else ((TRUE, symbol),)
+
+
+def boolean(test: Expr) -> Symbol:
+    return True if test == TRUE else False if test == FALSE else Cases(((test, True), (TRUE, False)))
+
+
+def cases(arms: Iterable[tuple[Expr, Symbol]]) -> Symbol:
+    """The simplest symbol for the first value whose test holds. The last arm also stands for all other outcomes."""
+    flat: list[tuple[Expr, Symbol]] = []
+    given = [arm for arm in arms if arm[0] != FALSE]
+    if all(_is_boolean(value) for _, value in given) and given:
+        return boolean(choice([(test, truth(value)) for test, value in given]))
+    for test, value in given:
+        for inner, leaf in arms_of(value):
+            both = inner if test == TRUE else test if inner == TRUE else all_of((test, inner))
+            if flat and type(flat[-1][1]) is type(leaf) and flat[-1][1] == leaf:
+                flat[-1] = any_of((flat[-1][0], both)), leaf
+            else:
+                flat.append((both, leaf))
+        if test == TRUE:
+            break
+    if not flat or len(flat) > MAX_CASES:
+        return OPAQUE
+    return flat[0][1] if len(flat) == 1 else Cases((*flat[:-1], (TRUE, flat[-1][1])))
+
+
+def mapped(symbol: Symbol, function: Callable[[Symbol], Symbol]) -> Symbol:
+    """The function applied to each case."""
+    if isinstance(symbol, Cases):
+        return cases([(test, function(value)) for test, value in symbol.arms])
+    return function(symbol)
+
+
+def choice(arms: Sequence[tuple[Expr, Expr]]) -> Expr:
+    """The outcome of the first test that holds, or else the last outcome."""
+    *earlier, (_, result) = arms
+    if len(earlier) > 1 and _exclude_each_other([test for test, _ in earlier]):
+        others = negation(any_of(test for test, outcome in earlier if outcome != TRUE))
+        chosen = [all_of(arm) for arm in earlier if result != TRUE or arm[1] != TRUE]
+        return any_of((*chosen, all_of((others, result))))
+    for test, outcome in reversed(earlier):
+        if isinstance(outcome, Compare) and outcome.operator in OPPOSITE and test == is_number(outcome.left):
+            if result == TRUE:
+                result = Not(replace(outcome, operator=OPPOSITE[outcome.operator]))
+                continue
+            if result == FALSE:
+                result = outcome
+                continue
+        if outcome != result:
+            first = outcome if result == TRUE else all_of((test, outcome))
+            result = any_of((first, result if outcome == TRUE else _both(negation(test), result)))
+    return result
+
+
+def _both(first: Expr, second: Expr) -> Expr:
+    """The conjunction. A value that the second asks of a variable settles the tests of that variable in the first."""
+    asked = {each.left: each.right for each in conjuncts(second) if _is_equality(each)}
+
+    def settled(atom: Expr) -> Expr:
+        if _is_equality(atom) and atom.left in asked:
+            return TRUE if asked[atom.left] == atom.right else FALSE
+        return atom
+
+    return all_of((simplified(first, settled) if asked else first, second))
+
+
+def _is_equality(test: Expr) -> TypeGuard[Compare]:
+    return isinstance(test, Compare) and test.operator == "==" and isinstance(test.right, Value)
+
+
+def is_number(operand: Expr) -> Expr:
+    return Or((Compare(">=", operand, number(0)), Compare("<", operand, number(0))))
+
+
+def truth(symbol: Symbol) -> Expr:
+    """When Jinja takes the value for true."""
+    match symbol:
+        case Cases(arms):
+            return choice([(test, truth(value)) for test, value in arms])
+        case Selection(items):
+            return any_of(test for test, _ in items)
+        case Tally(tests):
+            return any_of(tests)
+        case Reading(options=options) if options:
+            return TRUE
+        case Reading(var, is_text=False) if var.owner != "event":
+            falsy = (Value("null"), FALSE, number(0), Value("text", ""))
+            return negation(any_of(Compare("==", var, each) for each in falsy))
+        case Reading(var, is_text=True):
+            return negation(Compare("==", var, Value("text", "")))
+        case Undefined():
+            return FALSE
+        case StateObject() | Moment() | ClockText() | PartialRecord():
+            return TRUE
+        case Symbolic():
+            return UNSURE
+    return TRUE if symbol else FALSE
+
+
+def is_sure(test: Expr) -> bool:
+    return not any(isinstance(node, Unknown) for node in walk(test))
+
+
+def named(test: Expr, text: str) -> Expr:
+    """The test with its unnamed unknowns called by the text."""
+    return rewrite(test, lambda node: Unknown(text) if node == UNSURE else node)
+
+
+def with_tests(
+    symbol: Symbol, change: Callable[[Expr], Expr], leaf: Callable[[Symbol], Symbol] | None = None
+) -> Symbol:
+    """The symbol with `change` applied to each of its tests, and `leaf` to each other symbolic part."""
+
+    def changed(part: Symbol) -> Symbol:
+        match part:
+            case Cases(arms) | Selection(arms):
+                return type(part)(tuple((change(test), changed(value)) for test, value in arms))
+            case Tally(tests):
+                return Tally(tuple(map(change, tests)))
+            case PartialRecord(known, rest):
+                return PartialRecord(changed(known), rest)
+            case list():
+                return list(map(changed, part))
+            case dict():
+                return {key: changed(value) for key, value in part.items()}
+        return leaf(part) if leaf and isinstance(part, Symbolic) else part
+
+    return changed(symbol)
+
+
+def simplified(test: Expr, change: Callable[[Expr], Expr]) -> Expr:
+    """Applies `change` to each comparison or unknown, and folds the constants that result."""
+    if isinstance(test, Not):
+        return negation(simplified(test.operand, change))
+    if isinstance(test, And | Or):
+        parts = dict.fromkeys(simplified(each, change) for each in test.operands)
+        return all_of(parts) if isinstance(test, And) else any_of(parts)
+    return change(test)
+
+
+def _is_boolean(symbol: Symbol) -> bool:
+    return all(isinstance(value, bool) for _, value in arms_of(symbol))
+
+
+def _exclude_each_other(tests: list[Expr]) -> bool:
+    """Whether they all ask one variable for different values."""
+    parts = [part for test in tests for part in (test.operands if isinstance(test, Or) else (test,))]
+    asked = {(part.left, part.right) for part in parts if _is_equality(part)}
+    return len(asked) == len(parts) and len({var for var, _ in asked}) == 1

@@ -1,0 +1,89 @@
+"""The entities that the target of a call, trigger or condition stands for."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from workbench.ir.lower.home.entities import Entities, is_stand_in, stand_in
+from workbench.ir.lower.home.literals import ENTITY_ID, PLACES, REGISTRY_ID, as_list, domain_of, entity_ids
+from workbench.ir.lower.home.symbols import Cases, Opaque, Selection, StateObject, Symbol, Undefined, is_constant
+from workbench.model.expressions import TRUE, Expr, all_of, negation
+
+
+class Unnamed(NamedTuple):
+    """Entities that the files do not name."""
+
+    thing: str  # What the user's declarations call them.
+    description: str
+    pattern: str = ".*"  # Which ids they can have.
+    is_fixed: bool = True  # They are the same wherever they are called so.
+
+    def stand_in(self, domain: str) -> str:
+        return stand_in(domain, f"id {self.thing}" if REGISTRY_ID.fullmatch(self.thing) else self.thing)
+
+    def pattern_in(self, domain: str) -> str:
+        return rf"(?={re.escape(domain)}\.){self.pattern}"
+
+
+class Target(NamedTuple):
+    what: str | Unnamed
+    test: Expr = TRUE
+
+
+def targets_in(settings: dict[str, Symbol], entities: Entities, text: str, domains: Sequence[str] = ()) -> list[Target]:
+    """`text` is the target as it was written. Of an area and the like only entities of the domains count, if any."""
+    found = [
+        Target(each, test)
+        for test, name in _names(settings.get("entity_id"), TRUE)
+        for each in _entities(name, entities, text)
+    ]
+    for key in PLACES:
+        kind = key.removesuffix("_id")
+        for test, name in _names(settings.get(key), TRUE):
+            for place in map(str, as_list(name)) if is_constant(name) else ():
+                if (inside := entities.located(key, place)) is None and place != "none":
+                    found.append(Target(Unnamed(f"{kind} {place}", f"the {kind} {place[:60]}"), test))
+                found += [Target(each, test) for each in inside or () if not domains or domain_of(each) in domains]
+            found += [] if is_constant(name) else [Target(_templated(text, ".*"), test)]
+    if not isinstance(settings.get("exclude"), dict):
+        return found
+    spared = [each.what for each in targets_in(settings["exclude"], entities, text) if each.test == TRUE]
+    gone = {member for each in spared if isinstance(each, str) for member in (each, *entities.members(each))}
+    return [
+        Target(member, test)
+        for what, test in found
+        for member in (entities.members(what) if isinstance(what, str) and domain_of(what) == "group" else [what])
+        if member not in gone
+    ]
+
+
+def _names(symbol: Symbol, test: Expr) -> Iterator[tuple[Expr, Symbol]]:
+    if isinstance(symbol, Cases):
+        for own, value in symbol.arms:
+            yield from _names(value, all_of((test, own)))
+            test = all_of((test, negation(own)))
+    elif isinstance(symbol, Selection):
+        for own, value in symbol.items:
+            yield from _names(value, all_of((test, own)))
+    elif isinstance(symbol, list | tuple):
+        for value in symbol:
+            yield from _names(value, test)
+    elif not isinstance(symbol, Undefined | None):
+        yield test, symbol.entity if isinstance(symbol, StateObject) else symbol
+
+
+def _entities(name: Symbol, entities: Entities, text: str) -> Iterator[str | Unnamed]:
+    if not is_constant(name):
+        yield _templated(text, name.pattern if isinstance(name, Opaque) else ".*")
+        return
+    for each in entity_ids(name) if not is_stand_in(str(name)) else [name]:
+        if each == "all":
+            yield Unnamed("all", "all")
+        elif REGISTRY_ID.fullmatch(each):
+            yield entities.home.registered.get(each) or Unnamed(each, f"the entity with the id {each}")
+        elif ENTITY_ID.fullmatch(each) or is_stand_in(each):
+            yield each
+
+
+def _templated(text: str, pattern: str) -> Unnamed:
+    return Unnamed(text, f"the target {' '.join(text.split())[:120]}", pattern, is_fixed=False)

@@ -1,0 +1,379 @@
+"""Triggers to core triggers, with what each tells its run."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from msgspec.structs import replace
+
+from workbench.ir.lower.home import purposes
+from workbench.ir.lower.home.comparisons import compare, contains
+from workbench.ir.lower.home.conditions import evaluate, is_entity_limit, numeric_value, unless, within_range
+from workbench.ir.lower.home.devices import device_state
+from workbench.ir.lower.home.entities import MOMENTARY
+from workbench.ir.lower.home.event_triggers import event_source, event_sources
+from workbench.ir.lower.home.frames import Frame, Source
+from workbench.ir.lower.home.literals import (
+    ABSENT,
+    STATE,
+    as_json,
+    as_list,
+    domain_of,
+    is_false,
+    json_object,
+    seconds_in,
+    state_of,
+    stored,
+    time_of_day,
+    value_of,
+)
+from workbench.ir.lower.home.readings import CLOCK_SENSOR, SUN, mentioned_in, result_as_truth
+from workbench.ir.lower.home.symbols import (
+    OPAQUE,
+    UNSURE,
+    PartialRecord,
+    Reading,
+    StateObject,
+    Symbol,
+    arms_of,
+    cases,
+    is_constant,
+    is_sure,
+    named,
+)
+from workbench.ir.lower.home.targets import Unnamed, targets_in
+from workbench.model.events import (
+    TRIGGER_FROM,
+    TRIGGER_TO,
+    At,
+    Becomes,
+    Change,
+    Event,
+    Every,
+    Hold,
+    HomeTrigger,
+    Trigger,
+    event_data,
+)
+from workbench.model.expressions import (
+    FALSE,
+    TRUE,
+    Compare,
+    Expr,
+    Or,
+    Template,
+    Unknown,
+    Value,
+    Var,
+    all_of,
+    any_of,
+    constant,
+    negation,
+    rewrite,
+    variables_in,
+    walk,
+)
+
+_RUN_EVENTS = {"automation": "automation_triggered", "script": "script_started"}
+_TIMER_EVENTS = ("started", "restarted", "paused", "cancelled", "finished")
+_ANY_DATA = Reading(event_data(""), event_data(""))
+
+
+def sources_of(triggers: tuple[Trigger, ...], frame: Frame) -> list[Source]:
+    """Each has an id of its own. Its facts are the author's `id`, the variable `trigger` and its own `variables`."""
+    result: list[Source] = []
+    taken: set[str] = set()
+    for position, trigger in enumerate(triggers):
+        given = trigger.id or str(position)
+        variables = json_object(trigger.settings).get("variables") if isinstance(trigger, HomeTrigger) else None
+        for source in _sources(trigger, frame):
+            frame.unit.spend()
+            name = f"{given} ({len(result) + 1})" if given in taken else given
+            taken.add(name)
+            record = PartialRecord(source.facts | {"id": given})
+            facts = {"id": given, "trigger": record, "variables": variables if isinstance(variables, dict) else {}}
+            result.append(source._replace(id=name, facts=facts))
+    return result
+
+
+def _sources(trigger: Trigger, frame: Frame) -> list[Source]:
+    match trigger:
+        case HomeTrigger(kind, settings=settings):
+            return _of_kind(kind, json_object(settings), frame)
+        case Change():
+            return _of_change(trigger, frame)
+        case Becomes(Template(text), hold):
+            return [_of_template(text, hold, frame)]
+        case Becomes(condition, hold):
+            owners = {var.owner for var in variables_in(condition)}
+            facts = _entity_facts(owners.pop(), "numeric_state") if len(owners) == 1 else {}
+            return [Source([Becomes(evaluate(condition, frame).holds, hold)], facts)]
+        case Event():
+            return [event_source(trigger)]
+        case At(_, origin):
+            return [
+                Source(
+                    [trigger],
+                    {"platform": "time" if origin == "midnight" else "sun"}
+                    | ({} if origin == "midnight" else {"event": origin}),
+                )
+            ]
+        case Every():
+            return [Source([trigger], {"platform": "time_pattern"})]
+
+
+def _entity_facts(entity: str, platform: str, old: Symbol = OPAQUE, new: Symbol = None) -> dict[str, Symbol]:
+    before = StateObject(entity, state=old, attributes=OPAQUE)
+    return {"platform": platform, "entity_id": entity, "from_state": before, "to_state": StateObject(entity, state=new)}
+
+
+def _of_template(text: str, hold: Hold, frame: Frame) -> Source:
+    value, failure, reads = frame.render(text, parse=False)
+    # An unknown part may follow any entity that its text names, so the text is made to name them all.
+    hidden = [var.owner for var in reads if var.owner not in text]
+    name = text.strip() + (f" (of {', '.join(dict.fromkeys(hidden))})" if hidden else "")
+    test = unless(result_as_truth(value, name), failure)
+    test = _renamed(test, text.strip(), name)
+    entities = list(dict.fromkeys(var.owner for var in (*reads, *(() if is_sure(test) else mentioned_in(text)))))
+    arms: list[tuple[Expr, str]] = [(UNSURE, each) for each in entities]
+    if isinstance(test, Or) and all(len({var.owner for var in variables_in(each)}) == 1 for each in test.operands):
+        arms = [(each, variables_in(each)[0].owner) for each in test.operands]
+    arms = [(named(own, f"which entity made {name} true"), each) for own, each in arms]
+    facts = {
+        "platform": "template",
+        "entity_id": cases(arms),
+        "to_state": cases([(own, StateObject(each)) for own, each in arms]),
+    }
+    return Source([Becomes(test, hold)], facts)
+
+
+def _renamed(test: Expr, old: str, new: str) -> Expr:
+    return test if old == new else rewrite(test, lambda node: Unknown(new) if node == Unknown(old) else node)
+
+
+def _of_change(change: Change, frame: Frame) -> list[Source]:
+    var, entity, domain = change.variable, change.variable.owner, domain_of(change.variable.owner)
+    limits = [_stored(var, each) for each in (change.source, change.target, change.not_source, change.not_target)]
+    change = Change(var, limits[0], limits[1], limits[2], limits[3], change.whole, change.hold)
+    facts = _entity_facts(entity, "state")
+    if var.scope != "thing" or "." not in entity:
+        return [Source([change], {})]
+    if (
+        domain in MOMENTARY
+        and not change.source
+        and (var.name, bool(change.target)) in ((STATE, False), ("event_type", True))
+    ):
+        return _of_uses(entity, [each.data for each in change.target])
+    sources = []
+    if domain in _RUN_EVENTS and (change.whole or var.name in ("last_triggered", "current")):
+        sources.append(Source([Event(_RUN_EVENTS[domain], (("entity_id", constant(entity)),))], facts))
+    if domain == "timer" and change.whole:
+        sources.append(Source([Event("timer.restarted", (("entity_id", constant(entity)),))], facts))
+    if var == CLOCK_SENSOR and change.hold == 0 and not change.source:
+        moments = [At(time_of_day(each.data)) for each in change.target if re.fullmatch(r"\d\d:\d\d", str(each.data))]
+        return [Source([*moments] if change.target else [Every(60)], facts)]
+    if var == SUN and change.whole:  # Its attributes change all day.
+        sources.append(Source([Event("the sun moves")], facts))
+    if not isinstance(reading := frame.reading(var), Reading):
+        return sources + _derived_edges(change, reading, frame)
+    if var.name == STATE:
+        old, new = (
+            values[0].data if len(values) == 1 and values[0].kind == "text" else replace(reading, var=told)
+            for values, told in ((change.source, TRIGGER_FROM), (change.target, TRIGGER_TO))
+        )
+        facts = _entity_facts(entity, "state", old, new)
+    return [*sources, Source([change], facts)]
+
+
+def _stored(var: Var, values: tuple[Value, ...]) -> tuple[Value, ...]:
+    return tuple(stored(var, each.data) if each.kind == "text" else each for each in values)
+
+
+def _of_uses(entity: str, types: list[Any]) -> list[Source]:
+    """The attributes of a button or event entity are the data of its events."""
+    facts = _entity_facts(entity, "state") | {"to_state": StateObject(entity, state=OPAQUE, attributes=_ANY_DATA)}
+    events: list[Trigger] = [Event(entity, (("event_type", value_of(each)),)) for each in types]
+    return [Source(events or [Event(entity)], facts)]
+
+
+def _derived_edges(change: Change, state: Symbol, frame: Frame) -> list[Source]:
+    """An entity that follows others changes when one of its few states comes to hold."""
+    var, entity = change.variable, change.variable.owner
+    states = list(dict.fromkeys(each for _, each in arms_of(state) if isinstance(each, str)))
+
+    def allowed(wanted: tuple[Value, ...], unwanted: tuple[Value, ...]) -> list[str]:
+        return [
+            each
+            for each in states
+            if stored(var, each) in (wanted or [stored(var, each)]) and stored(var, each) not in unwanted
+        ]
+
+    olds, sources = allowed(change.source, change.not_source), []
+    for new in allowed(change.target, change.not_target):
+        before = [each for each in olds if each != new]
+        present = [each for each in before if each not in ABSENT] or before
+        old = present[0] if len(present) == 1 else OPAQUE
+        edge: Trigger = Becomes(compare("==", state, new), change.hold)
+        guard: Expr = TRUE
+        if var == SUN and change.hold == 0:
+            edge = At(0, "sunrise" if new == "above_horizon" else "sunset")
+        elif any(each not in (*before, new, *ABSENT) for each in states) and change.hold == 0:
+            edge, guard = Becomes(negation(contains(before, state))), compare("==", state, new)
+        sources += [Source([edge], _entity_facts(entity, "state", old, new), guard)] if before else []
+    if change.whole and domain_of(entity) in ("light", "cover", "fan") and frame.entities[entity].members:
+        updates: list[Trigger] = [Change(state_of(each), whole=True) for each in frame.entities.members(entity)]
+        sources.append(
+            Source(updates, _entity_facts(entity, "state"), Unknown(f"whether an attribute of {entity} changes"))
+        )
+    return sources or [Source([Becomes(FALSE)], {})]
+
+
+def _of_kind(kind: str, item: dict[str, Any], frame: Frame) -> list[Source]:
+    if is_false(frame.render(item.get("enabled", True)).value):
+        return []
+    item = {key: value for key, value in item.items() if key not in ("variables", "enabled")}
+    item = item.pop("options") | item if isinstance(item.get("options"), dict) else item
+    duration = frame.render(item.get("for") or 0).value
+    hold = seconds_in(duration) if is_constant(duration) else None
+    if kind == "template":
+        return [_of_template(str(item.get("value_template")), hold, frame)]
+    if kind == "event" and "state_changed" in as_list(item.get("event_type")):
+        return _of_state_events(item, frame)
+    make = _entity_trigger(kind, item, hold, frame)
+    target = item.get("target") if "." in kind else {"entity_id": item.get("entity_id")}
+    if not make or not isinstance(target, dict) or not any(target.values()):
+        return event_sources(kind, item, frame)
+    domains = purposes.domains_of(kind) if "." in kind else [str(item.get("domain") or "[a-z_]+")]
+    targets = targets_in(frame.render(target).value, frame.entities, as_json(target), domains if "." in kind else ())
+    wanted = purposes.device_class_of(kind) if "." in kind else ""
+    sources = []
+    for what, _ in targets:
+        if isinstance(what, Unnamed):
+            sources += _of_unnamed(what, domains, make, wanted, frame)
+        elif not wanted or frame.entities[what].device_class in (wanted, ""):
+            members = frame.entities.members(what) if "." in kind and domain_of(what) == "group" else [what]
+            sources += [source for each in members for source in make(each)]
+    if item.get("behavior", "each") not in ("any", "each") and len(sources) > 1:
+        test = Unknown(f"whether it is the {item['behavior']} of {as_json(target)}")
+        sources = [each._replace(guard=all_of((each.guard, test))) for each in sources]
+    return sources
+
+
+def _of_unnamed(
+    what: Unnamed, domains: list[str], make: Callable[[str], list[Source]], wanted: str, frame: Frame
+) -> list[Source]:
+    """It is an entity of its own, or any fitting one that another rule writes or watches."""
+    own = make(what.stand_in(domains[0] if domains[0].isidentifier() else "entity"))
+
+    def others() -> list[Trigger]:
+        fitting = frame.world.links.fitting(rf"(?=({'|'.join(domains)})\.){what.pattern}", acting=True)
+        fitting = [each for each in fitting if not wanted or frame.entities[each].device_class in (wanted, "")]
+        return [trigger for each in fitting for source in make(each) for trigger in source.triggers]
+
+    facts = {key: value for source in own[:1] for key, value in source.facts.items() if key == "platform"}
+    return [*own, Source([], facts, Unknown(f"which entity is meant by {what.description}"), others)]
+
+
+def _of_state_events(item: dict[str, Any], frame: Frame) -> list[Source]:
+    """The event `state_changed` is a state trigger that gives its run other data."""
+    data = item.get("event_data") if isinstance(item.get("event_data"), dict) else {}
+    target = frame.render({"entity_id": data.get("entity_id", "{{ any_entity() }}")}).value  # type: ignore[union-attr]
+
+    def make(entity: str) -> list[Source]:
+        return [
+            each._replace(facts={"platform": "event"})
+            for each in _of_change(Change(state_of(entity), whole=True), frame)
+        ]
+
+    others = [each for each in as_list(item["event_type"]) if each != "state_changed"]
+    sources = event_sources("event", item | {"event_type": others}, frame) if others else []
+    for what, _ in targets_in(target, frame.entities, "of the event state_changed"):
+        sources += make(what) if isinstance(what, str) else _of_unnamed(what, ["[a-z_]+"], make, "", frame)
+    return sources
+
+
+def _entity_trigger(kind: str, item: dict[str, Any], hold: Hold, frame: Frame) -> Callable[[str], list[Source]] | None:
+    """For a kind that watches entities, what gives the sources for one of them."""
+
+    def change(entity: str, source: Any = None, target: Any = None, **limits: Any) -> list[Source]:
+        var = state_of(entity, item.get("attribute"))
+        source, target, not_source, not_target = (
+            tuple(value_of(each) for each in as_list(given) if each != "*")
+            for given in (source, target, limits.get("not_from"), limits.get("not_to"))
+        )
+        return _of_change(Change(var, source, target, not_source, not_target, limits.get("whole", False), hold), frame)
+
+    def unsure(entity: str) -> list[Source]:
+        test = Unknown(f"whether {kind} {as_json(item)} fires")
+        return [each._replace(guard=all_of((each.guard, test))) for each in change(entity, whole=True)]
+
+    def state(entity: str) -> list[Source]:
+        limits = frame.render({key: item[key] for key in ("from", "to", "not_from", "not_to") if key in item}).value
+        if not is_constant(limits):
+            return unsure(entity)
+        is_whole = not limits and "attribute" not in item
+        return change(entity, limits.pop("from", None), limits.pop("to", None), whole=is_whole, **limits)
+
+    def zone(entity: str, enters: bool) -> list[Source]:
+        if item.get("zone") == "zone.home":
+            return change(entity, None, "home") if enters else change(entity, "home")
+        return event_sources("zone", {"entity_id": entity, "zone": item.get("zone"), "enters": enters}, frame)
+
+    def device(entity: str) -> list[Source]:
+        name = item.get("type")
+        if item.get("domain") == "sensor":
+            return _of_range(entity, item, hold, frame)
+        if name in ("enters", "leaves"):
+            return zone(entity, name == "enters")
+        if name in ("hvac_mode_changed", "current_option_changed", "changed_states", "pressed"):
+            return change(entity, item.get("from"), item.get("to"))
+        return change(entity, None, wanted) if (wanted := device_state(item)) else unsure(entity)
+
+    def purpose(entity: str) -> list[Source]:
+        family, _, name = kind.partition(".")
+        if edge := purposes.TRIGGERS.get((kind, domain_of(entity))):
+            limits = {"not_from": () if edge.source else ABSENT, "not_to": () if edge.target else ABSENT}
+            return change(entity, edge.source, edge.target, **limits)
+        if kind in ("zone.entered", "zone.left"):
+            return zone(entity, name == "entered")
+        if kind in ("event.received", "scene.activated", "button.pressed"):
+            return _of_uses(entity, as_list(item.get("event_type")))
+        if family == "timer" and name in _TIMER_EVENTS and hold == 0:
+            return [Source([Event(kind, (("entity_id", constant(entity)),))], _entity_facts(entity, kind))]
+        if kind in ("counter.incremented", "counter.decremented"):
+            test = Compare(">" if name == "incremented" else "<", TRIGGER_TO, TRIGGER_FROM)
+            return [each._replace(guard=test) for each in change(entity)]
+        return unsure(entity)
+
+    kinds: dict[str, Callable[[str], list[Source]]] = {
+        "state": state,
+        "numeric_state": lambda entity: _of_range(entity, item, hold, frame),
+        "zone": lambda entity: zone(entity, item.get("event", "enter") == "enter"),
+        "device": device,
+    }
+    return purpose if "." in kind else kinds.get(kind)
+
+
+def _of_range(entity: str, item: dict[str, Any], hold: Hold, frame: Frame) -> list[Source]:
+    """It listens only to its own entity, so a limit that moves takes effect at that entity's next change."""
+    value, facts = numeric_value(entity, item, frame), _entity_facts(entity, "numeric_state")
+    text = f"whether {entity} is in the range of {as_json(item)}"
+    inside = named(within_range(value, item, frame), text)
+    limits = [item[key] for key in ("above", "below") if is_entity_limit(item.get(key))]
+    if not limits or hold != 0 or not isinstance(value, Reading):
+        return [Source([Becomes(inside, hold)], facts)]
+    was_inside = named(within_range(replace(value, var=TRIGGER_FROM), item, frame), text)
+    moved = Unknown(f"whether {' or '.join(limits)} has moved past {entity}")
+    return [Source([Change(value.var)], facts, all_of((inside, any_of((negation(was_inside), moved)))))]
+
+
+def awaited(sources: list[Source]) -> list[Trigger]:
+    """The triggers of a wait. It has no condition, so a trigger that needs an unknown carries that itself."""
+
+    def carrying(trigger: Trigger, guard: Expr) -> Trigger:
+        unknown = next((node for node in walk(guard) if isinstance(node, Unknown)), None)
+        if unknown and isinstance(trigger, Change):
+            return Becomes(Unknown(f"{unknown.text} (of {trigger.variable.owner})"), trigger.hold)
+        return replace(trigger, id="")
+
+    return [carrying(trigger, each.guard) for each in sources for trigger in (*each.triggers, *each.further())]

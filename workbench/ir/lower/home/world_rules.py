@@ -1,0 +1,192 @@
+"""Passive rules for what entities do by themselves. Each is made only where another rule can tell."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from fractions import Fraction
+from itertools import combinations
+
+from workbench.ir.lower.home.actions import PASSING, expression_of, only_in
+from workbench.ir.lower.home.commands import duration_of, is_followed, report_event
+from workbench.ir.lower.home.comparisons import compare
+from workbench.ir.lower.home.entities import HELPER_DOMAINS
+from workbench.ir.lower.home.frames import World
+from workbench.ir.lower.home.literals import OFF, ON, STATE, Malformed, domain_of, seconds_in, state_of
+from workbench.ir.lower.home.pieces import by_cases, core_steps
+from workbench.ir.lower.home.readings import is_running
+from workbench.ir.lower.home.scripts import IDLE
+from workbench.ir.lower.home.symbols import arms_of, is_sure
+from workbench.model.events import TRIGGER_TO, Becomes, Change, Event, Hold, Trigger, event_data
+from workbench.model.expressions import NULL, Compare, Value, Var, all_of, any_of, constant, negation
+from workbench.model.rules import Rule
+from workbench.model.steps import Atomic, Await, Branch, Delay, Raise, Step, Write
+
+LAST_BRIGHTNESS = "last_brightness"
+
+_HOME, _HEADCOUNT = constant("home"), state_of("zone.home")
+_BY_HAND = constant(1000)  # In place of the number of a call.
+
+
+def followers(world: World) -> list[Rule]:
+    """For groups and template entities that are variables of their own. It adds to the links, so it goes first."""
+    links, readings = world.links, world.readings
+    needed = [var for var in sorted(links.read) if var.name == STATE and var.scope == "thing"]
+    sources: dict[Var, list[Var]] = {}
+    for var in needed:
+        if var not in sources and readings.is_stored(var) and (definition := readings.definition(var.owner)):
+            sources[var] = [leaf for each in definition.reads for leaf in _stored_behind(each, world) if leaf != var]
+            needed += sources[var]
+    changing, watched = set(links.written), set(links.watched)
+    linked: dict[Var, list[Var]] = {}
+    while True:
+        # A source matters if a rule changes it, or if one outside change can start rules through both.
+        shared = [each for var in sources if var in watched for each in sources[var]]
+        fresh = {
+            var: found
+            for var, all_of_them in sources.items()
+            if (
+                found := [
+                    each
+                    for each in dict.fromkeys(all_of_them)
+                    if each in changing or (var in watched and (each in watched or shared.count(each) > 1))
+                ]
+            )
+            != linked.get(var, [])
+        }
+        if not fresh:
+            break
+        linked |= fresh
+        changing.update(fresh)
+    rules = [_follower(var, each, world) for var, each in linked.items()]
+    for rule in rules:
+        links.add_triggers(rule.on)
+        links.add_pieces(rule.then)
+    return rules
+
+
+def _stored_behind(var: Var, world: World) -> list[Var]:
+    definition = None if world.readings.is_stored(var) or var.name != STATE else world.readings.definition(var.owner)
+    return [leaf for each in definition.reads for leaf in _stored_behind(each, world)] if definition else [var]
+
+
+def _follower(var: Var, sources: list[Var], world: World) -> Rule:
+    definition, settings = world.readings.definition(var.owner), world.entities.settings(var.owner)
+    assert definition
+    name = f"the template of {var.owner}"
+    steps = core_steps(by_cases(definition.value, lambda each: [Write(var, expression_of(each, var, name))]))
+    on: tuple[Trigger, ...] = tuple(map(Change, sources))
+    if settings.get("delay_on") or settings.get("delay_off"):
+        is_on = compare("==", definition.value, "on")
+        if all(is_sure(test) for test, _ in arms_of(definition.value)):
+            on = (
+                Becomes(is_on, _hold(settings.get("delay_on"))),
+                Becomes(negation(is_on), _hold(settings.get("delay_off"))),
+            )
+        else:
+            steps = (Await((), unknown=f"the delay of {var.owner}"), *steps)
+    return Rule(var.owner, then=steps, on=on, mode="restart", passive=True)
+
+
+def _hold(duration: object) -> Hold:
+    try:
+        return max(seconds_in(duration or 0), Fraction(0))
+    except Malformed:
+        return None
+
+
+def world_rules(world: World) -> Iterator[Rule]:
+    """After the second pass of all other rules."""
+    links = world.links
+    named = {var.owner for var in (*links.read, *links.written) if var.scope == "thing"}
+    ends = (dict(each.data).get("entity_id") for each in links.heard.get("timer.finished", ()))
+    for timer in sorted({*named, *world.entities.home.entities, *(str(each.data) for each in ends if each)}):
+        if domain_of(timer) == "timer" and is_followed(timer, world):
+            yield _countdown(timer, world)
+    for entity, wanted in world.reports.items():
+        steps = tuple(
+            Branch(Compare("==", event_data(STATE), each), _arrival(entity, each), implied=True) for each in wanted
+        )
+        yield Rule(entity, then=steps, on=(Event(report_event(entity)),), mode="restart", passive=True)
+    watched: dict[str, list[Var]] = defaultdict(list)
+    for var in sorted(links.watched):
+        if var.scope == "state" and var.name == "runner":
+            yield _run_by_hand(var)
+        elif var.scope == "thing" and domain_of(var.owner) not in (*HELPER_DOMAINS, "light") and "." in var.owner:
+            watched[var.owner].append(var)
+    yield from (_updates(entity, each, world) for entity, each in watched.items() if len(each) > 1)
+    yield from (
+        _dimmer(var) for var in sorted(links.read) if (domain_of(var.owner), var.name) == ("light", "brightness")
+    )
+    people = sorted(var for var in links.read if domain_of(var.owner) == "person" and var.name == STATE)
+    if _HEADCOUNT in links.watched and any(each in links.watched for each in people):
+        yield _headcount(people)
+
+
+def _countdown(timer: str, world: World) -> Rule:
+    state, seconds = state_of(timer), duration_of(timer)
+    is_exact = world.commanded[timer].keys().isdisjoint(("pause", "change"))
+
+    def wait(length: Hold) -> Step:
+        return Delay(length) if length and is_exact else Await((), unknown=f"how long {timer} runs")
+
+    given = [each for each in world.durations[timer] if each != NULL]
+    waits = wait(_hold(world.entities.settings(timer).get("duration")))
+    for each in given:
+        length = Fraction(each.data) if each.is_number and each.data > 0 else None
+        waits = Branch(Compare("==", seconds, each), (wait(length),), (waits,), implied=True)
+    forget = [Write(seconds, NULL)] if given else []
+    end = (waits, *forget, Write(state, constant("idle")), Raise("timer.finished", (("entity_id", constant(timer)),)))
+    step = only_in(state, ["active"], end, [only_in(state, ["idle"], forget)] if forget else [])
+    on: tuple[Trigger, ...] = (Change(state), *([Event(report_event(timer))] if world.durations[timer] else []))
+    return Rule(timer, then=(step,), on=on, mode="restart", passive=True, countdown=True)
+
+
+def _arrival(entity: str, wanted: Value) -> tuple[Step, ...]:
+    state = state_of(entity)
+    report = [Write(state, wanted)]
+    if domain_of(entity) == "media_player":
+        is_start = wanted.data == "playing"
+        return (only_in(state, ["off"], [], report) if is_start else only_in(state, ("playing", "paused"), report),)
+    passing = PASSING[domain_of(entity)][wanted.data]
+    return Await((), unknown=f"how long {entity} is {passing}"), only_in(state, [passing], report)
+
+
+def _run_by_hand(runner: Var) -> Rule:
+    name = f"{runner.owner} is run by hand"
+    release = Branch(Compare("==", runner, _BY_HAND), (Write(runner, IDLE),), implied=True)
+    steps = (Write(runner, _BY_HAND), Await((), unknown=f"how long {runner.owner} runs"), release)
+    return Rule(name, negation(is_running(runner.owner)), steps, on=(Event(name),), passive=True)
+
+
+def _updates(entity: str, variables: list[Var], world: World) -> Rule:
+    """A device reports its state and its attributes in one change."""
+    writes: list[Step] = []
+    for var in variables:
+        given = event_data(var.name)
+        states = world.entities.states(entity) if var.name == STATE else ()
+        writes += [only_in(given, [each], [Write(var, constant(each))]) for each in states] or [Write(var, given)]
+    name = f"{entity} reports"
+    return Rule(name, then=(Atomic(tuple(writes)),), on=(Event(name),), passive=True)
+
+
+def _dimmer(brightness: Var) -> Rule:
+    """A light has no brightness while it is off, and comes back with the one that it had."""
+    state = state_of(brightness.owner)
+    restore = Branch(
+        Compare(">", brightness, constant(0)), (), (Write(brightness, state_of(state.owner, LAST_BRIGHTNESS)),), True
+    )
+    step = only_in(state, ["on"], [restore], [Write(brightness, NULL)])
+    return Rule(f"the brightness of {state.owner}", then=(step,), on=(Change(state, target=(ON, OFF)),), passive=True)
+
+
+def _headcount(people: list[Var]) -> Rule:
+    """The first to arrive and the last to leave. There may be people whom no automation names."""
+    at_home = [Compare("==", each, _HOME) for each in people]
+
+    def count(old: int, new: int) -> tuple[Branch]:
+        more = any_of(map(all_of, combinations(at_home, new + 1)))
+        test = all_of((Compare("==", _HEADCOUNT, constant(old)), negation(more)))
+        return (Branch(test, (Write(_HEADCOUNT, constant(new)),), implied=True),)
+
+    on = tuple(each for var in people for each in (Change(var, target=(_HOME,)), Change(var, source=(_HOME,))))
+    step = Branch(Compare("==", TRIGGER_TO, _HOME), count(0, 1), count(1, 0), implied=True)
+    return Rule(_HEADCOUNT.owner, then=(step,), on=on, passive=True)
