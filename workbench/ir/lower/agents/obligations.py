@@ -1,10 +1,12 @@
 """What the declarations of tools demand of every run. Each demand becomes a property that nobody has to write."""
 
 from collections.abc import Iterable, Iterator
+from typing import TypeAlias
 
 from msgspec import Struct
 
 from workbench.ir.lower.agents.callers import Caller, Cast
+from workbench.ir.lower.agents.sites import sites_of
 from workbench.language.printing import quote, show_seconds
 from workbench.model.expressions import (
     CallFilter,
@@ -21,8 +23,11 @@ from workbench.model.expressions import (
 )
 from workbench.model.findings import FindingKind
 from workbench.model.project import Project
-from workbench.model.steps import Approval, Ask, Branch, Grant, Invoke, Raise, Revoke, Step, ToolCall, Write, blocks_of
+from workbench.model.steps import Revoke, ToolCall
 from workbench.model.tools import Tool
+
+# For each tool, the calls that need an approval, and the classes that will do.
+_Demands: TypeAlias = dict[str, tuple[CallFilter, tuple[str, ...]]]
 
 
 class Obligation(Struct, frozen=True):
@@ -46,8 +51,10 @@ def obligations(project: Project, cast: Cast) -> list[Obligation]:
 
 def _approvals(project: Project, cast: Cast) -> Iterator[Obligation]:
     lifetimes = {each.name: each.expires for each in project.approvals}
+    gated = (tool for tool in project.tools if tool.approval)
+    demands: _Demands = {tool.name: (_calls_of(tool, tool.approval_when), (tool.approval,)) for tool in gated}
     for caller in cast.callers:
-        for tool in _uncovered(caller, cast, {tool.name: (tool.approval,) for tool in project.tools if tool.approval}):
+        for tool in _unexcused(caller, cast, demands):
             lifetime = lifetimes.get(tool.approval)
             yield Obligation(
                 "approval_gate_bypass",
@@ -84,7 +91,8 @@ def _exfiltrations(cast: Cast) -> Iterator[Obligation]:
     classes = {category for step in approved if (category := getattr(step, "category", ""))}
     unclaimed = tuple(sorted(classes - {tool.approval for tool in cast.tools.values()}))
     excuses = {tool.name: (tool.approval,) if tool.approval else unclaimed for tool in cast.tools.values()}
-    senders = {name: excuse for name, excuse in excuses.items() if cast.tools[name].sends_out}
+    sending = CallFilter((ToolSet("sends_out"),))
+    senders = {name: (sending, excuse) for name, excuse in excuses.items() if cast.tools[name].sends_out}
     for agent in dict.fromkeys(caller.agent for caller in cast.callers) if senders else ():
         callers = [caller for caller in cast.callers if caller.agent == agent]
         tools = _tools_of(callers, cast)
@@ -93,7 +101,7 @@ def _exfiltrations(cast: Cast) -> Iterator[Obligation]:
         traits: tuple[ToolSetKind, ...] = ("reads_untrusted", "reads_private")
         has_read = all_of(Calls("called", CallFilter((ToolSet(trait),), agent.name)) for trait in traits)
         for caller in callers if untrusted and private else ():
-            for tool in _uncovered(caller, cast, senders):
+            for tool in _unexcused(caller, cast, senders):
                 yield Obligation(
                     "exfiltration_path",
                     caller,
@@ -101,35 +109,19 @@ def _exfiltrations(cast: Cast) -> Iterator[Obligation]:
                     f"what {tool.name} sends out in {caller.title}",
                     f"{caller.subject} can send out with {quote(tool.name)} and no approval, after the agent "
                     f"{quote(agent.name)} has read untrusted content ({untrusted}) and private data ({private}).",
-                    CallFilter((ToolSet("sends_out"),), agent.name, has_read),
+                    CallFilter(sending.tools, agent.name, has_read),
                     excuses[tool.name],
                 )
 
 
-def _uncovered(caller: Caller, cast: Cast, classes: dict[str, tuple[str, ...]]) -> list[Tool]:
-    """Of the tools in `classes`, those that some path calls without a fresh `approve` of one of their classes."""
-    found: dict[str, Tool] = {}
-
-    def after(steps: Iterable[Step], fresh: frozenset[str]) -> frozenset[str]:
-        for step in steps:
-            if isinstance(step, Approval):
-                fresh = (frozenset() if caller.can_wait else fresh) | {step.category}
-            elif isinstance(step, ToolCall):
-                tool = cast.tool(step)
-                if tool.name in classes and fresh.isdisjoint(classes[tool.name]):
-                    found[tool.name] = tool
-                fresh = fresh.difference(classes.get(tool.name, ()), [tool.approval])
-            elif isinstance(step, Branch):
-                fresh = after(step.then, fresh) & after(step.otherwise, fresh)
-            elif not isinstance(step, Write | Invoke | Raise | Ask | Grant | Revoke):  # It may take time, or repeat.
-                fresh = frozenset()
-                for block in blocks_of(step):
-                    after(block, fresh)
-        return fresh
-
-    for body in caller.bodies:
-        after(body, frozenset())
-    return list(found.values())
+def _unexcused(caller: Caller, cast: Cast, demands: _Demands) -> list[Tool]:
+    """Of the tools that have a demand, those with a call that only a search can tell to be in order."""
+    if not any(isinstance(step, ToolCall) and step.tool in demands for step in caller.steps()):
+        return []
+    sites = (site for site in sites_of(caller, cast) if site.tool.name in demands)
+    return list(
+        dict.fromkeys(site.tool for site in sites if not site.is_surely_excused(*demands[site.tool.name], cast))
+    )
 
 
 def _tests_first(caller: Caller, capability: str) -> bool:

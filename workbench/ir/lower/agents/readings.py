@@ -182,6 +182,8 @@ class Readings:
         if not sites:
             return None
         self._tallies[tally.var.name] = tally
+        if all(site.is_surely_excused(calls.of, _listed(calls.of.without), self._cast) for site in sites):
+            return tally.reading  # It keeps its first value.
         if isinstance(tally, Total):
             self._totals[tally.var] = tally
         counted = replace(calls.of, where=all_of([calls.of.where, is_set(only_if)])) if only_if else calls.of

@@ -1,13 +1,14 @@
 """The places where tools are called. An argument that a call leaves to the language model can be anything."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from math import ceil, floor
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.ir.lower.agents.callers import Caller, Cast, choice
+from workbench.ir.lower.agents.foresight import Approach, approaches
 from workbench.model.expressions import FALSE, UNSET, CallFilter, Expr, Value, Var, number, rewrite
 from workbench.model.rules import Variable
 from workbench.model.steps import ToolCall
@@ -20,12 +21,26 @@ class Site(Struct, frozen=True, eq=False):
     tool: Tool
     arguments: dict[str, Expr]  # Those that are written and those that are chosen.
     choices: tuple[Variable, ...]
+    approaches: frozenset[Approach]
 
     def is_among(self, calls: CallFilter, tenant: str) -> bool:
         """As far as the tool and the agent decide that."""
         agent = self.caller.agent
         return (
             tenant in ("", agent.tenant) and calls.agent in ("", agent.name) and any(map(self.tool.is_in, calls.tools))
+        )
+
+    def is_surely_excused(self, calls: CallFilter, classes: Collection[str], cast: Cast) -> bool:
+        """Whether on every path the filter's condition fails, or an approval of the classes has just been granted."""
+        condition = self.bound(calls.where)
+
+        def may_use_it(call: ToolCall) -> bool:
+            tool = cast.tool(call)
+            return tool.approval in classes or any(map(tool.is_in, calls.tools))
+
+        return all(
+            each.refutes(condition) or any(each.brings_approval(category, may_use_it) for category in classes)
+            for each in self.approaches
         )
 
     def bound(self, expression: Expr) -> Expr:
@@ -41,7 +56,8 @@ def sites_of(caller: Caller, cast: Cast) -> list[Site]:
     """In the order of the caller's steps."""
     sites = []
     seen: Counter[str] = Counter()
-    for call in (step for step in caller.steps() if isinstance(step, ToolCall)):
+    calls = (step for step in caller.steps() if isinstance(step, ToolCall))
+    for call, paths in zip(calls, approaches(caller), strict=True):
         tool, written = cast.tool(call), dict(call.arguments)
         seen[tool.name] += 1
         place = f"{tool.name}{f' {seen[tool.name]}' if seen[tool.name] > 1 else ''} in {caller.title}"
@@ -51,7 +67,7 @@ def sites_of(caller: Caller, cast: Cast) -> list[Site]:
             if each.name not in written
         }
         arguments = written | {name: chosen.var for name, chosen in choices.items()}
-        sites.append(Site(caller, call, tool, arguments, tuple(choices.values())))
+        sites.append(Site(caller, call, tool, arguments, tuple(choices.values()), paths))
     return sites
 
 
