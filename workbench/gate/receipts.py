@@ -2,6 +2,7 @@
 
 import os
 from datetime import datetime
+from functools import lru_cache
 from hashlib import sha256
 from pathlib import Path
 from typing import Literal
@@ -81,12 +82,22 @@ def receipt_path(exported: Path) -> Path:
 def code_revision() -> str:
     """A digest of the specifications and of the code around them, as they are on the disk now."""
     package = os.path.dirname(workbench.__file__)
-    total = sha256(workbench.__version__.encode())
+    found = []
     for root in (str(SPECIFICATIONS), *(os.path.join(package, name) for name in _DECIDING_PACKAGES)):
         for folder, folders, names in os.walk(root):
             folders[:] = sorted(name for name in folders if name != "__pycache__")
             for name in sorted(names):
                 if name.endswith((".py", ".maude", ".lark")):
-                    with open(os.path.join(folder, name), "rb") as file:
-                        total.update(name.encode() + file.read())
+                    status = os.stat(path := f"{folder}{os.sep}{name}")
+                    found.append((path, name, status.st_ctime_ns, status.st_mtime_ns, status.st_size))
+    return _digest_of_files(tuple(found))
+
+
+@lru_cache(maxsize=1)
+def _digest_of_files(files: tuple[tuple[str, str, int, int, int], ...]) -> str:
+    """Their times and sizes are in the key, so that a warm process reads them again only after an update."""
+    total = sha256(workbench.__version__.encode())
+    for path, name, *_ in files:
+        with open(path, "rb") as file:
+            total.update(name.encode() + file.read())
     return total.hexdigest()[:16]

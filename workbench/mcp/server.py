@@ -7,7 +7,7 @@ import os
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from mcp.types import ToolAnnotations
 
 from workbench import __version__, api
 from workbench.formats.files import confined_to
+from workbench.gate.database import connect
 from workbench.mcp.answers import PAGE_SIZE, brief
 from workbench.mcp.tools import Toolbox, progress_listener
 from workbench.model.report import Progress
@@ -31,7 +32,11 @@ _PROGRESS_INTERVAL_S = 0.25
 
 def serve(root: Path) -> int:
     threading.Thread(target=_warm_up, daemon=True).start()
-    server_for(root).run("stdio")
+    with ExitStack() as cleanup:
+        # Closing the last connection to the history waits for the disk, which would be most of a small `verify`.
+        with suppress(api.HistoryError):
+            cleanup.enter_context(connect(api.history().path))
+        server_for(root).run("stdio")
     return 0
 
 
