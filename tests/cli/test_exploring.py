@@ -49,7 +49,7 @@ def test_every_option_of_a_simulation_is_a_step(command, desk):
     traces = [command("simulate", desk, *steps, answer, each, "--json")[1]["trace"] for each in outcomes]
     assert sorted(trace[-1]["messages"][0]["text"] for trace in traces) == ["granted", "refused"]
     assert len(command("simulate", desk, *steps, answer, "--paths", "1", "--json")[1]["paths"]) == 2
-    assert command("simulate", desk, "order.total := 9999", "dance")[0] == 2
+    assert command("simulate", desk, "order.total := 9999")[0] == 2
 
 
 def test_no_verdict_blocks_a_conversion(command):

@@ -9,11 +9,13 @@ from workbench.checks.verifier import Verifier
 from workbench.formats.files import refusal
 from workbench.language.narration import show_binding
 from workbench.language.parsing import parse_steps, parse_triggers
+from workbench.language.printing import show_variable
 from workbench.language.tokens import ExpressionError
 from workbench.model.events import Event, event_data
 from workbench.model.expressions import Value
 from workbench.model.project import Project
 from workbench.model.refs import Ref
+from workbench.model.rules import fits
 from workbench.model.steps import Delay, Write
 from workbench.model.traces import Move, Scenario, Simulation, Trace
 from workbench.workers.jobs import WorkerError
@@ -79,6 +81,8 @@ def _move(text: str, simulation: Simulation, project: Project) -> Move | None:
             case [Event(name, data)]:
                 return Move("input", event=name, values=tuple((event_data(key), value) for key, value in data))
             case [Write(var, Value() as value)]:
+                if not all(fits(each, value) for each in project.variables if each.var == var):
+                    raise WorkerError("bad_input", f"{show_variable(var)} is not declared to have this value")
                 return Move("input", values=((var, value),))
             case [Delay(seconds)]:
                 return Move("delay", delay=Fraction(seconds))

@@ -10,7 +10,7 @@ from workbench.model.edits.arranging import relabelled
 from workbench.model.edits.lookup import EditError, agents_in, exists
 from workbench.model.edits.parts import parts_of, substitute
 from workbench.model.expectations import KnownFinding
-from workbench.model.expressions import Code, InState, Predicate, Var
+from workbench.model.expressions import CallFilter, Calls, Code, InState, Predicate, ToolSet, Var, constant
 from workbench.model.identity import carry_over
 from workbench.model.machines import Machine
 from workbench.model.project import Project
@@ -18,9 +18,10 @@ from workbench.model.properties import Property
 from workbench.model.refs import Ref, RefKind
 from workbench.model.rules import Agent, Gap, Rule
 from workbench.model.sources import Source
-from workbench.model.steps import Invoke
+from workbench.model.steps import Approval, Ask, Invoke, ToolCall
+from workbench.model.tools import ApprovalClass, Tenant, Tool
 
-RENAMEABLE = ("thing", "agent", "rule", "machine", "state", "transition", "property")
+RENAMEABLE = ("thing", "agent", "rule", "machine", "state", "transition", "property", "tool", "approval")
 
 
 def rename(project: Project, ref: Ref, name: str) -> tuple[Project, Ref]:
@@ -78,8 +79,10 @@ def rename_tenant(project: Project, old: str, new: str) -> Project:
         raise EditError(f'Another tenant is already called "{new}".')
 
     def change(part: Any) -> Any:
-        if isinstance(part, Agent | Predicate) and part.tenant == old:
+        if isinstance(part, Agent | Predicate | Calls) and part.tenant == old:
             return replace(part, tenant=new)
+        if isinstance(part, Tenant) and part.name == old:
+            return replace(part, name=new)
         if isinstance(part, Var) and part.scope != "thing" and part.owner == old:
             return replace(part, owner=new)
         return part
@@ -124,6 +127,21 @@ def renamed(project: Project, names: Mapping[Ref, str]) -> Project:
                 return replace(part, id=name("rule", part.id), thing=name("thing", part.thing))
             case Agent():
                 return replace(part, name=name("agent", part.name, part.tenant))
+            case Tool():
+                return replace(part, name=name("tool", part.name), approval=name("approval", part.approval))
+            case ToolCall():
+                return replace(part, tool=name("tool", part.tool))
+            case ToolSet("named"):
+                return replace(part, name=name("tool", part.name))
+            case ApprovalClass():
+                return replace(part, name=name("approval", part.name))
+            case Approval() | Ask():
+                return replace(part, category=name("approval", part.category))
+            case Predicate("approved" | "pending" | "refused", _, [category]):
+                return replace(part, arguments=(constant(name("approval", category.data)),))
+            case CallFilter():
+                agents = (new for ref, new in names.items() if (ref.kind, ref.id) == ("agent", part.agent))
+                return replace(part, agent=next(agents, part.agent), without=name("approval", part.without))
             case InState():
                 return InState(name("machine", part.machine), name("state", part.state, part.machine))
             case Machine():

@@ -18,7 +18,7 @@ from workbench.model.machines import TOP, Hierarchy, Machine, State, StateKind, 
 from workbench.model.project import Project
 from workbench.model.properties import PropertyKind
 from workbench.model.refs import Ref
-from workbench.model.rules import VariableType
+from workbench.model.rules import Agent, VariableType
 from workbench.model.steps import Write
 from workbench.ui.claims import ask_about
 from workbench.ui.elements import transition_ends
@@ -86,10 +86,16 @@ class MachineForm(Form[Machine]):
         tip = "The first enabled transition wins, one without an event is taken at once, and events match by prefix."
         self.switch("Run to completion, as in SCXML", "run_to_completion", tip)
         template_fields.add_template_rows(self)
+        self.choice("Agent", "agent", self._agents, lambda: inventory_of(self.project).agents)
         self.links("Clocks, parameters and variables", lambda: variable_links(self.project, "shared"))
         add_shared_commands(self)
         self.links("Properties", lambda: ((claim.id, Ref("property", claim.id)) for claim in self.project.properties))
         self.command("Add property", "plus", self.shell.actions["insert.property"].trigger)
+
+    def _agents(self) -> dict[Agent | None, str]:
+        return {None: "No agent"} | {
+            each: f"{each.name} of {each.tenant}" for each in inventory_of(self.project).agents
+        }
 
 
 class _MachinePartForm(Form[E]):

@@ -10,6 +10,7 @@ from workbench.model.properties import Property, PropertyKind
 from workbench.model.rules import Effect
 from workbench.model.steps import Invoke, Write
 from workbench.ui.inspector import slots
+from workbench.ui.inspector.call_templates import CALL_PROPERTIES
 from workbench.ui.inspector.rule_templates import COMMAND
 from workbench.ui.inspector.slots import Slot, Syntax, Template, optional
 
@@ -52,6 +53,7 @@ def _implication(claim: Property) -> tuple[Any, ...] | None:
 
 
 PROPERTIES = (
+    *CALL_PROPERTIES,
     Template(
         "Never both … and …",
         (_condition("Never both", "heater.running"), _second("and", "window.open")),
