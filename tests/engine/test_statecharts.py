@@ -160,7 +160,7 @@ def test_under_run_to_completion_the_first_transition_wins_and_one_without_an_ev
 def test_an_unknown_guard_goes_both_ways_and_is_reported(pool):
     chart = machine("m", "* -> a", "a -> b: go [unknown('f()')]", "a -> c: go", run_to_completion=True)
     report = verified(pool, project(chart, "reachable m is b", "reachable m is c"))
-    assert [each.status for each in report.properties] == [HOLDS, HOLDS]
+    assert [each.status for each in report.properties] == ["unverified", "unverified"]
     assert "f()" in report.approximated[0]
 
 

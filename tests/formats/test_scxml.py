@@ -262,3 +262,8 @@ def test_an_inner_transition_comes_before_an_outer_one_there_too(tmp_path):
 def test_an_export_refuses_what_an_interpreter_would_run_otherwise(tmp_path, line, fragment):
     project = nested("a -> f: go / n := 1", line, variables=[sketch.variable("n", initial=0)])
     assert_lines(problems_of(registry.render, project, tmp_path / "m.scxml"), (fragment,))
+
+
+def test_a_document_may_be_named_xml(tmp_path):
+    result = imported(tmp_path / "m.XML", '<?xml version="1.0"?><!-- <nta> --><scxml><state id="a"/></scxml>')
+    assert (result.format, result.project.machines[0].state_count) == ("scxml", 1)

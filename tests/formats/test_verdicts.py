@@ -108,7 +108,7 @@ def test_an_imitator_model_with_a_fast_clock(verify):
 
 
 def test_scxml_takes_the_first_transition_and_counts(verify):
-    claims = ("always tries <= 2", "reachable lock is ringing and tries == 2", "never lock is gone and lock is open")
+    claims = ("always tries <= 2", "reachable lock is gone", "never lock is gone and lock is open")
     assert statuses(verify(sample("lock.scxml").project, *claims)) == ["holds"] * 3
 
 

@@ -9,11 +9,8 @@ from workbench.model.event_sources import EventSources
 from workbench.model.expressions import (
     MAX_NESTING,
     TRUE,
-    And,
-    Compare,
     Expr,
     InState,
-    Or,
     Value,
     Var,
     variables_in,
@@ -165,28 +162,12 @@ class _Names:
 
     def in_transition(self, transition: Transition) -> Iterator[str]:
         yield from self._in_steps(transition.steps, transition.guard)
-        if transition.eager:
-            message = "has no first instant; an eager transition can test a clock as in x >= 5, x <= 5 or x < 5"
-            yield from (f"{show(test)} {message}" for test in self._without_first_instant(transition.guard))
+        if transition.eager and any(self._types.get(var) == "clock" for var in variables_in(transition.guard)):
+            yield "it is taken at once, so it cannot wait for a clock; use 'after', or an invariant"
         if (after := transition.after) is not None:
             yield from self._in_steps((), after)
             if isinstance(after, Value) and not (after.is_number and after.data >= 0):
                 yield f"'after' needs a duration such as 5s, not {show(after)}"
-
-    def _without_first_instant(self, guard: Expr) -> Iterator[Expr]:
-        def reads_clock(part: Expr) -> bool:
-            return any(self._types.get(var) == "clock" for var in variables_in(part))
-
-        if isinstance(guard, And | Or):
-            for operand in guard.operands:
-                yield from self._without_first_instant(operand)
-        elif reads_clock(guard):
-            match guard:
-                case Compare(">=" | "<=" | "<", Var(), bound) if not reads_clock(bound):
-                    return
-                case Compare("<=" | ">=" | ">", bound, Var()) if not reads_clock(bound):
-                    return
-            yield guard
 
     def _in_steps(self, steps: tuple[Step, ...], condition: Expr) -> Iterator[str]:
         expressions = [condition, *expressions_in(steps)]

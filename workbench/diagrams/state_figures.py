@@ -46,7 +46,7 @@ def state_figure(
         return Figure(ref, "end", (24, 24), parent=parent)
     if region and state.anonymous and folded is False and not details:
         return Figure(ref, "region", (64, 6), parent=parent)
-    title, width = text.wrap(state.label or state.id, text.TITLE, _WIDEST, 3)
+    title, width = text.wrap(state.label or state.name, text.TITLE, _WIDEST, 3)
     marks = ("parallel" * (state.kind == "parallel"), "urgent" * state.urgent, "committed" * state.committed)
     subtitle = " · ".join(filter(None, marks))
     header = (40 if folded is None and not details else 32) + (len(title) - 1) * text.TITLE.line_height

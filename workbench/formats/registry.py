@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 from msgspec.structs import replace
 
-from workbench.formats.files import in_file, read_text, refusal
+from workbench.formats.files import in_file, read_bytes, read_text, refusal
 from workbench.formats.imported import Imported, Place
 from workbench.language.places import with_transition_ends
 from workbench.model.problems import ProblemsError
@@ -70,7 +70,7 @@ def read(paths: Sequence[Path]) -> Imported:
     for path in paths:
         if not path.exists():
             raise refusal(path, "there is no such file or folder")
-    chosen = format_of(paths[0])
+    chosen = FORMATS["scxml"] if _is_scxml_named_xml(paths[0]) else format_of(paths[0])
     for path in paths[1:]:
         if not chosen.several_files or format_of(path) != chosen:
             raise refusal(path, f"cannot be read together with {paths[0]}; give one project or model at a time")
@@ -106,6 +106,14 @@ def places(imported: Imported) -> dict[Ref, Place]:
 
     path = imported.paths[0]
     return {ref: Place(path, line) for ref, line in element_lines(imported.texts[path]).items()}
+
+
+def _is_scxml_named_xml(path: Path) -> bool:
+    if path.suffix.lower() != ".xml" or not path.is_file():
+        return False
+    without_comments = re.sub(rb"<!--.*?(?:-->|\Z)", b"", read_bytes(path).replace(b"\0", b""), flags=re.DOTALL)
+    root = re.search(rb"<(?:[\w.-]++:)?+(\w++)", without_comments)
+    return root is not None and root[1] == b"scxml"
 
 
 def _read_single(chosen: Format, path: Path) -> Imported:

@@ -8,6 +8,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from workbench.ir.lower.templates import as_drawn
+from workbench.model.event_sources import keeping_outside_events
 from workbench.model.expressions import Value, Var
 from workbench.model.findings import Finding, Severity
 from workbench.model.project import Project
@@ -69,6 +70,7 @@ class Document(QObject):
     def apply(self, text: str, project: Project, *, select: Iterable[Ref] | None = None, merge: str = "") -> None:
         """Make one undo step, named `text`. Consecutive edits with the same `merge` key share a step."""
         selection = self.selection if select is None else tuple(select)
+        project = keeping_outside_events(self.project, project)
         if project == self.project:
             self.select(selection)
         else:

@@ -18,6 +18,7 @@ VARIABLES = (
     variable("goal", "number", 1.5),
     variable("pump.on", "boolean", "false"),
     variable("x", "clock"),
+    variable("armed", "boolean", "true", input=True),
     variable("limit", "parameter", 3),
 )
 TESTS = (
@@ -52,7 +53,7 @@ def _steps(dice, choices=WRITES):
 
 
 def _machine(dice, name):
-    shape = dice.choice(("flat", "nested", "parallel"))
+    shape, is_scxml = dice.choice(("flat", "nested", "parallel")), dice.random() < 0.2
     parents = {"a": "", "b": ""} | ({} if shape == "flat" else {"p": "", "c": "p", "d": "p"})
     lines, states = ["* -> a", f"a -> {'b' if shape == 'flat' else 'p'}: go"], [state("ch", "choice")]
     if shape == "nested":
@@ -72,13 +73,12 @@ def _machine(dice, name):
         trigger = dice.choice(TRIGGERS)
         guard = dice.choice(TESTS) if dice.random() < 0.5 else "true"
         steps = _steps(dice, WRITES if trigger in ("go", "stop") else WRITES[:8])
-        if trigger in ("at once", ""):
-            guard, steps = (
-                f"x {'>=' if trigger else dice.choice(('>', '==', '>='))} limit and {guard}",
-                f"{steps}; x := 0",
-            )
+        if trigger == "at once" or (is_scxml and not trigger):
+            guard, steps = f"armed and {guard}", f"{steps}; armed := false"
+        elif not trigger:
+            guard, steps = f"x {dice.choice(('>', '==', '>='))} limit and {guard}", f"{steps}; x := 0"
         lines.append(f"{source} -> {dice.choice(targets)}: {trigger} [{guard}] / {steps}")
-    return machine(name, *lines, states=states, run_to_completion=dice.random() < 0.2)
+    return machine(name, *lines, states=states, run_to_completion=is_scxml)
 
 
 def _rule(dice, name):

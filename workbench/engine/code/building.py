@@ -197,7 +197,12 @@ class _Builder:
             passing = table.where(lambda each: TRUE if each.passing else FALSE)
             yield Attempt(passing, None, fault=f"{name} is in a choice that none of its transitions can leave.")
         for name in self._tables:
-            yield from self._attempts(name, "eager")
+            for attempt in self._attempts(name, "eager"):
+                if attempt.action and set(variables_in(attempt.condition)).intersection(self._network.of_type("clock")):
+                    self._refusals.add(
+                        attempt.action.subject, "a transition that is taken at once and waits for a clock"
+                    )
+                yield attempt
         for layout in self._network.layouts:
             if self._has_invariants:
                 is_held = self._tables[layout.machine.id].where(lambda each: negation(each.quiet))

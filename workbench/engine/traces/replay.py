@@ -12,6 +12,7 @@ from workbench.engine.linear import simple_between
 from workbench.engine.maude.encoding import term_of
 from workbench.engine.maude.semantics import Case, Semantics
 from workbench.engine.network import Network, Store
+from workbench.engine.traces.laziness import remark_on_laziness
 from workbench.engine.traces.messages import messages_of
 from workbench.engine.traces.timeline import describe_move, tell
 from workbench.ir.commands import Command
@@ -92,6 +93,7 @@ class Run:
             return False
         move, command, store = taken
         text, messages = self._told(move, command) if self._narrated else ("", ())
+        text += remark_on_laziness(self, move, store) if self._narrated else ""
         self.on_step(move, command, store)
         before, self.store = self.store, store
         self.time += move.delay

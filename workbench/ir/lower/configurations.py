@@ -93,15 +93,7 @@ class Configuration:
         """It lets time pass."""
         urgent = self.passing or any(self.layout.states[state].urgent for state in self.active)
         idle = negation(any_of(arrow.guard for _, arrow in self._duties if arrow.eager))
-        return FALSE if urgent else all_of([rewrite(self.quiet, self._up_to_the_bound), idle])
-
-    def _up_to_the_bound(self, test: Expr) -> Expr:
-        """Time runs up to and including the instant at which an eager `clock >= bound` becomes true."""
-        if isinstance(test, Compare) and test.operator in (">=", "<="):
-            growing = test.left if test.operator == ">=" else test.right
-            if isinstance(growing, Var) and self.layout.is_clock(growing):
-                return Compare(">" if test.operator == ">=" else "<", test.left, test.right)
-        return test
+        return FALSE if urgent else all_of([self.quiet, idle])
 
     @cached_property
     def onward(self) -> list[Command]:

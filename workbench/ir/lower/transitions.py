@@ -108,10 +108,6 @@ class Layout:
             return all(not arrow.events and arrow.after is None for arrow in self.arrows.get(state, ()))
         return kind not in ("normal", "parallel", "final")
 
-    def is_clock(self, var: Var) -> bool:
-        declared = self.plain.vocabulary.declarations.get(var)
-        return declared is not None and declared.type == "clock"
-
     def has_start(self, parent: str) -> bool:
         return parent in self.initials and bool(self.arrows.get(self.initials[parent].id))
 

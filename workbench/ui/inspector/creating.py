@@ -52,6 +52,8 @@ def declare(shell: Shell, var: Var, kind: VariableType, select: list[Ref] | None
         variable = replace(variable, low=Fraction(0))
     elif kind == "integer":
         variable = replace(variable, initial=Value("integer", 0))
+    elif kind == "boolean":
+        variable = replace(variable, initial=Value("boolean", False))
     title = kind.capitalize() if kind in _FIRST_NAMES else "Variable"
     shell.document.apply(f"Add {title}", edits.declare(shell.document.project, variable), select=select)
 

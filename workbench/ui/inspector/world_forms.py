@@ -11,6 +11,7 @@ from workbench.model import edits
 from workbench.model.edits.lookup import thing_named_by
 from workbench.model.edits.parts import parts_of
 from workbench.model.expressions import Var
+from workbench.model.inferred_types import inferred_type
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.rules import Effect, Variable, VariableType
@@ -31,6 +32,13 @@ _TYPES: dict[VariableType, str] = {
     "text": "Text",
     "clock": "Clock",
     "parameter": "Parameter",
+}
+TYPES_IN_WORDS: dict[VariableType, str] = {
+    "boolean": "true or false",
+    "enumeration": "one of its values",
+    "integer": "a whole number",
+    "number": "a number",
+    "text": "text",
 }
 _KINDS_OF_VALUE = {"boolean": ("boolean",), "integer": ("integer",), "enumeration": ("text",), "text": ("text",)}
 
@@ -106,7 +114,9 @@ class VariableForm(Form[Variable]):
     def read(self, project: Project) -> Variable:
         var = variable_of(self.ref)
         assert var is not None
-        return inventory_of(project).declarations.get(var, Variable(var))
+        declared = inventory_of(project).declarations.get(var, Variable(var))
+        self._inferred = inferred_type(project, var) if declared.type == "any" else None
+        return declared
 
     def write(self, project: Project, element: Variable) -> Project:
         if None not in (element.low, element.high) and element.low > element.high:  # type: ignore[operator]
@@ -124,6 +134,10 @@ class VariableForm(Form[Variable]):
             "Name", (lambda: self.element.var, self._rename), slots.Syntax(slots.VARIABLE.read, slots.VARIABLE.write)
         )
         self.choice("Type", (lambda: self.element.type, self._set_type), self._types)
+        for kind, words in TYPES_IN_WORDS.items():
+            self.command(
+                f"Declare it as {words}", "variable", partial(self._set_type, kind), partial(self._is_used_as, kind)
+            )
         self.text("Values", "values", slots.NAMES, "on, off", shown=lambda: is_a("enumeration"))
         self.text("Least", "low", slots.optional(slots.AMOUNT), "no limit", shown=ranged)
         self.text("Greatest", "high", slots.optional(slots.AMOUNT), "no limit", shown=ranged)
@@ -147,6 +161,9 @@ class VariableForm(Form[Variable]):
         self.command(
             "Show its rules", "table", self.shell.actions["edit.find_uses"].trigger, lambda: self.project.rules
         )
+
+    def _is_used_as(self, kind: VariableType) -> bool:
+        return self._inferred == kind
 
     def _types(self) -> dict[VariableType, str]:
         shared = self.element.var.scope == "shared"

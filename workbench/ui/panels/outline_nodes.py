@@ -99,7 +99,7 @@ def _machine(machine: Machine, alone: bool) -> Node:
 def _states(machine: Machine, tree: Hierarchy, parent: str) -> Iterator[Node]:
     def node(state: State) -> Node:
         children = partial(_states, machine, tree, state.id) if tree.children(state.id) and state.id else None
-        title = state.id if not state.anonymous else "region" if children else state.kind
+        title = state.name if not state.anonymous else "region" if children else state.kind
         return Node(title, Ref("state", state.id, machine.id), children, tip=state.label)
 
     return _first_of([state for state in tree.children(parent) if state.kind != "initial"], node)

@@ -11,7 +11,7 @@ from workbench.ir.lower.scxml.values import ERROR, UNDEFINED, Datum, datum, memb
 from workbench.language.printing import quote
 from workbench.language.scxml import Element, as_text, children_named
 from workbench.model.event_sources import EventSources
-from workbench.model.expressions import FALSE, TRUE, Expr, InState, Var, all_of, negation
+from workbench.model.expressions import FALSE, TRUE, Compare, Expr, InState, Var, all_of, constant, negation
 from workbench.model.machines import DONE, Duty
 from workbench.model.steps import Step, Write
 
@@ -60,10 +60,10 @@ class Invocation:
             for handler in children_named(self._element, "finalize"):
                 self._parent.data.spoil(f"{as_text(handler)} {self._element.get('namelist', '')}")
         # A child that is not known sends what it likes. One that is forwarded to gets whatever comes from outside.
+        chosen = self._parent.data.unknown(f"what {quote(self.host)} invokes {'is sent' if self.child else 'sends'}")
         for event in receiver.awaited:
             if self.child or not (sources.comes_from_outside(event) or event.startswith(DONE)):
-                sender = "is forwarded" if self.child else "sends"
-                guess = self._parent.data.unknown(f"what {quote(self.host)} invokes {sender} {event}")
+                guess = Compare("==", chosen, constant(event))
                 steps = receiver.signal(unknown_occurrence(event))
                 duties.append(
                     Duty(f"{event} of {self._name}", all_of([is_set(self._running), guess]), steps, None, True)
