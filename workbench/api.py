@@ -185,9 +185,9 @@ def export(
     return _call(exported)
 
 
-def recheck(path: AnyPath, *, timeout: float = DEFAULT_TIMEOUT) -> rechecking.Recheck:
+def recheck(path: AnyPath, *, home: AnyPath | None = None, timeout: float = DEFAULT_TIMEOUT) -> rechecking.Recheck:
     """Whether an exported file still matches its receipt and is still clean: see `holds`."""
-    return _call(lambda gate: rechecking.recheck(gate, Path(path), timeout))
+    return _call(lambda gate: rechecking.recheck(gate, Path(path), timeout, Path(home) if home else None))
 
 
 def baseline(run: Run, *, prune: bool = False) -> Project:

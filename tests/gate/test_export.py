@@ -126,7 +126,7 @@ def test_a_rule_that_a_writer_loses_stops_the_export(refused, monkeypatch):
 
 
 def test_what_a_format_cannot_hold_is_refused_by_name(refused):
-    refused(project(OPEN, rule("count", "hall.motion == true", "hall.visits := hall.visits + 1; wait 5s")), "count")
+    refused(project(OPEN, rule("count", "hall.motion == true", "hall.visits := 1; wait 5s")), "count")
 
 
 def test_an_undecided_rule_is_withheld(export, refused, target):

@@ -75,6 +75,8 @@ def _export(parser: ArgumentParser) -> None:
 def _recheck(parser: ArgumentParser) -> None:
     parser.epilog = "exit codes: 0 the receipt holds, 1 changed or in conflict, 2 undecided"
     parser.add_argument("path", type=Path, metavar="FILE", help="an exported file, or its receipt")
+    text = "the Home Assistant folder that it will run in, if it does not lie there"
+    parser.add_argument("--home", type=Path, metavar="FOLDER", help=text)
     _judging(parser, policy=False)
 
 

@@ -13,6 +13,7 @@ from workbench.gate.receipts import receipt_path
 from workbench.gate.reports import json_report
 from workbench.gate.reports.common import printable
 from workbench.language.plurals import counted
+from workbench.model.home import Home
 from workbench.model.problems import ProblemsError
 
 
@@ -87,14 +88,17 @@ async def _export_picture(command: Invocation) -> int:
 
 
 async def recheck(command: Invocation) -> int:
-    result = await rechecking.recheck(command.gate, command.options.path, command.timeout)
+    result = await rechecking.recheck(command.gate, command.options.path, command.timeout, command.options.home)
     if command.options.json:
         verdict = json_report.document([result.run]) if result.run else {"status": "unverified"}
         outcome = {"holds": result.holds, "mismatches": result.mismatches, "engine_changes": result.engine_changes}
-        command.say_json(verdict | outcome)
+        command.say_json(verdict | outcome | {"home": result.home and str(result.home)})
     else:
         lines = [command.terminal.line("", "error", text) for text in result.mismatches]
         lines += [command.terminal.line("", "note", text) for text in result.engine_changes]
+        if result.run and result.run.project.home != Home():
+            source = f"are today's, from {result.home}" if result.home else "are the receipt's; --home names today's"
+            lines.append(command.terminal.line("", "note", f"The scripts, scenes and blueprints {source}."))
         lines += [command.terminal.runs([result.run])] if result.run else []
         closing = f"The receipt of {result.receipt.time} {'holds' if result.holds else 'does not hold'}."
         command.say("\n".join([*lines, printable(closing)]))

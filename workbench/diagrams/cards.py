@@ -21,6 +21,7 @@ from workbench.model.home import Home
 from workbench.model.layout import Note
 from workbench.model.refs import Ref
 from workbench.model.rules import Rule, Variable
+from workbench.model.secrets import with_secrets_hidden
 from workbench.model.steps import (
     ActionCall,
     Block,
@@ -70,15 +71,17 @@ def rule_card(rule: Rule, folded: bool, wording: HomeWording | None = None, most
     speech = wording or _Language(context)
     title, subtitle, header, width = _heading(*_rule_titles(rule, wording is not None), _RULE_WIDTHS)
     rows = _Rows(ref, header, folded, _MOST_ROWS | {"then": most_steps})
-    for index, trigger in enumerate(rule.on):
+    # Pictures of cards get published. The inspector shows everything.
+    shown = with_secrets_hidden(rule) if rule.on or rule.agent or wording else rule
+    for index, trigger in enumerate(shown.on):
         rows.add("on", "or" if index else "on", speech.trigger(trigger), index, watched_by(trigger))
-    tests = conjuncts(rule.when)
+    tests = conjuncts(shown.when)
     for index, test in enumerate(tests):
         rows.add("when", "and" if index else "when", speech.test(test), index, read_by(test))
     if not tests and not rule.on and not (wording and rule.id.startswith("script.")):
         rows.add("when", "when", "always", -1, ())
     deepest = next((depth for depth in range(5, 0, -1) if _row_count(rule.then, depth) <= most_steps), 0)
-    for index, step in enumerate(rule.then):
+    for index, step in enumerate(shown.then):
         _StepRows(rows, rule, speech, index, deepest).add(step, 0)
     if not rule.then:
         rows.add("then", "then", "nothing yet", -1, ())

@@ -19,6 +19,7 @@ from workbench.model.expressions import Expr, InState, Unknown, Var, walk
 from workbench.model.machines import Machine
 from workbench.model.project import Project
 from workbench.model.refs import Ref
+from workbench.model.secrets import with_secrets_hidden
 from workbench.model.steps import Invoke, Script, Step, Write, expressions_in, flatten
 
 Level: TypeAlias = Literal["unchecked", "approximated", "modelled"]
@@ -91,7 +92,9 @@ def _from_model(project: Project) -> Iterator[CoverageEntry]:
     elements = list(_elements(project))
     yield from _unwatched(project, elements)
     for element in elements:
-        for text in dict.fromkeys(node.text for node in element.nodes if isinstance(node, Unknown)):
+        for text in dict.fromkeys(
+            with_secrets_hidden(node).text for node in element.nodes if isinstance(node, Unknown)
+        ):
             told = f"{element.title} has the opaque guard or value {_brief(text)}; every outcome is explored."
             yield CoverageEntry("approximated", "opaque", told, element.ref)
         if any(isinstance(step, Script) for step in element.steps):

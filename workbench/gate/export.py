@@ -10,26 +10,30 @@ from msgspec.structs import replace
 from workbench.checks.verifier import DEFAULT_TIMEOUT
 from workbench.formats import project_file, registry
 from workbench.formats.files import refusal, save_all
-from workbench.gate.acceptances import in_force
+from workbench.gate.acceptances import acceptances_by_finding, in_force
 from workbench.gate.encoding import to_json
 from workbench.gate.export_formats import GENERATED, export_format, rendered
 from workbench.gate.gate import Gate, Run
+from workbench.gate.identities import FindingIdentities
 from workbench.gate.inputs import Origin, refuse_inputs
 from workbench.gate.policies import policy_of, with_checks_path
 from workbench.gate.read_back import (
     carried_acceptances,
     contents,
     counterparts,
+    for_finding,
     left_out,
     lost_machines,
     read_back,
     without_checks,
 )
 from workbench.gate.receipts import ExportDecision, Receipt, digest, receipt_path
+from workbench.gate.redaction import minimal_context
 from workbench.gate.withholding import reasons_for_withholding, rules_beside_machines, with_companions
 from workbench.language.printing import quote, show_variable
 from workbench.model.expressions import variables_in
 from workbench.model.footprints import property_expressions, writes
+from workbench.model.home import Home
 from workbench.model.layout import Layout
 from workbench.model.one_machine import only_machine
 from workbench.model.problems import Problem, ProblemsError
@@ -99,7 +103,9 @@ async def plan_export(
                 stranded = rules_beside_machines(part, lost_machines(part, written))
                 if judged.status == "clean" and not stranded:
                     source = run.project if chosen.key in GENERATED else part
-                    context = await asyncio.to_thread(_context, source, judged.project, chosen)
+                    context = await asyncio.to_thread(
+                        _context, source, judged, contents(texts, target), chosen, timeout
+                    )
                     missing = left_out(run.project, written, rendering.unheld)
                     missing += tuple(f"rule {quote(rule.id)}" for rule in project.rules if machine)
                     return ExportPlan(
@@ -165,18 +171,40 @@ def _new_inputs(project: Project, rest: Run) -> list[Problem]:
     return [Problem("", f"{show_variable(var)} {because}") for var in sorted(watched & before - after)]
 
 
-def _context(meant: Project, written: Project, chosen: registry.Format) -> str:
+def _context(meant: Project, final: Run, files: Mapping[str, bytes], chosen: registry.Format, seconds: float) -> str:
     """The receipt's context: a project file with what `recheck` needs besides the exported files."""
-    if chosen.key not in GENERATED:
-        return project_file.write(without_checks(replace(policy_of(meant), accepted=written.accepted)))
-    return project_file.write(replace(without_checks(meant), baseline=None, layout=Layout()))
+
+    def project_from(context: Project) -> Project:
+        return context if chosen.key in GENERATED else read_back(files, context)[0]
+
+    if chosen.key in GENERATED:
+        context = replace(without_checks(meant), baseline=None, layout=Layout(), sources=(), link=None)
+    else:
+        context = without_checks(replace(_travelling_policy(meant), accepted=final.project.accepted))
+    if context.home != Home() or meant.is_home:
+        public = "\n".join(each.decode() for each in files.values())
+        context = minimal_context(context, project_from, public, seconds)
+        # A rule that is made from a blueprint has the stand-ins in it, which is another identity.
+        if held := acceptances_by_finding(final.project, final.report.findings):
+            identities = FindingIdentities(project_from(context))
+            again = (for_finding(each, identities.known(final.report.findings[at])) for at, each in held.items())
+            context = replace(context, accepted=tuple(dict.fromkeys((*context.accepted, *again))))
+    return project_file.write(context)
+
+
+def _travelling_policy(project: Project) -> Project:
+    """A home's properties go with it, since a script that changes later can break one."""
+    policy = policy_of(project)
+    if project.home == Home() or project.machines or not project.properties:
+        return policy
+    return replace(policy, properties=project.properties, variables=project.variables)
 
 
 async def _verify_written(
     gate: Gate, run: Run, texts: dict[Path, str], target: Path, timeout: float, on_progress: OnProgress | None
 ) -> tuple[Run, dict[str, str]]:
     """The run on the text, and the id that each of its rules has in the project."""
-    project, origin = await asyncio.to_thread(read_back, contents(texts, target), policy_of(run.project))
+    project, origin = await asyncio.to_thread(read_back, contents(texts, target), _travelling_policy(run.project))
     ids = counterparts(run.project, project, target)
     if project == run.project and len(run.report.properties) == len(project.properties):
         return run, ids

@@ -137,6 +137,10 @@ class Gate:
 
                 limits, left = self.verifier.pool.limits, timeout - report.duration_s
                 report, checks = await with_project_checks(limits, project, origin.folder, report, left)
+            if any(rule.on or rule.agent for rule in project.rules):
+                from workbench.gate.redaction import scrubbed
+
+                report = await asyncio.to_thread(scrubbed, report, project)
             if project.baseline or project.accepted:
                 report = await asyncio.to_thread(mark_accepted_and_known, project, report)
             run = self._concluded(project, report, origin, stored, timeout, cached)

@@ -23,8 +23,9 @@ class Draw(Job[str], frozen=True):
 
 def draw(job: Draw) -> str:
     from workbench.diagrams.svg import diagram_svg
+    from workbench.gate.redaction import for_pictures
 
-    return diagram_svg(job.project, job.machine, job.findings)
+    return diagram_svg(for_pictures(job.project), job.machine, job.findings)
 
 
 def diagrams_of(project: Project) -> list[str]:

@@ -16,7 +16,7 @@ from workbench.gate.identities import FindingIdentities
 from workbench.gate.inputs import Origin, origin_of, read_among
 from workbench.gate.policies import under_policy
 from workbench.language.printing import quote
-from workbench.model.expectations import CASCADES, Acceptance
+from workbench.model.expectations import CASCADES, Acceptance, KnownFinding
 from workbench.model.findings import Finding
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
@@ -84,10 +84,15 @@ def carried_acceptances(meant: Run, written: Run, ids: Mapping[str, str]) -> tup
     held = {_subject(findings[at], meant.project, {}): each for at, each in reversed(ranked) if findings[at].accepted}
     identities = FindingIdentities(written.project)
     return tuple(
-        replace(acceptance, finding=identities.known(finding))
+        for_finding(acceptance, identities.known(finding))
         for finding in (written.report.findings if held else ())
         if finding.blocks and (acceptance := held.get(_subject(finding, written.project, ids)))
     )
+
+
+def for_finding(acceptance: Acceptance, known: KnownFinding) -> Acceptance:
+    """The acceptance for another form of its finding. That of a possible one still does not cover a certain one."""
+    return replace(acceptance, finding=replace(known, standing=acceptance.finding.standing))
 
 
 def _subject(finding: Finding, project: Project, ids: Mapping[str, str]) -> Hashable:

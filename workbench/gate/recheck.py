@@ -11,7 +11,7 @@ from workbench.formats import project_file
 from workbench.formats.files import in_file, read_bytes, read_text, refusal
 from workbench.gate.export_formats import GENERATED, rendered
 from workbench.gate.gate import Gate, Run
-from workbench.gate.inputs import Origin
+from workbench.gate.inputs import Origin, read_within
 from workbench.gate.read_back import read_back, without_checks
 from workbench.gate.receipts import SUFFIX, VERSION, Receipt, digest, receipt_path
 from workbench.model.one_machine import only_machine
@@ -25,6 +25,7 @@ class Recheck(Struct, frozen=True):
     receipt: Receipt
     mismatches: tuple[str, ...] = ()
     run: Run | None = None  # Today's verdict. Files that do not match get none.
+    home: Path | None = None  # The folder whose scripts, scenes and blueprints were read, in place of the receipt's.
 
     @property
     def holds(self) -> bool:
@@ -55,7 +56,7 @@ def read_receipt(path: Path) -> Receipt:
         raise refusal(path, f"this is not a receipt: {error}") from None
 
 
-async def recheck(gate: Gate, path: Path, timeout: float = DEFAULT_TIMEOUT) -> Recheck:
+async def recheck(gate: Gate, path: Path, timeout: float = DEFAULT_TIMEOUT, home: Path | None = None) -> Recheck:
     """Compare an export with its receipt, and verify it again.
 
     `path` is an exported file or its receipt. Raises ProblemsError if either cannot be read.
@@ -82,8 +83,13 @@ async def recheck(gate: Gate, path: Path, timeout: float = DEFAULT_TIMEOUT) -> R
         raise ProblemsError(in_file(place, error.problems)) from None
     exported = (place.parent / main,)
     if decision.format not in GENERATED:
-        project, origin = read_back(contents, context)
-        return Recheck(receipt, (), await gate.run(project, replace(origin, paths=exported), timeout))
+        root = (home or _home_around(place.parent)) if decision.format == "home_assistant" else None
+
+        def read() -> tuple[Project, Origin]:
+            return read_back(contents, _with_home_in(root, context) if root else context)
+
+        project, origin = await read_within(read, exported, timeout, gate.verifier.pool.limits)
+        return Recheck(receipt, (), await gate.run(project, replace(origin, paths=exported), timeout), root)
     context = without_checks(context)
     part = only_machine(context, decision.machine) if decision.machine else context
     has_tests = any(name.startswith("test_") for name in list(decision.files)[1:])
@@ -91,6 +97,22 @@ async def recheck(gate: Gate, path: Path, timeout: float = DEFAULT_TIMEOUT) -> R
     if list(map(digest, again.texts.values())) != list(digests.values()):
         return Recheck(receipt, (f"{main} is not what this version writes for the project in the receipt",))
     return Recheck(receipt, (), await gate.run(context, Origin(exported), timeout))
+
+
+def _home_around(folder: Path) -> Path | None:
+    """The configuration folder that an export lies in, such as two levels above packages/heating/."""
+    for each in (folder, *folder.resolve().parents[:3]):
+        if (each / "configuration.yaml").is_file():
+            return each
+    return folder if any((folder / name).exists() for name in ("scripts.yaml", "scenes.yaml", "blueprints")) else None
+
+
+def _with_home_in(root: Path, context: Project) -> Project:
+    from workbench.formats.home_assistant.reading import home_in
+
+    if not root.is_dir():
+        raise refusal(root, "there is no such folder")
+    return replace(context, home=home_in(root, context.home))
 
 
 def _change(content: bytes, was: str) -> str:

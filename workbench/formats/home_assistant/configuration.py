@@ -50,9 +50,8 @@ class Configuration(Definitions):
             return
         self._read_storage()
         if self.folder.has(_USUAL_FILES["automation"]):
-            present = {key: name for key, name in _USUAL_FILES.items() if self.folder.has(name)}
-            self._package({key: Tagged("!include", name, "", 1) for key, name in present.items()})
-            self.folder.notes.append(Problem("", f"without a {MAIN_FILE}, only {', '.join(present.values())} count"))
+            present = self.read_usual_files(*_USUAL_FILES)
+            self.folder.notes.append(Problem("", f"without a {MAIN_FILE}, only {', '.join(present)} count"))
         else:
             for name in self.folder.files_in("."):
                 try:
@@ -60,6 +59,12 @@ class Configuration(Definitions):
                         self.read_file(name)
                 except Unreadable as error:
                     self.automations.append(error)
+
+    def read_usual_files(self, *domains: str) -> list[str]:
+        """Read files such as scripts.yaml, as the default main file includes them. Gives those that are there."""
+        present = {key: _USUAL_FILES[key] for key in domains if self.folder.has(_USUAL_FILES[key])}
+        self._package({key: Tagged("!include", name, "", 1) for key, name in present.items()})
+        return list(present.values())
 
     def read_file(self, name: str) -> None:
         """A list of automations, one automation, a package or a main file. Raises Unreadable."""

@@ -56,6 +56,30 @@ def read(paths: Sequence[Path], home: Home = _NO_HOME, drafts: dict[str, str] | 
     return Imported(project, "home_assistant", tuple(notes), paths=tuple(folder.paths), places=places)
 
 
+def home_in(root: Path, known: Home) -> Home:
+    """The scripts, entities and blueprints in a folder today. Raises ProblemsError.
+
+    A folder with a main file is the whole truth. Otherwise what it lacks stays as it is `known`.
+    """
+    folder = Folder(root, None)
+    configuration, is_whole = Configuration(folder), folder.has(MAIN_FILE)
+    try:
+        if is_whole:
+            configuration.read_folder()
+        else:
+            configuration.read_usual_files("script", "scene")
+        blueprints = {name: folder.text(name, "") for name in known.blueprints if folder.has(name)}
+    except Unreadable as error:
+        raise refusal(root / error.place, error.message) from None
+    if unread := [each for each in configuration.automations if isinstance(each, Unreadable) and not is_whole]:
+        raise refusal(root / unread[0].place, unread[0].message)
+    kept = Home() if is_whole else known
+    if not is_whole and folder.has("scripts.yaml"):
+        kept = replace(kept, scripts=())
+    home = project_of(configuration, kept).home
+    return replace(home, blueprints=home.blueprints | blueprints, registered=known.registered | home.registered)
+
+
 def project_of(configuration: Configuration, known: Home) -> Project:
     entities, reader, updates = entities_of(configuration), RuleReader(configuration), []
     for section, updated in configuration.template_blocks:

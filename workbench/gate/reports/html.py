@@ -13,6 +13,7 @@ from workbench.checks.verifier import Verifier
 from workbench.gate.baselines import since_baseline
 from workbench.gate.gate import Run
 from workbench.gate.pictures import Draw, diagrams_of
+from workbench.gate.redaction import scrubbed
 from workbench.gate.reports.common import Locator, by_urgency, handle, name_of, overall, printable, summary
 from workbench.gate.withholding import reasons_for_withholding
 from workbench.language.narration import closing_lines, narrate_steps
@@ -63,6 +64,7 @@ async def _example(verifier: Verifier, project: Project, finding: Finding) -> Tr
     if finding.kind != "property_violated":  # Its trace stands with the property.
         with suppress(WorkerError):
             if trace := await verifier.example(project, finding):
+                trace = scrubbed(trace, project)
                 return replace(trace, ending=trace.ending.removeprefix(finding.message).strip())
     return None
 

@@ -1,0 +1,187 @@
+"""Keeps the data of calls out of receipts, reports and pictures, as far as no verdict rests on it."""
+
+import re
+import time
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from workbench.gate.footprints import ENTITY_ID, as_checked
+from workbench.model.edits.parts import substitute
+from workbench.model.expressions import Value
+from workbench.model.findings import Finding
+from workbench.model.home import Home
+from workbench.model.problems import ProblemsError
+from workbench.model.project import Project
+from workbench.model.report import PropertyResult, Report, Undecided
+from workbench.model.rules import Rule
+from workbench.model.secrets import HIDDEN, Rewrite, secrets_in, with_data_rewritten, with_secrets_hidden
+from workbench.model.steps import ActionCall, Invoke, Let, Raise
+from workbench.model.traces import Message, SearchNode, Trace, TraceStep
+
+T = TypeVar("T")
+_SHORTEST_SECRET = 4
+_SHOWN_KEYS = re.compile(r"\.(entity_id|option|\w*_?(mode|position|temperature|percentage)|brightness\w*|duration)$")
+_BLUEPRINT_DATA = {"data", "data_template", "event_data", "variables", "default", "description", "webhook_id"}
+_STAND_IN = re.compile(r"withheld-\d+-")
+_TEXT_FIELDS: dict[type, tuple[str, ...]] = {
+    Report: ("approximated", "assumptions"),
+    Finding: ("message", "unknowns"),
+    Undecided: ("message",),
+    PropertyResult: ("message",),
+    Trace: ("ending",),
+    TraceStep: ("text",),
+    Message: ("text",),
+    SearchNode: ("via", "text"),
+}
+
+
+def for_pictures(project: Project) -> Project:
+    """The project without secrets, and with only that data of each call which says what a device is to do."""
+
+    def blanked(part: Any) -> Any:
+        if not isinstance(part, ActionCall | Invoke | Let | Raise):
+            return part
+        return with_data_rewritten(part, lambda keys, value: value if _SHOWN_KEYS.search(keys) else HIDDEN)
+
+    rules, machines, home = with_secrets_hidden(substitute((project.rules, project.machines, project.home), blanked))
+    return replace(project, rules=rules, machines=machines, home=home)
+
+
+def scrubbed(said: T, project: Project) -> T:
+    """A report or a trace with the project's secrets hidden in all that it says. Its scenarios still replay."""
+    speakers = tuple(rule for rule in project.rules if rule.on or rule.agent)
+    if not (speakers and (secrets := [s for s in secrets_in((speakers, project.home)) if len(s) >= _SHORTEST_SECRET])):
+        return said
+    pattern = re.compile(rf"(?<![\w.-])({'|'.join(map(re.escape, sorted(secrets, key=len, reverse=True)))})(?![\w-])")
+
+    def in_text(text: Any) -> Any:
+        return pattern.sub(HIDDEN, text) if isinstance(text, str) else tuple(map(in_text, text))
+
+    def in_value(value: Value) -> Value:
+        is_secret = value.kind in ("text", "integer") and pattern.search(str(value.data))
+        return Value("text", in_text(str(value.data))) if is_secret else value
+
+    def change(part: Any) -> Any:
+        if names := _TEXT_FIELDS.get(type(part)):
+            part = replace(part, **{name: in_text(getattr(part, name)) for name in names})
+        if isinstance(part, TraceStep):
+            return replace(part, changes=tuple((var, in_value(value)) for var, value in part.changes))
+        return replace(part, values=tuple(map(in_value, part.values))) if isinstance(part, Finding) else part
+
+    return substitute(said, change)
+
+
+def minimal_context(context: Project, read: Callable[[Project], Project], public: str, seconds: float) -> Project:
+    """A receipt's context without the scripts and the data that make no difference to what is verified.
+
+    `read` gives the project that a context leads to, and `public` is the text that is exported anyway. Each value is
+    replaced by a stand-in if the expanded project stays the same apart from that. Past the time, all scripts go.
+    """
+    deadline = time.monotonic() + seconds
+    meaning = _meaning(read(context), {})
+
+    def keeps_meaning(trial: Project, originals: dict[str, Any]) -> bool:
+        try:
+            return _meaning(read(trial), originals) == meaning
+        except ProblemsError:
+            return False
+
+    smaller = replace(context, home=_without_unused_scripts(context.home, public + repr(context.rules)))
+    context = smaller if smaller == context or keeps_meaning(smaller, {}) else context
+    stand_ins = {value: f"withheld-{number}-" for number, value in enumerate(_private_values(context, public))}
+    hidden: dict[Any, str] = {}
+    pending = [list(stand_ins)] if stand_ins else []
+    while pending:
+        if time.monotonic() > deadline:
+            return replace(_with_stand_ins(context, hidden), home=Home())
+        values = pending.pop()
+        tried = hidden | {value: stand_ins[value] for value in values}
+        if keeps_meaning(_with_stand_ins(context, tried), {name: value for value, name in tried.items()}):
+            hidden = tried
+        elif len(values) > 1:
+            pending += values[: len(values) // 2], values[len(values) // 2 :]
+    return _with_stand_ins(context, hidden)
+
+
+def _meaning(project: Project, originals: dict[str, Any]) -> str:
+    """The expanded project as text, with each stand-in turned back into its value."""
+
+    def plain(part: Any) -> Any:
+        if isinstance(part, Invoke):
+            return replace(part, details="")
+        if isinstance(part, Value) and part.kind == "text" and isinstance(originals.get(part.data), int):
+            return Value("integer", originals[part.data])
+        return replace(part, description="", extra="") if isinstance(part, Rule) else part
+
+    core = as_checked(project)
+    declared = [(each.var, each.type, each.initial, each.input, len(each.values)) for each in core.variables]
+    text = repr((substitute((core.rules, core.properties), plain), declared))
+    return _STAND_IN.sub(lambda match: repr(str(originals.get(match[0], match[0])))[1:-1], text)
+
+
+def _without_unused_scripts(home: Home, text: str) -> Home:
+    scripts = {script.id: replace(script, description="", extra="") for script in home.scripts}
+    pending = [text, repr((home.updates, home.entities)), *home.blueprints.values()]
+    used: set[str] = set()
+    for each in pending:
+        for name in scripts.keys() & set(ENTITY_ID.findall(each)) - used:
+            used.add(name)
+            pending.append(repr(scripts[name]))
+    return replace(home, scripts=tuple(script for name, script in scripts.items() if name in used))
+
+
+def _private_values(context: Project, public: str) -> list[Any]:
+    """In the order of their keys, which keeps together those that are likely to matter."""
+    found: dict[Any, str] = {}
+
+    def take(keys: str, value: Any) -> Any:
+        if len(str(value)) < _SHORTEST_SECRET or _SHOWN_KEYS.search(keys) or isinstance(value, float):
+            return value
+        found.setdefault(value, keys.rpartition(".")[2])
+        return ""
+
+    blanked = repr(_rewritten(context, take))
+    # A value that also stands in a test or in the export may be compared with that, so it must stay equal to it.
+    elsewhere = f"{public}\n{blanked}"
+    loose = (value for value in found if not re.search(rf"(?<![\w.-]){re.escape(str(value))}(?![\w-])", elsewhere))
+    return sorted((value for value in loose if not ENTITY_ID.fullmatch(str(value))), key=found.__getitem__)
+
+
+def _with_stand_ins(context: Project, stand_ins: dict[Any, str]) -> Project:
+    return _rewritten(context, lambda keys, value: stand_ins.get(value, value))
+
+
+def _rewritten(context: Project, rewrite: Rewrite) -> Project:
+    rules, home = with_data_rewritten((context.rules, context.home), rewrite)
+    blueprints = {path: _in_blueprint(text, rewrite) for path, text in home.blueprints.items()}
+    return replace(context, rules=rules, home=replace(home, blueprints=blueprints))
+
+
+def _in_blueprint(text: str, rewrite: Rewrite) -> str:
+    """A blueprint is kept as YAML, so its values are replaced where they stand."""
+    import yaml
+
+    def data_in(node: Any, keys: tuple[str, ...], seen: set[int]) -> Iterator[tuple[Any, str]]:
+        if id(node) in seen:  # An alias.
+            return
+        seen.add(id(node))
+        if isinstance(node, yaml.MappingNode):
+            for key, each in node.value:
+                yield from data_in(each, (*keys, str(key.value)), seen)
+        elif isinstance(node, yaml.SequenceNode):
+            for each in node.value:
+                yield from data_in(each, keys, seen)
+        elif node.tag.endswith((":str", ":int")) and not _BLUEPRINT_DATA.isdisjoint(keys):
+            yield node, ".".join(keys)
+
+    pieces: list[str] = []
+    end = 0
+    for node, keys in data_in(yaml.compose(text, yaml.SafeLoader), (), set()):
+        written = text[node.start_mark.index : node.end_mark.index]
+        if (new := rewrite(keys, node.value)) != node.value:
+            anchor = written.split()[0] + " " if written.startswith("&") else ""
+            pieces += text[end : node.start_mark.index], f'{anchor}"{new}"', "\n" * written.endswith("\n")
+            end = node.end_mark.index
+    return "".join((*pieces, text[end:]))
