@@ -417,13 +417,13 @@ def test_two_spellings_of_one_event(one, other, same, pool, tmp_path):
 @pytest.mark.parametrize(
     ("trigger", "status"),
     [
-        (event("automation_triggered"), "unverified"),
-        (state("automation.a", "attribute: last_triggered"), "unverified"),
-        (event("call_service, event_data: {domain: light}"), "unverified"),
+        (event("automation_triggered"), "conflicts"),
+        (state("automation.a", "attribute: last_triggered"), "conflicts"),
+        (event("call_service, event_data: {domain: light}"), "conflicts"),
         (event("call_service, event_data: {domain: backup}"), "clean"),
     ],
 )
-def test_a_link_that_is_not_followed_is_not_clean(trigger, status, pool, tmp_path):
+def test_a_trigger_on_the_runs_or_calls_of_others_is_followed(trigger, status, pool, tmp_path):
     assert verified(automation(BUTTON, ON, "alias: a") + automation(trigger, OFF), pool, tmp_path).status == status
 
 

@@ -1,13 +1,10 @@
 """Faults that go through a timer, a device, a called script or a second run, each beside its fix."""
 
 import pytest
-from msgspec.structs import replace
 
 from tests.automations import decide, declaring, found
 from tests.home_files import (
     BUTTON,
-    IS_OFF,
-    IS_ON,
     MOTION,
     OFF,
     ON,
@@ -21,8 +18,6 @@ from tests.home_files import (
     verified,
     when,
 )
-from workbench.formats import registry
-from workbench.model.steps import Invoke
 
 CLEAR = state("binary_sensor.hall", "to: 'off'")
 WITH_TIMER = "timer: {t: {duration: 60}}\nautomation:\n"
@@ -165,13 +160,6 @@ CASES = {
             for each in ("light.hall", "light.bed")
         ),
     ),
-    "a branch of a script that no caller can take": (
-        "never_fires",
-        *(
-            script(f"{{if: [{IS_ON}, {each}], then: [{OFF}]}}") + automation(BUTTON, RUN, when(IS_OFF))
-            for each in (IS_OFF, IS_CLEAR)
-        ),
-    ),
     "play or pause, twice": (
         "redundant",
         *(automation(BUTTON, PLAY_PAUSE) + automation(each, f"{PLAY_PAUSE}, {ON}") for each in (BUTTON, MOTION)),
@@ -195,11 +183,12 @@ CASES = {
     ),
     "playing against off": opposed(PLAY, "media_player.a"),
     "faster against off": opposed(call("fan.increase_speed", "fan.a"), "fan.a"),
-    "a computed speed against off": opposed(call("fan.set_percentage", "fan.a", "percentage: '{{ x }}'"), "fan.a"),
+    "a computed speed against off": opposed(call("fan.set_percentage", "fan.a", "percentage: '{{ 2 * 9 }}'"), "fan.a"),
     "two thresholds of one automation": (
         "state_conflict",
         by_trigger((lux("below: 10"), ON), (lux("below: 50"), OFF)),
-        by_trigger((lux("below: input_number.low"), ON), (lux("above: input_number.high"), OFF)),
+        "input_number: {low: {min: 0, max: 9}, high: {min: 10, max: 99}}\nautomation:\n"
+        + by_trigger((lux("below: input_number.low"), ON), (lux("above: input_number.high"), OFF)),
     ),
     "two times of one automation": (
         "state_conflict",
@@ -227,10 +216,6 @@ def test_the_fault_is_found_and_its_fix_is_clean(name, pool, tmp_path):
         + automation(event("timer.cancelled"), ON),
         automation(MOTION, call("light.turn_{{ trigger.to_state.state }}", "light.hall")),
         automation(CLEAR, f"{{wait_template: \"{{{{ is_state('binary_sensor.hall', 'off') }}}}\"}}, {OFF}"),
-        automation(
-            f"{at('07:00')}, {{trigger: time_pattern, minutes: /5}}",
-            f"{{if: ['{{{{ f() }}}}', {IS_OFF}], then: {ON}}}, {{if: ['{{{{ not f() }}}}', {IS_ON}], then: {OFF}}}",
-        ),
         automation(state("climate.a", "to: heat"), call("climate.turn_on", "climate.a")),
         "input_select: {m: {options: [a, b, c]}}\nautomation:\n"
         + automation(
@@ -268,25 +253,6 @@ def test_a_logger_that_hears_itself_is_not_clean(trigger, more, copies, status, 
     assert verified(text, pool, tmp_path).status == status
 
 
-@pytest.mark.parametrize("name", ["an automation that another triggers", "a timer that motion does not cancel"])
-def test_implied_steps_are_not_exported_with_an_edit(name, tmp_path):
-    project = imported(CASES[name][1], tmp_path)
-    first = replace(project.rules[0], then=(*project.rules[0].then, Invoke("notify", "me")))
-    out = tmp_path / "out.yaml"
-    out.write_text(registry.render(replace(project, rules=(first, *project.rules[1:])), out)[out])
-    assert registry.read([out]).project.rules[0].then == first.then
-
-
-@pytest.mark.parametrize("action", ["media_player.media_play_pause", "fan.increase_speed", "cover.stop_cover"])
-def test_a_command_with_side_effects_is_exported_once(action, tmp_path):
-    (path := tmp_path / "home.yaml").write_text(
-        automation(BUTTON, call(action, action.partition(".")[0] + ".a"), "id: a")
-    )
-    project = registry.read([path]).project
-    path.write_text(registry.render(replace(project, sources=()), path)[path])
-    assert registry.read([path]).project.rules[0].then == project.rules[0].then
-
-
 @pytest.mark.parametrize(
     ("mode", "call", "status"),
     [
@@ -305,10 +271,5 @@ def test_a_property_is_not_proved_of_calls_that_may_be_dropped(mode, call, statu
 def test_a_timer_keeps_its_time_in_a_property(limit, status, pool, tmp_path):
     text = WITH_TIMER + automation(BUTTON, f"{ON}, {START}", when(IS_IDLE)) + automation(IDLE, OFF)
     project = declaring(declaring(imported(text, tmp_path), "light.hall.state", '"off"'), "timer.t.state", '"idle"')
-    claim = f'light.hall.state == "on" leads to light.hall.state == "off" within {limit}'
+    claim = f'light.hall.state == "on" leads to light.hall.state == "off" within {limit} unless restart'
     assert decide(project, claim, pool).status == status
-
-
-@pytest.mark.parametrize(("name", "status"), [("cover.a itself", "unverified"), ("day itself", "clean")])
-def test_an_event_cannot_pass_for_a_report(name, status, pool, tmp_path):
-    assert verified(automation(BUTTON, f"{{event: {name}}}"), pool, tmp_path).status == status

@@ -16,7 +16,7 @@ from workbench.ir.lower.runs import data_of
 from workbench.ir.lower.triggers import among
 from workbench.language.printing import shortened, show, show_variable
 from workbench.model.events import DAY, TIMED_OUT, At, Becomes, Change, Event, Trigger, trigger_variables
-from workbench.model.expressions import TRUE, UNSET, Expr, Var, variables_in
+from workbench.model.expressions import FALSE, TRUE, UNSET, Expr, Var, variables_in
 from workbench.model.refs import Ref
 from workbench.model.rules import Variable
 
@@ -65,6 +65,7 @@ class _DeadParts:
     def __init__(self, system: System, flow: ControlFlow, declarations: dict[Var, Variable]) -> None:
         self._system = system
         self._flow = flow
+        self._declarations = declarations
         self._rule = flow.rule
         self._facts = [self._fact(each) for each in flow.rule.on]
         self._is_judged: dict[int, bool] = {}
@@ -92,7 +93,18 @@ class _DeadParts:
         """What holds as the trigger fires."""
         if isinstance(trigger, Becomes):
             return self._flow.trigger_condition(trigger.condition)
-        return among(trigger.variable, trigger.target, trigger.not_target) if isinstance(trigger, Change) else TRUE
+        if not isinstance(trigger, Change):
+            return TRUE
+        declared = self._declarations.get(trigger.variable)
+        if (
+            declared
+            and declared.type == "enumeration"
+            and trigger.source
+            and set(trigger.source).isdisjoint(declared.listed)
+        ):
+            return FALSE
+        left = trigger.source if len(trigger.source) == 1 else ()
+        return among(trigger.variable, trigger.target, (*trigger.not_target, *left))
 
     def _triggered(self, trigger: Trigger, fact: Expr) -> list[Situation]:
         evaluator, case = self._evaluator, Valuation({})
@@ -125,6 +137,9 @@ class _DeadParts:
                 if not holding and node.source.then and not node.source.implied:
                     test = shortened(show(node.source.condition))
                     yield f"In {self._rule.title}, the branch for {test} is never taken."
+                hidden = [each for each in node.otherwise if isinstance(each, Fork) and not each.source.implied]
+                if holding and not failing and len(hidden) == len(node.otherwise) == 1:
+                    yield f"In {self._rule.title}, the branch for {shortened(show(hidden[0].source.condition))} is never taken."
                 for side, inside in ((node.then, holding), (node.otherwise, failing)):
                     yield from self._walk(side, inside) if inside else ()
             inner = list(walk_nodes([node]))

@@ -151,6 +151,8 @@ def waits_of(system: System, rule: str) -> list[Action]:
 def _suspicions(system: System) -> Iterator[list[Suspicion]]:
     graph = system.graph
     for sleeper in graph.by_rule:
+        if sleeper in system.rules and system.rules[sleeper].passive and not system.rules[sleeper].countdown:
+            continue  # A device that takes its time is no wait that anyone chose.
         delayed: dict[tuple[Ref, Var], list[Requested]] = defaultdict(list)
         for action in graph.downstream(waits_of(system, sleeper), at_once=True):
             for var, requests in action.requests.items() if action.kind in ("start", "resume") else ():
@@ -163,7 +165,7 @@ def _suspicions(system: System) -> Iterator[list[Suspicion]]:
                 listed[late, rule].append(Suspicion(sleeper, late, var, repeated=rule))
             rivals = (each for each in graph.providers["requests", var] if may_differ(values, each.requests[var]))
             for rival in dict.fromkeys(each.party for each in rivals):
-                if rival != own or (late == own and system.rules[sleeper].origin and system.rules[sleeper].passive):
+                if rival != own or (late == own and system.rules[sleeper].origin):
                     listed[late, rival].append(Suspicion(sleeper, late, var, rival))
         turns = zip_longest(*(each[:_MOST_VARIABLES] for each in listed.values()))
         yield [each for turn in turns for each in turn if each]

@@ -133,6 +133,7 @@ TOGGLES: dict[str, tuple[str, tuple[str, ...], str, str]] = {
 }
 _LEVELS = ("brightness", "brightness_pct", "brightness_step", "brightness_step_pct")
 _NUMERIC = ("brightness", "percentage", "current_position", "current_tilt_position", "humidity", "volume_level")
+_MOST = {"brightness_pct": 100, "percentage": 100, "position": 100, "tilt_position": 100, "volume_level": 1}
 _NUMBER_DOMAINS = ("input_number", "number", "counter")
 
 
@@ -198,6 +199,8 @@ def changes(command: Command) -> list[Step]:
 def refusal(command: Command) -> Expr:
     """When Home Assistant answers the call with an error."""
     domain, settings, given = domain_of(command.entity), command.settings, command.arguments
+    if any(is_constant(given[key]) and not _is_within(given[key], most) for key, most in _MOST.items() if key in given):
+        return TRUE
     if command.action == "input_select.select_option" and is_constant(option := given.get("option")):
         return TRUE if "options" in settings and str(option) not in map(str, as_list(settings["options"])) else FALSE
     if command.service != "set_value" or domain not in _NUMBER_DOMAINS:
@@ -221,6 +224,13 @@ def refusal(command: Command) -> Expr:
 def only_in(state: Var, values: Iterable[str], steps: Iterable[Step], otherwise: Iterable[Step] = ()) -> Branch:
     test = any_of(Compare("==", state, stored(state, each)) for each in values)
     return Branch(test, tuple(steps), tuple(otherwise), implied=True)
+
+
+def _is_within(given: Any, most: int) -> bool:
+    try:
+        return 0 <= amount_in(given) <= most
+    except Malformed:
+        return False
 
 
 def _bounds(command: Command) -> Iterator[Any]:

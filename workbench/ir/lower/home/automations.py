@@ -9,7 +9,7 @@ from workbench.ir.lower.home.conditions import evaluate
 from workbench.ir.lower.home.frames import EVERYTHING, Frame, Level, Point, Source, Unit, World, given_source
 from workbench.ir.lower.home.literals import OFF, ON, Malformed, state_of
 from workbench.ir.lower.home.pieces import Piece, is_set
-from workbench.ir.lower.home.scripts import announcing, stopping
+from workbench.ir.lower.home.scripts import announcing, cancelling, stopping
 from workbench.ir.lower.home.symbols import UNDEFINED, StateObject, cases
 from workbench.ir.lower.home.triggers import sources_of
 from workbench.model.events import TRIGGER_ID, Becomes, Change, Trigger
@@ -41,7 +41,7 @@ class Expansion:
         rule, world = self._rule, self._world
         restart = [*self.unit.cleanups, stopping(rule.entity, world)] if rule.mode == "restart" else []
         try:
-            then = world.finished([*restart, announcing("automation_triggered", rule, world), *self._pieces])
+            then = world.finished([*restart, announcing("automation_triggered", rule, self.unit, world), *self._pieces])
         except RecursionError as error:
             self._give_up(error)
             then = ()
@@ -61,6 +61,12 @@ class Expansion:
             if triggers and guard != TRUE:
                 is_other = negation(Compare("==", TRIGGER_ID, constant(source.id)))
                 guards.append(any_of((is_other, guard)) if len(self._sources) > 1 else guard)
+        if is_switched and self.unit.waits and rule.entity not in world.spared:
+            steps = world.finished([cancelling(rule, world)])
+            by_hand = Rule(
+                f"{rule.id} is switched off", Compare("==", switch, OFF), steps, on=(Change(switch, target=(OFF,)),)
+            )
+            helpers.append(replace(by_hand, origin=rule.id, passive=True))
         when = all_of((self._when, *guards, Compare("==", switch, ON) if is_switched else TRUE))
         known = {gap.reason for gap in rule.gaps}
         gaps = (*rule.gaps, *dict.fromkeys(gap for gap in self.unit.gaps if gap.reason not in known))

@@ -13,7 +13,7 @@ from workbench.ir.lower.home.comparisons import contains
 from workbench.ir.lower.home.conditions import evaluate
 from workbench.ir.lower.home.entities import MOMENTARY
 from workbench.ir.lower.home.event_triggers import MQTT, fits_topic
-from workbench.ir.lower.home.frames import EVERYTHING, Frame, World
+from workbench.ir.lower.home.frames import EVERYTHING, RAISED_BY, Frame, World
 from workbench.ir.lower.home.inertness import is_acting
 from workbench.ir.lower.home.literals import (
     ENTITY_ID,
@@ -132,12 +132,14 @@ class _Call:
         return by_cases(guesses, lambda each: _Call(self._step, self._frame).of(each) if each else [command])
 
     def _telling(self, domain: str, service: str) -> Piece:
-        world, data = self._world, {"domain": domain, "service": service}
+        world, unit = self._world, self._frame.unit
+        data = {"domain": domain, "service": service, RAISED_BY: unit.author.id}
 
         def make() -> list[Piece]:
             if not world.links.hears("call_service", domain=constant(domain), service=constant(service)):
                 return []
-            return raised("call_service", data, f"the data of {domain}.{service}", world, is_whole=False)
+            (event,) = raised("call_service", data, f"the data of {domain}.{service}", world, is_whole=False)
+            return unit.telling(event)
 
         return Later(make)
 
@@ -261,7 +263,10 @@ class _Call:
         """An automation that is switched off stops its runs."""
         frame, world, entity = self._frame, self._world, command.entity
         done = perform(command, world)
-        if command.service == "turn_on" or is_false(self._data.get("stop_actions")):
+        if is_false(self._data.get("stop_actions")):
+            world.spared.add(entity)
+            return done
+        if command.service == "turn_on":
             return done
         rule = world.automations[entity]
         is_own = rule is frame.unit.rule and not frame.detached and frame.stack[:1] == (entity,)

@@ -62,7 +62,7 @@ def _observable(command: Command, world: World) -> list[Step]:
     entity, steps = command.entity, changes(command)
     if domain_of(entity) == "timer":
         return _on_timer(command, steps, world)
-    if not world.links.is_observed(entity):
+    if not world.links.is_observed(entity) and domain_of(entity) != "media_player":
         return steps
     steps = _on_device(steps, world)
     if command.action == "lock.open" and any("open" in each for each in world.links.states_awaited(state_of(entity))):
@@ -90,7 +90,7 @@ def _on_device(steps: Iterable[Step], world: World) -> list[Step]:
 
 def _on_player(write: Write, wanted: Value, world: World) -> list[Step]:
     player, state = write.target.owner, state_of(write.target.owner)
-    if write == Write(state, ON):
+    if write == Write(state, ON) and state in world.links.read:
         return [only_in(state, ("playing", "paused", "idle"), [], [write])]
     if write.target.name != PLAYBACK:
         return [write]

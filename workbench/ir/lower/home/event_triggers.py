@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from workbench.ir.lower.home.frames import Frame, Source
+from workbench.ir.lower.home.frames import RAISED_BY, Frame, Source
 from workbench.ir.lower.home.literals import (
     ENTITY_ID,
     as_json,
@@ -17,17 +17,20 @@ from workbench.ir.lower.home.patterns import read_pattern
 from workbench.ir.lower.home.symbols import OPAQUE, PartialRecord, Reading, Symbol, is_constant
 from workbench.ir.lower.home.times import on_weekdays
 from workbench.model.events import DAILY, START, At, Event, Trigger, event_data
-from workbench.model.expressions import TRUE, Value, constant
+from workbench.model.expressions import TRUE, Compare, Expr, Value, constant, negation
 
 MQTT = "mqtt"
 # Home Assistant raises these itself, with more data than the model gives them.
-INNER_EVENTS = ("automation_triggered", "script_started", "call_service")
+INNER_EVENTS = {
+    **dict.fromkeys(("automation_triggered", "script_started"), ("entity_id", "name")),
+    "call_service": ("domain", "service"),
+}
 
 _JSON_FIELD = re.compile(r"\{\{\s*value_json\.([\w.]+)\s*\}\}")
 _SUN_SENSORS = {"sensor.sun_next_rising": "sunrise", "sensor.sun_next_setting": "sunset"}
 
 
-def event_source(event: Event) -> Source:
+def event_source(event: Event, frame: Frame) -> Source:
     """An entry that the trigger asks for is a constant to its run."""
     if event.name == MQTT:
         fields = {key: _data(key) for key in ("topic", "payload", "payload_json")}
@@ -35,9 +38,15 @@ def event_source(event: Event) -> Source:
     if event.name.startswith("homeassistant."):
         return Source([event], {"platform": "homeassistant", "event": event.name.partition(".")[2]})
     known = {key: value.data for key, value in event.data if value.kind == "text" and "." not in key}
-    rest = OPAQUE if event.name in INNER_EVENTS else _data("")
+    rest: Symbol = _data("")
+    guard: Expr = TRUE
+    if event.name in INNER_EVENTS:
+        rest, known = OPAQUE, {key: _data(key) for key in INNER_EVENTS[event.name]} | known
+        frame.unit.hears_runs = True
+        if frame.unit.rule.mode == "single":  # It is still running when it hears of itself.
+            guard = negation(Compare("==", event_data(RAISED_BY), constant(frame.unit.author.id)))
     record = PartialRecord({"event_type": event.name, "data": PartialRecord(known, rest)})
-    return Source([event], {"platform": "event", "event": record})
+    return Source([event], {"platform": "event", "event": record}, guard)
 
 
 def event_sources(kind: str, item: dict[str, Any], frame: Frame) -> list[Source]:
@@ -49,7 +58,8 @@ def event_sources(kind: str, item: dict[str, Any], frame: Frame) -> list[Source]
         users = as_list(context.get("user_id")) if isinstance(context, dict) else []
         return [
             event_source(
-                Event(START if name == "homeassistant_started" else str(name), entries(item.get("event_data")) + user)
+                Event(START if name == "homeassistant_started" else str(name), entries(item.get("event_data")) + user),
+                frame,
             )
             for name in as_list(item.get("event_type"))
             for user in [entries({"context.user_id": each}) for each in users] or [()]
@@ -66,7 +76,7 @@ def event_sources(kind: str, item: dict[str, Any], frame: Frame) -> list[Source]
     elif not is_constant(item):
         pass
     elif kind == "homeassistant":
-        return [event_source(Event(f"homeassistant.{item.get('event')}"))]
+        return [event_source(Event(f"homeassistant.{item.get('event')}"), frame)]
     elif kind == "time_pattern":
         triggers, guard = read_pattern(item)
     elif kind in ("sun", "sun.sunrise", "sun.sunset"):
@@ -75,7 +85,11 @@ def event_sources(kind: str, item: dict[str, Any], frame: Frame) -> list[Source]
     elif kind == "tag":
         readers = [{"device_id": each} for each in as_list(item.get("device_id"))] or [{}]
         tags = as_list(item.get("tag_id"))
-        return [event_source(Event("tag_scanned", entries({"tag_id": tag} | each))) for tag in tags for each in readers]
+        return [
+            event_source(Event("tag_scanned", entries({"tag_id": tag} | each)), frame)
+            for tag in tags
+            for each in readers
+        ]
     elif kind == "conversation":
         triggers = [_own_event(kind, {"command": each}) for each in as_list(item.get("command"))]
     elif kind == "calendar":
@@ -137,7 +151,7 @@ def _of_topic(item: dict[str, Any], frame: Frame) -> Source:
             if each != topic and fits_topic(each, topic)
         ]
 
-    source = event_source(Event(MQTT, entries({"topic": topic} | payload)))
+    source = event_source(Event(MQTT, entries({"topic": topic} | payload)), frame)
     if "+" in topic or "#" in topic:
         return source._replace(further=fitting, facts=source.facts | {"topic": OPAQUE})
     return source

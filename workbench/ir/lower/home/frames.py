@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from workbench.ir.lower.home.entities import Entities
 from workbench.ir.lower.home.inertness import Inertness
 from workbench.ir.lower.home.links import Links
-from workbench.ir.lower.home.literals import Malformed, is_literal, json_object
+from workbench.ir.lower.home.literals import STATE, Malformed, domain_of, is_literal, json_object
 from workbench.ir.lower.home.pieces import If, Later, Piece, Pieces, branch, core_steps, is_set
 from workbench.ir.lower.home.pruning import pruned
 from workbench.ir.lower.home.readings import GLOBALS, Readings
@@ -30,13 +30,14 @@ from workbench.ir.lower.home.symbols import (
     with_tests,
 )
 from workbench.ir.lower.home.templates import Rendered, render
-from workbench.model.events import CALENDAR, TIMED_OUT, TRIGGER_ID, Trigger, is_run_local
+from workbench.model.events import CALENDAR, TIMED_OUT, TRIGGER_ID, Trigger, event_data, is_run_local
 from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Unknown, Value, Var, constant, variables_in
 from workbench.model.project import Project
 from workbench.model.rules import Gap, Rule
 from workbench.model.steps import Invoke, Step, Stop, Write
 
 EVERYTHING = "*"  # Among the entities that a run has changed, it stands for a wait or an unknown target.
+RAISED_BY = "raised by"  # Among the data of an event that tells of a run or call, the id of the rule.
 MAX_STEPS = 20_000  # Of one automation, with its scripts, scenes and repeats written out.
 
 
@@ -54,6 +55,7 @@ class World:
         causes = (each.cause for each in project.effects)
         self.causes = {(each.thing, each.command) for each in causes if isinstance(each, Invoke)}
         self._inert = Inertness(self.scripts, self.causes)
+        self.spared: set[str] = set()  # The automations that a call switches off without stopping their runs.
         self.units: dict[str, Unit] = {}
         self.helpers: list[Callable[[], list[Rule]]] = []  # Each is called after the second pass of its rule.
         self.serials = count(1)
@@ -90,6 +92,11 @@ class Unit:
     relays: dict[str, str] = field(default_factory=dict)  # The event for each script that starts itself again.
     waits: int = 0
     steps: int = 0
+    hears_runs: bool = False  # It listens for the runs or calls of other rules.
+
+    def telling(self, event: Piece) -> list[Piece]:
+        """For the second pass. Whether a listener is still running when it hears of this one's run is not known."""
+        return branch(Unknown(f"who hears that {self.author.title} runs") if self.hears_runs else TRUE, [event])
 
     def spend(self, steps: int = 1) -> None:
         self.steps += steps
@@ -165,6 +172,10 @@ class Frame:
 
     def reading(self, var: Var) -> Symbol:
         self.has_read = True
+        if domain_of(var.owner) == "event" and var.name != STATE and self.sources and not self.unit.changed:
+            # Until the run waits or acts, the attributes of the entity that started it are the data of its event.
+            names = {getattr(each, "name", "") for source in self.sources for each in source.triggers}
+            var = event_data(var.name) if names == {var.owner} else var
         return self.world.readings.of(var)
 
     def render(self, data: Any, *, parse: bool = True) -> Rendered:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from workbench.ir.lower.home.frames import Frame, Level, Unit, World
+from workbench.ir.lower.home.frames import RAISED_BY, Frame, Level, Unit, World
 from workbench.ir.lower.home.literals import WHOLE, as_json
 from workbench.ir.lower.home.pieces import Exit, If, Later, Loop, Piece, Pieces, Region, branch
 from workbench.ir.lower.home.readings import is_running, runner_of
@@ -112,10 +112,11 @@ def define(frame: Frame, variables: Iterable[Let]) -> list[Piece]:
     return pieces
 
 
-def announcing(event: str, rule: Rule, world: World) -> Piece:
+def announcing(event: str, rule: Rule, unit: Unit, world: World) -> Piece:
     """The event with which Home Assistant tells that a run has begun."""
     data = {"entity_id": constant(rule.entity or rule.id), "name": constant(rule.description or rule.id)}
-    return Later(lambda: [Raise(event, tuple(data.items()))] if world.links.hears(event, **data) else [])
+    told = Raise(event, (*data.items(), (RAISED_BY, constant(unit.author.id))))
+    return Later(lambda: unit.telling(told) if world.links.hears(event, **data) else [])
 
 
 def _called(frame: Frame, script: Rule, arguments: dict[str, Symbol], is_detached: bool = False) -> list[Piece]:
@@ -138,7 +139,9 @@ def _called(frame: Frame, script: Rule, arguments: dict[str, Symbol], is_detache
         detached=len(frame.stack) if is_detached else frame.detached,
     )
     waits, point = frame.unit.waits, inner.point()
-    body: list[Piece] = [announcing("automation_triggered" if script.entity else "script_started", script, world)]
+    body: list[Piece] = [
+        announcing("automation_triggered" if script.entity else "script_started", script, frame.unit, world)
+    ]
     if world.is_inert(script):
         body.append(Invoke(name, "run", as_json(arguments)))
     else:
@@ -168,7 +171,9 @@ def _started(frame: Frame, script: Rule, arguments: dict[str, Symbol]) -> list[P
         return pieces
     frame.unit.waits = waits
     thread = Thread(frame, script.id, "restart" if is_alone else "parallel", script.max_runs)
-    earlier = [Stop(thread.id), *own.cleanups] if script.mode == "restart" else []
+    earlier: list[Piece] = [Stop(thread.id), *own.cleanups] if script.mode == "restart" else []
+    if script.mode == "single":
+        earlier = [Later(lambda: [If(is_running(script.id), [thread.refuse()])])]
     return [*earlier, thread.start(pieces)]
 
 

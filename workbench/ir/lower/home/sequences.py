@@ -50,6 +50,7 @@ from workbench.model.expressions import (
     negation,
     variables_in,
 )
+from workbench.model.rules import Gap
 from workbench.model.steps import (
     ActionCall,
     Await,
@@ -358,6 +359,17 @@ def _shared_flag(frame: Frame, what: str) -> Var:
     return Var("state", frame.unit.author.id, f"branch {next(frame.world.serials)} {what}")
 
 
+def _contested(branches: list[Region]) -> Var | None:
+    """A variable that two of them are sure to leave with different values."""
+    written: dict[Var, Expr] = {}
+    for each in branches:
+        certain = (step for piece in each.body for step in (piece.usual if isinstance(piece, Later) else [piece]))
+        for target, value in {step.target: step.value for step in certain if isinstance(step, Write)}.items():
+            if target.scope == "thing" and written.setdefault(target, value) != value:
+                return target
+    return None
+
+
 def _parallel(branches: Sequence[Sequence[Step]], frame: Frame) -> list[Piece]:
     endings: dict[Level, Var] = {}
     regions: list[tuple[Region, bool]] = []
@@ -370,6 +382,8 @@ def _parallel(branches: Sequence[Sequence[Step]], frame: Frame) -> list[Piece]:
             frame.forget(name for name in _assigned(steps) if name != "wait")
         else:
             frame.variables |= inner.variables
+    if contested := _contested([region for region, has_waits in regions if not has_waits]):
+        frame.unit.gaps.append(Gap(f"parallel branches set {show(contested)} to different values, in no fixed order"))
     # The run itself does the last branch. Branches that only send messages can go before it.
     regions.sort(key=lambda each: each[1] or any(isinstance(piece, Write | Raise) for piece in walk_pieces([each[0]])))
     pieces: list[Piece] = [Write(each, FALSE) for each in endings.values()]

@@ -24,7 +24,7 @@ from workbench.model.steps import (
     with_blocks,
 )
 
-_ENTRY = "entry"
+_ENTRY, _NO_ENTRY = "entry", constant(-1)
 
 
 def waiting(frame: Frame, wait: Await, triggers: Callable[[], list[Trigger]] = list) -> Piece:
@@ -65,6 +65,11 @@ class Thread:
 
     def start(self, pieces: Pieces) -> Piece:
         return Later(lambda: self._split(core_steps(pieces)), pieces)
+
+    def refuse(self) -> Raise:
+        """Tells the helper rule of a call that was dropped, as a trigger that its condition declines."""
+        self._rule = replace(self._rule, when=Compare("!=", event_data(_ENTRY), _NO_ENTRY))
+        return Raise(self.id, ((_ENTRY, _NO_ENTRY),))
 
     def _split(self, steps: tuple[Step, ...]) -> tuple[Step, ...]:
         for index, step in enumerate(steps):

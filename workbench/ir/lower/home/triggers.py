@@ -109,7 +109,7 @@ def _sources(trigger: Trigger, frame: Frame) -> list[Source]:
             facts = _entity_facts(owners.pop(), "numeric_state") if len(owners) == 1 else {}
             return [Source([Becomes(evaluate(condition, frame).holds, hold)], facts)]
         case Event():
-            return [event_source(trigger)]
+            return [event_source(trigger, frame)]
         case At(_, origin):
             return [
                 Source(
@@ -217,7 +217,7 @@ def _derived_edges(change: Change, state: Symbol, frame: Frame) -> list[Source]:
         guard: Expr = TRUE
         if var == SUN and change.hold == 0:
             edge = At(0, "sunrise" if new == "above_horizon" else "sunset")
-        elif any(each not in (*before, new, *ABSENT) for each in states) and change.hold == 0:
+        elif len(before) < len(states) - 1 and change.hold == 0:
             edge, guard = Becomes(negation(contains(before, state))), compare("==", state, new)
         sources += [Source([edge], _entity_facts(entity, "state", old, new), guard)] if before else []
     if change.whole and domain_of(entity) in ("light", "cover", "fan") and frame.entities[entity].members:
@@ -231,7 +231,7 @@ def _derived_edges(change: Change, state: Symbol, frame: Frame) -> list[Source]:
 def _of_kind(kind: str, item: dict[str, Any], frame: Frame) -> list[Source]:
     if is_false(frame.render(item.get("enabled", True)).value):
         return []
-    item = {key: value for key, value in item.items() if key not in ("variables", "enabled")}
+    item = {key: value for key, value in item.items() if key not in ("variables", "enabled", "discovery_id")}
     item = item.pop("options") | item if isinstance(item.get("options"), dict) else item
     duration = frame.render(item.get("for") or 0).value
     hold = seconds_in(duration) if is_constant(duration) else None
@@ -327,7 +327,10 @@ def _entity_trigger(kind: str, item: dict[str, Any], hold: Hold, frame: Frame) -
             return zone(entity, name == "enters")
         if name in ("hvac_mode_changed", "current_option_changed", "changed_states", "pressed"):
             return change(entity, item.get("from"), item.get("to"))
-        return change(entity, None, wanted) if (wanted := device_state(item)) else unsure(entity)
+        if wanted := device_state(item):
+            return change(entity, None, wanted)
+        is_of_entity = "above" in item or "below" in item or str(name).endswith("changed")
+        return unsure(entity) if is_of_entity else event_sources(kind, item, frame)
 
     def purpose(entity: str) -> list[Source]:
         family, _, name = kind.partition(".")
