@@ -233,8 +233,8 @@ def test_what_an_action_does_inside_is_no_fault(text, pool, tmp_path):
 @pytest.mark.parametrize(
     ("trigger", "more", "copies", "status"),
     [
-        ("automation_triggered", "mode: queued", 1, "unverified"),
-        ("call_service", "mode: parallel", 1, "unverified"),
+        ("automation_triggered", "mode: queued", 1, "conflicts"),
+        ("call_service", "mode: parallel", 1, "conflicts"),
         ("automation_triggered", "", 2, "unverified"),
         ("automation_triggered", "", 1, "clean"),
         ("automation_triggered, event_data: {entity_id: automation.other}", "mode: queued", 1, "clean"),

@@ -139,7 +139,8 @@ class _DeadParts:
                     yield f"In {self._rule.title}, the branch for {test} is never taken."
                 hidden = [each for each in node.otherwise if isinstance(each, Fork) and not each.source.implied]
                 if holding and not failing and len(hidden) == len(node.otherwise) == 1:
-                    yield f"In {self._rule.title}, the branch for {shortened(show(hidden[0].source.condition))} is never taken."
+                    test = shortened(show(hidden[0].source.condition))
+                    yield f"In {self._rule.title}, the branch for {test} is never taken."
                 for side, inside in ((node.then, holding), (node.otherwise, failing)):
                     yield from self._walk(side, inside) if inside else ()
             inner = list(walk_nodes([node]))

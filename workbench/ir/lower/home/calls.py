@@ -139,7 +139,7 @@ class _Call:
             if not world.links.hears("call_service", domain=constant(domain), service=constant(service)):
                 return []
             (event,) = raised("call_service", data, f"the data of {domain}.{service}", world, is_whole=False)
-            return unit.telling(event)
+            return unit.telling(event, world)
 
         return Later(make)
 

@@ -94,9 +94,10 @@ class Unit:
     steps: int = 0
     hears_runs: bool = False  # It listens for the runs or calls of other rules.
 
-    def telling(self, event: Piece) -> list[Piece]:
+    def telling(self, event: Piece, world: World) -> list[Piece]:
         """For the second pass. Whether a listener is still running when it hears of this one's run is not known."""
-        return branch(Unknown(f"who hears that {self.author.title} runs") if self.hears_runs else TRUE, [event])
+        is_mutual = self.hears_runs and any(each.hears_runs and each is not self for each in world.units.values())
+        return branch(Unknown(f"who hears that {self.author.title} runs") if is_mutual else TRUE, [event])
 
     def spend(self, steps: int = 1) -> None:
         self.steps += steps

@@ -106,7 +106,7 @@ def _sources(trigger: Trigger, frame: Frame) -> list[Source]:
             return [_of_template(text, hold, frame)]
         case Becomes(condition, hold):
             owners = {var.owner for var in variables_in(condition)}
-            facts = _entity_facts(owners.pop(), "numeric_state") if len(owners) == 1 else {}
+            facts = _range_facts(variables_in(condition)[0], frame) if len(owners) == 1 else {}
             return [Source([Becomes(evaluate(condition, frame).holds, hold)], facts)]
         case Event():
             return [event_source(trigger, frame)]
@@ -125,6 +125,12 @@ def _sources(trigger: Trigger, frame: Frame) -> list[Source]:
 def _entity_facts(entity: str, platform: str, old: Symbol = OPAQUE, new: Symbol = None) -> dict[str, Symbol]:
     before = StateObject(entity, state=old, attributes=OPAQUE)
     return {"platform": platform, "entity_id": entity, "from_state": before, "to_state": StateObject(entity, state=new)}
+
+
+def _range_facts(var: Var, frame: Frame) -> dict[str, Symbol]:
+    reading = frame.reading(var)
+    is_told = var.name == STATE and isinstance(reading, Reading)
+    return _entity_facts(var.owner, "numeric_state", replace(reading, var=TRIGGER_FROM) if is_told else OPAQUE)
 
 
 def _of_template(text: str, hold: Hold, frame: Frame) -> Source:
@@ -360,6 +366,8 @@ def _entity_trigger(kind: str, item: dict[str, Any], hold: Hold, frame: Frame) -
 def _of_range(entity: str, item: dict[str, Any], hold: Hold, frame: Frame) -> list[Source]:
     """It listens only to its own entity, so a limit that moves takes effect at that entity's next change."""
     value, facts = numeric_value(entity, item, frame), _entity_facts(entity, "numeric_state")
+    if isinstance(value, Reading):
+        facts = _range_facts(value.var, frame)
     text = f"whether {entity} is in the range of {as_json(item)}"
     inside = named(within_range(value, item, frame), text)
     limits = [item[key] for key in ("above", "below") if is_entity_limit(item.get(key))]
