@@ -128,3 +128,32 @@ def test_the_files_in_the_manual(verify, tmp_path, language, name):
     manual = (Path(__file__).parents[2] / "docs" / "formats.md").read_text("utf-8")
     report = verify(imported(tmp_path / name, re.search(f"```{language}\n(.*?)```", manual, re.DOTALL)[1]).project)
     assert (report.status, statuses(report)) == ("clean", ["holds"])
+
+
+def imitator(tmp_path, locations, query):
+    automaton = f"automaton job actions: ; {locations} accepting loc done: invariant True end"
+    start = "init := { discrete = loc[job] := busy, ; continuous = & x = 0 & p >= 0 ; } end"
+    (tmp_path / "m.imi").write_text(f"var x : clock; p : parameter; {automaton} {start}")
+    (tmp_path / "m.imiprop").write_text(f"property := #synth {query};")
+    return registry.read([tmp_path / "m.imi", tmp_path / "m.imiprop"]).project
+
+
+@pytest.mark.parametrize(
+    ("location", "fails_for"),
+    [
+        ("invariant True when x >= p goto done;", "no values"),
+        ("invariant x <= p when x >= 2 goto done;", "p < 2"),
+        ("invariant True when x <= p goto done;", "all values"),
+        ("invariant x <= p when True goto done; when x >= 3 do {x := 0} goto busy;", "p >= 3"),
+    ],
+)
+def test_imitators_af_counts_stuck_and_endless_runs_but_not_idling(verify, tmp_path, location, fails_for):
+    project = imitator(tmp_path, f"loc busy: {location}", "AF(accepting)")
+    assert verify(project).properties[0].region.text == fails_for
+
+
+def test_values_with_no_first_state_are_not_called_safe(verify, tmp_path):
+    project = imitator(tmp_path, "loc busy: invariant x + 3 <= p when x >= 2 goto done;", "AGnot(accepting)")
+    (result,) = verify(project).properties
+    assert result.region.text == "p >= 5" and "no run at all unless p >= 3" in result.message
+    assert not all(row.holds({"p": 2}) for row in result.region.domain)

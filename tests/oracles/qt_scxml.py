@@ -42,7 +42,8 @@ class Follower:
         following = []
         for run in self._runs:
             moves = [move for move in self._moves(run) if move.event == event]
-            following += [self._after(run, move) for move in moves] or [run]
+            following += (self._after(run, move) for move in moves)
+            following += [run] if all(move.values for move in moves) else []  # An unknown guard may also fail.
         self._runs = self._settled(following)
 
     def change(self, var, value):

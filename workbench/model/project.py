@@ -88,3 +88,8 @@ class Project(Struct, frozen=True):
     def means_the_same_as(self, other: "Project") -> bool:
         """Whether a verdict on one is a verdict on the other."""
         return replace(self, layout=other.layout) == other
+
+
+def is_imitator(project: Project) -> bool:
+    """Whether its queries mean what they do in IMITATOR."""
+    return bool(project.machines) and all(each.imported_from == "imitator" for each in project.machines)

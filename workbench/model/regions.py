@@ -21,12 +21,13 @@ class Inequality(Struct, frozen=True):
 
 
 class Region(Struct, frozen=True):
-    """A union of convex parts, inside the domain that the project gives its parameters."""
+    """A union of convex parts, inside the domain of values with which the project can start."""
 
     parameters: tuple[str, ...]
     parts: tuple[tuple[Inequality, ...], ...]
     domain: tuple[Inequality, ...]
     text: str  # In words, leaving out what the domain says anyway.
+    start_needs: str = ""  # What the first state needs beyond the declared ranges. Other values have no run at all.
 
     def contains(self, values: Mapping[str, Number]) -> bool:
         return any(all(row.holds(values) for row in part) for part in self.parts)

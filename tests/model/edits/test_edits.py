@@ -3,6 +3,7 @@ from datetime import date
 import pytest
 from msgspec.structs import replace
 
+from tests import sketch
 from tests.diagrams.samples import COOL, HALL, LAMP, LIGHT, arrow, door, home, rule, state, transition
 from workbench.checks.machine_validation import machine_problems
 from workbench.language.parsing import parse_condition, parse_property, parse_triggers
@@ -200,3 +201,16 @@ def test_parameters_are_pasted_with_their_limits():
 def test_a_thing_that_is_copied_alone_keeps_its_properties():
     pasted, _ = edits.paste(Project(), edits.copy(home(), [HALL]))
     assert [each.var.name for each in pasted.variables] == ["motion", "temp"]
+
+
+def test_a_state_name_is_unique_only_within_its_parent():
+    inner = [sketch.state(name, parent=parent) for name, parent in (("Idle", "Left"), ("b", "Right"), ("c", "Right"))]
+    chart = sketch.machine("m", "* -> Left", "Idle -> b: go", states=[sketch.state("Right"), *inner])
+    project, ref = edits.rename(sketch.project(chart, "never m is Idle"), Ref("state", "b", "m"), "Idle")
+    assert (ref.id, edits.state_of(project, ref).name) == ("Right.Idle", "Idle")
+    project, _ = edits.rename(project, Ref("state", "Left", "m"), "Port")
+    assert project.properties == sketch.project("never m is Port.Idle").properties
+    assert project.machines[0].transitions[1].source == "Port.Idle"
+    with pytest.raises(edits.EditError, match="already called"):
+        edits.rename(project, Ref("state", "c", "m"), "Idle")
+    assert edits.rename(project, ref, "Resting")[1].id == "Resting"

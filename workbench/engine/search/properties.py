@@ -40,7 +40,7 @@ from workbench.model.expressions import (
     shared,
     variables_in,
 )
-from workbench.model.project import Project
+from workbench.model.project import Project, is_imitator
 from workbench.model.properties import Property
 from workbench.model.report import PropertyResult, Undecided
 from workbench.model.steps import Write
@@ -281,7 +281,11 @@ class _Inquiry:
             network, observers, keep = monitored(self._project, claim, FALSE, self._pinned, clocked=False)
         except WorkerError:
             return unfair.search()
-        wait = Wait("any" if claim.is_query else "maximal", network.encoder.index(PENDING), keep)
+        wait = Wait(
+            "any" if claim.is_query and not is_imitator(self._project) else "maximal",
+            network.encoder.index(PENDING),
+            keep,
+        )
         return self._decide_wait(self._space(network, observers), wait, search)
 
     def _add_lasso(self, lasso: Lasso, evidence: Evidence, unanswered: Expr) -> None:

@@ -31,7 +31,7 @@ from workbench.model.expressions import (
     variables_in,
     walk,
 )
-from workbench.model.project import Project, SearchOptions
+from workbench.model.project import Project, SearchOptions, is_imitator
 from workbench.model.properties import DEADLOCK, Property
 from workbench.workers.jobs import WorkerError
 from workbench.workers.searches import Strategy
@@ -74,6 +74,7 @@ class UnfairSearch(Reachability):
         self, project: Project, claim: Property, pinned: Expr, budget: Budget, options: SearchOptions, reductions: bool
     ) -> None:
         self._claim = claim
+        self._may_idle = claim.is_query and not is_imitator(project)  # There a run ends only where it has to.
         awaited = claim.response if claim.kind == "leads_to" else claim.condition
         lasting = awaited if claim.kind == "possibly_always" else negation(awaited)
         if names_deadlock(claim.condition) or names_deadlock(claim.response):
@@ -88,7 +89,7 @@ class UnfairSearch(Reachability):
         self._lasting = any_of([network.tests[0], network.passing, negation(Compare("==", FAULT, FALSE))])
         self._premise = all_of([network.tests[1], negation(network.passing)])
         self._others = space.domain.axes(at for slot, at in table.dimensions.items() if slot not in table.parameters)
-        self._persistence = PersistenceSearch(space, budget, self._lasting, claim.is_query)
+        self._persistence = PersistenceSearch(space, budget, self._lasting, self._may_idle)
         self._lasso: Lasso | None = None
         wanted = [slot for slot in table.parameters if network.variables[slot].name in claim.parameters]
         shown = [table.dimensions[slot] for slot in wanted or table.parameters] if pinned == TRUE else []
@@ -100,7 +101,7 @@ class UnfairSearch(Reachability):
 
     def _parts(self, target: Target, node: Node) -> Iterator[Part]:
         if node.parent is None:  # The search may be starting again, with other bounds.
-            self._persistence = PersistenceSearch(self._space, self._budget, self._lasting, self._claim.is_query)
+            self._persistence = PersistenceSearch(self._space, self._budget, self._lasting, self._may_idle)
         for lasso, end in self._persistence.runs_from(self._entries(node)):
             self._lasso = lasso
             yield Part(end)

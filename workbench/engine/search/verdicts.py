@@ -26,6 +26,8 @@ def result_of(claim: Property, found: Evidenced, budget: Budget, unfinished: boo
     status: Literal["holds", "violated", "unverified"]
     if found.traces:
         status, message = "holds" if wanted else "violated", _found_sentence(found.traces[0])
+        if found.region and found.region.start_needs:
+            message += f" There is no run at all unless {found.region.start_needs}."
     elif budget.shortfall:
         status, message = "unverified", budget.shortfall.message
     else:
@@ -34,6 +36,8 @@ def result_of(claim: Property, found: Evidenced, budget: Budget, unfinished: boo
         if claim.kind == "possibly_always":
             outcome = f"no run keeps {_named(claim.condition)} throughout"
         values = " for all values of the parameters" if found.region else ""
+        if found.region and found.region.start_needs:
+            values = f" for all values with which it can start ({found.region.start_needs})"
         message = f"The search covered every state ({budget.states:,}){values}: {outcome}."
     reachable = bool(found.traces) if found.traces or exact else None
     return PropertyResult(

@@ -43,7 +43,8 @@ def describe_move(network: Network, move: Move) -> str:
         calls = network.calls.get(move.fired[0].id)
         return f"{quote(move.fired[0].id)} fires" + (f", and calls {', '.join(calls)}" if calls else "")
     if not move.fired:
-        return f"{move.event} has no effect"
+        is_duty = any(move.event == duty.description for each in network.layouts for duty, _ in each.duties)
+        return move.event if is_duty else f"{move.event} has no effect"
     arrows = []
     for ref in move.fired:
         transition = network.transition(ref)

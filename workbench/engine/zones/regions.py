@@ -30,8 +30,17 @@ def in_words(row: Row, names: Mapping[int, str]) -> str:
     return f"{side(1)} {row.relation} {side(-1)}"
 
 
-def region_of(parts: Sequence[Zone], domain: Zone, names: Mapping[int, str], plain_names: Mapping[int, str]) -> Region:
-    """The zones constrain the named dimensions alone. `names` are for the text, in the language's spelling."""
+def region_of(
+    parts: Sequence[Zone],
+    domain: Zone,
+    startable: Zone | None,
+    names: Mapping[int, str],
+    plain_names: Mapping[int, str],
+) -> Region:
+    """The zones constrain the named dimensions alone. `names` are for the text, in the language's spelling.
+
+    `startable` are the values in the declared `domain` for which a first state meets its invariants.
+    """
     simplest = _simplified(parts)
     phrases = [
         " and ".join(in_words(row, names) for row in _telling(part, domain)) for part in simplest[:_PARTS_IN_WORDS]
@@ -48,7 +57,9 @@ def region_of(parts: Sequence[Zone], domain: Zone, names: Mapping[int, str], pla
         )
 
     text = "no values" if not phrases else "all values" if "" in phrases else " or ".join(phrases)
-    return Region(tuple(plain_names.values()), tuple(map(inequalities, simplest)), inequalities(domain), text)
+    needed = " and ".join(in_words(row, names) for row in _telling(startable, domain)) if startable else ""
+    rows = inequalities(startable or domain)
+    return Region(tuple(plain_names.values()), tuple(map(inequalities, simplest)), rows, text, needed)
 
 
 def _simplified(parts: Sequence[Zone]) -> list[Zone]:

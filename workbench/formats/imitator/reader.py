@@ -324,7 +324,7 @@ class _Resolver:
         taken = {ref.id for ref in self._places if ref.kind == "property"}
         identifier = fresh_name(query.start.path.stem, taken)
         self._places[Ref("property", identifier)] = query.start.place
-        return Property(identifier, query.kind, condition, parameters=tuple(shown))
+        return Property(identifier, query.kind, condition, parameters=tuple(shown), is_query=query.kind == "eventually")
 
 
 def _influential(machines: Sequence[Machine], condition: Expr, constraints: Sequence[Expr]) -> set[str]:

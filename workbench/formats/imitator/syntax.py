@@ -21,6 +21,7 @@ QUERIES: dict[str, PropertyKind] = {
     "EF": "reachable",
     "AGnot": "never",
     "AG": "always",
+    "AF": "eventually",
     "EG": "possibly_always",
     "DeadlockFree": "no_deadlock",
 }

@@ -26,7 +26,7 @@ from workbench.model.expressions import (
     variables_in,
 )
 from workbench.model.machines import TOP, Hierarchy, Machine, State, Transition
-from workbench.model.project import Project
+from workbench.model.project import Project, is_imitator
 from workbench.model.properties import Property
 from workbench.model.refs import Ref
 from workbench.model.rules import Variable
@@ -85,7 +85,8 @@ class _Writer:
 
     def query(self, claim: Property) -> str:
         self.obstacles.subject = Ref("property", claim.id)
-        if claim.kind not in _QUERY_NAMES or (claim.is_query and claim.kind == "possibly_always"):
+        is_other = claim.kind == "eventually" and not (claim.is_query and is_imitator(self.project))
+        if claim.kind not in _QUERY_NAMES or is_other or (claim.is_query and claim.kind == "possibly_always"):
             return self.obstacles.add(f"'{claim.kind.replace('_', ' ')}' properties")
         if self._is_continuous(claim.condition):
             self.obstacles.add("clocks or parameters in a property")

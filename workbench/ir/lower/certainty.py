@@ -81,7 +81,15 @@ class _Noting:
             replace(each, guard=_maybe(each.guard), steps=(*_noted(each.guard), *self._steps(each.steps)))
             for each in machine.transitions
         )
-        return replace(machine, states=tuple(states), transitions=tuple(transitions))
+        if interpreter := machine.interpreter:
+            duties = (
+                replace(each, guard=_maybe(each.guard), steps=(*_noted(each.guard), *self._steps(each.steps)))
+                for each in interpreter.duties
+            )
+            is_sure = not any(_has_unknown(each.guard_error) for each in machine.transitions)
+            on_guard_error = interpreter.on_guard_error if is_sure else (_NOTE, *interpreter.on_guard_error)
+            interpreter = replace(interpreter, duties=tuple(duties), on_guard_error=on_guard_error)
+        return replace(machine, states=tuple(states), transitions=tuple(transitions), interpreter=interpreter)
 
     def _steps(self, steps: Iterable[Step]) -> tuple[Step, ...]:
         return tuple(each for step in steps for each in (self._step(step) if self._matters(step) else [step]))

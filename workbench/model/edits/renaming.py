@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from workbench.model.edits.arranging import relabelled
-from workbench.model.edits.lookup import EditError, agents_in, exists
+from workbench.model.edits.lookup import EditError, agents_in, exists, machine_of
 from workbench.model.edits.parts import parts_of, substitute
 from workbench.model.expectations import KnownFinding
 from workbench.model.expressions import CallFilter, Calls, Code, InState, Predicate, ToolSet, Var, constant
@@ -29,6 +29,10 @@ def rename(project: Project, ref: Ref, name: str) -> tuple[Project, Ref]:
     name = _checked(name)
     if ref.kind == "project":
         return replace(project, name=name), ref
+    if ref.kind == "state" and not project.has_code:
+        ids = _state_ids(machine_of(project, ref.owner), ref.id, name)
+        names = {replace(ref, id=old): new for old, new in ids.items() if old != new}
+        return carry_over(project, renamed(project, names)) if names else project, replace(ref, id=ids[ref.id])
     new = replace(ref, id=name)
     if new == ref:
         return project, ref
@@ -37,6 +41,28 @@ def rename(project: Project, ref: Ref, name: str) -> tuple[Project, Ref]:
     if exists(project, new):
         raise EditError(f'Another {"Thing" if ref.kind == "thing" else ref.kind} is already called "{name}".')
     return carry_over(project, _renamed_in_code(renamed(project, {ref: name}), ref, name)), new
+
+
+def _state_ids(machine: Machine, state: str, name: str) -> dict[str, str]:
+    """The new ids. All namesakes get the id of their parent in front, so that none is meant by mistake."""
+    states = {each.id: each for each in machine.states}
+    names = {each.id: each.name for each in machine.states} | {state: name}
+    namesakes = [each for each in machine.states if names[each.id] == name]
+    if any(each.id != state and each.parent == states[state].parent for each in namesakes):
+        raise EditError(f'Another state is already called "{name}".')
+    qualified = {each.id for each in machine.states if each.name != each.id} - {state}
+    qualified |= {each.id for each in namesakes} if len(namesakes) > 1 else set()
+    ids: dict[str, str] = {}
+
+    def id_of(each: str) -> str:
+        if each not in ids:
+            parent, ids[each] = states[each].parent, names[each]
+            ids[each] = f"{id_of(parent)}.{names[each]}" if each in qualified and parent in states else names[each]
+        return ids[each]
+
+    if len(set(map(id_of, states))) < len(states):
+        raise EditError(f'Another state is already called "{name}".')
+    return ids
 
 
 def _renamed_in_code(project: Project, ref: Ref, name: str) -> Project:

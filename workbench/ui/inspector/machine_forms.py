@@ -14,7 +14,8 @@ from workbench.model.edits.connecting import CONTAINER_KINDS
 from workbench.model.edits.initials import with_initial_arrows
 from workbench.model.edits.parts import parts_of
 from workbench.model.expressions import Value, Var
-from workbench.model.machines import TOP, Hierarchy, Machine, State, StateKind, Transition
+from workbench.model.inferred_types import inferred_type
+from workbench.model.machines import TOP, Hierarchy, Machine, State, StateKind, Transition, event_name
 from workbench.model.project import Project
 from workbench.model.properties import PropertyKind
 from workbench.model.refs import Ref
@@ -23,6 +24,7 @@ from workbench.model.steps import Write
 from workbench.ui.claims import ask_about
 from workbench.ui.elements import transition_ends
 from workbench.ui.inspector import creating, slots, template_fields
+from workbench.ui.inspector.event_sources import add_event_sources
 from workbench.ui.inspector.form import E, Form
 from workbench.ui.inspector.slots import Scope, Syntax
 from workbench.ui.inspector.world_forms import add_shared_commands, variable_links
@@ -69,6 +71,13 @@ def _offer_declarations(form: Form[Any]) -> None:
             creating.declare(form.shell, var, kind)
 
     form.remark(lambda: f"{show_variable(var)} is not declared yet." if (var := missing()) else "")
+
+    def is_used_as(kind: VariableType) -> bool:
+        return (var := missing()) is not None and inferred_type(form.project, var) == kind
+
+    offers: dict[VariableType, str] = {"boolean": "true or false", "number": "a number", "text": "text"}
+    for kind, words in offers.items():
+        form.command(f"Declare it as {words}", "variable", partial(declare, kind), partial(is_used_as, kind))
     form.command("Declare it as a clock", "timer-outline", partial(declare, "clock"), missing)
     form.command("Declare it as a parameter", "tune-variant", partial(declare, "parameter"), missing)
     form.command("Declare it as a whole number", "variable", partial(declare, "integer"), missing)
@@ -89,8 +98,12 @@ class MachineForm(Form[Machine]):
         self.choice("Agent", "agent", self._agents, lambda: inventory_of(self.project).agents)
         self.links("Clocks, parameters and variables", lambda: variable_links(self.project, "shared"))
         add_shared_commands(self)
+        add_event_sources(self, self._events)
         self.links("Properties", lambda: ((claim.id, Ref("property", claim.id)) for claim in self.project.properties))
         self.command("Add property", "plus", self.shell.actions["insert.property"].trigger)
+
+    def _events(self) -> Iterable[str]:
+        return (event_name(self.element, event) for each in self.element.transitions for event in each.events)
 
     def _agents(self) -> dict[Agent | None, str]:
         return {None: "No agent"} | {
@@ -119,7 +132,7 @@ class StateForm(_MachinePartForm[State]):
         def is_dot() -> bool:
             return self.element.kind == "initial"
 
-        self.name()
+        self.text("Name", (lambda: self.element.name, self.rename), slots.name())
         self.remark(lambda: "The machine, or the state around this dot, starts where its arrow points.", is_dot)
         self.text("Label", "label", slots.PROSE, "shown in place of the name", shown=lambda: not is_dot())
         self.choice("Kind", (lambda: self.element.kind, self._set_kind), _KINDS, lambda: not is_dot())
@@ -188,6 +201,8 @@ class TransitionForm(_MachinePartForm[Transition]):
     def write(self, project: Project, element: Transition) -> Project:
         if element.after is not None and element.events:
             raise edits.EditError("A transition has events or a delay, not both. Clear the other first.")
+        if element.after is not None or element.events:
+            element = replace(element, eager=False)
         return edits.put_transition(project, self.ref.owner, element)
 
     def build(self) -> None:
@@ -206,8 +221,20 @@ class TransitionForm(_MachinePartForm[Transition]):
         _offer_declarations(self)
         self.text("Label", "label", slots.PROSE, "an occasion from outside")
         self.remark(lambda: "With a label in prose, the transition may be taken or not.", lambda: self.element.label)
+        tip = "Otherwise it may be taken at any later moment, or be missed."
+        self.switch("Eager: taken as soon as its guard holds", "eager", tip, self._has_no_trigger)
         self.switch("Internal: the source stays active", "internal", "For a transition to a state inside its source.")
         self.name()
+        add_event_sources(self, lambda: (event_name(self._machine, each) for each in self.element.events))
+
+    @property
+    def _machine(self) -> Machine:
+        return edits.machine_of(self.project, self.ref.owner)
+
+    def _has_no_trigger(self) -> bool:
+        way = self.element
+        is_automatic = self._machine.run_to_completion or self._machine.has_code
+        return way.eager or not (way.events or way.after is not None or way.sync or is_automatic)
 
     def _has_code(self, text: str) -> bool:
         return bool(text) or self.scope().in_template

@@ -100,9 +100,15 @@ class Reachability:
                 part.free(self._hidden)
                 domain = domain or part
                 domain.poly_hull_assign(part)
+        startable = None
+        for _, zone in space.beginnings():
+            values = zone.copy()
+            values.free(self._hidden)
+            startable = startable or values
+            startable.poly_hull_assign(values)
         variables = {each: space.network.variables[slot] for slot, each in space.table.dimensions.items()}
         plain_names = {each: variables[each].name for each in self._shown}
-        return region_of(self._found, domain or space.domain.universe(), self._evidence.names, plain_names)
+        return region_of(self._found, domain or space.domain.universe(), startable, self._evidence.names, plain_names)
 
     def _is_large(self, exploration: CoveringSearch) -> bool:
         return has_outgrown(self._space, self._budget, len(exploration.waiting), self._strategy)

@@ -52,7 +52,7 @@ class Invocation:
     def duties(self, content: ContentLowering, sources: EventSources) -> list[Duty]:
         stopped = InState(self.child.name, STOPPED) if self.child else TRUE
         start = (Write(self._wanted, FALSE), *content.finished(self._start(content)))
-        duties = [Duty(f"the start of {self._name}", all_of([self.is_due, stopped]), start)]
+        duties = [Duty(f"the invocation {self._name} starts", all_of([self.is_due, stopped]), start)]
         receiver = self.child or self._parent
         if self.child and (not self._forwards or self._parent.data.is_closed):
             return duties
@@ -66,7 +66,13 @@ class Invocation:
                 guess = Compare("==", chosen, constant(event))
                 steps = receiver.signal(unknown_occurrence(event))
                 duties.append(
-                    Duty(f"{event} of {self._name}", all_of([is_set(self._running), guess]), steps, None, True)
+                    Duty(
+                        f"{event} passes through the invocation {self._name}",
+                        all_of([is_set(self._running), guess]),
+                        steps,
+                        None,
+                        True,
+                    )
                 )
         return duties
 

@@ -195,11 +195,11 @@ class MachineLowering:
             steps.append(Write(session.current_event, constant(event)))
         started = [negation(each.is_due) for each in self.invocations]
         is_first = all_of([session.queue.starts_with(event), *started])
-        yield Duty(f"the arrival of {event}", is_first, (*session.queue.pop(), *steps))
+        yield Duty(f"{event} leaves the external queue", is_first, (*session.queue.pop(), *steps))
         if session.comes_anyway(occurrence.name):
             return
         is_left_over = all_of([is_set(session.queue.overflowed(event)), Unknown(f"when {event} leaves a full queue")])
-        yield Duty(f"the late arrival of {event}", is_left_over, tuple(steps), optional=True)
+        yield Duty(f"{event} leaves the overfull external queue", is_left_over, tuple(steps), optional=True)
 
     def _as_child(self, machine: Machine) -> Machine:
         """Its states go inside one that is entered when the parent starts it, and left when it ends or is cancelled."""

@@ -113,9 +113,9 @@ class Timer:
             assert self._seconds is not None
             flags = [pending, *([self._untimed] if position and self._untimed else [])]
             steps = (*(Write(flag, FALSE) for flag in flags), *self.delivery)
-            description = f"the {'second ' * position}delay of {self._name}"
+            description = f"the {'second ' * position}delay of {self._name} ends"
             duties.append(Duty(description, is_set(pending), steps, (clock, self._seconds)))
         if self._untimed:
             guard = all_of([is_set(self._untimed), Unknown(f"when {self._name} arrives")])
-            duties.append(Duty(f"the unknown delay of {self._name}", guard, self.delivery, optional=True))
+            duties.append(Duty(f"the unknown delay of {self._name} ends", guard, self.delivery, optional=True))
         return duties

@@ -66,7 +66,9 @@ class Session:
     @property
     def is_too_fine(self) -> bool:
         events = {each.name for each in self.occurrences}
-        return len(self.occurrences) - len(events) > _MOST_VARIANTS or len(self.timers) > len(events) + _MOST_VARIANTS
+        return (
+            len(self.occurrences) - len(events) > 2 * _MOST_VARIANTS or len(self.timers) > len(events) + _MOST_VARIANTS
+        )
 
     @property
     def awaited(self) -> list[str]:
