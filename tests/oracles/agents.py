@@ -148,6 +148,13 @@ class Policy:
                 found += [] if covers else [at]
         return found
 
+    def breaks(self, claim, world):
+        """For `never`. A lone limit on calls is also tested between two calls of one step."""
+        lone = claim.condition.left if isinstance(claim.condition, Compare) else claim.condition
+        is_limit = isinstance(lone, Calls) and getattr(claim.condition, "operator", ">")[0] == ">"
+        moments = [world._replace(history=world.history[:end]) for end in range(len(world.history)) if is_limit]
+        return any(self.value(claim.condition, each) for each in (*moments, world))
+
     def faults(self, world):
         for call in (each for each in world.history if isinstance(each, Called)):
             if self.needs_approval(call) and not self.on_offer(call, call.tool.approval):

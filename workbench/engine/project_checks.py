@@ -10,16 +10,28 @@ import maude
 
 from workbench.engine.maude.encoding import Encoder
 from workbench.engine.maude.interpreter import diagnostics, specification
-from workbench.language.printing import quote, show_triggers, show_variable
+from workbench.language.printing import quote, show, show_triggers, show_variable
 from workbench.model.events import trigger_variables
-from workbench.model.expressions import Expr, Value, variables_in
+from workbench.model.expressions import Calls, Expr, Value, Var, rewrite, variables_in
 from workbench.model.findings import Finding, Severity
 from workbench.model.machines import Machine
 from workbench.model.plain import Plain, Vocabulary
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.rules import Rule
-from workbench.model.steps import Approval, Delay, Grant, Invoke, Raise, Step, ToolCall, Write, flatten
+from workbench.model.steps import (
+    HIGH_IMPACT,
+    Approval,
+    Delay,
+    Grant,
+    Invoke,
+    Raise,
+    Step,
+    ToolCall,
+    Write,
+    flatten,
+    rewrite_steps,
+)
 from workbench.workers.jobs import WorkerError
 from workbench.workers.project_checks import RunChecks
 
@@ -162,6 +174,7 @@ class _Model:
 
     def _element(self, kind: str, names: list[str], condition: Expr, steps: Iterable[Step], facts: list[str]) -> str:
         plain = Plain(self._vocabulary, repr(names))
+        condition, steps = rewrite(condition, _as_variable), rewrite_steps(steps, _as_variable)
         test = self._encoder.expression(plain.condition(condition))
         actions = [term for step in flatten(steps) if (term := self._action(step, plain))]
         facts = facts + [_term("reads", show_variable(var)) for var in variables_in(condition)]
@@ -176,6 +189,9 @@ class _Model:
             case Invoke():
                 return _term("invoke", step.thing, step.command)
             case ToolCall(tool, arguments, capability, jurisdiction):
+                if declared := next((each for each in self._project.tools if each.name == tool), None):
+                    capability = HIGH_IMPACT if declared.approval else declared.capability
+                    jurisdiction = declared.jurisdiction
                 constants = ((key, held) for key, held in arguments if isinstance(held, Value))
                 facts = " & ".join(f"argument({_string(key)}, {self._encoder.value(held)})" for key, held in constants)
                 return f"call({', '.join(map(_string, (tool, capability, jurisdiction)))}, {facts or 'noFacts'})"
@@ -188,6 +204,11 @@ class _Model:
             case Delay(seconds) if seconds is not None:
                 return f"wait({seconds})"
         return ""
+
+
+def _as_variable(node: Expr) -> Expr:
+    """A check sees a test of calls as a variable with the test's text for its name."""
+    return Var("ledger", "", show(node)) if isinstance(node, Calls) else node
 
 
 def _members(term: Any, operator: str) -> list[Any]:

@@ -10,7 +10,22 @@ from msgspec.structs import replace
 
 from workbench.language.printing import show_variable
 from workbench.model.edits import fresh_name
-from workbench.model.expressions import TRUE, And, Compare, InState, Value, Var, conjuncts, constant
+from workbench.model.expressions import (
+    TRUE,
+    And,
+    CallFilter,
+    Calls,
+    Compare,
+    Expr,
+    InState,
+    ToolSet,
+    ToolSetKind,
+    Value,
+    Var,
+    conjuncts,
+    constant,
+)
+from workbench.model.jurisdictions import EU, covers
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.steps import Step, Write, flatten
@@ -35,13 +50,35 @@ def suggestions(project: Project) -> list[Suggestion]:
     seen = {(claim.kind, frozenset(conjuncts(claim.condition))) for claim in project.properties}
 
     def fresh() -> Iterator[Suggestion]:
-        for each in (*_for_machines(project), *islice(_for_actuators(project), 20 * MAX_SUGGESTIONS)):
+        for each in (
+            *_for_tools(project),
+            *_for_machines(project),
+            *islice(_for_actuators(project), 20 * MAX_SUGGESTIONS),
+        ):
             if (meaning := (each.claim.kind, frozenset(conjuncts(each.claim.condition)))) not in seen:
                 seen.add(meaning)
                 taken.add(name := fresh_name(each.claim.id, taken))
                 yield replace(each, claim=replace(each.claim, id=name))
 
     return list(islice(fresh(), MAX_SUGGESTIONS))
+
+
+def _for_tools(project: Project) -> Iterator[Suggestion]:
+    def calls(kind: ToolSetKind, name: str = "", where: Expr = TRUE, without: str = "") -> Calls:
+        return Calls("called", CallFilter((ToolSet(kind, name),), where=where, without=without))
+
+    for area in sorted({EU if covers(EU, tool.data_from) else tool.data_from for tool in project.tools} - {""}):
+        claim = Property(f"{area}-data-stays", "never", calls("outside", area, calls("data_from", area)))
+        yield Suggestion(claim, f"A tool reads data from {area}")
+    if any(tool.reads_untrusted for tool in project.tools) and any(tool.sends_out for tool in project.tools):
+        spare = sorted({each.name for each in project.approvals} - {tool.approval for tool in project.tools})
+        category = next(
+            (tool.approval for tool in project.tools if tool.sends_out and tool.approval), "".join(spare[:1])
+        )
+        claim = Property(
+            "nothing-sent-after-untrusted", "never", calls("sends_out", "", calls("reads_untrusted"), category)
+        )
+        yield Suggestion(claim, "Untrusted content can steer what is sent out, also through another agent")
 
 
 def _for_machines(project: Project) -> Iterator[Suggestion]:

@@ -212,6 +212,7 @@ PREDICATE_ARGUMENTS: dict[PredicateName, tuple[Literal["text", "number"], ...]] 
     "refused": ("text",),
     "pending": ("text",),
 }
+BOOKKEEPING = ("ledger", "monitor")  # The scopes in which calls and approvals are kept track of.
 APPROVAL_TESTS = ("approved", "refused", "pending")
 MIRRORED: dict[Comparison, Comparison] = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 

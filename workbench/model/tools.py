@@ -77,12 +77,11 @@ def is_call_test(part: object) -> bool:
     return isinstance(part, Calls) or (isinstance(part, Predicate) and part.name in APPROVAL_TESTS)
 
 
-def bounded_rate(claim: Property) -> Calls | None:
-    """The calls per period, if all that the property says is that their number or cost stays under a constant."""
+def upper_bound(claim: Property) -> Calls | None:
+    """The calls, if all that the property is about is whether they are made, or their number or cost passes a limit."""
     match claim.kind, claim.condition:
-        case ("always", Compare("<" | "<=", Calls() as calls, Value())) | (
-            "never" | "reachable",
-            Compare(">" | ">=", Calls() as calls, Value()),
-        ):
-            return calls if calls.per is not None else None
+        case "always", Compare("<" | "<=", Calls() as calls, Value()) | Compare(">" | ">=", Value(), Calls() as calls):
+            return calls
+        case "never" | "reachable", Compare(">" | ">=", Calls() as calls, Value()) | (Calls() as calls):
+            return calls
     return None

@@ -92,7 +92,7 @@ def test_verdicts_agree_with_every_run(pool, seed, events):
     worlds = oracle.worlds()
     report = verified(pool, project)
     assert not report.unverified
-    reached = [any(oracle.value(claim.condition, world) for world in worlds) for claim in project.properties]
+    reached = [any(oracle.breaks(claim, world) for world in worlds) for claim in project.properties]
     assert [result.status for result in report.properties] == ["violated" if each else "holds" for each in reached]
     faults = {fault for world in worlds for fault in oracle.faults(world)}
     assert {(each.kind, *each.rules) for each in report.findings if each.kind in OBLIGATION_KINDS} == faults

@@ -161,6 +161,44 @@ def test_an_earlier_call_is_no_response(pool, premise, late):
     assert answers(f"stage == 1 and {late}") == "violated"
 
 
+def test_each_call_asks_for_its_response_once(pool):
+    opens, claim = (
+        acts("opens", "stage != 1 and ticket", "stage := 1; call inbox()"),
+        "called(inbox) leads to tenant(acme).stage == 2",
+    )
+    closes, files = acts("closes", "stage == 1", "stage := 2"), acts("files", "stage == 2", "stage := 3")
+    assert judged(pool, STAGE, opens, closes, files, claim)[-1] == "holds"
+    once = acts("closes", "stage == 1 and calls(inbox) < 2", "stage := 2")
+    assert judged(pool, STAGE, opens, once, files, claim)[-1] == "violated"
+
+
+@pytest.mark.parametrize("on", ["", "event ticket"])
+def test_a_limit_holds_between_the_calls_of_one_step(pool, on):
+    rule = acts("a", "p", "call search(); call search(); call inbox()", on=on)
+    claims = (f"always calls(search since inbox) <= {limit}" for limit in (1, 2))
+    assert judged(pool, rule, *claims, "never called(search since inbox)") == ["violated", "holds", "violated"]
+
+
+@pytest.mark.parametrize("on", ["", "event ticket"])
+def test_priority_hides_no_call(pool, on):
+    rules = (
+        acts("low", "p", "call mail()", on=on),
+        acts("high", "p and not called(search)", "call search()", on=on, priority=5),
+    )
+    claim = "never called(mail) and not called(any)", "never called(mail) and called(search) and calls(any) < 2"
+    assert judged(pool, *rules, *claim, priority_arbitrates=True) == ["holds", "holds"]
+
+
+def test_a_budget_that_is_tested_before_a_wait_can_be_spent_twice(pool):
+    def budget(mode):
+        rule = acts(
+            "a", "cost(any) + 2 <= 5", "approve finance; call search()", on="event ticket", mode=mode, max_runs=2
+        )
+        return judged(pool, rule, "always cost(any) <= 5")
+
+    assert (budget("single"), budget("parallel")) == (["holds"], ["violated"])
+
+
 def test_capabilities_are_checked_against_grants(pool):
     pay = tool("pay", capability="payments")
     holder, pays = Tenant("acme", capabilities=("payments",)), acts("pays", "due", "call pay()")

@@ -28,7 +28,7 @@ from workbench.model.properties import Property
 from workbench.model.refs import Ref
 from workbench.model.rules import fits
 from workbench.model.steps import HIGH_IMPACT, AgentStep, Approval, Ask, ToolCall
-from workbench.model.tools import Tool, ToolArgument, bounded_rate, is_call_test
+from workbench.model.tools import Tool, ToolArgument, is_call_test, upper_bound
 
 # A test of the calls in a period takes a clock for each call that it counts.
 MAX_RECENT_CALLS = 16
@@ -127,7 +127,7 @@ class _AgentValidator:
             elif must_be_declared:
                 yield f"the tool {name} is not declared, and a machine calls only declared tools"
             return
-        if call.capability not in ("", tool.capability, *([HIGH_IMPACT] if tool.approval else [])):
+        if call.capability not in ("", "basic", tool.capability, *([HIGH_IMPACT] if tool.approval else [])):
             yield f"{name} is not declared to need {quote(call.capability)}; leave out 'needs'"
         if call.jurisdiction not in ("", tool.jurisdiction.strip().lower()):
             yield f"{name} is not declared to run in {call.jurisdiction}; leave out 'in'"
@@ -142,7 +142,7 @@ class _AgentValidator:
         parts = list(parts_of(element))
         # How often each test over a period is used in a way that has a meaning.
         allowed = Counter(calls for part in parts if (calls := _recent_calls(part)))
-        if isinstance(element, Property) and (rate := bounded_rate(element)):
+        if isinstance(element, Property) and (rate := upper_bound(element)):
             allowed[rate] += 1
         for part, count in Counter(part for part in parts if isinstance(part, Calls)).items():
             if part.per is not None and part.measure != "called" and count > allowed[part]:

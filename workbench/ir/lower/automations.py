@@ -14,7 +14,7 @@ from workbench.ir.lower.symbols import Symbols
 from workbench.ir.lower.triggers import Watchers
 from workbench.ir.observations import Pushed, Reported, Requested
 from workbench.ir.tasks import ZERO, Task, Timer
-from workbench.model.expressions import Compare, Value, Var, any_of, number
+from workbench.model.expressions import BOOKKEEPING, Compare, Value, Var, any_of, number
 from workbench.model.footprints import reads, writes
 from workbench.model.plain import Drift, Plain, PlainStep, Vocabulary, branch
 from workbench.model.project import Project
@@ -125,7 +125,7 @@ class Automations:
         """For each variable that rules of different priorities write, the rank of its last write in this instant."""
         priorities: dict[Var, set[int]] = defaultdict(set)
         for rule in self.project.rules:
-            for var in writes(rule):
+            for var in (var for var in writes(rule) if var.scope not in BOOKKEEPING):
                 priorities[var].add(rule.priority)
         self._priorities = sorted(set().union(*priorities.values()))
         return {var: self.symbols.flag("rank", repr(var)) for var, each in priorities.items() if len(each) > 1}

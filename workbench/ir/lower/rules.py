@@ -8,7 +8,18 @@ from typing import TypeAlias
 from workbench.ir.commands import Command
 from workbench.ir.lower.branch_chaining import chained
 from workbench.language.printing import show_number, show_variable
-from workbench.model.expressions import FALSE, Compare, Expr, Value, Var, all_of, any_of, number, variables_in
+from workbench.model.expressions import (
+    BOOKKEEPING,
+    FALSE,
+    Compare,
+    Expr,
+    Value,
+    Var,
+    all_of,
+    any_of,
+    number,
+    variables_in,
+)
 from workbench.model.footprints import targets_in
 from workbench.model.machines import Machine, event_matches
 from workbench.model.plain import Plain, PlainStep, Vocabulary, branch
@@ -118,6 +129,8 @@ def _claims(rules: Sequence[Rule], plains: list[Plain], guards: list[Expr]) -> C
 
 def outranked(claims: Claims, target: Var, priority: int) -> Expr:
     """The condition under which a level-triggered rule of higher priority can write the variable."""
+    if target.scope in BOOKKEEPING:  # Priority stops no call, so it must not stop the count of one.
+        return FALSE
     return any_of(guard for other, guard in claims.get(target, ()) if other > priority)
 
 

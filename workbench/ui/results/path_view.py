@@ -21,6 +21,7 @@ from workbench.ui.widgets.containers import bar, fill, split
 from workbench.ui.widgets.placeholder import IconLabel
 from workbench.ui.widgets.text import ElidedLabel, Paragraph, PlainLabel, named, tooltip
 
+_SHARES_WITH_SEQUENCE = (24, 16, 60)  # The diagram says most of what the list of steps would.
 _SPEEDS = (1, 2, 4, 16, 0.5)
 _HOW_TO_SIMULATE = "Click a move under Simulate, or what is enabled on the canvas. Select an earlier step to go back."
 _STALE = "The project has changed since this path was found, so it may no longer be possible."
@@ -112,6 +113,7 @@ class PathView(QWidget):
     def show_found(self) -> None:
         if self.sequence.diagram:
             self.tabs.setCurrentWidget(self.sequence)
+            self._panes.setSizes([share * 1000 for share in _SHARES_WITH_SEQUENCE])
         elif self.tabs.currentWidget() in (self.moves, self.paths):
             self.tabs.setCurrentWidget(self.timeline)
         self.steps.setFocus()

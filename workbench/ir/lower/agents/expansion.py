@@ -9,10 +9,10 @@ from math import ceil
 from msgspec.structs import replace
 
 from workbench.ir.lower.agents.callers import Caller, Cast, implied, is_set
+from workbench.ir.lower.agents.claims import CallClaims
 from workbench.ir.lower.agents.obligations import obligations
 from workbench.ir.lower.agents.readings import Readings, approvals_tested
 from workbench.ir.lower.agents.sites import Site, choices_in, sites_of
-from workbench.language.printing import quote
 from workbench.model.events import Event, expressions_of, rewrite_triggers
 from workbench.model.expressions import (
     FALSE,
@@ -25,7 +25,6 @@ from workbench.model.expressions import (
     all_of,
     conjuncts,
     number,
-    rewrite,
     walk,
 )
 from workbench.model.footprints import rule_expressions
@@ -51,7 +50,6 @@ from workbench.model.steps import (
     rewrite_steps,
     with_blocks,
 )
-from workbench.model.tools import bounded_rate
 from workbench.model.traces import Message, Participant
 
 # Set from a refusal inside a branch to the end of the same steps, so no state ever has it.
@@ -78,7 +76,6 @@ class AgentExpansion:
         self._listeners = _listeners(project)
         self._needs_approval: dict[Site, Expr] = {}
         self._variables: list[Variable] = []
-        self._helpers: list[Rule] = []
 
     def project(self) -> Project:
         project, readings = self._project, self._readings
@@ -89,19 +86,20 @@ class AgentExpansion:
             needed = readings.expression(site.bound(site.tool.approval_when), site.caller.agent.tenant)
             self._needs_approval[site] = needed
         readings.scope = "monitor"
-        properties = list(map(self._property, project.properties))
+        claims = CallClaims(readings)
+        properties = list(map(claims.lowered, project.properties))
         properties += [Property(it.title, "never", readings.breach(it)) for it in obligations(project, self._cast)]
         rules = list(map(self._rule_written, rules))
         machines = list(map(self._machine_written, machines))
         approvers = [rule for state in readings.approvals.values() for rule in state.approver_rules()]
         return replace(
             project,
-            rules=(*rules, *approvers, *self._helpers),
+            rules=(*rules, *approvers, *claims.helpers),
             machines=tuple(machines),
             properties=tuple(properties),
             variables=(
                 *project.variables,
-                *dict.fromkeys([*readings.variables(), *choices_in(sites), *self._variables]),
+                *dict.fromkeys([*readings.variables(), *choices_in(sites), *claims.variables, *self._variables]),
             ),
         )
 
@@ -132,46 +130,6 @@ class AgentExpansion:
         lowered = rewrite_steps(steps, partial(self._readings.node, tenant=tenant))
         self._readings.note_uses(expressions_in(lowered))
         return lowered
-
-    def _property(self, claim: Property) -> Property:
-        readings = self._readings
-        if rate := bounded_rate(claim):
-            sampled = readings.measure(rate)
-            claim = replace(claim, condition=rewrite(claim.condition, lambda node: sampled if node == rate else node))
-        if claim.kind == "leads_to" and any(map(_is_plain_call_test, walk(claim.response))):
-            claim = self._with_fresh_response(claim)
-        condition, response = (readings.expression(each, "") for each in (claim.condition, claim.response))
-        return replace(claim, condition=condition, response=response)
-
-    def _with_fresh_response(self, claim: Property) -> Property:
-        """A call that was made before the premise held is no response to it."""
-        premise = claim.condition
-        if isinstance(premise, Calls) and _is_plain_call_test(premise):
-
-            def after_premise(node: Expr) -> Expr:
-                return (
-                    replace(node, since=premise.of) if isinstance(node, Calls) and _is_plain_call_test(node) else node
-                )
-
-            return replace(claim, response=rewrite(claim.response, after_premise))
-        # The watch may begin at any moment, so some run begins it just as the premise holds.
-        name = f"watching {quote(claim.id)}"
-        watching, due = Var("monitor", "", name), Var("monitor", "", f"time for {name}")
-        self._variables += [
-            Variable(watching, "boolean", initial=FALSE),
-            Variable(due, "boolean", initial=TRUE, input=True),
-        ]
-        self._helpers.append(Rule(name, is_set(due), (Write(watching, TRUE),), passive=True))
-
-        def while_watching(node: Expr) -> Expr:
-            return (
-                self._readings.measure(node, watching)
-                if isinstance(node, Calls) and _is_plain_call_test(node)
-                else node
-            )
-
-        response = rewrite(claim.response, while_watching)
-        return replace(claim, condition=all_of([premise, is_set(watching)]), response=response)
 
     def _rule_written(self, rule: Rule) -> Rule:
         caller = self._callers.get(Ref("rule", rule.id))
@@ -255,10 +213,6 @@ class AgentExpansion:
 
 def _nodes(rule: Rule) -> Iterator[Expr]:
     return (node for each in rule_expressions(rule) for node in walk(each))
-
-
-def _is_plain_call_test(node: Expr) -> bool:
-    return isinstance(node, Calls) and node.measure == "called" and node.since is None and node.per is None
 
 
 def _levels_tested(condition: Expr) -> Iterator[int]:

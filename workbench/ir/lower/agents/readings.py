@@ -116,16 +116,37 @@ class Readings:
                 for var in self._totals.keys() & variables_in(use):
                     self._totals[var].tell_apart(threshold(use, var) if isinstance(use, Compare) else None)
 
-    def measure(self, calls: Calls, only_if: Var | None = None) -> Expr:
-        """With `only_if`, calls count only while that flag is set. A sum over a period is a sampled one."""
+    def measure(self, calls: Calls, suffix: str = "", only_if: Var | None = None) -> Expr:
+        """A suffix gives it a variable of its own. With `only_if`, calls count only while that flag is set.
+
+        A sum over a period is a sampled one.
+        """
         if calls.measure == "called" and calls.per is not None:
             return self._at_least(replace(calls, measure="calls"), 1)
-        var = self._variable(calls, f", once {only_if.name}" if only_if else "")
+        var = self._variable(calls, suffix)
         if calls.measure == "called":
             return self._kept(Flag(var), calls, only_if) or FALSE
         whole = calls.measure == "calls"
         total = Total(var, whole) if calls.per is None else SampledTotal(var, whole, calls.per)
         return self._kept(total, calls) or ZERO
+
+    def peak(self, calls: Calls, excess: Expr) -> Expr:
+        """Whether the excess has held after some call, if a later call of the same step can take it back."""
+        counted = [site for site in self._sites if site.is_among(calls.of, calls.tenant)]
+        undoing = [site for site in self._sites if calls.since and site.is_among(calls.since, calls.tenant)]
+        undoing += [site for site in counted if calls.measure == "cost" and not _is_never_negative(site.tool.cost)]
+        sites = [
+            site
+            for site in counted
+            if any(other.caller is site.caller and (other is not site or site.caller.can_wait) for other in undoing)
+        ]
+        if not sites or isinstance(excess, Value):
+            return FALSE
+        flag = Flag(Var("monitor", "", f"{show(excess)} after some call"))
+        if self._tallies.setdefault(flag.var.name, flag) is flag:
+            for site in sites:
+                self._updates[site].insert(0, partial(provided, excess, *flag.add(TRUE)))
+        return flag.reading
 
     def breach(self, obligation: Obligation) -> Expr:
         """The condition that the obligation has been broken."""
@@ -203,7 +224,7 @@ class Readings:
         if calls.measure != "cost" or site.tool.cost is None:
             return number(1)
         cost = self._condition(site, site.tool.cost)
-        if isinstance(tally, Total) and not (isinstance(cost, Value) and cost.is_number and cost.data >= 0):
+        if isinstance(tally, Total) and not _is_never_negative(cost):
             tally.tell_apart(None)  # It may fall again.
         return cost
 
@@ -255,6 +276,10 @@ def _first_capabilities(project: Project, cast: Cast) -> dict[Var, Value]:
     needed = {tool.capability for tool in project.tools if tool.capability}
     first = {Var("capability", tenant, name): FALSE for tenant in cast.tenants for name in sorted(needed)}
     return first | {Var("capability", each.name, name): TRUE for each in project.tenants for name in each.capabilities}
+
+
+def _is_never_negative(cost: Expr | None) -> bool:
+    return cost is None or (isinstance(cost, Value) and cost.is_number and cost.data >= 0)
 
 
 def _listed(category: str) -> tuple[str, ...]:
