@@ -1,14 +1,17 @@
-"""Whole tasks, done with the mouse and the keys in the whole window. The first three are the tutorial's."""
+"""Whole tasks, done with the mouse and the keys in the whole window. Three of them follow the manual's tutorials."""
 
 import json
 import os
 import random
+import re
 import signal
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from PySide6.QtCore import QPoint
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QListWidget
 
 from tests.ui.canvas.hand import Hand
 from tests.ui.samples import example
@@ -116,7 +119,68 @@ def test_two_clashing_rules_are_drawn_found_fixed_and_exported(shell, document, 
     assert [rule["id"] for rule in json.loads((tmp_path / "hall.json").read_text())["rules"]] == ["welcome", "night"]
 
 
-def test_a_machine_is_drawn_and_its_counterexample_is_stepped_through(shell, document, user, hand, picture):
+def test_a_controller_is_drawn_mended_and_run_as_python(shell, document, user, hand, picture, tmp_path):
+    def arrow(position):
+        return Ref("transition", document.project.machines[0].transitions[position].id, "charger")
+
+    shell.window.resize(1480, 860)
+    user.click("New machine")
+    hand.enter("charger")
+    chain = (("idle", "checking", "plug"), ("checking", "charging", "after 2s"), ("charging", "hot", "[temp > 70]"))
+    for source, name, label in chain:
+        hand.click(hand.handle(hand.state(source)))
+        hand.enter(name)
+        hand.double_click(hand.edge(arrow(-1)))
+        hand.enter(label)
+    user.click("Declare it as a number")
+    hand.click(hand.node(hand.state("charging")))
+    user.fill("On entry", "relay := true")
+    user.click("Declare it as true or false")
+    user.fill("On exit", "relay := false")
+    for source in ("charging", "hot"):
+        hand.click(hand.node(hand.state(source)))
+        user.press("C")
+        hand.enter("idle")
+        hand.enter("unplug")
+    user.press("F")
+
+    user.press("Ctrl+Shift+A")
+    user.dialog()
+    while not user.find("Templates", QListWidget).currentItem().text().startswith("Whenever"):
+        user.press("Down")
+    for text in ("temp > 70", "not relay", "1s"):
+        user.press("Tab")
+        user.type(text + " ")
+    user.press("Return")
+    user.settle()
+    (result,) = verify(user).properties
+    assert "although charging → hot could be taken" in result.traces[0].steps[-1].text
+    user.click("Step through")
+    user.settle()
+    user.press(*["Alt+Right"] * len(result.traces[0].steps))
+    picture("path")
+
+    hand.click(hand.label(arrow(3)))
+    user.click("Eager: taken as soon as its guard holds")
+    assert verify(user).status == "clean"
+    user.click("Export")
+    dialog = user.dialog()
+    user.click(dialog.tests)
+    user.wait_until(lambda: dialog.write.isEnabled() and all(row.standing != "…" for row in dialog.formats.rows))
+    picture("export", dialog)
+    user.click(dialog.write)
+    user.wait_until(lambda: QApplication.activeModalWidget() not in (dialog, None))
+    user.choose_file(tmp_path / "charger.py")
+    user.settle()
+
+    tutorial = (Path(__file__).parents[2] / "docs" / "tutorial.md").read_text("utf-8")
+    script, printed = re.findall(r"```(?:python|text)\n(.*?)```", tutorial, re.DOTALL)
+    (tmp_path / "run.py").write_text(script)
+    assert subprocess.check_output([sys.executable, "run.py"], cwd=tmp_path, text=True) == printed
+    subprocess.run([sys.executable, "test_charger.py"], cwd=tmp_path, check=True)
+
+
+def test_a_machine_is_drawn_and_its_counterexample_is_stepped_through(shell, document, user, hand):
     user.click("New machine")
     user.command("Clock")
     user.press("Return")
@@ -145,7 +209,6 @@ def test_a_machine_is_drawn_and_its_counterexample_is_stepped_through(shell, doc
         lit.append(document.spotlight.states)
     assert list(dict.fromkeys(lit)) == [{idle}, {busy}, {late}]
     assert {var.name: value.data for var, value in document.spotlight.values.items()}["x"] >= 5
-    picture("path")
     user.press("Alt+Left")
     assert document.spotlight.states == {busy}
 

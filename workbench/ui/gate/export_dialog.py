@@ -57,7 +57,7 @@ class ExportDialog(QDialog):
         self._task: asyncio.Task[None] | None = None
         self.plan: ExportPlan | None = None
         self.setWindowTitle("Export")
-        self.resize(1180, 600)
+        self.resize(1180, 540)
         project = shell.document.project
         self.format = _usual_format(project)
         self._is_format_chosen = False
