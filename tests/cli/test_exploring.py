@@ -93,6 +93,11 @@ def test_the_schema_accepts_the_examples_and_refuses_a_misspelt_key(command):
     assert not validator.is_valid({"workbench": 1, "rules": [{"when": "a.b"}]})
 
 
+def test_the_published_schema_is_todays(request):
+    published = json.loads((request.config.rootpath / "docs" / "project.schema.json").read_text(encoding="utf-8"))
+    assert published == api.schema(), "run: workbench schema > docs/project.schema.json"
+
+
 def test_a_file_keeps_its_link_to_the_schema(tmp_path):
     text = json.dumps({"$schema": "s.json", "workbench": project_file.VERSION, "name": "n"}, indent=2) + "\n"
     (tmp_path / "copy.json").write_text(text)

@@ -218,7 +218,8 @@ def test_a_long_search_reports_progress_and_stops_when_cancelled(talk, monkeypat
         assert (await ask("verify", text=DEAD_END))["status"] == "conflicts"
 
 
-def test_what_the_guide_shows_is_valid(talk):
+def test_what_the_guides_show_is_valid(talk, request):
+    manual = (request.config.rootpath / "docs" / "agents.md").read_text(encoding="utf-8")
     guide = (RESOURCES / "mcp-guide.md").read_text(encoding="utf-8")
 
     @talk
@@ -226,5 +227,5 @@ def test_what_the_guide_shows_is_valid(talk):
         for topic in re.findall(r"^## (\w+)", guide, re.MULTILINE):
             text = (await ask("guide", topic=topic.lower()))["text"]
             assert text and text in guide
-        for project in re.findall(r"```json\n(.*?)```", guide, re.DOTALL):
+        for project in re.findall(r"```json\n(.*?)```", guide + manual, re.DOTALL):
             assert (await ask("verify", text=project))["status"] == "clean"

@@ -112,6 +112,18 @@ def test_an_approval_holds_across_rules_until_it_expires(pool):
     assert judged(pool, STAGE, lapses, asks, acts("pays", "stage == 1 and approved(finance)", pays)) == []
 
 
+def test_a_rule_can_give_up_on_an_answer(pool):
+    waits = "ask finance; wait for { not pending(finance) becomes true } within 1h; "
+    rule = acts(
+        "a",
+        "",
+        f"call inbox(); {waits} if approved(finance) {{ call refund() }} else {{ call search() }}",
+        on="event t",
+    )
+    claims = (f"called(inbox) leads to called(refund or search) within {limit}" for limit in ("1h", "59min"))
+    assert judged(pool, rule, *claims) == ["holds", "violated"]
+
+
 def test_two_rules_that_wait_keep_an_approval_each(pool):
     rules = [acts(name, "", "approve finance; wait 10min; call refund()", on=f"event {name}") for name in "ab"]
     assert judged(pool, *rules) == []
