@@ -7,6 +7,10 @@ from tests.language.strategies import EFFORT
 from tests.networks import RandomNetwork, answers, assert_answers, network
 from tests.oracles.networks import Explored
 from tests.sketch import call, verified
+from workbench.engine.search.batch.sweep import sweep
+from workbench.engine.search.properties import decide
+from workbench.ir.lower.expansion import expanded
+from workbench.workers.searches import Decide, Sweep
 
 PAIRS = [(first, second) for first in range(3) for second in range(3)]
 REACHING = [f"E<> P0.l{first} && P1.l{second}" for first, second in PAIRS]
@@ -128,3 +132,14 @@ def test_instances_that_differ_only_in_their_channels_are_not_folded(pool):
     text = """chan c[2]; process S() { state a, b; init a; trans a -> b { sync c[1]!; }; }
     process R(const int[0,1] id) { state a, b, d; init a; trans a -> b {}, b -> d { sync c[id]?; }; } system S, R;"""
     assert_answers(pool, text, {"E<> S.b && exists (i : int[0,1]) R(i).a": True})
+
+
+@pytest.mark.parametrize("seed", range(500, 500 + 6 * EFFORT))
+def test_one_sweep_gives_the_answers_of_separate_searches(seed):
+    waits = [f"P{at}.l{source} --> P{at}.l{target}" for at in (0, 1) for source, target in ((1, 2), (2, 0), (0, 1))]
+    queries = [*REACHING[:4], *waits, "A<> n == 1", "A[] not deadlock", "A[] P0.l1 imply x <= 2", "E<> x - y > 1"]
+    queries[-1] = queries[-1] if seed % 2 else "E<> P1.l1 && y > 2"
+    core = expanded(network(RandomNetwork(seed).xta(), *queries))
+    together = {each.id: each.status for each in sweep(Sweep(core, core.properties, 30))}
+    apart = {each.id: decide(Decide(core, each, 30)).result.status for each in core.properties if each.id in together}
+    assert together == apart and len(together) >= 4

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from fractions import Fraction
 
 from msgspec.structs import replace
@@ -19,8 +20,9 @@ from workbench.model.refs import Ref
 from workbench.model.report import Progress, PropertyResult, Reason, Report, Undecided
 from workbench.workers.jobs import OnProgress, WorkerError
 from workbench.workers.pool import Pool
-from workbench.workers.searches import Decide, Decision, FindLoops, SearchMachines, Suspect
+from workbench.workers.searches import Decide, Decision, FindLoops, SearchMachines, Suspect, Sweep
 
+_FEWEST_SWEPT = 6  # Fewer do not repay the import of numpy.
 _FIRST_TRY_S = 0.5
 _MOST_SHARES = 8  # Smaller shares of the time would decide nothing.
 
@@ -52,7 +54,8 @@ class Searches:
         if not project.properties and not (project.settings.search_machines and project.machines):
             return
         await paced(self._slicer.prepare())
-        pending = list(project.properties)
+        await self._sweep()
+        pending = [claim for claim in project.properties if claim.id not in self._decisions]
         if len(pending) > 1:
             # Most are decided at once, and must not wait behind one that never ends, or for a second worker to start.
             for claim in pending:
@@ -64,6 +67,23 @@ class Searches:
             await all_of_them(self._decide(claim, self.seconds_left / turns) for claim in claims)
         if project.settings.search_machines and project.machines:
             await self._search_machines()
+
+    async def _sweep(self) -> None:
+        """Many claims about the same machines are first tried together, in one exploration."""
+        if self._project.rules or len(self._project.properties) < _FEWEST_SWEPT:
+            return
+        alike: dict[tuple[str, ...], list[Property]] = {}
+        for claim in self._project.properties:
+            part = self._slices[claim.id] = self._slicer.for_property(claim)
+            alike.setdefault(tuple(machine.id for machine in part.machines), []).append(claim)
+        for claims in alike.values():
+            if len(claims) >= _FEWEST_SWEPT:
+                self._tell(Progress(f"{len(claims)} properties: searching"))
+                seconds = self.seconds_left * len(claims) / len(self._project.properties) / 3
+                with suppress(WorkerError):
+                    job = Sweep(self._slices[claims[0].id], tuple(claims), seconds)
+                    results = await self._pool.run(job, seconds + GRACE_S)
+                    self._decisions |= {result.id: Decision(result) for result in results}
 
     async def at_values(self, claim: Property, values: Sequence[tuple[str, Fraction]]) -> PropertyResult:
         await paced(self._slicer.prepare())

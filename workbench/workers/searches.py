@@ -48,6 +48,16 @@ class Decide(Job[Decision], frozen=True):
     strategy: Strategy = Strategy()
 
 
+class Sweep(Job[list[PropertyResult]], frozen=True):
+    """Gives a result for each of the claims that one exploration settles."""
+
+    handler: ClassVar[str] = "workbench.engine.search.batch.sweep:sweep"
+
+    project: Project
+    claims: tuple[Property, ...]
+    seconds: float
+
+
 class ProveByInduction(Job[bool], frozen=True):
     """For `never` and `always`. False says nothing."""
 

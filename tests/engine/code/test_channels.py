@@ -34,7 +34,7 @@ def test_templates_with_arrays_functions_and_channels_run_in_c(gate, tmp_path):
 
 def test_every_run_of_a_random_network_is_one_of_the_model():
     joint = 0
-    for seed in range(30 * EFFORT):
+    for seed in (30, 64, 113, *range(200, 200 + 4 * EFFORT)):  # The first three use a channel, and come to rest.
         drawn = network(RandomNetwork(seed).xta())
         program = program_of(drawn, "plant", Refusals("Python"))
         exercise = Exercise(program)

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from workbench.engine.network import Store
 from workbench.engine.search.algorithms.covering import CoveringSearch, Node, nodes_along
 from workbench.engine.search.algorithms.cycles import action, lead_in
 from workbench.engine.search.budget import Budget
@@ -149,16 +150,26 @@ class Reachability:
         self.traces, self._budget.shortfall = [], None
         for path, is_exact in leads(self._space, self._budget, target, keep, groups, self._strategy.hull):
             found = len(self.traces)
-            while True:
-                with suppress(BoundsGrewError):
-                    if self._is_done_among(
-                        nodes_along(self._space, path, keep, Symmetry(self._space, groups)), target, ending, shows
-                    ):
-                        return
-                    break
+            if self.is_done_along(path, target, ending, shows, keep, groups):
+                return
             if is_exact and len(self.traces) == found and not self._budget.shortfall:
                 self._budget.fall_short("unsupported", spurious().message)
             self.traces = list({trace.scenario: trace for trace in self.traces}.values())
+
+    def is_done_along(
+        self,
+        path: list[Store],
+        target: Target,
+        ending: str,
+        shows: Expr | None,
+        keep: Expr,
+        groups: list[list[SymmetricMachine]],
+    ) -> bool:
+        """Looks for the target among the zones of these discrete states, and says whether the search can stop."""
+        while True:
+            with suppress(BoundsGrewError):
+                nodes = nodes_along(self._space, path, keep, Symmetry(self._space, groups))
+                return self._is_done_among(nodes, target, ending, shows)
 
     def _is_done_among(self, nodes: list[Node], target: Target, ending: str, shows: Expr | None) -> bool:
         for node in nodes:

@@ -29,7 +29,7 @@ _MOST_NEAR = 300
 _WORD = (1 << 64) - 1
 
 
-class _Recorded(NamedTuple):
+class Recorded(NamedTuple):
     expansion: Expansion
     waits: Array  # Which of its nodes wait.
     owed: Array  # Which of its edges a fair run cannot put off for ever.
@@ -50,7 +50,7 @@ class LivenessProof:
         """Sets of states that may hold a run in which the wait goes on for ever. Afterwards, see `holds`."""
         search, faults = self._search, FaultFinder(self._search)
         for hull in (True, False) if hull_first and search.encoding else (False,):
-            current, records, suspect = None, list[_Recorded](), None
+            current, records, suspect = None, list[Recorded](), None
             for exploration, expansion in search.explore(hull, with_edges=True):
                 if exploration is not current:
                     current, records = exploration, []
@@ -63,13 +63,13 @@ class LivenessProof:
             if self._budget.shortfall or current is None:
                 return
             if records and not suspect:
-                suspect = _WaitingGraph(search, current, records, self._wait, self._budget).suspect()
+                suspect = WaitingGraph(search, current, records, self._wait, self._budget).suspect()
             if not suspect:
                 self.holds = True
                 return
             yield suspect
 
-    def _recorded(self, expansion: Expansion, waits: Array) -> _Recorded:
+    def _recorded(self, expansion: Expansion, waits: Array) -> Recorded:
         owed = self._is_fair(expansion.labels)
         if expansion.lasting is not None:
             owed &= expansion.lasting
@@ -77,14 +77,14 @@ class LivenessProof:
         small = expansion._replace(
             sources=expansion.sources.astype(np.int32), targets=expansion.targets.astype(np.int32)
         )
-        return _Recorded(small, waits, owed)
+        return Recorded(small, waits, owed)
 
 
-class _WaitingGraph:
+class WaitingGraph:
     """The nodes that wait and their edges, each node as it was last expanded."""
 
     def __init__(
-        self, search: BatchSearch, exploration: BatchExploration, records: list[_Recorded], wait: Wait, budget: Budget
+        self, search: BatchSearch, exploration: BatchExploration, records: list[Recorded], wait: Wait, budget: Budget
     ) -> None:
         self._search = search
         self._exploration = exploration
