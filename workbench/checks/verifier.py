@@ -174,10 +174,10 @@ class Verifier:
     async def _prepare(self, project: Project, timeout: float) -> None:
         """The time of a verification counts from workers that are ready."""
         if project.properties and project.machines:
-            timed = any(each.type in ("clock", "parameter") for each in project.variables)
+            parametric = any(each.type == "parameter" and each.initial is None for each in project.variables)
             modules = (
                 "workbench.engine.search.properties",
-                *(["workbench.engine.zones.polyhedral_domain"] if timed else []),
+                *(["workbench.engine.zones.polyhedral_domain"] if parametric else []),
             )
             await self.pool.run(Prepare(modules), timeout)
 

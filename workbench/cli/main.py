@@ -50,12 +50,12 @@ def run(arguments: Sequence[str], *, own_process: bool = False) -> int:
     if own_process:
         gc.disable()  # The model has no cycles, and collecting would walk a large one again and again.
         sys.modules["ssl"] = None  # type: ignore[assignment]  # asyncio would load it, and nothing here uses a network.
-    from workbench.workers.launch import launch
+    from workbench.workers.launch import launch_first
 
     launched = None
     if options.needs_workers:
         with suppress(OSError):  # The first job meets the same fault, and reports it.
-            launched = launch()
+            launched = launch_first(arguments, own_process)
     from workbench.cli.invocation import run_command
 
     return run_command(options, launched)

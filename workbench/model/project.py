@@ -20,6 +20,7 @@ class SearchOptions(Struct, frozen=True):
     depth: int | None = None
     solutions: int = 1  # How many paths to give for one property.
     folding: bool = True
+    memory_mib: int = 1024  # A search that needs more ends undecided.
 
 
 class Settings(Struct, frozen=True):

@@ -5,6 +5,7 @@ import os
 import pkgutil
 import signal
 import sys
+from collections.abc import Sequence
 from typing import IO
 
 from workbench.model.report import Progress
@@ -12,6 +13,7 @@ from workbench.workers import frames
 from workbench.workers.jobs import WorkerError
 
 _PR_SET_PDEATHSIG = 1
+_MALLOC_OPTIONS = ((-1, 64 << 20), (-3, 8 << 20))  # M_TRIM_THRESHOLD and M_MMAP_THRESHOLD.
 _replies: IO[bytes] | None = None
 
 
@@ -21,7 +23,18 @@ def report_progress(progress: Progress) -> None:
         frames.send(_replies, ("progress", progress))
 
 
-def serve(parent: int, memory_bytes: int, preload: list[str]) -> None:
+def allow_address_space(size: int) -> None:
+    """Raises a worker's cap, for a job that has been given more memory than usual."""
+    if _replies is not None and sys.platform == "linux":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_AS)
+        if soft != resource.RLIM_INFINITY and soft < size:
+            resource.setrlimit(resource.RLIMIT_AS, (size if hard == resource.RLIM_INFINITY else min(size, hard), hard))
+
+
+def serve(parent: int, memory_bytes: int, preload: Sequence[str]) -> None:
+    """`preload` names modules to import, and functions to call, before the first job."""
     global _replies
     # Maude prints to the C-level standard output, which must not be the pipe that carries the replies.
     _replies = os.fdopen(os.dup(1), "wb")
@@ -31,16 +44,22 @@ def serve(parent: int, memory_bytes: int, preload: list[str]) -> None:
         import resource
 
         # Rewriting holds the GIL, so only the kernel can end a busy worker whose parent has died.
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        libc = ctypes.CDLL(None)
+        libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        # Arrays come and go all the time. Handing each back to the kernel costs a tenth of a search in page faults.
+        for option, size in _MALLOC_OPTIONS if hasattr(libc, "mallopt") else ():
+            libc.mallopt(option, size)
         if os.getppid() != parent:  # It died before that, and may have left a job in the pipe.
             return
         _, hard_limit = resource.getrlimit(resource.RLIMIT_AS)
         if hard_limit == resource.RLIM_INFINITY or memory_bytes < hard_limit:
             resource.setrlimit(resource.RLIMIT_AS, (memory_bytes, hard_limit))
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # No job multiplies matrices, and numpy's threads are slow to start.
+    gc.enable()
     # Searches allocate millions of objects and no cycles.
     gc.set_threshold(200_000, 50, 50)
     for name in preload:
-        _attempt(name)
+        _attempt(name) if ":" in name else _attempt("importlib:import_module", name)
     while True:
         try:
             job = frames.receive(sys.stdin.buffer)

@@ -7,25 +7,33 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from workbench.model.project import SearchOptions
 from workbench.model.report import Progress, PropertyResult, Reason, Undecided
-from workbench.workers.child import report_progress
+from workbench.workers.child import allow_address_space, report_progress
 from workbench.workers.jobs import WorkerError
 
-_MEMORY_BYTES = 850 << 20
+_HEADROOM = 0.85  # Of the limit on memory. The rest is for an array that grows between two looks.
 _USAGE = Path("/proc/self/statm")
-_STATES_WITHOUT_GAUGE = 1_000_000
 _ALWAYS_STATES = 32  # So that a small search is not lost to the time that others have taken.
 _REPORT_EVERY_S = 0.25
+_GAUGE_EVERY_S = 0.02
 
 
 class Budget:
-    def __init__(self, seconds: float, most_states: int | None = None) -> None:
+    def __init__(
+        self, seconds: float, most_states: int | None = None, memory_mib: int = SearchOptions().memory_mib
+    ) -> None:
         self.states = 0
         self.depth = 0
         self.shortfall: Undecided | None = None  # Why the search is not complete.
         self.has_reached_limit = False  # That on its states.
+        self.bytes_per_state = 1024  # An estimate, for systems that do not say how much memory is in use.
         self.partial: Callable[[], PropertyResult | None] = lambda: None
-        self._most_states = most_states or (None if _USAGE.exists() else _STATES_WITHOUT_GAUGE)
+        self._most_states = most_states
+        self._most_bytes = int(memory_mib * _HEADROOM) << 20
+        self._next_gauge = time.monotonic() + _GAUGE_EVERY_S
+        if memory_mib > SearchOptions().memory_mib:
+            allow_address_space(4 * memory_mib << 20)
         self._deadline = time.monotonic() + seconds
         self._next_report = time.monotonic() + _REPORT_EVERY_S
         self._memory: int | None = None
@@ -63,6 +71,8 @@ class Budget:
             report_progress(Progress(f"{self.states:,} states, depth {self.depth}", partial=self.partial()))
             # Describing a large partial result must not crowd out the search.
             self._next_report = time.monotonic() + max(_REPORT_EVERY_S, 20 * (time.monotonic() - now))
+        if now > self._next_gauge:
+            self._next_gauge = now + _GAUGE_EVERY_S
             if self._is_memory_full():
                 return self._stop("limit", "The search reached its memory limit")
         return False
@@ -73,11 +83,11 @@ class Budget:
 
     def _is_memory_full(self) -> bool:
         if not _USAGE.exists():
-            return False
+            return self.states * self.bytes_per_state > self._most_bytes
         used = int(_USAGE.read_text().split()[1]) * mmap.PAGESIZE
         if self._memory is None:
             # What an earlier search has freed still counts as used, and is used again first.
-            self._memory = max(_MEMORY_BYTES, used + (50 << 20))
-            if used > _MEMORY_BYTES // 4:
+            self._memory = max(self._most_bytes, used + (50 << 20))
+            if used > self._most_bytes // 4:
                 gc.collect()
         return used > self._memory

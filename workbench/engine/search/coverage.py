@@ -32,7 +32,7 @@ _MOST_LOCKS = 10
 
 
 def search_machines(job: SearchMachines) -> tuple[list[Finding], Undecided | None]:
-    budget = Budget(job.seconds)
+    budget = Budget(job.seconds, memory_mib=job.project.settings.search.memory_mib)
     locks: dict[tuple[Ref, ...], Finding] = {}
     try:
         space = ZoneGraph(Semantics(Network(job.project)))

@@ -11,7 +11,8 @@ from workbench.workers.searches import Strategy
 _UNTIMED_STATES = 200
 _WIDTH = 24
 _TIMED_ENTRIES = 4_000  # Of the matrices of all the states so far.
-_TIMED_STATES = (16, 200)
+_TIMED_STATES = (4, 200)
+_THIN_ENTRIES = 15_000
 
 
 class UnbatchableError(Exception):
@@ -32,5 +33,8 @@ def first_allowance(graph: ZoneGraph, strategy: Strategy) -> int:
 
 def has_outgrown(graph: ZoneGraph, budget: Budget, width: int, strategy: Strategy) -> bool:
     """`width` is how many states a batch would have. A long, thin run with few clocks is faster without batches."""
-    is_wide = width * (len(graph.table.clocks) + 1) ** 2 > _WIDTH or strategy.batches == "always"
+    if strategy.batches == "always":
+        return True
+    entries = (len(graph.table.clocks) + 1) ** 2
+    is_wide = width > _WIDTH or (width * entries > _WIDTH and budget.states * entries > _THIN_ENTRIES)
     return is_wide and budget.states > first_allowance(graph, strategy)

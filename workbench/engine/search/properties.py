@@ -81,7 +81,7 @@ def _lack_of_value(job: Decide) -> str:
 class _Inquiry:
     def __init__(self, job: Decide, only_timelocks: bool) -> None:
         self._only_timelocks = only_timelocks
-        self.budget = Budget(job.seconds)
+        self.budget = Budget(job.seconds, memory_mib=job.project.settings.search.memory_mib)
         self.budget.partial = self._partial
         self._job = job
         self._claim = job.claim

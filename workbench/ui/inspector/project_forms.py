@@ -53,6 +53,7 @@ class ProjectForm(Form[Project]):
         self.heading("Searches")
         self.text("Depth", self._search("depth"), slots.optional(slots.whole_number(1)), "no limit")
         self.text("Paths", self._search("solutions"), slots.whole_number(1))
+        self.text("Memory, MiB", self._search("memory_mib"), slots.whole_number(256))
         self.text("Initially", "initially", slots.GUARD, "such as p1 < p2", shown=self._has_time)
         self.switch("Fold states that others cover", self._search("folding"), "Without it, many searches never end.")
         tip = "Also look for transitions that can never be taken. It takes a search of its own."

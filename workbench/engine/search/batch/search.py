@@ -54,6 +54,7 @@ class BatchSearch:
         bisimilar |= not graph.network.is_always_settled
         encoding = ClockEncoding(graph, bisimilar, WAITED if ignored else None, self._symmetry.counterparts)
         self.encoding = encoding if encoding.clocks else None
+        budget.bytes_per_state = 64 + 2 * encoding.size**2 * encoding.dbm.dtype.itemsize
         self._conditions = Conditions(self.transitions, keep)
 
     def explore(self, hull: bool, with_edges: bool) -> Iterator[tuple[BatchExploration, Expansion]]:
