@@ -50,7 +50,8 @@ def written_from_outside(
 ) -> Iterator[Var]:
     members = set(group)
     for var in variables:
-        if var in elsewhere or (var in index.usage and not members.issuperset(index.usage[var].setters)):
+        setters = index.usage[var].setters if var in index.usage else ()
+        if var in elsewhere or any(entry.shape.fires and entry not in members for entry in setters):
             yield var
 
 

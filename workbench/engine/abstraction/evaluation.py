@@ -189,6 +189,7 @@ class Evaluator:
         """Drops the constraints that no longer bear on any value."""
         live = {each for held in case.values.values() if isinstance(held, str) for each in SYMBOL.findall(held)}
         kept: set[str] = set()
+        self.effort += len(case.constraints) ** 2
         while linked := [each for each in case.constraints if each not in kept and live & {*SYMBOL.findall(each)}]:
             kept.update(linked)
             live.update(*map(SYMBOL.findall, linked))

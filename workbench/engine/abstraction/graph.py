@@ -337,7 +337,7 @@ class AbstractGraph:
 
     def _loose_timers(self, state: AbstractState) -> list[Action]:
         """Those that may have been running since before the search began."""
-        if self._control:
+        if self._control or not self.model.precision.in_flight:
             return []
         timing = state.timing
         known = {name for each in (*timing.cohorts, timing.current) if each for name, _ in each.timers}

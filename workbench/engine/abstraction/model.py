@@ -30,6 +30,7 @@ class Precision(NamedTuple):
 
     control: bool = False
     tracked: frozenset[Var] = frozenset()
+    in_flight: bool = True  # Without `control`: whether timers from before its start can end while it goes on.
 
 
 class ClockSet(Observation, frozen=True):

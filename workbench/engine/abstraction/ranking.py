@@ -3,7 +3,7 @@
 from collections.abc import Container, Hashable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from workbench.engine.abstraction.evaluation import Evaluator, Program, Test, Valuation
+from workbench.engine.abstraction.evaluation import SYMBOL, Evaluator, Program, Test, Valuation
 from workbench.model.expressions import Arithmetic, Compare, Expr, Number, Value, Var
 from workbench.model.rules import Variable
 from workbench.model.steps import Write
@@ -54,6 +54,11 @@ class ForgetfulEvaluator(Evaluator):
             return cases
 
         return run
+
+    def tidy(self, case: Valuation) -> None:
+        """Also drops the constraints that tie an amount to one that is gone."""
+        live = {each for held in case.values.values() if isinstance(held, str) for each in SYMBOL.findall(held)}
+        case.constraints = tuple(sorted({each for each in case.constraints if live.issuperset(SYMBOL.findall(each))}))
 
     def atom(self, test: Compare) -> Test:
         exact = super().atom(test)

@@ -1,9 +1,11 @@
 """Counterexample-guided refinement: search, replay each candidate, and remember whatever broke a replay."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from workbench.engine.abstraction.concretization import Replay, SpuriousError
+from workbench.engine.abstraction.convergence import Written, writes_by_instant
 from workbench.engine.abstraction.evaluation import EffortError
 from workbench.engine.abstraction.graph import AbstractGraph, AbstractState, explore
 from workbench.engine.abstraction.model import AbstractModel, Precision
@@ -15,6 +17,9 @@ from workbench.model.expressions import Var
 from workbench.model.outcomes import Outcome, Proved, Shown, Unsettled
 
 _MOST_ROUNDS = 8
+_FEW_RULES = 25
+_GENEROSITY = 6
+_MANY_TASKS = 6
 _MOST_FAILURES = 4  # Of one fault at one precision.
 
 
@@ -44,6 +49,24 @@ class Question:
     def monitor(self, cone: Cone | None) -> Monitor:
         """That for a first look, and given the cone which that look found, the one to search with."""
         return Monitor()
+
+    def first_searches(self, cone: Cone) -> list[tuple[Precision, bool]]:
+        """Those that start in any state, each with whether it covers every run."""
+        return [(Precision(), True)]
+
+    def converges(self, model: AbstractModel) -> bool:
+        """Whether what the tasks of an instant can write rules the faults out, whatever their order."""
+        try:
+            return all(map(partial(self.is_harmless, model), writes_by_instant(model, self.roots, self.always)))
+        except EffortError:
+            return False
+
+    def is_harmless(self, model: AbstractModel, written: Written) -> bool:
+        return False
+
+    def is_exhausted(self) -> bool:
+        """Whether no fault is wanted any more."""
+        return False
 
     def candidates(self, graph: AbstractGraph) -> Iterator[tuple[Fault, AbstractState]]:
         return explore(graph)
@@ -84,37 +107,64 @@ class Refinement:
         self.open: dict[object, Fault] = {}
         self.gave_up = False  # Not even the first search ended, so any fault may be there.
         self.effort = 0
+        self._scale = 1
+        self._was_short = False  # Some search has run out of effort.
         self._question = question
         self._system = question.system
         self._settled: set[object] | None = None  # Once a search has covered every run, the only faults that can be.
 
     def outcome(self) -> Outcome:
-        if self.gave_up or self.open:
+        if self.open or (self.gave_up and not self.shown):
             return Unsettled("limit")
         return next((shown for _, shown in self.shown.values()), Proved())
+
+    @property
+    def is_answered(self) -> bool:
+        question = self._question
+        self.open = {identity: fault for identity, fault in self.open.items() if question.is_wanted(fault, True)}
+        return (
+            not (self.open or self.gave_up) or question.is_exhausted() or bool(self.shown and not question.needs_proof)
+        )
 
     def run(self) -> "Refinement":
         question = self._question
         first, monitor = question.cone(question.seeds, lambda action, key: action in question.pool, whole=False)
-        tracked: set[Var] = set()
-        if question.starts_anywhere and not any(each.kind == "machine" for each in first.steps):
-            tracked = self._search(first, monitor, Precision(), is_complete=True)
-            if not (self.open or self.gave_up):
-                return self
-        else:
-            self.gave_up = True
+        self.gave_up = True
+        # A small project has few questions, so a hard one gets a second try with more effort.
+        for scale in (1, _GENEROSITY) if len(self._system.rules) <= _FEW_RULES else (1,):
+            self._scale, self._was_short = scale, False
+            self._refine(first, monitor)
+            if self.is_answered or not self._was_short:
+                break
+        return self
+
+    def _refine(self, first: Cone, monitor: Monitor) -> None:
+        question, tracked = self._question, set(self._system.parameters)
+        if (
+            question.starts_anywhere
+            and self._settled is None
+            and not any(each.kind == "machine" for each in first.steps)
+        ):
+            for precision, is_complete in question.first_searches(first):
+                tracked |= self._search(first, monitor, precision, is_complete)
+                if self.is_answered:
+                    return
         # First with the few rules that are at hand, which can only show a fault, and then with all that have a say.
+        cut_short: set[tuple[frozenset[Action], frozenset[Var]]] = set()
         for is_complete in (False, True) if question.needs_proof else (False,):
             for _ in range(_MOST_ROUNDS):
                 cone, monitor = self._cone(first, tracked, is_complete)
-                tracked |= self._system.parameters
+                if (attempt := (frozenset(cone.steps), frozenset(tracked))) in cut_short:
+                    break
+                spent = self.effort
                 blamed = self._search(cone, monitor, Precision(True, frozenset(tracked)), is_complete)
-                if not (self.open or self.gave_up) or (self.shown and not question.needs_proof):
-                    return self
+                if self.is_answered:
+                    return
+                if self.effort - spent > question.effort.refined * self._scale:
+                    cut_short.add(attempt)
                 if blamed <= tracked:
                     break
                 tracked |= blamed
-        return self
 
     def _cone(self, first: Cone, tracked: set[Var], is_complete: bool) -> tuple[Cone, Monitor]:
         graph, monitor_keys = self._system.graph, self._question.monitor(first).keys
@@ -135,14 +185,13 @@ class Refinement:
     def _search(self, cone: Cone, monitor: Monitor, precision: Precision, is_complete: bool) -> set[Var]:
         """Returns the variables that broke replays. A complete search that ends rules out what it does not find."""
         question = self._question
-        model = AbstractModel(
-            self._system, cone, monitor, precision, question.effort[precision.control] * self._system.generosity
-        )
+        model = AbstractModel(self._system, cone, monitor, precision, question.effort[precision.control] * self._scale)
         blamed: set[Var] = set()
         failures: dict[object, int] = {}
         found: dict[object, Fault] = {}
         try:
-            for fault, state in question.candidates(question.graph(model)):
+            is_quiet = not precision.control and len(model.tasks) >= _MANY_TASKS and question.converges(model)
+            for fault, state in () if is_quiet else question.candidates(question.graph(model)):
                 identity = fault.identity
                 if not self._is_sought(fault, state) or failures.get(identity, 0) >= _MOST_FAILURES:
                     continue
@@ -158,10 +207,10 @@ class Refinement:
                 else:
                     self.open.pop(identity, None)
                     question.on_shown(*self.shown[identity])
-                    if precision.control and not (self.open or (self.gave_up and question.needs_proof)):
+                    if (precision.control or question.is_exhausted()) and self.is_answered:
                         return blamed
         except EffortError:
-            self.gave_up |= self._settled is None
+            self._was_short = True
             return blamed
         finally:
             self.effort += model.evaluator.effort

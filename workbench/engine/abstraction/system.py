@@ -22,9 +22,6 @@ from workbench.model.refs import Ref
 from workbench.model.rules import STRAY_TEXTS, Variable, fits
 from workbench.model.steps import Write
 
-_FEW_RULES = 25
-_GENEROSITY = 6
-
 
 class System:
     def __init__(self, project: Project) -> None:
@@ -41,8 +38,6 @@ class System:
         self.index = StepIndex(self.graph, self.symbols.temporaries)
         self._machine_commands: dict[tuple[str | None, ...], list[Command]] = {}
         self._link_up()
-        # A small project has few questions, so each can be given more.
-        self.generosity = _GENEROSITY if len(project.rules) <= _FEW_RULES else 1
         self.order = {name: position for position, name in enumerate(self.rules)}
         self.ticks = [each for each in self.graph.actions.values() if each.moment]
         self.changes = {each.stimulus.variable: each for each in self.graph.actions.values() if each.stimulus}

@@ -5,19 +5,22 @@ from fractions import Fraction
 from itertools import pairwise
 
 from workbench.engine.abstraction.concretization import Replay, SpuriousError
+from workbench.engine.abstraction.convergence import Written
 from workbench.engine.abstraction.evaluation import EffortError, Valuation
 from workbench.engine.abstraction.graph import AbstractGraph, AbstractState
 from workbench.engine.abstraction.lassos import Arc, Arcs, Lassos, unrolled
-from workbench.engine.abstraction.model import AbstractModel
+from workbench.engine.abstraction.model import AbstractModel, Precision
 from workbench.engine.abstraction.monitors import Fault
 from workbench.engine.abstraction.refinement import Question, Refinement
 from workbench.engine.abstraction.system import System
 from workbench.engine.interactions.findings import Ledger, listing, occasion
+from workbench.ir.cones import Cone
 from workbench.ir.dependencies import Action
 from workbench.ir.lower.backlog import OVERFLOW
 from workbench.language.printing import show_variable
 from workbench.model.expressions import Compare, Number, Value, Var
 from workbench.model.outcomes import Shown
+from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.rules import Variable
 
@@ -60,9 +63,31 @@ class LoopQuestion(Question):
             for path in drifting:
                 for part in lassos.components(path):
                     yield from self._through_each_rule(lassos, part, whole=path)
-            parties = filter(None, (party_of(self.system, each) for each in self.core))
-            if not any(self.is_wanted(Fault((each,), manner="fast"), True) for each in parties):
-                return
+
+    def first_searches(self, cone: Cone) -> list[tuple[Precision, bool]]:
+        """Most loops need no more than one outside event, and are found much sooner without the others' timers."""
+        has_timers = any(each.timer for each in cone.steps)
+        return [(Precision(in_flight=False), False)] * has_timers + [(Precision(), True)]
+
+    def is_harmless(self, model: AbstractModel, written: Written) -> bool:
+        """If each variable is only ever given one value, changes come to an end, and so does what they wake."""
+        defaults, core = model.evaluator.defaults, self.core
+        needs_change = all(
+            isinstance(link.cause, Var)
+            for each in core
+            for link in each.links
+            if self.system.graph.actions[link.target] in core
+        )
+        is_untimed = not any(each.timer for each in core)
+        return (
+            needs_change
+            and is_untimed
+            and all(len(terms) < 2 for slot, terms in written.items() if slot not in defaults)
+        )
+
+    def is_exhausted(self) -> bool:
+        parties = filter(None, (party_of(self.system, each) for each in self.core))
+        return not any(self.is_wanted(Fault((each,), manner="fast"), True) for each in parties)
 
     def confirmed(self, model: AbstractModel, fault: Fault, state: AbstractState) -> tuple[Fault, Shown]:
         cycle = self._lassos[state]
@@ -81,6 +106,10 @@ class LoopQuestion(Question):
         # Wakings that pile up in the cycle are as real as those that it takes up.
         unknowns = tuple(each for each in self.unknowns(replay, state) if each != OVERFLOW)
         return fault, Shown(example, unknowns=unknowns)
+
+    def is_ranked_anywhere(self) -> bool:
+        cone, monitor = self.cone(self.seeds, lambda action, key: action in self.pool, whole=False)
+        return self._is_ranked(AbstractModel(self.system, cone, monitor, Precision(), self.effort.refined))
 
     def _is_ranked(self, exact: AbstractModel) -> bool:
         """Whether every cycle ends even if the counters may have any values."""
@@ -120,12 +149,21 @@ class LoopQuestion(Question):
         return any(arc.action in self.core and arc.action and arc.action.rule for arc in cycle)
 
 
+def settles(project: Project) -> bool:
+    """Whether its level-triggered rules are proved to come to rest, from any state."""
+    system = System(project)
+    cores = list(system.graph.feedback(system.graph.actions.values()))
+    everything = [each for core in cores for each in core]
+    return all(LoopQuestion(system, core, everything).is_ranked_anywhere() for core in cores)
+
+
 class Loops:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._system = system = ledger.system
         self._named: dict[Ref, tuple[bool, bool]] = {}  # Whether its loop is certain, and whether it is fast.
         self._findings: list[tuple[list[Action], Fault, Shown]] = []
+        self._doubted: list[Ref] = []
         self.cores = [core for core in system.graph.feedback(system.graph.actions.values()) if self._may_loop(core)]
         for rule in (each for core in self.cores for each in self._rules(core)):
             ledger.waiting[rule] += 1
@@ -134,25 +172,28 @@ class Loops:
         ledger = self._ledger
         for core in self.cores:
             if ledger.is_late:
-                return
+                break
             ledger.tell("Looking for loops")
-            if any(self._is_wanted(Fault((each,), manner="fast"), True) for each in self._parties(core)):
-                self._ask(core)
+            self._ask(core)
             for rule in self._rules(core):
                 ledger.waiting[rule] -= 1
+        if doubted := [each for each in self._doubted if self._named.get(each) != (True, True)]:
+            rules = [each.id for each in doubted if each.kind == "rule"]
+            ledger.leave_open("limit", "It could not be decided whether the rules can go on for ever.", rules)
 
     def _ask(self, core: list[Action]) -> None:
         question = LoopQuestion(self._system, core, [each for group in self.cores for each in group])
         question.is_wanted = self._is_wanted
         question.on_shown = lambda fault, shown: self._keep(question.cycles[fault], fault, shown)
         self._findings = []
+        if question.is_exhausted():
+            return
         answer = Refinement(question).run()
         for actions, fault, shown in self._findings:
             if any(self._named[each] == _grade(fault, shown) for each in self._parties(actions)):
                 self._report(actions, fault, shown)
         doubted = self._parties(core) if answer.gave_up else [each.parties[0] for each in answer.open.values()]
-        if rules := [each.id for each in doubted if each.kind == "rule" and self._named.get(each) != (True, True)]:
-            self._ledger.leave_open("limit", "It could not be decided whether the rules can go on for ever.", rules)
+        self._doubted += doubted
 
     def _is_wanted(self, fault: Fault, is_sure: bool) -> bool:
         known = self._named.get(fault.parties[0])

@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import combinations
 
+from workbench.engine.abstraction.convergence import Written
 from workbench.engine.abstraction.evaluation import Evaluator, Valuation
+from workbench.engine.abstraction.model import AbstractModel
 from workbench.engine.abstraction.monitors import Fault, Monitor
 from workbench.engine.abstraction.refinement import Question, Refinement
 from workbench.engine.abstraction.system import System
@@ -24,6 +26,7 @@ from workbench.model.rules import Variable
 from workbench.model.steps import Write
 
 _EARLIER = "earlier run"
+_NOTHING = Value("jurisdiction", "")  # No rule can write it.
 
 
 class RaceMonitor(Monitor):
@@ -78,6 +81,9 @@ class RaceMonitor(Monitor):
         errors = (test for fault, test in clashes if fault.manner == "clash" and not is_arbitrated(self._system, fault))
         return any(not evaluator.test(test)(case.fork())[1] for test in errors)
 
+    def cells_of_target(self) -> list[tuple[Var, Var]]:
+        return [cells for (var, _), cells in self._cells.items() if var == self._target]
+
     def values(self, fault: Fault) -> tuple[Var, ...]:
         cells = [self._cells[self._target, party] for party in fault.parties]
         return tuple(manner if fault.manner == "pushes" else value for manner, value in cells)
@@ -86,7 +92,7 @@ class RaceMonitor(Monitor):
         if (var, party) not in self._cells:
             manner, value = (Var("state", f"race {party!r}", f"{part} {var!r}") for part in ("manner", "value"))
             self._cells[var, party] = manner, value
-            self.transient |= {manner: UNSET, value: UNSET}
+            self.transient |= {manner: UNSET, value: _NOTHING}
             if is_numeric(var, self._system.network.declarations):
                 self._system.network.declarations[value] = Variable(value, "number")
         if isinstance(request, Requested) and not isinstance(request.value, Value):
@@ -96,7 +102,7 @@ class RaceMonitor(Monitor):
         for (var, party), cells in self._cells.items():
             if party.owner != _EARLIER:
                 moved = zip(self._cells[var, _earlier(party)], cells, strict=True)
-                steps = [step for old, new in moved for step in (Write(old, new), Write(new, UNSET))]
+                steps = [step for old, new in moved for step in (Write(old, new), Write(new, self.transient[new]))]
                 yield branch(Compare("!=", cells[0], constant("")), steps)
 
     def _clashes(self, evaluator: Evaluator, case: Valuation, of_target: bool) -> Iterator[tuple[Fault, Expr]]:
@@ -126,6 +132,14 @@ class RaceQuestion(Question):
         self.contest = contest
         self.always = [each for each in contest.writers if each.kind == "lazy"]
         self._one_rule = one_rule
+
+    def is_harmless(self, model: AbstractModel, written: Written) -> bool:
+        assert isinstance(model.monitor, RaceMonitor)
+        requests = (each for writer in self.contest.writers for each in writer.requests[self.contest.variable])
+        values = {
+            term for _, var in model.monitor.cells_of_target() for term in written.get(model.evaluator.slot(var), ())
+        }
+        return len(values) < 2 and all(isinstance(each, Requested) for each in requests)
 
     def monitor(self, cone: Cone | None) -> Monitor:
         target, writers = self.contest.variable, self.contest.writers

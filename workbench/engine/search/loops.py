@@ -18,7 +18,7 @@ from workbench.engine.traces.replay import Run
 from workbench.engine.traces.witness import Witness
 from workbench.engine.zones.domain import BoundsGrewError
 from workbench.language.printing import quote
-from workbench.model.expressions import TRUE, Arithmetic
+from workbench.model.expressions import TRUE, Arithmetic, Var
 from workbench.model.plain import Drift, Vocabulary, flatten_plain
 from workbench.model.project import Project
 from workbench.model.report import Undecided
@@ -57,6 +57,8 @@ def _examine(suspect: Suspect, deadline: float, most_states: int) -> Loop:
     counters = (
         {step.target for step in writes if isinstance(step.value, Arithmetic)} - outside - {*known.of_type("clock")}
     )
+    if counters and still and _is_ranked(project, outside):
+        return Loop()
     for loose in (set(), counters) if counters else (counters,):
         budget = Budget(deadline - time.monotonic(), most_states if loose == counters else _MOST_COUNTED)
         variables = tuple(replace(each, initial=None) if each.var in loose else each for each in project.variables)
@@ -77,6 +79,14 @@ def _examine(suspect: Suspect, deadline: float, most_states: int) -> Loop:
     names = ", ".join(map(quote, rules[:4])) + (f" and {len(rules) - 4} more" if len(rules) > 4 else "")
     message = f"It is not known whether {names} can fire for ever. {budget.shortfall.message}"
     return Loop(doubt=Undecided(budget.shortfall.reason, message, rules))
+
+
+def _is_ranked(project: Project, outside: set[Var]) -> bool:
+    """Whether tests keep the counters from going on for ever, which takes no counting."""
+    from workbench.engine.interactions.loops import settles
+
+    variables = tuple(replace(each, input=True) if each.var in outside else each for each in project.variables)
+    return not project.machines and settles(replace(project, variables=variables))
 
 
 def _timeless(project: Project) -> Project:
