@@ -138,7 +138,7 @@ def _assumptions(automations: list[Rule]) -> Iterator[str]:
     if any(isinstance(each, At) and each.origin != "midnight" for each in triggers) or any(
         isinstance(node, Var) and node in CALENDAR[2:] for node in nodes
     ):
-        yield "The sun rises between 02:00 and 11:00 and sets after 14:00, at the same times from one day to the next."
+        yield "The sun rises before noon and sets between noon and midnight, at the same times each day."
 
 
 def _some(texts: list[str]) -> str:

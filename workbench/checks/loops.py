@@ -9,6 +9,7 @@ from workbench.checks.pairwise.cycle_filter import without_broken_rings
 from workbench.checks.pairwise.cycles import (
     Feedback,
     feedback_groups,
+    idle_writers,
     ranked_variables,
     rivals,
     with_upstream,
@@ -52,7 +53,10 @@ def loop_suspects(project: Project, index: RuleIndex, findings: Sequence[Finding
         entries = group.writers
         if arbitrates:
             entries = entries + rivals(entries, {var for entry in entries for var in reads(entry.rule)}, index)
-        part = _bearing_on(set(group.variables), part_of(project, [entry.rule for entry in entries]))
+        # A variable that no rule of the part writes would pass for an input.
+        idle = idle_writers({var for entry in entries for var in entry.variables}, index)
+        entries = list(dict.fromkeys([*entries, *idle.values()]))
+        part = _bearing_on({*group.variables, *idle}, part_of(project, [entry.rule for entry in entries]))
         used = {var for entry in entries for var in entry.variables}
         outside = tuple(written_from_outside(sorted(used), group.writers, index, elsewhere))
         # The index knows how far the writes of others can take a variable out of its declaration.

@@ -60,7 +60,8 @@ def test_a_timeline_tells_the_story(pool):
         (f"{MOTION} for 5s", MOTION, False),
         (f"{MOTION} for 5s", f"{MOTION} for 5s", True),
         ("env.lux < 10 becomes true", "env.lux < 50 becomes true", True),
-        ("env.lux < 10 becomes true", "env.lux > 5 becomes true", False),
+        ("env.lux < 10 becomes true", "env.lux > 5 becomes true", True),  # From no reading to 7.
+        ("env.lux < 10 becomes true", "env.lux > 50 becomes true", False),
         ("event e(k = 1)", "event e(k = 2)", False),
         ("event e(k = 1)", "event e(j = 2)", True),
         ("at 07:00", "at 07:01", False),
@@ -147,22 +148,19 @@ def test_an_edge_and_a_level_triggered_rule_can_loop(pool):
     assert any(kind == "loop" for kind, *_ in found(project, pool))
 
 
-@pytest.mark.parametrize(
-    ("when", "severity"), [('unknown("{{ x }}")', "warning"), ('env.a or unknown("{{ x }}")', "error")]
-)
-def test_a_race_that_rests_on_unknown_values_is_a_warning(when, severity, pool):
+@pytest.mark.parametrize(("when", "certain"), [('unknown("{{ x }}")', False), ('env.a or unknown("{{ x }}")', True)])
+def test_a_race_that_rests_on_unknown_values_is_only_possible(when, certain, pool):
     report, _ = check(home(rule("a", "event e", ON, when), rule("b", "event e", OFF)), pool)
     (finding,) = report.findings
-    assert (finding.severity, "unknown" in finding.message) == (severity, severity == "warning")
+    assert (finding.severity, finding.certain) == ("error", certain)
+    assert report.verdict == ("conflicts" if certain else "unverified")
     assert report.approximated == ("a: unknown: {{ x }}",)
 
 
 @pytest.mark.parametrize("values", [("f.p", "f.q"), ('unknown("{{ x }}")', 'unknown("{{ y }}")')])
 def test_values_that_nothing_tests_can_differ(values, pool):
-    assert (
-        found(home(*(rule(name, "event e", f"m.v := {each}") for name, each in zip("ab", values, strict=True))), pool)
-        == RACE
-    )
+    rules = (rule(name, "event e", f"m.v := {each}") for name, each in zip("ab", values, strict=True))
+    assert {(each.kind, *each.rules) for each in check(home(*rules), pool)[0].findings} == RACE
 
 
 def test_a_guessed_number_is_not_quoted(pool):
@@ -213,14 +211,15 @@ def test_a_rule_that_ends_a_loop_gets_its_turn(pool):
         (f'while light.x.state != "off" {{ {OFF} }}', False),
         ("while door.open { invoke notify.me; wait 1min }", False),
         ("while f.asking { raise question }", False),
-        ("while radio.volume > 2 { invoke radio.quieter }", False),
-        ('while door.open and unknown("{{ repeat.index < 5 }}") { invoke notify.me }', False),
+        ("while radio.volume > 2 { invoke radio.quieter }", True),
+        ('while door.open and unknown("{{ repeat.index < 5 }}") { invoke notify.me }', True),
     ],
 )
 @pytest.mark.parametrize("mode", ["single", "restart"])
 def test_a_repeat_without_a_wait_must_end_itself(then, endless, mode, pool):
     project = home(rule("a", "event e", then, mode=mode), rule("b", "event question", "f.asking := false"))
-    assert {each for each in found(project, pool) if each[0] == "loop"} == ({("loop", "a")} if endless else set())
+    loops = [each for each in check(project, pool)[0].findings if each.kind == "loop"]
+    assert [(each.rules, each.certain) for each in loops] == [(("a",), "unknown" not in then)] * endless
 
 
 @pytest.mark.parametrize(
@@ -263,7 +262,6 @@ def test_days_of_every_length_are_tried(pool):
         ("sunset", "8h", "sunrise", True),
         ("at 05:00", "10min", "sunrise", True),
         ("sunset", "90min", "at 01:00", True),
-        ("sunset", "1h", "sunrise", False),
         ("sunset", "3h", "at 12:00", False),
     ],
 )

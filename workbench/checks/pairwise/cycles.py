@@ -55,6 +55,12 @@ def written_from_outside(
             yield var
 
 
+def idle_writers(variables: Iterable[Var], index: RuleIndex) -> dict[Var, Entry]:
+    """One writer each of those variables whose writers all never fire."""
+    setters = {var: index.usage[var].setters for var in sorted(variables) if var in index.usage}
+    return {var: next(iter(each)) for var, each in setters.items() if each and not any(one.shape.fires for one in each)}
+
+
 def ranked_variables(index: RuleIndex) -> list[Var]:
     """Those that rules of different priorities write."""
     return [var for var, usage in index.usage.items() if len({entry.rule.priority for entry in usage.setters}) > 1]

@@ -40,11 +40,11 @@ from workbench.model.steps import Write
 
 Origin: TypeAlias = Literal["midnight", "sunrise", "sunset"]
 
+NOON = 12 * 3600
 READINGS: dict[Origin, Var] = {"midnight": TIME_OF_DAY, "sunrise": SINCE_SUNRISE, "sunset": SINCE_SUNSET}
 # The times of day between which the sun rises and sets, and those that a simulation takes.
-SUN_LIMITS: dict[Origin, tuple[int, int]] = {"sunrise": (2 * 3600, 11 * 3600), "sunset": (14 * 3600, DAY - 1)}
+SUN_LIMITS: dict[Origin, tuple[int, int]] = {"sunrise": (1, NOON - 1), "sunset": (NOON + 1, DAY - 1)}
 USUAL_SUN: dict[Origin, int] = {"sunrise": 6 * 3600 + 1807, "sunset": 18 * 3600 + 1807}
-NOON = 12 * 3600
 
 _TIMES = frozenset(READINGS.values())
 _MOST_PHASES = 1500
