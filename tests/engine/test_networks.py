@@ -143,3 +143,14 @@ def test_one_sweep_gives_the_answers_of_separate_searches(seed):
     together = {each.id: each.status for each in sweep(Sweep(core, core.properties, 30))}
     apart = {each.id: decide(Decide(core, each, 30)).result.status for each in core.properties if each.id in together}
     assert together == apart and len(together) >= 4
+
+
+def test_a_clock_runs_only_while_a_variable_says_so(pool):
+    text = """clock now; int[0,2] turn; bool is_mine(int id) { return turn == id; }
+    process Task(const int[0,1] id) { clock used; state busy { used' == is_mine(id) && used <= 3 }, done; init busy;
+        trans busy -> done { guard used == 3; assign turn = 1 - id; }; }
+    process Cpu() { state first { now <= 2 }, second; init first;
+        trans first -> second { guard now == 2; assign turn = 1; }; }
+    system Task, Cpu;"""
+    expected = {"E<> Task(1).done && now == 5": True, "E<> Task(0).done && now < 6": False, "A<> Task(0).done": True}
+    assert_answers(pool, text, expected)

@@ -10,6 +10,7 @@ from typing import TypeAlias
 
 from workbench.engine.automation_sources import AutomationSources, eager_reads, lazy_readers
 from workbench.engine.maude.encoding import Encoder
+from workbench.engine.maude.tables import Evaluator, OperatorTables
 from workbench.engine.synchronisation import Synchronisation, is_committed, synchronises
 from workbench.ir.commands import Command, jointly, unsupported
 from workbench.ir.footprint import Footprint
@@ -353,12 +354,22 @@ class Network:
     def _has_no_event(self, store: Store, configurations: Sequence[Configuration]) -> Expr:
         return TRUE if self.next_event(store) is None else FALSE
 
-    def rates(self, configurations: Sequence[Configuration]) -> dict[Var, Fraction]:
+    def rates(self, store: Store, configurations: Sequence[Configuration]) -> dict[Var, Fraction]:
         """Those that are not 1. Where machines disagree, one that stops the clock wins."""
         rates: dict[Var, Fraction] = {}
         for each in configurations:
-            rates.update({clock: rate for clock, rate in each.rates.items() if rates.get(clock) != 0})
+            own = each.rates
+            if own and (tests := [test for state in each.active for test in each.layout.states[state].running]):
+                running = {clock for clock, condition in tests if self._running[condition](store) == "yes"}
+                own = {clock: rate for clock, rate in own.items() if clock not in running}
+            rates.update({clock: rate for clock, rate in own.items() if rates.get(clock) != 0})
         return rates
+
+    @cached_property
+    def _running(self) -> dict[Expr, Evaluator]:
+        tables, plain = OperatorTables(self.encoder), Plain(self.vocabulary, "")
+        tests = (test for layout in self.layouts for state in layout.machine.states for _, test in state.running)
+        return {test: tables.evaluator(plain.condition(test)) for test in tests}
 
     @cached_property
     def _dequeue(self) -> Command:
@@ -389,6 +400,7 @@ class Network:
         steps = [step for rule in self.rules for step in rule.steps]
         for layout in self.layouts:
             conditions += layout.invariants.values()
+            conditions += (test for state in layout.machine.states for _, test in state.running)
             steps += [step for each in (*layout.entry.values(), *layout.exit.values()) for step in each]
             for source, arrows in layout.arrows.items():
                 for arrow in arrows:

@@ -28,6 +28,8 @@ def without_templates(project: Project, format_title: str) -> Project:
         obstacles.subject = Ref("machine", machine.instance_of or machine.id)
         if any(each.sync for each in machine.transitions) or machine.priority:
             obstacles.add("channels or priorities")
+        if any(each.running for each in machine.states):
+            obstacles.add("rates that depend on variables")
         if any(each.committed for each in machine.states):
             obstacles.add("committed states")
     obstacles.raise_any()

@@ -81,6 +81,7 @@ def machine_expressions(machine: Machine) -> Iterator[Expr]:
     for state in machine.states:
         yield state.invariant
         yield from (clock for clock, _ in state.rates)
+        yield from (condition for _, condition in state.running)
     for transition in machine.transitions:
         yield transition.guard
         if transition.after is not None:

@@ -49,6 +49,8 @@ class State(Struct, frozen=True):
     anonymous: bool = False  # The file gave it no name, as with Mermaid's `[*]` and `--`.
     kept: Kept = ()
     committed: bool = False  # No time passes here, and the next step is one of a machine in such a state.
+    # Only expansion sets it: a clock that `rates` stops runs after all while its condition on the data holds.
+    running: tuple[tuple[Var, Expr], ...] = ()
 
     @property
     def name(self) -> str:

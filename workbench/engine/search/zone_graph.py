@@ -204,7 +204,7 @@ class ZoneGraph:
         if place is None:
             place = self._places[store] = DiscreteState(self.network, store, origin)
             rates: dict[int, Number] = dict.fromkeys((self.table.dimensions[slot] for slot in self.table.clocks), 1)
-            for clock, rate in self.network.rates(place.configurations).items():
+            for clock, rate in self.network.rates(store, place.configurations).items():
                 rates[self.table.dimensions[self._index(clock)]] = rate
             place.rates, ray = self._direction(rates)
             place.invariants = self._invariants(place, ray)

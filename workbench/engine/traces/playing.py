@@ -95,7 +95,7 @@ def delays(run: Run) -> list[Number]:
     if network.stopped_clocks(run.store).issuperset(clocks):
         return []
     configurations = network.configurations(run.store)
-    rates = network.rates(configurations)
+    rates = network.rates(run.store, configurations)
     store = list(run.store)
     for clock in clocks:
         slot = network.encoder.index(clock)

@@ -149,7 +149,7 @@ class Run:
 
     def delay(self, duration: Expr) -> Command:
         configurations = self.network.configurations(self.store)
-        rates = self.network.rates(configurations)
+        rates = self.network.rates(self.store, configurations)
         steps = [
             Write(
                 clock,

@@ -3,7 +3,7 @@
 import re
 
 from workbench.formats.uppaal.document import Excerpt, without_comments
-from workbench.language.templates.labels import read_query
+from workbench.language.templates.labels import NO_QUERY, read_query
 from workbench.model.expressions import Code
 from workbench.model.properties import Property
 
@@ -36,5 +36,5 @@ def as_property(query: str, property_id: str) -> Property:
     """Text that is no query at all is kept, and fails by itself when the properties are checked."""
     claim = read_query(query, property_id)
     if claim is None or not isinstance(claim.condition, Code):
-        return Property(property_id, "always", Code(f"? {query}"), is_query=True)
+        return Property(property_id, "always", Code(query if claim else f"{NO_QUERY}{query}"), is_query=True)
     return claim

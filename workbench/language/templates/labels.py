@@ -17,6 +17,7 @@ QUANTIFIERS: dict[PropertyKind, str] = {
     "eventually": "A<>",
     "possibly_always": "E[]",
 }
+NO_QUERY = "? "  # It marks text that stood in place of a query, and that must not be taken for a condition.
 COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 
 _QUERY = re.compile(r"\s*([AE])\s*(\[\s*\]|<\s*>)")

@@ -33,7 +33,7 @@ def symmetric_groups(network: Network, observers: Iterable[Command]) -> list[lis
     if len(network.layouts) < 2 or not network.is_always_settled:
         return []
     texts = [_text_of(layout, network) for layout in network.layouts]
-    timed = tuple(state.rates for layout in network.layouts for state in layout.machine.states)
+    timed = tuple((state.rates, state.running) for layout in network.layouts for state in layout.machine.states)
     others = (
         timed,
         *((each.guard, each.steps) for each in (*network.commands_outside_machines, *observers)),

@@ -105,8 +105,7 @@ def size_of(data_type: DataType) -> int:
 def parts_of(entity: Entity) -> tuple[Entity, ...] | None:
     """The elements or fields, or None for what has no parts."""
     if isinstance(entity, Alternative):
-        then, otherwise = parts_of(entity.then), parts_of(entity.otherwise)
-        if then is None or otherwise is None:
+        if (then := parts_of(entity.then)) is None or (otherwise := parts_of(entity.otherwise)) is None:
             return None
         return tuple(Alternative(entity.test, *pair) for pair in zip(then, otherwise, strict=True))
     return (

@@ -40,7 +40,7 @@ class Evaluator(ABC):
     def __init__(self, emitter: Emitter) -> None:
         self.emitter = emitter
         self.types = Types(self.constant)
-        self.rates: dict[Var, int] | None = None  # In an invariant, the rates that it gives to clocks.
+        self.rates: dict[Var, Integer] | None = None  # In an invariant, the rates that it gives to clocks.
         self.line = 0  # Of the name that was read last.
 
     @abstractmethod
@@ -249,7 +249,7 @@ class Evaluator(ABC):
         self.emitter.require(*scalars.valid_right_side(sign, second))
         return scalars.computed(sign, first, second)
 
-    def _rate(self, term: syntax.Infix, scope: Namespace, rates: dict[Var, int]) -> Truth:
+    def _rate(self, term: syntax.Infix, scope: Namespace, rates: dict[Var, Integer]) -> Truth:
         derivative, rate = (
             (term.left, term.right) if isinstance(term.left, syntax.Derivative) else (term.right, term.left)
         )
@@ -257,12 +257,11 @@ class Evaluator(ABC):
         clock, value = self.entity(derivative.clock, scope), self.value(rate, scope)
         if isinstance(self.loaded(clock), Statistical):
             return YES
-        speed = scalars.as_integer(self._one(value))
-        if not isinstance(clock, Cell) or clock.type.kind != "clock" or not speed.is_known or self.emitter.nesting:
-            raise CodeError(
-                "a clock's rate must be one constant in each state, and this depends on a variable", self.line
-            )
-        rates[clock.var] = speed.low
+        if not isinstance(clock, Cell) or clock.type.kind != "clock" or self.emitter.nesting:
+            raise CodeError("give the rate of one fixed clock, joined to the rest of the invariant by &&", self.line)
+        rates[clock.var] = speed = scalars.as_integer(self._one(value))
+        if not speed.is_known:
+            self.emitter.require(scalars.within(speed, 0, 1), "A rate that is computed can be other than 0 or 1")
         return YES
 
     def _connected(self, term: syntax.Infix, scope: Namespace) -> Truth:

@@ -9,8 +9,9 @@ from workbench.ir.lower.templates.faults import CodeProblem, TemplateError
 from workbench.ir.lower.templates.labels import MOST_SELECTIONS, Labels, lowered_state, lowered_transitions
 from workbench.ir.lower.templates.scalars import Truth
 from workbench.ir.lower.templates.system import Instance, System
+from workbench.language.templates.labels import NO_QUERY
 from workbench.model.events import rewrite_triggers
-from workbench.model.expressions import FALSE, TRUE, any_of, negation, rewrite
+from workbench.model.expressions import FALSE, TRUE, Code, any_of, negation, rewrite
 from workbench.model.machines import Machine, State, Transition
 from workbench.model.project import Project
 from workbench.model.properties import DEADLOCK, EMPTY_CONJUNCTION, Property
@@ -147,10 +148,13 @@ def _rule(rule: Rule, system: System) -> Rule:
 def _property(claim: Property, system: System) -> Property:
     """A fault in one property leaves the others to be checked."""
     labels = Labels(system.scope.new_child({"deadlock": Truth(DEADLOCK)}), Ref("property", claim.id), claim.id)
+    if isinstance(claim.condition, Code) and claim.condition.text.startswith(NO_QUERY):
+        obstacle = "It is no query: one begins with A[], E<>, A<> or E[], or has --> in it."
+        return Property(claim.id, "always", FALSE, obstacle=obstacle)
     try:
         condition, response = (labels.test(each, "condition") for each in (claim.condition, claim.response))
     except TemplateError as error:
-        return Property(claim.id, "always", FALSE, obstacle=f"{error.problem.message}.")
+        return Property(claim.id, "always", FALSE, obstacle=error.problem.message.rstrip("?") + ".")
     if claim.kind == "always" and condition.condition == negation(DEADLOCK):
         return replace(claim, kind="no_deadlock", condition=TRUE)
     filled = [

@@ -47,7 +47,7 @@ class Test(NamedTuple):
 
     condition: Expr
     faults: dict[str, Expr]
-    rates: dict[Var, int]
+    rates: dict[Var, int | Expr]  # A constant, or the condition under which the clock runs.
 
     @property
     def undefined(self) -> Expr:
@@ -65,15 +65,20 @@ class Labels:
 
     def test(self, condition: Expr, part: str) -> Test:
         faults: dict[str, Expr] = {}
-        rates: dict[Var, int] = {}
+        rates: dict[Var, int | Expr] = {}
 
         def lowered(node: Expr) -> Expr:
             if not isinstance(node, Code):
                 return self.renamed(node)
             code = Interpreter(f"the {part} of {self._place}")
-            code.rates = rates if part == "invariant" else None
+            code.rates = {} if part == "invariant" else None
             with located(self._subject, part, code.homes):
-                (result,), found = _without_steps(code, [code.truth(_conjoined(node.text), self._scope)])
+                holds, speeds = code.truth(_conjoined(node.text), self._scope), code.rates or {}
+                (result, *running), found = _without_steps(code, [holds, *map(scalars.as_truth, speeds.values())])
+                if any(var.scope != "instance" for each in running for var in variables_in(each)):
+                    raise CodeError("a rate can depend only on what the templates declare")
+            for (clock, speed), runs in zip(speeds.items(), running, strict=True):
+                rates[clock] = speed.low if speed.is_known else runs
             faults.update(found)
             return result
 
@@ -137,11 +142,12 @@ def lowered_state(state: State, instance: Instance) -> tuple[State, list[Transit
     labels = Labels(instance.scope, subject, f"{instance.id}.{state.id}", instance)
     test = labels.test(state.invariant, "invariant")
     rates = {variables_in(labels.renamed(clock))[0]: rate for clock, rate in state.rates}
-    rates |= {clock: Fraction(rate) for clock, rate in test.rates.items() if rate != 1}
+    rates |= {clock: Fraction(rate if isinstance(rate, int) else 0) for clock, rate in test.rates.items() if rate != 1}
     lowered = replace(
         state,
         invariant=any_of([test.undefined, test.condition]),
         rates=tuple(rates.items()),
+        running=tuple((clock, rate) for clock, rate in test.rates.items() if not isinstance(rate, int)),
         entry=labels.steps(state.entry, "entry steps"),
         exit=labels.steps(state.exit, "exit steps"),
         kept=(),
