@@ -6,8 +6,8 @@ import re
 import pytest
 from msgspec.structs import replace
 
-from tests.automations import rule
-from tests.home_files import BUTTON, automation, call, imported
+from tests.automations import decide, declaring, rule
+from tests.home_files import BUTTON, ON, automation, call, imported
 from workbench.checks.validation import problems_in
 from workbench.ir.lower.expansion import expanded
 from workbench.ir.lower.home import unknowns, with_found_gaps
@@ -117,6 +117,23 @@ def test_triggers(trigger, meaning, first):
 def test_a_trigger_tells_how_long_its_state_has_held(hold, meaning, first):
     condition = "conditions: {condition: state, entity_id: a.b, state: x, for: 60}"
     assert show(first(f"{{trigger: state, entity_id: a.b, to: x, for: {hold}}}", "", condition).when) == meaning
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "{condition: state, entity_id: input_boolean.b, state: 'on', for: LENGTH}",
+        "'{{ now() - states.input_boolean.b.last_changed > timedelta(seconds=LENGTH) }}'",
+        "\"{{ as_timestamp(now()) - as_timestamp(state_attr('automation.a', 'last_triggered'), 0) > LENGTH }}\"",
+    ],
+)
+@pytest.mark.parametrize(("length", "status"), [(59, "violated"), (61, "holds")])
+def test_an_age_is_kept_by_the_clock(condition, length, status, pool, tmp_path):
+    steps = f"{call('input_boolean.turn_on', 'input_boolean.b')}, {{delay: 60}}, {{if: [{condition}], then: {ON}}}"
+    first = "conditions: {condition: state, entity_id: input_boolean.b, state: 'off'}"
+    project = imported(automation(BUTTON, steps.replace("LENGTH", str(length)), f"alias: a, {first}"), tmp_path)
+    project = declaring(project, "light.hall.state", '"off"')
+    assert decide(project, 'never light.hall.state == "on"', pool).status == status
 
 
 def test_a_device_that_is_unavailable_is_skipped_where_a_rule_can_tell(first):

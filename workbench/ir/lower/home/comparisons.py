@@ -18,6 +18,7 @@ from workbench.ir.lower.home.symbols import (
     Opaque,
     Reading,
     Selection,
+    Span,
     Symbol,
     Symbolic,
     Tally,
@@ -29,6 +30,7 @@ from workbench.model.events import CALENDAR, DAY, TIME_OF_DAY
 from workbench.model.expressions import (
     FALSE,
     MIRRORED,
+    NULL,
     TRUE,
     Arithmetic,
     Compare,
@@ -63,6 +65,10 @@ def compare(relation: Comparison, left: Symbol, right: Symbol) -> Expr:
             return _compare_amount(relation, left, right)
         case Moment(), Moment():
             return compare(relation, left.seconds, right.seconds)
+        case Span(seconds), timedelta():
+            return compare(relation, seconds, right.total_seconds())
+        case Moment(Amount([_, (age, _)])), None if relation == "==":
+            return Compare("==", age, NULL) if age.name == "last_triggered" else FALSE
         case Tally(tests), int() | float():
             return _compare_tally(relation, tests, right)
         case ClockText(), str() if _MINUTE.fullmatch(right):
@@ -155,7 +161,7 @@ def _compare_amount(relation: Comparison, left: Amount, right: Symbol) -> Expr:
     relation = relation if weight > 0 else MIRRORED[relation]
     bound = -difference.offset / weight
     if others:
-        if any(each in CALENDAR for each, _ in difference.terms):
+        if any(each in CALENDAR or each.scope == "hidden" for each, _ in difference.terms):
             return UNSURE
         return Compare(relation, var, sum_of(Amount(tuple((each, -part / weight) for each, part in others), bound)))
     if var == TIME_OF_DAY and relation != "==" and not 0 < bound < DAY:

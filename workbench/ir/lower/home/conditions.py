@@ -36,16 +36,16 @@ from workbench.ir.lower.home.symbols import (
     boolean,
     is_constant,
     is_number,
+    is_sure,
     mapped,
     named,
     truth,
 )
 from workbench.ir.lower.home.targets import targets_in
 from workbench.ir.lower.home.times import on_weekdays, sun_window, time_window
-from workbench.language.printing import show, show_seconds
+from workbench.language.printing import show
 from workbench.model.events import (
     TRIGGER_ID,
-    Change,
     is_run_local,
 )
 from workbench.model.expressions import (
@@ -59,6 +59,7 @@ from workbench.model.expressions import (
     Not,
     Or,
     Template,
+    Unknown,
     Value,
     Var,
     all_of,
@@ -102,9 +103,8 @@ def evaluate(condition: Expr, frame: Frame) -> Outcome:
 
 def unless(test: Expr, failure: Expr) -> Expr:
     """A test that orders a variable already asks that it is a number."""
-    ordered = {
-        is_number(each.left) for each in conjuncts(test) if isinstance(each, Compare) and each.operator in OPPOSITE
-    }
+    orderings = (each for each in conjuncts(test) if isinstance(each, Compare) and each.operator in OPPOSITE)
+    ordered = {is_number(side) for each in orderings for side in (each.left, each.right)}
     causes = failure.operands if isinstance(failure, Or) else (failure,)
     return all_of((test, *(safe for each in causes if (safe := negation(each)) not in ordered)))
 
@@ -233,26 +233,9 @@ def _entity_test(kind: str, entity: str, item: dict[str, Any], frame: Frame) -> 
 
 
 def _lasting(entity: str, test: Expr, duration: Any, frame: Frame) -> Expr:
-    """How long a state has held is known only if the run was just started by its change."""
-    if not duration:
+    given = frame.render(duration or 0).value
+    if not is_constant(given) or not is_sure(test):
+        return all_of((test, Unknown(f"whether {entity} has been so for long enough"))) if duration else test
+    if (seconds := seconds_in(given)) <= 0 or test == FALSE:
         return test
-    given = frame.render(duration).value
-    needed = seconds_in(given) if is_constant(given) else None
-    if needed == 0:
-        return test
-    length = f"for {show_seconds(needed)}" if needed else "long enough"
-    unknown = all_of((test, named(UNSURE, f"whether {entity} has been so {length}")))
-    if not needed or not frame.start or frame.unit.changed or not frame.sources:
-        return unknown
-    arms = []
-    for source in frame.sources:
-        is_own = all(
-            isinstance(each, Change) and each.variable == state_of(entity) and not each.whole
-            for each in source.triggers
-        )
-        holds = {getattr(each, "hold", None) for each in source.triggers}
-        hold = holds.pop() if is_own and len(holds) == 1 else None
-        arms.append((source, unknown if hold is None else test if hold >= needed else FALSE))
-    if len({outcome for _, outcome in arms}) == 1:
-        return arms[0][1]
-    return any_of(all_of((Compare("==", TRIGGER_ID, constant(each.id)), outcome)) for each, outcome in arms)
+    return all_of((test, frame.given_trigger(entity, seconds, frame.world.ages.has_held(entity, test, seconds))))

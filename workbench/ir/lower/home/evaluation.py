@@ -17,6 +17,7 @@ from workbench.ir.lower.home.symbols import (
     Symbol,
     Symbolic,
     Undefined,
+    arms_of,
     cases,
     is_constant,
     is_number,
@@ -47,6 +48,9 @@ class Surroundings(Protocol):
     def reading(self, var: Var) -> Symbol: ...
 
     def variable(self, name: str) -> Symbol: ...
+
+    def is_older(self, age: Var, seconds: Fraction | None) -> Expr:
+        """Whether the age is at least that long or, without a length, whether the thing has never happened."""
 
     def recalled(self, symbol: Symbol, point: Any) -> Symbol:
         """The value that the symbol had at an earlier point of the run."""
@@ -123,7 +127,10 @@ class Evaluation:
 
     def text(self, parts: list[Symbol], strip: bool = False) -> Symbol:
         """Output. A part that stands alone among white space keeps its type, as it does when the output is parsed."""
-        shown = [each for each in parts if not (isinstance(each, str) and not each.strip())]
+        shown = [each for each in parts if not _is_blank(each)]
+        if strip and shown:
+            places = [index for index, each in enumerate(parts) if not _is_blank(each)]
+            parts = parts[places[0] : places[-1] + 1]
         if len(shown) == 1 and not isinstance(shown[0], str):
             result = mapped(shown[0], lambda value: "" if isinstance(value, Undefined) else value)
         else:
@@ -138,6 +145,10 @@ class Evaluation:
             if count > _MAX_TEXTS and isinstance(part, Cases):
                 split[index] = OPAQUE
         return self.each(_concatenation, *split)
+
+
+def _is_blank(part: Symbol) -> bool:
+    return all(isinstance(each, str) and not each.strip() for _, each in arms_of(part))
 
 
 def _concatenation(*parts: Symbol) -> Symbol:

@@ -4,21 +4,24 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from fractions import Fraction
 from itertools import count
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from workbench.ir.lower.home.entities import Entities
+from workbench.ir.lower.home.ages import Ages
+from workbench.ir.lower.home.entities import MOMENTARY, Entities
 from workbench.ir.lower.home.inertness import Inertness
 from workbench.ir.lower.home.links import Links
-from workbench.ir.lower.home.literals import STATE, Malformed, domain_of, is_literal, json_object
+from workbench.ir.lower.home.literals import STATE, Malformed, domain_of, is_literal, json_object, state_of
 from workbench.ir.lower.home.pieces import If, Later, Piece, Pieces, branch, core_steps, is_set
 from workbench.ir.lower.home.pruning import pruned
 from workbench.ir.lower.home.readings import GLOBALS, Readings
 from workbench.ir.lower.home.symbols import (
     OPAQUE,
     UNDEFINED,
+    UNSURE,
     Amount,
     ClockText,
     Moment,
@@ -26,11 +29,12 @@ from workbench.ir.lower.home.symbols import (
     StateObject,
     Symbol,
     cases,
+    choice,
     simplified,
     with_tests,
 )
 from workbench.ir.lower.home.templates import Rendered, render
-from workbench.model.events import CALENDAR, TIMED_OUT, TRIGGER_ID, Trigger, event_data, is_run_local
+from workbench.model.events import CALENDAR, TIMED_OUT, TRIGGER_ID, Change, Trigger, event_data, is_run_local
 from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Unknown, Value, Var, constant, variables_in
 from workbench.model.project import Project
 from workbench.model.rules import Gap, Rule
@@ -52,6 +56,7 @@ class World:
         self.entities = Entities(project)
         self.readings = Readings(self.entities)
         self.links = Links()
+        self.ages = Ages()
         causes = (each.cause for each in project.effects)
         self.causes = {(each.thing, each.command) for each in causes if isinstance(each, Invoke)}
         self._inert = Inertness(self.scripts, self.causes)
@@ -178,6 +183,34 @@ class Frame:
             names = {getattr(each, "name", "") for source in self.sources for each in source.triggers}
             var = event_data(var.name) if names == {var.owner} else var
         return self.world.readings.of(var)
+
+    def is_older(self, age: Var, seconds: Fraction | None) -> Expr:
+        entity, world = age.owner, self.world
+        if age.name == "last_triggered":
+            return (
+                world.ages.has_not_run(entity, seconds)
+                if entity in world.automations or entity in world.scripts
+                else UNSURE
+            )
+        is_followed = seconds and world.readings.is_stored(state_of(entity)) and domain_of(entity) not in MOMENTARY
+        return (
+            self.given_trigger(entity, seconds, world.ages.is_unchanged(entity, seconds))
+            if seconds and is_followed
+            else UNSURE
+        )
+
+    def given_trigger(self, entity: str, seconds: Fraction, has_lasted: Expr) -> Expr:
+        """The test that the entity's state has lasted that long. A trigger on that state may have just told."""
+        if not self.start or self.unit.changed or not self.sources:
+            return has_lasted
+        arms = []
+        for source in self.sources:
+            own = (each for each in source.triggers if isinstance(each, Change) and each.variable == state_of(entity))
+            holds = [each.hold for each in own if not each.whole]
+            hold = holds[0] if len(holds) == len(source.triggers) and len(set(holds)) == 1 else None
+            outcome = has_lasted if hold is None else TRUE if hold >= seconds else FALSE
+            arms.append((Compare("==", TRIGGER_ID, constant(source.id)), outcome))
+        return arms[0][1] if len({outcome for _, outcome in arms}) == 1 else choice(arms)
 
     def render(self, data: Any, *, parse: bool = True) -> Rendered:
         return render(data, self, parse=parse)

@@ -9,10 +9,11 @@ from typing import Any, TypeAlias
 
 from msgspec.structs import replace
 
-from workbench.ir.lower.home.comparisons import NOW, compare, contains
+from workbench.ir.lower.home.comparisons import NOW, compare, contains, linear
 from workbench.ir.lower.home.evaluation import MAX_LENGTH, Evaluation, Failure
 from workbench.ir.lower.home.literals import ABSENT, ENTITY_ID, as_list, domain_of, state_of, time_of_day
 from workbench.ir.lower.home.symbols import (
+    MIDNIGHT,
     OPAQUE,
     UNDEFINED,
     UNSURE,
@@ -25,11 +26,13 @@ from workbench.ir.lower.home.symbols import (
     PartialRecord,
     Reading,
     Selection,
+    Span,
     StateObject,
     Symbol,
     Symbolic,
     Tally,
     Undefined,
+    age_of,
     boolean,
     cases,
     is_constant,
@@ -140,6 +143,8 @@ def member(run: Evaluation, owner: Symbol, key: Symbol) -> Symbol:
             return StateObject(f"{domain}.{key}" if domain else key) if domain or "." in key else DomainStates(key)
         case StateObject(), str():
             return _of_state_object(run, owner, key)
+        case Attributes(subject), "last_triggered":
+            return _stamp(subject.entity, key)
         case Attributes(subject), str():
             return run.surroundings.recalled(run.read(state_of(subject.entity, key)), subject.point)
         case Reading(var), str() if var.owner == "event":
@@ -150,6 +155,10 @@ def member(run: Evaluation, owner: Symbol, key: Symbol) -> Symbol:
     return OPAQUE
 
 
+def _stamp(entity: str, name: str) -> Moment:
+    return Moment(Amount((*NOW.terms, (age_of(entity, name), Fraction(-1)))))
+
+
 def _of_state_object(run: Evaluation, subject: StateObject, key: str) -> Symbol:
     if key == "state" and subject.state is None:
         return run.surroundings.recalled(run.read(state_of(subject.entity)), subject.point)
@@ -157,6 +166,8 @@ def _of_state_object(run: Evaluation, subject: StateObject, key: str) -> Symbol:
         return subject.attributes or Attributes(subject)
     if key.startswith("last_"):
         run.reads[state_of(subject.entity)] = None
+        # That of a trigger is an earlier one.
+        return _stamp(subject.entity, key) if key == "last_changed" and subject.point is None else OPAQUE
     domain, _, name = subject.entity.partition(".")
     names = {"entity_id": subject.entity, "object_id": name} if ENTITY_ID.fullmatch(subject.entity) else {}
     return (names | {"state": subject.state, "domain": domain}).get(key, OPAQUE)
@@ -197,6 +208,14 @@ def _of_symbols(run: Evaluation, name: str, arguments: list[Symbol]) -> Symbol:
     match name, arguments:
         case "states", [str() as entity] if ENTITY_ID.fullmatch(entity.lower()):
             return run.read(state_of(entity.lower()))
+        case "state_attr", [str() as entity, "last_triggered"]:
+            return _stamp(entity, "last_triggered")
+        case "as_timestamp", [Moment(seconds), *_]:
+            return linear(seconds, Fraction(1), Amount(((MIDNIGHT, Fraction(1)),)))
+        case "as_local" | "as_datetime", [Moment() as moment]:
+            return moment
+        case "round", [Reading() as reading, *digits]:
+            return _of_symbols(run, name, [run.amount(reading), *digits])
         case "state_attr", [str() as entity, str() as attribute] if ENTITY_ID.fullmatch(entity.lower()):
             return run.read(state_of(entity.lower(), attribute))
         case "is_state", [entity, wanted]:
@@ -266,6 +285,8 @@ def _number(run: Evaluation, name: str, value: Symbol, default: list[Symbol]) ->
 def _truncated(value: Symbol) -> Symbol:
     if not isinstance(value, Amount) or (value.rounding and value.unit == 1):
         return value
+    if any(var == MIDNIGHT for var, _ in value.terms):
+        return value  # The fraction of a second does not count.
     return OPAQUE if value.rounding else replace(value, rounding="towards zero")
 
 
@@ -361,6 +382,10 @@ def apply_method(run: Evaluation, name: str, arguments: list[Symbol], options: d
             case Moment(seconds), "weekday" | "isoweekday", [] if seconds == NOW:
                 days = enumerate(WEEKDAYS, name == "isoweekday")
                 return cases([(Compare("==", WEEKDAY, constant(day)), int(index)) for index, day in days])
+            case Span(seconds), "total_seconds", []:
+                return seconds
+            case Moment(), "timestamp", []:
+                return _of_symbols(run, "as_timestamp", [owner])
             case Moment(seconds), "strftime", ["%H:%M"] if seconds == NOW:
                 return ClockText()
         return OPAQUE

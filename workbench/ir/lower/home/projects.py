@@ -70,7 +70,10 @@ def _expand(project: Project) -> ExpandedHome:
                 world.links.add_test(each)
     for each in (each for machine in project.machines for each in machine_expressions(machine)):
         world.links.add_test(each)
-    helpers = followers(world)
+    helpers = [rule for flag, keepers in world.ages.rules.items() if flag in world.links.read for rule in keepers]
+    for rule in helpers:
+        world.links.add_triggers(rule.on)
+    helpers += followers(world)
     rules = []
     for rule in project.rules:
         own, *more = expansions[rule.id].rules() if rule.id in expansions else [rule if rule.enabled else _idle(rule)]

@@ -1,6 +1,7 @@
 """What reading an entity gives. Groups, the sun, scripts and template entities are read through what they follow."""
 
 import re
+from fractions import Fraction
 from typing import Any
 
 from workbench.ir.lower.home.comparisons import compare, contains
@@ -222,6 +223,9 @@ class _EntityScope:
 
     def variable(self, name: str) -> Symbol:
         return self._variables.get(name, UNDEFINED)
+
+    def is_older(self, age: Var, seconds: Fraction | None) -> Expr:
+        return UNSURE
 
     def recalled(self, symbol: Symbol, point: Any) -> Symbol:
         return symbol

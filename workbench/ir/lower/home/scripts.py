@@ -116,7 +116,12 @@ def announcing(event: str, rule: Rule, unit: Unit, world: World) -> Piece:
     """The event with which Home Assistant tells that a run has begun."""
     data = {"entity_id": constant(rule.entity or rule.id), "name": constant(rule.description or rule.id)}
     told = Raise(event, (*data.items(), (RAISED_BY, constant(unit.author.id))))
-    return Later(lambda: unit.telling(told, world) if world.links.hears(event, **data) else [])
+
+    def make() -> list[Piece]:
+        heard = unit.telling(told, world) if world.links.hears(event, **data) else []
+        return [*world.ages.at_start_of(rule.entity or rule.id), *heard]
+
+    return Later(make)
 
 
 def _called(frame: Frame, script: Rule, arguments: dict[str, Symbol], is_detached: bool = False) -> list[Piece]:

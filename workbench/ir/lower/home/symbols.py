@@ -94,6 +94,12 @@ class Moment(Symbolic, frozen=True):
     seconds: Symbol
 
 
+class Span(Symbolic, frozen=True):
+    """The time between two Moments, as an Amount of seconds."""
+
+    seconds: Symbol
+
+
 class ClockText(Symbolic, frozen=True):
     """The time of day as "HH:MM"."""
 
@@ -125,6 +131,13 @@ class DomainStates(Symbolic, frozen=True):
 
 
 OPAQUE, UNDEFINED = Opaque(), Undefined()
+# This variable and the ages below exist only inside one evaluation.
+MIDNIGHT = Var("hidden", "", "midnight")  # The timestamp of the start of today.
+
+
+def age_of(entity: str, stamp: str) -> Var:
+    """The seconds since an entity's `last_changed` or `last_triggered`."""
+    return Var("hidden", entity, stamp)
 
 
 def is_constant(symbol: Symbol) -> bool:

@@ -26,6 +26,7 @@ from workbench.ir.lower.home.symbols import (
     PartialRecord,
     Reading,
     Selection,
+    Span,
     Symbol,
     Symbolic,
     boolean,
@@ -33,10 +34,11 @@ from workbench.ir.lower.home.symbols import (
     is_constant,
     mapped,
     named,
+    simplified,
     truth,
     with_tests,
 )
-from workbench.model.expressions import FALSE, TRUE, Comparison, Expr, Var, all_of, any_of, negation
+from workbench.model.expressions import FALSE, TRUE, Compare, Comparison, Expr, Value, Var, all_of, any_of, negation
 
 _RELATIONS: dict[str, Comparison] = {"eq": "==", "ne": "!=", "lt": "<", "lteq": "<=", "gt": ">", "gteq": ">="}
 _OPERATORS = {
@@ -77,8 +79,32 @@ def render(data: Any, surroundings: Surroundings, *, parse: bool = True) -> Rend
         return Rendered(OPAQUE, TRUE, tuple(interpreter.reads))
     except (TooMuchWork, TemplateSyntaxError, RecursionError):
         return Rendered(OPAQUE, FALSE, tuple(interpreter.reads))
-    value = with_tests(mapped(value, _parsed) if parse else value, lambda test: named(test, text))
-    return Rendered(value, named(any_of(interpreter.failures), text), tuple(interpreter.reads))
+
+    def finished(test: Expr) -> Expr:
+        return named(simplified(test, lambda atom: _without_ages(atom, surroundings)) if has_ages else test, text)
+
+    has_ages = "last_" in text or "timestamp" in text
+    value = with_tests(mapped(value, _parsed) if parse else value, finished, _lasting if has_ages else None)
+    return Rendered(value, finished(any_of(interpreter.failures)), tuple(interpreter.reads))
+
+
+def _without_ages(atom: Expr, surroundings: Surroundings) -> Expr:
+    if not isinstance(atom, Compare) or not isinstance(age := atom.left, Var) or age.scope != "hidden":
+        return atom
+    if not age.owner or not isinstance(bound := atom.right, Value):
+        return UNSURE
+    if not bound.is_number:
+        return surroundings.is_older(age, None)
+    if atom.operator == "==" or bound.data <= 0:
+        return UNSURE
+    test = surroundings.is_older(age, Fraction(bound.data))
+    return test if atom.operator in (">", ">=") else negation(test)
+
+
+def _lasting(leaf: Symbol) -> Symbol:
+    """An age or a timestamp does not outlast its evaluation."""
+    amount = leaf.seconds if isinstance(leaf, Moment | Span) else leaf
+    return OPAQUE if isinstance(amount, Amount) and any(var.scope == "hidden" for var, _ in amount.terms) else leaf
 
 
 @cache
@@ -289,6 +315,8 @@ class _Interpreter(Evaluation):
             return Selection(tuple(item for each in lists if each for item in each.items))
         if isinstance(left, Moment) and isinstance(right, timedelta) and sign in "+-":
             return Moment(linear(right, Fraction(1 if sign == "+" else -1), left.seconds))
+        if isinstance(left, Moment) and isinstance(right, Moment) and sign == "-":
+            return Span(linear(right.seconds, Fraction(-1), left.seconds))
         if isinstance(left, Opaque) or isinstance(right, Opaque):
             return OPAQUE
         left, right = (self.amount(each) if isinstance(each, Reading) else each for each in (left, right))

@@ -1,0 +1,67 @@
+"""How long ago something happened. Each length that a rule asks about gets a flag, which a passive rule keeps.
+
+A flag is unset until the thing first happens, and until then its age is not known.
+"""
+
+from collections import defaultdict
+from fractions import Fraction
+
+from workbench.ir.lower.home.literals import state_of
+from workbench.language.printing import show, show_seconds
+from workbench.model.events import Becomes, Change, Event, Trigger
+from workbench.model.expressions import Compare, Expr, Unknown, Var, all_of, any_of, constant, negation
+from workbench.model.rules import Rule
+from workbench.model.steps import Delay, Raise, Step, Write
+
+_RECENT, _LONG_AGO = constant("recent"), constant("long ago")
+
+
+class Ages:
+    def __init__(self) -> None:
+        self.rules: dict[Var, list[Rule]] = {}
+        self._of_runs: dict[str, dict[Var, None]] = defaultdict(dict)
+
+    def has_held(self, entity: str, test: Expr, seconds: Fraction) -> Expr:
+        """Whether the test, which is about the entity, has held for that long, given that it holds."""
+        name = f"{show(test)} has held for {show_seconds(seconds)}"
+        flag = Var("state", entity, name)
+        self.rules[flag] = [
+            _setting(flag, "starts", (Becomes(test), Becomes(negation(test))), Write(flag, _RECENT)),
+            _setting(flag, "ends", (Becomes(test, seconds),), Write(flag, _LONG_AGO)),
+        ]
+        return _is_long_ago(flag)
+
+    def is_unchanged(self, entity: str, seconds: Fraction) -> Expr:
+        flag = Var("state", entity, f"{entity} has not changed for {show_seconds(seconds)}")
+        steps = Write(flag, _RECENT), Delay(seconds), Write(flag, _LONG_AGO)
+        self.rules[flag] = [_setting(flag, "counts", (Change(state_of(entity)),), *steps)]
+        return _is_long_ago(flag)
+
+    def has_not_run(self, entity: str, seconds: Fraction | None) -> Expr:
+        """Of an automation or script. Without a length, whether it has never run."""
+        flag = Var("state", entity, f"{entity} has not run" + (f" for {show_seconds(seconds)}" if seconds else ""))
+        self._of_runs[entity][flag] = None
+        if seconds:
+            self.rules[flag] = [
+                _setting(flag, "counts", (Event(_run_of(entity)),), Delay(seconds), Write(flag, _LONG_AGO))
+            ]
+        return _is_long_ago(flag)
+
+    def at_start_of(self, entity: str) -> list[Step]:
+        """For the second pass: the steps with which a run of the automation or script begins."""
+        flags = self._of_runs.get(entity, ())
+        counting = [Raise(_run_of(entity))] if any(flag in self.rules for flag in flags) else []
+        return [*(Write(flag, _RECENT) for flag in flags), *counting]
+
+
+def _run_of(entity: str) -> str:
+    return f"{entity} runs"
+
+
+def _setting(flag: Var, part: str, on: tuple[Trigger, ...], *steps: Step) -> Rule:
+    return Rule(f"whether {flag.name} ({part})", then=steps, on=on, mode="restart", passive=True)
+
+
+def _is_long_ago(flag: Var) -> Expr:
+    is_open = all_of((negation(Compare("==", flag, _RECENT)), Unknown(f"whether {flag.name}")))
+    return any_of((Compare("==", flag, _LONG_AGO), is_open))
