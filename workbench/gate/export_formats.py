@@ -51,6 +51,8 @@ async def rendered(
     chosen = export_format(target)
     if tests and chosen not in (PYTHON, C):
         raise refusal(target, "only a controller in Python or C comes with tests")
+    if chosen.key == "rule_json" and project.machines and not project.rules:
+        raise refusal(target, "Rule JSON cannot hold machines, and there is no rule")
     if chosen.key not in GENERATED:
         return await asyncio.to_thread(_with_the_properties_that_fit, project, target)
     try:
