@@ -110,3 +110,9 @@ def test_an_exported_module_finds_nothing_in_the_middle_of_a_step(pool, tmp_path
 def test_plain_maude_loads_a_statechart_with_its_rules(pool, tmp_path):
     sketch = registry.read([EXAMPLES / "washing-machine.workbench.json"]).project
     assert searched_in_plain_maude(pool, sketch, tmp_path) == []
+
+
+def test_an_exported_module_has_eager_transitions_and_their_inputs(pool, tmp_path):
+    chart = machine("m", "* -> a", "a -> b: at once [hot] / raise e", "b -> c: at once", "b -> d: e", "c -> a: reset")
+    sketch = project(chart, variable("hot", "boolean", "false"), "reachable m is c", "never m is d")
+    assert searched_in_plain_maude(pool, sketch, tmp_path, "goal-p0", "bad-p1") == ["True", "False"]

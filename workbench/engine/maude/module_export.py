@@ -152,7 +152,7 @@ class _Writer:
             yield "onward", configuration.onward
             return
         yield "unprompted", configuration.unprompted
-        yield "eager", configuration.reactions(None) if configuration.layout.machine.run_to_completion else []
+        yield "eager", configuration.reactions(None)
         slowed = [
             branch(Compare("!=", self._rates[clock], number(0)), [Write(self._rates[clock], number(rate))])
             for clock, rate in configuration.rates.items()
@@ -168,15 +168,20 @@ class _Writer:
         network = self._network
         for rule in network.rules:
             yield self._rewrite(f"rule {rule.fired[0].id}", "settled(S)", self._command(rule))
-        for var in network.inputs:
+        between_macrosteps = network.automations.outside.inputs if network.automations else []
+        for var in (*network.inputs, *between_macrosteps):
             terms = self._run.choices(slot := self._encoder.index(var))
             changes = nest("commands", [f"firing(yes,set({slot},{term}))" for term in terms], "noCommand")
-            yield self._rewrite(f"input {show_variable(var)}", "true", changes)
+            is_allowed = "true"
+            if var in between_macrosteps:
+                hurries = (f"not possible(of({machine},eager,S),S)" for machine in self._machines)
+                is_allowed = " and ".join(("settled(S)", *hurries))
+            yield self._rewrite(f"input {show_variable(var)}", is_allowed, changes)
         for machine, layout in enumerate(network.layouts):
             name = layout.machine.id
             yield self._rewrite(f"{name} moves", "settled(S)", f"of({machine},unprompted,S)")
             yield self._rewrite(f"{name} chooses", "true", f"of({machine},onward,S)")
-            if layout.machine.run_to_completion:
+            if any(arrow.eager for arrows in layout.arrows.values() for arrow in arrows):
                 yield self._rewrite(f"{name} hurries", "steady(S) and not settled(S)", f"of({machine},eager,S)")
         for event, position in self._events.items():
             if network.listeners(event) and network.comes_from_outside(event):

@@ -278,7 +278,7 @@ class ZoneGraph:
             for arrow in (arrow for arrows in layout.arrows.values() for arrow in arrows):
                 if arrow.after is not None:
                     tests.append(arrow.after)
-                elif layout.machine.run_to_completion and not arrow.events:
+                elif arrow.eager:
                     tests.append(arrow.guard)
         prompt = network.rules if self.prompt_rules else ()
         read = {var for rule in prompt for var in (*variables_in(rule.guard), *variables_of(rule.steps))}
