@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from workbench.model.edits.arranging import relabelled
+from workbench.model.edits.entities import with_entities_renamed
 from workbench.model.edits.lookup import EditError, agents_in, exists, machine_of
 from workbench.model.edits.parts import parts_of, substitute
 from workbench.model.expectations import KnownFinding
@@ -122,6 +123,8 @@ def rename_tenant(project: Project, old: str, new: str) -> Project:
 def renamed(project: Project, names: Mapping[Ref, str]) -> Project:
     """All the renamings at once, without checks."""
 
+    entities = {ref.id: new for ref, new in names.items() if ref.kind == "thing" and "." in ref.id}
+
     def name(kind: RefKind, old: str, owner: str = "") -> str:
         return names.get(Ref(kind, old, owner), old)
 
@@ -183,7 +186,7 @@ def renamed(project: Project, names: Mapping[Ref, str]) -> Project:
         return part
 
     def change(part: Any) -> Any:
-        new = changed(part)
+        new = with_entities_renamed(changed(part), entities, change) if entities else changed(part)
         return part if new == part else new
 
     def moved(ref: Ref) -> Ref:
