@@ -12,12 +12,15 @@ from workbench.model.expressions import (
     UNSET,
     And,
     Arithmetic,
+    CallFilter,
+    Calls,
     Compare,
     Conditional,
     InState,
     Not,
     Or,
     Predicate,
+    ToolSet,
     Unknown,
     Value,
     Var,
@@ -102,6 +105,7 @@ _tests = st.one_of(
     st.builds(InState, names, names),
     st.builds(Unknown, names),
     st.booleans().map(constant),
+    st.deferred(lambda: _call_tests),
     st.builds(Predicate, st.just("capability_required"), names, st.tuples(names.map(constant))),
     st.builds(Predicate, st.just("budget_within"), names, st.tuples(names.map(constant), integers, reals)),
 )
@@ -111,6 +115,18 @@ def several(elements, least=0, most=3):
     return st.lists(elements, min_size=least, max_size=most).map(tuple)
 
 
+_tool_sets = st.one_of(
+    st.builds(ToolSet, st.sampled_from(("named", "budget")), names | st.sampled_from(("any", "data", "by", "Outside"))),
+    st.builds(ToolSet, st.sampled_from(("outside", "data_from")), st.just("eu")),
+    st.builds(ToolSet, st.sampled_from(("any", "sends_out"))),
+)
+_on_arguments = st.just(constant(True)) | st.builds(
+    Compare, st.just("<"), names.map(lambda it: Var("argument", "", it)), integers
+)
+_filters = st.builds(CallFilter, several(_tool_sets, 1, 2), st.just("") | names, _on_arguments, st.just("") | names)
+_call_tests = st.builds(
+    Calls, st.just("called"), _filters, st.none() | _filters, st.sampled_from((None, Fraction(60))), names
+)
 conditions = st.recursive(
     _tests,
     lambda inner: st.builds(Not, inner) | st.builds(And, several(inner, 2)) | st.builds(Or, several(inner, 2)),

@@ -254,6 +254,11 @@ def test_a_loop_may_pass_through_the_count_of_calls_alone(pool):
     assert [each[0] for each in judged(pool, counts, resets)] == ["loop"]
 
 
+def test_a_count_that_is_copied_is_exact(pool):
+    rule = acts("a", "p and stage < 4", "call search(); stage := if(calls(search) > 0, calls(search), 0)")
+    assert judged(pool, STAGE, rule, "reachable tenant(acme).stage == 4") == ["holds"]
+
+
 def test_tenants_are_counted_apart(pool):
     other = replace(rule("b", "tenant(globex).calls(search) < 2", "call search()"), agent=Agent("globex", "desk"))
     claims = "always tenant(acme).calls(search) <= 1", "always calls(search) <= 2", "always calls(search) <= 3"
@@ -278,6 +283,11 @@ def test_a_counterexample_says_who_told_whom(pool):
         ("desk", "refund", "refund(amount = 501)"),
     ]
     assert call(pool, "simulate", project, Scenario()).options
+
+
+def test_a_simulation_offers_a_rule_that_only_calls(pool):
+    options = call(pool, "simulate", policy(*TOOLS, acts("a", "", "call search()")), Scenario()).options
+    assert [each.text for each in options] == ['"a" fires, and calls search']
 
 
 def test_undeclared_tools_keep_the_checks_of_rule_json_in_event_rules(pool):
@@ -331,6 +341,7 @@ def test_additions_commute(pool):
         ("always cost(mail) < 5", "no tool in cost(mail) has a cost"),
         ("always calls(mail per 1s) > 99", "with 'per'"),
         ("never called(any where flow is open)", 'there is no machine "flow"'),
+        (acts("b", "", "repeat 2 times { call refund() }"), "cannot have Home Assistant's steps"),
         (tool("wire", risk="high"), "must name the class"),
         (MAIL, "used 2 times"),
         (machine("m", "* -> a", "a -> a: go / call mail()"), "needs an agent"),

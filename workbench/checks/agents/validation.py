@@ -9,6 +9,7 @@ from workbench.ir.lower.agents.callers import Cast
 from workbench.language.expression_parser import ARGUMENTS
 from workbench.language.printing import quote, show, show_call_filter, show_step, show_value
 from workbench.model.edits.parts import parts_of
+from workbench.model.events import HomeTrigger
 from workbench.model.expressions import (
     APPROVAL_TESTS,
     TRUE,
@@ -27,7 +28,7 @@ from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.refs import Ref
 from workbench.model.rules import fits
-from workbench.model.steps import HIGH_IMPACT, AgentStep, Approval, Ask, ToolCall
+from workbench.model.steps import HIGH_IMPACT, AgentStep, Approval, Ask, HomeStep, ToolCall
 from workbench.model.tools import Tool, ToolArgument, is_call_test, upper_bound
 
 # A test of the calls in a period takes a clock for each call that it counts.
@@ -97,6 +98,11 @@ class _AgentValidator:
             if any(map(is_call_test, parts_of(tuple(each.after for each in machine.transitions)))):
                 yield subject, ["'after' cannot depend on calls"]
         for caller in self._cast.callers:
+            if caller.rule and any(isinstance(part, HomeStep | HomeTrigger) for part in parts_of(caller.rule)):
+                yield (
+                    caller.ref,
+                    ["an agent rule cannot have Home Assistant's steps or triggers; use if, while and wait"],
+                )
             for call in (step for step in caller.steps() if isinstance(step, ToolCall)):
                 yield caller.ref, self._in_call(call, must_be_declared=caller.rule is None)
 

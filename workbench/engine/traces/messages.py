@@ -48,6 +48,10 @@ def messages_of(run: "Run", command: Command, store: Store) -> Iterator[Message]
         yield replace(step.message, text=f"{step.message.text}({', '.join(listed)})")
 
 
+def sends_messages(command: Command) -> bool:
+    return bool(_announcements(command))
+
+
 @lru_cache(maxsize=4096)
 def _announcements(command: Command) -> list[Announce]:
     return [step for step in flatten_plain(command.steps) if isinstance(step, Announce)]

@@ -10,6 +10,7 @@ from workbench.engine.linear import simple_between
 from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Network
 from workbench.engine.search.zone_graph import ZoneGraph
+from workbench.engine.traces.messages import sends_messages
 from workbench.engine.traces.playing import delays, play
 from workbench.engine.traces.replay import Run
 from workbench.ir.lower.automations import FULL_CAPACITY
@@ -113,7 +114,7 @@ def _moves(run: Run) -> Iterator[Move]:
         if sources and command in sources.stimulus_of:
             outside.append(sources.stimulus_of[command])
             continue
-        for case in run.cases(command, run.chosen(command, (), _MOST_OPEN), even_if_idle=False):
+        for case in run.cases(command, run.chosen(command, (), _MOST_OPEN), even_if_idle=sends_messages(command)):
             values = tuple((network.variables[slot], network.encoder.read(term)) for slot, term in case.chosen)
             move = run.move_of(command, values)
             if move not in seen and (not network.layouts or run.outcome(move) is not None):

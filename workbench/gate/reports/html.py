@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.checks.verifier import Verifier
+from workbench.diagrams.sequence_diagram import sequence_svg
 from workbench.gate.baselines import since_baseline
 from workbench.gate.gate import Run
 from workbench.gate.pictures import Draw, diagrams_of
@@ -21,6 +22,7 @@ from workbench.language.printing import quote, show_property
 from workbench.model.findings import KINDS, Finding
 from workbench.model.layout import Layout
 from workbench.model.project import Project
+from workbench.model.sequences import sequence_of
 from workbench.model.traces import Trace
 from workbench.paths import RESOURCES
 from workbench.workers.jobs import WorkerError
@@ -55,7 +57,9 @@ async def render(runs: Sequence[Run], verifier: Verifier, timeout: float) -> str
 def _filled(runs: Sequence[Run], sections: list[dict[str, object]]) -> str:
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
     helpers = (Locator, closing_lines, handle, name_of, narrate_steps, reasons_for_withholding, show_property)
-    environment.globals |= {each.__name__: each for each in (*helpers, since_baseline, summary)}
+    environment.globals |= {
+        each.__name__: each for each in (*helpers, sequence_of, sequence_svg, since_baseline, summary)
+    }
     template = environment.from_string((RESOURCES / "report.html").read_text(encoding="utf-8"))
     return printable(template.render(sections=sections, verdict=overall(runs), kinds=KINDS, limit=_LISTED)) + "\n"
 

@@ -111,10 +111,12 @@ class Readings:
 
     def note_uses(self, expressions: Iterable[Expr]) -> None:
         for expression in expressions if self._totals else ():
-            tests: list[Expr] = [node for node in walk(expression) if isinstance(node, Compare)]
-            for use in tests or [expression]:
-                for var in self._totals.keys() & variables_in(use):
-                    self._totals[var].tell_apart(threshold(use, var) if isinstance(use, Compare) else None)
+            for test in (node for node in walk(expression) if isinstance(node, Compare)):
+                for var in self._totals.keys() & variables_in(test):
+                    self._totals[var].tell_apart(threshold(test, var))
+            untested = rewrite(expression, lambda node: TRUE if isinstance(node, Compare) else node)
+            for var in self._totals.keys() & variables_in(untested):
+                self._totals[var].tell_apart(None)
 
     def measure(self, calls: Calls, suffix: str = "", only_if: Var | None = None) -> Expr:
         """A suffix gives it a variable of its own. With `only_if`, calls count only while that flag is set.
