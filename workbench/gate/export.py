@@ -175,7 +175,11 @@ def _context(meant: Project, final: Run, files: Mapping[str, bytes], chosen: reg
     """The receipt's context: a project file with what `recheck` needs besides the exported files."""
 
     def project_from(context: Project) -> Project:
-        return context if chosen.key in GENERATED else read_back(files, context)[0]
+        if chosen.key in GENERATED:
+            return context
+        if context.home.blueprints == meant.home.blueprints:  # Only they have a say in how the text is read.
+            return replace(final.project, home=context.home)
+        return read_back(files, context)[0]
 
     if chosen.key in GENERATED:
         context = replace(without_checks(meant), baseline=None, layout=Layout(), sources=(), link=None)

@@ -2,12 +2,16 @@
 
 import re
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import chain
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from workbench.gate.footprints import ENTITY_ID, as_checked
+from workbench.ir.lower.home.inertness import is_acting
 from workbench.model.edits.parts import substitute
 from workbench.model.expressions import Value
 from workbench.model.findings import Finding
@@ -16,7 +20,7 @@ from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.model.report import PropertyResult, Report, Undecided
 from workbench.model.rules import Rule
-from workbench.model.secrets import HIDDEN, Rewrite, secrets_in, with_data_rewritten, with_secrets_hidden
+from workbench.model.secrets import HIDDEN, Rewrite, is_secret, secrets_in, with_data_rewritten, with_secrets_hidden
 from workbench.model.steps import ActionCall, Invoke, Let, Raise
 from workbench.model.traces import Message, SearchNode, Trace, TraceStep
 
@@ -24,6 +28,7 @@ T = TypeVar("T")
 _SHORTEST_SECRET = 4
 _SHOWN_KEYS = re.compile(r"\.(entity_id|option|\w*_?(mode|position|temperature|percentage)|brightness\w*|duration)$")
 _BLUEPRINT_DATA = {"data", "data_template", "event_data", "variables", "default", "description", "webhook_id"}
+_TEMPLATE = re.compile(r"\{[{%]")
 _STAND_IN = re.compile(r"withheld-\d+-")
 _TEXT_FIELDS: dict[type, tuple[str, ...]] = {
     Report: ("approximated", "assumptions"),
@@ -54,7 +59,7 @@ def scrubbed(said: T, project: Project) -> T:
     speakers = tuple(rule for rule in project.rules if rule.on or rule.agent)
     if not (speakers and (secrets := [s for s in secrets_in((speakers, project.home)) if len(s) >= _SHORTEST_SECRET])):
         return said
-    pattern = re.compile(rf"(?<![\w.-])({'|'.join(map(re.escape, sorted(secrets, key=len, reverse=True)))})(?![\w-])")
+    pattern = re.compile(_whole("|".join(map(re.escape, sorted(secrets, key=len, reverse=True)))))
 
     def in_text(text: Any) -> Any:
         return pattern.sub(HIDDEN, text) if isinstance(text, str) else tuple(map(in_text, text))
@@ -90,9 +95,9 @@ def minimal_context(context: Project, read: Callable[[Project], Project], public
 
     smaller = replace(context, home=_without_unused_scripts(context.home, public + repr(context.rules)))
     context = smaller if smaller == context or keeps_meaning(smaller, {}) else context
-    stand_ins = {value: f"withheld-{number}-" for number, value in enumerate(_private_values(context, public))}
+    pending = [values for values in _private_values(context, public)[::-1] if values]
+    stand_ins = {value: f"withheld-{number}-" for number, value in enumerate(chain(*pending))}
     hidden: dict[Any, str] = {}
-    pending = [list(stand_ins)] if stand_ins else []
     while pending:
         if time.monotonic() > deadline:
             return replace(_with_stand_ins(context, hidden), home=Home())
@@ -132,21 +137,40 @@ def _without_unused_scripts(home: Home, text: str) -> Home:
     return replace(home, scripts=tuple(script for name, script in scripts.items() if name in used))
 
 
-def _private_values(context: Project, public: str) -> list[Any]:
-    """In the order of their keys, which keeps together those that are likely to matter."""
-    found: dict[Any, str] = {}
+def _private_values(context: Project, public: str) -> list[list[Any]]:
+    """The values to hide: first those that only go into messages and the like, then those that may matter.
+
+    Templates that compute what a device or a script gets are the model itself. They stay, unless they look secret.
+    """
+    uses: dict[Any, list[str]] = defaultdict(list)
 
     def take(keys: str, value: Any) -> Any:
         if len(str(value)) < _SHORTEST_SECRET or _SHOWN_KEYS.search(keys) or isinstance(value, float):
             return value
-        found.setdefault(value, keys.rpartition(".")[2])
+        uses[value].append(keys)
         return ""
 
-    blanked = repr(_rewritten(context, take))
     # A value that also stands in a test or in the export may be compared with that, so it must stay equal to it.
-    elsewhere = f"{public}\n{blanked}"
-    loose = (value for value in found if not re.search(rf"(?<![\w.-]){re.escape(str(value))}(?![\w-])", elsewhere))
-    return sorted((value for value in loose if not ENTITY_ID.fullmatch(str(value))), key=found.__getitem__)
+    elsewhere = f"{public}\n{_rewritten(context, take)!r}"
+    inert, others = [], []
+    for value, keys in uses.items():
+        text = str(value)
+        if ENTITY_ID.fullmatch(text) or (text in elsewhere and re.search(_whole(re.escape(text)), elsewhere)):
+            continue
+        if all(map(_is_of_inert_call, keys)):
+            inert.append(value)
+        elif not _TEMPLATE.search(text) or any(is_secret(each, value) for each in keys):
+            others.append(value)
+    return [inert, sorted(others, key=lambda value: uses[value][0])]
+
+
+def _is_of_inert_call(keys: str) -> bool:
+    action = ".".join(keys.split(".")[:2])
+    return keys.endswith(".description") or bool(ENTITY_ID.fullmatch(action) and not is_acting(action))
+
+
+def _whole(pattern: str) -> str:
+    return rf"(?<![\w.-])(?:{pattern})(?![\w-])"
 
 
 def _with_stand_ins(context: Project, stand_ins: dict[Any, str]) -> Project:
@@ -160,7 +184,21 @@ def _rewritten(context: Project, rewrite: Rewrite) -> Project:
 
 
 def _in_blueprint(text: str, rewrite: Rewrite) -> str:
-    """A blueprint is kept as YAML, so its values are replaced where they stand."""
+    """Rewrite the data in a blueprint. It is kept as YAML, so its values are replaced where they stand."""
+    pieces: list[str] = []
+    end = 0
+    for node, keys in _data_nodes(text):
+        written = text[node.start_mark.index : node.end_mark.index]
+        if (new := rewrite(keys, node.value)) != node.value:
+            anchor = written.split()[0] + " " if written.startswith("&") else ""
+            pieces += text[end : node.start_mark.index], f'{anchor}"{new}"', "\n" * written.endswith("\n")
+            end = node.end_mark.index
+    return "".join((*pieces, text[end:]))
+
+
+@lru_cache(64)
+def _data_nodes(text: str) -> list[tuple[Any, str]]:
+    """The scalars in a blueprint's data, in their order, each with its keys."""
     import yaml
 
     def data_in(node: Any, keys: tuple[str, ...], seen: set[int]) -> Iterator[tuple[Any, str]]:
@@ -168,6 +206,10 @@ def _in_blueprint(text: str, rewrite: Rewrite) -> str:
             return
         seen.add(id(node))
         if isinstance(node, yaml.MappingNode):
+            actions = [each.value for key, each in node.value if key.value in ("action", "service")]
+            keys = (
+                (actions[0],) if actions and isinstance(actions[0], str) and ENTITY_ID.fullmatch(actions[0]) else keys
+            )
             for key, each in node.value:
                 yield from data_in(each, (*keys, str(key.value)), seen)
         elif isinstance(node, yaml.SequenceNode):
@@ -176,12 +218,4 @@ def _in_blueprint(text: str, rewrite: Rewrite) -> str:
         elif node.tag.endswith((":str", ":int")) and not _BLUEPRINT_DATA.isdisjoint(keys):
             yield node, ".".join(keys)
 
-    pieces: list[str] = []
-    end = 0
-    for node, keys in data_in(yaml.compose(text, yaml.SafeLoader), (), set()):
-        written = text[node.start_mark.index : node.end_mark.index]
-        if (new := rewrite(keys, node.value)) != node.value:
-            anchor = written.split()[0] + " " if written.startswith("&") else ""
-            pieces += text[end : node.start_mark.index], f'{anchor}"{new}"', "\n" * written.endswith("\n")
-            end = node.end_mark.index
-    return "".join((*pieces, text[end:]))
+    return list(data_in(yaml.compose(text, yaml.SafeLoader), ("",), set()))

@@ -59,7 +59,7 @@ def secrets_in(piece: object) -> set[str]:
     found: set[str] = set()
 
     def note(keys: str, value: Any) -> Any:
-        if _is_secret(keys, value):
+        if is_secret(keys, value):
             found.add(str(value))
         return value
 
@@ -80,19 +80,19 @@ def with_secrets_hidden(piece: T) -> T:
             return part
         return replace(part, text=_SECRET_IN_TEMPLATE.sub(lambda match: match[0].replace(match[1], HIDDEN), part.text))
 
-    hidden = with_data_rewritten(piece, lambda keys, value: HIDDEN if _is_secret(keys, value) else value)
+    hidden = with_data_rewritten(piece, lambda keys, value: HIDDEN if is_secret(keys, value) else value)
     return substitute(hidden, in_template)
 
 
-def _is_secret(keys: str, value: Any) -> bool:
+def is_secret(keys: str, value: Any) -> bool:
     return bool(_SECRET_KEY.search(keys) or _ADDRESS_WITH_SECRET.search(str(value)))
 
 
 def _holder(part: object) -> str:
-    """The name of the variable or text helper that gets the data, which counts as its first key."""
-    if isinstance(part, ActionCall) and part.action.endswith("text.set_value"):
-        return ".".join(part.entities)
-    return part.name if isinstance(part, Let) else ""
+    """The first keys of the data: an action with its text helper, if any, or else a dot and a variable's name."""
+    if isinstance(part, ActionCall):
+        return ".".join((part.action, *part.entities)) if part.action.endswith("text.set_value") else part.action
+    return f".{part.name}" if isinstance(part, Let) else ""
 
 
 def _in_json(text: str, keys: str, rewrite: Rewrite) -> str:
