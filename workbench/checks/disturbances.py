@@ -7,8 +7,8 @@ from typing import TypeAlias
 
 from msgspec.structs import replace
 
-from workbench.checks.ghosts import MONITOR, ghost, holds, raised, with_ghosts, without_monitor
 from workbench.ir.folding import substituted
+from workbench.ir.ghosts import MONITOR, ghost, holds, raised, with_ghosts, without_monitor
 from workbench.language.plurals import listing
 from workbench.language.printing import quote, show
 from workbench.model.disturbances import (

@@ -17,6 +17,7 @@ from workbench.checks.loops import loop_suspects
 from workbench.checks.pacing import Work, batches, finish, paced
 from workbench.checks.pairwise.review import statistics
 from workbench.checks.searches import Searches
+from workbench.checks.stakes import Stakes
 from workbench.checks.vacuity import with_vacuity
 from workbench.checks.validation import problems_in
 from workbench.ir.lower.agents import needs_expansion, without_monitors
@@ -24,7 +25,7 @@ from workbench.ir.lower.expansion import expanded
 from workbench.ir.lower.templates import as_drawn, instantiated
 from workbench.ir.slicing import part_of, reads_states
 from workbench.model.disturbances import Circumstances
-from workbench.model.findings import KINDS, Finding
+from workbench.model.findings import KINDS, PITFALLS, Finding
 from workbench.model.footprints import writes
 from workbench.model.project import Project
 from workbench.model.report import Progress, Reason, Report, Statistics, Undecided
@@ -76,6 +77,15 @@ class Verifier:
             # From here on, each check knows which rules it has yet to decide.
             interactions = Interactions(checked or Project(), self.pool, self._remembered)
             await interactions.run(searches.seconds_left / (2 if project.properties else 1), tell)
+            if core and any(rule.on for rule in core.rules):
+                from workbench.checks.pitfalls import Pitfalls
+
+                tell(Progress("Looking for pitfalls"))
+                pitfalls = Pitfalls(project, core, self.pool)
+                try:
+                    await pitfalls.run(searches.seconds_left / 2)
+                finally:
+                    parts.append(pitfalls.report())
             if core:
                 await searches.find_loops()
                 await searches.run()
@@ -114,6 +124,10 @@ class Verifier:
         if obligation := obligation_behind(project, finding):
             trace = await self.counterexample_at(project, obligation, {})
             return trace and replace(trace, ending=finding.message)
+        if finding.kind in PITFALLS:
+            from workbench.checks.pitfalls import timeline_of
+
+            return await timeline_of(project, _core(project), finding, self.pool, DEFAULT_TIMEOUT)
         has_automations = any(rule.is_automation for rule in project.rules)
         if finding.kind == "property_violated" and (has_automations or needs_expansion(project)):
             return await self.counterexample_at(project, finding.elements[0].id, {})
@@ -212,7 +226,7 @@ def _on_templates(finding: Finding, project: Project) -> Finding:
 
 
 def _combined(project: Project, parts: list[Report]) -> Work[Report]:
-    """The worst findings first, and within a kind in the order of the project's rules."""
+    """The worst findings first, then those with most at stake, and within a kind in the order of the rules."""
     if needs_expansion(project):
         parts = [in_authors_terms(project, part) for part in parts]
     if project.has_code:
@@ -221,15 +235,15 @@ def _combined(project: Project, parts: list[Report]) -> Work[Report]:
         ]
     rules = tuple([rule.id for rule in project.rules])
     place = dict(zip(rules, range(len(rules)), strict=True))
-    chosen = dict(project.settings.severities)
-    groups: dict[tuple[int, int, bool], list[Finding]] = defaultdict(list)
+    chosen, stakes = dict(project.settings.severities), Stakes(project)
+    groups: dict[tuple[int, int, int, bool], list[Finding]] = defaultdict(list)
     for batch in batches([finding for part in parts for finding in part.findings], 2048):
         yield
         for each in batch:
             # A finding that has been played down, such as a clash that priority settles, stays so.
             if each.kind in chosen and each.severity == KINDS[each.kind].severity:
                 each = replace(each, severity=chosen[each.kind])
-            groups[_RANKS[each.severity], _KIND_ORDER[each.kind], each.folded].append(each)
+            groups[_RANKS[each.severity], stakes.rank(each), _KIND_ORDER[each.kind], each.folded].append(each)
     findings: list[Finding] = []
     for key in sorted(groups):
         yield

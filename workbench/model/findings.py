@@ -55,6 +55,15 @@ FindingKind: TypeAlias = Literal[
 
 FOLD_AFTER = 50  # Past this many findings of one kind on one variable, the rest are folded into one.
 
+PITFALLS: tuple[FindingKind, ...] = (
+    "bad_target",
+    "left_on",
+    "fires_on_reconnect",
+    "dead_wait",
+    "shadowed_branch",
+    "snapshot_overwritten",
+)
+
 
 class KindInfo(Struct, frozen=True):
     title: str

@@ -1,6 +1,7 @@
 """The guards and steps with which changes by hand, dropouts and restarts are allowed or ruled out."""
 
 from workbench.ir.folding import differs, guarded
+from workbench.ir.ghosts import MONITOR
 from workbench.ir.lower.automations import Automations
 from workbench.ir.observations import Did
 from workbench.model.disturbances import (
@@ -62,7 +63,7 @@ def _is_reading(value: Expr) -> Expr:
 
 def _after_restart(var: Var, automations: Automations) -> Value | None:
     """None if it keeps its value. Control state, such as who runs a script or what a scene has saved, does not."""
-    if var.owner.startswith("timer.") and keeps_running(var.owner, automations.project.home):
+    if var.owner == MONITOR or (var.owner.startswith("timer.") and keeps_running(var.owner, automations.project.home)):
         return None
     if var.scope == "state":
         return automations.symbols.declarations.get(var, Variable(var)).initial or UNSET

@@ -38,7 +38,7 @@ def expansion_of(project: Project) -> ExpandedHome:
                 project, rules=made.rules, variables=made.variables, properties=made.properties, home=made.home
             )
             return result._replace(project=same)
-    _last[:] = [(project, result := _expand(project))]
+    _last[:] = [(project, result := fresh_expansion(project))]
     return result
 
 
@@ -46,7 +46,7 @@ def _inputs(project: Project) -> object:
     return project.rules, project.home, project.variables, project.effects, project.properties, project.machines
 
 
-def _expand(project: Project) -> ExpandedHome:
+def fresh_expansion(project: Project) -> ExpandedHome:
     world = World(project, sequence)
     expansions = {
         rule.id: Expansion(rule, world)

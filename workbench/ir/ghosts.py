@@ -9,12 +9,13 @@ from workbench.model.rules import Variable
 from workbench.model.steps import Write
 from workbench.model.traces import Scenario, Trace
 
-MONITOR = "the monitor"  # The id of a rule that only watches, and the Thing that has the ghosts.
+MONITOR = "the monitor"  # The id of a rule that only watches, and the owner of the ghosts.
+FOUND = Var("thing", MONITOR, "found")  # Unlike a write to control state, one to it can be observed.
 
 
 def ghost(name: str) -> Var:
     """A truth that starts out false, and that no rule of the author's reads."""
-    return Var("thing", MONITOR, name)
+    return Var("state", MONITOR, name)
 
 
 def holds(var: Var) -> Expr:

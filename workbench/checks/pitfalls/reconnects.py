@@ -1,0 +1,99 @@
+"""A device that comes back from `unavailable` as it was starts a run that unlocks, disarms, toggles or opens a gate."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from workbench.checks.pitfalls.households import Household
+from workbench.checks.pitfalls.paths import admits, run_on
+from workbench.checks.pitfalls.suspicions import Suspicion, edited, found_if, monitor
+from workbench.ir.folding import substituted
+from workbench.ir.ghosts import ghost, holds, raised
+from workbench.model.disturbances import NO_READING, UNAVAILABLE, Disturbance, can_drop_out, domain_of_state
+from workbench.model.events import TRIGGER_FROM, Becomes, Change, Event, Trigger, trigger_variables
+from workbench.model.expressions import TRUE, Expr, Value, Var, variables_in
+from workbench.model.home import Entity
+from workbench.model.rules import Rule
+from workbench.model.steps import Branch, Step, Write, flatten
+
+_BACK = ghost("back")
+_RISKS = {
+    "lock": ("unlocks", ("unlocked", "unlocking", "open")),
+    "alarm_control_panel": ("disarms", ("disarmed",)),
+    "cover": ("opens", ("open", "opening")),
+}
+
+
+def reconnects(home: Household) -> Iterator[Suspicion]:
+    for rule in home.automations:
+        if any(_risk(home, step) for step in flatten(rule.then)):
+            for trigger in rule.on:
+                for var in _returning(home, rule, trigger):
+                    steps = flatten(run_on(rule, trigger, {TRIGGER_FROM: UNAVAILABLE}))
+                    for deed in dict.fromkeys(filter(None, (_risk(home, step) for step in steps))):
+                        yield _suspicion(home, rule, trigger, var, deed)
+
+
+def _returning(home: Household, rule: Rule, trigger: Trigger) -> list[Var]:
+    """The devices whose return may meet the trigger."""
+    if isinstance(trigger, Event):  # The state of a button is the time of its last press, which comes back too.
+        (written,) = (each for each in home.authored.rules if each.id == rule.id)
+        changes = (each for each in written.on if isinstance(each, Change) and each.variable.owner == trigger.name)
+        is_tested = "unavailable" in repr((written.when, written.then))
+        found = [each.variable for each in changes if admits(each, source=UNAVAILABLE) and not is_tested]
+    elif isinstance(trigger, Change):
+        is_outage = trigger.source == (UNAVAILABLE,) or (trigger.target and set(trigger.target) <= set(NO_READING))
+        found = [trigger.variable] if admits(trigger, source=UNAVAILABLE) and not is_outage else []
+    else:
+        condition = trigger.condition if isinstance(trigger, Becomes) else TRUE
+        found = [var for var in variables_in(condition) if substituted(condition, {var: UNAVAILABLE}) != TRUE]
+    return list(filter(can_drop_out, found))
+
+
+def _risk(home: Household, step: Step) -> tuple[str, Var] | None:
+    """A verb, and the variable that the step does it to."""
+    if isinstance(step, Branch):
+        for var in filter(domain_of_state, variables_in(step.condition)):
+            ours, theirs = (_constants(var, arm) for arm in (step.then, step.otherwise))
+            if ours and theirs and ours.isdisjoint(theirs):
+                return "toggles", var
+    elif isinstance(step, Write) and isinstance(step.value, Value):
+        verb, states = _RISKS.get(domain_of_state(step.target), ("", ()))
+        kind = home.authored.home.entities.get(step.target.owner, Entity()).device_class
+        if step.value.data in states and (verb != "opens" or kind in ("gate", "garage")):
+            return verb, step.target
+    return None
+
+
+def _constants(var: Var, steps: tuple[Step, ...]) -> set[Expr]:
+    return {step.value for step in flatten(steps) if isinstance(step, Write) and step.target == var}
+
+
+def _suspicion(home: Household, rule: Rule, trigger: Trigger, var: Var, deed: tuple[str, Var]) -> Suspicion:
+    is_press, (verb, target) = isinstance(trigger, Event), deed
+
+    def marked(step: Step) -> list[Step]:
+        return [step, found_if(TRUE if is_press else holds(_BACK))] if _risk(home, step) == deed else [step]
+
+    def experiment() -> list[Rule]:
+        first, *others = (edited(each, marked) for each in home.family(rule))
+        watchers = [] if is_press else [monitor(Change(var, source=(UNAVAILABLE,)), TRUE, raised(_BACK))]
+        return [replace(first, on=(trigger,)), *others, *watchers]
+
+    def wording(entities: str, devices: str) -> str:
+        how = "takes that for a press and " * is_press
+        return f"When {devices} comes back from unavailable unchanged, {home.title(rule)} {how}{verb} {entities}."
+
+    steady = tuple(trigger_variables([trigger]))
+    allowed: tuple[Disturbance, ...] = ("by_hand", "dropout")
+    return Suspicion(
+        "fires_on_reconnect",
+        (rule.id,),
+        target,
+        wording,
+        experiment,
+        allowed,
+        var.owner,
+        steady=steady,
+        needs_certainty=True,
+    )

@@ -1,0 +1,16 @@
+"""The experiments that show pitfalls."""
+
+from typing import ClassVar
+
+from workbench.model.outcomes import Outcome
+from workbench.model.project import Project
+from workbench.workers.jobs import Job
+
+
+class RunExperiments(Job[list[Outcome]], frozen=True):
+    """Whether a rule of each project can write the ghost FOUND."""
+
+    handler: ClassVar[str] = "workbench.engine.interactions.experiments:run_experiments"
+
+    projects: list[tuple[Project, bool]]  # Each with whether a no has to be proved.
+    seconds: float
