@@ -16,11 +16,13 @@ from workbench.workers.conflicts import Outline
 Strand: TypeAlias = list[list[int]]  # For each rule, the positions of its steps.
 
 _FEW_BRANCHES = 3
+_FEW_STEPS = 64  # Maude looks each write up among all the earlier ones.
 _APPROVALS = "approvals"
 
 
 def strands(rules: Sequence[Outline]) -> list[Strand]:
-    if sum(isinstance(step, Branch) for rule in rules for step in flatten_plain(rule.then)) <= _FEW_BRANCHES:
+    branches = sum(isinstance(step, Branch) for rule in rules for step in flatten_plain(rule.then))
+    if branches <= _FEW_BRANCHES and all(len(rule.then) <= _FEW_STEPS for rule in rules):
         return [[list(range(len(rule.then))) for rule in rules]]
     steps = {(owner, at): step for owner, rule in enumerate(rules) for at, step in enumerate(rule.then)}
     changed = {each for step in steps.values() for each in _changed_by(step)}
@@ -36,10 +38,11 @@ def strands(rules: Sequence[Outline]) -> list[Strand]:
         if used in changed:
             neighbours[user].append(used)
             neighbours[used].append(user)
-    return [
-        [[at for at in range(len(rule.then)) if (owner, at) in members] for owner, rule in enumerate(rules)]
-        for members in map(set, strong_components(list[Hashable](steps), neighbours.__getitem__))
-    ]
+    found = []
+    for members in strong_components(list[Hashable](steps), neighbours.__getitem__):
+        places = sorted(steps.keys() & members)
+        found.append([[at for whose, at in places if whose == owner] for owner in range(len(rules))])
+    return found
 
 
 def _changed_by(outer: PlainStep) -> Iterator[Hashable]:

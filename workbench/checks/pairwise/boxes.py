@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from fractions import Fraction
 from itertools import product
 from typing import TypeAlias
 
@@ -9,19 +10,23 @@ from workbench.model.expressions import (
     MIRRORED,
     TRUE,
     And,
+    Arithmetic,
     Compare,
     Comparison,
     Expr,
     Not,
+    Number,
     Or,
     Value,
     Var,
+    number,
     variables_in,
 )
 
 Interval: TypeAlias = tuple[float, float]
-# A dimension is a variable, or one test of it, which is 1 where it holds and 0 where it does not.
-Dimension: TypeAlias = tuple[Var, Hashable]
+Sum: TypeAlias = frozenset[tuple[Var, Number]]  # Variables and their coefficients.
+# A dimension is a variable or a sum, or one test of it, which is 1 where it holds and 0 where it does not.
+Dimension: TypeAlias = tuple[Var | Sum, Hashable]
 Box: TypeAlias = dict[Dimension, Interval]
 
 _MOST_BOXES = 16
@@ -61,7 +66,7 @@ def tipping(condition: Expr, position: Var, holds: bool = True) -> tuple[Interva
         return _span(numbers), _span(others)
     if position not in variables_in(condition):
         return _NOTHING, _NOTHING
-    operator, _, value = _simple_test(condition) or ("", None, TRUE)
+    operator, _, value = simple_test(condition) or ("", None, TRUE)
     at = (point(value), point(value))
     if operator == ("==" if holds else "!="):
         return (at, _NOTHING if holds else ANYTHING) if value.is_number else (_NOTHING, at if holds else ANYTHING)
@@ -70,7 +75,7 @@ def tipping(condition: Expr, position: Var, holds: bool = True) -> tuple[Interva
     return (-math.inf, at[0]) if (operator[0] == "<") == holds else (at[0], math.inf), _NOTHING if holds else ANYTHING
 
 
-def _simple_test(test: Expr) -> tuple[Comparison, Var, Value] | None:
+def simple_test(test: Expr) -> tuple[Comparison, Var, Value] | None:
     match test:
         case Compare(operator, Var() as var, Value() as value):
             return operator, var, value
@@ -79,11 +84,50 @@ def _simple_test(test: Expr) -> tuple[Comparison, Var, Value] | None:
     return None
 
 
+def _linear_test(test: Expr, variables: Sequence[Var]) -> tuple[Comparison, Sum, Value] | None:
+    """As a sum, whose first coefficient is 1, against a number."""
+    if not isinstance(test, Compare) or (
+        test.operator in ("==", "!=") and Arithmetic not in map(type, (test.left, test.right))
+    ):
+        return None
+    form = _form(Arithmetic("-", test.left, test.right))
+    terms = sorted((variables[int(var.name)], factor) for var, factor in (form or {}).items() if var)
+    # A variable that cancels out still has to be a number.
+    if not (form and terms and all(factor for _, factor in terms)):
+        return None
+    lead = Fraction(terms[0][1])
+    operator = test.operator if lead > 0 else MIRRORED[test.operator]
+    return operator, frozenset((var, factor / lead) for var, factor in terms), number(-form.get(None, 0) / lead)
+
+
+def _form(amount: Expr) -> dict[Var | None, Number] | None:
+    """The coefficient of each variable and, under None, the constant. None if it is not linear."""
+    if isinstance(amount, Var):
+        return {amount: 1}
+    if isinstance(amount, Value):
+        return {None: amount.data} if amount.is_number else None
+    if not (isinstance(amount, Arithmetic) and (left := _form(amount.left)) and (right := _form(amount.right))):
+        return None
+    if amount.operator in ("+", "-"):
+        sign = 1 if amount.operator == "+" else -1
+        return {key: left.get(key, 0) + sign * right.get(key, 0) for key in left.keys() | right.keys()}
+    if amount.operator == "*" and left.keys() == {None}:
+        left, right = right, left
+    if amount.operator not in ("*", "/") or right.keys() != {None} or not right[None]:
+        return None
+    scale = right[None] if amount.operator == "*" else 1 / Fraction(right[None])
+    return {key: factor * scale for key, factor in left.items()}
+
+
 def _box_of_test(test: Expr, variables: Sequence[Var], holds: bool) -> Box:
-    if not (simple := _simple_test(test)):
+    var: Var | Sum
+    if simple := simple_test(test):
+        operator, var, right = simple[0], variables[int(simple[1].name)], simple[2]
+    elif linear := _linear_test(test, variables):
+        operator, var, right = linear
+    else:
         return {}
-    operator, left, right = simple
-    var, at = variables[int(left.name)], point(right)
+    at = point(right)
     box: Box = {(var, (operator, right)): (float(holds), float(holds))}
     if holds and operator != "!=":
         box[var, None] = (-math.inf if operator[0] == "<" else at, math.inf if operator[0] == ">" else at)
@@ -94,12 +138,16 @@ def _box_of_test(test: Expr, variables: Sequence[Var], holds: bool) -> Box:
 
 def after(box: Box, writes: Mapping[Var, Value | None]) -> Box:
     """Where the writes lead from the box. None is a value that is not known."""
-    moved = {dimension: interval for dimension, interval in box.items() if dimension[0] not in writes}
+    moved = {dimension: interval for dimension, interval in box.items() if not _is_written(dimension[0], writes)}
     for var, value in writes.items():
         if value is not None and value.kind != "unset":
             moved[var, None] = (point(value), point(value))
             moved[var, ("==", value)] = (1.0, 1.0)
     return moved
+
+
+def _is_written(subject: Var | Sum, writes: Mapping[Var, Value | None]) -> bool:
+    return subject in writes if isinstance(subject, Var) else any(var in writes for var, _ in subject)
 
 
 def overlap(first: Box, second: Box) -> bool:

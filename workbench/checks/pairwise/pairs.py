@@ -1,9 +1,11 @@
 """Goes through the pairs of one variable. Past a limit it only looks for one partner for each further rule."""
 
-from collections.abc import Hashable
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from workbench.checks.pacing import Work
+from workbench.checks.pairwise.implication import may_imply
 from workbench.checks.pairwise.pairing import Pairing, Side
 from workbench.checks.pairwise.shapes import Entry, Shapes
 from workbench.model.expressions import Var
@@ -12,6 +14,8 @@ from workbench.workers.conflicts import Answer, Hit, Question
 
 _ADVISORY_TRIES = 16  # Partners that are tried for each rule, where the finding would block nothing.
 _ON_THE_PAIR = ("covers",)  # Topics that name no variable.
+_ON_A_VARIABLE = ("clash", "calls", "shadows", "reshapes")
+_WIDE = 16  # Variables of a rule.
 _DIRECTED = ("enables", "escalates")
 
 
@@ -26,7 +30,26 @@ class Match(NamedTuple):
 def pair_key(first: Entry, second: Entry) -> Hashable:
     """The two shapes, and which variables they share."""
     mine = first.variables
+    if len(mine) > _WIDE:
+        positions = {var: position for position, var in enumerate(mine)}
+        return (first.shape, second.shape, *[positions.get(var, -1) for var in second.variables])
     return (first.shape, second.shape, *[mine.index(var) if var in mine else -1 for var in second.variables])
+
+
+def is_wide(first: Entry, second: Entry) -> bool:
+    return len(first.variables) + len(second.variables) > _WIDE
+
+
+class _WideAnswer:
+    """The hits of two rules with many variables, each of which is surveyed in turn."""
+
+    def __init__(self, first: Entry, second: Entry, answer: Answer) -> None:
+        self.variables = first.variables_with(second)
+        self.general: list[Hit] = []
+        self.by_variable: dict[Var, list[Hit]] = defaultdict(list)
+        for hit in answer:
+            is_local = hit.topic in _ON_A_VARIABLE
+            (self.by_variable[self.variables[int(hit.subject)]] if is_local else self.general).append(hit)
 
 
 class Answers:
@@ -36,8 +59,23 @@ class Answers:
         self._shapes = shapes
         self.known: dict[Hashable, Answer] = {}
         self.wanted: dict[Hashable, Question] = {}
+        self._wide: dict[tuple[Entry, Entry], _WideAnswer | None] = {}
 
-    def about(self, first: Entry, second: Entry) -> Answer | None:
+    def new_round(self) -> None:
+        self.wanted, self._wide = {}, {}
+
+    def on_variable(self, first: Entry, second: Entry, var: Var) -> tuple[Sequence[Hit], Sequence[Var]] | None:
+        """The hits that may concern the variable, and the variable at each position. None while they are missing."""
+        if not is_wide(first, second):
+            answer = self._about(first, second)
+            return None if answer is None else (answer, first.variables_with(second) if answer else ())
+        if (first, second) not in self._wide:
+            answer = self._about(first, second)
+            self._wide[first, second] = None if answer is None else _WideAnswer(first, second, answer)
+        wide = self._wide[first, second]
+        return None if wide is None else ([*wide.by_variable.get(var, ()), *wide.general], wide.variables)
+
+    def _about(self, first: Entry, second: Entry) -> Answer | None:
         key = pair_key(first, second)
         answer = self.known.get(key)
         if answer is None and key not in self.wanted:
@@ -116,15 +154,17 @@ class Survey:
         """True while the answer is missing."""
         topic = self._pairing.topic
         first, second = (cause, other) if cause.rule.id < other.rule.id else (other, cause)
+        if topic == "covers" and not (may_imply(first, second) or may_imply(second, first)):
+            return False
         self.pairs.add((first, second))
-        answer = self._answers.about(first, second)
+        answer = self._answers.on_variable(first, second, self._var)
         if answer is None:
             self.complete = False
             return True
-        for hit in answer:
+        for hit in answer[0]:
             if hit.topic != topic or (topic in _DIRECTED and hit.by_second == (first is cause)):
                 continue
-            var = self._var if topic in _ON_THE_PAIR else first.variables_with(second)[int(hit.subject)]
+            var = self._var if topic in _ON_THE_PAIR else answer[1][int(hit.subject)]
             if var == self._var:
                 if hit.certain:
                     return Match(first, second, hit)

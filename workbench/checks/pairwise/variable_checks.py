@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 from workbench.checks.pacing import Work
 from workbench.checks.pairwise import wording
 from workbench.checks.pairwise.pairing import Pairing, Usage, pairings
-from workbench.checks.pairwise.pairs import Answers, Match, Survey, pair_key
+from workbench.checks.pairwise.pairs import Answers, Match, Survey, is_wide, pair_key
 from workbench.checks.pairwise.shapes import Entry, Shapes
 from workbench.language.printing import quote
 from workbench.model.expressions import Var
@@ -35,7 +35,8 @@ class Surveyor:
 
     def new_round(self) -> dict[Hashable, Question]:
         """The questions that the coming surveys will want answered."""
-        self._answers.wanted, self._waiting = {}, set()
+        self._answers.new_round()
+        self._waiting = set()
         return self._answers.wanted
 
     def learn(self, answers: Iterable[tuple[Hashable, Answer]]) -> None:
@@ -44,7 +45,8 @@ class Surveyor:
     def outcome(self, var: Var, usage: Usage, patience: int) -> Work[Outcome | None]:
         """None while answers are missing."""
         key = None
-        if len(usage.setters) + len(usage.readers) <= 4 and len(users := {*usage.setters, *usage.readers}) == 2:
+        users = {*usage.setters, *usage.readers} if len(usage.setters) + len(usage.readers) <= 4 else ()
+        if len(users) == 2 and not is_wide(*users):
             first, second = users
             if second.rule.id < first.rule.id:
                 first, second = second, first

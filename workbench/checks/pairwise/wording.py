@@ -33,7 +33,8 @@ def subject(var: Var) -> str:
 
 def about_pair(pairing: Pairing, var: Var, match: Match) -> Finding:
     first, second, hit = match
-    variables = first.variables_with(second)
+    is_mixed = bool(hit.witness) and max(hit.witness)[0] >= len(first.variables)
+    variables = first.variables_with(second) if is_mixed else first.variables
     values = hit.values
     if hit.by_second:
         first, second = second, first
