@@ -139,7 +139,7 @@ class SavedAnswer(TypedDict):
     summary: str
 
 
-class Page:
+class Pager:
     """One page of several lists at once. There is a next page while any of them goes on."""
 
     def __init__(self, number: int, size: int = PAGE_SIZE) -> None:
@@ -180,7 +180,7 @@ def finding_answer(finding: Finding) -> FindingAnswer:
     return answer
 
 
-def verdict_answer(run: Run, page: Page) -> VerdictAnswer:
+def verdict_answer(run: Run, page: Pager) -> VerdictAnswer:
     report = run.report
     notes = [*map(str, run.imported.notes if run.imported else ()), *report.assumptions, *report.approximated]
     properties = sorted(report.properties, key=lambda each: each.status == "holds")
@@ -199,7 +199,7 @@ def verdict_answer(run: Run, page: Page) -> VerdictAnswer:
 
 
 def run_answer(trace: Trace, project: Project, number: int = 1) -> RunAnswer:
-    page, lines = Page(number), []
+    page, lines = Pager(number), []
     for step in page.of(narrate_steps(trace, project)):
         details = "; ".join((*step.messages, *step.states, *step.changes))
         time = f"[{step.time}] " if step.time else ""

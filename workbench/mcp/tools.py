@@ -21,7 +21,7 @@ from workbench.gate.explaining import remarks_on
 from workbench.gate.reports.common import summary
 from workbench.gate.simulating import MAX_DEPTH, MAX_STEPS
 from workbench.mcp import answers
-from workbench.mcp.answers import Page, brief, finding_answer, run_answer
+from workbench.mcp.answers import Pager, brief, finding_answer, run_answer
 from workbench.model.problems import Problem, ProblemsError
 from workbench.paths import RESOURCES
 from workbench.workers.jobs import OnProgress
@@ -93,7 +93,7 @@ class Toolbox:
         page: PageNumber = 1,
     ) -> answers.VerdictAnswer:
         """Find conflicts and check the properties. Only 'clean' is a proof: 'unverified' says nothing of safety."""
-        return answers.verdict_answer(self._run(path, text, policy, timeout), Page(page))
+        return answers.verdict_answer(self._run(path, text, policy, timeout), Pager(page))
 
     def explain(
         self,
@@ -144,7 +144,7 @@ class Toolbox:
         page: PageNumber = 1,
     ) -> answers.ElementsAnswer:
         """The elements of an input in the form that propose takes: all, those of a kind, or those with an id."""
-        shown, listed = Page(page), []
+        shown, listed = Pager(page), []
         found = elements(api.read(self._source(path, text)))
         for ref, element in shown.of([each for each in found if kind in ("", each[0].kind) and id in ("", each[0].id)]):
             listed.append(answers.ElementAnswer(kind=ref.kind, element=as_json(element)))
@@ -156,7 +156,7 @@ class Toolbox:
         self, path: InputPath = "", text: InputText = "", machine: str = "", page: PageNumber = 1
     ) -> answers.TextAnswer:
         """A Mermaid diagram of a machine or, without one, of the rules, whatever the verdict. Show it to the user."""
-        shown, lines = Page(page, _DIAGRAM_LINES), api.diagram(self._source(path, text), machine).splitlines()
+        shown, lines = Pager(page, _DIAGRAM_LINES), api.diagram(self._source(path, text), machine).splitlines()
         return shown.turned(answers.TextAnswer(text="\n".join(shown.of(lines))))
 
     def simulate(
@@ -167,7 +167,7 @@ class Toolbox:
         page: PageNumber = 1,
     ) -> answers.SimulationAnswer:
         """Take the steps from the start. Gives the run so far, and the options for the next step."""
-        project, shown = api.read(self._source(path, text)), Page(page)
+        project, shown = api.read(self._source(path, text)), Pager(page)
         simulation = api.simulate(project, *steps)
         run = run_answer(simulation.trace, project, page)
         shown.of(simulation.trace.steps)
@@ -182,7 +182,7 @@ class Toolbox:
         page: PageNumber = 1,
     ) -> answers.PathsAnswer:
         """The ways to go on after the steps. A list of paths proves nothing: use check for that."""
-        traces, shown = api.paths(self._source(path, text), *steps, depth=depth), Page(page)
+        traces, shown = api.paths(self._source(path, text), *steps, depth=depth), Pager(page)
         listed = [[brief(step.text) for step in trace.steps[1:]] for trace in shown.of(traces)]
         return shown.turned(answers.PathsAnswer(paths=listed, complete=len(traces) < MAX_PATHS))
 
@@ -190,7 +190,7 @@ class Toolbox:
         self, path: InputPath = "", text: InputText = "", policy: Policy = "", page: PageNumber = 1
     ) -> answers.AuditAnswer:
         """What a verdict covers: what is unchecked, approximated or modelled, and properties worth adding."""
-        audit, shown = api.audit(self._source(path, text), policy=policy and self._path(policy)), Page(page)
+        audit, shown = api.audit(self._source(path, text), policy=policy and self._path(policy)), Pager(page)
         entries = [
             answers.AuditEntryAnswer(level=each.level, text=brief(each.text)) for each in shown.of(audit.entries)
         ]
@@ -199,7 +199,7 @@ class Toolbox:
 
     def diff(self, path: InputPath, policy: Policy = "", page: PageNumber = 1) -> answers.DifferenceAnswer:
         """The findings that are new or resolved since the baseline that a person took. A new error is a regression."""
-        run, shown = self._readable(self._run(path, "", policy)), Page(page)
+        run, shown = self._readable(self._run(path, "", policy)), Pager(page)
         change = api.diff(run)
         answer = answers.DifferenceAnswer(
             status=run.status,
@@ -220,7 +220,7 @@ class Toolbox:
         """Try a small change without making it. If it adds no error and weakens nothing, it gets a digest for apply."""
         wanted = (api.Edit(**each) for each in edits)
         change = api.propose(self._path(path), *wanted, timeout=timeout, on_progress=progress_listener.get())
-        shown, objections = Page(page), change.objections
+        shown, objections = Pager(page), change.objections
         if change.unconsented:
             objections.append("Only a person can consent, with `workbench apply --allow-weaker` or in the window.")
         if change.before.origin.text is None:

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from workbench.ir.lower.agents.callers import is_set
-from workbench.ir.lower.agents.readings import Readings
+from workbench.ir.lower.agents.readings import CallReadings
 from workbench.language.printing import quote
 from workbench.model.events import Becomes
 from workbench.model.expressions import (
@@ -27,7 +27,7 @@ from workbench.model.tools import upper_bound
 
 
 class CallClaims:
-    def __init__(self, readings: Readings) -> None:
+    def __init__(self, readings: CallReadings) -> None:
         self.variables: list[Variable] = []
         self.helpers: list[Rule] = []
         self._readings = readings

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from workbench.ir.lower.agents.callers import Caller, Cast, implied, is_set
 from workbench.ir.lower.agents.claims import CallClaims
 from workbench.ir.lower.agents.obligations import obligations
-from workbench.ir.lower.agents.readings import Readings, approvals_tested
+from workbench.ir.lower.agents.readings import CallReadings, approvals_tested
 from workbench.ir.lower.agents.sites import Site, choices_in, sites_of
 from workbench.model.events import Event, expressions_of, rewrite_triggers
 from workbench.model.expressions import (
@@ -65,7 +65,7 @@ class AgentExpansion:
         self._cast = cast = Cast(project)
         self._callers = {caller.ref: caller for caller in cast.callers}
         self._sites = {caller: sites_of(caller, cast) for caller in cast.callers}
-        self._readings = Readings(project, cast, list(chain.from_iterable(self._sites.values())))
+        self._readings = CallReadings(project, cast, list(chain.from_iterable(self._sites.values())))
         steps = [step for caller in cast.callers for step in caller.steps()]
         # In a project that says nothing else of it, an approval means what it does in rule JSON: it is given.
         declares = bool(project.tools or project.approvals)

@@ -50,7 +50,7 @@ Tally: TypeAlias = Flag | Total | RecentCalls
 Update: TypeAlias = Callable[[], list[Step]]
 
 
-class Readings:
+class CallReadings:
     """Read the tests of rules and machines first, with the scope `ledger`, and then those of properties."""
 
     def __init__(self, project: Project, cast: Cast, sites: Sequence[Site]) -> None:
