@@ -337,7 +337,12 @@ def report(kind: str, *runs: Run) -> str:
 
 
 def history() -> History:
-    return History()
+    """With every run so far in it."""
+
+    async def opened(gate: Gate) -> History:
+        return gate.history
+
+    return _call(opened)
 
 
 def health() -> self_test.Health:
@@ -411,17 +416,28 @@ def _call(work: Callable[[Gate], Coroutine[Any, Any, T]], cache: bool = True) ->
 
 
 def _submit(work: Callable[[Gate], Coroutine[Any, Any, T]], cache: bool) -> Future[T]:
+    async def flush() -> None:
+        for text in await gate.flushed():
+            warnings.warn(text, stacklevel=1)
+
     async def with_gate() -> T:
-        gate = Gate(verifier, use_cache=cache)
         try:
             return await work(gate)
         finally:
-            for text in await gate.flushed():
-                warnings.warn(text, stacklevel=1)
+            flushing = asyncio.run_coroutine_threadsafe(flush(), loop)
+            if _abandoned.get() is None:  # A caller with an event loop lives on, and need not wait for the disk.
+                await asyncio.wrap_future(flushing)
 
     with _starting:
         verifier, loop = _background(os.getpid())
+        gate = _gate(verifier, History().path, cache)
     return asyncio.run_coroutine_threadsafe(with_gate(), loop)
+
+
+@functools.lru_cache(maxsize=2)
+def _gate(verifier: Verifier, history: Path, cache: bool) -> Gate:
+    """Kept between calls, since a new one asks for the engine's versions and looks at all its code."""
+    return Gate(verifier, History(history), use_cache=cache)
 
 
 @functools.cache

@@ -37,6 +37,7 @@ def serve(root: Path) -> int:
         with suppress(api.HistoryError):
             cleanup.enter_context(connect(api.history().path))
         server_for(root).run("stdio")
+        api.history()  # It waits until the last runs are written.
     return 0
 
 
