@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from tests.engine.test_simulation import searched_in_plain_maude
 from tests.language.strategies import EFFORT
 from tests.networks import RandomNetwork, answers, assert_answers, network
 from tests.oracles.networks import Explored
@@ -154,3 +155,15 @@ def test_a_clock_runs_only_while_a_variable_says_so(pool):
     system Task, Cpu;"""
     expected = {"E<> Task(1).done && now == 5": True, "E<> Task(0).done && now < 6": False, "A<> Task(0).done": True}
     assert_answers(pool, text, expected)
+
+
+@pytest.mark.parametrize("seed", range(30, 30 + 2 * EFFORT))
+def test_an_exported_module_reaches_the_same_states(pool, tmp_path, seed):
+    drawn = RandomNetwork(seed)
+    explored = Explored(drawn)
+    near = {explored.start}
+    for _ in range(9):  # As deep as the search in Maude goes.
+        near |= {each for state in near for each in explored.following[state]}
+    goals = [f"goal-query-{serial}" for serial in range(1, len(PAIRS) + 1)]
+    expected = [str(any(state[0][:2] == pair for state in near)) for pair in PAIRS]
+    assert searched_in_plain_maude(pool, network(drawn.xta(), *REACHING), tmp_path, *goals) == expected

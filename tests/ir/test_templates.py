@@ -106,6 +106,11 @@ def test_a_guard_stops_early_and_select_hides_a_global(pool):
     assert_answers(pool, text, {"A[] P.b imply i == 0 || i == 2": True, "E<> i == 0 && e == 9": True})
 
 
+def test_a_range_may_be_empty(pool):
+    text = one_step("typedef int[1,0] none;", select="i : none")
+    assert_answers(pool, text, {"E<> P.b": False, "A[] (sum (i : none) 1) == 0 && forall (i : none) false": True})
+
+
 def test_a_faulty_query_fails_alone(pool):
     queries = "E<> Q.b", "E<> P.b &&", "A[] a[i] == 0", "gibberish", "E<> P.b", "A[] true"
     got = answers(pool, network(one_step("int a[2], i;", "i = 2"), *queries))
@@ -133,6 +138,7 @@ def test_parameters_by_reference_by_value_and_partial_instances(pool):
         ("int a[1000][1000];", {}, "more than 100,000 elements"),
         ("int n;", {"select": "i : int"}, "give it a range"),
         ("int n;", {"guard": "!" * 5000 + "n"}, "nested too deeply"),
+        ("dynamic Child();", {}, "'dynamic' is a part"),
         ("double d;", {"guard": "d > 1"}, "statistical"),
     ],
 )

@@ -3,15 +3,17 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from workbench.engine.maude.channel_rules import ChannelRules
 from workbench.engine.maude.encoding import domains_term, nest, store_term
 from workbench.engine.network import Store
+from workbench.engine.synchronisation import is_committed
 from workbench.engine.traces.replay import Run
 from workbench.engine.traces.simulation import first_run
 from workbench.ir.commands import Command, unsupported
 from workbench.ir.lower.configurations import Configuration
 from workbench.ir.lower.rules import FAULT, QUEUE, dequeue
 from workbench.language.printing import quote, show_property, show_value, show_variable
-from workbench.model.expressions import TRUE, Arithmetic, Compare, Expr, Value, Var, all_of, negation, number
+from workbench.model.expressions import FALSE, TRUE, Arithmetic, Compare, Expr, Value, Var, all_of, negation, number
 from workbench.model.plain import Plain, PlainStep, branch
 from workbench.model.steps import Write
 from workbench.model.traces import Scenario
@@ -62,6 +64,7 @@ class _Writer:
         self._machines = range(len(network.layouts))
         self._events = {event: position for position, event in enumerate(network.events)}
         self._rates = {clock: Var("state", "", f"rate of {clock.name}") for clock in network.of_type("clock")}
+        self._channels = ChannelRules(network)
 
     def module(self) -> str:
         encoder, run = self._encoder, self._run
@@ -151,13 +154,14 @@ class _Writer:
         if configuration.passing:
             yield "onward", configuration.onward
             return
-        yield "unprompted", configuration.unprompted
+        yield from self._channels.occasions(configuration)
         yield "eager", configuration.reactions(None)
         slowed = [
             branch(Compare("!=", self._rates[clock], number(0)), [Write(self._rates[clock], number(rate))])
             for clock, rate in configuration.rates.items()
         ]
-        yield "waits", [Command("transition", configuration.calm, slowed)] if self._rates else []
+        calm = FALSE if is_committed(configuration) else configuration.calm
+        yield "waits", [Command("transition", calm, slowed)] if self._rates else []
         for event, position in self._events.items():
             if event in configuration.events and self._network.comes_from_outside(event):
                 yield f"hears({position})", configuration.reactions(event)
@@ -179,19 +183,22 @@ class _Writer:
             yield self._rewrite(f"input {show_variable(var)}", is_allowed, changes)
         for machine, layout in enumerate(network.layouts):
             name = layout.machine.id
-            yield self._rewrite(f"{name} moves", "settled(S)", f"of({machine},unprompted,S)")
+            yield self._rewrite(f"{name} moves", self._channels.free([machine]), f"of({machine},unprompted,S)")
             yield self._rewrite(f"{name} chooses", "true", f"of({machine},onward,S)")
             if any(arrow.eager for arrows in layout.arrows.values() for arrow in arrows):
                 yield self._rewrite(f"{name} hurries", "steady(S) and not settled(S)", f"of({machine},eager,S)")
         for event, position in self._events.items():
             if network.listeners(event) and network.comes_from_outside(event):
                 parts = [f"of({machine},hears({position}),S)" for machine in network.listeners(event)]
-                yield self._rewrite(f"event {event}", "settled(S)", nest("jointly", parts, ""))
+                yield self._rewrite(
+                    f"event {event}", self._channels.free(network.listeners(event)), nest("jointly", parts, "")
+                )
             if network.may_be_raised(event) and self._next_event:
                 parts = [self._command(Command("transition", TRUE, dequeue()))]
                 parts += [f"of({machine},gets({position}),S)" for machine in self._machines]
                 due = f"steady(S) and {self._next_event} == {self._encoder.value(Value('text', event))}"
                 yield self._rewrite(f"raised {event}", due, nest("jointly", parts, ""))
+        yield from (self._rewrite(*each) for each in self._channels.rules())
         if self._rates:
             yield from self._tick()
 
@@ -205,7 +212,9 @@ class _Writer:
         yield "op timeStep : -> PosRat ."
         yield "eq timeStep = 1 ."
         yield self._rewrite(
-            "tick", "settled(S)", nest("jointly", [*parts, self._command(Command("transition", TRUE, last))], "")
+            "tick",
+            self._channels.unhurried,
+            nest("jointly", [*parts, self._command(Command("transition", TRUE, last))], ""),
         )
 
     def _rewrite(self, label: str, condition: str, commands: str) -> str:

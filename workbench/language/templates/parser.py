@@ -1,5 +1,6 @@
 """Parses the template language. Every function raises CodeError."""
 
+import re
 from functools import cache, lru_cache
 from typing import Any, cast
 
@@ -80,6 +81,7 @@ CHART.5: /(gantt|progress|IO\s+\w+(\([^()]*\))?)\s*\{[^{}]*\}/
 _LEVELS = "|| or xor imply", "&& and", "|", "^", "&", "== !=", "< <= > >=", "<? >?", "<< >>", "+ -", "* / %", "**"
 PRECEDENCE = {operator: level for level, operators in enumerate(_LEVELS) for operator in operators.split()}
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
+_UNREAD = re.compile(r"\b(dynamic|spawn|import|before_update|after_update|switch)\b")
 _MOST_DIGITS = 30
 _NOTHING = syntax.Compound(())
 
@@ -108,6 +110,8 @@ def _parsed(text: str, start: str) -> tuple[Any, ...]:
     try:
         return cast("tuple[Any, ...]", _parser().parse(text, start)) if text.strip() else ()
     except (UnexpectedToken, UnexpectedCharacters) as error:
+        if foreign := _UNREAD.search(text.split("\n")[max(error.line, 1) - 1]):
+            raise CodeError(f"'{foreign[1]}' is a part of UPPAAL's language that is not read", error.line) from None
         raise syntax_error(error) from None
 
 

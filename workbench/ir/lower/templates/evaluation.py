@@ -329,7 +329,7 @@ class Evaluator(ABC):
         while len(terms) > 1:  # In pairs, so that a long sum is not a deep one.
             sums = [self._operated("+", *pair) for pair in zip(terms[::2], terms[1::2], strict=False)]
             terms = sums + terms[2 * len(sums) :]
-        return terms[0]
+        return terms[0] if terms else known(0)
 
 
 def has_effects(term: object) -> bool:

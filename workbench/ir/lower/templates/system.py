@@ -129,6 +129,9 @@ class System:
             siblings = self._processes.setdefault(INSTANCES_OF + template.id, Record({}))
             assert isinstance(siblings, Record)
             siblings.fields[title] = members[-1]
+        if not members:  # A parameter has an empty range.
+            self._processes[name.text] = Family(Record({}))
+            return
         for indices in reversed(ranges):
             size = len(indices)
             members = [Array(indices.start, tuple(members[at : at + size])) for at in range(0, len(members), size)]

@@ -90,8 +90,6 @@ class Types:
             if len(bounds) != (2 if text == "int" else 1):
                 raise CodeError("a range is written int[low, high] or scalar[size]", line)
             low, high = bounds if text == "int" else (0, bounds[0] - 1)
-            if low > high:
-                raise CodeError(f"the range from {low} to {high} is empty", line)
             return NamedType(ScalarType("integer", low, high))
         found = NamedType(_BUILT_IN[text]) if text in _BUILT_IN else scope.get(text)
         if not isinstance(found, NamedType):
