@@ -24,6 +24,10 @@ _HEAD_START_S = 0.8  # Most searches end sooner, and a second worker would only 
 
 async def decided(pool: Pool, job: Decide, heard: OnProgress | None) -> Decision:
     deadline = time.monotonic() + job.seconds
+    if any(each.interpreter for each in job.project.machines):
+        from workbench.ir.lower.scxml.own_sends import without_own_sends
+
+        job = replace(job, project=without_own_sends(job.project, job.claim))
     unknowns = tuple(map(shortened, unknowns_in(job.project)))
 
     async def search(job: Decide, heard: OnProgress | None = None) -> Decision:

@@ -91,6 +91,8 @@ class Interpreter(Struct, frozen=True):
     duties: tuple[Duty, ...] = ()
     on_guard_error: tuple[Step, ...] = ()
     current_event: Var | None = None  # It holds the last private event that was taken, or EVERY_EVENT after another.
+    # If all that its duties deliver may also come from outside: the variables of its queue and timers.
+    dispensable: tuple[Var, ...] = ()
 
 
 class Template(Struct, frozen=True):

@@ -4,8 +4,10 @@ from collections.abc import Container, Sequence
 from typing import TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Unknown, Var, any_of
+from workbench.model.machines import Machine
 from workbench.model.steps import Branch, Step, Write
 
 _LONGEST_CHAIN = 24  # Each action that can fail nests what follows it one level deeper.
@@ -68,6 +70,20 @@ def without_writes(steps: Sequence[Step], unread: Container[Var]) -> tuple[Step,
         elif not (isinstance(step, Write) and step.target in unread):
             kept.append(step)
     return tuple(kept)
+
+
+def machine_without_writes(machine: Machine, unread: Container[Var]) -> Machine:
+    assert machine.interpreter is not None
+    duties = tuple(replace(each, steps=without_writes(each.steps, unread)) for each in machine.interpreter.duties)
+    return replace(
+        machine,
+        states=tuple(
+            replace(each, entry=without_writes(each.entry, unread), exit=without_writes(each.exit, unread))
+            for each in machine.states
+        ),
+        transitions=tuple(replace(each, steps=without_writes(each.steps, unread)) for each in machine.transitions),
+        interpreter=replace(machine.interpreter, duties=duties),
+    )
 
 
 def _can_fail(statement: Statement) -> bool:

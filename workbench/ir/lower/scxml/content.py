@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
-from workbench.ir.lower.rules import fault
+from workbench.ir.lower.rules import QUEUE, fault
 from workbench.ir.lower.scxml.blocks import Action, Alternative, Statement, block_steps, branching
 from workbench.ir.lower.scxml.data_model import Cases, by_case, combined, expanded_cases, merged
 from workbench.ir.lower.scxml.queues import Occurrence, is_set, unknown_occurrence
@@ -195,12 +195,13 @@ class ContentLowering:
         return [self._checked(self._data.may_fail(" ".join(code.split())))]
 
     def _any_event(self, what: str) -> tuple[Step, ...]:
+        """Only into an empty queue, since a loop would otherwise fill it in every possible order."""
         steps: tuple[Step, ...] = ()
         chosen = self._data.unknown(f"the event that {what} raises")
         for event in self._session.awaited:
             raised = self._session.signal(unknown_occurrence(event))
             steps = branching(Compare("==", chosen, constant(event)), raised, steps)
-        return steps
+        return branching(Compare("==", QUEUE[0], FALSE), steps) if steps else ()
 
     def _value_of(self, element: Element) -> Cases:
         if element.get("expr") is not None:

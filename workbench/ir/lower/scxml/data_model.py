@@ -44,6 +44,7 @@ _HARMLESS: dict[str, values.DatumKind] = {
     "isFinite": "boolean",
     "console": "any",
 }
+_ONLY_STATE_TESTS = re.compile(r"""(?:In\(['"][^'"]++['"]\)|&&|\|\||[!()\s]|true|false)++""")
 _MAY_WRITE = re.compile(r"(?<![=!<>])=(?!=)|<<=|>>=|\+\+|--|\b(?:delete|function|eval|Function)\b")
 _REACHES_ANY_NAME = frozenset({"eval", "Function", "globalThis", "window", "self", "this"})
 _MOST_VALUES = 12  # Of one variable, besides small whole numbers. Any further value is stored as opaque.
@@ -103,7 +104,7 @@ class DataModel:
         self._text = text = text.strip()
         if test := re.fullmatch(r"In\(\s*(['\"]?)([^'\"()]+?)\1\s*\)", text) if not self.is_scripted else None:
             return self._in_state(datum(test[2]))
-        if not self.is_scripted:
+        if not self.is_scripted and not _ONLY_STATE_TESTS.fullmatch(text):
             return {opaque(): TRUE} if self._language == "cplusplus" else self.may_fail(text)
         try:
             return self.of_tree(parse_expression(text), text)

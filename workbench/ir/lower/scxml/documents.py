@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from workbench.ir.lower.scxml.blocks import without_writes
+from workbench.ir.lower.scxml.blocks import machine_without_writes, without_writes
 from workbench.ir.lower.scxml.data_model import Cases, merged
 from workbench.ir.lower.scxml.machines import MachineLowering
 from workbench.ir.lower.scxml.session import Session
@@ -150,7 +150,7 @@ def _without_unread(machines: list[Machine]) -> list[Machine]:
         unread -= _read_by(guards) | {machine.interpreter.current_event}
     while read := unread & _read_by(_tests_in(without_writes(steps, unread))):
         unread -= read
-    return [_pruned(machine, unread) for machine in machines]
+    return [machine_without_writes(machine, unread) for machine in machines]
 
 
 def _tests_in(steps: Sequence[Step]) -> list[Expr]:
@@ -159,17 +159,3 @@ def _tests_in(steps: Sequence[Step]) -> list[Expr]:
 
 def _read_by(expressions: Sequence[Expr]) -> set[Var]:
     return {var for each in expressions for var in variables_in(each)}
-
-
-def _pruned(machine: Machine, unread: set[Var]) -> Machine:
-    assert machine.interpreter is not None
-    duties = tuple(replace(each, steps=without_writes(each.steps, unread)) for each in machine.interpreter.duties)
-    return replace(
-        machine,
-        states=tuple(
-            replace(each, entry=without_writes(each.entry, unread), exit=without_writes(each.exit, unread))
-            for each in machine.states
-        ),
-        transitions=tuple(replace(each, steps=without_writes(each.steps, unread)) for each in machine.transitions),
-        interpreter=replace(machine.interpreter, duties=duties),
-    )

@@ -88,13 +88,23 @@ class MachineLowering:
         duties += (duty for timer in session.timers.values() for duty in timer.duties())
         tracks = session.reads_event or self._finalizes
         on_error = session.error() if any(each.guard_error != FALSE for each in transitions) else ()
-        interpreter = Interpreter(tuple(duties), on_error, session.current_event if tracks else None)
+        interpreter = Interpreter(
+            tuple(duties), on_error, session.current_event if tracks else None, self._dispensable()
+        )
         machine = replace(self._machine, states=states, transitions=transitions, interpreter=interpreter)
         return self._as_child(machine) if self._machine.invoked_as else machine
 
     @property
     def _finalizes(self) -> bool:
         return any(each.finalizes for each in self.invocations)
+
+    def _dispensable(self) -> tuple[Var, ...]:
+        session = self.session
+        is_subsumed = all(session.comes_anyway(each.name) for each in session.posted)
+        if self.invocations or not is_subsumed or not all(each.only_posts for each in session.timers.values()):
+            return ()
+        timing = [step for timer in session.timers.values() for step in timer.start()]
+        return tuple(dict.fromkeys(targets_in([*session.queue.clear(), *timing]))) if session.posted else ()
 
     def _of(self, owner: str, tag: str) -> list[Element]:
         return [each for each in self._kept[owner] if tag_of(each) == tag]

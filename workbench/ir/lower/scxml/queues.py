@@ -9,7 +9,7 @@ from workbench.ir.lower.scxml.blocks import branching
 from workbench.ir.lower.scxml.values import UNDEFINED, Datum, datum, opaque, record
 from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Unknown, Var, all_of, constant, number
 from workbench.model.machines import Duty
-from workbench.model.steps import Step, Write
+from workbench.model.steps import Raise, Step, Write, flatten
 
 
 class Occurrence(Struct, frozen=True):
@@ -91,6 +91,11 @@ class Timer:
         self.clocks = [Var("hidden", machine, f"{machine} timer of {slot}") for slot in slots]
         is_needless = (is_single and slots) or may_be_dropped
         self._untimed = None if is_needless else Var("state", machine, f"{name} is pending untimed")
+
+    @property
+    def only_posts(self) -> bool:
+        """Whether its event goes into an external queue, and nothing else happens."""
+        return not any(isinstance(step, Raise) for step in flatten(self.delivery))
 
     @property
     def has_several(self) -> Expr:
