@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -87,3 +88,16 @@ def document(shell):
 @pytest.fixture
 def user(shell, qtbot):
     return User(shell, qtbot)
+
+
+@pytest.fixture
+def picture(shell, user):
+    """Takes a screenshot for the manual, if docs/take-screenshots has named a folder for it."""
+
+    def taken(name, widget=None):
+        if folder := os.environ.get("SCREENSHOT_FOLDER"):
+            user.qtbot.wait(600)
+            shell.window.statusBar().clearMessage()
+            assert (widget or shell.window).grab().save(f"{folder}/{name}.png", quality=0)
+
+    return taken

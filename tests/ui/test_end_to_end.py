@@ -31,19 +31,6 @@ def hand(user):
     return Hand(user)
 
 
-@pytest.fixture
-def picture(shell, user):
-    """Takes a screenshot for the tutorial, if docs/take-screenshots has named a folder for it."""
-
-    def taken(name, widget=None):
-        if folder := os.environ.get("SCREENSHOT_FOLDER"):
-            user.qtbot.wait(600)
-            shell.window.statusBar().clearMessage()
-            assert (widget or shell.window).grab().save(f"{folder}/{name}.png", quality=0)
-
-    return taken
-
-
 def verify(user):
     user.click("Verify")
     user.settle()

@@ -29,6 +29,8 @@ _FEW = 6
 class Diagram(ABC):
     machine = ""  # Whose diagram it is; empty for the rules.
 
+    was_laid_out_anew = False  # The latest update has moved everything, so a view has to frame it again.
+
     def __init__(self) -> None:
         self.drawing = Drawing()
         self.figures: dict[Ref, Figure] = {}

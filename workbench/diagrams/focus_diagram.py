@@ -74,7 +74,8 @@ class FocusDiagram(RuleDiagram):
             link=project.link,
             layout=Layout(collapsed=folded ^ self.toggled),
         )
-        if (part, self._owners) != self._shown:
+        self.was_laid_out_anew = (part, self._owners) != self._shown
+        if self.was_laid_out_anew:
             self._shown = part, self._owners
             yield from super().update(_NOTHING)
             self.automatic = {}

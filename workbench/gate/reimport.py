@@ -79,7 +79,7 @@ def with_places_of(project: Project, moved: Project) -> Project:
 
     def placed(rule: Rule) -> Rule:
         other = others.get(rule.id, rule)
-        same = list(map(_placeless, rule.gaps)) == list(map(_placeless, other.gaps))
+        same = list(map(placeless, rule.gaps)) == list(map(placeless, other.gaps))
         return replace(rule, gaps=other.gaps) if same else rule
 
     return replace(project, rules=tuple(map(placed, project.rules)))
@@ -89,10 +89,10 @@ def _with_accepted_gaps(rule: Rule, earlier: Rule) -> Rule:
     """An acceptance holds wherever the rule moves to, but only while the rest of the rule stays the same."""
     if replace(rule, gaps=()) != replace(earlier, gaps=()):
         return rule
-    held = {_placeless(gap): gap for gap in earlier.gaps if gap.accepted}
-    gaps = [replace(held.pop(_placeless(gap), gap), reason=gap.reason) for gap in rule.gaps]
+    held = {placeless(gap): gap for gap in earlier.gaps if gap.accepted}
+    gaps = [replace(held.pop(placeless(gap), gap), reason=gap.reason) for gap in rule.gaps]
     return replace(rule, gaps=(*gaps, *held.values()))
 
 
-def _placeless(gap: Gap) -> Gap:
+def placeless(gap: Gap) -> Gap:
     return replace(gap, reason=_PLACE.sub("", gap.reason), accepted="", expires=None)

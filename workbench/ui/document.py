@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 from PySide6.QtCore import QObject, Signal
@@ -55,6 +56,7 @@ class Document(QObject):
         self.project = Project()
         self.path: Path | None = None  # The project file, once there is one.
         self.sources: tuple[Path, ...] = ()  # The files that it was imported from.
+        self.states: Mapping[str, Mapping[str, Any]] = {}  # Of a running home's entities, when it was last read.
         self.generation = 0  # Counts the loads, so that a slow task can tell that its project is gone.
         self.selection: tuple[Ref, ...] = ()
         self.marks = Marks()
@@ -81,6 +83,7 @@ class Document(QObject):
     ) -> None:
         self.project, self.path, self.sources = project, path, tuple(sources)
         self.generation += 1
+        self.states = {}
         self.selection, self.marks, self.spotlight = (), Marks(), None
         self.undo_stack.clear()
         if modified:

@@ -106,6 +106,14 @@ def test_only_what_was_deleted_is_removed(store):
     assert "hall_light" not in after["packages/hall.yaml"] and "season" in after["packages/hall.yaml"]
 
 
+def test_a_script_is_edited_in_its_file_and_removed_with_its_name(store):
+    project = opened(store)
+    assert changed_lines(draft_save(store, edited(project, "script.porch_dark", mode="restart"))) == {
+        "scripts.yaml": ["+  mode: restart"]
+    }
+    assert draft_save(store, edits.remove(project, [Ref("rule", "script.porch_dark")])).changes[0].after == ""
+
+
 def test_a_renamed_automation_is_not_added_a_second_time(store):
     project, _ = edits.rename(opened(store), Ref("rule", "guests_leave"), "noon")
     assert changed_lines(draft_save(store, project)) == {"rooms/guests.yaml": ["-id: guests_leave", "+id: noon"]}

@@ -55,8 +55,7 @@ _OWN_WORDS: dict[str, tuple[str, ...]] = {
 
 def automation_proposals(project: Project, finding: Finding, rules: Sequence[Rule]) -> Iterator[Proposal]:
     """Whatever has the right shape is proposed, and the trial sorts out what does not help."""
-    kind: str = finding.kind
-    wording = HomeWording(project.home)
+    kind, wording = finding.kind, HomeWording(project.home)
     for rule in rules:
         if kind in ("stale_override", "left_on"):
             yield from _restarting(project, rule)

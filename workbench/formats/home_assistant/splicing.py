@@ -69,9 +69,12 @@ class YamlFile:
         """Raises ProblemsError. Comments above it stay, since they may head a whole section."""
         position = self._required_position(source)
         end = position.start + len(body_of(source.text))
+        start = position.start
+        if position.is_bare and position.shift > -2:  # It stands under a key, such as a script's name.
+            start = next((at for at in range(start - 1, -1, -1) if not _is_blank(self._lines[at])), start)
         spaced = end < len(self._lines) and not self._lines[end].strip()
-        follows_space = position.start == 0 or not self._lines[position.start - 1].strip()
-        self._put(position.start, end + (spaced and follows_space), [], position)
+        follows_space = start == 0 or not self._lines[start - 1].strip()
+        self._put(start, end + (spaced and follows_space), [], position)
 
     def append(self, text: str, after: Source | None) -> None:
         """Add an item after another of its list or, in an empty file, as the first. Raises ProblemsError."""

@@ -19,6 +19,7 @@ from workbench.gate.homes.connection import Connection, converse
 from workbench.gate.homes.links import data_digest
 from workbench.gate.homes.snapshot import AUTOMATIONS, SCRIPTS, Snapshot, take_snapshot
 from workbench.gate.homes.store import FileChange, HomeStore
+from workbench.model.home import Entity
 from workbench.model.problems import Problem, ProblemsError
 
 _NOT_EDITABLE = (
@@ -62,7 +63,8 @@ class RunningStore(HomeStore):
             except ProblemsError as error:
                 raise refusal(self.location, error.problems[0].message) from None
         notes = (replace(each, place=each.place.removeprefix(str(root)).lstrip("/\\")) for each in imported.notes)
-        project = replace(imported.project, name=urlsplit(self.location).hostname or "")
+        home = replace(imported.project.home, entities=self._with_names(imported.project.home.entities))
+        project = replace(imported.project, name=urlsplit(self.location).hostname or "", home=home)
         return Imported(project, imported.format, tuple(notes))
 
     def text(self, name: str) -> str | None:
@@ -107,6 +109,14 @@ class RunningStore(HomeStore):
                 raise
             advice = "some of the changes may have been made; once it answers again, undo the save or save again"
             raise PartlyWrittenError([*error.problems, Problem("", advice)]) from None
+
+    def _with_names(self, entities: dict[str, Entity]) -> dict[str, Entity]:
+        """The states know the names that the owner sees, also of entities that no registry has."""
+        named = dict(entities)
+        for entity, state in self.snapshot.states.items():
+            if isinstance(name := state["attributes"].get("friendly_name"), str) and entity in named:
+                named[entity] = replace(named[entity], name=name)
+        return named
 
     async def _check(self, home: Connection, items: Sequence[_ItemChange]) -> None:
         for item in items:

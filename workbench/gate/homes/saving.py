@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from workbench.formats.files import refusal
 from workbench.formats.home_assistant.documents import Document, Unreadable, parse
+from workbench.formats.home_assistant.export import is_edited
 from workbench.formats.home_assistant.patching import patched
 from workbench.formats.home_assistant.showing import standalone_text
 from workbench.formats.home_assistant.splicing import YamlFile, as_own_file
@@ -107,6 +108,14 @@ def _texts(project: Project, edited: Iterable[Lineage]) -> list[tuple[Lineage, s
         Problem(f'machine "{each.id}"', "Home Assistant has no state machines", Ref("machine", each.id))
         for each in project.machines
     ]
+    textless = {each.rule: each for each in project.sources if not each.text}
+    problems += (
+        Problem(
+            f'"{rule.title}"', f"it has no text of its own; edit it in {textless[rule.id].path}", Ref("rule", rule.id)
+        )
+        for rule in project.authored
+        if rule.id in textless and is_edited(rule, textless[rule.id])
+    )
     texts = []
     for each in edited:
         name, ref = (each.rule.title, Ref("rule", each.rule.id)) if each.rule else (each.name, None)

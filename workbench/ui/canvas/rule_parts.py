@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.diagrams.elements import Link, Port
-from workbench.diagrams.ports import acted_on_by, read_by, used_by, watched_by
+from workbench.diagrams.ports import acted_on_by, read_by, used_by, uses_of, watched_by
 from workbench.model import edits
 from workbench.model.edits.parts import parts_of, substitute
 from workbench.model.events import Change, Event
@@ -27,7 +27,7 @@ from workbench.model.expressions import (
 )
 from workbench.model.project import Project
 from workbench.model.rules import Agent, Rule
-from workbench.model.steps import Grant, Invoke, Raise, Step, ToolCall, Write
+from workbench.model.steps import ActionCall, Grant, Invoke, Raise, Step, ToolCall, Write, flatten
 
 _ZERO = constant(0)
 
@@ -49,6 +49,8 @@ def with_action(project: Project, rule: Rule, port: Port) -> Rule:
 
 def without_link(rule: Rule, link: Link) -> Rule:
     def doomed(part: Any) -> bool:
+        if isinstance(part, ActionCall):
+            return list(used_by(part, rule.agent)) == [(link.port, link.style)]
         if link.style == "action":
             return acted_on_by(part, rule.agent) == link.port
         if isinstance(part, Compare | InState | Predicate):
@@ -57,13 +59,19 @@ def without_link(rule: Rule, link: Link) -> Rule:
             return (link.port, "condition") in watched_by(part)
         return isinstance(part, Write | Raise) and (link.port, "condition") in used_by(part, rule.agent)
 
-    return edits.without_uses(rule, doomed)
+    rest = edits.without_uses(rule, doomed)
+    if (link.port, link.style) in uses_of(rest):
+        raise edits.EditError("This link comes from a template, or from a call with several targets. Edit that step.")
+    return rest
 
 
 def relinked(project: Project, rule: Rule, link: Link, port: Port) -> Rule:
     """From one plain variable to another, the tests or values stay as they are."""
     old, new = link.port.var, port.var
-    if not (old and new and {old.scope, new.scope} <= {"thing", "env", "shared", "tenant"}):
+    is_called = link.style == "action" and any(
+        isinstance(step, ActionCall) and link.port.owner.id in step.entities for step in flatten(rule.then)
+    )
+    if is_called or not (old and new and {old.scope, new.scope} <= {"thing", "env", "shared", "tenant"}):
         rest = without_link(rule, link)
         return with_action(project, rest, port) if link.style == "action" else with_reading(project, rest, port, False)
 

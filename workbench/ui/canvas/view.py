@@ -206,7 +206,7 @@ class View(QWidget):
         project = self.document.project
         yield from self.diagram.update(project)
         earlier, self.drawn_from = self.drawn_from, project
-        if self._reframe:
+        if self._reframe or self.diagram.was_laid_out_anew:
             self._reframe = False
             self._frame()
         self._go_to_wanted()

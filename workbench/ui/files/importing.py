@@ -148,6 +148,7 @@ class Importer(QObject):
 
     def _follow(self, read: Reading) -> None:
         self.first, self._stamps, self._reported = read.imported.project, read.stamps, ""
+        self._document.states = read.states
         if self._stamps:
             self._timer.start()
 

@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -35,6 +35,7 @@ class Reading(Struct, frozen=True):
     imported: Imported
     digest: str = ""  # Of the first file.
     stamps: Stamps = {}
+    states: dict[str, dict[str, Any]] = {}  # Of the entities of a running home.
 
 
 def read(paths: Sequence[Path]) -> Reading:
@@ -65,7 +66,7 @@ def read_running(store: "RunningStore") -> Reading:
     from workbench.gate.homes.links import linked
 
     imported = store.read()
-    return Reading(replace(imported, project=linked(imported.project, store.location)))
+    return Reading(replace(imported, project=linked(imported.project, store.location)), states=store.snapshot.states)
 
 
 def write(project: Project, path: Path) -> str:

@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from msgspec.structs import astuple
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QCloseEvent
 
@@ -238,12 +237,13 @@ class Session(QObject):
 
     async def _reload(self, path: Path, unless_modified: bool = False) -> bool:
         try:
-            imported, known, _ = astuple(await reading.read_in_thread([path], self._shell.settings))
+            read = await reading.read_in_thread([path], self._shell.settings)
         except ProblemsError as error:
             self._tell_of_failure(f"{path.name} could not be read again.", error, "open")
             return False
         if path != self._document.path:
             return True
+        imported, known = read.imported, read.digest
         if imported.format != PROJECT.key or (unless_modified and self._document.modified):
             return False
         self._document.apply("Load Changed File", imported.project)

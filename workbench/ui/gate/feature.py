@@ -1,11 +1,6 @@
 """Puts the gate's commands and panels into the window. What they need is imported when one is first used."""
 
-from collections.abc import Callable
-from functools import cached_property, partial
-from typing import Any
-
-from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QWidget
+from functools import partial
 
 from workbench.ui.gate import deferred
 from workbench.ui.gate.accepting import Accepting
@@ -13,29 +8,13 @@ from workbench.ui.results import results_of
 from workbench.ui.results.room import Room
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import action_button
-from workbench.ui.widgets.containers import fill
+from workbench.ui.widgets.containers import LazyPanel
 
 _PANELS = {
     "baseline": ("Baseline", deferred.baseline_panel),
     "coverage": ("Coverage", deferred.coverage_panel),
     "history": ("History", deferred.history_panel),
 }
-
-
-class LazyPanel(QWidget):
-    def __init__(self, build: Callable[[], QWidget]) -> None:
-        super().__init__()
-        self._build = build
-
-    @cached_property
-    def content(self) -> Any:
-        content = self._build()
-        fill(self, content, stretch=content)
-        content.setVisible(True)
-        return content
-
-    def showEvent(self, event: QShowEvent) -> None:
-        self.setFocusProxy(self.content)
 
 
 class GateFeature:

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from workbench.language.plurals import counted
 from workbench.model.problems import ProblemsError
@@ -11,6 +11,7 @@ from workbench.ui.results import results_of
 from workbench.ui.shell import Shell
 from workbench.ui.widgets import dialogs
 from workbench.ui.widgets.buttons import action_button
+from workbench.ui.widgets.containers import LazyPanel
 
 _NO_HOME = "The project was not imported from a Home Assistant folder or address."
 
@@ -39,6 +40,9 @@ class HomeCommands:
         self._show.setIconText("YAML")
         self._button = action_button(self._save, labelled=True)
         shell.add_to_toolbar(self._button, 85)
+        self.unknowns = LazyPanel(self._unknowns_panel)
+        shell.add_dock("unknowns", "Unknowns", self.unknowns, keys="Ctrl+8", shown=False)
+        self._document.loaded.connect(self._offer_unknowns)
         self._document.changed.connect(self._refresh)
         self._document.selection_changed.connect(self._refresh)
         self._refresh()
@@ -57,14 +61,14 @@ class HomeCommands:
                 dialog.stop()
             if not (saved and (draft := dialog.draft)):
                 return
-            document.apply("Save Back", draft.after)
+            document.apply("Import of the Saved Files", draft.after)
             importer.first = draft.as_imported
             if document.path is None and draft.after == draft.as_imported:
                 document.undo_stack.setClean()
         self._shell.window.banners.dismiss("open")
         names = ", ".join(each.name for each in draft.changes)
         then = "Home Assistant has reloaded." if importer.running else "Reload the YAML in Home Assistant to run it."
-        undo = [("Undo Save Back", self._undo.trigger)]
+        undo = [("Undo Save Back…", self._undo.trigger)]
         self._shell.notify(f"Saved back: {names}. {then}", "success", choices=undo, key="saved back")
         results_of(self._shell).verification.start()
 
@@ -104,6 +108,17 @@ class HomeCommands:
 
         chosen = {ref.id for ref in self._document.selection if ref.kind == "rule"}
         show_yaml(self._shell.window, self._document.project, chosen)
+
+    def _unknowns_panel(self) -> QWidget:
+        from workbench.ui.home.unknowns_panel import UnknownsPanel
+
+        return UnknownsPanel(self._shell)
+
+    def _offer_unknowns(self) -> None:
+        """Only a home has the panel among its tabs, behind the findings."""
+        docks = self._shell.window.docks
+        docks["unknowns"].setVisible(self._document.project.is_home and not docks["findings"].isHidden())
+        docks["findings"].raise_()
 
     def _refresh(self) -> None:
         is_linked = self._document.project.link is not None

@@ -1,6 +1,7 @@
 """The dialog that verifies a project's edits as they would be written into its home, shows the diff, and saves."""
 
 import asyncio
+from pathlib import Path
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QProgressBar, QVBoxLayout
 
@@ -19,7 +20,7 @@ from workbench.ui.widgets import dialogs
 from workbench.ui.widgets.banner import Banner, Tone
 from workbench.ui.widgets.buttons import row
 from workbench.ui.widgets.code_view import CodeView
-from workbench.ui.widgets.text import ElidedLabel, PlainLabel, named
+from workbench.ui.widgets.text import ElidedLabel, PlainLabel, named, tooltip
 
 _LISTED_ROWS = 7
 
@@ -52,7 +53,9 @@ class SaveBackDialog(QDialog):
         layout.setSpacing(theme.GAP)
         for widget in (self.banner, self.progress, self._placing, self.diff, self.list, self.regardless):
             layout.addWidget(widget, int(widget is self.diff))
-        layout.addWidget(row(ElidedLabel(f"To {store.location}", "muted"), buttons))
+        where = ElidedLabel(f"To {store.location if '://' in store.location else Path(store.location).name}", "muted")
+        where.setToolTip(tooltip(store.location))
+        layout.addWidget(row(where, buttons))
         self.destination.activated.connect(self._prepare)
         self.regardless.toggled.connect(self._allow_saving)
         self._prepare()

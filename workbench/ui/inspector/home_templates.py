@@ -14,24 +14,7 @@ from workbench.ui.inspector import slots
 from workbench.ui.inspector.slots import Scope, Slot, Syntax, Template, fields, optional
 from workbench.ui.inventory import inventory_of
 
-_SWITCHING = ("turn_on", "turn_off", "toggle")
-_USUAL_ACTIONS = {
-    **dict.fromkeys(("light", "switch", "fan", "input_boolean", "automation", "script", "homeassistant"), _SWITCHING),
-    "cover": ("open_cover", "close_cover", "stop_cover", "set_cover_position", "toggle"),
-    "valve": ("open_valve", "close_valve"),
-    "lock": ("lock", "unlock"),
-    "climate": ("set_hvac_mode", "set_temperature", "set_preset_mode", "turn_on", "turn_off"),
-    "media_player": ("media_play", "media_pause", "play_media", "volume_set", "turn_on", "turn_off"),
-    "alarm_control_panel": ("alarm_arm_away", "alarm_arm_home", "alarm_arm_night", "alarm_disarm"),
-    "scene": ("turn_on",),
-    "timer": ("start", "cancel", "pause", "finish"),
-    "counter": ("increment", "decrement", "reset"),
-    "input_select": ("select_option",),
-    "input_number": ("set_value",),
-    "input_text": ("set_value",),
-    "button": ("press",),
-    "notify": ("notify", "send_message"),
-}
+_OTHER_ACTIONS = ("scene.turn_on", "script.turn_on", "script.turn_off", "button.press", "notify.send_message")
 _SIDES = {">=": "after", "<": "before"}
 _SUN = {SINCE_SUNSET: "sunset", SINCE_SUNRISE: "sunrise"}
 _ID = re.compile(r"[a-z_][a-z0-9_]*\.[a-z0-9_]+")
@@ -82,7 +65,9 @@ def _entities(scope: Scope) -> Iterable[str]:
 
 
 def _actions(scope: Scope) -> Iterable[str]:
-    usual = (f"{domain}.{name}" for domain, names in _USUAL_ACTIONS.items() for name in names)
+    from workbench.ir.lower.home.actions import known_actions
+
+    usual = sorted((*known_actions(), *_OTHER_ACTIONS))
     used = filter(_ID.fullmatch, inventory_of(scope.project).names("action"))
     return dict.fromkeys((*sorted(used), *(script.id for script in scope.project.home.scripts), *usual))
 

@@ -79,6 +79,9 @@ def _first_of(items: Sequence[T], node: Callable[[T], Node]) -> Iterator[Node]:
 def _owner(names: Inventory, ref: Ref, scope: str, owner: str) -> Node:
     variables = names.variables_of(scope, owner)
     children = partial(_first_of, variables, partial(_variable, names)) if variables else None
+    entity = names.project.home.entities.get(ref.id)
+    if entity and entity.name:
+        return Node(entity.name, ref, children, tip=ref.id)
     return Node(ref.id, ref, children, tip=f"Tenant {ref.owner}" if ref.owner else "")
 
 

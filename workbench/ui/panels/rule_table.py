@@ -177,7 +177,7 @@ class RuleTable(QWidget):
         return [rule for _, rule in sorted(keyed, key=itemgetter(0), reverse=descending)]
 
     async def _fill(self) -> None:
-        everything = self._document.project.rules
+        everything = self._document.project.authored
         rules = await paced(self._wanted(everything))
         self.model.show(rules)
         self.view.setColumnHidden(COLUMNS.index("Belongs to"), not any(each.thing or each.agent for each in everything))

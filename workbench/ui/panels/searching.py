@@ -76,7 +76,7 @@ def _printed(rule: Rule) -> RuleText:
 
 def _entries(project: Project, texts: RuleTexts) -> Iterator[Entry]:
     names = inventory_of(project)
-    for rule in project.rules:
+    for rule in project.authored:
         text = texts.of(rule)
         yield Entry(Ref("rule", rule.id), rule.title, f"{text.when} → {text.then}", text.searched)
     for thing in names.things:

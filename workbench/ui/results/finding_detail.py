@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
+from workbench.language.home_wording import HomeWording
 from workbench.language.narration import show_binding
 from workbench.language.printing import show_value
 from workbench.model import edits
@@ -60,10 +61,10 @@ class FindingDetail(QWidget):
         self._fixing: tuple[Entry, Project] | None = None
         body = column(
             self.sentence,
+            self._places,
             self._fix_rows,
             self.fix_status,
             self.advice,
-            self._places,
             self.facts,
             None,
             margin=theme.GAP,
@@ -95,7 +96,7 @@ class FindingDetail(QWidget):
         look = replace(wording.CATEGORY_LOOKS[entry.category], title=entry.title)
         self._say(
             look,
-            entry.message,
+            HomeWording(self._shell.document.project.home).sentence(entry.message),
             "\n".join(_facts(entry, project or self._shell.document.project)),
             entry.finding.kind if entry.finding else "",
         )

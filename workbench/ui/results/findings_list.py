@@ -8,6 +8,8 @@ from operator import attrgetter
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QKeyEvent
 
+from workbench.language.home_wording import HomeWording
+from workbench.model.home import Home
 from workbench.ui import theme
 from workbench.ui.results.entries import Category, Entry
 from workbench.ui.results.wording import CATEGORY_LOOKS
@@ -41,6 +43,7 @@ class FindingsList(Table):
         self.setSelectionMode(Table.SelectionMode.ExtendedSelection)
         self.rows: list[Entry | str] = []  # A heading is its title.
         self.dimmed = False
+        self.wording = HomeWording(Home())
         self._groups: dict[str, list[Entry]] = {}
         self._folded: set[str] = set()
         # An entry that is accepted moves down the list, but the user goes on from where it was.
@@ -131,5 +134,9 @@ class FindingsList(Table):
         icon = theme.icon("check-decagram" if accepted else look.icon, "muted" if faint else look.tint)
         indent = 0 if "" in self._groups else theme.ICON
         return Cell(
-            visible_spaces(row.message[:1000]), icon, "muted" if faint else "text", indent=indent, aside=row.note
+            visible_spaces(self.wording.sentence(row.message[:1000])),
+            icon,
+            "muted" if faint else "text",
+            indent=indent,
+            aside=row.note,
         )

@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication, QComboBox, QLineEdit, QStackedWidget, QToolButton, QWidget
 
+from workbench.language.home_wording import HomeWording
 from workbench.model.findings import KINDS, Finding
 from workbench.model.project import Project
 from workbench.model.traces import Trace
@@ -131,6 +132,7 @@ class FindingsPanel(QStackedWidget):
             self._describe()
             return
         self._outcome = outcome
+        self.list.wording = HomeWording(self._shell.document.project.home)
         for category, switch in self._switches.items():
             count = outcome.counts[category] if outcome else 0
             switch.setText(f"{count:,}")

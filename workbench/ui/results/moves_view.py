@@ -86,9 +86,11 @@ class MovesView(QWidget):
             widget.setEnabled(bool(settable))
             hint = "An input changes now; a parameter has its value from the start."
             widget.setToolTip(tooltip(hint if settable else "The project has no inputs or parameters."))
+        # Automations that are woken run first, and then the time passes.
+        can_wait = ahead.time_can_pass or self._shell.document.project.is_home
         for widget in (self.seconds, self._wait):
-            widget.setEnabled(ahead.time_can_pass)
-            widget.setToolTip(tooltip("Let this much time pass." if ahead.time_can_pass else "No time can pass here."))
+            widget.setEnabled(can_wait)
+            widget.setToolTip(tooltip("Let this much time pass." if can_wait else "No time can pass here."))
 
     def _why_no_moves(self) -> str:
         if self._playback.stale:
@@ -99,7 +101,9 @@ class MovesView(QWidget):
 
     def _fire(self, row: int) -> None:
         if row < len(self._offered) and not self._simulator.busy:
-            self._simulator.take(self._offered[row].move)
+            move = self._offered[row].move
+            self.filter.clear()  # It would hide what follows from the move.
+            self._simulator.take(move)
 
     def _assign(self) -> None:
         if self._simulator.ahead and self._settable:

@@ -22,6 +22,7 @@ from workbench.ui.widgets.placeholder import IconLabel
 from workbench.ui.widgets.text import ElidedLabel, Paragraph, PlainLabel, named, tooltip
 
 _SHARES_WITH_SEQUENCE = (24, 16, 60)  # The diagram says most of what the list of steps would.
+_SHARES = (46, 22, 32)  # Of the steps, the state and the tabs.
 _SPEEDS = (1, 2, 4, 16, 0.5)
 _HOW_TO_SIMULATE = "Click a move under Simulate, or what is enabled on the canvas. Select an earlier step to go back."
 _STALE = "The project has changed since this path was found, so it may no longer be possible."
@@ -80,7 +81,7 @@ class PathView(QWidget):
         self.parameters = ElidedLabel(role="muted")
         self.parameters.setMaximumWidth(160)
         self._note = bar(self._ending_icon, self.ending, self.parameters, self._replay, stretch=self.ending)
-        self._panes = split((self.steps, 46), (self.state, 22), (self.tabs, 32))
+        self._panes = split(*zip((self.steps, self.state, self.tabs), _SHARES, strict=True))
         fill(self, tools, player, self._note, self._panes, stretch=self._panes)
         self.setFocusProxy(self.steps)
 
@@ -89,6 +90,7 @@ class PathView(QWidget):
                 shortcut = QShortcut(QKeySequence(key), widget)
                 shortcut.setContext(Qt.ShortcutContext.WidgetShortcut)
                 shortcut.activated.connect(shell.actions[f"path.{name}"].trigger)
+        self.tabs.currentChanged.connect(self._share_room)
         self.runs.activated.connect(playback.switch_to)
         self.slider.valueChanged.connect(playback.go_to)
         self._speed.clicked.connect(self._change_speed)
@@ -113,10 +115,14 @@ class PathView(QWidget):
     def show_found(self) -> None:
         if self.sequence.diagram:
             self.tabs.setCurrentWidget(self.sequence)
-            self._panes.setSizes([share * 1000 for share in _SHARES_WITH_SEQUENCE])
         elif self.tabs.currentWidget() in (self.moves, self.paths):
             self.tabs.setCurrentWidget(self.timeline)
         self.steps.setFocus()
+
+    def _share_room(self) -> None:
+        shares = (28, 22, 50) if self.tabs.currentWidget() in (self.moves, self.paths) else _SHARES
+        shares = _SHARES_WITH_SEQUENCE if self.tabs.currentWidget() is self.sequence else shares
+        self._panes.setSizes([share * 1000 for share in shares])
 
     def _show_run(self) -> None:
         playback, run = self._playback, self._playback.run
@@ -169,7 +175,7 @@ class PathView(QWidget):
         tone = "error" if failure else "warning" if playback.stale else ""
         self._ending_icon.set_icon("alert" if tone else "gesture-tap" if hint else "flag-checkered", tone or "muted")
         theme.set_role(self._note, f"banner-{tone}" if tone else "bar")
-        self.ending.say(text)
+        self.ending.say(self.steps.wording.sentence(text))
         self.ending.setToolTip(tooltip(text))
         self._replay.setVisible(playback.stale)
         self._ending_icon.setVisible(bool(text))

@@ -1,5 +1,6 @@
 """Continues a run by hand. Every step comes from the Maude semantics that Verify uses."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from fractions import Fraction
 
@@ -59,7 +60,19 @@ class Simulator(QObject):
             self._edited()
 
     def restart(self) -> None:
-        self._play(Scenario())
+        project = self._shell.document.project
+
+        async def from_the_start() -> _Played:
+            from workbench.checks.starting_states import starting_states
+
+            start = (
+                await asyncio.to_thread(starting_states, project, self._shell.document.states)
+                if project.is_home
+                else ()
+            )
+            return await self._played(project, Scenario(start), None)
+
+        self._ask(from_the_start)
 
     def replay(self) -> None:
         """Run the open path again in the project as it is now, as far as it still goes."""

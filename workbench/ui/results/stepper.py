@@ -212,6 +212,6 @@ class Stepper(QStackedWidget):
 
     def _close(self) -> None:
         self.playback.open([])
-        self._shell.service(Room).give_back()
+        self._shell.service(Room).give_back_side()
         if "inspector" in self._shell.window.docks:
             self._shell.show_dock("inspector")

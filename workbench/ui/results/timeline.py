@@ -6,7 +6,9 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
+from workbench.language.home_wording import HomeWording
 from workbench.language.narration import show_elapsed
+from workbench.model.home import Home
 from workbench.ui import theme
 from workbench.ui.results.playback import Playback
 from workbench.ui.results.plotting import blank_picture
@@ -101,7 +103,12 @@ class Timeline(QAbstractScrollArea):
 
     def _show_run(self) -> None:
         history = self._playback.history
-        self.lanes, self._places, self._zoom = lanes_of(history), step_places(history), 1.0
+        project = self._playback.run.project if self._playback.run else None
+        self.lanes, self._places, self._zoom = (
+            lanes_of(history, HomeWording(project.home if project else Home())),
+            step_places(history),
+            1.0,
+        )
         self._just_opened = len(self._places) > _MANY_STEPS
         longest = max((lane.name for lane in self.lanes), key=len, default="")
         self._left = min(self.fontMetrics().horizontalAdvance(longest) + 6, _WIDEST_NAME) + 2 * theme.GAP

@@ -10,6 +10,7 @@ from typing import Any
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
 
+from workbench.language.home_wording import HomeWording
 from workbench.language.narration import show_held
 from workbench.language.printing import show_variable
 from workbench.model.expressions import FALSE, TRUE, UNSET, Value, Var, constant
@@ -110,7 +111,7 @@ class NumberLane(Lane):
         painter.drawPolyline(points)
 
 
-def lanes_of(history: History) -> list[Lane]:
+def lanes_of(history: History, wording: HomeWording) -> list[Lane]:
     """One for each machine, and one for each variable that changes."""
 
     def lane(var: Var, track: Track[Value]) -> Lane:
@@ -118,8 +119,8 @@ def lanes_of(history: History) -> list[Lane]:
             return show_held(var, value)
 
         if all(value.is_number for value in track.values):
-            return NumberLane(show_variable(var), track, show, history)
-        return Lane(show_variable(var), track, show)
+            return NumberLane(wording.sentence(show_variable(var)), track, show, history)
+        return Lane(wording.sentence(show_variable(var)), track, show)
 
     machines = [Lane(name, track, str, machine=True) for name, track in history.machines.items()]
     lanes = machines + [lane(var, track) for var, track in history.variables.items() if not track.is_constant]

@@ -1,6 +1,11 @@
 """The bars, splitters and scroll areas that panels are built from."""
 
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QFrame, QHBoxLayout, QScrollArea, QSizePolicy, QSplitter, QVBoxLayout, QWidget
 
 from workbench.ui import theme
@@ -43,3 +48,21 @@ def fill(panel: QWidget, *items: QWidget, stretch: QWidget | None = None) -> Non
     layout.setSpacing(0)
     for item in items:
         layout.addWidget(item, int(item is stretch))
+
+
+class LazyPanel(QWidget):
+    """A panel that is built when it is first shown."""
+
+    def __init__(self, build: Callable[[], QWidget]) -> None:
+        super().__init__()
+        self._build = build
+
+    @cached_property
+    def content(self) -> Any:
+        content = self._build()
+        fill(self, content, stretch=content)
+        content.setVisible(True)
+        return content
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.setFocusProxy(self.content)

@@ -54,7 +54,7 @@ class Table(QTableView):
         self.cell = cell
         self.hint = ""
         self._quiet = False
-        self._wrapped: int | None = None
+        self._wrapped: tuple[int, ...] = ()
         self._model = _Model(self, headers)
         self.setModel(self._model)
         self.setItemDelegate(_Painter(self))
@@ -123,21 +123,24 @@ class Table(QTableView):
         width = self.fontMetrics().horizontalAdvance(widest[:_LONGEST_LINE])
         self.setColumnWidth(column, min(width * 11 // 10 + 3 * _PADDING + extra, most))
 
-    def wrap_column(self, column: int) -> None:
-        """Make each row as high as its cell in this column needs. A very long table keeps to single lines."""
-        if self._wrapped != column:
-            self._wrapped = column
+    def wrap_column(self, *columns: int) -> None:
+        """Make each row as high as its cells in these columns need. A very long table keeps to single lines."""
+        if self._wrapped != columns:
+            self._wrapped = columns
             self.setVerticalScrollMode(Table.ScrollMode.ScrollPerPixel)
         metrics, usual = self.fontMetrics(), self.verticalHeader().defaultSectionSize()
         for row in range(self.row_count if self.row_count <= _MOST_WRAPPED_ROWS else 0):
-            cell = self.cell(row, column)
-            width = self.columnWidth(column) - 2 * _PADDING - (theme.ICON + _PADDING) * bool(cell.icon)
-            needed = metrics.boundingRect(QRect(0, 0, max(width, 40), 1000), _WRAP, _line(cell.text)).height()
+            needed = max(self._wrapped_height(row, column) for column in columns)
             self.setRowHeight(row, usual + max(needed - metrics.height(), 0))
 
+    def _wrapped_height(self, row: int, column: int) -> int:
+        cell = self.cell(row, column)
+        width = self.columnWidth(column) - 2 * _PADDING - (theme.ICON + _PADDING) * bool(cell.icon)
+        return self.fontMetrics().boundingRect(QRect(0, 0, max(width, 40), 1000), _WRAP, _line(cell.text)).height()
+
     def _wrap_again(self) -> None:
-        if self._wrapped is not None:
-            self.wrap_column(self._wrapped)
+        if self._wrapped:
+            self.wrap_column(*self._wrapped)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
