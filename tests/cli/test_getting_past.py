@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from tests import sketch
 from tests.gate.samples import CASCADE, CLASH, FOLLOW, LAMP, NEXT_WEEK, OPEN, SHUT, exported_ids, project, rule, saved
 from workbench.formats import registry
+from workbench.model.machines import EventDeclaration
 from workbench.model.project import Settings
 from workbench.model.rules import Gap
 
@@ -288,3 +289,64 @@ def test_a_rule_is_not_exported_without_the_machine_that_undoes_it(command):
     code, text = command("export", SITE, "out.json")
     assert code == 2 and 'the machine "m"' in text
     assert command("export", SITE, "out.json", "--admitted")[0] == 0 and exported_ids(Path("out.json")) == ["lamp"]
+
+
+def agent_rule(name, step):
+    return {"id": name, "on": [f"event {name}"], "then": [step], "agent": {"tenant": "acme", "name": "bot"}}
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({"tools": [{"name": "refund", "approval": "finance"}]}, {"rules": [agent_rule("pay", "call refund()")]}),
+        ({"settings": {"jurisdictions": ["eu"]}}, {"rules": [agent_rule("ask", "call search() needs web in us")]}),
+        (
+            {
+                "tools": [{"name": "mail", "reads_untrusted": True, "reads_private": True}],
+                "rules": [agent_rule("read", "call mail()")],
+            },
+            {"tools": [{"name": "post", "sends_out": True}], "rules": [agent_rule("send", "call post()")]},
+        ),
+    ],
+)
+def test_declarations_and_a_tenant_join_files_that_share_no_variable(command, first, second):
+    for path, content in ((SITE, first), (BATCH, second)):
+        path.write_text(json.dumps({"workbench": 1, **content}))
+    assert command("verify", SITE, BATCH, "--apart")[0] == 0
+    assert command("verify", SITE, BATCH)[0] == 1
+
+
+def write_home(automations, script):
+    Path("home").mkdir()
+    main = "automation: !include automations.yaml\nscript: !include scripts.yaml\n"
+    Path("home/configuration.yaml").write_text(main + "group: {pumps: {entities: [switch.pump]}}\n")
+    Path("home/automations.yaml").write_text(automations)
+    Path("home/scripts.yaml").write_text(f"act:\n  sequence: [{script}]\n")
+
+
+def test_it_does_so_through_a_script_and_a_group_too(command):
+    stop = "{action: switch.turn_off, target: {entity_id: switch.pump}}"
+    write_home(TANK.replace(stop, "{action: script.act}"), "{action: homeassistant.turn_off, entity_id: group.pumps}")
+    assert command("export", "home", "out.yaml", "--admitted")[0] == 0
+    assert [each["id"] for each in yaml.safe_load(Path("out.yaml").read_text())] == ["porch"]
+
+
+@pytest.mark.parametrize("name", ["dry-run", "apply"])
+def test_a_change_to_a_script_is_judged(command, name):
+    dusk = "- {id: dusk, triggers: [{trigger: time, at: '19:00:00'}], actions: [{action: script.act}]}\n"
+    write_home(TANK.replace("abve", "above") + dusk, "{action: light.turn_off, entity_id: light.shed}")
+    Path("later.yaml").write_text(dusk.replace("dusk", "dawn").replace("19:", "06:"))
+    for light, code in (("porch", 1), ("attic", 0)):
+        script = f"script:\n  act:\n    sequence: [{{action: light.turn_off, entity_id: light.{light}}}]\n"
+        Path("change.yaml").write_text(f"{script}automation:\n{dusk}")
+        assert command(name, "home", "change.yaml", "later.yaml")[0] == code
+    assert ("light.attic" in Path("home/scripts.yaml").read_text()) == (name == "apply")
+
+
+def test_a_change_that_declares_an_event_away_needs_consent(command):
+    opener = {"id": "open", "on": ["event knock"], "then": ["door.lock := 'open'"]}
+    claim = {"id": "locked", "kind": "never", "condition": "door.lock == 'open'"}
+    SITE.write_text(json.dumps({"workbench": 1, "rules": [opener], "properties": [claim]}))
+    saved(replace(project(), events=(EventDeclaration("knock"),)), BATCH)
+    code, report = command("dry-run", SITE, BATCH, "--json")
+    assert code != 0 and "knock" in [each["name"] for each in report["weakenings"]]

@@ -17,6 +17,7 @@ from workbench.gate.weakening import Weakening, weakenings
 from workbench.language.plurals import counted
 from workbench.language.printing import quote
 from workbench.model.findings import Finding
+from workbench.model.home import Home
 from workbench.model.project import Project
 from workbench.model.report import Undecided, Verdict
 from workbench.workers.jobs import OnProgress
@@ -99,9 +100,17 @@ def changed_project(
         gone |= {rule.id for rule in project.rules}.difference(rule.id for each in batches for rule in each.rules)
     rules = tuple(rule for rule in project.rules if rule.id not in gone)
     project = replace(project, rules=rules, sources=tuple(each for each in project.sources if each.rule not in gone))
+    home = project.home
     for batch in batches:
-        project = merged(project, batch, overwrite=True)
+        project = merged(project, replace(batch, home=_news_in(batch.home, home)), overwrite=True)
     return project
+
+
+def _news_in(read: Home, known: Home) -> Home:
+    """A batch is read with the project's home, and must not put back what an earlier batch has changed there."""
+    scripts = tuple(script for script in read.scripts if script not in known.scripts)
+    entities = {name: each for name, each in read.entities.items() if known.entities.get(name) != each}
+    return replace(read, scripts=scripts, entities=entities)
 
 
 async def dry_run(
@@ -123,7 +132,7 @@ def _compared(before: Run, after: Run) -> DryRun:
 
     findings = changes_in(snapshot(before.project, before.report.findings), after.project, after.report)
     errors = difference(snapshot(before.project, blocking(before)), after.project, blocking(after)).new
-    old, new = ({rule.id: rule for rule in run.project.rules} for run in (before, after))
+    old, new = ({rule.id: rule for rule in run.project.authored} for run in (before, after))
     added = tuple(name for name in new if name not in old)
     changed = tuple(name for name, rule in new.items() if old.get(name, rule) != rule)
     # A gap that was there before is no fault of the change. A timeout or a crash may hide one, however often it came.

@@ -9,10 +9,14 @@ from workbench.formats import registry
 from workbench.gate.footprints import rule_footprints, variables_of
 from workbench.gate.inputs import separate_inputs
 from workbench.gate.receipts import SUFFIX
+from workbench.model.edits.parts import parts_of
+from workbench.model.expressions import InState
 from workbench.model.footprints import Influence
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.model.steps import Write
+
+_EVERY_RULE_SET = "every rule set"
 
 
 def expand_wildcards(paths: Iterable[Path]) -> list[Path]:
@@ -47,21 +51,28 @@ def deployments(paths: Sequence[Path], policy: Path | None = None) -> list[list[
 
 
 def _touched(paths: Sequence[Path], one_policy: bool) -> tuple[set[Hashable], set[Hashable]] | None:
-    """All that an input names, and what of that it changes. None for one that is about nothing outside itself."""
+    """All that an input names, and what of that it changes or defines. None if it cannot be read."""
     try:
         imported = registry.read(paths)
     except ProblemsError:
         return None
     project = imported.project
-    if not project.rules and imported.format not in (registry.PROJECT.key, "rule_json", "home_assistant"):
-        return None
+    machines: set[Hashable] = {("machine", each.id) for each in project.machines}
+    if imported.format not in (registry.PROJECT.key, "rule_json", "home_assistant"):
+        return set(), machines  # Only a file that tests its states is about a diagram.
     footprints = rule_footprints(project).values()
-    changed: set[Hashable] = {*_changed_without_rules(project)}.union(*(each.changed for each in footprints))
-    if one_policy:
-        changed.add("the policy")
+    changed = machines.union(_changed_without_rules(project), *(each.changed for each in footprints))
+    # Approvals, budgets and what has been read belong to a tenant, whichever of its rules or machines acts.
+    changed.update(("tenant", each.agent.tenant) for each in project.rules if each.agent)
+    changed.update(("tenant", each.agent.tenant) for each in project.machines if each.agent)
+    is_policy = imported.format != "home_assistant" and not (project.rules or project.machines)
+    if one_policy or is_policy:
+        changed.add(_EVERY_RULE_SET)
     if imported.format == "home_assistant" and paths[0].is_file():
         changed.add("a part of a home")  # What a call does can depend on the scripts and groups of another file.
-    named = changed.union(variables_of(project), *(each.read for each in footprints))
+    named = (changed - machines).union(variables_of(project), *(each.read for each in footprints), [_EVERY_RULE_SET])
+    tested = (part for part in parts_of((project.rules, project.properties)) if isinstance(part, InState))
+    named.update({("machine", each.machine) for each in tested} - machines)
     if not project.rules:  # The bare variables of two machines are alike by chance.
         named, changed = ({key for key in keys if getattr(key, "scope", "") != "shared"} for keys in (named, changed))
     return named, changed

@@ -19,6 +19,7 @@ from workbench.model.footprints import (
     targets_in,
     writes,
 )
+from workbench.model.home import Home
 from workbench.model.project import Project
 from workbench.model.steps import Invoke, Raise, ToolCall, flatten
 
@@ -63,13 +64,26 @@ def rule_footprints(project: Project) -> dict[str, RuleAccess]:
 
 
 def _add_unread_targets(project: Project, footprints: dict[str, RuleAccess]) -> None:
-    """Count each entity that the text of a partly read rule names as changed by that rule."""
+    """Count each entity that the text of a partly read rule leads to as changed by that rule."""
     unread = {rule.id for rule in project.rules if rule.enabled and rule.gaps}
     changed = [key for each in footprints.values() for key in each.changed if isinstance(key, Var) and is_entity(key)]
     for source in project.sources:
         if source.rule in unread:
-            named = set(ENTITY_ID.findall((source.standalone or source.text).lower()))
+            named = entities_behind(source.standalone or source.text, project.home)
             footprints[source.rule].changed.update(var for var in changed if var.owner in named)
+
+
+def entities_behind(text: str, home: Home) -> set[str]:
+    """The entities that a text names, and those in the scripts, scenes, groups, areas and blueprints that it names."""
+    definitions: dict[str, object] = {**home.entities, **home.registered, **{each.id: each for each in home.scripts}}
+    definitions |= {key.rpartition(" ")[2]: members for key, members in home.located.items()}
+    pending = [text, *(held for path, held in home.blueprints.items() if path.split("/", 2)[-1] in text)]
+    named: set[str] = set()
+    for each in pending:
+        fresh = {*ENTITY_ID.findall(each.lower()), *re.findall(r"\w+", each.lower())} - named
+        named |= fresh
+        pending += (repr(definitions[name]) for name in fresh if name in definitions)
+    return {name for name in named if "." in name}
 
 
 def variables_of(project: Project) -> set[Var]:

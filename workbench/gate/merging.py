@@ -49,6 +49,14 @@ def _agreed(parts: Sequence[Imported], name: str) -> Any:
     return agreed[0] if agreed else default
 
 
+def _one_home(known: Home, other: Home) -> Home:
+    if Home() in (known, other):
+        return other if known == Home() else known
+    from workbench.formats.home_assistant.homes import joined
+
+    return joined(known, other)
+
+
 def _by_name(noun: str, declarations: tuple[Named, ...]) -> tuple[Named, ...]:
     """The declarations without repeats. Raises ProblemsError if two of one name differ."""
     named: dict[str, Named] = {}
@@ -94,7 +102,7 @@ def merged(project: Project, batch: Project, *, overwrite: bool) -> Project:
     settings = project.settings
     if settings.jurisdictions is None:
         settings = replace(settings, jurisdictions=batch.settings.jurisdictions)
-    replaced = {rule.id for rule in batch.rules}
+    replaced = {rule.id for rule in batch.rules}.union(each.rule for each in batch.sources)
     code = (batch.declarations, batch.system) if batch.has_code else (project.declarations, project.system)
     if project.has_code and code != (project.declarations, project.system):
         raise refusal("", "both inputs have templates, with declarations or instances that differ")
@@ -107,7 +115,7 @@ def merged(project: Project, batch: Project, *, overwrite: bool) -> Project:
         tools=_by_name("tool", project.tools + batch.tools),
         approvals=_by_name("approval", project.approvals + batch.approvals),
         tenants=_by_name("tenant", project.tenants + batch.tenants),
-        home=batch.home if project.home == Home() else project.home,
+        home=_one_home(project.home, batch.home),
         effects=tuple(dict.fromkeys(project.effects + batch.effects)),
         rules=joined(project.rules, batch.rules, lambda rule: rule.id),
         machines=joined(project.machines, batch.machines, lambda machine: machine.id),

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from workbench.gate.footprints import rule_footprints, variables_of
 from workbench.language.printing import quote, show, show_property, show_variable
-from workbench.model.events import is_entity
-from workbench.model.expressions import Var, conjuncts
+from workbench.model.events import Event, is_entity
+from workbench.model.expressions import Var, conjuncts, variables_in
 from workbench.model.findings import KINDS
-from workbench.model.footprints import machine_steps, targets_in
+from workbench.model.footprints import Influence, machine_expressions, triggers_of
 from workbench.model.project import Project, Settings
 from workbench.model.report import Report
 from workbench.model.rules import Variable
@@ -28,6 +28,7 @@ def weakenings(before: Project, after: Project, was: Report, now: Report) -> tup
         *_of_properties(before, after, was, now),
         *_of_declarations(before, after),
         *_of_inputs(before, after),
+        *_of_events(before, after),
         *_of_agents(before, after),
         *_of_settings(before.settings, after.settings),
         *_of_acceptances(before, after),
@@ -84,13 +85,31 @@ def _of_inputs(before: Project, after: Project) -> Iterator[Weakening]:
     """
     if not before.properties:
         return
-    old, new = rule_footprints(before).values(), rule_footprints(after).values()
-    taken = set().union(*(each.changed for each in new)).difference(*(each.changed for each in old))
-    taken -= {each.var for each in after.variables if each.input}
-    taken -= {var for machine in before.machines for var in targets_in(machine_steps(machine))}
-    read = {key for each in old for key in each.read & taken if isinstance(key, Var) and not is_entity(key)}
+    (read, written), (_, written_after) = _accesses(before), _accesses(after)
+    read &= written_after - written - {each.var for each in after.variables if each.input}
     for name in sorted(map(show_variable, read)):
         yield Weakening(name, f"It writes {name}, which is then no input any more unless it is declared one.")
+
+
+def _accesses(project: Project) -> tuple[set[Var], set[Var]]:
+    """The variables that rules and machines read, and those that they write. An entity always stays an input."""
+    footprints, influence = rule_footprints(project).values(), Influence(project)
+    read = set().union(*(each.read for each in footprints))
+    written = set().union(*(each.changed for each in footprints), *map(influence.of_machine, project.machines))
+    read.update(
+        var for machine in project.machines for each in machine_expressions(machine) for var in variables_in(each)
+    )
+    variables = {key for key in read | written if isinstance(key, Var) and not is_entity(key)}
+    return variables & read, variables & written
+
+
+def _of_events(before: Project, after: Project) -> Iterator[Weakening]:
+    """A declaration can say that an event no longer comes from outside, or only with certain data."""
+    heard = {trigger.name for rule in before.rules for trigger in triggers_of(rule) if isinstance(trigger, Event)}
+    heard.update(event for machine in before.machines for each in machine.transitions for event in each.events)
+    for name in sorted({each.name for each in set(before.events) ^ set(after.events)}):
+        if any(each == "*" or each.partition(".")[0] == name.partition(".")[0] for each in heard):
+            yield Weakening(name, f"It changes where the event {quote(name)} comes from, or what it carries.")
 
 
 def _of_agents(before: Project, after: Project) -> Iterator[Weakening]:
