@@ -347,6 +347,6 @@ def test_a_change_that_declares_an_event_away_needs_consent(command):
     opener = {"id": "open", "on": ["event knock"], "then": ["door.lock := 'open'"]}
     claim = {"id": "locked", "kind": "never", "condition": "door.lock == 'open'"}
     SITE.write_text(json.dumps({"workbench": 1, "rules": [opener], "properties": [claim]}))
-    saved(replace(project(), events=(EventDeclaration("knock"),)), BATCH)
+    saved(replace(project(), events=(EventDeclaration("knock", "internal"),)), BATCH)
     code, report = command("dry-run", SITE, BATCH, "--json")
     assert code != 0 and "knock" in [each["name"] for each in report["weakenings"]]

@@ -11,6 +11,7 @@ from workbench.model.events import Event, is_entity
 from workbench.model.expressions import Var, conjuncts, variables_in
 from workbench.model.findings import KINDS
 from workbench.model.footprints import Influence, machine_expressions, triggers_of
+from workbench.model.machines import EVERY_EVENT
 from workbench.model.project import Project, Settings
 from workbench.model.report import Report
 from workbench.model.rules import Variable
@@ -108,7 +109,7 @@ def _of_events(before: Project, after: Project) -> Iterator[Weakening]:
     heard = {trigger.name for rule in before.rules for trigger in triggers_of(rule) if isinstance(trigger, Event)}
     heard.update(event for machine in before.machines for each in machine.transitions for event in each.events)
     for name in sorted({each.name for each in set(before.events) ^ set(after.events)}):
-        if any(each == "*" or each.partition(".")[0] == name.partition(".")[0] for each in heard):
+        if any(EVERY_EVENT in (each, name) or each.partition(".")[0] == name.partition(".")[0] for each in heard):
             yield Weakening(name, f"It changes where the event {quote(name)} comes from, or what it carries.")
 
 
