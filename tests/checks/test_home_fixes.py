@@ -43,8 +43,16 @@ WATERING = automation("input_boolean.water", "on", "switch.turn_on switch.pump",
         (RELOCK, "stale_override", "mode restart", "mode: restart"),
         (MOTION_ENDS + MOTION_BEGINS, "stale_override", "into its trigger", "for:"),
         (MOTION_ENDS + "  mode: restart\n" + MOTION_BEGINS, "stale_override", "check again", "condition: state"),
+        (automation("binary_sensor.key", "on", "lock.unlock lock.door"), "fires_on_reconnect", "not_from", "not_from:"),
+        (WATERING + "  mode: restart\n", "left_on", "start-up", "event: start"),
+        (
+            automation("person.me", "home", "light.turn_on switch.lamp"),
+            "bad_target",
+            "switch.turn_on",
+            "switch.turn_on",
+        ),
     ],
-    ids=["restart", "for", "second check"],
+    ids=["restart", "for", "second check", "not_from", "start-up", "domain"],
 )
 def test_a_fix_is_offered_and_holds_in_the_files(pool, tmp_path, text, kind, title, added):
     store = FolderStore(write_home(tmp_path, {"automations.yaml": text}))

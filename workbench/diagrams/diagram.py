@@ -29,6 +29,7 @@ _FEW = 6
 class Diagram(ABC):
     machine = ""  # Whose diagram it is; empty for the rules.
 
+    centre: Ref | None = None  # The node that a view stays with if it cannot show everything legibly.
     was_laid_out_anew = False  # The latest update has moved everything, so a view has to frame it again.
 
     def __init__(self) -> None:

@@ -18,7 +18,7 @@ from workbench.model.rules import Rule
 MOST_NEIGHBOURS = 12
 _MOST_SUBJECTS = 40
 _MOST_OPEN = 3  # More cards than this start folded.
-_MOST_OWNERS = 14
+_MOST_OWNERS = 8
 _NOTHING = Project()
 
 
@@ -53,7 +53,7 @@ class Footprints:
 
 
 class FocusDiagram(RuleDiagram):
-    most_steps = 28
+    most_steps = 18
 
     def __init__(self) -> None:
         super().__init__()
@@ -95,8 +95,10 @@ class FocusDiagram(RuleDiagram):
         chosen = [every[ref.id] for ref in self.subjects if ref.kind == "rule" and ref.id in every][:_MOST_SUBJECTS]
         things = [ref for ref in self.subjects if ref.kind != "rule"]
         names = [Ref("rule", each.rule.id) for each in chosen]
-        used = _most_shared((*each.acts, *each.reads) for each in chosen)
-        self._owners = {*things, *names, *used[:_MOST_OWNERS]}
+        used = _most_shared((*each.reads[:1], *each.acts, *each.reads) for each in chosen)
+        scripts = [ref for ref in used if ref.kind == "rule"]
+        self._owners = {*things, *names, *scripts, *[ref for ref in used if ref.kind != "rule"][:_MOST_OWNERS]}
+        self.centre = next(iter((*names, *things)), None)
         others = [each for each in every.values() if Ref("rule", each.rule.id) not in names]
         if len(chosen) == 1:
             near = _neighbours(chosen[0], others, self._owners)

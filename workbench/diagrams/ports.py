@@ -37,6 +37,7 @@ ENVIRONMENT = Ref("env")
 SHARED = Ref("variable")  # The card of events, and of the variables that have bare names.
 _ENTITY = re.compile(r"[a-z_]+\.[a-z0-9_]+")
 _ENTITY_IN_TEXT = re.compile(rf"""(?<=["'])({_ENTITY.pattern})(?=\\?["'])|\bstates\.({_ENTITY.pattern})""")
+_FILE_ENDINGS = (".jinja", ".yaml", ".json", ".jpg", ".png", ".mp3", ".mp4", ".wav")
 _SCRIPT_ACTIONS = ("script.turn_on", "script.turn_off", "script.toggle", "script.reload")
 
 
@@ -131,7 +132,8 @@ def uses_of(rule: Rule) -> Iterator[Use]:
 
 def _named_in(text: str) -> list[Use]:
     """The entities that a template, or the settings of a trigger or condition, spell out."""
-    return [(_state_port(quoted or dotted), "condition") for quoted, dotted in _ENTITY_IN_TEXT.findall(text)]
+    names = (quoted or dotted for quoted, dotted in _ENTITY_IN_TEXT.findall(text))
+    return [(_state_port(name), "condition") for name in names if not name.endswith(_FILE_ENDINGS)]
 
 
 def _state_port(entity: str) -> Port:

@@ -98,7 +98,7 @@ def _suggestion(gap: Gap, named: list[str], entities: list[str]) -> Answer | Non
     hints = _words(gap.thing) - _VAGUE_WORDS - {domain}
     alike = [each for each in entities if each.startswith(f"{domain}.") and hints & _words(each)]
     own = [] if gap.thing.startswith("scene.") else [each for each in named if each.startswith(f"{domain}.")]
-    guessed = list(dict.fromkeys(alike or own))
+    guessed = alike or (own[:1] if len(set(own)) == 1 else [])
     if not 0 < len(guessed) <= _MOST_GUESSED:
         return None
     cause, state = Invoke(gap.thing, gap.command), constant(_STATES[verb])

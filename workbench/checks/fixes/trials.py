@@ -1,7 +1,7 @@
 """Verifies the proposals for a finding, and keeps those that remove it and do no harm."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from itertools import chain
 
 from msgspec import Struct
@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from workbench.checks.fixes.agent_edits import agent_proposals
 from workbench.checks.fixes.automation_edits import automation_proposals
+from workbench.checks.fixes.proposals import Proposal
 from workbench.checks.fixes.rule_edits import rule_proposals
-from workbench.checks.pacing import Work, paced
+from workbench.checks.pacing import paced
 from workbench.checks.partitions import partitioning
 from workbench.ir.lower.expansion import expanded
 from workbench.language.plurals import counted
@@ -52,50 +53,63 @@ async def verified_fixes(
             raise asyncio.CancelledError
         return report
 
-    near = await paced(_neighbourhood(project, finding))
-    for trial in (near, project) if len(near.rules) < len(project.rules) else (project,):
+    passed: list[
+        tuple[Proposal, list[Finding], int]
+    ] = []  # With the warnings that it brings, and how many it resolves.
+    remark = ""
+    for trial in await _trial_projects(project, finding):
         before = await tried(trial)
-        if any(_is_same(each, finding) for each in before.findings):
+        if passed and _is_incomplete(before):
+            remark = "Its neighbours could not be checked in time, so verify the whole afterwards."
             break
-    else:
-        return []  # A trial that does not show the finding cannot show that it is gone.
-    ranked = []
-    for proposal in proposals:
-        after = await tried(proposal.applied_to(trial))
-        remains = any(_is_same(each, finding) for each in after.findings)
-        if not remains and _troubles(after) <= _troubles(before) and not _is_incomplete(after):
-            new, gone = _warnings_only_in(after, before), _warnings_only_in(before, after)
-            resolved = sum(not _is_same(each, finding) for each in gone)
-            side_effects = (
-                proposal.side_effect,
-                *(f"It brings a warning: {each.message}" for each in new),
-                f"It also resolves {counted(resolved, 'other finding')}." if resolved else "",
-            )
-            changed = proposal.becomes.id if proposal.becomes else ""
-            fix = Fix(proposal.title, proposal.applied_to(project), tuple(filter(None, side_effects)), changed)
-            ranked.append((bool(new), fix))
-    return [fix for _, fix in sorted(ranked, key=lambda each: each[0])]
+        if not any(_is_same(each, finding) for each in before.findings):
+            continue  # A trial that does not show the finding cannot show that it is gone.
+        passed = []
+        for proposal in proposals:
+            after = await tried(proposal.applied_to(trial))
+            remains = any(_is_same(each, finding) for each in after.findings)
+            if not remains and _troubles(after) <= _troubles(before) and not _is_incomplete(after):
+                resolved = sum(not _is_same(each, finding) for each in _warnings_only_in(before, after))
+                passed.append((proposal, _warnings_only_in(after, before), resolved))
+        if not (proposals := [each[0] for each in passed]):
+            break
+    fixes = []
+    for proposal, warnings, resolved in sorted(passed, key=lambda each: bool(each[1])):
+        side_effects = (
+            proposal.side_effect,
+            *(f"It brings a warning: {each.message}" for each in warnings),
+            f"It also resolves {counted(resolved, 'other finding')}." if resolved else "",
+            remark,
+        )
+        changed = proposal.becomes.id if proposal.becomes else ""
+        fixes.append(Fix(proposal.title, proposal.applied_to(project), tuple(filter(None, side_effects)), changed))
+    return fixes
 
 
-def _neighbourhood(project: Project, finding: Finding) -> Work[Project]:
-    """The part of the project that can notice an edit of the finding's rules."""
-    if project.properties or project.machines or any(rule.agent for rule in project.rules):
-        return project
-    if any(rule.on for rule in project.rules):
-        near = yield from _automations_near(project, set(finding.rules))
-    else:
+async def _trial_projects(project: Project, finding: Finding) -> list[Project]:
+    """The part that can notice an edit. In a home the finding's own automations come first, which is far quicker."""
+    if project.machines or any(rule.agent for rule in project.rules):
+        return [project]
+    if not any(rule.on for rule in project.rules):
         # An edit here only borrows tests from the finding's own rules, so other partitions cannot notice it.
-        groups = yield from partitioning(project)
+        groups = [] if project.properties else await paced(partitioning(project))
         near = {rule for group in groups if not set(group).isdisjoint(finding.rules) for rule in group}
-    return replace(project, rules=tuple(rule for rule in project.rules if rule.id in near))
+        return [project if project.properties else _only(project, near)]
+    own = _only(replace(project, properties=()), finding.rules)
+    if not project.properties:
+        project = _only(project, await asyncio.to_thread(_automations_near, project, set(finding.rules)))
+    return [own, project] if project.is_home and own != project else [project]
 
 
-def _automations_near(project: Project, named: set[str]) -> Work[set[str]]:
+def _only(project: Project, rules: Collection[str]) -> Project:
+    return replace(project, rules=tuple(rule for rule in project.rules if rule.id in rules))
+
+
+def _automations_near(project: Project, named: set[str]) -> set[str]:
     """Those that write what they read or write, or read what they write. Most of a home is one partition."""
     read: dict[str, set[Var]] = {}
     written: dict[str, set[Var]] = {}
     for rule in expanded(project).rules:
-        yield
         read.setdefault(rule.origin or rule.id, set()).update(filter(_is_shared, reads(rule)))
         written.setdefault(rule.origin or rule.id, set()).update(filter(_is_shared, writes(rule)))
     own_reads, own_writes = (set(chain(*(table.get(each, ()) for each in named))) for table in (read, written))
@@ -107,7 +121,7 @@ def _is_shared(var: Var) -> bool:
 
 
 def _identity(finding: Finding) -> object:
-    return finding.kind, frozenset(finding.rules), finding.variable, finding.elements
+    return finding.kind, frozenset(finding.rules), finding.variable, finding.elements, finding.cause
 
 
 def _is_same(one: Finding, other: Finding) -> bool:

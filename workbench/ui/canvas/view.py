@@ -267,7 +267,13 @@ class View(QWidget):
             return
         bounds = self._everything()
         camera = Camera.fitting(bounds, self.extent)
-        if camera.zoom < _LEGIBLE and len(self.drawing.nodes) > 40:
+        if camera.zoom < _COMFORTABLE and self.diagram.centre in self.drawing.nodes:
+            box = self.drawing.nodes[self.diagram.centre].box
+            camera = Camera.centred((bounds.centre[0], box.centre[1]), _READING_ZOOM, self.extent)
+            if not camera.seen_in(Box.at((0, 0), self.extent)).encloses(box):
+                camera = Camera.centred(box.centre, _READING_ZOOM, self.extent)
+                camera = camera.panned((0, max(theme.PAD - camera.shown_at(box).top, 0)))
+        elif camera.zoom < _LEGIBLE and len(self.drawing.nodes) > 40:
             start = min(
                 self.drawing.nodes.values(),
                 key=lambda node: (node.figure.shape != "initial", node.depth, node.box.left + node.box.top),
