@@ -8,7 +8,8 @@ from fractions import Fraction
 
 from msgspec.structs import replace
 
-from workbench.checks.agents.reporting import in_authors_terms, obligation_behind
+from workbench.checks.agents.examples import illustrating
+from workbench.checks.agents.reporting import in_authors_terms
 from workbench.checks.checking import Checker
 from workbench.checks.decisions import GRACE_S
 from workbench.checks.fixes.trials import Fix, verified_fixes
@@ -121,8 +122,8 @@ class Verifier:
 
     async def example(self, project: Project, finding: Finding) -> Trace | None:
         project, _ = instantiated(project)
-        if obligation := obligation_behind(project, finding):
-            trace = await self.counterexample_at(project, obligation, {})
+        if illustration := illustrating(project, finding):
+            trace = await self.counterexample_at(*illustration, {})
             return trace and replace(trace, ending=finding.message)
         if finding.kind in PITFALLS:
             from workbench.checks.pitfalls import timeline_of
@@ -131,16 +132,16 @@ class Verifier:
         has_automations = any(rule.is_automation for rule in project.rules)
         if finding.kind == "property_violated" and (has_automations or needs_expansion(project)):
             return await self.counterexample_at(project, finding.elements[0].id, {})
-        if needs_expansion(project) and not problems_in(project):
-            project = expanded(project)
         named = set(finding.rules)
         rules = [rule for rule in project.rules if rule.id in named]
         if (finding.example and finding.example.cast) or any(rule.is_automation for rule in rules):
             core = expanded(project)
-            part = without_monitors(core) if needs_expansion(project) else core
+            part = without_monitors(core, keep_messages=True) if needs_expansion(project) else core
             return await self.pool.run(ShowInteraction(part_of(part, part.rules), finding), DEFAULT_TIMEOUT)
         if finding.example is None:
             return None
+        if needs_expansion(project) and not problems_in(project):
+            project = expanded(project)
         named.update(ref.id for move in finding.example.moves for ref in move.fired if ref.kind == "rule")
         if project.settings.priority_arbitrates and finding.kind in ("loop", "property_violated"):
             # A rule that does not fire can still outrank a write of one that does.

@@ -84,6 +84,19 @@ def some_policy(chance, events):
     )
 
 
+@pytest.mark.parametrize("seed", range(ROUNDS // 2))
+def test_the_two_ways_to_count_calls_in_a_period_agree_with_arithmetic(pool, seed):
+    """A lone limit watches one period, and any other test keeps the times of the last calls."""
+    chance = random.Random(seed)
+    burst, gap, period = chance.randint(1, 2), chance.choice([20, 30, 45]), chance.choice([30, 60])
+    most = burst * -(-period // gap)
+    rule = acts("a", "", "call inbox(); " * burst + f"wait {gap}s", on="event t")
+    forms = ("never calls(inbox per {}s) > {}", "never calls(inbox per {}s) > {} and called(inbox)")
+    claims = [form.format(period, limit) for form in forms for limit in (most - 1, most)]
+    report = verified(pool, policy(tool("inbox"), rule, *claims))
+    assert [each.status for each in report.properties] == ["violated", "holds"] * 2
+
+
 @pytest.mark.parametrize("events", [False, True])
 @pytest.mark.parametrize("seed", range(ROUNDS))
 def test_verdicts_agree_with_every_run(pool, seed, events):

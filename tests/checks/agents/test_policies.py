@@ -306,6 +306,23 @@ def test_undeclared_tools_keep_the_checks_of_rule_json_in_event_rules(pool):
     ]
 
 
+@pytest.mark.parametrize(
+    ("part", "last"),
+    [
+        (acts("a", "", "if big { approve x }; wait 1s; call wire() needs high_impact in de", on="event t"), "wire()"),
+        (acts("a", "", "call log() needs b in de; wait 1s; call wire() needs b in us", on="event t"), "wire()"),
+        (desk("* -> a", "a -> b: go / call crm()", "b -> a: go / call mail()"), "mail()"),
+        (acts("a", "", "wait 1s; call crm(); raise again", on="event again", mode="restart"), "again"),
+    ],
+)
+def test_every_error_has_an_example(pool, part, last):
+    declared = () if last == "wire()" else TOOLS
+    project = policy(*declared, part, jurisdictions=("eu",))
+    errors = [each for each in verified(pool, project).findings if each.blocks]
+    traces = [call(pool, "example", project, each) for each in errors]
+    assert [[each.text for step in trace.steps for each in step.messages][-1] for trace in traces] == [last]
+
+
 def test_computed_arguments_conflict_only_if_they_can_differ(pool):
     def conflicts(when):
         rules = acts("a", when, "call refund(amount = order.total)"), acts("b", "p", "call refund(amount = 5)")

@@ -8,12 +8,15 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from workbench.model.expressions import walk
+from workbench.model.expressions import And, Compare, Expr, Or, Predicate, Value, Var, walk
 from workbench.model.footprints import rule_expressions
 from workbench.model.project import Project
 from workbench.model.rules import Rule
 from workbench.model.steps import Announce, Ask, Branch, Revoke, Step, Write, flatten, with_blocks
 from workbench.model.tools import is_call_test
+
+_NAMES = (Var, Value)
+_plain_rules: tuple[tuple[Rule, ...], frozenset[int]] = ((), frozenset())
 
 
 def has_agents(project: Project) -> bool:
@@ -24,13 +27,35 @@ def needs_expansion(project: Project) -> bool:
     """Whether it says more of agents than rule JSON can, or has searches that must follow their calls."""
     if project.tools or project.approvals or project.tenants:
         return True
-    return has_agents(project) and bool(project.properties or project.machines or any(map(_says_more, project.rules)))
+    return has_agents(project) and bool(project.properties or project.machines or _any_says_more(project.rules))
+
+
+def _any_says_more(rules: tuple[Rule, ...]) -> bool:
+    """Several checks ask, after each edit, so the rules that say no more are remembered."""
+    global _plain_rules
+    earlier, known = _plain_rules
+    if rules is not earlier:
+        if any(_says_more(rule) for rule in rules if id(rule) not in known):
+            return True
+        _plain_rules = rules, frozenset(map(id, rules))
+    return False
 
 
 def _says_more(rule: Rule) -> bool:
     if (rule.agent and rule.is_automation) or any(isinstance(step, Ask | Revoke) for step in flatten(rule.then)):
         return True
-    return any(is_call_test(node) for each in rule_expressions(rule) for node in walk(each))
+    return any(map(_tests_calls, rule_expressions(rule)))
+
+
+def _tests_calls(expression: Expr) -> bool:
+    """As a `walk` would tell, but quicker on what rule JSON can say."""
+    if isinstance(expression, Compare):
+        return _tests_calls(expression.left) or _tests_calls(expression.right)
+    if isinstance(expression, And | Or):
+        return any(map(_tests_calls, expression.operands))
+    return not isinstance(expression, _NAMES) and any(
+        map(is_call_test, (expression,) if isinstance(expression, Predicate) else walk(expression))
+    )
 
 
 def agents_expanded(project: Project) -> Project:
@@ -42,22 +67,23 @@ def agents_expanded(project: Project) -> Project:
     return AgentExpansion(project).project()
 
 
-def without_monitors(expanded: Project) -> Project:
+def without_monitors(expanded: Project, *, keep_messages: bool = False) -> Project:
     """The rules of an expanded project without the steps that only serve properties and traces."""
     if not has_agents(expanded):
         return expanded
+
+    def is_needed(step: Step) -> bool:
+        if isinstance(step, Announce):
+            return keep_messages
+        return not (isinstance(step, Write) and step.target.scope == "monitor")
+
+    def kept(steps: Iterable[Step]) -> Iterator[Step]:
+        for step in filter(is_needed, steps):
+            rest = with_blocks(step, kept)
+            if not (isinstance(rest, Branch) and rest.implied and rest != step and not (rest.then or rest.otherwise)):
+                yield rest
+
     rules = (
-        rule if (then := tuple(_unmonitored(rule.then))) == rule.then else replace(rule, then=then)
-        for rule in expanded.rules
+        rule if (then := tuple(kept(rule.then))) == rule.then else replace(rule, then=then) for rule in expanded.rules
     )
     return replace(expanded, rules=tuple(rule for rule in rules if rule.then or not rule.passive))
-
-
-def _unmonitored(steps: Iterable[Step]) -> Iterator[Step]:
-    for step in steps:
-        kept = with_blocks(step, _unmonitored)
-        is_emptied = isinstance(kept, Branch) and kept.implied and kept != step and not (kept.then or kept.otherwise)
-        if not (
-            is_emptied or isinstance(step, Announce) or (isinstance(step, Write) and step.target.scope == "monitor")
-        ):
-            yield kept
