@@ -133,15 +133,21 @@ class Invocation:
             self._progress_shown = False
 
 
+# The last command, kept until the process ends. Freeing a large project takes longer than writing its report.
+_FINISHED: list[Invocation] = []
+
+
 def run_command(options: Namespace, launched: "Process | None") -> int:
     with Pool(launched=launched) as pool:
-        return run_on(pool, options)
+        return run_on(pool, options, _FINISHED)
 
 
-def run_on(pool: Pool, options: Namespace) -> int:
+def run_on(pool: Pool, options: Namespace, kept: list[Invocation] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     command = Invocation(options, pool)
+    if kept is not None:
+        kept[:] = [command]
     code = EXIT_CODES["unverified"]
     try:
         code = asyncio.run(pkgutil.resolve_name(f"workbench.cli.{_HANDLERS[options.command]}")(command))

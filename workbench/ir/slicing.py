@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Generator, Hashable, Iterable, Iterator
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -42,9 +43,12 @@ class Slicer:
         self._providers: dict[Hashable, list[Rule | Machine]] = defaultdict(list)
         self._clocks = {each.var for each in project.variables if each.type == "clock"}
         self._influence = Influence(project)
-        self._has_automations = any(rule.is_automation for rule in project.rules)
         invariants = (state.invariant for machine in project.machines for state in machine.states)
         self._guarded = {var for invariant in invariants for var in variables_in(invariant)}
+
+    @cached_property
+    def _has_automations(self) -> bool:
+        return any(rule.is_automation for rule in self._project.rules)
 
     def prepare(self) -> Generator[None, None, None]:
         """It yields wherever it may be paused."""

@@ -94,6 +94,7 @@ def shortened(text: str, most: int = 80) -> str:
 
 
 @lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def show_name(name: str) -> str:
     return name if is_word(name) else quote(name, "`")
 
@@ -274,7 +275,8 @@ def show_seconds(seconds: Number) -> str:
 
 
 def show_event(event: str) -> str:
-    return event if all(map(is_word, event.split("."))) else quote(event, "`")
+    is_plain = all(map(is_word, event.split("."))) if "." in event else is_word(event)
+    return event if is_plain else quote(event, "`")
 
 
 def show_duration(seconds: Expr) -> str:

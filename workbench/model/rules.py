@@ -80,6 +80,8 @@ class Rule(Struct, frozen=True, gc=False):
         """Whether it runs on events or over time, and not at one instant whenever its condition holds."""
         if self.on or self.gaps or not self.enabled:
             return True
+        if len(self.then) == 1 and type(self.then[0]) is Write:
+            return False
         kinds = set(map(type, self.then))
         return not _FLOW_STEPS.isdisjoint(map(type, flatten(self.then)) if Branch in kinds else kinds)
 

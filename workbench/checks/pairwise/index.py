@@ -17,6 +17,7 @@ from workbench.workers.conflicts import Answer, Examine, Question
 from workbench.workers.pool import Pool
 
 _BATCH = 400
+_MOST_PUT_OFF = 1000
 _NO_TARGET = Target("argument", True, True)
 _STALE_ALLOWANCE = 2000  # Shapes and answers that may outlive their rules, for undo and for typing.
 
@@ -66,7 +67,7 @@ class RuleIndex:
             patience *= 2
 
     def _replace(self, rules: Sequence[Rule]) -> Work[None]:
-        if len(self.shapes.known) > 2 * len(rules) + _STALE_ALLOWANCE:
+        if len(self.shapes.known) > 4 * len(rules) + _STALE_ALLOWANCE:
             self.shapes.known.clear()
             self._surveyor = Surveyor(self.shapes, self._settings.priority_arbitrates)
         for batch in batches([*self.entries.keys() - set(map(id, rules))]):
@@ -83,7 +84,10 @@ class RuleIndex:
         self._new[entry] = None
         variables, usage, dirty = entry.variables, self.usage, self._dirty
         for var in variables[: entry.shape.watched]:
-            usage[var].readers[entry] = dirty[var] = None
+            used = usage[var]
+            used.readers[entry] = None
+            if used.setters:
+                dirty[var] = None
         for position, target in entry.shape.targets.items():
             usage[variables[position]].setters[entry] = target
             dirty[variables[position]] = None
@@ -112,8 +116,11 @@ class RuleIndex:
                 del self._new[entry]
 
     def _survey(self, patience: int) -> Work[None]:
+        """It stops early once many variables only wait for answers that others have asked for, as in a fleet."""
         for batch in batches([*self._dirty]):
             yield
+            if self._surveyor.put_off > _MOST_PUT_OFF * patience:
+                return
             for var in batch:
                 usage, outcome = self.usage[var], None
                 if len(usage.setters) + min(len(usage.setters), len(usage.readers)) > 1:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import TypeAlias
 
+from msgspec import Struct, field
+
 from workbench.checks.pairwise.box_tree import Boxed, BoxTree
 from workbench.checks.pairwise.boxes import Box, after, boxes_of, point, tipping
 from workbench.checks.pairwise.shapes import Entry, Target
@@ -21,14 +23,11 @@ _FEW_PAIRS = 36
 _CASCADES: dict[str, FindingKind] = {"env": "state_env_cascade", "capability": "agent_loop_cascade"}
 
 
-class Usage:
+class Usage(Struct, gc=False):
     """The rules that set one variable, and those whose condition reads it."""
 
-    __slots__ = ("readers", "setters")
-
-    def __init__(self) -> None:
-        self.setters: dict[Entry, Target] = {}
-        self.readers: dict[Entry, None] = {}
+    setters: dict[Entry, Target] = field(default_factory=dict)
+    readers: dict[Entry, None] = field(default_factory=dict)
 
 
 class Side:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from workbench.checks.pacing import Work, batches
 from workbench.checks.pairwise.chains import escalation_chains
 from workbench.checks.pairwise.index import RuleIndex
+from workbench.checks.pairwise.pairing import Usage
 from workbench.checks.pairwise.spelling import misspellings, mixed_numbers, near_misses
 from workbench.checks.partitions import grouped, partitioning
 from workbench.language.printing import quote
@@ -49,7 +50,7 @@ def statistics(project: Project, index: RuleIndex) -> Work[Statistics]:
         links = (
             [entry.rule for entry in (*usage.setters, *usage.readers)]
             for var, usage in index.usage.items()
-            if usage.setters and var.scope != "hidden"
+            if usage.setters and var.scope != "hidden" and not _is_at_home(var, usage)
         )
         sizes = list(map(len, (yield from grouped(project.rules, links))))
     else:
@@ -57,3 +58,11 @@ def statistics(project: Project, index: RuleIndex) -> Work[Statistics]:
     pairs = len(index.entries) * (len(index.entries) - 1) // 2
     checked = min(pairs, sum(outcome.pairs for outcome in index.outcomes.values()))
     return Statistics(len(sizes), max(sizes, default=0), checked, pairs - checked)
+
+
+def _is_at_home(var: Var, usage: Usage) -> bool:
+    """Whether only the rules of its own Thing use it, which are in one group anyway."""
+    for entry in (*usage.setters, *usage.readers):
+        if entry.rule.thing != var.owner or entry.rule.agent:
+            return False
+    return bool(var.owner)

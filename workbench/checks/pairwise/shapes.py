@@ -146,6 +146,19 @@ class Shapes:
         self.known: dict[Hashable, Shape] = {}
 
     def entry(self, rule: Rule) -> Entry:
+        """The commonest rule tests one undeclared variable and writes a constant to another, and needs no rewriting."""
+        when, words = rule.when, self.vocabulary
+        if len(rule.then) == 1 and type(step := rule.then[0]) is Write and type(when) is Compare and not rule.agent:
+            read, limit, written = when.left, when.right, step.target
+            is_plain = type(read) is Var and type(limit) is Value and type(step.value) is Value and read != written
+            if is_plain and not (words.effects or read in words.declarations or written in words.declarations):
+                assert isinstance(read, Var)
+                key = (when.operator, limit, step.value, read.scope, written.scope, rule.priority, rule.authority)
+                shape = self.known.get(key) or self.known.setdefault(key, self._rewritten(rule).shape)
+                return Entry(rule, shape, (read, written), ())
+        return self._rewritten(rule)
+
+    def _rewritten(self, rule: Rule) -> Entry:
         numbering = Numbering()
         plain = Plain(self.vocabulary, rule.id, rule.agent, numbering.__getitem__)
         when = plain.condition(self.vocabulary.assuming(rule.when, rule.then))

@@ -1,7 +1,9 @@
 """All the findings on one variable."""
 
 from collections.abc import Hashable, Iterable
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
+
+from msgspec import Struct
 
 from workbench.checks.pacing import Work
 from workbench.checks.pairwise import wording
@@ -18,7 +20,7 @@ from workbench.workers.conflicts import Answer, Hit, Question
 _Pattern: TypeAlias = tuple[list[tuple[Pairing, Hit]], int]
 
 
-class Outcome(NamedTuple):
+class Outcome(Struct, frozen=True, gc=False):
     findings: list[Finding]
     undecided: list[Undecided]
     pairs: int = 0
@@ -32,11 +34,12 @@ class Surveyor:
         self._arbitrates = arbitrates
         self._patterns: dict[Hashable, _Pattern] = {}
         self._waiting: set[Hashable] = set()
+        self.put_off = 0  # Variables in this round whose pattern was waiting for answers.
 
     def new_round(self) -> dict[Hashable, Question]:
         """The questions that the coming surveys will want answered."""
         self._answers.new_round()
-        self._waiting = set()
+        self._waiting, self.put_off = set(), 0
         return self._answers.wanted
 
     def learn(self, answers: Iterable[tuple[Hashable, Answer]]) -> None:
@@ -52,13 +55,12 @@ class Surveyor:
                 first, second = second, first
             alike = first.rule.then == second.rule.then and first.rule.agent == second.rule.agent
             key = (pair_key(first, second), first.variables.index(var) if var in first.variables else -1, alike)
+            if known := self._patterns.get(key):
+                findings = [wording.about_pair(pairing, var, Match(first, second, hit)) for pairing, hit in known[0]]
+                return Outcome(findings, [], known[1])
             if key in self._waiting:
+                self.put_off += 1
                 return None
-            if key in self._patterns:
-                hits, pairs = self._patterns[key]
-                return Outcome(
-                    [wording.about_pair(pairing, var, Match(first, second, hit)) for pairing, hit in hits], [], pairs
-                )
         surveys = []
         for pairing in pairings(var, usage, self._arbitrates):
             survey = Survey(var, pairing, self._answers, patience)

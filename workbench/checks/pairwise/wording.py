@@ -1,6 +1,7 @@
 """Turns what Maude found into findings, each with a sentence and an example."""
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -15,6 +16,8 @@ from workbench.model.refs import Ref
 from workbench.model.steps import HIGH_IMPACT, Branch, ToolCall, flatten
 from workbench.model.traces import Bindings, Move, Scenario
 from workbench.workers.conflicts import Hit
+
+_FEW = 16  # Variables. Joining those of two rules that have more, for each of their findings, would be quadratic.
 
 
 def finding(
@@ -33,8 +36,8 @@ def subject(var: Var) -> str:
 
 def about_pair(pairing: Pairing, var: Var, match: Match) -> Finding:
     first, second, hit = match
-    is_mixed = bool(hit.witness) and max(hit.witness)[0] >= len(first.variables)
-    variables = first.variables_with(second) if is_mixed else first.variables
+    is_own = len(first.variables) > _FEW and all(position < len(first.variables) for position, _ in hit.witness)
+    variables = first.variables if is_own else first.variables_with(second)
     values = hit.values
     if hit.by_second:
         first, second = second, first
@@ -42,9 +45,12 @@ def about_pair(pairing: Pairing, var: Var, match: Match) -> Finding:
         example = Scenario(_known(_own_witness(first)), (_firing(first, ()), *_changes(second), _firing(second, ())))
     else:
         witness = _witness(hit, variables) if hit.topic != "covers" else _own_witness(second)
-        example = Scenario(_known(witness), (_firing(first, witness), _firing(second, witness)))
+        known = _known(witness)
+        unknown = witness if len(known) < len(witness) else ()
+        example = Scenario(known, (_firing(first, unknown), _firing(second, unknown)))
     message = _sentence(pairing, var, first, second, hit)
-    result = finding(pairing.kind, message, (first, second), var, values=values, example=example)
+    kind, rules, shown = pairing.kind, (first.rule.id, second.rule.id), None if var.scope == "hidden" else var
+    result = Finding(kind, KINDS[kind].severity, message, rules, shown, values=values, example=example)
     return _as_info(result) if pairing.advisory and hit.topic == "clash" else result
 
 
@@ -84,7 +90,7 @@ def about_rule(entry: Entry, allowed: tuple[str, ...] | None) -> Iterator[Findin
 
 def _sentence(pairing: Pairing, var: Var, first: Entry, second: Entry, hit: Hit) -> str:
     a, b, what = quote(first.rule.id), quote(second.rule.id), subject(var)
-    values = [show_value(value) for value in hit.values]
+    values = _shown_values(hit.values)
     match hit.topic:
         case "clash" if not values:
             return f"{a} and {b} can fire together, and their effects push {what} in opposite directions."
@@ -102,12 +108,17 @@ def _sentence(pairing: Pairing, var: Var, first: Entry, second: Entry, hit: Hit)
             low, high = show_number(first.shape.needs), show_number(second.shape.needs)
             return f"{a} needs authority {low} and grants {what}, which enables {b}, which needs authority {high}."
         case "enables" if var.scope == "capability":
-            return f"{a} {'revokes' if values == ['false'] else 'grants'} {what}, which enables {b}."
+            return f"{a} {'revokes' if values == ('false',) else 'grants'} {what}, which enables {b}."
         case "enables":
             physical = first.shape.targets[first.variables.index(var)].role == "effect"
             verb = "has an effect that can bring" if physical else "sets"
             return f"{a} {verb} {what} to {values[0]}, which enables {b}."
     return f"{b} adds nothing: whenever it can fire, so can {a}, which does the same."
+
+
+@lru_cache(maxsize=1024)
+def _shown_values(values: tuple[Value, ...]) -> tuple[str, ...]:
+    return tuple(map(show_value, values))
 
 
 def _dead_arm(entry: Entry, arm: int) -> Iterator[Finding]:
@@ -147,5 +158,5 @@ def _changes(entry: Entry) -> list[Move]:
 
 def _firing(entry: Entry, witness: Bindings) -> Move:
     rule = entry.rule.id
-    outcomes = tuple([binding for binding in witness if binding[0].scope == "hidden" and binding[0].owner == rule])
+    outcomes = witness and tuple([each for each in witness if each[0].scope == "hidden" and each[0].owner == rule])
     return Move("fire", (Ref("rule", rule),), values=outcomes)

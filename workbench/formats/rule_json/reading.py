@@ -112,6 +112,8 @@ class _Reader:
         scope: Scope = "tenant" if agent else "thing"
         owner = agent.tenant if agent else thing
         when = field(entry, "trigger", path, lambda term: terms.trigger(term, scope, owner), _ALWAYS)
+        if len(entry) == 4 and "actions" in entry and "trigger" in entry and "id" in entry and thing:
+            return Rule(field(entry, "id", path, _name, ""), when, then, thing)
         return Rule(
             field(entry, "id", path, _name, ""),
             when,

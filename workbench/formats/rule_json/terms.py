@@ -53,6 +53,8 @@ def jurisdiction(term: object) -> str:
 
 
 def value(term: Any) -> Value:
+    if type(term) is str or type(term) is int:
+        return _constant(term)
     if isinstance(term, dict) or (isinstance(term, float) and not math.isfinite(term)):
         raise TermError(f"{shown(term)} is not a value: use text, a finite number, true, false or null")
     if not isinstance(term, list):

@@ -79,8 +79,10 @@ def _short(*texts: str) -> str:
 
 
 def machines_of(finding: Finding) -> list[str]:
+    if not finding.elements:
+        return []
     owners = (ref.id if ref.kind == "machine" else ref.owner for ref in finding.elements if ref.kind != "property")
-    return list(dict.fromkeys(owners)) if finding.elements else []
+    return list(dict.fromkeys(owners))
 
 
 def by_urgency(findings: Iterable[Finding]) -> list[Finding]:
