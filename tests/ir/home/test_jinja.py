@@ -191,6 +191,7 @@ def test_conditions(text, meaning, frame):
     [
         ("{{ 'light.a' | replace('light', 'timer') }}", "timer.a"),
         ("{% if true %} [1, 2] {% endif %}", [1, 2]),
+        ("{{ 'cover.Big Door' | regex_replace(find='cover.', replace='') | slugify }}", "big_door"),
         ("{{ '007' }}", "007"),
         ("notify.{{ states('sensor.who') }}", Opaque(r"notify\..*")),
         ("{% from 'a.jinja' import f %}{{ f }}", OPAQUE),
@@ -201,3 +202,9 @@ def test_conditions(text, meaning, frame):
 )
 def test_values(text, value, frame):
     assert frame.render(text).value == value
+
+
+def test_tests_that_build_on_each_other_do_not_grow_without_bound(frame):
+    steps = "".join(f"{{% set x = x != is_state('switch.s{index}', 'on') %}}" for index in range(60))
+    holds, _ = evaluate(Template(f"{{% set x = true %}}{steps}{{{{ x }}}}"), frame)
+    assert not is_sure(holds) and len(show(holds)) < 100_000

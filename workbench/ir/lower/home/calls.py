@@ -25,6 +25,7 @@ from workbench.ir.lower.home.literals import (
     entity_ids,
     flat_entries,
     is_false,
+    is_literal,
     json_object,
     state_of,
 )
@@ -138,7 +139,14 @@ class _Call:
         def make() -> list[Piece]:
             if not world.links.hears("call_service", domain=constant(domain), service=constant(service)):
                 return []
-            (event,) = raised("call_service", data, f"the data of {domain}.{service}", world, is_whole=False)
+            # An entity may be given as text or as a list, so a trigger that asks for one may or may not match.
+            given = {
+                key: each if is_literal(each) and not key.endswith("entity_id") else OPAQUE
+                for key, each in flat_entries({"service_data": self._written})
+                if any(key in dict(trigger.data) for trigger in world.links.heard["call_service"])
+            }
+            name, is_whole = f"the data of {domain}.{service}", WHOLE not in self._written
+            (event,) = raised("call_service", data | given, name, world, is_whole=is_whole)
             return unit.telling(event, world)
 
         return Later(make)

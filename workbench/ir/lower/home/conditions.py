@@ -51,6 +51,7 @@ from workbench.model.events import (
 from workbench.model.expressions import (
     FALSE,
     MIRRORED,
+    TRUE,
     And,
     Compare,
     Comparison,
@@ -189,7 +190,8 @@ def _of_kind(item: dict[str, Any], frame: Frame) -> Expr:
         try:
             return time_window(item) if kind == "time" else sun_window(item)
         except Malformed:  # A bound is an entity or a secret.
-            return all_of((UNSURE, on_weekdays(item["weekday"]))) if item.get("weekday") else UNSURE
+            window = _set_window(item) if kind == "time" else UNSURE
+            return all_of((window, on_weekdays(item["weekday"]))) if item.get("weekday") else window
     if kind in ("sun.is_up", "sun.is_set"):
         return DAYLIGHT if kind == "sun.is_up" else negation(DAYLIGHT)
     if "." in kind:
@@ -203,6 +205,14 @@ def _of_kind(item: dict[str, Any], frame: Frame) -> Expr:
         is_all = item.get("match") != "any"
     lasting = [_lasting(entity, test, item.get("for"), frame) for entity, test in tests]
     return all_of(lasting) if is_all else any_of(lasting)
+
+
+def _set_window(item: dict[str, Any]) -> Expr:
+    """Someone can set its bounds to anything, so it is an input. With the bounds swapped it is the rest of the day."""
+    after, before = (str(item.get(key) or "midnight") for key in ("after", "before"))
+    first, second = sorted((after, before))
+    test = Compare("==", Var("env", "", f"between {first} and {second}"), TRUE)
+    return test if after == first else negation(test)
 
 
 def _purpose_tests(kind: str, item: dict[str, Any], frame: Frame) -> list[tuple[str, Expr]]:
@@ -229,6 +239,8 @@ def _entity_test(kind: str, entity: str, item: dict[str, Any], frame: Frame) -> 
         )
     if kind == "zone" and as_list(item.get("zone")) == ["zone.home"]:
         return compare("==", value, "home")
+    if kind == "zone":
+        return any_of(Compare("==", Var("env", "", f"{entity} in {each}"), TRUE) for each in as_list(item.get("zone")))
     return compare("==", value, state) if kind == "device" and (state := device_state(item)) else UNSURE
 
 

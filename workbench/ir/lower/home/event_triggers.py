@@ -98,7 +98,10 @@ def event_sources(kind: str, item: dict[str, Any], frame: Frame) -> list[Source]
                 kind, item | {"event": item.get("event", "start"), "offset": int(seconds_in(item.get("offset") or 0))}
             )
         ]
-    return [Source(triggers or [_own_event(kind, written)], {"platform": kind}, guard)]
+    has_entity = kind == "time" and not all(isinstance(each, At) for each in triggers)
+    facts: dict[str, Symbol] = {"platform": kind}
+    facts |= {"entity_id": OPAQUE} if has_entity else {}
+    return [Source(triggers or [_own_event(kind, written)], facts, guard)]
 
 
 def entries(data: Any) -> tuple[tuple[str, Value], ...]:

@@ -194,6 +194,8 @@ def apply_function(run: Evaluation, name: str, arguments: list[Symbol], options:
     if name in _OF_CONSTANTS:
         split = map(run.finite, arguments)
         return run.each(lambda *values: _of_constants(name, values, options), *split)
+    if name == "regex_replace" and not options.get("ignorecase"):
+        arguments, options = [*arguments, *(options[key] for key in ("find", "replace") if key in options)], {}
     return OPAQUE if options else run.each(lambda *values: _of_symbols(run, name, list(values)), *arguments)
 
 
@@ -208,6 +210,8 @@ def _of_symbols(run: Evaluation, name: str, arguments: list[Symbol]) -> Symbol:
     match name, arguments:
         case "states", [str() as entity] if ENTITY_ID.fullmatch(entity.lower()):
             return run.read(state_of(entity.lower()))
+        case "states", [str()]:
+            return "unknown"
         case "state_attr", [str() as entity, "last_triggered"]:
             return _stamp(entity, "last_triggered")
         case "as_timestamp", [Moment(seconds), *_]:
@@ -241,6 +245,10 @@ def _of_symbols(run: Evaluation, name: str, arguments: list[Symbol]) -> Symbol:
             return replace(amount, rounding="nearest", unit=Fraction(1, 10 ** (digits or [0])[0]))
         case "round", [int() | float() as amount, *digits] if len(digits) < 2:
             return computed(round, amount, *(digits if digits != [0] else []))
+        case "regex_replace", [str() as text, str() as pattern, str() as new] if _PLAIN_PATTERN.fullmatch(pattern):
+            return computed(lambda: re.sub(pattern, lambda _: new, text)) if "\\" not in new else OPAQUE
+        case "slugify", [str() as text] if text.isascii() and not re.search(r"['\"&]|\d,\d", text):
+            return re.sub(r"[^a-z0-9]+", "_", text.lower()).strip("_") or OPAQUE
         case "list", [value] if isinstance(value, Selection | list | tuple | dict | Undefined):
             return value if isinstance(value, Selection) else [] if isinstance(value, Undefined) else list(value)
         case "count" | "length", [Selection(items)]:
@@ -386,7 +394,9 @@ def apply_method(run: Evaluation, name: str, arguments: list[Symbol], options: d
                 return seconds
             case Moment(), "timestamp", []:
                 return _of_symbols(run, "as_timestamp", [owner])
-            case Moment(seconds), "strftime", ["%H:%M"] if seconds == NOW:
+            case Moment(), "time", []:
+                return owner if owner == Moment(NOW) else OPAQUE
+            case Moment(seconds), "strftime", ["%H:%M" | "%R"] if seconds == NOW:
                 return ClockText()
         return OPAQUE
 

@@ -5,6 +5,7 @@ A symbol is a Python constant, a list or dict of symbols, or one of the classes 
 
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
+from itertools import islice
 from typing import Any, Literal, TypeAlias, TypeGuard
 
 from msgspec import Struct
@@ -34,6 +35,7 @@ from workbench.model.expressions import (
 Symbol: TypeAlias = Any
 
 MAX_CASES = 128
+_MAX_NODES = 600
 UNSURE = Unknown("")  # A test that cannot be evaluated. It is named after its template when that is known.
 OPPOSITE: dict[Comparison, Comparison] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
@@ -157,7 +159,7 @@ def boolean(test: Expr) -> Symbol:
 def cases(arms: Iterable[tuple[Expr, Symbol]]) -> Symbol:
     """The simplest symbol for the first value whose test holds. The last arm also stands for all other outcomes."""
     flat: list[tuple[Expr, Symbol]] = []
-    given = [arm for arm in arms if arm[0] != FALSE]
+    given = [(_bounded(test), value) for test, value in arms if test != FALSE]
     if all(_is_boolean(value) for _, value in given) and given:
         return boolean(choice([(test, truth(value)) for test, value in given]))
     for test, value in given:
@@ -183,6 +185,16 @@ def mapped(symbol: Symbol, function: Callable[[Symbol], Symbol]) -> Symbol:
 
 def choice(arms: Sequence[tuple[Expr, Expr]]) -> Expr:
     """The outcome of the first test that holds, or else the last outcome."""
+    return _bounded(_chosen(arms))
+
+
+def _bounded(test: Expr) -> Expr:
+    """Tests share their parts, so without a bound a chain of variables makes them grow exponentially."""
+    is_small = isinstance(test, Value | Compare) or next(islice(walk(test), _MAX_NODES, None), None) is None
+    return test if is_small else Unknown("a condition that is too large to follow")
+
+
+def _chosen(arms: Sequence[tuple[Expr, Expr]]) -> Expr:
     *earlier, (_, result) = arms
     if len(earlier) > 1 and _exclude_each_other([test for test, _ in earlier]):
         others = negation(any_of(test for test, outcome in earlier if outcome != TRUE))

@@ -30,6 +30,7 @@ from workbench.ir.lower.home.literals import (
 from workbench.ir.lower.home.readings import CLOCK_SENSOR, SUN, mentioned_in, result_as_truth
 from workbench.ir.lower.home.symbols import (
     OPAQUE,
+    UNDEFINED,
     UNSURE,
     PartialRecord,
     Reading,
@@ -90,10 +91,21 @@ def sources_of(triggers: tuple[Trigger, ...], frame: Frame) -> list[Source]:
             frame.unit.spend()
             name = f"{given} ({len(result) + 1})" if given in taken else given
             taken.add(name)
-            record = PartialRecord(source.facts | {"id": given})
+            record = _record(source.facts | {"id": given})
             facts = {"id": given, "trigger": record, "variables": variables if isinstance(variables, dict) else {}}
             result.append(source._replace(id=name, facts=facts))
     return result
+
+
+def _record(facts: dict[str, Symbol]) -> PartialRecord:
+    """The variable `trigger`. The fields of other kinds of trigger are not defined in it."""
+    platform = facts.get("platform")
+    if platform in ("state", "numeric_state"):
+        return PartialRecord(dict.fromkeys(("event", "payload", "payload_json", "topic"), UNDEFINED) | facts)
+    if platform in ("event", "homeassistant", "mqtt", "sun", "time", "time_pattern", "webhook"):
+        facts = dict.fromkeys(("entity_id", "from_state", "to_state"), UNDEFINED) | facts
+    # What a message or a request brings is as free as the data of any event from outside.
+    return PartialRecord(facts, _ANY_DATA if platform in ("mqtt", "webhook", "conversation") else OPAQUE)
 
 
 def _sources(trigger: Trigger, frame: Frame) -> list[Source]:
