@@ -26,6 +26,7 @@ from workbench.diagrams.interactions import Filter, FindInteractions
 from workbench.diagrams.routing import passes
 from workbench.diagrams.rule_diagram import RuleDiagram
 from workbench.diagrams.state_diagram import StateDiagram
+from workbench.diagrams.state_figures import transition_label
 from workbench.diagrams.svg import diagram_svg
 from workbench.formats import project_file
 from workbench.model import edits
@@ -273,3 +274,7 @@ def test_a_far_link_goes_around_the_cards_wherever_they_move():
     line = drawing.route_of(next(edge for edge in drawing.edges.values() if edge.far)).lines[0]
     finish(diagram.update(edits.move(project, diagram.unstored() | {Ref("rule", "rule59"): line[len(line) // 2]})))
     assert crossed() == []
+
+
+def test_the_label_of_an_eager_transition_says_so():
+    assert transition_label(Transition("t", "a", ("b",), eager=True)).lines == (("event", "at once"),)

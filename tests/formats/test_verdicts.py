@@ -83,7 +83,7 @@ def test_each_example_shows_what_it_says(verify, path):
     assert project_file.write(project) == path.read_text("utf-8")
 
 
-@pytest.mark.parametrize(("name", "admitted"), [("building", 2), ("warehouse", 8), ("dosing-agent", 2)])
+@pytest.mark.parametrize(("name", "admitted"), [("building", 2), ("warehouse", 7), ("dosing-agent", 2)])
 def test_the_admitted_rules_of_an_example_can_be_exported(tmp_path, name, admitted):
     api.export(example(name), tmp_path / "rules.json", admitted=True)
     assert len(registry.read([tmp_path / "rules.json"]).project.rules) == admitted

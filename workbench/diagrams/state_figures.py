@@ -11,9 +11,9 @@ from workbench.diagrams.geometry import Size
 from workbench.diagrams.nested_diagram import label_of
 from workbench.language.printing import (
     as_written,
-    show_duration,
     show_label,
     show_number,
+    show_occasion,
     show_variable,
 )
 from workbench.model.expressions import TRUE
@@ -75,12 +75,7 @@ def transition_label(transition: Transition) -> Label:
             ("prose", transition.label),
             ("guard", f"select {transition.select}" if transition.select else ""),
             ("event", transition.sync),
-            (
-                "event",
-                ", ".join(transition.events)
-                if transition.after is None
-                else f"after {show_duration(transition.after)}",
-            ),
+            ("event", show_occasion(transition)),
             ("guard", f"[{as_written(transition.guard)}]" if transition.guard != TRUE else ""),
             *(("steps", line if index else f"/ {line}") for index, line in enumerate(steps)),
         ]

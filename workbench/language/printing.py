@@ -297,13 +297,19 @@ def steps_as_written(steps: Sequence[Step]) -> str:
     return on_one_line(steps[0].text) if len(steps) == 1 and isinstance(steps[0], Updates) else show_steps(steps)
 
 
+def show_occasion(transition: Transition) -> str:
+    """What the transition waits for: its events, a time, or nothing at all."""
+    if transition.after is not None:
+        return f"after {show_duration(transition.after)}"
+    return "at once" if transition.eager else ", ".join(map(show_event, transition.events))
+
+
 def show_label(transition: Transition) -> str:
     """`event [guard] / steps`, without the transition's prose label."""
-    trigger = "at once" if transition.eager else ", ".join(map(show_event, transition.events))
     parts = (
         f"select {on_one_line(transition.select)};" if transition.select else "",
         on_one_line(transition.sync),
-        trigger if transition.after is None else f"after {show_duration(transition.after)}",
+        show_occasion(transition),
         f"[{as_written(transition.guard)}]" if transition.guard != TRUE else "",
         f"/ {steps_as_written(transition.steps)}" if transition.steps else "",
     )

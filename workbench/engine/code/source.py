@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterable
+from functools import cached_property
 from typing import Any
 
 import jinja2
@@ -68,11 +69,13 @@ class Printer:
     def action(self, action: Action) -> str:
         return self._actions.of(action.title)
 
-    def covered(self, refs: Iterable[Ref]) -> str:
-        titles = {ref: each.title.partition(" (")[0] for each in self.program.actions[::-1] for ref in each.fired}
-        return comment(
-            "; ".join(dict.fromkeys(f"rule {ref.id}" if ref.kind == "rule" else titles[ref] for ref in refs))
-        )
+    def covered(self, refs: Iterable[Ref]) -> list[str]:
+        titles = (f"rule {ref.id}" if ref.kind == "rule" else self._titles[ref] for ref in refs)
+        return list(map(comment, dict.fromkeys(titles)))
+
+    @cached_property
+    def _titles(self) -> dict[Ref, str]:
+        return {ref: each.title.partition(" (")[0] for each in self.program.actions[::-1] for ref in each.fired}
 
     def remark(self, field: Field) -> str:
         declared = field.declared
