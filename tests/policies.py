@@ -33,7 +33,7 @@ def policy(*parts, **settings):
 SUPPORT_DESK = EXAMPLES / "support-desk.workbench.json"
 # What the guide for agent engineers changes in each rule of that example.
 MENDED_DESK = {
-    "refund": {
+    "pay": {
         "then": [
             "if order.total > 500 { approve finance }",
             "if capability_granted(payments) { call refund(amount = order.total) }",

@@ -2,9 +2,11 @@
 
 import asyncio
 import itertools
+import os
 import statistics
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from mcp import Client, StdioServerParameters
@@ -12,6 +14,15 @@ from mcp import Client, StdioServerParameters
 from tests.policies import AMOUNT, acts, policy, tool
 from tests.sketch import verified
 from workbench.paths import EXAMPLES
+
+
+def cpu_seconds(process):
+    """Of a process and all below it, on Linux."""
+    threads = list(Path(f"/proc/{process}/task").iterdir())
+    children = (child for thread in threads for child in (thread / "children").read_text().split())
+    return sum(int((each / "schedstat").read_text().split()[0]) / 1e9 for each in threads) + sum(
+        map(cpu_seconds, children)
+    )
 
 
 @pytest.mark.parametrize("edited", [False, True], ids=["unchanged", "edited"])
@@ -26,19 +37,20 @@ def test_a_warm_verify_over_mcp(benchmark, tmp_path, name, edited):
     )
 
     async def seconds_per_call():
-        times = []
+        times, spent = [], []
         async with Client(command) as client:
-            for serial in range(35):
+            for serial in range(25):
                 path.write_text(text.replace('"id": "', f'"id": "{serial * edited}', 1))
                 started = time.perf_counter()
                 result = await client.call_tool("verify", {"path": path.name})
                 times.append(time.perf_counter() - started)
+                spent.append(cpu_seconds(os.getpid()))
                 assert result.structured_content["status"] == "conflicts"
-        return times[5:]
+        return statistics.median(times[5:]), (spent[-1] - spent[4]) / 20
 
-    times = benchmark.pedantic(lambda: asyncio.run(seconds_per_call()), rounds=1)
-    benchmark.extra_info["median_ms"] = median = round(statistics.median(times) * 1000, 1)
-    print(f"\n{name}, {'edited' if edited else 'unchanged'}: {median} ms for each call")
+    wall, cpu = benchmark.pedantic(lambda: asyncio.run(seconds_per_call()), rounds=1)
+    benchmark.extra_info |= {"wall_s": wall, "cpu_s": cpu}
+    print(f"\n{name}, {'edited' if edited else 'unchanged'}: {wall * 1000:.0f} ms a call, {cpu * 1000:.0f} ms of CPU")
 
 
 def large_policy(agents):

@@ -42,7 +42,7 @@ def test_a_property_is_checked_without_being_saved(command, desk):
 
 
 def test_every_option_of_a_simulation_is_a_step(command, desk):
-    steps = ["order.total := 2000", "event refund_request", "refund"]
+    steps = ["order.total := 2000", "event refund_request", "pay"]
     options = command("simulate", desk, *steps, "--json")[1]["options"]
     (answer,) = (each for each in options if "Finance" in each)
     outcomes = command("simulate", desk, *steps, answer, "--json")[1]["options"]

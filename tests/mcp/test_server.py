@@ -155,7 +155,7 @@ def test_questions_change_nothing(talk, root):
         assert "Finance → billing: granted" in " ".join(answer["example"]["steps"])
         assert "no tool" in (await ask("check", path=DESK, property="never called(refnud)"))["remarks"][0]
         assert "column" in await ask.refusal("check", path=DESK, property="never (")
-        walk = await ask("simulate", path=DESK, steps=["order.total := 700", "event refund_request", "refund"])
+        walk = await ask("simulate", path=DESK, steps=["order.total := 700", "event refund_request", "pay"])
         assert "refund(amount = 700)" in walk["run"]["steps"][-1]
         assert (await ask("simulate", path=DESK, steps=walk["options"][:1]))["run"]["steps"][1:]
         assert "step 1" in await ask.refusal("simulate", path=DESK, steps=["dance"])
@@ -185,6 +185,8 @@ def test_paths_stay_inside_the_root(talk, root):
         assert "outside the folder" in await ask.refusal("convert", path=DESK, target="../new.workbench.json")
         verdict = await ask("verify", text=json.dumps(checked))
         assert "outside the folder" in verdict["unverified"][0]["message"]
+        exempt = [{"kind": "rule", "put": {"id": "quiet", "passive": True}}]
+        assert "not for rules" in await ask.refusal("propose", path=DESK, edits=exempt)
         assert "either a path or a text" in await ask.refusal("verify")
         assert (await ask("verify", path="missing.json"))["status"] == "unverified"
 

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QListWidget
 from tests.policies import MENDED_DESK
 from tests.ui.canvas.hand import Hand
 from tests.ui.samples import example
-from tests.ui.test_end_to_end import picture, verify  # noqa: F401
+from tests.ui.test_end_to_end import verify
 from workbench.checks.validation import problems_in
 from workbench.diagrams.sequence_diagram import HEAD_HEIGHT, ROW_HEIGHT
 from workbench.language.printing import show_property, show_steps
@@ -17,7 +17,7 @@ from workbench.ui.inspector.call_templates import CALL_PROPERTIES
 from workbench.ui.results import results_of
 
 
-def test_the_support_desk_example_is_refuted_mended_and_proved(shell, document, user, picture):  # noqa: F811
+def test_the_support_desk_example_is_refuted_mended_and_proved(shell, document, user, picture):
     shell.window.resize(1480, 860)
     user.press("Ctrl+W")
     user.settle()
@@ -89,7 +89,7 @@ def test_tools_are_declared_from_their_calls_edited_and_renamed(document, user):
     user.fill("Name", "shift_lead")
     assert document.project.tools[0].approval == document.project.rules[0].then[0].category == "shift_lead"
     document.select([Ref("agent", "auditor", "plant")])
-    user.fill("Starts with", "messaging")
+    user.fill("Capabilities", "messaging")
     assert [(each.kind, *each.rules) for each in verify(user).findings if each.blocks] == [
         ("approval_gate_bypass", "emergency-dose")
     ]

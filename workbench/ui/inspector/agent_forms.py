@@ -137,4 +137,4 @@ def add_tenant_rows(form: Form[Project]) -> None:
     authority = (lambda: tenant().authority, lambda level: change(authority=level))
     form.text("Authority", authority, optional(slots.whole_number(0)), "any level")
     capabilities = (lambda: tenant().capabilities, lambda names: change(capabilities=names))
-    form.text("Starts with", capabilities, _CAPABILITIES, "no capabilities")
+    form.text("Capabilities", capabilities, _CAPABILITIES, "none")

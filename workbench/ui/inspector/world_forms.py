@@ -95,7 +95,9 @@ class AgentForm(OwnerForm):
     def build(self) -> None:
         self.text("Name", (lambda: self.ref.id, self.rename), slots.name(), shown=lambda: self.ref.id)
         self.text("Tenant", (lambda: self.ref.owner, self._rename_tenant), slots.name())
-        self.remark(lambda: "The name and the next two hold for all the agents of the tenant.")
+        self.remark(
+            lambda: "The tenant's name, its authority and the capabilities that it starts with hold for all its agents."
+        )
         add_tenant_rows(self)
         self.add_variables("Variables of the tenant", "tenant", "variable")
 
