@@ -39,6 +39,7 @@ def decided(pool, tmp_path):
         (GUARD, f"{LIMITED} unless restart", ("dropout",), ("dropout",)),
         (GUARD, f"{LIMITED} unless dropout", ("restart",), ("restart",)),
         (FOLLOWING, FOLLOWS, ("by_hand",), ("by_hand", "dropout", "restart")),
+        (automation(event("go"), call("lock.unlock", "lock.door")), 'never lock.door.state == "unlocked"', (), ()),
         (WATERING, LIMITED.replace("11min", "9min"), (), ()),
         (automation(event("go"), SHUT), 'always switch.valve.state == "on"', (), ()),
         (FOLLOWING, 'always binary_sensor.dry.state == "unknown" unless dropout or restart', (), ()),

@@ -77,6 +77,8 @@ class AutomationSources:
         yield from (timer.expiry for timer in automations.timers)
         yield from self._limits.values()
         yield from (each.command for each in self.stimuli)
+        for var in self.outside.inputs if automations.project.circumstances else ():
+            yield Command("test", self.outside.disturbances.first_value(var, self.outside.first_value(var)))
         for origin, dial in calendar.dials.items():
             yield calendar.tick(origin, dial.marks[-1])
             yield calendar.tick(origin, 0)
