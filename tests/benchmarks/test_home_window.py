@@ -16,6 +16,7 @@ from workbench.model import edits
 from workbench.model.refs import Ref
 from workbench.ui.canvas.group_tiles import GroupTiles
 from workbench.ui.files.session import Session
+from workbench.ui.results import results_of
 
 
 @pytest.fixture
@@ -26,6 +27,7 @@ def folder(tmp_path):
 
 @pytest.fixture
 def tiles(shell, folder):
+    shell.change_settings(replace(shell.settings, check_while_editing=False))
     shell.run(shell.service(Session).open([folder]))
     run_until(lambda: not shell.tasks)
     return shell.window.findChild(GroupTiles)
@@ -39,7 +41,7 @@ def test_open_until_the_overview_is_drawn(benchmark, shell, folder):
 
 def test_open_until_the_findings_are_marked(benchmark, shell, folder):
     timed(benchmark, shell, lambda: shell.run(shell.service(Session).open([folder])), rounds=1)
-    assert shell.document.marks.findings
+    assert results_of(shell).verification.shown
 
 
 def test_a_frame_of_scrolling_the_overview(benchmark, tiles):
@@ -59,11 +61,13 @@ def test_focus_on_an_automation(benchmark, shell, tiles):
 
 def test_edit_until_the_marks_follow(benchmark, shell, tiles):
     document, rules = shell.document, iter(shell.document.project.rules)
+    shell.change_settings(replace(shell.settings, check_while_editing=True))
+    run_until(lambda: not shell.tasks)
 
     def edit():
         document.apply("Edit", edits.put_rule(document.project, replace(next(rules), mode="queued")))
 
-    timed(benchmark, shell, edit)
+    timed(benchmark, shell, edit, rounds=1)
 
 
 def test_the_diff_of_a_save(benchmark, shell, tiles, folder):

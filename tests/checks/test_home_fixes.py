@@ -51,8 +51,9 @@ WATERING = automation("input_boolean.water", "on", "switch.turn_on switch.pump",
             "switch.turn_on",
             "switch.turn_on",
         ),
+        (MOTION_ENDS + "  alias: Dark\n" + MOTION_BEGINS, "stale_override", "cancel the waiting", "automation.dark"),
     ],
-    ids=["restart", "for", "second check", "not_from", "start-up", "domain"],
+    ids=["restart", "for", "second check", "not_from", "start-up", "domain", "cancel"],
 )
 def test_a_fix_is_offered_and_holds_in_the_files(pool, tmp_path, text, kind, title, added):
     store = FolderStore(write_home(tmp_path, {"automations.yaml": text}))

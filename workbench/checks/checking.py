@@ -74,7 +74,8 @@ class Checker:
                 from workbench.checks.agents.outlines import outline_findings
 
                 parts.append(await outline_findings(sound, self._pool, timeout, tell))
-            core = expanded(replace(sound, properties=()) if problems else sound)
+            whole = replace(sound, properties=()) if problems else sound
+            core = await asyncio.to_thread(expanded, whole) if whole.is_home else expanded(whole)
             parts.append(Report(approximated=tuple(text for each in core.machines for text in approximations_in(each))))
             sound = without_monitors(core) if needs_expansion(sound) else core
             await self._check_rules(sound, parts, timeout, tell)

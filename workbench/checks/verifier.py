@@ -104,17 +104,17 @@ class Verifier:
             report = finish(_combined(project, [*kept, stopped, searches.report(reason, message)]))
         return replace(report, statistics=figures, duration_s=time.monotonic() - started)
 
-    async def check(self, project: Project) -> Report:
+    async def check(self, project: Project, seconds: float = DEFAULT_TIMEOUT) -> Report:
         """All but the properties and the searches for loops of level-triggered rules, for marks that follow an edit.
 
-        It is no verdict.
+        It is no verdict. `seconds` limits the search for what automations do to one another.
         """
         parts: list[Report] = []
         try:
             async with self._checker.lock:
                 await self._checker.check(project, parts, DEFAULT_TIMEOUT, _ignore)
                 interactions = Interactions(self._checker.checked or Project(), self.pool, self._remembered)
-            await interactions.run(DEFAULT_TIMEOUT, _ignore)
+            await interactions.run(seconds, _ignore)
             parts.append(interactions.report())
         except WorkerError as error:
             parts.append(Report(unverified=(Undecided(*_cause(error), tuple(rule.id for rule in project.rules)),)))
@@ -167,7 +167,7 @@ class Verifier:
         return next(iter((await searches.at_values(claim, list(values.items()))).traces), None)
 
     async def simulate(self, project: Project, scenario: Scenario) -> Simulation:
-        project = _core(project)
+        project = await asyncio.to_thread(_core, project) if project.is_home else _core(project)
         return await self.pool.run(Simulate(_whole(project), scenario), DEFAULT_TIMEOUT)
 
     async def paths(self, project: Project, scenario: Scenario, depth: int) -> list[Trace]:

@@ -2,9 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
-from pathlib import PurePosixPath
+from posixpath import dirname
 from typing import Literal, TypeAlias
 
+from workbench.diagrams.diagram import Work
 from workbench.diagrams.focus_diagram import Footprint
 from workbench.language.home_wording import HomeWording
 from workbench.model.home import Entity
@@ -26,22 +27,29 @@ def grouped(project: Project, footprints: Mapping[str, Footprint], grouping: Gro
     return dict(sorted(groups.items(), key=lambda group: (group[0] == REST[grouping], group[0].casefold())))
 
 
-def best_grouping(project: Project, footprints: Mapping[str, Footprint]) -> Grouping:
+def best_grouping(project: Project, footprints: Mapping[str, Footprint]) -> Work[Grouping]:
     """The first that puts no more than half of the rules into one group, or else the one that comes closest."""
 
     def crowding(grouping: Grouping) -> int:
         largest = max(map(len, grouped(project, footprints, grouping).values()), default=0)
         return max(largest, len(project.authored) // 2)
 
-    return min(GROUPINGS, key=crowding)
+    crowded = {}
+    for grouping in GROUPINGS:
+        crowded[grouping] = crowding(grouping)
+        if crowded[grouping] <= len(project.authored) // 2:
+            break
+        yield None
+    return min(crowded, key=crowded.__getitem__)
 
 
 def _by_file(project: Project) -> Callable[[Rule], str]:
     """Where the files of a folder hold only a rule or two each, the folder is the group."""
-    paths = {source.rule: PurePosixPath(source.path) for source in project.sources if source.path}
-    rules, files = Counter(path.parent for path in paths.values()), Counter(path.parent for path in set(paths.values()))
+    paths = {source.rule: source.path for source in project.sources if source.path}
+    folders = {path: dirname(path) for path in paths.values()}
+    rules, files = Counter(map(folders.get, paths.values())), Counter(folders.values())
     names = {
-        rule: f"{path.parent}/" if path.parent.name and rules[path.parent] < 3 * files[path.parent] else str(path)
+        rule: f"{folder}/" if (folder := folders[path]) and rules[folder] < 3 * files[folder] else path
         for rule, path in paths.items()
     }
     return lambda rule: names.get(rule.id, "")

@@ -95,8 +95,9 @@ def test_the_overview_works_by_keyboard_and_returns_when_its_rule_is_deleted(til
 
 def test_each_unknown_is_listed_once_and_they_are_closed_in_bulk(tiles, user, shell, document):
     user.press("Ctrl+8")
+    user.wait_until(lambda: shell.service(HomeCommands).unknowns)
     user.settle()
-    panel = shell.service(HomeCommands).unknowns.content
+    panel = shell.service(HomeCommands).unknowns
     scene, script = panel.unknowns
     assert set(scene.rules) == {"evening", "film"} and scene.suggestion.text == "It sets light.sofa to on."
     user.press("Ctrl+A")

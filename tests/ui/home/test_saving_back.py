@@ -50,7 +50,9 @@ def save_dialog(user):
 
 
 def save_back(user):
-    user.answer("Save Back")
+    user.click("Save Back")
+    user.wait_until(lambda: not QApplication.activeModalWidget())
+    user.activate(user.shell.window)
     user.settle()
 
 

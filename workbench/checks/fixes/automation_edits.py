@@ -69,6 +69,25 @@ def automation_proposals(project: Project, finding: Finding, rules: Sequence[Rul
             yield from _not_from_unavailable(rule)
         elif kind == "bad_target":
             yield from _in_own_domain(project, rule)
+    if kind == "stale_override" and len(rules) == 2:
+        yield from _cancelling(project, *rules)
+
+
+def _cancelling(project: Project, waiting: Rule, other: Rule) -> Iterator[Proposal]:
+    """Switching an automation off and on again is how Home Assistant ends its runs."""
+    scripts = [each.id for each in _with_scripts(project, waiting) if each is not waiting and _waits(each)]
+    if waiting.entity and _waits(waiting):
+        calls = tuple(ActionCall(f"automation.turn_{state}", (waiting.entity,)) for state in ("off", "on"))
+        side_effect = (
+            "That run's remaining steps are dropped, and the automation is on afterwards even if you had it off."
+        )
+    elif scripts:
+        calls = (ActionCall("script.turn_off", tuple(scripts)),)
+        side_effect = "The script's remaining steps are dropped, whoever started it."
+    else:
+        return
+    title = f"Let {quote(other.title)} first cancel the waiting run of {quote(waiting.title)}"
+    yield Proposal(title, other, replace(other, then=(*calls, *other.then)), side_effect)
 
 
 def _restarting(project: Project, rule: Rule) -> Iterator[Proposal]:

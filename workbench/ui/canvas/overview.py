@@ -157,10 +157,12 @@ class Overview(QStackedWidget):
         project = self._document.project
         if self._grouped is None or self._grouped[0] is not project or self._grouped[1] != self._grouping:
             yield from self._footprints.update(project)
-            self._grouping = self._grouping or best_grouping(project, self._footprints.by_rule)
+            self._grouping = self._grouping or (yield from best_grouping(project, self._footprints.by_rule))
             self.grouping.set_value(self._grouping)
+            yield None
             self._groups = grouped(project, self._footprints.by_rule, self._grouping)
             self._grouped = project, self._grouping
+            yield None
         self._fill()
 
     def _fill(self) -> None:

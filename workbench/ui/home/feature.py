@@ -1,8 +1,11 @@
 """The commands of a home. What they need is imported when one is first used."""
 
 import asyncio
+from functools import partial
+from typing import TYPE_CHECKING
 
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication, QStackedWidget
 
 from workbench.language.plurals import counted
 from workbench.model.problems import ProblemsError
@@ -11,7 +14,10 @@ from workbench.ui.results import results_of
 from workbench.ui.shell import Shell
 from workbench.ui.widgets import dialogs
 from workbench.ui.widgets.buttons import action_button
-from workbench.ui.widgets.containers import LazyPanel
+from workbench.ui.window import in_front
+
+if TYPE_CHECKING:
+    from workbench.ui.home.unknowns_panel import UnknownsPanel
 
 _NO_HOME = "The project was not imported from a Home Assistant folder or address."
 
@@ -40,8 +46,12 @@ class HomeCommands:
         self._show.setIconText("YAML")
         self._button = action_button(self._save, labelled=True)
         shell.add_to_toolbar(self._button, 85)
-        self.unknowns = LazyPanel(self._unknowns_panel)
-        shell.add_dock("unknowns", "Unknowns", self.unknowns, keys="Ctrl+8", shown=False)
+        self._page = QStackedWidget()
+        self.unknowns: UnknownsPanel | None = None
+        later = partial(QTimer.singleShot, 0, self._page)  # A dock is in front for a moment whenever it is shown.
+        shell.add_dock(
+            "unknowns", "Unknowns", self._page, keys="Ctrl+8", shown=False, on_front=lambda _: later(self._follow_dock)
+        )
         self._document.loaded.connect(self._offer_unknowns)
         self._document.changed.connect(self._refresh)
         self._document.selection_changed.connect(self._refresh)
@@ -109,10 +119,17 @@ class HomeCommands:
         chosen = {ref.id for ref in self._document.selection if ref.kind == "rule"}
         show_yaml(self._shell.window, self._document.project, chosen)
 
-    def _unknowns_panel(self) -> QWidget:
-        from workbench.ui.home.unknowns_panel import UnknownsPanel
+    def _follow_dock(self) -> None:
+        is_in_front = in_front(self._shell.window.docks["unknowns"])
+        if is_in_front and self.unknowns is None:
+            from workbench.ui.home.unknowns_panel import UnknownsPanel
 
-        return UnknownsPanel(self._shell)
+            self.unknowns = UnknownsPanel(self._shell)
+            self._page.addWidget(self.unknowns)
+            self._page.setFocusProxy(self.unknowns)
+            self.unknowns.setFocus()
+        if self.unknowns:
+            self.unknowns.set_in_front(is_in_front)
 
     def _offer_unknowns(self) -> None:
         """Only a home has the panel among its tabs, behind the findings."""

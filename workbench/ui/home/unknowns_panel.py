@@ -2,7 +2,7 @@
 
 import asyncio
 
-from PySide6.QtGui import QResizeEvent, QShowEvent
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QInputDialog, QWidget
 
 from workbench.gate.unknowns import Answer, OpenUnknown, open_unknowns, with_answers
@@ -31,6 +31,7 @@ class UnknownsPanel(QWidget):
         self._listing: Latest[tuple[Project, list[OpenUnknown]]] = Latest(
             shell, self._show, lambda _: None, patience=None
         )
+        self._in_front = False
         self.unknowns: list[OpenUnknown] = []
         self.table = Table("Open unknowns", self._cell, ("Rules", "What is not known", "Suggested answer"))
         self.table.setSelectionMode(Table.SelectionMode.ExtendedSelection)
@@ -48,7 +49,8 @@ class UnknownsPanel(QWidget):
         self._document.changed.connect(self._list)
         self._enable()
 
-    def showEvent(self, event: QShowEvent) -> None:
+    def set_in_front(self, in_front: bool) -> None:
+        self._in_front = in_front
         self._list()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
@@ -62,7 +64,7 @@ class UnknownsPanel(QWidget):
             return project, await asyncio.to_thread(open_unknowns, project)
 
         self._enable()
-        if self.isVisible() and not self._is_current:
+        if self._in_front and not self._is_current:
             self._listing.ask(listed)
 
     @property

@@ -39,6 +39,7 @@ _MARKS: dict[Category, Severity] = {
     "warning": "warning",
     "info": "info",
 }
+_CUT_SHORT = "The check while editing stops after a few seconds. Press F5 to check the rest."
 _MESSAGES_PER_MARK = 3
 
 
@@ -88,20 +89,32 @@ def outcome_of(
     fits = last is not None and (last.project.baseline is not None) == has_baseline
     # An edit leaves most findings the very objects that they were.
     made = {id(entry.finding): entry for entry in last.entries if not entry.outdated} if last and fits else {}
-    entries = [_undecided(entry, report) for entry in report.undecided]
+    is_cut_short = not is_verdict and any(entry.reason == "timeout" for entry in report.undecided)
+    open_ones = (entry for entry in report.undecided if is_verdict or entry.reason != "timeout")
+    entries = [_undecided(entry, report) for entry in open_ones]
+    entries += [_entry("info", "Not all checked", _CUT_SHORT)] * is_cut_short
     entries += [made.get(id(finding)) or _found(finding, has_baseline) for finding in report.findings]
     entries += (_entry("info", "Approximated", text) for text in report.approximated)
     entries += (_entry("info", "Assumed", text) for text in report.assumptions)
     ranked = _by_category(entries)
     marks = _marks(ranked, report)  # What is carried over marks nothing.
-    if carried := [each for each in earlier.findings if each.kind in _SEARCHED] if earlier else ():
-        looked_for = {finding.kind for finding in report.findings}
-        for entry in (_found(each, has_baseline, outdated=True) for each in carried if each.kind not in looked_for):
-            ranked[entry.category].append(entry)
+    for finding in _carried_over(earlier, report, is_cut_short) if earlier else ():
+        entry = _found(finding, has_baseline, outdated=True)
+        ranked[entry.category].append(entry)
     counts = Counter({category: len(alike) for category, alike in ranked.items()})
     withheld = len(report.withheld) if is_verdict else 0
     accepted = sum(bool(entry.finding and entry.finding.accepted) for entry in ranked["info"])
     return Outcome(project, report, is_verdict, tuple(chain(*ranked.values())), counts, marks, withheld, accepted)
+
+
+def _carried_over(earlier: Report, report: Report, is_cut_short: bool) -> list[Finding]:
+    """The findings of the last Verify that the check while editing has not looked for."""
+    if is_cut_short:
+        found = {(each.kind, each.rules, each.variable) for each in report.findings}
+        return [each for each in earlier.findings if (each.kind, each.rules, each.variable) not in found]
+    searched = [each for each in earlier.findings if each.kind in _SEARCHED]
+    looked_for = {each.kind for each in report.findings} if searched else set()
+    return [each for each in searched if each.kind not in looked_for]
 
 
 def _by_category(entries: Iterable[Entry]) -> dict[Category, list[Entry]]:

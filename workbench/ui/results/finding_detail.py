@@ -106,6 +106,8 @@ class FindingDetail(QWidget):
             advice = advice_for(finding.kind, shown.is_home)
         self._advise(advice, _sources(entry, shown))
         fixable = finding is not None and finding.rules and entry.category != "info"
+        # A home takes long to verify, and the trial of a fix first checks that its finding is still there.
+        project = project or (shown if shown.is_home and entry.outdated else None)
         self._seek_fixes((entry, project) if project and fixable else None)
 
     def _say(self, look: Look, sentence: str, facts: str, kind: str = "") -> None:

@@ -15,6 +15,7 @@ from workbench.ui.results.latest import Latest
 from workbench.ui.shell import Shell
 
 _EDIT_PAUSE_S = 0.01  # Enough for the edit to be painted first.
+_QUICK_CHECK_S = 5.0  # What a large home leaves open by then is for Verify.
 _MANY_FINDINGS = 1000
 _REPAINT_S = 0.02
 
@@ -62,6 +63,8 @@ class Verification(QObject):
         """Verify the project as it is now, in place of any run that is under way."""
         self._abandon()
         self._asked = self._document.project
+        if self._asked.is_home:
+            self._check.cancel()  # It would keep the workers from Verify.
         self._asking = self._shell.run(self._ask())
         self._run = self._shell.run(self._conclude(self._asking))
         self.changed.emit()
@@ -115,7 +118,7 @@ class Verification(QObject):
         finally:
             if self._asking is asking:
                 self._run = self._asking = None
-        if self.shown is None or self.shown.is_verdict:
+        if self.shown is None or self.shown.is_verdict or self.shown_is_stale:
             self.shown = self.verdict
         self._catch_up()
         concluded = self.verdict
@@ -152,7 +155,7 @@ class Verification(QObject):
     async def _quick_outcome(self, project: Project) -> Outcome:
         from workbench.gate.baselines import mark_accepted_and_known
 
-        report = await self._shell.verifier.check(project)
+        report = await self._shell.verifier.check(project, _QUICK_CHECK_S)
         if project.baseline or project.accepted:
             report = await asyncio.to_thread(mark_accepted_and_known, project, report)
         return await self._prepared(project, report, is_verdict=False)
