@@ -5,9 +5,8 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 
-from workbench.cli.arguments import parse
+from workbench.workers.launch import Process, launch_first
 
 
 def main() -> None:
@@ -34,6 +33,13 @@ def main() -> None:
 
 def run(arguments: Sequence[str], *, own_process: bool = False) -> int:
     """Run a command and return its exit code."""
+    launched = None
+    if own_process and arguments[:1] == ["verify"]:  # The commonest command does not even wait for its parser.
+        launched = _launched(arguments, own_process)
+    from pathlib import Path
+
+    from workbench.cli.arguments import parse
+
     options = parse(arguments)
     if options.command == "window":
         from workbench.ui.main import run as open_window
@@ -50,12 +56,14 @@ def run(arguments: Sequence[str], *, own_process: bool = False) -> int:
     if own_process:
         gc.disable()  # The model has no cycles, and collecting would walk a large one again and again.
         sys.modules["ssl"] = None  # type: ignore[assignment]  # asyncio would load it, and nothing here uses a network.
-    from workbench.workers.launch import launch_first
-
-    launched = None
-    if options.needs_workers:
-        with suppress(OSError):  # The first job meets the same fault, and reports it.
-            launched = launch_first(arguments, own_process)
+    if options.needs_workers and not launched:
+        launched = _launched(arguments, own_process)
     from workbench.cli.invocation import run_command
 
     return run_command(options, launched)
+
+
+def _launched(arguments: Sequence[str], own_process: bool) -> Process | None:
+    with suppress(OSError):  # The first job meets the same fault, and reports it.
+        return launch_first(arguments, own_process)
+    return None

@@ -18,11 +18,11 @@ def prepare(job: Prepare) -> dict[str, str]:
     for module in job.modules:
         with suppress(ImportError):  # It is only loaded ahead. A search that does need it reports that.
             importlib.import_module(module)
-    return _versions()
+    return versions()
 
 
 @cache
-def _versions() -> dict[str, str]:
+def versions() -> dict[str, str]:
     return {
         "maude": maude.MAUDE_VERSION,
         "module": str(specification()),

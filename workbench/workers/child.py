@@ -60,6 +60,7 @@ def serve(parent: int, memory_bytes: int, preload: Sequence[str]) -> None:
     gc.set_threshold(200_000, 50, 50)
     for name in preload:
         _attempt(name) if ":" in name else _attempt("importlib:import_module", name)
+    gc.freeze()  # Modules never become garbage, and walking them would delay the first jobs.
     while True:
         try:
             job = frames.receive(sys.stdin.buffer)

@@ -10,6 +10,7 @@ from typing import IO, Protocol
 MIB = 1 << 20
 MEMORY_BYTES = 4096 * MIB
 _WARM_UP = "workbench.engine.maude.interpreter:specification"
+_VERSIONS = "workbench.engine.readiness:versions"
 _SEARCH = "workbench.engine.search.properties"
 # What a worker may as well import while the command is still reading an input with this ending.
 _LIKELY_NEEDED = {
@@ -52,7 +53,7 @@ def launch(memory_bytes: int = MEMORY_BYTES, preload: Sequence[str] = ()) -> Pro
 def launch_first(arguments: Sequence[str], own_process: bool) -> Process:
     """The worker of a command with these arguments. In a process of our own, which has no threads yet, it is a fork."""
     endings = (ending for ending in _LIKELY_NEEDED if any(each.lower().endswith(ending) for each in arguments))
-    preload = [module for ending in endings for module in _LIKELY_NEEDED[ending]]
+    preload = [_VERSIONS, *(module for ending in endings for module in _LIKELY_NEEDED[ending])]
     return _Fork(preload) if own_process and sys.platform == "linux" else launch(preload=preload)
 
 

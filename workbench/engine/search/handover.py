@@ -12,7 +12,9 @@ _UNTIMED_STATES = 200
 _WIDTH = 24
 _TIMED_ENTRIES = 4_000  # Of the matrices of all the states so far.
 _TIMED_STATES = (4, 200)
-_THIN_ENTRIES = 15_000
+# A search that is not spreading may soon end, so it gets as long as the handover would take.
+_THIN_ENTRIES = 30_000
+_THIN_STATES = 1_500
 
 
 class UnbatchableError(Exception):
@@ -36,5 +38,6 @@ def has_outgrown(graph: ZoneGraph, budget: Budget, width: int, strategy: Strateg
     if strategy.batches == "always":
         return True
     entries = (len(graph.table.clocks) + 1) ** 2
-    is_wide = width > _WIDTH or (width * entries > _WIDTH and budget.states * entries > _THIN_ENTRIES)
+    is_spreading = width > max(_WIDTH, budget.states // 3)
+    is_wide = is_spreading or (width * entries > _WIDTH and budget.states > min(_THIN_ENTRIES // entries, _THIN_STATES))
     return is_wide and budget.states > first_allowance(graph, strategy)

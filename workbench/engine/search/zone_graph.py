@@ -1,6 +1,7 @@
 """The symbolic state space: places, which are discrete, and the zones that are reached in them."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 
 from workbench.engine.linear import Row
 from workbench.engine.maude.semantics import Semantics
@@ -83,10 +84,13 @@ class ZoneGraph:
 
     def first_steps(self) -> Iterator[tuple[Outcome, Store, Zone]]:
         """Each way to start, with its store and its zone before any invariant is applied."""
+        return ((outcome, store, zone.copy()) for outcome, store, zone in self._first_steps)
+
+    @cached_property
+    def _first_steps(self) -> list[tuple[Outcome, Store, Zone]]:
         store = tuple(None if slot in self._loose else term for slot, term in enumerate(self.first_store))
-        for outcome in self.table.of(self.start, self.first_store):
-            if zone := outcome.after(self.domain.universe()):
-                yield outcome, _written(store, outcome), zone
+        starts = ((each, each.after(self.domain.universe())) for each in self.table.of(self.start, self.first_store))
+        return [(outcome, _written(store, outcome), zone) for outcome, zone in starts if zone]
 
     def beginnings(self) -> Iterator[tuple[SymbolicStep, Zone]]:
         for outcome, store, zone in self.first_steps():

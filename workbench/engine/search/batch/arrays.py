@@ -10,10 +10,10 @@ Item = TypeVar("Item", bound=Hashable)
 
 
 def grown(array: Array, size: int, fill: int = 0) -> Array:
-    """The array with room for `size` rows. It grows by half, so that growing takes linear time in all."""
+    """The array with room for `size` rows. It doubles, and room that is zero takes no memory until it is used."""
     if size <= len(array):
         return array
-    shape = (size + size // 2, *array.shape[1:])
+    shape = (2 * size, *array.shape[1:])
     larger = np.full(shape, fill, array.dtype) if fill else np.zeros(shape, array.dtype)
     larger[: len(array)] = array
     return larger

@@ -118,8 +118,8 @@ class ClockEncoding:
 
     def matrix(self, zone: Zone) -> Array:
         """The clocks of a zone, in which none may be negative."""
-        dbm = DBM.universe(len(self.clocks))
-        for row in zone.rows():
+        dbm = zone if isinstance(zone, DBM) else DBM.universe(len(self.clocks))
+        for row in () if dbm is zone else zone.rows():
             if any(each in self._indices for each, _ in row.terms):
                 renamed = Row(tuple((self._index(each) - 1, factor) for each, factor in row.terms), *row[1:])
                 if (found := differences(renamed)) is None:
@@ -133,7 +133,8 @@ class ClockEncoding:
                 return self.dbm.infinity
             return int(self._doubled(Fraction(bound >> 1, dbm.scale)) + (bound & 1))
 
-        return np.array([[encoded(bound) for bound in row] for row in dbm.matrix], self.dbm.dtype)
+        codes = {bound: encoded(bound) for bound in set().union(*dbm.matrix)}
+        return np.array([[codes[bound] for bound in row] for row in dbm.matrix], self.dbm.dtype)
 
     def zone(self, matrix: Array) -> Zone:
         """A zone of the search that goes one state at a time."""

@@ -1,6 +1,7 @@
 """Functions of a store, applied to a batch of packed states and called once for each combination that they read."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, overload
 
 import numpy as np
@@ -13,6 +14,7 @@ from workbench.ir.lower.configurations import Configuration
 
 _DENSE_BITS = 14
 _UNKNOWN = -1
+_FEW = 8  # States, for which a dictionary is quicker than the calls of numpy.
 
 
 class StateBatch:
@@ -24,6 +26,10 @@ class StateBatch:
         self.truths: dict[object, Array] = {}
         self._packing = packing
         self._columns: dict[int, Array] = {}
+
+    @cached_property
+    def numbers(self) -> list[int]:
+        return self._packing.numbers(self.words)
 
     def column(self, slot: int, rows: "Array | None") -> Array:
         column = self._columns.get(slot)
@@ -90,6 +96,9 @@ class Lookup:
         self._answers: Array = np.empty(0, dtype)
         self._keys: StateSet | None = None  # For a key too long to be an index.
         self._is_full = False
+        self._known: dict[int, int] = {}  # By the bits of the key, for a few states at a time.
+        self._mask = 0
+        self._mask_for = (0, 0)
 
     def __call__(self, batch: StateBatch, rows: "Array | None" = None) -> Array:
         answers = self.compact(batch, rows)
@@ -108,6 +117,10 @@ class Lookup:
 
     def compact(self, batch: StateBatch, rows: "Array | None") -> "Array | int":
         """The answer for each row, or one that holds for all. There must be at least one row."""
+        if batch.size <= _FEW:
+            states = batch.numbers
+            found = [self._one(state) for state in (states if rows is None else map(states.__getitem__, rows.tolist()))]
+            return found[0] if found.count(found[0]) == len(found) else np.array(found, self._dtype)
         while True:
             bits = self._packing.bits
             if self._bits != [bits[slot] for slot in self._slots] or len(self._slots) < len(self._read):
@@ -124,6 +137,18 @@ class Lookup:
             self._fill(batch, rows, keys, np.flatnonzero(answers == _UNKNOWN))
             if len(self._slots) == len(self._read):
                 return self._answers.take(keys)
+
+    def _one(self, state: int) -> int:
+        answer = (
+            self._known.get(state & self._mask) if self._mask_for == (self._packing.size, len(self._read)) else None
+        )
+        if answer is None:
+            answer = int(self._function(TracedStore(self._packing, state, self._read)))
+            if self._mask_for[1] != len(self._read):
+                self._known.clear()
+            self._mask, self._mask_for = self._packing.mask(self._read), (self._packing.size, len(self._read))
+            self._known[state & self._mask] = answer
+        return answer
 
     def _reset(self) -> None:
         was_hashed, same_slots = self._keys is not None, len(self._slots) == len(self._read)
@@ -150,10 +175,19 @@ class Lookup:
         return keys
 
     def _fill(self, batch: StateBatch, rows: "Array | None", keys: Array, missing: Array) -> None:
-        wanted, first = np.unique(keys.take(missing), return_index=True)
-        examples = missing.take(first)
+        if self._keys or len(missing) < 64:
+            wanted, first = np.unique(keys.take(missing), return_index=True)
+            examples = missing.take(first)
+        else:
+            example_of = np.full(len(self._answers), -1)
+            example_of[keys.take(missing)] = missing
+            wanted = np.flatnonzero(example_of >= 0)
+            examples = example_of.take(wanted)
         states = self._packing.numbers(batch.subset(examples if rows is None else rows.take(examples)))
-        self._answers[wanted] = [self._function(TracedStore(self._packing, state, self._read)) for state in states]
+        if self._keys:
+            self._answers[wanted] = [self._function(TracedStore(self._packing, each, self._read)) for each in states]
+        else:  # A small table starts afresh whenever a slot gets another bit, so its answers are also kept apart.
+            self._answers[wanted] = [self._one(state) for state in states]
         self._is_full = not self._keys and self._answers.min() != _UNKNOWN
 
 

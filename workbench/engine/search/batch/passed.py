@@ -9,6 +9,7 @@ from workbench.engine.search.batch.clocks import ClockEncoding
 
 _MOST_PAIRS = 1 << 18
 _MOST_COMPARED = 1 << 12
+_UNREACHED = -2  # In place of a parent. A first node has -1.
 _NONE = np.empty(0, np.int64)
 
 
@@ -54,9 +55,10 @@ class HullList(PassedList):
 
     def add(self, zones: Array, signatures: Array, locations: Array, parents: Array, chosen: Array) -> Array:
         if (size := int(locations.max()) + 1) > len(self._rows):
-            self._rows, self.parents = grown(self._rows, size, self._lowest), grown(self.parents, size, -2)
+            self._rows, self.parents = grown(self._rows, size), grown(self.parents, size, _UNREACHED)
             self._is_waiting, self._writer = grown(self._is_waiting, size), grown(self._writer, size)
         exceeds = (signatures > np.ascontiguousarray(self._rows.take(locations, axis=0).T)).any(axis=0)
+        exceeds |= self.parents.take(locations) == _UNREACHED
         pending = np.compress(exceeds.take(chosen), chosen)
         rows, nodes, origins = zones.T[pending], locations.take(pending), parents.take(pending)
         is_first = True
@@ -65,9 +67,9 @@ class HullList(PassedList):
             self._writer[nodes] = turns = np.arange(len(nodes))
             now = self._writer.take(nodes) == turns
             joined = np.compress(now, nodes)
-            self._rows[joined] = np.maximum(self._rows.take(joined, axis=0), np.compress(now, rows, axis=0))
             if is_first:
                 self._enqueue(joined, np.compress(now, origins))
+            self._rows[joined] = np.maximum(self._rows.take(joined, axis=0), np.compress(now, rows, axis=0))
             rows, nodes, is_first = np.compress(~now, rows, axis=0), np.compress(~now, nodes), False
         return locations.take(chosen)
 
@@ -82,8 +84,9 @@ class HullList(PassedList):
         return np.arange(locations, dtype=np.int32)
 
     def _enqueue(self, nodes: Array, parents: Array) -> None:
-        fresh = np.flatnonzero(self.parents.take(nodes) == -2)
+        fresh = np.flatnonzero(self.parents.take(nodes) == _UNREACHED)
         self.parents[nodes.take(fresh)] = parents.take(fresh)
+        self._rows[nodes.take(fresh)] = self._lowest
         self.count += len(fresh)
         self._waiting.append(np.compress(~self._is_waiting.take(nodes), nodes))
         self._is_waiting[nodes] = True
