@@ -13,7 +13,7 @@ def network(text, *queries):
         model, asked = Path(folder, "model.xta"), Path(folder, "model.q")
         model.write_text(text)
         asked.write_text("\n".join(queries))
-        return registry.read([model, asked]).project
+        return registry.read([model, asked] if queries else [model]).project
 
 
 def answers(pool, project):

@@ -161,3 +161,8 @@ def test_other_formats_get_instances_and_refuse_channels(pool, tmp_path):
     assert answers(pool, read_back(replace(drawn, properties=drawn.properties[:1]), tmp_path, "out.imi")) == [True]
     kettles = registry.read([SAMPLES / "kettles.xml"]).project
     assert "cannot hold channels" in problems_of(registry.render, kettles, tmp_path / "out.mmd")[0]
+
+
+def test_an_empty_query_file_is_no_reason_for_a_clean_verdict(tmp_path):
+    (tmp_path / "lost.q").write_text("// Nothing.\n")
+    assert_lines(problems_of(registry.read, [SAMPLES / "kettles.xml", tmp_path / "lost.q"]), ("lost.q", "no query"))

@@ -75,6 +75,7 @@ def test_operators_work_as_in_c_on_variables_and_on_constants(pool, seed):
             "at = find(6) * 10 + find(9)",
             "at == 9 && find(5) == 0 && find(a[2]) == 1",
         ),
+        ("int[2,5] n; int r; void f() { int[1,3] k; r = k; }", "f()", "n == 2 && r == 1"),
         ("int n = 5, r; void f() { do { r += 2; } while (--n > 0); }", "f()", "r == 10"),
         ("int n, m; bool f() { m++; return true; }", "n = n > 0 && f() ? 1 : n == 0 || f() ? 2 : 3", "n == 2 && !m"),
         ("double d = 1.5; hybrid clock h; int n;", "d = sqrt(d) * 2, h = 0, n = true + true", "n == 2"),

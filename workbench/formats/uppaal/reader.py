@@ -57,6 +57,8 @@ def read(paths: Sequence[Path]) -> Imported:
     for each in query_files:
         texts[each] = read_text(each, errors="replace")
         queries += ((each, query) for query in queries_in(texts[each]))
+        if each in paths and not queries_in(texts[each]):
+            raise refusal(each, "this file has no query in it")
     return _Builder(path, model).imported(queries, texts)
 
 

@@ -308,6 +308,8 @@ class _Writer:
         return as_location(at, is_corner=True) if at else None
 
     def _checked(self, name: str) -> str:
-        if not is_name(name):
+        # Which words are reserved depends on the version, so a name that came from such a file goes back as it is.
+        is_native = name.isascii() and name.isidentifier() and self._project.machines[0].imported_from == "uppaal"
+        if not (is_native or is_name(name)):
             self._obstacles.add(f"the name {quote(name)}; use ASCII letters, digits and _, and none of its keywords")
         return name

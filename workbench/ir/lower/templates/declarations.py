@@ -18,7 +18,7 @@ from workbench.ir.lower.templates.entities import (
 )
 from workbench.ir.lower.templates.functions import Interpreter
 from workbench.ir.lower.templates.scalars import Amount, Scalar, known
-from workbench.ir.lower.templates.types import MOST_VALUES, built, from_zero
+from workbench.ir.lower.templates.types import MOST_VALUES, built, default_of
 from workbench.language.templates import syntax
 from workbench.language.templates.syntax import CodeError, Declarator, Definition, Name
 from workbench.model.expressions import Value, Var, shared
@@ -101,9 +101,8 @@ class Declarations:
                 start = Value("boolean", bool(_fixed(name, scalar_type, value or known(0))))
                 self.variables.append(Variable(var, "boolean", initial=start))
             case "integer":
-                scalar_type = scalar_type if value else from_zero(scalar_type)
                 low, high = Fraction(scalar_type.low), Fraction(scalar_type.high)
-                start = Value("integer", _fixed(name, scalar_type, value or known(0)))
+                start = Value("integer", _fixed(name, scalar_type, value or default_of(scalar_type)))
                 self.variables.append(Variable(var, "integer", low=low, high=high, initial=start))
             case _:
                 raise CodeError(f"{name} cannot be void")

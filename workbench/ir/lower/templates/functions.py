@@ -19,8 +19,8 @@ from workbench.ir.lower.templates.entities import (
     Statistical,
 )
 from workbench.ir.lower.templates.evaluation import Evaluator
-from workbench.ir.lower.templates.scalars import NO, YES, Amount, known
-from workbench.ir.lower.templates.types import built, from_zero
+from workbench.ir.lower.templates.scalars import NO, YES, Amount
+from workbench.ir.lower.templates.types import built, default_of
 from workbench.language.templates import syntax
 from workbench.language.templates.syntax import CodeError, Declarator, Statement, Term
 from workbench.model.refs import Ref
@@ -87,9 +87,9 @@ class Interpreter(Evaluator):
                 raise CodeError(f"in a function, {name} must be passed by reference, with &", self.line)
             if declared.constant and isinstance(value, Amount):
                 return value
-            cell = self.emitter.temporary(scalar_type if value or blank else from_zero(scalar_type))
+            cell = self.emitter.temporary(scalar_type)
             if not blank:
-                self.store(cell, value or known(0))
+                self.store(cell, value or default_of(scalar_type))
             return replace(cell, read_only=declared.constant)
 
         return built(declared.type, name, initial, leaf)

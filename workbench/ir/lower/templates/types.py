@@ -20,6 +20,7 @@ from workbench.ir.lower.templates.entities import (
     parts_of,
     size_of,
 )
+from workbench.ir.lower.templates.scalars import Integer, known
 from workbench.language.templates.syntax import CodeError, Declarator, Name, Term, TypeName
 
 MOST_VALUES = 100_000
@@ -97,9 +98,9 @@ class Types:
         return found
 
 
-def from_zero(scalar_type: ScalarType) -> ScalarType:
-    """A variable without an initial value starts at 0, also if its range leaves that out."""
-    return replace(scalar_type, low=min(scalar_type.low, 0), high=max(scalar_type.high, 0))
+def default_of(scalar_type: ScalarType) -> Integer:
+    """A variable without an initial value starts at 0 or, if its range leaves that out, at its lowest value."""
+    return known(0 if scalar_type.low <= 0 <= scalar_type.high else scalar_type.low)
 
 
 def built(
