@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.automations import decide, declaring, rule
-from tests.home_files import BUTTON, ON, automation, call, imported
+from tests.home_files import BUTTON, ON, automation, call, imported, verified
 from workbench.checks.validation import problems_in
 from workbench.ir.lower.expansion import expanded
 from workbench.ir.lower.home import unknowns, with_found_gaps
@@ -171,6 +171,20 @@ def test_an_unknown_target_may_be_any_fitting_entity_until_the_user_explains_it(
         replace(project, rules=(accepting, project.rules[1])),
     ):
         assert (switched_on(explained), unknowns(explained)) == ("", {})
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "status"),
+    [
+        ("area_id: hall", "area_id: hall", "conflicts"),
+        ("area_id: hall", "area_id: yard", "clean"),
+        ("area_id: hall", "label_id: night", "unverified"),
+        ("entity_id: '{{ f() }}'", "entity_id: '{{ g() }}'", "unverified"),
+    ],
+)
+def test_two_unknown_targets_may_share_an_entity_that_no_rule_names(one, other, status, pool, tmp_path):
+    calls = (f"{{action: light.turn_{state}, target: {{{target}}}}}" for state, target in (("on", one), ("off", other)))
+    assert verified("".join(automation(BUTTON, each) for each in calls), pool, tmp_path).status == status
 
 
 @pytest.mark.parametrize("action", ["{action: script.absent}", "{action: '{{ f() }}'}"])

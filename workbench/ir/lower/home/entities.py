@@ -49,6 +49,15 @@ class Entities:
             return tuple(dict.fromkeys(map(str, as_list(self.settings(entity).get("options")))))
         return _STATES.get(domain_of(entity), ())
 
+    def limits(self, entity: str) -> dict[str, Any]:
+        """Its settings, without options that a call replaces."""
+        settings = self.settings(entity)
+        return (
+            {key: each for key, each in settings.items() if key != "options"}
+            if entity in self._open_ended
+            else settings
+        )
+
     def resolved(self, name: str, domain: str) -> str:
         """The entity id for a name, which may be an id in the registry. One that is not known gets a stand-in."""
         if not REGISTRY_ID.fullmatch(name):
@@ -83,3 +92,9 @@ def stand_in(domain: str, description: str) -> str:
 
 def is_stand_in(entity: str) -> bool:
     return entity.endswith(")")
+
+
+def may_overlap(first: str, second: str) -> bool:
+    """Of two stand-ins. An entity has only one id, and is in one device, area and floor."""
+    kinds = {each.partition("(")[2].partition(" ")[0] for each in (first, second)}
+    return first != second and (len(kinds) > 1 or kinds.isdisjoint(("id", "device", "area", "floor")))

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from workbench.ir.lower.home.frames import RAISED_BY, Frame, Source
+from workbench.ir.lower.home.frames import RAISED_BY, Frame, Source, World
 from workbench.ir.lower.home.literals import (
     ENTITY_ID,
     as_json,
@@ -109,6 +109,12 @@ def entries(data: Any) -> tuple[tuple[str, Value], ...]:
     return tuple((key, value_of(value)) for key, value in flat_entries(data) if is_constant(value))
 
 
+def topics_heard(world: World) -> list[str]:
+    """For the second pass."""
+    topics = (dict(each.data).get("topic") for each in world.links.heard.get(MQTT, ()))
+    return [str(each.data) for each in dict.fromkeys(topics) if each]
+
+
 def fits_topic(topic: str, wildcard: str) -> bool:
     levels, wanted = topic.split("/"), wildcard.split("/")
     if wanted[-1] == "#":
@@ -145,9 +151,7 @@ def _of_topic(item: dict[str, Any], frame: Frame) -> Source:
     payload = {key: str(item["payload"])} if "payload" in item and is_constant(item["payload"]) else {}
 
     def fitting() -> list[Trigger]:
-        named = dict.fromkeys(
-            str(dict(each.data)["topic"].data) for each in frame.world.links.heard[MQTT] if "topic" in dict(each.data)
-        )
+        named = topics_heard(frame.world)
         return [
             Event(MQTT, entries({"topic": each} | payload))
             for each in named

@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
-from workbench.ir.lower.home.entities import is_stand_in
+from workbench.ir.lower.home.entities import is_stand_in, may_overlap
+from workbench.ir.lower.home.literals import domain_of
 from workbench.ir.lower.home.pieces import Exit, If, Later, Loop, Piece, Region, walk_pieces
 from workbench.model.events import Becomes, Change, Event, Trigger
 from workbench.model.expressions import Compare, Expr, Value, Var, variables_in, walk
@@ -59,10 +60,19 @@ class Links:
                 named += ({each.right.data} for each in tests if isinstance(each.right, Value))
         return named
 
-    def fitting(self, pattern: str, *, acting: bool = False) -> list[str]:
-        """The entities that some rule names and that match. With `acting`, only those that it writes or watches."""
+    def fitting(self, pattern: str, beside: str, *, acting: bool = False) -> list[str]:
+        """The entities that some rule names, and that the stand-in `beside` may be if it matches the pattern.
+
+        With `acting`, only those that a rule writes or watches.
+        """
         matches = re.compile(pattern, re.DOTALL).fullmatch
-        return [each for each, acts in self._entities.items() if (acts or not acting) and matches(each)]
+
+        def fits(entity: str) -> bool:
+            if is_stand_in(entity):
+                return may_overlap(entity, beside) and bool(matches(entity) or domain_of(entity) == domain_of(beside))
+            return bool(matches(entity))
+
+        return [each for each, acts in self._entities.items() if (acts or not acting) and fits(each)]
 
     def is_observed(self, entity: str) -> bool:
         return entity in self._observed
@@ -75,4 +85,4 @@ class Links:
     def _entities(self) -> dict[str, bool]:
         acting = {var.owner for var in (*self.written, *self.watched)}
         owners = sorted({var.owner for var in (*self.read, *self.written) if var.scope == "thing"})
-        return {each: each in acting for each in owners if "." in each and not is_stand_in(each)}
+        return {each: each in acting for each in owners if "." in each}

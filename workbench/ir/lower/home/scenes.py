@@ -1,47 +1,73 @@
-"""The actions with which a scene puts an entity into a state."""
+"""Scenes: those in the files, those that are applied or created by a call, and those that are not known."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable
 
-from workbench.ir.lower.home.actions import ARGUMENTS, COLORS, CONSTANTS, PLAYBACK
-from workbench.ir.lower.home.literals import STATE, domain_of
-from workbench.ir.lower.home.symbols import Symbol, is_constant
+from workbench.ir.lower.home.actions import SWITCHABLE
+from workbench.ir.lower.home.frames import Frame
+from workbench.ir.lower.home.literals import STATE, domain_of, entity_ids, state_of
+from workbench.ir.lower.home.pieces import If, Piece, branch, by_cases
+from workbench.ir.lower.home.reproduction import action_for, reproduction
+from workbench.ir.lower.home.symbols import Cases, Opaque, Reading, Symbol, is_constant
+from workbench.ir.lower.home.unnamed import any_scene
+from workbench.model.expressions import TRUE, Compare, Unknown, Var, constant
+from workbench.model.steps import Write
 
-
-def reproduction(entity: str, wanted: Symbol) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each action with its arguments. Scene files do use bare `on` and `off`."""
-    domain = domain_of(entity)
-    settings = {
-        key: each for key, each in (wanted if isinstance(wanted, dict) else {STATE: wanted}).items() if each is not None
-    }
-    if isinstance(state := settings.get(STATE), bool):
-        state = settings[STATE] = "on" if state else "off"
-    if domain == "media_player" and state in ("playing", "paused", "idle"):
-        yield "media_player.turn_on", {}
-    if domain in ("cover", "valve") and "current_position" in settings:
-        action = None
-    elif action := action_for(entity, state) if is_constant(state) else None:
-        extras = (*COLORS, "brightness_pct") if action == "light.turn_on" else ()
-        yield action, _arguments(action, settings) | {key: settings[key] for key in extras if key in settings}
-    if state == "off" and action:
-        return
-    done = {*ARGUMENTS.get(action or "", {}).values(), *([STATE] if action else [])}
-    for other, names in ARGUMENTS.items():
-        if domain_of(other) == domain and (fresh := (set(names.values()) & settings.keys()) - done):
-            done |= fresh
-            yield other, _arguments(other, settings)
+_TWO_WAY_STATES = ("on", "off", "open", "closed", "locked", "unlocked")
 
 
-def action_for(entity: str, state: object) -> str | None:
-    """The action that gives the entity this state and needs no argument."""
-    domain = domain_of(entity)
-    fitting = (
-        action
-        for action, values in CONSTANTS.items()
-        if domain_of(action) == domain and state is not None and state in (values.get(STATE), values.get(PLAYBACK))
-    )
-    return next(fitting, None)
+class Scenes:
+    """`act` gives the pieces for an action on an entity or group, with its data."""
+
+    def __init__(self, frame: Frame, act: Callable[[str, str, dict[str, Symbol]], list[Piece]]) -> None:
+        self._frame = frame
+        self._act = act
+
+    def activated(self, scene: str) -> list[Piece]:
+        frame = self._frame
+        if "entities" in frame.entities.settings(scene):
+            return self.applied(frame.render(frame.entities.settings(scene)["entities"]).value, scene, "turn_on")
+        creations = frame.world.snapshots.get(scene)
+        if not creations or not all(is_constant(each.get("snapshot_entities")) for each in creations):
+            return any_scene(scene, "turn_on", frame)
+        saved = dict.fromkeys(name for each in creations for name in self._snapshotted(each))
+        pieces = [piece for entity in saved for piece in self._restored(_saved_in(scene, entity), entity)]
+        fixed = [each["entities"] for each in creations if each.get("entities")]
+        test = TRUE if all(each == creations[0] for each in creations) else Unknown(f"which call has created {scene}")
+        return pieces + [piece for each in fixed for piece in branch(test, self.applied(each, scene, "turn_on"))]
+
+    def created(self, data: dict[str, Symbol]) -> list[Piece]:
+        scene = f"scene.{data.get('scene_id')}"
+        if data not in (known := self._frame.world.snapshots[scene]):
+            known.append(data)
+        return [Write(_saved_in(scene, each), state_of(each)) for each in self._snapshotted(data)]
+
+    def applied(self, entities: Symbol, thing: str, command: str) -> list[Piece]:
+        """The thing and the command name the call if its entities are not known."""
+        if not isinstance(entities, dict):
+            return any_scene(thing, command, self._frame)
+        return [piece for name, wanted in entities.items() for piece in self.reproduced(str(name).lower(), wanted)]
+
+    def reproduced(self, entity: str, wanted: Symbol) -> list[Piece]:
+        settings = wanted if isinstance(wanted, dict) else {STATE: wanted}
+        state = settings.get(STATE)
+        if isinstance(state, Opaque | Reading) and domain_of(entity) in SWITCHABLE:
+            state = Cases(((Unknown(f"the state that a scene gives {entity}"), "on"), (TRUE, "off")))
+        if isinstance(state, Cases):
+            return by_cases(state, lambda each: self.reproduced(entity, settings | {STATE: each}))
+        members = self._frame.entities.members(entity) if domain_of(entity) == "group" else [entity]
+        calls = ((action, each, data) for each in members for action, data in reproduction(each, settings))
+        return [piece for each in calls for piece in self._act(*each)]
+
+    def _snapshotted(self, data: dict[str, Symbol]) -> list[str]:
+        names = entity_ids(given) if is_constant(given := data.get("snapshot_entities")) else []
+        return [member for name in names for member in self._frame.entities.members(name)]
+
+    def _restored(self, saved: Var, entity: str) -> list[Piece]:
+        states = [each for each in _TWO_WAY_STATES if action_for(entity, each)]
+        if len(states) < 2:
+            return self.reproduced(entity, Reading(saved, state_of(entity), is_text=True))
+        return [If(Compare("==", saved, constant(each)), self.reproduced(entity, each)) for each in states]
 
 
-def _arguments(action: str, settings: dict[str, Symbol]) -> dict[str, Symbol]:
-    return {key: settings[name] for key, name in ARGUMENTS.get(action, {}).items() if name in settings}
+def _saved_in(scene: str, entity: str) -> Var:
+    return Var("state", scene, entity)

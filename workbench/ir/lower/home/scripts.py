@@ -4,8 +4,6 @@ Where calls can meet, they take turns through the script's `runner` variable, as
 """
 
 import dataclasses
-import json
-from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -15,10 +13,11 @@ from workbench.ir.lower.home.pieces import Exit, If, Later, Loop, Piece, Pieces,
 from workbench.ir.lower.home.readings import is_running, runner_of
 from workbench.ir.lower.home.symbols import OPAQUE, PartialRecord, StateObject, Symbol, is_constant
 from workbench.ir.lower.home.threads import Thread
+from workbench.ir.lower.home.variables import define
 from workbench.model.events import Becomes, Change, Event, Trigger
 from workbench.model.expressions import Compare, Expr, Unknown, constant, negation
 from workbench.model.rules import Rule
-from workbench.model.steps import Await, Invoke, Let, Raise, Stop, Write
+from workbench.model.steps import Await, Invoke, Raise, Stop, Write
 
 IDLE, STOPPED = constant(0), constant(-1)
 ANY_ARGUMENTS = {WHOLE: OPAQUE}
@@ -99,17 +98,6 @@ def call_script(frame: Frame, script: Rule, arguments: dict[str, Symbol], *, blo
     if depth == 2:
         return branch(Unknown(f"whether {name} calls itself again"), _called(frame, script, ANY_ARGUMENTS))
     return _called(frame, script, arguments) if blocking else _started(frame, script, arguments)
-
-
-def define(frame: Frame, variables: Iterable[Let]) -> list[Piece]:
-    """Sets the variables, and gives the pieces that end the run if a template fails."""
-    point = frame.point()
-    pieces: list[Piece] = [point.piece]
-    for each in variables:
-        value, failure, _ = frame.render(json.loads(each.value))
-        frame.bind(each.name, value, point)
-        pieces += frame.unless_failed(failure)
-    return pieces
 
 
 def announcing(event: str, rule: Rule, unit: Unit, world: World) -> Piece:

@@ -21,6 +21,10 @@ class Unnamed(NamedTuple):
     def stand_in(self, domain: str) -> str:
         return stand_in(domain, f"id {self.thing}" if REGISTRY_ID.fullmatch(self.thing) else self.thing)
 
+    def may_be_in(self, domain: str) -> bool:
+        start = self.pattern.partition(".*")[0].replace("\\", "")
+        return start.startswith(f"{domain}.") or domain.startswith(start)
+
     def pattern_in(self, domain: str) -> str:
         return rf"(?={re.escape(domain)}\.){self.pattern}"
 

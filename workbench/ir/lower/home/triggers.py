@@ -281,10 +281,11 @@ def _of_unnamed(
     what: Unnamed, domains: list[str], make: Callable[[str], list[Source]], wanted: str, frame: Frame
 ) -> list[Source]:
     """It is an entity of its own, or any fitting one that another rule writes or watches."""
-    own = make(what.stand_in(domains[0] if domains[0].isidentifier() else "entity"))
+    entity = what.stand_in(domains[0] if domains[0].isidentifier() else "entity")
+    own = make(entity)
 
     def others() -> list[Trigger]:
-        fitting = frame.world.links.fitting(rf"(?=({'|'.join(domains)})\.){what.pattern}", acting=True)
+        fitting = frame.world.links.fitting(rf"(?=({'|'.join(domains)})\.){what.pattern}", entity, acting=True)
         fitting = [each for each in fitting if not wanted or frame.entities[each].device_class in (wanted, "")]
         return [trigger for each in fitting for source in make(each) for trigger in source.triggers]
 

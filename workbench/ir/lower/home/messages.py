@@ -1,0 +1,81 @@
+"""The events that steps raise: their own, MQTT messages, and Home Assistant's word of each call."""
+
+import json
+import re
+from typing import Any
+
+from workbench.ir.lower.home.actions import expression_of
+from workbench.ir.lower.home.event_triggers import MQTT, fits_topic, topics_heard
+from workbench.ir.lower.home.frames import RAISED_BY, Frame, World
+from workbench.ir.lower.home.literals import WHOLE, flat_entries, is_literal
+from workbench.ir.lower.home.pieces import Later, Piece, branch, by_cases
+from workbench.ir.lower.home.symbols import OPAQUE, Cases, Opaque, Symbol, is_constant
+from workbench.model.events import event_data
+from workbench.model.expressions import TRUE, Unknown, constant
+from workbench.model.steps import Raise
+
+_CALL_EVENT = "call_service"
+_MAX_SPLIT_ENTRIES = 3
+
+
+def raised(event: str, data: dict[str, Symbol], name: str, world: World, *, is_whole: bool = True) -> list[Piece]:
+    """`name` is for unknown values. Unless the data is the whole, any other entry that a trigger asks for is one."""
+    split = next((key for key, value in data.items() if isinstance(value, Cases)), None)
+    if split and len(data) <= _MAX_SPLIT_ENTRIES:
+        return by_cases(data[split], lambda each: raised(event, data | {split: each}, name, world, is_whole=is_whole))
+    given = {key: expression_of(value, event_data(""), name) for key, value in data.items()}
+
+    def make() -> list[Piece]:
+        asked = () if is_whole else _keys_heard(event, world)
+        return [Raise(event, tuple((dict.fromkeys(asked, Unknown(name)) | given).items()))]
+
+    return [Later(make, [Raise(event, tuple(given.items()))])]
+
+
+def call_event(action: str, written: dict[str, Any], frame: Frame) -> Piece:
+    world, unit, (domain, _, service) = frame.world, frame.unit, action.partition(".")
+
+    def make() -> list[Piece]:
+        if not world.links.hears(_CALL_EVENT, domain=constant(domain), service=constant(service)):
+            return []
+        data: dict[str, Symbol] = {"domain": domain, "service": service, RAISED_BY: unit.author.id}
+        for key, value in flat_entries({"service_data": written}):
+            if key in _keys_heard(_CALL_EVENT, world):
+                # An entity may be given as text or as a list, so a trigger that asks for one may or may not match.
+                data[key] = value if is_literal(value) and not key.endswith("entity_id") else OPAQUE
+        (event,) = raised(_CALL_EVENT, data, f"the data of {action}", world, is_whole=WHOLE not in written)
+        return unit.telling(event, world)
+
+    return Later(make)
+
+
+def published(data: dict[str, Symbol], name: str, world: World) -> list[Piece]:
+    """What `mqtt.publish` with this data lets the triggers hear."""
+    topic, payload = (data.get(key, OPAQUE if WHOLE in data else None) for key in ("topic", "payload"))
+    return by_cases(topic, lambda one: by_cases(payload, lambda other: [_message(one, other, name, world)]))
+
+
+def _message(topic: Symbol, payload: Symbol, name: str, world: World) -> Piece:
+    data: dict[str, Symbol] = {"payload": str(payload) if is_constant(payload) and payload is not None else payload}
+    try:
+        fields = json.loads(payload) if isinstance(payload, str) else payload
+    except (ValueError, RecursionError):
+        fields = None
+    data |= dict(flat_entries({"payload_json": fields})) if isinstance(fields, dict) else {}
+
+    def make() -> list[Piece]:
+        heard = topics_heard(world)
+        if isinstance(topic, str):
+            fitting = [topic] if topic in heard else [each for each in heard if fits_topic(topic, each)]
+        else:
+            pattern = topic.pattern if isinstance(topic, Opaque) else ".*"
+            fitting = [each for each in heard if "+" in each or "#" in each or re.fullmatch(pattern, each)]
+        test = TRUE if isinstance(topic, str) else Unknown(f"the topic of {name}")
+        sent = (raised(MQTT, {"topic": each} | data, name, world, is_whole=is_constant(payload)) for each in fitting)
+        return [piece for each in sent for piece in branch(test, each)]
+
+    return Later(make)
+
+
+def _keys_heard(event: str, world: World) -> list[str]:
+    return [key for each in world.links.heard.get(event, ()) for key, _ in each.data]

@@ -1,0 +1,95 @@
+"""The step `parallel`."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from workbench.ir.lower.home.frames import Frame, Level
+from workbench.ir.lower.home.pieces import Exit, If, Later, Piece, Region, is_set, walk_pieces
+from workbench.ir.lower.home.threads import Thread, leaving_if_stopped, waiting
+from workbench.ir.lower.home.variables import assigned_in
+from workbench.language.printing import show
+from workbench.model.events import Becomes
+from workbench.model.expressions import (
+    FALSE,
+    TRUE,
+    Expr,
+    Var,
+    any_of,
+    negation,
+)
+from workbench.model.rules import Gap
+from workbench.model.steps import (
+    Await,
+    Raise,
+    Step,
+    Stop,
+    Write,
+)
+
+
+class _ParallelBranch(Level):
+    """One that ends the run spares the others, and the run ends when they have."""
+
+    def __init__(self, frame: Frame, endings: dict[Level, Var]) -> None:
+        super().__init__(frame.level)
+        self.flag = frame.local("branch has ended")
+        self.is_read = False  # After that only a script that is stopped can end it, which is tested after the join.
+        self._frame, self._endings = frame, endings
+
+    def leave(self, target: Level) -> list[Piece]:
+        if self.is_read:
+            return [Exit(self.flag)]
+        ending = self._endings.setdefault(target, _shared_flag(self._frame, "ends"))
+        return [Write(ending, TRUE), Exit(self.flag)]
+
+
+def _shared_flag(frame: Frame, what: str) -> Var:
+    return Var("state", frame.unit.author.id, f"branch {next(frame.world.serials)} {what}")
+
+
+def _contested(branches: list[Region]) -> Var | None:
+    """A variable that two of them are sure to leave with different values."""
+    written: dict[Var, Expr] = {}
+    for each in branches:
+        certain = (step for piece in each.body for step in (piece.usual if isinstance(piece, Later) else [piece]))
+        for target, value in {step.target: step.value for step in certain if isinstance(step, Write)}.items():
+            if target.scope == "thing" and written.setdefault(target, value) != value:
+                return target
+    return None
+
+
+def parallel(branches: Sequence[Sequence[Step]], frame: Frame) -> list[Piece]:
+    endings: dict[Level, Var] = {}
+    regions: list[tuple[Region, bool]] = []
+    for steps in branches:
+        level, waits = _ParallelBranch(frame, endings), frame.unit.waits
+        inner = dataclasses.replace(frame, level=level, variables=dict(frame.variables), can_overlap=True)
+        regions.append((Region(level.flag, frame.world.sequence(steps, inner)), frame.unit.waits > waits))
+        level.is_read = True
+        if regions[-1][1]:
+            frame.forget(name for name in assigned_in(steps) if name != "wait")
+        else:
+            frame.variables |= inner.variables
+    if contested := _contested([region for region, has_waits in regions if not has_waits]):
+        frame.unit.gaps.append(Gap(f"parallel branches set {show(contested)} to different values, in no fixed order"))
+    # The run itself does the last branch. Branches that only send messages can go before it.
+    regions.sort(key=lambda each: each[1] or any(isinstance(piece, Write | Raise) for piece in walk_pieces([each[0]])))
+    pieces: list[Piece] = [Write(each, FALSE) for each in endings.values()]
+    running = []
+    for region, has_waits in regions[:-1]:
+        if not has_waits:
+            pieces.append(region)
+            continue
+        is_alone = frame.unit.rule.mode != "parallel"
+        thread = Thread(frame, "a parallel branch", "restart" if is_alone else "parallel", frame.unit.rule.max_runs)
+        running.append(flag := _shared_flag(frame, "runs"))
+        pieces.append(thread.start([Write(flag, TRUE), region, Write(flag, FALSE)]))
+        frame.cleanups += [Stop(thread.id), Write(flag, FALSE)]
+    pieces += [region for region, _ in regions[-1:]]
+    if running:
+        is_busy = any_of(map(is_set, running))
+        pieces.append(If(is_busy, [waiting(frame, Await((Becomes(negation(is_busy)),)))]))
+    outer = frame.level
+    if any(has_waits for _, has_waits in regions):
+        pieces.append(Later(lambda: leaving_if_stopped(outer)))
+    return pieces + [If(is_set(flag), [Write(flag, FALSE), *outer.leave(target)]) for target, flag in endings.items()]

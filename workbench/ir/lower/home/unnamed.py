@@ -1,0 +1,86 @@
+"""Commands to entities that the files do not name. Each may reach any fitting entity that some rule is about."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from workbench.ir.lower.home import actions
+from workbench.ir.lower.home.actions import TOGGLES, Command
+from workbench.ir.lower.home.commands import perform, steps_of
+from workbench.ir.lower.home.entities import MOMENTARY, stand_in
+from workbench.ir.lower.home.frames import EVERYTHING, Frame, World
+from workbench.ir.lower.home.literals import domain_of, state_of
+from workbench.ir.lower.home.pieces import If, Later, Piece, branch
+from workbench.ir.lower.home.symbols import OPAQUE, Cases
+from workbench.ir.lower.home.targets import Unnamed
+from workbench.model.expressions import TRUE, Expr, Unknown
+from workbench.model.rules import Gap
+from workbench.model.steps import Atomic, Branch, Invoke, Raise, Step, Write, blocks_of, with_blocks
+
+_IN_SCENES = ("light", "switch", "fan", "cover")  # What a scene that is kept in a hub can hold.
+
+
+def on_any_device(commands: Sequence[Command], what: Unnamed, test: Expr, frame: Frame) -> list[Piece]:
+    """There is a command for each domain that the action can reach, to the stand-in of that domain."""
+    frame.unit.changed.append(EVERYTHING)
+    pieces: list[Piece] = []
+    for command in commands:
+        domain = domain_of(command.action)
+        if domain in MOMENTARY:
+            pieces.append(_any_press(what.pattern_in(domain), test, frame.world))
+        elif actions.is_known(command.action) and what.may_be_in(domain):
+            plain = {key: OPAQUE if isinstance(value, Cases) else value for key, value in command.arguments.items()}
+            command = command._replace(arguments=plain)
+            pieces += branch(TRUE if what.is_fixed and len(commands) == 1 else test, perform(command, frame.world))
+            pieces.append(_on_fitting(command, what.pattern_in(domain), test, frame.world))
+    return pieces
+
+
+def any_scene(thing: str, command: str, frame: Frame, domains: Iterable[str] = _IN_SCENES) -> list[Piece]:
+    """A scene whose contents are not known may put any of these entities into either state."""
+    pieces: list[Piece] = [Invoke(thing, command)]
+    if frame.is_explained(Gap(f"the files do not say what is in {thing}", thing, command)):
+        return pieces
+    frame.unit.changed.append(EVERYTHING)
+    return pieces + [_in_any_state(domain, Unknown(f"what is in {thing}"), frame.world) for domain in domains]
+
+
+def _fitting(pattern: str, beside: str, world: World) -> list[str]:
+    return [each for each in world.links.fitting(pattern, beside) if world.readings.is_stored(state_of(each))]
+
+
+def _any_press(pattern: str, test: Expr, world: World) -> Piece:
+    return Later(lambda: [If(test, [Raise(each)]) for each in world.links.heard if re.fullmatch(pattern, each)])
+
+
+def _on_fitting(command: Command, pattern: str, test: Expr, world: World) -> Piece:
+    def make() -> list[Piece]:
+        entities = _fitting(pattern, command.entity, world)
+        commands = (command._replace(entity=each, settings=world.entities.limits(each)) for each in entities)
+        accepted = (each for each in commands if actions.refusal(each) != TRUE)
+        return [piece for each in accepted for piece in branch(test, _noticed(steps_of(each, world), world))]
+
+    return Later(make)
+
+
+def _noticed(steps: Iterable[Step], world: World) -> list[Step]:
+    """Without the writes of properties that no rule names. Those of the stand-ins are enough to show a clash."""
+
+    def is_named(step: Step) -> bool:
+        return not isinstance(step, Write) or step.target in world.links.read or step.target in world.links.written
+
+    kept = (with_blocks(each, lambda block: _noticed(block, world)) for each in steps if is_named(each))
+    return [each for each in kept if not isinstance(each, Branch | Atomic) or any(blocks_of(each))]
+
+
+def _in_any_state(domain: str, test: Expr, world: World) -> Piece:
+    """The lights of all such scenes have one stand-in, so that two of them can clash where no rule names a light."""
+    services, own = TOGGLES[f"{domain}.toggle"][2:], stand_in(domain, "in a scene")
+
+    def make() -> list[Piece]:
+        pieces: list[Piece] = []
+        for entity in _fitting(rf"{domain}\..*", own, world) or ([own] if domain == "light" else []):
+            one, other = (steps_of(Command(f"{domain}.{each}", entity, {}, {}, {}), world) for each in services)
+            pieces.append(If(test, [If(test, one, other)]))
+        return pieces
+
+    return Later(make)

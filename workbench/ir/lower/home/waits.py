@@ -1,0 +1,121 @@
+"""Delays with a template as their length, and the waits for a trigger or a condition."""
+
+import json
+import re
+from fractions import Fraction
+from typing import Any
+
+from msgspec.structs import replace
+
+from workbench.ir.lower.home.conditions import evaluate
+from workbench.ir.lower.home.frames import Frame, given_source
+from workbench.ir.lower.home.literals import Malformed, amount_in, seconds_in
+from workbench.ir.lower.home.pieces import Piece, branch, by_cases, is_set
+from workbench.ir.lower.home.symbols import (
+    OPAQUE,
+    UNDEFINED,
+    Amount,
+    Cases,
+    PartialRecord,
+    Symbol,
+    boolean,
+    cases,
+    is_constant,
+    mapped,
+)
+from workbench.ir.lower.home.threads import waiting
+from workbench.ir.lower.home.triggers import awaited, sources_of
+from workbench.model.events import TIMED_OUT, TRIGGER_ID, Becomes
+from workbench.model.expressions import (
+    FALSE,
+    TRUE,
+    Compare,
+    constant,
+    negation,
+    variables_in,
+)
+from workbench.model.steps import (
+    Await,
+    AwaitCondition,
+    Write,
+)
+
+_RANDOM = re.compile(r"\{\{[\s(]*range\(\s*(?:\d+\s*,\s*)?(\d+)\s*\)\s*\|\s*random[\s)]*(?:\|\s*int[\s)]*)?\}\}")
+
+
+def wait(step: Await | AwaitCondition, frame: Frame) -> list[Piece]:
+    """The wait for each length that its template can give. A template that fails ends the script."""
+    if not step.unknown:
+        return _wait_for(step, frame)
+    written = _duration_in(step.unknown)
+    value, failure, _ = frame.render(written)
+    if isinstance(value, dict) and sum(isinstance(each, Cases) for each in value.values()) == 1:
+        key = next(key for key, each in value.items() if isinstance(each, Cases))
+        value = mapped(value[key], lambda each: value | {key: each})
+
+    def lasting(duration: Symbol) -> list[Piece]:
+        if not is_constant(duration):
+            return _wait_for(replace(step, timeout=step.timeout or _longest(written, duration, frame)), frame)
+        try:
+            seconds = seconds_in(duration)
+        except Malformed:
+            seconds = Fraction(-1)
+        if seconds < 0:
+            return frame.level.leave(frame.script)
+        is_delay = isinstance(step, Await) and not step.on
+        return [] if is_delay and not seconds else _wait_for(replace(step, timeout=seconds, unknown=""), frame)
+
+    is_split = isinstance(value, Cases) and len(value.arms) <= 4 and not getattr(step, "on", True)
+    pieces = by_cases(value, lasting) if is_split else lasting(value)
+    return [*frame.unless_failed(failure, frame.script), *pieces]
+
+
+def _duration_in(text: str) -> Any:
+    """A mapping of units is kept as JSON."""
+    return json.loads(text) if text.startswith('{"') else text
+
+
+def _longest(written: Any, duration: Symbol, frame: Frame) -> Fraction | None:
+    """Of a random duration, or of one that helpers with a maximum give."""
+
+    def most(text: Any, value: Symbol) -> Any:
+        if isinstance(value, dict):
+            return {unit: most(text[unit], each) for unit, each in value.items()} if isinstance(text, dict) else None
+        if isinstance(value, Amount) and all(weight > 0 for _, weight in value.terms):
+            tops = [(frame.entities.settings(var.owner).get("max"), weight) for var, weight in value.terms]
+            return value.offset + sum(amount_in(top) * weight for top, weight in tops)
+        return value if is_constant(value) else _RANDOM.sub(r"\1", str(text))
+
+    try:
+        return seconds_in(most(written, duration)) or None
+    except (ValueError, TypeError):
+        return None
+
+
+def _wait_for(step: Await | AwaitCondition, frame: Frame) -> list[Piece]:
+    can_time_out = step.timeout is not None or bool(step.unknown)
+    timer = Await((), step.timeout, unknown=step.unknown)
+    if isinstance(step, Await) and not step.on:
+        return [waiting(frame, timer), *(frame.level.leave(frame.script) if step.stops else ())]
+    done = frame.local("wait completed")
+    late = [Write(done, FALSE), *(frame.level.leave(frame.script) if step.stops else ())]
+    after = branch(is_set(TIMED_OUT), late) if can_time_out else []
+    if isinstance(step, Await):
+        sources = sources_of(step.on, frame)
+        usual = tuple(replace(each, id="") for source in sources for each in source.triggers)
+        pieces: list[Piece] = [waiting(frame, replace(timer, on=usual), lambda: awaited(sources)), *after]
+        ids = {each.facts["id"] for each in sources}
+        trigger: Symbol = PartialRecord({"id": ids.pop()} if len(ids) == 1 else {})
+    else:
+        holds, trigger = evaluate(step.condition, frame).holds, UNDEFINED
+        # A trigger cannot read the variables of a run, so each trigger of the run gets a wait of its own.
+        split = frame.sources if TRIGGER_ID in variables_in(holds) else []
+        tests = cases([(Compare("==", TRIGGER_ID, constant(each.id)), [given_source(holds, each)]) for each in split])
+        pieces = by_cases(
+            tests if split and tests is not OPAQUE else [holds],
+            lambda test: branch(negation(test[0]), [waiting(frame, replace(timer, on=(Becomes(test[0]),))), *after]),
+        )
+    completed = is_set(done) if can_time_out else TRUE
+    record = {"completed": boolean(completed), "trigger": cases(((completed, trigger), (TRUE, None)))}
+    frame.bind("wait", PartialRecord(record), frame.point())
+    return [Write(done, TRUE), *pieces]
