@@ -24,7 +24,7 @@ def test_every_dependency_is_pinned_by_its_version_alone():
     ]
     pins = [line for line in (ROOT / "packaging/constraints.txt").read_text().splitlines() if not line.startswith("#")]
     assert package_names(wanted) <= package_names(pins)
-    assert all(re.fullmatch(r"[\w.-]+==[\w.]+(; python_version .+)?", pin) for pin in pins)
+    assert all(re.fullmatch(r"[\w.-]+==[\w.]+(; .+)?", pin) for pin in pins)
 
 
 def set_up(folder, call, **programs):

@@ -13,6 +13,8 @@ from msgspec.structs import replace
 from tests import sketch
 from tests.gate.samples import CASCADE, CLASH, FOLLOW, LAMP, NEXT_WEEK, OPEN, SHUT, exported_ids, project, rule, saved
 from workbench.formats import registry
+from workbench.formats.texts import read_given
+from workbench.gate import inputs
 from workbench.model.machines import EventDeclaration
 from workbench.model.project import Settings
 from workbench.model.rules import Gap
@@ -350,3 +352,16 @@ def test_a_change_that_declares_an_event_away_needs_consent(command):
     saved(replace(project(), events=(EventDeclaration("knock", "internal"),)), BATCH)
     code, report = command("dry-run", SITE, BATCH, "--json")
     assert code != 0 and "knock" in [each["name"] for each in report["weakenings"]]
+
+
+def test_a_file_cannot_exempt_its_rule_with_a_field_that_only_expansion_sets(command):
+    rules = [{"id": f"to {n}", "on": ["event go"], "then": [f"x.y := {n}"], "passive": n == 2} for n in (1, 2)]
+    SITE.write_text(json.dumps({"workbench": 1, "rules": rules}))
+    code, text = command("verify", SITE)
+    assert code == 2 and "passive: there is no such key" in text
+
+
+def test_standard_input_is_not_called_clean_beside_a_file_that_it_bears_on(command, monkeypatch):
+    text = saved(project(SHUT), Path("shut.json")).read_bytes()
+    monkeypatch.setattr(inputs, "_from_standard_input", lambda: read_given(text, "<stdin>"))
+    assert (command("verify", "-", "clean.json", "--apart")[0], command("verify", "-", "clean.json")[0]) == (0, 2)

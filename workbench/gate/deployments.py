@@ -7,7 +7,7 @@ from pathlib import Path
 
 from workbench.formats import registry
 from workbench.gate.footprints import rule_footprints, variables_of
-from workbench.gate.inputs import separate_inputs
+from workbench.gate.inputs import read_input, separate_inputs
 from workbench.gate.receipts import SUFFIX
 from workbench.model.edits.parts import parts_of
 from workbench.model.expressions import InState
@@ -53,7 +53,7 @@ def deployments(paths: Sequence[Path], policy: Path | None = None) -> list[list[
 def _touched(paths: Sequence[Path], one_policy: bool) -> tuple[set[Hashable], set[Hashable]] | None:
     """All that an input names, and what of that it changes or defines. None if it cannot be read."""
     try:
-        imported = registry.read(paths)
+        imported = read_input(paths)
     except ProblemsError:
         return None
     project = imported.project

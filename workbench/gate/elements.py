@@ -88,8 +88,6 @@ def _edited(project: Project, edit: Edit) -> Project:
     # The file's reader takes a decimal as text, so that it stays exact.
     data = json.loads(json.dumps(edit.put), parse_float=str)
     match element := codec_for(_TYPES[edit.kind]).decode(data, NO_CONTEXT):
-        case Rule() if element.origin or element.passive:  # They would exempt its writes from the checks.
-            raise edits.EditError("origin and passive are not for rules that are written")
         case Rule():
             return edits.put_rule(project, element)
         case State():

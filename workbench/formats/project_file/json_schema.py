@@ -4,10 +4,8 @@ from fractions import Fraction
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
 
-import msgspec
-
 from workbench.formats.project_file import SCHEMA_KEY, VERSION
-from workbench.formats.project_file.schema import LEAVES
+from workbench.formats.project_file.schema import LEAVES, stored_fields
 from workbench.model.expressions import Expr
 from workbench.model.project import Project
 
@@ -56,7 +54,7 @@ def _schema_for(annotation: Any, definitions: dict[str, Any]) -> dict[str, Any]:
         return {"type": "object", "additionalProperties": _schema_for(arguments[1], definitions)}
     if annotation.__name__ not in definitions:
         definition = definitions[annotation.__name__] = {"type": "object", "additionalProperties": False}
-        fields = msgspec.structs.fields(annotation)
+        fields = stored_fields(annotation)
         definition["properties"] = {each.name: _schema_for(each.type, definitions) for each in fields}
         definition["required"] = [each.name for each in fields if each.required]
     return {"$ref": f"#/$defs/{annotation.__name__}"}

@@ -14,6 +14,7 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, cast, get_args, get_origin
 
 import msgspec
+from msgspec.structs import FieldInfo
 
 from workbench.formats.project_file import codecs
 from workbench.formats.project_file.codecs import Codec
@@ -21,8 +22,11 @@ from workbench.language import parsing, printing
 from workbench.language.expression_parser import ARGUMENTS, Context
 from workbench.model.events import Trigger
 from workbench.model.expressions import Expr, Value, Var
+from workbench.model.home import Home
 from workbench.model.layout import Point
+from workbench.model.machines import Machine, State, Transition
 from workbench.model.project import Project
+from workbench.model.properties import Property
 from workbench.model.refs import Ref, RefKind
 from workbench.model.rules import Rule
 from workbench.model.steps import Invoke, Step, Write
@@ -122,6 +126,22 @@ LEAVES: dict[object, Codec] = {
 }
 
 
+# Only expansion and searches set these. In a file they could exempt a rule or a property from its checks.
+_DERIVED = {
+    Project: ("channels", "circumstances", "counts_every_run", "doubts_unknowns"),
+    Rule: ("origin", "passive", "countdown"),
+    Home: ("is_expanded",),
+    Machine: ("interpreter", "instance_of", "priority"),
+    State: ("running",),
+    Transition: ("guard_error",),
+    Property: ("obstacle", "undefined"),
+}
+
+
+def stored_fields(kind: Any) -> list[FieldInfo]:
+    return [each for each in msgspec.structs.fields(kind) if each.name not in _DERIVED.get(kind, ())]
+
+
 @cache
 def codec_for(annotation: Any) -> Codec:
     if annotation in LEAVES:
@@ -137,7 +157,7 @@ def codec_for(annotation: Any) -> Codec:
         return codecs.fixed([codec_for(argument) for argument in arguments])
     if origin is dict:
         return codecs.keyed(*map(codec_for, arguments))
-    fields = {info.name: (info, codec_for(info.type)) for info in msgspec.structs.fields(annotation)}
+    fields = {info.name: (info, codec_for(info.type)) for info in stored_fields(annotation)}
     return codecs.record(annotation, fields, _CONTEXTS.get(annotation))
 
 
