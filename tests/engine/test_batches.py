@@ -1,5 +1,6 @@
 """The search in batches against the search of one state at a time, and both against TChecker where it is installed."""
 
+import asyncio
 import random
 import shutil
 import subprocess
@@ -14,14 +15,14 @@ from tests.engine.test_timed_oracle import decide
 from tests.oracles.timed_automata import RandomAutomata
 from tests.oracles.values import seeded
 from tests.sketch import machine, project, rule, state, variable
-from workbench.workers.searches import Strategy
+from workbench.workers.searches import SearchMachines, Strategy
 
 SEEDS = st.integers(0, 10**9)
 ONE_BY_ONE = Strategy("never", splitting=False)
 IN_BATCHES = [Strategy("always", hull, splitting=False) for hull in (True, False)]
 
 
-def assert_same_answers(pool, sketch, seconds=2):
+def assert_same_answers(pool, sketch, seconds=1):
     """A search of one state at a time that does not end in time leaves the two kinds of batch to be compared."""
     answers = [decide(pool, sketch, seconds=seconds, strategy=each) for each in (ONE_BY_ONE, *IN_BATCHES)]
     ended = [each for each in answers if "time limit" not in each.message]
@@ -51,6 +52,17 @@ def test_statecharts_with_rules_and_inputs_get_the_same_answers(pool, seed):
         parts.append(rule(f"r{serial}", chance.choice(["s.a", "not s.a", "m is b"]), f"f.v := {chance.randrange(2)}"))
     claims = ["never m is d and x > 2", "no deadlock", "eventually m is d", "m is b leads to m is a"]
     assert_same_answers(pool, project(*parts, chance.choice([*claims, "m is b leads to m is a within 3s"])))
+
+
+@seeded(8)
+@given(seed=SEEDS, timed=st.sampled_from([True, True, False]))
+def test_time_locks_and_dead_transitions_are_the_same(pool, seed, timed):
+    sketch, answers = RandomAutomata(seed, timed).project(), set()
+    for strategy in (ONE_BY_ONE, *IN_BATCHES):
+        findings, doubt = asyncio.run(pool.run(SearchMachines(sketch, 1, strategy), 60))
+        dead = frozenset(each.message for each in findings if each.kind == "dead_transition")
+        answers |= set() if doubt else {(dead, any(each.kind == "time_lock" for each in findings))}
+    assert len(answers) <= 1
 
 
 @pytest.mark.skipif(not shutil.which("tck-reach"), reason="TChecker is not installed")

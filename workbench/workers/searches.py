@@ -98,6 +98,7 @@ class SearchMachines(Job[tuple[list[Finding], Undecided | None]], frozen=True):
 
     project: Project
     seconds: float
+    strategy: Strategy = Strategy()
 
 
 class Illustrate(Job[Trace], frozen=True):

@@ -4,18 +4,22 @@ from collections.abc import Iterator
 
 from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Network
-from workbench.engine.search.algorithms.covering import CoveringSearch, Node
+from workbench.engine.search.algorithms.covering import CoveringSearch, Node, nodes_along
 from workbench.engine.search.algorithms.deadlock import Deadlocks
 from workbench.engine.search.budget import Budget
+from workbench.engine.search.handover import UnbatchableError, can_batch, has_outgrown
 from workbench.engine.search.properties import decide
+from workbench.engine.search.reductions.symmetry import Symmetry
 from workbench.engine.search.states import DiscreteState, slope
+from workbench.engine.search.targets import Part, Target
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.traces.evidence import Evidence
 from workbench.engine.traces.witness import path_to
 from workbench.engine.zones.domain import BoundsGrewError
+from workbench.engine.zones.zone import Zone
 from workbench.ir.lower.rules import FAULT
 from workbench.language.printing import quote, show_label
-from workbench.model.expressions import FALSE
+from workbench.model.expressions import FALSE, TRUE
 from workbench.model.findings import Finding
 from workbench.model.graphs import strong_components
 from workbench.model.machines import VARIANT_MARK
@@ -36,41 +40,97 @@ def search_machines(job: SearchMachines) -> tuple[list[Finding], Undecided | Non
     locks: dict[tuple[Ref, ...], Finding] = {}
     try:
         space = ZoneGraph(Semantics(Network(job.project)))
-        while True:
-            try:
-                return _search(space, job.project, budget, locks), budget.shortfall
-            except BoundsGrewError:
-                budget.restart()
+        return _MachineSearch(space, job, budget, locks).findings(), budget.shortfall
     except WorkerError as error:
         if error.reason != "unsupported":
             raise
         return list(locks.values()), Undecided(error.reason, error.message)
 
 
-def _search(space: ZoneGraph, project: Project, budget: Budget, locks: dict[tuple[Ref, ...], Finding]) -> list[Finding]:
-    exploration = CoveringSearch(space, budget, SearchOptions(depth=project.settings.search.depth))
-    stuck, evidence = Deadlocks(space), Evidence(space, project, ())
-    visited: set[Ref] = set()
-    hurried: set[DiscreteState] = set()
-    for node in exploration.nodes():
-        states = tuple(ref for each in node.place.configurations for ref in each.refs)
-        visited.update(states)
-        if _time_is_free(node):
-            continue
-        hurried.add(node.place)
-        for part in stuck.parts(node.place, node.zone)[:1] if states not in locks and len(locks) < _MOST_LOCKS else ():
-            space.domain.confirm()
-            trace, _ = evidence.trace(path_to(space, node, part), part, "")
-            locks[states] = _lock(trace, "no transition can be taken before the time allowed there runs out")
-    space.domain.confirm()
-    taken = {ref for command in exploration.taken for ref in command.fired}
-    dead = [] if budget.shortfall else list(_never_taken(project, visited, taken))
-    if locks or budget.shortfall or not _has_cycle(hurried):
-        return [*locks.values(), *dead]
-    never = Decide(project, Property("", "eventually", FALSE), budget.seconds_left)
-    decision = decide(never, only_timelocks=True)
-    budget.shortfall = None if decision.result.traces else decision.undecided
-    return [*(_lock(trace, "only steps that let no time pass remain") for trace in decision.result.traces[:1]), *dead]
+class _MachineSearch:
+    def __init__(
+        self, space: ZoneGraph, job: SearchMachines, budget: Budget, locks: dict[tuple[Ref, ...], Finding]
+    ) -> None:
+        self._space = space
+        self._job = job
+        self._budget = budget
+        self._locks = locks
+        self._options = SearchOptions(depth=job.project.settings.search.depth)
+        self._deadlocks = Deadlocks(space)
+        self._evidence = Evidence(space, job.project, ())
+        self._used: set[Ref] = set()  # The states that are visited, and the transitions that are taken.
+        self._may_hurry_for_ever = True
+
+    def findings(self) -> list[Finding]:
+        budget, job = self._budget, self._job
+        in_batches = can_batch(self._space, self._options, job.strategy)
+        while True:
+            budget.restart()
+            try:
+                if not self._ends_one_by_one(in_batches):
+                    self._search_in_batches()
+                break
+            except BoundsGrewError:
+                continue
+            except UnbatchableError:
+                in_batches = False
+        dead = [] if budget.shortfall else list(_never_taken(job.project, self._used))
+        if self._locks or budget.shortfall or not self._may_hurry_for_ever:
+            return [*self._locks.values(), *dead]
+        never = Decide(job.project, Property("", "eventually", FALSE), budget.seconds_left, strategy=job.strategy)
+        decision = decide(never, only_timelocks=True)
+        traces = decision.result.traces
+        budget.shortfall = None if traces else decision.undecided
+        return [*(_lock(trace, "only steps that let no time pass remain") for trace in traces[:1]), *dead]
+
+    def _ends_one_by_one(self, in_batches: bool) -> bool:
+        space, budget = self._space, self._budget
+        exploration = CoveringSearch(space, budget, self._options)
+        hurried: set[DiscreteState] = set()
+        for node in exploration.nodes():
+            self._used.update(_states_of(node.place))
+            if not _time_is_free(node.place):
+                hurried.add(node.place)
+                self._note_lock(node)
+            if in_batches and has_outgrown(space, budget, len(exploration.waiting), self._job.strategy):
+                return False
+        space.domain.confirm()
+        self._used.update(ref for command in exploration.taken for ref in command.fired)
+        self._may_hurry_for_ever = _has_cycle(hurried)
+        return True
+
+    def _search_in_batches(self) -> None:
+        from workbench.engine.search.batch.coverage import used_parts
+        from workbench.engine.search.batch.search import leads
+
+        space, budget = self._space, self._budget
+        budget.restart()
+        locked = Target(self._locked_parts, (), lambda command: command.kind != "input")
+        for path, _ in leads(space, budget, locked, TRUE, [], self._job.strategy.hull):
+            for node in nodes_along(space, path, TRUE, Symmetry(space, [])):
+                if fault := space.fault(node.place, node.zone):
+                    budget.fall_short("unsupported", fault)
+                self._note_lock(node)
+            if len(self._locks) == _MOST_LOCKS:
+                break
+        if not budget.shortfall:
+            self._used |= used_parts(space, budget, list(_transitions_to_cover(space.network)))
+
+    def _locked_parts(self, state: DiscreteState, zone: Zone) -> list[Part]:
+        if _time_is_free(state) or _states_of(state) in self._locks or len(self._locks) == _MOST_LOCKS:
+            return []
+        return [Part(each) for each in self._deadlocks.parts(state, zone)]
+
+    def _note_lock(self, node: Node) -> None:
+        for part, _ in self._locked_parts(node.place, node.zone)[:1]:
+            self._space.domain.confirm()
+            trace, _ = self._evidence.trace(path_to(self._space, node, part), part, "")
+            cause = "no transition can be taken before the time allowed there runs out"
+            self._locks[_states_of(node.place)] = _lock(trace, cause)
+
+
+def _states_of(state: DiscreteState) -> tuple[Ref, ...]:
+    return tuple(ref for each in state.configurations for ref in each.refs)
 
 
 def _lock(trace: Trace, cause: str) -> Finding:
@@ -89,32 +149,39 @@ def _has_cycle(places: set[DiscreteState]) -> bool:
     )
 
 
-def _time_is_free(node: Node) -> bool:
+def _time_is_free(place: DiscreteState) -> bool:
     return any(
         invariant.calm
-        and all(
-            slope(row, node.place) == 0 or (row.relation != "==" and slope(row, node.place) > 0)
-            for row in invariant.rows
-        )
-        for invariant in node.place.invariants
+        and all(slope(row, place) == 0 or (row.relation != "==" and slope(row, place) > 0) for row in invariant.rows)
+        for invariant in place.invariants
     )
 
 
-def _never_taken(project: Project, visited: set[Ref], taken: set[Ref]) -> Iterator[Finding]:
+def _never_taken(project: Project, used: set[Ref]) -> Iterator[Finding]:
     """Only the first in a row is named: those from a state that is never reached follow from it.
 
     A template's transition is named once, and only if no instance takes it with any values.
     """
     templates = {machine.id: machine.instance_of or machine.id for machine in project.machines}
-    passed = {(templates.get(ref.owner), ref.id.partition(VARIANT_MARK)[0]) for ref in taken}
+    passed = {(templates.get(ref.owner), ref.id.partition(VARIANT_MARK)[0]) for ref in used if ref.kind == "transition"}
     for machine in project.machines:
         for each in machine.transitions:
             ref, source = Ref("transition", each.id, machine.id), Ref("state", each.source, machine.id)
             drawn = templates[machine.id], each.id.partition(VARIANT_MARK)[0]
             is_report = any(isinstance(step, Write) and step.target == FAULT for step in each.steps)
-            if source in visited and drawn not in passed and not is_report:
+            if source in used and drawn not in passed and not is_report:
                 passed.add(drawn)
                 label = f" on {quote(text)}" if (text := each.label or show_label(each)) else ""
                 targets = " and ".join(map(quote, each.targets or (each.source,)))
                 message = f"The transition from {quote(each.source)} to {targets}{label} can never be taken."
                 yield Finding("dead_transition", "warning", message, elements=(ref,))
+
+
+def _transitions_to_cover(network: Network) -> Iterator[Ref]:
+    """Not those that lead straight in from an initial or history state, which are part of another step."""
+    for layout in network.layouts:
+        seen = {state.id for state in layout.machine.states if not layout.is_passed_through(state.id)}
+        seen.update(layout.stopovers())
+        yield from (
+            Ref("transition", each.id, layout.machine.id) for each in layout.machine.transitions if each.source in seen
+        )

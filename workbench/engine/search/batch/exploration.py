@@ -30,6 +30,7 @@ class Expansion(NamedTuple):
     total: "Array | None" = None  # Whether every point of the source can take the edge, now or after a delay.
     lasting: "Array | None" = None  # Whether nothing but too small a clock can keep the edge from being taken.
     guards: EdgeGuards | None = None
+    is_slow: "Array | None" = None  # Whether the edge needs a clock above zero, which is set before it is next read.
 
     def having(self, edges: Array) -> Array:
         """Which nodes have one of the marked edges."""

@@ -5,7 +5,7 @@ ruled out. What it leaves is only a suspicion, which the search of one state at 
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -149,19 +149,39 @@ class WaitingGraph:
         if wait.tick or not self._search.encoding:
             safe |= self._is_unbounded
         sure = graph.only((is_own(self._labels) & self._total).take(graph.numbers))
-        while True:
-            safe = sure.spread(safe)
-            known = safe.sum()
-            for position, (expansion, _, _) in enumerate(self._records):
-                if (doubtful := (self._last.take(expansion.nodes) == position) & ~safe.take(expansion.nodes)).any():
-                    assert expansion.targets is not None
-                    ways = is_own(expansion.labels) & safe.take(self._covers.take(expansion.targets))
-                    safe[np.compress(expansion.covered(ways, doubtful), expansion.nodes)] = True
-            if safe.sum() == known:
-                break
+        safe = self._attracted(sure, safe, is_own, None)
+        exploration = self._exploration
+        sets_to_zero = isinstance(exploration, TimedExploration) and not exploration.effects[:, 3].any()
+        if wait.tick and sets_to_zero and (self._waits & ~safe).any():
+            # Time also goes on in a run with ever more slow edges.
+            hopeful = self._waits | safe
+            while (kept := hopeful & self._attracted(sure, safe, is_own, hopeful)).sum() < hopeful.sum():
+                hopeful = kept
+            safe = hopeful
         trapped = np.flatnonzero(self._waits & ~safe)
         # The last has the fewest ways on, so what it leads to is the most likely to be all of its trap.
         return [*graph.near(trapped[0], _MOST_NEAR), *self._with_lead_in(trapped[-1])] if len(trapped) else []
+
+    def _attracted(
+        self, sure: Digraph, goal: Array, is_own: Callable[[Array], Array], hopeful: "Array | None"
+    ) -> Array:
+        """The nodes from each point of which own steps lead to the goal, or over a slow edge to a hopeful node."""
+        found = goal
+        while True:
+            found = sure.spread(found)
+            known = found.sum()
+            for position, (expansion, _, _) in enumerate(self._records):
+                if (doubtful := (self._last.take(expansion.nodes) == position) & ~found.take(expansion.nodes)).any():
+                    assert expansion.targets is not None
+                    targets = self._covers.take(expansion.targets)
+                    ways = found.take(targets)
+                    if hopeful is not None and expansion.is_slow is not None:
+                        ways |= expansion.is_slow & hopeful.take(targets)
+                    found[
+                        np.compress(expansion.covered(ways & is_own(expansion.labels), doubtful), expansion.nodes)
+                    ] = True
+            if found.sum() == known:
+                return found
 
     def _with_lead_in(self, node: int) -> list[int]:
         return [*self._exploration.ancestors(node), *self._graph.near(node, _MOST_NEAR)]

@@ -55,7 +55,7 @@ class BatchSearch:
         encoding = ClockEncoding(graph, bisimilar, WAITED if ignored else None, self._symmetry.counterparts)
         self.encoding = encoding if encoding.clocks else None
         budget.bytes_per_state = 64 + 2 * encoding.size**2 * encoding.dbm.dtype.itemsize
-        self._conditions = Conditions(self.transitions, keep)
+        self.conditions = Conditions(self.transitions, keep)
 
     def explore(self, hull: bool, with_edges: bool) -> Iterator[tuple[BatchExploration, Expansion]]:
         """If it has to start again, the expansions come with another exploration."""
@@ -86,7 +86,7 @@ class BatchSearch:
         encoding = self.encoding
         common = (
             self.transitions,
-            Locations(self._conditions, encoding, with_edges),
+            Locations(self.conditions, encoding, with_edges),
             self._symmetry,
             self._budget,
             with_edges,

@@ -139,12 +139,14 @@ class TimedExploration(BatchExploration):
         lasting = ((upper >= limits) & (lower == effect[1])).all(axis=0)
         upper, passes = np.minimum(upper, limits), flags.take(sources) & CALM > 0
         total = (zones <= dbm.past(upper, lower, passes)).all(axis=(0, 1))
+        is_dead = np.maximum(target[2], target[3]) == -dbm.infinity
+        is_slow = ((effect[1] < 0) & ((effect[2] < 0) | is_dead)).any(axis=0)
         taken, reached = self._arrive(zones, effect, target, guard, targets, nodes.take(sources), ranks)
         sources, labels, total, lasting, passes = (
             each.take(taken) for each in (sources, labels, total, lasting, passes)
         )
         guards = EdgeGuards(dbm, self._zones, sources, upper.take(taken, axis=1), lower.take(taken, axis=1), passes)
-        return Expansion(nodes, locations, sources, labels, reached, total, lasting, guards)
+        return Expansion(nodes, locations, sources, labels, reached, total, lasting, guards, is_slow.take(taken))
 
     def _arrive(
         self,
