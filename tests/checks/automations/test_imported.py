@@ -124,7 +124,9 @@ CASES = {
         "stale_override",
         automation(MOTION, f"{{delay: 60}}, {OFF}", "alias: Timer, mode: restart") + automation(BUTTON, ON),
         automation(MOTION, f"{{delay: 60}}, {OFF}", "alias: Timer, mode: restart")
-        + automation(BUTTON, f"{call('automation.turn_off', 'automation.timer')}, {ON}"),
+        + automation(
+            BUTTON, ", ".join([*(call(f"automation.turn_{to}", "automation.timer") for to in ("off", "on")), ON])
+        ),
     ),
     "a night in two conditions": (
         "never_fires",
@@ -282,7 +284,7 @@ CASES = {
     "a template sensor that follows the light": (
         "loop",
         LIT_SENSOR + automation(state("binary_sensor.is_lit"), call("light.toggle", "light.hall")),
-        LIT_SENSOR + automation(state("binary_sensor.is_lit"), call("light.toggle", "light.bed")),
+        LIT_SENSOR + automation(state("binary_sensor.is_lit"), call("light.turn_on", "light.bed")),
     ),
     "the actions of a template switch": (
         "state_conflict",
