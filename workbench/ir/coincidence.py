@@ -2,18 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
-from itertools import combinations
+from functools import cached_property, lru_cache
+from itertools import combinations, product
 from math import gcd
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
-from workbench.ir.dependencies import Action, DependencyGraph, Link
+from workbench.ir.dependencies import Action, DependencyGraph
 from workbench.ir.lower.calendar import moment_period, origin_of, positions_of
 from workbench.ir.observations import Demands, Pushed, Requested, are_compatible
 from workbench.model.events import DAY
 from workbench.model.expressions import Number, Value, Var
 
-_MOST_OFFSETS = 12  # Of one action from another. Past that it can come at any time.
-_MOST_COMPARED = 200
+_MOST_OFFSETS = 6  # Of one action from another. Past that it can come at any time.
 
 
 class Offset(NamedTuple):
@@ -25,10 +25,13 @@ class Arrival(NamedTuple):
     """A root can lead to a writer, so long after the start of its cohort."""
 
     root: Action
-    writer: Action
-    offset: Offset
+    offsets: frozenset[Offset]
     demands: Demands = ()
     period: int = 0  # It comes again after this long.
+
+
+Arrivals: TypeAlias = dict[Action, list[Arrival]]
+_AT_ONCE = frozenset([Offset(0)])
 
 
 class Contest(NamedTuple):
@@ -55,116 +58,130 @@ class Coincidences:
 
     def __init__(self, graph: DependencyGraph, automations: Container[str]) -> None:
         self._graph = graph
-        self._automations = automations
-        self._offsets: dict[str, list[tuple[Action, Offset]]] = {}
-        self._level: dict[Var, list[Action]] = defaultdict(list)
-        parties: dict[Var, set[object]] = defaultdict(set)
+        self._reached: dict[tuple[str, Number | None], dict[Action, frozenset[Offset]]] = {}
+        self._rivals: dict[Action, dict[Action, list[Var]]] = defaultdict(lambda: defaultdict(list))
+        # Writers that ask for the same are compared once.
+        alike: dict[Var, dict[frozenset[Requested | Pushed], list[Action]]] = defaultdict(lambda: defaultdict(list))
         for action in graph.actions.values():
-            for var in action.requests:
-                parties[var].add(action.party)
-                self._level[var] += [action] if action.kind == "lazy" else []
-        self._contested = {var for var, each in parties.items() if len(each) > 1}
-        writers = (each for each in graph.actions.values() if not self._contested.isdisjoint(each.requests))
-        self._leading = graph.upstream(writers)
+            for var, requests in action.requests.items():
+                alike[var][frozenset(requests)].append(action)
+        for var, groups in alike.items():
+            for (ours, these), (theirs, those) in combinations(groups.items(), 2):
+                is_checked = these[0].rule in automations or those[0].rule in automations
+                if is_checked and these[0].party != those[0].party and may_differ(ours, theirs):
+                    for one, other in product(these, those):
+                        self._rivals[one][other].append(var)
+                        self._rivals[other][one].append(var)
+        self._leading = graph.upstream(self._rivals)
 
     def contests(self, roots: Iterable[Action]) -> Iterator[Contest]:
-        by_origin: dict[str, list[Arrival]] = defaultdict(list)
+        by_origin: dict[str, Arrivals] = defaultdict(lambda: defaultdict(list))
+        groups: list[Arrivals] = []
         for root in (each for each in roots if each in self._leading and each.kind != "summary"):
             if root.moment:
-                by_origin[origin_of(root.moment)] += self._on_the_calendar(root)
+                for writer, arrival in self._on_the_calendar(root):
+                    by_origin[origin_of(root.moment)][writer].append(arrival)
             else:
-                yield from self._contests(self._arrivals(root))
-        for arrivals in by_origin.values():
-            yield from self._contests(arrivals)
+                groups.append(defaultdict(list))
+                for writer, arrival in self._arrivals(root):
+                    groups[-1][writer].append(arrival)
+        position = self._graph.position.__getitem__
+        merged: dict[tuple[Var, tuple[Action, ...]], set[Action]] = defaultdict(set)
+        for arrivals in (*groups, *by_origin.values()):
+            for var, (starts, writers) in self._contested(arrivals).items():
+                merged[var, tuple(sorted(writers, key=position))] |= starts
+        for (var, listed), starts in merged.items():
+            yield Contest(var, tuple(sorted(starts, key=position)), listed)
 
-    def _contests(self, arrivals: Iterable[Arrival]) -> Iterator[Contest]:
-        by_variable: dict[Var, list[Arrival]] = defaultdict(list)
-        for arrival in arrivals:
-            for var in arrival.writer.requests:
-                by_variable[var] += [arrival] if var in self._contested else []
-        for var, listed in by_variable.items():
-            pairs = list(self._pairs(var, listed))
-            # A level-triggered rule takes part in any instant at which its condition holds.
-            for arrival in (each for each in listed if not each.offset.timer):
-                rivals = (each for each in self._level[var] if self._are_rivals(var, arrival.writer, each))
-                pairs += [(arrival, arrival._replace(writer=each)) for each in rivals]
-            if pairs:
-                roots = dict.fromkeys(each.root for pair in pairs for each in pair)
-                yield Contest(var, tuple(roots), tuple(dict.fromkeys(each.writer for pair in pairs for each in pair)))
+    def _contested(self, arrivals: Arrivals) -> dict[Var, tuple[set[Action], set[Action]]]:
+        """For each variable, the roots and the writers of the pairs that can meet on it."""
+        found: dict[Var, tuple[set[Action], set[Action]]] = defaultdict(lambda: (set(), set()))
+        position = self._graph.position
+        for one, ours in arrivals.items():
+            for other, variables in self._rivals[one].items():
+                roots: set[Action] = set()
+                if other.kind == "lazy":  # It takes part in any instant at which its condition holds.
+                    roots.update(each.root for each in ours if any(not offset.timer for offset in each.offsets))
+                if other in arrivals and position[one] < position[other]:
+                    has_machine = one.kind == "machine", other.kind == "machine"
+                    for first, second in product(ours, arrivals[other]):
+                        if not roots >= {first.root, second.root} and _coincide(first, second, has_machine):
+                            roots |= {first.root, second.root}
+                for var in variables if roots else ():
+                    found[var][0].update(roots)
+                    found[var][1].update((one, other))
+        return found
 
-    def _pairs(self, var: Var, arrivals: list[Arrival]) -> Iterator[tuple[Arrival, Arrival]]:
-        if len(arrivals) <= _MOST_COMPARED:
-            pairs = combinations(arrivals, 2)
-            yield from (
-                each for each in pairs if _coincide(*each) and self._are_rivals(var, each[0].writer, each[1].writer)
-            )
-            return
-        for one in arrivals:  # One partner each names them all.
-            partners = (
-                each for each in arrivals if _coincide(one, each) and self._are_rivals(var, one.writer, each.writer)
-            )
-            yield from [(one, other)] if (other := next(partners, None)) else []
+    def _arrivals(self, root: Action) -> Iterator[tuple[Action, Arrival]]:
+        if root in self._rivals:
+            yield root, Arrival(root, _AT_ONCE)
+        is_stimulus = root.kind == "stimulus"
+        for target, delay, demands in dict.fromkeys(
+            (link.target, link.delay, link.demands if is_stimulus else ()) for link in root.links
+        ):
+            for writer, offsets in self._reached_through(target, delay).items():
+                yield writer, Arrival(root, offsets, demands)
 
-    def _are_rivals(self, var: Var, one: Action, other: Action) -> bool:
-        if one.party == other.party or not (one.rule in self._automations or other.rule in self._automations):
-            return False
-        return may_differ(one.requests[var], other.requests[var])
-
-    def _arrivals(self, root: Action) -> Iterator[Arrival]:
-        yield Arrival(root, root, Offset(0))
-        for link in dict.fromkeys(root.links):
-            demands = link.demands if root.kind == "stimulus" else ()
-            for writer, offset in self._reached_from(link.target):
-                later = _through(link, self._graph.actions[link.target], offset)
-                yield Arrival(root, writer, later, demands)
-
-    def _on_the_calendar(self, root: Action) -> Iterator[Arrival]:
+    def _on_the_calendar(self, root: Action) -> Iterator[tuple[Action, Arrival]]:
         assert root.moment is not None
         period = moment_period(root.moment)
         positions = positions_of(root.moment, period)
         if len(positions) > _MOST_OFFSETS:  # An uneven pattern is taken as the finest even one that holds it.
-            period, positions = gcd(DAY, positions[1] - positions[0]), positions[:1]
-        for arrival in self._arrivals(root):
-            seconds = arrival.offset.seconds
-            for position in positions:
-                offset = arrival.offset._replace(seconds=None if seconds is None else seconds + position)
-                yield arrival._replace(offset=offset, period=period)
+            period, positions = gcd(DAY, *(each - positions[0] for each in positions)), positions[:1]
+        for writer, arrival in self._arrivals(root):
+            offsets = (Offset(_sum(each.seconds, at), each.timer) for each in arrival.offsets for at in positions)
+            yield writer, arrival._replace(offsets=frozenset(offsets), period=period)
 
-    def _reached_from(self, name: str) -> list[tuple[Action, Offset]]:
-        """The writers that the action can lead to, each with the times after it at which it can."""
-        if name not in self._offsets:
-            actions = self._graph.actions
+    def _reached_through(self, name: str, delay: Number | None) -> dict[Action, frozenset[Offset]]:
+        """The writers that a link to the action can lead to, each with the times at which it can."""
+        if (name, delay) not in self._reached:
+            first = self._graph.actions[name]
             found: dict[Action, set[Offset]] = defaultdict(set)
-            pending = [(actions[name], Offset(0))] if actions[name] in self._leading else []
+            pending = [(first, Offset(_sum(0, delay), name if first.timer else ""))] * (first in self._leading)
             for action, offset in pending:
                 if len(found[action]) >= _MOST_OFFSETS:
                     offset = Offset(None, action.name)
                 if offset not in found[action]:
                     found[action].add(offset)
-                    for link in dict.fromkeys((each.target, each.delay) for each in action.links):
-                        if (target := actions[link[0]]) in self._leading:
-                            seconds = None if None in (offset.seconds, link[1]) else offset.seconds + link[1]  # type: ignore[operator]
-                            pending.append((target, Offset(seconds, target.name if target.timer else offset.timer)))
-            writers = (each for each in found if not self._contested.isdisjoint(each.requests))
-            self._offsets[name] = [(each, offset) for each in writers for offset in sorted(found[each], key=repr)]
-        return self._offsets[name]
+                    for target, wait in self._onward[action]:
+                        later = Offset(_sum(offset.seconds, wait), target.name if target.timer else offset.timer)
+                        pending.append((target, later))
+            self._reached[name, delay] = {each: frozenset(found[each]) for each in found if each in self._rivals}
+        return self._reached[name, delay]
+
+    @cached_property
+    def _onward(self) -> dict[Action, list[tuple[Action, Number | None]]]:
+        actions = self._graph.actions
+        links = {each: ((actions[link.target], _sum(0, link.delay)) for link in each.links) for each in self._leading}
+        return {each: [link for link in dict.fromkeys(links[each]) if link[0] in self._leading] for each in links}
 
 
-def _through(link: Link, target: Action, offset: Offset) -> Offset:
-    seconds = None if link.delay is None or offset.seconds is None else offset.seconds + link.delay
-    return Offset(seconds, offset.timer or (target.name if target.timer else ""))
+def _sum(one: Number | None, other: Number | None) -> Number | None:
+    if one is None or other is None:
+        return None
+    return total.numerator if (total := one + other).denominator == 1 else total
 
 
-def _coincide(one: Arrival, other: Arrival) -> bool:
+def _coincide(one: Arrival, other: Arrival, has_machine: tuple[bool, bool]) -> bool:
+    period, is_one_root = gcd(one.period, other.period), one.root is other.root
+    return are_compatible(one.demands, other.demands) and _meet(
+        one.offsets, other.offsets, period, is_one_root, has_machine
+    )
+
+
+@lru_cache(maxsize=50_000)
+def _meet(
+    these: frozenset[Offset], those: frozenset[Offset], period: int, is_one_root: bool, has_machine: tuple[bool, bool]
+) -> bool:
     """What follows the end of one timer is left to the contests that have that timer as their root."""
-    ours, theirs = one.offset, other.offset
-    if ours.timer and ours == theirs and ours.seconds is not None and one.root is other.root:
-        return False
-    if ours.seconds is None or theirs.seconds is None:
-        # No timer of unknown length ends in the instant in which it is started, or together with the calendar.
-        is_timed = (
-            each.offset.timer or each.writer.kind == "machine" or each.offset.seconds is None for each in (one, other)
-        )
-        return all(is_timed) and are_compatible(one.demands, other.demands)
-    gap, period = ours.seconds - theirs.seconds, gcd(one.period, other.period)
-    return (gap % period if period else gap) == 0 and are_compatible(one.demands, other.demands)
+    for ours, theirs in product(these, those):
+        if ours.seconds is None or theirs.seconds is None:
+            # No timer of unknown length ends in the instant in which it is started, or together with the calendar.
+            sides = zip((ours, theirs), has_machine, strict=True)
+            if all(each.timer or is_machine or each.seconds is None for each, is_machine in sides):
+                return True
+        elif not (ours.timer and ours == theirs and is_one_root):
+            gap = ours.seconds - theirs.seconds
+            if (gap % period if period else gap) == 0:
+                return True
+    return False

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from fractions import Fraction
+from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
 from workbench.ir.commands import Command
@@ -78,7 +79,7 @@ class Action:
         if kind != "stimulus":  # Two equal links of a stimulus are two triggers that it meets.
             self.links = list(dict.fromkeys(self.links))
 
-    @property
+    @cached_property
     def party(self) -> Ref | None:
         """The rule or machine in whose name it writes."""
         return next((each[0].party for each in self.requests.values()), None)

@@ -4,7 +4,7 @@ Time is kept as cohorts. The timers of one cohort go back to one outside event, 
 can end together. Those of different cohorts end in any order, and never at the same instant.
 """
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from workbench.engine.abstraction.daytime import Anchor
@@ -368,7 +368,9 @@ class AbstractGraph:
         return twin
 
 
-def explore(graph: AbstractGraph) -> Iterator[tuple[Fault, AbstractState]]:
+def explore(
+    graph: AbstractGraph, wants_guesses: Callable[[], bool] = lambda: True
+) -> Iterator[tuple[Fault, AbstractState]]:
     """Every fault, breadth first, and those that rest on something unknown last. Raises EffortError."""
     seen: set[Hashable] = set()
     queue, postponed = graph.beginnings(), list[AbstractState]()
@@ -384,4 +386,4 @@ def explore(graph: AbstractGraph) -> Iterator[tuple[Fault, AbstractState]]:
                 possible += [each for each in found if is_sure and each[1].case.unsure]
                 yield from (each for each in found if not (is_sure and each[1].case.unsure))
         yield from possible
-        queue, possible = postponed, []
+        queue, possible = postponed if is_sure and wants_guesses() else [], []

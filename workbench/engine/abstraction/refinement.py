@@ -44,6 +44,8 @@ class Question:
         self.always: list[Action] = []
         self.pool = system.graph.downstream([*self.roots, *self.seeds])
         self.is_wanted: Callable[[Fault, bool], bool] = lambda fault, is_sure: True
+        self.is_exhausted: Callable[[], bool] = lambda: False  # No fault is wanted any more.
+        self.wants_guesses: Callable[[], bool] = lambda: True  # Some fault is wanted that is only possible.
         self.on_shown: Callable[[Fault, Shown], None] = lambda fault, shown: None
 
     def monitor(self, cone: Cone | None) -> Monitor:
@@ -64,12 +66,17 @@ class Question:
     def is_harmless(self, model: AbstractModel, written: Written) -> bool:
         return False
 
-    def is_exhausted(self) -> bool:
-        """Whether no fault is wanted any more."""
-        return False
+    def is_ruled_out(self) -> bool:
+        """Whether one search that starts in any state finds nothing."""
+        cone, monitor = self.cone(self.seeds, lambda action, key: action in self.pool, whole=False)
+        model = AbstractModel(self.system, cone, monitor, Precision(), self.effort.refined)
+        try:
+            return not model.machines and next(self.candidates(self.graph(model)), None) is None
+        except EffortError:
+            return False
 
     def candidates(self, graph: AbstractGraph) -> Iterator[tuple[Fault, AbstractState]]:
-        return explore(graph)
+        return explore(graph, self.wants_guesses)
 
     def confirmed(self, model: AbstractModel, fault: Fault, state: AbstractState) -> tuple[Fault, Shown]:
         """Raises SpuriousError."""

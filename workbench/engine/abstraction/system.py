@@ -1,6 +1,6 @@
 """A project as actions and their dependency graph, for the checks that span rules, automations and machines."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -12,15 +12,27 @@ from workbench.ir.dependencies import Action, DependencyGraph, Link
 from workbench.ir.lower.calendar import READINGS, Origin, cuts_in, next_weekday
 from workbench.ir.lower.rules import QUEUE
 from workbench.ir.lower.transitions import Layout
-from workbench.ir.observations import Requested
+from workbench.ir.observations import Pushed, Requested
 from workbench.ir.tasks import lazy_name
 from workbench.model.events import DAY, TIME_OF_DAY, WEEKDAY, At, Becomes
-from workbench.model.expressions import TRUE, Compare, Expr, Number, Value, Var, all_of, number, variables_in, walk
+from workbench.model.expressions import (
+    TRUE,
+    Compare,
+    Expr,
+    Number,
+    Value,
+    Var,
+    all_of,
+    conjuncts,
+    number,
+    variables_in,
+    walk,
+)
 from workbench.model.plain import PlainStep, is_whole
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.rules import STRAY_TEXTS, Variable, fits
-from workbench.model.steps import Write
+from workbench.model.steps import Branch, Write
 
 
 class System:
@@ -37,6 +49,7 @@ class System:
         self.graph = DependencyGraph(self._actions())
         self.index = StepIndex(self.graph, self.symbols.temporaries)
         self._machine_commands: dict[tuple[str | None, ...], list[Command]] = {}
+        self._sure_requests: dict[Action, set[Var]] = {}
         self._link_up()
         self.order = {name: position for position, name in enumerate(self.rules)}
         self.ticks = [each for each in self.graph.actions.values() if each.moment]
@@ -67,6 +80,12 @@ class System:
                 declared[var] = _widened(declared[var], var in whole)
             open_still = [(var, value) for var, value in open_still if (var, value) not in broken]
         return declared
+
+    def surely_requests(self, action: Action) -> set[Var]:
+        """The variables that the action can write without a guess about something unknown."""
+        if action not in self._sure_requests:
+            self._sure_requests[action] = set(_sure_requests(action.command.steps, self.symbols.unknowns))
+        return self._sure_requests[action]
 
     @cached_property
     def machine_slots(self) -> list[int]:
@@ -205,6 +224,19 @@ class System:
 
 def deadline_name(clock: Var, value: Number) -> str:
     return f"{clock!r} reaches {value}"
+
+
+def _sure_requests(steps: Iterable[PlainStep], unknowns: Container[Var]) -> Iterator[Var]:
+    def is_guess(test: Expr) -> bool:
+        named = list(variables_in(test))
+        return bool(named) and all(var in unknowns for var in named)
+
+    for step in steps:
+        if isinstance(step, Requested | Pushed):
+            yield step.target
+        elif isinstance(step, Branch) and not is_guess(step.condition):
+            yield from () if any(map(is_guess, conjuncts(step.condition))) else _sure_requests(step.then, unknowns)
+            yield from _sure_requests(step.otherwise, unknowns)
 
 
 def _is_of_a_rule(command: Command) -> bool:

@@ -40,6 +40,7 @@ class LoopQuestion(Question):
         # Two such groups can keep each other going without either setting the other off.
         self.pool |= system.graph.downstream(cores)
         self._cores = set(cores)
+        self.is_exhausted = self._is_exhausted
         self.cycles: dict[Fault, list[Action]] = {}  # Those of the faults that were shown.
         self._lassos: dict[AbstractState, Arcs] = {}
 
@@ -85,7 +86,7 @@ class LoopQuestion(Question):
             and all(len(terms) < 2 for slot, terms in written.items() if slot not in defaults)
         )
 
-    def is_exhausted(self) -> bool:
+    def _is_exhausted(self) -> bool:
         parties = filter(None, (party_of(self.system, each) for each in self.core))
         return not any(self.is_wanted(Fault((each,), manner="fast"), True) for each in parties)
 

@@ -26,6 +26,7 @@ from workbench.model.rules import Variable
 from workbench.model.steps import Write
 
 _EARLIER = "earlier run"
+_MANY_VARIABLES = 4
 _NOTHING = Value("jurisdiction", "")  # No rule can write it.
 
 
@@ -126,6 +127,37 @@ class RaceMonitor(Monitor):
                 yield Fault((ours, theirs), var, "toggles" if manners == {"toggles"} else "clash"), test
 
 
+class MeetingMonitor(RaceMonitor):
+    """Takes writes of any of the variables as writes of the first, and any two of them as a clash."""
+
+    def __init__(self, system: System, variables: Sequence[Var], actions: Sequence[Action], one_rule: str) -> None:
+        super().__init__(system, variables[0], (), actions, one_rule)
+        self.keys |= {("requests", var) for var in variables}
+        self._variables = set(variables)
+
+    def follow(self, observation: Observation) -> Sequence[PlainStep]:
+        if isinstance(observation, Requested | Pushed) and observation.target in self._variables:
+            cells = self._cells.get((self._target, observation.party))
+            return [Write(cells[0], constant("sets"))] if cells else []
+        return super().follow(observation)
+
+    def faults(self, evaluator: Evaluator, case: Valuation, action: Action | None) -> Iterator[tuple[Fault, Valuation]]:
+        return ((fault, case) for fault, _ in self._clashes(evaluator, case, of_target=True))
+
+
+class MeetingQuestion(Question):
+    """Whether two of the writers can write any of the variables in one instant. One search spares one for each."""
+
+    def __init__(self, system: System, contests: Sequence[Contest], one_rule: str) -> None:
+        super().__init__(system, contests[0].writers, contests[0].roots)
+        self.always = [each for each in self.seeds if each.kind == "lazy"]
+        self._variables = [each.variable for each in contests]
+        self._one_rule = one_rule
+
+    def monitor(self, cone: Cone | None) -> Monitor:
+        return MeetingMonitor(self.system, self._variables, self.seeds, self._one_rule)
+
+
 class RaceQuestion(Question):
     def __init__(self, system: System, contest: Contest, one_rule: str = "") -> None:
         super().__init__(system, contest.writers, contest.roots)
@@ -170,12 +202,20 @@ class Races:
 
     def run(self) -> None:
         ledger = self._ledger
+        alike: dict[object, list[Contest]] = defaultdict(list)
+        for contest, one_rule in self.questions:
+            alike[contest.roots, contest.writers, one_rule].append(contest)
+        apart: dict[object, bool] = {}
         for contest, one_rule in self.questions:
             if ledger.is_late:
                 break
             ledger.tell("Looking for races")
-            if one_rule or not self._is_known(contest):
-                self._ask(contest, one_rule)
+            if not self._is_known(contest, one_rule):
+                if (group := (contest.roots, contest.writers, one_rule)) not in apart:
+                    is_worth_it = len(alike[group]) >= _MANY_VARIABLES
+                    apart[group] = is_worth_it and MeetingQuestion(self._system, alike[group], one_rule).is_ruled_out()
+                if not apart[group]:
+                    self._ask(contest, one_rule)
             for rule in rules_of(contest.writers):
                 ledger.waiting[rule] -= 1
         for fault, shown, contest in self._found.values():
@@ -188,9 +228,11 @@ class Races:
         question = RaceQuestion(self._system, contest, one_rule)
         question.is_wanted = self._is_wanted
         question.on_shown = lambda fault, shown: self._keep(fault, shown, contest)
+        question.is_exhausted = lambda: self._is_known(contest, one_rule)
+        question.wants_guesses = lambda: not self._is_known(contest, one_rule, unless_sure=True)
         answer = Refinement(question).run()
         self._open |= {identity: fault for identity, fault in answer.open.items() if fault.manner != "toggles"}
-        if answer.gave_up:
+        if answer.gave_up and not question.is_exhausted():
             self._leave_open(contest.variable, rules_of(contest.writers))
 
     def _keep(self, fault: Fault, shown: Shown, contest: Contest) -> None:
@@ -209,12 +251,18 @@ class Races:
             return False
         return not self._ledger.would_fold(self._kind(fault), fault.variable, fault.parties)
 
-    def _is_known(self, contest: Contest) -> bool:
-        parties = dict.fromkeys(filter(None, (each.party for each in contest.writers)))
-        if len(parties) > 8:
-            return False
-        faults = (Fault(pair, contest.variable, "clash") for pair in combinations(parties, 2))
-        return not any(self._is_wanted(fault, True) for fault in faults)
+    def _is_known(self, contest: Contest, one_rule: str, unless_sure: bool = False) -> bool:
+        """Whether the contest can add nothing to the findings, or with `unless_sure` nothing but certain ones."""
+        var, is_sure = contest.variable, dict[Ref, bool]()
+        for writer in contest.writers:
+            if party := writer.party:
+                is_sure[party] = is_sure.get(party) or var in self._system.surely_requests(writer)
+        is_sure |= {_earlier(party): sure for party, sure in is_sure.items() if one_rule}
+        pairs = [(party, _earlier(party)) for party in is_sure if party.owner != _EARLIER] if one_rule else None
+        return not any(
+            self._is_wanted(Fault((one, other), var, "clash"), not unless_sure and is_sure[one] and is_sure[other])
+            for one, other in pairs or combinations(is_sure, 2)
+        )
 
     def _leave_open(self, variable: Var | None, rules: Iterable[str]) -> None:
         name = show_variable(variable) if variable else "a variable"
