@@ -93,6 +93,7 @@ class Evaluator:
         self._unsure: set[int] = set()
         self._terms: dict[int, list[str]] = {}
         self._tests: dict[Expr, Test] = {}
+        self._satisfiable: dict[frozenset[str], bool] = {}
 
     def slot(self, var: Var) -> int:
         if var not in self._slots:
@@ -188,12 +189,8 @@ class Evaluator:
     def tidy(self, case: Valuation) -> None:
         """Drops the constraints that no longer bear on any value."""
         live = {each for held in case.values.values() if isinstance(held, str) for each in SYMBOL.findall(held)}
-        kept: set[str] = set()
         self.effort += len(case.constraints) ** 2
-        while linked := [each for each in case.constraints if each not in kept and live & {*SYMBOL.findall(each)}]:
-            kept.update(linked)
-            live.update(*map(SYMBOL.findall, linked))
-        case.constraints = tuple(sorted(kept))
+        case.constraints = tuple(sorted(_linked(case.constraints, live)))
 
     def write(self, step: Write) -> Program:
         slot, is_number = self.slot(step.target), is_numeric(step.target, self.encoder.declarations)
@@ -259,20 +256,24 @@ class Evaluator:
                 (holding if truth == "yes" else failing).append(case)
                 continue
             sides = [(holding, truth), (failing, reduced(f"neg({truth})"))]
-            possible = [(side, formula) for side, formula in sides if self._can_hold((*case.constraints, formula))]
+            possible = [(side, formula) for side, formula in sides if self._can_hold(formula, case.constraints)]
             for side, formula in possible:
                 side.append(part := case.fork())
                 if len(possible) > 1:
                     part.constraints, part.trail = (*case.constraints, formula), (-1, formula, case.trail)
         return holding, failing
 
-    def _can_hold(self, formulas: tuple[str, ...]) -> bool:
+    def _can_hold(self, formula: str, constraints: tuple[str, ...]) -> bool:
         from workbench.engine.smt import UndecidableError
 
-        try:
-            return self.solution(formulas, self.symbol_declaration) is not None
-        except UndecidableError:
-            return True
+        bearing = frozenset([formula, *_linked(constraints, set(SYMBOL.findall(formula)))])
+        if bearing not in self._satisfiable:
+            try:
+                self._satisfiable[bearing] = self.solution(sorted(bearing), self.symbol_declaration) is not None
+            except UndecidableError:
+                self._satisfiable[bearing] = True
+        self.effort += len(constraints)
+        return self._satisfiable[bearing]
 
     def _new_test(self, condition: Expr) -> Test:
         if isinstance(condition, Not):
@@ -338,6 +339,20 @@ class Evaluator:
         if self.effort > self.most_effort:
             raise EffortError
         return list(joined.values())
+
+
+def _linked(formulas: Sequence[str], symbols: set[str]) -> set[str]:
+    """The formulas that bear on the symbols, also through one another."""
+    kept: set[str] = set()
+    while more := [each for each in formulas if each not in kept and not symbols.isdisjoint(_symbols_in(each))]:
+        kept.update(more)
+        symbols = symbols.union(*map(_symbols_in, more))
+    return kept
+
+
+@lru_cache(maxsize=20_000)
+def _symbols_in(formula: str) -> frozenset[str]:
+    return frozenset(SYMBOL.findall(formula))
 
 
 def _bits(answers: list[str], truth: str) -> int:

@@ -12,14 +12,18 @@ from workbench.engine.interactions.races import Races
 from workbench.engine.interactions.stale_writes import find_stale_writes
 from workbench.engine.maude.semantics import Semantics
 from workbench.engine.traces.replay import Run
+from workbench.ir.wide_guesses import WideGuess, without_wide_guesses
+from workbench.language.printing import shortened
 from workbench.model.report import Report
 from workbench.model.traces import Trace
 from workbench.workers.interactions import FindInteractions, ShowInteraction
 
 
 def find_interactions(job: FindInteractions) -> Report:
-    ledger = Ledger(System(job.project), job.seconds)
+    project, wide = without_wide_guesses(job.project)
+    ledger = Ledger(System(project), job.seconds)
     if job.errors:
+        _leave_open(ledger, wide)
         checks = Races(ledger), Loops(ledger)
         for check in checks:
             check.run()
@@ -31,9 +35,23 @@ def find_interactions(job: FindInteractions) -> Report:
     return ledger.report()
 
 
+def _leave_open(ledger: Ledger, guesses: list[WideGuess]) -> None:
+    by_rule: dict[str, list[WideGuess]] = {}
+    for guess in guesses:
+        by_rule.setdefault(guess.rule.origin or guess.rule.id, []).append(guess)
+    for name, (first, *others) in by_rule.items():
+        more = len({each.unknown for each in others} - {first.unknown})
+        message = (
+            f"{first.rule.title}: it is not known {shortened(first.unknown)}"
+            f"{f', nor what {more} more of its calls reach' if more else ''}. "
+            f"That may set off automations through {first.watched} entities. Declare what the call does, or accept it."
+        )
+        ledger.leave_open("unsupported", message, [name])
+
+
 def show_interaction(job: ShowInteraction) -> Trace | None:
     """The finding's example, replayed beside the rules that take part in it."""
-    project, finding = job.project, job.finding
+    project, finding = without_wide_guesses(job.project)[0], job.finding
     scenario = finding.example
     if scenario is None and len(finding.rules) > 1:
         scenario = example_of_turns(System(project), *finding.rules[:2])
