@@ -88,6 +88,7 @@ class AbstractGraph:
     ) -> None:
         self.model = model
         self.faults: list[tuple[Fault, AbstractState]] = []  # Since the caller last emptied it.
+        self.is_hopeless: Callable[[AbstractState], bool] = lambda state: False
         self._evaluator = model.evaluator
         self._roots = [each for each in roots if each.name in model.actions]
         self._always = [*always, *(each for each in model.cone.steps if each.kind == "summary")]
@@ -381,7 +382,7 @@ def explore(
                 postponed.append(state)
             elif (identity := (state.identity, state.has_bystander)) not in seen:
                 seen.add(identity)
-                queue += graph.successors(state)
+                queue += () if state.parent and graph.is_hopeless(state) else graph.successors(state)
                 found, graph.faults = graph.faults, []
                 possible += [each for each in found if is_sure and each[1].case.unsure]
                 yield from (each for each in found if not (is_sure and each[1].case.unsure))

@@ -1,7 +1,7 @@
 """Counterexample-guided refinement: search, replay each candidate, and remember whatever broke a replay."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from workbench.engine.abstraction.concretization import Replay, SpuriousError
@@ -17,9 +17,11 @@ from workbench.model.expressions import Var
 from workbench.model.outcomes import Outcome, Proved, Shown, Unsettled
 
 _MOST_ROUNDS = 8
-_FEW_RULES = 25
-_GENEROSITY = 6
+FEW_RULES = 25
+GENEROSITY = 6
+_MOST_ACTIONS = 100  # Of a search that remembers where every run waits, at the usual effort.
 _MANY_TASKS = 6
+_EFFORT_TO_COMPILE = 200  # One action.
 _MOST_FAILURES = 4  # Of one fault at one precision.
 
 
@@ -112,10 +114,11 @@ class Refinement:
     def __init__(self, question: Question) -> None:
         self.shown: dict[object, tuple[Fault, Shown]] = {}
         self.open: dict[object, Fault] = {}
-        self.gave_up = False  # Not even the first search ended, so any fault may be there.
+        self.gave_up = True  # Not even the first search ended, so any fault may be there.
         self.effort = 0
-        self._scale = 1
+        self._scale = 1.0
         self._was_short = False  # Some search has run out of effort.
+        self._shortfalls = 0
         self._question = question
         self._system = question.system
         self._settled: set[object] | None = None  # Once a search has covered every run, the only faults that can be.
@@ -133,17 +136,28 @@ class Refinement:
             not (self.open or self.gave_up) or question.is_exhausted() or bool(self.shown and not question.needs_proof)
         )
 
+    @property
+    def needs_more(self) -> bool:
+        """Whether more effort could change the answer."""
+        return self._was_short and not self.is_answered
+
     def run(self) -> "Refinement":
-        question = self._question
-        first, monitor = question.cone(question.seeds, lambda action, key: action in question.pool, whole=False)
-        self.gave_up = True
-        # A small project has few questions, so a hard one gets a second try with more effort.
-        for scale in (1, _GENEROSITY) if len(self._system.rules) <= _FEW_RULES else (1,):
-            self._scale, self._was_short = scale, False
-            self._refine(first, monitor)
-            if self.is_answered or not self._was_short:
-                break
+        """A small project has few questions, so a hard one gets a second try with more effort."""
+        self.attempt(1)
+        if self.needs_more and len(self._system.rules) <= FEW_RULES:
+            self.attempt(GENEROSITY)
         return self
+
+    def attempt(self, scale: float) -> "Refinement":
+        """Searches with that many times the question's effort, and keeps what earlier attempts have found."""
+        self._scale, self._was_short = scale, False
+        self._refine(*self._first)
+        return self
+
+    @cached_property
+    def _first(self) -> tuple[Cone, Monitor]:
+        question = self._question
+        return question.cone(question.seeds, lambda action, key: action in question.pool, whole=False)
 
     def _refine(self, first: Cone, monitor: Monitor) -> None:
         question, tracked = self._question, set(self._system.parameters)
@@ -156,6 +170,8 @@ class Refinement:
                 tracked |= self._search(first, monitor, precision, is_complete)
                 if self.is_answered:
                     return
+        if self._was_short and self._scale < 1:
+            return
         # First with the few rules that are at hand, which can only show a fault, and then with all that have a say.
         cut_short: set[tuple[frozenset[Action], frozenset[Var]]] = set()
         for is_complete in (False, True) if question.needs_proof else (False,):
@@ -163,12 +179,14 @@ class Refinement:
                 cone, monitor = self._cone(first, tracked, is_complete)
                 if (attempt := (frozenset(cone.steps), frozenset(tracked))) in cut_short:
                     break
-                spent = self.effort
+                if is_complete and len(cone.steps) > _MOST_ACTIONS * self._scale:
+                    self._was_short = True
+                    break
+                shortfalls = self._shortfalls
                 blamed = self._search(cone, monitor, Precision(True, frozenset(tracked)), is_complete)
                 if self.is_answered:
                     return
-                if self.effort - spent > question.effort.refined * self._scale:
-                    cut_short.add(attempt)
+                cut_short.update([attempt] if self._shortfalls > shortfalls else [])
                 if blamed <= tracked:
                     break
                 tracked |= blamed
@@ -192,7 +210,9 @@ class Refinement:
     def _search(self, cone: Cone, monitor: Monitor, precision: Precision, is_complete: bool) -> set[Var]:
         """Returns the variables that broke replays. A complete search that ends rules out what it does not find."""
         question = self._question
-        model = AbstractModel(self._system, cone, monitor, precision, question.effort[precision.control] * self._scale)
+        model = AbstractModel(
+            self._system, cone, monitor, precision, int(question.effort[precision.control] * self._scale)
+        )
         blamed: set[Var] = set()
         failures: dict[object, int] = {}
         found: dict[object, Fault] = {}
@@ -217,10 +237,10 @@ class Refinement:
                     if (precision.control or question.is_exhausted()) and self.is_answered:
                         return blamed
         except EffortError:
-            self._was_short = True
+            self._was_short, self._shortfalls = True, self._shortfalls + 1
             return blamed
         finally:
-            self.effort += model.evaluator.effort
+            self.effort += model.evaluator.effort + _EFFORT_TO_COMPILE * len(cone.steps)
         if is_complete:
             self._settled, self.gave_up = set(found), False
             self.open = {identity: fault for identity, fault in self.open.items() if identity in found}

@@ -44,7 +44,7 @@ def _leave_open(ledger: Ledger, guesses: list[WideGuess]) -> None:
         message = (
             f"{first.rule.title}: it is not known {shortened(first.unknown)}"
             f"{f', nor what {more} more of its calls reach' if more else ''}. "
-            f"That may set off automations through {first.watched} entities. Declare what the call does, or accept it."
+            f"That may set off automations in {first.ways} ways. Declare what the call does, or accept it."
         )
         ledger.leave_open("unsupported", message, [name])
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from functools import partial
 from itertools import pairwise
 
 from workbench.engine.abstraction.concretization import Replay, SpuriousError
@@ -13,6 +14,7 @@ from workbench.engine.abstraction.model import AbstractModel, Precision
 from workbench.engine.abstraction.monitors import Fault
 from workbench.engine.abstraction.refinement import Question, Refinement
 from workbench.engine.abstraction.system import System
+from workbench.engine.interactions.agenda import Agenda, Item
 from workbench.engine.interactions.findings import Ledger, listing, occasion
 from workbench.ir.cones import Cone
 from workbench.ir.dependencies import Action
@@ -163,49 +165,43 @@ class Loops:
         self._ledger = ledger
         self._system = system = ledger.system
         self._named: dict[Ref, tuple[bool, bool]] = {}  # Whether its loop is certain, and whether it is fast.
-        self._findings: list[tuple[list[Action], Fault, Shown]] = []
+        self._findings: dict[Action, list[tuple[list[Action], Fault, Shown]]] = {}  # By the first of each core.
         self._doubted: list[Ref] = []
         self.cores = [core for core in system.graph.feedback(system.graph.actions.values()) if self._may_loop(core)]
-        for rule in (each for core in self.cores for each in self._rules(core)):
-            ledger.waiting[rule] += 1
+        items = (Item(self._rules(each), partial(self._begin, each), partial(self._end, each)) for each in self.cores)
+        self._agenda = Agenda(ledger, items)
 
     def run(self) -> None:
-        ledger = self._ledger
-        for core in self.cores:
-            if ledger.is_late:
-                break
-            ledger.tell("Looking for loops")
-            self._ask(core)
-            for rule in self._rules(core):
-                ledger.waiting[rule] -= 1
+        self._agenda.run("Looking for loops")
         if doubted := [each for each in self._doubted if self._named.get(each) != (True, True)]:
             rules = [each.id for each in doubted if each.kind == "rule"]
-            ledger.leave_open("limit", "It could not be decided whether the rules can go on for ever.", rules)
+            self._ledger.leave_open("limit", "It could not be decided whether the rules can go on for ever.", rules)
 
-    def _ask(self, core: list[Action]) -> None:
+    def _begin(self, core: list[Action]) -> Refinement | None:
         question = LoopQuestion(self._system, core, [each for group in self.cores for each in group])
         question.is_wanted = self._is_wanted
-        question.on_shown = lambda fault, shown: self._keep(question.cycles[fault], fault, shown)
-        self._findings = []
-        if question.is_exhausted():
-            return
-        answer = Refinement(question).run()
-        for actions, fault, shown in self._findings:
+        question.on_shown = lambda fault, shown: self._keep(core[0], question.cycles[fault], fault, shown)
+        return None if question.is_exhausted() else Refinement(question)
+
+    def _end(self, core: list[Action], answer: Refinement | None) -> None:
+        for actions, fault, shown in self._findings.pop(core[0], ()):
             if any(self._named[each] == _grade(fault, shown) for each in self._parties(actions)):
                 self._report(actions, fault, shown)
-        doubted = self._parties(core) if answer.gave_up else [each.parties[0] for each in answer.open.values()]
-        self._doubted += doubted
+        if answer is None or answer.gave_up:
+            self._doubted += self._parties(core)
+        else:
+            self._doubted += [each.parties[0] for each in answer.open.values()]
 
     def _is_wanted(self, fault: Fault, is_sure: bool) -> bool:
         known = self._named.get(fault.parties[0])
         return known is None or (is_sure, fault.manner == "fast") > known
 
-    def _keep(self, actions: list[Action], fault: Fault, shown: Shown) -> None:
+    def _keep(self, first: Action, actions: list[Action], fault: Fault, shown: Shown) -> None:
         grade = _grade(fault, shown)
         if any(
             grade > self._named.get(each, (False, False)) or each not in self._named for each in self._parties(actions)
         ):
-            self._findings.append((actions, fault, shown))
+            self._findings.setdefault(first, []).append((actions, fault, shown))
         for party in self._parties(actions):
             self._named[party] = max(self._named.get(party, grade), grade)
 

@@ -2,14 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property, partial
 from itertools import combinations
 
 from workbench.engine.abstraction.convergence import Written
 from workbench.engine.abstraction.evaluation import Evaluator, Valuation
+from workbench.engine.abstraction.graph import AbstractGraph, AbstractState
 from workbench.engine.abstraction.model import AbstractModel
 from workbench.engine.abstraction.monitors import Fault, Monitor
 from workbench.engine.abstraction.refinement import Question, Refinement
 from workbench.engine.abstraction.system import System
+from workbench.engine.interactions.agenda import Agenda, Item
 from workbench.engine.interactions.findings import Ledger, occasion, written
 from workbench.ir.coincidence import Coincidences, Contest, may_differ
 from workbench.ir.cones import Cone
@@ -81,6 +84,14 @@ class RaceMonitor(Monitor):
         clashes = (*self._clashes(evaluator, case, of_target=True), *self._clashes(evaluator, case, of_target=False))
         errors = (test for fault, test in clashes if fault.manner == "clash" and not is_arbitrated(self._system, fault))
         return any(not evaluator.test(test)(case.fork())[1] for test in errors)
+
+    def writers_so_far(self, evaluator: Evaluator, case: Valuation) -> set[Ref]:
+        cells = self._cells.items()
+        return {
+            party
+            for (var, party), (manner, _) in cells
+            if var == self._target and evaluator.slot(manner) in case.values
+        }
 
     def cells_of_target(self) -> list[tuple[Var, Var]]:
         return [cells for (var, _), cells in self._cells.items() if var == self._target]
@@ -165,6 +176,37 @@ class RaceQuestion(Question):
         self.always = [each for each in contest.writers if each.kind == "lazy"]
         self._one_rule = one_rule
 
+    def graph(self, model: AbstractModel) -> AbstractGraph:
+        graph = super().graph(model)
+        if not (model.precision.control or model.machines or self._one_rule):
+            graph.is_hopeless = partial(self._is_hopeless, graph)
+        return graph
+
+    def _is_hopeless(self, graph: AbstractGraph, state: AbstractState) -> bool:
+        """Whether no race is left to find from here, other than those of the contests that begin at a timer."""
+        model, timing = graph.model, state.timing
+        assert isinstance(model.monitor, RaceMonitor)
+        cohorts = [each for each in (*timing.cohorts, timing.current) if each]
+        if any(each.anchor for each in cohorts):
+            return False
+        timers = [name for each in cohorts for name, _ in each.timers]
+        if timing.current is None and len(timers) < 2:
+            return True
+        named = (model.actions[name] for name in (*timers, *timing.due, *state.armed) if name in model.actions)
+        parties = model.monitor.writers_so_far(model.evaluator, state.case)
+        for action in (*graph.pending(state), *named, *self.always):
+            parties |= self._parties_after.get(action, set())
+        return len(parties) < 2 and not any(each.kind == "summary" for each in self.contest.writers)
+
+    @cached_property
+    def _parties_after(self) -> dict[Action, set[Ref]]:
+        """Those whose writes of the variable each action can lead to."""
+        found: dict[Action, set[Ref]] = defaultdict(set)
+        for party in dict.fromkeys(filter(None, (each.party for each in self.contest.writers))):
+            for action in self.system.graph.upstream(each for each in self.contest.writers if each.party == party):
+                found[action].add(party)
+        return found
+
     def is_harmless(self, model: AbstractModel, written: Written) -> bool:
         assert isinstance(model.monitor, RaceMonitor)
         requests = (each for writer in self.contest.writers for each in writer.requests[self.contest.variable])
@@ -196,44 +238,46 @@ class Races:
         self.questions = sorted(
             [*contests, *self._within_one_rule()], key=lambda each: each[0].variable.name != "state"
         )
-        for contest, _ in self.questions:
-            for rule in rules_of(contest.writers):
-                ledger.waiting[rule] += 1
+        self._alike: dict[object, list[Contest]] = defaultdict(list)
+        self._are_apart: dict[object, bool] = {}
+        for contest, one_rule in self.questions:
+            self._alike[contest.roots, contest.writers, one_rule].append(contest)
+        items = (
+            Item(rules_of(each[0].writers), partial(self._begin, *each), partial(self._end, *each))
+            for each in self.questions
+        )
+        self._agenda = Agenda(ledger, items)
 
     def run(self) -> None:
-        ledger = self._ledger
-        alike: dict[object, list[Contest]] = defaultdict(list)
-        for contest, one_rule in self.questions:
-            alike[contest.roots, contest.writers, one_rule].append(contest)
-        apart: dict[object, bool] = {}
-        for contest, one_rule in self.questions:
-            if ledger.is_late:
-                break
-            ledger.tell("Looking for races")
-            if not self._is_known(contest, one_rule):
-                if (group := (contest.roots, contest.writers, one_rule)) not in apart:
-                    is_worth_it = len(alike[group]) >= _MANY_VARIABLES
-                    apart[group] = is_worth_it and MeetingQuestion(self._system, alike[group], one_rule).is_ruled_out()
-                if not apart[group]:
-                    self._ask(contest, one_rule)
-            for rule in rules_of(contest.writers):
-                ledger.waiting[rule] -= 1
+        self._agenda.run("Looking for races")
         for fault, shown, contest in self._found.values():
             if shown.unknowns:
                 self._report(fault, shown, contest)
         for fault in (each for identity, each in self._open.items() if identity not in self._found):
             self._leave_open(fault.variable, [each.id for each in fault.parties if each.kind == "rule"])
 
-    def _ask(self, contest: Contest, one_rule: str) -> None:
+    def _begin(self, contest: Contest, one_rule: str) -> Refinement | None:
+        if self._is_known(contest, one_rule) or self._never_meet(contest, one_rule):
+            return None
         question = RaceQuestion(self._system, contest, one_rule)
         question.is_wanted = self._is_wanted
         question.on_shown = lambda fault, shown: self._keep(fault, shown, contest)
         question.is_exhausted = lambda: self._is_known(contest, one_rule)
         question.wants_guesses = lambda: not self._is_known(contest, one_rule, unless_sure=True)
-        answer = Refinement(question).run()
-        self._open |= {identity: fault for identity, fault in answer.open.items() if fault.manner != "toggles"}
-        if answer.gave_up and not question.is_exhausted():
+        return Refinement(question)
+
+    def _end(self, contest: Contest, one_rule: str, answer: Refinement | None) -> None:
+        if answer:
+            self._open |= {identity: fault for identity, fault in answer.open.items() if fault.manner != "toggles"}
+        if (answer is None or answer.gave_up) and not self._is_known(contest, one_rule):
             self._leave_open(contest.variable, rules_of(contest.writers))
+
+    def _never_meet(self, contest: Contest, one_rule: str) -> bool:
+        if (group := (contest.roots, contest.writers, one_rule)) not in self._are_apart:
+            alike = self._alike[group]
+            is_worth_it = len(alike) >= _MANY_VARIABLES
+            self._are_apart[group] = is_worth_it and MeetingQuestion(self._system, alike, one_rule).is_ruled_out()
+        return self._are_apart[group]
 
     def _keep(self, fault: Fault, shown: Shown, contest: Contest) -> None:
         if not shown.unknowns:

@@ -1,0 +1,69 @@
+"""Shares out effort among questions: a little for each, and then more for the hard ones while some is left."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from workbench.engine.abstraction.refinement import FEW_RULES, GENEROSITY, Refinement
+from workbench.engine.interactions.findings import Ledger
+
+_GLANCE = 0.1
+_EFFORT_FOR_HARD = 400_000  # For all the hard questions of one check together, unless the project is small.
+
+
+class Item(NamedTuple):
+    """`begin` gives None if there is nothing left to ask. `end` gets the answer, or None if none was sought."""
+
+    rules: list[str]
+    begin: Callable[[], Refinement | None]
+    end: Callable[[Refinement | None], None]
+
+
+class Agenda:
+    """Its rules count as waiting in the ledger until their questions have ended."""
+
+    def __init__(self, ledger: Ledger, items: Iterable[Item]) -> None:
+        self.items = list(items)
+        self._ledger = ledger
+        for rule in (rule for item in self.items for rule in item.rules):
+            ledger.waiting[rule] += 1
+
+    def run(self, text: str) -> None:
+        ledger, spare = self._ledger, _EFFORT_FOR_HARD
+        is_small = len(ledger.system.rules) <= FEW_RULES
+        hard: list[tuple[Item, Refinement | None]] = []
+        troubled: set[str] = set()
+        for item in self.items:
+            if ledger.is_late:
+                return
+            ledger.tell(text)
+            if not is_small and item.rules and troubled.issuperset(item.rules):
+                hard.append((item, None))
+            elif (answer := item.begin()) is None:
+                self._close(item)
+            elif answer.attempt(_GLANCE).needs_more:
+                hard.append((item, answer))
+                troubled.update(item.rules)
+            else:
+                self._close(item, answer)
+        for item, begun in hard:
+            if ledger.is_late:
+                return
+            ledger.tell(text)
+            if not is_small and (spare <= 0 or (item.rules and ledger.given_up.issuperset(item.rules))):
+                item.end(begun)
+                self._close(item)
+            elif (answer := begun or item.begin()) is None:
+                self._close(item)
+            else:
+                spare += answer.effort
+                for scale in (_GLANCE, 1, GENEROSITY)[bool(begun) : 3 if is_small else 2]:
+                    if scale == _GLANCE or answer.needs_more:
+                        answer.attempt(scale)
+                spare -= answer.effort
+                self._close(item, answer)
+
+    def _close(self, item: Item, answer: Refinement | None = None) -> None:
+        if answer:
+            item.end(answer)
+        for rule in item.rules:
+            self._ledger.waiting[rule] -= 1
