@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import count
 from typing import TypeAlias
 
 from workbench.engine.candidates import Candidates
 from workbench.engine.maude.encoding import Encoder, term_of
 from workbench.engine.maude.interpreter import Tree, evaluate
+from workbench.ir.liveness import Forget
+from workbench.ir.observations import Woken
 from workbench.model.expressions import (
     TRUE,
     And,
@@ -305,8 +307,10 @@ class Evaluator:
             beyond = Compare(">" if step.rises else "<", step.outcome, step.target)
             is_unset = Not(any_of(Compare(each, step.target, Value("integer", 0)) for each in ("<", ">=")))
             return self._step(branch(any_of([is_unset, beyond]), [Write(step.target, step.outcome)]))
+        if isinstance(step, Forget):
+            return partial(self._without, [self.slot(var) for var in step.variables])
         if not isinstance(step, Branch):
-            return lambda cases: self._marked(cases, step)
+            return partial(self._marked, mark=Woken(step.task) if isinstance(step, Woken) else step)
         test, then, otherwise = self.test(step.condition), self.program(step.then), self.program(step.otherwise)
 
         def run(cases: list[Valuation]) -> list[Valuation]:
@@ -315,6 +319,23 @@ class Evaluator:
             return self._merged(then(ours) + otherwise(theirs))
 
         return run
+
+    def _without(self, slots: list[int], cases: list[Valuation]) -> list[Valuation]:
+        """Cases that differed only in those slots become one."""
+        is_changed = False
+        for case in cases:
+            gone = [case.values.pop(slot) for slot in slots if slot in case.values]
+            is_changed |= bool(gone)
+            if case.constraints and any(isinstance(each, str) and "x(" in each for each in gone):
+                self.tidy(case)
+        if not is_changed or len(cases) < 2:
+            return cases
+        distinct: dict[Hashable, Valuation] = {}
+        for case in cases:
+            key = frozenset(case.values.items()), case.constraints, frozenset(case.marks), case.unsure
+            if (first := distinct.setdefault(key, case)) is not case:
+                first.changed = tuple({*first.changed, *case.changed})
+        return list(distinct.values())
 
     @staticmethod
     def _marked(cases: list[Valuation], mark: Hashable) -> list[Valuation]:

@@ -232,15 +232,14 @@ class AbstractGraph:
     ) -> Iterator[AbstractState]:
         """The states after the command. With `begun` it is the first of an instant."""
         model, evaluator = self.model, self._evaluator
-        compiled, timing = model.compiled(command, action), begun or state.timing
+        is_lean = not (self._closing or model.machines)
+        compiled, timing = model.compiled(command, action, is_lean), begun or state.timing
         if action and action.timer:
             timing = timing._replace(due=timing.due - {action.name})
-        for case in compiled.run(compiled.guard(self._fresh(state.case))[0]):
+        for case in model.after(compiled, state.case):
             assert timing.current is not None
             if not model.daytime.is_possible(case, timing.current.anchor):
                 continue
-            for slot in compiled.choices:
-                case.values.pop(slot, None)
             after = self._after(state, action, command, case, timing, begun is not None)
             for fault, part in model.monitor.faults(evaluator, case, action):
                 self.faults.append((fault, self._after(state, action, command, part, timing, begun is not None)))

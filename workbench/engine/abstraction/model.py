@@ -1,5 +1,6 @@
 """A cone of the system at one precision, compiled for the abstract search."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from functools import cached_property
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from workbench.ir.commands import Command
 from workbench.ir.cones import Cone
 from workbench.ir.dependencies import Action
 from workbench.ir.footprint import Footprint
+from workbench.ir.liveness import with_forgetting
 from workbench.ir.observations import TimerStarted
 from workbench.model.events import CALENDAR
 from workbench.model.expressions import TRUE, Compare, Expr, Number, Value, Var, all_of, conjuncts, variables_in
@@ -44,6 +46,8 @@ class Compiled(NamedTuple):
     guard: Test
     run: Program
     choices: tuple[int, ...]  # The slots that hold nothing after it.
+    slots: frozenset[int]  # All that it reads or writes.
+    results: dict[Hashable, list[Valuation]]
 
 
 class AbstractModel:
@@ -74,7 +78,7 @@ class AbstractModel:
         self.daytime = Daytime(evaluator, tests if self._reads_calendar else (), ticks)
         self.tasks = [(evaluator.slot(each.flag), each) for each in cone.steps if each.flag]
         self.at_rest = evaluator.program(monitor.at_rest)
-        self._compiled: dict[Command, Compiled] = {}
+        self._compiled: dict[tuple[Command, bool], Compiled] = {}
         self._future: dict[Action, frozenset[int]] = {}
         self._live: dict[Hashable, frozenset[int]] = {}
         remembered = [*monitor.lasting, *precision.tracked]
@@ -106,19 +110,81 @@ class AbstractModel:
                 case.values[self.evaluator.slot(var)] = network.encoder.value(network.initial_value(var))
         return case
 
-    def compiled(self, command: Command, action: Action | None) -> Compiled:
-        if command not in self._compiled:
+    def compiled(self, command: Command, action: Action | None, is_lean: bool = False) -> Compiled:
+        """A lean one also forgets what nothing else in the instant reads."""
+        if (command, is_lean) not in self._compiled:
             is_own = action is not None and command is action.command
             steps = self.cone.steps[action] if action and is_own else self.cone.sliced(command)
             guard = self._untimed(command.guard)
             footprint = self.footprints[action] if action and is_own else Footprint.of((), [guard], steps)
-            choices = [var for var in (*footprint.read, *footprint.written) if self._is_momentary(var)]
-            self._compiled[command] = Compiled(
+            used = {*footprint.read, *footprint.written}
+            brief = {var for var in used if self._is_momentary(var)}
+            choices = tuple(map(self.evaluator.slot, brief))
+            if is_lean and action and is_own:
+                brief |= {var for var in used if not self._matters_after(action, var)}
+            steps = with_forgetting(steps, set(variables_in(guard)), lambda var: var not in brief)
+            self._compiled[command, is_lean] = Compiled(
                 self.evaluator.test(guard),
                 self.evaluator.program(self._with_deadlines(steps) if self.system.clocks else steps),
-                tuple(map(self.evaluator.slot, choices)),
+                choices,
+                frozenset(map(self.evaluator.slot, used)),
+                {},
             )
-        return self._compiled[command]
+        return self._compiled[command, is_lean]
+
+    def after(self, compiled: Compiled, before: Valuation) -> list[Valuation]:
+        """What the command makes of the valuation. It is worked out once for each state of the slots that it uses."""
+        values = before.values
+        if before.constraints or any(type(held) is str and "x(" in held for held in values.values()):
+            cases = self._run(compiled, Valuation(values.copy(), before.constraints))
+        else:
+            own = {slot: held for slot, held in values.items() if slot in compiled.slots}
+            if (key := frozenset(own.items())) not in compiled.results:
+                compiled.results[key] = self._run(compiled, Valuation(own))
+            cases = [each.fork() for each in compiled.results[key]]
+            others = {slot: held for slot, held in values.items() if slot not in compiled.slots}
+            self.evaluator.effort += len(cases)
+            for case in cases:
+                case.values.update(others)
+        for case in cases:
+            case.unsure |= before.unsure
+        return cases
+
+    @staticmethod
+    def _run(compiled: Compiled, before: Valuation) -> list[Valuation]:
+        cases = compiled.run(compiled.guard(before)[0])
+        for case in cases:
+            for slot in compiled.choices:
+                case.values.pop(slot, None)
+        return cases
+
+    def _matters_after(self, action: Action, var: Var) -> bool:
+        slot = self.evaluator.slot(var)
+        if slot in self.evaluator.defaults or slot in self._always_live or var in self.system.clocks:
+            return True
+        readers = self._readers.get(var, ())
+        if any(each.rule != action.rule or each.kind != action.kind for each in readers if each.kind != "stimulus"):
+            return True
+        if action.kind != "resume":
+            return any(each.kind != "stimulus" for each in readers)
+        return any(slot in self._reads_from(each) for each in self._woken_by(action))
+
+    def _woken_by(self, action: Action) -> list[Action]:
+        return [self.actions[link.target] for link in action.links if link.delay == 0 and link.target in self.actions]
+
+    @cached_property
+    def _readers(self) -> dict[Var, list[Action]]:
+        readers: dict[Var, list[Action]] = defaultdict(list)
+        for action, footprint in self.footprints.items():
+            for var in footprint.read:
+                readers[var].append(action)
+        return readers
+
+    @cached_property
+    def _always_live(self) -> frozenset[int]:
+        watched = Footprint.of((), self.monitor.conditions(), self.monitor.at_rest).read
+        own = (var for var in (*watched, *self.monitor.keys) if isinstance(var, Var))
+        return self.live(()).union(map(self.evaluator.slot, own))
 
     def live(self, pending: Iterable[Action]) -> frozenset[int]:
         """The slots that matter for the rest of an instant in which these actions can still run."""
