@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -35,6 +36,7 @@ from workbench.model.report import Progress, Report, Undecided
 from workbench.model.rules import Rule
 from workbench.workers.conflicts import Outline, Question
 from workbench.workers.pool import Pool
+from workbench.workers.threads import within_limits
 
 
 class Checker:
@@ -75,7 +77,10 @@ class Checker:
 
                 parts.append(await outline_findings(sound, self._pool, timeout, tell))
             whole = replace(sound, properties=()) if problems else sound
-            core = await asyncio.to_thread(expanded, whole) if whole.is_home else expanded(whole)
+            if whole.is_home:
+                core = await within_limits(partial(expanded, whole), timeout, self._pool.limits.memory_bytes)
+            else:
+                core = expanded(whole)
             parts.append(Report(approximated=tuple(text for each in core.machines for text in approximations_in(each))))
             sound = without_monitors(core) if needs_expansion(sound) else core
             await self._check_rules(sound, parts, timeout, tell)

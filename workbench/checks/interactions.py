@@ -93,7 +93,8 @@ class Interactions:
                 self._parts[job.errors] = replace(failed, findings=so_far.findings if so_far else ())
 
     def _all_open(self, reason: Reason, message: str) -> Report:
-        return Report(unverified=(Undecided(reason, message, tuple(rule.id for rule in self._project.rules)),))
+        names = tuple(dict.fromkeys(rule.origin or rule.id for rule in self._project.rules if not rule.passive))
+        return Report(unverified=(Undecided(reason, message, names),))
 
     def _limits_of(self, rule: Rule) -> Report:
         """What the model leaves out of the rule, and what it takes as unknown."""

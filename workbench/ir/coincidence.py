@@ -14,6 +14,7 @@ from workbench.model.events import DAY
 from workbench.model.expressions import Number, Value, Var
 
 _MOST_OFFSETS = 6  # Of one action from another. Past that it can come at any time.
+_LARGE = 30
 
 
 class Offset(NamedTuple):
@@ -32,6 +33,7 @@ class Arrival(NamedTuple):
 
 Arrivals: TypeAlias = dict[Action, list[Arrival]]
 _AT_ONCE = frozenset([Offset(0)])
+_ANY_TIME = Offset(None, "some timer")
 
 
 class Contest(NamedTuple):
@@ -139,8 +141,8 @@ class Coincidences:
             found: dict[Action, set[Offset]] = defaultdict(set)
             pending = [(first, Offset(_sum(0, delay), name if first.timer else ""))] * (first in self._leading)
             for action, offset in pending:
-                if len(found[action]) >= _MOST_OFFSETS:
-                    offset = Offset(None, action.name)
+                if offset.seconds is None or (offset.seconds and len(found[action]) >= self._room[action]):
+                    offset = _ANY_TIME
                 if offset not in found[action]:
                     found[action].add(offset)
                     for target, wait in self._onward[action]:
@@ -148,6 +150,12 @@ class Coincidences:
                         pending.append((target, later))
             self._reached[name, delay] = {each: frozenset(found[each]) for each in found if each in self._rivals}
         return self._reached[name, delay]
+
+    @cached_property
+    def _room(self) -> dict[Action, int]:
+        """How many offsets are told apart for each action. In a large cycle it would run through them all anyway."""
+        crowded = (each for group in self._graph.feedback(self._leading) if len(group) > _LARGE for each in group)
+        return dict.fromkeys(self._leading, _MOST_OFFSETS) | dict.fromkeys(crowded, 0)
 
     @cached_property
     def _onward(self) -> dict[Action, list[tuple[Action, Number | None]]]:

@@ -288,7 +288,26 @@ def walk(expression: Expr) -> Iterator[Expr]:
 
 def variables_in(expression: Expr) -> list[Var]:
     """The variables that an expression reads, each once, in reading order."""
-    return list(dict.fromkeys(node for node in walk(expression) if isinstance(node, Var)))
+    found: dict[Var, None] = {}
+    _note_variables(expression, found)
+    return list(found)
+
+
+def _note_variables(node: Expr, found: dict[Var, None]) -> None:
+    """Several times as fast as `walk`, which counts, since lowering and slicing spend most of their time here."""
+    if type(node) is Var:
+        found[node] = None
+    elif type(node) is Compare or type(node) is Arithmetic:
+        _note_variables(node.left, found)
+        if type(node.right) is not Value:
+            _note_variables(node.right, found)
+    elif type(node) is And or type(node) is Or:
+        for operand in node.operands:
+            _note_variables(operand, found)
+    elif type(node) is Not:
+        _note_variables(node.operand, found)
+    elif type(node) is not Value:
+        found.update((each, None) for each in walk(node) if isinstance(each, Var))
 
 
 def rewrite(expression: Expr, change: Callable[[Expr], Expr]) -> Expr:

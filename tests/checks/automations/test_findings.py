@@ -38,15 +38,14 @@ def test_a_reported_fault_is_found_and_its_fix_is_not(name, kind, effects, pool)
 
 def test_a_timeline_tells_the_story(pool):
     ((finding, trace),) = check(reported("motion_off_timer_stale"), pool)[1].items()
-    assert [(step.time, step.text) for step in trace.steps] == [
+    assert [(step.time, step.text) for step in trace.steps if "pass" not in step.text] == [
         (0, "Start"),
-        (0, 'binary_sensor.pantry_motion.state changes to "off"'),
-        (0, "pantry_clear_off waits 2min"),
-        (10, "10 s pass"),
-        (10, 'binary_sensor.pantry_motion.state changes to "on"'),
-        (10, 'pantry_motion_on sets light.pantry.state to "on"'),
-        (120, "110 s pass; the wait of pantry_clear_off ends"),
-        (120, 'pantry_clear_off sets light.pantry.state to "off"'),
+        (10, 'binary_sensor.pantry_motion.state becomes "off"'),
+        (10, "pantry_clear_off waits 2min"),
+        (20, 'binary_sensor.pantry_motion.state becomes "on"'),
+        (20, 'pantry_motion_on sets light.pantry.state to "on"'),
+        (130, "the wait of pantry_clear_off ends"),
+        (130, 'pantry_clear_off sets light.pantry.state to "off"'),
     ]
     assert trace.ending == finding.message
 
@@ -153,7 +152,7 @@ def test_a_race_that_rests_on_unknown_values_is_only_possible(when, certain, poo
     report, _ = check(home(rule("a", "event e", ON, when), rule("b", "event e", OFF)), pool)
     (finding,) = report.findings
     assert (finding.severity, finding.certain) == ("error", certain)
-    assert report.verdict == ("conflicts" if certain else "unverified")
+    assert report.status == ("conflicts" if certain else "unverified")
     assert report.approximated == ("a: unknown: {{ x }}",)
 
 

@@ -11,7 +11,7 @@ from tests.language.strategies import EFFORT
 from tests.oracles import automations as oracle
 from tests.sketch import call
 from workbench.model.events import Event, rewrite_triggers
-from workbench.model.expressions import Var, constant, rewrite
+from workbench.model.expressions import UNSET, Var, constant, rewrite
 from workbench.model.machines import EventDeclaration
 from workbench.model.steps import Delay, Raise, rewrite_steps
 from workbench.model.traces import Move, Scenario
@@ -21,6 +21,7 @@ BATCH = 12
 BATCHES = range(2 * EFFORT)
 MOST_UNDECIDED = 2  # Of a batch, so that an engine that gives up fails.
 WORLDS = 1200
+_ODD = Fraction(1, 100)  # No outside event falls on a deadline.
 
 
 def seeds(batch):
@@ -47,6 +48,8 @@ def compare(project, pool):
     loops = [each for each in report.findings if each.kind == "loop"]
     assert loops or report.unverified or not oracle.can_loop(project, WORLDS)
     for finding in (each for each in report.findings if each.kind in ("state_conflict", "loop", "stale_override")):
+        if UNSET in dict(finding.example.start).values():  # The brute force has no switches without a state.
+            continue
         cast = replace(project, rules=tuple(each for each in project.rules if each.id in finding.example.cast))
         worlds = oracle.follow(cast, traces[finding])
         if finding.kind == "state_conflict" and len(parties(finding)) == 2:
@@ -133,7 +136,7 @@ def test_a_simulation_is_a_run(seed, pool):
     for _ in range(10):
         change = Move("input", values=((random.choice(oracle.SWITCHES), constant(random.choice(oracle.STATES))),))
         event = Move("input", event=random.choice(oracle.EVENTS))
-        moves += [random.choice([change, change, event]), Move("delay", delay=Fraction(random.randint(1, 9), 2))]
+        moves += [random.choice([change, change, event]), Move("delay", delay=Fraction(random.randint(1, 9), 2) + _ODD)]
     start = tuple((var, constant(random.choice(oracle.STATES))) for var in oracle.SWITCHES)
     try:
         trace = call(pool, "simulate", project, Scenario(start, tuple(moves))).trace

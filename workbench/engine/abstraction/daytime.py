@@ -29,6 +29,7 @@ class Daytime:
         }
         self.slots = {origin: evaluator.slot(var) for origin, var in READINGS.items() if var in cuts}
         self._evaluator = evaluator
+        self._possible: dict[object, bool] = {}
         self._starts: dict[Origin, list[int]] = {}
         for origin, slot in self.slots.items():
             lowest = 0 if origin == "midnight" else -DAY
@@ -67,9 +68,15 @@ class Daytime:
         """Whether some day has a moment at which the time and the sun are all as the valuation says."""
         if self.slots.keys() <= {"midnight"} and (anchor is None or anchor.origin == "midnight"):
             return True
+        held = tuple(case.values.get(self.slots.get(origin, -1)) for origin in READINGS)
+        if (held, anchor) not in self._possible:
+            self._possible[held, anchor] = self._fits(held, anchor)
+        return self._possible[held, anchor]
+
+    def _fits(self, readings: tuple[Held | None, ...], anchor: Anchor | None) -> bool:
         times: list[Span] = [(0, DAY)]
-        for origin in READINGS:
-            spans = self.spans(origin, case.values.get(self.slots.get(origin, -1)))
+        for origin, held in zip(READINGS, readings, strict=True):
+            spans = self.spans(origin, held)
             if anchor and anchor.origin == origin:
                 spans = _common(spans, [(each, each + 1) for each in self._readings(anchor)])
             early, late = SUN_LIMITS.get(origin, (0, 0))

@@ -1,7 +1,7 @@
 """Triggers, as steps that follow each write and each event and wake whoever listens."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from workbench.ir.folding import differs, guarded, substituted
@@ -78,6 +78,7 @@ class Watchers:
         self._symbols = symbols
         self._undone: dict[Var, list[Effect]] = defaultdict(list)
         self._after_write: dict[Write, list[PlainStep]] = {}
+        self._after_event: dict[Hashable, list[PlainStep]] = {}
         for effect in effects:
             if isinstance(effect.cause, Write) and effect.change != "sets":
                 self._undone[effect.cause.target].append(effect)
@@ -131,11 +132,21 @@ class Watchers:
 
     def event(self, name: str, data: Mapping[str, Expr]) -> list[PlainStep]:
         """The steps that wake the listeners of an event with this data."""
+        if (occasion := (name, *data.items())) not in self._after_event:
+            self._after_event[occasion] = self._hearings(name, data)
+        return self._after_event[occasion]
+
+    def _hearings(self, name: str, data: Mapping[str, Expr]) -> list[PlainStep]:
         steps: list[PlainStep] = []
         given = {event_data(key): value for key, value in data.items()}
         for listener in self.by_event.get(name, ()):
             assert isinstance(listener.trigger, Event)
             wanted = [(data.get(key, UNSET), value) for key, value in listener.trigger.data]
+            if any(
+                isinstance(ours, Value) and ours.kind == theirs.kind == "text" and ours != theirs
+                for ours, theirs in wanted
+            ):
+                continue
             test = substituted(all_of(Compare("==", *pair) for pair in wanted), {})
             if test != FALSE:
                 demands = tuple((var, frozenset([value])) for var, value in wanted if isinstance(var, Var))
