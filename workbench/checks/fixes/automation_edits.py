@@ -79,7 +79,7 @@ def _cancelling(project: Project, waiting: Rule, other: Rule) -> Iterator[Propos
     if waiting.entity and _waits(waiting):
         calls = tuple(ActionCall(f"automation.turn_{state}", (waiting.entity,)) for state in ("off", "on"))
         side_effect = (
-            "That run's remaining steps are dropped, and the automation is on afterwards even if you had it off."
+            "Any run of it then drops the other's remaining steps, and leaves that automation switched on."
         )
     elif scripts:
         calls = (ActionCall("script.turn_off", tuple(scripts)),)
