@@ -99,6 +99,8 @@ def test_only_what_was_deleted_is_removed(store):
     append_to(store.root / "automations.yaml", "- id: broken\n  triggers: [\n")
     project = edits.remove(opened(store), [Ref("rule", "hall_light"), Ref("rule", "guests_leave")])
     (store.root / "rooms/late.yaml").write_text(FILES["rooms/guests.yaml"].replace("guests_leave", "late"))
+    with pytest.raises(ProblemsError, match="not valid YAML"):
+        draft_save(store, edits.put_rule(project, NEW))
     store.write(draft_save(store, project).changes)
     after = contents(store.root)
     assert "id: broken" in after["automations.yaml"] and "id: late" in after["rooms/late.yaml"]

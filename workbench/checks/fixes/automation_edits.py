@@ -78,9 +78,7 @@ def _cancelling(project: Project, waiting: Rule, other: Rule) -> Iterator[Propos
     scripts = [each.id for each in _with_scripts(project, waiting) if each is not waiting and _waits(each)]
     if waiting.entity and _waits(waiting):
         calls = tuple(ActionCall(f"automation.turn_{state}", (waiting.entity,)) for state in ("off", "on"))
-        side_effect = (
-            "Any run of it then drops the other's remaining steps, and leaves that automation switched on."
-        )
+        side_effect = "Any run of it then drops the other's remaining steps, and leaves that automation switched on."
     elif scripts:
         calls = (ActionCall("script.turn_off", tuple(scripts)),)
         side_effect = "The script's remaining steps are dropped, whoever started it."

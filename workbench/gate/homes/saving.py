@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.formats.files import refusal
-from workbench.formats.home_assistant.documents import Document, Unreadable, parse
+from workbench.formats.home_assistant.documents import Broken, Document, Unreadable, listed, parse
 from workbench.formats.home_assistant.export import is_edited
 from workbench.formats.home_assistant.patching import patched
 from workbench.formats.home_assistant.showing import standalone_text
@@ -21,7 +21,7 @@ from workbench.gate.changes import DryRun, dry_run
 from workbench.gate.gate import Gate
 from workbench.gate.homes.backups import keep_backup
 from workbench.gate.homes.links import Lineage, digest, lineages, linked, text_digest, texts_of
-from workbench.gate.homes.store import FileChange, HomeStore
+from workbench.gate.homes.store import FileChange, HomeStore, as_read
 from workbench.gate.inputs import Origin
 from workbench.gate.reimport import with_additions, with_places_of
 from workbench.model.problems import Problem, ProblemsError
@@ -58,6 +58,7 @@ def draft_save(store: HomeStore, project: Project, destination: str = "", first:
     def opened(name: str) -> YamlFile:
         if name not in files:
             text = store.text(name)
+            _check_valid(name, text or "")
             files[name] = text, YamlFile(name, text or "")
         return files[name][1]
 
@@ -141,6 +142,14 @@ def _text(lineage: Lineage) -> str:
         with suppress(Unreadable):
             return patched(current.standalone or current.text, parse(Document("", text)))
     return text
+
+
+def _check_valid(name: str, text: str) -> None:
+    """Home Assistant loads nothing from a file with one wrong item, so an edit there would never run."""
+    with suppress(Unreadable):
+        for item in listed(parse(Document(name, as_read(text)))):
+            if isinstance(item, Broken):
+                raise refusal(item.error.place, f"{item.error.message}; mend that before saving into this file")
 
 
 def _destinations(store: HomeStore, home: Imported) -> dict[str, Source | None]:

@@ -79,7 +79,7 @@ class FolderStore(HomeStore):
     def read_with(self, changes: Sequence[FileChange]) -> Imported:
         if not self.path.exists():
             raise refusal(self.path, "there is no such file or folder")
-        drafts = {each.name: _as_read(each.after or "") for each in changes}
+        drafts = {each.name: as_read(each.after or "") for each in changes}
         return home_assistant.read([self.path], drafts=drafts)
 
     def text(self, name: str) -> str | None:
@@ -96,7 +96,7 @@ class FolderStore(HomeStore):
     def write(self, changes: Sequence[FileChange]) -> None:
         self.check_writable(changes)
         written = {self._inside(each.name): each for each in changes if each.after is not None}
-        expected = {path: each.before and _as_read(each.before) for path, each in written.items()}
+        expected = {path: each.before and as_read(each.before) for path, each in written.items()}
         save_all({path: each.after or "" for path, each in written.items()}, expected)
         for path in (self._inside(each.name) for each in changes if each.after is None):
             try:
@@ -115,5 +115,6 @@ class FolderStore(HomeStore):
         return self.root / name
 
 
-def _as_read(text: str) -> str:
+def as_read(text: str) -> str:
+    """A file's exact text as `read_text` would give it."""
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
