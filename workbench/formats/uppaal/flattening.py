@@ -5,24 +5,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from workbench.ir.commands import Command, unsupported
+from workbench.ir.folding import substituted
 from workbench.ir.lower.configurations import Configuration
 from workbench.ir.lower.transitions import Layout, Passage
-from workbench.model.expressions import (
-    FALSE,
-    TRUE,
-    UNSET,
-    And,
-    Compare,
-    Expr,
-    Not,
-    Or,
-    Value,
-    Var,
-    all_of,
-    any_of,
-    negation,
-    rewrite,
-)
+from workbench.model.expressions import FALSE, UNSET, Expr, Value, Var
 from workbench.model.plain import PlainStep
 from workbench.model.steps import Write, rewrite_steps
 
@@ -57,7 +43,7 @@ class FlatMachine:
 
     def known_in(self, position: int, condition: Expr) -> Expr:
         """The condition with the tests of the machine's own states worked out."""
-        return rewrite(condition, lambda node: _decided(node, self._controls[position]))
+        return substituted(condition, self._controls[position])
 
     def _after(self, before: dict[Var, Value], steps: Sequence[PlainStep]) -> tuple[int, tuple[PlainStep, ...]]:
         control, others = dict(before), []
@@ -78,7 +64,7 @@ class FlatMachine:
                 name: tuple(json.loads(text)) for var, name in self._memories.items() if (text := control[var].data)
             }
             self.configurations.append(Configuration(self._layout, children, kept))
-        return self._positions[key], rewrite_steps(others, lambda node: _decided(node, before))  # type: ignore[arg-type]
+        return self._positions[key], rewrite_steps(others, lambda node: substituted(node, before))  # type: ignore[arg-type]
 
 
 def _commands_of(configuration: Configuration) -> Iterator[Command]:
@@ -88,16 +74,3 @@ def _commands_of(configuration: Configuration) -> Iterator[Command]:
     yield from configuration.unprompted
     for event in configuration.events:
         yield from configuration.reactions(event)
-
-
-def _decided(node: Expr, control: dict[Var, Value]) -> Expr:
-    match node:
-        case Compare("==", Var() as var, Value() as value) if var in control:
-            return TRUE if control[var] == value else FALSE
-        case And(operands):
-            return all_of(operands)
-        case Or(operands):
-            return any_of(operands)
-        case Not(operand):
-            return negation(operand)
-    return node
