@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from itertools import chain
 from math import inf, lcm
-from operator import eq, ge
+from operator import eq, ge, itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
 from workbench.engine.linear import CONSTANT, Form, Row, row_of
@@ -190,7 +190,10 @@ class DBM(Zone):
             ]
 
     def swap(self, first: int, second: int) -> None:
-        self.assign({first + 1: (second + 1, 0), second + 1: (first + 1, 0)})
+        order = list(range(len(self.matrix)))
+        order[first + 1], order[second + 1] = second + 1, first + 1
+        reordered = itemgetter(*order)
+        self.matrix = [[*reordered(row)] for row in reordered(self.matrix)]
 
     def poly_hull_assign(self, other: "DBM") -> None:
         self._align(other)
