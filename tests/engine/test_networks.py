@@ -8,10 +8,11 @@ from tests.language.strategies import EFFORT
 from tests.networks import RandomNetwork, answers, assert_answers, network
 from tests.oracles.networks import Explored
 from tests.sketch import call, verified
+from workbench.engine.abstraction.induction import prove
 from workbench.engine.search.batch.sweep import sweep
 from workbench.engine.search.properties import decide
 from workbench.ir.lower.expansion import expanded
-from workbench.workers.searches import Decide, Sweep
+from workbench.workers.searches import Decide, ProveByInduction, Sweep
 
 PAIRS = [(first, second) for first in range(3) for second in range(3)]
 REACHING = [f"E<> P0.l{first} && P1.l{second}" for first, second in PAIRS]
@@ -167,3 +168,11 @@ def test_an_exported_module_reaches_the_same_states(pool, tmp_path, seed):
     goals = [f"goal-query-{serial}" for serial in range(1, len(PAIRS) + 1)]
     expected = [str(any(state[0][:2] == pair for state in near)) for pair in PAIRS]
     assert searched_in_plain_maude(pool, network(drawn.xta(), *REACHING), tmp_path, *goals) == expected
+
+
+def test_induction_does_not_overlook_a_broadcast_that_is_not_yet_enabled():
+    text = """broadcast chan c; int n; bool hit;
+    process P() { state a; init a; trans a -> a { guard n < 9000; assign n++; },
+        a -> a { guard n == 9000; sync c!; assign hit = true; }; } system P;"""
+    core = expanded(network(text, "A[] !hit"))
+    assert not prove(ProveByInduction(core, core.properties[0]))

@@ -231,6 +231,14 @@ class Network:
         sources = self.sources(store, [each for each in configurations if self.is_transient(each)])
         return [command for source in sources for command in source(store, configurations)]
 
+    def transitions_for_any_data(self, store: Store, configurations: Sequence[Configuration]) -> list[Command]:
+        """For a store of which only the machines' states are meant. `transitions` may go by the data of templates."""
+        if self.synchronisation:
+            store = tuple(
+                None if var.scope == "instance" else term for var, term in zip(self.variables, store, strict=False)
+            )
+        return self.transitions(store, configurations)
+
     def sources(self, store: Store, transient: Sequence[Configuration]) -> Sequence[CommandSource]:
         """Where the commands of a state come from, other than its rules. Each source must be a lasting object."""
         if passing := next((each for each in transient if each.passing), None):

@@ -61,7 +61,7 @@ class Synchronisation:
         self._offered: dict[Configuration, dict[str, list[Command]]] = {}
         self._made: dict[tuple[object, ...], Command] = {}
         self._enabling: dict[tuple[object, ...], Expr] = {}
-        self._data_tests: dict[Command, Evaluator] = {}
+        self._data_tests: dict[Command, tuple[list[int], Evaluator]] = {}
         self._by_committed: dict[frozenset[int], list[CommandSource]] = {}
 
     def sources(self, committed: Sequence[Configuration]) -> Sequence["CommandSource"]:
@@ -180,12 +180,20 @@ class Synchronisation:
         return self._made[key]
 
     def _possible(self, commands: list[Command], store: "Store") -> list[Command]:
-        """Without those that the data rules out, so that many receivers do not make for very many combinations."""
+        """Without those that the data rules out, so that many receivers do not make for very many combinations.
+
+        In a store that leaves the data open, all of them stay.
+        """
         for command in commands:
             if command not in self._data_tests:
                 tests = all_of(filter(self._reads_only_data, conjuncts(command.guard)))
-                self._data_tests[command] = self._tables.evaluator(tests)
-        return [each for each in commands if self._data_tests[each](store) == "yes"]
+                slots = [self._network.encoder.index(var) for var in variables_in(tests)]
+                self._data_tests[command] = slots[:1], self._tables.evaluator(tests)
+        return [
+            command
+            for command, (slots, test) in zip(commands, map(self._data_tests.__getitem__, commands), strict=True)
+            if any(store[slot] is None for slot in slots) or test(store) == "yes"
+        ]
 
     @cached_property
     def _tables(self) -> OperatorTables:

@@ -115,7 +115,10 @@ class _Induction:
             configurations = network.configurations(store)
             raised = (event for event in network.events if network.may_be_raised(event))
             dispatched = [command for event in raised for command in network.dispatch(event, configurations)]
-            for command in (*network.transitions(store, configurations), *map(network.with_listeners, dispatched)):
+            for command in (
+                *network.transitions_for_any_data(store, configurations),
+                *map(network.with_listeners, dispatched),
+            ):
                 yield command, {slot: store[slot] or "unset" for slot in slots}
                 stores += [] if (following := _moved(network, store, command, slots)) in stores else [following]
 

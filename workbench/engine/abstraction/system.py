@@ -104,7 +104,7 @@ class System:
             own = {each.command.event for each in self.graph.actions.values() if each.timer} | {*READINGS}
             offered = [
                 each
-                for each in network.transitions(tuple(store), configurations)
+                for each in network.transitions_for_any_data(tuple(store), configurations)
                 if each not in self.sources.stimulus_of
             ]
             self._machine_commands[control] = [
@@ -190,6 +190,7 @@ class System:
         steps += [step for each in (*layout.entry.values(), *layout.exit.values()) for step in each]
         slots = self.network.control[self.network.layouts.index(layout)]
         shared = [Var("state", "event", event) for arrow in arrows for event in arrow.events]
+        shared += [Var("state", "channel", each.sync[:-1]) for each in layout.machine.transitions if each.sync]
         own = [*(self.network.variables[slot] for slot in slots), *layout.timers.values(), *shared]
         steps += [Write(var, var) for var in (*own, *(QUEUE if shared and QUEUE[0] in self.network.variables else ()))]
         heard = [step for arrow in arrows for event in arrow.events for step in self._heard_with(event)]

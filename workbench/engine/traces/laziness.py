@@ -23,7 +23,13 @@ def remark_on_laziness(run: "Run", move: Move, after: Store) -> str:
     for configuration, following in zip(before, later, strict=True):
         for command in configuration.unprompted if configuration.layout.machine.imported_from not in _LAZY else ():
             transition = network.transition(command.fired[0]) if command.fired else None
-            if transition is None or transition.after or transition.label or transition.guard == TRUE:
+            if (
+                transition is None
+                or transition.after
+                or transition.label
+                or transition.sync
+                or transition.guard == TRUE
+            ):
                 continue
             test = Command("test", command.guard)
             if command in configuration.reactions(None) or not clocks.isdisjoint(variables_in(command.guard)):

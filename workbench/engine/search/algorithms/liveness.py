@@ -93,7 +93,9 @@ class LivenessSearch:
         """The fair commands. The middle of another step only puts them off, so there their guards alone count."""
         space, place = self._space, node.place
         if not place.is_settled:
-            commands = (*space.network.rules, *(each for chart in place.configurations for each in chart.unprompted))
+            commands = [*space.network.rules, *(each for chart in place.configurations for each in chart.unprompted)]
+            for source in space.network.synchronisation.sources(()) if space.network.synchronisation else ():
+                commands += source(place.store, place.configurations)
             return {
                 command: []
                 for command in commands
