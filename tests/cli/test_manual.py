@@ -56,7 +56,7 @@ def test_the_commands_of_a_page_work_in_their_order(command, page):
     for words, shown in commands_in(page):
         words = words[: next((at for at, word in enumerate(words) if word in ("<", ">", "|")), None)]
         options = arguments.parse(words)
-        inputs = [*getattr(options, "paths", ()), *(getattr(options, "input", None) or ())]
+        inputs = [*(getattr(options, "paths", None) or ()), *(getattr(options, "input", None) or ())]
         if inputs and all(path.exists() for path in inputs):
             code, printed = command(*words)
             assert code in (0, 1), (words, printed)

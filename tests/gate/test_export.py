@@ -147,7 +147,7 @@ def test_rules_that_a_declaration_keeps_apart_are_withheld_from_a_format_that_lo
 
 def test_machines_that_a_format_does_not_hold_are_named(export, refused):
     coffee = registry.read([EXAMPLES / "coffee-machine.workbench.json"]).project
-    refused(coffee, "holds no machine")
+    refused(coffee, "cannot hold machines")
     assert 'machine "machine"' in export(with_rules(coffee, LAMP)).export.left_out
 
 

@@ -186,7 +186,7 @@ def test_paths_stay_inside_the_root(talk, root):
         verdict = await ask("verify", text=json.dumps(checked))
         assert "outside the folder" in verdict["unverified"][0]["message"]
         exempt = [{"kind": "rule", "put": {"id": "quiet", "passive": True}}]
-        assert "not for rules" in await ask.refusal("propose", path=DESK, edits=exempt)
+        assert "passive: there is no such key" in await ask.refusal("propose", path=DESK, edits=exempt)
         assert "either a path or a text" in await ask.refusal("verify")
         assert (await ask("verify", path="missing.json"))["status"] == "unverified"
 
