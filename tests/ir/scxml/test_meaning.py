@@ -79,10 +79,20 @@ def test_exact_outcomes(read, statuses, tmp_path, body):
         state('<send event="e" delay="9s"/>', 'event="e"', '<invoke src="other.scxml"/>'),
         state('<send event="e" delay="9s"/><send event="t" delayexpr="wait()"/>', 'event="e"'),
         state('<x:act xmlns:x="urn:x"/><raise event="e"/>', 'event="e"'),
+        '<state id="s"><onentry><raise event="e"/><x:act xmlns:x="urn:x"/></onentry><transition event="e" target="t"/>'
+        '</state><state id="t"><transition event="second" target="bad"/></state>',
+        '<state id="s"><onentry><x:act xmlns:x="urn:x"/></onentry><transition event="e" target="t"/>'
+        '</state><state id="t"><transition event="second" target="bad"/></state>',
     ],
 )
 def test_what_is_not_translated_may_do_anything_of_its_kind(read, statuses, body):
     assert statuses(read(body), "never m is bad") != ["holds"]
+
+
+def test_a_foreign_element_leaves_a_document_with_outside_events_decided(read, statuses):
+    body = '<state id="s"><onentry><raise event="e"/><x:act xmlns:x="urn:x"/></onentry>'
+    project = read(body + '<transition event="e" target="good"/></state>')
+    assert statuses(project, "never m is bad", "never m is good", closed=False) == ["holds", "violated"]
 
 
 def test_a_delayed_send_that_is_repeated_and_never_cancelled(read, statuses):

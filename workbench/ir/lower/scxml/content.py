@@ -195,13 +195,21 @@ class ContentLowering:
         return [self._checked(self._data.may_fail(" ".join(code.split())))]
 
     def _any_event(self, what: str) -> tuple[Step, ...]:
-        """Only into an empty queue, since a loop would otherwise fill it in every possible order."""
+        """Raises one into an empty queue only, since a loop would otherwise fill it in every possible order.
+
+        Further events can come from outside anyway. Where they cannot, the search is left undecided.
+        """
         steps: tuple[Step, ...] = ()
         chosen = self._data.unknown(f"the event that {what} raises")
         for event in self._session.awaited:
             raised = self._session.signal(unknown_occurrence(event))
             steps = branching(Compare("==", chosen, constant(event)), raised, steps)
-        return branching(Compare("==", QUEUE[0], FALSE), steps) if steps else ()
+        session = self._session
+        steps = branching(Compare("==", QUEUE[0], FALSE), steps) if steps else ()
+        if all(session.comes_anyway(each) or each.partition(".")[0] in ("error", "done") for each in session.awaited):
+            return steps
+        several = fault(f"{what} in {session.name} can raise any number of events.")
+        return branching(self._data.unknown(f"{what} raises several events"), [several], steps)
 
     def _value_of(self, element: Element) -> Cases:
         if element.get("expr") is not None:
