@@ -108,3 +108,20 @@ def test_a_write_out_of_range_is_met_in_batches_too(pool):
     rules = [rule(f"r{at}", f"c.n{at} < {9 + (at == 2)}", f"c.n{at} := c.n{at} + 1") for at in range(3)]
     result = decide(pool, project(*counters, *rules, "never c.n0 + c.n1 + c.n2 > 30"), seconds=30)
     assert result.status == "unverified" and "above its limit" in result.message
+
+
+@pytest.mark.parametrize(("wanted", "status"), [(2, "holds"), (3, "violated")])
+def test_a_machine_that_waits_for_rules_is_not_in_deadlock(pool, wanted, status):
+    dials = [variable(f"v.x{at}", "integer", 0) for at in range(4)]
+    rules = [rule(f"r{at}{k}", f"v.x{at} == {k}", f"v.x{at} := {(k + 1) % 3}") for at in range(4) for k in range(3)]
+    waiting = machine("m", "* -> a", f"a -> b: [v.x0 == {wanted} and v.x1 == 2 and v.x2 == 2 and v.x3 == 2]", "b -> a")
+    sketch = project(*dials, *rules, waiting, "no deadlock")
+    assert decide(pool, sketch, seconds=30, strategy=IN_BATCHES[0]).status == status
+
+
+def test_many_rules_and_transitions_that_each_wait_for_one_value(pool):
+    rules = [rule(f"r{at}_{k}", f"v.x == {at}", f"v.x := {(at * k + 1) % 200}") for at in range(200) for k in (1, 7)]
+    lines = [f"s{at} -> s{(at * k + 1) % 200}: e{k}" for at in range(200) for k in (1, 7)]
+    for parts in ([variable("v.x", "integer", 0), *rules], [machine("m", "* -> s0", *lines)]):
+        result = decide(pool, project(*parts, "no deadlock"), seconds=30, strategy=IN_BATCHES[0])
+        assert (result.status, result.states) == ("holds", 200)

@@ -18,7 +18,7 @@ class Firings:
         self._watchers: dict[int, list[int]] = defaultdict(list)
         self._waiting_for: dict[int, dict[object, list[int]]] = defaultdict(dict)
         for position, rule in enumerate(network.rules):
-            wanted = {network.encoder.index(var): value for var, value in _equalities(rule.guard)}
+            wanted = {network.encoder.index(var): value for var, value in equalities(rule.guard)}
             for slot in table.semantics.compiled(rule).slots:
                 if slot in wanted:
                     self._waiting_for[slot].setdefault(wanted[slot].data, []).append(position)
@@ -53,7 +53,7 @@ class Firings:
         return readers + waiting.get(self._network.encoder.read(term).data, [])
 
 
-def _equalities(guard: Expr) -> Iterable[tuple[Var, Value]]:
+def equalities(guard: Expr) -> Iterable[tuple[Var, Value]]:
     for test in conjuncts(guard):
         match test:
             case Compare("==", Var() as var, Value() as value):

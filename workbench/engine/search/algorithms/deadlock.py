@@ -6,9 +6,14 @@ from collections.abc import Callable
 from workbench.engine.search.states import DiscreteState, Edge
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.zones.zone import Zone
-from workbench.ir.commands import Command, unsupported
+from workbench.ir.commands import Command
+from workbench.workers.jobs import WorkerError
 
 _MOST_DETOURS = 20_000
+
+
+class TooManyDetoursError(WorkerError):
+    """A search in batches can still follow them."""
 
 
 class Traps(ABC):
@@ -96,4 +101,6 @@ class Deadlocks(Traps):
 
     def _check_effort(self, steps: int) -> None:
         if steps > _MOST_DETOURS:
-            raise unsupported("The rules can go on for too long to tell whether they will let a machine move again.")
+            raise TooManyDetoursError(
+                "unsupported", "The rules can go on for too long to tell whether they will let a machine move again."
+            )

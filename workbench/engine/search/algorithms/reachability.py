@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from workbench.engine.network import Store
 from workbench.engine.search.algorithms.covering import CoveringSearch, Node, nodes_along
 from workbench.engine.search.algorithms.cycles import action, lead_in
+from workbench.engine.search.algorithms.deadlock import TooManyDetoursError
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.handover import UnbatchableError, can_batch, has_outgrown
 from workbench.engine.search.reductions.symmetry import Symmetry
@@ -60,13 +61,16 @@ class Reachability:
             symmetric_groups(self._space.network, self._space.observers) if reductions and self._options.folding else []
         )
         in_batches = reductions and can_batch(self._space, self._options, self._strategy)
+        at_once = False
         while True:
             self._budget.restart()
             symmetry = Symmetry(self._space, groups) if groups else None
             exploration = CoveringSearch(self._space, self._budget, self._options, keep, reductions, symmetry)
             self.traces, self._found, self._failures = [], [], 0
             try:
-                for node in exploration.nodes():
+                if at_once:
+                    self._search_in_batches(target, ending, shows, keep, groups)
+                for node in () if at_once else exploration.nodes():
                     if self._is_done_at(node, target, ending, shows):
                         break
                     if len(self.traces) >= self._options.solutions:
@@ -80,7 +84,12 @@ class Reachability:
             except BoundsGrewError:
                 continue
             except UnbatchableError:
-                in_batches = False
+                in_batches = at_once = False
+                continue
+            except TooManyDetoursError:
+                if at_once or not in_batches:
+                    raise
+                at_once = True
                 continue
             if not self._budget.states and not any(self._space.beginnings()):
                 self._budget.fall_short(

@@ -23,6 +23,8 @@ class Digraph:
         self._starts = np.cumsum(self.degrees) - self.degrees
 
     def only(self, edges: Array) -> "Digraph":
+        if edges.all():
+            return self
         kept = (np.compress(edges, each) for each in (self.sources, self.targets, self.numbers))
         return Digraph(self.size, next(kept), next(kept), next(kept), self._pause)
 

@@ -83,8 +83,8 @@ class BatchExploration(ABC):
     def location_of(self, nodes: Array) -> Array: ...
 
     @abstractmethod
-    def zone(self, position: int) -> Zone:
-        """That of a node of the last expansion."""
+    def zone(self, position: int, expansion: Expansion | None = None) -> Zone:
+        """That of a node of an expansion with edges, by default of the last."""
 
     def _first_states(self) -> Array:
         packing = self.transitions.packing
@@ -143,7 +143,7 @@ class UntimedExploration(BatchExploration):
     def location_of(self, nodes: Array) -> Array:
         return nodes
 
-    def zone(self, position: int) -> Zone:
+    def zone(self, position: int, expansion: Expansion | None = None) -> Zone:
         return self.transitions.graph.domain.universe()
 
     def _open(self, start: int, end: int) -> Array:

@@ -5,7 +5,7 @@ ruled out. What it leaves is only a suspicion, which the search of one state at 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from workbench.engine.search.batch.arrays import Array, Numbering, marked
 from workbench.engine.search.batch.digraph import Digraph
 from workbench.engine.search.batch.exploration import BatchExploration, Expansion
 from workbench.engine.search.batch.locations import CALM, KEPT
+from workbench.engine.search.batch.recorded import Recorded, RecordedGraph, recorded
 from workbench.engine.search.batch.search import BatchSearch, FaultFinder
 from workbench.engine.search.batch.timed import TimedExploration
 from workbench.engine.search.budget import Budget
@@ -23,16 +24,9 @@ from workbench.engine.search.outcomes import Outcome
 from workbench.engine.search.reductions.symmetry_detection import SymmetricMachine
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.zones.dbm import AT_MOST_ZERO
-from workbench.ir.commands import unsupported
 
 _MOST_NEAR = 300
 _WORD = (1 << 64) - 1
-
-
-class Recorded(NamedTuple):
-    expansion: Expansion
-    waits: Array  # Which of its nodes wait.
-    owed: Array  # Which of its edges a fair run cannot put off for ever.
 
 
 class LivenessProof:
@@ -73,46 +67,21 @@ class LivenessProof:
         owed = self._is_fair(expansion.labels)
         if expansion.lasting is not None:
             owed &= expansion.lasting
-        assert expansion.targets is not None
-        small = expansion._replace(
-            sources=expansion.sources.astype(np.int32), targets=expansion.targets.astype(np.int32)
-        )
-        return Recorded(small, waits, owed)
+        return recorded(expansion, waits, owed)
 
 
-class WaitingGraph:
-    """The nodes that wait and their edges, each node as it was last expanded."""
+class WaitingGraph(RecordedGraph):
+    """Its members are the nodes that wait."""
 
     def __init__(
         self, search: BatchSearch, exploration: BatchExploration, records: list[Recorded], wait: Wait, budget: Budget
     ) -> None:
+        super().__init__(exploration, records, budget)
         self._search = search
-        self._exploration = exploration
         self._wait = wait
-        self._budget = budget
-        self._records = records
-        self._covers = exploration.covers()
-        size = len(self._covers)
-        self._last = np.full(size, -1, np.int32)
-        for position, (expansion, waits, _) in enumerate(records):
-            self._last[np.compress(waits, expansion.nodes)] = position
-        self._last[self._covers != np.arange(size)] = -1
-        self._waits = self._last >= 0
+        size = len(self.covers)
         self._locations = exploration.location_of(np.arange(size))
         self._flags = exploration.locations.flags.take(self._locations)
-        columns: list[list[Array]] = [[] for _ in range(5)]
-        for position, (expansion, _, owed) in enumerate(records):
-            assert expansion.targets is not None and expansion.total is not None
-            sources = expansion.nodes.astype(np.int32).take(expansion.sources)
-            edges = (sources, self._covers.take(expansion.targets), expansion.labels, expansion.total, owed)
-            current = self._last.take(sources) == position
-            chosen = np.flatnonzero(current)
-            chosen = chosen.take(np.argsort(expansion.sources.take(chosen).astype(np.uint16), kind="stable"))
-            for column, values in zip(columns, edges, strict=True):
-                column.append(values.take(chosen))
-        sources, targets, self._labels, self._total, self._owed = map(np.concatenate, columns)
-        order = np.argsort(sources, kind="stable").astype(np.int32)
-        self._graph = Digraph(size, sources.take(order), targets.take(order), order, self._pause)
         self._is_unbounded = self._flags & CALM > 0
         self._bounded = np.zeros((size, 0), bool)
         if encoding := search.encoding:
@@ -123,68 +92,42 @@ class WaitingGraph:
         nodes = self._dead_end() if self._wait.runs in ("any", "maximal") else self._time_lock()
         if not nodes and self._wait.runs != "stopping":
             nodes = self._cycle()
-        stores = (self._exploration.locations.store(self._locations[node]) for node in nodes)
-        return [*self._exploration.path(nodes[0]), *stores] if nodes else []
-
-    def _pause(self) -> None:
-        if self._budget.is_spent():
-            raise unsupported("It is not known whether the wait always ends.")
+        stores = (self.exploration.locations.store(self._locations[node]) for node in nodes)
+        return [*self.exploration.path(nodes[0]), *stores] if nodes else []
 
     def _dead_end(self) -> list[int]:
         """A node in which a run that need not be fair may end, or idle for ever."""
         moves = self._search.labelled(lambda label: label.command.kind != "input")
-        stuck = self._waits & self._is_unbounded if self._wait.runs == "any" else np.zeros(len(self._waits), bool)
-        for position, (expansion, _, _) in enumerate(self._records):
-            current = self._last.take(expansion.nodes) == position
+        stuck = self.members & self._is_unbounded if self._wait.runs == "any" else np.zeros(len(self.members), bool)
+        for position, (expansion, _, _) in enumerate(self.records):
+            current = self.current(position)
             stuck[np.compress(current & ~expansion.covered(moves(expansion.labels), current), expansion.nodes)] = True
         return np.flatnonzero(stuck)[:1].tolist()  # type: ignore[no-any-return]
 
     def _time_lock(self) -> list[int]:
         """A node from which, with no help from an input, perhaps neither the wait can end nor time go on."""
-        wait, graph = self._wait, self._graph
+        wait, graph = self._wait, self.graph
         is_own = self._search.labelled(
             lambda label: wait.inputs_help or not (label.command.kind == "input" or self._chooses_input(label.outcome))
         )
         safe = self._flags & KEPT == 0
         if wait.tick or not self._search.encoding:
             safe |= self._is_unbounded
-        sure = graph.only((is_own(self._labels) & self._total).take(graph.numbers))
-        safe = self._attracted(sure, safe, is_own, None)
-        exploration = self._exploration
+        safe = self.attracted(safe, is_own)
+        exploration = self.exploration
         sets_to_zero = isinstance(exploration, TimedExploration) and not exploration.effects[:, 3].any()
-        if wait.tick and sets_to_zero and (self._waits & ~safe).any():
+        if wait.tick and sets_to_zero and (self.members & ~safe).any():
             # Time also goes on in a run with ever more slow edges.
-            hopeful = self._waits | safe
-            while (kept := hopeful & self._attracted(sure, safe, is_own, hopeful)).sum() < hopeful.sum():
+            hopeful = self.members | safe
+            while (kept := hopeful & self.attracted(safe, is_own, hopeful)).sum() < hopeful.sum():
                 hopeful = kept
             safe = hopeful
-        trapped = np.flatnonzero(self._waits & ~safe)
+        trapped = np.flatnonzero(self.members & ~safe)
         # The last has the fewest ways on, so what it leads to is the most likely to be all of its trap.
         return [*graph.near(trapped[0], _MOST_NEAR), *self._with_lead_in(trapped[-1])] if len(trapped) else []
 
-    def _attracted(
-        self, sure: Digraph, goal: Array, is_own: Callable[[Array], Array], hopeful: "Array | None"
-    ) -> Array:
-        """The nodes from each point of which own steps lead to the goal, or over a slow edge to a hopeful node."""
-        found = goal
-        while True:
-            found = sure.spread(found)
-            known = found.sum()
-            for position, (expansion, _, _) in enumerate(self._records):
-                if (doubtful := (self._last.take(expansion.nodes) == position) & ~found.take(expansion.nodes)).any():
-                    assert expansion.targets is not None
-                    targets = self._covers.take(expansion.targets)
-                    ways = found.take(targets)
-                    if hopeful is not None and expansion.is_slow is not None:
-                        ways |= expansion.is_slow & hopeful.take(targets)
-                    found[
-                        np.compress(expansion.covered(ways & is_own(expansion.labels), doubtful), expansion.nodes)
-                    ] = True
-            if found.sum() == known:
-                return found
-
     def _with_lead_in(self, node: int) -> list[int]:
-        return [*self._exploration.ancestors(node), *self._graph.near(node, _MOST_NEAR)]
+        return [*self.exploration.ancestors(node), *self.graph.near(node, _MOST_NEAR)]
 
     def _chooses_input(self, outcome: Outcome) -> bool:
         network = self._search.graph.network
@@ -192,7 +135,7 @@ class WaitingGraph:
 
     def _cycle(self) -> list[int]:
         """Emerson and Lei's fixpoint: drop each node that cannot reach all that a run through it has to meet."""
-        graph, alive = self._graph, self._waits
+        graph, alive = self.graph, self.members
         words = list(self._obligations())
         stays = alive.copy()
         for word in words:
@@ -206,7 +149,7 @@ class WaitingGraph:
                 return []
             before = alive.sum(), len(graph.numbers)
             for word in words:
-                labels, reached = self._labels.take(graph.numbers), word.met.copy()
+                labels, reached = self.labels.take(graph.numbers), word.met.copy()
                 np.bitwise_or.at(reached, graph.sources, word.met_by.take(labels))
                 reached = graph.spread(reached)
                 alive = alive & (word.required & ~reached == 0)
@@ -216,7 +159,7 @@ class WaitingGraph:
 
     def _tour(self, graph: Digraph, start: int, words: "list[_Obligations]") -> list[int]:
         """Nodes that hold a cycle which meets all obligations, and a way to it from the start."""
-        nodes, labels = [start], self._labels.take(graph.numbers)
+        nodes, labels = [start], self.labels.take(graph.numbers)
         gains = [word.met.take(graph.targets) | word.met_by.take(labels) for word in words]
         while True:
             entry, edges = nodes[-1], list[int]()
@@ -237,13 +180,13 @@ class WaitingGraph:
 
     def _obligations(self) -> "Iterator[_Obligations]":
         """A fair run lets time pass, takes what stays enabled, and resets each clock that it keeps below a bound."""
-        search, graph, size = self._search, self._graph, len(self._waits)
+        search, graph, size = self._search, self.graph, len(self.members)
         labels = search.transitions.labels.items
         bits: Numbering[object] = Numbering("goes on")
         owed_by, met_by, required_by = ([0] * len(labels) for _ in range(3))
         clock_bits: dict[int, int] = {}
         if self._wait.runs == "fair":
-            owed = np.flatnonzero(marked(len(labels), np.compress(self._owed, self._labels))).tolist()
+            owed = np.flatnonzero(marked(len(labels), np.compress(self.owed, self.labels))).tolist()
             actions = [(each.command.fired, each.command.event) for each in labels]
             for label in owed:
                 if not any(ref.owner in search.symmetric_machines for ref in actions[label][0]):
@@ -253,8 +196,8 @@ class WaitingGraph:
         else:
             met_by = [1] * len(labels)
         everywhere = (1 << len(bits.items)) - 1
-        if self._wait.runs == "fair" and isinstance(self._exploration, TimedExploration) and search.encoding:
-            effects, moving = self._exploration.effects, search.encoding.moving
+        if self._wait.runs == "fair" and isinstance(self.exploration, TimedExploration) and search.encoding:
+            effects, moving = self.exploration.effects, search.encoding.moving
             clock_bits = {index: 1 << bits(index) for index in range(1, effects.shape[2]) if index not in moving}
             delayed: dict[int, int] = defaultdict(int)  # The actions that wait for each clock to be large enough.
             for label, index in np.argwhere(effects[:, 1] < AT_MOST_ZERO).tolist():
@@ -263,7 +206,7 @@ class WaitingGraph:
                 met_by[label] |= clock_bits.get(index, 0) | delayed[index]
             for label, index in np.argwhere(effects[:, 0] < search.encoding.dbm.infinity).tolist():
                 required_by[label] |= clock_bits.get(index, 0)
-        edges = np.flatnonzero(self._owed.take(graph.numbers))
+        edges = np.flatnonzero(self.owed.take(graph.numbers))
         for shift in range(0, len(bits.items), 64):
             owed_word, met_word, required_word = (
                 np.array([each >> shift & _WORD for each in table], np.uint64)
@@ -271,7 +214,7 @@ class WaitingGraph:
             )
             owed_here = np.zeros(size, np.uint64)
             np.bitwise_or.at(
-                owed_here, graph.sources.take(edges), owed_word.take(self._labels.take(graph.numbers.take(edges)))
+                owed_here, graph.sources.take(edges), owed_word.take(self.labels.take(graph.numbers.take(edges)))
             )
             required = np.full(size, everywhere >> shift & _WORD, np.uint64)
             met = required & ~owed_here

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from workbench.engine.network import Store
-from workbench.engine.search.batch.arrays import Array
+from workbench.engine.search.batch.arrays import Array, marked
 from workbench.engine.search.batch.clocks import ClockEncoding, EncodingChangedError
 from workbench.engine.search.batch.exploration import BatchExploration, Expansion, UntimedExploration
 from workbench.engine.search.batch.locations import FAULTY, UNSETTLED, Conditions, Locations
 from workbench.engine.search.batch.passed import AntichainList, HullList
+from workbench.engine.search.batch.recorded import Recorded, RecordedGraph, recorded
 from workbench.engine.search.batch.symmetry import BatchSymmetry
 from workbench.engine.search.batch.timed import TimedExploration
 from workbench.engine.search.batch.transitions import BatchTransitions, StepLabel
@@ -123,32 +124,61 @@ def leads(
     The hull gives up at the first path that the caller does not settle the matter with. If it has none, none exists.
     """
     search = BatchSearch(graph, budget, keep, target.probes, target.is_progress is not None, groups)
-    faults = FaultFinder(search)
-    is_probe = search.labelled(lambda label: label.command.kind == "test")
-    is_progress = search.labelled(lambda label: bool(target.is_progress and target.is_progress(label.command)))
-
-    def hits(exploration: BatchExploration, expansion: Expansion) -> Iterator[int]:
-        probed = expansion.having(is_probe(expansion.labels))
-        if target.is_progress is None:
-            yield from expansion.nodes[probed].tolist()
-            return
-        stuck = ~expansion.covered(is_progress(expansion.labels), ~probed)
-        for position in np.flatnonzero(stuck).tolist():
-            state = graph.state(exploration.locations.store(expansion.locations[position]))
-            if target.parts(state, exploration.zone(position)):
-                yield int(expansion.nodes[position])
-
     for hull in (True, False) if hull_first and search.encoding else (False,):
-        for exploration, expansion in search.explore(hull, with_edges=target.is_progress is not None):
-            if not budget.shortfall and (fault := faults.first(exploration, expansion)) is not None:
-                yield exploration.path(fault), not hull
-                if not budget.shortfall:
-                    break
-            paths = ((exploration.path(node), not hull) for node in hits(exploration, expansion))
-            if not hull:
-                yield from paths
-            elif first := next(paths, None):
-                yield first
+        for path, is_fault in _TargetFinder(search, budget, target).paths(hull):
+            yield path, not hull
+            if hull and not (is_fault and budget.shortfall):
                 break
         else:
             return
+
+
+class _TargetFinder:
+    def __init__(self, search: BatchSearch, budget: Budget, target: Target) -> None:
+        self._search = search
+        self._budget = budget
+        self._target = target
+        self._is_probe = search.labelled(lambda label: label.command.kind == "test")
+        self._is_step = search.labelled(lambda label: label.command.kind != "test")
+        self._is_progress = search.labelled(
+            lambda label: bool(target.is_progress and target.is_progress(label.command))
+        )
+
+    def paths(self, hull: bool) -> Iterator[tuple[list[Store], bool]]:
+        """Each with whether it leads to a fault."""
+        faults, current = FaultFinder(self._search), None
+        records, idle = list[Recorded](), list[Array]()
+        for exploration, expansion in self._search.explore(hull, with_edges=self._target.is_progress is not None):
+            if exploration is not current:
+                current, records, idle = exploration, [], []
+            if not self._budget.shortfall and (fault := faults.first(exploration, expansion)) is not None:
+                yield exploration.path(fault), True
+            asked = expansion.having(self._is_probe(expansion.labels))
+            if self._target.is_progress:
+                stuck = ~expansion.covered(self._is_progress(expansion.labels), np.ones(len(expansion.nodes), bool))
+                if stuck.any():
+                    detouring = stuck & expansion.having(self._is_step(expansion.labels))
+                    records += [recorded(expansion, detouring)] if detouring.any() else []
+                    idle.append(np.compress(stuck & ~detouring, expansion.nodes))
+                    asked |= stuck & ~detouring
+            yield from self._confirmed(exploration, expansion, asked)
+        if current and records and not self._budget.is_spent():
+            yield from self._trapped(RecordedGraph(current, records, self._budget), np.concatenate(idle))
+
+    def _trapped(self, part: RecordedGraph, idle: Array) -> Iterator[tuple[list[Store], bool]]:
+        """Of the nodes that can take only steps that are no progress, those from which no such steps lead to any."""
+        free = part.attracted(~(part.members | marked(len(part.members), idle)), self._is_step)
+        for position, (expansion, _, _) in enumerate(part.records):
+            yield from self._confirmed(
+                part.exploration, expansion, part.current(position) & ~free.take(expansion.nodes)
+            )
+
+    def _confirmed(
+        self, exploration: BatchExploration, expansion: Expansion, nodes: Array
+    ) -> Iterator[tuple[list[Store], bool]]:
+        for position in np.flatnonzero(nodes).tolist():
+            if self._target.is_progress:
+                state = self._search.graph.state(exploration.locations.store(expansion.locations[position]))
+                if not self._target.parts(state, exploration.zone(position, expansion)):
+                    continue
+            yield exploration.path(int(expansion.nodes[position])), False

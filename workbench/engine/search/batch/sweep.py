@@ -11,8 +11,9 @@ from workbench.engine.network import Network, Store
 from workbench.engine.search.algorithms.reachability import Reachability
 from workbench.engine.search.batch.arrays import Array, marked
 from workbench.engine.search.batch.exploration import BatchExploration, Expansion
-from workbench.engine.search.batch.liveness import Recorded, WaitingGraph
+from workbench.engine.search.batch.liveness import WaitingGraph
 from workbench.engine.search.batch.lookups import Lookup
+from workbench.engine.search.batch.recorded import recorded
 from workbench.engine.search.batch.search import BatchSearch, FaultFinder
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.handover import UnbatchableError, can_batch
@@ -186,11 +187,7 @@ class _Exploration:
             while fresh.any():
                 fresh = marked(len(covers), np.compress(fresh.take(sources), targets)) & lasts & ~waiting
                 waiting = waiting | fresh
-            records = [
-                Recorded(each, inside, np.zeros(len(each.labels), bool))
-                for each in expansions
-                if (inside := waiting.take(each.nodes)).any()
-            ]
+            records = [recorded(each, inside) for each in expansions if (inside := waiting.take(each.nodes)).any()]
             graph = records and WaitingGraph(self._search, exploration, records, Wait("any", -1, TRUE), self._budget)
             if not (graph and graph.suspect()):
                 ended.add(at)

@@ -66,8 +66,9 @@ class TimedExploration(BatchExploration):
     def location_of(self, nodes: Array) -> Array:
         return self.passed.location_of(nodes)
 
-    def zone(self, position: int) -> Zone:
-        return self._encoding.zone(self._zones[position].reshape(self._encoding.size, -1))
+    def zone(self, position: int, expansion: Expansion | None = None) -> Zone:
+        zones = expansion.guards.zones if expansion and expansion.guards else self._zones
+        return self._encoding.zone(zones[position].reshape(self._encoding.size, -1))
 
     def _begin(self) -> None:
         graph, encoding = self.transitions.graph, self._encoding

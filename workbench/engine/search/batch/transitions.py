@@ -1,8 +1,9 @@
 """The discrete side of every step from a batch of states."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import partial, reduce
+from itertools import pairwise
 from operator import and_, or_
 from typing import Any, NamedTuple, TypeAlias
 
@@ -13,6 +14,7 @@ from workbench.engine.search.batch.arrays import Array, Numbering, grown, marked
 from workbench.engine.search.batch.lookups import Lookup, StateBatch, TracedConfigurations, present, where
 from workbench.engine.search.batch.packing import Packing, Writes
 from workbench.engine.search.factoring import DiscreteUpdate
+from workbench.engine.search.firings import equalities
 from workbench.engine.search.handover import UnbatchableError
 from workbench.engine.search.outcomes import Outcome
 from workbench.engine.search.zone_graph import ZoneGraph
@@ -21,6 +23,8 @@ from workbench.ir.lower.configurations import Configuration
 from workbench.model.expressions import And, Expr, Not, Or, variables_in
 
 Rows: TypeAlias = "Array | None"
+
+_MANY = 48
 
 
 class StepLabel(NamedTuple):
@@ -61,6 +65,7 @@ class BatchTransitions:
         self.writes: Numbering[Writes] = Numbering()
         self._effects = np.zeros((0, 2, 1), np.int64)  # For each of the writes, the bits that it keeps and sets.
         self._effects_for = (0, 0)
+        self._indexed, self._unindexed = _rules_by_value(graph)
         self._lookups: dict[object, Lookup] = {}
         self._conditions: dict[int, tuple[Expr, Lookup | None]] = {}
 
@@ -100,26 +105,35 @@ class BatchTransitions:
         if settled := [kind for kind in kinds if self._modes.items[kind].is_settled]:
             yield from self.firings(batch, among(settled))
         for source, wanted in offering.items():
-            for command, mask in self._offered(batch, source, among(wanted)):
-                yield from self.take(batch, command, mask)
+            yield from self._offered(batch, source, among(wanted))
         for command in self._always:
             yield from self.take(batch, command, alive)
         for change in self.graph.changes:
             yield from self._changes(batch, change, alive)
 
     def firings(self, batch: StateBatch, mask: "Array | None") -> Iterator[Steps]:
-        for rule in self.network.rules:
+        """Where many rules wait for values of one variable, each is tried only on the states that have its value."""
+        for rule in self._unindexed:
             yield from self.take(batch, rule, mask)
+        rows = np.arange(batch.size) if mask is None else mask.nonzero()[0]
+        for slot, waiting in self._indexed.items():
+            for code, part in _grouped(batch.column(slot, rows), rows):
+                term = self.packing.codes[slot].items[code]
+                for rule in waiting.get(self.network.encoder.read(term or "unset").data, ()):
+                    yield from self._take_in(batch, rule, part, 0)
 
     def take(self, batch: StateBatch, command: Command, mask: "Array | None") -> Iterator[Steps]:
-        factors = self.graph.table.factors(command)
-        for test in factors.tests:
+        for test in self.graph.table.factors(command).tests:
             if len(test.slots) < 2:
                 truth = self._truth(batch, test.condition, None)
                 mask = truth if mask is None else mask & truth
-        rows = np.arange(batch.size) if mask is None else mask.nonzero()[0]
+        return self._take_in(batch, command, np.arange(batch.size) if mask is None else mask.nonzero()[0], 2)
+
+    def _take_in(self, batch: StateBatch, command: Command, rows: Array, narrowest: int) -> Iterator[Steps]:
+        """The tests that read fewer slots than `narrowest` are known to hold in the rows."""
+        factors = self.graph.table.factors(command)
         for test in factors.tests:
-            if len(test.slots) > 1 and len(rows):
+            if len(test.slots) >= narrowest and len(rows):
                 rows = where(self._truth(batch, test.condition, None if len(rows) == batch.size else rows), rows)
         if not len(rows):
             return
@@ -166,18 +180,22 @@ class BatchTransitions:
             assert part is not None
             yield from self._taken(batch, change, part, self._outcomes.items[number], ())
 
-    def _offered(
-        self, batch: StateBatch, source: CommandSource, mask: "Array | None"
-    ) -> "Iterator[tuple[Command, Array | None]]":
+    def _offered(self, batch: StateBatch, source: CommandSource, mask: "Array | None") -> Iterator[Steps]:
         rows = None if mask is None else mask.nonzero()[0]
         if rows is not None and not len(rows):
             return
         answers = self._lookup(source, self._offer).compact(batch, rows)
         offers = [answers] if isinstance(answers, int) else present(answers)
         if len(offers) == 1:
-            yield from ((command, mask) for command in self._offers.items[offers[0]])
+            for command in self._offers.items[offers[0]]:
+                yield from self.take(batch, command, mask)
             return
         assert not isinstance(answers, int)
+        if len(offers) > _MANY:  # A mask for each would cost more than sorting the rows.
+            for offer, part in _grouped(answers, np.arange(batch.size) if rows is None else rows):
+                for command in self._offers.items[offer]:
+                    yield from self._take_in(batch, command, part, 0)
+            return
         if rows is not None:
             answers, found = np.zeros(batch.size, np.int32), answers
             answers[rows] = found
@@ -191,7 +209,7 @@ class BatchTransitions:
                 masks[among] = (
                     marked(len(self._offers.items), np.array(among)).take(answers) if among[1:] else answers == among[0]
                 )
-            yield command, masks[among]
+            yield from self.take(batch, command, masks[among])
 
     def _truth(self, batch: StateBatch, condition: Expr, rows: Rows) -> Array:
         """Where a discrete condition holds. One over several variables is put together from its operands."""
@@ -277,3 +295,27 @@ class BatchTransitions:
         for slot in self.graph.table.semantics.compiled(change).slots:
             known[slot] = store[slot]
         return self._outcomes(self.possible(self.graph.input_changes(change, tuple(known))))
+
+
+def _grouped(keys: Array, rows: Array) -> Iterator[tuple[int, Array]]:
+    order = np.argsort(keys, kind="stable")
+    keys, rows = keys.take(order), rows.take(order)
+    cuts = [0, *(np.flatnonzero(np.diff(keys)) + 1).tolist(), len(keys)]
+    return ((int(keys[start]), rows[start:end]) for start, end in pairwise(cuts) if end)
+
+
+def _rules_by_value(graph: ZoneGraph) -> tuple[dict[int, dict[object, list[Command]]], list[Command]]:
+    """The rules that need one of many values of a variable, by its slot and the value, and all the other rules."""
+    rules, index = graph.network.rules, graph.network.encoder.index
+    wanted = [
+        [each for each in equalities(rule.guard) if graph.table.factoring.is_discrete(each[:1])] for rule in rules
+    ]
+    values = Counter(var for var, _ in {each for found in wanted for each in found})
+    indexed: dict[int, dict[object, list[Command]]] = defaultdict(lambda: defaultdict(list))
+    others = []
+    for rule, found in zip(rules, wanted, strict=True):
+        if key := next((each for each in found if values[each[0]] > _MANY), None):
+            indexed[index(key[0])][key[1].data].append(rule)
+        else:
+            others.append(rule)
+    return indexed, others
