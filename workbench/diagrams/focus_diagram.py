@@ -66,7 +66,7 @@ class FocusDiagram(RuleDiagram):
 
     def update(self, project: Project) -> Work[None]:
         yield from self._footprints.update(project)
-        rules, folded = self._choose()
+        rules, folded = self._choose(project)
         part = Project(
             rules=tuple(rules),
             variables=tuple(each for each in project.variables if variable_port(each.var).owner in self._owners),
@@ -89,11 +89,12 @@ class FocusDiagram(RuleDiagram):
         links = {link: level for link, level in card.links.items() if link.port.owner in self._owners}
         return replace(card, links=links)
 
-    def _choose(self) -> tuple[list[Rule], frozenset[Ref]]:
+    def _choose(self, project: Project) -> tuple[list[Rule], frozenset[Ref]]:
         """The rules to draw, and those of them that start folded."""
         every = self._footprints.by_rule
         chosen = [every[ref.id] for ref in self.subjects if ref.kind == "rule" and ref.id in every][:_MOST_SUBJECTS]
         things = [ref for ref in self.subjects if ref.kind != "rule"]
+        things += [each for ref in things for each in _holders(project, ref.id)]
         names = [Ref("rule", each.rule.id) for each in chosen]
         used = _most_shared((*each.reads[:1], *each.acts, *each.reads) for each in chosen)
         scripts = [ref for ref in used if ref.kind == "rule"]
@@ -109,6 +110,15 @@ class FocusDiagram(RuleDiagram):
         self.left_out = len(near) - len(shown)
         folded = [*(shown if chosen or len(shown) > _MOST_OPEN else ()), *(chosen if len(chosen) > _MOST_OPEN else ())]
         return [each.rule for each in chosen + shown], frozenset(Ref("rule", each.rule.id) for each in folded)
+
+
+def _holders(project: Project, entity: str) -> list[Ref]:
+    """The groups and scenes that it is in."""
+    return [
+        Ref("thing", name)
+        for name, each in project.home.entities.items()
+        if entity in (each.members or ()) or (name.startswith("scene.") and f'"{entity}"' in each.settings)
+    ]
 
 
 def _most_shared(lists: Iterable[Iterable[Ref]]) -> list[Ref]:

@@ -1,7 +1,6 @@
 """The interaction graph: rules as nodes, inside their partitions. It is always laid out automatically."""
 
 from collections.abc import Callable
-from functools import partial
 
 from msgspec.structs import replace
 
@@ -9,10 +8,10 @@ from workbench.diagrams import text
 from workbench.diagrams.cards import MARGIN, card_title
 from workbench.diagrams.diagram import Work, gradually
 from workbench.diagrams.elements import Figure, Port, Shape
+from workbench.diagrams.home_footprints import FindHomeFootprints
 from workbench.diagrams.interactions import LONE, Filter, FindInteractions, Footprint, Interactions, Partition, Touch
 from workbench.diagrams.nested_diagram import Connection, NestedDiagram, label_of
 from workbench.diagrams.ports import acted_on_by, uses_of, variable_port
-from workbench.language.home_wording import HomeWording
 from workbench.language.printing import show_variable
 from workbench.model.layout import Layout
 from workbench.model.project import Project
@@ -52,13 +51,15 @@ class InteractionDiagram(NestedDiagram):
         return self._hosts.get(ref) or super().shown_as(ref)
 
     def _read_rules(self, project: Project) -> Work[None]:
+        if project.is_home:
+            self._footprints, self._groups = yield FindHomeFootprints(replace(project, sources=()))
+            self._titles, self._read_from = {rule.id: card_title(rule, True) for rule in project.rules}, project
+            return
         effects: dict[Port | None, list[Port]] = {}
         for effect in project.effects:
             effects.setdefault(acted_on_by(effect.cause, None), []).append(variable_port(effect.target))
         footprints: dict[str, Footprint] = {}
         titles: dict[str, str] = {}
-
-        name = partial(_name, HomeWording(project.home) if project.is_home else None)
 
         def read_rule(rule: Rule) -> None:
             uses = list(uses_of(rule))
@@ -66,10 +67,10 @@ class InteractionDiagram(NestedDiagram):
             reads = (port for port, style in uses if style == "condition")
             footprints[rule.id] = (
                 rule.id,
-                tuple(dict.fromkeys(map(name, reads))),
-                tuple(dict.fromkeys(map(name, acts))),
+                tuple(dict.fromkeys(map(_name, reads))),
+                tuple(dict.fromkeys(map(_name, acts))),
             )
-            titles[rule.id] = card_title(rule, project.is_home)
+            titles[rule.id] = rule.title
 
         yield from gradually((rule for rule in project.rules if rule.id), read_rule, 2)
         self._groups = yield from self._partitions(project)
@@ -77,7 +78,12 @@ class InteractionDiagram(NestedDiagram):
 
     def _read(self, project: Project) -> Work[dict[Ref, None]]:
         earlier, titles = self._read_from, self._titles
-        if not earlier or earlier.rules is not project.rules or earlier.effects is not project.effects:
+        if (
+            not earlier
+            or earlier.rules is not project.rules
+            or earlier.effects is not project.effects
+            or earlier.home is not project.home
+        ):
             yield from self._read_rules(project)
         job = FindInteractions(self._footprints, self._groups, self.filter, self.flagged)
         if job == self._asked and titles == self._titles:
@@ -130,8 +136,8 @@ class InteractionDiagram(NestedDiagram):
         self.connections.append(Connection(ref, touch.style, source, (target,), label))
 
 
-def _name(wording: HomeWording | None, port: Port) -> str:
+def _name(port: Port) -> str:
     if port.var:
-        return wording.variable(port.var) if wording else show_variable(port.var)
+        return show_variable(port.var)
     owner = ".".join(filter(None, (port.owner.owner, port.owner.id)))
     return {"event": f"event {port.name}", "state": f"{owner} is {port.name}"}.get(port.kind, f"{owner}.{port.name}()")

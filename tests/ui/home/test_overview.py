@@ -136,3 +136,11 @@ def test_a_simulation_starts_at_rest_filters_its_moves_and_waits_through_a_delay
     user.fill("Time to wait", "10min")
     user.settle()
     assert hall_light() == "off"
+
+
+def test_the_interaction_graph_follows_calls_and_names_its_partitions(tiles, user, shell):
+    user.press("Ctrl+G")
+    user.settle()
+    shown = cards(shell)
+    assert shown["Evening"].figure.parent == shown["Hall light on motion"].figure.parent
+    assert {"Hall light", "Independent rules"} == {name for name, node in shown.items() if node.holds_others}

@@ -69,9 +69,9 @@ class HomeCommands:
                 saved = await dialogs.finished(dialog)
             finally:
                 dialog.stop()
-            if not (saved and (draft := dialog.draft)):
+            if not (saved and (draft := dialog.draft) and dialog.verdict):
                 return
-            document.apply("Import of the Saved Files", draft.after)
+            document.apply("Import of the Saved Files", dialog.verdict.applied)
             importer.first = draft.as_imported
             if document.path is None and draft.after == draft.as_imported:
                 document.undo_stack.setClean()
