@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import pytest
 
+from tests.automations import rule as automation
 from tests.sketch import call, machine, project, rule, state, variable
 from workbench.formats import registry
 from workbench.language.parsing import parse_constant, parse_variable
@@ -74,17 +75,21 @@ import maude, sys
 maude.init(advise=False)
 maude.load(sys.argv[1])
 module = maude.getModule("PROJECT")
-for name in sys.argv[2:]:
+for name in sys.argv[3:]:
     condition = [maude.EqualityCondition(module.parseTerm(f"holds({name}, S:State)"), module.parseTerm("true"))]
-    print(any(module.parseTerm("initial").search(maude.ANY_STEPS, module.parseTerm("S:State"), condition, depth=9)))
+    print(any(module.parseTerm("initial").search(maude.ANY_STEPS, module.parseTerm("S:State"), condition, depth=int(sys.argv[2]))))
 """
 
 
-def searched_in_plain_maude(pool, sketch, folder, *conditions):
+def searched_in_plain_maude(pool, sketch, folder, *conditions, depth=9):
     path = folder / "project.maude"
     path.write_text(call(pool, "maude_module", sketch), encoding="utf-8")
     done = subprocess.run(
-        [sys.executable, "-c", SEARCH, path, *conditions], capture_output=True, text=True, cwd=folder, check=True
+        [sys.executable, "-c", SEARCH, path, str(depth), *conditions],
+        capture_output=True,
+        text=True,
+        cwd=folder,
+        check=True,
     )
     assert done.stderr == ""
     return done.stdout.split()
@@ -116,3 +121,31 @@ def test_an_exported_module_has_eager_transitions_and_their_inputs(pool, tmp_pat
     chart = machine("m", "* -> a", "a -> b: at once [hot] / raise e", "b -> c: at once", "b -> d: e", "c -> a: reset")
     sketch = project(chart, variable("hot", "boolean", "false"), "reachable m is c", "never m is d")
     assert searched_in_plain_maude(pool, sketch, tmp_path, "goal-p0", "bad-p1") == ["True", "False"]
+
+
+def test_an_exported_module_has_automations_with_their_waits_beside_a_machine(pool, tmp_path):
+    chart = machine("m", "* -> shut", "shut -> open: pull / door.open := true", "open -> shut: [done]")
+    blink = automation("blink", "door.open changes to true", "n := 1; wait 0.2s; n := 2; wait 0.3s; done := true")
+    late = automation("late", "n changes to 1", "wait 0.4s; if n == 1 { wrong := true } else { right := true }")
+    flags = [variable(name, "boolean", "false") for name in ("door.open", "done", "wrong", "right")]
+    claims = ["reachable right and done and m is shut", "never wrong", "never done and not right"]
+    sketch = project(chart, blink, late, *flags, variable("n", "integer", 0), *claims)
+    assert "eq timeStep = 1/20 ." in call(pool, "maude_module", sketch)
+    assert searched_in_plain_maude(pool, sketch, tmp_path, "goal-p0", "bad-p1", "bad-p2", depth=60) == [
+        "True",
+        "False",
+        "False",
+    ]
+
+
+def test_an_exported_module_has_the_calendar_and_changes_from_outside(pool, tmp_path):
+    wake = automation("wake", "at 06:00", "n := 1; wait 2h; n := 0")
+    press = automation(
+        "press",
+        "button.down changes to true",
+        "if env.time_of_day < 05:00 { early := true } else { hit := true }",
+        "n == 1",
+    )
+    flags = [variable(name, "boolean", "false") for name in ("button.down", "hit", "early")]
+    sketch = project(wake, press, *flags, variable("n", "integer", 0), "reachable hit", "never early")
+    assert searched_in_plain_maude(pool, sketch, tmp_path, "goal-p0", "bad-p1", depth=90) == ["True", "False"]

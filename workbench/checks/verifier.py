@@ -176,12 +176,7 @@ class Verifier:
         return await self.pool.run(ListPaths(_whole(project), scenario, depth, MAX_PATHS), DEFAULT_TIMEOUT)
 
     async def maude_module(self, project: Project) -> str:
-        project = _core(project)
-        if rule := next((rule for rule in project.rules if rule.is_automation), None):
-            raise WorkerError(
-                "unsupported", f'A Maude module cannot hold rules with events or waits, such as "{rule.id}".'
-            )
-        return await self.pool.run(WriteModule(_whole(project)), DEFAULT_TIMEOUT)
+        return await self.pool.run(WriteModule(_whole(_core(project))), DEFAULT_TIMEOUT)
 
     async def engine_info(self) -> dict[str, str]:
         return await self.pool.run(Prepare(), DEFAULT_TIMEOUT)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from workbench.engine.maude.automation_rules import AutomationRules, time_step
 from workbench.engine.maude.channel_rules import ChannelRules
 from workbench.engine.maude.encoding import domains_term, nest, store_term
 from workbench.engine.network import Store
@@ -65,6 +66,7 @@ class _Writer:
         self._events = {event: position for position, event in enumerate(network.events)}
         self._rates = {clock: Var("state", "", f"rate of {clock.name}") for clock in network.of_type("clock")}
         self._channels = ChannelRules(network)
+        self._automations = AutomationRules(network)
 
     def module(self) -> str:
         encoder, run = self._encoder, self._run
@@ -112,6 +114,8 @@ class _Writer:
 
     def _tests(self) -> Iterator[str]:
         invariants = [f"possible(of({machine},invariant,S),S)" for machine in self._machines]
+        if (timers := self._automations.invariant) != TRUE:
+            invariants.append(f"possible({self._command(Command('transition', timers))},S)")
         yield f"eq allowed(S) = {nest('_and_', invariants, 'true')} ."
         yield "ops steady settled : Store -> Bool ."
         steady = [f"of({machine},onward,S) == noCommand" for machine in self._machines]
@@ -135,6 +139,8 @@ class _Writer:
             key = store_term((slot, store[slot] or "unset") for slot in slots)
             for occasion, commands in self._occasions(network.configurations(store)[machine]):
                 written += len(commands)
+                if commands and not occasion.startswith(("invariant", "waits")):
+                    commands = list(map(network.with_listeners, commands))
                 if commands:
                     listed = nest("commands", list(map(self._command, commands)), "")
                     yield f"eq offers({machine},{occasion},{key}) = {listed} ."
@@ -172,15 +178,13 @@ class _Writer:
         network = self._network
         for rule in network.rules:
             yield self._rewrite(f"rule {rule.fired[0].id}", "settled(S)", self._command(rule))
-        between_macrosteps = network.automations.outside.inputs if network.automations else []
-        for var in (*network.inputs, *between_macrosteps):
+        for label, command in self._automations.rules():
+            yield self._rewrite(label, "settled(S)", self._command(command))
+        yield from self._stimuli()
+        for var in network.inputs:
             terms = self._run.choices(slot := self._encoder.index(var))
             changes = nest("commands", [f"firing(yes,set({slot},{term}))" for term in terms], "noCommand")
-            is_allowed = "true"
-            if var in between_macrosteps:
-                hurries = (f"not possible(of({machine},eager,S),S)" for machine in self._machines)
-                is_allowed = " and ".join(("settled(S)", *hurries))
-            yield self._rewrite(f"input {show_variable(var)}", is_allowed, changes)
+            yield self._rewrite(f"input {show_variable(var)}", "true", changes)
         for machine, layout in enumerate(network.layouts):
             name = layout.machine.id
             yield self._rewrite(f"{name} moves", self._channels.free([machine]), f"of({machine},unprompted,S)")
@@ -189,10 +193,10 @@ class _Writer:
                 yield self._rewrite(f"{name} hurries", "steady(S) and not settled(S)", f"of({machine},eager,S)")
         for event, position in self._events.items():
             if network.listeners(event) and network.comes_from_outside(event):
-                parts = [f"of({machine},hears({position}),S)" for machine in network.listeners(event)]
-                yield self._rewrite(
-                    f"event {event}", self._channels.free(network.listeners(event)), nest("jointly", parts, "")
-                )
+                steps = network.automations.outside.heard(event) if network.automations else ()
+                heard = self._command(self._automations.from_outside(Command("transition", TRUE, steps)))
+                is_free = self._channels.free(network.listeners(event))
+                yield self._rewrite(f"event {event}", is_free, f"jointly({heard},{self._hearing(event)})")
             if network.may_be_raised(event) and self._next_event:
                 parts = [self._command(Command("transition", TRUE, dequeue()))]
                 parts += [f"of({machine},gets({position}),S)" for machine in self._machines]
@@ -202,15 +206,34 @@ class _Writer:
         if self._rates:
             yield from self._tick()
 
+    def _stimuli(self) -> Iterator[str]:
+        """The changes and events that come between instants. A machine that can take an event does."""
+        network = self._network
+        hurries = [f"not possible(of({machine},eager,S),S)" for machine in self._machines]
+        for stimulus in network.automations.stimuli if network.automations else ():
+            event, tests = stimulus.command.event, ["settled(S)", *hurries]
+            tests += [f"not possible({self._hearing(event)},S)"] if network.comes_from_outside(event) else []
+            label = f"input {show_variable(stimulus.variable)}" if stimulus.variable else f"event {event}"
+            command = self._command(self._automations.from_outside(stimulus.command))
+            yield self._rewrite(label, " and ".join(tests), command)
+
+    def _hearing(self, event: str) -> str:
+        parts = [f"of({machine},hears({self._events[event]}),S)" for machine in self._network.listeners(event)]
+        return nest("jointly", parts, "")
+
     def _tick(self) -> Iterator[str]:
-        first = self._encoder.steps([Write(rate, number(1)) for rate in self._rates.values()])
+        first = self._encoder.steps(
+            [*(Write(rate, number(1)) for rate in self._rates.values()), *self._automations.stopped(self._rates)]
+        )
         last = [
             Write(clock, Arithmetic("+", clock, Arithmetic("*", rate, _STEP))) for clock, rate in self._rates.items()
         ]
-        parts = [f"transition(yes,seq(set({self._encoder.index(_STEP)},n(timeStep)),{first}))"]
+        parts = [
+            f"transition({self._encoder.expression(self._automations.idle)},seq(set({self._encoder.index(_STEP)},n(timeStep)),{first}))"
+        ]
         parts += [f"of({machine},waits,S)" for machine in self._machines]
         yield "op timeStep : -> PosRat ."
-        yield "eq timeStep = 1 ."
+        yield f"eq timeStep = {time_step(self._network, self._run.store)} ."
         yield self._rewrite(
             "tick",
             self._channels.unhurried,
