@@ -77,7 +77,8 @@ maude.load(sys.argv[1])
 module = maude.getModule("PROJECT")
 for name in sys.argv[3:]:
     condition = [maude.EqualityCondition(module.parseTerm(f"holds({name}, S:State)"), module.parseTerm("true"))]
-    print(any(module.parseTerm("initial").search(maude.ANY_STEPS, module.parseTerm("S:State"), condition, depth=int(sys.argv[2]))))
+    first, sought = module.parseTerm("initial"), module.parseTerm("S:State")
+    print(any(first.search(maude.ANY_STEPS, sought, condition, depth=int(sys.argv[2]))))
 """
 
 

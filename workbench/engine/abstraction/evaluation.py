@@ -86,6 +86,7 @@ class Evaluator:
         self.encoder = encoder
         self.effort = 0  # A measure of the work done that does not depend on the machine.
         self.most_effort = 0
+        self.is_guessing = True  # Otherwise the cases that rest on something unknown may be dropped.
         self.defaults: dict[int, str] = {}
         self._declarations = declarations
         self._candidates = candidates
@@ -147,7 +148,7 @@ class Evaluator:
 
         def run(cases: list[Valuation]) -> list[Valuation]:
             for part in parts:
-                if cases:
+                if cases := cases if self.is_guessing else [each for each in cases if not each.unsure]:
                     self.effort += len(cases)
                     cases = part(cases)
             return cases

@@ -371,19 +371,19 @@ class AbstractGraph:
 def explore(
     graph: AbstractGraph, wants_guesses: Callable[[], bool] = lambda: True
 ) -> Iterator[tuple[Fault, AbstractState]]:
-    """Every fault, breadth first, and those that rest on something unknown last. Raises EffortError."""
+    """Every fault, breadth first, with the states that rest on something unknown last. Raises EffortError."""
     seen: set[Hashable] = set()
-    queue, postponed = graph.beginnings(), list[AbstractState]()
-    possible: list[tuple[Fault, AbstractState]] = []
+    evaluator, queue, postponed = graph.model.evaluator, graph.beginnings(), list[AbstractState]()
+    evaluator.is_guessing = wants_guesses()
     for is_sure in (True, False):
-        for state in queue:
-            if is_sure and state.case.unsure:
-                postponed.append(state)
+        for state in queue if is_sure else postponed:
+            if state.case.unsure and (is_sure or not evaluator.is_guessing):
+                postponed += [state] if is_sure else []
             elif (identity := (state.identity, state.has_bystander)) not in seen:
                 seen.add(identity)
-                queue += () if state.parent and graph.is_hopeless(state) else graph.successors(state)
-                found, graph.faults = graph.faults, []
-                possible += [each for each in found if is_sure and each[1].case.unsure]
-                yield from (each for each in found if not (is_sure and each[1].case.unsure))
-        yield from possible
-        queue, possible = postponed if is_sure and wants_guesses() else [], []
+                if not (state.parent and graph.is_hopeless(state)):
+                    (queue if is_sure else postponed).extend(graph.successors(state))
+                if graph.faults:
+                    found, graph.faults = sorted(graph.faults, key=lambda each: each[1].case.unsure), []
+                    yield from found
+                    evaluator.is_guessing = wants_guesses()

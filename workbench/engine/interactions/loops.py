@@ -44,7 +44,8 @@ class LoopQuestion(Question):
         # Two such groups can keep each other going without either setting the other off.
         self.pool |= system.graph.downstream(cores)
         self._cores = set(cores)
-        self.is_exhausted = self._is_exhausted
+        self.is_exhausted = lambda: not self._wants(is_sure=True)
+        self.wants_guesses = lambda: self._wants(is_sure=False)
         self.cycles: dict[Fault, list[Action]] = {}  # Those of the faults that were shown.
         self._lassos: dict[AbstractState, Arcs] = {}
 
@@ -58,6 +59,7 @@ class LoopQuestion(Question):
         if counters and self._is_ranked(model):
             return
         lassos = Lassos(graph, self.core, counters)
+        model.evaluator.is_guessing = self.wants_guesses()
         for _ in lassos.stages():
             drifting, lassos.drifting = lassos.drifting[:_MOST_DRIFTING], []
             for is_sure in (True, False):
@@ -68,6 +70,7 @@ class LoopQuestion(Question):
             for path in drifting:
                 for part in lassos.components(path):
                     yield from self._through_each_rule(lassos, part, whole=path)
+            model.evaluator.is_guessing = self.wants_guesses()
 
     def first_searches(self, cone: Cone) -> list[tuple[Precision, bool]]:
         """Most loops need no more than one outside event, and are found much sooner without the others' timers."""
@@ -90,9 +93,9 @@ class LoopQuestion(Question):
             and all(len(terms) < 2 for slot, terms in written.items() if slot not in defaults)
         )
 
-    def _is_exhausted(self) -> bool:
+    def _wants(self, is_sure: bool) -> bool:
         parties = filter(None, (party_of(self.system, each) for each in self.core))
-        return not any(self.is_wanted(Fault((each,), manner="fast"), True) for each in parties)
+        return any(self.is_wanted(Fault((each,), manner="fast"), is_sure) for each in parties)
 
     def confirmed(self, model: AbstractModel, fault: Fault, state: AbstractState) -> tuple[Fault, Shown]:
         cycle = self._lassos[state]
