@@ -105,8 +105,6 @@ class _Names:
             yield "its agent needs a tenant and a name"
         if rule.priority < 0 or rule.authority < 0:
             yield "priority and authority start from 0"
-        if rule.origin or rule.passive or rule.countdown:
-            yield "origin, passive and countdown belong to the helpers that a verification makes, not to a project"
         expressions = [rule.when]
         for step in flatten(rule.then):
             if isinstance(step, Write):
