@@ -92,8 +92,12 @@ def _network(project: Project) -> _Network:
 
 def _machines(system: System, problems: list[CodeProblem]) -> Iterator[Machine]:
     room = MOST_TRANSITIONS
+    faulty: set[str] = set()  # Further instances of these would only say the same again, and that can take long.
     for instance in system.instances:
-        machine = _machine(instance, problems)
+        known, template = len(problems), instance.template
+        stub = instance._replace(template=replace(template, transitions=()))
+        machine = _machine(stub if template.id in faulty else instance, problems)
+        faulty.update([template.id] if len(problems) > known else ())
         room -= len(machine.transitions)
         if room < 0:
             message = f"written out, the instances have more than {MOST_TRANSITIONS:,} transitions"
