@@ -28,3 +28,8 @@ class Home(Struct, frozen=True):
     located: dict[str, tuple[str, ...]] = {}  # Entity ids by "area_id hall", "label_id night" and the like.
     blueprints: dict[str, str] = {}  # The text of each that is in use, by its path.
     is_expanded: bool = False  # Its calls and templates have been given their meaning, and its scripts are gone.
+
+
+def is_guess(unknown: str) -> bool:
+    """Whether the unknown is which entities a target or a scene holds. A warning that rests on one is noise."""
+    return unknown.startswith(("which entit", "what is in "))

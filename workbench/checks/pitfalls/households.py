@@ -11,11 +11,10 @@ from workbench.language.printing import quote
 from workbench.model.events import TRIGGER_ID, Event, Trigger, trigger_variables
 from workbench.model.expressions import FALSE, Expr, Unknown, Var, constant, rewrite, walk
 from workbench.model.footprints import reads, triggers_of, writes
+from workbench.model.home import is_guess
 from workbench.model.project import Project
 from workbench.model.rules import Rule
 from workbench.model.steps import Branch, Raise, Step, Stop, flatten
-
-_GUESSES = ("which entit", "what is in ")  # How expansion begins the text of such an unknown.
 
 
 class Household:
@@ -84,7 +83,7 @@ def _joined(rule: Rule, threads: dict[str, Rule]) -> Rule:
 
 
 def _is_guess(test: Expr) -> bool:
-    return isinstance(test, Unknown) and test.text.startswith(_GUESSES)
+    return isinstance(test, Unknown) and is_guess(test.text)
 
 
 def _without_guesses(rule: Rule) -> Rule:

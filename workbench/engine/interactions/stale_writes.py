@@ -14,9 +14,12 @@ from workbench.ir.coincidence import may_differ
 from workbench.ir.cones import Cone
 from workbench.ir.dependencies import Action
 from workbench.ir.observations import Requested, RunChanged, TimerExpired, TimerStarted
+from workbench.language.plurals import listing
 from workbench.language.printing import show_variable
-from workbench.model.events import DAILY, Event
+from workbench.model.disturbances import domain_of_state, resting_state
+from workbench.model.events import DAILY, Event, is_entity
 from workbench.model.expressions import FALSE, TRUE, UNSET, Compare, Expr, Value, Var, all_of, constant
+from workbench.model.home import is_guess
 from workbench.model.outcomes import Shown
 from workbench.model.plain import Observation, PlainStep, branch
 from workbench.model.refs import Ref
@@ -24,6 +27,7 @@ from workbench.model.steps import Write
 
 TOTAL_EFFORT = 600_000
 _MOST_VARIABLES = 2
+_BRIEF = 10  # Seconds.
 _SELDOM = (DAILY, "homeassistant.shutdown")
 
 # A wait counts from the next instant on, since what its own event sets off is no news to it.
@@ -119,6 +123,7 @@ class StaleQuestion(Question):
 def find_stale_writes(ledger: Ledger, needs_proof: bool) -> None:
     """Every wait gets its first question before any gets its second, for as long as the effort lasts."""
     spent, found = 0, set[tuple[Ref, object]]()
+    causes: dict[tuple[Ref, Ref], list[tuple[Suspicion, Shown]]] = defaultdict(list)
     for suspicion in (each for turn in zip_longest(*_suspicions(ledger.system)) for each in turn if each):
         pair = suspicion.late, suspicion.rival
         if pair in found or (suspicion.repeated and _party(ledger.system, suspicion.repeated), None) in found:
@@ -135,13 +140,16 @@ def find_stale_writes(ledger: Ledger, needs_proof: bool) -> None:
         answer = Refinement(question).run()
         spent += answer.effort
         for _, shown in answer.shown.values():
-            found.add(pair)
-            _report(ledger, suspicion, shown)
+            if needs_proof or not any(map(is_guess, shown.unknowns)):
+                found.add(pair)
+                causes[suspicion.late, _party(ledger.system, suspicion.sleeper)].append((suspicion, shown))
         if needs_proof and not answer.shown and (answer.gave_up or answer.open):
             message = (
                 f"It could not be decided whether a delayed write to {show_variable(suspicion.variable)} is stale."
             )
             ledger.leave_open("limit", message, [each.id for each in parties if each.kind == "rule"])
+    for shown_ones in causes.values():
+        _report(ledger, shown_ones)
 
 
 def waits_of(system: System, rule: str) -> list[Action]:
@@ -162,13 +170,30 @@ def _suspicions(system: System) -> Iterator[list[Suspicion]]:
         listed: dict[object, list[Suspicion]] = defaultdict(list)
         for (late, var), values in sorted(delayed.items(), key=lambda each: each[0][1].name != "state"):
             for rule in (each for each in repeating if late in (own, _party(system, each))):
-                listed[late, rule].append(Suspicion(sleeper, late, var, repeated=rule))
+                if _is_cut_short(system, sleeper, var, values):
+                    listed[late, rule].append(Suspicion(sleeper, late, var, repeated=rule))
             rivals = (each for each in graph.providers["requests", var] if may_differ(values, each.requests[var]))
             for rival in dict.fromkeys(each.party for each in rivals):
                 if rival != own or (late == own and system.rules[sleeper].origin):
                     listed[late, rival].append(Suspicion(sleeper, late, var, rival))
         turns = zip_longest(*(each[:_MOST_VARIABLES] for each in listed.values()))
         yield [each for turn in turns for each in turn if each]
+
+
+def _is_cut_short(system: System, sleeper: str, var: Var, late: list[Requested]) -> bool:
+    """Whether the late write to an entity ends something that a second trigger would have prolonged.
+
+    Otherwise the second run would only have asked for the same a little later.
+    """
+    if not is_entity(var):
+        return True
+    lengths = [each.timer.seconds for each in waits_of(system, sleeper) if each.timer]
+    if all(each is not None and each < _BRIEF for each in lengths) and domain_of_state(var) in ("light", ""):
+        return False  # It is a signal or a fade.
+    party = _party(system, sleeper)
+    own = (action for action in system.graph.providers["requests", var] if action.party == party)
+    undoes = any(action.kind == "start" and may_differ(late, action.requests[var]) for action in own)
+    return undoes or any(each.value == resting_state(var) for each in late)
 
 
 def _repeating(system: System, sleeper: str) -> Iterator[str]:
@@ -189,7 +214,10 @@ def _repeating(system: System, sleeper: str) -> Iterator[str]:
             yield each.id
 
 
-def _report(ledger: Ledger, suspicion: Suspicion, shown: Shown) -> None:
+def _report(ledger: Ledger, shown_ones: list[tuple[Suspicion, Shown]]) -> None:
+    """One late rule is one finding, which names all that it can override."""
+    suspicion, shown = min(shown_ones, key=lambda each: bool(each[1].unknowns))
+    others = [each for each, its in shown_ones if each != suspicion and (shown.unknowns or not its.unknowns)]
     system, (sleeper, late, variable, rival, repeated) = ledger.system, suspicion
     requests = (each for action in system.graph.providers["requests", variable] for each in action.requests[variable])
     constants = {each.value for each in requests if isinstance(each, Requested) and isinstance(each.value, Value)}
@@ -205,7 +233,11 @@ def _report(ledger: Ledger, suspicion: Suspicion, shown: Shown) -> None:
         news = f"{subject} has been triggered again in the meantime, which does not cancel the run"
         parties = [again, late]
     message = f"{when}, {ledger.title(late)} sets {show_variable(variable)} to {stale}, although {news}."
-    ledger.add("stale_override", message, parties, variable, shown)
+    if rivals := [each for each in others if each.rival and each.rival not in parties]:
+        names = listing(ledger.title(each.rival or late) for each in rivals)
+        message += f" It can also override {names}, on {listing(show_variable(each.variable) for each in rivals)}."
+    parties += [each.rival or _party(system, each.repeated) for each in others]
+    ledger.add("stale_override", message, list(dict.fromkeys(parties)), variable, shown)
 
 
 def _party(system: System, rule: str) -> Ref:
