@@ -25,6 +25,7 @@ TRIGGER_THING = Var("thing", "trigger", "thing")  # The Thing whose change start
 TRIGGER_FROM = Var("thing", "trigger", "from")
 TRIGGER_TO = Var("thing", "trigger", "to")
 TIMED_OUT = Var("thing", "trigger", "timed_out")  # Whether the run's last wait for an event ended without one.
+ENDED_BY = Var("local", "", "ended by")  # The id of the trigger that ended the run's last wait for an event.
 
 Hold: TypeAlias = Fraction | None  # How long a state must last before it counts. None is an unknown time.
 

@@ -139,6 +139,9 @@ class Configuration(Definitions):
             elif domain == "scene":
                 for scene in self._mappings(value):
                     self.add_scene(scene)
+            elif domain == "person":
+                for person in self._mappings(value):
+                    self.add_person(person)
             elif domain == "template":
                 for section in self._mappings(value):
                     self._template_section(section)

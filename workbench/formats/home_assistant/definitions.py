@@ -1,5 +1,6 @@
 """The entities that a configuration defines, in YAML or in the interface, with the ids that they are given."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from workbench.formats.home_assistant.documents import listed
@@ -8,6 +9,7 @@ from workbench.formats.home_assistant.storage import Follower, Storage
 from workbench.ir.lower.home.literals import domain_of, entity_ids
 
 _TRIGGER_KEYS = ("trigger", "triggers")
+_COMPUTED = ("compensation", "derivative", "filter", "integration", "min_max", "statistics")
 _SECTION_KEYS = (*_TRIGGER_KEYS, "condition", "conditions", "action", "actions", "variables", "unique_id")
 # What each kind of entity that stands for a switch calls being on and off, and the actions that make it so.
 _DISGUISES = {
@@ -110,10 +112,23 @@ class Definitions:
             self.templates[light] = _disguised(str(entry.get("entity_id")), domain, inverted=False)
         elif platform == "threshold":
             self._set_threshold(self.new_entity(domain, entry.get("name", "Threshold"), "threshold"), entry)
+        elif platform in _COMPUTED and "name" in entry:
+            sources = (entry.get(key) for key in ("entity_id", "entity_ids", "source"))
+            self._set_computed(self.new_entity(domain, entry["name"], platform, unique_id), sources)
         elif platform == "template":
             for key, each in (pair for part in entry.values() if isinstance(part, dict) for pair in part.items()):
                 if isinstance(each, dict):
                     self._set_template(self.new_entity(domain, key, "template", each.get("unique_id")), each)
+
+    def add_person(self, entry: dict[Any, Any]) -> None:
+        if entry.get("device_trackers"):
+            person = self.new_entity("person", entry.get("name"), "person", entry.get("id"))
+            self._set_computed(person, [entry["device_trackers"]])
+
+    def _set_computed(self, entity: str, sources: Iterable[Any]) -> None:
+        """It follows its sources in a way that is not modelled, as a template that calls an unknown function does."""
+        names = ", ".join(f"'{name}'" for each in sources for name in entity_ids(each))
+        self.templates[entity] = {"state": f"{{{{ computed_from({names}) }}}}"}
 
     def add_templates(self, section: dict[Any, Any]) -> None:
         prefix = f"{section['unique_id']}-" if section.get("unique_id") else ""

@@ -17,6 +17,7 @@ from workbench.ir.observations import Did, RunChanged, RunStage, TimerStarted, W
 from workbench.ir.tasks import ZERO, Task, TaskKind, lazy_name
 from workbench.language.printing import show_seconds
 from workbench.model.events import (
+    ENDED_BY,
     TIMED_OUT,
     TRIGGER_FROM,
     TRIGGER_ID,
@@ -182,18 +183,23 @@ class Automation:
         step, flag = node.step, self.flow.locals.get(TIMED_OUT)
         is_delay = not step.on and not step.unknown
 
-        def way(label: str, timed_out: Value) -> int:
-            noted = (BasicBlock((Write(flag, timed_out),), frozenset()),) if flag and not is_delay else ()
+        told = self.flow.locals.get(ENDED_BY)
+
+        def way(label: str, timed_out: Value, trigger_id: str = "") -> int:
+            writes = [Write(flag, timed_out)] if flag and not is_delay else []
+            writes += [Write(told, constant(trigger_id))] if told and trigger_id else []
+            noted = (BasicBlock(tuple(writes), frozenset()),) if writes else ()
             stops = step.stops and timed_out == TRUE
             self._ways.append(_Way(point, f"{label} wait {point}", (Stop(),) if stops else (*noted, *rest)))
             return len(self._ways)
 
-        heard = way("after", FALSE) if step.on else 0
+        ids = [trigger.id if told else "" for trigger in step.on]
+        heard = {each: way(f"after {each}".strip(), FALSE, each) for each in dict.fromkeys(ids)}
         late = way("at the end of", TRUE) if step.timeout is not None or step.unknown else 0
         for slot in self.slots:
             name = f"wait {point} of {slot.name} of {self.rule.id}"
             for position, trigger in enumerate(step.on):
-                release = partial(self._release, slot, heard)
+                release = partial(self._release, slot, heard[ids[position]])
                 title = f"hold {position + 1} of {name}"
                 slot.holds.extend(listening.add(self.flow, title, trigger, slot.waits_at(point), release))
             if late:

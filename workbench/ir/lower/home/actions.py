@@ -112,6 +112,8 @@ _ADJUSTED = {
     "valve.stop_valve": "current_position",
     "fan.increase_speed": "percentage",
     "fan.decrease_speed": "percentage",
+    "media_player.media_next_track": "media_title",
+    "media_player.media_previous_track": "media_title",
     "media_player.volume_up": "volume_level",
     "media_player.volume_down": "volume_level",
 }

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from msgspec.structs import replace
+
 from workbench.ir.lower.home import actions
 from workbench.ir.lower.home.actions import SWITCHABLE, TOGGLES, Command
 from workbench.ir.lower.home.commands import perform
@@ -14,7 +16,7 @@ from workbench.ir.lower.home.literals import ENTITY_ID, PLACES, WHOLE, as_json, 
 from workbench.ir.lower.home.messages import call_event, published
 from workbench.ir.lower.home.pieces import Piece, branch, by_cases
 from workbench.ir.lower.home.scenes import Scenes
-from workbench.ir.lower.home.script_actions import on_script, run_script, switch_automation, trigger_automation
+from workbench.ir.lower.home.script_actions import missing, on_script, run_script, switch_automation, trigger_automation
 from workbench.ir.lower.home.scripts import call_script
 from workbench.ir.lower.home.symbols import OPAQUE, Cases, Opaque, Symbol, boolean, named, truth
 from workbench.ir.lower.home.targets import Unnamed, targets_in
@@ -39,6 +41,7 @@ _MAX_SPLITS = 32  # Of one command, by the cases of its arguments.
 
 def call(step: ActionCall, frame: Frame) -> list[Piece]:
     action, failure, _ = frame.render(step.action)
+    frame.is_tolerant = step.tolerant
     pieces = [*frame.unless_failed(failure), *by_cases(action, lambda each: _Call(step, frame).of(each))]
     frame.forget([step.response] if step.response else [])
     return pieces
@@ -110,6 +113,10 @@ class _Call:
         frame, (domain, _, service) = self._frame, action.partition(".")
         if domain == "script" and service not in ("turn_on", "turn_off", "toggle"):
             return run_script(action, data, "run", frame)
+        if domain in ("python_script", "pyscript"):
+            return missing(action, "run", "it is written in Python", frame)
+        if domain == "retry":
+            return self._retried()
         if action == "mqtt.publish":
             return [
                 *self._invoked(action),
@@ -128,6 +135,14 @@ class _Call:
         names = data.get("entity_id") if any(key in data for key in _TARGET_KEYS) else data.get(WHOLE)
         names = names[0] if isinstance(names, list) and len(names) == 1 else names
         return by_cases(names, lambda each: self._on_targets(action, data | {"entity_id": each}))
+
+    def _retried(self) -> list[Piece]:
+        """The integration `retry` calls the action that it is given, or runs a sequence."""
+        inner = self._written.get("action", self._written.get("service"))
+        if not isinstance(inner, str):
+            return missing(self._step.action, "run", "its sequence is not followed", self._frame)
+        rest = {key: each for key, each in json_object(self._step.data).items() if key not in ("action", "service")}
+        return call(replace(self._step, action=inner, data=as_json(rest)), self._frame)
 
     def _on_targets(self, action: str, data: dict[str, Symbol]) -> list[Piece]:
         frame, domains = self._frame, _GENERIC if domain_of(action) == "homeassistant" else [domain_of(action)]
@@ -196,7 +211,7 @@ class _Call:
             )
         frame.unit.changed.append(command.entity)
         is_refused = actions.refusal(command)
-        error = [] if self._step.tolerant or is_refused == FALSE else frame.level.leave(frame.bottom)
+        error = [] if self._step.tolerant or is_refused == FALSE else frame.level.leave(frame.refused or frame.bottom)
         return branch(is_refused, error, perform(command, self._world))
 
     def _on_unnamed(self, action: str, what: Unnamed, data: dict[str, Symbol]) -> list[Piece]:

@@ -14,6 +14,7 @@ from workbench.ir.lower.home.symbols import (
     Amount,
     Cases,
     ClockText,
+    MinuteOfHour,
     Moment,
     Opaque,
     Reading,
@@ -71,6 +72,12 @@ def compare(relation: Comparison, left: Symbol, right: Symbol) -> Expr:
             return Compare("==", age, NULL) if age.name == "last_triggered" else FALSE
         case Tally(tests), int() | float():
             return _compare_tally(relation, tests, right)
+        case MinuteOfHour(), int() if fitting := [each for each in range(60) if RELATIONS[relation](each, right)]:
+            start, end = 60 * fitting[0], 60 * fitting[-1] + 60
+            return any_of(
+                all_of((_compare_amount(">=", NOW, hour + start), _compare_amount("<", NOW, hour + end)))
+                for hour in range(0, DAY, 3600)
+            )
         case ClockText(), str() if _MINUTE.fullmatch(right):
             minutes = Amount(((TIME_OF_DAY, Fraction(1, 60)),), rounding="towards zero")
             return _compare_amount(relation, minutes, time_of_day(right) // 60)

@@ -113,7 +113,7 @@ def unless(test: Expr, failure: Expr) -> Expr:
 def numeric_value(entity: str, item: dict[str, Any], frame: Frame) -> Symbol:
     """What a `numeric_state` trigger or condition tests."""
     if not item.get("value_template"):
-        return frame.reading(state_of(entity, item.get("attribute")))
+        return _amount_of(state_of(entity, item.get("attribute")), frame)
     outer, frame.variables = frame.variables, dict(frame.variables)
     frame.bind("state", StateObject(entity), frame.point())
     value = frame.render(item["value_template"]).value
@@ -137,6 +137,11 @@ def within_range(value: Symbol, item: dict[str, Any], frame: Frame) -> Expr:
 
 def is_entity_limit(bound: Any) -> bool:
     return isinstance(bound, str) and bool(ENTITY_ID.fullmatch(bound)) and not bound[0].isdigit()
+
+
+def _amount_of(var: Var, frame: Frame) -> Symbol:
+    reading = frame.reading(var)
+    return frame.world.readings.amount_of(var) if isinstance(reading, Reading) and reading.var == var else reading
 
 
 def _as_amount(reading: Reading) -> Amount:
@@ -175,7 +180,7 @@ def _comparison(relation: Comparison, var: Var, value: Value, frame: Frame) -> E
         return any_of(Compare("==", var, constant(each.id)) for each in named_so)
     if var.scope != "thing" or is_run_local(var):
         return Compare(relation, var, value)
-    reading = frame.reading(var)
+    reading = _amount_of(var, frame) if relation in OPPOSITE else frame.reading(var)
     if isinstance(reading, Reading):
         return Compare(relation, reading.var, stored(var, value.data) if value.kind == "text" else value)
     if relation in OPPOSITE:

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from workbench.ir.lower.home.frames import World
 from workbench.ir.lower.home.literals import STATE, domain_of, stored
-from workbench.ir.lower.home.world_rules import LAST_BRIGHTNESS
+from workbench.ir.lower.home.world_rules import LAST_LEVEL, LEVELS
 from workbench.model.expressions import FALSE, TRUE, Expr, Var, constant
 from workbench.model.rules import Rule, Variable
 from workbench.model.steps import Write, flatten
@@ -18,14 +18,10 @@ def declarations(rules: Sequence[Rule], world: World) -> Iterator[Variable]:
     for step in (step for rule in rules for step in flatten(rule.then)):
         if isinstance(step, Write):
             written[step.target].add(step.value)
-    dimmed = [
-        Var("thing", var.owner, LAST_BRIGHTNESS)
-        for var in written
-        if var.name == "brightness" and var in world.links.read
-    ]
-    yield from (
-        Variable(var, "integer", (), Fraction(1), Fraction(255), initial=constant(255), input=True) for var in dimmed
-    )
+    for var in sorted(world.links.read):
+        if most := LEVELS.get((domain_of(var.owner), var.name)):
+            last = Var("thing", var.owner, LAST_LEVEL)
+            yield Variable(last, "integer", low=Fraction(1), high=Fraction(most), initial=constant(most), input=True)
     for var in sorted({*written, *world.links.read}):
         if var.scope == "state" and var.name == "runner":
             yield Variable(var, initial=constant(0))

@@ -1,5 +1,6 @@
 """What the files say of a home's entities."""
 
+import re
 from functools import cache
 from typing import Any
 
@@ -35,10 +36,13 @@ class Entities:
         self._open_ended = {
             name for each in self.calls if each.action.endswith(".set_options") for name in each.entities
         }
+        # A group that a call redefines may have any members.
+        redefined = (re.search(r'"object_id": "(\w+)"', each.data) for each in self.calls if each.action == "group.set")
+        self._known = project.home.entities | {f"group.{each[1]}": Entity(members=()) for each in redefined if each}
         self.settings = cache(self._settings)
 
     def __getitem__(self, entity: str) -> Entity:
-        return self.home.entities.get(entity, _NOTHING_KNOWN)
+        return self._known.get(entity, _NOTHING_KNOWN)
 
     def _settings(self, entity: str) -> dict[str, Any]:
         return json_object(self[entity].settings)

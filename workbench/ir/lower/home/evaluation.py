@@ -12,6 +12,7 @@ from workbench.ir.lower.home.symbols import (
     OPAQUE,
     Amount,
     Cases,
+    DomainStates,
     Opaque,
     Reading,
     Symbol,
@@ -72,6 +73,17 @@ class Evaluation:
     def read(self, var: Var) -> Symbol:
         self.reads[var] = None
         return self.surroundings.reading(var)
+
+    def read_unnamed(self, pattern: str = ".*") -> Symbol:
+        """Notes that it reads some entities that match. Among the reads they have the scope `hidden`."""
+        self.reads[Var("hidden", pattern, "unnamed")] = None
+        return OPAQUE
+
+    def listed(self, symbol: Symbol) -> Symbol:
+        """`states` and `states.DOMAIN` are lists of entities that the files do not all name."""
+        if isinstance(symbol, DomainStates):
+            return self.read_unnamed(rf"{re.escape(symbol.domain)}\..*" if symbol.domain else ".*")
+        return symbol
 
     def fail_if(self, test: Expr) -> None:
         if negation(test) not in self._path:

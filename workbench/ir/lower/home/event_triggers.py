@@ -98,6 +98,12 @@ def event_sources(kind: str, item: dict[str, Any], frame: Frame) -> list[Source]
                 kind, item | {"event": item.get("event", "start"), "offset": int(seconds_in(item.get("offset") or 0))}
             )
         ]
+    for each in as_list(item.get("at")) if kind == "time" else ():
+        # A helper is set to its initial time at every start.
+        if isinstance(each, str) and re.fullmatch(
+            r"\d\d?:\d\d(:\d\d)?", initial := str(frame.entities.settings(each).get("initial"))
+        ):
+            triggers.append(At(time_of_day(initial)))
     has_entity = kind == "time" and not all(isinstance(each, At) for each in triggers)
     facts: dict[str, Symbol] = {"platform": kind}
     facts |= {"entity_id": OPAQUE} if has_entity else {}

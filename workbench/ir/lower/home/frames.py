@@ -24,6 +24,7 @@ from workbench.ir.lower.home.symbols import (
     UNSURE,
     Amount,
     ClockText,
+    MinuteOfHour,
     Moment,
     Reading,
     StateObject,
@@ -170,6 +171,8 @@ class Frame:
     stack: tuple[str, ...] = ()  # The scripts that are being written out, outermost first.
     detached: int = 0  # How many of them do not wait for these steps.
     can_overlap: bool = False  # Several runs can be at these steps at once.
+    refused: Level | None = None  # What a call that is refused ends, if a caller goes on after such an error.
+    is_tolerant: bool = False  # The call that is being read goes on after one.
     has_read: bool = False
 
     @property
@@ -256,7 +259,7 @@ class Frame:
 
         def leaf(part: Symbol) -> Symbol:
             read = [part.var] if isinstance(part, Reading) else [var for var, _ in getattr(part, "terms", ())]
-            if isinstance(part, Moment | ClockText):
+            if isinstance(part, Moment | ClockText | MinuteOfHour):
                 return OPAQUE if EVERYTHING in changed else part
             if not any(map(is_stale, read)):
                 return part

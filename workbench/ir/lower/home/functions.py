@@ -21,6 +21,7 @@ from workbench.ir.lower.home.symbols import (
     Attributes,
     ClockText,
     DomainStates,
+    MinuteOfHour,
     Moment,
     Opaque,
     PartialRecord,
@@ -150,6 +151,8 @@ def member(run: Evaluation, owner: Symbol, key: Symbol) -> Symbol:
         case Reading(var), str() if var.owner == "event":
             inner = event_data(f"{var.name}.{key}" if var.name else key)
             return Reading(inner, inner)
+        case Moment(seconds), "minute" if seconds == NOW:
+            return MinuteOfHour()
         case Moment(seconds), "hour" if seconds == NOW:
             return Amount(((TIME_OF_DAY, Fraction(1, 3600)),), rounding="towards zero")
     return OPAQUE
@@ -210,6 +213,10 @@ def _of_symbols(run: Evaluation, name: str, arguments: list[Symbol]) -> Symbol:
     match name, arguments:
         case "states", [str() as entity] if ENTITY_ID.fullmatch(entity.lower()):
             return run.read(state_of(entity.lower()))
+        case ("states", [Opaque(pattern)]) | ("state_attr", [Opaque(pattern), _]):
+            return run.read_unnamed(pattern)
+        case "integration_entities", _:
+            return run.read_unnamed()
         case "states", [str()]:
             return "unknown"
         case "state_attr", [str() as entity, "last_triggered"]:
@@ -235,7 +242,7 @@ def _of_symbols(run: Evaluation, name: str, arguments: list[Symbol]) -> Symbol:
             return _expanded(run, arguments)
         case "area_entities" | "label_entities" | "device_entities" | "floor_entities", [str() as place]:
             found = run.surroundings.entities.located(f"{name.partition('_')[0]}_id", place)
-            return OPAQUE if found is None else list(found)
+            return run.read_unnamed() if found is None else list(found)
         case "now", []:
             return Moment(NOW)
         case "today_at", [] | [str()]:
@@ -310,9 +317,9 @@ def _expanded(run: Evaluation, arguments: list[Symbol]) -> Symbol:
     names = [each.entity if isinstance(each, StateObject) else each for given in arguments for each in as_list(given)]
     entities = run.surroundings.entities
     if not all(isinstance(each, str) for each in names):
-        return OPAQUE
+        return OPAQUE if any(var.scope == "hidden" for var in run.reads) else run.read_unnamed()
     members = sorted({member for name in names for member in entities.members(name)})
-    return OPAQUE if any(map(entities.has_unknown_members, members)) else list(map(StateObject, members))
+    return run.read_unnamed() if any(map(entities.has_unknown_members, members)) else list(map(StateObject, members))
 
 
 def _over_items(

@@ -18,9 +18,10 @@ _MESSAGE = re.compile(r"\s*notify\.")
 
 def is_acting(action: str) -> bool:
     """Whether the action changes or starts something that the model follows."""
-    return (
-        actions.is_known(action) or action in _OTHERS or (domain_of(action) == "script" and action != "script.reload")
+    is_program = domain_of(action) in ("script", "python_script", "pyscript", "retry") and not action.endswith(
+        ".reload"
     )
+    return actions.is_known(action) or action in _OTHERS or is_program
 
 
 class Inertness:

@@ -114,6 +114,31 @@ class Readings:
                 self._open.pop()
         return self._definitions[entity]
 
+    def definition_of(self, var: Var) -> Rendered | None:
+        """The same for a state or an attribute."""
+        entity, known = var.owner, self.entities[var.owner]
+        if var.scope != "thing" or var.name == STATE:
+            return self.definition(entity) if var.scope == "thing" else None
+        if known.members:
+            return Rendered(
+                OPAQUE, reads=tuple(state_of(each, name) for each in known.members for name in (STATE, var.name))
+            )
+        settings = self.entities.settings(entity)
+        if not isinstance(attributes := settings.get("attributes"), dict) or var.name not in attributes:
+            return None
+        rendered = render(attributes[var.name], _EntityScope(self, entity, settings.get("variables")))
+        return rendered._replace(reads=(*rendered.reads, *mentioned_in(str(attributes[var.name]))))
+
+    def amount_of(self, var: Var) -> Symbol:
+        """For a test of its size. A template sensor that only scales or passes on a number is read through it."""
+        definition = self.definition(var.owner) if var.name == STATE and self.entities[var.owner].is_template else None
+        if definition and var.owner not in self._cyclic:
+            arms = arms_of(definition.value)
+            is_simple = (isinstance(each, str | Reading) or len(getattr(each, "terms", ())) == 1 for _, each in arms)
+            if all(is_simple) and all(is_sure(test) for test, _ in arms):
+                return definition.value
+        return self.of(var)
+
     def _derived(self, var: Var) -> Symbol:
         entity, known = var.owner, self.entities[var.owner]
         if var.scope != "thing":

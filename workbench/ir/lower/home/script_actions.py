@@ -20,7 +20,7 @@ def run_script(entity: str, arguments: dict[str, Symbol], service: str, frame: F
     """The service is `turn_on`, or `run` for a call by the script's own name."""
     script = frame.world.scripts.get(entity)
     if script is None or script.gaps:
-        return _missing(entity, service, script.gaps[0].reason if script else "it is not in the imported files", frame)
+        return missing(entity, service, script.gaps[0].reason if script else "it is not in the imported files", frame)
     return call_script(frame, script, arguments, blocking=service == "run")
 
 
@@ -37,7 +37,7 @@ def on_script(service: str, entity: str, data: dict[str, Symbol], frame: Frame) 
 def trigger_automation(entity: str, data: dict[str, Symbol], frame: Frame) -> list[Piece]:
     rule, is_inside = frame.world.automations.get(entity), entity in frame.stack
     if rule is None or (rule.gaps and not rule.on):
-        return _missing(entity, "trigger", "it is not in the imported files, or cannot be read", frame)
+        return missing(entity, "trigger", "it is not in the imported files, or cannot be read", frame)
     if is_inside and rule.mode == "single":
         return []
     test: Expr = TRUE
@@ -68,7 +68,8 @@ def _variables_in(data: dict[str, Symbol]) -> dict[str, Symbol]:
     return given if isinstance(given, dict) and WHOLE not in data else ANY_ARGUMENTS
 
 
-def _missing(entity: str, service: str, cause: str, frame: Frame) -> list[Piece]:
+def missing(entity: str, service: str, cause: str, frame: Frame) -> list[Piece]:
+    """A call of something that may do anything is a gap."""
     if not frame.is_explained(gap := Gap(f"it calls {entity}, which is not known: {cause}", entity, service)):
         frame.unit.gaps.append(gap)
     return [Invoke(entity, service)]

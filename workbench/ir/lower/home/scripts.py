@@ -123,6 +123,7 @@ def _called(frame: Frame, script: Rule, arguments: dict[str, Symbol], is_detache
         level=level,
         script=level,
         bottom=level if is_detached or script.entity else frame.bottom,
+        refused=level if frame.is_tolerant else None if is_detached or script.entity else frame.refused,
         variables={},
         sources=[],
         start=None,

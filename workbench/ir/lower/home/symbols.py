@@ -106,6 +106,10 @@ class ClockText(Symbolic, frozen=True):
     """The time of day as "HH:MM"."""
 
 
+class MinuteOfHour(Symbolic, frozen=True):
+    """`now().minute`."""
+
+
 class StateObject(Symbolic, frozen=True):
     """An entity's state with its attributes, as it was at a point of the run or else as it is now."""
 

@@ -21,6 +21,7 @@ from workbench.ir.lower.home.symbols import (
     UNDEFINED,
     UNSURE,
     Amount,
+    DomainStates,
     Moment,
     Opaque,
     PartialRecord,
@@ -161,6 +162,11 @@ class _Interpreter(Evaluation):
         for target in node.find_all((nodes.Name, nodes.NSRef)):
             if getattr(target, "ctx", "store") == "store" or isinstance(node, nodes.ExprStmt):
                 self._locals[_name_of(target)] = OPAQUE
+        if isinstance(node, nodes.Import | nodes.FromImport | nodes.Include):
+            self.read_unnamed()
+        for inner in node.find_all(nodes.Getattr) if isinstance(node, nodes.Macro) else ():
+            if isinstance(inner.node, nodes.Name) and inner.node.name == "states":
+                self.listed(DomainStates(inner.attr))
         for alias in getattr(node, "names", ()):
             self._locals[alias if isinstance(alias, str) else alias[1]] = OPAQUE
         if isinstance(node, nodes.Import):
@@ -203,7 +209,7 @@ class _Interpreter(Evaluation):
         return known[name] if name in known else self.surroundings.variable(name)
 
     def _loop(self, node: nodes.For) -> list[Symbol]:
-        items = self.value(node.iter)
+        items = self.listed(self.value(node.iter))
         items = items if isinstance(items, Selection) else functions.selection(items)
         jumps = any(node.find_all((nodes.Break, nodes.Continue)))
         if (
@@ -283,7 +289,7 @@ class _Interpreter(Evaluation):
         return OPAQUE
 
     def _call(self, node: Any, call: functions.Applier, name: str, *first: Symbol) -> Symbol:
-        arguments = [*first, *map(self.value, node.args)]
+        arguments = list(map(self.listed, (*first, *map(self.value, node.args))))
         options = {each.key: self.value(each.value) for each in node.kwargs}
         return OPAQUE if node.dyn_args or node.dyn_kwargs else call(self, name, arguments, options)
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from workbench.ir.lower.home.frames import EVERYTHING, Frame, Level
 from workbench.ir.lower.home.pieces import If, Later, Piece, Pieces, core_steps
 from workbench.ir.lower.home.pruning import pruned
-from workbench.model.events import TIMED_OUT, Event, Trigger, event_data, is_run_local
+from workbench.model.events import ENDED_BY, TIMED_OUT, Event, Trigger, event_data, is_run_local
 from workbench.model.expressions import Compare, Expr, Var, constant, variables_in
 from workbench.model.rules import Rule, RunMode
 from workbench.model.steps import (
@@ -108,7 +108,11 @@ def _needed(steps: Sequence[Step], assigned: set[Var]) -> Iterator[Var]:
     for step in steps:
         for expression in expressions_in([with_blocks(step, lambda _: ())]):
             for var in variables_in(expression):
-                if (var.scope == "local" or is_run_local(var)) and var != TIMED_OUT and var not in assigned:
+                if (
+                    (var.scope == "local" or is_run_local(var))
+                    and var not in (TIMED_OUT, ENDED_BY)
+                    and var not in assigned
+                ):
                     yield var
         for block in blocks_of(step):
             yield from _needed(block, set(assigned))

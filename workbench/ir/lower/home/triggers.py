@@ -91,7 +91,7 @@ def sources_of(triggers: tuple[Trigger, ...], frame: Frame) -> list[Source]:
             frame.unit.spend()
             name = f"{given} ({len(result) + 1})" if given in taken else given
             taken.add(name)
-            record = _record(source.facts | {"id": given})
+            record = _record(source.facts | {"id": given} | ({"idx": given} if given.isdecimal() else {}))
             facts = {"id": given, "trigger": record, "variables": variables if isinstance(variables, dict) else {}}
             result.append(source._replace(id=name, facts=facts))
     return result
@@ -115,7 +115,7 @@ def _sources(trigger: Trigger, frame: Frame) -> list[Source]:
         case Change():
             return _of_change(trigger, frame)
         case Becomes(Template(text), hold):
-            return [_of_template(text, hold, frame)]
+            return _of_template(text, hold, frame)
         case Becomes(condition, hold):
             owners = {var.owner for var in variables_in(condition)}
             facts = _range_facts(variables_in(condition)[0], frame) if len(owners) == 1 else {}
@@ -141,12 +141,13 @@ def _entity_facts(entity: str, platform: str, old: Symbol = OPAQUE, new: Symbol 
 
 def _range_facts(var: Var, frame: Frame) -> dict[str, Symbol]:
     reading = frame.reading(var)
-    is_told = var.name == STATE and isinstance(reading, Reading)
+    is_told = var.name == STATE and isinstance(reading, Reading) and frame.world.readings.amount_of(var) == reading
     return _entity_facts(var.owner, "numeric_state", replace(reading, var=TRIGGER_FROM) if is_told else OPAQUE)
 
 
-def _of_template(text: str, hold: Hold, frame: Frame) -> Source:
-    value, failure, reads = frame.render(text, parse=False)
+def _of_template(text: str, hold: Hold, frame: Frame) -> list[Source]:
+    value, failure, read = frame.render(text, parse=False)
+    reads = [var for var in read if var.scope == "thing"]
     # An unknown part may follow any entity that its text names, so the text is made to name them all.
     hidden = [var.owner for var in reads if var.owner not in text]
     name = text.strip() + (f" (of {', '.join(dict.fromkeys(hidden))})" if hidden else "")
@@ -162,7 +163,20 @@ def _of_template(text: str, hold: Hold, frame: Frame) -> Source:
         "entity_id": cases(arms),
         "to_state": cases([(own, StateObject(each)) for own, each in arms]),
     }
-    return Source([Becomes(test, hold)], facts)
+    sources = [Source([Becomes(test, hold)], facts)]
+    if not is_sure(test):
+        guard, patterns = all_of((test, Unknown(name))), "|".join(var.owner for var in read if var not in reads)
+
+        def unnamed() -> list[Trigger]:
+            return [Change(state_of(each), hold=hold) for each in frame.world.links.fitting(patterns, "", acting=True)]
+
+        sources += [Source([], {"platform": "template"}, guard, unnamed)] if patterns else []
+        if "sensor.time" in entities or "now()" in text:  # It may compare the clock with a time that someone has set.
+            settable = [each for each in entities if domain_of(each) == "input_datetime"]
+            sources += [
+                each._replace(guard=guard) for each in event_sources("time", {"at": settable}, frame) if settable
+            ]
+    return sources
 
 
 def _renamed(test: Expr, old: str, new: str) -> Expr:
@@ -254,7 +268,7 @@ def _of_kind(kind: str, item: dict[str, Any], frame: Frame) -> list[Source]:
     duration = frame.render(item.get("for") or 0).value
     hold = seconds_in(duration) if is_constant(duration) else None
     if kind == "template":
-        return [_of_template(str(item.get("value_template")), hold, frame)]
+        return _of_template(str(item.get("value_template")), hold, frame)
     if kind == "event" and "state_changed" in as_list(item.get("event_type")):
         return _of_state_events(item, frame)
     make = _entity_trigger(kind, item, hold, frame)
@@ -380,7 +394,7 @@ def _of_range(entity: str, item: dict[str, Any], hold: Hold, frame: Frame) -> li
     """It listens only to its own entity, so a limit that moves takes effect at that entity's next change."""
     value, facts = numeric_value(entity, item, frame), _entity_facts(entity, "numeric_state")
     if isinstance(value, Reading):
-        facts = _range_facts(value.var, frame)
+        facts = _range_facts(state_of(entity, item.get("attribute")), frame)
     text = f"whether {entity} is in the range of {as_json(item)}"
     inside = named(within_range(value, item, frame), text)
     limits = [item[key] for key in ("above", "below") if is_entity_limit(item.get(key))]
@@ -398,6 +412,7 @@ def awaited(sources: list[Source]) -> list[Trigger]:
         unknown = next((node for node in walk(guard) if isinstance(node, Unknown)), None)
         if unknown and isinstance(trigger, Change):
             return Becomes(Unknown(f"{unknown.text} (of {trigger.variable.owner})"), trigger.hold)
-        return replace(trigger, id="")
+        return trigger
 
-    return [carrying(trigger, each.guard) for each in sources for trigger in (*each.triggers, *each.further())]
+    pairs = ((each, trigger) for each in sources for trigger in (*each.triggers, *each.further()))
+    return [replace(carrying(trigger, each.guard), id=each.id if len(sources) > 1 else "") for each, trigger in pairs]

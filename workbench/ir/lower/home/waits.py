@@ -17,6 +17,7 @@ from workbench.ir.lower.home.symbols import (
     Amount,
     Cases,
     PartialRecord,
+    StateObject,
     Symbol,
     boolean,
     cases,
@@ -25,7 +26,7 @@ from workbench.ir.lower.home.symbols import (
 )
 from workbench.ir.lower.home.threads import waiting
 from workbench.ir.lower.home.triggers import awaited, sources_of
-from workbench.model.events import TIMED_OUT, TRIGGER_ID, Becomes
+from workbench.model.events import ENDED_BY, TIMED_OUT, TRIGGER_ID, Becomes
 from workbench.model.expressions import (
     FALSE,
     TRUE,
@@ -102,10 +103,12 @@ def _wait_for(step: Await | AwaitCondition, frame: Frame) -> list[Piece]:
     after = branch(is_set(TIMED_OUT), late) if can_time_out else []
     if isinstance(step, Await):
         sources = sources_of(step.on, frame)
-        usual = tuple(replace(each, id="") for source in sources for each in source.triggers)
+        usual = tuple(each for source in sources for each in source.triggers)
         pieces: list[Piece] = [waiting(frame, replace(timer, on=usual), lambda: awaited(sources)), *after]
-        ids = {each.facts["id"] for each in sources}
-        trigger: Symbol = PartialRecord({"id": ids.pop()} if len(ids) == 1 else {})
+        ended_by = frame.local("ended by")
+        pieces += [Write(ended_by, ENDED_BY)] if len(sources) > 1 else []
+        arms = [(Compare("==", ended_by, constant(each.id)), _constants(each.facts["trigger"])) for each in sources]
+        trigger: Symbol = cases(arms)
     else:
         holds, trigger = evaluate(step.condition, frame).holds, UNDEFINED
         # A trigger cannot read the variables of a run, so each trigger of the run gets a wait of its own.
@@ -119,3 +122,14 @@ def _wait_for(step: Await | AwaitCondition, frame: Frame) -> list[Piece]:
     record = {"completed": boolean(completed), "trigger": cases(((completed, trigger), (TRUE, None)))}
     frame.bind("wait", PartialRecord(record), frame.point())
     return [Write(done, TRUE), *pieces]
+
+
+def _constants(facts: Symbol) -> Symbol:
+    """Without what only the trigger that starts a run can tell it."""
+    if isinstance(facts, PartialRecord):
+        return PartialRecord({key: _constants(each) for key, each in facts.known.items()})
+    if isinstance(facts, StateObject):
+        return StateObject(
+            facts.entity, state=facts.state and _constants(facts.state), attributes=facts.attributes and OPAQUE
+        )
+    return facts if is_constant(facts) or facts is UNDEFINED else OPAQUE

@@ -1,5 +1,6 @@
 """Passive rules for what entities do by themselves. Each is made only where another rule can tell."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
@@ -16,23 +17,32 @@ from workbench.ir.lower.home.readings import is_running
 from workbench.ir.lower.home.scripts import IDLE
 from workbench.ir.lower.home.symbols import arms_of, is_sure
 from workbench.model.events import TRIGGER_TO, Becomes, Change, Event, Hold, Trigger, event_data
-from workbench.model.expressions import NULL, Compare, Value, Var, all_of, any_of, constant, negation
+from workbench.model.expressions import NULL, Compare, Unknown, Value, Var, all_of, any_of, constant, negation
 from workbench.model.rules import Rule
 from workbench.model.steps import Atomic, Await, Branch, Delay, Raise, Step, Write
 
-LAST_BRIGHTNESS = "last_brightness"
+LAST_LEVEL = "last_level"  # The brightness or speed that a light or fan comes back with.
+LEVELS = {("light", "brightness"): 255, ("fan", "percentage"): 100}  # Each with its maximum.
 
 _HOME, _HEADCOUNT = constant("home"), state_of("zone.home")
+_FOLLOWING = {
+    "climate": "hvac_action|temperature|target_temp_.*|preset_mode",
+    "fan": "preset_mode",
+    "input_datetime": "year|month|day|hour|minute|second|timestamp",
+    "light": ".*color.*|effect",
+    "media_player": "(media|app)_.*|source",
+    "timer": "finishes_at|remaining|last_transition",
+}
 _BY_HAND = constant(1000)  # In place of the number of a call.
 
 
 def followers(world: World) -> list[Rule]:
     """For groups and template entities that are variables of their own. It adds to the links, so it goes first."""
     links, readings = world.links, world.readings
-    needed = [var for var in sorted(links.read) if var.name == STATE and var.scope == "thing"]
+    needed = [var for var in sorted(links.read) if var.scope == "thing"]
     sources: dict[Var, list[Var]] = {}
     for var in needed:
-        if var not in sources and readings.is_stored(var) and (definition := readings.definition(var.owner)):
+        if var not in sources and readings.is_stored(var) and (definition := readings.definition_of(var)):
             sources[var] = [leaf for each in definition.reads for leaf in _stored_behind(each, world) if leaf != var]
             needed += sources[var]
     changing, watched = set(links.written), set(links.watched)
@@ -64,17 +74,19 @@ def followers(world: World) -> list[Rule]:
 
 
 def _stored_behind(var: Var, world: World) -> list[Var]:
+    if var.scope == "hidden":  # Entities that a template reads without naming them.
+        return [each for each in world.links.written if each.name == STATE and re.fullmatch(var.owner, each.owner)]
     definition = None if world.readings.is_stored(var) or var.name != STATE else world.readings.definition(var.owner)
     return [leaf for each in definition.reads for leaf in _stored_behind(each, world)] if definition else [var]
 
 
 def _follower(var: Var, sources: list[Var], world: World) -> Rule:
-    definition, settings = world.readings.definition(var.owner), world.entities.settings(var.owner)
+    definition, settings = world.readings.definition_of(var), world.entities.settings(var.owner)
     assert definition
     name = f"the template of {var.owner}"
     steps = core_steps(by_cases(definition.value, lambda each: [Write(var, expression_of(each, var, name))]))
     on: tuple[Trigger, ...] = tuple(map(Change, sources))
-    if settings.get("delay_on") or settings.get("delay_off"):
+    if var.name == STATE and (settings.get("delay_on") or settings.get("delay_off")):
         is_on = compare("==", definition.value, "on")
         if all(is_sure(test) for test, _ in arms_of(definition.value)):
             on = (
@@ -113,9 +125,8 @@ def world_rules(world: World) -> Iterator[Rule]:
         elif var.scope == "thing" and domain_of(var.owner) not in (*HELPER_DOMAINS, "light") and "." in var.owner:
             watched[var.owner].append(var)
     yield from (_updates(entity, each, world) for entity, each in watched.items() if len(each) > 1)
-    yield from (
-        _dimmer(var) for var in sorted(links.read) if (domain_of(var.owner), var.name) == ("light", "brightness")
-    )
+    yield from (_level(var) for var in sorted(links.read) if (domain_of(var.owner), var.name) in LEVELS)
+    yield from filter(None, (_side_effect(var, world) for var in sorted(links.watched)))
     people = sorted(var for var in links.read if domain_of(var.owner) == "person" and var.name == STATE)
     if _HEADCOUNT in links.watched and any(each in links.watched for each in people):
         yield _headcount(people)
@@ -168,14 +179,23 @@ def _updates(entity: str, variables: list[Var], world: World) -> Rule:
     return Rule(name, then=(Atomic(tuple(writes)),), on=(Event(name),), passive=True)
 
 
-def _dimmer(brightness: Var) -> Rule:
-    """A light has no brightness while it is off, and comes back with the one that it had."""
-    state = state_of(brightness.owner)
-    restore = Branch(
-        Compare(">", brightness, constant(0)), (), (Write(brightness, state_of(state.owner, LAST_BRIGHTNESS)),), True
-    )
-    step = only_in(state, ["on"], [restore], [Write(brightness, NULL)])
-    return Rule(f"the brightness of {state.owner}", then=(step,), on=(Change(state, target=(ON, OFF)),), passive=True)
+def _level(level: Var) -> Rule:
+    """A light has no brightness while it is off, and a fan no speed. Each comes back with the one that it had."""
+    state = state_of(level.owner)
+    restore = Branch(Compare(">", level, constant(0)), (), (Write(level, state_of(level.owner, LAST_LEVEL)),), True)
+    step = only_in(state, ["on"], [restore], [Write(level, NULL if level.name == "brightness" else constant(0))])
+    return Rule(f"the {level.name} of {level.owner}", then=(step,), on=(Change(state, target=(ON, OFF)),), passive=True)
+
+
+def _side_effect(var: Var, world: World) -> Rule | None:
+    """An attribute that no action sets, but that may follow from what actions do set."""
+    pattern = _FOLLOWING.get(domain_of(var.owner))
+    if not pattern or not re.fullmatch(pattern, var.name) or var in world.links.written:
+        return None
+    causes = [each for each in world.links.written if each.owner == var.owner and each.scope == "thing"]
+    unknown = Unknown(f"how the {var.name} of {var.owner} follows a command")
+    step = Branch(unknown, (Write(var, unknown),), implied=True)
+    return Rule(unknown.text, then=(step,), on=tuple(map(Change, causes)), passive=True) if causes else None
 
 
 def _headcount(people: list[Var]) -> Rule:
