@@ -17,16 +17,15 @@ from workbench.engine.abstraction.system import System
 from workbench.engine.interactions.agenda import Agenda, Item
 from workbench.engine.interactions.findings import Ledger, listing, occasion
 from workbench.ir.cones import Cone
+from workbench.ir.cycles import LastingCycles
 from workbench.ir.dependencies import Action
 from workbench.ir.lower.backlog import OVERFLOW
 from workbench.language.printing import show_variable
 from workbench.model.expressions import Compare, Number, Value, Var
-from workbench.model.graphs import strong_components
 from workbench.model.outcomes import Shown
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.rules import Variable
-from workbench.model.steps import While, flatten
 
 SLOW_S = 60  # A loop that waits this long in each round is only a warning.
 _ROUNDS = Variable(Var("state", "loop", "rounds"), "integer", low=Fraction(0))
@@ -172,7 +171,8 @@ class Loops:
         self._named: dict[Ref, tuple[bool, bool]] = {}  # Whether its loop is certain, and whether it is fast.
         self._findings: dict[Action, list[tuple[list[Action], Fault, Shown]]] = {}  # By the first of each core.
         self._doubted: list[Ref] = []
-        self.cores = [core for core in system.graph.feedback(_renewable(system)) if self._may_loop(core)]
+        self._cycles = LastingCycles(system.graph, system.rules, {each.target for each in system.project.effects})
+        self.cores = [core for core in self._cycles.groups(system.graph.actions.values()) if self._may_loop(core)]
         items = (Item(self._rules(each), partial(self._begin, each), partial(self._end, each)) for each in self.cores)
         self._agenda = Agenda(ledger, items)
 
@@ -234,35 +234,13 @@ class Loops:
             each for each in core if each.timer and (each.rule not in started or system.rules[each.rule].countdown)
         }
         rest = [each for each in core if each not in clocks and each.kind != "summary"]
-        return len(rest) == len(core) or any(map(self._may_loop, system.graph.feedback(rest)))
+        return len(rest) == len(core) or any(map(self._may_loop, self._cycles.groups(rest)))
 
     def _parties(self, actions: Sequence[Action]) -> list[Ref]:
         return list(dict.fromkeys(filter(None, (party_of(self._system, each) for each in actions))))
 
     def _rules(self, core: list[Action]) -> list[str]:
         return [each.id for each in self._parties(core) if each.kind == "rule"]
-
-
-def _renewable(system: System) -> list[Action]:
-    """The actions that may sustain a loop. A run without a `while` ends, so new runs must come from the loop itself."""
-    graph = system.graph
-    repeating = {rule.id for rule in system.rules.values() if any(type(each) is While for each in flatten(rule.then))}
-    kept = dict.fromkeys(graph.actions.values())
-
-    def following(action: Action) -> list[Action]:
-        own = graph.by_rule[action.rule] if action.kind == "start" else []
-        later = (each for each in own if each.kind in ("resume", "summary"))
-        return [each for each in (*graph.successors(action), *later) if each in kept]
-
-    while True:
-        spent = []
-        for group in strong_components(kept, following):
-            renewed = repeating | {each.rule for each in group if each.kind == "start"}
-            spent += [each for each in group if each.kind in ("resume", "summary") and each.rule not in renewed]
-        if not spent:
-            return list(kept)
-        for action in spent:
-            del kept[action]
 
 
 def party_of(system: System, action: Action) -> Ref | None:

@@ -1,0 +1,68 @@
+"""The cycles of the dependency graph that could last, without the steps that a run takes only once."""
+
+from collections.abc import Collection, Iterable, Mapping
+from functools import cache
+
+from workbench.ir.dependencies import Action, DependencyGraph
+from workbench.model.expressions import Var
+from workbench.model.footprints import targets_in
+from workbench.model.graphs import strong_components
+from workbench.model.rules import Rule
+from workbench.model.steps import Raise, Step, While, flatten
+
+
+class LastingCycles:
+    """A cycle in which a rule is never started again can rely only on the steps inside that rule's `while` loops."""
+
+    def __init__(self, graph: DependencyGraph, rules: Mapping[str, Rule], affected: Collection[Var]) -> None:
+        """`affected` are the variables that effects change."""
+        self._graph = graph
+        self._rules = rules
+        self._affected = affected
+        self._once = cache(self._caused_once)
+        self._spent: set[Action] = set()  # They go on with runs of which there are only finitely many.
+        while self._find_spent():
+            pass
+
+    def groups(self, within: Iterable[Action]) -> list[list[Action]]:
+        members = dict.fromkeys(within)
+
+        def following(action: Action) -> list[Action]:
+            return [each for each in self._successors(action) if each in members]
+
+        groups = strong_components(members, following)
+        return [group for group in groups if len(group) > 1 or group[0] in following(group[0])]
+
+    def _find_spent(self) -> bool:
+        def following(action: Action) -> list[Action]:
+            own = self._graph.by_rule[action.rule] if action.kind == "start" else []
+            return [*self._successors(action), *filter(_goes_on, own)]
+
+        before = len(self._spent)
+        for group in strong_components(self._graph.actions.values(), following):
+            started = {each.rule for each in group if each.kind == "start"}
+            self._spent.update(each for each in group if _goes_on(each) and each.rule not in started)
+        return len(self._spent) > before
+
+    def _successors(self, action: Action) -> list[Action]:
+        once = self._once(action.rule) if action in self._spent else ()
+        return (
+            []
+            if once is None
+            else [self._graph.actions[each.target] for each in action.links if each.cause not in once]
+        )
+
+    def _caused_once(self, name: str) -> set[Var | str] | None:
+        """The variables and events of the steps outside its loops, and of no others. None if it has no loop."""
+        steps = self._rules[name].then
+        if not (loops := [each for each in flatten(steps) if isinstance(each, While)]):
+            return None
+        return _caused_by(steps) - _caused_by(loops) - {*self._affected}
+
+
+def _goes_on(action: Action) -> bool:
+    return action.kind in ("resume", "summary")
+
+
+def _caused_by(steps: Collection[Step]) -> set[Var | str]:
+    return {*targets_in(steps), *(each.event for each in flatten(steps) if isinstance(each, Raise))}
