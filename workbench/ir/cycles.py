@@ -21,8 +21,13 @@ class LastingCycles:
         self._affected = affected
         self._once = cache(self._caused_once)
         self._spent: set[Action] = set()  # They go on with runs of which there are only finitely many.
+        self._impossible: set[tuple[Action, str]] = set()
         while self._find_spent():
             pass
+
+    def cut(self, action: Action, targets: Iterable[str]) -> None:
+        """Leaves out the links from the action to these."""
+        self._impossible.update((action, each) for each in targets)
 
     def groups(self, within: Iterable[Action]) -> list[list[Action]]:
         members = dict.fromkeys(within)
@@ -46,11 +51,8 @@ class LastingCycles:
 
     def _successors(self, action: Action) -> list[Action]:
         once = self._once(action.rule) if action in self._spent else ()
-        return (
-            []
-            if once is None
-            else [self._graph.actions[each.target] for each in action.links if each.cause not in once]
-        )
+        names = [] if once is None else [each.target for each in action.links if each.cause not in once]
+        return [self._graph.actions[name] for name in names if (action, name) not in self._impossible]
 
     def _caused_once(self, name: str) -> set[Var | str] | None:
         """The variables and events of the steps outside its loops, and of no others. None if it has no loop."""

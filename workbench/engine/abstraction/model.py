@@ -33,6 +33,7 @@ class Precision(NamedTuple):
     control: bool = False
     tracked: frozenset[Var] = frozenset()
     in_flight: bool = True  # Without `control`: whether timers from before its start can end while it goes on.
+    any_wakings: bool = False  # It may even start in the middle of an instant.
 
 
 class ClockSet(Observation, frozen=True):
@@ -255,7 +256,7 @@ class AbstractModel:
         symbols, monitor = self.system.symbols, self.monitor
         if var.scope != "state":
             return None
-        known = symbols.temporaries.get(var) or symbols.transient.get(var)
+        known = symbols.temporaries.get(var) or (None if self.precision.any_wakings else symbols.transient.get(var))
         known = known or monitor.transient.get(var) or monitor.lasting.get(var)
         return known or (self.system.network.initial_value(var) if self.precision.control else None)
 

@@ -8,6 +8,7 @@ from itertools import pairwise
 from workbench.engine.abstraction.concretization import Replay, SpuriousError
 from workbench.engine.abstraction.convergence import Written
 from workbench.engine.abstraction.evaluation import EffortError, Valuation
+from workbench.engine.abstraction.feasibility import never_started
 from workbench.engine.abstraction.graph import AbstractGraph, AbstractState
 from workbench.engine.abstraction.lassos import Arc, Arcs, Lassos, unrolled
 from workbench.engine.abstraction.model import AbstractModel, Precision
@@ -31,6 +32,7 @@ SLOW_S = 60  # A loop that waits this long in each round is only a warning.
 _ROUNDS = Variable(Var("state", "loop", "rounds"), "integer", low=Fraction(0))
 _AFTER = Var("state", "loop", "after")
 _MOST_DRIFTING = 12
+_MOST_TRIED = 40  # Actions of a cycle whose links are tried one by one.
 
 
 class LoopQuestion(Question):
@@ -172,7 +174,12 @@ class Loops:
         self._findings: dict[Action, list[tuple[list[Action], Fault, Shown]]] = {}  # By the first of each core.
         self._doubted: list[Ref] = []
         self._cycles = LastingCycles(system.graph, system.rules, {each.target for each in system.project.effects})
-        self.cores = [core for core in self._cycles.groups(system.graph.actions.values()) if self._may_loop(core)]
+        suspects = [core for core in self._cycles.groups(system.graph.actions.values()) if self._may_loop(core)]
+        for core in suspects:
+            for action in (each for each in core if each.kind == "resume" and len(core) <= _MOST_TRIED):
+                targets = (each.name for each in system.graph.successors(action) if each in core)
+                self._cycles.cut(action, never_started(system, action, targets))
+        self.cores = [core for each in suspects for core in self._cycles.groups(each) if self._may_loop(core)]
         items = (Item(self._rules(each), partial(self._begin, each), partial(self._end, each)) for each in self.cores)
         self._agenda = Agenda(ledger, items)
 
