@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from workbench.engine.branch_partition import strands
 from workbench.engine.candidates import Candidates
+from workbench.engine.differences import BeyondDifferencesError, solve_differences
 from workbench.engine.maude.encoding import Encoder, bindings_in, domains_term, nest, rational, term_of
 from workbench.engine.maude.interpreter import Tree, evaluate, items
 from workbench.ir.lower.branch_chaining import chained
@@ -113,9 +114,7 @@ class _Inquiry:
         return hit if verdict == "refuted" else None
 
     def _made_concrete(self, verdict: str, label: Tree, case: Tree) -> Tree:
-        """Z3 proposes amounts, and Maude confirms the claim with them."""
-        from workbench.engine import smt
-
+        """A solver proposes amounts, and Maude confirms the claim with them."""
         chosen = dict(bindings_in(case[3]))
         unknowns = {
             index: self.encoder.declarations.get(numbered(index), Variable(numbered(index)))
@@ -123,9 +122,14 @@ class _Inquiry:
             if isinstance(value[-1], tuple)
         }
         try:
-            amounts = smt.solve(case[1], unknowns)
-        except smt.UndecidableError:
-            return "undecided"
+            amounts = solve_differences(case[1], unknowns)
+        except BeyondDifferencesError:
+            from workbench.engine import smt
+
+            try:
+                amounts = smt.solve(case[1], unknowns)
+            except smt.UndecidableError:
+                return "undecided"
         if amounts is None or verdict == "refuted":
             return None if amounts is None else case
         fixed = {index: [term_of(value)] for index, value in chosen.items()}

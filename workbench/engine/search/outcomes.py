@@ -63,7 +63,7 @@ class Outcome:
         if self.borrowed and not choices_made:
             zone = zone.copy()
             zone.free(self.borrowed)
-        image = zone.within(self.limits)
+        image = zone.within(self.limits) if self.limits else zone.copy()
         if image is not None:
             if self.update:
                 image.assign(self.update)
