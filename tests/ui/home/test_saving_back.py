@@ -9,7 +9,7 @@ import pytest
 from PySide6.QtWidgets import QApplication
 
 from tests.home_assistant.serving import serving
-from tests.split_home import FILES, contents
+from tests.split_home import FILES, contents, write_home
 from workbench.formats import project_file
 from workbench.gate.homes.running import RunningStore
 from workbench.model import edits
@@ -170,3 +170,20 @@ def test_a_rule_is_copied_and_shown_as_yaml(open_home, user, document):
     assert "input_boolean.guests" in copied and "*no_guests" not in copied
     user.press("Ctrl+Shift+Y")
     assert "  21    conditions: *no_guests" in user.find("YAML", within=user.dialog()).toPlainText()
+
+
+def test_a_fix_inside_a_blueprint_is_described_but_not_applied(open_home, user, folder):
+    blueprint = """\
+blueprint: {name: Key, domain: automation}
+triggers: [{trigger: state, entity_id: binary_sensor.key, to: "on"}]
+actions: [{action: lock.unlock, entity_id: lock.door}]
+"""
+    write_home(
+        folder, {"blueprints/automation/key.yaml": blueprint, "rooms/key.yaml": "use_blueprint: {path: key.yaml}\n"}
+    )
+    open_home()
+    verify(user)
+    user.fill("Filter findings", "unavailable unlocks")
+    user.settle()
+    apply = user.find("Apply fix")
+    assert not apply.isEnabled() and "blueprint" in apply.toolTip()

@@ -24,7 +24,7 @@ from workbench.ui.results.entries import Entry
 from workbench.ui.results.latest import Latest
 from workbench.ui.results.wording import Look
 from workbench.ui.shell import Shell
-from workbench.ui.widgets.buttons import action_button, button, clear_layout, column, row
+from workbench.ui.widgets.buttons import action_button, button, clear_layout, column, row, set_reason
 from workbench.ui.widgets.containers import bar, fill, scrolling
 from workbench.ui.widgets.placeholder import IconLabel
 from workbench.ui.widgets.text import ElidedLabel, Paragraph, tooltip, visible_spaces
@@ -156,11 +156,7 @@ class FindingDetail(QWidget):
         finding, project = wanted[0].finding, wanted[1]
         assert finding is not None
         self.fix_status.say("Looking for fixes…")
-
-        async def found() -> "list[Fix]":
-            return [fix for fix in await self._shell.verifier.fixes(project, finding) if _can_be_saved(fix)]
-
-        self._fixes.ask(found)
+        self._fixes.ask(lambda: self._shell.verifier.fixes(project, finding))
 
     def _offer(self, fixes: "list[Fix]") -> None:
         self.fix_status.say("")
@@ -178,7 +174,9 @@ class FindingDetail(QWidget):
             across.setContentsMargins(0, 0, 0, 0)
             across.addWidget(apply, 0, Qt.AlignmentFlag.AlignTop)
             across.addWidget(column(title, side_effects, spacing=1, margin=2), 1)
-            side_effects.say(" ".join(fix.side_effects))
+            obstacle = _obstacle_to_saving(fix)
+            set_reason(apply, obstacle)
+            side_effects.say(" ".join((obstacle, *fix.side_effects)).strip())
             title.say(fix.title)
             layout.addWidget(line)
 
@@ -191,17 +189,18 @@ class FindingDetail(QWidget):
         self._shell.show_message(f"The fix is applied. {then}, and Ctrl+Z takes it back.")
 
 
-def _can_be_saved(fix: "Fix") -> bool:
-    """An edit inside a blueprint, for one, cannot be written into a home."""
+def _obstacle_to_saving(fix: "Fix") -> str:
+    """Why the fix cannot be written into its home, as one inside a blueprint cannot. Empty if it can."""
     if not (fix.project.is_home and fix.rule):
-        return True
+        return ""
     from workbench.formats.home_assistant.showing import standalone_text
 
     source = next((each for each in fix.project.sources if each.rule == fix.rule), None)
     try:
-        return bool(standalone_text(edits.rule_of(fix.project, fix.rule), source))
-    except ProblemsError:
-        return False
+        standalone_text(edits.rule_of(fix.project, fix.rule), source)
+    except ProblemsError as error:
+        return f"Make this change yourself: {error.problems[0].message}."
+    return ""
 
 
 def _sources(entry: Entry, project: Project) -> list[Source]:
