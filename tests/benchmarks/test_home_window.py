@@ -15,7 +15,7 @@ from workbench.gate.homes.store import FolderStore
 from workbench.model import edits
 from workbench.model.refs import Ref
 from workbench.ui.canvas.group_tiles import GroupTiles
-from workbench.ui.files.session import Session
+from workbench.ui.files.session import FileSession
 from workbench.ui.results import results_of
 
 
@@ -28,19 +28,19 @@ def folder(tmp_path):
 @pytest.fixture
 def tiles(shell, folder):
     shell.change_settings(replace(shell.settings, check_while_editing=False))
-    shell.run(shell.service(Session).open([folder]))
+    shell.run(shell.service(FileSession).open([folder]))
     run_until(lambda: not shell.tasks)
     return shell.window.findChild(GroupTiles)
 
 
 def test_open_until_the_overview_is_drawn(benchmark, shell, folder):
     shell.change_settings(replace(shell.settings, check_while_editing=False))
-    timed(benchmark, shell, lambda: shell.run(shell.service(Session).open([folder])), rounds=1)
+    timed(benchmark, shell, lambda: shell.run(shell.service(FileSession).open([folder])), rounds=1)
     assert len(shell.document.project.rules) == 400 and shell.window.findChild(GroupTiles).lines
 
 
 def test_open_until_the_findings_are_marked(benchmark, shell, folder):
-    timed(benchmark, shell, lambda: shell.run(shell.service(Session).open([folder])), rounds=1)
+    timed(benchmark, shell, lambda: shell.run(shell.service(FileSession).open([folder])), rounds=1)
     assert results_of(shell).verification.shown
 
 

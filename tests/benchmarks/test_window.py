@@ -17,7 +17,7 @@ from workbench.formats import registry
 from workbench.formats.files import save_all
 from workbench.model import edits
 from workbench.model.refs import Ref
-from workbench.ui.files.session import Session
+from workbench.ui.files.session import FileSession
 from workbench.ui.main import warm_up
 from workbench.ui.results import results_of
 
@@ -76,7 +76,7 @@ def saved(project, path):
 
 
 def opened(shell, project, tmp_path):
-    shell.run(shell.service(Session).open([saved(project, tmp_path / "rooms.workbench.json")]))
+    shell.run(shell.service(FileSession).open([saved(project, tmp_path / "rooms.workbench.json")]))
     run_until(lambda: not shell.tasks)
 
 
@@ -100,7 +100,7 @@ def test_window_up(benchmark):
 def test_read_and_draw(benchmark, shell, tmp_path, size, name):
     shell.change_settings(replace(shell.settings, check_while_editing=False))
     path = saved(building(size), tmp_path / name)
-    timed(benchmark, shell, lambda: shell.run(shell.service(Session).open([path])))
+    timed(benchmark, shell, lambda: shell.run(shell.service(FileSession).open([path])))
     assert len(shell.document.project.rules) == size
 
 

@@ -3,7 +3,7 @@
 import json
 
 from tests.home_assistant import grammar
-from workbench.formats.home_assistant.documents import Document, Rejected, parse
+from workbench.formats.home_assistant.documents import Rejected, YamlDocument, parse
 from workbench.formats.home_assistant.schema import Schema, purposes
 
 # Their integrations cannot be imported without further packages.
@@ -11,7 +11,7 @@ ABSENT = ("assist_satellite.",)
 
 
 def our_refusals(text):
-    config, schema = parse(Document("configuration.yaml", text)), Schema()
+    config, schema = parse(YamlDocument("configuration.yaml", text)), Schema()
     try:
         doubts = [doubt for each in config["automation"] for doubt in schema.check(each, "automation")]
         return doubts + [doubt for each in config.get("script", {}).values() for doubt in schema.check(each, "script")]

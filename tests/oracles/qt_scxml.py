@@ -5,7 +5,7 @@ from PySide6.QtScxml import QScxmlStateMachine
 
 from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Network
-from workbench.engine.traces.replay import Run
+from workbench.engine.traces.replay import ConcreteRun
 from workbench.ir.lower.expansion import expanded
 from workbench.model.expressions import shared
 from workbench.model.traces import Move, Scenario
@@ -36,7 +36,7 @@ class Follower:
     def __init__(self, project, names):
         self._network = Network(expanded(project))
         self._names, self._machine = names, project.machines[0].id
-        self._runs = self._settled([Run(Semantics(self._network), Scenario())])
+        self._runs = self._settled([ConcreteRun(Semantics(self._network), Scenario())])
 
     def send(self, event):
         following = []

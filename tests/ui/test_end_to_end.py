@@ -18,7 +18,7 @@ from tests.ui.samples import example
 from workbench.formats import project_file
 from workbench.model import edits
 from workbench.model.refs import Ref
-from workbench.ui.files.session import Session
+from workbench.ui.files.session import FileSession
 from workbench.ui.inventory import Inventory, inventory_of
 from workbench.ui.results import results_of
 
@@ -226,7 +226,7 @@ def test_a_killed_worker_gives_unverified_and_the_next_verify_works(shell, docum
 def test_random_edits_undos_saves_and_reloads_lose_nothing(shell, document, user, hand, tmp_path, seed):
     chance, path = random.Random(seed), tmp_path / "work.workbench.json"
     path.write_text(project_file.write(example("washing-machine")))
-    user.finish(shell.service(Session).open([path]))
+    user.finish(shell.service(FileSession).open([path]))
     history, at, saved = [document.project], 0, document.project
     names = (f"{stem}{n}" for n in range(1000) for stem in ("a", "é b", 'q"<i>', "and "))
 
@@ -270,7 +270,7 @@ def test_random_edits_undos_saves_and_reloads_lose_nothing(shell, document, user
             assert not document.modified
             saved = document.project
             if step == "reload":
-                user.finish(shell.service(Session).open([path]))
+                user.finish(shell.service(FileSession).open([path]))
                 history, at = [saved], 0
         assert document.project == history[at]
         assert document.modified or document.project == saved == project_file.read(path.read_text())

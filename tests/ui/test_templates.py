@@ -7,7 +7,7 @@ from tests.formats.reading import SAMPLES
 from tests.sketch import machine, project
 from tests.ui.samples import example
 from workbench.model.refs import Ref
-from workbench.ui.files.session import Session
+from workbench.ui.files.session import FileSession
 from workbench.ui.results import results_of
 
 
@@ -64,7 +64,7 @@ def test_one_click_makes_a_constant_a_parameter(shell, document, user, picture):
 
 
 def test_the_stepper_shows_any_instance_of_an_imported_template(shell, document, user, picture):
-    user.finish(shell.service(Session).open([SAMPLES / "kettles.xml"]))
+    user.finish(shell.service(FileSession).open([SAMPLES / "kettles.xml"]))
     inspect(user, Ref("machine", "Kettle"))
     picture("imported")
     user.press("F7")
@@ -81,7 +81,7 @@ def test_the_stepper_shows_any_instance_of_an_imported_template(shell, document,
 
 
 def test_renaming_follows_into_the_system_and_the_queries(shell, document, user):
-    user.finish(shell.service(Session).open([SAMPLES / "kettles.xml"]))
+    user.finish(shell.service(FileSession).open([SAMPLES / "kettles.xml"]))
     for ref, name in ((Ref("state", "heating", "Kettle"), "hot"), (Ref("machine", "Kettle"), "Pot")):
         inspect(user, ref)
         user.fill("Name", name)

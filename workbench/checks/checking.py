@@ -11,7 +11,7 @@ from workbench.checks.pacing import paced
 from workbench.checks.pairwise.index import RuleIndex, ask, context_of
 from workbench.checks.pairwise.range_invariants import Leaks
 from workbench.checks.pairwise.review import review
-from workbench.checks.pairwise.shapes import Numbering
+from workbench.checks.pairwise.shapes import VariablePositions
 from workbench.checks.structure import structural_findings
 from workbench.checks.validation import Validator
 from workbench.ir.lower.agents import needs_expansion, without_monitors
@@ -95,7 +95,7 @@ class Checker:
         self, project: Project, timeout: float, tell: Callable[[Progress], None]
     ) -> list[Problem]:
         """From assumptions that cannot hold it would follow that no rule with a parameter fires, or conflicts."""
-        words, numbering = Vocabulary(project), Numbering()
+        words, numbering = Vocabulary(project), VariablePositions()
         assumed = Outline(Plain(words, "", name=numbering.__getitem__).condition(all_of(words.assumed)))
         question = Question("overlap", (assumed, Outline(TRUE)), len(numbering), numbering.declarations(words))
         (possible,) = await ask(self._pool, [question], None, timeout, tell)

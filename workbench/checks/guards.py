@@ -7,7 +7,7 @@ from itertools import combinations, islice
 
 from msgspec.structs import replace
 
-from workbench.checks.pairwise.shapes import Numbering
+from workbench.checks.pairwise.shapes import VariablePositions
 from workbench.language.printing import quote, shortened, show_event, show_value, show_variable
 from workbench.model.expressions import TRUE, Unknown, Var, variables_in, walk
 from workbench.model.findings import Finding
@@ -26,7 +26,7 @@ _MOST_PAIRS = 200  # For one state and event. The finding is a warning, and the 
 class Rivals:
     def __init__(self, machine: Machine, event: str, pair: tuple[Transition, Transition], words: Vocabulary) -> None:
         self._machine, self._event, self._pair = machine, event, pair
-        numbering = Numbering()
+        numbering = VariablePositions()
         plain = Plain(words, machine.id, name=numbering.__getitem__)
         outlines = tuple(Outline(plain.condition(words.assuming(each.guard))) for each in pair)
         self.question = Question("overlap", outlines, len(numbering), numbering.declarations(words))

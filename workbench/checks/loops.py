@@ -16,7 +16,7 @@ from workbench.checks.pairwise.cycles import (
     written_from_outside,
 )
 from workbench.checks.pairwise.index import RuleIndex
-from workbench.checks.pairwise.shapes import Entry, Numbering
+from workbench.checks.pairwise.shapes import ShapedRule, VariablePositions
 from workbench.ir.slicing import Slicer, part_of, reads_states
 from workbench.language.printing import quote
 from workbench.model.expressions import Var, variables_in
@@ -25,7 +25,7 @@ from workbench.model.footprints import Influence, machine_steps, reads, writes, 
 from workbench.model.machines import Machine, event_matches
 from workbench.model.project import Project
 from workbench.model.steps import Raise, Write, flatten
-from workbench.workers.searches import Loop, Suspect
+from workbench.workers.searches import LoopAnswer, Suspect
 
 
 def loop_suspects(project: Project, index: RuleIndex, findings: Sequence[Finding]) -> Work[list[list[Suspect]]]:
@@ -49,7 +49,7 @@ def loop_suspects(project: Project, index: RuleIndex, findings: Sequence[Finding
     elsewhere.update(var for rule in project.rules if rule.is_automation for var in influence.of_rule(rule))
     declared = {each.var: each for each in project.variables}
 
-    def suspect_of(group: Feedback, numbering: Numbering) -> tuple[Suspect, Hashable]:
+    def suspect_of(group: Feedback, numbering: VariablePositions) -> tuple[Suspect, Hashable]:
         entries = group.writers
         if arbitrates:
             entries = entries + rivals(entries, {var for entry in entries for var in reads(entry.rule)}, index)
@@ -69,7 +69,7 @@ def loop_suspects(project: Project, index: RuleIndex, findings: Sequence[Finding
 
     for group in groups:
         yield
-        suspect, pattern = suspect_of(group, numbering := Numbering())
+        suspect, pattern = suspect_of(group, numbering := VariablePositions())
         if suspect.outside and (upstream := with_upstream(group, index)):
             wider, its_pattern = suspect_of(upstream, numbering)
             suspect, pattern = replace(suspect, wider=replace(wider, rules=suspect.rules)), (pattern, its_pattern)
@@ -77,7 +77,7 @@ def loop_suspects(project: Project, index: RuleIndex, findings: Sequence[Finding
     return list(families.values())
 
 
-def loop_finding(loop: Loop) -> Finding:
+def loop_finding(loop: LoopAnswer) -> Finding:
     rules = tuple(ref.id for ref in loop.cycle if ref.kind == "rule")
     machines = dict.fromkeys(ref.owner for ref in loop.cycle if ref.kind == "transition")
     names = [*map(quote, rules[:4]), *([f"{len(rules) - 4} more"] if len(rules) > 4 else [])]
@@ -88,7 +88,9 @@ def loop_finding(loop: Loop) -> Finding:
     return Finding("loop", "error", message, rules, example=loop.example, elements=transitions)
 
 
-def _pattern(suspect: Suspect, entries: list[Entry], fed_back: list[Var], numbering: Numbering) -> tuple[object, ...]:
+def _pattern(
+    suspect: Suspect, entries: list[ShapedRule], fed_back: list[Var], numbering: VariablePositions
+) -> tuple[object, ...]:
     position = numbering.__getitem__
     return (
         len(suspect.rules),

@@ -30,7 +30,7 @@ _PASSED_THROUGH = ("initial", "choice", "fork", *HISTORIES)
 def machine_problems(project: Project) -> list[Problem]:
     problems = list(_repeats("machine", (Ref("machine", machine.id) for machine in project.machines)))
     problems += _event_problems(project)
-    names = _Names(project)
+    names = _MachineReferences(project)
     for machine in project.machines:
         skeleton = skeleton_problems(machine)
         problems += skeleton
@@ -144,7 +144,7 @@ def _concurrent(states: Sequence[str], hierarchy: Hierarchy) -> bool:
     return True
 
 
-class _Names:
+class _MachineReferences:
     """Checks what the expressions and steps of machines refer to."""
 
     def __init__(self, project: Project) -> None:

@@ -34,7 +34,7 @@ def _findings_in(machine: Machine, locks: TimeLocks | None) -> Iterator[Finding]
         elements = tuple(Ref("state", state.id, machine.id) for state in states) or (Ref("machine", machine.id),)
         return Finding(kind, severity or KINDS[kind].severity, message, elements=elements)
 
-    walk = _Walk(hierarchy)
+    walk = _ForwardWalk(hierarchy)
     walk.enter([TOP])
     unreachable = {state.id for state in machine.states} - walk.reached
     walk.visit(state.id for state in machine.states)
@@ -119,7 +119,7 @@ def _listed(states: Sequence[State]) -> str:
     return " or ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 
-class _Walk:
+class _ForwardWalk:
     """Follows transitions forwards. Entering a state takes its initial transition; visiting it does not."""
 
     def __init__(self, hierarchy: Hierarchy) -> None:

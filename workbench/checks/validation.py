@@ -43,7 +43,7 @@ class Validator:
             checked.machines,
             has_agents(checked),
         ):
-            names = _Names(project)
+            names = _References(project)
             problems = with_transition_ends(machine_problems(project), project) + [
                 _problem(Ref("machine", machine.id), fault)
                 for machine in project.machines
@@ -53,7 +53,7 @@ class Validator:
         return problems
 
     def problems(self, project: Project) -> Work[list[Problem]]:
-        names = _Names(project)
+        names = _References(project)
         earlier = self._project
         if (project.variables, project.machines, names.has_agents) != (
             earlier.variables,
@@ -92,7 +92,7 @@ class Validator:
         return problems
 
 
-class _Names:
+class _References:
     def __init__(self, project: Project) -> None:
         self.declared = {each.var: each for each in project.variables}
         self.has_agents = has_agents(project)
@@ -159,7 +159,7 @@ class _Names:
         return all(var in self.declared and self.declared[var].type in types for var in variables_in(expression))
 
 
-def _in_variables(project: Project, names: _Names) -> Iterator[Problem]:
+def _in_variables(project: Project, names: _References) -> Iterator[Problem]:
     counts = Counter(each.var for each in project.variables)
     for each in names.declared.values():
         faults = [*names.misfit(each.var, each.initial)] if each.initial else []
@@ -176,7 +176,7 @@ def _in_variables(project: Project, names: _Names) -> Iterator[Problem]:
         yield from (_problem(Ref("variable", show_variable(each.var)), fault) for fault in faults)
 
 
-def _in_assumptions(project: Project, names: _Names) -> Iterator[Problem]:
+def _in_assumptions(project: Project, names: _References) -> Iterator[Problem]:
     for position, effect in enumerate(project.effects):
         for fault in _in_effect(effect, names):
             yield Problem(f"effect {position + 1}", fault, Ref("effect", str(position)))
@@ -185,7 +185,7 @@ def _in_assumptions(project: Project, names: _Names) -> Iterator[Problem]:
         yield Problem("initial constraint", "it may speak of parameters and clocks only", Ref("project"))
 
 
-def _in_effect(effect: Effect, names: _Names) -> Iterator[str]:
+def _in_effect(effect: Effect, names: _References) -> Iterator[str]:
     yield from names.in_expressions([effect.target])
     declared = names.declared.get(effect.target)
     if isinstance(effect.cause, Write) and not isinstance(effect.cause.value, Value):

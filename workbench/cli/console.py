@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 
 from workbench.console import printing, statements
-from workbench.console.session import DEFAULT_TIMEOUT, Outcome, Session
+from workbench.console.session import DEFAULT_TIMEOUT, CommandOutcome, Session
 from workbench.workers.console_results import ConsoleError
 
 
@@ -29,7 +29,7 @@ def run(files: list[Path], timeout: float | None) -> int:
     return int(any(result not in ("done", "quit") for result in results))
 
 
-async def _show(session: Session, outcomes: AsyncIterator[Outcome]) -> list[str]:
+async def _show(session: Session, outcomes: AsyncIterator[CommandOutcome]) -> list[str]:
     """Prints the outcomes and says how each ended. Meanwhile Ctrl+C stops the command, not the console."""
     loop = asyncio.get_running_loop()
     endings: list[str] = []

@@ -5,14 +5,14 @@ import asyncio
 from msgspec.structs import replace
 
 from workbench.model.report import Progress
-from workbench.workers.console import Chunk, ConsoleJob, Question, Search
+from workbench.workers.console import Chunk, ConsoleJob, ConsoleQuestion, Search
 from workbench.workers.console_results import ConsoleError, Found, Result, Searched
 from workbench.workers.jobs import OnProgress, WorkerError
 from workbench.workers.pool import Pool
 from workbench.workers.process import Limits
 
 
-class Channel:
+class WorkerChannel:
     def __init__(self, limits: Limits) -> None:
         self.on_progress: OnProgress | None = None
         self._limits = replace(limits, workers=1)
@@ -35,7 +35,7 @@ class Channel:
     def close(self) -> None:
         self._pool.close()
 
-    async def ask(self, program: tuple[Chunk, ...], question: Question, timeout: float) -> Result:
+    async def ask(self, program: tuple[Chunk, ...], question: ConsoleQuestion, timeout: float) -> Result:
         found: list[Found] = []
 
         def hear(progress: Progress) -> None:
@@ -72,7 +72,7 @@ def _explain(error: WorkerError, timeout: float) -> str:
     return error.message
 
 
-def _partial(question: Question, found: list[Found]) -> Searched | None:
+def _partial(question: ConsoleQuestion, found: list[Found]) -> Searched | None:
     if not isinstance(question, Search):
         return None
     visits = {visit.number: visit for each in found for visit in each.visits}

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias, cast, get_args
 from msgspec import Struct
 
 from workbench.console.statements import COMMANDS, FOLD, LOADS, QUITS, SHELL_COMMANDS, VERBATIM, Token, tokens_of
-from workbench.workers.console import Arrow, Check, Evaluate, Fragment, Question, Search, Select, Verbatim
+from workbench.workers.console import Arrow, Check, ConsoleQuestion, Evaluate, Fragment, Search, Select, Verbatim
 from workbench.workers.console_results import ConsoleError
 
 MAX_BOUND = 2**31 - 1
@@ -51,7 +51,7 @@ class Simple(Struct, frozen=True):
     what: Literal["model", "graph", "help", "quit"]
 
 
-Command: TypeAlias = Question | Load | Setting | ShowPath | Continue | Simple
+Command: TypeAlias = ConsoleQuestion | Load | Setting | ShowPath | Continue | Simple
 
 
 def parse(text: str) -> Command:

@@ -8,10 +8,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.console import commands, printing, statements
-from workbench.console.channel import Channel
+from workbench.console.channel import WorkerChannel
 from workbench.console.commands import Command, ShowPath
-from workbench.console.sources import Origin, Source, resolve
-from workbench.workers.console import Arrow, Check, Chunk, Evaluate, Inspect, PathTo, Question, Search
+from workbench.console.sources import MaudeSource, SourceOrigin, resolve
+from workbench.workers.console import Arrow, Check, Chunk, ConsoleQuestion, Evaluate, Inspect, PathTo, Search
 from workbench.workers.console_results import (
     Checked,
     ConsoleError,
@@ -28,7 +28,7 @@ from workbench.workers.process import DEFAULT_LIMITS, Limits
 DEFAULT_TIMEOUT = 60.0
 
 
-class Outcome(Struct, frozen=True):
+class CommandOutcome(Struct, frozen=True):
     command: str
     result: Result | ConsoleError | None  # None asks to quit.
 
@@ -41,8 +41,8 @@ class Session:
         self.module = "CONVERSION"  # As in Maude, after its prelude.
         self.buffers: dict[Path, str] = {}  # Unsaved texts that stand in for their files.
         self.detailed = True  # Otherwise a search is run again when its graph or symbolic path is asked for.
-        self.channel = Channel(limits)
-        self._sources: list[Source] = []
+        self.channel = WorkerChannel(limits)
+        self._sources: list[MaudeSource] = []
         self._search: tuple[tuple[Chunk, ...], Search, Searched] | None = None
         self._model: Checked | None = None
         self._unfinished: Search | Evaluate | None = None  # What `continue` goes on with.
@@ -70,7 +70,7 @@ class Session:
 
     async def load_text(self, text: str, *, name: str = "text", timeout: float | None = None) -> Loaded:
         """Load modules from a string. They replace those that were loaded under the same name."""
-        return await self._inspect(self._add(Origin(name, text.removeprefix("\ufeff"))), timeout)
+        return await self._inspect(self._add(SourceOrigin(name, text.removeprefix("\ufeff"))), timeout)
 
     def unload(self, name: str | Path) -> None:
         self._sources = [source for source in self._sources if source.origin.name != str(name)]
@@ -110,7 +110,7 @@ class Session:
         question = Search(start, arrow, pattern, fragments, max_solutions, max_depth, symbolic, fold, module=module)
         return cast(Searched, await self.ask(question, timeout))
 
-    async def ask(self, question: Question, timeout: float | None = None, until: int | None = None) -> Result:
+    async def ask(self, question: ConsoleQuestion, timeout: float | None = None, until: int | None = None) -> Result:
         """`until` leaves out the chunks from that position on."""
         question = replace(question, module=question.module or self.module)
         if isinstance(question, Search):
@@ -137,26 +137,30 @@ class Session:
         self.module = question.module
         return result
 
-    async def run(self, text: str, first_line: int = 1) -> AsyncIterator[Outcome]:
+    async def run(self, text: str, first_line: int = 1) -> AsyncIterator[CommandOutcome]:
         """Run typed modules and commands in order, until one of them is stopped or asks to quit."""
         for statement in statements.split(text):
-            typed = Origin("", statement.text, first_line + statement.line - 1)
+            typed = SourceOrigin("", statement.text, first_line + statement.line - 1)
             async for outcome in self._run_statement(statement, typed):
                 yield outcome
                 if _ends_script(outcome):
                     return
 
-    def run_file(self, path: str | Path, text: str | None = None) -> AsyncIterator[Outcome]:
+    def run_file(self, path: str | Path, text: str | None = None) -> AsyncIterator[CommandOutcome]:
         """Load a file, or a text under that name, and run the commands in it."""
-        return self._run_source(f"load {path}", _origin_of(str(path)) if text is None else Origin(str(path), text))
+        return self._run_source(
+            f"load {path}", _origin_of(str(path)) if text is None else SourceOrigin(str(path), text)
+        )
 
-    async def _run_statement(self, statement: statements.Statement, typed: Origin) -> AsyncIterator[Outcome]:
+    async def _run_statement(
+        self, statement: statements.Statement, typed: SourceOrigin
+    ) -> AsyncIterator[CommandOutcome]:
         try:
             if not statement.text:
                 raise ConsoleError("parse_error", "A comment that starts with a parenthesis needs its ).")
             command = commands.parse(statement.text) if statement.kind == "command" else None
         except ConsoleError as error:
-            yield Outcome(statement.text, error)
+            yield CommandOutcome(statement.text, error)
             return
         if command is None or isinstance(command, commands.Load | commands.Setting):
             origin = _origin_of(command.name) if isinstance(command, commands.Load) else typed
@@ -165,12 +169,12 @@ class Session:
         else:
             yield await self._perform(statement.text, command)
 
-    async def _run_source(self, text: str, origin: Origin) -> AsyncIterator[Outcome]:
+    async def _run_source(self, text: str, origin: SourceOrigin) -> AsyncIterator[CommandOutcome]:
         source = self._add(origin)
         try:
-            yield Outcome(text, await self._inspect(source, None))
+            yield CommandOutcome(text, await self._inspect(source, None))
         except ConsoleError as error:
-            yield Outcome(text, error)
+            yield CommandOutcome(text, error)
             if error.kind not in ("parse_error", "missing_file"):
                 return
         modules = source.modules()
@@ -185,26 +189,26 @@ class Session:
         if len(modules) > seen:
             self.module = modules[-1]
 
-    async def _perform(self, text: str, command: Command, until: int | None = None) -> Outcome:
+    async def _perform(self, text: str, command: Command, until: int | None = None) -> CommandOutcome:
         try:
             match command:
-                case Question():
-                    return Outcome(text, await self.ask(command, until=until))
+                case ConsoleQuestion():
+                    return CommandOutcome(text, await self.ask(command, until=until))
                 case ShowPath():
-                    return Outcome(text, await self._path(command))
+                    return CommandOutcome(text, await self._path(command))
                 case commands.Continue(more):
-                    return Outcome(text, await self._continued(more, until))
+                    return CommandOutcome(text, await self._continued(more, until))
                 case commands.Simple("graph"):
-                    return Outcome(text, Printed(printing.graph_text(await self._in_detail())))
+                    return CommandOutcome(text, Printed(printing.graph_text(await self._in_detail())))
                 case commands.Simple("model"):
                     if self._model is None or self._model.answer != "sat":
                         raise ConsoleError("bad_input", "There is no model: the last check must have said sat.")
-                    return Outcome(text, Printed(printing.model_text(self._model)))
+                    return CommandOutcome(text, Printed(printing.model_text(self._model)))
                 case commands.Simple("help"):
-                    return Outcome(text, Printed(printing.HELP))
-            return Outcome(text, None)
+                    return CommandOutcome(text, Printed(printing.HELP))
+            return CommandOutcome(text, None)
         except ConsoleError as error:
-            return Outcome(text, error)
+            return CommandOutcome(text, error)
 
     async def _continued(self, more: int | None, until: int | None) -> Result:
         """Asks again with a higher bound, since a worker keeps nothing that a restart would lose."""
@@ -247,9 +251,9 @@ class Session:
         walk = await self.channel.ask(program, PathTo(question.start, show.state, module=question.module), self.timeout)
         return replace(cast(Walk, walk), style=show.style)
 
-    def _add(self, origin: Origin) -> Source:
+    def _add(self, origin: SourceOrigin) -> MaudeSource:
         """A source keeps its place, so that later ones can import it, unless one of them has hidden its modules."""
-        source = Source(origin, self.buffers)
+        source = MaudeSource(origin, self.buffers)
         names = [each.origin.name for each in self._sources]
         if origin.name and origin.name in names:
             place = names.index(origin.name)
@@ -261,7 +265,7 @@ class Session:
         self._sources.append(source)
         return source
 
-    async def _inspect(self, source: Source, timeout: float | None) -> Loaded:
+    async def _inspect(self, source: MaudeSource, timeout: float | None) -> Loaded:
         program, first = self._program(), self._offset(source)
         try:
             said = await self.channel.ask(program, Inspect(first, first + len(source.chunks)), timeout or self.timeout)
@@ -277,10 +281,10 @@ class Session:
         return Loaded(tuple(dict.fromkeys(source.modules())), warnings=diagnostics)
 
     def _program(self) -> tuple[Chunk, ...]:
-        self._sources = [Source(each.origin, self.buffers) if each.changed else each for each in self._sources]
+        self._sources = [MaudeSource(each.origin, self.buffers) if each.changed else each for each in self._sources]
         return tuple(chunk for source in self._sources for chunk in source.chunks)
 
-    def _offset(self, source: Source) -> int:
+    def _offset(self, source: MaudeSource) -> int:
         place = max((at for at, each in enumerate(self._sources) if each.origin == source.origin), default=0)
         return sum(len(each.chunks) for each in self._sources[:place])
 
@@ -288,10 +292,10 @@ class Session:
         return [problem for source in self._sources if source.origin.name for problem in source.problems]
 
 
-def _origin_of(name: str) -> Origin:
+def _origin_of(name: str) -> SourceOrigin:
     found = resolve(name, Path.cwd())
-    return Origin(str(found)) if isinstance(found, Path) else Origin("", f"load {found}")
+    return SourceOrigin(str(found)) if isinstance(found, Path) else SourceOrigin("", f"load {found}")
 
 
-def _ends_script(outcome: Outcome) -> bool:
+def _ends_script(outcome: CommandOutcome) -> bool:
     return outcome.result is None or (isinstance(outcome.result, ConsoleError) and outcome.result.kind == "cancelled")

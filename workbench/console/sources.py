@@ -34,7 +34,7 @@ class Scripted(Struct, frozen=True):
     after: int  # How many of the source's chunks come before it.
 
 
-class Origin(Struct, frozen=True):
+class SourceOrigin(Struct, frozen=True):
     """A file, or a text under a name. Loading the same name again replaces it; the empty name never does."""
 
     name: str
@@ -42,10 +42,10 @@ class Origin(Struct, frozen=True):
     line: int = 1
 
 
-class Source:
+class MaudeSource:
     """`buffers` holds unsaved texts that stand in for files."""
 
-    def __init__(self, origin: Origin, buffers: Mapping[Path, str]) -> None:
+    def __init__(self, origin: SourceOrigin, buffers: Mapping[Path, str]) -> None:
         self.origin = origin
         self.chunks: list[Chunk] = []
         self.script: list[Scripted] = []

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.diagrams import text
-from workbench.diagrams.elements import Figure, Link, Port, Role, Row, Shape
+from workbench.diagrams.elements import CardRow, Figure, Port, PortLink, Role, Shape
 from workbench.diagrams.geometry import GRID_STEP
 from workbench.diagrams.ports import ENVIRONMENT, SHARED, Use, read_by, scripts_called, used_by, watched_by
 from workbench.language.expression_parser import NO_CONTEXT, Context
@@ -57,7 +57,7 @@ _REMARKS = {"command": "command", "tool": "tool", "state": "state", "event": "ev
 class RuleCard(Struct, frozen=True, gc=False):
     rule: Rule
     figure: Figure
-    links: dict[Link, float]  # With how far down the card each one meets it.
+    links: dict[PortLink, float]  # With how far down the card each one meets it.
 
 
 def card_title(rule: Rule, in_home: bool) -> str:
@@ -97,17 +97,17 @@ def owner_figure(
     shape, name, remark = _owner_titles(ref)
     name, remark = (friendly, name) if friendly and friendly != name else (name, remark)
     title, subtitle, header, width = _heading(name, remark, _OWNER_WIDTHS)
-    rows: list[Row] = []
+    rows: list[CardRow] = []
     top, height = header + 3, text.BODY.line_height + ROW_PADDING
     for port in () if folded else sorted(ports, key=lambda port: (port.kind != "variable", port.kind)):
         lines, used = text.wrap(port.name, text.BODY, _OWNER_WIDTHS[1] - 2 * MARGIN - VALUE_ROOM)
         variable = declared.get(port.var) if port.var else None
         tag = _described(variable) if variable else _REMARKS.get(port.kind, "")
-        rows.append(Row(top, height, lines, "port", tag, port=port))
+        rows.append(CardRow(top, height, lines, "port", tag, port=port))
         top, width = top + height, max(width, used + 2 * MARGIN + VALUE_ROOM)
     if not rows and not folded and ref.kind in ("thing", "env", "agent"):
         hint = "drag a rule here" if shape == "agent" and ref.id else "+ add a property"
-        rows.append(Row(top, height, (hint,), "add"))
+        rows.append(CardRow(top, height, (hint,), "add"))
         top += height
     return Figure(
         ref, shape, (_rounded(width), top + 3 if rows else header), title, subtitle, header, tuple(rows), folded
@@ -116,7 +116,7 @@ def owner_figure(
 
 def note_figure(note: Note) -> Figure:
     lines, width = text.wrap(note.text or "Note", text.BODY, 240, 24)
-    row = Row(6, len(lines) * text.BODY.line_height + ROW_PADDING, lines, "detail" if note.text else "hint")
+    row = CardRow(6, len(lines) * text.BODY.line_height + ROW_PADDING, lines, "detail" if note.text else "hint")
     return Figure(
         Ref("note", note.id), "note", (_rounded(max(width + 2 * MARGIN + 6, 96)), row.height + 12), rows=(row,)
     )
@@ -133,8 +133,8 @@ class _Rows:
     """Collects a rule's rows. Those past the limit of their section share one row that counts them."""
 
     def __init__(self, ref: Ref, header: float, folded: bool, limits: Mapping[str, int]) -> None:
-        self.rows: list[Row] = []
-        self.links: dict[Link, float] = {}
+        self.rows: list[CardRow] = []
+        self.links: dict[PortLink, float] = {}
         self.width = 0.0
         self.bottom = header if folded else header + 4
         self.role: Role = "on"
@@ -157,7 +157,7 @@ class _Rows:
         self._count += 1
         level = _HEADER / 2 if self._folded else self.bottom + 11
         for port, style in uses:
-            self.links.setdefault(Link(self._ref, port, style), level)
+            self.links.setdefault(PortLink(self._ref, port, style), level)
         if not self._folded and self._count <= self._limits[role]:
             indent = min(depth, 5) * _INDENT
             lines, width = text.wrap(line, text.BODY, _RULE_WIDTHS[1] - TEXT_LEFT - MARGIN - HANGING - indent, 3)
@@ -173,7 +173,7 @@ class _Rows:
         self, lines: tuple[str, ...], role: Role, tag: str, index: int, indent: float, ref: Ref | None = None
     ) -> None:
         height = len(lines) * text.BODY.line_height + ROW_PADDING
-        self.rows.append(Row(self.bottom, height, lines, role, tag, index, indent, ref=ref))
+        self.rows.append(CardRow(self.bottom, height, lines, role, tag, index, indent, ref=ref))
         self.bottom += height
 
 

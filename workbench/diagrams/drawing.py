@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterable, Iterator
 
-from workbench.diagrams.elements import Edge, Key, Link, Node, Route
+from workbench.diagrams.elements import Edge, Key, Node, PortLink, Route
 from workbench.diagrams.geometry import Box, Grid, nearest_segment, union
 from workbench.diagrams.routing import route
 from workbench.model.layout import Point
@@ -210,5 +210,5 @@ def _likely_reach(edge: Edge) -> Box:
 
 
 def _lane(key: Key) -> int:
-    name = f"{key.user.id} {key.port.name}" if isinstance(key, Link) else key.id
+    name = f"{key.user.id} {key.port.name}" if isinstance(key, PortLink) else key.id
     return zlib.crc32(name.encode(errors="replace")) % 4

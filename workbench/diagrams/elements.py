@@ -45,7 +45,7 @@ class Port(Struct, frozen=True, gc=False, cache_hash=True):
     var: Var | None = None
 
 
-class Link(Struct, frozen=True, gc=False, cache_hash=True):
+class PortLink(Struct, frozen=True, gc=False, cache_hash=True):
     """All the reads, or all the writes, of one port by one rule or machine."""
 
     user: Ref
@@ -58,10 +58,10 @@ class Link(Struct, frozen=True, gc=False, cache_hash=True):
         return cable(self.user, self.port.owner, self.style)
 
 
-Key: TypeAlias = Ref | Link
+Key: TypeAlias = Ref | PortLink
 
 
-class Row(Struct, frozen=True, gc=False):
+class CardRow(Struct, frozen=True, gc=False):
     top: float  # Below the top of the node.
     height: float
     lines: tuple[str, ...]
@@ -87,7 +87,7 @@ class Figure(Struct, frozen=True, gc=False):
     title: tuple[str, ...] = ()
     subtitle: str = ""
     header: float = 0
-    rows: tuple[Row, ...] = ()
+    rows: tuple[CardRow, ...] = ()
     folded: bool | None = None  # None if it cannot be collapsed.
     parent: Ref | None = None
 
@@ -98,11 +98,11 @@ class Node(Struct, frozen=True, gc=False):
     depth: int = 0
     holds_others: bool = False
 
-    def row_at(self, point: Point) -> Row | None:
+    def row_at(self, point: Point) -> CardRow | None:
         down = point[1] - self.box.top
         return next((row for row in self.figure.rows if row.top <= down < row.top + row.height), None)
 
-    def row_box(self, row: Row) -> Box:
+    def row_box(self, row: CardRow) -> Box:
         return Box(self.box.left, self.box.top + row.top, self.box.right, self.box.top + row.top + row.height)
 
     @property

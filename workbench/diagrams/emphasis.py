@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from msgspec import Struct
 
 from workbench.diagrams.diagram import Diagram, Work, gradually
-from workbench.diagrams.elements import Key, Link
+from workbench.diagrams.elements import Key, PortLink
 from workbench.model.expectations import CASCADES
 from workbench.model.expressions import Var
 from workbench.model.findings import Finding, Severity
@@ -31,7 +31,7 @@ def links_in(finding: Finding, diagram: Diagram) -> list[Key]:
     """The links through which the finding's rules meet."""
     rules = [Ref("rule", rule) for rule in finding.rules]
     edges = [edge for rule in rules for edge in diagram.drawing.edges_of(rule)]
-    links = [edge.key for edge in edges if isinstance(edge.key, Link)]
+    links = [edge.key for edge in edges if isinstance(edge.key, PortLink)]
     if not links:
         # In the interaction graph an edge joins the rules themselves.
         named = set(rules)

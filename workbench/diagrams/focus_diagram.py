@@ -22,7 +22,7 @@ _MOST_OWNERS = 8
 _NOTHING = Project()
 
 
-class Footprint(Struct, frozen=True):
+class ThingFootprint(Struct, frozen=True):
     """The Things and scripts that a rule reads, and those that it acts on."""
 
     rule: Rule
@@ -34,7 +34,7 @@ class Footprints:
     """Remembers each rule's footprint for as long as the rule stays the same."""
 
     def __init__(self) -> None:
-        self.by_rule: dict[str, Footprint] = {}
+        self.by_rule: dict[str, ThingFootprint] = {}
 
     def update(self, project: Project) -> Work[None]:
         known, found = self.by_rule, {}
@@ -46,7 +46,7 @@ class Footprints:
             owners: dict[str, dict[Ref, None]] = {"condition": {}, "action": {}}
             for port, style in uses_of(rule):
                 owners[style][port.owner] = None
-            found[rule.id] = Footprint(rule, tuple(owners["condition"]), tuple(owners["action"]))
+            found[rule.id] = ThingFootprint(rule, tuple(owners["condition"]), tuple(owners["action"]))
 
         yield from gradually(project.authored, read)
         self.by_rule = found
@@ -128,7 +128,9 @@ def _most_shared(lists: Iterable[Iterable[Ref]]) -> list[Ref]:
     return sorted(counts, key=counts.__getitem__, reverse=True)
 
 
-def _neighbours(subject: Footprint, others: Iterable[Footprint], shown: Collection[Ref]) -> list[Footprint]:
+def _neighbours(
+    subject: ThingFootprint, others: Iterable[ThingFootprint], shown: Collection[Ref]
+) -> list[ThingFootprint]:
     """First its scripts and callers, then what acts on the same Things, what it feeds, and what feeds it."""
     own = Ref("rule", subject.rule.id)
     acts, reads = (
@@ -136,7 +138,7 @@ def _neighbours(subject: Footprint, others: Iterable[Footprint], shown: Collecti
         for refs in (subject.acts, subject.reads)
     )
 
-    def closeness(other: Footprint) -> tuple[bool, ...]:
+    def closeness(other: ThingFootprint) -> tuple[bool, ...]:
         calls = Ref("rule", other.rule.id) in subject.acts or own in other.acts
         pairs = (acts, other.acts), (acts, other.reads), (reads, other.acts)
         return calls, *(not mine.isdisjoint(theirs) for mine, theirs in pairs)

@@ -9,8 +9,16 @@ from workbench.diagrams.cards import MARGIN, card_title
 from workbench.diagrams.diagram import Work, gradually
 from workbench.diagrams.elements import Figure, Port, Shape
 from workbench.diagrams.home_footprints import FindHomeFootprints
-from workbench.diagrams.interactions import LONE, Filter, FindInteractions, Footprint, Interactions, Partition, Touch
-from workbench.diagrams.nested_diagram import Connection, NestedDiagram, label_of
+from workbench.diagrams.interactions import (
+    LONE,
+    BuildInteractionGraph,
+    Filter,
+    Footprint,
+    InteractionGraph,
+    Partition,
+    Touch,
+)
+from workbench.diagrams.nested_diagram import NestedDiagram, NestedEdge, label_of
 from workbench.diagrams.ports import acted_on_by, uses_of, variable_port
 from workbench.language.printing import show_variable
 from workbench.model.layout import Layout
@@ -39,8 +47,8 @@ class InteractionDiagram(NestedDiagram):
         self._groups: list[list[str]] = []
         self.filter = Filter()
         self.flagged: frozenset[str] = frozenset()
-        self.found = Interactions()
-        self._asked: FindInteractions | None = None
+        self.found = InteractionGraph()
+        self._asked: BuildInteractionGraph | None = None
         self._titles: dict[str, str] = {}
         self._hosts: dict[Ref, Ref] = {}
 
@@ -85,10 +93,10 @@ class InteractionDiagram(NestedDiagram):
             or earlier.home is not project.home
         ):
             yield from self._read_rules(project)
-        job = FindInteractions(self._footprints, self._groups, self.filter, self.flagged)
+        job = BuildInteractionGraph(self._footprints, self._groups, self.filter, self.flagged)
         if job == self._asked and titles == self._titles:
             return {}
-        found: Interactions = (yield job) if self._footprints else Interactions()
+        found: InteractionGraph = (yield job) if self._footprints else InteractionGraph()
         unchanged = found == self.found and titles == self._titles
         self._asked, self.found = job, found
         if unchanged:
@@ -133,7 +141,7 @@ class InteractionDiagram(NestedDiagram):
         more = len(touch.variables) - 2
         label = label_of(("prose", line) for line in (*touch.variables[:2], f"and {more} more" * (more > 0)))
         ref = Ref("transition", repr((touch.source, touch.target)), touch.style)
-        self.connections.append(Connection(ref, touch.style, source, (target,), label))
+        self.connections.append(NestedEdge(ref, touch.style, source, (target,), label))
 
 
 def _name(port: Port) -> str:

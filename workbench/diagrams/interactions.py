@@ -43,13 +43,13 @@ class Touch(Struct, frozen=True):
     variables: tuple[str, ...] = ()
 
 
-class Interactions(Struct, frozen=True):
+class InteractionGraph(Struct, frozen=True):
     partitions: tuple[Partition, ...] = ()
     hubs: tuple[tuple[str, str], ...] = ()  # A much-used variable and its partition; a Touch names it by position.
     touches: tuple[Touch, ...] = ()
 
 
-class FindInteractions(Job[Interactions], frozen=True):
+class BuildInteractionGraph(Job[InteractionGraph], frozen=True):
     handler: ClassVar[str] = "workbench.diagrams.interactions:find"
     footprints: list[Footprint]
     partitions: list[list[str]]  # As Verify has them.
@@ -57,7 +57,7 @@ class FindInteractions(Job[Interactions], frozen=True):
     flagged: frozenset[str] = frozenset()  # The rules that findings name.
 
 
-def find(job: FindInteractions) -> Interactions:
+def find(job: BuildInteractionGraph) -> InteractionGraph:
     import networkx
 
     readers, writers = defaultdict(list), defaultdict(list)
@@ -87,11 +87,11 @@ def find(job: FindInteractions) -> Interactions:
             Partition(name, number, len(group), topic, shown[name], usual != (name in job.filter.toggled))
         )
     visible = {rule: each.name for each in partitions if each.is_open for rule in each.shown}
-    return Interactions(tuple(partitions), *_touches(job.filter.kind, visible, readers, writers))
+    return InteractionGraph(tuple(partitions), *_touches(job.filter.kind, visible, readers, writers))
 
 
 def _wanted(
-    job: FindInteractions, graph: Any, readers: dict[str, list[str]], writers: dict[str, list[str]]
+    job: BuildInteractionGraph, graph: Any, readers: dict[str, list[str]], writers: dict[str, list[str]]
 ) -> set[str]:
     import networkx
 

@@ -21,7 +21,7 @@ _LABEL_GAP = 6.0
 _CAREFUL_UP_TO = 300  # Connections.
 
 
-class Connection(Struct, frozen=True, gc=False):
+class NestedEdge(Struct, frozen=True, gc=False):
     ref: Ref
     style: EdgeStyle
     source: Ref
@@ -50,7 +50,7 @@ class NestedDiagram(Diagram):
 
     def __init__(self) -> None:
         super().__init__()
-        self.connections: list[Connection] = []
+        self.connections: list[NestedEdge] = []
         self._containers: set[Ref | None] = set()
 
     def lay_out(self, refs: Collection[Ref]) -> Work[Placement]:
@@ -80,7 +80,7 @@ class NestedDiagram(Diagram):
         offsets = {each.ref: self.label_offset(each) for each in self.connections if each.ref not in stored}
         return super().unstored() | {ref: offset for ref, offset in offsets.items() if offset}
 
-    def label_offset(self, connection: Connection) -> Point | None:
+    def label_offset(self, connection: NestedEdge) -> Point | None:
         # Labels are stored together with their states, so one that is missing then was reset on purpose.
         stored = self.layout.positions
         return stored.get(connection.ref) if connection.source in stored else self.home(connection.ref)
@@ -126,7 +126,7 @@ class NestedDiagram(Diagram):
             outer = drawing.nodes.get(figure.parent) if figure.parent else None
             drawing.put_node(Node(figure, plan.boxes[ref], outer.depth + 1 if outer else 0, ref in self._containers))
 
-        def put_edge(each: Connection) -> None:
+        def put_edge(each: NestedEdge) -> None:
             source, *targets = (self._end(ref) for ref in (each.source, *each.targets))
             bends = self.layout.bends.get(each.ref, ())
             drawing.put_edge(
@@ -176,12 +176,12 @@ class _Plan:
         self.labels: dict[Ref, Point | None] = {}
         self._diagram = diagram
         self._children: dict[Ref | None, list[Ref]] = defaultdict(list)
-        self._scoped: dict[Ref | None, list[Connection]] = defaultdict(list)
-        self._fans: dict[frozenset[Ref], list[Connection]] = defaultdict(list)
+        self._scoped: dict[Ref | None, list[NestedEdge]] = defaultdict(list)
+        self._fans: dict[frozenset[Ref], list[NestedEdge]] = defaultdict(list)
         for ref, figure in diagram.figures.items():
             self._children[figure.parent].append(ref)
 
-    def file(self, connection: Connection) -> None:
+    def file(self, connection: NestedEdge) -> None:
         """Its scope is the innermost container that its label lies in."""
         lineage = self._diagram._lineage
         ends = frozenset((connection.source, *connection.targets))
@@ -234,7 +234,7 @@ class _Plan:
                 if at := self.labels.get(each.ref):
                     self.labels[each.ref] = plus(at, by)
 
-    def _place_label(self, connection: Connection, scope: Ref | None, taken: Grid[Ref]) -> None:
+    def _place_label(self, connection: NestedEdge, scope: Ref | None, taken: Grid[Ref]) -> None:
         ends = (connection.source, *connection.targets)
         if not all(end in self.boxes for end in ends):
             return
@@ -250,7 +250,7 @@ class _Plan:
             wanted = box.centre
         self.labels[connection.ref] = wanted
 
-    def _usual_place(self, connection: Connection, source: Box, target: Box, taken: Grid[Ref]) -> Point | None:
+    def _usual_place(self, connection: NestedEdge, source: Box, target: Box, taken: Grid[Ref]) -> Point | None:
         width, height = connection.label.size
         if bends := self._diagram.layout.bends.get(connection.ref):
             middle = between(bends[(len(bends) - 1) // 2], bends[len(bends) // 2])

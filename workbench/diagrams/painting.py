@@ -6,7 +6,18 @@ from collections.abc import Collection
 from workbench.diagrams import text
 from workbench.diagrams.cards import HANGING, MARGIN, TEXT_LEFT, TITLE_LEFT, VALUE_ROOM
 from workbench.diagrams.drawing import HALO, Drawing
-from workbench.diagrams.elements import CARD_SHAPES, Edge, EdgeStyle, Key, LabelPart, Link, Node, Route, Row, Shape
+from workbench.diagrams.elements import (
+    CARD_SHAPES,
+    CardRow,
+    Edge,
+    EdgeStyle,
+    Key,
+    LabelPart,
+    Node,
+    PortLink,
+    Route,
+    Shape,
+)
 from workbench.diagrams.emphasis import Emphasis
 from workbench.diagrams.geometry import Box, heading, plus
 from workbench.diagrams.routing import link_ends, passes
@@ -134,7 +145,7 @@ class Painter:
         dashed = edge.style in ("effect", "shares")
         if key in emphasis.selected:
             return "accent", 3, dashed
-        if key in emphasis.fired or (isinstance(key, Link) and key.user in emphasis.fired):
+        if key in emphasis.fired or (isinstance(key, PortLink) and key.user in emphasis.fired):
             return "success", 2.6, dashed
         if key in emphasis.enabled:
             return "success", 2, True
@@ -175,7 +186,7 @@ class Painter:
             if area.top - row.height - 2 < box.top + row.top < area.bottom + 2:
                 self._row(node, row)
 
-    def _row(self, node: Node, row: Row) -> None:
+    def _row(self, node: Node, row: CardRow) -> None:
         box, surface = node.box, self._surface
         baseline = box.top + row.top + 15
         if node.figure.shape == "rule":
@@ -240,7 +251,7 @@ class Painter:
         if node.figure.subtitle:
             self._surface.text((x, y - 3.5), node.figure.subtitle, text.SMALL, "muted", align)
 
-    def _lines(self, row: Row, origin: Point, color: str, hanging: float = 0) -> None:
+    def _lines(self, row: CardRow, origin: Point, color: str, hanging: float = 0) -> None:
         for number, line in enumerate(row.lines):
             at = origin[0] + hanging * bool(number), origin[1] + row.top + 15 + number * text.BODY.line_height
             self._surface.text(at, line, text.BODY, color)

@@ -7,7 +7,7 @@ from operator import is_not
 
 from workbench.diagrams.cards import MOST_STEPS, RuleCard, note_figure, owner_figure, rule_card
 from workbench.diagrams.diagram import NODE_GAP, Diagram, Placement, Work, gradually
-from workbench.diagrams.elements import Edge, End, Figure, Link, Node, Port
+from workbench.diagrams.elements import Edge, End, Figure, Node, Port, PortLink
 from workbench.diagrams.geometry import Box, snapped
 from workbench.diagrams.layout.jobs import LayOutCards, Wire
 from workbench.diagrams.ports import ENVIRONMENT, SHARED, acted_on_by, agent_ref, variable_port
@@ -40,15 +40,15 @@ class RuleDiagram(Diagram):
         self._cards: dict[str, RuleCard] = {}
         self._declared: dict[Var, Variable] = {}
         self._declared_ports: dict[Ref, list[Port]] = {}  # By every owner that is shown without being used.
-        self._links: dict[Ref, dict[Link, float]] = {}  # By rule or machine.
-        self._links_to: dict[Ref, dict[Link, None]] = {}  # By owner.
+        self._links: dict[Ref, dict[PortLink, float]] = {}  # By rule or machine.
+        self._links_to: dict[Ref, dict[PortLink, None]] = {}  # By owner.
         self._effects: dict[Ref, tuple[Port, Port]] = {}
         self._pushed: dict[Ref, None] = {}
         self._places: dict[Ref, int] = {}  # Of each rule among a few.
         self._pushes = 0
         self._crowded = False
 
-    def links_of(self, rule: Ref) -> Collection[Link]:
+    def links_of(self, rule: Ref) -> Collection[PortLink]:
         return self._links.get(rule, ())
 
     def unstored(self) -> Placement:
@@ -189,7 +189,7 @@ class RuleDiagram(Diagram):
             owners.update((variable_port(var).owner, None) for var in retyped)
         self._declared, self._declared_ports = variables, declared
 
-    def _relink(self, user: Ref, links: dict[Link, float], owners: dict[Ref, None]) -> None:
+    def _relink(self, user: Ref, links: dict[PortLink, float], owners: dict[Ref, None]) -> None:
         before = self._links.pop(user, {})
         for link in before:
             if link not in links:
@@ -231,7 +231,7 @@ class RuleDiagram(Diagram):
         if not fresh:
             yield from gradually(list(moved), self._make_room, 3)
         levels: dict[Ref, dict[Port, float]] = {}
-        links: dict[Link, None] = {}
+        links: dict[PortLink, None] = {}
 
         def collect(ref: Ref) -> None:
             links.update(dict.fromkeys(self._links.get(ref, ())))
@@ -270,7 +270,7 @@ class RuleDiagram(Diagram):
             self._pushes += 1
             pending.append(lower.figure.ref)
 
-    def _connect(self, link: Link, levels: dict[Ref, dict[Port, float]]) -> None:
+    def _connect(self, link: PortLink, levels: dict[Ref, dict[Port, float]]) -> None:
         port, node = self._port_end(link.port, levels), self.drawing.nodes.get(link.user)
         if port and node:
             user = End(link.user, node.box, self._links[link.user][link])
@@ -303,10 +303,10 @@ def _distance(one: End, other: End) -> float:
     return math.hypot(gap, one.box.top + (one.level or 0) - other.box.top - (other.level or 0))
 
 
-def _machine_links(machine: Machine) -> Iterator[Link]:
+def _machine_links(machine: Machine) -> Iterator[PortLink]:
     """Its uses of Things, tenants and the environment. Its clocks and own variables stay on its own diagram."""
     ref = Ref("machine", machine.id)
     read = (variable_port(var) for each in machine_expressions(machine) for var in variables_in(each))
     written = map(variable_port, targets_in(machine_steps(machine)))
-    yield from (Link(ref, port, "condition") for port in read if port.owner != SHARED)
-    yield from (Link(ref, port, "action") for port in written if port.owner != SHARED)
+    yield from (PortLink(ref, port, "condition") for port in read if port.owner != SHARED)
+    yield from (PortLink(ref, port, "action") for port in written if port.owner != SHARED)

@@ -6,7 +6,7 @@ from posixpath import dirname
 from typing import Literal, TypeAlias
 
 from workbench.diagrams.diagram import Work
-from workbench.diagrams.focus_diagram import Footprint
+from workbench.diagrams.focus_diagram import ThingFootprint
 from workbench.language.home_wording import HomeWording
 from workbench.model.home import Entity
 from workbench.model.project import Project
@@ -18,7 +18,7 @@ REST: dict[Grouping, str] = {"area": "No area", "file": "Not in a file yet", "de
 _UNKNOWN = Entity()
 
 
-def grouped(project: Project, footprints: Mapping[str, Footprint], grouping: Grouping) -> dict[str, list[Rule]]:
+def grouped(project: Project, footprints: Mapping[str, ThingFootprint], grouping: Grouping) -> dict[str, list[Rule]]:
     """In the order of their names, with the rules that fit none last."""
     name_of = _by_file(project) if grouping == "file" else _by_entity(project, footprints, grouping)
     groups: dict[str, list[Rule]] = defaultdict(list)
@@ -27,7 +27,7 @@ def grouped(project: Project, footprints: Mapping[str, Footprint], grouping: Gro
     return dict(sorted(groups.items(), key=lambda group: (group[0] == REST[grouping], group[0].casefold())))
 
 
-def best_grouping(project: Project, footprints: Mapping[str, Footprint]) -> Work[Grouping]:
+def best_grouping(project: Project, footprints: Mapping[str, ThingFootprint]) -> Work[Grouping]:
     """The first that puts no more than half of the rules into one group, or else the one that comes closest."""
 
     def crowding(grouping: Grouping) -> int:
@@ -55,7 +55,7 @@ def _by_file(project: Project) -> Callable[[Rule], str]:
     return lambda rule: names.get(rule.id, "")
 
 
-def _by_entity(project: Project, footprints: Mapping[str, Footprint], grouping: Grouping) -> Callable[[Rule], str]:
+def _by_entity(project: Project, footprints: Mapping[str, ThingFootprint], grouping: Grouping) -> Callable[[Rule], str]:
     entities, wording = project.home.entities, HomeWording(project.home)
 
     def label(entity: str) -> str:

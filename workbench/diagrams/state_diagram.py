@@ -8,7 +8,7 @@ from workbench.diagrams.cards import note_figure
 from workbench.diagrams.diagram import Placement, Work, gradually
 from workbench.diagrams.elements import Figure, Label
 from workbench.diagrams.geometry import minus, plus
-from workbench.diagrams.nested_diagram import Connection, NestedDiagram
+from workbench.diagrams.nested_diagram import NestedDiagram, NestedEdge
 from workbench.diagrams.state_figures import state_figure, transition_label
 from workbench.model.layout import Layout
 from workbench.model.machines import TOP, Hierarchy, Machine, State, Transition
@@ -79,7 +79,7 @@ class StateDiagram(NestedDiagram):
 
         yield from gradually(self._outside_in(), read_state, 2)
         figures |= {Ref("note", n.id): note_figure(n) for n in project.layout.notes if n.machine == self.machine}
-        connections: list[Connection] = []
+        connections: list[NestedEdge] = []
         yield from gradually(machine.transitions, lambda each: self._connect(each, figures, hosts, connections), 2)
         for ref, figure in self.figures.items():
             if figure.shape == "initial" and ref not in figures and ref not in hosts:
@@ -90,7 +90,7 @@ class StateDiagram(NestedDiagram):
         return changed
 
     def _connect(
-        self, transition: Transition, figures: dict[Ref, Figure], hosts: dict[Ref, Ref], found: list[Connection]
+        self, transition: Transition, figures: dict[Ref, Figure], hosts: dict[Ref, Ref], found: list[NestedEdge]
     ) -> None:
         ref = Ref("transition", transition.id, self.machine)
         ends = [self._ref(state) for state in (transition.source, *transition.targets)]
@@ -104,7 +104,7 @@ class StateDiagram(NestedDiagram):
         known = self._labels.get(transition.id)
         if not known or known[0] is not transition:
             known = self._labels[transition.id] = transition, transition_label(transition)
-        found.append(Connection(ref, "transition", source, tuple(targets), known[1]))
+        found.append(NestedEdge(ref, "transition", source, tuple(targets), known[1]))
 
     def _outside_in(self) -> list[State]:
         """Every state once. One whose parent is missing, or that is its own ancestor, is drawn at the top level."""

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from workbench.diagrams import text
 from workbench.diagrams.cards import MARGIN, step_text
-from workbench.diagrams.elements import Figure, Label, Row, Shape
+from workbench.diagrams.elements import CardRow, Figure, Label, Shape
 from workbench.diagrams.geometry import Size
 from workbench.diagrams.nested_diagram import label_of
 from workbench.language.printing import (
@@ -56,7 +56,9 @@ def state_figure(
     for tag, words, stays in details:
         indent = text.width(tag.upper(), text.TAG) + 6 if tag else 0
         lines, used = text.wrap(words, text.BODY, _WIDEST - indent, 3)
-        rows.append(Row(top, len(lines) * text.BODY.line_height + 4, lines, "detail", tag, indent=indent, ref=stays))
+        rows.append(
+            CardRow(top, len(lines) * text.BODY.line_height + 4, lines, "detail", tag, indent=indent, ref=stays)
+        )
         top, width = top + rows[-1].height, max(width, indent + used + 2 * MARGIN)
     size = max(-(-width // 16) * 16, 80), top + 5 if rows else header
     kind: Shape = "final" if state.kind == "final" else "region" if region else "state"

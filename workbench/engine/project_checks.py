@@ -42,7 +42,7 @@ _SEVERITIES: dict[str, Severity] = {"error": "error", "warning": "warning"}
 
 def run_checks(job: RunChecks) -> list[Finding]:
     specification("checks")
-    model = _Model(job.project)
+    model = _ProjectTerms(job.project)
     elements = list(model.elements())
     equations, unknown = model.equations(job.modules)
     with _confined():
@@ -104,7 +104,7 @@ def _no_new_files() -> Iterator[None]:
         resource.setrlimit(resource.RLIMIT_NOFILE, before)
 
 
-class _Model:
+class _ProjectTerms:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._vocabulary = Vocabulary(project)

@@ -9,7 +9,7 @@ from workbench.model.project import Project
 from workbench.model.refs import Ref
 
 
-class Place(Struct, frozen=True):
+class FileLine(Struct, frozen=True):
     path: Path
     line: int
 
@@ -20,4 +20,4 @@ class Imported(Struct, frozen=True):
     notes: tuple[Problem, ...] = ()  # What the user should know about the import. None of it changes the verdict.
     paths: tuple[Path, ...] = ()  # Every file that was read, the main one first.
     texts: dict[Path, str] = {}  # Exactly what was parsed.
-    places: dict[Ref, Place] = {}  # Ask `registry.places`, which also fills this in for JSON.
+    places: dict[Ref, FileLine] = {}  # Ask `registry.places`, which also fills this in for JSON.

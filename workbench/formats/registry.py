@@ -9,13 +9,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.formats.files import in_file, read_bytes, read_text, refusal
-from workbench.formats.imported import Imported, Place
+from workbench.formats.imported import FileLine, Imported
 from workbench.language.places import with_transition_ends
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 
-__all__ = ["FORMATS", "PROJECT", "Format", "Imported", "Place", "format_of", "places", "read", "render"]
+__all__ = ["FORMATS", "PROJECT", "FileLine", "Format", "Imported", "format_of", "places", "read", "render"]
 
 
 class Format(Struct, frozen=True):
@@ -98,14 +98,14 @@ def render(project: Project, path: Path) -> dict[Path, str]:
     return texts
 
 
-def places(imported: Imported) -> dict[Ref, Place]:
+def places(imported: Imported) -> dict[Ref, FileLine]:
     """The file and line of each rule, property, machine, state and transition that has one."""
     if not FORMATS[imported.format].single_text:
         return imported.places
     from workbench.formats.json_places import element_lines
 
     path = imported.paths[0]
-    return {ref: Place(path, line) for ref, line in element_lines(imported.texts[path]).items()}
+    return {ref: FileLine(path, line) for ref, line in element_lines(imported.texts[path]).items()}
 
 
 def _is_scxml_named_xml(path: Path) -> bool:

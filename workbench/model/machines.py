@@ -95,7 +95,7 @@ class Interpreter(Struct, frozen=True):
     dispensable: tuple[Var, ...] = ()
 
 
-class Template(Struct, frozen=True):
+class MachineTemplate(Struct, frozen=True):
     """What makes a machine a pattern for several. Both parts are in the language of templates, as written."""
 
     parameters: str = ""
@@ -127,7 +127,7 @@ class Machine(Struct, frozen=True):
     invoked_as: str = ""  # The name by which an <invoke> of another machine runs it. It then runs only in that way.
     interpreter: Interpreter | None = None
     agent: Agent | None = None  # Who makes its tool calls.
-    template: Template | None = None  # It then runs only as the instances that `Project.system` asks for.
+    template: MachineTemplate | None = None  # It then runs only as the instances that `Project.system` asks for.
     # Expansion sets the next two.
     instance_of: str = ""
     priority: int = 0  # It moves only while no machine with a higher one can.

@@ -65,7 +65,7 @@ class Trace(Struct, frozen=True):
         return {var: value for step in self.steps[: index + 1] for var, value in step.changes}
 
 
-class Option(Struct, frozen=True):
+class NextMove(Struct, frozen=True):
     """Something that can happen next."""
 
     move: Move
@@ -74,7 +74,7 @@ class Option(Struct, frozen=True):
 
 class Simulation(Struct, frozen=True):
     trace: Trace
-    options: tuple[Option, ...]  # Firings, input changes, and delays up to each moment when something changes.
+    options: tuple[NextMove, ...]  # Firings, input changes, and delays up to each moment when something changes.
     inputs: tuple[Var, ...]
     time_can_pass: bool
 

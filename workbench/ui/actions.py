@@ -16,7 +16,7 @@ MENUS = ("File", "Edit", "Insert", "Arrange", "View", "Verify", "Path", "Tools",
 NO_PROJECT = "Open or create a project first."
 
 
-class Action(QAction):
+class WindowAction(QAction):
     """A command that can say why it is disabled."""
 
     def __init__(self, title: str, parent: QObject, *, menu: str, group: int, tip: str) -> None:
@@ -62,18 +62,18 @@ class Actions(QObject):
         super().__init__(window)
         self._window = window
         self._run = run
-        self._actions: dict[str, Action] = {}
-        self._scopes: dict[Action, QWidget] = {}
-        self._needing_project: list[Action] = []
+        self._actions: dict[str, WindowAction] = {}
+        self._scopes: dict[WindowAction, QWidget] = {}
+        self._needing_project: list[WindowAction] = []
         self._project_reason = NO_PROJECT
 
-    def __getitem__(self, name: str) -> Action:
+    def __getitem__(self, name: str) -> WindowAction:
         return self._actions[name]
 
     def __contains__(self, name: str) -> bool:
         return name in self._actions
 
-    def __iter__(self) -> Iterator[Action]:
+    def __iter__(self) -> Iterator[WindowAction]:
         return iter(self._actions.values())
 
     def add(
@@ -90,7 +90,7 @@ class Actions(QObject):
         checked: bool | None = None,
         scope: QWidget | None = None,
         needs_project: bool = True,
-    ) -> Action:
+    ) -> WindowAction:
         """Register a command. `handler` takes no arguments and may be a coroutine function.
 
         `menu` is one of MENUS, or "Edit/Submenu". A menu lists its groups in order, with a line between them.
@@ -98,7 +98,7 @@ class Actions(QObject):
         """
         if name in self._actions or (menu and menu.partition("/")[0] not in MENUS):
             raise ValueError(f"The action {name!r} exists already, or there is no menu {menu!r}.")
-        action = self._actions[name] = Action(title, self, menu=menu, group=group, tip=tip)
+        action = self._actions[name] = WindowAction(title, self, menu=menu, group=group, tip=tip)
         action.setObjectName(name)
         action.setShortcuts([QKeySequence(key) for key in ([keys] if isinstance(keys, str) else keys) if key])
         if icon:
@@ -119,7 +119,7 @@ class Actions(QObject):
         self.added.emit(action)
         return action
 
-    def disabled_at(self, keys: QKeySequence) -> Action | None:
+    def disabled_at(self, keys: QKeySequence) -> WindowAction | None:
         """The command that these keys would run where the focus is, if it were not disabled."""
         focused = QApplication.focusWidget() or self._window
         meant = (each for each in self if keys in each.shortcuts() and self._scopes[each].isAncestorOf(focused))

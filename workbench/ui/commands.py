@@ -7,7 +7,7 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QApplication, QMessageBox, QSizePolicy, QWidget
 
 from workbench import __version__
-from workbench.ui.actions import MENUS, Action
+from workbench.ui.actions import MENUS, WindowAction
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.dialogs import show_text
 from workbench.ui.window import TITLE, Area, in_front
@@ -45,7 +45,7 @@ def install(shell: Shell) -> None:
     add("view.canvas_only", "Show or Hide All Panels", window.toggle_panels, menu=_PANELS, group=80, keys="F11")
     add("view.next_panel", "Next Panel", lambda: _focus_panel(shell, 1), menu=_PANELS, group=80, keys="F6")
     add("view.previous_panel", "Previous Panel", lambda: _focus_panel(shell, -1), keys="Shift+F6")
-    rearrange: Action = add(
+    rearrange: WindowAction = add(
         "view.rearrange",
         "Rearrange Panels",
         lambda: window.set_rearranging(rearrange.isChecked()),
@@ -94,7 +94,7 @@ def remember_window(shell: Shell) -> None:
     shell.closing.connect(remember)
 
 
-def _follower(action: Action, verb: str) -> Callable[[str], None]:
+def _follower(action: WindowAction, verb: str) -> Callable[[str], None]:
     def follow(step: str) -> None:
         action.set_title(f"{verb} {step[:60]}".strip())
         action.set_reason("" if step else f"There is nothing to {verb.lower()}.")
@@ -122,7 +122,7 @@ def _focus_panel(shell: Shell, step: int) -> None:
 
 def _show_keys(shell: Shell) -> None:
     menus: dict[str, list[str]] = {name: [] for name in (*MENUS, "")}
-    for action in filter(Action.shortcuts, shell.actions):
+    for action in filter(WindowAction.shortcuts, shell.actions):
         keys = ", ".join(each.toString(QKeySequence.SequenceFormat.NativeText) for each in action.shortcuts())
         menus[action.menu_path.partition("/")[0]].append(f"  {action.usual_title:<36}{keys}")
     sections = ("\n".join((name or "Other", *lines)) for name, lines in menus.items() if lines)

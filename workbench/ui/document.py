@@ -76,7 +76,7 @@ class Document(QObject):
         if project == self.project:
             self.select(selection)
         else:
-            self.undo_stack.push(_Edit(self, text, project, selection, merge))
+            self.undo_stack.push(_UndoableEdit(self, text, project, selection, merge))
 
     def load(
         self, project: Project, path: Path | None = None, *, sources: Iterable[Path] = (), modified: bool = False
@@ -134,7 +134,7 @@ class Document(QObject):
             self.selection_changed.emit()
 
 
-class _Edit(QUndoCommand):
+class _UndoableEdit(QUndoCommand):
     def __init__(self, document: Document, text: str, project: Project, selection: tuple[Ref, ...], merge: str) -> None:
         super().__init__(" ".join(text.split()))
         self._document = document
@@ -152,7 +152,7 @@ class _Edit(QUndoCommand):
         return 1 if self._merge else -1
 
     def mergeWith(self, other: QUndoCommand) -> bool:
-        if not isinstance(other, _Edit) or other._merge != self._merge:
+        if not isinstance(other, _UndoableEdit) or other._merge != self._merge:
             return False
         self._after = other._after
         return True

@@ -18,7 +18,7 @@ from workbench.paths import RESOURCES
 from workbench.ui import canvas, commands, console, files, gate, inspector, panels, results
 from workbench.ui.collector import Collector
 from workbench.ui.faults import FaultReporter
-from workbench.ui.files.session import Session
+from workbench.ui.files.session import FileSession
 from workbench.ui.home import feature as home
 from workbench.ui.panels.palette import search_button
 from workbench.ui.preferences import APPLICATION
@@ -37,7 +37,7 @@ def build(pool: Pool | None = None) -> Shell:
     shell.provide(Collector(shell))
     for feature in (commands, files, canvas, inspector, results, gate, home, console, panels):
         feature.install(shell)
-    shell.service(Session).openers[".maude"] = console.console_of(shell).open
+    shell.service(FileSession).openers[".maude"] = console.console_of(shell).open
     commands.fill_toolbar(shell, search_button(shell))
     commands.remember_window(shell)
     return shell
@@ -59,7 +59,7 @@ def run(path: Path | None = None) -> int:
                 loop.add_signal_handler(number, application.exit)  # Unsaved work is offered at the next start.
         shell.window.show()
         if path:
-            shell.run(shell.service(Session).open([path]))
+            shell.run(shell.service(FileSession).open([path]))
         shell.run(warm_up(shell))
         gc.freeze()  # Spares every later collection the modules that are loaded by now.
         try:

@@ -26,7 +26,7 @@ from PySide6.QtWidgets import (
 )
 
 from workbench.ui import theme
-from workbench.ui.actions import MENUS, Action
+from workbench.ui.actions import MENUS, WindowAction
 from workbench.ui.widgets.banner import BannerStack
 from workbench.ui.widgets.dock_title import DockTitle
 from workbench.ui.widgets.tab_order import move_focus
@@ -224,7 +224,7 @@ class Window(QMainWindow):
             self._menus[path].removeAction(action)
             self._insert(path, group, action)
 
-    def add_to_menu(self, action: Action) -> None:
+    def add_to_menu(self, action: WindowAction) -> None:
         if action.menu_path:
             self.menu(action.menu_path, action.group)
             self._insert(action.menu_path, action.group, action)

@@ -30,28 +30,28 @@ class Fragment(Struct, frozen=True):
     right: str = ""
 
 
-class Question(Struct, frozen=True, kw_only=True):
+class ConsoleQuestion(Struct, frozen=True, kw_only=True):
     module: str = ""
 
 
-class Inspect(Question, frozen=True):
+class Inspect(ConsoleQuestion, frozen=True):
     """Load, and report what Maude said about the chunks from `first` up to `end`."""
 
     first: int
     end: int
 
 
-class Select(Question, frozen=True):
+class Select(ConsoleQuestion, frozen=True):
     pass
 
 
-class Evaluate(Question, frozen=True):
+class Evaluate(ConsoleQuestion, frozen=True):
     how: Literal["reduce", "rewrite", "frewrite"]
     term: str
     bound: int | None = None
 
 
-class Search(Question, frozen=True):
+class Search(ConsoleQuestion, frozen=True):
     start: str
     arrow: Arrow
     pattern: str
@@ -63,18 +63,18 @@ class Search(Question, frozen=True):
     detailed: bool = False  # With the graph, and constraints all along the paths. They cost more than a small search.
 
 
-class PathTo(Question, frozen=True):
+class PathTo(ConsoleQuestion, frozen=True):
     """The path to a state of a plain search."""
 
     start: str
     state: int
 
 
-class Check(Question, frozen=True):
+class Check(ConsoleQuestion, frozen=True):
     formula: str
 
 
-class Verbatim(Question, frozen=True):
+class Verbatim(ConsoleQuestion, frozen=True):
     """A command that Maude answers in its own words."""
 
     text: str
@@ -89,4 +89,4 @@ class ConsoleJob(Job[Result | ConsoleError], frozen=True):
     handler: ClassVar[str] = "workbench.engine.console.answers:answer"
 
     program: tuple[Chunk, ...]
-    question: Question
+    question: ConsoleQuestion

@@ -67,7 +67,7 @@ class ProveByInduction(Job[bool], frozen=True):
     claim: Property
 
 
-class Loop(Struct, frozen=True):
+class LoopAnswer(Struct, frozen=True):
     """With neither an example nor a doubt, the rules settle."""
 
     example: Scenario | None = None
@@ -85,7 +85,7 @@ class Suspect(Struct, frozen=True):
     wider: "Suspect | None" = None  # With the rules that write what it reads, which may never let the loop begin.
 
 
-class FindLoops(Job[list[Loop]], frozen=True):
+class FindLoops(Job[list[LoopAnswer]], frozen=True):
     handler: ClassVar[str] = "workbench.engine.search.loops:find_loops"
 
     suspects: list[Suspect]

@@ -10,7 +10,7 @@ from tests.engine.code.projects import random_project
 from tests.language.strategies import EFFORT
 from workbench.engine.code.building import program_of
 from workbench.engine.code.c_source import CPrinter
-from workbench.engine.code.exercising import Exercise, Journey, Prompt, disagreement, input_candidates
+from workbench.engine.code.exercising import CallerAction, Exercise, Journey, disagreement, input_candidates
 from workbench.engine.code.export import first_run
 from workbench.engine.code.refusals import Refusals
 
@@ -28,7 +28,7 @@ def random_journey(exercise, dice, length=40):
     journey, candidates = Journey((response,), (tuple(controller.moves),)), input_candidates(exercise.program)
     for _ in range(length):
         offered = list(exercise.prompts(controller, candidates))
-        offered.append(Prompt("advance", int(controller.now * 1000) + dice.choice((1, 250, 1000, 7000))))
+        offered.append(CallerAction("advance", int(controller.now * 1000) + dice.choice((1, 250, 1000, 7000))))
         verb = dice.choice([*{each.verb: None for each in offered}])
         try:
             result = exercise.apply(controller, dice.choice([each for each in offered if each.verb == verb]))

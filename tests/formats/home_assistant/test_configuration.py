@@ -7,7 +7,7 @@ import pytest
 
 from tests.home_files import BUTTON, ON, automation
 from workbench.formats import project_file, registry
-from workbench.formats.home_assistant.configuration import Configuration
+from workbench.formats.home_assistant.configuration import HomeConfiguration
 from workbench.formats.home_assistant.folder import Folder
 
 MAIN = "automation:\n" + automation(BUTTON, ON, "id: a")
@@ -20,7 +20,7 @@ def home(tmp_path):
         (tmp_path / ".storage").mkdir(exist_ok=True)
         for key, data in storage.items():
             (tmp_path / ".storage" / key.replace("core_", "core.")).write_text(json.dumps({"data": data}))
-        configuration = Configuration(Folder(tmp_path))
+        configuration = HomeConfiguration(Folder(tmp_path))
         configuration.read_folder()
         return configuration
 

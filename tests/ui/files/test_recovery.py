@@ -8,7 +8,7 @@ from tests.ui.process import start_window
 from tests.ui.samples import hall
 from tests.ui.user import User
 from workbench.formats import project_file
-from workbench.ui.files.session import Session
+from workbench.ui.files.session import FileSession
 from workbench.ui.preferences import state_folder
 
 EDIT = """
@@ -57,7 +57,7 @@ def test_unsaved_work_comes_back_after_the_process_is_ended(open_window, qtbot, 
 def test_the_work_of_a_living_window_is_not_offered(shell, user, open_window):
     shell.document.apply("Draw", hall())
     user.wait_until(copies)
-    assert open_window().service(Session).recovery.leftovers() == []
+    assert open_window().service(FileSession).recovery.leftovers() == []
 
 
 def test_recovered_work_stays_until_it_is_discarded(shell, user, open_window, qtbot):

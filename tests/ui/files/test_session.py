@@ -17,7 +17,7 @@ from workbench.model.project import Project, Settings
 from workbench.model.properties import Property
 from workbench.model.refs import Ref
 from workbench.model.rules import Variable
-from workbench.ui.files.session import Session
+from workbench.ui.files.session import FileSession
 
 DIAGRAM = "stateDiagram-v2\n  [*] --> a\n  a --> b: go\n  b --> [*]\n"
 
@@ -36,7 +36,7 @@ def rename(document, name):
 
 @pytest.fixture
 def session(shell):
-    return shell.service(Session)
+    return shell.service(FileSession)
 
 
 @pytest.fixture
@@ -149,7 +149,7 @@ def test_work_whose_file_is_lost_counts_as_unsaved(path, document, user, damage)
 
 def test_a_second_window_is_warned_and_follows_saves(path, open_window, qtbot, document, user):
     other = User(open_window(), qtbot)
-    other.finish(other.shell.service(Session).open([path]))
+    other.finish(other.shell.service(FileSession).open([path]))
     assert "another window" in other.banners()[0]
     rename(other.shell.document, "second")
     other.press("Ctrl+S")

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.split_home import write_home
-from workbench.ui.files.session import Session
+from workbench.ui.files.session import FileSession
 
 
 @pytest.fixture
@@ -12,7 +12,7 @@ def folder(tmp_path):
 @pytest.fixture
 def open_home(shell, user, folder):
     def opened():
-        user.finish(shell.service(Session).open([folder]))
+        user.finish(shell.service(FileSession).open([folder]))
         user.settle()
 
     return opened

@@ -14,7 +14,7 @@ from workbench.formats import project_file
 from workbench.gate.homes.running import RunningStore
 from workbench.model import edits
 from workbench.model.refs import Ref
-from workbench.ui.files.session import Session
+from workbench.ui.files.session import FileSession
 from workbench.ui.results import results_of
 
 RIVAL = """\
@@ -156,7 +156,7 @@ def test_a_saved_project_stays_linked_when_it_moves_with_its_home(open_home, she
     moved = Path(folder).rename(tmp_path / "moved")
     assert json.loads((moved / "home.workbench.json").read_text())["link"]["location"] == "."
     (moved / "automations.yaml").write_text(FILES["automations.yaml"] + RIVAL)
-    user.finish(shell.service(Session).open([moved / "home.workbench.json"]))
+    user.finish(shell.service(FileSession).open([moved / "home.workbench.json"]))
     user.settle()
     assert document.project.link.location == str(moved)
     assert edits.exists(document.project, Ref("rule", "guests_stay"))

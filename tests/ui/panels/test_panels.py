@@ -11,7 +11,7 @@ from workbench.model.refs import Ref
 from workbench.ui import theme
 from workbench.ui.document import Marks
 from workbench.ui.panels.outline import Outline
-from workbench.ui.panels.palette import Palette
+from workbench.ui.panels.palette import CommandPalette
 from workbench.ui.panels.rule_table import COLUMNS, RuleTable
 
 NIGHT = Ref("rule", "night")
@@ -86,7 +86,7 @@ def test_a_long_section_ends_in_a_search(shell, outline, document, user):
     assert last.text(0) == "Search 50 more…"
     outline.tree.scrollToItem(last)
     user.click(outline.tree, outline.tree.visualItemRect(last).center())
-    assert shell.service(Palette).isVisible()
+    assert shell.service(CommandPalette).isVisible()
     user.press("Escape")
 
 
@@ -130,7 +130,7 @@ def test_search_goes_to_an_element_and_prefers_its_name(document, user):
 
 
 def test_the_palette_has_every_command_and_says_why_one_is_disabled(shell, user):
-    palette = shell.service(Palette)
+    palette = shell.service(CommandPalette)
     user.press("Ctrl+Shift+P")
     user.settle()
     assert palette.list.count() == len(list(shell.actions))
@@ -165,7 +165,7 @@ def test_the_palette_finds_a_command_by_the_very_text_that_it_shows(shell, user)
     user.press("Ctrl+Shift+P")
     user.type("Theme: Dark")
     user.settle()
-    assert shell.service(Palette).list.item(0).text() == "Theme: Dark"
+    assert shell.service(CommandPalette).list.item(0).text() == "Theme: Dark"
     user.press("Escape")
 
 

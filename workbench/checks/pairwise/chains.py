@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
-from workbench.checks.pairwise.shapes import Entry
+from workbench.checks.pairwise.shapes import ShapedRule
 from workbench.checks.pairwise.wording import finding
 from workbench.language.printing import quote, show_number
 from workbench.model.findings import Finding
@@ -11,7 +11,7 @@ from workbench.model.findings import Finding
 _NAMED_LINKS = 8
 
 
-def escalation_chains(cascades: Iterable[Finding], entries: Mapping[str, Entry]) -> Iterator[Finding]:
+def escalation_chains(cascades: Iterable[Finding], entries: Mapping[str, ShapedRule]) -> Iterator[Finding]:
     """For each rule, the chain from the least privileged rule that leads to it in two grants or more."""
     enabled = defaultdict(list)
     for cascade in cascades:
@@ -41,7 +41,7 @@ def _last_links(end: tuple[str, bool], links: Mapping[tuple[str, bool], tuple[st
     return chain[::-1]
 
 
-def _chain(chain: list[Entry]) -> Finding:
+def _chain(chain: list[ShapedRule]) -> Finding:
     first, *between, last = (quote(entry.rule.id) for entry in chain)
     message = (
         f"{first} needs authority {show_number(chain[0].shape.needs)}, and through the grants of {', '.join(between)} "

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from workbench.checks.pacing import Work
 from workbench.checks.pairwise.index import RuleIndex
-from workbench.checks.pairwise.shapes import Entry
+from workbench.checks.pairwise.shapes import ShapedRule
 from workbench.model.expressions import Value, Var
 from workbench.model.footprints import reads
 from workbench.model.graphs import strong_components
@@ -19,7 +19,7 @@ _MOST_UPSTREAM = 30
 
 class Feedback(NamedTuple):
     variables: list[Var]
-    writers: list[Entry]
+    writers: list[ShapedRule]
 
 
 def feedback_groups(index: RuleIndex, cascading: Collection[Var]) -> Work[list[Feedback]]:
@@ -46,7 +46,7 @@ def feedback_groups(index: RuleIndex, cascading: Collection[Var]) -> Work[list[F
 
 
 def written_from_outside(
-    variables: Iterable[Var], group: list[Entry], index: RuleIndex, elsewhere: Collection[Var]
+    variables: Iterable[Var], group: list[ShapedRule], index: RuleIndex, elsewhere: Collection[Var]
 ) -> Iterator[Var]:
     members = set(group)
     for var in variables:
@@ -55,7 +55,7 @@ def written_from_outside(
             yield var
 
 
-def idle_writers(variables: Iterable[Var], index: RuleIndex) -> dict[Var, Entry]:
+def idle_writers(variables: Iterable[Var], index: RuleIndex) -> dict[Var, ShapedRule]:
     """One writer each of those variables whose writers all never fire."""
     setters = {var: index.usage[var].setters for var in sorted(variables) if var in index.usage}
     return {var: next(iter(each)) for var, each in setters.items() if each and not any(one.shape.fires for one in each)}
@@ -66,9 +66,9 @@ def ranked_variables(index: RuleIndex) -> list[Var]:
     return [var for var, usage in index.usage.items() if len({entry.rule.priority for entry in usage.setters}) > 1]
 
 
-def rivals(group: list[Entry], variables: Iterable[Var], index: RuleIndex) -> list[Entry]:
+def rivals(group: list[ShapedRule], variables: Iterable[Var], index: RuleIndex) -> list[ShapedRule]:
     """The other rules to which the group's writes of these variables give way, where the runtime arbitrates."""
-    members, found = set(group), set[Entry]()
+    members, found = set(group), set[ShapedRule]()
     for var in variables:
         writers = _writers([var], index)
         if own := [entry.rule.priority for entry in writers if entry in members]:
@@ -97,14 +97,14 @@ def computes(variables: list[Var], index: RuleIndex) -> bool:
     return not set(variables).isdisjoint(sources) or any(_is_pushed_and_reset(var, index) for var in variables)
 
 
-def _writes(var: Var, index: RuleIndex) -> list[tuple[Entry, int]]:
+def _writes(var: Var, index: RuleIndex) -> list[tuple[ShapedRule, int]]:
     """The rules that can write it, with its position in each."""
     setters = index.usage[var].setters.items() if var in index.usage else ()
     live = (entry for entry, target in setters if entry.shape.fires and target.role in ("write", "effect"))
     return [(entry, entry.variables.index(var)) for entry in live]
 
 
-def _writers(variables: list[Var], index: RuleIndex) -> list[Entry]:
+def _writers(variables: list[Var], index: RuleIndex) -> list[ShapedRule]:
     return sorted({entry for var in variables for entry, _ in _writes(var, index)}, key=lambda entry: entry.rule.id)
 
 
@@ -141,7 +141,7 @@ def _sole_value(var: Var, index: RuleIndex) -> Value | Var | None:
     return given.pop() if len(given) == 1 else None
 
 
-def _given(entry: Entry, position: int) -> Value | Var | None:
+def _given(entry: ShapedRule, position: int) -> Value | Var | None:
     label, copied = entry.shape.targets[position].label, entry.shape.flows[position].copied
     return label if isinstance(label, Value) else None if copied is None else entry.variables[copied]
 

@@ -5,7 +5,7 @@ from math import inf
 from typing import NamedTuple
 
 from workbench.checks.pairwise.boxes import simple_test
-from workbench.checks.pairwise.shapes import Entry, Shape
+from workbench.checks.pairwise.shapes import RuleShape, ShapedRule
 from workbench.model.expressions import Number, conjuncts
 
 
@@ -23,7 +23,7 @@ class _Conjunction(NamedTuple):
     grain: dict[int, int]
 
 
-def may_imply(first: Entry, second: Entry) -> bool:
+def may_imply(first: ShapedRule, second: ShapedRule) -> bool:
     """False only if the first, which can hold, can do so while the second fails."""
     mine, theirs = _conjunction(first.shape), _conjunction(second.shape)
     if mine is None or theirs is None:
@@ -38,7 +38,7 @@ def may_imply(first: Entry, second: Entry) -> bool:
 
 
 @lru_cache(maxsize=1 << 14)
-def _conjunction(shape: Shape) -> _Conjunction | None:
+def _conjunction(shape: RuleShape) -> _Conjunction | None:
     """None unless each part of the condition compares one variable with a constant."""
     declarations = {int(each.var.name): each for each in shape.question.declarations}
     found, gappy = _Conjunction({}, {}, {}, {}), set()

@@ -6,8 +6,8 @@ from collections.abc import Callable, Hashable, Sequence
 from workbench.checks.pacing import Work, all_of_them, batches, paced
 from workbench.checks.pairwise import wording
 from workbench.checks.pairwise.pairing import Usage, anchor
-from workbench.checks.pairwise.shapes import Entry, Shapes, Target
-from workbench.checks.pairwise.variable_checks import Outcome, Surveyor, beyond_the_solver
+from workbench.checks.pairwise.shapes import RuleShapes, ShapedRule, WriteTarget
+from workbench.checks.pairwise.variable_checks import Surveyor, VariableFindings, beyond_the_solver
 from workbench.model.expressions import Var
 from workbench.model.plain import Vocabulary
 from workbench.model.project import Project
@@ -18,7 +18,7 @@ from workbench.workers.pool import Pool
 
 _BATCH = 400
 _MOST_PUT_OFF = 1000
-_NO_TARGET = Target("argument", True, True)
+_NO_TARGET = WriteTarget("argument", True, True)
 _STALE_ALLOWANCE = 2000  # Shapes and answers that may outlive their rules, for undo and for typing.
 
 
@@ -41,14 +41,14 @@ class RuleIndex:
 
     def __init__(self, project: Project, pool: Pool) -> None:
         self.context = context_of(project)
-        self.entries: dict[int, Entry] = {}  # By the identity of the rule, which the entry keeps alive.
+        self.entries: dict[int, ShapedRule] = {}  # By the identity of the rule, which the entry keeps alive.
         self.usage: dict[Var, Usage] = defaultdict(Usage)
-        self.outcomes: dict[Var | Entry, Outcome] = {}
-        self.shapes = Shapes(Vocabulary(project))
+        self.outcomes: dict[Var | ShapedRule, VariableFindings] = {}
+        self.shapes = RuleShapes(Vocabulary(project))
         self._pool = pool
         self._settings = project.settings
         self._surveyor = Surveyor(self.shapes, project.settings.priority_arbitrates)
-        self._new: dict[Entry, None] = {}
+        self._new: dict[ShapedRule, None] = {}
         self._dirty: dict[Var, None] = {}
 
     async def update(self, rules: Sequence[Rule], timeout: float, tell: Callable[[Progress], None]) -> None:
@@ -79,7 +79,7 @@ class RuleIndex:
             for rule in fresh:
                 self._add(self.shapes.entry(rule))
 
-    def _add(self, entry: Entry) -> None:
+    def _add(self, entry: ShapedRule) -> None:
         self.entries[id(entry.rule)] = entry
         self._new[entry] = None
         variables, usage, dirty = entry.variables, self.usage, self._dirty
@@ -95,7 +95,7 @@ class RuleIndex:
             usage[anchor(entry)].setters[entry] = _NO_TARGET
             dirty[anchor(entry)] = None
 
-    def _remove(self, entry: Entry) -> None:
+    def _remove(self, entry: ShapedRule) -> None:
         self._new.pop(entry, None)
         self.outcomes.pop(entry, None)
         for var in (*entry.variables, anchor(entry)):
@@ -112,7 +112,7 @@ class RuleIndex:
                 if len(answer) != 1 or not answer[0].certain or not entry.shape.fires:
                     findings = list(dict.fromkeys(wording.about_rule(entry, self._settings.jurisdictions)))
                     unsure = any(not hit.certain for hit in answer if hit.topic in ("fires", "firesAt"))
-                    self.outcomes[entry] = Outcome(findings, [beyond_the_solver(entry)] if unsure else [])
+                    self.outcomes[entry] = VariableFindings(findings, [beyond_the_solver(entry)] if unsure else [])
                 del self._new[entry]
 
     def _survey(self, patience: int) -> Work[None]:

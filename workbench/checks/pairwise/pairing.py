@@ -10,14 +10,14 @@ from msgspec import Struct, field
 
 from workbench.checks.pairwise.box_tree import Boxed, BoxTree
 from workbench.checks.pairwise.boxes import Box, after, boxes_of, point, tipping
-from workbench.checks.pairwise.shapes import Entry, Target
+from workbench.checks.pairwise.shapes import ShapedRule, WriteTarget
 from workbench.model.expressions import TRUE, Value, Var, number
 from workbench.model.findings import FindingKind
 from workbench.workers.conflicts import Topic, numbered
 
 # A rule, and a label that it shares with the rules that it cannot have this finding with.
-Member: TypeAlias = tuple[Entry, Hashable | None]
-Bounds: TypeAlias = Callable[[Entry], list[Box]]
+Member: TypeAlias = tuple[ShapedRule, Hashable | None]
+Bounds: TypeAlias = Callable[[ShapedRule], list[Box]]
 
 _FEW_PAIRS = 36
 _CASCADES: dict[str, FindingKind] = {"env": "state_env_cascade", "capability": "agent_loop_cascade"}
@@ -26,8 +26,8 @@ _CASCADES: dict[str, FindingKind] = {"env": "state_env_cascade", "capability": "
 class Usage(Struct, gc=False):
     """The rules that set one variable, and those whose condition reads it."""
 
-    setters: dict[Entry, Target] = field(default_factory=dict)
-    readers: dict[Entry, None] = field(default_factory=dict)
+    setters: dict[ShapedRule, WriteTarget] = field(default_factory=dict)
+    readers: dict[ShapedRule, None] = field(default_factory=dict)
 
 
 class Side:
@@ -36,7 +36,7 @@ class Side:
         self.bounds = bounds
 
     @cached_property
-    def tree(self) -> BoxTree[Entry]:
+    def tree(self) -> BoxTree[ShapedRule]:
         return BoxTree([Boxed(entry, label, box) for entry, label in self.members for box in self.bounds(entry)])
 
 
@@ -52,7 +52,7 @@ class Pairing:
         self.right = right or left
         self.advisory = advisory  # Its findings block nothing, so it need not be exhaustive.
 
-    def partners(self, member: Member, side: Side) -> Iterator[Entry]:
+    def partners(self, member: Member, side: Side) -> Iterator[ShapedRule]:
         other = self.right if side is self.left else self.left
         entry, label = member
         if len(side.members) * len(other.members) <= _FEW_PAIRS:
@@ -88,14 +88,14 @@ def pairings(var: Var, usage: Usage, arbitrates: bool) -> Iterator[Pairing]:
             yield Pairing("authority_escalation", "escalates", givers, takers)
 
 
-def _grants(setters: list[tuple[Entry, Target]]) -> Iterator[Pairing]:
+def _grants(setters: list[tuple[ShapedRule, WriteTarget]]) -> Iterator[Pairing]:
     for tied in _groups([(entry, None) for entry, _ in setters], _priority):
         yield Pairing("capability_shadowing", "shadows", Side(tied, _anywhere))
     shaped = Side([(entry, target.label) for entry, target in setters], _anywhere)
     yield Pairing("pack_tool_composition_mismatch", "reshapes", shaped)
 
 
-def _collisions(var: Var, live: list[tuple[Entry, Target]], arbitrates: bool) -> Iterator[Pairing]:
+def _collisions(var: Var, live: list[tuple[ShapedRule, WriteTarget]], arbitrates: bool) -> Iterator[Pairing]:
     everyone: list[Member] = [(entry, target.label) for entry, target in live]
     if live[0][1].role == "argument":
         yield Pairing("tool_call_conflict", "calls", Side(everyone, _condition))
@@ -113,7 +113,7 @@ def _collisions(var: Var, live: list[tuple[Entry, Target]], arbitrates: bool) ->
         yield Pairing("env_conflict", "clash", Side(physical, _condition), Side(everyone, _condition))
 
 
-def _repeats(var: Var, entries: list[Entry]) -> Iterator[Pairing]:
+def _repeats(var: Var, entries: list[ShapedRule]) -> Iterator[Pairing]:
     """Rules with the same steps are compared under the first thing that they set."""
     anchored: list[Member] = [(entry, None) for entry in entries if anchor(entry) == var]
     for alike in _groups(anchored, lambda entry: (entry.rule.then, entry.rule.agent)):
@@ -129,35 +129,35 @@ def _repeats(var: Var, entries: list[Entry]) -> Iterator[Pairing]:
             yield Pairing("redundant", "covers", Side(always[:1], _anywhere), Side(alike, _anywhere), advisory=True)
 
 
-def anchor(entry: Entry) -> Var:
+def anchor(entry: ShapedRule) -> Var:
     first = next(iter(entry.shape.targets), None)
     return Var("hidden", "steps", repr(entry.rule.then)) if first is None else entry.variables[first]
 
 
-def _groups(members: Sequence[Member], key: Callable[[Entry], Hashable]) -> list[list[Member]]:
+def _groups(members: Sequence[Member], key: Callable[[ShapedRule], Hashable]) -> list[list[Member]]:
     groups = defaultdict(list)
     for member in members:
         groups[key(member[0])].append(member)
     return [group for group in groups.values() if len(group) > 1]
 
 
-def _by_id(member: tuple[Entry, object]) -> str:
+def _by_id(member: tuple[ShapedRule, object]) -> str:
     return member[0].rule.id
 
 
-def _priority(entry: Entry) -> int:
+def _priority(entry: ShapedRule) -> int:
     return entry.rule.priority
 
 
-def _anywhere(entry: Entry) -> list[Box]:
+def _anywhere(entry: ShapedRule) -> list[Box]:
     return [{}]
 
 
-def _condition(entry: Entry) -> list[Box]:
+def _condition(entry: ShapedRule) -> list[Box]:
     return boxes_of(entry.shape.outline.when, entry.variables)
 
 
-def _outcome(var: Var, upward: bool, entry: Entry) -> list[Box]:
+def _outcome(var: Var, upward: bool, entry: ShapedRule) -> list[Box]:
     """Where its writes lead and, if `upward`, the levels of authority above its own."""
     writes = {
         entry.variables[position]: target.label if target.always and isinstance(target.label, Value) else None
@@ -169,7 +169,7 @@ def _outcome(var: Var, upward: bool, entry: Entry) -> list[Box]:
     return [after(box, writes) | extra for box in _condition(entry)]
 
 
-def _awaited(var: Var, entry: Entry) -> list[Box]:
+def _awaited(var: Var, entry: ShapedRule) -> list[Box]:
     """Where its condition holds, which writes of the variable can bring that about, and the authority that it needs."""
     numbers, others = tipping(entry.shape.outline.when, numbered(entry.variables.index(var)))
     level = point(number(entry.shape.needs))

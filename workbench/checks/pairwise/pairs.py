@@ -7,7 +7,7 @@ from typing import NamedTuple
 from workbench.checks.pacing import Work
 from workbench.checks.pairwise.implication import may_imply
 from workbench.checks.pairwise.pairing import Pairing, Side
-from workbench.checks.pairwise.shapes import Entry, Shapes
+from workbench.checks.pairwise.shapes import RuleShapes, ShapedRule
 from workbench.model.expressions import Var
 from workbench.model.findings import FOLD_AFTER
 from workbench.workers.conflicts import Answer, Hit, Question
@@ -19,15 +19,15 @@ _WIDE = 16  # Variables of a rule.
 _DIRECTED = ("enables", "escalates")
 
 
-class Match(NamedTuple):
+class PairHit(NamedTuple):
     """A hit, and the rules in the order of the question."""
 
-    first: Entry
-    second: Entry
+    first: ShapedRule
+    second: ShapedRule
     hit: Hit
 
 
-def pair_key(first: Entry, second: Entry) -> Hashable:
+def pair_key(first: ShapedRule, second: ShapedRule) -> Hashable:
     """The two shapes, and which variables they share."""
     mine = first.variables
     if len(mine) > _WIDE:
@@ -36,14 +36,14 @@ def pair_key(first: Entry, second: Entry) -> Hashable:
     return (first.shape, second.shape, *[mine.index(var) if var in mine else -1 for var in second.variables])
 
 
-def is_wide(first: Entry, second: Entry) -> bool:
+def is_wide(first: ShapedRule, second: ShapedRule) -> bool:
     return len(first.variables) + len(second.variables) > _WIDE
 
 
 class _WideAnswer:
     """The hits of two rules with many variables, each of which is surveyed in turn."""
 
-    def __init__(self, first: Entry, second: Entry, answer: Answer) -> None:
+    def __init__(self, first: ShapedRule, second: ShapedRule, answer: Answer) -> None:
         self.variables = first.variables_with(second)
         self.general: list[Hit] = []
         self.by_variable: dict[Var, list[Hit]] = defaultdict(list)
@@ -55,16 +55,18 @@ class _WideAnswer:
 class Answers:
     """What Maude said about pairs of shapes, and what it has yet to be asked."""
 
-    def __init__(self, shapes: Shapes) -> None:
+    def __init__(self, shapes: RuleShapes) -> None:
         self._shapes = shapes
         self.known: dict[Hashable, Answer] = {}
         self.wanted: dict[Hashable, Question] = {}
-        self._wide: dict[tuple[Entry, Entry], _WideAnswer | None] = {}
+        self._wide: dict[tuple[ShapedRule, ShapedRule], _WideAnswer | None] = {}
 
     def new_round(self) -> None:
         self.wanted, self._wide = {}, {}
 
-    def on_variable(self, first: Entry, second: Entry, var: Var) -> tuple[Sequence[Hit], Sequence[Var]] | None:
+    def on_variable(
+        self, first: ShapedRule, second: ShapedRule, var: Var
+    ) -> tuple[Sequence[Hit], Sequence[Var]] | None:
         """The hits that may concern the variable, and the variable at each position. None while they are missing."""
         if not is_wide(first, second):
             answer = self._about(first, second)
@@ -75,7 +77,7 @@ class Answers:
         wide = self._wide[first, second]
         return None if wide is None else ([*wide.by_variable.get(var, ()), *wide.general], wide.variables)
 
-    def _about(self, first: Entry, second: Entry) -> Answer | None:
+    def _about(self, first: ShapedRule, second: ShapedRule) -> Answer | None:
         key = pair_key(first, second)
         answer = self.known.get(key)
         if answer is None and key not in self.wanted:
@@ -90,16 +92,16 @@ class Survey:
     """
 
     def __init__(self, var: Var, pairing: Pairing, answers: Answers, patience: int) -> None:
-        self.listed: list[Match] = []
-        self.folded: dict[Entry, None] = {}
-        self.undecided: list[Match] = []
+        self.listed: list[PairHit] = []
+        self.folded: dict[ShapedRule, None] = {}
+        self.undecided: list[PairHit] = []
         self.complete = True
-        self.pairs: set[tuple[Entry, Entry]] = set()
+        self.pairs: set[tuple[ShapedRule, ShapedRule]] = set()
         self._var = var
         self._pairing = pairing
         self._answers = answers
         self._patience = patience
-        self._shown: set[tuple[Entry, Entry]] = set()
+        self._shown: set[tuple[ShapedRule, ShapedRule]] = set()
 
     def run(self) -> Work[None]:
         if (yield from self._list()):
@@ -111,7 +113,7 @@ class Survey:
     def _list(self) -> Work[bool]:
         """Whether the list holds them all."""
         pairing, hopes = self._pairing, 0
-        seen: set[tuple[Entry, Entry]] = set()
+        seen: set[tuple[ShapedRule, ShapedRule]] = set()
         for member in pairing.left.members:
             yield
             for tries, partner in enumerate(pairing.partners(member, pairing.left)):
@@ -141,16 +143,16 @@ class Survey:
                 pair = self._pair(entry, partner) if side is pairing.left else self._pair(partner, entry)
                 match = None if pair in self._shown else self._match(*pair)
                 hopes += match is True
-                if isinstance(match, Match):
+                if isinstance(match, PairHit):
                     self.folded.update(dict.fromkeys(pair))
                     break
                 if hopes == self._patience or (pairing.advisory and tries == _ADVISORY_TRIES):
                     break
 
-    def _pair(self, cause: Entry, other: Entry) -> tuple[Entry, Entry]:
+    def _pair(self, cause: ShapedRule, other: ShapedRule) -> tuple[ShapedRule, ShapedRule]:
         return (cause, other) if self._pairing.topic in _DIRECTED or cause.rule.id < other.rule.id else (other, cause)
 
-    def _match(self, cause: Entry, other: Entry) -> Match | bool:
+    def _match(self, cause: ShapedRule, other: ShapedRule) -> PairHit | bool:
         """True while the answer is missing."""
         topic = self._pairing.topic
         first, second = (cause, other) if cause.rule.id < other.rule.id else (other, cause)
@@ -167,8 +169,8 @@ class Survey:
             var = self._var if topic in _ON_THE_PAIR else answer[1][int(hit.subject)]
             if var == self._var:
                 if hit.certain:
-                    return Match(first, second, hit)
-                self.undecided.append(Match(first, second, hit))
+                    return PairHit(first, second, hit)
+                self.undecided.append(PairHit(first, second, hit))
             elif topic in _DIRECTED and hit.certain and var.scope == self._var.scope:
                 return False  # A cascade is reported once, under the first variable that it goes through.
         return False

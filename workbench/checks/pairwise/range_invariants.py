@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from workbench.checks.pacing import Work, batches, paced
 from workbench.checks.pairwise.bookkeeping import without_bookkeeping
 from workbench.checks.pairwise.index import ask, context_of
-from workbench.checks.pairwise.shapes import Numbering
+from workbench.checks.pairwise.shapes import VariablePositions
 from workbench.model.expressions import (
     FALSE,
     TRUE,
@@ -49,7 +49,7 @@ class _Trial:
 _Doubt: TypeAlias = tuple[Leak, _Trial | None]  # With no trial, the promise is plainly broken.
 
 
-class _Writer:
+class _ComputingRule:
     """A rule with such writes. What it may break depends on what is already given up of the variables that it uses."""
 
     __slots__ = ("doubts", "rule", "uses", "writes")
@@ -67,7 +67,7 @@ class Leaks:
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
         self._context: object = None
-        self._writers: dict[int, tuple[object, list[_Writer]]] = {}  # By the identity of a rule or machine.
+        self._writers: dict[int, tuple[object, list[_ComputingRule]]] = {}  # By the identity of a rule or machine.
         self._trials: dict[Question, _Trial] = {}
         self._last: tuple[object, tuple[Variable, ...]] = (None, ())  # What was broken, and what that left.
 
@@ -81,7 +81,7 @@ class Leaks:
         pending = await paced(self._find_writers(project, typed))
         if not pending:
             return project
-        users: dict[Var, list[_Writer]] = defaultdict(list)
+        users: dict[Var, list[_ComputingRule]] = defaultdict(list)
         for writer in pending:
             for var in writer.uses:
                 users[var].append(writer)
@@ -101,7 +101,7 @@ class Leaks:
             self._last = (broken, tuple(words.declarations[each.var] for each in project.variables))
         return replace(project, variables=self._last[1])
 
-    def _find_writers(self, project: Project, typed: set[Var]) -> Work[list[_Writer]]:
+    def _find_writers(self, project: Project, typed: set[Var]) -> Work[list[_ComputingRule]]:
         def computed(steps: Sequence[Step]) -> list[Write]:
             writes = (step for step in flatten(steps) if isinstance(step, Write) and step.target in typed)
             return [step for step in writes if isinstance(step.value, Var | Arithmetic | Conditional)]
@@ -114,15 +114,15 @@ class Leaks:
                 if id(each) in known:
                     writers = known[id(each)][1]
                 elif isinstance(each, Rule) and not each.is_automation:
-                    writers = [_Writer(each, writes)] if (writes := computed(each.then)) else []
+                    writers = [_ComputingRule(each, writes)] if (writes := computed(each.then)) else []
                 else:  # Much can happen between the guard and the write, so the guard is not relied on.
                     writes = computed(each.then if isinstance(each, Rule) else machine_steps(each))
-                    writers = [_Writer(Rule("", then=(step,)), [step]) for step in writes]
+                    writers = [_ComputingRule(Rule("", then=(step,)), [step]) for step in writes]
                 self._writers[id(each)] = (each, writers)
         return [writer for _, writers in self._writers.values() for writer in writers]
 
     def _doubts_of(
-        self, writers: list[_Writer], words: Vocabulary, broken: Mapping[Var, frozenset[Promise]]
+        self, writers: list[_ComputingRule], words: Vocabulary, broken: Mapping[Var, frozenset[Promise]]
     ) -> Work[list[_Doubt]]:
         doubts = []
         for batch in batches(writers, 64):
@@ -138,7 +138,7 @@ class Leaks:
         return doubts
 
 
-def _doubts(writer: _Writer, words: Vocabulary) -> Iterator[tuple[Leak, Question | None]]:
+def _doubts(writer: _ComputingRule, words: Vocabulary) -> Iterator[tuple[Leak, Question | None]]:
     """A rule breaks a promise if it would enable a rule that waits for the breach."""
     rule, declared = writer.rule, words.declarations
     integers = {var for var in writer.uses if var in declared and declared[var].type == "integer"}
@@ -146,7 +146,7 @@ def _doubts(writer: _Writer, words: Vocabulary) -> Iterator[tuple[Leak, Question
     for step in writer.writes:
         if step.target in integers and not is_whole(step.value, integers):
             yield (step.target, "whole"), None
-    numbering = Numbering()
+    numbering = VariablePositions()
     plain = Plain(words, rule.id, rule.agent, numbering.__getitem__)
     outline = Outline(plain.condition(words.assuming(rule.when, rule.then)), plain.steps(without_bookkeeping(rule)))
     declarations = numbering.declarations(words)

@@ -18,7 +18,7 @@ from workbench.workers.conflicts import Answer, Outline, Question, numbered
 Role: TypeAlias = Literal["write", "effect", "argument", "grant"]
 
 
-class Target(Struct, frozen=True, gc=False):
+class WriteTarget(Struct, frozen=True, gc=False):
     """Something that a rule sets. Two rules with one label agree on it; None agrees with nothing."""
 
     role: Role
@@ -26,7 +26,7 @@ class Target(Struct, frozen=True, gc=False):
     always: bool  # It is set outside any branch.
 
 
-class Shape:
+class RuleShape:
     """Variables are positions here. Those of the condition come first."""
 
     def __init__(self, question: Question, watched: int, physical: tuple[Var, ...]) -> None:
@@ -36,7 +36,7 @@ class Shape:
         self.answer: Answer | None = None
         self.fires = True  # Until Maude says otherwise.
         self.needs: Number = self.outline.authority
-        self.targets: dict[int, Target] = {}
+        self.targets: dict[int, WriteTarget] = {}
         self._find_targets(physical)
         self.steps_read = any(variables_of(self.outline.then, targets=False))
         self.whole_numbers = self._whole_numbers()
@@ -73,7 +73,7 @@ class Shape:
         position = int(var.name)
         known = self.targets.get(position)
         agrees = known is None or known.label == label or (replaces and role != "effect")
-        self.targets[position] = Target(role, label if agrees else None, replaces)
+        self.targets[position] = WriteTarget(role, label if agrees else None, replaces)
 
     def _whole_numbers(self) -> list[tuple[int, Value]]:
         """Where a whole number is written or tested for, so that its spelling counts."""
@@ -104,23 +104,23 @@ def _respelled(value: Expr) -> Value | None:
     return Value("real" if value.kind == "integer" else "integer", value.data)
 
 
-class Entry:
+class ShapedRule:
     """A rule, its shape, and the variable at each position."""
 
     __slots__ = ("rule", "shape", "unknowns", "variables")
 
-    def __init__(self, rule: Rule, shape: Shape, variables: tuple[Var, ...], unknowns: tuple[str, ...]) -> None:
+    def __init__(self, rule: Rule, shape: RuleShape, variables: tuple[Var, ...], unknowns: tuple[str, ...]) -> None:
         self.rule = rule
         self.shape = shape
         self.variables = variables
         self.unknowns = unknowns
 
-    def variables_with(self, other: "Entry") -> tuple[Var, ...]:
+    def variables_with(self, other: "ShapedRule") -> tuple[Var, ...]:
         """The variable at each position of a question about the two."""
         return tuple(dict.fromkeys(self.variables + other.variables))
 
 
-class Numbering(dict[Var, Var]):
+class VariablePositions(dict[Var, Var]):
     def __missing__(self, var: Var) -> Var:
         self[var] = position = numbered(len(self))
         return position
@@ -140,12 +140,12 @@ def _never_unset(region: Variable) -> Variable:
     return replace(region, initial=Value("text", region.values[0])) if region.values else region
 
 
-class Shapes:
+class RuleShapes:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
-        self.known: dict[Hashable, Shape] = {}
+        self.known: dict[Hashable, RuleShape] = {}
 
-    def entry(self, rule: Rule) -> Entry:
+    def entry(self, rule: Rule) -> ShapedRule:
         """The commonest rule tests one undeclared variable and writes a constant to another, and needs no rewriting."""
         when, words = rule.when, self.vocabulary
         if len(rule.then) == 1 and type(step := rule.then[0]) is Write and type(when) is Compare and not rule.agent:
@@ -155,11 +155,11 @@ class Shapes:
                 assert isinstance(read, Var)
                 key = (when.operator, limit, step.value, read.scope, written.scope, rule.priority, rule.authority)
                 shape = self.known.get(key) or self.known.setdefault(key, self._rewritten(rule).shape)
-                return Entry(rule, shape, (read, written), ())
+                return ShapedRule(rule, shape, (read, written), ())
         return self._rewritten(rule)
 
-    def _rewritten(self, rule: Rule) -> Entry:
-        numbering = Numbering()
+    def _rewritten(self, rule: Rule) -> ShapedRule:
+        numbering = VariablePositions()
         plain = Plain(self.vocabulary, rule.id, rule.agent, numbering.__getitem__)
         when = plain.condition(self.vocabulary.assuming(rule.when, rule.then))
         watched = len(numbering)
@@ -171,11 +171,11 @@ class Shapes:
         if shape is None:
             level = int(authority.name) if authority else None
             question = Question("alone", (outline,), len(numbering), declarations, level)
-            shape = self.known[key] = Shape(question, watched, plain.physical)
-        return Entry(rule, shape, tuple(numbering), plain.unknowns)
+            shape = self.known[key] = RuleShape(question, watched, plain.physical)
+        return ShapedRule(rule, shape, tuple(numbering), plain.unknowns)
 
-    def question(self, first: Entry, second: Entry) -> Question:
-        numbering = Numbering({var: numbered(position) for position, var in enumerate(first.variables)})
+    def question(self, first: ShapedRule, second: ShapedRule) -> Question:
+        numbering = VariablePositions({var: numbered(position) for position, var in enumerate(first.variables)})
         rule, plain = second.rule, Plain(self.vocabulary, second.rule.id, second.rule.agent, numbering.__getitem__)
         outlines = (
             replace(first.shape.outline, authority=first.shape.needs),

@@ -8,7 +8,7 @@ from itertools import combinations
 
 from workbench.checks.pacing import Work, batches
 from workbench.checks.pairwise.index import RuleIndex
-from workbench.checks.pairwise.shapes import Entry
+from workbench.checks.pairwise.shapes import ShapedRule
 from workbench.checks.pairwise.wording import finding, subject
 from workbench.language.printing import quote, show_value
 from workbench.model.expressions import Value, Var
@@ -45,7 +45,7 @@ def misspellings(index: RuleIndex, elsewhere: Collection[Var]) -> Work[list[Find
     return findings
 
 
-def near_misses(entry: Entry) -> Iterator[Finding]:
+def near_misses(entry: ShapedRule) -> Iterator[Finding]:
     for step in flatten(entry.rule.then):
         if isinstance(step, ToolCall) and step.capability != HIGH_IMPACT and _resembles_high_impact(step.capability):
             message = (
@@ -60,7 +60,7 @@ def mixed_numbers(index: RuleIndex) -> list[Finding]:
     for var in {entry.variables[position] for entry in entries for position, _ in entry.shape.whole_numbers}:
         if usage := index.usage.get(var):
             entries.update(usage.readers | dict.fromkeys(usage.setters))
-    uses: dict[tuple[Var, Value], list[Entry]] = defaultdict(list)
+    uses: dict[tuple[Var, Value], list[ShapedRule]] = defaultdict(list)
     for entry in entries:
         for position, value in entry.shape.whole_numbers:
             uses[entry.variables[position], value].append(entry)

@@ -8,8 +8,8 @@ from msgspec import Struct
 from workbench.checks.pacing import Work
 from workbench.checks.pairwise import wording
 from workbench.checks.pairwise.pairing import Pairing, Usage, pairings
-from workbench.checks.pairwise.pairs import Answers, Match, Survey, is_wide, pair_key
-from workbench.checks.pairwise.shapes import Entry, Shapes
+from workbench.checks.pairwise.pairs import Answers, PairHit, Survey, is_wide, pair_key
+from workbench.checks.pairwise.shapes import RuleShapes, ShapedRule
 from workbench.language.printing import quote
 from workbench.model.expressions import Var
 from workbench.model.findings import Finding
@@ -20,7 +20,7 @@ from workbench.workers.conflicts import Answer, Hit, Question
 _Pattern: TypeAlias = tuple[list[tuple[Pairing, Hit]], int]
 
 
-class Outcome(Struct, frozen=True, gc=False):
+class VariableFindings(Struct, frozen=True, gc=False):
     findings: list[Finding]
     undecided: list[Undecided]
     pairs: int = 0
@@ -29,7 +29,7 @@ class Outcome(Struct, frozen=True, gc=False):
 class Surveyor:
     """Most variables have just two rules, and a fleet repeats the same two, so each such pattern is surveyed once."""
 
-    def __init__(self, shapes: Shapes, arbitrates: bool) -> None:
+    def __init__(self, shapes: RuleShapes, arbitrates: bool) -> None:
         self._answers = Answers(shapes)
         self._arbitrates = arbitrates
         self._patterns: dict[Hashable, _Pattern] = {}
@@ -45,7 +45,7 @@ class Surveyor:
     def learn(self, answers: Iterable[tuple[Hashable, Answer]]) -> None:
         self._answers.known.update(answers)
 
-    def outcome(self, var: Var, usage: Usage, patience: int) -> Work[Outcome | None]:
+    def outcome(self, var: Var, usage: Usage, patience: int) -> Work[VariableFindings | None]:
         """None while answers are missing."""
         key = None
         users = {*usage.setters, *usage.readers} if len(usage.setters) + len(usage.readers) <= 4 else ()
@@ -56,8 +56,8 @@ class Surveyor:
             alike = first.rule.then == second.rule.then and first.rule.agent == second.rule.agent
             key = (pair_key(first, second), first.variables.index(var) if var in first.variables else -1, alike)
             if known := self._patterns.get(key):
-                findings = [wording.about_pair(pairing, var, Match(first, second, hit)) for pairing, hit in known[0]]
-                return Outcome(findings, [], known[1])
+                findings = [wording.about_pair(pairing, var, PairHit(first, second, hit)) for pairing, hit in known[0]]
+                return VariableFindings(findings, [], known[1])
             if key in self._waiting:
                 self.put_off += 1
                 return None
@@ -80,10 +80,10 @@ class Surveyor:
         pairs = len(set().union(*(survey.pairs for _, survey in surveys)))
         if key and not doubts:
             self._patterns[key] = ([(pairing, match.hit) for (_, _, match), pairing in listed.items()], pairs)
-        return Outcome(findings, [beyond_the_solver(first, second) for first, second, _ in doubts], pairs)
+        return VariableFindings(findings, [beyond_the_solver(first, second) for first, second, _ in doubts], pairs)
 
 
-def beyond_the_solver(*entries: Entry) -> Undecided:
+def beyond_the_solver(*entries: ShapedRule) -> Undecided:
     ids = tuple(entry.rule.id for entry in entries)
     message = f"The arithmetic in {' and '.join(map(quote, ids))} is beyond what the solver can decide."
     return Undecided("limit", message, ids)

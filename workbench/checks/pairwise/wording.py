@@ -6,8 +6,8 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from workbench.checks.pairwise.pairing import Pairing
-from workbench.checks.pairwise.pairs import Match
-from workbench.checks.pairwise.shapes import Entry
+from workbench.checks.pairwise.pairs import PairHit
+from workbench.checks.pairwise.shapes import ShapedRule
 from workbench.language.expression_parser import Context
 from workbench.language.printing import quote, show, show_number, show_value, show_variable
 from workbench.model.expressions import Expr, Value, Var
@@ -21,7 +21,7 @@ _FEW = 16  # Variables. Joining those of two rules that have more, for each of t
 
 
 def finding(
-    kind: FindingKind, message: str, rules: Sequence[Entry], var: Var | None = None, **details: object
+    kind: FindingKind, message: str, rules: Sequence[ShapedRule], var: Var | None = None, **details: object
 ) -> Finding:
     ids = tuple([entry.rule.id for entry in rules])
     shown = None if var is None or var.scope == "hidden" else var
@@ -34,7 +34,7 @@ def subject(var: Var) -> str:
     return var.name if var.scope == "hidden" else show_variable(var)
 
 
-def about_pair(pairing: Pairing, var: Var, match: Match) -> Finding:
+def about_pair(pairing: Pairing, var: Var, match: PairHit) -> Finding:
     first, second, hit = match
     is_own = len(first.variables) > _FEW and all(position < len(first.variables) for position, _ in hit.witness)
     variables = first.variables if is_own else first.variables_with(second)
@@ -54,7 +54,7 @@ def about_pair(pairing: Pairing, var: Var, match: Match) -> Finding:
     return _as_info(result) if pairing.advisory and hit.topic == "clash" else result
 
 
-def about_the_rest(pairing: Pairing, var: Var, rules: Sequence[Entry]) -> Finding:
+def about_the_rest(pairing: Pairing, var: Var, rules: Sequence[ShapedRule]) -> Finding:
     title = KINDS[pairing.kind].title
     place = "" if var.owner == "steps" and var.scope == "hidden" else f" on {subject(var)}"
     message = f"{title}{place}: beyond the first {FOLD_AFTER} findings there are more, among {len(rules)} rules."
@@ -62,7 +62,7 @@ def about_the_rest(pairing: Pairing, var: Var, rules: Sequence[Entry]) -> Findin
     return _as_info(result) if pairing.advisory and pairing.topic == "clash" else result
 
 
-def about_rule(entry: Entry, allowed: tuple[str, ...] | None) -> Iterator[Finding]:
+def about_rule(entry: ShapedRule, allowed: tuple[str, ...] | None) -> Iterator[Finding]:
     rule, name = entry.rule, quote(entry.rule.id)
     if not entry.shape.fires:
         yield finding("never_fires", f"{name} never fires: {_shown(rule.when, entry)} cannot hold.", (entry,))
@@ -88,7 +88,7 @@ def about_rule(entry: Entry, allowed: tuple[str, ...] | None) -> Iterator[Findin
                 yield finding("sovereignty_violation", message, (entry,), values=values, example=example)
 
 
-def _sentence(pairing: Pairing, var: Var, first: Entry, second: Entry, hit: Hit) -> str:
+def _sentence(pairing: Pairing, var: Var, first: ShapedRule, second: ShapedRule, hit: Hit) -> str:
     a, b, what = quote(first.rule.id), quote(second.rule.id), subject(var)
     values = _shown_values(hit.values)
     match hit.topic:
@@ -121,7 +121,7 @@ def _shown_values(values: tuple[Value, ...]) -> tuple[str, ...]:
     return tuple(map(show_value, values))
 
 
-def _dead_arm(entry: Entry, arm: int) -> Iterator[Finding]:
+def _dead_arm(entry: ShapedRule, arm: int) -> Iterator[Finding]:
     """The arms that physical effects add are not the user's, and have no counterpart in the rule."""
     plain = [step for step in flatten(entry.shape.outline.then) if isinstance(step, Branch)]  # type: ignore[arg-type]
     own = [step for step in flatten(entry.rule.then) if isinstance(step, Branch)]
@@ -135,7 +135,7 @@ def _as_info(settled: Finding) -> Finding:
     return replace(settled, severity="info")
 
 
-def _shown(condition: Expr, entry: Entry) -> str:
+def _shown(condition: Expr, entry: ShapedRule) -> str:
     text = show(condition, Context.of(entry.rule))
     return text if len(text) <= 120 else "its condition"
 
@@ -144,7 +144,7 @@ def _witness(hit: Hit, variables: Sequence[Var]) -> Bindings:
     return tuple([(variables[position], value) for position, value in hit.witness])
 
 
-def _own_witness(entry: Entry) -> Bindings:
+def _own_witness(entry: ShapedRule) -> Bindings:
     return next((_witness(hit, entry.variables) for hit in entry.shape.answer or () if hit.topic == "fires"), ())
 
 
@@ -152,11 +152,11 @@ def _known(witness: Bindings) -> Bindings:
     return tuple([binding for binding in witness if binding[0].scope != "hidden"])
 
 
-def _changes(entry: Entry) -> list[Move]:
+def _changes(entry: ShapedRule) -> list[Move]:
     return [Move("input", values=(binding,)) for binding in _known(_own_witness(entry))]
 
 
-def _firing(entry: Entry, witness: Bindings) -> Move:
+def _firing(entry: ShapedRule, witness: Bindings) -> Move:
     rule = entry.rule.id
     outcomes = witness and tuple([each for each in witness if each[0].scope == "hidden" and each[0].owner == rule])
     return Move("fire", (Ref("rule", rule),), values=outcomes)

@@ -19,7 +19,7 @@ _SPANS_UP_TO = 150
 _BAR_HEIGHT = 8
 
 
-class Arc(Struct, frozen=True, gc=False):
+class LabelledArc(Struct, frozen=True, gc=False):
     arrow: int
     source: int  # An end is -1 if it is the container around the graph.
     target: int
@@ -34,7 +34,7 @@ class Placed(Struct, frozen=True):
     labels: dict[int, Point]  # Their centres, by arrow.
 
 
-def place(sizes: list[Size], arcs: list[Arc], loops: list[Loops], quick: bool) -> Placed:
+def place(sizes: list[Size], arcs: list[LabelledArc], loops: list[Loops], quick: bool) -> Placed:
     load = len(sizes) + len(arcs)
     if not arcs or quick or load > _GRAPHVIZ_UP_TO:
         rooms = [_room(size, own, False, 1) for size, own in zip(sizes, loops, strict=True)]
@@ -54,7 +54,7 @@ def place(sizes: list[Size], arcs: list[Arc], loops: list[Loops], quick: bool) -
     return min(trials, key=lambda trial: screens(trial[0].size) * (bonus if trial[1] else 1))[0]
 
 
-def _by_dot(sizes: list[Size], arcs: list[Arc], loops: list[Loops], rightwards: bool) -> Placed:
+def _by_dot(sizes: list[Size], arcs: list[LabelledArc], loops: list[Loops], rightwards: bool) -> Placed:
     rooms = [_room(size, own, rightwards, 2) for size, own in zip(sizes, loops, strict=True)]
     order = _order(len(sizes), arcs)
     forward = [arc if order.get(arc.source, -1) < order.get(arc.target, len(order)) else _turned(arc) for arc in arcs]
@@ -95,7 +95,9 @@ def _loop_length(label: Size, along: int) -> float:
     return max(label[along], 24) + 8
 
 
-def _with_loops(boxes: list[Box], labels: dict[int, Box], loops: list[Loops], arcs: list[Arc], above: bool) -> Placed:
+def _with_loops(
+    boxes: list[Box], labels: dict[int, Box], loops: list[Loops], arcs: list[LabelledArc], above: bool
+) -> Placed:
     """Each node's loops go to the side that its other arrows use less, and everything moves to the origin."""
     out, along = (1, 0) if above else (0, 1)
     for node, (box, own) in enumerate(zip(boxes, loops, strict=True)):
@@ -114,11 +116,11 @@ def _with_loops(boxes: list[Box], labels: dict[int, Box], loops: list[Loops], ar
     return Placed(whole.size, [minus(box.corner, whole.corner) for box in boxes], centres)
 
 
-def _turned(arc: Arc) -> Arc:
-    return Arc(arc.arrow, arc.target, arc.source, arc.label, arc.into, arc.out)
+def _turned(arc: LabelledArc) -> LabelledArc:
+    return LabelledArc(arc.arrow, arc.target, arc.source, arc.label, arc.into, arc.out)
 
 
-def _order(count: int, arcs: list[Arc]) -> dict[int, int]:
+def _order(count: int, arcs: list[LabelledArc]) -> dict[int, int]:
     """Numbers the nodes so that only the arrows that close a cycle lead back, seen from the first arrow's source."""
     following: list[list[int]] = [[] for _ in range(count)]
     for arc in arcs:
@@ -139,7 +141,7 @@ def _order(count: int, arcs: list[Arc]) -> dict[int, int]:
     return {node: position for position, node in enumerate(reversed(finished))}
 
 
-def _longest_way(forward: list[Arc], order: dict[int, int], wanted: Arc) -> int:
+def _longest_way(forward: list[LabelledArc], order: dict[int, int], wanted: LabelledArc) -> int:
     """How many layers lie between the arrow's ends at least."""
     steps = {wanted.source: 0}
     for arc in sorted((arc for arc in forward if min(arc.source, arc.target) >= 0), key=lambda arc: order[arc.source]):

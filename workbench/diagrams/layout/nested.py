@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from workbench.diagrams.geometry import Box, between, minus, plus
 from workbench.diagrams.layout.jobs import TOP_LEVEL, LayOutNested, container_box
-from workbench.diagrams.layout.labelled import Arc, Placed, place
+from workbench.diagrams.layout.labelled import LabelledArc, Placed, place
 from workbench.diagrams.layout.simple import extent, groups, pack
 from workbench.model.layout import Point
 
@@ -90,7 +90,7 @@ class _Layout:
         for arrow, one, other in arrows:
             source, target, label = self.job.arrows[arrow]
             out, into = (self._level(end, nodes[at]) if at >= 0 else 0 for end, at in ((source, one), (target, other)))
-            arcs.append(Arc(arrow, local[one], local[other], label, out, into))
+            arcs.append(LabelledArc(arrow, local[one], local[other], label, out, into))
         return place([self.sizes[nodes[member]] for member in members], arcs, loops, self.job.quick)
 
     def _level(self, end: int, outer: int) -> float:

@@ -16,7 +16,7 @@ from workbench.engine.linear import simple_between
 from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Network, Store
 from workbench.engine.traces.playing import expire_due, settle, wait
-from workbench.engine.traces.replay import Run
+from workbench.engine.traces.replay import ConcreteRun
 from workbench.engine.traces.timeline import observed
 from workbench.ir.commands import Command
 from workbench.ir.dependencies import Action
@@ -36,7 +36,7 @@ class SpuriousError(Exception):
         self.blamed = set(blamed)
 
 
-class MonitoredRun(Run):
+class MonitoredRun(ConcreteRun):
     """Hands what Maude observes in each step to the monitor."""
 
     def __init__(self, model: AbstractModel, semantics: Semantics, start: Bindings) -> None:

@@ -43,7 +43,7 @@ class ClockSet(Observation, frozen=True):
     value: Number
 
 
-class Compiled(NamedTuple):
+class CompiledAction(NamedTuple):
     guard: Test
     run: Program
     choices: tuple[int, ...]  # The slots that hold nothing after it.
@@ -79,7 +79,7 @@ class AbstractModel:
         self.daytime = Daytime(evaluator, tests if self._reads_calendar else (), ticks)
         self.tasks = [(evaluator.slot(each.flag), each) for each in cone.steps if each.flag]
         self.at_rest = evaluator.program(monitor.at_rest)
-        self._compiled: dict[tuple[Command, bool], Compiled] = {}
+        self._compiled: dict[tuple[Command, bool], CompiledAction] = {}
         self._future: dict[Action, frozenset[int]] = {}
         self._live: dict[Hashable, frozenset[int]] = {}
         remembered = [*monitor.lasting, *precision.tracked]
@@ -111,7 +111,7 @@ class AbstractModel:
                 case.values[self.evaluator.slot(var)] = network.encoder.value(network.initial_value(var))
         return case
 
-    def compiled(self, command: Command, action: Action | None, is_lean: bool = False) -> Compiled:
+    def compiled(self, command: Command, action: Action | None, is_lean: bool = False) -> CompiledAction:
         """A lean one also forgets what nothing else in the instant reads."""
         if (command, is_lean) not in self._compiled:
             is_own = action is not None and command is action.command
@@ -124,7 +124,7 @@ class AbstractModel:
             if is_lean and action and is_own:
                 brief |= {var for var in used if not self._matters_after(action, var)}
             steps = with_forgetting(steps, set(variables_in(guard)), lambda var: var not in brief)
-            self._compiled[command, is_lean] = Compiled(
+            self._compiled[command, is_lean] = CompiledAction(
                 self.evaluator.test(guard),
                 self.evaluator.program(self._with_deadlines(steps) if self.system.clocks else steps),
                 choices,
@@ -133,7 +133,7 @@ class AbstractModel:
             )
         return self._compiled[command, is_lean]
 
-    def after(self, compiled: Compiled, before: Valuation) -> list[Valuation]:
+    def after(self, compiled: CompiledAction, before: Valuation) -> list[Valuation]:
         """What the command makes of the valuation. It is worked out once for each state of the slots that it uses."""
         values = before.values
         if before.constraints or any(type(held) is str and "x(" in held for held in values.values()):
@@ -152,7 +152,7 @@ class AbstractModel:
         return cases
 
     @staticmethod
-    def _run(compiled: Compiled, before: Valuation) -> list[Valuation]:
+    def _run(compiled: CompiledAction, before: Valuation) -> list[Valuation]:
         cases = compiled.run(compiled.guard(before)[0])
         for case in cases:
             for slot in compiled.choices:

@@ -7,25 +7,25 @@ from itertools import count
 from msgspec.structs import replace
 
 from workbench.engine.code.channels import ChannelTable
-from workbench.engine.code.machine_tables import Entry, MachineTable, Occasion
+from workbench.engine.code.machine_tables import MachineTable, Occasion, TableEntry
 from workbench.engine.code.program import (
     ARGUMENT,
     RESOLUTION,
-    Action,
     Assign,
     Attempt,
-    Call,
+    CommandBody,
     Deadline,
     Field,
-    If,
+    IfThenElse,
     Program,
     Reaction,
     Role,
+    RuntimeCall,
     Statements,
     unnested,
 )
 from workbench.engine.code.refusals import Refusals
-from workbench.engine.code.static_types import Types, branching
+from workbench.engine.code.static_types import StaticTypes, branching
 from workbench.engine.network import Network
 from workbench.ir.commands import Command
 from workbench.ir.folding import substituted
@@ -83,7 +83,7 @@ def program_of(project: Project, name: str, refusals: Refusals) -> Program:
     refusals.survey(project)
     refusals.raise_any()
     network = network_of(_with_outputs(project))
-    program = _Builder(network, refusals).program(name)
+    program = _ProgramBuilder(network, refusals).program(name)
     refusals.raise_any()
     return program
 
@@ -115,7 +115,7 @@ def _with_outputs(project: Project) -> Project:
     return replace(project, rules=rules, machines=tuple(map(in_machine, project.machines)))
 
 
-class _Builder:
+class _ProgramBuilder:
     def __init__(self, network: Network, refusals: Refusals) -> None:
         self._network, self._refusals, self._sources = network, refusals, network.automations
         self._automations = network.automations.automations if network.automations else None
@@ -128,7 +128,7 @@ class _Builder:
         temporaries = self._automations.symbols.temporaries if self._automations else {}
         self._scratch = {var for var in temporaries if var.owner.startswith("old ")}
         self._inputs = sorted({*network.inputs, *(self._sources.outside.inputs if self._sources else ())})
-        self._titles: dict[str, Action] = {}
+        self._titles: dict[str, CommandBody] = {}
         self._memories = {
             layout.memory(h.id) for layout in network.layouts for hs in layout.histories.values() for h in hs
         }
@@ -153,7 +153,7 @@ class _Builder:
             START if any(each.event == START and each.for_rules is not None for each in outside) else "",
             list(self._urgent_attempts()),
             list(self._other_attempts()),
-            [self._reaction("raised", event, (Call("dequeue"),), self._tables) for event in self._raised],
+            [self._reaction("raised", event, (RuntimeCall("dequeue"),), self._tables) for event in self._raised],
             outside,
             {var: self._setter(var) for var in self._inputs},
             self._around_transitions(),
@@ -231,7 +231,7 @@ class _Builder:
             effects = {
                 getattr(each, "routine", "assign")
                 for each in unnested(attempt.action.statements)
-                if not isinstance(each, If)
+                if not isinstance(each, IfThenElse)
             }
             if "emit" in effects and effects.isdisjoint({"assign", "enqueue"}):
                 self._refusals.add(
@@ -254,7 +254,7 @@ class _Builder:
             entries = (channels.allowed(each) for each in list(entries) if not channels.sync_of(each))
         return [Attempt(each.guard, self._transition(machine, each), is_transition=True) for each in entries]
 
-    def _transition(self, machine: str, entry: Entry) -> Action:
+    def _transition(self, machine: str, entry: TableEntry) -> CommandBody:
         transitions = list(filter(None, map(self._network.transition, entry.fired)))
         ends = {each.source for each in transitions}
         arrows = "; ".join(f"{each.source} -> {', '.join(each.targets) or each.source}" for each in transitions)
@@ -290,7 +290,7 @@ class _Builder:
         ways = {name: self._attempts(name, occasion, event) for name in machines}
         title = f"event {event}" if occasion == "outside" else f"raised event {event}"
         taking = {name: each for name, each in ways.items() if each or occasion == "outside"}
-        return Reaction(event, self._unique(Action(title, arrival, event=event)), taking)
+        return Reaction(event, self._unique(CommandBody(title, arrival, event=event)), taking)
 
     def _setter(self, var: Var) -> Statements:
         argument = Var("hidden", ARGUMENT, repr(var))
@@ -318,10 +318,10 @@ class _Builder:
         fired: tuple[Ref, ...] = (),
         event: str = "",
         subject: Ref = Ref("project"),  # noqa: B008
-    ) -> Action:
-        return self._unique(Action(title, self._statements(steps), fired, event, subject))
+    ) -> CommandBody:
+        return self._unique(CommandBody(title, self._statements(steps), fired, event, subject))
 
-    def _unique(self, action: Action) -> Action:
+    def _unique(self, action: CommandBody) -> CommandBody:
         """No two actions have one title."""
         titles = (action.title + f" ({serial})" * (serial > 1) for serial in count(1))
         candidates = (action._replace(title=title) for title in titles)
@@ -333,16 +333,16 @@ class _Builder:
     def _statement(self, step: PlainStep, renamed: dict[Var, Expr]) -> Statements:
         match step:
             case Branch(Compare("==", first, _), [Write(_, Value(_, event))]) if first == QUEUE[0]:
-                return (Call("enqueue", event),)
+                return (RuntimeCall("enqueue", event),)
             case Branch(condition, then, otherwise):
                 test = self._condition(substituted(condition, renamed) if renamed else condition)
                 return branching(test, self._statements(then, renamed), self._statements(otherwise, renamed))
             case Write(target, Value(_, text)) if target == FAULT:
-                return (Call("halt", text),)
+                return (RuntimeCall("halt", text),)
             case Write(Var("state", owner, name), Value(_, text)) if owner == _OUTPUT and name.startswith("output "):
-                return (Call("emit", text),)
+                return (RuntimeCall("emit", text),)
             case Write(target, value) if target in self._counts and value == MANY:
-                return (Call("halt", f"Too many runs of {target.owner} are waiting."),)
+                return (RuntimeCall("halt", f"Too many runs of {target.owner} are waiting."),)
             case Write(target, value) if not (target == value or (target in self._scratch and value == UNSET)):
                 return (Assign(target, self._spelled(target, substituted(value, renamed) if renamed else value)),)
         return ()
@@ -403,12 +403,12 @@ class _Builder:
         declarations = {var: network.declaration(arguments.get(var, var)) for var in variables}
         starts = {var: self._first_value(var) for var in variables}
         unstored = {var: var for var in (*arguments, *self._scratch) if var in starts}
-        types = Types(declarations, starts | unstored, [*self._inputs, *arguments], writes, tests, self._refusals)
+        types = StaticTypes(declarations, starts | unstored, [*self._inputs, *arguments], writes, tests, self._refusals)
 
         def total(test: Expr) -> Expr:
             return types.total(self._condition(test))
 
-        def action(each: Action) -> Action:
+        def action(each: CommandBody) -> CommandBody:
             return each._replace(statements=types.statements(each.statements))
 
         def tried(listed: list[Attempt]) -> list[Attempt]:

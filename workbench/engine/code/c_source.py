@@ -9,15 +9,15 @@ from workbench.engine.code.program import (
     RESOLUTION,
     Assign,
     Attempt,
-    Call,
     Field,
-    If,
+    IfThenElse,
     Program,
+    RuntimeCall,
     Statements,
     unnested,
 )
 from workbench.engine.code.refusals import Refusals
-from workbench.engine.code.source import ATOM, Names, Printer, bracketed, identifier, level_of
+from workbench.engine.code.source import ATOM, Identifiers, Printer, bracketed, identifier, level_of
 from workbench.language.printing import shortened, show
 from workbench.model.expressions import UNSET, Arithmetic, Compare, Expr, Value, Var, walk
 from workbench.model.refs import Ref
@@ -52,7 +52,7 @@ class CPrinter(Printer):
         )
         self._refusals = refusals
         self._subject = Ref("project")
-        self._constants = Names(("H", "UNSET", "OTHER", "NO_NUMBER", "NO_TRUTH", "UNIT", "NEVER"))
+        self._constants = Identifiers(("H", "UNSET", "OTHER", "NO_NUMBER", "NO_TRUTH", "UNIT", "NEVER"))
         self.helpers: set[str] = set()
         self.texts = self._texts()
         self.outputs = program.texts_of("emit")
@@ -165,23 +165,23 @@ class CPrinter(Printer):
             match statement:
                 case Assign(target, value):
                     yield f"{self.variable(target)} = {self.stored(target, value)};"
-                case If(condition, then, otherwise):
+                case IfThenElse(condition, then, otherwise):
                     yield f"{opener} ({self.condition(condition)}) {{"
                     yield from ("    " + line for line in self._lines(then))
-                    if len(otherwise) == 1 and isinstance(otherwise[0], If):
+                    if len(otherwise) == 1 and isinstance(otherwise[0], IfThenElse):
                         yield from self._lines(otherwise, "} else if")
                         continue
                     if otherwise:
                         yield "} else {"
                         yield from ("    " + line for line in self._lines(otherwise))
                     yield "}"
-                case Call("halt", text):
+                case RuntimeCall("halt", text):
                     yield f"halt(c, {self.text(text)});"
-                case Call("dequeue"):
+                case RuntimeCall("dequeue"):
                     yield "dequeue(c);"
-                case Call("enqueue", event):
+                case RuntimeCall("enqueue", event):
                     yield f"enqueue(c, {self.named('EVENT', event)});"
-                case Call(_, text):
+                case RuntimeCall(_, text):
                     yield f"report(c, NULL, {self.named('OUTPUT', text)});"
 
     def _texts(self) -> list[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from math import prod
 
-from workbench.engine.code.machine_tables import Entry, MachineTable
+from workbench.engine.code.machine_tables import MachineTable, TableEntry
 from workbench.engine.code.refusals import Refusals
 from workbench.engine.network import Network
 from workbench.engine.synchronisation import is_committed
@@ -15,7 +15,7 @@ from workbench.model.machines import Channel
 from workbench.model.refs import Ref
 
 _MOST_WAYS = 2000  # In which one broadcast can be received.
-_DEAF = Entry("lazy", "", TRUE, (), (), "")
+_DEAF = TableEntry("lazy", "", TRUE, (), (), "")
 
 
 class ChannelTable:
@@ -24,7 +24,7 @@ class ChannelTable:
         self._committed = {
             name: table.where(lambda each: TRUE if is_committed(each) else FALSE) for name, table in tables.items()
         }
-        self._offers: dict[str, dict[str, list[Entry]]] = defaultdict(lambda: defaultdict(list))
+        self._offers: dict[str, dict[str, list[TableEntry]]] = defaultdict(lambda: defaultdict(list))
         for name, table in tables.items():
             for entry in table.entries:
                 self._offers[self.sync_of(entry)][name].append(entry)
@@ -34,25 +34,25 @@ class ChannelTable:
         self._joint = [(channel, entry) for channel in project.channels for entry in self._uses(channel)]
 
     @property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[TableEntry]:
         return [self.allowed(entry) for _, entry in self._joint]
 
     @property
     def stops_time(self) -> Expr:
         return any_of([*self._committed.values(), *(entry.guard for each, entry in self._joint if each.urgent)])
 
-    def sync_of(self, entry: Entry) -> str:
+    def sync_of(self, entry: TableEntry) -> str:
         transition = self._network.transition(entry.fired[0]) if entry.fired else None
         return transition.sync if transition else ""
 
-    def allowed(self, entry: Entry) -> Entry:
+    def allowed(self, entry: TableEntry) -> TableEntry:
         """It waits while other machines are committed, unless one of its own is."""
         moved = {ref.owner for ref in entry.fired}
         others = any_of(test for name, test in self._committed.items() if name not in moved)
         own = (test for name, test in self._committed.items() if name in moved)
         return entry._replace(guard=all_of([entry.guard, any_of([negation(others), *own])]))
 
-    def _uses(self, channel: Channel) -> Iterator[Entry]:
+    def _uses(self, channel: Channel) -> Iterator[TableEntry]:
         for sender, sent in self._offers[f"{channel.name}!"].items():
             hearing = [each for name, each in self._offers[f"{channel.name}?"].items() if name != sender]
             if channel.broadcast:
@@ -66,7 +66,7 @@ class ChannelTable:
             yield from (_together(parts, channel) for parts in product(sent, *choices))
 
 
-def _together(parts: Sequence[Entry], channel: Channel) -> Entry:
+def _together(parts: Sequence[TableEntry], channel: Channel) -> TableEntry:
     steps = tuple(step for each in parts for step in each.steps)
     fired = tuple(ref for each in parts for ref in each.fired)
-    return Entry("lazy", "", all_of(each.guard for each in parts), steps, fired, channel.name)
+    return TableEntry("lazy", "", all_of(each.guard for each in parts), steps, fired, channel.name)

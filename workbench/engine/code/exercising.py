@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple
 
 from workbench.engine.code.program import Field, Program
 from workbench.engine.code.python_source import PythonPrinter
-from workbench.engine.traces.replay import Run
+from workbench.engine.traces.replay import ConcreteRun
 from workbench.language.printing import show_seconds, show_value
 from workbench.model.expressions import UNSET, Compare, Expr, Value, Var, constant, number, variables_in, walk
 from workbench.model.refs import Ref
@@ -24,7 +24,7 @@ _MOST_CANDIDATES = 12
 OTHER_TEXT = "other text"
 
 
-class Prompt(NamedTuple):
+class CallerAction(NamedTuple):
     """What the caller does: it sends an event, sets an input, or advances the clock to a number of milliseconds."""
 
     verb: Literal["send", "set", "advance"]
@@ -35,7 +35,7 @@ class Prompt(NamedTuple):
 class Response(NamedTuple):
     """What the controller is like after a prompt."""
 
-    prompt: Prompt | None
+    prompt: CallerAction | None
     states: tuple[Ref, ...]
     values: dict[Var, Value]
     outputs: tuple[str, ...]
@@ -76,7 +76,7 @@ class Exercise:
         self._type.__init__(controller, on_output=outputs.append)
         return controller, self._response(controller, None, outputs)
 
-    def apply(self, controller: Any, prompt: Prompt) -> tuple[Any, Response] | None:
+    def apply(self, controller: Any, prompt: CallerAction) -> tuple[Any, Response] | None:
         """A copy of the controller after the prompt, with the moves that it made. None if it refuses the value."""
         outputs: list[str] = []
         twin = copy(controller)
@@ -94,21 +94,21 @@ class Exercise:
             twin.advance(Fraction(prompt.subject, 1000))
         return twin, self._response(twin, prompt, outputs)
 
-    def prompts(self, controller: Any, candidates: dict[Var, list[Value]]) -> Iterator[Prompt]:
+    def prompts(self, controller: Any, candidates: dict[Var, list[Value]]) -> Iterator[CallerAction]:
         yield from (
-            Prompt("send", each.event) for each in self.program.outside if each.event != self.program.first_event
+            CallerAction("send", each.event) for each in self.program.outside if each.event != self.program.first_event
         )
         deadline = controller.next_deadline()
         waits = [] if deadline is None else [deadline]
         if deadline is None and any(each.is_clock and each.role == "output" for each in self.program.fields.values()):
             waits = [controller.now + amount for amount in self.clock_bounds]
-        yield from (Prompt("advance", math.ceil(each * 1000)) for each in waits)
+        yield from (CallerAction("advance", math.ceil(each * 1000)) for each in waits)
         for var, values in candidates.items():
             current = self._read(controller, var)
-            yield from (Prompt("set", var, value) for value in values if value != current)
+            yield from (CallerAction("set", var, value) for value in values if value != current)
 
-    def describe(self, prompts: Sequence[Prompt]) -> str:
-        def words(prompt: Prompt) -> str:
+    def describe(self, prompts: Sequence[CallerAction]) -> str:
+        def words(prompt: CallerAction) -> str:
             if prompt.verb == "set":
                 return f"{self.program.fields[prompt.subject].title} becomes {show_value(prompt.value)}"
             return (
@@ -127,7 +127,7 @@ class Exercise:
         data = getattr(controller.values, self.printer.field(var))
         return UNSET if data is None else number(data) if isinstance(data, Fraction) else constant(data)
 
-    def _response(self, controller: Any, prompt: Prompt | None, outputs: list[str]) -> Response:
+    def _response(self, controller: Any, prompt: CallerAction | None, outputs: list[str]) -> Response:
         active = controller.active_states()
         states = tuple(ref for ref in self.program.states if (ref.owner, ref.id) in active)
         shown = (var for var, each in self.program.fields.items() if each.role in ("input", "output"))
@@ -146,7 +146,7 @@ class Journey(NamedTuple):
         return [output for each in self.responses for output in each.outputs]
 
     @property
-    def prompts(self) -> list[Prompt]:
+    def prompts(self) -> list[CallerAction]:
         return [each.prompt for each in self.responses if each.prompt]
 
 
@@ -206,7 +206,7 @@ class Coverage:
         return journey
 
 
-def disagreement(run: Run, journey: Journey) -> str:
+def disagreement(run: ConcreteRun, journey: Journey) -> str:
     """Replays the journey in the model from its start, and says where the two part, if they do."""
     network = run.network
     for response, moves in zip(journey.responses, journey.moves, strict=True):

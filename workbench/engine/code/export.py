@@ -8,7 +8,7 @@ from workbench.engine.code.exercising import Coverage, Exercise, disagreement
 from workbench.engine.code.program import Program
 from workbench.engine.code.refusals import Refusals
 from workbench.engine.maude.semantics import Semantics
-from workbench.engine.traces.replay import Run
+from workbench.engine.traces.replay import ConcreteRun
 from workbench.ir.lower.templates import instantiated
 from workbench.model.machines import VARIANT_MARK
 from workbench.model.problems import ProblemsError
@@ -26,10 +26,10 @@ def write_code(job: WriteCode) -> CodeFiles:
         return CodeFiles(problems=error.problems)
 
 
-def first_run(project: Project, program: Program, semantics: Semantics | None = None) -> Run:
+def first_run(project: Project, program: Program, semantics: Semantics | None = None) -> ConcreteRun:
     """The model in the state in which the controller starts."""
     start = tuple((var, program.fields[var].initial) for var in program.setters)
-    return Run(semantics or Semantics(network_of(project)), Scenario(start), narrated=False)
+    return ConcreteRun(semantics or Semantics(network_of(project)), Scenario(start), narrated=False)
 
 
 def _written(job: WriteCode) -> CodeFiles:

@@ -20,7 +20,7 @@ Control: TypeAlias = tuple[Value, ...]
 _MOST_CONFIGURATIONS = 5000
 
 
-class Entry(NamedTuple):
+class TableEntry(NamedTuple):
     occasion: Occasion
     trigger: str  # The event, or the prose that stands for one.
     guard: Expr
@@ -39,7 +39,7 @@ class MachineTable:
         self._controls = [self._after((UNSET,) * len(self._variables), network.opening.steps)]
         self._configurations: list[Configuration] = []
         self._having: dict[tuple[int, Value], int] = defaultdict(int)
-        places: dict[Entry, int] = defaultdict(int)
+        places: dict[TableEntry, int] = defaultdict(int)
         known = set(self._controls)
         for serial, control in enumerate(self._controls):
             if serial == _MOST_CONFIGURATIONS:
@@ -63,13 +63,13 @@ class MachineTable:
             places[condition(configuration)] |= 1 << serial
         return any_of(all_of([self._test_for(each), test]) for test, each in places.items())
 
-    def _entries(self, configuration: Configuration) -> Iterator[Entry]:
+    def _entries(self, configuration: Configuration) -> Iterator[TableEntry]:
         # The runtime itself sees to it that nothing else is taken while an eager transition can be.
         quiet = set(conjuncts(configuration.quiet))
 
-        def entry(occasion: Occasion, command: Command, trigger: str = "") -> Entry:
+        def entry(occasion: Occasion, command: Command, trigger: str = "") -> TableEntry:
             tests = (each for each in conjuncts(command.guard) if occasion in ("onward", "eager") or each not in quiet)
-            return Entry(occasion, trigger, all_of(tests), command.steps, command.fired, command.event)
+            return TableEntry(occasion, trigger, all_of(tests), command.steps, command.fired, command.event)
 
         if configuration.passing:
             yield from (entry("onward", command) for command in configuration.onward)

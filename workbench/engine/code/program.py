@@ -36,23 +36,23 @@ class Assign(NamedTuple):
     value: Expr
 
 
-class If(NamedTuple):
+class IfThenElse(NamedTuple):
     condition: Expr
     then: "Statements"
     otherwise: "Statements"
 
 
-class Call(NamedTuple):
+class RuntimeCall(NamedTuple):
     """A call of the runtime: it queues an event, takes one from the queue, reports an output, or stops with a fault."""
 
     routine: Literal["enqueue", "dequeue", "emit", "halt"]
     text: str = ""
 
 
-Statements: TypeAlias = tuple[Assign | If | Call, ...]
+Statements: TypeAlias = tuple[Assign | IfThenElse | RuntimeCall, ...]
 
 
-class Action(NamedTuple):
+class CommandBody(NamedTuple):
     """The steps of one command. `fired` and `event` name it in a trace."""
 
     title: str
@@ -66,7 +66,7 @@ class Attempt(NamedTuple):
     """An action that is taken if its condition holds. Without one, the controller stops with the fault."""
 
     condition: Expr
-    action: Action | None
+    action: CommandBody | None
     is_transition: bool = False
     must_change: bool = False  # It does not count if it leaves everything as it was.
     fault: str = ""
@@ -76,7 +76,7 @@ class Reaction(NamedTuple):
     """For each machine the ways in which it can take an event, of which the first that is open is taken."""
 
     event: str
-    arrival: Action
+    arrival: CommandBody
     machines: dict[str, list[Attempt]]
     for_rules: Expr | None = None  # When the rules take an outside event that the machines do not.
 
@@ -92,7 +92,7 @@ class Deadline(NamedTuple):
 class Program(NamedTuple):
     name: str
     fields: dict[Var, Field]
-    start: Action
+    start: CommandBody
     first_event: str  # It is sent at the start, if a rule waits for it.
     urgent: list[Attempt]  # These come before a raised event.
     other: list[Attempt]
@@ -114,25 +114,27 @@ class Program(NamedTuple):
     def conditions(self) -> list[Expr]:
         tests = [each.condition for each in self.attempts] + [each.condition for each in self.deadlines]
         tests += [each.for_rules for each in self.outside if each.for_rules is not None]
-        tests += [each.condition for each in self.statements if isinstance(each, If)]
+        tests += [each.condition for each in self.statements if isinstance(each, IfThenElse)]
         return [*tests, self.invariant, self.stops_time, *self.states.values()]
 
     @property
-    def actions(self) -> list[Action]:
+    def actions(self) -> list[CommandBody]:
         arrivals = (each.arrival for each in (*self.raised, *self.outside))
         found = (self.start, *arrivals, *(each.action for each in self.attempts if each.action))
         return list(dict.fromkeys(found))
 
     @property
-    def statements(self) -> list[Assign | If | Call]:
+    def statements(self) -> list[Assign | IfThenElse | RuntimeCall]:
         """Every one, those inside an `If` included."""
         blocks = (*(each.statements for each in self.actions), *self.setters.values(), *self.around_transitions)
         return [statement for block in blocks for statement in unnested(block)]
 
     def texts_of(self, routine: str) -> list[str]:
-        return list(dict.fromkeys(s.text for s in self.statements if isinstance(s, Call) and s.routine == routine))
+        return list(
+            dict.fromkeys(s.text for s in self.statements if isinstance(s, RuntimeCall) and s.routine == routine)
+        )
 
 
-def unnested(statements: Statements) -> list[Assign | If | Call]:
-    inner = (unnested(each.then + each.otherwise) if isinstance(each, If) else () for each in statements)
+def unnested(statements: Statements) -> list[Assign | IfThenElse | RuntimeCall]:
+    inner = (unnested(each.then + each.otherwise) if isinstance(each, IfThenElse) else () for each in statements)
     return [found for each, inside in zip(statements, inner, strict=True) for found in (each, *inside)]

@@ -5,7 +5,7 @@ import keyword
 from collections.abc import Iterator
 from fractions import Fraction
 
-from workbench.engine.code.program import ARGUMENT, Assign, Attempt, Call, Field, If, Program, Statements
+from workbench.engine.code.program import ARGUMENT, Assign, Attempt, Field, IfThenElse, Program, RuntimeCall, Statements
 from workbench.engine.code.source import Printer, bracketed, level_of
 from workbench.engine.code.static_types import is_real
 from workbench.language.printing import show_number
@@ -82,7 +82,7 @@ class PythonPrinter(Printer):
 
     def body(self, statements: Statements) -> str:
         lines = list(self._lines(statements))
-        uses_values = any(not isinstance(each, Call) for each in statements)
+        uses_values = any(not isinstance(each, RuntimeCall) for each in statements)
         return "\n".join(["v = self.values"] * uses_values + lines)
 
     def _lines(self, statements: Statements, opener: str = "if") -> Iterator[str]:
@@ -90,19 +90,19 @@ class PythonPrinter(Printer):
             match statement:
                 case Assign(target, value):
                     yield f"{self.variable(target)} = {self.stored(target, value)}"
-                case If(condition, then, otherwise):
+                case IfThenElse(condition, then, otherwise):
                     yield f"{opener} {self.condition(condition)}:"
                     yield from ("    " + line for line in self._lines(then))
-                    if len(otherwise) == 1 and isinstance(otherwise[0], If):
+                    if len(otherwise) == 1 and isinstance(otherwise[0], IfThenElse):
                         yield from self._lines(otherwise, "elif")
                     elif otherwise:
                         yield "else:"
                         yield from ("    " + line for line in self._lines(otherwise))
-                case Call("halt", text):
+                case RuntimeCall("halt", text):
                     yield f"raise ControllerFault({self.text(text)})"
-                case Call("dequeue"):
+                case RuntimeCall("dequeue"):
                     yield "del self._queue[0]"
-                case Call(routine, text):
+                case RuntimeCall(routine, text):
                     yield f"self._{routine}({self.text(text)})"
 
 

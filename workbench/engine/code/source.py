@@ -9,7 +9,7 @@ import jinja2
 from slugify import slugify
 
 from workbench import __version__
-from workbench.engine.code.program import ARGUMENT, MOST_STEPS, Action, Field, Program
+from workbench.engine.code.program import ARGUMENT, MOST_STEPS, CommandBody, Field, Program
 from workbench.ir.lower.rules import QUEUE
 from workbench.language.printing import show_number
 from workbench.model.expressions import UNSET, And, Arithmetic, Compare, Expr, Not, Or, Value, Var
@@ -20,7 +20,7 @@ _LEVELS = {"+": 5, "-": 5, "*": 6, "/": 6, "//": 6, "%": 6}
 ATOM = 7
 
 
-class Names:
+class Identifiers:
     """Gives each thing an identifier that is like its title, and unlike all others and every reserved word."""
 
     def __init__(self, reserved: Iterable[str] = (), prefix: str = "") -> None:
@@ -58,15 +58,15 @@ class Printer:
         self.program = program
         self.fields = [each for each in program.fields.values() if each.var.owner != ARGUMENT]
         self.fields.sort(key=lambda each: ("input", "output", "state", "internal", "scratch").index(each.role))
-        self._fields = Names(reserved)
-        self._actions = Names(prefix="do_")
+        self._fields = Identifiers(reserved)
+        self._actions = Identifiers(prefix="do_")
         for each in self.fields:
             self.field(each.var)
 
     def field(self, var: Var) -> str:
         return self._fields.of(var, self.program.fields[var].title)
 
-    def action(self, action: Action) -> str:
+    def action(self, action: CommandBody) -> str:
         return self._actions.of(action.title)
 
     def covered(self, refs: Iterable[Ref]) -> list[str]:

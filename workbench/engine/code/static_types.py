@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
-from workbench.engine.code.program import Assign, If, Kind, Statements
+from workbench.engine.code.program import Assign, IfThenElse, Kind, Statements
 from workbench.engine.code.refusals import Refusals
 from workbench.ir.folding import substituted
 from workbench.model.expressions import (
@@ -30,7 +30,7 @@ _FAMILIES = {"boolean": "truth", "text": "text", "enumeration": "text", "integer
 _DIVISIONS = ("/", "//", "%")
 
 
-class Types:
+class StaticTypes:
     """`starts` has every variable, with its first value or else itself. `inputs` are those that the caller sets."""
 
     def __init__(
@@ -91,13 +91,13 @@ class Types:
     def statements(self, statements: Statements) -> Statements:
         return tuple(each for statement in statements for each in self._statement(statement))
 
-    def _statement(self, statement: Assign | If | object) -> Statements:
+    def _statement(self, statement: Assign | IfThenElse | object) -> Statements:
         match statement:
-            case If(condition, then, otherwise):
+            case IfThenElse(condition, then, otherwise):
                 return branching(self.total(condition), self.statements(then), self.statements(otherwise))
             case Assign(target, value) if choice := _first_conditional(value):
                 then, otherwise = ((Assign(target, each),) for each in _both_ways(value, choice))
-                return self._statement(If(choice.test, then, otherwise))
+                return self._statement(IfThenElse(choice.test, then, otherwise))
             case Assign(target, value) if self._family[target] == "number" and value != UNSET:
                 return branching(self._defined(value), (statement,), (Assign(target, UNSET),))
         return (statement,)  # type: ignore[return-value]
@@ -174,7 +174,7 @@ def is_real(value: Expr, reals: "set[Var] | frozenset[Var]") -> bool:
 def branching(condition: Expr, then: Statements, otherwise: Statements = ()) -> Statements:
     if isinstance(condition, Value) or then == otherwise:
         return otherwise if condition == FALSE else then
-    return (If(condition, then, otherwise),) if then else (If(negation(condition), otherwise, ()),)
+    return (IfThenElse(condition, then, otherwise),) if then else (IfThenElse(negation(condition), otherwise, ()),)
 
 
 def _outcomes(value: Expr) -> list[Expr]:

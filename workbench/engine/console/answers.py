@@ -10,11 +10,21 @@ from msgspec.structs import replace
 from workbench.engine.console import plain_search, terms
 from workbench.engine.console.modules import Library, Module, diagnostics_in, feed_safely
 from workbench.engine.maude import interpreter
-from workbench.workers.console import Check, Chunk, ConsoleJob, Evaluate, Inspect, PathTo, Question, Search, Verbatim
+from workbench.workers.console import (
+    Check,
+    Chunk,
+    ConsoleJob,
+    ConsoleQuestion,
+    Evaluate,
+    Inspect,
+    PathTo,
+    Search,
+    Verbatim,
+)
 from workbench.workers.console_results import Checked, ConsoleError, Printed, Reduced, Result, Searched
 
 if TYPE_CHECKING:
-    from workbench.engine.console.symbolic_search import Compiled
+    from workbench.engine.console.symbolic_search import CompiledModule
 
 _library = Library()
 
@@ -38,7 +48,7 @@ def answer(job: ConsoleJob) -> Result | ConsoleError:
     return replace(result, warnings=tuple(dict.fromkeys(diagnostics_in(lines))))
 
 
-def _answer(question: Question) -> Result:
+def _answer(question: ConsoleQuestion) -> Result:
     if isinstance(question, Check):
         return _check(question)
     module = _library.module(question.module)
@@ -85,10 +95,12 @@ def _search(module: Module, question: Search) -> Searched:
 
 
 @lru_cache(maxsize=1)
-def _compiled(name: str) -> "Compiled":
-    from workbench.engine.console.symbolic_search import Compiled  # Plain modules need not wait for the polyhedra.
+def _compiled(name: str) -> "CompiledModule":
+    from workbench.engine.console.symbolic_search import (
+        CompiledModule,  # Plain modules need not wait for the polyhedra.
+    )
 
-    return Compiled(_library.module(name))
+    return CompiledModule(_library.module(name))
 
 
 def _prepare(chunks: tuple[Chunk, ...]) -> None:

@@ -1,7 +1,7 @@
 """Whether a formula of a module can hold."""
 
 from workbench.engine.console import solver
-from workbench.engine.console.evaluation import Equations, Evaluation
+from workbench.engine.console.evaluation import Equations, SymbolicReduction
 from workbench.engine.console.formulas import all_of, any_of
 from workbench.engine.console.modules import Module, Term
 from workbench.engine.console.shapes import Shapes
@@ -14,7 +14,7 @@ def check(module: Module, formula: Term) -> Checked:
     equations = Equations(signature, Shapes(signature))
     if gaps := equations.spelling.survey(formula, with_rules=False)[1]:
         raise ConsoleError("unsupported", f"The formula cannot be checked. {gaps[0]}")
-    cases = Evaluation(equations, lambda guard: solver.check(guard).answer != "unsat").cases(formula, True)
+    cases = SymbolicReduction(equations, lambda guard: solver.check(guard).answer != "unsat").cases(formula, True)
     try:
         return solver.check(any_of(all_of((guard, signature.formula_of(term))) for guard, term in cases))
     except UnreadableError as error:

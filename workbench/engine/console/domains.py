@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from typing import Any, Protocol, TypeAlias
 
-from workbench.engine.console.formulas import Formula, Step, Valuation, Variable
+from workbench.engine.console.formulas import Formula, SmtVariable, Step, Valuation
 
 Region: TypeAlias = Any
 
@@ -22,7 +22,7 @@ class Domain(Protocol):
     def fold(self, key: Hashable, region: Region, number: int) -> tuple[Region | None, int | None]:
         """What is new among the regions under this key, which is then kept; or None and the number of a cover."""
 
-    def formula(self, region: Region, variables: Sequence[Variable]) -> Formula:
+    def formula(self, region: Region, variables: Sequence[SmtVariable]) -> Formula:
         """The region, with these names for its dimensions."""
 
     def witness(self, regions: Sequence[Region], steps: Sequence[Step]) -> list[Valuation] | None:

@@ -14,7 +14,7 @@ _EFFORT = 2_000_000
 _PRODUCTS = {z3.Z3_OP_MUL, z3.Z3_OP_DIV, z3.Z3_OP_IDIV, z3.Z3_OP_MOD, z3.Z3_OP_POWER}
 
 
-class Region(NamedTuple):
+class ExistentialFormula(NamedTuple):
     body: Expression
     sorts: tuple[Sort, ...]
     hidden: tuple[Expression, ...] = ()  # Old variables that could not be eliminated.
@@ -24,13 +24,13 @@ class Region(NamedTuple):
         return z3.Exists(list(self.hidden), self.body) if self.hidden else self.body
 
 
-def eliminate(region: Region, axes: list[Expression]) -> Region:
+def eliminate(region: ExistentialFormula, axes: list[Expression]) -> ExistentialFormula:
     """The same set. Products of variables have no general elimination, so some variables may stay hidden."""
     hidden: list[Expression] = []
     body = _opened(_solving_equations()(region.closed).as_expr(), hidden)
-    solved = Region(body, region.sorts, tuple(hidden))
+    solved = ExistentialFormula(body, region.sorts, tuple(hidden))
     cubes = _cubes(solved, axes, _is_linear(solved.body))
-    return solved if cubes is None else Region(z3.Or(cubes), region.sorts)
+    return solved if cubes is None else ExistentialFormula(z3.Or(cubes), region.sorts)
 
 
 @cache
@@ -38,7 +38,7 @@ def _solving_equations() -> Any:
     return z3.Repeat(z3.Then("qe-light", "simplify", "propagate-values"), 3)
 
 
-def _cubes(region: Region, axes: list[Expression], linear: bool) -> list[Expression] | None:
+def _cubes(region: ExistentialFormula, axes: list[Expression], linear: bool) -> list[Expression] | None:
     """Each is the projection around one model. They are all there when no model is left outside them.
 
     Without linearity only single points can be projected, which serves for a set that has few.

@@ -10,7 +10,7 @@ from typing import Any
 
 from workbench.engine.console import terms
 from workbench.engine.console.formulas import Formula, all_of, conjuncts, negation
-from workbench.engine.console.matching import Case, Clause, equality
+from workbench.engine.console.matching import Clause, GuardedTerm, equality
 from workbench.engine.console.modules import Term
 from workbench.engine.console.shapes import Shapes
 from workbench.engine.console.signature import Signature, UnreadableError
@@ -37,7 +37,7 @@ class Equations:
         return clause, terms.own(equation.getRhs())
 
 
-class Evaluation:
+class SymbolicReduction:
     """In one set of values, for which `is_possible` tells whether a formula holds anywhere. That ends recursions, and
     the guards of the cases are right within that set. Without it, no term may be sensitive.
     """
@@ -47,10 +47,10 @@ class Evaluation:
         self._signature, self._spelling = equations.signature, equations.spelling
         self.is_general = True  # The cases so far hold for any set of values.
 
-    def cases(self, term: Term, guard: Formula, depth: int = 0) -> Iterator[Case]:
+    def cases(self, term: Term, guard: Formula, depth: int = 0) -> Iterator[GuardedTerm]:
         """The normal forms where the guard holds. Raises UnreadableError."""
         if self._test is None or not self._spelling.is_sensitive(term):
-            yield Case(guard, terms.reduced(term))
+            yield GuardedTerm(guard, terms.reduced(term))
         elif depth > MAX_DEPTH:
             raise UnreadableError(f"equations recurse more than {MAX_DEPTH} calls deep")
         elif self._is_possible(guard):
@@ -72,7 +72,7 @@ class Evaluation:
 
     def _follow(
         self, strategy: Sequence[int], term: Term, arguments: list[Term], guard: Formula, depth: int
-    ) -> Iterator[Case]:
+    ) -> Iterator[GuardedTerm]:
         if strategy and (at := strategy[0]):
             for case in self.cases(arguments[at - 1], guard, depth):
                 changed = [*arguments[: at - 1], case.term, *arguments[at:]]
@@ -83,51 +83,53 @@ class Evaluation:
             yield from self.cases(whole, guard)
             return
         if not strategy:
-            yield Case(guard, whole)
+            yield GuardedTerm(guard, whole)
             return
         for guard_after, result in self._first_that_applies(self._steps(whole, guard, depth), guard):
             if result is None:
                 yield from self._follow(strategy[1:], term, arguments, guard_after, depth)
             elif result is whole:
-                yield Case(guard_after, whole)
+                yield GuardedTerm(guard_after, whole)
             else:
                 yield from self.cases(result, guard_after, depth + 1)
 
-    def _steps(self, term: Term, guard: Formula, depth: int) -> Iterator[Case]:
+    def _steps(self, term: Term, guard: Formula, depth: int) -> Iterator[GuardedTerm]:
         """What the term can become in one step, or the term itself once Maude has reduced it."""
         symbol = term.symbol()
         built_in = self._signature.operator(symbol).built_in
         if built_in == "EqualitySymbol":
             results = symbol.getTermHooks()
             same = equality(self._signature, self._equations.shapes, *term.arguments())
-            yield Case(same, terms.own(results["equalTerm"]))
-            yield Case(True, terms.own(results["notEqualTerm"]))
+            yield GuardedTerm(same, terms.own(results["equalTerm"]))
+            yield GuardedTerm(True, terms.own(results["notEqualTerm"]))
         elif built_in == "BranchSymbol":
             test, *branches = term.arguments()
             truths = symbol.getTermHooks()
-            yield from (Case(True, each) for at, each in enumerate(branches, 1) if test.equal(truths[str(at)]))
+            yield from (GuardedTerm(True, each) for at, each in enumerate(branches, 1) if test.equal(truths[str(at)]))
         elif obstacle := self._spelling.obstacle(symbol):
             raise UnreadableError(obstacle)
         elif self._spelling.is_left_to_maude(symbol):
             term.reduce()
-            yield Case(True, term)
+            yield GuardedTerm(True, term)
         else:
             if symbol in self._signature.sets:
                 yield from self._without_a_repeat(term, self._signature.sets[symbol])
             for clause, result in self._equations.of(symbol):
                 for substitution, fill in term.match(clause.pattern, maxDepth=0):
                     for match in clause.complete(substitution, partial(self.cases, depth=depth + 1), guard):
-                        yield Case(match.guard, fill(match.instance(result)))
+                        yield GuardedTerm(match.guard, fill(match.instance(result)))
 
-    def _without_a_repeat(self, term: Term, sort: Any) -> Iterator[Case]:
+    def _without_a_repeat(self, term: Term, sort: Any) -> Iterator[GuardedTerm]:
         """The equation `S, S = S`. Matching would compare every two subsets, where the members are enough."""
         members = list(term.arguments())
         for first, second in combinations([at for at, each in enumerate(members) if each.leq(sort)], 2):
             rest = members[:second] + members[second + 1 :]
             same = equality(self._signature, self._equations.shapes, members[first], members[second])
-            yield Case(same, self._signature.rebuild(term, rest) if len(rest) > 1 else rest[0])
+            yield GuardedTerm(same, self._signature.rebuild(term, rest) if len(rest) > 1 else rest[0])
 
-    def _first_that_applies(self, steps: Iterator[Case], guard: Formula) -> Iterator[tuple[Formula, Term | None]]:
+    def _first_that_applies(
+        self, steps: Iterator[GuardedTerm], guard: Formula
+    ) -> Iterator[tuple[Formula, Term | None]]:
         """Each step where no earlier one applies, and None where none does."""
         known = set(conjuncts(guard))
         for needed, result in steps:

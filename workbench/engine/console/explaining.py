@@ -10,9 +10,9 @@ from workbench.engine.console.formulas import (
     Apply,
     Formula,
     NeedsSolverError,
+    SmtVariable,
     Step,
     Valuation,
-    Variable,
     conjuncts,
     show,
     show_value,
@@ -22,16 +22,16 @@ from workbench.engine.console.formulas import (
 from workbench.engine.console.queries import Goal, Query
 from workbench.engine.console.shapes import Shape, Shapes, fresh_names
 from workbench.engine.console.signature import Signature
-from workbench.engine.console.transitions import Move
+from workbench.engine.console.transitions import SymbolicMove
 from workbench.workers.console_results import Solution, Visit
 
 _CONJUNCT = 55  # The precedence of `and`.
 
 
-class Node(Struct, gc=False):
+class SymbolicNode(Struct, gc=False):
     number: int
-    parent: "Node | None"
-    move: Move
+    parent: "SymbolicNode | None"
+    move: SymbolicMove
     shape: Shape
     region: Region
     depth: int = 0
@@ -40,7 +40,7 @@ class Node(Struct, gc=False):
     def __post_init__(self) -> None:
         self.depth = self.parent.depth + 1 if self.parent else 0
 
-    def path(self) -> list["Node"]:
+    def path(self) -> list["SymbolicNode"]:
         nodes = [self]
         while parent := nodes[-1].parent:
             nodes.append(parent)
@@ -58,19 +58,19 @@ class Explainer:
         self._detailed = detailed
         self._signature, self._shapes, self._query = signature, shapes, query
 
-    def dimensions(self, node: Node) -> tuple[Variable, ...]:
+    def dimensions(self, node: SymbolicNode) -> tuple[SmtVariable, ...]:
         return self._query.recalled + node.shape.slots
 
-    def describe(self, node: Node, domain: Domain) -> Visit:
+    def describe(self, node: SymbolicNode, domain: Domain) -> Visit:
         return self._visit(node, domain.formula(node.region, self.dimensions(node)), {})[0]
 
-    def solution(self, node: Node, goal: Goal, domain: Domain) -> Solution | None:
+    def solution(self, node: SymbolicNode, goal: Goal, domain: Domain) -> Solution | None:
         try:
             return self._solution(node.path(), goal, domain)
         except NeedsSolverError:
             return self._solution(node.path(), goal, solver_domain())
 
-    def _solution(self, path: list[Node], goal: Goal, domain: Domain) -> Solution | None:
+    def _solution(self, path: list[SymbolicNode], goal: Goal, domain: Domain) -> Solution | None:
         """The path is taken again with all the variables of the first state, to tell which of their values fit."""
         carried, last = self._query.variables, path[-1]
         final = carried + last.shape.slots
@@ -105,9 +105,9 @@ class Explainer:
         signature = self._signature
         pairs = [pair for pair in goal.substitution if all(map(signature.smt_sort, pair))]
         named = {signature.formula_of(term): signature.formula_of(name) for name, term in pairs}
-        return {slot: name for slot, name in named.items() if isinstance(slot, Variable)}
+        return {slot: name for slot, name in named.items() if isinstance(slot, SmtVariable)}
 
-    def _visit(self, node: Node, constraint: Formula, preferred: Valuation) -> tuple[Visit, Valuation]:
+    def _visit(self, node: SymbolicNode, constraint: Formula, preferred: Valuation) -> tuple[Visit, Valuation]:
         """A slot that equals a constant or another variable is shown as that."""
         if isinstance(constraint, Apply) and constraint.operator == "exists":
             constraint = constraint.arguments[-1]
@@ -121,19 +121,19 @@ class Explainer:
                 same = {each: substitute(old, {slot: value}) for each, old in same.items()} | {slot: value}
         unused = fresh_names({each.name for each in variables_in(*self._query.variables, *preferred.values())})
         open_slots = [slot for slot in node.shape.slots if slot not in same]
-        names = {slot: preferred.get(slot) or Variable(next(unused), slot.sort) for slot in open_slots}
+        names = {slot: preferred.get(slot) or SmtVariable(next(unused), slot.sort) for slot in open_slots}
         names |= {slot: substitute(value, names) for slot, value in same.items()}
         texts = tuple(show(substitute(test, names), _CONJUNCT if len(tests) > 1 else 127) for test in tests)
         term = self._shapes.show(node.shape.term, names)
         return replace(_bare_visit(node), symbolic_term=term, constraints=texts), names
 
 
-def _bare_visit(node: Node) -> Visit:
+def _bare_visit(node: SymbolicNode) -> Visit:
     parent = node.parent.number if node.parent else None
     return Visit(node.number, parent, node.move.label, "", str(node.shape.term.getSort()))
 
 
-def _definition(test: Formula, slots: Sequence[Variable]) -> tuple[Variable | None, Formula]:
+def _definition(test: Formula, slots: Sequence[SmtVariable]) -> tuple[SmtVariable | None, Formula]:
     """The slot that a test fixes, and its value."""
     slot: Formula = test
     value: Formula = True
@@ -141,5 +141,5 @@ def _definition(test: Formula, slots: Sequence[Variable]) -> tuple[Variable | No
         slot, value = test.arguments[0], False
     elif isinstance(test, Apply) and test.operator == "===":
         slot, value = test.arguments
-    fixes = isinstance(slot, Variable) and slot in slots and not isinstance(value, Apply) and slot != value
-    return slot if fixes and isinstance(slot, Variable) else None, value
+    fixes = isinstance(slot, SmtVariable) and slot in slots and not isinstance(value, Apply) and slot != value
+    return slot if fixes and isinstance(slot, SmtVariable) else None, value

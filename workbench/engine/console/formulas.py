@@ -10,7 +10,7 @@ from msgspec import Struct
 Sort: TypeAlias = Literal["Boolean", "Integer", "Real"]
 
 
-class Variable(Struct, frozen=True, gc=False, cache_hash=True):
+class SmtVariable(Struct, frozen=True, gc=False, cache_hash=True):
     name: str
     sort: Sort
 
@@ -23,18 +23,18 @@ class Apply(Struct, frozen=True, gc=False, cache_hash=True):
 
 
 # An Integer is an int and a Real is a Fraction. An irrational Real is a variable named after its first digits.
-Formula: TypeAlias = Variable | Apply | bool | int | Fraction
-Valuation: TypeAlias = dict[Variable, Formula]
+Formula: TypeAlias = SmtVariable | Apply | bool | int | Fraction
+Valuation: TypeAlias = dict[SmtVariable, Formula]
 
 
 class Step(Struct, frozen=True, cache_hash=True):
     """From values of the inputs that meet the guard to those of the outputs. Other variables may take any value."""
 
-    inputs: tuple[Variable, ...]
+    inputs: tuple[SmtVariable, ...]
     guard: Formula
     outputs: tuple[Formula, ...] = ()
 
-    def variables(self) -> list[Variable]:
+    def variables(self) -> list[SmtVariable]:
         """The inputs, then the others."""
         return list(dict.fromkeys((*self.inputs, *variables_in(self.guard, *self.outputs))))
 
@@ -53,7 +53,7 @@ def apply(operator: str, *arguments: Formula) -> Apply:
 
 
 def sort_of(formula: Formula) -> Sort:
-    if isinstance(formula, Variable):
+    if isinstance(formula, SmtVariable):
         return formula.sort
     if not isinstance(formula, Apply):
         return "Boolean" if isinstance(formula, bool) else "Integer" if isinstance(formula, int) else "Real"
@@ -103,24 +103,24 @@ def equation(left: Formula, right: Formula) -> Formula:
     return apply("===", left, right)
 
 
-def variables_in(*formulas: Formula) -> Iterator[Variable]:
+def variables_in(*formulas: Formula) -> Iterator[SmtVariable]:
     for formula in formulas:
-        if isinstance(formula, Variable):
+        if isinstance(formula, SmtVariable):
             yield formula
         elif isinstance(formula, Apply):
             bound = formula.arguments[:-1] if formula.operator == "exists" else ()
             yield from (each for each in variables_in(*formula.arguments) if each not in bound)
 
 
-def substitute(formula: Formula, values: Mapping[Variable, Formula]) -> Formula:
+def substitute(formula: Formula, values: Mapping[SmtVariable, Formula]) -> Formula:
     if isinstance(formula, Apply):
         return Apply(formula.operator, tuple(substitute(each, values) for each in formula.arguments))
-    return values.get(formula, formula) if isinstance(formula, Variable) else formula
+    return values.get(formula, formula) if isinstance(formula, SmtVariable) else formula
 
 
 def show(formula: Formula, room: int = 127) -> str:
     """In Maude's syntax, with parentheses if it binds less tightly than `room`."""
-    if isinstance(formula, Variable):
+    if isinstance(formula, SmtVariable):
         return f"{formula.name}:{formula.sort}"
     if isinstance(formula, Fraction):
         return f"{formula.numerator}/{formula.denominator}"
@@ -144,7 +144,7 @@ def show(formula: Formula, room: int = 127) -> str:
 
 
 def show_value(value: Formula) -> str:
-    return value.name if isinstance(value, Variable) else show(value)
+    return value.name if isinstance(value, SmtVariable) else show(value)
 
 
 def private_name(stem: str) -> str:
@@ -152,7 +152,7 @@ def private_name(stem: str) -> str:
     return f"#{stem}-{_SECRET}"
 
 
-def unused_prefix(stem: str, taken: Iterable[Variable]) -> str:
+def unused_prefix(stem: str, taken: Iterable[SmtVariable]) -> str:
     """For variables that are shown: no name that is taken starts with it."""
     names = [each.name for each in taken]
     while any(name.startswith(stem) for name in names):

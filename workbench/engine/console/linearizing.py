@@ -13,8 +13,8 @@ from workbench.engine.console.formulas import (
     Apply,
     Formula,
     NeedsSolverError,
+    SmtVariable,
     Sort,
-    Variable,
     apply,
     negation,
     sort_of,
@@ -43,14 +43,14 @@ _COMPARISONS: dict[str, list[tuple[int, Relation]]] = {
 class Linearizer:
     """Raises NeedsSolverError for what is not linear. Each quotient gets a dimension, fixed by `definitions`."""
 
-    def __init__(self, variables: Sequence[Variable]) -> None:
+    def __init__(self, variables: Sequence[SmtVariable]) -> None:
         self.sorts: list[Sort] = [variable.sort for variable in variables]
         self.definitions: list[Row] = []
         self._quotients: dict[object, int] = {}
         self._dimensions = {variable: at for at, variable in enumerate(variables)}
 
     def cases(self, formula: Formula, truth: bool = True) -> list[Case]:
-        if isinstance(formula, Variable):
+        if isinstance(formula, SmtVariable):
             return [(pin(self._dimensions[formula], int(truth)),)]
         if not isinstance(formula, Apply):
             return [()] if formula == truth else []
@@ -82,7 +82,7 @@ class Linearizer:
 
     def forms(self, formula: Formula) -> list[tuple[Case, Form]]:
         """The value in each case."""
-        if isinstance(formula, Variable):
+        if isinstance(formula, SmtVariable):
             return [((), {self._dimensions[formula]: 1})]
         if not isinstance(formula, Apply):
             return [((), {CONSTANT: int(formula) if formula.denominator == 1 else formula})]
@@ -163,7 +163,7 @@ def tightened(row: Row, sorts: Sequence[Sort]) -> Row:
     return Row(terms, constant, "==" if row.relation == "==" else ">=")
 
 
-def formula_of(row: Row, variables: Sequence[Variable]) -> Formula:
+def formula_of(row: Row, variables: Sequence[SmtVariable]) -> Formula:
     """With the last variable on the left, and no negative coefficients."""
     dimension, factor = row.terms[-1]
     if variables[dimension].sort == "Boolean":

@@ -13,19 +13,19 @@ from workbench.engine.console.shapes import Shapes
 from workbench.engine.console.signature import Signature
 
 
-class Test(NamedTuple):
+class ConditionFragment(NamedTuple):
     kind: str  # "equal", "differ", "match" (left is the pattern) or "sort" (right is the sort).
     left: Term
     right: Any
 
 
-class Case(NamedTuple):
+class GuardedTerm(NamedTuple):
     guard: Formula
     term: Term
 
 
 # The normal forms of a term where a guard holds, each with that guard or a narrower one.
-Evaluate: TypeAlias = Callable[[Term, Formula], Iterator[Case]]
+Evaluate: TypeAlias = Callable[[Term, Formula], Iterator[GuardedTerm]]
 
 
 class Match(NamedTuple):
@@ -62,7 +62,7 @@ class Clause:
         self._signature, self._shapes = signature, shapes
         self._known = set(given)
         self._stand_ins = 0
-        self._tests: list[Test] = []
+        self._tests: list[ConditionFragment] = []
         self.bound: list[Term] = []
         self.obstacle = ""  # Why it cannot be applied symbolically.
         self.pattern = self._add_pattern(pattern, None, defines)
@@ -89,7 +89,7 @@ class Clause:
             self.obstacle = "its condition rewrites"
         elif isinstance(fragment, maude.SortTestCondition):
             self.use(left)
-            self._tests.append(Test("sort", left, fragment.getSort()))
+            self._tests.append(ConditionFragment("sort", left, fragment.getSort()))
         elif isinstance(fragment, maude.AssignmentCondition):
             self.use(*right)
             self._add_pattern(left, *right)
@@ -97,26 +97,26 @@ class Clause:
             self.use(left, *right)
             self._tests += self._tests_of(left, *right)
 
-    def _tests_of(self, left: Term, right: Term) -> list[Test]:
+    def _tests_of(self, left: Term, right: Term) -> list[ConditionFragment]:
         """An equality that asserts Maude's `==` or `=/=` needs no cases, and so serves every state of a shape."""
         symbol = left.symbol()
         if str(right) in ("true", "(true).Bool"):
             if str(symbol) == "_and_" and str(symbol.getRangeSort()) == "Bool":
                 return [test for argument in terms.arguments(left) for test in self._tests_of(argument, right)]
             if self._signature.operator(symbol).built_in == "EqualitySymbol":
-                return [Test("equal" if str(symbol) == "_==_" else "differ", *terms.arguments(left))]
-        return [Test("equal", left, right)]
+                return [ConditionFragment("equal" if str(symbol) == "_==_" else "differ", *terms.arguments(left))]
+        return [ConditionFragment("equal", left, right)]
 
     def _add_pattern(self, pattern: Term, subject: Term | None, defines: bool = False) -> Term:
-        equalities: list[Test] = []
+        equalities: list[ConditionFragment] = []
         pattern = self._linear(terms.own(pattern), equalities, defines)
         if subject is not None:
-            self._tests.append(Test("match", pattern, subject))
+            self._tests.append(ConditionFragment("match", pattern, subject))
         self.use(*(test.right for test in equalities))
         self._tests += equalities
         return pattern
 
-    def _linear(self, term: Term, equalities: list[Test], stays: bool = False) -> Term:
+    def _linear(self, term: Term, equalities: list[ConditionFragment], stays: bool = False) -> Term:
         if term.isVariable() and term not in self._known:
             self._known.add(term.copy())
             self.bound.append(term.copy())
@@ -127,7 +127,7 @@ class Clause:
             self._stand_ins += 1
             sort = signature.sorts[smt_sort] if smt_sort else term.getSort()
             stand_in = signature.module.parseTerm(f"{private_name(f'same{self._stand_ins}')}:{sort}")
-            equalities.append(Test("equal", stand_in, term))
+            equalities.append(ConditionFragment("equal", stand_in, term))
             return stand_in
         before = len(equalities)
         kept = self._repeated_members(term)
@@ -152,7 +152,7 @@ class Clause:
             if narrower.guard is not False:
                 yield from self._solve(index + 1, narrower, evaluate)
 
-    def _passing(self, test: Test, match: Match, evaluate: Evaluate) -> Iterator[Match]:
+    def _passing(self, test: ConditionFragment, match: Match, evaluate: Evaluate) -> Iterator[Match]:
         kind, left, right = test
         for guard, value in evaluate(match.instance(right if kind == "match" else left), match.guard):
             if kind == "match":

@@ -11,10 +11,10 @@ from workbench.engine.console.covers import Covers
 from workbench.engine.console.formulas import (
     Formula,
     NeedsSolverError,
+    SmtVariable,
     Sort,
     Step,
     Valuation,
-    Variable,
     factored,
     negation,
     sort_of,
@@ -111,7 +111,7 @@ class Polyhedra:
         new = tuple(zone for zone, cover in zip(region, covers, strict=True) if cover is None)
         return (new, None) if new else (None, covers[0])
 
-    def formula(self, region: Union, variables: Sequence[Variable]) -> Formula:
+    def formula(self, region: Union, variables: Sequence[SmtVariable]) -> Formula:
         sorts = [variable.sort for variable in variables]
         parts = []
         for zone in region:

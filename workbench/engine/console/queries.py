@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import maude
 
 from workbench.engine.console import terms
-from workbench.engine.console.evaluation import Equations, Evaluation
-from workbench.engine.console.formulas import Formula, Variable, all_of, variables_in
+from workbench.engine.console.evaluation import Equations, SymbolicReduction
+from workbench.engine.console.formulas import Formula, SmtVariable, all_of, variables_in
 from workbench.engine.console.matching import Clause, Match
 from workbench.engine.console.modules import Term
 from workbench.engine.console.shapes import Shape
-from workbench.engine.console.transitions import Move
+from workbench.engine.console.transitions import SymbolicMove
 from workbench.workers.console import Search
 from workbench.workers.console_results import ConsoleError
 
@@ -35,7 +35,7 @@ class Query:
             raise ConsoleError("unsupported", f"The first state can have SMT variables only, not {loose[0]}.")
         self._start = start
         self.can_be_sensitive, self.gaps = self._spelling.survey(start, pattern, *terms.sides_of(condition))
-        self.variables: tuple[Variable, ...] = tuple(variables_in(*map(signature.formula_of, given)))
+        self.variables: tuple[SmtVariable, ...] = tuple(variables_in(*map(signature.formula_of, given)))
 
         # What the condition says of the first state alone narrows the search from its start.
         assumed: list[Any] = []
@@ -50,12 +50,12 @@ class Query:
         # The first values of the other variables can be forgotten, so that more states fold.
         self.recalled = tuple(variable for variable, term in zip(self.variables, given, strict=True) if term in later)
 
-    def starts(self, evaluation: Evaluation) -> Iterator[Move]:
+    def starts(self, evaluation: SymbolicReduction) -> Iterator[SymbolicMove]:
         """There are several first states if equations tell their values apart."""
         for guard, state in evaluation.cases(self._start, self._assumption):
-            yield Move("", guard, *self._shapes.split(state))
+            yield SymbolicMove("", guard, *self._shapes.split(state))
 
-    def goals(self, shape: Shape, evaluation: Evaluation) -> list[Goal]:
+    def goals(self, shape: Shape, evaluation: SymbolicReduction) -> list[Goal]:
         found = shape.term.match(self._clause.pattern)
         matches = (match for each, _ in found for match in self._clause.complete(each, evaluation.cases))
         return list(dict.fromkeys(map(self._goal, matches)))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import maude
 
 from workbench.engine.console import terms
-from workbench.engine.console.formulas import Formula, Sort, Variable, private_name
+from workbench.engine.console.formulas import Formula, SmtVariable, Sort, private_name
 from workbench.engine.console.modules import Term
 from workbench.engine.console.signature import Signature
 
@@ -16,7 +16,7 @@ _WITH_SORTS = maude.PRINT_MIXFIX | maude.PRINT_NUMBER | maude.PRINT_RAT
 class Shape:
     """A term with a distinct variable in place of each SMT subterm. Equal shapes are the same object."""
 
-    def __init__(self, term: Term, slots: tuple[Variable, ...]) -> None:
+    def __init__(self, term: Term, slots: tuple[SmtVariable, ...]) -> None:
         self.term = term
         self.slots = slots
 
@@ -40,12 +40,12 @@ class Shapes:
         """The shape of a reduced term, and what stands in its slots. Raises UnreadableError."""
         number, values = self._outline(term)
         if number not in self._shapes:
-            slots: list[Variable] = []
+            slots: list[SmtVariable] = []
             built = terms.settled(self._build(number, slots))
             self._shapes[number] = Shape(built, tuple(slots))
         return self._shapes[number], values
 
-    def show(self, term: Term, values: Mapping[Variable, Formula]) -> str:
+    def show(self, term: Term, values: Mapping[SmtVariable, Formula]) -> str:
         """The term with variables or constants in place of its SMT variables."""
         if values:
             keys, atoms = (list(map(self._signature.term_of, each)) for each in (values.keys(), values.values()))
@@ -76,10 +76,10 @@ class Shapes:
         self._seen[term] = number, values
         return number, values
 
-    def _build(self, number: int, slots: list[Variable]) -> Term:
+    def _build(self, number: int, slots: list[SmtVariable]) -> Term:
         outline = self._outlines[number]
         if outline.slot:
-            slots.append(Variable(private_name(f"slot{len(slots)}"), outline.slot))
+            slots.append(SmtVariable(private_name(f"slot{len(slots)}"), outline.slot))
             return self._signature.term_of(slots[-1])
         if not outline.has_slots:
             return outline.term

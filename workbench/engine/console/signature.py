@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import maude
 
 from workbench.engine.console import terms
-from workbench.engine.console.formulas import Apply, Formula, Sort, Variable, show, sort_of
+from workbench.engine.console.formulas import Apply, Formula, SmtVariable, Sort, show, sort_of
 from workbench.engine.console.modules import Module, Term
 
 _SORT_MARKS: dict[str, Sort] = {"true": "Boolean", "integers": "Integer", "reals": "Real"}
@@ -68,7 +68,7 @@ class Signature:
         key = sort_of(atom), atom
         if (known := self._terms.get(key)) is None:
             sort = self.sorts[key[0]]
-            text = f"{atom.name}:{sort}" if isinstance(atom, Variable) else show(atom)
+            text = f"{atom.name}:{sort}" if isinstance(atom, SmtVariable) else show(atom)
             known = self._terms[key] = self.module.parseTerm(text, sort.kind())
         return known
 
@@ -121,7 +121,7 @@ class Signature:
         if hook:
             return Apply(hook, tuple(map(self.formula_of, term.arguments())))
         if sort and term.isVariable() and term.symbol().getRangeSort() == self.sorts[sort]:
-            return Variable(term.getVarName(), sort)
+            return SmtVariable(term.getVarName(), sort)
         text = terms.text_of(term)
         raise UnreadableError(f"{text} has an SMT sort, but does not reduce to SMT operators, numbers and variables")
 

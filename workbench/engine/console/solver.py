@@ -11,15 +11,15 @@ from typing import Any
 import z3
 
 from workbench.engine.console import linearizing, z3_terms
-from workbench.engine.console.elimination import Region, eliminate
+from workbench.engine.console.elimination import ExistentialFormula, eliminate
 from workbench.engine.console.formulas import (
     Apply,
     Formula,
     NeedsSolverError,
+    SmtVariable,
     Sort,
     Step,
     Valuation,
-    Variable,
     all_of,
     apply,
     conjuncts,
@@ -50,21 +50,25 @@ def check(formula: Formula) -> Checked:
 
 class Solver:
     def __init__(self) -> None:
-        self.everything = Region(z3.BoolVal(True), ())
+        self.everything = ExistentialFormula(z3.BoolVal(True), ())
         self._kept: dict[Hashable, list[tuple[Expression, int]]] = defaultdict(list)
 
-    def image(self, region: Region, step: Step) -> Region | None:
+    def image(self, region: ExistentialFormula, step: Step) -> ExistentialFormula | None:
         before, names = _constrained(region, step)
         if _ask(before, _PATIENCE_MS)[0] == z3.unsat:
             return None
         sorts = tuple(map(sort_of, step.outputs))
         results = [new == expression_of(value, names) for new, value in zip(_axes(sorts), step.outputs, strict=True)]
-        return eliminate(Region(z3.And(before, *results), sorts, (*region.hidden, *names.values())), _axes(sorts))
+        return eliminate(
+            ExistentialFormula(z3.And(before, *results), sorts, (*region.hidden, *names.values())), _axes(sorts)
+        )
 
-    def meets(self, region: Region, step: Step) -> bool:
+    def meets(self, region: ExistentialFormula, step: Step) -> bool:
         return bool(_ask(_constrained(region, step)[0], _PATIENCE_MS)[0] != z3.unsat)
 
-    def fold(self, key: Hashable, region: Region, number: int) -> tuple[Region | None, int | None]:
+    def fold(
+        self, key: Hashable, region: ExistentialFormula, number: int
+    ) -> tuple[ExistentialFormula | None, int | None]:
         kept = self._kept[key]
         if kept and _ask(z3.And(region.body, z3.Not(z3.Or([other for other, _ in kept]))))[0] == z3.unsat:
             overlaps = (owner for other, owner in kept if _ask(z3.And(region.body, other))[0] != z3.unsat)
@@ -72,15 +76,15 @@ class Solver:
         kept.append((region.closed, number))
         return region, None
 
-    def formula(self, region: Region, variables: Sequence[Variable]) -> Formula:
+    def formula(self, region: ExistentialFormula, variables: Sequence[SmtVariable]) -> Formula:
         prefix = unused_prefix("#old", variables)
-        hidden = [Variable(f"{prefix}{at}", z3_terms.sort_of(each)) for at, each in enumerate(region.hidden, 1)]
+        hidden = [SmtVariable(f"{prefix}{at}", z3_terms.sort_of(each)) for at, each in enumerate(region.hidden, 1)]
         constants = (each.get_id() for each in (*_axes(region.sorts), *region.hidden))
         body = z3_terms.formula_of(region.body, dict(zip(constants, (*variables, *hidden), strict=True)))
         body = _readable(body, [*variables, *hidden])
         return apply("exists", *hidden, body) if hidden else body
 
-    def witness(self, regions: Sequence[Region], steps: Sequence[Step]) -> list[Valuation] | None:
+    def witness(self, regions: Sequence[ExistentialFormula], steps: Sequence[Step]) -> list[Valuation] | None:
         """From the steps alone, so that it also checks the eliminations."""
         names = [_fresh(step) for step in steps]
         parts = [expression_of(step.guard, own) for step, own in zip(steps, names, strict=True)]
@@ -105,7 +109,7 @@ def _ask(expression: Expression, patience_ms: int | None = _PATIENCE_MS) -> tupl
     return solver.check(), solver
 
 
-def _values(model: Any, names: dict[Variable, Expression]) -> Valuation:
+def _values(model: Any, names: dict[SmtVariable, Expression]) -> Valuation:
     return {variable: z3_terms.value_of(model.eval(each, model_completion=True)) for variable, each in names.items()}
 
 
@@ -114,17 +118,17 @@ def _axes(sorts: tuple[Sort, ...]) -> list[Expression]:
     return [z3.Const(f"axis {at}", SORTS[sort]) for at, sort in enumerate(sorts)]
 
 
-def _fresh(step: Step) -> dict[Variable, Expression]:
+def _fresh(step: Step) -> dict[SmtVariable, Expression]:
     return {variable: z3.FreshConst(SORTS[variable.sort]) for variable in step.variables()}
 
 
-def _constrained(region: Region, step: Step) -> tuple[Expression, dict[Variable, Expression]]:
+def _constrained(region: ExistentialFormula, step: Step) -> tuple[Expression, dict[SmtVariable, Expression]]:
     names = _fresh(step)
     renaming = [(axis, names[variable]) for axis, variable in zip(_axes(region.sorts), step.inputs, strict=True)]
     return z3.And(z3.substitute(region.body, *renaming), expression_of(step.guard, names)), names
 
 
-def _readable(formula: Formula, variables: list[Variable]) -> Formula:
+def _readable(formula: Formula, variables: list[SmtVariable]) -> Formula:
     """Linear comparisons in the form that those of polyhedra have."""
     if not isinstance(formula, Apply) or formula.operator == "exists":
         return formula

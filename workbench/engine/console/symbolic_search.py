@@ -8,15 +8,23 @@ from functools import cache
 from typing import TypeVar
 
 from workbench.engine.console.domains import Domain, Region
-from workbench.engine.console.evaluation import Equations, Evaluation
-from workbench.engine.console.explaining import Explainer, Node, solver_domain
-from workbench.engine.console.formulas import Formula, NeedsSolverError, Step, Variable, all_of, negation, variables_in
+from workbench.engine.console.evaluation import Equations, SymbolicReduction
+from workbench.engine.console.explaining import Explainer, SymbolicNode, solver_domain
+from workbench.engine.console.formulas import (
+    Formula,
+    NeedsSolverError,
+    SmtVariable,
+    Step,
+    all_of,
+    negation,
+    variables_in,
+)
 from workbench.engine.console.modules import Module
 from workbench.engine.console.queries import Goal, Query
 from workbench.engine.console.reporting import GRAPH_STATES, Solutions, graph_of
 from workbench.engine.console.shapes import Shape, Shapes
 from workbench.engine.console.signature import Signature, UnreadableError
-from workbench.engine.console.transitions import Move, Moves, Transitions, renamed
+from workbench.engine.console.transitions import Moves, SymbolicMove, Transitions, renamed
 from workbench.model.report import Progress
 from workbench.workers.child import report_progress
 from workbench.workers.console import Search
@@ -35,7 +43,7 @@ _PROGRESS_EVERY = 512
 _MAX_GAPS = 10
 
 
-class Compiled:
+class CompiledModule:
     """What searches in one module share."""
 
     def __init__(self, module: Module) -> None:
@@ -45,7 +53,7 @@ class Compiled:
         self.transitions = Transitions(self.signature, self.shapes)
 
 
-def search(compiled: Compiled, question: Search) -> Searched:
+def search(compiled: CompiledModule, question: Search) -> Searched:
     try:
         return _Search(compiled, question).run()
     except UnreadableError as error:
@@ -53,7 +61,7 @@ def search(compiled: Compiled, question: Search) -> Searched:
 
 
 class _Search:
-    def __init__(self, compiled: Compiled, question: Search) -> None:
+    def __init__(self, compiled: CompiledModule, question: Search) -> None:
         signature, shapes = compiled.signature, compiled.shapes
         self._question = question
         self._solutions = Solutions(question)
@@ -61,11 +69,11 @@ class _Search:
         self._equations, self._transitions = compiled.equations, compiled.transitions
         self._domain = first_domain()
         self._explainer = Explainer(signature, shapes, self._query, question.detailed)
-        self._nodes: list[Node] = []
-        self._stored: list[Node] = []
-        self._steps: dict[Shape, list[tuple[Move, Step]]] = {}
+        self._nodes: list[SymbolicNode] = []
+        self._stored: list[SymbolicNode] = []
+        self._steps: dict[Shape, list[tuple[SymbolicMove, Step]]] = {}
         self._goals: dict[Shape, list[tuple[Goal, Step]]] = {}
-        self._first_path: list[Node] = []
+        self._first_path: list[SymbolicNode] = []
         self._gaps = dict.fromkeys(self._query.gaps)
         self._count = 0
 
@@ -106,33 +114,33 @@ class _Search:
                     waiting.append(child)
         return False
 
-    def _roots(self) -> Iterator[Node]:
+    def _roots(self) -> Iterator[SymbolicNode]:
         for move in self._query.starts(self._evaluation(None, ())):
             if (region := self._image(None, move.step(None, self._query.recalled))) is not None:
                 yield self._add(None, move, region)
 
-    def _add(self, parent: Node | None, move: Move, region: Region) -> Node:
-        node = Node(self._count, parent, move, move.target, region)
+    def _add(self, parent: SymbolicNode | None, move: SymbolicMove, region: Region) -> SymbolicNode:
+        node = SymbolicNode(self._count, parent, move, move.target, region)
         self._count += 1
         self._nodes.append(node)
         if self._count % _PROGRESS_EVERY == 0:
             report_progress(Progress(f"{self._count:,} states, depth {node.depth}"))
         return node
 
-    def _image(self, node: Node | None, step: Step) -> Region | None:
+    def _image(self, node: SymbolicNode | None, step: Step) -> Region | None:
         return self._exactly(lambda: self._domain.image(node.region if node else self._domain.everything, step))
 
-    def _meets(self, node: Node | None, step: Step) -> bool:
+    def _meets(self, node: SymbolicNode | None, step: Step) -> bool:
         return self._exactly(lambda: self._domain.meets(node.region if node else self._domain.everything, step))
 
-    def _evaluation(self, node: Node | None, recalled: tuple[Variable, ...]) -> Evaluation:
+    def _evaluation(self, node: SymbolicNode | None, recalled: tuple[SmtVariable, ...]) -> SymbolicReduction:
         @cache
         def is_possible(guard: Formula) -> bool:
             return self._meets(node, Step(recalled + node.shape.slots if node else (), guard))
 
-        return Evaluation(self._equations, is_possible if self._query.can_be_sensitive else None)
+        return SymbolicReduction(self._equations, is_possible if self._query.can_be_sensitive else None)
 
-    def _is_new(self, node: Node) -> bool:
+    def _is_new(self, node: SymbolicNode) -> bool:
         if not self._question.fold:
             return True
         region, node.cover = self._domain.fold(node.shape, node.region, node.number)
@@ -144,7 +152,7 @@ class _Search:
             self._nodes.pop()
         return region is not None
 
-    def _test(self, node: Node) -> None:
+    def _test(self, node: SymbolicNode) -> None:
         for goal, step in self._exactly(lambda: self._goals_at(node)):
             if self._solutions.enough or not self._meets(node, step):
                 continue
@@ -156,14 +164,14 @@ class _Search:
             else:
                 self._gaps["Z3 could not decide whether a state is a solution."] = None
 
-    def _moves_from(self, node: Node) -> tuple[Moves, bool]:
+    def _moves_from(self, node: SymbolicNode) -> tuple[Moves, bool]:
         """And whether they are those of every state with this shape."""
         evaluation = self._evaluation(node, renamed(self._query.recalled))
         found = self._transitions.from_shape(node.shape, evaluation)
         self._gaps |= dict.fromkeys(found.gaps)
         return found, evaluation.is_general
 
-    def _steps_from(self, node: Node) -> list[tuple[Move, Step]]:
+    def _steps_from(self, node: SymbolicNode) -> list[tuple[SymbolicMove, Step]]:
         if (steps := self._steps.get(node.shape)) is None:
             found, is_general = self._moves_from(node)
             steps = [(move, move.step(node.shape, self._query.recalled)) for move in found.moves]
@@ -171,7 +179,7 @@ class _Search:
                 self._steps[node.shape] = steps
         return steps
 
-    def _goals_at(self, node: Node) -> list[tuple[Goal, Step]]:
+    def _goals_at(self, node: SymbolicNode) -> list[tuple[Goal, Step]]:
         if (steps := self._goals.get(shape := node.shape)) is None:
             evaluation = self._evaluation(node, self._query.recalled)
             goals, is_general = self._query.goals(shape, evaluation), True
@@ -184,7 +192,7 @@ class _Search:
                 self._goals[shape] = steps
         return steps
 
-    def _enabled(self, shape: Shape, move: Move) -> Formula:
+    def _enabled(self, shape: Shape, move: SymbolicMove) -> Formula:
         used = set(variables_in(move.guard))
         slots = tuple(slot for slot in shape.slots if slot in used)
         if len(slots) == len(used):

@@ -7,21 +7,21 @@ from typing import Any, NamedTuple
 import maude
 
 from workbench.engine.console import terms
-from workbench.engine.console.evaluation import Evaluation
-from workbench.engine.console.formulas import Formula, Step, Variable, private_name
+from workbench.engine.console.evaluation import SymbolicReduction
+from workbench.engine.console.formulas import Formula, SmtVariable, Step, private_name
 from workbench.engine.console.matching import Clause
 from workbench.engine.console.modules import Term
 from workbench.engine.console.shapes import Shape, Shapes
 from workbench.engine.console.signature import Signature, UnreadableError
 
 
-class Move(NamedTuple):
+class SymbolicMove(NamedTuple):
     label: str
     guard: Formula
     target: Shape
     values: tuple[Formula, ...]  # For the target's slots, in terms of the source's.
 
-    def step(self, source: Shape | None, carried: tuple[Variable, ...]) -> Step:
+    def step(self, source: Shape | None, carried: tuple[SmtVariable, ...]) -> Step:
         """With variables in front that keep their values. The move to a first state has no source, and gives them."""
         if source is None:
             return Step((), self.guard, carried + self.values)
@@ -30,13 +30,13 @@ class Move(NamedTuple):
 
 
 class Moves(NamedTuple):
-    moves: list[Move]
+    moves: list[SymbolicMove]
     gaps: list[str]  # Why there may be others.
 
 
-def renamed(carried: tuple[Variable, ...]) -> tuple[Variable, ...]:
+def renamed(carried: tuple[SmtVariable, ...]) -> tuple[SmtVariable, ...]:
     """The user's variables under names that no rule uses."""
-    return tuple(Variable(private_name(f"kept{at}"), variable.sort) for at, variable in enumerate(carried))
+    return tuple(SmtVariable(private_name(f"kept{at}"), variable.sort) for at, variable in enumerate(carried))
 
 
 class _Rule:
@@ -59,7 +59,7 @@ class Transitions:
         self._rules = [_Rule(signature, shapes, rule, inner_kinds) for rule in signature.module.getRules()]
         self._general: dict[Shape, Moves] = {}
 
-    def from_shape(self, shape: Shape, evaluation: Evaluation) -> Moves:
+    def from_shape(self, shape: Shape, evaluation: SymbolicReduction) -> Moves:
         if known := self._general.get(shape):
             return known
         moves, gaps, kind = [], [], shape.term.symbol().getRangeSort().kind()
@@ -74,7 +74,7 @@ class Transitions:
             self._general[shape] = found
         return found
 
-    def _apply(self, rule: _Rule, shape: Shape, evaluation: Evaluation) -> Iterator[Move]:
+    def _apply(self, rule: _Rule, shape: Shape, evaluation: SymbolicReduction) -> Iterator[SymbolicMove]:
         for substitution, fill in shape.term.match(
             rule.clause.pattern, maxDepth=maude.UNBOUNDED if rule.nested else -1
         ):
@@ -85,7 +85,7 @@ class Transitions:
             for match in rule.clause.complete(substitution, evaluation.cases):
                 result = match.instance(rule.result)
                 for guard, state in evaluation.cases(fill(result) if rule.nested else result, match.guard):
-                    yield Move(rule.label, guard, *self._shapes.split(state))
+                    yield SymbolicMove(rule.label, guard, *self._shapes.split(state))
 
     @cached_property
     def _freezes(self) -> bool:

@@ -11,8 +11,8 @@ import z3
 from workbench.engine.console.formulas import (
     Apply,
     Formula,
+    SmtVariable,
     Sort,
-    Variable,
     all_of,
     any_of,
     apply,
@@ -60,8 +60,8 @@ _NAMES |= {"distinct": "=/==", "div0": "div", "mod0": "mod", "/0": "/"}
 _NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "===": "=/==", "=/==": "==="}
 
 
-def expression_of(formula: Formula, names: Mapping[Variable, Expression]) -> Expression:
-    if isinstance(formula, Variable):
+def expression_of(formula: Formula, names: Mapping[SmtVariable, Expression]) -> Expression:
+    if isinstance(formula, SmtVariable):
         return names[formula] if formula in names else z3.Const(formula.name, SORTS[formula.sort])
     if isinstance(formula, bool):
         return z3.BoolVal(formula)
@@ -81,11 +81,11 @@ def sort_of(expression: Expression) -> Sort:
 
 def value_of(expression: Expression) -> Formula:
     if z3.is_algebraic_value(expression):
-        return Variable(expression.as_decimal(_DIGITS), "Real")
+        return SmtVariable(expression.as_decimal(_DIGITS), "Real")
     return formula_of(expression, {})
 
 
-def formula_of(expression: Expression, names: Mapping[int, Variable]) -> Formula:
+def formula_of(expression: Expression, names: Mapping[int, SmtVariable]) -> Formula:
     """`names` gives the variable for each constant's id."""
     if z3.is_true(expression) or z3.is_false(expression):
         return bool(z3.is_true(expression))
@@ -107,10 +107,12 @@ def formula_of(expression: Expression, names: Mapping[int, Variable]) -> Formula
     return arguments[0] if name in "+*" and len(arguments) == 1 else Apply(_NAMES.get(name, name), arguments)
 
 
-def _quantified(quantifier: Expression, names: Mapping[int, Variable]) -> Formula:
+def _quantified(quantifier: Expression, names: Mapping[int, SmtVariable]) -> Formula:
     constants = [z3.FreshConst(quantifier.var_sort(at)) for at in range(quantifier.num_vars())]
     prefix = unused_prefix("#any", names.values())
-    bound = {each.get_id(): Variable(f"{prefix}{at}", sort_of(each)) for at, each in enumerate(constants, len(names))}
+    bound = {
+        each.get_id(): SmtVariable(f"{prefix}{at}", sort_of(each)) for at, each in enumerate(constants, len(names))
+    }
     body = formula_of(z3.substitute_vars(quantifier.body(), *reversed(constants)), {**names, **bound})
     if quantifier.is_exists():
         return apply("exists", *bound.values(), body)

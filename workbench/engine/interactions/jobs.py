@@ -11,7 +11,7 @@ from workbench.engine.interactions.never_fires import find_dead_parts
 from workbench.engine.interactions.races import Races
 from workbench.engine.interactions.stale_writes import find_stale_writes
 from workbench.engine.maude.semantics import Semantics
-from workbench.engine.traces.replay import Run
+from workbench.engine.traces.replay import ConcreteRun
 from workbench.ir.wide_guesses import WideGuess, without_wide_guesses
 from workbench.language.printing import shortened
 from workbench.model.report import Report
@@ -59,7 +59,7 @@ def show_interaction(job: ShowInteraction) -> Trace | None:
         return None
     moves = scenario.moves
     rules = [rule for rule in project.rules if rule.id in scenario.cast]
-    run = Run(Semantics(example_network(replace(project, rules=tuple(rules)))), replace(scenario, moves=()))
+    run = ConcreteRun(Semantics(example_network(replace(project, rules=tuple(rules)))), replace(scenario, moves=()))
     states = [run.visible_state()]
     for move in moves:
         if not run.take(move):

@@ -37,7 +37,7 @@ _NEWS, _ASKED, _ENDED, _WROTE, _LATE = (
 )
 
 
-class Suspicion(NamedTuple):
+class StaleWriteCandidate(NamedTuple):
     """As a wait of the `sleeper` ends, `late` writes the variable. The news is a rival's write, or a trigger."""
 
     sleeper: str
@@ -48,7 +48,7 @@ class Suspicion(NamedTuple):
 
 
 class StaleMonitor(Monitor):
-    def __init__(self, system: System, suspicion: Suspicion) -> None:
+    def __init__(self, system: System, suspicion: StaleWriteCandidate) -> None:
         super().__init__()
         self._suspicion = suspicion
         self._waits = {each.name for each in waits_of(system, suspicion.sleeper)}
@@ -103,7 +103,7 @@ class StaleQuestion(Question):
     needs_proof = False
     starts_anywhere = False
 
-    def __init__(self, system: System, suspicion: Suspicion) -> None:
+    def __init__(self, system: System, suspicion: StaleWriteCandidate) -> None:
         graph = system.graph
         waits = waits_of(system, suspicion.sleeper)
         requesting = graph.providers["requests", suspicion.variable]
@@ -123,7 +123,7 @@ class StaleQuestion(Question):
 def find_stale_writes(ledger: Ledger, needs_proof: bool) -> None:
     """Every wait gets its first question before any gets its second, for as long as the effort lasts."""
     spent, found = 0, set[tuple[Ref, object]]()
-    causes: dict[tuple[Ref, Ref], list[tuple[Suspicion, Shown]]] = defaultdict(list)
+    causes: dict[tuple[Ref, Ref], list[tuple[StaleWriteCandidate, Shown]]] = defaultdict(list)
     for suspicion in (each for turn in zip_longest(*_suspicions(ledger.system)) for each in turn if each):
         pair = suspicion.late, suspicion.rival
         if pair in found or (suspicion.repeated and _party(ledger.system, suspicion.repeated), None) in found:
@@ -156,7 +156,7 @@ def waits_of(system: System, rule: str) -> list[Action]:
     return [each for each in system.graph.by_rule[rule] if each.timer and each.timer.is_wait]
 
 
-def _suspicions(system: System) -> Iterator[list[Suspicion]]:
+def _suspicions(system: System) -> Iterator[list[StaleWriteCandidate]]:
     graph = system.graph
     for sleeper in graph.by_rule:
         if sleeper in system.rules and system.rules[sleeper].passive and not system.rules[sleeper].countdown:
@@ -167,15 +167,15 @@ def _suspicions(system: System) -> Iterator[list[Suspicion]]:
                 for request in (each for each in requests if isinstance(each, Requested) and each.manner != "adds"):
                     delayed[request.party, var].append(request)
         own, repeating = _party(system, sleeper), list(_repeating(system, sleeper)) if delayed else []
-        listed: dict[object, list[Suspicion]] = defaultdict(list)
+        listed: dict[object, list[StaleWriteCandidate]] = defaultdict(list)
         for (late, var), values in sorted(delayed.items(), key=lambda each: each[0][1].name != "state"):
             for rule in (each for each in repeating if late in (own, _party(system, each))):
                 if _is_cut_short(system, sleeper, var, values):
-                    listed[late, rule].append(Suspicion(sleeper, late, var, repeated=rule))
+                    listed[late, rule].append(StaleWriteCandidate(sleeper, late, var, repeated=rule))
             rivals = (each for each in graph.providers["requests", var] if may_differ(values, each.requests[var]))
             for rival in dict.fromkeys(each.party for each in rivals):
                 if rival != own or (late == own and system.rules[sleeper].origin):
-                    listed[late, rival].append(Suspicion(sleeper, late, var, rival))
+                    listed[late, rival].append(StaleWriteCandidate(sleeper, late, var, rival))
         turns = zip_longest(*(each[:_MOST_VARIABLES] for each in listed.values()))
         yield [each for turn in turns for each in turn if each]
 
@@ -214,7 +214,7 @@ def _repeating(system: System, sleeper: str) -> Iterator[str]:
             yield each.id
 
 
-def _report(ledger: Ledger, shown_ones: list[tuple[Suspicion, Shown]]) -> None:
+def _report(ledger: Ledger, shown_ones: list[tuple[StaleWriteCandidate, Shown]]) -> None:
     """One late rule is one finding, which names all that it can override."""
     suspicion, shown = min(shown_ones, key=lambda each: bool(each[1].unknowns))
     others = [each for each, its in shown_ones if each != suspicion and (shown.unknowns or not its.unknowns)]

@@ -8,7 +8,7 @@ from workbench.engine.maude.channel_rules import ChannelRules
 from workbench.engine.maude.encoding import domains_term, nest, store_term
 from workbench.engine.network import Store
 from workbench.engine.synchronisation import is_committed
-from workbench.engine.traces.replay import Run
+from workbench.engine.traces.replay import ConcreteRun
 from workbench.engine.traces.simulation import first_run
 from workbench.ir.commands import Command, unsupported
 from workbench.ir.lower.configurations import Configuration
@@ -37,10 +37,10 @@ _HEADER = """\
 def write_module(job: WriteModule) -> str:
     frames = ((SPECIFICATIONS / f"{topic}.maude").read_text(encoding="utf-8") for topic in _INCLUDED)
     included = [re.sub(r"^sload .*\n\n?", "", frame, flags=re.MULTILINE) for frame in frames]
-    return "\n".join([_HEADER, *included, _Writer(first_run(job.project, Scenario())).module()])
+    return "\n".join([_HEADER, *included, _ModuleWriter(first_run(job.project, Scenario())).module()])
 
 
-class _Names:
+class _Symbols:
     """Users' names become symbols of a few safe characters, each used once."""
 
     def __init__(self) -> None:
@@ -56,12 +56,12 @@ class _Names:
         return name
 
 
-class _Writer:
-    def __init__(self, run: Run) -> None:
+class _ModuleWriter:
+    def __init__(self, run: ConcreteRun) -> None:
         self._run = run
         self._network = network = run.network
         self._encoder = network.encoder
-        self._name = _Names()
+        self._name = _Symbols()
         self._machines = range(len(network.layouts))
         self._events = {event: position for position, event in enumerate(network.events)}
         self._rates = {clock: Var("state", "", f"rate of {clock.name}") for clock in network.of_type("clock")}

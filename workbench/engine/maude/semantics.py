@@ -23,7 +23,7 @@ class Case(NamedTuple):
     chosen: tuple[tuple[int, str], ...]  # Values of free variables. Those that are left out do not matter.
 
 
-class Compiled(NamedTuple):
+class EncodedCommand(NamedTuple):
     body: str
     slots: tuple[int, ...]  # All that its effect depends on.
     view: Callable[[Store], object]
@@ -34,7 +34,7 @@ class Semantics:
         self.network = network
         self.replayed: dict[object, list[Case]] = {}  # The cases of concrete runs, which keep it themselves.
         self._tell_copies_apart = tell_copies_apart
-        self._compiled: dict[Command, Compiled] = {}
+        self._compiled: dict[Command, EncodedCommand] = {}
         self._candidates: Candidates | None = None
         self._conjunctions: dict[tuple[Command, ...], Command] = {}
         self._terms: dict[int, list[str]] = {}
@@ -52,7 +52,7 @@ class Semantics:
     def conjunction(self, tests: tuple[Command, ...]) -> Command:
         return self._conjunctions.get(tests) or self._conjunctions.setdefault(tests, jointly(tests, ""))
 
-    def compiled(self, command: Command) -> Compiled:
+    def compiled(self, command: Command) -> EncodedCommand:
         known = self._compiled.get(command)
         if known is None:
             encoder = self.network.encoder
@@ -60,7 +60,7 @@ class Semantics:
             numerals = [numeral for match in _READ.findall(body) for numeral in match if numeral]
             numerals += _WRITTEN.findall(body) if command.kind == "rule" else ()
             slots = tuple(dict.fromkeys(map(int, numerals)))
-            known = self._compiled[command] = Compiled(body, slots, itemgetter(*slots) if slots else _nothing)
+            known = self._compiled[command] = EncodedCommand(body, slots, itemgetter(*slots) if slots else _nothing)
         return known
 
     def cases(

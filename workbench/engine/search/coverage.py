@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Network
-from workbench.engine.search.algorithms.covering import CoveringSearch, Node, nodes_along
+from workbench.engine.search.algorithms.covering import CoveringSearch, ZoneNode, nodes_along
 from workbench.engine.search.algorithms.deadlock import Deadlocks
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.handover import UnbatchableError, can_batch, has_outgrown
@@ -121,7 +121,7 @@ class _MachineSearch:
             return []
         return [Part(each) for each in self._deadlocks.parts(state, zone)]
 
-    def _note_lock(self, node: Node) -> None:
+    def _note_lock(self, node: ZoneNode) -> None:
         for part, _ in self._locked_parts(node.place, node.zone)[:1]:
             self._space.domain.confirm()
             trace, _ = self._evidence.trace(path_to(self._space, node, part), part, "")

@@ -8,13 +8,13 @@ from msgspec.structs import replace
 
 from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Network
-from workbench.engine.search.algorithms.covering import Node
+from workbench.engine.search.algorithms.covering import ZoneNode
 from workbench.engine.search.algorithms.cycles import FullGraph, Links, lead_in, route
 from workbench.engine.search.algorithms.random_walks import walked_cycles
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.states import SymbolicStep
 from workbench.engine.search.zone_graph import ZoneGraph
-from workbench.engine.traces.replay import Run
+from workbench.engine.traces.replay import ConcreteRun
 from workbench.engine.traces.witness import Witness
 from workbench.engine.zones.domain import BoundsGrewError
 from workbench.language.printing import quote
@@ -25,7 +25,7 @@ from workbench.model.report import Undecided
 from workbench.model.steps import Write
 from workbench.model.traces import Scenario
 from workbench.workers.jobs import WorkerError
-from workbench.workers.searches import FindLoops, Loop, Suspect
+from workbench.workers.searches import FindLoops, LoopAnswer, Suspect
 
 _MOST_STATES = 50_000
 _MOST_WIDER = 2_000
@@ -33,20 +33,20 @@ _WALK_AFTER = 1_000
 _MOST_COUNTED = 2_000  # Before a counter that keeps growing is taken as any number.
 
 
-def find_loops(job: FindLoops) -> list[Loop]:
+def find_loops(job: FindLoops) -> list[LoopAnswer]:
     deadline = time.monotonic() + job.seconds
     return [_confirmed(suspect, min(deadline, time.monotonic() + job.seconds_each)) for suspect in job.suspects]
 
 
-def _confirmed(suspect: Suspect, deadline: float) -> Loop:
+def _confirmed(suspect: Suspect, deadline: float) -> LoopAnswer:
     """The wider search can only clear the rules. Where it ends undecided, the first answer stands."""
     loop = _examine(suspect, deadline, _MOST_STATES)
-    if loop.example and suspect.wider and _examine(suspect.wider, deadline, _MOST_WIDER) == Loop():
-        return Loop()
+    if loop.example and suspect.wider and _examine(suspect.wider, deadline, _MOST_WIDER) == LoopAnswer():
+        return LoopAnswer()
     return loop
 
 
-def _examine(suspect: Suspect, deadline: float, most_states: int) -> Loop:
+def _examine(suspect: Suspect, deadline: float, most_states: int) -> LoopAnswer:
     still = not suspect.machines_move
     project = _timeless(suspect.project) if still else suspect.project
     known = Network(project, still_machines=still)
@@ -58,7 +58,7 @@ def _examine(suspect: Suspect, deadline: float, most_states: int) -> Loop:
         {step.target for step in writes if isinstance(step.value, Arithmetic)} - outside - {*known.of_type("clock")}
     )
     if counters and still and _is_ranked(project, outside):
-        return Loop()
+        return LoopAnswer()
     for loose in (set(), counters) if counters else (counters,):
         budget = Budget(deadline - time.monotonic(), most_states if loose == counters else _MOST_COUNTED)
         variables = tuple(replace(each, initial=None) if each.var in loose else each for each in project.variables)
@@ -71,14 +71,14 @@ def _examine(suspect: Suspect, deadline: float, most_states: int) -> Loop:
                 raise
             budget.fall_short(error.reason, error.message)
         if budget.shortfall is None:
-            return Loop()
+            return LoopAnswer()
         if budget.shortfall.reason == "unsupported":
             break
     assert budget.shortfall is not None
     rules = suspect.rules
     names = ", ".join(map(quote, rules[:4])) + (f" and {len(rules) - 4} more" if len(rules) > 4 else "")
     message = f"It is not known whether {names} can fire for ever. {budget.shortfall.message}"
-    return Loop(doubt=Undecided(budget.shortfall.reason, message, rules))
+    return LoopAnswer(doubt=Undecided(budget.shortfall.reason, message, rules))
 
 
 def _is_ranked(project: Project, outside: set[Var]) -> bool:
@@ -102,7 +102,7 @@ def _timeless(project: Project) -> Project:
     return replace(project, variables=variables, rules=rules, initially=TRUE)
 
 
-def _search(network: Network, budget: Budget, rules: tuple[str, ...]) -> Loop | None:
+def _search(network: Network, budget: Budget, rules: tuple[str, ...]) -> LoopAnswer | None:
     space = ZoneGraph(
         Semantics(network, tell_copies_apart=True), network.inputs, only_reaching=not network.of_type("clock")
     )
@@ -119,7 +119,7 @@ def _search(network: Network, budget: Budget, rules: tuple[str, ...]) -> Loop | 
             exact = True
 
 
-def _first_loop(space: ZoneGraph, budget: Budget, exact: bool, rules: set[str]) -> Loop | None:
+def _first_loop(space: ZoneGraph, budget: Budget, exact: bool, rules: set[str]) -> LoopAnswer | None:
     graph = FullGraph(space, budget, lambda place: exact)
     clocks = {space.table.dimensions[slot] for slot in space.table.clocks}
 
@@ -137,12 +137,12 @@ def _first_loop(space: ZoneGraph, budget: Budget, exact: bool, rules: set[str]) 
                 continue
             try:
                 scenario = Witness(space, lead_in(entry) + hops, graph.lasting(entry, hops), entry.depth + 1).scenario
-                Run(space.table.semantics, scenario)
+                ConcreteRun(space.table.semantics, scenario)
             except WorkerError as error:
                 doubt = error
                 continue
             fired = dict.fromkeys(ref for hop in hops for ref in hop.outcome.command.fired)
-            return Loop(scenario if space.network.layouts else _started_late(scenario), tuple(fired))
+            return LoopAnswer(scenario if space.network.layouts else _started_late(scenario), tuple(fired))
     if doubt:
         raise doubt
     return None
@@ -159,7 +159,7 @@ def _explored(space: ZoneGraph, graph: FullGraph, budget: Budget) -> Iterator[Li
             return
 
 
-def _cycle(part: Links, entry: Node, with_machine: bool) -> list[SymbolicStep]:
+def _cycle(part: Links, entry: ZoneNode, with_machine: bool) -> list[SymbolicStep]:
     """It has a rule in it and, if asked, a transition. One rule that keeps pushing a reading one way is no loop."""
     outcomes = {hop.outcome for links in part.values() for hop, _ in links}
     rules = {each for each in outcomes if each.command.kind == "rule"}

@@ -58,7 +58,7 @@ def decide(job: Decide, only_timelocks: bool = False) -> Decision:
     """With `only_timelocks`, a wait fails only by runs in which time stops."""
     if obstacle := job.claim.obstacle or _lack_of_value(job):
         return Decision(PropertyResult(job.claim.id, "unverified", obstacle), Undecided("bad_input", obstacle))
-    inquiry = _Inquiry(job, only_timelocks)
+    inquiry = _PropertyCheck(job, only_timelocks)
     try:
         inquiry.run()
     except WorkerError as error:
@@ -78,7 +78,7 @@ def _lack_of_value(job: Decide) -> str:
     return f"It {verb} no value in some state: an index or a divisor is out of range."
 
 
-class _Inquiry:
+class _PropertyCheck:
     def __init__(self, job: Decide, only_timelocks: bool) -> None:
         self._only_timelocks = only_timelocks
         self.budget = Budget(job.seconds, memory_mib=job.project.settings.search.memory_mib)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Network
-from workbench.engine.search.algorithms.covering import Node
+from workbench.engine.search.algorithms.covering import ZoneNode
 from workbench.engine.search.algorithms.cycles import Lasso, lead_in
 from workbench.engine.search.algorithms.persistence import PersistenceSearch
 from workbench.engine.search.algorithms.reachability import Reachability
@@ -99,7 +99,7 @@ class UnfairSearch(Reachability):
     def search(self) -> None:
         self.run(Target(lambda state, zone: []), "", self._lasting, reductions=False)
 
-    def _parts(self, target: Target, node: Node) -> Iterator[Part]:
+    def _parts(self, target: Target, node: ZoneNode) -> Iterator[Part]:
         if node.parent is None:  # The search may be starting again, with other bounds.
             self._persistence = PersistenceSearch(self._space, self._budget, self._lasting, self._may_idle)
         for lasso, end in self._persistence.runs_from(self._entries(node)):
@@ -110,7 +110,7 @@ class UnfairSearch(Reachability):
                 values.free(self._others)
                 self._persistence.settled.append(values)
 
-    def _entries(self, node: Node) -> Iterator[tuple[SymbolicStep, Zone]]:
+    def _entries(self, node: ZoneNode) -> Iterator[tuple[SymbolicStep, Zone]]:
         if self._claim.kind == "leads_to":
             for way in self._space.test(self._premise, node.place):
                 if (zone := node.zone.within(way.limits)) is not None:
@@ -120,7 +120,7 @@ class UnfairSearch(Reachability):
             if (start := node.hop.outcome.after(self._space.domain.universe())) is not None:
                 yield node.hop, start
 
-    def _add_trace(self, node: Node, part: Part, ending: str, shows: Expr | None) -> bool:
+    def _add_trace(self, node: ZoneNode, part: Part, ending: str, shows: Expr | None) -> bool:
         assert self._lasso is not None
         lasso, before = self._lasso, lead_in(node) if self._claim.kind == "leads_to" else []
         cycle_from = None if lasso.cycle_from is None else len(before) + lasso.cycle_from

@@ -43,10 +43,10 @@ class DiscreteState:
         self.is_settled = network.is_settled(store, self.configurations)
         self.origin = origin
         self.firings: dict[int, list[Outcome]] | None = None
-        self.edges: list[Edge] | None = None
+        self.edges: list[ZoneEdge] | None = None
 
 
-class Edge:
+class ZoneEdge:
     __slots__ = ("outcome", "target")
 
     def __init__(self, outcome: Outcome) -> None:

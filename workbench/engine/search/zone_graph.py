@@ -9,7 +9,7 @@ from workbench.engine.network import Store
 from workbench.engine.search.firings import Firings
 from workbench.engine.search.outcomes import Outcome, Outcomes
 from workbench.engine.search.reductions.clock_bounds import ClockActivity
-from workbench.engine.search.states import DiscreteState, Edge, Invariant, SymbolicStep, settled, slope
+from workbench.engine.search.states import DiscreteState, Invariant, SymbolicStep, ZoneEdge, settled, slope
 from workbench.engine.zones.zone import Axis, Ray, Zone
 from workbench.ir.commands import Command, unsupported
 from workbench.language.printing import quote
@@ -107,7 +107,7 @@ class ZoneGraph:
     def through(self, place: DiscreteState, zone: Zone, outcome: Outcome) -> Iterator[tuple[SymbolicStep, Zone]]:
         """The successors by one outcome, without working out the others."""
         if (image := outcome.after(zone)) is not None:
-            yield from self.arrivals(outcome, self.target(place, Edge(outcome)), image)
+            yield from self.arrivals(outcome, self.target(place, ZoneEdge(outcome)), image)
 
     def neighbours(self, place: DiscreteState, zone: Zone) -> Iterator[tuple[SymbolicStep, Zone]]:
         """The successors that a user would recognise, as far as the search has met them, and not extrapolated."""
@@ -117,7 +117,7 @@ class ZoneGraph:
                     if (inside := settled(image, invariant)) is not None:
                         yield SymbolicStep(edge.outcome, edge.target, invariant), inside
 
-    def edges(self, place: DiscreteState) -> list[Edge]:
+    def edges(self, place: DiscreteState) -> list[ZoneEdge]:
         if place.edges is None:
             network, store, table = self.network, place.store, self.table
             outcomes = []
@@ -129,10 +129,10 @@ class ZoneGraph:
                 varied = place.origin[1].command if place.origin and self._changes_once else None
                 for change in self.changes:
                     outcomes += () if change is varied else self.input_changes(change, store)
-            place.edges = list(map(Edge, outcomes))
+            place.edges = list(map(ZoneEdge, outcomes))
         return place.edges
 
-    def target(self, place: DiscreteState, edge: Edge) -> DiscreteState:
+    def target(self, place: DiscreteState, edge: ZoneEdge) -> DiscreteState:
         if edge.target is None:
             edge.target = self._place(_written(place.store, edge.outcome), (place, edge.outcome))
         return edge.target
@@ -171,7 +171,7 @@ class ZoneGraph:
         earlier.elapse(self._direction({each: -rate for each, rate in place.rates.items()})[1])
         return earlier.within(invariant.limits)
 
-    def sources(self, place: DiscreteState, edges: Iterable[Edge]) -> Iterator[Zone]:
+    def sources(self, place: DiscreteState, edges: Iterable[ZoneEdge]) -> Iterator[Zone]:
         """The points from which one of the edges can be taken at once."""
         for edge in edges:
             for invariant in self.target(place, edge).invariants:

@@ -10,7 +10,7 @@ from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Network
 from workbench.engine.search.states import SymbolicStep, settled
 from workbench.engine.search.zone_graph import ZoneGraph
-from workbench.engine.traces.replay import Run
+from workbench.engine.traces.replay import ConcreteRun
 from workbench.engine.traces.timeline import describe
 from workbench.engine.traces.witness import Witness, spurious
 from workbench.engine.zones.zone import Zone
@@ -63,7 +63,7 @@ class Evidence:
         """`shows` is a condition that the last state is claimed to meet."""
         witness = Witness(self._space, hops, goal, cycle_from)
         try:
-            run = Run(self._semantics, Scenario(witness.scenario.start))
+            run = ConcreteRun(self._semantics, Scenario(witness.scenario.start))
         except WorkerError:
             raise spurious() from None
         for move in witness.scenario.moves:
@@ -147,7 +147,7 @@ class Evidence:
         return bool(zone.contains(other))
 
 
-def _with_partners(run: Run, move: Move) -> Iterator[Move]:
+def _with_partners(run: ConcreteRun, move: Move) -> Iterator[Move]:
     """The move as it is when regions that the search has left out take its event too."""
     for command in run.commands(move.fired) if move.kind == "fire" and move.event else ():
         if command.event == move.event and set(command.fired) > set(move.fired):

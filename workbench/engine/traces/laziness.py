@@ -8,12 +8,12 @@ from workbench.model.expressions import TRUE, variables_in
 from workbench.model.traces import Move
 
 if TYPE_CHECKING:
-    from workbench.engine.traces.replay import Run
+    from workbench.engine.traces.replay import ConcreteRun
 
 _LAZY = ("imitator", "uppaal")  # The authors of such models expect it.
 
 
-def remark_on_laziness(run: "Run", move: Move, after: Store) -> str:
+def remark_on_laziness(run: "ConcreteRun", move: Move, after: Store) -> str:
     """For a move that lets time pass while such a transition is enabled, or that takes its chance away from outside."""
     network = run.network
     if move.kind == "fire" and not network.comes_from_outside(move.event):

@@ -22,10 +22,10 @@ from workbench.model.steps import Announce, Branch, Write
 from workbench.model.traces import Message, Participant
 
 if TYPE_CHECKING:
-    from workbench.engine.traces.replay import Run
+    from workbench.engine.traces.replay import ConcreteRun
 
 
-def messages_of(run: "Run", command: Command, store: Store) -> Iterator[Message]:
+def messages_of(run: "ConcreteRun", command: Command, store: Store) -> Iterator[Message]:
     """For a command that can be taken in the store, which also holds the outcomes of its unknowns."""
     encoder = run.network.encoder
     if command.fired and (sent := run.network.transition(command.fired[0])) and sent.sync:

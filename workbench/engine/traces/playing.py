@@ -3,7 +3,7 @@
 from fractions import Fraction
 
 from workbench.engine.linear import simple_between
-from workbench.engine.traces.replay import Run
+from workbench.engine.traces.replay import ConcreteRun
 from workbench.engine.traces.timeline import describe_move
 from workbench.engine.zones.formulas import convex_parts
 from workbench.ir.commands import Command
@@ -15,7 +15,7 @@ MAX_STEPS = 5000
 MAX_FIRINGS = 500
 
 
-def play(run: Run, move: Move) -> None:
+def play(run: ConcreteRun, move: Move) -> None:
     """Woken automations run before the next outside move, and a delay goes through each deadline on its way."""
     if run.take(move) or (
         move.delay > 0 and wait(run, move.delay) if move.kind == "delay" else _after_due_steps(run, move)
@@ -24,7 +24,7 @@ def play(run: Run, move: Move) -> None:
     raise WorkerError("bad_input", f"Step {len(run.steps)} is not possible: {describe_move(run.network, move)}.")
 
 
-def settle(run: Run) -> None:
+def settle(run: ConcreteRun) -> None:
     """Runs the automations that are woken, the longest waiting first, until none is left."""
     sources, waiting = run.network.automations, dict[Command, None]()
     for _ in range(MAX_FIRINGS):
@@ -38,13 +38,13 @@ def settle(run: Run) -> None:
     raise WorkerError("limit", f"The rules are still waking each other after {MAX_FIRINGS} runs at one instant.")
 
 
-def expire_due(run: Run) -> bool:
+def expire_due(run: ConcreteRun) -> bool:
     """Ends the timers that are due. Says whether there were any."""
     due = run.network.automations.due(run.store) if run.network.automations else []
     return sum(run.take(run.move_of(command)) for command in due) > 0
 
 
-def wait(run: Run, seconds: Number) -> bool:
+def wait(run: ConcreteRun, seconds: Number) -> bool:
     """Lets the time pass, if it can. What is due at its very end is left to come."""
     end, sources = run.time + seconds, run.network.automations
     while not run.take(Move("delay", delay=end - run.time)):
@@ -62,7 +62,7 @@ def wait(run: Run, seconds: Number) -> bool:
     return True
 
 
-def _after_due_steps(run: Run, move: Move) -> bool:
+def _after_due_steps(run: ConcreteRun, move: Move) -> bool:
     sources = run.network.automations
     if expire_due(run) and run.take(move):
         return True
@@ -73,7 +73,7 @@ def _after_due_steps(run: Run, move: Move) -> bool:
     return run.take(move)
 
 
-def _take_forced_transition(run: Run) -> bool:
+def _take_forced_transition(run: ConcreteRun) -> bool:
     """One that a machine takes before anything else can happen."""
     configurations = run.network.configurations(run.store)
     is_settled = run.network.is_settled(run.store, configurations)
@@ -81,14 +81,14 @@ def _take_forced_transition(run: Run) -> bool:
     return any(run.take(run.move_of(command)) for command in (eager if is_settled else run.commands()))
 
 
-def _take_timeout(run: Run) -> bool:
+def _take_timeout(run: ConcreteRun) -> bool:
     """A transition that waits for a clock, where an invariant lets no more time pass."""
     clocks = set(run.network.of_type("clock"))
     unprompted = (command for each in run.network.configurations(run.store) for command in each.unprompted)
     return any(run.take(run.move_of(each)) for each in unprompted if not clocks.isdisjoint(variables_in(each.guard)))
 
 
-def delays(run: Run) -> list[Number]:
+def delays(run: ConcreteRun) -> list[Number]:
     """Up to each moment at which a guard or an invariant changes, and a little beyond where that moment is excluded."""
     network = run.network
     clocks = network.of_type("clock")

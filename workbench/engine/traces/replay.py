@@ -26,7 +26,7 @@ from workbench.workers.jobs import WorkerError
 from workbench.workers.searches import Illustrate
 
 
-class Run:
+class ConcreteRun:
     """A `staged` run starts in any state and may change any variable, to show what could happen there.
 
     Without `narrated` its steps have only their moves and times.
@@ -69,7 +69,7 @@ class Run:
                     "bad_input", f"Step {len(self.steps)} is not possible: {describe_move(network, move)}."
                 )
 
-    def fork(self) -> "Run":
+    def fork(self) -> "ConcreteRun":
         twin = copy(self)
         twin.steps = list(self.steps)
         return twin
@@ -266,7 +266,7 @@ class Run:
 def illustrate(job: Illustrate) -> Trace:
     """Two rules that can fire together may disable each other, and then the other order is tried."""
     network = Network(job.project)
-    start = Run(Semantics(network), Scenario(job.scenario.start), staged=True)
+    start = ConcreteRun(Semantics(network), Scenario(job.scenario.start), staged=True)
     moves, best = job.scenario.moves, start
     for order in (moves, moves[::-1]) if len(moves) == 2 and moves[0].kind == "fire" else (moves,):
         run, stores = start.fork(), [start.store]

@@ -12,14 +12,14 @@ from workbench.engine.network import Network
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.traces.messages import sends_messages
 from workbench.engine.traces.playing import delays, play
-from workbench.engine.traces.replay import Run
+from workbench.engine.traces.replay import ConcreteRun
 from workbench.ir.lower.automations import FULL_CAPACITY
 from workbench.ir.tasks import Stimulus
 from workbench.model.events import Event
 from workbench.model.expressions import number
 from workbench.model.footprints import property_expressions
 from workbench.model.project import Project
-from workbench.model.traces import Move, Option, Scenario, Simulation, Trace
+from workbench.model.traces import Move, NextMove, Scenario, Simulation, Trace
 from workbench.workers.searches import ListPaths, Simulate
 
 _MOST_INPUT_CHANGES = 400
@@ -32,7 +32,7 @@ _latest: list[Semantics] = []
 
 def simulate(job: Simulate) -> Simulation:
     run = first_run(job.project, job.scenario)
-    options = tuple(Option(move, run.preview(move)) for move in _moves(run))
+    options = tuple(NextMove(move, run.preview(move)) for move in _moves(run))
     sources = run.network.automations
     inputs = (*run.network.inputs, *(sources.outside.inputs if sources else ()))
     is_idle = bool(sources and sources.automations.each and sources.is_idle(run.store))
@@ -42,7 +42,7 @@ def simulate(job: Simulate) -> Simulation:
 def list_paths(job: ListPaths) -> list[Trace]:
     traces: list[Trace] = []
 
-    def extend(run: Run, depth: int) -> None:
+    def extend(run: ConcreteRun, depth: int) -> None:
         moves = list(_moves(run)) if depth else []
         last = run.steps[-1].move
         for move in moves:
@@ -72,7 +72,7 @@ def _semantics(project: Project) -> Semantics:
     return _latest[0]
 
 
-def first_run(project: Project, scenario: Scenario) -> Run:
+def first_run(project: Project, scenario: Scenario) -> ConcreteRun:
     semantics = _semantics(project)
     network, given = semantics.network, dict(scenario.start)
     open_ones = [var for var in network.of_type("parameter") + network.of_type("clock") if var not in given]
@@ -101,13 +101,13 @@ def first_run(project: Project, scenario: Scenario) -> Run:
                         )
                         given.setdefault(var, number(zone.settle(dimension, liked=liked)))
                 break
-    run = Run(semantics, Scenario(tuple(given.items())))
+    run = ConcreteRun(semantics, Scenario(tuple(given.items())))
     for move in scenario.moves:
         play(run, move)
     return run
 
 
-def _moves(run: Run) -> Iterator[Move]:
+def _moves(run: ConcreteRun) -> Iterator[Move]:
     network, seen = run.network, set()
     sources, outside = network.automations, []
     for command in run.commands():
@@ -136,7 +136,7 @@ def _moves(run: Run) -> Iterator[Move]:
             yield move
 
 
-def _stimulus_moves(run: Run, stimulus: Stimulus) -> Iterator[Move]:
+def _stimulus_moves(run: ConcreteRun, stimulus: Stimulus) -> Iterator[Move]:
     """A change to each telling value, or the event with the data of each trigger that listens for it."""
     encoder, sources, name = run.network.encoder, run.network.automations, stimulus.command.event
     assert sources is not None

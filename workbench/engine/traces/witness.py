@@ -5,7 +5,7 @@ from fractions import Fraction
 from math import ceil
 
 from workbench.engine.linear import simple_between
-from workbench.engine.search.algorithms.covering import Node
+from workbench.engine.search.algorithms.covering import ZoneNode
 from workbench.engine.search.outcomes import Outcome
 from workbench.engine.search.states import DiscreteState, SymbolicStep, settled
 from workbench.engine.search.zone_graph import ZoneGraph
@@ -20,10 +20,10 @@ def spurious() -> WorkerError:
     return WorkerError("unsupported", message)
 
 
-def path_to(space: ZoneGraph, node: Node, goal: Zone) -> list[SymbolicStep]:
+def path_to(space: ZoneGraph, node: ZoneNode, goal: Zone) -> list[SymbolicStep]:
     """Of the parts of a merged node it follows one from which the goal can be reached."""
-    nodes: list[Node] = []
-    ancestor: Node | None = node
+    nodes: list[ZoneNode] = []
+    ancestor: ZoneNode | None = node
     while ancestor and not ancestor.parts:
         nodes.append(ancestor)
         ancestor = ancestor.parent

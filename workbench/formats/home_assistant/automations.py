@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from workbench.formats.home_assistant.actions import read_steps, read_variables
 from workbench.formats.home_assistant.conditions import read_conditions
-from workbench.formats.home_assistant.configuration import Configuration
+from workbench.formats.home_assistant.configuration import HomeConfiguration
 from workbench.formats.home_assistant.documents import Broken, Mapping, Rejected, Unreadable, place_of
 from workbench.formats.home_assistant.excerpts import Excerpts
 from workbench.formats.home_assistant.fingerprints import fingerprinted
@@ -64,7 +64,7 @@ def _checked(steps: tuple[Step, ...]) -> tuple[Step, ...]:
 class RuleReader:
     """What cannot be read becomes a rule with a gap."""
 
-    def __init__(self, configuration: Configuration) -> None:
+    def __init__(self, configuration: HomeConfiguration) -> None:
         self.rules: list[Rule] = []
         self.scripts: list[Rule] = []
         self.sources: list[Source] = []

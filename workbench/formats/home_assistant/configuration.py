@@ -30,7 +30,7 @@ _USUAL_FILES = {"automation": "automations.yaml", "script": "scripts.yaml", "sce
 _PLURALS = {"trigger": "triggers", "condition": "conditions", "action": "actions"}
 
 
-class Configuration(Definitions):
+class HomeConfiguration(Definitions):
     """A part that cannot be read stands among the automations, so that it keeps the verdict from being clean."""
 
     def __init__(self, folder: Folder) -> None:

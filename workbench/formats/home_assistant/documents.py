@@ -30,7 +30,7 @@ class Reference(NamedTuple):
     anchor: str = ""
 
 
-class Document(Struct, frozen=True, eq=False):
+class YamlDocument(Struct, frozen=True, eq=False):
     path: str  # Relative to the imported folder.
     text: str
     references: list[Reference] = []  # In order.
@@ -38,7 +38,7 @@ class Document(Struct, frozen=True, eq=False):
 
 
 class Located:
-    document: Document
+    document: YamlDocument
     line: int
     column: int
     start: int
@@ -86,22 +86,22 @@ class Broken(Struct, frozen=True):
     """An item of a list whose syntax is wrong."""
 
     error: Unreadable
-    document: Document
+    document: YamlDocument
     line: int
     text: str
 
 
-def parse(document: Document) -> Any:
+def parse(document: YamlDocument) -> Any:
     """Raises Unreadable. In a file that is one list, a wrong item becomes a Broken and the others are read."""
     try:
-        return _Builder(document).build(0, len(document.text))
+        return _YamlBuilder(document).build(0, len(document.text))
     except Unreadable:
         starts = [match.start() for match in _ITEM_START.finditer(document.text)]
         header = document.text[: starts[0]].splitlines() if starts else ["not a list"]
         if any(line.strip() and not line.lstrip().startswith(("#", "---")) for line in header):
             raise
     document.references.clear()
-    builder, items = _Builder(document), []
+    builder, items = _YamlBuilder(document), []
     builder.first_line += len(header)
     for start, end in pairwise([*starts, len(document.text)]):
         try:
@@ -112,10 +112,10 @@ def parse(document: Document) -> Any:
     return items
 
 
-class _Builder:
+class _YamlBuilder:
     """Builds from the parser's events, because libyaml's own composer crashes on deep nesting."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: YamlDocument) -> None:
         self._document = document
         self._anchors: dict[str, Any] = {}
         self._merged = 0

@@ -5,7 +5,7 @@ from typing import Any
 
 import yaml
 
-from workbench.formats.home_assistant.documents import Document, Mapping, Sequence, Tagged, Unreadable, parse
+from workbench.formats.home_assistant.documents import Mapping, Sequence, Tagged, Unreadable, YamlDocument, parse
 
 _LOOKS_LIKE_A_TIME = re.compile(r"[-+]?[0-9]+(:[0-9.]+)+")
 
@@ -42,7 +42,7 @@ def dump_inline(data: Any) -> str:
 
 def reads_as(text: str, data: Any) -> bool:
     try:
-        return bool(comparable(parse(Document("", text))) == comparable(data))
+        return bool(comparable(parse(YamlDocument("", text))) == comparable(data))
     except Unreadable:
         return False
 

@@ -6,7 +6,7 @@ from bisect import bisect_left
 from textwrap import indent
 from typing import Any
 
-from workbench.formats.home_assistant.documents import Document, Mapping, Reference, Unreadable
+from workbench.formats.home_assistant.documents import Mapping, Reference, Unreadable, YamlDocument
 from workbench.formats.home_assistant.dumping import dump, dump_inline, reads_as
 from workbench.formats.home_assistant.folder import Folder
 from workbench.model.sources import Source
@@ -17,7 +17,7 @@ class Excerpts:
 
     def __init__(self, folder: Folder) -> None:
         self._folder = folder
-        self._ends: dict[Document, int] = {}
+        self._ends: dict[YamlDocument, int] = {}
 
     def source(self, rule: str, item: Mapping, expanded: Any) -> Source:
         document, earliest = item.document, self._ends.get(item.document, 0)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from workbench.formats.files import read_text
-from workbench.formats.home_assistant.documents import Document, Mapping, Unreadable, listed, parse
+from workbench.formats.home_assistant.documents import Mapping, Unreadable, YamlDocument, listed, parse
 from workbench.formats.home_assistant.dumping import dump, reads_as
 from workbench.formats.home_assistant.fingerprints import edited_parts
 from workbench.formats.home_assistant.patching import patched
@@ -133,7 +133,7 @@ def _imported(rule: Rule, source: Source) -> str:
 
 def _only_item(text: str) -> Mapping:
     with contextlib.suppress(Unreadable):
-        match parse(Document("", text)):
+        match parse(YamlDocument("", text)):
             case [Mapping() as item]:
                 return item
     raise Unwritable("its text is not valid YAML, and would keep Home Assistant from loading the whole file")
@@ -162,7 +162,7 @@ def _max_runs(rule: Rule) -> int:
 
 def _with_aliases(source: Source, anchored: str) -> tuple[str, str]:
     """The text as it was, if it means the same after the earlier texts with anchors; and those texts, updated."""
-    document, earlier = Document("", anchored + source.text), Document("", anchored)
+    document, earlier = YamlDocument("", anchored + source.text), YamlDocument("", anchored)
     with contextlib.suppress(Unreadable):
         parse(earlier)
         last = parse(document)[-1]
@@ -179,7 +179,7 @@ def _holds_more_than_automations(path: Path) -> bool:
     with contextlib.suppress(ProblemsError, Unreadable):
         if path.name.lower().startswith("secrets."):
             return True
-        content = parse(Document("", read_text(path)))
+        content = parse(YamlDocument("", read_text(path)))
         entries = [item for item in listed(content) if isinstance(item, dict)]
         return any("blueprint" in each or each.keys().isdisjoint(_SIGNS_OF_AN_AUTOMATION) for each in entries)
     return False

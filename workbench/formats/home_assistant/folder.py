@@ -7,12 +7,12 @@ from typing import Any
 from workbench.formats.files import read_text
 from workbench.formats.home_assistant.documents import (
     MAX_DEPTH,
-    Document,
     Located,
     Mapping,
     Sequence,
     Tagged,
     Unreadable,
+    YamlDocument,
     parse,
     place_of,
 )
@@ -63,7 +63,7 @@ class Folder:
             text = known_text or self.text(name, place)
             self._total_left += 50 * len(text)
             try:
-                self._loaded[name] = parse(Document(name, text))
+                self._loaded[name] = parse(YamlDocument(name, text))
             except Unreadable as error:
                 self._loaded[name] = error
         if isinstance(content := self._loaded[name], Unreadable):

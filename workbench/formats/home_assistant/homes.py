@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from workbench.formats.home_assistant.actions import read_steps
 from workbench.formats.home_assistant.automations import automation_rule
-from workbench.formats.home_assistant.configuration import Configuration
+from workbench.formats.home_assistant.configuration import HomeConfiguration
 from workbench.formats.home_assistant.documents import Unreadable, listed
 from workbench.formats.home_assistant.scalars import json_or_nothing
 from workbench.ir.lower.home.literals import REGISTRY_ID, state_of
@@ -25,7 +25,7 @@ _ACTION = re.compile(
 )
 
 
-def entities_of(configuration: Configuration) -> dict[str, Entity]:
+def entities_of(configuration: HomeConfiguration) -> dict[str, Entity]:
     """Actions that cannot be read are added to the configuration's automations as errors."""
     entities = {name: Entity(**facts) for name, facts in configuration.descriptions.items()}  # type: ignore[arg-type]
 
@@ -46,7 +46,7 @@ def entities_of(configuration: Configuration) -> dict[str, Entity]:
     return entities
 
 
-def home_of(configuration: Configuration, texts: Iterable[str]) -> Home:
+def home_of(configuration: HomeConfiguration, texts: Iterable[str]) -> Home:
     """The registries and blueprints. Of the ids in the registry, only those that the texts name are kept."""
     named = {each for text in texts for each in REGISTRY_ID.findall(text)}
     registered = configuration.registered.items()
@@ -87,7 +87,7 @@ def _only(settings: dict[Any, Any], keys: tuple[str, ...]) -> dict[Any, Any]:
     return {key: settings[key] for key in keys if key in settings}
 
 
-def _actions_of(entity: str, entry: dict[Any, Any], configuration: Configuration) -> dict[str, Any]:
+def _actions_of(entity: str, entry: dict[Any, Any], configuration: HomeConfiguration) -> dict[str, Any]:
     actions = {}
     for key, steps in entry.items():
         if _ACTION.fullmatch(str(key)) and all(isinstance(each, dict) for each in listed(steps)):

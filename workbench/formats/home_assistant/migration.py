@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from workbench.formats.files import refusal
 from workbench.formats.home_assistant.actions import read_step
-from workbench.formats.home_assistant.configuration import Configuration
-from workbench.formats.home_assistant.documents import Document, Tagged, Unreadable, listed, parse
+from workbench.formats.home_assistant.configuration import HomeConfiguration
+from workbench.formats.home_assistant.documents import Tagged, Unreadable, YamlDocument, listed, parse
 from workbench.formats.home_assistant.dumping import dump
 from workbench.formats.home_assistant.fingerprints import edited_parts, fingerprinted
 from workbench.formats.home_assistant.folder import Folder
@@ -78,16 +78,16 @@ def _read_again(old: Project, surroundings: str, meanings: Mapping[str, Meanings
     return _with_expectations(old, _with_decisions(project))
 
 
-def _configuration(surroundings: str) -> Configuration:
+def _configuration(surroundings: str) -> HomeConfiguration:
     def revived(data: dict[str, Any]) -> Any:
         return Tagged(data["!tag"][0], data["!tag"][1], "", 0) if "!tag" in data else data
 
-    home = Configuration(Folder(Path("nowhere")))
+    home = HomeConfiguration(Folder(Path("nowhere")))
     parts = json.loads(surroundings or "{}", object_hook=revived)
     home.all_groups.update(parts.get("all_groups", ()))
     for name in ("blueprints", "scenes", "templates", "groups", "registered", "located"):
         getattr(home, name).update(parts.get(name, {}))
-    home.scripts |= parse(Document("scripts.yaml", dump(parts.get("scripts", {}))))
+    home.scripts |= parse(YamlDocument("scripts.yaml", dump(parts.get("scripts", {}))))
     home.helpers |= parts.get("counters", {}) | parts.get("timers", {})
     home.helpers |= {name: {"options": options} for name, options in parts.get("options", {}).items()}
     return home
@@ -95,7 +95,7 @@ def _configuration(surroundings: str) -> Configuration:
 
 def _item(source: Source) -> Any:
     try:
-        (item,) = parse(Document(source.path, "\n" * (source.line - 1) + (source.standalone or source.text)))
+        (item,) = parse(YamlDocument(source.path, "\n" * (source.line - 1) + (source.standalone or source.text)))
     except (Unreadable, ValueError, TypeError):
         return None
     return item if isinstance(item, dict) else None

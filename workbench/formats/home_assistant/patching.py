@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from workbench.formats.home_assistant.documents import Document, parse
+from workbench.formats.home_assistant.documents import YamlDocument, parse
 from workbench.formats.home_assistant.dumping import comparable, dump, dump_inline, reads_as
 from workbench.formats.home_assistant.excerpts import line_end
 
@@ -17,7 +17,7 @@ Edit = tuple[int, int, str]
 def patched(text: str, new: Any) -> str:
     """The text has no aliases. If a patch would not read back as the data, the data is written afresh."""
     result = text
-    edits = _Patch(text).inside(yaml.compose(text, yaml.SafeLoader), parse(Document("", text)), new)
+    edits = _Patch(text).inside(yaml.compose(text, yaml.SafeLoader), parse(YamlDocument("", text)), new)
     for start, end, replacement in sorted(edits or (), key=lambda edit: edit[:2])[::-1]:
         result = result[:start] + replacement + result[end:]
     return result if reads_as(result, new) else dump(new)

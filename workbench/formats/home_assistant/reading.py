@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from workbench.formats.files import refusal
 from workbench.formats.home_assistant.automations import RuleReader
-from workbench.formats.home_assistant.configuration import MAIN_FILE, Configuration
+from workbench.formats.home_assistant.configuration import MAIN_FILE, HomeConfiguration
 from workbench.formats.home_assistant.documents import Unreadable
 from workbench.formats.home_assistant.folder import Folder
 from workbench.formats.home_assistant.homes import entities_of, home_of, joined, template_rule
-from workbench.formats.imported import Imported, Place
+from workbench.formats.imported import FileLine, Imported
 from workbench.ir.lower.home.inertness import is_acting
 from workbench.ir.lower.home.literals import ENTITY_ID, domain_of
 from workbench.model.home import Home
@@ -31,7 +31,7 @@ def read(paths: Sequence[Path], home: Home = _NO_HOME, drafts: dict[str, str] | 
     """
     root = Path(os.path.commonpath([os.path.abspath(path if path.is_dir() else path.parent) for path in paths]))
     folder = Folder(root if len(paths) > 1 else paths[0] if paths[0].is_dir() else paths[0].parent, drafts)
-    configuration = Configuration(folder)
+    configuration = HomeConfiguration(folder)
     configuration.blueprints |= home.blueprints
     configuration.registered |= {f"automation {name}": entity for name, entity in home.automations.items()}
     try:
@@ -52,7 +52,7 @@ def read(paths: Sequence[Path], home: Home = _NO_HOME, drafts: dict[str, str] | 
         Problem(note.place and str(folder.root / note.place), note.message, note.subject)
         for note in dict.fromkeys((*_summary(project), *folder.notes))
     )
-    places = {Ref("rule", source.rule): Place(folder.root / source.path, source.line) for source in project.sources}
+    places = {Ref("rule", source.rule): FileLine(folder.root / source.path, source.line) for source in project.sources}
     return Imported(project, "home_assistant", tuple(notes), paths=tuple(folder.paths), places=places)
 
 
@@ -62,7 +62,7 @@ def home_in(root: Path, known: Home) -> Home:
     A folder with a main file is the whole truth. Otherwise what it lacks stays as it is `known`.
     """
     folder = Folder(root, None)
-    configuration, is_whole = Configuration(folder), folder.has(MAIN_FILE)
+    configuration, is_whole = HomeConfiguration(folder), folder.has(MAIN_FILE)
     try:
         if is_whole:
             configuration.read_folder()
@@ -80,7 +80,7 @@ def home_in(root: Path, known: Home) -> Home:
     return replace(home, blueprints=home.blueprints | blueprints, registered=known.registered | home.registered)
 
 
-def project_of(configuration: Configuration, known: Home) -> Project:
+def project_of(configuration: HomeConfiguration, known: Home) -> Project:
     entities, reader, updates = entities_of(configuration), RuleReader(configuration), []
     for section, updated in configuration.template_blocks:
         rule = template_rule(section, updated)

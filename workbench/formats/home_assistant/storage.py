@@ -73,7 +73,7 @@ class _Lists(Struct):
     items: list[dict[str, Any]] = []
 
 
-class _File(Struct, Generic[T]):
+class _StorageFile(Struct, Generic[T]):
     data: T
 
 
@@ -141,7 +141,7 @@ class Storage:
         name = f".storage/{key}"
         try:
             if self._folder.has(name):
-                return msgspec.json.decode(self._folder.text(name, name), type=_File[_Lists]).data
+                return msgspec.json.decode(self._folder.text(name, name), type=_StorageFile[_Lists]).data
         except Unreadable as error:
             self.errors.append(error)
         except (msgspec.DecodeError, RecursionError) as error:

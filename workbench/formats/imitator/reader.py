@@ -8,16 +8,16 @@ from workbench.formats.files import refusal
 from workbench.formats.imitator.scanner import FINAL, Mark
 from workbench.formats.imitator.syntax import (
     ELAPSED,
-    Automaton,
     Declaration,
-    Location,
+    ImitatorAutomaton,
+    ImitatorLocation,
+    ImitatorModel,
+    ImitatorQuery,
     ModelParser,
-    Query,
-    Source,
     parse_query,
 )
 from workbench.formats.imitator.terms import ACCEPTING, calculate
-from workbench.formats.imported import Imported, Place
+from workbench.formats.imported import FileLine, Imported
 from workbench.language.printing import show
 from workbench.model.edits.lookup import fresh_name
 from workbench.model.expressions import (
@@ -55,7 +55,7 @@ def read(paths: Sequence[Path]) -> Imported:
     models = [path for path in paths if path not in queries]
     if len(models) != 1:
         raise refusal(paths[0], "give one IMITATOR model (.imi), followed by its property file (.imiprop)")
-    source = Source()
+    source = ImitatorModel()
     ModelParser(models[0], source).parse()
     beside = models[0].with_suffix(".imiprop")
     for path in queries or ([beside] if beside.is_file() else []):
@@ -70,9 +70,9 @@ def read(paths: Sequence[Path]) -> Imported:
 
 
 class _Resolver:
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: ImitatorModel) -> None:
         self._source = source
-        self._places: dict[Ref, Place] = {}
+        self._places: dict[Ref, FileLine] = {}
         self._declared: dict[str, Declaration] = {}
         self._constants: dict[str, Value] = {}
         self._starts: dict[str, Value] = {}
@@ -257,7 +257,7 @@ class _Resolver:
             return TRUE if (node.left == node.right) == (node.operator == "==") else FALSE
         return node
 
-    def _machine(self, automaton: Automaton, blocked: set[str]) -> Machine:
+    def _machine(self, automaton: ImitatorAutomaton, blocked: set[str]) -> Machine:
         name = automaton.name.text
         self._places[Ref("machine", name)] = automaton.name.place
         states = [self._state(location, name) for location in automaton.locations]
@@ -281,7 +281,7 @@ class _Resolver:
                 self._places[Ref("transition", identifier, name)] = edge.start.place
         return Machine(name, tuple(states), tuple(transitions), imported_from="imitator")
 
-    def _state(self, location: Location, machine: str) -> State:
+    def _state(self, location: ImitatorLocation, machine: str) -> State:
         self._places[Ref("state", location.name.text, machine)] = location.name.place
         rates: dict[Var, Fraction] = {}
         for clock, expression in location.rates:
@@ -308,7 +308,7 @@ class _Resolver:
             return Variable(var, "clock", initial=None if start == number(0) else start, free_start=start is None)
         return Variable(var, declaration.type, initial=start)
 
-    def _property(self, query: Query, machines: Sequence[Machine], constraints: Sequence[Expr]) -> Property:
+    def _property(self, query: ImitatorQuery, machines: Sequence[Machine], constraints: Sequence[Expr]) -> Property:
         accepting = any_of(
             InState(machine.id, state.id) for machine in machines for state in machine.states if state.kept
         )

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from workbench.formats.files import Lines, read_text, refusal
-from workbench.formats.imported import Place
+from workbench.formats.imported import FileLine
 from workbench.model.problems import Problem
 
 END = ""
@@ -35,8 +35,8 @@ class Mark(NamedTuple):
         return Problem(f"{self.path}, {self.lines.place(self.offset)}", message)
 
     @property
-    def place(self) -> Place:
-        return Place(self.path, self.lines.line(self.offset))
+    def place(self) -> FileLine:
+        return FileLine(self.path, self.lines.line(self.offset))
 
 
 class SyntaxFault(Exception):

@@ -54,7 +54,7 @@ class Declaration(Struct):
     value: Expr | None  # With one it is a constant.
 
 
-class Edge(Struct):
+class ImitatorEdge(Struct):
     start: Mark
     guard: Expr
     action: Mark | None
@@ -62,42 +62,42 @@ class Edge(Struct):
     target: Mark
 
 
-class Location(Struct):
+class ImitatorLocation(Struct):
     name: Mark
     flags: list[str]
     invariant: Expr = TRUE
     rates: list[tuple[Mark, Expr]] = []
-    edges: list[Edge] = []
+    edges: list[ImitatorEdge] = []
 
 
-class Automaton(Struct):
+class ImitatorAutomaton(Struct):
     name: Mark
     actions: list[Mark] = []
-    locations: list[Location] = []
+    locations: list[ImitatorLocation] = []
 
 
-class Query(Struct):
+class ImitatorQuery(Struct):
     start: Mark
     kind: PropertyKind
     condition: Expr
     projection: list[Mark]
 
 
-class Source(Struct):
+class ImitatorModel(Struct):
     """What a model's files say, before their names are resolved."""
 
     texts: dict[Path, str] = {}
     declarations: list[Declaration] = []
-    automata: list[Automaton] = []
+    automata: list[ImitatorAutomaton] = []
     constraints: list[tuple[Mark, Expr]] = []  # Of `init`, with the initial locations.
     assignments: list[tuple[Mark, Expr]] = []
-    queries: list[Query] = []
+    queries: list[ImitatorQuery] = []
     uses: Uses = field(default_factory=Uses)
     problems: list[Problem] = []
     notes: list[Problem] = []
 
 
-def parse_query(path: Path, source: Source) -> None:
+def parse_query(path: Path, source: ImitatorModel) -> None:
     scanner = Scanner(path)
     source.texts[path] = scanner.text
     try:
@@ -118,18 +118,18 @@ def parse_query(path: Path, source: Source) -> None:
             projection = scanner.names("a parameter", ")")
             scanner.accept(";")
         scanner.expect(END)
-        source.queries.append(Query(start, kind, condition, projection))
+        source.queries.append(ImitatorQuery(start, kind, condition, projection))
     except SyntaxFault as fault:
         source.problems.append(fault.problem)
 
 
 class ModelParser:
-    def __init__(self, path: Path, source: Source, including: tuple[Path, ...] = ()) -> None:
+    def __init__(self, path: Path, source: ImitatorModel, including: tuple[Path, ...] = ()) -> None:
         self._scanner = Scanner(path)
         self._terms = Terms(self._scanner, source.uses)
         self._source = source
         self._including = (*including, path.resolve())
-        self._automata: list[Automaton] = []
+        self._automata: list[ImitatorAutomaton] = []
         source.texts[path] = self._scanner.text
 
     def parse(self) -> None:
@@ -232,7 +232,7 @@ class ModelParser:
 
     def _automaton(self) -> None:
         scanner = self._scanner
-        automaton = Automaton(scanner.name("the automaton's name"))
+        automaton = ImitatorAutomaton(scanner.name("the automaton's name"))
         self._automata.append(automaton)
         if scanner.accept("actions", "synclabs"):
             scanner.expect(":")
@@ -250,7 +250,7 @@ class ModelParser:
         while scanner.current in _FLAGS:
             flags.append(scanner.take().text)
         scanner.expect("loc")
-        location = Location(scanner.name("the location's name"), flags)
+        location = ImitatorLocation(scanner.name("the location's name"), flags)
         self._automata[-1].locations.append(location)
         if scanner.accept("["):
             self._source.notes.append(location.name.problem("the location's cost is left out; no query here reads it"))
@@ -286,7 +286,7 @@ class ModelParser:
             else:
                 raise scanner.expected("'sync', 'do' or 'goto'")
         self._automata[-1].locations[-1].edges.append(
-            Edge(start, guard, action, steps or (), scanner.name("a location"))
+            ImitatorEdge(start, guard, action, steps or (), scanner.name("a location"))
         )
         scanner.expect(";")
 

@@ -41,7 +41,7 @@ _QUERY_NAMES = {kind: name for name, kind in QUERIES.items()}
 
 
 def render(project: Project, path: Path) -> dict[Path, str]:
-    writer = _Writer(_without_reserved_nameless_states(project))
+    writer = _ImitatorWriter(_without_reserved_nameless_states(project))
     files = {path.with_suffix(".imi"): writer.model()}
     stems: set[str] = set()
     for claim in writer.project.properties:
@@ -63,7 +63,7 @@ def _without_reserved_nameless_states(project: Project) -> Project:
     return renamed(project, names) if names else project
 
 
-class _Writer:
+class _ImitatorWriter:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.obstacles = Obstacles("IMITATOR")

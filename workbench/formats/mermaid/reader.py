@@ -8,12 +8,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from workbench.formats.files import Lines, read_text, refusal
-from workbench.formats.imported import Imported, Place
+from workbench.formats.imported import FileLine, Imported
 from workbench.formats.mermaid.annotations import built, fields_in
 from workbench.formats.mermaid.forks import with_regions
 from workbench.formats.mermaid.labels import LABEL, label_of, with_description, with_label
 from workbench.formats.mermaid.pages import diagram_spans, passed_over, without_margins
-from workbench.formats.mermaid.syntax import TERMINAL, Arrow, Diagram, Node, Scope
+from workbench.formats.mermaid.syntax import TERMINAL, MermaidArrow, MermaidDiagram, MermaidNode, MermaidScope
 from workbench.model.edits.lookup import fresh_name
 from workbench.model.expressions import TRUE, Expr, Unknown, Var, variables_in
 from workbench.model.layout import Layout, Note
@@ -35,20 +35,22 @@ def read(paths: Sequence[Path]) -> Imported:
         spaced = without_margins(spaced)
         if not (spans := diagram_spans(spaced)):
             raise refusal(path, "there is no ```mermaid block with a stateDiagram in it")
-    return _Reader(path, text, passed_over(spaced, spans)).imported([Diagram(spaced, *span) for span in spans])
+    return _MermaidReader(path, text, passed_over(spaced, spans)).imported(
+        [MermaidDiagram(spaced, *span) for span in spans]
+    )
 
 
-class _Reader:
+class _MermaidReader:
     def __init__(self, path: Path, text: str, remarks: list[tuple[int, str]]) -> None:
         self._path, self._text, self._lines = path, text, Lines(text)
         self._faults: list[tuple[int, str]] = []
         self._remarks = remarks
-        self._places: dict[Ref, Place] = {}
+        self._places: dict[Ref, FileLine] = {}
         self._variables: dict[Var, Variable] = {}
         self._undeclared: set[Var] = set()
         self._notes: list[Note] = []
 
-    def imported(self, diagrams: list[Diagram]) -> Imported:
+    def imported(self, diagrams: list[MermaidDiagram]) -> Imported:
         project, properties = Project(self._path.stem), []
         for diagram in diagrams:
             self._faults += diagram.faults
@@ -89,7 +91,7 @@ class _Reader:
         return tuple(Problem(f"{self._path}, {self._lines.place(at)}", message) for at, message in sorted(found))
 
     def _place(self, ref: Ref, offset: int) -> None:
-        self._places.setdefault(ref, Place(self._path, self._lines.line(offset)))
+        self._places.setdefault(ref, FileLine(self._path, self._lines.line(offset)))
 
     @contextmanager
     def _annotation_at(self, offset: int) -> Iterator[None]:
@@ -98,7 +100,7 @@ class _Reader:
         except ValueError as error:
             self._faults.append((offset, f"this workbench comment cannot be read: {error}"))
 
-    def _machine(self, diagram: Diagram, name: str) -> Machine:
+    def _machine(self, diagram: MermaidDiagram, name: str) -> Machine:
         machine = Machine(name, kept=tuple(diagram.kept), imported_from="mermaid")
         declared = [var for var in self._variables if var not in self._undeclared]
         described = {name: with_description(_drawn_state(node), declared) for name, node in diagram.nodes.items()}
@@ -135,7 +137,7 @@ class _Reader:
                     self._notes.append(Note(f"note_{len(self._notes) + 1}", f"{state}: {text}", machine.id))
         return with_regions(replace(machine, states=tree.states(), transitions=tuple(transitions)))
 
-    def _transition(self, arrow: Arrow, source: State, target: State, identifier: str) -> Transition:
+    def _transition(self, arrow: MermaidArrow, source: State, target: State, identifier: str) -> Transition:
         transition = Transition(identifier, source.id, (target.id,))
         if arrow.label:
             transition = with_label(transition, arrow.label, source.kind, self._variables)
@@ -163,7 +165,7 @@ class _Reader:
                 self._remarks.append((offset, f"{step.text!r} is not understood, so it may write any variable"))
 
 
-def _drawn_state(node: Node) -> State:
+def _drawn_state(node: MermaidNode) -> State:
     kind = "parallel" if len(node.regions) > 1 else node.kind
     return State(node.name, kind, label="\n".join(node.descriptions), kept=tuple(node.kept))
 
@@ -171,18 +173,18 @@ def _drawn_state(node: Node) -> State:
 class _Tree:
     """Gives the states their parents, and adds the ones that a diagram leaves nameless."""
 
-    def __init__(self, diagram: Diagram, states: dict[str, State]) -> None:
+    def __init__(self, diagram: MermaidDiagram, states: dict[str, State]) -> None:
         self._diagram, self._named = diagram, states
         self._taken = {state.id for state in states.values()}
-        self._added: dict[tuple[Scope, StateKind], State] = {}
-        self._members: dict[Scope, int] = defaultdict(int)
+        self._added: dict[tuple[MermaidScope, StateKind], State] = {}
+        self._members: dict[MermaidScope, int] = defaultdict(int)
         for node in diagram.nodes.values():
             self._members[node.scope] += states[node.name].parent == TOP
         for arrow in diagram.arrows:
             if arrow.source == TERMINAL or (arrow.target == TERMINAL and states[arrow.source].kind != "final"):
                 self._members[arrow.scope] += 2
 
-    def end(self, name: str, scope: Scope, kind: StateKind) -> State:
+    def end(self, name: str, scope: MermaidScope, kind: StateKind) -> State:
         return self._named[name] if name != TERMINAL else self._add(scope, kind, self._parent(scope))
 
     def states(self) -> tuple[State, ...]:
@@ -195,7 +197,7 @@ class _Tree:
         everything = (*self._added.values(), *placed)
         return tuple(sorted(everything, key=lambda state: order.get(state.id, 0) if state.parent in parallel else 0))
 
-    def _parent(self, scope: Scope) -> str:
+    def _parent(self, scope: MermaidScope) -> str:
         if scope.owner is None:
             return TOP
         owner = self._named[scope.owner.name]
@@ -203,7 +205,7 @@ class _Tree:
             return owner.id  # A state that is alone between two dividers is the region itself.
         return self._add(scope, "normal", owner.id).id
 
-    def _add(self, scope: Scope, kind: StateKind, parent: str) -> State:
+    def _add(self, scope: MermaidScope, kind: StateKind, parent: str) -> State:
         if (scope, kind) not in self._added:
             word = {"initial": "start", "final": "end"}.get(kind, f"region_{scope.number + 1}")
             name = fresh_name(f"{parent}_{word}" if parent else word, self._taken)

@@ -32,23 +32,23 @@ _ANOTHER_WORD = re.compile(r"[ \t]++[^\s;%#}]")
 _TEXT = rf"(?:[ \t]*:((?:#\w++;|[^;\n]|;(?![ \t]*+{_ID}[ \t]*+-->))*+))?+"
 
 
-class Scope(Struct, eq=False):
+class MermaidScope(Struct, eq=False):
     """The diagram, or one region in the braces of a composite state."""
 
-    owner: "Node | None" = None
+    owner: "MermaidNode | None" = None
     number: int = 0
 
 
-class Node(Struct, eq=False):
+class MermaidNode(Struct, eq=False):
     name: str
     offset: int
-    scope: Scope
+    scope: MermaidScope
     kind: StateKind = "normal"
     descriptions: list[str] = []
-    regions: list[Scope] = []
+    regions: list[MermaidScope] = []
     kept: list[tuple[str, str]] = []
 
-    def around(self) -> list["Node"]:
+    def around(self) -> list["MermaidNode"]:
         """Itself and the composite states that it lies in, as far as the limit on nesting."""
         chain = [self]
         while (owner := chain[-1].scope.owner) and len(chain) < MAX_NESTING:
@@ -56,23 +56,23 @@ class Node(Struct, eq=False):
         return chain
 
 
-class Arrow(Struct):
+class MermaidArrow(Struct):
     source: str
     target: str
     label: str
-    scope: Scope
+    scope: MermaidScope
     offset: int
     annotation: tuple[int, str] | None
 
 
-class Diagram:
+class MermaidDiagram:
     """Parses `text[start:end]`. Offsets are those of the whole text."""
 
     def __init__(self, text: str, start: int, end: int) -> None:
-        self.top = Scope()
+        self.top = MermaidScope()
         self.offset = start
-        self.nodes: dict[str, Node] = {}
-        self.arrows: list[Arrow] = []
+        self.nodes: dict[str, MermaidNode] = {}
+        self.arrows: list[MermaidArrow] = []
         self.kept: list[tuple[str, str]] = []
         self.annotations: list[tuple[int, str, str]] = []  # Offset, subject, JSON.
         self.faults: list[tuple[int, str]] = []
@@ -115,12 +115,12 @@ class Diagram:
             else:
                 self.remarks.append((offset, f"there is no state {name}, so its styling is left out"))
 
-    def _node(self, name: str, offset: int) -> Node:
+    def _node(self, name: str, offset: int) -> MermaidNode:
         """As Mermaid draws it, a state lies in the last composite state that names it."""
         scope = self._open[-1]
         if name == TERMINAL:
             self.faults.append((offset, "[*] can only be an end of an arrow"))
-        node = self.nodes.setdefault(name, Node(name, offset, self.top))
+        node = self.nodes.setdefault(name, MermaidNode(name, offset, self.top))
         if scope.owner and node.scope is not scope and node not in scope.owner.around():
             if len(scope.owner.around()) >= MAX_NESTING:
                 self.faults.append((offset, f"states are nested more than {MAX_NESTING} levels deep"))
@@ -175,7 +175,7 @@ class Diagram:
             self._check_end(match, node.name)
         else:
             if not node.regions:
-                node.regions.append(Scope(node))
+                node.regions.append(MermaidScope(node))
             self._open.append(node.regions[0])
 
     def _divider(self, match: re.Match[str]) -> None:
@@ -184,7 +184,7 @@ class Diagram:
             self.faults.append((match.start(), "-- divides a composite state, so it must be inside its braces"))
             return
         if scope.number + 1 == len(scope.owner.regions):
-            scope.owner.regions.append(Scope(scope.owner, scope.number + 1))
+            scope.owner.regions.append(MermaidScope(scope.owner, scope.number + 1))
         self._open[-1] = scope.owner.regions[scope.number + 1]
 
     def _close(self, match: re.Match[str]) -> None:
@@ -202,7 +202,7 @@ class Diagram:
                 node.kept += [("mermaid.class", style)] if style else []
         if target:
             self.arrows.append(
-                Arrow(source, target, _text(text or ""), self._open[-1], match.start(), self._next_arrow)
+                MermaidArrow(source, target, _text(text or ""), self._open[-1], match.start(), self._next_arrow)
             )
             self._next_arrow = None
         elif text:
@@ -231,34 +231,34 @@ def _text(written: str) -> str:
 
 _STEREOTYPES: dict[str, StateKind] = {"choice": "choice", "fork": "fork", "join": "join"}
 _NO_ARROW = r"(?![ \t]*+(?:-->|:))"  # A state may be called "class" or "note".
-_STATEMENTS: list[tuple[re.Pattern[str], Callable[[Diagram, re.Match[str]], None]]] = [
+_STATEMENTS: list[tuple[re.Pattern[str], Callable[[MermaidDiagram, re.Match[str]], None]]] = [
     (re.compile(pattern, re.IGNORECASE), handle)
     for pattern, handle in (
-        (_ANNOTATED.pattern, Diagram._annotation),
-        (r"%%\{(?s:.*?)(?:(\}%%)|\Z)", Diagram._directive),
-        (r"(?:%%|#).*", Diagram._skip),
+        (_ANNOTATED.pattern, MermaidDiagram._annotation),
+        (r"%%\{(?s:.*?)(?:(\}%%)|\Z)", MermaidDiagram._directive),
+        (r"(?:%%|#).*", MermaidDiagram._skip),
         (
             r"(?P<direction>direction[ \t]+(?:TB|TD|BT|LR|RL)\b)|acc(?:Title|Descr)[ \t]*:.*|accDescr[ \t]*\{[^}]*\}?"
             rf"|classDef[ \t]{_NO_ARROW}.*|hide empty description|scale[ \t]+\d+[ \t]+width|note[ \t]+\".*",
-            Diagram._setting,
+            MermaidDiagram._setting,
         ),
-        (rf"(class|style|click){_NO_ARROW}[ \t]+({_ID}(?:(?<=,)[ \t]*{_ID})*+)[ \t]+(.*)", Diagram._decoration),
+        (rf"(class|style|click){_NO_ARROW}[ \t]+({_ID}(?:(?<=,)[ \t]*{_ID})*+)[ \t]+(.*)", MermaidDiagram._decoration),
         (
             rf"note[ \t]+(left|right)[ \t]+of[ \t]+({_ID})"
             r"(?:[ \t]*:(?![ \t]*\n)(.*)|(?:[ \t]*:)?((?s:.*?))(?:(\n[ \t]*end[ \t]+note)|\Z))",
-            Diagram._note,
+            MermaidDiagram._note,
         ),
-        (r"(?:end[ \t]+note|note[ \t]+(?:over|\w+[ \t]+of))\b.*", Diagram._stray_note),
-        (HEADER.pattern + _NO_ARROW, Diagram._second_header),
+        (r"(?:end[ \t]+note|note[ \t]+(?:over|\w+[ \t]+of))\b.*", MermaidDiagram._stray_note),
+        (HEADER.pattern + _NO_ARROW, MermaidDiagram._second_header),
         (
             rf"state{_NO_ARROW}[ \t]+(?:\"(?P<before>[^\"]*)\"[ \t]*as[ \t]+)?(?P<name>{_ID}(?<!\]\]))"
             r"(?:[ \t]+as[ \t]+\"(?P<after>[^\"]*)\")?(?::::(?P<style>[\w-]+))?"
             r"(?:[ \t]*(?:<<|\[\[)(?P<kind>\w+)(?:>>|\]\]))?(?:\s*(?P<brace>\{)|[ \t]*:(?P<text>.*))?",
-            Diagram._state,
+            MermaidDiagram._state,
         ),
-        (r"--+(?=[ \t]*(?:\n|%%|\Z))", Diagram._divider),
-        (r"\}", Diagram._close),
-        (rf"{_END}(?:[ \t]*-->[ \t]*{_END})?+{_TEXT}(?![ \t]*[-<>\"{{])", Diagram._arrow_or_name),
-        (r".+", Diagram._unreadable),
+        (r"--+(?=[ \t]*(?:\n|%%|\Z))", MermaidDiagram._divider),
+        (r"\}", MermaidDiagram._close),
+        (rf"{_END}(?:[ \t]*-->[ \t]*{_END})?+{_TEXT}(?![ \t]*[-<>\"{{])", MermaidDiagram._arrow_or_name),
+        (r".+", MermaidDiagram._unreadable),
     )
 ]

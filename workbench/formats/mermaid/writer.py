@@ -45,7 +45,7 @@ def render(project: Project, path: Path) -> dict[Path, str]:
     tested = {node for expression in _expressions(project) for node in walk(expression) if isinstance(node, InState)}
     declared = {variable.var for variable in project.variables}
     diagrams = [
-        _Writer(machine, tested, declared).text(shared if machine is project.machines[0] else [])
+        _MermaidWriter(machine, tested, declared).text(shared if machine is project.machines[0] else [])
         for machine in project.machines
     ]
     return {path: "\n".join(f"```mermaid\n{diagram}```\n" for diagram in diagrams) if page else diagrams[0]}
@@ -66,7 +66,7 @@ def _expressions(project: Project) -> Iterator[Expr]:
             yield from (transition.guard, *expressions_in(transition.steps))
 
 
-class _Writer:
+class _MermaidWriter:
     def __init__(self, machine: Machine, tested: set[InState], declared: set[Var]) -> None:
         self._machine, self._declared = machine, declared
         self._hierarchy = Hierarchy(machine)

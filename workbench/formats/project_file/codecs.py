@@ -23,7 +23,7 @@ class Repeated:
     """Stands for the values of a key that an object has twice."""
 
 
-class Fault(Struct):
+class DecodingFault(Struct):
     message: str
     path: tuple[str | int, ...] = ()
     column: int = 0  # Within the value.
@@ -34,15 +34,15 @@ class Fault(Struct):
 
 
 class Faults(Exception):
-    def __init__(self, *faults: Fault) -> None:
+    def __init__(self, *faults: DecodingFault) -> None:
         self.faults = faults
 
-    def under(self, key: str | int) -> list[Fault]:
-        return [Fault(fault.message, (key, *fault.path), fault.column) for fault in self.faults]
+    def under(self, key: str | int) -> list[DecodingFault]:
+        return [DecodingFault(fault.message, (key, *fault.path), fault.column) for fault in self.faults]
 
 
 def expected(what: str, data: object) -> Faults:
-    return Faults(Fault("this key is given twice" if isinstance(data, Repeated) else f"expected {what}"))
+    return Faults(DecodingFault("this key is given twice" if isinstance(data, Repeated) else f"expected {what}"))
 
 
 def plain(kind: type, what: str) -> Codec:
@@ -74,7 +74,7 @@ def text(show: Callable[[Any, Context], str], parse: Callable[[str, Context], An
             return parse(data, context)
         except ExpressionError as error:
             before = data[: error.position]
-            raise Faults(Fault(error.message, (), 1 + len(before) + sum(map(before.count, '"\\\n')))) from None
+            raise Faults(DecodingFault(error.message, (), 1 + len(before) + sum(map(before.count, '"\\\n')))) from None
         except ValueError:
             raise expected(what, data) from None
 
@@ -160,11 +160,11 @@ def record(
         if not isinstance(data, dict):
             raise expected("an object", data)
         context = context_of(data) if context_of else context
-        values, found = {}, [Fault(f'"{name}" is missing') for name in required if name not in data]
+        values, found = {}, [DecodingFault(f'"{name}" is missing') for name in required if name not in data]
         for name, held in data.items():
             try:
                 if name not in fields:
-                    raise Faults(Fault(f"there is no such key; the keys here are {', '.join(fields)}"))
+                    raise Faults(DecodingFault(f"there is no such key; the keys here are {', '.join(fields)}"))
                 values[name] = fields[name][1].decode(held, context)
             except Faults as faults:
                 found += faults.under(name)

@@ -32,7 +32,7 @@ class _Repeating(dict[str, Any]):
 
 
 def read(text: str) -> Project:
-    reader = _Reader(text)
+    reader = _RuleJsonReader(text)
     project = reader.project()
     if reader.problems:
         raise ProblemsError(reader.problems)
@@ -48,7 +48,7 @@ def remarks(project: Project) -> tuple[Problem, ...]:
     )
 
 
-class _Reader:
+class _RuleJsonReader:
     def __init__(self, text: str) -> None:
         self.problems: list[Problem] = []
         self._places = JsonPlaces(text)

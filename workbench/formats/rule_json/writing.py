@@ -36,7 +36,7 @@ _NAMES = {operator: name for name, operator in COMPARISONS.items()}
 
 def write(project: Project) -> str:
     """One rule a line. Types, effects, machines and properties that have no form here stay in the project."""
-    writer = _Writer(project)
+    writer = _RuleJsonWriter(project)
     document = writer.document()
     writer.obstacles.raise_any()
     return _text(document)
@@ -44,7 +44,7 @@ def write(project: Project) -> str:
 
 def revise(text: str, project: Project) -> str:
     """The file that has become this project. Nothing may be left out, and the rules that stay keep their form."""
-    writer, old, before = _Writer(project), json.loads(text), read(text)
+    writer, old, before = _RuleJsonWriter(project), json.loads(text), read(text)
     document = writer.document()
     writer.refuse_the_rest()
     writer.obstacles.raise_any()
@@ -73,7 +73,7 @@ def obstacles(project: Project) -> list[Problem]:
     return []
 
 
-class _Writer:
+class _RuleJsonWriter:
     def __init__(self, project: Project) -> None:
         self._tools = {tool.name: tool for tool in project.tools}
         self.obstacles = Obstacles("Rule JSON")

@@ -6,7 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 
 from workbench.formats.files import read_bytes
-from workbench.formats.imported import Imported, Place
+from workbench.formats.imported import FileLine, Imported
 from workbench.formats.scxml import document
 from workbench.formats.scxml.content import Content
 from workbench.language.scxml import (
@@ -39,16 +39,16 @@ _DELAY = re.compile(r"([0-9]{1,20})ms")
 def read(paths: Sequence[Path]) -> Imported:
     data = read_bytes(paths[0])
     root = document.parse(paths[0], data)
-    return _Reader(paths[0], root, root.get("name", "").strip() or paths[0].stem).imported(data)
+    return _ScxmlReader(paths[0], root, root.get("name", "").strip() or paths[0].stem).imported(data)
 
 
-class _Reader:
+class _ScxmlReader:
     def __init__(self, path: Path, root: Element, name: str, *, is_invoked: bool = False) -> None:
         self._path, self._root, self._name, self._is_invoked = path, root, name, is_invoked
         self._invoked: list[Machine] = []
         self._problems: list[Problem] = []
         self._notes: list[Problem] = []
-        self._places = {Ref("machine", self._name): Place(path, root.sourceline)}
+        self._places = {Ref("machine", self._name): FileLine(path, root.sourceline)}
         self._ids = self._identify()
         self._taken = set(self._ids.values())
         self._content = Content(root, self._name, frozenset(self._taken), is_invoked=is_invoked)
@@ -117,7 +117,7 @@ class _Reader:
 
     def _state(self, element: Element, parent: str) -> None:
         name, tag = self._ids[element], tag_of(element)
-        self._places[Ref("state", name, self._name)] = Place(self._path, element.sourceline)
+        self._places[Ref("state", name, self._name)] = FileLine(self._path, element.sourceline)
         if element.get("src"):
             self._problems.append(
                 self._problem(element, "a state that is read from another file (src) is not supported")
@@ -165,7 +165,7 @@ class _Reader:
 
     def _add(self, element: Element, transition: Transition) -> None:
         self._transitions.append(transition)
-        self._places[Ref("transition", transition.id, self._name)] = Place(self._path, element.sourceline)
+        self._places[Ref("transition", transition.id, self._name)] = FileLine(self._path, element.sourceline)
 
     def _steps(self, element: Element) -> tuple[Step, ...]:
         for child in element:
@@ -206,7 +206,7 @@ class _Reader:
             return
         own = invoke.get("id", "").strip() or self._ids.get(invoke.getparent(), "child")
         name = fresh_name(f"{self._name}_{own}", {each.id for each in self._invoked})
-        reader = _Reader(self._path, roots[0], name, is_invoked=True)
+        reader = _ScxmlReader(self._path, roots[0], name, is_invoked=True)
         self._invoked += reader.machines()
         self._places |= reader._places
         contents[0].clear(keep_tail=True)

@@ -48,14 +48,14 @@ def render(project: Project, path: Path) -> dict[Path, str]:
     for machine in own[1:]:
         obstacles.subject = Ref("machine", machine.id)
         obstacles.add("a second machine")
-    roots = [_Writer(project, machine, obstacles).root() for machine in own[:1]]
+    roots = [_ScxmlWriter(project, machine, obstacles).root() for machine in own[:1]]
     if project.machines and not own:
         obstacles.add("an invoked machine without the one that invokes it")
     obstacles.raise_any()
     return {path: '<?xml version="1.0" encoding="UTF-8"?>\n' + etree.tostring(roots[0], encoding="unicode") + "\n"}
 
 
-class _Writer:
+class _ScxmlWriter:
     def __init__(self, project: Project, machine: Machine, obstacles: Obstacles) -> None:
         self._project, self._machine, self._obstacles = project, machine, obstacles
         self._hierarchy = Hierarchy(machine)
@@ -174,7 +174,7 @@ class _Writer:
             name = content.attrib.pop(INVOKED)
             others = tuple(each for each in self._project.machines if each is not self._machine)
             if child := next((each for each in others if each.invoked_as == name), None):
-                content.append(_Writer(Project(machines=others), child, self._obstacles).root())
+                content.append(_ScxmlWriter(Project(machines=others), child, self._obstacles).root())
             else:
                 self._obstacles.add(f"an <invoke> of the machine {name!r}, which is not in the export")
 

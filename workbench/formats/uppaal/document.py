@@ -14,7 +14,7 @@ class Excerpt(NamedTuple):
     line: int = 0  # Of its first character, in the file.
 
 
-class Location(Struct):
+class UppaalLocation(Struct):
     key: str  # What edges call it.
     name: str
     line: int
@@ -26,7 +26,7 @@ class Location(Struct):
     comment: str = ""
 
 
-class Edge(Struct):
+class UppaalEdge(Struct):
     source: str
     target: str
     line: int
@@ -35,19 +35,19 @@ class Edge(Struct):
     comment: str = ""
 
 
-class Automaton(Struct):
+class UppaalAutomaton(Struct):
     name: str
     line: int
     parameters: Excerpt
     declarations: Excerpt
-    locations: list[Location]
+    locations: list[UppaalLocation]
     initial: str
-    edges: list[Edge]
+    edges: list[UppaalEdge]
 
 
 class ModelFile(Struct):
     declarations: Excerpt
-    automata: list[Automaton]
+    automata: list[UppaalAutomaton]
     system: Excerpt
     queries: list[Excerpt] = []
     left_out: list[Excerpt] = []  # What has no part in a classical check, in words.

@@ -2,7 +2,7 @@
 
 from itertools import combinations
 
-from workbench.formats.uppaal.document import Automaton
+from workbench.formats.uppaal.document import UppaalAutomaton
 from workbench.model.layout import Point
 
 HALF_STATE: Point = (48.0, 22.0)
@@ -11,8 +11,8 @@ _LEAST_SCALE, _MOST_SCALE = 2.0, 4.0
 _MOST_COMPARED = 300
 
 
-class Drawing:
-    def __init__(self, automaton: Automaton) -> None:
+class DrawingScale:
+    def __init__(self, automaton: UppaalAutomaton) -> None:
         centres = [each.at for each in automaton.locations if each.at]
         self.is_drawn = len(set(centres)) == len(automaton.locations)
         gaps = (

@@ -6,17 +6,24 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from workbench.formats.files import read_bytes, read_text, refusal
-from workbench.formats.imported import Imported, Place
+from workbench.formats.imported import FileLine, Imported
 from workbench.formats.uppaal import old_spelling
-from workbench.formats.uppaal.document import Automaton, Edge, Excerpt, Location, ModelFile, without_comments
-from workbench.formats.uppaal.positions import HALF_STATE, Drawing
+from workbench.formats.uppaal.document import (
+    Excerpt,
+    ModelFile,
+    UppaalAutomaton,
+    UppaalEdge,
+    UppaalLocation,
+    without_comments,
+)
+from workbench.formats.uppaal.positions import HALF_STATE, DrawingScale
 from workbench.formats.uppaal.queries import as_property, kind_left_out, queries_in
 from workbench.ir.lower.templates.faults import PROJECT, CodeProblem
 from workbench.ir.lower.templates.instances import instances_of
 from workbench.language.printing import quote, shortened
 from workbench.language.templates.labels import as_condition, as_steps
 from workbench.model.layout import Layout, Point
-from workbench.model.machines import Kept, Machine, State, Template, Transition
+from workbench.model.machines import Kept, Machine, MachineTemplate, State, Transition
 from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project
 from workbench.model.properties import Property
@@ -59,16 +66,16 @@ def read(paths: Sequence[Path]) -> Imported:
         queries += ((each, query) for query in queries_in(texts[each]))
         if each in paths and not queries_in(texts[each]):
             raise refusal(each, "this file has no query in it")
-    return _Builder(path, model).imported(queries, texts)
+    return _ProjectBuilder(path, model).imported(queries, texts)
 
 
-class _Builder:
+class _ProjectBuilder:
     def __init__(self, path: Path, model: ModelFile) -> None:
         self._path = path
         self._model = model
         self._problems: list[Problem] = []
         self._notes = [Problem(f"{path}, line {each.line}", f"left out: {each.text}") for each in model.left_out]
-        self._places: dict[Ref, Place] = {}
+        self._places: dict[Ref, FileLine] = {}
         self._lines = {(PROJECT, "declarations"): model.declarations.line, (PROJECT, "system"): model.system.line}
         self._positions: dict[Ref, Point] = {}
         self._bends: dict[Ref, tuple[Point, ...]] = {}
@@ -113,11 +120,11 @@ class _Builder:
                 self._notes.append(Problem(f"{path}, line {line}", f"left out: the {kind} query {shortened(text)}"))
             else:
                 claims.append(as_property(text, f"query {serial}"))
-                self._places[Ref("property", claims[-1].id)] = Place(path, line)
+                self._places[Ref("property", claims[-1].id)] = FileLine(path, line)
         return tuple(claims)
 
-    def _machine(self, automaton: Automaton) -> Machine:
-        name, drawing = automaton.name, Drawing(automaton)
+    def _machine(self, automaton: UppaalAutomaton) -> Machine:
+        name, drawing = automaton.name, DrawingScale(automaton)
         self._mark(
             Ref("machine", name), automaton.line, parameters=automaton.parameters, declarations=automaton.declarations
         )
@@ -135,13 +142,13 @@ class _Builder:
                 self._refuse(edge.line, name, f"an edge names the location {quote(missing[0])}, which it lacks")
             else:
                 transitions.append(self._transition(edge, Ref("transition", f"t{serial}", name), ids, drawing))
-        template = Template(
+        template = MachineTemplate(
             old_spelling.parameters(automaton.parameters.text), old_spelling.declarations(automaton.declarations.text)
         )
         start = State(START, "initial", anonymous=True)
         return Machine(name, (start, *states), tuple(transitions), imported_from="uppaal", template=template)
 
-    def _state_ids(self, automaton: Automaton) -> dict[str, str]:
+    def _state_ids(self, automaton: UppaalAutomaton) -> dict[str, str]:
         """A location without a name goes by its id in the file, in brackets so that it hides no name."""
         ids = {each.key: each.name or f"({each.key})" for each in automaton.locations}
         names = (Counter(each.key for each in automaton.locations), Counter(ids.values()))
@@ -149,7 +156,7 @@ class _Builder:
             self._refuse(automaton.line, automaton.name, f"two locations are called {quote(repeated)}")
         return ids
 
-    def _state(self, location: Location, ref: Ref, drawing: Drawing) -> State:
+    def _state(self, location: UppaalLocation, ref: Ref, drawing: DrawingScale) -> State:
         self._mark(ref, location.line, invariant=location.invariant)
         if location.at and drawing.is_drawn:
             self._positions[ref] = drawing.point(location.at, (16, 16) if location.is_branch_point else HALF_STATE)
@@ -162,7 +169,7 @@ class _Builder:
             kept=_kept(location.comment),
         )
 
-    def _transition(self, edge: Edge, ref: Ref, ids: dict[str, str], drawing: Drawing) -> Transition:
+    def _transition(self, edge: UppaalEdge, ref: Ref, ids: dict[str, str], drawing: DrawingScale) -> Transition:
         self._mark(ref, edge.line, **edge.labels)
         self._titles[ref] = f"edge {ids[edge.source]} → {ids[edge.target]}"
         if edge.nails and drawing.is_drawn:
@@ -182,7 +189,7 @@ class _Builder:
         )
 
     def _mark(self, ref: Ref, line: int, **parts: Excerpt) -> None:
-        self._places[ref] = Place(self._path, line)
+        self._places[ref] = FileLine(self._path, line)
         self._lines |= {(ref, part): excerpt.line for part, excerpt in parts.items()}
 
     def _refuse(self, line: int, template: str, message: str) -> None:

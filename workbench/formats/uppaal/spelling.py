@@ -39,7 +39,7 @@ def is_name(text: str) -> bool:
     return bool(_NAME.fullmatch(text)) and not _RESERVED.fullmatch(text)
 
 
-class Names:
+class UppaalNames:
     """Hands out names that UPPAAL takes, each once, as like the wanted ones as can be."""
 
     def __init__(self, taken: Iterable[str] = ()) -> None:

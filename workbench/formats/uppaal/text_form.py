@@ -7,7 +7,15 @@ from typing import Any
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from workbench.formats.files import refusal
-from workbench.formats.uppaal.document import Automaton, Edge, Excerpt, Location, ModelFile, trimmed, without_comments
+from workbench.formats.uppaal.document import (
+    Excerpt,
+    ModelFile,
+    UppaalAutomaton,
+    UppaalEdge,
+    UppaalLocation,
+    trimmed,
+    without_comments,
+)
 from workbench.language.templates.parser import syntax_error
 
 _GRAMMAR = r"""
@@ -63,7 +71,7 @@ def read_xta(path: Path, text: str) -> ModelFile:
     return ModelFile(trimmed(outside, 1), [_automaton(path, text, parts) for parts in processes], system)
 
 
-def _automaton(path: Path, text: str, parts: list[Any]) -> Automaton:
+def _automaton(path: Path, text: str, parts: list[Any]) -> UppaalAutomaton:
     def inside(token: Token | None, margin: int = 0) -> Excerpt:
         if token is None or token.start_pos is None or token.end_pos is None:
             return Excerpt()
@@ -75,20 +83,22 @@ def _automaton(path: Path, text: str, parts: list[Any]) -> Automaton:
         found = inside(invariant, 1)
         # An exponential rate follows the invariant after a semicolon.
         found = found._replace(text=found.text[: len(without_comments(found.text).partition(";")[0])])
-        locations.append(Location(str(own), str(own), own.line, found))
+        locations.append(UppaalLocation(str(own), str(own), own.line, found))
     by_name = {each.key: each for each in locations}
     for mark, *marked in (each.children for each in marks.children):
         for own in marked:
             if mark == "branchpoint":
-                locations.append(Location(str(own), str(own), own.line, is_branch_point=True))
+                locations.append(UppaalLocation(str(own), str(own), own.line, is_branch_point=True))
             elif own not in by_name:
                 raise refusal(f"{path}, line {own.line}", f'template "{name}" has no location {own}')
             else:
                 setattr(by_name[own], "urgent" if mark == "urgent" else "committed", True)
-    found_edges: list[Edge] = []
+    found_edges: list[UppaalEdge] = []
     for source, arrow, target, *labels in (each.children for each in edges.children):
         code = {_PARTS[kind]: inside(body) for kind, body in (each.children for each in labels) if kind in _PARTS}
         start = str(source or (found_edges[-1].source if found_edges else ""))
-        found_edges.append(Edge(start, str(target), arrow.line, code))
+        found_edges.append(UppaalEdge(start, str(target), arrow.line, code))
     declarations = trimmed(text[opening.end_pos : state.start_pos], opening.line)
-    return Automaton(str(name), name.line, inside(parameters, 1), declarations, locations, str(initial), found_edges)
+    return UppaalAutomaton(
+        str(name), name.line, inside(parameters, 1), declarations, locations, str(initial), found_edges
+    )

@@ -8,11 +8,18 @@ from pathlib import Path
 
 from workbench.formats.files import refusal
 from workbench.formats.obstacles import Obstacles
-from workbench.formats.uppaal.document import Automaton, Edge, Excerpt, Location, ModelFile, without_comments
+from workbench.formats.uppaal.document import (
+    Excerpt,
+    ModelFile,
+    UppaalAutomaton,
+    UppaalEdge,
+    UppaalLocation,
+    without_comments,
+)
 from workbench.formats.uppaal.flattening import FlatMachine
 from workbench.formats.uppaal.positions import as_location
 from workbench.formats.uppaal.reader import COMMENT
-from workbench.formats.uppaal.spelling import Names, Speller, is_name
+from workbench.formats.uppaal.spelling import Speller, UppaalNames, is_name
 from workbench.formats.uppaal.xml_text import xml_of
 from workbench.ir.lower.rules import Lowering
 from workbench.ir.lower.templates import instantiated
@@ -23,7 +30,7 @@ from workbench.language.templates.labels import QUANTIFIERS
 from workbench.model.expressions import FALSE, TRUE, Code, Expr, InState, Var
 from workbench.model.footprints import machine_steps, targets_in
 from workbench.model.layout import Point
-from workbench.model.machines import DONE, TOP, Machine, State, Template, Transition
+from workbench.model.machines import DONE, TOP, Machine, MachineTemplate, State, Transition
 from workbench.model.plain import Vocabulary
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
@@ -39,14 +46,14 @@ _SYSTEM_LINE = re.compile(r"\bsystem\b[^;<]*")
 def write(project: Project, path: Path) -> str:
     if path.suffix.lower() != ".xml":
         raise refusal(path, "an UPPAAL model is written as NAME.xml, with its queries in it")
-    model = _Writer(project).model()
+    model = _UppaalWriter(project).model()
     try:
         return xml_of(model, [claim.id for claim in project.properties])
     except ValueError:
         raise refusal(path, "a name or a comment has a control character, which XML cannot hold") from None
 
 
-class _Writer:
+class _UppaalWriter:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._core, problems = instantiated(project)
@@ -55,14 +62,14 @@ class _Writer:
         self._obstacles = Obstacles("UPPAAL")
         self._vocabulary = Vocabulary(self._core)
         self._speller = Speller(self._obstacles, self._vocabulary.declarations, {})
-        templates = [each.template or Template() for each in project.machines]
+        templates = [each.template or MachineTemplate() for each in project.machines]
         code = [
             project.declarations,
             project.system,
             *(each.parameters + " " + each.declarations for each in templates),
         ]
         in_code = set(re.findall(r"\w+", " ".join(code))) - {each.var.name for each in project.variables}
-        self._names = Names(in_code | {each.id for each in project.machines if each.has_code})
+        self._names = UppaalNames(in_code | {each.id for each in project.machines if each.has_code})
         self._globals: list[str] = []
         self._processes: dict[str, str] = {}
         self._locations: dict[InState, list[str]] = defaultdict(list)  # Of the machines that are flattened.
@@ -125,8 +132,8 @@ class _Writer:
         else:
             self._obstacles.add("text, or a variable without a type")
 
-    def _template(self, machine: Machine) -> Automaton:
-        template, speller, functions = machine.template or Template(), self._speller, list[str]()
+    def _template(self, machine: Machine) -> UppaalAutomaton:
+        template, speller, functions = machine.template or MachineTemplate(), self._speller, list[str]()
         self._processes[machine.id] = self._checked(machine.id)
         starts = {state.id for state in machine.states if state.kind == "initial"}
         locations, initial, edges = [], "", []
@@ -150,17 +157,17 @@ class _Writer:
             }
             nails = tuple(map(as_location, self._project.layout.bends.get(self._obstacles.subject, ())))
             target, comment = (*each.targets, each.source)[0], dict(each.kept).get(COMMENT, "")
-            edges.append(Edge(each.source, target, 0, {k: Excerpt(v) for k, v in texts.items()}, nails, comment))
+            edges.append(UppaalEdge(each.source, target, 0, {k: Excerpt(v) for k, v in texts.items()}, nails, comment))
         if not initial:
             self._obstacles.add("a machine without an initial arrow")
         declarations = Excerpt("\n".join(filter(None, (template.declarations, *functions))))
-        return Automaton(machine.id, 0, Excerpt(template.parameters), declarations, locations, initial, edges)
+        return UppaalAutomaton(machine.id, 0, Excerpt(template.parameters), declarations, locations, initial, edges)
 
-    def _location(self, state: State, machine: Machine) -> Location:
+    def _location(self, state: State, machine: Machine) -> UppaalLocation:
         if state.parent != TOP or state.kind not in ("normal", "choice") or state.entry or state.exit:
             self._obstacles.add("nested or final states, or entry and exit steps, in a template")
         is_nameless = state.id.startswith("(") or state.kind == "choice"
-        return Location(
+        return UppaalLocation(
             state.id,
             "" if is_nameless else self._checked(state.id),
             0,
@@ -172,7 +179,7 @@ class _Writer:
             dict(state.kept).get(COMMENT, ""),
         )
 
-    def _flattened(self, machine: Machine) -> list[Automaton]:
+    def _flattened(self, machine: Machine) -> list[UppaalAutomaton]:
         obstacles, speller, functions = self._obstacles, self._speller, list[str]()
         raises = any(isinstance(step, Raise) for step in flatten(machine_steps(machine)))
         events = {event for each in machine.transitions for event in each.events}
@@ -199,20 +206,20 @@ class _Writer:
                 "updates": speller.updates(edge.steps, self._function_adder(functions)),
             }
             edges.append(
-                Edge(str(edge.source), str(edge.target), 0, {k: Excerpt(v) for k, v in texts.items()}, (), event)
+                UppaalEdge(str(edge.source), str(edge.target), 0, {k: Excerpt(v) for k, v in texts.items()}, (), event)
             )
         if opening := [step for step in flat.opening if getattr(step, "target", None) not in layout.timers.values()]:
             if self._has_opening:
                 obstacles.add("steps at the start of several machines, since it would take them in any order")
             initial, updates = self._names.fresh("starting"), speller.updates(opening, self._function_adder(functions))
             self._has_opening = True
-            locations.append(Location(initial, initial, 0, committed=True))
-            edges.append(Edge(initial, "0", 0, {"updates": Excerpt(updates)}))
+            locations.append(UppaalLocation(initial, initial, 0, committed=True))
+            edges.append(UppaalEdge(initial, "0", 0, {"updates": Excerpt(updates)}))
             self._passing.append(f"{name}.{initial}")
-        return [Automaton(name, 0, Excerpt(), Excerpt("\n".join(functions)), locations, initial, edges)]
+        return [UppaalAutomaton(name, 0, Excerpt(), Excerpt("\n".join(functions)), locations, initial, edges)]
 
-    def _flat_locations(self, flat: FlatMachine, machine: Machine) -> Iterator[Location]:
-        names, process = Names(self._speller.names.values()), self._processes[machine.id]
+    def _flat_locations(self, flat: FlatMachine, machine: Machine) -> Iterator[UppaalLocation]:
+        names, process = UppaalNames(self._speller.names.values()), self._processes[machine.id]
         for position, configuration in enumerate(flat.configurations):
             states = [configuration.layout.states[each] for each in configuration.active]
             leaves = [each.id for each in states if all(other.parent != each.id for other in states)]
@@ -222,7 +229,7 @@ class _Writer:
             self._passing += [f"{process}.{name}"] * bool(configuration.passing)
             if calm not in (TRUE, FALSE):
                 self._obstacles.add("a transition that is taken at once when its guard holds")
-            yield Location(
+            yield UppaalLocation(
                 str(position),
                 name,
                 0,

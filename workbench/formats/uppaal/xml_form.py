@@ -6,7 +6,7 @@ from pathlib import Path
 from lxml import etree
 
 from workbench.formats.files import refusal
-from workbench.formats.uppaal.document import Automaton, Edge, Excerpt, Location, ModelFile, trimmed
+from workbench.formats.uppaal.document import Excerpt, ModelFile, UppaalAutomaton, UppaalEdge, UppaalLocation, trimmed
 from workbench.language.scxml import Element
 from workbench.language.templates.labels import is_blank
 from workbench.model.layout import Point
@@ -48,11 +48,11 @@ def read_xml(path: Path, root: Element) -> ModelFile:
     )
 
 
-def _automaton(path: Path, template: Element) -> Automaton:
+def _automaton(path: Path, template: Element) -> UppaalAutomaton:
     name = _text(template.find("name")).text
     if not name:
         raise refusal(f"{path}, line {template.sourceline}", "this template has no name")
-    return Automaton(
+    return UppaalAutomaton(
         name,
         template.sourceline,
         _text(template.find("parameter")),
@@ -63,9 +63,9 @@ def _automaton(path: Path, template: Element) -> Automaton:
     )
 
 
-def _location(element: Element) -> Location:
+def _location(element: Element) -> UppaalLocation:
     labels = _labels(element)
-    return Location(
+    return UppaalLocation(
         element.get("id", ""),
         _text(element.find("name")).text,
         element.sourceline,
@@ -78,9 +78,9 @@ def _location(element: Element) -> Location:
     )
 
 
-def _edge(element: Element) -> Edge:
+def _edge(element: Element) -> UppaalEdge:
     labels = _labels(element)
-    return Edge(
+    return UppaalEdge(
         _reference(element, "source"),
         _reference(element, "target"),
         element.sourceline,

@@ -4,7 +4,7 @@ import math
 
 from lxml import etree
 
-from workbench.formats.uppaal.document import Automaton, ModelFile
+from workbench.formats.uppaal.document import ModelFile, UppaalAutomaton
 from workbench.formats.uppaal.xml_form import LABELS
 from workbench.language.scxml import Element
 from workbench.model.layout import Point
@@ -33,7 +33,7 @@ def xml_of(model: ModelFile, titles: list[str]) -> str:
     return f'<?xml version="1.0" encoding="utf-8"?>\n{etree.tostring(root, encoding="unicode", doctype=_DOCTYPE)}\n'
 
 
-def _add_template(root: Element, automaton: Automaton, first_id: int) -> None:
+def _add_template(root: Element, automaton: UppaalAutomaton, first_id: int) -> None:
     template = _add(root, "template")
     _add(template, "name", automaton.name)
     for tag, excerpt in (("parameter", automaton.parameters), ("declaration", automaton.declarations)):

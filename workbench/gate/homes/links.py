@@ -9,7 +9,7 @@ from operator import itemgetter
 from msgspec import Struct
 from msgspec.structs import replace
 
-from workbench.formats.home_assistant.documents import Broken, Document, Tagged, Unreadable, parse
+from workbench.formats.home_assistant.documents import Broken, Tagged, Unreadable, YamlDocument, parse
 from workbench.formats.home_assistant.export import is_edited
 from workbench.model.project import Project
 from workbench.model.rules import Rule
@@ -47,7 +47,7 @@ def digest(source: Source) -> str:
 def text_digest(text: str) -> str:
     """The same for every way to write the same data, whatever its comments."""
     try:
-        return data_digest(parse(Document("", text)))
+        return data_digest(parse(YamlDocument("", text)))
     except Unreadable:
         return data_digest(text)
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from workbench.formats import home_assistant
 from workbench.formats.files import refusal
-from workbench.formats.home_assistant.documents import Document, parse
+from workbench.formats.home_assistant.documents import YamlDocument, parse
 from workbench.formats.imported import Imported
 from workbench.gate.homes.backups import PartlyWrittenError
 from workbench.gate.homes.connection import Connection, converse
@@ -128,7 +128,7 @@ class RunningStore(HomeStore):
 
 def _items(changes: Sequence[FileChange]) -> Iterator[_ItemChange]:
     for change in changes:
-        before, after = (parse(Document(change.name, text or "")) for text in (change.before, change.after))
+        before, after = (parse(YamlDocument(change.name, text or "")) for text in (change.before, change.after))
         try:
             json.dumps(after)
         except TypeError:

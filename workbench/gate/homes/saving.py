@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.formats.files import refusal
-from workbench.formats.home_assistant.documents import Broken, Document, Unreadable, listed, parse
+from workbench.formats.home_assistant.documents import Broken, Unreadable, YamlDocument, listed, parse
 from workbench.formats.home_assistant.export import is_edited
 from workbench.formats.home_assistant.patching import patched
 from workbench.formats.home_assistant.showing import standalone_text
@@ -140,14 +140,14 @@ def _text(lineage: Lineage) -> str:
     if text and current and "#" not in text and (source is None or source.text != current.text):
         # A replacement that brings no comments of its own keeps the comments and the layout that are there.
         with suppress(Unreadable):
-            return patched(current.standalone or current.text, parse(Document("", text)))
+            return patched(current.standalone or current.text, parse(YamlDocument("", text)))
     return text
 
 
 def _check_valid(name: str, text: str) -> None:
     """Home Assistant loads nothing from a file with one wrong item, so an edit there would never run."""
     with suppress(Unreadable):
-        for item in listed(parse(Document(name, as_read(text)))):
+        for item in listed(parse(YamlDocument(name, as_read(text)))):
             if isinstance(item, Broken):
                 raise refusal(item.error.place, f"{item.error.message}; mend that before saving into this file")
 

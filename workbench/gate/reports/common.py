@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from workbench.formats import registry
-from workbench.formats.imported import Place
+from workbench.formats.imported import FileLine
 from workbench.gate.gaps import gap_owner, rules_with_open_gaps
 from workbench.gate.gate import Run
 from workbench.gate.inputs import SEVERAL
@@ -30,21 +30,21 @@ class Locator:
     def __init__(self, run: Run) -> None:
         self._run = run
 
-    def places(self, subject: Finding | Undecided) -> list[Place]:
+    def places(self, subject: Finding | Undecided) -> list[FileLine]:
         """The places of a finding, the cause first. What has no line of its own gets line 0 of the main file."""
         others = subject.elements if isinstance(subject, Finding) else (subject.subject,)
         refs = (*others, *(Ref("rule", rule) for rule in subject.rules[:10]))
         found = [self._places[ref] for ref in refs if ref is not None and ref in self._places]
         if self._run.imported is None and (named := _NAMED_LINE.match(subject.message)):
-            found = [Place(Path(named[1]), int(named[2]))] if Path(named[1]) in self._run.origin.paths else []
-        return list(dict.fromkeys(found)) or [Place(path, 0) for path in self._run.origin.paths[:1]]
+            found = [FileLine(Path(named[1]), int(named[2]))] if Path(named[1]) in self._run.origin.paths else []
+        return list(dict.fromkeys(found)) or [FileLine(path, 0) for path in self._run.origin.paths[:1]]
 
     def text(self, subject: Finding | Undecided) -> str:
         place = next(iter(self.places(subject)), None)
         return "" if place is None else f"{place.path}:{place.line}" if place.line else str(place.path)
 
     @cached_property
-    def _places(self) -> dict[Ref, Place]:
+    def _places(self) -> dict[Ref, FileLine]:
         imported = self._run.imported
         return {} if imported is None else imported.places if imported.format == SEVERAL else registry.places(imported)
 

@@ -6,7 +6,7 @@ from typing import Any
 from urllib.parse import quote
 
 from workbench import __version__
-from workbench.formats.imported import Place
+from workbench.formats.imported import FileLine
 from workbench.gate.encoding import to_json
 from workbench.gate.gate import Run
 from workbench.gate.identities import FindingIdentities
@@ -89,7 +89,7 @@ def _traces_of(finding: Finding, traces: dict[str, tuple[Trace, ...]]) -> list[T
     return [trace for ref in finding.elements if ref.kind == "property" for trace in traces.get(ref.id, ())]
 
 
-def _result(kind: str, level: str, text: str, places: list[Place], rules: tuple[str, ...]) -> dict[str, Any]:
+def _result(kind: str, level: str, text: str, places: list[FileLine], rules: tuple[str, ...]) -> dict[str, Any]:
     return {
         "ruleId": kind,
         "level": level,
@@ -100,7 +100,7 @@ def _result(kind: str, level: str, text: str, places: list[Place], rules: tuple[
     }
 
 
-def _flow(trace: Trace, places: list[Place]) -> dict[str, Any]:
+def _flow(trace: Trace, places: list[FileLine]) -> dict[str, Any]:
     where = _location(places[0]) if places else {}
     return {"threadFlows": [{"locations": [{"location": where | {"message": _message(s.text)}} for s in trace.steps]}]}
 
@@ -110,7 +110,7 @@ def _message(text: str) -> dict[str, str]:
     return {"text": text.replace("[", "\\[").replace("]", "\\]")}
 
 
-def _location(place: Place) -> dict[str, Any]:
+def _location(place: FileLine) -> dict[str, Any]:
     path, here = place.path.absolute(), Path.cwd()
     inside = path.is_relative_to(here)
     uri = quote(path.relative_to(here).as_posix(), errors="surrogateescape") if inside else path.as_uri()

@@ -7,7 +7,7 @@ from itertools import product
 from typing import NamedTuple
 
 from workbench.ir.commands import Command
-from workbench.ir.lower.transitions import Arrow, Layout, Passage, exit_set
+from workbench.ir.lower.transitions import CompoundTransition, Layout, Passage, exit_set
 from workbench.model import machines
 from workbench.model.expressions import (
     FALSE,
@@ -33,8 +33,8 @@ from workbench.model.steps import Write
 
 class _Pick(NamedTuple):
     test: Expr
-    arrow: Arrow | None
-    failing: tuple[Arrow, ...]  # Those that were tried before it, and whose guards can be errors.
+    arrow: CompoundTransition | None
+    failing: tuple[CompoundTransition, ...]  # Those that were tried before it, and whose guards can be errors.
 
 
 class Configuration:
@@ -163,7 +163,7 @@ class Configuration:
         machine = self.layout.machine
         picks: list[_Pick] = []
         open_still: Expr = TRUE
-        failing: tuple[Arrow, ...] = ()
+        failing: tuple[CompoundTransition, ...] = ()
         for state in (leaf, *self.layout.around(leaf)[:-1]):
             before = open_still
             for arrow in self._arrows_from(state):
@@ -174,9 +174,9 @@ class Configuration:
                     failing += (arrow,) if arrow.guard_error != FALSE else ()
         return [pick for pick in (*picks, _Pick(open_still, None, failing)) if pick.test != FALSE]
 
-    def _compatible(self, arrows: list[Arrow]) -> list[Arrow]:
+    def _compatible(self, arrows: list[CompoundTransition]) -> list[CompoundTransition]:
         """Of two arrows that leave the same state, the one from further inside wins, or else the earlier."""
-        kept: list[Arrow] = []
+        kept: list[CompoundTransition] = []
         if len(arrows) < 2:
             return arrows
         exits = {arrow: exit_set(self.layout, arrow, self.active, self._memories) for arrow in arrows}
@@ -186,7 +186,7 @@ class Configuration:
                 kept = [other for other in kept if other not in rivals] + [arrow]
         return kept
 
-    def _timeouts(self, arrow: Arrow) -> Iterator[Command]:
+    def _timeouts(self, arrow: CompoundTransition) -> Iterator[Command]:
         assert arrow.after is not None
         timer, flag = self.layout.timers[arrow.sources[0]], self.layout.lapsed(arrow)
         due = all_of([self.quiet, negation(self._has_lapsed(arrow)), Compare("==", timer, arrow.after)])
@@ -196,12 +196,17 @@ class Configuration:
             event = f"the time of {arrow.fired[0].id} in {self.layout.machine.id}"
             yield Command("transition", all_of([due, negation(arrow.guard)]), lapse, event=event)
 
-    def _has_lapsed(self, arrow: Arrow) -> Expr:
+    def _has_lapsed(self, arrow: CompoundTransition) -> Expr:
         flag = self.layout.lapsed(arrow)
         return Compare("==", flag, TRUE) if flag else FALSE
 
     def _command(
-        self, arrows: list[Arrow], guard: Expr, event: str = "", fair: bool = False, first: Sequence[PlainStep] = ()
+        self,
+        arrows: list[CompoundTransition],
+        guard: Expr,
+        event: str = "",
+        fair: bool = False,
+        first: Sequence[PlainStep] = (),
     ) -> Command:
         steps = (*first, *Passage(self.layout, self.active, self._memories).take(arrows))
         fired = tuple(ref for arrow in arrows for ref in arrow.fired)
@@ -209,7 +214,7 @@ class Configuration:
             (guard, steps, fired, event), Command("transition", guard, steps, fired, event, fair)
         )
 
-    def _arrows_from(self, state: str) -> list[Arrow]:
+    def _arrows_from(self, state: str) -> list[CompoundTransition]:
         arrows = self.layout.arrows.get(state, ())
         return [arrow for arrow in arrows if all(source in self.active for source in arrow.sources[1:])]
 

@@ -45,7 +45,7 @@ class Fork(NamedTuple):
     source: Branch
 
 
-class WhileLoop(NamedTuple):
+class LoopPoint(NamedTuple):
     point: int
     condition: Expr
     then: "tuple[Node, ...]"
@@ -62,7 +62,7 @@ class RoundEnd(NamedTuple):
     point: int
 
 
-Node: TypeAlias = BasicBlock | Fork | WhileLoop | WaitPoint | RoundEnd | Stop
+Node: TypeAlias = BasicBlock | Fork | LoopPoint | WaitPoint | RoundEnd | Stop
 
 
 class ControlFlow:
@@ -71,7 +71,7 @@ class ControlFlow:
     def __init__(self, rule: Rule, vocabulary: Vocabulary, symbols: Symbols) -> None:
         self.rule = rule
         self.locals: dict[Var, Var] = {}
-        self.points: list[WaitPoint | WhileLoop] = []  # Each has its position, counted from 1, as its number.
+        self.points: list[WaitPoint | LoopPoint] = []  # Each has its position, counted from 1, as its number.
         self._symbols = symbols
         self._plain = Plain(vocabulary, rule.id, rule.agent, self._renamed, each_unknown_apart=True)
         self._count = 0
@@ -93,7 +93,7 @@ class ControlFlow:
         for node in walk_nodes(nodes) if own else ():
             if isinstance(node, BasicBlock):
                 read |= node.reads
-            elif isinstance(node, Fork | WhileLoop):
+            elif isinstance(node, Fork | LoopPoint):
                 read |= own.intersection(variables_in(node.condition))
         return read
 
@@ -114,7 +114,7 @@ class ControlFlow:
             elif isinstance(step, While):
                 point = self._count = self._count + 1
                 test = self.condition(step.condition)
-                nodes.append(loop := WhileLoop(point, test, (*self._nodes(step.then), RoundEnd(point))))
+                nodes.append(loop := LoopPoint(point, test, (*self._nodes(step.then), RoundEnd(point))))
                 self.points.append(loop)
             elif isinstance(step, Await) or (isinstance(step, Delay) and step.seconds):
                 self._count += 1
@@ -155,7 +155,7 @@ def walk_nodes(nodes: Iterable[Node]) -> Iterator[Node]:
         yield node
         if isinstance(node, Fork):
             yield from walk_nodes(node.then + node.otherwise)
-        elif isinstance(node, WhileLoop):
+        elif isinstance(node, LoopPoint):
             yield from walk_nodes(node.then)
 
 
@@ -195,7 +195,7 @@ def _rests(nodes: tuple[Node, ...], after: tuple[Node, ...]) -> Iterator[tuple[i
     for position, node in enumerate(nodes):
         if isinstance(node, WaitPoint):
             yield node.point, nodes[position + 1 :] + after
-        elif isinstance(node, WhileLoop):
+        elif isinstance(node, LoopPoint):
             yield node.point, (again := nodes[position:] + after)
             yield from _rests(node.then, again)
         elif isinstance(node, Fork) and any(isinstance(each, Await | Delay | While) for each in flatten([node.source])):

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Protocol, TypeAlias
 from workbench.ir.commands import Command
 from workbench.ir.folding import guarded, substituted
 from workbench.ir.lower.backlog import Backlog, overflow
-from workbench.ir.lower.control_flow import BasicBlock, ControlFlow, Fork, Node, RoundEnd, WaitPoint, WhileLoop
+from workbench.ir.lower.control_flow import BasicBlock, ControlFlow, Fork, LoopPoint, Node, RoundEnd, WaitPoint
 from workbench.ir.lower.listening import Listening
 from workbench.ir.lower.run_slots import RunSlot, in_first_free, new_slot
 from workbench.ir.lower.symbols import Symbols
@@ -175,9 +175,9 @@ class Automation:
         data = {own[local]: value for local, value in occasion.data.items() if local in own}
         return [Woken(entry.task, occasion.cause, occasion.demands), *entry.backlog.push(data)]
 
-    def _add_ways(self, node: WaitPoint | WhileLoop, listening: Listening) -> None:
+    def _add_ways(self, node: WaitPoint | LoopPoint, listening: Listening) -> None:
         point, rest = node.point, self.flow.rests[node.point]
-        if isinstance(node, WhileLoop):
+        if isinstance(node, LoopPoint):
             self._ways.append(_Way(point, f"at loop {point}", rest))
             return
         step, flag = node.step, self.flow.locals.get(TIMED_OUT)
@@ -276,7 +276,7 @@ class Automation:
         values = {var: known.get(var, var) for var in self._needed[point]}
 
         def steps(slot: RunSlot) -> list[PlainStep]:
-            if isinstance(node, WhileLoop):
+            if isinstance(node, LoopPoint):
                 way = next(serial for serial, each in enumerate(self._ways, 1) if each.point == point)
                 return [*slot.save(values), self._stage("spun"), *self._time_out(slot, way)]
             step, started = node.step, [*slot.save(values), Write(slot.waiting, number(point))]

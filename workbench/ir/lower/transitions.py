@@ -38,7 +38,7 @@ Memories: TypeAlias = Mapping[str, tuple[str, ...]]  # The states that each hist
 HISTORIES = ("history", "deep_history")
 
 
-class Arrow(Struct, frozen=True, eq=False):
+class CompoundTransition(Struct, frozen=True, eq=False):
     """One transition, or all those that leave a fork or enter a join."""
 
     fired: tuple[Ref, ...]
@@ -66,11 +66,11 @@ class Layout:
         self.lower = lower
         self.commands: dict[object, Command] = {}  # Most are the same in many configurations.
         self._around: dict[str, list[str]] = {}
-        self._domains: dict[tuple[Arrow, tuple[str, ...]], str] = {}
+        self._domains: dict[tuple[CompoundTransition, tuple[str, ...]], str] = {}
         self.invariants = {s.id: self.plain.condition(s.invariant) for s in machine.states if s.invariant != TRUE}
         self.entry = {state.id: lower(self.plain, state.entry) for state in machine.states if state.entry}
         self.exit = {state.id: lower(self.plain, state.exit) for state in machine.states if state.exit}
-        self.arrows: dict[str, list[Arrow]] = defaultdict(list)
+        self.arrows: dict[str, list[CompoundTransition]] = defaultdict(list)
         for group in self._groups():
             self.arrows[group[0].source].append(self._arrow(group))
         self.initials = {state.parent: state for state in machine.states if state.kind == "initial"}
@@ -85,7 +85,7 @@ class Layout:
             for source, arrows in self.arrows.items()
             if any(arrow.after is not None for arrow in arrows)
         }
-        self.duties: list[tuple[Duty, Arrow]] = []
+        self.duties: list[tuple[Duty, CompoundTransition]] = []
         self.on_guard_error: tuple[PlainStep, ...] = ()
         self.current_event = machine.interpreter.current_event if machine.interpreter else None
         # Set once an error in an eventless guard has been raised, until a transition is taken.
@@ -96,7 +96,7 @@ class Layout:
     def memory(self, history: str) -> Var:
         return history_variable(self.machine.id, history)
 
-    def lapsed(self, arrow: Arrow) -> Var | None:
+    def lapsed(self, arrow: CompoundTransition) -> Var | None:
         """For an `after` that may leave its source active, the flag that says that its moment has passed."""
         if arrow.after is None or (arrow.guard == TRUE and arrow.targets and not arrow.internal):
             return None
@@ -131,7 +131,7 @@ class Layout:
         """Its ancestors, from the parent outwards."""
         return self._around.get(state) or self._around.setdefault(state, self.hierarchy.ancestors(state))
 
-    def domain(self, arrow: Arrow, memories: Memories) -> str:
+    def domain(self, arrow: CompoundTransition, memories: Memories) -> str:
         """The innermost state that the arrow neither leaves nor enters."""
         targets = self.restored(arrow.targets, memories) if self.machine.run_to_completion else arrow.targets
         if (arrow, targets) not in self._domains:
@@ -166,7 +166,9 @@ class Layout:
                 deadlines.append(any_of([negation(guard), Compare("<=", duty.due[0], number(duty.due[1]))]))
                 guard = all_of([guard, Compare("==", duty.due[0], number(duty.due[1]))])
             is_eager = not (duty.due or duty.optional)
-            arrow = Arrow((), (TOP,), (), (), guard, self.lower(plain, duty.steps), None, False, True, False, is_eager)
+            arrow = CompoundTransition(
+                (), (TOP,), (), (), guard, self.lower(plain, duty.steps), None, False, True, False, is_eager
+            )
             self.duties.append((duty, arrow))
         self.invariants[TOP] = all_of(deadlines)
         self.on_guard_error = self.lower(plain, interpreter.on_guard_error)
@@ -191,7 +193,7 @@ class Layout:
             groups[("fork", each.source) if forks else ("join", joins[0]) if joins else each.id].append(each)
         return groups.values()
 
-    def _arrow(self, group: list[Transition]) -> Arrow:
+    def _arrow(self, group: list[Transition]) -> CompoundTransition:
         self.plain.unknowns = ()
         guard = all_of([self.plain.condition(each.guard) for each in group])
         is_certain = not self.plain.unknowns
@@ -202,7 +204,7 @@ class Layout:
         prose = any(each.label for each in group)
         untriggered = not events and after is None
         eager = untriggered and (any(each.eager for each in group) or (self.machine.run_to_completion and not prose))
-        return Arrow(
+        return CompoundTransition(
             tuple(Ref("transition", each.id, self.machine.id) for each in group),
             tuple(dict.fromkeys(each.source for each in group)),
             tuple(dict.fromkeys(target for each in group for target in each.targets)),
@@ -246,7 +248,7 @@ class Passage:
         self._fill(TOP, {})
         return self._finished()
 
-    def take(self, arrows: Sequence[Arrow]) -> list[PlainStep]:
+    def take(self, arrows: Sequence[CompoundTransition]) -> list[PlainStep]:
         layout = self._layout
         leaving = {state for arrow in arrows for state in exit_set(layout, arrow, self._active, self._memories)}
         for state in leaving:
@@ -362,7 +364,7 @@ def history_variable(machine: str, history: str) -> Var:
     return Var("state", machine, f"history {history!r}")
 
 
-def exit_set(layout: Layout, arrow: Arrow, active: Iterable[str], memories: Memories) -> set[str]:
+def exit_set(layout: Layout, arrow: CompoundTransition, active: Iterable[str], memories: Memories) -> set[str]:
     if not arrow.targets:
         return set()
     domain = layout.domain(arrow, memories)

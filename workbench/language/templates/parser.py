@@ -126,7 +126,7 @@ def syntax_error(error: UnexpectedToken | UnexpectedCharacters) -> CodeError:
 @cache
 def _parser() -> Lark:
     starts = ["definitions", "parameters", "selections", "terms"]
-    return Lark(_GRAMMAR, parser="lalr", start=starts, transformer=_Builder())
+    return Lark(_GRAMMAR, parser="lalr", start=starts, transformer=_TreeBuilder())
 
 
 def _flat(groups: list[Any]) -> tuple[Any, ...]:
@@ -139,7 +139,7 @@ def _one_of(token: Token, *spellings: str) -> Token:
     return token
 
 
-class _Builder(Transformer[Token, Any]):
+class _TreeBuilder(Transformer[Token, Any]):
     """One method for each rule of the grammar. A rule that gives several definitions gives a list."""
 
     def definitions(self, parts: list[Any]) -> tuple[Any, ...]:

@@ -17,16 +17,16 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QToolTip
 
 from workbench.diagrams.diagram import Diagram
-from workbench.diagrams.elements import Edge, Link
+from workbench.diagrams.elements import Edge, PortLink
 from workbench.diagrams.geometry import Box, nearest_segment
 from workbench.model.edits import EditError
 from workbench.model.layout import Point
 from workbench.model.refs import Ref
 from workbench.ui.canvas import keyboard
 from workbench.ui.canvas.backdrop import is_detailed
-from workbench.ui.canvas.editor import Editor, Handle, Hit
+from workbench.ui.canvas.editor import Editor, Handle, PointerTarget
 from workbench.ui.canvas.far_links import paint_far_links
-from workbench.ui.canvas.gestures import Band, Connect, Gesture, Move, Pan, Reshape
+from workbench.ui.canvas.gestures import Band, Connect, Gesture, MoveGesture, Pan, Reshape
 from workbench.ui.canvas.qt_surface import QtSurface
 from workbench.ui.canvas.view import View
 from workbench.ui.shell import Shell
@@ -47,7 +47,7 @@ class Canvas(View):
         self.editor = editor(self)
         self.gesture: Gesture | None = None
         self.pointer: QPointF | None = None  # While it is over the canvas.
-        self._pressed: tuple[QPointF, Hit, Handle | None] | None = None
+        self._pressed: tuple[QPointF, PointerTarget, Handle | None] | None = None
         self._hovered: Ref | None = None
         self._space_down = False
         self._modifiers = Qt.KeyboardModifier.NoModifier
@@ -62,13 +62,13 @@ class Canvas(View):
         except EditError as refusal:
             self.shell.show_message(str(refusal))
 
-    def hit_at(self, position: QPointF, *, edges: bool = True) -> Hit:
+    def hit_at(self, position: QPointF, *, edges: bool = True) -> PointerTarget:
         point = self.camera.to_diagram((position.x(), position.y()))
         node = self.drawing.node_at(point, 2 / self.camera.zoom)
         in_the_open = edges and (not node or node.holds_others) and is_detailed(self.drawing, self.camera.zoom)
         if in_the_open and (edge := self.drawing.edge_at(point, 5 / self.camera.zoom)):
-            return Hit(point, edge=edge)
-        return Hit(point, node, node.row_at(point) if node else None)
+            return PointerTarget(point, edge=edge)
+        return PointerTarget(point, node, node.row_at(point) if node else None)
 
     def handles(self) -> list[Handle]:
         """Those of the selected edge, and of the nodes that are selected alone or under the pointer."""
@@ -185,12 +185,14 @@ class Canvas(View):
             hit = self.hit_at(QPointF(event.pos()))
             if hit.edge or not hit.node or hit.node.figure.ref not in self.selected_nodes():
                 self.editor.select(
-                    hit if hit.edge or not hit.node or (hit.row and hit.row.ref) else Hit(hit.point, hit.node)
+                    hit if hit.edge or not hit.node or (hit.row and hit.row.ref) else PointerTarget(hit.point, hit.node)
                 )
         else:
             edge, nodes = self.selected_edge(), [self.drawing.nodes[ref] for ref in self.selected_nodes()[:1]]
             box = self.drawing.box_of(edge.key) if edge else nodes[0].heading_box if nodes else None
-            hit = Hit(self.in_view.nearest((box or self.in_view).centre), nodes[0] if nodes else None, None, edge)
+            hit = PointerTarget(
+                self.in_view.nearest((box or self.in_view).centre), nodes[0] if nodes else None, None, edge
+            )
         self.menu_requested.emit(hit, self.mapToGlobal(self.widget_point(hit.point)))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -236,19 +238,19 @@ class Canvas(View):
             return True
         return super().event(event)
 
-    def explain(self, hit: Hit) -> str:
+    def explain(self, hit: PointerTarget) -> str:
         """The element in full, and what was found about it."""
         key = hit.edge.key if hit.edge else hit.node.figure.ref if hit.node and hit.on_heading else None
         if key is None or self.runner.busy:
             return ""
         marks = self.document.marks
-        subject = key.user if isinstance(key, Link) else key
+        subject = key.user if isinstance(key, PortLink) else key
         found = marks.messages.get(subject, "") if key in self.emphasis.marks else ""
         return "\n\n".join(
             filter(None, (self.editor.describe(key), found and "Before the last edit: " * marks.stale + found))
         )
 
-    def _gesture_from(self, hit: Hit, handle: Handle | None, modifiers: Qt.KeyboardModifier) -> Gesture:
+    def _gesture_from(self, hit: PointerTarget, handle: Handle | None, modifiers: Qt.KeyboardModifier) -> Gesture:
         editor, selected = self.editor, self.selected_edge()
         if selected and (bend := self._bend_at(selected, hit.point)) >= 0:
             return Reshape(editor, hit.point, selected, selected.bends, bend)
@@ -265,10 +267,10 @@ class Canvas(View):
         if hit.node and not editor.is_read_only and (hit.on_heading or not modifiers & _ADDING):
             if hit.node.figure.ref not in self.selected_nodes():
                 self.select([*(self.selected_nodes() if modifiers & _ADDING else ()), hit.node.figure.ref])
-            return Move(editor, hit.point, hit.node)
+            return MoveGesture(editor, hit.point, hit.node)
         return Band(editor, hit.point, self.selected_nodes() if modifiers & _ADDING else ())
 
-    def _click(self, hit: Hit, handle: Handle | None, modifiers: Qt.KeyboardModifier) -> None:
+    def _click(self, hit: PointerTarget, handle: Handle | None, modifiers: Qt.KeyboardModifier) -> None:
         refs, light = self.editor.click(hit), self.document.spotlight
         if handle and not handle.edge and not (hit.node and hit.on_heading):
             self.editor.click_handle(handle)
@@ -323,5 +325,5 @@ class Canvas(View):
                 self.drag_to(self.pointer, self._modifiers)
 
 
-def _on_chevron(hit: Hit) -> bool:
+def _on_chevron(hit: PointerTarget) -> bool:
     return hit.node is not None and hit.node.figure.folded is not None and hit.node.fold_box.holds(hit.point)

@@ -25,7 +25,7 @@ _MINIMAP = "canvas/minimap"
 _CARD_KEYS = {RULE: "R", THING: "T", AGENT: "A", ENV: ""}
 
 
-class Command(Struct, frozen=True):
+class CanvasCommand(Struct, frozen=True):
     name: str
     title: str
     run: Callable[[Canvas], object]
@@ -85,50 +85,62 @@ def _fit_selection(canvas: Canvas) -> None:
         canvas.look(Camera.fitting(union(boxes).grown(24), canvas.extent, 1.5))
 
 
-def _aligning(title: str, axis: int, share: float, icon: str) -> Command:
+def _aligning(title: str, axis: int, share: float, icon: str) -> CanvasCommand:
     run = partial(arranging.align, axis=axis, share=share)
-    return Command(f"arrange.{title.lower()}", f"Align {title}", run, enablement.nodes(2), icon=f"align-{icon}")
+    return CanvasCommand(f"arrange.{title.lower()}", f"Align {title}", run, enablement.nodes(2), icon=f"align-{icon}")
 
 
-def _distributing(way: str, axis: int) -> Command:
+def _distributing(way: str, axis: int) -> CanvasCommand:
     run, icon = partial(arranging.distribute, axis=axis), f"distribute-{way}-center"
-    return Command(f"arrange.{way}", f"Distribute {way.title()}ly", run, enablement.nodes(3), icon=icon)
+    return CanvasCommand(f"arrange.{way}", f"Distribute {way.title()}ly", run, enablement.nodes(3), icon=icon)
 
 
-_BY_MENU: dict[tuple[str, int], Sequence[Command]] = {
+_BY_MENU: dict[tuple[str, int], Sequence[CanvasCommand]] = {
     ("Edit", 20): (
-        Command("edit.cut", "Cut", clipboard.cut, enablement.NODE, "Ctrl+X", "content-cut"),
-        Command("edit.copy", "Copy", clipboard.copy, enablement.NODE, "Ctrl+C", "content-copy"),
-        Command("edit.paste", "Paste", clipboard.paste, enablement.editing, "Ctrl+V", "content-paste"),
-        Command("edit.duplicate", "Duplicate", clipboard.duplicate, enablement.NODE, "Ctrl+D", "content-duplicate"),
-        Command("edit.delete", "Delete", _delete, enablement.own_selection, ("Del", "Backspace"), "trash-can-outline"),
+        CanvasCommand("edit.cut", "Cut", clipboard.cut, enablement.NODE, "Ctrl+X", "content-cut"),
+        CanvasCommand("edit.copy", "Copy", clipboard.copy, enablement.NODE, "Ctrl+C", "content-copy"),
+        CanvasCommand("edit.paste", "Paste", clipboard.paste, enablement.editing, "Ctrl+V", "content-paste"),
+        CanvasCommand(
+            "edit.duplicate", "Duplicate", clipboard.duplicate, enablement.NODE, "Ctrl+D", "content-duplicate"
+        ),
+        CanvasCommand(
+            "edit.delete", "Delete", _delete, enablement.own_selection, ("Del", "Backspace"), "trash-can-outline"
+        ),
     ),
     ("Edit", 30): (
-        Command(
+        CanvasCommand(
             "edit.in_place", "Edit in Place", _edit, enablement.single, ("F2", "Return", "Enter"), "pencil-outline"
         ),
-        Command("edit.select_all", "Select All", lambda canvas: canvas.select(canvas.drawing.nodes), keys="Ctrl+A"),
-        Command("edit.select_connected", "Select Connected", _select_connected, enablement.NODE, "Ctrl+Shift+G"),
+        CanvasCommand(
+            "edit.select_all", "Select All", lambda canvas: canvas.select(canvas.drawing.nodes), keys="Ctrl+A"
+        ),
+        CanvasCommand("edit.select_connected", "Select Connected", _select_connected, enablement.NODE, "Ctrl+Shift+G"),
     ),
     ("Insert", 12): (
-        Command("insert.state", "State", partial(_stamp, STATE), enablement.machine, "S", STATE.icon),
-        Command("insert.note", "Note", partial(_stamp, NOTE), enablement.editing, "N", NOTE.icon),
+        CanvasCommand("insert.state", "State", partial(_stamp, STATE), enablement.machine, "S", STATE.icon),
+        CanvasCommand("insert.note", "Note", partial(_stamp, NOTE), enablement.editing, "N", NOTE.icon),
     ),
     ("Insert/Special State", 12): [
-        Command(f"insert.{each.kind}", each.title, partial(_stamp, each), enablement.machine, icon=each.icon)
+        CanvasCommand(f"insert.{each.kind}", each.title, partial(_stamp, each), enablement.machine, icon=each.icon)
         for each in STAMPS
         if each not in (STATE, NOTE)
     ],
     ("Insert", 14): (
-        Command("insert.condition", "Condition…", partial(_append, "when"), enablement.RULE, "W"),
-        Command("insert.action", "Action…", partial(_append, "then"), enablement.RULE, "D"),
-        Command("insert.event", "Event…", partial(_append, "on"), enablement.RULE, "O"),
-        Command("insert.property_of_thing", "Property on the Card…", partial(_append, "then"), enablement.OWNER, "P"),
-        Command("insert.transition", "Transition To…", _connect, enablement.STATE, "C", "arrow-right-thin"),
+        CanvasCommand("insert.condition", "Condition…", partial(_append, "when"), enablement.RULE, "W"),
+        CanvasCommand("insert.action", "Action…", partial(_append, "then"), enablement.RULE, "D"),
+        CanvasCommand("insert.event", "Event…", partial(_append, "on"), enablement.RULE, "O"),
+        CanvasCommand(
+            "insert.property_of_thing", "Property on the Card…", partial(_append, "then"), enablement.OWNER, "P"
+        ),
+        CanvasCommand("insert.transition", "Transition To…", _connect, enablement.STATE, "C", "arrow-right-thin"),
     ),
     ("Arrange", 10): (
-        Command("arrange.auto", "Auto-Layout", arranging.auto_layout, enablement.own_drawing, "Ctrl+L", "auto-fix"),
-        Command("arrange.collapse", "Collapse or Expand", _fold, enablement.foldable, "X", "unfold-less-horizontal"),
+        CanvasCommand(
+            "arrange.auto", "Auto-Layout", arranging.auto_layout, enablement.own_drawing, "Ctrl+L", "auto-fix"
+        ),
+        CanvasCommand(
+            "arrange.collapse", "Collapse or Expand", _fold, enablement.foldable, "X", "unfold-less-horizontal"
+        ),
     ),
     ("Arrange", 20): (
         _aligning("Left", 0, 0, "horizontal-left"),
@@ -140,19 +152,19 @@ _BY_MENU: dict[tuple[str, int], Sequence[Command]] = {
     ),
     ("Arrange", 30): (_distributing("horizontal", 0), _distributing("vertical", 1)),
     ("View", 30): (
-        Command(
+        CanvasCommand(
             "view.zoom_in", "Zoom In", partial(_zoom, 1.25), keys=("Ctrl++", "Ctrl+="), icon="magnify-plus-outline"
         ),
-        Command("view.zoom_out", "Zoom Out", partial(_zoom, 0.8), keys="Ctrl+-", icon="magnify-minus-outline"),
-        Command("view.actual_size", "Zoom to 100%", partial(_zoom, None), keys="Ctrl+0"),
-        Command("view.fit", "Fit Diagram", Canvas.fit, enablement.drawing, "F", "fit-to-screen-outline"),
-        Command("view.fit_selection", "Fit Selection", _fit_selection, enablement.selection, "Shift+F"),
+        CanvasCommand("view.zoom_out", "Zoom Out", partial(_zoom, 0.8), keys="Ctrl+-", icon="magnify-minus-outline"),
+        CanvasCommand("view.actual_size", "Zoom to 100%", partial(_zoom, None), keys="Ctrl+0"),
+        CanvasCommand("view.fit", "Fit Diagram", Canvas.fit, enablement.drawing, "F", "fit-to-screen-outline"),
+        CanvasCommand("view.fit_selection", "Fit Selection", _fit_selection, enablement.selection, "Shift+F"),
     ),
     ("Verify", 30): (
-        Command(
+        CanvasCommand(
             "verify.reachable", "Can This Be Reached?", partial(_claim, "reachable"), enablement.STATE, icon="routes"
         ),
-        Command("verify.never", "This Never Happens", partial(_claim, "never"), enablement.STATE, icon="cancel"),
+        CanvasCommand("verify.never", "This Never Happens", partial(_claim, "never"), enablement.STATE, icon="cancel"),
     ),
 }
 

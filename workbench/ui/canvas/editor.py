@@ -8,7 +8,7 @@ from typing import TypeAlias
 from msgspec import Struct
 from msgspec.structs import replace
 
-from workbench.diagrams.elements import Edge, Key, Node, Port, Row
+from workbench.diagrams.elements import CardRow, Edge, Key, Node, Port
 from workbench.diagrams.geometry import Box, Size, plus, snapped
 from workbench.model import edits
 from workbench.model.layout import Point
@@ -29,12 +29,12 @@ def undo_step(title: str) -> str:
     return f"{title}#{next(_merges)}"
 
 
-class Hit(Struct, frozen=True):
+class PointerTarget(Struct, frozen=True):
     """What is under the pointer."""
 
     point: Point
     node: Node | None = None
-    row: Row | None = None
+    row: CardRow | None = None
     edge: Edge | None = None
 
     @property
@@ -93,37 +93,37 @@ class Editor:
     def edge_handles(self, edge: Edge) -> list[Handle]:
         return []
 
-    def handle_in_row(self, hit: Hit) -> Handle | None:
+    def handle_in_row(self, hit: PointerTarget) -> Handle | None:
         """A row that starts a connection wherever it is grabbed."""
         return None
 
-    def target_of(self, handle: Handle, hit: Hit) -> Box | None:
+    def target_of(self, handle: Handle, hit: PointerTarget) -> Box | None:
         """What lights up as the target of a connection that is dropped here."""
         return None
 
-    def connect(self, handle: Handle, hit: Hit) -> None:
+    def connect(self, handle: Handle, hit: PointerTarget) -> None:
         """Raises EditError, as do the other edits."""
 
     def click_handle(self, handle: Handle) -> None:
         """Does what a short drag into the open would."""
         reach = plus(handle.point, handle.direction, 170 if handle.direction[0] else 100)
-        self.connect(handle, Hit(self.drawing.node_grid.free_spot(Box.around(reach, (120, 48)), 16).centre))
+        self.connect(handle, PointerTarget(self.drawing.node_grid.free_spot(Box.around(reach, (120, 48)), 16).centre))
 
     def container_for(self, moving: Sequence[Ref], point: Point) -> Node | None:
         """The node that these would be inside of if they were dropped here."""
         return None
 
-    def click(self, hit: Hit) -> list[Ref]:
+    def click(self, hit: PointerTarget) -> list[Ref]:
         """What a click selects."""
         if hit.edge and isinstance(hit.edge.key, Ref):
             return [hit.edge.key]
         return [hit.node.figure.ref] if hit.node else []
 
-    def select(self, hit: Hit) -> None:
+    def select(self, hit: PointerTarget) -> None:
         refs = self.click(hit)
         self.view.select(refs, hit.edge.key if hit.edge and hit.edge.key not in refs else None)
 
-    def double_click(self, hit: Hit) -> None:
+    def double_click(self, hit: PointerTarget) -> None:
         if hit.edge:
             self.edit(hit.edge.key)
         elif hit.node and hit.on_heading:
@@ -131,7 +131,7 @@ class Editor:
         elif self.stamps:
             self.stamp(self.stamps[0], hit.point)
 
-    def entries(self, hit: Hit) -> list[Entry]:
+    def entries(self, hit: PointerTarget) -> list[Entry]:
         """The part of the context menu that is particular to what was hit."""
         if (edge := hit.edge) and (edge.bends or edge.label_at) and self.can_bend(edge):
             return [("Straighten", "vector-line", partial(self.set_bends, edge, ()))]
@@ -156,7 +156,7 @@ class Editor:
     def add(self, kind: str, corner: Point, pointer: Point | None) -> tuple[Project, Ref]:
         raise edits.EditError("Nothing can be added here.")
 
-    def prompt_for(self, key: Key, row: Row | None) -> tuple[Box, Prompt] | None:
+    def prompt_for(self, key: Key, row: CardRow | None) -> tuple[Box, Prompt] | None:
         """How to edit the element, or this row of it, in place."""
         if not isinstance(key, Ref) or not (node := self.drawing.nodes.get(key)):
             return None
@@ -176,7 +176,7 @@ class Editor:
         name = edits.state_of(self.document.project, ref).name if ref.kind == "state" else ref.id
         return Prompt("Name", name, change)
 
-    def edit(self, key: Key, row: Row | None = None, merge: str = "", made_up: str = "") -> None:
+    def edit(self, key: Key, row: CardRow | None = None, merge: str = "", made_up: str = "") -> None:
         """`made_up` is the part of the text that only stands in for what the user will type."""
         if self.view.catch_up() and (found := self.prompt_for(key, row)):
             box, prompt = found
@@ -190,7 +190,12 @@ class Editor:
         self.field = InlineField(self.view, box, prompt, merge)
 
     def apply_and_edit(
-        self, title: str, project: Project, ref: Ref, row: Callable[[Node], Row | None] | None = None, made_up: str = ""
+        self,
+        title: str,
+        project: Project,
+        ref: Ref,
+        row: Callable[[Node], CardRow | None] | None = None,
+        made_up: str = "",
     ) -> None:
         """Making something and typing its text are one undo step."""
         merge = undo_step(title)

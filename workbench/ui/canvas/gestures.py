@@ -15,7 +15,7 @@ from workbench.model.layout import Point
 from workbench.model.refs import Ref
 from workbench.ui.canvas.backdrop import is_detailed
 from workbench.ui.canvas.camera import Camera
-from workbench.ui.canvas.editor import Editor, Handle, Hit, Stamp
+from workbench.ui.canvas.editor import Editor, Handle, PointerTarget, Stamp
 from workbench.ui.canvas.qt_surface import QtSurface, rect_of
 from workbench.ui.canvas.sketch import sketch_edges, sketch_nodes
 from workbench.ui.canvas.state_editor import StateEditor
@@ -32,10 +32,10 @@ class Gesture:
     def __init__(self, editor: Editor, start: Point) -> None:
         self.editor, self.view, self.drawing = editor, editor.view, editor.drawing
         self.start = start
-        self.hit = Hit(start)
+        self.hit = PointerTarget(start)
         self.free = False  # Alt is down, so nothing snaps.
 
-    def move(self, hit: Hit, modifiers: Qt.KeyboardModifier) -> None:
+    def move(self, hit: PointerTarget, modifiers: Qt.KeyboardModifier) -> None:
         self.hit = hit
         self.free = bool(modifiers & Qt.KeyboardModifier.AltModifier)
 
@@ -53,7 +53,7 @@ class Pan(Gesture):
         super().__init__(editor, start)
         self._before = self.view.camera
 
-    def move(self, hit: Hit, modifiers: Qt.KeyboardModifier) -> None:
+    def move(self, hit: PointerTarget, modifiers: Qt.KeyboardModifier) -> None:
         camera = self.view.camera
         self.view.look(camera.panned(minus(camera.to_widget(hit.point), camera.to_widget(self.start))))
 
@@ -81,7 +81,7 @@ class Band(Gesture):
         self.view.select(dict.fromkeys((*self._kept, *(node.figure.ref for node in nodes))))
 
 
-class Move(Gesture):
+class MoveGesture(Gesture):
     def __init__(self, editor: Editor, start: Point, grabbed: Node) -> None:
         super().__init__(editor, start)
         ref = grabbed.figure.ref
@@ -98,7 +98,7 @@ class Move(Gesture):
         self._guides: list[tuple[Point, Point]] = []
         self.view.hide_keys({*self._nodes, *self._edges})
 
-    def move(self, hit: Hit, modifiers: Qt.KeyboardModifier) -> None:
+    def move(self, hit: PointerTarget, modifiers: Qt.KeyboardModifier) -> None:
         super().move(hit, modifiers)
         box = self._grabbed.box.moved(minus(hit.point, self.start))
         self._guides = []
@@ -231,7 +231,7 @@ class Reshape(Gesture):
         return replace(edge, bends=bends, label_at=edge.label_at if edge.bends else edge.label_at and bends[0])
 
 
-class Place(Gesture):
+class PlaceGesture(Gesture):
     """Carries a new element from the palette."""
 
     scrolls = False

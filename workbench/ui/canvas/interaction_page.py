@@ -13,7 +13,7 @@ from workbench.diagrams.interactions import Filter
 from workbench.language.plurals import counted
 from workbench.model.refs import Ref
 from workbench.ui import theme
-from workbench.ui.canvas.editor import Editor, Entry, Hit
+from workbench.ui.canvas.editor import Editor, Entry, PointerTarget
 from workbench.ui.canvas.view import View
 from workbench.ui.widgets.text import ElidedLabel
 
@@ -53,12 +53,12 @@ class InteractionEditor(Editor):
         )
         self.view.bring_into_view(partitions)
 
-    def click(self, hit: Hit) -> list[Ref]:
+    def click(self, hit: PointerTarget) -> list[Ref]:
         if hit.edge:
             return [end.ref for end in (hit.edge.source, *hit.edge.targets) if end.ref.kind == "rule"]
         return super().click(hit) if hit.on_heading else []
 
-    def double_click(self, hit: Hit) -> None:
+    def double_click(self, hit: PointerTarget) -> None:
         if hit.node and hit.on_heading:
             self.edit(hit.node.figure.ref)
 
@@ -68,7 +68,7 @@ class InteractionEditor(Editor):
         elif isinstance(key, Ref):
             self.view.left_for.emit(key)
 
-    def entries(self, hit: Hit) -> list[Entry]:
+    def entries(self, hit: PointerTarget) -> list[Entry]:
         ref = hit.node.figure.ref if hit.node else None
         if ref and ref.kind == "rule":
             return [

@@ -9,7 +9,7 @@ from workbench.diagrams.elements import Key, Node
 from workbench.diagrams.geometry import GRID_STEP, minus, plus
 from workbench.model.layout import Point
 from workbench.model.refs import Ref
-from workbench.ui.canvas.editor import Editor, Hit
+from workbench.ui.canvas.editor import Editor, PointerTarget
 
 _ARROWS: dict[int, Point] = {
     Qt.Key.Key_Left: (-1, 0),
@@ -84,4 +84,4 @@ def _next_edge(editor: Editor, turn: int) -> None:
     if edges:
         keys: list[Key] = [edge.key for edge in edges]
         at = next((index for index, key in enumerate(keys) if key in view.emphasis.selected), -1 if turn > 0 else 0)
-        editor.select(Hit((0, 0), edge=edges[(at + turn) % len(edges)]))
+        editor.select(PointerTarget((0, 0), edge=edges[(at + turn) % len(edges)]))

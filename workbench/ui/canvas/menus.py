@@ -14,7 +14,7 @@ from workbench.model.refs import Ref
 from workbench.ui import elements, theme
 from workbench.ui.canvas import clipboard, state_menu
 from workbench.ui.canvas.canvas import Canvas
-from workbench.ui.canvas.editor import Entry, Hit
+from workbench.ui.canvas.editor import Entry, PointerTarget
 from workbench.ui.canvas.state_editor import StateEditor
 from workbench.ui.canvas.tabs import DiagramTabs
 from workbench.ui.widgets.text import menu_text
@@ -22,7 +22,7 @@ from workbench.ui.widgets.text import menu_text
 _INTEND = "gate.intend"
 
 
-def show_canvas_menu(canvas: Canvas, hit: Hit, position: QPoint) -> None:
+def show_canvas_menu(canvas: Canvas, hit: PointerTarget, position: QPoint) -> None:
     editor = canvas.editor
     entries: list[Entry]
     if hit.node or hit.edge:
@@ -73,7 +73,7 @@ def rename_machine(tabs: DiagramTabs, index: int, merge: str = "") -> None:
         canvas.editor.open_field(below_tab, canvas.editor.name_prompt(tabs.tabs[index]), merge)
 
 
-def _cascade_entries(canvas: Canvas, hit: Hit) -> list[Entry]:
+def _cascade_entries(canvas: Canvas, hit: PointerTarget) -> list[Entry]:
     """The gate's command works on the selection, so a link of a cascade selects the two rules that it joins."""
     if hit.edge:
         cascades = (each for each in canvas.document.marks.findings if each.kind in CASCADES and not each.accepted)

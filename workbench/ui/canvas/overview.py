@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QLineEdit, QStackedWidget, QWidget
 
 from workbench.diagrams.cards import card_title
 from workbench.diagrams.diagram import Work
-from workbench.diagrams.elements import Edge, Key, Node, Row
+from workbench.diagrams.elements import CardRow, Edge, Key, Node
 from workbench.diagrams.focus_diagram import FocusDiagram, Footprints
 from workbench.diagrams.ports import variable_port
 from workbench.diagrams.rule_groups import GROUPINGS, Grouping, best_grouping, grouped
@@ -21,7 +21,7 @@ from workbench.model.refs import Ref
 from workbench.model.rules import Rule
 from workbench.ui import elements
 from workbench.ui.canvas.canvas import Canvas
-from workbench.ui.canvas.editor import Entry, Handle, Hit
+from workbench.ui.canvas.editor import Entry, Handle, PointerTarget
 from workbench.ui.canvas.group_tiles import GroupTiles
 from workbench.ui.canvas.rule_editor import RuleEditor
 from workbench.ui.canvas.runner import Runner
@@ -49,7 +49,7 @@ class FocusEditor(RuleEditor):
     def handles(self, node: Node) -> list[Handle]:
         return []
 
-    def handle_in_row(self, hit: Hit) -> Handle | None:
+    def handle_in_row(self, hit: PointerTarget) -> Handle | None:
         return None
 
     def can_bend(self, edge: Edge) -> bool:
@@ -58,14 +58,14 @@ class FocusEditor(RuleEditor):
     def pinned(self) -> Project:
         return self.document.project
 
-    def entries(self, hit: Hit) -> list[Entry]:
+    def entries(self, hit: PointerTarget) -> list[Entry]:
         return ["edit.delete"] if hit.node and hit.node.figure.ref.kind == "rule" else []
 
     def fold(self, refs: Iterable[Ref]) -> None:
         self.focus.toggled ^= frozenset(refs)
         self.view.follow(reframe=True)
 
-    def edit(self, key: Key, row: Row | None = None, merge: str = "", made_up: str = "") -> None:
+    def edit(self, key: Key, row: CardRow | None = None, merge: str = "", made_up: str = "") -> None:
         if isinstance(key, Ref) and not (row and key.kind == "rule"):
             self.view.left_for.emit(key)
         else:

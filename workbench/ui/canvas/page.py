@@ -14,7 +14,7 @@ from workbench.ui.canvas.canvas import Canvas
 from workbench.ui.canvas.interaction_page import InteractionEditor
 from workbench.ui.canvas.minimap import Minimap
 from workbench.ui.canvas.overview import FocusEditor, Overview
-from workbench.ui.canvas.palette import Palette
+from workbench.ui.canvas.palette import ElementPalette
 from workbench.ui.canvas.rule_editor import RuleEditor
 from workbench.ui.canvas.state_editor import StateEditor
 from workbench.ui.shell import Shell
@@ -57,13 +57,13 @@ class Page(QWidget):
         self._title = PlainLabel(title_of(tab), "heading", parent=self)
         self._title.setContentsMargins(theme.GAP, theme.TIGHT, 0, theme.TIGHT)
         self._title.hide()
-        self._palette: Palette | None = None
+        self._palette: ElementPalette | None = None
         if tab.kind == "machine":
             layout.addWidget(self._title, 0, 1)
         if isinstance(canvas.editor, InteractionEditor):
             layout.addWidget(canvas.editor.filters, 0, 1)
         elif not self.overview:
-            self._palette = Palette(canvas)
+            self._palette = ElementPalette(canvas)
             layout.addWidget(self._palette, 1, 0)
         layout.setRowStretch(1, 1)
         self.setFocusProxy(self.overview or canvas)

@@ -7,13 +7,13 @@ from PySide6.QtWidgets import QFrame, QSizePolicy, QToolButton, QVBoxLayout
 from workbench.ui import theme
 from workbench.ui.canvas.canvas import Canvas
 from workbench.ui.canvas.editor import Stamp
-from workbench.ui.canvas.gestures import Place
+from workbench.ui.canvas.gestures import PlaceGesture
 from workbench.ui.widgets.text import tooltip
 
 _WIDTH = 54
 
 
-class Palette(QFrame):
+class ElementPalette(QFrame):
     def __init__(self, canvas: Canvas) -> None:
         super().__init__()
         self.setAccessibleName("Palette")
@@ -62,7 +62,7 @@ class _StampButton(QToolButton):
         if self.isDown() and not self.rect().contains(event.position().toPoint()):
             self.setDown(False)
             self._dragging = True
-            self._canvas.begin(Place(self._canvas.editor, self._stamp))
+            self._canvas.begin(PlaceGesture(self._canvas.editor, self._stamp))
         if self._dragging:
             self._canvas.drag_to(self._on_canvas(event), event.modifiers())
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QGuiApplication
 
-from workbench.diagrams.elements import Edge, Key, Link, Node, Port, Role, Row
+from workbench.diagrams.elements import CardRow, Edge, Key, Node, Port, PortLink, Role
 from workbench.diagrams.geometry import Box, minus, snapped
 from workbench.diagrams.ports import ENVIRONMENT, SHARED, variable_port
 from workbench.diagrams.routing import link_ends
@@ -24,7 +24,7 @@ from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.rules import Rule, Variable
 from workbench.ui import elements
-from workbench.ui.canvas.editor import NOTE, Editor, Entry, Handle, Hit, Stamp
+from workbench.ui.canvas.editor import NOTE, Editor, Entry, Handle, PointerTarget, Stamp
 from workbench.ui.canvas.inline import Prompt
 from workbench.ui.canvas.rule_parts import relinked, with_action, with_reading, without_link
 from workbench.ui.widgets.vocabulary import words
@@ -69,21 +69,21 @@ class RuleEditor(Editor):
         ]
 
     def can_bend(self, edge: Edge) -> bool:
-        return isinstance(edge.key, Link) and edge.key.user.kind == "rule"
+        return isinstance(edge.key, PortLink) and edge.key.user.kind == "rule"
 
     def set_bends(self, edge: Edge, bends: Sequence[Point]) -> None:
-        project = edits.bend(self.pinned(), {cast(Link, edge.key).cable: tuple(bends)})
+        project = edits.bend(self.pinned(), {cast(PortLink, edge.key).cable: tuple(bends)})
         self.document.apply("Bend Link" if bends else "Straighten", project)
 
     def ends_of(self, bent: Ref) -> list[Ref]:
         return list(ends[:2]) if (ends := cable_ends(bent)) else []
 
-    def handle_in_row(self, hit: Hit) -> Handle | None:
+    def handle_in_row(self, hit: PointerTarget) -> Handle | None:
         if hit.node and hit.row and hit.row.role in ("port", "add"):
             return _on_both_sides(hit.node, hit.row.middle, hit.row.port)[1]
         return None
 
-    def target_of(self, handle: Handle, hit: Hit) -> Box | None:
+    def target_of(self, handle: Handle, hit: PointerTarget) -> Box | None:
         if not hit.node or hit.node.figure.shape == "note":
             return None
         wants_rule = (handle.ref.kind == "rule") == bool(handle.edge)
@@ -91,14 +91,14 @@ class RuleEditor(Editor):
             return None
         return hit.node.row_box(hit.row) if hit.row and hit.row.port else hit.node.box
 
-    def connect(self, handle: Handle, hit: Hit) -> None:
+    def connect(self, handle: Handle, hit: PointerTarget) -> None:
         target = hit.node.figure.ref if hit.node else None
         if target == handle.ref and not handle.edge:
             return
         if target and not self.target_of(handle, hit):
             raise edits.EditError("A link joins a rule and a property, a command or a tool.")
         project = self.pinned()
-        if handle.edge and isinstance(link := handle.edge.key, Link):
+        if handle.edge and isinstance(link := handle.edge.key, PortLink):
             if target:
                 self._relink(project, link, target, hit.port)
         elif handle.ref.kind == "rule":
@@ -117,15 +117,15 @@ class RuleEditor(Editor):
             acts = port.kind in ("tool", "command")
             self._link(project, edits.rule_of(project, target.id), port, acts, as_event, is_new=not handle.port)
 
-    def click(self, hit: Hit) -> list[Ref]:
-        if hit.edge and isinstance(hit.edge.key, Link):
+    def click(self, hit: PointerTarget) -> list[Ref]:
+        if hit.edge and isinstance(hit.edge.key, PortLink):
             return [hit.edge.key.user]
         var = hit.port.var if hit.port else None
         if var and elements.variable_of(ref := elements.variable_ref(var)):
             return [ref]
         return super().click(hit)
 
-    def double_click(self, hit: Hit) -> None:
+    def double_click(self, hit: PointerTarget) -> None:
         if hit.row and hit.row.ref and edits.exists(self.document.project, hit.row.ref):
             self.document.reveal([hit.row.ref])
         else:
@@ -139,8 +139,8 @@ class RuleEditor(Editor):
             return edits.add_rule(project, at=corner)
         return edits.add_thing(project, at=corner) if kind == "thing" else edits.add_agent(project, at=corner)
 
-    def prompt_for(self, key: Key, row: Row | None) -> tuple[Box, Prompt] | None:
-        if isinstance(key, Link):
+    def prompt_for(self, key: Key, row: CardRow | None) -> tuple[Box, Prompt] | None:
+        if isinstance(key, PortLink):
             edge, card = self.drawing.edges[key], self.drawing.nodes[key.user]
             level = (edge.source if key.style == "action" else edge.targets[0]).level or 0
             return self.prompt_for(key.user, card.row_at((0, card.box.top + level)))
@@ -172,7 +172,7 @@ class RuleEditor(Editor):
             elif ref.kind in ("thing", "env", "agent"):
                 self.open_field(below, self._property_prompt(ref, None))
 
-    def entries(self, hit: Hit) -> list[Entry]:
+    def entries(self, hit: PointerTarget) -> list[Entry]:
         if not hit.node or hit.node.figure.shape == "note":
             return super().entries(hit)
         ref = hit.node.figure.ref
@@ -181,7 +181,7 @@ class RuleEditor(Editor):
             own = ["insert.condition", "insert.action", "insert.event"]
         elif ref.kind == "machine":
             own = [("Open Machine", "state-machine", partial(self.document.reveal, [ref]))]
-        far = [edge for edge in self.drawing.far_edges_of(ref) if hit.port in (None, cast(Link, edge.key).port)]
+        far = [edge for edge in self.drawing.far_edges_of(ref) if hit.port in (None, cast(PortLink, edge.key).port)]
         ends = dict.fromkeys(end.ref for edge in far for end in (edge.source, *edge.targets) if end.ref != ref)
         jumps: list[Entry] = [
             (
@@ -194,7 +194,7 @@ class RuleEditor(Editor):
         return [*own, None, *jumps]
 
     def describe(self, key: Key) -> str:
-        if isinstance(key, Link):
+        if isinstance(key, PortLink):
             verb = "acts on" if key.style == "action" else "reads"
             return f"{key.user.id} {verb} {key.port.name} of {super().describe(key.port.owner)}"
         if key.kind == "effect":
@@ -206,7 +206,7 @@ class RuleEditor(Editor):
         return "\n".join(filter(None, (f"Rule {rule.id}", rule.description, *sections)))
 
     def delete(self) -> None:
-        if isinstance(link := self.view.picked, Link):
+        if isinstance(link := self.view.picked, PortLink):
             if link.user.kind != "rule":
                 raise edits.EditError("This link comes from the machine's transitions. Change it there.")
             project = self.pinned()
@@ -234,15 +234,15 @@ class RuleEditor(Editor):
         role: Role = "then" if acts else "on" if changed.on != rule.on else "when"
         index = len({"on": changed.on, "when": conjuncts(changed.when), "then": changed.then}[role]) - 1
 
-        def new_row(node: Node) -> Row:
-            hidden = Row(node.box.height, 22, (), role, index=index)
+        def new_row(node: Node) -> CardRow:
+            hidden = CardRow(node.box.height, 22, (), role, index=index)
             return next((row for row in node.figure.rows if (row.role, row.index) == (role, index)), hidden)
 
         made_up = port.name if port.kind == "tool" else _section_text(changed, role, slice(index, None))
         title, ref = f"Add {_SECTIONS[role][0]}", Ref("rule", rule.id)
         self.apply_and_edit(title, edits.put_rule(project, changed), ref, new_row, made_up if is_new else "")
 
-    def _relink(self, project: Project, link: Link, target: Ref, port: Port | None) -> None:
+    def _relink(self, project: Project, link: PortLink, target: Ref, port: Port | None) -> None:
         rule = edits.rule_of(project, link.user.id)
         if target.kind != "rule":
             port = port or self._new_port(target, link.style == "action")

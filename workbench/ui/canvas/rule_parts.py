@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from workbench.diagrams.elements import Link, Port
+from workbench.diagrams.elements import Port, PortLink
 from workbench.diagrams.ports import acted_on_by, read_by, used_by, uses_of, watched_by
 from workbench.model import edits
 from workbench.model.edits.parts import parts_of, substitute
@@ -47,7 +47,7 @@ def with_action(project: Project, rule: Rule, port: Port) -> Rule:
     return replace(rule, then=(*rule.then, _step_on(project, port)))
 
 
-def without_link(rule: Rule, link: Link) -> Rule:
+def without_link(rule: Rule, link: PortLink) -> Rule:
     def doomed(part: Any) -> bool:
         if isinstance(part, ActionCall):
             return list(used_by(part, rule.agent)) == [(link.port, link.style)]
@@ -65,7 +65,7 @@ def without_link(rule: Rule, link: Link) -> Rule:
     return rest
 
 
-def relinked(project: Project, rule: Rule, link: Link, port: Port) -> Rule:
+def relinked(project: Project, rule: Rule, link: PortLink, port: Port) -> Rule:
     """From one plain variable to another, the tests or values stay as they are."""
     old, new = link.port.var, port.var
     is_called = link.style == "action" and any(

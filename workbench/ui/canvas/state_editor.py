@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import cast
 
-from workbench.diagrams.elements import Edge, Key, Node, Row
+from workbench.diagrams.elements import CardRow, Edge, Key, Node
 from workbench.diagrams.geometry import Box, between, minus, plus, snapped
 from workbench.diagrams.nested_diagram import label_base
 from workbench.language.printing import show_label
@@ -13,7 +13,7 @@ from workbench.model.layout import Point
 from workbench.model.machines import TOP, StateKind
 from workbench.model.project import Project
 from workbench.model.refs import Ref
-from workbench.ui.canvas.editor import NOTE, Editor, Handle, Hit, Stamp, undo_step
+from workbench.ui.canvas.editor import NOTE, Editor, Handle, PointerTarget, Stamp, undo_step
 from workbench.ui.canvas.inline import Prompt
 from workbench.ui.canvas.state_prompts import DETAILS, caption_prompt, detail_prompt, detail_text, transition_prompt
 from workbench.ui.elements import transition_ends
@@ -57,7 +57,7 @@ class StateEditor(Editor):
         handles = [Handle(end.ref, curves[n][-1], (0, 0), edge=edge, end=n) for n, end in enumerate(edge.targets)]
         return [Handle(edge.source.ref, curves[0][0], (0, 0), edge=edge, end=-1), *handles]
 
-    def target_of(self, handle: Handle, hit: Hit) -> Box | None:
+    def target_of(self, handle: Handle, hit: PointerTarget) -> Box | None:
         node = hit.node
         if not node or node.figure.shape == "note":
             return None
@@ -67,7 +67,7 @@ class StateEditor(Editor):
         )
         return node.box if hit.on_heading or node.figure.ref not in self.drawing.ancestors(near) else None
 
-    def connect(self, handle: Handle, hit: Hit) -> None:
+    def connect(self, handle: Handle, hit: PointerTarget) -> None:
         project, created = self.pinned(), None
         if hit.node and self.target_of(handle, hit):
             target = hit.node.figure.ref
@@ -175,14 +175,14 @@ class StateEditor(Editor):
             project = edits.move(project, {ref: None})
         self.document.apply("Bend Transition" if bends else "Straighten", edits.bend(project, {ref: tuple(bends)}))
 
-    def click(self, hit: Hit) -> list[Ref]:
+    def click(self, hit: PointerTarget) -> list[Ref]:
         return [hit.row.ref] if hit.row and hit.row.ref else super().click(hit)
 
     def add(self, kind: str, corner: Point, pointer: Point | None) -> tuple[Project, Ref]:
         parent = self.parent_at(pointer) if pointer else TOP
         return edits.add_state(self.pinned(), self.machine, cast(StateKind, kind), parent, at=corner)
 
-    def prompt_for(self, key: Key, row: Row | None) -> tuple[Box, Prompt] | None:
+    def prompt_for(self, key: Key, row: CardRow | None) -> tuple[Box, Prompt] | None:
         if not isinstance(key, Ref):
             return None
         if key.kind == "transition":

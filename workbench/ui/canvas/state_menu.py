@@ -8,12 +8,12 @@ from workbench.diagrams.geometry import Box
 from workbench.model import edits
 from workbench.model.machines import Hierarchy, State
 from workbench.model.refs import Ref
-from workbench.ui.canvas.editor import Entry, Hit
+from workbench.ui.canvas.editor import Entry, PointerTarget
 from workbench.ui.canvas.state_editor import STATE, StateEditor
 from workbench.ui.canvas.state_prompts import DETAILS, detail_prompt
 
 
-def entries(editor: StateEditor, hit: Hit) -> list[Entry]:
+def entries(editor: StateEditor, hit: PointerTarget) -> list[Entry]:
     if not hit.node or hit.node.figure.ref.kind != "state":
         return editor.entries(hit)
     node, ref = hit.node, hit.node.figure.ref

@@ -8,7 +8,7 @@ from PySide6.QtGui import QPainter, QPaintEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from workbench.diagrams.diagram import Diagram, Work
-from workbench.diagrams.elements import Key, Link
+from workbench.diagrams.elements import Key, PortLink
 from workbench.diagrams.emphasis import Emphasis, marks_on
 from workbench.diagrams.geometry import Box, Size, union
 from workbench.diagrams.ports import variable_port
@@ -255,7 +255,7 @@ class View(QWidget):
             self.backdrop.spoil_all()
             return
         for key in keys:
-            self.drawing.touch(key if isinstance(key, Link) else self.diagram.shown_as(key) or key)
+            self.drawing.touch(key if isinstance(key, PortLink) else self.diagram.shown_as(key) or key)
 
     def _everything(self) -> Box:
         drawing = self.drawing

@@ -9,7 +9,7 @@ from typing import Protocol
 from PySide6.QtWidgets import QSpinBox, QWidget
 
 from workbench.console import printing
-from workbench.console.session import DEFAULT_TIMEOUT, Outcome, Session
+from workbench.console.session import DEFAULT_TIMEOUT, CommandOutcome, Session
 from workbench.console.traces import trace_of, traces_of
 from workbench.model.report import Progress
 from workbench.ui.console.command_line import CommandLine
@@ -94,13 +94,13 @@ class Panel(QWidget):
             text = self.line.take()
             self._start(self._session.run(text), text)
 
-    def _start(self, outcomes: AsyncIterator[Outcome], text: str) -> None:
+    def _start(self, outcomes: AsyncIterator[CommandOutcome], text: str) -> None:
         self.line.show_running(text)
         self._set_running(True)
         self._session.timeout = self._timeout.value()
         self._shell.run(self._run(outcomes))
 
-    async def _run(self, outcomes: AsyncIterator[Outcome]) -> None:
+    async def _run(self, outcomes: AsyncIterator[CommandOutcome]) -> None:
         try:
             if self._console.has_editors:
                 await self._console.editors.sync()
@@ -126,7 +126,7 @@ class Panel(QWidget):
         if self.running:
             self.status.setText(progress.text)
 
-    async def _pieces(self, outcome: Outcome) -> list[Piece]:
+    async def _pieces(self, outcome: CommandOutcome) -> list[Piece]:
         result, pieces = outcome.result, [Piece(f"\n\n> {outcome.command}", "accent")]
         if result is None:
             return [*pieces, Piece("\nThe console closes with the window.", "muted")]

@@ -5,13 +5,13 @@ from functools import partial
 from PySide6.QtWidgets import QMenu
 
 from workbench.ui.files.dropping import DropTarget
-from workbench.ui.files.session import Session
+from workbench.ui.files.session import FileSession
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.text import menu_text
 
 
 def install(shell: Shell) -> None:
-    session = shell.provide(Session(shell))
+    session = shell.provide(FileSession(shell))
     shell.provide(DropTarget(shell.window, lambda paths: shell.run(session.open(paths))))
     for name, title, handler, group, keys, icon in (
         ("new", "New Project", session.new, 0, "Ctrl+N", "file-plus-outline"),
@@ -34,7 +34,7 @@ def install(shell: Shell) -> None:
     recent.aboutToShow.connect(lambda: _list_recent(shell, session, recent))
 
 
-def _list_recent(shell: Shell, session: Session, menu: QMenu) -> None:
+def _list_recent(shell: Shell, session: FileSession, menu: QMenu) -> None:
     menu.clear()
     for path in session.recent.paths():
         menu.addAction(menu_text(str(path)), partial(lambda chosen: shell.run(session.open([chosen])), path))

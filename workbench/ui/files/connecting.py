@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QDialog, QFormLayout, QLineEdit
 
 from workbench.model.problems import ProblemsError
 from workbench.ui import theme
-from workbench.ui.files.reading import Reading, read_running
+from workbench.ui.files.reading import ImportResult, read_running
 from workbench.ui.shell import Shell
 from workbench.ui.widgets import dialogs
 from workbench.ui.widgets.banner import Banner
@@ -24,7 +24,9 @@ _HELP = (
 )
 
 
-async def connect(shell: Shell, address: str = "", *, fixed: bool = False) -> "tuple[RunningStore, Reading] | None":
+async def connect(
+    shell: Shell, address: str = "", *, fixed: bool = False
+) -> "tuple[RunningStore, ImportResult] | None":
     """None if the user cancels."""
     await asyncio.to_thread(import_module, "workbench.gate.homes.tokens")  # Its libraries are slow to load.
     dialog = ConnectDialog(shell, address, fixed)
@@ -42,7 +44,7 @@ class ConnectDialog(QDialog):
         super().__init__(shell.window)
         self._shell = shell
         self._task: asyncio.Task[None] | None = None
-        self.opened: tuple[RunningStore, Reading] | None = None
+        self.opened: tuple[RunningStore, ImportResult] | None = None
         self.setWindowTitle("Connect to Home Assistant")
         self.setMinimumWidth(540)
         address = address or usual_address() or str(shell.store.value(_ADDRESS_KEY, ""))

@@ -16,7 +16,7 @@ from workbench.model.project import Project
 from workbench.ui.elements import effect_text
 from workbench.ui.files import reading
 from workbench.ui.files.connecting import connect
-from workbench.ui.files.reading import Reading
+from workbench.ui.files.reading import ImportResult
 from workbench.ui.files.stamps import Stamps, changed_paths
 from workbench.ui.shell import Shell
 
@@ -43,7 +43,7 @@ class Importer(QObject):
         shell.closing.connect(self._timer.stop)
         shell.catch_up_with_files = self.catch_up
 
-    def begin(self, read: Reading) -> None:
+    def begin(self, read: ImportResult) -> None:
         """The project that has just been loaded is this import."""
         self._follow(read)
         self._tell(read.imported)
@@ -146,7 +146,7 @@ class Importer(QObject):
         self._tell(read.imported, cause, *lists)
         return None
 
-    def _follow(self, read: Reading) -> None:
+    def _follow(self, read: ImportResult) -> None:
         self.first, self._stamps, self._reported = read.imported.project, read.stamps, ""
         self._document.states = read.states
         if self._stamps:

@@ -31,14 +31,14 @@ def import_filters() -> list[str]:
     return [file_filter("Rules and machines", *formats), *(file_filter(each.title, each) for each in formats)]
 
 
-class Reading(Struct, frozen=True):
+class ImportResult(Struct, frozen=True):
     imported: Imported
     digest: str = ""  # Of the first file.
     stamps: Stamps = {}
     states: dict[str, dict[str, Any]] = {}  # Of the entities of a running home.
 
 
-def read(paths: Sequence[Path]) -> Reading:
+def read(paths: Sequence[Path]) -> ImportResult:
     started = time.time_ns()
     # The digest comes first: a change in between then looks like a later one, and is not missed.
     known = digest_of_file(paths[0])
@@ -52,21 +52,23 @@ def read(paths: Sequence[Path]) -> Reading:
     elif project.link and not project.link.is_running:
         project = _linked_to(project, os.path.abspath(paths[0].parent / project.link.location))
     inventory_of(project)
-    return Reading(replace(imported, project=project), known, stamps_after_reading(paths, imported.paths, started))
+    return ImportResult(replace(imported, project=project), known, stamps_after_reading(paths, imported.paths, started))
 
 
-async def read_in_thread(paths: Sequence[Path], settings: "Preferences") -> Reading:
+async def read_in_thread(paths: Sequence[Path], settings: "Preferences") -> ImportResult:
     """Read under the limits of a verification, but with at least a minute. Raises ProblemsError."""
     from workbench.gate.inputs import read_within
 
     return await read_within(lambda: read(paths), paths, max(settings.timeout, 60), settings.limits)
 
 
-def read_running(store: "RunningStore") -> Reading:
+def read_running(store: "RunningStore") -> ImportResult:
     from workbench.gate.homes.links import linked
 
     imported = store.read()
-    return Reading(replace(imported, project=linked(imported.project, store.location)), states=store.snapshot.states)
+    return ImportResult(
+        replace(imported, project=linked(imported.project, store.location)), states=store.snapshot.states
+    )
 
 
 def write(project: Project, path: Path) -> str:

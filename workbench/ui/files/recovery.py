@@ -23,7 +23,7 @@ _DELAY_MS = 400
 _SUFFIX = ".unsaved"
 
 
-class Origin(Struct, frozen=True):
+class RecoveryHeader(Struct, frozen=True):
     """The first line of a copy. The rest is the project file."""
 
     title: str
@@ -40,9 +40,9 @@ class Leftover:
         self._lock = lock
         try:
             with file.open("rb") as stream:
-                self.origin = msgspec.json.decode(stream.readline(), type=Origin)
+                self.origin = msgspec.json.decode(stream.readline(), type=RecoveryHeader)
         except (msgspec.DecodeError, UnicodeDecodeError):
-            self.origin = Origin("Unknown project")
+            self.origin = RecoveryHeader("Unknown project")
 
     def read(self) -> Project:
         from workbench.formats import project_file
@@ -61,7 +61,7 @@ class Leftover:
 
 
 class Recovery(QObject):
-    def __init__(self, shell: Shell, origin: Callable[[], Origin]) -> None:
+    def __init__(self, shell: Shell, origin: Callable[[], RecoveryHeader]) -> None:
         super().__init__(shell)
         self._shell = shell
         self._origin = origin
@@ -123,7 +123,7 @@ class Recovery(QObject):
         return lambda: _write(self.file, origin, project)
 
 
-def _write(file: Path, origin: Origin, project: Project) -> None:
+def _write(file: Path, origin: RecoveryHeader, project: Project) -> None:
     from workbench.formats import project_file
 
     save_text(file, f"{msgspec.json.encode(origin).decode()}\n{project_file.write(project)}")

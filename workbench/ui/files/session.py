@@ -18,7 +18,7 @@ from workbench.ui.files.connecting import connect
 from workbench.ui.files.disk import WatchedFile, digest_of_file
 from workbench.ui.files.importing import Importer
 from workbench.ui.files.recent import RecentFiles
-from workbench.ui.files.recovery import Leftover, Origin, Recovery
+from workbench.ui.files.recovery import Leftover, Recovery, RecoveryHeader
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.banner import Choice
 from workbench.ui.window import TITLE
@@ -27,7 +27,7 @@ SUFFIX = PROJECT.extensions[0]
 _LASTING_BANNERS = {"fault", "history", "keyring", "leftover", "maude file"}  # The others are about one project.
 
 
-class Session(QObject):
+class FileSession(QObject):
     closed = Signal()
 
     def __init__(self, shell: Shell) -> None:
@@ -35,7 +35,9 @@ class Session(QObject):
         self._shell = shell
         self._document = shell.document
         self.recent = RecentFiles(shell.store)
-        self.recovery = Recovery(shell, lambda: Origin(self.title, str(self._document.path or ""), self._file.known))
+        self.recovery = Recovery(
+            shell, lambda: RecoveryHeader(self.title, str(self._document.path or ""), self._file.known)
+        )
         self._file = WatchedFile()
         self._disk = asyncio.Lock()  # A save must not be taken for another program's change.
         self.openers: dict[str, Callable[[Path], None]] = {}  # For files that are no project, by extension.
@@ -162,7 +164,7 @@ class Session(QObject):
             self._document.apply("Move Checks File", reading.moved(self._document.project, old.parent, path.parent))
         return await self._write(path, generation)
 
-    async def _read(self, paths: Sequence[Path]) -> reading.Reading | None:
+    async def _read(self, paths: Sequence[Path]) -> reading.ImportResult | None:
         self._openings += 1
         turn = self._openings
         try:

@@ -12,7 +12,7 @@ from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.ui import theme
 from workbench.ui.results import results_of
-from workbench.ui.results.entries import Outcome
+from workbench.ui.results.entries import DisplayedReport
 from workbench.ui.shell import Shell
 from workbench.ui.widgets import dialogs
 from workbench.ui.widgets.buttons import set_reason
@@ -72,7 +72,7 @@ class Accepting:
     def __init__(self, shell: Shell) -> None:
         self._shell = shell
         self._results = results_of(shell)
-        self._indexed: Outcome | None = None  # Whose cascades are kept, since every selection asks for them.
+        self._indexed: DisplayedReport | None = None  # Whose cascades are kept, since every selection asks for them.
         self._open_cascades: list[Finding] = []
         add = shell.actions.add
         self._accept = add(

@@ -12,9 +12,9 @@ from workbench.model.expectations import Acceptance
 from workbench.model.findings import KINDS
 from workbench.model.refs import Ref
 from workbench.ui.gate.accepting import change_expectations
-from workbench.ui.gate.rows import Row, RowList, difference_rows
+from workbench.ui.gate.rows import GateRow, RowList, difference_rows
 from workbench.ui.results import results_of
-from workbench.ui.results.entries import Outcome
+from workbench.ui.results.entries import DisplayedReport
 from workbench.ui.results.latest import Latest
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import button, set_reason
@@ -33,7 +33,7 @@ class BaselinePanel(QStackedWidget):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
         self._shell, self._verification = shell, results_of(shell).verification
-        self._listing: Latest[tuple[str, list[Row]]] = Latest(shell, self._show, lambda error: None)
+        self._listing: Latest[tuple[str, list[GateRow]]] = Latest(shell, self._show, lambda error: None)
         take = shell.actions["gate.baseline"].trigger
         hint = "A baseline tells the findings that you know about from new ones. It never changes the verdict."
         self.addWidget(Placeholder("flag-outline", "No baseline", hint, button("Take Baseline", take, "primary")))
@@ -71,7 +71,7 @@ class BaselinePanel(QStackedWidget):
         else:
             self._listing.ask(lambda: asyncio.to_thread(_listed, shown))
 
-    def _show(self, listing: tuple[str, list[Row]]) -> None:
+    def _show(self, listing: tuple[str, list[GateRow]]) -> None:
         self.summary.setText(listing[0])
         self.list.set_rows(listing[1])
         self._offer_to_revoke()
@@ -91,7 +91,7 @@ class BaselinePanel(QStackedWidget):
             change_expectations(self._shell, "Revoke acceptance", replace(document.project, accepted=kept), "baseline")
 
 
-def _listed(outcome: Outcome) -> tuple[str, list[Row]]:
+def _listed(outcome: DisplayedReport) -> tuple[str, list[GateRow]]:
     project, report = outcome.project, outcome.report
     states = acceptance_states(project, report)
     # The check while editing runs no searches, so a finding that it lacks may well still be there.
@@ -111,9 +111,9 @@ def _listed(outcome: Outcome) -> tuple[str, list[Row]]:
     return summary, difference_rows(change) + acceptances
 
 
-def _acceptance_row(acceptance: Acceptance, state: str) -> Row:
+def _acceptance_row(acceptance: Acceptance, state: str) -> GateRow:
     known = acceptance.finding
     until = f", until {acceptance.expires}" if acceptance.expires else ""
     refs = tuple(Ref("rule", rule) for rule in known.rules[:50]) if state == "in force" else ()
     text = f"{acceptance.reason}{until}: {known.message}"
-    return Row(*_STANDINGS[state], KINDS[known.kind].title, text, refs, acceptance)
+    return GateRow(*_STANDINGS[state], KINDS[known.kind].title, text, refs, acceptance)

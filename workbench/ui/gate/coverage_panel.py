@@ -9,7 +9,7 @@ from workbench.gate.suggestions import Suggestion
 from workbench.language.printing import show_property
 from workbench.model.project import Project
 from workbench.ui.gate.commands import origin_in
-from workbench.ui.gate.rows import Row, RowList
+from workbench.ui.gate.rows import GateRow, RowList
 from workbench.ui.results.latest import Latest
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import button, set_reason
@@ -57,7 +57,9 @@ class CoveragePanel(QWidget):
     def _show(self, result: Audit) -> None:
         self.list.set_rows(
             [
-                Row(_TONES[each.level], each.level.capitalize(), "", each.text, (each.subject,) if each.subject else ())
+                GateRow(
+                    _TONES[each.level], each.level.capitalize(), "", each.text, (each.subject,) if each.subject else ()
+                )
                 for each in result.entries
             ]
         )
@@ -68,7 +70,8 @@ class CoveragePanel(QWidget):
 
     def _offer(self, suggestions: list[Suggestion]) -> None:
         rows = [
-            Row("accent", "Add", "", f"{show_property(each.claim)}  ({each.why})", item=each) for each in suggestions
+            GateRow("accent", "Add", "", f"{show_property(each.claim)}  ({each.why})", item=each)
+            for each in suggestions
         ]
         self.suggested.set_rows(rows)
         self.suggested.setVisible(bool(rows))

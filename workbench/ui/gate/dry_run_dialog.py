@@ -21,7 +21,7 @@ from workbench.model.project import Project
 from workbench.model.rules import Rule
 from workbench.ui import theme
 from workbench.ui.gate.commands import origin_in
-from workbench.ui.gate.rows import Row, RowList, difference_rows, finding_row
+from workbench.ui.gate.rows import GateRow, RowList, difference_rows, finding_row
 from workbench.ui.shell import Shell
 from workbench.ui.widgets import dialogs
 from workbench.ui.widgets.banner import Banner, Tone
@@ -140,7 +140,9 @@ class DryRunDialog(QDialog):
             batch = await asyncio.to_thread(read_batch, paths, self.project) if paths else None
         except ProblemsError as error:
             self._wait(
-                "The files cannot be read.", "error", [Row("error", "Unreadable", "", str(p)) for p in error.problems]
+                "The files cannot be read.",
+                "error",
+                [GateRow("error", "Unreadable", "", str(p)) for p in error.problems],
             )
             self._batches = []
             self.files.setText("No file chosen")
@@ -160,7 +162,7 @@ class DryRunDialog(QDialog):
             raise ValueError("it has no name")
         return changes.changed_project(self.project, batches, self._selected if self.remove.isChecked() else ())
 
-    def _wait(self, text: str, tone: Tone = "info", rows: Sequence[Row] = ()) -> None:
+    def _wait(self, text: str, tone: Tone = "info", rows: Sequence[GateRow] = ()) -> None:
         self.stop()
         self.result_of_change = None
         self.apply.setEnabled(False)
@@ -190,8 +192,8 @@ class DryRunDialog(QDialog):
         self._show(await changes.dry_run(shell.gate, self.project, proposed, origin_in(shell), shell.settings.timeout))
 
     def _show(self, result: changes.DryRun) -> None:
-        weakened = [Row("warning", "Weakens", each.name, each.message) for each in result.weakenings]
-        undecided = [Row("warning", "Undecided", "", each.message) for each in result.undecided]
+        weakened = [GateRow("warning", "Weakens", each.name, each.message) for each in result.weakenings]
+        undecided = [GateRow("warning", "Undecided", "", each.message) for each in result.undecided]
         returned = [finding_row(each, "Blocks again") for each in result.returned]
         self.list.set_rows(weakened + undecided + returned + difference_rows(result.findings))
         self._ask_consent(each.name for each in result.weakenings)

@@ -20,7 +20,7 @@ from workbench.model.project import Project
 from workbench.model.report import Progress
 from workbench.ui import theme
 from workbench.ui.gate.commands import file_stem, origin_in, recorded
-from workbench.ui.gate.rows import Row, RowList
+from workbench.ui.gate.rows import GateRow, RowList
 from workbench.ui.results import results_of
 from workbench.ui.results.wording import rule_titles
 from workbench.ui.shell import Shell
@@ -236,13 +236,13 @@ def _usual_format(project: Project) -> registry.Format:
     return registry.FORMATS["home_assistant" if any(rule.is_automation for rule in project.rules) else "rule_json"]
 
 
-def _format_row(kind: registry.Format, obstacles: tuple[str, ...] | None) -> Row:
+def _format_row(kind: registry.Format, obstacles: tuple[str, ...] | None) -> GateRow:
     name = f"{kind.title} ({kind.extensions[0]})"
     if not obstacles:
-        return Row("muted", "…", name, "") if obstacles is None else Row("success", "Yes", name, "")
+        return GateRow("muted", "…", name, "") if obstacles is None else GateRow("success", "Yes", name, "")
     first = obstacles[0].partition(" cannot hold ")
     reason = f"It cannot hold {first[2]}" if first[1] else first[0][:1].upper() + first[0][1:]
-    return Row("error", "No", name, shortened(reason, 70))
+    return GateRow("error", "No", name, shortened(reason, 70))
 
 
 def _headline(plan: ExportPlan) -> tuple[str, Tone]:
@@ -261,7 +261,7 @@ def _headline(plan: ExportPlan) -> tuple[str, Tone]:
     return f"Verified clean, exactly as it will be written{accepted}.", "success"
 
 
-def _rows(plan: ExportPlan) -> list[Row]:
+def _rows(plan: ExportPlan) -> list[GateRow]:
     notes = {
         rule: f"Accepted ({each.accepted}): {each.message}"
         for each in plan.whole.report.findings
@@ -273,10 +273,10 @@ def _rows(plan: ExportPlan) -> list[Row]:
     machines = [each.id for each in (plan.final or plan.whole).project.machines if plan.machine in ("", each.id)]
     passed = ("muted", "Held back") if plan.refusals else ("success", "Admitted")
     return [
-        *(Row("error", "Refused", "", text[:1].upper() + text[1:]) for text in plan.refusals),
-        *(Row("warning", "Withheld", title(rule), reason) for rule, reason in plan.withheld.items()),
-        *(Row("info", "Left out", name, f"It was verified, but {why_left_out}.") for name in plan.left_out),
-        *(Row("warning", "No test", name, "No run was found that takes it.") for name in plan.untested),
-        *(Row(*passed, title(rule), notes.get(rule, "")) for rule in plan.admitted),
-        *(Row(*passed, f'machine "{name}"', "") for name in machines),
+        *(GateRow("error", "Refused", "", text[:1].upper() + text[1:]) for text in plan.refusals),
+        *(GateRow("warning", "Withheld", title(rule), reason) for rule, reason in plan.withheld.items()),
+        *(GateRow("info", "Left out", name, f"It was verified, but {why_left_out}.") for name in plan.left_out),
+        *(GateRow("warning", "No test", name, "No run was found that takes it.") for name in plan.untested),
+        *(GateRow(*passed, title(rule), notes.get(rule, "")) for rule in plan.admitted),
+        *(GateRow(*passed, f'machine "{name}"', "") for name in machines),
     ]

@@ -14,7 +14,7 @@ from workbench.gate.history import MAX_RUNS, History, RecordedRun
 from workbench.gate.receipts import Receipt
 from workbench.language.plurals import counted
 from workbench.ui import theme
-from workbench.ui.gate.rows import Row, RowList, difference_rows, finding_row
+from workbench.ui.gate.rows import GateRow, RowList, difference_rows, finding_row
 from workbench.ui.results.latest import Latest
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import button, set_reason
@@ -38,7 +38,7 @@ class HistoryPanel(QWidget):
         self._shell = shell
         self.entries: list[RecordedRun] = []
         self._listing: Latest[list[RecordedRun] | None] = Latest(shell, self._list, lambda error: None)
-        self._detailing: Latest[tuple[str, list[Row]] | None] = Latest(shell, self._detail, lambda error: None)
+        self._detailing: Latest[tuple[str, list[GateRow]] | None] = Latest(shell, self._detail, lambda error: None)
         self.runs = Table("Runs", self._cell, ("Verdict", "Time", "Action", "Input"))
         self.runs.setSelectionMode(Table.SelectionMode.ExtendedSelection)
         self.runs.set_hint("Every Verify and export is listed here.")
@@ -112,7 +112,7 @@ class HistoryPanel(QWidget):
             self._detailing.drop()
             self.summary.setText("")
 
-    def _detail(self, details: tuple[str, list[Row]] | None) -> None:
+    def _detail(self, details: tuple[str, list[GateRow]] | None) -> None:
         self.summary.setText(details[0] if details else "")
         self.findings.set_rows(details[1] if details else ())
         self.findings.set_hint("No findings." if details else "")
@@ -138,7 +138,7 @@ class HistoryPanel(QWidget):
             self.refresh()
 
 
-def _details(history: History, chosen: list[RecordedRun]) -> tuple[str, list[Row]]:
+def _details(history: History, chosen: list[RecordedRun]) -> tuple[str, list[GateRow]]:
     if len(chosen) == 2:
         earlier, later = sorted(each.id for each in chosen)
         change = history.compare(earlier, later)
@@ -152,13 +152,13 @@ def _details(history: History, chosen: list[RecordedRun]) -> tuple[str, list[Row
     return f"Run {entry.id}: {tally}", _remarks(entry.receipt) + rows
 
 
-def _remarks(receipt: Receipt) -> list[Row]:
+def _remarks(receipt: Receipt) -> list[GateRow]:
     rows = [
-        Row("warning", "Undecided", each.reason.replace("_", " ").capitalize(), each.message)
+        GateRow("warning", "Undecided", each.reason.replace("_", " ").capitalize(), each.message)
         for each in receipt.unverified
     ]
     if export := receipt.export:
-        rows += [Row("error", "Refused", Path(export.target).name, text) for text in export.refusals]
-        rows += [Row("success", "Written", name, export.target) for name in export.files]
-        rows += [Row("warning", "Withheld", rule, reason) for rule, reason in export.withheld.items()]
+        rows += [GateRow("error", "Refused", Path(export.target).name, text) for text in export.refusals]
+        rows += [GateRow("success", "Written", name, export.target) for name in export.files]
+        rows += [GateRow("warning", "Withheld", rule, reason) for rule, reason in export.withheld.items()]
     return rows

@@ -19,7 +19,7 @@ _ICONS = {"success": "check-circle", "muted": "minus-circle-outline", "accent": 
 _ICONS.update(theme.SEVERITY_ICONS.items(), text="circle-slice-8")
 
 
-class Row(Struct, frozen=True, gc=False):
+class GateRow(Struct, frozen=True, gc=False):
     tone: str  # A severity, "success", "text", "muted" or "accent".
     standing: str
     subject: str
@@ -31,16 +31,16 @@ class Row(Struct, frozen=True, gc=False):
 class RowList(Table):
     def __init__(self, name: str, headers: Sequence[str], document: Document | None = None) -> None:
         """With a document, choosing a row goes to its elements."""
-        self.rows: Sequence[Row] = ()
+        self.rows: Sequence[GateRow] = ()
         super().__init__(name, self._cell, headers)
         if document:
             self.row_changed.connect(lambda row: self.rows[row].refs and document.reveal(self.rows[row].refs))
 
     @property
-    def current(self) -> Row | None:
+    def current(self) -> GateRow | None:
         return self.rows[self.current_row] if 0 <= self.current_row < len(self.rows) else None
 
-    def set_rows(self, rows: Sequence[Row]) -> None:
+    def set_rows(self, rows: Sequence[GateRow]) -> None:
         self.rows = rows
         self.set_row_count(len(rows))
         self.fit_column(0, [row.standing for row in rows[:500]], theme.ICON + theme.GAP)
@@ -54,9 +54,9 @@ class RowList(Table):
         return Cell(row.standing, theme.icon(_ICONS[row.tone], row.tone))
 
 
-def finding_row(finding: Finding, standing: str, tone: str = "") -> Row:
+def finding_row(finding: Finding, standing: str, tone: str = "") -> GateRow:
     refs = (*finding.elements, *(Ref("rule", rule) for rule in finding.rules[:50]))
-    return Row(
+    return GateRow(
         tone or ("info" if finding.accepted else finding.severity),
         standing,
         KINDS[finding.kind].title + ("" if finding.certain else " (possible)"),
@@ -65,10 +65,13 @@ def finding_row(finding: Finding, standing: str, tone: str = "") -> Row:
     )
 
 
-def difference_rows(change: "FindingChanges") -> list[Row]:
+def difference_rows(change: "FindingChanges") -> list[GateRow]:
     return [
         *(finding_row(each, "New") for each in sorted(change.new, key=lambda each: not each.blocks)),
-        *(Row("success", "Resolved", KINDS[each.kind].title, each.message) for each in change.resolved),
-        *(Row("warning", "Not resolved", KINDS[each.kind].title, f"{each.message} {EVADED}") for each in change.evaded),
+        *(GateRow("success", "Resolved", KINDS[each.kind].title, each.message) for each in change.resolved),
+        *(
+            GateRow("warning", "Not resolved", KINDS[each.kind].title, f"{each.message} {EVADED}")
+            for each in change.evaded
+        ),
         *(finding_row(each, "Known", "muted") for each in change.known),
     ]

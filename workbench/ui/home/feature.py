@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QStackedWidget
 
 from workbench.language.plurals import counted
 from workbench.model.problems import ProblemsError
-from workbench.ui.files.session import Session
+from workbench.ui.files.session import FileSession
 from workbench.ui.results import results_of
 from workbench.ui.shell import Shell
 from workbench.ui.widgets import dialogs
@@ -25,7 +25,7 @@ _NO_HOME = "The project was not imported from a Home Assistant folder or address
 class HomeCommands:
     def __init__(self, shell: Shell) -> None:
         self._shell, self._document = shell, shell.document
-        self._importer = shell.service(Session).importer
+        self._importer = shell.service(FileSession).importer
         add = shell.actions.add
         self._save = add(
             "home.save",

@@ -13,7 +13,7 @@ from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.ui import theme
 from workbench.ui.gate.commands import origin_in
-from workbench.ui.gate.rows import Row, RowList, difference_rows, finding_row
+from workbench.ui.gate.rows import GateRow, RowList, difference_rows, finding_row
 from workbench.ui.results.wording import first_few
 from workbench.ui.shell import Shell
 from workbench.ui.widgets import dialogs
@@ -102,7 +102,7 @@ class SaveBackDialog(QDialog):
         self.diff.show_prose("\n\n".join(map(str, error.problems)))
         self._show(text, "error", [])
 
-    def _show(self, text: str, tone: Tone, rows: list[Row], busy: bool = False) -> None:
+    def _show(self, text: str, tone: Tone, rows: list[GateRow], busy: bool = False) -> None:
         self.banner.set_message(text, tone)
         self.progress.setVisible(busy)
         self.list.set_rows(rows)
@@ -146,9 +146,9 @@ def _headline(draft: Draft, verdict: DryRun) -> tuple[str, Tone]:
     return f"The changes to {counted(len(draft.changes), 'file')} add no error{gain}. A backup is kept.", "success"
 
 
-def _rows(verdict: DryRun) -> list[Row]:
+def _rows(verdict: DryRun) -> list[GateRow]:
     return [
-        *(Row("warning", "Undecided", "", each.message) for each in verdict.undecided),
+        *(GateRow("warning", "Undecided", "", each.message) for each in verdict.undecided),
         *(finding_row(each, "Blocks again") for each in verdict.returned),
         *(each for each in difference_rows(verdict.findings) if each.standing != "Known"),
     ]

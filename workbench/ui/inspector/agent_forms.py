@@ -19,12 +19,12 @@ from workbench.model.steps import ToolCall
 from workbench.model.tools import ApprovalClass, Tenant, Tool, ToolArgument
 from workbench.ui.inspector import slots
 from workbench.ui.inspector.form import Form
-from workbench.ui.inspector.slots import Scope, Syntax, name, optional
+from workbench.ui.inspector.slots import Scope, SlotSyntax, name, optional
 from workbench.ui.inventory import inventory_of
 
 _TYPED = re.compile(r"(any|boolean|integer|number|text)|(integer|number)\s+(\S*?)\s*\.\.\s*(\S*)")
 _JURISDICTION = optional(name("jurisdiction", "eu", "us", lower=True), "")
-_COST = optional(Syntax(lambda text, _: parse_value(text, ARGUMENTS), slots.VALUE.write, slots.VALUE.words))
+_COST = optional(SlotSyntax(lambda text, _: parse_value(text, ARGUMENTS), slots.VALUE.write, slots.VALUE.words))
 
 
 def _read_arguments(text: str, scope: Scope) -> tuple[ToolArgument, ...]:
@@ -50,8 +50,8 @@ def _show_argument(argument: ToolArgument) -> str:
     return argument.name if argument.type == "any" else f"{argument.name}: {argument.type}{bounds}"
 
 
-_ARGUMENTS = Syntax(_read_arguments, lambda listed, scope: slots.NAMES.write(map(_show_argument, listed), scope))
-_CAPABILITIES = Syntax(
+_ARGUMENTS = SlotSyntax(_read_arguments, lambda listed, scope: slots.NAMES.write(map(_show_argument, listed), scope))
+_CAPABILITIES = SlotSyntax(
     slots.NAMES.read, slots.NAMES.write, lambda s: inventory_of(s.project).names("capability"), False
 )
 

@@ -11,7 +11,7 @@ from workbench.language.tokens import ExpressionError
 from workbench.model.expressions import TRUE, CallFilter, Calls, Compare, Expr, ToolSet, Value
 from workbench.model.properties import Property
 from workbench.ui.inspector import slots
-from workbench.ui.inspector.slots import Scope, Slot, Syntax, Template, name, optional
+from workbench.ui.inspector.slots import Scope, SentenceTemplate, Slot, SlotSyntax, name, optional
 from workbench.ui.inventory import inventory_of
 
 
@@ -26,13 +26,13 @@ def _read_calls(text: str, _: Scope) -> CallFilter:
     return test.of
 
 
-_CALLS = Syntax(
+_CALLS = SlotSyntax(
     _read_calls,
     lambda calls, _: show_call_filter(calls),
     lambda scope: (*map(show_name, inventory_of(scope.project).names("tool")), *TOOL_GROUPS),
 )
 _ON_ARGUMENTS = optional(
-    Syntax(lambda text, _: parse_condition(text, ARGUMENTS), lambda it, _: show(it, ARGUMENTS)), TRUE
+    SlotSyntax(lambda text, _: parse_condition(text, ARGUMENTS), lambda it, _: show(it, ARGUMENTS)), TRUE
 )
 _APPROVAL = name("approval")
 _AREA = name("jurisdiction", "eu", lower=True)
@@ -64,7 +64,7 @@ def _of_bound(parts: Callable[[Calls, Value], tuple[Any, ...] | None]) -> Callab
 _PERIOD = Slot("per", "Period", optional(slots.SECONDS), "in all, or such as 1min", optional=True)
 
 CALL_PROPERTIES = (
-    Template(
+    SentenceTemplate(
         "A call is always approved",
         (
             Slot("Calls of", "Tool", name("tool"), "refund"),
@@ -74,13 +74,13 @@ CALL_PROPERTIES = (
         lambda tool, where, category: Property("", "never", _called("named", tool, where, category)),
         _of_test(lambda calls: (calls.tools[0].name, calls.where, calls.without) if calls.without else None),
     ),
-    Template(
+    SentenceTemplate(
         "Nothing goes out after untrusted content",
         (Slot("Unless approved by", "Approval class", optional(_APPROVAL, ""), "no exception", optional=True),),
         lambda category: Property("", "never", _called("sends_out", "", _called("reads_untrusted"), category)),
         _of_test(lambda calls: (calls.without,)),
     ),
-    Template(
+    SentenceTemplate(
         "Calls stay within a budget",
         (
             Slot("Calls of", "Tenant", optional(name(), ""), "all tenants", optional=True),
@@ -90,19 +90,19 @@ CALL_PROPERTIES = (
         lambda tenant, limit, period: _at_most(Calls("cost", _ANY, per=period or None, tenant=tenant), limit),
         _of_bound(lambda measured, limit: (measured.tenant, limit, measured.per)),
     ),
-    Template(
+    SentenceTemplate(
         "Data stays in its jurisdiction",
         (Slot("Data from", "Jurisdiction", _AREA, "eu"),),
         lambda area: Property("", "never", _called("outside", area, _called("data_from", area))),
         _of_test(lambda calls: (calls.tools[0].name,)),
     ),
-    Template(
+    SentenceTemplate(
         "A tool is called at most … times",
         (Slot("Calls of", "Tool", _CALLS, "search"), Slot("at most", "Limit", slots.NUMBER, "3"), _PERIOD),
         lambda calls, limit, period: _at_most(Calls("calls", calls, per=period or None), limit),
         _of_bound(lambda measured, limit: (measured.of, limit, measured.per)),
     ),
-    Template(
+    SentenceTemplate(
         "Hand-offs or retries end",
         (
             Slot("Calls of", "Tool", _CALLS, "hand_off"),

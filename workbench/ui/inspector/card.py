@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame, QGridLayout, QHBoxLayout, QWidget
 
 from workbench.ui import theme
-from workbench.ui.inspector.slots import Scope, Slot, Syntax, Template
+from workbench.ui.inspector.slots import Scope, SentenceTemplate, Slot, SlotSyntax
 from workbench.ui.widgets.choice import Choice
 from workbench.ui.widgets.expression_field import ExpressionField
 from workbench.ui.widgets.text import PlainLabel
@@ -16,7 +16,7 @@ _TOP = Qt.AlignmentFlag.AlignTop
 _PROMPTS = ("This counts once its blanks are filled in.", "Press Enter to apply it.")
 
 
-def syntax_field(name: str, syntax: Syntax, scope: Callable[[], Scope], hint: str) -> ExpressionField:
+def syntax_field(name: str, syntax: SlotSyntax, scope: Callable[[], Scope], hint: str) -> ExpressionField:
     return ExpressionField(
         name, lambda text: syntax.read(text, scope()), lambda: syntax.words(scope()), hint, code=syntax.code
     )
@@ -36,7 +36,7 @@ class Card(QFrame):
     completed = Signal(object)  # The element, after each change.
     entered = Signal()  # Enter was pressed with nothing left to fill in.
 
-    def __init__(self, template: Template, scope: Callable[[], Scope], corner: QWidget | None = None) -> None:
+    def __init__(self, template: SentenceTemplate, scope: Callable[[], Scope], corner: QWidget | None = None) -> None:
         super().__init__()
         self.template = template
         self.corner = corner
@@ -82,7 +82,7 @@ class Card(QFrame):
         for slot, control, value in zip(self.template.slots, self.controls, self._values, strict=False):
             if isinstance(control, Choice):
                 control.set_value(value)
-            elif isinstance(slot.syntax, Syntax) and not control.edited:
+            elif isinstance(slot.syntax, SlotSyntax) and not control.edited:
                 control.set_text(slot.syntax.write(value, self._scope()))
         self._show_state("")
 
@@ -138,7 +138,7 @@ class Card(QFrame):
         # Text that was not touched keeps its value, even where reading it again would give another.
         if (
             self._values
-            and isinstance(syntax, Syntax)
+            and isinstance(syntax, SlotSyntax)
             and syntax.write(self._values[index], self._scope()) == control.text()
         ):
             return self._values[index]

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QMenu, QScrollArea, QVBoxLayout, QWidget
 
 from workbench.ui import theme
 from workbench.ui.inspector.card import Card
-from workbench.ui.inspector.slots import Scope, Template, fitting
+from workbench.ui.inspector.slots import Scope, SentenceTemplate, fitting
 from workbench.ui.widgets.buttons import button, icon_button, row
 from workbench.ui.widgets.text import PlainLabel, menu_text
 
@@ -42,7 +42,7 @@ class CardList(QWidget):
         super().__init__()
         self._noun = noun
         self._scope = scope
-        self._templates: Sequence[Template] = ()
+        self._templates: Sequence[SentenceTemplate] = ()
         self.elements: tuple[Any, ...] = ()
         self.cards: list[Card] = []  # One for each element that has been shown so far, and then the drafts.
         self._empty = PlainLabel(empty, "muted", wrap=True)
@@ -60,7 +60,7 @@ class CardList(QWidget):
         self._rest = QTimer(self, singleShot=True, interval=1)
         self._rest.timeout.connect(lambda: self.show_elements(self.elements, self._templates, fresh=False))
 
-    def show_elements(self, elements: Sequence[Any], templates: Sequence[Template], *, fresh: bool) -> None:
+    def show_elements(self, elements: Sequence[Any], templates: Sequence[SentenceTemplate], *, fresh: bool) -> None:
         """Cards that still fit stay, and with them the focus. With `fresh`, all that was half typed goes."""
         drafts = [card for card in self.cards if card.is_draft and not fresh]
         filled = [card for card in self.cards if not card.is_draft]
@@ -97,7 +97,7 @@ class CardList(QWidget):
             self.cards = cards
         self._empty.setVisible(not cards and not self.elements and bool(self._empty.text()))
 
-    def _new_card(self, template: Template) -> Card:
+    def _new_card(self, template: SentenceTemplate) -> Card:
         more = icon_button("dots-vertical", f"Move or remove this {self._noun}", lambda: self._show_menu(card))
         card: Card = (BlockCard if template.blocks else Card)(template, self._scope, more)
         card.completed.connect(partial(self._completed, card))
@@ -108,7 +108,7 @@ class CardList(QWidget):
         for template in self._templates:
             self._menu.addAction(menu_text(template.title), partial(self._start, template))
 
-    def _start(self, template: Template) -> None:
+    def _start(self, template: SentenceTemplate) -> None:
         card = self._new_card(template)
         self._arrange([*self.cards, card])
         self.show_elements(self.elements, self._templates, fresh=False)  # With a draft, no card is put off.
@@ -156,7 +156,7 @@ class CardList(QWidget):
 class BlockCard(Card):
     """A branch or a loop, with a list of cards for each block of steps."""
 
-    def __init__(self, template: Template, scope: Callable[[], Scope], corner: QWidget) -> None:
+    def __init__(self, template: SentenceTemplate, scope: Callable[[], Scope], corner: QWidget) -> None:
         super().__init__(template, scope, corner)
         self.lists = {CardList(block.label, "step", "", scope): block.templates for block in template.blocks}
         for cards in self.lists:

@@ -18,7 +18,7 @@ from workbench.ui.elements import variable_of, variable_ref
 from workbench.ui.inspector.call_templates import CALL_MEANINGS, CALL_PROPERTIES
 from workbench.ui.inspector.property_templates import EFFECTS, MEANINGS, PROPERTIES
 from workbench.ui.inspector.sentence import SentenceDialog
-from workbench.ui.inspector.slots import Scope, Template
+from workbench.ui.inspector.slots import Scope, SentenceTemplate
 from workbench.ui.inventory import inventory_of
 from workbench.ui.shell import Shell
 from workbench.ui.widgets import dialogs
@@ -120,7 +120,7 @@ def _objection(project: Project, effect: Effect) -> str:
     return next((f"{each.message}." for each in problems if each.subject == own), "")
 
 
-def _meaning(template: Template) -> str:
+def _meaning(template: SentenceTemplate) -> str:
     if template in CALL_PROPERTIES:
         return CALL_MEANINGS[template.title]
     if template is PROPERTIES[-1]:

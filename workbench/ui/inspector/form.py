@@ -16,7 +16,7 @@ from workbench.ui import theme
 from workbench.ui.elements import KIND_TITLES
 from workbench.ui.inspector import slots
 from workbench.ui.inspector.card import field_label, syntax_field
-from workbench.ui.inspector.slots import Scope, Syntax
+from workbench.ui.inspector.slots import Scope, SlotSyntax
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import button, clear_layout
 from workbench.ui.widgets.choice import Choice
@@ -133,7 +133,7 @@ class Form(QWidget, Generic[E]):
         self.on_update(lambda: label.setText(text()))
 
     def text(
-        self, label: str, value: Any, syntax: Syntax, hint: str = "", *, shown: Shown = None, wide: bool = False
+        self, label: str, value: Any, syntax: SlotSyntax, hint: str = "", *, shown: Shown = None, wide: bool = False
     ) -> ExpressionField:
         get, put = self._access(value)
         field = syntax_field(label, syntax, self.scope, hint)

@@ -11,7 +11,7 @@ from workbench.model.events import DAY, SINCE_SUNRISE, SINCE_SUNSET, TIME_OF_DAY
 from workbench.model.expressions import Compare, Value, Var, constant
 from workbench.model.steps import ActionCall, Require
 from workbench.ui.inspector import slots
-from workbench.ui.inspector.slots import Scope, Slot, Syntax, Template, fields, optional
+from workbench.ui.inspector.slots import Scope, SentenceTemplate, Slot, SlotSyntax, fields, optional
 from workbench.ui.inventory import inventory_of
 
 _OTHER_ACTIONS = ("scene.turn_on", "script.turn_on", "script.turn_off", "button.press", "notify.send_message")
@@ -88,46 +88,46 @@ def read_json_object(text: str, _: Scope) -> str:
     return text.strip()
 
 
-TIME = Syntax(_read_time, lambda seconds, _: printing.show_time_of_day(seconds))
+TIME = SlotSyntax(_read_time, lambda seconds, _: printing.show_time_of_day(seconds))
 _OFFSET = Slot(
     "plus",
     "Offset",
-    optional(Syntax(_read_offset, lambda seconds, _: "-" * (seconds < 0) + printing.show_seconds(abs(seconds))), 0),
+    optional(SlotSyntax(_read_offset, lambda seconds, _: "-" * (seconds < 0) + printing.show_seconds(abs(seconds))), 0),
     "optional, such as -30min",
     optional=True,
 )
-SUN_TRIGGER = Template(
+SUN_TRIGGER = SentenceTemplate(
     "Sunrise or sunset",
     (Slot("At", "Sunrise or sunset", {name: name for name in _SUN.values()}), _OFFSET),
     lambda origin, seconds: At(seconds, origin),
     lambda e: (e.origin, e.seconds) if isinstance(e, At) and e.origin != "midnight" else None,
 )
-TIME_TEST = Template(
+TIME_TEST = SentenceTemplate(
     "The time of day",
     (Slot("It is", "Before or after", _SIDES), Slot("time", "Time of day", TIME, "22:00")),
     lambda side, seconds: Compare(side, TIME_OF_DAY, constant(seconds)),
     lambda e: (parts := _split_calendar_test(e, TIME_OF_DAY)) and parts[::2],
 )
-SUN_TEST = Template(
+SUN_TEST = SentenceTemplate(
     "The sun",
     (Slot("It is", "Before or after", _SIDES), Slot("today's", "Sunrise or sunset", _SUN), _OFFSET),
     lambda side, var, seconds: Compare(side, var, constant(seconds)),
     lambda e: _split_calendar_test(e, *_SUN),
 )
-CALL = Template(
+CALL = SentenceTemplate(
     "Call an action",
     (
         Slot(
             "Do",
             "Action",
-            Syntax(lambda text, _: _read_id(text, "light.turn_on"), slots.PROSE.write, _actions),
+            SlotSyntax(lambda text, _: _read_id(text, "light.turn_on"), slots.PROSE.write, _actions),
             "light.turn_on",
         ),
-        Slot("on", "Entities", Syntax(_read_entities, slots.NAMES.write, _entities), "light.hall", optional=True),
+        Slot("on", "Entities", SlotSyntax(_read_entities, slots.NAMES.write, _entities), "light.hall", optional=True),
         Slot(
             "with",
             "Data",
-            optional(Syntax(read_json_object, slots.PROSE.write), ""),
+            optional(SlotSyntax(read_json_object, slots.PROSE.write), ""),
             '{"brightness": 80}',
             optional=True,
         ),
@@ -135,7 +135,7 @@ CALL = Template(
     lambda action, entities, data: ActionCall(action, entities, data=data),
     _split_call,
 )
-REQUIRE = Template(
+REQUIRE = SentenceTemplate(
     "Go on only if",
     (Slot("Only if", "Condition to go on", slots.CONDITION, "condition"),),
     Require,

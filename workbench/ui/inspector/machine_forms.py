@@ -26,7 +26,7 @@ from workbench.ui.elements import transition_ends
 from workbench.ui.inspector import creating, slots, template_fields
 from workbench.ui.inspector.event_sources import add_event_sources
 from workbench.ui.inspector.form import E, Form
-from workbench.ui.inspector.slots import Scope, Syntax
+from workbench.ui.inspector.slots import Scope, SlotSyntax
 from workbench.ui.inspector.world_forms import add_shared_commands, variable_links
 from workbench.ui.inventory import inventory_of
 
@@ -51,13 +51,13 @@ def _read_rates(text: str, _: Scope) -> tuple[tuple[Var, Fraction], ...]:
     return tuple(rates.items())
 
 
-_RATES = Syntax(
+_RATES = SlotSyntax(
     _read_rates,
     lambda rates, _: ", ".join(f"{show_variable(clock)} = {show_number(rate)}" for clock, rate in rates),
     slots.VARIABLE.words,
 )
-_EVENTS = Syntax(slots.NAMES.read, slots.NAMES.write, lambda scope: inventory_of(scope.project).names("event"))
-_STATES = Syntax(slots.NAMES.read, slots.NAMES.write, slots.state_names, code=False)
+_EVENTS = SlotSyntax(slots.NAMES.read, slots.NAMES.write, lambda scope: inventory_of(scope.project).names("event"))
+_STATES = SlotSyntax(slots.NAMES.read, slots.NAMES.write, slots.state_names, code=False)
 
 
 def _offer_declarations(form: Form[Any]) -> None:

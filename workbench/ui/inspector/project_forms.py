@@ -124,7 +124,7 @@ class PropertyForm(Form[Property]):
         self.on_update(lambda: sentence.show_element(replace(self._claim(), unless=()), fresh=self.fresh))
         self.remark(lambda: MEANINGS[self.element.kind])
         self.text("As text", (self._claim, self._set_claim), CLAIM, wide=True)
-        names = slots.Syntax(self._read_parameters, slots.NAMES.write, lambda scope: _parameters(scope.project))
+        names = slots.SlotSyntax(self._read_parameters, slots.NAMES.write, lambda scope: _parameters(scope.project))
         self.text("Solve for", "parameters", names, "all parameters", shown=lambda: _parameters(self.project))
         self.heading("Assume that", lambda: self.project.is_home or self.element.unless)
         for disturbance, absence in ABSENCES.items():

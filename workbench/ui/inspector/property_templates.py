@@ -12,10 +12,12 @@ from workbench.model.steps import Invoke, Write
 from workbench.ui.inspector import slots
 from workbench.ui.inspector.call_templates import CALL_PROPERTIES
 from workbench.ui.inspector.rule_templates import COMMAND
-from workbench.ui.inspector.slots import Slot, Syntax, Template, optional
+from workbench.ui.inspector.slots import SentenceTemplate, Slot, SlotSyntax, optional
 
 # The templates make properties without an id or a list of parameters.
-CLAIM = Syntax(lambda text, _: parse_property(text, ""), lambda claim, _: show_property(claim), slots.CONDITION.words)
+CLAIM = SlotSyntax(
+    lambda text, _: parse_property(text, ""), lambda claim, _: show_property(claim), slots.CONDITION.words
+)
 
 
 def _read_condition(text: str, scope: slots.Scope) -> Expr:
@@ -23,7 +25,7 @@ def _read_condition(text: str, scope: slots.Scope) -> Expr:
 
 
 # A property may also have quantifiers, and name an instance such as `P(1)`.
-CONDITION = Syntax(_read_condition, lambda condition, _: as_written(condition), slots.CONDITION.words)
+CONDITION = SlotSyntax(_read_condition, lambda condition, _: as_written(condition), slots.CONDITION.words)
 
 
 def _condition(label: str, hint: str = "a condition") -> Slot:
@@ -34,8 +36,10 @@ def _second(label: str, hint: str = "another condition") -> Slot:
     return Slot(label, "Second condition", CONDITION, hint)
 
 
-def _plain(title: str, kind: PropertyKind, label: str, hint: str) -> Template:
-    return Template(title, (_condition(label, hint),), lambda it: Property("", kind, it), lambda p: (p.condition,))
+def _plain(title: str, kind: PropertyKind, label: str, hint: str) -> SentenceTemplate:
+    return SentenceTemplate(
+        title, (_condition(label, hint),), lambda it: Property("", kind, it), lambda p: (p.condition,)
+    )
 
 
 def _both(claim: Property) -> tuple[Any, ...] | None:
@@ -54,7 +58,7 @@ def _implication(claim: Property) -> tuple[Any, ...] | None:
 
 PROPERTIES = (
     *CALL_PROPERTIES,
-    Template(
+    SentenceTemplate(
         "Never both … and …",
         (_condition("Never both", "heater.running"), _second("and", "window.open")),
         lambda first, second: Property("", "never", And((first, second))),
@@ -62,7 +66,7 @@ PROPERTIES = (
     ),
     _plain("This never happens", "never", "Never", "tank.level > 100"),
     _plain("Can this be reached?", "reachable", "Reach", "machine is done"),
-    Template(
+    SentenceTemplate(
         "Whenever …, then … within …",
         (
             _condition("Whenever", "hall.smoke"),
@@ -72,7 +76,7 @@ PROPERTIES = (
         lambda first, second, within: Property("", "leads_to", first, second, within),
         lambda claim: (claim.condition, claim.response, claim.within),
     ),
-    Template(
+    SentenceTemplate(
         "While …, also …",
         (_condition("While", "train is crossing"), _second("also", "gate is down")),
         lambda first, second: Property("", "always", Or((Not(first), second))),
@@ -81,8 +85,10 @@ PROPERTIES = (
     _plain("This always holds", "always", "Always", "tank.level >= 0"),
     _plain("This happens in the end", "eventually", "In the end", "door.locked"),
     _plain("Can this last for ever?", "possibly_always", "Throughout", "not door.locked"),
-    Template("The machines never get stuck", (), lambda: Property("", "no_deadlock"), lambda _: ()),
-    Template("Typed", (Slot("Property", "Property", CLAIM, "never a.x and b.y"),), lambda it: it, lambda it: (it,)),
+    SentenceTemplate("The machines never get stuck", (), lambda: Property("", "no_deadlock"), lambda _: ()),
+    SentenceTemplate(
+        "Typed", (Slot("Property", "Property", CLAIM, "never a.x and b.y"),), lambda it: it, lambda it: (it,)
+    ),
 )
 MEANINGS = {
     "never": "Verify proves that no run gets there, or shows the shortest one that does.",
@@ -97,7 +103,7 @@ MEANINGS = {
 
 def _effect(
     title: str, cause: type, cause_slots: tuple[Slot, ...], parts: Callable[[Any], tuple[Any, ...]]
-) -> Template:
+) -> SentenceTemplate:
     def build(first: Any, second: Any, change: Any, target: Any, value: Value | None) -> Effect:
         if change == "sets" and value is None:
             raise ValueError("Say which value it sets.")
@@ -110,7 +116,7 @@ def _effect(
         Slot("", "Affected variable", slots.VARIABLE, "env.lux"),
         Slot("to", "Value that it sets", optional(slots.CONSTANT), "only for sets", optional=True),
     )
-    return Template(
+    return SentenceTemplate(
         title,
         cause_slots + consequence,
         build,

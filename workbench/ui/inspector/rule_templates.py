@@ -29,7 +29,17 @@ from workbench.model.steps import (
     Write,
 )
 from workbench.ui.inspector import home_templates, slots
-from workbench.ui.inspector.slots import Block, Scope, Slot, Syntax, Template, fields, name, optional, single
+from workbench.ui.inspector.slots import (
+    NestedSteps,
+    Scope,
+    SentenceTemplate,
+    Slot,
+    SlotSyntax,
+    fields,
+    name,
+    optional,
+    single,
+)
 
 _COMPARISONS = {"==": "is", "!=": "is not", "<": "<", "<=": "≤", ">": ">", ">=": "≥"}
 _CAPABILITY = name("capability", HIGH_IMPACT)
@@ -37,7 +47,7 @@ _JURISDICTION = name("jurisdiction", "eu", "us", lower=True)
 _HOLD = Slot("for", "Held for", optional(slots.SECONDS, Fraction(0)), "optional, such as 2min", optional=True)
 
 
-def _inside(syntax: Syntax, before: str, after: str, field: str, show: Any) -> Syntax:
+def _inside(syntax: SlotSyntax, before: str, after: str, field: str, show: Any) -> SlotSyntax:
     """One field of an element, read by the element's own parser."""
 
     def read(text: str, scope: Scope) -> Any:
@@ -46,11 +56,13 @@ def _inside(syntax: Syntax, before: str, after: str, field: str, show: Any) -> S
         except ExpressionError as error:
             raise ExpressionError(error.message, error.position - len(before)) from None
 
-    return Syntax(read, lambda value, _: show(value))
+    return SlotSyntax(read, lambda value, _: show(value))
 
 
-def _as_text(title: str, label: str, syntax: Syntax, hint: str) -> Template:
-    return Template(title, (Slot(label, title, syntax, hint),), lambda element: element, lambda element: (element,))
+def _as_text(title: str, label: str, syntax: SlotSyntax, hint: str) -> SentenceTemplate:
+    return SentenceTemplate(
+        title, (Slot(label, title, syntax, hint),), lambda element: element, lambda element: (element,)
+    )
 
 
 def _split_change(trigger: object) -> tuple[Any, ...] | None:
@@ -70,7 +82,7 @@ _ARGUMENTS = replace(
 _PERIOD = _inside(_TRIGGER, "every ", "", "period", printing.show_seconds)
 
 TRIGGERS = (
-    Template(
+    SentenceTemplate(
         "A variable changes",
         (
             Slot("On", "Changing variable", slots.VARIABLE, "hall.motion"),
@@ -81,16 +93,18 @@ TRIGGERS = (
         lambda var, old, new, hold: Change(var, (old,) if old else (), (new,) if new else (), hold=hold),
         _split_change,
     ),
-    Template(
+    SentenceTemplate(
         "A condition becomes true",
         (Slot("Once", "Condition that becomes true", slots.CONDITION, "env.lux < 40"), _HOLD),
         Becomes,
         lambda e: (e.condition, e.hold or Fraction(0)) if isinstance(e, Becomes) else None,
     ),
-    Template("An event", (Slot("Event", "Event", name("event"), "doorbell"),), Event, fields(Event, "name")),
-    Template("A time of day", (Slot("At", "Time of day", home_templates.TIME, "07:30"),), At, fields(At, "seconds")),
+    SentenceTemplate("An event", (Slot("Event", "Event", name("event"), "doorbell"),), Event, fields(Event, "name")),
+    SentenceTemplate(
+        "A time of day", (Slot("At", "Time of day", home_templates.TIME, "07:30"),), At, fields(At, "seconds")
+    ),
     home_templates.SUN_TRIGGER,
-    Template("Again and again", (Slot("Every", "Period", _PERIOD, "5min"),), Every, fields(Every, "period")),
+    SentenceTemplate("Again and again", (Slot("Every", "Period", _PERIOD, "5min"),), Every, fields(Every, "period")),
     _as_text("Other trigger", "On", _TRIGGER, "any trigger, as text"),
 )
 
@@ -103,7 +117,7 @@ def _split_comparison(test: object) -> tuple[Any, ...] | None:
     return None
 
 
-_COMPARISON = Template(
+_COMPARISON = SentenceTemplate(
     "Compare a variable",
     (
         Slot("If", "Tested variable", slots.VARIABLE, "hall.motion"),
@@ -113,7 +127,7 @@ _COMPARISON = Template(
     lambda var, operator, value: Compare(operator, var, value),
     _split_comparison,
 )
-_IN_STATE = Template(
+_IN_STATE = SentenceTemplate(
     "A machine is in a state",
     (
         Slot("If", "Machine", replace(name(), words=lambda scope: (m.id for m in scope.project.machines)), "machine"),
@@ -147,12 +161,12 @@ _PREDICATES: dict[PredicateName, tuple[str, tuple[Slot, ...]]] = {
 
 
 @lru_cache(maxsize=32)
-def tests(tenant: str | None) -> tuple[Template, ...]:
+def tests(tenant: str | None) -> tuple[SentenceTemplate, ...]:
     predicates = [] if tenant is None else [_predicate(each, tenant) for each in _PREDICATES]
     return (_COMPARISON, *_CALENDAR_TESTS, *predicates, _IN_STATE, _EXPRESSION)
 
 
-def _predicate(predicate: PredicateName, tenant: str) -> Template:
+def _predicate(predicate: PredicateName, tenant: str) -> SentenceTemplate:
     def build(*values: str | Value) -> Predicate:
         return Predicate(predicate, tenant, tuple(Value("text", v) if isinstance(v, str) else v for v in values))
 
@@ -161,36 +175,36 @@ def _predicate(predicate: PredicateName, tenant: str) -> Template:
             return tuple(value.data if value.kind == "text" else value for value in test.arguments)
         return None
 
-    return Template(*_PREDICATES[predicate], build, split)
+    return SentenceTemplate(*_PREDICATES[predicate], build, split)
 
 
 def _block(label: str, title: str, required: bool = True) -> Slot:
     return Slot(label, title, slots.STEPS, "steps" if required else "optional", optional=not required)
 
 
-SET = Template(
+SET = SentenceTemplate(
     "Set a variable",
     (Slot("Set", "Written variable", slots.VARIABLE, "lamp.state"), Slot("to", "Written value", slots.VALUE, '"on"')),
     Write,
     fields(Write, "target", "value"),
 )
-COMMAND = Template(
+COMMAND = SentenceTemplate(
     "Send a command",
     (Slot("Tell", "Commanded Thing", name("thing"), "Thing"), Slot("to", "Command", name(), "command")),
     Invoke,
     fields(Invoke, "thing", "command"),
 )
-_COMMAND_WITH_DATA = Template(
+_COMMAND_WITH_DATA = SentenceTemplate(
     "Send a command with data",
     (
         *COMMAND.slots,
-        Slot("with", "Data", Syntax(home_templates.read_json_object, slots.PROSE.write), '{"brightness": 80}'),
+        Slot("with", "Data", SlotSyntax(home_templates.read_json_object, slots.PROSE.write), '{"brightness": 80}'),
     ),
     Invoke,
     fields(Invoke, "thing", "command", "details"),
 )
 _AGENT_STEPS = (
-    Template(
+    SentenceTemplate(
         "Call a declared tool",
         (
             Slot("Call", "Tool", name("tool"), "tool"),
@@ -199,7 +213,7 @@ _AGENT_STEPS = (
         ToolCall,
         fields(ToolCall, "tool", "arguments"),
     ),
-    Template(
+    SentenceTemplate(
         "Call a tool",
         (
             Slot("Call", "Tool", name("tool"), "tool"),
@@ -210,25 +224,25 @@ _AGENT_STEPS = (
         ToolCall,
         lambda step: astuple(step) if isinstance(step, ToolCall) and step.capability and step.jurisdiction else None,
     ),
-    Template(
+    SentenceTemplate(
         "Require approval",
         (Slot("Approve", "Approval class", name("approval"), "class"),),
         Approval,
         fields(Approval, "category"),
     ),
-    Template(
+    SentenceTemplate(
         "Ask, and go on at once",
         (Slot("Ask", "Approval class", name("approval"), "class"),),
         Ask,
         fields(Ask, "category"),
     ),
-    Template(
+    SentenceTemplate(
         "Revoke a capability",
         (Slot("Revoke", "Revoked capability", _CAPABILITY, "capability"),),
         Revoke,
         fields(Revoke, "capability"),
     ),
-    Template(
+    SentenceTemplate(
         "Grant a capability",
         (
             Slot("Grant", "Granted capability", _CAPABILITY, "capability"),
@@ -239,9 +253,11 @@ _AGENT_STEPS = (
     ),
 )
 _FLOW_STEPS = (
-    Template("Raise an event", (Slot("Raise", "Raised event", name("event"), "event"),), Raise, fields(Raise, "event")),
-    Template("Wait", (Slot("Wait", "Delay", slots.SECONDS, "5s, 2min"),), Delay, fields(Delay, "seconds")),
-    Template(
+    SentenceTemplate(
+        "Raise an event", (Slot("Raise", "Raised event", name("event"), "event"),), Raise, fields(Raise, "event")
+    ),
+    SentenceTemplate("Wait", (Slot("Wait", "Delay", slots.SECONDS, "5s, 2min"),), Delay, fields(Delay, "seconds")),
+    SentenceTemplate(
         "Wait for a trigger",
         (
             Slot("Wait for", "Awaited triggers", slots.TRIGGERS, "door.open changes"),
@@ -252,20 +268,22 @@ _FLOW_STEPS = (
         fields(Await, "on", "timeout", "stops"),
     ),
 )
-_STOP = Template("Stop the run", (), Stop, fields(Stop))
+_STOP = SentenceTemplate("Stop the run", (), Stop, fields(Stop))
 _OTHER_STEP = _as_text("Other step", "Do", _STEP, "any step, as text")
 
 
 @cache
-def steps(of_agent: bool, depth: int, in_home: bool = False) -> tuple[Template, ...]:
+def steps(of_agent: bool, depth: int, in_home: bool = False) -> tuple[SentenceTemplate, ...]:
     """The steps inside branches and loops are cards down to `depth`, and text below that."""
 
-    def holder(title: str, condition: Slot, kind: type, blocks: dict[str, Slot]) -> Template:
+    def holder(title: str, condition: Slot, kind: type, blocks: dict[str, Slot]) -> SentenceTemplate:
         split = fields(kind, "condition", *blocks)
         if depth == 0:
-            return Template(title, (condition, *blocks.values()), kind, split)
+            return SentenceTemplate(title, (condition, *blocks.values()), kind, split)
         inner = steps(of_agent, depth - 1, in_home)
-        return Template(title, (condition,), kind, split, tuple(Block(each.label, inner) for each in blocks.values()))
+        return SentenceTemplate(
+            title, (condition,), kind, split, tuple(NestedSteps(each.label, inner) for each in blocks.values())
+        )
 
     branch = holder(
         "Branch",
@@ -275,6 +293,6 @@ def steps(of_agent: bool, depth: int, in_home: bool = False) -> tuple[Template, 
     )
     condition = Slot("While", "Loop condition", slots.CONDITION, "condition")
     loop = holder("Repeat", condition, While, {"then": _block("do", "Repeated steps")})
-    acts: tuple[Template, ...] = (*_AGENT_STEPS, SET) if of_agent else (SET, COMMAND, _COMMAND_WITH_DATA)
+    acts: tuple[SentenceTemplate, ...] = (*_AGENT_STEPS, SET) if of_agent else (SET, COMMAND, _COMMAND_WITH_DATA)
     acts = (home_templates.CALL, *acts, home_templates.REQUIRE) if in_home and not of_agent else acts
     return (*acts, *_FLOW_STEPS, branch, loop, _STOP, _OTHER_STEP)

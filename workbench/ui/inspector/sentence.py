@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QDialog, QHBoxLayout, QListWidget, QVBoxLayout, QW
 
 from workbench.ui import theme
 from workbench.ui.inspector.card import Card
-from workbench.ui.inspector.slots import Scope, Template, fitting
+from workbench.ui.inspector.slots import Scope, SentenceTemplate, fitting
 from workbench.ui.widgets import dialogs
 from workbench.ui.widgets.choice import Choice
 from workbench.ui.widgets.tab_order import move_focus
@@ -19,7 +19,7 @@ class Sentence(QWidget):
     completed = Signal(object)
     entered = Signal()
 
-    def __init__(self, templates: Sequence[Template], scope: Callable[[], Scope]) -> None:
+    def __init__(self, templates: Sequence[SentenceTemplate], scope: Callable[[], Scope]) -> None:
         super().__init__()
         self._templates = templates
         self._scope = scope
@@ -47,14 +47,14 @@ class Sentence(QWidget):
             self.card.take_texts(earlier)
             self.card.submit()
 
-    def _use(self, template: Template) -> None:
+    def _use(self, template: SentenceTemplate) -> None:
         self.card.blockSignals(True)
         self.card.hide()
         self.card.deleteLater()
         self.card = self._new_card(template)
         self.choice.set_value(self._templates.index(template))
 
-    def _new_card(self, template: Template) -> Card:
+    def _new_card(self, template: SentenceTemplate) -> Card:
         card = Card(template, self._scope)
         card.completed.connect(self.completed)
         card.entered.connect(self.entered)
@@ -68,9 +68,9 @@ class SentenceDialog(QDialog):
         self,
         parent: QWidget,
         title: str,
-        templates: Sequence[Template],
+        templates: Sequence[SentenceTemplate],
         scope: Scope,
-        explain: Callable[[Template], str],
+        explain: Callable[[SentenceTemplate], str],
         objection: Callable[[Any], str] = lambda _: "",
     ) -> None:
         """`objection` says why an element cannot be added, and is empty if it can."""

@@ -23,7 +23,7 @@ class Scope:
 
 
 @dataclass(frozen=True)
-class Syntax:
+class SlotSyntax:
     """How one kind of value is typed."""
 
     read: Callable[[str, Scope], Any]
@@ -36,26 +36,26 @@ class Syntax:
 class Slot:
     label: str  # The words before the blank. Two slots without any, a list and a field, share a line.
     name: str
-    syntax: Syntax | Mapping[Any, str]
+    syntax: SlotSyntax | Mapping[Any, str]
     hint: str = ""
     optional: bool = False
 
 
 @dataclass(frozen=True)
-class Block:
+class NestedSteps:
     """Steps inside a step, as cards of their own."""
 
     label: str
-    templates: tuple["Template", ...]
+    templates: tuple["SentenceTemplate", ...]
 
 
 @dataclass(frozen=True)
-class Template:
+class SentenceTemplate:
     title: str
     slots: tuple[Slot, ...]
     build: Callable[..., Any]
     split: Callable[[Any], tuple[Any, ...] | None]
-    blocks: tuple[Block, ...] = ()  # Their values follow those of the slots.
+    blocks: tuple[NestedSteps, ...] = ()  # Their values follow those of the slots.
 
     def values_of(self, element: Any) -> tuple[Any, ...] | None:
         """None unless the slots hold all of the element, so that editing one never drops another part."""
@@ -63,7 +63,7 @@ class Template:
         return values if values is not None and self.build(*values) == element else None
 
 
-def fitting(templates: Iterable[Template], element: Any) -> Template:
+def fitting(templates: Iterable[SentenceTemplate], element: Any) -> SentenceTemplate:
     return next(template for template in templates if template.values_of(element) is not None)
 
 
@@ -71,9 +71,9 @@ def fields(kind: type, *names: str) -> Callable[[Any], tuple[Any, ...] | None]:
     return lambda element: tuple(getattr(element, name) for name in names) if isinstance(element, kind) else None
 
 
-def optional(syntax: Syntax, blank: Any = None) -> Syntax:
+def optional(syntax: SlotSyntax, blank: Any = None) -> SlotSyntax:
     """Blank text stands for `blank`."""
-    return Syntax(
+    return SlotSyntax(
         lambda text, scope: syntax.read(text, scope) if text.strip() else blank,
         lambda value, scope: "" if value == blank else syntax.write(value, scope),
         syntax.words,
@@ -81,7 +81,7 @@ def optional(syntax: Syntax, blank: Any = None) -> Syntax:
     )
 
 
-def single(syntax: Syntax, what: str) -> Syntax:
+def single(syntax: SlotSyntax, what: str) -> SlotSyntax:
     """One element, in the syntax of a list of them."""
 
     def read(text: str, scope: Scope) -> Any:
@@ -90,10 +90,10 @@ def single(syntax: Syntax, what: str) -> Syntax:
             raise ValueError(f"Write exactly one {what} here.")
         return elements[0]
 
-    return Syntax(read, lambda element, scope: syntax.write((element,), scope), syntax.words)
+    return SlotSyntax(read, lambda element, scope: syntax.write((element,), scope), syntax.words)
 
 
-def name(category: Category | None = None, *known: str, lower: bool = False) -> Syntax:
+def name(category: Category | None = None, *known: str, lower: bool = False) -> SlotSyntax:
     """A name as it is, without quotes."""
 
     def read(text: str, _: Scope) -> str:
@@ -104,25 +104,25 @@ def name(category: Category | None = None, *known: str, lower: bool = False) -> 
     def offered(scope: Scope) -> Iterable[str]:
         return dict.fromkeys((*known, *(inventory_of(scope.project).names(category) if category else ())))
 
-    return Syntax(read, lambda text, _: text, offered, code=False)
+    return SlotSyntax(read, lambda text, _: text, offered, code=False)
 
 
-def whole_number(least: int | None = None) -> Syntax:
+def whole_number(least: int | None = None) -> SlotSyntax:
     def read(text: str, _: Scope) -> int:
         value = parsing.parse_constant(text)
         if value.kind != "integer" or (least is not None and value.data < least):
             raise ValueError("Expected a whole number" + ("." if least is None else f" from {least} up."))
         return int(value.data)
 
-    return Syntax(read, lambda amount, _: str(amount))
+    return SlotSyntax(read, lambda amount, _: str(amount))
 
 
 def state_names(scope: Scope) -> Iterable[str]:
     return vocabulary.state_names(scope.project)
 
 
-def _in_context(parse: Callable[[str, Context], Any], show: Callable[[Any, Context], str]) -> Syntax:
-    return Syntax(
+def _in_context(parse: Callable[[str, Context], Any], show: Callable[[Any, Context], str]) -> SlotSyntax:
+    return SlotSyntax(
         lambda text, scope: parse(text, scope.context),
         lambda value, scope: show(value, scope.context),
         lambda scope: vocabulary.words(scope.project, scope.context),
@@ -173,24 +173,24 @@ def _text_words(scope: Scope) -> Iterable[str]:
     return ("true", "false", *dict.fromkeys(printing.quote(t) for _, t in inventory_of(scope.project).names("text")))
 
 
-PROSE = Syntax(lambda text, _: text, lambda text, _: text, code=False)
+PROSE = SlotSyntax(lambda text, _: text, lambda text, _: text, code=False)
 CONDITION = _in_context(parsing.parse_condition, printing.show)
 GUARD = optional(CONDITION, TRUE)
 STEPS = _in_context(parsing.parse_steps, lambda steps, context: printing.show_steps(steps, context, "\n"))
 TRIGGERS = _in_context(parsing.parse_triggers, lambda on, context: printing.show_triggers(on, context, "\n"))
-VARIABLE = Syntax(
+VARIABLE = SlotSyntax(
     lambda text, scope: parsing.parse_variable(text, scope.context),
     lambda var, scope: printing.show_variable(var, scope.context),
     lambda scope: vocabulary.variable_words(scope.project, scope.context),
 )
-VALUE = Syntax(_read_value, CONDITION.write, CONDITION.words)
-CONSTANT = Syntax(_read_constant, lambda value, _: printing.show_value(value), _text_words)
-NUMBER = Syntax(_read_number, CONSTANT.write)
-AMOUNT = Syntax(lambda text, scope: Fraction(_read_number(text, scope).data), lambda n, _: printing.show_number(n))
-SECONDS = Syntax(_read_seconds, lambda seconds, _: printing.show_seconds(seconds))
-DURATION = Syntax(
+VALUE = SlotSyntax(_read_value, CONDITION.write, CONDITION.words)
+CONSTANT = SlotSyntax(_read_constant, lambda value, _: printing.show_value(value), _text_words)
+NUMBER = SlotSyntax(_read_number, CONSTANT.write)
+AMOUNT = SlotSyntax(lambda text, scope: Fraction(_read_number(text, scope).data), lambda n, _: printing.show_number(n))
+SECONDS = SlotSyntax(_read_seconds, lambda seconds, _: printing.show_seconds(seconds))
+DURATION = SlotSyntax(
     lambda text, _: parsing.parse_value(text),
     lambda time, _: printing.show_duration(time) if isinstance(time, Value) else printing.show(time),
     VARIABLE.words,
 )
-NAMES = Syntax(_read_names, _show_names, code=False)
+NAMES = SlotSyntax(_read_names, _show_names, code=False)

@@ -14,19 +14,19 @@ from workbench.language.templates.syntax import CodeError
 from workbench.language.tokens import ExpressionError
 from workbench.model import edits
 from workbench.model.expressions import TRUE, Code, Expr, shared
-from workbench.model.machines import Machine, Template
+from workbench.model.machines import Machine, MachineTemplate
 from workbench.model.rules import Variable
 from workbench.model.steps import Step, Updates
 from workbench.ui.inspector import slots
 from workbench.ui.inspector.form import Form
-from workbench.ui.inspector.slots import Scope, Syntax
+from workbench.ui.inspector.slots import Scope, SlotSyntax
 from workbench.ui.widgets.buttons import button, clear_layout
 from workbench.ui.widgets.text import tooltip
 
 _MOST_CONSTANTS = 40
 
 
-def _code(parser: str) -> Syntax:
+def _code(parser: str) -> SlotSyntax:
     """Text that is kept as typed, once the parser of that name takes it."""
 
     def read(text: str, _: Scope) -> str:
@@ -40,7 +40,7 @@ def _code(parser: str) -> Syntax:
             raise ExpressionError(f"Line {error.line}: {error}" if lines[1:] else str(error), start) from None
         return text.strip()
 
-    return Syntax(read, lambda text, _: text)
+    return SlotSyntax(read, lambda text, _: text)
 
 
 def _read_channel(text: str, _: Scope) -> str:
@@ -72,9 +72,9 @@ def _show_steps(steps: tuple[Step, ...], scope: Scope) -> str:
 
 DEFINITIONS = _code("parse_definitions")
 SELECTIONS = _code("parse_selections")
-CHANNEL = Syntax(_read_channel, lambda text, _: text)
-GUARD = Syntax(_read_guard, _show_guard, slots.GUARD.words)
-STEPS = Syntax(_read_steps, _show_steps, slots.STEPS.words)
+CHANNEL = SlotSyntax(_read_channel, lambda text, _: text)
+GUARD = SlotSyntax(_read_guard, _show_guard, slots.GUARD.words)
+STEPS = SlotSyntax(_read_steps, _show_steps, slots.STEPS.words)
 
 
 def add_template_rows(form: Form[Machine]) -> None:
@@ -83,12 +83,12 @@ def add_template_rows(form: Form[Machine]) -> None:
 
     def own(name: str) -> tuple[Callable[[], str], Callable[[str], None]]:
         def put(text: str) -> None:
-            form.change(template=replace(form.element.template or Template(), **{name: text}))
+            form.change(template=replace(form.element.template or MachineTemplate(), **{name: text}))
 
         return lambda: getattr(form.element.template, name), put
 
     tip = "Draw it once, and run several instances. Its labels may then use channels, arrays and functions."
-    form.switch("A template", (is_template, lambda on: form.change(template=Template() if on else None)), tip)
+    form.switch("A template", (is_template, lambda on: form.change(template=MachineTemplate() if on else None)), tip)
     form.text("Parameters", own("parameters"), _code("parse_parameters"), "const int[1, 3] id", shown=is_template)
     form.text("Each instance has", own("declarations"), DEFINITIONS, "clock x;", shown=is_template, wide=True)
     add_shared_rows(form, is_template)

@@ -133,7 +133,9 @@ class VariableForm(Form[Variable]):
             return is_a("integer", "number", "parameter")
 
         self.text(
-            "Name", (lambda: self.element.var, self._rename), slots.Syntax(slots.VARIABLE.read, slots.VARIABLE.write)
+            "Name",
+            (lambda: self.element.var, self._rename),
+            slots.SlotSyntax(slots.VARIABLE.read, slots.VARIABLE.write),
         )
         self.choice("Type", (lambda: self.element.type, self._set_type), self._types)
         for kind, words in TYPES_IN_WORDS.items():

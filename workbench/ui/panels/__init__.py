@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from workbench.ui.files.session import Session
+from workbench.ui.files.session import FileSession
 from workbench.ui.panels import palette
 from workbench.ui.panels.outline import Outline
 from workbench.ui.panels.rule_table import RuleTable
@@ -13,7 +13,7 @@ from workbench.ui.shell import Shell
 
 def install(shell: Shell) -> None:
     palette.install(shell)
-    start = shell.provide(StartPage(shell, shell.service(Session)))
+    start = shell.provide(StartPage(shell, shell.service(FileSession)))
     shell.window.pages.addWidget(start)
     start.come_forward()
     shell.add_dock("outline", "Outline", shell.provide(Outline(shell)), "left", keys="Ctrl+1")

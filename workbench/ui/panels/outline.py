@@ -8,14 +8,14 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QVBoxLa
 from workbench.model.refs import Ref
 from workbench.ui import theme
 from workbench.ui.panels.element_menu import add_element_menu
-from workbench.ui.panels.outline_nodes import Node, sections
+from workbench.ui.panels.outline_nodes import OutlineNode, sections
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import button, row
 from workbench.ui.widgets.text import PlainLabel, named, tooltip
 
 
 class _Item(QTreeWidgetItem):
-    node: Node
+    node: OutlineNode
     look: object = None
 
 
@@ -71,7 +71,7 @@ class Outline(QWidget):
         self._hint.setVisible(self.tree.topLevelItemCount() == 1)
         self._follow_selection(scroll=False)
 
-    def _fill(self, parent: QTreeWidgetItem, nodes: Iterable[Node]) -> None:
+    def _fill(self, parent: QTreeWidgetItem, nodes: Iterable[OutlineNode]) -> None:
         """Change only the rows that differ, which keeps the scroll position and what is open."""
         wanted = list(nodes)
         keys = {node.ref or node.title for node in wanted}

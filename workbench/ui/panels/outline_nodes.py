@@ -23,75 +23,75 @@ _VARIABLE_ICONS = {"clock": "timer-outline", "parameter": "tune-variant"}
 
 
 @dataclass(frozen=True, slots=True)
-class Node:
+class OutlineNode:
     title: str
     ref: Ref | None = None  # None for a section, and for the row that stands for those left out.
-    children: Callable[[], Iterable["Node"]] | None = None
+    children: Callable[[], Iterable["OutlineNode"]] | None = None
     count: int = 0
     icon: str = ""
     tip: str = ""
     starts_open: bool = False
 
 
-def sections(project: Project) -> Iterator[Node]:
+def sections(project: Project) -> Iterator[OutlineNode]:
     names = inventory_of(project)
-    yield Node(project.name or "Project", Ref("project"), tip="The project's settings")
+    yield OutlineNode(project.name or "Project", Ref("project"), tip="The project's settings")
     variable = partial(_variable, names)
 
-    def rule_node(rule: Rule) -> Node:
+    def rule_node(rule: Rule) -> OutlineNode:
         title = card_title(rule, project.is_home)
-        return Node(title, Ref("rule", rule.id), tip=rule.id if title != rule.title else rule.description)
+        return OutlineNode(title, Ref("rule", rule.id), tip=rule.id if title != rule.title else rule.description)
 
     yield from _section("Rules", project.rules, rule_node)
     yield from _section("Scripts", project.home.scripts, rule_node)
     yield from _section("Machines", project.machines, partial(_machine, alone=len(project.machines) == 1))
     yield from _section(
-        "Properties", project.properties, lambda p: Node(p.id, Ref("property", p.id), tip=show_property(p))
+        "Properties", project.properties, lambda p: OutlineNode(p.id, Ref("property", p.id), tip=show_property(p))
     )
     yield from _section("Things", names.things, lambda name: _owner(names, Ref("thing", name), "thing", name))
     yield from _section(
         "Agents", names.agents, lambda a: _owner(names, Ref("agent", a.name, a.tenant), "tenant", a.tenant)
     )
-    yield from _section("Tools", project.tools, lambda t: Node(t.name, Ref("tool", t.name), tip=t.description))
-    yield from _section("Approvals", project.approvals, lambda each: Node(each.name, Ref("approval", each.name)))
+    yield from _section("Tools", project.tools, lambda t: OutlineNode(t.name, Ref("tool", t.name), tip=t.description))
+    yield from _section("Approvals", project.approvals, lambda each: OutlineNode(each.name, Ref("approval", each.name)))
     yield from _section("Environment", names.variables_of("env"), variable)
     yield from _section("Variables", names.variables_of("shared"), variable)
     effects = list(enumerate(project.effects))
-    yield from _section("Physical effects", effects, lambda e: Node(effect_text(e[1]), Ref("effect", str(e[0]))))
+    yield from _section("Physical effects", effects, lambda e: OutlineNode(effect_text(e[1]), Ref("effect", str(e[0]))))
     yield from _section(
-        "Notes", project.layout.notes, lambda note: Node(note.text or "Empty note", Ref("note", note.id))
+        "Notes", project.layout.notes, lambda note: OutlineNode(note.text or "Empty note", Ref("note", note.id))
     )
 
 
-def _section(title: str, items: Sequence[T], node: Callable[[T], Node]) -> Iterator[Node]:
+def _section(title: str, items: Sequence[T], node: Callable[[T], OutlineNode]) -> Iterator[OutlineNode]:
     if items:
-        yield Node(
+        yield OutlineNode(
             title, children=lambda: _first_of(items, node), count=len(items), starts_open=len(items) <= _OPEN_UP_TO
         )
 
 
-def _first_of(items: Sequence[T], node: Callable[[T], Node]) -> Iterator[Node]:
+def _first_of(items: Sequence[T], node: Callable[[T], OutlineNode]) -> Iterator[OutlineNode]:
     yield from map(node, items[:MOST_CHILDREN])
     if len(items) > MOST_CHILDREN:
-        yield Node(f"Search {len(items) - MOST_CHILDREN:,} more…", icon="magnify")
+        yield OutlineNode(f"Search {len(items) - MOST_CHILDREN:,} more…", icon="magnify")
 
 
-def _owner(names: Inventory, ref: Ref, scope: str, owner: str) -> Node:
+def _owner(names: Inventory, ref: Ref, scope: str, owner: str) -> OutlineNode:
     variables = names.variables_of(scope, owner)
     children = partial(_first_of, variables, partial(_variable, names)) if variables else None
     entity = names.project.home.entities.get(ref.id)
     if entity and entity.name:
-        return Node(entity.name, ref, children, tip=ref.id)
-    return Node(ref.id, ref, children, tip=f"Tenant {ref.owner}" if ref.owner else "")
+        return OutlineNode(entity.name, ref, children, tip=ref.id)
+    return OutlineNode(ref.id, ref, children, tip=f"Tenant {ref.owner}" if ref.owner else "")
 
 
-def _variable(names: Inventory, var: Var) -> Node:
+def _variable(names: Inventory, var: Var) -> OutlineNode:
     declared = names.declarations.get(var)
-    return Node(var.name, variable_ref(var), icon=_VARIABLE_ICONS.get(declared.type, "") if declared else "")
+    return OutlineNode(var.name, variable_ref(var), icon=_VARIABLE_ICONS.get(declared.type, "") if declared else "")
 
 
-def _machine(machine: Machine, alone: bool) -> Node:
-    return Node(
+def _machine(machine: Machine, alone: bool) -> OutlineNode:
+    return OutlineNode(
         machine.id,
         Ref("machine", machine.id),
         lambda: _states(machine, Hierarchy(machine), TOP),
@@ -99,10 +99,10 @@ def _machine(machine: Machine, alone: bool) -> Node:
     )
 
 
-def _states(machine: Machine, tree: Hierarchy, parent: str) -> Iterator[Node]:
-    def node(state: State) -> Node:
+def _states(machine: Machine, tree: Hierarchy, parent: str) -> Iterator[OutlineNode]:
+    def node(state: State) -> OutlineNode:
         children = partial(_states, machine, tree, state.id) if tree.children(state.id) and state.id else None
         title = state.name if not state.anonymous else "region" if children else state.kind
-        return Node(title, Ref("state", state.id, machine.id), children, tip=state.label)
+        return OutlineNode(title, Ref("state", state.id, machine.id), children, tip=state.label)
 
     return _first_of([state for state in tree.children(parent) if state.kind != "initial"], node)

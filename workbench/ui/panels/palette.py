@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 
 from workbench.checks.pacing import paced
 from workbench.ui import theme
-from workbench.ui.actions import Action
+from workbench.ui.actions import WindowAction
 from workbench.ui.panels.searching import RuleTexts, matches, search
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import button
@@ -46,7 +46,7 @@ class _DetailDelegate(QStyledItemDelegate):
         painter.drawText(area, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, text)
 
 
-class Palette(QFrame):
+class CommandPalette(QFrame):
     def __init__(self, shell: Shell) -> None:
         super().__init__(shell.window, Qt.WindowType.Popup)
         self._shell = shell
@@ -108,11 +108,11 @@ class Palette(QFrame):
         self.list.setFixedHeight(min(self.list.count(), _ROWS_IN_VIEW) * self.list.sizeHintForRow(0))
         self.setFixedHeight(self.sizeHint().height())
 
-    def _commands(self, query: str) -> list[Action]:
+    def _commands(self, query: str) -> list[WindowAction]:
         wanted = query.casefold().strip()
         terms = wanted.split()
 
-        def rank(action: Action) -> tuple[bool, ...]:
+        def rank(action: WindowAction) -> tuple[bool, ...]:
             title = action.title.casefold().removesuffix("…")
             return title != wanted, not action.isEnabled(), not title.startswith(wanted), not matches(terms, title)
 
@@ -140,7 +140,7 @@ class Palette(QFrame):
 
 def install(shell: Shell) -> None:
     shell.document.loaded.connect(shell.provide(RuleTexts()).clear)
-    palette = shell.provide(Palette(shell))
+    palette = shell.provide(CommandPalette(shell))
     add = shell.actions.add
     add("edit.find", "Search…", palette.open, menu="Edit", group=90, keys=("Ctrl+F", "Ctrl+K"), icon="magnify")
     add(

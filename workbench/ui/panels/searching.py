@@ -38,7 +38,7 @@ class RuleTexts:
         return known[1]
 
 
-class Entry(Struct, frozen=True, gc=False):
+class SearchEntry(Struct, frozen=True, gc=False):
     ref: Ref
     title: str
     detail: str = ""
@@ -49,11 +49,11 @@ def matches(terms: list[str], text: str) -> bool:
     return all(term in text for term in terms)
 
 
-def search(project: Project, texts: RuleTexts, query: str, most: int) -> Work[list[Entry]]:
+def search(project: Project, texts: RuleTexts, query: str, most: int) -> Work[list[SearchEntry]]:
     """The entries with every word of the query. Those that have it in their name come first."""
     wanted = query.casefold().strip()
     terms = wanted.split()
-    ranks: tuple[list[Entry], ...] = ([], [], [])
+    ranks: tuple[list[SearchEntry], ...] = ([], [], [])
     for entry in _entries(project, texts):
         yield
         title = entry.title.casefold()
@@ -74,29 +74,29 @@ def _printed(rule: Rule) -> RuleText:
     return RuleText(owner, when, then, f"{rule.id} {rule.title} {owner} {when} {then} {rule.description}".casefold())
 
 
-def _entries(project: Project, texts: RuleTexts) -> Iterator[Entry]:
+def _entries(project: Project, texts: RuleTexts) -> Iterator[SearchEntry]:
     names = inventory_of(project)
     for rule in project.authored:
         text = texts.of(rule)
-        yield Entry(Ref("rule", rule.id), rule.title, f"{text.when} → {text.then}", text.searched)
+        yield SearchEntry(Ref("rule", rule.id), rule.title, f"{text.when} → {text.then}", text.searched)
     for thing in names.things:
-        yield Entry(Ref("thing", thing), thing, "Thing")
+        yield SearchEntry(Ref("thing", thing), thing, "Thing")
     for agent in names.agents:
-        yield Entry(Ref("agent", agent.name, agent.tenant), agent.name, f"Agent of {agent.tenant}")
+        yield SearchEntry(Ref("agent", agent.name, agent.tenant), agent.name, f"Agent of {agent.tenant}")
     for machine in project.machines:
-        yield Entry(Ref("machine", machine.id), machine.id, "Machine")
+        yield SearchEntry(Ref("machine", machine.id), machine.id, "Machine")
         for state in machine.states:
             if not state.anonymous:
-                yield Entry(Ref("state", state.id, machine.id), state.id, f"State of {machine.id} {state.label}")
+                yield SearchEntry(Ref("state", state.id, machine.id), state.id, f"State of {machine.id} {state.label}")
         for each in machine.transitions:
-            yield Entry(
+            yield SearchEntry(
                 Ref("transition", each.id, machine.id), transition_ends(each), f"{show_label(each)} {each.label}"
             )
     for claim in project.properties:
-        yield Entry(Ref("property", claim.id), claim.id, show_property(claim))
+        yield SearchEntry(Ref("property", claim.id), claim.id, show_property(claim))
     for var in names.names("variable"):
-        yield Entry(variable_ref(var), show_variable(var), "Variable")
+        yield SearchEntry(variable_ref(var), show_variable(var), "Variable")
     for index, effect in enumerate(project.effects):
-        yield Entry(Ref("effect", str(index)), effect_text(effect), "Physical effect")
+        yield SearchEntry(Ref("effect", str(index)), effect_text(effect), "Physical effect")
     for note in project.layout.notes:
-        yield Entry(Ref("note", note.id), note.text, "Note")
+        yield SearchEntry(Ref("note", note.id), note.text, "Note")

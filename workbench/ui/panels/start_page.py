@@ -13,7 +13,7 @@ from workbench.model.refs import RefKind
 from workbench.paths import EXAMPLES
 from workbench.ui import theme
 from workbench.ui.files.recovery import Leftover
-from workbench.ui.files.session import SUFFIX, Session
+from workbench.ui.files.session import SUFFIX, FileSession
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.banner import Banner
 from workbench.ui.widgets.buttons import button, clear_layout, column, row
@@ -44,7 +44,7 @@ class _Example(Struct):
 
 
 class StartPage(QScrollArea):
-    def __init__(self, shell: Shell, session: Session) -> None:
+    def __init__(self, shell: Shell, session: FileSession) -> None:
         super().__init__(widgetResizable=True)
         self._shell = shell
         self._session = session

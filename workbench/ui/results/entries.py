@@ -68,7 +68,7 @@ class Entry(Struct, frozen=True, gc=False):
         )
 
 
-class Outcome(Struct, frozen=True):
+class DisplayedReport(Struct, frozen=True):
     """A report, prepared for display."""
 
     project: Project
@@ -82,8 +82,13 @@ class Outcome(Struct, frozen=True):
 
 
 def outcome_of(
-    project: Project, report: Report, *, is_verdict: bool, earlier: Report | None = None, last: Outcome | None = None
-) -> Outcome:
+    project: Project,
+    report: Report,
+    *,
+    is_verdict: bool,
+    earlier: Report | None = None,
+    last: DisplayedReport | None = None,
+) -> DisplayedReport:
     """What only a search finds is carried over from `earlier`. The entries of `last` are used again where they fit."""
     has_baseline = project.baseline is not None
     fits = last is not None and (last.project.baseline is not None) == has_baseline
@@ -104,7 +109,9 @@ def outcome_of(
     counts = Counter({category: len(alike) for category, alike in ranked.items()})
     withheld = len(report.withheld) if is_verdict else 0
     accepted = sum(bool(entry.finding and entry.finding.accepted) for entry in ranked["info"])
-    return Outcome(project, report, is_verdict, tuple(chain(*ranked.values())), counts, marks, withheld, accepted)
+    return DisplayedReport(
+        project, report, is_verdict, tuple(chain(*ranked.values())), counts, marks, withheld, accepted
+    )
 
 
 def _carried_over(earlier: Report, report: Report, is_cut_short: bool) -> list[Finding]:

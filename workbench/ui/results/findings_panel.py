@@ -13,7 +13,7 @@ from workbench.model.project import Project
 from workbench.model.traces import Trace
 from workbench.ui import theme
 from workbench.ui.results import wording
-from workbench.ui.results.entries import CATEGORIES, Category, Entry, Outcome
+from workbench.ui.results.entries import CATEGORIES, Category, DisplayedReport, Entry
 from workbench.ui.results.examples import can_be_shown, run_showing
 from workbench.ui.results.finding_detail import FindingDetail
 from workbench.ui.results.findings_list import GROUPINGS, FindingsList, matching
@@ -37,7 +37,7 @@ class FindingsPanel(QStackedWidget):
     def __init__(self, shell: Shell, verification: Verification, stepper: Stepper) -> None:
         super().__init__()
         self._shell, self._verification, self._stepper = shell, verification, stepper
-        self._outcome: Outcome | None = None
+        self._outcome: DisplayedReport | None = None
         self._hidden = 0
         self._example: Latest[tuple[Entry, Project, Trace | None]] = Latest(
             shell, self._open_example, lambda error: self._no_example(error.message)

@@ -36,7 +36,7 @@ class Track(Generic[T]):
         return len(self.steps) == 1
 
 
-class History:
+class TraceIndex:
     def __init__(self, trace: Trace, project: Project | None = None) -> None:
         self.trace = trace
         self.timed = takes_time(trace)

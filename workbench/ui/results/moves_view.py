@@ -10,7 +10,7 @@ from workbench.language.parsing import parse_constant
 from workbench.language.printing import show_variable
 from workbench.language.tokens import ExpressionError
 from workbench.model.expressions import Value, Var
-from workbench.model.traces import Move, Option
+from workbench.model.traces import Move, NextMove
 from workbench.ui import theme
 from workbench.ui.results.playback import Playback
 from workbench.ui.results.simulator import Simulator
@@ -30,7 +30,7 @@ class MovesView(QWidget):
         super().__init__()
         self._shell, self._playback, self._simulator = shell, playback, simulator
         self._cells: list[Cell] = []
-        self._offered: list[Option] = []
+        self._offered: list[NextMove] = []
         self._settable: list[Var] = []
         self.options = Table("Possible moves", lambda row, _: self._cells[row])
         self.variable = QComboBox(minimumContentsLength=10)

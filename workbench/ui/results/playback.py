@@ -10,14 +10,14 @@ from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.traces import Scenario, SearchNode, Trace, TraceStep
 from workbench.ui.document import Document
-from workbench.ui.results.history import History
+from workbench.ui.results.history import TraceIndex
 
 SIMULATION = "Simulation"
 _STEP_MS = 700
-_NOTHING = History(Trace(Scenario(), ()))
+_NOTHING = TraceIndex(Trace(Scenario(), ()))
 
 
-class Run(Struct, frozen=True):
+class OpenPath(Struct, frozen=True):
     title: str
     trace: Trace
     project: Project | None  # None for a path of the console's, which is about no project.
@@ -33,7 +33,7 @@ class Playback(QObject):
     def __init__(self, document: Document) -> None:
         super().__init__(document)
         self._document = document
-        self.runs: list[Run] = []
+        self.runs: list[OpenPath] = []
         self.position = 0
         self.history = _NOTHING
         self.index = 0
@@ -47,7 +47,7 @@ class Playback(QObject):
         document.changed.connect(self._edited)
 
     @property
-    def run(self) -> Run | None:
+    def run(self) -> OpenPath | None:
         return self.runs[self.position] if self.runs else None
 
     @property
@@ -70,9 +70,9 @@ class Playback(QObject):
     def playing(self) -> bool:
         return self._clock.isActive()
 
-    def open(self, runs: list[Run], position: int = 0, index: int = 0) -> None:
+    def open(self, runs: list[OpenPath], position: int = 0, index: int = 0) -> None:
         self.runs, self.position = runs, position
-        self.history = History(runs[position].trace, runs[position].project) if runs else _NOTHING
+        self.history = TraceIndex(runs[position].trace, runs[position].project) if runs else _NOTHING
         self.index = max(0, min(index, self.last))
         self.has_constraints = any(step.constraints for step in self.trace.steps)
         self.stale = self._is_stale()
@@ -85,7 +85,7 @@ class Playback(QObject):
     def branch(self, trace: Trace, project: Project, index: int) -> None:
         """Show a simulated run. It takes the place of the previous one; the paths that were found stay."""
         found = [run for run in self.runs if not run.simulated and run.project is not None]
-        self.open([*found, Run(SIMULATION, trace, project, simulated=True)], len(found), index)
+        self.open([*found, OpenPath(SIMULATION, trace, project, simulated=True)], len(found), index)
 
     def go_to(self, index: int) -> None:
         index = max(0, min(index, self.last))

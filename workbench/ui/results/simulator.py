@@ -11,7 +11,7 @@ from PySide6.QtCore import QObject, Signal
 from workbench.model.expressions import Value, Var
 from workbench.model.project import Project
 from workbench.model.refs import Ref
-from workbench.model.traces import Move, Option, Scenario, Simulation
+from workbench.model.traces import Move, NextMove, Scenario, Simulation
 from workbench.ui.results.latest import Latest
 from workbench.ui.results.playback import Playback
 from workbench.ui.shell import Shell
@@ -46,7 +46,7 @@ class Simulator(QObject):
         shell.document.loaded.connect(self._take.cancel)
 
     @property
-    def options(self) -> tuple[Option, ...]:
+    def options(self) -> tuple[NextMove, ...]:
         return self.ahead.options if self.ahead else ()
 
     @property

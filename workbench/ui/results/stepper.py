@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QStackedWidget
 from workbench.model.project import Project
 from workbench.model.traces import SearchNode, Trace
 from workbench.ui import theme
-from workbench.ui.actions import Action
+from workbench.ui.actions import WindowAction
 from workbench.ui.document import Spotlight
-from workbench.ui.results.playback import Playback, Run
+from workbench.ui.results.playback import OpenPath, Playback
 from workbench.ui.results.room import Room
 from workbench.ui.results.simulator import Simulator
 from workbench.ui.results.trace_exchange import TraceExchange
@@ -36,7 +36,7 @@ class Stepper(QStackedWidget):
         self._exchange = TraceExchange(shell, self.playback)
         self.view: PathView | None = None
         self._in_front = False
-        self._commands: dict[str, Action] = {}
+        self._commands: dict[str, WindowAction] = {}
         self._add_commands()
         self._placeholder = Placeholder(
             "map-marker-path",
@@ -58,11 +58,11 @@ class Stepper(QStackedWidget):
     ) -> None:
         """Show paths, one for each solution. `graph` is about the first. Without a project they are only displayed."""
         runs = [
-            Run(f"{n + 1} of {len(traces)}: {title}" if len(traces) > 1 else title, trace, project)
+            OpenPath(f"{n + 1} of {len(traces)}: {title}" if len(traces) > 1 else title, trace, project)
             for n, trace in enumerate(trace for trace in traces if trace.steps)
         ]
         if runs:
-            runs[0] = Run(runs[0].title, runs[0].trace, project, tuple(graph))
+            runs[0] = OpenPath(runs[0].title, runs[0].trace, project, tuple(graph))
         self.playback.open(runs)
         self._come_forward()
         if self.view:

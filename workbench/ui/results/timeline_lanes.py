@@ -15,7 +15,7 @@ from workbench.language.narration import show_held
 from workbench.language.printing import show_variable
 from workbench.model.expressions import FALSE, TRUE, UNSET, Value, Var, constant
 from workbench.ui import theme
-from workbench.ui.results.history import History, Track
+from workbench.ui.results.history import TraceIndex, Track
 from workbench.ui.results.plotting import shares_of
 
 _TIME_SHARE = 0.6
@@ -24,7 +24,7 @@ _QUIET = (FALSE, UNSET, constant("off"))
 _HUES = ("rule", "thing", "machine", "agent", "env", "info")
 
 
-def step_places(history: History) -> list[float]:
+def step_places(history: TraceIndex) -> list[float]:
     """Each step's place from 0 to 1, then 1 for the end.
 
     Delays are to scale among themselves. A step that takes no time gets a sliver, or its state could not be seen.
@@ -76,7 +76,7 @@ class Lane:
 class NumberLane(Lane):
     """A line. It slopes while time passes, as a clock does, and jumps at any other step."""
 
-    def __init__(self, name: str, track: Track[Value], show: Callable[[Value], str], history: History) -> None:
+    def __init__(self, name: str, track: Track[Value], show: Callable[[Value], str], history: TraceIndex) -> None:
         super().__init__(name, track, show)
         self._steps = history.trace.steps
 
@@ -111,7 +111,7 @@ class NumberLane(Lane):
         painter.drawPolyline(points)
 
 
-def lanes_of(history: History, wording: HomeWording) -> list[Lane]:
+def lanes_of(history: TraceIndex, wording: HomeWording) -> list[Lane]:
     """One for each machine, and one for each variable that changes."""
 
     def lane(var: Var, track: Track[Value]) -> Lane:

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication
 
 from workbench.language.narration import narrate
 from workbench.model.problems import ProblemsError
-from workbench.ui.results.playback import Playback, Run
+from workbench.ui.results.playback import OpenPath, Playback
 from workbench.ui.shell import Shell
 from workbench.workers.jobs import WorkerError
 
@@ -72,8 +72,8 @@ class TraceExchange:
                 "warning",
                 key=_BANNER,
             )
-        self._playback.open([Run(saved.title if trace and saved.title else path.name, trace or replayed, project)])
+        self._playback.open([OpenPath(saved.title if trace and saved.title else path.name, trace or replayed, project)])
         return True
 
-    def _as_text(self, run: Run) -> str:
+    def _as_text(self, run: OpenPath) -> str:
         return f"{run.title}\n{narrate(run.trace, run.project, symbolic=self._playback.symbolic)}\n"

@@ -10,7 +10,7 @@ from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.model.report import Progress, Report, Undecided
 from workbench.ui.document import Marks
-from workbench.ui.results.entries import Outcome, outcome_of
+from workbench.ui.results.entries import DisplayedReport, outcome_of
 from workbench.ui.results.latest import Latest
 from workbench.ui.shell import Shell
 
@@ -31,14 +31,14 @@ class Verification(QObject):
         super().__init__(shell)
         self._shell = shell
         self._document = shell.document
-        self.verdict: Outcome | None = None
-        self.shown: Outcome | None = None
+        self.verdict: DisplayedReport | None = None
+        self.shown: DisplayedReport | None = None
         self.stale = False  # There is a verdict, and it is about another version of the project.
         self.shown_is_stale = False
         self._run: asyncio.Task[None] | None = None
         self._asking: asyncio.Task[Report] | None = None
         # Never cut short: the first check of a large project builds the index that makes the later ones quick.
-        self._check: Latest[Outcome] = Latest(
+        self._check: Latest[DisplayedReport] = Latest(
             shell, self._show, lambda error: shell.show_message(error.message), pause=_EDIT_PAUSE_S, patience=None
         )
         self._asked = Project()
@@ -152,7 +152,7 @@ class Verification(QObject):
         else:
             self._check.drop()
 
-    async def _quick_outcome(self, project: Project) -> Outcome:
+    async def _quick_outcome(self, project: Project) -> DisplayedReport:
         from workbench.gate.baselines import mark_accepted_and_known
 
         report = await self._shell.verifier.check(project, _QUICK_CHECK_S)
@@ -160,13 +160,13 @@ class Verification(QObject):
             report = await asyncio.to_thread(mark_accepted_and_known, project, report)
         return await self._prepared(project, report, is_verdict=False)
 
-    def _show(self, outcome: Outcome | None) -> None:
+    def _show(self, outcome: DisplayedReport | None) -> None:
         self.shown = outcome
         self.shown_is_stale = outcome is not None and not outcome.project.means_the_same_as(self._document.project)
         self._document.set_marks(replace(outcome.marks, stale=self.shown_is_stale) if outcome else Marks())
         self.changed.emit()
 
-    async def _prepared(self, project: Project, report: Report, *, is_verdict: bool) -> Outcome:
+    async def _prepared(self, project: Project, report: Report, *, is_verdict: bool) -> DisplayedReport:
         earlier = None if is_verdict else self.report
         prepare = partial(outcome_of, project, report, is_verdict=is_verdict, earlier=earlier, last=self.shown)
         many = len(report.findings) + len(report.unverified) > _MANY_FINDINGS

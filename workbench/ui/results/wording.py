@@ -9,7 +9,7 @@ from workbench.language.plurals import counted
 from workbench.model.project import Project
 from workbench.model.report import Report, Verdict
 from workbench.ui import theme
-from workbench.ui.results.entries import CATEGORIES, Category, Outcome
+from workbench.ui.results.entries import CATEGORIES, Category, DisplayedReport
 
 
 class Look(Struct, frozen=True):
@@ -44,14 +44,14 @@ _MEANINGS: dict[Verdict, str] = {
 }
 
 
-def tally(outcome: Outcome) -> str:
+def tally(outcome: DisplayedReport) -> str:
     """Accepted findings are listed among the notes, but a verdict that rests on them says so."""
     counts = outcome.counts - Counter[Category]({"info": outcome.accepted})
     parts = [counted(counts[category], *_NOUNS[category]) for category in CATEGORIES if counts[category]]
     return ", ".join([*parts, f"{outcome.accepted:,} accepted"] if outcome.accepted else parts)
 
 
-def meaning(outcome: Outcome) -> str:
+def meaning(outcome: DisplayedReport) -> str:
     report = outcome.report
     sentence = _MEANINGS[report.status]
     if not report.rules:

@@ -55,7 +55,7 @@ class Table(QTableView):
         self.hint = ""
         self._quiet = False
         self._wrapped: tuple[int, ...] = ()
-        self._model = _Model(self, headers)
+        self._model = _TableModel(self, headers)
         self.setModel(self._model)
         self.setItemDelegate(_Painter(self))
         self.setAccessibleName(name)
@@ -167,7 +167,7 @@ class Table(QTableView):
         """Qt's own would ask for every cell at each key."""
 
 
-class _Model(QAbstractTableModel):
+class _TableModel(QAbstractTableModel):
     def __init__(self, table: Table, headers: Sequence[str]) -> None:
         super().__init__(table)
         self._table = table

@@ -19,19 +19,19 @@ _MERGE_REWARD = 16.0
 _MERGE_ALLOWANCE = 0.4
 
 
-class Node:
+class ZoneNode:
     """A merged node has no hop of its own, and stands for its two `parts`."""
 
     __slots__ = ("closed", "depth", "hop", "parent", "parts", "place", "zone")
 
-    def __init__(self, hop: SymbolicStep, zone: Zone, parent: "Node | None") -> None:
+    def __init__(self, hop: SymbolicStep, zone: Zone, parent: "ZoneNode | None") -> None:
         self.hop = hop
         self.place = hop.place
         self.zone = zone
         self.parent = parent
         self.depth: int = parent.depth + 1 if parent else 0
         self.closed = False  # It need not be expanded, or has been.
-        self.parts: tuple[Node, Node] | None = None
+        self.parts: tuple[ZoneNode, ZoneNode] | None = None
 
 
 class CoveringSearch:
@@ -48,16 +48,16 @@ class CoveringSearch:
     ) -> None:
         self.settled: list[Zone] = []  # Nothing new can be learnt from a zone inside one of these.
         self.taken: set[Command] = set()
-        self.waiting: deque[Node] = deque()
+        self.waiting: deque[ZoneNode] = deque()
         self._space = space
         self._budget = budget
         self._options = options
         self._keep = keep
         self._symmetry = symmetry
-        self._seen: dict[DiscreteState, list[Node]] = defaultdict(list)
+        self._seen: dict[DiscreteState, list[ZoneNode]] = defaultdict(list)
         self._credit = _MERGE_CREDIT if merging and space.domain.merges else -float("inf")
 
-    def nodes(self) -> Iterator[Node]:
+    def nodes(self) -> Iterator[ZoneNode]:
         """Each new node, which the caller may close."""
         space, budget, limit = self._space, self._budget, self._options.depth
         queue = self.waiting
@@ -66,7 +66,7 @@ class CoveringSearch:
             for hop, zone in arrivals if self._keep == TRUE else kept(space, self._keep, arrivals):
                 self.taken.add(hop.outcome.command)
                 if self._is_new(hop.place, zone):
-                    node = Node(hop, zone, parent)
+                    node = ZoneNode(hop, zone, parent)
                     if limit is not None and node.depth > limit:
                         budget.fall_short("limit", f"The search was cut at depth {limit}.")
                         continue
@@ -93,7 +93,7 @@ class CoveringSearch:
                 return False
         return not self._is_settled(zone) and (self._symmetry is None or self._symmetry.is_new(place, zone))
 
-    def _stored(self, node: Node) -> Node:
+    def _stored(self, node: ZoneNode) -> ZoneNode:
         if not self._options.folding:
             return node
         others = self._seen[node.place]
@@ -110,7 +110,7 @@ class CoveringSearch:
         others.append(node)
         return node
 
-    def _merged(self, node: Node, others: list[Node]) -> Node:
+    def _merged(self, node: ZoneNode, others: list[ZoneNode]) -> ZoneNode:
         for other in reversed(others):
             if self._credit < 1 or node.closed:
                 break
@@ -119,21 +119,21 @@ class CoveringSearch:
             self._credit -= 1
             if union := node.zone.merged_with(other.zone):
                 self._credit += _MERGE_REWARD
-                parts, node = (other, node), Node(node.hop, union, node.parent)
+                parts, node = (other, node), ZoneNode(node.hop, union, node.parent)
                 node.parts = parts
         return node
 
 
-def nodes_along(space: ZoneGraph, path: Sequence[Store], keep: Expr, symmetry: Symmetry) -> list[Node]:
+def nodes_along(space: ZoneGraph, path: Sequence[Store], keep: Expr, symmetry: Symmetry) -> list[ZoneNode]:
     """The nodes at the end of the runs that go through exactly these discrete states, or symmetric ones."""
-    nodes: list[Node] = []
-    arriving: list[tuple[Node | None, Iterator[tuple[SymbolicStep, Zone]]]] = [(None, space.beginnings())]
+    nodes: list[ZoneNode] = []
+    arriving: list[tuple[ZoneNode | None, Iterator[tuple[SymbolicStep, Zone]]]] = [(None, space.beginnings())]
     for store in path:
         symmetry.forget()
         nodes, orbit = [], symmetry.orbit(space.state(store))
         for parent, arrivals in arriving:
             onward = kept(space, keep, (each for each in arrivals if symmetry.orbit(each[0].place) == orbit))
-            nodes += [Node(hop, zone, parent) for hop, zone in onward if symmetry.is_new(hop.place, zone)]
+            nodes += [ZoneNode(hop, zone, parent) for hop, zone in onward if symmetry.is_new(hop.place, zone)]
         arriving = [(node, space.successors(node.place, node.zone)) for node in nodes]
     return nodes
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 from workbench.engine.linear import CONSTANT, Row
-from workbench.engine.search.algorithms.covering import Node, kept
+from workbench.engine.search.algorithms.covering import ZoneNode, kept
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.states import DiscreteState, SymbolicStep
 from workbench.engine.search.zone_graph import ZoneGraph
@@ -15,8 +15,8 @@ from workbench.model.expressions import TRUE, Expr, Number
 from workbench.model.graphs import strong_components
 from workbench.model.refs import Ref
 
-Link: TypeAlias = tuple[SymbolicStep, Node]
-Links: TypeAlias = dict[Node, list[Link]]
+Link: TypeAlias = tuple[SymbolicStep, ZoneNode]
+Links: TypeAlias = dict[ZoneNode, list[Link]]
 
 _REFINEMENTS = 8
 
@@ -44,7 +44,7 @@ class FullGraph:
         inside: Callable[[DiscreteState], bool] | None = None,
     ) -> None:
         self.links: Links = {}  # Of the nodes that have been expanded, in the order of their distance.
-        self.escapes: dict[Node, set[object]] = defaultdict(set)  # Steps, not inputs, to where `keep` fails.
+        self.escapes: dict[ZoneNode, set[object]] = defaultdict(set)  # Steps, not inputs, to where `keep` fails.
         self.complete = False
         self._space = space
         self._budget = budget
@@ -52,8 +52,8 @@ class FullGraph:
         self._inside = inside
         self._keep = keep
         self._successors = successors or space.successors
-        self._nodes: dict[DiscreteState, list[Node]] = defaultdict(list)
-        self._queue: deque[Node] = deque()
+        self._nodes: dict[DiscreteState, list[ZoneNode]] = defaultdict(list)
+        self._queue: deque[ZoneNode] = deque()
 
     def stages(self, depth: int | None = None) -> Iterator[None]:
         """Pauses each time the graph has doubled, and at the end, so that a cycle near the start is found early."""
@@ -96,7 +96,7 @@ class FullGraph:
                 else:
                     yield inner
 
-    def lasting(self, entry: Node, cycle: Sequence[SymbolicStep]) -> Zone:
+    def lasting(self, entry: ZoneNode, cycle: Sequence[SymbolicStep]) -> Zone:
         """Points at the entry from which the cycle can be repeated. A cycle of zones is enough for clocks alone."""
         space = self._space
         if space.table.clocks or not space.table.dimensions:
@@ -114,7 +114,7 @@ class FullGraph:
             zone = narrower
         raise spurious()
 
-    def _follow(self, source: Node | None, arrivals: Iterable[tuple[SymbolicStep, Zone]]) -> list[Link]:
+    def _follow(self, source: ZoneNode | None, arrivals: Iterable[tuple[SymbolicStep, Zone]]) -> list[Link]:
         links = []
         for hop, zone in arrivals:
             pieces = [(hop, zone)] if self._keep == TRUE else list(kept(self._space, self._keep, iter([(hop, zone)])))
@@ -125,14 +125,14 @@ class FullGraph:
             links += [(each, self._node(each, piece, source)) for each, piece in pieces]
         return links
 
-    def _node(self, hop: SymbolicStep, zone: Zone, parent: Node | None) -> Node:
+    def _node(self, hop: SymbolicStep, zone: Zone, parent: ZoneNode | None) -> ZoneNode:
         exact = self._watched(hop.place)
         for node in self._nodes[hop.place]:
             if node.hop.invariant.calm == hop.invariant.calm and (
                 node.zone.equals(zone) if exact else node.zone.contains(zone)
             ):
                 return node
-        node = Node(hop, zone, parent)
+        node = ZoneNode(hop, zone, parent)
         self._nodes[hop.place].append(node)
         self._queue.append(node)
         self._budget.states += 1
@@ -162,18 +162,20 @@ def action(hop: SymbolicStep) -> tuple[tuple[Ref, ...], str]:
     return hop.outcome.command.fired, hop.outcome.command.event
 
 
-def lead_in(node: Node) -> list[SymbolicStep]:
+def lead_in(node: ZoneNode) -> list[SymbolicStep]:
     hops = []
-    ancestor: Node | None = node
+    ancestor: ZoneNode | None = node
     while ancestor:
         hops.append(ancestor.hop)
         ancestor = ancestor.parent
     return hops[::-1]
 
 
-def route(links: Links, start: Node, ends_here: Callable[[Node], bool], ends_by: Collection[object] = ()) -> list[Link]:
+def route(
+    links: Links, start: ZoneNode, ends_here: Callable[[ZoneNode], bool], ends_by: Collection[object] = ()
+) -> list[Link]:
     """The shortest way to a node that will do, or through a link that has one of the outcomes."""
-    came: dict[Node, tuple[Node, Link] | None] = {start: None}
+    came: dict[ZoneNode, tuple[ZoneNode, Link] | None] = {start: None}
     queue = [start]
     for node in queue:
         last = None if ends_here(node) else next((link for link in links[node] if link[0].outcome in ends_by), False)

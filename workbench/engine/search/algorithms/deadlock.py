@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
-from workbench.engine.search.states import DiscreteState, Edge
+from workbench.engine.search.states import DiscreteState, ZoneEdge
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.zones.zone import Zone
 from workbench.ir.commands import Command
@@ -37,7 +37,7 @@ class Traps(ABC):
     def _exits(self, place: DiscreteState) -> list[Zone]: ...
 
     @abstractmethod
-    def _detours(self, place: DiscreteState) -> list[Edge]: ...
+    def _detours(self, place: DiscreteState) -> list[ZoneEdge]: ...
 
     @abstractmethod
     def _check_effort(self, steps: int) -> None: ...
@@ -58,7 +58,7 @@ class Traps(ABC):
 
     def _follow_detours(self, start: DiscreteState) -> None:
         space, anywhere = self._space, self._space.domain.universe()
-        arriving: dict[DiscreteState, list[tuple[DiscreteState, Edge]]] = {start: []}
+        arriving: dict[DiscreteState, list[tuple[DiscreteState, ZoneEdge]]] = {start: []}
         places = [start]
         for place in places:
             is_known = place in self._complete or any(each.contains(anywhere) for each in self._direct(place))
@@ -96,7 +96,7 @@ class Deadlocks(Traps):
         edges = [edge for edge in self._space.edges(place) if self._counts(edge.outcome.command)]
         return list(self._space.sources(place, edges))
 
-    def _detours(self, place: DiscreteState) -> list[Edge]:
+    def _detours(self, place: DiscreteState) -> list[ZoneEdge]:
         return [edge for edge in self._space.edges(place) if not self._counts(edge.outcome.command)]
 
     def _check_effort(self, steps: int) -> None:

@@ -4,13 +4,13 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from workbench.engine.search.algorithms.covering import Node
+from workbench.engine.search.algorithms.covering import ZoneNode
 from workbench.engine.search.algorithms.cycles import FullGraph, Lasso, Links, action, lead_in, route
 from workbench.engine.search.algorithms.timelock import Timelocks
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.monitors import Wait
 from workbench.engine.search.outcomes import Outcome
-from workbench.engine.search.states import DiscreteState, Edge, SymbolicStep
+from workbench.engine.search.states import DiscreteState, SymbolicStep, ZoneEdge
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.zones.zone import Zone
 from workbench.ir.commands import Command
@@ -34,7 +34,7 @@ class LivenessSearch:
             space, budget, self._is_pending, wait.keep, self._successors if wait.tick else None, inside
         )
         self._budget = budget
-        self._duties: dict[Node, dict[object, Outcome | bool]] = {}
+        self._duties: dict[ZoneNode, dict[object, Outcome | bool]] = {}
 
     def lassos(self, depth: int | None) -> Iterator[Lasso]:
         if self._wait.runs == "stopping":  # These need no cycles, so zones may be folded.
@@ -72,7 +72,7 @@ class LivenessSearch:
                 if obstacle.rows and (blocked := obstacle.after(zone)):
                     yield from space.arrivals(obstacle, place, blocked)
 
-    def _duties_at(self, node: Node) -> dict[object, Outcome | bool]:
+    def _duties_at(self, node: ZoneNode) -> dict[object, Outcome | bool]:
         """For each fair action that is possible here: a way in which it may be disabled, or whether there is one."""
         if node not in self._duties:
             space, place = self._space, node.place
@@ -89,7 +89,7 @@ class LivenessSearch:
             self._duties[node] = duties
         return self._duties[node]
 
-    def _possible(self, node: Node) -> dict[Command, list[Edge]]:
+    def _possible(self, node: ZoneNode) -> dict[Command, list[ZoneEdge]]:
         """The fair commands. The middle of another step only puts them off, so there their guards alone count."""
         space, place = self._space, node.place
         if not place.is_settled:
@@ -109,10 +109,10 @@ class LivenessSearch:
                 edges[command].append(edge)
         return edges
 
-    def _is_excused(self, key: object, node: Node) -> bool:
+    def _is_excused(self, key: object, node: ZoneNode) -> bool:
         return bool(self._duties_at(node).get(key, True))
 
-    def _is_held_back(self, node: Node, edge: Edge) -> bool:
+    def _is_held_back(self, node: ZoneNode, edge: ZoneEdge) -> bool:
         """Whether the invariant where it leads can keep an action from being taken although its guard holds."""
         image = edge.outcome.after(node.zone)
         if image is None:
@@ -129,7 +129,7 @@ class LivenessSearch:
             owed = {key for key in owed if not self._is_excused(key, node)}
         return not owed
 
-    def _lets_time_pass(self, node: Node, links: list[tuple[SymbolicStep, Node]]) -> bool:
+    def _lets_time_pass(self, node: ZoneNode, links: list[tuple[SymbolicStep, ZoneNode]]) -> bool:
         return any(hop.outcome.command is self._tick for hop, _ in links) if self._tick else node.hop.invariant.calm
 
     def _lasso(self, part: Links) -> Lasso:
@@ -139,7 +139,7 @@ class LivenessSearch:
         for hop in (hop for links in part.values() for hop, _ in links):
             outcomes["tick" if hop.outcome.command is self._tick else action(hop)].add(hop.outcome)
 
-        def go(links: list[tuple[SymbolicStep, Node]]) -> Node:
+        def go(links: list[tuple[SymbolicStep, ZoneNode]]) -> ZoneNode:
             cycle.extend(hop for hop, _ in links)
             return links[-1][1] if links else here
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice, pairwise
 from random import Random
 
-from workbench.engine.search.algorithms.covering import Node
+from workbench.engine.search.algorithms.covering import ZoneNode
 from workbench.engine.search.algorithms.cycles import Links
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.outcomes import Outcome
@@ -24,7 +24,7 @@ def walked_cycles(space: ZoneGraph, budget: Budget) -> Iterator[Links]:
     reserve = budget.seconds_left * (1 - _SHARE_OF_TIME)
     for seed in range(_WALKS):
         walk = _Walk(space, Random(seed), chasing=seed % 2 == 0)
-        since_input: dict[DiscreteState, list[Node]] = defaultdict(list)
+        since_input: dict[DiscreteState, list[ZoneNode]] = defaultdict(list)
         for node in islice(walk.nodes(), _STEPS_PER_RULE * len(space.network.rules) + len(space.changes)):
             if budget.seconds_left < reserve:
                 return
@@ -48,15 +48,15 @@ class _Walk:
         self._chasing = chasing
         self._waiting: dict[int, None] = {}  # The rules that can fire, in the order in which they came to.
 
-    def nodes(self) -> Iterator[Node]:
-        node = next((Node(hop, zone, None) for hop, zone in self._space.beginnings()), None)
+    def nodes(self) -> Iterator[ZoneNode]:
+        node = next((ZoneNode(hop, zone, None) for hop, zone in self._space.beginnings()), None)
         for change in () if self._chasing else self._space.changes:
             if node and (changed := self._any(node, self._space.input_changes(change, node.place.store))):
                 yield (node := changed)
         while node := node and (self._fired(node) or self._nudged(node)):
             yield node
 
-    def _fired(self, node: Node) -> Node | None:
+    def _fired(self, node: ZoneNode) -> ZoneNode | None:
         firings = self._space.firings.at(node.place)
         self._waiting = {rule: None for rule in (*self._waiting, *firings) if rule in firings}
         for rule in reversed(self._waiting) if self._chasing else self._waiting:
@@ -65,7 +65,7 @@ class _Walk:
                 return following
         return None
 
-    def _nudged(self, node: Node) -> Node | None:
+    def _nudged(self, node: ZoneNode) -> ZoneNode | None:
         space, changed = self._space, None
         for change in self._chance.sample(space.changes, min(len(space.changes), _MOST_TRIED)):
             changed = self._any(node, space.input_changes(change, node.place.store)) or changed
@@ -73,13 +73,13 @@ class _Walk:
                 break
         return changed
 
-    def _any(self, node: Node, outcomes: list[Outcome]) -> Node | None:
+    def _any(self, node: ZoneNode, outcomes: list[Outcome]) -> ZoneNode | None:
         shuffled = self._chance.sample(outcomes, len(outcomes))
         arrivals = (each for outcome in shuffled for each in self._space.through(node.place, node.zone, outcome))
-        return next((Node(hop, zone, node) for hop, zone in arrivals), None)
+        return next((ZoneNode(hop, zone, node) for hop, zone in arrivals), None)
 
 
-def _closed(entry: Node, again: Node) -> Links:
+def _closed(entry: ZoneNode, again: ZoneNode) -> Links:
     nodes = [again]
     while nodes[-1] is not entry and (parent := nodes[-1].parent):
         nodes.append(parent)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from workbench.engine.network import Store
-from workbench.engine.search.algorithms.covering import CoveringSearch, Node, nodes_along
+from workbench.engine.search.algorithms.covering import CoveringSearch, ZoneNode, nodes_along
 from workbench.engine.search.algorithms.cycles import action, lead_in
 from workbench.engine.search.algorithms.deadlock import TooManyDetoursError
 from workbench.engine.search.budget import Budget
@@ -132,10 +132,10 @@ class Reachability:
         budget.states, budget.depth, budget.shortfall = before
         return False
 
-    def _parts(self, target: Target, node: Node) -> Iterable[Part]:
+    def _parts(self, target: Target, node: ZoneNode) -> Iterable[Part]:
         return target.parts(node.place, node.zone)
 
-    def _is_done_at(self, node: Node, target: Target, ending: str, shows: Expr | None) -> bool:
+    def _is_done_at(self, node: ZoneNode, target: Target, ending: str, shows: Expr | None) -> bool:
         """Notes what of the node is in the target, and says whether the search can stop."""
         for part in self._parts(target, node):
             self._space.domain.confirm()
@@ -180,7 +180,7 @@ class Reachability:
                 nodes = nodes_along(self._space, path, keep, Symmetry(self._space, groups))
                 return self._is_done_among(nodes, target, ending, shows)
 
-    def _is_done_among(self, nodes: list[Node], target: Target, ending: str, shows: Expr | None) -> bool:
+    def _is_done_among(self, nodes: list[ZoneNode], target: Target, ending: str, shows: Expr | None) -> bool:
         for node in nodes:
             if fault := self._space.fault(node.place, node.zone):
                 self._budget.fall_short("unsupported", fault)
@@ -214,7 +214,7 @@ class Reachability:
         if not any(part.contains(zone) for part in self._found):
             self._found = [part for part in self._found if not zone.contains(part)] + [zone]
 
-    def _add_trace(self, node: Node, part: Part, ending: str, shows: Expr | None) -> bool:
+    def _add_trace(self, node: ZoneNode, part: Part, ending: str, shows: Expr | None) -> bool:
         universe = self._space.domain.universe()
         try:
             if part.way:

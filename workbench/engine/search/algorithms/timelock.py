@@ -7,7 +7,7 @@ from workbench.engine.search.algorithms.cycles import Lasso, Links, lead_in
 from workbench.engine.search.algorithms.deadlock import Traps
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.monitors import Wait
-from workbench.engine.search.states import DiscreteState, Edge
+from workbench.engine.search.states import DiscreteState, ZoneEdge
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.zones.zone import Zone
 from workbench.ir.commands import unsupported
@@ -76,7 +76,7 @@ class Timelocks(Traps):
         calm = [] if space.table.clocks else [invariant for invariant in place.invariants if invariant.calm]
         return ended + [zone for invariant in calm if (zone := anywhere.within(invariant.limits))]
 
-    def _detours(self, place: DiscreteState) -> list[Edge]:
+    def _detours(self, place: DiscreteState) -> list[ZoneEdge]:
         return [
             edge
             for edge in (self._space.edges(place) if place in self._reached else ())
@@ -85,7 +85,7 @@ class Timelocks(Traps):
             and not self._inputs_needed(edge)
         ]
 
-    def _inputs_needed(self, edge: Edge) -> set[Var]:
+    def _inputs_needed(self, edge: ZoneEdge) -> set[Var]:
         """Those that are not in the state, and to which the step gives a value that suits it."""
         if self._inputs_help or edge.outcome.command.kind == "input":
             return set()

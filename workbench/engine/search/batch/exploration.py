@@ -19,7 +19,7 @@ from workbench.engine.zones.zone import Zone
 _CHUNK = 1 << 15
 
 
-class Expansion(NamedTuple):
+class ExpandedBatch(NamedTuple):
     """Some nodes and their edges. An edge's source is a position in `nodes`."""
 
     nodes: Array
@@ -68,7 +68,7 @@ class BatchExploration(ABC):
         return [self.locations.store(each) for each in self.location_of(np.array(self.ancestors(node)[::-1])).tolist()]
 
     @abstractmethod
-    def expansions(self) -> Iterator[Expansion]:
+    def expansions(self) -> Iterator[ExpandedBatch]:
         """It ends early if the budget is spent."""
 
     @abstractmethod
@@ -83,7 +83,7 @@ class BatchExploration(ABC):
     def location_of(self, nodes: Array) -> Array: ...
 
     @abstractmethod
-    def zone(self, position: int, expansion: Expansion | None = None) -> Zone:
+    def zone(self, position: int, expansion: ExpandedBatch | None = None) -> Zone:
         """That of a node of an expansion with edges, by default of the last."""
 
     def _first_states(self) -> Array:
@@ -113,7 +113,7 @@ class UntimedExploration(BatchExploration):
         self._births: list[int] = []  # The first node that each chunk found.
         self._chunks: list[tuple[int, int]] = []
 
-    def expansions(self) -> Iterator[Expansion]:
+    def expansions(self) -> Iterator[ExpandedBatch]:
         locations, states, budget = self.locations, self.locations.states, self._budget
         locations.add(self._first_states())
         start, layer_end = 0, states.count
@@ -143,19 +143,19 @@ class UntimedExploration(BatchExploration):
     def location_of(self, nodes: Array) -> Array:
         return nodes
 
-    def zone(self, position: int, expansion: Expansion | None = None) -> Zone:
+    def zone(self, position: int, expansion: ExpandedBatch | None = None) -> Zone:
         return self.transitions.graph.domain.universe()
 
     def _open(self, start: int, end: int) -> Array:
         return start + np.flatnonzero(self.locations.flags[start:end] & (VALID | KEPT) == VALID | KEPT)
 
-    def _expand(self, nodes: Array) -> Expansion:
+    def _expand(self, nodes: Array) -> ExpandedBatch:
         steps, states, _ = self._steps(nodes)
         if self._with_edges or (self.locations.flags.take(nodes) & UNSETTLED).any():
             sources, labels = sources_and_labels(steps)
             targets, kept = self.locations.of(states)
-            return Expansion(nodes, nodes, sources.take(kept), labels.take(kept), targets, np.ones(len(kept), bool))
+            return ExpandedBatch(nodes, nodes, sources.take(kept), labels.take(kept), targets, np.ones(len(kept), bool))
         # Sorting out the repeats first is faster than looking each one up.
         self.locations.add(distinct(states[0])[None] if len(states) == 1 else states)
         probes = [each for each in steps if self.transitions.labels.items[each.label].command.kind == "test"]
-        return Expansion(nodes, nodes, *sources_and_labels(probes))
+        return ExpandedBatch(nodes, nodes, *sources_and_labels(probes))

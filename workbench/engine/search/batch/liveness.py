@@ -13,7 +13,7 @@ import numpy as np
 from workbench.engine.network import Store
 from workbench.engine.search.batch.arrays import Array, Numbering, marked
 from workbench.engine.search.batch.digraph import Digraph
-from workbench.engine.search.batch.exploration import BatchExploration, Expansion
+from workbench.engine.search.batch.exploration import BatchExploration, ExpandedBatch
 from workbench.engine.search.batch.locations import CALM, KEPT
 from workbench.engine.search.batch.recorded import Recorded, RecordedGraph, recorded
 from workbench.engine.search.batch.search import BatchSearch, FaultFinder
@@ -63,7 +63,7 @@ class LivenessProof:
                 return
             yield suspect
 
-    def _recorded(self, expansion: Expansion, waits: Array) -> Recorded:
+    def _recorded(self, expansion: ExpandedBatch, waits: Array) -> Recorded:
         owed = self._is_fair(expansion.labels)
         if expansion.lasting is not None:
             owed &= expansion.lasting

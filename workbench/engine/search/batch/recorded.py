@@ -7,18 +7,18 @@ import numpy as np
 
 from workbench.engine.search.batch.arrays import Array
 from workbench.engine.search.batch.digraph import Digraph
-from workbench.engine.search.batch.exploration import BatchExploration, Expansion
+from workbench.engine.search.batch.exploration import BatchExploration, ExpandedBatch
 from workbench.engine.search.budget import Budget
 from workbench.ir.commands import unsupported
 
 
 class Recorded(NamedTuple):
-    expansion: Expansion
+    expansion: ExpandedBatch
     members: Array  # Which of its nodes belong to the part.
     owed: Array  # Which of its edges a fair run cannot put off for ever.
 
 
-def recorded(expansion: Expansion, members: Array, owed: "Array | None" = None) -> Recorded:
+def recorded(expansion: ExpandedBatch, members: Array, owed: "Array | None" = None) -> Recorded:
     """It takes less memory than the expansion: without clocks, the edges of other nodes are left out."""
     owed = np.zeros(len(expansion.labels), bool) if owed is None else owed
     assert expansion.targets is not None and expansion.total is not None

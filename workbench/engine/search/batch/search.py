@@ -7,7 +7,7 @@ import numpy as np
 from workbench.engine.network import Store
 from workbench.engine.search.batch.arrays import Array, marked
 from workbench.engine.search.batch.clocks import ClockEncoding, EncodingChangedError
-from workbench.engine.search.batch.exploration import BatchExploration, Expansion, UntimedExploration
+from workbench.engine.search.batch.exploration import BatchExploration, ExpandedBatch, UntimedExploration
 from workbench.engine.search.batch.locations import FAULTY, UNSETTLED, Conditions, Locations
 from workbench.engine.search.batch.passed import AntichainList, HullList
 from workbench.engine.search.batch.recorded import Recorded, RecordedGraph, recorded
@@ -58,7 +58,7 @@ class BatchSearch:
         budget.bytes_per_state = 64 + 2 * encoding.size**2 * encoding.dbm.dtype.itemsize
         self.conditions = Conditions(self.transitions, keep)
 
-    def explore(self, hull: bool, with_edges: bool) -> Iterator[tuple[BatchExploration, Expansion]]:
+    def explore(self, hull: bool, with_edges: bool) -> Iterator[tuple[BatchExploration, ExpandedBatch]]:
         """If it has to start again, the expansions come with another exploration."""
         while True:
             self._budget.states = self._budget.depth = 0
@@ -104,7 +104,7 @@ class FaultFinder:
         self._graph = search.graph
         self._is_onward = search.labelled(lambda label: label.command.kind == "transition")
 
-    def first(self, exploration: BatchExploration, expansion: Expansion) -> int | None:
+    def first(self, exploration: BatchExploration, expansion: ExpandedBatch) -> int | None:
         flags = exploration.locations.flags.take(expansion.locations)
         suspects = flags & (FAULTY | UNSETTLED) > 0
         if suspects.any() and expansion.total is not None:
@@ -174,7 +174,7 @@ class _TargetFinder:
             )
 
     def _confirmed(
-        self, exploration: BatchExploration, expansion: Expansion, nodes: Array
+        self, exploration: BatchExploration, expansion: ExpandedBatch, nodes: Array
     ) -> Iterator[tuple[list[Store], bool]]:
         for position in np.flatnonzero(nodes).tolist():
             if self._target.is_progress:

@@ -10,7 +10,7 @@ from workbench.engine.maude.tables import OperatorTables
 from workbench.engine.network import Network, Store
 from workbench.engine.search.algorithms.reachability import Reachability
 from workbench.engine.search.batch.arrays import Array, marked
-from workbench.engine.search.batch.exploration import BatchExploration, Expansion
+from workbench.engine.search.batch.exploration import BatchExploration, ExpandedBatch
 from workbench.engine.search.batch.liveness import WaitingGraph
 from workbench.engine.search.batch.lookups import Lookup
 from workbench.engine.search.batch.recorded import recorded
@@ -104,7 +104,7 @@ class _Exploration:
     def _explored(self, open_ones: set[int], hull: bool) -> tuple[set[int], dict[int, list[Store]]]:
         """The claims that are proved, and paths to where the conditions of others may hold."""
         search, left, leads = self._search, set(open_ones), dict[int, list[Store]]()
-        faults, current, expansions, checked = FaultFinder(search), None, list[Expansion](), 0
+        faults, current, expansions, checked = FaultFinder(search), None, list[ExpandedBatch](), 0
         for exploration, expansion in search.explore(hull, self._needs_edges):
             if exploration is not current:
                 current, expansions, checked = exploration, [], 0
@@ -126,7 +126,9 @@ class _Exploration:
         waits = [at for at in left if self._claims[at].kind in _WAITS]
         return left.difference(leads, waits) | self._ending_waits(waits, current, expansions), leads
 
-    def _probed(self, left: set[int], exploration: BatchExploration, expansion: Expansion) -> dict[int, list[Store]]:
+    def _probed(
+        self, left: set[int], exploration: BatchExploration, expansion: ExpandedBatch
+    ) -> dict[int, list[Store]]:
         labels, leads = self._search.transitions.labels.items, {}
         for label in np.flatnonzero(marked(len(labels), expansion.labels)).tolist() if self._probes else ():
             if (at := self._probes.get(labels[label].command, -1)) in left:
@@ -136,7 +138,7 @@ class _Exploration:
         return leads
 
     def _met(
-        self, left: set[int], exploration: BatchExploration, expansions: list[Expansion]
+        self, left: set[int], exploration: BatchExploration, expansions: list[ExpandedBatch]
     ) -> dict[int, list[Store]]:
         """Conditions without clocks are looked up for many nodes at once."""
         if not expansions:
@@ -146,7 +148,7 @@ class _Exploration:
         found = ((at, self._holds(2 * at, exploration, locations)) for at in asked)
         return {at: exploration.path(int(nodes[holds.argmax()])) for at, holds in found if holds.any()}
 
-    def _deadlocked(self, left: set[int], exploration: BatchExploration, expansion: Expansion) -> set[int]:
+    def _deadlocked(self, left: set[int], exploration: BatchExploration, expansion: ExpandedBatch) -> set[int]:
         if asking := {at for at in left if self._claims[at].kind == "no_deadlock"}:
             stuck = ~expansion.covered(self._is_progress(expansion.labels), np.ones(len(expansion.nodes), bool))
             for position in np.flatnonzero(stuck).tolist():
@@ -172,7 +174,9 @@ class _Exploration:
             self._lookups[test] = self._search.transitions.lookup(lambda store: evaluate(store) == "yes", np.int8)
         return self._lookups[test](exploration.locations.batch(locations)).view(bool)
 
-    def _ending_waits(self, waits: list[int], exploration: BatchExploration, expansions: list[Expansion]) -> set[int]:
+    def _ending_waits(
+        self, waits: list[int], exploration: BatchExploration, expansions: list[ExpandedBatch]
+    ) -> set[int]:
         """A wait that no run at all can keep up ends in every fair run, too."""
         if not waits:
             return set()

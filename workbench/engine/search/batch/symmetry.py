@@ -14,7 +14,7 @@ from workbench.engine.search.reductions.symmetry import Seat
 _Condition = tuple[tuple[str | None, ...], tuple[bool, ...]]  # What a seat's slots hold, and which badges are its.
 
 
-class _Group:
+class _SymmetryGroup:
     def __init__(self, transitions: BatchTransitions, seats: Sequence[Seat]) -> None:
         table = transitions.graph.table
         indices = {slot: index for index, slot in enumerate(sorted(table.clocks), 1)}
@@ -51,7 +51,7 @@ class BatchSymmetry:
     """Any order is sound. Machines are ranked by their discrete state, and those that tie by their clocks."""
 
     def __init__(self, transitions: BatchTransitions, groups: Sequence[Sequence[Seat]]) -> None:
-        self._groups = [_Group(transitions, seats) for seats in groups]
+        self._groups = [_SymmetryGroup(transitions, seats) for seats in groups]
         self._size = len(transitions.graph.table.clocks) + 1
         self.seats = sum(map(len, groups))
         # Each list has the clocks that play one part in the machines of a group.

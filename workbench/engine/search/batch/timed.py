@@ -7,7 +7,7 @@ import numpy as np
 
 from workbench.engine.search.batch.arrays import Array, grown, ranges
 from workbench.engine.search.batch.clocks import ClockEncoding
-from workbench.engine.search.batch.exploration import BatchExploration, Expansion, sources_and_labels
+from workbench.engine.search.batch.exploration import BatchExploration, ExpandedBatch, sources_and_labels
 from workbench.engine.search.batch.guards import EdgeGuards
 from workbench.engine.search.batch.locations import CALM, KEPT, UNSETTLED
 from workbench.engine.search.batch.passed import PassedList
@@ -35,7 +35,7 @@ class TimedExploration(BatchExploration):
         self._demands: tuple[Array, ...] = ()
         self._zones: Array = np.zeros(0)
 
-    def expansions(self) -> Iterator[Expansion]:
+    def expansions(self) -> Iterator[ExpandedBatch]:
         passed, budget = self.passed, self._budget
         chunk = max(_ENTRIES // self._encoding.size**2, _FEWEST)
         self._begin()
@@ -66,7 +66,7 @@ class TimedExploration(BatchExploration):
     def location_of(self, nodes: Array) -> Array:
         return self.passed.location_of(nodes)
 
-    def zone(self, position: int, expansion: Expansion | None = None) -> Zone:
+    def zone(self, position: int, expansion: ExpandedBatch | None = None) -> Zone:
         zones = expansion.guards.zones if expansion and expansion.guards else self._zones
         return self._encoding.zone(zones[position].reshape(self._encoding.size, -1))
 
@@ -122,20 +122,20 @@ class TimedExploration(BatchExploration):
             return vectors
         return np.take_along_axis(vectors, np.argsort(self._symmetry.order(ranks), axis=1)[:, None], axis=2)
 
-    def _expand(self, nodes: Array) -> Expansion:
+    def _expand(self, nodes: Array) -> ExpandedBatch:
         locations, dbm = self.location_of(nodes), self._encoding.dbm
         numbers, sources = ranges(*self._spans.take(locations, axis=0).T)
         edges = self._edges.take(numbers, axis=0)
         targets, labels, ranks = edges[:, 0].astype(np.int64), edges[:, 1], edges[:, 2:]
         if not len(edges):
-            return Expansion(nodes, locations, sources, labels, targets, np.zeros(0, bool))
+            return ExpandedBatch(nodes, locations, sources, labels, targets, np.zeros(0, bool))
         zones = self._matrices(self._zones.take(sources, axis=0))
         effect, target = self._stacked(self.effects.take(labels, axis=0)), self._stacked(self._vectors(targets, ranks))
         upper, lower, _ = guard = self._guard(effect, target)
         flags = self.locations.flags.take(locations)
         if not (self._with_edges or (flags & UNSETTLED).any()):
             taken, _ = self._arrive(zones, effect, target, guard, targets, nodes.take(sources), ranks)
-            return Expansion(nodes, locations, sources.take(taken), labels.take(taken))
+            return ExpandedBatch(nodes, locations, sources.take(taken), labels.take(taken))
         limits = self._stacked(self.locations.vectors.take(locations, axis=0)[:, :1].take(sources, axis=0))[0]
         lasting = ((upper >= limits) & (lower == effect[1])).all(axis=0)
         upper, passes = np.minimum(upper, limits), flags.take(sources) & CALM > 0
@@ -147,7 +147,7 @@ class TimedExploration(BatchExploration):
             each.take(taken) for each in (sources, labels, total, lasting, passes)
         )
         guards = EdgeGuards(dbm, self._zones, sources, upper.take(taken, axis=1), lower.take(taken, axis=1), passes)
-        return Expansion(nodes, locations, sources, labels, reached, total, lasting, guards, is_slow.take(taken))
+        return ExpandedBatch(nodes, locations, sources, labels, reached, total, lasting, guards, is_slow.take(taken))
 
     def _arrive(
         self,

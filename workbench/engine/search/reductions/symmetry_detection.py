@@ -10,7 +10,7 @@ from msgspec.structs import astuple, replace
 from workbench.engine.network import Network
 from workbench.ir.commands import Command
 from workbench.ir.lower.rules import FAULT
-from workbench.ir.lower.transitions import Arrow, Layout
+from workbench.ir.lower.transitions import CompoundTransition, Layout
 from workbench.model.expressions import And, Arithmetic, Compare, Expr, Or, Value, Var
 from workbench.model.plain import variables_of
 from workbench.model.steps import Write
@@ -120,7 +120,7 @@ def _hears_in_any_order(layout: Layout, network: Network, own: set[Var | Badge])
     return all(var in own or var == FAULT for var in variables_of(steps))
 
 
-def _sync_of(arrow: Arrow, network: Network) -> str:
+def _sync_of(arrow: CompoundTransition, network: Network) -> str:
     transition = network.transition(arrow.fired[0]) if arrow.fired else None
     return transition.sync if transition else ""
 

@@ -6,7 +6,7 @@ from fractions import Fraction
 from msgspec.structs import replace
 
 from workbench.ir.lower.home.conditions import evaluate
-from workbench.ir.lower.home.frames import EVERYTHING, Frame, Level, Point, Source, Unit, World, given_source
+from workbench.ir.lower.home.frames import EVERYTHING, Frame, Level, Point, TriggerSource, Unit, World, given_source
 from workbench.ir.lower.home.literals import OFF, ON, Malformed, state_of
 from workbench.ir.lower.home.pieces import Piece, is_set
 from workbench.ir.lower.home.scripts import announcing, cancelling, stopping
@@ -19,13 +19,13 @@ from workbench.model.rules import Gap, Rule
 from workbench.model.steps import Await, AwaitCondition, Branch, Delay, Write, flatten
 
 
-class Expansion:
+class AutomationExpansion:
     """Making it is the first pass."""
 
     def __init__(self, rule: Rule, world: World) -> None:
         self.unit = world.units[rule.id] = Unit(rule, rule)
         self._rule, self._world = rule, world
-        self._sources: list[Source] = []
+        self._sources: list[TriggerSource] = []
         self._when: Expr = TRUE
         self._pieces: list[Piece] = []
         try:
@@ -113,11 +113,11 @@ class Expansion:
         self.unit.gaps.append(Gap(str(error) if isinstance(error, Malformed) else "its steps are nested too deeply"))
 
 
-def _armed(rule: Rule, source: Source) -> Var:
+def _armed(rule: Rule, source: TriggerSource) -> Var:
     return Var("state", rule.id, f"trigger {source.id} is counting")
 
 
-def _arming(rule: Rule, source: Source, held: list[Change | Becomes], switch: Var) -> Rule:
+def _arming(rule: Rule, source: TriggerSource, held: list[Change | Becomes], switch: Var) -> Rule:
     """A `for` counts only if the automation is on from its start to its end."""
     armed = _armed(rule, source)
     starts = (replace(each, hold=Fraction(0), id="") for each in held)

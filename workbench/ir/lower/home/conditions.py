@@ -73,33 +73,33 @@ from workbench.model.expressions import (
 _HELPER = re.compile(r"input_(?:boolean|datetime|number|select|text)\.[a-z0-9_]+")
 
 
-class Outcome(NamedTuple):
+class ConditionOutcome(NamedTuple):
     holds: Expr
     fails: Expr = FALSE  # It cannot be evaluated, and so neither it nor its negation holds.
 
 
-def evaluate(condition: Expr, frame: Frame) -> Outcome:
+def evaluate(condition: Expr, frame: Frame) -> ConditionOutcome:
     match condition:
         case And(operands) | Or(operands):
             parts = [evaluate(each, frame) for each in operands]
             holds = (all_of if isinstance(condition, And) else any_of)(each.holds for each in parts)
             if (fails := any_of(each.fails for each in parts)) == FALSE:
-                return Outcome(holds)
+                return ConditionOutcome(holds)
             is_open = all_of(map(any_of, parts)) if isinstance(condition, And) else negation(holds)
-            return Outcome(holds, all_of((is_open, fails)))
+            return ConditionOutcome(holds, all_of((is_open, fails)))
         case Not(operand):
             holds, fails = evaluate(operand, frame)
-            return Outcome(all_of((negation(holds), negation(fails))), fails)
+            return ConditionOutcome(all_of((negation(holds), negation(fails))), fails)
         case Template(text):
             value, fails, _ = frame.render(text, parse=False)
-            return Outcome(unless(named(truth(mapped(value, _reads_true)), text.strip()), fails), fails)
+            return ConditionOutcome(unless(named(truth(mapped(value, _reads_true)), text.strip()), fails), fails)
         case HomeCondition(text):
-            return Outcome(named(_of_kind(json_object(text), frame), text))
+            return ConditionOutcome(named(_of_kind(json_object(text), frame), text))
         case Compare(relation, Value() as value, Var() as var):
             return evaluate(Compare(MIRRORED[relation], var, value), frame)
         case Compare(relation, Var() as var, Value() as value):
-            return Outcome(named(_comparison(relation, var, value, frame), show(condition)))
-    return Outcome(condition)
+            return ConditionOutcome(named(_comparison(relation, var, value, frame), show(condition)))
+    return ConditionOutcome(condition)
 
 
 def unless(test: Expr, failure: Expr) -> Expr:

@@ -34,7 +34,7 @@ _MAX_TEXTS = 64
 _ALWAYS_NUMBERS = ("input_number", "counter", "zone")
 
 
-class Failure(Exception):
+class TemplateFailure(Exception):
     """The template raises an error in Home Assistant."""
 
 
@@ -42,7 +42,7 @@ class TooMuchWork(Exception):
     pass
 
 
-class Surroundings(Protocol):
+class TemplateContext(Protocol):
     @property
     def entities(self) -> Entities: ...
 
@@ -58,7 +58,7 @@ class Surroundings(Protocol):
 
 
 class Evaluation:
-    def __init__(self, surroundings: Surroundings) -> None:
+    def __init__(self, surroundings: TemplateContext) -> None:
         self.surroundings = surroundings
         self.reads: dict[Var, None] = {}
         self.failures: dict[Expr, None] = {}
@@ -101,7 +101,7 @@ class Evaluation:
                 self._path.append(test)
                 try:
                     results.append((TRUE if is_last else test, function(value)))
-                except Failure:
+                except TemplateFailure:
                     self.fail_if(TRUE)
                 if is_last:
                     break

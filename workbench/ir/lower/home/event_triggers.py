@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from workbench.ir.lower.home.frames import RAISED_BY, Frame, Source, World
+from workbench.ir.lower.home.frames import RAISED_BY, Frame, TriggerSource, World
 from workbench.ir.lower.home.literals import (
     ENTITY_ID,
     as_json,
@@ -30,13 +30,13 @@ _JSON_FIELD = re.compile(r"\{\{\s*value_json\.([\w.]+)\s*\}\}")
 _SUN_SENSORS = {"sensor.sun_next_rising": "sunrise", "sensor.sun_next_setting": "sunset"}
 
 
-def event_source(event: Event, frame: Frame) -> Source:
+def event_source(event: Event, frame: Frame) -> TriggerSource:
     """An entry that the trigger asks for is a constant to its run."""
     if event.name == MQTT:
         fields = {key: _data(key) for key in ("topic", "payload", "payload_json")}
-        return Source([event], {"platform": MQTT, **fields})
+        return TriggerSource([event], {"platform": MQTT, **fields})
     if event.name.startswith("homeassistant."):
-        return Source([event], {"platform": "homeassistant", "event": event.name.partition(".")[2]})
+        return TriggerSource([event], {"platform": "homeassistant", "event": event.name.partition(".")[2]})
     known = {key: value.data for key, value in event.data if value.kind == "text" and "." not in key}
     rest: Symbol = _data("")
     guard: Expr = TRUE
@@ -46,10 +46,10 @@ def event_source(event: Event, frame: Frame) -> Source:
         if frame.unit.rule.mode == "single":  # It is still running when it hears of itself.
             guard = negation(Compare("==", event_data(RAISED_BY), constant(frame.unit.author.id)))
     record = PartialRecord({"event_type": event.name, "data": PartialRecord(known, rest)})
-    return Source([event], {"platform": "event", "event": record}, guard)
+    return TriggerSource([event], {"platform": "event", "event": record}, guard)
 
 
-def event_sources(kind: str, item: dict[str, Any], frame: Frame) -> list[Source]:
+def event_sources(kind: str, item: dict[str, Any], frame: Frame) -> list[TriggerSource]:
     """A kind that is not known is an outside event of its own."""
     written = item
     item = {key: value if key == "value_template" else frame.render(value).value for key, value in item.items()}
@@ -107,7 +107,7 @@ def event_sources(kind: str, item: dict[str, Any], frame: Frame) -> list[Source]
     has_entity = kind == "time" and not all(isinstance(each, At) for each in triggers)
     facts: dict[str, Symbol] = {"platform": kind}
     facts |= {"entity_id": OPAQUE} if has_entity else {}
-    return [Source(triggers or [_own_event(kind, written)], facts, guard)]
+    return [TriggerSource(triggers or [_own_event(kind, written)], facts, guard)]
 
 
 def entries(data: Any) -> tuple[tuple[str, Value], ...]:
@@ -149,7 +149,7 @@ def _of_time(moment: Any, is_known: bool) -> Trigger:
     return At(time_of_day(moment))
 
 
-def _of_topic(item: dict[str, Any], frame: Frame) -> Source:
+def _of_topic(item: dict[str, Any], frame: Frame) -> TriggerSource:
     """A topic with wildcards also stands for each topic that fits it and that a trigger names."""
     topic, template = item["topic"], item.get("value_template")
     field = _JSON_FIELD.fullmatch(str(template).strip())

@@ -111,7 +111,7 @@ class Unit:
             raise Malformed(f"with its scripts and scenes it has more than the limit of {MAX_STEPS:,} steps")
 
 
-class Source(NamedTuple):
+class TriggerSource(NamedTuple):
     """Core triggers that tell a run the same. `facts` is its variable `trigger`."""
 
     triggers: list[Trigger]
@@ -164,7 +164,7 @@ class Frame:
     bottom: Level  # What an error ends.
     cleanups: list[Piece]
     variables: dict[str, Binding] = field(default_factory=dict)
-    sources: list[Source] = field(default_factory=list)
+    sources: list[TriggerSource] = field(default_factory=list)
     start: Point | None = None
     is_open: bool = False  # The caller may have given variables that are not known.
     implied: bool = False  # These steps are not in the text of the rule itself.
@@ -280,7 +280,7 @@ class Frame:
             )
         return point.saved[expression]
 
-    def sources_if(self, test: Expr) -> list[Source]:
+    def sources_if(self, test: Expr) -> list[TriggerSource]:
         """Those with which the test can hold."""
         if len(self.sources) < 2 or TRIGGER_ID not in variables_in(test):
             return self.sources
@@ -299,7 +299,7 @@ class Frame:
         return False
 
 
-def given_source(test: Expr, source: Source) -> Expr:
+def given_source(test: Expr, source: TriggerSource) -> Expr:
     """The test in a run that the source has started."""
 
     def decided(atom: Expr) -> Expr:

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from msgspec.structs import replace
 
 from workbench.ir.lower.home.comparisons import NOW, compare, contains, linear
-from workbench.ir.lower.home.evaluation import MAX_LENGTH, Evaluation, Failure
+from workbench.ir.lower.home.evaluation import MAX_LENGTH, Evaluation, TemplateFailure
 from workbench.ir.lower.home.literals import ABSENT, ENTITY_ID, as_list, domain_of, state_of, time_of_day
 from workbench.ir.lower.home.symbols import (
     MIDNIGHT,
@@ -121,7 +121,7 @@ def selection(symbol: Symbol) -> Selection | None:
 def member(run: Evaluation, owner: Symbol, key: Symbol) -> Symbol:
     """`owner.key` or `owner[key]`."""
     if isinstance(owner, Undefined):
-        raise Failure
+        raise TemplateFailure
     if not isinstance(key, str | int | float | slice):
         is_small = isinstance(owner, dict) and 0 < len(owner) <= 32
         return (
@@ -293,7 +293,7 @@ def _number(run: Evaluation, name: str, value: Symbol, default: list[Symbol]) ->
     if _spells_a_number(value) == TRUE:
         return float(value) if name == "float" else int(float(value))
     if not default:
-        raise Failure
+        raise TemplateFailure
     return default[0]
 
 
@@ -383,7 +383,7 @@ def apply_method(run: Evaluation, name: str, arguments: list[Symbol], options: d
     def call(owner: Symbol, *rest: Symbol) -> Symbol:
         match owner, name, rest:
             case Undefined(), _, _:
-                raise Failure
+                raise TemplateFailure
             case str(), "replace", _:
                 return computed(_replace, owner, *rest)
             case str(), _, _ if name in _TEXT_METHODS:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from workbench.ir.lower.home.entities import is_stand_in, may_overlap
 from workbench.ir.lower.home.literals import domain_of
-from workbench.ir.lower.home.pieces import Exit, If, Later, Loop, Piece, Region, walk_pieces
+from workbench.ir.lower.home.pieces import Exit, ExitScope, If, Later, Loop, Piece, walk_pieces
 from workbench.model.events import Becomes, Change, Event, Trigger
 from workbench.model.expressions import Compare, Expr, Value, Var, variables_in, walk
 from workbench.model.steps import Await, Write, expressions_in, flatten
@@ -36,7 +36,7 @@ class Links:
         for piece in walk_pieces(pieces):
             if isinstance(piece, If | Loop):
                 self.add_test(piece.test)
-            elif not isinstance(piece, Region | Exit | Later):
+            elif not isinstance(piece, ExitScope | Exit | Later):
                 for expression in expressions_in([piece]):
                     self.add_test(expression)
                 for step in flatten([piece]):

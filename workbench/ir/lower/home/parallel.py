@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 
 from workbench.ir.lower.home.frames import Frame, Level
-from workbench.ir.lower.home.pieces import Exit, If, Later, Piece, Region, is_set, walk_pieces
+from workbench.ir.lower.home.pieces import Exit, ExitScope, If, Later, Piece, is_set, walk_pieces
 from workbench.ir.lower.home.threads import Thread, leaving_if_stopped, waiting
 from workbench.ir.lower.home.variables import assigned_in
 from workbench.language.printing import show
@@ -47,7 +47,7 @@ def _shared_flag(frame: Frame, what: str) -> Var:
     return Var("state", frame.unit.author.id, f"branch {next(frame.world.serials)} {what}")
 
 
-def _contested(branches: list[Region]) -> Var | None:
+def _contested(branches: list[ExitScope]) -> Var | None:
     """A variable that two of them are sure to leave with different values."""
     written: dict[Var, Expr] = {}
     for each in branches:
@@ -60,11 +60,11 @@ def _contested(branches: list[Region]) -> Var | None:
 
 def parallel(branches: Sequence[Sequence[Step]], frame: Frame) -> list[Piece]:
     endings: dict[Level, Var] = {}
-    regions: list[tuple[Region, bool]] = []
+    regions: list[tuple[ExitScope, bool]] = []
     for steps in branches:
         level, waits = _ParallelBranch(frame, endings), frame.unit.waits
         inner = dataclasses.replace(frame, level=level, variables=dict(frame.variables), can_overlap=True)
-        regions.append((Region(level.flag, frame.world.sequence(steps, inner)), frame.unit.waits > waits))
+        regions.append((ExitScope(level.flag, frame.world.sequence(steps, inner)), frame.unit.waits > waits))
         level.is_read = True
         if regions[-1][1]:
             frame.forget(name for name in assigned_in(steps) if name != "wait")

@@ -23,7 +23,7 @@ class Loop(NamedTuple):
     body: "Pieces"
 
 
-class Region(NamedTuple):
+class ExitScope(NamedTuple):
     """What an Exit with the same flag leaves."""
 
     flag: Var
@@ -41,7 +41,7 @@ class Later(NamedTuple):
     usual: "Pieces" = ()
 
 
-Piece: TypeAlias = Step | If | Loop | Region | Exit | Later
+Piece: TypeAlias = Step | If | Loop | ExitScope | Exit | Later
 Pieces: TypeAlias = Sequence[Piece]
 
 
@@ -69,7 +69,7 @@ def walk_pieces(pieces: Iterable[Piece]) -> Iterator[Piece]:
         if isinstance(piece, If):
             yield from walk_pieces(piece.then)
             yield from walk_pieces(piece.otherwise)
-        elif isinstance(piece, Loop | Region):
+        elif isinstance(piece, Loop | ExitScope):
             yield from walk_pieces(piece.body)
         elif isinstance(piece, Later):
             yield from walk_pieces(piece.usual)
@@ -89,7 +89,7 @@ def _resolved(pieces: Pieces) -> list[Piece]:
             result.append(If(piece.test, _resolved(piece.then), _resolved(piece.otherwise), piece.implied))
         elif isinstance(piece, Loop):
             result.append(Loop(piece.test, _resolved(piece.body)))
-        elif isinstance(piece, Region):
+        elif isinstance(piece, ExitScope):
             body = _resolved(piece.body)
             result += (
                 [Write(piece.flag, FALSE), *_without_exits(body, piece.flag)] if _exits(body, piece.flag) else body
@@ -140,6 +140,6 @@ def _as_steps(pieces: Pieces) -> tuple[Step, ...]:
         elif isinstance(piece, Loop):
             steps.append(While(piece.test, _as_steps(piece.body)))
         else:
-            assert not isinstance(piece, Region | Exit | Later)
+            assert not isinstance(piece, ExitScope | Exit | Later)
             steps.append(piece)
     return tuple(steps)

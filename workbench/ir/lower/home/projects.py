@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from workbench.ir.lower.home.automations import Expansion
+from workbench.ir.lower.home.automations import AutomationExpansion
 from workbench.ir.lower.home.conditions import evaluate
 from workbench.ir.lower.home.declarations import declarations
 from workbench.ir.lower.home.frames import Frame, Level, Unit, World
@@ -49,7 +49,7 @@ def _inputs(project: Project) -> object:
 def fresh_expansion(project: Project) -> ExpandedHome:
     world = World(project, sequence)
     expansions = {
-        rule.id: Expansion(rule, world)
+        rule.id: AutomationExpansion(rule, world)
         for rule in project.rules
         if rule.enabled and rule.is_automation and not rule.agent
     }
@@ -59,8 +59,8 @@ def fresh_expansion(project: Project) -> ExpandedHome:
         for rule in project.rules
         if rule.id not in expansions and "turn_on" in world.commanded.get(rule.entity, ())
     ]:
-        expansions |= {rule.id: Expansion(rule, world) for rule in woken}
-    updates = [Expansion(rule, world) for rule in project.home.updates]
+        expansions |= {rule.id: AutomationExpansion(rule, world) for rule in woken}
+    updates = [AutomationExpansion(rule, world) for rule in project.home.updates]
     properties = tuple(_property(claim, world) for claim in project.properties)
     for rule in project.rules:
         if rule.enabled and rule.id not in expansions:

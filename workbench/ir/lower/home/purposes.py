@@ -15,7 +15,7 @@ _COVERS = ("awning", "blind", "curtain", "shade", "shutter")
 _SWITCHES = ("light", "switch", "fan", "siren", "remote", "humidifier")
 
 
-class Edge(NamedTuple):
+class StateEdge(NamedTuple):
     """No change from or to `unavailable` or `unknown` counts."""
 
     target: tuple[str, ...]
@@ -23,47 +23,50 @@ class Edge(NamedTuple):
 
 
 # By the kind and the domain of the entity.
-TRIGGERS: dict[tuple[str, str], Edge] = {
-    **{(f"{each}.turned_{state}", each): Edge((state,)) for each in _SWITCHES for state in ("on", "off")},
-    **{(f"switch.turned_{state}", "input_boolean"): Edge((state,)) for state in ("on", "off")},
-    ("select.selection_changed", "input_select"): Edge(()),
-    ("text.changed", "input_text"): Edge(()),
-    **{(f"{each}.detected", "binary_sensor"): Edge(("on",)) for each in _DETECTORS},
-    **{(f"{each}.cleared", "binary_sensor"): Edge(("off",)) for each in _DETECTORS},
-    **{(f"{each}.opened", "binary_sensor"): Edge(("on",)) for each in _CONTACTS},
-    **{(f"{each}.closed", "binary_sensor"): Edge(("off",)) for each in _CONTACTS},
-    **{(f"{each}.opened", "cover"): Edge(_OPEN, ("closed",)) for each in _OPENINGS},
-    **{(f"{each}.closed", "cover"): Edge(("closed",)) for each in _OPENINGS},
-    **{(f"cover.{each}_opened", "cover"): Edge(_OPEN, ("closed",)) for each in _COVERS},
-    **{(f"cover.{each}_closed", "cover"): Edge(("closed",)) for each in _COVERS},
+TRIGGERS: dict[tuple[str, str], StateEdge] = {
+    **{(f"{each}.turned_{state}", each): StateEdge((state,)) for each in _SWITCHES for state in ("on", "off")},
+    **{(f"switch.turned_{state}", "input_boolean"): StateEdge((state,)) for state in ("on", "off")},
+    ("select.selection_changed", "input_select"): StateEdge(()),
+    ("text.changed", "input_text"): StateEdge(()),
+    **{(f"{each}.detected", "binary_sensor"): StateEdge(("on",)) for each in _DETECTORS},
+    **{(f"{each}.cleared", "binary_sensor"): StateEdge(("off",)) for each in _DETECTORS},
+    **{(f"{each}.opened", "binary_sensor"): StateEdge(("on",)) for each in _CONTACTS},
+    **{(f"{each}.closed", "binary_sensor"): StateEdge(("off",)) for each in _CONTACTS},
+    **{(f"{each}.opened", "cover"): StateEdge(_OPEN, ("closed",)) for each in _OPENINGS},
+    **{(f"{each}.closed", "cover"): StateEdge(("closed",)) for each in _OPENINGS},
+    **{(f"cover.{each}_opened", "cover"): StateEdge(_OPEN, ("closed",)) for each in _COVERS},
+    **{(f"cover.{each}_closed", "cover"): StateEdge(("closed",)) for each in _COVERS},
     **{
         (f"{domain}.{name}", domain): edge
         for domain, edges in {
             "alarm_control_panel": {
-                "armed": Edge(_ANY_ARMED, ("arming", "disarmed", "disarming", "pending", "triggered")),
-                **{each: Edge((each,)) for each in (*_ARMED, "disarmed", "triggered")},
+                "armed": StateEdge(_ANY_ARMED, ("arming", "disarmed", "disarming", "pending", "triggered")),
+                **{each: StateEdge((each,)) for each in (*_ARMED, "disarmed", "triggered")},
             },
-            "climate": {"turned_on": Edge(_HVAC_MODES, ("off",)), "turned_off": Edge(("off",))},
-            "lock": {"opened": Edge(("open",)), **{each: Edge((each,)) for each in ("locked", "unlocked", "jammed")}},
+            "climate": {"turned_on": StateEdge(_HVAC_MODES, ("off",)), "turned_off": StateEdge(("off",))},
+            "lock": {
+                "opened": StateEdge(("open",)),
+                **{each: StateEdge((each,)) for each in ("locked", "unlocked", "jammed")},
+            },
             "media_player": {
-                "turned_on": Edge(_PLAYER_ON, ("off",)),
-                "turned_off": Edge(("off",)),
-                "started_playing": Edge(_PLAYING, (*_STOPPED, "paused")),
-                "paused_playing": Edge(("paused",), _PLAYING),
-                "stopped_playing": Edge(_STOPPED, (*_PLAYING, "paused")),
+                "turned_on": StateEdge(_PLAYER_ON, ("off",)),
+                "turned_off": StateEdge(("off",)),
+                "started_playing": StateEdge(_PLAYING, (*_STOPPED, "paused")),
+                "paused_playing": StateEdge(("paused",), _PLAYING),
+                "stopped_playing": StateEdge(_STOPPED, (*_PLAYING, "paused")),
             },
-            "schedule": {"block_started": Edge(("on",)), "block_ended": Edge(("off",))},
-            "select": {"selection_changed": Edge(())},
-            "text": {"changed": Edge(())},
+            "schedule": {"block_started": StateEdge(("on",)), "block_ended": StateEdge(("off",))},
+            "select": {"selection_changed": StateEdge(())},
+            "text": {"changed": StateEdge(())},
             "vacuum": {
-                "returned_to_dock": Edge(("docked",)),
-                "errored": Edge(("error",)),
-                "paused_cleaning": Edge(("paused",)),
-                "started_cleaning": Edge(("cleaning",)),
-                "started_returning": Edge(("returning",)),
+                "returned_to_dock": StateEdge(("docked",)),
+                "errored": StateEdge(("error",)),
+                "paused_cleaning": StateEdge(("paused",)),
+                "started_cleaning": StateEdge(("cleaning",)),
+                "started_returning": StateEdge(("returning",)),
             },
-            "valve": {"opened": Edge(_OPEN, ("closed",)), "closed": Edge(("closed",))},
-            "water_heater": {"turned_on": Edge((), ("off",)), "turned_off": Edge(("off",))},
+            "valve": {"opened": StateEdge(_OPEN, ("closed",)), "closed": StateEdge(("closed",))},
+            "water_heater": {"turned_on": StateEdge((), ("off",)), "turned_off": StateEdge(("off",))},
         }.items()
         for name, edge in edges.items()
     },

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from workbench.ir.lower.home.frames import RAISED_BY, Frame, Level, Unit, World
 from workbench.ir.lower.home.literals import WHOLE, as_json
-from workbench.ir.lower.home.pieces import Exit, If, Later, Loop, Piece, Pieces, Region, branch
+from workbench.ir.lower.home.pieces import Exit, ExitScope, If, Later, Loop, Piece, Pieces, branch
 from workbench.ir.lower.home.readings import is_running, runner_of
 from workbench.ir.lower.home.symbols import OPAQUE, PartialRecord, StateObject, Symbol, is_constant
 from workbench.ir.lower.home.threads import Thread
@@ -45,7 +45,7 @@ class ScriptCall(Level):
         return Change(self._runner, not_target=(self._number,)), negation(self._is_mine())
 
     def around(self, body: Pieces) -> Piece:
-        region = Region(self.flag, body)
+        region = ExitScope(self.flag, body)
 
         def make() -> list[Piece]:
             if not self._is_tracked():

@@ -29,15 +29,17 @@ class Unnamed(NamedTuple):
         return rf"(?={re.escape(domain)}\.){self.pattern}"
 
 
-class Target(NamedTuple):
+class EntityTarget(NamedTuple):
     what: str | Unnamed
     test: Expr = TRUE
 
 
-def targets_in(settings: dict[str, Symbol], entities: Entities, text: str, domains: Sequence[str] = ()) -> list[Target]:
+def targets_in(
+    settings: dict[str, Symbol], entities: Entities, text: str, domains: Sequence[str] = ()
+) -> list[EntityTarget]:
     """`text` is the target as it was written. Of an area and the like only entities of the domains count, if any."""
     found = [
-        Target(each, test)
+        EntityTarget(each, test)
         for test, name in _names(settings.get("entity_id"), TRUE)
         for each in _entities(name, entities, text)
     ]
@@ -46,15 +48,17 @@ def targets_in(settings: dict[str, Symbol], entities: Entities, text: str, domai
         for test, name in _names(settings.get(key), TRUE):
             for place in map(str, as_list(name)) if is_constant(name) else ():
                 if (inside := entities.located(key, place)) is None and place != "none":
-                    found.append(Target(Unnamed(f"{kind} {place}", f"the {kind} {place[:60]}"), test))
-                found += [Target(each, test) for each in inside or () if not domains or domain_of(each) in domains]
-            found += [] if is_constant(name) else [Target(_templated(text, ".*"), test)]
+                    found.append(EntityTarget(Unnamed(f"{kind} {place}", f"the {kind} {place[:60]}"), test))
+                found += [
+                    EntityTarget(each, test) for each in inside or () if not domains or domain_of(each) in domains
+                ]
+            found += [] if is_constant(name) else [EntityTarget(_templated(text, ".*"), test)]
     if not isinstance(settings.get("exclude"), dict):
         return found
     spared = [each.what for each in targets_in(settings["exclude"], entities, text) if each.test == TRUE]
     gone = {member for each in spared if isinstance(each, str) for member in (each, *entities.members(each))}
     return [
-        Target(member, test)
+        EntityTarget(member, test)
         for what, test in found
         for member in (entities.members(what) if isinstance(what, str) and domain_of(what) == "group" else [what])
         if member not in gone

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from workbench.ir.lower.home import functions
 from workbench.ir.lower.home.comparisons import compare, contains, linear
-from workbench.ir.lower.home.evaluation import Evaluation, Failure, Surroundings, TooMuchWork
+from workbench.ir.lower.home.evaluation import Evaluation, TemplateContext, TemplateFailure, TooMuchWork
 from workbench.ir.lower.home.literals import SECRET, amount_in, is_template
 from workbench.ir.lower.home.symbols import (
     OPAQUE,
@@ -60,7 +60,7 @@ class Rendered(NamedTuple):
     reads: tuple[Var, ...] = ()
 
 
-def render(data: Any, surroundings: Surroundings, *, parse: bool = True) -> Rendered:
+def render(data: Any, surroundings: TemplateContext, *, parse: bool = True) -> Rendered:
     """The value of any setting. With `parse`, text that spells a number or a list becomes one, as in a variable."""
     if isinstance(data, list | dict):
         parts = [render(each, surroundings) for each in (data.values() if isinstance(data, dict) else data)]
@@ -76,7 +76,7 @@ def render(data: Any, surroundings: Surroundings, *, parse: bool = True) -> Rend
     try:
         body = syntax_tree(text).body
         value = interpreter.text(interpreter.statements(body), strip=True)
-    except Failure:
+    except TemplateFailure:
         return Rendered(OPAQUE, TRUE, tuple(interpreter.reads))
     except (TooMuchWork, TemplateSyntaxError, RecursionError):
         return Rendered(OPAQUE, FALSE, tuple(interpreter.reads))
@@ -89,7 +89,7 @@ def render(data: Any, surroundings: Surroundings, *, parse: bool = True) -> Rend
     return Rendered(value, finished(any_of(interpreter.failures)), tuple(interpreter.reads))
 
 
-def _without_ages(atom: Expr, surroundings: Surroundings) -> Expr:
+def _without_ages(atom: Expr, surroundings: TemplateContext) -> Expr:
     if not isinstance(atom, Compare) or not isinstance(age := atom.left, Var) or age.scope != "hidden":
         return atom
     if not age.owner or not isinstance(bound := atom.right, Value):
@@ -132,7 +132,7 @@ def _parsed(value: Symbol) -> Symbol:
 
 
 class _Interpreter(Evaluation):
-    def __init__(self, surroundings: Surroundings) -> None:
+    def __init__(self, surroundings: TemplateContext) -> None:
         super().__init__(surroundings)
         self._locals: dict[str, Symbol] = {}  # An attribute of a namespace is kept under `NAME.ATTRIBUTE`.
 

@@ -12,7 +12,7 @@ from workbench.ir.lower.home.conditions import evaluate, is_entity_limit, numeri
 from workbench.ir.lower.home.devices import device_state
 from workbench.ir.lower.home.entities import MOMENTARY
 from workbench.ir.lower.home.event_triggers import event_source, event_sources
-from workbench.ir.lower.home.frames import Frame, Source
+from workbench.ir.lower.home.frames import Frame, TriggerSource
 from workbench.ir.lower.home.literals import (
     ABSENT,
     STATE,
@@ -80,9 +80,9 @@ _TIMER_EVENTS = ("started", "restarted", "paused", "cancelled", "finished")
 _ANY_DATA = Reading(event_data(""), event_data(""))
 
 
-def sources_of(triggers: tuple[Trigger, ...], frame: Frame) -> list[Source]:
+def sources_of(triggers: tuple[Trigger, ...], frame: Frame) -> list[TriggerSource]:
     """Each has an id of its own. Its facts are the author's `id`, the variable `trigger` and its own `variables`."""
-    result: list[Source] = []
+    result: list[TriggerSource] = []
     taken: set[str] = set()
     for position, trigger in enumerate(triggers):
         given = trigger.id or str(position)
@@ -108,7 +108,7 @@ def _record(facts: dict[str, Symbol]) -> PartialRecord:
     return PartialRecord(facts, _ANY_DATA if platform in ("mqtt", "webhook", "conversation") else OPAQUE)
 
 
-def _sources(trigger: Trigger, frame: Frame) -> list[Source]:
+def _sources(trigger: Trigger, frame: Frame) -> list[TriggerSource]:
     match trigger:
         case HomeTrigger(kind, settings=settings):
             return _of_kind(kind, json_object(settings), frame)
@@ -119,19 +119,19 @@ def _sources(trigger: Trigger, frame: Frame) -> list[Source]:
         case Becomes(condition, hold):
             owners = {var.owner for var in variables_in(condition)}
             facts = _range_facts(variables_in(condition)[0], frame) if len(owners) == 1 else {}
-            return [Source([Becomes(evaluate(condition, frame).holds, hold)], facts)]
+            return [TriggerSource([Becomes(evaluate(condition, frame).holds, hold)], facts)]
         case Event():
             return [event_source(trigger, frame)]
         case At(_, origin):
             return [
-                Source(
+                TriggerSource(
                     [trigger],
                     {"platform": "time" if origin == "midnight" else "sun"}
                     | ({} if origin == "midnight" else {"event": origin}),
                 )
             ]
         case Every():
-            return [Source([trigger], {"platform": "time_pattern"})]
+            return [TriggerSource([trigger], {"platform": "time_pattern"})]
 
 
 def _entity_facts(entity: str, platform: str, old: Symbol = OPAQUE, new: Symbol = None) -> dict[str, Symbol]:
@@ -145,7 +145,7 @@ def _range_facts(var: Var, frame: Frame) -> dict[str, Symbol]:
     return _entity_facts(var.owner, "numeric_state", replace(reading, var=TRIGGER_FROM) if is_told else OPAQUE)
 
 
-def _of_template(text: str, hold: Hold, frame: Frame) -> list[Source]:
+def _of_template(text: str, hold: Hold, frame: Frame) -> list[TriggerSource]:
     value, failure, read = frame.render(text, parse=False)
     reads = [var for var in read if var.scope == "thing"]
     # An unknown part may follow any entity that its text names, so the text is made to name them all.
@@ -163,14 +163,14 @@ def _of_template(text: str, hold: Hold, frame: Frame) -> list[Source]:
         "entity_id": cases(arms),
         "to_state": cases([(own, StateObject(each)) for own, each in arms]),
     }
-    sources = [Source([Becomes(test, hold)], facts)]
+    sources = [TriggerSource([Becomes(test, hold)], facts)]
     if not is_sure(test):
         guard, patterns = all_of((test, Unknown(name))), "|".join(var.owner for var in read if var not in reads)
 
         def unnamed() -> list[Trigger]:
             return [Change(state_of(each), hold=hold) for each in frame.world.links.fitting(patterns, "", acting=True)]
 
-        sources += [Source([], {"platform": "template"}, guard, unnamed)] if patterns else []
+        sources += [TriggerSource([], {"platform": "template"}, guard, unnamed)] if patterns else []
         if "sensor.time" in entities or "now()" in text:  # It may compare the clock with a time that someone has set.
             settable = [each for each in entities if domain_of(each) == "input_datetime"]
             sources += [
@@ -183,13 +183,13 @@ def _renamed(test: Expr, old: str, new: str) -> Expr:
     return test if old == new else rewrite(test, lambda node: Unknown(new) if node == Unknown(old) else node)
 
 
-def _of_change(change: Change, frame: Frame) -> list[Source]:
+def _of_change(change: Change, frame: Frame) -> list[TriggerSource]:
     var, entity, domain = change.variable, change.variable.owner, domain_of(change.variable.owner)
     limits = [_stored(var, each) for each in (change.source, change.target, change.not_source, change.not_target)]
     change = Change(var, limits[0], limits[1], limits[2], limits[3], change.whole, change.hold)
     facts = _entity_facts(entity, "state")
     if var.scope != "thing" or "." not in entity:
-        return [Source([change], {})]
+        return [TriggerSource([change], {})]
     if (
         domain in MOMENTARY
         and not change.source
@@ -198,14 +198,14 @@ def _of_change(change: Change, frame: Frame) -> list[Source]:
         return _of_uses(entity, [each.data for each in change.target])
     sources = []
     if domain in _RUN_EVENTS and (change.whole or var.name in ("last_triggered", "current")):
-        sources.append(Source([Event(_RUN_EVENTS[domain], (("entity_id", constant(entity)),))], facts))
+        sources.append(TriggerSource([Event(_RUN_EVENTS[domain], (("entity_id", constant(entity)),))], facts))
     if domain == "timer" and change.whole:
-        sources.append(Source([Event("timer.restarted", (("entity_id", constant(entity)),))], facts))
+        sources.append(TriggerSource([Event("timer.restarted", (("entity_id", constant(entity)),))], facts))
     if var == CLOCK_SENSOR and change.hold == 0 and not change.source:
         moments = [At(time_of_day(each.data)) for each in change.target if re.fullmatch(r"\d\d:\d\d", str(each.data))]
-        return [Source([*moments] if change.target else [Every(60)], facts)]
+        return [TriggerSource([*moments] if change.target else [Every(60)], facts)]
     if var == SUN and change.whole:  # Its attributes change all day.
-        sources.append(Source([Event("the sun moves")], facts))
+        sources.append(TriggerSource([Event("the sun moves")], facts))
     if not isinstance(reading := frame.reading(var), Reading):
         return sources + _derived_edges(change, reading, frame)
     if var.name == STATE:
@@ -214,21 +214,21 @@ def _of_change(change: Change, frame: Frame) -> list[Source]:
             for values, told in ((change.source, TRIGGER_FROM), (change.target, TRIGGER_TO))
         )
         facts = _entity_facts(entity, "state", old, new)
-    return [*sources, Source([change], facts)]
+    return [*sources, TriggerSource([change], facts)]
 
 
 def _stored(var: Var, values: tuple[Value, ...]) -> tuple[Value, ...]:
     return tuple(stored(var, each.data) if each.kind == "text" else each for each in values)
 
 
-def _of_uses(entity: str, types: list[Any]) -> list[Source]:
+def _of_uses(entity: str, types: list[Any]) -> list[TriggerSource]:
     """The attributes of a button or event entity are the data of its events."""
     facts = _entity_facts(entity, "state") | {"to_state": StateObject(entity, state=OPAQUE, attributes=_ANY_DATA)}
     events: list[Trigger] = [Event(entity, (("event_type", value_of(each)),)) for each in types]
-    return [Source(events or [Event(entity)], facts)]
+    return [TriggerSource(events or [Event(entity)], facts)]
 
 
-def _derived_edges(change: Change, state: Symbol, frame: Frame) -> list[Source]:
+def _derived_edges(change: Change, state: Symbol, frame: Frame) -> list[TriggerSource]:
     """An entity that follows others changes when one of its few states comes to hold."""
     var, entity = change.variable, change.variable.owner
     states = list(dict.fromkeys(each for _, each in arms_of(state) if isinstance(each, str)))
@@ -251,16 +251,16 @@ def _derived_edges(change: Change, state: Symbol, frame: Frame) -> list[Source]:
             edge = At(0, "sunrise" if new == "above_horizon" else "sunset")
         elif len(before) < len(states) - 1 and change.hold == 0:
             edge, guard = Becomes(negation(contains(before, state))), compare("==", state, new)
-        sources += [Source([edge], _entity_facts(entity, "state", old, new), guard)] if before else []
+        sources += [TriggerSource([edge], _entity_facts(entity, "state", old, new), guard)] if before else []
     if change.whole and domain_of(entity) in ("light", "cover", "fan") and frame.entities[entity].members:
         updates: list[Trigger] = [Change(state_of(each), whole=True) for each in frame.entities.members(entity)]
         sources.append(
-            Source(updates, _entity_facts(entity, "state"), Unknown(f"whether an attribute of {entity} changes"))
+            TriggerSource(updates, _entity_facts(entity, "state"), Unknown(f"whether an attribute of {entity} changes"))
         )
-    return sources or [Source([Becomes(FALSE)], {})]
+    return sources or [TriggerSource([Becomes(FALSE)], {})]
 
 
-def _of_kind(kind: str, item: dict[str, Any], frame: Frame) -> list[Source]:
+def _of_kind(kind: str, item: dict[str, Any], frame: Frame) -> list[TriggerSource]:
     if is_false(frame.render(item.get("enabled", True)).value):
         return []
     item = {key: value for key, value in item.items() if key not in ("variables", "enabled", "discovery_id")}
@@ -292,8 +292,8 @@ def _of_kind(kind: str, item: dict[str, Any], frame: Frame) -> list[Source]:
 
 
 def _of_unnamed(
-    what: Unnamed, domains: list[str], make: Callable[[str], list[Source]], wanted: str, frame: Frame
-) -> list[Source]:
+    what: Unnamed, domains: list[str], make: Callable[[str], list[TriggerSource]], wanted: str, frame: Frame
+) -> list[TriggerSource]:
     """It is an entity of its own, or any fitting one that another rule writes or watches."""
     entity = what.stand_in(domains[0] if domains[0].isidentifier() else "entity")
     own = make(entity)
@@ -304,15 +304,15 @@ def _of_unnamed(
         return [trigger for each in fitting for source in make(each) for trigger in source.triggers]
 
     facts = {key: value for source in own[:1] for key, value in source.facts.items() if key == "platform"}
-    return [*own, Source([], facts, Unknown(f"which entity is meant by {what.description}"), others)]
+    return [*own, TriggerSource([], facts, Unknown(f"which entity is meant by {what.description}"), others)]
 
 
-def _of_state_events(item: dict[str, Any], frame: Frame) -> list[Source]:
+def _of_state_events(item: dict[str, Any], frame: Frame) -> list[TriggerSource]:
     """The event `state_changed` is a state trigger that gives its run other data."""
     data = item.get("event_data") if isinstance(item.get("event_data"), dict) else {}
     target = frame.render({"entity_id": data.get("entity_id", "{{ any_entity() }}")}).value  # type: ignore[union-attr]
 
-    def make(entity: str) -> list[Source]:
+    def make(entity: str) -> list[TriggerSource]:
         return [
             each._replace(facts={"platform": "event"})
             for each in _of_change(Change(state_of(entity), whole=True), frame)
@@ -325,10 +325,12 @@ def _of_state_events(item: dict[str, Any], frame: Frame) -> list[Source]:
     return sources
 
 
-def _entity_trigger(kind: str, item: dict[str, Any], hold: Hold, frame: Frame) -> Callable[[str], list[Source]] | None:
+def _entity_trigger(
+    kind: str, item: dict[str, Any], hold: Hold, frame: Frame
+) -> Callable[[str], list[TriggerSource]] | None:
     """For a kind that watches entities, what gives the sources for one of them."""
 
-    def change(entity: str, source: Any = None, target: Any = None, **limits: Any) -> list[Source]:
+    def change(entity: str, source: Any = None, target: Any = None, **limits: Any) -> list[TriggerSource]:
         var = state_of(entity, item.get("attribute"))
         source, target, not_source, not_target = (
             tuple(value_of(each) for each in as_list(given) if each != "*")
@@ -336,23 +338,23 @@ def _entity_trigger(kind: str, item: dict[str, Any], hold: Hold, frame: Frame) -
         )
         return _of_change(Change(var, source, target, not_source, not_target, limits.get("whole", False), hold), frame)
 
-    def unsure(entity: str) -> list[Source]:
+    def unsure(entity: str) -> list[TriggerSource]:
         test = Unknown(f"whether {kind} {as_json(item)} fires")
         return [each._replace(guard=all_of((each.guard, test))) for each in change(entity, whole=True)]
 
-    def state(entity: str) -> list[Source]:
+    def state(entity: str) -> list[TriggerSource]:
         limits = frame.render({key: item[key] for key in ("from", "to", "not_from", "not_to") if key in item}).value
         if not is_constant(limits):
             return unsure(entity)
         is_whole = not limits and "attribute" not in item
         return change(entity, limits.pop("from", None), limits.pop("to", None), whole=is_whole, **limits)
 
-    def zone(entity: str, enters: bool) -> list[Source]:
+    def zone(entity: str, enters: bool) -> list[TriggerSource]:
         if item.get("zone") == "zone.home":
             return change(entity, None, "home") if enters else change(entity, "home")
         return event_sources("zone", {"entity_id": entity, "zone": item.get("zone"), "enters": enters}, frame)
 
-    def device(entity: str) -> list[Source]:
+    def device(entity: str) -> list[TriggerSource]:
         name = item.get("type")
         if item.get("domain") == "sensor":
             return _of_range(entity, item, hold, frame)
@@ -365,7 +367,7 @@ def _entity_trigger(kind: str, item: dict[str, Any], hold: Hold, frame: Frame) -
         is_of_entity = "above" in item or "below" in item or str(name).endswith("changed")
         return unsure(entity) if is_of_entity else event_sources(kind, item, frame)
 
-    def purpose(entity: str) -> list[Source]:
+    def purpose(entity: str) -> list[TriggerSource]:
         family, _, name = kind.partition(".")
         if edge := purposes.TRIGGERS.get((kind, domain_of(entity))):
             limits = {"not_from": () if edge.source else ABSENT, "not_to": () if edge.target else ABSENT}
@@ -375,13 +377,13 @@ def _entity_trigger(kind: str, item: dict[str, Any], hold: Hold, frame: Frame) -
         if kind in ("event.received", "scene.activated", "button.pressed"):
             return _of_uses(entity, as_list(item.get("event_type")))
         if family == "timer" and name in _TIMER_EVENTS and hold == 0:
-            return [Source([Event(kind, (("entity_id", constant(entity)),))], _entity_facts(entity, kind))]
+            return [TriggerSource([Event(kind, (("entity_id", constant(entity)),))], _entity_facts(entity, kind))]
         if kind in ("counter.incremented", "counter.decremented"):
             test = Compare(">" if name == "incremented" else "<", TRIGGER_TO, TRIGGER_FROM)
             return [each._replace(guard=test) for each in change(entity)]
         return unsure(entity)
 
-    kinds: dict[str, Callable[[str], list[Source]]] = {
+    kinds: dict[str, Callable[[str], list[TriggerSource]]] = {
         "state": state,
         "numeric_state": lambda entity: _of_range(entity, item, hold, frame),
         "zone": lambda entity: zone(entity, item.get("event", "enter") == "enter"),
@@ -390,7 +392,7 @@ def _entity_trigger(kind: str, item: dict[str, Any], hold: Hold, frame: Frame) -
     return purpose if "." in kind else kinds.get(kind)
 
 
-def _of_range(entity: str, item: dict[str, Any], hold: Hold, frame: Frame) -> list[Source]:
+def _of_range(entity: str, item: dict[str, Any], hold: Hold, frame: Frame) -> list[TriggerSource]:
     """It listens only to its own entity, so a limit that moves takes effect at that entity's next change."""
     value, facts = numeric_value(entity, item, frame), _entity_facts(entity, "numeric_state")
     if isinstance(value, Reading):
@@ -399,13 +401,13 @@ def _of_range(entity: str, item: dict[str, Any], hold: Hold, frame: Frame) -> li
     inside = named(within_range(value, item, frame), text)
     limits = [item[key] for key in ("above", "below") if is_entity_limit(item.get(key))]
     if not limits or hold != 0 or not isinstance(value, Reading):
-        return [Source([Becomes(inside, hold)], facts)]
+        return [TriggerSource([Becomes(inside, hold)], facts)]
     was_inside = named(within_range(replace(value, var=TRIGGER_FROM), item, frame), text)
     moved = Unknown(f"whether {' or '.join(limits)} has moved past {entity}")
-    return [Source([Change(value.var)], facts, all_of((inside, any_of((negation(was_inside), moved)))))]
+    return [TriggerSource([Change(value.var)], facts, all_of((inside, any_of((negation(was_inside), moved)))))]
 
 
-def awaited(sources: list[Source]) -> list[Trigger]:
+def awaited(sources: list[TriggerSource]) -> list[Trigger]:
     """The triggers of a wait. It has no condition, so a trigger that needs an unknown carries that itself."""
 
     def carrying(trigger: Trigger, guard: Expr) -> Trigger:

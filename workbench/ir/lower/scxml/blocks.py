@@ -13,7 +13,7 @@ from workbench.model.steps import Branch, Step, Write
 _LONGEST_CHAIN = 24  # Each action that can fail nests what follows it one level deeper.
 
 
-class Action(Struct, frozen=True):
+class ExecutableItem(Struct, frozen=True):
     """If it `fails`, `on_error` runs in place of its steps and of the rest of the block."""
 
     steps: Sequence[Step] = ()
@@ -21,23 +21,23 @@ class Action(Struct, frozen=True):
     on_error: Sequence[Step] = ()
 
 
-class Alternative(Struct, frozen=True):
+class IfStatement(Struct, frozen=True):
     condition: Expr
     then: Sequence["Statement"]
     otherwise: Sequence["Statement"] = ()
 
 
-Statement: TypeAlias = Action | Alternative
+Statement: TypeAlias = ExecutableItem | IfStatement
 
 
 def block_steps(statements: Sequence[Statement], aborted: Var, abort: tuple[Step, ...] = ()) -> tuple[Step, ...]:
     """`aborted` is a flag that carries an error out of a branch. `abort` runs after any error."""
     if len(statements) > _LONGEST_CHAIN:
         half = len(statements) // 2
-        statements = [Alternative(TRUE, statements[:half]), Alternative(TRUE, statements[half:])]
+        statements = [IfStatement(TRUE, statements[:half]), IfStatement(TRUE, statements[half:])]
     rest: tuple[Step, ...] = ()
     for each in reversed(statements):
-        if isinstance(each, Action):
+        if isinstance(each, ExecutableItem):
             rest = branching(each.fails, (*each.on_error, *abort), (*each.steps, *rest))
             continue
         signal = (Write(aborted, TRUE),) if rest and _can_fail(each) else None
@@ -87,6 +87,6 @@ def machine_without_writes(machine: Machine, unread: Container[Var]) -> Machine:
 
 
 def _can_fail(statement: Statement) -> bool:
-    if isinstance(statement, Action):
+    if isinstance(statement, ExecutableItem):
         return statement.fails != FALSE
     return any(map(_can_fail, (*statement.then, *statement.otherwise)))

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from fractions import Fraction
 
 from workbench.ir.lower.rules import QUEUE, fault
-from workbench.ir.lower.scxml.blocks import Action, Alternative, Statement, block_steps, branching
+from workbench.ir.lower.scxml.blocks import ExecutableItem, IfStatement, Statement, block_steps, branching
 from workbench.ir.lower.scxml.data_model import Cases, by_case, combined, expanded_cases, merged
 from workbench.ir.lower.scxml.queues import Occurrence, is_set, unknown_occurrence
-from workbench.ir.lower.scxml.session import PROCESSOR, Session
+from workbench.ir.lower.scxml.session import PROCESSOR, ScxmlSession
 from workbench.ir.lower.scxml.values import ERROR, UNDEFINED, Datum, datum, opaque, record
 from workbench.language.ecmascript import (
     IDENTIFIER,
@@ -52,7 +52,7 @@ _MOST_ARMS = 64
 
 
 class ContentLowering:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: ScxmlSession) -> None:
         self._session, self._data = session, session.data
         self._aborted = Var("state", session.name, "block aborted")
         self._cancelled_on_exit: Sequence[str] = ()
@@ -130,14 +130,14 @@ class ContentLowering:
                 element.set("event", event)
                 return self._of_element(element)
             case Raise(event):
-                return [Action(self._session.announce(Occurrence(event)))]
+                return [ExecutableItem(self._session.announce(Occurrence(event)))]
             case Script(text):
                 element = from_text(text)
                 return self._script(text) if element is None else self._of_element(element)
             case Branch(condition, then, otherwise):
                 holds, fails = self.guard(condition)
                 return self._alternative(holds, fails, self._arm(then), self._arm(otherwise))
-        return [Action([step])]
+        return [ExecutableItem([step])]
 
     def _arm(self, steps: Iterable[Step] = (), elements: Iterable[Element] = ()) -> list[Statement]:
         self._data.settled.clear()
@@ -149,13 +149,13 @@ class ContentLowering:
         self, holds: Expr, fails: Expr, then: list[Statement], otherwise: list[Statement]
     ) -> list[Statement]:
         """A condition that is an error counts as false, and the block goes on."""
-        report = [Action(branching(fails, self._session.error()))] if fails != FALSE else []
-        return [*report, Alternative(holds, then, otherwise)]
+        report = [ExecutableItem(branching(fails, self._session.error()))] if fails != FALSE else []
+        return [*report, IfStatement(holds, then, otherwise)]
 
     def _of_element(self, element: Element) -> list[Statement]:
         match tag_of(element):
             case "raise":
-                return [Action(self._session.announce(Occurrence(element.get("event", "").strip())))]
+                return [ExecutableItem(self._session.announce(Occurrence(element.get("event", "").strip())))]
             case "log":
                 return [self._checked(self._logged(element.get("expr")))] if element.get("expr") else []
             case "assign":
@@ -175,11 +175,14 @@ class ContentLowering:
                 return [self._checked(sendid, by_case(sendid, self._session.cancel))]
             case tag if tag.startswith(EDITOR_NAMESPACE):
                 return []
-        return [Action(self._any_event(f"<{tag_of(element).rpartition('}')[2]}>")), *self._foreign(as_text(element))]
+        return [
+            ExecutableItem(self._any_event(f"<{tag_of(element).rpartition('}')[2]}>")),
+            *self._foreign(as_text(element)),
+        ]
 
-    def _checked(self, cases: Cases, steps: Sequence[Step] = (), sendid: Datum = UNDEFINED) -> Action:
+    def _checked(self, cases: Cases, steps: Sequence[Step] = (), sendid: Datum = UNDEFINED) -> ExecutableItem:
         fails = cases.get(ERROR, FALSE)
-        return Action(steps, fails, self._session.error(sendid=sendid) if fails != FALSE else ())
+        return ExecutableItem(steps, fails, self._session.error(sendid=sendid) if fails != FALSE else ())
 
     def _logged(self, text: str) -> Cases:
         """QtScxml cannot log undefined or null, although other interpreters can."""
@@ -273,7 +276,7 @@ class ContentLowering:
         for array, test in arrays.items():
             if len(arrays) > 1:
                 self._data.settled.clear()
-            chain = [Alternative(test, self._rounds(element, names, array), chain)]
+            chain = [IfStatement(test, self._rounds(element, names, array), chain)]
         self._data.settled.clear()
         return chain
 
@@ -281,7 +284,7 @@ class ContentLowering:
         def one_round(*held: Datum) -> list[Statement]:
             pairs = zip(names, held, strict=False)
             writes = [step for name, value in pairs for step in self._data.assignment(name, {value: TRUE})]
-            return [Action(writes), *self.of_elements(element)]
+            return [ExecutableItem(writes), *self.of_elements(element)]
 
         if array.is_primitive and array.kind != "string":
             return [self._checked({ERROR: TRUE})]
@@ -293,11 +296,11 @@ class ContentLowering:
         body = one_round(opaque(), opaque("number"))
         if any(not isinstance(step, Branch) for step in flatten(block_steps(_unfailing(body), self._aborted))):
             endless = fault(f"The loop over {text} in {self._session.name} can send any number of events.")
-            third = Alternative(self._data.unknown(f"{text} has three items or more"), [Action([endless])])
+            third = IfStatement(self._data.unknown(f"{text} has three items or more"), [ExecutableItem([endless])])
             second = [*one_round(opaque(), opaque("number")), third]
-            body.append(Alternative(self._data.unknown(f"{text} has two items or more"), second))
+            body.append(IfStatement(self._data.unknown(f"{text} has two items or more"), second))
         illegal = [] if array.kind == "array" else [self._checked(self._data.may_fail(f"the loop over {text}"))]
-        return [*illegal, Alternative(self._data.unknown(f"{text} has items"), body)]
+        return [*illegal, IfStatement(self._data.unknown(f"{text} has items"), body)]
 
     def _send(self, element: Element) -> list[Statement]:
         session, statements = self._session, []
@@ -313,7 +316,7 @@ class ContentLowering:
         chain: list[Statement] = []
         for send, test in sends.items():
             failed = [self._checked({ERROR: TRUE}, sendid=sendid)]
-            chain = [Alternative(test, failed if send == ERROR else self._dispatch(sendid, *send.content), chain)]
+            chain = [IfStatement(test, failed if send == ERROR else self._dispatch(sendid, *send.content), chain)]
         return statements + chain
 
     def _dispatch(
@@ -337,7 +340,7 @@ class ContentLowering:
             return delivery if seconds == 0 else session.delay(name, seconds, sendid, delivery, is_single)
 
         if event.known and target.known and is_own:
-            statements: list[Statement] = [Action(sent(str(event.content), target))]
+            statements: list[Statement] = [ExecutableItem(sent(str(event.content), target))]
         else:
             steps: tuple[Step, ...] = ()
             chosen = self._data.unknown(f"what comes of {what}")
@@ -347,7 +350,7 @@ class ContentLowering:
                 for name in (each for each in names if not (address == UNDEFINED and session.comes_anyway(each))):
                     guess = Compare("==", chosen, constant(f"{name} to {address.content or 'itself'}"))
                     steps = branching(guess, sent(name, address), steps)
-            statements = [Action(steps)]
+            statements = [ExecutableItem(steps)]
         is_certain = target.known and is_own and seconds is not None
         return statements if is_certain else [self._checked(self._data.may_fail(what), sendid=sendid), *statements]
 
@@ -371,9 +374,9 @@ class ContentLowering:
 
 def _unfailing(statements: Sequence[Statement]) -> list[Statement]:
     return [
-        Action(each.steps)
-        if isinstance(each, Action)
-        else Alternative(each.condition, _unfailing(each.then), _unfailing(each.otherwise))
+        ExecutableItem(each.steps)
+        if isinstance(each, ExecutableItem)
+        else IfStatement(each.condition, _unfailing(each.then), _unfailing(each.otherwise))
         for each in statements
     ]
 

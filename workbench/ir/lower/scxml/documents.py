@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from workbench.ir.lower.scxml.blocks import machine_without_writes, without_writes
 from workbench.ir.lower.scxml.data_model import Cases, merged
 from workbench.ir.lower.scxml.machines import MachineLowering
-from workbench.ir.lower.scxml.session import Session
+from workbench.ir.lower.scxml.session import ScxmlSession
 from workbench.ir.lower.scxml.values import datum, opaque
 from workbench.model.event_sources import EventSources
 from workbench.model.events import Event
@@ -45,7 +45,7 @@ def _lowered(project: Project, machines: Sequence[Machine], follows_data: bool) 
     for machine in machines:
         text = _code_of(machine) if follows_data else ""
         own = {} if machine.invoked_as else {name: cases for name, cases in typed.items() if _owns(machine, name)}
-        sessions.append(Session(machine, own, text, _Overheard(project, machine), sources))
+        sessions.append(ScxmlSession(machine, own, text, _Overheard(project, machine), sources))
         sessions[-1].data.is_closed = is_closed
         if not follows_data:
             sessions[-1].data.spoil("eval")
@@ -90,7 +90,7 @@ class _Overheard:
         return event in self._names or any(event_matches(each, name, str(event)) for (_, name), each in patterns)
 
 
-def _platform_events(sessions: Sequence[Session], sources: EventSources) -> Iterator[EventDeclaration]:
+def _platform_events(sessions: Sequence[ScxmlSession], sources: EventSources) -> Iterator[EventDeclaration]:
     """What only the interpreter raises does not come from outside, unless an unknown child may be behind it."""
     if not any(each.invokes_unknown for each in sessions):
         for event in sources.awaited.keys() - sources.declared.keys():

@@ -2,11 +2,11 @@
 
 from msgspec.structs import replace
 
-from workbench.ir.lower.scxml.blocks import Action, Statement, branching
+from workbench.ir.lower.scxml.blocks import ExecutableItem, Statement, branching
 from workbench.ir.lower.scxml.content import ContentLowering
 from workbench.ir.lower.scxml.data_model import combined
 from workbench.ir.lower.scxml.queues import Occurrence, is_set, unknown_occurrence
-from workbench.ir.lower.scxml.session import Session
+from workbench.ir.lower.scxml.session import ScxmlSession
 from workbench.ir.lower.scxml.values import ERROR, UNDEFINED, Datum, datum, member
 from workbench.language.printing import quote
 from workbench.language.scxml import Element, as_text, children_named
@@ -20,8 +20,10 @@ STOPPED = "(not running)"  # The state of a child before it is started, and afte
 _SCXML_TYPES = ("scxml", "http://www.w3.org/TR/scxml/", "http://www.w3.org/TR/scxml")
 
 
-class Invocation:
-    def __init__(self, element: Element, host: str, serial: int, parent: Session, child: Session | None) -> None:
+class ChildInvocation:
+    def __init__(
+        self, element: Element, host: str, serial: int, parent: ScxmlSession, child: ScxmlSession | None
+    ) -> None:
         self.host, self.child = host, child
         self.given: set[str] = set()  # The child's variables that take their first value from the parent.
         self._element, self._parent = element, parent
@@ -105,15 +107,15 @@ class Invocation:
         if child:
             checked.append(combined([kinds], lambda kind: ERROR if _is_other_type(kind) else UNDEFINED))
         for cases in checked:
-            statements.append(Action((), cases.get(ERROR, FALSE), parent.error() if ERROR in cases else ()))
+            statements.append(ExecutableItem((), cases.get(ERROR, FALSE), parent.error() if ERROR in cases else ()))
         if not child or not all(kind.known for kind in kinds):
             fails = negation(parent.data.unknown(f"what {quote(self.host)} invokes starts"))
-            statements.append(Action((), fails, parent.error()))
+            statements.append(ExecutableItem((), fails, parent.error()))
         if child:
             self.given = parameters.keys() & child.data.declared
-            statements += (Action(child.data.assignment(name, parameters[name])) for name in sorted(self.given))
+            statements += (ExecutableItem(child.data.assignment(name, parameters[name])) for name in sorted(self.given))
             child.data.settled.clear()
-        return [*statements, Action([Write(self._running, TRUE)])]
+        return [*statements, ExecutableItem([Write(self._running, TRUE)])]
 
 
 def _is_other_type(kind: Datum) -> bool:

@@ -4,12 +4,12 @@ from collections.abc import Iterator, Mapping
 
 from msgspec.structs import replace
 
-from workbench.ir.lower.scxml.blocks import Action, branching
+from workbench.ir.lower.scxml.blocks import ExecutableItem, branching
 from workbench.ir.lower.scxml.content import ContentLowering
 from workbench.ir.lower.scxml.data_model import by_case
-from workbench.ir.lower.scxml.invocations import STOPPED, Invocation
+from workbench.ir.lower.scxml.invocations import STOPPED, ChildInvocation
 from workbench.ir.lower.scxml.queues import Occurrence, is_set
-from workbench.ir.lower.scxml.session import NO_EVENT, Session
+from workbench.ir.lower.scxml.session import NO_EVENT, ScxmlSession
 from workbench.ir.lower.scxml.values import ERROR, UNDEFINED, Datum, opaque
 from workbench.ir.lower.transitions import HISTORIES, history_variable
 from workbench.language.scxml import (
@@ -59,7 +59,7 @@ _FINALIZING = constant("finalizing")  # In `current_event`, between a <finalize>
 
 
 class MachineLowering:
-    def __init__(self, session: Session, unclaimed: dict[str, Session], sources: EventSources) -> None:
+    def __init__(self, session: ScxmlSession, unclaimed: dict[str, ScxmlSession], sources: EventSources) -> None:
         """The sessions that it invokes are taken out of `unclaimed`, which has them by their `invoked_as`."""
         self.session, self._machine, self._sources = session, session.machine, sources
         self._hierarchy = Hierarchy(session.machine)
@@ -69,14 +69,14 @@ class MachineLowering:
         self._binds_late = dict(session.machine.kept).get(KEPT_ATTRIBUTE + "binding") == "late"
         session.data.declared.update(data.get("id", "").strip() for owner in owners for data in self._of(owner, "data"))
         self._given: set[str] = set()
-        self.invocations: list[Invocation] = []
+        self.invocations: list[ChildInvocation] = []
         for host in owners:
             for element in self._of(host, "invoke"):
                 names = [each.get(INVOKED, "") for each in children_named(element, "content")]
                 child = unclaimed.pop(names[0], None) if names else None
-                self.invocations.append(Invocation(element, host, len(self.invocations) + 1, session, child))
+                self.invocations.append(ChildInvocation(element, host, len(self.invocations) + 1, session, child))
 
-    def lowered(self, invoked: Mapping[Session, Invocation]) -> Machine:
+    def lowered(self, invoked: Mapping[ScxmlSession, ChildInvocation]) -> Machine:
         session = self.session
         session.start_over()
         self._given = invoked[session].given if session in invoked else set()
@@ -166,7 +166,7 @@ class MachineLowering:
             cases = self._content.payload(element)
             # Engines differ over the data of the event after an error.
             failed = (*session.error(), *sent(opaque())) if ERROR in cases else ()
-            return self._content.finished([Action(by_case(cases, sent), cases.get(ERROR, FALSE), failed)])
+            return self._content.finished([ExecutableItem(by_case(cases, sent), cases.get(ERROR, FALSE), failed)])
         return sent(UNDEFINED)
 
     def _is_done(self, state: str) -> Expr:

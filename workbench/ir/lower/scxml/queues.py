@@ -68,7 +68,7 @@ class ExternalQueue:
         return [*(Write(place, later) for place, later in pairwise(self._places)), Write(self._places[-1], FALSE)]
 
 
-class Timer:
+class DelayedSend:
     """One delayed send. Two of its events can be pending exactly; any more may arrive at any time before the last.
 
     Without a known delay, they may arrive at any time at all.

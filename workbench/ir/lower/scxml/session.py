@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from workbench.ir.lower.rules import fault
 from workbench.ir.lower.scxml.blocks import branching
 from workbench.ir.lower.scxml.data_model import Cases, DataModel, merged
-from workbench.ir.lower.scxml.queues import ExternalQueue, Occurrence, Timer, unknown_occurrence
+from workbench.ir.lower.scxml.queues import DelayedSend, ExternalQueue, Occurrence, unknown_occurrence
 from workbench.ir.lower.scxml.values import UNDEFINED, Datum, datum, opaque
 from workbench.language.scxml import KEPT_ATTRIBUTE
 from workbench.model.event_sources import EventSources
@@ -25,7 +25,7 @@ _QUEUE_LENGTH = 4  # A burst from outside can fill any queue, and each place mul
 _MOST_VARIANTS = 16  # Of one event. Any further one has opaque data.
 
 
-class Session:
+class ScxmlSession:
     """Events that only it can take are private: one name for each combination of the fields of `_event`."""
 
     def __init__(
@@ -42,8 +42,8 @@ class Session:
             "_name": {opaque("string") if machine.invoked_as else datum(machine.id): TRUE},
             "_ioprocessors": {opaque("object"): TRUE},
         }
-        self.parent: Session | None = None
-        self.children: list[Session] = []
+        self.parent: ScxmlSession | None = None
+        self.children: list[ScxmlSession] = []
         self.invokeid = UNDEFINED
         self.invokes_unknown = False
         self.running = Var("state", machine.id, "is running")
@@ -52,7 +52,7 @@ class Session:
         self.queue = ExternalQueue(machine.id, _QUEUE_LENGTH)
         self.occurrences: dict[Occurrence, str] = {}
         self.posted: dict[Occurrence, None] = {}  # Those that pass through the external queue.
-        self.timers: dict[tuple[object, ...], Timer] = {}
+        self.timers: dict[tuple[object, ...], DelayedSend] = {}
         self._listened = list(dict.fromkeys(event for each in machine.transitions for event in each.events))
         self._overheard, self._sources = overheard, sources
         self._matches: dict[str, list[str]] = {}
@@ -75,7 +75,7 @@ class Session:
         return list(dict.fromkeys(event_name(self.machine, each) for each in self._listened))
 
     @property
-    def relatives(self) -> list["Session"]:
+    def relatives(self) -> list["ScxmlSession"]:
         return [self, *([self.parent] if self.parent else []), *self.children]
 
     @property
@@ -84,11 +84,11 @@ class Session:
         return any(each.reads_event for each in self.relatives)
 
     @property
-    def addresses(self) -> dict[Datum, "Session"]:
+    def addresses(self) -> dict[Datum, "ScxmlSession"]:
         """Where a send can go, with the session that receives it."""
         return {UNDEFINED: self, datum("#_internal"): self} | {each.address: each for each in self.relatives[1:]}
 
-    def receiver(self, address: Datum) -> "Session | None":
+    def receiver(self, address: Datum) -> "ScxmlSession | None":
         """The relative that has this address."""
         names = {f"#_{each.invokeid.content}": each for each in self.children} | {"#_parent": self.parent}
         return self.addresses.get(address) or (self if address == self.address else names.get(address.content))
@@ -151,7 +151,7 @@ class Session:
     def error(self, name: str = "error.execution", sendid: Datum = UNDEFINED) -> tuple[Step, ...]:
         return self.signal(Occurrence(name, "platform", opaque(), sendid))
 
-    def post(self, occurrence: Occurrence, sender: "Session | None" = None) -> tuple[Step, ...]:
+    def post(self, occurrence: Occurrence, sender: "ScxmlSession | None" = None) -> tuple[Step, ...]:
         """Puts an event into its external queue."""
         if sender:
             invokeid = sender.invokeid if sender.parent is self else UNDEFINED
@@ -170,7 +170,9 @@ class Session:
         key = (event, seconds, sendid, delivery, self._singles[event] if is_single else 0)
         if key not in self.timers:
             name = private_event(event, self.name, 1 + sum(each[0] == event for each in self.timers))
-            self.timers[key] = Timer(self.name, name, seconds, sendid, delivery, is_single, self.comes_anyway(event))
+            self.timers[key] = DelayedSend(
+                self.name, name, seconds, sendid, delivery, is_single, self.comes_anyway(event)
+            )
         return self.timers[key].start()
 
     def cancel(self, sendid: Datum) -> list[Step]:

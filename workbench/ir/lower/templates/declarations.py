@@ -7,16 +7,16 @@ from fractions import Fraction
 from workbench.ir.lower.templates import scalars
 from workbench.ir.lower.templates.entities import (
     BOOLEAN,
-    Cell,
     Entity,
     Function,
     NamedType,
     Namespace,
     Record,
+    ScalarCell,
     ScalarType,
     Statistical,
 )
-from workbench.ir.lower.templates.functions import Interpreter
+from workbench.ir.lower.templates.functions import FunctionInliner
 from workbench.ir.lower.templates.scalars import Amount, Scalar, known
 from workbench.ir.lower.templates.types import MOST_VALUES, built, default_of
 from workbench.language.templates import syntax
@@ -41,7 +41,7 @@ class Declarations:
 
     def define(self, definition: Definition, scope: Namespace, home: Ref, owner: str = "") -> None:
         """`owner` is the instance that the definition belongs to, if any."""
-        code = Interpreter()
+        code = FunctionInliner()
         match definition:
             case syntax.Typedef(declarator):
                 bind(scope, declarator.name, code.types.declared(declarator, scope))
@@ -64,7 +64,7 @@ class Declarations:
 
         def leaf(scalar_type: ScalarType, path: str, value: Entity | None) -> Entity:
             if scalar_type.kind == "statistical":
-                return Cell(Var("instance", "", path), scalar_type)
+                return ScalarCell(Var("instance", "", path), scalar_type)
             if not declared.constant or scalar_type.kind in ("clock", "channel"):
                 return self._variable(f"{owner}.{path}" if owner else path, scalar_type, value)
             if value is None:
@@ -87,7 +87,7 @@ class Declarations:
         self.constants.setdefault(key, fixed)
         return known(fixed)
 
-    def _variable(self, name: str, scalar_type: ScalarType, value: Entity | None) -> Cell:
+    def _variable(self, name: str, scalar_type: ScalarType, value: Entity | None) -> ScalarCell:
         var = Var("instance", "", name)
         if len(self.variables) + len(self.channels) >= MOST_VALUES:
             raise CodeError(f"there are more than {MOST_VALUES:,} variables and channels")
@@ -106,7 +106,7 @@ class Declarations:
                 self.variables.append(Variable(var, "integer", low=low, high=high, initial=start))
             case _:
                 raise CodeError(f"{name} cannot be void")
-        return Cell(var, scalar_type)
+        return ScalarCell(var, scalar_type)
 
     def _visible(self) -> dict[str, Entity]:
         """The project's numbers and truths: the shared ones by name, and a Thing's as the fields of a record."""
@@ -145,10 +145,10 @@ def _entity_of(declared: Variable) -> Entity | None:
     if declared.type == "parameter":
         return scalars.exact(declared.initial.data) if declared.initial else Amount(declared.var)
     if declared.type == "integer" and low is not None and high is not None and high - low < _MOST_LISTED:
-        return Cell(declared.var, ScalarType("integer", int(low), int(high)))
+        return ScalarCell(declared.var, ScalarType("integer", int(low), int(high)))
     if declared.is_numeric:
-        return Cell(declared.var, ScalarType("clock" if declared.type == "clock" else "amount"))
-    return Cell(declared.var, BOOLEAN) if declared.type == "boolean" else None
+        return ScalarCell(declared.var, ScalarType("clock" if declared.type == "clock" else "amount"))
+    return ScalarCell(declared.var, BOOLEAN) if declared.type == "boolean" else None
 
 
 def _standard_names() -> dict[str, Entity]:

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from workbench.ir.lower.rules import fault
 from workbench.ir.lower.templates import scalars
-from workbench.ir.lower.templates.entities import Cell, ScalarType
+from workbench.ir.lower.templates.entities import ScalarCell, ScalarType
 from workbench.ir.lower.templates.scalars import NO, YES, Amount, Integer, Scalar, Truth
 from workbench.language.templates.syntax import CodeError
 from workbench.model.expressions import (
@@ -55,13 +55,13 @@ class Emitter:
         if self._effort > 10 * MOST_STEPS:
             raise CodeError("with its loops written out, this is too long to check")
 
-    def temporary(self, scalar_type: ScalarType) -> Cell:
+    def temporary(self, scalar_type: ScalarType) -> ScalarCell:
         self.temporaries += 1
         var = Var("state", "", f"{_TEMPORARY}{scalar_type.kind} {self.temporaries}")
         self._bounds.pop(var, None)
-        return Cell(var, scalar_type)
+        return ScalarCell(var, scalar_type)
 
-    def read(self, cell: Cell) -> Scalar:
+    def read(self, cell: ScalarCell) -> Scalar:
         if cell.type.kind in ("clock", "amount"):
             return Amount(cell.var)
         self._types[cell.var] = cell.type
@@ -70,7 +70,7 @@ class Emitter:
             return Truth(Compare("==", cell.var, TRUE)) if low != high else YES if low else NO
         return scalars.bounded(cell.var, low, high)
 
-    def write(self, cell: Cell, value: Scalar) -> None:
+    def write(self, cell: ScalarCell, value: Scalar) -> None:
         self._types[cell.var] = scalar_type = cell.type
         if scalar_type.kind in ("clock", "amount"):
             amount = scalars.as_number(value)
@@ -127,7 +127,7 @@ class Emitter:
         # The steps after that position may have used, and given back, any temporary but one of its own.
         self._copies += 1
         var = Var("state", "", f"{_TEMPORARY}copy {self._copies}")
-        cell = Cell(var, ScalarType("integer", stored.low, stored.high))
+        cell = ScalarCell(var, ScalarType("integer", stored.low, stored.high))
         self.steps.insert(position, Write(cell.var, stored.expression))
         return scalars.as_truth(self.read(cell)) if isinstance(value, Truth) else self.read(cell)
 
@@ -141,7 +141,7 @@ class Emitter:
         if self.is_reached:
             self.steps.append(step)
 
-    def _write_integer(self, cell: Cell, value: Integer) -> None:
+    def _write_integer(self, cell: ScalarCell, value: Integer) -> None:
         low, high = cell.type.low, cell.type.high
         # Lowering checks what is computed for a declared variable against its range.
         if is_temporary(cell.var) or value.high < low or value.low > high:

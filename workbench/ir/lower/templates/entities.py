@@ -43,7 +43,7 @@ class NamedType(Struct, frozen=True):
     constant: bool = False
 
 
-class Cell(Struct, frozen=True):
+class ScalarCell(Struct, frozen=True):
     """One scalar variable, or one channel."""
 
     var: Var
@@ -64,7 +64,7 @@ class Record(Struct, frozen=True):
     fields: dict[str, "Entity"]
 
 
-class Alternative(Struct, frozen=True):
+class IndexedElement(Struct, frozen=True):
     """An element at an index that is known only as the step runs."""
 
     test: Truth
@@ -78,7 +78,7 @@ class Function(Struct, frozen=True):
     home: Ref  # Whose declarations hold it.
 
 
-class Process(Struct, frozen=True):
+class InstanceView(Struct, frozen=True):
     """An instance of a template, as a property sees it."""
 
     id: str
@@ -92,7 +92,9 @@ class Family(Struct, frozen=True):
     members: "Entity"
 
 
-Entity: TypeAlias = Scalar | Statistical | Cell | Array | Record | Alternative | Function | Process | Family | NamedType
+Entity: TypeAlias = (
+    Scalar | Statistical | ScalarCell | Array | Record | IndexedElement | Function | InstanceView | Family | NamedType
+)
 Namespace: TypeAlias = ChainMap[str, Entity]
 
 
@@ -104,10 +106,10 @@ def size_of(data_type: DataType) -> int:
 
 def parts_of(entity: Entity) -> tuple[Entity, ...] | None:
     """The elements or fields, or None for what has no parts."""
-    if isinstance(entity, Alternative):
+    if isinstance(entity, IndexedElement):
         if (then := parts_of(entity.then)) is None or (otherwise := parts_of(entity.otherwise)) is None:
             return None
-        return tuple(Alternative(entity.test, *pair) for pair in zip(then, otherwise, strict=True))
+        return tuple(IndexedElement(entity.test, *pair) for pair in zip(then, otherwise, strict=True))
     return (
         entity.items
         if isinstance(entity, Array)

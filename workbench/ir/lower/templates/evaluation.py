@@ -8,15 +8,15 @@ from functools import partial
 from workbench.ir.lower.templates import scalars
 from workbench.ir.lower.templates.emitter import Emitter
 from workbench.ir.lower.templates.entities import (
-    Alternative,
     Array,
-    Cell,
     Entity,
     Family,
     Function,
+    IndexedElement,
+    InstanceView,
     Namespace,
-    Process,
     Record,
+    ScalarCell,
     Statistical,
     leaves_of,
     parts_of,
@@ -36,7 +36,7 @@ _STATISTICAL_FUNCTION = re.compile(
 )
 
 
-class Evaluator(ABC):
+class PartialEvaluator(ABC):
     def __init__(self, emitter: Emitter) -> None:
         self.emitter = emitter
         self.types = Types(self.constant)
@@ -97,11 +97,11 @@ class Evaluator(ABC):
         return self._in_turn([partial(self.value, term, scope) for term in terms])
 
     def loaded(self, entity: Entity) -> Entity:
-        if isinstance(entity, Cell) and entity.type.kind != "channel":
+        if isinstance(entity, ScalarCell) and entity.type.kind != "channel":
             return Statistical() if entity.type.kind == "statistical" else self.emitter.read(entity)
         if (parts := parts_of(entity)) is not None:
             return _like(entity, [self.loaded(each) for each in parts])
-        if isinstance(entity, Alternative):
+        if isinstance(entity, IndexedElement):
             then, otherwise = self.loaded(entity.then), self.loaded(entity.otherwise)
             if isinstance(then, Scalar) and isinstance(otherwise, Scalar):
                 return scalars.choose(entity.test, then, otherwise)
@@ -109,14 +109,14 @@ class Evaluator(ABC):
         return entity
 
     def store(self, target: Entity, value: Entity) -> None:
-        if isinstance(target, Alternative):
+        if isinstance(target, IndexedElement):
             self.emitter.branch(
                 target.test, lambda: self.store(target.then, value), lambda: self.store(target.otherwise, value)
             )
         elif parts_of(target) is not None:
             for cell, part in self._pairs(target, value):
                 self.store(cell, part)
-        elif not isinstance(target, Cell) or target.read_only or target.type.kind == "channel":
+        elif not isinstance(target, ScalarCell) or target.read_only or target.type.kind == "channel":
             raise CodeError("only a variable or a clock can be assigned to, and this is none, or a constant", self.line)
         elif target.type.kind != "statistical":
             self.emitter.write(target, self._one(value))
@@ -157,9 +157,9 @@ class Evaluator(ABC):
             raise CodeError(f"{name.text} is not declared", name.line) from None
 
     def _member(self, owner: Entity, name: Name) -> Entity:
-        if isinstance(owner, Alternative):
-            return Alternative(owner.test, self._member(owner.then, name), self._member(owner.otherwise, name))
-        if isinstance(owner, Process):
+        if isinstance(owner, IndexedElement):
+            return IndexedElement(owner.test, self._member(owner.then, name), self._member(owner.otherwise, name))
+        if isinstance(owner, InstanceView):
             if name.text in owner.states:
                 return Truth(InState(owner.id, name.text))
             if name.text in owner.scope.maps[0]:
@@ -172,7 +172,7 @@ class Evaluator(ABC):
 
     def _element(self, owner: Entity, position: Scalar, lasting: bool, name: str) -> Entity:
         shape = owner
-        while isinstance(shape, Alternative):
+        while isinstance(shape, IndexedElement):
             shape = shape.then
         items = parts_of(owner)
         if not isinstance(shape, Array) or items is None:
@@ -189,9 +189,13 @@ class Evaluator(ABC):
             if low == high:
                 return items[low - first]
             if high - low < _FEW_ELEMENTS:
-                return Alternative(scalars.compare("==", index, known(low)), items[low - first], among(low + 1, high))
+                return IndexedElement(
+                    scalars.compare("==", index, known(low)), items[low - first], among(low + 1, high)
+                )
             middle = (low + high) // 2
-            return Alternative(scalars.compare("<=", index, known(middle)), among(low, middle), among(middle + 1, high))
+            return IndexedElement(
+                scalars.compare("<=", index, known(middle)), among(low, middle), among(middle + 1, high)
+            )
 
         return among(min(max(index.low, first), last), max(min(index.high, last), first))
 
@@ -257,7 +261,7 @@ class Evaluator(ABC):
         clock, value = self.entity(derivative.clock, scope), self.value(rate, scope)
         if isinstance(self.loaded(clock), Statistical):
             return YES
-        if not isinstance(clock, Cell) or clock.type.kind != "clock" or self.emitter.nesting:
+        if not isinstance(clock, ScalarCell) or clock.type.kind != "clock" or self.emitter.nesting:
             raise CodeError("give the rate of one fixed clock, joined to the rest of the invariant by &&", self.line)
         rates[clock.var] = speed = scalars.as_integer(self._one(value))
         if not speed.is_known:
@@ -303,7 +307,7 @@ class Evaluator(ABC):
             return then or otherwise or NO
         if parts_of(then) is not None:
             self._pairs(then, otherwise)
-        return Alternative(test, then, otherwise)
+        return IndexedElement(test, then, otherwise)
 
     def _assigned(self, term: syntax.Assignment, scope: Namespace) -> Entity:
         target = self.entity(term.target, scope, lasting=True)
@@ -342,7 +346,7 @@ def _has_rate(term: Term) -> bool:
 
 
 def _like(model: Entity, parts: list[Entity]) -> Entity:
-    while isinstance(model, Alternative):
+    while isinstance(model, IndexedElement):
         model = model.then
     if isinstance(model, Record):
         return Record(dict(zip(model.fields, parts, strict=True)))

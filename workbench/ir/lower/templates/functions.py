@@ -10,15 +10,15 @@ from workbench.ir.lower.templates import scalars
 from workbench.ir.lower.templates.emitter import Emitter
 from workbench.ir.lower.templates.entities import (
     BOOLEAN,
-    Cell,
     Entity,
     Function,
     NamedType,
     Namespace,
+    ScalarCell,
     ScalarType,
     Statistical,
 )
-from workbench.ir.lower.templates.evaluation import Evaluator
+from workbench.ir.lower.templates.evaluation import PartialEvaluator
 from workbench.ir.lower.templates.scalars import NO, YES, Amount
 from workbench.ir.lower.templates.types import built, default_of
 from workbench.language.templates import syntax
@@ -31,7 +31,7 @@ MOST_OPEN_ROUNDS = 40
 
 class _Frame(NamedTuple):
     result: Entity | None
-    returned: Cell
+    returned: ScalarCell
 
 
 class _Task(NamedTuple):
@@ -40,7 +40,7 @@ class _Task(NamedTuple):
     rounds: int = 0
 
 
-class Interpreter(Evaluator):
+class FunctionInliner(PartialEvaluator):
     def __init__(self, place: str = "") -> None:
         super().__init__(Emitter(place))
         self.homes: list[Ref] = []  # Where the functions that are running were declared. An error leaves them here.

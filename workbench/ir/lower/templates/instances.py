@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from workbench.ir.lower.templates.faults import CodeProblem, TemplateError
 from workbench.ir.lower.templates.labels import MOST_SELECTIONS, Labels, lowered_state, lowered_transitions
 from workbench.ir.lower.templates.scalars import Truth
-from workbench.ir.lower.templates.system import Instance, System
+from workbench.ir.lower.templates.system import Instance, InstanceSystem
 from workbench.language.templates.labels import NO_QUERY
 from workbench.model.events import rewrite_triggers
 from workbench.model.expressions import FALSE, TRUE, Code, any_of, negation, rewrite
@@ -29,7 +29,7 @@ class Instances(NamedTuple):
 
 
 class _Network(NamedTuple):
-    system: System | None
+    system: InstanceSystem | None
     machines: tuple[Machine, ...]
     problems: tuple[CodeProblem, ...]
 
@@ -66,7 +66,7 @@ def template_ids(project: Project) -> dict[str, str]:
 def constants_of(project: Project) -> dict[str, int]:
     """The whole numbers that are declared as constants, by `name`, `Template.name` or `Instance.parameter`."""
     try:
-        constants = System(project).declarations.constants
+        constants = InstanceSystem(project).declarations.constants
     except TemplateError:
         return {}
     return {name: value for name, value in constants.items() if "(" not in name}
@@ -79,7 +79,7 @@ def _network(project: Project) -> _Network:
         if known == key:
             return network
     try:
-        system = System(project)
+        system = InstanceSystem(project)
     except TemplateError as error:
         network = _Network(None, (), (error.problem,))
     else:
@@ -90,7 +90,7 @@ def _network(project: Project) -> _Network:
     return network
 
 
-def _machines(system: System, problems: list[CodeProblem]) -> Iterator[Machine]:
+def _machines(system: InstanceSystem, problems: list[CodeProblem]) -> Iterator[Machine]:
     room = MOST_TRANSITIONS
     faulty: set[str] = set()  # Further instances of these would only say the same again, and that can take long.
     for instance in system.instances:
@@ -138,7 +138,7 @@ def _machine(instance: Instance, problems: list[CodeProblem]) -> Machine:
     )
 
 
-def _rule(rule: Rule, system: System) -> Rule:
+def _rule(rule: Rule, system: InstanceSystem) -> Rule:
     labels = Labels(system.scope, Ref("rule", rule.id), rule.id)
     when = labels.test(rule.when, "condition")
     if when.faults:
@@ -149,7 +149,7 @@ def _rule(rule: Rule, system: System) -> Rule:
     return rule if lowered == rule else lowered
 
 
-def _property(claim: Property, system: System) -> Property:
+def _property(claim: Property, system: InstanceSystem) -> Property:
     """A fault in one property leaves the others to be checked."""
     labels = Labels(system.scope.new_child({"deadlock": Truth(DEADLOCK)}), Ref("property", claim.id), claim.id)
     if isinstance(claim.condition, Code) and claim.condition.text.startswith(NO_QUERY):

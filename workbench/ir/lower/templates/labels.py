@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from workbench.ir.lower.rules import FAULT, fault
 from workbench.ir.lower.templates import scalars
 from workbench.ir.lower.templates.emitter import MOST_STEPS, is_temporary, live_steps
-from workbench.ir.lower.templates.entities import Alternative, Cell, Entity, Namespace, Process, Record
+from workbench.ir.lower.templates.entities import Entity, IndexedElement, InstanceView, Namespace, Record, ScalarCell
 from workbench.ir.lower.templates.faults import located
-from workbench.ir.lower.templates.functions import Interpreter
+from workbench.ir.lower.templates.functions import FunctionInliner
 from workbench.ir.lower.templates.scalars import Scalar, Truth, known
 from workbench.ir.lower.templates.substitution import Substitution
 from workbench.ir.lower.templates.system import INSTANCES_OF, Instance
@@ -70,7 +70,7 @@ class Labels:
         def lowered(node: Expr) -> Expr:
             if not isinstance(node, Code):
                 return self.renamed(node)
-            code = Interpreter(f"the {part} of {self._place}")
+            code = FunctionInliner(f"the {part} of {self._place}")
             code.rates = {} if part == "invariant" else None
             with located(self._subject, part, code.homes):
                 holds, speeds = code.truth(_conjoined(node.text), self._scope), code.rates or {}
@@ -88,7 +88,7 @@ class Labels:
         """Each channel that the text can stand for, with its mark and the condition for it; and the faults."""
         if not text:
             return [(TRUE, "")], {}
-        code = Interpreter(f"the channel of {self._place}")
+        code = FunctionInliner(f"the channel of {self._place}")
         with located(self._subject, "channel", code.homes):
             terms = parse_terms(text[:-1]) if text[-1] in "!?" else ()
             if len(terms) != 1:
@@ -101,7 +101,7 @@ class Labels:
         lowered: list[Step] = []
         for step in steps:
             if isinstance(step, Updates):
-                code = Interpreter(f"the {part} of {self._place}")
+                code = FunctionInliner(f"the {part} of {self._place}")
                 with located(self._subject, part, code.homes):
                     for term in parse_terms(step.text):
                         code.perform(term, self._scope)
@@ -126,12 +126,12 @@ class Labels:
         elif (
             isinstance(node, Var)
             and node.scope == "thing"
-            and isinstance(owner := self._scope.get(node.owner), Process)
+            and isinstance(owner := self._scope.get(node.owner), InstanceView)
         ):
             found = owner.scope.maps[0].get(node.name)
             if node.name in owner.states:
                 return Conditional(InState(owner.id, node.name), TRUE, FALSE)
-        if isinstance(found, Cell) and found.type.kind != "channel":
+        if isinstance(found, ScalarCell) and found.type.kind != "channel":
             return found.var
         return found.expression if isinstance(found, Scalar) else node
 
@@ -195,7 +195,7 @@ def _reports(like: Transition, faults: dict[str, Expr], kind: str = "") -> Itera
 
 def _selections(text: str, scope: Namespace, subject: Ref) -> list[dict[str, int]]:
     with located(subject, "select"):
-        ranges = {each.name.text: Interpreter().types.values(each.type, scope) for each in parse_selections(text)}
+        ranges = {each.name.text: FunctionInliner().types.values(each.type, scope) for each in parse_selections(text)}
         if prod(map(len, ranges.values())) > MOST_SELECTIONS:
             raise CodeError(f"it chooses among more than {MOST_SELECTIONS:,} values")
     return [dict(zip(ranges, values, strict=True)) for values in product(*ranges.values())]
@@ -209,16 +209,16 @@ def _conjoined(text: str) -> Term:
 
 
 def _cases(entity: Entity, path: Truth) -> Iterator[tuple[Truth, str]]:
-    if isinstance(entity, Alternative):
+    if isinstance(entity, IndexedElement):
         yield from _cases(entity.then, scalars.conjunction(path, entity.test))
         yield from _cases(entity.otherwise, scalars.conjunction(path, scalars.negated(entity.test)))
-    elif isinstance(entity, Cell) and entity.type.kind == "channel":
+    elif isinstance(entity, ScalarCell) and entity.type.kind == "channel":
         yield path, entity.var.name
     else:
         raise CodeError("this is not a channel")
 
 
-def _without_steps(code: Interpreter, tests: Sequence[Truth]) -> tuple[list[Expr], dict[str, Expr]]:
+def _without_steps(code: FunctionInliner, tests: Sequence[Truth]) -> tuple[list[Expr], dict[str, Expr]]:
     """The tests with the functions that they call written into them, and the faults on the way."""
     if not code.emitter.steps:
         return [each.expression for each in tests], {}

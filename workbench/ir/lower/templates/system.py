@@ -11,24 +11,24 @@ from workbench.ir.lower.templates.declarations import Declarations, bind
 from workbench.ir.lower.templates.entities import (
     Array,
     ArrayType,
-    Cell,
     DataType,
     Entity,
     Family,
+    InstanceView,
     Namespace,
-    Process,
     Record,
+    ScalarCell,
     ScalarType,
     leaves_of,
 )
 from workbench.ir.lower.templates.faults import PROJECT, located
-from workbench.ir.lower.templates.functions import Interpreter
+from workbench.ir.lower.templates.functions import FunctionInliner
 from workbench.ir.lower.templates.scalars import known
 from workbench.ir.lower.templates.types import built
 from workbench.language.templates import syntax
 from workbench.language.templates.parser import parse_definitions, parse_parameters
 from workbench.language.templates.syntax import CodeError, Declarator, Definition, Instantiation, Name
-from workbench.model.machines import Machine, Template
+from workbench.model.machines import Machine, MachineTemplate
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 
@@ -43,7 +43,7 @@ class Instance(NamedTuple):
     priority: int = 0
 
 
-class System:
+class InstanceSystem:
     """Without a `system` line, each template runs once for each value of its parameters."""
 
     def __init__(self, project: Project) -> None:
@@ -97,12 +97,12 @@ class System:
 
     def _rank_channels(self, levels: Sequence[Sequence[syntax.Term]], scope: Namespace) -> None:
         """The default priority is 0, and lies below all that are listed unless it is listed itself."""
-        channels, code = self.declarations.channels, Interpreter()
+        channels, code = self.declarations.channels, FunctionInliner()
         terms = [(rank, term) for rank, level in enumerate(levels) for term in level]
         default = next((rank for rank, term in terms if _is_default(term)), -1)
         for rank, term in terms:
             for cell in () if _is_default(term) else leaves_of(code.entity(term, scope)):
-                if not isinstance(cell, Cell) or cell.type.kind != "channel":
+                if not isinstance(cell, ScalarCell) or cell.type.kind != "channel":
                     raise CodeError("only channels have such a priority", code.line)
                 channels[cell.var.name] = replace(channels[cell.var.name], priority=rank - default)
 
@@ -112,7 +112,7 @@ class System:
         if name.text not in self._machines:
             raise CodeError(f"there is no template {name.text}", name.line)
         with located(Ref("machine", name.text), "parameters"):
-            return parse_parameters((self._machines[name.text].template or Template()).parameters)
+            return parse_parameters((self._machines[name.text].template or MachineTemplate()).parameters)
 
     def _start(self, name: Name, priority: int) -> None:
         if name.text in self._processes:
@@ -125,7 +125,7 @@ class System:
             title = f"{name.text}({', '.join(map(str, values))})" if values else name.text
             template, scope = self._instantiate(name, [known(each) for each in values], title)
             self.instances.append(Instance(title, template, scope, priority))
-            members.append(Process(title, frozenset(state.id for state in template.states), scope))
+            members.append(InstanceView(title, frozenset(state.id for state in template.states), scope))
             siblings = self._processes.setdefault(INSTANCES_OF + template.id, Record({}))
             assert isinstance(siblings, Record)
             siblings.fields[title] = members[-1]
@@ -142,14 +142,14 @@ class System:
             try:
                 if parameter.by_reference or parameter.sizes:
                     raise CodeError("it is not a range of whole numbers")
-                yield Interpreter().types.values(parameter.type, self.scope)
+                yield FunctionInliner().types.values(parameter.type, self.scope)
             except CodeError as error:
                 advice = f"name an instance in the system, as in A = {name.text}(…);"
                 message = f"{name.text} needs a value for {parameter.name.text} ({error.message}): {advice}"
                 raise CodeError(message, name.line) from None
 
     def _instantiate(self, name: Name, arguments: Sequence[Entity], title: str) -> tuple[Machine, Namespace]:
-        parameters, code = self._parameters(name), Interpreter()
+        parameters, code = self._parameters(name), FunctionInliner()
         if len(parameters) != len(arguments):
             raise CodeError(f"{name.text} takes {len(parameters)} arguments, not {len(arguments)}", name.line)
         if partial := self._instantiations.get(name.text):
@@ -170,7 +170,7 @@ class System:
             else:
                 bind(scope, own, self.declarations.stored(declared, own, code.loaded(argument), title, title))
         with located(home, "declarations"):
-            for definition in parse_definitions((template.template or Template()).declarations):
+            for definition in parse_definitions((template.template or MachineTemplate()).declarations):
                 self.declarations.define(definition, scope, home, title)
         return template, scope
 
@@ -187,7 +187,7 @@ def _is_always_shared(data_type: DataType) -> bool:
 
 
 def _referred(wanted: ScalarType, name: str, given: Entity | None) -> Entity:
-    kind = given.type.kind if isinstance(given, Cell) else "integer"
+    kind = given.type.kind if isinstance(given, ScalarCell) else "integer"
     if given is None or (kind != wanted.kind and {kind, wanted.kind} & {"clock", "channel"}):
         raise CodeError(f"the argument for {name} must be a{'n' * (wanted.kind == 'integer')} {wanted.kind}")
     return given
