@@ -62,3 +62,7 @@ def maze(count):
     """A plain machine with two ways out of each state, and a property that needs all of it."""
     lines = [f"s{at} -> s{(at * factor + 1) % count}: e{factor}" for at in range(count) for factor in (1, 7)]
     return project(machine("m", "* -> s0", *lines), "no deadlock")
+
+
+def dial(name, positions):
+    return machine(name, "* -> s0", *(f"s{at} -> s{(at + 1) % positions}" for at in range(positions)))

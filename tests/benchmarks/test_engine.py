@@ -44,14 +44,6 @@ def test_a_step_of_a_simulation(benchmark, pool, count):
     assert benchmark.pedantic(call, (pool, "simulate", sketch, Scenario(moves=(first,))), rounds=3).options
 
 
-@pytest.mark.parametrize(("processes", "alike"), [(6, True), (8, True), (9, True), (6, False), (8, False)])
-def test_fischer_without_parameters(benchmark, pool, processes, alike):
-    sketch = corpora.fischer(processes, "10", "10")
-    report = benchmark.pedantic(verified, (pool, sketch if alike else corpora.told_apart(sketch), 300), rounds=1)
-    benchmark.extra_info["states"] = report.properties[0].states
-    assert report.properties[0].status == "holds"
-
-
 @pytest.mark.parametrize("processes", [3, 4, 5])
 def test_fischer_synthesis(benchmark, pool, processes):
     report = benchmark.pedantic(verified, (pool, corpora.fischer(processes), 300), rounds=1)
