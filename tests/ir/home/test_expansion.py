@@ -136,6 +136,12 @@ def test_an_age_is_kept_by_the_clock(condition, length, status, pool, tmp_path):
     assert decide(project, 'never light.hall.state == "on"', pool).status == status
 
 
+def test_an_unknown_level_is_zero_for_all_entities_of_a_call_or_for_none(first):
+    steps = first(BUTTON, call("light.turn_on", "[light.x, light.y]", "brightness: '{{ f() }}'")).then
+    assert told(steps).count("is zero") == 1
+    assert told(steps).count(':= "off"') == 2
+
+
 def test_a_device_that_is_unavailable_is_skipped_where_a_rule_can_tell(first):
     watcher = automation("{trigger: state, entity_id: [light.x, input_boolean.y]}", "")
     steps = first(BUTTON, call("homeassistant.turn_on", "[light.x, input_boolean.y, light.z]"), rest=watcher).then

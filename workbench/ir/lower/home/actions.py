@@ -21,7 +21,7 @@ from workbench.ir.lower.home.literals import (
     stored,
     value_of,
 )
-from workbench.ir.lower.home.symbols import Amount, Reading, Symbol, is_constant, is_number, named
+from workbench.ir.lower.home.symbols import Amount, Opaque, Reading, Symbol, is_constant, is_number, named
 from workbench.model.events import CALENDAR
 from workbench.model.expressions import (
     FALSE,
@@ -136,6 +136,9 @@ TOGGLES: dict[str, tuple[str, tuple[str, ...], str, str]] = {
 _LEVELS = ("brightness", "brightness_pct", "brightness_step", "brightness_step_pct")
 _NUMERIC = ("brightness", "percentage", "current_position", "current_tilt_position", "humidity", "volume_level")
 _MOST = {"brightness_pct": 100, "percentage": 100, "position": 100, "tilt_position": 100, "volume_level": 1}
+ZERO_IS_OFF = ("brightness", "brightness_pct", "percentage", "position")
+ABOVE_ZERO = Opaque(r"[0-9.]*[1-9][0-9.]*")
+_MAX_NAME = 120
 _NUMBER_DOMAINS = ("input_number", "number", "counter")
 
 
@@ -156,7 +159,13 @@ class Command(NamedTuple):
         return expression_of(self.arguments[key], var, self.name_of(key))
 
     def name_of(self, key: str) -> str:
-        return str(self.written.get(key, self.written.get(WHOLE, f"the {key} of {self.entity}"))).strip()
+        return argument_name(key, self.written)
+
+
+def argument_name(key: str, written: dict[str, Any]) -> str:
+    """What findings call its value: the template itself if that is short."""
+    text = " ".join(str(written.get(key, written.get(WHOLE, ""))).split())
+    return text if 0 < len(text) <= _MAX_NAME else f"the {key} that its template gives"
 
 
 def is_known(action: str) -> bool:
@@ -253,7 +262,7 @@ def _plain(command: Command) -> list[Step]:
 
 
 def _unless_zero(command: Command, key: str, steps: list[Step], at_zero: list[Step]) -> list[Step]:
-    if key not in command.arguments:
+    if command.arguments.get(key, ABOVE_ZERO) == ABOVE_ZERO:
         return steps
     level = command.arguments[key]
     with contextlib.suppress(Malformed):

@@ -14,16 +14,16 @@ from workbench.ir.lower.home.frames import Frame
 from workbench.ir.lower.home.inertness import is_acting
 from workbench.ir.lower.home.literals import ENTITY_ID, PLACES, WHOLE, as_json, domain_of, json_object, state_of
 from workbench.ir.lower.home.messages import call_event, published
-from workbench.ir.lower.home.pieces import Piece, branch, by_cases
+from workbench.ir.lower.home.pieces import Piece, branch, by_cases, is_set
 from workbench.ir.lower.home.scenes import Scenes
 from workbench.ir.lower.home.script_actions import missing, on_script, run_script, switch_automation, trigger_automation
 from workbench.ir.lower.home.scripts import call_script
-from workbench.ir.lower.home.symbols import OPAQUE, Cases, Opaque, Symbol, boolean, named, truth
+from workbench.ir.lower.home.symbols import OPAQUE, Cases, Opaque, Symbol, arms_of, boolean, named, truth
 from workbench.ir.lower.home.targets import Unnamed, targets_in
 from workbench.ir.lower.home.unnamed import any_scene, on_any_device
-from workbench.model.expressions import FALSE, TRUE, Unknown
+from workbench.model.expressions import FALSE, TRUE, Unknown, variables_in
 from workbench.model.rules import Gap, Rule
-from workbench.model.steps import ActionCall, Invoke, Raise
+from workbench.model.steps import ActionCall, Invoke, Raise, Write
 
 _TARGET_KEYS = ("entity_id", "exclude", *PLACES)
 _GENERIC = (*SWITCHABLE, "climate", "water_heater", "script", "scene")  # `homeassistant.turn_on` reaches these.
@@ -50,6 +50,13 @@ def call(step: ActionCall, frame: Frame) -> list[Piece]:
 def reproduce(entity: str, state: str, frame: Frame) -> list[Piece]:
     """Puts the entity into a state, as a scene does."""
     return Scenes(frame, _Call(ActionCall("scene.apply"), frame).on_group).reproduced(entity, state)
+
+
+def _unless_guessed(value: Symbol) -> Symbol:
+    """Cases tell nothing if one of them is opaque and none has a test that can be evaluated."""
+    *earlier, last = arms_of(value)
+    is_vague = earlier and not any(any(variables_in(test)) for test, _ in earlier)
+    return OPAQUE if is_vague and any(each == OPAQUE for _, each in (*earlier, last)) else value
 
 
 class _Call:
@@ -134,7 +141,20 @@ class _Call:
             action = "light.turn_on" if data["power"] in (True, "on") else "light.turn_off"
         names = data.get("entity_id") if any(key in data for key in _TARGET_KEYS) else data.get(WHOLE)
         names = names[0] if isinstance(names, list) and len(names) == 1 else names
-        return by_cases(names, lambda each: self._on_targets(action, data | {"entity_id": each}))
+        data = {key: _unless_guessed(each) for key, each in data.items()}
+        is_single = isinstance(names, str) and ENTITY_ID.fullmatch(names) and not frame.entities[names].members
+        decision = [] if is_single or not isinstance(names, str | list | Cases) else self._decide_zero(data)
+        return decision + by_cases(names, lambda each: self._on_targets(action, data | {"entity_id": each}))
+
+    def _decide_zero(self, data: dict[str, Symbol]) -> list[Piece]:
+        """An unknown level is zero for all entities of the call or for none. Puts those two cases into the data."""
+        key = next((key for key in actions.ZERO_IS_OFF if isinstance(data.get(key), Opaque)), None)
+        if key is None:
+            return []
+        flag = self._frame.local("zero")
+        data[key] = Cases(((is_set(flag), 0), (TRUE, actions.ABOVE_ZERO)))
+        test = Unknown(f"whether {actions.argument_name(key, self._written)} is zero")
+        return branch(test, [Write(flag, TRUE)], [Write(flag, FALSE)])
 
     def _retried(self) -> list[Piece]:
         """The integration `retry` calls the action that it is given, or runs a sequence."""

@@ -1,0 +1,74 @@
+"""A change to one entity reaches the triggers on others that follow it, so no race through it is reported clean."""
+
+import pytest
+
+from tests.home_files import BUTTON, MOTION, OFF, ON, automation, call, state, verified, when
+
+LAMP, SEVEN = call("light.turn_on", "light.a"), "{trigger: time, at: '07:30'}"
+ANY_LIGHT = "{{ states.light | selectattr('state', 'eq', 'on') | list | count > 0 }}"
+DOUBLED = """template: {sensor: {name: g, state: "{{ states('sensor.a') | float(0) * 2 }}"}}"""
+
+
+def template(text):
+    return f'{{trigger: template, value_template: "{text}"}}'
+
+
+def above(entity, bound, more=""):
+    return f"{{trigger: numeric_state, entity_id: {entity}, above: {bound}, {more}}}"
+
+
+def together(one, other, home=""):
+    return f"{home}\nautomation:\n" + automation(one, ON) + automation(other, OFF)
+
+
+def through(step, trigger, home=""):
+    return f"{home}\nautomation:\n" + automation(MOTION, f"{step}, {ON}") + automation(trigger, OFF)
+
+
+CERTAIN = {
+    "brightness of a light that goes off": through(
+        call("light.turn_off", "light.a"), state("light.a", "attribute: brightness")
+    ),
+    "speed of a fan": through(call("fan.turn_on", "fan.a"), above("fan.a", 0, "attribute: percentage")),
+    "linear template sensor": together(above("sensor.g", 10), above("sensor.a", 5), DOUBLED),
+    "minute": together(template("{{ now().hour == 7 and now().minute == 30 }}"), SEVEN),
+}
+POSSIBLE = {
+    "whole domain": through(LAMP, template(ANY_LIGHT)),
+    "unknown area": through(LAMP, template("{{ area_entities('x') | select('is_state', 'on') | list | count > 0 }}")),
+    "sensor over a domain": through(
+        LAMP, state("sensor.n"), f'template: {{sensor: {{name: n, state: "{ANY_LIGHT}"}}}}'
+    ),
+    "color": through(call("light.turn_on", "light.a", "rgb_color: [1, 2, 3]"), state("light.a", "attribute: hs_color")),
+    "computed sensor": together(
+        above("sensor.g", 5), above("sensor.a", 5), "sensor: {platform: min_max, name: g, entity_ids: [sensor.a]}"
+    ),
+    "person": together(
+        state("device_tracker.a", "to: home"),
+        state("person.a", "to: home"),
+        "person: [{name: a, id: a, device_trackers: [device_tracker.a]}]",
+    ),
+    "Python": automation(BUTTON, "{action: python_script.x}") + automation(BUTTON, OFF),
+    "retry": automation(BUTTON, call("retry.action", "light.hall", "action: light.turn_on")) + automation(BUTTON, OFF),
+}
+
+
+@pytest.mark.parametrize("name", CERTAIN | POSSIBLE)
+def test_a_race_through_a_link_is_not_missed(name, pool, tmp_path):
+    status = verified((CERTAIN | POSSIBLE)[name], pool, tmp_path).status
+    assert status == "conflicts" or (status == "unverified" and name in POSSIBLE)
+
+
+@pytest.mark.parametrize(("below", "status"), [(5, "clean"), (6, "conflicts")])
+def test_a_linear_template_sensor_is_bound_to_its_source(below, status, pool, tmp_path):
+    high = when("{condition: numeric_state, entity_id: sensor.g, above: 10}")
+    low = when(f"{{condition: numeric_state, entity_id: sensor.a, below: {below}}}")
+    text = f"{DOUBLED}\nautomation:\n" + automation(BUTTON, ON, high) + automation(BUTTON, OFF, low)
+    assert verified(text, pool, tmp_path).status == status
+
+
+@pytest.mark.parametrize(("asked", "status"), [("door", "conflicts"), ("window", "clean")])
+def test_a_run_knows_which_trigger_ended_its_wait(asked, status, pool, tmp_path):
+    door, window = (state(f"binary_sensor.{each}", f"to: 'on', id: {each}") for each in ("door", "window"))
+    steps = f"{{wait_for_trigger: [{door}, {window}]}}, {{if: \"{{{{ wait.trigger.id == '{asked}' }}}}\", then: {ON}}}"
+    assert verified(automation(BUTTON, steps) + automation(door, OFF), pool, tmp_path).status == status
