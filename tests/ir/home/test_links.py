@@ -31,6 +31,13 @@ CERTAIN = {
     ),
     "speed of a fan": through(call("fan.turn_on", "fan.a"), above("fan.a", 0, "attribute: percentage")),
     "linear template sensor": together(above("sensor.g", 10), above("sensor.a", 5), DOUBLED),
+    "zone": together(
+        "{trigger: zone, entity_id: person.a, zone: zone.the_gym, event: enter}", state("person.a", "to: The Gym")
+    ),
+    "thermostat": "climate: {platform: generic_thermostat, name: t, heater: switch.h, target_sensor: sensor.t}\n"
+    + "automation:\n"
+    + automation(BUTTON, call("climate.set_hvac_mode", "climate.t", "hvac_mode: 'off'"))
+    + automation(BUTTON, call("switch.turn_on", "switch.h")),
     "minute": together(template("{{ now().hour == 7 and now().minute == 30 }}"), SEVEN),
 }
 POSSIBLE = {

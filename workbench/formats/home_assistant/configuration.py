@@ -24,7 +24,7 @@ MAIN_FILE = "configuration.yaml"
 _AUTOMATION_KEYS = frozenset({"trigger", "triggers", "action", "actions", "use_blueprint"})
 _PLATFORM_DOMAINS = (
     *("light", "switch", "fan", "cover", "lock", "valve", "binary_sensor", "sensor", "media_player"),
-    *("button", "event", "vacuum", "alarm_control_panel"),
+    *("button", "event", "vacuum", "alarm_control_panel", "climate"),
 )
 _USUAL_FILES = {"automation": "automations.yaml", "script": "scripts.yaml", "scene": "scenes.yaml"}
 _PLURALS = {"trigger": "triggers", "condition": "conditions", "action": "actions"}

@@ -112,6 +112,9 @@ class Definitions:
             self.templates[light] = _disguised(str(entry.get("entity_id")), domain, inverted=False)
         elif platform == "threshold":
             self._set_threshold(self.new_entity(domain, entry.get("name", "Threshold"), "threshold"), entry)
+        elif platform == "generic_thermostat":
+            climate = self.new_entity(domain, entry.get("name", "Generic Thermostat"), platform, unique_id)
+            self.templates[climate] = _thermostat(str(entry.get("heater")))
         elif platform in _COMPUTED and "name" in entry:
             sources = (entry.get(key) for key in ("entity_id", "entity_ids", "source"))
             self._set_computed(self.new_entity(domain, entry["name"], platform, unique_id), sources)
@@ -202,6 +205,17 @@ class Definitions:
             settings.pop("initial", None)
         self.helpers[entity] = settings
         self.describe(entity, name=settings.get("name"))
+
+
+def _thermostat(heater: str) -> dict[str, Any]:
+    """What a generic thermostat does to its heater when it is commanded, as a template entity."""
+    on, off = ({"action": f"homeassistant.turn_{state}", "entity_id": heater} for state in ("on", "off"))
+    either = {"if": "{{ is_heat_needed() }}", "then": on, "else": off}
+    return {
+        **dict.fromkeys(("turn_on", "set_temperature", "set_preset_mode"), either),
+        "set_hvac_mode": {"if": "{{ hvac_mode == 'off' }}", "then": off, "else": either},
+        "turn_off": off,
+    }
 
 
 def _disguised(switch: str, domain: str, inverted: bool) -> dict[str, Any]:

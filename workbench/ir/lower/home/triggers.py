@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -352,7 +353,9 @@ def _entity_trigger(
     def zone(entity: str, enters: bool) -> list[TriggerSource]:
         if item.get("zone") == "zone.home":
             return change(entity, None, "home") if enters else change(entity, "home")
-        return event_sources("zone", {"entity_id": entity, "zone": item.get("zone"), "enters": enters}, frame)
+        sources = event_sources("zone", {"entity_id": entity, "zone": item.get("zone"), "enters": enters}, frame)
+        further = partial(_as_zone_states, state_of(entity), str(item.get("zone")), enters, hold, frame)
+        return [each._replace(further=further) for each in sources]
 
     def device(entity: str) -> list[TriggerSource]:
         name = item.get("type")
@@ -390,6 +393,13 @@ def _entity_trigger(
         "device": device,
     }
     return purpose if "." in kind else kinds.get(kind)
+
+
+def _as_zone_states(state: Var, zone: str, enters: bool, hold: Hold, frame: Frame) -> list[Trigger]:
+    """Someone in a zone has its name as their state. This matters if another trigger waits for that name."""
+    awaited = {str(name) for names in frame.world.links.states_awaited(state) for name in names}
+    names = tuple(constant(name) for name in sorted(awaited) if "zone." + re.sub(r"\W+", "_", name.lower()) == zone)
+    return [Change(state, () if enters else names, names if enters else (), hold=hold)] if names else []
 
 
 def _of_range(entity: str, item: dict[str, Any], hold: Hold, frame: Frame) -> list[TriggerSource]:
