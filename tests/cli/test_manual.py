@@ -1,4 +1,4 @@
-"""Runs the commands in the README and the manual, on files of the names that they use, and follows their links."""
+"""Runs the commands and examples in the README and the manual, and follows their links."""
 
 import re
 import shlex
@@ -10,10 +10,12 @@ import pytest
 from tests.formats.reading import SAMPLES
 from tests.gate.samples import CASCADE, CLASH, saved
 from workbench.cli import arguments
+from workbench.model.findings import KINDS
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 COMMAND = re.compile(r"^(\$ )?(?:workbench|packaging/start) +([a-z].*)\n", re.M)
+EXAMPLE = re.compile(r"```(json|yaml)\n([^`]*)```\n\nVerdict: `(\w+)`(?:, with `(\w+)`)?\.")
 AUTOMATION = """\
 - id: {0}
   triggers: [{{trigger: time, at: "19:00:00"}}]
@@ -61,6 +63,40 @@ def test_the_commands_of_a_page_work_in_their_order(command, page):
             code, printed = command(*words)
             assert code in (0, 1), (words, printed)
             assert not shown or timeless(printed) == timeless(shown)
+
+
+def examples_in(page):
+    """A file that is followed by its verdict, and perhaps by a table of properties with their answers."""
+    for section in re.split(r"^##+ ", page.read_text(encoding="utf-8"), flags=re.M):
+        if example := EXAMPLE.search(section):
+            answers = re.findall(r"^\| `(.*)` \| `(holds|violated)` \|$", section, re.M)
+            yield pytest.param(*example.groups(), answers, id=section.partition("\n")[0])
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "status", "kind", "answers"), [each for page in PAGES for each in examples_in(page)]
+)
+def test_an_example_gets_the_verdict_that_the_manual_gives(command, language, text, status, kind, answers):
+    path = Path("example.yaml" if language == "yaml" else "example.workbench.json")
+    path.write_text(text, encoding="utf-8")
+    _, report = command("verify", path, "--json")
+    assert report["status"] == status
+    assert "bad_input" not in [each["reason"] for each in report["unverified"]]
+    found = {each["kind"] for each in report["findings"] if each["severity"] != "info"}
+    assert kind in found if kind else not found
+    assert [(claim, command("check", path, claim, "--json")[1]["status"]) for claim, _ in answers] == answers
+
+
+def test_no_verdict_in_the_manual_escapes_that_test():
+    stated = sum(page.read_text(encoding="utf-8").count("\nVerdict: ") for page in PAGES)
+    assert stated == sum(1 for page in PAGES for _ in examples_in(page)) > 0
+
+
+def test_each_kind_of_finding_has_an_entry_that_begins_with_its_severity():
+    entries = re.findall(
+        r"^### `(\w+)`\n\n\*\*(\w+)", (ROOT / "docs" / "findings.md").read_text(encoding="utf-8"), re.M
+    )
+    assert {kind: severity.lower() for kind, severity in entries} == {kind: KINDS[kind].severity for kind in KINDS}
 
 
 def anchors_in(page):
