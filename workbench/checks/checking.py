@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from workbench.checks.guards import approximations_in, rivals_in
 from workbench.checks.pacing import paced
 from workbench.checks.pairwise.index import RuleIndex, ask, context_of
-from workbench.checks.pairwise.range_invariants import Leaks
-from workbench.checks.pairwise.review import review
+from workbench.checks.pairwise.range_invariants import RangeInvariants
+from workbench.checks.pairwise.rule_findings import review
 from workbench.checks.pairwise.shapes import VariablePositions
 from workbench.checks.structure import structural_findings
 from workbench.checks.validation import Validator
@@ -34,7 +34,7 @@ from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.report import Progress, Report, Undecided
 from workbench.model.rules import Rule
-from workbench.workers.conflicts import Outline, Question
+from workbench.workers.conflicts import ConflictQuestion, NumberedRule
 from workbench.workers.pool import Pool
 from workbench.workers.threads import within_limits
 
@@ -48,7 +48,7 @@ class Checker:
         self.checked: Project | None = None  # The expanded rules of the last check, without those that have problems.
         self._pool = pool
         self._validator = Validator()
-        self._leaks = Leaks(pool)
+        self._ranges = RangeInvariants(pool)
 
     async def check(
         self, project: Project, parts: list[Report], timeout: float, tell: Callable[[Progress], None]
@@ -96,8 +96,10 @@ class Checker:
     ) -> list[Problem]:
         """From assumptions that cannot hold it would follow that no rule with a parameter fires, or conflicts."""
         words, numbering = Vocabulary(project), VariablePositions()
-        assumed = Outline(Plain(words, "", name=numbering.__getitem__).condition(all_of(words.assumed)))
-        question = Question("overlap", (assumed, Outline(TRUE)), len(numbering), numbering.declarations(words))
+        assumed = NumberedRule(Plain(words, "", name=numbering.__getitem__).condition(all_of(words.assumed)))
+        question = ConflictQuestion(
+            "overlap", (assumed, NumberedRule(TRUE)), len(numbering), numbering.declarations(words)
+        )
         (possible,) = await ask(self._pool, [question], None, timeout, tell)
         return (
             [] if possible else [Problem("initial constraint", "no values of the parameters meet it", Ref("project"))]
@@ -106,7 +108,7 @@ class Checker:
     async def _check_rules(
         self, project: Project, parts: list[Report], timeout: float, tell: Callable[[Progress], None]
     ) -> None:
-        assumed = await self._leaks.widened(project, timeout, tell)
+        assumed = await self._ranges.widened(project, timeout, tell)
         if self.index.context != context_of(assumed):
             self.index = RuleIndex(assumed, self._pool)
         level: list[Rule] = []

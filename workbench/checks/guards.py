@@ -17,7 +17,7 @@ from workbench.model.plain import Plain, Vocabulary
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.steps import Script, flatten
-from workbench.workers.conflicts import Answer, Outline, Question
+from workbench.workers.conflicts import Answer, ConflictQuestion, NumberedRule
 
 _UNREAD_INVOCATION = re.compile(r"<(\w+:)?invoke\b(?!.*workbench-machine=)", re.DOTALL)
 _MOST_PAIRS = 200  # For one state and event. The finding is a warning, and the first ones say enough.
@@ -28,8 +28,8 @@ class Rivals:
         self._machine, self._event, self._pair = machine, event, pair
         numbering = VariablePositions()
         plain = Plain(words, machine.id, name=numbering.__getitem__)
-        outlines = tuple(Outline(plain.condition(words.assuming(each.guard))) for each in pair)
-        self.question = Question("overlap", outlines, len(numbering), numbering.declarations(words))
+        outlines = tuple(NumberedRule(plain.condition(words.assuming(each.guard))) for each in pair)
+        self.question = ConflictQuestion("overlap", outlines, len(numbering), numbering.declarations(words))
         self._variables = list(numbering)
 
     def findings(self, answer: Answer) -> Iterator[Finding]:

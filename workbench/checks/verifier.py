@@ -16,7 +16,7 @@ from workbench.checks.fixes.trials import Fix, verified_fixes
 from workbench.checks.interactions import Interactions, Remembered
 from workbench.checks.loops import loop_suspects
 from workbench.checks.pacing import Work, batches, finish, paced
-from workbench.checks.pairwise.review import statistics
+from workbench.checks.pairwise.rule_findings import statistics
 from workbench.checks.searches import Searches
 from workbench.checks.stakes import Stakes
 from workbench.checks.vacuity import with_vacuity

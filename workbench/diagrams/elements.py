@@ -7,7 +7,7 @@ from msgspec import Struct
 from workbench.diagrams.geometry import Box, Size
 from workbench.model.expressions import Var
 from workbench.model.layout import Point
-from workbench.model.link_keys import cable
+from workbench.model.link_keys import link_key
 from workbench.model.refs import Ref
 
 Shape: TypeAlias = Literal[
@@ -53,9 +53,9 @@ class PortLink(Struct, frozen=True, gc=False, cache_hash=True):
     style: Literal["condition", "action"]
 
     @property
-    def cable(self) -> Ref:
+    def bends_key(self) -> Ref:
         """What the layout keeps its bends under."""
-        return cable(self.user, self.port.owner, self.style)
+        return link_key(self.user, self.port.owner, self.style)
 
 
 Key: TypeAlias = Ref | PortLink

@@ -15,7 +15,7 @@ from workbench.language.home_wording import HomeWording
 from workbench.model.expressions import Var, variables_in
 from workbench.model.footprints import machine_expressions, machine_steps, targets_in
 from workbench.model.layout import Point
-from workbench.model.link_keys import cable_ends
+from workbench.model.link_keys import ends_of_key
 from workbench.model.machines import Machine
 from workbench.model.project import Project
 from workbench.model.refs import Ref
@@ -128,7 +128,7 @@ class RuleDiagram(Diagram):
         changed.update((owner, None) for owner in owners if owner.kind == "machine")
         if before.layout.bends is not project.layout.bends:
             rebent = before.layout.bends.items() ^ project.layout.bends.items()
-            changed.update((ends[0], None) for ref, _ in rebent if (ends := cable_ends(ref)))
+            changed.update((ends[0], None) for ref, _ in rebent if (ends := ends_of_key(ref)))
         if self._crowded != (len(self._cards) > _ALL_LINKS_UP_TO):
             self._crowded = not self._crowded
             changed.update(dict.fromkeys(self._links))
@@ -274,7 +274,7 @@ class RuleDiagram(Diagram):
         port, node = self._port_end(link.port, levels), self.drawing.nodes.get(link.user)
         if port and node:
             user = End(link.user, node.box, self._links[link.user][link])
-            bends = self.layout.bends.get(link.cable, ()) if self.layout.bends and link.user.kind == "rule" else ()
+            bends = self.layout.bends.get(link.bends_key, ()) if self.layout.bends and link.user.kind == "rule" else ()
             far = self._crowded and not bends and _distance(port, user) > _FAR
             source, target = (port, user) if link.style == "condition" else (user, port)
             self.drawing.put_edge(Edge(link, link.style, source, (target,), bends=bends, far=far))

@@ -1,6 +1,6 @@
-"""Parts the steps of a rule, or of two, into strands that have no bearing on each other.
+"""Partitions the steps of a rule, or of two, into groups that have no bearing on each other.
 
-Maude follows every way through the branches. Asked strand by strand, their numbers add and do not multiply.
+Maude follows every way through the branches. Asked group by group, their numbers add and do not multiply.
 """
 
 from collections import defaultdict
@@ -11,16 +11,16 @@ from workbench.model.expressions import variables_in
 from workbench.model.graphs import strong_components
 from workbench.model.plain import Argument, Call, Drift, Granted, PlainStep, flatten_plain, variables_of
 from workbench.model.steps import Approval, Branch, Write
-from workbench.workers.conflicts import Outline
+from workbench.workers.conflicts import NumberedRule
 
-Strand: TypeAlias = list[list[int]]  # For each rule, the positions of its steps.
+StepGroup: TypeAlias = list[list[int]]  # For each rule, the positions of its steps.
 
 _FEW_BRANCHES = 3
 _FEW_STEPS = 64  # Maude looks each write up among all the earlier ones.
 _APPROVALS = "approvals"
 
 
-def strands(rules: Sequence[Outline]) -> list[Strand]:
+def independent_parts(rules: Sequence[NumberedRule]) -> list[StepGroup]:
     branches = sum(isinstance(step, Branch) for rule in rules for step in flatten_plain(rule.then))
     if branches <= _FEW_BRANCHES and all(len(rule.then) <= _FEW_STEPS for rule in rules):
         return [[list(range(len(rule.then))) for rule in rules]]

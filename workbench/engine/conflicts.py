@@ -6,7 +6,7 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from workbench.engine.branch_partition import strands
+from workbench.engine.branch_partition import independent_parts
 from workbench.engine.candidates import Candidates
 from workbench.engine.differences import BeyondDifferencesError, solve_differences
 from workbench.engine.maude.encoding import Encoder, bindings_in, domains_term, nest, rational, term_of
@@ -17,13 +17,13 @@ from workbench.model.jurisdictions import EU, EU_MEMBERS
 from workbench.model.plain import Argument, Call, Granted, PlainStep
 from workbench.model.rules import Variable
 from workbench.model.steps import Approval, Branch
-from workbench.workers.conflicts import Answer, Examine, Hit, Outline, Question, numbered
+from workbench.workers.conflicts import Answer, ConflictQuestion, Examine, Hit, NumberedRule, numbered
 
 
 class RuleEncoder(Encoder):
     """Also encodes the steps that change no variable. Calls and arms are numbered in reading order."""
 
-    def parts(self, rule: Outline, selections: Iterable[Iterable[int]]) -> list[str]:
+    def parts(self, rule: NumberedRule, selections: Iterable[Iterable[int]]) -> list[str]:
         """The rule with only the steps at some positions, for each selection."""
         self._calls, self._arms = count(), count()
         when, steps = self.expression(rule.when), [self.step(step) for step in rule.then]
@@ -51,11 +51,11 @@ class RuleEncoder(Encoder):
 
 
 def examine(job: Examine) -> list[Answer]:
-    return [_Inquiry(question, job.jurisdictions).answer() for question in job.questions]
+    return [_ConflictCheck(question, job.jurisdictions).answer() for question in job.questions]
 
 
-class _Inquiry:
-    def __init__(self, question: Question, jurisdictions: tuple[str, ...] | None) -> None:
+class _ConflictCheck:
+    def __init__(self, question: ConflictQuestion, jurisdictions: tuple[str, ...] | None) -> None:
         declarations = {each.var: each for each in question.declarations}
         self.encoder = encoder = RuleEncoder(declarations)
         for position in range(question.variables):
@@ -67,13 +67,13 @@ class _Inquiry:
         self.domains = {encoder.index(var): candidates.terms(var, encoder) for var in candidates.read}
         self.claims = nest("claims", self._claims(question, jurisdictions), "nothing")
 
-    def _claims(self, question: Question, jurisdictions: tuple[str, ...] | None) -> list[str]:
+    def _claims(self, question: ConflictQuestion, jurisdictions: tuple[str, ...] | None) -> list[str]:
         encoder, rules = self.encoder, question.rules
         if question.kind == "overlap":
             return [f"overlap({','.join(encoder.expression(rule.when) for rule in rules)})"]
         if question.kind == "together":  # A question about one rule is also about each of its arms.
             rules = tuple(replace(rule, then=chained(rule.then)) for rule in rules)
-        apart = strands(rules)
+        apart = independent_parts(rules)
         if question.kind == "alone":
             parts = encoder.parts(rules[0], (own for (own,) in apart))
             allowed = nest("places", [encoder.place(code) for code in jurisdictions or ()], "nowhere")
@@ -150,7 +150,7 @@ def _has_unknowns(case: Tree) -> bool:
     return any(isinstance(value[-1], tuple) for _, value in bindings_in(case[3]))
 
 
-def _authority_levels(question: Question) -> list[Value]:
+def _authority_levels(question: ConflictQuestion) -> list[Value]:
     if question.authority_at is None:
         return []
     level = numbered(question.authority_at)

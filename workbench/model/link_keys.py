@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote
 from workbench.model.refs import Ref, RefKind
 
 
-def cable(rule: Ref, card: Ref, style: str) -> Ref:
+def link_key(rule: Ref, card: Ref, style: str) -> Ref:
     return Ref(
         "rule",
         rule.id,
@@ -19,8 +19,8 @@ def cable(rule: Ref, card: Ref, style: str) -> Ref:
     )
 
 
-def cable_ends(ref: Ref) -> tuple[Ref, Ref, str] | None:
-    """The arguments of `cable`, or None if the Ref is something else."""
+def ends_of_key(ref: Ref) -> tuple[Ref, Ref, str] | None:
+    """The arguments of `link_key`, or None if the Ref is something else."""
     parts = [unquote(part) for part in ref.owner.split(":")]
     if ref.kind != "rule" or len(parts) != 4:
         return None
@@ -29,8 +29,8 @@ def cable_ends(ref: Ref) -> tuple[Ref, Ref, str] | None:
 
 
 def with_ends_changed(ref: Ref, change: Callable[[Ref], Ref | None]) -> Ref | None:
-    """A cable follows both of its ends, and goes with either."""
-    if (ends := cable_ends(ref)) is None:
+    """The key of a link follows both of its ends, and goes with either."""
+    if (ends := ends_of_key(ref)) is None:
         return change(ref)
     rule, card = change(ends[0]), change(ends[1])
-    return cable(rule, card, ends[2]) if rule and card else None
+    return link_key(rule, card, ends[2]) if rule and card else None

@@ -1,6 +1,6 @@
 """How the panels name, find and delete the elements of a project."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from workbench.language.parsing import parse_variable
 from workbench.language.printing import show_step, show_value, show_variable
@@ -87,3 +87,9 @@ def delete(document: Document, refs: Sequence[Ref]) -> None:
 def duplicate(document: Document, refs: Sequence[Ref]) -> None:
     project, copies = edits.duplicate(document.project, refs)
     document.apply("Duplicate", project, select=copies or refs)
+
+
+def rule_titles(project: Project) -> Callable[[str], str]:
+    """What to call a rule, given its id."""
+    titles = {rule.id: rule.title for rule in project.authored if rule.description}
+    return lambda rule: titles.get(rule, rule)

@@ -34,7 +34,7 @@ def numbered(position: int) -> Var:
     return Var("hidden", "", str(position))
 
 
-class Outline(Struct, frozen=True, gc=False):
+class NumberedRule(Struct, frozen=True, gc=False):
     """A rule in plain form over numbered variables."""
 
     when: Expr
@@ -43,9 +43,9 @@ class Outline(Struct, frozen=True, gc=False):
     authority: Number = 0
 
 
-class Question(Struct, frozen=True, gc=False):
+class ConflictQuestion(Struct, frozen=True, gc=False):
     kind: Literal["alone", "together", "overlap"]
-    rules: tuple[Outline, ...]
+    rules: tuple[NumberedRule, ...]
     variables: int
     declarations: tuple[Variable, ...] = ()
     authority_at: int | None = None  # The position of the authority level, if the condition reads it.
@@ -68,5 +68,5 @@ Answer: TypeAlias = tuple[Hit, ...]
 class Examine(Job[list[Answer]], frozen=True):
     handler: ClassVar[str] = "workbench.engine.conflicts:examine"
 
-    questions: list[Question]
+    questions: list[ConflictQuestion]
     jurisdictions: tuple[str, ...] | None

@@ -10,9 +10,9 @@ from tests.engine.code.projects import random_project
 from tests.language.strategies import EFFORT
 from workbench.engine.code.building import program_of
 from workbench.engine.code.c_source import CPrinter
-from workbench.engine.code.exercising import CallerAction, Exercise, Journey, disagreement, input_candidates
 from workbench.engine.code.export import first_run
 from workbench.engine.code.refusals import Refusals
+from workbench.engine.code.transition_tours import CallerAction, Exercise, Journey, disagreement, input_candidates
 
 STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Werror"]
 TRAPPING = ["-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"]

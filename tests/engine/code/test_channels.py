@@ -7,9 +7,9 @@ from tests.engine.code.test_export import exported
 from tests.language.strategies import EFFORT
 from tests.networks import RandomNetwork, network
 from workbench.engine.code.building import program_of
-from workbench.engine.code.exercising import Exercise, disagreement
 from workbench.engine.code.export import first_run
 from workbench.engine.code.refusals import Refusals
+from workbench.engine.code.transition_tours import Exercise, disagreement
 from workbench.model.problems import ProblemsError
 
 QUEUE = """typedef int[0,2] id_t; chan ask[id_t], done; urgent chan go[id_t]; broadcast chan tick;

@@ -8,7 +8,7 @@ from tests.ui.results.projects import CALM, CLASH, COOL, ENDLESS
 from workbench.model import edits
 from workbench.model.project import Project
 from workbench.model.refs import Ref
-from workbench.ui.results.latest import Latest
+from workbench.ui.latest_request import LatestRequest
 
 BOTH = {Ref("rule", "cool"): "error", Ref("rule", "heat"): "error"}
 
@@ -75,7 +75,7 @@ def test_a_late_answer_is_never_delivered(shell, user):
         await release.wait()
         return "old"
 
-    latest = Latest(shell, delivered.append, delivered.append, patience=None)
+    latest = LatestRequest(shell, delivered.append, delivered.append, patience=None)
     latest.ask(slow)
     user.finish(asked.wait())
     latest.ask(lambda: asyncio.sleep(0, "skipped"))

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from workbench.checks.pacing import paced
 from workbench.checks.pairwise.index import RuleIndex
-from workbench.checks.pairwise.review import review
+from workbench.checks.pairwise.rule_findings import review
 from workbench.ir.lower.agents.callers import Caller, Cast, is_set
 from workbench.language.printing import quote
 from workbench.model.expressions import APPROVAL_TESTS, Predicate, Var, all_of, conjuncts

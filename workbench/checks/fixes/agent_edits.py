@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from workbench.checks.agents.reporting import broken_obligation
 from workbench.checks.fixes.proposals import Proposal
+from workbench.ir.lower.agents.call_sites import sites_of
 from workbench.ir.lower.agents.callers import Cast
-from workbench.ir.lower.agents.sites import sites_of
 from workbench.language.printing import quote, show_name
 from workbench.model.expressions import TRUE, Predicate, Value
 from workbench.model.findings import Finding

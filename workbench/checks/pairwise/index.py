@@ -7,13 +7,13 @@ from workbench.checks.pacing import Work, all_of_them, batches, paced
 from workbench.checks.pairwise import wording
 from workbench.checks.pairwise.pairing import Usage, anchor
 from workbench.checks.pairwise.shapes import RuleShapes, ShapedRule, WriteTarget
-from workbench.checks.pairwise.variable_checks import Surveyor, VariableFindings, beyond_the_solver
+from workbench.checks.pairwise.variable_checks import VariableChecker, VariableFindings, beyond_the_solver
 from workbench.model.expressions import Var
 from workbench.model.plain import Vocabulary
 from workbench.model.project import Project
 from workbench.model.report import Progress
 from workbench.model.rules import Rule
-from workbench.workers.conflicts import Answer, Examine, Question
+from workbench.workers.conflicts import Answer, ConflictQuestion, Examine
 from workbench.workers.pool import Pool
 
 _BATCH = 400
@@ -47,7 +47,7 @@ class RuleIndex:
         self.shapes = RuleShapes(Vocabulary(project))
         self._pool = pool
         self._settings = project.settings
-        self._surveyor = Surveyor(self.shapes, project.settings.priority_arbitrates)
+        self._checker = VariableChecker(self.shapes, project.settings.priority_arbitrates)
         self._new: dict[ShapedRule, None] = {}
         self._dirty: dict[Var, None] = {}
 
@@ -61,15 +61,15 @@ class RuleIndex:
         patience = 1
         while self._dirty:
             tell(Progress("Pairing rules"))
-            wanted = self._surveyor.new_round()
-            await paced(self._survey(patience))
-            self._surveyor.learn(zip(wanted, await self._ask([*wanted.values()], timeout, tell), strict=True))
+            wanted = self._checker.new_round()
+            await paced(self._check_variables(patience))
+            self._checker.learn(zip(wanted, await self._ask([*wanted.values()], timeout, tell), strict=True))
             patience *= 2
 
     def _replace(self, rules: Sequence[Rule]) -> Work[None]:
         if len(self.shapes.known) > 4 * len(rules) + _STALE_ALLOWANCE:
             self.shapes.known.clear()
-            self._surveyor = Surveyor(self.shapes, self._settings.priority_arbitrates)
+            self._checker = VariableChecker(self.shapes, self._settings.priority_arbitrates)
         for batch in batches([*self.entries.keys() - set(map(id, rules))]):
             yield
             for key in batch:
@@ -115,16 +115,16 @@ class RuleIndex:
                     self.outcomes[entry] = VariableFindings(findings, [beyond_the_solver(entry)] if unsure else [])
                 del self._new[entry]
 
-    def _survey(self, patience: int) -> Work[None]:
+    def _check_variables(self, patience: int) -> Work[None]:
         """It stops early once many variables only wait for answers that others have asked for, as in a fleet."""
         for batch in batches([*self._dirty]):
             yield
-            if self._surveyor.put_off > _MOST_PUT_OFF * patience:
+            if self._checker.put_off > _MOST_PUT_OFF * patience:
                 return
             for var in batch:
                 usage, outcome = self.usage[var], None
                 if len(usage.setters) + min(len(usage.setters), len(usage.readers)) > 1:
-                    outcome = yield from self._surveyor.outcome(var, usage, patience)
+                    outcome = yield from self._checker.outcome(var, usage, patience)
                     if outcome is None:
                         continue
                 if outcome:
@@ -135,20 +135,22 @@ class RuleIndex:
                         del self.usage[var]
                 del self._dirty[var]
 
-    async def _ask(self, questions: list[Question], timeout: float, tell: Callable[[Progress], None]) -> list[Answer]:
+    async def _ask(
+        self, questions: list[ConflictQuestion], timeout: float, tell: Callable[[Progress], None]
+    ) -> list[Answer]:
         return await ask(self._pool, questions, self._settings.jurisdictions, timeout, tell)
 
 
 async def ask(
     pool: Pool,
-    questions: list[Question],
+    questions: list[ConflictQuestion],
     jurisdictions: tuple[str, ...] | None,
     timeout: float,
     tell: Callable[[Progress], None],
 ) -> list[Answer]:
     done = 0
 
-    async def run(batch: Sequence[Question]) -> list[Answer]:
+    async def run(batch: Sequence[ConflictQuestion]) -> list[Answer]:
         nonlocal done
         answers = await pool.run(Examine([*batch], jurisdictions), timeout)
         done += len(batch)

@@ -10,7 +10,7 @@ from workbench.checks.pairwise.pairing import Pairing, Side
 from workbench.checks.pairwise.shapes import RuleShapes, ShapedRule
 from workbench.model.expressions import Var
 from workbench.model.findings import FOLD_AFTER
-from workbench.workers.conflicts import Answer, Hit, Question
+from workbench.workers.conflicts import Answer, ConflictQuestion, Hit
 
 _ADVISORY_TRIES = 16  # Partners that are tried for each rule, where the finding would block nothing.
 _ON_THE_PAIR = ("covers",)  # Topics that name no variable.
@@ -41,7 +41,7 @@ def is_wide(first: ShapedRule, second: ShapedRule) -> bool:
 
 
 class _WideAnswer:
-    """The hits of two rules with many variables, each of which is surveyed in turn."""
+    """The hits of two rules with many variables, each of which is scanned in turn."""
 
     def __init__(self, first: ShapedRule, second: ShapedRule, answer: Answer) -> None:
         self.variables = first.variables_with(second)
@@ -58,7 +58,7 @@ class Answers:
     def __init__(self, shapes: RuleShapes) -> None:
         self._shapes = shapes
         self.known: dict[Hashable, Answer] = {}
-        self.wanted: dict[Hashable, Question] = {}
+        self.wanted: dict[Hashable, ConflictQuestion] = {}
         self._wide: dict[tuple[ShapedRule, ShapedRule], _WideAnswer | None] = {}
 
     def new_round(self) -> None:
@@ -85,7 +85,7 @@ class Answers:
         return answer
 
 
-class Survey:
+class PairScan:
     """One pass with the answers at hand. If it is not `complete`, it is run again once the wanted ones are there.
 
     It hopes that each missing answer is a finding, and asks `patience` times more in case it is not.

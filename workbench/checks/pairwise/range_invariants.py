@@ -30,23 +30,23 @@ from workbench.model.project import Project
 from workbench.model.report import Progress
 from workbench.model.rules import STRAY_TEXTS, Rule, Variable
 from workbench.model.steps import Step, Write, flatten
-from workbench.workers.conflicts import Outline, Question
+from workbench.workers.conflicts import ConflictQuestion, NumberedRule
 from workbench.workers.pool import Pool
 
 # One of the things that a declaration says.
 Promise: TypeAlias = Literal["low", "high", "set", "whole", "type"]
-Leak: TypeAlias = tuple[Var, Promise]
+Breach: TypeAlias = tuple[Var, Promise]
 
 
 class _Trial:
     """A question with its answer. Rules of one shape share it, since comparing questions is slow."""
 
-    def __init__(self, question: Question) -> None:
+    def __init__(self, question: ConflictQuestion) -> None:
         self.question = question
         self.breaks: bool | None = None
 
 
-_Doubt: TypeAlias = tuple[Leak, _Trial | None]  # With no trial, the promise is plainly broken.
+_Doubt: TypeAlias = tuple[Breach, _Trial | None]  # With no trial, the promise is plainly broken.
 
 
 class _ComputingRule:
@@ -61,14 +61,14 @@ class _ComputingRule:
         self.doubts: dict[tuple[frozenset[Promise] | None, ...], list[_Doubt]] = {}
 
 
-class Leaks:
+class RangeInvariants:
     """If no write breaks a promise while all the promises hold, they always do. Otherwise that one is given up."""
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool
         self._context: object = None
         self._writers: dict[int, tuple[object, list[_ComputingRule]]] = {}  # By the identity of a rule or machine.
-        self._trials: dict[Question, _Trial] = {}
+        self._trials: dict[ConflictQuestion, _Trial] = {}
         self._last: tuple[object, tuple[Variable, ...]] = (None, ())  # What was broken, and what that left.
 
     async def widened(self, project: Project, timeout: float, tell: Callable[[Progress], None]) -> Project:
@@ -92,11 +92,11 @@ class Leaks:
             answers = await ask(self._pool, [trial.question for trial in fresh], None, timeout, tell)
             for trial, answer in zip(fresh, answers, strict=True):
                 trial.breaks = any(hit.topic == "enables" for hit in answer)
-            leaks = [leak for leak, trial in doubts if trial is None or trial.breaks]
-            for var, promise in leaks:
+            breaches = [breach for breach, trial in doubts if trial is None or trial.breaks]
+            for var, promise in breaches:
                 broken[var] = broken.get(var, frozenset()) | {promise}
                 words.declarations[var] = _without(promise, words.declarations[var])
-            pending = list({writer: None for var, _ in leaks for writer in users[var]})
+            pending = list({writer: None for var, _ in breaches for writer in users[var]})
         if broken != self._last[0]:  # The index is quick to recognise the very same declarations.
             self._last = (broken, tuple(words.declarations[each.var] for each in project.variables))
         return replace(project, variables=self._last[1])
@@ -131,14 +131,14 @@ class Leaks:
                 key = tuple(map(broken.get, writer.uses))
                 if key not in writer.doubts:
                     writer.doubts[key] = [
-                        (leak, self._trials.setdefault(asked, _Trial(asked)) if asked else None)
-                        for leak, asked in _doubts(writer, words)
+                        (breach, self._trials.setdefault(asked, _Trial(asked)) if asked else None)
+                        for breach, asked in _doubts(writer, words)
                     ]
                 doubts += writer.doubts[key]
         return doubts
 
 
-def _doubts(writer: _ComputingRule, words: Vocabulary) -> Iterator[tuple[Leak, Question | None]]:
+def _doubts(writer: _ComputingRule, words: Vocabulary) -> Iterator[tuple[Breach, ConflictQuestion | None]]:
     """A rule breaks a promise if it would enable a rule that waits for the breach."""
     rule, declared = writer.rule, words.declarations
     integers = {var for var in writer.uses if var in declared and declared[var].type == "integer"}
@@ -148,12 +148,14 @@ def _doubts(writer: _ComputingRule, words: Vocabulary) -> Iterator[tuple[Leak, Q
             yield (step.target, "whole"), None
     numbering = VariablePositions()
     plain = Plain(words, rule.id, rule.agent, numbering.__getitem__)
-    outline = Outline(plain.condition(words.assuming(rule.when, rule.then)), plain.steps(without_bookkeeping(rule)))
+    outline = NumberedRule(
+        plain.condition(words.assuming(rule.when, rule.then)), plain.steps(without_bookkeeping(rule))
+    )
     declarations = numbering.declarations(words)
     for var in dict.fromkeys(step.target for step in writer.writes):
         for promise, breach in _breaches(declared[var]):
-            watcher = Outline(plain.condition(breach))
-            yield (var, promise), Question("together", (outline, watcher), len(numbering), declarations)
+            watcher = NumberedRule(plain.condition(breach))
+            yield (var, promise), ConflictQuestion("together", (outline, watcher), len(numbering), declarations)
 
 
 def _breaches(declared: Variable) -> Iterator[tuple[Promise, Expr]]:

@@ -13,7 +13,7 @@ from workbench.model.expressions import Compare, Expr, Number, Value, Var, walk
 from workbench.model.plain import Argument, Drift, Granted, Plain, Vocabulary, flatten_plain, variables_of
 from workbench.model.rules import Rule, Variable
 from workbench.model.steps import Branch, Write
-from workbench.workers.conflicts import Answer, Outline, Question, numbered
+from workbench.workers.conflicts import Answer, ConflictQuestion, NumberedRule, numbered
 
 Role: TypeAlias = Literal["write", "effect", "argument", "grant"]
 
@@ -29,7 +29,7 @@ class WriteTarget(Struct, frozen=True, gc=False):
 class RuleShape:
     """Variables are positions here. Those of the condition come first."""
 
-    def __init__(self, question: Question, watched: int, physical: tuple[Var, ...]) -> None:
+    def __init__(self, question: ConflictQuestion, watched: int, physical: tuple[Var, ...]) -> None:
         self.question = question
         self.outline = question.rules[0]
         self.watched = watched
@@ -163,27 +163,27 @@ class RuleShapes:
         plain = Plain(self.vocabulary, rule.id, rule.agent, numbering.__getitem__)
         when = plain.condition(self.vocabulary.assuming(rule.when, rule.then))
         watched = len(numbering)
-        outline = Outline(when, plain.steps(without_bookkeeping(rule)), rule.priority, rule.authority)
+        outline = NumberedRule(when, plain.steps(without_bookkeeping(rule)), rule.priority, rule.authority)
         declarations = numbering.declarations(self.vocabulary) if self.vocabulary.declarations else ()
         authority = numbering.get(Var("authority", rule.agent.tenant, "")) if rule.agent else None
         key = (outline, declarations, authority, plain.physical, *[var.scope for var in numbering])
         shape = self.known.get(key)
         if shape is None:
             level = int(authority.name) if authority else None
-            question = Question("alone", (outline,), len(numbering), declarations, level)
+            question = ConflictQuestion("alone", (outline,), len(numbering), declarations, level)
             shape = self.known[key] = RuleShape(question, watched, plain.physical)
         return ShapedRule(rule, shape, tuple(numbering), plain.unknowns)
 
-    def question(self, first: ShapedRule, second: ShapedRule) -> Question:
+    def question(self, first: ShapedRule, second: ShapedRule) -> ConflictQuestion:
         numbering = VariablePositions({var: numbered(position) for position, var in enumerate(first.variables)})
         rule, plain = second.rule, Plain(self.vocabulary, second.rule.id, second.rule.agent, numbering.__getitem__)
         outlines = (
             replace(first.shape.outline, authority=first.shape.needs),
-            Outline(
+            NumberedRule(
                 plain.condition(self.vocabulary.assuming(rule.when, rule.then)),
                 plain.steps(without_bookkeeping(rule)),
                 rule.priority,
                 second.shape.needs,
             ),
         )
-        return Question("together", outlines, len(numbering), numbering.declarations(self.vocabulary))
+        return ConflictQuestion("together", outlines, len(numbering), numbering.declarations(self.vocabulary))

@@ -8,13 +8,13 @@ from msgspec import Struct
 from workbench.checks.pacing import Work
 from workbench.checks.pairwise import wording
 from workbench.checks.pairwise.pairing import Pairing, Usage, pairings
-from workbench.checks.pairwise.pairs import Answers, PairHit, Survey, is_wide, pair_key
+from workbench.checks.pairwise.pairs import Answers, PairHit, PairScan, is_wide, pair_key
 from workbench.checks.pairwise.shapes import RuleShapes, ShapedRule
 from workbench.language.printing import quote
 from workbench.model.expressions import Var
 from workbench.model.findings import Finding
 from workbench.model.report import Undecided
-from workbench.workers.conflicts import Answer, Hit, Question
+from workbench.workers.conflicts import Answer, ConflictQuestion, Hit
 
 # What two rules have on a variable that they have to themselves, and whether Maude was asked at all.
 _Pattern: TypeAlias = tuple[list[tuple[Pairing, Hit]], int]
@@ -26,8 +26,8 @@ class VariableFindings(Struct, frozen=True, gc=False):
     pairs: int = 0
 
 
-class Surveyor:
-    """Most variables have just two rules, and a fleet repeats the same two, so each such pattern is surveyed once."""
+class VariableChecker:
+    """Most variables have just two rules, and a fleet repeats the same two, so each such pattern is scanned once."""
 
     def __init__(self, shapes: RuleShapes, arbitrates: bool) -> None:
         self._answers = Answers(shapes)
@@ -36,8 +36,8 @@ class Surveyor:
         self._waiting: set[Hashable] = set()
         self.put_off = 0  # Variables in this round whose pattern was waiting for answers.
 
-    def new_round(self) -> dict[Hashable, Question]:
-        """The questions that the coming surveys will want answered."""
+    def new_round(self) -> dict[Hashable, ConflictQuestion]:
+        """The questions that the coming scans will want answered."""
         self._answers.new_round()
         self._waiting, self.put_off = set(), 0
         return self._answers.wanted
@@ -61,23 +61,19 @@ class Surveyor:
             if key in self._waiting:
                 self.put_off += 1
                 return None
-        surveys = []
+        scans = []
         for pairing in pairings(var, usage, self._arbitrates):
-            survey = Survey(var, pairing, self._answers, patience)
-            yield from survey.run()
-            surveys.append((pairing, survey))
-        if not all(survey.complete for _, survey in surveys):
+            scan = PairScan(var, pairing, self._answers, patience)
+            yield from scan.run()
+            scans.append((pairing, scan))
+        if not all(scan.complete for _, scan in scans):
             self._waiting.add(key)
             return None
-        listed = {
-            (pairing.advisory, pairing.kind, match): pairing for pairing, survey in surveys for match in survey.listed
-        }
+        listed = {(pairing.advisory, pairing.kind, match): pairing for pairing, scan in scans for match in scan.listed}
         findings = [wording.about_pair(pairing, var, match) for (_, _, match), pairing in listed.items()]
-        findings += [
-            wording.about_the_rest(pairing, var, [*survey.folded]) for pairing, survey in surveys if survey.folded
-        ]
-        doubts = [match for pairing, survey in surveys if not pairing.advisory for match in survey.undecided]
-        pairs = len(set().union(*(survey.pairs for _, survey in surveys)))
+        findings += [wording.about_the_rest(pairing, var, [*scan.folded]) for pairing, scan in scans if scan.folded]
+        doubts = [match for pairing, scan in scans if not pairing.advisory for match in scan.undecided]
+        pairs = len(set().union(*(scan.pairs for _, scan in scans)))
         if key and not doubts:
             self._patterns[key] = ([(pairing, match.hit) for (_, _, match), pairing in listed.items()], pairs)
         return VariableFindings(findings, [beyond_the_solver(first, second) for first, second, _ in doubts], pairs)

@@ -15,9 +15,9 @@ from workbench.engine.abstraction.system import System
 from workbench.engine.linear import simple_between
 from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Network, Store
-from workbench.engine.traces.playing import expire_due, settle, wait
 from workbench.engine.traces.replay import ConcreteRun
 from workbench.engine.traces.timeline import observed
+from workbench.engine.traces.user_moves import expire_due, settle, wait
 from workbench.ir.commands import Command
 from workbench.ir.dependencies import Action
 from workbench.ir.observations import Requested

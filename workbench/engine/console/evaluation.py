@@ -14,7 +14,7 @@ from workbench.engine.console.matching import Clause, GuardedTerm, equality
 from workbench.engine.console.modules import Term
 from workbench.engine.console.shapes import Shapes
 from workbench.engine.console.signature import Signature, UnreadableError
-from workbench.engine.console.spelling import Spelling
+from workbench.engine.console.value_inspection import Spelling
 
 MAX_DEPTH = 48
 

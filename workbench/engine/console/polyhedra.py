@@ -6,8 +6,7 @@ from fractions import Fraction
 from itertools import combinations, product
 from math import prod
 
-from workbench.engine.console import lattice, linearizing
-from workbench.engine.console.covers import Covers
+from workbench.engine.console import integer_points, linearizing
 from workbench.engine.console.formulas import (
     Formula,
     NeedsSolverError,
@@ -20,6 +19,7 @@ from workbench.engine.console.formulas import (
     sort_of,
 )
 from workbench.engine.console.linearizing import MAX_CASES, Case, Linearizer, added, joined
+from workbench.engine.console.subsumption import Covers
 from workbench.engine.linear import CONSTANT, Form, pin, row_of
 from workbench.engine.zones.polyhedra import Polyhedron, Update, constraints
 from workbench.model.expressions import Number
@@ -35,7 +35,9 @@ class _Branch:
 
     def __init__(self, sorts: list[Sort], results: list[Sort], case: Case, outputs: list[Form]) -> None:
         self.limits, self.outputs = constraints(case), outputs
-        lost = lattice.lost_integers(sorts, [f for f, sort in zip(outputs, results, strict=True) if sort == "Integer"])
+        lost = integer_points.lost_integers(
+            sorts, [f for f, sort in zip(outputs, results, strict=True) if sort == "Integer"]
+        )
         # Integers that the outputs do not determine are parked behind them, to be dropped with care.
         self.sorts: list[Sort] = results + [sorts[dimension] for dimension in lost]
         parked: list[Form] = [{dimension: 1} for dimension in lost]
@@ -79,7 +81,7 @@ class _LinearStep:
                     yield zone, branch
 
     def has_point(self, zone: Polyhedron) -> bool:
-        return not self.has_integers or lattice.point_in(zone, self.sorts, integers_only=True) is not None
+        return not self.has_integers or integer_points.point_in(zone, self.sorts, integers_only=True) is not None
 
 
 class Polyhedra:
@@ -97,7 +99,7 @@ class Polyhedra:
                 shadows = [zone]
                 for size in range(len(branch.sorts), len(linear.results), -1):
                     shadows = _fewer(
-                        [each for one in shadows for each in lattice.without_last(one, branch.sorts[:size])]
+                        [each for one in shadows for each in integer_points.without_last(one, branch.sorts[:size])]
                     )
                 parts += shadows
         return tuple(_fewer(parts)) or None
@@ -142,7 +144,7 @@ def _point_leading_to(linear: _LinearStep, region: Union, wanted: list[Number]) 
     for zone, branch in linear.pieces(region):
         pairs = zip(branch.outputs, wanted, strict=False)
         arriving = zone.within(constraints(row_of(added(form, {CONSTANT: value}, -1), "==") for form, value in pairs))
-        if arriving and (point := lattice.point_in(arriving, linear.sorts)) is not None:
+        if arriving and (point := integer_points.point_in(arriving, linear.sorts)) is not None:
             return point
     raise NeedsSolverError
 

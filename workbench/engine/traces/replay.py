@@ -12,7 +12,7 @@ from workbench.engine.linear import simple_between
 from workbench.engine.maude.encoding import term_of
 from workbench.engine.maude.semantics import Case, Semantics
 from workbench.engine.network import Network, Store
-from workbench.engine.traces.laziness import remark_on_laziness
+from workbench.engine.traces.eagerness_hints import remark_on_laziness
 from workbench.engine.traces.messages import messages_of
 from workbench.engine.traces.timeline import describe_move, tell
 from workbench.ir.commands import Command

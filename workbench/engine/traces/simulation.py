@@ -11,8 +11,8 @@ from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Network
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.traces.messages import sends_messages
-from workbench.engine.traces.playing import delays, play
 from workbench.engine.traces.replay import ConcreteRun
+from workbench.engine.traces.user_moves import delays, play
 from workbench.ir.lower.automations import FULL_CAPACITY
 from workbench.ir.tasks import Stimulus
 from workbench.model.events import Event

@@ -19,7 +19,7 @@ from workbench.formats.home_assistant.written_conditions import (
 )
 from workbench.ir.lower.home import actions
 from workbench.ir.lower.home.literals import ENTITY_ID, STATE, WHOLE, as_json, domain_of
-from workbench.ir.lower.home.reproduction import action_for
+from workbench.ir.lower.home.scene_actions import action_for
 from workbench.language.printing import shortened, show_step
 from workbench.model.expressions import Arithmetic, Expr, Value, constant
 from workbench.model.steps import (

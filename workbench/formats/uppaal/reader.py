@@ -7,7 +7,7 @@ from pathlib import Path
 
 from workbench.formats.files import read_bytes, read_text, refusal
 from workbench.formats.imported import FileLine, Imported
-from workbench.formats.uppaal import old_spelling
+from workbench.formats.uppaal import old_syntax
 from workbench.formats.uppaal.document import (
     Excerpt,
     ModelFile,
@@ -90,8 +90,8 @@ class _ProjectBuilder:
         project = Project(
             name=self._path.stem,
             machines=tuple(map(self._machine, model.automata)),
-            declarations=old_spelling.declarations(model.declarations.text),
-            system=old_spelling.declarations(model.system.text),
+            declarations=old_syntax.declarations(model.declarations.text),
+            system=old_syntax.declarations(model.system.text),
             properties=self._properties(queries),
             layout=Layout(self._positions, self._bends),
         )
@@ -143,7 +143,7 @@ class _ProjectBuilder:
             else:
                 transitions.append(self._transition(edge, Ref("transition", f"t{serial}", name), ids, drawing))
         template = MachineTemplate(
-            old_spelling.parameters(automaton.parameters.text), old_spelling.declarations(automaton.declarations.text)
+            old_syntax.parameters(automaton.parameters.text), old_syntax.declarations(automaton.declarations.text)
         )
         start = State(START, "initial", anonymous=True)
         return Machine(name, (start, *states), tuple(transitions), imported_from="uppaal", template=template)

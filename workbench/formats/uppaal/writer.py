@@ -18,8 +18,8 @@ from workbench.formats.uppaal.document import (
 )
 from workbench.formats.uppaal.flattening import FlatMachine
 from workbench.formats.uppaal.positions import as_location
+from workbench.formats.uppaal.printing import Speller, UppaalNames, is_name
 from workbench.formats.uppaal.reader import COMMENT
-from workbench.formats.uppaal.spelling import Speller, UppaalNames, is_name
 from workbench.formats.uppaal.xml_text import xml_of
 from workbench.ir.lower.rules import Lowering
 from workbench.ir.lower.templates import instantiated

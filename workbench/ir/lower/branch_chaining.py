@@ -1,4 +1,4 @@
-"""Turns a ladder of branches that overwrite each other into a chain, which has one way through it for each rung."""
+"""Rewrites consecutive `if`s that overwrite each other as one if-else chain, so paths add and do not multiply."""
 
 from collections.abc import Sequence
 

@@ -230,7 +230,7 @@ class Editor:
         return []
 
     def ends_of(self, bent: Ref) -> list[Ref]:
-        """The nodes that a transition or a cable joins, if it is on this diagram."""
+        """The nodes that a transition or a link joins, if it is on this diagram."""
         return []
 
     def can_bend(self, edge: Edge) -> bool:

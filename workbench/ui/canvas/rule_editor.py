@@ -19,7 +19,7 @@ from workbench.language.printing import show, show_steps, show_triggers
 from workbench.model import edits
 from workbench.model.expressions import Var, all_of, conjuncts
 from workbench.model.layout import Point
-from workbench.model.link_keys import cable_ends
+from workbench.model.link_keys import ends_of_key
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.rules import Rule, Variable
@@ -72,11 +72,11 @@ class RuleEditor(Editor):
         return isinstance(edge.key, PortLink) and edge.key.user.kind == "rule"
 
     def set_bends(self, edge: Edge, bends: Sequence[Point]) -> None:
-        project = edits.bend(self.pinned(), {cast(PortLink, edge.key).cable: tuple(bends)})
+        project = edits.bend(self.pinned(), {cast(PortLink, edge.key).bends_key: tuple(bends)})
         self.document.apply("Bend Link" if bends else "Straighten", project)
 
     def ends_of(self, bent: Ref) -> list[Ref]:
-        return list(ends[:2]) if (ends := cable_ends(bent)) else []
+        return list(ends[:2]) if (ends := ends_of_key(bent)) else []
 
     def handle_in_row(self, hit: PointerTarget) -> Handle | None:
         if hit.node and hit.row and hit.row.role in ("port", "add"):

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QStackedWidget
 
 from workbench.model.project import Project
 from workbench.ui.console.texts import FILTERS, NOT_RUNNING
-from workbench.ui.results.room import Room
+from workbench.ui.dock_space import DockSpace
 from workbench.ui.shell import Shell
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ class Console:
         if window.pages.currentWidget() is not window.workspace:
             self._shell.document.load(Project())  # Panels exist only around a project.
         self._shell.show_dock(DOCK)
-        self._shell.service(Room).make(DOCK, 0.36)
+        self._shell.service(DockSpace).make(DOCK, 0.36)
         if focus:
             self.panel.setFocus()
 

@@ -13,9 +13,9 @@ from workbench.model.findings import KINDS
 from workbench.model.refs import Ref
 from workbench.ui.gate.accepting import change_expectations
 from workbench.ui.gate.rows import GateRow, RowList, difference_rows
+from workbench.ui.latest_request import LatestRequest
 from workbench.ui.results import results_of
 from workbench.ui.results.entries import DisplayedReport
-from workbench.ui.results.latest import Latest
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import button, set_reason
 from workbench.ui.widgets.containers import bar, fill
@@ -33,7 +33,7 @@ class BaselinePanel(QStackedWidget):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
         self._shell, self._verification = shell, results_of(shell).verification
-        self._listing: Latest[tuple[str, list[GateRow]]] = Latest(shell, self._show, lambda error: None)
+        self._listing: LatestRequest[tuple[str, list[GateRow]]] = LatestRequest(shell, self._show, lambda error: None)
         take = shell.actions["gate.baseline"].trigger
         hint = "A baseline tells the findings that you know about from new ones. It never changes the verdict."
         self.addWidget(Placeholder("flag-outline", "No baseline", hint, button("Take Baseline", take, "primary")))

@@ -10,7 +10,7 @@ from workbench.language.printing import show_property
 from workbench.model.project import Project
 from workbench.ui.gate.commands import origin_in
 from workbench.ui.gate.rows import GateRow, RowList
-from workbench.ui.results.latest import Latest
+from workbench.ui.latest_request import LatestRequest
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import button, set_reason
 from workbench.ui.widgets.containers import bar, fill, split
@@ -24,7 +24,9 @@ class CoveragePanel(QWidget):
         super().__init__()
         self._shell = shell
         self._audited: Project | None = None
-        self._auditing: Latest[Audit] = Latest(shell, self._show, lambda error: self.summary.setText(error.message))
+        self._auditing: LatestRequest[Audit] = LatestRequest(
+            shell, self._show, lambda error: self.summary.setText(error.message)
+        )
         self.summary = ElidedLabel(role="muted")
         self.list = RowList("Coverage", ("Standing", "", "What"), shell.document)
         self.list.hideColumn(1)

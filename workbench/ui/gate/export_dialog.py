@@ -19,10 +19,10 @@ from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.model.report import Progress
 from workbench.ui import theme
+from workbench.ui.elements import rule_titles
 from workbench.ui.gate.commands import file_stem, origin_in, recorded
 from workbench.ui.gate.rows import GateRow, RowList
 from workbench.ui.results import results_of
-from workbench.ui.results.wording import rule_titles
 from workbench.ui.shell import Shell
 from workbench.ui.widgets import dialogs
 from workbench.ui.widgets.banner import Banner, Tone

@@ -2,10 +2,10 @@
 
 from functools import partial
 
+from workbench.ui.dock_space import DockSpace
 from workbench.ui.gate import deferred
 from workbench.ui.gate.accepting import Accepting
 from workbench.ui.results import results_of
-from workbench.ui.results.room import Room
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import action_button
 from workbench.ui.widgets.containers import LazyPanel
@@ -54,7 +54,7 @@ class GateFeature:
 
     def show(self, name: str) -> None:
         self._shell.show_dock(name, focus=True)
-        self._shell.service(Room).make(name, 0.33)
+        self._shell.service(DockSpace).make(name, 0.33)
 
     def recorded(self) -> None:
         """The gate has been used: say if its history is in trouble, and list the new runs."""

@@ -15,7 +15,7 @@ from workbench.gate.receipts import Receipt
 from workbench.language.plurals import counted
 from workbench.ui import theme
 from workbench.ui.gate.rows import GateRow, RowList, difference_rows, finding_row
-from workbench.ui.results.latest import Latest
+from workbench.ui.latest_request import LatestRequest
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import button, set_reason
 from workbench.ui.widgets.containers import bar, fill, split
@@ -37,8 +37,10 @@ class HistoryPanel(QWidget):
         super().__init__()
         self._shell = shell
         self.entries: list[RecordedRun] = []
-        self._listing: Latest[list[RecordedRun] | None] = Latest(shell, self._list, lambda error: None)
-        self._detailing: Latest[tuple[str, list[GateRow]] | None] = Latest(shell, self._detail, lambda error: None)
+        self._listing: LatestRequest[list[RecordedRun] | None] = LatestRequest(shell, self._list, lambda error: None)
+        self._detailing: LatestRequest[tuple[str, list[GateRow]] | None] = LatestRequest(
+            shell, self._detail, lambda error: None
+        )
         self.runs = Table("Runs", self._cell, ("Verdict", "Time", "Action", "Input"))
         self.runs.setSelectionMode(Table.SelectionMode.ExtendedSelection)
         self.runs.set_hint("Every Verify and export is listed here.")

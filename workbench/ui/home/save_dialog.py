@@ -8,13 +8,12 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QProgressBar, QVBox
 from workbench.gate.changes import DryRun
 from workbench.gate.homes.saving import Draft, draft_save, save_draft, verify_draft
 from workbench.gate.homes.store import HomeStore
-from workbench.language.plurals import counted
+from workbench.language.plurals import counted, first_few
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.ui import theme
 from workbench.ui.gate.commands import origin_in
 from workbench.ui.gate.rows import GateRow, RowList, difference_rows, finding_row
-from workbench.ui.results.wording import first_few
 from workbench.ui.shell import Shell
 from workbench.ui.widgets import dialogs
 from workbench.ui.widgets.banner import Banner, Tone

@@ -12,7 +12,7 @@ from workbench.model.refs import Ref
 from workbench.model.steps import Invoke
 from workbench.ui import theme
 from workbench.ui.inspector import creating
-from workbench.ui.results.latest import Latest
+from workbench.ui.latest_request import LatestRequest
 from workbench.ui.shell import Shell
 from workbench.ui.widgets import dialogs
 from workbench.ui.widgets.buttons import button, set_reason
@@ -28,7 +28,7 @@ class UnknownsPanel(QWidget):
         super().__init__()
         self._shell, self._document = shell, shell.document
         self._listed_for: Project | None = None
-        self._listing: Latest[tuple[Project, list[OpenUnknown]]] = Latest(
+        self._listing: LatestRequest[tuple[Project, list[OpenUnknown]]] = LatestRequest(
             shell, self._show, lambda _: None, patience=None
         )
         self._in_front = False

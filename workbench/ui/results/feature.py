@@ -1,8 +1,8 @@
 """Puts the result panels into the window."""
 
+from workbench.ui.dock_space import DockSpace
 from workbench.ui.results import properties_panel, stepper
 from workbench.ui.results.findings_panel import FindingsPanel
-from workbench.ui.results.room import Room
 from workbench.ui.results.verification import Verification
 from workbench.ui.results.verify_controls import VerifyControls
 from workbench.ui.shell import Shell
@@ -11,7 +11,7 @@ from workbench.ui.shell import Shell
 class Results:
     def __init__(self, shell: Shell) -> None:
         self._shell = shell
-        self._room = shell.provide(Room(shell))
+        self._room = shell.provide(DockSpace(shell))
         self.verification = Verification(shell)
         self.controls = VerifyControls(shell, self.verification)
         self.stepper = stepper.Stepper(shell)

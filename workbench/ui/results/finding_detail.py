@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
 from workbench.language.home_wording import HomeWording
 from workbench.language.narration import show_binding
+from workbench.language.plurals import first_few
 from workbench.language.printing import show_value
 from workbench.model import edits
 from workbench.model.advice import advice_for, advice_for_undecided
@@ -19,9 +20,10 @@ from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.sources import Source
 from workbench.ui import theme
+from workbench.ui.elements import rule_titles
+from workbench.ui.latest_request import LatestRequest
 from workbench.ui.results import wording
 from workbench.ui.results.entries import Entry
-from workbench.ui.results.latest import Latest
 from workbench.ui.results.wording import Look
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import action_button, button, clear_layout, column, row, set_reason
@@ -52,7 +54,7 @@ class FindingDetail(QWidget):
         self._places = column(spacing=0)
         self.fix_status = Paragraph("muted")
         self._fix_rows = column(spacing=theme.TIGHT)
-        self._fixes: Latest[list[Fix]] = Latest(
+        self._fixes: LatestRequest[list[Fix]] = LatestRequest(
             shell,
             self._offer,
             lambda error: self.fix_status.say(f"No fix could be verified. {error.message}"),
@@ -210,7 +212,7 @@ def _sources(entry: Entry, project: Project) -> list[Source]:
 
 def _facts(entry: Entry, project: Project) -> list[str]:
     def rules(ids: Sequence[str]) -> str:
-        return wording.first_few(list(map(wording.rule_titles(project), ids)))
+        return first_few(list(map(rule_titles(project), ids)))
 
     finding = entry.finding
     if finding is None:
@@ -227,7 +229,7 @@ def _facts(entry: Entry, project: Project) -> list[str]:
         written = f"   {'Values' if len(values) > 1 else 'Value'}: {' / '.join(values)}"
         facts.append(f"Variable: {entry.variable}" * bool(entry.variable) + written * bool(values))
     if finding.example and finding.example.start:
-        facts.append("Example: " + wording.first_few([show_binding(*each) for each in finding.example.start]))
+        facts.append("Example: " + first_few([show_binding(*each) for each in finding.example.start]))
     if finding.folded:
         facts.append("Rules: " + rules(finding.rules))
     if finding.implicated and finding.blocks:

@@ -12,12 +12,12 @@ from workbench.model.findings import KINDS, Finding
 from workbench.model.project import Project
 from workbench.model.traces import Trace
 from workbench.ui import theme
+from workbench.ui.latest_request import LatestRequest
 from workbench.ui.results import wording
 from workbench.ui.results.entries import CATEGORIES, Category, DisplayedReport, Entry
 from workbench.ui.results.examples import can_be_shown, run_showing
 from workbench.ui.results.finding_detail import FindingDetail
 from workbench.ui.results.findings_list import GROUPINGS, FindingsList, matching
-from workbench.ui.results.latest import Latest
 from workbench.ui.results.stepper import Stepper
 from workbench.ui.results.verification import Verification
 from workbench.ui.results.wording import Look
@@ -39,7 +39,7 @@ class FindingsPanel(QStackedWidget):
         self._shell, self._verification, self._stepper = shell, verification, stepper
         self._outcome: DisplayedReport | None = None
         self._hidden = 0
-        self._example: Latest[tuple[Entry, Project, Trace | None]] = Latest(
+        self._example: LatestRequest[tuple[Entry, Project, Trace | None]] = LatestRequest(
             shell, self._open_example, lambda error: self._no_example(error.message)
         )
         self.placeholder = Placeholder("magnify", "", "")

@@ -7,7 +7,7 @@ from workbench.language.plurals import counted
 from workbench.model.project import Project
 from workbench.model.traces import Trace
 from workbench.ui import theme
-from workbench.ui.results.latest import Latest
+from workbench.ui.latest_request import LatestRequest
 from workbench.ui.results.playback import Playback
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import button, row
@@ -25,7 +25,9 @@ class PathsView(QWidget):
         self._traces: list[Trace] = []
         self._project = Project()
         self._origin = 0
-        self._listing: Latest[list[Trace]] = Latest(shell, self._show, lambda error: self._say(error.message))
+        self._listing: LatestRequest[list[Trace]] = LatestRequest(
+            shell, self._show, lambda error: self._say(error.message)
+        )
         self.table = Table("Paths", self._cell)
         self.table.set_hint(_HINT)
         self._depth = named(QSpinBox(minimum=1, maximum=50, value=3, prefix="Depth "), "Depth")

@@ -15,8 +15,8 @@ from workbench.model.refs import Ref
 from workbench.model.report import PropertyResult
 from workbench.model.traces import Trace
 from workbench.ui import theme
-from workbench.ui.results.latest import Latest
-from workbench.ui.results.room import Room
+from workbench.ui.dock_space import DockSpace
+from workbench.ui.latest_request import LatestRequest
 from workbench.ui.results.stepper import Stepper
 from workbench.ui.results.verification import Verification
 from workbench.ui.results.wording import Look
@@ -44,7 +44,7 @@ class PropertiesPanel(QStackedWidget):
         self._claims: tuple[Property, ...] = ()
         self._results: dict[str, PropertyResult] = {}
         self._plotted: PropertyResult | None = None
-        self._point: Latest[tuple[str, Project, Trace | None]] = Latest(
+        self._point: LatestRequest[tuple[str, Project, Trace | None]] = LatestRequest(
             shell, self._open_point, lambda error: self._no_path(error.message)
         )
         self.table = Table("Properties list", self._cell)
@@ -97,7 +97,7 @@ class PropertiesPanel(QStackedWidget):
 
     def set_in_front(self, in_front: bool) -> None:
         if in_front and self.region:
-            self._shell.service(Room).make(DOCK)
+            self._shell.service(DockSpace).make(DOCK)
 
     def show_worst(self) -> None:
         """Select a property that does not hold, unless one is selected."""

@@ -12,7 +12,7 @@ from workbench.model.expressions import Value, Var
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.traces import Move, NextMove, Scenario, Simulation
-from workbench.ui.results.latest import Latest
+from workbench.ui.latest_request import LatestRequest
 from workbench.ui.results.playback import Playback
 from workbench.ui.shell import Shell
 from workbench.workers.jobs import WorkerError
@@ -39,8 +39,8 @@ class Simulator(QObject):
         self.failure = ""
         self._watched = False
         self._arriving: _Played | None = None
-        self._look: Latest[Simulation] = Latest(shell, self._see, self._fail, pause=_SCRUBBING_PAUSE_S)
-        self._take: Latest[_Played] = Latest(shell, self._arrive, self._fail)
+        self._look: LatestRequest[Simulation] = LatestRequest(shell, self._see, self._fail, pause=_SCRUBBING_PAUSE_S)
+        self._take: LatestRequest[_Played] = LatestRequest(shell, self._arrive, self._fail)
         playback.moved.connect(self._look_ahead)
         shell.document.changed.connect(self._edited)
         shell.document.loaded.connect(self._take.cancel)

@@ -10,9 +10,9 @@ from workbench.model.project import Project
 from workbench.model.traces import SearchNode, Trace
 from workbench.ui import theme
 from workbench.ui.actions import WindowAction
+from workbench.ui.dock_space import DockSpace
 from workbench.ui.document import Spotlight
 from workbench.ui.results.playback import OpenPath, Playback
-from workbench.ui.results.room import Room
 from workbench.ui.results.simulator import Simulator
 from workbench.ui.results.trace_exchange import TraceExchange
 from workbench.ui.shell import Shell
@@ -188,13 +188,13 @@ class Stepper(QStackedWidget):
 
     def _come_forward(self) -> None:
         self._shell.show_dock(DOCK, focus=True)
-        self._shell.service(Room).make_beside(DOCK)
+        self._shell.service(DockSpace).make_beside(DOCK)
 
     def _fit_room(self) -> None:
         if not self._in_front:
-            self._shell.service(Room).give_back_side()
+            self._shell.service(DockSpace).give_back_side()
         elif self.playback.run:
-            self._shell.service(Room).make_beside(DOCK)
+            self._shell.service(DockSpace).make_beside(DOCK)
 
     def _restart(self) -> None:
         self._shell.window.banners.dismiss("simulation")
@@ -212,6 +212,6 @@ class Stepper(QStackedWidget):
 
     def _close(self) -> None:
         self.playback.open([])
-        self._shell.service(Room).give_back_side()
+        self._shell.service(DockSpace).give_back_side()
         if "inspector" in self._shell.window.docks:
             self._shell.show_dock("inspector")

@@ -10,8 +10,8 @@ from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.model.report import Progress, Report, Undecided
 from workbench.ui.document import Marks
+from workbench.ui.latest_request import LatestRequest
 from workbench.ui.results.entries import DisplayedReport, outcome_of
-from workbench.ui.results.latest import Latest
 from workbench.ui.shell import Shell
 
 _EDIT_PAUSE_S = 0.01  # Enough for the edit to be painted first.
@@ -38,7 +38,7 @@ class Verification(QObject):
         self._run: asyncio.Task[None] | None = None
         self._asking: asyncio.Task[Report] | None = None
         # Never cut short: the first check of a large project builds the index that makes the later ones quick.
-        self._check: Latest[DisplayedReport] = Latest(
+        self._check: LatestRequest[DisplayedReport] = LatestRequest(
             shell, self._show, lambda error: shell.show_message(error.message), pause=_EDIT_PAUSE_S, patience=None
         )
         self._asked = Project()

@@ -1,12 +1,10 @@
 """Verdicts and counts in words, and the icon and colour that go with each."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
 from workbench.language.plurals import counted
-from workbench.model.project import Project
 from workbench.model.report import Report, Verdict
 from workbench.ui import theme
 from workbench.ui.results.entries import CATEGORIES, Category, DisplayedReport
@@ -71,13 +69,3 @@ def statistics(report: Report) -> str:
     if figures.pairs_checked or figures.pairs_skipped:
         parts.append(f"{counted(figures.pairs_checked, 'pair')} checked, {figures.pairs_skipped:,} skipped")
     return " · ".join(parts)
-
-
-def rule_titles(project: Project) -> Callable[[str], str]:
-    """What to call a rule, given its id."""
-    titles = {rule.id: rule.title for rule in project.authored if rule.description}
-    return lambda rule: titles.get(rule, rule)
-
-
-def first_few(names: Sequence[str], most: int = 12) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

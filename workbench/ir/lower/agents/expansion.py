@@ -8,11 +8,11 @@ from math import ceil
 
 from msgspec.structs import replace
 
+from workbench.ir.lower.agents.call_sites import Site, choices_in, sites_of
 from workbench.ir.lower.agents.callers import Caller, Cast, implied, is_set
 from workbench.ir.lower.agents.claims import CallClaims
 from workbench.ir.lower.agents.obligations import obligations
 from workbench.ir.lower.agents.readings import CallReadings, approvals_tested
-from workbench.ir.lower.agents.sites import Site, choices_in, sites_of
 from workbench.model.events import Event, expressions_of, rewrite_triggers
 from workbench.model.expressions import (
     FALSE,

@@ -5,8 +5,8 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
+from workbench.ir.lower.agents.call_sites import sites_of
 from workbench.ir.lower.agents.callers import Caller, Cast
-from workbench.ir.lower.agents.sites import sites_of
 from workbench.language.printing import quote, show_seconds
 from workbench.model.expressions import (
     CallFilter,

@@ -12,10 +12,10 @@ from typing import TypeAlias
 from msgspec.structs import replace
 
 from workbench.ir.lower.agents.approvals import ApprovalState, Holding
+from workbench.ir.lower.agents.call_counters import ZERO, Flag, RecentCalls, SampledTotal, Total, threshold
+from workbench.ir.lower.agents.call_sites import Site
 from workbench.ir.lower.agents.callers import Bookkeeping, Cast, implied, is_set, provided
 from workbench.ir.lower.agents.obligations import Obligation
-from workbench.ir.lower.agents.sites import Site
-from workbench.ir.lower.agents.tallies import ZERO, Flag, RecentCalls, SampledTotal, Total, threshold
 from workbench.language.printing import show
 from workbench.model.edits.parts import parts_of
 from workbench.model.expressions import (

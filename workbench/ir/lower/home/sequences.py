@@ -12,7 +12,7 @@ from workbench.ir.lower.home.parallel import parallel
 from workbench.ir.lower.home.pieces import If, Piece, by_cases
 from workbench.ir.lower.home.readings import state_for
 from workbench.ir.lower.home.repeats import repeat
-from workbench.ir.lower.home.reproduction import action_for
+from workbench.ir.lower.home.scene_actions import action_for
 from workbench.ir.lower.home.threads import waiting
 from workbench.ir.lower.home.variables import both_arms, define
 from workbench.ir.lower.home.waits import wait

@@ -1,4 +1,4 @@
-"""The room that the result panels borrow from the diagram."""
+"""Enlarges a dock while its panel has something to show, and gives the space back to the diagram afterwards."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QStyle
@@ -12,7 +12,7 @@ _NARROW_WORKSPACE = 1500
 _LOW_WORKSPACE = 900  # In one that is lower, a diagram above the bottom panels is too small to follow a path on.
 
 
-class Room:
+class DockSpace:
     def __init__(self, shell: Shell) -> None:
         self._window = shell.window
         self._borrowed: tuple[str, int, int] | None = None  # The dock, its own height, and the one it was given.

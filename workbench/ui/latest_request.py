@@ -10,7 +10,7 @@ from workbench.workers.jobs import WorkerError
 T = TypeVar("T")
 
 
-class Latest(Generic[T]):
+class LatestRequest(Generic[T]):
     """Asks one question at a time and delivers an answer only if no newer question has come.
 
     Cancelling a job costs a worker, so a question that is overtaken gets `patience` seconds to end by itself.

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.ir.lower.agents.callers import Caller, Cast, choice
-from workbench.ir.lower.agents.foresight import Approach, approaches
+from workbench.ir.lower.agents.known_at_calls import Approach, approaches
 from workbench.model.expressions import FALSE, UNSET, CallFilter, Expr, Value, Var, number, rewrite
 from workbench.model.rules import Variable
 from workbench.model.steps import ToolCall

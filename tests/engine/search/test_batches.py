@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from tests.engine.test_reductions import DECLARED, chart
-from tests.engine.test_timed_oracle import decide
+from tests.engine.search.test_reductions import DECLARED, chart
+from tests.engine.search.test_timed_oracle import decide
 from tests.oracles.timed_automata import RandomAutomata
 from tests.oracles.values import seeded
 from tests.sketch import machine, project, rule, state, variable

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.engine.test_timed_oracle import decide
+from tests.engine.search.test_timed_oracle import decide
 from tests.oracles.values import seeded
 from tests.sketch import machine, project, rule, state, variable
 from workbench.workers.searches import Strategy
