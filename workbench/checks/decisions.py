@@ -19,7 +19,7 @@ from workbench.workers.searches import Decide, Decision, ProveByInduction
 
 # A search stops by itself at its deadline. It then gets this long to replay and describe what it has found.
 GRACE_S = 3.0
-_HEAD_START_S = 0.8  # Most searches end sooner, and a second worker would only slow them down.
+_HEAD_START_S = 0.45  # Most searches end sooner, and a second worker would only slow them down.
 
 
 async def decided(pool: Pool, job: Decide, heard: OnProgress | None) -> Decision:

@@ -20,7 +20,7 @@ from workbench.model.refs import Ref
 from workbench.model.report import Progress, PropertyResult, Reason, Report, Undecided
 from workbench.workers.jobs import OnProgress, WorkerError
 from workbench.workers.pool import Pool
-from workbench.workers.searches import Decide, Decision, FindLoops, SearchMachines, Suspect, Sweep
+from workbench.workers.searches import Decide, Decision, FindLoops, SearchMachines, Strategy, Suspect, Sweep
 
 _FEWEST_SWEPT = 6  # Fewer do not repay the import of numpy.
 _FIRST_TRY_S = 0.5
@@ -30,7 +30,10 @@ _MOST_SHARES = 8  # Smaller shares of the time would decide nothing.
 class Searches:
     """What has been found stays here when a run is cancelled."""
 
-    def __init__(self, project: Project, pool: Pool, timeout: float, tell: Callable[[Progress], None]) -> None:
+    def __init__(
+        self, project: Project, pool: Pool, timeout: float, tell: Callable[[Progress], None], *, witnesses: bool = True
+    ) -> None:
+        self._strategy = Strategy(witnesses=witnesses)
         self.started = time.monotonic()
         self._project = project
         self._pool = pool
@@ -176,7 +179,9 @@ class Searches:
         values: Sequence[tuple[str, Fraction]] = (),
     ) -> Decision:
         async def search(project: Project, sought: Property, limit: float) -> Decision:
-            return await decided(self._pool, Decide(project, sought, limit, tuple(values)), heard)
+            return await decided(
+                self._pool, Decide(project, sought, limit, tuple(values), strategy=self._strategy), heard
+            )
 
         if part.is_home or claim.unless:
             return await decide_in_home(part, claim, seconds, search)

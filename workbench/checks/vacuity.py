@@ -88,7 +88,7 @@ class _Probes:
             if (left := self._deadline - time.monotonic()) <= 0:
                 return False
             probed = replace(self._project, properties=(Property("probe", "reachable", condition),))
-            searches = Searches(probed, self._pool, left, lambda _: None)
+            searches = Searches(probed, self._pool, left, lambda _: None, witnesses=False)
             await searches.run()
             self._impossible[condition] = searches.report("limit", "").properties[0].status == "violated"
         return self._impossible[condition]

@@ -30,11 +30,12 @@ class Decision(Struct, frozen=True):
 
 
 class Strategy(Struct, frozen=True):
-    """How a search goes about it, which never changes its answer. Tests compare the choices."""
+    """How a search goes about it, which never turns one verdict into another. Tests compare the choices."""
 
     batches: Literal["when large", "always", "never"] = "when large"
     hull: bool = True  # Try the convex hull of each discrete state's zones first.
     splitting: bool = True  # Decide the independent parts of a property apart, and try small parts of the model first.
+    witnesses: bool = True  # Without them, a search that meets its target ends undecided. That is enough for a proof.
 
 
 class Decide(Job[Decision], frozen=True):

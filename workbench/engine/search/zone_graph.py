@@ -17,6 +17,9 @@ from workbench.model.expressions import TRUE, Compare, Expr, Number, Var, all_of
 from workbench.model.plain import Drift, flatten_plain, variables_of
 from workbench.model.steps import Write
 
+_NO_RATES: dict[int, Number] = {}
+_NO_AXES: list[Axis] = []
+
 
 class ZoneGraph:
     """An input is not part of a state unless it is `stored`: it can change at any time, so each step picks its value.
@@ -122,7 +125,7 @@ class ZoneGraph:
             network, store, table = self.network, place.store, self.table
             outcomes = []
             if not network.fault(store):
-                if place.is_settled:
+                if place.is_settled and network.rules:
                     outcomes += [outcome for _, found in sorted(self.firings.at(place).items()) for outcome in found]
                 for command in (*network.transitions(store, place.configurations), *self.observers):
                     outcomes += table.of(command, store)
@@ -207,6 +210,10 @@ class ZoneGraph:
         place = self._places.get(store)
         if place is None:
             place = self._places[store] = DiscreteState(self.network, store, origin)
+            if not self.table.dimensions:
+                place.rates, place.dead, place.slack = _NO_RATES, _NO_AXES, _NO_AXES
+                place.invariants = self._invariants(place, None)
+                return place
             rates: dict[int, Number] = dict.fromkeys((self.table.dimensions[slot] for slot in self.table.clocks), 1)
             for clock, rate in self.network.rates(store, place.configurations).items():
                 rates[self.table.dimensions[self._index(clock)]] = rate

@@ -139,6 +139,9 @@ class Reachability:
         """Notes what of the node is in the target, and says whether the search can stop."""
         for part in self._parts(target, node):
             self._space.domain.confirm()
+            if not self._strategy.witnesses:
+                self._budget.fall_short("unsupported", "The search stopped at a state that may be in the target.")
+                return True
             if len(self.traces) < self._options.solutions and not self._add_trace(node, part, ending, shows):
                 self._failures += 1
                 if self._failures == _MOST_SPURIOUS:
