@@ -22,18 +22,24 @@ class LastingCycles:
         self._once = cache(self._caused_once)
         self._spent: set[Action] = set()  # They go on with runs of which there are only finitely many.
         self._impossible: set[tuple[Action, str]] = set()
+        self._starts: dict[Action, set[str]] = {}
+        self.cut(())
+
+    def cut(self, links: Iterable[tuple[Action, str]]) -> None:
+        """Leaves out the links from these actions to those of these names."""
+        self._impossible.update(links)
         while self._find_spent():
             pass
 
-    def cut(self, action: Action, targets: Iterable[str]) -> None:
-        """Leaves out the links from the action to these."""
-        self._impossible.update((action, each) for each in targets)
+    def origins(self, action: Action) -> set[str] | None:
+        """The tasks that start the runs in which a cycle comes to the action. None if one run can come back to it."""
+        return self._starts[action] if self._once(action.rule) is None else None
 
     def groups(self, within: Iterable[Action]) -> list[list[Action]]:
         members = dict.fromkeys(within)
 
         def following(action: Action) -> list[Action]:
-            return [each for each in self._successors(action) if each in members]
+            return [each for each in self.successors(action) if each in members]
 
         groups = strong_components(members, following)
         return [group for group in groups if len(group) > 1 or group[0] in following(group[0])]
@@ -41,15 +47,17 @@ class LastingCycles:
     def _find_spent(self) -> bool:
         def following(action: Action) -> list[Action]:
             own = self._graph.by_rule[action.rule] if action.kind == "start" else []
-            return [*self._successors(action), *filter(_goes_on, own)]
+            return [*self.successors(action), *filter(goes_on, own)]
 
         before = len(self._spent)
         for group in strong_components(self._graph.actions.values(), following):
             started = {each.rule for each in group if each.kind == "start"}
-            self._spent.update(each for each in group if _goes_on(each) and each.rule not in started)
+            names = {each.name for each in group if each.kind == "start"}
+            self._starts |= dict.fromkeys(group, names)
+            self._spent.update(each for each in group if goes_on(each) and each.rule not in started)
         return len(self._spent) > before
 
-    def _successors(self, action: Action) -> list[Action]:
+    def successors(self, action: Action) -> list[Action]:
         once = self._once(action.rule) if action in self._spent else ()
         names = [] if once is None else [each.target for each in action.links if each.cause not in once]
         return [self._graph.actions[name] for name in names if (action, name) not in self._impossible]
@@ -62,7 +70,8 @@ class LastingCycles:
         return _caused_by(steps) - _caused_by(loops) - {*self._affected}
 
 
-def _goes_on(action: Action) -> bool:
+def goes_on(action: Action) -> bool:
+    """Whether it continues a run that has started."""
     return action.kind in ("resume", "summary")
 
 

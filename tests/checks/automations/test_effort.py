@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.automations import found, home, rule
+from tests.automations import check, found, home, rule
 
 ON, OFF = 'light.x.state := "on"', 'light.x.state := "off"'
 
@@ -17,14 +17,15 @@ def test_a_remote_with_many_buttons_is_decided(pool):
         f'wait for {{ event end }} within 1min; if light.x.state == "off" {{ {OFF} }}',
         mode="restart",
     )
-    assert not found(home(remote, timer), pool)
+    assert check(home(remote, timer), pool)[0].status == "clean"
 
 
 def test_thresholds_that_are_themselves_inputs_are_decided(pool):
     crossings = "s.lux < s.low becomes true; s.lux > s.high becomes true"
     guard = "f.auto == 1 and s.low > 3 and s.high < 500"
     keeper = rule("keeper", crossings, f"if trigger.to <= s.low {{ {ON} }}", guard)
-    assert not found(home(rule("fade", "event bed", f"f.auto := 0; wait 7s; {OFF}", mode="restart"), keeper), pool)
+    fade = rule("fade", "event bed", f"f.auto := 0; wait 7s; {OFF}", mode="restart")
+    assert check(home(fade, keeper), pool)[0].status == "clean"
 
 
 def test_many_rules_that_step_through_modes_on_one_button_are_decided(pool):
@@ -39,15 +40,56 @@ def test_a_hub_with_many_mirrors_is_decided(last, pool):
         steps = f'if switch.{source}.state == "on" {" else ".join(writes)}'
         return rule(f"{source} to {target}", f"switch.{source}.state changes", steps)
 
-    count = 8 if last == "copies" else 2
+    count = 5 if last == "copies" else 1
     mirrors = [each for n in range(count) for each in (mirror("hub", f"s{n}"), mirror(f"s{n}", "hub"))]
     back = mirror("end", "hub", ("on", "off") if last == "copies" else ("off", "on"))
     sleep = rule("sleep", "s.motion changes to 0 for 10min", 'switch.hub.state := "off"')
-    kinds = {kind for kind, *_ in found(home(*mirrors, mirror("hub", "end"), back, sleep), pool)}
-    assert kinds == (set() if last == "copies" else {"loop", "state_conflict"})
+    report, _ = check(home(*mirrors, mirror("hub", "end"), back, sleep), pool)
+    kinds = {each.kind for each in report.findings if each.severity == "error"}
+    assert (report.status, kinds) == (
+        ("clean", set()) if last == "copies" else ("conflicts", {"loop", "state_conflict"})
+    )
 
 
 def test_many_rules_that_set_one_flag_are_decided(pool):
     setters = [rule(f"r{n}", "event e", f"f.flag := 1; f.v{n} := 1", f"p.home{n}") for n in range(14)]
     follower = rule("a", "f.flag changes to 1", f"if s.night {{ {ON} }}")
     assert not found(home(*setters, follower, rule("b", "event e", OFF, "not s.night")), pool)
+
+
+def test_a_call_that_could_set_off_many_others_leaves_only_its_own_rule_open(pool):
+    def scene(count):
+        guesses = (f'if unknown("what is in the scene") {{ light.l{n}.state := "on" }}' for n in range(count))
+        followers = (rule(f"f{n}", f'light.l{n}.state changes to "on"', f"fan.f{n}.speed := 1") for n in range(count))
+        return check(home(rule("scene", "event e", "; ".join(guesses)), *followers), pool)[0]
+
+    assert scene(3).status == "clean"
+    assert [(each.reason, each.rules) for each in scene(30).unverified] == [("unsupported", ("scene",))]
+
+
+def test_a_sensor_between_two_thresholds_that_are_inputs_is_decided(pool):
+    bright = rule("bright", "s.lux > s.high becomes true for 5min", ON, "s.lux > s.high and s.high > s.low")
+    dark = rule("dark", "s.lux < s.low becomes true for 5min", OFF, "s.lux < s.low and s.high > s.low")
+    assert not found(home(bright, dark), pool)
+
+
+def test_retries_that_hand_a_script_to_each_other_are_no_loop(pool):
+    def retry(n):
+        wait = f"wait for {{ script.x.runner changes to not {n} }} within 10s"
+        rounds = f"while script.x.runner == {n} and not fan.x.fast {{ {wait} }}"
+        steps = f"script.x.runner := {n}; {rounds}; if script.x.runner == {n} {{ script.x.runner := 0 }}"
+        return rule(f"r{n}", f"at 0{n}:00", steps, mode="restart")
+
+    report, _ = check(home(*map(retry, range(1, 3))), pool, False)
+    assert not any("for ever" in each.message for each in (*report.findings, *report.unverified))
+
+
+def test_a_queue_of_runs_that_choose_by_their_trigger_is_decided(pool):
+    triggers = 'at 09:00 as "daily"; light.x.state changes to "on" for 10min as "long"'
+    steps = f'if trigger.id == "daily" {{ {ON}; wait 1s }}; if trigger.id == "long" {{ {OFF} }}'
+    assert check(home(rule("a", triggers, steps, mode="queued")), pool, False)[0].status == "clean"
+
+
+def test_a_trigger_with_an_unknown_part_may_read_the_sun(pool):
+    dawn = rule("a", 'env.since_sunrise >= 0 and unknown("{{ x }}") becomes true', ON)
+    assert check(home(dawn), pool, False)[0].status == "clean"

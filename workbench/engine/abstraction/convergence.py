@@ -18,10 +18,15 @@ def writes_by_instant(model: AbstractModel, roots: Iterable[Action], always: Ite
     """For each way to begin an instant, all that its tasks can write. Raises EffortError if it cannot tell."""
     if model.machines or model.counters or any(each.kind == "summary" for each in model.cone.steps):
         raise EffortError
-    for root in (each for each in roots if each in model.cone.steps):
+    names = {each.name: each for each in roots if each in model.cone.steps}
+    for root in names.values():
         if root.kind == "tick":
             raise EffortError
         for case in _after(model, root, Valuation({})):
+            # A lone timer begins an instant of its own, which is looked at with its root. Two could end together.
+            timers = {each.timer for each in case.marks if isinstance(each, TimerStarted) and each.seconds != 0}
+            if len(timers) == 1 and timers <= names.keys() and root.kind == "stimulus":
+                case.marks = tuple(each for each in case.marks if getattr(each, "timer", None) not in timers)
             yield _Instant(model, case).writes(always)
 
 

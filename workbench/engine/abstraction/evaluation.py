@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from itertools import count
 from typing import TypeAlias
 
+from workbench.engine.abstraction.orderings import can_be_ordered
 from workbench.engine.candidates import Candidates
 from workbench.engine.maude.encoding import Encoder, term_of
 from workbench.engine.maude.interpreter import Tree, evaluate
@@ -39,7 +40,8 @@ Program: TypeAlias = Callable[[list["Valuation"]], list["Valuation"]]
 
 SYMBOL = re.compile(r"x\((\d+)\)")
 GENERATION = 1 << 20  # An unknown amount is numbered by its variable, plus a multiple of this if that number is in use.
-_SOLVER_EFFORT = 500
+_SOLVER_EFFORT = 250
+_ORDERING_EFFORT = 20
 _MOST_CASES = 24  # Past this many, the cases of one command are joined.
 
 
@@ -267,16 +269,21 @@ class Evaluator:
         return holding, failing
 
     def _can_hold(self, formula: str, constraints: tuple[str, ...]) -> bool:
-        from workbench.engine.smt import UndecidableError
-
         bearing = frozenset([formula, *_linked(constraints, set(SYMBOL.findall(formula)))])
         if bearing not in self._satisfiable:
-            try:
-                self._satisfiable[bearing] = self.solution(sorted(bearing), self.symbol_declaration) is not None
-            except UndecidableError:
-                self._satisfiable[bearing] = True
+            self.effort += _ORDERING_EFFORT
+            is_possible = can_be_ordered(bearing, self.symbol_declaration)
+            self._satisfiable[bearing] = self._is_solvable(sorted(bearing)) if is_possible is None else is_possible
         self.effort += len(constraints)
         return self._satisfiable[bearing]
+
+    def _is_solvable(self, formulas: Sequence[str]) -> bool:
+        from workbench.engine.smt import UndecidableError
+
+        try:
+            return self.solution(formulas, self.symbol_declaration) is not None
+        except UndecidableError:
+            return True
 
     def _new_test(self, condition: Expr) -> Test:
         if isinstance(condition, Not):

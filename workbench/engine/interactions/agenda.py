@@ -7,7 +7,8 @@ from workbench.engine.abstraction.refinement import FEW_RULES, GENEROSITY, Refin
 from workbench.engine.interactions.findings import Ledger
 
 _GLANCE = 0.1
-_EFFORT_FOR_HARD = 400_000  # For all the hard questions of one check together, unless the project is small.
+# For all the hard questions of one check together.
+_EFFORT_IF_LARGE, _EFFORT_IF_SMALL = 400_000, 3_000_000
 
 
 class Item(NamedTuple):
@@ -28,8 +29,9 @@ class Agenda:
             ledger.waiting[rule] += 1
 
     def run(self, text: str) -> None:
-        ledger, spare = self._ledger, _EFFORT_FOR_HARD
+        ledger = self._ledger
         is_small = len(ledger.system.rules) <= FEW_RULES
+        spare = _EFFORT_IF_SMALL if is_small else _EFFORT_IF_LARGE
         hard: list[tuple[Item, Refinement | None]] = []
         troubled: set[str] = set()
         for item in self.items:
@@ -49,7 +51,7 @@ class Agenda:
             if ledger.is_late:
                 return
             ledger.tell(text)
-            if not is_small and (spare <= 0 or (item.rules and ledger.given_up.issuperset(item.rules))):
+            if spare <= 0 or (not is_small and item.rules and ledger.given_up.issuperset(item.rules)):
                 item.end(begun)
                 self._close(item)
             elif (answer := begun or item.begin()) is None:

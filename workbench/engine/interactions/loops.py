@@ -1,6 +1,6 @@
 """Loops: after finitely many outside events, rules can fire for ever."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import partial
 from itertools import pairwise
@@ -18,7 +18,7 @@ from workbench.engine.abstraction.system import System
 from workbench.engine.interactions.agenda import Agenda, Item
 from workbench.engine.interactions.findings import Ledger, listing, occasion
 from workbench.ir.cones import Cone
-from workbench.ir.cycles import LastingCycles
+from workbench.ir.cycles import LastingCycles, goes_on
 from workbench.ir.dependencies import Action
 from workbench.ir.lower.backlog import OVERFLOW
 from workbench.language.printing import show_variable
@@ -174,12 +174,7 @@ class Loops:
         self._findings: dict[Action, list[tuple[list[Action], Fault, Shown]]] = {}  # By the first of each core.
         self._doubted: list[Ref] = []
         self._cycles = LastingCycles(system.graph, system.rules, {each.target for each in system.project.effects})
-        suspects = [core for core in self._cycles.groups(system.graph.actions.values()) if self._may_loop(core)]
-        for core in suspects:
-            for action in (each for each in core if each.kind == "resume" and len(core) <= _MOST_TRIED):
-                targets = (each.name for each in system.graph.successors(action) if each in core)
-                self._cycles.cut(action, never_started(system, action, targets))
-        self.cores = [core for each in suspects for core in self._cycles.groups(each) if self._may_loop(core)]
+        self.cores = self._cores_among(system.graph.actions.values())
         items = (Item(self._rules(each), partial(self._begin, each), partial(self._end, each)) for each in self.cores)
         self._agenda = Agenda(ledger, items)
 
@@ -230,6 +225,21 @@ class Loops:
         who = listing([*map(ledger.title, parties)])
         message = f"{occasion(shown.example, first=True)}, {who} {deed}{through}, for ever."
         ledger.add("loop", message, parties, variable, shown, "warning" if fault.manner == "slow" else None)
+
+    def _cores_among(self, actions: Iterable[Action]) -> list[list[Action]]:
+        """The groups that may loop, once the links that no state can take are left out."""
+        system, cycles, cores = self._system, self._cycles, []
+        for core in filter(self._may_loop, cycles.groups(actions)):
+            impossible = []
+            for action in filter(goes_on, core) if len(core) <= _MOST_TRIED else ():
+                targets = (each.name for each in cycles.successors(action) if each in core)
+                impossible += [
+                    (action, each) for each in never_started(system, action, targets, cycles.origins(action))
+                ]
+            if impossible:
+                cycles.cut(impossible)
+            cores += self._cores_among(core) if impossible else [core]
+        return cores
 
     def _may_loop(self, core: list[Action]) -> bool:
         """Loops of level-triggered rules and machines alone have a search of their own, unless an effect is undone."""

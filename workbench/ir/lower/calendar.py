@@ -87,6 +87,8 @@ def cuts_in(expressions: Iterable[Expr]) -> dict[Var, set[int]]:
             if isinstance(node, Var) and node in CALENDAR:
                 cuts.setdefault(node, set())
                 uses += node != WEEKDAY
+            elif isinstance(node, Compare) and node.operator == "differs" and node.right in _TIMES:
+                uses -= isinstance(node.left, Var) and node.left.scope == "state"  # Has the phase changed?
             elif isinstance(node, Compare) and (test := _phase_test(node)) and test.left in _TIMES:
                 assert isinstance(test.left, Var) and isinstance(test.right, Value)
                 uses -= 1

@@ -152,6 +152,12 @@ class Automation:
                 guard = all_of([Compare("==", self._more, _ONE), Compare("==", self._unknown("further run"), TRUE)])
                 yield self._task("summary", f"further run {way.label}", guard, [*lost, *code])
 
+    def trigger_tests(self) -> dict[str, Expr]:
+        """For each task that starts a run, the test of `trigger.id` that such a run passes, if the rule reads it."""
+        local = self.flow.locals.get(TRIGGER_ID)
+        entries = self._entries.values()
+        return {each.task: Compare("==", local, each.known[local]) for each in entries if local and local in each.known}
+
     def _entry(self, trigger: Trigger, capacity: Capacity) -> _Entry:
         given = data_of(trigger)
         known: dict[Var, Expr] = {}

@@ -1,0 +1,81 @@
+"""`clean` and `holds` come only from proofs, and what was found outlasts a time limit."""
+
+import asyncio
+
+import pytest
+
+from tests.automations import home
+from tests.automations import rule as automation
+from tests.sketch import machine, project, rule, state, variable, verified
+from workbench.checks.interactions import Interactions, Remembered
+from workbench.engine.interactions.findings import Ledger
+from workbench.engine.interactions.jobs import find_interactions
+from workbench.workers.interactions import FindInteractions
+
+SPENT, COST = variable("acct.spent", "number", 0, 0, 100), variable("req.cost", "number", None, 1, 50)
+SPEND = "acct.spent := acct.spent + req.cost"
+
+
+def answers(pool, *parts):
+    return [each.status for each in verified(pool, project(*parts)).properties]
+
+
+@pytest.mark.parametrize("make", [rule, lambda name, when, then: automation(name, "event call", then, when)])
+@pytest.mark.parametrize(
+    ("guard", "status"), [("acct.spent + req.cost <= 100", "holds"), ("acct.spent < 100", "violated")]
+)
+def test_a_budget_holds_only_if_its_guard_counts_the_cost(make, guard, status, pool):
+    assert answers(pool, SPENT, COST, make("spend", guard, SPEND), "always acct.spent <= 100") == [status]
+
+
+def test_a_cap_of_a_million_is_not_counted_up_to(pool):
+    count = automation("count", "event e", "n := n + 1", "n < 1000000")
+    report = verified(pool, project(variable("n", "integer", 0), count, "always n <= 1000000"))
+    assert (report.status, report.properties[0].status) == ("clean", "holds")
+
+
+def test_a_rule_that_an_invariant_blocks_does_not_stop_time(pool):
+    lines = "* -> idle", "idle -> hot: start / door.locked := true", "hot -> idle: stop"
+    oven = machine("oven", *lines, states=[state("hot", invariant="door.locked")])
+    parts = oven, variable("door.locked", "boolean", "false"), rule("release", "door.locked", "door.locked := false")
+    assert answers(pool, *parts, "oven is hot leads to oven is idle within 5s") == ["violated"]
+
+
+def test_a_rule_that_never_fires_starts_no_loop(pool):
+    declared = variable("env.go", "boolean", "false"), variable("b.x", "integer", 0, 0, 2)
+    rules = rule("never", "b.x < 0", "env.go := true"), rule("flip", "env.go", "b.x := 2 - b.x")
+    assert verified(pool, project(*declared, *rules)).status == "clean"
+
+
+def test_a_race_at_the_tenth_press_is_found(pool):
+    count = automation("count", "event press", "n := n + 1", "n < 10")
+    rivals = (automation(name, "n changes to 10", f"lamp.level := {at}") for at, name in enumerate("ab"))
+    report = verified(pool, project(variable("n", "integer", 0), count, *rivals))
+    assert [each.rules for each in report.findings if each.kind == "state_conflict"] == [("a", "b")]
+
+
+def test_a_cancel_withholds_only_what_is_open(pool):
+    rivals = [automation(name, "event e", f"lamp.x.state := {at}") for at, name in enumerate("ab")]
+    interactions = Interactions(home(*rivals, automation("other", "event f", "fan.x.speed := 1")), pool, Remembered())
+
+    async def work():
+        running = asyncio.ensure_future(interactions.run(60, lambda progress: running.cancel()))
+        await asyncio.wait([running])
+        return running.cancelled()
+
+    assert asyncio.run(work())
+    (entry,) = interactions.report("cancelled", "It was cancelled.").unverified
+    assert (entry.reason, entry.rules) == ("cancelled", ("a", "b"))
+
+
+def test_a_time_limit_keeps_what_was_found(monkeypatch):
+    rules = [
+        automation(f"{name}{n}", f"event e{n}", f"lamp.x{n}.state := {at}")
+        for n in (1, 2)
+        for at, name in enumerate("ab")
+    ]
+    monkeypatch.setattr(Ledger, "is_late", property(lambda ledger: bool(ledger.report().findings)))
+    monkeypatch.setattr(Ledger, "tell", lambda ledger, text: None)
+    report = find_interactions(FindInteractions(home(*rules), 60, True, False))
+    assert [each.rules for each in report.findings] == [("a1", "b1")]
+    assert [(each.reason, each.rules) for each in report.unverified] == [("timeout", ("a2", "b2"))]
