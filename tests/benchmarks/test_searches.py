@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.benchmarks import corpora
-from tests.engine.test_splitting import heating, regions
+from tests.engine.search.test_splitting import heating, regions
 from tests.sketch import project, rule, variable, verified
 from workbench.language.parsing import parse_property
 
