@@ -15,7 +15,7 @@ CommandKind: TypeAlias = Literal["rule", "transition", "input", "observer", "tes
 class Command:
     """Two commands are equal only if they are one object, which makes them cheap keys."""
 
-    __slots__ = ("event", "fair", "fired", "guard", "kind", "steps")
+    __slots__ = ("event", "fair", "fired", "guard", "kind", "parts", "steps")
 
     def __init__(
         self,
@@ -25,6 +25,7 @@ class Command:
         fired: tuple[Ref, ...] = (),
         event: str = "",
         fair: bool = False,
+        parts: Sequence["Command"] = (),
     ) -> None:
         self.kind = kind
         self.guard = guard
@@ -32,6 +33,7 @@ class Command:
         self.fired = fired
         self.event = event
         self.fair = fair  # It waits for nothing outside, so it cannot stay enabled for ever without being taken.
+        self.parts = parts  # The commands that it takes together, if it is a joint one.
 
 
 def jointly(parts: Iterable[Command], event: str, fair: bool = False) -> Command:
@@ -39,7 +41,7 @@ def jointly(parts: Iterable[Command], event: str, fair: bool = False) -> Command
     parts = list(parts)
     steps = [step for part in parts for step in part.steps]
     fired = tuple(ref for part in parts for ref in part.fired)
-    return Command("transition", all_of(part.guard for part in parts), steps, fired, event, fair)
+    return Command("transition", all_of(part.guard for part in parts), steps, fired, event, fair, parts)
 
 
 def unsupported(message: str) -> WorkerError:

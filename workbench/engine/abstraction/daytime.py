@@ -84,10 +84,11 @@ class Daytime:
         return bool(times)
 
     def spans(self, origin: Origin, held: Held | None) -> list[Span]:
-        if isinstance(held, str):
-            amount = self._evaluator.encoder.read(held).data
-            return [(amount, amount + 1)] if isinstance(amount, int) else [(-DAY, DAY)]
+        """The stretches that it stands for. A single value stands for the whole stretch that it lies in."""
         starts = self._starts.get(origin, [-DAY])
+        if isinstance(held, str):
+            value = self._evaluator.encoder.read(held)
+            held = 1 << max(bisect_right(starts, value.data) - 1, 0) if value.is_number else None
         spans = zip(starts, [*starts[1:], DAY], strict=True)
         return [span for at, span in enumerate(spans) if held is None or held >> at & 1]
 

@@ -4,11 +4,14 @@ from collections.abc import Container, Hashable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from workbench.engine.abstraction.evaluation import SYMBOL, Evaluator, Program, Test, Valuation
-from workbench.model.expressions import Arithmetic, Compare, Expr, Number, Value, Var
+from workbench.ir.lower.run_slots import restores
+from workbench.model.expressions import Arithmetic, Compare, Comparison, Expr, Number, Value, Var
 from workbench.model.rules import Variable
 from workbench.model.steps import Write
 
 Form = frozenset[tuple[Var, Number]]  # A linear form without its constant.
+
+_OPPOSITES: dict[str, Comparison] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
 class Bounded(NamedTuple):
@@ -32,10 +35,8 @@ class ForgetfulEvaluator(Evaluator):
 
     def write(self, step: Write) -> Program:
         exact, target, value = super().write(step), step.target, step.value
-        if target not in self.counters:
-            return exact
-        # A variable of a run is put away at each wait, and taken out again unchanged.
-        if isinstance(value, Var) and target.scope == value.scope == "state":
+        # Constants keep a variable within bounds. A copy does not, since what it copies may grow.
+        if restores(step) or (target not in self.counters and isinstance(value, Value)):
             return exact
         slot, mark = self.slot(target), _movement(step, self._declarations)
 
@@ -44,7 +45,8 @@ class ForgetfulEvaluator(Evaluator):
             for case in cases:
                 case.marks += (mark,)
                 if (
-                    not isinstance(value, Var | Value)
+                    target in self.counters
+                    and not isinstance(value, Var | Value)
                     and str(case.values.get(slot))[0] in "irn"
                     and slot in case.values
                 ):
@@ -67,15 +69,19 @@ class ForgetfulEvaluator(Evaluator):
             return exact
         above, below = (Bounded(frozenset((var, sign * each) for var, each in form.items())) for sign in (1, -1))
         holding = {"==": (above, below), ">": (above,), ">=": (above,)}.get(test.operator, (below,))
+        # A test also fails for what is no number, so only its opposite shows a bound.
+        opposite = super().atom(Compare(_OPPOSITES.get(test.operator, "=="), test.left, test.right))
 
         def run(case: Valuation) -> tuple[list[Valuation], list[Valuation]]:
-            halves = exact(case)
-            for each in halves[0]:
+            held, failed = exact(case)
+            for each in held:
                 each.marks += holding
-            # A test also fails for what is no number, but then nothing can count with it.
-            for each in halves[1] if len(holding) == 1 else ():
+            if test.operator not in _OPPOSITES:
+                return held, failed
+            halves = [opposite(each) for each in failed]
+            for each in (each for bounded, _ in halves for each in bounded):
                 each.marks += (below if holding == (above,) else above,)
-            return halves
+            return held, [each for half in halves for side in half for each in side]
 
         return run
 

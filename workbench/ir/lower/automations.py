@@ -60,10 +60,7 @@ class Automations:
 
     def watched(self, command: Command, before: Sequence[PlainStep] = ()) -> Command:
         """A firing or a transition, with the steps that wake the listeners of all that it changes at once."""
-        first = command.fired[0] if command.fired else None
-        party = first and (Ref("machine", first.owner) if first.kind == "transition" else first)
-        steps = self._observed(command.steps, party, atomic=True)
-        steps = self.symbols.tidied([*before, *self.watchers.at_once(steps)])
+        steps = self.symbols.tidied([*before, *self.watchers.at_once(self._attributed(command))])
         return Command(command.kind, command.guard, steps, command.fired, command.event, command.fair)
 
     def block(self, flow: ControlFlow, block: BasicBlock, known: Known) -> Sequence[PlainStep]:
@@ -79,6 +76,14 @@ class Automations:
     def by_hand(self, write: Write) -> list[PlainStep]:
         """A change from outside, with its effects."""
         return self._observed(self._plain.steps([write]), None, atomic=False)
+
+    def _attributed(self, command: Command) -> list[PlainStep]:
+        """Its steps, with each write announced in the name of the rule or machine that makes it."""
+        if command.parts:
+            return [step for part in command.parts for step in self._attributed(part)]
+        first = command.fired[0] if command.fired else None
+        party = first and (Ref("machine", first.owner) if first.kind == "transition" else first)
+        return self._observed(command.steps, party, atomic=True)
 
     def _block(self, rule: Rule, block: BasicBlock) -> list[PlainStep]:
         party = None if rule.passive else Ref("rule", rule.origin or rule.id)

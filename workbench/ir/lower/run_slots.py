@@ -1,5 +1,6 @@
 """Where the runs of one automation are kept while they wait."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -52,6 +53,14 @@ def new_slot(symbols: Symbols, rule: str, serial: int, points: int, variables: I
         {var: symbols.storage(rule, f"{name} {var.name}", lasting=True) for var in variables},
         [],
     )
+
+
+def restores(write: Write) -> bool:
+    """Whether it gives a variable of a run the value that was saved from it."""
+    target, cell = write.target, write.value
+    if not (isinstance(cell, Var) and (cell.scope, target.scope, cell.owner) == ("state", "state", target.owner)):
+        return False
+    return re.fullmatch(rf"run( \d+)? {re.escape(target.name)}", cell.name) is not None
 
 
 def in_first_free(slots: Iterable[tuple[RunSlot, list[PlainStep]]], otherwise: list[PlainStep]) -> list[PlainStep]:

@@ -201,9 +201,10 @@ class Watchers:
             if var in unknowns
         }
         was, now = substituted(condition, {**earlier, **edit.before}), substituted(condition, edit.after)
+        is_news = edit.changes(changed) if earlier else TRUE
         if listener.lapse:
-            yield from guarded(all_of([edit.changes(changed), negation(now)]), listener.lapse)
-        test = all_of([edit.changes(changed) if earlier else TRUE, now, negation(was), listener.listening])
+            yield from guarded(all_of([is_news, negation(now)]), listener.lapse)
+        test = all_of([is_news, now, negation(was), listener.listening])
         if test != FALSE:
             first = next((var for var in read if var not in unknowns), changed[0])
             occasion = Occasion({TRIGGER_FROM: edit.old(first), TRIGGER_TO: edit.new(first)}, changed[0])
