@@ -18,6 +18,8 @@ WATERING = automation(event("go"), f"{OPEN}, {{delay: 600}}, {SHUT}")
 AT_START = automation("{trigger: homeassistant, event: start}", SHUT)
 GUARD = automation(state("switch.valve", "from: 'off', to: 'on', for: 600"), SHUT) + automation(event("go"), OPEN)
 FOLLOWING = automation(state("binary_sensor.dry", "from: 'off', to: 'on'"), OPEN)
+RELOCK = automation(state("lock.door", "to: unlocked, for: 300"), call("lock.lock", "lock.door"))
+RELOCKED = 'lock.door.state == "unlocked" leads to lock.door.state != "unlocked" within 10min'
 LIMITED = 'switch.valve.state == "on" leads to switch.valve.state != "on" within 11min'
 FOLLOWS = 'binary_sensor.dry.state == "on" leads to switch.valve.state == "on" within 1s'
 
@@ -60,6 +62,7 @@ def test_a_violation_names_what_it_needs(text, claim, fewest, culprits, decided,
         (WATERING, f"{LIMITED} unless by_hand or dropout or restart"),
         (WATERING + AT_START, f"{LIMITED} unless by_hand or dropout"),
         (GUARD, f"{LIMITED} unless dropout or restart"),
+        (RELOCK, f"{RELOCKED} unless dropout or restart"),
         (FOLLOWING, f"{FOLLOWS} unless by_hand or dropout or restart"),
     ],
 )

@@ -192,6 +192,20 @@ def test_locks_come_before_switches_and_lights(pool, tmp_path):
     assert [each.variable.owner for each in found] == ["lock.door", "switch.valve", "light.hall"]
 
 
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        (watering(60), 1),
+        (automation(GO, f"{{delay: 60}}, {OPEN}"), 0),
+        ((watering(2) + watering(3).replace("go", "other")).replace("switch", "light"), 0),
+        (watering(60) + automation(event("a"), OPEN) + automation(event("b"), OPEN), 1),
+    ],
+)
+def test_a_late_rule_is_one_stale_write_unless_it_is_harmless(text, count, pool, tmp_path):
+    findings = asyncio.run(Verifier(pool).check(imported(text, tmp_path))).findings
+    assert sum(each.kind == "stale_override" for each in findings) == count
+
+
 def test_as_an_error_it_has_to_be_refuted(pool, tmp_path):
     settings = Settings(severities=(("snapshot_overwritten", "error"),))
     projects = (replace(imported(text, tmp_path), settings=settings) for text in CASES["snapshot"][1:])

@@ -14,10 +14,11 @@ import selectors
 import sys
 import tempfile
 import time
+import types
 from pathlib import Path
 
 MONDAY = datetime.datetime(2030, 1, 7, tzinfo=datetime.UTC).timestamp()
-MOST_CHANGES = 2000
+MOST_CHANGES = 20_000
 HELPERS = ("input_boolean", "input_number", "input_select", "input_text", "counter", "timer")
 CONFIGURED = (*HELPERS, "binary_sensor", "group", "template", "scene", "script", "automation")
 
@@ -73,11 +74,23 @@ from homeassistant import config as configuration  # noqa: E402
 from homeassistant.components import cover, light, lock, switch  # noqa: E402
 from homeassistant.components.automation import config as automation_config  # noqa: E402
 from homeassistant.components.script import config as script_config  # noqa: E402
+from homeassistant.components.timer import entity as timer_entity  # noqa: E402
 from homeassistant.helpers import event as events  # noqa: E402
 from homeassistant.setup import async_setup_component  # noqa: E402
 from homeassistant.util import yaml  # noqa: E402
 
 events.RANDOM_MICROSECOND_MIN = events.RANDOM_MICROSECOND_MAX = 0
+
+
+class ExactTime(datetime.datetime):
+    def replace(self, **_):
+        return self
+
+
+# A timer starts at the last whole second, so it may end up to a second early. That is not modelled.
+timer_entity.dt_util = types.SimpleNamespace(
+    **vars(dt) | {"utcnow": lambda: ExactTime.fromtimestamp(wall_time(), dt.UTC)}
+)
 
 
 class Device:
@@ -191,7 +204,7 @@ class Home:
             if domain in DEVICES and not self.job.get("bare"):
                 self.devices[entity] = DEVICES[domain](entity, state, self.job.get("classes", {}).get(entity))
                 await hass.data[domain].async_add_entities([self.devices[entity]])
-            else:
+            elif domain != "automation":
                 await self.put(entity, state)
         for domain in CONFIGURED:
             assert domain not in config or await async_setup_component(hass, domain, config)
@@ -214,7 +227,7 @@ class Home:
         if not new or (old and old.state == new.state):
             return
         self.changes.append([round(Clock.now - self.began, 3), new.entity_id, new.state])
-        if len(self.changes) == MOST_CHANGES:
+        if len(self.changes) == self.job.get("most", MOST_CHANGES):
             self.hass.bus._listeners.clear()
         for cause, value, target, reading in self.job.get("physics", ()):
             if (cause, value) == (new.entity_id, new.state):
@@ -225,7 +238,9 @@ class Home:
         domain = entity.partition(".")[0]
         if entity in self.devices:
             self.devices[entity].put(state)
-        elif domain in HELPERS and self.hass.states.get(entity):
+        elif domain in HELPERS and self.hass.states.get(entity) and not self.job.get("bare"):
+            if state == "unknown":
+                return
             action, data = {
                 "input_boolean": (f"turn_{state}", {}),
                 "input_select": ("select_option", {"option": state}),

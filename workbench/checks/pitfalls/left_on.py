@@ -284,7 +284,9 @@ def _dropped_trigger(home: Household, rule: Rule, var: Var) -> Iterator[Suspicio
     for first in rule.on:
         steps = list(flatten(run_on(rule, first)))
         is_prone = any(_switches(step, on=True, var=var) for step in steps) and any(map(is_wait, steps))
-        if not is_prone or _undoing(home, rule, first, var, skipped=rule.id):
+        # A timer that has just started goes on to end it, and the author may drop the echo on purpose.
+        is_timed = isinstance(first, Event) and first.name in ("timer.started", "timer.restarted")
+        if not is_prone or is_timed or _undoing(home, rule, first, var, skipped=rule.id):
             continue
         waited = sum(map(_length, steps), Fraction(0))
         own = {trigger for step in steps for other, trigger in _woken(home, step) if other.id == rule.id}

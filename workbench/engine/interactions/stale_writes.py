@@ -173,6 +173,8 @@ def _suspicions(system: System) -> Iterator[list[StaleWriteCandidate]]:
                 if _is_cut_short(system, sleeper, var, values):
                     listed[late, rule].append(StaleWriteCandidate(sleeper, late, var, repeated=rule))
             rivals = (each for each in graph.providers["requests", var] if may_differ(values, each.requests[var]))
+            if _is_signal(system, sleeper, var):  # One signal may cut another short.
+                rivals = (each for each in rivals if not (each.rule and _is_signal(system, each.rule, var)))
             for rival in dict.fromkeys(each.party for each in rivals):
                 if rival != own or (late == own and system.rules[sleeper].origin):
                     listed[late, rival].append(StaleWriteCandidate(sleeper, late, var, rival))
@@ -187,13 +189,19 @@ def _is_cut_short(system: System, sleeper: str, var: Var, late: list[Requested])
     """
     if not is_entity(var):
         return True
-    lengths = [each.timer.seconds for each in waits_of(system, sleeper) if each.timer]
-    if all(each is not None and each < _BRIEF for each in lengths) and domain_of_state(var) in ("light", ""):
-        return False  # It is a signal or a fade.
+    if _is_signal(system, sleeper, var):
+        return False
     party = _party(system, sleeper)
     own = (action for action in system.graph.providers["requests", var] if action.party == party)
     undoes = any(action.kind == "start" and may_differ(late, action.requests[var]) for action in own)
     return undoes or any(each.value == resting_state(var) for each in late)
+
+
+def _is_signal(system: System, sleeper: str, var: Var) -> bool:
+    """A light or an attribute that is changed for a few seconds, as in a flash or a fade."""
+    lengths = [each.timer.seconds for each in waits_of(system, sleeper) if each.timer]
+    is_brief = bool(lengths) and all(each is not None and each < _BRIEF for each in lengths)
+    return is_brief and is_entity(var) and domain_of_state(var) in ("light", "")
 
 
 def _repeating(system: System, sleeper: str) -> Iterator[str]:

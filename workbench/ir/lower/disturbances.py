@@ -54,11 +54,13 @@ class Disturbances:
         return steps + [Write(var, value) for var, value in lost.items()]
 
     def _possible(self, var: Var, value: Expr) -> Expr:
-        return TRUE if self._given.dropouts or not domain_of_state(var) else _is_reading(value)
+        if not (domain_of_state(var) and self._automations.project.circumstances):
+            return TRUE
+        return differs(value, UNSET) if self._given.dropouts else _is_reading(value)
 
 
 def _is_reading(value: Expr) -> Expr:
-    return all_of(differs(value, each) for each in NO_READING)
+    return all_of(differs(value, each) for each in (UNSET, *NO_READING))
 
 
 def _after_restart(var: Var, automations: Automations) -> Value | None:

@@ -231,7 +231,9 @@ class _Call:
             )
         frame.unit.changed.append(command.entity)
         is_refused = actions.refusal(command)
-        error = [] if self._step.tolerant or is_refused == FALSE else frame.level.leave(frame.refused or frame.bottom)
+        # `continue_on_error` passes over the errors of a device, but not over data that a schema refuses.
+        is_passed_over = self._step.tolerant and domain_of(command.entity) in ("input_select", "number")
+        error = [] if is_passed_over or is_refused == FALSE else frame.level.leave(frame.refused or frame.bottom)
         return branch(is_refused, error, perform(command, self._world))
 
     def _on_unnamed(self, action: str, what: Unnamed, data: dict[str, Symbol]) -> list[Piece]:
