@@ -7,5 +7,6 @@ _PACKAGE = Path(__file__).resolve().parent
 _DATA = _PACKAGE.parent if (_PACKAGE.parent / "pyproject.toml").is_file() else _PACKAGE / "data"
 
 SPECIFICATIONS = _DATA / "maude"
+FINDINGS_PAGE = _DATA / "docs" / "findings.md"
 RESOURCES = _DATA / "resources"
 EXAMPLES = RESOURCES / "examples"

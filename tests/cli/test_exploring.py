@@ -32,6 +32,8 @@ def test_findings_come_with_examples_and_fixes(command, desk):
     code, told = command("explain", desk, bypass["id"], "--json")
     assert (code, told["finding"]) == (0, bypass)
     assert told["fixes"][0] == 'Put “approve finance” before the calls of "refund" that need it'
+    printed = command("explain", desk, bypass["id"])[1]
+    assert "About approval_gate_bypass:\n  **Error.** Some run calls a declared tool without" in printed
     assert command("explain", desk, "0000")[0] == 2
 
 

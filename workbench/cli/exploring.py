@@ -1,6 +1,7 @@
 """`workbench explain`, `check`, `simulate`, `convert` and `schema`."""
 
 import json
+from textwrap import indent
 
 from msgspec.structs import replace
 
@@ -13,6 +14,7 @@ from workbench.gate.policies import with_checks_path
 from workbench.gate.reports import json_report
 from workbench.gate.reports.common import printable
 from workbench.language.narration import narrate
+from workbench.manual import entry_for
 from workbench.model.problems import Problem, ProblemsError
 
 
@@ -28,7 +30,8 @@ async def explain(command: Invocation) -> int:
     else:
         example = ["", narrate(replace(told.example, ending=""), run.project)] if told.example else []
         mending = ["", "Fixes:", *(f"  {title}" for title in fixes)] if fixes else []
-        command.say(printable("\n".join([told.finding.explanation, *example, *mending])))
+        entry = ["", f"About {told.finding.kind}:", indent(entry_for(told.finding.kind), "  ")]
+        command.say(printable("\n".join([told.finding.explanation, *example, *mending, *entry])))
     return 0
 
 

@@ -1,6 +1,6 @@
 import pytest
 from msgspec.structs import replace
-from PySide6.QtWidgets import QApplication, QPushButton
+from PySide6.QtWidgets import QApplication, QPushButton, QTextBrowser
 
 from tests.ui.results.projects import CALM, CLASH, COOL, DOOR, MIXED, machine, rule
 from workbench.model import edits
@@ -30,6 +30,16 @@ def test_selecting_a_finding_goes_to_its_rules_and_shows_the_example(verify, pan
     assert panel.detail.sentence.text() == panel.selected_findings()[0].message
     assert "Variable: hvac.mode" in panel.detail.facts.text()
     assert "hvac.temp = 25" in panel.detail.facts.text()
+
+
+def test_a_finding_leads_to_its_entry_in_the_manual(verify, panel, click_row, user):
+    verify(CLASH)
+    click_row(panel.list, 1)
+    user.click("What does this mean?")
+    assert user.dialog().windowTitle() == "Conflicting writes"
+    shown = user.dialog().findChild(QTextBrowser).toPlainText()
+    assert shown.startswith("Error. Two rules can write different values")
+    assert "opposed" not in shown
 
 
 def test_f8_goes_round_the_findings_and_opens_folded_groups(verify, panel, user, click_row):

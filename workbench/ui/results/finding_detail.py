@@ -24,9 +24,10 @@ from workbench.ui.elements import rule_titles
 from workbench.ui.latest_request import LatestRequest
 from workbench.ui.results import wording
 from workbench.ui.results.entries import Entry
+from workbench.ui.results.entry_dialog import show_manual_entry
 from workbench.ui.results.wording import Look
 from workbench.ui.shell import Shell
-from workbench.ui.widgets.buttons import action_button, button, clear_layout, column, row, set_reason
+from workbench.ui.widgets.buttons import action_button, button, clear_layout, column, icon_button, row, set_reason
 from workbench.ui.widgets.containers import bar, fill, scrolling
 from workbench.ui.widgets.placeholder import IconLabel
 from workbench.ui.widgets.text import ElidedLabel, Paragraph, tooltip, visible_spaces
@@ -44,7 +45,9 @@ class FindingDetail(QWidget):
         self._shell = shell
         self._icon = IconLabel("information")
         self.heading = ElidedLabel(role="heading")
-        self._bar = bar(self._icon, self.heading, stretch=self.heading)
+        self._about = icon_button("help-circle-outline", "What does this mean?", self._show_manual_entry)
+        self._about.hide()
+        self._bar = bar(self._icon, self.heading, self._about, stretch=self.heading)
         self._buttons: list[tuple[QWidget, QAction, Collection[str]]] = []
         self._sources: list[Source] = []
         self._kind = ""  # Of the finding that is shown.
@@ -118,6 +121,7 @@ class FindingDetail(QWidget):
         self.sentence.say(visible_spaces(sentence))
         self.facts.say(visible_spaces(facts))
         self._kind = kind
+        self._about.setVisible(bool(kind))
         self._show_buttons()
 
     def _advise(self, advice: str, sources: list[Source]) -> None:
@@ -138,6 +142,9 @@ class FindingDetail(QWidget):
             )
             link.setToolTip(tooltip("Show the YAML"))
             layout.addWidget(row(link, None))
+
+    def _show_manual_entry(self) -> None:
+        show_manual_entry(self._shell.window, self.heading.text(), self._kind)
 
     def _show_yaml(self) -> None:
         self._shell.document.select(Ref("rule", source.rule) for source in self._sources)
