@@ -43,10 +43,11 @@ def shell(open_window):
 def run_until(done, benchmark=None):
     """Run the event loop, and note the longest time for which it did not turn."""
     events, timer = QEventLoop(), QTimer(interval=1, timerType=Qt.TimerType.PreciseTimer)
-    ticks = [time.perf_counter()]
+    ticks, worked = [time.perf_counter()], [time.thread_time()]
 
     def tick():
         ticks.append(time.perf_counter())
+        worked.append(time.thread_time())
         if done():
             events.quit()
 
@@ -55,8 +56,10 @@ def run_until(done, benchmark=None):
     events.exec()
     timer.stop()
     if benchmark:
-        longest = round(1000 * max(b - a for a, b in itertools.pairwise(ticks)))
-        benchmark.extra_info["longest_stall_ms"] = max(longest, benchmark.extra_info.get("longest_stall_ms", 0))
+        # In CPU time too, which other programs do not add to.
+        for name, times in (("longest_stall_ms", ticks), ("longest_stall_cpu_ms", worked)):
+            longest = round(1000 * max(b - a for a, b in itertools.pairwise(times)))
+            benchmark.extra_info[name] = max(longest, benchmark.extra_info.get(name, 0))
 
 
 def timed(benchmark, shell, start, rounds=3, setup=None):
@@ -67,7 +70,7 @@ def timed(benchmark, shell, start, rounds=3, setup=None):
         run_until(lambda: not shell.tasks, benchmark)
 
     benchmark.pedantic(once, rounds=rounds, setup=setup)
-    print(f"\nlongest stall: {benchmark.extra_info.get('longest_stall_ms')} ms")
+    print(f"\n{benchmark.extra_info}")
 
 
 def saved(project, path):

@@ -60,12 +60,12 @@ class FocusDiagram(RuleDiagram):
         self.subjects: tuple[Ref, ...] = ()  # Rules, and the owners of ports.
         self.toggled: frozenset[Ref] = frozenset()  # The cards that the user has opened or folded.
         self.left_out = 0  # How many more rules touch the subjects.
-        self._footprints = Footprints()
+        self.footprints = Footprints()
         self._owners: set[Ref] = set()
         self._shown: object = None
 
     def update(self, project: Project) -> Work[None]:
-        yield from self._footprints.update(project)
+        yield from self.footprints.update(project)
         rules, folded = self._choose(project)
         part = Project(
             rules=tuple(rules),
@@ -91,7 +91,7 @@ class FocusDiagram(RuleDiagram):
 
     def _choose(self, project: Project) -> tuple[list[Rule], frozenset[Ref]]:
         """The rules to draw, and those of them that start folded."""
-        every = self._footprints.by_rule
+        every = self.footprints.by_rule
         chosen = [every[ref.id] for ref in self.subjects if ref.kind == "rule" and ref.id in every][:_MOST_SUBJECTS]
         things = [ref for ref in self.subjects if ref.kind != "rule"]
         things += [each for ref in things for each in _holders(project, ref.id)]
@@ -106,6 +106,7 @@ class FocusDiagram(RuleDiagram):
         else:
             near = [each for each in others if not {*each.acts, *each.reads}.isdisjoint(things)]
             near.sort(key=lambda each: set(things).isdisjoint(each.acts))
+            near += (each for each in others if Ref("rule", each.rule.id) in scripts and each not in near)
         shown = near[: MOST_NEIGHBOURS if chosen else _MOST_SUBJECTS]
         self.left_out = len(near) - len(shown)
         folded = [*(shown if chosen or len(shown) > _MOST_OPEN else ()), *(chosen if len(chosen) > _MOST_OPEN else ())]

@@ -5,6 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec.structs import replace
+
 from workbench.language.printing import show, show_seconds, show_step, show_time_of_day, show_trigger, show_value
 from workbench.model.events import (
     CALENDAR,
@@ -73,10 +75,10 @@ class HomeWording:
             case Event(name, data):
                 text = f"event {name}{self._settings({key: self.value(value) for key, value in data})}"
             case _:
-                return show_trigger(trigger)
+                text = show_trigger(replace(trigger, id=""))
         if isinstance(trigger, Change | Becomes) and trigger.hold != 0:
             text += " for a while" if trigger.hold is None else f" for {show_seconds(trigger.hold)}"
-        return f"{text} (id {trigger.id})" if trigger.id else text
+        return f"{text} (id {trigger.id})" if trigger.id and not trigger.id.isdigit() else text
 
     def test(self, test: Expr, nested: bool = False) -> str:
         match test:
@@ -85,7 +87,7 @@ class HomeWording:
             case And(parts) | Or(parts):
                 text = (" and " if isinstance(test, And) else " or ").join(self.test(each, True) for each in parts)
                 return f"({text})" if nested else text
-            case Not(Compare("==", left, right)):
+            case Not(Compare("==", left, right)) if left != TRIGGER_ID:
                 return self.test(Compare("!=", left, right))
             case Not(operand):
                 return f"not {self.test(operand, True)}"

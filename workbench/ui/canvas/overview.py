@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QLineEdit, QStackedWidget, QWidget
 
 from workbench.diagrams.cards import card_title
 from workbench.diagrams.diagram import Work
-from workbench.diagrams.elements import CardRow, Edge, Key, Node
-from workbench.diagrams.focus_diagram import FocusDiagram, Footprints
+from workbench.diagrams.elements import Edge, Key, Node, Row
+from workbench.diagrams.focus_diagram import FocusDiagram
 from workbench.diagrams.ports import variable_port
 from workbench.diagrams.rule_groups import GROUPINGS, Grouping, best_grouping, grouped
 from workbench.language.home_wording import HomeWording
@@ -77,7 +77,7 @@ class Overview(QStackedWidget):
         super().__init__()
         self._canvas, self._document = canvas, canvas.document
         self._diagram = cast(FocusDiagram, canvas.diagram)
-        self._footprints = Footprints()
+        self._footprints = self._diagram.footprints
         self._grouping: Grouping | None = None
         self._groups: dict[str, list[Rule]] = {}
         self._grouped: tuple[Project, Grouping] | None = None
@@ -157,10 +157,11 @@ class Overview(QStackedWidget):
         project = self._document.project
         if self._grouped is None or self._grouped[0] is not project or self._grouped[1] != self._grouping:
             yield from self._footprints.update(project)
-            self._grouping = self._grouping or (yield from best_grouping(project, self._footprints.by_rule))
+            footprints = self._footprints.by_rule  # The focus may update them while this is paused.
+            self._grouping = self._grouping or (yield from best_grouping(project, footprints))
             self.grouping.set_value(self._grouping)
             yield None
-            self._groups = grouped(project, self._footprints.by_rule, self._grouping)
+            self._groups = grouped(project, footprints, self._grouping)
             self._grouped = project, self._grouping
             yield None
         self._fill()
