@@ -7,7 +7,7 @@ from tests.split_home import FILES, contents, write_home
 from workbench.cli.arguments import parse
 from workbench.cli.invocation import run_on
 from workbench.formats import project_file
-from workbench.gate.homes.links import count_unsaved, linked
+from workbench.gate.homes.links import linked
 from workbench.gate.homes.saving import draft_save
 from workbench.gate.homes.store import FolderStore
 from workbench.gate.reimport import import_home_again
@@ -44,7 +44,6 @@ def append_to(path, text):
 def test_an_untouched_home_has_nothing_to_save(store):
     project = project_file.read(project_file.write(opened(store)))
     assert draft_save(store, project).changes == ()
-    assert count_unsaved(project) == 0
 
 
 @pytest.mark.parametrize(("line_end", "mark"), [("\n", ""), ("\r\n", "\ufeff")])
@@ -62,7 +61,7 @@ def test_an_edit_changes_only_its_lines_in_every_kind_of_file(tmp_path, line_end
     store.write(draft.changes)
     for name, text in contents(tmp_path).items():
         assert "".join(line for line in text.splitlines(True) if "mode: restart" + line_end not in line) == before[name]
-    assert count_unsaved(draft.after) == 0
+    assert draft_save(store, draft.after).changes == ()
 
 
 def test_an_edited_alias_is_written_out_and_an_edited_anchor_is_refused(store):

@@ -105,10 +105,5 @@ def _matched(old: Mapping[str, str], new: Mapping[str, str]) -> dict[str, str]:
     return pairs | {name: name for name in old if name not in pairs and name in left}
 
 
-def count_unsaved(project: Project) -> int:
-    """How many automations and scripts saving back would add, change or remove."""
-    return sum(each.changed_here for each in lineages(project, Project()))
-
-
 def titles(changed: Sequence[Lineage]) -> list[str]:
     return [each.rule.title if each.rule else each.name for each in changed]

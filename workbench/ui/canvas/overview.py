@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QLineEdit, QStackedWidget, QWidget
 
 from workbench.diagrams.cards import card_title
 from workbench.diagrams.diagram import Work
-from workbench.diagrams.elements import Edge, Key, Node, Row
+from workbench.diagrams.elements import CardRow, Edge, Key, Node
 from workbench.diagrams.focus_diagram import FocusDiagram
 from workbench.diagrams.ports import variable_port
 from workbench.diagrams.rule_groups import GROUPINGS, Grouping, best_grouping, grouped

@@ -82,7 +82,9 @@ class SaveBackDialog(QDialog):
             return
         self._show_draft(draft)
         if not draft.changes:
-            self._show("The home already holds everything that is in the project.", "success", [])
+            is_behind = draft.as_imported.link != shell.document.project.link
+            newer = " The home is newer: Import Again takes that in, and Undo Save Back restores its files."
+            self._show("The project has no edits to save back." + newer * is_behind, "info", [])
             return
         self.verdict = await verify_draft(shell.gate, draft, origin_in(shell), shell.settings.timeout)
         self._show(*_headline(draft, self.verdict), _rows(self.verdict))
