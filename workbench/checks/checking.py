@@ -40,7 +40,7 @@ from workbench.workers.threads import within_limits
 
 
 class Checker:
-    """Whoever uses it holds its lock."""
+    """Validates and expands a project, and runs the checks that need no search. A caller must hold `lock`."""
 
     def __init__(self, pool: Pool) -> None:
         self.lock = asyncio.Lock()

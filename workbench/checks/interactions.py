@@ -34,7 +34,10 @@ class Remembered:
 
 
 class Interactions:
-    """What has been found stays here when a run is cancelled. The project is an expanded one."""
+    """One run of the checks for races, loops and their warnings.
+
+    What has been found stays here when a run is cancelled. The project is an expanded one.
+    """
 
     def __init__(self, project: Project, pool: Pool, remembered: Remembered) -> None:
         self._automations = [rule for rule in project.rules if rule.is_automation and rule.enabled]

@@ -28,7 +28,7 @@ _MOST_SHARES = 8  # Smaller shares of the time would decide nothing.
 
 
 class Searches:
-    """What has been found stays here when a run is cancelled."""
+    """The searches of one verification. What has been found stays here when a run is cancelled."""
 
     def __init__(
         self, project: Project, pool: Pool, timeout: float, tell: Callable[[Progress], None], *, witnesses: bool = True

@@ -46,7 +46,10 @@ _KIND_ORDER = {kind: position for position, kind in enumerate(KINDS)}
 
 
 class Verifier:
-    """Keeps its index between calls, so that a project that has changed a little is checked in little time."""
+    """Runs every check on a project.
+
+    Keeps its index between calls, so that a project that has changed a little is checked in little time.
+    """
 
     def __init__(self, pool: Pool) -> None:
         self.pool = pool

@@ -34,7 +34,10 @@ class CommandOutcome(Struct, frozen=True):
 
 
 class Session:
-    """Every method raises ConsoleError, except `run` and `run_file`, which report errors and go on."""
+    """One conversation with Maude.
+
+    Every method raises ConsoleError, except `run` and `run_file`, which report errors and go on.
+    """
 
     def __init__(self, timeout: float = DEFAULT_TIMEOUT, limits: Limits = DEFAULT_LIMITS) -> None:
         self.timeout = timeout

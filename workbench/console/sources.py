@@ -43,7 +43,7 @@ class SourceOrigin(Struct, frozen=True):
 
 
 class MaudeSource:
-    """`buffers` holds unsaved texts that stand in for files."""
+    """A file or a text to load. `buffers` holds unsaved texts that stand in for files."""
 
     def __init__(self, origin: SourceOrigin, buffers: Mapping[Path, str]) -> None:
         self.origin = origin

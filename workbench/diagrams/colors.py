@@ -4,7 +4,10 @@ from msgspec import Struct
 
 
 class Colors(Struct, frozen=True):
-    """Each is "#rrggbb". A `_soft` colour is a background for text in the colour of the same name."""
+    """The colours of one theme.
+
+    Each is "#rrggbb". A `_soft` colour is a background for text in the colour of the same name.
+    """
 
     dark: bool
     window: str  # Bars around the panels.

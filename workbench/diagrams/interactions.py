@@ -35,7 +35,10 @@ class Partition(Struct, frozen=True):
 
 
 class Touch(Struct, frozen=True):
-    """`feeds`: the source acts on what the target reads. `shares`: both act on it. An end may be a hub."""
+    """An edge of the interaction graph.
+
+    `feeds`: the source acts on what the target reads. `shares`: both act on it. An end may be a hub.
+    """
 
     style: Literal["feeds", "shares"]
     source: str | int

@@ -44,7 +44,10 @@ class _Group:
 
 
 class Candidates:
-    """With `tell_copies_apart`, two copied values count as different even if no condition can tell."""
+    """The representative values of each variable.
+
+    With `tell_copies_apart`, two copied values count as different even if no condition can tell.
+    """
 
     def __init__(self, declarations: Mapping[Var, Variable], tell_copies_apart: bool, enumerate_up_to: int = 0) -> None:
         self._declarations = declarations

@@ -21,7 +21,10 @@ from workbench.workers.conflicts import Answer, ConflictQuestion, Examine, Hit, 
 
 
 class RuleEncoder(Encoder):
-    """Also encodes the steps that change no variable. Calls and arms are numbered in reading order."""
+    """Encodes rules as terms for `conflicts.maude`.
+
+    Also encodes the steps that change no variable. Calls and arms are numbered in reading order.
+    """
 
     def parts(self, rule: NumberedRule, selections: Iterable[Iterable[int]]) -> list[str]:
         """The rule with only the steps at some positions, for each selection."""

@@ -20,7 +20,7 @@ _MOST_UNKNOWNS = 8
 
 
 class BeyondDifferencesError(Exception):
-    """It takes a real solver."""
+    """The formula has more than bounds and differences, so it needs Z3."""
 
 
 def solve_differences(formula: Tree, unknowns: Mapping[int, Variable]) -> Mapping[int, Number] | None:

@@ -60,7 +60,9 @@ _MOST_COMBINATIONS = 20_000
 
 
 class Network:
-    """`tests` are further conditions that will be asked about. `outside` may change although the rules write them.
+    """A project as variables, clocks and guarded commands.
+
+    `tests` are further conditions that will be asked about. `outside` may change although the rules write them.
 
     An `observed` network is for the checks of races and loops: each change tells the level-triggered rules and the
     machines that read it, and a write that leaves its range just stands.

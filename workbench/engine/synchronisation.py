@@ -37,7 +37,10 @@ class _Source(NamedTuple):
 
 
 class Synchronisation:
-    """`others` are the sources of events from outside and of automations. `watched` wraps a source for automations."""
+    """Joins the commands of machines that move together.
+
+    `others` are the sources of events from outside and of automations. `watched` wraps a source for automations.
+    """
 
     def __init__(
         self,

@@ -29,7 +29,7 @@ _LISTS: dict[str, RefKind] = {
 
 
 class JsonPlaces:
-    """For a text that is valid JSON."""
+    """Finds the place of a value in a text that is valid JSON."""
 
     def __init__(self, text: str) -> None:
         self.lines = Lines(text)

@@ -56,7 +56,10 @@ def may_differ(ours: Iterable[Requested | Pushed], theirs: Iterable[Requested | 
 
 
 class Coincidences:
-    """`automations` are the rules of which one must take part in each contest."""
+    """Finds the contests of a dependency graph.
+
+    `automations` are the rules of which one must take part in each contest.
+    """
 
     def __init__(self, graph: DependencyGraph, automations: Container[str]) -> None:
         self._graph = graph

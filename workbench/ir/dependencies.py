@@ -41,6 +41,8 @@ class Link(NamedTuple):
 
 
 class Action:
+    """A node of the dependency graph: a task, a root or a machine, with its command."""
+
     def __init__(
         self,
         name: str,

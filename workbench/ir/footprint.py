@@ -9,7 +9,7 @@ from workbench.model.steps import Branch, Write
 
 
 class Footprint:
-    """Everything is in the order of the text."""
+    """What some code reads, writes and observes. Everything is in the order of the text."""
 
     def __init__(self) -> None:
         self.read: dict[Var, None] = {}

@@ -8,7 +8,7 @@ from workbench.model.steps import Branch, Write
 
 
 class Forget(Observation, frozen=True):
-    """Nothing reads these variables before it writes them."""
+    """A step that marks variables as dead. Nothing reads these variables before it writes them."""
 
     variables: frozenset[Var]
 

@@ -62,7 +62,7 @@ class TimerExpired(Observation, frozen=True):
 
 
 class RunChanged(Observation, frozen=True):
-    """`spun` is the end of one round of a `while`."""
+    """A run of an automation has reached another stage. `spun` is the end of one round of a `while`."""
 
     rule: str
     stage: RunStage

@@ -36,7 +36,10 @@ _NETWORK = ("network",)
 
 
 class Slicer:
-    """Each rule and machine provides some things and depends on others: variables, states, events and time."""
+    """Cuts a project down to what can influence a property.
+
+    Each rule and machine provides some things and depends on others: variables, states, events and time.
+    """
 
     def __init__(self, project: Project) -> None:
         self._project = project

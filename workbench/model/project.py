@@ -33,7 +33,9 @@ class Settings(Struct, frozen=True):
 
 
 class Project(Struct, frozen=True):
-    """Immutable, so an edit makes a new project that shares its untouched parts, and undo keeps the old one.
+    """All that is saved in one project file.
+
+    Immutable, so an edit makes a new project that shares its untouched parts, and undo keeps the old one.
 
     It may hold unfinished work: validation says what is wrong with it.
     """

@@ -4,7 +4,10 @@ from msgspec import Struct
 
 
 class Source(Struct, frozen=True):
-    """Plain strings and numbers, which only the format that made them interprets."""
+    """Where an imported rule came from, and its text.
+
+    Plain strings and numbers, which only the format that made them interprets.
+    """
 
     rule: str
     path: str  # Relative to the imported folder.

@@ -26,7 +26,10 @@ _Groups: TypeAlias = dict[tuple[str, str], list[Var]]
 
 
 class Inventory:
-    """It does not change once it is made, so a thread can prepare it."""
+    """An index of the names in one version of a project.
+
+    It does not change once it is made, so a thread can prepare it.
+    """
 
     def __init__(self, project: Project, earlier: "Inventory | None" = None) -> None:
         self.project = project

@@ -58,7 +58,10 @@ def launch_first(arguments: Sequence[str], own_process: bool) -> Process:
 
 
 class _Fork:
-    """It saves starting Python again, and importing what the command has imported."""
+    """A worker that is forked from this process.
+
+    It saves starting Python again, and importing what the command has imported.
+    """
 
     stdin: IO[bytes] | None
     stdout: IO[bytes] | None

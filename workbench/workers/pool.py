@@ -12,7 +12,10 @@ from workbench.workers.process import DEFAULT_LIMITS, Limits, Worker
 
 
 class Pool:
-    """Maude cannot be interrupted, so a job that is cancelled, late or failed costs its worker, which is replaced."""
+    """Runs jobs in warm worker processes.
+
+    Maude cannot be interrupted, so a job that is cancelled, late or failed costs its worker, which is replaced.
+    """
 
     def __init__(self, limits: Limits = DEFAULT_LIMITS, launched: "Process | None" = None) -> None:
         """`launched` is a first worker that was started earlier, with the same limit on memory."""

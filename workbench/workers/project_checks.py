@@ -8,7 +8,10 @@ from workbench.workers.jobs import Job
 
 
 class RunChecks(Job[list[Finding]], frozen=True):
-    """It leaves the project's modules in the interpreter, so its worker must do nothing else afterwards."""
+    """The job that runs a project's own checks.
+
+    It leaves the project's modules in the interpreter, so its worker must do nothing else afterwards.
+    """
 
     handler: ClassVar[str] = "workbench.engine.project_checks:run_checks"
     project: Project

@@ -60,7 +60,7 @@ class Sweep(Job[list[PropertyResult]], frozen=True):
 
 
 class ProveByInduction(Job[bool], frozen=True):
-    """For `never` and `always`. False says nothing."""
+    """The job that tries to prove an invariant by induction. For `never` and `always`. False says nothing."""
 
     handler: ClassVar[str] = "workbench.engine.abstraction.induction:prove"
 
@@ -69,7 +69,7 @@ class ProveByInduction(Job[bool], frozen=True):
 
 
 class LoopAnswer(Struct, frozen=True):
-    """With neither an example nor a doubt, the rules settle."""
+    """The result of a search for a loop. With neither an example nor a doubt, the rules settle."""
 
     example: Scenario | None = None
     cycle: tuple[Ref, ...] = ()  # The rules and transitions that fire for ever.

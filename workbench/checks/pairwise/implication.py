@@ -15,7 +15,10 @@ class _Range(NamedTuple):
 
 
 class _Conjunction(NamedTuple):
-    """By position. A variable takes values to within `grain` of each end of what is `allowed`, if that is listed."""
+    """A condition that is a plain conjunction of tests on single variables.
+
+    By position. A variable takes values to within `grain` of each end of what is `allowed`, if that is listed.
+    """
 
     tested: dict[int, _Range]
     allowed: dict[int, _Range]

@@ -37,7 +37,10 @@ def context_of(project: Project) -> Hashable:
 
 
 class RuleIndex:
-    """For one context. It stays consistent if an update is cancelled, but runs one update at a time."""
+    """The level-triggered rules by variable, with their findings.
+
+    For one context. It stays consistent if an update is cancelled, but runs one update at a time.
+    """
 
     def __init__(self, project: Project, pool: Pool) -> None:
         self.context = context_of(project)

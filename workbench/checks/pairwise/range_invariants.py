@@ -1,4 +1,4 @@
-"""A computed or copied value can leave its variable's declaration, and what the rules do out there must be seen."""
+"""Checks whether computed and copied writes keep to their variables' declared ranges and types."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -62,7 +62,7 @@ class _ComputingRule:
 
 
 class RangeInvariants:
-    """If no write breaks a promise while all the promises hold, they always do. Otherwise that one is given up."""
+    """Finds which declared ranges and types are inductive, and drops the others."""
 
     def __init__(self, pool: Pool) -> None:
         self._pool = pool

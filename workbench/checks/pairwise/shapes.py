@@ -1,4 +1,4 @@
-"""Rules that differ only in the names of their variables have one shape, and Maude is asked about it once."""
+"""Renames the variables of rules to positions, so that Maude is asked once about all rules of one shape."""
 
 from collections.abc import Hashable
 from functools import cached_property
@@ -27,7 +27,7 @@ class WriteTarget(Struct, frozen=True, gc=False):
 
 
 class RuleShape:
-    """Variables are positions here. Those of the condition come first."""
+    """A rule up to the names of its variables. Variables are positions here. Those of the condition come first."""
 
     def __init__(self, question: ConflictQuestion, watched: int, physical: tuple[Var, ...]) -> None:
         self.question = question

@@ -27,7 +27,10 @@ class VariableFindings(Struct, frozen=True, gc=False):
 
 
 class VariableChecker:
-    """Most variables have just two rules, and a fleet repeats the same two, so each such pattern is scanned once."""
+    """Works out the findings on one variable at a time.
+
+    Most variables have just two rules, and a fleet repeats the same two, so each such pattern is scanned once.
+    """
 
     def __init__(self, shapes: RuleShapes, arbitrates: bool) -> None:
         self._answers = Answers(shapes)

@@ -46,7 +46,10 @@ class Experiment(NamedTuple):
 
 
 class Pitfalls:
-    """What the text alone proves stays here when a run is cancelled. `core` is the expansion of `authored`."""
+    """One run of the checks for pitfalls.
+
+    What the text alone proves stays here when a run is cancelled. `core` is the expansion of `authored`.
+    """
 
     def __init__(self, authored: Project, core: Project, pool: Pool) -> None:
         self._authored = authored

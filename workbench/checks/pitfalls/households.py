@@ -18,7 +18,9 @@ from workbench.model.steps import Branch, Raise, Step, Stop, flatten
 
 
 class Household:
-    """`automations` are the author's, each with the scripts and branches that it starts written into it.
+    """An index of an expanded home.
+
+    `automations` are the author's, each with the scripts and branches that it starts written into it.
 
     They lack what is only guessed of a target that the files do not name. `writers` and `listeners` have that too.
     """

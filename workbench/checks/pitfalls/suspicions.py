@@ -19,7 +19,10 @@ from workbench.model.steps import Branch, Delay, Step, with_blocks
 
 
 class Suspicion(NamedTuple):
-    """Those that differ only in their variable and source have one cause, and become one finding."""
+    """A pitfall that a search has yet to confirm.
+
+    Those that differ only in their variable and source have one cause, and become one finding.
+    """
 
     kind: FindingKind
     rules: tuple[str, ...]  # The one to edit comes first.

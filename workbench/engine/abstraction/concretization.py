@@ -65,7 +65,10 @@ class MonitoredRun(ConcreteRun):
 
 
 class Replay:
-    """Raises SpuriousError. `marks` has, for each state of the path, the number of steps that lead up to it."""
+    """The concrete run of an abstract path.
+
+    Raises SpuriousError. `marks` has, for each state of the path, the number of steps that lead up to it.
+    """
 
     def __init__(self, model: AbstractModel, path: Sequence[AbstractState]) -> None:
         if (planned := schedule(model, path)) is None:

@@ -75,7 +75,10 @@ def tree_for(term: str) -> Tree:
 
 
 class Evaluator:
-    """`defaults` are the values of the variables that are known where a valuation does not list them."""
+    """Compiles tests and steps into functions on valuations.
+
+    `defaults` are the values of the variables that are known where a valuation does not list them.
+    """
 
     def __init__(
         self,

@@ -36,7 +36,7 @@ class Timing(NamedTuple):
 
 
 class AbstractStep(NamedTuple):
-    """Without a command it only begins or ends an instant."""
+    """The label of an edge of the abstract graph. Without a command it only begins or ends an instant."""
 
     action: Action | None = None
     command: Command | None = None
@@ -47,7 +47,10 @@ class AbstractStep(NamedTuple):
 
 
 class AbstractState:
-    """`armed` are the level-triggered rules and machines that have had news. Once `closed`, the world keeps still."""
+    """A node of the abstract graph: a valuation and the running timers.
+
+    `armed` are the level-triggered rules and machines that have had news. Once `closed`, the world keeps still.
+    """
 
     __slots__ = ("armed", "case", "closed", "depth", "has_bystander", "key", "parent", "step", "timing")
 
@@ -81,7 +84,10 @@ class AbstractState:
 
 
 class AbstractGraph:
-    """`roots` may begin an instant, and `always` may run in any. With `closing`, the world keeps still after a root."""
+    """Gives the first states of an abstract model, and the successors of each.
+
+    `roots` may begin an instant, and `always` may run in any. With `closing`, the world keeps still after a root.
+    """
 
     def __init__(
         self, model: AbstractModel, roots: Iterable[Action], always: Iterable[Action] = (), closing: bool = False

@@ -16,7 +16,10 @@ _LONGEST_LOOK_BACK = 40
 
 
 class Arc(NamedTuple):
-    """`arrival` is the state as this step reaches it, and `target` the one that stands for all that are equal to it."""
+    """An edge of the explored graph.
+
+    `arrival` is the state as this step reaches it, and `target` the one that stands for all that are equal to it.
+    """
 
     source: AbstractState
     arrival: AbstractState
@@ -31,7 +34,10 @@ Arcs: TypeAlias = list[Arc]
 
 
 class Lassos:
-    """A cycle counts if it has an action of the `core`. `counters` are the slots whose numbers may grow without end."""
+    """Explores an abstract graph and finds its fair cycles.
+
+    A cycle counts if it has an action of the `core`. `counters` are the slots whose numbers may grow without end.
+    """
 
     def __init__(self, graph: AbstractGraph, core: Collection[Action], counters: Collection[int] = ()) -> None:
         self.arcs: Arcs = []

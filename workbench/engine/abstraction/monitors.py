@@ -11,7 +11,10 @@ from workbench.model.refs import Ref
 
 
 class Fault(NamedTuple):
-    """`manner` says what kind of fault it is, in the words of the monitor that found it."""
+    """A violation that a monitor reports.
+
+    `manner` says what kind of fault it is, in the words of the monitor that found it.
+    """
 
     parties: tuple[Ref, ...]
     variable: Var | None = None
@@ -23,7 +26,7 @@ class Fault(NamedTuple):
 
 
 class Monitor:
-    """This one watches nothing."""
+    """The base class of monitors. It watches nothing itself."""
 
     def __init__(self) -> None:
         self.keys: set[Key] = set()  # The observations that it follows.

@@ -109,7 +109,10 @@ class Question:
 
 
 class Refinement:
-    """`shown` has the faults that were replayed. Those in `open` are neither shown nor ruled out."""
+    """The refinement loop for one question, and its results so far.
+
+    `shown` has the faults that were replayed. Those in `open` are neither shown nor ruled out.
+    """
 
     def __init__(self, question: Question) -> None:
         self.shown: dict[object, tuple[Fault, Shown]] = {}

@@ -31,7 +31,10 @@ _DIVISIONS = ("/", "//", "%")
 
 
 class StaticTypes:
-    """`starts` has every variable, with its first value or else itself. `inputs` are those that the caller sets."""
+    """The one type of each variable in exported code.
+
+    `starts` has every variable, with its first value or else itself. `inputs` are those that the caller sets.
+    """
 
     def __init__(
         self,

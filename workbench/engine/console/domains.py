@@ -9,7 +9,10 @@ Region: TypeAlias = Any
 
 
 class Domain(Protocol):
-    """Any method may raise NeedsSolverError, and then changes nothing."""
+    """The operations on sets of values that a symbolic search needs.
+
+    Any method may raise NeedsSolverError, and then changes nothing.
+    """
 
     everything: Region  # The one set that has no dimensions and is not empty.
 

@@ -38,7 +38,9 @@ class Equations:
 
 
 class SymbolicReduction:
-    """In one set of values, for which `is_possible` tells whether a formula holds anywhere. That ends recursions, and
+    """Reduces a term to guarded cases.
+
+    In one set of values, for which `is_possible` tells whether a formula holds anywhere. That ends recursions, and
     the guards of the cases are right within that set. Without it, no term may be sensitive.
     """
 

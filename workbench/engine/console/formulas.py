@@ -28,7 +28,10 @@ Valuation: TypeAlias = dict[SmtVariable, Formula]
 
 
 class Step(Struct, frozen=True, cache_hash=True):
-    """From values of the inputs that meet the guard to those of the outputs. Other variables may take any value."""
+    """A relation between the values in two states.
+
+    From values of the inputs that meet the guard to those of the outputs. Other variables may take any value.
+    """
 
     inputs: tuple[SmtVariable, ...]
     guard: Formula

@@ -41,7 +41,10 @@ _COMPARISONS: dict[str, list[tuple[int, Relation]]] = {
 
 
 class Linearizer:
-    """Raises NeedsSolverError for what is not linear. Each quotient gets a dimension, fixed by `definitions`."""
+    """Turns formulas into linear constraints.
+
+    Raises NeedsSolverError for what is not linear. Each quotient gets a dimension, fixed by `definitions`.
+    """
 
     def __init__(self, variables: Sequence[SmtVariable]) -> None:
         self.sorts: list[Sort] = [variable.sort for variable in variables]

@@ -45,7 +45,9 @@ def _substitution_of(*pairs: tuple[Term, Term]) -> Any:
 
 
 class Clause:
-    """Maude compares terms as they are written, and two slots can be equal without looking it. So in the patterns,
+    """A pattern and its condition, prepared for symbolic matching.
+
+    Maude compares terms as they are written, and two slots can be equal without looking it. So in the patterns,
     every SMT subterm but a new variable, and every repeated variable that can hold one, becomes an equality test.
     """
 

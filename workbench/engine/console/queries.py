@@ -22,7 +22,7 @@ class Goal(NamedTuple):
 
 
 class Query:
-    """Raises UnreadableError."""
+    """The start and the goal of a symbolic search. Making one raises UnreadableError."""
 
     def __init__(self, equations: Equations, question: Search) -> None:
         self._signature, self._shapes, self._spelling = equations.signature, equations.shapes, equations.spelling

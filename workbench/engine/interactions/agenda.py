@@ -12,7 +12,10 @@ _EFFORT_IF_LARGE, _EFFORT_IF_SMALL = 400_000, 3_000_000
 
 
 class Item(NamedTuple):
-    """`begin` gives None if there is nothing left to ask. `end` gets the answer, or None if none was sought."""
+    """One question on the agenda.
+
+    `begin` gives None if there is nothing left to ask. `end` gets the answer, or None if none was sought.
+    """
 
     rules: list[str]
     begin: Callable[[], Refinement | None]
@@ -20,7 +23,10 @@ class Item(NamedTuple):
 
 
 class Agenda:
-    """Its rules count as waiting in the ledger until their questions have ended."""
+    """The questions of one check, in the order in which they get effort.
+
+    Its rules count as waiting in the ledger until their questions have ended.
+    """
 
     def __init__(self, ledger: Ledger, items: Iterable[Item]) -> None:
         self.items = list(items)

@@ -21,7 +21,10 @@ _REPORT_EVERY_S = 0.3
 
 
 class Ledger:
-    """`waiting` counts, for each rule, the questions about it that have not been answered yet."""
+    """The findings so far, and the rules that are left undecided.
+
+    `waiting` counts, for each rule, the questions about it that have not been answered yet.
+    """
 
     def __init__(self, system: System, seconds: float) -> None:
         self.system = system

@@ -167,6 +167,8 @@ def settles(project: Project) -> bool:
 
 
 class Loops:
+    """Searches every cycle of the dependency graph, and reports its loops."""
+
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._system = system = ledger.system

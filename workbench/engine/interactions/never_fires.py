@@ -60,7 +60,10 @@ def find_dead_parts(ledger: Ledger) -> None:
 
 
 class _DeadParts:
-    """Each guard is tried together with the trigger and the guards around it. What may have changed since is free."""
+    """Finds the triggers, conditions and branches that cannot hold.
+
+    Each guard is tried together with the trigger and the guards around it. What may have changed since is free.
+    """
 
     def __init__(self, system: System, flow: ControlFlow, declarations: dict[Var, Variable]) -> None:
         self._system = system

@@ -30,6 +30,8 @@ class EncodedCommand(NamedTuple):
 
 
 class Semantics:
+    """Gives the cases of a network's commands, by reducing them in Maude."""
+
     def __init__(self, network: Network, tell_copies_apart: bool = False) -> None:
         self.network = network
         self.replayed: dict[object, list[Case]] = {}  # The cases of concrete runs, which keep it themselves.

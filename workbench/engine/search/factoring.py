@@ -28,7 +28,10 @@ class DiscreteUpdate(NamedTuple):
 
 
 class Factoring:
-    """`symbolic` are the slots that may lack a known value: clocks, parameters and inputs that are not stored."""
+    """Splits commands into independent factors.
+
+    `symbolic` are the slots that may lack a known value: clocks, parameters and inputs that are not stored.
+    """
 
     def __init__(self, encoder: Encoder, symbolic: Collection[int]) -> None:
         self._encoder = encoder

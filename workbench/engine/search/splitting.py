@@ -50,7 +50,10 @@ def reaching_graph(project: Project, sought: Expr) -> tuple[ZoneGraph, Target]:
 
 
 class Splitting:
-    """Each alternative of the condition is tried on a few neighbourhoods, and then decided on its own slice."""
+    """Decides a condition one alternative at a time.
+
+    Each alternative of the condition is tried on a few neighbourhoods, and then decided on its own slice.
+    """
 
     def __init__(self, project: Project, sought: Expr, budget: Budget) -> None:
         self._project = project

@@ -20,7 +20,10 @@ class Part(NamedTuple):
 
 
 class Target(NamedTuple):
-    """`parts` decides. A search in batches asks it only where a probe is enabled, or no step that is progress."""
+    """The states that a search looks for.
+
+    `parts` decides. A search in batches asks it only where a probe is enabled, or no step that is progress.
+    """
 
     parts: Callable[[DiscreteState, Zone], list[Part]]
     probes: Sequence[Command] = ()

@@ -27,7 +27,10 @@ _LONGEST_WITH_NEIGHBOURS = 60
 
 
 class Evidence:
-    """`project` is whole, whereas the search may have left out rules, writes and regions that cannot matter."""
+    """Turns the paths of a search into traces.
+
+    `project` is whole, whereas the search may have left out rules, writes and regions that cannot matter.
+    """
 
     def __init__(self, space: ZoneGraph, project: Project, tests: Sequence[Expr]) -> None:
         self._space = space

@@ -56,7 +56,7 @@ class ZoneDomain:
         """Raises BoundsGrewError if what the search has reached so far cannot be trusted."""
 
     def extrapolate(self, zone: Zone) -> Sequence[Zone]:
-        """Zones that cover this one and behave like it, out of finitely many."""
+        """Extrapolates the zone to larger ones with the same behaviour, of which there are finitely many."""
         return (zone,)
 
 

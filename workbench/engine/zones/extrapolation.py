@@ -10,7 +10,9 @@ from workbench.model.expressions import Number
 
 
 class ExtrapolatingDomain(ZoneDomain):
-    """Above the largest constant that a clock is compared with, its value cannot matter, and is forgotten.
+    """A zone domain with maximal-constant extrapolation.
+
+    Above the largest constant that a clock is compared with, its value cannot matter, and is forgotten.
 
     That holds only for a clock that runs at rate 1, is set to constants, and is compared with constants or other such
     clocks. Constants can depend on the discrete state, so they are learnt as they turn up.

@@ -68,7 +68,7 @@ class Update:
 
 
 class Polyhedron(pplite.NNC_Polyhedron, Zone):  # type: ignore[misc]
-    """PPLite has the operations of a `Zone` that are not here."""
+    """A zone as a convex polyhedron. PPLite has the operations of a `Zone` that are not here."""
 
     limit = staticmethod(constraint)
 

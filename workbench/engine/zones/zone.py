@@ -15,7 +15,10 @@ Assignment: TypeAlias = Any
 
 
 class Zone:
-    """Changed in place. The operations that raise here are each kind's own; the others are built from them."""
+    """A convex set of values of clocks and other amounts.
+
+    Changed in place. The operations that raise here are each kind's own; the others are built from them.
+    """
 
     @staticmethod
     def limit(row: Row) -> Constraint:

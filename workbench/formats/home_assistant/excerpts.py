@@ -13,7 +13,10 @@ from workbench.model.sources import Source
 
 
 class Excerpts:
-    """Each excerpt is one item of a list at the left margin, so that excerpts joined together are a file."""
+    """The source text of the automations in a file.
+
+    Each excerpt is one item of a list at the left margin, so that excerpts joined together are a file.
+    """
 
     def __init__(self, folder: Folder) -> None:
         self._folder = folder

@@ -34,7 +34,7 @@ _constant = lru_cache(maxsize=4096, typed=True)(constant)
 
 
 class TermError(Exception):
-    """Its arguments say what is wrong, one for each fault in the term."""
+    """A malformed term. Its arguments say what is wrong, one for each fault in the term."""
 
 
 def shown(term: object) -> str:

@@ -33,7 +33,10 @@ _COMPARISONS = ("==", "!=", "===", "!==", "<", "<=", ">", ">=")
 
 
 class Translator:
-    """`meanings` has, for each name that is modelled, what it stands for and its kind of value."""
+    """Translates ECMAScript into our expressions.
+
+    `meanings` has, for each name that is modelled, what it stands for and its kind of value.
+    """
 
     def __init__(self, machine: str, states: Container[str], meanings: Mapping[str, tuple[Expr, str]]) -> None:
         self._machine, self._states, self._meanings = machine, states, meanings

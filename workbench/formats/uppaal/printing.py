@@ -55,7 +55,10 @@ class UppaalNames:
 
 
 class Speller:
-    """`names` has the variables, and the values of enumerations. What cannot be written becomes an obstacle."""
+    """Prints expressions and steps in UPPAAL's language.
+
+    `names` has the variables, and the values of enumerations. What cannot be written becomes an obstacle.
+    """
 
     def __init__(self, obstacles: Obstacles, declared: Mapping[Var, Variable], names: dict[Var | Value, str]) -> None:
         self.declared = dict(declared)

@@ -37,7 +37,10 @@ class _ItemChange(NamedTuple):
 
 
 class RunningStore(HomeStore):
-    """Each automation and script counts as a file of its own. Only `read` and the writing methods connect."""
+    """A running Home Assistant, seen as a set of files.
+
+    Each automation and script counts as a file of its own. Only `read` and the writing methods connect.
+    """
 
     def __init__(self, address: str, token: str) -> None:
         self.location, self._token = address, token

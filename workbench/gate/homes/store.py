@@ -32,7 +32,7 @@ class FileChange(Struct, frozen=True):
 
 
 class HomeStore(ABC):
-    """Every method blocks, and raises ProblemsError."""
+    """Reads and writes the files of a home. Every method blocks, and raises ProblemsError."""
 
     location: str
 

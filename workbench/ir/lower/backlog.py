@@ -17,7 +17,10 @@ _ONE = number(1)
 
 
 class Backlog:
-    """Past its capacity the count is MANY: any number of entries with any data, which covers every longer queue."""
+    """A bounded queue in variables.
+
+    Past its capacity the count is MANY: any number of entries with any data, which covers every longer queue.
+    """
 
     def __init__(
         self, symbols: Symbols, owner: str, name: str, fields: Sequence[Var], capacity: int, lasting: bool

@@ -151,7 +151,10 @@ def dials_for(moments: Iterable[At | Every], cuts: Mapping[Var, Iterable[int]]) 
 
 
 class Calendar:
-    """Between two ticks each variable of the calendar holds the value that it had at the earlier one."""
+    """The clocks and variables for the time of day, the weekday and the sun.
+
+    Between two ticks each variable of the calendar holds the value that it had at the earlier one.
+    """
 
     def __init__(self, symbols: Symbols, watchers: Watchers, cuts: Mapping[Var, Iterable[int]]) -> None:
         self.dials = dials_for(watchers.by_moment, cuts)

@@ -38,7 +38,10 @@ class _Pick(NamedTuple):
 
 
 class Configuration:
-    """`children` has the active child of each active region, and `memories` what each history state would restore."""
+    """The active states of a machine.
+
+    `children` has the active child of each active region, and `memories` what each history state would restore.
+    """
 
     def __init__(self, layout: Layout, children: Mapping[str, str], memories: Mapping[str, tuple[str, ...]]) -> None:
         self.layout = layout

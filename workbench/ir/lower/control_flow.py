@@ -57,7 +57,7 @@ class WaitPoint(NamedTuple):
 
 
 class RoundEnd(NamedTuple):
-    """Other rules get their turn after each round of a loop."""
+    """The end of a loop's body. Other rules get their turn after each round of a loop."""
 
     point: int
 
@@ -66,7 +66,10 @@ Node: TypeAlias = BasicBlock | Fork | LoopPoint | WaitPoint | RoundEnd | Stop
 
 
 class ControlFlow:
-    """`locals` gives the temporary that stands for each variable of a run, such as `trigger.id`."""
+    """The steps of an automation, with its wait points numbered.
+
+    `locals` gives the temporary that stands for each variable of a run, such as `trigger.id`.
+    """
 
     def __init__(self, rule: Rule, vocabulary: Vocabulary, symbols: Symbols) -> None:
         self.rule = rule

@@ -26,7 +26,7 @@ _ONE = number(1)
 
 
 class Listening:
-    """`variables` are those that an unknown template may name."""
+    """Makes the listeners for triggers and waits. `variables` are those that an unknown template may name."""
 
     def __init__(self, symbols: Symbols, watchers: Watchers, variables: Callable[[], Iterable[Var]]) -> None:
         self.by_unknown: dict[str, list[tuple[Listener, Expr]]] = {}  # With what else has to hold for it to fire.

@@ -39,7 +39,10 @@ def dequeue() -> list[PlainStep]:
 
 
 class Lowering:
-    """Without `checks_ranges`, a write that leaves its range just stands."""
+    """Lowers the steps of rules to plain writes and tests.
+
+    Without `checks_ranges`, a write that leaves its range just stands.
+    """
 
     def __init__(self, vocabulary: Vocabulary, machines: Sequence[Machine], checks_ranges: bool = True) -> None:
         self.wake: Callable[[Raise], Sequence[PlainStep]] = lambda step: ()  # The automations that hear an event.

@@ -90,7 +90,10 @@ class _Entry(NamedTuple):
 
 
 class Automation:
-    """Its listeners are added as it is made. Its tasks can be lowered once those of all other rules have been."""
+    """Lowers one automation to tasks and timers.
+
+    Its listeners are added as it is made. Its tasks can be lowered once those of all other rules have been.
+    """
 
     def __init__(self, flow: ControlFlow, symbols: Symbols, listening: Listening, capacity: Capacity) -> None:
         self.rule = rule = flow.rule

@@ -43,7 +43,10 @@ class Ternary(Struct, frozen=True):
 
 
 class Assignment(Struct, frozen=True):
-    """`operator` is empty for `=`, and `+` for `+=` and `++`. After a `postfix` step the value is the old one."""
+    """An assignment or an increment.
+
+    `operator` is empty for `=`, and `+` for `+=` and `++`. After a `postfix` step the value is the old one.
+    """
 
     operator: str
     target: "Term"

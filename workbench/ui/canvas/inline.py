@@ -16,7 +16,10 @@ from workbench.ui.widgets.expression_field import ExpressionField
 
 
 class Prompt(Struct, frozen=True):
-    """`change` makes the project that the text asks for and says what to select then, or raises ValueError."""
+    """What an inline field asks for.
+
+    `change` makes the project that the text asks for and says what to select then, or raises ValueError.
+    """
 
     name: str  # For screen readers, and with "Edit" before it for the undo step.
     text: str
@@ -28,7 +31,10 @@ class Prompt(Struct, frozen=True):
 
 
 class InlineField(QFrame):
-    """Enter or a click elsewhere commits, and Esc cancels. Text with an error stays open, so no typing is lost."""
+    """A text field over the diagram.
+
+    Enter or a click elsewhere commits, and Esc cancels. Text with an error stays open, so no typing is lost.
+    """
 
     def __init__(self, view: View, box: Box, prompt: Prompt, merge: str = "") -> None:
         """With `merge`, the text joins the undo step that made the element."""

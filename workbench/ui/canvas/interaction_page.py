@@ -28,7 +28,10 @@ _MOST_LISTED = 200
 
 
 class InteractionEditor(Editor):
-    """Nothing is edited here: a double-click opens a partition, or goes to a rule's card."""
+    """Handles gestures on the interaction graph.
+
+    Nothing is edited here: a double-click opens a partition, or goes to a rule's card.
+    """
 
     is_read_only = True
     empty_hint = ("No rules to show", "This graph shows which rules touch which. Add rules, or widen the filters.")

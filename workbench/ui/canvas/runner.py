@@ -19,7 +19,10 @@ _SMALL_WAIT_S = 2.0
 
 
 class Runner:
-    """Work runs one piece after another. What never pauses is done before `start` returns."""
+    """Runs a diagram's computations without stalling the window.
+
+    Work runs one piece after another. What never pauses is done before `start` returns.
+    """
 
     def __init__(self, shell: Shell) -> None:
         self._shell = shell

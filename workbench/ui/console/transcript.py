@@ -22,7 +22,7 @@ class Piece(NamedTuple):
 
 
 class Transcript(QTextBrowser):
-    """Text is inserted as text, never as markup."""
+    """Shows the console's commands and answers. Text is inserted as text, never as markup."""
 
     def __init__(self, hint: str) -> None:
         super().__init__(openLinks=False)

@@ -11,7 +11,10 @@ _DRAG_EVENTS = (QEvent.Type.DragEnter, QEvent.Type.DragMove, QEvent.Type.Drop)
 
 
 class DropTarget(QObject):
-    """It listens on the native window, ahead of the canvas and the text fields, which take drops of their own."""
+    """Takes files that are dropped on the window.
+
+    It listens on the native window, ahead of the canvas and the text fields, which take drops of their own.
+    """
 
     def __init__(self, window: QWidget, open_files: Callable[[list[Path]], object]) -> None:
         super().__init__(window)

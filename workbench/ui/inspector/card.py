@@ -31,7 +31,10 @@ def field_label(text: str) -> PlainLabel:
 
 
 class Card(QFrame):
-    """Nothing enters the project until every blank is filled, so a half-written step never changes a verdict."""
+    """The widget for one sentence with blanks.
+
+    Nothing enters the project until every blank is filled, so a half-written step never changes a verdict.
+    """
 
     completed = Signal(object)  # The element, after each change.
     entered = Signal()  # Enter was pressed with nothing left to fill in.

@@ -193,7 +193,7 @@ def _marks(ranked: Mapping[Category, list[Entry]], report: Report) -> Marks:
 
 
 class _Messages(Mapping[Ref, str]):
-    """Put together on request, since only tooltips and the inspector ask."""
+    """The messages for each element. Put together on request, since only tooltips and the inspector ask."""
 
     def __init__(self, marked: Collection[Ref], entries: tuple[Entry, ...]) -> None:
         self._marked, self._entries = marked, entries

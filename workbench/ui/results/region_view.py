@@ -23,7 +23,10 @@ _CONTROLS_WIDTH = 196
 
 
 class RegionView(QWidget):
-    """`inside` and `outside` say what is known of a point there. It starts at `sample`."""
+    """A plot of a parameter region, with its controls.
+
+    `inside` and `outside` say what is known of a point there. It starts at `sample`.
+    """
 
     picked = Signal(object)  # The values of a point in the region.
 

@@ -13,7 +13,7 @@ from workbench.ui.widgets.text import tooltip
 
 
 class SequenceView(QAbstractScrollArea):
-    """Click a row to select its step. The names of the lifelines stay in view."""
+    """The sequence diagram of a path. Click a row to select its step. The names of the lifelines stay in view."""
 
     def __init__(self, playback: Playback) -> None:
         super().__init__()

@@ -28,7 +28,10 @@ class _Played(Struct, frozen=True):
 
 
 class Simulator(QObject):
-    """While it is `watched`, `ahead` tells what can follow the selected step."""
+    """Extends the open path one step at a time.
+
+    While it is `watched`, `ahead` tells what can follow the selected step.
+    """
 
     changed = Signal()
 

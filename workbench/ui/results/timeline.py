@@ -21,7 +21,7 @@ _MIDDLE = Qt.AlignmentFlag.AlignVCenter
 
 
 class Timeline(QAbstractScrollArea):
-    """Click or drag to select a step. Ctrl and the wheel zoom."""
+    """A plot of a path over time. Click or drag to select a step. Ctrl and the wheel zoom."""
 
     def __init__(self, playback: Playback) -> None:
         super().__init__()

@@ -21,7 +21,10 @@ _REPAINT_S = 0.02
 
 
 class Verification(QObject):
-    """Only Verify gives a verdict. `shown` is what the lists and marks display, and may come from either check."""
+    """Runs Verify, and the quick check after each edit.
+
+    Only Verify gives a verdict. `shown` is what the lists and marks display, and may come from either check.
+    """
 
     changed = Signal()
     progressed = Signal(object)  # A Progress.

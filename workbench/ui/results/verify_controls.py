@@ -18,7 +18,7 @@ _PROGRESS_STEPS = 1000
 
 
 class VerdictBadge(QAbstractButton):
-    """Filled while the verdict is current, and a grey outline when there is none that holds."""
+    """Shows the verdict. Filled while the verdict is current, and a grey outline when there is none that holds."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -16,7 +16,9 @@ _PAUSE_MS = 600
 
 
 class ExpressionField(QWidget):
-    """`parse` turns the text into a value or raises ValueError; an ExpressionError is underlined at its place.
+    """A text field that parses its text.
+
+    `parse` turns the text into a value or raises ValueError; an ExpressionError is underlined at its place.
 
     Enter or leaving the field commits text that has changed and parses. Esc brings back the text that was set.
     """

@@ -18,7 +18,10 @@ _ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 
 
 class TextField(QTextEdit):
-    """Enter finishes and Shift+Enter starts a line. Tab takes a completion; Enter does only after an arrow key."""
+    """A text field with completions.
+
+    Enter finishes and Shift+Enter starts a line. Tab takes a completion; Enter does only after an arrow key.
+    """
 
     entered = Signal()
     left = Signal()

@@ -29,7 +29,9 @@ class Lasso(NamedTuple):
 
 
 class FullGraph:
-    """Only equal zones of a `watched` place are one node, since folding by inclusion can close false cycles.
+    """The zone graph with all its edges, for finding cycles.
+
+    Only equal zones of a `watched` place are one node, since folding by inclusion can close false cycles.
 
     `successors` may add links to those of the space. The graph may be confined to the discrete states `inside`.
     """

@@ -26,7 +26,9 @@ class _Visit(NamedTuple):
 
 
 class PersistenceSearch:
-    """Depth first. A zone that equals one on the path closes a cycle; one inside a finished zone adds nothing.
+    """Searches for a run on which a condition always holds.
+
+    Depth first. A zone that equals one on the path closes a cycle; one inside a finished zone adds nothing.
 
     With `may_idle` a run may wait for ever although it could take a step.
     """

@@ -40,7 +40,10 @@ def walked_cycles(space: ZoneGraph, budget: Budget) -> Iterator[Links]:
 
 
 class _Walk:
-    """Chasing follows one wave round, from a quiet start. Otherwise all inputs are set, and waves take turns."""
+    """One random run of the rules.
+
+    Chasing follows one wave round, from a quiet start. Otherwise all inputs are set, and waves take turns.
+    """
 
     def __init__(self, space: ZoneGraph, chance: Random, chasing: bool) -> None:
         self._space = space

@@ -32,7 +32,10 @@ _MOST_UNFOLDED = 5_000  # States, in the search for further paths.
 
 
 class Reachability:
-    """`shown` are the dimensions of the parameters that the region speaks of."""
+    """Searches for a target, and collects the parameter values that reach it.
+
+    `shown` are the dimensions of the parameters that the region speaks of.
+    """
 
     def __init__(
         self,

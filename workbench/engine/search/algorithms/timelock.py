@@ -22,7 +22,9 @@ class InputsMatterError(Exception):
 
 
 class Timelocks(Traps):
-    """`links` are those of all the nodes that wait. An input may never change, unless `inputs_help`.
+    """Finds the waiting states in which time cannot go on.
+
+    `links` are those of all the nodes that wait. An input may never change, unless `inputs_help`.
 
     With clocks but no `tick`, a deadline is known to be kept, so time can go on only if the wait ends.
     """

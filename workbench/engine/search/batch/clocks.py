@@ -27,7 +27,9 @@ class EncodingChangedError(Exception):
 
 
 class ClockEncoding:
-    """Index 0 is the zero clock. With `symmetric` bounds L equals U, so a simulation keeps deadlocks too.
+    """Encodes clock constraints as vectors of bounds.
+
+    Index 0 is the zero clock. With `symmetric` bounds L equals U, so a simulation keeps deadlocks too.
 
     No step that is taken reads the `ignored` clock. Clocks that are `counterparts` trade places and share bounds.
     """

@@ -45,7 +45,10 @@ class ExpandedBatch(NamedTuple):
 
 
 class BatchExploration(ABC):
-    """With `with_edges`, each expansion says where its edges lead. It always does if it has an unsettled node."""
+    """The base class of breadth-first explorations in batches.
+
+    With `with_edges`, each expansion says where its edges lead. It always does if it has an unsettled node.
+    """
 
     is_exact = True  # Each node is reached by the path that leads to it.
 

@@ -71,7 +71,7 @@ class LivenessProof:
 
 
 class WaitingGraph(RecordedGraph):
-    """Its members are the nodes that wait."""
+    """The subgraph of the nodes in which the wait has begun and not ended."""
 
     def __init__(
         self, search: BatchSearch, exploration: BatchExploration, records: list[Recorded], wait: Wait, budget: Budget
@@ -226,7 +226,10 @@ class WaitingGraph(RecordedGraph):
 
 
 class _Obligations(NamedTuple):
-    """Up to 64, as bits: those that each node and each label brings on a cycle, and those that it meets."""
+    """Fairness obligations.
+
+    Up to 64, as bits: those that each node and each label brings on a cycle, and those that it meets.
+    """
 
     required: Array
     met: Array

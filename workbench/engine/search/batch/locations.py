@@ -80,7 +80,9 @@ class Conditions:
 
 
 class Locations:
-    """Most states have one location, with the number that the state has. Further ones are appended to the set.
+    """Numbers the locations that a search meets.
+
+    Most states have one location, with the number that the state has. Further ones are appended to the set.
 
     `vectors` has, for each location, the upper and lower bounds of its invariant, twice L and twice U.
     """

@@ -48,7 +48,10 @@ class _SymmetryGroup:
 
 
 class BatchSymmetry:
-    """Any order is sound. Machines are ranked by their discrete state, and those that tie by their clocks."""
+    """Sorts the symmetric machines of each state.
+
+    Any order is sound. Machines are ranked by their discrete state, and those that tie by their clocks.
+    """
 
     def __init__(self, transitions: BatchTransitions, groups: Sequence[Sequence[Seat]]) -> None:
         self._groups = [_SymmetryGroup(transitions, seats) for seats in groups]

@@ -36,7 +36,10 @@ class _Component:
 
 
 class Localization:
-    """For projects of level-triggered rules and plain machines, which affect each other only as their text shows."""
+    """Builds over-approximations from the parts near a condition.
+
+    For projects of level-triggered rules and plain machines, which affect each other only as their text shows.
+    """
 
     def __init__(self, project: Project) -> None:
         self._project = project

@@ -58,7 +58,10 @@ _OUTSIDE = Participant("outside", "outside")
 
 
 class AgentExpansion:
-    """First reads every test, and then rewrites the steps, since a call must update whatever some test reads."""
+    """Replaces the calls and approvals of a project by plain variables.
+
+    First reads every test, and then rewrites the steps, since a call must update whatever some test reads.
+    """
 
     def __init__(self, project: Project) -> None:
         self._project = project

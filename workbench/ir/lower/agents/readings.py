@@ -51,7 +51,10 @@ Update: TypeAlias = Callable[[], list[Step]]
 
 
 class CallReadings:
-    """Read the tests of rules and machines first, with the scope `ledger`, and then those of properties."""
+    """Translates tests of calls into tests of variables.
+
+    Read the tests of rules and machines first, with the scope `ledger`, and then those of properties.
+    """
 
     def __init__(self, project: Project, cast: Cast, sites: Sequence[Site]) -> None:
         self.scope: Bookkeeping = "ledger"

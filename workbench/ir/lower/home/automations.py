@@ -20,7 +20,7 @@ from workbench.model.steps import Await, AwaitCondition, Branch, Delay, Write, f
 
 
 class AutomationExpansion:
-    """Making it is the first pass."""
+    """Expands one automation. The constructor runs the first pass."""
 
     def __init__(self, rule: Rule, world: World) -> None:
         self.unit = world.units[rule.id] = Unit(rule, rule)

@@ -24,7 +24,9 @@ _NOTHING_KNOWN = Entity()
 
 
 class Entities:
-    """With `follows_failures`, a template that may fail for reasons that are not known is followed both ways. Ending a
+    """What is known of a home's entities.
+
+    With `follows_failures`, a template that may fail for reasons that are not known is followed both ways. Ending a
     run early can break a property, but it makes no race.
     """
 

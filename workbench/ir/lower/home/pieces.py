@@ -35,7 +35,10 @@ class Exit(NamedTuple):
 
 
 class Later(NamedTuple):
-    """`usual` is what it is about, from which the first pass learns what is read and written."""
+    """Steps that only the second pass can settle.
+
+    `usual` is what it is about, from which the first pass learns what is read and written.
+    """
 
     make: "Callable[[], Pieces]"
     usual: "Pieces" = ()

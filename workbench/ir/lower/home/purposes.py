@@ -16,7 +16,7 @@ _SWITCHES = ("light", "switch", "fan", "siren", "remote", "humidifier")
 
 
 class StateEdge(NamedTuple):
-    """No change from or to `unavailable` or `unknown` counts."""
+    """A trigger on a change of state. No change from or to `unavailable` or `unknown` counts."""
 
     target: tuple[str, ...]
     source: tuple[str, ...] = ()

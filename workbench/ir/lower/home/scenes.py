@@ -16,7 +16,7 @@ _TWO_WAY_STATES = ("on", "off", "open", "closed", "locked", "unlocked")
 
 
 class Scenes:
-    """`act` gives the pieces for an action on an entity or group, with its data."""
+    """Expands the actions on scenes. `act` gives the pieces for an action on an entity or group, with its data."""
 
     def __init__(self, frame: Frame, act: Callable[[str, str, dict[str, Symbol]], list[Piece]]) -> None:
         self._frame = frame

@@ -14,7 +14,10 @@ _LONGEST_CHAIN = 24  # Each action that can fail nests what follows it one level
 
 
 class ExecutableItem(Struct, frozen=True):
-    """If it `fails`, `on_error` runs in place of its steps and of the rest of the block."""
+    """One element of executable content.
+
+    If it `fails`, `on_error` runs in place of its steps and of the rest of the block.
+    """
 
     steps: Sequence[Step] = ()
     fails: Expr = FALSE

@@ -52,7 +52,10 @@ _MOST_PAIRS = 400
 
 
 class DataModel:
-    """It is run over the document again and again, until no variable gains a value."""
+    """The values that each variable of a document can have.
+
+    It is run over the document again and again, until no variable gains a value.
+    """
 
     def __init__(
         self, machine: str, states: Container[str], language: str, typed: Mapping[str, Cases], largest: int

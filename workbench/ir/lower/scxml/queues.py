@@ -43,7 +43,10 @@ def is_set(flag: Var) -> Expr:
 
 
 class ExternalQueue:
-    """Each place holds the name of a private event, or false. An event that finds it full may arrive at any time."""
+    """A session's external queue, as a few variables.
+
+    Each place holds the name of a private event, or false. An event that finds it full may arrive at any time.
+    """
 
     def __init__(self, machine: str, length: int) -> None:
         self._machine = machine

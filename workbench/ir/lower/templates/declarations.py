@@ -30,7 +30,10 @@ _MOST_LISTED = 256  # A search tries each value of an input with no more than th
 
 
 class Declarations:
-    """`given` are the project's own variables. One that is a parameter replaces the constant of its name."""
+    """Evaluates the declarations of the template language.
+
+    `given` are the project's own variables. One that is a parameter replaces the constant of its name.
+    """
 
     def __init__(self, given: Iterable[Variable]) -> None:
         self.variables: list[Variable] = []

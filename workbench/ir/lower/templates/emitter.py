@@ -38,7 +38,7 @@ def is_temporary(var: Var) -> bool:
 
 
 class Emitter:
-    """`place` says where the code stands, for the messages of faults."""
+    """Collects the steps of a piece of code. `place` says where the code stands, for the messages of faults."""
 
     def __init__(self, place: str = "") -> None:
         self.steps: list[Step] = []

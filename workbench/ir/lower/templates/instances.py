@@ -22,7 +22,10 @@ MOST_TRANSITIONS = 5 * MOST_SELECTIONS
 
 
 class Instances(NamedTuple):
-    """With problems, the project lacks the parts that have them, and must not be searched."""
+    """A project whose templates have been instantiated.
+
+    With problems, the project lacks the parts that have them, and must not be searched.
+    """
 
     project: Project
     problems: tuple[CodeProblem, ...] = ()

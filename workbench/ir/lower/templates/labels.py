@@ -55,7 +55,10 @@ class Test(NamedTuple):
 
 
 class Labels:
-    """`subject` is what the author calls the element, and `place` is how a fault in a run names it."""
+    """Lowers the labels of one state or transition.
+
+    `subject` is what the author calls the element, and `place` is how a fault in a run names it.
+    """
 
     def __init__(self, scope: Namespace, subject: Ref, place: str, instance: Instance | None = None) -> None:
         self._scope = scope

@@ -41,7 +41,10 @@ class Integer(Struct, frozen=True):
 
 
 class Amount(Struct, frozen=True):
-    """Computed from a clock, a parameter or a free reading, so a search holds it in its zones."""
+    """A real-valued expression.
+
+    Computed from a clock, a parameter or a free reading, so a search holds it in its zones.
+    """
 
     expression: Expr
 

@@ -27,7 +27,10 @@ from workbench.model.steps import Branch, Write
 
 
 class Substitution:
-    """`faults` are the conditions under which the steps run into a fault, by its message."""
+    """The values of variables after some steps, as expressions.
+
+    `faults` are the conditions under which the steps run into a fault, by its message.
+    """
 
     def __init__(self, steps: Iterable[PlainStep]) -> None:
         self.faults: dict[str, Expr] = {}

@@ -44,7 +44,7 @@ class Instance(NamedTuple):
 
 
 class InstanceSystem:
-    """Without a `system` line, each template runs once for each value of its parameters."""
+    """The instances that run. Without a `system` line, each template runs once for each value of its parameters."""
 
     def __init__(self, project: Project) -> None:
         self.declarations = Declarations(project.variables)

@@ -37,7 +37,7 @@ _BUILT_IN = {
 
 
 class Types:
-    """`constant` evaluates a size or a bound."""
+    """Evaluates types. `constant` evaluates a size or a bound."""
 
     def __init__(self, constant: Callable[[Term, Namespace], int]) -> None:
         self._constant = constant
