@@ -18,6 +18,7 @@ _LIKELY_NEEDED = {
     ".xml": (_SEARCH,),
     ".xta": (_SEARCH,),
     ".workbench.json": (_SEARCH,),
+    ".json": ("workbench.engine.conflicts",),
 }
 
 
