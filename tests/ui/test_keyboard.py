@@ -23,10 +23,10 @@ def go_to_finding(user, project):
 def test_tab_leads_from_a_finding_to_its_commands_and_fixes(user):
     go_to_finding(user, hall())
     reached = []
-    for _ in range(3):
+    for _ in range(4):
         user.press("Tab")
         reached.append(focused_name().partition(":")[0])
-    assert reached == ["Step through", "Accept…", "Apply fix"]
+    assert reached == ["Step through", "Accept…", "What does this mean?", "Apply fix"]
     user.press("Return")
     user.settle()
     assert results_of(user.shell).verification.stale

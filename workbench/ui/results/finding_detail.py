@@ -84,8 +84,8 @@ class FindingDetail(QWidget):
         self._buttons.append((control, action, kinds))
         action.enabledChanged.connect(self._show_buttons)
         layout = self._bar.layout()
-        assert layout is not None
-        layout.addWidget(control)
+        assert isinstance(layout, QHBoxLayout)
+        layout.insertWidget(layout.indexOf(self._about), control)
         self._show_buttons()
 
     def match_bar(self, other: QWidget) -> None:
