@@ -5,7 +5,7 @@ from pathlib import Path
 from random import Random
 
 from tests.automations import DRAWN, REPORTS
-from tests.checks.test_pitfalls import CASES
+from tests.checks.pitfalls.test_pitfalls import CASES
 from tests.home_assistant.playing import changes_in, history, imported, job_of
 from tests.oracles import automations as oracle
 from workbench.checks.pitfalls import Pitfalls

@@ -13,7 +13,7 @@ CommandKind: TypeAlias = Literal["rule", "transition", "input", "observer", "tes
 
 
 class Command:
-    """Two commands are equal only if they are one object, which makes them cheap keys."""
+    """A guarded command. Two commands are equal only if they are one object, which makes them cheap keys."""
 
     __slots__ = ("event", "fair", "fired", "guard", "kind", "parts", "steps")
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from workbench.checks.pitfalls.households import Household
+from workbench.checks.pitfalls.home_index import HomeIndex
 from workbench.checks.pitfalls.suspicions import Suspicion, edited
 from workbench.ir.ghosts import FOUND, raised
 from workbench.ir.lower.home.projects import fresh_expansion
@@ -62,7 +62,7 @@ _ENTITY_ID = re.compile(r"[a-z0-9_]+\.[a-z0-9_]+")
 _TARGET_KEYS = ("entity_id", "device_id", "area_id", "floor_id", "label_id", "*")
 
 
-def bad_targets(home: Household) -> Iterator[Suspicion]:
+def bad_targets(home: HomeIndex) -> Iterator[Suspicion]:
     """A fault in a script is laid to the automations that run it. A blueprint may try each domain on one list."""
     project = home.authored
     enabled = {rule.id for rule in home.automations}

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from fractions import Fraction
 
-from workbench.checks.pitfalls.households import Household
+from workbench.checks.pitfalls.home_index import HomeIndex
 from workbench.checks.pitfalls.paths import Facts, admits, follow
 from workbench.checks.pitfalls.suspicions import Suspicion, edited, monitor
 from workbench.ir.folding import substituted
@@ -18,7 +18,7 @@ from workbench.model.steps import Await, Branch, Step, Write, flatten
 _REACHED = ghost("reached")
 
 
-def dead_waits(home: Household) -> Iterator[Suspicion]:
+def dead_waits(home: HomeIndex) -> Iterator[Suspicion]:
     for rule in home.automations:
         waits = dict.fromkeys(step for step in flatten(rule.then) if isinstance(step, Await) and step.on)
         # `wait_template` tests its condition first, so it misses nothing.
@@ -35,7 +35,7 @@ def dead_waits(home: Household) -> Iterator[Suspicion]:
                 yield _suspicion(home, rule, wait, told, watched[0])
 
 
-def _own_write(home: Household, rule: Rule, wait: Await, var: Var) -> Value | None:
+def _own_write(home: HomeIndex, rule: Rule, wait: Await, var: Var) -> Value | None:
     """The value that the run has given a helper on every path to the wait, if that is the change which it awaits.
 
     A device answers later than the call returns, so a wait for it works.
@@ -62,7 +62,7 @@ def _is_met_by(trigger: Trigger, var: Var, value: Value) -> bool:
     return isinstance(trigger, Becomes) and substituted(trigger.condition, {var: value}) == TRUE
 
 
-def _suspicion(home: Household, rule: Rule, wait: Await, told: str, var: Var | None) -> Suspicion:
+def _suspicion(home: HomeIndex, rule: Rule, wait: Await, told: str, var: Var | None) -> Suspicion:
     def experiment() -> Iterator[Rule]:
         for each in home.family(rule):
             yield edited(each, lambda step: [raised(_REACHED), step] if step == wait else [step])

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from workbench.checks.decisions import GRACE_S
 from workbench.checks.pitfalls.bad_targets import bad_targets
 from workbench.checks.pitfalls.dead_waits import dead_waits
-from workbench.checks.pitfalls.households import Household
+from workbench.checks.pitfalls.home_index import HomeIndex
 from workbench.checks.pitfalls.left_on import left_on
 from workbench.checks.pitfalls.reconnects import reconnects
 from workbench.checks.pitfalls.shadowing import shadowed_branches
@@ -85,7 +85,7 @@ class Pitfalls:
 
 def experiments_in(authored: Project, core: Project) -> list[Experiment]:
     """The first few entities of one cause and source stand for all."""
-    home = Household(authored, core)
+    home = HomeIndex(authored, core)
     alike: dict[Hashable, dict[Var | None, Suspicion]] = defaultdict(dict)
     for suspicion in (each for source in _SOURCES for each in source(home)):
         alike[_cause_of(suspicion), suspicion.source].setdefault(suspicion.variable, suspicion)
@@ -125,14 +125,14 @@ def _finding(outcomes: list[tuple[Experiment, Shown | None]]) -> Finding:
 async def timeline_of(authored: Project, core: Project, finding: Finding, pool: Pool, seconds: float) -> Trace | None:
     if finding.example is None:
         return None
-    home = Household(authored, core)
+    home = HomeIndex(authored, core)
     rules = [each for rule in home.automations if rule.id in finding.rules for each in home.family(rule)]
     part = replace(_project_of(core, home.with_bystanders(rules)), circumstances=Circumstances())
     trace = (await pool.run(Simulate(part, finding.example), seconds)).trace
     return replace(trace, ending=finding.message)
 
 
-def _experiment(home: Household, suspicion: Suspicion) -> Project:
+def _experiment(home: HomeIndex, suspicion: Suspicion) -> Project:
     rules = _essential(home.with_bystanders(list(suspicion.experiment())))
     allowed = suspicion.disturbances
     controlled = [] if "by_hand" in allowed else [var for rule in rules for var in writes(rule) if is_entity(var)]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from workbench.checks.pitfalls.households import Household
+from workbench.checks.pitfalls.home_index import HomeIndex
 from workbench.checks.pitfalls.paths import Facts, admits, follow, is_endless, is_wait, run_on
 from workbench.checks.pitfalls.suspicions import Suspicion, edited, found_if, lasting, monitor
 from workbench.ir.ghosts import MONITOR, ghost, holds, lowered, raised
@@ -45,7 +45,7 @@ class _Interval(NamedTuple):
     seconds: Fraction
 
 
-def left_on(home: Household) -> Iterator[Suspicion]:
+def left_on(home: HomeIndex) -> Iterator[Suspicion]:
     for rule in home.automations:
         steps = list(flatten(rule.then))
         switched = dict.fromkeys(each.target for each in steps if isinstance(each, Write) and _switches(each, on=True))
@@ -101,7 +101,7 @@ def _intervals(steps: Iterable[Step]) -> list[_Interval]:
     return list(found.values())
 
 
-def _undoing(home: Household, rule: Rule, trigger: Trigger, var: Var, skipped: str = "") -> list[Rule]:
+def _undoing(home: HomeIndex, rule: Rule, trigger: Trigger, var: Var, skipped: str = "") -> list[Rule]:
     """The shortest chain of rules through which a run for this trigger switches the variable back, if there is one."""
     chains, seen = [([rule], trigger)], {(rule.id, trigger)}
     for chain, heard in chains:
@@ -117,7 +117,7 @@ def _undoing(home: Household, rule: Rule, trigger: Trigger, var: Var, skipped: s
     return []
 
 
-def _woken(home: Household, step: Step) -> Iterator[tuple[Rule, Trigger]]:
+def _woken(home: HomeIndex, step: Step) -> Iterator[tuple[Rule, Trigger]]:
     if isinstance(step, Raise):
         for rule, trigger in home.listeners.get(step.event, ()):
             if isinstance(trigger, Event) and all(
@@ -131,14 +131,14 @@ def _woken(home: Household, step: Step) -> Iterator[tuple[Rule, Trigger]]:
                 yield rule, trigger
 
 
-def _is_undone_on(home: Household, var: Var, at_start: bool = False) -> bool:
+def _is_undone_on(home: HomeIndex, var: Var, at_start: bool = False) -> bool:
     """Whether a rule that runs regularly, or at a start, switches it back."""
     starts = home.listeners.get(START, []) if at_start else []
     timed = [(rule, each) for rule in home.writers[var] for each in rule.on if isinstance(each, Every)]
     return any(_undoing(home, rule, trigger, var) for rule, trigger in (*starts, *timed))
 
 
-def _has_limit(home: Household, var: Var, but: Trigger | None = None) -> bool:
+def _has_limit(home: HomeIndex, var: Var, but: Trigger | None = None) -> bool:
     """Whether some rule switches it back once it has been on for long enough, however it came on."""
     return any(
         trigger != but
@@ -150,7 +150,7 @@ def _has_limit(home: Household, var: Var, but: Trigger | None = None) -> bool:
     )
 
 
-def _watched(home: Household, rule: Rule, var: Var, waits: Iterable[Step] | None = None) -> list[Rule]:
+def _watched(home: HomeIndex, rule: Rule, var: Var, waits: Iterable[Step] | None = None) -> list[Rule]:
     """The rule's family, with ghosts that say whether it has switched the variable on and is at one of the waits."""
     marked = None if waits is None else set(waits)
 
@@ -183,7 +183,7 @@ def _suspicion(
 _PENDING = all_of([holds(_OWED), holds(_WAITING)])
 
 
-def _lost_at_restart(home: Household, rule: Rule, interval: _Interval) -> Iterator[Suspicion]:
+def _lost_at_restart(home: HomeIndex, rule: Rule, interval: _Interval) -> Iterator[Suspicion]:
     var, waits, seconds = interval
     if seconds < LONG_WAIT or domain_of_state(var) not in _AT_STAKE or _is_undone_on(home, var, at_start=True):
         return
@@ -197,7 +197,7 @@ def _lost_at_restart(home: Household, rule: Rule, interval: _Interval) -> Iterat
     )
 
 
-def _lost_timer(home: Household, rule: Rule, var: Var, timer: Var) -> Iterator[Suspicion]:
+def _lost_timer(home: HomeIndex, rule: Rule, var: Var, timer: Var) -> Iterator[Suspicion]:
     """The end of a timer that is not restored never comes after a restart."""
     defined = home.authored.home
     if domain_of_state(var) not in _AT_STAKE or timer.owner not in defined.entities:
@@ -210,13 +210,13 @@ def _lost_timer(home: Household, rule: Rule, var: Var, timer: Var) -> Iterator[S
             yield _suspicion(var, "restart", message, [rule, *chain], lambda: _timed(home, rule, var, timer), "restart")
 
 
-def _timed(home: Household, rule: Rule, var: Var, timer: Var) -> list[Rule]:
+def _timed(home: HomeIndex, rule: Rule, var: Var, timer: Var) -> list[Rule]:
     running = Branch(Compare("==", timer, _ACTIVE), (raised(_WAITING),), (lowered(_WAITING),), implied=True)
     follower = replace(monitor(Change(timer), TRUE, running), id=f"{MONITOR} of the timer")
     return [*_watched(home, rule, var, ()), follower, monitor(Event(START), _PENDING, *lasting(holds(_OWED), _HOUR))]
 
 
-def _endless_wait(home: Household, rule: Rule, interval: _Interval) -> Iterator[Suspicion]:
+def _endless_wait(home: HomeIndex, rule: Rule, interval: _Interval) -> Iterator[Suspicion]:
     var = interval.var
     waits = (each for each in interval.waits if isinstance(each, Await) and is_endless(each) and each.on)
     wait = next((each for each in waits if not any(_is_bound_to_come(t, rule, var) for t in each.on)), None)
@@ -238,7 +238,7 @@ def _is_bound_to_come(awaited: Trigger, rule: Rule, var: Var) -> bool:
     )
 
 
-def _cancelled_run(home: Household, rule: Rule, var: Var) -> Iterator[Suspicion]:
+def _cancelled_run(home: HomeIndex, rule: Rule, var: Var) -> Iterator[Suspicion]:
     """The same trigger starts a new run, which cancels the waiting one and then leaves the entity alone."""
 
     def is_prone(trigger: Trigger) -> bool:
@@ -274,7 +274,7 @@ def _may_skip(steps: tuple[Step, ...], var: Var) -> bool:
     return bool(follow(edited(Rule("", then=steps), when_available).then, {var: Fraction(0)}, transfer)) or any(ends)
 
 
-def _dropped_trigger(home: Household, rule: Rule, var: Var) -> Iterator[Suspicion]:
+def _dropped_trigger(home: HomeIndex, rule: Rule, var: Var) -> Iterator[Suspicion]:
     """While the run that switched it on waits, the mode `single` drops the trigger that would lead to its end."""
 
     def experiment(dropped: Trigger, waited: Fraction) -> list[Rule]:
@@ -299,7 +299,7 @@ def _dropped_trigger(home: Household, rule: Rule, var: Var) -> Iterator[Suspicio
                 return
 
 
-def _never_enabled(home: Household, rule: Rule, var: Var) -> Iterator[Suspicion]:
+def _never_enabled(home: HomeIndex, rule: Rule, var: Var) -> Iterator[Suspicion]:
     """One that disables itself is meant to run once."""
     steps = (step for each in home.writers[var] for step in flatten(each.then))
     if var.owner != rule.entity and not any(_switches(each, on=False, var=var) for each in steps):
@@ -308,7 +308,7 @@ def _never_enabled(home: Household, rule: Rule, var: Var) -> Iterator[Suspicion]
         yield _suspicion(var, "no_undo", message, [rule], lambda: [*_watched(home, rule, var, ()), watcher])
 
 
-def _lost_at_dropout(home: Household, rule: Rule, trigger: Trigger) -> Iterator[Suspicion]:
+def _lost_at_dropout(home: HomeIndex, rule: Rule, trigger: Trigger) -> Iterator[Suspicion]:
     """A time limit from `from`, `to` and `for` ends at a dropout, and does not begin again."""
     if not (isinstance(trigger, Change) and trigger.target and can_drop_out(var := trigger.variable)):
         return

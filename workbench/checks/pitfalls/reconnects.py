@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from workbench.checks.pitfalls.households import Household
+from workbench.checks.pitfalls.home_index import HomeIndex
 from workbench.checks.pitfalls.paths import admits, run_on
 from workbench.checks.pitfalls.suspicions import Suspicion, edited, found_if, monitor
 from workbench.ir.folding import substituted
@@ -24,7 +24,7 @@ _RISKS = {
 }
 
 
-def reconnects(home: Household) -> Iterator[Suspicion]:
+def reconnects(home: HomeIndex) -> Iterator[Suspicion]:
     for rule in home.automations:
         if any(_risk(home, step) for step in flatten(rule.then)):
             for trigger in rule.on:
@@ -34,7 +34,7 @@ def reconnects(home: Household) -> Iterator[Suspicion]:
                         yield _suspicion(home, rule, trigger, var, deed)
 
 
-def _returning(home: Household, rule: Rule, trigger: Trigger) -> list[Var]:
+def _returning(home: HomeIndex, rule: Rule, trigger: Trigger) -> list[Var]:
     """The devices whose return may meet the trigger."""
     if isinstance(trigger, Event):  # The state of a button is the time of its last press, which comes back too.
         (written,) = (each for each in home.authored.rules if each.id == rule.id)
@@ -50,7 +50,7 @@ def _returning(home: Household, rule: Rule, trigger: Trigger) -> list[Var]:
     return list(filter(can_drop_out, found))
 
 
-def _risk(home: Household, step: Step) -> tuple[str, Var] | None:
+def _risk(home: HomeIndex, step: Step) -> tuple[str, Var] | None:
     """A verb, and the variable that the step does it to."""
     if isinstance(step, Branch):
         for var in filter(domain_of_state, variables_in(step.condition)):
@@ -69,7 +69,7 @@ def _constants(var: Var, steps: tuple[Step, ...]) -> set[Expr]:
     return {step.value for step in flatten(steps) if isinstance(step, Write) and step.target == var}
 
 
-def _suspicion(home: Household, rule: Rule, trigger: Trigger, var: Var, deed: tuple[str, Var]) -> Suspicion:
+def _suspicion(home: HomeIndex, rule: Rule, trigger: Trigger, var: Var, deed: tuple[str, Var]) -> Suspicion:
     is_press, (verb, target) = isinstance(trigger, Event), deed
 
     def marked(step: Step) -> list[Step]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from workbench.checks.pitfalls.households import Household
+from workbench.checks.pitfalls.home_index import HomeIndex
 from workbench.checks.pitfalls.suspicions import Suspicion, edited, found_if
 from workbench.ir.folding import substituted
 from workbench.language.printing import shortened, show_trigger
@@ -14,7 +14,7 @@ from workbench.model.rules import Rule
 from workbench.model.steps import Branch, Invoke, Raise, Step, Write, flatten
 
 
-def shadowed_branches(home: Household) -> Iterator[Suspicion]:
+def shadowed_branches(home: HomeIndex) -> Iterator[Suspicion]:
     for rule in home.automations:
         for earlier in flatten(rule.then) if len(rule.on) > 1 else ():
             if isinstance(earlier, Branch) and not earlier.implied and _is_about_the_world(earlier.condition):
@@ -25,7 +25,7 @@ def _is_about_the_world(test: Expr) -> bool:
     return not any(is_run_local(var) or var.scope == "local" for var in variables_in(test))
 
 
-def _shadowed_by(home: Household, rule: Rule, earlier: Branch) -> Iterator[Suspicion]:
+def _shadowed_by(home: HomeIndex, rule: Rule, earlier: Branch) -> Iterator[Suspicion]:
     """Branches that act on the same things are a list of priorities, and that is the design."""
     watched = {var.owner for var in variables_in(earlier.condition)}
     strangers = [each for each in rule.on if watched.isdisjoint(var.owner for var in trigger_variables([each]))]
@@ -58,7 +58,7 @@ def _acted_on(steps: Iterable[Step]) -> set[object]:
     return {*(step.target.owner for step in writes), *(s for s in flatten(steps) if isinstance(s, Invoke | Raise))}
 
 
-def _suspicion(home: Household, rule: Rule, trigger: Trigger, earlier: Branch, later: Branch) -> Suspicion:
+def _suspicion(home: HomeIndex, rule: Rule, trigger: Trigger, earlier: Branch, later: Branch) -> Suspicion:
     def experiment() -> list[Rule]:
         marked = replace(earlier, then=(found_if(later.condition), *earlier.then))
         first, *others = (

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from workbench.checks.pitfalls.households import Household
+from workbench.checks.pitfalls.home_index import HomeIndex
 from workbench.checks.pitfalls.suspicions import Suspicion, edited, found_if
 from workbench.ir.ghosts import ghost, holds, lowered, raised
 from workbench.model.expressions import Var, all_of, variables_in
@@ -14,7 +14,7 @@ from workbench.model.steps import Branch, Step, Write, flatten
 _SAVED, _CHANGED = ghost("saved"), ghost("changed")
 
 
-def overwritten_snapshots(home: Household) -> Iterator[Suspicion]:
+def overwritten_snapshots(home: HomeIndex) -> Iterator[Suspicion]:
     """A scene keeps each entity's state in a variable of its own, which the rules that restore it read."""
     copies = {var for var in home.writers if var.scope == "state" and var.owner.startswith("scene.")}
     savers: dict[Var, list[Rule]] = defaultdict(list)
@@ -42,7 +42,7 @@ def _writes_besides_restoring(rule: Rule, copy: Var) -> Iterator[Write]:
     return (step for step in steps if isinstance(step, Write))
 
 
-def _suspicion(home: Household, saving: Rule, restoring: list[Rule], copy: Var, state: Var) -> Suspicion:
+def _suspicion(home: HomeIndex, saving: Rule, restoring: list[Rule], copy: Var, state: Var) -> Suspicion:
     def edit(step: Step) -> list[Step]:
         if isinstance(step, Write) and step.target == copy:
             return [found_if(all_of([holds(_SAVED), holds(_CHANGED)])), step, raised(_SAVED), lowered(_CHANGED)]

@@ -67,7 +67,10 @@ class _Edit(NamedTuple):
 
 
 class Watchers:
-    """All listeners must be added before the first steps are asked for."""
+    """Makes the steps that wake listeners after a write or an event.
+
+    All listeners must be added before the first steps are asked for.
+    """
 
     def __init__(self, symbols: Symbols, effects: Iterable[Effect]) -> None:
         self.by_event: dict[str, list[Listener]] = defaultdict(list)

@@ -25,7 +25,7 @@ _LISTED_ROWS = 7
 
 
 class SaveBackDialog(QDialog):
-    """It is accepted once `draft` has been written."""
+    """Shows the diff of a save into a home. It is accepted once `draft` has been written."""
 
     def __init__(self, shell: Shell, store: HomeStore, first: Project | None) -> None:
         super().__init__(shell.window)

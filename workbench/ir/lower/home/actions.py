@@ -21,7 +21,7 @@ from workbench.ir.lower.home.literals import (
     stored,
     value_of,
 )
-from workbench.ir.lower.home.symbols import Amount, Opaque, Reading, Symbol, is_constant, is_number, named
+from workbench.ir.lower.home.symbols import LinearSum, Opaque, Reading, Symbol, is_constant, is_number, named
 from workbench.model.events import CALENDAR
 from workbench.model.expressions import (
     FALSE,
@@ -142,7 +142,7 @@ _MAX_NAME = 120
 _NUMBER_DOMAINS = ("input_number", "number", "counter")
 
 
-class Command(NamedTuple):
+class EntityCommand(NamedTuple):
     """One action on one entity. The arguments hold no Cases."""
 
     action: str
@@ -192,7 +192,7 @@ def expression_of(symbol: Symbol, var: Var, name: str) -> Expr:
     """The value that the variable gets. `name` is for an unknown one."""
     if isinstance(symbol, Reading):
         return symbol.var
-    if isinstance(symbol, Amount) and not symbol.rounding and all(each not in CALENDAR for each, _ in symbol.terms):
+    if isinstance(symbol, LinearSum) and not symbol.rounding and all(each not in CALENDAR for each, _ in symbol.terms):
         return sum_of(symbol)
     if not is_constant(symbol):
         return Unknown(name)
@@ -202,12 +202,12 @@ def expression_of(symbol: Symbol, var: Var, name: str) -> Expr:
     return stored(var, str(symbol)) if var.name == STATE else value_of(symbol)
 
 
-def changes(command: Command) -> list[Step]:
+def changes(command: EntityCommand) -> list[Step]:
     """The writes of an action that is no toggle."""
     return _SPECIAL.get(command.action, _plain)(command)
 
 
-def refusal(command: Command) -> Expr:
+def refusal(command: EntityCommand) -> Expr:
     """When Home Assistant answers the call with an error."""
     domain, settings, given = domain_of(command.entity), command.settings, command.arguments
     if any(is_constant(given[key]) and not _is_within(given[key], most) for key, most in _MOST.items() if key in given):
@@ -219,7 +219,7 @@ def refusal(command: Command) -> Expr:
     value, tests = given.get("value"), []
     if isinstance(value, Reading):
         is_sure = value.subject.name == STATE and domain_of(value.subject.owner) in ("input_number", "counter")
-        tests, value = [] if is_sure else [negation(is_number(value.var))], Amount(((value.var, amount_in(1)),))
+        tests, value = [] if is_sure else [negation(is_number(value.var))], LinearSum(((value.var, amount_in(1)),))
     elif is_constant(value):
         try:
             value = amount_in(value)
@@ -244,13 +244,13 @@ def _is_within(given: Any, most: int) -> bool:
         return False
 
 
-def _bounds(command: Command) -> Iterator[Any]:
+def _bounds(command: EntityCommand) -> Iterator[Any]:
     for keys in (("min", "minimum"), ("max", "maximum")):
         given = next((command.settings[key] for key in keys if command.settings.get(key) is not None), None)
         yield amount_in(given) if isinstance(given, int | float) else None
 
 
-def _plain(command: Command) -> list[Step]:
+def _plain(command: EntityCommand) -> list[Step]:
     entity = command.entity
     values: dict[str, Expr] = {name: constant(each) for name, each in CONSTANTS.get(command.action, {}).items()}
     for key, name in ARGUMENTS.get(command.action, {}).items():
@@ -261,18 +261,18 @@ def _plain(command: Command) -> list[Step]:
     return [Write(state_of(entity, name), each) for name, each in values.items()]
 
 
-def _unless_zero(command: Command, key: str, steps: list[Step], at_zero: list[Step]) -> list[Step]:
+def _unless_zero(command: EntityCommand, key: str, steps: list[Step], at_zero: list[Step]) -> list[Step]:
     if command.arguments.get(key, ABOVE_ZERO) == ABOVE_ZERO:
         return steps
     level = command.arguments[key]
     with contextlib.suppress(Malformed):
         level = amount_in(level) if is_constant(level) else level
-    level = Amount(((level.var, amount_in(1)),)) if isinstance(level, Reading) else level
+    level = LinearSum(((level.var, amount_in(1)),)) if isinstance(level, Reading) else level
     test = named(compare("<=", level, 0), f"whether {command.name_of(key)} is zero")
     return at_zero if test == TRUE else steps if test == FALSE else [Branch(test, tuple(at_zero), tuple(steps), True)]
 
 
-def _light_on(command: Command) -> list[Step]:
+def _light_on(command: EntityCommand) -> list[Step]:
     given, steps = command.arguments, _plain(command)
     brightness = state_of(command.entity, "brightness")
     off: list[Step] = [Write(state_of(command.entity), OFF)]
@@ -300,35 +300,35 @@ def _light_on(command: Command) -> list[Step]:
     return [Branch(Compare(">", brightness, number(-level)), tuple(steps), tuple(off), implied=True)]
 
 
-def _fan_speed(command: Command) -> list[Step]:
+def _fan_speed(command: EntityCommand) -> list[Step]:
     return _unless_zero(command, "percentage", _plain(command), [Write(state_of(command.entity), OFF)])
 
 
-def _positioned(command: Command) -> list[Step]:
+def _positioned(command: EntityCommand) -> list[Step]:
     state = state_of(command.entity)
     ends = _unless_zero(command, "position", [Write(state, constant("open"))], [Write(state, constant("closed"))])
     return ends + _plain(command)
 
 
-def _resumed(command: Command) -> list[Step]:
+def _resumed(command: EntityCommand) -> list[Step]:
     state = state_of(command.entity)
     return [only_in(state, ["off"], [Write(state, Unknown(f"the last mode of {command.entity}"))])]
 
 
-def _timer_start(command: Command) -> list[Step]:
+def _timer_start(command: EntityCommand) -> list[Step]:
     with contextlib.suppress(Malformed):
         if is_constant(duration := command.arguments.get("duration")):
             command = command._replace(arguments={"duration": seconds_in(duration)})
     return _plain(command)
 
 
-def _played(command: Command) -> list[Step]:
+def _played(command: EntityCommand) -> list[Step]:
     """An announcement or an entry in the queue leaves the playback alone."""
     given = command.arguments
     return [] if given.get("announce") is True or given.get("enqueue") in ("add", "next", True) else _plain(command)
 
 
-def _counted(command: Command) -> list[Step]:
+def _counted(command: EntityCommand) -> list[Step]:
     """It stays within its bounds."""
     state, (low, high) = state_of(command.entity), _bounds(command)
     step, is_up = amount_in(command.settings.get("step", 1)), command.service == "increment"
@@ -340,7 +340,7 @@ def _counted(command: Command) -> list[Step]:
     return [Branch(has_room, (write,), () if step == 1 else (clamp,), implied=True)]
 
 
-def _selected(command: Command) -> list[Step]:
+def _selected(command: EntityCommand) -> list[Step]:
     state, service = state_of(command.entity), command.service
     options = [str(each) for each in as_list(command.settings.get("options"))]
     options = options[::-1] if service in ("select_previous", "select_last") else options
@@ -354,7 +354,7 @@ def _selected(command: Command) -> list[Step]:
     return [step]
 
 
-def _dated(command: Command) -> list[Step]:
+def _dated(command: EntityCommand) -> list[Step]:
     given = {key: command.arguments[key] for key in keys_read(command.action) if key in command.arguments}
     names = " ".join(map(command.name_of, given))
     return [
@@ -365,7 +365,7 @@ def _dated(command: Command) -> list[Step]:
     ]
 
 
-_SPECIAL: dict[str, Callable[[Command], list[Step]]] = {
+_SPECIAL: dict[str, Callable[[EntityCommand], list[Step]]] = {
     "light.turn_on": _light_on,
     "fan.turn_on": _fan_speed,
     "fan.set_percentage": _fan_speed,

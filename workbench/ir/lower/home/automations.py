@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from workbench.ir.lower.home.conditions import evaluate
 from workbench.ir.lower.home.frames import EVERYTHING, Frame, Level, Point, TriggerSource, Unit, World, given_source
+from workbench.ir.lower.home.intermediate_steps import Piece, is_set
 from workbench.ir.lower.home.literals import OFF, ON, Malformed, state_of
-from workbench.ir.lower.home.pieces import Piece, is_set
 from workbench.ir.lower.home.scripts import announcing, cancelling, stopping
 from workbench.ir.lower.home.symbols import UNDEFINED, StateObject, cases
 from workbench.ir.lower.home.triggers import sources_of

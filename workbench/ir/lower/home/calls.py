@@ -6,21 +6,21 @@ from typing import Any
 from msgspec.structs import replace
 
 from workbench.ir.lower.home import actions
-from workbench.ir.lower.home.actions import SWITCHABLE, TOGGLES, Command
+from workbench.ir.lower.home.actions import SWITCHABLE, TOGGLES, EntityCommand
 from workbench.ir.lower.home.commands import perform
 from workbench.ir.lower.home.comparisons import contains
 from workbench.ir.lower.home.entities import MOMENTARY
 from workbench.ir.lower.home.frames import Frame
 from workbench.ir.lower.home.inertness import is_acting
+from workbench.ir.lower.home.intermediate_steps import Piece, branch, by_cases, is_set
 from workbench.ir.lower.home.literals import ENTITY_ID, PLACES, WHOLE, as_json, domain_of, json_object, state_of
 from workbench.ir.lower.home.messages import call_event, published
-from workbench.ir.lower.home.pieces import Piece, branch, by_cases, is_set
 from workbench.ir.lower.home.scenes import Scenes
 from workbench.ir.lower.home.script_actions import missing, on_script, run_script, switch_automation, trigger_automation
 from workbench.ir.lower.home.scripts import call_script
 from workbench.ir.lower.home.symbols import OPAQUE, Cases, Opaque, Symbol, arms_of, boolean, named, truth
 from workbench.ir.lower.home.targets import Unnamed, targets_in
-from workbench.ir.lower.home.unnamed import any_scene, on_any_device
+from workbench.ir.lower.home.unknown_targets import any_scene, on_any_device
 from workbench.model.expressions import FALSE, TRUE, Unknown, variables_in
 from workbench.model.rules import Gap, Rule
 from workbench.model.steps import ActionCall, Invoke, Raise, Write
@@ -215,13 +215,13 @@ class _Call:
             pieces += call_script(frame, Rule(f"{entity} {service}", then=steps), arguments, blocking=True)
         return pieces
 
-    def _command(self, action: str, entity: str, data: dict[str, Symbol]) -> Command:
+    def _command(self, action: str, entity: str, data: dict[str, Symbol]) -> EntityCommand:
         frame, keys = self._frame, actions.keys_read(action)
         unseen = dict.fromkeys(keys[:1], OPAQUE) if WHOLE in data else {}
         given = frame.recalled({key: data[key] for key in keys if key in data}, self._point)
-        return Command(action, entity, unseen | given, self._written, frame.entities.limits(entity))
+        return EntityCommand(action, entity, unseen | given, self._written, frame.entities.limits(entity))
 
-    def _performed(self, command: Command, splits: int = 1) -> list[Piece]:
+    def _performed(self, command: EntityCommand, splits: int = 1) -> list[Piece]:
         frame, given = self._frame, command.arguments
         if key := next((key for key, value in given.items() if isinstance(value, Cases)), None):
             splits *= len(given[key].arms)

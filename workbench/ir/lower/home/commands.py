@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from workbench.ir.lower.home.actions import PASSING, PLAYBACK, TOGGLES, Command, changes, only_in
+from workbench.ir.lower.home.actions import PASSING, PLAYBACK, TOGGLES, EntityCommand, changes, only_in
 from workbench.ir.lower.home.entities import HELPER_DOMAINS
 from workbench.ir.lower.home.frames import World
+from workbench.ir.lower.home.intermediate_steps import Later, Piece
 from workbench.ir.lower.home.literals import OFF, ON, STATE, UNAVAILABLE, domain_of, state_of
-from workbench.ir.lower.home.pieces import Later, Piece
 from workbench.model.expressions import NULL, Compare, Value, Var, constant, negation
 from workbench.model.steps import Atomic, Branch, Raise, Step, Write, flatten
 
@@ -25,7 +25,7 @@ def duration_of(timer: str) -> Var:
     return Var("state", timer, "seconds")
 
 
-def perform(command: Command, world: World) -> list[Piece]:
+def perform(command: EntityCommand, world: World) -> list[Piece]:
     """For an action in the tables."""
     for each in _alternatives(command):
         world.commanded[command.entity][each.service] = None
@@ -33,7 +33,7 @@ def perform(command: Command, world: World) -> list[Piece]:
     return [Later(lambda: _unless_unavailable(command, world), usual)]
 
 
-def steps_of(command: Command, world: World) -> list[Step]:
+def steps_of(command: EntityCommand, world: World) -> list[Step]:
     """For the second pass."""
     entity = command.entity
     if command.action in TOGGLES:
@@ -45,7 +45,7 @@ def steps_of(command: Command, world: World) -> list[Step]:
     return _observable(command, world)
 
 
-def _unless_unavailable(command: Command, world: World) -> list[Step]:
+def _unless_unavailable(command: EntityCommand, world: World) -> list[Step]:
     """Home Assistant skips a device that is unavailable, which matters if any rule can tell."""
     entity, state, steps = command.entity, state_of(command.entity), steps_of(command, world)
     if steps and domain_of(entity) not in HELPER_DOMAINS and world.links.is_observed(entity):
@@ -53,12 +53,12 @@ def _unless_unavailable(command: Command, world: World) -> list[Step]:
     return steps
 
 
-def _alternatives(command: Command) -> list[Command]:
+def _alternatives(command: EntityCommand) -> list[EntityCommand]:
     services = TOGGLES[command.action][2:] if command.action in TOGGLES else [command.service]
     return [command._replace(action=f"{domain_of(command.action)}.{each}") for each in services]
 
 
-def _observable(command: Command, world: World) -> list[Step]:
+def _observable(command: EntityCommand, world: World) -> list[Step]:
     entity, steps = command.entity, changes(command)
     if domain_of(entity) == "timer":
         return _on_timer(command, steps, world)
@@ -131,7 +131,7 @@ def is_followed(timer: str, world: World) -> bool:
     return state_of(timer) in world.links.read or world.links.hears("timer.finished", entity_id=constant(timer))
 
 
-def _on_timer(command: Command, writes: list[Step], world: World) -> list[Step]:
+def _on_timer(command: EntityCommand, writes: list[Step], world: World) -> list[Step]:
     """Which event tells of the action depends on whether the timer was idle."""
     timer, state, service = command.entity, state_of(command.entity), command.service
 

@@ -11,9 +11,9 @@ from itertools import combinations
 from workbench.ir.lower.home.literals import amount_in, stored, time_of_day, value_of
 from workbench.ir.lower.home.symbols import (
     UNSURE,
-    Amount,
     Cases,
     ClockText,
+    LinearSum,
     MinuteOfHour,
     Moment,
     Opaque,
@@ -45,7 +45,7 @@ from workbench.model.expressions import (
 )
 
 RELATIONS = {"==": operator.eq, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-NOW = Amount(((TIME_OF_DAY, Fraction(1)),))
+NOW = LinearSum(((TIME_OF_DAY, Fraction(1)),))
 
 _MINUTE = re.compile(r"([01][0-9]|2[0-3]):[0-5][0-9]")
 _MAX_COMBINATIONS = 64
@@ -62,13 +62,13 @@ def compare(relation: Comparison, left: Symbol, right: Symbol) -> Expr:
     match left, right:
         case Reading(), _:
             return _compare_reading(relation, left, right)
-        case Amount(), Amount() | int() | float() | Fraction():
+        case LinearSum(), LinearSum() | int() | float() | Fraction():
             return _compare_amount(relation, left, right)
         case Moment(), Moment():
             return compare(relation, left.seconds, right.seconds)
         case Span(seconds), timedelta():
             return compare(relation, seconds, right.total_seconds())
-        case Moment(Amount([_, (age, _)])), None if relation == "==":
+        case Moment(LinearSum([_, (age, _)])), None if relation == "==":
             return Compare("==", age, NULL) if age.name == "last_triggered" else FALSE
         case Tally(tests), int() | float():
             return _compare_tally(relation, tests, right)
@@ -79,13 +79,13 @@ def compare(relation: Comparison, left: Symbol, right: Symbol) -> Expr:
                 for hour in range(0, DAY, 3600)
             )
         case ClockText(), str() if _MINUTE.fullmatch(right):
-            minutes = Amount(((TIME_OF_DAY, Fraction(1, 60)),), rounding="towards zero")
+            minutes = LinearSum(((TIME_OF_DAY, Fraction(1, 60)),), rounding="towards zero")
             return _compare_amount(relation, minutes, time_of_day(right) // 60)
         case Selection(items), [] if relation == "==":
             return negation(any_of(test for test, _ in items))
         case Opaque(pattern), str() if relation == "==" and not re.fullmatch(pattern, right, re.DOTALL):
             return FALSE
-        case Amount() | Undefined(), _ if relation == "==" and is_constant(right):
+        case LinearSum() | Undefined(), _ if relation == "==" and is_constant(right):
             return FALSE
     try:
         return (TRUE if RELATIONS[relation](left, right) else FALSE) if is_constant([left, right]) else UNSURE
@@ -117,7 +117,7 @@ def linear(left: Symbol, factor: Fraction, right: Symbol = 0) -> Symbol:
     for side, scale in ((left, factor), (right, Fraction(1))):
         if isinstance(side, timedelta):
             side = side.total_seconds()
-        if isinstance(side, Amount) and not side.rounding:
+        if isinstance(side, LinearSum) and not side.rounding:
             terms.update({var: weight * scale for var, weight in side.terms})
             offset += side.offset * scale
         elif isinstance(side, int | float | Fraction) and math.isfinite(side):
@@ -125,10 +125,10 @@ def linear(left: Symbol, factor: Fraction, right: Symbol = 0) -> Symbol:
         else:
             return None
     kept = tuple((var, Fraction(weight)) for var, weight in terms.items() if weight)
-    return Amount(kept, offset) if kept else float(offset)
+    return LinearSum(kept, offset) if kept else float(offset)
 
 
-def sum_of(amount: Amount) -> Expr:
+def sum_of(amount: LinearSum) -> Expr:
     """The amount before it is rounded."""
     parts = [var if weight == 1 else Arithmetic("*", number(weight), var) for var, weight in amount.terms]
     total: Expr = parts[0]
@@ -140,8 +140,8 @@ def sum_of(amount: Amount) -> Expr:
 def _compare_reading(relation: Comparison, left: Reading, right: Symbol) -> Expr:
     if isinstance(right, Reading) and relation == "==":
         return Compare("==", left.var, right.var)
-    if isinstance(right, Amount) and not left.is_text:
-        return _compare_amount(relation, Amount(((left.var, Fraction(1)),)), right)
+    if isinstance(right, LinearSum) and not left.is_text:
+        return _compare_amount(relation, LinearSum(((left.var, Fraction(1)),)), right)
     if not is_constant(right):
         return UNSURE
     if relation == "==":
@@ -154,15 +154,15 @@ def _compare_reading(relation: Comparison, left: Reading, right: Symbol) -> Expr
     return Compare(relation, left.var, value_of(right)) if is_numeric else UNSURE
 
 
-def _compare_amount(relation: Comparison, left: Amount, right: Symbol) -> Expr:
+def _compare_amount(relation: Comparison, left: LinearSum, right: Symbol) -> Expr:
     if left.rounding:
-        if isinstance(right, Amount):
+        if isinstance(right, LinearSum):
             return UNSURE
         if relation == "==":
             return all_of((_compare_amount(">=", left, right), _compare_amount("<=", left, right)))
         relation, right = _before_rounding(relation, left, amount_in(right))
-    difference = linear(right, Fraction(-1), Amount(left.terms, left.offset))
-    if not isinstance(difference, Amount):
+    difference = linear(right, Fraction(-1), LinearSum(left.terms, left.offset))
+    if not isinstance(difference, LinearSum):
         return UNSURE if difference is None else compare(relation, difference, 0)
     (var, weight), *others = difference.terms
     relation = relation if weight > 0 else MIRRORED[relation]
@@ -170,7 +170,7 @@ def _compare_amount(relation: Comparison, left: Amount, right: Symbol) -> Expr:
     if others:
         if any(each in CALENDAR or each.scope == "hidden" for each, _ in difference.terms):
             return UNSURE
-        return Compare(relation, var, sum_of(Amount(tuple((each, -part / weight) for each, part in others), bound)))
+        return Compare(relation, var, sum_of(LinearSum(tuple((each, -part / weight) for each, part in others), bound)))
     if var == TIME_OF_DAY and relation != "==" and not 0 < bound < DAY:
         return TRUE if RELATIONS[relation](1, bound) else FALSE
     if relation == "==" and var not in CALENDAR:
@@ -178,7 +178,7 @@ def _compare_amount(relation: Comparison, left: Amount, right: Symbol) -> Expr:
     return UNSURE if relation == "==" else Compare(relation, var, number(bound))
 
 
-def _before_rounding(relation: Comparison, amount: Amount, bound: Fraction) -> tuple[Comparison, Fraction]:
+def _before_rounding(relation: Comparison, amount: LinearSum, bound: Fraction) -> tuple[Comparison, Fraction]:
     """The same test of the amount before it is rounded."""
     steps = bound / amount.unit
     is_lower = relation in (">", ">=")

@@ -26,7 +26,7 @@ from workbench.ir.lower.home.readings import DAYLIGHT
 from workbench.ir.lower.home.symbols import (
     OPPOSITE,
     UNSURE,
-    Amount,
+    LinearSum,
     Reading,
     StateObject,
     Symbol,
@@ -144,8 +144,8 @@ def _amount_of(var: Var, frame: Frame) -> Symbol:
     return frame.world.readings.amount_of(var) if isinstance(reading, Reading) and reading.var == var else reading
 
 
-def _as_amount(reading: Reading) -> Amount:
-    return Amount(((reading.var, Fraction(1)),))
+def _as_amount(reading: Reading) -> LinearSum:
+    return LinearSum(((reading.var, Fraction(1)),))
 
 
 def _ordered(relation: Comparison, value: Symbol, bound: Symbol) -> Expr:
@@ -168,7 +168,7 @@ def _reads_true(value: Symbol) -> Symbol:
     if isinstance(value, Reading):
         return boolean(contains(["true", "True", True], value))
     if isinstance(value, Symbolic):
-        return not isinstance(value, Undefined | Amount | Tally) and boolean(UNSURE)
+        return not isinstance(value, Undefined | LinearSum | Tally) and boolean(UNSURE)
     return str(value).lower() == "true"
 
 

@@ -10,9 +10,9 @@ from workbench.ir.lower.home.entities import Entities
 from workbench.ir.lower.home.literals import domain_of
 from workbench.ir.lower.home.symbols import (
     OPAQUE,
-    Amount,
     Cases,
     DomainStates,
+    LinearSum,
     Opaque,
     Reading,
     Symbol,
@@ -129,7 +129,7 @@ class Evaluation:
 
     def amount(self, reading: Reading, default: Sequence[Symbol] = ()) -> Symbol:
         """The reading as a number. If it is none, that is the default or else an error."""
-        amount = Amount(((reading.var, Fraction(1)),))
+        amount = LinearSum(((reading.var, Fraction(1)),))
         if reading.subject.name == "state" and domain_of(reading.subject.owner) in _ALWAYS_NUMBERS:
             return amount
         if default:

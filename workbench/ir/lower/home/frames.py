@@ -13,17 +13,17 @@ from msgspec.structs import replace
 from workbench.ir.lower.home.ages import Ages
 from workbench.ir.lower.home.entities import MOMENTARY, Entities
 from workbench.ir.lower.home.inertness import Inertness
+from workbench.ir.lower.home.intermediate_steps import If, Later, Piece, Pieces, branch, core_steps, is_set
 from workbench.ir.lower.home.links import Links
 from workbench.ir.lower.home.literals import STATE, Malformed, domain_of, is_literal, json_object, state_of
-from workbench.ir.lower.home.pieces import If, Later, Piece, Pieces, branch, core_steps, is_set
 from workbench.ir.lower.home.pruning import pruned
 from workbench.ir.lower.home.readings import GLOBALS, Readings
 from workbench.ir.lower.home.symbols import (
     OPAQUE,
     UNDEFINED,
     UNSURE,
-    Amount,
     ClockText,
+    LinearSum,
     MinuteOfHour,
     Moment,
     Reading,
@@ -265,7 +265,7 @@ class Frame:
                 return part
             if point.is_lost or any(var in CALENDAR for var in read):
                 return OPAQUE
-            if isinstance(part, Amount):
+            if isinstance(part, LinearSum):
                 return replace(part, terms=tuple((self._saved(var, point), weight) for var, weight in part.terms))
             return replace(part, var=self._saved(part.var, point))
 

@@ -17,10 +17,10 @@ from workbench.ir.lower.home.symbols import (
     OPAQUE,
     UNDEFINED,
     UNSURE,
-    Amount,
     Attributes,
     ClockText,
     DomainStates,
+    LinearSum,
     MinuteOfHour,
     Moment,
     Opaque,
@@ -154,12 +154,12 @@ def member(run: Evaluation, owner: Symbol, key: Symbol) -> Symbol:
         case Moment(seconds), "minute" if seconds == NOW:
             return MinuteOfHour()
         case Moment(seconds), "hour" if seconds == NOW:
-            return Amount(((TIME_OF_DAY, Fraction(1, 3600)),), rounding="towards zero")
+            return LinearSum(((TIME_OF_DAY, Fraction(1, 3600)),), rounding="towards zero")
     return OPAQUE
 
 
 def _stamp(entity: str, name: str) -> Moment:
-    return Moment(Amount((*NOW.terms, (age_of(entity, name), Fraction(-1)))))
+    return Moment(LinearSum((*NOW.terms, (age_of(entity, name), Fraction(-1)))))
 
 
 def _of_state_object(run: Evaluation, subject: StateObject, key: str) -> Symbol:
@@ -222,7 +222,7 @@ def _of_symbols(run: Evaluation, name: str, arguments: list[Symbol]) -> Symbol:
         case "state_attr", [str() as entity, "last_triggered"]:
             return _stamp(entity, "last_triggered")
         case "as_timestamp", [Moment(seconds), *_]:
-            return linear(seconds, Fraction(1), Amount(((MIDNIGHT, Fraction(1)),)))
+            return linear(seconds, Fraction(1), LinearSum(((MIDNIGHT, Fraction(1)),)))
         case "as_local" | "as_datetime", [Moment() as moment]:
             return moment
         case "round", [Reading() as reading, *digits]:
@@ -248,7 +248,7 @@ def _of_symbols(run: Evaluation, name: str, arguments: list[Symbol]) -> Symbol:
         case "today_at", [] | [str()]:
             seconds = computed(time_of_day, *arguments or ["0:0"])
             return Moment(seconds) if is_constant(seconds) else OPAQUE
-        case "round", [Amount(rounding="") as amount, *digits] if digits in ([], [0], [1], [2], [3]):
+        case "round", [LinearSum(rounding="") as amount, *digits] if digits in ([], [0], [1], [2], [3]):
             return replace(amount, rounding="nearest", unit=Fraction(1, 10 ** (digits or [0])[0]))
         case "round", [int() | float() as amount, *digits] if len(digits) < 2:
             return computed(round, amount, *(digits if digits != [0] else []))
@@ -273,7 +273,7 @@ def _of_symbols(run: Evaluation, name: str, arguments: list[Symbol]) -> Symbol:
 
 def _spells_a_number(value: Symbol) -> Expr:
     if isinstance(value, Symbolic):
-        return is_number(value.var) if isinstance(value, Reading) else TRUE if isinstance(value, Amount) else UNSURE
+        return is_number(value.var) if isinstance(value, Reading) else TRUE if isinstance(value, LinearSum) else UNSURE
     amount = computed(float, value)
     return TRUE if isinstance(amount, float) and math.isfinite(amount) else FALSE
 
@@ -284,7 +284,7 @@ def _number(run: Evaluation, name: str, value: Symbol, default: list[Symbol]) ->
         is_whole = subject.name in _INTEGER_ATTRIBUTES or domain_of(subject.owner) in ("counter", "zone")
         amount = run.amount(value, default)
         return amount if name == "float" or is_whole else run.each(_truncated, amount)
-    if isinstance(value, Amount | Tally):
+    if isinstance(value, LinearSum | Tally):
         return _truncated(value) if name == "int" else value
     if isinstance(value, Symbolic) and value is not UNDEFINED:
         if not default and run.surroundings.entities.follows_failures:
@@ -298,7 +298,7 @@ def _number(run: Evaluation, name: str, value: Symbol, default: list[Symbol]) ->
 
 
 def _truncated(value: Symbol) -> Symbol:
-    if not isinstance(value, Amount) or (value.rounding and value.unit == 1):
+    if not isinstance(value, LinearSum) or (value.rounding and value.unit == 1):
         return value
     if any(var == MIDNIGHT for var, _ in value.terms):
         return value  # The fraction of a second does not count.

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from workbench.ir.lower.home.entities import is_stand_in, may_overlap
+from workbench.ir.lower.home.intermediate_steps import Exit, ExitScope, If, Later, Loop, Piece, walk_pieces
 from workbench.ir.lower.home.literals import domain_of
-from workbench.ir.lower.home.pieces import Exit, ExitScope, If, Later, Loop, Piece, walk_pieces
 from workbench.model.events import Becomes, Change, Event, Trigger
 from workbench.model.expressions import Compare, Expr, Value, Var, variables_in, walk
 from workbench.model.steps import Await, Write, expressions_in, flatten

@@ -7,8 +7,8 @@ from typing import Any
 from workbench.ir.lower.home.actions import expression_of
 from workbench.ir.lower.home.event_triggers import MQTT, fits_topic, topics_heard
 from workbench.ir.lower.home.frames import RAISED_BY, Frame, World
+from workbench.ir.lower.home.intermediate_steps import Later, Piece, branch, by_cases
 from workbench.ir.lower.home.literals import WHOLE, flat_entries, is_literal
-from workbench.ir.lower.home.pieces import Later, Piece, branch, by_cases
 from workbench.ir.lower.home.symbols import OPAQUE, Cases, Opaque, Symbol, is_constant
 from workbench.model.events import event_data
 from workbench.model.expressions import TRUE, Unknown, constant

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 
 from workbench.ir.lower.home.frames import Frame, Level
-from workbench.ir.lower.home.pieces import Exit, ExitScope, If, Later, Piece, is_set, walk_pieces
+from workbench.ir.lower.home.intermediate_steps import Exit, ExitScope, If, Later, Piece, is_set, walk_pieces
 from workbench.ir.lower.home.threads import Thread, leaving_if_stopped, waiting
 from workbench.ir.lower.home.variables import assigned_in
 from workbench.language.printing import show

@@ -11,10 +11,10 @@ from workbench.ir.lower.home.symbols import (
     OPAQUE,
     UNDEFINED,
     UNSURE,
-    Amount,
     Cases,
     ClockText,
     DomainStates,
+    LinearSum,
     Reading,
     StateObject,
     Symbol,
@@ -70,7 +70,7 @@ def result_as_truth(value: Symbol, text: str) -> Expr:
         if isinstance(leaf, Reading):
             words = contains(["on", "true", "True", "yes", "enable"], leaf)
             return boolean(words if leaf.options else any_of((words, compare("==", leaf, True), UNSURE)))
-        if isinstance(leaf, Amount | Tally):
+        if isinstance(leaf, LinearSum | Tally):
             return boolean(compare("!=", leaf, 0))
         if isinstance(leaf, Symbolic):
             return leaf is not UNDEFINED and boolean(UNSURE)
@@ -220,7 +220,7 @@ def state_for(entity: str, value: Symbol, text: str) -> Symbol:
         if isinstance(leaf, Reading) and leaf.options:
             return cases([(compare("==", leaf, each), spelt(each)) for each in leaf.options])
         if isinstance(leaf, Symbolic):
-            return OPAQUE if words or not isinstance(leaf, Reading | Amount) else leaf
+            return OPAQUE if words or not isinstance(leaf, Reading | LinearSum) else leaf
         if words and str(leaf).lower() in ("true", "on", "false", "off"):
             return words[str(leaf).lower() in ("false", "off")]
         return "unknown" if leaf is None else str(leaf)

@@ -5,11 +5,11 @@ from fractions import Fraction
 
 from workbench.ir.lower.home.conditions import evaluate
 from workbench.ir.lower.home.frames import EVERYTHING, Frame
-from workbench.ir.lower.home.pieces import If, Loop, Piece
+from workbench.ir.lower.home.intermediate_steps import If, Loop, Piece
 from workbench.ir.lower.home.symbols import (
     OPAQUE,
     UNDEFINED,
-    Amount,
+    LinearSum,
     PartialRecord,
     Selection,
     Symbol,
@@ -85,7 +85,7 @@ def _loop(step: Repeat | While, frame: Frame) -> list[Piece]:
     condition = step.condition if isinstance(step, While) else step.until or TRUE
     index = frame.local("repeat index")
     is_counted = "repeat.index" in show(condition)
-    _enter_loop(step, frame, PartialRecord({"index": Amount(((index, Fraction(1)),))} if is_counted else {}))
+    _enter_loop(step, frame, PartialRecord({"index": LinearSum(((index, Fraction(1)),))} if is_counted else {}))
     counting = [Write(index, Arithmetic("+", index, constant(1)))] if is_counted else []
     start = [Write(index, constant(1))] if is_counted else []
     if isinstance(step, While):

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from workbench.ir.lower.home.actions import SWITCHABLE
 from workbench.ir.lower.home.frames import Frame
+from workbench.ir.lower.home.intermediate_steps import If, Piece, branch, by_cases
 from workbench.ir.lower.home.literals import STATE, domain_of, entity_ids, state_of
-from workbench.ir.lower.home.pieces import If, Piece, branch, by_cases
 from workbench.ir.lower.home.scene_actions import action_for, reproduction
 from workbench.ir.lower.home.symbols import Cases, Opaque, Reading, Symbol, is_constant
-from workbench.ir.lower.home.unnamed import any_scene
+from workbench.ir.lower.home.unknown_targets import any_scene
 from workbench.model.expressions import TRUE, Compare, Unknown, Var, constant
 from workbench.model.steps import Write
 

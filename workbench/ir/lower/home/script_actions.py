@@ -2,12 +2,12 @@
 
 import dataclasses
 
-from workbench.ir.lower.home.actions import Command
+from workbench.ir.lower.home.actions import EntityCommand
 from workbench.ir.lower.home.commands import perform
 from workbench.ir.lower.home.conditions import evaluate
 from workbench.ir.lower.home.frames import Frame
+from workbench.ir.lower.home.intermediate_steps import If, Piece, branch
 from workbench.ir.lower.home.literals import OFF, WHOLE, is_false, state_of
-from workbench.ir.lower.home.pieces import If, Piece, branch
 from workbench.ir.lower.home.readings import is_running
 from workbench.ir.lower.home.scripts import ANY_ARGUMENTS, call_script, cancelling, stopping
 from workbench.ir.lower.home.symbols import Symbol
@@ -47,7 +47,7 @@ def trigger_automation(entity: str, data: dict[str, Symbol], frame: Frame) -> li
     return branch(test, [*earlier, *call_script(frame, rule, _variables_in(data), blocking=not is_inside)])
 
 
-def switch_automation(command: Command, data: dict[str, Symbol], frame: Frame) -> list[Piece]:
+def switch_automation(command: EntityCommand, data: dict[str, Symbol], frame: Frame) -> list[Piece]:
     """One that is switched off stops its runs, unless the call says otherwise."""
     world, entity = frame.world, command.entity
     frame.unit.changed.append(entity)

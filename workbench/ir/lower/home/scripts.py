@@ -8,8 +8,8 @@ import dataclasses
 from msgspec.structs import replace
 
 from workbench.ir.lower.home.frames import RAISED_BY, Frame, Level, Unit, World
+from workbench.ir.lower.home.intermediate_steps import Exit, ExitScope, If, Later, Loop, Piece, Pieces, branch
 from workbench.ir.lower.home.literals import WHOLE, as_json
-from workbench.ir.lower.home.pieces import Exit, ExitScope, If, Later, Loop, Piece, Pieces, branch
 from workbench.ir.lower.home.readings import is_running, runner_of
 from workbench.ir.lower.home.symbols import OPAQUE, PartialRecord, StateObject, Symbol, is_constant
 from workbench.ir.lower.home.threads import Thread

@@ -6,10 +6,10 @@ from workbench.ir.lower.home import actions
 from workbench.ir.lower.home.calls import call, reproduce
 from workbench.ir.lower.home.conditions import evaluate
 from workbench.ir.lower.home.frames import Frame
+from workbench.ir.lower.home.intermediate_steps import If, Piece, by_cases
 from workbench.ir.lower.home.literals import ENTITY_ID, STATE, domain_of
 from workbench.ir.lower.home.messages import raised
 from workbench.ir.lower.home.parallel import parallel
-from workbench.ir.lower.home.pieces import If, Piece, by_cases
 from workbench.ir.lower.home.readings import state_for
 from workbench.ir.lower.home.repeats import repeat
 from workbench.ir.lower.home.scene_actions import action_for

@@ -69,7 +69,7 @@ class Reading(Symbolic, frozen=True):
     options: tuple[str, ...] = ()  # All that it can be, if that is known.
 
 
-class Amount(Symbolic, frozen=True):
+class LinearSum(Symbolic, frozen=True):
     """A linear sum of variables that hold numbers, perhaps rounded to a multiple of the unit."""
 
     terms: tuple[tuple[Var, Fraction], ...]

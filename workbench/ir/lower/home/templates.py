@@ -20,8 +20,8 @@ from workbench.ir.lower.home.symbols import (
     OPAQUE,
     UNDEFINED,
     UNSURE,
-    Amount,
     DomainStates,
+    LinearSum,
     Moment,
     Opaque,
     PartialRecord,
@@ -105,7 +105,7 @@ def _without_ages(atom: Expr, surroundings: TemplateContext) -> Expr:
 def _lasting(leaf: Symbol) -> Symbol:
     """An age or a timestamp does not outlast its evaluation."""
     amount = leaf.seconds if isinstance(leaf, Moment | Span) else leaf
-    return OPAQUE if isinstance(amount, Amount) and any(var.scope == "hidden" for var, _ in amount.terms) else leaf
+    return OPAQUE if isinstance(amount, LinearSum) and any(var.scope == "hidden" for var, _ in amount.terms) else leaf
 
 
 @cache
@@ -307,7 +307,7 @@ class _Interpreter(Evaluation):
     def _ordered(self, side: Symbol, other: Symbol) -> Symbol:
         """Ordering a missing attribute against a number is an error."""
         is_attribute = isinstance(side, Reading) and not side.is_text
-        return self.amount(side) if is_attribute and isinstance(other, int | float | Amount) else side
+        return self.amount(side) if is_attribute and isinstance(other, int | float | LinearSum) else side
 
     def _arithmetic(self, sign: str, left: Symbol, right: Symbol) -> Symbol:
         if is_constant([left, right]):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec.structs import replace
 
 from workbench.ir.lower.home.frames import EVERYTHING, Frame, Level
-from workbench.ir.lower.home.pieces import If, Later, Piece, Pieces, core_steps
+from workbench.ir.lower.home.intermediate_steps import If, Later, Piece, Pieces, core_steps
 from workbench.ir.lower.home.pruning import pruned
 from workbench.model.events import ENDED_BY, TIMED_OUT, Event, Trigger, event_data, is_run_local
 from workbench.model.expressions import Compare, Expr, Var, constant, variables_in

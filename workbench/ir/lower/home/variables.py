@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from workbench.ir.lower.home.frames import Binding, Frame
-from workbench.ir.lower.home.pieces import Piece, is_set
+from workbench.ir.lower.home.intermediate_steps import Piece, is_set
 from workbench.ir.lower.home.symbols import (
     OPAQUE,
     UNDEFINED,

@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from workbench.ir.lower.home.conditions import evaluate
 from workbench.ir.lower.home.frames import Frame, given_source
+from workbench.ir.lower.home.intermediate_steps import Piece, branch, by_cases, is_set
 from workbench.ir.lower.home.literals import Malformed, amount_in, seconds_in
-from workbench.ir.lower.home.pieces import Piece, branch, by_cases, is_set
 from workbench.ir.lower.home.symbols import (
     OPAQUE,
     UNDEFINED,
-    Amount,
     Cases,
+    LinearSum,
     PartialRecord,
     StateObject,
     Symbol,
@@ -82,7 +82,7 @@ def _longest(written: Any, duration: Symbol, frame: Frame) -> Fraction | None:
     def most(text: Any, value: Symbol) -> Any:
         if isinstance(value, dict):
             return {unit: most(text[unit], each) for unit, each in value.items()} if isinstance(text, dict) else None
-        if isinstance(value, Amount) and all(weight > 0 for _, weight in value.terms):
+        if isinstance(value, LinearSum) and all(weight > 0 for _, weight in value.terms):
             tops = [(frame.entities.settings(var.owner).get("max"), weight) for var, weight in value.terms]
             return value.offset + sum(amount_in(top) * weight for top, weight in tops)
         return value if is_constant(value) else _RANDOM.sub(r"\1", str(text))

@@ -11,8 +11,8 @@ from workbench.ir.lower.home.commands import duration_of, is_followed, report_ev
 from workbench.ir.lower.home.comparisons import compare
 from workbench.ir.lower.home.entities import HELPER_DOMAINS
 from workbench.ir.lower.home.frames import World
+from workbench.ir.lower.home.intermediate_steps import by_cases, core_steps
 from workbench.ir.lower.home.literals import OFF, ON, STATE, Malformed, domain_of, seconds_in, state_of
-from workbench.ir.lower.home.pieces import by_cases, core_steps
 from workbench.ir.lower.home.readings import is_running
 from workbench.ir.lower.home.scripts import IDLE
 from workbench.ir.lower.home.symbols import arms_of, is_sure

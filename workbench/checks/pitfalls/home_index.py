@@ -17,7 +17,7 @@ from workbench.model.rules import Rule
 from workbench.model.steps import Branch, Raise, Step, Stop, flatten
 
 
-class Household:
+class HomeIndex:
     """An index of an expanded home.
 
     `automations` are the author's, each with the scripts and branches that it starts written into it.

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Sequence
 
 from workbench.ir.lower.home import actions
-from workbench.ir.lower.home.actions import TOGGLES, Command
+from workbench.ir.lower.home.actions import TOGGLES, EntityCommand
 from workbench.ir.lower.home.commands import perform, steps_of
 from workbench.ir.lower.home.entities import MOMENTARY, stand_in
 from workbench.ir.lower.home.frames import EVERYTHING, Frame, World
+from workbench.ir.lower.home.intermediate_steps import If, Later, Piece, branch
 from workbench.ir.lower.home.literals import domain_of, state_of
-from workbench.ir.lower.home.pieces import If, Later, Piece, branch
 from workbench.ir.lower.home.symbols import OPAQUE, Cases
 from workbench.ir.lower.home.targets import Unnamed
 from workbench.model.expressions import TRUE, Expr, Unknown
@@ -19,7 +19,7 @@ from workbench.model.steps import Atomic, Branch, Invoke, Raise, Step, Write, bl
 _IN_SCENES = ("light", "switch", "fan", "cover")  # What a scene that is kept in a hub can hold.
 
 
-def on_any_device(commands: Sequence[Command], what: Unnamed, test: Expr, frame: Frame) -> list[Piece]:
+def on_any_device(commands: Sequence[EntityCommand], what: Unnamed, test: Expr, frame: Frame) -> list[Piece]:
     """There is a command for each domain that the action can reach, to the stand-in of that domain."""
     frame.unit.changed.append(EVERYTHING)
     pieces: list[Piece] = []
@@ -52,7 +52,7 @@ def _any_press(pattern: str, test: Expr, world: World) -> Piece:
     return Later(lambda: [If(test, [Raise(each)]) for each in world.links.heard if re.fullmatch(pattern, each)])
 
 
-def _on_fitting(command: Command, pattern: str, test: Expr, world: World) -> Piece:
+def _on_fitting(command: EntityCommand, pattern: str, test: Expr, world: World) -> Piece:
     def make() -> list[Piece]:
         entities = _fitting(pattern, command.entity, world)
         commands = (command._replace(entity=each, settings=world.entities.limits(each)) for each in entities)
@@ -79,7 +79,7 @@ def _in_any_state(domain: str, test: Expr, world: World) -> Piece:
     def make() -> list[Piece]:
         pieces: list[Piece] = []
         for entity in _fitting(rf"{domain}\..*", own, world) or ([own] if domain == "light" else []):
-            one, other = (steps_of(Command(f"{domain}.{each}", entity, {}, {}, {}), world) for each in services)
+            one, other = (steps_of(EntityCommand(f"{domain}.{each}", entity, {}, {}, {}), world) for each in services)
             pieces.append(If(test, [If(test, one, other)]))
         return pieces
 
