@@ -74,11 +74,6 @@ class Every(Struct, frozen=True, gc=False):
     offset: int = 0
     id: str = ""
 
-    @property
-    def keeps_to_the_clock(self) -> bool:
-        """In a search. A shorter pattern would cut the day into too many pieces, so it may come at any offset."""
-        return self.period >= 300 and DAY % self.period == 0
-
 
 class HomeTrigger(Event, frozen=True, gc=False):
     """Any other trigger of Home Assistant, with its kind as its name. Expansion turns it into those above."""

@@ -2,13 +2,13 @@
 
 from collections.abc import Collection
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
 from workbench.formats.home_assistant.showing import excerpt
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.ui.widgets.code_view import CodeView
+from workbench.ui.widgets.dialogs import show_view
 
 
 def show_yaml(parent: QWidget, project: Project, rules: Collection[str]) -> None:
@@ -22,15 +22,6 @@ def show_yaml(parent: QWidget, project: Project, rules: Collection[str]) -> None
             first, lines = 0, [f"# {error.problems[0].message}"]
         standing = "" if first else " (edited)" if source and source.text else ""
         excerpts.append((f"{source.path if source else 'Not in a file yet'}{standing}", first, lines))
-    dialog = QDialog(parent)
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.setWindowTitle("YAML")
-    dialog.resize(820, 560)
     view = CodeView("YAML")
     view.show_excerpts(excerpts)
-    buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
-    buttons.rejected.connect(dialog.reject)
-    layout = QVBoxLayout(dialog)
-    layout.addWidget(view)
-    layout.addWidget(buttons)
-    dialog.open()
+    show_view(parent, "YAML", view, 820, 560)

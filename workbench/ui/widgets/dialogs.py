@@ -47,13 +47,18 @@ class ClosingButtons(QDialogButtonBox):
 
 
 def show_text(parent: QWidget, title: str, text: str) -> None:
-    dialog = QDialog(parent)
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.setWindowTitle(title)
-    dialog.resize(720, 440)
     view = QPlainTextEdit(text, readOnly=True)
     view.setFont(theme.mono_font())
     view.setAccessibleName(title)
+    show_view(parent, title, view, 720, 440)
+
+
+def show_view(parent: QWidget, title: str, view: QWidget, width: int, height: int) -> None:
+    """Opens a dialog that holds the view and a Close button."""
+    dialog = QDialog(parent)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setWindowTitle(title)
+    dialog.resize(width, height)
     buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Close)
     buttons.rejected.connect(dialog.reject)
     layout = QVBoxLayout(dialog)

@@ -8,6 +8,7 @@ from workbench.formats.home_assistant.schema import values as v
 from workbench.formats.home_assistant.schema.conditions import LABELS, any_condition, condition_check
 from workbench.formats.home_assistant.schema.targets import all_or_none, templated_target
 from workbench.formats.home_assistant.schema.triggers import any_trigger, trigger_check
+from workbench.ir.lower.home.literals import is_template
 from workbench.model.rules import RunMode
 
 _JUNCTIONS = ("and", "or", "not")
@@ -173,7 +174,7 @@ class Schema:
             )
 
     def _condition_step(self, value: dict[str, Any]) -> None:
-        if v.is_dynamic(value.get("condition")):
+        if is_template(value.get("condition")):
             v.fields("a condition", LABELS, {"condition": v.template})(value)
         else:
             self._condition(value)

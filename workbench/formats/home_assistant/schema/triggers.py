@@ -6,6 +6,7 @@ from typing import Any
 from workbench.formats.home_assistant.documents import Rejected, listed, place_of
 from workbench.formats.home_assistant.schema import purposes
 from workbench.formats.home_assistant.schema import values as v
+from workbench.ir.lower.home.literals import is_template
 from workbench.model.events import WEEKDAYS
 
 COMMON = {
@@ -78,7 +79,7 @@ def _topic(value: Any) -> None:
     v.template(value)
     *upper, last = str(value).split("/")
     wildcards = [level for level in upper if level != "+"] + ([] if last in ("+", "#") else [last])
-    if not v.is_dynamic(value) and (value == "" or any("+" in level or "#" in level for level in wildcards)):
+    if not is_template(value) and (value == "" or any("+" in level or "#" in level for level in wildcards)):
         raise Rejected(f"{v.shown(value)} is not a topic: '+' stands for a whole level, and '#' for the last ones")
 
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeAlias
 
 from workbench.formats.home_assistant.documents import Rejected, Tagged, listed, place_of
+from workbench.ir.lower.home.literals import is_template
 
 Check: TypeAlias = Callable[[Any], None]
 
@@ -58,7 +59,7 @@ def either(first: Check, *others: Check) -> Check:
                 return
             except Rejected as error:
                 errors.append(error)
-        if is_dynamic(value):
+        if is_template(value):
             template(value)
         raise errors[0]
 
@@ -126,10 +127,6 @@ def anything(value: Any) -> None:
     pass
 
 
-def is_dynamic(value: Any) -> bool:
-    return isinstance(value, str) and ("{{" in value or "{%" in value or "{#" in value)
-
-
 def text(value: Any) -> None:
     """Unlike `scalar`, it is not satisfied by what YAML reads as a number or a truth."""
     if isinstance(value, bool):
@@ -157,14 +154,14 @@ def integer(least: int | None = None) -> Check:
 
 def template(value: Any) -> None:
     scalar(value)
-    if is_dynamic(value):
+    if is_template(value):
         from workbench.formats.home_assistant.schema.jinja import parse_template
 
         parse_template(value)
 
 
 def dynamic_template(value: Any) -> None:
-    if not is_dynamic(value):
+    if not is_template(value):
         raise Rejected(f"expected a template, found {shown(value)}")
     template(value)
 
@@ -174,7 +171,7 @@ def nested_templates(value: Any) -> None:
     if isinstance(value, dict | list):
         for part in (*value, *value.values()) if isinstance(value, dict) else value:
             nested_templates(part)
-    elif is_dynamic(value):
+    elif is_template(value):
         template(value)
 
 
