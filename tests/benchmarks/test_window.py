@@ -66,8 +66,10 @@ def timed(benchmark, shell, start, rounds=3, setup=None):
     """From the start of something until the window has nothing left to do."""
 
     def once():
+        before = time.process_time()
         QTimer.singleShot(0, start)
         run_until(lambda: not shell.tasks, benchmark)
+        benchmark.extra_info["window_cpu_ms"] = round(1000 * (time.process_time() - before))
 
     benchmark.pedantic(once, rounds=rounds, setup=setup)
     print(f"\n{benchmark.extra_info}")
