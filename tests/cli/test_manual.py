@@ -13,7 +13,7 @@ from workbench.cli import arguments
 from workbench.model.findings import KINDS
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
 COMMAND = re.compile(r"^(\$ )?(?:workbench|packaging/start) +([a-z].*)\n", re.M)
 EXAMPLE = re.compile(r"```(json|yaml)\n([^`]*)```\n\nVerdict: `(\w+)`(?:, with `(\w+)`)?\.")
 AUTOMATION = """\
