@@ -337,7 +337,7 @@ def report(kind: str, *runs: Run) -> str:
 
 
 def history() -> History:
-    """With every run so far in it."""
+    """The history database, with every run so far in it."""
 
     async def opened(gate: Gate) -> History:
         return gate.history

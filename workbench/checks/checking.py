@@ -53,7 +53,10 @@ class Checker:
     async def check(
         self, project: Project, parts: list[Report], timeout: float, tell: Callable[[Progress], None]
     ) -> Project | None:
-        """Adds to `parts` as it goes, so that a failure loses nothing. Gives the expanded project if it is valid."""
+        """Runs the checks that need no search.
+
+        Adds to `parts` as it goes, so that a failure loses nothing. Gives the expanded project if it is valid.
+        """
         drawn, self.checked = project, None
         if project.has_code:
             project, problems = await asyncio.to_thread(instantiated, project)

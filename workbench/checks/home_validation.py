@@ -14,7 +14,10 @@ from workbench.model.steps import flatten
 
 
 def entities_without_state(project: Project) -> Iterator[Problem]:
-    """`light.porch` alone would be the property `porch` of a Thing called `light`."""
+    """Finds entities that are named without an attribute.
+
+    `light.porch` alone would be the property `porch` of a Thing called `light`.
+    """
     automations = [rule for rule in project.rules if rule.on]
     used = {Ref("rule", rule.id): [*reads(rule), *writes(rule)] for rule in automations}
     for claim in project.properties if automations else ():

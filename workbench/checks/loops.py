@@ -29,7 +29,7 @@ from workbench.workers.searches import LoopAnswer, Suspect
 
 
 def loop_suspects(project: Project, index: RuleIndex, findings: Sequence[Finding]) -> Work[list[list[Suspect]]]:
-    """In families that differ only in their names."""
+    """The parts that might loop, in families that differ only in their names."""
     cascades = [each for each in findings if each.kind.endswith("cascade")]
     cascading = {each.variable: None for each in cascades if each.variable}
     # The checks of pairs see only stand-ins for the writes of these, so they may miss a cascade.

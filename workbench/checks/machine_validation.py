@@ -54,7 +54,10 @@ def _event_problems(project: Project) -> Iterator[Problem]:
 
 
 def skeleton_problems(machine: Machine) -> list[Problem]:
-    """Without these the states form a tree and every transition joins states of it, as `Hierarchy` assumes."""
+    """The faults in a machine's structure.
+
+    Without these the states form a tree and every transition joins states of it, as `Hierarchy` assumes.
+    """
     problems = [
         *_repeats("state", (Ref("state", state.id, machine.id) for state in machine.states)),
         *_repeats("transition", (Ref("transition", each.id, machine.id) for each in machine.transitions)),

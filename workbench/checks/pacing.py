@@ -14,7 +14,10 @@ _pause_at = 0.0  # Shared, so that many short computations in a row also pause.
 
 
 async def paced(work: Work[T]) -> T:
-    """Gives the event loop a turn every few milliseconds. A thread would fight each repaint for the GIL."""
+    """Runs the work to its end.
+
+    Gives the event loop a turn every few milliseconds. A thread would fight each repaint for the GIL.
+    """
     global _pause_at
     try:
         while True:

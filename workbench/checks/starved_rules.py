@@ -14,7 +14,10 @@ _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.
 
 
 def starved_rules(project: Project) -> Work[list[tuple[Rule, Var]]]:
-    """Each with the variable to blame. Values spread from the first ones through the rules that they can enable."""
+    """The rules that seem to wait for a value that nothing supplies.
+
+    Each with the variable to blame. Values spread from the first ones through the rules that they can enable.
+    """
     level = [rule for rule in project.rules if not (rule.is_automation or rule.origin)]
     values = yield from _first_values(project, level)
     readers: dict[Var, list[Rule]] = defaultdict(list)

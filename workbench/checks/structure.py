@@ -19,7 +19,10 @@ _TIMED_AUTOMATA = ("imitator", "uppaal")
 
 
 def structural_findings(project: Project) -> list[Finding]:
-    """For every machine whose states form a tree, whatever else is wrong with it."""
+    """The findings that follow from states and arrows alone.
+
+    For every machine whose states form a tree, whatever else is wrong with it.
+    """
     sound = [machine for machine in project.machines if not (machine.invoked_as or skeleton_problems(machine))]
     # A search of the machines finds the same time locks, with a trace.
     locks = None if project.settings.search_machines else TimeLocks(project)

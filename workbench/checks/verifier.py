@@ -59,7 +59,10 @@ class Verifier:
     async def verify(
         self, project: Project, timeout: float = DEFAULT_TIMEOUT, on_progress: OnProgress | None = None
     ) -> Report:
-        """Never raises for bad input or a failed worker. When its task is cancelled, it returns what it has found."""
+        """Checks the project in full.
+
+        Never raises for bad input or a failed worker. When its task is cancelled, it returns what it has found.
+        """
         tell = on_progress or _ignore
         parts: list[Report] = []
         started = time.monotonic()

@@ -58,7 +58,7 @@ def graph_text(searched: Searched) -> str:
 
 
 def ending_text(searched: Searched) -> str:
-    """Only an exhausted search uses Maude's words for one."""
+    """Says how a search ended. Only an exhausted search uses Maude's words for one."""
     match searched.ending:
         case "exhausted":
             return "No more solutions." if searched.solutions or searched.symbolic else "No solution."

@@ -70,7 +70,7 @@ def tokens_of(text: str, start: int = 0) -> Iterator[Token]:
 
 
 def split(text: str) -> list[Statement]:
-    """Only the last statement can be incomplete."""
+    """Cuts the text into statements. Only the last statement can be incomplete."""
     text, open_comment = _without_comments(text)
     if not text.isascii():
         text = _ODD_SPACE.sub(lambda found: found[1] or " ", text)

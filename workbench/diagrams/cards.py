@@ -66,7 +66,7 @@ def card_title(rule: Rule, in_home: bool) -> str:
 
 
 def rule_card(rule: Rule, folded: bool, wording: HomeWording | None = None, most_steps: int = MOST_STEPS) -> RuleCard:
-    """With a `wording`, the card is that of an automation or a script of a home."""
+    """Builds a rule's card. With a `wording`, the card is that of an automation or a script of a home."""
     ref, context = Ref("rule", rule.id), Context.of(rule)
     speech = wording or _Language(context)
     title, subtitle, header, width = _heading(*_rule_titles(rule, wording is not None), _RULE_WIDTHS)

@@ -16,7 +16,10 @@ _SHAPES = {"rule": '["{}"]', "variable": '(["{}"])', "tool": '[["{}"]]', "event"
 
 
 def rule_flowchart(project: Project) -> str:
-    """Each rule between what it reads or hears and what it writes, calls, asks for or raises."""
+    """The rules as a Mermaid flowchart.
+
+    Each rule between what it reads or hears and what it writes, calls, asks for or raises.
+    """
     nodes: dict[tuple[str, str], str] = {}
 
     def node(kind: str, name: str) -> str:

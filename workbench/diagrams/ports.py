@@ -96,7 +96,7 @@ def acted_on_by(step: object, agent: Agent | None) -> Port | None:
 
 
 def used_by(step: Step, agent: Agent | None) -> Iterator[Use]:
-    """By the step itself, and not by the steps inside it."""
+    """The ports that the step itself uses, without the steps inside it."""
     if port := acted_on_by(step, agent):
         yield port, "action"
     if isinstance(step, ActionCall):

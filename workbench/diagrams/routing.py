@@ -20,7 +20,7 @@ _SAMPLES = 6
 
 
 def route(edge: Edge, obstacles: Sequence[Box] = (), lane: int = 0) -> Route:
-    """`lane` keeps apart edges that go around the same corner."""
+    """Leads an edge around the obstacles. `lane` keeps apart edges that go around the same corner."""
     walls = [box.grown(_CLEARANCE) for box in obstacles]
     berth = _BERTH + 3 * lane
     if edge.source.level is not None:

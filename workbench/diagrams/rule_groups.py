@@ -19,7 +19,7 @@ _UNKNOWN = Entity()
 
 
 def grouped(project: Project, footprints: Mapping[str, ThingFootprint], grouping: Grouping) -> dict[str, list[Rule]]:
-    """In the order of their names, with the rules that fit none last."""
+    """Sorts the rules into groups. In the order of their names, with the rules that fit none last."""
     name_of = _by_file(project) if grouping == "file" else _by_entity(project, footprints, grouping)
     groups: dict[str, list[Rule]] = defaultdict(list)
     for rule in project.authored:

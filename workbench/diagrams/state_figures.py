@@ -36,7 +36,10 @@ _DOTS: dict[str, tuple[Shape, Size, tuple[str, ...]]] = {
 def state_figure(
     state: State, machine: str, parent: Ref | None, staying: Sequence[Transition], folded: bool | None, region: bool
 ) -> Figure:
-    """`staying` are its transitions without a target, and `region` says that its parent is parallel."""
+    """Builds the figure of a state.
+
+    `staying` are its transitions without a target, and `region` says that its parent is parallel.
+    """
     ref = Ref("state", state.id, machine)
     if state.kind in _DOTS:
         shape, size, title = _DOTS[state.kind]

@@ -41,7 +41,7 @@ def draw_icon(surface: Surface, shape: Shape, centre: Point, color: str) -> None
 
 
 def draw_badge(surface: Surface, severity: Severity, centre: Point, stale: bool) -> None:
-    """Each severity has its own outline and sign. A stale one is hollow and grey."""
+    """Draws the badge of a finding. Each severity has its own outline and sign. A stale one is hollow and grey."""
     fill, stroke, ink = ("surface", "muted", "muted") if stale else (severity, "canvas", "surface")
     if severity == "info":
         surface.box(Box.around(centre, (17, 17)), 8.5, fill, stroke, 1.2)

@@ -62,7 +62,9 @@ def save_text(path: Path, text: str) -> None:
 
 
 def save_all(texts: Mapping[Path, str], expected: Mapping[Path, str | None] | None = None) -> None:
-    """No file is replaced until all of them are safely on the disk. Links are followed; owner and permissions kept.
+    """Writes several files.
+
+    No file is replaced until all of them are safely on the disk. Links are followed; owner and permissions kept.
 
     Nothing is saved unless each `expected` file still has that text or, for None, is still missing.
     """

@@ -53,7 +53,7 @@ _PROJECT_HEADER = re.compile(r'\s*\{\s*("\$schema"\s*:\s*"[^"]*"\s*,\s*)?"workbe
 
 
 def format_of(path: Path) -> Format:
-    """By the extension, in any letter case. A folder is a Home Assistant configuration."""
+    """The format of a file. By the extension, in any letter case. A folder is a Home Assistant configuration."""
     if path.is_dir():
         return FORMATS["home_assistant"]
     for each in FORMATS.values():
@@ -64,7 +64,7 @@ def format_of(path: Path) -> Format:
 
 
 def read(paths: Sequence[Path]) -> Imported:
-    """Raises ProblemsError with every problem found, each with its file and place."""
+    """Reads the files in their format. Raises ProblemsError with every problem found, each with its file and place."""
     if not paths:
         raise refusal("", "no file was given")
     for path in paths:

@@ -96,7 +96,7 @@ def write(project: Project, title: str, trace: Trace) -> str:
 
 
 def read(text: str) -> SavedTrace:
-    """Raises ProblemsError."""
+    """Reads a saved trace. Raises ProblemsError."""
     try:
         content = msgspec.json.decode(text, type=_File)
     except (msgspec.DecodeError, RecursionError) as error:

@@ -46,7 +46,7 @@ def elements(project: Project) -> Iterator[tuple[Ref, object]]:
 
 
 def as_json(element: object) -> dict[str, Any]:
-    """Raises ProblemsError."""
+    """An element as the project file has it. Raises ProblemsError."""
     kind: Any = type(element)
     try:
         return dict(codec_for(kind).encode(element, NO_CONTEXT))
@@ -62,7 +62,7 @@ def edits_between(before: Project, after: Project) -> Iterator[dict[str, Any]]:
 
 
 def edited(project: Project, changes: Iterable[Edit]) -> Project:
-    """Raises ProblemsError."""
+    """Applies the edits to the project. Raises ProblemsError."""
     for number, edit in enumerate(changes, 1):
         try:
             project = _edited(project, edit)

@@ -30,7 +30,7 @@ async def explain(verifier: Verifier, run: Run, finding: Finding | str) -> Expla
 
 
 async def example_of(verifier: Verifier, run: Run, finding: Finding) -> Trace | None:
-    """Raises ProblemsError."""
+    """The run that shows a finding, if it has one. Raises ProblemsError."""
     violated = {ref.id for ref in finding.elements if finding.kind == "property_violated"}
     traces = (trace for result in run.report.properties if result.id in violated for trace in result.traces)
     try:
@@ -40,7 +40,7 @@ async def example_of(verifier: Verifier, run: Run, finding: Finding) -> Trace | 
 
 
 def with_only(project: Project, claim: str) -> Project:
-    """With the typed property in place of its own. Raises ProblemsError."""
+    """The project with the typed property in place of its own. Raises ProblemsError."""
     try:
         return replace(project, properties=(parse_property(claim, "check"),), baseline=None, accepted=())
     except ExpressionError as error:

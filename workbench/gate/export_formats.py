@@ -33,7 +33,7 @@ class Rendering(Struct, frozen=True):
 
 
 def export_format(target: Path) -> registry.Format:
-    """Raises ProblemsError."""
+    """The format of that name. Raises ProblemsError."""
     suffix = target.suffix.lower()
     if target.is_dir():
         raise refusal(target, "this is a folder; name the file to write")
@@ -47,7 +47,10 @@ def export_format(target: Path) -> registry.Format:
 async def rendered(
     gate: Gate, project: Project, target: Path, tests: bool = False, only_fit: bool = False
 ) -> Rendering:
-    """With `only_fit` it may give no text. Raises ProblemsError with all that the format cannot hold."""
+    """Writes the project in the target format.
+
+    With `only_fit` it may give no text. Raises ProblemsError with all that the format cannot hold.
+    """
     chosen = export_format(target)
     if tests and chosen not in (PYTHON, C):
         raise refusal(target, "only a controller in Python or C comes with tests")

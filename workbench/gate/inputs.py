@@ -107,7 +107,7 @@ def _from_standard_input() -> Imported:
 
 
 def judged_by(imported: Imported, policy: Path | None) -> Imported:
-    """Raises ProblemsError."""
+    """Adds a policy to an import. Raises ProblemsError."""
     if policy is None:
         return imported
     imported = replace(imported, paths=(*imported.paths, policy), notes=imported.notes + notes_on_policy(policy))

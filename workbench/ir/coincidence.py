@@ -45,7 +45,7 @@ class Contest(NamedTuple):
 
 
 def may_differ(ours: Iterable[Requested | Pushed], theirs: Iterable[Requested | Pushed]) -> bool:
-    """Two additions commute, and a push contradicts only the opposite push."""
+    """Whether two sets of writes can disagree. Two additions commute, and a push contradicts only the opposite push."""
 
     def differ(one: Requested | Pushed, other: Requested | Pushed) -> bool:
         if isinstance(one, Pushed) or isinstance(other, Pushed):
@@ -184,7 +184,10 @@ def _coincide(one: Arrival, other: Arrival, has_machine: tuple[bool, bool]) -> b
 def _meet(
     these: frozenset[Offset], those: frozenset[Offset], period: int, is_one_root: bool, has_machine: tuple[bool, bool]
 ) -> bool:
-    """What follows the end of one timer is left to the contests that have that timer as their root."""
+    """Whether two sets of offsets can fall on one instant.
+
+    What follows the end of one timer is left to the contests that have that timer as their root.
+    """
     for ours, theirs in product(these, those):
         if ours.seconds is None or theirs.seconds is None:
             # No timer of unknown length ends in the instant in which it is started, or together with the calendar.

@@ -37,7 +37,7 @@ class Command:
 
 
 def jointly(parts: Iterable[Command], event: str, fair: bool = False) -> Command:
-    """All the guards are read before any of the steps run."""
+    """Joins commands into one. All the guards are read before any of the steps run."""
     parts = list(parts)
     steps = [step for part in parts for step in part.steps]
     fired = tuple(ref for part in parts for ref in part.fired)

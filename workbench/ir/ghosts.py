@@ -31,13 +31,16 @@ def lowered(var: Var) -> Write:
 
 
 def with_ghosts(project: Project) -> Project:
-    """With the declarations of those that its rules use."""
+    """The project with the declarations of the ghost variables that its rules use."""
     used = dict.fromkeys(var for rule in project.rules for var in (*writes(rule), *reads(rule)) if var.owner == MONITOR)
     return replace(project, variables=(*project.variables, *(Variable(var, "boolean", initial=FALSE) for var in used)))
 
 
 def without_monitor(trace: Trace) -> Trace:
-    """For a trace in which only the monitor writes ghosts, and never waits."""
+    """Takes the monitor's steps out of a trace.
+
+    For a trace in which only the monitor writes ghosts, and never waits.
+    """
     kept = [not (step.move and any(ref.id == MONITOR for ref in step.move.fired)) for step in trace.steps]
     steps = tuple(
         replace(step, changes=tuple(each for each in step.changes if each[0].owner != MONITOR))

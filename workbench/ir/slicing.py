@@ -156,7 +156,7 @@ class Slicer:
 
 
 def part_of(project: Project, rules: Iterable[Rule]) -> Project:
-    """With these rules, and without all that a worker has no use for."""
+    """The project with these rules, and without all that a worker has no use for."""
     return replace(
         project, rules=tuple(rules), properties=(), things=(), agents=(), layout=Layout(), baseline=None, accepted=()
     )

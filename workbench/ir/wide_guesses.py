@@ -23,7 +23,7 @@ class WideGuess(NamedTuple):
 
 
 def without_wide_guesses(project: Project) -> tuple[Project, list[WideGuess]]:
-    """The project in which those calls reach nothing. Nothing that is proved of it holds for their rules."""
+    """Gives the project in which those calls reach nothing. No proof about it holds for their rules."""
     triggers = [each for rule in project.rules for each in triggers_of(rule)]
     watched = {thing for each in triggers for thing in _followed(each)}
     heard = Counter(each.name for each in triggers if isinstance(each, Event))

@@ -13,7 +13,10 @@ _MADE_UP = re.compile(r"t\d+")
 
 
 def with_transition_ends(problems: Iterable[Problem], project: Project) -> list[Problem]:
-    """A made-up id such as `t7` is on no diagram, so such a transition is named by its ends and its events."""
+    """Rewords the places of problems in transitions.
+
+    A made-up id such as `t7` is on no diagram, so such a transition is named by its ends and its events.
+    """
     listed = list(problems)
     about = {each.subject for each in listed}
     names = {

@@ -52,7 +52,7 @@ def from_text(text: str) -> Element | None:
 
 
 def safe_parser() -> Any:
-    """It expands no entity, and reads nothing outside the text."""
+    """An XML parser that expands no entity, and reads nothing outside the text."""
     return etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
 
 

@@ -55,7 +55,7 @@ class EventSources:
 
 
 def declare_event(project: Project, name: str, source: EventSource | None) -> Project:
-    """None takes the declaration away."""
+    """Declares where an event comes from. None takes the declaration away."""
     others = [each for each in project.events if each.name != name]
     events = [*others, *([EventDeclaration(name, source)] if source else [])]
     return replace(project, events=tuple(sorted(events, key=lambda each: each.name)))

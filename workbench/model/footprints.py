@@ -30,7 +30,10 @@ def writes(rule: Rule) -> list[Var]:
 
 
 def writing_only(rule: Rule, variables: Collection[Var]) -> Rule:
-    """Without its other writes, and the branches that held nothing else."""
+    """Keeps only the rule's writes of these variables.
+
+    Without its other writes, and the branches that held nothing else.
+    """
 
     def kept(steps: Iterable[Step]) -> Iterator[Step]:
         for step in steps:

@@ -124,7 +124,10 @@ def shape_key(known: KnownFinding) -> tuple[str, ...]:
 
 
 def carry_over(before: Project, after: Project) -> Project:
-    """`after` is `before` with something renamed. Its baseline and acceptances go on naming the same findings."""
+    """Carries the identities of findings across a renaming.
+
+    `after` is `before` with something renamed. Its baseline and acceptances go on naming the same findings.
+    """
     if not (after.baseline or after.accepted):
         return after
     old, new = Identities(before), Identities(after)

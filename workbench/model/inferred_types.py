@@ -20,7 +20,10 @@ _MOST_RULES = 2000  # Beyond that, the pass would hold up the window.
 
 
 def inferred_type(project: Project, var: Var) -> VariableType | None:
-    """None if nothing says, or if the uses disagree. A reading that nothing writes may be any number."""
+    """The type that a variable's uses suggest.
+
+    None if nothing says, or if the uses disagree. A reading that nothing writes may be any number.
+    """
     if len(project.rules) > _MOST_RULES:
         return None
     blocks = (*(rule.then for rule in project.rules), *map(machine_steps, project.machines))

@@ -11,7 +11,10 @@ from workbench.model.project import Project
 
 
 def only_machine(project: Project, name: str) -> Project:
-    """With the machines that it invokes, and without properties. Raises ProblemsError."""
+    """Cuts one machine out of the project.
+
+    With the machines that it invokes, and without properties. Raises ProblemsError.
+    """
     chosen = next((each for each in project.machines if each.id == name), None)
     if chosen is None:
         known = ", ".join(f'"{each.id}"' for each in project.machines) or "none"

@@ -108,7 +108,10 @@ def is_whole(expression: Expr, integers: Container[Var]) -> bool:
 
 
 def region_variable(machine: str, state: str) -> Var:
-    """It holds the id of the state's active child, and is unset while the state is inactive."""
+    """The variable of a composite state.
+
+    It holds the id of the state's active child, and is unset while the state is inactive.
+    """
     return Var("state", machine, state)
 
 

@@ -73,7 +73,7 @@ def secrets_in(piece: object) -> set[str]:
 
 
 def with_secrets_hidden(piece: T) -> T:
-    """For display only: it no longer means what it did."""
+    """A copy with its secrets masked. For display only: it no longer means what it did."""
 
     def in_template(part: Any) -> Any:
         if not isinstance(part, Unknown):

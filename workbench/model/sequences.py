@@ -23,7 +23,7 @@ class SequenceChart(Struct, frozen=True):
 
 
 def sequence_of(trace: Trace) -> SequenceChart | None:
-    """None for a run without messages."""
+    """The sequence chart of a trace, or None if it has no messages."""
     messages = [message for step in trace.steps for message in step.messages]
     if not messages:
         return None

@@ -38,7 +38,7 @@ def variable_ref(var: Var) -> Ref:
 
 
 def variable_of(ref: Ref) -> Var | None:
-    """None for a Ref that stands for no variable that can be declared."""
+    """The variable that a Ref stands for, or None if it is none that can be declared."""
     try:
         return parse_variable(ref.id) if ref.kind == "variable" else None
     except ExpressionError:

@@ -34,7 +34,10 @@ def allow_address_space(size: int) -> None:
 
 
 def serve(parent: int, memory_bytes: int, preload: Sequence[str]) -> None:
-    """`preload` names modules to import, and functions to call, before the first job."""
+    """Answers jobs until the pool goes away.
+
+    `preload` names modules to import, and functions to call, before the first job.
+    """
     global _replies
     # Maude prints to the C-level standard output, which must not be the pipe that carries the replies.
     _replies = os.fdopen(os.dup(1), "wb")

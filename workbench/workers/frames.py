@@ -17,7 +17,7 @@ def send(pipe: IO[bytes], message: object) -> None:
 
 
 def receive(pipe: IO[bytes], max_bytes: int | None = None) -> Any:
-    """Raises EOFError when the other side has gone, also in the middle of a message."""
+    """Reads one message. Raises EOFError when the other side has gone, also in the middle of a message."""
     size = int.from_bytes(_read(pipe, _HEADER_BYTES))
     if max_bytes is not None and size > max_bytes:
         raise FrameTooLargeError(size)

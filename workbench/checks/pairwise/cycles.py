@@ -23,7 +23,10 @@ class Feedback(NamedTuple):
 
 
 def feedback_groups(index: RuleIndex, cascading: Collection[Var]) -> Work[list[Feedback]]:
-    """In each, one rule enables another, or has steps that work one of the variables out from one of them."""
+    """The groups of variables that feed back into themselves.
+
+    In each, one rule enables another, or has steps that work one of the variables out from one of them.
+    """
     cascading = {each: None for var in cascading for each in _passed_with(var, index)}
     computing = (entry for entry in index.entries.values() if entry.shape.steps_read)
     seeds = [*cascading, *(entry.variables[position] for entry in computing for position in entry.shape.targets)]
@@ -77,7 +80,10 @@ def rivals(group: list[ShapedRule], variables: Iterable[Var], index: RuleIndex) 
 
 
 def with_upstream(group: Feedback, index: RuleIndex) -> Feedback | None:
-    """With the writers of all that it reads and whose initial value is known, unless those are none or too many."""
+    """Widens a feedback group.
+
+    With the writers of all that it reads and whose initial value is known, unless those are none or too many.
+    """
     variables, writers = list(group.variables), group.writers
     declared = index.shapes.vocabulary.declarations
     while len(writers) <= len(group.writers) + _MOST_UPSTREAM:

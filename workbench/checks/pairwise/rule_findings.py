@@ -17,7 +17,10 @@ from workbench.model.steps import ToolCall, flatten
 
 
 def review(project: Project, index: RuleIndex, elsewhere: Collection[Var]) -> Work[Report]:
-    """From an index that is up to date. `elsewhere` are the variables that other parts of the project name."""
+    """Collects the findings about level-triggered rules.
+
+    From an index that is up to date. `elsewhere` are the variables that other parts of the project name.
+    """
     findings, undecided = [], []
     for outcome in index.outcomes.values():
         findings += outcome.findings

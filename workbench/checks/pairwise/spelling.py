@@ -24,7 +24,10 @@ _CROWD = 16  # So many look-alikes are a naming scheme.
 
 
 def misspellings(index: RuleIndex, elsewhere: Collection[Var]) -> Work[list[Finding]]:
-    """`elsewhere` are the variables that declarations, properties, machines and automations name."""
+    """Warns of names and numbers that look mistyped.
+
+    `elsewhere` are the variables that declarations, properties, machines and automations name.
+    """
     used = [*index.usage, *elsewhere]
     names = yield from _look_alikes([*{var.name: None for var in used if var.scope != "hidden"}])
     owners = yield from _look_alikes([*{var.owner: None for var in used if var.scope == "thing"}])

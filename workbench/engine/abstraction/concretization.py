@@ -247,5 +247,5 @@ def _semantics(system: System, rules: tuple[str, ...]) -> Semantics:
 
 
 def example_network(project: Project) -> Network:
-    """Its writes may leave their ranges, as they do in the abstraction."""
+    """The network on which examples are replayed. Its writes may leave their ranges, as they do in the abstraction."""
     return Network(project, observed=True)

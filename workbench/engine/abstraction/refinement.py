@@ -51,11 +51,11 @@ class Question:
         self.on_shown: Callable[[Fault, Shown], None] = lambda fault, shown: None
 
     def monitor(self, cone: Cone | None) -> Monitor:
-        """That for a first look, and given the cone which that look found, the one to search with."""
+        """Makes the monitor: without a cone one for a first look, and with the cone of that look the final one."""
         return Monitor()
 
     def first_searches(self, cone: Cone) -> list[tuple[Precision, bool]]:
-        """Those that start in any state, each with whether it covers every run."""
+        """The precisions of the searches that start in any state, each with whether it covers every run."""
         return [(Precision(), True)]
 
     def converges(self, model: AbstractModel) -> bool:
@@ -81,7 +81,7 @@ class Question:
         return explore(graph, self.wants_guesses)
 
     def confirmed(self, model: AbstractModel, fault: Fault, state: AbstractState) -> tuple[Fault, Shown]:
-        """Raises SpuriousError."""
+        """Replays the path to a candidate fault. Raises SpuriousError."""
         replay = Replay(model, state.path())
         for seen, values in replay.run.faults.items():
             if seen.identity == fault.identity:
@@ -145,7 +145,10 @@ class Refinement:
         return self._was_short and not self.is_answered
 
     def run(self) -> "Refinement":
-        """A small project has few questions, so a hard one gets a second try with more effort."""
+        """Refines until the question is answered or the effort is spent.
+
+        A small project has few questions, so a hard one gets a second try with more effort.
+        """
         self.attempt(1)
         if self.needs_more and len(self._system.rules) <= FEW_RULES:
             self.attempt(GENEROSITY)

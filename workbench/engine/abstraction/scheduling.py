@@ -33,7 +33,7 @@ class Schedule(NamedTuple):
 
 
 def schedule(model: AbstractModel, path: Sequence[AbstractState]) -> Schedule | None:
-    """None if no times and amounts fit."""
+    """Times and amounts for an abstract path, or None if none fit."""
     problem = _Problem(model)
     for state in path:
         problem.add(state)

@@ -78,7 +78,7 @@ def network_of(project: Project) -> Network:
 
 
 def program_of(project: Project, name: str, refusals: Refusals) -> Program:
-    """Raises ProblemsError."""
+    """Builds the program of a controller. Raises ProblemsError."""
     project, _ = instantiated(project)
     refusals.survey(project)
     refusals.raise_any()

@@ -122,7 +122,7 @@ def substitute(formula: Formula, values: Mapping[SmtVariable, Formula]) -> Formu
 
 
 def show(formula: Formula, room: int = 127) -> str:
-    """In Maude's syntax, with parentheses if it binds less tightly than `room`."""
+    """Prints a formula. In Maude's syntax, with parentheses if it binds less tightly than `room`."""
     if isinstance(formula, SmtVariable):
         return f"{formula.name}:{formula.sort}"
     if isinstance(formula, Fraction):
@@ -151,12 +151,15 @@ def show_value(value: Formula) -> str:
 
 
 def private_name(stem: str) -> str:
-    """For a variable of the search itself. Maude has no name that a user cannot type, so it is one they cannot know."""
+    """Makes a name that cannot clash with a user's.
+
+    For a variable of the search itself. Maude has no name that a user cannot type, so it is one they cannot know.
+    """
     return f"#{stem}-{_SECRET}"
 
 
 def unused_prefix(stem: str, taken: Iterable[SmtVariable]) -> str:
-    """For variables that are shown: no name that is taken starts with it."""
+    """A prefix for variables that are shown, with which no taken name starts."""
     names = [each.name for each in taken]
     while any(name.startswith(stem) for name in names):
         stem = "#" + stem

@@ -167,7 +167,7 @@ def tightened(row: Row, sorts: Sequence[Sort]) -> Row:
 
 
 def formula_of(row: Row, variables: Sequence[SmtVariable]) -> Formula:
-    """With the last variable on the left, and no negative coefficients."""
+    """A linear constraint as a formula, with the last variable on the left and no negative coefficients."""
     dimension, factor = row.terms[-1]
     if variables[dimension].sort == "Boolean":
         return variables[dimension] if row.constant else negation(variables[dimension])

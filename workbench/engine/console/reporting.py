@@ -28,7 +28,7 @@ class Solutions(list[Solution]):
 
 
 def graph_of(visits: Iterable[Visit], path: Iterable[int], folds: dict[int, int]) -> tuple[SearchNode, ...]:
-    """Every visit's parent must be among the visits."""
+    """The search graph to show. Every visit's parent must be among the visits."""
     ordered, on_path = sorted(visits, key=lambda visit: visit.number), set(path) or {0}
     position = {visit.number: at for at, visit in enumerate(ordered)}
     return tuple(

@@ -58,7 +58,7 @@ def settled(built: Term) -> Term:
 
 
 def text_of(term: Term) -> str:
-    """Without the colours that an operator's format asks for, as the commas of sets and maps do."""
+    """Prints a term. Without the colours that an operator's format asks for, as the commas of sets and maps do."""
     return COLOUR.sub("", str(term))
 
 

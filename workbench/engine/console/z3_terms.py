@@ -86,7 +86,7 @@ def value_of(expression: Expression) -> Formula:
 
 
 def formula_of(expression: Expression, names: Mapping[int, SmtVariable]) -> Formula:
-    """`names` gives the variable for each constant's id."""
+    """Translates a Z3 expression into a formula. `names` gives the variable for each constant's id."""
     if z3.is_true(expression) or z3.is_false(expression):
         return bool(z3.is_true(expression))
     if z3.is_int_value(expression):

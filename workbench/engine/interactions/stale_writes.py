@@ -121,7 +121,10 @@ class StaleQuestion(Question):
 
 
 def find_stale_writes(ledger: Ledger, needs_proof: bool) -> None:
-    """Every wait gets its first question before any gets its second, for as long as the effort lasts."""
+    """Reports delayed writes that override something newer.
+
+    Every wait gets its first question before any gets its second, for as long as the effort lasts.
+    """
     spent, found = 0, set[tuple[Ref, object]]()
     causes: dict[tuple[Ref, Ref], list[tuple[StaleWriteCandidate, Shown]]] = defaultdict(list)
     for suspicion in (each for turn in zip_longest(*_suspicions(ledger.system)) for each in turn if each):

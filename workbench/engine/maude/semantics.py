@@ -73,7 +73,10 @@ class Semantics:
         domains: Mapping[int, Sequence[str]] | None = None,
         even_if_idle: bool = False,
     ) -> list[Case]:
-        """`domains` replace the candidates of free variables. A rule that changes nothing counts `even_if_idle`."""
+        """Each way in which the command can be taken in the store.
+
+        `domains` replace the candidates of free variables. A rule that changes nothing counts `even_if_idle`.
+        """
         body, slots, _ = self.compiled(command)
         kind = "firing" if command.kind == "rule" and not even_if_idle else "transition"
         known = store_term((slot, term) for slot in slots if (term := store[slot]) is not None)

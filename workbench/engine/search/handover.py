@@ -34,7 +34,10 @@ def first_allowance(graph: ZoneGraph, strategy: Strategy) -> int:
 
 
 def has_outgrown(graph: ZoneGraph, budget: Budget, width: int, strategy: Strategy) -> bool:
-    """`width` is how many states a batch would have. A long, thin run with few clocks is faster without batches."""
+    """Whether a search should go on in batches.
+
+    `width` is how many states a batch would have. A long, thin run with few clocks is faster without batches.
+    """
     if strategy.batches == "always":
         return True
     entries = (len(graph.table.clocks) + 1) ** 2

@@ -55,7 +55,7 @@ _MOST_CONFINED = 20_000  # States of a search that looks into a suspicion.
 
 
 def decide(job: Decide, only_timelocks: bool = False) -> Decision:
-    """With `only_timelocks`, a wait fails only by runs in which time stops."""
+    """Decides one property. With `only_timelocks`, a wait fails only by runs in which time stops."""
     if obstacle := job.claim.obstacle or _lack_of_value(job):
         return Decision(PropertyResult(job.claim.id, "unverified", obstacle), Undecided("bad_input", obstacle))
     inquiry = _PropertyCheck(job, only_timelocks)

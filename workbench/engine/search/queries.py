@@ -51,7 +51,7 @@ def _assuming(condition: Expr, is_stuck: Expr) -> Expr:
 
 
 def deadlock_search(project: Project, sought: Expr, pinned: Expr, reductions: bool) -> tuple[ZoneGraph, Target]:
-    """For a condition with the word `deadlock` in it."""
+    """The zone graph and the target for a condition with the word `deadlock` in it."""
     network = Network(project, [_assuming(sought, TRUE), _assuming(sought, FALSE), pinned])
     space = ZoneGraph(Semantics(network), pinned=network.tests[2], reductions=reductions)
     deadlocks = deadlock_target(space)

@@ -31,7 +31,10 @@ _MOST_LOCAL_STATES = 300
 
 
 def reduced(project: Project, claim: Property) -> Project:
-    """Without the regions, and the writes of rules, that nothing in the slice reads."""
+    """Cuts the project down for one property.
+
+    Without the regions, and the writes of rules, that nothing in the slice reads.
+    """
     if claim.kind == "no_deadlock" or project.effects or any(map(follows_whole_things, project.rules)):
         return project
     asked = property_expressions(claim)

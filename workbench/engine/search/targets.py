@@ -31,7 +31,10 @@ class Target(NamedTuple):
 
 
 def condition_target(space: ZoneGraph, condition: Expr, passing_counts: bool) -> Target:
-    """A machine that passes through a choice is in no state, so only a question about that choice looks there."""
+    """The target of a search for a condition.
+
+    A machine that passes through a choice is in no state, so only a question about that choice looks there.
+    """
     test = space.test_of(condition)
 
     def parts(state: DiscreteState, zone: Zone) -> list[Part]:

@@ -20,7 +20,10 @@ class Evidenced(NamedTuple):
 
 
 def result_of(claim: Property, found: Evidenced, budget: Budget, unfinished: bool = False) -> PropertyResult:
-    """`holds` is said only with a witness, or after a search that nothing cut short."""
+    """The result of a property, given what its search found.
+
+    `holds` is said only with a witness, or after a search that nothing cut short.
+    """
     exact = not unfinished and (budget.shortfall is None or (bool(found.traces) and found.region is None))
     wanted = claim.kind in ("reachable", "possibly_always")
     status: Literal["holds", "violated", "unverified"]

@@ -14,7 +14,10 @@ _LAZY = ("imitator", "uppaal")  # The authors of such models expect it.
 
 
 def remark_on_laziness(run: "ConcreteRun", move: Move, after: Store) -> str:
-    """For a move that lets time pass while such a transition is enabled, or that takes its chance away from outside."""
+    """A remark on a transition that could have been taken and was not.
+
+    For a move that lets time pass while such a transition is enabled, or that takes its chance away from outside.
+    """
     network = run.network
     if move.kind == "fire" and not network.comes_from_outside(move.event):
         return ""

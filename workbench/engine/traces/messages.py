@@ -26,7 +26,10 @@ if TYPE_CHECKING:
 
 
 def messages_of(run: "ConcreteRun", command: Command, store: Store) -> Iterator[Message]:
-    """For a command that can be taken in the store, which also holds the outcomes of its unknowns."""
+    """The messages that a command sends.
+
+    For a command that can be taken in the store, which also holds the outcomes of its unknowns.
+    """
     encoder = run.network.encoder
     if command.fired and (sent := run.network.transition(command.fired[0])) and sent.sync:
         sender, *receivers = (Participant("machine", ref.owner) for ref in command.fired)

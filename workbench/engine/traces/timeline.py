@@ -30,7 +30,7 @@ def describe(network: Network, command: Command) -> str:
 
 
 def describe_move(network: Network, move: Move) -> str:
-    """In words that need no knowledge of the state."""
+    """Describes a move in words that need no knowledge of the state."""
     if move.kind == "delay":
         return f"{show_elapsed(move.delay)} pass{'es' * (move.delay in (1, 60, 3600))}"
     if move.kind == "input":

@@ -34,7 +34,10 @@ class Difference(NamedTuple):
 
 
 def differences(row: Row) -> tuple[Difference, ...] | None:
-    """None if the row is not a bound on one dimension or on the difference of two."""
+    """A linear constraint as difference bounds.
+
+    None if the row is not a bound on one dimension or on the difference of two.
+    """
     rising = [(dimension + 1, factor) for dimension, factor in row.terms if factor > 0]
     falling = [(dimension + 1, -factor) for dimension, factor in row.terms if factor < 0]
     sizes = {factor for _, factor in rising + falling} or {1}

@@ -14,7 +14,7 @@ _MIRRORED = {">=": "<=", ">": "<", "==": "=="}
 
 
 def in_words(row: Row, names: Mapping[int, str]) -> str:
-    """With no minus signs, if that can be done: `p3 >= p2`, `x <= 10`."""
+    """Prints a linear constraint. With no minus signs, if that can be done: `p3 >= p2`, `x <= 10`."""
     if len(row.terms) == 1:
         ((dimension, factor),) = row.terms
         relation = row.relation if factor > 0 else _MIRRORED[row.relation]

@@ -55,7 +55,7 @@ _DEVICE_STEPS = {"light.brightness_increase": 10, "light.brightness_decrease": -
 
 
 def read_steps(data: Any) -> tuple[Step, ...]:
-    """Raises Unreadable."""
+    """Reads a list of actions. Raises Unreadable."""
     return tuple(step for item in listed(data) for step in read_step(item))
 
 
@@ -68,7 +68,10 @@ def is_condition(item: Any) -> bool:
 
 
 def read_step(item: Any) -> tuple[Step, ...]:
-    """None for an item that is not enabled or does nothing, and several for one that sets several variables."""
+    """Reads one action as steps.
+
+    None for an item that is not enabled or does nothing, and several for one that sets several variables.
+    """
     if not is_enabled(item):
         return ()
     if isinstance(item, list):

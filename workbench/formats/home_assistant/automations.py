@@ -42,7 +42,7 @@ def automation_rule(name: str, item: dict[Any, Any]) -> Rule:
 
 
 def script_rule(entity: str, item: dict[Any, Any]) -> Rule:
-    """Raises Unreadable."""
+    """Reads a script as a rule. Raises Unreadable."""
     steps, variables = _checked(read_steps(item.get("sequence"))), read_variables(item.get("variables"))
     return Rule(entity, then=steps, description=str(item.get("alias") or ""), variables=variables, **run_mode(item))
 

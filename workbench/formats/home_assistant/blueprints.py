@@ -7,7 +7,10 @@ from workbench.formats.home_assistant.documents import Rejected, listed, place_o
 
 
 def blueprint_inputs(header: dict[Any, Any], use: dict[Any, Any], domain: str) -> dict[str, Any]:
-    """Raises Rejected. An input that the form hides takes its default, whatever is given for it."""
+    """The value of each input in one use of a blueprint.
+
+    Raises Rejected. An input that the form hides takes its default, whatever is given for it.
+    """
     place, given = place_of(use), use.get("input", {})
     if odd := use.keys() - {"path", "input"}:
         raise Rejected(f"use_blueprint has no key '{min(map(str, odd))}'", place)

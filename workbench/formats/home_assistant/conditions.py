@@ -57,13 +57,16 @@ def read_condition(item: Any) -> Expr:
 
 
 def literal_entities(item: dict[Any, Any]) -> list[str]:
-    """None unless all are plain entity ids."""
+    """The entities that an item names. None unless all are plain entity ids."""
     names = entity_ids(item.get("entity_id")) if is_literal(item.get("entity_id")) else []
     return names if all(map(ENTITY_ID.fullmatch, names)) else []
 
 
 def within_range(variable: Var, item: dict[Any, Any]) -> Expr:
-    """Raises Malformed unless `above` and `below` are numbers."""
+    """The test that a variable lies between an item's bounds.
+
+    Raises Malformed unless `above` and `below` are numbers.
+    """
     bounds: dict[Comparison, Any] = {">": item.get("above"), "<": item.get("below")}
     return all_of(
         Compare(relation, variable, number(amount_in(bound))) for relation, bound in bounds.items() if bound is not None

@@ -92,7 +92,10 @@ class Broken(Struct, frozen=True):
 
 
 def parse(document: YamlDocument) -> Any:
-    """Raises Unreadable. In a file that is one list, a wrong item becomes a Broken and the others are read."""
+    """Parses a YAML document into plain data.
+
+    Raises Unreadable. In a file that is one list, a wrong item becomes a Broken and the others are read.
+    """
     try:
         return _YamlBuilder(document).build(0, len(document.text))
     except Unreadable:

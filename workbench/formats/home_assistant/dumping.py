@@ -36,7 +36,7 @@ def dump(data: Any, flow: bool = False) -> str:
 
 
 def dump_inline(data: Any) -> str:
-    """As an item between brackets, so that it can stand inside a line."""
+    """Writes data as a YAML item between brackets, so that it can stand inside a line."""
     return dump([data], flow=True).strip()[1:-1]
 
 

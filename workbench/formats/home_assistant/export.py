@@ -33,7 +33,10 @@ _STACKING = ("queued", "parallel")
 
 
 def render(project: Project, path: Path) -> dict[Path, str]:
-    """Raises ProblemsError, naming every rule that cannot be written with the same meaning."""
+    """Writes the project as Home Assistant's YAML.
+
+    Raises ProblemsError, naming every rule that cannot be written with the same meaning.
+    """
     sources = {source.rule: source for source in project.sources}
     problems = [
         Problem(f'machine "{each.id}"', "Home Assistant has no state machines", Ref("machine", each.id))

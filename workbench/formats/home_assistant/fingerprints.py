@@ -10,7 +10,7 @@ from workbench.model.sources import Source
 
 
 def fingerprints(rule: Rule) -> dict[str, str]:
-    """By the key that holds the part in an automation."""
+    """A digest of each part of a rule, by the key that holds the part in an automation."""
     parts = {
         "id": rule.id,
         "alias": rule.description,

@@ -36,7 +36,10 @@ _SETTINGS = {"alias": "description", "mode": "mode", "max": "max_runs", "initial
 
 
 def migrated(old: Project, surroundings: str, meanings: Mapping[str, Meanings]) -> Project:
-    """Each automation is read again from its text, and its edits are made again. Raises ProblemsError."""
+    """Upgrades a project of format 1.
+
+    Each automation is read again from its text, and its edits are made again. Raises ProblemsError.
+    """
     try:
         return _read_again(old, surroundings, meanings)
     except (Unreadable, ValueError, TypeError, LookupError, AttributeError, RecursionError):

@@ -25,7 +25,9 @@ _NO_HOME = Home()
 
 
 def read(paths: Sequence[Path], home: Home = _NO_HOME, drafts: dict[str, str] | None = None) -> Imported:
-    """Raises ProblemsError only if nothing can be read. A part that cannot be becomes a rule with a gap.
+    """Imports a configuration.
+
+    Raises ProblemsError only if nothing can be read. A part that cannot be becomes a rule with a gap.
 
     With the `home` of an earlier import, the files are read as automations of that home.
     """

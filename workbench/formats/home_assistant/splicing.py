@@ -112,7 +112,7 @@ class YamlFile:
 
 
 def body_of(excerpt: str) -> list[str]:
-    """Its lines, without the comments before it and the comments at the margin after it."""
+    """The lines of an excerpt, without the comments before it and those at the margin after it."""
     lines = excerpt.split("\n")
     content = [at for at, line in enumerate(lines) if not _is_blank(line)]
     if not content:

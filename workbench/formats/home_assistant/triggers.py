@@ -37,7 +37,10 @@ _KEYS = {
 
 
 def read_triggers(data: Any, numbered: bool = False) -> list[Trigger]:
-    """With `numbered`, one without an id gets its position as its id, as it does in Home Assistant."""
+    """Reads a list of triggers.
+
+    With `numbered`, one without an id gets its position as its id, as it does in Home Assistant.
+    """
     items = enumerate(flat_triggers(data))
     return [each for position, item in items for each in read_trigger(item, str(position) if numbered else "")]
 

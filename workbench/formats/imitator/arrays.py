@@ -16,7 +16,7 @@ class Elements(Unknown, frozen=True):
 
 
 def variables_of(name: str, sizes: Sequence[int]) -> Expr:
-    """`sizes` begins with the outermost dimension."""
+    """The variables that stand for an array. `sizes` begins with the outermost dimension."""
     if not sizes:
         return shared(name)
     return Elements(name, tuple(variables_of(f"{name}[{index}]", sizes[1:]) for index in range(sizes[0])))
@@ -35,7 +35,7 @@ def shape_of(value: Expr) -> tuple[object, ...]:
 
 
 def element(array: Elements, index: Expr) -> Expr:
-    """It has no value if the index is out of range."""
+    """The element of an array at an index. It has no value if the index is out of range."""
     if isinstance(index, Value):
         return array.items[int(index.data)]
     first = array.items[0]
@@ -54,7 +54,7 @@ def _among(items: Sequence[Expr], index: Expr, start: int, end: int) -> Expr:
 
 
 def writes(target: Expr, value: Expr) -> tuple[Step, ...]:
-    """For a variable, or for an element that `element` has picked."""
+    """The steps that assign to a variable, or to an element that `element` has picked."""
     if isinstance(target, Conditional):
         return (Branch(target.test, writes(target.then, value), writes(target.otherwise, value)),)
     return (Write(target, value),) if isinstance(target, Var) else ()

@@ -30,7 +30,7 @@ def annotation(subject: str, element: Struct, shown: Struct | None = None, **ext
 
 
 def fields_in(text: str) -> dict[str, Any]:
-    """Raises ValueError, as `built` does."""
+    """Reads the fields of an annotation. Raises ValueError, as `built` does."""
     try:
         fields = json.loads(text)
     except RecursionError:

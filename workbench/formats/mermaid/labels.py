@@ -60,7 +60,7 @@ def label_of(transition: Transition) -> str:
 
 
 def respelled(text: str) -> str:
-    """In the spellings of our language that need no escape."""
+    """The text in those spellings of our language that need no escape."""
 
     def respell(match: re.Match[str]) -> str:
         if _PLAIN_TEXT.fullmatch(match[0]):

@@ -19,7 +19,10 @@ _SCALARS: dict[object, dict[str, Any]] = {
 
 
 def json_schema() -> dict[str, Any]:
-    """It describes the structure. Only reading a file checks the text of its conditions and steps."""
+    """The JSON Schema of the project file.
+
+    It describes the structure. Only reading a file checks the text of its conditions and steps.
+    """
     definitions: dict[str, Any] = {}
     _schema_for(Project, definitions)
     project = definitions.pop("Project")

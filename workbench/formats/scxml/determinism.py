@@ -21,7 +21,10 @@ _TESTS = {
 
 
 def differences(machine: Machine, added: Iterable[str] = ()) -> Iterator[tuple[Transition, str]]:
-    """`added` are the events that the export itself brings in."""
+    """The transitions that SCXML would take differently, each with the reason.
+
+    `added` are the events that the export itself brings in.
+    """
     if machine.run_to_completion:
         return
     hierarchy = Hierarchy(machine)

@@ -101,7 +101,7 @@ def _as_condition(expression: Expr) -> Expr:
 
 
 def name_of(var: Var) -> str:
-    """`door.open` becomes `door_open`."""
+    """A variable's name in ECMAScript. `door.open` becomes `door_open`."""
     return "_".join(filter(None, ("env" if var.scope == "env" else var.owner, var.name)))
 
 

@@ -58,7 +58,7 @@ def trimmed(text: str, line: int) -> Excerpt:
 
 
 def without_comments(text: str) -> str:
-    """Every other character keeps its place."""
+    """Blanks the comments. Every other character keeps its place."""
     return COMMENT.sub(lambda match: re.sub(r"[^\n]", " ", match[0]), text)
 
 

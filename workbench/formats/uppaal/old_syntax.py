@@ -15,7 +15,7 @@ _UNTYPED_PARAMETER = re.compile(r"\s*const\s+\w+\s*(?:,|$)")
 
 
 def declarations(text: str) -> str:
-    """`const N 5, M 2;` becomes `const int N = 5, M = 2;`."""
+    """Rewrites old declarations. `const N 5, M 2;` becomes `const int N = 5, M = 2;`."""
     for match in reversed([*_UNTYPED_CONSTANTS.finditer(without_comments(text))]):
         pairs = (_NAME_AND_VALUE.fullmatch(each) for each in split_at(match[1], ","))
         listed = ",".join(f"{each[1]} = {each[2].strip(' ')}" for each in pairs if each)
@@ -25,7 +25,10 @@ def declarations(text: str) -> str:
 
 
 def parameters(text: str) -> str:
-    """In `const a, b; int n; chan c` all but the constants are passed by reference."""
+    """Rewrites an old list of parameters.
+
+    In `const a, b; int n; chan c` all but the constants are passed by reference.
+    """
     plain = without_comments(text)
     if ";" not in plain and not _UNTYPED_PARAMETER.match(plain):
         return text

@@ -18,7 +18,10 @@ _LINE = 17
 
 
 def xml_of(model: ModelFile, titles: list[str]) -> str:
-    """`titles` are the comments of the queries. Raises ValueError for characters that XML cannot hold."""
+    """Writes a model as XML.
+
+    `titles` are the comments of the queries. Raises ValueError for characters that XML cannot hold.
+    """
     root = etree.Element("nta")
     _add(root, "declaration", model.declarations.text)
     for number, automaton in enumerate(model.automata):

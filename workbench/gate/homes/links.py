@@ -68,7 +68,10 @@ def _canonical(data: object) -> object:
 
 
 def lineages(project: Project, home: Project) -> Iterator[Lineage]:
-    """For a linked project and a fresh import of its home. What only the home has is left out."""
+    """What has happened to each automation since the import.
+
+    For a linked project and a fresh import of its home. What only the home has is left out.
+    """
     imported = project.link.imported if project.link else {}
     sources, current = {source.rule: source for source in project.sources}, texts_of(home)
     rules = [rule for rule in project.authored if rule.id not in sources or sources[rule.id].text]

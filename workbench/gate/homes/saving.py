@@ -46,7 +46,10 @@ class Draft(Struct, frozen=True):
 
 
 def draft_save(store: HomeStore, project: Project, destination: str = "", first: Project | None = None) -> Draft:
-    """`first` is the project as it was imported. Raises ProblemsError, with every edit that cannot be written."""
+    """Works out what a save would write.
+
+    `first` is the project as it was imported. Raises ProblemsError, with every edit that cannot be written.
+    """
     home = store.read()
     edited = [each for each in lineages(project, home.project) if each.changed_here]
     texts = _texts(project, edited)

@@ -9,7 +9,10 @@ _LONGEST_CHAIN = 32  # It is a nesting, and nestings are followed by recursion.
 
 
 def chained(steps: Sequence[PlainStep]) -> tuple[PlainStep, ...]:
-    """`if a { v := 1 }; if b { v := 2 }` becomes `if b { v := 2 } else { if a { v := 1 } }`."""
+    """Nests the branches that overwrite each other.
+
+    `if a { v := 1 }; if b { v := 2 }` becomes `if b { v := 2 } else { if a { v := 1 } }`.
+    """
     result: list[PlainStep] = []
     length = 0
     for step in steps:

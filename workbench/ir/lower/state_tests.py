@@ -9,7 +9,10 @@ from workbench.model.steps import Write, expressions_in, rewrite_steps
 
 
 def with_live_tests(machine: Machine) -> Machine:
-    """Each state that steps test gets a flag, set before its entry steps and cleared after its exit steps."""
+    """Replaces the tests of states among a machine's steps by flags.
+
+    Each state that steps test gets a flag, set before its entry steps and cleared after its exit steps.
+    """
     if not machine.run_to_completion:
         return machine
     flags: dict[Expr, Var] = {

@@ -45,7 +45,7 @@ def as_steps(code: str) -> tuple[Step, ...]:
 
 
 def checked(code: str, start: int = 0) -> str:
-    """Raises ExpressionError, at `start`, unless the code is a list of expressions."""
+    """Checks the syntax of code. Raises ExpressionError, at `start`, unless the code is a list of expressions."""
     from workbench.language.templates.parser import parse_terms
 
     try:

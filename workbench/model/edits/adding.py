@@ -23,7 +23,7 @@ def add_thing(project: Project, name: str = "", at: Point | None = None) -> tupl
 
 
 def add_agent(project: Project, name: str = "", tenant: str = "", at: Point | None = None) -> tuple[Project, Ref]:
-    """Without a tenant, it joins that of the last agent."""
+    """Adds an agent. Without a tenant, it joins that of the last agent."""
     agents = agents_in(project)
     tenant = tenant or (agents[-1].tenant if agents else DEFAULT_TENANT)
     name = fresh_name(name or "agent1", {agent.name for agent in agents if agent.tenant == tenant})
@@ -37,7 +37,7 @@ def add_rule(project: Project, rule: Rule | None = None, at: Point | None = None
 
 
 def add_machine(project: Project, name: str = "") -> tuple[Project, Ref]:
-    """It comes with a first state, so that it is valid at once."""
+    """Adds a machine. It comes with a first state, so that it is valid at once."""
     name = fresh_name(name or "machine1", ids_of(project.machines))
     first = State("idle")
     project = put_machine(project, starting_at(Machine(name, (first,)), first))

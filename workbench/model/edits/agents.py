@@ -68,7 +68,10 @@ def add_tools(project: Project) -> tuple[Project, Ref]:
 
 
 def fit_for_its_steps(project: Project, rule: Rule) -> Rule:
-    """Only an agent calls tools, so a rule that is given such steps becomes a rule of the project's agent."""
+    """Gives a rule an agent if its steps need one.
+
+    Only an agent calls tools, so a rule that is given such steps becomes a rule of the project's agent.
+    """
     if rule.agent or not any(isinstance(step, AgentStep) for step in flatten(rule.then)):
         return rule
     agents = agents_in(project) or [Agent(DEFAULT_TENANT, "agent1")]

@@ -16,7 +16,7 @@ from workbench.model.refs import Ref
 
 
 def move(project: Project, positions: Mapping[Ref, Point | None]) -> Project:
-    """None forgets a position, and leaves it to the automatic layout."""
+    """Sets the positions of elements. None forgets a position, and leaves it to the automatic layout."""
     merged = dict(project.layout.positions)
     for ref, point in positions.items():
         if point is None:

@@ -51,7 +51,10 @@ def set_initial(project: Project, ref: Ref) -> Project:
 
 
 def set_parallel(project: Project, ref: Ref, parallel: bool) -> Project:
-    """The children of a parallel state are all active, so its initial arrow goes, and comes back with `False`."""
+    """Makes a state parallel, or not.
+
+    The children of a parallel state are all active, so its initial arrow goes, and comes back with `False`.
+    """
     project = put_state(project, ref.owner, replace(state_of(project, ref), kind="parallel" if parallel else "normal"))
     return put_machine(project, with_initial_arrows(machine_of(project, ref.owner), [ref.id]))
 

@@ -31,7 +31,10 @@ def called_entities(part: object) -> list[str]:
 
 
 def with_entities_renamed(part: Any, names: Mapping[str, str], change: Callable[[Any], Any]) -> Any:
-    """For one structure. `change` is the whole renaming, for the steps that a home keeps in its tables."""
+    """Renames the entities that are named in text.
+
+    For one structure. `change` is the whole renaming, for the steps that a home keeps in its tables.
+    """
 
     def renamed(text: str) -> str:
         return _ENTITY.sub(lambda match: (match[1] or "") + names.get(match[2], match[2]), text)

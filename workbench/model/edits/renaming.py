@@ -26,7 +26,7 @@ RENAMEABLE = ("thing", "agent", "rule", "machine", "state", "transition", "prope
 
 
 def rename(project: Project, ref: Ref, name: str) -> tuple[Project, Ref]:
-    """For a variable there is `rename_variable`."""
+    """Renames an element wherever it is named. For a variable there is `rename_variable`."""
     name = _checked(name)
     if ref.kind == "project":
         return replace(project, name=name), ref

@@ -66,7 +66,7 @@ def without_link(rule: Rule, link: PortLink) -> Rule:
 
 
 def relinked(project: Project, rule: Rule, link: PortLink, port: Port) -> Rule:
-    """From one plain variable to another, the tests or values stay as they are."""
+    """Moves a rule's link to another port. From one plain variable to another, the tests or values stay as they are."""
     old, new = link.port.var, port.var
     is_called = link.style == "action" and any(
         isinstance(step, ActionCall) and link.port.owner.id in step.entities for step in flatten(rule.then)

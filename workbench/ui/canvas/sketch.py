@@ -37,7 +37,7 @@ def sketch_edges(surface: QtSurface, camera: Camera, edges: Iterable[Edge], hidd
 
 
 def sketch_nodes(surface: QtSurface, camera: Camera, nodes: Collection[Node], emphasis: Emphasis) -> None:
-    """The painter is not transformed, so outlines, titles and badges keep their size."""
+    """Paints nodes as plain boxes. The painter is not transformed, so outlines, titles and badges keep their size."""
     if not nodes:
         return
     zoom, x, y = camera.zoom, camera.x, camera.y

@@ -69,7 +69,7 @@ def detail_prompt(editor: Editor, ref: Ref, tag: str) -> Prompt:
 
 
 def caption_prompt(editor: Editor, ref: Ref, state: State) -> Prompt:
-    """For a state that shows a label in place of its name."""
+    """The prompt for the label that a state shows in place of its name."""
 
     def change(text: str) -> tuple[Project, list[Ref]]:
         return edits.put_state(editor.pinned(), ref.owner, replace(state, label=text.strip())), [ref]

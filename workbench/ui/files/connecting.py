@@ -27,7 +27,7 @@ _HELP = (
 async def connect(
     shell: Shell, address: str = "", *, fixed: bool = False
 ) -> "tuple[RunningStore, ImportResult] | None":
-    """None if the user cancels."""
+    """Asks for a connection, and reads the running home. None if the user cancels."""
     await asyncio.to_thread(import_module, "workbench.gate.homes.tokens")  # Its libraries are slow to load.
     dialog = ConnectDialog(shell, address, fixed)
     try:

@@ -126,7 +126,7 @@ class ApprovalForm(Form[ApprovalClass]):
 
 
 def add_tenant_rows(form: Form[Project]) -> None:
-    """For the form of an agent, whose Ref names the tenant."""
+    """Adds the rows of a tenant to a form. For the form of an agent, whose Ref names the tenant."""
 
     def tenant() -> Tenant:
         return next((each for each in form.project.tenants if each.name == form.ref.owner), Tenant(form.ref.owner))

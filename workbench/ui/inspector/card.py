@@ -23,7 +23,7 @@ def syntax_field(name: str, syntax: SlotSyntax, scope: Callable[[], Scope], hint
 
 
 def field_label(text: str) -> PlainLabel:
-    """It lines up with the first line of the field beside it."""
+    """A label that lines up with the first line of the field beside it."""
     label = PlainLabel(text, "muted")
     label.setAlignment(_TOP | Qt.AlignmentFlag.AlignLeft)
     label.setContentsMargins(0, 5, 0, 0)

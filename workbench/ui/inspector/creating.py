@@ -41,7 +41,7 @@ def add_variable(shell: Shell, scope: Any, owner: str = "", kind: VariableType =
 
 
 def first_undeclared(project: Project, parts: Iterable[object]) -> Var | None:
-    """Only shared variables need a declaration."""
+    """The first variable that lacks a declaration. Only shared variables need a declaration."""
     declared = inventory_of(project).declarations
     return next((v for v in parts if isinstance(v, Var) and v.scope == "shared" and v not in declared), None)
 

@@ -10,7 +10,7 @@ from workbench.ui import theme
 
 
 def blank_picture(widget: QWidget) -> QPixmap:
-    """For what a widget paints once and shows many times."""
+    """An empty pixmap, for what a widget paints once and shows many times."""
     picture = QPixmap(widget.size() * widget.devicePixelRatioF())
     picture.setDevicePixelRatio(widget.devicePixelRatioF())
     picture.fill(theme.color("surface"))
@@ -18,7 +18,10 @@ def blank_picture(widget: QWidget) -> QPixmap:
 
 
 def shares_of(amounts: Iterable[Number], low: Number, high: Number) -> list[float]:
-    """From 0 at `low` to 1 at `high`. Quicker than Fractions, and right for numbers too large for a float."""
+    """Scales the amounts.
+
+    From 0 at `low` to 1 at `high`. Quicker than Fractions, and right for numbers too large for a float.
+    """
     (start, unit), (span, span_unit) = low.as_integer_ratio(), (high - low).as_integer_ratio()
     ratios = (amount.as_integer_ratio() for amount in amounts)
     return [(top * unit - start * under) * span_unit / (span * unit * under) if span else 0.0 for top, under in ratios]

@@ -20,7 +20,7 @@ def button(text: str, clicked: Callable[[], object], role: str = "", icon: str =
 
 
 def icon_button(icon: str, name: str, clicked: Callable[[], object]) -> QToolButton:
-    """`name` is its tooltip and what a screen reader says."""
+    """A button that shows only an icon. `name` is its tooltip and what a screen reader says."""
     result = QToolButton()
     result.setIcon(theme.icon(icon))
     result.setIconSize(QSize(theme.ICON, theme.ICON))

@@ -24,7 +24,10 @@ def tooltip(text: str) -> str:
 
 
 def visible_spaces(text: str) -> str:
-    """With a mark for each space in quotes that would not be seen: at either end, doubled, or of another kind."""
+    """Marks the spaces that a reader would miss.
+
+    With a mark for each space in quotes that would not be seen: at either end, doubled, or of another kind.
+    """
 
     def marked(quoted: re.Match[str]) -> str:
         return '"' + _UNSEEN_SPACE.sub(lambda spaces: "␣" * len(spaces[0]), quoted[1]) + '"'

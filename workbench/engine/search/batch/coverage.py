@@ -13,7 +13,7 @@ from workbench.model.refs import Ref
 
 
 def used_parts(graph: ZoneGraph, budget: Budget, wanted: Collection[Ref]) -> set[Ref]:
-    """It stops early once it has seen all the `wanted` transitions."""
+    """The states and transitions that some run uses. It stops early once it has seen all the `wanted` transitions."""
     search = BatchSearch(graph, budget, TRUE, (), bisimilar=False)
     transitions = search.transitions
     used: set[Ref] = set()

@@ -19,7 +19,10 @@ class Recorded(NamedTuple):
 
 
 def recorded(expansion: ExpandedBatch, members: Array, owed: "Array | None" = None) -> Recorded:
-    """It takes less memory than the expansion: without clocks, the edges of other nodes are left out."""
+    """Keeps the part of an expansion that later questions need.
+
+    It takes less memory than the expansion: without clocks, the edges of other nodes are left out.
+    """
     owed = np.zeros(len(expansion.labels), bool) if owed is None else owed
     assert expansion.targets is not None and expansion.total is not None
     edges = [expansion.sources.astype(np.uint16), expansion.labels, expansion.targets.astype(np.int32), expansion.total]

@@ -72,7 +72,7 @@ any_condition = v.fields("a condition", LABELS, {"condition": v.text}, closed=Fa
 
 @cache
 def condition_check(kind: str) -> v.Check | None:
-    """None for a kind that Home Assistant does not come with."""
+    """The schema of a kind of condition. None for a kind that Home Assistant does not come with."""
     if kind in purposes.CONDITIONS:
         return purposes.purpose_check(kind, purposes.CONDITIONS[kind], _COMMON, ("any", "all"))
     return v.anything if kind.startswith("zwave_js.") else _KINDS.get(kind)

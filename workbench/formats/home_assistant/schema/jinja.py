@@ -32,7 +32,7 @@ _OWN_SCOPES = (nodes.For, nodes.Macro, nodes.CallBlock, nodes.FilterBlock, nodes
 
 @lru_cache(maxsize=8192)
 def parse_template(source: str) -> nodes.Template:
-    """Raises Rejected. The tree is shared, so it must not be changed."""
+    """Parses a template. Raises Rejected. The tree is shared, so it must not be changed."""
     try:
         tree = syntax_tree(source.strip())
     except TemplateSyntaxError as error:

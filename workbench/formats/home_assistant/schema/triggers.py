@@ -140,7 +140,7 @@ any_trigger = v.fields(
 
 @cache
 def trigger_check(kind: str) -> v.Check | None:
-    """None for a kind that Home Assistant does not come with."""
+    """The schema of a kind of trigger. None for a kind that Home Assistant does not come with."""
     if kind in _KINDS:
         return lambda value: _KINDS[kind](without_options(value, COMMON))
     if kind in purposes.TRIGGERS:

@@ -44,7 +44,7 @@ def expecting(what: str, test: Callable[[Any], object]) -> Check:
 
 
 def one_of(choices: Collection[Any], folded: bool = False) -> Check:
-    """With `folded`, in any letter case."""
+    """A check that a value is among the choices. With `folded`, in any letter case."""
     return expecting(" or ".join(map(str, choices)), lambda value: (str(value).lower() if folded else value) in choices)
 
 

@@ -53,7 +53,7 @@ class Site(Struct, frozen=True, eq=False):
 
 
 def sites_of(caller: Caller, cast: Cast) -> list[Site]:
-    """In the order of the caller's steps."""
+    """The places where the caller calls a tool, in the order of its steps."""
     sites = []
     seen: Counter[str] = Counter()
     calls = (step for step in caller.steps() if isinstance(step, ToolCall))

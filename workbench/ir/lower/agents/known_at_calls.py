@@ -55,7 +55,7 @@ class Approach(Struct, frozen=True):
 
 
 def approaches(caller: Caller) -> list[frozenset[Approach]]:
-    """For each of the caller's calls, in the order of its steps."""
+    """The ways in which each call can be reached. For each of the caller's calls, in the order of its steps."""
     found: list[frozenset[Approach]] = []
     unknown = frozenset([Approach()])
 

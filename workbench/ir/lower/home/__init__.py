@@ -30,7 +30,10 @@ def unknowns(project: Project) -> dict[str, tuple[Gap, ...]]:
 
 
 def with_found_gaps(project: Project, rules: Collection[str] | None = None) -> Project:
-    """With the gaps that only expansion finds, such as a script that is not in the files, on these rules or on all."""
+    """Adds gaps to the rules of a project.
+
+    With the gaps that only expansion finds, such as a script that is not in the files, on these rules or on all.
+    """
     found = {rule.id: rule.gaps for rule in home_expanded(project).rules if rules is None or rule.id in rules}
     if all(found.get(rule.id, rule.gaps) == rule.gaps for rule in project.rules):
         return project

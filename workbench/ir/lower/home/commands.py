@@ -16,7 +16,10 @@ _TIMER_EVENTS = {"pause": "timer.paused", "cancel": "timer.cancelled", "finish":
 
 
 def report_event(entity: str) -> str:
-    """It tells the rule that stands for the device which state it is sent towards."""
+    """The event of a command to a device.
+
+    It tells the rule that stands for the device which state it is sent towards.
+    """
     return f"{entity} is commanded"
 
 
@@ -26,7 +29,7 @@ def duration_of(timer: str) -> Var:
 
 
 def perform(command: EntityCommand, world: World) -> list[Piece]:
-    """For an action in the tables."""
+    """Expands a command whose action is in the tables."""
     for each in _alternatives(command):
         world.commanded[command.entity][each.service] = None
     usual = [step for each in _alternatives(command) for step in changes(each)]
@@ -34,7 +37,7 @@ def perform(command: EntityCommand, world: World) -> list[Piece]:
 
 
 def steps_of(command: EntityCommand, world: World) -> list[Step]:
-    """For the second pass."""
+    """A command as core steps, for the second pass."""
     entity = command.entity
     if command.action in TOGGLES:
         name, values, _, _ = TOGGLES[command.action]

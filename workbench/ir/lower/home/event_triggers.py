@@ -116,7 +116,7 @@ def entries(data: Any) -> tuple[tuple[str, Value], ...]:
 
 
 def topics_heard(world: World) -> list[str]:
-    """For the second pass."""
+    """The MQTT topics that triggers listen to, for the second pass."""
     topics = (dict(each.data).get("topic") for each in world.links.heard.get(MQTT, ()))
     return [str(each.data) for each in dict.fromkeys(topics) if each]
 

@@ -112,7 +112,7 @@ def flat_entries(data: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def entity_ids(value: Any) -> list[str]:
-    """From a list, or from text with commas."""
+    """The entity ids in a list, or in text with commas."""
     names = (name.strip().lower() for each in as_list(value) if each is not None for name in str(each).split(","))
     return list(dict.fromkeys(filter(None, names)))
 

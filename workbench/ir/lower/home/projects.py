@@ -28,7 +28,7 @@ _last: list[tuple[Project, ExpandedHome]] = []
 
 
 def expansion_of(project: Project) -> ExpandedHome:
-    """The last result is kept, since the window and the verifier each ask for it."""
+    """Expands a home. The last result is kept, since the window and the verifier each ask for it."""
     for known, result in _last[:]:
         if known is project:
             return result

@@ -9,7 +9,10 @@ from workbench.model.steps import Branch, Invoke, Step, Stop, While, Write, expr
 
 
 def pruned(steps: tuple[Step, ...], causes: Collection[tuple[str, str]]) -> tuple[Step, ...]:
-    """`causes` are the commands that have a declared effect, each with its Thing."""
+    """Removes the bookkeeping that bears on nothing.
+
+    `causes` are the commands that have a declared effect, each with its Thing.
+    """
     read = None
     while read != (read := _locals_read(steps)):
         steps = _Pruning(read, causes).block(steps, is_followed=False)[0]

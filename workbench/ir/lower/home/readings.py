@@ -55,7 +55,10 @@ _MAX_DEPTH = 8
 
 
 def runner_of(script: str) -> Var:
-    """It holds the number of the call that the script is running for, and no positive number while it is idle."""
+    """The variable that says whether a script runs.
+
+    It holds the number of the call that the script is running for, and no positive number while it is idle.
+    """
     return Var("state", script, "runner")
 
 

@@ -9,7 +9,10 @@ from workbench.ir.lower.home.symbols import Symbol, is_constant
 
 
 def reproduction(entity: str, wanted: Symbol) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each action with its arguments. Scene files do use bare `on` and `off`."""
+    """The actions that put an entity into the wanted state.
+
+    Each action with its arguments. Scene files do use bare `on` and `off`.
+    """
     domain = domain_of(entity)
     settings = {
         key: each for key, each in (wanted if isinstance(wanted, dict) else {STATE: wanted}).items() if each is not None

@@ -37,7 +37,10 @@ class EntityTarget(NamedTuple):
 def targets_in(
     settings: dict[str, Symbol], entities: Entities, text: str, domains: Sequence[str] = ()
 ) -> list[EntityTarget]:
-    """`text` is the target as it was written. Of an area and the like only entities of the domains count, if any."""
+    """The entities that a target stands for.
+
+    `text` is the target as it was written. Of an area and the like only entities of the domains count, if any.
+    """
     found = [
         EntityTarget(each, test)
         for test, name in _names(settings.get("entity_id"), TRUE)

@@ -115,7 +115,7 @@ def _environment() -> Environment:
 
 @lru_cache(maxsize=8192)
 def syntax_tree(text: str) -> nodes.Template:
-    """Raises TemplateSyntaxError. The tree is shared, so it must not be changed."""
+    """Parses a template. Raises TemplateSyntaxError. The tree is shared, so it must not be changed."""
     return _environment().parse(text)
 
 

@@ -12,7 +12,7 @@ def on_weekdays(days: Any) -> Expr:
 
 
 def time_window(item: dict[str, Any]) -> Expr:
-    """Raises Malformed if a bound is no time of day."""
+    """The condition `time` as a test of the calendar. Raises Malformed if a bound is no time of day."""
     bounds: dict[Comparison, Any] = {">=": item.get("after"), "<": item.get("before")}
     given = {relation: time_of_day(bound) for relation, bound in bounds.items() if bound is not None}
     tests = [Compare(relation, TIME_OF_DAY, constant(at)) for relation, at in given.items()]

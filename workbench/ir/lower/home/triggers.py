@@ -82,7 +82,10 @@ _ANY_DATA = Reading(event_data(""), event_data(""))
 
 
 def sources_of(triggers: tuple[Trigger, ...], frame: Frame) -> list[TriggerSource]:
-    """Each has an id of its own. Its facts are the author's `id`, the variable `trigger` and its own `variables`."""
+    """Expands an automation's triggers.
+
+    Each has an id of its own. Its facts are the author's `id`, the variable `trigger` and its own `variables`.
+    """
     result: list[TriggerSource] = []
     taken: set[str] = set()
     for position, trigger in enumerate(triggers):

@@ -20,7 +20,10 @@ _IN_SCENES = ("light", "switch", "fan", "cover")  # What a scene that is kept in
 
 
 def on_any_device(commands: Sequence[EntityCommand], what: Unnamed, test: Expr, frame: Frame) -> list[Piece]:
-    """There is a command for each domain that the action can reach, to the stand-in of that domain."""
+    """Expands a call whose target is not known.
+
+    There is a command for each domain that the action can reach, to the stand-in of that domain.
+    """
     frame.unit.changed.append(EVERYTHING)
     pieces: list[Piece] = []
     for command in commands:

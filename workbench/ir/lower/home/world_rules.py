@@ -37,7 +37,10 @@ _BY_HAND = constant(1000)  # In place of the number of a call.
 
 
 def followers(world: World) -> list[Rule]:
-    """For groups and template entities that are variables of their own. It adds to the links, so it goes first."""
+    """The passive rules that keep derived entities up to date.
+
+    For groups and template entities that are variables of their own. It adds to the links, so it goes first.
+    """
     links, readings = world.links, world.readings
     needed = [var for var in sorted(links.read) if var.scope == "thing"]
     sources: dict[Var, list[Var]] = {}

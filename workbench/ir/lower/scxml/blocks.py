@@ -34,7 +34,10 @@ Statement: TypeAlias = ExecutableItem | IfStatement
 
 
 def block_steps(statements: Sequence[Statement], aborted: Var, abort: tuple[Step, ...] = ()) -> tuple[Step, ...]:
-    """`aborted` is a flag that carries an error out of a branch. `abort` runs after any error."""
+    """A block of executable content as core steps.
+
+    `aborted` is a flag that carries an error out of a branch. `abort` runs after any error.
+    """
     if len(statements) > _LONGEST_CHAIN:
         half = len(statements) // 2
         statements = [IfStatement(TRUE, statements[:half]), IfStatement(TRUE, statements[half:])]

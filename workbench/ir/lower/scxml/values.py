@@ -73,14 +73,17 @@ def record(fields: Iterable[tuple[str, Datum]]) -> Datum:
 
 
 def truth(value: Datum) -> bool | None:
-    """None if it is not known."""
+    """A value as ECMAScript's true or false, or None if that is not known."""
     if value.kind in ("array", "object"):
         return True
     return bool(value.content) if value.known else None
 
 
 def member(owner: Datum, key: Datum) -> Datum:
-    """An unknown key may be inherited from the prototype, so only one that is plainly absent is undefined."""
+    """The value of `owner[key]`.
+
+    An unknown key may be inherited from the prototype, so only one that is plainly absent is undefined.
+    """
     name = _as_text(key)
     if owner.is_nullish:
         return ERROR

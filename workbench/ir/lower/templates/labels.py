@@ -140,7 +140,7 @@ class Labels:
 
 
 def lowered_state(state: State, instance: Instance) -> tuple[State, list[Transition]]:
-    """With the transitions that report a fault in its invariant."""
+    """Lowers a state, and gives the transitions that report a fault in its invariant."""
     subject = Ref("state", state.id, instance.template.id)
     labels = Labels(instance.scope, subject, f"{instance.id}.{state.id}", instance)
     test = labels.test(state.invariant, "invariant")
