@@ -142,6 +142,23 @@ def test_an_unknown_level_is_zero_for_all_entities_of_a_call_or_for_none(first):
     assert told(steps).count(':= "off"') == 2
 
 
+@pytest.mark.parametrize(
+    ("topic", "subscription", "is_heard"),
+    [
+        ("z-2/X/set", "z-2/+", False),
+        ("z-2/X/set", "other/#", False),
+        ("z-2/X/set", "z-2/+/set", True),
+        ("z-2/X/set", "z-2/#", True),
+        ("z-2/X", "+/a/b", True),
+        ("X", "z-2/+", True),
+    ],
+)
+def test_a_partly_known_topic_reaches_the_wildcards_that_it_can_fit(topic, subscription, is_heard, first):
+    publish = f"{{action: mqtt.publish, data: {{topic: '{topic.replace('X', '{{ f() }}')}'}}}}"
+    steps = first(BUTTON, publish, rest=automation(f"{{trigger: mqtt, topic: '{subscription}'}}", ON)).then
+    assert ("raise mqtt" in told(steps)) == is_heard
+
+
 def test_a_device_that_is_unavailable_is_skipped_where_a_rule_can_tell(first):
     watcher = automation("{trigger: state, entity_id: [light.x, input_boolean.y]}", "")
     steps = first(BUTTON, call("homeassistant.turn_on", "[light.x, input_boolean.y, light.z]"), rest=watcher).then

@@ -123,7 +123,9 @@ def member(run: Evaluation, owner: Symbol, key: Symbol) -> Symbol:
     if isinstance(owner, Undefined):
         raise TemplateFailure
     if not isinstance(key, str | int | float | slice):
-        is_small = isinstance(owner, dict) and 0 < len(owner) <= 32
+        if owner in ("", [], {}):
+            return UNDEFINED
+        is_small = isinstance(owner, dict) and len(owner) <= 32
         return (
             cases([*((compare("==", key, each), owner[each]) for each in owner), (TRUE, UNDEFINED)])
             if is_small

@@ -69,12 +69,22 @@ def _message(topic: Symbol, payload: Symbol, name: str, world: World) -> Piece:
             fitting = [topic] if topic in heard else [each for each in heard if fits_topic(topic, each)]
         else:
             pattern = topic.pattern if isinstance(topic, Opaque) else ".*"
-            fitting = [each for each in heard if "+" in each or "#" in each or re.fullmatch(pattern, each)]
+            fitting = [each for each in heard if _may_fit(pattern, each)]
         test = TRUE if isinstance(topic, str) else Unknown(f"the topic of {name}")
         sent = (raised(MQTT, {"topic": each} | data, name, world, is_whole=is_constant(payload)) for each in fitting)
         return [piece for each in sent for piece in branch(test, each)]
 
     return Later(make)
+
+
+def _may_fit(pattern: str, subscription: str) -> bool:
+    """Whether a topic that matches the pattern can be one that the subscription asks for."""
+    fixed = re.split(r"/?[+#]", subscription)[0]
+    if fixed == subscription:
+        return bool(re.fullmatch(pattern, subscription))
+    start = re.sub(r"\\(.)", r"\1", pattern.partition(".*")[0])
+    is_too_deep = "#" not in subscription and pattern.count("/") > subscription.count("/")
+    return not is_too_deep and (start.startswith(fixed) or fixed.startswith(start))
 
 
 def _keys_heard(event: str, world: World) -> list[str]:
