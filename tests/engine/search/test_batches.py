@@ -125,3 +125,10 @@ def test_many_rules_and_transitions_that_each_wait_for_one_value(pool):
     for parts in ([variable("v.x", "integer", 0), *rules], [machine("m", "* -> s0", *lines)]):
         result = decide(pool, project(*parts, "no deadlock"), seconds=30, strategy=IN_BATCHES[0])
         assert (result.status, result.states) == ("holds", 200)
+
+
+@pytest.mark.parametrize("strategy", IN_BATCHES)
+def test_a_guard_in_which_the_clock_cancels_out_is_no_way_on(pool, strategy):
+    stuck = machine("m", "* -> a", "a -> b", "b -> a: [x > x + 1]")
+    sketch = project(stuck, variable("x", "clock"), "no deadlock")
+    assert decide(pool, sketch, seconds=30, strategy=strategy).status == "violated"

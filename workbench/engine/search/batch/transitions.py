@@ -75,7 +75,7 @@ class BatchTransitions:
     def possible(self, outcomes: Sequence[Outcome]) -> tuple[Outcome, ...]:
         """A free reading that is chosen for one step is decided here. One that is kept in the zone cannot be."""
         table = self.graph.table
-        if len(table.dimensions) == len(table.clocks):
+        if len(table.dimensions) == len(table.clocks) and all(row.terms for each in outcomes for row in each.rows):
             return tuple(outcomes)
         for outcome in outcomes:
             known = {table.dimensions.get(slot) for slot in (*table.clocks, *(slot for slot, _ in outcome.chosen))}
