@@ -83,16 +83,16 @@ class Verifier:
                     searches.plan_loops(await paced(loop_suspects(checked, index, findings)))
             # From here on, each check knows which rules it has yet to decide.
             interactions = Interactions(checked or Project(), self.pool, self._remembered)
-            await interactions.run(searches.seconds_left / (2 if project.properties else 1), tell)
             if core and any(rule.on for rule in core.rules):
                 from workbench.checks.pitfalls import Pitfalls
 
                 tell(Progress("Looking for pitfalls"))
                 pitfalls = Pitfalls(project, core, self.pool)
                 try:
-                    await pitfalls.run(searches.seconds_left / 2)
+                    await pitfalls.run(searches.seconds_left / 3)
                 finally:
                     parts.append(pitfalls.report())
+            await interactions.run(searches.seconds_left / (2 if project.properties else 1), tell)
             if core:
                 await searches.find_loops()
                 await searches.run()

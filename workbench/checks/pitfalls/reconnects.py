@@ -9,6 +9,7 @@ from workbench.checks.pitfalls.paths import admits, run_on
 from workbench.checks.pitfalls.suspicions import Suspicion, edited, found_if, monitor
 from workbench.ir.folding import substituted
 from workbench.ir.ghosts import ghost, holds, raised
+from workbench.ir.lower.home.entities import is_stand_in
 from workbench.model.disturbances import NO_READING, UNAVAILABLE, Disturbance, can_drop_out, domain_of_state
 from workbench.model.events import TRIGGER_FROM, Becomes, Change, Event, Trigger, trigger_variables
 from workbench.model.expressions import TRUE, Expr, Value, Var, variables_in
@@ -31,7 +32,9 @@ def reconnects(home: HomeIndex) -> Iterator[Suspicion]:
                 for var in _returning(home, rule, trigger):
                     steps = flatten(run_on(rule, trigger, {TRIGGER_FROM: UNAVAILABLE}))
                     for deed in dict.fromkeys(filter(None, (_risk(home, step) for step in steps))):
-                        yield _suspicion(home, rule, trigger, var, deed)
+                        # A device that the files do not name, and that toggles, is a button, which is rarely on.
+                        if not (deed[0] == "toggles" and is_stand_in(var.owner)):
+                            yield _suspicion(home, rule, trigger, var, deed)
 
 
 def _returning(home: HomeIndex, rule: Rule, trigger: Trigger) -> list[Var]:

@@ -143,7 +143,8 @@ def find_stale_writes(ledger: Ledger, needs_proof: bool) -> None:
         answer = Refinement(question).run()
         spent += answer.effort
         for _, shown in answer.shown.values():
-            if needs_proof or not any(map(is_guess, shown.unknowns)):
+            is_remote = any(map(is_guess, shown.unknowns)) or (suspicion.repeated and len(shown.unknowns) > 1)
+            if needs_proof or not is_remote:
                 found.add(pair)
                 causes[suspicion.late, _party(ledger.system, suspicion.sleeper)].append((suspicion, shown))
         if needs_proof and not answer.shown and (answer.gave_up or answer.open):
