@@ -65,7 +65,8 @@ class Network:
     `tests` are further conditions that will be asked about. `outside` may change although the rules write them.
 
     An `observed` network is for the checks of races and loops: each change tells the level-triggered rules and the
-    machines that read it, and a write that leaves its range just stands.
+    machines that read it, and a write that leaves its range just stands. An `abstracted` one is searched instant by
+    instant, and needs no clock to tell that time has passed.
     """
 
     def __init__(
@@ -78,6 +79,7 @@ class Network:
         still_machines: bool = False,
         capacity: Capacity | None = None,
         observed: bool = False,
+        abstracted: bool = False,
     ) -> None:
         self.project = project
         self.vocabulary = vocabulary = Vocabulary(project)
@@ -89,7 +91,8 @@ class Network:
         self._is_watched = observed or any(rule.is_automation for rule in project.rules) or _can_undo(project)
         is_eager = any(each.run_to_completion or any(arrow.eager for arrow in each.transitions) for each in machines)
         capacity = capacity or (FULL_CAPACITY if project.counts_every_run else SEARCH_CAPACITY)
-        automations = Automations(project, vocabulary, lowering, capacity) if self._is_watched or is_eager else None
+        is_needed = self._is_watched or is_eager
+        automations = Automations(project, vocabulary, lowering, capacity, abstracted) if is_needed else None
         self.layouts = [Layout(machine, vocabulary, lowering.steps) for machine in machines]
         self.rules = lowering.rules(project)
         plain = Plain(vocabulary, "")

@@ -10,6 +10,8 @@ from workbench.model.graphs import strong_components
 from workbench.model.rules import Rule
 from workbench.model.steps import Raise, Step, While, flatten
 
+_BEGINNINGS = ("start", "lazy")
+
 
 class LastingCycles:
     """A cycle in which a rule is never started again can rely only on the steps inside that rule's `while` loops."""
@@ -35,6 +37,10 @@ class LastingCycles:
         """The tasks that start the runs in which a cycle comes to the action. None if one run can come back to it."""
         return self._starts[action] if self._once(action.rule) is None else None
 
+    def restarts(self, action: Action) -> bool:
+        """Whether a cycle through the action can start its rule again, if only to have a new run wait for it."""
+        return any(self._graph.actions[name].rule == action.rule for name in self._starts[action])
+
     def groups(self, within: Iterable[Action]) -> list[list[Action]]:
         members = dict.fromkeys(within)
 
@@ -46,13 +52,13 @@ class LastingCycles:
 
     def _find_spent(self) -> bool:
         def following(action: Action) -> list[Action]:
-            own = self._graph.by_rule[action.rule] if action.kind == "start" else []
+            own = self._graph.by_rule[action.rule] if action.kind in _BEGINNINGS else []
             return [*self.successors(action), *filter(goes_on, own)]
 
         before = len(self._spent)
         for group in strong_components(self._graph.actions.values(), following):
-            started = {each.rule for each in group if each.kind == "start"}
-            names = {each.name for each in group if each.kind == "start"}
+            started = {each.rule for each in group if each.kind in _BEGINNINGS}
+            names = {each.name for each in group if each.kind in _BEGINNINGS}
             self._starts |= dict.fromkeys(group, names)
             self._spent.update(each for each in group if goes_on(each) and each.rule not in started)
         return len(self._spent) > before

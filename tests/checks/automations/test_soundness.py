@@ -1,9 +1,11 @@
 """Faults that an argument for pruning the search could hide."""
 
 import pytest
+from msgspec.structs import replace
 
 from tests.automations import check, rule
 from tests.sketch import machine, project, variable, verified
+from workbench.model.machines import EventDeclaration
 
 
 def level(name, when, then):
@@ -61,3 +63,81 @@ def test_the_time_since_sunset_starts_again_at_midnight(pool):
 def test_a_test_of_the_time_can_have_to_last(moment, status, pool):
     held = rule("a", "env.time_of_day >= 07:00 becomes true for 5min", "x.v := 1")
     assert interactions(pool, held, rule("b", f"at {moment}", "x.v := 2")).status == status
+
+
+_RIVAL = rule("b", "event go", "wait 5s; x.v := 2")
+_ANSWER = (rule("a", "event q", "raise p"), rule("s", "event s", "raise p"))
+
+
+def timed(label):
+    return machine("m", "* -> A", "A -> B: go", f"B -> A: {label} / x.v := 1")
+
+
+def answering(label):
+    return machine("m", "* -> A", "A -> B: p", f"B -> A: {label} / raise q")
+
+
+FAULTS = {
+    "a delay in a variable": ("state_conflict", [timed("after d"), _RIVAL, counter("d", 5)]),
+    "a computed delay": ("state_conflict", [timed("after (2 + 3)"), _RIVAL]),
+    "a delay of zero": ("loop", [answering("after 0s"), *_ANSWER]),
+    "a clock that has long passed its bound": ("loop", [answering("[c >= 5]"), *_ANSWER, variable("c", "clock")]),
+    "an addition to a value that the rule has set": (
+        "state_conflict",
+        [rule("a", "event e", "x.v := 5; x.v := x.v + 1"), rule("b", "event e", "x.v := x.v + 1"), counter("x.v")],
+    ),
+    "one transition that meets two triggers": (
+        "state_conflict",
+        [
+            machine("m", "* -> A", "A -> A: go / d.v := 1; d.w := 1"),
+            rule("a", 'd.v changes as "v"; d.w changes', 'if trigger.id == "v" { x.v := 1 } else { x.v := 2 }'),
+        ],
+    ),
+    "a race behind two machines that disagree": (
+        "state_conflict",
+        [
+            machine("m", "* -> A", "A -> A: go / v.v := 1"),
+            machine("n", "* -> A", "A -> A: at once [v.v == 1] / v.v := 2"),
+            rule("a", "v.v changes to 2", "x.v := 1"),
+            rule("b", "v.v changes to 2", "x.v := 2"),
+        ],
+    ),
+    "a run that starts the one which it will release": (
+        "loop",
+        [
+            rule("a", "event e", "wait for { event f }; raise e; wait 1s; raise g", mode="parallel"),
+            rule("b", "event g", "raise f"),
+        ],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_the_fault_is_shown(name, pool):
+    kind, parts = FAULTS[name]
+    assert kind in kinds(interactions(pool, *parts))
+
+
+def test_a_loop_that_waits_an_hour_in_a_machine_is_a_warning(pool):
+    report = interactions(pool, answering("after 1h"), *_ANSWER)
+    assert [each.severity for each in report.findings if each.kind == "loop"] == ["warning"]
+
+
+def test_a_trigger_on_a_clock_is_refused(pool):
+    report = interactions(pool, rule("a", "shared(c) > 5 becomes true", "x.v := 1"), variable("c", "clock"))
+    assert [each.reason for each in report.unverified] == ["unsupported"]
+
+
+@pytest.mark.parametrize(("wait", "status"), [("wait 5s;", "violated"), ("", "holds")])
+def test_priority_lasts_for_one_instant(wait, status, pool):
+    high = rule("high", "event e", "x.v := 2; raise f", priority=2)
+    low = rule("low", "event e", f"wait for {{ event f }}; {wait} x.v := 1", priority=1)
+    sketch = project(high, low, "never x.v == 1", priority_arbitrates=True)
+    sketch = replace(sketch, events=(EventDeclaration("f", "internal"),))
+    assert verified(pool, sketch).properties[0].status == status
+
+
+def test_priority_does_not_stop_a_loop_that_waits(pool):
+    off = rule("off", "v.v changes to 1 for 1s", "v.v := 0", priority=1)
+    on = rule("on", "v.v changes to 0 for 1s; event e", "v.v := 1", priority=2)
+    assert kinds(check(project(off, on, priority_arbitrates=True), pool)[0]) == {"loop"}

@@ -142,11 +142,9 @@ class AbstractGraph:
             if action.kind != "machine":
                 yield from self._run(state, action, action.command)
         for action, command in machine_steps:
-            if self._is_timed(command):
-                is_prompted = bool(timing.due.difference(actions))
-            else:
-                is_prompted = command.fair and (action.name in state.armed or action in self._always)
-            yield from self._run(state, action, command) if is_prompted else ()
+            is_due = self._is_timed(command) and bool(timing.due.difference(actions))
+            has_news = self._answers_news(state, command) and (action.name in state.armed or action in self._always)
+            yield from self._run(state, action, command) if is_due or has_news else ()
         if self._any_prefix or not (
             pending or any(self._is_running(state.case, each.name, surely=True) for each in due)
         ):
@@ -187,14 +185,15 @@ class AbstractGraph:
             yield from self._run(state, action, action.command, fresh)
             return
         for machine, command in self._machine_steps(state)[0]:
-            if machine is action and (not state.closed or (command.fair and not self._is_timed(command))):
+            if machine is action and (not state.closed or self._answers_news(state, command)):
                 yield from self._run(state, action, command, fresh)
 
     def _deadlines(self, state: AbstractState, cohort: Cohort) -> Iterator[AbstractState]:
         """The next instant of the cohort, and the end of each of its timers of unknown length."""
         others, actions, daytime = state.timing.cohorts - {cohort}, self.model.actions, self.model.daytime
         unknown = sorted(name for name, left in cohort.timers if left is None)
-        authored = [name for name in unknown if not self.model.system.rules[actions[name].rule].passive]
+        rules = self.model.system.rules
+        authored = [name for name in unknown if name not in actions or not rules[actions[name].rule].passive]
         for name in unknown:
             rest = cohort.without([name])
             kept = others | {rest} if rest.timers and self._remembers(state) else others
@@ -223,7 +222,7 @@ class AbstractGraph:
         assert timing.current is not None
         case, anchor, system = self._fresh(state.case), timing.current.anchor, self.model.system
         case.unsure |= unsure
-        for name in timing.due.difference(self.model.actions):
+        for name in timing.due.intersection(system.deadline_of):
             clock, value = system.deadline_of[name]
             case.values[self._evaluator.slot(clock)] = self._evaluator.encoder.value(number(value))
         if anchor:
@@ -322,7 +321,8 @@ class AbstractGraph:
             return
         for case in model.at_rest([self._fresh(state.case)]):
             if state.closed:
-                gone = {*map(evaluator.slot, (*model.monitor.transient, *model.system.clocks))}
+                ranks = model.system.sources.automations.ranks.values()
+                gone = {*map(evaluator.slot, (*model.monitor.transient, *model.system.clocks, *ranks))}
                 case.values = {slot: held for slot, held in case.values.items() if slot not in gone}
             else:
                 case.values = {slot: held for slot, held in case.values.items() if slot in model.remembered}
@@ -366,6 +366,18 @@ class AbstractGraph:
 
     def _is_timed(self, command: Command) -> bool:
         return not self.model.system.clocks.isdisjoint(variables_in(command.guard))
+
+    def _answers_news(self, state: AbstractState, command: Command) -> bool:
+        """Whether the transition can follow a change, rather than only a deadline that is still to come."""
+        system, timing, read = self.model.system, state.timing, variables_in(command.guard)
+        if not (command.fair and (clocks := system.clocks.intersection(read))):
+            return command.fair
+        if all(each.scope == "hidden" for each in clocks):  # It has an `after`.
+            return False
+        running = (name for each in (*timing.cohorts, timing.current) if each for name, _ in each.timers)
+        awaited = {system.deadline_of[name][0] for name in running if name in system.deadline_of}
+        is_waiting = any(self._evaluator.slot(each) not in state.case.values for each in clocks & awaited)
+        return not is_waiting or any(var not in clocks and var.scope != "state" for var in read)
 
     @staticmethod
     def _fresh(case: Valuation) -> Valuation:

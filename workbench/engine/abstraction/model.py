@@ -239,14 +239,17 @@ class AbstractModel:
         return all_of(each for each in conjuncts(guard) if not any(map(is_timer, variables_in(each))))
 
     def _with_deadlines(self, steps: Iterable[PlainStep]) -> list[PlainStep]:
-        """Setting a clock starts a timer for each constant that it is compared with."""
+        """Setting a clock starts a timer for each constant that it is compared with, and one for all other bounds."""
         result: list[PlainStep] = []
         for step in steps:
             result.append(step)
-            if isinstance(step, Write) and step.target in self.system.clocks and isinstance(step.value, Value):
+            if isinstance(step, Write) and step.target in self.system.irregular_clocks:
+                result += [ClockSet(step.target, step.value.data)] if isinstance(step.value, Value) else []
+                result.append(TimerStarted(deadline_name(step.target, None), None))
+            elif isinstance(step, Write) and step.target in self.system.clocks and isinstance(step.value, Value):
                 clock, value = step.target, step.value.data
                 result.append(ClockSet(clock, value))
-                ends = (each for each in self.system.deadlines[clock] if each > value)
+                ends = (each for each in self.system.deadlines[clock] if each >= value)
                 result += [TimerStarted(deadline_name(clock, each), each - value) for each in ends]
             elif isinstance(step, Branch):
                 result[-1] = branch(step.condition, *map(self._with_deadlines, (step.then, step.otherwise)))

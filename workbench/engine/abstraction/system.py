@@ -28,7 +28,7 @@ from workbench.model.expressions import (
     variables_in,
     walk,
 )
-from workbench.model.plain import PlainStep, is_whole
+from workbench.model.plain import PlainStep, flatten_plain, is_whole
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.rules import STRAY_TEXTS, Variable, fits
@@ -39,7 +39,7 @@ class System:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.rules = {rule.id: rule for rule in project.rules}
-        self.network = network = Network(project, observed=True)
+        self.network = network = Network(project, observed=True, abstracted=True)
         assert network.automations is not None
         self.sources = network.automations
         self.symbols = self.sources.automations.symbols
@@ -116,18 +116,26 @@ class System:
     def deadlines(self) -> dict[Var, list[Number]]:
         """The constants with which machines and rules compare each of their clocks."""
         found: dict[Var, set[Number]] = {clock: set() for clock in self.clocks}
-        for test in (node for each in self.network.conditions if found for node in walk(each)):
-            if isinstance(test, Compare):
-                for clock, bound in ((test.left, test.right), (test.right, test.left)):
-                    if (
-                        isinstance(clock, Var)
-                        and clock in found
-                        and isinstance(bound, Value)
-                        and bound.is_number
-                        and bound.data > 0
-                    ):
-                        found[clock].add(bound.data)
+        for clock, bound in self._clock_tests():
+            found[clock].update([] if bound is None else [bound])
         return {clock: sorted(bounds) for clock, bounds in found.items()}
+
+    @cached_property
+    def irregular_clocks(self) -> set[Var]:
+        """Those with rates, computed bounds or computed starts. No constant tells when their tests change."""
+        rated = {clock for each in self.project.machines for state in each.states for clock, _ in state.rates}
+        writes = (step for step in flatten_plain(self.network.steps) if isinstance(step, Write))
+        computed = {step.target for step in writes if not isinstance(step.value, Value)}
+        return self.clocks & (rated | computed) | {clock for clock, bound in self._clock_tests() if bound is None}
+
+    def _clock_tests(self) -> Iterator[tuple[Var, Number | None]]:
+        """Each clock that a test reads, with its bound if that is a constant."""
+        for test in (node for each in self.network.conditions if self.clocks for node in walk(each)):
+            if isinstance(test, Compare):
+                for side, bound in ((test.left, test.right), (test.right, test.left)):
+                    is_plain = isinstance(side, Var) and isinstance(bound, Value) and bound.is_number
+                    amount = bound.data if is_plain and isinstance(bound, Value) else None
+                    yield from ((clock, amount) for clock in self.clocks.intersection(variables_in(side)))
 
     @cached_property
     def deadline_of(self) -> dict[str, tuple[Var, Number]]:
@@ -223,8 +231,8 @@ class System:
                     graph.link(action, Link(summary.name, 0))
 
 
-def deadline_name(clock: Var, value: Number) -> str:
-    return f"{clock!r} reaches {value}"
+def deadline_name(clock: Var, value: Number | None) -> str:
+    return f"{clock!r} reaches {'a bound' if value is None else value}"
 
 
 def _sure_requests(steps: Iterable[PlainStep], unknowns: Container[Var]) -> Iterator[Var]:

@@ -146,12 +146,20 @@ class LoopQuestion(Question):
             cycle = whole or lassos.cycle(part, arc)
             if self._counts(cycle):
                 self._lassos[state := unrolled(cycle)] = cycle
-                seconds = sum(
+                seconds: Number = sum(
                     each.action.timer.seconds or 0
                     for each in cycle
                     if each.action and each.action.timer and each.action in self.core
                 )
+                seconds += sum(map(self._wait_of_machines, cycle))
                 yield Fault((party,), manner="slow" if seconds >= SLOW_S else "fast"), state
+
+    def _wait_of_machines(self, arc: Arc) -> Number:
+        """How long a machine of the core has waited for the deadline that the step meets."""
+        if not (arc.action in self.core and arc.action and arc.action.kind == "machine" and arc.source.step.begins):
+            return 0
+        deadlines = (self.system.deadline_of.get(name) for name in arc.source.timing.due)
+        return max((each[1] for each in deadlines if each and each[0] in arc.action.read), default=0)
 
     def _counts(self, cycle: Arcs) -> bool:
         """Machines that only answer each other are no loop of rules."""
@@ -248,7 +256,7 @@ class Loops:
         system = self._system
         if not any(each.rule in system.sources.automations.each for each in core):
             return any(each.rule and not system.undone.isdisjoint(each.provides) for each in core)
-        started = {each.rule for each in core if each.kind in ("start", "lazy")}
+        started = {each.rule for each in core if self._cycles.restarts(each)}
         clocks = {
             each for each in core if each.timer and (each.rule not in started or system.rules[each.rule].countdown)
         }

@@ -70,7 +70,10 @@ class RaceMonitor(Monitor):
         manner, value = self._cells[observation.target, observation.party]
         if isinstance(observation, Pushed):
             return [Write(manner, constant("raises" if observation.rises else "lowers"))]
-        return [Write(manner, constant(observation.manner)), Write(value, observation.value)]
+        noted: PlainStep = Write(manner, constant(observation.manner))
+        if observation.manner == "adds":  # An addition to a value that the party has set itself commutes with nothing.
+            noted = branch(Compare("==", manner, constant("sets")), [], [noted])
+        return [noted, Write(value, observation.value)]
 
     def conditions(self) -> Iterator[Expr]:
         for (var, _), (_, value) in self._cells.items():
@@ -82,7 +85,10 @@ class RaceMonitor(Monitor):
 
     def ends_the_run(self, evaluator: Evaluator, case: Valuation, action: Action | None) -> bool:
         clashes = (*self._clashes(evaluator, case, of_target=True), *self._clashes(evaluator, case, of_target=False))
-        errors = (test for fault, test in clashes if fault.manner == "clash" and not is_arbitrated(self._system, fault))
+        reported = (each for each in clashes if has_automation(self._system, each[0]))
+        errors = (
+            test for fault, test in reported if fault.manner == "clash" and not is_arbitrated(self._system, fault)
+        )
         return any(not evaluator.test(test)(case.fork())[1] for test in errors)
 
     def writers_so_far(self, evaluator: Evaluator, case: Valuation) -> set[Ref]:
@@ -287,8 +293,7 @@ class Races:
 
     def _is_wanted(self, fault: Fault, is_sure: bool) -> bool:
         """One finding for each pair: a certain race before a possible one."""
-        rules, automations = self._system.rules, self._system.sources.automations.each
-        if not any(each.kind == "rule" and (each.id in automations or each.id not in rules) for each in fault.parties):
+        if not has_automation(self._system, fault):
             return False
         known = self._found.get(fault.identity)
         if known and not (is_sure and known[1].unknowns):
@@ -390,7 +395,7 @@ class Races:
                 pairs = [
                     (one, other)
                     for one, other in combinations(links, 2)
-                    if (one.cause == other.cause or group[0].kind == "stimulus")
+                    if (one.cause == other.cause or group[0].kind in ("stimulus", "machine", "lazy"))
                     and (one.target != other.target or not group[0].rule)
                     and are_compatible(one.demands, other.demands)
                 ]
@@ -410,6 +415,12 @@ class Races:
 def rules_of(actions: Iterable[Action]) -> list[str]:
     """The authors' rules in whose names they write."""
     return list(dict.fromkeys(party.id for each in actions if (party := each.party) and party.kind == "rule"))
+
+
+def has_automation(system: System, fault: Fault) -> bool:
+    """Clashes among level-triggered rules and machines alone are no races."""
+    rules, automations = system.rules, system.sources.automations.each
+    return any(each.kind == "rule" and (each.id in automations or each.id not in rules) for each in fault.parties)
 
 
 def is_arbitrated(system: System, fault: Fault) -> bool:

@@ -29,7 +29,10 @@ FULL_CAPACITY = Capacity(runs=10, wakings=9, plain_wakings=100)
 class Automations:
     """Lowers in two passes: first each trigger becomes a listener, and then each write wakes those that it meets."""
 
-    def __init__(self, project: Project, vocabulary: Vocabulary, lowering: Lowering, capacity: Capacity) -> None:
+    def __init__(
+        self, project: Project, vocabulary: Vocabulary, lowering: Lowering, capacity: Capacity, is_abstracted: bool
+    ) -> None:
+        self._is_abstracted = is_abstracted
         self.project = project
         self.symbols = symbols = Symbols(vocabulary)
         self.watchers = Watchers(symbols, project.effects)
@@ -42,7 +45,7 @@ class Automations:
         self._plain = Plain(vocabulary, "")
         self._lowering = lowering
         self._blocks: dict[int, Sequence[PlainStep]] = {}
-        self._ranks = self._contested_by_priority() if project.settings.priority_arbitrates else {}
+        self.ranks = self._contested_by_priority() if project.settings.priority_arbitrates else {}
         lowering.wake = self._wake
 
     @cached_property
@@ -56,7 +59,7 @@ class Automations:
     @cached_property
     def new_instant(self) -> list[PlainStep]:
         """The steps with which anything from outside begins."""
-        return [Write(rank, ZERO) for rank in self._ranks.values()]
+        return [Write(rank, ZERO) for rank in self.ranks.values()]
 
     def watched(self, command: Command, before: Sequence[PlainStep] = ()) -> Command:
         """A firing or a transition, with the steps that wake the listeners of all that it changes at once."""
@@ -120,11 +123,19 @@ class Automations:
         """A write gives way to one of higher priority that can be made, or that was made in this instant."""
         if write.target.scope != "state" and not isinstance(write.value, Value):
             steps = steps + self._lowering.range_check(write.target)
-        if (rank := self._ranks.get(write.target)) is None or rule.passive:
+        if (rank := self.ranks.get(write.target)) is None or rule.passive:
             return steps
         own = number(self._priorities.index(rule.priority))
         beaten = any_of([Compare(">", rank, own), outranked(self._lowering.claims, write.target, rule.priority)])
-        return [branch(beaten, [], [Write(rank, own), *steps])]
+        return [*self._lapse_of_ranks, branch(beaten, [], [Write(rank, own), *steps])]
+
+    @cached_property
+    def _lapse_of_ranks(self) -> list[PlainStep]:
+        """An instant can also begin at a deadline. An abstract search forgets the ranks by itself when one ends."""
+        if self._is_abstracted:
+            return []
+        clock = self.symbols.clock("time since a ranked write")
+        return [branch(Compare(">", clock, ZERO), self.new_instant), Write(clock, ZERO)]
 
     def _contested_by_priority(self) -> dict[Var, Var]:
         """For each variable that rules of different priorities write, the rank of its last write in this instant."""

@@ -15,7 +15,16 @@ from workbench.ir.lower.triggers import Listener, Occasion, Reaction, Watchers, 
 from workbench.ir.observations import Did, TimerExpired, TimerStarted
 from workbench.ir.tasks import ZERO, Timer
 from workbench.language.printing import shortened, show, show_variable
-from workbench.model.events import CALENDAR, TRIGGER_FROM, TRIGGER_TO, WEEKDAY, Becomes, Change, Trigger
+from workbench.model.events import (
+    CALENDAR,
+    TRIGGER_FROM,
+    TRIGGER_TO,
+    WEEKDAY,
+    Becomes,
+    Change,
+    Trigger,
+    trigger_variables,
+)
 from workbench.model.expressions import TRUE, UNSET, Compare, Expr, Unknown, Var, all_of, number, variables_in
 from workbench.model.footprints import things_followed
 from workbench.model.plain import PlainStep
@@ -55,6 +64,9 @@ class Listening:
             texts = [self._symbols.unknowns[var] for var in read if var in self._symbols.unknowns]
         elif isinstance(trigger, Change) and trigger.variable in CALENDAR and trigger.variable != WEEKDAY:
             raise unsupported(f"{show_variable(trigger.variable)} changes every second; use 'every' or 'at'.")
+        for var in trigger_variables([trigger]):
+            if (declared := self._symbols.declarations.get(var)) and declared.type == "clock":
+                raise unsupported(f"A trigger cannot follow the clock {show_variable(var)}; use 'wait' or 'after'.")
         self.watched += [trigger.variable] if isinstance(trigger, Change) else []
         listener = Listener(trigger, listening, react, named=named)
         if isinstance(trigger, Change | Becomes) and trigger.hold != 0:
