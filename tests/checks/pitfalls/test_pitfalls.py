@@ -64,7 +64,7 @@ def gate(kind):
 
 def switching(*actions):
     return automation(GO, SHUT, "alias: a") + "".join(
-        automation(event(each), call(f"automation.turn_{each}", "automation.a")) for each in actions
+        automation(event(f"go_{each}"), call(f"automation.turn_{each}", "automation.a")) for each in actions
     )
 
 
