@@ -89,6 +89,7 @@ class Window(QMainWindow):
         self.addToolBar(self.toolbar)
         self.pages.currentChanged.connect(lambda index: self.toolbar.setVisible(index == 0))
         self.toolbar_end = QWidget()
+        self.toolbar_end.setMinimumWidth(1)  # Else the toolbar hides all of it when it is short of room.
         self._end_layout = QHBoxLayout(self.toolbar_end)
         self._end_layout.setContentsMargins(0, 0, theme.TIGHT, 0)
         self._end_layout.setSpacing(theme.GAP)

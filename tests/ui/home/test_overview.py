@@ -145,3 +145,36 @@ def test_the_interaction_graph_follows_calls_and_names_its_partitions(tiles, use
     assert shown["Evening"].figure.parent == shown["Hall light on motion"].figure.parent
     partitions = {name for name, node in shown.items() if node.holds_others} - {"Independent rules"}
     assert partitions and partitions <= {name for names in cottage.ENTITIES.values() for name in names.values()}
+
+
+def test_an_undecided_call_leads_to_its_unknown(open_home, folder, user, shell):
+    watchers = "".join(
+        f"  - id: watch_{n}\n    triggers: [{{trigger: state, entity_id: light.spot_{n}}}]\n"
+        f"    actions: [{{action: switch.turn_on, target: {{entity_id: switch.fan_{n}}}}}]\n"
+        for n in range(4)
+    )
+    (folder / "packages/evening.yaml").write_text(EVENING + watchers)
+    open_home()
+    user.press("F5")
+    user.settle()
+    findings = results_of(shell).findings
+    row = next(n for n, each in enumerate(findings.list.rows) if "evening" in getattr(each, "held", ()) and each.reason)
+    findings.list.setCurrentIndex(findings.list.model().index(row, 0))
+    user.click("Answer Unknowns")
+    user.settle()
+    panel = shell.service(HomeCommands).unknowns
+    assert [panel.unknowns[row].gap.thing for row in panel.table.selected_rows()] == ["scene.sofa_evening"]
+
+
+@pytest.mark.parametrize("width", [1000, 1280])
+def test_verifying_and_a_long_verdict_leave_the_buttons_in_the_toolbar(tiles, user, shell, width):
+    shell.window.showNormal()
+    shell.window.resize(width, 700)
+    user.settle()
+    user.press("F5")
+    assert shell.window.toolbar_end.isVisible()
+    user.settle()
+    assert shell.window.toolbar_end.isVisible()
+    user.find("Verdict").setText("Conflicts found · " * 12)
+    user.settle()
+    assert shell.window.width() == width and shell.window.toolbar_end.isVisible()

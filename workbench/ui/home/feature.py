@@ -44,6 +44,7 @@ class HomeCommands:
             "home.yaml", "Show YAML", self.show_yaml, menu="View", group=32, keys="Ctrl+Shift+Y", icon="code-braces"
         )
         self._show.setIconText("YAML")
+        self._answer = add("home.unknowns", "Show Unknowns of Rule", self.show_unknowns, menu="View", group=32)
         self._button = action_button(self._save, labelled=True)
         shell.add_to_toolbar(self._button, 85)
         self._page = QStackedWidget()
@@ -119,17 +120,25 @@ class HomeCommands:
         chosen = {ref.id for ref in self._document.selection if ref.kind == "rule"}
         show_yaml(self._shell.window, self._document.project, chosen)
 
+    def show_unknowns(self) -> None:
+        chosen = {ref.id for ref in self._document.selection if ref.kind == "rule"}
+        self._shell.show_dock("unknowns", focus=True)
+        self._panel().select_those_of(chosen)
+
     def _follow_dock(self) -> None:
         is_in_front = in_front(self._shell.window.docks["unknowns"])
-        if is_in_front and self.unknowns is None:
+        if is_in_front or self.unknowns:
+            self._panel().set_in_front(is_in_front)
+
+    def _panel(self) -> "UnknownsPanel":
+        if self.unknowns is None:
             from workbench.ui.home.unknowns_panel import UnknownsPanel
 
             self.unknowns = UnknownsPanel(self._shell)
             self._page.addWidget(self.unknowns)
             self._page.setFocusProxy(self.unknowns)
             self.unknowns.setFocus()
-        if self.unknowns:
-            self.unknowns.set_in_front(is_in_front)
+        return self.unknowns
 
     def _offer_unknowns(self) -> None:
         """Only a home has the panel among its tabs, behind the findings."""
@@ -143,7 +152,7 @@ class HomeCommands:
             action.set_reason("" if is_linked else _NO_HOME)
         self._button.setVisible(is_linked)
         has_rule = any(ref.kind == "rule" for ref in self._document.selection)
-        for action in (self._copy, self._show):
+        for action in (self._copy, self._show, self._answer):
             action.set_reason("" if has_rule else "Select a rule first.")
 
 

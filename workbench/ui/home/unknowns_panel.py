@@ -2,6 +2,7 @@
 
 import asyncio
 
+from PySide6.QtCore import QItemSelectionModel
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QInputDialog, QWidget
 
@@ -32,6 +33,7 @@ class UnknownsPanel(QWidget):
             shell, self._show, lambda _: None, patience=None
         )
         self._in_front = False
+        self._wanted: set[str] = set()  # The rules whose unknowns are selected once the list is current.
         self.unknowns: list[OpenUnknown] = []
         self.table = Table("Open unknowns", self._cell, ("Rules", "What is not known", "Suggested answer"))
         self.table.setSelectionMode(Table.SelectionMode.ExtendedSelection)
@@ -52,6 +54,23 @@ class UnknownsPanel(QWidget):
     def set_in_front(self, in_front: bool) -> None:
         self._in_front = in_front
         self._list()
+
+    def select_those_of(self, rules: set[str]) -> None:
+        self._wanted = rules
+        if self._is_current:
+            self._select_wanted()
+
+    def _select_wanted(self) -> None:
+        wanted, self._wanted = self._wanted, set()
+        if not wanted:
+            return
+        flags = QItemSelectionModel.SelectionFlag
+        self.table.clearSelection()
+        for row, unknown in reversed(list(enumerate(self.unknowns))):
+            if wanted.intersection(unknown.rules):
+                index = self.table.model().index(row, 0)
+                self.table.selectionModel().select(index, flags.Select | flags.Rows)
+                self.table.scrollTo(index)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self.table.setColumnWidth(0, 64)
@@ -79,6 +98,7 @@ class UnknownsPanel(QWidget):
         rules = counted(len({rule for each in self.unknowns for rule in each.rules}), "rule")
         text = f"{counted(len(self.unknowns), 'unknown')} in {rules}. Suggestions are guesses from names, so read them."
         self.summary.setText(text if self.unknowns else "")
+        self._select_wanted()
         self._enable()
 
     def _cell(self, row: int, column: int) -> Cell:

@@ -47,7 +47,10 @@ class FindingDetail(QWidget):
         self.heading = ElidedLabel(role="heading")
         self._about = icon_button("help-circle-outline", "What does this mean?", self._show_manual_entry)
         self._about.hide()
-        self._bar = bar(self._icon, self.heading, self._about, stretch=self.heading)
+        self._answer = button("Answer Unknowns", self._show_unknowns, "flat", "help-circle")
+        self._answer.hide()
+        self._held: Sequence[str] = ()
+        self._bar = bar(self._icon, self.heading, self._answer, self._about, stretch=self.heading)
         self._buttons: list[tuple[QWidget, QAction, Collection[str]]] = []
         self._sources: list[Source] = []
         self._kind = ""  # Of the finding that is shown.
@@ -94,6 +97,7 @@ class FindingDetail(QWidget):
     def show_summary(self, look: Look, sentence: str, facts: str) -> None:
         self._say(look, sentence, facts)
         self._advise("", [])
+        self._answer.hide()
         self._seek_fixes(None)
 
     def show_entry(self, entry: Entry, project: Project | None) -> None:
@@ -110,6 +114,8 @@ class FindingDetail(QWidget):
         if finding and entry.category != "info":
             advice = advice_for(finding.kind, shown.is_home)
         self._advise(advice, _sources(entry, shown))
+        self._held = entry.held
+        self._answer.setVisible(shown.is_home and entry.reason == "unsupported" and bool(entry.held))
         fixable = finding is not None and finding.rules and entry.category != "info"
         # A home takes long to verify, and the trial of a fix first checks that its finding is still there.
         project = project or (shown if shown.is_home and entry.outdated else None)
@@ -149,6 +155,10 @@ class FindingDetail(QWidget):
     def _show_yaml(self) -> None:
         self._shell.document.select(Ref("rule", source.rule) for source in self._sources)
         self._shell.actions["home.yaml"].trigger()
+
+    def _show_unknowns(self) -> None:
+        self._shell.document.select(Ref("rule", rule) for rule in self._held)
+        self._shell.actions["home.unknowns"].trigger()
 
     def _show_buttons(self) -> None:
         for control, action, kinds in self._buttons:

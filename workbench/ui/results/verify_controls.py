@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QAbstractButton, QProgressBar
+from PySide6.QtWidgets import QAbstractButton, QProgressBar, QSizePolicy
 
 from workbench.model.report import Progress
 from workbench.ui import theme
@@ -15,6 +15,7 @@ from workbench.ui.widgets.text import ElidedLabel, tooltip
 
 _PROGRESS_WIDTH = 250
 _PROGRESS_STEPS = 1000
+_NARROWEST_BADGE = 120
 
 
 class VerdictBadge(QAbstractButton):
@@ -25,17 +26,22 @@ class VerdictBadge(QAbstractButton):
         self.setAccessibleName("Verdict")
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self._look = Look("", "help-circle", "muted")
 
     def set_look(self, look: Look, explanation: str) -> None:
         self._look = look
         self.setText(look.title)
-        self.setToolTip(tooltip(explanation))
+        self.setToolTip(tooltip(f"{look.title}. {explanation}"))
         self.setAccessibleDescription(f"{look.title}. {explanation}")
 
     def sizeHint(self) -> QSize:
         metrics = self.fontMetrics()
         return QSize(metrics.horizontalAdvance(self.text()) + theme.ICON + 2 * theme.PAD + 4, metrics.height() + 12)
+
+    def minimumSizeHint(self) -> QSize:
+        """Lets a long verdict be cut before the buttons beside it are."""
+        return self.sizeHint().boundedTo(QSize(_NARROWEST_BADGE, self.sizeHint().height()))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         look = self._look
@@ -53,9 +59,9 @@ class VerdictBadge(QAbstractButton):
             place = QRect(theme.GAP, (self.height() - theme.ICON) // 2, theme.ICON, theme.ICON)
             theme.icon(look.icon, look.tint).paint(painter, place)
             painter.setPen(theme.color(look.tint))
-            painter.drawText(
-                self.rect().adjusted(place.right() + 7, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, self.text()
-            )
+            area = self.rect().adjusted(place.right() + 7, 0, -theme.TIGHT, 0)
+            text = self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, area.width())
+            painter.drawText(area, Qt.AlignmentFlag.AlignVCenter, text)
 
 
 class VerifyControls:
@@ -106,6 +112,8 @@ class VerifyControls:
         running, verdict = verification.running, verification.verdict
         if running and self._progress.isHidden():
             self._show_progress(Progress("Verifying…"))
+        if running:
+            self.badge.hide()  # First, so that it and the progress never ask for room together.
         self._progress.setVisible(running)
         self._cancel_button.setVisible(running)
         self.badge.setVisible(not running)
