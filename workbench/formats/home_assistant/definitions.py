@@ -153,12 +153,16 @@ class Definitions:
     def _add_follower(self, follower: Follower) -> None:
         options = dict(follower.options)
         kinds = (options.pop(key, None) for key in ("group_type", "template_type", "target_domain"))
-        domain = str(next(filter(None, kinds), "binary_sensor"))
+        domain = str(
+            next(filter(None, kinds), "climate" if follower.platform == "generic_thermostat" else "binary_sensor")
+        )
         entity = self.new_entity(domain, follower.title, follower.platform, follower.unique_id)
         if follower.platform == "group":
             self._set_group(entity, options)
         elif follower.platform == "threshold":
             self._set_threshold(entity, options)
+        elif follower.platform == "generic_thermostat":
+            self.templates[entity] = _thermostat(self._source(options, "heater"))
         elif follower.platform == "switch_as_x":
             self.templates[entity] = _disguised(self._source(options), domain, bool(options.get("invert")))
         else:
@@ -166,8 +170,8 @@ class Definitions:
                 options |= more if isinstance(more := options.pop(section, None), dict) else {}
             self._set_template(entity, options)
 
-    def _source(self, settings: dict[Any, Any]) -> str:
-        name = str(settings.get("entity_id"))
+    def _source(self, settings: dict[Any, Any], key: str = "entity_id") -> str:
+        name = str(settings.get(key))
         return self.registered.get(name, name)
 
     def _set_threshold(self, entity: str, settings: dict[Any, Any]) -> None:

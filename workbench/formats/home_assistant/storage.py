@@ -17,7 +17,7 @@ HELPER_DOMAINS = (
     *("input_boolean", "input_button", "input_datetime", "input_number", "input_select", "input_text"),
     *("counter", "schedule", "timer"),
 )
-_FOLLOWERS = ("group", "template", "switch_as_x", "threshold")
+_FOLLOWERS = ("group", "template", "switch_as_x", "threshold", "generic_thermostat")
 
 T = TypeVar("T")
 
@@ -78,7 +78,7 @@ class _StorageFile(Struct, Generic[T]):
 
 
 class Follower(Struct, frozen=True):
-    """An entity made in the interface that follows others: a group, a template, a threshold or a switch in disguise."""
+    """An entity made in the interface that is tied to others, such as a group, a template or a thermostat."""
 
     platform: str
     unique_id: str

@@ -1,8 +1,13 @@
 """A change to one entity reaches the triggers on others that follow it, so no race through it is reported clean."""
 
+import asyncio
+import json
+
 import pytest
 
 from tests.home_files import BUTTON, MOTION, OFF, ON, automation, call, state, verified, when
+from workbench.checks.verifier import Verifier
+from workbench.formats import registry
 
 LAMP, SEVEN = call("light.turn_on", "light.a"), "{trigger: time, at: '07:30'}"
 ANY_LIGHT = "{{ states.light | selectattr('state', 'eq', 'on') | list | count > 0 }}"
@@ -79,3 +84,13 @@ def test_a_run_knows_which_trigger_ended_its_wait(asked, status, pool, tmp_path)
     door, window = (state(f"binary_sensor.{each}", f"to: 'on', id: {each}") for each in ("door", "window"))
     steps = f"{{wait_for_trigger: [{door}, {window}]}}, {{if: \"{{{{ wait.trigger.id == '{asked}' }}}}\", then: {ON}}}"
     assert verified(automation(BUTTON, steps) + automation(door, OFF), pool, tmp_path).status == status
+
+
+@pytest.mark.parametrize(("heater", "status"), [("switch.h", "conflicts"), ("switch.other", "clean")])
+def test_a_thermostat_made_in_the_interface_switches_its_heater(heater, status, pool, tmp_path):
+    entry = {"domain": "generic_thermostat", "entry_id": "e", "title": "T", "options": {"heater": heater}}
+    (tmp_path / ".storage").mkdir()
+    (tmp_path / ".storage/core.config_entries").write_text(json.dumps({"data": {"entries": [entry]}}))
+    steps = call("climate.turn_off", "climate.t"), call("switch.turn_on", "switch.h")
+    (tmp_path / "configuration.yaml").write_text("automation:\n" + "".join(automation(BUTTON, each) for each in steps))
+    assert asyncio.run(Verifier(pool).verify(registry.read([tmp_path]).project)).status == status
