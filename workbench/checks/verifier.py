@@ -227,6 +227,10 @@ def _on_templates(finding: Finding, project: Project) -> Finding:
     return replace(finding, elements=tuple(dict.fromkeys(as_drawn(ref, project) for ref in finding.elements)))
 
 
+def _is_sure_loop(finding: Finding) -> bool:
+    return finding.kind == "loop" and finding.severity == "error" and finding.certain
+
+
 def _combined(project: Project, parts: list[Report]) -> Work[Report]:
     """The worst findings first, then those with most at stake, and within a kind in the order of the rules."""
     if needs_expansion(project):
@@ -239,9 +243,13 @@ def _combined(project: Project, parts: list[Report]) -> Work[Report]:
     place = dict(zip(rules, range(len(rules)), strict=True))
     chosen, stakes = dict(project.settings.severities), Stakes(project)
     groups: dict[tuple[int, int, int, bool], list[Finding]] = defaultdict(list)
+    # Both searches for loops look at level-triggered rules whose effects are undone. The later one shows a whole round.
+    loops = {frozenset(each.rules): each for part in parts for each in part.findings if _is_sure_loop(each)}
     for batch in batches([finding for part in parts for finding in part.findings], 2048):
         yield
         for each in batch:
+            if _is_sure_loop(each) and loops[frozenset(each.rules)] is not each:
+                continue
             # A finding that has been played down, such as a clash that priority settles, stays so.
             if each.kind in chosen and each.severity == KINDS[each.kind].severity:
                 each = replace(each, severity=chosen[each.kind])

@@ -3,6 +3,9 @@
 import pytest
 
 from tests.automations import check, found, home, rule
+from workbench.engine.abstraction.system import System
+from workbench.engine.interactions.findings import Ledger
+from workbench.engine.interactions.loops import Loops
 
 ON, OFF = 'light.x.state := "on"', 'light.x.state := "off"'
 
@@ -73,15 +76,14 @@ def test_a_sensor_between_two_thresholds_that_are_inputs_is_decided(pool):
     assert not found(home(bright, dark), pool)
 
 
-def test_retries_that_hand_a_script_to_each_other_are_no_loop(pool):
+def test_retries_that_hand_a_script_to_each_other_are_no_loop():
     def retry(n):
         wait = f"wait for {{ script.x.runner changes to not {n} }} within 10s"
         rounds = f"while script.x.runner == {n} and not fan.x.fast {{ {wait} }}"
         steps = f"script.x.runner := {n}; {rounds}; if script.x.runner == {n} {{ script.x.runner := 0 }}"
         return rule(f"r{n}", f"at 0{n}:00", steps, mode="restart")
 
-    report, _ = check(home(*map(retry, range(1, 3))), pool, False)
-    assert not any("for ever" in each.message for each in (*report.findings, *report.unverified))
+    assert not Loops(Ledger(System(home(*map(retry, range(1, 9)))), 60)).cores
 
 
 def test_a_queue_of_runs_that_choose_by_their_trigger_is_decided(pool):
@@ -93,3 +95,14 @@ def test_a_queue_of_runs_that_choose_by_their_trigger_is_decided(pool):
 def test_a_trigger_with_an_unknown_part_may_read_the_sun(pool):
     dawn = rule("a", 'env.since_sunrise >= 0 and unknown("{{ x }}") becomes true', ON)
     assert check(home(dawn), pool, False)[0].status == "clean"
+
+
+def test_many_rules_that_put_back_their_own_setting_are_no_loop(pool):
+    def keeper(n):
+        triggers = f"heat.r{n}.target changes for 1h; home.mode.state changes"
+        return rule(f"k{n}", triggers, f"heat.r{n}.target := wish.r{n}.state", mode="queued")
+
+    modes = [
+        rule(f"m{n}", f"event e{n}", f"home.mode.state := {n}; wait {n + 1}s; wish.r{n}.state := 20") for n in range(15)
+    ]
+    assert check(home(*map(keeper, range(15)), *modes), pool, False)[0].status == "clean"

@@ -142,7 +142,8 @@ def test_a_lamp_that_lights_its_own_sensor_loops(pool):
     (loop,) = (each for each in report.findings if each.kind == "loop")
     assert ("state_env_cascade", "on", "off") in found(report)
     assert call(pool, "example", sketch, loop).cycle_start is not None
-    assert not found(verified(pool, project(LIGHT_ON, LIGHT_OFF, effects=effects[:1])), "loop")
+    # Its light goes when it does, so the second effect need not be declared.
+    assert found(verified(pool, project(LIGHT_ON, LIGHT_OFF, effects=effects[:1])), "loop")
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from tests.engine.code.test_against_the_model import compiled_and_run
 from tests.language.strategies import HOSTILE
-from tests.oracles.qt_scxml import Follower, in_qt
 from tests.sketch import machine, project, rule, state, variable
 from workbench.engine.code.export import write_code
 from workbench.gate.export import plan_export, write_export
@@ -87,6 +86,9 @@ def test_one_machine_alone(gate, tmp_path, name):
 
 
 def test_scxml_with_inputs_runs_in_qt_as_in_the_model(qapp, gate, tmp_path):
+    pytest.importorskip("PySide6.QtScxml", reason="QtScxml comes with the extra `ci`.")
+    from tests.oracles.qt_scxml import Follower, in_qt
+
     exported(gate, tmp_path / "m.scxml", sketch=replace(WHOLE, machines=(_instant(CHARGER),)), machine="charger")
     prompts = ["plug", "ready", "pause", ("input.temp", 70.75), ("input.temp", 999), ("input.temp", 59), "resume"]
     follower = Follower(only_machine(replace(WHOLE, machines=(_instant(CHARGER),)), "charger"), ["relay", "trips"])

@@ -46,7 +46,7 @@ ENDLESS = Project(
         Variable(shared("m"), "integer", initial=number(0)),
     ),
     machines=(machine("counter", ("on", "on", "tick / n := n + 2; m := m + 1")),),
-    properties=(parse_property("never n == 2 * m + 1", "even"),),
+    properties=(parse_property("never n == 3 * m + 1", "even"),),
 )
 BLINKER = Project(
     machines=(machine("lamp", ("off", "dim", "a"), ("dim", "bright", "b"), ("bright", "dim", "c")),),

@@ -1,7 +1,7 @@
 """The calendar in the abstraction: each of its variables is one of the stretches between the times that tests name."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
 from workbench.engine.abstraction.evaluation import Evaluator, Held, Valuation
@@ -29,6 +29,7 @@ class Daytime:
         }
         self.slots = {origin: evaluator.slot(var) for origin, var in READINGS.items() if var in cuts}
         self._evaluator = evaluator
+        self._anchors: dict[object, list[Anchor]] = {}
         self._possible: dict[object, bool] = {}
         self._starts: dict[Origin, list[int]] = {}
         for origin, slot in self.slots.items():
@@ -38,14 +39,16 @@ class Daytime:
         if WEEKDAY in cuts:
             evaluator.restrict(evaluator.slot(WEEKDAY), [evaluator.encoder.value(constant(day)) for day in WEEKDAYS])
 
-    def anchors(self, origin: Origin, each_one: bool) -> Iterator[Anchor]:
-        """The moments at which something is due. Unless `each_one` is wanted, one stands for all that are alike."""
-        seen = set()
-        for anchor in (Anchor(origin, mark) for mark in self.dials[origin].marks):
-            due = tuple(self.due_at(anchor))
-            if due and (each_one or (due, self._stretches(anchor)) not in seen):
-                seen.add((due, self._stretches(anchor)))
-                yield anchor
+    def anchors(self, origin: Origin, timed: frozenset[Action]) -> list[Anchor]:
+        """The moments at which something is due. One stands for all that are alike, unless a `timed` tick is due."""
+        if (origin, timed) not in self._anchors:
+            found: dict[object, Anchor] = {}
+            for anchor in (Anchor(origin, mark) for mark in self.dials[origin].marks):
+                if due := tuple(self.due_at(anchor)):
+                    found.setdefault((due, self._stretches(anchor)) if timed.isdisjoint(due) else anchor, anchor)
+            self._evaluator.effort += len(self.dials[origin].marks)
+            self._anchors[origin, timed] = list(found.values())
+        return self._anchors[origin, timed]
 
     def due_at(self, anchor: Anchor) -> list[Action]:
         if anchor.position.denominator != 1:

@@ -5,6 +5,7 @@ can end together. Those of different cohorts end in any order, and never at the 
 """
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from workbench.engine.abstraction.daytime import Anchor
@@ -177,8 +178,14 @@ class AbstractGraph:
                 yield from self._root(state, action, fresh)
         origins = {each.anchor.origin for each in state.timing.cohorts if each.anchor}
         for origin in daytime.dials if any(each.kind == "tick" for each in self._roots) else ():
-            for anchor in daytime.anchors(origin, bool(self._expiries)) if origin not in origins else ():
+            for anchor in daytime.anchors(origin, self._timed_ticks) if origin not in origins else ():
                 yield from self._tick(state, fresh._replace(current=Cohort(anchor=anchor), is_timed=True), None)
+
+    @cached_property
+    def _timed_ticks(self) -> frozenset[Action]:
+        """The moments of the calendar that can lead to a timer, which may then end together with a later one."""
+        leading = self.model.system.graph.upstream([*self._expiries, *self.model.machines.values()])
+        return frozenset(each for each in leading if each.kind == "tick")
 
     def _root(self, state: AbstractState, action: Action, fresh: Timing) -> Iterator[AbstractState]:
         if action.kind != "machine":

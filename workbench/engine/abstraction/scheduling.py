@@ -101,7 +101,8 @@ class _Problem:
 
     def _begin(self, state: AbstractState) -> None:
         timing = state.timing
-        now = self._new(_REAL) if self._times else "0"
+        # A run that began on a moment of the calendar would have missed it.
+        now = self._new(_REAL) if self._times else "1" if timing.current and timing.current.anchor else "0"
         self._times.append(now)
         self._instants.append(Instant([], []))
         self._reading = {}
@@ -198,4 +199,4 @@ def _at_least(left: Tree | Number, right: Tree | Number) -> Tree:
 
 
 def _value(amount: Tree, amounts: Mapping[int, Number]) -> Number:
-    return 0 if amount == "0" else amounts[int(amount[1])]
+    return int(amount) if isinstance(amount, str) else amounts[int(amount[1])]

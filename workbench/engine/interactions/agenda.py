@@ -53,22 +53,27 @@ class Agenda:
                 troubled.update(item.rules)
             else:
                 self._close(item, answer)
-        for item, begun in hard:
-            if ledger.is_late:
-                return
-            ledger.tell(text)
-            if spare <= 0 or (not is_small and item.rules and ledger.given_up.issuperset(item.rules)):
-                item.end(begun)
-                self._close(item)
-            elif (answer := begun or item.begin()) is None:
-                self._close(item)
-            else:
-                spare += answer.effort
-                for scale in (_GLANCE, 1, GENEROSITY)[bool(begun) : 3 if is_small else 2]:
-                    if scale == _GLANCE or answer.needs_more:
+        # What one question finds may answer another, so each gets its turn before any gets more.
+        for scale in (1, GENEROSITY) if is_small else (1,):
+            turns, hard = hard, []
+            for item, begun in turns:
+                if ledger.is_late:
+                    return
+                ledger.tell(text)
+                if spare <= 0 or (not is_small and item.rules and ledger.given_up.issuperset(item.rules)):
+                    item.end(begun)
+                    self._close(item)
+                elif (answer := begun or item.begin()) is None:
+                    self._close(item)
+                else:
+                    spare += answer.effort
+                    if (answer if begun else answer.attempt(_GLANCE)).needs_more:
                         answer.attempt(scale)
-                spare -= answer.effort
-                self._close(item, answer)
+                    spare -= answer.effort
+                    if is_small and scale == 1 and answer.needs_more:
+                        hard.append((item, answer))
+                    else:
+                        self._close(item, answer)
 
     def _close(self, item: Item, answer: Refinement | None = None) -> None:
         if answer:

@@ -15,6 +15,7 @@ from workbench.engine.abstraction.model import AbstractModel, Precision
 from workbench.engine.abstraction.monitors import Fault
 from workbench.engine.abstraction.refinement import Question, Refinement
 from workbench.engine.abstraction.system import System
+from workbench.engine.abstraction.termination import ends_by_itself
 from workbench.engine.interactions.agenda import Agenda, Item
 from workbench.engine.interactions.findings import Ledger, listing, occasion
 from workbench.ir.cones import Cone
@@ -184,7 +185,11 @@ class Loops:
         self._findings: dict[Action, list[tuple[list[Action], Fault, Shown]]] = {}  # By the first of each core.
         self._doubted: list[Ref] = []
         self._cycles = LastingCycles(system.graph, system.rules, {each.target for each in system.project.effects})
-        self.cores = self._cores_among(system.graph.actions.values())
+        cores = self._cores_among(system.graph.actions.values())
+        self.cores = sorted(cores, key=lambda core: -len(system.graph.downstream(core)))  # Causes before effects.
+        suspects = {each for core in cores for each in core}
+        groups = self._cycles.groups(system.graph.actions.values())
+        self._clocks = [each for group in groups for each in group if each not in suspects]
         items = (Item(self._rules(each), partial(self._begin, each), partial(self._end, each)) for each in self.cores)
         self._agenda = Agenda(ledger, items)
 
@@ -195,6 +200,10 @@ class Loops:
             self._ledger.leave_open("limit", "It could not be decided whether the rules can go on for ever.", rules)
 
     def _begin(self, core: list[Action]) -> Refinement | None:
+        # Each earlier core is either proved to end or has its rules withheld, so only the later ones can interfere.
+        later = (each for group in self.cores[self.cores.index(core) :] for each in group)
+        if ends_by_itself(self._system, core, self._system.graph.downstream([*self._clocks, *later])):
+            return None
         question = LoopQuestion(self._system, core, [each for group in self.cores for each in group])
         question.is_wanted = self._is_wanted
         question.on_shown = lambda fault, shown: self._keep(core[0], question.cycles[fault], fault, shown)
