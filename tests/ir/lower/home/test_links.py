@@ -94,3 +94,29 @@ def test_a_thermostat_made_in_the_interface_switches_its_heater(heater, status, 
     steps = call("climate.turn_off", "climate.t"), call("switch.turn_on", "switch.h")
     (tmp_path / "configuration.yaml").write_text("automation:\n" + "".join(automation(BUTTON, each) for each in steps))
     assert asyncio.run(Verifier(pool).verify(registry.read([tmp_path]).project)).status == status
+
+
+@pytest.mark.parametrize(
+    ("domain", "action"),
+    [
+        ("button", "press"),
+        ("switch", "turn_on"),
+        ("light", "set_level"),
+        ("cover", "open_cover"),
+        ("number", "set_value"),
+    ],
+)
+def test_a_template_entity_runs_its_actions_when_it_is_used_by_hand(domain, action, pool, tmp_path):
+    def status(step):
+        steps = f"{call('input_boolean.turn_on', 'input_boolean.a')}, {step}"
+        home = f"template: {{{domain}: {{name: t, {action}: [{steps}]}}}}\nautomation:\n"
+        return verified(home + automation(state("input_boolean.a", "to: 'on'"), OFF), pool, tmp_path).status
+
+    assert (status(ON), status(OFF)) == ("conflicts", "clean")
+
+
+def test_a_press_by_hand_starts_what_listens_to_the_button_and_to_its_actions(pool, tmp_path):
+    home = f"template: {{button: {{name: t, press: [{LAMP}]}}}}"
+    assert (
+        verified(together(state("button.t"), state("light.a", "to: 'on'"), home), pool, tmp_path).status == "conflicts"
+    )

@@ -29,7 +29,7 @@ _TARGET_KEYS = ("entity_id", "exclude", *PLACES)
 _GENERIC = (*SWITCHABLE, "climate", "water_heater", "script", "scene")  # `homeassistant.turn_on` reaches these.
 _FURTHER_GUESSES = ("scene.turn_on", "homeassistant.turn_on", "homeassistant.turn_off")
 # The key under which a template entity has the steps for a service, where that is not the service's name.
-_TEMPLATE_ACTIONS = {
+TEMPLATE_ACTIONS = {
     "alarm_disarm": "disarm",
     "alarm_trigger": "trigger",
     "oscillate": "set_oscillating",
@@ -77,7 +77,8 @@ class _Call:
         if not ENTITY_ID.fullmatch(action := action.lower()):
             return frame.level.leave(frame.bottom)
         told = call_event(action, self._written, frame)
-        if not is_acting(action):
+        is_own = any(action.partition(".")[2] in frame.entities[each].actions for each in self._step.entities)
+        if not (is_own or is_acting(action)):
             fails = frame.render(self._written).failure if frame.entities.follows_failures else FALSE
             return [*frame.unless_failed(fails), told, *self._invoked(action)]
         data, failure, _ = frame.render(self._written)
@@ -210,7 +211,7 @@ class _Call:
             is_automation = entity in self._world.automations
             pieces += switch_automation(command, data, frame) if is_automation else self._performed(command)
         own = frame.entities[entity].actions
-        if steps := own.get(_TEMPLATE_ACTIONS.get(service, service)):
+        if steps := own.get(TEMPLATE_ACTIONS.get(service, service)):
             arguments = {key: each for key, each in data.items() if key not in _TARGET_KEYS}
             pieces += call_script(frame, Rule(f"{entity} {service}", then=steps), arguments, blocking=True)
         return pieces

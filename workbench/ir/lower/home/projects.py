@@ -9,6 +9,7 @@ from workbench.ir.lower.home.conditions import evaluate
 from workbench.ir.lower.home.declarations import declarations
 from workbench.ir.lower.home.frames import Frame, Level, Unit, World
 from workbench.ir.lower.home.literals import domain_of
+from workbench.ir.lower.home.manual_commands import manual_commands
 from workbench.ir.lower.home.sequences import sequence
 from workbench.ir.lower.home.world_rules import followers, world_rules
 from workbench.model.expressions import TRUE
@@ -53,6 +54,7 @@ def fresh_expansion(project: Project) -> ExpandedHome:
         for rule in project.rules
         if rule.enabled and rule.is_automation and not rule.agent
     }
+    manual = [AutomationExpansion(rule, world) for rule in manual_commands(world)]
     # One that starts switched off counts only if another can switch it on.
     while woken := [
         rule
@@ -81,6 +83,7 @@ def fresh_expansion(project: Project) -> ExpandedHome:
         helpers += more
     for update in updates:
         helpers += (replace(each, passive=True) for each in update.rules())
+    helpers += (rule for each in manual for rule in each.rules())
     for make in world.helpers:
         helpers += make()
     rules += _with_free_ids([*helpers, *world_rules(world)], {rule.id for rule in rules})
