@@ -20,6 +20,7 @@ _LARGE = 30
 class Offset(NamedTuple):
     seconds: Number | None  # None is any time.
     timer: str = ""  # The last one on the way.
+    is_fixed: bool = False  # Without `seconds`: the waits on the way have known lengths, which were not added up.
 
 
 class Arrival(NamedTuple):
@@ -33,7 +34,7 @@ class Arrival(NamedTuple):
 
 Arrivals: TypeAlias = dict[Action, list[Arrival]]
 _AT_ONCE = frozenset([Offset(0)])
-_ANY_TIME = Offset(None, "some timer")
+_SOME_TIMER = "some timer"
 
 
 class Contest(NamedTuple):
@@ -134,7 +135,7 @@ class Coincidences:
         if len(positions) > _MOST_OFFSETS:  # An uneven pattern is taken as the finest even one that holds it.
             period, positions = gcd(DAY, *(each - positions[0] for each in positions)), positions[:1]
         for writer, arrival in self._arrivals(root):
-            offsets = (Offset(_sum(each.seconds, at), each.timer) for each in arrival.offsets for at in positions)
+            offsets = (each._replace(seconds=_sum(each.seconds, at)) for each in arrival.offsets for at in positions)
             yield writer, arrival._replace(offsets=frozenset(offsets), period=period)
 
     def _reached_through(self, name: str, delay: Number | None) -> dict[Action, frozenset[Offset]]:
@@ -142,15 +143,13 @@ class Coincidences:
         if (name, delay) not in self._reached:
             first = self._graph.actions[name]
             found: dict[Action, set[Offset]] = defaultdict(set)
-            pending = [(first, Offset(_sum(0, delay), name if first.timer else ""))] * (first in self._leading)
+            pending = [(first, _later(Offset(0), first, delay))] * (first in self._leading)
             for action, offset in pending:
                 if offset.seconds is None or (offset.seconds and len(found[action]) >= self._room[action]):
-                    offset = _ANY_TIME
+                    offset = Offset(None, _SOME_TIMER, offset.is_fixed or offset.seconds is not None)
                 if offset not in found[action]:
                     found[action].add(offset)
-                    for target, wait in self._onward[action]:
-                        later = Offset(_sum(offset.seconds, wait), target.name if target.timer else offset.timer)
-                        pending.append((target, later))
+                    pending += [(target, _later(offset, target, wait)) for target, wait in self._onward[action]]
             self._reached[name, delay] = {each: frozenset(found[each]) for each in found if each in self._rivals}
         return self._reached[name, delay]
 
@@ -165,6 +164,13 @@ class Coincidences:
         actions = self._graph.actions
         links = {each: ((actions[link.target], _sum(0, link.delay)) for link in each.links) for each in self._leading}
         return {each: [link for link in dict.fromkeys(links[each]) if link[0] in self._leading] for each in links}
+
+
+def _later(offset: Offset, target: Action, wait: Number | None) -> Offset:
+    """The offset of the target of a link. The links do not tell how long a machine waits, but its `after` does."""
+    seconds = _sum(offset.seconds, wait)
+    is_fixed = (offset.is_fixed or offset.seconds is not None) and (wait is not None or target.kind == "machine")
+    return Offset(seconds, target.name if target.timer else offset.timer, is_fixed and seconds is None)
 
 
 def _sum(one: Number | None, other: Number | None) -> Number | None:
@@ -190,6 +196,8 @@ def _meet(
     """
     for ours, theirs in product(these, those):
         if ours.seconds is None or theirs.seconds is None:
+            if period and all(each.is_fixed or each.seconds is not None for each in (ours, theirs)):
+                return True
             # No timer of unknown length ends in the instant in which it is started, or together with the calendar.
             sides = zip((ours, theirs), has_machine, strict=True)
             if all(each.timer or is_machine or each.seconds is None for each, is_machine in sides):

@@ -102,6 +102,28 @@ FAULTS = {
             rule("b", "v.v changes to 2", "x.v := 2"),
         ],
     ),
+    "a machine that waits from one time of day until another": (
+        "state_conflict",
+        [
+            rule("s", "at 07:00", "raise go"),
+            timed("after 1h"),
+            rule("b", "at 08:00", "x.v := 2"),
+        ],
+    ),
+    "more ways to wait for a time of day than are told apart": (
+        "state_conflict",
+        [
+            rule("a", "at 07:00", "".join(f"if s.by{n} {{ wait {n}min }}; " for n in (1, 2, 4, 8)) + "x.v := 1"),
+            rule("b", "at 07:15", "x.v := 2"),
+        ],
+    ),
+    "a transition that the time of day enables": (
+        "state_conflict",
+        [
+            machine("m", "* -> A", "A -> B: at once [env.time_of_day >= 07:00] / x.v := 1"),
+            rule("b", "at 07:00", "x.v := 2"),
+        ],
+    ),
     "a run that starts the one which it will release": (
         "loop",
         [

@@ -14,7 +14,7 @@ from workbench.ir.lower.rules import QUEUE
 from workbench.ir.lower.transitions import Layout
 from workbench.ir.observations import Pushed, Requested
 from workbench.ir.tasks import lazy_name
-from workbench.model.events import DAY, TIME_OF_DAY, WEEKDAY, At, Becomes
+from workbench.model.events import CALENDAR, DAY, TIME_OF_DAY, WEEKDAY, At, Becomes
 from workbench.model.expressions import (
     TRUE,
     Compare,
@@ -184,10 +184,13 @@ class System:
             yield Action(f"tick: {moment!r}", "tick", Command("transition", TRUE, ticked), moment=moment)
 
     def _watched_cuts(self) -> Mapping[Var, set[int]]:
-        """The times at which a test in a trigger changes."""
+        """The times at which a test changes in a trigger, a level-triggered rule or an eventless transition."""
         watchers, read = self.sources.automations.watchers, self.sources.calendar.read
         listeners = (each for var in read for each in watchers.by_variable.get(var, ()))
         tests = [each.trigger.condition for each in listeners if isinstance(each.trigger, Becomes)]
+        arrows = (arrow for each in self.network.layouts for listed in each.arrows.values() for arrow in listed)
+        guards = (*(each.guard for each in self.network.rules), *(each.guard for each in arrows if not each.events))
+        tests += [each for each in guards if read and not {*read}.isdisjoint(variables_in(each))]
         cuts = cuts_in(tests) | ({WEEKDAY: set[int]()} if WEEKDAY in read and WEEKDAY in watchers.by_variable else {})
         return {var: marks | {0} if var == TIME_OF_DAY else marks for var, marks in cuts.items()}
 
@@ -204,7 +207,9 @@ class System:
         heard = [step for arrow in arrows for event in arrow.events for step in self._heard_with(event)]
         tests: list[Expr] = [*(arrow.guard for arrow in arrows), *(arrow.after or TRUE for arrow in arrows)]
         ref = Ref("machine", layout.machine.id)
-        guard = all_of(Compare("==", var, var) for test in tests for var in variables_in(test))
+        named = (Compare("==", var, var) for test in tests for var in variables_in(test) if var not in CALENDAR)
+        # Tests of the time stay as they are, since their constants cut the day into stretches.
+        guard = all_of([*named, *(test for test in tests if not {*CALENDAR}.isdisjoint(variables_in(test)))])
         whole = Command("transition", guard, steps, (Ref("transition", "", ref.id),))
         return Action(lazy_name(ref), "machine", self.sources.automations.watched(whole, heard))
 
