@@ -13,11 +13,11 @@ from workbench.ui.preferences import state_folder
 
 EDIT = """
     from msgspec.structs import replace
-    from workbench.ui.files.session import Session
+    from workbench.ui.files.session import FileSession
     while not shell.document.path:
         await asyncio.sleep(0.01)
     shell.document.apply("Rename", replace(shell.document.project, name="unsaved"))
-    while {wait} and not shell.service(Session).recovery.file.exists():
+    while {wait} and not shell.service(FileSession).recovery.file.exists():
         await asyncio.sleep(0.01)
     print("edited")
 """
