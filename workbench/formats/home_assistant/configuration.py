@@ -139,6 +139,10 @@ class HomeConfiguration(Definitions):
             elif domain == "scene":
                 for scene in self._mappings(value):
                     self.add_scene(scene)
+            elif domain == "zone":
+                self._zones(value)
+            elif domain == "homeassistant" and isinstance(value, dict):
+                self.home_zone |= {key: value[key] for key in ("latitude", "longitude", "radius") if key in value}
             elif domain == "person":
                 for person in self._mappings(value):
                     self.add_person(person)
@@ -148,6 +152,13 @@ class HomeConfiguration(Definitions):
             elif domain in _PLATFORM_DOMAINS:
                 for entry in self._mappings(value):
                     self.add_platform(domain, entry)
+
+    def _zones(self, value: Any) -> None:
+        """One that cannot be read leaves no gap, since it is then taken to be anywhere."""
+        count = len(self.automations)
+        for zone in self._mappings(value):
+            self.add_zone(zone)
+        del self.automations[count:]
 
     def _script(self, name: str, script: Any) -> None:
         if slug(name) != name or name in ("reload", "toggle", "turn_on", "turn_off"):

@@ -29,6 +29,8 @@ class Definitions:
         self.templates: dict[str, dict[Any, Any]] = {}  # The entities that follow a template.
         # Each template section with triggers of its own, and the entities that it updates.
         self.template_blocks: list[tuple[dict[Any, Any], dict[str, dict[Any, Any]]]] = []
+        self.zones: dict[str, dict[Any, Any]] = {}
+        self.home_zone: dict[Any, Any] = {}  # It holds unless a zone is named Home.
         self.registered: dict[str, str] = {}  # Entity ids by their id in the registry, or by "automation ID".
         self.located: dict[str, list[str]] = {}  # Entity ids by "area_id hall" and the like.
         self.disabled: set[str] = set()
@@ -63,6 +65,9 @@ class Definitions:
         for domain, items in storage.helpers.items():
             for item in items:
                 self._set_helper(self.new_entity(domain, item.get("name"), domain, item.get("id")), item)
+        self.home_zone |= storage.home_zone
+        for zone in storage.zones:
+            self.add_zone(zone)
         for follower in storage.followers:
             self._add_follower(follower)
 
@@ -122,6 +127,9 @@ class Definitions:
             for key, each in (pair for part in entry.values() if isinstance(part, dict) for pair in part.items()):
                 if isinstance(each, dict):
                     self._set_template(self.new_entity(domain, key, "template", each.get("unique_id")), each)
+
+    def add_zone(self, entry: dict[Any, Any]) -> None:
+        self.zones[self.new_entity("zone", entry.get("name"), "zone", entry.get("id"))] = entry
 
     def add_person(self, entry: dict[Any, Any]) -> None:
         if entry.get("device_trackers"):

@@ -11,6 +11,7 @@ from workbench.formats.home_assistant.automations import automation_rule
 from workbench.formats.home_assistant.configuration import HomeConfiguration
 from workbench.formats.home_assistant.documents import Unreadable, listed
 from workbench.formats.home_assistant.scalars import json_or_nothing
+from workbench.formats.home_assistant.zones import disjoint_zones
 from workbench.ir.lower.home.literals import REGISTRY_ID, state_of
 from workbench.model.expressions import Template
 from workbench.model.home import Entity, Home
@@ -36,6 +37,9 @@ def entities_of(configuration: HomeConfiguration) -> dict[str, Entity]:
         add(name, _only(settings, _OF_HELPERS))
     for name, members in (dict.fromkeys(configuration.registered_groups, ()) | configuration.groups).items():
         add(name, {"all": True} if name in configuration.all_groups else {}, members=tuple(members))
+    for name, others in disjoint_zones({"zone.home": configuration.home_zone} | configuration.zones).items():
+        if others:
+            add(name, {"apart_from": others})
     for name, states in configuration.scenes.items():
         add(name, {"entities": states})
     for name, entry in configuration.templates.items():

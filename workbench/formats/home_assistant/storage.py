@@ -71,6 +71,9 @@ class _Lists(Struct):
     areas: list[RegistryArea] = []
     entries: list[_ConfigEntry] = []
     items: list[dict[str, Any]] = []
+    latitude: float | None = None  # These three are of the home zone.
+    longitude: float | None = None
+    radius: float = 100
 
 
 class _StorageFile(Struct, Generic[T]):
@@ -95,6 +98,9 @@ class Storage:
         self.devices = {device.id: device for device in devices.devices + devices.child_devices}
         self.areas = {area.id: area for area in self._read("core.area_registry").areas}
         self.helpers = {domain: self._read(domain).items for domain in HELPER_DOMAINS}
+        self.zones = self._read("zone").items
+        core = self._read("core.config")
+        self.home_zone = {"latitude": core.latitude, "longitude": core.longitude, "radius": core.radius}
         self.followers = [
             Follower(entry.domain, entry.entry_id, entry.title, options)
             for entry in self._read("core.config_entries").entries

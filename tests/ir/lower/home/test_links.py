@@ -120,3 +120,29 @@ def test_a_press_by_hand_starts_what_listens_to_the_button_and_to_its_actions(po
     assert (
         verified(together(state("button.t"), state("light.a", "to: 'on'"), home), pool, tmp_path).status == "conflicts"
     )
+
+
+def crossing(zone, event="enter", person="person.a"):
+    return f"{{trigger: zone, entity_id: {person}, zone: zone.{zone}, event: {event}}}"
+
+
+def zones(latitude):
+    first = (
+        "homeassistant: {latitude: 50, longitude: 8}\nzone:\n- {name: A, latitude: 50, longitude: 8, radius: 5000}\n"
+    )
+    return f"{first}- {{name: B, latitude: {latitude}, longitude: 8}}"
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "home", "status"),
+    [
+        (crossing("a"), crossing("b"), "", "unverified"),
+        (crossing("a"), crossing("b"), zones(50.01), "unverified"),
+        (crossing("a", "leave"), crossing("home", "leave"), zones(51), "unverified"),
+        (crossing("a"), crossing("b"), zones(51), "clean"),
+        (crossing("home"), crossing("b"), zones(51), "clean"),
+        (crossing("a"), crossing("b", person="person.b"), "zone: !include gone.yaml", "clean"),
+    ],
+)
+def test_zones_that_may_overlap_are_crossed_together(one, other, home, status, pool, tmp_path):
+    assert verified(together(one, other, home), pool, tmp_path).status == status

@@ -68,6 +68,8 @@ class World:
         self.commanded: dict[str, dict[str, None]] = defaultdict(dict)  # The services that are called, by entity.
         self.reports: dict[str, dict[Value, None]] = defaultdict(dict)  # The states that a device is sent towards.
         self.durations: dict[str, dict[Value, None]] = defaultdict(dict)  # Those that a timer is started with.
+        # The triggers for each zone, by who crosses its edge and whether they enter.
+        self.crossings: dict[tuple[str, bool], dict[str, list[Trigger]]] = defaultdict(dict)
         # For each call of a script, the rule that makes it, or None if it can meet another call by that rule.
         self.callers: dict[str, list[str | None]] = defaultdict(list)
         self.snapshots: dict[str, list[dict[str, Symbol]]] = defaultdict(list)  # The data that creates each scene.

@@ -354,11 +354,13 @@ def _entity_trigger(
         return change(entity, limits.pop("from", None), limits.pop("to", None), whole=is_whole, **limits)
 
     def zone(entity: str, enters: bool) -> list[TriggerSource]:
-        if item.get("zone") == "zone.home":
-            return change(entity, None, "home") if enters else change(entity, "home")
+        name = str(item.get("zone"))
+        if name == "zone.home":
+            sources = change(entity, None, "home") if enters else change(entity, "home")
+            return _with_overlaps(sources, entity, name, enters, frame)
         sources = event_sources("zone", {"entity_id": entity, "zone": item.get("zone"), "enters": enters}, frame)
-        further = partial(_as_zone_states, state_of(entity), str(item.get("zone")), enters, hold, frame)
-        return [each._replace(further=further) for each in sources]
+        further = partial(_as_zone_states, state_of(entity), name, enters, hold, frame)
+        return _with_overlaps([each._replace(further=further) for each in sources], entity, name, enters, frame)
 
     def device(entity: str) -> list[TriggerSource]:
         name = item.get("type")
@@ -398,6 +400,23 @@ def _entity_trigger(
     return purpose if "." in kind else kinds.get(kind)
 
 
+def _with_overlaps(
+    sources: list[TriggerSource], entity: str, zone: str, enters: bool, frame: Frame
+) -> list[TriggerSource]:
+    """One move may enter, or leave, two zones that overlap. So a zone's trigger may fire with that of another."""
+    crossings, apart = frame.world.crossings[entity, enters], frame.entities.settings(zone).get("apart_from", ())
+    crossings.setdefault(zone, []).extend(trigger for each in sources for trigger in each.triggers)
+    if zone == "zone.home":  # The other zone's trigger joins this one's, which gives the person's state too.
+        return sources
+
+    def others() -> list[Trigger]:
+        near = (triggers for name, triggers in crossings.items() if name != zone and name not in apart)
+        return list(dict.fromkeys(trigger for triggers in near for trigger in triggers))
+
+    test = Unknown(f"whether {entity} {'enters' if enters else 'leaves'} {zone} together with a zone that overlaps it")
+    return [*sources, TriggerSource([], sources[0].facts, test, others)]
+
+
 def _as_zone_states(state: Var, zone: str, enters: bool, hold: Hold, frame: Frame) -> list[Trigger]:
     """Someone in a zone has its name as their state. This matters if another trigger waits for that name."""
     awaited = {str(name) for names in frame.world.links.states_awaited(state) for name in names}
@@ -427,6 +446,8 @@ def awaited(sources: list[TriggerSource]) -> list[Trigger]:
         unknown = next((node for node in walk(guard) if isinstance(node, Unknown)), None)
         if unknown and isinstance(trigger, Change):
             return Becomes(Unknown(f"{unknown.text} (of {trigger.variable.owner})"), trigger.hold)
+        if unknown and isinstance(trigger, Event) and trigger.name == "zone trigger":
+            return Becomes(unknown)
         return trigger
 
     pairs = ((each, trigger) for each in sources for trigger in (*each.triggers, *each.further()))
