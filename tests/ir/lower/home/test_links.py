@@ -146,3 +146,52 @@ def zones(latitude):
 )
 def test_zones_that_may_overlap_are_crossed_together(one, other, home, status, pool, tmp_path):
     assert verified(together(one, other, home), pool, tmp_path).status == status
+
+
+def text_is(text):
+    return f"{{condition: state, entity_id: input_text.x, state: '{text}'}}"
+
+
+def set_text(text):
+    return call("input_text.set_value", "input_text.x", f'value: "{text}"')
+
+
+def on_button(*pairs):
+    return "".join(automation(BUTTON, step, when(*conditions)) for step, *conditions in pairs)
+
+
+TEXTS = {
+    "two spellings are written": (on_button([set_text("5")], [set_text("5.0")]), "conflicts"),
+    "one spelling is written": (on_button([set_text("5.0")], [set_text("5.0")]), "clean"),
+    "it is one and not the other": (
+        on_button([ON, text_is("5")], [OFF, f"{{condition: not, conditions: [{text_is('5.0')}]}}"]),
+        "conflicts",
+    ),
+    "it is never both": (on_button([ON, text_is("5.5")], [OFF, text_is("5.50")]), "clean"),
+    "it is in a range": (through(set_text("5.0"), above("input_text.x", 4)), "conflicts"),
+    "it is out of a range": (through(set_text("5.0"), above("input_text.x", 6)), "clean"),
+    "a template converts it": (
+        through(set_text("5.0"), template("{{ states('input_text.x') | int(0) == 5 }}")),
+        "conflicts",
+    ),
+    "it is copied to a number": (
+        on_button(
+            [
+                call("input_number.set_value", "input_number.n", "value: \"{{ states('input_text.x') }}\""),
+                text_is("5.0"),
+            ],
+            [call("input_number.set_value", "input_number.n", "value: 6")],
+        ),
+        "conflicts",
+    ),
+    "it is copied from a number": (
+        through(set_text("{{ states('input_number.n') }}"), state("input_text.x", "to: '5.0'")),
+        "unverified",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", TEXTS)
+def test_a_text_keeps_its_spelling_of_a_number(name, pool, tmp_path):
+    text, status = TEXTS[name]
+    assert verified(text, pool, tmp_path).status == status

@@ -13,12 +13,35 @@ from workbench.ir.lower.home.entities import MOMENTARY
 from workbench.ir.lower.home.frames import Frame
 from workbench.ir.lower.home.inertness import is_acting
 from workbench.ir.lower.home.intermediate_steps import Piece, branch, by_cases, is_set
-from workbench.ir.lower.home.literals import ENTITY_ID, PLACES, WHOLE, as_json, domain_of, json_object, state_of
+from workbench.ir.lower.home.literals import (
+    ENTITY_ID,
+    PADDED_NUMBER,
+    PLACES,
+    TEXT_DOMAINS,
+    WHOLE,
+    as_json,
+    domain_of,
+    json_object,
+    state_of,
+)
 from workbench.ir.lower.home.messages import call_event, published
 from workbench.ir.lower.home.scenes import Scenes
 from workbench.ir.lower.home.script_actions import missing, on_script, run_script, switch_automation, trigger_automation
 from workbench.ir.lower.home.scripts import call_script
-from workbench.ir.lower.home.symbols import OPAQUE, Cases, Opaque, Symbol, arms_of, boolean, named, truth
+from workbench.ir.lower.home.symbols import (
+    OPAQUE,
+    Cases,
+    LinearSum,
+    Opaque,
+    Reading,
+    Symbol,
+    arms_of,
+    boolean,
+    by_spelling,
+    mapped,
+    named,
+    truth,
+)
 from workbench.ir.lower.home.targets import Unnamed, targets_in
 from workbench.ir.lower.home.unknown_targets import any_scene, on_any_device
 from workbench.model.expressions import FALSE, TRUE, Unknown, variables_in
@@ -220,7 +243,18 @@ class _Call:
         frame, keys = self._frame, actions.keys_read(action)
         unseen = dict.fromkeys(keys[:1], OPAQUE) if WHOLE in data else {}
         given = frame.recalled({key: data[key] for key in keys if key in data}, self._point)
+        given = {key: mapped(value, lambda each: self._spelt_for(entity, each)) for key, value in given.items()}
         return EntityCommand(action, entity, unseen | given, self._written, frame.entities.limits(entity))
+
+    def _spelt_for(self, entity: str, value: Symbol) -> Symbol:
+        """A text entity keeps the spelling of a number, which is not known of one that is computed or measured."""
+        if domain_of(entity) not in TEXT_DOMAINS:
+            return by_spelling(value)
+        padded = self._frame.entities.padded_numbers(entity)
+        if isinstance(value, Reading | LinearSum):
+            is_exact = isinstance(value, Reading) and (value.padded or value.options)
+            return OPAQUE if padded and not is_exact else value
+        return OPAQUE if PADDED_NUMBER.fullmatch(str(value)) and str(value) not in padded else value
 
     def _performed(self, command: EntityCommand, splits: int = 1) -> list[Piece]:
         frame, given = self._frame, command.arguments

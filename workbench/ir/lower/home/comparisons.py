@@ -24,6 +24,7 @@ from workbench.ir.lower.home.symbols import (
     Symbolic,
     Tally,
     Undefined,
+    by_spelling,
     choice,
     is_constant,
 )
@@ -139,6 +140,8 @@ def sum_of(amount: LinearSum) -> Expr:
 
 def _compare_reading(relation: Comparison, left: Reading, right: Symbol) -> Expr:
     if isinstance(right, Reading) and relation == "==":
+        if bool(left.padded) != bool(right.padded):
+            return compare("==", by_spelling(left), by_spelling(right))
         return Compare("==", left.var, right.var)
     if isinstance(right, LinearSum) and not left.is_text:
         return _compare_amount(relation, LinearSum(((left.var, Fraction(1)),)), right)

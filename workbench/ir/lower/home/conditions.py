@@ -34,6 +34,7 @@ from workbench.ir.lower.home.symbols import (
     Tally,
     Undefined,
     boolean,
+    by_spelling,
     is_constant,
     is_number,
     is_sure,
@@ -160,7 +161,7 @@ def _ordered(relation: Comparison, value: Symbol, bound: Symbol) -> Expr:
         except Malformed:
             return False
 
-    return truth(mapped(value, test))
+    return truth(mapped(mapped(value, by_spelling), test))
 
 
 def _reads_true(value: Symbol) -> Symbol:
@@ -181,7 +182,7 @@ def _comparison(relation: Comparison, var: Var, value: Value, frame: Frame) -> E
     if var.scope != "thing" or is_run_local(var):
         return Compare(relation, var, value)
     reading = _amount_of(var, frame) if relation in OPPOSITE else frame.reading(var)
-    if isinstance(reading, Reading):
+    if isinstance(reading, Reading) and not (reading.padded and relation in OPPOSITE):
         return Compare(relation, reading.var, stored(var, value.data) if value.kind == "text" else value)
     if relation in OPPOSITE:
         return _ordered(relation, reading, value.data) if value.is_number else FALSE

@@ -1,10 +1,18 @@
 """What the files say of a home's entities."""
 
 import re
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
-from workbench.ir.lower.home.literals import ABSENT, REGISTRY_ID, as_list, domain_of, json_object
+from workbench.ir.lower.home.literals import (
+    ABSENT,
+    PADDED_NUMBER,
+    REGISTRY_ID,
+    TEXT_DOMAINS,
+    as_list,
+    domain_of,
+    json_object,
+)
 from workbench.model.home import Entity
 from workbench.model.project import Project
 from workbench.model.steps import ActionCall, flatten
@@ -42,6 +50,7 @@ class Entities:
         redefined = (re.search(r'"object_id": "(\w+)"', each.data) for each in self.calls if each.action == "group.set")
         self._known = project.home.entities | {f"group.{each[1]}": Entity(members=()) for each in redefined if each}
         self.settings = cache(self._settings)
+        self._project = project
 
     def __getitem__(self, entity: str) -> Entity:
         return self._known.get(entity, _NOTHING_KNOWN)
@@ -54,6 +63,17 @@ class Entities:
         if domain_of(entity) == "input_select" and entity not in self._open_ended:
             return tuple(dict.fromkeys(map(str, as_list(self.settings(entity).get("options")))))
         return _STATES.get(domain_of(entity), ())
+
+    def padded_numbers(self, entity: str) -> tuple[str, ...]:
+        """For a text entity, the numbers such as "5.0" that are written anywhere near the name of one."""
+        return self._padded_numbers if domain_of(entity) in TEXT_DOMAINS else ()
+
+    @cached_property
+    def _padded_numbers(self) -> tuple[str, ...]:
+        project, home = self._project, self.home
+        parts = map(repr, (*project.rules, *project.properties, *home.scripts, *home.updates, *home.entities.items()))
+        numbers = (each for part in parts if "text." in part for each in re.findall(r"-?[0-9]+\.[0-9]+", part))
+        return tuple(sorted(set(filter(PADDED_NUMBER.fullmatch, numbers))))
 
     def limits(self, entity: str) -> dict[str, Any]:
         """Its settings, without options that a call replaces."""

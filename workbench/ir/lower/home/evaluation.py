@@ -19,6 +19,7 @@ from workbench.ir.lower.home.symbols import (
     Symbolic,
     Undefined,
     arms_of,
+    by_spelling,
     cases,
     is_constant,
     is_number,
@@ -129,6 +130,9 @@ class Evaluation:
 
     def amount(self, reading: Reading, default: Sequence[Symbol] = ()) -> Symbol:
         """The reading as a number. If it is none, that is the default or else an error."""
+        if reading.padded:
+            spelt = by_spelling(reading)
+            return self.each(lambda each: float(each) if isinstance(each, str) else self.amount(each, default), spelt)
         amount = LinearSum(((reading.var, Fraction(1)),))
         if reading.subject.name == "state" and domain_of(reading.subject.owner) in _ALWAYS_NUMBERS:
             return amount

@@ -35,9 +35,11 @@ from workbench.ir.lower.home.symbols import (
     Undefined,
     age_of,
     boolean,
+    by_spelling,
     cases,
     is_constant,
     is_number,
+    mapped,
     truth,
 )
 from workbench.model.events import TIME_OF_DAY, WEEKDAY, WEEKDAYS, event_data
@@ -274,6 +276,8 @@ def _of_symbols(run: Evaluation, name: str, arguments: list[Symbol]) -> Symbol:
 
 
 def _spells_a_number(value: Symbol) -> Expr:
+    if isinstance(value, Reading) and value.padded:
+        return truth(mapped(by_spelling(value), lambda each: boolean(_spells_a_number(each))))
     if isinstance(value, Symbolic):
         return is_number(value.var) if isinstance(value, Reading) else TRUE if isinstance(value, LinearSum) else UNSURE
     amount = computed(float, value)
@@ -281,6 +285,8 @@ def _spells_a_number(value: Symbol) -> Expr:
 
 
 def _number(run: Evaluation, name: str, value: Symbol, default: list[Symbol]) -> Symbol:
+    if isinstance(value, Reading) and value.padded:
+        return run.each(lambda each: _number(run, name, each, default), by_spelling(value))
     if isinstance(value, Reading):
         subject = value.subject
         is_whole = subject.name in _INTEGER_ATTRIBUTES or domain_of(subject.owner) in ("counter", "zone")

@@ -27,6 +27,8 @@ _UNITS: dict[str, Number] = {
     "seconds": 1,
     "milliseconds": Fraction(1, 1000),
 }
+TEXT_DOMAINS = ("input_text", "text")
+PADDED_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,30})\.[0-9]{0,29}0")  # Such as 5.0 and 2.50.
 _WITHOUT_DECIMALS = ("counter", "input_select", "select")
 
 
@@ -92,14 +94,15 @@ def stored(var: Var, data: Any) -> Value:
     """The value that a variable has when Home Assistant shows it as `data`.
 
     A state is text. One that spells a number is held as that number, so that it can be ordered, unless the entity
-    never spells a number that way: an `input_number` shows 3 as "3.0", and a counter shows it as "3".
+    never spells a number that way: an `input_number` shows 3 as "3.0", and a counter shows it as "3". A text
+    entity can show either, so only the shortest spelling is held as the number.
     """
     if var.name != STATE or not isinstance(data, str) or not (match := _NUMBER.fullmatch(data)):
         return value_of(data)
     domain, amount = domain_of(var.owner), Fraction(data)
     if (domain == "input_number" and data != repr(float(amount))) or (match[2] and domain in _WITHOUT_DECIMALS):
         return constant(data)
-    return number(amount)
+    return constant(data) if domain in TEXT_DOMAINS and PADDED_NUMBER.fullmatch(data) else number(amount)
 
 
 def flat_entries(data: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -94,7 +94,8 @@ class Readings:
         if var not in self._known:
             states = self.entities.states(var.owner) if var.name == STATE else ()
             derived = self._derived(var)
-            self._known[var] = Reading(var, var, var.name == STATE, states) if derived is None else derived
+            padded = self.entities.padded_numbers(var.owner) if var.name == STATE else ()
+            self._known[var] = Reading(var, var, var.name == STATE, states, padded) if derived is None else derived
         return self._known[var]
 
     def is_stored(self, var: Var) -> bool:

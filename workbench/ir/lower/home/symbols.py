@@ -26,6 +26,7 @@ from workbench.model.expressions import (
     all_of,
     any_of,
     conjuncts,
+    constant,
     negation,
     number,
     rewrite,
@@ -67,6 +68,7 @@ class Reading(Symbolic, frozen=True):
     subject: Var  # The state or attribute that it holds, which tells how that spells a number.
     is_text: bool = False
     options: tuple[str, ...] = ()  # All that it can be, if that is known.
+    padded: tuple[str, ...] = ()  # Texts that it may hold which spell a number, but are not held as one.
 
 
 class LinearSum(Symbolic, frozen=True):
@@ -232,6 +234,14 @@ def _both(first: Expr, second: Expr) -> Expr:
 
 def _is_equality(test: Expr) -> TypeGuard[Compare]:
     return isinstance(test, Compare) and test.operator == "==" and isinstance(test.right, Value)
+
+
+def by_spelling(value: Symbol) -> Symbol:
+    """For use as a number: a reading gets a case for each of its padded numbers, such as "5.0"."""
+    if not isinstance(value, Reading) or not value.padded:
+        return value
+    arms = [(Compare("==", value.var, constant(each)), each) for each in value.padded]
+    return cases([*arms, (TRUE, replace(value, padded=()))])
 
 
 def is_number(operand: Expr) -> Expr:
