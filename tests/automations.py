@@ -22,7 +22,7 @@ from workbench.model.footprints import writes
 from workbench.model.project import Project
 from workbench.model.rules import Effect, Rule, Variable
 
-REPORTS = Path(__file__).parent / "checks" / "automations" / "reports"
+REPORTS = Path(__file__).parent / "engine" / "interactions" / "reports"
 
 
 def rule(name, on, then, when="", **more):

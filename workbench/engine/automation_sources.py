@@ -13,7 +13,7 @@ from workbench.ir.lower.automations import Automations
 from workbench.ir.lower.calendar import Calendar, Origin
 from workbench.ir.lower.configurations import Configuration
 from workbench.ir.lower.outside import Outside
-from workbench.ir.lower.transitions import Layout
+from workbench.ir.lower.transitions import MachineStructure
 from workbench.ir.tasks import Stimulus, Timer, lazy_name
 from workbench.model.events import DAY
 from workbench.model.expressions import (
@@ -242,7 +242,7 @@ class AutomationSources:
 
 
 def lazy_readers(
-    rules: Iterable[Command], layouts: Iterable[Layout], automations: Automations
+    rules: Iterable[Command], layouts: Iterable[MachineStructure], automations: Automations
 ) -> Iterator[tuple[str, list[Var]]]:
     """Each level-triggered rule and machine, with the variables whose change may let it move."""
     for command in rules:
@@ -257,7 +257,7 @@ def lazy_readers(
         yield lazy_name(Ref("machine", layout.machine.id)), read
 
 
-def eager_reads(layouts: Iterable[Layout]) -> set[Var]:
+def eager_reads(layouts: Iterable[MachineStructure]) -> set[Var]:
     """What the machines read within a macrostep."""
     return {
         var

@@ -20,7 +20,7 @@ from workbench.ir.lower.configurations import Configuration, event_name
 from workbench.ir.lower.outside import Outside
 from workbench.ir.lower.rules import FAULT, QUEUE, Lowering, dequeue
 from workbench.ir.lower.runs import Capacity
-from workbench.ir.lower.transitions import DONE, Layout, Passage
+from workbench.ir.lower.transitions import DONE, MachineStructure, Passage
 from workbench.language.printing import quote
 from workbench.model.event_sources import EventSources
 from workbench.model.events import CALENDAR
@@ -93,7 +93,7 @@ class Network:
         capacity = capacity or (FULL_CAPACITY if project.counts_every_run else SEARCH_CAPACITY)
         is_needed = self._is_watched or is_eager
         automations = Automations(project, vocabulary, lowering, capacity, abstracted) if is_needed else None
-        self.layouts = [Layout(machine, vocabulary, lowering.steps) for machine in machines]
+        self.layouts = [MachineStructure(machine, vocabulary, lowering.steps) for machine in machines]
         self.rules = lowering.rules(project)
         plain = Plain(vocabulary, "")
         self.tests = [plain.condition(test) for test in tests]
@@ -259,7 +259,7 @@ class Network:
         return Synchronisation(self, self._prompted_sources, self._watched)
 
     @cached_property
-    def _onward(self) -> dict[Layout, CommandSource]:
+    def _onward(self) -> dict[MachineStructure, CommandSource]:
         return {layout: self._watched(partial(_onward, position)) for position, layout in enumerate(self.layouts)}
 
     @cached_property
@@ -340,13 +340,13 @@ class Network:
         ignoring = self._joint[configuration, event]
         return reactions if ignoring.guard == FALSE else [*reactions, ignoring]
 
-    def calm(self, store: Store, configurations: Sequence[Configuration]) -> Expr:
+    def may_delay(self, store: Store, configurations: Sequence[Configuration]) -> Expr:
         """The condition under which time may pass: all the `delay_conditions`, which is where a new one belongs."""
         return all_of(condition(store, configurations) for condition in self.delay_conditions)
 
     @cached_property
     def delay_conditions(self) -> list[DelayCondition]:
-        machines: list[DelayCondition] = [partial(_calm, position) for position in range(len(self.layouts))]
+        machines: list[DelayCondition] = [partial(_may_delay, position) for position in range(len(self.layouts))]
         machines += self.synchronisation.delay_conditions if self.synchronisation else ()
         return [self._has_no_event, *machines, *([self.automations.delay_condition] if self.automations else [])]
 
@@ -401,7 +401,7 @@ class Network:
         term = "no" if self._queue_slot is None else store[self._queue_slot]
         return None if term == "no" or term is None else str(self.encoder.read(term).data)
 
-    def _configuration(self, layout: Layout, control: Store) -> Configuration:
+    def _configuration(self, layout: MachineStructure, control: Store) -> Configuration:
         texts = [self.encoder.read(term or "unset").data for term in control]
         children = {parent: child for parent, child in zip(layout.regions, texts, strict=False) if child is not None}
         histories = (state.id for states in layout.histories.values() for state in states)
@@ -504,5 +504,5 @@ def _onward(position: int, store: Store, configurations: Sequence[Configuration]
     return configurations[position].onward
 
 
-def _calm(position: int, store: Store, configurations: Sequence[Configuration]) -> Expr:
-    return configurations[position].calm
+def _may_delay(position: int, store: Store, configurations: Sequence[Configuration]) -> Expr:
+    return configurations[position].may_delay

@@ -52,7 +52,10 @@ class CompiledAction(NamedTuple):
 
 
 class AbstractModel:
-    """If it is `forgetful`, the result of arithmetic is any number."""
+    """A cone of influence and its monitor, compiled at one precision.
+
+    If it is `forgetful`, the result of arithmetic is any number.
+    """
 
     def __init__(
         self, system: System, cone: Cone, monitor: Monitor, precision: Precision, effort: int, forgetful: bool = False

@@ -11,7 +11,7 @@ from workbench.ir.cones import StepIndex
 from workbench.ir.dependencies import Action, DependencyGraph, Link
 from workbench.ir.lower.calendar import READINGS, Origin, cuts_in, next_weekday
 from workbench.ir.lower.rules import QUEUE
-from workbench.ir.lower.transitions import Layout
+from workbench.ir.lower.transitions import MachineStructure
 from workbench.ir.observations import Pushed, Requested
 from workbench.ir.tasks import lazy_name
 from workbench.model.events import CALENDAR, DAY, TIME_OF_DAY, WEEKDAY, At, Becomes
@@ -36,6 +36,8 @@ from workbench.model.steps import Branch, Write
 
 
 class System:
+    """A project's network, with the dependency graph of its actions."""
+
     def __init__(self, project: Project) -> None:
         self.project = project
         self.rules = {rule.id: rule for rule in project.rules}
@@ -194,7 +196,7 @@ class System:
         cuts = cuts_in(tests) | ({WEEKDAY: set[int]()} if WEEKDAY in read and WEEKDAY in watchers.by_variable else {})
         return {var: marks | {0} if var == TIME_OF_DAY else marks for var, marks in cuts.items()}
 
-    def _machine(self, layout: Layout) -> Action:
+    def _machine(self, layout: MachineStructure) -> Action:
         """One command that holds all its tests and steps, for the graph alone."""
         arrows = [arrow for listed in layout.arrows.values() for arrow in listed]
         steps: list[PlainStep] = [step for arrow in arrows for step in arrow.steps]

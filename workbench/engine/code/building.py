@@ -34,7 +34,7 @@ from workbench.ir.lower.backlog import MANY
 from workbench.ir.lower.expansion import expanded
 from workbench.ir.lower.rules import FAULT, QUEUE
 from workbench.ir.lower.templates import instantiated
-from workbench.ir.lower.transitions import Layout
+from workbench.ir.lower.transitions import MachineStructure
 from workbench.language.printing import shortened, show, show_variable
 from workbench.model.event_sources import EventSources
 from workbench.model.events import START, Event
@@ -178,7 +178,7 @@ class _ProgramBuilder:
         machines = self._network.project.machines
         return any(event_matches(m, each, event) for m in machines for way in m.transitions for each in way.events)
 
-    def _table(self, layout: Layout) -> MachineTable:
+    def _table(self, layout: MachineStructure) -> MachineTable:
         subject = Ref("machine", layout.machine.id)
         for transition in layout.machine.transitions:
             if transition.label and layout.states[transition.source].kind in ("choice", "fork"):

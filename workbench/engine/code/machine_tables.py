@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from workbench.engine.network import Network
 from workbench.ir.commands import Command, unsupported
 from workbench.ir.lower.configurations import Configuration
-from workbench.ir.lower.transitions import Layout
+from workbench.ir.lower.transitions import MachineStructure
 from workbench.model.expressions import UNSET, Compare, Expr, Not, Value, Var, all_of, any_of, conjuncts
 from workbench.model.plain import PlainStep
 from workbench.model.refs import Ref
@@ -32,7 +32,7 @@ class TableEntry(NamedTuple):
 class MachineTable:
     """A set of configurations is a whole number, with one bit for each."""
 
-    def __init__(self, network: Network, layout: Layout, raised: Iterable[str]) -> None:
+    def __init__(self, network: Network, layout: MachineStructure, raised: Iterable[str]) -> None:
         self._network, self._layout, self._raised = network, layout, list(raised)
         self._histories = [state.id for states in layout.histories.values() for state in states]
         self._variables = [*layout.regions.values(), *map(layout.memory, self._histories)]

@@ -75,12 +75,18 @@ class LoopQuestion(Question):
             model.evaluator.is_guessing = self.wants_guesses()
 
     def first_searches(self, cone: Cone) -> list[tuple[Precision, bool]]:
-        """Most loops need no more than one outside event, and are found much sooner without the others' timers."""
+        """Puts a quick, incomplete search first.
+
+        Most loops need no more than one outside event, and are found much sooner without the others' timers.
+        """
         has_timers = any(each.timer for each in cone.steps)
         return [(Precision(in_flight=False), False)] * has_timers + [(Precision(), True)]
 
     def is_harmless(self, model: AbstractModel, written: Written) -> bool:
-        """If each variable is only ever given one value, changes come to an end, and so does what they wake."""
+        """Whether those writes rule a loop out.
+
+        If each variable is only ever given one value, changes come to an end, and so does what they wake.
+        """
         defaults, core = model.evaluator.defaults, self.core
         needs_change = all(
             isinstance(link.cause, Var)

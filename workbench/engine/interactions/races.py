@@ -176,6 +176,8 @@ class MeetingQuestion(Question):
 
 
 class RaceQuestion(Question):
+    """Whether the writers of one contest can disagree in one instant."""
+
     def __init__(self, system: System, contest: Contest, one_rule: str = "") -> None:
         super().__init__(system, contest.writers, contest.roots)
         self.contest = contest
@@ -233,6 +235,8 @@ class RaceQuestion(Question):
 
 
 class Races:
+    """Searches every contest of a project, and reports its races."""
+
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._system = system = ledger.system

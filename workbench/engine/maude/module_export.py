@@ -166,8 +166,8 @@ class _ModuleWriter:
             branch(Compare("!=", self._rates[clock], number(0)), [Write(self._rates[clock], number(rate))])
             for clock, rate in configuration.rates.items()
         ]
-        calm = FALSE if is_committed(configuration) else configuration.calm
-        yield "waits", [Command("transition", calm, slowed)] if self._rates else []
+        may_delay = FALSE if is_committed(configuration) else configuration.may_delay
+        yield "waits", [Command("transition", may_delay, slowed)] if self._rates else []
         for event, position in self._events.items():
             if event in configuration.events and self._network.comes_from_outside(event):
                 yield f"hears({position})", configuration.reactions(event)

@@ -151,7 +151,7 @@ def _has_cycle(places: set[DiscreteState]) -> bool:
 
 def _time_is_free(place: DiscreteState) -> bool:
     return any(
-        invariant.calm
+        invariant.may_delay
         and all(slope(row, place) == 0 or (row.relation != "==" and slope(row, place) > 0) for row in invariant.rows)
         for invariant in place.invariants
     )

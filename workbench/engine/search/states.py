@@ -14,7 +14,7 @@ class Invariant(NamedTuple):
 
     rows: tuple[Row, ...]
     limits: list[Constraint]
-    calm: bool
+    may_delay: bool
     ray: Ray | None
 
 

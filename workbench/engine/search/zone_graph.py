@@ -247,19 +247,19 @@ class ZoneGraph:
             slope(row, place) > 0 or (row.relation == "==" and slope(row, place)) for rows in parts for row in rows
         ):
             raise unsupported("An invariant that has alternatives may bound its clocks only from above.")
-        calm_parts = self._calm_parts(place)
+        delay_parts = self._delay_parts(place)
         invariants = (
-            [] if () in calm_parts else [Invariant(rows, self.domain.limits(rows), False, None) for rows in parts]
+            [] if () in delay_parts else [Invariant(rows, self.domain.limits(rows), False, None) for rows in parts]
         )
-        for rows in (rows + calm for rows in parts for calm in ([()] if () in calm_parts else calm_parts)):
+        for rows in (rows + may_delay for rows in parts for may_delay in ([()] if () in delay_parts else delay_parts)):
             invariants.append(Invariant(rows, self.domain.limits(rows), True, ray))
         return invariants
 
-    def _calm_parts(self, place: DiscreteState) -> list[tuple[Row, ...]]:
-        calm = self.network.calm(place.store, place.configurations)
+    def _delay_parts(self, place: DiscreteState) -> list[tuple[Row, ...]]:
+        may_delay = self.network.may_delay(place.store, place.configurations)
         parts: list[tuple[Row, ...]] = [()]
-        if calm != TRUE:
-            parts = [way.rows for way in self.test(calm, place)]
+        if may_delay != TRUE:
+            parts = [way.rows for way in self.test(may_delay, place)]
         for position in self.firings.at(place) if self.prompt_rules and parts else ():
             if (rule := self.network.rules[position]).fair:
                 ways = [*self.table.obstacles(rule, place.store), *self._forbidden(rule, place)]

@@ -157,7 +157,7 @@ class ConcreteRun:
             )
             for clock in self._clocks
         ]
-        return Command("transition", self.network.calm(self.store, configurations), steps)
+        return Command("transition", self.network.may_delay(self.store, configurations), steps)
 
     def may_hold(self, condition: Expr) -> bool:
         """For a condition in plain form, with some outcome of whatever is unknown in it."""

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from workbench.ir.commands import Command, unsupported
 from workbench.ir.folding import substituted
 from workbench.ir.lower.configurations import Configuration
-from workbench.ir.lower.transitions import Layout, Passage
+from workbench.ir.lower.transitions import MachineStructure, Passage
 from workbench.model.expressions import FALSE, UNSET, Expr, Value, Var
 from workbench.model.plain import PlainStep
 from workbench.model.steps import Write, rewrite_steps
@@ -26,7 +26,7 @@ class FlatEdge(NamedTuple):
 class FlatMachine:
     """The first configuration is the initial one, and `opening` are the steps that lead into it. Raises WorkerError."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: MachineStructure) -> None:
         self.configurations: list[Configuration] = []
         self.edges: list[FlatEdge] = []
         self._layout = layout

@@ -24,7 +24,7 @@ from workbench.formats.uppaal.xml_text import xml_of
 from workbench.ir.lower.rules import Lowering
 from workbench.ir.lower.templates import instantiated
 from workbench.ir.lower.templates.instances import constants_of
-from workbench.ir.lower.transitions import Layout
+from workbench.ir.lower.transitions import MachineStructure
 from workbench.language.printing import quote, show_variable
 from workbench.language.templates.labels import QUANTIFIERS
 from workbench.model.expressions import FALSE, TRUE, Code, Expr, InState, Var
@@ -187,7 +187,9 @@ class _UppaalWriter:
             obstacles.add("raised events, or SCXML's run to completion")
             return []
         try:
-            layout = Layout(machine, self._vocabulary, Lowering(self._vocabulary, [], checks_ranges=False).steps)
+            layout = MachineStructure(
+                machine, self._vocabulary, Lowering(self._vocabulary, [], checks_ranges=False).steps
+            )
             flat = FlatMachine(layout)
         except WorkerError as error:
             obstacles.add(f"this machine: {error.message}")
@@ -223,18 +225,18 @@ class _UppaalWriter:
         for position, configuration in enumerate(flat.configurations):
             states = [configuration.layout.states[each] for each in configuration.active]
             leaves = [each.id for each in states if all(other.parent != each.id for other in states)]
-            name, calm = names.fresh("_".join(leaves)), flat.known_in(position, configuration.calm)
+            name, may_delay = names.fresh("_".join(leaves)), flat.known_in(position, configuration.may_delay)
             for state in states:
                 self._locations[InState(machine.id, state.id)].append(f"{process}.{name}")
             self._passing += [f"{process}.{name}"] * bool(configuration.passing)
-            if calm not in (TRUE, FALSE):
+            if may_delay not in (TRUE, FALSE):
                 self._obstacles.add("a transition that is taken at once when its guard holds")
             yield UppaalLocation(
                 str(position),
                 name,
                 0,
                 Excerpt(self._invariant(flat.known_in(position, configuration.invariant.guard), configuration.rates)),
-                urgent=calm == FALSE,
+                urgent=may_delay == FALSE,
                 committed=bool(configuration.passing) or any(each.committed for each in states),
                 at=self._position(Ref("state", leaves[0], machine.id)) if len(states) == 1 else None,
             )

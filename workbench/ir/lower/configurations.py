@@ -7,7 +7,7 @@ from itertools import product
 from typing import NamedTuple
 
 from workbench.ir.commands import Command
-from workbench.ir.lower.transitions import CompoundTransition, Layout, Passage, exit_set
+from workbench.ir.lower.transitions import CompoundTransition, MachineStructure, Passage, exit_set
 from workbench.model import machines
 from workbench.model.expressions import (
     FALSE,
@@ -43,7 +43,9 @@ class Configuration:
     `children` has the active child of each active region, and `memories` what each history state would restore.
     """
 
-    def __init__(self, layout: Layout, children: Mapping[str, str], memories: Mapping[str, tuple[str, ...]]) -> None:
+    def __init__(
+        self, layout: MachineStructure, children: Mapping[str, str], memories: Mapping[str, tuple[str, ...]]
+    ) -> None:
         self.layout = layout
         self._children = children
         self._memories = memories
@@ -92,8 +94,8 @@ class Configuration:
         return all_of([error, negation(Compare("==", self.layout.error_raised, TRUE))])
 
     @cached_property
-    def calm(self) -> Expr:
-        """It lets time pass."""
+    def may_delay(self) -> Expr:
+        """The condition under which the machine lets time pass."""
         urgent = self.passing or any(self.layout.states[state].urgent for state in self.active)
         idle = negation(any_of(arrow.guard for _, arrow in self._duties if arrow.eager))
         return FALSE if urgent else all_of([self.quiet, idle])
@@ -232,7 +234,7 @@ class Configuration:
             yield from self._inside(child)
 
 
-def event_name(layout: Layout, listened: str) -> str:
+def event_name(layout: MachineStructure, listened: str) -> str:
     return machines.event_name(layout.machine, listened)
 
 

@@ -55,7 +55,7 @@ class CompoundTransition(Struct, frozen=True, eq=False):
     guard_error: Expr = FALSE
 
 
-class Layout:
+class MachineStructure:
     """What does not depend on which states are active."""
 
     def __init__(self, machine: Machine, vocabulary: Vocabulary, lower: Lower) -> None:
@@ -237,7 +237,7 @@ class Layout:
 class Passage:
     """The steps of arrows that are taken together: exits from the inside out, their own, then entries."""
 
-    def __init__(self, layout: Layout, active: Sequence[str], memories: Memories) -> None:
+    def __init__(self, layout: MachineStructure, active: Sequence[str], memories: Memories) -> None:
         self.steps: list[PlainStep] = []
         self._layout = layout
         self._active = dict.fromkeys(active)
@@ -364,7 +364,9 @@ def history_variable(machine: str, history: str) -> Var:
     return Var("state", machine, f"history {history!r}")
 
 
-def exit_set(layout: Layout, arrow: CompoundTransition, active: Iterable[str], memories: Memories) -> set[str]:
+def exit_set(
+    layout: MachineStructure, arrow: CompoundTransition, active: Iterable[str], memories: Memories
+) -> set[str]:
     if not arrow.targets:
         return set()
     domain = layout.domain(arrow, memories)

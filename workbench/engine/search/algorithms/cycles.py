@@ -130,7 +130,7 @@ class FullGraph:
     def _node(self, hop: SymbolicStep, zone: Zone, parent: ZoneNode | None) -> ZoneNode:
         exact = self._watched(hop.place)
         for node in self._nodes[hop.place]:
-            if node.hop.invariant.calm == hop.invariant.calm and (
+            if node.hop.invariant.may_delay == hop.invariant.may_delay and (
                 node.zone.equals(zone) if exact else node.zone.contains(zone)
             ):
                 return node

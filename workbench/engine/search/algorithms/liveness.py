@@ -130,7 +130,9 @@ class LivenessSearch:
         return not owed
 
     def _lets_time_pass(self, node: ZoneNode, links: list[tuple[SymbolicStep, ZoneNode]]) -> bool:
-        return any(hop.outcome.command is self._tick for hop, _ in links) if self._tick else node.hop.invariant.calm
+        return (
+            any(hop.outcome.command is self._tick for hop, _ in links) if self._tick else node.hop.invariant.may_delay
+        )
 
     def _lasso(self, part: Links) -> Lasso:
         entry = here = min(part, key=lambda node: node.depth)
@@ -148,7 +150,7 @@ class LivenessSearch:
                 here = go(route(part, here, partial(self._is_excused, key), outcomes[key]))
                 if isinstance(excuse := self._duties_at(here).get(key), Outcome):
                     cycle.append(SymbolicStep(excuse, here.place, here.hop.invariant))
-        here = go(route(part, here, lambda node: not self._tick and node.hop.invariant.calm, outcomes["tick"]))
+        here = go(route(part, here, lambda node: not self._tick and node.hop.invariant.may_delay, outcomes["tick"]))
         go(route(part, here, lambda node: node is entry))
         hops = lead_in(entry)
         # Inputs that only have to get out of the way do so once, before the cycle.

@@ -116,7 +116,7 @@ class PersistenceSearch:
     def _ends(self, place: DiscreteState, visit: _Visit) -> Iterator[tuple[Zone, bool]]:
         """The points from which a run may take no further step, and whether time then stops."""
         space, invariant = self._space, visit.invariant
-        is_endless = invariant.calm and all(slope(row, place) >= 0 for row in invariant.rows)
+        is_endless = invariant.may_delay and all(slope(row, place) >= 0 for row in invariant.rows)
         idle = [visit.zone] if is_endless and self._may_idle else self._stuck.parts(place, visit.zone)
         failing = self._failing(place, space.domain.universe()) if idle else []
         doomed = [zone for each in failing if (zone := space.rewound(each, place, invariant)) is not None]

@@ -75,8 +75,8 @@ class Timelocks(Traps):
         if self._tick:
             edges = space.edges(place) if place in self._reached else ()
             return [*ended, *space.sources(place, [edge for edge in edges if edge.outcome.command is self._tick])]
-        calm = [] if space.table.clocks else [invariant for invariant in place.invariants if invariant.calm]
-        return ended + [zone for invariant in calm if (zone := anywhere.within(invariant.limits))]
+        may_delay = [] if space.table.clocks else [invariant for invariant in place.invariants if invariant.may_delay]
+        return ended + [zone for invariant in may_delay if (zone := anywhere.within(invariant.limits))]
 
     def _detours(self, place: DiscreteState) -> list[ZoneEdge]:
         return [

@@ -14,7 +14,7 @@ from workbench.engine.network import Store
 from workbench.engine.search.batch.arrays import Array, Numbering, marked
 from workbench.engine.search.batch.digraph import Digraph
 from workbench.engine.search.batch.exploration import BatchExploration, ExpandedBatch
-from workbench.engine.search.batch.locations import CALM, KEPT
+from workbench.engine.search.batch.locations import KEPT, MAY_DELAY
 from workbench.engine.search.batch.recorded import Recorded, RecordedGraph, recorded
 from workbench.engine.search.batch.search import BatchSearch, FaultFinder
 from workbench.engine.search.batch.timed import TimedExploration
@@ -82,7 +82,7 @@ class WaitingGraph(RecordedGraph):
         size = len(self.covers)
         self._locations = exploration.location_of(np.arange(size))
         self._flags = exploration.locations.flags.take(self._locations)
-        self._is_unbounded = self._flags & CALM > 0
+        self._is_unbounded = self._flags & MAY_DELAY > 0
         self._bounded = np.zeros((size, 0), bool)
         if encoding := search.encoding:
             self._bounded = exploration.locations.vectors.take(self._locations, axis=0)[:, 0] < encoding.dbm.infinity
@@ -219,7 +219,7 @@ class WaitingGraph(RecordedGraph):
             required = np.full(size, everywhere >> shift & _WORD, np.uint64)
             met = required & ~owed_here
             if not shift:
-                met ^= ~(self._flags & CALM > 0) if self._wait.runs == "fair" else np.uint64(1)
+                met ^= ~(self._flags & MAY_DELAY > 0) if self._wait.runs == "fair" else np.uint64(1)
             for index, bit in clock_bits.items():
                 required |= self._bounded[:, index] * np.uint64(bit >> shift & _WORD)
             yield _Obligations(required, met, required_word, met_word)

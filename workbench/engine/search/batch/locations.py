@@ -21,7 +21,7 @@ from workbench.model.plain import variables_of
 
 # The flags of a location.
 VALID = 1  # Its invariant can hold.
-CALM = 2  # Time may pass.
+MAY_DELAY = 2  # Time may pass.
 KEPT = 4  # The search goes on from it.
 UNSETTLED = 8
 FAULTY = 16
@@ -33,7 +33,7 @@ _PIECE = 1 << 15
 
 class _Alternative(NamedTuple):
     rows: tuple[Row, ...]
-    calm: bool
+    may_delay: bool
 
 
 class Conditions:
@@ -87,14 +87,14 @@ class Locations:
     `vectors` has, for each location, the upper and lower bounds of its invariant, twice L and twice U.
     """
 
-    def __init__(self, conditions: Conditions, encoding: ClockEncoding | None, needs_calm: bool) -> None:
+    def __init__(self, conditions: Conditions, encoding: ClockEncoding | None, needs_delays: bool) -> None:
         self.states = StateSet()
         self.flags: Array = np.zeros(0, np.uint8)
         self.vectors: Array = np.zeros((0, 4, encoding.size), encoding.dbm.dtype) if encoding else np.zeros(0)
         self._conditions = conditions
         self._transitions = conditions.transitions
         self._encoding = encoding
-        self._needs_calm = needs_calm or encoding is not None
+        self._needs_delays = needs_delays or encoding is not None
         self._others: Array = np.zeros((0, 2), np.int32)  # The first further location of each state, and how many.
         self._guards: Array = self.vectors[:0, :2] if encoding else self.vectors
         self._needs: Array = self._guards
@@ -131,27 +131,27 @@ class Locations:
         conditions, transitions = self._conditions, self._transitions
         batch = StateBatch(transitions.packing, self.states.words[:, start:end])
         invariants = _varying(conditions.invariants, batch)
-        delays = _varying(conditions.delays, batch) if self._needs_calm else []
+        delays = _varying(conditions.delays, batch) if self._needs_delays else []
         counts = np.array([len(ways) for ways in conditions.ways.items])
-        valid, calm, irregular = np.ones(batch.size, bool), np.ones(batch.size, bool), np.zeros(batch.size, bool)
+        valid, may_delay, irregular = np.ones(batch.size, bool), np.ones(batch.size, bool), np.zeros(batch.size, bool)
         for answers in invariants:
             valid &= answers != 1
             if counts.max() > 1:
                 irregular |= counts.take(answers) > 1
         for answers in delays:
-            calm &= answers != 1
+            may_delay &= answers != 1
             irregular |= answers > 1
         unshared = np.zeros(batch.size, bool)
         for rule in conditions.prompt:
             for label, rows, _ in transitions.take(batch, rule, None):
                 outcome = transitions.labels.items[label].outcome
                 is_certain = not (outcome.chosen or outcome.rows or rule in conditions.tied)
-                (calm if is_certain else unshared)[rows] = not is_certain
+                (may_delay if is_certain else unshared)[rows] = not is_certain
         kept = np.ones(batch.size, bool)
         if conditions.keep:
             found = [steps.rows for steps in transitions.take(batch, conditions.keep, None)]
             kept = marked(batch.size, np.concatenate([np.empty(0, np.int64), *found]))
-        flags = valid * np.uint8(VALID) | calm * np.uint8(CALM) | kept * np.uint8(KEPT)
+        flags = valid * np.uint8(VALID) | may_delay * np.uint8(MAY_DELAY) | kept * np.uint8(KEPT)
         flags |= transitions.fault(batch).view(bool) * np.uint8(FAULTY)
         if not transitions.network.is_always_settled:
             flags |= ~transitions.settled(batch) * np.uint8(UNSETTLED)
@@ -160,7 +160,9 @@ class Locations:
         if self._encoding:
             self._describe_clocks(start, batch, invariants, self._encoding)
         for row in np.flatnonzero((irregular | unshared) & valid).tolist():
-            key = None if unshared[row] else (bool(calm[row]), *(int(each[row]) for each in (*invariants, *delays)))
+            key = (
+                None if unshared[row] else (bool(may_delay[row]), *(int(each[row]) for each in (*invariants, *delays)))
+            )
             self._split(start + row, key and (*key, len(invariants)))
 
     def _describe_clocks(self, start: int, batch: StateBatch, invariants: list[Array], encoding: ClockEncoding) -> None:
@@ -190,13 +192,13 @@ class Locations:
         alternatives = self._alternatives.get(key) if key else None
         if alternatives is None:
             invariants = self._transitions.graph.state(self.store(location)).invariants
-            alternatives = self._alternatives[key] = [_Alternative(each.rows, each.calm) for each in invariants]
+            alternatives = self._alternatives[key] = [_Alternative(each.rows, each.may_delay) for each in invariants]
         first = self.states.append(np.repeat(self.states.words[:, location, None], len(alternatives) - 1, axis=1))
         self.flags, self._others = grown(self.flags, self.states.count), grown(self._others, self.states.count)
         self._others[location] = first, len(alternatives) - 1
-        flags = int(self.flags[location]) & ~CALM
-        for each, (rows, calm) in zip([location, *range(first, self.states.count)], alternatives, strict=True):
-            self.flags[each] = flags | calm * CALM
+        flags = int(self.flags[location]) & ~MAY_DELAY
+        for each, (rows, may_delay) in zip([location, *range(first, self.states.count)], alternatives, strict=True):
+            self.flags[each] = flags | may_delay * MAY_DELAY
             if self._encoding:
                 guard = self._encoding.guard(rows)
                 bounds = np.maximum(self.vectors[location, 2:], self._encoding.bounds_of(guard[None])[0])

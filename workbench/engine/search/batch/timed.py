@@ -9,7 +9,7 @@ from workbench.engine.search.batch.arrays import Array, grown, ranges
 from workbench.engine.search.batch.clocks import ClockEncoding
 from workbench.engine.search.batch.exploration import BatchExploration, ExpandedBatch, sources_and_labels
 from workbench.engine.search.batch.guards import EdgeGuards
-from workbench.engine.search.batch.locations import CALM, KEPT, UNSETTLED
+from workbench.engine.search.batch.locations import KEPT, MAY_DELAY, UNSETTLED
 from workbench.engine.search.batch.passed import PassedList
 from workbench.engine.zones.dbm import AT_MOST_ZERO
 from workbench.engine.zones.dbm_batch import added
@@ -138,7 +138,7 @@ class TimedExploration(BatchExploration):
             return ExpandedBatch(nodes, locations, sources.take(taken), labels.take(taken))
         limits = self._stacked(self.locations.vectors.take(locations, axis=0)[:, :1].take(sources, axis=0))[0]
         lasting = ((upper >= limits) & (lower == effect[1])).all(axis=0)
-        upper, passes = np.minimum(upper, limits), flags.take(sources) & CALM > 0
+        upper, passes = np.minimum(upper, limits), flags.take(sources) & MAY_DELAY > 0
         total = (zones <= dbm.past(upper, lower, passes)).all(axis=(0, 1))
         is_dead = np.maximum(target[2], target[3]) == -dbm.infinity
         is_slow = ((effect[1] < 0) & ((effect[2] < 0) | is_dead)).any(axis=0)
@@ -166,7 +166,7 @@ class TimedExploration(BatchExploration):
         # Setting a dead clock, too, keeps its bounds from drifting.
         dead = (np.maximum(target[2], target[3]) == -dbm.infinity).astype(dbm.dtype)
         dbm.reset(zones, effect[2] | -dead, effect[3] if effect[3].any() else None)
-        dbm.delay(zones, self.locations.flags.take(targets) & CALM > 0, target[0], filled)
+        dbm.delay(zones, self.locations.flags.take(targets) & MAY_DELAY > 0, target[0], filled)
         if ranks is not None and self._encoding.moving:
             order = self._symmetry.order(ranks, (zones <= AT_MOST_ZERO).sum(axis=0).T).T
             zones = zones[order[:, None], order[None], np.arange(len(targets))]

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from workbench.engine.network import Network
 from workbench.ir.lower.configurations import Configuration
-from workbench.ir.lower.transitions import HISTORIES, Layout
+from workbench.ir.lower.transitions import HISTORIES, MachineStructure
 from workbench.model.expressions import (
     TRUE,
     And,
@@ -117,7 +117,7 @@ class ClockActivity:
                 return _joined([self._needs(left, sign), self._needs(right, sign if operator == "+" else -sign)])
         return {(clock, each): VARYING for clock in self._clocks.intersection(variables_in(node)) for each in (1, -1)}
 
-    def _live_in(self, layout: Layout) -> dict[str, Needs]:
+    def _live_in(self, layout: MachineStructure) -> dict[str, Needs]:
         is_flat = all(state.parent == TOP and state.kind not in HISTORIES for state in layout.states.values())
         live: dict[str, Needs] = defaultdict(dict)
         flows: dict[str, list[tuple[str, set[Var]]]] = defaultdict(list)

@@ -10,7 +10,7 @@ from msgspec.structs import astuple, replace
 from workbench.engine.network import Network
 from workbench.ir.commands import Command
 from workbench.ir.lower.rules import FAULT
-from workbench.ir.lower.transitions import CompoundTransition, Layout
+from workbench.ir.lower.transitions import CompoundTransition, MachineStructure
 from workbench.model.expressions import And, Arithmetic, Compare, Expr, Or, Value, Var
 from workbench.model.plain import variables_of
 from workbench.model.steps import Write
@@ -106,7 +106,7 @@ def _unordered(node: object) -> tuple[str, list[object]]:
     return operator, [each for part, inner, found in nested for each in (found if inner == operator else [part])]
 
 
-def _hears_in_any_order(layout: Layout, network: Network, own: set[Var | Badge]) -> bool:
+def _hears_in_any_order(layout: MachineStructure, network: Network, own: set[Var | Badge]) -> bool:
     """The receivers of a broadcast take their steps in turn, which shows unless they keep to their own variables."""
     heard = {f"{each.name}?" for each in network.project.channels if each.broadcast}
     steps = [
@@ -125,7 +125,7 @@ def _sync_of(arrow: CompoundTransition, network: Network) -> str:
     return transition.sync if transition else ""
 
 
-def _keeps_to_itself(layout: Layout, network: Network) -> bool:
+def _keeps_to_itself(layout: MachineStructure, network: Network) -> bool:
     """Where machines take an event together, or disagree on a rate, their order counts."""
     machine = layout.machine
     events = {event for each in machine.transitions for event in each.events}
@@ -134,7 +134,7 @@ def _keeps_to_itself(layout: Layout, network: Network) -> bool:
     )
 
 
-def _text_of(layout: Layout, network: Network) -> tuple[object, ...]:
+def _text_of(layout: MachineStructure, network: Network) -> tuple[object, ...]:
     """All that its behaviour depends on, with its events numbered."""
     events: dict[str, int] = {}
     arrows = [

@@ -19,7 +19,10 @@ _MAX_SPLIT_ENTRIES = 3
 
 
 def raised(event: str, data: dict[str, Symbol], name: str, world: World, *, is_whole: bool = True) -> list[Piece]:
-    """`name` is for unknown values. Unless the data is the whole, any other entry that a trigger asks for is one."""
+    """Expands the raising of an event.
+
+    `name` is for unknown values. Unless the data is the whole, any other entry that a trigger asks for is one.
+    """
     split = next((key for key, value in data.items() if isinstance(value, Cases)), None)
     if split and len(data) <= _MAX_SPLIT_ENTRIES:
         return by_cases(data[split], lambda each: raised(event, data | {split: each}, name, world, is_whole=is_whole))
