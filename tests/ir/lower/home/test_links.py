@@ -195,3 +195,18 @@ TEXTS = {
 def test_a_text_keeps_its_spelling_of_a_number(name, pool, tmp_path):
     text, status = TEXTS[name]
     assert verified(text, pool, tmp_path).status == status
+
+
+@pytest.mark.parametrize(
+    ("action", "data", "loops"),
+    [
+        ("volume_down", "", [False]),
+        ("volume_set", "volume_level: 0.1", []),
+        ("volume_set", "volume_level: 0.3", [True]),
+    ],
+)
+def test_an_unavailable_player_has_no_volume_to_keep_a_repeat_going(action, data, loops, pool, tmp_path):
+    loud = "{condition: numeric_state, entity_id: media_player.tv, attribute: volume_level, above: 0.2}"
+    step = call(f"media_player.{action}", "media_player.tv", data)
+    report = verified(automation(SEVEN, f"{{repeat: {{while: [{loud}], sequence: [{step}]}}}}"), pool, tmp_path)
+    assert [each.certain for each in report.findings if each.kind == "loop"] == loops

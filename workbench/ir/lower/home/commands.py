@@ -9,7 +9,7 @@ from workbench.ir.lower.home.entities import HELPER_DOMAINS
 from workbench.ir.lower.home.frames import World
 from workbench.ir.lower.home.intermediate_steps import Later, Piece
 from workbench.ir.lower.home.literals import OFF, ON, STATE, UNAVAILABLE, domain_of, state_of
-from workbench.model.expressions import NULL, Compare, Value, Var, constant, negation
+from workbench.model.expressions import NULL, Compare, Value, Var, all_of, constant, negation
 from workbench.model.steps import Atomic, Branch, Raise, Step, Write, flatten
 
 _TIMER_EVENTS = {"pause": "timer.paused", "cancel": "timer.cancelled", "finish": "timer.finished"}
@@ -52,7 +52,10 @@ def _unless_unavailable(command: EntityCommand, world: World) -> list[Step]:
     """Home Assistant skips a device that is unavailable, which matters if any rule can tell."""
     entity, state, steps = command.entity, state_of(command.entity), steps_of(command, world)
     if steps and domain_of(entity) not in HELPER_DOMAINS and world.links.is_observed(entity):
-        return [Branch(negation(Compare("==", state, UNAVAILABLE)), tuple(steps), implied=True)]
+        # It then has no attributes, so one that is still there shows that the call is not skipped.
+        written = {each.target for each in flatten(steps) if isinstance(each, Write)}
+        gone = [] if state in written else [Compare("==", each, NULL) for each in sorted(written & world.links.read)]
+        return [Branch(negation(all_of((Compare("==", state, UNAVAILABLE), *gone))), tuple(steps), implied=True)]
     return steps
 
 
