@@ -4,10 +4,14 @@ import asyncio
 import json
 
 import pytest
+from msgspec.structs import replace
 
-from tests.home_files import BUTTON, MOTION, OFF, ON, automation, call, state, verified, when
+from tests.home_files import BUTTON, MOTION, OFF, ON, automation, call, imported, state, verified, when
 from workbench.checks.verifier import Verifier
 from workbench.formats import registry
+from workbench.model.expressions import Var
+from workbench.model.rules import Effect
+from workbench.model.steps import Invoke
 
 LAMP, SEVEN = call("light.turn_on", "light.a"), "{trigger: time, at: '07:30'}"
 ANY_LIGHT = "{{ states.light | selectattr('state', 'eq', 'on') | list | count > 0 }}"
@@ -210,3 +214,11 @@ def test_an_unavailable_player_has_no_volume_to_keep_a_repeat_going(action, data
     step = call(f"media_player.{action}", "media_player.tv", data)
     report = verified(automation(SEVEN, f"{{repeat: {{while: [{loud}], sequence: [{step}]}}}}"), pool, tmp_path)
     assert [each.certain for each in report.findings if each.kind == "loop"] == loops
+
+
+def test_a_declared_effect_settles_an_unknown_call_of_a_template_entity(pool, tmp_path):
+    home = "template: {button: {name: t, press: [{action: python_script.x}]}}\nautomation:\n"
+    project = imported(home + automation(MOTION, ON), tmp_path)
+    effect = Effect(Invoke("python_script.x", "run"), Var("env", "", "noise"), "raises")
+    reports = (asyncio.run(Verifier(pool).verify(each)) for each in (project, replace(project, effects=(effect,))))
+    assert [each.status for each in reports] == ["unverified", "clean"]
