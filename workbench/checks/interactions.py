@@ -54,7 +54,8 @@ class Interactions:
         if not self._is_needed:
             return
         rules = [rule for rule in self._project.rules if rule.enabled]
-        project, remembered = replace(part_of(self._project, rules), sources=()), self._remembered
+        project = replace(part_of(self._project, rules), sources=(), accepted=self._project.accepted)
+        remembered = self._remembered
         if remembered.project == project:
             self._parts = remembered.parts
         else:

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, reduce
 from itertools import combinations, product
 from math import gcd
+from operator import or_
 from typing import NamedTuple, TypeAlias
 
 from workbench.ir.dependencies import Action, DependencyGraph
@@ -12,8 +13,10 @@ from workbench.ir.lower.calendar import moment_period, origin_of, positions_of
 from workbench.ir.observations import Demands, Pushed, Requested, are_compatible
 from workbench.model.events import DAY
 from workbench.model.expressions import Number, Value, Var
+from workbench.model.graphs import strong_components
 
 _MOST_OFFSETS = 6  # Of one action from another. Past that it can come at any time.
+_MOST_TANGLED = 200
 _LARGE = 30
 
 
@@ -32,6 +35,7 @@ class Arrival(NamedTuple):
     period: int = 0  # It comes again after this long.
 
 
+_Links: TypeAlias = tuple[tuple[str, Number | None], ...]  # Targets, with their delays.
 Arrivals: TypeAlias = dict[Action, list[Arrival]]
 _AT_ONCE = frozenset([Offset(0)])
 _SOME_TIMER = "some timer"
@@ -64,21 +68,31 @@ class Coincidences:
 
     def __init__(self, graph: DependencyGraph, automations: Container[str]) -> None:
         self._graph = graph
-        self._reached: dict[tuple[str, Number | None], dict[Action, frozenset[Offset]]] = {}
+        self._reached: dict[_Links, dict[Action, frozenset[Offset]]] = {}
         self._rivals: dict[Action, dict[Action, list[Var]]] = defaultdict(lambda: defaultdict(list))
         # Writers that ask for the same are compared once.
         alike: dict[Var, dict[frozenset[Requested | Pushed], list[Action]]] = defaultdict(lambda: defaultdict(list))
         for action in graph.actions.values():
             for var, requests in action.requests.items():
                 alike[var][frozenset(requests)].append(action)
+        tangled = graph.downstream(
+            each for group in graph.feedback(graph.actions.values()) if len(group) > _LARGE for each in group
+        )
+        # Those with too many writers in a large cycle to compare in pairs. Nothing is known of races on them.
+        self.crowded: dict[Var, list[Action]] = {}
         for var, groups in alike.items():
+            writers = [each for listed in groups.values() for each in listed]
+            if sum(each in tangled for each in writers) > _MOST_TANGLED:
+                self.crowded[var] = writers
+                continue
             for (ours, these), (theirs, those) in combinations(groups.items(), 2):
                 is_checked = these[0].rule in automations or those[0].rule in automations
                 if is_checked and these[0].party != those[0].party and may_differ(ours, theirs):
                     for one, other in product(these, those):
                         self._rivals[one][other].append(var)
                         self._rivals[other][one].append(var)
-        self._leading = graph.upstream(self._rivals)
+        self._writers = list(self._rivals)
+        self._leading = graph.upstream(self._writers)
 
     def contests(self, roots: Iterable[Action]) -> Iterator[Contest]:
         by_origin: dict[str, Arrivals] = defaultdict(lambda: defaultdict(list))
@@ -121,11 +135,11 @@ class Coincidences:
     def _arrivals(self, root: Action) -> Iterator[tuple[Action, Arrival]]:
         if root in self._rivals:
             yield root, Arrival(root, _AT_ONCE)
-        is_stimulus = root.kind == "stimulus"
-        for target, delay, demands in dict.fromkeys(
-            (link.target, link.delay, link.demands if is_stimulus else ()) for link in root.links
-        ):
-            for writer, offsets in self._reached_through(target, delay).items():
+        alike: dict[Demands, dict[tuple[str, Number | None], None]] = defaultdict(dict)
+        for link in root.links:
+            alike[link.demands if root.kind == "stimulus" else ()][link.target, link.delay] = None
+        for demands, links in alike.items():
+            for writer, offsets in self._reached_through(tuple(links)).items():
                 yield writer, Arrival(root, offsets, demands)
 
     def _on_the_calendar(self, root: Action) -> Iterator[tuple[Action, Arrival]]:
@@ -138,20 +152,38 @@ class Coincidences:
             offsets = (each._replace(seconds=_sum(each.seconds, at)) for each in arrival.offsets for at in positions)
             yield writer, arrival._replace(offsets=frozenset(offsets), period=period)
 
-    def _reached_through(self, name: str, delay: Number | None) -> dict[Action, frozenset[Offset]]:
-        """The writers that a link to the action can lead to, each with the times at which it can."""
-        if (name, delay) not in self._reached:
-            first = self._graph.actions[name]
+    def _reached_through(self, links: _Links) -> dict[Action, frozenset[Offset]]:
+        """The writers that the links can lead to, each with the times at which they can."""
+        if links not in self._reached:
+            firsts = ((self._graph.actions[name], delay) for name, delay in links)
+            pending = [(each, _later(Offset(0), each, delay)) for each, delay in firsts if each in self._leading]
             found: dict[Action, set[Offset]] = defaultdict(set)
-            pending = [(first, _later(Offset(0), first, delay))] * (first in self._leading)
+            at_any_time = {False: 0, True: 0}  # The writers, as bits, by whether the waits on the way are fixed.
             for action, offset in pending:
+                if offset in found[action]:
+                    continue
                 if offset.seconds is None or (offset.seconds and len(found[action]) >= self._room[action]):
-                    offset = Offset(None, _SOME_TIMER, offset.is_fixed or offset.seconds is not None)
-                if offset not in found[action]:
+                    at_any_time[offset.is_fixed or offset.seconds is not None] |= self._writers_after[action]
+                else:
                     found[action].add(offset)
                     pending += [(target, _later(offset, target, wait)) for target, wait in self._onward[action]]
-            self._reached[name, delay] = {each: frozenset(found[each]) for each in found if each in self._rivals}
-        return self._reached[name, delay]
+            for is_fixed, bits in at_any_time.items():
+                for writer in (each for at, each in enumerate(self._writers) if bits >> at & 1) if bits else ():
+                    found[writer].add(Offset(None, _SOME_TIMER, is_fixed))
+            self._reached[links] = {
+                each: frozenset(found[each]) for each in found if each in self._rivals and found[each]
+            }
+        return self._reached[links]
+
+    @cached_property
+    def _writers_after(self) -> dict[Action, int]:
+        """For each action, the writers among all that it can set off and itself, as bits."""
+        own = {each: 1 << at for at, each in enumerate(self._writers)}
+        bits: dict[Action, int] = {}
+        for group in strong_components(self._leading, lambda action: [each for each, _ in self._onward[action]]):
+            later = (bits.get(target, 0) for each in group for target, _ in self._onward[each])
+            bits |= dict.fromkeys(group, reduce(or_, (*later, *(own.get(each, 0) for each in group))))
+        return bits
 
     @cached_property
     def _room(self) -> dict[Action, int]:

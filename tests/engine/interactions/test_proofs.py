@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+from msgspec.structs import replace
 
 from tests.automations import home
 from tests.automations import rule as automation
@@ -10,6 +11,7 @@ from tests.sketch import machine, project, rule, state, variable, verified
 from workbench.checks.interactions import Interactions, Remembered
 from workbench.engine.interactions.findings import Ledger
 from workbench.engine.interactions.jobs import find_interactions
+from workbench.model.expectations import Acceptance, KnownFinding
 from workbench.workers.interactions import FindInteractions
 
 SPENT, COST = variable("acct.spent", "number", 0, 0, 100), variable("req.cost", "number", None, 1, 50)
@@ -79,3 +81,13 @@ def test_a_time_limit_keeps_what_was_found(monkeypatch):
     report = find_interactions(FindInteractions(home(*rules), 60, True, False))
     assert [each.rules for each in report.findings] == [("a1", "b1")]
     assert [(each.reason, each.rules) for each in report.unverified] == [("timeout", ("a2", "b2"))]
+
+
+def test_a_race_that_follows_from_an_accepted_one_is_found(pool):
+    first = (automation(name, "event e", f"f.mode := {at}") for at, name in enumerate("ab", 1))
+    then = (automation(name, f"f.mode changes to {at}", f"lamp.level := {at}") for at, name in enumerate("cd", 1))
+    sketch = home(*first, *then)
+    (race,) = (each for each in verified(pool, sketch).findings if each.kind == "state_conflict")
+    accepted = (Acceptance(KnownFinding(race.identity, race.kind, race.message, race.rules), "Either mode will do."),)
+    after = verified(pool, replace(sketch, accepted=accepted))
+    assert ("c", "d") in [each.rules for each in after.findings if each.kind == "state_conflict"]

@@ -7,6 +7,7 @@ from workbench.engine.abstraction.refinement import FEW_RULES, GENEROSITY, Refin
 from workbench.engine.interactions.findings import Ledger
 
 _GLANCE = 0.1
+_MOST_WASTED = 1_500_000  # On first tries that did not end. After that, every question counts as hard.
 # For all the hard questions of one check together.
 _EFFORT_IF_LARGE, _EFFORT_IF_SMALL = 400_000, 3_000_000
 
@@ -40,17 +41,19 @@ class Agenda:
         spare = _EFFORT_IF_SMALL if is_small else _EFFORT_IF_LARGE
         hard: list[tuple[Item, Refinement | None]] = []
         troubled: set[str] = set()
+        wasted = 0
         for item in self.items:
             if ledger.is_late:
                 return
             ledger.tell(text)
-            if not is_small and item.rules and troubled.issuperset(item.rules):
+            if not is_small and (wasted > _MOST_WASTED or (item.rules and troubled.issuperset(item.rules))):
                 hard.append((item, None))
             elif (answer := item.begin()) is None:
                 self._close(item)
             elif answer.attempt(_GLANCE).needs_more:
                 hard.append((item, answer))
                 troubled.update(item.rules)
+                wasted += answer.effort
             else:
                 self._close(item, answer)
         # What one question finds may answer another, so each gets its turn before any gets more.

@@ -84,6 +84,8 @@ class RaceMonitor(Monitor):
             yield from ((fault, part) for part in evaluator.test(test)(case.fork())[0][:1])
 
     def ends_the_run(self, evaluator: Evaluator, case: Valuation, action: Action | None) -> bool:
+        if self._system.project.accepted:  # What follows from a race that is accepted has to be found too.
+            return False
         clashes = (*self._clashes(evaluator, case, of_target=True), *self._clashes(evaluator, case, of_target=False))
         reported = (each for each in clashes if has_automation(self._system, each[0]))
         errors = (
@@ -243,7 +245,10 @@ class Races:
         self._found: dict[object, tuple[Fault, Shown, Contest]] = {}
         self._open: dict[object, Fault] = {}
         automations = system.sources.automations.each
-        contests = [(each, "") for each in Coincidences(system.graph, automations).contests(system.roots)]
+        coincidences = Coincidences(system.graph, automations)
+        for var, writers in coincidences.crowded.items():
+            self._leave_open(var, rules_of(writers))
+        contests = [(each, "") for each in coincidences.contests(system.roots)]
         # A finding names a state rather than another property, so states are asked about first.
         self.questions = sorted(
             [*contests, *self._within_one_rule()], key=lambda each: each[0].variable.name != "state"
