@@ -88,6 +88,6 @@ def test_a_race_that_follows_from_an_accepted_one_is_found(pool):
     then = (automation(name, f"f.mode changes to {at}", f"lamp.level := {at}") for at, name in enumerate("cd", 1))
     sketch = home(*first, *then)
     (race,) = (each for each in verified(pool, sketch).findings if each.kind == "state_conflict")
-    accepted = (Acceptance(KnownFinding(race.identity, race.kind, race.message, race.rules), "Either mode will do."),)
+    accepted = (Acceptance(KnownFinding("", race.kind, race.message, race.rules), "Either mode will do."),)
     after = verified(pool, replace(sketch, accepted=accepted))
     assert ("c", "d") in [each.rules for each in after.findings if each.kind == "state_conflict"]
