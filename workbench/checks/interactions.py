@@ -9,14 +9,14 @@ from workbench.checks.pacing import all_of_them
 from workbench.ir.slicing import part_of
 from workbench.language.printing import shortened
 from workbench.model.events import CALENDAR, At
-from workbench.model.expressions import FALSE, Unknown, Var, walk
+from workbench.model.expressions import FALSE, Unknown, Var, variables_in, walk
 from workbench.model.findings import Finding
-from workbench.model.footprints import rule_expressions, triggers_of
+from workbench.model.footprints import Influence, rule_expressions, triggers_of
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.report import Progress, Reason, Report, Undecided
 from workbench.model.rules import Rule
-from workbench.model.steps import Await, Delay, Script, Write, flatten
+from workbench.model.steps import Await, Delay, Raise, Script, Write, flatten
 from workbench.workers.interactions import FindInteractions
 from workbench.workers.jobs import WorkerError
 from workbench.workers.pool import Pool
@@ -42,7 +42,7 @@ class Interactions:
     def __init__(self, project: Project, pool: Pool, remembered: Remembered) -> None:
         self._automations = [rule for rule in project.rules if rule.is_automation and rule.enabled]
         undoes = any(each.change != "sets" and isinstance(each.cause, Write) for each in project.effects)
-        self._is_needed = bool(self._automations or (undoes and project.rules))
+        self._is_needed = bool(self._automations or (project.rules and (undoes or _has_timed_answers(project))))
         self._project = project
         self._pool = pool
         self._remembered = remembered
@@ -118,6 +118,20 @@ class Interactions:
         if texts := list(dict.fromkeys(shortened(node.text) for node in nodes if isinstance(node, Unknown))):
             approximated.append(f"{rule.title}: unknown: {_some(texts)}")
         return Report(tuple(findings), unverified=unverified, approximated=tuple(approximated))
+
+
+def _has_timed_answers(project: Project) -> bool:
+    """Whether a machine that waits can be moved by a level-triggered rule, so that the two may loop over time."""
+    clocks = {each.var for each in project.variables if each.type == "clock"}
+    arrows = [each for machine in project.machines for each in machine.transitions]
+    tested = {var for each in arrows for var in variables_in(each.guard)}
+    if clocks.isdisjoint(tested) and all(each.after is None for each in arrows):
+        return False
+    influence = Influence(project)
+    return any(
+        not tested.isdisjoint(influence.of_rule(rule)) or any(isinstance(step, Raise) for step in flatten(rule.then))
+        for rule in project.rules
+    )
 
 
 def _stopped(so_far: Report, reason: Reason, message: str) -> Report:

@@ -163,3 +163,22 @@ def test_priority_does_not_stop_a_loop_that_waits(pool):
     off = rule("off", "v.v changes to 1 for 1s", "v.v := 0", priority=1)
     on = rule("on", "v.v changes to 0 for 1s; event e", "v.v := 1", priority=2)
     assert kinds(check(project(off, on, priority_arbitrates=True), pool)[0]) == {"loop"}
+
+
+def loops(pool, *parts, **options):
+    report = verified(pool, project(*parts, **options))
+    assert not report.unverified
+    return [each.severity for each in report.findings if each.kind == "loop"]
+
+
+@pytest.mark.parametrize(
+    ("way_back", "expected"),
+    [("B -> A: after 1s", ["error"]), ("B -> A: after 1h", ["warning"]), ("B -> C: after 1s", [])],
+)
+def test_a_level_triggered_rule_can_loop_with_a_machine_that_waits(way_back, expected, pool):
+    assert loops(pool, level("a", "m is A", "raise go"), machine("m", "* -> A", "A -> B: go", way_back)) == expected
+
+
+def test_rules_that_only_follow_a_timed_machine_do_not_loop(pool):
+    blinker = machine("m", "* -> A", "A -> B: after 1s", "B -> A: after 1s")
+    assert not loops(pool, level("a", "m is A", "x.v := 1"), level("b", "m is B", "x.v := 0"), blinker)

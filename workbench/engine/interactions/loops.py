@@ -267,10 +267,11 @@ class Loops:
         return cores
 
     def _may_loop(self, core: list[Action]) -> bool:
-        """Loops of level-triggered rules and machines alone have a search of their own, unless an effect is undone."""
+        """Loops of level-triggered rules and machines alone have a search of their own, which takes no time."""
         system = self._system
         if not any(each.rule in system.sources.automations.each for each in core):
-            return any(each.rule and not system.undone.isdisjoint(each.provides) for each in core)
+            waits = any(each.kind == "machine" and not system.clocks.isdisjoint(each.read) for each in core)
+            return any(each.rule and (waits or not system.undone.isdisjoint(each.provides)) for each in core)
         started = {each.rule for each in core if self._cycles.restarts(each)}
         clocks = {
             each for each in core if each.timer and (each.rule not in started or system.rules[each.rule].countdown)
