@@ -182,3 +182,18 @@ def test_a_level_triggered_rule_can_loop_with_a_machine_that_waits(way_back, exp
 def test_rules_that_only_follow_a_timed_machine_do_not_loop(pool):
     blinker = machine("m", "* -> A", "A -> B: after 1s", "B -> A: after 1s")
     assert not loops(pool, level("a", "m is A", "x.v := 1"), level("b", "m is B", "x.v := 0"), blinker)
+
+
+@pytest.mark.parametrize(
+    ("when", "then", "expected"),
+    [
+        ("s.c", "raise e; wait 5s", ["error"]),
+        ("s.c", "wait 5s; raise e", ["error"]),
+        ("s.c", "raise e", ["error"]),
+        ("s.c", "raise e; wait 5min", ["warning"]),
+        ("s.c and x.v == 0", "raise e; wait 5s", []),
+        ("s.c", "raise unheard; wait 5s", []),
+    ],
+)
+def test_a_level_triggered_rule_raises_its_event_for_as_long_as_it_holds(when, then, expected, pool):
+    assert loops(pool, level("a", when, then), rule("b", "event e", "x.v := 1"), counter("x.v")) == expected

@@ -144,6 +144,7 @@ class LoopQuestion(Question):
         self, lassos: Lassos, part: Arcs, whole: Arcs | None = None
     ) -> Iterator[tuple[Fault, AbstractState]]:
         earliest: dict[Ref, Arc] = {}
+        lazy = {each.rule for each in self.core if each.kind == "lazy"}  # These fire again only after their waits.
         for arc in sorted(part, key=lambda arc: arc.source.depth):
             if arc.action in self.core and arc.action and (party := party_of(self.system, arc.action)):
                 earliest.setdefault(party, arc)
@@ -156,7 +157,7 @@ class LoopQuestion(Question):
                 seconds: Number = sum(
                     each.action.timer.seconds or 0
                     for each in cycle
-                    if each.action and each.action.timer and each.action in self.core
+                    if each.action and each.action.timer and (each.action in self.core or each.action.rule in lazy)
                 )
                 seconds += sum(map(self._wait_of_machines, cycle))
                 yield Fault((party,), manner="slow" if seconds >= SLOW_S else "fast"), state
@@ -267,11 +268,17 @@ class Loops:
         return cores
 
     def _may_loop(self, core: list[Action]) -> bool:
-        """Loops of level-triggered rules and machines alone have a search of their own, which takes no time."""
+        """Loops of level-triggered rules and machines alone have a search of their own.
+
+        That search undoes no effect, lets no time pass and wakes no automation. What needs those is searched here.
+        """
         system = self._system
         if not any(each.rule in system.sources.automations.each for each in core):
             waits = any(each.kind == "machine" and not system.clocks.isdisjoint(each.read) for each in core)
-            return any(each.rule and (waits or not system.undone.isdisjoint(each.provides)) for each in core)
+            if any(each.rule and (waits or not system.undone.isdisjoint(each.provides)) for each in core):
+                return True
+            links = (link for each in core if each.rule for link in each.links if link.target == each.name)
+            return any(isinstance(link.cause, str) for link in links)  # It raises an event that an automation hears.
         started = {each.rule for each in core if self._cycles.restarts(each)}
         clocks = {
             each for each in core if each.timer and (each.rule not in started or system.rules[each.rule].countdown)

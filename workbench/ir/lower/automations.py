@@ -12,8 +12,8 @@ from workbench.ir.lower.rules import Lowering, outranked
 from workbench.ir.lower.runs import Automation, Capacity, Known
 from workbench.ir.lower.symbols import Symbols
 from workbench.ir.lower.triggers import Watchers
-from workbench.ir.observations import Pushed, Reported, Requested
-from workbench.ir.tasks import ZERO, Task, Timer
+from workbench.ir.observations import Pushed, Reported, Requested, Woken
+from workbench.ir.tasks import ZERO, Task, Timer, lazy_name
 from workbench.model.expressions import BOOKKEEPING, Compare, Value, Var, any_of, number
 from workbench.model.footprints import reads, writes
 from workbench.model.plain import Drift, Plain, PlainStep, Vocabulary, branch
@@ -108,7 +108,12 @@ class Automations:
                 sides = (self._observed(side, party, atomic, rule, toggled) for side in (step.then, step.otherwise))
                 result += guarded(step.condition, *sides)
             elif isinstance(step, Raise):
-                result += self._lowering.raised(step)
+                heard = self._lowering.raised(step)
+                # A level-triggered rule whose event is heard has changed something, so it can fire again.
+                again = [Woken(lazy_name(Ref("rule", rule.id)), step.event)] if heard and rule and not rule.on else []
+                result += [*heard, *again]
+            elif isinstance(step, Woken) and not rule and party and party.kind == "rule":
+                result += [step, Woken(lazy_name(party), step.cause)]  # The same, where the raise is lowered already.
             elif isinstance(step, Drift):
                 result += [Pushed(party, step.target, step.rises)] if party else []
                 result += [step] if atomic else self.watchers.at_once([step])
