@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from tests.automations import check, rule
+from tests.automations import check, effect, rule
 from tests.sketch import machine, project, variable, verified
 from workbench.model.machines import EventDeclaration
 
@@ -197,3 +197,18 @@ def test_rules_that_only_follow_a_timed_machine_do_not_loop(pool):
 )
 def test_a_level_triggered_rule_raises_its_event_for_as_long_as_it_holds(when, then, expected, pool):
     assert loops(pool, level("a", when, then), rule("b", "event e", "x.v := 1"), counter("x.v")) == expected
+
+
+@pytest.mark.parametrize(
+    ("then", "expected"),
+    [
+        ("env.t := env.t - 1; invoke h.heat", ["error"]),
+        ("c.n := 1 - c.n; invoke h.heat", ["error"]),
+        ("invoke h.heat", []),
+        ("invoke h.heat; env.t := 25", []),
+        ("if s.a { invoke h.heat } else { invoke h.cool }", []),
+    ],
+)
+def test_a_rule_that_pushes_a_reading_loops_if_it_does_more_than_that(then, expected, pool):
+    effects = effect("invoke h.heat", "raises", "env.t"), effect("invoke h.cool", "lowers", "env.t")
+    assert loops(pool, level("a", "env.t > 20", then), counter("c.n"), effects=effects) == expected

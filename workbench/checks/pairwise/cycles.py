@@ -28,7 +28,7 @@ def feedback_groups(index: RuleIndex, cascading: Collection[Var]) -> Work[list[F
     In each, one rule enables another, or has steps that work one of the variables out from one of them.
     """
     cascading = {each: None for var in cascading for each in _passed_with(var, index)}
-    computing = (entry for entry in index.entries.values() if entry.shape.steps_read)
+    computing = (entry for entry in index.entries.values() if entry.shape.steps_read or _has_effects(entry))
     seeds = [*cascading, *(entry.variables[position] for entry in computing for position in entry.shape.targets)]
     cores = []
     for variables in strong_components(seeds, lambda var: _causes(var, index)):
@@ -103,6 +103,10 @@ def computes(variables: list[Var], index: RuleIndex) -> bool:
     return not set(variables).isdisjoint(sources) or any(_is_pushed_and_reset(var, index) for var in variables)
 
 
+def _has_effects(entry: ShapedRule) -> bool:
+    return any(target.role == "effect" for target in entry.shape.targets.values())
+
+
 def _writes(var: Var, index: RuleIndex) -> list[tuple[ShapedRule, int]]:
     """The rules that can write it, with its position in each."""
     setters = index.usage[var].setters.items() if var in index.usage else ()
@@ -125,7 +129,9 @@ def _feeds_back(variables: list[Var], index: RuleIndex, cascading: Collection[Va
 def _is_pushed_and_reset(var: Var, index: RuleIndex) -> bool:
     """A push has no one value that a write could contradict, so the two undo each other without being a conflict."""
     flows = [entry.shape.flows[position] for entry, position in _writes(var, index)]
-    return len(flows) > 1 and any(each.pushed for each in flows) and any(each.assigned for each in flows)
+    if any(len(each.pushed) > 1 for each in flows):  # Opposite pushes are a conflict only between two rules.
+        return True
+    return any(each.pushed for each in flows) and any(each.assigned for each in flows)
 
 
 def _causes(var: Var, index: RuleIndex, with_timing: bool = False) -> list[Var]:

@@ -11,7 +11,7 @@ from workbench.model.steps import Branch, Write
 class Flow(NamedTuple):
     sources: frozenset[int]  # Read for its value, or to choose its branch.
     copied: int | None  # The variable whose value, as it was before the firing, is all that is ever written.
-    pushed: bool
+    pushed: frozenset[bool]  # The directions in which effects push it: True is up.
     assigned: bool
 
 
@@ -29,13 +29,14 @@ def flows_in(steps: Sequence[PlainStep]) -> dict[int, Flow]:
             elif isinstance(step, Write | Drift):
                 value = step.value if isinstance(step, Write) else TRUE
                 copied = int(value.name) if isinstance(value, Var) else None
-                read, pushed = chosen_by | sources(variables_in(value)), isinstance(step, Drift)
+                read = chosen_by | sources(variables_in(value))
+                pushed = frozenset([step.rises] if isinstance(step, Drift) else [])
                 flow = Flow(read, None if copied in flows else copied, pushed, not pushed)
                 known = flows.get(target := int(step.target.name), flow)
                 flows[target] = Flow(
                     flow.sources | known.sources,
                     flow.copied if flow.copied == known.copied else None,
-                    flow.pushed or known.pushed,
+                    flow.pushed | known.pushed,
                     flow.assigned or known.assigned,
                 )
 

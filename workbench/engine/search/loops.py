@@ -1,7 +1,8 @@
 """Whether rules that feed each other can fire for ever once the outside world keeps still."""
 
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
 from msgspec.structs import replace
@@ -18,11 +19,11 @@ from workbench.engine.traces.replay import ConcreteRun
 from workbench.engine.traces.witness import Witness
 from workbench.engine.zones.domain import BoundsGrewError
 from workbench.language.printing import quote
-from workbench.model.expressions import TRUE, Arithmetic, Var
-from workbench.model.plain import Drift, Vocabulary, flatten_plain
+from workbench.model.expressions import TRUE, Arithmetic, Expr, Var, variables_in
+from workbench.model.plain import Drift, PlainStep, Vocabulary, flatten_plain
 from workbench.model.project import Project
 from workbench.model.report import Undecided
-from workbench.model.steps import Write
+from workbench.model.steps import Branch, Write
 from workbench.model.traces import Scenario
 from workbench.workers.jobs import WorkerError
 from workbench.workers.searches import FindLoops, LoopAnswer, Suspect
@@ -40,10 +41,19 @@ def find_loops(job: FindLoops) -> list[LoopAnswer]:
 
 def _confirmed(suspect: Suspect, deadline: float) -> LoopAnswer:
     """The wider search can only clear the rules. Where it ends undecided, the first answer stands."""
-    loop = _examine(suspect, deadline, _MOST_STATES)
-    if loop.example and suspect.wider and _examine(suspect.wider, deadline, _MOST_WIDER) == LoopAnswer():
+    loop = _search_both_ways(suspect, deadline, _MOST_STATES)
+    if loop.example and suspect.wider and _search_both_ways(suspect.wider, deadline, _MOST_WIDER) == LoopAnswer():
         return LoopAnswer()
     return loop
+
+
+def _search_both_ways(suspect: Suspect, deadline: float, most_states: int) -> LoopAnswer:
+    """A pushed reading may also stay. That shows the loops of a rule that pushes one, and changes something else."""
+    loop = _examine(suspect, deadline, most_states)
+    setting = tuple(each for each in suspect.project.effects if each.change == "sets")
+    if loop != LoopAnswer() or setting == suspect.project.effects:
+        return loop
+    return _examine(replace(suspect, project=replace(suspect.project, effects=setting)), deadline, most_states)
 
 
 def _examine(suspect: Suspect, deadline: float, most_states: int) -> LoopAnswer:
@@ -167,12 +177,29 @@ def _cycle(part: Links, entry: ZoneNode, with_machine: bool) -> list[SymbolicSte
         return []
     links = route(part, entry, lambda node: False, rules)
     first = links[-1][0].outcome.command
-    if with_machine or any(isinstance(step, Drift) for step in flatten_plain(first.steps)):
+    if with_machine or _pushes_one_way(first.steps):
         others = outcomes - rules if with_machine else {each for each in rules if each.command is not first}
         if not others:
             return []
         links += route(part, links[-1][1], lambda node: False, others)
     return [hop for hop, _ in links + route(part, links[-1][1], lambda node: node is entry)]
+
+
+def _pushes_one_way(steps: Sequence[PlainStep]) -> bool:
+    """Whether they push a reading, and do not write it or push it back under the same tests of other variables."""
+    moves: dict[tuple[Var, frozenset[tuple[Expr, bool]]], set[bool | None]] = defaultdict(set)
+
+    def follow(steps: Sequence[PlainStep], tests: tuple[tuple[Expr, bool], ...]) -> None:
+        for step in steps:
+            if isinstance(step, Branch):
+                follow(step.then, (*tests, (step.condition, True)))
+                follow(step.otherwise, (*tests, (step.condition, False)))
+            elif isinstance(step, Drift | Write):
+                others = frozenset(each for each in tests if step.target not in variables_in(each[0]))
+                moves[step.target, others].add(step.rises if isinstance(step, Drift) else None)
+
+    follow(steps, ())
+    return any(each != {None} for each in moves.values()) and all(len(each) == 1 for each in moves.values())
 
 
 def _started_late(scenario: Scenario) -> Scenario:
