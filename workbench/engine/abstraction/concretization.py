@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from workbench.engine.abstraction.evaluation import SYMBOL, Evaluator, Held, Valuation, reduced
+from workbench.engine.abstraction.evaluation import SYMBOL, EffortError, Evaluator, Held, Valuation, reduced
 from workbench.engine.abstraction.graph import AbstractState
 from workbench.engine.abstraction.model import AbstractModel
 from workbench.engine.abstraction.monitors import Fault
@@ -27,6 +27,9 @@ from workbench.model.project import Project
 from workbench.model.rules import fits
 from workbench.model.traces import Bindings, Move, Scenario
 from workbench.workers.jobs import WorkerError
+
+_STEP_EFFORT = 100
+_STEPS_ALWAYS_ALLOWED = 200
 
 
 class SpuriousError(Exception):
@@ -202,7 +205,18 @@ class Replay:
             self.marks[state] = len(run.steps) - 1
 
     def _wait_until(self, time: Fraction | int) -> None:
-        if time > self.run.time and not wait(self.run, time - self.run.time):
+        """A long wait beside a frequent time trigger takes many steps, so they count as effort."""
+        run, evaluator, before = self.run, self._evaluator, len(self.run.steps)
+        most_steps = max(_STEPS_ALWAYS_ALLOWED, evaluator.most_effort // _STEP_EFFORT)
+        try:
+            has_passed = time <= run.time or wait(run, time - run.time, most_steps)
+        except WorkerError:
+            if len(run.steps) > most_steps:
+                raise EffortError from None
+            raise
+        finally:
+            evaluator.effort += _STEP_EFFORT * max(0, len(run.steps) - before - 1)
+        if not has_passed:
             raise SpuriousError(self.blamed)
 
     def _tick(self) -> None:

@@ -44,12 +44,12 @@ def expire_due(run: ConcreteRun) -> bool:
     return sum(run.take(run.move_of(command)) for command in due) > 0
 
 
-def wait(run: ConcreteRun, seconds: Number) -> bool:
+def wait(run: ConcreteRun, seconds: Number, most_steps: int = MAX_STEPS) -> bool:
     """Lets the time pass, if it can. What is due at its very end is left to come."""
     end, sources = run.time + seconds, run.network.automations
     while not run.take(Move("delay", delay=end - run.time)):
-        if len(run.steps) > MAX_STEPS:
-            raise WorkerError("limit", f"The delay takes more than {MAX_STEPS:,} steps.")
+        if len(run.steps) > most_steps:
+            raise WorkerError("limit", f"The delay takes more than {most_steps:,} steps.")
         before = len(run.steps)
         expire_due(run)
         settle(run)
