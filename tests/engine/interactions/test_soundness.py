@@ -204,6 +204,8 @@ def test_a_level_triggered_rule_raises_its_event_for_as_long_as_it_holds(when, t
     [
         ("env.t := env.t - 1; invoke h.heat", ["error"]),
         ("c.n := 1 - c.n; invoke h.heat", ["error"]),
+        ("env.t := 10; invoke h.heat", ["error"]),
+        ("invoke h.heat; invoke h.cool", ["error"]),
         ("invoke h.heat", []),
         ("invoke h.heat; env.t := 25", []),
         ("if s.a { invoke h.heat } else { invoke h.cool }", []),

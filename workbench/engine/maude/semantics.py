@@ -10,6 +10,8 @@ from workbench.engine.maude.encoding import bindings_in, domains_term, store_ter
 from workbench.engine.maude.interpreter import Tree, evaluate, items
 from workbench.engine.network import Network, Store
 from workbench.ir.commands import Command, jointly
+from workbench.model.expressions import Arithmetic, Var
+from workbench.model.steps import Write
 
 Asking: TypeAlias = Literal["successors", "obstacles"]
 
@@ -32,7 +34,9 @@ class EncodedCommand(NamedTuple):
 class Semantics:
     """Gives the cases of a network's commands, by reducing them in Maude."""
 
-    def __init__(self, network: Network, tell_copies_apart: bool = False) -> None:
+    def __init__(self, network: Network, tell_copies_apart: bool = False, exact: Sequence[Var] = ()) -> None:
+        """The `exact` variables are followed as amounts, and not by a few representative values."""
+        self._exact = exact
         self.network = network
         self.replayed: dict[object, list[Case]] = {}  # The cases of concrete runs, which keep it themselves.
         self._tell_copies_apart = tell_copies_apart
@@ -47,6 +51,7 @@ class Semantics:
             for condition in self.network.conditions:
                 self._candidates.add_condition(condition)
             self._candidates.add_steps(tuple(self.network.steps))
+            self._candidates.add_steps(tuple(Write(var, Arithmetic("+", var, var)) for var in self._exact))
         if slot not in self._terms:
             self._terms[slot] = self._candidates.terms(self.network.variables[slot], self.network.encoder)
         return self._terms[slot]

@@ -113,9 +113,10 @@ def _timeless(project: Project) -> Project:
 
 
 def _search(network: Network, budget: Budget, rules: tuple[str, ...]) -> LoopAnswer | None:
-    space = ZoneGraph(
-        Semantics(network, tell_copies_apart=True), network.inputs, only_reaching=not network.of_type("clock")
-    )
+    # A push that its own rule undoes can keep changing a reading between two thresholds.
+    undoing = (step for each in network.rules if not _pushes_one_way(each.steps) for step in flatten_plain(each.steps))
+    semantics = Semantics(network, True, [step.target for step in undoing if isinstance(step, Drift)])
+    space = ZoneGraph(semantics, network.inputs, only_reaching=not network.of_type("clock"))
     # Folding ends sooner. Without clocks a false cycle is noticed, and only then is the exact graph needed.
     exact = bool(space.table.clocks)
     while True:
