@@ -91,3 +91,8 @@ def test_a_race_that_follows_from_an_accepted_one_is_found(pool):
     accepted = (Acceptance(KnownFinding("", race.kind, race.message, race.rules), "Either mode will do."),)
     after = verified(pool, replace(sketch, accepted=accepted))
     assert ("c", "d") in [each.rules for each in after.findings if each.kind == "state_conflict"]
+
+
+def test_parallel_runs_that_a_counter_ends_are_no_certain_loop(pool):
+    again = automation("again", "event e", "n := n + 1; wait 1s; raise e", "n < 3", mode="parallel")
+    assert verified(pool, project(variable("n", "integer", 0), again)).status != "conflicts"
