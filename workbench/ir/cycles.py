@@ -6,7 +6,7 @@ from functools import cache
 from workbench.ir.dependencies import Action, DependencyGraph
 from workbench.model.expressions import Var
 from workbench.model.footprints import targets_in
-from workbench.model.graphs import strong_components
+from workbench.model.graphs import cycles_among, strong_components
 from workbench.model.rules import Rule
 from workbench.model.steps import Raise, Step, While, flatten
 
@@ -42,13 +42,7 @@ class LastingCycles:
         return any(self._graph.actions[name].rule == action.rule for name in self._starts[action])
 
     def groups(self, within: Iterable[Action]) -> list[list[Action]]:
-        members = dict.fromkeys(within)
-
-        def following(action: Action) -> list[Action]:
-            return [each for each in self.successors(action) if each in members]
-
-        groups = strong_components(members, following)
-        return [group for group in groups if len(group) > 1 or group[0] in following(group[0])]
+        return cycles_among(within, self.successors)
 
     def _find_spent(self) -> bool:
         def following(action: Action) -> list[Action]:

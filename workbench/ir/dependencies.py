@@ -21,7 +21,7 @@ from workbench.ir.observations import (
 from workbench.ir.tasks import Stimulus, Timer
 from workbench.model.events import At, Every
 from workbench.model.expressions import Var
-from workbench.model.graphs import strong_components
+from workbench.model.graphs import cycles_among
 from workbench.model.plain import Observation
 from workbench.model.refs import Ref
 
@@ -148,13 +148,6 @@ class DependencyGraph:
             pending += fresh
         return reached
 
-    def feedback(self, within: Iterable[Action]) -> Iterator[list[Action]]:
+    def feedback(self, within: Iterable[Action]) -> list[list[Action]]:
         """The groups of actions that can set each other off."""
-        members = dict.fromkeys(within)
-
-        def following(action: Action) -> list[Action]:
-            return [each for each in self.successors(action) if each in members]
-
-        for group in strong_components(members, following):
-            if len(group) > 1 or group[0] in following(group[0]):
-                yield group
+        return cycles_among(within, self.successors)

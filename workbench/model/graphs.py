@@ -30,3 +30,14 @@ def strong_components(roots: Iterable[Node], successors: Callable[[Node], Iterab
                 component, stack[start:] = stack[start:], []
                 depth.update(dict.fromkeys(component, -1))
                 yield component
+
+
+def cycles_among(nodes: Iterable[Node], successors: Callable[[Node], Iterable[Node]]) -> list[list[Node]]:
+    """The strong components of the graph on just these nodes, less those that have no cycle."""
+    members = dict.fromkeys(nodes)
+
+    def following(node: Node) -> list[Node]:
+        return [each for each in successors(node) if each in members]
+
+    groups = strong_components(members, following)
+    return [group for group in groups if len(group) > 1 or group[0] in following(group[0])]

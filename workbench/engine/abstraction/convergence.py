@@ -83,12 +83,10 @@ class _Instant:
 
 def _after(model: AbstractModel, action: Action, case: Valuation) -> list[Valuation]:
     compiled = model.compiled(action.command, action)
-    cases = compiled.run(compiled.guard(case)[0])
+    cases = compiled.take(compiled.guard(case)[0])
     if model.evaluator.effort > model.evaluator.most_effort:
         raise EffortError
     for each in cases:
-        for slot in compiled.choices:
-            each.values.pop(slot, None)
         if any("x(" in held for held in each.values.values() if isinstance(held, str)):
             raise EffortError
     return cases

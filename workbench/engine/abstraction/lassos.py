@@ -72,6 +72,15 @@ class Lassos:
         if is_cut:
             raise EffortError
 
+    def are_ruled_out(self) -> bool:
+        """Whether the whole graph can be explored, and has no cycle that counts."""
+        try:
+            for _ in self.stages():
+                pass
+        except EffortError:
+            return False
+        return not any(self.components(self.arcs))
+
     def components(self, arcs: Arcs) -> Iterator[Arcs]:
         """The strongly connected parts, less the steps that cannot go on for ever and the parts that are unfair."""
         pending = [arcs]

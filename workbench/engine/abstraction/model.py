@@ -50,6 +50,14 @@ class CompiledAction(NamedTuple):
     slots: frozenset[int]  # All that it reads or writes.
     results: dict[Hashable, list[Valuation]]
 
+    def take(self, cases: list[Valuation]) -> list[Valuation]:
+        """Runs the steps on cases that meet the guard, and forgets the choices."""
+        cases = self.run(cases)
+        for case in cases:
+            for slot in self.choices:
+                case.values.pop(slot, None)
+        return cases
+
 
 class AbstractModel:
     """A cone of influence and its monitor, compiled at one precision.
@@ -140,11 +148,11 @@ class AbstractModel:
         """What the command makes of the valuation. It is worked out once for each state of the slots that it uses."""
         values = before.values
         if before.constraints or any(type(held) is str and "x(" in held for held in values.values()):
-            cases = self._run(compiled, Valuation(values.copy(), before.constraints))
+            cases = compiled.take(compiled.guard(Valuation(values.copy(), before.constraints))[0])
         else:
             own = {slot: held for slot, held in values.items() if slot in compiled.slots}
             if (key := frozenset(own.items())) not in compiled.results:
-                compiled.results[key] = self._run(compiled, Valuation(own))
+                compiled.results[key] = compiled.take(compiled.guard(Valuation(own))[0])
             cases = [each.fork() for each in compiled.results[key]]
             others = {slot: held for slot, held in values.items() if slot not in compiled.slots}
             self.evaluator.effort += len(cases)
@@ -152,14 +160,6 @@ class AbstractModel:
                 case.values.update(others)
         for case in cases:
             case.unsure |= before.unsure
-        return cases
-
-    @staticmethod
-    def _run(compiled: CompiledAction, before: Valuation) -> list[Valuation]:
-        cases = compiled.run(compiled.guard(before)[0])
-        for case in cases:
-            for slot in compiled.choices:
-                case.values.pop(slot, None)
         return cases
 
     def _matters_after(self, action: Action, var: Var) -> bool:

@@ -30,13 +30,7 @@ def ends_by_itself(system: System, core: Collection[Action], endless: Collection
     model = AbstractModel(system, cone, monitor, Precision(), _EFFORT, forgetful=True)
     foreign = {key for each in endless if each not in cone.steps for key in each.provides} & cone.needed
     graph = _LocalGraph(model, {var for var in foreign if isinstance(var, Var)})
-    lassos = Lassos(graph, core)
-    try:
-        for _ in lassos.stages():
-            pass
-    except EffortError:
-        return False
-    return not any(lassos.components(lassos.arcs))
+    return Lassos(graph, core).are_ruled_out()
 
 
 class _LocalGraph(AbstractGraph):

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from workbench.engine.abstraction.concretization import Replay, SpuriousError
 from workbench.engine.abstraction.convergence import Written
-from workbench.engine.abstraction.evaluation import EffortError, Valuation
+from workbench.engine.abstraction.evaluation import Valuation
 from workbench.engine.abstraction.feasibility import never_started
 from workbench.engine.abstraction.graph import AbstractGraph, AbstractState
 from workbench.engine.abstraction.lassos import Arc, Arcs, Lassos, unrolled
@@ -134,13 +134,7 @@ class LoopQuestion(Question):
         model = AbstractModel(
             self.system, exact.cone, exact.monitor, exact.precision, exact.evaluator.most_effort, forgetful=True
         )
-        lassos = Lassos(self.graph(model), self.core)
-        try:
-            for _ in lassos.stages():
-                pass
-        except EffortError:
-            return False
-        return not any(lassos.components(lassos.arcs))
+        return Lassos(self.graph(model), self.core).are_ruled_out()
 
     def _through_each_rule(
         self, lassos: Lassos, part: Arcs, whole: Arcs | None = None
@@ -179,7 +173,7 @@ class LoopQuestion(Question):
 def settles(project: Project) -> bool:
     """Whether its level-triggered rules are proved to come to rest, from any state."""
     system = System(project)
-    cores = list(system.graph.feedback(system.graph.actions.values()))
+    cores = system.graph.feedback(system.graph.actions.values())
     everything = [each for core in cores for each in core]
     return all(LoopQuestion(system, core, everything).is_ranked_anywhere() for core in cores)
 
@@ -331,11 +325,9 @@ def _repeats(model: AbstractModel, cycle: Arcs, before: dict[Var, Value], after:
         assert step.command is not None
         compiled = model.compiled(step.command, step.action)
         holding, failing = compiled.guard(case)
-        if failing or len(cases := compiled.run(holding)) != 1:
+        if failing or len(cases := compiled.take(holding)) != 1:
             return False
         (case,) = cases
-        for slot in compiled.choices:
-            case.values.pop(slot, None)
     for var, value in after.items():
         case.values[evaluator.slot(_AFTER)] = term(var, 1) if var in moved else evaluator.encoder.value(value)
         if var.scope != "hidden" and evaluator.test(Compare("differs", var, _AFTER))(case.fork())[0]:
