@@ -317,7 +317,7 @@ def test_output_that_cannot_be_written_gives_no_traceback(command, redirection, 
 
 @pytest.mark.parametrize("words", [("verify", "clean.json"), ("export", "clean.json", "out.json")])
 def test_the_timeout_covers_reading(command, monkeypatch, words):
-    monkeypatch.setattr("workbench.workers.threads._LEAST_SECONDS", 0)
+    monkeypatch.setattr("workbench.gate.inputs._LEAST_SECONDS", 0)
     monkeypatch.setattr(registry, "read", lambda paths: any(False for _ in itertools.count()))
     code, report = command(*words, "--timeout", "0.1", "--json")
     assert (code, report["unverified"][0]["reason"]) == (2, "timeout")

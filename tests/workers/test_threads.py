@@ -4,9 +4,13 @@ import threading
 
 import pytest
 
-from workbench.workers import threads
 from workbench.workers.jobs import WorkerError
-from workbench.workers.threads import within_limits
+from workbench.workers.threads import in_thread, limited
+
+
+async def within_limits(work, seconds, memory_bytes):
+    async with limited(seconds, memory_bytes):
+        return await in_thread(work)
 
 
 def endless(step, running):
@@ -33,10 +37,9 @@ def test_results_and_errors_come_back():
 @pytest.mark.parametrize(
     ("reason", "seconds", "step"), [("timeout", 0.1, None), ("limit", 60, lambda: b"x" * 2000 + b"y".upper())]
 )
-def test_work_past_a_limit_is_stopped(monkeypatch, reason, seconds, step):
+def test_work_past_a_limit_is_stopped(reason, seconds, step):
     if reason == "limit" and sys.platform != "linux":
         pytest.skip("Memory is capped on Linux alone.")
-    monkeypatch.setattr(threads, "_LEAST_SECONDS", 0)
     running = []
     with pytest.raises(WorkerError) as raised:
         asyncio.run(within_limits(endless(step, running), seconds, 20 << 20))

@@ -1,13 +1,10 @@
 """The checks that need no search, kept up to date from one version of a project to the next."""
 
-import asyncio
 from collections.abc import Callable
-from functools import partial
 
 from msgspec.structs import replace
 
 from workbench.checks.guards import approximations_in, rivals_in
-from workbench.checks.pacing import paced
 from workbench.checks.pairwise.index import RuleIndex, ask, context_of
 from workbench.checks.pairwise.range_invariants import RangeInvariants
 from workbench.checks.pairwise.rule_findings import review
@@ -36,14 +33,16 @@ from workbench.model.report import Progress, Report, Undecided
 from workbench.model.rules import Rule
 from workbench.workers.conflicts import ConflictQuestion, NumberedRule
 from workbench.workers.pool import Pool
-from workbench.workers.threads import within_limits
+from workbench.workers.threads import in_thread
 
 
 class Checker:
-    """Validates and expands a project, and runs the checks that need no search. A caller must hold `lock`."""
+    """Validates and expands a project, and runs the checks that need no search.
+
+    It serves one check at a time, and must be thrown away if a check is cancelled.
+    """
 
     def __init__(self, pool: Pool) -> None:
-        self.lock = asyncio.Lock()
         self.index = RuleIndex(Project(), pool)
         self.checked: Project | None = None  # The expanded rules of the last check, without those that have problems.
         self._pool = pool
@@ -59,20 +58,18 @@ class Checker:
         """
         drawn, self.checked = project, None
         if project.has_code:
-            project, problems = await asyncio.to_thread(instantiated, project)
+            project, problems = await in_thread(instantiated, project)
             if problems:
                 parts += (Report(unverified=_refusals(problems, project)), _structure(drawn, project))
                 return None
-        if project.machines:  # A pass over a large machine has no good place to pause, so it gets a thread.
-            await asyncio.to_thread(self._validator.in_machines, project)
-        problems = await paced(self._validator.problems(project))
+        problems = await in_thread(self._validator.problems, project)
         if project.initially != TRUE and project.rules and not problems:
             problems = await self._contradictions(project, timeout, tell)
         if problems:
             shown = [replace(each, subject=each.subject and as_drawn(each.subject, drawn)) for each in problems]
             parts.append(Report(unverified=_refusals(shown, project)))
         if project.machines:
-            parts.append(await asyncio.to_thread(_structure, drawn, project))
+            parts.append(await in_thread(_structure, drawn, project))
         core = None
         if sound := _sound_part(project, problems):
             if needs_expansion(sound):
@@ -80,15 +77,12 @@ class Checker:
 
                 parts.append(await outline_findings(sound, self._pool, timeout, tell))
             whole = replace(sound, properties=()) if problems else sound
-            if whole.is_home:
-                core = await within_limits(partial(expanded, whole), timeout, self._pool.limits.memory_bytes)
-            else:
-                core = expanded(whole)
+            core = await in_thread(expanded, whole)
             parts.append(Report(approximated=tuple(text for each in core.machines for text in approximations_in(each))))
             sound = without_monitors(core) if needs_expansion(sound) else core
             await self._check_rules(sound, parts, timeout, tell)
             self.checked = sound
-            rivals = await asyncio.to_thread(list, rivals_in(sound)) if sound.machines else []
+            rivals = await in_thread(list, rivals_in(sound)) if sound.machines else []
             questions = list({each.question: None for each in rivals})
             answers = dict(zip(questions, await ask(self._pool, questions, None, timeout, tell), strict=True))
             parts.append(Report(tuple(found for each in rivals for found in each.findings(answers[each.question]))))
@@ -120,7 +114,7 @@ class Checker:
         for rule in project.rules:
             (level if id(rule) in indexed or not rule.is_automation else timed).append(rule)
         await self.index.update(level, timeout, tell)
-        parts.append(await paced(review(project, self.index, _named_elsewhere(project, timed))))
+        parts.append(await in_thread(lambda: review(project, self.index, _named_elsewhere(project, timed))))
 
 
 def _structure(drawn: Project, project: Project) -> Report:

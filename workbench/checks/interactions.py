@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from msgspec.structs import replace
 
 from workbench.checks.decisions import GRACE_S
-from workbench.checks.pacing import all_of_them
 from workbench.ir.slicing import part_of
 from workbench.language.printing import shortened
 from workbench.model.events import CALENDAR, At
@@ -17,6 +16,7 @@ from workbench.model.refs import Ref
 from workbench.model.report import Progress, Reason, Report, Undecided
 from workbench.model.rules import Rule
 from workbench.model.steps import Await, Delay, Raise, Script, Write, flatten
+from workbench.workers.batching import all_of_them
 from workbench.workers.interactions import FindInteractions
 from workbench.workers.jobs import WorkerError
 from workbench.workers.pool import Pool

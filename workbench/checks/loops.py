@@ -4,7 +4,6 @@ from collections.abc import Hashable, Sequence
 
 from msgspec.structs import replace
 
-from workbench.checks.pacing import Work
 from workbench.checks.pairwise.cycle_filter import without_broken_rings
 from workbench.checks.pairwise.cycles import (
     Feedback,
@@ -28,7 +27,7 @@ from workbench.model.steps import Raise, Write, flatten
 from workbench.workers.searches import LoopAnswer, Suspect
 
 
-def loop_suspects(project: Project, index: RuleIndex, findings: Sequence[Finding]) -> Work[list[list[Suspect]]]:
+def loop_suspects(project: Project, index: RuleIndex, findings: Sequence[Finding]) -> list[list[Suspect]]:
     """The parts that might loop, in families that differ only in their names."""
     cascades = [each for each in findings if each.kind.endswith("cascade")]
     cascading = {each.variable: None for each in cascades if each.variable}
@@ -37,10 +36,10 @@ def loop_suspects(project: Project, index: RuleIndex, findings: Sequence[Finding
     arbitrates = project.settings.priority_arbitrates
     if arbitrates:  # Some of a rule's writes may enable a rule that all of them together do not.
         cascading.update(dict.fromkeys(ranked_variables(index)))
-    groups = yield from feedback_groups(index, cascading)
+    groups = feedback_groups(index, cascading)
     if not (arbitrates or any(each.folded for each in cascades) or any(v.scope == "ledger" for v in cascading)):
-        groups = yield from without_broken_rings(groups, cascades, index)
-    suspects = (yield from _with_machines(project)) if project.machines and index.entries else []
+        groups = without_broken_rings(groups, cascades, index)
+    suspects = _with_machines(project) if project.machines and index.entries else []
     families: dict[Hashable, list[Suspect]] = {id(each): [each] for each in suspects}
     if not groups:
         return list(families.values())
@@ -68,7 +67,6 @@ def loop_suspects(project: Project, index: RuleIndex, findings: Sequence[Finding
         return suspect, object() if part.machines else _pattern(suspect, entries, group.variables, numbering)
 
     for group in groups:
-        yield
         suspect, pattern = suspect_of(group, numbering := VariablePositions())
         if suspect.outside and (upstream := with_upstream(group, index)):
             wider, its_pattern = suspect_of(upstream, numbering)
@@ -112,7 +110,7 @@ def _bearing_on(variables: set[Var], part: Project) -> Project:
         variables = variables | needed
 
 
-def _with_machines(project: Project) -> Work[list[Suspect]]:
+def _with_machines(project: Project) -> list[Suspect]:
     """Rules that answer a machine which, by itself and with no time passing, answers them."""
     steps = [step for rule in project.rules for step in rule.then]
     steps += [step for machine in project.machines for step in machine_steps(machine)]
@@ -120,9 +118,7 @@ def _with_machines(project: Project) -> Work[list[Suspect]]:
     restless = [machine for machine in project.machines if _moves_by_itself(machine, project, raised)]
     if not restless:
         return []
-    slicer = Slicer(project)
-    yield from slicer.prepare()
-    part = slicer.for_machines(restless)
+    part = Slicer(project).for_machines(restless)
     rules = tuple(rule for rule in part.rules if not rule.is_automation)
     influence = Influence(project)
     written = {var for machine in part.machines for var in influence.of_machine(machine)}

@@ -10,17 +10,19 @@ from msgspec.structs import replace
 from workbench.checks.decisions import GRACE_S, decided
 from workbench.checks.disturbances import assumptions_of, decide_in_home
 from workbench.checks.loops import loop_finding
-from workbench.checks.pacing import all_of_them, batches, paced
+from workbench.checks.unset_arithmetic import may_be_vacuous, unset_operands
 from workbench.ir.slicing import Slicer
-from workbench.language.printing import quote
+from workbench.language.printing import quote, show
 from workbench.model.findings import Finding
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.refs import Ref
 from workbench.model.report import Progress, PropertyResult, Reason, Report, Undecided
+from workbench.workers.batching import all_of_them, batches
 from workbench.workers.jobs import OnProgress, WorkerError
 from workbench.workers.pool import Pool
 from workbench.workers.searches import Decide, Decision, FindLoops, SearchMachines, Strategy, Suspect, Sweep
+from workbench.workers.threads import in_thread
 
 _FEWEST_SWEPT = 6  # Fewer do not repay the import of numpy.
 _FIRST_TRY_S = 0.5
@@ -56,7 +58,6 @@ class Searches:
         project = self._project
         if not project.properties and not (project.settings.search_machines and project.machines):
             return
-        await paced(self._slicer.prepare())
         await self._sweep()
         pending = [claim for claim in project.properties if claim.id not in self._decisions]
         if len(pending) > 1:
@@ -77,7 +78,7 @@ class Searches:
             return
         alike: dict[tuple[str, ...], list[Property]] = {}
         for claim in self._project.properties:
-            part = self._slices[claim.id] = self._slicer.for_property(claim)
+            part = await self._slice(claim)
             alike.setdefault(tuple(machine.id for machine in part.machines), []).append(claim)
         for claims in alike.values():
             if len(claims) >= _FEWEST_SWEPT:
@@ -89,8 +90,7 @@ class Searches:
                     self._decisions |= {result.id: Decision(result) for result in results}
 
     async def at_values(self, claim: Property, values: Sequence[tuple[str, Fraction]]) -> PropertyResult:
-        await paced(self._slicer.prepare())
-        return (await self._decision(self._slicer.for_property(claim), claim, self.seconds_left, None, values)).result
+        return (await self._decision(await self._slice(claim), claim, self.seconds_left, None, values)).result
 
     def plan_loops(self, families: Sequence[Sequence[Suspect]]) -> None:
         self._families = families
@@ -139,6 +139,8 @@ class Searches:
             undecided.append(Undecided(reason, message, tuple(open_rules)))
         for claim in self._project.properties:
             decision = self._decisions.get(claim.id) or _failed(claim, reason, message)
+            if decision.result.status == "holds":
+                decision = _without_unfounded_proof(decision, claim, self._slices[claim.id])
             result, subject = decision.result, Ref("property", claim.id)
             rules = tuple(rule.id for rule in self._slices.get(claim.id, self._project).rules)
             results.append(result)
@@ -153,8 +155,13 @@ class Searches:
         assumed = tuple(text for claim in self._project.properties for text in assumptions_of(claim))
         return Report(tuple(findings), tuple(results), tuple(undecided), assumptions=assumed)
 
+    async def _slice(self, claim: Property) -> Project:
+        if claim.id not in self._slices:
+            self._slices[claim.id] = await in_thread(self._slicer.for_property, claim)
+        return self._slices[claim.id]
+
     async def _decide(self, claim: Property, seconds: float) -> None:
-        part = self._slices[claim.id] = self._slices.get(claim.id) or self._slicer.for_property(claim)
+        part = await self._slice(claim)
 
         def heard(progress: Progress) -> None:
             if progress.partial:
@@ -188,7 +195,7 @@ class Searches:
         return await search(part, claim, seconds)
 
     async def _search_machines(self) -> None:
-        part = self._slicer.for_machines(self._project.machines)
+        part = await in_thread(self._slicer.for_machines, self._project.machines)
         findings, doubt = await self._pool.run(
             SearchMachines(part, self.seconds_left), self.seconds_left + GRACE_S, self._tell
         )
@@ -205,6 +212,15 @@ def _with_gaps(decision: Decision, claim: Property, part: Project) -> Decision:
     if gapped is None or decision.result.traces or decision.undecided:
         return decision
     return _failed(claim, "unsupported", f"It depends on {gapped.title}, of which a part is left out.")
+
+
+def _without_unfounded_proof(decision: Decision, claim: Property, part: Project) -> Decision:
+    """Takes back a proof that rests on arithmetic with a variable that has no value."""
+    if not (may_be_vacuous(claim) and (unset := unset_operands(part))):
+        return decision
+    cause = f"It rests on arithmetic with {', '.join(map(show, unset))}, which has no first value. Declare one."
+    result = replace(decision.result, status="unverified", message=cause, exact=False)
+    return Decision(result, Undecided("unsupported", cause))
 
 
 def _reason(decision: Decision) -> Reason | None:

@@ -3,7 +3,6 @@
 import operator
 from collections import defaultdict
 
-from workbench.checks.pacing import Work, batches
 from workbench.model.expressions import UNSET, And, Compare, Expr, Not, Or, Predicate, Value, Var, variables_in
 from workbench.model.footprints import Influence
 from workbench.model.project import Project
@@ -13,22 +12,19 @@ from workbench.model.steps import Write, flatten
 _ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
-def starved_rules(project: Project) -> Work[list[tuple[Rule, Var]]]:
+def starved_rules(project: Project) -> list[tuple[Rule, Var]]:
     """The rules that seem to wait for a value that nothing supplies.
 
     Each with the variable to blame. Values spread from the first ones through the rules that they can enable.
     """
     level = [rule for rule in project.rules if not (rule.is_automation or rule.origin)]
-    values = yield from _first_values(project, level)
+    values = _first_values(project, level)
     readers: dict[Var, list[Rule]] = defaultdict(list)
-    for batch in batches(level, 1024):
-        yield
-        for rule in batch:
-            for var in variables_in(rule.when):
-                readers[var].append(rule)
+    for rule in level:
+        for var in variables_in(rule.when):
+            readers[var].append(rule)
     waiting, pending = {id(rule): rule for rule in level}, level[::-1]
     while pending:
-        yield
         if id(rule := pending.pop()) not in waiting or not _may_be(rule.when, True, values):
             continue
         del waiting[id(rule)]
@@ -43,12 +39,9 @@ def starved_rules(project: Project) -> Work[list[tuple[Rule, Var]]]:
     return [(rule, var) for rule, var in blamed if var]
 
 
-def _first_values(project: Project, level: list[Rule]) -> Work[dict[Var, set[Value]]]:
+def _first_values(project: Project, level: list[Rule]) -> dict[Var, set[Value]]:
     """Of the variables that only these rules change. Any other may hold anything."""
-    values: dict[Var, set[Value]] = {}
-    for batch in batches(level, 1024):
-        yield
-        values |= {step.target: {UNSET} for rule in batch for step in flatten(rule.then) if isinstance(step, Write)}
+    values = {step.target: {UNSET} for rule in level for step in flatten(rule.then) if isinstance(step, Write)}
     free = [effect.target for effect in project.effects]
     for each in project.variables:
         if each.input or each.type == "clock":

@@ -5,18 +5,16 @@ Each suspicion becomes a `reachable` property, called a probe, and is reported o
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from workbench.checks.pacing import paced
 from workbench.checks.searches import Searches
 from workbench.checks.starved_rules import starved_rules
+from workbench.checks.unset_arithmetic import all_steps, may_be_vacuous
 from workbench.ir.slicing import Slicer
 from workbench.language.printing import quote, show, show_value
-from workbench.model.events import is_entity
 from workbench.model.expressions import (
-    Arithmetic,
     Compare,
     Expr,
     InState,
@@ -32,13 +30,14 @@ from workbench.model.expressions import (
     walk,
 )
 from workbench.model.findings import Finding
-from workbench.model.footprints import machine_steps, property_expressions, targets_in, writes
+from workbench.model.footprints import property_expressions, writes
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.refs import Ref
-from workbench.model.report import Report, Undecided
-from workbench.model.steps import Step, Write, expressions_in, flatten
+from workbench.model.report import Report
+from workbench.model.steps import Write, flatten
 from workbench.workers.pool import Pool
+from workbench.workers.threads import in_thread
 
 _LEAST_SECONDS = 5.0
 _MOST_PROBED_RULES = 20
@@ -47,18 +46,15 @@ _MOST_PROBED_RULES = 20
 async def with_vacuity(
     project: Project, searched: Report, found: Iterable[Finding], pool: Pool, spent: float, timeout: float
 ) -> Report:
-    """Adds `vacuous` and `never_fires` to the searches' report, and takes back proofs that rest on unset arithmetic.
+    """Adds `vacuous` and `never_fires` to the searches' report.
 
     `found` are the findings so far, which took `spent` seconds of the `timeout`.
     """
     if not (project.properties or project.variables):
         return searched
-    slices = {}
-    if held := {result.id for result in searched.properties if result.status == "holds"}:
-        slicer = Slicer(project)
-        await paced(slicer.prepare())
-        claims = (claim for claim in project.properties if claim.id in held and _may_be_vacuous(claim))
-        slices = {claim: slicer.for_property(claim) for claim in claims}
+    held = {result.id for result in searched.properties if result.status == "holds"}
+    claims = [claim for claim in project.properties if claim.id in held and may_be_vacuous(claim)]
+    slices = await in_thread(_slices, project, claims) if claims else {}
     # The probes only give warnings, so they get about as long as the searches took and no more.
     probes = _Probes(project, pool, min(timeout - spent, max(_LEAST_SECONDS, spent)))
     relied_on = {rule.id for part in slices.values() for rule in part.rules}
@@ -66,12 +62,15 @@ async def with_vacuity(
     findings = await _never_firing(project, relied_on, known, probes)
     idle = known.union(*(each.rules for each in findings))
     for claim, part in slices.items():
-        if unset := _unset_operands(part):
-            searched = _without_proof(searched, claim, part, unset)
-        elif cause := await _cause_of_vacuity(claim, part, idle, probes):
+        if cause := await _cause_of_vacuity(claim, part, idle, probes):
             message = f"Property {quote(claim.id)} holds only because {cause}."
             findings.append(Finding("vacuous", "warning", message, elements=(Ref("property", claim.id),)))
     return replace(searched, findings=searched.findings + tuple(findings))
+
+
+def _slices(project: Project, claims: list[Property]) -> dict[Property, Project]:
+    slicer = Slicer(project)
+    return {claim: slicer.for_property(claim) for claim in claims}
 
 
 class _Probes:
@@ -133,7 +132,7 @@ def _premises(claim: Property, part: Project) -> tuple[Expr, ...]:
 def _misspelt_values(claim: Property, part: Project) -> Iterator[str]:
     """A test for a value that is never written, beside one that is and looks the same, such as "On" and "on"."""
     written: dict[Var, dict[Value, None]] = defaultdict(dict)
-    for step in flatten(_steps(part)):
+    for step in flatten(all_steps(part)):
         if isinstance(step, Write) and isinstance(step.value, Value):
             written[step.target][step.value] = None
     for each in part.variables:
@@ -175,7 +174,7 @@ async def _never_firing(project: Project, relied_on: set[str], known: set[str], 
     declared = {each.var for each in project.variables}
     starved = [
         (rule, var)
-        for rule, var in await paced(starved_rules(project))
+        for rule, var in await in_thread(starved_rules, project)
         if rule.id not in known and (rule.id in relied_on or var in declared)
     ]
     if not starved:
@@ -193,57 +192,3 @@ async def _never_firing(project: Project, relied_on: set[str], known: set[str], 
         )
         for rule, var in starved
     ]
-
-
-def _unset_operands(part: Project) -> list[Var]:
-    """The variables that are computed with although they start unset. Such a result is unset too, for good."""
-    written = dict.fromkeys(targets_in(_steps(part)))
-    for each in part.variables:
-        if each.initial is not None or each.input or each.type == "clock":
-            written.pop(each.var, None)
-    unset = {var for var in written if var.scope in ("thing", "env", "tenant", "shared") and not is_entity(var)}
-    if not unset:
-        return []
-    blocks: list[tuple[Expr, Sequence[Step]]] = [(rule.when, rule.then) for rule in part.rules]
-    blocks += [(each, ()) for claim in part.properties for each in property_expressions(claim)]
-    for machine in part.machines:
-        blocks += [(each.guard, each.steps) for each in machine.transitions]
-        blocks += [(each.invariant, steps) for each in machine.states for steps in (each.entry, each.exit)]
-    return list(
-        dict.fromkeys(var for guard, steps in blocks for var in _computed_with(guard, steps, unset) if var in unset)
-    )
-
-
-def _computed_with(guard: Expr, steps: Sequence[Step], unset: set[Var]) -> Iterator[Var]:
-    """The operands of arithmetic, but for those that an earlier one of the steps has set."""
-    assigned: set[Var] = set()
-    for step in (None, *steps):
-        for node in (node for each in (expressions_in([step]) if step else [guard]) for node in walk(each)):
-            if isinstance(node, Arithmetic):
-                yield from (var for var in variables_in(node) if var not in assigned)
-        if isinstance(step, Write):
-            copied = variables_in(step.value) if isinstance(step.value, Var) else ()
-            if not any(var in unset and var not in assigned for var in copied):
-                assigned.add(step.target)
-
-
-def _without_proof(report: Report, claim: Property, part: Project, unset: list[Var]) -> Report:
-    cause = f"It rests on arithmetic with {', '.join(map(show, unset))}, which has no first value. Declare one."
-    results = tuple(
-        replace(each, status="unverified", message=cause, exact=False) if each.id == claim.id else each
-        for each in report.properties
-    )
-    rules = tuple(rule.id for rule in part.rules)
-    entry = Undecided("unsupported", f"Property {quote(claim.id)}: {cause}", rules, Ref("property", claim.id))
-    return replace(report, properties=results, unverified=(*report.unverified, entry))
-
-
-def _steps(part: Project) -> list[Step]:
-    return [step for rule in part.rules for step in rule.then] + [
-        step for machine in part.machines for step in machine_steps(machine)
-    ]
-
-
-def _may_be_vacuous(claim: Property) -> bool:
-    """A query asks only what it says, and its quantifiers would make for a probe for each of their values."""
-    return claim.kind not in ("reachable", "possibly_always") and not claim.is_query

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from workbench.checks.home_validation import entities_without_state, known_states
 from workbench.checks.machine_validation import machine_problems
-from workbench.checks.pacing import Work, batches, finish
 from workbench.checks.property_validation import property_faults
 from workbench.ir.lower.agents import has_agents, needs_expansion
 from workbench.ir.lower.templates import instantiated
@@ -24,7 +23,7 @@ from workbench.model.tools import is_call_test
 
 def problems_in(project: Project) -> list[Problem]:
     project, problems = instantiated(project)
-    return problems or finish(Validator().problems(project))
+    return problems or Validator().problems(project)
 
 
 class Validator:
@@ -36,7 +35,7 @@ class Validator:
         self._in_variables: list[Problem] = []
         self._checked: tuple[Project, list[Problem]] = (self._project, [])
 
-    def in_machines(self, project: Project) -> list[Problem]:
+    def _in_machines(self, project: Project) -> list[Problem]:
         checked, problems = self._checked
         if (project.variables, project.machines, has_agents(project)) != (
             checked.variables,
@@ -52,7 +51,7 @@ class Validator:
             self._checked = (project, problems)
         return problems
 
-    def problems(self, project: Project) -> Work[list[Problem]]:
+    def problems(self, project: Project) -> list[Problem]:
         names = _References(project)
         earlier = self._project
         if (project.variables, project.machines, names.has_agents) != (
@@ -62,15 +61,13 @@ class Validator:
         ):
             self._project, self._passed = project, {}
             self._in_variables = list(_in_variables(project, names))
-        problems = [*self._in_variables, *_in_assumptions(project, names), *self.in_machines(project)]
+        problems = [*self._in_variables, *_in_assumptions(project, names), *self._in_machines(project)]
         known, passed = self._passed, {}
-        for batch in batches(project.rules, 512):
-            yield
-            for rule in batch:
-                if id(rule) not in known and (faults := [*names.in_rule(rule)]):
-                    problems += [_problem(Ref("rule", rule.id), fault) for fault in dict.fromkeys(faults)]
-                else:
-                    passed[id(rule)] = rule
+        for rule in project.rules:
+            if id(rule) not in known and (faults := [*names.in_rule(rule)]):
+                problems += [_problem(Ref("rule", rule.id), fault) for fault in dict.fromkeys(faults)]
+            else:
+                passed[id(rule)] = rule
         self._passed = passed
         problems += _repeats([rule.id for rule in project.rules], "rule")
         problems += _repeats([claim.id for claim in project.properties], "property")

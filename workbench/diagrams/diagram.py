@@ -16,8 +16,9 @@ from workbench.model.refs import Ref
 from workbench.workers.jobs import Job
 
 T = TypeVar("T")
-# Long work is a generator. It yields None where it may pause, and a job where it needs that job's answer sent in.
-Work: TypeAlias = Generator[Job[Any] | None, Any, T]
+Request: TypeAlias = Job[Any] | Callable[[], Any]  # What is worked out elsewhere: a job, or a pure function.
+# Drawing is a generator. It yields None where it may pause, and a request where it needs the answer sent in.
+Work: TypeAlias = Generator[Request | None, Any, T]
 Placement: TypeAlias = dict[Ref, Point]
 
 NODE_GAP = 24.0
@@ -150,10 +151,9 @@ def gradually(items: Iterable[T], do: Callable[[T], object], cheapness: int = 1)
             yield None
 
 
-def answer(job: Job[T]) -> T:
-    """Run a job in this process."""
-    result: T = pkgutil.resolve_name(job.handler)(job)
-    return result
+def answer(job: Request) -> Any:
+    """Answers a request in this process."""
+    return pkgutil.resolve_name(job.handler)(job) if isinstance(job, Job) else job()
 
 
 def finish(work: Work[T]) -> T:

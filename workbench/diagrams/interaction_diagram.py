@@ -1,6 +1,7 @@
 """The interaction graph: rules as nodes, inside their partitions. It is always laid out automatically."""
 
 from collections.abc import Callable
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -39,7 +40,7 @@ def partition_title(partition: Partition) -> str:
 
 
 class InteractionDiagram(NestedDiagram):
-    def __init__(self, partitions: Callable[[Project], Work[list[list[str]]]]) -> None:
+    def __init__(self, partitions: Callable[[Project], list[list[str]]]) -> None:
         super().__init__()
         self._partitions = partitions
         self._read_from: Project | None = None
@@ -81,7 +82,7 @@ class InteractionDiagram(NestedDiagram):
             titles[rule.id] = rule.title
 
         yield from gradually((rule for rule in project.rules if rule.id), read_rule, 2)
-        self._groups = yield from self._partitions(project)
+        self._groups = yield partial(self._partitions, project)
         self._footprints, self._titles, self._read_from = list(footprints.values()), titles, project
 
     def _read(self, project: Project) -> Work[dict[Ref, None]]:

@@ -6,7 +6,6 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from workbench.checks.agents.reporting import obligation_behind
-from workbench.checks.pacing import finish
 from workbench.gate.footprints import ENTITY_ID, as_checked, variables_of
 from workbench.gate.receipts import digest
 from workbench.ir.slicing import Slicer
@@ -130,9 +129,7 @@ class FindingIdentities(Identities):
 
     @cached_property
     def _slicer(self) -> Slicer:
-        slicer = Slicer(self._expanded)
-        finish(slicer.prepare())
-        return slicer
+        return Slicer(self._expanded)
 
 
 def standing_of(finding: Finding) -> Standing:

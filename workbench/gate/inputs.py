@@ -21,11 +21,12 @@ from workbench.model.project import Project
 from workbench.model.report import Reason, Report, Undecided
 from workbench.workers.jobs import WorkerError
 from workbench.workers.process import Limits
-from workbench.workers.threads import within_limits
+from workbench.workers.threads import in_thread, limited
 
 T = TypeVar("T")
 STANDARD_INPUT = Path("-")
 SEVERAL = "several"  # The format of an input that was put together from files of any formats.
+_LEAST_SECONDS = 2.0  # Below this, loading a format's modules on a busy machine would decide the outcome.
 _MODELS_OF = {".imiprop": (".imi",), ".q": (".xml", ".xta")}
 
 
@@ -53,7 +54,7 @@ class OverrunError(ProblemsError):
     """An input took more time or memory to read than it may."""
 
     def __init__(self, place: str, cause: WorkerError) -> None:
-        super().__init__([Problem(place, f"cannot be read: {cause.message}")])
+        super().__init__([Problem(place, f"cannot be read: {cause.message[0].lower()}{cause.message[1:-1]}")])
         self.reason = cause.reason
 
 
@@ -64,7 +65,8 @@ def reason_for(error: ProblemsError) -> Reason:
 async def read_within(read: Callable[[], T], paths: Sequence[Path], seconds: float, limits: Limits) -> T:
     """Call a function that reads the paths, under the limits of a verification. Raises ProblemsError."""
     try:
-        return await within_limits(read, seconds, limits.memory_bytes)
+        async with limited(max(seconds, _LEAST_SECONDS), limits.memory_bytes):
+            return await in_thread(read)
     except WorkerError as error:
         raise OverrunError(", ".join(map(str, paths[:3])), error) from None
 

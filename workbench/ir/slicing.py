@@ -1,7 +1,7 @@
 """The part of a project that can influence a property, so that unrelated rules cost a search nothing."""
 
 from collections import defaultdict
-from collections.abc import Generator, Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
 
 from msgspec.structs import replace
@@ -43,7 +43,6 @@ class Slicer:
 
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._providers: dict[Hashable, list[Rule | Machine]] = defaultdict(list)
         self._clocks = {each.var for each in project.variables if each.type == "clock"}
         self._influence = Influence(project)
         invariants = (state.invariant for machine in project.machines for state in machine.states)
@@ -53,16 +52,21 @@ class Slicer:
     def _has_automations(self) -> bool:
         return any(rule.is_automation for rule in self._project.rules)
 
-    def prepare(self) -> Generator[None, None, None]:
-        """It yields wherever it may be paused."""
-        for position, rule in enumerate(self._project.rules):
-            if position % 128 == 0:
-                yield
+    @cached_property
+    def _providers(self) -> dict[Hashable, list[Rule | Machine]]:
+        providers = defaultdict(list)
+        for provider, provided, steps in self._provisions():
+            for key in self._keys(provided, steps):
+                providers[key].append(provider)
+        return providers
+
+    def _provisions(self) -> Iterator[tuple[Rule | Machine, list[Hashable], Iterable[Step]]]:
+        """Each rule and machine, with what it provides and with its steps."""
+        for rule in self._project.rules:
             if rule.enabled:
                 vague = [_ENTITIES] if rule.gaps and rule.open_gaps(self._project.effects) else []
-                self._provide(rule, [*self._influence.of_rule(rule), *vague], rule.then)
+                yield rule, [*self._influence.of_rule(rule), *vague], rule.then
         for machine in self._project.machines:
-            yield
             provided: list[Hashable] = [
                 ("machine", machine.id),
                 *self._influence.of_machine(machine),
@@ -76,7 +80,7 @@ class Slicer:
                 provided.append(_TIME)
             if machine.instance_of or any(state.committed for state in machine.states):
                 provided.append(_NETWORK)
-            self._provide(machine, provided, machine_steps(machine))
+            yield machine, provided, machine_steps(machine)
 
     def for_property(self, claim: Property) -> Project:
         wanted = [*self._needs(property_expressions(claim))]
@@ -95,7 +99,7 @@ class Slicer:
     def for_machines(self, machines: Iterable[Machine]) -> Project:
         return self._closure([("machine", machine.id) for machine in machines], None)
 
-    def _provide(self, provider: Rule | Machine, provided: Iterable[Hashable], steps: Iterable[Step]) -> None:
+    def _keys(self, provided: Iterable[Hashable], steps: Iterable[Step]) -> set[Hashable]:
         keys = set(provided)
         if self._has_automations:
             keys.update([("thing", var.owner) for var in keys if isinstance(var, Var) and var.scope == "thing"])
@@ -104,8 +108,7 @@ class Slicer:
                 keys.update((_EVENTS, ("raised", step.event)))
             elif isinstance(step, Stop) and step.rule:
                 keys.add(("runs", step.rule))
-        for key in keys:
-            self._providers[key].append(provider)
+        return keys
 
     def _closure(self, wanted: list[Hashable], claim: Property | None) -> Project:
         seen, kept = set(wanted), set()

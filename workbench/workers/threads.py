@@ -1,65 +1,91 @@
-"""Runs Python code in a thread, under a deadline and a cap on memory.
+"""Runs Python code in a thread that can be stopped, and puts a block of code under limits of time and memory.
 
-It is for work whose result is too large to send back from a worker process cheaply, such as an import.
+It is for work whose input or result is too large to send to a worker cheaply, such as an import or a plan.
 """
 
 import asyncio
 import mmap
 import sys
 import threading
-import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import Future
+from contextlib import asynccontextmanager
 from contextvars import copy_context
-from typing import TypeVar
+from typing import TypeVar, TypeVarTuple
 
 from workbench.workers.jobs import WorkerError
 
 T = TypeVar("T")
-_LEAST_SECONDS = 2.0  # Below this, loading a format's modules on a busy machine would decide the outcome.
+Arguments = TypeVarTuple("Arguments")
 _WATCH_INTERVAL_S = 0.05
 
 
-async def within_limits(work: Callable[[], T], seconds: float, memory_bytes: int) -> T:
-    """The result of `work`, which must change nothing outside itself. Raises WorkerError if it had to be stopped."""
+async def in_thread(function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+    """Like `asyncio.to_thread`, but a cancel also ends the thread.
+
+    That can happen at any bytecode, so whatever the function changes must then be thrown away.
+    """
     outcome: Future[T] = Future()
+    outcome.set_running_or_notify_cancel()
 
     def run() -> None:
-        outcome.set_running_or_notify_cancel()
         try:
-            outcome.set_result(work())
+            outcome.set_result(function(*arguments))
         except Exception as error:
             outcome.set_exception(error)
         except SystemExit:
             pass  # It was stopped, and nobody waits for it.
 
-    deadline, most = time.monotonic() + max(seconds, _LEAST_SECONDS), _resident_bytes() + memory_bytes
-    thread = threading.Thread(target=copy_context().run, args=(run,), name="limited", daemon=True)
+    thread = threading.Thread(target=copy_context().run, args=(run,), name="stoppable", daemon=True)
     finished = asyncio.wrap_future(outcome)
     thread.start()
     try:
-        while not (await asyncio.wait([finished], timeout=_WATCH_INTERVAL_S))[0] and not outcome.done():
-            if time.monotonic() > deadline:
-                raise WorkerError("timeout", "the time limit was reached")
-            if _resident_bytes() > most:
-                raise WorkerError("limit", f"it needs more than the limit of {memory_bytes >> 20:,} MiB of memory")
         return await finished
-    except MemoryError:
-        raise WorkerError("limit", "there is not enough memory") from None
     finally:
         if not outcome.done():
             _stop(thread)
 
 
+@asynccontextmanager
+async def limited(seconds: float | None, memory_bytes: int) -> AsyncIterator[None]:
+    """Cancels the block and raises WorkerError once it has taken too long, or the process has grown by too much.
+
+    As with `asyncio.timeout`, that happens only where the block awaits. Long computations belong in `in_thread`.
+    """
+    loop, most = asyncio.get_running_loop(), _resident_bytes() + memory_bytes
+    overrun = WorkerError("timeout", "The time limit was reached.")
+    too_large = WorkerError("limit", f"It needs more than the limit of {memory_bytes >> 20:,} MiB of memory.")
+
+    async def watch() -> None:
+        nonlocal overrun
+        while _resident_bytes() <= most:
+            await asyncio.sleep(_WATCH_INTERVAL_S)
+        if not limit.expired():
+            overrun = too_large
+            limit.reschedule(loop.time())
+
+    watching = loop.create_task(watch())
+    try:
+        async with asyncio.timeout(seconds) as limit:
+            yield
+    except TimeoutError:
+        raise overrun from None
+    except MemoryError:
+        raise too_large from None
+    finally:
+        watching.cancel()
+
+
 def _stop(thread: threading.Thread) -> None:
-    """Raise SystemExit in the thread at its next bytecode."""
+    """Raises SystemExit in the thread at its next bytecode."""
     import ctypes
 
-    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit))
+    if thread.is_alive():  # Otherwise another thread may have its number by now.
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread.ident or 0), ctypes.py_object(SystemExit))
 
 
 def _resident_bytes() -> int:
-    """As for the workers, memory is capped on Linux alone."""
+    """The memory that this process uses. As for the workers, it is known and capped on Linux alone."""
     if sys.platform != "linux":
         return 0
     with open("/proc/self/statm", "rb") as figures:

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from tests.oracles.random_rules import DOMAIN, VARIABLES, rule_sets
 from tests.oracles.values import UNSET, holds, plain, seeded, writes_of
 from tests.sketch import call, rule
-from workbench.checks.pacing import finish
 from workbench.checks.pairwise import pairing
 from workbench.checks.partitions import partitioning
 from workbench.checks.verifier import Verifier
@@ -66,7 +65,7 @@ def summary(report):
 def test_findings_are_those_of_a_brute_force(pool, rules):
     report = call(pool, "check", Project(rules=rules))
     assert summary(report) == brute_force(rules)
-    groups = finish(partitioning(Project(rules=rules)))
+    groups = partitioning(Project(rules=rules))
     group_of = {member: position for position, group in enumerate(groups) for member in group}
     assert all(len({group_of[member] for member in each.rules}) == 1 for each in report.findings if each.kind in PAIRED)
 

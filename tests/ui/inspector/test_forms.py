@@ -5,7 +5,6 @@ from PySide6.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QLin
 
 from tests.diagrams.samples import door, transition
 from tests.ui.samples import example, hall
-from workbench.checks.pacing import finish
 from workbench.language.parsing import parse_condition, parse_property, parse_steps
 from workbench.language.printing import show_label, show_property
 from workbench.model import edits
@@ -169,7 +168,7 @@ def test_every_element_has_a_named_form_that_fits_and_reads_its_own_text(shell, 
     project = example(name)
     document.load(project)
     panel = shell.service(Inspector)
-    entries = finish(search(project, RuleTexts(), "", 1000))
+    entries = search(project, RuleTexts(), "", 1000)
     for ref in (Ref("project"), Ref("env"), Ref("variable"), *(entry.ref for entry in entries)):
         document.select([ref])
         assert panel.form.ref == ref

@@ -8,7 +8,6 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from workbench.checks.pacing import paced
 from workbench.checks.pairwise.index import RuleIndex
 from workbench.checks.pairwise.rule_findings import review
 from workbench.ir.lower.agents.callers import Caller, Cast, is_set
@@ -21,6 +20,7 @@ from workbench.model.rules import Rule
 from workbench.model.steps import HIGH_IMPACT, Approval, Branch, Grant, Step, ToolCall, blocks_of
 from workbench.workers.jobs import OnProgress
 from workbench.workers.pool import Pool
+from workbench.workers.threads import in_thread
 
 _KINDS = (
     "approval_gate_bypass",
@@ -43,7 +43,7 @@ async def outline_findings(project: Project, pool: Pool, timeout: float, tell: O
     outlined = Project(rules=rules, settings=Settings(project.settings.jurisdictions))
     index = RuleIndex(outlined, pool)
     await index.update(list(rules), timeout, tell)
-    report = await paced(review(outlined, index, ()))
+    report = await in_thread(review, outlined, index, ())
     machines = {caller.title: caller for caller in cast.callers if not caller.rule}
     level_calls = any(isinstance(step, ToolCall) for c in cast.callers if c.ref.id in level for step in c.steps())
     findings = [

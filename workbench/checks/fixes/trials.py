@@ -11,7 +11,6 @@ from workbench.checks.fixes.agent_edits import agent_proposals
 from workbench.checks.fixes.automation_edits import automation_proposals
 from workbench.checks.fixes.proposals import Proposal
 from workbench.checks.fixes.rule_edits import rule_proposals
-from workbench.checks.pacing import paced
 from workbench.checks.partitions import partitioning
 from workbench.ir.lower.expansion import expanded
 from workbench.language.plurals import counted
@@ -20,6 +19,7 @@ from workbench.model.findings import Finding
 from workbench.model.footprints import reads, writes
 from workbench.model.project import Project
 from workbench.model.report import Report
+from workbench.workers.threads import in_thread
 
 _TRIAL_S = 5.0
 
@@ -92,12 +92,12 @@ async def _trial_projects(project: Project, finding: Finding) -> list[Project]:
         return [project]
     if not any(rule.on for rule in project.rules):
         # An edit here only borrows tests from the finding's own rules, so other partitions cannot notice it.
-        groups = [] if project.properties else await paced(partitioning(project))
+        groups = [] if project.properties else await in_thread(partitioning, project)
         near = {rule for group in groups if not set(group).isdisjoint(finding.rules) for rule in group}
         return [project if project.properties else _only(project, near)]
     own = _only(replace(project, properties=()), finding.rules)
     if not project.properties:
-        project = _only(project, await asyncio.to_thread(_automations_near, project, set(finding.rules)))
+        project = _only(project, await in_thread(_automations_near, project, set(finding.rules)))
     return [own, project] if project.is_home and own != project else [project]
 
 

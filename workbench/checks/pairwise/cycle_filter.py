@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
-from workbench.checks.pacing import Work
 from workbench.checks.pairwise.boxes import ANYTHING, Dimension, Interval, boxes_of, hull
 from workbench.checks.pairwise.cycles import Feedback, computes
 from workbench.checks.pairwise.index import RuleIndex
@@ -13,7 +12,7 @@ from workbench.model.graphs import strong_components
 _LONG_RING = 7  # Variables. A search gets round a shorter one quickly.
 
 
-def without_broken_rings(groups: list[Feedback], cascades: list[Finding], index: RuleIndex) -> Work[list[Feedback]]:
+def without_broken_rings(groups: list[Feedback], cascades: list[Finding], index: RuleIndex) -> list[Feedback]:
     """Rules that compute nothing from their group fire for ever only in a ring of cascades, or in a conflict."""
     enables: dict[str, list[str]] = defaultdict(list)
     for cascade in cascades if groups else ():
@@ -21,16 +20,15 @@ def without_broken_rings(groups: list[Feedback], cascades: list[Finding], index:
     kept = []
     for group in groups:
         is_eligible = len(group.variables) >= _LONG_RING and not computes(group.variables, index)
-        if not (is_eligible and (yield from _is_broken(group, enables))):
+        if not (is_eligible and _is_broken(group, enables)):
             kept.append(group)
     return kept
 
 
-def _is_broken(group: Feedback, enables: Mapping[str, Sequence[str]]) -> Work[bool]:
+def _is_broken(group: Feedback, enables: Mapping[str, Sequence[str]]) -> bool:
     inside = set(group.variables)
     bounds: dict[Dimension, dict[str, Interval]] = defaultdict(dict)
     for entry in group.writers:
-        yield
         for dimension, interval in hull(boxes_of(entry.shape.outline.when, entry.variables)).items():
             if dimension[0] not in inside:
                 bounds[dimension][entry.rule.id] = interval
@@ -40,7 +38,6 @@ def _is_broken(group: Feedback, enables: Mapping[str, Sequence[str]]) -> Work[bo
         if max(lows) <= min(high for _, high in intervals.values()):
             continue
         for point in lows:
-            yield
             awake = {rule for rule in rules if _contains(intervals.get(rule, ANYTHING), point)}
             if _has_ring(awake, enables):
                 break

@@ -7,7 +7,6 @@ and that is reported as their conflict.
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
-from workbench.checks.pacing import Work
 from workbench.checks.pairwise.index import RuleIndex
 from workbench.checks.pairwise.shapes import ShapedRule
 from workbench.model.expressions import Value, Var
@@ -22,7 +21,7 @@ class Feedback(NamedTuple):
     writers: list[ShapedRule]
 
 
-def feedback_groups(index: RuleIndex, cascading: Collection[Var]) -> Work[list[Feedback]]:
+def feedback_groups(index: RuleIndex, cascading: Collection[Var]) -> list[Feedback]:
     """The groups of variables that feed back into themselves.
 
     In each, one rule enables another, or has steps that work one of the variables out from one of them.
@@ -32,14 +31,12 @@ def feedback_groups(index: RuleIndex, cascading: Collection[Var]) -> Work[list[F
     seeds = [*cascading, *(entry.variables[position] for entry in computing for position in entry.shape.targets)]
     cores = []
     for variables in strong_components(seeds, lambda var: _causes(var, index)):
-        yield
         if _feeds_back(variables, index, cascading):
             cores.append(variables)
     # A copy inside a loop may have to wait for its condition, which the loop itself can bring about.
     copies = {var: None for core in cores for var in core if isinstance(_sole_value(var, index), Var)}
     widened = []
     for variables in strong_components(copies, lambda var: _causes(var, index, with_timing=True)):
-        yield
         if any(var in copies for var in variables):
             widened.append(variables)
     taken = {var for variables in widened for var in variables}

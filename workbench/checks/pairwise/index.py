@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 
-from workbench.checks.pacing import Work, all_of_them, batches, paced
 from workbench.checks.pairwise import wording
 from workbench.checks.pairwise.pairing import Usage, anchor
 from workbench.checks.pairwise.shapes import RuleShapes, ShapedRule, WriteTarget
@@ -13,8 +12,10 @@ from workbench.model.plain import Vocabulary
 from workbench.model.project import Project
 from workbench.model.report import Progress
 from workbench.model.rules import Rule
+from workbench.workers.batching import all_of_them, batches
 from workbench.workers.conflicts import Answer, ConflictQuestion, Examine
 from workbench.workers.pool import Pool
+from workbench.workers.threads import in_thread
 
 _BATCH = 400
 _MOST_PUT_OFF = 1000
@@ -39,7 +40,7 @@ def context_of(project: Project) -> Hashable:
 class RuleIndex:
     """The level-triggered rules by variable, with their findings.
 
-    For one context. It stays consistent if an update is cancelled, but runs one update at a time.
+    It serves one context and one update at a time, and must be thrown away if an update is cancelled.
     """
 
     def __init__(self, project: Project, pool: Pool) -> None:
@@ -55,32 +56,28 @@ class RuleIndex:
         self._dirty: dict[Var, None] = {}
 
     async def update(self, rules: Sequence[Rule], timeout: float, tell: Callable[[Progress], None]) -> None:
-        await paced(self._replace(rules))
+        await in_thread(self._replace, rules)
         shapes = list({entry.shape: None for entry in self._new if entry.shape.answer is None})
         answers = await self._ask([shape.question for shape in shapes], timeout, tell)
         for shape, answer in zip(shapes, answers, strict=True):
             shape.learn(answer)
-        await paced(self._judge_rules())
+        await in_thread(self._judge_rules)
         patience = 1
         while self._dirty:
             tell(Progress("Pairing rules"))
             wanted = self._checker.new_round()
-            await paced(self._check_variables(patience))
+            await in_thread(self._check_variables, patience)
             self._checker.learn(zip(wanted, await self._ask([*wanted.values()], timeout, tell), strict=True))
             patience *= 2
 
-    def _replace(self, rules: Sequence[Rule]) -> Work[None]:
+    def _replace(self, rules: Sequence[Rule]) -> None:
         if len(self.shapes.known) > 4 * len(rules) + _STALE_ALLOWANCE:
             self.shapes.known.clear()
             self._checker = VariableChecker(self.shapes, self._settings.priority_arbitrates)
-        for batch in batches([*self.entries.keys() - set(map(id, rules))]):
-            yield
-            for key in batch:
-                self._remove(self.entries.pop(key))
-        for fresh in batches([rule for rule in rules if id(rule) not in self.entries]):
-            yield
-            for rule in fresh:
-                self._add(self.shapes.entry(rule))
+        for key in self.entries.keys() - set(map(id, rules)):
+            self._remove(self.entries.pop(key))
+        for rule in [rule for rule in rules if id(rule) not in self.entries]:
+            self._add(self.shapes.entry(rule))
 
     def _add(self, entry: ShapedRule) -> None:
         self.entries[id(entry.rule)] = entry
@@ -107,36 +104,32 @@ class RuleIndex:
                 usage.setters.pop(entry, None)
                 self._dirty[var] = None
 
-    def _judge_rules(self) -> Work[None]:
-        for batch in batches([*self._new]):
-            yield
-            for entry in batch:
-                answer = entry.shape.answer or ()
-                if len(answer) != 1 or not answer[0].certain or not entry.shape.fires:
-                    findings = list(dict.fromkeys(wording.about_rule(entry, self._settings.jurisdictions)))
-                    unsure = any(not hit.certain for hit in answer if hit.topic in ("fires", "firesAt"))
-                    self.outcomes[entry] = VariableFindings(findings, [beyond_the_solver(entry)] if unsure else [])
-                del self._new[entry]
+    def _judge_rules(self) -> None:
+        for entry in [*self._new]:
+            answer = entry.shape.answer or ()
+            if len(answer) != 1 or not answer[0].certain or not entry.shape.fires:
+                findings = list(dict.fromkeys(wording.about_rule(entry, self._settings.jurisdictions)))
+                unsure = any(not hit.certain for hit in answer if hit.topic in ("fires", "firesAt"))
+                self.outcomes[entry] = VariableFindings(findings, [beyond_the_solver(entry)] if unsure else [])
+            del self._new[entry]
 
-    def _check_variables(self, patience: int) -> Work[None]:
+    def _check_variables(self, patience: int) -> None:
         """It stops early once many variables only wait for answers that others have asked for, as in a fleet."""
-        for batch in batches([*self._dirty]):
-            yield
+        for var in [*self._dirty]:
             if self._checker.put_off > _MOST_PUT_OFF * patience:
                 return
-            for var in batch:
-                usage, outcome = self.usage[var], None
-                if len(usage.setters) + min(len(usage.setters), len(usage.readers)) > 1:
-                    outcome = yield from self._checker.outcome(var, usage, patience)
-                    if outcome is None:
-                        continue
-                if outcome:
-                    self.outcomes[var] = outcome
-                else:
-                    self.outcomes.pop(var, None)
-                    if not usage.setters and not usage.readers:
-                        del self.usage[var]
-                del self._dirty[var]
+            usage, outcome = self.usage[var], None
+            if len(usage.setters) + min(len(usage.setters), len(usage.readers)) > 1:
+                outcome = self._checker.outcome(var, usage, patience)
+                if outcome is None:
+                    continue
+            if outcome:
+                self.outcomes[var] = outcome
+            else:
+                self.outcomes.pop(var, None)
+                if not usage.setters and not usage.readers:
+                    del self.usage[var]
+            del self._dirty[var]
 
     async def _ask(
         self, questions: list[ConflictQuestion], timeout: float, tell: Callable[[Progress], None]

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
-from workbench.checks.pacing import Work
 from workbench.checks.pairwise.implication import may_imply
 from workbench.checks.pairwise.pairing import Pairing, Side
 from workbench.checks.pairwise.shapes import RuleShapes, ShapedRule
@@ -103,19 +102,18 @@ class PairScan:
         self._patience = patience
         self._shown: set[tuple[ShapedRule, ShapedRule]] = set()
 
-    def run(self) -> Work[None]:
-        if (yield from self._list()):
+    def run(self) -> None:
+        if self._list():
             return
         left, right = self._pairing.left, self._pairing.right
         for side in (left,) if left is right else (left, right):
-            yield from self._fold(side)
+            self._fold(side)
 
-    def _list(self) -> Work[bool]:
+    def _list(self) -> bool:
         """Whether the list holds them all."""
         pairing, hopes = self._pairing, 0
         seen: set[tuple[ShapedRule, ShapedRule]] = set()
         for member in pairing.left.members:
-            yield
             for tries, partner in enumerate(pairing.partners(member, pairing.left)):
                 if pairing.advisory and tries == _ADVISORY_TRIES:
                     break
@@ -134,10 +132,9 @@ class PairScan:
                     return False
         return True
 
-    def _fold(self, side: Side) -> Work[None]:
+    def _fold(self, side: Side) -> None:
         pairing = self._pairing
         for member in side.members:
-            yield
             entry, hopes = member[0], 0
             for tries, partner in enumerate(() if entry in self.folded else pairing.partners(member, side)):
                 pair = self._pair(entry, partner) if side is pairing.left else self._pair(partner, entry)

@@ -6,7 +6,6 @@ from typing import Literal, TypeAlias
 
 from msgspec.structs import replace
 
-from workbench.checks.pacing import Work, batches, paced
 from workbench.checks.pairwise.bookkeeping import without_bookkeeping
 from workbench.checks.pairwise.index import ask, context_of
 from workbench.checks.pairwise.shapes import VariablePositions
@@ -32,6 +31,7 @@ from workbench.model.rules import STRAY_TEXTS, Rule, Variable
 from workbench.model.steps import Step, Write, flatten
 from workbench.workers.conflicts import ConflictQuestion, NumberedRule
 from workbench.workers.pool import Pool
+from workbench.workers.threads import in_thread
 
 # One of the things that a declaration says.
 Promise: TypeAlias = Literal["low", "high", "set", "whole", "type"]
@@ -78,7 +78,7 @@ class RangeInvariants:
             return project
         if self._context != context_of(project):
             self._context, self._writers, self._trials, self._last = context_of(project), {}, {}, (None, ())
-        pending = await paced(self._find_writers(project, typed))
+        pending = await in_thread(self._find_writers, project, typed)
         if not pending:
             return project
         users: dict[Var, list[_ComputingRule]] = defaultdict(list)
@@ -87,7 +87,7 @@ class RangeInvariants:
                 users[var].append(writer)
         words, broken = Vocabulary(project), dict[Var, frozenset[Promise]]()
         while pending:
-            doubts = await paced(self._doubts_of(pending, words, broken))
+            doubts = await in_thread(self._doubts_of, pending, words, broken)
             fresh = list({trial: None for _, trial in doubts if trial and trial.breaks is None})
             answers = await ask(self._pool, [trial.question for trial in fresh], None, timeout, tell)
             for trial, answer in zip(fresh, answers, strict=True):
@@ -101,40 +101,36 @@ class RangeInvariants:
             self._last = (broken, tuple(words.declarations[each.var] for each in project.variables))
         return replace(project, variables=self._last[1])
 
-    def _find_writers(self, project: Project, typed: set[Var]) -> Work[list[_ComputingRule]]:
+    def _find_writers(self, project: Project, typed: set[Var]) -> list[_ComputingRule]:
         def computed(steps: Sequence[Step]) -> list[Write]:
             writes = (step for step in flatten(steps) if isinstance(step, Write) and step.target in typed)
             return [step for step in writes if isinstance(step.value, Var | Arithmetic | Conditional)]
 
         known, self._writers = self._writers, {}
         parts: list[Rule | Machine] = [*project.rules, *project.machines]
-        for batch in batches(parts, 512):
-            yield
-            for each in batch:
-                if id(each) in known:
-                    writers = known[id(each)][1]
-                elif isinstance(each, Rule) and not each.is_automation:
-                    writers = [_ComputingRule(each, writes)] if (writes := computed(each.then)) else []
-                else:  # Much can happen between the guard and the write, so the guard is not relied on.
-                    writes = computed(each.then if isinstance(each, Rule) else machine_steps(each))
-                    writers = [_ComputingRule(Rule("", then=(step,)), [step]) for step in writes]
-                self._writers[id(each)] = (each, writers)
+        for each in parts:
+            if id(each) in known:
+                writers = known[id(each)][1]
+            elif isinstance(each, Rule) and not each.is_automation:
+                writers = [_ComputingRule(each, writes)] if (writes := computed(each.then)) else []
+            else:  # Much can happen between the guard and the write, so the guard is not relied on.
+                writes = computed(each.then if isinstance(each, Rule) else machine_steps(each))
+                writers = [_ComputingRule(Rule("", then=(step,)), [step]) for step in writes]
+            self._writers[id(each)] = (each, writers)
         return [writer for _, writers in self._writers.values() for writer in writers]
 
     def _doubts_of(
         self, writers: list[_ComputingRule], words: Vocabulary, broken: Mapping[Var, frozenset[Promise]]
-    ) -> Work[list[_Doubt]]:
+    ) -> list[_Doubt]:
         doubts = []
-        for batch in batches(writers, 64):
-            yield
-            for writer in batch:
-                key = tuple(map(broken.get, writer.uses))
-                if key not in writer.doubts:
-                    writer.doubts[key] = [
-                        (breach, self._trials.setdefault(asked, _Trial(asked)) if asked else None)
-                        for breach, asked in _doubts(writer, words)
-                    ]
-                doubts += writer.doubts[key]
+        for writer in writers:
+            key = tuple(map(broken.get, writer.uses))
+            if key not in writer.doubts:
+                writer.doubts[key] = [
+                    (breach, self._trials.setdefault(asked, _Trial(asked)) if asked else None)
+                    for breach, asked in _doubts(writer, words)
+                ]
+            doubts += writer.doubts[key]
         return doubts
 
 

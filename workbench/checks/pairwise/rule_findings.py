@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 
-from workbench.checks.pacing import Work, batches
 from workbench.checks.pairwise.chains import escalation_chains
 from workbench.checks.pairwise.index import RuleIndex
 from workbench.checks.pairwise.pairing import Usage
@@ -16,7 +15,7 @@ from workbench.model.report import Report, Statistics
 from workbench.model.steps import ToolCall, flatten
 
 
-def review(project: Project, index: RuleIndex, elsewhere: Collection[Var]) -> Work[Report]:
+def review(project: Project, index: RuleIndex, elsewhere: Collection[Var]) -> Report:
     """Collects the findings about level-triggered rules.
 
     From an index that is up to date. `elsewhere` are the variables that other parts of the project name.
@@ -25,20 +24,17 @@ def review(project: Project, index: RuleIndex, elsewhere: Collection[Var]) -> Wo
     for outcome in index.outcomes.values():
         findings += outcome.findings
         undecided += outcome.undecided
-    yield
     entries = index.entries.values()
     agents = {entry.rule.id: entry for entry in entries if entry.rule.agent}
     cascades = [each for each in findings if each.kind == "agent_loop_cascade" and not each.folded]
     findings += escalation_chains(cascades, agents)
-    for batch in batches([*agents.values()], 1024):
-        yield
-        findings += [finding for entry in batch for finding in near_misses(entry)]
+    findings += [finding for entry in agents.values() for finding in near_misses(entry)]
     calls = (step for entry in agents.values() for step in flatten(entry.rule.then) if isinstance(step, ToolCall))
     if project.settings.jurisdictions is None and next(calls, None):
         message = "The project lists no allowed jurisdictions, so no tool call is checked for where it runs."
         findings.append(Finding("no_jurisdiction_list", "warning", message))
     findings += mixed_numbers(index)
-    findings += yield from misspellings(index, elsewhere)
+    findings += misspellings(index, elsewhere)
     approximated = [
         f"In rule {quote(entry.rule.id)}, {quote(text)} is treated as unknown."
         for entry in entries
@@ -47,7 +43,7 @@ def review(project: Project, index: RuleIndex, elsewhere: Collection[Var]) -> Wo
     return Report(tuple(findings), unverified=tuple(undecided), approximated=tuple(sorted(approximated)))
 
 
-def statistics(project: Project, index: RuleIndex) -> Work[Statistics]:
+def statistics(project: Project, index: RuleIndex) -> Statistics:
     if len(index.entries) == len(project.rules) and not any(entry.shape.steps_read for entry in index.entries.values()):
         # The index then knows every link, and is quicker to ask than the rules.
         links = (
@@ -55,9 +51,9 @@ def statistics(project: Project, index: RuleIndex) -> Work[Statistics]:
             for var, usage in index.usage.items()
             if usage.setters and var.scope != "hidden" and not _is_at_home(var, usage)
         )
-        sizes = list(map(len, (yield from grouped(project.rules, links))))
+        sizes = list(map(len, grouped(project.rules, links)))
     else:
-        sizes = list(map(len, (yield from partitioning(project))))
+        sizes = list(map(len, partitioning(project)))
     pairs = len(index.entries) * (len(index.entries) - 1) // 2
     checked = min(pairs, sum(outcome.pairs for outcome in index.outcomes.values()))
     return Statistics(len(sizes), max(sizes, default=0), checked, pairs - checked)

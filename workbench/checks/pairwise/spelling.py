@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterator
 from functools import lru_cache
 from itertools import combinations
 
-from workbench.checks.pacing import Work, batches
 from workbench.checks.pairwise.index import RuleIndex
 from workbench.checks.pairwise.shapes import ShapedRule
 from workbench.checks.pairwise.wording import finding, subject
@@ -23,14 +22,14 @@ _LONGEST = 60
 _CROWD = 16  # So many look-alikes are a naming scheme.
 
 
-def misspellings(index: RuleIndex, elsewhere: Collection[Var]) -> Work[list[Finding]]:
+def misspellings(index: RuleIndex, elsewhere: Collection[Var]) -> list[Finding]:
     """Warns of names and numbers that look mistyped.
 
     `elsewhere` are the variables that declarations, properties, machines and automations name.
     """
     used = [*index.usage, *elsewhere]
-    names = yield from _look_alikes([*{var.name: None for var in used if var.scope != "hidden"}])
-    owners = yield from _look_alikes([*{var.owner: None for var in used if var.scope == "thing"}])
+    names = _look_alikes([*{var.name: None for var in used if var.scope != "hidden"}])
+    owners = _look_alikes([*{var.owner: None for var in used if var.scope == "thing"}])
     findings, reported = [], set()
     for var in (
         sorted(var for var in index.usage if var.name in names or var.owner in owners) if names or owners else ()
@@ -97,19 +96,15 @@ def _stem(word: str) -> tuple[str, tuple[str, ...]]:
     return "".join(parts[::2]), tuple(parts[1::2])
 
 
-def _look_alikes(words: list[str]) -> Work[dict[str, list[str]]]:
+def _look_alikes(words: list[str]) -> dict[str, list[str]]:
     families: dict[str, dict[tuple[str, ...], str]] = defaultdict(dict)
-    for batch in batches(words, 1024):
-        yield
-        for word in batch:
-            stem, serials = _stem(word)
-            families[stem][serials] = word
+    for word in words:
+        stem, serials = _stem(word)
+        families[stem][serials] = word
     by_variant = defaultdict(list)
-    for batch in batches([*families]):
-        yield
-        for stem in batch:
-            for variant in _variants(stem):
-                by_variant[variant].append(stem)
+    for stem in families:
+        for variant in _variants(stem):
+            by_variant[variant].append(stem)
     alike = defaultdict(list)
     pairs = {pair for stems in by_variant.values() if len(stems) <= _CROWD for pair in combinations(stems, 2)}
     for first, second in pairs:

@@ -5,7 +5,6 @@ from typing import TypeAlias
 
 from msgspec import Struct
 
-from workbench.checks.pacing import Work
 from workbench.checks.pairwise import wording
 from workbench.checks.pairwise.pairing import Pairing, Usage, pairings
 from workbench.checks.pairwise.pairs import Answers, PairHit, PairScan, is_wide, pair_key
@@ -48,7 +47,7 @@ class VariableChecker:
     def learn(self, answers: Iterable[tuple[Hashable, Answer]]) -> None:
         self._answers.known.update(answers)
 
-    def outcome(self, var: Var, usage: Usage, patience: int) -> Work[VariableFindings | None]:
+    def outcome(self, var: Var, usage: Usage, patience: int) -> VariableFindings | None:
         """None while answers are missing."""
         key = None
         users = {*usage.setters, *usage.readers} if len(usage.setters) + len(usage.readers) <= 4 else ()
@@ -67,7 +66,7 @@ class VariableChecker:
         scans = []
         for pairing in pairings(var, usage, self._arbitrates):
             scan = PairScan(var, pairing, self._answers, patience)
-            yield from scan.run()
+            scan.run()
             scans.append((pairing, scan))
         if not all(scan.complete for _, scan in scans):
             self._waiting.add(key)

@@ -1,6 +1,5 @@
 """Runs the experiment of each suspicion, and turns the run that it finds into a timeline of the real rules."""
 
-import asyncio
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -34,6 +33,7 @@ from workbench.workers.jobs import WorkerError
 from workbench.workers.pitfalls import RunExperiments
 from workbench.workers.pool import Pool
 from workbench.workers.searches import Simulate
+from workbench.workers.threads import in_thread
 
 _SOURCES = (bad_targets, left_on, reconnects, dead_waits, shadowed_branches, overwritten_snapshots)
 _TRIES = 2
@@ -59,7 +59,7 @@ class Pitfalls:
         self._outcomes: list[tuple[Experiment, Outcome]] = []
 
     async def run(self, seconds: float) -> None:
-        planned = await asyncio.to_thread(experiments_in, self._authored, self._core)
+        planned = await in_thread(experiments_in, self._authored, self._core)
         self._outcomes = [(each, Unsettled("timeout")) for each in planned]
         asked = [(each.project, each.suspicion.kind in self._errors) for each in planned]
         try:

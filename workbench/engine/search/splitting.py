@@ -67,7 +67,6 @@ class Splitting:
     def settles(self, search: Callable[[Project, Expr], bool]) -> bool:
         """Whether the whole need not be searched. `search` decides a slice, and says whether it has found a run."""
         slicer, localization = Slicer(self._project), Localization(self._project)
-        list(slicer.prepare())
         slices: dict[object, tuple[Project, list[Expr]]] = {}
         for alternative in self._alternatives:
             nearby = localization.around(alternative) if localization.applies else ()

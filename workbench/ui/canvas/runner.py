@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from workbench.diagrams.diagram import Work, answer
+from workbench.diagrams.diagram import Request, Work, answer
 from workbench.diagrams.layout.jobs import LayOutCards, LayOutNested
 from workbench.ui.shell import Shell
 from workbench.workers.jobs import Job, WorkerError
@@ -28,7 +28,7 @@ class Runner:
         self._shell = shell
         self._queue: list[Callable[[], Work[Any]]] = []
         self._work: Work[Any] | None = None
-        self._job: Job[Any] | None = None
+        self._job: Request | None = None
         self._answer: object = None
         self._advancing = False
         self._task: asyncio.Task[None] | None = None
@@ -90,13 +90,15 @@ class Runner:
         finally:
             self._task = None
 
-    async def _ask(self, job: Job[Any]) -> object:
+    async def _ask(self, job: Request) -> object:
         """A diagram must appear even while long searches hold every worker, or when none can start."""
         pool = self._shell.pool
         crowded = len(pool.busy_pids) >= pool.limits.workers
         try:
+            if not isinstance(job, Job):
+                return await self._shell.verifier.compute(job)
             return await pool.run(job, _SMALL_WAIT_S if crowded else _LAYOUT_TIMEOUT_S)
         except WorkerError:
             # Graphviz would hold the interpreter's lock, which plain Python shares with the window.
-            plain: Job[Any] = replace(job, quick=True) if isinstance(job, LayOutCards | LayOutNested) else job
+            plain = replace(job, quick=True) if isinstance(job, LayOutCards | LayOutNested) else job
             return await asyncio.to_thread(lambda: answer(plain))

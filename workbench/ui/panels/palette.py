@@ -18,13 +18,13 @@ from PySide6.QtWidgets import (
     QVBoxLayout,
 )
 
-from workbench.checks.pacing import paced
 from workbench.ui import theme
 from workbench.ui.actions import WindowAction
 from workbench.ui.panels.searching import RuleTexts, matches, search
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import button
 from workbench.ui.widgets.text import named
+from workbench.workers.threads import in_thread
 
 COMMANDS = ">"
 _MOST = 60
@@ -93,7 +93,7 @@ class CommandPalette(QFrame):
         document = self._shell.document
         entries = []
         if not query.startswith(COMMANDS):
-            entries = await paced(search(document.project, self._shell.service(RuleTexts), query, _MOST))
+            entries = await in_thread(search, document.project, self._shell.service(RuleTexts), query, _MOST)
         self.list.clear()
         self._handlers.clear()
         for entry in entries:

@@ -2,8 +2,8 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 from itertools import groupby
-from operator import itemgetter
 from typing import Any
 
 from PySide6.QtCore import (
@@ -16,7 +16,6 @@ from PySide6.QtCore import (
 )
 from PySide6.QtWidgets import QCheckBox, QHeaderView, QLineEdit, QStackedWidget, QTableView, QVBoxLayout, QWidget
 
-from workbench.checks.pacing import Work, paced
 from workbench.language.plurals import counted
 from workbench.model.refs import Ref
 from workbench.model.rules import Rule
@@ -28,6 +27,7 @@ from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import row
 from workbench.ui.widgets.placeholder import Placeholder
 from workbench.ui.widgets.text import PlainLabel, named, tooltip
+from workbench.workers.threads import in_thread
 
 COLUMNS = ("Finding", "Rule", "Belongs to", "When", "Then", "Priority")
 _WIDTHS = {0: 92, 1: 180, 2: 130, 5: 76}
@@ -160,8 +160,8 @@ class RuleTable(QWidget):
             self._task.cancel()
         self._task = self._shell.run(self._fill()) if self._in_front else None
 
-    def _wanted(self, rules: Sequence[Rule]) -> Work[Sequence[Rule]]:
-        """Those that pass the filters, in the chosen order."""
+    async def _wanted(self, rules: Sequence[Rule]) -> Sequence[Rule]:
+        """The rules that pass the filters, in the chosen order."""
         if self._marked.isChecked():
             marked = {ref.id for ref in self._document.marks.severities if ref.kind == "rule"}
             rules = [rule for rule in rules if rule.id in marked]
@@ -169,16 +169,17 @@ class RuleTable(QWidget):
         column, descending = header.sortIndicatorSection(), header.sortIndicatorOrder() == Qt.SortOrder.DescendingOrder
         if not terms and column < 0:
             return rules
-        keyed = []
-        for rule in rules:
-            yield
-            if not terms or matches(terms, self.model.texts.of(rule).searched):
-                keyed.append((self.model.sort_key(rule, column) if column >= 0 else 0, rule))
-        return [rule for _, rule in sorted(keyed, key=itemgetter(0), reverse=descending)]
+        model = self.model
+
+        def chosen() -> list[Rule]:
+            kept = [rule for rule in rules if not terms or matches(terms, model.texts.of(rule).searched)]
+            return kept if column < 0 else sorted(kept, key=partial(model.sort_key, column=column), reverse=descending)
+
+        return await in_thread(chosen)
 
     async def _fill(self) -> None:
         everything = self._document.project.authored
-        rules = await paced(self._wanted(everything))
+        rules = await self._wanted(everything)
         self.model.show(rules)
         self.view.setColumnHidden(COLUMNS.index("Belongs to"), not any(each.thing or each.agent for each in everything))
         self._follow_selection(scroll=False)

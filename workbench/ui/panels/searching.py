@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from workbench.checks.pacing import Work
 from workbench.language.expression_parser import Context
 from workbench.language.printing import show, show_label, show_property, show_steps, show_triggers, show_variable
 from workbench.model.expressions import TRUE
@@ -49,13 +48,12 @@ def matches(terms: list[str], text: str) -> bool:
     return all(term in text for term in terms)
 
 
-def search(project: Project, texts: RuleTexts, query: str, most: int) -> Work[list[SearchEntry]]:
+def search(project: Project, texts: RuleTexts, query: str, most: int) -> list[SearchEntry]:
     """The entries with every word of the query. Those that have it in their name come first."""
     wanted = query.casefold().strip()
     terms = wanted.split()
     ranks: tuple[list[SearchEntry], ...] = ([], [], [])
     for entry in _entries(project, texts):
-        yield
         title = entry.title.casefold()
         if matches(terms, f"{title} {entry.searched or entry.detail.casefold()}"):
             ranks[0 if title == wanted else 1 if matches(terms, title) else 2].append(entry)
