@@ -9,7 +9,7 @@ from typing import Any
 import maude
 
 from workbench.engine.maude.encoding import Encoder
-from workbench.engine.maude.interpreter import diagnostics, specification
+from workbench.engine.maude.interpreter import diagnostics, load_prelude, load_specification
 from workbench.language.printing import quote, show, show_triggers, show_variable
 from workbench.model.events import trigger_variables
 from workbench.model.expressions import Calls, Expr, Value, Var, rewrite, variables_in
@@ -41,7 +41,8 @@ _SEVERITIES: dict[str, Severity] = {"error": "error", "warning": "warning"}
 
 
 def run_checks(job: RunChecks) -> list[Finding]:
-    specification("checks")
+    load_prelude()
+    load_specification("checks")
     model = _ProjectTerms(job.project)
     elements = list(model.elements())
     equations, unknown = model.equations(job.modules)

@@ -30,7 +30,7 @@ _library = Library()
 
 
 def answer(job: ConsoleJob) -> Result | ConsoleError:
-    interpreter.start()
+    interpreter.load_prelude()
     if len(job.program) > len(_library.said):
         _compiled.cache_clear()  # A chunk can redefine the module or what it imports.
         _library.catch_up(job.program)

@@ -2,10 +2,11 @@
 
 import os
 import re
-import tempfile
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import maude
@@ -19,11 +20,42 @@ Tree: TypeAlias = Any
 _TOKEN = re.compile(r"[^\s(),]+\(?|\)")
 COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _PREFIX_FORM = maude.PRINT_NUMBER | maude.PRINT_RAT | maude.PRINT_FLAT
+_FIRST_UNUSED_MODULE = "\nfmod FLOAT is"
 
 
 @cache
-def start() -> None:
-    maude.init(advise=False)
+def _start() -> str:
+    """Starts Maude with its prelude up to the rationals, and returns the rest, which takes five times as long."""
+    maude.init(loadPrelude=False, advise=False)
+    prelude = Path(maude.__file__).with_name("prelude.maude").read_text(encoding="utf-8")
+    numbers, opening, rest = prelude.partition(_FIRST_UNUSED_MODULE)
+    _load_text(f"{numbers}\nset include BOOL on .\n")
+    return f"set include BOOL off .{opening}{rest}"
+
+
+@cache
+def load_prelude() -> None:
+    """Makes all of Maude's predefined modules available, for the modules that users write."""
+    _load_text(_start())
+
+
+def _load_text(text: str) -> None:
+    """Loads it from a file, because `maude.input` would go on counting lines into the user's text."""
+    with _scratch_file() as path:
+        path.write_text(text, encoding="utf-8")
+        maude.load(str(path))
+
+
+@contextmanager
+def _scratch_file() -> Iterator[Path]:
+    if sys.platform == "linux":  # Importing tempfile would delay each worker.
+        with open(os.memfd_create("maude")) as file:
+            yield Path(f"/proc/self/fd/{file.fileno()}")
+    else:
+        import tempfile
+
+        with tempfile.TemporaryDirectory() as folder:
+            yield Path(folder, "scratch.maude")
 
 
 @contextmanager
@@ -31,7 +63,7 @@ def diagnostics() -> Iterator[list[str]]:
     """Collects Maude's warnings, which go to the C-level standard error. The list is filled when the block ends."""
     lines: list[str] = []
     saved = os.dup(2)
-    with tempfile.TemporaryFile() as capture:
+    with _scratch_file() as path, path.open("w+b") as capture:
         os.dup2(capture.fileno(), 2)
         try:
             yield lines
@@ -43,9 +75,15 @@ def diagnostics() -> Iterator[list[str]]:
 
 
 @cache
-def specification(topic: str = "conflicts") -> Any:
-    """The module TOPIC of `maude/topic.maude`. That of the conflicts includes the values, expressions and steps."""
-    start()
+def specification() -> Any:
+    """The module CONFLICTS, which includes the values, expressions and steps."""
+    return load_specification("conflicts")
+
+
+@cache
+def load_specification(topic: str) -> Any:
+    """Loads `maude/topic.maude`, and returns its module TOPIC."""
+    _start()
     with diagnostics() as complaints:
         maude.load(str(SPECIFICATIONS / f"{topic}.maude"))
         module = maude.getModule(topic.upper())
@@ -58,9 +96,9 @@ def specification(topic: str = "conflicts") -> Any:
     return module
 
 
-def evaluate(term: str, topic: str = "conflicts") -> Tree:
+def evaluate(term: str) -> Tree:
     """The normal form of a term in prefix notation."""
-    parsed = specification(topic).parseTerm(term)
+    parsed = specification().parseTerm(term)
     if parsed is None:
         raise WorkerError("crash", "Maude could not parse a question.")
     parsed.reduce()
