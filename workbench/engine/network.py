@@ -301,7 +301,11 @@ class Network:
         return [command for event in events for command in own.reactions(event)]
 
     def _shared_event(self, event: str, store: Store, configurations: Sequence[Configuration]) -> list[Command]:
-        return self.together(event, [configurations[listener] for listener in self._listeners[event]])
+        listeners = self._listeners[event]
+        for listener in listeners if listeners[1:] else ():
+            if event not in configurations[listener].events:
+                return []
+        return self.together(event, [configurations[listener] for listener in listeners])
 
     @property
     def events(self) -> list[str]:

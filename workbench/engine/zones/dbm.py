@@ -6,6 +6,7 @@ Entry [i][j] bounds x_i - x_j, where x_0 is zero and dimension d is x_(d+1). A b
 
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
+from functools import cache
 from itertools import chain
 from math import inf, lcm
 from operator import eq, ge, itemgetter
@@ -105,7 +106,8 @@ class DBM(Zone):
             for each in limit:
                 if self.scale % each.denominator:
                     self._refine(each.denominator)
-                self._tighten(each.i, each.j, each.bound(self.scale))
+                if (bound := each.bound(self.scale)) < self.matrix[each.i][each.j]:
+                    self._tighten(each.i, each.j, bound)
 
     def rows(self) -> list[Row]:
         """Clocks at a fixed distance are tied to the first of them, and only those first ones are bounded."""
@@ -148,24 +150,30 @@ class DBM(Zone):
             0,
             *(2 * int(ceilings[at - 1] * self.scale) if at - 1 in ceilings else inf for at in indices[1:]),
         ]
-        lowest, affected = matrix[0], set[int]()
+        lowest, affected, before = matrix[0], set[int](), matrix[:]
         above = [-bound >= size and bound is not inf for bound, size in zip(lowest, sizes, strict=True)]
-        for i, j, bound in list(self._entries()):
-            if lowest[j] <= AT_MOST_ZERO and (above[i] or above[j] or bound > sizes[i] + 1):
-                relaxed = inf if i else -sizes[j]
-                if relaxed != bound:
-                    matrix[i] = [*matrix[i][:j], relaxed, *matrix[i][j + 1 :]]
-                    affected.update((i - 1, j - 1))
+        columns = [j for j in indices if lowest[j] <= AT_MOST_ZERO]
+        for i, row in enumerate(matrix):
+            most = -inf if above[i] else sizes[i] + 1
+            for j in columns:
+                if (bound := row[j]) is not inf and (bound > most or above[j]) and i != j:
+                    relaxed = inf if i else -sizes[j]
+                    if relaxed != bound:
+                        row = matrix[i] = [*row[:j], relaxed, *row[j + 1 :]]
+                        affected.update((i - 1, j - 1))
         if affected:
-            self._close()
+            self._close([i for i in indices if matrix[i] is not before[i]])
         return affected - {-1}
 
     def elapse(self, direction: tuple[frozenset[int], bool]) -> None:
         """The direction is the indices that move, and whether they rise."""
         moving, rises = direction
-        for i, row in enumerate(self.matrix):
-            if (i in moving) == rises:
-                self.matrix[i] = [bound if (j in moving) == rises else inf for j, bound in enumerate(row)]
+        matrix, still = self.matrix, _indices_outside(moving, len(self.matrix))
+        gaining, losing = (moving, still) if rises else (still, moving)
+        for i in gaining:
+            row = matrix[i] = matrix[i][:]
+            for j in losing:
+                row[j] = inf
 
     def free(self, axes: Sequence[int]) -> None:
         matrix = self.matrix = [row[:] for row in self.matrix]
@@ -179,18 +187,20 @@ class DBM(Zone):
         """The update has, for each index that it sets, the `shift_of` the new value."""
         for _, amount in update.values():
             self._refine(amount.denominator)
-        indices = range(len(self.matrix))
-        shifts = [update.get(index, (index, 0)) for index in indices]
-        moves = [(source, 2 * int(amount * self.scale)) for source, amount in shifts]
+        moves = {index: (source, 2 * int(amount * self.scale)) for index, (source, amount) in update.items()}
         if backwards:
-            entries, self.matrix = list(self._entries()), DBM.universe(len(indices) - 1).matrix
+            entries, self.matrix = list(self._entries()), DBM.universe(len(self.matrix) - 1).matrix
             for i, j, bound in entries:
-                self._tighten(moves[i][0], moves[j][0], bound - moves[i][1] + moves[j][1])
-        else:
-            self.matrix = [
-                [inf if (bound := row[source]) is inf else bound + gain - loss for source, loss in moves]
-                for row, gain in ((self.matrix[source], gain) for source, gain in moves)
-            ]
+                (first, gain), (second, loss) = moves.get(i, (i, 0)), moves.get(j, (j, 0))
+                self._tighten(first, second, bound - gain + loss)
+            return
+        matrix = [row[:] for row in self.matrix]
+        for index, (source, shift) in moves.items():
+            for row, old in zip(matrix, self.matrix, strict=True):
+                row[index] = inf if (bound := old[source]) is inf else bound - shift
+        self.matrix = matrix[:]
+        for index, (source, shift) in moves.items():
+            self.matrix[index] = [inf if bound is inf else bound + shift for bound in matrix[source]]
 
     def swap(self, first: int, second: int) -> None:
         order = list(range(len(self.matrix)))
@@ -243,15 +253,21 @@ class DBM(Zone):
             return
         onward = matrix[j]
         for index, row in enumerate(matrix):
-            if (via := _sum(row[i], bound)) < row[j]:
+            if (lead := row[i]) is not inf and (via := lead + bound - ((lead | bound) & 1)) < row[j]:
                 matrix[index] = _shortened(row, via, onward)
 
-    def _close(self) -> None:
+    def _close(self, loosened: Sequence[int]) -> None:
+        """Restores the canonical form after bounds in these rows were loosened. The other rows are still tight."""
         matrix = self.matrix
         for k in range(len(matrix)):
-            for index, row in enumerate(matrix):
-                if index != k and row[k] is not inf:
-                    matrix[index] = _shortened(row, row[k], matrix[k])
+            for index in loosened:
+                if index != k and (via := matrix[index][k]) is not inf:
+                    matrix[index] = _shortened(matrix[index], via, matrix[k])
+
+
+@cache
+def _indices_outside(indices: frozenset[int], size: int) -> frozenset[int]:
+    return frozenset(range(size)) - indices
 
 
 def _shortened(row: list[Bound], via: int, onward: list[Bound]) -> list[Bound]:

@@ -21,6 +21,11 @@ def axis(dimension: int) -> Axis:
     return pplite.Variable(dimension)
 
 
+@cache
+def _axes(dimensions: int) -> tuple[Axis, ...]:
+    return tuple(map(axis, range(dimensions)))
+
+
 def _expression(terms: Iterable[tuple[int, int]]) -> Any:
     expression = pplite.Linear_Expression()
     for dimension, factor in terms:
@@ -45,8 +50,8 @@ def ray(rates: Mapping[int, Number]) -> Ray | None:
 
 
 def row_from(source: Constraint) -> Row:
-    factors = ((each, source.coefficient(axis(each))) for each in range(source.space_dimension()))
-    terms = tuple((dimension, int(factor)) for dimension, factor in factors if factor)
+    factors = enumerate(map(source.coefficient, _axes(source.space_dimension())))
+    terms = tuple([(dimension, int(factor)) for dimension, factor in factors if factor])
     return Row(terms, int(source.inhomogeneous_term()), _RELATIONS[source.type()])
 
 
@@ -122,11 +127,12 @@ class Polyhedron(pplite.NNC_Polyhedron, Zone):  # type: ignore[misc]
     def far_out(self, ceilings: Mapping[int, Number]) -> set[int]:
         beyond: set[int] = set()
         self.minimize()
+        lowest, axes = min(ceilings.values()), _axes(self.space_dimension())
         for limit in self.constraints():
-            if size := abs(limit.inhomogeneous_term()):
+            if (size := abs(int(limit.inhomogeneous_term()))) > lowest:
                 named = []
-                for dimension in range(limit.space_dimension()):
-                    if factor := limit.coefficient(axis(dimension)):
+                for dimension, factor in enumerate(map(limit.coefficient, axes[: limit.space_dimension()])):
+                    if factor:
                         if dimension not in ceilings or size <= abs(int(factor)) * ceilings[dimension]:
                             break
                         named.append(dimension)

@@ -30,7 +30,8 @@ def symmetric_groups(network: Network, observers: Iterable[Command]) -> list[lis
     """Twins are the same but for their own variables, badges and events. The properties must read the same when
     two of them trade places, as they do if they name neither, or speak of all alike.
     """
-    if len(network.layouts) < 2 or not network.is_always_settled:
+    outlines = {tuple(layout.states) for layout in network.layouts}
+    if len(outlines) == len(network.layouts) or not network.is_always_settled:
         return []
     texts = [_text_of(layout, network) for layout in network.layouts]
     timed = tuple((state.rates, state.running) for layout in network.layouts for state in layout.machine.states)
