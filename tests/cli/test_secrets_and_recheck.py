@@ -176,3 +176,38 @@ def test_an_acceptance_ends_when_a_script_changes(command, home):
         "    - {action: siren.turn_off, entity_id: siren.a}\n    - event: told",
     )
     assert command("verify", home, *POLICY)[0] == 1
+
+
+KEYPAD = """\
+script:
+  open:
+    variables: {combination: "7011", count: 712}
+    sequence:
+      - {action: alarm_control_panel.alarm_disarm, entity_id: alarm_control_panel.a, data: {code: 713}}
+      - {condition: state, entity_id: input_text.typed, state: "7014"}
+      - {action: input_text.set_value, entity_id: input_text.shown, data: {value: "7016"}}
+automation:
+  - {id: opens, triggers: [{trigger: event, event_type: x}], actions: [{action: script.open}]}
+"""
+RACING = """\
+  - id: rule NAME
+    triggers:
+      - {trigger: state, entity_id: input_text.typed, to: "7001"}
+      - {trigger: event, event_type: keypad, event_data: {entered: "7002", code: 703}}
+      - {trigger: mqtt, topic: a, payload: aB3dE9fG0hJ-7004}
+    conditions: ["{{ states('input_text.keypad') | trim | lower | upper | urlencode | md5 | trim == '7006' }}"]
+    actions: [{action: input_text.set_value, entity_id: input_text.shown, data: {value: 700NAME}}]
+"""
+
+
+def codes_in(text):
+    return set(re.findall(r"(?<![0-9a-f.,])(?:70[01]\d|703|71[23]|700…)(?![0-9a-f.])", re.sub(r"<svg.*", "", text)))
+
+
+def test_a_code_is_known_by_its_looks_and_may_be_short(command):
+    Path("keypad.yaml").write_text(KEYPAD)
+    assert command("export", "keypad.yaml", "out.yaml")[0] == command("recheck", "out.yaml")[0] == 0
+    assert codes_in(json.loads(Path("out.yaml.receipt.json").read_text())["context"]) == set()
+    Path("keypad.yaml").write_text(KEYPAD + RACING.replace("NAME", "8") + RACING.replace("NAME", "9"))
+    findings = command("verify", "keypad.yaml", "--json", "--examples")[1]["findings"]
+    assert any(each.get("example") for each in findings) and codes_in(json.dumps(findings, ensure_ascii=False)) == set()

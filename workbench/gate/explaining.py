@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from workbench.checks.verifier import Fix, Verifier
 from workbench.formats.files import refusal
 from workbench.gate.gate import Run
+from workbench.gate.redaction import scrubbed
 from workbench.gate.reports.common import handle
 from workbench.language.parsing import parse_property
 from workbench.language.tokens import ExpressionError
@@ -34,9 +35,10 @@ async def example_of(verifier: Verifier, run: Run, finding: Finding) -> Trace | 
     violated = {ref.id for ref in finding.elements if finding.kind == "property_violated"}
     traces = (trace for result in run.report.properties if result.id in violated for trace in result.traces)
     try:
-        return next(traces, None) or await verifier.example(run.project, finding)
+        trace = next(traces, None) or await verifier.example(run.project, finding)
     except WorkerError as error:
         raise refusal("", f"the example could not be replayed: {error.message}") from None
+    return trace and scrubbed(trace, run.project)
 
 
 def with_only(project: Project, claim: str) -> Project:

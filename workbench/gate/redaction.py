@@ -12,8 +12,9 @@ from msgspec.structs import replace
 
 from workbench.gate.footprints import ENTITY_ID, as_checked
 from workbench.ir.lower.home.inertness import is_acting
+from workbench.ir.lower.home.literals import stored
 from workbench.model.edits.parts import substitute
-from workbench.model.expressions import Value
+from workbench.model.expressions import Compare, Value, Var
 from workbench.model.findings import Finding
 from workbench.model.home import Home
 from workbench.model.problems import ProblemsError
@@ -21,15 +22,16 @@ from workbench.model.project import Project
 from workbench.model.report import PropertyResult, Report, Undecided
 from workbench.model.rules import Rule
 from workbench.model.secrets import HIDDEN, Rewrite, is_secret, secrets_in, with_data_rewritten, with_secrets_hidden
-from workbench.model.steps import ActionCall, Invoke, Let, Raise
+from workbench.model.steps import ActionCall, Invoke, Let, Raise, Write
 from workbench.model.traces import Message, SearchNode, Trace, TraceStep
 
 T = TypeVar("T")
-_SHORTEST_SECRET = 4
+_SHORTEST_SECRET = 3  # To hide a shorter one wherever it stands would hide the counts and times of a report.
 _SHOWN_KEYS = re.compile(r"\.(entity_id|option|\w*_?(mode|position|temperature|percentage)|brightness\w*|duration)$")
 _BLUEPRINT_DATA = {"data", "data_template", "event_data", "variables", "default", "description", "webhook_id"}
 _TEMPLATE = re.compile(r"\{[{%]")
 _STAND_IN = re.compile(r"withheld-\d+-")
+_LAST_WORD = re.compile(r"""(?<![^\s'"])[^\s'"…]+(?=…)""")  # Of a text that has been shortened.
 _TEXT_FIELDS: dict[type, tuple[str, ...]] = {
     Report: ("approximated", "assumptions"),
     Finding: ("message", "unknowns"),
@@ -61,8 +63,13 @@ def scrubbed(said: T, project: Project) -> T:
         return said
     pattern = re.compile(_whole("|".join(map(re.escape, sorted(secrets, key=len, reverse=True)))))
 
+    def cut_short(match: re.Match[str]) -> str:
+        return HIDDEN if any(each.startswith(match[0]) for each in secrets) else match[0]
+
     def in_text(text: Any) -> Any:
-        return pattern.sub(HIDDEN, text) if isinstance(text, str) else tuple(map(in_text, text))
+        if not isinstance(text, str):
+            return tuple(map(in_text, text))
+        return pattern.sub(HIDDEN, _LAST_WORD.sub(cut_short, text) if "…" in text else text)
 
     def in_value(value: Value) -> Value:
         is_secret = value.kind in ("text", "integer") and pattern.search(str(value.data))
@@ -118,6 +125,11 @@ def _meaning(project: Project, originals: dict[str, Any]) -> str:
             return replace(part, details="")
         if isinstance(part, Value) and part.kind == "text" and isinstance(originals.get(part.data), int):
             return Value("integer", originals[part.data])
+        if isinstance(part, Write | Compare):  # A state that spells a number is held as that number.
+            var, side = (part.target, "value") if isinstance(part, Write) else (part.left, "right")
+            value = getattr(part, side)
+            if isinstance(var, Var) and isinstance(value, Value) and value.kind == "text" and value.data in originals:
+                return replace(part, **{side: stored(var, originals[value.data])})
         return replace(part, description="", extra="") if isinstance(part, Rule) else part
 
     core = as_checked(project)
@@ -145,7 +157,7 @@ def _private_values(context: Project, public: str) -> list[list[Any]]:
     uses: dict[Any, list[str]] = defaultdict(list)
 
     def take(keys: str, value: Any) -> Any:
-        if len(str(value)) < _SHORTEST_SECRET or _SHOWN_KEYS.search(keys) or isinstance(value, float):
+        if value == "" or _SHOWN_KEYS.search(keys) or isinstance(value, float):
             return value
         uses[value].append(keys)
         return ""

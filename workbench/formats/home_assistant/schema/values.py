@@ -132,7 +132,7 @@ def text(value: Any) -> None:
     if isinstance(value, bool):
         raise Rejected("it needs quotes around it: without them YAML reads on and off as true and false")
     if isinstance(value, int | float):
-        raise Rejected(f"it is text, so {shown(value)} needs quotes around it")
+        raise Rejected("it is text, so a number needs quotes around it")
     if not isinstance(value, str):
         raise Rejected(f"expected text, found {shown(value)}")
 
