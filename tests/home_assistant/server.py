@@ -1,6 +1,7 @@
 """Runs inside Home Assistant's own Python: serves a configuration folder on a loopback port until its input ends.
 
 It prints the address and a token. Only the interfaces, automations, scripts, scenes and helpers are set up.
+The second argument lists helpers to make as the interface does, each with its integration, kind and settings.
 """
 
 import asyncio
@@ -17,7 +18,10 @@ from homeassistant.setup import async_setup_component
 
 LOOPBACK = "127.0.0.1"
 INTERFACES = ("http", "websocket_api", "api", "config", "search")
-DOMAINS = ("input_boolean", "input_select", "timer", "scene", "script", "automation")
+DOMAINS = (
+    *("input_boolean", "input_select", "input_text", "timer", "binary_sensor", "group", "template"),
+    *("scene", "script", "automation"),
+)
 
 
 def stay_on_loopback(event, arguments):
@@ -47,6 +51,12 @@ async def serve(folder):
     for name in ("homeassistant", *INTERFACES, *DOMAINS):
         assert await async_setup_component(hass, name, settings), name
     await hass.async_start()
+    await hass.async_block_till_done()
+    for domain, kind, answers in json.loads(sys.argv[2]):
+        flow = await hass.config_entries.flow.async_init(domain, context={"source": "user"})
+        for answer in [{"next_step_id": kind}] * bool(kind) + [answers]:
+            flow = await hass.config_entries.flow.async_configure(flow["flow_id"], answer)
+        assert flow["type"] == "create_entry", flow
     await hass.async_block_till_done()
     hall, entities = area_registry.async_get(hass).async_create("Hall"), entity_registry.async_get(hass)
     for entity in list(entities.entities):

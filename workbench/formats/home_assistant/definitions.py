@@ -137,9 +137,7 @@ class Definitions:
             self._set_computed(person, [entry["device_trackers"]])
 
     def _set_computed(self, entity: str, sources: Iterable[Any]) -> None:
-        """It follows its sources in a way that is not modelled, as a template that calls an unknown function does."""
-        names = ", ".join(f"'{name}'" for each in sources for name in entity_ids(each))
-        self.templates[entity] = {"state": f"{{{{ computed_from({names}) }}}}"}
+        self.templates[entity] = {"state": computed_from(sources)}
 
     def add_templates(self, section: dict[Any, Any]) -> None:
         prefix = f"{section['unique_id']}-" if section.get("unique_id") else ""
@@ -217,6 +215,12 @@ class Definitions:
             settings.pop("initial", None)
         self.helpers[entity] = settings
         self.describe(entity, name=settings.get("name"))
+
+
+def computed_from(sources: Iterable[Any]) -> str:
+    """A template that follows these entities in a way that is not modelled: it calls a function that is not known."""
+    names = ", ".join(f"'{name}'" for each in sources for name in entity_ids(each))
+    return f"{{{{ computed_from({names}) }}}}"
 
 
 def _thermostat(heater: str) -> dict[str, Any]:

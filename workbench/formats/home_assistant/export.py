@@ -20,7 +20,7 @@ from workbench.formats.home_assistant.written_conditions import (
     trigger_data,
 )
 from workbench.ir.lower.home.entities import MOMENTARY
-from workbench.ir.lower.home.literals import domain_of
+from workbench.ir.lower.home.literals import WITHHELD, domain_of
 from workbench.model.events import Event
 from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project
@@ -54,6 +54,8 @@ def render(project: Project, path: Path) -> dict[Path, str]:
         try:
             source = sources.get(rule.id)
             text = rule_text(rule, source)
+            if WITHHELD.search(text):
+                raise Unwritable("its possible secrets were withheld when it was read; import the folder to export it")
             if source and source.standalone and text == source.text:
                 text, anchored = _with_aliases(source, anchored)
             texts.append(text)

@@ -17,7 +17,7 @@ HELPER_DOMAINS = (
     *("input_boolean", "input_button", "input_datetime", "input_number", "input_select", "input_text"),
     *("counter", "schedule", "timer"),
 )
-_FOLLOWERS = ("group", "template", "switch_as_x", "threshold", "generic_thermostat")
+FOLLOWERS = ("group", "template", "switch_as_x", "threshold", "generic_thermostat")
 
 T = TypeVar("T")
 
@@ -104,7 +104,7 @@ class Storage:
         self.followers = [
             Follower(entry.domain, entry.entry_id, entry.title, options)
             for entry in self._read("core.config_entries").entries
-            if entry.domain in _FOLLOWERS
+            if entry.domain in FOLLOWERS
             and not entry.disabled_by
             and isinstance(options := msgspec.json.decode(entry.options), dict)
         ]

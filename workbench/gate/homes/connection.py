@@ -13,6 +13,7 @@ from workbench.formats.files import MAX_FILE_BYTES, refusal
 T = TypeVar("T")
 TIMEOUT_S = 20.0  # For each answer.
 _USUAL_PORT = 8123
+_OPTIONS_PATH = "/api/config/config_entries/options/flow"
 _BAD_TOKEN = "it does not accept this token; make a long-lived access token in an administrator's profile"
 
 
@@ -71,6 +72,7 @@ class Connection:
     ) -> None:
         self._address, self._token, self._session, self._socket = address, token, session, socket
         self._numbers = count(1)
+        self._unreadable: set[str] = set()  # The domains whose file the editor cannot read.
 
     async def sign_in(self) -> None:
         if (await self._receive())["type"] != "auth_required":
@@ -92,18 +94,33 @@ class Connection:
         return None
 
     async def stored(self, domain: str, key: str) -> Any:
-        """An automation, script or scene as Home Assistant's own editor has it; None if that does not have it."""
-        status, answer = await self._request("GET", domain, key)
+        """An automation, script or scene as Home Assistant's own editor has it; None if that does not have it.
+
+        The editor reads no file with a `!secret` in it, so this holds none.
+        """
+        if domain in self._unreadable:  # Each attempt would put an error into its log.
+            return None
+        status, answer = await self._request("GET", _editor_path(domain, key))
+        if status == 500:
+            self._unreadable.add(domain)
         return answer if status == 200 else None
+
+    async def helper_options(self, entry: str) -> dict[str, Any] | None:
+        """The settings of a helper that was made in the interface. Its form is opened and closed, and not sent."""
+        status, form = await self._request("POST", _OPTIONS_PATH, {"handler": entry})
+        if status != 200 or form.get("type") not in ("form", "menu"):
+            return None
+        await self._request("DELETE", f"{_OPTIONS_PATH}/{quote(form['flow_id'], safe='')}")
+        return _filled_in(form.get("data_schema")) if form["type"] == "form" else None
 
     async def store(self, domain: str, key: str, data: object) -> None:
         """Replace or add it or, for None, remove it. Home Assistant validates and reloads it."""
-        status, answer = await self._request("DELETE" if data is None else "POST", domain, key, data)
+        status, answer = await self._request("DELETE" if data is None else "POST", _editor_path(domain, key), data)
         if status != 200:
             raise refusal(self._address, f'it refused the {domain} "{key}": {answer.get("message", status)}')
 
-    async def _request(self, method: str, domain: str, key: str, data: object = None) -> tuple[int, Any]:
-        path, headers = f"/api/config/{domain}/config/{quote(key, safe='')}", {"Authorization": f"Bearer {self._token}"}
+    async def _request(self, method: str, path: str, data: object = None) -> tuple[int, Any]:
+        headers = {"Authorization": f"Bearer {self._token}"}
         async with self._session.request(method, path, json=data, headers=headers) as response:
             if response.status in (401, 403):
                 raise refusal(self._address, _BAD_TOKEN)
@@ -114,3 +131,18 @@ class Connection:
         if message.type != aiohttp.WSMsgType.TEXT:
             raise ConnectionResetError
         return message.json()
+
+
+def _editor_path(domain: str, key: str) -> str:
+    return f"/api/config/{domain}/config/{quote(key, safe='')}"
+
+
+def _filled_in(fields: list[dict[str, Any]]) -> dict[str, Any]:
+    """The values that a form shows, with those of its sections."""
+    values = {}
+    for field in fields:
+        if "schema" in field:
+            values[field["name"]] = _filled_in(field["schema"])
+        elif "suggested_value" in (field.get("description") or {}):
+            values[field["name"]] = field["description"]["suggested_value"]
+    return values

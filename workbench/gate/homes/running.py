@@ -19,6 +19,7 @@ from workbench.gate.homes.connection import Connection, converse
 from workbench.gate.homes.links import data_digest
 from workbench.gate.homes.snapshot import AUTOMATIONS, SCRIPTS, Snapshot, take_snapshot
 from workbench.gate.homes.store import FileChange, HomeStore
+from workbench.ir.lower.home.literals import WITHHELD
 from workbench.model.home import Entity
 from workbench.model.problems import Problem, ProblemsError
 
@@ -47,7 +48,7 @@ class RunningStore(HomeStore):
         self.snapshot = Snapshot({}, {})
 
     def read(self) -> Imported:
-        self.snapshot = converse(self.location, self._token, take_snapshot)
+        self.snapshot = converse(self.location, self._token, lambda home: take_snapshot(home, self._token))
         return self.read_with(())
 
     def read_with(self, changes: Sequence[FileChange]) -> Imported:
@@ -66,7 +67,7 @@ class RunningStore(HomeStore):
             except ProblemsError as error:
                 raise refusal(self.location, error.problems[0].message) from None
         notes = (replace(each, place=each.place.removeprefix(str(root)).lstrip("/\\")) for each in imported.notes)
-        home = replace(imported.project.home, entities=self._with_names(imported.project.home.entities))
+        home = replace(imported.project.home, entities=self._completed(imported.project.home.entities))
         project = replace(imported.project, name=urlsplit(self.location).hostname or "", home=home)
         return Imported(project, imported.format, tuple(notes))
 
@@ -113,9 +114,12 @@ class RunningStore(HomeStore):
             advice = "some of the changes may have been made; once it answers again, undo the save or save again"
             raise PartlyWrittenError([*error.problems, Problem("", advice)]) from None
 
-    def _with_names(self, entities: dict[str, Entity]) -> dict[str, Entity]:
-        """The states know the names that the owner sees, also of entities that no registry has."""
+    def _completed(self, entities: dict[str, Entity]) -> dict[str, Entity]:
+        """Adds what no file of the snapshot holds: the names that the owner sees, and which entities follow others."""
         named = dict(entities)
+        for entity, settings in self.snapshot.settings.items():
+            known = named.get(entity, Entity())
+            named[entity] = replace(known, settings=json.dumps(settings), is_template=known.members is None)
         for entity, state in self.snapshot.states.items():
             if isinstance(name := state["attributes"].get("friendly_name"), str) and entity in named:
                 named[entity] = replace(named[entity], name=name)
@@ -132,6 +136,10 @@ class RunningStore(HomeStore):
 def _items(changes: Sequence[FileChange]) -> Iterator[_ItemChange]:
     for change in changes:
         before, after = (parse(YamlDocument(change.name, text or "")) for text in (change.before, change.after))
+        if WITHHELD.search(change.before or ""):
+            raise refusal(change.name, _NOT_EDITABLE)
+        if WITHHELD.search(change.after or ""):
+            raise refusal(change.name, "it holds a value that was withheld as a possible secret; type the real one")
         try:
             json.dumps(after)
         except TypeError:

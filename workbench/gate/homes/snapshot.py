@@ -3,6 +3,7 @@
 import json
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
@@ -10,6 +11,9 @@ from msgspec import Struct
 from workbench.formats.home_assistant.documents import Tagged
 from workbench.formats.home_assistant.dumping import dump
 from workbench.gate.homes.connection import Connection
+from workbench.gate.homes.derived_entities import derived_entities
+from workbench.gate.homes.links import data_digest
+from workbench.gate.homes.masking import SecretMask
 
 AUTOMATIONS, SCRIPTS = "automations/", "scripts/"
 _REGISTRIES = {"entity": "entities", "device": "devices", "area": "areas", "floor": "floors", "label": "labels"}
@@ -27,9 +31,10 @@ _NAME = re.compile(r"[a-z0-9_]+")
 class Snapshot(Struct, frozen=True):
     files: dict[str, str]
     states: dict[str, dict[str, Any]]  # Each entity's `state` and `attributes` at that moment.
+    settings: dict[str, dict[str, Any]] = {}  # Of the entities that follow others and that the files do not define.
 
 
-async def take_snapshot(home: Connection) -> Snapshot:
+async def take_snapshot(home: Connection, mask_key: str) -> Snapshot:
     states = {each["entity_id"]: each for each in await home.ask("get_states")}
     registries = {kind: await home.ask(f"config/{kind}_registry/list") for kind in _REGISTRIES}
     files = {
@@ -41,25 +46,49 @@ async def take_snapshot(home: Connection) -> Snapshot:
     keys = {each["entity_id"]: each.get("unique_id") for each in registries["entity"]}
     # An entry of the registry whose automation is gone still has a state, which is marked as restored.
     live = [entity for entity, state in sorted(states.items()) if not state["attributes"].get("restored")]
+    derived = await derived_entities(home, {each: states[each] for each in live}, registries["entity"])
+    files[".storage/core.config_entries"] = json.dumps({"version": 1, "data": {"entries": derived.entries}})
+    known = [*_names_in(states), *(_stored(each).get("id") for entries in registries.values() for each in entries)]
+    plain: dict[str, Any] = {}  # By file: those that hold no secret.
+    loaded: dict[str, Any] = {}
+    mask = SecretMask(known, mask_key)
     for domain, folder in (("automation", AUTOMATIONS), ("script", SCRIPTS)):
-        from_blueprints = await _blueprints(home, domain, files)
+        from_blueprints = await _blueprints(home, domain, plain)
         for entity in (each for each in live if each.startswith(f"{domain}.")):
             name = entity.partition(".")[2]
             key = str(keys.get(entity) or name)
-            data = await home.stored(domain, key) if entity in from_blueprints else None
-            data = data or (await home.ask(f"{domain}/config", entity_id=entity))["config"]
-            files[f"{folder}{_checked(name if domain == 'automation' else key)}.yaml"] = dump(data)
+            path = f"{folder}{_checked(name if domain == 'automation' else key)}.yaml"
+            data = (await home.ask(f"{domain}/config", entity_id=entity))["config"]
+            # Home Assistant parses the whole file for each such request, so only those are made that can matter.
+            stored = await home.stored(domain, key) if entity in from_blueprints or mask.masked(data) != data else None
+            if stored and (entity in from_blueprints or data_digest(stored) == data_digest(data)):
+                plain[path] = stored if entity in from_blueprints else data
+            else:
+                loaded[path] = data
+    mask = SecretMask([known, plain, derived.entries], mask_key)
+    files |= {path: dump(data) for path, data in plain.items()}
+    files |= {path: dump(mask.masked(data)) for path, data in loaded.items()}
     scenes = {
         each: await home.stored("scene", str(keys[each])) for each in live if _is_editable_scene(each, states, keys)
     }
+    defined = {each["entry_id"] for each in derived.entries}
     configuration = {
         "automation": Tagged("!include_dir_list", AUTOMATIONS, "", 0),
         "script": Tagged("!include_dir_named", SCRIPTS, "", 0),
         "scene": [scene | {"name": entity.partition(".")[2]} for entity, scene in scenes.items() if scene],
-        **_helpers({entity: states[entity]["attributes"] for entity in live}),
+        **_helpers({entity: states[entity]["attributes"] for entity in live if keys.get(entity) not in defined}),
     }
     files["configuration.yaml"] = dump(configuration)
-    return Snapshot(files, states)
+    return Snapshot(files, states, derived.settings)
+
+
+def _names_in(states: dict[str, dict[str, Any]]) -> Iterator[Any]:
+    """The entity ids with their parts, the names of attributes and zones, and the options that entities offer."""
+    for entity, state in states.items():
+        attributes = state["attributes"]
+        yield entity, *entity.split("."), *attributes
+        yield [each for key, each in attributes.items() if key.endswith(("options", "_list", "_modes", "_types"))]
+        yield attributes.get("friendly_name") if entity.startswith("zone.") else attributes.get("device_class")
 
 
 def _stored(entry: dict[str, Any]) -> dict[str, Any]:
@@ -77,7 +106,7 @@ def _checked(name: str) -> str:
     return name
 
 
-async def _blueprints(home: Connection, domain: str, files: dict[str, str]) -> set[str]:
+async def _blueprints(home: Connection, domain: str, files: dict[str, Any]) -> set[str]:
     """Add the blueprints that are in use to the files, and give the entities that use them.
 
     No command gives a blueprint's text, so each is filled in with placeholders, which are then turned back into inputs.
@@ -93,7 +122,7 @@ async def _blueprints(home: Connection, domain: str, files: dict[str, str]) -> s
         given = {name: _PLACEHOLDER + name for name in inputs}
         if filled := await home.ask("blueprint/substitute", optional=True, domain=domain, path=path, input=given):
             body = _with_inputs(filled["substituted_config"])
-            files[f"blueprints/{domain}/{path}"] = dump({"blueprint": entry["metadata"], **body})
+            files[f"blueprints/{domain}/{path}"] = {"blueprint": entry["metadata"], **body}
             users.update(related[domain])
     return users
 

@@ -64,6 +64,12 @@ POSSIBLE = {
         state("person.a", "to: home"),
         "person: [{name: a, id: a, device_trackers: [device_tracker.a]}]",
     ),
+    "source of a sensor over a domain": together(
+        state("light.a", "to: 'on'"), state("sensor.n"), f'template: {{sensor: {{name: n, state: "{ANY_LIGHT}"}}}}'
+    ),
+    "secret topic": through("{action: mqtt.publish, data: {topic: a}}", "{trigger: mqtt, topic: !secret t }"),
+    "secret event": through("{event: a}", "{trigger: event, event_type: !secret e }"),
+    "secret tag": together("{trigger: tag, tag_id: a}", "{trigger: tag, tag_id: !secret t }"),
     "Python": automation(BUTTON, "{action: python_script.x}") + automation(BUTTON, OFF),
     "retry": automation(BUTTON, call("retry.action", "light.hall", "action: light.turn_on")) + automation(BUTTON, OFF),
 }

@@ -233,6 +233,8 @@ class _Call:
             command = self._command(action, entity, data)
             is_automation = entity in self._world.automations
             pieces += switch_automation(command, data, frame) if is_automation else self._performed(command)
+        if frame.entities.is_undisclosed(entity):
+            return pieces + missing(entity, service, "Home Assistant does not tell what its actions are", frame)
         own = frame.entities[entity].actions
         if steps := own.get(TEMPLATE_ACTIONS.get(service, service)):
             arguments = {key: each for key, each in data.items() if key not in _TARGET_KEYS}

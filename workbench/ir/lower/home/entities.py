@@ -22,6 +22,7 @@ HELPER_DOMAINS = (
     *("automation", "counter", "group", "scene", "schedule", "script", "timer", "zone"),
 )  # They live inside Home Assistant, so they never drop out.
 MOMENTARY = ("button", "event", "input_button", "scene")  # Their state is the time of their last use.
+UNDISCLOSED = "undisclosed"  # The setting of an entity that follows others, if its definition cannot be had.
 
 _STATES = {
     **dict.fromkeys(("input_boolean", "automation", "schedule"), ("on", "off")),
@@ -105,6 +106,9 @@ class Entities:
                 else:
                     found.append(each)
         return found
+
+    def is_undisclosed(self, entity: str) -> bool:
+        return self[entity].is_template and UNDISCLOSED in self.settings(entity)
 
     def has_unknown_members(self, entity: str) -> bool:
         members = self[entity].members

@@ -6,9 +6,12 @@ from typing import Any
 from workbench.ir.lower.home.frames import RAISED_BY, Frame, TriggerSource, World
 from workbench.ir.lower.home.literals import (
     ENTITY_ID,
+    SECRET,
+    WITHHELD,
     as_json,
     as_list,
     flat_entries,
+    is_literal,
     seconds_in,
     time_of_day,
     value_of,
@@ -17,7 +20,7 @@ from workbench.ir.lower.home.patterns import read_pattern
 from workbench.ir.lower.home.symbols import OPAQUE, PartialRecord, Reading, Symbol, is_constant
 from workbench.ir.lower.home.times import on_weekdays
 from workbench.model.events import DAILY, START, At, Event, Trigger, event_data
-from workbench.model.expressions import TRUE, Compare, Expr, Value, constant, negation
+from workbench.model.expressions import TRUE, Compare, Expr, Unknown, Value, all_of, constant, negation
 
 MQTT = "mqtt"
 # Home Assistant raises these itself, with more data than the model gives them.
@@ -26,6 +29,12 @@ INNER_EVENTS = {
     "call_service": ("domain", "service"),
 }
 
+# The settings that say which events a trigger lets through. The first one names the event.
+_FILTERS = {
+    "event": ("event_type", "event_data", "context"),
+    MQTT: ("topic", "payload"),
+    "tag": ("tag_id", "device_id"),
+}
 _JSON_FIELD = re.compile(r"\{\{\s*value_json\.([\w.]+)\s*\}\}")
 _SUN_SENSORS = {"sensor.sun_next_rising": "sunrise", "sensor.sun_next_setting": "sunset"}
 
@@ -38,6 +47,7 @@ def event_source(event: Event, frame: Frame) -> TriggerSource:
     if event.name.startswith("homeassistant."):
         return TriggerSource([event], {"platform": "homeassistant", "event": event.name.partition(".")[2]})
     known = {key: value.data for key, value in event.data if value.kind == "text" and "." not in key}
+    known = {key: text for key, text in known.items() if is_literal(text)}
     rest: Symbol = _data("")
     guard: Expr = TRUE
     if event.name in INNER_EVENTS:
@@ -51,8 +61,34 @@ def event_source(event: Event, frame: Frame) -> TriggerSource:
 
 def event_sources(kind: str, item: dict[str, Any], frame: Frame) -> list[TriggerSource]:
     """A kind that is not known is an outside event of its own."""
-    written = item
-    item = {key: value if key == "value_template" else frame.render(value).value for key, value in item.items()}
+    rendered = {key: value if key == "value_template" else _filter(value, frame) for key, value in item.items()}
+    sources = _event_sources(kind, rendered, item, frame)
+    if kind not in _FILTERS or all(is_constant(rendered.get(key)) for key in _FILTERS[kind]):
+        return sources
+    # An event that meets the rest of the filter may or may not meet the part that is not known.
+    given = {key: item[key] for key in _FILTERS[kind] if key in item}
+    unsure = Unknown(f"whether the {kind} trigger {as_json(given)} fires")
+    if is_constant(rendered.get(_FILTERS[kind][0])):
+        return [each._replace(guard=all_of((each.guard, unsure))) for each in sources]
+    if kind != "event":
+        return [TriggerSource([Event(MQTT if kind == MQTT else "tag_scanned")], {"platform": kind}, unsure)]
+
+    def named() -> list[Trigger]:
+        return list(map(Event, sorted({*frame.world.links.heard, *frame.world.links.raised})))
+
+    return [*sources, TriggerSource([], {"platform": kind}, unsure, named)]
+
+
+def _filter(data: Any, frame: Frame) -> Symbol:
+    """Renders a trigger's setting. A withheld value stays as its name, since it differs from every other value."""
+    if isinstance(data, dict):
+        return {key: _filter(each, frame) for key, each in data.items()}
+    if isinstance(data, list):
+        return [_filter(each, frame) for each in data]
+    return data if WITHHELD.fullmatch(str(data).removeprefix(SECRET)) else frame.render(data).value
+
+
+def _event_sources(kind: str, item: dict[str, Any], written: dict[str, Any], frame: Frame) -> list[TriggerSource]:
     if kind == "event" and is_constant(item.get("event_type")):
         context = item.get("context")
         users = as_list(context.get("user_id")) if isinstance(context, dict) else []
@@ -118,7 +154,7 @@ def entries(data: Any) -> tuple[tuple[str, Value], ...]:
 def topics_heard(world: World) -> list[str]:
     """The MQTT topics that triggers listen to, for the second pass."""
     topics = (dict(each.data).get("topic") for each in world.links.heard.get(MQTT, ()))
-    return [str(each.data) for each in dict.fromkeys(topics) if each]
+    return [str(each.data) if each else "#" for each in dict.fromkeys(topics)]
 
 
 def fits_topic(topic: str, wildcard: str) -> bool:

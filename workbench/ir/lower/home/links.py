@@ -10,7 +10,7 @@ from workbench.ir.lower.home.intermediate_steps import Exit, ExitScope, If, Late
 from workbench.ir.lower.home.literals import domain_of
 from workbench.model.events import Becomes, Change, Event, Trigger
 from workbench.model.expressions import Compare, Expr, Value, Var, variables_in, walk
-from workbench.model.steps import Await, Write, expressions_in, flatten
+from workbench.model.steps import Await, Raise, Write, expressions_in, flatten
 
 
 class Links:
@@ -19,6 +19,7 @@ class Links:
         self.watched: dict[Var, list[Change | Becomes]] = defaultdict(list)
         self.written: dict[Var, set[Expr]] = defaultdict(set)
         self.heard: dict[str, list[Event]] = defaultdict(list)
+        self.raised: set[str] = set()
 
     def add_test(self, expression: Expr) -> None:
         self.read.update(variables_in(expression))
@@ -42,6 +43,8 @@ class Links:
                 for step in flatten([piece]):
                     if isinstance(step, Write):
                         self.written[step.target].add(step.value)
+                    elif isinstance(step, Raise):
+                        self.raised.add(step.event)
                     elif isinstance(step, Await):
                         self.add_triggers(step.on)
 

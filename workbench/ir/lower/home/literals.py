@@ -13,6 +13,7 @@ STATE = "state"
 ON, OFF, UNAVAILABLE = constant("on"), constant("off"), constant("unavailable")
 ABSENT = ("unavailable", "unknown")
 SECRET = "!secret "  # Begins the text that stands for a secret.
+WITHHELD = re.compile(r"withheld_[0-9a-f]{8}")  # The name of a value that a running home gave, and that was not kept.
 WHOLE = "*"  # The key, in a call, of a template that gives all its data or all its target.
 ENTITY_ID = re.compile(r"[a-z0-9_]+\.[a-z0-9_]+")
 REGISTRY_ID = re.compile(r"[0-9a-f]{32}")

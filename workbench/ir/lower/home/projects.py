@@ -11,6 +11,7 @@ from workbench.ir.lower.home.frames import Frame, Level, Unit, World
 from workbench.ir.lower.home.literals import domain_of
 from workbench.ir.lower.home.manual_commands import manual_commands
 from workbench.ir.lower.home.sequences import sequence
+from workbench.ir.lower.home.undisclosed import with_undisclosed_entities
 from workbench.ir.lower.home.world_rules import followers, world_rules
 from workbench.model.expressions import TRUE
 from workbench.model.footprints import machine_expressions, rule_expressions
@@ -87,6 +88,7 @@ def fresh_expansion(project: Project) -> ExpandedHome:
     for make in world.helpers:
         helpers += make()
     rules += _with_free_ids([*helpers, *world_rules(world)], {rule.id for rule in rules})
+    rules = with_undisclosed_entities(rules, world, project.effects)
     declared = {each.var for each in project.variables}
     variables = (*project.variables, *(each for each in declarations(rules, world) if each.var not in declared))
     timers = {name: each for name, each in project.home.entities.items() if domain_of(name) == "timer"}

@@ -30,7 +30,7 @@ from workbench.ir.lower.home.symbols import (
 )
 from workbench.ir.lower.home.templates import Rendered, render
 from workbench.model.events import SINCE_SUNRISE, SINCE_SUNSET
-from workbench.model.expressions import TRUE, Compare, Expr, Var, all_of, any_of, constant, negation
+from workbench.model.expressions import TRUE, Compare, Expr, Unknown, Var, all_of, any_of, constant, negation
 
 SUN = state_of("sun.sun")
 CLOCK_SENSOR = state_of("sensor.time")
@@ -180,8 +180,13 @@ class Readings:
             nested = ("on", "home", "open", "unlocked") if domain_of(member) == "group" else _ON_OFF[2]
             return contains(_GROUP_STATES.get(domain_of(member), (active, idle, nested))[2], states[member])
 
-        mode = any_of if is_false(self.entities.settings(group).get("all", False)) else all_of
-        arms: list[tuple[Expr, Symbol]] = [(mode(map(is_active, members)), active)]
+        needs_all = self.entities.settings(group).get("all", False)  # It is None if that is not known.
+        mode = any_of if needs_all is None or is_false(needs_all) else all_of
+        is_on = mode(map(is_active, members))
+        if needs_all is None:
+            is_enough = Unknown(f"whether {group} is {active} while only some of its members are")
+            is_on = any_of((all_of(map(is_active, members)), all_of((is_on, is_enough))))
+        arms: list[tuple[Expr, Symbol]] = [(is_on, active)]
         if domain in ("cover", "valve"):
             arms[:0] = [
                 (any_of(compare("==", each, way) for each in states.values()), way) for way in ("opening", "closing")

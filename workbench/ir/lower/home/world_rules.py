@@ -78,7 +78,8 @@ def followers(world: World) -> list[Rule]:
 
 def _stored_behind(var: Var, world: World) -> list[Var]:
     if var.scope == "hidden":  # Entities that a template reads without naming them.
-        return [each for each in world.links.written if each.name == STATE and re.fullmatch(var.owner, each.owner)]
+        named = sorted(each for each in {*world.links.written, *world.links.watched} if each.scope == "thing")
+        return [each for each in named if each.name == STATE and re.fullmatch(var.owner, each.owner)]
     definition = None if world.readings.is_stored(var) or var.name != STATE else world.readings.definition(var.owner)
     return [leaf for each in definition.reads for leaf in _stored_behind(each, world)] if definition else [var]
 
