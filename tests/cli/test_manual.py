@@ -44,7 +44,8 @@ def write_files():
     Path("porch.yaml").write_text(AUTOMATION.format("porch"))
     shutil.copy(SAMPLES / "kettle.imi", "model.imi")
     shutil.copy(SAMPLES / "kettle.imiprop", "property.imiprop")
-    shutil.copytree(ROOT / "resources" / "examples", "resources/examples")
+    for examples in ("resources/examples", "resources/homes"):
+        shutil.copytree(ROOT / examples, examples)
 
 
 def timeless(text):

@@ -1,10 +1,12 @@
 """The guide for agent engineers, followed with the mouse and the keys."""
 
+import re
+from pathlib import Path
+
 import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtWidgets import QListWidget
 
-from tests.policies import MENDED_DESK
 from tests.ui.canvas.hand import Hand
 from tests.ui.samples import example
 from tests.ui.test_end_to_end import verify
@@ -39,11 +41,11 @@ def test_the_support_desk_example_is_refuted_mended_and_proved(shell, document, 
     picture("agents-sequence")
 
     shell.store.setValue("inspector/view", "Text")
-    for rule, fields in MENDED_DESK.items():
+    guide = (Path(__file__).parents[2] / "docs" / "guide-agents.md").read_text("utf-8")
+    for rule, field, text in re.findall(r"^\| `(.*)` \| .* \| (When|Then) \| `(.*)` \|$", guide, re.M):
         document.select([Ref("rule", rule)])
         user.find("Rule view").setCurrentIndex(1)
-        for field, text in fields.items():
-            user.fill(field.capitalize(), text if isinstance(text, str) else "; ".join(text))
+        user.fill(field, text)
     report = verify(user)
     assert (report.status, [each.status for each in report.properties]) == ("clean", ["holds"] * 6)
 

@@ -1,4 +1,4 @@
-"""Whole tasks, done with the mouse and the keys in the whole window. Three of them follow the manual's tutorials."""
+"""Whole tasks, done with the mouse and the keys in the whole window. Three of them follow the guides."""
 
 import json
 import os
@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from PySide6.QtCore import QPoint
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QApplication, QListWidget
 
 from tests.ui.canvas.hand import Hand
@@ -133,12 +133,12 @@ def test_a_controller_is_drawn_mended_and_run_as_python(shell, document, user, h
 
     user.press("Ctrl+Shift+A")
     user.dialog()
-    while not user.find("Templates", QListWidget).currentItem().text().startswith("Whenever"):
-        user.press("Down")
-    for text in ("temp > 70", "not relay", "1s"):
-        user.press("Tab")
-        user.type(text + " ")
-    user.press("Return")
+    templates = user.find("Templates", QListWidget)
+    (whenever,) = templates.findItems("Whenever", Qt.MatchFlag.MatchStartsWith)
+    user.click(templates, templates.visualItemRect(whenever).center())
+    for text, key in (("temp > 70", "Tab"), ("not relay", "Tab"), ("1s", "Return")):
+        user.type(text)
+        user.press(key)
     user.settle()
     (result,) = verify(user).properties
     assert "although charging → hot could be taken" in result.traces[0].steps[-1].text
@@ -147,6 +147,8 @@ def test_a_controller_is_drawn_mended_and_run_as_python(shell, document, user, h
     user.press(*["Alt+Right"] * len(result.traces[0].steps))
     picture("path")
 
+    user.click("Close Path")
+    user.settle()
     hand.click(hand.label(arrow(3)))
     user.click("Eager: taken as soon as its guard holds")
     assert verify(user).status == "clean"
@@ -160,8 +162,8 @@ def test_a_controller_is_drawn_mended_and_run_as_python(shell, document, user, h
     user.choose_file(tmp_path / "charger.py")
     user.settle()
 
-    tutorial = (Path(__file__).parents[2] / "docs" / "tutorial.md").read_text("utf-8")
-    script, printed = re.findall(r"```(?:python|text)\n(.*?)```", tutorial, re.DOTALL)
+    guide = (Path(__file__).parents[2] / "docs" / "guide-controllers.md").read_text("utf-8")
+    script, printed = re.findall(r"```(?:python|text)\n(.*?)```", guide, re.DOTALL)
     (tmp_path / "run.py").write_text(script)
     assert subprocess.check_output([sys.executable, "run.py"], cwd=tmp_path, text=True) == printed
     subprocess.run([sys.executable, "test_charger.py"], cwd=tmp_path, check=True)

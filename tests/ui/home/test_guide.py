@@ -1,27 +1,44 @@
 """The guide for home owners, followed step by step."""
 
-import pytest
 from PySide6.QtWidgets import QApplication
 
-from tests.split_home import contents, write_home
-from tests.ui.home import cottage
+from tests.split_home import contents
 from tests.ui.home.test_saving_back import add_automation, save_back, save_dialog, verify
+from workbench.paths import EXAMPLE_HOME
 from workbench.ui.canvas.tabs import DiagramTabs
 from workbench.ui.results import results_of
 
 
-@pytest.fixture
-def folder(tmp_path):
-    return write_home(tmp_path / "cottage", cottage.FILES)
+def open_cottage(user):
+    user.press("Ctrl+W")
+    user.settle()
+    user.click("Cottage")
+    user.settle()
+    return user.shell.document.sources[0]
 
 
-def test_the_guide_for_home_owners(open_home, shell, user, folder, picture):
-    open_home()
+def faults(user):
+    return [each.kind for each in verify(user).findings if each.severity != "info"]
+
+
+def test_the_guide_for_home_owners(shell, document, user, picture):
+    shipped, folder = contents(EXAMPLE_HOME), open_cottage(user)
     shell.window.banners.dismiss("open")
-    assert [each.kind for each in verify(user).findings if each.severity != "info"] == ["stale_override"]
-    tiles = user.find("Groups")
-    assert [line.text for line in tiles.lines[:2]] == ["Hall", "Hall light on motion"]
+    assert faults(user) == ["state_conflict", "stale_override"]
+    assert [line.text for line in user.find("Groups").lines[:2]] == ["Bedroom", "Open the bedroom blind"]
     picture("home-overview")
+
+    user.press("F8")
+    user.settle()
+    picture("home-fix")
+    before = document.project
+    user.click("Apply fix")
+    user.settle()
+    user.find("Filter findings").setFocus()  # Where the focus goes when the link that had it disappears.
+    user.press("Ctrl+Z")
+    assert document.project.rules == before.rules
+    user.press("Ctrl+Shift+Z")
+    assert faults(user) == ["stale_override"]
 
     user.press("F8")
     user.settle()
@@ -34,9 +51,8 @@ def test_the_guide_for_home_owners(open_home, shell, user, folder, picture):
     picture("home-path")
     user.click("Close Path")
     user.settle()
-
-    picture("home-fix")
     user.click("Apply fix")
+
     user.click("All Groups")
     add_automation(user, "hall_dark", "23:30", "light.turn_off", "light.hall")
     dialog = save_dialog(user)
@@ -44,5 +60,9 @@ def test_the_guide_for_home_owners(open_home, shell, user, folder, picture):
     user.wait_until(dialog.save.isEnabled)
     picture("home-save", QApplication.activeModalWidget())
     save_back(user)
-    assert contents(folder)["packages/hall.yaml"].startswith(cottage.HALL + "    mode: restart\n")
-    assert "id: hall_dark" in contents(folder)["packages/hall.yaml"]
+    saved = contents(folder)
+    assert saved["packages/hall.yaml"].startswith(shipped["packages/hall.yaml"] + "    mode: restart\n")
+    assert "id: hall_dark" in saved["packages/hall.yaml"] and "condition: not" in saved["automations.yaml"]
+    assert faults(user) == []
+
+    assert contents(open_cottage(user)) == contents(EXAMPLE_HOME) == shipped and contents(folder) == saved

@@ -1,10 +1,12 @@
 """The overview of a home, the focus on one part of it, and its table of unknowns."""
 
+import shutil
+
 import pytest
 
 from tests.split_home import write_home
-from tests.ui.home import cottage
 from workbench.model.refs import Ref
+from workbench.paths import EXAMPLE_HOME
 from workbench.ui.canvas.tabs import DiagramTabs
 from workbench.ui.home.feature import HomeCommands
 from workbench.ui.results import results_of
@@ -32,7 +34,10 @@ automation:
 
 @pytest.fixture
 def folder(tmp_path):
-    return write_home(tmp_path, cottage.FILES | {"packages/evening.yaml": EVENING})
+    folder = shutil.copytree(EXAMPLE_HOME, tmp_path / "cottage")
+    automations = folder / "automations.yaml"  # Without the race over the blind, it has no error.
+    automations.write_text(automations.read_text().replace('at: "07:00:00"', 'at: "06:55:00"', 1))
+    return write_home(folder, {"packages/evening.yaml": EVENING})
 
 
 @pytest.fixture
@@ -56,7 +61,7 @@ def cards(shell):
 
 
 def test_a_home_opens_on_its_areas_and_can_be_regrouped_and_filtered(tiles, user):
-    assert headings(tiles) == {*cottage.ENTITIES, "No area"}
+    assert headings(tiles) == {"Hall", "Kitchen", "Living room", "Bedroom", "Bathroom", "Garden", "No area"}
     user.pick("Group by", "By file")
     assert "automations.yaml" in headings(tiles)
     user.pick("Group by", "By device")
@@ -144,7 +149,8 @@ def test_the_interaction_graph_follows_calls_and_names_its_partitions(tiles, use
     shown = cards(shell)
     assert shown["Evening"].figure.parent == shown["Hall light on motion"].figure.parent
     partitions = {name for name, node in shown.items() if node.holds_others} - {"Independent rules"}
-    assert partitions and partitions <= {name for names in cottage.ENTITIES.values() for name in names.values()}
+    registry = (EXAMPLE_HOME / ".storage" / "core.entity_registry").read_text()
+    assert partitions and all(f'"name": "{name}"' in registry for name in partitions)
 
 
 def test_an_undecided_call_leads_to_its_unknown(open_home, folder, user, shell):

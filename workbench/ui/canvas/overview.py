@@ -5,7 +5,7 @@ from typing import cast
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShortcut, QShowEvent
-from PySide6.QtWidgets import QLineEdit, QStackedWidget, QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from workbench.diagrams.cards import card_title
 from workbench.diagrams.diagram import Work
@@ -29,6 +29,7 @@ from workbench.ui.canvas.view import View
 from workbench.ui.widgets.buttons import button, column
 from workbench.ui.widgets.choice import Choice
 from workbench.ui.widgets.containers import bar
+from workbench.ui.widgets.filter_field import FilterField
 from workbench.ui.widgets.text import ElidedLabel, named
 
 _NAMED_SUBJECTS = 3
@@ -85,7 +86,7 @@ class Overview(QStackedWidget):
         self.tiles = GroupTiles(self._document)
         self.grouping = Choice("Group by", {each: f"By {each}" for each in GROUPINGS})
         self.grouping.setMinimumContentsLength(8)
-        self.filter = named(QLineEdit(placeholderText="Name or entity", clearButtonEnabled=True), "Filter rules")
+        self.filter = named(FilterField("Name or entity"), "Filter rules")
         self.filter.setMaximumWidth(220)
         self.summary, self.heading = ElidedLabel(role="muted"), ElidedLabel(role="heading")
         self.remark = ElidedLabel(role="muted")

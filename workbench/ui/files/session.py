@@ -13,7 +13,7 @@ from workbench.model.expectations import CASCADES_ALLOWED
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project, Settings
 from workbench.paths import EXAMPLES
-from workbench.ui.files import reading
+from workbench.ui.files import example_home, reading
 from workbench.ui.files.connecting import connect
 from workbench.ui.files.disk import WatchedFile, digest_of_file
 from workbench.ui.files.importing import Importer
@@ -112,6 +112,12 @@ class FileSession(QObject):
         if len(paths) == 1:
             self.recent.add(paths[0])
         return True
+
+    async def open_example_home(self) -> None:
+        try:
+            await self.open([example_home.fresh_copy()])
+        except ProblemsError as error:
+            self._tell_of_failure("The example could not be copied.", error, "open")
 
     async def open_running(self) -> None:
         if (opened := await connect(self._shell)) and await self._may_leave():

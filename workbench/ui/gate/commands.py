@@ -26,9 +26,12 @@ def origin_in(shell: Shell) -> Origin:
 
 
 def file_stem(shell: Shell) -> str:
+    """The name to suggest for an export or a report, without its extension."""
     path = next(iter(origin_in(shell).paths), None)
     if path is None:
-        return re.sub(r"[^\w-]+", "-", shell.document.project.name).strip("-").lower()[:60] or "rules"
+        project = shell.document.project
+        name = project.name or (project.machines[0].id if project.machines else "")
+        return re.sub(r"[^\w-]+", "-", name).strip("-").lower()[:60] or "rules"
     return path.name.removesuffix(project_file.SUFFIX) if path.name.endswith(project_file.SUFFIX) else path.stem
 
 

@@ -14,7 +14,7 @@ from PySide6.QtCore import (
     QPersistentModelIndex,
     Qt,
 )
-from PySide6.QtWidgets import QCheckBox, QHeaderView, QLineEdit, QStackedWidget, QTableView, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QHeaderView, QStackedWidget, QTableView, QVBoxLayout, QWidget
 
 from workbench.language.plurals import counted
 from workbench.model.refs import Ref
@@ -25,6 +25,7 @@ from workbench.ui.panels.element_menu import add_element_menu
 from workbench.ui.panels.searching import RuleTexts, matches
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import row
+from workbench.ui.widgets.filter_field import FilterField
 from workbench.ui.widgets.placeholder import Placeholder
 from workbench.ui.widgets.text import PlainLabel, named, tooltip
 from workbench.workers.threads import in_thread
@@ -97,7 +98,7 @@ class RuleTable(QWidget):
         self._task: asyncio.Task[None] | None = None
         self._following = False
         self.model = RuleModel(shell.document, shell.service(RuleTexts))
-        self.filter = named(QLineEdit(placeholderText="Filter", clearButtonEnabled=True), "Filter rules")
+        self.filter = named(FilterField("Filter"), "Filter rules")
         self.filter.setFixedWidth(260)
         self._marked = QCheckBox("Only with findings")
         self._count = PlainLabel(role="muted")

@@ -28,6 +28,7 @@ _STARTS = {
     "file.import_folder": "home-outline",
     "file.connect": "lan-connect",
 }
+_ABOUT_THE_HOME = "A Home Assistant home: two automations fight over a blind, and a light goes out too early."
 
 
 class _Example(Struct):
@@ -103,7 +104,7 @@ class StartPage(QScrollArea):
             if name == "file.new":
                 self._first = link
         layout.addSpacing(theme.GAP)
-        hint = "Or drop a file here: rule JSON, Home Assistant, Mermaid, SCXML or IMITATOR."
+        hint = "Or drop a file here: rule JSON, Home Assistant, Mermaid, SCXML, UPPAAL or IMITATOR."
         layout.addWidget(PlainLabel(hint, "muted", wrap=True))
         layout.addSpacing(theme.WIDE)
         layout.addWidget(PlainLabel("Recent", "section"))
@@ -120,10 +121,13 @@ class StartPage(QScrollArea):
             (msgspec.json.decode(path.read_bytes(), type=_Example), path) for path in EXAMPLES.glob("*" + SUFFIX)
         ]
         examples.sort(key=lambda each: (bool(each[0].machines), each[0].kind == "agent", each[1]))
-        for index, (example, path) in enumerate(examples):
-            card = CardButton(example.kind, example.name, example.description, 22)
+        cards = [CardButton("rule", "Cottage", _ABOUT_THE_HOME, 22)]
+        cards[0].clicked.connect(lambda: self._shell.run(self._session.open_example_home()))
+        for example, path in examples:
+            cards.append(CardButton(example.kind, example.name, example.description, 22))
+            cards[-1].clicked.connect(partial(self._open, path))
+        for index, card in enumerate(cards):
             card.setMinimumWidth(270)
-            card.clicked.connect(partial(self._open, path))
             layout.addWidget(card, 1 + index // 2, index % 2)
         layout.setRowStretch(layout.rowCount(), 1)
         return layout
@@ -169,7 +173,7 @@ class StartPage(QScrollArea):
         self._leftovers.addWidget(banner)
 
     def _remind(self) -> None:
-        """A file that is opened from the command line goes past this page."""
+        """Offer recovered work in a banner too, since a file from the command line skips this page."""
         if self._offered:
             text = f'Unsaved work on "{self._offered[0].origin.title}" was recovered.'
             self._shell.notify(

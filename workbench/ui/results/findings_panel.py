@@ -5,7 +5,7 @@ from collections.abc import Collection
 from msgspec.structs import replace
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QAction
-from PySide6.QtWidgets import QApplication, QComboBox, QLineEdit, QStackedWidget, QToolButton, QWidget
+from PySide6.QtWidgets import QApplication, QComboBox, QStackedWidget, QToolButton, QWidget
 
 from workbench.language.home_wording import HomeWording
 from workbench.model.findings import KINDS, Finding
@@ -24,6 +24,7 @@ from workbench.ui.results.wording import Look
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import column
 from workbench.ui.widgets.containers import bar, fill, split
+from workbench.ui.widgets.filter_field import FilterField
 from workbench.ui.widgets.placeholder import Placeholder
 from workbench.ui.widgets.text import ElidedLabel, named, tooltip
 
@@ -45,7 +46,7 @@ class FindingsPanel(QStackedWidget):
         self.placeholder = Placeholder("magnify", "", "")
         self.list = FindingsList()
         self.detail = FindingDetail(shell)
-        self.filter = named(QLineEdit(placeholderText="Filter", clearButtonEnabled=True), "Filter findings", 180)
+        self.filter = named(FilterField("Filter"), "Filter findings", 180)
         self.grouping = named(QComboBox(), "Group findings")
         self.grouping.addItems(list(GROUPINGS))
         self._switches = {category: self._switch(category) for category in CATEGORIES}

@@ -18,6 +18,7 @@ from workbench.ui.results.step_tables import move_icon
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import button, row
 from workbench.ui.widgets.containers import fill
+from workbench.ui.widgets.filter_field import FilterField
 from workbench.ui.widgets.table import Cell, Table
 from workbench.ui.widgets.text import Paragraph, named, tooltip
 
@@ -39,7 +40,7 @@ class MovesView(QWidget):
         self.value = named(QLineEdit(placeholderText="value"), "New value", 90)
         self.seconds = named(QLineEdit("1s"), "Time to wait", 60)
         self._set, self._wait = button("Set", self._assign), button("Wait", self._let_time_pass)
-        self.filter = named(QLineEdit(placeholderText="Filter the moves", clearButtonEnabled=True), "Filter moves")
+        self.filter = named(FilterField("Filter the moves"), "Filter moves")
         self.complaint = Paragraph("error")
         self.complaint.setContentsMargins(theme.GAP, 0, theme.GAP, 0)
         controls = row(self.variable, self.value, self._set, None, self.seconds, self._wait, margin=4, spacing=4)
