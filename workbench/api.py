@@ -21,7 +21,8 @@ from typing import TYPE_CHECKING, Any, Literal, ParamSpec, TypeAlias, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from workbench.checks.verifier import DEFAULT_TIMEOUT, Fix, Verifier
+from workbench.checks.fixes.trials import Fix
+from workbench.checks.verifier import DEFAULT_TIMEOUT, Verifier
 from workbench.formats import project_file
 from workbench.formats.files import refusal, save_text
 from workbench.formats.imported import Imported

@@ -5,7 +5,6 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from workbench.checks.agents.reporting import in_authors_terms
 from workbench.checks.stakes import Stakes
 from workbench.ir.lower.agents import needs_expansion
 from workbench.ir.lower.templates import as_drawn
@@ -23,6 +22,8 @@ def merged_report(project: Project, parts: list[Report]) -> Report:
     The worst findings come first, then those with most at stake, and within a kind in the order of the rules.
     """
     if needs_expansion(project):
+        from workbench.checks.agents.reporting import in_authors_terms
+
         parts = [in_authors_terms(project, part) for part in parts]
     if project.has_code:
         parts = [

@@ -5,19 +5,16 @@ import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from fractions import Fraction
-from typing import TypeVar, TypeVarTuple
+from typing import TYPE_CHECKING, TypeVar, TypeVarTuple
 
 from msgspec.structs import replace
 
-from workbench.checks.agents.examples import illustrating
 from workbench.checks.checking import Checker
 from workbench.checks.decisions import GRACE_S
-from workbench.checks.fixes.trials import Fix, verified_fixes
 from workbench.checks.interactions import Interactions, Remembered
 from workbench.checks.loops import loop_suspects
 from workbench.checks.merged_report import merged_report
 from workbench.checks.pairwise.rule_findings import statistics
-from workbench.checks.replays import replay_job
 from workbench.checks.searches import Searches
 from workbench.checks.vacuity import with_vacuity
 from workbench.checks.validation import problems_in
@@ -35,7 +32,8 @@ from workbench.workers.pool import Pool
 from workbench.workers.searches import Illustrate, ListPaths, Prepare, Simulate, WriteModule
 from workbench.workers.threads import in_thread, limited
 
-__all__ = ["DEFAULT_TIMEOUT", "MAX_PATHS", "Fix", "Verifier"]
+if TYPE_CHECKING:
+    from workbench.checks.fixes.trials import Fix
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
@@ -131,6 +129,9 @@ class Verifier:
 
     async def example(self, project: Project, finding: Finding) -> Trace | None:
         """Replays the run that shows the finding, if it has one."""
+        from workbench.checks.agents.examples import illustrating
+        from workbench.checks.replays import replay_job
+
         project, _ = await self.compute(instantiated, project)
         if illustration := await self.compute(illustrating, project, finding):
             trace = await self.counterexample_at(*illustration, {})
@@ -148,8 +149,10 @@ class Verifier:
             return replace(replayed, ending=f"{finding.message} {replayed.ending}".strip())
         return await self.pool.run(job, DEFAULT_TIMEOUT) if job else None
 
-    async def fixes(self, project: Project, finding: Finding) -> list[Fix]:
+    async def fixes(self, project: Project, finding: Finding) -> "list[Fix]":
         """The edits that are verified to remove the finding."""
+        from workbench.checks.fixes.trials import verified_fixes
+
         return await verified_fixes(project, finding, Verifier(self.pool).verify)
 
     async def counterexample_at(

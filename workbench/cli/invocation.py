@@ -167,6 +167,8 @@ def run_on(pool: Pool, options: Namespace, kept: list[Invocation] | None = None)
         command.complain(f"workbench: the output could not be written: {command.output_fault}")
         code = code or EXIT_CODES["unverified"]
     with suppress(KeyboardInterrupt):
+        if kept is not None:
+            pool.close()  # The workers end while the history is written.
         for warning in command.gate.flush():
             command.complain(f"workbench: warning: {warning}")
     return code

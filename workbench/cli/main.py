@@ -1,4 +1,4 @@
-"""The `workbench` command. Everything heavy is imported after a worker has been started, so that the two overlap."""
+"""The `workbench` command. It starts a worker early, so that the two processes load their own modules at once."""
 
 import gc
 import os
@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from workbench.workers.launch import Process, launch_first
+
+_SHARED = ("hashlib", "pathlib", "workbench.language.printing", "workbench.workers.child", "workbench.workers.searches")
 
 
 def main() -> None:
@@ -63,7 +65,22 @@ def run(arguments: Sequence[str], *, own_process: bool = False) -> int:
     return run_command(options, launched)
 
 
+def _import_shared() -> None:
+    """Imports what both this process and its forked worker need, so that it is done once."""
+    gc.disable()  # The model has no cycles, and collecting would walk a large one again and again.
+    # msgspec would load this if it is installed, and needs nothing from it on the Pythons that we support.
+    sys.modules["typing_extensions"] = None  # type: ignore[assignment]
+    try:
+        import msgspec  # noqa: F401
+    finally:
+        del sys.modules["typing_extensions"]
+    for name in _SHARED:
+        __import__(name)
+
+
 def _launched(arguments: Sequence[str], own_process: bool) -> Process | None:
+    if own_process:
+        _import_shared()
     with suppress(OSError):  # The first job meets the same fault, and reports it.
         return launch_first(arguments, own_process)
     return None

@@ -3,7 +3,8 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from workbench.checks.verifier import Fix, Verifier
+from workbench.checks.fixes.trials import Fix
+from workbench.checks.verifier import Verifier
 from workbench.formats.files import refusal
 from workbench.gate.gate import Run
 from workbench.gate.redaction import scrubbed

@@ -3,9 +3,10 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -32,6 +33,7 @@ from workbench.workers.jobs import OnProgress, WorkerError
 
 T = TypeVar("T")
 _START_UP_S = 10
+_PLANNING_S = 0.01  # What a small project takes.
 _MAX_FAILURES = 100
 
 
@@ -70,7 +72,9 @@ class Gate:
         self.allow_cascades = allow_cascades
         self._warnings: list[str] = []
         self._background = ThreadPoolExecutor(1, "history")
-        self._revision = self._background.submit(code_revision)
+        self._revision = cache(code_revision)  # Of the code that this process has loaded.
+        if use_cache:
+            self._background.submit(self._revision)
         self._engine: dict[str, str] = {}
         # Moving a node or accepting a finding changes the input's digest, and must not cost another search.
         self._latest: tuple[Project, Report] | None = None
@@ -129,8 +133,13 @@ class Gate:
         if judged is not project:
             project, origin = judged, replace(origin, text=None)
         try:
-            stored = await asyncio.to_thread(_stored, project, origin)
-            report, cached = await self._decide(project, stored, timeout, on_progress)
+            if self.use_cache:
+                stored = await asyncio.to_thread(self._paperwork, project, origin)
+                report, cached = await self._decide(project, stored, timeout, on_progress)
+            else:
+                await self.engine()
+                verifying = self.verifier.verify(project, timeout, on_progress)
+                (report, stored), cached = await _alongside(verifying, partial(self._paperwork, project, origin)), False
             checks = ""
             if project.settings.checks_file:
                 from workbench.gate.project_checks import with_project_checks
@@ -183,10 +192,11 @@ class Gate:
         self, project: Project, stored: StoredInput | None, timeout: float, tell: OnProgress | None
     ) -> tuple[Report, bool]:
         engine = await self.engine()
-        if not (self.use_cache and engine and stored and await asyncio.to_thread(self._is_current)):
+        is_current = await asyncio.to_thread(self._is_current)
+        if not (engine and stored and is_current):
             return await self.verifier.verify(project, timeout, tell), False
         started = time.perf_counter()
-        key = digest(repr((stored.sha256, stored.format, sorted(engine.items()), self._revision.result())))
+        key = digest(repr((stored.sha256, stored.format, sorted(engine.items()), self._revision())))
         judged = replace(project, layout=Layout(), baseline=None, accepted=())
         report = self._latest[1] if self._latest and self._latest[0] == judged else None
         report = report or await asyncio.to_thread(self._guarded, lambda: cached_report(self.history.path, key))
@@ -199,9 +209,15 @@ class Gate:
             self._later(lambda: cache_report(self.history.path, key, _now(), fresh) if self._is_current() else None)
         return fresh, False
 
+    def _paperwork(self, project: Project, origin: Origin) -> StoredInput | None:
+        """Prepares what cache, receipt and history need, and returns the input as they store it."""
+        self._revision()
+        _ = self.history.path
+        return _stored(project, origin)
+
     def _is_current(self) -> bool:
         """Whether the code on the disk is still that which this process loaded. After an update it is not."""
-        return code_revision() == self._revision.result()
+        return code_revision() == self._revision()
 
     def _concluded(
         self,
@@ -222,7 +238,7 @@ class Gate:
             time=_now(),
             source=origin.name or project.name,
             input_sha256=stored.sha256 if stored else "",
-            engine={"workbench": __version__, "code": self._revision.result()} | self._engine,
+            engine={"workbench": __version__, "code": self._revision()} | self._engine,
             limits=asdict(self.verifier.pool.limits) | {"timeout_s": round(timeout, 1)},
             status=report.status,
             duration_s=report.duration_s,
@@ -269,6 +285,17 @@ class Gate:
     def _take_warnings(self) -> list[str]:
         taken, self._warnings = self._warnings, []
         return list(dict.fromkeys(taken))
+
+
+async def _alongside(verifying: Awaitable[Report], chore: Callable[[], T]) -> tuple[Report, T]:
+    """Does the chore in a thread while the workers search. Started at once, it would hold up the planning."""
+    loop = asyncio.get_running_loop()
+    begun = cache(lambda: loop.run_in_executor(None, chore))
+    timer = loop.call_later(_PLANNING_S, begun)
+    try:
+        return await verifying, await begun()
+    finally:
+        timer.cancel()
 
 
 def _stored(project: Project, origin: Origin) -> StoredInput | None:

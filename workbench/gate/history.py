@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -60,9 +61,13 @@ class History:
     """The stored runs. Any number of threads and processes may use it at once. Its methods raise HistoryError."""
 
     def __init__(self, path: Path | None = None, *, max_runs: int = MAX_RUNS, max_bytes: int = MAX_BYTES) -> None:
-        self.path = path or default_path()
+        self._path = path
         self._max_runs = max_runs
         self._max_bytes = max_bytes
+
+    @cached_property
+    def path(self) -> Path:
+        return self._path or default_path()
 
     def record(self, receipt: Receipt, stored: StoredInput | None, findings: Iterable[Finding]) -> None:
         rows = list(map(attrgetter(*_StoredFinding.__struct_fields__), findings))

@@ -98,6 +98,6 @@ def _digest_of_files(files: tuple[tuple[str, str, int, int, int], ...]) -> str:
     """Their times and sizes are in the key, so that a warm process reads them again only after an update."""
     total = sha256(workbench.__version__.encode())
     for path, name, *_ in files:
-        with open(path, "rb") as file:
-            total.update(name.encode() + file.read())
+        with open(path, "rb", buffering=0) as file:
+            total.update(name.encode() + file.readall())
     return total.hexdigest()[:16]
