@@ -30,7 +30,7 @@ from workbench.gate import acceptances, baselines, changes, coverage, explaining
 from workbench.gate import health as self_test
 from workbench.gate import recheck as rechecking
 from workbench.gate.database import HistoryError
-from workbench.gate.elements import Edit, edited
+from workbench.gate.element_json import Edit, edited
 from workbench.gate.export import plan_export, write_export
 from workbench.gate.gate import Gate, Run
 from workbench.gate.history import History
@@ -47,8 +47,7 @@ from workbench.workers.jobs import OnProgress
 from workbench.workers.pool import Pool
 
 if TYPE_CHECKING:
-    from workbench.console.session import Session
-    from workbench.console.shared import (
+    from workbench.console.functions import (
         load,
         load_async,
         load_text,
@@ -60,6 +59,7 @@ if TYPE_CHECKING:
         search,
         search_async,
     )
+    from workbench.console.session import Session
     from workbench.workers.console_results import ConsoleError
 
 __all__ = [
@@ -354,10 +354,10 @@ def __getattr__(name: str) -> Any:
     """The console is imported when one of its names is first used."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from workbench.console import session, shared
+    from workbench.console import functions, session
     from workbench.workers import console_results
 
-    return getattr({"Session": session, "ConsoleError": console_results}.get(name, shared), name)
+    return getattr({"Session": session, "ConsoleError": console_results}.get(name, functions), name)
 
 
 async def _verify(gate: Gate, source: Source, policy: AnyPath | None, timeout: float, tell: OnProgress | None) -> Run:
@@ -395,7 +395,7 @@ def _files_of(source: Source) -> list[Path]:
 
 
 def _in_memory(source: Source) -> Imported:
-    from workbench.formats.texts import read_given
+    from workbench.formats.memory_input import read_given
 
     if isinstance(source, Sequence) and not source:  # More likely a pattern that matched nothing than no rules.
         raise refusal("", "no file was given")

@@ -2,8 +2,8 @@
 
 import pytest
 
+from workbench.checks.machine_structure import structural_findings
 from workbench.checks.machine_validation import machine_problems
-from workbench.checks.structure import structural_findings
 from workbench.formats import registry
 from workbench.formats.files import save_all
 from workbench.language.parsing import parse_condition, parse_label, parse_steps

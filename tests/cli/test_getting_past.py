@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from tests import sketch
 from tests.gate.samples import CASCADE, CLASH, FOLLOW, LAMP, NEXT_WEEK, OPEN, SHUT, exported_ids, project, rule, saved
 from workbench.formats import registry
-from workbench.formats.texts import read_given
+from workbench.formats.memory_input import read_given
 from workbench.gate import inputs
 from workbench.model.machines import EventDeclaration
 from workbench.model.project import Settings

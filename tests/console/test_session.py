@@ -4,7 +4,7 @@ import re
 import pytest
 
 from tests.console.driver import Driver
-from workbench.console import shared
+from workbench.console import functions
 from workbench.console.traces import traces_of
 from workbench.workers.console import ConsoleJob, Select
 from workbench.workers.console_results import ConsoleError
@@ -134,15 +134,15 @@ def test_the_blocking_and_async_functions_share_their_modules(tmp_path):
     (file := tmp_path / "up.maude").write_text(ENDLESS)
 
     async def both():
-        assert shared.load(file).modules == ("UP",)
-        return await shared.search_async("UP", "c(0)", "c(N:Nat)", condition="N:Nat > 2")
+        assert functions.load(file).modules == ("UP",)
+        return await functions.search_async("UP", "c(0)", "c(N:Nat)", condition="N:Nat > 2")
 
     with asyncio.Runner(loop_factory=asyncio.SelectorEventLoop) as runner:
         assert runner.run(both()).solutions[0].substitution == {"N:Nat": "3"}
-    assert shared.rewrite("UP", "c(0)", max_rewrites=4).term == "c(4)"
-    assert shared.search("UP", "c(0)", "c(500)").ending == "depth_bound"
+    assert functions.rewrite("UP", "c(0)", max_rewrites=4).term == "c(4)"
+    assert functions.search("UP", "c(0)", "c(500)").ending == "depth_bound"
     with pytest.raises(ConsoleError, match="no module"):
-        shared.reduce("DOWN", "1")
+        functions.reduce("DOWN", "1")
 
 
 def test_a_maudese_script_loads(fresh, tmp_path):

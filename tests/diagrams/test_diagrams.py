@@ -22,7 +22,7 @@ from tests.diagrams.samples import (
 from workbench.checks.machine_validation import machine_problems
 from workbench.diagrams import text
 from workbench.diagrams.diagram import answer, finish
-from workbench.diagrams.interactions import BuildInteractionGraph, Filter
+from workbench.diagrams.interaction_graph import BuildInteractionGraph, Filter
 from workbench.diagrams.routing import passes
 from workbench.diagrams.rule_diagram import RuleDiagram
 from workbench.diagrams.state_diagram import StateDiagram

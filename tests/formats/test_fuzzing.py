@@ -9,7 +9,7 @@ import pytest
 
 from tests.formats.reading import SAMPLES
 from tests.language.strategies import EFFORT, HOSTILE
-from workbench.checks.structure import structural_findings
+from workbench.checks.machine_structure import structural_findings
 from workbench.checks.validation import problems_in
 from workbench.formats import project_file, registry
 from workbench.formats.files import save_all

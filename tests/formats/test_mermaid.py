@@ -9,7 +9,7 @@ from tests.formats.reading import assert_lines, exported_and_read, imported, pro
 from tests.language.strategies import HOSTILE, quick
 from workbench.checks.machine_validation import machine_problems
 from workbench.formats import registry
-from workbench.formats.instances import without_templates
+from workbench.formats.template_instances import without_templates
 from workbench.language.printing import show_label, show_steps
 from workbench.model.expressions import shared
 from workbench.model.machines import Hierarchy, Machine, State, Transition

@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from workbench.checks.guards import approximations_in, rivals_in
+from workbench.checks.machine_structure import structural_findings
+from workbench.checks.overlapping_guards import approximations_in, rivals_in
 from workbench.checks.pairwise.index import RuleIndex, ask, context_of
 from workbench.checks.pairwise.range_invariants import RangeInvariants
 from workbench.checks.pairwise.rule_findings import review
 from workbench.checks.pairwise.shapes import VariablePositions
-from workbench.checks.structure import structural_findings
 from workbench.checks.validation import Validator
 from workbench.ir.lower.agents import needs_expansion, without_monitors
 from workbench.ir.lower.expansion import expanded
@@ -73,7 +73,7 @@ class Checker:
         core = None
         if sound := _sound_part(project, problems):
             if needs_expansion(sound):
-                from workbench.checks.agents.outlines import outline_findings
+                from workbench.checks.agents.static_checks import outline_findings
 
                 parts.append(await outline_findings(sound, self._pool, timeout, tell))
             whole = replace(sound, properties=()) if problems else sound

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from msgspec.structs import replace
 
-from workbench.checks.decisions import GRACE_S
+from workbench.checks.property_decisions import GRACE_S
 from workbench.ir.slicing import part_of
 from workbench.language.printing import shortened
 from workbench.model.events import CALENDAR, At

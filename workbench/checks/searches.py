@@ -7,9 +7,9 @@ from fractions import Fraction
 
 from msgspec.structs import replace
 
-from workbench.checks.decisions import GRACE_S, decided
 from workbench.checks.disturbances import assumptions_of, decide_in_home
 from workbench.checks.loops import loop_finding
+from workbench.checks.property_decisions import GRACE_S, decided
 from workbench.checks.unset_arithmetic import may_be_vacuous, unset_operands
 from workbench.ir.slicing import Slicer
 from workbench.language.printing import quote, show

@@ -8,9 +8,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.console import commands, printing, statements
-from workbench.console.channel import WorkerChannel
 from workbench.console.commands import Command, ShowPath
 from workbench.console.sources import MaudeSource, SourceOrigin, resolve
+from workbench.console.worker_connection import WorkerChannel
 from workbench.workers.console import Arrow, Check, Chunk, ConsoleQuestion, Evaluate, Inspect, PathTo, Search
 from workbench.workers.console_results import (
     Checked,

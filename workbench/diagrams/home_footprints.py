@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import ClassVar
 
-from workbench.diagrams.interactions import Footprint
+from workbench.diagrams.interaction_graph import Footprint
 from workbench.diagrams.layout.simple import groups
 from workbench.language.home_wording import HomeWording
 from workbench.model.events import is_entity

@@ -10,7 +10,7 @@ from workbench.diagrams.cards import MARGIN, card_title
 from workbench.diagrams.diagram import Work, gradually
 from workbench.diagrams.elements import Figure, Port, Shape
 from workbench.diagrams.home_footprints import FindHomeFootprints
-from workbench.diagrams.interactions import (
+from workbench.diagrams.interaction_graph import (
     LONE,
     BuildInteractionGraph,
     Filter,

@@ -20,9 +20,9 @@ from workbench.diagrams.elements import (
 )
 from workbench.diagrams.emphasis import Emphasis
 from workbench.diagrams.geometry import Box, heading, plus
+from workbench.diagrams.icons import draw_arrowhead, draw_badge, draw_chevron, draw_icon
 from workbench.diagrams.routing import link_ends, passes
 from workbench.diagrams.surface import Align, Surface
-from workbench.diagrams.symbols import draw_arrowhead, draw_badge, draw_chevron, draw_icon
 from workbench.model.layout import Point
 
 EDGE_COLORS: dict[EdgeStyle, str] = {

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from itertools import product
 from typing import TypeAlias
 
-from workbench.engine.automation_sources import AutomationSources, eager_reads, lazy_readers
+from workbench.engine.automation_commands import AutomationSources, eager_reads, lazy_readers
 from workbench.engine.maude.encoding import Encoder
 from workbench.engine.maude.tables import Evaluator, OperatorTables
 from workbench.engine.synchronisation import Synchronisation, is_committed, synchronises

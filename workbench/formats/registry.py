@@ -83,7 +83,7 @@ def render(project: Project, path: Path) -> dict[Path, str]:
     """The files of an export, for `files.save_all`. Raises ProblemsError, naming all that the format cannot hold."""
     chosen = format_of(path)
     if chosen.key not in ("project_file", "uppaal") and project.machines:
-        from workbench.formats.instances import without_templates
+        from workbench.formats.template_instances import without_templates
 
         project = without_templates(project, chosen.title)
     try:

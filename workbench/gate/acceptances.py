@@ -6,14 +6,14 @@ from datetime import date
 from msgspec.structs import replace
 
 from workbench.formats.files import refusal
-from workbench.gate.gaps import accept_gaps, gap_owner, rules_with_open_gaps
-from workbench.gate.identities import FindingIdentities, identities_by_position
-from workbench.gate.matching import (
+from workbench.gate.finding_matching import (
     SAME_MEANING,
     link_key,
     name_key,
     pair,
 )
+from workbench.gate.gaps import accept_gaps, gap_owner, rules_with_open_gaps
+from workbench.gate.identities import FindingIdentities, identities_by_position
 from workbench.model.expectations import CASCADES, CASCADES_ALLOWED, Acceptance
 from workbench.model.findings import Finding
 from workbench.model.project import Project

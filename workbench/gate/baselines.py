@@ -9,15 +9,15 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.gate.acceptances import acceptances_by_finding, in_force
-from workbench.gate.gaps import is_lasting
-from workbench.gate.identities import FOLDED, FindingIdentities, identities_by_position
-from workbench.gate.matching import (
+from workbench.gate.finding_matching import (
     SAME_OR_RENAMED,
     covered_by_folds,
     pair,
     property_part,
     with_fewer_culprits,
 )
+from workbench.gate.gaps import is_lasting
+from workbench.gate.identities import FOLDED, FindingIdentities, identities_by_position
 from workbench.model.expectations import KnownFinding, Standing
 from workbench.model.findings import KINDS, Finding
 from workbench.model.problems import Problem, ProblemsError

@@ -103,7 +103,7 @@ def read_input(paths: Sequence[Path], policy: Path | None = None) -> Imported:
 
 @cache
 def _from_standard_input() -> Imported:
-    from workbench.formats.texts import read_given
+    from workbench.formats.memory_input import read_given
 
     return read_given(sys.stdin.buffer.read(MAX_FILE_BYTES + 1), "<stdin>")
 

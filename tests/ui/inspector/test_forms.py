@@ -13,7 +13,7 @@ from workbench.model.project import Project, SearchOptions, Settings
 from workbench.model.refs import Ref
 from workbench.model.rules import Effect, Variable
 from workbench.paths import EXAMPLES
-from workbench.ui.claims import put_property
+from workbench.ui.adding_properties import put_property
 from workbench.ui.document import Marks
 from workbench.ui.inspector import Inspector
 from workbench.ui.panels.searching import RuleTexts, search

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from workbench.checks.decisions import GRACE_S
 from workbench.checks.pitfalls.bad_targets import bad_targets
 from workbench.checks.pitfalls.dead_waits import dead_waits
 from workbench.checks.pitfalls.home_index import HomeIndex
@@ -15,6 +14,7 @@ from workbench.checks.pitfalls.reconnects import reconnects
 from workbench.checks.pitfalls.shadowing import shadowed_branches
 from workbench.checks.pitfalls.snapshots import overwritten_snapshots
 from workbench.checks.pitfalls.suspicions import Suspicion
+from workbench.checks.property_decisions import GRACE_S
 from workbench.ir.ghosts import FOUND, MONITOR, with_ghosts
 from workbench.language.plurals import listing
 from workbench.language.printing import shortened

@@ -16,7 +16,7 @@ from workbench.engine.linear import simple_between
 from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Network, Store
 from workbench.engine.traces.replay import ConcreteRun
-from workbench.engine.traces.timeline import observed
+from workbench.engine.traces.step_wording import observed
 from workbench.engine.traces.user_moves import expire_due, settle, wait
 from workbench.ir.commands import Command
 from workbench.ir.dependencies import Action

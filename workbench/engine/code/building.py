@@ -80,7 +80,7 @@ def network_of(project: Project) -> Network:
 def program_of(project: Project, name: str, refusals: Refusals) -> Program:
     """Builds the program of a controller. Raises ProblemsError."""
     project, _ = instantiated(project)
-    refusals.survey(project)
+    refusals.check_project(project)
     refusals.raise_any()
     network = network_of(_with_outputs(project))
     program = _ProgramBuilder(network, refusals).program(name)

@@ -30,7 +30,7 @@ class Refusals:
         if self._problems:
             raise ProblemsError(self._problems)
 
-    def survey(self, project: Project) -> None:
+    def check_project(self, project: Project) -> None:
         """What is plain from the project as it was written."""
         inputs = {each.var for each in project.variables if each.input}
         for each in project.variables:
@@ -42,17 +42,17 @@ class Refusals:
             if effect.change == "sets" or effect.target not in inputs:
                 self.add_variable(effect.target, "a physical effect, unless it raises or lowers a declared input")
         for rule in project.rules:
-            self._survey_rule(rule)
+            self._check_rule(rule)
         for machine in project.machines:
             subject = Ref("machine", machine.id)
-            self._survey_code(subject, machine_steps(machine), machine_expressions(machine))
+            self._check_code(subject, machine_steps(machine), machine_expressions(machine))
             for state in machine.states:
                 if state.rates:
                     self.add(Ref("state", state.id, machine.id), "clock rates")
                 if any(text.startswith("<invoke") for _, text in state.kept):
                     self.add(Ref("state", state.id, machine.id), "<invoke>")
 
-    def _survey_rule(self, rule: Rule) -> None:
+    def _check_rule(self, rule: Rule) -> None:
         subject = Ref("rule", rule.id)
         if not rule.enabled:
             return
@@ -66,9 +66,9 @@ class Refusals:
                 self.add(subject, "the time of day; use 'wait', or an event that the caller sends")
             elif isinstance(trigger, Event) and trigger.data:
                 self.add(subject, "the data of events")
-        self._survey_code(subject, rule.then, rule_expressions(rule))
+        self._check_code(subject, rule.then, rule_expressions(rule))
 
-    def _survey_code(self, subject: Ref, steps: Iterable[Step], expressions: Iterable[Expr]) -> None:
+    def _check_code(self, subject: Ref, steps: Iterable[Step], expressions: Iterable[Expr]) -> None:
         for step in flatten(steps):
             if isinstance(step, Script | ActionCall | AgentStep):
                 self.add(subject, f"the step {shortened(show_step(step))}")

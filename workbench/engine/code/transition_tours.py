@@ -79,20 +79,20 @@ class Exercise:
     def apply(self, controller: Any, prompt: CallerAction) -> tuple[Any, Response] | None:
         """A copy of the controller after the prompt, with the moves that it made. None if it refuses the value."""
         outputs: list[str] = []
-        twin = copy(controller)
-        twin.values, twin.moves, twin._queue, twin._reports = copy(controller.values), [], [], []
-        twin._on_output = outputs.append
+        clone = copy(controller)
+        clone.values, clone.moves, clone._queue, clone._reports = copy(controller.values), [], [], []
+        clone._on_output = outputs.append
         if prompt.verb == "set":
-            twin.moves.append(Move("input", values=((prompt.subject, prompt.value),)))
+            clone.moves.append(Move("input", values=((prompt.subject, prompt.value),)))
             try:
-                getattr(twin, f"set_{self.printer.field(prompt.subject)}")(prompt.value.data)
+                getattr(clone, f"set_{self.printer.field(prompt.subject)}")(prompt.value.data)
             except ValueError:
                 return None
         elif prompt.verb == "send":
-            twin.send(prompt.subject)
+            clone.send(prompt.subject)
         else:
-            twin.advance(Fraction(prompt.subject, 1000))
-        return twin, self._response(twin, prompt, outputs)
+            clone.advance(Fraction(prompt.subject, 1000))
+        return clone, self._response(clone, prompt, outputs)
 
     def prompts(self, controller: Any, candidates: dict[Var, list[Value]]) -> Iterator[CallerAction]:
         yield from (

@@ -113,10 +113,10 @@ def _prepare(chunks: tuple[Chunk, ...]) -> None:
 
 def _check(question: Check) -> Checked:
     """A formula that the module cannot read may still be plain arithmetic."""
-    from workbench.engine.console import checking
+    from workbench.engine.console import satisfiability
 
     module = _library.module(question.module)
     sort = module.findSort("Boolean")
     if sort is None or terms.attempt(module, question.formula, sort.kind()) is None:
         module = _library.module("REAL-INTEGER")
-    return checking.check(module, terms.parse(module, question.formula, module.findSort("Boolean").kind()))
+    return satisfiability.check(module, terms.parse(module, question.formula, module.findSort("Boolean").kind()))

@@ -19,9 +19,9 @@ from workbench.engine.console.formulas import (
     substitute,
     variables_in,
 )
-from workbench.engine.console.queries import Goal, Query
 from workbench.engine.console.shapes import Shape, Shapes, fresh_names
 from workbench.engine.console.signature import Signature
+from workbench.engine.console.start_and_goal import Goal, Query
 from workbench.engine.console.transitions import SymbolicMove
 from workbench.workers.console_results import Solution, Visit
 
@@ -48,7 +48,7 @@ class SymbolicNode(Struct, gc=False):
 
 
 def solver_domain() -> Domain:
-    from workbench.engine.console.solver import Solver  # Importing Z3 takes longer than most searches.
+    from workbench.engine.console.z3_domain import Solver  # Importing Z3 takes longer than most searches.
 
     return Solver()
 

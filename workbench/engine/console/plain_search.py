@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from workbench.engine.console import terms
 from workbench.engine.console.modules import Module, Term
-from workbench.engine.console.reporting import GRAPH_STATES, Solutions, graph_of
+from workbench.engine.console.progress import GRAPH_STATES, Solutions, graph_of
 from workbench.workers.console import PathTo, Search
 from workbench.workers.console_results import ConsoleError, Ending, Searched, Solution, Visit, Walk
 

@@ -20,10 +20,10 @@ from workbench.engine.console.formulas import (
     variables_in,
 )
 from workbench.engine.console.modules import Module
-from workbench.engine.console.queries import Goal, Query
-from workbench.engine.console.reporting import GRAPH_STATES, Solutions, graph_of
+from workbench.engine.console.progress import GRAPH_STATES, Solutions, graph_of
 from workbench.engine.console.shapes import Shape, Shapes
 from workbench.engine.console.signature import Signature, UnreadableError
+from workbench.engine.console.start_and_goal import Goal, Query
 from workbench.engine.console.transitions import Moves, SymbolicMove, Transitions, renamed
 from workbench.model.report import Progress
 from workbench.workers.child import report_progress
@@ -31,7 +31,7 @@ from workbench.workers.console import Search
 from workbench.workers.console_results import ConsoleError, Ending, Searched
 
 try:
-    from workbench.engine.console.polyhedra import Polyhedra
+    from workbench.engine.console.polyhedral_domain import Polyhedra
 
     first_domain: Callable[[], Domain] = Polyhedra
 except ImportError:  # PPLite has no build for Windows.

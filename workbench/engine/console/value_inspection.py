@@ -48,7 +48,7 @@ class Spelling:
     def is_left_to_maude(self, symbol: Any) -> bool:
         return symbol in self._gaps or not self._signature.takes_equations(symbol)
 
-    def survey(self, *written: Term, with_rules: bool = True) -> tuple[bool, list[str]]:
+    def inspect(self, *written: Term, with_rules: bool = True) -> tuple[bool, list[str]]:
         """For a search that is asked with these terms: whether it can meet a sensitive operator, and its gaps."""
         reached = {*(self._of_rules if with_rules else ()), *_symbols_in(*written)}
         for symbol in (pending := list(reached)):

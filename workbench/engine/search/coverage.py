@@ -13,7 +13,7 @@ from workbench.engine.search.reductions.symmetry import Symmetry
 from workbench.engine.search.states import DiscreteState, slope
 from workbench.engine.search.targets import Part, Target
 from workbench.engine.search.zone_graph import ZoneGraph
-from workbench.engine.traces.evidence import Evidence
+from workbench.engine.traces.counterexamples import Evidence
 from workbench.engine.traces.witness import path_to
 from workbench.engine.zones.domain import BoundsGrewError
 from workbench.engine.zones.zone import Zone

@@ -26,7 +26,7 @@ from workbench.engine.search.states import DiscreteState
 from workbench.engine.search.targets import condition_target, deadlock_target
 from workbench.engine.search.verdicts import Evidenced, ending_of, lasso_ending, result_of
 from workbench.engine.search.zone_graph import ZoneGraph
-from workbench.engine.traces.evidence import Evidence
+from workbench.engine.traces.counterexamples import Evidence
 from workbench.engine.zones.domain import BoundsGrewError
 from workbench.ir.commands import Command
 from workbench.model.expressions import (

@@ -15,7 +15,7 @@ from workbench.engine.search.states import DiscreteState, SymbolicStep
 from workbench.engine.search.targets import Part, Target, condition_target, deadlock_target
 from workbench.engine.search.verdicts import lasso_ending
 from workbench.engine.search.zone_graph import ZoneGraph
-from workbench.engine.traces.evidence import Evidence
+from workbench.engine.traces.counterexamples import Evidence
 from workbench.engine.zones.zone import Zone
 from workbench.ir.commands import unsupported
 from workbench.ir.lower.rules import FAULT

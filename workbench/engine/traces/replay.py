@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from msgspec.structs import replace
 
-from workbench.engine.automation_sources import AutomationSources
+from workbench.engine.automation_commands import AutomationSources
 from workbench.engine.candidates import limits_of
 from workbench.engine.linear import simple_between
 from workbench.engine.maude.encoding import term_of
@@ -14,7 +14,7 @@ from workbench.engine.maude.semantics import Case, Semantics
 from workbench.engine.network import Network, Store
 from workbench.engine.traces.eagerness_hints import remark_on_laziness
 from workbench.engine.traces.messages import messages_of
-from workbench.engine.traces.timeline import describe_move, tell
+from workbench.engine.traces.step_wording import describe_move, tell
 from workbench.ir.commands import Command
 from workbench.language.printing import show_time_of_day
 from workbench.model.expressions import TRUE, UNSET, Arithmetic, Expr, Value, Var, all_of, number, variables_in
@@ -70,9 +70,9 @@ class ConcreteRun:
                 )
 
     def fork(self) -> "ConcreteRun":
-        twin = copy(self)
-        twin.steps = list(self.steps)
-        return twin
+        clone = copy(self)
+        clone.steps = list(self.steps)
+        return clone
 
     def trace(self) -> Trace:
         moves = tuple(step.move for step in self.steps if step.move)

@@ -4,7 +4,7 @@ from fractions import Fraction
 
 from workbench.engine.linear import simple_between
 from workbench.engine.traces.replay import ConcreteRun
-from workbench.engine.traces.timeline import describe_move
+from workbench.engine.traces.step_wording import describe_move
 from workbench.engine.zones.formulas import convex_parts
 from workbench.ir.commands import Command
 from workbench.model.expressions import Number, variables_in

@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
+from workbench.formats.export_obstacles import Obstacles
 from workbench.formats.imitator.reader import ACCEPTING_MARK
 from workbench.formats.imitator.scanner import FINAL, KEYWORDS, NAME
 from workbench.formats.imitator.syntax import QUERIES
 from workbench.formats.imitator.terms import COMPARISONS
-from workbench.formats.obstacles import Obstacles
 from workbench.language.printing import show, show_step
 from workbench.model.edits.lookup import fresh_name
 from workbench.model.edits.renaming import renamed

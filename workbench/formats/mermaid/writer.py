@@ -7,10 +7,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from workbench.formats.export_obstacles import Obstacles
 from workbench.formats.mermaid.annotations import annotation
 from workbench.formats.mermaid.labels import LABEL, escape, label_of, respelled, with_description, with_label
 from workbench.formats.mermaid.syntax import TERMINAL
-from workbench.formats.obstacles import Obstacles
 from workbench.language.printing import show_steps
 from workbench.model.edits.lookup import fresh_name
 from workbench.model.expressions import Expr, InState, Var, walk

@@ -4,7 +4,7 @@ import json
 from fractions import Fraction
 from typing import Any
 
-from workbench.formats.obstacles import Obstacles
+from workbench.formats.export_obstacles import Obstacles
 from workbench.formats.rule_json.reading import read
 from workbench.formats.rule_json.terms import COMPARISONS
 from workbench.language.printing import show, show_step, show_value, show_variable

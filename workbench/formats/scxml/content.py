@@ -43,7 +43,7 @@ class Content:
         self._assignments: list[Element] = []
         self._data: list[Element] = []
         self._spoiled: set[str] = set()
-        self._survey(root, 0)
+        self._scan(root, 0)
         scripted = root.get("datamodel", "ecmascript").lower() in ("ecmascript", "jexl", "javascript")
         understood = scripted and root.get("binding") != "late" and self._spoiled.isdisjoint(_REACHES_ANY_NAME)
         self._starts = dict(self._literal_starts()) if understood and not is_invoked else {}
@@ -94,29 +94,29 @@ class Content:
             )
         return otherwise[0]
 
-    def _survey(self, element: Element, depth: int) -> None:
+    def _scan(self, element: Element, depth: int) -> None:
         """Finds the data, the assignments, and every name that foreign code may write."""
         tag = tag_of(element)
         for name, value in element.attrib.items():
             if name == "idlocation":
                 self._spoiled.update(IDENTIFIER.findall(value))
             elif name == "cond" or name.endswith("expr"):
-                self._survey_expression(value)
+                self._scan_expression(value)
         depth += _arms(element) if tag == "if" else 0
         if tag == "data":
             self._data.append(element)
-            self._survey_expression(element.text or "")
+            self._scan_expression(element.text or "")
         elif tag == "assign":
             self._assignments.append(element)
         elif tag == "script" and element.get("src"):
             self._spoiled.add("eval")
         elif tag in (*_STRUCTURE, *_ONLY_READ) and depth <= _MAX_BRANCH_DEPTH:
             for child in element:
-                self._survey(child, depth)
+                self._scan(child, depth)
         else:
             self._spoiled.update(IDENTIFIER.findall(as_text(element)))
 
-    def _survey_expression(self, text: str) -> None:
+    def _scan_expression(self, text: str) -> None:
         names = IDENTIFIER.findall(text)
         self._spoiled.update(names if _MAY_WRITE.search(text) else {"eval", "Function"}.intersection(names))
 

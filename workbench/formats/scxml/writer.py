@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lxml import etree
 
-from workbench.formats.obstacles import Obstacles, is_in_range
+from workbench.formats.export_obstacles import Obstacles, is_in_range
 from workbench.formats.scxml import document
 from workbench.formats.scxml.determinism import differences
 from workbench.formats.scxml.document import INPUT_PREFIX

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from workbench.formats.obstacles import Obstacles
+from workbench.formats.export_obstacles import Obstacles
 from workbench.formats.uppaal.document import split_at
 from workbench.ir.lower.templates.emitter import OPPOSITE
 from workbench.language.printing import show, show_step

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from fractions import Fraction
 from pathlib import Path
 
+from workbench.formats.export_obstacles import Obstacles
 from workbench.formats.files import refusal
-from workbench.formats.obstacles import Obstacles
 from workbench.formats.uppaal.document import (
     Excerpt,
     ModelFile,

@@ -2,8 +2,8 @@
 
 from workbench.ir.lower.agents import agents_expanded
 from workbench.ir.lower.home import home_expanded
-from workbench.ir.lower.sketched_steps import with_sketched_steps
 from workbench.ir.lower.templates import instantiated
+from workbench.ir.lower.unknown_steps import with_sketched_steps
 from workbench.model.project import Project
 
 

@@ -23,10 +23,10 @@ from workbench.model.edits import EditError
 from workbench.model.layout import Point
 from workbench.model.refs import Ref
 from workbench.ui.canvas import keyboard
-from workbench.ui.canvas.backdrop import is_detailed
 from workbench.ui.canvas.editor import Editor, Handle, PointerTarget
 from workbench.ui.canvas.far_links import paint_far_links
 from workbench.ui.canvas.gestures import Band, Connect, Gesture, MoveGesture, Pan, Reshape
+from workbench.ui.canvas.pixel_cache import is_detailed
 from workbench.ui.canvas.qt_surface import QtSurface
 from workbench.ui.canvas.view import View
 from workbench.ui.shell import Shell

@@ -10,6 +10,7 @@ from workbench.diagrams.geometry import union
 from workbench.model import edits
 from workbench.model.properties import PropertyKind
 from workbench.model.refs import Ref
+from workbench.ui.adding_properties import ask_about
 from workbench.ui.canvas import arranging, clipboard, enablement, pictures
 from workbench.ui.canvas.camera import Camera
 from workbench.ui.canvas.canvas import Canvas
@@ -19,7 +20,6 @@ from workbench.ui.canvas.page import INTERACTIONS, RULES, Page, title_of
 from workbench.ui.canvas.rule_editor import AGENT, ENV, RULE, THING, RuleEditor
 from workbench.ui.canvas.state_editor import STAMPS, STATE, StateEditor
 from workbench.ui.canvas.tabs import DiagramTabs
-from workbench.ui.claims import ask_about
 
 _MINIMAP = "canvas/minimap"
 _CARD_KEYS = {RULE: "R", THING: "T", AGENT: "A", ENV: ""}

@@ -8,16 +8,16 @@ from PySide6.QtCore import Qt
 from workbench.diagrams.elements import Edge, End, Node
 from workbench.diagrams.emphasis import Emphasis
 from workbench.diagrams.geometry import Box, between, heading, minus, plus, snapped
+from workbench.diagrams.icons import draw_arrowhead
 from workbench.diagrams.painting import Painter
 from workbench.diagrams.routing import route, wire
-from workbench.diagrams.symbols import draw_arrowhead
 from workbench.model.layout import Point
 from workbench.model.refs import Ref
-from workbench.ui.canvas.backdrop import is_detailed
 from workbench.ui.canvas.camera import Camera
+from workbench.ui.canvas.distant_view import sketch_edges, sketch_nodes
 from workbench.ui.canvas.editor import Editor, Handle, PointerTarget, Stamp
+from workbench.ui.canvas.pixel_cache import is_detailed
 from workbench.ui.canvas.qt_surface import QtSurface, rect_of
-from workbench.ui.canvas.sketch import sketch_edges, sketch_nodes
 from workbench.ui.canvas.state_editor import StateEditor
 
 _GUIDE_PIXELS = 6

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QComboBox, QFrame, QHBoxLayout
 
 from workbench.diagrams.elements import Key
 from workbench.diagrams.interaction_diagram import InteractionDiagram, partition_title
-from workbench.diagrams.interactions import Filter
+from workbench.diagrams.interaction_graph import Filter
 from workbench.language.plurals import counted
 from workbench.model.refs import Ref
 from workbench.ui import theme

@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QWidget
 from workbench.diagrams.diagram import Work
 from workbench.ui import theme
 from workbench.ui.canvas.camera import Camera
+from workbench.ui.canvas.distant_view import sketch_nodes
 from workbench.ui.canvas.qt_surface import QtSurface, rect_of
 from workbench.ui.canvas.runner import Runner
-from workbench.ui.canvas.sketch import sketch_nodes
 from workbench.ui.canvas.view import View
 
 _SIZE = (148, 96)

@@ -17,8 +17,8 @@ from workbench.model.layout import Point
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.ui import theme
-from workbench.ui.canvas.backdrop import Backdrop
 from workbench.ui.canvas.camera import Camera
+from workbench.ui.canvas.pixel_cache import Backdrop
 from workbench.ui.canvas.qt_surface import QtSurface
 from workbench.ui.canvas.runner import Runner
 from workbench.ui.document import Marks, Spotlight

@@ -17,7 +17,7 @@ from workbench.formats.files import read_text
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.ui import theme
-from workbench.ui.console.sheet import DRAWING, Sheet
+from workbench.ui.console.editor_tab import DRAWING, Sheet
 from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import action_button, icon_button, row
 from workbench.ui.widgets.text import menu_text, named, tooltip

@@ -15,9 +15,9 @@ from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.ui.elements import effect_text
 from workbench.ui.files import reading
+from workbench.ui.files.change_detection import Stamps, changed_paths
 from workbench.ui.files.connecting import connect
 from workbench.ui.files.reading import ImportResult
-from workbench.ui.files.stamps import Stamps, changed_paths
 from workbench.ui.shell import Shell
 
 if TYPE_CHECKING:

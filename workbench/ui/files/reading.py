@@ -13,8 +13,8 @@ from workbench.formats import registry
 from workbench.formats.files import save_text
 from workbench.formats.registry import FORMATS, PROJECT, Format, Imported
 from workbench.model.project import Project
+from workbench.ui.files.change_detection import Stamps, stamps_after_reading
 from workbench.ui.files.disk import digest, digest_of_file
-from workbench.ui.files.stamps import Stamps, stamps_after_reading
 from workbench.ui.inventory import inventory_of
 
 if TYPE_CHECKING:

@@ -61,7 +61,7 @@ class ExportDialog(QDialog):
         project = shell.document.project
         self.format = _usual_format(project)
         self._is_format_chosen = False
-        self._survey: asyncio.Task[None] | None = None
+        self._format_search: asyncio.Task[None] | None = None
         self.formats = RowList("Formats", ("Fits", "Format", "Why not"))
         machines = {each.id: f'Only the machine "{each.id}"' for each in project.machines if not each.invoked_as}
         self.part = Choice("What to export", {"": "The whole project"} | machines)
@@ -97,7 +97,7 @@ class ExportDialog(QDialog):
 
     def stop(self) -> None:
         self._shell.document.changed.disconnect(self._start_over)
-        for task in filter(None, (self._task, self._survey)):
+        for task in filter(None, (self._task, self._format_search)):
             task.cancel()
 
     def choose_format(self, chosen: registry.Format) -> None:
@@ -107,10 +107,10 @@ class ExportDialog(QDialog):
             self._prepare()
 
     def _start_over(self) -> None:
-        if self._survey:
-            self._survey.cancel()
+        if self._format_search:
+            self._format_search.cancel()
         self._show_formats({})
-        self._survey = self._shell.run(self._find_formats())
+        self._format_search = self._shell.run(self._find_formats())
         self._prepare()
 
     async def _find_formats(self) -> None:

@@ -13,7 +13,7 @@ from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.rules import Effect, Variable, VariableType
 from workbench.model.steps import Invoke
-from workbench.ui.claims import put_property
+from workbench.ui.adding_properties import put_property
 from workbench.ui.elements import variable_of, variable_ref
 from workbench.ui.inspector.call_templates import CALL_MEANINGS, CALL_PROPERTIES
 from workbench.ui.inspector.property_templates import EFFECTS, MEANINGS, PROPERTIES

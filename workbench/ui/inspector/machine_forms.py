@@ -21,7 +21,7 @@ from workbench.model.properties import PropertyKind
 from workbench.model.refs import Ref
 from workbench.model.rules import Agent, VariableType
 from workbench.model.steps import Write
-from workbench.ui.claims import ask_about
+from workbench.ui.adding_properties import ask_about
 from workbench.ui.elements import transition_ends
 from workbench.ui.inspector import creating, slots, template_fields
 from workbench.ui.inspector.event_sources import add_event_sources

@@ -10,7 +10,7 @@ from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.traces import Scenario, SearchNode, Trace, TraceStep
 from workbench.ui.document import Document
-from workbench.ui.results.history import TraceIndex
+from workbench.ui.results.trace_index import TraceIndex
 
 SIMULATION = "Simulation"
 _STEP_MS = 700

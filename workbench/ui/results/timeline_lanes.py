@@ -15,8 +15,8 @@ from workbench.language.narration import show_held
 from workbench.language.printing import show_variable
 from workbench.model.expressions import FALSE, TRUE, UNSET, Value, Var, constant
 from workbench.ui import theme
-from workbench.ui.results.history import TraceIndex, Track
 from workbench.ui.results.plotting import shares_of
+from workbench.ui.results.trace_index import TraceIndex, Track
 
 _TIME_SHARE = 0.6
 _LAST_SHARE = 0.14  # The last state is what the path is about, so its name must fit.

@@ -23,7 +23,7 @@ from workbench.engine.search.reductions.symmetry_detection import symmetric_grou
 from workbench.engine.search.targets import condition_target, deadlock_target
 from workbench.engine.search.verdicts import Evidenced, ending_of, result_of
 from workbench.engine.search.zone_graph import ZoneGraph
-from workbench.engine.traces.evidence import Evidence
+from workbench.engine.traces.counterexamples import Evidence
 from workbench.engine.zones.domain import BoundsGrewError
 from workbench.ir.commands import Command
 from workbench.model.expressions import FALSE, TRUE, Expr, negation, variables_in

@@ -9,10 +9,10 @@ from math import ceil
 from msgspec.structs import replace
 
 from workbench.ir.lower.agents.call_sites import Site, choices_in, sites_of
+from workbench.ir.lower.agents.call_tests import CallReadings, approvals_tested
 from workbench.ir.lower.agents.callers import Caller, Cast, implied, is_set
-from workbench.ir.lower.agents.claims import CallClaims
 from workbench.ir.lower.agents.obligations import obligations
-from workbench.ir.lower.agents.readings import CallReadings, approvals_tested
+from workbench.ir.lower.agents.properties import CallClaims
 from workbench.model.events import Event, expressions_of, rewrite_triggers
 from workbench.model.expressions import (
     FALSE,

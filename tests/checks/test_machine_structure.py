@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from tests.formats.machines import machines
 from tests.formats.reading import imported
 from tests.language.strategies import quick
-from workbench.checks.structure import structural_findings
+from workbench.checks.machine_structure import structural_findings
 from workbench.model.events import Event
 from workbench.model.machines import Machine, State, Transition
 from workbench.model.project import Project

@@ -11,7 +11,7 @@ from workbench.engine.network import Network
 from workbench.engine.search.states import SymbolicStep, settled
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.traces.replay import ConcreteRun
-from workbench.engine.traces.timeline import describe
+from workbench.engine.traces.step_wording import describe
 from workbench.engine.traces.witness import Witness, spurious
 from workbench.engine.zones.zone import Zone
 from workbench.language.narration import StateNames

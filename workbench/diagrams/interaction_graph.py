@@ -53,7 +53,7 @@ class InteractionGraph(Struct, frozen=True):
 
 
 class BuildInteractionGraph(Job[InteractionGraph], frozen=True):
-    handler: ClassVar[str] = "workbench.diagrams.interactions:find"
+    handler: ClassVar[str] = "workbench.diagrams.interaction_graph:find"
     footprints: list[Footprint]
     partitions: list[list[str]]  # As Verify has them.
     filter: Filter = Filter()

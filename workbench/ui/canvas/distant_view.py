@@ -9,8 +9,8 @@ from PySide6.QtGui import QPainter, QPen
 from workbench.diagrams import text
 from workbench.diagrams.elements import Edge, Key, Node
 from workbench.diagrams.emphasis import Emphasis
+from workbench.diagrams.icons import draw_badge
 from workbench.diagrams.painting import color_of
-from workbench.diagrams.symbols import draw_badge
 from workbench.ui.canvas.camera import Camera
 from workbench.ui.canvas.qt_surface import QtSurface
 

@@ -34,7 +34,7 @@ class Query:
         if loose := [each for each in given if not signature.smt_sort(each)]:
             raise ConsoleError("unsupported", f"The first state can have SMT variables only, not {loose[0]}.")
         self._start = start
-        self.can_be_sensitive, self.gaps = self._spelling.survey(start, pattern, *terms.sides_of(condition))
+        self.can_be_sensitive, self.gaps = self._spelling.inspect(start, pattern, *terms.sides_of(condition))
         self.variables: tuple[SmtVariable, ...] = tuple(variables_in(*map(signature.formula_of, given)))
 
         # What the condition says of the first state alone narrows the search from its start.

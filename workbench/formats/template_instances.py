@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from workbench.formats.obstacles import Obstacles
+from workbench.formats.export_obstacles import Obstacles
 from workbench.ir.lower.templates import instantiated
 from workbench.model.edits.lookup import fresh_name
 from workbench.model.edits.parts import substitute

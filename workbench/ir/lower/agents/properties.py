@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
+from workbench.ir.lower.agents.call_tests import CallReadings
 from workbench.ir.lower.agents.callers import is_set
-from workbench.ir.lower.agents.readings import CallReadings
 from workbench.language.printing import quote
 from workbench.model.events import Becomes
 from workbench.model.expressions import (
