@@ -30,6 +30,11 @@ class Home(Struct, frozen=True):
     is_expanded: bool = False  # Its calls and templates have been given their meaning, and its scripts are gone.
 
 
+def is_reach(unknown: str) -> bool:
+    """Whether the unknown is which entities or listeners a call reaches."""
+    return unknown.startswith(("which entities ", "what is in ", "the topic of ", "who hears "))
+
+
 def is_guess(unknown: str) -> bool:
     """Whether the unknown is which entities a target or a scene holds. A warning that rests on one is noise."""
     return unknown.startswith(("which entit", "what is in "))

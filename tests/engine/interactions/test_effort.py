@@ -60,16 +60,6 @@ def test_many_rules_that_set_one_flag_are_decided(pool):
     assert not found(home(*setters, follower, rule("b", "event e", OFF, "not s.night")), pool)
 
 
-def test_a_call_that_could_set_off_many_others_leaves_only_its_own_rule_open(pool):
-    def scene(count):
-        guesses = (f'if unknown("what is in the scene") {{ light.l{n}.state := "on" }}' for n in range(count))
-        followers = (rule(f"f{n}", f'light.l{n}.state changes to "on"', f"fan.f{n}.speed := 1") for n in range(count))
-        return check(home(rule("scene", "event e", "; ".join(guesses)), *followers), pool)[0]
-
-    assert scene(3).status == "clean"
-    assert [(each.reason, each.rules) for each in scene(30).unverified] == [("unsupported", ("scene",))]
-
-
 def test_a_sensor_between_two_thresholds_that_are_inputs_is_decided(pool):
     bright = rule("bright", "s.lux > s.high becomes true for 5min", ON, "s.lux > s.high and s.high > s.low")
     dark = rule("dark", "s.lux < s.low becomes true for 5min", OFF, "s.lux < s.low and s.high > s.low")

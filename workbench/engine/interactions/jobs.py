@@ -40,11 +40,11 @@ def _leave_open(ledger: Ledger, guesses: list[WideGuess]) -> None:
     for guess in guesses:
         by_rule.setdefault(guess.rule.origin or guess.rule.id, []).append(guess)
     for name, (first, *others) in by_rule.items():
-        more = len({each.unknown for each in others} - {first.unknown})
+        unknown, *more = dict.fromkeys(text for each in (first, *others) for text in each.unknowns)
         message = (
-            f"{first.rule.title}: it is not known {shortened(first.unknown)}"
-            f"{f', nor what {more} more of its calls reach' if more else ''}. "
-            f"That may set off automations in {first.ways} ways. Declare what the call does, or accept it."
+            f"{first.rule.title}: it is not known {shortened(unknown)}"
+            f"{f', nor what {len(more)} more of its calls reach' if more else ''}. "
+            f"That might {first.risk}. Declare what the call does, or accept it."
         )
         ledger.leave_open("unsupported", message, [name])
 

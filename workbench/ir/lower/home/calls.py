@@ -235,11 +235,14 @@ class _Call:
             pieces += switch_automation(command, data, frame) if is_automation else self._performed(command)
         if frame.entities.is_undisclosed(entity):
             return pieces + missing(entity, service, "Home Assistant does not tell what its actions are", frame)
-        own = frame.entities[entity].actions
-        if steps := own.get(TEMPLATE_ACTIONS.get(service, service)):
-            arguments = {key: each for key, each in data.items() if key not in _TARGET_KEYS}
-            pieces += call_script(frame, Rule(f"{entity} {service}", then=steps), arguments, blocking=True)
-        return pieces
+        return pieces + self._own_actions(entity, service, data)
+
+    def _own_actions(self, entity: str, service: str, data: dict[str, Symbol]) -> list[Piece]:
+        """The steps that a template entity has for the service."""
+        if not (steps := self._frame.entities[entity].actions.get(TEMPLATE_ACTIONS.get(service, service))):
+            return []
+        arguments = {key: each for key, each in data.items() if key not in _TARGET_KEYS}
+        return call_script(self._frame, Rule(f"{entity} {service}", then=steps), arguments, blocking=True)
 
     def _command(self, action: str, entity: str, data: dict[str, Symbol]) -> EntityCommand:
         frame, keys = self._frame, actions.keys_read(action)
@@ -283,7 +286,11 @@ class _Call:
         if domain not in ("script", "scene") and action != "automation.trigger":
             domains = [each for each in SWITCHABLE if each != "automation"] if domain == "homeassistant" else [domain]
             commands = [self._command(f"{each}.{service}", what.stand_in(each), data) for each in domains]
-            return pieces + on_any_device(commands, what, test, frame)
+            pieces += on_any_device(commands, what, test, frame)
+            for name, entity in frame.entities.home.entities.items():
+                if entity.actions and domain_of(name) in domains and what.may_be(name):
+                    pieces += branch(test, self._own_actions(name, service, data))
+            return pieces
         known = (*world.scripts, *world.automations, *frame.entities.home.entities)
         names = [each for each in dict.fromkeys(known) if re.fullmatch(what.pattern_in(domain), each)]
         if domain == "scene" and not 0 < len(names) <= _MAX_GUESSES:

@@ -1,6 +1,7 @@
 """What the files say of a home's entities."""
 
 import re
+from collections.abc import Collection
 from functools import cache, cached_property
 from typing import Any
 
@@ -13,6 +14,7 @@ from workbench.ir.lower.home.literals import (
     domain_of,
     json_object,
 )
+from workbench.model.footprints import triggers_of
 from workbench.model.home import Entity
 from workbench.model.project import Project
 from workbench.model.steps import ActionCall, flatten
@@ -29,6 +31,15 @@ _STATES = {
     **dict.fromkeys(("binary_sensor", "light", "switch", "fan"), ("on", "off", *ABSENT)),
     "timer": ("idle", "active", "paused"),
 }
+# Home Assistant gives these no other states, although the model does not hold them to that.
+_USUAL_STATES = {
+    **dict.fromkeys(("script", "siren", "remote", "humidifier", "calendar", "update"), ("on", "off")),
+    **dict.fromkeys(("cover", "valve"), ("open", "opening", "closed", "closing", "stopped")),
+    "lock": ("locked", "locking", "unlocked", "unlocking", "open", "opening", "jammed"),
+    "climate": ("off", "heat", "cool", "heat_cool", "auto", "dry", "fan_only"),
+    "media_player": ("off", "on", "idle", "playing", "paused", "standby", "buffering"),
+}
+_IN_DIGITS = ("input_number", "number", "counter", "zone", "input_datetime", *MOMENTARY)
 _NOTHING_KNOWN = Entity()
 
 
@@ -76,6 +87,17 @@ class Entities:
         numbers = (each for part in parts if "text." in part for each in re.findall(r"-?[0-9]+\.[0-9]+", part))
         return tuple(sorted(set(filter(PADDED_NUMBER.fullmatch, numbers))))
 
+    @cached_property
+    def are_calls_heard(self) -> bool:
+        """Whether some trigger may listen to the event `call_service`."""
+        rules = (*self._project.rules, *self.home.scripts, *self.home.updates)
+        return any("call_service" in repr(trigger) for rule in rules for trigger in triggers_of(rule))
+
+    def is_only_measured(self, entity: str) -> bool:
+        """Whether no action, declared effect or machine can change it."""
+        is_affected = any(each.target.owner == entity for each in self._project.effects)
+        return domain_of(entity) in ("binary_sensor", "sensor") and not (is_affected or self._project.machines)
+
     def limits(self, entity: str) -> dict[str, Any]:
         """Its settings, without options that a call replaces."""
         settings = self.settings(entity)
@@ -115,6 +137,14 @@ class Entities:
         return members == () or (members is None and domain_of(entity) == "group")
 
 
+def domains_never_in(states: Collection[str]) -> list[str]:
+    """The domains whose entities can have none of these states."""
+    if not set(states).isdisjoint(ABSENT):
+        return []
+    domains = [domain for domain, known in (_STATES | _USUAL_STATES).items() if set(states).isdisjoint(known)]
+    return domains if any(re.search(r"\d", each) for each in states) else [*domains, *_IN_DIGITS]
+
+
 def stand_in(domain: str, description: str) -> str:
     """A name for what the files describe but do not name, such as the lights of an area."""
     return f"{domain}.({description})"
@@ -124,7 +154,13 @@ def is_stand_in(entity: str) -> bool:
     return entity.endswith(")")
 
 
+def sole_label(entity: str) -> tuple[str, str] | None:
+    """Of a stand-in for an id, device, area or floor, of which each entity has only one: that word, and which."""
+    kind, _, name = entity.partition("(")[2][:-1].partition(" ")
+    return (kind, name) if kind in ("id", "device", "area", "floor") else None
+
+
 def may_overlap(first: str, second: str) -> bool:
-    """Of two stand-ins. An entity has only one id, and is in one device, area and floor."""
-    kinds = {each.partition("(")[2].partition(" ")[0] for each in (first, second)}
-    return first != second and (len(kinds) > 1 or kinds.isdisjoint(("id", "device", "area", "floor")))
+    """Whether two stand-ins may share an entity."""
+    ours, theirs = sole_label(first), sole_label(second)
+    return first != second and not (ours and theirs and ours[0] == theirs[0])

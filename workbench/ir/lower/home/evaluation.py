@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any, Protocol
 
+from msgspec.structs import replace
+
 from workbench.ir.lower.home.comparisons import compare
 from workbench.ir.lower.home.entities import Entities
 from workbench.ir.lower.home.literals import domain_of
@@ -18,6 +20,7 @@ from workbench.ir.lower.home.symbols import (
     Symbol,
     Symbolic,
     Undefined,
+    UnnamedEntities,
     arms_of,
     by_spelling,
     cases,
@@ -82,8 +85,13 @@ class Evaluation:
 
     def listed(self, symbol: Symbol) -> Symbol:
         """`states` and `states.DOMAIN` are lists of entities that the files do not all name."""
-        if isinstance(symbol, DomainStates):
-            return self.read_unnamed(rf"{re.escape(symbol.domain)}\..*" if symbol.domain else ".*")
+        return UnnamedEntities(symbol.domain, is_complete=True) if isinstance(symbol, DomainStates) else symbol
+
+    def consulted(self, symbol: Symbol) -> Symbol:
+        """Notes that it reads the entities of such a list. That waits until filters have narrowed the list."""
+        for _, each in arms_of(symbol):
+            if isinstance(each, UnnamedEntities):
+                self.read_unnamed(each.pattern)
         return symbol
 
     def fail_if(self, test: Expr) -> None:
@@ -183,5 +191,5 @@ def _pattern_of(symbol: Symbolic | Symbol) -> str:
 
 def _stripped(value: Symbol) -> Symbol:
     if isinstance(value, Opaque):
-        return Opaque(re.sub(r"^(\\\s)+|(\\\s)+$", "", value.pattern))
+        return replace(value, pattern=re.sub(r"^(\\\s)+|(\\\s)+$", "", value.pattern))
     return value.strip() if isinstance(value, str) else value

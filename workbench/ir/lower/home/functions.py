@@ -23,6 +23,7 @@ from workbench.ir.lower.home.symbols import (
     LinearSum,
     MinuteOfHour,
     Moment,
+    OneEntity,
     Opaque,
     PartialRecord,
     Reading,
@@ -33,6 +34,7 @@ from workbench.ir.lower.home.symbols import (
     Symbolic,
     Tally,
     Undefined,
+    UnnamedEntities,
     age_of,
     boolean,
     by_spelling,
@@ -220,7 +222,7 @@ def _of_symbols(run: Evaluation, name: str, arguments: list[Symbol]) -> Symbol:
         case ("states", [Opaque(pattern)]) | ("state_attr", [Opaque(pattern), _]):
             return run.read_unnamed(pattern)
         case "integration_entities", _:
-            return run.read_unnamed()
+            return UnnamedEntities(as_ids=True)
         case "states", [str()]:
             return "unknown"
         case "state_attr", [str() as entity, "last_triggered"]:
@@ -246,7 +248,9 @@ def _of_symbols(run: Evaluation, name: str, arguments: list[Symbol]) -> Symbol:
             return _expanded(run, arguments)
         case "area_entities" | "label_entities" | "device_entities" | "floor_entities", [str() as place]:
             found = run.surroundings.entities.located(f"{name.partition('_')[0]}_id", place)
-            return run.read_unnamed() if found is None else list(found)
+            return UnnamedEntities(as_ids=True) if found is None else list(found)
+        case "area_entities" | "label_entities" | "device_entities" | "floor_entities", [_]:
+            return UnnamedEntities(as_ids=True)
         case "now", []:
             return Moment(NOW)
         case "today_at", [] | [str()]:
@@ -314,6 +318,8 @@ def _truncated(value: Symbol) -> Symbol:
 
 
 def _default(value: Symbol, fallback: Symbol, is_strict: bool) -> Symbol:
+    if isinstance(value, OneEntity):
+        return cases(((UNSURE, value), (TRUE, fallback)))
     if is_strict and not isinstance(value, Opaque):
         return cases(((truth(value), value), (TRUE, fallback)))
     if isinstance(value, Reading) and value.var.owner == "event":
@@ -324,10 +330,12 @@ def _default(value: Symbol, fallback: Symbol, is_strict: bool) -> Symbol:
 def _expanded(run: Evaluation, arguments: list[Symbol]) -> Symbol:
     names = [each.entity if isinstance(each, StateObject) else each for given in arguments for each in as_list(given)]
     entities = run.surroundings.entities
-    if not all(isinstance(each, str) for each in names):
-        return OPAQUE if any(var.scope == "hidden" for var in run.reads) else run.read_unnamed()
-    members = sorted({member for name in names for member in entities.members(name)})
-    return run.read_unnamed() if any(map(entities.has_unknown_members, members)) else list(map(StateObject, members))
+    members = sorted({member for name in names if isinstance(name, str) for member in entities.members(name)})
+    if all(isinstance(each, str) for each in names) and not any(map(entities.has_unknown_members, members)):
+        return list(map(StateObject, members))
+    # Only a `group` or a `zone` has members of other domains.
+    domains = {getattr(each, "domain", "") for each in names if not isinstance(each, str)} | {*map(domain_of, members)}
+    return UnnamedEntities(domains.pop() if len(domains) == 1 and domains.isdisjoint(("group", "zone")) else "")
 
 
 def _over_items(

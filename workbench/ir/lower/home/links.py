@@ -80,6 +80,13 @@ class Links:
     def is_observed(self, entity: str) -> bool:
         return entity in self._observed
 
+    def is_written(self, entity: str) -> bool:
+        return entity in self._written
+
+    @cached_property
+    def _written(self) -> set[str]:
+        return {var.owner for var in self.written}
+
     @cached_property
     def _observed(self) -> set[str]:
         return {var.owner for var in self.read}

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
+from workbench.ir.lower.home.symbols import Symbolic
 from workbench.model.expressions import Number, Value, Var, constant, number
 
 STATE = "state"
@@ -69,7 +70,7 @@ def as_list(value: Any) -> list[Any]:
 
 
 def as_json(data: Any) -> str:
-    return json.dumps(data, ensure_ascii=False, default=str)
+    return json.dumps(data, ensure_ascii=False, default=lambda each: "…" if isinstance(each, Symbolic) else str(each))
 
 
 def json_object(text: str) -> dict[str, Any]:

@@ -5,13 +5,14 @@ import re
 from typing import Any
 
 from workbench.ir.lower.home.actions import expression_of
+from workbench.ir.lower.home.comparisons import compare
 from workbench.ir.lower.home.event_triggers import MQTT, fits_topic, topics_heard
 from workbench.ir.lower.home.frames import RAISED_BY, Frame, World
 from workbench.ir.lower.home.intermediate_steps import Later, Piece, branch, by_cases
-from workbench.ir.lower.home.literals import WHOLE, flat_entries, is_literal
+from workbench.ir.lower.home.literals import WHOLE, flat_entries
 from workbench.ir.lower.home.symbols import OPAQUE, Cases, Opaque, Symbol, is_constant
 from workbench.model.events import event_data
-from workbench.model.expressions import TRUE, Unknown, constant
+from workbench.model.expressions import FALSE, TRUE, Unknown, constant
 from workbench.model.steps import Raise
 
 _CALL_EVENT = "call_service"
@@ -37,15 +38,19 @@ def raised(event: str, data: dict[str, Symbol], name: str, world: World, *, is_w
 
 def call_event(action: str, written: dict[str, Any], frame: Frame) -> Piece:
     world, unit, (domain, _, service) = frame.world, frame.unit, action.partition(".")
+    given = dict(flat_entries({"service_data": written}))
+    values = frame.render(given).value if frame.entities.are_calls_heard else dict.fromkeys(given, OPAQUE)
 
     def make() -> list[Piece]:
         if not world.links.hears(_CALL_EVENT, domain=constant(domain), service=constant(service)):
             return []
         data: dict[str, Symbol] = {"domain": domain, "service": service, RAISED_BY: unit.author.id}
-        for key, value in flat_entries({"service_data": written}):
-            if key in _keys_heard(_CALL_EVENT, world):
-                # An entity may be given as text or as a list, so a trigger that asks for one may or may not match.
-                data[key] = value if is_literal(value) and not key.endswith("entity_id") else OPAQUE
+        for key, value in values.items():
+            asked = [each for event in world.links.heard[_CALL_EVENT] for name, each in event.data if name == key]
+            # An entity may be given as text or as a list, so a trigger that asks for one may or may not match.
+            value = OPAQUE if key.endswith("entity_id") else value
+            if any(each.kind != "text" or compare("==", value, each.data) != FALSE for each in asked):
+                data[key] = value if is_constant(value) else OPAQUE
         (event,) = raised(_CALL_EVENT, data, f"the data of {action}", world, is_whole=WHOLE not in written)
         return unit.telling(event, world)
 

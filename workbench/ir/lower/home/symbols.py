@@ -3,6 +3,7 @@
 A symbol is a Python constant, a list or dict of symbols, or one of the classes here.
 """
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from itertools import islice
@@ -136,6 +137,30 @@ class DomainStates(Symbolic, frozen=True):
     """`states`, or `states.DOMAIN`."""
 
     domain: str = ""
+
+
+class UnnamedEntities(Symbolic, frozen=True):
+    """A list of entities that the files do not all name. The tests are lookaheads that each of their ids passes."""
+
+    domain: str = ""
+    domain_tests: tuple[str, ...] = ()
+    name_tests: tuple[str, ...] = ()
+    as_ids: bool = False  # It holds their ids, and not their state objects.
+    is_complete: bool = False  # It holds every entity that passes.
+    named: tuple[str, ...] | None = None  # No other entity passes.
+
+    @property
+    def pattern(self) -> str:
+        """Matches their ids. The name of a stand-in tells only its domain."""
+        names = rf"(?:(?=.*\)$)|(?!.*\)$){''.join(self.name_tests)})" if self.name_tests else ""
+        start = re.escape(f"{self.domain}.") if self.domain else ""
+        return f"{''.join(self.domain_tests)}{names}{start}.*"
+
+
+class OneEntity(Opaque, frozen=True):
+    """The id of an entity from such a list, or undefined if the list is empty."""
+
+    among: UnnamedEntities = UnnamedEntities()
 
 
 OPAQUE, UNDEFINED = Opaque(), Undefined()

@@ -6,7 +6,18 @@ from typing import NamedTuple
 
 from workbench.ir.lower.home.entities import Entities, is_stand_in, stand_in
 from workbench.ir.lower.home.literals import ENTITY_ID, PLACES, REGISTRY_ID, as_list, domain_of, entity_ids
-from workbench.ir.lower.home.symbols import Cases, Opaque, Selection, StateObject, Symbol, Undefined, is_constant
+from workbench.ir.lower.home.symbols import (
+    OPAQUE,
+    Cases,
+    OneEntity,
+    Opaque,
+    Selection,
+    StateObject,
+    Symbol,
+    Undefined,
+    UnnamedEntities,
+    is_constant,
+)
 from workbench.model.expressions import TRUE, Expr, all_of, negation
 
 
@@ -17,13 +28,17 @@ class Unnamed(NamedTuple):
     description: str
     pattern: str = ".*"  # Which ids they can have.
     is_fixed: bool = True  # They are the same wherever they are called so.
+    start: str = ""  # What each of their ids begins with.
+    is_one: bool = False  # It is at most one entity, which may be a group.
 
     def stand_in(self, domain: str) -> str:
         return stand_in(domain, f"id {self.thing}" if REGISTRY_ID.fullmatch(self.thing) else self.thing)
 
     def may_be_in(self, domain: str) -> bool:
-        start = self.pattern.partition(".*")[0].replace("\\", "")
-        return start.startswith(f"{domain}.") or domain.startswith(start)
+        return self.start.startswith(f"{domain}.") or domain.startswith(self.start)
+
+    def may_be(self, entity: str) -> bool:
+        return bool(re.fullmatch(self.pattern, entity, re.DOTALL))
 
     def pattern_in(self, domain: str) -> str:
         return rf"(?={re.escape(domain)}\.){self.pattern}"
@@ -55,7 +70,7 @@ def targets_in(
                 found += [
                     EntityTarget(each, test) for each in inside or () if not domains or domain_of(each) in domains
                 ]
-            found += [] if is_constant(name) else [EntityTarget(_templated(text, ".*"), test)]
+            found += [] if is_constant(name) else [EntityTarget(_templated(text, OPAQUE), test)]
     if not isinstance(settings.get("exclude"), dict):
         return found
     spared = [each.what for each in targets_in(settings["exclude"], entities, text) if each.test == TRUE]
@@ -85,16 +100,24 @@ def _names(symbol: Symbol, test: Expr) -> Iterator[tuple[Expr, Symbol]]:
 
 def _entities(name: Symbol, entities: Entities, text: str) -> Iterator[str | Unnamed]:
     if not is_constant(name):
-        yield _templated(text, name.pattern if isinstance(name, Opaque) else ".*")
+        yield _templated(text, name)
         return
     for each in entity_ids(name) if not is_stand_in(str(name)) else [name]:
         if each == "all":
             yield Unnamed("all", "all")
         elif REGISTRY_ID.fullmatch(each):
-            yield entities.home.registered.get(each) or Unnamed(each, f"the entity with the id {each}")
+            yield entities.home.registered.get(each) or Unnamed(each, f"the entity with the id {each}", is_one=True)
         elif ENTITY_ID.fullmatch(each) or is_stand_in(each):
             yield each
 
 
-def _templated(text: str, pattern: str) -> Unnamed:
-    return Unnamed(text, f"the target {' '.join(text.split())[:120]}", pattern, is_fixed=False)
+def _templated(text: str, value: Symbol) -> Unnamed:
+    pattern, start, is_one = ".*", "", isinstance(value, OneEntity)
+    value = value.among if isinstance(value, OneEntity) else value
+    if isinstance(value, Opaque):
+        pattern, start = value.pattern, value.pattern.partition(".*")[0].replace("\\", "")
+    elif isinstance(value, UnnamedEntities):
+        pattern, start = value.pattern, f"{value.domain}." if value.domain else ""
+    if start.startswith("group."):  # Its members may have any names.
+        pattern, start, is_one = ".*", "", False
+    return Unnamed(text, f"the target {' '.join(text.split())[:120]}", pattern, False, start, is_one)

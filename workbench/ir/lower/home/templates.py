@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, TemplateSyntaxError, nodes
 from msgspec.structs import replace
 
-from workbench.ir.lower.home import functions
+from workbench.ir.lower.home import entity_lists, functions
 from workbench.ir.lower.home.comparisons import compare, contains, linear
 from workbench.ir.lower.home.evaluation import Evaluation, TemplateContext, TemplateFailure, TooMuchWork
 from workbench.ir.lower.home.literals import SECRET, amount_in, is_template
@@ -30,6 +30,7 @@ from workbench.ir.lower.home.symbols import (
     Span,
     Symbol,
     Symbolic,
+    UnnamedEntities,
     boolean,
     cases,
     is_constant,
@@ -166,7 +167,7 @@ class _Interpreter(Evaluation):
             self.read_unnamed()
         for inner in node.find_all(nodes.Getattr) if isinstance(node, nodes.Macro) else ():
             if isinstance(inner.node, nodes.Name) and inner.node.name == "states":
-                self.listed(DomainStates(inner.attr))
+                self.consulted(self.listed(DomainStates(inner.attr)))
         for alias in getattr(node, "names", ()):
             self._locals[alias if isinstance(alias, str) else alias[1]] = OPAQUE
         if isinstance(node, nodes.Import):
@@ -209,7 +210,7 @@ class _Interpreter(Evaluation):
         return known[name] if name in known else self.surroundings.variable(name)
 
     def _loop(self, node: nodes.For) -> list[Symbol]:
-        items = self.listed(self.value(node.iter))
+        items = self.consulted(self.listed(self.value(node.iter)))
         items = items if isinstance(items, Selection) else functions.selection(items)
         jumps = any(node.find_all((nodes.Break, nodes.Continue)))
         if (
@@ -233,6 +234,9 @@ class _Interpreter(Evaluation):
         return output
 
     def value(self, node: nodes.Node) -> Symbol:
+        return self.consulted(self._unconsulted(node))
+
+    def _unconsulted(self, node: nodes.Node) -> Symbol:
         self.spend()
         match node:
             case nodes.Const():
@@ -248,9 +252,10 @@ class _Interpreter(Evaluation):
             case nodes.Getitem():
                 owner, key = self.value(node.node), self.finite(self.value(node.arg))
                 return self.each(lambda *both: functions.member(self, *both), owner, key)
-            case nodes.Filter(node=nodes.Node() as subject) | nodes.Test(node=nodes.Node() as subject):
-                call = functions.apply_filter if isinstance(node, nodes.Filter) else functions.apply_test
-                return self._call(node, call, node.name, self.value(subject))
+            case nodes.Filter(node=nodes.Node() as subject):
+                return self._filtered(node, self.listed(self._unconsulted(subject)))
+            case nodes.Test(node=nodes.Node() as subject):
+                return self._call(node, functions.apply_test, node.name, self.value(subject))
             case nodes.Call(node=nodes.Name(name=name)) if name not in self._locals:
                 return self._call(node, functions.apply_function, name)
             case nodes.Call(node=nodes.Getattr(node=owner, attr=name)):
@@ -288,10 +293,22 @@ class _Interpreter(Evaluation):
                 return slice(*ends) if is_constant(ends) else OPAQUE
         return OPAQUE
 
+    def _filtered(self, node: nodes.Filter, subject: Symbol) -> Symbol:
+        if not isinstance(subject, UnnamedEntities) or node.dyn_args or node.dyn_kwargs:
+            return self._call(node, functions.apply_filter, node.name, subject)
+        arguments, options = self._arguments(node)
+        if narrowed := entity_lists.filtered(subject, node.name, arguments, options):
+            return narrowed if narrowed.named is None else entity_lists.spelt_out(self.consulted(narrowed))
+        taken = entity_lists.taken_from(self.consulted(subject), node.name, arguments)
+        return taken or functions.apply_filter(self, node.name, [subject, *arguments], options)
+
     def _call(self, node: Any, call: functions.Applier, name: str, *first: Symbol) -> Symbol:
-        arguments = list(map(self.listed, (*first, *map(self.value, node.args))))
-        options = {each.key: self.value(each.value) for each in node.kwargs}
+        arguments, options = self._arguments(node, *first)
         return OPAQUE if node.dyn_args or node.dyn_kwargs else call(self, name, arguments, options)
+
+    def _arguments(self, node: Any, *first: Symbol) -> tuple[list[Symbol], dict[str, Symbol]]:
+        arguments = [self.consulted(self.listed(each)) for each in (*first, *map(self.value, node.args))]
+        return arguments, {each.key: self.value(each.value) for each in node.kwargs}
 
     def _compare(self, name: str, left: Symbol, right: Symbol) -> Expr:
         if name in _RELATIONS:

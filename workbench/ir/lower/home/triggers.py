@@ -11,9 +11,9 @@ from workbench.ir.lower.home import purposes
 from workbench.ir.lower.home.comparisons import compare, contains
 from workbench.ir.lower.home.conditions import evaluate, is_entity_limit, numeric_value, unless, within_range
 from workbench.ir.lower.home.devices import device_state
-from workbench.ir.lower.home.entities import MOMENTARY
+from workbench.ir.lower.home.entities import MOMENTARY, domains_never_in, is_stand_in, sole_label
 from workbench.ir.lower.home.event_triggers import event_source, event_sources
-from workbench.ir.lower.home.frames import Frame, TriggerSource
+from workbench.ir.lower.home.frames import Frame, TriggerSource, World
 from workbench.ir.lower.home.literals import (
     ABSENT,
     STATE,
@@ -78,6 +78,7 @@ from workbench.model.expressions import (
 
 _RUN_EVENTS = {"automation": "automation_triggered", "script": "script_started"}
 _TIMER_EVENTS = ("started", "restarted", "paused", "cancelled", "finished")
+_MANY = 40  # Entities that one trigger may be about. Beyond that they share one core trigger.
 _ANY_DATA = Reading(event_data(""), event_data(""))
 
 
@@ -172,7 +173,8 @@ def _of_template(text: str, hold: Hold, frame: Frame) -> list[TriggerSource]:
         guard, patterns = all_of((test, Unknown(name))), "|".join(var.owner for var in read if var not in reads)
 
         def unnamed() -> list[Trigger]:
-            return [Change(state_of(each), hold=hold) for each in frame.world.links.fitting(patterns, "", acting=True)]
+            fitting = frame.world.links.fitting(patterns, "", acting=True)
+            return _as_one([Change(state_of(each), hold=hold) for each in fitting], name)
 
         sources += [TriggerSource([], {"platform": "template"}, guard, unnamed)] if patterns else []
         if "sensor.time" in entities or "now()" in text:  # It may compare the clock with a time that someone has set.
@@ -181,6 +183,16 @@ def _of_template(text: str, hold: Hold, frame: Frame) -> list[TriggerSource]:
                 each._replace(guard=guard) for each in event_sources("time", {"at": settable}, frame) if settable
             ]
     return sources
+
+
+def _as_one(triggers: list[Trigger], unknown: str) -> list[Trigger]:
+    """Triggers that each need the unknown. Those on named entities become one, with one timer for their `for`."""
+    changes = [each for each in triggers if isinstance(each, Change) and not is_stand_in(each.variable.owner)]
+    if not changes:
+        return triggers
+    followed = ", ".join(dict.fromkeys(each.variable.owner for each in changes))
+    others = [each for each in triggers if not isinstance(each, Change) or is_stand_in(each.variable.owner)]
+    return [Becomes(Unknown(f"{unknown} (of {followed})"), changes[0].hold), *others]
 
 
 def _renamed(test: Expr, old: str, new: str) -> Expr:
@@ -283,7 +295,7 @@ def _of_kind(kind: str, item: dict[str, Any], frame: Frame) -> list[TriggerSourc
     targets = targets_in(frame.render(target).value, frame.entities, as_json(target), domains if "." in kind else ())
     wanted = purposes.device_class_of(kind) if "." in kind else ""
     sources = []
-    for what, _ in targets:
+    for what in dict.fromkeys(each.what for each in targets):
         if isinstance(what, Unnamed):
             sources += _of_unnamed(what, domains, make, wanted, frame)
         elif not wanted or frame.entities[what].device_class in (wanted, ""):
@@ -300,15 +312,45 @@ def _of_unnamed(
 ) -> list[TriggerSource]:
     """It is an entity of its own, or any fitting one that another rule writes or watches."""
     entity = what.stand_in(domains[0] if domains[0].isidentifier() else "entity")
-    own = make(entity)
+    own, world = make(entity), frame.world
+    guess, label = Unknown(f"which entity is meant by {what.description}"), sole_label(entity)
 
-    def others() -> list[Trigger]:
-        fitting = frame.world.links.fitting(rf"(?=({'|'.join(domains)})\.){what.pattern}", entity, acting=True)
-        fitting = [each for each in fitting if not wanted or frame.entities[each].device_class in (wanted, "")]
-        return [trigger for each in fitting for source in make(each) for trigger in source.triggers]
+    def others(are_labelled: bool) -> list[Trigger]:
+        fitting = [
+            each
+            for each in world.links.fitting(rf"(?=({'|'.join(domains)})\.){what.pattern}", entity, acting=True)
+            if (not wanted or frame.entities[each].device_class in (wanted, ""))
+            and bool(label and _changes_alone(each, world)) == are_labelled
+        ]
+        triggers = [trigger for each in fitting for source in make(each) for trigger in source.triggers]
+        triggers = list(filter(_can_fire, triggers))
+        return _as_one(triggers, guess.text) if len(triggers) > _MANY and all(map(_is_open, triggers)) else triggers
 
     facts = {key: value for source in own[:1] for key, value in source.facts.items() if key == "platform"}
-    return [*own, TriggerSource([], facts, Unknown(f"which entity is meant by {what.description}"), others)]
+    sources = [*own, TriggerSource([], facts, guess, partial(others, False))]
+    if label:
+        # The entity that changes has one id, so it is not meant by two. The outside world chooses which.
+        is_meant = Compare("==", Var("env", "", f"{label[0]} of the sensor that changes"), constant(label[1]))
+        sources.append(TriggerSource([], facts, all_of((is_meant, guess)), partial(others, True)))
+    return sources
+
+
+def _changes_alone(entity: str, world: World) -> bool:
+    """Whether it changes only as an outside event of its own."""
+    is_own = world.readings.is_stored(state_of(entity)) and not world.readings.definition(entity)
+    return is_own and world.entities.is_only_measured(entity) and not world.links.is_written(entity)
+
+
+def _can_fire(trigger: Trigger) -> bool:
+    """It cannot if it asks for states that entities of that domain never have."""
+    if not isinstance(trigger, Change) or trigger.variable.name != STATE:
+        return True
+    sides = ([str(each.data) for each in side] for side in (trigger.source, trigger.target) if side)
+    return not any(domain_of(trigger.variable.owner) in domains_never_in(states) for states in sides)
+
+
+def _is_open(trigger: Trigger) -> bool:
+    return not isinstance(trigger, Change) or not (trigger.source or trigger.target)
 
 
 def _of_state_events(item: dict[str, Any], frame: Frame) -> list[TriggerSource]:
@@ -450,5 +492,10 @@ def awaited(sources: list[TriggerSource]) -> list[Trigger]:
             return Becomes(unknown)
         return trigger
 
-    pairs = ((each, trigger) for each in sources for trigger in (*each.triggers, *each.further()))
+    def triggers_in(source: TriggerSource) -> list[Trigger]:
+        unknown = next((node for node in walk(source.guard) if isinstance(node, Unknown)), None)
+        triggers = [*source.triggers, *source.further()]
+        return _as_one(triggers, unknown.text) if unknown else triggers
+
+    pairs = ((each, trigger) for each in sources for trigger in triggers_in(each))
     return [replace(carrying(trigger, each.guard), id=each.id if len(sources) > 1 else "") for each, trigger in pairs]

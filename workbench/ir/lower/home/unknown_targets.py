@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from workbench.ir.lower.home import actions
 from workbench.ir.lower.home.actions import TOGGLES, EntityCommand
 from workbench.ir.lower.home.commands import perform, steps_of
-from workbench.ir.lower.home.entities import MOMENTARY, stand_in
+from workbench.ir.lower.home.entities import MOMENTARY, is_stand_in, stand_in
 from workbench.ir.lower.home.frames import EVERYTHING, Frame, World
-from workbench.ir.lower.home.intermediate_steps import If, Later, Piece, branch
+from workbench.ir.lower.home.intermediate_steps import If, Later, Piece, Pieces, branch
 from workbench.ir.lower.home.literals import domain_of, state_of
 from workbench.ir.lower.home.symbols import OPAQUE, Cases
 from workbench.ir.lower.home.targets import Unnamed
@@ -34,7 +34,7 @@ def on_any_device(commands: Sequence[EntityCommand], what: Unnamed, test: Expr, 
             plain = {key: OPAQUE if isinstance(value, Cases) else value for key, value in command.arguments.items()}
             command = command._replace(arguments=plain)
             pieces += branch(TRUE if what.is_fixed and len(commands) == 1 else test, perform(command, frame.world))
-            pieces.append(_on_fitting(command, what.pattern_in(domain), test, frame.world))
+            pieces.append(_on_fitting(command, what, test, frame.world))
     return pieces
 
 
@@ -55,14 +55,36 @@ def _any_press(pattern: str, test: Expr, world: World) -> Piece:
     return Later(lambda: [If(test, [Raise(each)]) for each in world.links.heard if re.fullmatch(pattern, each)])
 
 
-def _on_fitting(command: EntityCommand, pattern: str, test: Expr, world: World) -> Piece:
+def _on_fitting(command: EntityCommand, what: Unnamed, test: Expr, world: World) -> Piece:
+    domain, known = domain_of(command.entity), world.entities
+
+    def steps_on(entity: str) -> list[Step]:
+        own = command._replace(entity=entity, settings=known.limits(entity))
+        return [] if actions.refusal(own) == TRUE else _noticed(steps_of(own, world), world)
+
     def make() -> list[Piece]:
-        entities = _fitting(pattern, command.entity, world)
-        commands = (command._replace(entity=each, settings=world.entities.limits(each)) for each in entities)
-        accepted = (each for each in commands if actions.refusal(each) != TRUE)
-        return [piece for each in accepted for piece in branch(test, _noticed(steps_of(each, world), world))]
+        everything = _fitting(rf"{domain}\..*", command.entity, world)
+        choices: list[tuple[str, ...]] = [(each,) for each in _fitting(what.pattern_in(domain), command.entity, world)]
+        for group, entity in known.home.entities.items():
+            if entity.members is not None and domain_of(group) in (domain, "group") and what.may_be(group):
+                members = known.members(group)
+                is_open = any(map(known.has_unknown_members, members))
+                inside = tuple(each for each in everything if each in members or is_open)
+                choices += [(each,) for each in inside] if is_open else [inside]
+        # One entity may be in what several stand-ins describe.
+        sole = [each for each in dict.fromkeys(choices) if what.is_one and not any(map(is_stand_in, each))]
+        free = dict.fromkeys(entity for each in choices if each not in sole for entity in each)
+        arms = [steps for each in sole if (steps := [step for entity in each for step in steps_on(entity)])]
+        return [*branch(test, _one_of(arms, test)), *(piece for each in free for piece in branch(test, steps_on(each)))]
 
     return Later(make)
+
+
+def _one_of(arms: Sequence[Pieces], test: Expr) -> Pieces:
+    """Any one of the arms. Halving keeps the nesting shallow."""
+    if len(arms) < 2:
+        return arms[0] if arms else []
+    return [If(test, _one_of(arms[: len(arms) // 2], test), _one_of(arms[len(arms) // 2 :], test))]
 
 
 def _noticed(steps: Iterable[Step], world: World) -> list[Step]:

@@ -102,7 +102,9 @@ def _wait_for(step: Await | AwaitCondition, frame: Frame) -> list[Piece]:
     late = [Write(done, FALSE), *(frame.level.leave(frame.script) if step.stops else ())]
     after = branch(is_set(TIMED_OUT), late) if can_time_out else []
     if isinstance(step, Await):
+        hears_runs = frame.unit.hears_runs
         sources = sources_of(step.on, frame)
+        frame.unit.hears_runs = hears_runs  # Unlike a trigger of the rule, a wait hears while the rule runs.
         usual = tuple(each for source in sources for each in source.triggers)
         pieces: list[Piece] = [waiting(frame, replace(timer, on=usual), lambda: awaited(sources)), *after]
         ended_by = frame.local("ended by")
