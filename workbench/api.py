@@ -116,7 +116,7 @@ Data: TypeAlias = Mapping[str, Any] | Sequence[Mapping[str, Any]]
 
 
 class Text(Struct, frozen=True):
-    """What a file would hold. Without the extension of its format, the content has to tell."""
+    """Input in memory, as a file would hold it. Without the extension of its format, the content has to tell."""
 
     content: str
     extension: str = ""
@@ -129,7 +129,7 @@ _abandoned: ContextVar[Future[None] | None] = ContextVar("abandoned", default=No
 
 
 def read(source: Source, *, policy: AnyPath | None = None) -> Project:
-    """A file of any format as a project. Raises ProblemsError."""
+    """Read a file of any format as a project. Raises ProblemsError."""
     return _opened(source, policy)[0]
 
 
@@ -148,7 +148,10 @@ def verify(
     cache: bool = True,
     on_progress: OnProgress | None = None,
 ) -> Run:
-    """Input that cannot be read, a timeout and a crash all give the status `unverified`."""
+    """Verify the source, and return the run with its report.
+
+    Input that cannot be read, a timeout and a crash all give the status `unverified`.
+    """
     return _call(lambda gate: _verify(gate, source, policy, timeout, on_progress), cache)
 
 
@@ -207,7 +210,10 @@ def allow_cascades(source: Source, *, policy: AnyPath | None = None) -> Project:
 
 
 def accept(project: Project, *findings: Finding | Undecided, reason: str, until: date | None) -> Project:
-    """A gap is named by its entry in `report.unverified`. Only a cascade, as intended, takes None for `until`."""
+    """The project with these findings or gaps accepted.
+
+    A gap is named by its entry in `report.unverified`. Only a cascade, as intended, takes None for `until`.
+    """
     return acceptances.accept(project, findings, reason, until)
 
 
@@ -226,7 +232,10 @@ def dry_run(
 
 
 def apply(change: changes.DryRun, *, allow_weaker: Iterable[str] = ()) -> Project:
-    """The changed project. Raises ProblemsError if the change adds an error, or may, or has a weakening not named."""
+    """Apply a dry run's change, and return the changed project.
+
+    Raises ProblemsError if the change adds an error, or may, or has a weakening that is not named.
+    """
     change = change.allowing([allow_weaker] if isinstance(allow_weaker, str) else allow_weaker)
     if change.status != "clean":
         raise ProblemsError(Problem("", text) for text in change.objections)
@@ -372,7 +381,10 @@ async def _verify(gate: Gate, source: Source, policy: AnyPath | None, timeout: f
 
 
 def _opened(source: Source, policy: AnyPath | None) -> tuple[Project, Origin]:
-    """A project that is handed out names its checks by their whole path, since it no longer has a folder."""
+    """The source's project under its policy, and where it came from.
+
+    A project that is handed out names its checks by their whole path, since it no longer has a folder.
+    """
     if isinstance(source, Project):
         return (with_policy(source, Path(), Path(policy)) if policy else source), Origin()
     if files := _files_of(source):
@@ -388,7 +400,7 @@ def _opened_in_time(source: Source, policy: AnyPath | None, timeout: float) -> t
 
 
 def _files_of(source: Source) -> list[Path]:
-    """Empty for a source in memory."""
+    """The paths of a source. Empty for one in memory."""
     listed = source if isinstance(source, Sequence) and not isinstance(source, str) else [source]
     files = [Path(each) for each in listed if isinstance(each, str | os.PathLike)]
     return files if len(files) == len(listed) else []
@@ -437,13 +449,19 @@ def _submit(work: Callable[[Gate], Coroutine[Any, Any, T]], cache: bool) -> Futu
 
 @functools.lru_cache(maxsize=2)
 def _gate(verifier: Verifier, history: Path, cache: bool) -> Gate:
-    """Kept between calls, since a new one asks for the engine's versions and looks at all its code."""
+    """The gate for these settings.
+
+    It is kept, since a new one asks for the engine's versions and looks at all its code.
+    """
     return Gate(verifier, History(history), use_cache=cache)
 
 
 @functools.cache
 def _background(process: int) -> tuple[Verifier, asyncio.AbstractEventLoop]:
-    """Warm workers, and a loop of their own so that any thread may call. A forked process gets new ones."""
+    """The process's verifier, with warm workers and an event loop that any thread may call.
+
+    A forked process gets new ones.
+    """
     pool, loop = Pool(), asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="workbench", daemon=True).start()
     atexit.register(lambda: pool.close() if os.getpid() == process else None)

@@ -46,7 +46,7 @@ async def change(command: Invocation) -> int:
 
 
 async def _save_back(command: Invocation, imported: Imported) -> int:
-    """`apply` on a home changes the lines of its files."""
+    """Runs `apply` or `dry-run` on a home, where a change goes into the lines of its files."""
     from workbench.gate.homes import links, saving
     from workbench.gate.homes.store import FolderStore
 

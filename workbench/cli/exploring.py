@@ -71,7 +71,7 @@ async def simulate(command: Invocation) -> int:
 
 
 async def convert(command: Invocation) -> int:
-    """A project deploys nothing, so no verdict stands in its way."""
+    """Saves the input as a project. That deploys nothing, so no verdict stands in its way."""
     options, target = command.options, command.options.output
     if not target.name.lower().endswith(project_file.SUFFIX):
         raise refusal(target, f"a project's name ends in {project_file.SUFFIX}; use export for other formats")

@@ -182,7 +182,10 @@ def _module(text: str) -> tuple[str, str]:
 
 
 def _without_logic(text: str) -> str:
-    """The sorts and operators in a formula say which theory it needs, so the name is only checked."""
+    """Checks and removes the name of an SMT logic.
+
+    The sorts and operators in a formula already say which theory it needs.
+    """
     found = _LOGIC.search(text)
     if found and found[1].upper() not in _LOGICS:
         raise ConsoleError("unsupported", f"The logic {found[1]} is not among {', '.join(_LOGICS)}.")

@@ -18,7 +18,10 @@ _starting = threading.Lock()
 
 @functools.cache
 def _background() -> tuple[Session, asyncio.AbstractEventLoop]:
-    """A loop of its own lets any thread call, also one whose loop is running, as in a notebook."""
+    """The process's session, and an event loop for it.
+
+    A loop of its own lets any thread call, also one whose loop is running, as in a notebook.
+    """
     session, loop = Session(), asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name="maude-session", daemon=True).start()
     atexit.register(session.close)

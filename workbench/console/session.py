@@ -114,7 +114,7 @@ class Session:
         return cast(Searched, await self.ask(question, timeout))
 
     async def ask(self, question: ConsoleQuestion, timeout: float | None = None, until: int | None = None) -> Result:
-        """`until` leaves out the chunks from that position on."""
+        """Puts a question to the worker. `until` leaves out the chunks from that position on."""
         question = replace(question, module=question.module or self.module)
         if isinstance(question, Search):
             question = replace(question, detailed=self.detailed)
@@ -214,7 +214,10 @@ class Session:
             return CommandOutcome(text, error)
 
     async def _continued(self, more: int | None, until: int | None) -> Result:
-        """Asks again with a higher bound, since a worker keeps nothing that a restart would lose."""
+        """Continues the last search or rewrite.
+
+        It asks again with a higher bound, since a worker keeps nothing that a restart would lose.
+        """
         question = self._unfinished
         if question is None:
             raise ConsoleError("bad_input", "There is no search or bounded rewrite to continue.")
@@ -255,7 +258,10 @@ class Session:
         return replace(cast(Walk, walk), style=show.style)
 
     def _add(self, origin: SourceOrigin) -> MaudeSource:
-        """A source keeps its place, so that later ones can import it, unless one of them has hidden its modules."""
+        """Adds or replaces a source.
+
+        A source keeps its place, so that later ones can import it, unless one of them has hidden its modules.
+        """
         source = MaudeSource(origin, self.buffers)
         names = [each.origin.name for each in self._sources]
         if origin.name and origin.name in names:

@@ -130,7 +130,7 @@ class MaudeSource:
 
 
 def resolve(name: str, folder: Path) -> Path | str:
-    """A file beside the one that loads it or, failing that, the name of one of Maude's libraries."""
+    """Finds what a `load` names: a file beside the one that loads it, or else one of Maude's libraries."""
     try:
         path = folder / Path(name).expanduser()
         for candidate in (path, Path(f"{path}.maude")):

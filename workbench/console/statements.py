@@ -119,7 +119,10 @@ def _without_comments(text: str) -> tuple[str, int | None]:
 
 
 def _module_end(text: str, start: int) -> int | None:
-    """A meta-level module is a term, so unlike the next module after a missing end it does not follow a period."""
+    """Where the module that begins at `start` ends, if it does.
+
+    A meta-level module is a term, so unlike the next module after a missing end it does not follow a period.
+    """
     depth = 1
     for edge in _MODULE_EDGE.finditer(text, start + 1):
         if edge[0][0] == '"' or not _WORD_START.match(text, edge.start()):
@@ -136,7 +139,10 @@ def _module_end(text: str, start: int) -> int | None:
 
 
 def _command_end(text: str, start: int) -> int | None:
-    """A period is also an operator, so it ends a command only at the end of a line or before another command."""
+    """Where the command that begins at `start` ends, if it does.
+
+    A period is also an operator, so it ends a command only at the end of a line or before another command.
+    """
     tokens = tokens_of(text, start)
     token = next(tokens)
     takes_line = token.text.removesuffix(".") in _LINE_COMMANDS

@@ -13,7 +13,10 @@ def trace_of(path: tuple[Visit, ...], ending: str = "") -> Trace:
 
 
 def traces_of(searched: Searched) -> list[Trace]:
-    """One for each of the first solutions. Without any, the first state alone, for the graph to hang from."""
+    """A trace for each of the first solutions.
+
+    Without any, it gives the first state alone, for the graph to hang from.
+    """
     if not searched.solutions:
         return [trace_of((searched.visits[0],), ending_text(searched))] if searched.visits else []
     numbered = enumerate(searched.solutions[:MAX_TRACES], 1)

@@ -61,7 +61,7 @@ class RuleCard(Struct, frozen=True, gc=False):
 
 
 def card_title(rule: Rule, in_home: bool) -> str:
-    """An automation or a script goes by its alias."""
+    """The title of a rule's card. An automation or a script goes by its alias."""
     return rule.description if in_home and rule.description else rule.title
 
 
@@ -123,7 +123,7 @@ def note_figure(note: Note) -> Figure:
 
 
 def step_text(step: Step, context: Context = NO_CONTEXT) -> str:
-    """To read and not to parse: without a command's arguments, and foreign code without quoting."""
+    """A step as its card shows it: without a command's arguments, and foreign code without quoting."""
     if isinstance(step, Script):
         return " ".join(_NAMESPACE.sub("", step.text[:1000]).split())
     return show_step(replace(step, details="") if isinstance(step, Invoke) else step, context)
@@ -221,7 +221,7 @@ def _arms(step: Step) -> list[_Arm]:
 
 
 def _row_count(steps: Iterable[Step], depth: int) -> int:
-    """How many rows they take if arms are folded from this depth on."""
+    """How many rows the steps take if arms are folded from this depth on."""
     return sum(
         sum(1 + (_row_count(arm.steps, depth - 1) if depth else 0) for arm in _arms(step)) or 1 for step in steps
     )

@@ -101,7 +101,7 @@ class Diagram(ABC):
 
     @abstractmethod
     def _suggest_place(self, ref: Ref) -> Point:
-        """Near what the node is connected to."""
+        """A position for a new node, near what it is connected to."""
 
     def _needs_place(self, ref: Ref) -> bool:
         return ref in self.figures
@@ -136,7 +136,10 @@ class Diagram(ABC):
 
 
 def _differing(before: Placement, after: Placement) -> list[Ref]:
-    """An edit leaves the other positions the same objects and, unless it removes one, in the same order."""
+    """The nodes whose positions differ.
+
+    An edit leaves the other positions the same objects and, unless it removes one, in the same order.
+    """
     refs = list(after)
     if refs[: len(before)] == list(before):
         return [*compress(refs, map(is_not, before.values(), after.values())), *refs[len(before) :]]
@@ -157,7 +160,7 @@ def answer(job: Request) -> Any:
 
 
 def finish(work: Work[T]) -> T:
-    """Do all of it now and in this process, jobs included. The window does not: Graphviz would stall it."""
+    """Runs the work to its end in this process, jobs included. The window does not: Graphviz would stall it."""
     try:
         job = next(work)
         while True:

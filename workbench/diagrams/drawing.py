@@ -40,7 +40,7 @@ class Drawing:
         return self._bounds
 
     def full_bounds(self) -> Box:
-        """With the detours of the edges, which routes them all."""
+        """The box around the drawing with the detours of its edges. Finding it routes them all."""
         return union([self.bounds, *(self.route_of(edge).bounds for edge in self.edges.values() if not edge.far)])
 
     def put_node(self, node: Node) -> None:
@@ -92,7 +92,7 @@ class Drawing:
         return [edge for edge in self._incident.get(ref, {}).values() if edge.far]
 
     def nodes_in(self, area: Box) -> list[Node]:
-        """Outermost first, and in the same order whatever the area."""
+        """The nodes that meet the area, outermost first and in the same order whatever the area."""
         nodes = map(self.nodes.__getitem__, self.node_grid.meeting(area))
         return sorted(nodes, key=lambda node: (node.depth, node.box.top, node.box.left))
 

@@ -114,7 +114,7 @@ class FocusDiagram(RuleDiagram):
 
 
 def _holders(project: Project, entity: str) -> list[Ref]:
-    """The groups and scenes that it is in."""
+    """The groups and scenes that an entity is in."""
     return [
         Ref("thing", name)
         for name, each in project.home.entities.items()
@@ -132,7 +132,10 @@ def _most_shared(lists: Iterable[Iterable[Ref]]) -> list[Ref]:
 def _neighbours(
     subject: ThingFootprint, others: Iterable[ThingFootprint], shown: Collection[Ref]
 ) -> list[ThingFootprint]:
-    """First its scripts and callers, then what acts on the same Things, what it feeds, and what feeds it."""
+    """The rules that touch the subject, closest first.
+
+    First its scripts and callers, then what acts on the same Things, what it feeds, and what feeds it.
+    """
     own = Ref("rule", subject.rule.id)
     acts, reads = (
         {ref for ref in refs if ref in shown and ref.kind != "rule" and ref not in (SHARED, ENVIRONMENT)}

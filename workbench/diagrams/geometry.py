@@ -185,7 +185,10 @@ class Grid(Generic[K]):
         return wanted
 
     def _cells_under(self, box: Box, most: int) -> list[tuple[int, int]]:
-        """Nothing if there would be more than `most`: such boxes are kept in one list of their own."""
+        """The cells that the box covers, or none if there are more than `most`.
+
+        Such large boxes are kept in one list of their own.
+        """
         size = self._CELL
         left, right = math.floor(box.left / size), math.floor(box.right / size)
         top, bottom = math.floor(box.top / size), math.floor(box.bottom / size)

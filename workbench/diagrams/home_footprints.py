@@ -13,7 +13,7 @@ from workbench.workers.jobs import Job
 
 
 class FindHomeFootprints(Job[tuple[list[Footprint], list[list[str]]]], frozen=True):
-    """Answers with the footprints, and with the groups of automations that they join."""
+    """The job that finds each automation's footprint, and the groups of automations that those join."""
 
     handler: ClassVar[str] = "workbench.diagrams.home_footprints:find"
 

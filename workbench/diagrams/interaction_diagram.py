@@ -35,7 +35,7 @@ def partition_ref(name: str) -> Ref:
 
 
 def partition_title(partition: Partition) -> str:
-    """Named after what most of its rules use."""
+    """The heading of a partition, which names what most of its rules use."""
     return "Independent rules" if partition.name == LONE else partition.topic or partition.name
 
 

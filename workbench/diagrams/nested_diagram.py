@@ -46,7 +46,7 @@ def label_base(source: Box, target: Box) -> Point:
 
 
 class NestedDiagram(Diagram):
-    """Subclasses fill `figures`, parents before children, and `connections`."""
+    """A diagram of nested boxes. Subclasses fill `figures`, parents before children, and `connections`."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -86,7 +86,7 @@ class NestedDiagram(Diagram):
         return stored.get(connection.ref) if connection.source in stored else self.home(connection.ref)
 
     def _with_containers(self, refs: Collection[Ref]) -> list[Ref]:
-        """Also those containers in which nothing has a place yet."""
+        """These nodes, and the containers in which nothing has a place yet."""
         wanted, occupied = set(refs), set()
         for ref, figure in reversed(self.figures.items()):
             if ref in self._containers and ref not in occupied and not self.home(ref):
@@ -182,7 +182,7 @@ class _Plan:
             self._children[figure.parent].append(ref)
 
     def file(self, connection: NestedEdge) -> None:
-        """Its scope is the innermost container that its label lies in."""
+        """Files an edge under its scope, the innermost container that its label lies in."""
         lineage = self._diagram._lineage
         ends = frozenset((connection.source, *connection.targets))
         common = lineage(connection.source)[1 if len(ends) == 1 else 0 :]

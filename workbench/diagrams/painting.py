@@ -54,7 +54,7 @@ class Painter:
         self._emphasis = emphasis
 
     def paint(self, drawing: Drawing, area: Box, hidden: Collection[Key] = ()) -> None:
-        """Containers lie below the edges, and everything else above them."""
+        """Paints what lies in the area: containers, then edges, then everything else."""
         reach, near = area.grown(HALO), area.grown(16)
         nodes = [node for node in drawing.nodes_in(reach) if node.figure.ref not in hidden]
         edges = [edge for edge in drawing.edges_in(near) if edge.key not in hidden]
@@ -158,7 +158,7 @@ class Painter:
         return EDGE_COLORS[edge.style], 1.4, dashed
 
     def _stubs(self, drawing: Drawing, node: Node, area: Box, hidden: Collection[Key]) -> None:
-        """Far links show as a short line that ends in a ring, one for each row and side."""
+        """Paints a node's far links as short lines that end in a ring, one for each row and side."""
         stubs: dict[tuple[Point, float], tuple[float, str]] = {}
         for edge in drawing.far_edges_of(node.figure.ref):
             start, out, end, back = link_ends(edge)

@@ -59,7 +59,10 @@ def variable_port(var: Var) -> Port:
 
 
 def read_by(expression: Expr) -> list[Use]:
-    """The clock and the calendar are left out: half of a home's rules read them, and nothing acts on them."""
+    """The ports that an expression reads.
+
+    The clock and the calendar are left out: half of a home's rules read them, and nothing acts on them.
+    """
     uses: list[Use] = []
     for node in walk(expression):
         if isinstance(node, Var):

@@ -182,7 +182,7 @@ def _detour(start: Point, goal: Point, walls: list[Box], berth: float, most_trie
 
 
 def _corners(wall: Box, walls: list[Box], berth: float) -> list[Point]:
-    """Off each corner by `berth` or, in a narrow gap, by as much as there is room for."""
+    """Waypoints off the corners of a wall, by `berth` or, in a narrow gap, by as much as there is room for."""
     around = wall.grown(2 * berth)
     close = [other for other in walls if other is not wall and other.meets(around)]
     found = []

@@ -253,7 +253,7 @@ class RuleDiagram(Diagram):
             self.drawing.drop_node(ref)
 
     def _make_room(self, start: Ref) -> None:
-        """Of two cards that overlap, the lower one moves down."""
+        """Pushes overlapping cards apart, beginning at `start`. Of two, the lower one moves down."""
         nodes, pending = self.drawing.nodes, [start]
         while pending and self._pushes < _MOST_PUSHES and (node := nodes.get(pending[-1])):
             ref = node.figure.ref
@@ -304,7 +304,10 @@ def _distance(one: End, other: End) -> float:
 
 
 def _machine_links(machine: Machine) -> Iterator[PortLink]:
-    """Its uses of Things, tenants and the environment. Its clocks and own variables stay on its own diagram."""
+    """A machine's links to Things, tenants and the environment.
+
+    Its clocks and own variables stay on its own diagram.
+    """
     ref = Ref("machine", machine.id)
     read = (variable_port(var) for each in machine_expressions(machine) for var in variables_in(each))
     written = map(variable_port, targets_in(machine_steps(machine)))

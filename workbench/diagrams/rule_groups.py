@@ -28,7 +28,7 @@ def grouped(project: Project, footprints: Mapping[str, ThingFootprint], grouping
 
 
 def best_grouping(project: Project, footprints: Mapping[str, ThingFootprint]) -> Work[Grouping]:
-    """The first that puts no more than half of the rules into one group, or else the one that comes closest."""
+    """The first grouping that puts no more than half of the rules into one group, or else the closest to that."""
 
     def crowding(grouping: Grouping) -> int:
         largest = max(map(len, grouped(project, footprints, grouping).values()), default=0)
@@ -44,7 +44,7 @@ def best_grouping(project: Project, footprints: Mapping[str, ThingFootprint]) ->
 
 
 def _by_file(project: Project) -> Callable[[Rule], str]:
-    """Where the files of a folder hold only a rule or two each, the folder is the group."""
+    """Names each rule's group after its file or, where a folder's files hold only a rule or two each, its folder."""
     paths = {source.rule: source.path for source in project.sources if source.path}
     folders = {path: dirname(path) for path in paths.values()}
     rules, files = Counter(map(folders.get, paths.values())), Counter(folders.values())

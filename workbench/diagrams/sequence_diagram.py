@@ -19,7 +19,10 @@ _TINTS = {"outside": "env", "approver": "warning", "agent": "agent", "machine": 
 
 
 class SequenceDiagram:
-    """Lifelines stand as close as the labels between them allow, and spread out if there is more `room`."""
+    """Lays out and paints a sequence chart.
+
+    Lifelines stand as close as the labels between them allow, and spread out if there is more `room`.
+    """
 
     def __init__(self, chart: SequenceChart, room: float = 0) -> None:
         self.chart = chart
@@ -53,7 +56,7 @@ class SequenceDiagram:
             surface.text((x, box.centre[1] + 4), name, text.STRONG, "text", "centre")
 
     def paint_rows(self, surface: Surface, rows: range, selected: int | None = None) -> None:
-        """With the rows of the selected step marked."""
+        """Paints these rows, with those of the selected step marked."""
         marked = range(0) if selected is None else self.rows_of(selected)
         if marked:
             surface.box(Box(0, _top(marked.start), self.width, _top(marked.stop)), 0, "accent_soft")

@@ -43,7 +43,7 @@ class StateDiagram(NestedDiagram):
         return list(found)
 
     def unstored(self) -> Placement:
-        """What a collapsed state hides keeps its place relative to it."""
+        """The positions to store. What a collapsed state hides keeps its place relative to it."""
         placement = super().unstored()
         for ref, host in self._hosts.items():
             node, origin, home = self.drawing.nodes.get(host), self.home(host), self.home(ref)

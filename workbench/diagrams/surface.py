@@ -13,7 +13,7 @@ Align: TypeAlias = Literal["left", "centre", "right"]
 
 class Surface(Protocol):
     def box(self, box: Box, radius: float, fill: str, stroke: str = "", width: float = 1, dashed: bool = False) -> None:
-        """With half its size as the radius it is a circle."""
+        """Paints a rounded box. With half its size as the radius it is a circle."""
 
     def polygon(self, points: Sequence[Point], fill: str, stroke: str = "", width: float = 1) -> None: ...
 
@@ -22,4 +22,4 @@ class Surface(Protocol):
     def curve(self, curve: Curve, stroke: str, width: float, dashed: bool = False) -> None: ...
 
     def text(self, at: Point, words: str, font: Font, color: str, align: Align = "left") -> None:
-        """`at` is on the baseline."""
+        """Paints text, with `at` on its baseline."""

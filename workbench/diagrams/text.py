@@ -90,7 +90,7 @@ def _fitting(text: str, font: Font, room: float) -> int:
 
 
 def _break_before(text: str, limit: int) -> int:
-    """At a space if there is one late enough, and otherwise between the parts of a long name."""
+    """Where to break a line: at a space if there is one late enough, or else between the parts of a long name."""
     if (space := text.rfind(" ", limit // 3, limit + 1)) > 0:
         return space
     capital = next((at for at in range(limit, limit // 3, -1) if text[at].isupper()), limit)

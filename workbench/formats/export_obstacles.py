@@ -19,7 +19,7 @@ class Obstacles:
         self._problems: dict[Problem, None] = {}
 
     def add(self, what: str) -> str:
-        """Gives empty text, which the writer goes on with."""
+        """Notes something that the format cannot hold. It gives empty text, which the writer goes on with."""
         problem = Problem(_place_of(self.subject), f"{self._title} cannot hold {what}", self.subject)
         self._problems[problem] = None
         return ""
@@ -35,7 +35,10 @@ class Obstacles:
             self.add("a project without a machine")
 
     def closed_variables(self, project: Project) -> Iterator[Variable]:
-        """Each variable in turn, as the subject. Formats of closed systems have neither inputs nor ranges."""
+        """Goes through the variables, and notes the inputs and ranges that a format of closed systems lacks.
+
+        Each is the subject in its turn.
+        """
         written: dict[Var, list[Expr]] = defaultdict(list)
         for machine in project.machines:
             blocks = [

@@ -18,7 +18,7 @@ _root: ContextVar[Path | None] = ContextVar("root", default=None)
 
 @contextlib.contextmanager
 def confined_to(folder: Path) -> Iterator[None]:
-    """Meanwhile this task, and those that it starts, read and save only inside the folder, whatever links say."""
+    """Confines this task, and those that it starts, to reading and saving inside the folder, whatever links say."""
     token = _root.set(Path(os.path.realpath(folder)))
     try:
         yield
@@ -45,7 +45,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path, errors: str = "strict") -> str:
-    """UTF-8, with or without a byte-order mark. Every line end becomes a line feed."""
+    """Reads UTF-8, with or without a byte-order mark. Every line end becomes a line feed."""
     try:
         text = read_bytes(path).decode("utf-8-sig", errors)
     except UnicodeDecodeError as error:
@@ -57,7 +57,7 @@ def read_text(path: Path, errors: str = "strict") -> str:
 
 
 def save_text(path: Path, text: str) -> None:
-    """After a failure or a crash the file holds its old text or its new one, never a part."""
+    """Writes a file atomically. After a failure or a crash the file holds its old text or its new one, never a part."""
     save_all({path: text})
 
 
@@ -92,7 +92,7 @@ def save_all(texts: Mapping[Path, str], expected: Mapping[Path, str | None] | No
 
 @contextlib.contextmanager
 def _saving_in(folder: Path) -> Iterator[None]:
-    """One save at a time in a folder. Any draft that is there at the end is then from a failed or killed save."""
+    """Locks a folder for one save. Any draft that is there at the end is then from a failed or killed save."""
     from filelock import FileLock
 
     folder.stat()  # The lock would create a missing folder.

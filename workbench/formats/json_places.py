@@ -66,7 +66,7 @@ class JsonPlaces:
 
 
 def syntax_problem(error: json.JSONDecodeError) -> Problem:
-    """The decoder says what it expected, and people need to hear what it found."""
+    """Rewords a syntax error. The decoder says what it expected, and people need to hear what it found."""
     found, before = error.doc[error.pos :].lstrip(), error.doc[: error.pos].rstrip()
     cause = next((cause for start, cause in _NOT_JSON.items() if found.startswith(start)), error.msg)
     if before.endswith(",") and found.startswith(("]", "}")):

@@ -19,7 +19,7 @@ __all__ = ["FORMATS", "PROJECT", "FileLine", "Format", "Imported", "format_of", 
 
 
 class Format(Struct, frozen=True):
-    """The module of a `single_text` format has `read(text) -> Project` and `write(project) -> str`.
+    """A file format. The module of a `single_text` format has `read(text) -> Project` and `write(project) -> str`.
 
     Any other has `read(paths) -> Imported` and `render(project, path) -> dict[Path, str]`.
     """

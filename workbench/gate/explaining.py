@@ -24,7 +24,7 @@ class Explanation(Struct, frozen=True):
 
 
 async def explain(verifier: Verifier, run: Run, finding: Finding | str) -> Explanation:
-    """The finding may be given by the id that reports print. Raises ProblemsError."""
+    """A finding with its example and its fixes. It may be given by the id that reports print. Raises ProblemsError."""
     found = next((each for each in run.report.findings if finding in (each, handle(each))), None)
     if found is None:
         raise refusal("", f"there is no finding {finding if isinstance(finding, str) else 'like this'} in this input")
@@ -51,7 +51,7 @@ def with_only(project: Project, claim: str) -> Project:
 
 
 def remarks_on(run: Run) -> list[str]:
-    """For a run on `with_only`: why its property is undecided, or holds for the wrong reason."""
+    """Why the one property of a run on `with_only` is undecided, or holds for the wrong reason."""
     (result,) = run.report.properties
     doubts = [each.message for each in run.report.unverified] if result.status == "unverified" else []
     return [each.message for each in run.report.findings if each.kind == "vacuous"] + doubts[:10]

@@ -45,12 +45,15 @@ def pair(
 
 
 def link_key(known: KnownFinding) -> Hashable:
-    """Equal for cascades from one rule to another through one variable, whatever else those rules do."""
+    """A key that is equal for cascades from one rule to another through one variable, whatever else they do."""
     return known.rules, _topic(known)
 
 
 def name_key(known: KnownFinding) -> Hashable:
-    """Equal for findings of one kind about the same rules and variable or property, whatever the rules say."""
+    """A key that is equal for findings of one kind about the same rules and variable or property.
+
+    What the rules say does not count.
+    """
     return frozenset(known.rules), known.kind if known.kind == "loop" else _topic(known)
 
 

@@ -23,7 +23,7 @@ from workbench.model.project import Project
 
 
 def contents(texts: Mapping[Path, str], target: Path) -> dict[str, bytes]:
-    """Byte for byte what `save_all` writes, by the path from the target's folder."""
+    """The bytes that `save_all` writes, by the path from the target's folder."""
     return {
         path.relative_to(target.parent).as_posix(): text.encode(errors="backslashreplace")
         for path, text in texts.items()
@@ -72,7 +72,7 @@ def counterparts(meant: Project, written: Project, target: Path) -> dict[str, st
 
 
 def carried_acceptances(meant: Run, written: Run, ids: Mapping[str, str]) -> tuple[Acceptance, ...]:
-    """The acceptances again, for the findings on the written text.
+    """The project's acceptances, restated for the findings on the written text.
 
     A format may spell a rule otherwise, which is another identity.
     """

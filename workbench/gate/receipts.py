@@ -95,7 +95,10 @@ def code_revision() -> str:
 
 @lru_cache(maxsize=1)
 def _digest_of_files(files: tuple[tuple[str, str, int, int, int], ...]) -> str:
-    """Their times and sizes are in the key, so that a warm process reads them again only after an update."""
+    """A digest of the files.
+
+    Their times and sizes are in the key, so that a warm process reads them again only after an update.
+    """
     total = sha256(workbench.__version__.encode())
     for path, name, *_ in files:
         with open(path, "rb", buffering=0) as file:

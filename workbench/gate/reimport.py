@@ -50,7 +50,10 @@ def with_additions(new: Project, current: Project, first: Project | None = None)
 
 
 def import_home_again(home: Project, current: Project, first: Project | None = None) -> Reimport:
-    """Edits that are not saved back yet stay, unless the home has changed the same automation."""
+    """Merges a fresh import of a home with the project.
+
+    Edits that are not saved back yet stay, unless the home has changed the same automation.
+    """
     edited = [each for each in lineages(current, home) if each.changed_here]
     kept = [each for each in edited if not each.changed_there]
     successors = {each.current.rule: each for each in kept if each.current}
@@ -74,7 +77,7 @@ def import_home_again(home: Project, current: Project, first: Project | None = N
 
 
 def with_places_of(project: Project, moved: Project) -> Project:
-    """Gaps name their line. A rule that has only moved takes its new gaps, so that it does not count as changed."""
+    """Updates the lines that gaps name, so that a rule which has only moved does not count as changed."""
     others = {rule.id: rule for rule in moved.rules if rule.gaps}
 
     def placed(rule: Rule) -> Rule:
@@ -86,7 +89,7 @@ def with_places_of(project: Project, moved: Project) -> Project:
 
 
 def _with_accepted_gaps(rule: Rule, earlier: Rule) -> Rule:
-    """An acceptance holds wherever the rule moves to, but only while the rest of the rule stays the same."""
+    """Carries over a rule's accepted gaps, wherever it has moved to, if the rest of the rule is the same."""
     if replace(rule, gaps=()) != replace(earlier, gaps=()):
         return rule
     held = {placeless(gap): gap for gap in earlier.gaps if gap.accepted}

@@ -44,7 +44,7 @@ class OpenUnknown(Struct, frozen=True):
 
 
 def open_unknowns(project: Project) -> list[OpenUnknown]:
-    """Those that most rules depend on come first."""
+    """The unknowns that are neither answered nor accepted. Those that most rules depend on come first."""
     found = unknowns(project)
     users: dict[object, dict[str, Gap]] = defaultdict(dict)
     for rule in filter(lambda each: each.enabled, project.rules):

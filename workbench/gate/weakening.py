@@ -105,7 +105,10 @@ def _accesses(project: Project) -> tuple[set[Var], set[Var]]:
 
 
 def _of_events(before: Project, after: Project) -> Iterator[Weakening]:
-    """A declaration can say that an event no longer comes from outside, or only with certain data."""
+    """Changed declarations of events.
+
+    One can say that an event no longer comes from outside, or only with certain data.
+    """
     heard = {trigger.name for rule in before.rules for trigger in triggers_of(rule) if isinstance(trigger, Event)}
     heard.update(event for machine in before.machines for each in machine.transitions for event in each.events)
     for name in sorted({each.name for each in set(before.events) ^ set(after.events)}):

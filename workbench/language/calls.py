@@ -14,7 +14,7 @@ RESERVED = (*TOOL_GROUPS, "outside", "data", "budget")
 
 
 def read_calls(parser: "ExpressionParser", measure: CallMeasure, tenant: str) -> Calls:
-    """`FILTER [since FILTER] [per DURATION]`, and the closing bracket."""
+    """Reads `FILTER [since FILTER] [per DURATION]`, and the closing bracket."""
     tokens = parser.tokens
     counted = _filter(parser)
     since = _filter(parser) if tokens.accept("since") else None
@@ -30,7 +30,7 @@ def read_calls(parser: "ExpressionParser", measure: CallMeasure, tenant: str) ->
 
 
 def _filter(parser: "ExpressionParser") -> CallFilter:
-    """`TOOLS [or TOOLS]... [by AGENT] [where CONDITION] [without CLASS]`."""
+    """Reads `TOOLS [or TOOLS]... [by AGENT] [where CONDITION] [without CLASS]`."""
     tokens = parser.tokens
     tools = [_tools(parser)]
     while tokens.accept("or"):

@@ -51,7 +51,7 @@ def parse_expression(text: str) -> Syntax:
 
 
 def parse_statements(text: str) -> list[Syntax]:
-    """Declarations, assignments and expressions."""
+    """Parses declarations, assignments and expressions."""
     parser, statements = _Parser(text), []
     while parser.current:
         if not parser.accept(";"):
@@ -60,7 +60,7 @@ def parse_statements(text: str) -> list[Syntax]:
 
 
 def is_malformed(text: str) -> bool:
-    """True only where no version of ECMAScript would take the text for an expression."""
+    """Whether it is certain that no version of ECMAScript would take the text for an expression."""
     words = text.split()
     if not words or not all(map(IDENTIFIER.fullmatch, words)):
         return False

@@ -34,7 +34,7 @@ def read_event_name(parser: ExpressionParser) -> str:
 
 
 def read_event_data(parser: ExpressionParser) -> tuple[tuple[str, Expr], ...]:
-    """`(key = value, ...)`, if it follows on the same line."""
+    """Reads `(key = value, ...)`, if it follows on the same line."""
     tokens = parser.tokens
     data: list[tuple[str, Expr]] = []
     if not tokens.starts_line and tokens.accept("("):

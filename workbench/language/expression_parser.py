@@ -76,7 +76,7 @@ ARGUMENTS = Context(arguments=True)
 
 
 class ExpressionParser:
-    """Recursive descent, from the loosest operator to the tightest."""
+    """Parses expressions by recursive descent, from the loosest operator to the tightest."""
 
     def __init__(self, text: str, context: Context = NO_CONTEXT) -> None:
         self.tokens = Tokens(text)
@@ -96,7 +96,10 @@ class ExpressionParser:
         return condition
 
     def value(self, bare_name: str = "") -> Expr:
-        """What stands after `:=` or `==`. A variable may stand there without its owner only if it has `bare_name`."""
+        """Reads what stands after `:=` or `==`.
+
+        A variable may stand there without its owner only if it has `bare_name`.
+        """
         start = self.tokens.index
         bare = self.tokens.following not in (".", "(")
         value = self._as_value(self.sum(), start)
@@ -110,7 +113,7 @@ class ExpressionParser:
         return self._chain(("+", "-"))
 
     def operand(self) -> Expr:
-        """A constant, a variable, or a value in brackets."""
+        """Reads a constant, a variable, or a value in brackets."""
         start = self.tokens.index
         return self._as_value(self._primary(), start)
 
@@ -123,7 +126,7 @@ class ExpressionParser:
         return self.tokens.take()
 
     def text(self, what: str) -> str:
-        """Quoted text, or a name that stands for it."""
+        """Reads quoted text, or a name that stands for it."""
         token = self.tokens.current
         return _unquote(self.tokens.take()) if len(token) > 1 and token[0] in "\"'" else self.name(what)
 
@@ -142,7 +145,7 @@ class ExpressionParser:
         return value
 
     def time_of_day(self) -> int:
-        """`07:30` or `07:30:15`, in seconds since midnight."""
+        """Reads `07:30` or `07:30:15`, as seconds since midnight."""
         start = self.tokens.index
         parts = [self.tokens.take()]
         while self.tokens.accept(":"):

@@ -9,7 +9,10 @@ from workbench.model.steps import ActionCall, Let
 
 
 def read_action_call(parser: ExpressionParser) -> ActionCall:
-    """`ACTION(ENTITY, ...) at 'TARGET' with 'DATA' into NAME despite errors`, where all but the action is optional."""
+    """Reads a call of an action.
+
+    In `ACTION(ENTITY, ...) at 'TARGET' with 'DATA' into NAME despite errors`, all but the action is optional.
+    """
     tokens = parser.tokens
     action = read_event_name(parser)
     entities: list[str] = []
@@ -32,7 +35,7 @@ def read_let(parser: ExpressionParser) -> Let:
 
 
 def read_json_value(parser: ExpressionParser) -> str:
-    """A constant, or `json` before the JSON text of anything else."""
+    """Reads a constant, or `json` before the JSON text of anything else."""
     start = parser.tokens.index
     if parser.tokens.accept("json"):
         return _read_json(parser)[0]
@@ -51,7 +54,7 @@ def read_json_object(parser: ExpressionParser) -> str:
 
 
 def read_time_limit(parser: ExpressionParser) -> tuple[Fraction | None, str]:
-    """A duration, or `template(TEXT)` or `unknown(TEXT)` with an optional `at most DURATION`."""
+    """Reads a duration, or `template(TEXT)` or `unknown(TEXT)` with an optional `at most DURATION`."""
     tokens = parser.tokens
     if tokens.following != "(" or not tokens.accept("template", "unknown"):
         return read_duration(parser), ""

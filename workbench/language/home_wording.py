@@ -42,7 +42,7 @@ class HomeWording:
         self._scripts = {script.id: script.description or script.id for script in home.scripts}
 
     def name(self, entity: str) -> str:
-        """Its friendly name, if it has one."""
+        """An entity's friendly name, or else its id."""
         entity = self._home.registered.get(entity, entity)
         known = self._home.entities.get(entity)
         return self._scripts.get(entity) or (known and known.name) or _one_line(entity)
@@ -114,7 +114,7 @@ class HomeWording:
         return self.variable(value) if isinstance(value, Var) else show(value)
 
     def step(self, step: Step) -> str:
-        """Of one that holds other steps, only its heading."""
+        """A step in words. Of one that holds other steps, it gives only the heading."""
         match step:
             case ActionCall():
                 return self._call(step)

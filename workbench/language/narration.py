@@ -33,7 +33,7 @@ def show_held(var: Var, value: Value) -> str:
 
 
 def show_elapsed(seconds: Number) -> str:
-    """Such as `2.5 s`, `10 min` or `7 h 29 min 59 s`."""
+    """A length of time in words, such as `2.5 s`, `10 min` or `7 h 29 min 59 s`."""
     minutes, rest = divmod(seconds, 60)
     parts = ((minutes // 60, "h"), (minutes % 60, "min"), (rest, "s"))
     return " ".join(f"{show_number(amount)} {unit}" for amount, unit in parts if amount) or "0 s"
@@ -45,7 +45,10 @@ def show_binding(var: Var, value: Value) -> str:
 
 
 class StateNames:
-    """Where each machine is. Given the project, that is its innermost states alone, since they imply the others."""
+    """Names the states that each machine is in.
+
+    Given the project, it names the innermost alone, since they imply the others.
+    """
 
     def __init__(self, project: Project | None = None) -> None:
         self._machines = {machine.id: machine for machine in project.machines} if project else {}

@@ -51,7 +51,7 @@ _CODED_RESPONSE = re.compile(r"(.+?)\bleads to\b(.+?)(?:\bwithin\b(.+))?", re.IG
 
 
 def parse_condition(text: str, context: Context = NO_CONTEXT) -> Expr:
-    """Blank text is the condition that always holds."""
+    """Parses a condition. Blank text is the condition that always holds."""
     return _whole(text, context, ExpressionParser.condition) if text.strip() else TRUE
 
 
@@ -72,7 +72,7 @@ def parse_steps(text: str, context: Context = NO_CONTEXT) -> tuple[Step, ...]:
 
 
 def parse_triggers(text: str, context: Context = NO_CONTEXT) -> tuple[Trigger, ...]:
-    """Blank text has none, which makes a rule level-triggered."""
+    """Parses a rule's triggers. Blank text has none, which makes a rule level-triggered."""
     return _whole(text, context, read_triggers)
 
 
@@ -138,7 +138,7 @@ def parse_label(text: str, transition: Transition) -> Transition:
 
 
 def parse_property(text: str, property_id: str) -> Property:
-    """`never C`, `always C`, `reachable C`, `eventually C`, `C leads to C [within T]` or `no deadlock`.
+    """Parses `never C`, `always C`, `reachable C`, `eventually C`, `C leads to C [within T]` or `no deadlock`.
 
     Each may end in `unless by_hand or dropout or restart`, or some of those.
     """
@@ -182,7 +182,10 @@ def parse_property(text: str, property_id: str) -> Property:
 
 
 def _coded_property(text: str, property_id: str) -> Property | None:
-    """One with a quantifier, an index or an instance such as `P(1)`, which only the language of templates has."""
+    """Parses a property that only the language of templates can say.
+
+    It has a quantifier, an index or an instance such as `P(1)`. None for any other.
+    """
     if not _ONLY_IN_CODE.search(text):
         return None
     if match := _CODED_STATE.fullmatch(text):

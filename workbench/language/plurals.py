@@ -8,7 +8,7 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 
 
 def listing(names: Iterable[str]) -> str:
-    """Such as "a, b and c", with each name once."""
+    """Joins names as in "a, b and c", each name once."""
     *others, last = dict.fromkeys(names)
     return f"{', '.join(others)} and {last}" if others else last
 

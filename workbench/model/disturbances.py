@@ -44,7 +44,7 @@ class Circumstances(Struct, frozen=True):
 
 
 def domain_of_state(var: Var) -> str:
-    """Such as `light` for an entity's state, and empty for any other variable."""
+    """The domain of an entity's state, such as `light`. Empty for any other variable."""
     return var.owner.partition(".")[0] if is_entity(var) and var.name == "state" else ""
 
 

@@ -32,7 +32,10 @@ class EventSources:
         return awaited
 
     def source(self, event: str) -> EventSource:
-        """Without a declaration, an event that is raised is internal, except under SCXML's semantics."""
+        """Where the event comes from.
+
+        Without a declaration, an event that is raised is internal, except under SCXML's semantics.
+        """
         if is_private(event) or event.startswith(DONE):
             return "internal"
         declared = self.declared.get(event) or self.declared.get(EVERY_EVENT)

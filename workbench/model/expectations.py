@@ -1,4 +1,4 @@
-"""Findings that a team already knows about. Both kinds are saved in the project, so that the team shares them."""
+"""Baseline entries and acceptances: findings that a team already knows about. Both are saved in the project."""
 
 from datetime import date
 from typing import Literal, TypeAlias

@@ -294,7 +294,10 @@ def variables_in(expression: Expr) -> list[Var]:
 
 
 def _note_variables(node: Expr, found: dict[Var, None]) -> None:
-    """Several times as fast as `walk`, which counts, since lowering and slicing spend most of their time here."""
+    """Adds the variables of an expression to `found`.
+
+    It is several times as fast as `walk`, and lowering and slicing spend most of their time here.
+    """
     if type(node) is Var:
         found[node] = None
     elif type(node) is Compare or type(node) is Arithmetic:

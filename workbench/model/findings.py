@@ -1,4 +1,4 @@
-"""What a check can find."""
+"""Findings, and the table of their kinds."""
 
 from typing import Literal, TypeAlias
 

@@ -19,7 +19,7 @@ def reads(rule: Rule) -> list[Var]:
 
 
 def writes(rule: Rule) -> list[Var]:
-    """A grant writes its capability. Physical effects are not included."""
+    """The variables that a rule writes, with the capabilities that it grants and without physical effects."""
     written = targets_in(rule.then)
     if rule.agent:
         tenant = rule.agent.tenant
@@ -55,7 +55,7 @@ def rule_expressions(rule: Rule) -> list[Expr]:
 
 
 def triggers_of(rule: Rule) -> list[Trigger]:
-    """Those that start it, and those that it waits for."""
+    """The triggers that start a rule, and those that it waits for."""
     return [*rule.on, *(each for step in flatten(rule.then) if isinstance(step, Await) for each in step.on)]
 
 
@@ -116,7 +116,10 @@ class Influence:
     def foreseen_writes(
         self, steps: Iterable[Step], earlier: tuple[Step, ...] = (), path: Expr = TRUE
     ) -> Iterator[tuple[Var, Expr]]:
-        """Each target and when it is written, unless the steps themselves, or the earlier ones, have a say in that."""
+        """Each variable that the steps write, with the condition under which they do.
+
+        A branch is left out if these steps, or the earlier ones, can change its condition.
+        """
         for step in steps:
             if isinstance(step, Write):
                 yield step.target, path
@@ -147,7 +150,7 @@ class Influence:
 
 
 def _effects_by_cause(effects: Iterable[Effect]) -> dict[Var | Invoke, list[Effect]]:
-    """By the variable that is written, or the command without its details."""
+    """Indexes effects by the variable that is written, or by the command without its details."""
     by_cause: dict[Var | Invoke, list[Effect]] = {}
     for effect in effects:
         cause = effect.cause

@@ -1,4 +1,4 @@
-"""The one graph algorithm that verification needs. Importing networkx for it would double a small run's time."""
+"""Strongly connected components. Importing networkx for them would double a small run's time."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import TypeVar
@@ -7,7 +7,10 @@ Node = TypeVar("Node", bound=Hashable)
 
 
 def strong_components(roots: Iterable[Node], successors: Callable[[Node], Iterable[Node]]) -> Iterator[list[Node]]:
-    """Those that the roots reach, each before any that leads to it. It is path-based and uses no recursion."""
+    """The strongly connected components that the roots reach, each before any that leads to it.
+
+    The algorithm is path-based and uses no recursion.
+    """
     depth: dict[Node, int] = {}  # Of a node on the stack; -1 once its component is complete.
     stack: list[Node] = []
     boundaries: list[int] = []

@@ -63,7 +63,7 @@ class Identities:
         return _identity(finding.kind, finding.message if bare else "", rules, elements, finding.variable)
 
     def parts_in(self, sliced: Project) -> list[str]:
-        """Of everything in a part of the project."""
+        """The digests of all the elements in a slice of the project."""
         return sorted({self.part(ref) for ref, _ in _subjects(sliced) if ref.kind != "effect"})
 
     def part(self, ref: Ref, named: bool = True) -> str:
@@ -104,12 +104,12 @@ def _rule_digests(rule: Rule | None) -> tuple[str, str]:
 
 
 def nameless_digest(part: object) -> str:
-    """Of any part of a project. It survives the renaming of Things, variables and states."""
+    """A digest of any part of a project that survives the renaming of Things, variables and states."""
     return _digest(_canonical(part, named=False))
 
 
 def exact_key(known: KnownFinding) -> tuple[str, ...]:
-    """Equal for findings about rules of the same meaning, whatever their ids."""
+    """A key that is equal for findings about rules of the same meaning, whatever their ids."""
     shape, *parts = known.identity.split(".")
     if known.kind == "property_violated":  # Whichever rules its counterexample happens to fire.
         return (known.kind, *sorted(set(parts)))
@@ -119,7 +119,7 @@ def exact_key(known: KnownFinding) -> tuple[str, ...]:
 
 
 def shape_key(known: KnownFinding) -> tuple[str, ...]:
-    """Equal for findings about the same rules, whatever their Things and variables are called."""
+    """A key that is equal for findings about the same rules, whatever their Things and variables are called."""
     return (known.identity.partition(".")[0], *sorted(known.rules))
 
 
@@ -193,7 +193,10 @@ def _variables(part: object) -> Iterator[Var]:
 
 
 def _canonical(part: Any, named: bool = True) -> str:
-    """Fields at their default are left out, so that a field added to the model changes no stored identity."""
+    """A part of the model as text for a digest.
+
+    Fields at their default are left out, so that a field added to the model changes no stored identity.
+    """
     if isinstance(part, And | Or):
         return f"{type(part).__name__}({','.join(sorted(_canonical(each, named) for each in _operands(part)))})"
     if isinstance(part, Struct):

@@ -16,7 +16,10 @@ class Note(Struct, frozen=True):
 
 
 class Layout(Struct, frozen=True):
-    """The dictionaries are replaced, never changed, because undo steps share them."""
+    """Positions, bends, collapsed elements and notes.
+
+    The dictionaries are replaced, never changed, because undo steps share them.
+    """
 
     positions: dict[Ref, Point] = {}
     bends: dict[Ref, tuple[Point, ...]] = {}

@@ -29,7 +29,7 @@ def ends_of_key(ref: Ref) -> tuple[Ref, Ref, str] | None:
 
 
 def with_ends_changed(ref: Ref, change: Callable[[Ref], Ref | None]) -> Ref | None:
-    """The key of a link follows both of its ends, and goes with either."""
+    """Applies `change` to a Ref or, if that is a link's key, to both its ends. None if either goes."""
     if (ends := ends_of_key(ref)) is None:
         return change(ref)
     rule, card = change(ends[0]), change(ends[1])

@@ -54,7 +54,10 @@ class State(Struct, frozen=True):
 
     @property
     def name(self) -> str:
-        """Where states in several parents share a name, the id of each is its parent's, a dot and that name."""
+        """The state's own name.
+
+        Where states in several parents share a name, the id of each is its parent's, a dot and that name.
+        """
         return self.id.removeprefix(f"{self.parent}.") if self.parent else self.id
 
 
@@ -151,7 +154,7 @@ class Machine(Struct, frozen=True):
 
     @property
     def state_count(self) -> int:
-        """As a reader of the diagram would count them."""
+        """The number of states, as a reader of the diagram would count them."""
         if self.invoked_as:
             return 0
         return sum(
@@ -184,7 +187,7 @@ class Hierarchy:
         return self._incoming.get(state, [])
 
     def ancestors(self, state: str) -> list[str]:
-        """From the parent outwards, ending with TOP."""
+        """The states around a state, from its parent outwards and ending with TOP."""
         chain = []
         while state != TOP:
             state = self.states[state].parent
@@ -215,7 +218,10 @@ def is_private(event: str) -> bool:
 
 
 def event_name(machine: Machine, listened: str) -> str:
-    """A pattern such as `door.*` stands for the shortest event that it matches."""
+    """The name of an event that a transition listens for.
+
+    A pattern such as `door.*` stands for the shortest event that it matches.
+    """
     return (listened.removesuffix("*").removesuffix(".") or EVERY_EVENT) if machine.run_to_completion else listened
 
 

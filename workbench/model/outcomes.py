@@ -22,7 +22,7 @@ class Shown(Struct, frozen=True):
 
 
 class Unsettled(Struct, frozen=True):
-    """Anything else. It is never evidence of safety."""
+    """A check that ended with neither a proof nor a run. It is never evidence of safety."""
 
     reason: Reason
 

@@ -1,4 +1,4 @@
-"""The plain form of conditions and steps, which is what the engine takes.
+"""Rewrites conditions and steps into the normal form that the engine takes, called their plain form.
 
 Predicates, state tests and unknowns become tests of variables; grants and physical effects become writes.
 """
@@ -162,7 +162,7 @@ class Vocabulary:
         self.effects = self.influence.effects
 
     def assuming(self, condition: Expr, steps: Sequence[Step] = ()) -> Expr:
-        """With what the project says of its parameters, if the condition or the steps read any."""
+        """The condition, with the project's constraints on parameters if the condition or the steps read any."""
         if self.assumed and not self._parameters.isdisjoint([*variables_in(condition), *variables_of(steps)]):
             return all_of([condition, *self.assumed])
         return condition
@@ -243,14 +243,17 @@ class Plain:
         return value
 
     def _occurrence(self, unknown: Unknown, text: str) -> int:
-        """The same text in two places has two outcomes. One place may be asked for again, as a priority does."""
+        """Numbers the places of an unknown's text, from 1.
+
+        The same text in two places has two outcomes. One place may be asked for again, as a priority does.
+        """
         seen = self._occurrences.setdefault(text, [])
         position = next((at for at, each in enumerate(seen) if each is unknown and self._shares_unknowns), len(seen))
         seen[position : position + 1] = [unknown]
         return position + 1
 
     def steps(self, steps: Sequence[Step], later: Sequence[Step] = ()) -> tuple[PlainStep, ...]:
-        """`later` are the steps that follow the branch that these are in."""
+        """Puts steps in plain form. `later` are those that follow the branch that these are in."""
         plain: list[PlainStep] = []
         for position, step in enumerate(steps):
             if isinstance(step, Write) and not isinstance(step.value, Value) and (cases := first_cases(step.value)):
@@ -289,7 +292,10 @@ class Plain:
         return tuple(plain)
 
     def _unless_replaced(self, write: Write, later: tuple[Step, ...]) -> list[PlainStep]:
-        """A default that a later branch replaces unread never gets to the device, so it has no effects."""
+        """A write with its effects, unless a later branch replaces it unread.
+
+        Such a default never gets to the device.
+        """
         branches = tuple(takewhile(lambda step: write.target not in variables_of([step], targets=False), later))
         writes = self.vocabulary.influence.foreseen_writes(branches, (write,))
         replaced = any_of(test for target, test in writes if target == write.target and test != TRUE)
@@ -297,7 +303,10 @@ class Plain:
         return steps if replaced == FALSE else [branch(self.condition(Not(replaced)), steps)]
 
     def _with_effects(self, write: Write, causes: tuple[Effect, ...]) -> list[PlainStep]:
-        """Effects stand before the write, whose old value they test, unless they change what it reads or writes."""
+        """A write with its physical effects.
+
+        Effects stand before the write, whose old value they test, unless they change what it reads or writes.
+        """
         effects = list(self._effects_of_write(write, causes))
         plain = Write(self.name(write.target), self.value(write.value, write.target))
         changed = (step.target for step in flatten_plain(effects) if isinstance(step, Write | Drift))
@@ -310,7 +319,10 @@ class Plain:
         return [chain]
 
     def _effects_of_write(self, write: Write, causes: tuple[Effect, ...]) -> Iterator[Branch]:
-        """A lamp that is already on adds no light, so an effect follows only from a change."""
+        """The effects of a write, each under the test that the value changes.
+
+        A lamp that is already on adds no light.
+        """
         for effect in self.vocabulary.effects.get(write.target, ()):
             assert isinstance(effect.cause, Write)
             wanted = effect.cause.value
@@ -343,6 +355,6 @@ class Plain:
 
 
 def _stands(write: Write, later: Sequence[Step]) -> bool:
-    """Whether its value can be the one that the steps leave."""
+    """Whether the written value can be the one that the later steps leave."""
     last = next((step for step in reversed(later) if isinstance(step, Write) and step.target == write.target), None)
     return last is None or (last == write and isinstance(write.value, Value))

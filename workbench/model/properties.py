@@ -1,4 +1,4 @@
-"""What the user claims about a project."""
+"""Properties: what the user claims about all runs of a project."""
 
 from typing import Literal, TypeAlias
 

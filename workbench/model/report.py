@@ -74,7 +74,7 @@ class Report(Struct, frozen=True):
     assumptions: tuple[str, ...] = ()  # Facts about the world on which the verdict rests, each a sentence.
 
     def __post_init__(self) -> None:
-        """A possible error leaves its rules or its property unverified, for as long as it blocks."""
+        """Marks the rules or the property of each possible error as unverified, for as long as it blocks."""
         possible = [each for each in self.findings if not each.certain]
         stated = self.undecided
         if not possible and len(stated) == len(self.unverified):
@@ -101,7 +101,10 @@ class Report(Struct, frozen=True):
 
     @property
     def withheld(self) -> list[str]:
-        """Both sides of a conflict are withheld, since nothing says which was meant."""
+        """The rules that an export must leave out.
+
+        Both sides of a conflict are among them, since nothing says which was meant.
+        """
         blocked = self._blocked()
         return [rule for rule in self.rules if rule in blocked]
 

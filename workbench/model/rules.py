@@ -105,12 +105,12 @@ class Variable(Struct, frozen=True):
 
     @property
     def listed(self) -> list[Value]:
-        """The two truths of a boolean, and otherwise its `values`."""
+        """The values that the type lists: the two truths of a boolean, and otherwise its `values`."""
         return [TRUE, FALSE] if self.type == "boolean" else [Value("text", each) for each in self.values]
 
 
 def fits(declared: Variable, value: Value) -> bool:
-    """A variable with a type and an initial value is never unset."""
+    """Whether the declaration allows the value. A variable with a type and an initial value is never unset."""
     if declared.type == "any":
         return True
     if value.kind == "unset":

@@ -130,7 +130,10 @@ def _in_states(var: Var, states: tuple[Value, ...], rewrite: Rewrite) -> tuple[V
 
 
 def _holder(part: object) -> str:
-    """The first keys of the data: an action with its text helper, if any, or else a dot and a variable's name."""
+    """The first keys of the data, which say what holds it.
+
+    They are an action with its text helper, if any, or a dot and a variable's name.
+    """
     if isinstance(part, ActionCall):
         return ".".join((part.action, *part.entities)) if part.action.endswith("text.set_value") else part.action
     return f".{part.name}" if isinstance(part, Let) else ""

@@ -1,4 +1,4 @@
-"""What a rule or a transition does."""
+"""Steps: the writes, calls, waits and branches that a rule or a transition is made of."""
 
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction

@@ -81,7 +81,9 @@ class Verbatim(ConsoleQuestion, frozen=True):
 
 
 class ConsoleJob(Job[Result | ConsoleError], frozen=True):
-    """The worker first loads whatever it lacks of the program, so a replacement needs no special care.
+    """The job that answers one question of the console.
+
+    The worker first loads whatever it lacks of the program, so a replacement needs no special care.
 
     An error is returned and not raised, because raising would cost the worker.
     """

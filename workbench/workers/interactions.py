@@ -10,7 +10,7 @@ from workbench.workers.jobs import Job
 
 
 class FindInteractions(Job[Report], frozen=True):
-    """The `errors` are races and loops. Two workers can each take one half."""
+    """The job that checks how rules interact. The `errors` are races and loops; two workers can each take one half."""
 
     handler: ClassVar[str] = "workbench.engine.interactions.jobs:find_interactions"
 

@@ -8,7 +8,7 @@ from workbench.workers.jobs import Job
 
 
 class RunExperiments(Job[list[Outcome]], frozen=True):
-    """Whether a rule of each project can write the ghost FOUND."""
+    """The job that finds out, for each project, whether a rule can write the ghost variable FOUND."""
 
     handler: ClassVar[str] = "workbench.engine.interactions.experiments:run_experiments"
 

@@ -18,7 +18,7 @@ class Pool:
     """
 
     def __init__(self, limits: Limits = DEFAULT_LIMITS, launched: "Process | None" = None) -> None:
-        """`launched` is a first worker that was started earlier, with the same limit on memory."""
+        """Makes the pool. `launched` is a first worker that was started earlier, with the same limit on memory."""
         self.limits = limits
         self._idle = [Worker(limits, launched)] if launched else []
         self._busy: set[Worker] = set()

@@ -50,7 +50,7 @@ class Decide(Job[Decision], frozen=True):
 
 
 class Sweep(Job[list[PropertyResult]], frozen=True):
-    """Gives a result for each of the claims that one exploration settles."""
+    """The job that checks many properties in one exploration. It gives a result for each that it settles."""
 
     handler: ClassVar[str] = "workbench.engine.search.batch.sweep:sweep"
 

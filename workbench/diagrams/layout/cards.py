@@ -31,7 +31,10 @@ def lay_out(job: LayOutCards) -> list[Point]:
 
 
 def _partitions(count: int, wires: list[Wire]) -> list[list[int]]:
-    """What would be separate but for cards that are only read. Each of those stands with its first reader."""
+    """Groups the cards that are linked by more than a card that is only read.
+
+    Such a card stands with its first reader.
+    """
     entered = {target for _, target, _, _ in wires}
     first_reader = {source: target for source, target, _, _ in reversed(wires) if source not in entered}
     return groups(count, [*(wire[:2] for wire in wires if wire[0] in entered), *first_reader.items()])
@@ -99,7 +102,7 @@ def _cluster(sizes: list[Size], wires: list[Wire], quick: bool) -> list[Point]:
 
 
 def _staggered(corners: list[Point], sizes: list[Size], left: float) -> list[Point]:
-    """Every other card of the column at `left` steps to the right, and its links pass between its neighbours."""
+    """Moves every other card of the column at `left` to the right, so that its links pass between its neighbours."""
     column = sorted((node for node, (x, _) in enumerate(corners) if x == left), key=lambda node: corners[node][1])
     step = max(sizes[node][0] for node in column) + _LANE
     placed: dict[int, Point] = {}
@@ -120,7 +123,7 @@ def _staggered(corners: list[Point], sizes: list[Size], left: float) -> list[Poi
 
 
 def _left_aligned(corners: list[Point], sizes: list[Size]) -> list[Point]:
-    """dot centres the cards of a column, but text reads better from a common left side."""
+    """Aligns the cards of each column on the left. dot centres them, but text reads better from a common side."""
     middles = [x + width / 2 for (x, _), (width, _) in zip(corners, sizes, strict=True)]
     lefts = [min(x for (x, _), other in zip(corners, middles, strict=True) if abs(other - own) < 4) for own in middles]
     return at_origin([(left, y) for left, (_, y) in zip(lefts, corners, strict=True)])

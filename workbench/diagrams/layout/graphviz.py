@@ -1,4 +1,4 @@
-"""Layers by Graphviz's dot."""
+"""Lays out a graph in layers, with Graphviz's dot."""
 
 from collections.abc import Sequence
 from itertools import pairwise, repeat
@@ -14,7 +14,9 @@ _THOROUGH_UP_TO = 120
 def dot(
     sizes: Sequence[Size], wires: Sequence[Wire], rightwards: bool, gaps: Size, pulls: Sequence[tuple[int, int]] = ()
 ) -> list[Point]:
-    """Each node's corner. `gaps` are between layers and within one. A wire's level is 0 if it may meet anywhere.
+    """Runs dot, and gives each node's corner.
+
+    `gaps` are between layers and within one. A wire's level is 0 if it may meet anywhere.
 
     `pulls` gives each wire a weight, which keeps it straight, and the least number of layers that it spans.
     """

@@ -1,4 +1,4 @@
-"""The questions that diagrams ask. Nodes are known by their position in `sizes`."""
+"""The layout jobs that diagrams send to a worker. Nodes are known by their position in `sizes`."""
 
 from typing import ClassVar, TypeAlias
 
@@ -16,7 +16,7 @@ PADDING = 20.0
 
 
 class LayOutCards(Job[list[Point]], frozen=True):
-    """Answers with each card's corner."""
+    """The job that lays out cards. It answers with each card's corner."""
 
     handler: ClassVar[str] = "workbench.diagrams.layout.cards:lay_out"
     sizes: list[Size]
@@ -25,7 +25,10 @@ class LayOutCards(Job[list[Point]], frozen=True):
 
 
 class LayOutNested(Job[tuple[list[Point], list[Point | None]]], frozen=True):
-    """Answers with each node's corner, and for each arrow how far its label is from the middle between its ends."""
+    """The job that lays out nested nodes.
+
+    It answers with each node's corner, and for each arrow how far its label is from the middle between its ends.
+    """
 
     handler: ClassVar[str] = "workbench.diagrams.layout.nested:lay_out"
     sizes: list[Size]

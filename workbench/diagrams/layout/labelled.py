@@ -82,7 +82,7 @@ def _by_dot(sizes: list[Size], arcs: list[LabelledArc], loops: list[Loops], righ
 
 
 def _room(size: Size, loops: Loops, above: bool, sides: int) -> Size:
-    """The node with its self loops. With room on both sides it stays in line with its neighbours."""
+    """The size of a node with its self loops. With room on both sides it stays in line with its neighbours."""
     if not loops:
         return size
     out, along = (1, 0) if above else (0, 1)
@@ -98,7 +98,7 @@ def _loop_length(label: Size, along: int) -> float:
 def _with_loops(
     boxes: list[Box], labels: dict[int, Box], loops: list[Loops], arcs: list[LabelledArc], above: bool
 ) -> Placed:
-    """Each node's loops go to the side that its other arrows use less, and everything moves to the origin."""
+    """Places each node's self loops on the side that its other arrows use less, and moves all to the origin."""
     out, along = (1, 0) if above else (0, 1)
     for node, (box, own) in enumerate(zip(boxes, loops, strict=True)):
         if not own:

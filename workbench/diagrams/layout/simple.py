@@ -24,7 +24,10 @@ def groups(count: int, pairs: Iterable[tuple[int, int]], most: float = math.inf)
 
 
 def columns(sizes: Sequence[Size], pairs: Sequence[tuple[int, int]], gaps: Size) -> list[Point]:
-    """A column for each distance from the sources. Long columns fold, and a long row of them wraps."""
+    """Lays nodes out in a column for each distance from the sources.
+
+    Long columns fold, and a long row of them wraps.
+    """
     area = sum((width + gaps[0]) * (height + gaps[1]) for width, height in sizes)
     tallest, widest = max(math.sqrt(area / ASPECT), 900), max(math.sqrt(area * ASPECT) * 1.3, 2400)
     corners: list[Point] = [(0, 0)] * len(sizes)
@@ -66,7 +69,7 @@ def at_origin(corners: Sequence[Point]) -> list[Point]:
 
 
 def screens(size: Size) -> float:
-    """Grows with how far one has to zoom out to see it all."""
+    """A measure of how far one has to zoom out to see all of a layout."""
     return max(size[0] / ASPECT, size[1])
 
 

@@ -128,7 +128,7 @@ def read_option(item: Any) -> Option:
 
 
 def read_branch(item: Any) -> list[tuple[Step, ...]]:
-    """Of `parallel`. None if it is not enabled."""
+    """Reads one branch of a `parallel`. The list is empty if the branch is not enabled."""
     steps = read_step(item)
     return [steps[0].then if isinstance(steps[0], Block) else steps] if steps else []
 
@@ -187,7 +187,7 @@ def _limited(wait: Await | AwaitCondition, item: dict[Any, Any]) -> Step:
 
 
 def _duration(data: Any) -> tuple[Fraction | None, str]:
-    """Its seconds, or else its text."""
+    """A duration as seconds, or else as its text."""
     with contextlib.suppress(Malformed):
         if is_literal(data) and (seconds := seconds_in(data)) >= 0:
             return seconds, ""

@@ -27,7 +27,7 @@ _TESTS_TRIGGER = re.compile(r"""trigger\.id|trigger\[|"condition": "trigger\""""
 
 
 def automation_rule(name: str, item: dict[Any, Any]) -> Rule:
-    """Of an automation whose includes and blueprint are filled in. Raises Unreadable."""
+    """Reads an automation, whose includes and blueprint are filled in, as a rule. Raises Unreadable."""
     on = read_triggers(item.get(section_key(item, "triggers")), is_numbered(item))
     return Rule(
         name,
@@ -62,7 +62,7 @@ def _checked(steps: tuple[Step, ...]) -> tuple[Step, ...]:
 
 
 class RuleReader:
-    """What cannot be read becomes a rule with a gap."""
+    """Reads all the automations and scripts of a configuration. What cannot be read becomes a rule with a gap."""
 
     def __init__(self, configuration: HomeConfiguration) -> None:
         self.rules: list[Rule] = []
@@ -90,7 +90,7 @@ class RuleReader:
                 self._add_failed(self.scripts, error, Source(entity, error.place.partition(", line")[0], 1, ""))
 
     def add_stand_in(self, rule: Rule, origin: object) -> None:
-        """A rule that runs as an automation does, but has no text to export."""
+        """Adds a rule that runs as an automation does, but has no text to export."""
         rule = replace(rule, id=self._unique(rule.id))
         path, line = (origin.document.path, origin.line) if isinstance(origin, Mapping) else ("", 1)
         self._keep(self.rules, rule, Source(rule.id, path, line, ""))

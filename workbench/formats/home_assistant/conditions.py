@@ -38,7 +38,7 @@ LABELS = ("alias", "enabled", "note", "metadata")  # Keys that change nothing in
 
 
 def is_enabled(item: Any) -> bool:
-    """A template there is read later."""
+    """Whether an item is not switched off with `enabled: false`. A template there is read later."""
     return item is not None and not (isinstance(item, dict) and is_false(item.get("enabled", True)))
 
 
@@ -47,7 +47,7 @@ def read_conditions(data: Any) -> Expr:
 
 
 def read_condition(item: Any) -> Expr:
-    """One that is not enabled holds."""
+    """Reads a condition. One that is not enabled holds."""
     if isinstance(item, list) or not is_enabled(item):
         return read_conditions(item) if isinstance(item, list) else TRUE
     if not isinstance(item, dict):

@@ -31,7 +31,10 @@ _PLURALS = {"trigger": "triggers", "condition": "conditions", "action": "actions
 
 
 class HomeConfiguration(Definitions):
-    """A part that cannot be read stands among the automations, so that it keeps the verdict from being clean."""
+    """Gathers what a configuration's files hold.
+
+    A part that cannot be read stands among the automations, so that it keeps the verdict from being clean.
+    """
 
     def __init__(self, folder: Folder) -> None:
         super().__init__()
@@ -67,7 +70,7 @@ class HomeConfiguration(Definitions):
         return list(present.values())
 
     def read_file(self, name: str) -> None:
-        """A list of automations, one automation, a package or a main file. Raises Unreadable."""
+        """Reads a list of automations, one automation, a package or a main file. Raises Unreadable."""
         content = self.folder.follow(self.folder.load(name))
         if name == MAIN_FILE:
             self._read_storage()
@@ -94,11 +97,11 @@ class HomeConfiguration(Definitions):
         return merged
 
     def doubts(self, item: dict[Any, Any]) -> list[str]:
-        """After `with_blueprint`: why Home Assistant may refuse it all the same."""
+        """Why Home Assistant may refuse an item although `with_blueprint` has passed it."""
         return self._doubts.get(_position(item), [])
 
     def entity_of(self, automation: dict[Any, Any]) -> str:
-        """It is named after its alias, unless the registry remembers an earlier name."""
+        """An automation's entity id. It is named after its alias, unless the registry remembers an earlier name."""
         key = f"automation {automation.get('id')}"
         return self.registered.get(key) or self._entities.get(_position(automation), "automation.unknown")
 
@@ -154,7 +157,7 @@ class HomeConfiguration(Definitions):
                     self.add_platform(domain, entry)
 
     def _zones(self, value: Any) -> None:
-        """One that cannot be read leaves no gap, since it is then taken to be anywhere."""
+        """Reads the zones. One that cannot be read leaves no gap, since it is then taken to be anywhere."""
         count = len(self.automations)
         for zone in self._mappings(value):
             self.add_zone(zone)
@@ -185,7 +188,7 @@ class HomeConfiguration(Definitions):
         self.add_templates(merged)
 
     def _customize(self, value: Any) -> None:
-        """It bears only on how things are worded, so a failure to read it is passed over."""
+        """Reads names and device classes from `customize`. A failure to read it is passed over."""
         with suppress(Unreadable):
             entries = self.folder.expand(value)
             for entity, entry in entries.items() if isinstance(entries, dict) else ():
@@ -256,5 +259,5 @@ class HomeConfiguration(Definitions):
 
 
 def _position(item: dict[Any, Any]) -> tuple[str, int]:
-    """The same for an item and for its expanded copy."""
+    """The file and offset of an item, which are the same for its expanded copy."""
     return (item.document.path, item.start) if isinstance(item, Mapping) else ("", id(item))

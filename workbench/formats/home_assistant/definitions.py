@@ -40,7 +40,7 @@ class Definitions:
         self._named: set[str] = set()
 
     def add_storage(self, storage: Storage) -> None:
-        """It comes before any YAML, whose entities it may have renamed."""
+        """Adds what `.storage` holds. That comes before any YAML, whose entities it may have renamed."""
         self.located |= storage.targets()
         for entity in storage.entities:
             name, platform = entity.entity_id, entity.platform
@@ -72,7 +72,7 @@ class Definitions:
             self._add_follower(follower)
 
     def describe(self, entity: str, /, **facts: object) -> None:
-        """What is known already stands."""
+        """Adds facts about an entity. What is known already stands."""
         if known := {key: fact for key, fact in facts.items() if isinstance(fact, str) and fact}:
             self.descriptions[entity] = known | self.descriptions.get(entity, {})
 
@@ -108,7 +108,7 @@ class Definitions:
                     self.scenes.setdefault(f"scene.{slug(each['id'])}", each["entities"])
 
     def add_platform(self, domain: str, entry: dict[Any, Any]) -> None:
-        """An item under `light:`, `switch:` and the like."""
+        """Adds the entities of an item under `light:`, `switch:` and the like."""
         platform, unique_id = entry.get("platform"), entry.get("unique_id")
         if platform == "group":
             self._set_group(self.new_entity(domain, entry.get("name", f"{domain} group"), "group", unique_id), entry)
@@ -181,7 +181,7 @@ class Definitions:
         return self.registered.get(name, name)
 
     def _set_threshold(self, entity: str, settings: dict[Any, Any]) -> None:
-        """Inside the margin around a limit it keeps its state."""
+        """Defines a threshold helper as a template entity. Inside the margin around a limit it keeps its state."""
         reading, margin = f"states('{self._source(settings)}')", settings.get("hysteresis") or 0
         lower, upper = settings.get("lower"), settings.get("upper")
         limits = [(">", lower), ("<", upper)] if None not in (lower, upper) else [("<", lower), (">", upper)]

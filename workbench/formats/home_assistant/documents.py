@@ -116,7 +116,7 @@ def parse(document: YamlDocument) -> Any:
 
 
 class _YamlBuilder:
-    """Builds from the parser's events, because libyaml's own composer crashes on deep nesting."""
+    """Builds plain data from the parser's events, because libyaml's own composer crashes on deep nesting."""
 
     def __init__(self, document: YamlDocument) -> None:
         self._document = document
@@ -222,7 +222,7 @@ def plain_scalar(text: str) -> Any:
 
 
 def listed(value: Any) -> list[Any]:
-    """One item may stand for a list of one."""
+    """The value as a list. One item may stand for a list of one."""
     return value if isinstance(value, list) else [] if value is None else [value]
 
 

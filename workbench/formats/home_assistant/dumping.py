@@ -48,7 +48,7 @@ def reads_as(text: str, data: Any) -> bool:
 
 
 def comparable(data: Any) -> Any:
-    """Equal for equal data in any order of keys, and unlike Python's own equality it tells `true` from 1."""
+    """A form of the data that is equal for equal data in any order of keys, and tells `true` from 1."""
     if isinstance(data, dict):
         return frozenset((key, comparable(value)) for key, value in data.items())
     return (

@@ -35,7 +35,7 @@ class Excerpts:
         return Source(rule, document.path, item.line, text or standalone, standalone)
 
     def _written_out(self, item: Mapping, references: list[Reference], earliest: int) -> str:
-        """With its comments, but without anchors, and with each alias and include replaced by what it stands for."""
+        """An item's text with its comments, without anchors, and with each alias and include written out."""
         stop = line_end(item.document.text, item.end)
         text, tail = item.document.text[:stop].removesuffix("\n") + "\n", item.document.text[stop:]
         for start, end, value, anchor in reversed(references):
@@ -88,7 +88,7 @@ def _cut(text: str, first: int, last: int, earliest: int) -> tuple[str, int]:
 
 
 def line_end(text: str, offset: int) -> int:
-    """Just past the line in which the text up to the offset ends."""
+    """The offset just past the line in which the text up to the given offset ends."""
     return text.find("\n", offset - 1) + 1 or len(text)
 
 

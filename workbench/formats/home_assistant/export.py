@@ -152,7 +152,10 @@ def _check_exportable(rule: Rule) -> None:
 
 
 def _check_event_data(rule: Rule, text: str, before: str) -> None:
-    """Only a trigger of the kind `event` has its data where a written template looks for it."""
+    """Refuses a new template over the data of an MQTT message or a momentary entity.
+
+    Only a trigger of the kind `event` has its data where a written template looks for it.
+    """
     names = (each.name for each in rule.on if isinstance(each, Event))
     other = next((name for name in names if name == "mqtt" or domain_of(name) in MOMENTARY), None)
     if other and text.count(EVENT_DATA) > before.count(EVENT_DATA):

@@ -26,7 +26,10 @@ _FOLDER_TAGS = ("!include_dir_list", "!include_dir_merge_list", "!include_dir_na
 
 class Folder:
     def __init__(self, root: Path, drafts: dict[str, str] | None = None) -> None:
-        """`drafts` are texts, by relative name, that are read in place of the files, whether or not those exist."""
+        """Opens a folder.
+
+        `drafts` are texts, by relative name, that are read in place of the files, whether or not those exist.
+        """
         self.root = root
         self._drafts = drafts or {}
         self.paths: list[Path] = []
@@ -37,7 +40,7 @@ class Folder:
         self._left = 0
 
     def has(self, name: str) -> bool:
-        """True also where that cannot be told, so that the attempt to read it says why."""
+        """Whether a file exists. It is also true where that cannot be told, so that the attempt to read it says why."""
         try:
             (self.root / name).lstat()
         except (FileNotFoundError, NotADirectoryError, ValueError):
@@ -71,7 +74,10 @@ class Folder:
         return content
 
     def files_in(self, name: str, place: str = "") -> list[str]:
-        """In Home Assistant's order, without hidden files and secrets. A folder that cannot be listed fails to load."""
+        """The YAML files of a folder in Home Assistant's order, without hidden files and secrets.
+
+        A folder that cannot be listed fails to load.
+        """
         self._inside(name, place)
         if not self.has(name):
             self.notes.append(Problem(place, f"the folder {name} does not exist, so it counts as empty"))

@@ -27,7 +27,10 @@ _ACTION = re.compile(
 
 
 def entities_of(configuration: HomeConfiguration) -> dict[str, Entity]:
-    """Actions that cannot be read are added to the configuration's automations as errors."""
+    """The entities that the configuration defines.
+
+    Actions that cannot be read are added to the configuration's automations as errors.
+    """
     entities = {name: Entity(**facts) for name, facts in configuration.descriptions.items()}  # type: ignore[arg-type]
 
     def add(name: str, settings: dict[Any, Any], **facts: Any) -> None:
@@ -51,7 +54,10 @@ def entities_of(configuration: HomeConfiguration) -> dict[str, Entity]:
 
 
 def home_of(configuration: HomeConfiguration, texts: Iterable[str]) -> Home:
-    """The registries and blueprints. Of the ids in the registry, only those that the texts name are kept."""
+    """A Home with the registries and blueprints.
+
+    Of the ids in the registry, only those that the texts name are kept.
+    """
     named = {each for text in texts for each in REGISTRY_ID.findall(text)}
     registered = configuration.registered.items()
     return Home(
@@ -63,7 +69,7 @@ def home_of(configuration: HomeConfiguration, texts: Iterable[str]) -> Home:
 
 
 def joined(known: Home, read: Home) -> Home:
-    """What is read takes the place of what was known of the same things."""
+    """Merges two homes. What is read takes the place of what was known of the same things."""
     tables = ("entities", "automations", "registered", "located", "blueprints")
     scripts, updates = (
         tuple({rule.id: rule for rule in (*getattr(known, name), *getattr(read, name))}.values())
@@ -73,7 +79,7 @@ def joined(known: Home, read: Home) -> Home:
 
 
 def template_rule(section: dict[Any, Any], entities: dict[str, dict[Any, Any]]) -> Rule:
-    """A template section with triggers runs its actions as an automation does, and then sets its entities."""
+    """A template section with triggers as a rule, which runs its actions and then sets its entities."""
     name = next(iter(entities), "template")
     try:
         rule = automation_rule(name, section)

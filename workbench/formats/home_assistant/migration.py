@@ -125,7 +125,10 @@ def _with_edits(new: Rule, old: Rule, item: Any, source: Source, meanings: Meani
 
 
 def _edited_steps(steps: tuple[Step, ...], item: Any, meanings: dict[str, str]) -> tuple[Step, ...]:
-    """Where the steps that an action stood for are all still there, the action takes their place."""
+    """Upgrades the steps of an edited rule.
+
+    Where the steps that an action stood for are all still there, the action takes their place.
+    """
     result: list[Step] = []
     key, rest = section_key(item, "actions"), list(steps)
     rest = [each for each in rest if each not in parse_steps(meanings.get("implied steps", ""))]
@@ -143,7 +146,7 @@ def _edited_steps(steps: tuple[Step, ...], item: Any, meanings: dict[str, str]) 
 
 
 def _without_bookkeeping(steps: Sequence[Step]) -> tuple[Step, ...]:
-    """The events that stood for calls of scripts become those calls, and those that told devices of a command go."""
+    """Turns the events that stood for calls of scripts into those calls, and drops those that told of a command."""
     result: list[Step] = []
     for step in steps:
         script = (step.event if isinstance(step, Raise) else step.rule if isinstance(step, Stop) else "").split(" ")[0]
@@ -177,7 +180,7 @@ def _was_made_by_the_import(declared: Variable) -> bool:
 
 
 def _with_decisions(project: Project) -> Project:
-    """An effect of the templated targets of an action, which all had one name, is declared for each of them."""
+    """Copies each effect on `unknown target` to the action's templated targets, which all had that one name."""
     shared = [each for each in project.effects if isinstance(each.cause, Invoke) and each.cause.thing == _ANY_TARGET]
     if not shared or not project.sources:
         return project
@@ -192,7 +195,7 @@ def _with_decisions(project: Project) -> Project:
 
 
 def _with_expectations(old: Project, new: Project) -> Project:
-    """The baseline and the acceptances go on naming the same findings."""
+    """Updates the identities in the baseline and the acceptances, so that they name the same findings."""
     before, after = Identities(old), Identities(new)
     parts = {before.part(ref): after.part(ref) for ref in (Ref("rule", rule.id) for rule in new.rules)}
 

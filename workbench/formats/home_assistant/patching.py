@@ -15,7 +15,10 @@ Edit = tuple[int, int, str]
 
 
 def patched(text: str, new: Any) -> str:
-    """The text has no aliases. If a patch would not read back as the data, the data is written afresh."""
+    """Patches text that has no aliases to hold the new data.
+
+    If the patch would not read back as the data, the data is written afresh.
+    """
     result = text
     edits = _Patch(text).inside(yaml.compose(text, yaml.SafeLoader), parse(YamlDocument("", text)), new)
     for start, end, replacement in sorted(edits or (), key=lambda edit: edit[:2])[::-1]:
@@ -28,7 +31,7 @@ class _Patch:
         self._text = text
 
     def inside(self, node: Any, old: Any, new: Any) -> list[Edit] | None:
-        """None if the node has to be replaced as a whole."""
+        """The edits within a node that make it hold the new data. None if it has to be replaced as a whole."""
         if comparable(old) == comparable(new):
             return []
         if isinstance(node, yaml.ScalarNode) or node.flow_style:
@@ -73,7 +76,7 @@ class _Patch:
                 yield at, at, indent(dump(added), margin)
 
     def _end(self, node: Any) -> int:
-        """Just past the last line of the node."""
+        """The offset just past the last line of the node."""
         while not isinstance(node, yaml.ScalarNode) and not node.flow_style:
             node = node.value[-1][1] if isinstance(node, yaml.MappingNode) else node.value[-1]
         return line_end(self._text, node.end_mark.index)

@@ -49,7 +49,7 @@ def revised_section(item: Data, plural: str, rule: Rule) -> Data:
 
 
 def _revised_triggers(items: list[Any], rule: Rule, numbered: bool) -> list[Any]:
-    """An item whose position was its id is given that id if it moves."""
+    """The items of the triggers after an edit. An item whose position was its id is given that id if it moves."""
     if not numbered:
         return _revised(_TRIGGERS, items, rule.on)
     named = [{**item, "id": item.get("id", str(position))} for position, item in enumerate(items)]
@@ -80,7 +80,10 @@ def _revised(kind: ItemKind, data: Any, new: Sequence[Any]) -> list[Any]:
 
 
 def _replacing(kind: ItemKind, old: list[tuple[Any, list[Any]]], new: Sequence[Any]) -> list[Any]:
-    """Items that mean nothing to the model, such as disabled steps, stay where they are."""
+    """Replaces a run of items by those for the new elements.
+
+    Items that mean nothing to the model, such as disabled steps, stay where they are.
+    """
     result: list[Any] = []
     rest = list(new)
     for item, elements in old:
@@ -108,7 +111,7 @@ def _amended(kind: ItemKind, item: Any, old: list[Any], new: list[Any]) -> Data 
 
 
 def _as_read(element: Any, kind: ItemKind) -> Any:
-    """A drawn write reads back as the call that makes it."""
+    """An element as it reads back once written. A drawn write reads back as the call that makes it."""
     with contextlib.suppress(Unwritable, ValueError):
         (again,) = (each for item in kind.write([element]) for each in kind.read(item))
         return again
@@ -116,7 +119,7 @@ def _as_read(element: Any, kind: ItemKind) -> Any:
 
 
 def _with_new_parts(item: Data, old: Any, new: Any) -> Data | None:
-    """For an item with lists inside."""
+    """Revises the lists inside an item, such as the branches of an `if`. None if that is not enough."""
 
     def part(holder: Data, key: str, kind: ItemKind, field: str) -> Data:
         before, after = getattr(old, field), getattr(new, field)

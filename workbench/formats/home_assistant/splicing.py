@@ -12,7 +12,7 @@ _BYTE_ORDER_MARK = "\ufeff"
 
 
 class Hunk(NamedTuple):
-    """These lines take the place of those from `start` up to `end`."""
+    """A change to a file: these lines take the place of those from `start` up to `end`."""
 
     start: int
     end: int
@@ -58,7 +58,10 @@ class YamlFile:
         return position is not None and position.is_bare and position.shift == -2
 
     def replace(self, source: Source, text: str) -> None:
-        """Raises ProblemsError. `text` is the excerpt after an edit, with its aliases and includes written out."""
+        """Replaces an item's lines.
+
+        `text` is the excerpt after an edit, with its aliases and includes written out. Raises ProblemsError.
+        """
         position, old, new = self._required_position(source), body_of(source.text), body_of(text)
         if source.standalone:
             new = _with_aliases(body_of(source.standalone), old, new)
@@ -66,7 +69,10 @@ class YamlFile:
             self._put(position.start + start, position.start + end, lines, position)
 
     def remove(self, source: Source) -> None:
-        """Raises ProblemsError. Comments above it stay, since they may head a whole section."""
+        """Removes an item's lines.
+
+        Comments above it stay, since they may head a whole section. Raises ProblemsError.
+        """
         position = self._required_position(source)
         end = position.start + len(body_of(source.text))
         start = position.start

@@ -137,7 +137,7 @@ class Storage:
                 yield f"floor_id {area.floor_id}"
 
     def _devices_of(self, entity: RegistryEntity) -> list[RegistryDevice]:
-        """Its device, and that one's parent."""
+        """An entity's device, and that one's parent."""
         if not entity.device_id:
             return []
         device = self.devices.get(entity.device_id, RegistryDevice(entity.device_id))

@@ -71,7 +71,7 @@ def option_data(option: Option) -> Data:
 
 
 def branch_data(steps: Sequence[Step]) -> Data:
-    """Of `parallel`."""
+    """One branch of a `parallel` as YAML data."""
     items = actions_data(steps)
     return items[0] if len(items) == 1 and "sequence" not in items[0] else {"sequence": items}
 

@@ -50,7 +50,7 @@ ACCEPTING_MARK = ("imitator.accepting", "")
 
 
 def read(paths: Sequence[Path]) -> Imported:
-    """One model and any property files. With none given, `NAME.imiprop` beside `NAME.imi` is read."""
+    """Reads one model and any property files. With none given, `NAME.imiprop` beside `NAME.imi` is read."""
     queries = [path for path in paths if path.suffix.lower() == ".imiprop"]
     models = [path for path in paths if path not in queries]
     if len(models) != 1:
@@ -156,7 +156,10 @@ class _Resolver:
                 self._report(location, f"{owner.text} has no location {location.text}")
 
     def _check_types(self) -> None:
-        """Here a number is simply never equal to True, so the guard would be false without a word."""
+        """Reports a name that is used both as a number and as a truth.
+
+        Here a number is simply never equal to True, so the guard would be false without a word.
+        """
 
         def is_boolean(value: Expr) -> bool:
             if isinstance(value, Conditional):
@@ -250,7 +253,10 @@ class _Resolver:
                     )
 
     def _inlined(self, node: Expr) -> Expr:
-        """Numeric constants keep their names, as parameters with a value. The model has no boolean ones."""
+        """Replaces a boolean constant by its value.
+
+        Numeric constants keep their names, as parameters with a value. The model has no boolean ones.
+        """
         if isinstance(node, Var) and self._type(node.name) == "boolean":
             return self._constants.get(node.name, node)
         if isinstance(node, Compare) and node.left in (TRUE, FALSE) and node.right in (TRUE, FALSE):

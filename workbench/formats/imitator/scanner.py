@@ -40,7 +40,7 @@ class Mark(NamedTuple):
 
 
 class SyntaxFault(Exception):
-    """The parser gives up the piece that it is in, and goes on with the next."""
+    """A syntax error. The parser gives up the piece that it is in, and goes on with the next."""
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
@@ -76,7 +76,10 @@ class Scanner:
 
     @property
     def at_implied_product(self) -> bool:
-        """As in `2 p`. The words `and` and `or` are names only where no operator can stand."""
+        """Whether a name follows a number, as in `2 p`.
+
+        The words `and` and `or` are names only where no operator can stand.
+        """
         return is_number(self._marks[self._index - 1].text) and self.at_name and self.current not in ("and", "or")
 
     @property
@@ -107,7 +110,7 @@ class Scanner:
         return self.take()
 
     def names(self, what: str, closing: str) -> list[Mark]:
-        """A list that may be empty or end in a comma."""
+        """Reads a list of names that may be empty or end in a comma."""
         names = []
         while not self.accept(closing):
             names.append(self.name(what))

@@ -215,7 +215,7 @@ class ModelParser:
         scanner.expect(";")
 
     def _sizes(self, declared: VariableType) -> list[int]:
-        """In `int array(2) array(3)` the last size is the outermost."""
+        """Reads the sizes of an array type. In `int array(2) array(3)` the last size is the outermost."""
         scanner, sizes = self._scanner, list[int]()
         while scanner.accept("array"):
             scanner.expect("(")

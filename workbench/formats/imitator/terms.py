@@ -103,7 +103,10 @@ class Terms:
         return any_of((negation(self._as_condition(start, left)), right))
 
     def interval(self, clock: Var) -> Expr:
-        """That the clock lies in `[a, b]`, with round brackets for ends that are left out, or `infinity` for b."""
+        """Reads `[a, b]` as the test that the clock lies in it.
+
+        Round brackets leave an end out, and b may be `infinity`.
+        """
         scanner = self.scanner
         if scanner.current not in ("[", "("):
             raise scanner.expected("'[' or '('")
@@ -200,7 +203,7 @@ class Terms:
         return found
 
     def _divided(self) -> Expr:
-        """`int_div(a, b)` drops the fraction, and `mod(a, b)` has the sign of a."""
+        """Reads `int_div(a, b)`, which drops the fraction, or `mod(a, b)`, which has the sign of a."""
         scanner = self.scanner
         is_remainder = scanner.take().text == "mod"
         scanner.expect("(")

@@ -53,7 +53,10 @@ def render(project: Project, path: Path) -> dict[Path, str]:
 
 
 def _without_reserved_nameless_states(project: Project) -> Project:
-    """Mermaid's `[*]` becomes a state `end`. The user did not choose that name, and cannot change it there."""
+    """Renames the nameless states whose ids IMITATOR reserves.
+
+    Mermaid's `[*]` becomes a state `end`. The user did not choose that name, and cannot change it there.
+    """
     names = {
         Ref("state", state.id, machine.id): fresh_name(f"{state.id}_state", {each.id for each in machine.states})
         for machine in project.machines

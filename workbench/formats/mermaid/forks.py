@@ -1,4 +1,4 @@
-"""Mermaid draws a fork's branches side by side in one flat diagram. Here they become the regions that they mean."""
+"""Turns the branches of a fork, which Mermaid draws side by side in one flat diagram, into parallel regions."""
 
 from msgspec.structs import replace
 
@@ -8,7 +8,10 @@ from workbench.model.machines import Hierarchy, Machine, State
 
 
 def with_regions(machine: Machine) -> Machine:
-    """A fork whose branches do not stay apart until they meet in one join is left as it is. Inner forks go first."""
+    """Turns each fork and its join into a parallel state.
+
+    A fork whose branches do not stay apart until they meet in one join is left as it is. Inner forks go first.
+    """
     for _ in range(MAX_NESTING):
         hierarchy = Hierarchy(machine)
         states = dict(hierarchy.states)

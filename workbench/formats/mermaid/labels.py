@@ -55,7 +55,7 @@ def unescape(text: str) -> str:
 
 
 def label_of(transition: Transition) -> str:
-    """Prose is shown only when there is nothing else."""
+    """The text on a transition's arrow. Prose is shown only when there is nothing else."""
     return respelled(show_label(transition)) or transition.label.strip()
 
 
@@ -94,7 +94,7 @@ def with_label(arrow: Transition, text: str, source: StateKind, declared: Contai
 
 
 def steps_in(text: str) -> tuple[Step, ...]:
-    """What is not understood is kept as a script, which may write any variable."""
+    """Reads the steps of a label. What is not understood is kept as a script, which may write any variable."""
     steps: list[Step] = []
     for piece in filter(None, (match[0].strip() for match in _STEP.finditer(text))):
         if change := _CHANGE.fullmatch(piece):
@@ -128,7 +128,10 @@ def with_description(state: State, declared: Collection[Var]) -> tuple[State, li
 
 
 def _parsed(text: str, arrow: Transition, source: StateKind, declared: Container[Var]) -> Transition | None:
-    """Prose that only happens to parse, such as "after login" or "yes" out of a choice, is not taken."""
+    """The transition with a label in our language, or None.
+
+    Prose that only happens to parse, such as "after login" or "yes" out of a choice, is not taken.
+    """
     try:
         parsed = parse_label(text, arrow)
     except ExpressionError:

@@ -16,7 +16,7 @@ _HEADER_LINE = re.compile(rf"^[ \t]*+(?:<[^<>\n]*+>[ \t]*+)?({HEADER.pattern})[ 
 
 
 def without_margins(page: str) -> str:
-    """The marks of quotations and lists become spaces, so that every character keeps its place."""
+    """Turns the marks of quotations and lists into spaces, so that every character keeps its place."""
     return _MARGIN.sub(lambda match: " " * len(match[0]), page).replace("--&gt;", "-->   ")
 
 

@@ -49,7 +49,7 @@ class MermaidNode(Struct, eq=False):
     kept: list[tuple[str, str]] = []
 
     def around(self) -> list["MermaidNode"]:
-        """Itself and the composite states that it lies in, as far as the limit on nesting."""
+        """The node and the composite states that it lies in, as far as the limit on nesting."""
         chain = [self]
         while (owner := chain[-1].scope.owner) and len(chain) < MAX_NESTING:
             chain.append(owner)
@@ -116,7 +116,10 @@ class MermaidDiagram:
                 self.remarks.append((offset, f"there is no state {name}, so its styling is left out"))
 
     def _node(self, name: str, offset: int) -> MermaidNode:
-        """As Mermaid draws it, a state lies in the last composite state that names it."""
+        """Finds or makes the node of a state.
+
+        As Mermaid draws it, a state lies in the last composite state that names it.
+        """
         scope = self._open[-1]
         if name == TERMINAL:
             self.faults.append((offset, "[*] can only be an end of an arrow"))

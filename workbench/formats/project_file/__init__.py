@@ -20,7 +20,7 @@ SCHEMA_KEY = "$schema"  # Tells an editor where the JSON Schema is. It is kept, 
 
 
 def read(text: str) -> Project:
-    """Unfinished work is read as it is; only text that is not a project raises ProblemsError."""
+    """Reads a project file. Unfinished work is read as it is; only text that is not a project raises ProblemsError."""
     document = _decode(text)
     version = document.pop("workbench", None) if isinstance(document, dict) else None
     if type(version) is not int or version < 1:
@@ -44,7 +44,7 @@ def read(text: str) -> Project:
 
 
 def write(project: Project) -> str:
-    """The same project always gives the same text. Fields at their default are left out."""
+    """Writes a project file. The same project always gives the same text. Fields at their default are left out."""
     try:
         document = {"workbench": VERSION} | PROJECT.encode(project, NO_CONTEXT)
     except Faults as faults:

@@ -35,7 +35,10 @@ _NAMES = {operator: name for name, operator in COMPARISONS.items()}
 
 
 def write(project: Project) -> str:
-    """One rule a line. Types, effects, machines and properties that have no form here stay in the project."""
+    """Writes rule JSON, one rule a line.
+
+    Types, effects, machines and properties that have no form here stay in the project.
+    """
     writer = _RuleJsonWriter(project)
     document = writer.document()
     writer.obstacles.raise_any()
@@ -94,7 +97,7 @@ class _RuleJsonWriter:
         }
 
     def refuse_the_rest(self) -> None:
-        """All that `document` leaves out."""
+        """Notes as obstacles all that `document` leaves out."""
         project = self._project
         lost = [(Ref("machine", machine.id), "machines") for machine in project.machines]
         lost += ((Ref("property", each.id), "such a property") for each in project.properties if not self.claim(each))
@@ -160,7 +163,10 @@ class _RuleJsonWriter:
         )
 
     def _as_held(self, var: Var, value: Value) -> Value:
-        """The file has no types, so a declared number must have one spelling throughout."""
+        """A value as the file is to spell it.
+
+        The file has no types, so a declared number must have one spelling throughout.
+        """
         return number(value.data) if value.is_number and is_numeric(var, self._declarations) else value
 
     def _trigger(self, condition: Expr) -> Any:
@@ -236,7 +242,7 @@ class _RuleJsonWriter:
 
 
 def _plain(value: Value) -> Any:
-    """Raises ValueError for a value that JSON cannot spell."""
+    """A value as JSON data. Raises ValueError for one that JSON cannot spell."""
     if value.kind == "interval":
         return ["interval", *(_plain(number(bound)) for bound in value.data)]
     if value.kind == "jurisdiction":

@@ -38,7 +38,10 @@ _MAX_BRANCH_DEPTH = MAX_NESTING // 2
 
 class Content:
     def __init__(self, root: Element, machine: str, states: Container[str], *, is_invoked: bool = False) -> None:
-        """The data of an invoked document starts anew with each invocation, so none of it becomes a variable."""
+        """Scans a document for its variables.
+
+        The data of an invoked document starts anew with each invocation, so none of it becomes a variable.
+        """
         self._machine, self._states = machine, states
         self._assignments: list[Element] = []
         self._data: list[Element] = []

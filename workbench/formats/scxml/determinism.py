@@ -51,7 +51,7 @@ def differences(machine: Machine, added: Iterable[str] = ()) -> Iterator[tuple[T
 
 
 def _exclude_each_other(first: Expr, second: Expr) -> bool:
-    """True only when it is plain from one test of each."""
+    """Whether it is plain, from one test of each, that two guards cannot hold together."""
     if negation(first) == second and first != TRUE:
         return True
     return any(

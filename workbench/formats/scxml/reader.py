@@ -56,7 +56,7 @@ class _ScxmlReader:
         self._transitions: list[Transition] = []
 
     def machines(self) -> list[Machine]:
-        """The document's own, and then those that it invokes."""
+        """The document's own machine, and then those that it invokes."""
         kept = self._kept(self._root, ("initial", "version", *(() if self._is_invoked else ("name",))))
         self._children(self._root, TOP)
         if self._problems:
@@ -198,7 +198,7 @@ class _ScxmlReader:
         return tuple(kept)
 
     def _take_invoked(self, invoke: Element) -> None:
-        """A document inside an <invoke> becomes a machine of its own, and a reference takes its place."""
+        """Makes a document inside an <invoke> a machine of its own, and leaves a reference in its place."""
         contents = children_named(invoke, "content")
         roots = children_named(contents[0], "scxml") if len(contents) == 1 else []
         if len(roots) != 1 or sum(1 for _ in invoke.iterancestors()) > MAX_NESTING:

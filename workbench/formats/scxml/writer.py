@@ -130,7 +130,10 @@ class _ScxmlWriter:
         self._obstacles.subject = Ref("machine", self._machine.id)
 
     def _setters(self, state: Element) -> None:
-        """A value that the declaration rules out is ignored."""
+        """Adds a transition for each input, which sets it on an event.
+
+        A value that the declaration rules out is ignored.
+        """
         for variable in self._inputs:
             kind = {"boolean": "boolean", "text": "string"}.get(self._kinds[variable.var], "number")
             tests = [
@@ -309,7 +312,10 @@ class _ScxmlWriter:
         }
 
     def _means_the_same(self, operation: Compare | Arithmetic) -> bool:
-        """ECMAScript converts between types, joins texts with + and puts them in order."""
+        """Whether the operation has our meaning in ECMAScript.
+
+        ECMAScript converts between types, joins texts with + and puts them in order.
+        """
 
         def kind(operand: Expr) -> str:
             if isinstance(operand, Var):

@@ -24,7 +24,10 @@ class FlatEdge(NamedTuple):
 
 
 class FlatMachine:
-    """The first configuration is the initial one, and `opening` are the steps that lead into it. Raises WorkerError."""
+    """A statechart as a flat automaton.
+
+    The first configuration is the initial one, and `opening` are the steps that lead into it. Raises WorkerError.
+    """
 
     def __init__(self, layout: MachineStructure) -> None:
         self.configurations: list[Configuration] = []

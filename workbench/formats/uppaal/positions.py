@@ -26,6 +26,6 @@ class DrawingScale:
 
 
 def as_location(at: Point, is_corner: bool = False) -> Point:
-    """The way back, for a bend or for the corner of a state."""
+    """Converts a bend, or the corner of a state, back to UPPAAL's coordinates."""
     shift = HALF_STATE if is_corner else (0, 0)
     return (at[0] + shift[0]) / _LEAST_SCALE, (at[1] + shift[1]) / _LEAST_SCALE

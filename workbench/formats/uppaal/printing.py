@@ -107,7 +107,10 @@ class Speller:
         return self._obstacles.add("a test of another machine's state" if is_state else show(expression))
 
     def updates(self, steps: Sequence[PlainStep], add_function: Callable[[str], str]) -> str:
-        """An update cannot branch, so a branch becomes a function. `add_function` takes a body and gives a name."""
+        """Prints steps as an update.
+
+        An update cannot branch, so a branch becomes a function. `add_function` takes a body and gives a name.
+        """
         parts = (
             f"{add_function(self._statement(step))}()" if isinstance(step, Branch) else self._update(step)
             for step in steps
@@ -146,7 +149,10 @@ class Speller:
         return True
 
     def _means_the_same(self, operation: Compare | Arithmetic) -> bool:
-        """There a quotient is cut off towards zero, and truths and the values of enumerations are numbers."""
+        """Whether the operation has our meaning in UPPAAL.
+
+        There a quotient is cut off towards zero, and truths and the values of enumerations are numbers.
+        """
         kinds = {self._kind(operation.left), self._kind(operation.right)}
         if operation.operator in ("//", "%"):
             return self._is_natural(operation.left) and self._is_natural(operation.right)

@@ -18,7 +18,7 @@ _LEFT_OUT = {
 
 
 def queries_in(text: str) -> list[Excerpt]:
-    """One a line. A backslash at the end of a line joins the next to it."""
+    """The queries of a file, one a line. A backslash at the end of a line joins the next to it."""
     found: list[Excerpt] = []
     for number, line in enumerate(without_comments(text).split("\n"), 1):
         if found and found[-1].text.endswith("\\"):
@@ -33,7 +33,10 @@ def kind_left_out(query: str) -> str:
 
 
 def as_property(query: str, property_id: str) -> Property:
-    """Text that is no query at all is kept, and fails by itself when the properties are checked."""
+    """Reads a query as a property.
+
+    Text that is no query at all is kept, and fails by itself when the properties are checked.
+    """
     claim = read_query(query, property_id)
     if claim is None or not isinstance(claim.condition, Code):
         return Property(property_id, "always", Code(query if claim else f"{NO_QUERY}{query}"), is_query=True)

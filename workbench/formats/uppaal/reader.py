@@ -34,7 +34,10 @@ START = "(start)"
 
 
 def read(paths: Sequence[Path]) -> Imported:
-    """One model and any query files, which replace its own queries. If it has none, `NAME.q` beside it is read."""
+    """Reads one model and any query files, which replace its own queries.
+
+    If it has none, `NAME.q` beside it is read.
+    """
     query_files = [path for path in paths if path.suffix.lower() == ".q"]
     models = [path for path in paths if path not in query_files]
     if len(models) != 1:
@@ -149,7 +152,10 @@ class _ProjectBuilder:
         return Machine(name, (start, *states), tuple(transitions), imported_from="uppaal", template=template)
 
     def _state_ids(self, automaton: UppaalAutomaton) -> dict[str, str]:
-        """A location without a name goes by its id in the file, in brackets so that it hides no name."""
+        """The state id for each location.
+
+        A location without a name goes by its id in the file, in brackets so that it hides no name.
+        """
         ids = {each.key: each.name or f"({each.key})" for each in automaton.locations}
         names = (Counter(each.key for each in automaton.locations), Counter(ids.values()))
         for repeated in {name for counts in names for name, count in counts.items() if count > 1}:

@@ -242,7 +242,10 @@ class _UppaalWriter:
             )
 
     def _channel(self, event: str, machine: Machine) -> str:
-        """An event from outside is a step of its own, or a handshake if two machines take it together."""
+        """The synchronisation label for an event.
+
+        An event from outside is a step of its own, or a handshake if two machines take it together.
+        """
         listeners = self._listeners.get(event, [])
         if any(each.source != "outside" for each in self._project.events if event and each.name in (event, "*")):
             return self._obstacles.add(f"the event {quote(event)}, which does not simply come from outside")

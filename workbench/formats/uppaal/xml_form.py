@@ -91,7 +91,7 @@ def _edge(element: Element) -> UppaalEdge:
 
 
 def _labels(element: Element) -> dict[str, Excerpt]:
-    """Generated files may have several labels of a kind, and then all of them count."""
+    """An element's labels by kind. Generated files may have several labels of a kind, and then all of them count."""
     labels: dict[str, Excerpt] = {}
     for label in element.findall("label"):
         kind, found = _ALSO_SPELT.get(label.get("kind"), label.get("kind")), _text(label)

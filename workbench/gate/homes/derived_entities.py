@@ -27,7 +27,10 @@ class DerivedEntities(NamedTuple):
 async def derived_entities(
     home: Connection, states: dict[str, dict[str, Any]], registry: list[dict[str, Any]]
 ) -> DerivedEntities:
-    """Home Assistant shows the settings of a helper in the form that edits it. It shows none that are in YAML."""
+    """Asks a running home which entities follow others.
+
+    Home Assistant shows the settings of a helper in the form that edits it. It shows none that are in YAML.
+    """
     platforms = {entity: source["domain"] for entity, source in (await home.ask("entity/source")).items()}
     registered, found = {each["entity_id"]: each for each in registry}, DerivedEntities([], {})
     for entity, state in states.items():

@@ -45,7 +45,7 @@ def digest(source: Source) -> str:
 
 @lru_cache(maxsize=8192)
 def text_digest(text: str) -> str:
-    """The same for every way to write the same data, whatever its comments."""
+    """A digest of YAML that is the same for every way to write the same data, whatever its comments."""
     try:
         return data_digest(parse(YamlDocument("", text)))
     except Unreadable:

@@ -79,7 +79,10 @@ class SecretMask:
         return {name: entry(name, value) for name, value in item.items()}
 
     def _call_data(self, action: str, data: Any) -> Any:
-        """What a verification does not read, such as a message or a code, is masked whatever it is."""
+        """Masks the data of a call.
+
+        What a verification does not read, such as a message or a code, is masked whatever it is.
+        """
         takes_any = is_template(action) or (is_acting(action) and not actions.is_known(action))
         if takes_any or not isinstance(data, dict):
             return self._data(data, "", is_needed=is_template(action) or is_acting(action))
@@ -112,7 +115,10 @@ class SecretMask:
         return value if is_needed and self._is_harmless(value) else Tagged("!secret", self._name(value), "", 0)
 
     def _template(self, text: str, is_needed: bool) -> Any:
-        """A whole template can be a secret. Its literals are masked as calls of a function that is not known."""
+        """Masks the literals of a template, as calls of a function that is not known.
+
+        A whole template can be a secret.
+        """
 
         def spelt(kind: str, token: str) -> str:
             literal = token[1:-1] if kind == "string" else token

@@ -89,12 +89,12 @@ def draft_save(store: HomeStore, project: Project, destination: str = "", first:
 async def verify_draft(
     gate: Gate, draft: Draft, origin: Origin, timeout: float, on_progress: OnProgress | None = None
 ) -> DryRun:
-    """The verdict is on the files as they would be written, and not on the project that they were made from."""
+    """Verifies the files as they would be written, and not the project that they were made from."""
     return await dry_run(gate, draft.before, draft.after, replace(origin, text=None), timeout, on_progress)
 
 
 async def save_draft(gate: Gate, store: HomeStore, draft: Draft, verdict: DryRun) -> Path:
-    """Write it, and give the backup's file. Raises ProblemsError."""
+    """Writes the draft, and gives the backup's file. Raises ProblemsError."""
 
     def write() -> Path:
         with keep_backup(store.location, draft.changes) as backup:
@@ -107,7 +107,7 @@ async def save_draft(gate: Gate, store: HomeStore, draft: Draft, verdict: DryRun
 
 
 def _texts(project: Project, edited: Iterable[Lineage]) -> list[tuple[Lineage, str]]:
-    """With the text that each is to have, which is empty for one that is deleted."""
+    """Each edited automation with the text that it is to have, which is empty for one that is deleted."""
     problems = [
         Problem(f'machine "{each.id}"', "Home Assistant has no state machines", Ref("machine", each.id))
         for each in project.machines
@@ -137,7 +137,7 @@ def _texts(project: Project, edited: Iterable[Lineage]) -> list[tuple[Lineage, s
 
 
 def _text(lineage: Lineage) -> str:
-    """Raises ProblemsError."""
+    """The new text of one automation, which keeps the comments that the home has now. Raises ProblemsError."""
     source, current = lineage.source, lineage.current
     text = standalone_text(lineage.rule, source) if lineage.rule else ""
     if text and current and "#" not in text and (source is None or source.text != current.text):
@@ -148,7 +148,10 @@ def _text(lineage: Lineage) -> str:
 
 
 def _check_valid(name: str, text: str) -> None:
-    """Home Assistant loads nothing from a file with one wrong item, so an edit there would never run."""
+    """Refuses a file with a syntax error.
+
+    Home Assistant loads nothing from a file with one wrong item, so an edit there would never run.
+    """
     with suppress(Unreadable):
         for item in listed(parse(YamlDocument(name, as_read(text)))):
             if isinstance(item, Broken):
@@ -188,7 +191,10 @@ def _free_name(store: HomeStore, folder: str, rule: str, taken: Sequence[str]) -
 
 
 def _check_written(home: Project, written: Project, texts: Sequence[tuple[Lineage, str]]) -> None:
-    """The files must read back as the home with exactly these edits. A shared anchor, for one, may prevent that."""
+    """Refuses files that do not read back as the home with exactly these edits.
+
+    A shared anchor, for one, may prevent that.
+    """
 
     def written_out(sources: Iterable[Source]) -> Counter[str]:
         return Counter(each.standalone or each.text for each in sources)

@@ -92,7 +92,7 @@ def _names_in(states: dict[str, dict[str, Any]]) -> Iterator[Any]:
 
 
 def _stored(entry: dict[str, Any]) -> dict[str, Any]:
-    """The interface calls an area's id `area_id`, and its file calls it `id`."""
+    """A registry entry as its file has it. The interface calls an area's id `area_id`, and the file calls it `id`."""
     return entry if "id" in entry or "area_id" not in entry else entry | {"id": entry["area_id"]}
 
 

@@ -21,7 +21,10 @@ def usual_address() -> str:
 
 
 def known_token(address: str) -> str:
-    """Empty if there is none. A token counts for its own address only, since a project can name any."""
+    """The token for an address, or empty text.
+
+    A token counts for its own address only, since a project can name any.
+    """
     if address == usual_address() and (token := os.environ.get(TOKEN_VARIABLE, "").strip()):
         return token
     with suppress(KeyringError):
@@ -30,7 +33,7 @@ def known_token(address: str) -> str:
 
 
 def remember_token(address: str, token: str) -> bool:
-    """Whether the system has a keyring that took it."""
+    """Stores a token in the system's keyring, and says whether there is one that took it."""
     try:
         keyring.set_password(_SERVICE, address, token)
     except KeyringError:

@@ -86,7 +86,7 @@ def with_code(label: str, start: int, transition: Transition) -> Transition:
 
 
 def read_query(text: str, property_id: str) -> Property | None:
-    """`A[] p`, `E<> p`, `A<> p`, `E[] p` or `p --> q`. None for any other text."""
+    """Reads `A[] p`, `E<> p`, `A<> p`, `E[] p` or `p --> q`. None for any other text."""
     if match := _QUERY.match(text):
         written = match[1] + "".join(match[2].split())
         (kind,) = (kind for kind, quantifier in QUANTIFIERS.items() if quantifier == written)

@@ -99,7 +99,7 @@ def parse_selections(text: str) -> tuple[Declarator, ...]:
 
 
 def parse_terms(text: str) -> tuple[Term, ...]:
-    """Updates, or the parts of a condition, with commas or semicolons between them."""
+    """Parses updates, or the parts of a condition, with commas or semicolons between them."""
     return _parsed(text, "terms")
 
 
@@ -140,7 +140,10 @@ def _one_of(token: Token, *spellings: str) -> Token:
 
 
 class _TreeBuilder(Transformer[Token, Any]):
-    """One method for each rule of the grammar. A rule that gives several definitions gives a list."""
+    """Builds the syntax tree from lark's.
+
+    One method for each rule of the grammar. A rule that gives several definitions gives a list.
+    """
 
     def definitions(self, parts: list[Any]) -> tuple[Any, ...]:
         return _flat(parts)
@@ -244,7 +247,7 @@ class _TreeBuilder(Transformer[Token, Any]):
         return syntax.Prefixed(str(parts[0]), parts[1])
 
     def bracketed(self, parts: list[Any]) -> Term:
-        """Brackets settle how far a `not` reaches, on which UPPAAL's versions differ."""
+        """The term inside brackets. They settle how far a `not` reaches, on which UPPAAL's versions differ."""
         inner: Term = parts[0]
         return replace(inner, operator="!") if isinstance(inner, syntax.Prefixed) and inner.operator == "not" else inner
 

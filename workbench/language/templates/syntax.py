@@ -163,7 +163,7 @@ class FunctionDefinition(Struct, frozen=True):
 
 
 class Instantiation(Struct, frozen=True):
-    """`name(parameters) = template(arguments);`"""
+    """An instance of a template: `name(parameters) = template(arguments);`"""
 
     name: Name
     parameters: tuple[Declarator, ...]

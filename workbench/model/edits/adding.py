@@ -1,4 +1,4 @@
-"""New elements. A name that is empty or taken gives way to a free one."""
+"""Adds new elements. A name that is empty or taken gives way to a free one."""
 
 from msgspec.structs import replace
 
@@ -52,7 +52,7 @@ def add_state(
     name: str = "",
     at: Point | None = None,
 ) -> tuple[Project, Ref]:
-    """The first state of a region gets the region's initial arrow."""
+    """Adds a state. The first state of a region gets the region's initial arrow."""
     owner = machine_of(project, machine)
     check_parent(owner, parent)
     stem = "state" if kind == "normal" else kind

@@ -31,7 +31,7 @@ def put_tenant(project: Project, tenant: Tenant) -> Project:
 
 
 def add_approval(project: Project) -> tuple[Project, Ref]:
-    """A class that is in use but not declared comes before a new one."""
+    """Declares a class of approval: one that is in use but not declared, or else a new one."""
     taken = {each.name for each in project.approvals}
     used = (part.category for part in parts_of((project.rules, project.machines)) if isinstance(part, Approval))
     wanted = (name for name in (*(tool.approval for tool in project.tools), *used) if name and name not in taken)
@@ -81,7 +81,7 @@ def fit_for_its_steps(project: Project, rule: Rule) -> Rule:
 
 
 def with_agent(project: Project, rule: Rule, agent: Agent) -> Rule:
-    """The rule as the agent's. Its bare names become the tenant's, as they would be had the agent come first."""
+    """Gives the rule to the agent. Its bare names become the tenant's, as they would be had the agent come first."""
     declared = {each.var for each in project.variables}
     # A bare name after `==` or `:=` is likely text without its quotes, and must stay an error.
     doubtful = {part.value for part in parts_of(rule) if isinstance(part, Write)}
@@ -97,7 +97,10 @@ def with_agent(project: Project, rule: Rule, agent: Agent) -> Rule:
 
 
 def _inferred(name: str, calls: list[tuple[ToolCall, str]]) -> Tool:
-    """From its calls, each with the class of the last approval before it. The riskiest call counts."""
+    """Infers a tool's declaration from its calls.
+
+    Each comes with the class of the last approval before it, and the riskiest counts.
+    """
     risky = [approved for call, approved in calls if call.capability == HIGH_IMPACT]
     needed = (call.capability for call, _ in calls if call.capability not in ("", "basic", HIGH_IMPACT))
     return Tool(

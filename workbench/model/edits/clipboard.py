@@ -22,7 +22,10 @@ DUPLICATE_OFFSET = (32.0, 32.0)
 
 
 def copy(project: Project, refs: Iterable[Ref]) -> Project:
-    """The elements, all that is inside them, the transitions between them and the declarations that they use."""
+    """Copies the elements into a small project.
+
+    With them go all that is inside them, the transitions between them and the declarations that they use.
+    """
     chosen = dict.fromkeys(refs)
     machines = tuple(
         machine if Ref("machine", machine.id) in chosen else _part_of(machine, chosen) for machine in project.machines
@@ -101,7 +104,7 @@ def paste(
 
 
 def duplicate(project: Project, refs: Iterable[Ref], offset: Point = DUPLICATE_OFFSET) -> tuple[Project, list[Ref]]:
-    """Copies beside the originals. States stay in their machine, and in their parent if they share one."""
+    """Adds copies beside the originals. States stay in their machine, and in their parent if they share one."""
     chosen = dict.fromkeys(refs)
     machine = next((ref.owner for ref in chosen if ref.kind == "state"), "")
     machine = machine or next((note.machine for note in project.layout.notes if Ref("note", note.id) in chosen), "")

@@ -1,4 +1,4 @@
-"""Links of rules, ends of transitions, and the nesting of states."""
+"""Edits the links of rules, the ends of transitions, and the nesting of states."""
 
 from collections.abc import Collection
 
@@ -101,7 +101,10 @@ def check_ends(machine: Machine, source: str, target: str) -> None:
 
 
 def _with_arrows_in_their_regions(machine: Machine, moved: set[str]) -> Machine:
-    """An initial arrow to a moved state follows it as far as the edge of its own region, or goes."""
+    """Mends the initial arrows to moved states.
+
+    Each follows its state as far as the edge of its own region, or goes.
+    """
     tree = Hierarchy(machine)
     transitions = []
     for transition in machine.transitions:

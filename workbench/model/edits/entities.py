@@ -1,4 +1,4 @@
-"""Entities that are named in text: in calls, templates and the settings of a home."""
+"""Finds and renames the entities that are named in text: in calls, templates and the settings of a home."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -26,7 +26,7 @@ _TEXTS: dict[type, tuple[str, ...]] = {
 
 
 def called_entities(part: object) -> list[str]:
-    """Those that a call names outright."""
+    """The entities that a call names outright."""
     return [each for each in part.entities if _ENTITY.fullmatch(each)] if isinstance(part, ActionCall) else []
 
 

@@ -23,7 +23,10 @@ from workbench.model.steps import ActionCall, Block, Branch, Choose, Option, Par
 
 
 def remove(project: Project, refs: Iterable[Ref]) -> Project:
-    """A Thing takes the tests and steps of rules that use it along, an agent its rules, and a state all inside it."""
+    """Removes elements.
+
+    A Thing takes the tests and steps of rules that use it along, an agent its rules, and a state all inside it.
+    """
     gone = set(refs)
     things = {ref.id for ref in gone if ref.kind == "thing"}
     agents = {(ref.owner, ref.id) for ref in gone if ref.kind == "agent"}
@@ -63,7 +66,7 @@ def remove(project: Project, refs: Iterable[Ref]) -> Project:
     rules = tuple(replace(rule, thing="") if rule.thing in things else rule for rule in project.rules)
 
     def spared(part: Any) -> Any:
-        """A call that has other targets too only loses these."""
+        """Takes the removed Things out of a call that has other targets too."""
         others = tuple(each for each in part.entities if each not in things) if isinstance(part, ActionCall) else ()
         return replace(part, entities=others) if others and others != part.entities else part
 
@@ -74,7 +77,7 @@ def remove(project: Project, refs: Iterable[Ref]) -> Project:
 
 
 def remove_variable(project: Project, var: Var) -> Project:
-    """The declaration goes, and so do the tests and steps of rules that use the variable."""
+    """Removes a variable's declaration, and the tests and steps of rules that use it."""
     return _without(project, lambda part: part == var)
 
 
@@ -127,7 +130,7 @@ def _without(project: Project, doomed: Callable[[Struct], bool]) -> Project:
 
 
 def _without_states(machine: Machine, gone: set[Ref]) -> Machine:
-    """It adds to `gone` whatever had to go as well."""
+    """Removes the states and transitions in `gone`, and adds to it whatever had to go with them."""
     tree = Hierarchy(machine)
     chosen = [state for state in machine.states if Ref("state", state.id, machine.id) in gone]
     states = {each.id for state in chosen for each in (state, *tree.descendants(state.id))}

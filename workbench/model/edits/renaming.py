@@ -45,7 +45,10 @@ def rename(project: Project, ref: Ref, name: str) -> tuple[Project, Ref]:
 
 
 def _state_ids(machine: Machine, state: str, name: str) -> dict[str, str]:
-    """The new ids. All namesakes get the id of their parent in front, so that none is meant by mistake."""
+    """The ids that change when a state is renamed.
+
+    All namesakes get the id of their parent in front, so that none is meant by mistake.
+    """
     states = {each.id: each for each in machine.states}
     names = {each.id: each.name for each in machine.states} | {state: name}
     namesakes = [each for each in machine.states if names[each.id] == name]
@@ -67,7 +70,7 @@ def _state_ids(machine: Machine, state: str, name: str) -> dict[str, str]:
 
 
 def _renamed_in_code(project: Project, ref: Ref, name: str) -> Project:
-    """The system and the properties name templates and their states in code, which is kept as text."""
+    """Renames a template or one of its states in the code of the system and of the properties."""
     if ref.kind not in ("machine", "state") or not name.isidentifier() or not project.has_code:
         return project
     if ref.kind == "machine":
@@ -121,7 +124,7 @@ def rename_tenant(project: Project, old: str, new: str) -> Project:
 
 
 def renamed(project: Project, names: Mapping[Ref, str]) -> Project:
-    """All the renamings at once, without checks."""
+    """Applies all the renamings at once, without checks."""
 
     entities = {ref.id: new for ref, new in names.items() if ref.kind == "thing" and "." in ref.id}
 

@@ -42,7 +42,10 @@ def parse_template(source: str) -> nodes.Template:
 
 
 def _check_names(node: nodes.Node, conditional: bool) -> None:
-    """Under an `if`, Jinja lets an unknown filter or test pass until it is reached."""
+    """Refuses unknown filters and tests.
+
+    Under an `if`, Jinja lets an unknown filter or test pass until it is reached.
+    """
     if not conditional and isinstance(node, nodes.Filter | nodes.Test):
         what, known = ("filter", FILTERS) if isinstance(node, nodes.Filter) else ("test", TESTS)
         if node.name not in known:

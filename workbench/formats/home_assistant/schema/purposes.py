@@ -7,7 +7,10 @@ from workbench.formats.home_assistant.schema.targets import literal_target
 
 
 def _table(kinds: dict[str, str]) -> dict[str, list[str]]:
-    """From "DOMAIN: NAME NAME; DOMAIN: NAME" under the keys that those kinds take, of which `!` marks the needed."""
+    """Builds the table of the keys that each kind takes.
+
+    It is given as "DOMAIN: NAME NAME; DOMAIN: NAME" under those keys, of which `!` marks the needed.
+    """
     return {
         f"{domain.strip()}.{name}": keys.split()
         for keys, listing in kinds.items()

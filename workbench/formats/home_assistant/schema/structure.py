@@ -130,7 +130,10 @@ class Schema:
         self._script = v.fields("a script", {**_RUNNABLE, "icon": icon, "fields": _script_fields}, {"sequence": steps})
 
     def check(self, item: dict[Any, Any], domain: str) -> list[str]:
-        """Raises Rejected. Returns a sentence for each kind that only a custom integration or another version has."""
+        """Checks an automation or script, and raises Rejected.
+
+        Returns a sentence for each kind that only a custom integration or another version has.
+        """
         self._unknown = []
         (self._automation if domain == "automation" else self._script)(item)
         for key in ("trigger", "action") if domain == "automation" else ():

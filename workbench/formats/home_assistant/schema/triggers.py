@@ -149,7 +149,7 @@ def trigger_check(kind: str) -> v.Check | None:
 
 
 def without_options(value: dict[str, Any], common: dict[str, v.Check]) -> dict[str, Any]:
-    """The keys of a kind may stand under `options`, if all of them do."""
+    """Moves the keys under `options` up into the item. A kind's keys may stand there, if all of them do."""
     if isinstance(value.get("options"), dict) and value.keys() <= {*common, "options"}:
         if value.get("condition", value.get("trigger", value.get("platform"))) not in ("sun", "zone", "calendar"):
             # Home Assistant then checks the common keys twice, and a template fails the second time.

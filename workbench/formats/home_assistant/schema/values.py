@@ -49,7 +49,10 @@ def one_of(choices: Collection[Any], folded: bool = False) -> Check:
 
 
 def either(first: Check, *others: Check) -> Check:
-    """The first check speaks for all, except that a template is told what is wrong with its syntax."""
+    """A check that passes if any of these does.
+
+    The first check speaks for all, except that a template is told what is wrong with its syntax.
+    """
 
     def run(value: Any) -> None:
         errors = []
@@ -67,7 +70,7 @@ def either(first: Check, *others: Check) -> Check:
 
 
 def each(rule: Check) -> Check:
-    """A list, for which one item or nothing may stand."""
+    """A check of each item of a list, for which one item or nothing may stand."""
 
     def run(value: Any) -> None:
         for item in listed(value):
@@ -88,7 +91,7 @@ def fields(
     exclusive: Collection[Collection[str]] = (),
     closed: bool = True,
 ) -> Check:
-    """A mapping with these keys, at least one of `some_of`, and at most one of each group in `exclusive`."""
+    """A check of a mapping with these keys, at least one of `some_of`, and at most one of each `exclusive` group."""
     rules = {**optional, **(required or {})}
 
     def run(value: Any) -> None:
@@ -128,7 +131,7 @@ def anything(value: Any) -> None:
 
 
 def text(value: Any) -> None:
-    """Unlike `scalar`, it is not satisfied by what YAML reads as a number or a truth."""
+    """Checks for text. Unlike `scalar`, it is not satisfied by what YAML reads as a number or a truth."""
     if isinstance(value, bool):
         raise Rejected("it needs quotes around it: without them YAML reads on and off as true and false")
     if isinstance(value, int | float):
@@ -167,7 +170,7 @@ def dynamic_template(value: Any) -> None:
 
 
 def nested_templates(value: Any) -> None:
-    """Any data, in which every template must be well formed."""
+    """Checks that every template in any data is well formed."""
     if isinstance(value, dict | list):
         for part in (*value, *value.values()) if isinstance(value, dict) else value:
             nested_templates(part)
@@ -215,7 +218,7 @@ def _names(value: Any) -> list[Any]:
 
 
 def entity_ids(value: Any) -> None:
-    """A list, or text with commas."""
+    """Checks entity ids: a list, or text with commas."""
     each(entity_id)(_names(value))
 
 
@@ -243,7 +246,7 @@ def _is_time(value: Any) -> bool:
 
 
 def _seconds(value: Any) -> float:
-    """Raises ValueError or TypeError."""
+    """A duration in seconds. Raises ValueError or TypeError."""
     if isinstance(value, dict) and value and value.keys() <= _UNITS.keys():
         return sum(_UNITS[unit] * float(amount) for unit, amount in value.items() if not isinstance(amount, Tagged))
     if isinstance(value, str) and value.count(":") in (1, 2):
