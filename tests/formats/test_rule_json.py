@@ -125,3 +125,10 @@ def test_a_declared_number_has_one_spelling_throughout_an_export(pool, initial, 
 
 def test_obstacles_can_be_listed_for_unfinished_declarations():
     assert rule_json.obstacles(project(variable("p", "parameter", "'x'"), rule("a", "true", ""))) == []
+
+
+def test_an_object_that_only_looks_like_a_rule_stays_data():
+    (read,) = rule_json.read(json.dumps([GOOD | {"template": GOOD | {"id": "b"}}])).rules
+    assert json.loads(read.extra) == {"template": GOOD | {"id": "b"}}
+    assert "is not a value" in problems([GOOD | {"trigger": ["prop_eq", "flow", GOOD]}])[0]
+    assert "already used on line" in problems([GOOD, GOOD])[0]

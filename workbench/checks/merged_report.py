@@ -36,7 +36,7 @@ def merged_report(project: Project, parts: list[Report]) -> Report:
     # Both searches for loops look at level-triggered rules whose effects are undone. The later one shows a whole round.
     loops = {frozenset(each.rules): each for part in parts for each in part.findings if _is_sure_loop(each)}
     for each in chain.from_iterable(part.findings for part in parts):
-        if _is_sure_loop(each) and loops[frozenset(each.rules)] is not each:
+        if loops and _is_sure_loop(each) and loops[frozenset(each.rules)] is not each:
             continue
         # A finding that has been played down, such as a clash that priority settles, stays so.
         if each.kind in chosen and each.severity == KINDS[each.kind].severity:

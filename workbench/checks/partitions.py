@@ -21,28 +21,27 @@ def partitioning(project: Project) -> list[list[str]]:
             writers[var].append(rule)
         for var in reads(rule):
             readers[var].append(rule)
-    return grouped(project.rules, (rules + readers[var] for var, rules in writers.items()))
+    groups: dict[Hashable, list[str]] = defaultdict(list)
+    links = (rules + readers[var] for var, rules in writers.items())
+    for rule, group in zip(project.rules, group_keys(project.rules, links), strict=True):
+        groups[group].append(rule.id)
+    return list(groups.values())
 
 
-def grouped(rules: Sequence[Rule], links: Iterable[Sequence[Rule]]) -> list[list[str]]:
-    """Starts from the rules of each Thing or agent, and joins the groups that each link has rules of."""
-    homes: dict[Hashable, list[Rule]] = defaultdict(list)
-    for rule in rules:
-        homes[_home(rule)].append(rule)
+def group_keys(rules: Sequence[Rule], links: Iterable[Sequence[Rule]]) -> list[Hashable]:
+    """A key for the group of each rule. The rules of a Thing or agent are one group, and so are those of a link."""
+    parents: dict[Hashable, Hashable] = {}  # A union-find forest, without its roots.
+
+    def root(key: Hashable) -> Hashable:
+        while key in parents:
+            parents[key] = key = parents.get(parents[key], parents[key])
+        return key
+
     for linked in links:
-        joined: list[Rule] | None = None
-        for rule in linked:
-            group = homes[_home(rule)]
-            if joined is not None and group is not joined:
-                smaller, group = sorted((joined, group), key=len)
-                group += smaller
-                homes.update((_home(each), group) for each in smaller)
-            joined = group
-    order: dict[int, list[str]] = defaultdict(list)
-    for rule in rules:
-        order[id(homes[_home(rule)])].append(rule.id)
-    return list(order.values())
+        first, *others = {root(key) for key in _owners(linked)}
+        parents.update(dict.fromkeys(others, first))
+    return list(map(root, _owners(rules))) if parents else _owners(rules)
 
 
-def _home(rule: Rule) -> Hashable:
-    return rule.agent or rule.thing or id(rule)
+def _owners(rules: Sequence[Rule]) -> list[Hashable]:
+    return [rule.agent or rule.thing or id(rule) for rule in rules]

@@ -64,7 +64,7 @@ class Validator:
         problems = [*self._in_variables, *_in_assumptions(project, names), *self._in_machines(project)]
         known, passed = self._passed, {}
         for rule in project.rules:
-            if id(rule) not in known and (faults := [*names.in_rule(rule)]):
+            if id(rule) not in known and (faults := names.in_rule(rule)):
                 problems += [_problem(Ref("rule", rule.id), fault) for fault in dict.fromkeys(faults)]
             else:
                 passed[id(rule)] = rule
@@ -95,31 +95,33 @@ class _References:
         self.has_agents = has_agents(project)
         self._states = {machine.id: {state.id for state in machine.states} for machine in project.machines}
 
-    def in_rule(self, rule: Rule) -> Iterator[str]:
+    def in_rule(self, rule: Rule) -> list[str]:
+        faults = []
         if not rule.id.strip():
-            yield "it has no id"
+            faults.append("it has no id")
         if rule.agent and not (rule.agent.tenant.strip() and rule.agent.name.strip()):
-            yield "its agent needs a tenant and a name"
+            faults.append("its agent needs a tenant and a name")
         if rule.priority < 0 or rule.authority < 0:
-            yield "priority and authority start from 0"
+            faults.append("priority and authority start from 0")
         expressions = [rule.when]
         for step in flatten(rule.then):
             if isinstance(step, Write):
                 expressions += (step.target, step.value)
                 if self.declared and step.target in self.declared and self.declared[step.target].type == "parameter":
-                    yield f"{show(step.target)} is a parameter, which nothing can write"
+                    faults.append(f"{show(step.target)} is a parameter, which nothing can write")
             elif isinstance(step, AgentStep) and not rule.agent:
-                yield f"the step '{show_step(step)}' needs an agent, and the rule has none"
+                faults.append(f"the step '{show_step(step)}' needs an agent, and the rule has none")
             elif isinstance(step, ToolCall) and len(dict(step.arguments)) < len(step.arguments):
-                yield f"the call of {quote(step.tool)} gives an argument twice"
+                faults.append(f"the call of {quote(step.tool)} gives an argument twice")
             else:
                 expressions += expressions_in((step,))
         if rule.on:
             expressions += expressions_of(rule.on)
-        if not all(map(_is_self_contained, expressions)):
-            yield from self.in_expressions(expressions)
+        if not _are_self_contained(expressions):
+            faults += self.in_expressions(expressions)
         if self.declared:
-            yield from self.in_writes(rule.then)
+            faults += self.in_writes(rule.then)
+        return faults
 
     def in_writes(self, steps: Iterable[Step]) -> Iterator[str]:
         for step in flatten(steps):
@@ -195,11 +197,15 @@ def _in_effect(effect: Effect, names: _References) -> Iterator[str]:
         yield f"{show(effect.target)} is not a number, so nothing {effect.change} it"
 
 
-def _is_self_contained(expression: Expr) -> bool:
+def _are_self_contained(expressions: list[Expr]) -> bool:
     """A quick way past the commonest expressions, which name nothing that has to be declared."""
-    if isinstance(expression, Compare):
-        return _is_self_contained(expression.left) and _is_self_contained(expression.right)
-    return expression.scope != "shared" if isinstance(expression, Var) else isinstance(expression, Value)
+    pending = expressions[:]
+    for each in pending:
+        if type(each) is Compare:
+            pending += (each.left, each.right)
+        elif each.scope == "shared" if type(each) is Var else type(each) is not Value:
+            return False
+    return True
 
 
 def _type_in_words(declared: Variable) -> str:

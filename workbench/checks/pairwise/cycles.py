@@ -27,7 +27,7 @@ def feedback_groups(index: RuleIndex, cascading: Collection[Var]) -> list[Feedba
     In each, one rule enables another, or has steps that work one of the variables out from one of them.
     """
     cascading = {each: None for var in cascading for each in _passed_with(var, index)}
-    computing = (entry for entry in index.entries.values() if entry.shape.steps_read or _has_effects(entry))
+    computing = (entry for entry in index.entries.values() if entry.shape.steps_read or entry.shape.has_effects)
     seeds = [*cascading, *(entry.variables[position] for entry in computing for position in entry.shape.targets)]
     cores = []
     for variables in strong_components(seeds, lambda var: _causes(var, index)):
@@ -98,10 +98,6 @@ def computes(variables: list[Var], index: RuleIndex) -> bool:
     writes = (each for var in variables for each in _writes(var, index))
     sources = (entry.variables[source] for entry, at in writes for source in entry.shape.flows[at].sources)
     return not set(variables).isdisjoint(sources) or any(_is_pushed_and_reset(var, index) for var in variables)
-
-
-def _has_effects(entry: ShapedRule) -> bool:
-    return any(target.role == "effect" for target in entry.shape.targets.values())
 
 
 def _writes(var: Var, index: RuleIndex) -> list[tuple[ShapedRule, int]]:

@@ -52,16 +52,15 @@ class RuleIndex:
         self._pool = pool
         self._settings = project.settings
         self._checker = VariableChecker(self.shapes, project.settings.priority_arbitrates)
-        self._new: dict[ShapedRule, None] = {}
         self._dirty: dict[Var, None] = {}
 
     async def update(self, rules: Sequence[Rule], timeout: float, tell: Callable[[Progress], None]) -> None:
-        await in_thread(self._replace, rules)
-        shapes = list({entry.shape: None for entry in self._new if entry.shape.answer is None})
+        added = await in_thread(self._replace, rules)
+        shapes = list({entry.shape: None for entry in added if entry.shape.answer is None})
         answers = await self._ask([shape.question for shape in shapes], timeout, tell)
         for shape, answer in zip(shapes, answers, strict=True):
             shape.learn(answer)
-        await in_thread(self._judge_rules)
+        await in_thread(self._judge_rules, added)
         patience = 1
         while self._dirty:
             tell(Progress("Pairing rules"))
@@ -70,48 +69,56 @@ class RuleIndex:
             self._checker.learn(zip(wanted, await self._ask([*wanted.values()], timeout, tell), strict=True))
             patience *= 2
 
-    def _replace(self, rules: Sequence[Rule]) -> None:
+    def _replace(self, rules: Sequence[Rule]) -> list[ShapedRule]:
+        """Makes these the rules of the index, and returns the entries of those that are new."""
         if len(self.shapes.known) > 4 * len(rules) + _STALE_ALLOWANCE:
             self.shapes.known.clear()
             self._checker = VariableChecker(self.shapes, self._settings.priority_arbitrates)
-        for key in self.entries.keys() - set(map(id, rules)):
-            self._remove(self.entries.pop(key))
-        for rule in [rule for rule in rules if id(rule) not in self.entries]:
-            self._add(self.shapes.entry(rule))
+        if self.entries:
+            self._remove({self.entries.pop(key) for key in self.entries.keys() - set(map(id, rules))})
+            rules = [rule for rule in rules if id(rule) not in self.entries]
+        added = list(map(self.shapes.entry, rules))
+        self._add(added)
+        return added
 
-    def _add(self, entry: ShapedRule) -> None:
-        self.entries[id(entry.rule)] = entry
-        self._new[entry] = None
-        variables, usage, dirty = entry.variables, self.usage, self._dirty
-        for var in variables[: entry.shape.watched]:
-            used = usage[var]
-            used.readers[entry] = None
-            if used.setters:
-                dirty[var] = None
-        for position, target in entry.shape.targets.items():
-            usage[variables[position]].setters[entry] = target
-            dirty[variables[position]] = None
-        if not entry.shape.targets and entry.rule.then:
-            usage[anchor(entry)].setters[entry] = _NO_TARGET
-            dirty[anchor(entry)] = None
+    def _add(self, added: list[ShapedRule]) -> None:
+        entries, usage, dirty = self.entries, self.usage, self._dirty
+        for entry in added:
+            entries[id(entry.rule)] = entry
+            variables, shape = entry.variables, entry.shape
+            for var in variables[: shape.watched]:
+                if (used := usage.get(var)) is None:
+                    usage[var] = Usage({}, [entry])
+                    continue
+                used.readers.append(entry)
+                if used.setters:
+                    dirty[var] = None
+            for position, target in shape.targets.items():
+                usage[variables[position]].setters[entry] = target
+                dirty[variables[position]] = None
+            if not shape.targets and entry.rule.then:
+                usage[anchor(entry)].setters[entry] = _NO_TARGET
+                dirty[anchor(entry)] = None
 
-    def _remove(self, entry: ShapedRule) -> None:
-        self._new.pop(entry, None)
-        self.outcomes.pop(entry, None)
-        for var in (*entry.variables, anchor(entry)):
-            if usage := self.usage.get(var):
-                usage.readers.pop(entry, None)
-                usage.setters.pop(entry, None)
-                self._dirty[var] = None
+    def _remove(self, removed: set[ShapedRule]) -> None:
+        touched: dict[Var, Usage] = {}
+        for entry in removed:
+            self.outcomes.pop(entry, None)
+            for var in (*entry.variables, anchor(entry)):
+                if usage := self.usage.get(var):
+                    usage.setters.pop(entry, None)
+                    touched[var] = usage
+        for var, usage in touched.items():
+            usage.readers = [entry for entry in usage.readers if entry not in removed]
+            self._dirty[var] = None
 
-    def _judge_rules(self) -> None:
-        for entry in [*self._new]:
+    def _judge_rules(self, added: list[ShapedRule]) -> None:
+        for entry in added:
             answer = entry.shape.answer or ()
             if len(answer) != 1 or not answer[0].certain or not entry.shape.fires:
                 findings = list(dict.fromkeys(wording.about_rule(entry, self._settings.jurisdictions)))
                 unsure = any(not hit.certain for hit in answer if hit.topic in ("fires", "firesAt"))
                 self.outcomes[entry] = VariableFindings(findings, [beyond_the_solver(entry)] if unsure else [])
-            del self._new[entry]
 
     def _check_variables(self, patience: int) -> None:
         """It stops early once many variables only wait for answers that others have asked for, as in a fleet."""

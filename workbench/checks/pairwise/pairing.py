@@ -27,7 +27,7 @@ class Usage(Struct, gc=False):
     """The rules that set one variable, and those whose condition reads it."""
 
     setters: dict[ShapedRule, WriteTarget] = field(default_factory=dict)
-    readers: dict[ShapedRule, None] = field(default_factory=dict)
+    readers: list[ShapedRule] = field(default_factory=list)
 
 
 class Side:

@@ -1,17 +1,18 @@
 """All the findings about level-triggered rules that need no search."""
 
+from collections import Counter
 from collections.abc import Collection
 
 from workbench.checks.pairwise.chains import escalation_chains
 from workbench.checks.pairwise.index import RuleIndex
 from workbench.checks.pairwise.pairing import Usage
 from workbench.checks.pairwise.spelling import misspellings, mixed_numbers, near_misses
-from workbench.checks.partitions import grouped, partitioning
+from workbench.checks.partitions import group_keys, partitioning
 from workbench.language.printing import quote
 from workbench.model.expressions import Var
 from workbench.model.findings import Finding
 from workbench.model.project import Project
-from workbench.model.report import Report, Statistics
+from workbench.model.report import Report, Statistics, Undecided
 from workbench.model.steps import ToolCall, flatten
 
 
@@ -20,7 +21,7 @@ def review(project: Project, index: RuleIndex, elsewhere: Collection[Var]) -> Re
 
     From an index that is up to date. `elsewhere` are the variables that other parts of the project name.
     """
-    findings, undecided = [], []
+    findings, undecided = list[Finding](), list[Undecided]()
     for outcome in index.outcomes.values():
         findings += outcome.findings
         undecided += outcome.undecided
@@ -38,6 +39,7 @@ def review(project: Project, index: RuleIndex, elsewhere: Collection[Var]) -> Re
     approximated = [
         f"In rule {quote(entry.rule.id)}, {quote(text)} is treated as unknown."
         for entry in entries
+        if entry.unknowns
         for text in dict.fromkeys(entry.unknowns)
     ]
     return Report(tuple(findings), unverified=tuple(undecided), approximated=tuple(sorted(approximated)))
@@ -51,7 +53,7 @@ def statistics(project: Project, index: RuleIndex) -> Statistics:
             for var, usage in index.usage.items()
             if usage.setters and var.scope != "hidden" and not _is_at_home(var, usage)
         )
-        sizes = list(map(len, grouped(project.rules, links)))
+        sizes = list(Counter(group_keys(project.rules, links)).values())
     else:
         sizes = list(map(len, partitioning(project)))
     pairs = len(index.entries) * (len(index.entries) - 1) // 2

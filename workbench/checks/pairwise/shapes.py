@@ -38,6 +38,7 @@ class RuleShape:
         self.needs: Number = self.outline.authority
         self.targets: dict[int, WriteTarget] = {}
         self._find_targets(physical)
+        self.has_effects = any(target.role == "effect" for target in self.targets.values())
         self.steps_read = any(variables_of(self.outline.then, targets=False))
         self.whole_numbers = self._whole_numbers()
         self.spells_reals = any(value.kind == "real" for _, value in self.whole_numbers)
@@ -151,7 +152,8 @@ class RuleShapes:
         if len(rule.then) == 1 and type(step := rule.then[0]) is Write and type(when) is Compare and not rule.agent:
             read, limit, written = when.left, when.right, step.target
             is_plain = type(read) is Var and type(limit) is Value and type(step.value) is Value and read != written
-            if is_plain and not (words.effects or read in words.declarations or written in words.declarations):
+            declared = words.declarations
+            if is_plain and not (words.effects or (declared and (read in declared or written in declared))):
                 assert isinstance(read, Var)
                 key = (when.operator, limit, step.value, read.scope, written.scope, rule.priority, rule.authority)
                 shape = self.known.get(key) or self.known.setdefault(key, self._rewritten(rule).shape)

@@ -61,7 +61,7 @@ def mixed_numbers(index: RuleIndex) -> list[Finding]:
     entries = {entry: None for entry in index.entries.values() if entry.shape.spells_reals}
     for var in {entry.variables[position] for entry in entries for position, _ in entry.shape.whole_numbers}:
         if usage := index.usage.get(var):
-            entries.update(usage.readers | dict.fromkeys(usage.setters))
+            entries.update(dict.fromkeys((*usage.readers, *usage.setters)))
     uses: dict[tuple[Var, Value], list[ShapedRule]] = defaultdict(list)
     for entry in entries:
         for position, value in entry.shape.whole_numbers:
@@ -91,22 +91,22 @@ def _variants(word: str) -> set[str]:
 
 
 @lru_cache(maxsize=1 << 16)
-def _stem(word: str) -> tuple[str, tuple[str, ...]]:
-    parts = _SERIAL.split(word)
-    return "".join(parts[::2]), tuple(parts[1::2])
+def _stem(word: str) -> str:
+    return _SERIAL.sub("", word)
 
 
 def _look_alikes(words: list[str]) -> dict[str, list[str]]:
-    families: dict[str, dict[tuple[str, ...], str]] = defaultdict(dict)
+    """For each word, those with a similar stem and the same serials."""
+    by_stem = defaultdict(list)
     for word in words:
-        stem, serials = _stem(word)
-        families[stem][serials] = word
+        by_stem[_stem(word)].append(word)
     by_variant = defaultdict(list)
-    for stem in families:
+    for stem in by_stem:
         for variant in _variants(stem):
             by_variant[variant].append(stem)
     alike = defaultdict(list)
     pairs = {pair for stems in by_variant.values() if len(stems) <= _CROWD for pair in combinations(stems, 2)}
+    families = {stem: {tuple(_SERIAL.findall(word)): word for word in by_stem[stem]} for stem in set().union(*pairs)}
     for first, second in pairs:
         for serials in families[first].keys() & families[second].keys():
             alike[families[first][serials]].append(families[second][serials])

@@ -1,6 +1,6 @@
 """All the findings on one variable."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -21,7 +21,7 @@ _Pattern: TypeAlias = tuple[list[tuple[Pairing, Hit]], int]
 
 class VariableFindings(Struct, frozen=True, gc=False):
     findings: list[Finding]
-    undecided: list[Undecided]
+    undecided: Sequence[Undecided]
     pairs: int = 0
 
 
@@ -59,7 +59,7 @@ class VariableChecker:
             key = (pair_key(first, second), first.variables.index(var) if var in first.variables else -1, alike)
             if known := self._patterns.get(key):
                 findings = [wording.about_pair(pairing, var, PairHit(first, second, hit)) for pairing, hit in known[0]]
-                return VariableFindings(findings, [], known[1])
+                return VariableFindings(findings, (), known[1])
             if key in self._waiting:
                 self.put_off += 1
                 return None

@@ -38,7 +38,6 @@ def about_pair(pairing: Pairing, var: Var, match: PairHit) -> Finding:
     first, second, hit = match
     is_own = len(first.variables) > _FEW and all(position < len(first.variables) for position, _ in hit.witness)
     variables = first.variables if is_own else first.variables_with(second)
-    values = hit.values
     if hit.by_second:
         first, second = second, first
     if hit.topic in ("shadows", "reshapes"):
@@ -50,7 +49,7 @@ def about_pair(pairing: Pairing, var: Var, match: PairHit) -> Finding:
         example = Scenario(known, (_firing(first, unknown), _firing(second, unknown)))
     message = _sentence(pairing, var, first, second, hit)
     kind, rules, shown = pairing.kind, (first.rule.id, second.rule.id), None if var.scope == "hidden" else var
-    result = Finding(kind, KINDS[kind].severity, message, rules, shown, values=values, example=example)
+    result = Finding(kind, KINDS[kind].severity, message, rules, shown, hit.values, example)
     return _as_info(result) if pairing.advisory and hit.topic == "clash" else result
 
 
@@ -159,4 +158,4 @@ def _changes(entry: ShapedRule) -> list[Move]:
 def _firing(entry: ShapedRule, witness: Bindings) -> Move:
     rule = entry.rule.id
     outcomes = witness and tuple([each for each in witness if each[0].scope == "hidden" and each[0].owner == rule])
-    return Move("fire", (Ref("rule", rule),), values=outcomes)
+    return Move("fire", (Ref("rule", rule),), "", outcomes)

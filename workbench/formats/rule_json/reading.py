@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -20,6 +21,7 @@ RULE_FIELDS = frozenset(
     {"id", "thing_id", "agent_id", "trigger", "actions", "invocations", "capability_grants"}
     | {"authority_required", "priority", "description"}
 )
+_USUAL_FIELDS = frozenset({"id", "thing_id", "trigger", "actions"})
 _ALWAYS: Expr = TRUE
 _TOP_FIELDS = frozenset({"rules", "jurisdictions", "initial", "properties", "name", "description"})
 _PROPERTY_FIELDS = frozenset({"id", "never", "eventually"})
@@ -31,7 +33,13 @@ class _Repeating(dict[str, Any]):
     repeated: str
 
 
+class _NotUsualError(Exception):
+    """The text has a fault, or something shaped like a rule outside the list of rules."""
+
+
 def read(text: str) -> Project:
+    with suppress(_NotUsualError):
+        return _StreamingReader(text).project()
     reader = _RuleJsonReader(text)
     project = reader.project()
     if reader.problems:
@@ -84,10 +92,10 @@ class _RuleJsonReader:
         rules = []
         first_use: dict[str, int] = {}
         for index, entry in enumerate(entries):
-            if not isinstance(entry, dict):
+            if not isinstance(entry, (Rule, dict)):
                 self._fault((*path, index), f"a rule is an object, not {shown(entry)}")
                 continue
-            rule = self._rule(entry, (*path, index))
+            rule = entry if isinstance(entry, Rule) else self._rule(entry, (*path, index))
             if rule.id and first_use.setdefault(rule.id, index) != index:
                 line = self._places.lines.line(self._places.offset((*path, first_use[rule.id], "id")))
                 self._fault((*path, index, "id"), f"this id is already used on line {line}")
@@ -112,8 +120,6 @@ class _RuleJsonReader:
         scope: Scope = "tenant" if agent else "thing"
         owner = agent.tenant if agent else thing
         when = field(entry, "trigger", path, lambda term: terms.trigger(term, scope, owner), _ALWAYS)
-        if len(entry) == 4 and "actions" in entry and "trigger" in entry and "id" in entry and thing:
-            return Rule(field(entry, "id", path, _name, ""), when, then, thing)
         return Rule(
             field(entry, "id", path, _name, ""),
             when,
@@ -213,6 +219,36 @@ class _RuleJsonReader:
             pending += reversed([((*path, key), member) for key, member in members])
 
 
+class _StreamingReader(_RuleJsonReader):
+    """Makes each rule of the usual form while the JSON is parsed, so that a large file is never held as a tree.
+
+    It gives up at a fault, which only the base class can place.
+    """
+
+    def __init__(self, text: str) -> None:
+        self._made = 0
+        super().__init__(text)
+        entries = self._document.get("rules") if isinstance(self._document, dict) else self._document
+        if not isinstance(entries, list) or [*map(type, entries)].count(Rule) != self._made:
+            raise _NotUsualError
+
+    def _object(self, pairs: list[tuple[str, Any]]) -> Any:
+        entry = dict(pairs)
+        if len(pairs) != len(_USUAL_FIELDS) or entry.keys() != _USUAL_FIELDS or type(entry["actions"]) is not list:
+            return super()._object(pairs)
+        self._made += 1
+        try:
+            thing = terms.name(entry["thing_id"], "a name")
+            when, then = terms.trigger(entry["trigger"], "thing", thing), tuple(map(terms.step, entry["actions"]))
+            return Rule(terms.name(entry["id"], "a name"), when, then, thing)
+        except Exception:  # Not only a TermError, since a term may hold what was taken for a rule.
+            raise _NotUsualError from None
+
+    def _fault(self, path: JsonPath, *messages: str) -> None:
+        raise _NotUsualError
+
+
+@lru_cache(maxsize=1024)  # A hit costs no call of Python code.
 def _integer(digits: str) -> int:
     if len(digits) > MAX_DIGITS:
         raise ProblemsError([Problem(f"{digits[:12]}...", f"a number may have at most {MAX_DIGITS} digits")])
