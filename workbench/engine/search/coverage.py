@@ -87,7 +87,7 @@ class _MachineSearch:
         space, budget = self._space, self._budget
         exploration = CoveringSearch(space, budget, self._options)
         hurried: set[DiscreteState] = set()
-        for node in exploration.nodes():
+        for node in exploration.explore():
             self._used.update(_states_of(node.place))
             if not _time_is_free(node.place):
                 hurried.add(node.place)

@@ -101,7 +101,7 @@ class Splitting:
             while True:
                 budget = Budget(self._budget.seconds_left, _MOST_LOCAL_STATES)
                 with suppress(BoundsGrewError):
-                    for node in CoveringSearch(graph, budget, SearchOptions()).nodes():
+                    for node in CoveringSearch(graph, budget, SearchOptions()).explore():
                         if target.parts(node.place, node.zone):
                             return False
                     graph.domain.confirm()

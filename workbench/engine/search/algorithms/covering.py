@@ -1,9 +1,10 @@
-"""Breadth-first search that folds each new zone into an earlier one that covers it."""
+"""The nodes of a search that goes one state at a time, and their covering by inclusion."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 
 from workbench.engine.network import Store
+from workbench.engine.search.algorithms.breadth_first import BreadthFirstSearch
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.reductions.symmetry import Symmetry
 from workbench.engine.search.states import DiscreteState, SymbolicStep
@@ -34,8 +35,38 @@ class ZoneNode:
         self.parts: tuple[ZoneNode, ZoneNode] | None = None
 
 
-class CoveringSearch:
-    """States in which `keep` does not hold are dropped."""
+class NodeSearch(BreadthFirstSearch[ZoneNode, ZoneNode]):
+    """A breadth-first search that expands one node at a time."""
+
+    def __init__(self, space: ZoneGraph, budget: Budget) -> None:
+        super().__init__(budget)
+        self.waiting: deque[ZoneNode] = deque()
+        self._space = space
+        self._stored: dict[DiscreteState, list[ZoneNode]] = defaultdict(list)
+
+    def _next_layer(self) -> Iterator[ZoneNode] | None:
+        return self._uncovered(len(self.waiting)) if self.waiting else None
+
+    def _uncovered(self, count: int) -> Iterator[ZoneNode]:
+        for _ in range(count):
+            if not self._is_covered(node := self.waiting.popleft()):
+                yield node
+
+    def _is_covered(self, node: ZoneNode) -> bool:
+        return node.closed
+
+    def _is_faulty(self, node: ZoneNode) -> bool:
+        """Whether the model cannot say what follows the node. The search is then incomplete."""
+        if fault := self._space.fault(node.place, node.zone):
+            self._budget.fall_short("unsupported", fault)
+        return bool(fault)
+
+
+class CoveringSearch(NodeSearch):
+    """Gives each new node, which the caller may close. A zone is covered by any that includes it.
+
+    States in which `keep` does not hold are dropped.
+    """
 
     def __init__(
         self,
@@ -46,57 +77,52 @@ class CoveringSearch:
         merging: bool = True,
         symmetry: Symmetry | None = None,
     ) -> None:
+        super().__init__(space, budget)
         self.settled: list[Zone] = []  # Nothing new can be learnt from a zone inside one of these.
         self.taken: set[Command] = set()
-        self.waiting: deque[ZoneNode] = deque()
-        self._space = space
-        self._budget = budget
         self._options = options
         self._keep = keep
         self._symmetry = symmetry
-        self._seen: dict[DiscreteState, list[ZoneNode]] = defaultdict(list)
         self._credit = _MERGE_CREDIT if merging and space.domain.merges else -float("inf")
 
-    def nodes(self) -> Iterator[ZoneNode]:
-        """Each new node, which the caller may close."""
-        space, budget, limit = self._space, self._budget, self._options.depth
-        queue = self.waiting
-        parent, arrivals = None, space.beginnings()
-        while True:
-            for hop, zone in arrivals if self._keep == TRUE else kept(space, self._keep, arrivals):
-                self.taken.add(hop.outcome.command)
-                if self._is_new(hop.place, zone):
-                    node = ZoneNode(hop, zone, parent)
-                    if limit is not None and node.depth > limit:
-                        budget.fall_short("limit", f"The search was cut at depth {limit}.")
-                        continue
-                    budget.states += 1
-                    budget.depth = max(budget.depth, node.depth)
-                    yield node
-                    queue.append(self._stored(node))
-            while queue and (queue[0].closed or self._is_settled(queue[0].zone)):
-                queue.popleft()
-            if not queue or budget.is_spent():
-                break
-            parent = queue.popleft()
-            parent.closed = True
-            if fault := space.fault(parent.place, parent.zone):
-                budget.fall_short("unsupported", fault)
-            arrivals = space.successors(parent.place, parent.zone)
+    def _begin(self) -> Iterator[ZoneNode]:
+        return self._arrive(None, self._space.beginnings())
+
+    def _expand(self, node: ZoneNode) -> Iterator[ZoneNode]:
+        node.closed = True
+        self._is_faulty(node)
+        return self._arrive(node, self._space.successors(node.place, node.zone))
+
+    def _arrive(self, parent: ZoneNode | None, arrivals: Iterator[tuple[SymbolicStep, Zone]]) -> Iterator[ZoneNode]:
+        budget, limit = self._budget, self._options.depth
+        for hop, zone in arrivals if self._keep == TRUE else kept(self._space, self._keep, arrivals):
+            self.taken.add(hop.outcome.command)
+            if self._is_new(hop.place, zone):
+                node = ZoneNode(hop, zone, parent)
+                if limit is not None and node.depth > limit:
+                    budget.fall_short("limit", f"The search was cut at depth {limit}.")
+                    continue
+                budget.states += 1
+                budget.depth = max(budget.depth, node.depth)
+                yield node
+                self.waiting.append(self._store(node))
+
+    def _is_covered(self, node: ZoneNode) -> bool:
+        return node.closed or self._is_settled(node.zone)
 
     def _is_settled(self, zone: Zone) -> bool:
         return any(part.contains(zone) for part in reversed(self.settled)) if self.settled else False
 
     def _is_new(self, place: DiscreteState, zone: Zone) -> bool:
-        for other in reversed(self._seen[place]):
+        for other in reversed(self._stored[place]):
             if other.zone.contains(zone):
                 return False
         return not self._is_settled(zone) and (self._symmetry is None or self._symmetry.is_new(place, zone))
 
-    def _stored(self, node: ZoneNode) -> ZoneNode:
+    def _store(self, node: ZoneNode) -> ZoneNode:
         if not self._options.folding:
             return node
-        others = self._seen[node.place]
+        others = self._stored[node.place]
         self._credit += _MERGE_ALLOWANCE
         if others:
             node = self._merged(node, others)

@@ -1,11 +1,11 @@
 """The full graph of symbolic states, and the cycles in it that a real run can follow for ever."""
 
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 from workbench.engine.linear import CONSTANT, Row
-from workbench.engine.search.algorithms.covering import ZoneNode, kept
+from workbench.engine.search.algorithms.covering import NodeSearch, ZoneNode, kept
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.states import DiscreteState, SymbolicStep
 from workbench.engine.search.zone_graph import ZoneGraph
@@ -28,7 +28,7 @@ class Lasso(NamedTuple):
     stops_time: bool = False
 
 
-class FullGraph:
+class FullGraph(NodeSearch):
     """The zone graph with all its edges, for finding cycles.
 
     Only equal zones of a `watched` place are one node, since folding by inclusion can close false cycles.
@@ -45,38 +45,24 @@ class FullGraph:
         successors: Callable[[DiscreteState, Zone], Iterable[tuple[SymbolicStep, Zone]]] | None = None,
         inside: Callable[[DiscreteState], bool] | None = None,
     ) -> None:
+        super().__init__(space, budget)
         self.links: Links = {}  # Of the nodes that have been expanded, in the order of their distance.
         self.escapes: dict[ZoneNode, set[object]] = defaultdict(set)  # Steps, not inputs, to where `keep` fails.
         self.complete = False
-        self._space = space
-        self._budget = budget
         self._watched = watched
         self._inside = inside
         self._keep = keep
         self._successors = successors or space.successors
-        self._nodes: dict[DiscreteState, list[ZoneNode]] = defaultdict(list)
-        self._queue: deque[ZoneNode] = deque()
+        self._most_depth: int | None = None
 
     def stages(self, depth: int | None = None) -> Iterator[None]:
         """Pauses each time the graph has doubled, and at the end, so that a cycle near the start is found early."""
-        space, budget, pause_at = self._space, self._budget, 64
-        arrivals = list(space.beginnings())
-        if not arrivals:
-            budget.fall_short("bad_input", "No initial state meets the invariants and the initial constraint.")
-        self._follow(None, arrivals)
-        while self._queue and not budget.is_spent():
-            node = self._queue.popleft()
-            if fault := space.fault(node.place, node.zone):
-                budget.fall_short("unsupported", fault)
-            elif depth is not None and node.depth > depth:
-                budget.fall_short("limit", f"The search was cut at depth {depth}.")
-            else:
-                budget.depth = node.depth
-                self.links[node] = self._follow(node, self._successors(node.place, node.zone))
-            if len(self.links) == pause_at and self._queue:
+        self._most_depth, pause_at = depth, 64
+        for _ in self.explore():
+            if len(self.links) == pause_at and self.waiting:
                 pause_at *= 2
                 yield
-        self.complete = budget.shortfall is None
+        self.complete = self._budget.shortfall is None
         yield
 
     def cycles(self, links: Links) -> Iterator[Links]:
@@ -116,6 +102,22 @@ class FullGraph:
             zone = narrower
         raise spurious()
 
+    def _begin(self) -> Iterable[ZoneNode]:
+        arrivals = list(self._space.beginnings())
+        if not arrivals:
+            self._budget.fall_short("bad_input", "No initial state meets the invariants and the initial constraint.")
+        self._follow(None, arrivals)
+        return ()
+
+    def _expand(self, node: ZoneNode) -> Iterable[ZoneNode]:
+        if self._is_faulty(node):
+            return ()
+        if self._most_depth is not None and node.depth > self._most_depth:
+            self._budget.fall_short("limit", f"The search was cut at depth {self._most_depth}.")
+            return ()
+        self.links[node] = self._follow(node, self._successors(node.place, node.zone))
+        return (node,)
+
     def _follow(self, source: ZoneNode | None, arrivals: Iterable[tuple[SymbolicStep, Zone]]) -> list[Link]:
         links = []
         for hop, zone in arrivals:
@@ -129,14 +131,14 @@ class FullGraph:
 
     def _node(self, hop: SymbolicStep, zone: Zone, parent: ZoneNode | None) -> ZoneNode:
         exact = self._watched(hop.place)
-        for node in self._nodes[hop.place]:
+        for node in self._stored[hop.place]:
             if node.hop.invariant.may_delay == hop.invariant.may_delay and (
                 node.zone.equals(zone) if exact else node.zone.contains(zone)
             ):
                 return node
         node = ZoneNode(hop, zone, parent)
-        self._nodes[hop.place].append(node)
-        self._queue.append(node)
+        self._stored[hop.place].append(node)
+        self.waiting.append(node)
         self._budget.states += 1
         return node
 

@@ -73,7 +73,7 @@ class Reachability:
             try:
                 if at_once:
                     self._search_in_batches(target, ending, shows, keep, groups)
-                for node in () if at_once else exploration.nodes():
+                for node in () if at_once else exploration.explore():
                     if self._is_done_at(node, target, ending, shows):
                         break
                     if len(self.traces) >= self._options.solutions:
@@ -204,7 +204,7 @@ class Reachability:
             for trace in self.traces
         }
         with suppress(BoundsGrewError, WorkerError):
-            for node in exploration.nodes():
+            for node in exploration.explore():
                 for part in target.parts(node.place, node.zone)[:1]:
                     node.closed = True
                     steps = (hop for hop in lead_in(node)[1:] if hop.outcome.command.kind in ("rule", "transition"))

@@ -1,13 +1,14 @@
 """Breadth-first exploration in batches, without clocks and with them."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from workbench.engine.network import Store
+from workbench.engine.search.algorithms.breadth_first import BreadthFirstSearch
 from workbench.engine.search.batch.arrays import Array, distinct, marked
 from workbench.engine.search.batch.guards import EdgeGuards
 from workbench.engine.search.batch.locations import KEPT, UNSETTLED, VALID, Locations
@@ -44,7 +45,7 @@ class ExpandedBatch(NamedTuple):
         return covered
 
 
-class BatchExploration(ABC):
+class BatchExploration(BreadthFirstSearch[Array, ExpandedBatch]):
     """The base class of breadth-first explorations in batches.
 
     With `with_edges`, each expansion says where its edges lead. It always does if it has an unsettled node.
@@ -60,19 +61,15 @@ class BatchExploration(ABC):
         budget: Budget,
         with_edges: bool,
     ) -> None:
+        super().__init__(budget)
         self.transitions = transitions
         self.locations = locations
         self._symmetry = symmetry
-        self._budget = budget
         self._with_edges = with_edges
 
     def path(self, node: int) -> list[Store]:
         """The discrete states from a first one to the node."""
         return [self.locations.store(each) for each in self.location_of(np.array(self.ancestors(node)[::-1])).tolist()]
-
-    @abstractmethod
-    def expansions(self) -> Iterator[ExpandedBatch]:
-        """It ends early if the budget is spent."""
 
     @abstractmethod
     def ancestors(self, node: int) -> list[int]:
@@ -115,21 +112,7 @@ class UntimedExploration(BatchExploration):
         super().__init__(*arguments)
         self._births: list[int] = []  # The first node that each chunk found.
         self._chunks: list[tuple[int, int]] = []
-
-    def expansions(self) -> Iterator[ExpandedBatch]:
-        locations, states, budget = self.locations, self.locations.states, self._budget
-        locations.add(self._first_states())
-        start, layer_end = 0, states.count
-        while start < states.count and not budget.is_spent():
-            if start == layer_end:
-                layer_end, budget.depth = states.count, budget.depth + 1
-            chunk = (start, min(start + _CHUNK, layer_end))
-            start = chunk[1]
-            if len(nodes := self._open(*chunk)):
-                self._births.append(states.count)
-                self._chunks.append(chunk)
-                budget.states += len(nodes)
-                yield self._expand(nodes)
+        self._layer_end = 0
 
     def ancestors(self, node: int) -> list[int]:
         path = [node]
@@ -152,13 +135,31 @@ class UntimedExploration(BatchExploration):
     def _open(self, start: int, end: int) -> Array:
         return start + np.flatnonzero(self.locations.flags[start:end] & (VALID | KEPT) == VALID | KEPT)
 
-    def _expand(self, nodes: Array) -> ExpandedBatch:
+    def _begin(self) -> Iterable[ExpandedBatch]:
+        self.locations.add(self._first_states())
+        return ()
+
+    def _next_layer(self) -> Iterator[Array] | None:
+        start, end = self._layer_end, self.locations.states.count
+        self._layer_end = end
+        return self._chunks_between(start, end) if start < end else None
+
+    def _chunks_between(self, start: int, end: int) -> Iterator[Array]:
+        for at in range(start, end, _CHUNK):
+            if len(nodes := self._open(at, min(at + _CHUNK, end))):
+                yield nodes
+
+    def _expand(self, nodes: Array) -> Iterable[ExpandedBatch]:
+        self._births.append(self.locations.states.count)
+        self._chunks.append((int(nodes[0]), int(nodes[-1]) + 1))
+        self._budget.states += len(nodes)
         steps, states, _ = self._steps(nodes)
         if self._with_edges or (self.locations.flags.take(nodes) & UNSETTLED).any():
             sources, labels = sources_and_labels(steps)
             targets, kept = self.locations.of(states)
-            return ExpandedBatch(nodes, nodes, sources.take(kept), labels.take(kept), targets, np.ones(len(kept), bool))
+            total = np.ones(len(kept), bool)
+            return [ExpandedBatch(nodes, nodes, sources.take(kept), labels.take(kept), targets, total)]
         # Sorting out the repeats first is faster than looking each one up.
         self.locations.add(distinct(states[0])[None] if len(states) == 1 else states)
         probes = [each for each in steps if self.transitions.labels.items[each.label].command.kind == "test"]
-        return ExpandedBatch(nodes, nodes, *sources_and_labels(probes))
+        return [ExpandedBatch(nodes, nodes, *sources_and_labels(probes))]

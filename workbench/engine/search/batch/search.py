@@ -64,7 +64,7 @@ class BatchSearch:
             self._budget.states = self._budget.depth = 0
             encoding, exploration = self.encoding, self._exploration(hull, with_edges)
             try:
-                for expansion in exploration.expansions():
+                for expansion in exploration.explore():
                     yield exploration, expansion
                 return
             except BoundOverflowError:

@@ -1,6 +1,6 @@
 """Exploration in batches of a system with clocks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -35,25 +35,6 @@ class TimedExploration(BatchExploration):
         self._demands: tuple[Array, ...] = ()
         self._zones: Array = np.zeros(0)
 
-    def expansions(self) -> Iterator[ExpandedBatch]:
-        passed, budget = self.passed, self._budget
-        chunk = max(_ENTRIES // self._encoding.size**2, _FEWEST)
-        self._begin()
-        while len(layer := passed.next_layer()):
-            layer = np.compress(self.locations.flags.take(self.location_of(layer)) & KEPT > 0, layer)
-            for start in range(0, len(layer), _MOST_UNLINKED):
-                part = layer[start : start + _MOST_UNLINKED]
-                self._link(self.location_of(part))
-                for at in range(0, len(part), chunk):
-                    if budget.is_spent():
-                        return
-                    nodes, self._zones = passed.take(part[at : at + chunk])
-                    if len(nodes):
-                        yield self._expand(nodes)
-                    budget.states = passed.count
-            budget.depth += 1
-        budget.depth = max(budget.depth - 1, 0)
-
     def ancestors(self, node: int) -> list[int]:
         path = [node]
         while (parent := int(self.passed.parents[path[-1]])) >= 0:
@@ -70,7 +51,27 @@ class TimedExploration(BatchExploration):
         zones = expansion.guards.zones if expansion and expansion.guards else self._zones
         return self._encoding.zone(zones[position].reshape(self._encoding.size, -1))
 
-    def _begin(self) -> None:
+    def _next_layer(self) -> Iterator[Array] | None:
+        layer = self.passed.next_layer()
+        return self._uncovered(layer) if len(layer) else None
+
+    def _uncovered(self, layer: Array) -> Iterator[Array]:
+        """Chunks of the nodes that still have to be expanded. The zones of each are in `_zones`."""
+        size = max(_ENTRIES // self._encoding.size**2, _FEWEST)
+        layer = np.compress(self.locations.flags.take(self.location_of(layer)) & KEPT > 0, layer)
+        for start in range(0, len(layer), _MOST_UNLINKED):
+            part = layer[start : start + _MOST_UNLINKED]
+            self._link(self.location_of(part))
+            for at in range(0, len(part), size):
+                nodes, self._zones = self.passed.take(part[at : at + size])
+                if len(nodes):
+                    yield nodes
+
+    def _expand(self, nodes: Array) -> Iterator[ExpandedBatch]:
+        yield self._expanded(nodes)
+        self._budget.states = self.passed.count
+
+    def _begin(self) -> Iterable[ExpandedBatch]:
         graph, encoding = self.transitions.graph, self._encoding
         first = [encoding.matrix(zone).ravel() for _, _, zone in graph.first_steps()]
         targets, origins = self.locations.of(self._first_states())
@@ -80,6 +81,7 @@ class TimedExploration(BatchExploration):
             zones, vectors = self._matrices(np.array(first).take(origins, axis=0)), self._vectors(targets, None)
             effect, target = self._stacked(effects), self._stacked(vectors)
             self._arrive(zones, effect, target, self._guard(effect, target), targets, np.full(len(targets), -1), None)
+        return ()
 
     def _link(self, locations: Array) -> None:
         """Works out the edges of those that have none yet."""
@@ -122,7 +124,7 @@ class TimedExploration(BatchExploration):
             return vectors
         return np.take_along_axis(vectors, np.argsort(self._symmetry.order(ranks), axis=1)[:, None], axis=2)
 
-    def _expand(self, nodes: Array) -> ExpandedBatch:
+    def _expanded(self, nodes: Array) -> ExpandedBatch:
         locations, dbm = self.location_of(nodes), self._encoding.dbm
         numbers, sources = ranges(*self._spans.take(locations, axis=0).T)
         edges = self._edges.take(numbers, axis=0)
