@@ -32,3 +32,17 @@ def pool(warm_pool):
     # A semaphore stays with the first event loop that waits on it, and each test has a loop of its own.
     warm_pool._turns = asyncio.Semaphore(warm_pool.limits.workers)
     return warm_pool
+
+
+@pytest.fixture(scope="session")
+def warm_planner(warm_pool):
+    from workbench.ui.shell import planner_on
+
+    shared = planner_on(warm_pool)
+    yield shared
+    shared.close()
+
+
+@pytest.fixture
+def planner(warm_planner, pool):
+    return warm_planner

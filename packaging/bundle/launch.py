@@ -3,11 +3,12 @@
 import runpy
 import sys
 
-WORKER = ["-P", "-m", "workbench.workers.child"]
+WORKERS = [["-P", "-m", each] for each in ("workbench.workers.child", "workbench.workers.planner.server")]
 
-if sys.argv[1:4] == WORKER:
+if sys.argv[1:4] in WORKERS:
+    module = sys.argv[3]
     del sys.argv[1:4]
-    runpy.run_module(WORKER[-1], run_name="__main__")
+    runpy.run_module(module, run_name="__main__")
 else:
     from workbench.cli.main import main
 

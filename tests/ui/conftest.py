@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import qasync
-from PySide6.QtCore import QEvent
+import shiboken6
+from PySide6.QtCore import QEvent, QObject
 
 from tests.ui.user import User
 from workbench.model.project import Project
@@ -18,7 +19,7 @@ from workbench.ui.shell import Shell
 @pytest.fixture
 def loop(qapp):
     """Tasks advance whenever Qt handles events. An exception that escapes from one fails the test."""
-    gc.disable()  # A collection in another thread would destroy widgets there, and crash.
+    gc.set_debug(gc.DEBUG_SAVEALL)  # Keeps what the collector finds, for `collected_qt_objects`.
     running = qasync.QEventLoop(qapp, already_running=True)
     running.set_default_executor(ThreadPoolExecutor(4))
     failures = []
@@ -30,20 +31,28 @@ def loop(qapp):
     running.close()
     asyncio._set_running_loop(None)
     asyncio.set_event_loop(None)
+    gc.set_debug(0)
+    gc.garbage.clear()
     gc.collect()
     gc.freeze()  # pytest still holds the fixtures, and this keeps them from any later collection too.
-    gc.enable()
     for failure in failures:
         raise failure.get("exception") or AssertionError(failure["message"])
 
 
+def collected_qt_objects():
+    """The Qt objects that were left to the cycle collector. It runs in any thread, where destroying one can crash."""
+    gc.collect()
+    alive = (each for each in gc.garbage if isinstance(each, QObject) and shiboken6.isValid(each))
+    return [type(each).__name__ for each in alive if shiboken6.ownedByPython(each)]
+
+
 @pytest.fixture
-def open_window(loop, qapp, qtbot, pool):
+def open_window(loop, qapp, qtbot, planner):
     """Opens a window with every feature, on its start page; or, given `install` functions, with only those."""
     shells = []
 
     def opened(*features):
-        shell = Shell(pool) if features else build(pool)
+        shell = Shell(planner) if features else build(planner)
         shells.append(shell)
         for install in features:
             install(shell)
@@ -56,6 +65,7 @@ def open_window(loop, qapp, qtbot, pool):
         return shell
 
     yield opened
+    strays = collected_qt_objects()
     for shell in shells:
         shell.shut_down()
         User(shell, qtbot).settle()
@@ -63,6 +73,7 @@ def open_window(loop, qapp, qtbot, pool):
         shell.window.deleteLater()
         shell.deleteLater()
     qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    assert not strays
 
 
 @pytest.fixture

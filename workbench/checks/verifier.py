@@ -27,7 +27,7 @@ from workbench.model.findings import PITFALLS, Finding
 from workbench.model.project import Project
 from workbench.model.report import Progress, Report, Statistics, Undecided
 from workbench.model.traces import Scenario, Simulation, Trace
-from workbench.workers.jobs import OnProgress, WorkerError
+from workbench.workers.jobs import CANCELLED, OnProgress, WorkerError
 from workbench.workers.pool import Pool
 from workbench.workers.searches import Illustrate, ListPaths, Prepare, Simulate, WriteModule
 from workbench.workers.threads import in_thread, limited
@@ -39,7 +39,6 @@ T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 DEFAULT_TIMEOUT = 60.0
 MAX_PATHS = 200
-CANCELLED = WorkerError("cancelled", "It was cancelled.")
 
 
 class Verifier:

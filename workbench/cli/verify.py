@@ -1,10 +1,14 @@
 """`workbench verify`."""
 
+import asyncio
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
+from workbench.checks.property_decisions import GRACE_S
 from workbench.cli.invocation import EXIT_CODES, Invocation
 from workbench.formats.files import refusal, save_all
 from workbench.gate.baselines import since_baseline, was_blocking
@@ -27,16 +31,19 @@ async def verify(command: Invocation) -> int:
         inputs = [paths] if options.together else separate_inputs(paths)
     else:
         inputs = await command.read(deployments, paths, options.policy) if len(paths) > 1 else [paths]
+    deadline = time.monotonic() + len(inputs) * command.timeout
     runs = [await command.gate.run_files(each, options.policy, command.timeout, command.progress) for each in inputs]
     if not (options.together or options.apart):
         runs = [_with_grouping_noted(run, each) for run, each in zip(runs, inputs, strict=True)]
     if options.json:
-        command.say_json(json_report.document(runs, await _examples(command, runs) if options.examples else None))
+        command.say_json(
+            json_report.document(runs, await _examples(command, runs, deadline) if options.examples else None)
+        )
     else:
         command.say(command.terminal.runs(runs))
     wanted = {name: path for name in ("sarif", "junit", "html") if (path := getattr(options, name))}
     if wanted:
-        await _write_reports(command, runs, wanted)
+        await _write_reports(command, runs, wanted, deadline)
     return against_baseline(command, runs) if options.fail_on == "new" else exit_code(runs, options.fail_on)
 
 
@@ -82,19 +89,32 @@ def against_baseline(command: Invocation, runs: Sequence[Run]) -> int:
     return exit_code(runs, "new") or EXIT_CODES["unverified" if complaints else "clean"]
 
 
-async def _examples(command: Invocation, runs: Sequence[Run]) -> dict[Finding, Trace | None]:
+async def _examples(command: Invocation, runs: Sequence[Run], deadline: float) -> dict[Finding, Trace | None]:
+    """The example of each error and warning, as far as the time allows."""
     from workbench.gate.explaining import example_of
 
-    serious = ((run, each) for run in runs for each in run.report.findings if each.severity != "info")
-    return {each: await example_of(command.gate.verifier, run, each) for run, each in serious}
+    serious = [(run, each) for run in runs for each in run.report.findings if each.severity != "info"]
+    examples: dict[Finding, Trace | None] = dict.fromkeys(each for _, each in serious)
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_seconds_until(deadline)):
+            for run, each in serious:
+                examples[each] = await example_of(command.gate.verifier, run, each)
+    return examples
 
 
-async def _write_reports(command: Invocation, runs: Sequence[Run], wanted: dict[str, Path]) -> None:
+def _seconds_until(deadline: float) -> float:
+    return max(deadline - time.monotonic(), GRACE_S)
+
+
+async def _write_reports(command: Invocation, runs: Sequence[Run], wanted: dict[str, Path], deadline: float) -> None:
     from workbench.gate.reports.rendering import render_report
 
     if len(set(wanted.values())) < len(wanted):
         raise refusal("", "give each report a file of its own")
     refuse_inputs(wanted.values(), (path for run in runs for path in run.origin.paths))
     save_all(
-        {path: await render_report(name, runs, command.gate.verifier, command.timeout) for name, path in wanted.items()}
+        {
+            path: await render_report(name, runs, command.gate.verifier, _seconds_until(deadline))
+            for name, path in wanted.items()
+        }
     )

@@ -1,6 +1,5 @@
 """Dry runs: what a change would add and resolve, before it is made."""
 
-import asyncio
 from collections.abc import Iterable
 
 from msgspec import Struct
@@ -123,7 +122,7 @@ async def dry_run(
 ) -> DryRun:
     before = await gate.run(project, origin, timeout, on_progress, record=False)
     after = await gate.run(proposed, replace(origin, text=None), timeout, on_progress, record=False)
-    return await asyncio.to_thread(_compared, before, after)
+    return await gate.verifier.compute(_compared, before, after)
 
 
 def _compared(before: Run, after: Run) -> DryRun:

@@ -1,6 +1,5 @@
 """The coverage audit, which lists what a verdict covers, approximates and leaves unchecked."""
 
-import asyncio
 from collections.abc import Iterable, Iterator
 from typing import Literal, TypeAlias, get_args
 
@@ -48,8 +47,11 @@ class _Element(Struct, frozen=True):
 
 async def audit(gate: Gate, project: Project, origin: Origin, timeout: float = DEFAULT_TIMEOUT) -> Audit:
     run = await gate.run(project, origin, timeout, record=False)
-    entries = await asyncio.to_thread(lambda: [*_from_report(run), *_from_model(project)])
-    offered = await asyncio.to_thread(suggestions, project)
+    return await gate.verifier.compute(_audit_of, run, project)
+
+
+def _audit_of(run: Run, project: Project) -> Audit:
+    entries, offered = [*_from_report(run), *_from_model(project)], suggestions(project)
     return Audit(tuple(sorted(entries, key=lambda each: LEVELS.index(each.level))), tuple(offered))
 
 

@@ -1,6 +1,5 @@
 """Exports rules. Only text that has been read back and verified is written."""
 
-import asyncio
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -103,7 +102,7 @@ async def plan_export(
                 stranded = rules_beside_machines(part, lost_machines(part, written))
                 if judged.status == "clean" and not stranded:
                     source = run.project if chosen.key in GENERATED else part
-                    context = await asyncio.to_thread(
+                    context = await gate.verifier.compute(
                         _context, source, judged, contents(texts, target), chosen, timeout
                     )
                     missing = left_out(run.project, written, rendering.unheld)
@@ -118,7 +117,7 @@ async def plan_export(
                 rule: f"{place[0].upper()}{place[1:]}: {why}" if place else why for rule, why in reasons.items()
             }
             if reasons:
-                withheld = await asyncio.to_thread(with_companions, project, withheld)
+                withheld = await gate.verifier.compute(with_companions, project, withheld)
             rest = _without(project, withheld)
             if not partial or not reasons:
                 break
@@ -208,13 +207,13 @@ async def _verify_written(
     gate: Gate, run: Run, texts: dict[Path, str], target: Path, timeout: float, on_progress: OnProgress | None
 ) -> tuple[Run, dict[str, str]]:
     """The run on the text, and the id that each of its rules has in the project."""
-    project, origin = await asyncio.to_thread(read_back, contents(texts, target), _travelling_policy(run.project))
+    project, origin = await gate.verifier.compute(read_back, contents(texts, target), _travelling_policy(run.project))
     ids = counterparts(run.project, project, target)
     if project == run.project and len(run.report.properties) == len(project.properties):
         return run, ids
     origin = replace(origin, paths=run.origin.paths)
     final = await gate.run(project, origin, timeout, on_progress, record=False)
-    if carried := await asyncio.to_thread(carried_acceptances, run, final, ids):
+    if carried := await gate.verifier.compute(carried_acceptances, run, final, ids):
         project = replace(project, accepted=project.accepted + carried)
         final = await gate.run(project, replace(origin, text=None), timeout, on_progress, record=False)
     # The project's own checks, and the acceptances of their findings, belong to the earlier run alone.

@@ -1,6 +1,5 @@
 """The formats that can be exported, the text of each, and what keeps a project out of one."""
 
-import asyncio
 import re
 from pathlib import Path
 
@@ -57,7 +56,7 @@ async def rendered(
     if chosen.key == "rule_json" and project.machines and not project.rules:
         raise refusal(target, "Rule JSON cannot hold machines, and there is no rule")
     if chosen.key not in GENERATED:
-        return await asyncio.to_thread(_with_the_properties_that_fit, project, target)
+        return await gate.verifier.compute(_with_the_properties_that_fit, project, target)
     try:
         if chosen == MAUDE:
             return Rendering({target: await gate.verifier.maude_module(project)})
@@ -69,7 +68,7 @@ async def rendered(
 async def obstacles_to(gate: Gate, project: Project, target: Path) -> tuple[str, ...]:
     """What the format cannot hold. It takes no verification, and so says nothing about the verdict."""
     try:
-        if problems := await asyncio.to_thread(problems_in, project):
+        if problems := await gate.verifier.compute(problems_in, project):
             raise ProblemsError(problems)
         await rendered(gate, project, target, only_fit=True)
     except ProblemsError as error:

@@ -8,13 +8,14 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from functools import cache, partial
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, TypeVarTuple
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from workbench import __version__
-from workbench.checks.verifier import DEFAULT_TIMEOUT, Verifier
+from workbench.checks.property_decisions import GRACE_S
+from workbench.checks.verifier import DEFAULT_TIMEOUT, Verifier, all_open
 from workbench.formats import registry
 from workbench.formats.imported import Imported
 from workbench.gate.acceptances import acceptances_by_finding, with_cascades_allowed
@@ -29,9 +30,12 @@ from workbench.model.layout import Layout
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.model.report import Report, Undecided, Verdict
+from workbench.workers.batching import raise_if_cancelled
 from workbench.workers.jobs import OnProgress, WorkerError
+from workbench.workers.threads import limited
 
 T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 _START_UP_S = 10
 _PLANNING_S = 0.01  # What a small project takes.
 _MAX_FAILURES = 100
@@ -120,38 +124,40 @@ class Gate:
         record: bool = True,
     ) -> Run:
         run = await self._run(project, origin, timeout, on_progress, record)
-        # The verifier answers a cancellation with what it has found, and no later step may build on that.
-        if (task := asyncio.current_task()) and task.cancelling():
-            raise asyncio.CancelledError
+        raise_if_cancelled()
         return run
 
     async def _run(
         self, project: Project, origin: Origin, timeout: float, on_progress: OnProgress | None, record: bool
     ) -> Run:
         started = time.perf_counter()
+        deadline = started + timeout
         judged = with_expired_gaps_open(with_cascades_allowed(project) if self.allow_cascades else project)
         if judged is not project:
             project, origin = judged, replace(origin, text=None)
         try:
-            if self.use_cache:
-                stored = await asyncio.to_thread(self._paperwork, project, origin)
-                report, cached = await self._decide(project, stored, timeout, on_progress)
-            else:
-                await self.engine()
-                verifying = self.verifier.verify(project, timeout, on_progress)
-                (report, stored), cached = await _alongside(verifying, partial(self._paperwork, project, origin)), False
-            checks = ""
-            if project.settings.checks_file:
-                from workbench.gate.project_checks import with_project_checks
+            stored, cached, checks = None, False, ""
+            try:
+                if self.use_cache:
+                    stored = await self._compute(deadline, _stored, project, origin)
+                    report, cached = await self._decide(project, stored, _seconds_until(deadline), on_progress)
+                else:
+                    await self.engine()
+                    verifying = self.verifier.verify(project, timeout, on_progress)
+                    report, stored = await _alongside(verifying, partial(self._paperwork, project, origin))
+                if project.settings.checks_file:
+                    from workbench.gate.project_checks import with_project_checks
 
-                limits, left = self.verifier.pool.limits, timeout - report.duration_s
-                report, checks = await with_project_checks(limits, project, origin.folder, report, left)
-            if any(rule.on or rule.agent for rule in project.rules):
-                from workbench.gate.redaction import scrubbed
+                    limits, left = self.verifier.pool.limits, timeout - report.duration_s
+                    report, checks = await with_project_checks(limits, project, origin.folder, report, left)
+                if any(rule.on or rule.agent for rule in project.rules):
+                    from workbench.gate.redaction import scrubbed
 
-                report = await asyncio.to_thread(scrubbed, report, project)
+                    report = await self._compute(deadline, scrubbed, report, project)
+            except WorkerError as error:  # A report that may hold secrets cannot be shown.
+                report = all_open(project, error)
             if project.baseline or project.accepted:
-                report = await asyncio.to_thread(mark_accepted_and_known, project, report)
+                report = await self._with_standings(project, report, deadline)
             run = self._concluded(project, report, origin, stored, timeout, cached)
             if checks:
                 run = replace(run, receipt=replace(run.receipt, engine=run.receipt.engine | {"project_checks": checks}))
@@ -162,6 +168,19 @@ class Gate:
         if record:
             self.record(run)
         return run
+
+    async def _with_standings(self, project: Project, report: Report, deadline: float) -> Report:
+        """Marks the findings that are accepted or in the baseline. If that fails, no rule is admitted."""
+        try:
+            return await self._compute(deadline, mark_accepted_and_known, project, report)
+        except WorkerError as error:
+            message = f"The findings could not be compared with the acceptances and the baseline. {error}"
+            return replace(report, unverified=(*report.unverified, Undecided(error.reason, message, report.rules)))
+
+    async def _compute(self, deadline: float, function: Callable[[*Arguments], T], *arguments: *Arguments) -> T:
+        """Has the verifier call the function. Even past the deadline it gets a moment, lest findings be lost."""
+        async with limited(_seconds_until(deadline) + GRACE_S, self.verifier.pool.limits.memory_bytes):
+            return await self.verifier.compute(function, *arguments)
 
     def unreadable(self, error: ProblemsError, origin: Origin, timeout: float) -> Run:
         run = self._concluded(Project(), unreadable(error), origin, None, timeout)
@@ -309,6 +328,10 @@ def _stored(project: Project, origin: Origin) -> StoredInput | None:
     except (ProblemsError, RecursionError):
         return None
     return StoredInput(digest(text), registry.PROJECT.key, text)
+
+
+def _seconds_until(deadline: float) -> float:
+    return max(deadline - time.perf_counter(), 0.0)
 
 
 def _now() -> str:

@@ -18,12 +18,11 @@ from workbench.paths import RESOURCES
 from workbench.ui import canvas, commands, console, files, gate, inspector, panels, results
 from workbench.ui.faults import FaultReporter
 from workbench.ui.files.session import FileSession
-from workbench.ui.garbage_collection import Collector
 from workbench.ui.home import feature as home
 from workbench.ui.panels.palette import search_button
 from workbench.ui.preferences import APPLICATION
 from workbench.ui.shell import Shell
-from workbench.workers.pool import Pool
+from workbench.workers.planner.client import Planner
 
 NO_DISPLAY = "There is no display to open the window on. To check a file without one, run: workbench verify FILE"
 
@@ -31,10 +30,9 @@ NO_DISPLAY = "There is no display to open the window on. To check a file without
 _SWITCH_SECONDS = 0.0002
 
 
-def build(pool: Pool | None = None) -> Shell:
+def build(planner: Planner | None = None) -> Shell:
     sys.setswitchinterval(_SWITCH_SECONDS)
-    shell = Shell(pool)
-    shell.provide(Collector(shell))
+    shell = Shell(planner)
     for feature in (commands, files, canvas, inspector, results, gate, home, console, panels):
         feature.install(shell)
     shell.service(FileSession).openers[".maude"] = console.console_of(shell).open
@@ -72,8 +70,14 @@ def run(path: Path | None = None) -> int:
 async def warm_up(shell: Shell) -> None:
     """Once the window is up, prepare what the first click would otherwise wait for."""
     await asyncio.sleep(0.1)
+    shell.planner.warm()
     shell.pool.warm()
-    for module in ("workbench.formats.project_file", "workbench.gate.gate", "workbench.ui.results.path_view"):
+    for module in (
+        "workbench.gate.gate",
+        "workbench.checks.remote_verifier",
+        "workbench.formats.project_file",
+        "workbench.ui.results.path_view",
+    ):
         await asyncio.to_thread(import_module, module)
     shell.window.workspace.ensurePolished()
     await asyncio.sleep(0.05)

@@ -17,6 +17,7 @@ from workbench.ui.preferences import Preferences, last_folder, load_preferences,
 from workbench.ui.widgets import dialogs
 from workbench.ui.widgets.banner import Banner, Choice, Tone
 from workbench.ui.window import Area, Window
+from workbench.workers.planner.client import Planner
 from workbench.workers.pool import Pool
 
 if TYPE_CHECKING:
@@ -26,20 +27,26 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
+def planner_on(pool: Pool) -> Planner:
+    """A planner that hosts a Verifier, and loads ahead what the gate will ask of it."""
+    preload = ("workbench.formats.project_file", "workbench.gate.gate", "workbench.gate.redaction")
+    return Planner(pool, "workbench.checks.verifier:Verifier", preload)
+
+
 class Shell(QObject):
     settings_changed = Signal()  # `pool`, `verifier` and `gate` may be new ones, so read them at each use.
     gate_used = Signal()  # A run has gone into the history.
     closing = Signal()
 
-    def __init__(self, pool: Pool | None = None) -> None:
-        """A pool that is passed in belongs to the caller, and is never replaced or closed."""
+    def __init__(self, planner: Planner | None = None) -> None:
+        """A planner that is passed in belongs to the caller, and neither it nor its pool is replaced or closed."""
         super().__init__()
         self.store = open_store()  # For whatever else a feature remembers, under keys such as "console/history".
         self.settings = load_preferences(self.store)
         theme.set_mode(self.settings.theme)
         self._closed = False
-        self._owns_pool = pool is None
-        self.pool = pool or Pool(self.settings.limits)
+        self._owns_workers = planner is None
+        self.planner = planner or planner_on(Pool(self.settings.limits))
         self.document = Document(self)
         self.window = Window()
         self.actions = Actions(self.window, self.run)
@@ -52,11 +59,15 @@ class Shell(QObject):
         self._services: dict[type, object] = {}
         self.document.loaded.connect(self._show_project)
 
+    @property
+    def pool(self) -> Pool:
+        return self.planner.pool
+
     @cached_property
     def verifier(self) -> "Verifier":
-        from workbench.checks.verifier import Verifier
+        from workbench.checks.remote_verifier import RemoteVerifier
 
-        return Verifier(self.pool)
+        return RemoteVerifier(self.planner)
 
     @cached_property
     def gate(self) -> "Gate":
@@ -157,9 +168,9 @@ class Shell(QObject):
         self.settings = settings
         save_preferences(self.store, settings)
         theme.set_mode(settings.theme)
-        if self._owns_pool and settings.limits != self.pool.limits:
-            self.pool.close()
-            self.pool = Pool(settings.limits)
+        if self._owns_workers and settings.limits != self.pool.limits:
+            self._close_workers()
+            self.planner = planner_on(Pool(settings.limits))
             for name in ("verifier", "gate"):
                 self.__dict__.pop(name, None)
         self.settings_changed.emit()
@@ -172,9 +183,13 @@ class Shell(QObject):
         self.document.undo_stack.blockSignals(True)  # It would report its own destruction to widgets that are gone.
         for task in self.tasks:
             task.cancel()
-        if self._owns_pool:
-            self.pool.close()
+        if self._owns_workers:
+            self._close_workers()
         self.store.sync()
+
+    def _close_workers(self) -> None:
+        self.planner.close()
+        self.pool.close()
 
     async def _choose(self, title: str, filters: Sequence[str], prepare: Callable[[QFileDialog], None]) -> list[Path]:
         folder = self.document.path.parent if self.document.path else last_folder(self.store)

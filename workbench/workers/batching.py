@@ -1,4 +1,4 @@
-"""Splits work into batches, and runs several jobs at once."""
+"""Helpers for running many jobs: batches, running them at once, and cancelling."""
 
 import asyncio
 from collections.abc import Coroutine, Iterable, Iterator, Sequence
@@ -22,3 +22,9 @@ async def all_of_them(coroutines: Iterable[Coroutine[Any, Any, T]]) -> list[T]:
     finally:
         for task in tasks:
             task.cancel()
+
+
+def raise_if_cancelled() -> None:
+    """Passes on a cancel that a verification has answered with a partial report. No later step may build on that."""
+    if (task := asyncio.current_task()) and task.cancelling():
+        raise asyncio.CancelledError

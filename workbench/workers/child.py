@@ -10,7 +10,7 @@ from typing import IO
 
 from workbench.model.report import Progress
 from workbench.workers import frames
-from workbench.workers.jobs import WorkerError
+from workbench.workers.jobs import as_worker_error
 
 _PR_SET_PDEATHSIG = 1
 _MALLOC_OPTIONS = ((-1, 64 << 20), (-3, 8 << 20))  # M_TRIM_THRESHOLD and M_MMAP_THRESHOLD.
@@ -33,14 +33,10 @@ def allow_address_space(size: int) -> None:
             resource.setrlimit(resource.RLIMIT_AS, (size if hard == resource.RLIM_INFINITY else min(size, hard), hard))
 
 
-def serve(parent: int, memory_bytes: int, preload: Sequence[str]) -> None:
-    """Answers jobs until the pool goes away.
-
-    `preload` names modules to import, and functions to call, before the first job.
-    """
-    global _replies
+def isolate(parent: int, memory_bytes: int) -> IO[bytes]:
+    """Ties this process to its parent and caps its memory. Gives the pipe for its replies."""
     # Maude prints to the C-level standard output, which must not be the pipe that carries the replies.
-    _replies = os.fdopen(os.dup(1), "wb")
+    replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     if sys.platform == "linux":
         import ctypes
@@ -53,7 +49,7 @@ def serve(parent: int, memory_bytes: int, preload: Sequence[str]) -> None:
         for option, size in _MALLOC_OPTIONS if hasattr(libc, "mallopt") else ():
             libc.mallopt(option, size)
         if os.getppid() != parent:  # It died before that, and may have left a job in the pipe.
-            return
+            os._exit(0)
         _, hard_limit = resource.getrlimit(resource.RLIMIT_AS)
         if hard_limit == resource.RLIM_INFINITY or memory_bytes < hard_limit:
             resource.setrlimit(resource.RLIMIT_AS, (memory_bytes, hard_limit))
@@ -61,6 +57,16 @@ def serve(parent: int, memory_bytes: int, preload: Sequence[str]) -> None:
     gc.enable()
     # Searches allocate millions of objects and no cycles.
     gc.set_threshold(200_000, 50, 50)
+    return replies
+
+
+def serve(parent: int, memory_bytes: int, preload: Sequence[str]) -> None:
+    """Answers jobs until the pool goes away.
+
+    `preload` names modules to import, and functions to call, before the first job.
+    """
+    global _replies
+    _replies = isolate(parent, memory_bytes)
     for name in preload:
         _attempt(name) if ":" in name else _attempt("importlib:import_module", name)
     gc.freeze()  # Modules never become garbage, and walking them would delay the first jobs.
@@ -78,17 +84,8 @@ def serve(parent: int, memory_bytes: int, preload: Sequence[str]) -> None:
 def _attempt(function: str, *arguments: object) -> tuple[str, object]:
     try:
         return "answer", pkgutil.resolve_name(function)(*arguments)
-    except WorkerError as error:
-        return "error", error
-    except ImportError as error:
-        purpose = (
-            " Parameters, clock rates and comparisons between readings need PPLite." if error.name == "pplite" else ""
-        )
-        return "error", WorkerError("missing_engine", f"A library is missing or broken: {error}.{purpose}")
-    except MemoryError:
-        return "error", WorkerError("limit", "The worker reached its memory limit.")
     except Exception as error:
-        return "error", WorkerError("crash", f"The worker failed with {type(error).__name__}: {str(error)[:200]}")
+        return "error", as_worker_error(error)
 
 
 if __name__ == "__main__":

@@ -30,3 +30,20 @@ class WorkerError(Exception):
 
     def __str__(self) -> str:
         return self.message
+
+
+CANCELLED = WorkerError("cancelled", "It was cancelled.")
+
+
+def as_worker_error(error: Exception) -> WorkerError:
+    """Words an exception that has ended a job, in a form that can be sent back."""
+    if isinstance(error, WorkerError):
+        return error
+    if isinstance(error, ImportError):
+        purpose = (
+            " Parameters, clock rates and comparisons between readings need PPLite." if error.name == "pplite" else ""
+        )
+        return WorkerError("missing_engine", f"A library is missing or broken: {error}.{purpose}")
+    if isinstance(error, MemoryError):
+        return WorkerError("limit", "The worker reached its memory limit.")
+    return WorkerError("crash", f"The worker failed with {type(error).__name__}: {str(error)[:200]}")

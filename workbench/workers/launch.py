@@ -35,13 +35,17 @@ class Process(Protocol):
 
 
 def launch(memory_bytes: int = MEMORY_BYTES, preload: Sequence[str] = ()) -> Process:
+    return start_module("workbench.workers.child", memory_bytes, [_WARM_UP, *preload])
+
+
+def start_module(module: str, memory_bytes: int, arguments: Sequence[str] = ()) -> Process:
+    """Runs the module in a new process, with pipes for its standard input and output."""
     import subprocess
 
     home = os.path.dirname(os.path.dirname(os.path.dirname(os.path.realpath(__file__))))
-    arguments = [str(os.getpid()), str(memory_bytes), _WARM_UP, *preload]
     return subprocess.Popen(
         # -P keeps the user's working directory off the module path.
-        [sys.executable, "-P", "-m", "workbench.workers.child", *arguments],
+        [sys.executable, "-P", "-m", module, str(os.getpid()), str(memory_bytes), *arguments],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
@@ -49,6 +53,15 @@ def launch(memory_bytes: int = MEMORY_BYTES, preload: Sequence[str] = ()) -> Pro
         # After a SIGINT Maude silently gives wrong answers, so the terminal's Ctrl+C must not reach it.
         start_new_session=True,
     )
+
+
+def end(process: Process) -> None:
+    """Kills the process, waits for it, and closes its pipes."""
+    process.kill()
+    process.wait()
+    for pipe in filter(None, (process.stdin, process.stdout)):
+        with suppress(OSError):
+            pipe.close()
 
 
 def launch_first(arguments: Sequence[str], own_process: bool) -> Process:

@@ -1,6 +1,5 @@
 """One worker process, driven by blocking calls."""
 
-import contextlib
 import os
 from typing import cast
 
@@ -8,7 +7,7 @@ from msgspec import Struct
 
 from workbench.workers import frames
 from workbench.workers.jobs import Answer, Job, OnProgress, WorkerError
-from workbench.workers.launch import MEMORY_BYTES, MIB, Process, launch
+from workbench.workers.launch import MEMORY_BYTES, MIB, Process, end, launch
 
 __all__ = ["DEFAULT_LIMITS", "MIB", "Limits", "Worker"]
 
@@ -54,9 +53,4 @@ class Worker:
             raise WorkerError("crash", "The worker process ended before it answered.") from None
 
     def kill(self) -> None:
-        self._process.kill()
-        self._process.wait()
-        for pipe in (self._process.stdin, self._process.stdout):
-            with contextlib.suppress(OSError):
-                assert pipe is not None
-                pipe.close()
+        end(self._process)

@@ -275,6 +275,7 @@ class TestWithEveryFeature:
         assert "Mark Cascade as Intended" not in hand.menu(hand.edge(link(hand, COOL, "action")))
         user.press("Escape")
         hand.choose(hand.edge(cascade), "Mark Cascade as Intended")
+        user.settle()
         assert [each.finding.rules for each in document.project.accepted] == [("light", "follow")]
         user.wait_until(lambda: hand.canvas.emphasis.marks.get(cascade) == "info")
 

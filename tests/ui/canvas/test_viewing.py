@@ -18,6 +18,7 @@ from workbench.ui.canvas.camera import Camera
 from workbench.ui.canvas.page import INTERACTIONS, RULES
 from workbench.ui.canvas.qt_surface import rect_of
 from workbench.ui.document import Marks, Spotlight
+from workbench.ui.shell import planner_on
 
 DIM = Ref("rule", "dim")
 LAMP_STATE = Var("thing", "lamp", "state")
@@ -154,7 +155,7 @@ def test_the_theme_repaints_the_canvas(hand):
 
 
 def test_a_diagram_appears_although_no_worker_can_lay_it_out(hand, shell, pool):
-    shell.pool = type(pool)()
+    shell.planner = planner_on(type(pool)())
     shell.pool.close()
     hand.open(home(placed=False))
     assert hand.box(LIGHT).right < hand.box(LAMP).left

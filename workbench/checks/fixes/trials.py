@@ -1,6 +1,5 @@
 """Verifies the proposals for a finding, and keeps those that remove it and do no harm."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Collection
 from itertools import chain
 
@@ -19,6 +18,7 @@ from workbench.model.findings import Finding
 from workbench.model.footprints import reads, writes
 from workbench.model.project import Project
 from workbench.model.report import Report
+from workbench.workers.batching import raise_if_cancelled
 from workbench.workers.threads import in_thread
 
 _TRIAL_S = 5.0
@@ -49,8 +49,7 @@ async def verified_fixes(
 
     async def tried(version: Project) -> Report:
         report = await verify(version, _TRIAL_S)
-        if any(entry.reason == "cancelled" for entry in report.unverified):
-            raise asyncio.CancelledError
+        raise_if_cancelled()
         return report
 
     passed: list[

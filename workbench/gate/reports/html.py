@@ -51,7 +51,7 @@ async def render(runs: Sequence[Run], verifier: Verifier, timeout: float) -> str
                     examples.append(await _example(verifier, run.project, finding))
                 figures = await _figures(verifier, run.project, findings)
         sections.append({"run": run, "findings": findings, "examples": examples, "figures": figures})
-    return await asyncio.to_thread(_filled, runs, sections)
+    return await verifier.compute(_filled, runs, sections)
 
 
 def _filled(runs: Sequence[Run], sections: list[dict[str, object]]) -> str:
@@ -68,7 +68,7 @@ async def _example(verifier: Verifier, project: Project, finding: Finding) -> Tr
     if finding.kind != "property_violated":  # Its trace stands with the property.
         with suppress(WorkerError):
             if trace := await verifier.example(project, finding):
-                trace = scrubbed(trace, project)
+                trace = await verifier.compute(scrubbed, trace, project)
                 return replace(trace, ending=trace.ending.removeprefix(finding.message).strip())
     return None
 

@@ -1,7 +1,10 @@
 """Accepting findings, marking cascades as intended, and taking either back."""
 
+from collections.abc import Callable
 from datetime import date
+from functools import partial
 
+from msgspec.structs import replace
 from PySide6.QtCore import QDate
 from PySide6.QtWidgets import QDateEdit, QDialog, QFormLayout, QLineEdit, QWidget
 
@@ -120,27 +123,36 @@ class Accepting:
         self._shell.show_dock("findings", focus=True)  # The button that had the focus is about to go.
         day = dialog.until.date()
         title = f"Accept {counted(len(findings), 'finding')}"
-        self._store(title, findings, dialog.reason.text(), date(day.year(), day.month(), day.day()))
+        await self._store(title, findings, dialog.reason.text(), date(day.year(), day.month(), day.day()))
 
-    def intend(self) -> None:
+    async def intend(self) -> None:
         from workbench.gate.acceptances import INTENDED
 
-        self._store("Mark cascade as intended", self._cascades(), INTENDED, None)
+        await self._store("Mark cascade as intended", self._cascades(), INTENDED, None)
 
-    def revoke(self) -> None:
+    async def revoke(self) -> None:
         from workbench.gate.acceptances import revoke
 
-        change_expectations(
-            self._shell, "Revoke acceptance", revoke(self._shell.document.project, self._accepted_findings())
-        )
+        await self._change("Revoke acceptance", partial(revoke, findings=self._accepted_findings()))
 
-    def _store(self, title: str, findings: list[Finding], reason: str, until: date | None) -> None:
+    async def _store(self, title: str, findings: list[Finding], reason: str, until: date | None) -> None:
         from workbench.gate.acceptances import accept
 
         try:
-            change_expectations(self._shell, title, accept(self._shell.document.project, findings, reason, until))
+            await self._change(title, partial(accept, subjects=findings, reason=reason, expires=until))
         except ProblemsError as error:
             self._shell.notify(f"Nothing was accepted: {error}.", "error")
+
+    async def _change(self, title: str, change: Callable[[Project], Project]) -> None:
+        """Changes the acceptances. The planner works that out, since identifying a finding expands the project."""
+        document = self._shell.document
+        changed = await self._shell.verifier.compute(change, project := document.project)
+        if project.means_the_same_as(document.project):
+            change_expectations(self._shell, title, replace(changed, layout=document.project.layout))
+        else:
+            self._shell.notify(
+                "The project has changed in the meantime, so its acceptances were left alone.", "warning"
+            )
 
     def _open_findings(self) -> list[Finding]:
         return [finding for finding in self._results.findings.selected_findings() if not finding.accepted]

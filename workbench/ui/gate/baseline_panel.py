@@ -1,7 +1,5 @@
 """The findings that are new, resolved or known since the baseline, and the project's acceptances."""
 
-import asyncio
-
 from msgspec.structs import replace
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
@@ -21,6 +19,7 @@ from workbench.ui.widgets.buttons import button, set_reason
 from workbench.ui.widgets.containers import bar, fill
 from workbench.ui.widgets.placeholder import Placeholder
 from workbench.ui.widgets.text import ElidedLabel
+from workbench.workers.threads import in_thread
 
 _STANDINGS = {
     "in force": ("info", "Accepted"),
@@ -69,7 +68,7 @@ class BaselinePanel(QStackedWidget):
             self._listing.drop()
             self._show(("Verify to compare the project as it is now.", []))
         else:
-            self._listing.ask(lambda: asyncio.to_thread(_listed, shown))
+            self._listing.ask(lambda: _listed(self._shell, shown))
 
     def _show(self, listing: tuple[str, list[GateRow]]) -> None:
         self.summary.setText(listing[0])
@@ -91,9 +90,9 @@ class BaselinePanel(QStackedWidget):
             change_expectations(self._shell, "Revoke acceptance", replace(document.project, accepted=kept), "baseline")
 
 
-def _listed(outcome: DisplayedReport) -> tuple[str, list[GateRow]]:
+async def _listed(shell: Shell, outcome: DisplayedReport) -> tuple[str, list[GateRow]]:
     project, report = outcome.project, outcome.report
-    states = acceptance_states(project, report)
+    states = await shell.verifier.compute(acceptance_states, project, report)
     # The check while editing runs no searches, so a finding that it lacks may well still be there.
     unsure = not outcome.is_verdict
     acceptances = [
@@ -102,13 +101,13 @@ def _listed(outcome: DisplayedReport) -> tuple[str, list[GateRow]]:
     ]
     if project.baseline is None:
         return "There is no baseline.", acceptances
-    change = since_baseline(project, report)
+    change = await shell.verifier.compute(since_baseline, project, report)
     if unsure:
         change = replace(change, resolved=())
         summary = f"{len(change.new):,} new and {len(change.known):,} known so far. Verify to see what is resolved."
     else:
         summary = f"{len(change.new):,} new, {len(change.resolved):,} resolved, {len(change.known):,} known"
-    return summary, difference_rows(change) + acceptances
+    return summary, await in_thread(difference_rows, change) + acceptances
 
 
 def _acceptance_row(acceptance: Acceptance, state: str) -> GateRow:

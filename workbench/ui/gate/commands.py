@@ -43,7 +43,7 @@ async def take_baseline(shell: Shell) -> None:
     report = await results_of(shell).verification.current_report()
     project = shell.document.project
     try:
-        changed = await asyncio.to_thread(with_baseline, project, report)
+        changed = await shell.verifier.compute(with_baseline, project, report)
     except ProblemsError as error:
         shell.notify(f"No baseline was taken: {error.problems[0]}", "warning", key="baseline")
         return

@@ -1,7 +1,5 @@
 """The Unknowns panel: what a home's files leave open, each thing once, to be answered one by one or in bulk."""
 
-import asyncio
-
 from PySide6.QtCore import QItemSelectionModel
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QInputDialog, QWidget
@@ -80,7 +78,7 @@ class UnknownsPanel(QWidget):
         project = self._document.project
 
         async def listed() -> tuple[Project, list[OpenUnknown]]:
-            return project, await asyncio.to_thread(open_unknowns, project)
+            return project, await self._shell.verifier.compute(open_unknowns, project)
 
         self._enable()
         if self._in_front and not self._is_current:

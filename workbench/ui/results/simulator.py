@@ -1,6 +1,5 @@
 """Continues a run by hand. Every step comes from the Maude semantics that Verify uses."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from fractions import Fraction
 
@@ -69,7 +68,7 @@ class Simulator(QObject):
             from workbench.checks.starting_states import starting_states
 
             start = (
-                await asyncio.to_thread(starting_states, project, self._shell.document.states)
+                await self._shell.verifier.compute(starting_states, project, self._shell.document.states)
                 if project.is_home
                 else ()
             )

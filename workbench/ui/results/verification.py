@@ -160,7 +160,7 @@ class Verification(QObject):
 
         report = await self._shell.verifier.check(project, _QUICK_CHECK_S)
         if project.baseline or project.accepted:
-            report = await asyncio.to_thread(mark_accepted_and_known, project, report)
+            report = await self._shell.verifier.compute(mark_accepted_and_known, project, report)
         return await self._prepared(project, report, is_verdict=False)
 
     def _show(self, outcome: DisplayedReport | None) -> None:

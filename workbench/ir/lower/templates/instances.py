@@ -38,6 +38,7 @@ class _Network(NamedTuple):
 
 
 _latest: list[tuple[object, _Network]] = []
+_latest_templates: list[tuple[object, dict[str, str]]] = []
 
 
 def instances_of(project: Project) -> Instances:
@@ -62,8 +63,17 @@ def instances_of(project: Project) -> Instances:
 
 
 def template_ids(project: Project) -> dict[str, str]:
-    """The template of each instance."""
-    return {machine.id: machine.instance_of for machine in _network(project).machines}
+    """The template of each instance. It writes no instance out, so it is quick enough for the window's thread."""
+    key = _network_key(project)
+    for known, templates in _latest_templates[:]:
+        if known == key:
+            return templates
+    try:
+        templates = {each.id: each.template.id for each in InstanceSystem(project).instances}
+    except TemplateError:
+        templates = {}
+    _latest_templates[:] = [(key, templates)]
+    return templates
 
 
 def constants_of(project: Project) -> dict[str, int]:
@@ -75,9 +85,13 @@ def constants_of(project: Project) -> dict[str, int]:
     return {name: value for name, value in constants.items() if "(" not in name}
 
 
+def _network_key(project: Project) -> object:
+    return project.declarations, project.system, project.variables, project.machines
+
+
 def _network(project: Project) -> _Network:
     """The importer, the validator and the searches ask about the same machines in turn."""
-    key = (project.declarations, project.system, project.variables, project.machines)
+    key = _network_key(project)
     for known, network in _latest[:]:
         if known == key:
             return network
