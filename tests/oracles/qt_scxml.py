@@ -3,8 +3,8 @@
 from PySide6.QtCore import QCoreApplication
 from PySide6.QtScxml import QScxmlStateMachine
 
-from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Network
+from workbench.engine.semantics import Semantics
 from workbench.engine.traces.replay import ConcreteRun
 from workbench.ir.lower.expansion import expanded
 from workbench.model.expressions import shared

@@ -113,14 +113,14 @@ class Illustrate(Job[Trace], frozen=True):
 
 
 class Simulate(Job[Simulation], frozen=True):
-    handler: ClassVar[str] = "workbench.engine.traces.simulation:simulate"
+    handler: ClassVar[str] = "workbench.engine.simulation:simulate"
 
     project: Project
     scenario: Scenario
 
 
 class ListPaths(Job[list[Trace]], frozen=True):
-    handler: ClassVar[str] = "workbench.engine.traces.simulation:list_paths"
+    handler: ClassVar[str] = "workbench.engine.simulation:list_paths"
 
     project: Project
     scenario: Scenario
@@ -129,6 +129,6 @@ class ListPaths(Job[list[Trace]], frozen=True):
 
 
 class WriteModule(Job[str], frozen=True):
-    handler: ClassVar[str] = "workbench.engine.maude.module_export:write_module"
+    handler: ClassVar[str] = "workbench.engine.module_export.module:write_module"
 
     project: Project

@@ -13,8 +13,8 @@ from workbench.engine.abstraction.monitors import Fault
 from workbench.engine.abstraction.scheduling import Schedule, schedule
 from workbench.engine.abstraction.system import System
 from workbench.engine.linear import simple_between
-from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Network, Store
+from workbench.engine.semantics import Semantics
 from workbench.engine.traces.replay import ConcreteRun
 from workbench.engine.traces.step_wording import observed
 from workbench.engine.traces.user_moves import expire_due, settle, wait

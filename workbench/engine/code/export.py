@@ -7,7 +7,7 @@ from workbench.engine.code.c_source import CPrinter
 from workbench.engine.code.program import Program
 from workbench.engine.code.refusals import Refusals
 from workbench.engine.code.transition_tours import Coverage, Exercise, disagreement
-from workbench.engine.maude.semantics import Semantics
+from workbench.engine.semantics import Semantics
 from workbench.engine.traces.replay import ConcreteRun
 from workbench.ir.lower.templates import instantiated
 from workbench.model.machines import VARIANT_MARK

@@ -10,7 +10,7 @@ from workbench.engine.interactions.loops import Loops
 from workbench.engine.interactions.never_fires import find_dead_parts
 from workbench.engine.interactions.races import Races
 from workbench.engine.interactions.stale_writes import find_stale_writes
-from workbench.engine.maude.semantics import Semantics
+from workbench.engine.semantics import Semantics
 from workbench.engine.traces.replay import ConcreteRun
 from workbench.ir.wide_guesses import WideGuess, without_wide_guesses
 from workbench.language.printing import shortened

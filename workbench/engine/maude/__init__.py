@@ -1,1 +1,1 @@
-"""The bridge to Maude: terms, the interpreter, and what a command does."""
+"""The bridge to Maude: terms, the interpreter, and tables of its answers."""

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 
-from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Network
 from workbench.engine.search.algorithms.covering import CoveringSearch, ZoneNode, nodes_along
 from workbench.engine.search.algorithms.deadlock import Deadlocks
 from workbench.engine.search.budget import Budget
+from workbench.engine.search.counterexamples import Evidence
 from workbench.engine.search.handover import UnbatchableError, can_batch, has_outgrown
 from workbench.engine.search.properties import decide
 from workbench.engine.search.reductions.symmetry import Symmetry
 from workbench.engine.search.states import DiscreteState, slope
 from workbench.engine.search.targets import Part, Target
+from workbench.engine.search.witness import path_to
 from workbench.engine.search.zone_graph import ZoneGraph
-from workbench.engine.traces.counterexamples import Evidence
-from workbench.engine.traces.witness import path_to
+from workbench.engine.semantics import Semantics
 from workbench.engine.zones.domain import BoundsGrewError
 from workbench.engine.zones.zone import Zone
 from workbench.ir.lower.rules import FAULT

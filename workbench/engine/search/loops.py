@@ -7,16 +7,16 @@ from itertools import takewhile
 
 from msgspec.structs import replace
 
-from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Network
 from workbench.engine.search.algorithms.covering import ZoneNode
 from workbench.engine.search.algorithms.cycles import FullGraph, Links, lead_in, route
 from workbench.engine.search.algorithms.random_walks import walked_cycles
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.states import SymbolicStep
+from workbench.engine.search.witness import Witness
 from workbench.engine.search.zone_graph import ZoneGraph
+from workbench.engine.semantics import Semantics
 from workbench.engine.traces.replay import ConcreteRun
-from workbench.engine.traces.witness import Witness
 from workbench.engine.zones.domain import BoundsGrewError
 from workbench.language.printing import quote
 from workbench.model.expressions import TRUE, Arithmetic, Expr, Var, variables_in

@@ -6,10 +6,10 @@ from copy import copy
 from workbench.engine.candidates import limits_of
 from workbench.engine.linear import CONSTANT, Form, Row, row_of
 from workbench.engine.maude.encoding import term_of
-from workbench.engine.maude.semantics import Asking, Case, Semantics
 from workbench.engine.network import Network, Store
 from workbench.engine.search.factoring import Factoring, Factors
 from workbench.engine.search.reductions.clock_bounds import ceilings, has_only_differences
+from workbench.engine.semantics import Asking, Case, Semantics
 from workbench.engine.zones.dbm_domain import DBMDomain
 from workbench.engine.zones.domain import ZoneDomain
 from workbench.engine.zones.formulas import convex_parts, form_of

@@ -8,13 +8,13 @@ from typing import TypeAlias
 
 from msgspec.structs import replace
 
-from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Network
 from workbench.engine.search.algorithms.cycles import Lasso
 from workbench.engine.search.algorithms.liveness import LivenessSearch
 from workbench.engine.search.algorithms.reachability import Reachability
 from workbench.engine.search.algorithms.timelock import InputsMatterError
 from workbench.engine.search.budget import Budget
+from workbench.engine.search.counterexamples import Evidence
 from workbench.engine.search.handover import UnbatchableError, can_batch, first_allowance, has_outgrown
 from workbench.engine.search.monitors import IS_PENDING, PENDING, WAITED, Wait, monitored
 from workbench.engine.search.queries import UnfairSearch, deadlock_search, is_unfair, names_deadlock
@@ -26,7 +26,7 @@ from workbench.engine.search.states import DiscreteState
 from workbench.engine.search.targets import condition_target, deadlock_target
 from workbench.engine.search.verdicts import Evidenced, ending_of, lasso_ending, result_of
 from workbench.engine.search.zone_graph import ZoneGraph
-from workbench.engine.traces.counterexamples import Evidence
+from workbench.engine.semantics import Semantics
 from workbench.engine.zones.domain import BoundsGrewError
 from workbench.ir.commands import Command
 from workbench.model.expressions import (

@@ -4,18 +4,18 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Network
 from workbench.engine.search.algorithms.covering import ZoneNode
 from workbench.engine.search.algorithms.cycles import Lasso, lead_in
 from workbench.engine.search.algorithms.persistence import PersistenceSearch
 from workbench.engine.search.algorithms.reachability import Reachability
 from workbench.engine.search.budget import Budget
+from workbench.engine.search.counterexamples import Evidence
 from workbench.engine.search.states import DiscreteState, SymbolicStep
 from workbench.engine.search.targets import Part, Target, condition_target, deadlock_target
 from workbench.engine.search.verdicts import lasso_ending
 from workbench.engine.search.zone_graph import ZoneGraph
-from workbench.engine.traces.counterexamples import Evidence
+from workbench.engine.semantics import Semantics
 from workbench.engine.zones.zone import Zone
 from workbench.ir.commands import unsupported
 from workbench.ir.lower.rules import FAULT

@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Network
 from workbench.engine.search.algorithms.covering import CoveringSearch
 from workbench.engine.search.budget import Budget
@@ -13,6 +12,7 @@ from workbench.engine.search.reductions.idle_regions import without_idle_regions
 from workbench.engine.search.reductions.localization import Localization
 from workbench.engine.search.targets import Target, condition_target
 from workbench.engine.search.zone_graph import ZoneGraph
+from workbench.engine.semantics import Semantics
 from workbench.engine.zones.domain import BoundsGrewError
 from workbench.ir.slicing import Slicer
 from workbench.model.expressions import And, Expr, Not, Or, any_of, negation, variables_in

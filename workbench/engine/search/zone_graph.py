@@ -4,12 +4,12 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from workbench.engine.linear import Row
-from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Store
 from workbench.engine.search.firings import Firings
 from workbench.engine.search.outcomes import Outcome, Outcomes
 from workbench.engine.search.reductions.clock_bounds import ClockActivity
 from workbench.engine.search.states import DiscreteState, Invariant, SymbolicStep, ZoneEdge, settled, slope
+from workbench.engine.semantics import Semantics
 from workbench.engine.zones.zone import Axis, Ray, Zone
 from workbench.ir.commands import Command, unsupported
 from workbench.language.printing import quote

@@ -10,8 +10,8 @@ from workbench.engine.automation_commands import AutomationSources
 from workbench.engine.candidates import limits_of
 from workbench.engine.linear import simple_between
 from workbench.engine.maude.encoding import term_of
-from workbench.engine.maude.semantics import Case, Semantics
 from workbench.engine.network import Network, Store
+from workbench.engine.semantics import Case, Semantics
 from workbench.engine.traces.eagerness_hints import remark_on_laziness
 from workbench.engine.traces.messages import messages_of
 from workbench.engine.traces.step_wording import describe_move, tell

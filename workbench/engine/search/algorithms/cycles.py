@@ -8,8 +8,8 @@ from workbench.engine.linear import CONSTANT, Row
 from workbench.engine.search.algorithms.covering import NodeSearch, ZoneNode, kept
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.states import DiscreteState, SymbolicStep
+from workbench.engine.search.witness import spurious
 from workbench.engine.search.zone_graph import ZoneGraph
-from workbench.engine.traces.witness import spurious
 from workbench.engine.zones.zone import Zone
 from workbench.model.expressions import TRUE, Expr, Number
 from workbench.model.graphs import strong_components

@@ -10,14 +10,14 @@ from workbench.engine.search.algorithms.covering import CoveringSearch, ZoneNode
 from workbench.engine.search.algorithms.cycles import action, lead_in
 from workbench.engine.search.algorithms.deadlock import TooManyDetoursError
 from workbench.engine.search.budget import Budget
+from workbench.engine.search.counterexamples import Evidence
 from workbench.engine.search.handover import UnbatchableError, can_batch, has_outgrown
 from workbench.engine.search.reductions.symmetry import Symmetry
 from workbench.engine.search.reductions.symmetry_detection import SymmetricMachine, symmetric_groups
 from workbench.engine.search.states import Invariant, SymbolicStep
 from workbench.engine.search.targets import Part, Target
+from workbench.engine.search.witness import path_to, spurious
 from workbench.engine.search.zone_graph import ZoneGraph
-from workbench.engine.traces.counterexamples import Evidence
-from workbench.engine.traces.witness import path_to, spurious
 from workbench.engine.zones.domain import BoundsGrewError
 from workbench.engine.zones.zone import Zone
 from workbench.model.expressions import TRUE, Expr

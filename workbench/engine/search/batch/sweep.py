@@ -5,7 +5,6 @@ from contextlib import suppress
 
 import numpy as np
 
-from workbench.engine.maude.semantics import Semantics
 from workbench.engine.maude.tables import OperatorTables
 from workbench.engine.network import Network, Store
 from workbench.engine.search.algorithms.reachability import Reachability
@@ -16,6 +15,7 @@ from workbench.engine.search.batch.lookups import Lookup
 from workbench.engine.search.batch.recorded import recorded
 from workbench.engine.search.batch.search import BatchSearch, FaultFinder
 from workbench.engine.search.budget import Budget
+from workbench.engine.search.counterexamples import Evidence
 from workbench.engine.search.handover import UnbatchableError, can_batch
 from workbench.engine.search.monitors import Wait
 from workbench.engine.search.queries import names_deadlock
@@ -23,7 +23,7 @@ from workbench.engine.search.reductions.symmetry_detection import symmetric_grou
 from workbench.engine.search.targets import condition_target, deadlock_target
 from workbench.engine.search.verdicts import Evidenced, ending_of, result_of
 from workbench.engine.search.zone_graph import ZoneGraph
-from workbench.engine.traces.counterexamples import Evidence
+from workbench.engine.semantics import Semantics
 from workbench.engine.zones.domain import BoundsGrewError
 from workbench.ir.commands import Command
 from workbench.model.expressions import FALSE, TRUE, Expr, negation, variables_in

@@ -7,9 +7,9 @@ from itertools import chain, islice
 from msgspec.structs import replace
 
 from workbench.engine.linear import simple_between
-from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Network
 from workbench.engine.search.zone_graph import ZoneGraph
+from workbench.engine.semantics import Semantics
 from workbench.engine.traces.messages import sends_messages
 from workbench.engine.traces.replay import ConcreteRun
 from workbench.engine.traces.user_moves import delays, play

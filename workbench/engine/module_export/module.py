@@ -3,13 +3,13 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from workbench.engine.maude.automation_rules import AutomationRules, time_step
-from workbench.engine.maude.channel_rules import ChannelRules
 from workbench.engine.maude.encoding import domains_term, nest, store_term
+from workbench.engine.module_export.automation_rules import AutomationRules, time_step
+from workbench.engine.module_export.channel_rules import ChannelRules
 from workbench.engine.network import Store
+from workbench.engine.simulation import first_run
 from workbench.engine.synchronisation import is_committed
 from workbench.engine.traces.replay import ConcreteRun
-from workbench.engine.traces.simulation import first_run
 from workbench.ir.commands import Command, unsupported
 from workbench.ir.lower.configurations import Configuration
 from workbench.ir.lower.rules import FAULT, QUEUE, dequeue

@@ -6,13 +6,13 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from workbench.engine.linear import Row
-from workbench.engine.maude.semantics import Semantics
 from workbench.engine.network import Network
 from workbench.engine.search.states import SymbolicStep, settled
+from workbench.engine.search.witness import Witness, spurious
 from workbench.engine.search.zone_graph import ZoneGraph
+from workbench.engine.semantics import Semantics
 from workbench.engine.traces.replay import ConcreteRun
 from workbench.engine.traces.step_wording import describe
-from workbench.engine.traces.witness import Witness, spurious
 from workbench.engine.zones.zone import Zone
 from workbench.language.narration import StateNames
 from workbench.language.printing import show_value, show_variable
