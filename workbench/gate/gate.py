@@ -32,12 +32,13 @@ from workbench.model.project import Project
 from workbench.model.report import Report, Undecided, Verdict
 from workbench.workers.batching import raise_if_cancelled
 from workbench.workers.jobs import OnProgress, WorkerError
+from workbench.workers.pool import Pool
 from workbench.workers.threads import limited
 
 T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 _START_UP_S = 10
-_PLANNING_S = 0.01  # What a small project takes.
+_LOOK_EVERY_S = 0.01
 _MAX_FAILURES = 100
 
 
@@ -144,7 +145,8 @@ class Gate:
                 else:
                     await self.engine()
                     verifying = self.verifier.verify(project, timeout, on_progress)
-                    report, stored = await _alongside(verifying, partial(self._paperwork, project, origin))
+                    paperwork = partial(self._paperwork, project, origin)
+                    report, stored = await _alongside(verifying, self.verifier.pool, paperwork)
                 if project.settings.checks_file:
                     from workbench.gate.project_checks import with_project_checks
 
@@ -306,15 +308,20 @@ class Gate:
         return list(dict.fromkeys(taken))
 
 
-async def _alongside(verifying: Awaitable[Report], chore: Callable[[], T]) -> tuple[Report, T]:
-    """Does the chore in a thread while the workers search. Started at once, it would hold up the planning."""
-    loop = asyncio.get_running_loop()
-    begun = cache(lambda: loop.run_in_executor(None, chore))
-    timer = loop.call_later(_PLANNING_S, begun)
+async def _alongside(verifying: Awaitable[Report], pool: Pool, chore: Callable[[], T]) -> tuple[Report, T]:
+    """Does the chore in a thread once a worker is busy. Started sooner, it would hold up the planning."""
+    begun = cache(lambda: asyncio.get_running_loop().run_in_executor(None, chore))
+
+    async def begin_when_idle() -> None:
+        while not pool.busy_pids:
+            await asyncio.sleep(_LOOK_EVERY_S)
+        begun()
+
+    waiting = asyncio.ensure_future(begin_when_idle())
     try:
         return await verifying, await begun()
     finally:
-        timer.cancel()
+        waiting.cancel()
 
 
 def _stored(project: Project, origin: Origin) -> StoredInput | None:
