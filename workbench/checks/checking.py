@@ -1,4 +1,4 @@
-"""The checks that need no search, kept up to date from one version of a project to the next."""
+"""Runs the checks that need no search, and keeps them up to date from one version of a project to the next."""
 
 from collections.abc import Callable
 
@@ -91,7 +91,10 @@ class Checker:
     async def _contradictions(
         self, project: Project, timeout: float, tell: Callable[[Progress], None]
     ) -> list[Problem]:
-        """From assumptions that cannot hold it would follow that no rule with a parameter fires, or conflicts."""
+        """Reports constraints that no values of the parameters meet.
+
+        From assumptions that cannot hold it would follow that no rule with a parameter fires, or conflicts.
+        """
         words, numbering = Vocabulary(project), VariablePositions()
         assumed = NumberedRule(Plain(words, "", name=numbering.__getitem__).condition(all_of(words.assumed)))
         question = ConflictQuestion(
@@ -118,7 +121,10 @@ class Checker:
 
 
 def _structure(drawn: Project, project: Project) -> Report:
-    """A template is judged once, as it is drawn, and not in each of its instances."""
+    """The findings about the structure of machines.
+
+    A template is judged once, as it is drawn, and not in each of its instances.
+    """
     presumed = EventSources(project).presumed_internal()
     assumptions = (
         f'The event "{each}" is raised and not declared, so it does not come from outside.' for each in presumed
@@ -127,7 +133,10 @@ def _structure(drawn: Project, project: Project) -> Report:
 
 
 def _refusals(problems: list[Problem], project: Project) -> tuple[Undecided, ...]:
-    """A faulty part could conflict with any other, so no rule is admitted until all are mended."""
+    """Marks the rules as undecided for bad input.
+
+    A faulty part could conflict with any other, so no rule is admitted until all are mended.
+    """
     refusals = [
         Undecided(
             "bad_input",
@@ -144,7 +153,7 @@ def _refusals(problems: list[Problem], project: Project) -> tuple[Undecided, ...
 
 
 def _sound_part(project: Project, problems: list[Problem]) -> Project | None:
-    """Unfinished work should not hide the conflicts in the rest."""
+    """The project without its faulty parts, so that unfinished work does not hide the conflicts in the rest."""
     if not problems:
         return project
     subjects = [each.subject for each in problems]

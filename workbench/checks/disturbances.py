@@ -37,7 +37,10 @@ _ANEW = ghost("anew")
 
 
 async def decide_in_home(part: Project, claim: Property, seconds: float, search: Search) -> Decision:
-    """One search if it holds. Otherwise each smaller set of disturbances is tried, in the time that is left."""
+    """Decides a property of a home.
+
+    That takes one search if it holds. Otherwise each smaller set of disturbances is tried, in the time that is left.
+    """
     inquiry = _HomeInquiry(part, claim, time.monotonic() + seconds, search)
     allowed = tuple(each for each in DISTURBANCES if each not in claim.unless)
     whole = await inquiry.under(allowed, shares=1)
@@ -95,7 +98,7 @@ class _HomeInquiry:
         return replace(decision, result=self._as_asked(decision.result, claim))
 
     def _resting(self, steady: frozenset[Var]) -> frozenset[Var]:
-        """Not the entities whose rest is itself the fault."""
+        """The entities to start at rest, which leaves out those whose rest is itself the fault."""
         resting = {var: state for var in steady & self.controlled if (state := resting_state(var))}
         is_fault = substituted(self._fault, resting) == TRUE
         return frozenset(resting).difference(variables_in(self._fault) if is_fault else ())
@@ -131,7 +134,10 @@ def _counted_anew(claim: Property) -> Property:
 def _explained(
     broken: dict[Allowed, Decision], allowed: Allowed, proved: list[Allowed], controlled: frozenset[Var]
 ) -> Decision:
-    """`broken` has the least sets of disturbances that are known to break the property, the smallest first."""
+    """Adds to a violation which disturbances it needs.
+
+    `broken` has the least sets of disturbances that are known to break the property, the smallest first.
+    """
     fewest, decision = next(iter(broken.items()))
     ways = ", or ".join(_in_words(each, broken[each].result.traces[0], controlled) for each in broken)
     culprits = tuple(each for each in allowed if any(each in subset for subset in broken))

@@ -100,7 +100,7 @@ def _pattern(
 
 
 def _bearing_on(variables: set[Var], part: Project) -> Project:
-    """With only the writes and effects that can reach the variables, or the conditions of the rules."""
+    """The part with only the writes and effects that can reach the variables, or the conditions of the rules."""
     while True:
         rules = tuple(writing_only(rule, variables) for rule in part.rules)
         effects = tuple(each for each in part.effects if each.target in variables)
@@ -111,7 +111,7 @@ def _bearing_on(variables: set[Var], part: Project) -> Project:
 
 
 def _with_machines(project: Project) -> list[Suspect]:
-    """Rules that answer a machine which, by itself and with no time passing, answers them."""
+    """Suspects the rules that answer a machine which, by itself and with no time passing, answers them."""
     steps = [step for rule in project.rules for step in rule.then]
     steps += [step for machine in project.machines for step in machine_steps(machine)]
     raised = {step.event for step in flatten(steps) if isinstance(step, Raise)}

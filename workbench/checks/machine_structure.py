@@ -69,7 +69,10 @@ def _findings_in(machine: Machine, locks: TimeLocks | None) -> Iterator[Finding]
 
 
 class _DeadEndGrading:
-    """A dead end is an error only where the author could have marked an end, and the whole machine is stuck."""
+    """Gives dead ends their severity.
+
+    A dead end is an error only where the author could have marked an end, and the whole machine is stuck.
+    """
 
     def __init__(self, machine: Machine, hierarchy: Hierarchy) -> None:
         self._machine, self._hierarchy = machine, hierarchy
@@ -173,7 +176,7 @@ class _ForwardWalk:
             self._open_regions(state, targets)
 
     def _open_regions(self, source: State, targets: tuple[str, ...]) -> None:
-        """A transition into a parallel state also starts the regions that it does not aim at."""
+        """Notes the regions that a transition into a parallel state starts without aiming at them."""
         hierarchy = self._hierarchy
         aimed = {*targets, *(ancestor for target in targets for ancestor in hierarchy.ancestors(target))}
         for parallel in filter(hierarchy.is_parallel, aimed):

@@ -1,4 +1,4 @@
-"""Transitions that compete for one event."""
+"""Finds transitions of one state that compete for one event."""
 
 import re
 from collections import defaultdict
@@ -49,7 +49,10 @@ class Rivals:
 
 
 def rivals_in(project: Project) -> Iterator[Rivals]:
-    """Guards with clocks or parameters are compared only in a project that asks for searches of its machines."""
+    """The pairs of transitions whose guards have to be compared.
+
+    Guards with clocks or parameters are compared only in a project that asks for searches of its machines.
+    """
     words = Vocabulary(project)
     timed: set[Var] = set()
     if not project.settings.search_machines:
@@ -68,7 +71,10 @@ def rivals_in(project: Project) -> Iterator[Rivals]:
 
 
 def approximations_in(machine: Machine) -> list[str]:
-    """Of an expanded machine. Its interpreter's own unknowns only bound the queues and timers."""
+    """Remarks on what is unknown in an expanded machine.
+
+    Its interpreter's own unknowns only bound the queues and timers.
+    """
     machine = replace(machine, interpreter=None)
     unknowns = [node.text for each in machine_expressions(machine) for node in walk(each) if isinstance(node, Unknown)]
     scripts = [step.text for step in flatten(machine_steps(machine)) if isinstance(step, Script)]

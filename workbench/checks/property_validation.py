@@ -30,7 +30,10 @@ def property_faults(claim: Property, declared: Mapping[Var, Variable]) -> Iterat
 
 
 def _mismatch(test: Compare, declared: Variable, value: Value) -> Iterator[str]:
-    """A number outside the declared range is no fault: a property may well claim that the range is kept."""
+    """Says if a test compares a variable with a value that its type lacks.
+
+    A number outside the declared range is no fault: a property may well claim that the range is kept.
+    """
     if declared.type == "any" or (declared.is_numeric and value.is_number):
         return
     name = show(declared.var)

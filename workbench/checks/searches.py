@@ -73,7 +73,7 @@ class Searches:
             await self._search_machines()
 
     async def _sweep(self) -> None:
-        """Many claims about the same machines are first tried together, in one exploration."""
+        """Tries many properties of the same machines together, in one exploration."""
         if self._project.rules or len(self._project.properties) < _FEWEST_SWEPT:
             return
         alike: dict[tuple[str, ...], list[Property]] = {}
@@ -97,7 +97,7 @@ class Searches:
         self._open_suspects = {id(each): each for family in families for each in family}
 
     async def find_loops(self) -> None:
-        """If one of a family has no loop, none has."""
+        """Searches the suspects for loops. If one of a family has no loop, none has."""
         families = self._families
         cleared = await self._cleared([family[0] for family in families])
         for suspect in (each for family in families if id(family[0]) in cleared for each in family[1:]):
@@ -130,7 +130,7 @@ class Searches:
         return cleared
 
     def report(self, reason: Reason, message: str) -> Report:
-        """A property that was not decided, or not even begun, is undecided for this reason."""
+        """The report so far. A property that was not decided, or not even begun, is undecided for this reason."""
         findings, undecided, results = [*self._findings], [*self._undecided], []
         open_rules = dict.fromkeys(rule for each in self._open_suspects.values() for rule in each.rules)
         if self._machines_are_open and reason != "bad_input":
@@ -207,7 +207,10 @@ class Searches:
 
 
 def _with_gaps(decision: Decision, claim: Property, part: Project) -> Decision:
-    """A search that leaves out part of what a rule does can show a run, and cannot prove that there is none."""
+    """Takes back a proof that depends on a rule with an open gap.
+
+    A search that leaves out part of what a rule does can show a run, and cannot prove that there is none.
+    """
     gapped = next((rule for rule in part.rules if rule.gaps and rule.open_gaps(part.effects)), None)
     if gapped is None or decision.result.traces or decision.undecided:
         return decision

@@ -24,7 +24,10 @@ class Stakes:
         self._rules = {rule.id: rule for rule in project.rules} if project.is_home else {}
 
     def rank(self, finding: Finding) -> int:
-        """The lower, the more is at stake. A finding that names no entity is judged by what its rule acts on."""
+        """A finding's sort key: the lower, the more is at stake.
+
+        One that names no entity is judged by what its rule acts on.
+        """
         if finding.variable and is_entity(finding.variable):
             return self._of([finding.variable.owner])
         if not (finding.rules and (rule := self._rules.get(finding.rules[0]))):

@@ -40,7 +40,7 @@ def starved_rules(project: Project) -> list[tuple[Rule, Var]]:
 
 
 def _first_values(project: Project, level: list[Rule]) -> dict[Var, set[Value]]:
-    """Of the variables that only these rules change. Any other may hold anything."""
+    """The first values of the variables that only these rules change. Any other may hold anything."""
     values = {step.target: {UNSET} for rule in level for step in flatten(rule.then) if isinstance(step, Write)}
     free = [effect.target for effect in project.effects]
     for each in project.variables:

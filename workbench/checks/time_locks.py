@@ -80,7 +80,10 @@ class TimeLocks:
         return False
 
     def _times_out_after(self, way: Transition, state: State, deadline: _Deadline) -> bool:
-        """The clock is at least the time spent in the state, since nothing resets it there."""
+        """Whether the transition's `after` ends later than the deadline.
+
+        The clock is at least the time spent in the state, since nothing resets it there.
+        """
         wait = self._wait(way) if way.source == state.id else None
         return wait is not None and (wait > deadline.limit or (wait == deadline.limit and deadline.is_strict))
 

@@ -94,7 +94,10 @@ class _Probes:
 
 
 async def _cause_of_vacuity(claim: Property, part: Project, idle: set[str], probes: _Probes) -> str:
-    """Empty if there is none. `idle` are the rules with a `never_fires`, which may be about just a branch."""
+    """Why a property holds vacuously, or empty text.
+
+    `idle` are the rules with a `never_fires`, which may be about just a branch.
+    """
     if claim.kind == "no_deadlock":
         return ""
     named = {node for each in property_expressions(claim) for node in walk(each)}
@@ -170,7 +173,10 @@ def _is_slip(first: str, second: str) -> bool:
 
 
 async def _never_firing(project: Project, relied_on: set[str], known: set[str], probes: _Probes) -> list[Finding]:
-    """An undeclared variable starts unset only in the searches of properties, so it counts only for their rules."""
+    """Finds the rules that nothing can make fire.
+
+    An undeclared variable starts unset only in the searches of properties, so it counts only for their rules.
+    """
     declared = {each.var for each in project.variables}
     starved = [
         (rule, var)

@@ -44,7 +44,10 @@ _NO_INVARIANT = Command("test")
 
 
 class AutomationSources:
-    """An instant begins with something from outside, and lasts until no urgent task is left."""
+    """Gives a network the commands, urgency and invariants of its automations.
+
+    An instant begins with something from outside, and lasts until no urgent task is left.
+    """
 
     def __init__(self, automations: Automations, outside: Outside, calendar: Calendar, encoder: Encoder) -> None:
         self.automations = automations
@@ -86,14 +89,17 @@ class AutomationSources:
         yield Command("test", TRUE, [step for moment in watchers.by_moment for step in watchers.moment(moment)])
 
     def free_start(self, constraint: Expr, is_open: Callable[[Var], bool]) -> Command:
-        """The calendar, and each input that has no first value, may begin anywhere that meets the constraint."""
+        """The command that starts the calendar, and each input without a first value, within the constraint."""
         free = {var: self.outside.first_value(var) for var in self.outside.inputs if is_open(var)}
         allowed = map(self.outside.disturbances.first_value, free, free.values())
         guard = all_of([substituted(constraint, free), *allowed, self.calendar.start.guard])
         return Command("transition", guard, [*map(Write, free, free.values()), *self.calendar.start.steps])
 
     def sources(self, machine_sources: "Callable[[str], CommandSource | None]") -> "list[CommandSource]":
-        """`machine_sources` gives the ways in which machines take an event from outside."""
+        """Where the commands of a state come from.
+
+        `machine_sources` gives the ways in which machines take an event from outside.
+        """
         summaries = [task.command for task in self.automations.tasks if task.kind == "summary"]
         return [
             *(partial(self._tasks, slot) for slot in self._urgent),
@@ -143,7 +149,7 @@ class AutomationSources:
         return clocks.difference(timer.clock for timer in self.running_timers(store))
 
     def stimulus_for(self, move: Move) -> Stimulus | None:
-        """For a move of the kind `input`."""
+        """The stimulus that a move of the kind `input` stands for."""
         if move.event:
             return self.outside.events.get(move.event)
         return self._changes.get(move.values[0][0]) if move.values else None
@@ -180,7 +186,7 @@ class AutomationSources:
         return self.calendar.readings({origin: self._amount(store, clock) for origin, clock in clocks})
 
     def time_of_day(self, store: "Store") -> int | None:
-        """None if no rule can tell."""
+        """The seconds since midnight, or None if no rule can tell."""
         dial = self.calendar.dials.get("midnight")
         return int(self._amount(store, self.calendar.clocks["midnight"])) if dial and dial.period == DAY else None
 
@@ -199,7 +205,10 @@ class AutomationSources:
         return [self._restricted(each.expiry, self._before_tick(store) if each.clock else TRUE) for each in timers]
 
     def _before_tick(self, store: "Store") -> Expr:
-        """At a moment of the calendar the time changes first, so that whatever else happens then reads it right."""
+        """The condition that no tick of the calendar is due.
+
+        At a moment of the calendar the time changes first, so that whatever else happens then reads it right.
+        """
         ends = ((origin, dial.end_of(self.phase(store, origin))) for origin, dial in self.calendar.dials.items())
         return all_of(Compare("<", self.calendar.clocks[origin], number(end)) for origin, end in ends)
 
@@ -231,7 +240,10 @@ class AutomationSources:
         store: "Store",
         configurations: Sequence[Configuration],
     ) -> list[Command]:
-        """Nothing comes from outside in a cascade or a macrostep, or at a deadline. A machine takes it if it can."""
+        """The commands of one stimulus in a state.
+
+        Nothing comes from outside in a cascade or a macrostep, or at a deadline. A machine takes it if it can.
+        """
         if not self.is_idle(store):
             return []
         timers = (each for each in self.running_timers(store) if each.seconds is not None)

@@ -82,7 +82,10 @@ class Candidates:
                     group.computed = group.equated = True
 
     def terms(self, var: Var, encoder: Encoder) -> list[str]:
-        """The most telling values come first, and an unknown amount, if one is needed, after all that are known."""
+        """A variable's representative values as terms.
+
+        The most telling values come first, and an unknown amount, if one is needed, after all that are known.
+        """
         declared = self._declarations.get(var) or Variable(var)
         group = self._join([var])
         values, symbolic = self._values(declared, group)

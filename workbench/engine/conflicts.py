@@ -102,7 +102,10 @@ class _ConflictCheck:
         return items(evaluate(f"decide({self.claims},{domains_term(domains.items())})"), "claims", "nothing")
 
     def _settle(self, verdict: str, label: Tree, cases: tuple[Tree, ...]) -> Hit | None:
-        """A claim is `shown` by one case that is possible, and `refuted` stands if none is."""
+        """Turns Maude's cases for a claim into a hit, or none.
+
+        A claim is `shown` by one case that is possible, and `refuted` stands if none is.
+        """
         hit = Hit(label[1], label[2] == "second", rational(label[3]))
         undecided = False
         for case in cases:
@@ -117,7 +120,7 @@ class _ConflictCheck:
         return hit if verdict == "refuted" else None
 
     def _made_concrete(self, verdict: str, label: Tree, case: Tree) -> Tree:
-        """A solver proposes amounts, and Maude confirms the claim with them."""
+        """Gives a case exact amounts: a solver proposes them, and Maude confirms the claim with them."""
         chosen = dict(bindings_in(case[3]))
         unknowns = {
             index: self.encoder.declarations.get(numbered(index), Variable(numbered(index)))

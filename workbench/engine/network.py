@@ -213,7 +213,7 @@ class Network:
         return bool(configuration.passing) or is_committed(configuration)
 
     def is_settled(self, store: Store, configurations: Sequence[Configuration]) -> bool:
-        """No machine is in the middle of a step, and no raised event waits."""
+        """Whether no machine is in the middle of a step, and no raised event waits."""
         return self.next_event(store) is None and not any(each.passing for each in configurations)
 
     @cached_property
@@ -232,12 +232,18 @@ class Network:
         return self._queue_slot is None and self.passing == FALSE
 
     def transitions(self, store: Store, configurations: Sequence[Configuration]) -> list[Command]:
-        """All that `sources` offer. A new kind of command belongs there, since searches in batches never call this."""
+        """All the commands that `sources` offer.
+
+        A new kind of command belongs there, since searches in batches never call this.
+        """
         sources = self.sources(store, [each for each in configurations if self.is_transient(each)])
         return [command for source in sources for command in source(store, configurations)]
 
     def transitions_for_any_data(self, store: Store, configurations: Sequence[Configuration]) -> list[Command]:
-        """For a store of which only the machines' states are meant. `transitions` may go by the data of templates."""
+        """The commands for a store of which only the machines' states count.
+
+        `transitions` may go by the data of templates.
+        """
         if self.synchronisation:
             store = tuple(
                 None if var.scope == "instance" else term for var, term in zip(self.variables, store, strict=False)
@@ -322,7 +328,7 @@ class Network:
         return event in self._outside
 
     def together(self, event: str, configurations: Sequence[Configuration]) -> list[Command]:
-        """Machines that share an event from outside take it together or not at all."""
+        """The commands with which the machines that share an event from outside take it, together or not at all."""
         if len(configurations) == 1:
             return configurations[0].reactions(event)
         for each in configurations:
@@ -331,12 +337,15 @@ class Network:
         return self._combinations(event, [each.reactions(event) for each in configurations], fair=False)
 
     def dispatch(self, event: str, configurations: Sequence[Configuration]) -> list[Command]:
-        """A raised event goes to every machine that can take it, and is lost on the others."""
+        """The commands that deliver a raised event.
+
+        It goes to every machine that can take it, and is lost on the others.
+        """
         choices = [[self._dequeue], *(self.responses(each, event) for each in configurations)]
         return self._combinations(event, choices, fair=True)
 
     def responses(self, configuration: Configuration, event: str) -> list[Command]:
-        """Its reactions, and doing nothing when it has none."""
+        """A machine's reactions to an event, and doing nothing when it has none."""
         reactions = configuration.reactions(event)
         if (configuration, event) not in self._joint:
             deaf = all_of([configuration.quiet, negation(any_of(command.guard for command in reactions))])
@@ -372,7 +381,7 @@ class Network:
         return TRUE if self.next_event(store) is None else FALSE
 
     def rates(self, store: Store, configurations: Sequence[Configuration]) -> dict[Var, Fraction]:
-        """Those that are not 1. Where machines disagree, one that stops the clock wins."""
+        """The clock rates that are not 1. Where machines disagree, one that stops the clock wins."""
         rates: dict[Var, Fraction] = {}
         for each in configurations:
             own = each.rates
@@ -431,7 +440,10 @@ class Network:
     def _sources_of(
         self, automations: Automations, outside: Collection[Var], observed: bool
     ) -> AutomationSources | None:
-        """Where there are no automations, only the inputs of eager transitions get commands of their own."""
+        """The sources of the automations' commands, if any are needed.
+
+        Where there are no automations, only the inputs of eager transitions get commands of their own.
+        """
         watchers, listening = automations.watchers, automations.listening
         for name, variables in lazy_readers(self.rules, self.layouts, automations) if observed else ():
             for var in dict.fromkeys(variables):

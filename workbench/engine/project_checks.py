@@ -75,7 +75,7 @@ def run_checks(job: RunChecks) -> list[Finding]:
 
 
 def _own_symbols(module: Any) -> Iterator[Any]:
-    """Those that give a Model or Findings, since other kinds have operators of the same names."""
+    """The symbols that give a Model or Findings, since other kinds have operators of the same names."""
     kinds = [module.findSort(name).kind() for name in ("Model", "Findings")]
     return (symbol for symbol in module.getSymbols() if symbol.getRangeSort().kind() in kinds)
 
@@ -91,7 +91,10 @@ def _confined() -> Iterator[None]:
 
 @contextmanager
 def _no_new_files() -> Iterator[None]:
-    """After a syntax error Maude reads the rest as commands, among which are `load` and some that start a shell."""
+    """Keeps the process from opening files for a while.
+
+    After a syntax error Maude reads the rest as commands, among which are `load` and some that start a shell.
+    """
     if sys.platform == "win32":
         yield
         return
@@ -208,7 +211,7 @@ class _ProjectTerms:
 
 
 def _as_variable(node: Expr) -> Expr:
-    """A check sees a test of calls as a variable with the test's text for its name."""
+    """Turns a test of calls into a variable with the test's text for its name, which is how a check sees it."""
     return Var("ledger", "", show(node)) if isinstance(node, Calls) else node
 
 
@@ -221,7 +224,7 @@ def _term(operator: str, *texts: str) -> str:
 
 
 def _string(text: str) -> str:
-    """Every byte that could end the string or mean something is written as its octal code."""
+    """Text as a Maude string, with each byte that could end it or mean something as its octal code."""
     return '"' + _UNSAFE_BYTE.sub(lambda byte: b"\\%03o" % byte[0][0], text.encode(errors="replace")).decode() + '"'
 
 

@@ -35,7 +35,10 @@ class Semantics:
     """Gives the cases of a network's commands, by reducing them in Maude."""
 
     def __init__(self, network: Network, tell_copies_apart: bool = False, exact: Sequence[Var] = ()) -> None:
-        """The `exact` variables are followed as amounts, and not by a few representative values."""
+        """Prepares a network for Maude.
+
+        The `exact` variables are followed as amounts, and not by a few representative values.
+        """
         self._exact = exact
         self.network = network
         self.replayed: dict[object, list[Case]] = {}  # The cases of concrete runs, which keep it themselves.

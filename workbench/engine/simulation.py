@@ -64,7 +64,10 @@ def list_paths(job: ListPaths) -> list[Trace]:
 
 
 def _semantics(project: Project) -> Semantics:
-    """A simulation asks about one project again and again, and most of Maude's answers stay the same."""
+    """The project's semantics, kept between calls.
+
+    A simulation asks again and again, and most of Maude's answers stay the same.
+    """
     if _latest and _latest[0].network.project == project and len(_latest[0].replayed) < _MOST_REMEMBERED:
         return _latest[0]
     tests = [test for claim in project.properties for test in property_expressions(replace(claim, within=None))]

@@ -68,7 +68,7 @@ class Synchronisation:
         self._by_committed: dict[frozenset[int], list[CommandSource]] = {}
 
     def sources(self, committed: Sequence[Configuration]) -> Sequence["CommandSource"]:
-        """While machines are committed, a step must move one of them."""
+        """Where the machines' commands come from. While machines are committed, a step must move one of them."""
         key = frozenset(self._positions[each.layout.machine.id] for each in committed)
         if key not in self._by_committed:
             sources = list(self._restricted(key))
@@ -77,7 +77,10 @@ class Synchronisation:
 
     @cached_property
     def delay_conditions(self) -> list["DelayCondition"]:
-        """No time passes in a committed state, or while the guards for an urgent channel hold."""
+        """The conditions for time to pass.
+
+        No time passes in a committed state, or while the guards for an urgent channel hold.
+        """
         conditions: list[DelayCondition] = [
             partial(_is_uncommitted, position)
             for position, machine in enumerate(self._machines)
@@ -137,7 +140,10 @@ class Synchronisation:
     def _moving(
         self, wanted: frozenset[int], source: "CommandSource", store: "Store", configurations: Sequence[Configuration]
     ) -> list[Command]:
-        """Rules and the world outside are no machines, and are not held up."""
+        """A source's commands that move a wanted machine.
+
+        Rules and the world outside are no machines, and are not held up.
+        """
         commands = source(store, configurations)
         return [each for each in commands if not (moved := self._moved(each)) or not wanted.isdisjoint(moved)]
 
@@ -183,7 +189,7 @@ class Synchronisation:
         return self._made[key]
 
     def _possible(self, commands: list[Command], store: "Store") -> list[Command]:
-        """Without those that the data rules out, so that many receivers do not make for very many combinations.
+        """The commands that the data does not rule out, so that many receivers do not make very many combinations.
 
         In a store that leaves the data open, all of them stay.
         """
@@ -229,12 +235,12 @@ class Synchronisation:
         return commands
 
     def _rank(self, command: Command) -> tuple[int, ...]:
-        """Empty for what is no step of a machine, which priorities do not concern."""
+        """A command's priority. Empty for what is no step of a machine, which priorities do not concern."""
         channel, moved = self._channels.get(command.event), self._moved(command)
         return (channel.priority if channel else 0, max(self._machines[at].priority for at in moved)) if moved else ()
 
     def _enabled(self, command: Command, configurations: Sequence[Configuration]) -> Expr:
-        """Its guard, and that all invariants hold after it."""
+        """The condition that a command is enabled: its guard holds, and so do all invariants after it."""
         moved = self._moved(command)
         staying = [each.invariant for position, each in enumerate(configurations) if position not in moved]
         key = (command, *(each for each in staying if each.guard != TRUE))

@@ -132,7 +132,10 @@ class Actions(QObject):
             action._refresh()
 
     def commit_typing(self) -> None:
-        """A key or a toolbar button leaves the focus in a field, whose text must still count for the command."""
+        """Commits the text of the field that has the focus.
+
+        A key or a toolbar button leaves the focus in a field, whose text must still count for the command.
+        """
         focused = QApplication.focusWidget()
         if focused and isinstance(field := focused.parentWidget(), ExpressionField) and not field.commit():
             self.typing_refused.emit(field.editor.accessibleName())

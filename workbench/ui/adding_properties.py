@@ -13,7 +13,7 @@ from workbench.ui.shell import Shell
 
 
 def put_property(shell: Shell, claim: Property) -> None:
-    """Add it under a name made of its own words, unless the project has it already, and select it."""
+    """Add a property under a name made of its own words, unless the project has it already, and select it."""
     project = shell.document.project
     if known := next((each for each in project.properties if replace(each, id=claim.id) == claim), None):
         ref = Ref("property", known.id)

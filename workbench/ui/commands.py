@@ -81,7 +81,10 @@ def remember_window(shell: Shell) -> None:
     window.arrange_docks()
 
     def place_docks() -> None:
-        """Not sooner: behind the start page the workspace is tiny, and would squeeze them."""
+        """Restores the docks.
+
+        It waits for a project: behind the start page the workspace is tiny, and would squeeze them.
+        """
         if not (isinstance(docks, QByteArray) and window.workspace.restoreState(docks, _ARRANGEMENT)):
             window.size_docks()
 

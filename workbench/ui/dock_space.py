@@ -55,14 +55,14 @@ class DockSpace:
         self._bottom_put_away = self._left_put_away = False
 
     def give_back(self) -> None:
-        """Unless the user has chosen another height since."""
+        """Restores the sizes of the docks, unless the user has chosen another height since."""
         self.give_back_side()
         if self._borrowed and self._borrowed[2] == self._height():
             self._resize(*self._borrowed[:2])
         self._borrowed = None
 
     def _height(self) -> int:
-        """Of the docks with their tabs, which is what `resizeDocks` sets."""
+        """The height of the bottom docks with their tabs, which is what `resizeDocks` sets."""
         workspace = self._window.workspace
         if layout := workspace.layout():
             layout.activate()

@@ -38,7 +38,10 @@ class Spotlight(Struct, frozen=True):
 
 
 class Document(QObject):
-    """Views never change the project in place: they `apply` a new one, and redraw on `changed`."""
+    """The open project, with its selection and its undo history.
+
+    Views never change the project in place: they `apply` a new one, and redraw on `changed`.
+    """
 
     changed = Signal()  # After an edit, an undo, a redo or a load.
     loaded = Signal()  # Another project took this one's place. It comes before `changed`.
@@ -95,7 +98,10 @@ class Document(QObject):
         self.spotlight_changed.emit()
 
     def mark_saved(self, path: Path, project: Project) -> None:
-        """`project` is what was written, which is no longer the open one if an edit came during the save."""
+        """Notes a save.
+
+        `project` is what was written, which is no longer the open one if an edit came during the save.
+        """
         if project is self.project:
             self.undo_stack.setClean()
         else:

@@ -1,4 +1,4 @@
-"""An unexpected exception is logged and shown, and the window lives on."""
+"""Logs and shows an unexpected exception, so that the window lives on."""
 
 import asyncio
 import logging

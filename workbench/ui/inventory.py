@@ -61,7 +61,7 @@ class Inventory:
         return sorted(self._by_owner.get((scope, owner), ()))
 
     def _apply(self, changes: Counter[tuple[Category, object]]) -> set[Category]:
-        """Gives the categories in which a name came or went."""
+        """Adds the changes to the counts of names, and gives the categories in which a name came or went."""
         copied: set[Category] = set()
         renamed: set[Category] = set()
         for (category, name), step in changes.items():

@@ -39,7 +39,7 @@ class LatestRequest(Generic[T]):
         self._shell.run(self._queue(ticket, question))
 
     def drop(self) -> None:
-        """No answer is wanted any more."""
+        """Discards the answer that is awaited."""
         self._newest = None
         if self._running and self._patience is not None:
             self._shell.run(self._outwait(self._running))

@@ -39,7 +39,10 @@ class Shell(QObject):
     closing = Signal()
 
     def __init__(self, planner: Planner | None = None) -> None:
-        """A planner that is passed in belongs to the caller, and neither it nor its pool is replaced or closed."""
+        """Makes the window.
+
+        A planner that is passed in belongs to the caller, and neither it nor its pool is replaced or closed.
+        """
         super().__init__()
         self.store = open_store()  # For whatever else a feature remembers, under keys such as "console/history".
         self.settings = load_preferences(self.store)
@@ -148,7 +151,7 @@ class Shell(QObject):
         return self.window.banners.show_banner(key or text, text, tone, details, choices)
 
     async def ask(self, question: str, explanation: str, answers: Sequence[str]) -> str | None:
-        """The answer that was chosen, or None for Cancel. The first is the default."""
+        """Ask a question, and give the answer that was chosen, or None for Cancel. The first is the default."""
         return await dialogs.ask(self.window, question, explanation, answers)
 
     async def choose_files(self, title: str, filters: Sequence[str], *, several: bool = False) -> list[Path]:
@@ -160,7 +163,10 @@ class Shell(QObject):
         return paths[0] if paths else None
 
     async def choose_save_path(self, title: str, name: str, filters: Sequence[str]) -> Path | None:
-        """Filters look like "Rule JSON (*.json)". A name without an extension gets that of the chosen filter."""
+        """Ask where to save.
+
+        Filters look like "Rule JSON (*.json)". A name without an extension gets that of the chosen filter.
+        """
         paths = await self._choose(title, filters, lambda dialog: dialogs.prepare_to_save(dialog, name))
         return paths[0] if paths else None
 

@@ -44,7 +44,10 @@ _SIZES: dict[Area, int] = {"left": 200, "right": 296, "bottom": 204}
 
 
 def in_front(dock: QDockWidget) -> bool:
-    """A panel behind another tab still counts as visible, but Qt moves it out of the window."""
+    """Whether a panel can be seen.
+
+    A panel behind another tab still counts as visible, but Qt moves it out of the window.
+    """
     return dock.isVisible() and (dock.isFloating() or dock.geometry().right() > 0)
 
 
@@ -249,7 +252,7 @@ class Window(QMainWindow):
         return move_focus([self.toolbar, self.banners, *panels], forward) or bool(view and self.focus_inside(view))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        """Qt lets Enter press a button only in dialogs."""
+        """Lets Enter press the button that has the focus, which Qt does only in dialogs."""
         focused = self.focusWidget()
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and isinstance(focused, QPushButton | QToolButton):
             focused.click()
@@ -264,7 +267,7 @@ class Window(QMainWindow):
         return self.workspace.findChildren(QTabBar, options=Qt.FindChildOption.FindDirectChildrenOnly)
 
     def _update_titles(self) -> None:
-        """A tab already names its panel, so a title under it would only take room."""
+        """Hides the title of each panel that a tab already names."""
         for tabs in self._tab_bars():
             tabs.setAccessibleName("Panels")
         for dock in self.docks.values():

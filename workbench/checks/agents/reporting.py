@@ -18,7 +18,7 @@ _NO_VARIABLE = "it names no variable and no state"
 
 
 def in_authors_terms(project: Project, report: Report) -> Report:
-    """Broken obligations become findings of their own kinds, and what is only about the bookkeeping goes."""
+    """Turns broken obligations into findings of their own kinds, and drops what is only about the bookkeeping."""
     demanded = {Ref("property", each.title): each for each in obligations(project, Cast(project))}
     own = {rule.id for rule in project.rules}
     over_calls = {Ref("property", each.id) for each in project.properties if any(map(is_call_test, parts_of(each)))}

@@ -85,7 +85,10 @@ def _about_machine(finding: Finding, machine: Caller) -> Finding:
 
 
 def _uneven_risks(cast: Cast) -> Iterator[Finding]:
-    """Without a declaration each call states its own risk, and the one that forgets it needs no approval."""
+    """Finds undeclared tools that are `high_impact` in only some calls.
+
+    Without a declaration each call states its own risk, and the one that forgets it needs no approval.
+    """
     callers: dict[tuple[str, bool], dict[str, None]] = {}
     for caller in () if cast.tools else cast.callers:
         for step in caller.steps():

@@ -54,7 +54,10 @@ _OWN_WORDS: dict[str, tuple[str, ...]] = {
 
 
 def automation_proposals(project: Project, finding: Finding, rules: Sequence[Rule]) -> Iterator[Proposal]:
-    """Whatever has the right shape is proposed, and the trial sorts out what does not help."""
+    """The edits that may remove a finding about automations.
+
+    Whatever has the right shape is proposed, and the trial sorts out what does not help.
+    """
     kind, wording = finding.kind, HomeWording(project.home)
     for rule in rules:
         if kind in ("stale_override", "left_on"):
@@ -74,7 +77,10 @@ def automation_proposals(project: Project, finding: Finding, rules: Sequence[Rul
 
 
 def _cancelling(project: Project, waiting: Rule, other: Rule) -> Iterator[Proposal]:
-    """Switching an automation off and on again is how Home Assistant ends its runs."""
+    """Proposes that one automation end the waiting runs of another.
+
+    Switching an automation off and on again is how Home Assistant ends its runs.
+    """
     scripts = [each.id for each in _with_scripts(project, waiting) if each is not waiting and _waits(each)]
     if waiting.entity and _waits(waiting):
         calls = tuple(ActionCall(f"automation.turn_{state}", (waiting.entity,)) for state in ("off", "on"))
@@ -98,7 +104,7 @@ def _restarting(project: Project, rule: Rule) -> Iterator[Proposal]:
 
 
 def _held_trigger(rule: Rule) -> Iterator[Proposal]:
-    """A delay at the very beginning becomes the `for` of each trigger."""
+    """Proposes to turn a delay at the very beginning into the `for` of each trigger."""
     match rule.then:
         case [Delay(seconds), *rest] if rest and rule.on:
             lasting = [
@@ -129,7 +135,7 @@ def _second_check(rule: Rule, wording: HomeWording, in_home: bool) -> Iterator[P
 
 
 def _still_so(rule: Rule) -> Expr:
-    """That what fired the rule's only trigger still holds; TRUE if that is no state."""
+    """The test that what fired the rule's only trigger still holds; TRUE if that is no state."""
     match rule.on:
         case [Change(variable, target=target)] if target:
             return any_of(Compare("==", variable, value) for value in target)
@@ -143,7 +149,10 @@ def _means_the_same_later(test: Expr) -> bool:
 
 
 def _from_any_state(rule: Rule) -> Iterator[Proposal]:
-    """With `from` and `for`, a device that drops out on the way never fires the trigger."""
+    """Proposes to drop a trigger's `from`.
+
+    With `from` and `for`, a device that drops out on the way never fires the trigger.
+    """
     on = tuple(
         replace(each, source=()) if isinstance(each, Change) and each.target and each.hold else each for each in rule.on
     )

@@ -59,7 +59,10 @@ def rule_proposals(project: Project, finding: Finding, rules: list[Rule]) -> Ite
 
 
 def _stands_in(kept: Rule, removed: Rule, arbitrates: bool) -> bool:
-    """A rule that needs more authority, or gives way sooner, may not run where the other would."""
+    """Whether the kept rule runs wherever the removed one would.
+
+    It may not if it needs more authority, or gives way sooner.
+    """
     return kept.authority <= removed.authority and not (arbitrates and kept.priority < removed.priority)
 
 

@@ -34,7 +34,9 @@ class Fix(Struct, frozen=True):
 async def verified_fixes(
     project: Project, finding: Finding, verify: Callable[[Project, float], Awaitable[Report]]
 ) -> list[Fix]:
-    """A fix removes the finding, brings no new error, leaves nothing more undecided and silences no rule.
+    """The proposals for a finding that pass their trial.
+
+    A fix removes the finding, brings no new error, leaves nothing more undecided and silences no rule.
 
     One that brings a new warning comes after the others.
     """
@@ -105,7 +107,10 @@ def _only(project: Project, rules: Collection[str]) -> Project:
 
 
 def _automations_near(project: Project, named: set[str]) -> set[str]:
-    """Those that write what they read or write, or read what they write. Most of a home is one partition."""
+    """The named automations, and those that write what they read or write, or read what they write.
+
+    Most of a home is one partition.
+    """
     read: dict[str, set[Var]] = {}
     written: dict[str, set[Var]] = {}
     for rule in expanded(project).rules:

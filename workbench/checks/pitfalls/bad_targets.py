@@ -1,4 +1,4 @@
-"""A call that names no target where it needs one, or an entity that its action cannot act on."""
+"""Finds calls that name no target where they need one, or an entity that their action cannot act on."""
 
 import json
 import re
@@ -63,7 +63,10 @@ _TARGET_KEYS = ("entity_id", "device_id", "area_id", "floor_id", "label_id", "*"
 
 
 def bad_targets(home: HomeIndex) -> Iterator[Suspicion]:
-    """A fault in a script is laid to the automations that run it. A blueprint may try each domain on one list."""
+    """The suspicions of `bad_target`.
+
+    A fault in a script is laid to the automations that run it. A blueprint may try each domain on one list.
+    """
     project = home.authored
     enabled = {rule.id for rule in home.automations}
     for rule in project.authored:
@@ -99,7 +102,7 @@ def _fault(call: ActionCall, calls: list[ActionCall], project: Project) -> str:
 
 
 def _misfits(call: ActionCall, calls: list[ActionCall], project: Project) -> list[str]:
-    """One that the same rule also gives to the right action loses nothing."""
+    """The entities that the action cannot act on, but for those that the same rule also gives to the right action."""
     domain, _, service = call.action.lower().partition(".")
 
     def is_served(entity: str) -> bool:
@@ -129,7 +132,7 @@ def _runs(call: ActionCall, script: str) -> bool:
 
 
 def _marked(project: Project, caller: Rule, call: ActionCall) -> tuple[Rule, ...]:
-    """Expansion leaves no trace of the call, so the ghost is put in before it."""
+    """The caller's rules, expanded with a ghost write before the call, of which expansion leaves no other trace."""
 
     def mark(rule: Rule) -> Rule:
         return edited(rule, lambda step: [raised(FOUND), step] if step == call else [step])

@@ -1,4 +1,4 @@
-"""A wait for an event that can only time out."""
+"""Finds waits for an event that can only time out."""
 
 from collections.abc import Iterator
 from fractions import Fraction

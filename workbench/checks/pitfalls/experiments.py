@@ -69,7 +69,10 @@ class Pitfalls:
         self._outcomes = list(zip(planned, outcomes, strict=True))
 
     def report(self) -> Report:
-        """A suspicion that is neither shown nor refuted counts only if the project makes an error of its kind."""
+        """The findings so far.
+
+        A suspicion that is neither shown nor refuted counts only if the project makes an error of its kind.
+        """
         causes: dict[Hashable, list[tuple[Experiment, Shown | None]]] = defaultdict(list)
         undecided = []
         for each, outcome in self._outcomes:
@@ -84,7 +87,7 @@ class Pitfalls:
 
 
 def experiments_in(authored: Project, core: Project) -> list[Experiment]:
-    """The first few entities of one cause and source stand for all."""
+    """The experiments for a home's suspicions. The first few entities of one cause and source stand for all."""
     home = HomeIndex(authored, core)
     alike: dict[Hashable, dict[Var | None, Suspicion]] = defaultdict(dict)
     for suspicion in (each for source in _SOURCES for each in source(home)):
@@ -148,7 +151,7 @@ def _project_of(core: Project, rules: Sequence[Rule]) -> Project:
 
 
 def _essential(rules: Sequence[Rule]) -> list[Rule]:
-    """Without the steps that none of these rules can tell from doing nothing."""
+    """The rules without the steps that none of them can tell from doing nothing."""
     heard = {getattr(trigger, "name", "") for rule in rules for trigger in triggers_of(rule)}
 
     def kept(steps: Iterable[Step], read: set[Var]) -> Iterator[Step]:

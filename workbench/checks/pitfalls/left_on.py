@@ -1,4 +1,4 @@
-"""What an automation switches on, opens or disables, and means to undo, can stay so."""
+"""Finds what an automation switches on, opens or disables, and means to undo, but which can stay that way."""
 
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
@@ -198,7 +198,7 @@ def _lost_at_restart(home: HomeIndex, rule: Rule, interval: _Interval) -> Iterat
 
 
 def _lost_timer(home: HomeIndex, rule: Rule, var: Var, timer: Var) -> Iterator[Suspicion]:
-    """The end of a timer that is not restored never comes after a restart."""
+    """Suspects a timer that is not restored, whose end never comes after a restart."""
     defined = home.authored.home
     if domain_of_state(var) not in _AT_STAKE or timer.owner not in defined.entities:
         return
@@ -228,7 +228,10 @@ def _endless_wait(home: HomeIndex, rule: Rule, interval: _Interval) -> Iterator[
 
 
 def _is_bound_to_come(awaited: Trigger, rule: Rule, var: Var) -> bool:
-    """The reverse of the rule's own trigger, the entity itself, the clock, a timer, or the end of a script."""
+    """Whether a wait is for something that will come.
+
+    That is the reverse of the rule's own trigger, the entity itself, the clock, a timer, or the end of a script.
+    """
     if isinstance(awaited, Event):
         return awaited.name.startswith("timer.") or any(getattr(each, "name", "") == awaited.name for each in rule.on)
     own = {var.owner, *(each.owner for each in trigger_variables(rule.on))}
@@ -239,7 +242,7 @@ def _is_bound_to_come(awaited: Trigger, rule: Rule, var: Var) -> bool:
 
 
 def _cancelled_run(home: HomeIndex, rule: Rule, var: Var) -> Iterator[Suspicion]:
-    """The same trigger starts a new run, which cancels the waiting one and then leaves the entity alone."""
+    """Suspects a trigger whose new run cancels the waiting one, and then leaves the entity alone."""
 
     def is_prone(trigger: Trigger) -> bool:
         steps = run_on(rule, trigger)
@@ -275,7 +278,7 @@ def _may_skip(steps: tuple[Step, ...], var: Var) -> bool:
 
 
 def _dropped_trigger(home: HomeIndex, rule: Rule, var: Var) -> Iterator[Suspicion]:
-    """While the run that switched it on waits, the mode `single` drops the trigger that would lead to its end."""
+    """Suspects that the mode `single` drops the trigger that would switch it back, while the first run waits."""
 
     def experiment(dropped: Trigger, waited: Fraction) -> list[Rule]:
         watcher = monitor(dropped, all_of([rule.when, _PENDING]), *lasting(holds(_OWED), waited + _HOUR))
@@ -300,7 +303,7 @@ def _dropped_trigger(home: HomeIndex, rule: Rule, var: Var) -> Iterator[Suspicio
 
 
 def _never_enabled(home: HomeIndex, rule: Rule, var: Var) -> Iterator[Suspicion]:
-    """One that disables itself is meant to run once."""
+    """Suspects that nothing enables a disabled automation again. One that disables itself is meant to run once."""
     steps = (step for each in home.writers[var] for step in flatten(each.then))
     if var.owner != rule.entity and not any(_switches(each, on=False, var=var) for each in steps):
         message = f"No rule enables again what {home.title(rule)} disables, which leaves"
@@ -309,7 +312,7 @@ def _never_enabled(home: HomeIndex, rule: Rule, var: Var) -> Iterator[Suspicion]
 
 
 def _lost_at_dropout(home: HomeIndex, rule: Rule, trigger: Trigger) -> Iterator[Suspicion]:
-    """A time limit from `from`, `to` and `for` ends at a dropout, and does not begin again."""
+    """Suspects a time limit from `from`, `to` and `for`, which ends at a dropout and does not begin again."""
     if not (isinstance(trigger, Change) and trigger.target and can_drop_out(var := trigger.variable)):
         return
     hold = LONG_HOLD if trigger.hold is None else trigger.hold

@@ -1,4 +1,4 @@
-"""What may happen on the paths through one run."""
+"""Data-flow analysis over the paths through one run of an automation."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from fractions import Fraction

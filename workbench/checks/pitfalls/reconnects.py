@@ -1,4 +1,4 @@
-"""A device that comes back from `unavailable` as it was starts a run that unlocks, disarms, toggles or opens a gate."""
+"""Finds risky runs that start when a device comes back from `unavailable` in the state that it had."""
 
 from collections.abc import Iterator
 
@@ -54,7 +54,7 @@ def _returning(home: HomeIndex, rule: Rule, trigger: Trigger) -> list[Var]:
 
 
 def _risk(home: HomeIndex, step: Step) -> tuple[str, Var] | None:
-    """A verb, and the variable that the step does it to."""
+    """What a step does that is risky, as a verb and a variable: it unlocks, disarms, toggles or opens a gate."""
     if isinstance(step, Branch):
         for var in filter(domain_of_state, variables_in(step.condition)):
             ours, theirs = (_constants(var, arm) for arm in (step.then, step.otherwise))

@@ -1,4 +1,4 @@
-"""A trigger makes a later branch's test true, but an earlier branch that belongs to another trigger is taken."""
+"""Finds a trigger that makes a later branch's test true, while an earlier branch for another trigger is taken."""
 
 from collections.abc import Iterable, Iterator
 
@@ -26,7 +26,10 @@ def _is_about_the_world(test: Expr) -> bool:
 
 
 def _shadowed_by(home: HomeIndex, rule: Rule, earlier: Branch) -> Iterator[Suspicion]:
-    """Branches that act on the same things are a list of priorities, and that is the design."""
+    """Suspects the later branches that this one can shadow.
+
+    Branches that act on the same things are a list of priorities, and that is the design.
+    """
     watched = {var.owner for var in variables_in(earlier.condition)}
     strangers = [each for each in rule.on if watched.isdisjoint(var.owner for var in trigger_variables([each]))]
     if len(strangers) == len(rule.on) or not (acted_on := _acted_on(earlier.then)):
@@ -53,7 +56,7 @@ def _belongs_to(test: Expr, trigger: Trigger) -> bool:
 
 
 def _acted_on(steps: Iterable[Step]) -> set[object]:
-    """Two different messages are two things."""
+    """The Things, commands and events that the steps act on. Two different messages are two things."""
     writes = (step for step in flatten(steps) if isinstance(step, Write) and step.target.scope == "thing")
     return {*(step.target.owner for step in writes), *(s for s in flatten(steps) if isinstance(s, Invoke | Raise))}
 

@@ -1,4 +1,4 @@
-"""A saved scene is saved again, over the original, before it is restored."""
+"""Finds a saved scene that is saved again, over the original, before it is restored."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,7 +15,10 @@ _SAVED, _CHANGED = ghost("saved"), ghost("changed")
 
 
 def overwritten_snapshots(home: HomeIndex) -> Iterator[Suspicion]:
-    """A scene keeps each entity's state in a variable of its own, which the rules that restore it read."""
+    """The suspicions of `snapshot_overwritten`.
+
+    A scene keeps each entity's state in a variable of its own, which the rules that restore it read.
+    """
     copies = {var for var in home.writers if var.scope == "state" and var.owner.startswith("scene.")}
     savers: dict[Var, list[Rule]] = defaultdict(list)
     restorers: dict[Var, list[Rule]] = defaultdict(list)

@@ -73,7 +73,10 @@ _OUTPUT = "output"  # The owner of the variables whose writes carry commands and
 
 
 def network_of(project: Project) -> Network:
-    """The effects that are left are those on inputs, and leaving an input as it is is one of their outcomes."""
+    """The project's network, without its effects.
+
+    Those that are left are on inputs, and leaving an input as it is is one of their outcomes.
+    """
     return Network(expanded(replace(project, effects=(), properties=())), capacity=FULL_CAPACITY)
 
 
@@ -322,7 +325,7 @@ class _ProgramBuilder:
         return self._unique(CommandBody(title, self._statements(steps), fired, event, subject))
 
     def _unique(self, action: CommandBody) -> CommandBody:
-        """No two actions have one title."""
+        """Numbers the action's title if another action has it already."""
         titles = (action.title + f" ({serial})" * (serial > 1) for serial in count(1))
         candidates = (action._replace(title=title) for title in titles)
         return next(each for each in candidates if self._titles.setdefault(each.title, each) == each)
@@ -348,7 +351,7 @@ class _ProgramBuilder:
         return ()
 
     def _condition(self, condition: Expr) -> Expr:
-        """A backlog never overflows here, since that is a fault."""
+        """Simplifies a condition for the controller. A backlog never overflows here, since that is a fault."""
 
         def simplified(node: Expr) -> Expr:
             match node:
@@ -441,7 +444,10 @@ class _ProgramBuilder:
         )
 
     def _first_value(self, var: Var) -> Value:
-        """Beside automations, an enumeration that is an input has one of its values from the start."""
+        """A variable's value at the start.
+
+        Beside automations, an enumeration that is an input has one of its values from the start.
+        """
         declared = self._network.declaration(var)
         is_free = var in self._inputs and self._automations and self._automations.each and declared.initial is None
         return declared.listed[0] if is_free and declared.values else self._network.initial_value(var)

@@ -107,7 +107,7 @@ class CPrinter(Printer):
         return self.named("", value.data) if value.kind == "text" else str(value.data).lower()
 
     def reading(self, value: Value) -> str:
-        """As a setter takes it."""
+        """A value as the argument of a setter."""
         if value.kind == "text" and value.data not in self.texts:
             return f"{self.macro}_OTHER"
         return repr(float(value.data)) if value.kind == "real" else self.constant(value)
@@ -201,7 +201,10 @@ class CPrinter(Printer):
         return not isinstance(value, Value) or value.is_number
 
     def _limit(self, field: Field) -> int:
-        """There is room beyond a declared range, so that a write that leaves it gets the fault that names it."""
+        """The largest magnitude that a field can store.
+
+        There is room beyond a declared range, so that a write that leaves it gets the fault that names it.
+        """
         low, high, largest = field.declared.low, field.declared.high, _LARGEST[field.kind]
         if low is None or high is None:
             return largest

@@ -46,7 +46,7 @@ class ChannelTable:
         return transition.sync if transition else ""
 
     def allowed(self, entry: TableEntry) -> TableEntry:
-        """It waits while other machines are committed, unless one of its own is."""
+        """The entry with a guard that holds it back while other machines are committed, unless one of its own is."""
         moved = {ref.owner for ref in entry.fired}
         others = any_of(test for name, test in self._committed.items() if name not in moved)
         own = (test for name, test in self._committed.items() if name in moved)

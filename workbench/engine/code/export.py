@@ -67,7 +67,7 @@ def _written(job: WriteCode) -> CodeFiles:
 
 
 def _untested(project: Project, program: Program, missed: list[Ref]) -> tuple[Ref, ...]:
-    """With the transitions that leave a state which no transition enters."""
+    """The elements that no test takes, with the transitions that leave a state which no transition enters."""
     compiled = {ref for each in program.actions for ref in each.fired}
     for machine in project.machines:
         resting = {state.id for state in machine.states if state.kind in ("normal", "parallel")}

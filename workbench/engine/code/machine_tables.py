@@ -30,7 +30,10 @@ class TableEntry(NamedTuple):
 
 
 class MachineTable:
-    """A set of configurations is a whole number, with one bit for each."""
+    """A machine's commands in all its configurations.
+
+    A set of configurations is a whole number, with one bit for each.
+    """
 
     def __init__(self, network: Network, layout: MachineStructure, raised: Iterable[str]) -> None:
         self._network, self._layout, self._raised = network, layout, list(raised)

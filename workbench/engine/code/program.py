@@ -16,7 +16,7 @@ MOST_STEPS = 1000  # At one instant.
 
 
 class Field(NamedTuple):
-    """A `scratch` field is set before each use, so it is no part of the state."""
+    """A variable of the controller. A `scratch` field is set before each use, so it is no part of the state."""
 
     var: Var
     title: str
@@ -82,7 +82,10 @@ class Reaction(NamedTuple):
 
 
 class Deadline(NamedTuple):
-    """While the condition holds, something may change when the clock reaches the bound, or just after."""
+    """A time to wake up.
+
+    While the condition holds, something may change when the clock reaches the bound, or just after.
+    """
 
     condition: Expr
     clock: Var
@@ -125,7 +128,7 @@ class Program(NamedTuple):
 
     @property
     def statements(self) -> list[Assign | IfThenElse | RuntimeCall]:
-        """Every one, those inside an `If` included."""
+        """Every statement, those inside an `If` included."""
         blocks = (*(each.statements for each in self.actions), *self.setters.values(), *self.around_transitions)
         return [statement for block in blocks for statement in unnested(block)]
 

@@ -31,7 +31,7 @@ class PythonPrinter(Printer):
         return "float | Fraction" if field.kind == "real" else _TYPES[field.kind]
 
     def checks(self, field: Field) -> str:
-        """When a new value is not one of the input's."""
+        """The condition under which a setter refuses a value, as code."""
         declared = field.declared
         tests = [f"not isinstance(value, {_TYPES[field.kind]})"] if field.kind != "real" else []
         tests += [f"value not in {tuple(declared.values)!r}"] if declared.type == "enumeration" else []

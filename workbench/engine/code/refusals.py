@@ -31,7 +31,7 @@ class Refusals:
             raise ProblemsError(self._problems)
 
     def check_project(self, project: Project) -> None:
-        """What is plain from the project as it was written."""
+        """Notes the obstacles that are plain from the project as it was written."""
         inputs = {each.var for each in project.variables if each.input}
         for each in project.variables:
             if each.type == "parameter" and each.initial is None:

@@ -50,7 +50,7 @@ def comment(text: str) -> str:
 
 
 class Printer:
-    """A subclass spells the leaves and the statements."""
+    """Prints a program. A subclass spells the leaves and the statements."""
 
     AND, OR, NOT = "and", "or", "not "
 
@@ -86,7 +86,10 @@ class Printer:
         return comment(", ".join(filter(None, facts)))
 
     def condition(self, test: Expr, level: int = 0) -> str:
-        """In parentheses if it binds less tightly than `level`. An `and` inside an `or` has them too."""
+        """Prints a condition, in parentheses if it binds less tightly than `level`.
+
+        An `and` inside an `or` has them too.
+        """
         match test:
             case And(operands) | Or(operands):
                 word = self.AND if isinstance(test, And) else self.OR

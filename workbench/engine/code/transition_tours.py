@@ -42,7 +42,10 @@ class Response(NamedTuple):
 
 
 class Exercise:
-    """The module is made from the program alone, in which the user's words are only names and text."""
+    """Runs the Python form of a program.
+
+    The module is made from the program alone, in which the user's words are only names and text.
+    """
 
     def __init__(self, program: Program) -> None:
         self.program, self.printer = program, PythonPrinter(program)
@@ -69,7 +72,7 @@ class Exercise:
         self._type: Any = Observed
 
     def started(self) -> tuple[Any, Response]:
-        """Raises the module's fault, as `apply` does."""
+        """A new controller and its first response. Raises the module's fault, as `apply` does."""
         outputs: list[str] = []
         controller = self._type.__new__(self._type)
         controller.moves = []

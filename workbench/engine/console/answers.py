@@ -112,7 +112,7 @@ def _prepare(chunks: tuple[Chunk, ...]) -> None:
 
 
 def _check(question: Check) -> Checked:
-    """A formula that the module cannot read may still be plain arithmetic."""
+    """Answers `check`. A formula that the module cannot read may still be plain arithmetic."""
     from workbench.engine.console import satisfiability
 
     module = _library.module(question.module)

@@ -20,7 +20,7 @@ class Domain(Protocol):
         """The values of the step's outputs, with all else eliminated. None if there are none."""
 
     def meets(self, region: Region, step: Step) -> bool:
-        """False if the step's guard holds nowhere in the region."""
+        """Whether the step's guard may hold in the region. It is false only if the guard holds nowhere there."""
 
     def fold(self, key: Hashable, region: Region, number: int) -> tuple[Region | None, int | None]:
         """What is new among the regions under this key, which is then kept; or None and the number of a cover."""

@@ -25,7 +25,7 @@ class ExistentialFormula(NamedTuple):
 
 
 def eliminate(region: ExistentialFormula, axes: list[Expression]) -> ExistentialFormula:
-    """The same set. Products of variables have no general elimination, so some variables may stay hidden."""
+    """Eliminates the hidden variables of a set. Products of variables have no general elimination, so some may stay."""
     hidden: list[Expression] = []
     body = _opened(_solving_equations()(region.closed).as_expr(), hidden)
     solved = ExistentialFormula(body, region.sorts, tuple(hidden))
@@ -39,7 +39,7 @@ def _solving_equations() -> Any:
 
 
 def _cubes(region: ExistentialFormula, axes: list[Expression], linear: bool) -> list[Expression] | None:
-    """Each is the projection around one model. They are all there when no model is left outside them.
+    """Covers the region with model-based projections, until no model is left outside them. None if that fails.
 
     Without linearity only single points can be projected, which serves for a set that has few.
     """
@@ -63,7 +63,10 @@ def _cubes(region: ExistentialFormula, axes: list[Expression], linear: bool) -> 
 
 
 def _projection(cube: Expression, hidden: tuple[Expression, ...], axes: list[Expression], model: Any) -> Expression:
-    """Where Z3 leaves a variable in, as it can under `mod`, the model's values give a smaller part of the same set."""
+    """Projects the hidden variables out of a cube, around a model.
+
+    Where Z3 leaves a variable in, as it can under `mod`, the model's values give a smaller part of the same set.
+    """
     values = [(each, model.eval(each, model_completion=True)) for each in hidden]
     projection, allowed = model.project(list(hidden), cube), {axis.get_id() for axis in axes}
     variables = (each for each in _parts(projection) if each.decl().kind() == z3.Z3_OP_UNINTERPRETED)
@@ -109,7 +112,7 @@ def _without_redundant(tests: list[Expression], axes: list[Expression], values: 
 
 
 def _opened(expression: Expression, hidden: list[Expression]) -> Expression:
-    """With its existential variables as constants, which are added to `hidden`."""
+    """The formula with its existential variables as constants, which are added to `hidden`."""
     if z3.is_quantifier(expression) and expression.is_exists():
         constants = [z3.FreshConst(expression.var_sort(at)) for at in range(expression.num_vars())]
         hidden += constants

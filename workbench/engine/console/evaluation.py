@@ -122,7 +122,7 @@ class SymbolicReduction:
                         yield GuardedTerm(match.guard, fill(match.instance(result)))
 
     def _without_a_repeat(self, term: Term, sort: Any) -> Iterator[GuardedTerm]:
-        """The equation `S, S = S`. Matching would compare every two subsets, where the members are enough."""
+        """Applies the equation `S, S = S`. Matching would compare every two subsets, where the members are enough."""
         members = list(term.arguments())
         for first, second in combinations([at for at, each in enumerate(members) if each.leq(sort)], 2):
             rest = members[:second] + members[second + 1 :]

@@ -71,7 +71,10 @@ class Explainer:
             return self._solution(node.path(), goal, solver_domain())
 
     def _solution(self, path: list[SymbolicNode], goal: Goal, domain: Domain) -> Solution | None:
-        """The path is taken again with all the variables of the first state, to tell which of their values fit."""
+        """Builds a solution.
+
+        It takes the path again with all the variables of the first state, to tell which of their values fit.
+        """
         carried, last = self._query.variables, path[-1]
         final = carried + last.shape.slots
         steps = [node.move.step(node.parent.shape if node.parent else None, carried) for node in path]
@@ -108,7 +111,7 @@ class Explainer:
         return {slot: name for slot, name in named.items() if isinstance(slot, SmtVariable)}
 
     def _visit(self, node: SymbolicNode, constraint: Formula, preferred: Valuation) -> tuple[Visit, Valuation]:
-        """A slot that equals a constant or another variable is shown as that."""
+        """A symbolic state for display. A slot that equals a constant or another variable is shown as that."""
         if isinstance(constraint, Apply) and constraint.operator == "exists":
             constraint = constraint.arguments[-1]
         same: Valuation = {}

@@ -16,7 +16,10 @@ class SmtVariable(Struct, frozen=True, gc=False, cache_hash=True):
 
 
 class Apply(Struct, frozen=True, gc=False, cache_hash=True):
-    """The operators are those of Maude's hooks, and `exists`, whose last argument is its body."""
+    """An operator with its arguments.
+
+    The operators are those of Maude's hooks, and `exists`, whose last argument is its body.
+    """
 
     operator: str
     arguments: tuple["Formula", ...]

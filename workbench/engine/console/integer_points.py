@@ -84,7 +84,7 @@ def _whole_point(
 
 
 def _whole_numbers(low: Fraction | None, high: Fraction | None) -> Iterator[int]:
-    """All within the bounds, nearest to zero first."""
+    """The whole numbers within the bounds, nearest to zero first."""
     nearest = ceil(low) if low is not None and low > 0 else floor(high) if high is not None and high < 0 else 0
     for distance in count():
         around = dict.fromkeys((nearest + distance, nearest - distance))

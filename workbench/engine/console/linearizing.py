@@ -145,7 +145,7 @@ def joined(parts: Iterable[list[Case]]) -> list[Case]:
 
 
 def _clash(case: Case, other: Case) -> bool:
-    """A quick test that catches the same condition taken both ways."""
+    """Whether two cases plainly contradict each other, as the same condition taken both ways does."""
     for row in other if case else ():
         opposite = tuple((dimension, -factor) for dimension, factor in row.terms)
         for each in case:

@@ -36,7 +36,10 @@ class Match(NamedTuple):
         return self.substitution.instantiate(term)
 
     def extended(self, guard: Formula, substitution: Any) -> "Match":
-        """One substitution after the other would also replace the namesakes of its variables in the values."""
+        """The match with a further substitution, merged into one.
+
+        One after the other would also replace the namesakes of its variables in the values.
+        """
         return Match(guard, _substitution_of(*self.substitution, *substitution))
 
 
@@ -60,7 +63,10 @@ class Clause:
         given: Iterable[Term] = (),
         defines: bool = False,
     ) -> None:
-        """The pattern of an equation `defines` its top operator, which stays even if it has an SMT sort."""
+        """Prepares the clause.
+
+        The pattern of an equation `defines` its top operator, which stays even if it has an SMT sort.
+        """
         self._signature, self._shapes = signature, shapes
         self._known = set(given)
         self._stand_ins = 0
@@ -72,7 +78,10 @@ class Clause:
             self._add_fragment(fragment)
 
     def use(self, *used: Term) -> None:
-        """A variable that nothing has bound stands for any value, which only SMT sorts can."""
+        """Notes the variables of these terms.
+
+        One that nothing has bound stands for any value, which only SMT sorts can.
+        """
         for variable in terms.variables_in(*used):
             if variable not in self._known and not self._signature.smt_sort(variable):
                 self.obstacle = f"nothing binds {variable}, which has no SMT sort"
@@ -100,7 +109,10 @@ class Clause:
             self._tests += self._tests_of(left, *right)
 
     def _tests_of(self, left: Term, right: Term) -> list[ConditionFragment]:
-        """An equality that asserts Maude's `==` or `=/=` needs no cases, and so serves every state of a shape."""
+        """The tests that an equality in a condition comes to.
+
+        An equality that asserts Maude's `==` or `=/=` needs no cases, and so serves every state of a shape.
+        """
         symbol = left.symbol()
         if str(right) in ("true", "(true).Bool"):
             if str(symbol) == "_and_" and str(symbol.getRangeSort()) == "Bool":
@@ -137,7 +149,10 @@ class Clause:
         return term if len(equalities) == before else self._signature.rebuild(term, arguments)
 
     def _repeated_members(self, term: Term) -> list[Term]:
-        """A reduced set has no two equal members, so these need no test. There would be one for every two subsets."""
+        """The members of a set that are already known to differ.
+
+        A reduced set has no two equal members, and there would be a test for every two subsets.
+        """
         if (sort := self._signature.sets.get(term.symbol())) is None:
             return []
         variables = Counter(each for each in term.arguments() if each.isVariable() and each.getSort().leq(sort))

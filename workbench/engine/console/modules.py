@@ -63,7 +63,10 @@ def _everything_printed() -> Iterator[list[str]]:
 
 
 def _feed(text: str) -> None:
-    """Through a file, because `maude.input` keeps what is left of a broken text and prepends it to the next."""
+    """Gives Maude a text through a file.
+
+    `maude.input` keeps what is left of a broken text and prepends it to the next.
+    """
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, _SCRATCH_FILE)
         path.write_text(text + "\n", encoding="utf-8", errors="replace")
@@ -81,7 +84,10 @@ def feed_safely(text: str, line: int = 1) -> list[str]:
 
 
 def _feed_and_recover(text: str) -> list[str]:
-    """A syntax error can leave the parser in the middle of a module, where it would swallow the next text."""
+    """Gives Maude a text, and brings its parser back to the top level.
+
+    A syntax error can leave the parser in the middle of a module, where it would swallow the next text.
+    """
     with _everything_printed() as printed:
         _feed(text)
     latest = printed
@@ -110,7 +116,10 @@ class Library:
             self.said.append(self._load(chunk))
 
     def module(self, name: str) -> Module:
-        """A module from which Maude has dropped a statement is refused, and so is one that imports it."""
+        """The loaded module of that name.
+
+        A module from which Maude has dropped a statement is refused, and so is one that imports it.
+        """
         said = [each for used in self._closure(name) if used in self._latest for each in self.said[self._latest[used]]]
         if errors := tuple(each for each in said if each.severity == "error"):
             raise ConsoleError("parse_error", f"The module {name} has errors.", errors)

@@ -58,13 +58,13 @@ class Signature:
         return term.symbol().getRangeSort().kind() in self.holders
 
     def formula_of(self, term: Term) -> Formula:
-        """Raises UnreadableError."""
+        """A term of an SMT sort as a formula. Raises UnreadableError."""
         if (known := self._formulas.get(term)) is None:
             known = self._formulas[term] = self._read(term)
         return known
 
     def term_of(self, atom: Formula) -> Term:
-        """A variable or a constant."""
+        """A variable or a constant of a formula as a Maude term."""
         key = sort_of(atom), atom
         if (known := self._terms.get(key)) is None:
             sort = self.sorts[key[0]]

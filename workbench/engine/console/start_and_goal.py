@@ -51,7 +51,7 @@ class Query:
         self.recalled = tuple(variable for variable, term in zip(self.variables, given, strict=True) if term in later)
 
     def starts(self, evaluation: SymbolicReduction) -> Iterator[SymbolicMove]:
-        """There are several first states if equations tell their values apart."""
+        """The moves to the first states, of which there are several if equations tell their values apart."""
         for guard, state in evaluation.cases(self._start, self._assumption):
             yield SymbolicMove("", guard, *self._shapes.split(state))
 

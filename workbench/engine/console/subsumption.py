@@ -13,8 +13,10 @@ _UNINDEXED = 24
 
 
 class Covers:
-    """Counters give thousands of zones that differ in a fixed value. A zone can only contain one that has the same
-    fixed values, so past the first few they are filed under those.
+    """The zones of one shape, indexed for finding one that contains another.
+
+    Counters give thousands of zones that differ in a fixed value. A zone can only contain one that has the same fixed
+    values, so past the first few they are filed under those.
     """
 
     def __init__(self) -> None:

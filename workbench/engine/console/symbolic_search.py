@@ -89,7 +89,7 @@ class _Search:
         return Searched(tuple(self._solutions), ending, True, visits, graph, self._count, gaps=gaps)
 
     def _explore(self) -> bool:
-        """Whether the depth bound left states out."""
+        """Searches breadth first, and says whether the depth bound left states out."""
         question, waiting = self._question, deque(self._roots())
         # If a first state is no solution, a later one like it can be, and must not be folded into it.
         for root in waiting if question.arrow in ("=>*", "=>!") else ():
@@ -165,7 +165,7 @@ class _Search:
                 self._gaps["Z3 could not decide whether a state is a solution."] = None
 
     def _moves_from(self, node: SymbolicNode) -> tuple[Moves, bool]:
-        """And whether they are those of every state with this shape."""
+        """The moves of a state, and whether they are those of every state with this shape."""
         evaluation = self._evaluation(node, renamed(self._query.recalled))
         found = self._transitions.from_shape(node.shape, evaluation)
         self._gaps |= dict.fromkeys(found.gaps)
@@ -201,7 +201,7 @@ class _Search:
         return False if region is None else self._domain.formula(region, slots)
 
     def _exactly(self, operation: Callable[[], Answer]) -> Answer:
-        """Polyhedra serve for as long as they are exact, and then Z3 takes over all the states."""
+        """Runs an operation on polyhedra for as long as they are exact. After that, Z3 takes over all the states."""
         try:
             return operation()
         except NeedsSolverError:

@@ -26,7 +26,10 @@ def parse(module: Module, text: str, kind: Any = None) -> Term:
 
 
 def attempt(module: Module, text: str, kind: Any = None) -> Term | None:
-    """Complaints about a text that is no term are dropped; those about an ambiguous one are passed on."""
+    """Parses a term, or gives None.
+
+    Complaints about a text that is no term are dropped; those about an ambiguous one are passed on.
+    """
     text = text.replace("\0", " ").encode(errors="replace").decode()
     if not text.strip():
         return None
@@ -36,7 +39,7 @@ def attempt(module: Module, text: str, kind: Any = None) -> Term | None:
 
 
 def condition_of(module: Module, fragments: tuple[Fragment, ...], truths: tuple[str, ...] = ("Bool",)) -> list[Any]:
-    """A fragment that is only a term must have one of the sorts in `truths`."""
+    """Parses a condition. A fragment that is only a term must have one of the sorts in `truths`."""
     return [_fragment(module, fragment, truths) for fragment in fragments]
 
 
@@ -46,7 +49,10 @@ def own(term: Term) -> Term:
 
 
 def reduced(term: Term) -> Term:
-    """A copy, because an instance comes with sorts that ignore memberships, and reducing it would keep them."""
+    """A reduced copy of the term.
+
+    An instance comes with sorts that ignore memberships, and reducing it in place would keep them.
+    """
     (term := term.copy()).reduce()
     return term
 

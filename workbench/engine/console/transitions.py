@@ -22,7 +22,10 @@ class SymbolicMove(NamedTuple):
     values: tuple[Formula, ...]  # For the target's slots, in terms of the source's.
 
     def step(self, source: Shape | None, carried: tuple[SmtVariable, ...]) -> Step:
-        """With variables in front that keep their values. The move to a first state has no source, and gives them."""
+        """The move as a relation, with the carried variables in front, which keep their values.
+
+        The move to a first state has no source, and gives them.
+        """
         if source is None:
             return Step((), self.guard, carried + self.values)
         kept = renamed(carried)
@@ -95,7 +98,10 @@ class Transitions:
         return self._signature.module.parseTerm(f"{private_name('hole')}:{rule.kind.sort(1)}")
 
     def _frozen(self, rule: _Rule, context: Term) -> bool:
-        """Matching, unlike rewriting, looks inside frozen arguments. A part of a list is not inside the list."""
+        """Whether a match lies in a frozen argument.
+
+        Matching, unlike rewriting, looks inside frozen arguments. A part of a list is not inside the list.
+        """
         return any(
             any(variable.getVarName() == private_name("hole") for variable in terms.variables_in(argument))
             for term in terms.subterms(context)

@@ -15,8 +15,10 @@ _REFLECTIVE = ("MetaLevelOpSymbol", "CommutativeDecomposeEqualitySymbol")
 
 
 class Spelling:
-    """An operator is sensitive if its result can depend on the values in the slots. Most can be evaluated case by
-    case. For the others there is a gap, a sentence about the cause, if a search can reach them.
+    """Finds the sensitive operators: those whose result can depend on the values in the slots.
+
+    Most can be evaluated case by case. For the others there is a gap, a sentence about the cause, if a search can reach
+    them.
     """
 
     def __init__(self, signature: Signature) -> None:

@@ -85,7 +85,7 @@ class Solver:
         return apply("exists", *hidden, body) if hidden else body
 
     def witness(self, regions: Sequence[ExistentialFormula], steps: Sequence[Step]) -> list[Valuation] | None:
-        """From the steps alone, so that it also checks the eliminations."""
+        """Values along a path, found from the steps alone, so that they also check the eliminations."""
         names = [_fresh(step) for step in steps]
         parts = [expression_of(step.guard, own) for step, own in zip(steps, names, strict=True)]
         for at, step in enumerate(steps[:-1]):
@@ -96,7 +96,10 @@ class Solver:
 
 
 def _ask(expression: Expression, patience_ms: int | None = _PATIENCE_MS) -> tuple[Any, Any]:
-    """The plain solver starts far sooner than the one that picks a strategy, and decides most questions."""
+    """Asks Z3 whether a formula can hold.
+
+    The plain solver starts far sooner than the one that picks a strategy, and decides most questions.
+    """
     solver = z3.SimpleSolver()
     solver.set(rlimit=_FIRST_EFFORT, timeout=_PATIENCE_MS)
     solver.add(expression)

@@ -127,7 +127,7 @@ class Encoder:
         return nest("seq", [term for step in steps if (term := self.step(step))], "skip")
 
     def step(self, step: PlainStep) -> str:
-        """Empty for a step that changes no variable."""
+        """A step as a term. Empty for one that changes no variable."""
         if isinstance(step, Write):
             value = self.expression(step.value)
             if is_numeric(step.target, self.declarations):

@@ -22,7 +22,10 @@ class _Phase(NamedTuple):
 
 
 class AutomationRules:
-    """What `AutomationSources` decides from a store is here a part of each guard."""
+    """Writes automations as guarded rewrite rules.
+
+    What `AutomationSources` decides from a store is here a part of each guard.
+    """
 
     def __init__(self, network: Network) -> None:
         sources = network.automations
@@ -34,7 +37,7 @@ class AutomationRules:
         self.idle = all_of(Compare("==", flag, ZERO) for flag in flags)
 
     def rules(self) -> Iterator[tuple[str, Command]]:
-        """Each with its label. Those of automations without a trigger are among the network's own."""
+        """The commands, each with its label. Those of automations without a trigger are among the network's own."""
         for task in self._tasks:
             if task.kind != "lazy":
                 yield task.name, _guarded(task.command, *([Compare("!=", task.flag, ZERO)] if task.flag else []))
@@ -45,7 +48,7 @@ class AutomationRules:
             yield label, _guarded(tick, is_current)
 
     def from_outside(self, command: Command) -> Command:
-        """Nothing comes from outside in a cascade, or at a deadline."""
+        """Guards a command from outside, so that it comes neither in a cascade nor at a deadline."""
         return _guarded(command, self.idle, negation(self._ticking), self._within_timers("<"))
 
     @property

@@ -13,7 +13,10 @@ from workbench.model.expressions import any_of, negation
 
 
 class ChannelRules:
-    """Machines and channels go by their positions, as in `maude/system.maude`."""
+    """Writes the rewrite rules for channels.
+
+    Machines and channels go by their positions, as in `maude/system.maude`.
+    """
 
     def __init__(self, network: Network) -> None:
         self._network, self._channels = network, network.project.channels
@@ -75,7 +78,10 @@ class ChannelRules:
                 yield (sender, receiver), f"jointly(of({sender},sends({number}),S),of({receiver},receives({number}),S))"
 
     def _broadcasts(self, number: int) -> Iterator[tuple[tuple[int, ...], str]]:
-        """A committed receiver lets the step happen only by taking part, so each gets a rule in which it does."""
+        """The ways in which a broadcast can happen.
+
+        A committed receiver lets the step happen only by taking part, so each gets a rule in which it does.
+        """
         name = self._channels[number].name
         for sender in self._users[f"{name}!"]:
             hearers = [each for each in self._users[f"{name}?"] if each != sender]

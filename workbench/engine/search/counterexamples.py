@@ -63,7 +63,7 @@ class Evidence:
         shows: Expr | None = None,
         cycle_from: int | None = None,
     ) -> tuple[Trace, tuple[SearchNode, ...]]:
-        """`shows` is a condition that the last state is claimed to meet."""
+        """Makes a path concrete and replays it. `shows` is a condition that the last state is claimed to meet."""
         witness = Witness(self._space, hops, goal, cycle_from)
         try:
             run = ConcreteRun(self._semantics, Scenario(witness.scenario.start))
@@ -88,7 +88,7 @@ class Evidence:
         return trace, self._surroundings(trace, hops, zones, shown)
 
     def _zones(self, hops: Sequence[SymbolicStep]) -> list[Zone]:
-        """Exactly what the path allows, with nothing forgotten."""
+        """The zone after each step: exactly what the path allows, with nothing forgotten."""
         zones = [self._space.domain.universe()]
         for hop in hops:
             image = hop.outcome.after(zones[-1])

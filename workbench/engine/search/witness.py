@@ -21,7 +21,10 @@ def spurious() -> WorkerError:
 
 
 def path_to(space: ZoneGraph, node: ZoneNode, goal: Zone) -> list[SymbolicStep]:
-    """Of the parts of a merged node it follows one from which the goal can be reached."""
+    """The steps that lead to a node.
+
+    Of the parts of a merged node it follows one from which the goal can be reached.
+    """
     nodes: list[ZoneNode] = []
     ancestor: ZoneNode | None = node
     while ancestor and not ancestor.parts:
@@ -139,7 +142,10 @@ class Witness:
         return Value("real", Fraction(amount)) if term[0] == "r" else number(amount)
 
     def _change(self, var: Var, value: Value, even_if_known: bool = False) -> None:
-        """A rule may have written a stored input since it last changed from outside."""
+        """Adds a move that changes an input.
+
+        A rule may have written a stored input since it last changed from outside.
+        """
         if even_if_known or self._inputs[var] != value:
             self._inputs[var] = value
             self._moves.append(Move("input", values=((var, value),)))

@@ -27,7 +27,9 @@ from workbench.workers.searches import Illustrate
 
 
 class ConcreteRun:
-    """A `staged` run starts in any state and may change any variable, to show what could happen there.
+    """A run with exact values, taken one move at a time.
+
+    A `staged` run starts in any state and may change any variable, to show what could happen there.
 
     Without `narrated` its steps have only their moves and times.
     """
@@ -79,7 +81,7 @@ class ConcreteRun:
         return Trace(Scenario(self._start, moves), tuple(self.steps), ending=self.network.fault(self.store))
 
     def commands(self, fired: tuple[Ref, ...] | None = None) -> list[Command]:
-        """All that may be enabled, or of the rules only the one that is named."""
+        """The commands that may be enabled, or of the rules only the one that is named."""
         network, configurations = self.network, self.network.configurations(self.store)
         if network.fault(self.store):
             return []
@@ -104,7 +106,7 @@ class ConcreteRun:
         """Called as each step is about to lead to the store."""
 
     def value_of(self, var: Var, store: Store | None = None) -> Value | None:
-        """None if nothing in the project uses the variable."""
+        """A variable's value, or None if nothing in the project uses it."""
         term = (store or self.store)[self._slots[var]] if var in self._slots else None
         return self.network.encoder.read(term) if term else None
 
@@ -122,7 +124,7 @@ class ConcreteRun:
         return self._told(*taken[:2])[0] if taken else describe_move(self.network, move)
 
     def move_of(self, command: Command, choices: Bindings = ()) -> Move:
-        """What comes from outside is an input, and all else is a firing."""
+        """The move that takes a command. What comes from outside is an input, and all else is a firing."""
         stimulus = self._sources.stimulus_of.get(command) if self._sources else None
         if stimulus is None or self._sources is None:
             return Move("fire", command.fired, command.event, choices)
@@ -160,7 +162,7 @@ class ConcreteRun:
         return Command("transition", self.network.may_delay(self.store, configurations), steps)
 
     def may_hold(self, condition: Expr) -> bool:
-        """For a condition in plain form, with some outcome of whatever is unknown in it."""
+        """Whether a condition in plain form holds for some outcome of whatever is unknown in it."""
         return bool(self.cases(Command("test", condition), self.store))
 
     def cases(self, command: Command, store: Store, even_if_idle: bool = True) -> list[Case]:
@@ -264,7 +266,10 @@ class ConcreteRun:
 
 
 def illustrate(job: Illustrate) -> Trace:
-    """Two rules that can fire together may disable each other, and then the other order is tried."""
+    """Replays the example of a finding.
+
+    Two rules that can fire together may disable each other, and then the other order is tried.
+    """
     network = Network(job.project)
     start = ConcreteRun(Semantics(network), Scenario(job.scenario.start), staged=True)
     moves, best = job.scenario.moves, start
@@ -282,7 +287,7 @@ def illustrate(job: Illustrate) -> Trace:
 
 
 def _named_start(sources: AutomationSources, start: Bindings) -> Bindings:
-    """A search picks the first values of inputs through free variables."""
+    """The first values under the inputs' own names. A search picks them through free variables."""
     inputs = {each.new_value: each.variable for each in sources.stimuli}
     return tuple((inputs.get(var) or var, value) for var, value in start)
 

@@ -16,7 +16,10 @@ MAX_FIRINGS = 500
 
 
 def play(run: ConcreteRun, move: Move) -> None:
-    """Woken automations run before the next outside move, and a delay goes through each deadline on its way."""
+    """Takes a user's move.
+
+    Woken automations run before the next outside move, and a delay goes through each deadline on its way.
+    """
     if run.take(move) or (
         move.delay > 0 and wait(run, move.delay) if move.kind == "delay" else _after_due_steps(run, move)
     ):
@@ -74,7 +77,7 @@ def _after_due_steps(run: ConcreteRun, move: Move) -> bool:
 
 
 def _take_forced_transition(run: ConcreteRun) -> bool:
-    """One that a machine takes before anything else can happen."""
+    """Takes a transition that has to come before anything else can happen. Says whether there was one."""
     configurations = run.network.configurations(run.store)
     is_settled = run.network.is_settled(run.store, configurations)
     eager = [command for each in configurations for command in each.reactions(None)]
@@ -82,14 +85,18 @@ def _take_forced_transition(run: ConcreteRun) -> bool:
 
 
 def _take_timeout(run: ConcreteRun) -> bool:
-    """A transition that waits for a clock, where an invariant lets no more time pass."""
+    """Takes a transition that waits for a clock, where an invariant lets no more time pass."""
     clocks = set(run.network.of_type("clock"))
     unprompted = (command for each in run.network.configurations(run.store) for command in each.unprompted)
     return any(run.take(run.move_of(each)) for each in unprompted if not clocks.isdisjoint(variables_in(each.guard)))
 
 
 def delays(run: ConcreteRun) -> list[Number]:
-    """Up to each moment at which a guard or an invariant changes, and a little beyond where that moment is excluded."""
+    """The delays worth offering.
+
+    They go up to each moment at which a guard or an invariant changes, and a little beyond where that moment is
+    excluded.
+    """
     network = run.network
     clocks = network.of_type("clock")
     if network.stopped_clocks(run.store).issuperset(clocks):

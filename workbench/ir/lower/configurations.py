@@ -84,7 +84,7 @@ class Configuration:
 
     @cached_property
     def quiet(self) -> Expr:
-        """It has nothing to do at once, so it listens for events."""
+        """The condition that the machine has nothing to do at once, so that it listens for events."""
         eager = [arrow for arrow in self._arrows if arrow.eager]
         errors = [self._unraised(any_of(arrow.guard_error for arrow in eager))] if self.layout.error_raised else []
         return negation(any_of([*(arrow.guard for arrow in eager), *errors]))
@@ -129,7 +129,10 @@ class Configuration:
         return commands
 
     def reactions(self, event: str | None) -> list[Command]:
-        """Each region takes the event if it can, and an inner state comes before an outer one. None is no event."""
+        """The commands with which the machine can take an event.
+
+        Each region takes the event if it can, and an inner state comes before an outer one. None is no event.
+        """
         if event not in self._reactions:
             parents = {self.layout.states[state].parent for state in self.active}
             picks = [self._picks(state, event) for state in self.active if state not in parents]
@@ -180,7 +183,10 @@ class Configuration:
         return [pick for pick in (*picks, _Pick(open_still, None, failing)) if pick.test != FALSE]
 
     def _compatible(self, arrows: list[CompoundTransition]) -> list[CompoundTransition]:
-        """Of two arrows that leave the same state, the one from further inside wins, or else the earlier."""
+        """The arrows that can be taken together.
+
+        Of two arrows that leave the same state, the one from further inside wins, or else the earlier.
+        """
         kept: list[CompoundTransition] = []
         if len(arrows) < 2:
             return arrows

@@ -87,7 +87,10 @@ class ControlFlow:
         return self._plain.condition(with_phase_tests(condition))
 
     def trigger_condition(self, condition: Expr) -> Expr:
-        """A trigger is tested by whoever writes, so it cannot read the variables of a run."""
+        """A trigger's condition in plain form.
+
+        It is tested by whoever writes, so it cannot read the variables of a run.
+        """
         return self.condition(rewrite(condition, _unknown_if_local))
 
     def read_in(self, nodes: Iterable[Node]) -> set[Var]:

@@ -43,7 +43,10 @@ class Disturbances:
         return any_of([leaves, returns]), guarded(leaves, [Write(earlier, var)], [Write(earlier, UNSET)])
 
     def restart(self) -> list[PlainStep]:
-        """No run survives it, no `for` goes on counting, and what was kept only in memory is lost."""
+        """The steps of a restart of Home Assistant.
+
+        No run survives it, no `for` goes on counting, and what was kept only in memory is lost.
+        """
         automations, project = self._automations, self._automations.project
         written = dict.fromkeys(var for rule in project.rules for var in writes(rule))
         lost = {var: value for var in written if (value := _after_restart(var, automations))}
@@ -64,7 +67,10 @@ def _is_reading(value: Expr) -> Expr:
 
 
 def _after_restart(var: Var, automations: Automations) -> Value | None:
-    """None if it keeps its value. Control state, such as who runs a script or what a scene has saved, does not."""
+    """A variable's value after a restart, or None if it keeps it.
+
+    Control state, such as who runs a script or what a scene has saved, is lost.
+    """
     if var.owner == MONITOR or (var.owner.startswith("timer.") and keeps_running(var.owner, automations.project.home)):
         return None
     if var.scope == "state":

@@ -76,7 +76,7 @@ class Outside:
         return Stimulus(Command("transition", guard, self._symbols.tidied(steps), event=name))
 
     def _unknown_triggers(self) -> Iterator[tuple[str, Stimulus]]:
-        """Each can also become true at a moment of its own."""
+        """A stimulus for each unknown trigger, which can also become true at a moment of its own."""
         for text, listeners in self._automations.listening.by_unknown.items():
             steps: list[PlainStep] = [Did(f"{shortened(text)} (unknown to us) becomes true")]
             steps += self._automations.new_instant
@@ -111,7 +111,7 @@ def _keys_by_event(rules: Iterable[Rule]) -> dict[str, dict[str, None]]:
 
 
 def _internal_events(project: Project) -> set[str]:
-    """Anyone can send an automation an event, unless it is declared internal or only passes between helper rules."""
+    """The events that cannot come from outside: they are declared internal, or only pass between helper rules."""
     raisers: dict[str, list[Rule]] = defaultdict(list)
     listeners: dict[str, list[Rule]] = defaultdict(list)
     for rule in project.rules:

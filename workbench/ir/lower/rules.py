@@ -102,7 +102,10 @@ class Lowering:
         return steps
 
     def range_check(self, var: Var) -> list[PlainStep]:
-        """Nothing says whether a value out of range is refused, clamped or wrapped, so no search goes on from there."""
+        """The steps that end a search after a write out of range.
+
+        Nothing says whether a value out of range is refused, clamped or wrapped, so no search goes on from there.
+        """
         declared = self._vocabulary.declarations.get(var)
         if declared is None or not self._checks_ranges or declared.type == "clock":
             return []
@@ -138,7 +141,7 @@ def outranked(claims: Claims, target: Var, priority: int) -> Expr:
 
 
 def _arbitrated(rule: Rule, plain: Plain, claims: Claims) -> tuple[PlainStep, ...]:
-    """A write gives way, with its effects, while a rule of higher priority that writes the same variable can fire."""
+    """A rule's steps, in which a write and its effects give way while a writer of higher priority can fire."""
     tests = {target: outranked(claims, target, rule.priority) for target in targets_in(rule.then)}
     # The tests are made before any write of this rule can change them.
     return _split([(target, test) for target, test in tests.items() if test != FALSE], rule.then, plain)

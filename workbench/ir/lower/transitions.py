@@ -128,7 +128,7 @@ class MachineStructure:
         ]
 
     def around(self, state: str) -> list[str]:
-        """Its ancestors, from the parent outwards."""
+        """A state's ancestors, from the parent outwards."""
         return self._around.get(state) or self._around.setdefault(state, self.hierarchy.ancestors(state))
 
     def domain(self, arrow: CompoundTransition, memories: Memories) -> str:
@@ -158,7 +158,7 @@ class MachineStructure:
         return tuple(found)
 
     def _add_interpreter(self, interpreter: Interpreter) -> None:
-        """What belongs to no state is listed under TOP."""
+        """Adds the duties of an SCXML interpreter. They belong to no state, and are listed under TOP."""
         plain, deadlines = self.plain, []
         for duty in interpreter.duties:
             guard = plain.condition(duty.guard)
@@ -180,7 +180,7 @@ class MachineStructure:
         self.arrows[TOP] = [arrow for _, arrow in self.duties]
 
     def _timer(self, state: str) -> Var:
-        """States that exclude each other share a clock."""
+        """The clock for a state's `after`. States that exclude each other share one."""
         parent = self.states[state].parent
         place = f" of {state}" if self.hierarchy.is_parallel(parent) else f" in {parent}" if parent else ""
         return Var("hidden", self.machine.id, f"{self.machine.id} timer{place}")
@@ -220,7 +220,10 @@ class MachineStructure:
         )
 
     def _delay(self, transition: Transition, after: Expr) -> Expr:
-        """One that can change is read as the state is entered. Otherwise the wait would forbid a write to it."""
+        """The length of an `after`.
+
+        One that can change is read as the state is entered. Otherwise the wait would forbid a write to it.
+        """
         delay, source = self.plain.value(after), transition.source
         declarations, read = self.plain.vocabulary.declarations, variables_in(delay)
         is_fixed = all(var in declarations and declarations[var].type == "parameter" for var in read)
@@ -274,7 +277,7 @@ class Passage:
         self._fill(domain, self._wanted(targets))
 
     def _finished(self) -> list[PlainStep]:
-        """States change last, so that a test of them in the steps still sees where the machine was."""
+        """The steps, and last the changes of state, so that a test among the steps still sees where the machine was."""
         return self.steps + [Write(region, child) for region, child in self._regions.items()]
 
     def _remember(self, state: str) -> None:

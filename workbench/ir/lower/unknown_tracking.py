@@ -66,7 +66,7 @@ def for_certain(project: Project, claim: Property) -> tuple[Project, Property]:
 
 
 class _Noting:
-    """A guard holds whenever it may, and the run notes a guess unless it holds for sure."""
+    """Rewrites guards to hold whenever they may, and to note a guess unless they hold for sure."""
 
     def __init__(self, read: set[Var], has_effects: bool) -> None:
         self._read = read

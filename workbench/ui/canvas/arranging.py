@@ -25,7 +25,7 @@ def align(canvas: Canvas, axis: int, share: float) -> None:
 
 
 def distribute(canvas: Canvas, axis: int) -> None:
-    """Even gaps between the first and the last."""
+    """Space the nodes with even gaps between the first and the last."""
     editor = canvas.editor
     boxes = _outermost(editor)
     whole = union(boxes.values())

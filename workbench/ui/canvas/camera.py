@@ -9,7 +9,7 @@ LEAST_ZOOM, MOST_ZOOM = 0.01, 4.0
 
 
 class Camera(Struct, frozen=True):
-    """A point of the diagram is at `point * zoom + (x, y)` in the widget."""
+    """The zoom and offset of a view. A point of the diagram is at `point * zoom + (x, y)` in the widget."""
 
     zoom: float = 1.0
     x: float = 0.0
@@ -40,11 +40,14 @@ class Camera(Struct, frozen=True):
         return Camera(self.zoom, self.x + by[0], self.y + by[1])
 
     def zoomed(self, factor: float, around: Point) -> "Camera":
-        """The diagram stays where it is under `around`, a point of the widget."""
+        """The camera after a zoom, in which the diagram stays where it is under `around`, a point of the widget."""
         zoom = min(max(self.zoom * factor, min(LEAST_ZOOM, self.zoom)), MOST_ZOOM)
         x, y = self.to_diagram(around)
         return Camera(zoom, around[0] - x * zoom, around[1] - y * zoom)
 
     def in_pixels(self, ratio: float) -> "Camera":
-        """For a screen with this many pixels to a point. Its offset is whole, so that a pan can reuse pixels."""
+        """The camera for a screen with this many pixels to a point.
+
+        Its offset is whole, so that a pan can reuse pixels.
+        """
         return Camera(self.zoom * ratio, round(self.x * ratio), round(self.y * ratio))

@@ -71,7 +71,7 @@ class Canvas(View):
         return PointerTarget(point, node, node.row_at(point) if node else None)
 
     def handles(self) -> list[Handle]:
-        """Those of the selected edge, and of the nodes that are selected alone or under the pointer."""
+        """The handles to show: of the selected edge, and of the nodes that are selected alone or under the pointer."""
         if not is_detailed(self.drawing, self.camera.zoom):
             return []
         if edge := self.selected_edge():
@@ -315,7 +315,7 @@ class Canvas(View):
         return gesture
 
     def _scroll_towards_pointer(self) -> None:
-        """A drag past the edge of the canvas scrolls it."""
+        """Scrolls the canvas while a drag is past its edge."""
         if self.pointer:
             x, y = self.pointer.x(), self.pointer.y()
             inside = Box.at((0, 0), self.extent).nearest((x, y))

@@ -28,7 +28,7 @@ def cut(canvas: Canvas) -> None:
 
 
 def paste(canvas: Canvas, at: Point | None = None) -> None:
-    """At the pointer if that is over the canvas, and otherwise in a free place in view."""
+    """Pastes at the pointer if that is over the canvas, and otherwise in a free place in view."""
     from workbench.formats import project_file
 
     try:
@@ -51,7 +51,7 @@ def paste(canvas: Canvas, at: Point | None = None) -> None:
 
 
 def duplicate(canvas: Canvas) -> None:
-    """Just below the originals."""
+    """Copies the selection to just below the originals."""
     refs = canvas.selected_nodes()
     bounds = union(canvas.drawing.nodes[ref].box for ref in refs)
     _show(canvas, "Duplicate", *edits.duplicate(canvas.editor.pinned(), refs, snapped((0, bounds.height + _GAP))))

@@ -25,7 +25,7 @@ _merges = count()
 
 
 def undo_step(title: str) -> str:
-    """The edits that are applied with this as their `merge` are undone together."""
+    """A new key for an undo step. The edits that are applied with it as their `merge` are undone together."""
     return f"{title}#{next(_merges)}"
 
 
@@ -43,7 +43,7 @@ class PointerTarget(Struct, frozen=True):
 
     @property
     def on_heading(self) -> bool:
-        """Not in the room that a container has for its children."""
+        """Whether it is on a node itself, and not in the room that a container has for its children."""
         node = self.node
         return node is not None and (
             not node.holds_others or self.point[1] <= node.box.top + max(node.figure.size[1], 14)
@@ -94,7 +94,7 @@ class Editor:
         return []
 
     def handle_in_row(self, hit: PointerTarget) -> Handle | None:
-        """A row that starts a connection wherever it is grabbed."""
+        """The handle of the row that was hit, if that starts a connection wherever it is grabbed."""
         return None
 
     def target_of(self, handle: Handle, hit: PointerTarget) -> Box | None:
@@ -102,7 +102,7 @@ class Editor:
         return None
 
     def connect(self, handle: Handle, hit: PointerTarget) -> None:
-        """Raises EditError, as do the other edits."""
+        """Connects the handle to what was hit. Raises EditError, as do the other edits."""
 
     def click_handle(self, handle: Handle) -> None:
         """Does what a short drag into the open would."""
@@ -138,7 +138,7 @@ class Editor:
         return []
 
     def describe(self, key: Key) -> str:
-        """In full, for tooltips and screen readers."""
+        """An element in full, for tooltips and screen readers."""
         node = self.drawing.nodes.get(key) if isinstance(key, Ref) else None
         return " ".join(node.figure.title or node.figure.rows[0].lines) if node else ""
 
@@ -177,7 +177,10 @@ class Editor:
         return Prompt("Name", name, change)
 
     def edit(self, key: Key, row: CardRow | None = None, merge: str = "", made_up: str = "") -> None:
-        """`made_up` is the part of the text that only stands in for what the user will type."""
+        """Opens a field over the element or its row.
+
+        `made_up` is the part of the text that only stands in for what the user will type.
+        """
         if self.view.catch_up() and (found := self.prompt_for(key, row)):
             box, prompt = found
             if made_up and (start := prompt.text.find(made_up)) >= 0:
@@ -197,7 +200,7 @@ class Editor:
         row: Callable[[Node], CardRow | None] | None = None,
         made_up: str = "",
     ) -> None:
-        """Making something and typing its text are one undo step."""
+        """Applies an edit that makes something, and starts the typing of its text, as one undo step."""
         merge = undo_step(title)
         self.document.apply(title, project, select=[ref], merge=merge)
         if self.view.catch_up():
@@ -211,7 +214,10 @@ class Editor:
         return edits.move(project, unstored) if unstored else project
 
     def shifted(self, moves: dict[Ref, Point]) -> Project:
-        """Each node moves by its own amount, with what is inside it. A bend moves if both of its ends do."""
+        """The project with each node moved by its own amount, with what is inside it.
+
+        A bend moves if both of its ends do.
+        """
         project = self.pinned()
         positions = project.layout.positions
         amounts = {inner: by for ref, by in moves.items() for inner in self.diagram.inside([ref])} | moves
@@ -237,10 +243,10 @@ class Editor:
         return False
 
     def set_bends(self, edge: Edge, bends: Sequence[Point]) -> None:
-        """Without any, it finds its own way again."""
+        """Sets the bends of an edge. Without any, it finds its own way again."""
 
     def move_label(self, edge: Edge, centre: Point, merge: str = "") -> None:
-        """Only transitions have labels."""
+        """Moves the label of an edge. Only transitions have labels."""
 
     def drop(self, refs: Sequence[Ref], by: Point, pointer: Point) -> None:
         if by != (0, 0):

@@ -15,7 +15,7 @@ _ROUTING_S = 0.006
 
 
 def paint_far_links(view: View, surface: QtSurface, edges: Collection[Edge]) -> bool:
-    """Whether all were painted. Those that there was no time to route wait for the next frame.
+    """Paints the links, and says whether that was all. Those that there was no time to route wait for the next frame.
 
     A link that has no way around a card passes behind it.
     """

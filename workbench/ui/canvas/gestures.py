@@ -62,7 +62,7 @@ class Pan(Gesture):
 
 
 class Band(Gesture):
-    """Selects what it touches, and the containers that it encloses."""
+    """A rubber band, which selects what it touches and the containers that it encloses."""
 
     def __init__(self, editor: Editor, start: Point, kept: Sequence[Ref]) -> None:
         super().__init__(editor, start)

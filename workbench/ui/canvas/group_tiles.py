@@ -119,7 +119,10 @@ class GroupTiles(QAbstractScrollArea):
         return None if found == "info" else found
 
     def _lay_out(self) -> None:
-        """The groups with the worst findings come first, and each goes into the column that is shortest."""
+        """Places the tiles.
+
+        Those with the worst findings come first, and each goes into the column that is shortest.
+        """
         room, height = self.viewport().width() - theme.GAP, self._line_height
         bottoms = [theme.GAP] * max(room // (_LEAST_WIDTH + theme.GAP), 1)
         width = room // len(bottoms) - theme.GAP
@@ -168,7 +171,7 @@ class GroupTiles(QAbstractScrollArea):
         painter.drawText(area, _LEFT, painter.fontMetrics().elidedText(line.text, cut, area.width()))
 
     def _paint_counts(self, painter: QPainter, area: QRect, rules: Sequence[Rule]) -> int:
-        """How many rules the group has, and how many of them have errors and warnings. Gives where that begins."""
+        """Paints how many rules the group has, and how many have errors and warnings. Gives where that begins."""
         found, right = list(map(self._severity, rules)), area.right()
         for severity in (None, "warning", "error"):
             if count := found.count(severity) if severity else len(rules):

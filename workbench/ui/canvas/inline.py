@@ -37,7 +37,7 @@ class InlineField(QFrame):
     """
 
     def __init__(self, view: View, box: Box, prompt: Prompt, merge: str = "") -> None:
-        """With `merge`, the text joins the undo step that made the element."""
+        """Opens the field. With `merge`, the text joins the undo step that made the element."""
         super().__init__(view)
         self._view, self._box, self._prompt, self._merge = view, box, prompt, merge
         self.is_open = True

@@ -27,7 +27,7 @@ def claims(event: QKeyEvent) -> bool:
 
 
 def handle(editor: Editor, event: QKeyEvent) -> bool:
-    """Whether the key meant something."""
+    """Acts on a key, and says whether it meant something."""
     if turn := _TURNS.get(event.key()):
         _next_edge(editor, turn)
     elif direction := _direction(event):
@@ -39,7 +39,10 @@ def handle(editor: Editor, event: QKeyEvent) -> bool:
 
 
 def _direction(event: QKeyEvent) -> Point | None:
-    """With Alt, arrows step through a path. They must not move anything once it has ended."""
+    """The direction of an arrow key.
+
+    None with Alt, which steps through a path and must not move anything once that has ended.
+    """
     return None if event.modifiers() & Qt.KeyboardModifier.AltModifier else _ARROWS.get(event.key())
 
 
@@ -57,7 +60,7 @@ def _nudge(editor: Editor, direction: Point, steps: int) -> None:
 
 
 def _next_node(editor: Editor, direction: Point) -> None:
-    """The nearest one that way or, with nothing selected, the one in the middle of the view."""
+    """Selects the nearest node that way or, with nothing selected, the one in the middle of the view."""
     view = editor.view
     keys = list(view.emphasis.selected)
     box = editor.drawing.box_of(keys[0]) if keys else None

@@ -74,7 +74,10 @@ def rename_machine(tabs: DiagramTabs, index: int, merge: str = "") -> None:
 
 
 def _cascade_entries(canvas: Canvas, hit: PointerTarget) -> list[Entry]:
-    """The gate's command works on the selection, so a link of a cascade selects the two rules that it joins."""
+    """The menu's entry for marking a cascade as intended.
+
+    The gate's command works on the selection, so a link of a cascade selects the two rules that it joins.
+    """
     if hit.edge:
         cascades = (each for each in canvas.document.marks.findings if each.kind in CASCADES and not each.accepted)
         ends = {hit.edge.source.ref.id, hit.edge.targets[0].ref.id}
@@ -86,7 +89,7 @@ def _cascade_entries(canvas: Canvas, hit: PointerTarget) -> list[Entry]:
 
 
 def _show(canvas: Canvas, entries: Iterable[Entry], position: QPoint) -> None:
-    """Commands that cannot run are left out: the menu bar is where they say why."""
+    """Opens the menu. Commands that cannot run are left out: the menu bar is where they say why."""
     menu, actions = QMenu(canvas), canvas.shell.actions
     menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     for entry in entries:

@@ -36,7 +36,10 @@ _NAMED_SUBJECTS = 3
 
 
 class FocusEditor(RuleEditor):
-    """Rows are edited in place, but nothing is moved or connected. A double-click on a title turns to that card."""
+    """Handles gestures on the diagram of what is in focus.
+
+    Rows are edited in place, but nothing is moved or connected. A double-click on a title turns to that card.
+    """
 
     stamps = ()  # type: ignore[assignment]
     is_read_only = True
@@ -112,7 +115,10 @@ class Overview(QStackedWidget):
         return self.currentWidget() is self._focus_page
 
     def focus_on(self, refs: Sequence[Ref], *, adding: bool = False) -> None:
-        """With `adding`, they join what is in focus, unless they are on the diagram already."""
+        """Shows the diagram of these elements.
+
+        With `adding`, they join what is in focus, unless they are on the diagram already.
+        """
         variables = (elements.variable_of(ref) for ref in refs)
         subjects = [variable_port(var).owner if var else ref for ref, var in zip(refs, variables, strict=True)]
         subjects = [ref for ref in subjects if ref.kind in ("rule", "thing", "env", "agent", "variable")]

@@ -75,7 +75,7 @@ class Page(QWidget):
         QTimer.singleShot(250, self, self._show_hint)
 
     def set_shared(self, is_shared: bool) -> None:
-        """Beside other machines it shows its name, and gives up the room of its palette."""
+        """Says whether the page stands beside other machines, where it shows its name and hides its palette."""
         self._title.setVisible(is_shared)
         if self._palette:
             self._palette.setVisible(not is_shared)
@@ -99,7 +99,7 @@ class Page(QWidget):
         self.hint.setGeometry((self.canvas.width() - width) // 2, 0, width, self.canvas.height())
 
     def _announce(self) -> None:
-        """A screen reader hears what is selected."""
+        """Tells a screen reader what is selected."""
         canvas = self.canvas
         if not self.isVisible() or canvas.document.project is not canvas.drawn_from:
             return

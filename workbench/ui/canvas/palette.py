@@ -27,7 +27,7 @@ class ElementPalette(QFrame):
         layout.addStretch(1)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        """The names go before any entry would."""
+        """Hides the names of the entries when there is no room for them all."""
         buttons = self.findChildren(_StampButton)
         named = self.height() >= len(buttons) * (self.fontMetrics().height() + 28)
         for each in buttons:

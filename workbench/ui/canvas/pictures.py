@@ -85,7 +85,7 @@ def _paint(device: QPaintDevice, scale: float, page: Box, drawing: Drawing, emph
 
 
 def _save(path: Path, content: bytes) -> str:
-    """The reason if it fails, in which case an earlier file is left as it was."""
+    """Writes the file, and gives the reason if that fails. An earlier file is then left as it was."""
     file = QSaveFile(str(path))
     saved = file.open(QIODevice.OpenModeFlag.WriteOnly) and file.write(content) == len(content) and file.commit()
     return "" if saved else file.errorString()

@@ -101,7 +101,7 @@ class Backdrop:
             self._dirty += area.toAlignedRect()
 
     def _pieces(self) -> list[QRect]:
-        """What is dirty, from the middle outwards."""
+        """Cuts the area that needs repainting into pieces, from the middle outwards."""
         area = self._dirty.boundingRect()
         zoom = self._camera.zoom / self._ratio
         # A piece holds about as many nodes at any zoom.

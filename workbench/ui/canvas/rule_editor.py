@@ -220,7 +220,7 @@ class RuleEditor(Editor):
             super().delete()
 
     def _keeping(self, project: Project, port: Port) -> Project:
-        """A card that only rules mention would vanish with its last link, so it is declared."""
+        """Declares the Thing of a port that is about to lose its last link, since its card would vanish with that."""
         owner = port.owner
         if owner.kind == "thing" and owner.id not in project.things and len(self.drawing.edges_of(owner)) == 1:
             return replace(project, things=(*project.things, owner.id))
@@ -229,7 +229,10 @@ class RuleEditor(Editor):
     def _link(
         self, project: Project, rule: Rule, port: Port, acts: bool, as_event: bool = False, *, is_new: bool = False
     ) -> None:
-        """Typing then replaces the value or, if the port is new and so has a made-up name, that too."""
+        """Links a rule to a port.
+
+        Typing then replaces the value or, if the port is new and so has a made-up name, that too.
+        """
         changed = with_action(project, rule, port) if acts else with_reading(project, rule, port, as_event)
         role: Role = "then" if acts else "on" if changed.on != rule.on else "when"
         index = len({"on": changed.on, "when": conjuncts(changed.when), "then": changed.then}[role]) - 1
@@ -268,7 +271,7 @@ class RuleEditor(Editor):
         return variable_port(_var_of(owner, edits.fresh_name("state", taken)))
 
     def _section_prompt(self, ref: Ref, role: Role, index: int) -> Prompt:
-        """For one event, test or step; for a new one if `index` is negative. Empty text removes it."""
+        """The prompt for one event, test or step; for a new one if `index` is negative. Empty text removes it."""
         rule = edits.rule_of(self.document.project, ref.id)
         context = Context.of(rule)
         part = slice(index, index + 1) if index >= 0 else slice(1 << 30, None)
@@ -324,5 +327,5 @@ def _on_both_sides(node: Node, level: float, port: Port | None) -> list[Handle]:
 
 
 def _corner_at(point: Point, handle: Handle, stamp: Stamp) -> Point:
-    """For a new card whose first row meets the link where it was dropped."""
+    """The corner for a new card, so that its first row meets the link where it was dropped."""
     return snapped(minus(point, (0 if point[0] >= handle.point[0] else stamp.size[0], 44)))

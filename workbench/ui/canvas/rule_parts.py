@@ -87,7 +87,7 @@ def relinked(project: Project, rule: Rule, link: PortLink, port: Port) -> Rule:
 
 
 def _in_tenant_of(project: Project, rule: Rule, port: Port) -> Rule:
-    """Using an agent's tool or a tenant's variable makes it an agent rule."""
+    """Makes the rule an agent rule if the port is an agent's tool or a tenant's variable."""
     if port.owner.kind != "agent":
         return rule
     tenant, name = port.owner.owner, port.owner.id
@@ -143,7 +143,7 @@ def _step_on(project: Project, port: Port) -> Step:
 
 
 def _likely_value(project: Project, var: Var) -> Value:
-    """One of the right type: from its declaration, or else from the first rule that uses it."""
+    """A value of the variable's type: from its declaration, or else from the first rule that uses it."""
     declared = next((each for each in project.variables if each.var == var and each.type != "any"), None)
     if declared and declared.type != "text":
         if declared.is_numeric:

@@ -38,7 +38,7 @@ class Runner:
         return bool(self._work or self._queue)
 
     def start(self, work: Callable[[], Work[Any]]) -> None:
-        """Work that is already waiting for its turn is not queued again."""
+        """Queues work, unless it is already waiting for its turn."""
         if work not in self._queue:
             self._queue.append(work)
         if self._work is None:  # Paused work has had its slice, and gets the next after a turn of the event loop.
@@ -91,7 +91,10 @@ class Runner:
             self._task = None
 
     async def _ask(self, job: Request) -> object:
-        """A diagram must appear even while long searches hold every worker, or when none can start."""
+        """Runs a job in a worker or, failing that, in this process.
+
+        A diagram must appear even while long searches hold every worker, or when none can start.
+        """
         pool = self._shell.pool
         crowded = len(pool.busy_pids) >= pool.limits.workers
         try:

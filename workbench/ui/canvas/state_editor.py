@@ -91,7 +91,7 @@ class StateEditor(Editor):
             self.apply_and_edit("Add Transition", project, ref)
 
     def click_handle(self, handle: Handle) -> None:
-        """A new state on that side, in the same parent."""
+        """Adds a new state on that side, in the same parent, with a transition to it."""
         node, (dx, dy) = self.drawing.nodes[handle.ref], handle.direction
         centre = handle.point[0] + dx * (_LABEL_ROOM + 40), handle.point[1] + dy * 100
         spot = self.diagram.free_spot(handle.ref, Box.around(centre, STATE.size))
@@ -169,7 +169,10 @@ class StateEditor(Editor):
         self.document.apply("Move Label", edits.move(self.pinned(), {cast(Ref, edge.key): offset}), merge=merge)
 
     def set_bends(self, edge: Edge, bends: Sequence[Point]) -> None:
-        """The label goes back onto the line when the first bend comes or the last one goes."""
+        """Sets the bends of a transition.
+
+        The label goes back onto the line when the first bend comes or the last one goes.
+        """
         ref, project = cast(Ref, edge.key), self.pinned()
         if not (bends and edge.bends):
             project = edits.move(project, {ref: None})
@@ -245,7 +248,7 @@ class StateEditor(Editor):
         )
 
     def unplaced(self, project: Project, dots: list[Ref]) -> Project:
-        """Initial dots that point elsewhere now find new places beside their new states."""
+        """Forgets the positions of initial dots, so that they find new places beside their new states."""
         for dot in dots:
             self.diagram.automatic.pop(dot, None)
         return edits.move(project, dict.fromkeys(dots))

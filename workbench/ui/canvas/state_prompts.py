@@ -20,7 +20,10 @@ DETAILS = {"while": "Invariant", "entry": "Entry Steps", "exit": "Exit Steps"}  
 
 
 def transition_prompt(editor: Editor, ref: Ref) -> Prompt:
-    """A label that was imported as prose stays prose until it is written in the language."""
+    """The prompt for a transition's label.
+
+    A label that was imported as prose stays prose until it is written in the language.
+    """
     transition = edits.transition_of(editor.document.project, ref)
     only_prose = bool(transition.label) and not show_label(transition)
 

@@ -73,7 +73,7 @@ class DiagramTabs(QWidget):
         return self.canvas
 
     def set_side_by_side(self, is_on: bool) -> None:
-        """While a machine's tab is open, the machines near it are shown too."""
+        """Switches on or off that the machines near the open one are shown too."""
         self._is_side_by_side = is_on
         machines = [tab for tab in self.tabs if tab.kind == "machine"]
         if is_on and machines and self.current not in machines:
@@ -83,7 +83,7 @@ class DiagramTabs(QWidget):
             QTimer.singleShot(0, self.pages[tab], self.pages[tab].canvas.fit)
 
     def reveal(self, refs: Sequence[Ref], *, may_zoom: bool = True) -> None:
-        """It stays on the diagram that is open if that shows any of them."""
+        """Brings the elements into view, on the diagram that is open if that shows any of them."""
         tabs = [tab for ref in refs if (tab := self._tab_of(ref)) in self.tabs]
         if not tabs:
             return
@@ -184,7 +184,7 @@ class DiagramTabs(QWidget):
         return machines[first : first + _MOST_SIDE_BY_SIDE]
 
     def _arrange(self, shown: list[Ref]) -> None:
-        """The new pages are shown before the old ones are hidden, so that the focus stays among the diagrams."""
+        """Shows these pages. They come before the old ones are hidden, so that the focus stays among the diagrams."""
         had_focus = any(page.isAncestorOf(self.window().focusWidget() or self) for page in self.pages.values())
         self._shown, old = shown, []
         while item := self._grid.takeAt(0):
@@ -203,7 +203,7 @@ class DiagramTabs(QWidget):
                 page.hide()
 
     def _follow_focus(self, _: QWidget | None, focused: QWidget | None) -> None:
-        """Commands act on the machine that was last clicked."""
+        """Makes the machine that was last clicked the current one, on which commands act."""
         for tab in self._shown if focused and len(self._shown) > 1 else ():
             if tab in self.tabs and tab in self.pages and focused and self.pages[tab].isAncestorOf(focused):
                 self.bar.setCurrentIndex(self.tabs.index(tab))

@@ -85,14 +85,14 @@ class View(QWidget):
         return QPoint(round(max(min(x, 1e6), -1e6)), round(max(min(y, 1e6), -1e6)))
 
     def follow(self, *, reframe: bool = False) -> None:
-        """A hidden view catches up when it is shown."""
+        """Redraws for the current project. A hidden view catches up when it is shown."""
         self._reframe |= reframe
         self._framed = False
         if self.isVisible():
             self.runner.start(self._redraw)
 
     def catch_up(self) -> bool:
-        """Whether the drawing shows the project, once an edit that is still being followed has been finished."""
+        """Finishes following the last edit, and says whether the drawing now shows the project."""
         return self.drawn and self.runner.catch_up()
 
     def look(self, camera: Camera) -> None:
@@ -163,7 +163,7 @@ class View(QWidget):
         self.selection_shown.emit()
 
     def paint_overlay(self, surface: QtSurface) -> None:
-        """Whatever changes from frame to frame, in the diagram's coordinates."""
+        """Paints whatever changes from frame to frame, in the diagram's coordinates."""
 
     def paintEvent(self, event: QPaintEvent) -> None:
         ratio = self.devicePixelRatioF()
@@ -192,7 +192,7 @@ class View(QWidget):
         self.camera_changed.emit()
 
     def _keep_in_view(self, seen: Box) -> None:
-        """A panel that grows should not cover a diagram that was all in view, nor the selection."""
+        """Moves the view, so that a growing panel covers neither the selection nor a diagram that was all in view."""
         whole = self.drawing.bounds
         fitted = Camera.fitting(whole, self.extent, self.camera.zoom)
         if seen.encloses(whole) and not self.in_view.encloses(whole) and fitted.zoom >= _COMFORTABLE:

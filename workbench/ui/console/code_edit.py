@@ -28,7 +28,7 @@ _MOST_HIGHLIGHTED = 150_000  # Characters. Qt colours a whole text at once, and 
 
 class CodeEdit(QPlainTextEdit):
     def __init__(self, keys: dict[str, Callable[[], object]]) -> None:
-        """`keys` mean something else here than in the rest of the window."""
+        """Makes the editor. `keys` mean something else here than in the rest of the window."""
         super().__init__()
         self.setAccessibleName("Maude text")
         self.setFont(theme.mono_font())
@@ -113,7 +113,7 @@ class CodeEdit(QPlainTextEdit):
         self._place_gutter()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        """A diagnostic is also written after its line."""
+        """Paints the text, and each diagnostic after its line."""
         super().paintEvent(event)
         height = self.fontMetrics().lineSpacing()
         with QPainter(self.viewport()) as painter:

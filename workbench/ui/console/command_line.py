@@ -35,7 +35,7 @@ class CommandLine(QPlainTextEdit):
         self._fit()
 
     def take(self) -> str:
-        """The text, which moves into the history."""
+        """Gives the text, and moves it into the history."""
         text = self.toPlainText().strip()
         self._history = [*(each for each in self._history if each != text), text][-_REMEMBERED:]
         self._store.setValue(_HISTORY, msgspec.json.encode(self._history).decode())
@@ -44,7 +44,7 @@ class CommandLine(QPlainTextEdit):
         return text
 
     def show_running(self, text: str) -> None:
-        """A command reaches the output only with its answer. Until then it shows here."""
+        """Shows the command that is running, which reaches the output only with its answer."""
         self.setPlaceholderText(" ".join(text.split())[:70] or _HINT)
         self.viewport().update()  # Qt repaints only when a placeholder comes or goes.
 
@@ -73,7 +73,7 @@ class CommandLine(QPlainTextEdit):
             super().keyPressEvent(event)
 
     def _recalls(self, direction: QTextCursor.MoveOperation) -> bool:
-        """At the edge of the text, or in a recalled command that has not been touched."""
+        """Whether an arrow key recalls: at the edge of the text, or in a recalled command that is untouched."""
         untouched = self._history[self._place : self._place + 1] == [self.toPlainText()] and self.textCursor().atEnd()
         return untouched or not self.textCursor().movePosition(direction)
 

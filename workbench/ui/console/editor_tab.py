@@ -16,7 +16,7 @@ DRAWING = "Project"
 
 class Sheet(CodeEdit):
     def __init__(self, shell: Shell, name: str, keys: dict[str, Callable[[], object]]) -> None:
-        """The name is a file's whole path, or else a title. The session knows the text by it."""
+        """Opens a text. The name is a file's whole path, or else a title. The session knows the text by it."""
         super().__init__(keys)
         self._shell = shell
         self.name = name
@@ -37,7 +37,7 @@ class Sheet(CodeEdit):
         return not self.isReadOnly() and self.text != self.stored
 
     def show_last_module(self) -> None:
-        """The project's own module comes after those that give it its meaning."""
+        """Scrolls to the project's own module, which comes after those that give it its meaning."""
         line = self.text.count("\n", 0, max(0, self.text.rfind("\nmod "))) + 1
         self.setTextCursor(QTextCursor(self.document().findBlockByNumber(line)))
         self.verticalScrollBar().setValue(line - 1)

@@ -225,7 +225,7 @@ class Editors(QTabWidget):
                 sheet.setTextCursor(found)
 
     def _keep_unsaved(self) -> None:
-        """Unsaved texts come back when the editor is next used, so neither quitting nor a crash loses them."""
+        """Stores the unsaved texts for the editor's next use, so that neither quitting nor a crash loses them."""
         unsaved = [(sheet.name, sheet.stored, sheet.text) for sheet in self.sheets if sheet.modified]
         self._shell.store.setValue(_UNSAVED, msgspec.json.encode(unsaved).decode())
 

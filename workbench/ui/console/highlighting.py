@@ -28,7 +28,7 @@ def tinted(tint: str, bold: bool = False) -> QTextCharFormat:
 
 
 class Highlighter(QSyntaxHighlighter):
-    """A block's state is the number of parentheses that a comment has left open."""
+    """Colours Maude text. A block's state is the number of parentheses that a comment has left open."""
 
     def __init__(self, document: QTextDocument) -> None:
         super().__init__(document)

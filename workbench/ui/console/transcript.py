@@ -92,7 +92,10 @@ class Transcript(QTextBrowser):
 
 
 def _shortened(piece: Piece) -> tuple[Piece, ...]:
-    """Laying out megabytes would stall the window. The end stays, since it says how a search ended."""
+    """Cuts the middle out of a very long text, which would stall the window.
+
+    The end stays, since it says how a search ended.
+    """
     text = piece.text
     if len(text) <= _HEAD + _TAIL:
         return (piece,)

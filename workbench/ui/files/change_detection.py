@@ -11,7 +11,10 @@ Stamps: TypeAlias = dict[Path, object]
 
 
 def stamps_after_reading(chosen: Iterable[Path], read: Iterable[Path], started_ns: int) -> Stamps:
-    """A file that was written while it was being read gets a stamp that matches nothing."""
+    """The stamps of what an import has read.
+
+    A file that was written while it was being read gets a stamp that matches nothing.
+    """
     files = set(read)
     folders: set[Path] = set()
     for root in filter(Path.is_dir, chosen):

@@ -19,7 +19,7 @@ def digest(content: bytes) -> str:
 
 
 def digest_of_file(path: Path) -> str:
-    """Empty for a file that is gone or cannot be read."""
+    """A digest of the file's content. Empty for a file that is gone or cannot be read."""
     try:
         return digest(read_bytes(path))
     except ProblemsError:

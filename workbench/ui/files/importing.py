@@ -44,12 +44,12 @@ class Importer(QObject):
         shell.catch_up_with_files = self.catch_up
 
     def begin(self, read: ImportResult) -> None:
-        """The project that has just been loaded is this import."""
+        """Starts following the files of the import that has just been loaded, and tells the user about it."""
         self._follow(read)
         self._tell(read.imported)
 
     async def resume(self) -> None:
-        """A saved project has been loaded, whose home may have changed since."""
+        """Starts following the home of a saved project that has just been loaded. It may have changed since."""
         link = self._document.project.link
         if link and not link.is_running:
             self._document.sources = (Path(link.location),)
@@ -112,7 +112,10 @@ class Importer(QObject):
         return await self._shell.choose_files("Import", reading.import_filters(), several=True)
 
     async def _take(self, paths: Sequence[Path], cause: str) -> None:
-        """`cause` is empty if the user has asked for it. Raises ProblemsError."""
+        """Imports the files again, and merges them into the project.
+
+        `cause` is empty if the user has asked for it. Raises ProblemsError.
+        """
         from workbench.gate.reimport import import_home_again, with_additions
 
         document, generation = self._document, self._document.generation

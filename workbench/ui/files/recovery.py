@@ -76,7 +76,7 @@ class Recovery(QObject):
         shell.document.modified_changed.connect(self._schedule)
 
     def leftovers(self) -> list[Leftover]:
-        """The newest comes first."""
+        """The copies of unsaved work that other windows have left, newest first."""
         found = []
         for file in self.file.parent.glob("*" + _SUFFIX):
             lock = process_lock(file.with_suffix(".lock"))
@@ -103,7 +103,7 @@ class Recovery(QObject):
         return not self._failing
 
     def finish(self, keep: bool) -> None:
-        """The window is going. With `keep`, the next one will offer its unsaved work."""
+        """Stops keeping the copy, as the window closes. With `keep`, the next window will offer its unsaved work."""
         self._shell.document.blockSignals(True)
         self._timer.stop()
         last = self._writer.submit(self._job() if keep else lambda: _remove(self.file))

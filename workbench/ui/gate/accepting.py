@@ -106,7 +106,7 @@ class Accepting:
         await self._ask(self._open_findings())
 
     async def accept_alike(self) -> None:
-        """Possible findings and certain ones are two kinds here."""
+        """Accepts all findings of the selected kinds. Possible findings and certain ones are two kinds here."""
         kinds = {(each.kind, each.certain) for each in self._open_findings()}
         shown = self._results.verification.shown
         findings = shown.report.findings if shown else ()
@@ -161,7 +161,7 @@ class Accepting:
         return [finding for finding in self._results.findings.selected_findings() if finding.accepted]
 
     def _cascades(self) -> list[Finding]:
-        """Those selected in the list or, failing that, those between the rules that are selected on the canvas."""
+        """The cascades that are selected in the list or, failing that, lie between the rules selected on the canvas."""
         verification = self._results.verification
         rules = {ref.id for ref in self._shell.document.selection if ref.kind == "rule"}
         listed = [each for each in self._open_findings() if each.kind in CASCADES]

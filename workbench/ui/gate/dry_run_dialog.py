@@ -153,7 +153,7 @@ class DryRunDialog(QDialog):
             self._try()
 
     def _proposed(self) -> Project:
-        """Raises ValueError while the typed rule is unfinished, and ProblemsError."""
+        """The project with the change. Raises ValueError while the typed rule is unfinished, and ProblemsError."""
         batches, base = list(self._batches), self._base()
         if base.id:
             rule = replace(base, when=self.when.parse(self.when.text()), then=self.then.parse(self.then.text()))

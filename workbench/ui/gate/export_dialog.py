@@ -114,7 +114,10 @@ class ExportDialog(QDialog):
         self._prepare()
 
     async def _find_formats(self) -> None:
-        """If the usual format does not fit and the user has chosen none, the first that does takes its place."""
+        """Finds out which formats fit.
+
+        If the usual format does not fit and the user has chosen none, the first that does takes its place.
+        """
         project, obstacles = self._shell.document.project, {}
         for each in sorted(_FORMATS, key=lambda each: each != self.format):
             try:
@@ -144,7 +147,7 @@ class ExportDialog(QDialog):
         self._start(preview())
 
     async def _verify_first(self) -> None:
-        """So that the window shows the verdict too. The export rests on runs of its own."""
+        """Runs Verify, so that the window shows the verdict too. The export rests on runs of its own."""
         verification = results_of(self._shell).verification
         ours = not verification.running
         try:

@@ -57,7 +57,7 @@ class GateFeature:
         self._shell.service(DockSpace).make(name, 0.33)
 
     def recorded(self) -> None:
-        """The gate has been used: say if its history is in trouble, and list the new runs."""
+        """Lists the new runs after the gate has been used, and says if its history is in trouble."""
 
         async def catch_up() -> None:
             for warning in await self._shell.gate.flushed():

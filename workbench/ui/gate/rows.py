@@ -30,7 +30,7 @@ class GateRow(Struct, frozen=True, gc=False):
 
 class RowList(Table):
     def __init__(self, name: str, headers: Sequence[str], document: Document | None = None) -> None:
-        """With a document, choosing a row goes to its elements."""
+        """Makes the list. With a document, choosing a row goes to its elements."""
         self.rows: Sequence[GateRow] = ()
         super().__init__(name, self._cell, headers)
         if document:

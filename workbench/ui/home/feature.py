@@ -141,7 +141,7 @@ class HomeCommands:
         return self.unknowns
 
     def _offer_unknowns(self) -> None:
-        """Only a home has the panel among its tabs, behind the findings."""
+        """Shows the Unknowns tab, behind the findings, if the project is a home."""
         docks = self._shell.window.docks
         docks["unknowns"].setVisible(self._document.project.is_home and not docks["findings"].isHidden())
         docks["findings"].raise_()

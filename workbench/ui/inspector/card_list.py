@@ -61,7 +61,10 @@ class CardList(QWidget):
         self._rest.timeout.connect(lambda: self.show_elements(self.elements, self._templates, fresh=False))
 
     def show_elements(self, elements: Sequence[Any], templates: Sequence[SentenceTemplate], *, fresh: bool) -> None:
-        """Cards that still fit stay, and with them the focus. With `fresh`, all that was half typed goes."""
+        """Shows a card for each element.
+
+        Cards that still fit stay, and with them the focus. With `fresh`, all that was half typed goes.
+        """
         drafts = [card for card in self.cards if card.is_draft and not fresh]
         filled = [card for card in self.cards if not card.is_draft]
         cards = []

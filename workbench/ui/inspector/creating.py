@@ -29,7 +29,7 @@ _FIRST_NAMES = {"clock": ("x", "y", "z"), "parameter": ("p1",)}
 
 
 def add_variable(shell: Shell, scope: Any, owner: str = "", kind: VariableType = "any") -> None:
-    """A shared name that is used but not declared comes before a new one."""
+    """Declares a variable: a shared name that is used but not declared, or else a new one."""
     project = shell.document.project
     known = inventory_of(project).variables_of(scope, owner)
     taken = {var.name for var in known}

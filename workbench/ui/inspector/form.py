@@ -32,7 +32,9 @@ _NOTHING = Ref("project", "nothing")
 
 
 class Form(QWidget, Generic[E]):
-    """A subclass says how to `read` and `write` its element, and adds its rows in `build`.
+    """The controls for one element.
+
+    A subclass says how to `read` and `write` its element, and adds its rows in `build`.
 
     A row edits the element's field of the name given, or goes through a pair of functions that get and set its value.
     """
@@ -96,7 +98,7 @@ class Form(QWidget, Generic[E]):
             field.set_text("")
 
     def _put_typing_aside(self) -> None:
-        """Text that could not be applied comes back when its element does."""
+        """Keeps text that could not be applied, so that it comes back when its element does."""
         for field in self._fields:
             if field.edited:
                 self._drafts[self.ref, field] = field.text()
@@ -114,7 +116,7 @@ class Form(QWidget, Generic[E]):
         self._updates.append(update)
 
     def add(self, label: str, widget: W, shown: Shown = None) -> W:
-        """A row, which is as wide as the form if it has no label."""
+        """Adds a row, which is as wide as the form if it has no label."""
         line = self._grid.rowCount()
         parts: list[QWidget] = [widget]
         if label:
@@ -198,7 +200,7 @@ class Form(QWidget, Generic[E]):
         self.add("", button(title, handler, "link", icon), shown)
 
     def links(self, title: str, targets: Callable[[], Iterable[tuple[str, Ref]]]) -> None:
-        """Related elements, each a click away."""
+        """Adds a list of related elements, each a click away."""
         box = QWidget()
         layout = QVBoxLayout(box)
         layout.setContentsMargins(0, 0, 0, 0)

@@ -78,7 +78,7 @@ class RuleForm(Form[Rule]):
             return self.element.agent is not None
 
         def is_drawn() -> bool:
-            """A home has no agents, Things or priorities."""
+            """Whether to show the rows about agents, Things and priorities, which a home does not have."""
             return not self.project.is_home or is_agent()
 
         self.heading("Details")
@@ -164,7 +164,7 @@ class RuleForm(Form[Rule]):
             self.change(agent=None, authority=0)
 
     def _set_tenant(self, tenant: str) -> None:
-        """The rule's bare names go along to the new tenant."""
+        """Moves the rule, with its bare names, to another tenant."""
         old = self.scope().context.tenant
 
         def move(part: Any) -> Any:

@@ -48,7 +48,7 @@ _HOLD = Slot("for", "Held for", optional(slots.SECONDS, Fraction(0)), "optional,
 
 
 def _inside(syntax: SlotSyntax, before: str, after: str, field: str, show: Any) -> SlotSyntax:
-    """One field of an element, read by the element's own parser."""
+    """The syntax of one field of an element, which is read by the element's own parser."""
 
     def read(text: str, scope: Scope) -> Any:
         try:
@@ -274,7 +274,7 @@ _OTHER_STEP = _as_text("Other step", "Do", _STEP, "any step, as text")
 
 @cache
 def steps(of_agent: bool, depth: int, in_home: bool = False) -> tuple[SentenceTemplate, ...]:
-    """The steps inside branches and loops are cards down to `depth`, and text below that."""
+    """The templates for steps. The steps inside branches and loops are cards down to `depth`, and text below that."""
 
     def holder(title: str, condition: Slot, kind: type, blocks: dict[str, Slot]) -> SentenceTemplate:
         split = fields(kind, "condition", *blocks)

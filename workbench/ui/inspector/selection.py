@@ -50,7 +50,7 @@ class SelectionSummary(QWidget):
 
 
 def _breakable(name: re.Match[str]) -> str:
-    """A label cuts off a word that is wider than itself."""
+    """Lets a long name wrap after its dots and underscores, since a label cuts off a word that is too wide."""
     return re.sub(r"[._]", "\\g<0>\u200b", name[0])
 
 

@@ -73,7 +73,7 @@ class SentenceDialog(QDialog):
         explain: Callable[[SentenceTemplate], str],
         objection: Callable[[Any], str] = lambda _: "",
     ) -> None:
-        """`objection` says why an element cannot be added, and is empty if it can."""
+        """Makes the dialog. `objection` says why an element cannot be added, and is empty if it can."""
         super().__init__(parent)
         self._objection = objection
         self.element: Any = None

@@ -58,7 +58,10 @@ class SentenceTemplate:
     blocks: tuple[NestedSteps, ...] = ()  # Their values follow those of the slots.
 
     def values_of(self, element: Any) -> tuple[Any, ...] | None:
-        """None unless the slots hold all of the element, so that editing one never drops another part."""
+        """What the slots hold for an element.
+
+        None unless that is all of it, so that editing one slot never drops another part.
+        """
         values = self.split(element)
         return values if values is not None and self.build(*values) == element else None
 
@@ -72,7 +75,7 @@ def fields(kind: type, *names: str) -> Callable[[Any], tuple[Any, ...] | None]:
 
 
 def optional(syntax: SlotSyntax, blank: Any = None) -> SlotSyntax:
-    """Blank text stands for `blank`."""
+    """The same syntax, in which blank text stands for `blank`."""
     return SlotSyntax(
         lambda text, scope: syntax.read(text, scope) if text.strip() else blank,
         lambda value, scope: "" if value == blank else syntax.write(value, scope),
@@ -82,7 +85,7 @@ def optional(syntax: SlotSyntax, blank: Any = None) -> SlotSyntax:
 
 
 def single(syntax: SlotSyntax, what: str) -> SlotSyntax:
-    """One element, in the syntax of a list of them."""
+    """The syntax of one element, from that of a list of them."""
 
     def read(text: str, scope: Scope) -> Any:
         elements = syntax.read(text, scope)
@@ -94,7 +97,7 @@ def single(syntax: SlotSyntax, what: str) -> SlotSyntax:
 
 
 def name(category: Category | None = None, *known: str, lower: bool = False) -> SlotSyntax:
-    """A name as it is, without quotes."""
+    """The syntax of a name as it is, without quotes."""
 
     def read(text: str, _: Scope) -> str:
         if not text.strip():
@@ -130,7 +133,7 @@ def _in_context(parse: Callable[[str, Context], Any], show: Callable[[Any, Conte
 
 
 def _read_value(text: str, scope: Scope) -> Expr:
-    """A lone word is text, unless it names a variable. The field then shows which it was taken for."""
+    """Reads a value. A lone word is text, unless it names a variable. The field then shows which it was taken for."""
     if not is_word(text.strip()):
         return parsing.parse_value(text, scope.context)
     names = inventory_of(scope.project)
@@ -157,7 +160,7 @@ def _read_seconds(text: str, scope: Scope) -> Fraction:
 
 
 def _read_names(text: str, _: Scope) -> tuple[str, ...]:
-    """Names between commas. One that has a comma itself stands in double quotes."""
+    """Reads names between commas. One that has a comma itself stands in double quotes."""
     try:
         rows = list(csv.reader(text.splitlines(), skipinitialspace=True))
     except csv.Error:

@@ -27,7 +27,7 @@ _MOST_CONSTANTS = 40
 
 
 def _code(parser: str) -> SlotSyntax:
-    """Text that is kept as typed, once the parser of that name takes it."""
+    """The syntax of text that is kept as typed, once the parser of that name takes it."""
 
     def read(text: str, _: Scope) -> str:
         from workbench.language.templates import parser as parsers
@@ -95,7 +95,7 @@ def add_template_rows(form: Form[Machine]) -> None:
 
 
 def add_shared_rows(form: Form[Any], shown: Callable[[], object]) -> None:
-    """The declarations and the system of the project, and a button for each constant in them."""
+    """Adds rows for the declarations and the system of the project, and a button for each constant in them."""
 
     def of_project(name: str) -> tuple[Callable[[], str], Callable[[str], None]]:
         def put(text: str) -> None:

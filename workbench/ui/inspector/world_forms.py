@@ -51,7 +51,7 @@ def variable_links(project: Project, scope: str, owner: str = "") -> Iterable[tu
 
 
 class OwnerForm(Form[Project]):
-    """Something that has variables, and no fields of its own."""
+    """The form of something that has variables, and no fields of its own."""
 
     def read(self, project: Project) -> Project:
         return project
@@ -184,7 +184,7 @@ class VariableForm(Form[Variable]):
         )
 
     def _set_type(self, kind: VariableType) -> None:
-        """What the new type has no use for goes, so that nothing hidden takes part in a check."""
+        """Changes the type, and drops what the new one has no use for, so that nothing hidden takes part in a check."""
         old, new = self.element, Variable(self.element.var, kind)
         if kind == old.type:
             return

@@ -125,7 +125,7 @@ class RuleTable(QWidget):
         self._document.selection_changed.connect(self._follow_selection)
 
     def set_in_front(self, in_front: bool) -> None:
-        """Behind another tab it does no work, although Qt calls it visible."""
+        """Tells the table whether it is in front. Behind another tab it does no work, although Qt calls it visible."""
         self._in_front = in_front
         self._refresh()
 

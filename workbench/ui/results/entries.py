@@ -89,7 +89,10 @@ def outcome_of(
     earlier: Report | None = None,
     last: DisplayedReport | None = None,
 ) -> DisplayedReport:
-    """What only a search finds is carried over from `earlier`. The entries of `last` are used again where they fit."""
+    """Prepares a report for display.
+
+    What only a search finds is carried over from `earlier`. The entries of `last` are used again where they fit.
+    """
     has_baseline = project.baseline is not None
     fits = last is not None and (last.project.baseline is not None) == has_baseline
     # An edit leaves most findings the very objects that they were.

@@ -20,7 +20,10 @@ def can_be_shown(finding: Finding) -> bool:
 
 
 async def run_showing(verifier: "Verifier", project: Project, finding: Finding) -> Trace | None:
-    """A finding about a machine's structure comes from no search, so the way to its state is searched for now."""
+    """The run that shows a finding.
+
+    A finding about a machine's structure comes from no search, so the way to its state is searched for now.
+    """
     state = _faulty_state(finding)
     if finding.example is not None or state is None:
         return await verifier.example(project, finding)

@@ -82,7 +82,7 @@ class FindingDetail(QWidget):
         fill(self, self._bar, scroller, stretch=scroller)
 
     def add_action(self, action: QAction, kinds: Collection[str]) -> None:
-        """Its button shows while the command applies to the finding. The menu says why it does not."""
+        """Adds a button that shows while the command applies to the finding. The menu says why it does not."""
         control = action_button(action, labelled=True)
         self._buttons.append((control, action, kinds))
         action.enabledChanged.connect(self._show_buttons)
@@ -101,7 +101,7 @@ class FindingDetail(QWidget):
         self._seek_fixes(None)
 
     def show_entry(self, entry: Entry, project: Project | None) -> None:
-        """`project` is the one that it was found in, or None if that is no longer the open one."""
+        """Shows an entry. `project` is the one that it was found in, or None if that is no longer the open one."""
         look = replace(wording.CATEGORY_LOOKS[entry.category], title=entry.title)
         self._say(
             look,

@@ -34,7 +34,10 @@ def matching(entries: Sequence[Entry], text: str, hidden: Collection[Category]) 
 
 
 class FindingsList(Table):
-    """Headings and entries are rows of one flat table, because a tree view visits every child that it opens."""
+    """The list of findings.
+
+    Headings and entries are rows of one flat table, because a tree view visits every child that it opens.
+    """
 
     chosen = Signal(object)  # The user went to this Entry.
 
@@ -60,7 +63,7 @@ class FindingsList(Table):
         return [row for index in self.selected_rows() if isinstance(row := self.rows[index], Entry)]
 
     def show_entries(self, entries: list[Entry], grouping: str) -> None:
-        """The entry that was current stays so, if it is still there."""
+        """Shows these entries. The one that was current stays so, if it is still there."""
         current, place = self.current_entry, self.current_row
         groups: dict[str, list[Entry]] = defaultdict(list)
         if key := GROUPINGS[grouping]:

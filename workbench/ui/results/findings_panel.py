@@ -72,7 +72,7 @@ class FindingsPanel(QStackedWidget):
         self._refresh()
 
     def selected_findings(self) -> list[Finding]:
-        """Those that are true of the project as it is now."""
+        """The selected findings that are true of the project as it is now."""
         if self._verification.shown_is_stale:
             return []
         return [entry.finding for entry in self.list.selected_entries() if entry.finding and not entry.outdated]

@@ -101,7 +101,7 @@ class PathView(QWidget):
         self._show_run()
 
     def minimumSizeHint(self) -> QSize:
-        """It shares its place with the inspector, and is given more room only while it is in front."""
+        """Asks for little room, since it shares its place with the inspector and is widened only while in front."""
         return QSize(200, 120)
 
     def resizeEvent(self, event: QResizeEvent) -> None:

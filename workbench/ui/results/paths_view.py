@@ -66,7 +66,7 @@ class PathsView(QWidget):
             self._say("")
 
     def _cell(self, row: int, column: int) -> Cell:
-        """What a path shares with the one above it is left out, so the list reads as a tree."""
+        """A path as text, without what it shares with the one above it, so that the list reads as a tree."""
         steps = self._traces[row].steps[self._origin + 1 :]
         above = self._traces[row - 1].steps[self._origin + 1 :] if row else ()
         shared = next((n for n, (a, b) in enumerate(zip(steps, above, strict=False)) if a.move != b.move), 0)

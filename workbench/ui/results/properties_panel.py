@@ -229,7 +229,10 @@ class PropertiesPanel(QStackedWidget):
 
 
 def _is_inexact(result: PropertyResult) -> bool:
-    """A counterexample settles a claim without parameters, however early the search stopped."""
+    """Whether the result has a region of parameters that may be incomplete.
+
+    A counterexample settles a claim without parameters, however early the search stopped.
+    """
     return not result.exact and result.region is not None and bool(result.region.parameters)
 
 

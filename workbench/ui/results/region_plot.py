@@ -27,7 +27,10 @@ _ZOOMS = {Qt.Key.Key_Plus: 1, Qt.Key.Key_Equal: 1, Qt.Key.Key_Minus: -1}
 
 
 class RegionPlot(QWidget):
-    """The pointer or the arrow keys move a point; a click or Enter picks it. The wheel, + and - zoom."""
+    """Plots a region over two parameters.
+
+    The pointer or the arrow keys move a point; a click or Enter picks it. The wheel, + and - zoom.
+    """
 
     point_moved = Signal()
     picked = Signal()

@@ -153,7 +153,7 @@ def _cut(corners: list[_Corner], lines: list[_Line]) -> list[_Corner]:
 
 
 def _shape(corners: list[_Corner], lines: list[_Line]) -> list[Point]:
-    """Nothing if the corners lie wholly on an open border."""
+    """The corners of a polygon as points, or none if they lie wholly on an open border."""
     if not corners:
         return []
     x, y, divisor = map(sum, zip(*corners, strict=True))

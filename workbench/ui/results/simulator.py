@@ -95,7 +95,10 @@ class Simulator(QObject):
         self.take(Move("delay", delay=seconds))
 
     def assign(self, var: Var, value: Value) -> None:
-        """An input changes now. Anything else gets this value from the start, and the moves so far are replayed."""
+        """Gives a variable a value.
+
+        An input changes now. Anything else gets this value from the start, and the moves so far are replayed.
+        """
         if self.ahead and var in self.ahead.inputs:
             self.take(Move("input", values=((var, value),)))
         else:

@@ -122,7 +122,7 @@ class StateView(QSplitter):
         self._share_height()
 
     def _share_height(self) -> None:
-        """The details get whatever the table leaves, until the user says otherwise."""
+        """Gives the details whatever height the table leaves, until the user says otherwise."""
         if not self._dragged:
             needed = self.table.horizontalHeader().sizeHint().height() + self.table.verticalHeader().length() + 2
             run = self._playback.run

@@ -81,7 +81,10 @@ class Stepper(QStackedWidget):
             self.addWidget(self.view)
 
     def set_in_front(self, in_front: bool) -> None:
-        """A dock behind another tab is still visible to Qt, and must not keep the canvas in its spotlight."""
+        """Tells the stepper whether its dock is in front.
+
+        A dock behind another tab is still visible to Qt, and must not keep the canvas in its spotlight.
+        """
         self._in_front = in_front
         if not in_front:
             self.playback.set_playing(False)

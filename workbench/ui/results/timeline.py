@@ -157,7 +157,7 @@ class Timeline(QAbstractScrollArea):
         return [(self.lanes[row], _AXIS + row * _LANE - scrolled) for row in range(scrolled // _LANE, end)]
 
     def _draw_readings(self, painter: QPainter, x: float) -> None:
-        """A line has no scale, so its value stands beside the cursor."""
+        """Draws each line's value beside the cursor, since a line has no scale."""
         painter.setClipRect(self.viewport().rect().adjusted(self._left, _AXIS, 0, 0))
         painter.setPen(theme.color("text"))
         for lane, top in self._lanes_in_view():

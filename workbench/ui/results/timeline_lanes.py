@@ -41,7 +41,7 @@ def step_places(history: TraceIndex) -> list[float]:
 
 
 class Lane:
-    """Names in bars, one bar for each stretch in which the value stays the same."""
+    """A lane of names in bars, one bar for each stretch in which the value stays the same."""
 
     def __init__(self, name: str, track: Track[Any], show: Callable[[Any], str], *, machine: bool = False) -> None:
         self.name, self.track, self.show, self.machine = name, track, show, machine
@@ -62,7 +62,10 @@ class Lane:
                 painter.drawText(box.adjusted(4, 0, 0, 0), Qt.AlignmentFlag.AlignVCenter, text)
 
     def _stretches(self, area: QRectF, xs: list[float]) -> Iterator[tuple[int, int, float, float]]:
-        """Those in view, as a range of positions in the track and two ends. What lies within a pixel is one."""
+        """The stretches in view, each as a range of positions in the track and two ends.
+
+        What lies within a pixel is one.
+        """
         steps = [*self.track.steps, len(xs) - 1]
         first = max(bisect_right(steps, area.left(), key=xs.__getitem__) - 1, 0)
         end = min(bisect_left(steps, area.right(), key=xs.__getitem__), len(steps) - 1)
@@ -74,7 +77,7 @@ class Lane:
 
 
 class NumberLane(Lane):
-    """A line. It slopes while time passes, as a clock does, and jumps at any other step."""
+    """A lane that plots a number. Its line slopes while time passes, as a clock does, and jumps at any other step."""
 
     def __init__(self, name: str, track: Track[Value], show: Callable[[Value], str], history: TraceIndex) -> None:
         super().__init__(name, track, show)
@@ -112,7 +115,7 @@ class NumberLane(Lane):
 
 
 def lanes_of(history: TraceIndex, wording: HomeWording) -> list[Lane]:
-    """One for each machine, and one for each variable that changes."""
+    """A lane for each machine, and one for each variable that changes."""
 
     def lane(var: Var, track: Track[Value]) -> Lane:
         def show(value: Value) -> str:

@@ -46,7 +46,7 @@ class TraceExchange:
             self._shell.show_message(f"Saved {path.name}.")
 
     async def load(self) -> bool:
-        """Whether a trace was opened."""
+        """Asks for a saved trace and opens it. Says whether one was opened."""
         paths = await self._shell.choose_files("Load trace", [_TRACES, "All files (*)"])
         return bool(paths) and await self.load_from(paths[0])
 

@@ -59,6 +59,9 @@ class TraceIndex:
 
 
 def _rank(entry: tuple[Var, Track[Value]]) -> tuple[bool, bool, str, str]:
-    """What moves comes first, since a large project has far more that stands still. Maude terms keep their order."""
+    """The sort key of a variable.
+
+    What moves comes first, since a large project has far more that stands still. Maude terms keep their order.
+    """
     var, track = entry
     return (False, True, "", "") if var.scope == "hidden" else (track.is_constant, False, var.owner, var.name)

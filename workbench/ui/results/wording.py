@@ -43,7 +43,10 @@ _MEANINGS: dict[Verdict, str] = {
 
 
 def tally(outcome: DisplayedReport) -> str:
-    """Accepted findings are listed among the notes, but a verdict that rests on them says so."""
+    """The counts of a report in words.
+
+    Accepted findings are listed among the notes, but a verdict that rests on them says so.
+    """
     counts = outcome.counts - Counter[Category]({"info": outcome.accepted})
     parts = [counted(counts[category], *_NOUNS[category]) for category in CATEGORIES if counts[category]]
     return ", ".join([*parts, f"{outcome.accepted:,} accepted"] if outcome.accepted else parts)

@@ -27,7 +27,7 @@ class CodeView(QPlainTextEdit):
         self._set([(line, "text", "") for line in text.split("\n")], wrap=True)
 
     def show_excerpts(self, excerpts: Iterable[tuple[str, int, Sequence[str]]]) -> None:
-        """Each has a heading, the number of its first line or else 0, and its lines."""
+        """Shows excerpts. Each has a heading, the number of its first line or else 0, and its lines."""
         lines: list[_Line] = []
         for heading, first, texts in excerpts:
             lines.append((heading, "text", "hover"))
@@ -37,7 +37,10 @@ class CodeView(QPlainTextEdit):
         self._set(lines)
 
     def show_diffs(self, diffs: Iterable[tuple[str, Sequence[str]]]) -> None:
-        """Each has a heading, and the hunks of a unified diff. Lines get the numbers that they will have."""
+        """Shows diffs.
+
+        Each has a heading, and the hunks of a unified diff. Lines get the numbers that they will have.
+        """
         lines: list[_Line] = []
         for heading, hunks in diffs:
             lines += [("", "text", "")] * bool(lines) + [(heading, "text", "hover")]

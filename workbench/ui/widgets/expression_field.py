@@ -88,7 +88,7 @@ class ExpressionField(QWidget):
         self.show_error(error)
 
     def commit(self) -> bool:
-        """Whether the text is good."""
+        """Applies the typed text, and says whether it was taken."""
         if not self.edited:
             return True
         parsed = self._read()

@@ -1,4 +1,4 @@
-"""Tab goes through controls as they are laid out. Qt would go through them as they were made."""
+"""Makes Tab go through controls as they are laid out. Qt would go through them as they were made."""
 
 from collections.abc import Iterable, Iterator
 
@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication, QLayout, QMainWindow, QWidget
 
 
 def move_focus(panels: Iterable[QWidget], forward: bool) -> bool:
-    """To the next or previous control in these panels, round the ends. Says whether there is one.
+    """Moves to the next or previous control in these panels, round the ends. Says whether there is one.
 
     Qt also asks for this when the control with the focus is hidden or disabled. The focus then stays nearby.
     """

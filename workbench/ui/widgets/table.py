@@ -89,7 +89,7 @@ class Table(QTableView):
         return self.currentIndex().row()
 
     def set_row_count(self, rows: int) -> None:
-        """The cells have changed too. Nothing is selected afterwards."""
+        """Resets the table to this many rows, all with new cells. Nothing is selected afterwards."""
         self._model.beginResetModel()
         self._model.rows = rows
         self._model.endResetModel()
@@ -97,7 +97,7 @@ class Table(QTableView):
         self.updateGeometries()  # Or a row could not be scrolled to until the next turn.
 
     def set_hint(self, hint: str) -> None:
-        """What it says while it has no rows."""
+        """Sets what the table says while it has no rows."""
         self.hint = hint
         self.viewport().update()
 
@@ -164,7 +164,7 @@ class Table(QTableView):
             super().keyPressEvent(event)
 
     def keyboardSearch(self, search: str) -> None:
-        """Qt's own would ask for every cell at each key."""
+        """Does nothing. Qt's own search would ask for every cell at each key."""
 
 
 class _TableModel(QAbstractTableModel):

@@ -47,7 +47,7 @@ def words(project: Project, context: Context = NO_CONTEXT) -> list[str]:
 
 
 def variable_words(project: Project, context: Context = NO_CONTEXT) -> Iterator[str]:
-    """The variables of the context's own Thing or tenant come first."""
+    """The variables to complete. Those of the context's own Thing or tenant come first."""
     names = inventory_of(project)
     entities = (*project.home.entities, *filter(_ENTITY.fullmatch, names.things)) if project.is_home else ()
     variables = dict.fromkeys((*names.names("variable"), *(Var("thing", entity, "state") for entity in entities)))
@@ -58,7 +58,7 @@ def variable_words(project: Project, context: Context = NO_CONTEXT) -> Iterator[
 
 @lru_cache(maxsize=1 << 16)
 def _spelling(var: Var) -> str:
-    """Asked for each variable on each key. A Thing's property is spelled the same in every context."""
+    """A Thing's property as it is typed, which is the same in every context. It is asked for on each key."""
     return show_variable(var)
 
 

@@ -31,7 +31,10 @@ def needs_expansion(project: Project) -> bool:
 
 
 def _any_says_more(rules: tuple[Rule, ...]) -> bool:
-    """Several checks ask, after each edit, so the rules that say no more are remembered."""
+    """Whether some rule says more than rule JSON can.
+
+    Several checks ask, after each edit, so the rules that say no more are remembered.
+    """
     global _plain_rules
     earlier, known = _plain_rules
     if rules is not earlier:
@@ -48,7 +51,7 @@ def _says_more(rule: Rule) -> bool:
 
 
 def _tests_calls(expression: Expr) -> bool:
-    """As a `walk` would tell, but quicker on what rule JSON can say."""
+    """Whether an expression tests calls. It is quicker than a `walk` on what rule JSON can say."""
     if isinstance(expression, Compare):
         return _tests_calls(expression.left) or _tests_calls(expression.right)
     if isinstance(expression, And | Or):

@@ -61,7 +61,7 @@ class ApprovalState:
         return is_set(flag) if flag else FALSE
 
     def holdings(self, caller: Caller) -> list[Holding]:
-        """In the order in which the caller draws on them."""
+        """The places for unused approvals, in the order in which the caller draws on them."""
         return [self._holdings[key] for key in dict.fromkeys([caller, *self._holdings]) if key in self._holdings]
 
     def use(self, caller: Caller) -> list[Step]:
@@ -129,7 +129,7 @@ class ApprovalState:
         return [Write(self._refused, refused)] if self._refused else []
 
     def _answer(self, caller: Caller, answers: tuple[str, ...] = _ANSWERS) -> Var:
-        """A choice for each `approve`, since two of them in one step may get different answers."""
+        """A new choice for the answer to one `approve`, since two of them in one step may get different answers."""
         self._gates[caller] += 1
         serial = f" ({self._gates[caller]})" if self._gates[caller] > 1 else ""
         answer = choice(f"{self._approver.name} answers {caller.ref.id} on {self._class.name}{serial}")

@@ -24,7 +24,7 @@ class Site(Struct, frozen=True, eq=False):
     approaches: frozenset[Approach]
 
     def is_among(self, calls: CallFilter, tenant: str) -> bool:
-        """As far as the tool and the agent decide that."""
+        """Whether the filter picks out this call, as far as the tool and the agent decide that."""
         agent = self.caller.agent
         return (
             tenant in ("", agent.tenant) and calls.agent in ("", agent.name) and any(map(self.tool.is_in, calls.tools))
@@ -44,7 +44,7 @@ class Site(Struct, frozen=True, eq=False):
         )
 
     def bound(self, expression: Expr) -> Expr:
-        """With this call's arguments in place of their names."""
+        """The expression with this call's arguments in place of their names."""
 
         def bind(node: Expr) -> Expr:
             return self.arguments.get(node.name, UNSET) if isinstance(node, Var) and node.scope == "argument" else node
@@ -76,7 +76,10 @@ def choices_in(sites: Iterable[Site]) -> list[Variable]:
 
 
 def _chosen(argument: ToolArgument, name: str, caller: Caller) -> Variable:
-    """A level-triggered rule is sure to fire if it can change something. An input keeps that from forcing a choice."""
+    """The variable for an argument that the language model chooses.
+
+    A level-triggered rule is sure to fire if it can change something. An input keeps that from forcing a choice.
+    """
     is_input = caller.is_level_triggered
     declared = argument.declaration(Var("ledger", caller.agent.tenant, name) if is_input else choice(name))
     return replace(declared, input=is_input, initial=_some_value(declared))

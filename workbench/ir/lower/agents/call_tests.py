@@ -92,7 +92,10 @@ class CallReadings:
         return self.approvals[category, tenant]
 
     def updates(self, site: Site) -> list[Step]:
-        """A test was registered after those inside it. It is updated before them, and so sees the earlier calls."""
+        """The steps that update the counters at a call.
+
+        A test was registered after those inside it. It is updated before them, and so sees the earlier calls.
+        """
         return [step for update in reversed(self._updates[site]) for step in update()]
 
     def expression(self, expression: Expr, tenant: str) -> Expr:
@@ -101,7 +104,7 @@ class CallReadings:
         return lowered
 
     def node(self, node: Expr, tenant: str) -> Expr:
-        """For `rewrite`, whose result must then go through `note_uses`."""
+        """Translates one node, for `rewrite`, whose result must then go through `note_uses`."""
         if isinstance(node, Predicate):
             return self._predicate(node, node.tenant or tenant)
         if isinstance(node, Calls) and (node.per is None or node.measure == "called"):
@@ -122,7 +125,9 @@ class CallReadings:
                 self._totals[var].tell_apart(None)
 
     def measure(self, calls: Calls, suffix: str = "", only_if: Var | None = None) -> Expr:
-        """A suffix gives it a variable of its own. With `only_if`, calls count only while that flag is set.
+        """The expression for a test, count or cost of calls.
+
+        A suffix gives it a variable of its own. With `only_if`, calls count only while that flag is set.
 
         A sum over a period is a sampled one.
         """

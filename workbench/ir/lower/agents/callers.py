@@ -40,7 +40,7 @@ class Caller(Struct, frozen=True, eq=False):
 
     @property
     def is_level_triggered(self) -> bool:
-        """Such a rule keeps its calls and grants in the expanded project, for the checks of pairs."""
+        """Whether it is a level-triggered rule, which keeps its calls and grants for the checks of pairs."""
         return self.rule is not None and not self.rule.is_automation
 
     def steps(self) -> Iterator[Step]:

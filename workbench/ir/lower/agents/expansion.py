@@ -199,7 +199,10 @@ class AgentExpansion:
         return [step]
 
     def _call(self, site: Site, call: ToolCall) -> list[Step]:
-        """The tests of one call all see the approvals and the calls as they were just before it."""
+        """The steps of one call.
+
+        The tests of one call all see the approvals and the calls as they were just before it.
+        """
         agent, tool = site.caller.agent, site.tool
         message = Message(self._cast.participant(agent), Participant("tool", tool.name), tool.name)
         announced = Announce(message, tuple((site.arguments | dict(call.arguments)).items()))
@@ -219,7 +222,10 @@ def _nodes(rule: Rule) -> Iterator[Expr]:
 
 
 def _levels_tested(condition: Expr) -> Iterator[int]:
-    """A declared level takes the place of these tests, so the rule's own field must say what they asked for."""
+    """The levels of authority that a condition asks for.
+
+    A declared level takes the place of these tests, so the rule's own field must say what they asked for.
+    """
     for test in conjuncts(condition):
         if isinstance(test, Predicate) and test.name.startswith("authority"):
             yield ceil(test.arguments[0].data)

@@ -84,6 +84,9 @@ def approaches(caller: Caller) -> list[frozenset[Approach]]:
 
 
 def _knowing(paths: Iterable[Approach], condition: Expr) -> frozenset[Approach]:
-    """Tests of calls, approvals and grants are left out, since the steps change those."""
+    """Adds a condition's tests to the facts of each path.
+
+    Tests of calls, approvals and grants are left out, since the steps change those.
+    """
     facts = {test for test in conjuncts(condition) if all(isinstance(node, _PLAIN) for node in walk(test))}
     return frozenset(Approach(each.facts | facts, each.deeds) for each in paths)

@@ -31,7 +31,10 @@ _Demands: TypeAlias = dict[str, tuple[CallFilter, tuple[str, ...]]]
 
 
 class Obligation(Struct, frozen=True):
-    """The caller never makes a call that `forbidden` picks out, unless an approval of one of `excused_by` covers it."""
+    """The demand that the caller never makes a call which `forbidden` picks out.
+
+    An approval of one of `excused_by` lifts it.
+    """
 
     kind: FindingKind
     caller: Caller
@@ -43,7 +46,7 @@ class Obligation(Struct, frozen=True):
 
 
 def obligations(project: Project, cast: Cast) -> list[Obligation]:
-    """All but those that hold for a plain reason, such as an `approve` just before the call."""
+    """The obligations, but for those that hold for a plain reason, such as an `approve` just before the call."""
     if not project.tools:
         return []
     return [*_approvals(project, cast), *_capabilities(project, cast), *_exfiltrations(cast)]
@@ -86,7 +89,10 @@ def _capabilities(project: Project, cast: Cast) -> Iterator[Obligation]:
 
 
 def _exfiltrations(cast: Cast) -> Iterator[Obligation]:
-    """A tool that names no approval is covered by any class that no other tool has a claim on."""
+    """The obligations against sending private data out.
+
+    A tool that names no approval is covered by any class that no other tool has a claim on.
+    """
     approved = (step for caller in cast.callers for step in caller.steps())
     classes = {category for step in approved if (category := getattr(step, "category", ""))}
     unclaimed = tuple(sorted(classes - {tool.approval for tool in cast.tools.values()}))
@@ -115,7 +121,7 @@ def _exfiltrations(cast: Cast) -> Iterator[Obligation]:
 
 
 def _unexcused(caller: Caller, cast: Cast, demands: _Demands) -> list[Tool]:
-    """Of the tools that have a demand, those with a call that only a search can tell to be in order."""
+    """The tools with a demand, and with a call that only a search can tell to be in order."""
     if not any(isinstance(step, ToolCall) and step.tool in demands for step in caller.steps()):
         return []
     sites = (site for site in sites_of(caller, cast) if site.tool.name in demands)

@@ -48,7 +48,7 @@ class CallClaims:
         return self._readings.expression(condition, "")
 
     def _bound(self, claim: Property, measured: Calls) -> Property:
-        """An upper bound also holds between two calls of one step."""
+        """Rewrites an upper bound on calls, so that it also holds between two calls of one step."""
         reading = self._readings.measure(measured)
         test = self._read(rewrite(claim.condition, lambda node: reading if node == measured else node))
         if claim.kind != "always":
@@ -56,7 +56,10 @@ class CallClaims:
         return replace(claim, condition=all_of([test, negation(self._readings.peak(measured, negation(test)))]))
 
     def _after_each_call(self, claim: Property, premise: Calls) -> Property:
-        """Each call of the premise asks for a response of its own, and asks no more once that has come."""
+        """Rewrites a `leads to` whose premise is a call.
+
+        Each call of the premise asks for a response of its own, and asks no more once that has come.
+        """
 
         def later(node: Expr) -> Expr:
             return replace(node, since=premise.of) if isinstance(node, Calls) and _is_plain(node) else node
@@ -73,7 +76,10 @@ class CallClaims:
         return replace(claim, condition=owed, response=any_of([response, negation(owed)]))
 
     def _with_later_calls(self, claim: Property) -> Property:
-        """Calls count only during a watch. It may begin at any moment, so some run begins it as the premise holds."""
+        """Rewrites a `leads to` whose response counts later calls.
+
+        Calls count only during a watch. It may begin at any moment, so some run begins it as the premise holds.
+        """
         name = f"watching {quote(claim.id)}"
         watching, due = Var("monitor", "", name), Var("monitor", "", f"time for {name}")
         self.variables += [

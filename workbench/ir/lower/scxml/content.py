@@ -58,7 +58,7 @@ class ContentLowering:
         self._cancelled_on_exit: Sequence[str] = ()
 
     def block(self, steps: Iterable[Step], cancelled_on_exit: Sequence[str] = ()) -> tuple[Step, ...]:
-        """A send whose id is in `cancelled_on_exit` is never pending twice."""
+        """Lowers a block of executable content. A send whose id is in `cancelled_on_exit` is never pending twice."""
         self._cancelled_on_exit = cancelled_on_exit
         self._data.settled.clear()
         return self.finished(self._of_steps(steps))
@@ -69,7 +69,7 @@ class ContentLowering:
         return block_steps(statements, self._aborted)
 
     def guard(self, guard: Expr) -> tuple[Expr, Expr]:
-        """When it holds, and when reading it is an error."""
+        """Lowers a guard to two conditions: that it holds, and that reading it is an error."""
         errors = []
 
         def understood(node: Expr) -> Expr:
@@ -86,7 +86,7 @@ class ContentLowering:
         return self.finished([self._checked(cases, self._data.assignment(data.get("id", "").strip(), cases))])
 
     def attribute(self, element: Element, name: str) -> Cases:
-        """One that is given as it is, or by an expression."""
+        """The values of an attribute that is given as it is, or by an expression."""
         if (text := element.get(f"{name}expr")) is not None:
             return self._data.evaluate(text)
         return {UNDEFINED if element.get(name) is None else datum(element.get(name).strip()): TRUE}
@@ -148,7 +148,7 @@ class ContentLowering:
     def _alternative(
         self, holds: Expr, fails: Expr, then: list[Statement], otherwise: list[Statement]
     ) -> list[Statement]:
-        """A condition that is an error counts as false, and the block goes on."""
+        """One arm of an <if>. A condition that is an error counts as false, and the block goes on."""
         report = [ExecutableItem(branching(fails, self._session.error()))] if fails != FALSE else []
         return [*report, IfStatement(holds, then, otherwise)]
 
@@ -185,7 +185,7 @@ class ContentLowering:
         return ExecutableItem(steps, fails, self._session.error(sendid=sendid) if fails != FALSE else ())
 
     def _logged(self, text: str) -> Cases:
-        """QtScxml cannot log undefined or null, although other interpreters can."""
+        """The outcomes of a <log>. QtScxml cannot log undefined or null, although other interpreters can."""
 
         def printed(value: Datum) -> Cases:
             is_doubtful = self._data.is_scripted and (value.is_nullish or value == opaque())
@@ -198,7 +198,9 @@ class ContentLowering:
         return [self._checked(self._data.may_fail(" ".join(code.split())))]
 
     def _any_event(self, what: str) -> tuple[Step, ...]:
-        """Raises one into an empty queue only, since a loop would otherwise fill it in every possible order.
+        """Steps that may raise any event.
+
+        They do so into an empty queue only, since a loop would otherwise fill it in every possible order.
 
         Further events can come from outside anyway. Where they cannot, the search is left undecided.
         """

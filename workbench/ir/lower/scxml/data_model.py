@@ -60,7 +60,10 @@ class DataModel:
     def __init__(
         self, machine: str, states: Container[str], language: str, typed: Mapping[str, Cases], largest: int
     ) -> None:
-        """`typed` are the variables that the import translated. Whole numbers up to `largest` are always followed."""
+        """Starts the analysis of a document.
+
+        `typed` are the variables that the import translated. Whole numbers up to `largest` are always followed.
+        """
         self.machine = machine
         self.system: dict[str, Cases] = {}
         self.declared: set[str] = set()
@@ -76,7 +79,7 @@ class DataModel:
 
     @property
     def size(self) -> int:
-        """It grows with everything that is learned."""
+        """A measure that grows with everything that is learned, for telling when the analysis has settled."""
         learned = len(self._spoiled) + len(self.declared) + self._has_foreign_code + self._objects_change
         return learned + sum(map(len, self._domains.values()))
 
@@ -88,7 +91,7 @@ class DataModel:
         self._unknowns.clear()
 
     def unknown(self, text: str) -> Unknown:
-        """Each is an outcome of its own, also where the text is the same."""
+        """A new unknown, with an outcome of its own also where the text is the same."""
         self._unknowns[text] += 1
         return Unknown(text if self._unknowns[text] == 1 else f"{text} ({self._unknowns[text]})")
 
@@ -96,7 +99,7 @@ class DataModel:
         return [Write(self._variable(name), _stored(UNDEFINED)) for name in self._domains]
 
     def spoil(self, code: str) -> None:
-        """Code that is not understood may write every name in it, and change every object."""
+        """Notes code that is not understood, which may write every name in it and change every object."""
         self._spoiled.update(IDENTIFIER.findall(code))
         self._has_foreign_code = self._objects_change = True
 
@@ -120,7 +123,7 @@ class DataModel:
             return self.may_fail(text)
 
     def condition(self, text: str) -> tuple[Expr, Expr]:
-        """When it holds, and when it is an error."""
+        """A test as two conditions: that it holds, and that it is an error."""
         cases = self.evaluate(text)
         holds = [self._holds(value, test) for value, test in cases.items() if value != ERROR]
         return any_of(holds), cases.get(ERROR, FALSE)
@@ -130,7 +133,7 @@ class DataModel:
         return {ERROR: fails, result or opaque(): negation(fails)}
 
     def missing(self, name: str) -> Expr:
-        """When the name does not exist. The host, or code that is not understood, may have made it."""
+        """The condition that the name does not exist. The host, or code that is not understood, may have made it."""
         if name in self.declared or name in self._typed:
             return FALSE
         is_standard = name in _HARMLESS or name in _STANDARD_NAMES
@@ -138,7 +141,7 @@ class DataModel:
         return FALSE if is_standard else TRUE if certain else self.unknown(f"{name} is not defined")
 
     def assignment(self, name: str, cases: Cases) -> list[Step]:
-        """Writes nothing in the case of an error."""
+        """The steps of an assignment, which write nothing in the case of an error."""
         written = {value: test for value, test in cases.items() if value != ERROR}
         self.settled.pop(name, None)
         if name in self._typed:
@@ -229,7 +232,7 @@ class DataModel:
         return merged(cases.items())
 
     def _present(self, cases: Cases) -> Cases:
-        """A value of which nothing is known may be undefined, which has no members."""
+        """Splits a value of which nothing is known into an object and an error, since undefined has no members."""
         if opaque() not in cases:
             return cases
         split = self.may_fail(self._text, opaque("object"))
@@ -257,7 +260,10 @@ class DataModel:
         return merged([(datum(True), active), (datum(False), negation(active))])
 
     def _decided(self, test: Syntax, outcome: Callable[[Datum, bool], Cases]) -> Cases:
-        """An opaque value that is passed on has been tested, so what it is worth as a test is known from then on."""
+        """Splits a test into the cases in which it is true and false.
+
+        An opaque value that is passed on has been tested, so what it is worth as a test is known from then on.
+        """
 
         def split(value: Datum) -> Cases:
             if (holds := values.truth(value)) is not None:
@@ -289,7 +295,7 @@ def merged(cases: Iterable[tuple[Datum, Expr]]) -> Cases:
 
 
 def expanded_cases(cases: Cases, follow: Callable[[Datum], Cases]) -> Cases:
-    """Each case gives way to those that follow from its value. An error stays one."""
+    """Replaces each case by those that follow from its value. An error stays one."""
 
     def pairs() -> Iterator[tuple[Datum, Expr]]:
         for value, test in cases.items():

@@ -34,7 +34,7 @@ _COUNTED = range(-1, 13)  # The values of a computed integer that untranslated c
 
 
 def with_interpreters(project: Project, machines: Sequence[Machine]) -> Project:
-    """Where the data tells too many events apart, none of it is followed."""
+    """Lowers the SCXML machines. Where the data tells too many events apart, none of it is followed."""
     return _lowered(project, machines, follows_data=True) or _lowered(project, machines, follows_data=False) or project
 
 
@@ -91,7 +91,7 @@ class _Overheard:
 
 
 def _platform_events(sessions: Sequence[ScxmlSession], sources: EventSources) -> Iterator[EventDeclaration]:
-    """What only the interpreter raises does not come from outside, unless an unknown child may be behind it."""
+    """Declares what only the interpreter raises as internal, unless an unknown child may be behind it."""
     if not any(each.invokes_unknown for each in sessions):
         for event in sources.awaited.keys() - sources.declared.keys():
             if event == "error.execution" or f"{event}.".startswith("done.invoke."):
@@ -109,7 +109,7 @@ def _code_of(machine: Machine) -> str:
 
 
 def _owns(machine: Machine, name: str) -> bool:
-    """A name that the document declares in a <data> that was kept is its own, and not the project's variable."""
+    """Whether a name is the project's variable, and not one that the document declares in a <data> that was kept."""
     declaration = f'<data id="{name}"'
     return not any(text.startswith(declaration) for text in _kept_by(machine))
 
@@ -140,7 +140,7 @@ def _typed_cases(project: Project) -> Iterator[tuple[str, Cases]]:
 
 
 def _without_unread(machines: list[Machine]) -> list[Machine]:
-    """Data that decides nothing would only multiply the states."""
+    """Drops the writes of data that decides nothing, which would only multiply the states."""
     steps = [step for machine in machines for step in machine_steps(machine)]
     written = {each.target for each in flatten(steps) if isinstance(each, Write)}
     unread = {var for var in written if var.scope == "state" and var.name.startswith(("data ", "block ", "current "))}

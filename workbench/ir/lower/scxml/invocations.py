@@ -91,7 +91,7 @@ class ChildInvocation:
         return steps
 
     def _updates(self, data: Datum, content: ContentLowering) -> list[Statement]:
-        """An empty <finalize> copies back what was passed by its location."""
+        """The assignments of an empty <finalize>, which copies back what was passed by its location."""
         passed = [(name, name) for name in self._element.get("namelist", "").split()]
         passed += [(p.get("name", ""), p.get("location")) for p in children_named(self._element, "param")]
         returned = [(location, member(data, datum(name))) for name, location in passed if location]

@@ -60,7 +60,10 @@ _FINALIZING = constant("finalizing")  # In `current_event`, between a <finalize>
 
 class MachineLowering:
     def __init__(self, session: ScxmlSession, unclaimed: dict[str, ScxmlSession], sources: EventSources) -> None:
-        """The sessions that it invokes are taken out of `unclaimed`, which has them by their `invoked_as`."""
+        """Prepares one machine.
+
+        The sessions that it invokes are taken out of `unclaimed`, which has them by their `invoked_as`.
+        """
         self.session, self._machine, self._sources = session, session.machine, sources
         self._hierarchy = Hierarchy(session.machine)
         self._content = ContentLowering(session)
@@ -212,7 +215,10 @@ class MachineLowering:
         yield Duty(f"{event} leaves the overfull external queue", is_left_over, tuple(steps), optional=True)
 
     def _as_child(self, machine: Machine) -> Machine:
-        """Its states go inside one that is entered when the parent starts it, and left when it ends or is cancelled."""
+        """Wraps a child's states in one more.
+
+        That is entered when the parent starts the child, and left when it ends or is cancelled.
+        """
         session, running = self.session, is_set(self.session.running)
         forgotten = [
             *(Write(history_variable(machine.id, s.id), UNSET) for s in machine.states if s.kind in HISTORIES),

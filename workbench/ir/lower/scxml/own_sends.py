@@ -9,7 +9,10 @@ from workbench.model.properties import Property
 
 
 def without_own_sends(project: Project, claim: Property) -> Project:
-    """What may come from outside at any time need not also be timed and queued, as long as nothing asks about time."""
+    """The project without the sends that add nothing to a search for the claim.
+
+    What may come from outside at any time need not also be timed and queued, as long as nothing asks about time.
+    """
     dispensable = {var for each in project.machines if each.interpreter for var in each.interpreter.dispensable}
     is_timed = any(each.type == "clock" and each.var not in dispensable for each in project.variables) or any(
         way.after is not None for each in project.machines for way in each.transitions

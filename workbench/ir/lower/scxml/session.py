@@ -26,12 +26,15 @@ _MOST_VARIANTS = 16  # Of one event. Any further one has opaque data.
 
 
 class ScxmlSession:
-    """Events that only it can take are private: one name for each combination of the fields of `_event`."""
+    """One running SCXML document.
+
+    Events that only it can take are private: one name for each combination of the fields of `_event`.
+    """
 
     def __init__(
         self, machine: Machine, typed: Mapping[str, Cases], text: str, overheard: Container[str], sources: EventSources
     ) -> None:
-        """`text` is all its code. Other machines and rules wait for the events in `overheard`."""
+        """Makes the session. `text` is all its code. Other machines and rules wait for the events in `overheard`."""
         self.machine, self.name = machine, machine.id
         language = dict(machine.kept).get(KEPT_ATTRIBUTE + "datamodel", "ecmascript").lower().partition(":")[0]
         largest = max((limit for limit in range(4, 25) if str(limit) in text), default=4)
@@ -121,7 +124,7 @@ class ScxmlSession:
         return self.occurrences[self._registered(occurrence)]
 
     def focus(self, listened: Sequence[str] | None) -> None:
-        """From now on `_event` is one that these patterns match. With None it is any event, or none yet."""
+        """Narrows `_event` to one that these patterns match. With None it is any event, or none yet."""
         if not self.reads_event:
             self.data.system["_event"] = {opaque(): TRUE}
             return

@@ -17,7 +17,10 @@ _LARGEST_WHOLE = 2**53
 
 
 class Datum(Struct, frozen=True):
-    """The kind `error` is the outcome of an evaluation that throws. An object's content is its (key, value) pairs."""
+    """An ECMAScript value.
+
+    The kind `error` is the outcome of an evaluation that throws. An object's content is its (key, value) pairs.
+    """
 
     kind: DatumKind
     content: Any = None
@@ -32,7 +35,7 @@ class Datum(Struct, frozen=True):
         return self.kind not in ("array", "object", "any")
 
     def __str__(self) -> str:
-        """Different values are spelled differently."""
+        """The value as text. Different values are spelled differently."""
         if not self.known:
             return f"unknown {self.kind}".removesuffix(" any")
         if self.kind == "array":

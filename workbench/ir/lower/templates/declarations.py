@@ -43,7 +43,7 @@ class Declarations:
         self.outermost: Namespace = ChainMap(self._visible(), _standard_names())
 
     def define(self, definition: Definition, scope: Namespace, home: Ref, owner: str = "") -> None:
-        """`owner` is the instance that the definition belongs to, if any."""
+        """Adds a definition to the scope. `owner` is the instance that it belongs to, if any."""
         code = FunctionInliner()
         match definition:
             case syntax.Typedef(declarator):

@@ -86,7 +86,7 @@ class Emitter:
             self._write_integer(cell, scalars.as_integer(value))
 
     def require(self, test: Truth, problem: str) -> None:
-        """A search stops where the test fails, and says why."""
+        """Emits a check. A search stops where the test fails, and says why."""
 
         def fail() -> None:
             self._add(fault(f"{problem}, in {self._place}." if self._place else problem))

@@ -13,7 +13,10 @@ from workbench.model.refs import Ref
 
 
 class ScalarType(Struct, frozen=True):
-    """A `statistical` value, such as a `double`, has no part in a search. An `amount` is a project's number."""
+    """The type of one value.
+
+    A `statistical` value, such as a `double`, has no part in a search. An `amount` is a project's number.
+    """
 
     kind: Literal["integer", "boolean", "clock", "amount", "channel", "statistical", "void"]
     low: int = 0

@@ -93,7 +93,7 @@ class PartialEvaluator(ABC):
         raise CodeError("a rate such as x' == 0 can stand only in an invariant", self.line)
 
     def values(self, terms: Sequence[Term], scope: Namespace) -> list[Entity]:
-        """From left to right, each as it was before the later ones changed anything."""
+        """Evaluates terms from left to right, each as it was before the later ones changed anything."""
         return self._in_turn([partial(self.value, term, scope) for term in terms])
 
     def loaded(self, entity: Entity) -> Entity:
@@ -280,7 +280,10 @@ class PartialEvaluator(ABC):
         return self._lazily(connective, [(each, scope) for each in (rest, *reversed(operands))])
 
     def _lazily(self, connective: str, operands: Sequence[tuple[Term, Namespace]]) -> Truth:
-        """An operand is evaluated only if those before it leave the answer open. Tests of clocks have no say."""
+        """Evaluates `and` or `or` with short-circuiting.
+
+        An operand is evaluated only if those before it leave the answer open. Tests of clocks have no say.
+        """
         joined = scalars.conjunction if connective == "and" else scalars.disjunction
         so_far, timed = joined(), []
         for term, scope in operands:

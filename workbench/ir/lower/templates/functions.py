@@ -95,7 +95,7 @@ class FunctionInliner(PartialEvaluator):
         return built(declared.type, name, initial, leaf)
 
     def _run(self, tasks: list[_Task], frame: _Frame) -> None:
-        """The last task comes first. What follows a possible `return` runs in a branch of its own."""
+        """Runs a stack of tasks, the last one first. What follows a possible `return` runs in a branch of its own."""
         emitter = self.emitter
         while tasks and emitter.is_reached:
             going_on = scalars.negated(scalars.as_truth(emitter.read(frame.returned)))

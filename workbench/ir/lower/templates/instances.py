@@ -90,7 +90,7 @@ def _network_key(project: Project) -> object:
 
 
 def _network(project: Project) -> _Network:
-    """The importer, the validator and the searches ask about the same machines in turn."""
+    """The project's instances, cached: the importer, the validator and the searches ask about them in turn."""
     key = _network_key(project)
     for known, network in _latest[:]:
         if known == key:
@@ -167,7 +167,7 @@ def _rule(rule: Rule, system: InstanceSystem) -> Rule:
 
 
 def _property(claim: Property, system: InstanceSystem) -> Property:
-    """A fault in one property leaves the others to be checked."""
+    """Lowers the code in a property. A fault in one leaves the others to be checked."""
     labels = Labels(system.scope.new_child({"deadlock": Truth(DEADLOCK)}), Ref("property", claim.id), claim.id)
     if isinstance(claim.condition, Code) and claim.condition.text.startswith(NO_QUERY):
         obstacle = "It is no query: one begins with A[], E<>, A<> or E[], or has --> in it."

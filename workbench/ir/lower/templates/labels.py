@@ -118,7 +118,10 @@ class Labels:
         return tuple(lowered)
 
     def renamed(self, node: Expr) -> Expr:
-        """Rules may name what templates declare, and their instances. `T is s` is true of some instance."""
+        """Resolves a name that templates declare, or an instance, as a rule may use them.
+
+        `T is s` is true of some instance.
+        """
         found: Entity | None = None
         if isinstance(node, InState) and self._instance and node.machine == self._instance.template.id:
             return InState(self._instance.id, node.state)
@@ -159,7 +162,10 @@ def lowered_state(state: State, instance: Instance) -> tuple[State, list[Transit
 
 
 def lowered_transitions(transition: Transition, instance: Instance, rests: bool) -> Iterator[Transition]:
-    """One for each value of its `select` and each channel that it can use. `rests` is false for a pseudo-state."""
+    """A transition for each value of its `select` and each channel that it can use.
+
+    `rests` is false for a pseudo-state.
+    """
     subject = Ref("transition", transition.id, instance.template.id)
     place = f"{instance.id}: {transition.source} → {', '.join(transition.targets or (transition.source,))}"
     if transition.sync and (transition.events or transition.after is not None or transition.eager or not rests):

@@ -117,7 +117,7 @@ def compare(sign: str, first: Scalar, second: Scalar) -> Truth:
 
 
 def simplified(test: Compare) -> Expr:
-    """A comparison of constants, or of a constant with a choice between two, is worked out."""
+    """Works out a comparison of constants, or of a constant with a choice between two."""
     match test:
         case Compare(sign, Value("integer" | "boolean", left), Value("integer" | "boolean", right)):
             return TRUE if _decided(sign, left - right, left - right) else FALSE
@@ -141,7 +141,7 @@ def _decided(sign: str, low: int, high: int) -> bool | None:
 
 
 def computed(sign: str, first: Scalar, second: Scalar) -> Numeric:
-    """The caller has ruled out a zero divisor, and a negative shift or exponent."""
+    """Applies a binary operator. The caller has ruled out a zero divisor, and a negative shift or exponent."""
     left, right = as_number(first), as_number(second)
     if sign in ("<?", ">?"):
         return _extreme(sign[0], left, right)
@@ -182,7 +182,7 @@ def _extreme(sign: str, left: Numeric, right: Numeric) -> Numeric:
 
 
 def _floored(sign: Operator, left: Integer, right: Integer) -> Integer:
-    """For a positive divisor."""
+    """Division or remainder that rounds down, for a positive divisor."""
     expression, most = Arithmetic(sign, left.expression, right.expression), max(right.high, 1)
     if sign == "//":
         corners = [a // b for a in (left.low, left.high) for b in (max(right.low, 1), most)]
@@ -198,7 +198,7 @@ def magnitude(value: Integer) -> Integer:
 
 
 def _truncated(sign: str, left: Integer, right: Integer) -> Integer:
-    """C drops the fraction, and its remainder has the sign of the dividend."""
+    """Division or remainder as in C, which drops the fraction and gives the remainder the sign of the dividend."""
     size = _floored("//" if sign == "/" else "%", magnitude(left), magnitude(right))
     positive = compare(">=", left, known(0))
     if sign == "/":
@@ -207,7 +207,7 @@ def _truncated(sign: str, left: Integer, right: Integer) -> Integer:
 
 
 def _bitwise(sign: str, left: Integer, right: Integer) -> Integer:
-    """In two's complement, where the bit above all others counts negatively."""
+    """A bitwise operator as arithmetic, in two's complement: the bit above all others counts negatively."""
     if left.is_known and right.is_known:
         return known(_BITWISE[sign](left.low, right.low))
     if sign != "&":
@@ -228,7 +228,7 @@ def _width(*values: Integer) -> int:
 
 
 def _by_cases(count: Integer, result: Callable[[int], Integer]) -> Integer:
-    """For a count below the size of a word."""
+    """A choice among the results for each value of a count below the size of a word."""
     *others, last = range(min(max(count.low, 0), _WORD_BITS - 1), min(max(count.high, 0), _WORD_BITS - 1) + 1)
     chosen = result(last)
     for each in reversed(others):

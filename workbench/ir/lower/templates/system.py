@@ -96,7 +96,10 @@ class InstanceSystem:
                 self.declarations.define(definition, scope, PROJECT)
 
     def _rank_channels(self, levels: Sequence[Sequence[syntax.Term]], scope: Namespace) -> None:
-        """The default priority is 0, and lies below all that are listed unless it is listed itself."""
+        """Gives the channels their priorities.
+
+        The default priority is 0, and lies below all that are listed unless it is listed itself.
+        """
         channels, code = self.declarations.channels, FunctionInliner()
         terms = [(rank, term) for rank, level in enumerate(levels) for term in level]
         default = next((rank for rank, term in terms if _is_default(term)), -1)
@@ -180,7 +183,7 @@ def _is_default(term: syntax.Term) -> bool:
 
 
 def _is_always_shared(data_type: DataType) -> bool:
-    """Old models pass clocks and channels without `&`."""
+    """Whether the type is of clocks or channels, which old models pass without `&`."""
     while isinstance(data_type, ArrayType):
         data_type = data_type.element
     return isinstance(data_type, ScalarType) and data_type.kind in ("clock", "channel")
