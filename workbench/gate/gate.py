@@ -313,6 +313,7 @@ async def _alongside(verifying: Awaitable[Report], pool: Pool, chore: Callable[[
     begun = cache(lambda: asyncio.get_running_loop().run_in_executor(None, chore))
 
     async def begin_when_idle() -> None:
+        await asyncio.sleep(_LOOK_EVERY_S)  # The first jobs are brief.
         while not pool.busy_pids:
             await asyncio.sleep(_LOOK_EVERY_S)
         begun()
