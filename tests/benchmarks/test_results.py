@@ -16,7 +16,7 @@ from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.report import Report
 from workbench.model.traces import Move, Scenario, Trace, TraceStep
-from workbench.ui.results.entries import outcome_of
+from workbench.ui.verification.entries import outcome_of
 
 
 def long_trace(length):

@@ -51,6 +51,7 @@ class Document(QObject):
     selection_changed = Signal()
     reveal_requested = Signal(object)  # A tuple of Refs to bring into view.
     focus_requested = Signal(object)  # A tuple of Refs that a path is about. The selection stays.
+    fire_requested = Signal(object)  # The Ref of a rule or transition that the simulation is to take.
     marks_changed = Signal()
     spotlight_changed = Signal()
 

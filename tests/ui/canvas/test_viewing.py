@@ -16,9 +16,9 @@ from workbench.model.refs import Ref
 from workbench.ui import theme
 from workbench.ui.canvas.camera import Camera
 from workbench.ui.canvas.page import INTERACTIONS, RULES
-from workbench.ui.canvas.qt_surface import rect_of
 from workbench.ui.document import Marks, Spotlight
 from workbench.ui.shell import planner_on
+from workbench.ui.widgets.qt_surface import rect_of
 
 DIM = Ref("rule", "dim")
 LAMP_STATE = Var("thing", "lamp", "state")

@@ -9,7 +9,7 @@ from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.report import Report
 from workbench.model.rules import Agent, Gap
-from workbench.ui.results.entries import outcome_of
+from workbench.ui.verification.entries import outcome_of
 
 
 @pytest.fixture

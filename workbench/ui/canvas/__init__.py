@@ -4,7 +4,6 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 
-from workbench.model.refs import Ref
 from workbench.ui.canvas import menus
 from workbench.ui.canvas.commands import Commands
 from workbench.ui.canvas.page import Page
@@ -33,16 +32,10 @@ def install(shell: Shell) -> None:
     def watch(page: Page) -> None:
         page.canvas.camera_changed.connect(show_zoom)
         page.canvas.menu_requested.connect(partial(menus.show_canvas_menu, page.canvas))
-        page.canvas.fire_requested.connect(partial(_fire, shell))
+        page.canvas.fire_requested.connect(shell.document.fire_requested)
 
     tabs.page_made.connect(watch)
     tabs.switched.connect(show_zoom)
     tabs.bar.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
     tabs.bar.customContextMenuRequested.connect(partial(menus.show_tab_menu, tabs))
     tabs.bar.tabBarDoubleClicked.connect(partial(menus.rename_machine, tabs))
-
-
-def _fire(shell: Shell, ref: Ref) -> None:
-    from workbench.ui.results import results_of
-
-    results_of(shell).simulator.fire_element(ref)

@@ -27,9 +27,9 @@ from workbench.ui.canvas.editor import Editor, Handle, PointerTarget
 from workbench.ui.canvas.far_links import paint_far_links
 from workbench.ui.canvas.gestures import Band, Connect, Gesture, MoveGesture, Pan, Reshape
 from workbench.ui.canvas.pixel_cache import is_detailed
-from workbench.ui.canvas.qt_surface import QtSurface
 from workbench.ui.canvas.view import View
 from workbench.ui.shell import Shell
+from workbench.ui.widgets.qt_surface import QtSurface
 from workbench.ui.widgets.text import tooltip
 
 _GRAB_PIXELS = 7

@@ -12,7 +12,7 @@ from workbench.diagrams.emphasis import Emphasis
 from workbench.diagrams.icons import draw_badge
 from workbench.diagrams.painting import color_of
 from workbench.ui.canvas.camera import Camera
-from workbench.ui.canvas.qt_surface import QtSurface
+from workbench.ui.widgets.qt_surface import QtSurface
 
 _TITLES_FROM = 0.14
 _BADGES_FROM = 0.08

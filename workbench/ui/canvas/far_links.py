@@ -8,8 +8,8 @@ from PySide6.QtGui import QRegion
 from workbench.diagrams.elements import Edge
 from workbench.diagrams.painting import Painter
 from workbench.ui.canvas.pixel_cache import is_detailed
-from workbench.ui.canvas.qt_surface import QtSurface, rect_of
 from workbench.ui.canvas.view import View
+from workbench.ui.widgets.qt_surface import QtSurface, rect_of
 
 _ROUTING_S = 0.006
 

@@ -17,8 +17,8 @@ from workbench.ui.canvas.camera import Camera
 from workbench.ui.canvas.distant_view import sketch_edges, sketch_nodes
 from workbench.ui.canvas.editor import Editor, Handle, PointerTarget, Stamp
 from workbench.ui.canvas.pixel_cache import is_detailed
-from workbench.ui.canvas.qt_surface import QtSurface, rect_of
 from workbench.ui.canvas.state_editor import StateEditor
+from workbench.ui.widgets.qt_surface import QtSurface, rect_of
 
 _GUIDE_PIXELS = 6
 _MOST_GUIDES = 200

@@ -8,9 +8,9 @@ from workbench.diagrams.diagram import Work
 from workbench.ui import theme
 from workbench.ui.canvas.camera import Camera
 from workbench.ui.canvas.distant_view import sketch_nodes
-from workbench.ui.canvas.qt_surface import QtSurface, rect_of
 from workbench.ui.canvas.runner import Runner
 from workbench.ui.canvas.view import View
+from workbench.ui.widgets.qt_surface import QtSurface, rect_of
 
 _SIZE = (148, 96)
 _BATCH = 500

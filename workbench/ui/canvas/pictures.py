@@ -15,8 +15,8 @@ from workbench.diagrams.emphasis import Emphasis
 from workbench.diagrams.geometry import Box
 from workbench.diagrams.painting import Painter
 from workbench.diagrams.svg import drawing_svg, page_of
-from workbench.ui.canvas.qt_surface import QtSurface
 from workbench.ui.canvas.view import View
+from workbench.ui.widgets.qt_surface import QtSurface
 
 FILTERS = ("SVG picture (*.svg)", "PNG picture (*.png)", "PDF document (*.pdf)")
 

@@ -19,7 +19,7 @@ from workbench.diagrams.painting import Painter
 from workbench.ui import theme
 from workbench.ui.canvas.camera import Camera
 from workbench.ui.canvas.distant_view import sketch_edges, sketch_nodes
-from workbench.ui.canvas.qt_surface import QtSurface, rect_of
+from workbench.ui.widgets.qt_surface import QtSurface, rect_of
 
 _DETAIL_FROM = 0.3
 _ALWAYS_DETAILED = 80  # A diagram of so few nodes is never sketched.

@@ -19,11 +19,11 @@ from workbench.model.refs import Ref
 from workbench.ui import theme
 from workbench.ui.canvas.camera import Camera
 from workbench.ui.canvas.pixel_cache import Backdrop
-from workbench.ui.canvas.qt_surface import QtSurface
 from workbench.ui.canvas.runner import Runner
 from workbench.ui.document import Marks, Spotlight
 from workbench.ui.elements import variable_of
 from workbench.ui.shell import Shell
+from workbench.ui.widgets.qt_surface import QtSurface
 
 _LEGIBLE = 0.5  # A diagram that would open smaller than this opens at its beginning instead.
 _COMFORTABLE = 0.62  # Going to an element zooms in from anything smaller.

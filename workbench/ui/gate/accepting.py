@@ -14,9 +14,9 @@ from workbench.model.findings import KINDS, Finding
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.ui import theme
-from workbench.ui.results import results_of
-from workbench.ui.results.entries import DisplayedReport
 from workbench.ui.shell import Shell
+from workbench.ui.verification.entries import DisplayedReport
+from workbench.ui.verification.runs import Verification
 from workbench.ui.widgets import dialogs
 from workbench.ui.widgets.buttons import set_reason
 from workbench.ui.widgets.text import Paragraph, PlainLabel, named
@@ -29,7 +29,7 @@ def change_expectations(shell: Shell, title: str, project: Project, panel: str =
     """Apply a new baseline or new acceptances. They need no new search, so a verdict that was fresh stays so."""
     from workbench.gate.gaps import is_lasting
 
-    verification = results_of(shell).verification
+    verification = shell.service(Verification)
     report = None if verification.stale else verification.report
     shell.document.apply(title, project)
 
@@ -74,7 +74,8 @@ class AcceptDialog(QDialog):
 class Accepting:
     def __init__(self, shell: Shell) -> None:
         self._shell = shell
-        self._results = results_of(shell)
+        self._verification = shell.service(Verification)
+        self._selection = self._verification.selection
         self._indexed: DisplayedReport | None = None  # Whose cascades are kept, since every selection asks for them.
         self._open_cascades: list[Finding] = []
         add = shell.actions.add
@@ -84,7 +85,7 @@ class Accepting:
         self._accept_alike = add(
             "gate.accept_alike", "Accept All of This Kind…", self.accept_alike, menu="Verify", group=20
         )
-        self._results.findings.list.addAction(self._accept_alike)
+        self._selection.offer(self._accept_alike, ())
         self._intend = add(
             "gate.intend", "Mark Cascade as Intended", self.intend, menu="Verify", group=20, icon="thumb-up-outline"
         )
@@ -93,12 +94,8 @@ class Accepting:
         )
         for action, short in ((self._accept, "Accept…"), (self._intend, "Intended"), (self._revoke, "Revoke")):
             action.setIconText(short)
-            self._results.findings.add_finding_action(action, CASCADES if action is self._intend else KINDS)
-        for signal in (
-            self._results.findings.selection_changed,
-            self._results.verification.changed,
-            shell.document.selection_changed,
-        ):
+            self._selection.offer(action, CASCADES if action is self._intend else KINDS)
+        for signal in (self._selection.changed, self._verification.changed, shell.document.selection_changed):
             signal.connect(self._refresh)
         self._refresh()
 
@@ -108,7 +105,7 @@ class Accepting:
     async def accept_alike(self) -> None:
         """Accepts all findings of the selected kinds. Possible findings and certain ones are two kinds here."""
         kinds = {(each.kind, each.certain) for each in self._open_findings()}
-        shown = self._results.verification.shown
+        shown = self._verification.shown
         findings = shown.report.findings if shown else ()
         await self._ask([each for each in findings if (each.kind, each.certain) in kinds and not each.accepted])
 
@@ -155,14 +152,14 @@ class Accepting:
             )
 
     def _open_findings(self) -> list[Finding]:
-        return [finding for finding in self._results.findings.selected_findings() if not finding.accepted]
+        return [finding for finding in self._selection.findings if not finding.accepted]
 
     def _accepted_findings(self) -> list[Finding]:
-        return [finding for finding in self._results.findings.selected_findings() if finding.accepted]
+        return [finding for finding in self._selection.findings if finding.accepted]
 
     def _cascades(self) -> list[Finding]:
         """The cascades that are selected in the list or, failing that, lie between the rules selected on the canvas."""
-        verification = self._results.verification
+        verification = self._verification
         rules = {ref.id for ref in self._shell.document.selection if ref.kind == "rule"}
         listed = [each for each in self._open_findings() if each.kind in CASCADES]
         if listed and rules <= {rule for each in listed for rule in each.rules}:

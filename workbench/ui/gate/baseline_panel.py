@@ -12,9 +12,9 @@ from workbench.model.refs import Ref
 from workbench.ui.gate.accepting import change_expectations
 from workbench.ui.gate.rows import GateRow, RowList, difference_rows
 from workbench.ui.latest_request import LatestRequest
-from workbench.ui.results import results_of
-from workbench.ui.results.entries import DisplayedReport
 from workbench.ui.shell import Shell
+from workbench.ui.verification.entries import DisplayedReport
+from workbench.ui.verification.runs import Verification
 from workbench.ui.widgets.buttons import button, set_reason
 from workbench.ui.widgets.containers import bar, fill
 from workbench.ui.widgets.placeholder import Placeholder
@@ -31,7 +31,7 @@ _STANDINGS = {
 class BaselinePanel(QStackedWidget):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
-        self._shell, self._verification = shell, results_of(shell).verification
+        self._shell, self._verification = shell, shell.service(Verification)
         self._listing: LatestRequest[tuple[str, list[GateRow]]] = LatestRequest(shell, self._show, lambda error: None)
         take = shell.actions["gate.baseline"].trigger
         hint = "A baseline tells the findings that you know about from new ones. It never changes the verdict."

@@ -15,8 +15,8 @@ from workbench.gate.reports.terminal import Terminal
 from workbench.language.plurals import counted
 from workbench.model.problems import ProblemsError
 from workbench.ui.gate.accepting import change_expectations
-from workbench.ui.results import results_of
 from workbench.ui.shell import Shell
+from workbench.ui.verification.runs import Verification
 from workbench.ui.widgets.dialogs import show_text
 
 
@@ -40,7 +40,7 @@ def recorded(shell: Shell) -> None:
 
 
 async def take_baseline(shell: Shell) -> None:
-    report = await results_of(shell).verification.current_report()
+    report = await shell.service(Verification).current_report()
     project = shell.document.project
     try:
         changed = await shell.verifier.compute(with_baseline, project, report)

@@ -22,8 +22,8 @@ from workbench.ui import theme
 from workbench.ui.elements import rule_titles
 from workbench.ui.gate.commands import file_stem, origin_in, recorded
 from workbench.ui.gate.rows import GateRow, RowList
-from workbench.ui.results import results_of
 from workbench.ui.shell import Shell
+from workbench.ui.verification.runs import Verification
 from workbench.ui.widgets import dialogs
 from workbench.ui.widgets.banner import Banner, Tone
 from workbench.ui.widgets.buttons import row
@@ -139,7 +139,7 @@ class ExportDialog(QDialog):
         self.tests.setEnabled(self.format in (PYTHON, C))
 
         async def preview() -> None:
-            verification = results_of(self._shell).verification
+            verification = self._shell.service(Verification)
             if verification.verdict is None or verification.stale or verification.running:
                 await self._verify_first()
             await self._plan(Path(self._name(self.format)))
@@ -148,7 +148,7 @@ class ExportDialog(QDialog):
 
     async def _verify_first(self) -> None:
         """Runs Verify, so that the window shows the verdict too. The export rests on runs of its own."""
-        verification = results_of(self._shell).verification
+        verification = self._shell.service(Verification)
         ours = not verification.running
         try:
             await verification.current_report()

@@ -5,8 +5,8 @@ from functools import partial
 from workbench.ui.dock_space import DockSpace
 from workbench.ui.gate import deferred
 from workbench.ui.gate.accepting import Accepting
-from workbench.ui.results import results_of
 from workbench.ui.shell import Shell
+from workbench.ui.verification.runs import Verification
 from workbench.ui.widgets.buttons import action_button
 from workbench.ui.widgets.containers import LazyPanel
 
@@ -48,7 +48,7 @@ class GateFeature:
             add(f"gate.{name}", title, partial(target, shell), menu=menu, needs_project=False)
         for name, (title, _) in _PANELS.items():
             shell.add_dock(name, title, self.panels[name], shown=False)
-        results_of(shell).verification.finished.connect(self.recorded)
+        shell.service(Verification).finished.connect(self.recorded)
         shell.gate_used.connect(self.recorded)
         shell.closing.connect(lambda: self._used and shell.gate.flush())
 

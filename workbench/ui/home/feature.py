@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QApplication, QStackedWidget
 from workbench.language.plurals import counted
 from workbench.model.problems import ProblemsError
 from workbench.ui.files.session import FileSession
-from workbench.ui.results import results_of
 from workbench.ui.shell import Shell
+from workbench.ui.verification.runs import Verification
 from workbench.ui.widgets import dialogs
 from workbench.ui.widgets.buttons import action_button
 from workbench.ui.window import in_front
@@ -81,7 +81,7 @@ class HomeCommands:
         then = "Home Assistant has reloaded." if importer.running else "Reload the YAML in Home Assistant to run it."
         undo = [("Undo Save Back…", self._undo.trigger)]
         self._shell.notify(f"Saved back: {names}. {then}", "success", choices=undo, key="saved back")
-        results_of(self._shell).verification.start()
+        self._shell.service(Verification).start()
 
     async def undo_save(self) -> None:
         from workbench.gate.homes.backups import undo_save

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 from msgspec.structs import replace
 from PySide6.QtWidgets import QVBoxLayout, QWidget
@@ -26,14 +26,15 @@ from workbench.ui.widgets.text import tooltip
 _MOST_CONSTANTS = 40
 
 
-def _code(parser: str) -> SlotSyntax:
-    """The syntax of text that is kept as typed, once the parser of that name takes it."""
+def _code(part: Literal["definitions", "selections", "parameters"]) -> SlotSyntax:
+    """The syntax of text that is kept as typed, once the parser for that part of a template takes it."""
 
     def read(text: str, _: Scope) -> str:
-        from workbench.language.templates import parser as parsers
+        from workbench.language.templates.parser import parse_definitions, parse_parameters, parse_selections
 
+        parsers = {"definitions": parse_definitions, "selections": parse_selections, "parameters": parse_parameters}
         try:
-            getattr(parsers, parser)(text)
+            parsers[part](text)
         except CodeError as error:
             lines = text.split("\n")
             start = sum(len(line) + 1 for line in lines[: max(error.line - 1, 0)])
@@ -70,8 +71,8 @@ def _show_steps(steps: tuple[Step, ...], scope: Scope) -> str:
     return printing.show_steps(steps, separator=";\n" if scope.in_template else "\n")
 
 
-DEFINITIONS = _code("parse_definitions")
-SELECTIONS = _code("parse_selections")
+DEFINITIONS = _code("definitions")
+SELECTIONS = _code("selections")
 CHANNEL = SlotSyntax(_read_channel, lambda text, _: text)
 GUARD = SlotSyntax(_read_guard, _show_guard, slots.GUARD.words)
 STEPS = SlotSyntax(_read_steps, _show_steps, slots.STEPS.words)
@@ -89,7 +90,7 @@ def add_template_rows(form: Form[Machine]) -> None:
 
     tip = "Draw it once, and run several instances. Its labels may then use channels, arrays and functions."
     form.switch("A template", (is_template, lambda on: form.change(template=MachineTemplate() if on else None)), tip)
-    form.text("Parameters", own("parameters"), _code("parse_parameters"), "const int[1, 3] id", shown=is_template)
+    form.text("Parameters", own("parameters"), _code("parameters"), "const int[1, 3] id", shown=is_template)
     form.text("Each instance has", own("declarations"), DEFINITIONS, "clock x;", shown=is_template, wide=True)
     add_shared_rows(form, is_template)
 

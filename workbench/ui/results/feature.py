@@ -3,16 +3,18 @@
 from workbench.ui.dock_space import DockSpace
 from workbench.ui.results import properties_panel, stepper
 from workbench.ui.results.findings_panel import FindingsPanel
-from workbench.ui.results.verification import Verification
 from workbench.ui.results.verify_controls import VerifyControls
 from workbench.ui.shell import Shell
+from workbench.ui.verification.runs import Verification
 
 
 class Results:
+    """The panels that show findings, properties and paths."""
+
     def __init__(self, shell: Shell) -> None:
         self._shell = shell
         self._room = shell.provide(DockSpace(shell))
-        self.verification = Verification(shell)
+        self.verification = shell.provide(Verification(shell))
         self.controls = VerifyControls(shell, self.verification)
         self.stepper = stepper.Stepper(shell)
         self.simulator = self.stepper.simulator

@@ -23,10 +23,10 @@ from workbench.ui import theme
 from workbench.ui.elements import rule_titles
 from workbench.ui.latest_request import LatestRequest
 from workbench.ui.results import wording
-from workbench.ui.results.entries import Entry
 from workbench.ui.results.entry_dialog import show_manual_entry
 from workbench.ui.results.wording import Look
 from workbench.ui.shell import Shell
+from workbench.ui.verification.entries import Entry
 from workbench.ui.widgets.buttons import action_button, button, clear_layout, column, icon_button, row, set_reason
 from workbench.ui.widgets.containers import bar, fill, scrolling
 from workbench.ui.widgets.placeholder import IconLabel

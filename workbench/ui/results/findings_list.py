@@ -11,8 +11,8 @@ from PySide6.QtGui import QKeyEvent
 from workbench.language.home_wording import HomeWording
 from workbench.model.home import Home
 from workbench.ui import theme
-from workbench.ui.results.entries import Category, Entry
 from workbench.ui.results.wording import CATEGORY_LOOKS
+from workbench.ui.verification.entries import Category, Entry
 from workbench.ui.widgets.table import Cell, Table
 from workbench.ui.widgets.text import visible_spaces
 

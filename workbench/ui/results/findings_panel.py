@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from msgspec.structs import replace
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QApplication, QComboBox, QStackedWidget, QToolButton, QWidget
 
@@ -14,14 +14,14 @@ from workbench.model.traces import Trace
 from workbench.ui import theme
 from workbench.ui.latest_request import LatestRequest
 from workbench.ui.results import wording
-from workbench.ui.results.entries import CATEGORIES, Category, DisplayedReport, Entry
 from workbench.ui.results.examples import can_be_shown, run_showing
 from workbench.ui.results.finding_detail import FindingDetail
 from workbench.ui.results.findings_list import GROUPINGS, FindingsList, matching
 from workbench.ui.results.stepper import Stepper
-from workbench.ui.results.verification import Verification
 from workbench.ui.results.wording import Look
 from workbench.ui.shell import Shell
+from workbench.ui.verification.entries import CATEGORIES, Category, DisplayedReport, Entry
+from workbench.ui.verification.runs import Verification
 from workbench.ui.widgets.buttons import column
 from workbench.ui.widgets.containers import bar, fill, split
 from workbench.ui.widgets.filter_field import FilterField
@@ -33,7 +33,7 @@ _NO_VERDICT = "Loops and properties are searched only by Verify. Press F5 for a 
 
 
 class FindingsPanel(QStackedWidget):
-    selection_changed = Signal()
+    """Lists the findings, with a filter above and the selected one in detail beside them."""
 
     def __init__(self, shell: Shell, verification: Verification, stepper: Stepper) -> None:
         super().__init__()
@@ -66,7 +66,8 @@ class FindingsPanel(QStackedWidget):
         self.grouping.currentTextChanged.connect(self._fill)
         self.list.chosen.connect(self._go_to)
         self.list.row_activated.connect(lambda: self._step_through.trigger())
-        self.list.selectionModel().selectionChanged.connect(self.selection_changed)
+        self.list.selectionModel().selectionChanged.connect(self._publish_selection)
+        verification.selection.offered.connect(self._add_finding_action)
         verification.changed.connect(self._refresh)
         shell.document.loaded.connect(self._reset)
         self._refresh()
@@ -77,10 +78,13 @@ class FindingsPanel(QStackedWidget):
             return []
         return [entry.finding for entry in self.list.selected_entries() if entry.finding and not entry.outdated]
 
-    def add_finding_action(self, action: QAction, kinds: Collection[str] = KINDS) -> None:
-        """Offer a command on the selected findings in the context menu, and beside a finding of these kinds."""
+    def _publish_selection(self) -> None:
+        self._verification.selection.select(self.selected_findings())
+
+    def _add_finding_action(self, action: QAction, kinds: Collection[str] = KINDS) -> None:
         self.list.addAction(action)
-        self.detail.add_action(action, kinds)
+        if kinds:
+            self.detail.add_action(action, kinds)
 
     def _add_actions(self) -> None:
         add = self._shell.actions.add
@@ -100,7 +104,7 @@ class FindingsPanel(QStackedWidget):
             icon="debug-step-over",
         )
         self._step_through.setIconText("Step through")
-        self.add_finding_action(self._step_through)
+        self._add_finding_action(self._step_through)
         add("findings.copy", "Copy Findings", self._copy, keys="Ctrl+C", icon="content-copy", scope=self.list)
         self.list.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
 
@@ -172,7 +176,7 @@ class FindingsPanel(QStackedWidget):
         else:
             look, sentence, facts = self._summary()
             self.detail.show_summary(look, f"{sentence} Select a finding, or press F8 for the next.", facts)
-        self.selection_changed.emit()
+        self._publish_selection()
 
     def _why_no_example(self, entry: Entry | None) -> str:
         if entry is None or entry.finding is None:

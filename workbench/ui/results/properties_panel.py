@@ -18,9 +18,9 @@ from workbench.ui import theme
 from workbench.ui.dock_space import DockSpace
 from workbench.ui.latest_request import LatestRequest
 from workbench.ui.results.stepper import Stepper
-from workbench.ui.results.verification import Verification
 from workbench.ui.results.wording import Look
 from workbench.ui.shell import Shell
+from workbench.ui.verification.runs import Verification
 from workbench.ui.widgets.buttons import action_button, button, column, row
 from workbench.ui.widgets.containers import bar, fill, scrolling, split
 from workbench.ui.widgets.placeholder import IconLabel, Placeholder

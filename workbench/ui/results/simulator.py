@@ -45,6 +45,7 @@ class Simulator(QObject):
         self._take: LatestRequest[_Played] = LatestRequest(shell, self._arrive, self._fail)
         playback.moved.connect(self._look_ahead)
         shell.document.changed.connect(self._edited)
+        shell.document.fire_requested.connect(self.fire_element)
         shell.document.loaded.connect(self._take.cancel)
 
     @property

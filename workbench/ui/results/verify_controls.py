@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QAbstractButton, QProgressBar, QSizePolicy
 from workbench.model.report import Progress
 from workbench.ui import theme
 from workbench.ui.results import wording
-from workbench.ui.results.verification import Verification
 from workbench.ui.results.wording import Look
 from workbench.ui.shell import Shell
+from workbench.ui.verification.runs import Verification
 from workbench.ui.widgets.buttons import action_button, button, column
 from workbench.ui.widgets.text import ElidedLabel, tooltip
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from workbench.language.plurals import counted
 from workbench.model.report import Report, Verdict
 from workbench.ui import theme
-from workbench.ui.results.entries import CATEGORIES, Category, DisplayedReport
+from workbench.ui.verification.entries import CATEGORIES, Category, DisplayedReport
 
 
 class Look(Struct, frozen=True):

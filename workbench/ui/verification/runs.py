@@ -11,8 +11,9 @@ from workbench.model.project import Project
 from workbench.model.report import Progress, Report, Undecided
 from workbench.ui.document import Marks
 from workbench.ui.latest_request import LatestRequest
-from workbench.ui.results.entries import DisplayedReport, outcome_of
 from workbench.ui.shell import Shell
+from workbench.ui.verification.entries import DisplayedReport, outcome_of
+from workbench.ui.verification.selection import FindingSelection
 
 _EDIT_PAUSE_S = 0.01  # Enough for the edit to be painted first.
 _QUICK_CHECK_S = 5.0  # What a large home leaves open by then is for Verify.
@@ -34,6 +35,7 @@ class Verification(QObject):
         super().__init__(shell)
         self._shell = shell
         self._document = shell.document
+        self.selection = FindingSelection(self)
         self.verdict: DisplayedReport | None = None
         self.shown: DisplayedReport | None = None
         self.stale = False  # There is a verdict, and it is about another version of the project.
