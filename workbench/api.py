@@ -26,7 +26,7 @@ from workbench.checks.verifier import DEFAULT_TIMEOUT, Verifier
 from workbench.formats import project_file
 from workbench.formats.files import refusal, save_text
 from workbench.formats.imported import Imported
-from workbench.gate import acceptances, baselines, changes, coverage, explaining, simulating
+from workbench.gate import acceptances, baselines, coverage, dry_runs, explaining, simulating
 from workbench.gate import health as self_test
 from workbench.gate import recheck as rechecking
 from workbench.gate.database import HistoryError
@@ -223,15 +223,15 @@ def dry_run(
     remove: Iterable[str] = (),
     policy: AnyPath | None = None,
     timeout: float = DEFAULT_TIMEOUT,
-) -> changes.DryRun:
+) -> dry_runs.DryRun:
     """What adding the batches' rules, each in place of any with its id, and removing others would do."""
     project, origin = _opened_in_time(source, policy, timeout)
     added = (read_batch(files, project) if (files := _files_of(each)) else read(each) for each in batches)
-    proposed = changes.changed_project(project, added, [remove] if isinstance(remove, str) else remove)
-    return _call(lambda gate: changes.dry_run(gate, project, proposed, origin, timeout))
+    proposed = dry_runs.changed_project(project, added, [remove] if isinstance(remove, str) else remove)
+    return _call(lambda gate: dry_runs.dry_run(gate, project, proposed, origin, timeout))
 
 
-def apply(change: changes.DryRun, *, allow_weaker: Iterable[str] = ()) -> Project:
+def apply(change: dry_runs.DryRun, *, allow_weaker: Iterable[str] = ()) -> Project:
     """Apply a dry run's change, and return the changed project.
 
     Raises ProblemsError if the change adds an error, or may, or has a weakening that is not named.
@@ -247,15 +247,15 @@ def propose(
     *edits: Edit | Fix,
     timeout: float = DEFAULT_TIMEOUT,
     on_progress: OnProgress | None = None,
-) -> changes.DryRun:
+) -> dry_runs.DryRun:
     """A dry run of edits to single elements, or of a fix that `explain` gave for this source."""
     project, origin = _opened(source, None)
     fixed = next((each.project for each in edits if isinstance(each, Fix)), project)
     proposed = edited(fixed, [each for each in edits if isinstance(each, Edit)])
-    return _call(lambda gate: changes.dry_run(gate, project, proposed, origin, timeout, on_progress))
+    return _call(lambda gate: dry_runs.dry_run(gate, project, proposed, origin, timeout, on_progress))
 
 
-def commit(change: changes.DryRun, *, allow_weaker: Iterable[str] = ()) -> Project:
+def commit(change: dry_runs.DryRun, *, allow_weaker: Iterable[str] = ()) -> Project:
     """`apply` the change and save it over its project file or rule JSON, unless that has changed since."""
     project, origin = apply(change, allow_weaker=allow_weaker), change.before.origin
     if origin.text is None or not origin.paths:

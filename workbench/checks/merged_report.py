@@ -5,7 +5,7 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from workbench.checks.stakes import Stakes
+from workbench.checks.finding_order import Stakes
 from workbench.ir.lower.agents import needs_expansion
 from workbench.ir.lower.templates import as_drawn
 from workbench.model.findings import KINDS, Finding

@@ -8,8 +8,8 @@ from workbench.checks.machine_validation import machine_problems
 from workbench.checks.property_validation import property_faults
 from workbench.ir.lower.agents import has_agents, needs_expansion
 from workbench.ir.lower.templates import instantiated
-from workbench.language.places import with_transition_ends
 from workbench.language.printing import quote, show, show_number, show_step, show_value, show_variable
+from workbench.language.problem_places import with_transition_ends
 from workbench.model.events import expressions_of
 from workbench.model.expressions import Compare, Expr, InState, Unknown, Value, Var, variables_in, walk
 from workbench.model.footprints import machine_steps, property_expressions

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, TypeVar, TypeVarTuple
 
 from msgspec.structs import replace
 
-from workbench.checks.checking import Checker
 from workbench.checks.interactions import Interactions, Remembered
 from workbench.checks.loops import loop_suspects
 from workbench.checks.merged_report import merged_report
 from workbench.checks.pairwise.rule_findings import statistics
 from workbench.checks.property_decisions import GRACE_S
+from workbench.checks.quick_checks import Checker
 from workbench.checks.searches import Searches
 from workbench.checks.vacuity import with_vacuity
 from workbench.checks.validation import problems_in

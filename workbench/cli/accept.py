@@ -9,7 +9,7 @@ from workbench.cli.invocation import Invocation
 from workbench.formats.files import refusal
 from workbench.formats.imported import Imported
 from workbench.gate import acceptances, baselines
-from workbench.gate.deployments import expand_wildcards
+from workbench.gate.file_sets import expand_wildcards
 from workbench.gate.gaps import accept_gaps, accepted_gaps, with_gap_decisions
 from workbench.gate.gate import Run
 from workbench.gate.inputs import save_over

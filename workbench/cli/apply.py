@@ -8,7 +8,7 @@ from workbench.cli.invocation import EXIT_CODES, Invocation
 from workbench.formats import registry
 from workbench.formats.files import refusal
 from workbench.formats.imported import Imported
-from workbench.gate.changes import DryRun, changed_project, dry_run
+from workbench.gate.dry_runs import DryRun, changed_project, dry_run
 from workbench.gate.inputs import origin_of, read_batch, read_input, save_over, separate_inputs
 from workbench.gate.policies import with_policy
 from workbench.gate.reports import json_report

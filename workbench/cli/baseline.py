@@ -10,7 +10,7 @@ from workbench.formats import project_file, registry
 from workbench.formats.files import refusal
 from workbench.formats.imported import Imported
 from workbench.gate import baselines
-from workbench.gate.deployments import expand_wildcards
+from workbench.gate.file_sets import expand_wildcards
 from workbench.gate.gate import Run
 from workbench.gate.inputs import origin_of, read_input, save_over
 from workbench.gate.reports import json_report

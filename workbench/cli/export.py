@@ -5,9 +5,9 @@ from msgspec.structs import replace
 from workbench.cli.invocation import EXIT_CODES, Invocation
 from workbench.formats.files import refusal, save_text
 from workbench.gate import recheck as rechecking
-from workbench.gate.deployments import expand_wildcards
 from workbench.gate.export import plan_export, write_export
 from workbench.gate.export_formats import export_format
+from workbench.gate.file_sets import expand_wildcards
 from workbench.gate.inputs import origin_of, read_input
 from workbench.gate.receipts import receipt_path
 from workbench.gate.reports import json_report

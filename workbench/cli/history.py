@@ -5,7 +5,7 @@ from datetime import timedelta
 from workbench.cli.invocation import Invocation
 from workbench.formats import project_file
 from workbench.formats.files import refusal, save_text
-from workbench.gate.encoding import to_json
+from workbench.gate.json_encoding import to_json
 from workbench.gate.reports.common import printable
 from workbench.gate.reports.json_report import difference_json
 from workbench.language.plurals import counted

@@ -14,9 +14,9 @@ from typing import TypeVar
 
 from workbench.checks.verifier import DEFAULT_TIMEOUT, Verifier
 from workbench.gate.database import HistoryError
-from workbench.gate.encoding import to_json
 from workbench.gate.gate import Gate
 from workbench.gate.inputs import read_within, reason_for
+from workbench.gate.json_encoding import to_json
 from workbench.gate.reports.common import printable
 from workbench.gate.reports.terminal import Terminal
 from workbench.model.problems import ProblemsError

@@ -12,7 +12,7 @@ from workbench.checks.property_decisions import GRACE_S
 from workbench.cli.invocation import EXIT_CODES, Invocation
 from workbench.formats.files import refusal, save_all
 from workbench.gate.baselines import since_baseline, was_blocking
-from workbench.gate.deployments import deployments, expand_wildcards
+from workbench.gate.file_sets import deployments, expand_wildcards
 from workbench.gate.gate import Run
 from workbench.gate.inputs import refuse_inputs, separate_inputs
 from workbench.gate.reports import json_report

@@ -8,7 +8,7 @@ from workbench.model.events import Event
 from workbench.model.footprints import reads, writes
 from workbench.model.machines import TOP, Hierarchy, Machine
 from workbench.model.project import Project
-from workbench.model.sequences import SequenceChart
+from workbench.model.sequence_charts import SequenceChart
 from workbench.model.steps import Approval, Ask, Invoke, Raise, ToolCall, flatten
 
 _UNSAFE = re.compile(r"[^\w .,()/?!*+=-]")

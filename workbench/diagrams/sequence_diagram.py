@@ -6,7 +6,7 @@ from itertools import accumulate
 from workbench.diagrams import text
 from workbench.diagrams.geometry import Box
 from workbench.diagrams.surface import Surface
-from workbench.model.sequences import SequenceChart
+from workbench.model.sequence_charts import SequenceChart
 from workbench.model.traces import Message
 
 HEAD_HEIGHT = 32

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from workbench.formats.files import in_file, read_bytes, read_text, refusal
 from workbench.formats.imported import FileLine, Imported
-from workbench.language.places import with_transition_ends
+from workbench.language.problem_places import with_transition_ends
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.model.refs import Ref

@@ -10,7 +10,7 @@ from workbench.checks.verifier import DEFAULT_TIMEOUT
 from workbench.gate.acceptances import acceptance_states
 from workbench.gate.gate import Gate, Run
 from workbench.gate.inputs import Origin
-from workbench.gate.suggestions import Suggestion, suggestions
+from workbench.gate.suggested_properties import Suggestion, suggestions
 from workbench.language.plurals import counted
 from workbench.language.printing import quote, show_variable
 from workbench.model.events import CALENDAR, expressions_of, is_run_local

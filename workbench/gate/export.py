@@ -10,11 +10,11 @@ from workbench.checks.verifier import DEFAULT_TIMEOUT
 from workbench.formats import project_file, registry
 from workbench.formats.files import refusal, save_all
 from workbench.gate.acceptances import acceptances_by_finding, in_force
-from workbench.gate.encoding import to_json
 from workbench.gate.export_formats import GENERATED, export_format, rendered
 from workbench.gate.gate import Gate, Run
 from workbench.gate.identities import FindingIdentities
 from workbench.gate.inputs import Origin, refuse_inputs
+from workbench.gate.json_encoding import to_json
 from workbench.gate.policies import policy_of, with_checks_path
 from workbench.gate.read_back import (
     carried_acceptances,
@@ -34,7 +34,7 @@ from workbench.model.expressions import variables_in
 from workbench.model.footprints import property_expressions, writes
 from workbench.model.home import Home
 from workbench.model.layout import Layout
-from workbench.model.one_machine import only_machine
+from workbench.model.machine_extraction import only_machine
 from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project
 from workbench.model.report import Report

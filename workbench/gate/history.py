@@ -17,7 +17,7 @@ from msgspec.structs import asdict
 from workbench.formats import registry
 from workbench.gate.baselines import FindingChanges, changes_in, snapshot
 from workbench.gate.database import HistoryError, connect, default_path
-from workbench.gate.encoding import to_json
+from workbench.gate.json_encoding import to_json
 from workbench.gate.receipts import Receipt
 from workbench.model.expressions import Var
 from workbench.model.findings import Finding, FindingKind, Severity

@@ -6,7 +6,7 @@ from typing import ClassVar
 from workbench.formats.files import refusal
 from workbench.model.findings import Finding
 from workbench.model.project import Project
-from workbench.model.sequences import sequence_of
+from workbench.model.sequence_charts import sequence_of
 from workbench.model.traces import Trace
 from workbench.workers.jobs import Job, WorkerError
 from workbench.workers.pool import Pool

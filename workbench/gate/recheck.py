@@ -14,7 +14,7 @@ from workbench.gate.gate import Gate, Run
 from workbench.gate.inputs import Origin, read_within
 from workbench.gate.read_back import read_back, without_checks
 from workbench.gate.receipts import SUFFIX, VERSION, Receipt, digest, receipt_path
-from workbench.model.one_machine import only_machine
+from workbench.model.machine_extraction import only_machine
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 

@@ -13,7 +13,7 @@ from workbench.language.printing import shortened
 from workbench.model.findings import Finding, Severity
 from workbench.model.project import Project
 from workbench.model.report import PropertyResult, Verdict
-from workbench.model.sequences import sequence_of
+from workbench.model.sequence_charts import sequence_of
 from workbench.model.traces import Trace
 
 T = TypeVar("T")

@@ -15,7 +15,7 @@ from typing_extensions import TypedDict
 from workbench import api
 from workbench.checks.verifier import DEFAULT_TIMEOUT, MAX_PATHS
 from workbench.formats.files import refusal, refuse_outside
-from workbench.gate.changes import DryRun
+from workbench.gate.dry_runs import DryRun
 from workbench.gate.element_json import EditKind, as_json, edits_between, elements
 from workbench.gate.explaining import remarks_on
 from workbench.gate.reports.common import summary

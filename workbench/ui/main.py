@@ -16,7 +16,7 @@ from PySide6.QtWidgets import QApplication
 
 from workbench.paths import RESOURCES
 from workbench.ui import canvas, commands, console, files, gate, inspector, panels, results
-from workbench.ui.faults import FaultReporter
+from workbench.ui.exception_hook import FaultReporter
 from workbench.ui.files.session import FileSession
 from workbench.ui.home import feature as home
 from workbench.ui.panels.palette import search_button

@@ -10,7 +10,7 @@ from typing import IO, Protocol
 MIB = 1 << 20
 MEMORY_BYTES = 4096 * MIB
 _WARM_UP = "workbench.engine.maude.interpreter:specification"
-_VERSIONS = "workbench.engine.readiness:versions"
+_VERSIONS = "workbench.engine.versions:versions"
 _SEARCH = "workbench.engine.search.properties"
 # What a worker may as well import while the command is still reading an input with this ending.
 _LIKELY_NEEDED = {

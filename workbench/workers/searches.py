@@ -18,7 +18,7 @@ from workbench.workers.jobs import Job
 class Prepare(Job[dict[str, str]], frozen=True):
     """Loads what later jobs will need, and answers with the versions of the engine's parts."""
 
-    handler: ClassVar[str] = "workbench.engine.readiness:prepare"
+    handler: ClassVar[str] = "workbench.engine.versions:prepare"
 
     modules: tuple[str, ...] = ()
 
@@ -95,7 +95,7 @@ class FindLoops(Job[list[LoopAnswer]], frozen=True):
 
 
 class SearchMachines(Job[tuple[list[Finding], Undecided | None]], frozen=True):
-    handler: ClassVar[str] = "workbench.engine.search.coverage:search_machines"
+    handler: ClassVar[str] = "workbench.engine.search.machine_findings:search_machines"
 
     project: Project
     seconds: float

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from tests.oracles.random_rules import DOMAIN, VARIABLES, rule_sets
 from tests.oracles.values import UNSET, holds, plain, seeded, writes_of
 from tests.sketch import call, rule
-from workbench.checks.pairwise import pairing
+from workbench.checks.pairwise import candidate_pairs
 from workbench.checks.partitions import partitioning
 from workbench.checks.verifier import Verifier
 from workbench.model.expressions import Var, variables_in
@@ -151,7 +151,7 @@ def _brute_force_over_two(rules, domain):
 def test_skipping_pairs_by_their_bounds_loses_no_finding(pool, monkeypatch, rules):
     summaries = []
     for few_pairs in (0, 1000):
-        monkeypatch.setattr(pairing, "_FEW_PAIRS", few_pairs)
+        monkeypatch.setattr(candidate_pairs, "_FEW_PAIRS", few_pairs)
         summaries.append(summary(call(pool, "check", Project(rules=rules))))
     assert summaries[0] == summaries[1]
 

@@ -16,8 +16,8 @@ from workbench.gate.export import plan_export, write_export
 from workbench.gate.recheck import recheck
 from workbench.language.parsing import parse_triggers
 from workbench.model.expressions import TRUE, Compare, constant, shared
+from workbench.model.machine_extraction import only_machine
 from workbench.model.machines import Machine, State, Transition
-from workbench.model.one_machine import only_machine
 from workbench.model.project import Project
 from workbench.model.rules import Variable
 from workbench.model.steps import Invoke, Write

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 
 from workbench.checks.pairwise import wording
-from workbench.checks.pairwise.pairing import Usage, anchor
+from workbench.checks.pairwise.candidate_pairs import Usage, anchor
 from workbench.checks.pairwise.shapes import RuleShapes, ShapedRule, WriteTarget
 from workbench.checks.pairwise.variable_checks import VariableChecker, VariableFindings, beyond_the_solver
 from workbench.model.expressions import Var

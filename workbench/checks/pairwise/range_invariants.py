@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from msgspec.structs import replace
 
-from workbench.checks.pairwise.bookkeeping import without_bookkeeping
+from workbench.checks.pairwise.hidden_bookkeeping import without_bookkeeping
 from workbench.checks.pairwise.index import ask, context_of
 from workbench.checks.pairwise.shapes import VariablePositions
 from workbench.model.expressions import (

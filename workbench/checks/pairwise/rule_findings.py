@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Collection
 
-from workbench.checks.pairwise.chains import escalation_chains
+from workbench.checks.pairwise.candidate_pairs import Usage
+from workbench.checks.pairwise.escalation_chains import escalation_chains
 from workbench.checks.pairwise.index import RuleIndex
-from workbench.checks.pairwise.pairing import Usage
 from workbench.checks.pairwise.spelling import misspellings, mixed_numbers, near_misses
 from workbench.checks.partitions import group_keys, partitioning
 from workbench.language.printing import quote

@@ -7,8 +7,8 @@ from typing import Literal, TypeAlias
 from msgspec import Struct
 from msgspec.structs import replace
 
-from workbench.checks.pairwise.bookkeeping import without_bookkeeping
-from workbench.checks.pairwise.flows import Flow, flows_in
+from workbench.checks.pairwise.data_flow import Flow, flows_in
+from workbench.checks.pairwise.hidden_bookkeeping import without_bookkeeping
 from workbench.model.expressions import Compare, Expr, Number, Value, Var, walk
 from workbench.model.plain import Argument, Drift, Granted, Plain, Vocabulary, flatten_plain, variables_of
 from workbench.model.rules import Rule, Variable

@@ -6,8 +6,8 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from workbench.checks.pairwise import wording
-from workbench.checks.pairwise.pairing import Pairing, Usage, pairings
-from workbench.checks.pairwise.pairs import Answers, PairHit, PairScan, is_wide, pair_key
+from workbench.checks.pairwise.candidate_pairs import Pairing, Usage, pairings
+from workbench.checks.pairwise.pair_checks import Answers, PairHit, PairScan, is_wide, pair_key
 from workbench.checks.pairwise.shapes import RuleShapes, ShapedRule
 from workbench.language.printing import quote
 from workbench.model.expressions import Var

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from workbench.checks.pairwise.pairing import Pairing
-from workbench.checks.pairwise.pairs import PairHit
+from workbench.checks.pairwise.candidate_pairs import Pairing
+from workbench.checks.pairwise.pair_checks import PairHit
 from workbench.checks.pairwise.shapes import ShapedRule
 from workbench.language.expression_parser import Context
 from workbench.language.printing import quote, show, show_number, show_value, show_variable

@@ -57,14 +57,14 @@ class Evidence:
 
     def trace(
         self,
-        hops: Sequence[SymbolicStep],
+        steps: Sequence[SymbolicStep],
         goal: Zone,
         ending: str,
         shows: Expr | None = None,
         cycle_from: int | None = None,
     ) -> tuple[Trace, tuple[SearchNode, ...]]:
         """Makes a path concrete and replays it. `shows` is a condition that the last state is claimed to meet."""
-        witness = Witness(self._space, hops, goal, cycle_from)
+        witness = Witness(self._space, steps, goal, cycle_from)
         try:
             run = ConcreteRun(self._semantics, Scenario(witness.scenario.start))
         except WorkerError:
@@ -74,25 +74,25 @@ class Evidence:
                 raise spurious()
         if shows is not None and not run.may_hold(shows):
             raise spurious()
-        zones = self._zones(hops)
+        zones = self._zones(steps)
         words = [self._words(zone) for zone in zones]
-        positions = [0, *witness.hop_of_move]
+        positions = [0, *witness.step_of_move]
         # An input that a step needs changes just before it, in the state that the step leaves.
         shown = [
             position
-            - (step.move is not None and step.move.kind == "input" and hops[position].outcome.command.kind != "input")
+            - (step.move is not None and step.move.kind == "input" and steps[position].outcome.command.kind != "input")
             for position, step in zip(positions, run.steps, strict=True)
         ]
-        steps = tuple(replace(step, constraints=words[max(at, 0)]) for at, step in zip(shown, run.steps, strict=True))
-        trace = Trace(run.trace().scenario, steps, witness.cycle_start, ending)
-        return trace, self._surroundings(trace, hops, zones, shown)
+        told = tuple(replace(step, constraints=words[max(at, 0)]) for at, step in zip(shown, run.steps, strict=True))
+        trace = Trace(run.trace().scenario, told, witness.cycle_start, ending)
+        return trace, self._surroundings(trace, steps, zones, shown)
 
-    def _zones(self, hops: Sequence[SymbolicStep]) -> list[Zone]:
+    def _zones(self, steps: Sequence[SymbolicStep]) -> list[Zone]:
         """The zone after each step: exactly what the path allows, with nothing forgotten."""
         zones = [self._space.domain.universe()]
-        for hop in hops:
-            image = hop.outcome.after(zones[-1])
-            if image is None or (zone := settled(image, hop.invariant, in_place=True)) is None:
+        for step in steps:
+            image = step.outcome.after(zones[-1])
+            if image is None or (zone := settled(image, step.invariant, in_place=True)) is None:
                 raise spurious()
             zones.append(zone)
         return zones[1:]
@@ -109,33 +109,35 @@ class Evidence:
         return tuple(in_words(row, self.names) for row in zone.rows() if row not in self._given)
 
     def _surroundings(
-        self, trace: Trace, hops: Sequence[SymbolicStep], zones: list[Zone], shown: list[int]
+        self, trace: Trace, steps: Sequence[SymbolicStep], zones: list[Zone], shown: list[int]
     ) -> tuple[SearchNode, ...]:
         network = self._space.network
         nodes: list[SearchNode] = []
-        node_of_hop: dict[int, int] = {}
-        for step, position in zip(trace.steps, shown, strict=True):
-            if step.move is None or step.move.kind != "delay":
-                label = self._label(step.states, step.changes if nodes else ())
-                node_of_hop[position] = len(nodes)
-                nodes.append(SearchNode(len(nodes) - 1 if nodes else None, step.text if nodes else "", label, True))
-        for position, parent in list(node_of_hop.items())[:_LONGEST_WITH_NEIGHBOURS]:
-            following = hops[position + 1].outcome if position + 1 < len(hops) else None
+        node_of_step: dict[int, int] = {}
+        for told, position in zip(trace.steps, shown, strict=True):
+            if told.move is None or told.move.kind != "delay":
+                label = self._label(told.states, told.changes if nodes else ())
+                node_of_step[position] = len(nodes)
+                nodes.append(SearchNode(len(nodes) - 1 if nodes else None, told.text if nodes else "", label, True))
+        for position, parent in list(node_of_step.items())[:_LONGEST_WITH_NEIGHBOURS]:
+            following = steps[position + 1].outcome if position + 1 < len(steps) else None
             others = (
                 each
-                for each in self._space.neighbours(hops[position].place, zones[position])
+                for each in self._space.neighbours(steps[position].discrete, zones[position])
                 if each[0].outcome is not following
             )
-            for (hop, zone), _ in zip(others, range(_NEIGHBOURS), strict=False):
+            for (step, zone), _ in zip(others, range(_NEIGHBOURS), strict=False):
                 covering = (
-                    at for at in node_of_hop if hops[at].place is hop.place and self._covers(zones[at], zone, hop)
+                    at
+                    for at in node_of_step
+                    if steps[at].discrete is step.discrete and self._covers(zones[at], zone, step)
                 )
-                states = tuple(ref for each in hop.place.configurations for ref in each.refs)
-                written = [(network.variables[slot], term) for slot, term in hop.outcome.writes if "x(" not in term]
+                states = tuple(ref for each in step.discrete.configurations for ref in each.refs)
+                written = [(network.variables[slot], term) for slot, term in step.outcome.writes if "x(" not in term]
                 label = self._label(states, [(var, network.encoder.read(term)) for var, term in written])
-                via = describe(network, hop.outcome.command)
+                via = describe(network, step.outcome.command)
                 nodes.append(
-                    SearchNode(parent, via, label, folded_into=next((node_of_hop[at] for at in covering), None))
+                    SearchNode(parent, via, label, folded_into=next((node_of_step[at] for at in covering), None))
                 )
         return tuple(nodes)
 
@@ -143,10 +145,10 @@ class Evidence:
         values = [f"{show_variable(var)} = {show_value(value)}" for var, value in changes if var.scope != "state"]
         return "; ".join(self._state_names.by_machine(states).values()) or ", ".join(values) or "start"
 
-    def _covers(self, zone: Zone, other: Zone, hop: SymbolicStep) -> bool:
-        if hop.place.dead:
+    def _covers(self, zone: Zone, other: Zone, step: SymbolicStep) -> bool:
+        if step.discrete.dead:
             zone = zone.copy()
-            zone.free(hop.place.dead)
+            zone.free(step.discrete.dead)
         return bool(zone.contains(other))
 
 

@@ -131,11 +131,11 @@ def _search(network: Network, budget: Budget, rules: tuple[str, ...]) -> LoopAns
 
 
 def _first_loop(space: ZoneGraph, budget: Budget, exact: bool, rules: set[str]) -> LoopAnswer | None:
-    graph = FullGraph(space, budget, lambda place: exact)
+    graph = FullGraph(space, budget, lambda discrete: exact)
     clocks = {space.table.dimensions[slot] for slot in space.table.clocks}
 
-    def is_unprompted(hop: SymbolicStep) -> bool:
-        command, waits = hop.outcome.command, any(each in clocks for row in hop.outcome.rows for each, _ in row.terms)
+    def is_unprompted(step: SymbolicStep) -> bool:
+        command, waits = step.outcome.command, any(each in clocks for row in step.outcome.rows for each, _ in row.terms)
         return (command.fired[0].id in rules if command.kind == "rule" else command.fair) and not waits
 
     doubt: WorkerError | None = None
@@ -144,15 +144,15 @@ def _first_loop(space: ZoneGraph, budget: Budget, exact: bool, rules: set[str]) 
         firings = {node: [link for link in links if is_unprompted(link[0])] for node, links in explored.items()}
         for part in sorted(graph.cycles(firings), key=lambda part: min(node.depth for node in part)):
             entry = min(part, key=lambda node: node.depth)
-            if not (hops := _cycle(part, entry, with_machine=bool(space.network.layouts))):
+            if not (steps := _cycle(part, entry, with_machine=bool(space.network.layouts))):
                 continue
             try:
-                scenario = Witness(space, lead_in(entry) + hops, graph.lasting(entry, hops), entry.depth + 1).scenario
+                scenario = Witness(space, lead_in(entry) + steps, graph.lasting(entry, steps), entry.depth + 1).scenario
                 ConcreteRun(space.table.semantics, scenario)
             except WorkerError as error:
                 doubt = error
                 continue
-            fired = dict.fromkeys(ref for hop in hops for ref in hop.outcome.command.fired)
+            fired = dict.fromkeys(ref for step in steps for ref in step.outcome.command.fired)
             return LoopAnswer(scenario if space.network.layouts else _started_late(scenario), tuple(fired))
     if doubt:
         raise doubt
@@ -172,7 +172,7 @@ def _explored(space: ZoneGraph, graph: FullGraph, budget: Budget) -> Iterator[Li
 
 def _cycle(part: Links, entry: ZoneNode, with_machine: bool) -> list[SymbolicStep]:
     """It has a rule in it and, if asked, a transition. One rule that keeps pushing a reading one way is no loop."""
-    outcomes = {hop.outcome for links in part.values() for hop, _ in links}
+    outcomes = {step.outcome for links in part.values() for step, _ in links}
     rules = {each for each in outcomes if each.command.kind == "rule"}
     if not rules:
         return []
@@ -183,7 +183,7 @@ def _cycle(part: Links, entry: ZoneNode, with_machine: bool) -> list[SymbolicSte
         if not others:
             return []
         links += route(part, links[-1][1], lambda node: False, others)
-    return [hop for hop, _ in links + route(part, links[-1][1], lambda node: node is entry)]
+    return [step for step, _ in links + route(part, links[-1][1], lambda node: node is entry)]
 
 
 def _pushes_one_way(steps: Sequence[PlainStep]) -> bool:

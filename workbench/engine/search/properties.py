@@ -17,13 +17,13 @@ from workbench.engine.search.budget import Budget
 from workbench.engine.search.counterexamples import Evidence
 from workbench.engine.search.handover import UnbatchableError, can_batch, first_allowance, has_outgrown
 from workbench.engine.search.monitors import IS_PENDING, PENDING, WAITED, Wait, monitored
-from workbench.engine.search.queries import UnfairSearch, deadlock_search, is_unfair, names_deadlock
 from workbench.engine.search.reductions.clock_bounds import ceilings
 from workbench.engine.search.reductions.symmetry import Symmetry
 from workbench.engine.search.reductions.symmetry_detection import symmetric_groups
 from workbench.engine.search.splitting import Splitting, reaching_graph, reduced
 from workbench.engine.search.states import DiscreteState
 from workbench.engine.search.targets import condition_target, deadlock_target
+from workbench.engine.search.uppaal_queries import UnfairSearch, deadlock_search, is_unfair, names_deadlock
 from workbench.engine.search.verdicts import Evidenced, ending_of, lasso_ending, result_of
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.semantics import Semantics
@@ -290,7 +290,7 @@ class _PropertyCheck:
 
     def _add_lasso(self, lasso: Lasso, evidence: Evidence, unanswered: Expr) -> None:
         try:
-            trace, graph = evidence.trace(lasso.hops, lasso.goal, "", unanswered, lasso.cycle_from)
+            trace, graph = evidence.trace(lasso.steps, lasso.goal, "", unanswered, lasso.cycle_from)
         except WorkerError as error:
             self.budget.fall_short(error.reason, error.message)
             return

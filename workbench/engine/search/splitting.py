@@ -102,7 +102,7 @@ class Splitting:
                 budget = Budget(self._budget.seconds_left, _MOST_LOCAL_STATES)
                 with suppress(BoundsGrewError):
                     for node in CoveringSearch(graph, budget, SearchOptions()).explore():
-                        if target.parts(node.place, node.zone):
+                        if target.parts(node.discrete, node.zone):
                             return False
                     graph.domain.confirm()
                     self._states += budget.states

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from workbench.engine.linear import Row
 from workbench.engine.network import Network, Store
-from workbench.engine.search.outcomes import Outcome
+from workbench.engine.search.command_cases import Outcome
 from workbench.engine.zones.zone import Axis, Constraint, Ray, Zone
 from workbench.model.expressions import Number
 
@@ -56,7 +56,7 @@ class ZoneEdge:
 
 class SymbolicStep(NamedTuple):
     outcome: Outcome
-    place: DiscreteState
+    discrete: DiscreteState
     invariant: Invariant
 
 
@@ -74,5 +74,5 @@ def settled(zone: Zone, invariant: Invariant, in_place: bool = False) -> Zone | 
     return inside
 
 
-def slope(row: Row, place: DiscreteState) -> Number:
-    return sum(factor * place.rates.get(dimension, 0) for dimension, factor in row.terms)
+def slope(row: Row, discrete: DiscreteState) -> Number:
+    return sum(factor * discrete.rates.get(dimension, 0) for dimension, factor in row.terms)

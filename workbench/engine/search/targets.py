@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from workbench.engine.search.algorithms.deadlock import Deadlocks
-from workbench.engine.search.outcomes import Outcome
+from workbench.engine.search.command_cases import Outcome
 from workbench.engine.search.states import DiscreteState
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.zones.zone import Zone

@@ -6,7 +6,7 @@ from math import ceil
 
 from workbench.engine.linear import simple_between
 from workbench.engine.search.algorithms.covering import ZoneNode
-from workbench.engine.search.outcomes import Outcome
+from workbench.engine.search.command_cases import Outcome
 from workbench.engine.search.states import DiscreteState, SymbolicStep, settled
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.zones.zone import Zone
@@ -31,22 +31,22 @@ def path_to(space: ZoneGraph, node: ZoneNode, goal: Zone) -> list[SymbolicStep]:
         nodes.append(ancestor)
         ancestor = ancestor.parent
     if ancestor is None:
-        return [each.hop for each in reversed(nodes)]
-    hops: list[SymbolicStep] = []
+        return [each.step for each in reversed(nodes)]
+    steps: list[SymbolicStep] = []
     ancestor = node
     while ancestor:
         while ancestor.parts:
             ancestor = ancestor.parts[ancestor.parts[0].zone.is_disjoint_from(goal)]
-        hops.append(ancestor.hop)
-        goal = _before(space, ancestor.hop, goal)[1]
+        steps.append(ancestor.step)
+        goal = _before(space, ancestor.step, goal)[1]
         ancestor = ancestor.parent
-    return hops[::-1]
+    return steps[::-1]
 
 
-def _before(space: ZoneGraph, hop: SymbolicStep, goal: Zone) -> tuple[Zone, Zone]:
+def _before(space: ZoneGraph, step: SymbolicStep, goal: Zone) -> tuple[Zone, Zone]:
     """The points that lead to the goal: on arrival, and just before the step."""
-    arrival = space.rewound(goal, hop.place, hop.invariant)
-    departure = arrival and hop.outcome.before(arrival)
+    arrival = space.rewound(goal, step.discrete, step.invariant)
+    departure = arrival and step.outcome.before(arrival)
     if not arrival or not departure:
         raise spurious()
     return arrival, departure
@@ -56,7 +56,7 @@ class Witness:
     """A scenario that follows the hops and ends in the goal. From `cycle_from` on, the hops are a cycle."""
 
     def __init__(
-        self, space: ZoneGraph, hops: Sequence[SymbolicStep], goal: Zone, cycle_from: int | None = None
+        self, space: ZoneGraph, steps: Sequence[SymbolicStep], goal: Zone, cycle_from: int | None = None
     ) -> None:
         self._space = space
         self._table = space.table
@@ -64,15 +64,15 @@ class Witness:
         self._moves: list[Move] = []
         self._start: list[tuple[Var, Value]] = []
         self._inputs = {var: self._network.initial_value(var) for var in self._network.inputs}
-        self.hop_of_move: list[int] = []
+        self.step_of_move: list[int] = []
         self.cycle_start: int | None = None
-        self._follow(hops, goal, cycle_from)
+        self._follow(steps, goal, cycle_from)
         self.scenario = Scenario(tuple(self._start), tuple(self._moves))
 
-    def _follow(self, hops: Sequence[SymbolicStep], goal: Zone, cycle_from: int | None) -> None:
+    def _follow(self, steps: Sequence[SymbolicStep], goal: Zone, cycle_from: int | None) -> None:
         goals, arrivals = [goal], []
-        for hop in reversed(hops):
-            arrival, departure = _before(self._space, hop, goals[-1])
+        for step in reversed(steps):
+            arrival, departure = _before(self._space, step, goals[-1])
             goals.append(departure)
             arrivals.append(arrival)
         point = goals.pop().copy()
@@ -84,41 +84,43 @@ class Witness:
             if slot in self._table.parameters or self._network.declarations[var].free_start:
                 self._start.append((var, number(amount)))
         inputs_in_cycle: dict[Var, Value] = {}
-        for position, hop in enumerate(hops):
+        for position, step in enumerate(steps):
             if position == cycle_from:
                 self.cycle_start, inputs_in_cycle = len(self._moves), dict(self._inputs)
-            point = self._take(hop.outcome, hops[position - 1].place if position else None, point, arrivals.pop())
-            self.hop_of_move += [position] * (len(self._moves) - len(self.hop_of_move))
-            point = self._wait(hop, point, goals.pop())
-            self.hop_of_move += [position] * (len(self._moves) - len(self.hop_of_move))
+            point = self._take(step.outcome, steps[position - 1].discrete if position else None, point, arrivals.pop())
+            self.step_of_move += [position] * (len(self._moves) - len(self.step_of_move))
+            point = self._wait(step, point, goals.pop())
+            self.step_of_move += [position] * (len(self._moves) - len(self.step_of_move))
         for var, value in inputs_in_cycle.items():
-            if hops[-1].place.store[self._network.encoder.index(var)] is None:
+            if steps[-1].discrete.store[self._network.encoder.index(var)] is None:
                 self._change(var, value)
-        self.hop_of_move += [len(hops) - 1] * (len(self._moves) - len(self.hop_of_move))
+        self.step_of_move += [len(steps) - 1] * (len(self._moves) - len(self.step_of_move))
         if self.cycle_start == len(self._moves):
             self.cycle_start = None
 
-    def _take(self, outcome: Outcome, place: DiscreteState | None, point: Zone, arrival: Zone) -> Zone:
+    def _take(self, outcome: Outcome, discrete: DiscreteState | None, point: Zone, arrival: Zone) -> Zone:
         command, variables = outcome.command, self._network.variables
         if outcome.borrowed:
             point.free(outcome.borrowed)
             allowed = outcome.before(arrival, hide_choices=False)
             point = _some(allowed and point.shared_with(allowed))
         unknowns = []
-        for slot, term in self._least_change(outcome, place) if place and command.kind != "input" else outcome.chosen:
+        for slot, term in (
+            self._least_change(outcome, discrete) if discrete and command.kind != "input" else outcome.chosen
+        ):
             var = variables[slot]
             value = self._amount(slot, term, point) if "x(" in term else self._network.encoder.read(term)
             if var in self._inputs:
                 self._change(var, value, even_if_known=command.kind == "input")
             else:
                 unknowns.append((var, value))
-        if place is None:
+        if discrete is None:
             self._start += unknowns
         elif command.kind in ("rule", "transition") and outcome.asking == "successors":
             self._moves.append(Move("fire", command.fired, command.event, tuple(unknowns)))
         return _some(outcome.after(point, choices_made=True))
 
-    def _least_change(self, outcome: Outcome, place: DiscreteState) -> Sequence[tuple[int, str]]:
+    def _least_change(self, outcome: Outcome, discrete: DiscreteState) -> Sequence[tuple[int, str]]:
         """Asks again with the inputs' present values first, so that only those change that have to."""
         encoder, semantics = self._network.encoder, self._table.semantics
         present = {slot: self._inputs.get(encoder.variables[slot]) for slot, _ in outcome.chosen}
@@ -127,9 +129,9 @@ class Witness:
         domains = {
             slot: [encoder.value(self._inputs[encoder.variables[slot]]), *semantics.candidates(slot)]
             for slot in semantics.compiled(outcome.command).slots
-            if place.store[slot] is None and encoder.variables[slot] in self._inputs
+            if discrete.store[slot] is None and encoder.variables[slot] in self._inputs
         }
-        again = self._table.ask(outcome.command, place.store, outcome.asking, domains)
+        again = self._table.ask(outcome.command, discrete.store, outcome.asking, domains)
         return next((each.chosen for each in again if each.effect == outcome.effect), outcome.chosen)
 
     def _amount(self, slot: int, term: str, point: Zone) -> Value:
@@ -150,12 +152,12 @@ class Witness:
             self._inputs[var] = value
             self._moves.append(Move("input", values=((var, value),)))
 
-    def _wait(self, hop: SymbolicStep, point: Zone, goal: Zone) -> Zone:
-        if hop.invariant.ray is None or goal.contains(point):
+    def _wait(self, step: SymbolicStep, point: Zone, goal: Zone) -> Zone:
+        if step.invariant.ray is None or goal.contains(point):
             return point
-        dimension, rate = next((dimension, rate) for dimension, rate in hop.place.rates.items() if rate)
+        dimension, rate = next((dimension, rate) for dimension, rate in step.discrete.rates.items() if rate)
         before: Number = point.bounds(dimension)[0] or 0
-        later = _some(_some(settled(point, hop.invariant)).shared_with(goal))
+        later = _some(_some(settled(point, step.invariant)).shared_with(goal))
         delay = Fraction(later.settle(dimension, highest=rate < 0) - before) / rate
         if self._moves and self._moves[-1].kind == "delay" and self.cycle_start != len(self._moves):
             delay += self._moves.pop().delay

@@ -5,8 +5,8 @@ from functools import cached_property
 
 from workbench.engine.linear import Row
 from workbench.engine.network import Store
-from workbench.engine.search.firings import Firings
-from workbench.engine.search.outcomes import Outcome, Outcomes
+from workbench.engine.search.command_cases import Outcome, Outcomes
+from workbench.engine.search.enabled_rules import Firings
 from workbench.engine.search.reductions.clock_bounds import ClockActivity
 from workbench.engine.search.states import DiscreteState, Invariant, SymbolicStep, ZoneEdge, settled, slope
 from workbench.engine.semantics import Semantics
@@ -61,7 +61,7 @@ class ZoneGraph:
         own = {var for command in observers for var in variables_of(command.steps)}
         self.own_axes = self.domain.axes(table.dimensions[index(var)] for var in own if index(var) in table.clocks)
         self._own_flags = [index(var) for var in own if index(var) not in table.clocks]  # Raised as their clock is set.
-        self._places: dict[Store, DiscreteState] = {}
+        self._discrete_states: dict[Store, DiscreteState] = {}
         self._tests: dict[Expr, Command] = {}
         self._rays: dict[object, tuple[dict[int, Number], Ray | None]] = {}
         self.firings = Firings(table)
@@ -100,95 +100,97 @@ class ZoneGraph:
             yield from self.arrivals(outcome, self.state(store), zone)
 
     def state(self, store: Store) -> DiscreteState:
-        return self._place(store, None)
+        return self._discrete_state(store, None)
 
-    def successors(self, place: DiscreteState, zone: Zone) -> Iterator[tuple[SymbolicStep, Zone]]:
-        for edge in self.edges(place):
+    def successors(self, discrete: DiscreteState, zone: Zone) -> Iterator[tuple[SymbolicStep, Zone]]:
+        for edge in self.edges(discrete):
             if (image := edge.outcome.after(zone)) is not None:
-                yield from self.arrivals(edge.outcome, edge.target or self.target(place, edge), image)
+                yield from self.arrivals(edge.outcome, edge.target or self.target(discrete, edge), image)
 
-    def through(self, place: DiscreteState, zone: Zone, outcome: Outcome) -> Iterator[tuple[SymbolicStep, Zone]]:
+    def through(self, discrete: DiscreteState, zone: Zone, outcome: Outcome) -> Iterator[tuple[SymbolicStep, Zone]]:
         """The successors by one outcome, without working out the others."""
         if (image := outcome.after(zone)) is not None:
-            yield from self.arrivals(outcome, self.target(place, ZoneEdge(outcome)), image)
+            yield from self.arrivals(outcome, self.target(discrete, ZoneEdge(outcome)), image)
 
-    def neighbours(self, place: DiscreteState, zone: Zone) -> Iterator[tuple[SymbolicStep, Zone]]:
+    def neighbours(self, discrete: DiscreteState, zone: Zone) -> Iterator[tuple[SymbolicStep, Zone]]:
         """The successors that a user would recognise, as far as the search has met them, and not extrapolated."""
-        for edge in place.edges or ():
+        for edge in discrete.edges or ():
             if edge.target and edge.outcome.command.fired and (image := edge.outcome.after(zone)) is not None:
                 for invariant in edge.target.invariants:
                     if (inside := settled(image, invariant)) is not None:
                         yield SymbolicStep(edge.outcome, edge.target, invariant), inside
 
-    def edges(self, place: DiscreteState) -> list[ZoneEdge]:
-        if place.edges is None:
-            network, store, table = self.network, place.store, self.table
+    def edges(self, discrete: DiscreteState) -> list[ZoneEdge]:
+        if discrete.edges is None:
+            network, store, table = self.network, discrete.store, self.table
             outcomes = []
             if not network.fault(store):
-                if place.is_settled and network.rules:
-                    outcomes += [outcome for _, found in sorted(self.firings.at(place).items()) for outcome in found]
-                for command in (*network.transitions(store, place.configurations), *self.observers):
+                if discrete.is_settled and network.rules:
+                    outcomes += [outcome for _, found in sorted(self.firings.at(discrete).items()) for outcome in found]
+                for command in (*network.transitions(store, discrete.configurations), *self.observers):
                     outcomes += table.of(command, store)
-                varied = place.origin[1].command if place.origin and self._changes_once else None
+                varied = discrete.origin[1].command if discrete.origin and self._changes_once else None
                 for change in self.changes:
                     outcomes += () if change is varied else self.input_changes(change, store)
-            place.edges = list(map(ZoneEdge, outcomes))
-        return place.edges
+            discrete.edges = list(map(ZoneEdge, outcomes))
+        return discrete.edges
 
-    def target(self, place: DiscreteState, edge: ZoneEdge) -> DiscreteState:
+    def target(self, discrete: DiscreteState, edge: ZoneEdge) -> DiscreteState:
         if edge.target is None:
-            edge.target = self._place(_written(place.store, edge.outcome), (place, edge.outcome))
+            edge.target = self._discrete_state(_written(discrete.store, edge.outcome), (discrete, edge.outcome))
         return edge.target
 
-    def test(self, condition: Expr, place: DiscreteState) -> list[Outcome]:
+    def test(self, condition: Expr, discrete: DiscreteState) -> list[Outcome]:
         """The ways in which a condition in plain form can hold."""
-        return self.table.of(self.test_of(condition), place.store)
+        return self.table.of(self.test_of(condition), discrete.store)
 
     def test_of(self, condition: Expr) -> Command:
         return self._tests.get(condition) or self._tests.setdefault(condition, Command("test", condition))
 
-    def fault(self, place: DiscreteState, zone: Zone) -> str:
+    def fault(self, discrete: DiscreteState, zone: Zone) -> str:
         """Why the search cannot go on from some of the zone, although a real system would."""
-        if (fault := self.network.fault(place.store)) or place.is_settled:
+        if (fault := self.network.fault(discrete.store)) or discrete.is_settled:
             return fault
-        onward = [edge for edge in self.edges(place) if edge.outcome.command.kind == "transition"]
-        if not self.table.without_gaps(zone.outside(self.sources(place, onward))):
+        onward = [edge for edge in self.edges(discrete) if edge.outcome.command.kind == "transition"]
+        if not self.table.without_gaps(zone.outside(self.sources(discrete, onward))):
             return ""
         self.domain.confirm()
-        if stuck := next((each.passing[0] for each in place.configurations if each.passing), None):
+        if stuck := next((each.passing[0] for each in discrete.configurations if each.passing), None):
             return f"The machine can get to {quote(stuck)} when no transition can leave it."
-        event = quote(self.network.next_event(place.store) or "")
+        event = quote(self.network.next_event(discrete.store) or "")
         return f"The event {event} can be raised when taking it would break an invariant; guard its transition."
 
-    def with_any_inputs(self, place: DiscreteState) -> DiscreteState:
+    def with_any_inputs(self, discrete: DiscreteState) -> DiscreteState:
         """Except those that an invariant may keep from changing."""
         if not self._untied:
-            return place
-        return self._place(tuple(None if slot in self._untied else term for slot, term in enumerate(place.store)), None)
+            return discrete
+        return self._discrete_state(
+            tuple(None if slot in self._untied else term for slot, term in enumerate(discrete.store)), None
+        )
 
-    def rewound(self, zone: Zone, place: DiscreteState, invariant: Invariant) -> Zone | None:
+    def rewound(self, zone: Zone, discrete: DiscreteState, invariant: Invariant) -> Zone | None:
         """The points of the stay from which waiting leads into the zone."""
         earlier = zone.within(invariant.limits)
         if earlier is None or invariant.ray is None:
             return earlier
-        earlier.elapse(self._direction({each: -rate for each, rate in place.rates.items()})[1])
+        earlier.elapse(self._direction({each: -rate for each, rate in discrete.rates.items()})[1])
         return earlier.within(invariant.limits)
 
-    def sources(self, place: DiscreteState, edges: Iterable[ZoneEdge]) -> Iterator[Zone]:
+    def sources(self, discrete: DiscreteState, edges: Iterable[ZoneEdge]) -> Iterator[Zone]:
         """The points from which one of the edges can be taken at once."""
         for edge in edges:
-            for invariant in self.target(place, edge).invariants:
+            for invariant in self.target(discrete, edge).invariants:
                 inside = self.domain.universe().within(invariant.limits)
                 if inside and (source := edge.outcome.before(inside)):
                     yield source
 
-    def arrivals(self, outcome: Outcome, place: DiscreteState, zone: Zone) -> Iterator[tuple[SymbolicStep, Zone]]:
-        if place.dead:
-            zone.free(place.dead)
-        for invariant in place.invariants:
-            if (inside := settled(zone, invariant, in_place=len(place.invariants) == 1)) is not None:
-                hop = SymbolicStep(outcome, place, invariant)
-                for direction in place.slack:
+    def arrivals(self, outcome: Outcome, discrete: DiscreteState, zone: Zone) -> Iterator[tuple[SymbolicStep, Zone]]:
+        if discrete.dead:
+            zone.free(discrete.dead)
+        for invariant in discrete.invariants:
+            if (inside := settled(zone, invariant, in_place=len(discrete.invariants) == 1)) is not None:
+                step = SymbolicStep(outcome, discrete, invariant)
+                for direction in discrete.slack:
                     inside.elapse(direction)
                 for piece in self.domain.extrapolate(inside):
                     # Extrapolation cuts a zone where time would carry on, and each piece must keep its future.
@@ -196,7 +198,7 @@ class ZoneGraph:
                         piece.elapse(invariant.ray)
                         piece.add_constraints(invariant.limits)
                     if piece is inside or not piece.is_empty():
-                        yield hop, piece
+                        yield step, piece
 
     def input_changes(self, change: Command, store: Store) -> list[Outcome]:
         (slot,) = self.table.semantics.compiled(change).slots
@@ -206,28 +208,28 @@ class ZoneGraph:
         outcomes = self.table.of(change, rest)
         return [each for each in outcomes if each.forms or each.writes[0][1] != store[slot]]
 
-    def _place(self, store: Store, origin: tuple[DiscreteState, Outcome] | None) -> DiscreteState:
-        place = self._places.get(store)
-        if place is None:
-            place = self._places[store] = DiscreteState(self.network, store, origin)
+    def _discrete_state(self, store: Store, origin: tuple[DiscreteState, Outcome] | None) -> DiscreteState:
+        discrete = self._discrete_states.get(store)
+        if discrete is None:
+            discrete = self._discrete_states[store] = DiscreteState(self.network, store, origin)
             if not self.table.dimensions:
-                place.rates, place.dead, place.slack = _NO_RATES, _NO_AXES, _NO_AXES
-                place.invariants = self._invariants(place, None)
-                return place
+                discrete.rates, discrete.dead, discrete.slack = _NO_RATES, _NO_AXES, _NO_AXES
+                discrete.invariants = self._invariants(discrete, None)
+                return discrete
             rates: dict[int, Number] = dict.fromkeys((self.table.dimensions[slot] for slot in self.table.clocks), 1)
-            for clock, rate in self.network.rates(store, place.configurations).items():
+            for clock, rate in self.network.rates(store, discrete.configurations).items():
                 rates[self.table.dimensions[self._index(clock)]] = rate
-            place.rates, ray = self._direction(rates)
-            place.invariants = self._invariants(place, ray)
-            place.dead, place.slack = self._forgettable(place)
+            discrete.rates, ray = self._direction(rates)
+            discrete.invariants = self._invariants(discrete, ray)
+            discrete.dead, discrete.slack = self._forgettable(discrete)
             if any(store[flag] != "yes" for flag in self._own_flags):
-                place.dead = place.dead + self.own_axes
-        return place
+                discrete.dead = discrete.dead + self.own_axes
+        return discrete
 
-    def _forgettable(self, place: DiscreteState) -> tuple[list[Axis], list[Ray]]:
+    def _forgettable(self, discrete: DiscreteState) -> tuple[list[Axis], list[Ray]]:
         """The dead clocks, and the directions in which points are no better than those that are there."""
-        unneeded = self._activity.unneeded(place.configurations) if self._activity else frozenset()
-        unneeded |= {(clock, sign) for clock in self.network.stopped_clocks(place.store) for sign in (1, -1)}
+        unneeded = self._activity.unneeded(discrete.configurations) if self._activity else frozenset()
+        unneeded |= {(clock, sign) for clock in self.network.stopped_clocks(discrete.store) for sign in (1, -1)}
         if unneeded not in self._forgotten:
             needs = sorted((self.table.dimensions[self._index(clock)], sign) for clock, sign in unneeded)
             dead = [dimension for dimension, sign in needs if sign > 0 and (dimension, -1) in needs]
@@ -239,15 +241,17 @@ class ZoneGraph:
         key = tuple(rates.values())
         return self._rays.get(key) or self._rays.setdefault(key, (rates, self.domain.ray(rates)))
 
-    def _invariants(self, place: DiscreteState, ray: Ray | None) -> list[Invariant]:
+    def _invariants(self, discrete: DiscreteState, ray: Ray | None) -> list[Invariant]:
         parts: list[tuple[Row, ...]] = [()]
-        for invariant in self.network.invariants(place.store, place.configurations):
-            parts = [rows + way.rows for rows in parts for way in self.table.of(invariant, place.store)]
+        for invariant in self.network.invariants(discrete.store, discrete.configurations):
+            parts = [rows + way.rows for rows in parts for way in self.table.of(invariant, discrete.store)]
         if len(parts) > 1 and any(
-            slope(row, place) > 0 or (row.relation == "==" and slope(row, place)) for rows in parts for row in rows
+            slope(row, discrete) > 0 or (row.relation == "==" and slope(row, discrete))
+            for rows in parts
+            for row in rows
         ):
             raise unsupported("An invariant that has alternatives may bound its clocks only from above.")
-        delay_parts = self._delay_parts(place)
+        delay_parts = self._delay_parts(discrete)
         invariants = (
             [] if () in delay_parts else [Invariant(rows, self.domain.limits(rows), False, None) for rows in parts]
         )
@@ -255,25 +259,27 @@ class ZoneGraph:
             invariants.append(Invariant(rows, self.domain.limits(rows), True, ray))
         return invariants
 
-    def _delay_parts(self, place: DiscreteState) -> list[tuple[Row, ...]]:
-        may_delay = self.network.may_delay(place.store, place.configurations)
+    def _delay_parts(self, discrete: DiscreteState) -> list[tuple[Row, ...]]:
+        may_delay = self.network.may_delay(discrete.store, discrete.configurations)
         parts: list[tuple[Row, ...]] = [()]
         if may_delay != TRUE:
-            parts = [way.rows for way in self.test(may_delay, place)]
-        for position in self.firings.at(place) if self.prompt_rules and parts else ():
+            parts = [way.rows for way in self.test(may_delay, discrete)]
+        for position in self.firings.at(discrete) if self.prompt_rules and parts else ():
             if (rule := self.network.rules[position]).fair:
-                ways = [*self.table.obstacles(rule, place.store), *self._forbidden(rule, place)]
+                ways = [*self.table.obstacles(rule, discrete.store), *self._forbidden(rule, discrete)]
                 parts = [rows + way.rows for rows in parts for way in ways]
-        if any(slope(row, place) for rows in parts for row in rows):
+        if any(slope(row, discrete) for rows in parts for row in rows):
             raise unsupported("A rule or transition that is taken at once cannot wait for a clock; use 'after'.")
         return parts
 
-    def _forbidden(self, rule: Command, place: DiscreteState) -> Iterator[Outcome]:
+    def _forbidden(self, rule: Command, discrete: DiscreteState) -> Iterator[Outcome]:
         """The firings that would break an invariant. They are no steps, so time need not wait for them."""
-        for outcome in self.table.of(rule, place.store):
-            store = _written(place.store, outcome)
-            for invariant in self.network.invariants(store, place.configurations):
-                before, after = ([way.rows for way in self.table.of(invariant, each)] for each in (place.store, store))
+        for outcome in self.table.of(rule, discrete.store):
+            store = _written(discrete.store, outcome)
+            for invariant in self.network.invariants(store, discrete.configurations):
+                before, after = (
+                    [way.rows for way in self.table.of(invariant, each)] for each in (discrete.store, store)
+                )
                 moved = outcome.forms.keys() & {each for rows in after for row in rows for each, _ in row.terms}
                 if not after:
                     yield outcome

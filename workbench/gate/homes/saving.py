@@ -17,7 +17,7 @@ from workbench.formats.home_assistant.patching import patched
 from workbench.formats.home_assistant.showing import standalone_text
 from workbench.formats.home_assistant.splicing import YamlFile, as_own_file
 from workbench.formats.imported import Imported
-from workbench.gate.changes import DryRun, dry_run
+from workbench.gate.dry_runs import DryRun, dry_run
 from workbench.gate.gate import Gate
 from workbench.gate.homes.backups import keep_backup
 from workbench.gate.homes.links import Lineage, digest, lineages, linked, text_digest, texts_of

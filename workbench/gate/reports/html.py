@@ -22,7 +22,7 @@ from workbench.language.printing import quote, show_property
 from workbench.model.findings import KINDS, Finding
 from workbench.model.layout import Layout
 from workbench.model.project import Project
-from workbench.model.sequences import sequence_of
+from workbench.model.sequence_charts import sequence_of
 from workbench.model.traces import Trace
 from workbench.paths import RESOURCES
 from workbench.workers.jobs import WorkerError

@@ -8,8 +8,8 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from workbench.gate.baselines import FindingChanges, since_baseline
-from workbench.gate.encoding import to_json
 from workbench.gate.gate import Run
+from workbench.gate.json_encoding import to_json
 from workbench.gate.reports.common import gap_handles, handle, machines_of, name_of, overall
 from workbench.language.narration import show_held
 from workbench.language.printing import show_number, show_value, show_variable

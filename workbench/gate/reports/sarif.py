@@ -7,9 +7,9 @@ from urllib.parse import quote
 
 from workbench import __version__
 from workbench.formats.imported import FileLine
-from workbench.gate.encoding import to_json
 from workbench.gate.gate import Run
 from workbench.gate.identities import FindingIdentities
+from workbench.gate.json_encoding import to_json
 from workbench.gate.receipts import digest
 from workbench.gate.reports.common import Locator, name_of, overall
 from workbench.gate.reports.descriptions import DESCRIPTIONS

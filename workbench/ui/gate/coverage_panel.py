@@ -5,7 +5,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from workbench.gate.coverage import Audit, audit, with_suggestions
-from workbench.gate.suggestions import Suggestion
+from workbench.gate.suggested_properties import Suggestion
 from workbench.language.printing import show_property
 from workbench.model.project import Project
 from workbench.ui.gate.commands import origin_in

@@ -10,7 +10,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QFormLayout, QVBoxLayout
 
 from workbench.formats import registry
-from workbench.gate import changes
+from workbench.gate import dry_runs
 from workbench.gate.inputs import read_batch
 from workbench.language.expression_parser import Context
 from workbench.language.parsing import parse_condition, parse_steps
@@ -57,7 +57,7 @@ class DryRunDialog(QDialog):
         self._selected = [ref.id for ref in shell.document.selection if ref.kind == "rule" and ref.id in self._rules]
         self._batches: list[Project] = []
         self._task: asyncio.Task[None] | None = None
-        self.result_of_change: changes.DryRun | None = None
+        self.result_of_change: dry_runs.DryRun | None = None
         self.setWindowTitle("Dry Run")
         self.resize(860, 580)
         self.files = ElidedLabel("No file chosen", "muted")
@@ -160,7 +160,7 @@ class DryRunDialog(QDialog):
             batches.append(Project(rules=(rule,), sources=tuple(s for s in self.project.sources if s.rule == rule.id)))
         elif self.when.text().strip() or self.then.text().strip():
             raise ValueError("it has no name")
-        return changes.changed_project(self.project, batches, self._selected if self.remove.isChecked() else ())
+        return dry_runs.changed_project(self.project, batches, self._selected if self.remove.isChecked() else ())
 
     def _wait(self, text: str, tone: Tone = "info", rows: Sequence[GateRow] = ()) -> None:
         self.stop()
@@ -189,9 +189,9 @@ class DryRunDialog(QDialog):
             self.banner.set_message("Choose files or write a rule. The project stays as it is until you apply.")
             return
         shell = self._shell
-        self._show(await changes.dry_run(shell.gate, self.project, proposed, origin_in(shell), shell.settings.timeout))
+        self._show(await dry_runs.dry_run(shell.gate, self.project, proposed, origin_in(shell), shell.settings.timeout))
 
-    def _show(self, result: changes.DryRun) -> None:
+    def _show(self, result: dry_runs.DryRun) -> None:
         weakened = [GateRow("warning", "Weakens", each.name, each.message) for each in result.weakenings]
         undecided = [GateRow("warning", "Undecided", "", each.message) for each in result.undecided]
         returned = [finding_row(each, "Blocks again") for each in result.returned]
@@ -214,7 +214,7 @@ class DryRunDialog(QDialog):
         assert self.result_of_change is not None
         self._conclude(self.result_of_change.allowing(name for name, box in self.consents.items() if box.isChecked()))
 
-    def _conclude(self, result: changes.DryRun) -> None:
+    def _conclude(self, result: dry_runs.DryRun) -> None:
         self.result_of_change = result
         self.apply.setEnabled(result.status == "clean")
         resolved = len(result.findings.resolved)

@@ -14,7 +14,7 @@ from workbench.gate.export_formats import MAUDE, PYTHON, C, obstacles_to
 from workbench.gate.receipts import receipt_path
 from workbench.language.plurals import counted
 from workbench.language.printing import shortened
-from workbench.model.one_machine import only_machine
+from workbench.model.machine_extraction import only_machine
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.model.report import Progress

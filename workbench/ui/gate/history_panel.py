@@ -9,8 +9,8 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from workbench.gate.database import HistoryError
-from workbench.gate.encoding import to_json
 from workbench.gate.history import MAX_RUNS, History, RecordedRun
+from workbench.gate.json_encoding import to_json
 from workbench.gate.receipts import Receipt
 from workbench.language.plurals import counted
 from workbench.ui import theme

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QProgressBar, QVBoxLayout
 
-from workbench.gate.changes import DryRun
+from workbench.gate.dry_runs import DryRun
 from workbench.gate.homes.saving import Draft, draft_save, save_draft, verify_draft
 from workbench.gate.homes.store import HomeStore
 from workbench.language.plurals import counted, first_few

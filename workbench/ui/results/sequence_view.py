@@ -5,7 +5,7 @@ from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QResiz
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 
 from workbench.diagrams.sequence_diagram import HEAD_HEIGHT, ROW_HEIGHT, SequenceDiagram
-from workbench.model.sequences import SequenceRow, sequence_of
+from workbench.model.sequence_charts import SequenceRow, sequence_of
 from workbench.ui import theme
 from workbench.ui.results.playback import Playback
 from workbench.ui.widgets.qt_surface import QtSurface

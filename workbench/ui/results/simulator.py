@@ -66,7 +66,7 @@ class Simulator(QObject):
         project = self._shell.document.project
 
         async def from_the_start() -> _Played:
-            from workbench.checks.starting_states import starting_states
+            from workbench.checks.simulation_start import starting_states
 
             start = (
                 await self._shell.verifier.compute(starting_states, project, self._shell.document.states)

@@ -23,11 +23,11 @@ _MERGE_ALLOWANCE = 0.4
 class ZoneNode:
     """A merged node has no hop of its own, and stands for its two `parts`."""
 
-    __slots__ = ("closed", "depth", "hop", "parent", "parts", "place", "zone")
+    __slots__ = ("closed", "depth", "step", "parent", "parts", "discrete", "zone")
 
-    def __init__(self, hop: SymbolicStep, zone: Zone, parent: "ZoneNode | None") -> None:
-        self.hop = hop
-        self.place = hop.place
+    def __init__(self, step: SymbolicStep, zone: Zone, parent: "ZoneNode | None") -> None:
+        self.step = step
+        self.discrete = step.discrete
         self.zone = zone
         self.parent = parent
         self.depth: int = parent.depth + 1 if parent else 0
@@ -57,7 +57,7 @@ class NodeSearch(BreadthFirstSearch[ZoneNode, ZoneNode]):
 
     def _is_faulty(self, node: ZoneNode) -> bool:
         """Whether the model cannot say what follows the node. The search is then incomplete."""
-        if fault := self._space.fault(node.place, node.zone):
+        if fault := self._space.fault(node.discrete, node.zone):
             self._budget.fall_short("unsupported", fault)
         return bool(fault)
 
@@ -91,14 +91,14 @@ class CoveringSearch(NodeSearch):
     def _expand(self, node: ZoneNode) -> Iterator[ZoneNode]:
         node.closed = True
         self._is_faulty(node)
-        return self._arrive(node, self._space.successors(node.place, node.zone))
+        return self._arrive(node, self._space.successors(node.discrete, node.zone))
 
     def _arrive(self, parent: ZoneNode | None, arrivals: Iterator[tuple[SymbolicStep, Zone]]) -> Iterator[ZoneNode]:
         budget, limit = self._budget, self._options.depth
-        for hop, zone in arrivals if self._keep == TRUE else kept(self._space, self._keep, arrivals):
-            self.taken.add(hop.outcome.command)
-            if self._is_new(hop.place, zone):
-                node = ZoneNode(hop, zone, parent)
+        for step, zone in arrivals if self._keep == TRUE else kept(self._space, self._keep, arrivals):
+            self.taken.add(step.outcome.command)
+            if self._is_new(step.discrete, zone):
+                node = ZoneNode(step, zone, parent)
                 if limit is not None and node.depth > limit:
                     budget.fall_short("limit", f"The search was cut at depth {limit}.")
                     continue
@@ -113,16 +113,16 @@ class CoveringSearch(NodeSearch):
     def _is_settled(self, zone: Zone) -> bool:
         return any(part.contains(zone) for part in reversed(self.settled)) if self.settled else False
 
-    def _is_new(self, place: DiscreteState, zone: Zone) -> bool:
-        for other in reversed(self._stored[place]):
+    def _is_new(self, discrete: DiscreteState, zone: Zone) -> bool:
+        for other in reversed(self._stored[discrete]):
             if other.zone.contains(zone):
                 return False
-        return not self._is_settled(zone) and (self._symmetry is None or self._symmetry.is_new(place, zone))
+        return not self._is_settled(zone) and (self._symmetry is None or self._symmetry.is_new(discrete, zone))
 
     def _store(self, node: ZoneNode) -> ZoneNode:
         if not self._options.folding:
             return node
-        others = self._stored[node.place]
+        others = self._stored[node.discrete]
         self._credit += _MERGE_ALLOWANCE
         if others:
             node = self._merged(node, others)
@@ -140,12 +140,12 @@ class CoveringSearch(NodeSearch):
         for other in reversed(others):
             if self._credit < 1 or node.closed:
                 break
-            if other.closed or other.hop.invariant is not node.hop.invariant or node.zone.contains(other.zone):
+            if other.closed or other.step.invariant is not node.step.invariant or node.zone.contains(other.zone):
                 continue
             self._credit -= 1
             if union := node.zone.merged_with(other.zone):
                 self._credit += _MERGE_REWARD
-                parts, node = (other, node), ZoneNode(node.hop, union, node.parent)
+                parts, node = (other, node), ZoneNode(node.step, union, node.parent)
                 node.parts = parts
         return node
 
@@ -158,19 +158,19 @@ def nodes_along(space: ZoneGraph, path: Sequence[Store], keep: Expr, symmetry: S
         symmetry.forget()
         nodes, orbit = [], symmetry.orbit(space.state(store))
         for parent, arrivals in arriving:
-            onward = kept(space, keep, (each for each in arrivals if symmetry.orbit(each[0].place) == orbit))
-            nodes += [ZoneNode(hop, zone, parent) for hop, zone in onward if symmetry.is_new(hop.place, zone)]
-        arriving = [(node, space.successors(node.place, node.zone)) for node in nodes]
+            onward = kept(space, keep, (each for each in arrivals if symmetry.orbit(each[0].discrete) == orbit))
+            nodes += [ZoneNode(step, zone, parent) for step, zone in onward if symmetry.is_new(step.discrete, zone)]
+        arriving = [(node, space.successors(node.discrete, node.zone)) for node in nodes]
     return nodes
 
 
 def kept(
     space: ZoneGraph, keep: Expr, arrivals: Iterator[tuple[SymbolicStep, Zone]]
 ) -> Iterator[tuple[SymbolicStep, Zone]]:
-    for hop, zone in arrivals:
-        for way in space.test(keep, hop.place):
+    for step, zone in arrivals:
+        for way in space.test(keep, step.discrete):
             if (piece := zone.within(way.limits)) is not None:
-                invariant = hop.invariant._replace(
-                    rows=hop.invariant.rows + way.rows, limits=hop.invariant.limits + way.limits
+                invariant = step.invariant._replace(
+                    rows=step.invariant.rows + way.rows, limits=step.invariant.limits + way.limits
                 )
-                yield (hop._replace(invariant=invariant) if way.rows else hop), piece
+                yield (step._replace(invariant=invariant) if way.rows else step), piece

@@ -22,7 +22,7 @@ _REFINEMENTS = 8
 
 
 class Lasso(NamedTuple):
-    hops: list[SymbolicStep]
+    steps: list[SymbolicStep]
     goal: Zone
     cycle_from: int | None
     stops_time: bool = False
@@ -31,7 +31,7 @@ class Lasso(NamedTuple):
 class FullGraph(NodeSearch):
     """The zone graph with all its edges, for finding cycles.
 
-    Only equal zones of a `watched` place are one node, since folding by inclusion can close false cycles.
+    Only equal zones of a `watched` discrete state are one node, since folding by inclusion can close false cycles.
 
     `successors` may add links to those of the space. The graph may be confined to the discrete states `inside`.
     """
@@ -74,7 +74,7 @@ class FullGraph(NodeSearch):
             for component in strong_components(whole, following.__getitem__):
                 members = set(component)
                 inner = {node: [link for link in whole[node] if link[1] in members] for node in component}
-                if finite := self._finite([hop for found in inner.values() for hop, _ in found]):
+                if finite := self._finite([step for found in inner.values() for step, _ in found]):
                     pending.append(
                         {
                             node: [link for link in found if link[0].outcome not in finite]
@@ -92,9 +92,9 @@ class FullGraph(NodeSearch):
         zone = entry.zone
         for _ in range(_REFINEMENTS):
             earlier: Zone | None = zone
-            for hop in reversed(cycle):
-                earlier = earlier and earlier.within(hop.invariant.limits)
-                earlier = earlier and hop.outcome.before(earlier)
+            for step in reversed(cycle):
+                earlier = earlier and earlier.within(step.invariant.limits)
+                earlier = earlier and step.outcome.before(earlier)
             if earlier and earlier.contains(zone):
                 return zone
             if not (narrower := earlier and zone.shared_with(earlier)):
@@ -115,43 +115,43 @@ class FullGraph(NodeSearch):
         if self._most_depth is not None and node.depth > self._most_depth:
             self._budget.fall_short("limit", f"The search was cut at depth {self._most_depth}.")
             return ()
-        self.links[node] = self._follow(node, self._successors(node.place, node.zone))
+        self.links[node] = self._follow(node, self._successors(node.discrete, node.zone))
         return (node,)
 
     def _follow(self, source: ZoneNode | None, arrivals: Iterable[tuple[SymbolicStep, Zone]]) -> list[Link]:
         links = []
-        for hop, zone in arrivals:
-            pieces = [(hop, zone)] if self._keep == TRUE else list(kept(self._space, self._keep, iter([(hop, zone)])))
-            pieces = pieces if self._inside is None or self._inside(hop.place) else []
-            is_own = hop.outcome.command.kind != "input"
+        for step, zone in arrivals:
+            pieces = [(step, zone)] if self._keep == TRUE else list(kept(self._space, self._keep, iter([(step, zone)])))
+            pieces = pieces if self._inside is None or self._inside(step.discrete) else []
+            is_own = step.outcome.command.kind != "input"
             if source and is_own and self._keep != TRUE and zone.outside([piece for _, piece in pieces]):
-                self.escapes[source].add(action(hop))
+                self.escapes[source].add(action(step))
             links += [(each, self._node(each, piece, source)) for each, piece in pieces]
         return links
 
-    def _node(self, hop: SymbolicStep, zone: Zone, parent: ZoneNode | None) -> ZoneNode:
-        exact = self._watched(hop.place)
-        for node in self._stored[hop.place]:
-            if node.hop.invariant.may_delay == hop.invariant.may_delay and (
+    def _node(self, step: SymbolicStep, zone: Zone, parent: ZoneNode | None) -> ZoneNode:
+        exact = self._watched(step.discrete)
+        for node in self._stored[step.discrete]:
+            if node.step.invariant.may_delay == step.invariant.may_delay and (
                 node.zone.equals(zone) if exact else node.zone.contains(zone)
             ):
                 return node
-        node = ZoneNode(hop, zone, parent)
-        self._stored[hop.place].append(node)
+        node = ZoneNode(step, zone, parent)
+        self._stored[step.discrete].append(node)
         self.waiting.append(node)
         self._budget.states += 1
         return node
 
-    def _finite(self, hops: list[SymbolicStep]) -> set[object]:
+    def _finite(self, steps: list[SymbolicStep]) -> set[object]:
         table = self._space.table
         if len(table.dimensions) == len(table.clocks):
             return set()
         clocks = {table.dimensions[slot] for slot in table.clocks}
-        outcomes = {hop.outcome: hop for hop in hops}
+        outcomes = {step.outcome: step for step in steps}
         finite: set[object] = set()
-        for outcome, hop in outcomes.items():
+        for outcome, step in outcomes.items():
             for row in (row for row in outcome.rows if not any(each in clocks for each, _ in row.terms)):
-                falls = _shift(row, hop)
+                falls = _shift(row, step)
                 if (
                     falls is not None
                     and falls < 0
@@ -161,18 +161,18 @@ class FullGraph(NodeSearch):
         return finite
 
 
-def action(hop: SymbolicStep) -> tuple[tuple[Ref, ...], str]:
+def action(step: SymbolicStep) -> tuple[tuple[Ref, ...], str]:
     """What a hop does, whichever configuration it does it in."""
-    return hop.outcome.command.fired, hop.outcome.command.event
+    return step.outcome.command.fired, step.outcome.command.event
 
 
 def lead_in(node: ZoneNode) -> list[SymbolicStep]:
-    hops = []
+    steps = []
     ancestor: ZoneNode | None = node
     while ancestor:
-        hops.append(ancestor.hop)
+        steps.append(ancestor.step)
         ancestor = ancestor.parent
-    return hops[::-1]
+    return steps[::-1]
 
 
 def route(
@@ -196,9 +196,9 @@ def route(
     raise spurious()
 
 
-def _shift(row: Row, hop: SymbolicStep) -> Number | None:
+def _shift(row: Row, step: SymbolicStep) -> Number | None:
     """By how much the hop changes the row's value, if that is a constant."""
-    outcome = hop.outcome
+    outcome = step.outcome
     total: Number = 0
     for dimension, factor in row.terms:
         if dimension in outcome.loosened:

@@ -24,62 +24,66 @@ class Traps(ABC):
         self._ways_out: dict[DiscreteState, list[Zone]] = {}
         self._complete: set[DiscreteState] = set()  # Their ways out include those that start with a detour.
 
-    def parts(self, place: DiscreteState, zone: Zone) -> list[Zone]:
-        place = self._seen_as(place)
-        ways_out = self._direct(place)
+    def parts(self, discrete: DiscreteState, zone: Zone) -> list[Zone]:
+        discrete = self._seen_as(discrete)
+        ways_out = self._direct(discrete)
         if any(each.contains(zone) for each in ways_out):
             return []
-        if place not in self._complete:
-            self._follow_detours(place)
+        if discrete not in self._complete:
+            self._follow_detours(discrete)
         return self._space.table.without_gaps(zone.outside(ways_out))
 
     @abstractmethod
-    def _exits(self, place: DiscreteState) -> list[Zone]: ...
+    def _exits(self, discrete: DiscreteState) -> list[Zone]: ...
 
     @abstractmethod
-    def _detours(self, place: DiscreteState) -> list[ZoneEdge]: ...
+    def _detours(self, discrete: DiscreteState) -> list[ZoneEdge]: ...
 
     @abstractmethod
     def _check_effort(self, steps: int) -> None: ...
 
-    def _seen_as(self, place: DiscreteState) -> DiscreteState:
-        return place
+    def _seen_as(self, discrete: DiscreteState) -> DiscreteState:
+        return discrete
 
-    def _is_new(self, place: DiscreteState, zone: Zone) -> bool:
-        return not any(each.contains(zone) for each in self._ways_out[place])
+    def _is_new(self, discrete: DiscreteState, zone: Zone) -> bool:
+        return not any(each.contains(zone) for each in self._ways_out[discrete])
 
-    def _direct(self, place: DiscreteState) -> list[Zone]:
-        if place not in self._ways_out:
-            if self._space.network.fault(place.store):  # Nothing is known of what follows, and the search says so.
-                self._ways_out[place] = [self._space.domain.universe()]
+    def _direct(self, discrete: DiscreteState) -> list[Zone]:
+        if discrete not in self._ways_out:
+            if self._space.network.fault(discrete.store):  # Nothing is known of what follows, and the search says so.
+                self._ways_out[discrete] = [self._space.domain.universe()]
             else:
-                self._ways_out[place] = [zone for each in self._exits(place) for zone in self._before(place, each)]
-        return self._ways_out[place]
+                self._ways_out[discrete] = [
+                    zone for each in self._exits(discrete) for zone in self._before(discrete, each)
+                ]
+        return self._ways_out[discrete]
 
     def _follow_detours(self, start: DiscreteState) -> None:
         space, anywhere = self._space, self._space.domain.universe()
         arriving: dict[DiscreteState, list[tuple[DiscreteState, ZoneEdge]]] = {start: []}
-        places = [start]
-        for place in places:
-            is_known = place in self._complete or any(each.contains(anywhere) for each in self._direct(place))
-            for edge in () if is_known else self._detours(place):
-                target = self._seen_as(space.target(place, edge))
-                places += [] if target in arriving else [target]
-                arriving.setdefault(target, []).append((place, edge))
-            self._check_effort(len(places))
-        pending = [(place, zone) for place in places for zone in self._direct(place)]
+        discrete_states = [start]
+        for discrete in discrete_states:
+            is_known = discrete in self._complete or any(each.contains(anywhere) for each in self._direct(discrete))
+            for edge in () if is_known else self._detours(discrete):
+                target = self._seen_as(space.target(discrete, edge))
+                discrete_states += [] if target in arriving else [target]
+                arriving.setdefault(target, []).append((discrete, edge))
+            self._check_effort(len(discrete_states))
+        pending = [(discrete, zone) for discrete in discrete_states for zone in self._direct(discrete)]
         for target, zone in pending:
-            for place, edge in arriving[target]:
-                for earlier in self._before(place, source) if (source := edge.outcome.before(zone)) else ():
-                    if self._is_new(place, earlier):
-                        known = self._ways_out[place]
+            for discrete, edge in arriving[target]:
+                for earlier in self._before(discrete, source) if (source := edge.outcome.before(zone)) else ():
+                    if self._is_new(discrete, earlier):
+                        known = self._ways_out[discrete]
                         known[:] = [each for each in known if not earlier.contains(each)] + [earlier]
-                        pending.append((place, earlier))
+                        pending.append((discrete, earlier))
             self._check_effort(len(pending))
-        self._complete.update(places)
+        self._complete.update(discrete_states)
 
-    def _before(self, place: DiscreteState, zone: Zone) -> list[Zone]:
-        return [earlier for invariant in place.invariants if (earlier := self._space.rewound(zone, place, invariant))]
+    def _before(self, discrete: DiscreteState, zone: Zone) -> list[Zone]:
+        return [
+            earlier for invariant in discrete.invariants if (earlier := self._space.rewound(zone, discrete, invariant))
+        ]
 
 
 class Deadlocks(Traps):
@@ -89,15 +93,15 @@ class Deadlocks(Traps):
         super().__init__(space)
         self._counts = counts
 
-    def _seen_as(self, place: DiscreteState) -> DiscreteState:
-        return self._space.with_any_inputs(place)
+    def _seen_as(self, discrete: DiscreteState) -> DiscreteState:
+        return self._space.with_any_inputs(discrete)
 
-    def _exits(self, place: DiscreteState) -> list[Zone]:
-        edges = [edge for edge in self._space.edges(place) if self._counts(edge.outcome.command)]
-        return list(self._space.sources(place, edges))
+    def _exits(self, discrete: DiscreteState) -> list[Zone]:
+        edges = [edge for edge in self._space.edges(discrete) if self._counts(edge.outcome.command)]
+        return list(self._space.sources(discrete, edges))
 
-    def _detours(self, place: DiscreteState) -> list[ZoneEdge]:
-        return [edge for edge in self._space.edges(place) if not self._counts(edge.outcome.command)]
+    def _detours(self, discrete: DiscreteState) -> list[ZoneEdge]:
+        return [edge for edge in self._space.edges(discrete) if not self._counts(edge.outcome.command)]
 
     def _check_effort(self, steps: int) -> None:
         if steps > _MOST_DETOURS:

@@ -8,8 +8,8 @@ from workbench.engine.search.algorithms.covering import ZoneNode
 from workbench.engine.search.algorithms.cycles import FullGraph, Lasso, Links, action, lead_in, route
 from workbench.engine.search.algorithms.timelock import Timelocks
 from workbench.engine.search.budget import Budget
+from workbench.engine.search.command_cases import Outcome
 from workbench.engine.search.monitors import Wait
-from workbench.engine.search.outcomes import Outcome
 from workbench.engine.search.states import DiscreteState, SymbolicStep, ZoneEdge
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.zones.zone import Zone
@@ -38,7 +38,7 @@ class LivenessSearch:
 
     def lassos(self, depth: int | None) -> Iterator[Lasso]:
         if self._wait.runs == "stopping":  # These need no cycles, so zones may be folded.
-            graph = FullGraph(self._space, self._budget, lambda place: False, self._wait.keep, inside=self._inside)
+            graph = FullGraph(self._space, self._budget, lambda discrete: False, self._wait.keep, inside=self._inside)
             deque(graph.stages(depth), maxlen=0)
             yield from self._timelocks_in(graph)
             return
@@ -57,30 +57,30 @@ class LivenessSearch:
         return Timelocks(self._space, self._budget, links, self._wait, self._inside).lassos()
 
     def _waiting(self, graph: FullGraph) -> Links:
-        return {node: found for node, found in graph.links.items() if self._is_pending(node.place)}
+        return {node: found for node, found in graph.links.items() if self._is_pending(node.discrete)}
 
-    def _is_pending(self, place: DiscreteState) -> bool:
-        return place.store[self._wait.pending] == "yes"
+    def _is_pending(self, discrete: DiscreteState) -> bool:
+        return discrete.store[self._wait.pending] == "yes"
 
-    def _successors(self, place: DiscreteState, zone: Zone) -> Iterator[tuple[SymbolicStep, Zone]]:
+    def _successors(self, discrete: DiscreteState, zone: Zone) -> Iterator[tuple[SymbolicStep, Zone]]:
         """Getting to a moment at which a clock disables a fair action is a link, since it rules out earlier moments."""
         space = self._space
-        yield from space.successors(place, zone)
-        edges = space.edges(place) if self._is_pending(place) else ()
+        yield from space.successors(discrete, zone)
+        edges = space.edges(discrete) if self._is_pending(discrete) else ()
         for command in dict.fromkeys(edge.outcome.command for edge in edges if edge.outcome.command.fair):
-            for obstacle in space.table.obstacles(command, place.store):
+            for obstacle in space.table.obstacles(command, discrete.store):
                 if obstacle.rows and (blocked := obstacle.after(zone)):
-                    yield from space.arrivals(obstacle, place, blocked)
+                    yield from space.arrivals(obstacle, discrete, blocked)
 
     def _duties_at(self, node: ZoneNode) -> dict[object, Outcome | bool]:
         """For each fair action that is possible here: a way in which it may be disabled, or whether there is one."""
         if node not in self._duties:
-            space, place = self._space, node.place
+            space, discrete = self._space, node.discrete
             duties: dict[object, Outcome | bool] = {}
             for command, edges in self._possible(node).items():
                 obstacles = (
                     each
-                    for each in space.table.obstacles(command, place.store)
+                    for each in space.table.obstacles(command, discrete.store)
                     if not (self._tick and each.rows) and each.after(node.zone)
                 )
                 blocked = any(self._is_held_back(node, edge) for edge in edges)
@@ -91,19 +91,19 @@ class LivenessSearch:
 
     def _possible(self, node: ZoneNode) -> dict[Command, list[ZoneEdge]]:
         """The fair commands. The middle of another step only puts them off, so there their guards alone count."""
-        space, place = self._space, node.place
-        if not place.is_settled:
-            commands = [*space.network.rules, *(each for chart in place.configurations for each in chart.unprompted)]
+        space, discrete = self._space, node.discrete
+        if not discrete.is_settled:
+            commands = [*space.network.rules, *(each for chart in discrete.configurations for each in chart.unprompted)]
             for source in space.network.synchronisation.sources(()) if space.network.synchronisation else ():
-                commands += source(place.store, place.configurations)
+                commands += source(discrete.store, discrete.configurations)
             return {
                 command: []
                 for command in commands
-                if command.fair and any(each.after(node.zone) for each in space.table.of(command, place.store))
+                if command.fair and any(each.after(node.zone) for each in space.table.of(command, discrete.store))
             }
-        actions = self._graph.escapes.get(node, set()) | {action(hop) for hop, _ in self._graph.links[node]}
+        actions = self._graph.escapes.get(node, set()) | {action(step) for step, _ in self._graph.links[node]}
         edges = defaultdict(list)
-        for edge in space.edges(place):
+        for edge in space.edges(discrete):
             command = edge.outcome.command
             if command.fair and (command.fired, command.event) in actions:
                 edges[command].append(edge)
@@ -117,7 +117,7 @@ class LivenessSearch:
         image = edge.outcome.after(node.zone)
         if image is None:
             return False
-        allowed = (image.within(invariant.limits) for invariant in self._space.target(node.place, edge).invariants)
+        allowed = (image.within(invariant.limits) for invariant in self._space.target(node.discrete, edge).invariants)
         return bool(self._space.table.without_gaps(image.outside([each for each in allowed if each])))
 
     def _is_fair(self, part: Links) -> bool:
@@ -125,34 +125,36 @@ class LivenessSearch:
             return False
         owed = {key for key, excuse in self._duties_at(next(iter(part))).items() if not excuse}
         for node, links in part.items():
-            owed -= {action(hop) for hop, _ in links}
+            owed -= {action(step) for step, _ in links}
             owed = {key for key in owed if not self._is_excused(key, node)}
         return not owed
 
     def _lets_time_pass(self, node: ZoneNode, links: list[tuple[SymbolicStep, ZoneNode]]) -> bool:
         return (
-            any(hop.outcome.command is self._tick for hop, _ in links) if self._tick else node.hop.invariant.may_delay
+            any(step.outcome.command is self._tick for step, _ in links)
+            if self._tick
+            else node.step.invariant.may_delay
         )
 
     def _lasso(self, part: Links) -> Lasso:
         entry = here = min(part, key=lambda node: node.depth)
         cycle: list[SymbolicStep] = []
         outcomes: dict[object, set[Outcome]] = defaultdict(set)
-        for hop in (hop for links in part.values() for hop, _ in links):
-            outcomes["tick" if hop.outcome.command is self._tick else action(hop)].add(hop.outcome)
+        for step in (step for links in part.values() for step, _ in links):
+            outcomes["tick" if step.outcome.command is self._tick else action(step)].add(step.outcome)
 
         def go(links: list[tuple[SymbolicStep, ZoneNode]]) -> ZoneNode:
-            cycle.extend(hop for hop, _ in links)
+            cycle.extend(step for step, _ in links)
             return links[-1][1] if links else here
 
         for key in self._duties_at(entry):
-            if all(action(hop) != key for hop in cycle if hop.outcome.asking == "successors"):
+            if all(action(step) != key for step in cycle if step.outcome.asking == "successors"):
                 here = go(route(part, here, partial(self._is_excused, key), outcomes[key]))
                 if isinstance(excuse := self._duties_at(here).get(key), Outcome):
-                    cycle.append(SymbolicStep(excuse, here.place, here.hop.invariant))
-        here = go(route(part, here, lambda node: not self._tick and node.hop.invariant.may_delay, outcomes["tick"]))
+                    cycle.append(SymbolicStep(excuse, here.discrete, here.step.invariant))
+        here = go(route(part, here, lambda node: not self._tick and node.step.invariant.may_delay, outcomes["tick"]))
         go(route(part, here, lambda node: node is entry))
-        hops = lead_in(entry)
+        steps = lead_in(entry)
         # Inputs that only have to get out of the way do so once, before the cycle.
-        hops += cycle if all(hop.outcome.asking == "obstacles" for hop in cycle) else []
-        return Lasso(hops + cycle, self._graph.lasting(entry, cycle), len(hops))
+        steps += cycle if all(step.outcome.asking == "obstacles" for step in cycle) else []
+        return Lasso(steps + cycle, self._graph.lasting(entry, cycle), len(steps))

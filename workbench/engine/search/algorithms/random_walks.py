@@ -8,7 +8,7 @@ from random import Random
 from workbench.engine.search.algorithms.covering import ZoneNode
 from workbench.engine.search.algorithms.cycles import Links
 from workbench.engine.search.budget import Budget
-from workbench.engine.search.outcomes import Outcome
+from workbench.engine.search.command_cases import Outcome
 from workbench.engine.search.states import DiscreteState
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.model.report import Undecided
@@ -28,15 +28,15 @@ def walked_cycles(space: ZoneGraph, budget: Budget) -> Iterator[Links]:
         for node in islice(walk.nodes(), _STEPS_PER_RULE * len(space.network.rules) + len(space.changes)):
             if budget.seconds_left < reserve:
                 return
-            if fault := space.network.fault(node.place.store):
+            if fault := space.network.fault(node.discrete.store):
                 budget.shortfall = Undecided("unsupported", fault)  # It says more than a limit that has been reached.
                 break
-            if node.hop.outcome.command.kind == "input":
+            if node.step.outcome.command.kind == "input":
                 since_input.clear()
-            if entry := next((each for each in since_input[node.place] if each.zone.equals(node.zone)), None):
+            if entry := next((each for each in since_input[node.discrete] if each.zone.equals(node.zone)), None):
                 yield _closed(entry, node)
                 break
-            since_input[node.place].append(node)
+            since_input[node.discrete].append(node)
 
 
 class _Walk:
@@ -52,15 +52,15 @@ class _Walk:
         self._waiting: dict[int, None] = {}  # The rules that can fire, in the order in which they came to.
 
     def nodes(self) -> Iterator[ZoneNode]:
-        node = next((ZoneNode(hop, zone, None) for hop, zone in self._space.beginnings()), None)
+        node = next((ZoneNode(step, zone, None) for step, zone in self._space.beginnings()), None)
         for change in () if self._chasing else self._space.changes:
-            if node and (changed := self._any(node, self._space.input_changes(change, node.place.store))):
+            if node and (changed := self._any(node, self._space.input_changes(change, node.discrete.store))):
                 yield (node := changed)
         while node := node and (self._fired(node) or self._nudged(node)):
             yield node
 
     def _fired(self, node: ZoneNode) -> ZoneNode | None:
-        firings = self._space.firings.at(node.place)
+        firings = self._space.firings.at(node.discrete)
         self._waiting = {rule: None for rule in (*self._waiting, *firings) if rule in firings}
         for rule in reversed(self._waiting) if self._chasing else self._waiting:
             if following := self._any(node, firings[rule]):
@@ -71,19 +71,19 @@ class _Walk:
     def _nudged(self, node: ZoneNode) -> ZoneNode | None:
         space, changed = self._space, None
         for change in self._chance.sample(space.changes, min(len(space.changes), _MOST_TRIED)):
-            changed = self._any(node, space.input_changes(change, node.place.store)) or changed
-            if changed and space.firings.at(changed.place):
+            changed = self._any(node, space.input_changes(change, node.discrete.store)) or changed
+            if changed and space.firings.at(changed.discrete):
                 break
         return changed
 
     def _any(self, node: ZoneNode, outcomes: list[Outcome]) -> ZoneNode | None:
         shuffled = self._chance.sample(outcomes, len(outcomes))
-        arrivals = (each for outcome in shuffled for each in self._space.through(node.place, node.zone, outcome))
-        return next((ZoneNode(hop, zone, node) for hop, zone in arrivals), None)
+        arrivals = (each for outcome in shuffled for each in self._space.through(node.discrete, node.zone, outcome))
+        return next((ZoneNode(step, zone, node) for step, zone in arrivals), None)
 
 
 def _closed(entry: ZoneNode, again: ZoneNode) -> Links:
     nodes = [again]
     while nodes[-1] is not entry and (parent := nodes[-1].parent):
         nodes.append(parent)
-    return {source: [(node.hop, entry if node is again else node)] for node, source in pairwise(nodes)}
+    return {source: [(node.step, entry if node is again else node)] for node, source in pairwise(nodes)}

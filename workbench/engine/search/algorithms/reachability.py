@@ -136,7 +136,7 @@ class Reachability:
         return False
 
     def _parts(self, target: Target, node: ZoneNode) -> Iterable[Part]:
-        return target.parts(node.place, node.zone)
+        return target.parts(node.discrete, node.zone)
 
     def _is_done_at(self, node: ZoneNode, target: Target, ending: str, shows: Expr | None) -> bool:
         """Notes what of the node is in the target, and says whether the search can stop."""
@@ -188,7 +188,7 @@ class Reachability:
 
     def _is_done_among(self, nodes: list[ZoneNode], target: Target, ending: str, shows: Expr | None) -> bool:
         for node in nodes:
-            if fault := self._space.fault(node.place, node.zone):
+            if fault := self._space.fault(node.discrete, node.zone):
                 self._budget.fall_short("unsupported", fault)
             if self._is_done_at(node, target, ending, shows):
                 return len({trace.scenario for trace in self.traces}) == len(self.traces)
@@ -205,9 +205,9 @@ class Reachability:
         }
         with suppress(BoundsGrewError, WorkerError):
             for node in exploration.explore():
-                for part in target.parts(node.place, node.zone)[:1]:
+                for part in target.parts(node.discrete, node.zone)[:1]:
                     node.closed = True
-                    steps = (hop for hop in lead_in(node)[1:] if hop.outcome.command.kind in ("rule", "transition"))
+                    steps = (step for step in lead_in(node)[1:] if step.outcome.command.kind in ("rule", "transition"))
                     if (actions := tuple(map(action, steps))) not in known:
                         known.add(actions)
                         self._add_trace(node, part, ending, shows)
@@ -228,13 +228,13 @@ class Reachability:
                 goal = part.way.before(universe)
                 if goal is None:
                     raise spurious()
-                hops = [
+                steps = [
                     *path_to(self._space, node, goal),
-                    SymbolicStep(part.way, node.place, Invariant((), [], False, None)),
+                    SymbolicStep(part.way, node.discrete, Invariant((), [], False, None)),
                 ]
             else:
-                hops = path_to(self._space, node, part.zone)
-            trace, graph = self._evidence.trace(hops, universe if part.way else part.zone, ending, shows)
+                steps = path_to(self._space, node, part.zone)
+            trace, graph = self._evidence.trace(steps, universe if part.way else part.zone, ending, shows)
         except WorkerError as error:
             self._budget.fall_short(error.reason, error.message)
             return False

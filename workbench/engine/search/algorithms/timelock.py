@@ -40,48 +40,50 @@ class Timelocks(Traps):
         self._inputs = set(space.network.inputs)
         self._reached: dict[DiscreteState, list[Zone]] = defaultdict(list)
         for node in links:
-            others = self._reached[node.place]
+            others = self._reached[node.discrete]
             if not any(each.contains(node.zone) for each in others):
                 others[:] = [each for each in others if not node.zone.contains(each)] + [node.zone]
 
     def lassos(self) -> Iterator[Lasso]:
-        trapped = {node: parts for node in self._links if (parts := self.parts(node.place, node.zone))}
+        trapped = {node: parts for node in self._links if (parts := self.parts(node.discrete, node.zone))}
         self._space.domain.confirm()
-        edges = [edge for node in trapped for edge in self._space.edges(node.place)]
+        edges = [edge for node in trapped for edge in self._space.edges(node.discrete)]
         # Each input multiplies the states, and those that the machines read themselves mostly settle the matter.
         for kind in ("transition", "rule"):
-            steps = (edge for edge in edges if edge.outcome.command.kind == kind)
-            if needed := {var for edge in steps for var in self._inputs_needed(edge)}:
+            of_kind = (edge for edge in edges if edge.outcome.command.kind == kind)
+            if needed := {var for edge in of_kind for var in self._inputs_needed(edge)}:
                 raise InputsMatterError(needed)
         for node, parts in trapped.items():
-            hops, visited, last = lead_in(node), {}, node
+            steps, visited, last = lead_in(node), {}, node
             # If all of the node is trapped, the steps that remain can be shown too.
             while last not in visited and last in trapped and trapped[last][0].contains(last.zone):
-                open_still = {edge.outcome for edge in self._detours(last.place)}
+                open_still = {edge.outcome for edge in self._detours(last.discrete)}
                 if not (link := next((link for link in self._links[last] if link[0].outcome in open_still), None)):
                     break
-                visited[last] = len(hops)
-                hop, last = link
-                hops.append(hop)
+                visited[last] = len(steps)
+                step, last = link
+                steps.append(step)
             if visited and last in trapped:
-                yield Lasso(hops, trapped[last][0], visited.get(last), stops_time=True)
+                yield Lasso(steps, trapped[last][0], visited.get(last), stops_time=True)
             yield from (Lasso(lead_in(node), part, None, stops_time=True) for part in parts)
 
-    def _exits(self, place: DiscreteState) -> list[Zone]:
+    def _exits(self, discrete: DiscreteState) -> list[Zone]:
         space, anywhere = self._space, self._space.domain.universe()
-        if self._inside and not self._inside(place):
+        if self._inside and not self._inside(discrete):
             return [anywhere]
-        ended = anywhere.outside([zone for way in space.test(self._keep, place) if (zone := way.before(anywhere))])
+        ended = anywhere.outside([zone for way in space.test(self._keep, discrete) if (zone := way.before(anywhere))])
         if self._tick:
-            edges = space.edges(place) if place in self._reached else ()
-            return [*ended, *space.sources(place, [edge for edge in edges if edge.outcome.command is self._tick])]
-        may_delay = [] if space.table.clocks else [invariant for invariant in place.invariants if invariant.may_delay]
+            edges = space.edges(discrete) if discrete in self._reached else ()
+            return [*ended, *space.sources(discrete, [edge for edge in edges if edge.outcome.command is self._tick])]
+        may_delay = (
+            [] if space.table.clocks else [invariant for invariant in discrete.invariants if invariant.may_delay]
+        )
         return ended + [zone for invariant in may_delay if (zone := anywhere.within(invariant.limits))]
 
-    def _detours(self, place: DiscreteState) -> list[ZoneEdge]:
+    def _detours(self, discrete: DiscreteState) -> list[ZoneEdge]:
         return [
             edge
-            for edge in (self._space.edges(place) if place in self._reached else ())
+            for edge in (self._space.edges(discrete) if discrete in self._reached else ())
             if edge.outcome.command is not self._tick
             and (self._inputs_help or edge.outcome.command.kind != "input")
             and not self._inputs_needed(edge)
@@ -93,11 +95,11 @@ class Timelocks(Traps):
             return set()
         return self._inputs.intersection(self._space.network.variables[slot] for slot, _ in edge.outcome.chosen)
 
-    def _is_new(self, place: DiscreteState, zone: Zone) -> bool:
+    def _is_new(self, discrete: DiscreteState, zone: Zone) -> bool:
         """Only points that are reached count, or working backwards would go on through ever more negative clocks."""
         is_new = super()._is_new
-        parts = map(zone.shared_with, self._reached[place])
-        return is_new(place, zone) and any(part and is_new(place, part) for part in parts)
+        parts = map(zone.shared_with, self._reached[discrete])
+        return is_new(discrete, zone) and any(part and is_new(discrete, part) for part in parts)
 
     def _check_effort(self, steps: int) -> None:
         if self._budget.is_spent():

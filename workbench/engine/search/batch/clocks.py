@@ -9,8 +9,8 @@ import numpy as np
 
 from workbench.engine.linear import CONSTANT, Row
 from workbench.engine.search.batch.arrays import Array
+from workbench.engine.search.command_cases import Outcome
 from workbench.engine.search.handover import UnbatchableError
-from workbench.engine.search.outcomes import Outcome
 from workbench.engine.search.reductions.clock_bounds import VARYING, ClockActivity, Need, Needs, ceilings
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.zones.dbm import AT_MOST_ZERO, DBM, differences

@@ -10,7 +10,7 @@ import numpy as np
 from workbench.engine.network import Store
 from workbench.engine.search.algorithms.breadth_first import BreadthFirstSearch
 from workbench.engine.search.batch.arrays import Array, distinct, marked
-from workbench.engine.search.batch.guards import EdgeGuards
+from workbench.engine.search.batch.edge_guards import EdgeGuards
 from workbench.engine.search.batch.locations import KEPT, UNSETTLED, VALID, Locations
 from workbench.engine.search.batch.symmetry import BatchSymmetry
 from workbench.engine.search.batch.transitions import BatchTransitions, Steps

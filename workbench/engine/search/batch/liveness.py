@@ -15,12 +15,12 @@ from workbench.engine.search.batch.arrays import Array, Numbering, marked
 from workbench.engine.search.batch.digraph import Digraph
 from workbench.engine.search.batch.exploration import BatchExploration, ExpandedBatch
 from workbench.engine.search.batch.locations import KEPT, MAY_DELAY
-from workbench.engine.search.batch.recorded import Recorded, RecordedGraph, recorded
+from workbench.engine.search.batch.recorded_graph import Recorded, RecordedGraph, recorded
 from workbench.engine.search.batch.search import BatchSearch, FaultFinder
 from workbench.engine.search.batch.timed import TimedExploration
 from workbench.engine.search.budget import Budget
+from workbench.engine.search.command_cases import Outcome
 from workbench.engine.search.monitors import Wait
-from workbench.engine.search.outcomes import Outcome
 from workbench.engine.search.reductions.symmetry_detection import SymmetricMachine
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.zones.dbm import AT_MOST_ZERO

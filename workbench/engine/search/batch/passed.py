@@ -114,15 +114,15 @@ class AntichainList(PassedList):
         """The candidates are written behind the nodes, so that they can be compared as nodes are."""
         if not len(chosen):
             return chosen
-        first, places = self._size, locations.take(chosen)
+        first, location_of = self._size, locations.take(chosen)
         candidates = np.arange(first, first + len(chosen))
         self._write(np.maximum(signatures, self._lowest, out=signatures), chosen)
-        self._spans = grown(self._spans, int(places.max()) + 1)
-        spans = self._spans.take(places, axis=0)
+        self._spans = grown(self._spans, int(location_of.max()) + 1)
+        spans = self._spans.take(location_of, axis=0)
         covers = self._covering(candidates, spans[:, 0], spans[:, 1], self._pool)
         left = np.flatnonzero(covers < 0)
-        left = left.take(np.lexsort((-self._weights.take(first + left), places.take(left))))
-        starts = _group_starts(places.take(left))
+        left = left.take(np.lexsort((-self._weights.take(first + left), location_of.take(left))))
+        starts = _group_starts(location_of.take(left))
         covers[left] = self._covering(first + left, starts, np.arange(len(left)) - starts, first + left)
         fresh = np.compress(covers.take(left) < 0, left)
         covers[fresh] = first + fresh
@@ -136,11 +136,15 @@ class AntichainList(PassedList):
             column[nodes] = column.take(first + fresh, axis=0)
         self._size += len(fresh)
         columns = chosen.take(fresh)
-        self._locations[nodes], self.parents[nodes], self._covers[nodes] = places.take(fresh), parents.take(columns), -1
+        self._locations[nodes], self.parents[nodes], self._covers[nodes] = (
+            location_of.take(fresh),
+            parents.take(columns),
+            -1,
+        )
         self._waiting.append(nodes)
         self._arriving.append(zones.T[columns])
         if len(nodes):
-            self._replace_covered(nodes, places.take(fresh))
+            self._replace_covered(nodes, location_of.take(fresh))
         return covers
 
     def next_layer(self) -> Array:
@@ -196,10 +200,10 @@ class AntichainList(PassedList):
             done = upto
         return covers
 
-    def _replace_covered(self, nodes: Array, places: Array) -> None:
+    def _replace_covered(self, nodes: Array, location_of: Array) -> None:
         """Gives the locations of the new nodes, which come in order of location, new spans without what they cover."""
-        firsts = np.flatnonzero(_group_starts(places) == np.arange(len(places)))
-        sizes, changed = np.diff(firsts, append=len(places)), places.take(firsts)
+        firsts = np.flatnonzero(_group_starts(location_of) == np.arange(len(location_of)))
+        sizes, changed = np.diff(firsts, append=len(location_of)), location_of.take(firsts)
         positions, owners = ranges(*self._spans.take(changed, axis=0).T)
         old = self._pool.take(positions)
         self._covers[old] = covers = self._covering(old, firsts.take(owners), sizes.take(owners), nodes)

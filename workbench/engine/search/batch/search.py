@@ -10,7 +10,7 @@ from workbench.engine.search.batch.clocks import ClockEncoding, EncodingChangedE
 from workbench.engine.search.batch.exploration import BatchExploration, ExpandedBatch, UntimedExploration
 from workbench.engine.search.batch.locations import FAULTY, UNSETTLED, Conditions, Locations
 from workbench.engine.search.batch.passed import AntichainList, HullList
-from workbench.engine.search.batch.recorded import Recorded, RecordedGraph, recorded
+from workbench.engine.search.batch.recorded_graph import Recorded, RecordedGraph, recorded
 from workbench.engine.search.batch.symmetry import BatchSymmetry
 from workbench.engine.search.batch.timed import TimedExploration
 from workbench.engine.search.batch.transitions import BatchTransitions, StepLabel

@@ -12,15 +12,15 @@ from workbench.engine.search.batch.arrays import Array, marked
 from workbench.engine.search.batch.exploration import BatchExploration, ExpandedBatch
 from workbench.engine.search.batch.liveness import WaitingGraph
 from workbench.engine.search.batch.lookups import Lookup
-from workbench.engine.search.batch.recorded import recorded
+from workbench.engine.search.batch.recorded_graph import recorded
 from workbench.engine.search.batch.search import BatchSearch, FaultFinder
 from workbench.engine.search.budget import Budget
 from workbench.engine.search.counterexamples import Evidence
 from workbench.engine.search.handover import UnbatchableError, can_batch
 from workbench.engine.search.monitors import Wait
-from workbench.engine.search.queries import names_deadlock
 from workbench.engine.search.reductions.symmetry_detection import symmetric_groups
 from workbench.engine.search.targets import condition_target, deadlock_target
+from workbench.engine.search.uppaal_queries import names_deadlock
 from workbench.engine.search.verdicts import Evidenced, ending_of, result_of
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.semantics import Semantics

@@ -7,8 +7,8 @@ import numpy as np
 
 from workbench.engine.search.batch.arrays import Array, grown, ranges
 from workbench.engine.search.batch.clocks import ClockEncoding
+from workbench.engine.search.batch.edge_guards import EdgeGuards
 from workbench.engine.search.batch.exploration import BatchExploration, ExpandedBatch, sources_and_labels
-from workbench.engine.search.batch.guards import EdgeGuards
 from workbench.engine.search.batch.locations import KEPT, MAY_DELAY, UNSETTLED
 from workbench.engine.search.batch.passed import PassedList
 from workbench.engine.zones.dbm import AT_MOST_ZERO

@@ -13,10 +13,10 @@ from workbench.engine.network import CommandSource, Store
 from workbench.engine.search.batch.arrays import Array, Numbering, grown, marked
 from workbench.engine.search.batch.lookups import Lookup, StateBatch, TracedConfigurations, present, where
 from workbench.engine.search.batch.packing import Packing, Writes
+from workbench.engine.search.command_cases import Outcome
+from workbench.engine.search.enabled_rules import equalities
 from workbench.engine.search.factoring import DiscreteUpdate
-from workbench.engine.search.firings import equalities
 from workbench.engine.search.handover import UnbatchableError
-from workbench.engine.search.outcomes import Outcome
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.ir.commands import Command
 from workbench.ir.lower.configurations import Configuration

@@ -21,19 +21,19 @@ class Seat(NamedTuple):
     dimensions: tuple[int, ...]
 
 
-# The twins of each group in the order of their discrete states, with those that are level together.
+# The machines of each group in the order of their discrete states, with those that are level together.
 _Ranks: TypeAlias = list[list[Seat]]
 
 
 def seats_of(space: ZoneGraph, groups: list[list[SymmetricMachine]]) -> list[list[Seat]]:
     encoder, dimensions = space.network.encoder, space.table.dimensions
 
-    def seat(twin: SymmetricMachine) -> Seat:
-        slots = [encoder.index(var) for var in twin.variables]
-        badges = [(encoder.index(var), encoder.value(value)) for var, value in twin.badges]
+    def seat(member: SymmetricMachine) -> Seat:
+        slots = [encoder.index(var) for var in member.variables]
+        badges = [(encoder.index(var), encoder.value(value)) for var, value in member.badges]
         return Seat(slots, badges, tuple(dimensions[slot] for slot in slots if slot in dimensions))
 
-    return [[seat(twin) for twin in group] for group in groups]
+    return [[seat(member) for member in group] for group in groups]
 
 
 class Symmetry:
@@ -47,9 +47,9 @@ class Symmetry:
         self._seen: dict[Hashable, list[Zone]] = defaultdict(list)
         self._filled: list[list[Zone]] = []
 
-    def is_new(self, place: DiscreteState, zone: Zone) -> bool:
+    def is_new(self, discrete: DiscreteState, zone: Zone) -> bool:
         """It is then noted as seen."""
-        seen, ranks = self._standard.get(place) or self._standard.setdefault(place, self._ranked(place))
+        seen, ranks = self._standard.get(discrete) or self._standard.setdefault(discrete, self._ranked(discrete))
         if self._dimensions:
             zone = self._reseated(zone, ranks)
         if any(other.contains(zone) for other in reversed(seen)):
@@ -62,12 +62,12 @@ class Symmetry:
         while self._filled:
             self._filled.pop().clear()
 
-    def orbit(self, place: DiscreteState) -> Hashable:
+    def orbit(self, discrete: DiscreteState) -> Hashable:
         """It is the same for discrete states that differ only in which twin is where."""
-        return id((self._standard.get(place) or self._standard.setdefault(place, self._ranked(place)))[0])
+        return id((self._standard.get(discrete) or self._standard.setdefault(discrete, self._ranked(discrete)))[0])
 
-    def _ranked(self, place: DiscreteState) -> tuple[list[Zone], _Ranks]:
-        store, rest = place.store, list(place.store)
+    def _ranked(self, discrete: DiscreteState) -> tuple[list[Zone], _Ranks]:
+        store, rest = discrete.store, list(discrete.store)
 
         def state_of(seat: Seat) -> tuple[tuple[str, ...], tuple[bool, ...]]:
             values = tuple((store[slot] or "").replace(f"x({slot})", "x") for slot in seat.slots)
@@ -75,7 +75,7 @@ class Symmetry:
 
         for seat in self._seats:
             for slot in (*seat.slots, *(slot for slot, term in seat.badges if store[slot] == term)):
-                rest[slot] = "of a twin"
+                rest[slot] = "of a member"
         ranks, states = [], []
         for group in self._groups:
             for state, level in groupby(sorted(zip(map(state_of, group), group, strict=True)), itemgetter(0)):

@@ -54,29 +54,29 @@ def symmetric_groups(network: Network, observers: Iterable[Command]) -> list[lis
     alike: dict[Hashable, list[SymmetricMachine]] = defaultdict(list)
     for layout, text in zip(network.layouts, texts, strict=True):
         if _keeps_to_itself(layout, network) and _hears_in_any_order(layout, network, own):
-            twin = SymmetricMachine([], [])
-            shape = _anonymous(text, own, twin)
+            member = SymmetricMachine([], [])
+            shape = _anonymous(text, own, member)
             kinds = [
                 (replace(network.declaration(var), var=Var(var.scope, "", "")), var in network.inputs)
-                for var in twin.variables
+                for var in member.variables
             ]
-            alike[shape, *kinds].append(twin)
-    groups = (group for twins in alike.values() for group in _untold_apart(twins, network.tests))
+            alike[shape, *kinds].append(member)
+    groups = (group for members in alike.values() for group in _untold_apart(members, network.tests))
     return [group for group in groups if len(group) > 1]
 
 
-def _untold_apart(twins: list[SymmetricMachine], tests: Sequence[Expr]) -> list[list[SymmetricMachine]]:
+def _untold_apart(members: list[SymmetricMachine], tests: Sequence[Expr]) -> list[list[SymmetricMachine]]:
     groups: list[list[SymmetricMachine]] = []
-    as_written = [_traded(test, {}) for test in tests] if len(twins) > 1 else []
-    for twin in twins:
+    as_written = [_traded(test, {}) for test in tests] if len(members) > 1 else []
+    for member in members:
         for group in groups:
-            pairs = [*zip((*twin.variables, *twin.badges), (*group[0].variables, *group[0].badges), strict=True)]
+            pairs = [*zip((*member.variables, *member.badges), (*group[0].variables, *group[0].badges), strict=True)]
             trades = dict(pairs) | {second: first for first, second in pairs}
             if [_traded(test, trades) for test in tests] == as_written:
-                group.append(twin)
+                group.append(member)
                 break
         else:
-            groups.append([twin])
+            groups.append([member])
     return groups
 
 
@@ -173,18 +173,18 @@ def _mentions(node: object) -> Iterator[tuple[Var, Value | None]]:
             yield from _mentions(part)
 
 
-def _anonymous(node: object, own: set[Var | Badge], twin: SymmetricMachine) -> Hashable:
+def _anonymous(node: object, own: set[Var | Badge], member: SymmetricMachine) -> Hashable:
     """What is the machine's own is added to the twin, and named by its place there."""
     if isinstance(node, Var) and node in own:
-        twin.variables.extend({node}.difference(twin.variables))
-        return SymmetricMachine, twin.variables.index(node)
+        member.variables.extend({node}.difference(member.variables))
+        return SymmetricMachine, member.variables.index(node)
     if (badge := _with_constant(node)) and badge in own:
-        twin.badges.extend({badge}.difference(twin.badges))
+        member.badges.extend({badge}.difference(member.badges))
         return (
             SymmetricMachine,
             node.operator if isinstance(node, Compare) else ":=",
             badge[0],
-            twin.badges.index(badge),
+            member.badges.index(badge),
         )
     parts = _parts(node)
-    return node if parts is None else (type(node), *(_anonymous(part, own, twin) for part in parts))
+    return node if parts is None else (type(node), *(_anonymous(part, own, member) for part in parts))

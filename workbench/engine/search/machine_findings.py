@@ -88,9 +88,9 @@ class _MachineSearch:
         exploration = CoveringSearch(space, budget, self._options)
         hurried: set[DiscreteState] = set()
         for node in exploration.explore():
-            self._used.update(_states_of(node.place))
-            if not _time_is_free(node.place):
-                hurried.add(node.place)
+            self._used.update(_states_of(node.discrete))
+            if not _time_is_free(node.discrete):
+                hurried.add(node.discrete)
                 self._note_lock(node)
             if in_batches and has_outgrown(space, budget, len(exploration.waiting), self._job.strategy):
                 return False
@@ -108,7 +108,7 @@ class _MachineSearch:
         locked = Target(self._locked_parts, (), lambda command: command.kind != "input")
         for path, _ in leads(space, budget, locked, TRUE, [], self._job.strategy.hull):
             for node in nodes_along(space, path, TRUE, Symmetry(space, [])):
-                if fault := space.fault(node.place, node.zone):
+                if fault := space.fault(node.discrete, node.zone):
                     budget.fall_short("unsupported", fault)
                 self._note_lock(node)
             if len(self._locks) == _MOST_LOCKS:
@@ -122,11 +122,11 @@ class _MachineSearch:
         return [Part(each) for each in self._deadlocks.parts(state, zone)]
 
     def _note_lock(self, node: ZoneNode) -> None:
-        for part, _ in self._locked_parts(node.place, node.zone)[:1]:
+        for part, _ in self._locked_parts(node.discrete, node.zone)[:1]:
             self._space.domain.confirm()
             trace, _ = self._evidence.trace(path_to(self._space, node, part), part, "")
             cause = "no transition can be taken before the time allowed there runs out"
-            self._locks[_states_of(node.place)] = _lock(trace, cause)
+            self._locks[_states_of(node.discrete)] = _lock(trace, cause)
 
 
 def _states_of(state: DiscreteState) -> tuple[Ref, ...]:
@@ -139,21 +139,25 @@ def _lock(trace: Trace, cause: str) -> Finding:
     return Finding("time_lock", "error", message, example=trace.scenario, elements=states)
 
 
-def _has_cycle(places: set[DiscreteState]) -> bool:
+def _has_cycle(discrete_states: set[DiscreteState]) -> bool:
     """Steps can hold up time for ever only by going round places that do not let it run freely."""
     following = {
-        place: [edge.target for edge in place.edges or () if edge.target in places and edge.target] for place in places
+        discrete: [edge.target for edge in discrete.edges or () if edge.target in discrete_states and edge.target]
+        for discrete in discrete_states
     }
     return any(
-        len(part) > 1 or part[0] in following[part[0]] for part in strong_components(places, following.__getitem__)
+        len(part) > 1 or part[0] in following[part[0]]
+        for part in strong_components(discrete_states, following.__getitem__)
     )
 
 
-def _time_is_free(place: DiscreteState) -> bool:
+def _time_is_free(discrete: DiscreteState) -> bool:
     return any(
         invariant.may_delay
-        and all(slope(row, place) == 0 or (row.relation != "==" and slope(row, place) > 0) for row in invariant.rows)
-        for invariant in place.invariants
+        and all(
+            slope(row, discrete) == 0 or (row.relation != "==" and slope(row, discrete) > 0) for row in invariant.rows
+        )
+        for invariant in discrete.invariants
     )
 
 

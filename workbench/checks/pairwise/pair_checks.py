@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
+from workbench.checks.pairwise.candidate_pairs import Pairing, Side
 from workbench.checks.pairwise.implication import may_imply
-from workbench.checks.pairwise.pairing import Pairing, Side
 from workbench.checks.pairwise.shapes import RuleShapes, ShapedRule
 from workbench.model.expressions import Var
 from workbench.model.findings import FOLD_AFTER

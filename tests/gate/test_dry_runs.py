@@ -3,7 +3,7 @@ from msgspec.structs import replace
 
 from tests.gate.samples import CLASH, CLEAN, FOLLOW, NEXT_WEEK, OPEN, SHUT, blocking, project, rule
 from workbench.gate.acceptances import accept
-from workbench.gate.changes import changed_project, dry_run
+from workbench.gate.dry_runs import changed_project, dry_run
 from workbench.gate.inputs import Origin
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Settings

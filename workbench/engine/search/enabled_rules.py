@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from workbench.engine.network import Store
-from workbench.engine.search.outcomes import Outcome, Outcomes
+from workbench.engine.search.command_cases import Outcome, Outcomes
 from workbench.engine.search.states import DiscreteState
 from workbench.model.expressions import Compare, Expr, Value, Var, conjuncts
 
@@ -25,24 +25,24 @@ class Firings:
                 else:
                     self._watchers[slot].append(position)
 
-    def at(self, place: DiscreteState) -> dict[int, list[Outcome]]:
+    def at(self, discrete: DiscreteState) -> dict[int, list[Outcome]]:
         """By the position of the rule."""
-        if place.firings is None:
+        if discrete.firings is None:
             rules = self._network.rules
             stale: Iterable[int] = range(len(rules))
             firings = {}
-            if place.origin and place.origin[0].firings is not None:
-                earlier, step = place.origin
-                firings = dict(place.origin[0].firings)
-                stores = (earlier.store, place.store)
+            if discrete.origin and discrete.origin[0].firings is not None:
+                earlier, step = discrete.origin
+                firings = dict(discrete.origin[0].firings)
+                stores = (earlier.store, discrete.store)
                 stale = {each for slot, _ in step.writes for store in stores for each in self._readers(slot, store)}
             for position in stale:
-                if outcomes := self._table.of(rules[position], place.store):
+                if outcomes := self._table.of(rules[position], discrete.store):
                     firings[position] = outcomes
                 else:
                     firings.pop(position, None)
-            place.firings = firings
-        return place.firings
+            discrete.firings = firings
+        return discrete.firings
 
     def _readers(self, slot: int, store: Store) -> list[int]:
         readers, waiting, term = self._watchers.get(slot, []), self._waiting_for.get(slot), store[slot]

@@ -112,20 +112,20 @@ class UnfairSearch(Reachability):
 
     def _entries(self, node: ZoneNode) -> Iterator[tuple[SymbolicStep, Zone]]:
         if self._claim.kind == "leads_to":
-            for way in self._space.test(self._premise, node.place):
+            for way in self._space.test(self._premise, node.discrete):
                 if (zone := node.zone.within(way.limits)) is not None:
-                    yield node.hop._replace(outcome=way), zone
+                    yield node.step._replace(outcome=way), zone
         elif node.parent is None:
             node.closed = True
-            if (start := node.hop.outcome.after(self._space.domain.universe())) is not None:
-                yield node.hop, start
+            if (start := node.step.outcome.after(self._space.domain.universe())) is not None:
+                yield node.step, start
 
     def _add_trace(self, node: ZoneNode, part: Part, ending: str, shows: Expr | None) -> bool:
         assert self._lasso is not None
         lasso, before = self._lasso, lead_in(node) if self._claim.kind == "leads_to" else []
         cycle_from = None if lasso.cycle_from is None else len(before) + lasso.cycle_from
         try:
-            trace, self.graph = self._evidence.trace([*before, *lasso.hops], lasso.goal, "", shows, cycle_from)
+            trace, self.graph = self._evidence.trace([*before, *lasso.steps], lasso.goal, "", shows, cycle_from)
         except WorkerError as error:
             self._budget.fall_short(error.reason, error.message)
             return False
