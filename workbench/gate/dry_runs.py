@@ -106,7 +106,10 @@ def changed_project(
 
 
 def _news_in(read: Home, known: Home) -> Home:
-    """A batch is read with the project's home, and must not put back what an earlier batch has changed there."""
+    """The scripts and entities in which a batch differs from the project's home.
+
+    A batch is read with the project's home, and must not put back what an earlier batch has changed there.
+    """
     scripts = tuple(script for script in read.scripts if script not in known.scripts)
     entities = {name: each for name, each in read.entities.items() if known.entities.get(name) != each}
     return replace(read, scripts=scripts, entities=entities)

@@ -196,7 +196,10 @@ def _context(meant: Project, final: Run, files: Mapping[str, bytes], chosen: reg
 
 
 def _travelling_policy(project: Project) -> Project:
-    """A home's properties go with it, since a script that changes later can break one."""
+    """The policy that goes with an export.
+
+    A home's properties go with it, since a script that changes later can break one.
+    """
     policy = policy_of(project)
     if project.home == Home() or project.machines or not project.properties:
         return policy

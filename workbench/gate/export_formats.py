@@ -91,7 +91,10 @@ async def _controller(gate: Gate, job: WriteCode, target: Path) -> Rendering:
 
 
 def _with_the_properties_that_fit(project: Project, target: Path) -> Rendering:
-    """A property is no part of what is deployed, so one that the format cannot hold keeps nothing back."""
+    """Renders the project without the properties that the format cannot hold.
+
+    A property is not deployed, so it keeps nothing back.
+    """
     unheld: set[str] = set()
     try:
         texts = registry.render(project, target)

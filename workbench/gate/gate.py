@@ -200,7 +200,7 @@ class Gate:
         return await asyncio.wrap_future(self._background.submit(self._take_warnings))
 
     async def engine(self) -> dict[str, str]:
-        """Versions and revisions; empty if no worker starts. Asking also waits until one is ready."""
+        """The engine's versions and revisions; empty if no worker starts. Asking also waits until one is ready."""
         if not self._engine:
             try:
                 async with asyncio.timeout(_START_UP_S):

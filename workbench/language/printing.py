@@ -88,7 +88,7 @@ def quote(text: str, mark: str = '"') -> str:
 
 
 def shortened(text: str, most: int = 80) -> str:
-    """On one line, for quoting in a sentence."""
+    """Shortens text to one line, for quoting in a sentence."""
     text = " ".join(filter(None, map(str.strip, text.splitlines())))
     return text if len(text) <= most else text[: most - 1] + "…"
 
@@ -100,7 +100,7 @@ def show_name(name: str) -> str:
 
 
 def show_number(amount: Number) -> str:
-    """Exact: an integer, a decimal, or a fraction."""
+    """Prints a number exactly: as an integer, a decimal, or a fraction."""
     return show_value(number(amount))
 
 
@@ -123,7 +123,7 @@ def show_value(value: Value) -> str:
 
 
 def show_variable(var: Var, context: Context = NO_CONTEXT) -> str:
-    """A Thing's properties always carry its name; a tenant's are bare in its own rules."""
+    """Prints a variable. A Thing's properties always carry its name; a tenant's are bare in its own rules."""
     if var.scope == "thing":
         return f"{show_event(var.owner)}.{show_name(var.name)}"
     name = show_name(var.name)
@@ -280,7 +280,7 @@ def show_event(event: str) -> str:
 
 
 def show_duration(seconds: Expr) -> str:
-    """A constant is in the largest unit that keeps it whole."""
+    """Prints a duration, a constant one in the largest unit that keeps it whole."""
     for unit, size in (("h", 3600), ("min", 60)):
         if isinstance(seconds, Value) and seconds.kind == "integer" and seconds.data > 0 and seconds.data % size == 0:
             return f"{seconds.data // size}{unit}"
@@ -305,7 +305,7 @@ def show_occasion(transition: Transition) -> str:
 
 
 def show_label(transition: Transition) -> str:
-    """`event [guard] / steps`, without the transition's prose label."""
+    """Prints `event [guard] / steps`, without the transition's prose label."""
     parts = (
         f"select {on_one_line(transition.select)};" if transition.select else "",
         on_one_line(transition.sync),
@@ -333,7 +333,7 @@ def _show_claim(claim: Property) -> str:
 
 
 def _quote_json(text: str) -> str:
-    """Single quotes spare it a backslash before each of its own."""
+    """Puts JSON text in single quotes, which spares a backslash before each of its double ones."""
     return quote(text, "'" if '"' in text and "'" not in text else '"')
 
 

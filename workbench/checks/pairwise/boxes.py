@@ -36,7 +36,7 @@ _NOTHING = (math.inf, -math.inf)
 
 
 def point(value: Value) -> float:
-    """Rounding keeps order, and values that share a point only cost a question."""
+    """A value as a point on a line. Rounding keeps order, and values that share a point only cost a question."""
     if not value.is_number:
         return float(hash(value) % (1 << 52))
     return float(max(-1e300, min(value.data, 1e300)))
@@ -85,7 +85,7 @@ def simple_test(test: Expr) -> tuple[Comparison, Var, Value] | None:
 
 
 def _linear_test(test: Expr, variables: Sequence[Var]) -> tuple[Comparison, Sum, Value] | None:
-    """As a sum, whose first coefficient is 1, against a number."""
+    """A test as a comparison of a sum, whose first coefficient is 1, with a number. None if it is no such test."""
     if not isinstance(test, Compare) or (
         test.operator in ("==", "!=") and Arithmetic not in map(type, (test.left, test.right))
     ):

@@ -41,7 +41,7 @@ class Side:
 
 
 class Pairing:
-    """Findings of one kind can only be between a rule on the left and one on the right."""
+    """The candidate pairs for one kind of finding: a rule on the left with one on the right."""
 
     def __init__(
         self, kind: FindingKind, topic: Topic, left: Side, right: Side | None = None, *, advisory: bool = False
@@ -67,7 +67,10 @@ class Pairing:
 
 
 def pairings(var: Var, usage: Usage, arbitrates: bool) -> Iterator[Pairing]:
-    """Rules stand in the order of their ids, so that what is found does not depend on their order in the project."""
+    """The candidate pairs on one variable, for each kind of finding.
+
+    Rules stand in the order of their ids, so that what is found does not depend on their order in the project.
+    """
     setters = sorted(usage.setters.items(), key=_by_id)
     live = [(entry, target) for entry, target in setters if entry.shape.fires]
     if len(setters) > 1:
@@ -114,7 +117,7 @@ def _collisions(var: Var, live: list[tuple[ShapedRule, WriteTarget]], arbitrates
 
 
 def _repeats(var: Var, entries: list[ShapedRule]) -> Iterator[Pairing]:
-    """Rules with the same steps are compared under the first thing that they set."""
+    """The candidates for `redundant`. Rules with the same steps are compared under the first thing that they set."""
     anchored: list[Member] = [(entry, None) for entry in entries if anchor(entry) == var]
     for alike in _groups(anchored, lambda entry: (entry.rule.then, entry.rule.agent)):
         # One condition implies another only if they share a variable, or the other always holds.

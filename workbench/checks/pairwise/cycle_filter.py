@@ -13,7 +13,10 @@ _LONG_RING = 7  # Variables. A search gets round a shorter one quickly.
 
 
 def without_broken_rings(groups: list[Feedback], cascades: list[Finding], index: RuleIndex) -> list[Feedback]:
-    """Rules that compute nothing from their group fire for ever only in a ring of cascades, or in a conflict."""
+    """The feedback groups that still need a search.
+
+    Rules that compute nothing from their group fire for ever only in a ring of cascades, or in a conflict.
+    """
     enables: dict[str, list[str]] = defaultdict(list)
     for cascade in cascades if groups else ():
         enables[cascade.rules[0]] += cascade.rules[1:]

@@ -62,7 +62,7 @@ def idle_writers(variables: Iterable[Var], index: RuleIndex) -> dict[Var, Shaped
 
 
 def ranked_variables(index: RuleIndex) -> list[Var]:
-    """Those that rules of different priorities write."""
+    """The variables that rules of different priorities write."""
     return [var for var, usage in index.usage.items() if len({entry.rule.priority for entry in usage.setters}) > 1]
 
 
@@ -120,7 +120,10 @@ def _feeds_back(variables: list[Var], index: RuleIndex, cascading: Collection[Va
 
 
 def _is_pushed_and_reset(var: Var, index: RuleIndex) -> bool:
-    """A push has no one value that a write could contradict, so the two undo each other without being a conflict."""
+    """Whether effects push a reading both ways, or push it while a rule writes it.
+
+    A push has no one value that a write could contradict, so the two undo each other without being a conflict.
+    """
     flows = [entry.shape.flows[position] for entry, position in _writes(var, index)]
     if any(len(each.pushed) > 1 for each in flows):  # Opposite pushes are a conflict only between two rules.
         return True
@@ -152,7 +155,10 @@ def _given(entry: ShapedRule, position: int) -> Value | Var | None:
 
 
 def _passed_with(var: Var, index: RuleIndex) -> list[Var]:
-    """A cascade is reported under one variable, but may go through any other that its two rules share."""
+    """The variables through which a cascade under this one may pass.
+
+    A cascade is reported under one variable, but may go through any other that its two rules share.
+    """
     usage = index.usage.get(var)
     if usage is None:
         return [var]

@@ -27,7 +27,10 @@ class _Conjunction(NamedTuple):
 
 
 def may_imply(first: ShapedRule, second: ShapedRule) -> bool:
-    """False only if the first, which can hold, can do so while the second fails."""
+    """Whether the first condition may imply the second.
+
+    It is false only if the first can hold while the second fails.
+    """
     mine, theirs = _conjunction(first.shape), _conjunction(second.shape)
     if mine is None or theirs is None:
         return True
@@ -42,7 +45,7 @@ def may_imply(first: ShapedRule, second: ShapedRule) -> bool:
 
 @lru_cache(maxsize=1 << 14)
 def _conjunction(shape: RuleShape) -> _Conjunction | None:
-    """None unless each part of the condition compares one variable with a constant."""
+    """The condition as tests on single variables. None unless each part compares one variable with a constant."""
     declarations = {int(each.var.name): each for each in shape.question.declarations}
     found, gappy = _Conjunction({}, {}, {}, {}), set()
     for test in map(simple_test, conjuncts(shape.outline.when)):

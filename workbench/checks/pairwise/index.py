@@ -121,7 +121,10 @@ class RuleIndex:
                 self.outcomes[entry] = VariableFindings(findings, [beyond_the_solver(entry)] if unsure else [])
 
     def _check_variables(self, patience: int) -> None:
-        """It stops early once many variables only wait for answers that others have asked for, as in a fleet."""
+        """Works out the findings on the variables that have changed.
+
+        It stops early once many variables only wait for answers that others have asked for, as in a fleet.
+        """
         for var in [*self._dirty]:
             if self._checker.put_off > _MOST_PUT_OFF * patience:
                 return

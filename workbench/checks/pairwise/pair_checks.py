@@ -110,7 +110,7 @@ class PairScan:
             self._fold(side)
 
     def _list(self) -> bool:
-        """Whether the list holds them all."""
+        """Lists the hits of the candidate pairs up to a limit, and says whether that was all of them."""
         pairing, hopes = self._pairing, 0
         seen: set[tuple[ShapedRule, ShapedRule]] = set()
         for member in pairing.left.members:
@@ -150,7 +150,7 @@ class PairScan:
         return (cause, other) if self._pairing.topic in _DIRECTED or cause.rule.id < other.rule.id else (other, cause)
 
     def _match(self, cause: ShapedRule, other: ShapedRule) -> PairHit | bool:
-        """True while the answer is missing."""
+        """The hit of two rules, or False if they have none, or True while the answer is missing."""
         topic = self._pairing.topic
         first, second = (cause, other) if cause.rule.id < other.rule.id else (other, cause)
         if topic == "covers" and not (may_imply(first, second) or may_imply(second, first)):

@@ -135,7 +135,10 @@ class RangeInvariants:
 
 
 def _doubts(writer: _ComputingRule, words: Vocabulary) -> Iterator[tuple[Breach, ConflictQuestion | None]]:
-    """A rule breaks a promise if it would enable a rule that waits for the breach."""
+    """Each promise that the rule may break, with the question that settles it.
+
+    A rule breaks a promise if it would enable a rule that waits for the breach.
+    """
     rule, declared = writer.rule, words.declarations
     integers = {var for var in writer.uses if var in declared and declared[var].type == "integer"}
     integers.update(var for var in writer.uses if var in words.constants and is_whole(words.constants[var], ()))

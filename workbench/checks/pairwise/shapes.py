@@ -137,7 +137,10 @@ class VariablePositions(dict[Var, Var]):
 
 
 def _never_unset(region: Variable) -> Variable:
-    """A test of a state also tests its ancestors, so a region's value counts only while it has an active child."""
+    """Gives a region's variable a first value.
+
+    A test of a state also tests its ancestors, so a region's value counts only while it has an active child.
+    """
     return replace(region, initial=Value("text", region.values[0])) if region.values else region
 
 
@@ -147,7 +150,10 @@ class RuleShapes:
         self.known: dict[Hashable, RuleShape] = {}
 
     def entry(self, rule: Rule) -> ShapedRule:
-        """The commonest rule tests one undeclared variable and writes a constant to another, and needs no rewriting."""
+        """A rule with its shape.
+
+        The commonest rule tests one undeclared variable and writes a constant to another, and needs no rewriting.
+        """
         when, words = rule.when, self.vocabulary
         if len(rule.then) == 1 and type(step := rule.then[0]) is Write and type(when) is Compare and not rule.agent:
             read, limit, written = when.left, when.right, step.target

@@ -83,7 +83,10 @@ def _resembles_high_impact(capability: str) -> bool:
 
 
 def _variants(word: str) -> set[str]:
-    """Two words share one if they differ by letter case, separators, or one slip of the finger."""
+    """The keys under which a word is looked up.
+
+    Two words share one if they differ by letter case, separators, or one slip of the finger.
+    """
     bare = _SEPARATORS.sub("", word.casefold())
     if not _SHORTEST <= len(bare) <= _LONGEST:
         return {bare}

@@ -48,7 +48,7 @@ class VariableChecker:
         self._answers.known.update(answers)
 
     def outcome(self, var: Var, usage: Usage, patience: int) -> VariableFindings | None:
-        """None while answers are missing."""
+        """The findings on a variable, or None while answers are missing."""
         key = None
         users = {*usage.setters, *usage.readers} if len(usage.setters) + len(usage.readers) <= 4 else ()
         if len(users) == 2 and not is_wide(*users):

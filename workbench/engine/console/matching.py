@@ -149,7 +149,9 @@ class Clause:
         return term if len(equalities) == before else self._signature.rebuild(term, arguments)
 
     def _repeated_members(self, term: Term) -> list[Term]:
-        """The members of a set that are already known to differ.
+        """The variables that a pattern has twice as members of one set, which then needs no test.
+
+        A reduced set has no two equal members, and there would be a test for every two subsets.
 
         A reduced set has no two equal members, and there would be a test for every two subsets.
         """

@@ -1,1 +1,1 @@
-"""Symbolic search: Maude gives the discrete successors, and a polyhedron carries the clocks and parameters."""
+"""The search of the zone graph: Maude gives the discrete successors, and a zone carries clocks and parameters."""

@@ -1,4 +1,4 @@
-"""The rules that can fire in a place, found without asking about every rule."""
+"""The rules that can fire in a discrete state, found without asking about every rule."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -10,7 +10,10 @@ from workbench.model.expressions import Compare, Expr, Value, Var, conjuncts
 
 
 class Firings:
-    """A rule is looked at again only if something that it reads has changed, and not to a value that rules it out."""
+    """Finds the enabled rules incrementally.
+
+    A rule is looked at again only if something that it reads has changed, and not to a value that rules it out.
+    """
 
     def __init__(self, table: Outcomes) -> None:
         self._table = table
@@ -26,7 +29,7 @@ class Firings:
                     self._watchers[slot].append(position)
 
     def at(self, discrete: DiscreteState) -> dict[int, list[Outcome]]:
-        """By the position of the rule."""
+        """The outcomes of the rules that can fire in the state, by the position of the rule."""
         if discrete.firings is None:
             rules = self._network.rules
             stale: Iterable[int] = range(len(rules))

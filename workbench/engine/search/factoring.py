@@ -42,7 +42,7 @@ class Factoring:
         self._remainders: dict[object, Command] = {}
 
     def test(self, condition: Expr) -> DiscreteTest | None:
-        """None if the condition is not discrete."""
+        """The condition as a discrete test, or None if it is not discrete."""
         if condition not in self._tests:
             read = variables_in(condition)
             self._tests[condition] = (
@@ -59,7 +59,10 @@ class Factoring:
         return self._updates[steps]
 
     def remainder(self, kind: CommandKind, guard: Expr, steps: tuple[PlainStep, ...]) -> Command:
-        """Commands that differ only in their discrete factors share one, and with it Maude's answers."""
+        """The shared remainder with this guard and steps.
+
+        Commands that differ only in their discrete factors share one, and with it Maude's answers.
+        """
         key = (kind, guard, steps)
         return self._remainders.get(key) or self._remainders.setdefault(key, Command(kind, guard, steps))
 
@@ -71,7 +74,10 @@ class Factoring:
 
 
 class Factors:
-    """A command is enabled where all its `tests` hold and its `remainder` is. It does what all its factors do."""
+    """The factors of one command.
+
+    A command is enabled where all its `tests` hold and its `remainder` is. It does what all its factors do.
+    """
 
     def __init__(self, command: Command, factoring: Factoring) -> None:
         self._command = command

@@ -40,7 +40,10 @@ def find_loops(job: FindLoops) -> list[LoopAnswer]:
 
 
 def _confirmed(suspect: Suspect, deadline: float) -> LoopAnswer:
-    """The wider search can only clear the rules. Where it ends undecided, the first answer stands."""
+    """Searches a suspect, and tests a loop against its wider form.
+
+    The wider search can only clear the rules. Where it ends undecided, the first answer stands.
+    """
     loop = _search_both_ways(suspect, deadline, _MOST_STATES)
     if loop.example and suspect.wider and _search_both_ways(suspect.wider, deadline, _MOST_WIDER) == LoopAnswer():
         return LoopAnswer()
@@ -48,7 +51,10 @@ def _confirmed(suspect: Suspect, deadline: float) -> LoopAnswer:
 
 
 def _search_both_ways(suspect: Suspect, deadline: float, most_states: int) -> LoopAnswer:
-    """A pushed reading may also stay. That shows the loops of a rule that pushes one, and changes something else."""
+    """Searches with the effects that push readings, and then without them.
+
+    A pushed reading may also stay, which shows the loops of a rule that pushes one and changes something else.
+    """
     loop = _examine(suspect, deadline, most_states)
     setting = tuple(each for each in suspect.project.effects if each.change == "sets")
     if loop != LoopAnswer() or setting == suspect.project.effects:
@@ -100,7 +106,7 @@ def _is_ranked(project: Project, outside: set[Var]) -> bool:
 
 
 def _timeless(project: Project) -> Project:
-    """No time passes in a loop, so a clock is just another reading."""
+    """The project with its clocks as inputs, since no time passes in a loop."""
     variables = tuple(
         replace(each, type="number", input=True)
         if each.type == "clock" or (each.type == "parameter" and each.initial is None)
@@ -171,7 +177,10 @@ def _explored(space: ZoneGraph, graph: FullGraph, budget: Budget) -> Iterator[Li
 
 
 def _cycle(part: Links, entry: ZoneNode, with_machine: bool) -> list[SymbolicStep]:
-    """It has a rule in it and, if asked, a transition. One rule that keeps pushing a reading one way is no loop."""
+    """A cycle through the entry, with a rule in it and, if asked, a transition.
+
+    One rule that keeps pushing a reading one way is no loop.
+    """
     outcomes = {step.outcome for links in part.values() for step, _ in links}
     rules = {each for each in outcomes if each.command.kind == "rule"}
     if not rules:

@@ -140,7 +140,10 @@ def _lock(trace: Trace, cause: str) -> Finding:
 
 
 def _has_cycle(discrete_states: set[DiscreteState]) -> bool:
-    """Steps can hold up time for ever only by going round places that do not let it run freely."""
+    """Whether the discrete states lie on a cycle of their own.
+
+    Steps can hold up time for ever only by going round states that do not let it run freely.
+    """
     following = {
         discrete: [edge.target for edge in discrete.edges or () if edge.target in discrete_states and edge.target]
         for discrete in discrete_states
@@ -162,7 +165,9 @@ def _time_is_free(discrete: DiscreteState) -> bool:
 
 
 def _never_taken(project: Project, used: set[Ref]) -> Iterator[Finding]:
-    """Only the first in a row is named: those from a state that is never reached follow from it.
+    """The findings about transitions that are never taken.
+
+    Only the first in a row is named: those from a state that is never reached follow from it.
 
     A template's transition is named once, and only if no instance takes it with any values.
     """
@@ -182,7 +187,10 @@ def _never_taken(project: Project, used: set[Ref]) -> Iterator[Finding]:
 
 
 def _transitions_to_cover(network: Network) -> Iterator[Ref]:
-    """Not those that lead straight in from an initial or history state, which are part of another step."""
+    """The transitions that some run should take.
+
+    Those that lead straight in from an initial or history state are part of another step.
+    """
     for layout in network.layouts:
         seen = {state.id for state in layout.machine.states if not layout.is_passed_through(state.id)}
         seen.update(layout.stopovers())

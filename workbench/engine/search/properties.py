@@ -215,7 +215,10 @@ class _PropertyCheck:
                 inputs |= error.inputs
 
     def _decide_wait(self, space: ZoneGraph, wait: Wait, search: _WaitSearch) -> None:
-        """A short search comes first, then a proof in batches, and a full search only for what that leaves open."""
+        """Decides a liveness property.
+
+        A short search comes first, then a proof in batches, and a full search only for what that leaves open.
+        """
         budget, strategy = self.budget, self._job.strategy
         if self._job.reductions and can_batch(space, self._options, strategy):
             for allowance in (first_allowance(space, strategy) * 8**turn for turn in count()):

@@ -10,7 +10,7 @@ from workbench.model.expressions import Number
 
 
 class Invariant(NamedTuple):
-    """A convex part of a place's invariant, and whether and how time moves in it."""
+    """A convex part of a discrete state's invariant, and whether and how time moves in it."""
 
     rows: tuple[Row, ...]
     limits: list[Constraint]
@@ -61,7 +61,7 @@ class SymbolicStep(NamedTuple):
 
 
 def settled(zone: Zone, invariant: Invariant, in_place: bool = False) -> Zone | None:
-    """All that a stay can reach from the zone."""
+    """All that waiting within the invariant can reach from the zone."""
     if not invariant.limits and invariant.ray is None:
         return zone if in_place else zone.copy()
     inside = zone if in_place else zone.copy()

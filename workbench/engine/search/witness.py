@@ -53,7 +53,7 @@ def _before(space: ZoneGraph, step: SymbolicStep, goal: Zone) -> tuple[Zone, Zon
 
 
 class Witness:
-    """A scenario that follows the hops and ends in the goal. From `cycle_from` on, the hops are a cycle."""
+    """A scenario that follows the steps and ends in the goal. From `cycle_from` on, the steps are a cycle."""
 
     def __init__(
         self, space: ZoneGraph, steps: Sequence[SymbolicStep], goal: Zone, cycle_from: int | None = None

@@ -1,4 +1,4 @@
-"""The symbolic state space: places, which are discrete, and the zones that are reached in them."""
+"""The zone graph: discrete states, and the zones that are reached in them."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
@@ -22,7 +22,9 @@ _NO_AXES: list[Axis] = []
 
 
 class ZoneGraph:
-    """An input is not part of a state unless it is `stored`: it can change at any time, so each step picks its value.
+    """Gives the first nodes, and the successors of a node.
+
+    An input is not part of a state unless it is `stored`: it can change at any time, so each step picks its value.
 
     `observers` are further commands. With `prompt_rules`, no time passes while a rule can fire.
     With `only_reaching`, a zone may gain points that can do less than its own, which a search for deadlocks would find,
@@ -161,7 +163,7 @@ class ZoneGraph:
         return f"The event {event} can be raised when taking it would break an invariant; guard its transition."
 
     def with_any_inputs(self, discrete: DiscreteState) -> DiscreteState:
-        """Except those that an invariant may keep from changing."""
+        """The state with its inputs forgotten, except those that an invariant may keep from changing."""
         if not self._untied:
             return discrete
         return self._discrete_state(
@@ -169,7 +171,7 @@ class ZoneGraph:
         )
 
     def rewound(self, zone: Zone, discrete: DiscreteState, invariant: Invariant) -> Zone | None:
-        """The points of the stay from which waiting leads into the zone."""
+        """The points within the invariant from which waiting leads into the zone."""
         earlier = zone.within(invariant.limits)
         if earlier is None or invariant.ray is None:
             return earlier

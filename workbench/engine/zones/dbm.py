@@ -62,7 +62,10 @@ def _sum(first: Bound, second: Bound) -> Bound:
 
 
 class DBM(Zone):
-    """Always in canonical form. Rows are replaced and never changed, so copies share them. A clock may be negative."""
+    """A difference-bound matrix, always in canonical form.
+
+    Rows are replaced and never changed, so copies share them. A clock may be negative.
+    """
 
     __slots__ = ("_empty", "matrix", "scale")
 
@@ -110,7 +113,10 @@ class DBM(Zone):
                     self._tighten(each.i, each.j, bound)
 
     def rows(self) -> list[Row]:
-        """Clocks at a fixed distance are tied to the first of them, and only those first ones are bounded."""
+        """The zone as constraints.
+
+        Clocks at a fixed distance are tied to the first of them, and only those first ones are bounded.
+        """
         if self._empty:
             return [Row((), -1, ">=")]
         matrix, rows, firsts = self.matrix, [], [0]
@@ -166,7 +172,7 @@ class DBM(Zone):
         return affected - {-1}
 
     def elapse(self, direction: tuple[frozenset[int], bool]) -> None:
-        """The direction is the indices that move, and whether they rise."""
+        """Lets time pass. The direction is the indices that move, and whether they rise."""
         moving, rises = direction
         matrix, still = self.matrix, _indices_outside(moving, len(self.matrix))
         gaining, losing = (moving, still) if rises else (still, moving)
@@ -184,7 +190,7 @@ class DBM(Zone):
             matrix[index][index] = AT_MOST_ZERO
 
     def assign(self, update: Mapping[int, tuple[int, Number]], backwards: bool = False) -> None:
-        """The update has, for each index that it sets, the `shift_of` the new value."""
+        """Sets clocks. The update has, for each index that it sets, the `shift_of` the new value."""
         for _, amount in update.values():
             self._refine(amount.denominator)
         moves = {index: (source, 2 * int(amount * self.scale)) for index, (source, amount) in update.items()}

@@ -46,7 +46,10 @@ class BatchDBM:
         return filled
 
     def reset(self, zones: Bounds, clocks: Bounds, values: "Bounds | None") -> None:
-        """`clocks` has all bits set for a clock that is set, and `values` has twice the number that it is set to."""
+        """Sets clocks in place.
+
+        `clocks` has all bits set for a clock that is set, and `values` has twice the number that it is set to.
+        """
         scratch = np.empty_like(zones)
         zones ^= np.bitwise_and(np.bitwise_xor(zones, zones[:1], out=scratch), clocks[:, None], out=scratch)
         zones ^= np.bitwise_and(np.bitwise_xor(zones, zones[:, :1], out=scratch), clocks[None], out=scratch)
@@ -60,7 +63,9 @@ class BatchDBM:
         self._check(column, filled)
 
     def signatures(self, zones: Bounds, lowers: Bounds, uppers: Bounds) -> Bounds:
-        """A zone is aLU-simulated by another exactly if its signature is nowhere above the other's matrix or signature.
+        """The signature of each zone, for the test of aLU simulation.
+
+        A zone is aLU-simulated by another exactly if its signature is nowhere above the other's matrix or signature.
 
         `lowers` and `uppers` have twice the largest constant that each clock must exceed and stay below, or minus
         infinity. This is the test of Herbreteau, Srivathsan and Walukiewicz, solved for the covering zone's entry.

@@ -21,7 +21,7 @@ class DBMDomain(ExtrapolatingDomain):
         return [dimension + 1 for dimension in dimensions]
 
     def ray(self, rates: Mapping[int, Number]) -> Ray | None:
-        """All the rates are 1, or all are -1."""
+        """The direction of time for these rates, which are all 1 or all -1."""
         return (frozenset(self.axes(rates)), 1 in rates.values()) if rates else None
 
     def extrapolate(self, zone: Zone) -> Sequence[Zone]:

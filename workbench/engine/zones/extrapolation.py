@@ -70,7 +70,10 @@ class ExtrapolatingDomain(ZoneDomain):
         raise NotImplementedError
 
     def _compared_with(self, clock: int) -> set[int]:
-        """These are forgotten together. One at a time, each would learn its value back from the others."""
+        """The clock and those that it is compared with, which are forgotten together.
+
+        One at a time, each would learn its value back from the others.
+        """
         group = {clock}
         pairs = [{each for each, _ in diagonal.terms} for diagonal in self._diagonals]
         while linked := [pair for pair in pairs if len(pair & group) == 1]:

@@ -56,7 +56,7 @@ def convex_parts(formula: Tree, dimensions: Mapping[int, int], holds: bool = Tru
 
 
 def _tidied(parts: list[tuple[Row, ...]]) -> list[tuple[Row, ...]]:
-    """Without those that plainly are empty or lie inside another, which every further test would multiply."""
+    """The parts without those that plainly are empty or lie inside another, which each further test would multiply."""
     if len(parts) <= _FEW_PARTS:
         return parts
     kept: dict[frozenset[Row], tuple[Row, ...]] = {}

@@ -112,7 +112,7 @@ class Polyhedron(pplite.NNC_Polyhedron, Zone):  # type: ignore[misc]
             self.remove_higher_space_dims(self.space_dimension() - update.spare)
 
     def swap(self, first: int, second: int) -> None:
-        """Each of the three maps can be undone, which spares PPLite a conversion."""
+        """Exchanges two dimensions by three invertible maps, which spares PPLite a conversion."""
         one, other = axis(first), axis(second)
         self.affine_image(one, one + other, 0, 1)
         self.affine_image(other, one - other, 0, 1)

@@ -37,7 +37,9 @@ def region_of(
     names: Mapping[int, str],
     plain_names: Mapping[int, str],
 ) -> Region:
-    """The zones constrain the named dimensions alone. `names` are for the text, in the language's spelling.
+    """The zones as a region for the user.
+
+    The zones constrain the named dimensions alone. `names` are for the text, in the language's spelling.
 
     `startable` are the values in the declared `domain` for which a first state meets its invariants.
     """

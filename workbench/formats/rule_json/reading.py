@@ -48,7 +48,7 @@ def read(text: str) -> Project:
 
 
 def remarks(project: Project) -> tuple[Problem, ...]:
-    """One for each field that a runtime may act on, and of which no check knows."""
+    """A remark for each field that a runtime may act on, and of which no check knows."""
     holders = {key: rule.id for rule in reversed(project.rules) if rule.extra for key in json.loads(rule.extra)}
     return tuple(
         Problem(f"rule {shown(rule)}", f"the field {shown(key)} is kept for the export, but no check reads it")
@@ -156,7 +156,7 @@ class _RuleJsonReader:
         stand_in: T,
         required: bool = True,
     ) -> T:
-        """After a fault it gives the stand-in, so that reading goes on."""
+        """Reads one field of an object. After a fault it gives the stand-in, so that reading goes on."""
         if key not in holder:
             if required:
                 self._fault(path, f'"{key}" is missing')

@@ -80,7 +80,7 @@ def amount(term: object) -> Value:
 
 
 def trigger(term: Any, scope: Scope, owner: str, depth: int = 0) -> Expr:
-    """A property test reads the rule's own Thing or tenant."""
+    """Reads a trigger as a condition. A property test reads the rule's own Thing or tenant."""
     tag = _tag(term, "a trigger")
     if tag in _TESTS:
         kind, operator = _TESTS[tag]

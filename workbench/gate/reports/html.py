@@ -40,7 +40,7 @@ class _Figure(Struct):
 
 
 async def render(runs: Sequence[Run], verifier: Verifier, timeout: float) -> str:
-    """Examples and diagrams that are not ready within the timeout are left out."""
+    """Writes the runs as one HTML page. Examples and diagrams that are not ready within the timeout are left out."""
     sections, deadline = [], asyncio.get_running_loop().time() + timeout
     for run in runs:
         findings = by_urgency(run.report.findings)[:_LISTED]

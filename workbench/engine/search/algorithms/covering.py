@@ -21,9 +21,12 @@ _MERGE_ALLOWANCE = 0.4
 
 
 class ZoneNode:
-    """A merged node has no hop of its own, and stands for its two `parts`."""
+    """A node of the search: a discrete state with a zone.
 
-    __slots__ = ("closed", "depth", "step", "parent", "parts", "discrete", "zone")
+    A merged node has no step of its own, and stands for its two `parts`.
+    """
+
+    __slots__ = ("closed", "depth", "discrete", "parent", "parts", "step", "zone")
 
     def __init__(self, step: SymbolicStep, zone: Zone, parent: "ZoneNode | None") -> None:
         self.step = step
@@ -63,7 +66,7 @@ class NodeSearch(BreadthFirstSearch[ZoneNode, ZoneNode]):
 
 
 class CoveringSearch(NodeSearch):
-    """Gives each new node, which the caller may close. A zone is covered by any that includes it.
+    """A search that gives each new node to the caller, who may close it. A zone is covered by any that includes it.
 
     States in which `keep` does not hold are dropped.
     """

@@ -56,7 +56,7 @@ class FullGraph(NodeSearch):
         self._most_depth: int | None = None
 
     def stages(self, depth: int | None = None) -> Iterator[None]:
-        """Pauses each time the graph has doubled, and at the end, so that a cycle near the start is found early."""
+        """Builds the graph, and pauses each time it has doubled and at the end, so that a near cycle is found early."""
         self._most_depth, pause_at = depth, 64
         for _ in self.explore():
             if len(self.links) == pause_at and self.waiting:
@@ -162,7 +162,7 @@ class FullGraph(NodeSearch):
 
 
 def action(step: SymbolicStep) -> tuple[tuple[Ref, ...], str]:
-    """What a hop does, whichever configuration it does it in."""
+    """What a step does, whichever configuration it does it in."""
     return step.outcome.command.fired, step.outcome.command.event
 
 
@@ -197,7 +197,7 @@ def route(
 
 
 def _shift(row: Row, step: SymbolicStep) -> Number | None:
-    """By how much the hop changes the row's value, if that is a constant."""
+    """By how much the step changes the row's value, if that is a constant."""
     outcome = step.outcome
     total: Number = 0
     for dimension, factor in row.terms:

@@ -13,7 +13,7 @@ _MOST_DETOURS = 20_000
 
 
 class TooManyDetoursError(WorkerError):
-    """A search in batches can still follow them."""
+    """Rules can fire for too long before a machine moves. A search in batches can still follow them."""
 
 
 class Traps(ABC):
@@ -87,7 +87,7 @@ class Traps(ABC):
 
 
 class Deadlocks(Traps):
-    """Where no step that `counts` can be taken any more. Waiting for an input is not being stuck."""
+    """Finds where no step that `counts` can be taken any more. Waiting for an input is not being stuck."""
 
     def __init__(self, space: ZoneGraph, counts: Callable[[Command], bool] = lambda step: step.kind != "input") -> None:
         super().__init__(space)

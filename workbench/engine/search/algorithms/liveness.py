@@ -18,7 +18,9 @@ from workbench.workers.jobs import WorkerError
 
 
 class LivenessSearch:
-    """A run counts if time goes on in it and whatever stays enabled is taken, or if time stops in it for good.
+    """Searches for a fair run in which a wait never ends.
+
+    A run counts if time goes on in it and whatever stays enabled is taken, or if time stops in it for good.
 
     With `inside`, only runs that stay among those discrete states are found.
     """
@@ -63,7 +65,10 @@ class LivenessSearch:
         return discrete.store[self._wait.pending] == "yes"
 
     def _successors(self, discrete: DiscreteState, zone: Zone) -> Iterator[tuple[SymbolicStep, Zone]]:
-        """Getting to a moment at which a clock disables a fair action is a link, since it rules out earlier moments."""
+        """The successors of a node.
+
+        Getting to a moment at which a clock disables a fair action is a link, since it rules out earlier moments.
+        """
         space = self._space
         yield from space.successors(discrete, zone)
         edges = space.edges(discrete) if self._is_pending(discrete) else ()

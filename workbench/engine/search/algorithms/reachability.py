@@ -159,7 +159,10 @@ class Reachability:
     def _search_in_batches(
         self, target: Target, ending: str, shows: Expr | None, keep: Expr, groups: list[list[SymmetricMachine]]
     ) -> None:
-        """The batches only point to paths. Each is followed here, so that one search makes every counterexample."""
+        """Hands the search over to batches.
+
+        The batches only point to paths. Each is followed here, so that one search makes every counterexample.
+        """
         from workbench.engine.search.batch.search import leads
 
         self.traces, self._budget.shortfall = [], None
@@ -195,7 +198,10 @@ class Reachability:
         return False
 
     def _add_folded_paths(self, target: Target, ending: str, shows: Expr | None, keep: Expr) -> None:
-        """Folding keeps one path to each state. The verdict stands, whatever becomes of this search for others."""
+        """Looks for further paths to the target, without folding.
+
+        Folding keeps one path to each state. The verdict stands, whatever becomes of this search for others.
+        """
         shortfall = self._budget.shortfall
         budget = Budget(self._budget.seconds_left, _MOST_UNFOLDED)
         exploration = CoveringSearch(self._space, budget, replace(self._options, folding=False), keep)

@@ -90,13 +90,16 @@ class Timelocks(Traps):
         ]
 
     def _inputs_needed(self, edge: ZoneEdge) -> set[Var]:
-        """Those that are not in the state, and to which the step gives a value that suits it."""
+        """The inputs that are not in the state, and to which the step gives a value that suits it."""
         if self._inputs_help or edge.outcome.command.kind == "input":
             return set()
         return self._inputs.intersection(self._space.network.variables[slot] for slot, _ in edge.outcome.chosen)
 
     def _is_new(self, discrete: DiscreteState, zone: Zone) -> bool:
-        """Only points that are reached count, or working backwards would go on through ever more negative clocks."""
+        """Whether the zone has reached points that are not yet known.
+
+        Only points that are reached count, or working backwards would go on through ever more negative clocks.
+        """
         is_new = super()._is_new
         parts = map(zone.shared_with, self._reached[discrete])
         return is_new(discrete, zone) and any(part and is_new(discrete, part) for part in parts)

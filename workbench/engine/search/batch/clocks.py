@@ -62,7 +62,7 @@ class ClockEncoding:
         self.dbm = _fitting(self.dbm.limit + 1)
 
     def guard(self, rows: Iterable[Row]) -> Array:
-        """The upper and the lower bounds."""
+        """A guard as its upper and its lower bounds."""
         bounds = np.array([[self.dbm.infinity] * self.size, [AT_MOST_ZERO] * self.size], self.dbm.dtype)
         for row in rows:
             renamed = Row(tuple((self._index(each) - 1, factor) for each, factor in row.terms), *row[1:])
@@ -75,7 +75,7 @@ class ClockEncoding:
         return bounds
 
     def effect(self, outcome: Outcome) -> Array:
-        """The upper and lower bounds of its guard, all bits for each clock that it sets, and twice what to."""
+        """An outcome as arrays: the bounds of its guard, all bits for each clock that it sets, and twice what to."""
         on_clocks = [row for row in outcome.rows if any(each in self._indices for each, _ in row.terms)]
         effect = np.concatenate([self.guard(on_clocks), np.zeros((2, self.size), self.dbm.dtype)])
         for dimension, form in outcome.forms.items():
@@ -105,7 +105,10 @@ class ClockEncoding:
         return bounds
 
     def require(self, needed: Array, given: Array) -> None:
-        """Each step is checked against the bounds of its source, so their analysis need not be trusted."""
+        """Raises the L and U bounds, and starts again, if a step needs more than its source has.
+
+        So their analysis need not be trusted.
+        """
         if not (short := needed > given).any():
             return
         learnt = dict(self._learnt)
@@ -119,7 +122,7 @@ class ClockEncoding:
         raise EncodingChangedError
 
     def matrix(self, zone: Zone) -> Array:
-        """The clocks of a zone, in which none may be negative."""
+        """A zone as a matrix over its clocks, of which none may be negative."""
         dbm = zone if isinstance(zone, DBM) else DBM.universe(len(self.clocks))
         for row in () if dbm is zone else zone.rows():
             if any(each in self._indices for each, _ in row.terms):
@@ -139,7 +142,7 @@ class ClockEncoding:
         return np.array([[codes[bound] for bound in row] for row in dbm.matrix], self.dbm.dtype)
 
     def zone(self, matrix: Array) -> Zone:
-        """A zone of the search that goes one state at a time."""
+        """A matrix as a zone of the search that goes one state at a time."""
         universe, infinity = self._graph.domain.universe(), self.dbm.infinity
         dbm = DBM([[VARYING if bound == infinity else bound for bound in row] for row in matrix.tolist()], self.scale)
         if isinstance(universe, DBM):

@@ -11,7 +11,10 @@ _BLOCK = 2048
 
 
 class Digraph:
-    """The edges come in order of source. `numbers` says what the caller calls each of them."""
+    """A directed graph as arrays.
+
+    The edges come in order of source. `numbers` says what the caller calls each of them.
+    """
 
     def __init__(self, size: int, sources: Array, targets: Array, numbers: Array, pause: Callable[[], None]) -> None:
         self.size = size

@@ -73,7 +73,7 @@ class BatchExploration(BreadthFirstSearch[Array, ExpandedBatch]):
 
     @abstractmethod
     def ancestors(self, node: int) -> list[int]:
-        """From the node itself back to a first one."""
+        """The nodes from this one back to a first one."""
 
     @abstractmethod
     def covers(self) -> Array:
@@ -84,7 +84,7 @@ class BatchExploration(BreadthFirstSearch[Array, ExpandedBatch]):
 
     @abstractmethod
     def zone(self, position: int, expansion: ExpandedBatch | None = None) -> Zone:
-        """That of a node of an expansion with edges, by default of the last."""
+        """The zone of a node of an expansion with edges, by default of the last."""
 
     def _first_states(self) -> Array:
         packing = self.transitions.packing
@@ -106,7 +106,10 @@ def sources_and_labels(steps: list[Steps]) -> tuple[Array, Array]:
 
 
 class UntimedExploration(BatchExploration):
-    """A node is a location. No parents are kept: a path is found again by expanding one chunk for each step."""
+    """Explores a system without clocks.
+
+    A node is a location. No parents are kept: a path is found again by expanding one chunk for each step.
+    """
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)

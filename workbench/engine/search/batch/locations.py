@@ -207,5 +207,5 @@ class Locations:
 
 
 def _varying(lookups: list[Lookup], batch: StateBatch) -> list[Array]:
-    """The answers of those that are not always true."""
+    """The answers of the lookups that are not always true."""
     return [answers for lookup in lookups if (answers := lookup(batch)).any()]

@@ -28,7 +28,9 @@ class _Field(NamedTuple):
 
 
 class Packing:
-    """A slot holds the code of its term, and 0 for the term in `base`. One that never changes takes no room.
+    """Packs stores into words.
+
+    A slot holds the code of its term, and 0 for the term in `base`. One that never changes takes no room.
 
     When a slot outgrows its bits it gets more at the end, so states that are already packed stay valid.
     """

@@ -111,7 +111,10 @@ class AntichainList(PassedList):
         self._layer = (0, self._rows)  # The first node of the layer that is being expanded, and its zones.
 
     def add(self, zones: Array, signatures: Array, locations: Array, parents: Array, chosen: Array) -> Array:
-        """The candidates are written behind the nodes, so that they can be compared as nodes are."""
+        """Takes in the chosen columns, and returns for each a node that covers it.
+
+        The candidates are written behind the nodes, so that they can be compared as nodes are.
+        """
         if not len(chosen):
             return chosen
         first, location_of = self._size, locations.take(chosen)
@@ -167,7 +170,10 @@ class AntichainList(PassedList):
         return onward.astype(np.int32)
 
     def _write(self, signatures: Array, chosen: Array) -> None:
-        """A node covers another only if its weight is no less, and its summary has all the other's bits."""
+        """Stores the chosen signatures behind the nodes, with their weights and summaries.
+
+        A node covers another only if its weight is no less, and its summary has all the other's bits.
+        """
         start, end = self._size, self._size + len(chosen)
         self._rows, self._summaries, self._weights, self._locations, self.parents, self._covers = (
             grown(each, end)

@@ -59,7 +59,7 @@ class BatchSearch:
         self.conditions = Conditions(self.transitions, keep)
 
     def explore(self, hull: bool, with_edges: bool) -> Iterator[tuple[BatchExploration, ExpandedBatch]]:
-        """If it has to start again, the expansions come with another exploration."""
+        """Gives each expansion with its exploration, which is another one once the search has had to start again."""
         while True:
             self._budget.states = self._budget.depth = 0
             encoding, exploration = self.encoding, self._exploration(hull, with_edges)
@@ -145,7 +145,7 @@ class _TargetFinder:
         )
 
     def paths(self, hull: bool) -> Iterator[tuple[list[Store], bool]]:
-        """Each with whether it leads to a fault."""
+        """The paths that are found, each with whether it leads to a fault."""
         faults, current = FaultFinder(self._search), None
         records, idle = list[Recorded](), list[Array]()
         for exploration, expansion in self._search.explore(hull, with_edges=self._target.is_progress is not None):

@@ -37,7 +37,10 @@ _WAITS = ("eventually", "leads_to")
 
 
 def sweep(job: Sweep) -> list[PropertyResult]:
-    """Conditions on clocks get an exploration of their own, since their constants tell more zones apart."""
+    """Answers the job.
+
+    Conditions on clocks get an exploration of their own, since their constants tell more zones apart.
+    """
     budget, results = Budget(job.seconds), list[PropertyResult]()
     clocks = {each.var for each in job.project.variables if each.type == "clock"}
     claims = [each for each in job.claims if _is_plain(each)]
@@ -140,7 +143,10 @@ class _Exploration:
     def _met(
         self, left: set[int], exploration: BatchExploration, expansions: list[ExpandedBatch]
     ) -> dict[int, list[Store]]:
-        """Conditions without clocks are looked up for many nodes at once."""
+        """A path to each of the conditions that the expansions meet.
+
+        Those without clocks are looked up for many nodes at once.
+        """
         if not expansions:
             return {}
         nodes, locations = (np.concatenate(each) for each in zip(*(each[:2] for each in expansions), strict=True))

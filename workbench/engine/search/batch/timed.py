@@ -21,7 +21,10 @@ _MOST_UNLINKED = 1 << 14
 
 
 class TimedExploration(BatchExploration):
-    """The edges of a location are worked out once. All the edges of a chunk of nodes are then taken together."""
+    """Explores a system with clocks.
+
+    The edges of a location are worked out once. All the edges of a chunk of nodes are then taken together.
+    """
 
     def __init__(self, encoding: ClockEncoding, passed: PassedList, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -118,7 +121,7 @@ class TimedExploration(BatchExploration):
             encoding.require(needed, vectors.take(sources, axis=0)[:, 2:])
 
     def _vectors(self, targets: Array, ranks: "Array | None") -> Array:
-        """Those of the targets, with each clock where it is in the source."""
+        """The vectors of the targets, with each clock where it is in the source."""
         vectors = self.locations.vectors.take(targets, axis=0)
         if ranks is None or not self._encoding.moving:
             return vectors
@@ -189,6 +192,9 @@ class TimedExploration(BatchExploration):
         return self._stacked(zones.reshape(len(zones), self._encoding.size, -1))
 
     def _stacked(self, array: Array) -> Array:
-        """With its first axis last. Memory follows only if that axis is the longer, and so the better inner loop."""
+        """The array with its first axis last.
+
+        Memory follows only if that axis is the longer, and so the better inner loop.
+        """
         moved = array.transpose(1, 2, 0)
         return np.ascontiguousarray(moved) if len(array) > self._encoding.size else moved

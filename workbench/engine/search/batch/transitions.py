@@ -73,7 +73,10 @@ class BatchTransitions:
         return Lookup(self.packing, function, dtype)
 
     def possible(self, outcomes: Sequence[Outcome]) -> tuple[Outcome, ...]:
-        """A free reading that is chosen for one step is decided here. One that is kept in the zone cannot be."""
+        """The outcomes whose constraints can be met.
+
+        A free reading that is chosen for one step is decided here. One that is kept in the zone cannot be.
+        """
         table = self.graph.table
         if len(table.dimensions) == len(table.clocks) and all(row.terms for each in outcomes for row in each.rows):
             return tuple(outcomes)
@@ -87,7 +90,10 @@ class BatchTransitions:
         return self._in_modes(self._modes_of(batch), [each.is_settled for each in self._modes.items])
 
     def steps(self, batch: StateBatch) -> Iterator[Steps]:
-        """Invariants are not looked at. The targets of the earlier steps may have fewer words than the later."""
+        """All the steps from a batch.
+
+        Invariants are not looked at. The targets of the earlier steps may have fewer words than the later.
+        """
         modes, faulty = self._modes_of(batch), self.fault(batch).view(bool)
         kinds = present(modes)
         alive = ~faulty if faulty.any() else None
@@ -112,7 +118,10 @@ class BatchTransitions:
             yield from self._changes(batch, change, alive)
 
     def firings(self, batch: StateBatch, mask: "Array | None") -> Iterator[Steps]:
-        """Where many rules wait for values of one variable, each is tried only on the states that have its value."""
+        """The firings of rules from a batch.
+
+        Where many rules wait for values of one variable, each is tried only on the states that have its value.
+        """
         for rule in self._unindexed:
             yield from self.take(batch, rule, mask)
         rows = np.arange(batch.size) if mask is None else mask.nonzero()[0]
@@ -130,7 +139,7 @@ class BatchTransitions:
         return self._take_in(batch, command, np.arange(batch.size) if mask is None else mask.nonzero()[0], 2)
 
     def _take_in(self, batch: StateBatch, command: Command, rows: Array, narrowest: int) -> Iterator[Steps]:
-        """The tests that read fewer slots than `narrowest` are known to hold in the rows."""
+        """Takes a command in these rows, where its tests that read fewer slots than `narrowest` are known to hold."""
         factors = self.graph.table.factors(command)
         for test in factors.tests:
             if len(test.slots) >= narrowest and len(rows):

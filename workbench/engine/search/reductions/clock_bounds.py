@@ -54,7 +54,7 @@ def has_only_differences(network: Network) -> bool:
         return False
 
     def signs(node: Expr, sign: int = 1) -> list[int]:
-        """That of each clock in a sum. One inside any other operation has 0."""
+        """The sign of each clock in a sum. One inside any other operation has 0."""
         if isinstance(node, Arithmetic) and node.operator in "+-":
             return signs(node.left, sign) + signs(node.right, -sign if node.operator == "-" else sign)
         return [sign] if node in clocks else [0] * len(clocks.intersection(variables_in(node)))
@@ -100,7 +100,10 @@ class ClockActivity:
         return _joined(self._needs(each, sign) for each in read for sign in (1, -1))
 
     def _needs(self, node: Expr, sign: int = 1, constant: Number | float = VARYING) -> Needs:
-        """For a condition that is to hold, or an amount that is to be large; with a sign of -1, the opposite."""
+        """The bounds that an expression needs of each clock.
+
+        For a condition that is to hold, or an amount that is to be large; with a sign of -1, the opposite.
+        """
         match node:
             case Var() | Value():
                 return {(node, sign): constant} if isinstance(node, Var) and node in self._clocks else {}

@@ -13,7 +13,10 @@ from workbench.model.steps import Branch, Write, flatten
 
 
 def without_idle_regions(project: Project, asked: Iterable[Expr], with_timed: bool = False) -> Project:
-    """What is left can do the same as before. `with_timed` also empties those that hold up time, so it can do more."""
+    """The project without the regions that have no bearing on what is asked.
+
+    What is left can do the same as before. `with_timed` also empties those that hold up time, so it can do more.
+    """
     regions = [region for machine in project.machines for region in _regions(project, machine, with_timed)]
     if not regions or project.effects:
         return project
@@ -37,7 +40,7 @@ class _Region:
 
 
 def _regions(project: Project, machine: Machine, with_timed: bool) -> Iterator[_Region]:
-    """Those that can affect the rest only through the variables that they write and the states that they are in."""
+    """The regions that can affect the rest only through the variables that they write and the states they are in."""
     if machine.instance_of or (machine.interpreter and machine.interpreter.current_event):
         return
     if not any(state.kind == "parallel" for state in machine.states):

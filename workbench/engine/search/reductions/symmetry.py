@@ -1,4 +1,4 @@
-"""Drops a state that, with some twins trading places, has been seen. The states that are kept stay real ones."""
+"""Symmetry reduction: drops a state that has been seen with symmetric machines permuted. Kept states stay real ones."""
 
 from collections import defaultdict
 from collections.abc import Hashable
@@ -14,7 +14,7 @@ from workbench.engine.zones.zone import Zone
 
 
 class Seat(NamedTuple):
-    """Where one twin's own things are in a store and in a zone."""
+    """Where one symmetric machine's own variables are, in a store and in a zone."""
 
     slots: list[int]
     badges: list[tuple[int, str]]
@@ -37,7 +37,10 @@ def seats_of(space: ZoneGraph, groups: list[list[SymmetricMachine]]) -> list[lis
 
 
 class Symmetry:
-    """Twins are put in a standard order before states are compared. Any order is sound; a good one folds more."""
+    """Puts symmetric machines in a standard order before states are compared.
+
+    Any order is sound; a good one folds more.
+    """
 
     def __init__(self, space: ZoneGraph, groups: list[list[SymmetricMachine]]) -> None:
         self._groups = seats_of(space, groups)
@@ -48,7 +51,7 @@ class Symmetry:
         self._filled: list[list[Zone]] = []
 
     def is_new(self, discrete: DiscreteState, zone: Zone) -> bool:
-        """It is then noted as seen."""
+        """Whether no permutation of the state has been seen. It is then noted as seen."""
         seen, ranks = self._standard.get(discrete) or self._standard.setdefault(discrete, self._ranked(discrete))
         if self._dimensions:
             zone = self._reseated(zone, ranks)
@@ -63,7 +66,7 @@ class Symmetry:
             self._filled.pop().clear()
 
     def orbit(self, discrete: DiscreteState) -> Hashable:
-        """It is the same for discrete states that differ only in which twin is where."""
+        """A key that is the same for discrete states that differ only by a permutation of symmetric machines."""
         return id((self._standard.get(discrete) or self._standard.setdefault(discrete, self._ranked(discrete)))[0])
 
     def _ranked(self, discrete: DiscreteState) -> tuple[list[Zone], _Ranks]:

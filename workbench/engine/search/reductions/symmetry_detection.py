@@ -20,15 +20,17 @@ Badge: TypeAlias = tuple[Var, Value]
 
 
 class SymmetricMachine(NamedTuple):
-    """What only this machine names. Its twins list theirs in the same order."""
+    """A member of a symmetric group, with what only it names. The other members list theirs in the same order."""
 
     variables: list[Var]
     badges: list[Badge]
 
 
 def symmetric_groups(network: Network, observers: Iterable[Command]) -> list[list[SymmetricMachine]]:
-    """Twins are the same but for their own variables, badges and events. The properties must read the same when
-    two of them trade places, as they do if they name neither, or speak of all alike.
+    """The groups of machines that are the same but for their own variables, badges and events.
+
+    The properties must read the same when two of them trade places, as they do if they name neither, or speak of all
+    alike.
     """
     outlines = {tuple(layout.states) for layout in network.layouts}
     if len(outlines) == len(network.layouts) or not network.is_always_settled:
@@ -108,7 +110,10 @@ def _unordered(node: object) -> tuple[str, list[object]]:
 
 
 def _hears_in_any_order(layout: MachineStructure, network: Network, own: set[Var | Badge]) -> bool:
-    """The receivers of a broadcast take their steps in turn, which shows unless they keep to their own variables."""
+    """Whether the machine keeps to its own variables when it receives a broadcast.
+
+    Receivers take their steps in turn, which shows otherwise.
+    """
     heard = {f"{each.name}?" for each in network.project.channels if each.broadcast}
     steps = [
         step
@@ -127,7 +132,10 @@ def _sync_of(arrow: CompoundTransition, network: Network) -> str:
 
 
 def _keeps_to_itself(layout: MachineStructure, network: Network) -> bool:
-    """Where machines take an event together, or disagree on a rate, their order counts."""
+    """Whether the machine shares no event, sets no rate and does not run to completion.
+
+    Where machines take an event together, or disagree on a rate, their order counts.
+    """
     machine = layout.machine
     events = {event for each in machine.transitions for event in each.events}
     return not (machine.run_to_completion or any(state.rates for state in machine.states)) and all(
@@ -174,7 +182,7 @@ def _mentions(node: object) -> Iterator[tuple[Var, Value | None]]:
 
 
 def _anonymous(node: object, own: set[Var | Badge], member: SymmetricMachine) -> Hashable:
-    """What is the machine's own is added to the twin, and named by its place there."""
+    """The node with each of the machine's own names replaced by its position in the member, to which it is added."""
     if isinstance(node, Var) and node in own:
         member.variables.extend({node}.difference(member.variables))
         return SymmetricMachine, member.variables.index(node)
