@@ -20,7 +20,7 @@ from pathlib import Path
 MONDAY = datetime.datetime(2030, 1, 7, tzinfo=datetime.UTC).timestamp()
 MOST_CHANGES = 20_000
 HELPERS = ("input_boolean", "input_number", "input_select", "input_text", "counter", "timer")
-CONFIGURED = (*HELPERS, "binary_sensor", "group", "template", "scene", "script", "automation")
+CONFIGURED = (*HELPERS, "input_button", "binary_sensor", "group", "template", "scene", "script", "automation")
 
 
 class Clock(selectors.DefaultSelector):
@@ -204,7 +204,7 @@ class Home:
             if domain in DEVICES and not self.job.get("bare"):
                 self.devices[entity] = DEVICES[domain](entity, state, self.job.get("classes", {}).get(entity))
                 await hass.data[domain].async_add_entities([self.devices[entity]])
-            elif domain != "automation":
+            elif domain != "automation" and entity not in self.job.get("computed", ()):
                 await self.put(entity, state)
         for domain in CONFIGURED:
             assert domain not in config or await async_setup_component(hass, domain, config)

@@ -1,7 +1,7 @@
 """Random homes over the whole grammar, with the events that are played against them.
 
-The order in which automations run is unspecified, so a home is built to have one outcome: the first automation and its
-scripts write the outputs, the second only counts changes, and no two deadlines fall together.
+The first automation and its scripts write the outputs. The others react to those, and to its events and calls. A run is
+one step in our model, so the others do not test what the first may be in the middle of changing.
 """
 
 from random import Random
@@ -26,20 +26,60 @@ OUTPUTS = {
     "input_text.w": "none",
     "counter.c": "0",
     "counter.seen": "0",
+    "counter.heard": "0",
+    "counter.other": "0",
+    "input_boolean.relay": "off",
+    "input_text.told": "none",
+    "timer.t": "idle",
 }
 OPTIONS = ("red", "green", "blue")
 FIXTURES = {
-    "input_boolean": {"f": {}},
+    "input_boolean": {"f": {}, "relay": {}},
+    "input_button": {"b": {}},
     "input_number": {"n": {"min": 0, "max": 6, "step": 1}},
     "input_select": {"mode": {"options": INPUTS["input_select.mode"]}, "o": {"options": OPTIONS}},
-    "input_text": {"w": {}},
-    "counter": {"c": {"maximum": 9}, "seen": {}},
+    "input_text": {"w": {}, "told": {}},
+    "counter": {"c": {"maximum": 9}, "seen": {}, "heard": {}, "other": {}},
     "timer": {"t": {"duration": 17}},
     "light": [{"platform": "group", "name": "Both", "entities": ["light.x", "light.y"]}],
-    "group": {"doors": {"entities": ["binary_sensor.a", "binary_sensor.b"]}},
-    "template": [{"binary_sensor": [{"name": "Warm", "state": "{{ states('sensor.t') | float(0) > 12 }}"}]}],
+    "group": {
+        "doors": {"entities": ["binary_sensor.a", "binary_sensor.b"]},
+        "things": {"entities": ["switch.s", "input_boolean.f"], "all": True},
+    },
+    "template": [
+        {
+            "binary_sensor": [
+                {"name": "Warm", "state": "{{ states('sensor.t') | float(0) > 12 }}"},
+                {"name": "Flagged", "state": "{{ is_state('input_boolean.f', 'on') }}"},
+                {"name": "Settled", "state": "{{ is_state('binary_sensor.b', 'on') }}", "delay_on": 6.5},
+            ],
+            "sensor": [{"name": "Double", "state": "{{ states('sensor.t') | float(0) * 2 }}"}],
+            "switch": [
+                {
+                    "name": "Relay",
+                    "state": "{{ is_state('input_boolean.relay', 'on') }}",
+                    **{
+                        key: [{"action": f"input_boolean.{key}", "entity_id": "input_boolean.relay"}]
+                        for key in ("turn_on", "turn_off")
+                    },
+                }
+            ],
+        },
+        {
+            "triggers": [{"trigger": "event", "event_type": "r"}],
+            "sensor": [{"name": "Last", "state": "{{ states('input_select.mode') }}"}],
+        },
+    ],
     "scene": [{"name": "Dusk", "entities": {"light.x": "on", "switch.s": "off", "input_select.o": "blue"}}],
 }
+ASK = {
+    "sequence": [
+        {"variables": {"reply": {"word": "{{ states('binary_sensor.b') }}"}}},
+        {"stop": "", "response_variable": "reply"},
+    ]
+}
+COMPUTED = ("binary_sensor.settled", "sensor.last", "sensor.double")  # Only Home Assistant sets their states.
+FAILING = "{{ states('sensor.t') | float }}"  # While the sensor is unavailable.
 START_TIME = 7 * 3600 + 20
 TESTS = (
     "is_state('binary_sensor.b', 'on')",
@@ -59,6 +99,22 @@ TESTS = (
     "is_state('timer.t', 'active')",
     "(state_attr('light.x', 'brightness') or 0) > 100",
     "now().minute >= 2",
+    "now().minute % 2 == 0",
+    "states('counter.c') | int % 2 == 1",
+    "now() > today_at('07:03')",
+    "is_state('group.things', 'on')",
+    "is_state('binary_sensor.flagged', 'on')",
+    "is_state('binary_sensor.settled', 'on')",
+    "is_state('switch.relay', 'on')",
+    "states('sensor.double') | float(0) > 25",
+    "is_state('sensor.last', 'night')",
+    "is_state('script.s', 'on')",
+    "is_state('automation.other', 'on')",
+    "expand('group.doors') | selectattr('state', 'eq', 'on') | list | count > 1",
+    "(now() - states.binary_sensor.b.last_changed).total_seconds() > 11",
+    "repeat is defined and repeat.first",
+    "repeat is defined and repeat.index == 2",
+    "answer is defined and answer.word == 'on'",
     "v == 'on'",
 )
 TRIGGER_TESTS = (
@@ -67,6 +123,11 @@ TRIGGER_TESTS = (
     "trigger.to_state is defined and trigger.to_state.state == 'on'",
     "trigger.event is defined and trigger.event.data.k == 1",
     "wait is defined and wait.completed",
+    "wait is defined and wait.trigger is none",
+    "trigger.from_state is defined and trigger.from_state.state == 'unavailable'",
+    "trigger.entity_id == 'binary_sensor.a'",
+    "trigger.idx == '1'",
+    "given is defined and given == 'on'",
 )
 
 
@@ -103,33 +164,50 @@ class Generator:
         )
 
     def trigger(self, source):
+        extras = self.pick({"variables": {"given": "{{ states('binary_sensor.b') }}"}}, {"enabled": False}, *[{}] * 12)
+        return self.bare_trigger(source) | extras
+
+    def bare_trigger(self, source):
         hold = self.pick({"for": self.duration()}, *[{}] * 4)
         if source == "event":
-            return {"trigger": "event", "event_type": self.pick("p", "q"), **self.sometimes(event_data={"k": 1})}
+            names = self.pick("p", "q", ["p", "q"], False)
+            return {"trigger": "event", "event_type": names, **self.sometimes(event_data={"k": 1})}
         if source == "clock":
             return self.pick(
                 {"trigger": "time", "at": "07:02:00", **self.sometimes(weekday=self.pick("mon", "tue"))},
-                {"trigger": "time_pattern", "minutes": "/5"},
+                {"trigger": "time", "at": ["07:01:30", "07:04"]},
+                {"trigger": "time_pattern", "minutes": self.pick("/5", "/2", 3)},
             )
         if source == "sensor.t":
             limits = self.pick({"above": 10}, {"below": 10}, {"above": 5, "below": 20})
+            halved = {"value_template": "{{ state.state | float(0) / 2 }}"}
             return self.pick(
                 {"trigger": "numeric_state", "entity_id": source, **limits, **hold},
+                {"trigger": "numeric_state", "entity_id": source, **limits, **halved, **hold},
+                {"trigger": "numeric_state", "entity_id": "sensor.double", "above": 25, **hold},
                 {"trigger": "template", "value_template": "{{ states('sensor.t') | float(0) > 12 }}", **hold},
+                {"trigger": "template", "value_template": "{{ states('sensor.t') | float > 12 }}", **hold},
                 {"trigger": "state", "entity_id": "binary_sensor.warm", "to": self.pick(*ON_OFF), **hold},
             )
         first, second = self.random.sample(sorted(set(INPUTS[source])), 2)
         edge = self.pick({}, {"to": None}, {"to": first}, {"from": first}, {"from": first, "to": second})
         edge = self.pick(edge, edge, edge, {"not_to": first}, {"not_from": [first], "to": second})
-        if source == "binary_sensor.b" and self.random.random() < 0.3:
-            return {"trigger": "template", "value_template": f"{{{{ is_state('{source}', '{first}') }}}}", **hold}
+        edge = self.pick(*[edge] * 8, {"to": [first, second]}, {"from": [first, second]})
+        if source == "binary_sensor.b" and self.random.random() < 0.5:
+            return self.pick(
+                {"trigger": "template", "value_template": f"{{{{ is_state('{source}', '{first}') }}}}", **hold},
+                {"trigger": "state", "entity_id": "binary_sensor.settled", "to": first, **hold},
+            )
+        if source == "input_select.mode" and self.random.random() < 0.2:
+            return {"trigger": "select.selection_changed", "target": {"entity_id": source}}
         return {"trigger": "state", "entity_id": source, **edge, **hold}
 
     def condition(self, depth=0):
         def state():
             entity, states = self.pick(
                 *INPUTS.items(),
-                *((each, ON_OFF) for each in ("light.x", "switch.s", "input_boolean.f")),
+                *((each, ON_OFF) for each in ("light.x", "switch.s", "input_boolean.f", "light.both", "group.doors")),
+                ("timer.t", ("idle", "active", "paused")),
                 ("input_select.o", OPTIONS),
                 ("cover.c", ("open", "closed")),
                 ("input_number.n", ("3.0", "3")),
@@ -157,20 +235,53 @@ class Generator:
                 "state": "on",
                 "match": self.pick("any", "all"),
             },
-            {"condition": "trigger", "id": "first"},
+            {"condition": "trigger", "id": self.pick("first", ["first", "1"], 1)},
+            {"condition": "time", "after": "22:00", "before": "07:03", "weekday": self.pick("mon", ["sun", "tue"])},
+            {"condition": "state", "entity_id": "binary_sensor.b", "state": "on", "for": self.random.randint(2, 25)},
+            {"condition": "state", "entity_id": "input_text.w", "state": "input_select.mode"},
+            {"condition": "state", "entity_id": "light.x", "attribute": "brightness", "state": 200},
+            {"condition": "numeric_state", "entity_id": "light.x", "attribute": "brightness", "above": 100},
+            {"condition": "numeric_state", "entity_id": "sensor.t", "value_template": "{{ state.state | float }}"}
+            | {"below": 12},
+            {
+                "condition": self.pick("light.is_on", "light.is_off"),
+                "target": {"entity_id": ["light.x", "light.y"]},
+                "options": {"behavior": self.pick("any", "all")},
+            },
         )
-        return self.pick(state, state, number, template, template, self.pick(*others), junction if depth < 2 else state)
+        other = self.pick(*others)
+        chosen = self.pick(state, state, number, template, template, other, other, junction if depth < 2 else state)
+        return chosen | self.pick({"enabled": False}, *[{}] * 20)
 
     def command(self):
         switching = self.pick("turn_on", "turn_off", "toggle")
-        entity = self.pick("light.x", "light.y", "light.both", "switch.s", "input_boolean.f")
+        entity = self.pick("light.x", "light.y", "light.both", "switch.s", "input_boolean.f", "switch.relay")
         domain = entity.partition(".")[0]
-        # A real group's state lags behind what the same run has just done to its members. That is not modelled.
-        switching = "turn_off" if (entity, switching) == ("light.both", "toggle") else switching
         return self.pick(
             call(f"{domain}.{switching}", entity),
             {"service": f"{domain}.{switching}", "entity_id": entity},
-            call(f"homeassistant.{switching}", self.pick(entity, "cover.c", ["light.y", "switch.s"])),
+            call(f"homeassistant.{switching}", self.pick(entity, "cover.c", ["light.y", "switch.s"], "group.things")),
+            call(f"light.{switching}", self.pick("none", "light.x, light.y")),
+            # `all` is followed only to the lights that some rule names.
+            {"if": "{{ has_value('light.x') and has_value('light.y') }}", "then": call("light.turn_on", "all")},
+            call("light.turn_on", "light.x", **self.pick({"brightness_pct": 20}, {"brightness_pct": 150})),
+            call("counter.set_value", "counter.c", value=self.pick(2, 12, "{{ states('sensor.t') }}")),
+            call("input_button.press", "input_button.b"),
+            {"event": self.pick("told", False), "event_data": {"k": self.pick(1, "{{ v }}", "{{ 1 }}", FAILING)}},
+            call(f"automation.{self.pick('trigger', 'trigger', switching)}", "automation.other"),
+            self.pick(
+                {
+                    "action": "scene.apply",
+                    "data": {"entities": {"light.y": "off", "input_number.n": self.pick(5, "5")}},
+                },
+                {"action": "scene.create", "data": {"scene_id": "saved", "snapshot_entities": ["light.y", "switch.s"]}},
+                call("scene.turn_on", "scene.saved"),
+            ),
+            self.pick(
+                call("timer.start", "timer.t", duration=self.pick(9, "00:00:21")),
+                call("timer.pause", "timer.t"),
+                call("timer.change", "timer.t", duration=-3),
+            ),
             call("light.turn_on", "light.x", brightness=self.pick(0, 50, 200)),
             call("light.turn_{{ 'on' if is_state('binary_sensor.b', 'on') else 'off' }}", "light.y"),
             call(f"light.{switching}", "light.{{ 'x' if is_state('input_select.mode', 'day') else 'y' }}"),
@@ -184,17 +295,24 @@ class Generator:
             call("input_text.set_value", "input_text.w", value=self.pick("{{ states('input_select.mode') }}", "hi")),
             call(f"timer.{self.pick('start', 'start', 'cancel', 'finish')}", "timer.t"),
             self.pick({"scene": "scene.dusk"}, call("scene.turn_on", "scene.dusk")),
-            {"action": "notify.phone", "data": {"message": self.pick("hi", "{{ states('sensor.t') | float }}")}},
+            {"action": "notify.phone", "data": {"message": self.pick("hi", FAILING)}},
         )
 
     def wait(self):
         limit = self.pick({}, {"timeout": self.duration()}, {"timeout": self.duration(), "continue_on_timeout": False})
+        limit = self.pick(*[limit] * 12, {"timeout": 0})
         return self.pick(
             {"delay": self.duration()},
             {"delay": self.duration()},
             {"wait_for_trigger": [{"trigger": "event", "event_type": "r"}], **limit},
             {"wait_for_trigger": [{"trigger": "state", "entity_id": "binary_sensor.c", "to": "on"}], **limit},
             {"wait_template": "{{ is_state('binary_sensor.c', 'on') }}", **limit},
+            self.pick(
+                {"delay": self.pick(0, "{{ 3.217 if is_state('binary_sensor.b', 'on') else 0 }}")},
+                {"wait_for_trigger": [{"trigger": "state", "entity_id": "binary_sensor.c", "for": 4.321}], **limit},
+                {"wait_for_trigger": [{"trigger": "state", "entity_id": "timer.t", "to": "idle"}], **limit},
+                {"wait_template": "{{ states('binary_sensor.c') == v }}", **limit},
+            ),
         )
 
     def steps(self, depth=0):
@@ -212,6 +330,9 @@ class Generator:
                 {"for_each": ["x", "y"], "sequence": [call("light.toggle", "light.{{ repeat.item }}")]},
                 {"while": [below], "sequence": [count, {"delay": self.duration()}]},
                 {"until": [{"not": [below]}], "sequence": [count]},
+                {"until": "{{ repeat.index >= 2 }}", "sequence": inner()},
+                {"while": "{{ repeat.index < 3 }}", "sequence": inner()},
+                {"count": self.pick(0, "2", "{{ states('counter.c') }}"), "sequence": [self.command()]},
             )
 
         def parallel():
@@ -225,7 +346,8 @@ class Generator:
             return self.pick(
                 {"action": "script.s", "data": {"v": self.pick(*ON_OFF)}},
                 call("script.turn_on", "script.s", variables={"v": "on"}),
-                call("script.turn_off", "script.s"),
+                call(f"script.{self.pick('turn_off', 'toggle')}", "script.s"),
+                {"action": "script.ask", "response_variable": "answer"},
             )
 
         simple = (
@@ -243,11 +365,12 @@ class Generator:
             lambda: self.pick(parallel, {"sequence": inner()}),
         )
         step = self.pick(*simple, *nested * (depth < 2))
-        flags = [{"enabled": False}, {"continue_on_error": True} if "action" in step else {}, *[{}] * 18]
-        return step | self.pick(*flags)
+        flags = [{"enabled": False}, {"enabled": "{{ is_state('binary_sensor.b', 'on') }}"}]
+        is_condition = not step.keys().isdisjoint(("condition", "and", "or", "not"))
+        return step | self.pick(*flags, *[{"continue_on_error": True}] * 3 * (not is_condition), *[{}] * 25)
 
     def follower(self):
-        source = self.pick("switch.s", "input_select.o", "lock.k", "group.doors", "timer.t")
+        source = self.pick("switch.s", "input_select.o", "lock.k", "group.doors", "timer.t", "light.both")
         trigger = {"trigger": "state", "entity_id": source, "to": None, "for": self.duration()}
         finished = {"trigger": "event", "event_type": "timer.finished", "event_data": {"entity_id": "timer.t"}}
         heard = self.pick(trigger, trigger, finished)
@@ -258,9 +381,40 @@ class Generator:
             "actions": [call("counter.increment", "counter.seen")],
         }
 
+    def listener(self):
+        heard = self.pick(
+            {"trigger": "event", "event_type": "told", **self.sometimes(event_data={"k": 1})},
+            {"trigger": "event", "event_type": False},
+            {"trigger": "event", "event_type": f"timer.{self.pick('started', 'restarted', 'cancelled', 'paused')}"},
+            {"trigger": "state", "entity_id": self.pick("input_button.b", "lock.k", "input_number.n", "timer.t")},
+            {"trigger": "state", "entity_id": "light.x", **self.sometimes(attribute="brightness")},
+            {"trigger": "state", "entity_id": "script.s", "to": self.pick(*ON_OFF)},
+            {"trigger": "numeric_state", "entity_id": "counter.c", "above": self.pick(1, "input_number.n")},
+            {"trigger": "switch.turned_on", "target": {"entity_id": ["switch.s", "input_boolean.f"]}},
+            {"trigger": "event", "event_type": "script_started"},
+            {"trigger": "event", "event_type": "call_service", "event_data": {"domain": "lock"}},
+        )
+        told = call("input_text.set_value", "input_text.told", value="{{ trigger.platform }}")
+        steps = [call("counter.increment", "counter.heard"), *[told] * self.pick(0, 1)]
+        return {"id": "listener", "mode": "queued", "max": 99, "triggers": [heard], "actions": steps}
+
+    def other(self):
+        """The first automation triggers and switches it."""
+        count = call("counter.increment", "counter.other")
+        return {
+            "id": "other",
+            "alias": "other",
+            "mode": self.pick("single", "restart", "queued", "parallel"),
+            "triggers": [
+                {"trigger": "state", "entity_id": "binary_sensor.d", "to": "on", **self.sometimes(**{"for": 3})}
+            ],
+            **self.sometimes(conditions="{{ is_state('binary_sensor.b', 'on') }}", initial_state=False),
+            "actions": self.pick([count], [count, {"delay": self.duration()}, count]),
+        }
+
     def play(self):
         mode = self.pick("single", "single", "restart", "queued", "parallel")
-        script = {"mode": self.pick("single", "restart", "queued"), "sequence": self.steps(1)}
+        script = {"mode": self.pick("single", "restart", "queued", "parallel"), "sequence": self.steps(1)}
         self.tests, self.may_call = TESTS + TRIGGER_TESTS, True
         source = self.pick(*[*INPUTS][1:], "event", "event", "clock")
         triggers = [self.trigger(source), self.trigger("binary_sensor.a")]
@@ -274,7 +428,7 @@ class Generator:
             **self.sometimes(conditions=[self.condition()]),
             "actions": self.steps(),
         }
-        inputs = INPUTS | {"binary_sensor.c": ON_OFF}
+        inputs = INPUTS | {"binary_sensor.c": ON_OFF, "binary_sensor.d": ON_OFF}
         start = {entity: self.pick(*states[:2]) for entity, states in inputs.items()}
         moves, now = [], 0
         for _ in range(40):
@@ -282,7 +436,16 @@ class Generator:
             entity = self.pick(*inputs, "binary_sensor.a", "binary_sensor.a", *[source] * 3 * (source in inputs))
             change = ["set", entity, self.pick(*inputs[entity])]
             moves.append(
-                [round(now, 3), *self.pick(change, change, ["event", self.pick(*"pqr"), {"k": self.pick(1, "1")}])]
+                [
+                    round(now, 3),
+                    *self.pick(
+                        change, change, ["event", self.pick(*"pqrpqr", "False", "off"), {"k": self.pick(1, "1")}]
+                    ),
+                ]
             )
-        configuration = FIXTURES | {"script": {"s": script}, "automation": [main, self.follower()]}
-        return Play(configuration, start | OUTPUTS | {"timer.t": "idle"}, [*moves, [round(now + 60, 3), "end"]])
+        automations = [main, self.follower(), self.listener(), self.other()]
+        configuration = FIXTURES | {"script": {"s": script, "ask": ASK}, "automation": automations}
+        start |= OUTPUTS | {"automation.other": "on" if automations[-1].get("initial_state", True) else "off"}
+        start |= {"binary_sensor.settled": "off", "sensor.last": "unknown", "binary_sensor.b": "off"}
+        start |= {"sensor.double": str(2.0 * float(start["sensor.t"]))}
+        return Play(configuration, start, [*moves, [round(now + 60, 3), "end"]])

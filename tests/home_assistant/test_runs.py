@@ -6,6 +6,7 @@ from itertools import permutations
 import pytest
 
 from tests.home_assistant import homes
+from tests.home_assistant.following import followed
 from tests.home_assistant.playing import history, imported, simulated
 from tests.language.strategies import EFFORT
 from workbench.ir.lower.home import purposes
@@ -108,6 +109,19 @@ HOMES = {
         )
         for mode in ("single", "restart")
     },
+    "parallel runs restart each other's call of a script": (
+        {"script": script(ON, {"delay": 15}, FLIP, mode="restart")},
+        on("p", RUN, mode="parallel"),
+    ),
+    "an event is not named by a truth": (
+        {},
+        on("p", {"event": False}, ON),
+        on({"trigger": "event", "event_type": False}, FLIP),
+    ),
+    "a timer that is idle cannot be changed": (
+        {"timer": {"t": {"duration": 9999}}},
+        on("q", FLIP, call("timer.change", "timer.t", duration=-1), ON),
+    ),
     "an automation cannot trigger itself": ({}, on("p", ON, call("automation.trigger", "automation.a"), alias="a")),
     **{
         test: ({}, on("p", WAIT, {"if": f"{{{{ {test} }}}}", "then": ON, "else": OFF}))
@@ -137,15 +151,21 @@ def differences(jobs, watched, in_home_assistant, pool, folder):
 
 
 @pytest.mark.parametrize("first", range(0, 150 * EFFORT, 75))
-def test_random_homes(first, in_home_assistant, pool, tmp_path):
+def test_random_homes(first, in_home_assistant, tmp_path):
     plays = {seed: homes.Generator(seed).play() for seed in range(first, first + 75)}
+    common = {"time": homes.START_TIME, "computed": homes.COMPUTED}
     jobs = {
-        seed: {"yaml": json.dumps(configuration), "start": start, "moves": moves, "time": homes.START_TIME}
+        seed: {"yaml": json.dumps(configuration), "start": start, "moves": moves, **common}
         for seed, (configuration, start, moves) in plays.items()
     }
-    different, changes = differences(jobs, homes.OUTPUTS, in_home_assistant, pool, tmp_path)
-    assert different == {}
-    assert changes > 2 * len(jobs)
+    results = in_home_assistant(list(jobs.values()))
+    outcomes = {
+        seed: followed(imported(job["yaml"], tmp_path), job, result["changes"], homes.OUTPUTS)
+        for (seed, job), result in zip(jobs.items(), results, strict=True)
+    }
+    assert {seed: each.difference for seed, each in outcomes.items() if each.difference} == {}
+    assert sum(each.is_exact for each in outcomes.values()) > 0.85 * len(jobs)
+    assert sum(change[1] in homes.OUTPUTS for each in results for change in each["changes"]) > 4 * len(jobs)
 
 
 def test_scripts_timers_and_waits(in_home_assistant, pool, tmp_path):

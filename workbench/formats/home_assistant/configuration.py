@@ -17,6 +17,7 @@ from workbench.formats.home_assistant.folder import Folder
 from workbench.formats.home_assistant.scalars import slug
 from workbench.formats.home_assistant.schema import Schema
 from workbench.formats.home_assistant.storage import HELPER_DOMAINS, Storage
+from workbench.ir.lower.home.scene_actions import refused_state
 from workbench.model.problems import Problem
 
 MAIN_FILE = "configuration.yaml"
@@ -141,7 +142,7 @@ class HomeConfiguration(Definitions):
                     self.add_helper(domain, name, self._expanded(entry))
             elif domain == "scene":
                 for scene in self._mappings(value):
-                    self.add_scene(scene)
+                    self._scene(scene)
             elif domain == "zone":
                 self._zones(value)
             elif domain == "homeassistant" and isinstance(value, dict):
@@ -162,6 +163,13 @@ class HomeConfiguration(Definitions):
         for zone in self._mappings(value):
             self.add_zone(zone)
         del self.automations[count:]
+
+    def _scene(self, scene: dict[Any, Any]) -> None:
+        if entity := refused_state(scene.get("entities")):
+            cause = f"the state of {entity} must be text, so a number needs quotes"
+            message = f"Home Assistant will not load the scene '{scene.get('name')}': {cause}"
+            self.automations.append(Unreadable(message, place_of(scene)))
+        self.add_scene(scene)
 
     def _script(self, name: str, script: Any) -> None:
         if slug(name) != name or name in ("reload", "toggle", "turn_on", "turn_off"):

@@ -129,7 +129,9 @@ class Definitions:
                     self._set_template(self.new_entity(domain, key, "template", each.get("unique_id")), each)
 
     def add_zone(self, entry: dict[Any, Any]) -> None:
-        self.zones[self.new_entity("zone", entry.get("name"), "zone", entry.get("id"))] = entry
+        zone = self.new_entity("zone", entry.get("name"), "zone", entry.get("id"))
+        self.zones[zone] = entry
+        self.describe(zone, name=entry.get("name"))
 
     def add_person(self, entry: dict[Any, Any]) -> None:
         if entry.get("device_trackers"):

@@ -214,6 +214,8 @@ def refusal(command: EntityCommand) -> Expr:
         return TRUE
     if command.action == "input_select.select_option" and is_constant(option := given.get("option")):
         return TRUE if "options" in settings and str(option) not in map(str, as_list(settings["options"])) else FALSE
+    if command.action == "timer.change":
+        return Compare("!=", state_of(command.entity), constant("active"))
     if command.service != "set_value" or domain not in _NUMBER_DOMAINS:
         return FALSE
     value, tests = given.get("value"), []

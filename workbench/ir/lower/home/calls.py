@@ -25,6 +25,7 @@ from workbench.ir.lower.home.literals import (
     state_of,
 )
 from workbench.ir.lower.home.messages import call_event, published
+from workbench.ir.lower.home.scene_actions import refused_state
 from workbench.ir.lower.home.scenes import Scenes
 from workbench.ir.lower.home.script_actions import missing, on_script, run_script, switch_automation, trigger_automation
 from workbench.ir.lower.home.scripts import call_script
@@ -153,6 +154,8 @@ class _Call:
                 *self._invoked(action),
                 *published(data, f"the message to {self._written.get('topic')}", self._world),
             ]
+        if action in ("scene.create", "scene.apply") and refused_state(data.get("entities")):
+            return frame.level.leave(frame.bottom)
         if action == "scene.create":
             return [*self._invoked(action), *self._scenes.created(data)]
         if action == "scene.apply":
@@ -272,7 +275,7 @@ class _Call:
         frame.unit.changed.append(command.entity)
         is_refused = actions.refusal(command)
         # `continue_on_error` passes over the errors of a device, but not over data that a schema refuses.
-        is_passed_over = self._step.tolerant and domain_of(command.entity) in ("input_select", "number")
+        is_passed_over = self._step.tolerant and domain_of(command.entity) in ("input_select", "number", "timer")
         error = [] if is_passed_over or is_refused == FALSE else frame.level.leave(frame.refused or frame.bottom)
         return branch(is_refused, error, perform(command, self._world))
 

@@ -19,8 +19,8 @@ from workbench.ir.lower.home.literals import (
 from workbench.ir.lower.home.patterns import read_pattern
 from workbench.ir.lower.home.symbols import OPAQUE, PartialRecord, Reading, Symbol, is_constant
 from workbench.ir.lower.home.times import on_weekdays
-from workbench.model.events import DAILY, START, At, Event, Trigger, event_data
-from workbench.model.expressions import TRUE, Compare, Expr, Unknown, Value, all_of, constant, negation
+from workbench.model.events import DAILY, START, At, Becomes, Event, Trigger, event_data
+from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Unknown, Value, all_of, constant, negation
 
 MQTT = "mqtt"
 # Home Assistant raises these itself, with more data than the model gives them.
@@ -35,12 +35,16 @@ _FILTERS = {
     MQTT: ("topic", "payload"),
     "tag": ("tag_id", "device_id"),
 }
+# Home Assistant reads the name in an event trigger as a template's result. No event is named by a truth or a number.
+_NOT_TEXT = re.compile(r"True|False|None|[-+]?(0|[1-9]\d*)(\.\d*)?")
 _JSON_FIELD = re.compile(r"\{\{\s*value_json\.([\w.]+)\s*\}\}")
 _SUN_SENSORS = {"sensor.sun_next_rising": "sunrise", "sensor.sun_next_setting": "sunset"}
 
 
 def event_source(event: Event, frame: Frame) -> TriggerSource:
     """An entry that the trigger asks for is a constant to its run."""
+    if _NOT_TEXT.fullmatch(event.name):
+        return TriggerSource([Becomes(FALSE)], {})
     if event.name == MQTT:
         fields = {key: _data(key) for key in ("topic", "payload", "payload_json")}
         return TriggerSource([event], {"platform": MQTT, **fields})

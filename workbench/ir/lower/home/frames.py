@@ -95,6 +95,7 @@ class Unit:
     author: Rule
     cleanups: list[Piece] = field(default_factory=list)  # What has to be undone when its runs are cancelled.
     changed: list[str] = field(default_factory=list)  # The entities that it has acted on so far.
+    settled: int = 0  # How many of those it had acted on when it last waited for certain.
     gaps: list[Gap] = field(default_factory=list)
     unknowns: list[Gap] = field(default_factory=list)
     relays: dict[str, str] = field(default_factory=dict)  # The event for each script that starts itself again.
@@ -187,7 +188,7 @@ class Frame:
             # Until the run waits or acts, the attributes of the entity that started it are the data of its event.
             names = {getattr(each, "name", "") for source in self.sources for each in source.triggers}
             var = event_data(var.name) if names == {var.owner} else var
-        return self.world.readings.of(var)
+        return self.world.readings.after(var, self.unit.changed[self.unit.settled :])
 
     def is_older(self, age: Var, seconds: Fraction | None) -> Expr:
         entity, world = age.owner, self.world

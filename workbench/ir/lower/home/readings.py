@@ -1,6 +1,7 @@
 """What reading an entity gives. Groups, the sun, scripts and template entities are read through what they follow."""
 
 import re
+from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -97,6 +98,31 @@ class Readings:
             padded = self.entities.padded_numbers(var.owner) if var.name == STATE else ()
             self._known[var] = Reading(var, var, var.name == STATE, states, padded) if derived is None else derived
         return self._known[var]
+
+    def after(self, var: Var, changed: Sequence[str]) -> Symbol:
+        """What a run reads just after it has acted on these entities.
+
+        A group or a template entity is updated only when the run lets other tasks in, which a call may or may not do.
+        """
+        reading = self.of(var)
+        if not changed or var.name != STATE or self._sources_of(var.owner).isdisjoint(changed):
+            return reading
+        lags = Unknown(f"whether {var.owner} has caught up with the step before")
+        definition = self.definition(var.owner)
+        if self.is_stored(var) and definition:
+            return cases(((lags, reading), (TRUE, definition.value)))
+        states = dict.fromkeys(each for _, each in arms_of(reading) if each not in ABSENT)
+        return cases((*((lags, each) for each in states), (TRUE, reading)))
+
+    def _sources_of(self, entity: str) -> set[str]:
+        """The entities that a group or a template entity follows, at any depth."""
+        known, found, pending = self.entities[entity], set[str](), [entity]
+        while pending and (known.members or known.is_template):
+            definition = self.definition(pending.pop())
+            fresh = {var.owner for var in definition.reads} - found - {entity} if definition else set()
+            found |= fresh
+            pending += fresh
+        return found
 
     def is_stored(self, var: Var) -> bool:
         """Whether it is a variable of its own."""

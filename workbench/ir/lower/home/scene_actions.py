@@ -48,3 +48,11 @@ def action_for(entity: str, state: object) -> str | None:
 
 def _arguments(action: str, settings: dict[str, Symbol]) -> dict[str, Symbol]:
     return {key: settings[name] for key, name in ARGUMENTS.get(action, {}).items() if name in settings}
+
+
+def refused_state(entities: object) -> str:
+    """An entity of a scene whose state is a number or is missing. Home Assistant takes only text."""
+    for entity, wanted in entities.items() if isinstance(entities, dict) else ():
+        if type(wanted.get(STATE) if isinstance(wanted, dict) else wanted) in (int, float, type(None), list):
+            return str(entity)
+    return ""

@@ -15,7 +15,7 @@ from workbench.ir.lower.home.symbols import OPAQUE, PartialRecord, StateObject, 
 from workbench.ir.lower.home.threads import Thread
 from workbench.ir.lower.home.variables import define
 from workbench.model.events import Becomes, Change, Event, Trigger
-from workbench.model.expressions import Compare, Expr, Unknown, constant, negation
+from workbench.model.expressions import Compare, Expr, Unknown, all_of, any_of, constant, negation
 from workbench.model.rules import Rule
 from workbench.model.steps import Await, Invoke, Raise, Stop, Write
 
@@ -23,6 +23,7 @@ IDLE, STOPPED = constant(0), constant(-1)
 ANY_ARGUMENTS = {WHOLE: OPAQUE}
 
 _MAX_RELAYS = 20
+_SECOND_NUMBER = 100_000  # What a call adds to its number to get its other one.
 
 
 class ScriptCall(Level):
@@ -32,7 +33,12 @@ class ScriptCall(Level):
         self.waits = False
         self._world, self._name, self._mode = frame.world, name, script.mode
         self._runner, self._number = runner_of(name), constant(len(frame.world.callers[name]) + 1)
-        self.release = Later(lambda: [If(self._is_mine(), [Write(self._runner, IDLE)])] if self._is_tracked() else [])
+        # Parallel runs of the caller restart each other's call from one place, so they take two numbers in turn.
+        is_shared = outer and script.mode == "restart" and frame.unit.rule.mode == "parallel"
+        self._ticket = frame.local(f"the call of {name}") if is_shared else None
+        self._numbers = (self._number, constant(self._number.data + _SECOND_NUMBER)) if is_shared else (self._number,)
+        self.release = self._releasing(self._is_mine())
+        self.cleanup = self._releasing(any_of(Compare("==", self._runner, each) for each in self._numbers))
 
     def leave(self, target: Level) -> list[Piece]:
         return [Exit(self.flag)] if target is self or not self.outer else [self.release, *self.outer.leave(target)]
@@ -42,7 +48,7 @@ class ScriptCall(Level):
             return None
         if self._mode == "parallel":
             return Change(self._runner, target=(STOPPED,)), Compare("==", self._runner, STOPPED)
-        return Change(self._runner, not_target=(self._number,)), negation(self._is_mine())
+        return Change(self._runner, not_target=() if self._ticket else (self._number,)), negation(self._is_mine())
 
     def around(self, body: Pieces) -> Piece:
         region = ExitScope(self.flag, body)
@@ -50,7 +56,7 @@ class ScriptCall(Level):
         def make() -> list[Piece]:
             if not self._is_tracked():
                 return [region]
-            run: list[Piece] = [Write(self._runner, self._number), region, self.release]
+            run: list[Piece] = [*self._taking(), region, self.release]
             is_busy = is_running(self._name)
             if not self.waits or self._mode in ("restart", "parallel"):
                 return run
@@ -60,8 +66,19 @@ class ScriptCall(Level):
 
         return Later(make, body)
 
+    def _taking(self) -> list[Piece]:
+        if not self._ticket:
+            return [Write(self._runner, self._number)]
+        first, second = ([Write(self._ticket, each), Write(self._runner, each)] for each in self._numbers)
+        return [If(Compare("==", self._runner, self._number), second, first)]
+
+    def _releasing(self, test: Expr) -> Piece:
+        return Later(lambda: [If(test, [Write(self._runner, IDLE)])] if self._is_tracked() else [])
+
     def _is_mine(self) -> Expr:
-        return Compare("==", self._runner, self._number)
+        if not (ticket := self._ticket):
+            return Compare("==", self._runner, self._number)
+        return any_of(all_of(Compare("==", var, each) for var in (self._runner, ticket)) for each in self._numbers)
 
     def _is_contested(self) -> bool:
         callers = self._world.callers[self._name]
@@ -133,9 +150,9 @@ def _called(frame: Frame, script: Rule, arguments: dict[str, Symbol], is_detache
         detached=len(frame.stack) if is_detached else frame.detached,
     )
     waits, point = frame.unit.waits, inner.point()
-    body: list[Piece] = [
-        announcing("automation_triggered" if script.entity else "script_started", script, frame.unit, world)
-    ]
+    event = "automation_triggered" if script.entity else "script_started"
+    is_announced = script.entity or name in world.scripts  # The actions of a template entity are not.
+    body: list[Piece] = [announcing(event, script, frame.unit, world)] if is_announced else []
     if world.is_inert(script):
         body.append(Invoke(name, "run", as_json(arguments)))
     else:
@@ -153,7 +170,7 @@ def _called(frame: Frame, script: Rule, arguments: dict[str, Symbol], is_detache
     level.waits = frame.unit.waits > waits
     frame.unit.changed.append(name)
     if level.waits and not is_detached:
-        frame.cleanups.append(level.release)
+        frame.cleanups.append(level.cleanup)
     return [level.around(body)]
 
 

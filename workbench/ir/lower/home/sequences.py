@@ -46,13 +46,18 @@ from workbench.model.steps import (
 
 def sequence(steps: Sequence[Step], frame: Frame) -> list[Piece]:
     pieces: list[Piece] = []
+    unit, settled = frame.unit, frame.unit.settled
     for index, step in enumerate(steps):
-        frame.unit.spend()
+        unit.spend()
         if isinstance(step, Require):
-            return pieces + _choose((Option(step.condition, tuple(steps[index + 1 :])),), (), frame)
+            pieces += _choose((Option(step.condition, tuple(steps[index + 1 :])),), (), frame)
+            break
         pieces += _step(step, frame)
         if step == Stop():
             break
+        if (isinstance(step, Delay) and step.seconds) or (isinstance(step, Await) and step.timeout != 0):
+            unit.settled = len(unit.changed)
+    unit.settled = settled  # What follows may be reached without these steps.
     return pieces
 
 

@@ -301,6 +301,8 @@ def _of_kind(kind: str, item: dict[str, Any], frame: Frame) -> list[TriggerSourc
         elif not wanted or frame.entities[what].device_class in (wanted, ""):
             members = frame.entities.members(what) if "." in kind and domain_of(what) == "group" else [what]
             sources += [source for each in members for source in make(each)]
+    if kind != "state":
+        sources = [each._replace(facts=each.facts | {"platform": kind}) for each in sources]
     if item.get("behavior", "each") not in ("any", "each") and len(sources) > 1:
         test = Unknown(f"whether it is the {item['behavior']} of {as_json(target)}")
         sources = [each._replace(guard=all_of((each.guard, test))) for each in sources]
@@ -401,6 +403,7 @@ def _entity_trigger(
             sources = change(entity, None, "home") if enters else change(entity, "home")
             return _with_overlaps(sources, entity, name, enters, frame)
         sources = event_sources("zone", {"entity_id": entity, "zone": item.get("zone"), "enters": enters}, frame)
+        frame.world.links.add_triggers([Change(state_of(entity))])
         further = partial(_as_zone_states, state_of(entity), name, enters, hold, frame)
         return _with_overlaps([each._replace(further=further) for each in sources], entity, name, enters, frame)
 
@@ -460,10 +463,13 @@ def _with_overlaps(
 
 
 def _as_zone_states(state: Var, zone: str, enters: bool, hold: Hold, frame: Frame) -> list[Trigger]:
-    """Someone in a zone has its name as their state. This matters if another trigger waits for that name."""
+    """Someone in a zone has its name as their state, so one update can leave this zone and enter another."""
     awaited = {str(name) for names in frame.world.links.states_awaited(state) for name in names}
-    names = tuple(constant(name) for name in sorted(awaited) if "zone." + re.sub(r"\W+", "_", name.lower()) == zone)
-    return [Change(state, () if enters else names, names if enters else (), hold=hold)] if names else []
+    spellings = [name for name in sorted(awaited) if "zone." + re.sub(r"\W+", "_", name.lower()) == zone]
+    names = tuple(map(constant, spellings or [frame.entities[zone].name or zone]))
+    if enters:
+        return [Change(state, target=names, not_source=names, hold=hold)]
+    return [Change(state, source=names, not_target=names, hold=hold)]
 
 
 def _of_range(entity: str, item: dict[str, Any], hold: Hold, frame: Frame) -> list[TriggerSource]:

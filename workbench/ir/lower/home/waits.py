@@ -95,9 +95,12 @@ def _longest(written: Any, duration: Symbol, frame: Frame) -> Fraction | None:
 
 def _wait_for(step: Await | AwaitCondition, frame: Frame) -> list[Piece]:
     can_time_out = step.timeout is not None or bool(step.unknown)
+    # The first test of a template may see a group that lags. What ends the wait later does not.
+    at_once = evaluate(step.condition, frame).holds if isinstance(step, AwaitCondition) else FALSE
     timer = Await((), step.timeout, unknown=step.unknown)
     if isinstance(step, Await) and not step.on:
         return [waiting(frame, timer), *(frame.level.leave(frame.script) if step.stops else ())]
+    settled, frame.unit.settled = frame.unit.settled, len(frame.unit.changed)
     done = frame.local("wait completed")
     late = [Write(done, FALSE), *(frame.level.leave(frame.script) if step.stops else ())]
     after = branch(is_set(TIMED_OUT), late) if can_time_out else []
@@ -120,6 +123,8 @@ def _wait_for(step: Await | AwaitCondition, frame: Frame) -> list[Piece]:
             tests if split and tests is not OPAQUE else [holds],
             lambda test: branch(negation(test[0]), [waiting(frame, replace(timer, on=(Becomes(test[0]),))), *after]),
         )
+        pieces = pieces if at_once == holds else branch(negation(at_once), pieces)
+    frame.unit.settled = settled
     completed = is_set(done) if can_time_out else TRUE
     record = {"completed": boolean(completed), "trigger": cases(((completed, trigger), (TRUE, None)))}
     frame.bind("wait", PartialRecord(record), frame.point())
