@@ -5,8 +5,8 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from tests.home_assistant.playing import scenario_of, text_of, value_of
+from workbench.engine.simulation import first_run
 from workbench.engine.traces.replay import ConcreteRun
-from workbench.engine.traces.simulation import first_run
 from workbench.ir.lower.expansion import expanded
 from workbench.ir.lower.home.literals import state_of
 from workbench.model.footprints import writes
