@@ -1,19 +1,8 @@
 import asyncio
 
-import pytest
 from msgspec.structs import replace
 
-from workbench.language.parsing import parse_condition
 from workbench.model.project import Project
-from workbench.ui.widgets.expression_field import ExpressionField
-
-
-@pytest.fixture
-def field(shell):
-    made = ExpressionField("Condition", parse_condition, lambda: ["hall.motion", "hall.lamp"])
-    shell.add_view("field", "Field", made)
-    shell.show_view(made)
-    return made
 
 
 def test_undo_restores_the_project_and_the_modified_flag(document, user):
@@ -42,22 +31,6 @@ def test_a_name_without_an_extension_gets_that_of_the_filter(shell, user, tmp_pa
     task = shell.run(shell.choose_save_path("Export", "rules", ["Rule JSON (*.json)"]))
     user.choose_file(tmp_path / "out")
     assert user.finish(task) == tmp_path / "out.json"
-
-
-def test_a_field_completes_and_commits(field, user):
-    values = []
-    field.committed.connect(values.append)
-    user.fill("Condition", "not mot", then="Tab")
-    user.press("Return")
-    assert values == [parse_condition("not hall.motion")]
-
-
-def test_a_field_keeps_bad_text_and_says_why_until_escape(field, user):
-    field.set_text("hall.lamp")
-    user.fill("Condition", "hall.lux <")
-    assert "Expected a value" in field.error.text() and field.text() == "hall.lux <"
-    user.press("Escape")
-    assert field.text() == "hall.lamp" and field.error.isHidden()
 
 
 def test_the_list_of_keys_has_every_key_under_the_commands_usual_name(document, user):

@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from tests.engine.traces.test_simulation import searched_in_plain_maude
+from tests.engine.module_export.test_module import searched_in_plain_maude
 from tests.language.strategies import EFFORT
 from tests.networks import RandomNetwork, answers, assert_answers, network
 from tests.oracles.networks import Explored

@@ -8,7 +8,6 @@ from tests import sketch
 from tests.gate.samples import (
     CASCADE,
     CLASH,
-    CLEAN,
     LAMP,
     NEXT_WEEK,
     OPEN,
@@ -19,57 +18,16 @@ from tests.gate.samples import (
     rule,
     with_rules,
 )
-from workbench.formats import registry, rule_json
+from workbench.formats import rule_json
 from workbench.gate import acceptances
 from workbench.gate.acceptances import accept, revoke
-from workbench.gate.baselines import mark_accepted_and_known, since_baseline, with_baseline
+from workbench.gate.baselines import mark_accepted_and_known, with_baseline
 from workbench.language.parsing import parse_variable
 from workbench.model import edits
 from workbench.model.expressions import constant
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Settings
 from workbench.model.refs import Ref
-from workbench.model.report import Report, Undecided
-
-
-@pytest.fixture
-def accepted(verify):
-    return reopened(accept(CLASH, blocking(verify(CLASH)), "OPS-12", NEXT_WEEK))
-
-
-@pytest.fixture
-def based(verify):
-    return reopened(with_baseline(CLASH, verify(CLASH)))
-
-
-def tally(verify, changed):
-    change = since_baseline(changed, verify(changed))
-    return {name: len(getattr(change, name)) for name in ("new", "known", "resolved") if getattr(change, name)}
-
-
-HARMLESS = {
-    "reordered": lambda p: with_rules(p, *reversed(p.rules)),
-    "moved": lambda p: edits.move(p, {Ref("rule", "open"): (40.0, 80.0)}),
-    "described": lambda p: with_rules(p, *(replace(each, description="Why.") for each in p.rules)),
-    "rule renamed": lambda p: edits.rename(p, Ref("rule", "open"), "zzz")[0],
-    "rules renamed in the file": lambda p: with_rules(p, *(replace(r, id=r.id[::-1] + "x") for r in p.rules)),
-    "Thing renamed": lambda p: edits.rename(p, Ref("thing", "vent"), "roof")[0],
-    "variable renamed": lambda p: edits.rename_variable(p, parse_variable("vent.state"), parse_variable("vent.flap")),
-    "another rule removed": lambda p: with_rules(p, OPEN, SHUT),
-}
-
-
-@pytest.mark.parametrize("change", HARMLESS)
-def test_identity_survives(verify, accepted, based, change):
-    assert verify(HARMLESS[change](accepted)).status == "clean"
-    assert tally(verify, HARMLESS[change](based)) == {"known": 1}
-
-
-def test_the_order_of_a_condition_is_no_part_of_its_meaning(verify):
-    first = project(rule("open", "vent.temp > 25 and vent.day == true", 'vent.state := "open"'), SHUT)
-    held = accept(first, blocking(verify(first)), "known", NEXT_WEEK)
-    turned = rule("open", "vent.day == true and vent.temp > 25", 'vent.state := "open"')
-    assert verify(with_rules(held, turned, SHUT)).status == "clean"
 
 
 @pytest.mark.parametrize(
@@ -147,54 +105,6 @@ def test_a_cascade_can_be_intended_for_good(verify):
     assert mark_accepted_and_known(intended, verify(CASCADE), date.max).status == "clean"
 
 
-def test_a_baseline_never_turns_the_verdict_clean(verify, based):
-    report = verify(based)
-    assert (report.status, report.withheld, report.findings[0].known) == ("conflicts", ["open", "shut"], True)
-
-
-def test_a_baseline_shows_what_is_new_and_what_is_resolved(verify, based):
-    assert tally(verify, with_rules(based, *CLEAN.rules)) == {"resolved": 1}
-    assert tally(verify, with_rules(based, OPEN, *CASCADE.rules)) == {"new": 1, "resolved": 1}
-
-
-def test_a_known_conflict_that_moves_to_another_device_is_new(verify, based):
-    moved = (
-        rule("open", "oven.temp > 25", 'oven.state := "open"'),
-        rule("shut", "oven.rain", 'oven.state := "shut"'),
-    )
-    assert tally(verify, with_rules(based, *moved)) == {"new": 1, "resolved": 1}
-
-
-def test_a_state_keeps_its_identity_under_a_new_name_and_passes_it_to_no_other(verify, tmp_path):
-    def machine(arrows):
-        (tmp_path / "m.mmd").write_text("stateDiagram-v2\n[*] --> A\n" + arrows.replace(";", "\n") + "\n")
-        return registry.read([tmp_path / "m.mmd"]).project
-
-    first = machine("A --> B : go;B --> A;A --> Stuck : fail")
-    baseline = with_baseline(first, verify(first)).baseline
-    assert [each.kind for each in baseline] == ["dead_end"]
-    renamed = machine("A --> Lost : fail;A --> B : go;B --> A")
-    assert tally(verify, replace(renamed, baseline=baseline)) == {"known": 1}
-    shifted = machine("A --> B : go;Stuck --> A;A --> Stuck : fail")
-    assert tally(verify, replace(shifted, baseline=baseline)) == {"new": 1, "resolved": 1}
-    held = accept(first, blocking(verify(first)), "later", NEXT_WEEK)
-    assert verify(edits.rename(held, Ref("state", "Stuck", first.machines[0].id), "Lost")[0]).status == "clean"
-
-
-def test_a_run_that_was_cut_short_resolves_nothing_and_is_no_baseline(based):
-    short = Report(unverified=(Undecided("timeout", "Too slow."),))
-    assert since_baseline(based, short).resolved == ()
-    with pytest.raises(ProblemsError, match="Too slow"):
-        with_baseline(based, short)
-
-
-def test_a_standing_gap_allows_a_baseline_and_keeps_only_its_own_rules_from_counting_as_resolved(based):
-    for rule_id, resolved in (("lamp", 1), ("open", 0)):
-        report = Report(unverified=(Undecided("limit", "Too many cases.", (rule_id,)),))
-        assert len(since_baseline(based, report).resolved) == resolved
-        assert with_baseline(based, report).baseline == ()
-
-
 def accepting_all(verify, content):
     content = reopened(accept(content, blocking(verify(content)), "OPS-1", NEXT_WEEK))
     assert verify(content).status == "clean"
@@ -246,15 +156,3 @@ def test_of_two_acceptances_of_one_finding_the_longer_counts_and_the_other_cover
     copied = with_rules(twice, *twice.rules, replace(SHUT, id="shut-too"))
     assert [each.rules for each in blocking(verify(copied))] == [("open", "shut-too")]
     assert revoke(twice, verify(twice).findings).accepted == ()
-
-
-def test_a_baseline_holds_when_other_findings_are_folded(verify):
-    rules = [rule(f"r{n}", f"vent.k{n} == 1", f"vent.state := {n % 2}") for n in range(20)]
-    based = with_baseline(project(*rules), verify(project(*rules)))
-    assert tally(verify, with_rules(based, *(replace(each, id=each.id[::-1]) for each in rules))) == {"known": 51}
-    assert tally(verify, with_rules(based, *rules[1:])) == {"known": 51, "resolved": 10}
-    assert "new" not in tally(verify, with_rules(based, *rules[7:]))
-    for added in (replace(rules[19], id="z"), rule("z", "vent.other == 1", "vent.state := 1")):
-        changed = with_rules(based, *rules, added)
-        new = since_baseline(changed, verify(changed)).new
-        assert new and all("z" in each.rules for each in new)

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from tests.engine.search.test_reductions import DECLARED, chart
+from tests.engine.search.reductions.test_reductions import DECLARED, chart
 from tests.engine.search.test_timed_oracle import decide
 from tests.oracles.timed_automata import RandomAutomata
 from tests.oracles.values import seeded

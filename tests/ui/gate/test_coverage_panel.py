@@ -1,0 +1,11 @@
+from tests.gate.samples import project, rule
+from tests.ui.gate.driving import click_cell, panel, standings
+
+
+def test_the_audit_adds_a_suggested_property_with_one_click(shell, document, user):
+    document.load(project(*(rule(name, f"den.{name} == true", f"{name}.on := true") for name in ("heater", "cooler"))))
+    coverage = panel(shell, user, "gate.audit", "coverage")
+    assert {"Unchecked", "Approximated", "Modelled"} == set(standings(coverage.list))
+    click_cell(user, coverage.suggested, 0)
+    user.settle()
+    assert [each.kind for each in document.project.properties] == ["never"] and not coverage.suggested.rows
