@@ -77,6 +77,7 @@ def entities_behind(text: str, home: Home) -> set[str]:
     """The entities that a text names, and those in the scripts, scenes, groups, areas and blueprints that it names."""
     definitions: dict[str, object] = {**home.entities, **home.registered, **{each.id: each for each in home.scripts}}
     definitions |= {key.rpartition(" ")[2]: members for key, members in home.located.items()}
+    definitions |= {re.findall(r"\w+", path.lower())[-2]: held for path, held in home.macros.items()}
     pending = [text, *(held for path, held in home.blueprints.items() if path.split("/", 2)[-1] in text)]
     named: set[str] = set()
     for each in pending:

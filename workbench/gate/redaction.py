@@ -102,6 +102,10 @@ def minimal_context(context: Project, read: Callable[[Project], Project], public
 
     smaller = replace(context, home=_without_unused_scripts(context.home, public + repr(context.rules)))
     context = smaller if smaller == context or keeps_meaning(smaller, {}) else context
+    for name in context.home.macros:
+        others = {each: text for each, text in context.home.macros.items() if each != name}
+        smaller = replace(context, home=replace(context.home, macros=others))
+        context = smaller if time.monotonic() < deadline and keeps_meaning(smaller, {}) else context
     pending = [values for values in _private_values(context, public)[::-1] if values]
     stand_ins = {value: f"withheld-{number}-" for number, value in enumerate(chain(*pending))}
     hidden: dict[Any, str] = {}

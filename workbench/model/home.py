@@ -27,6 +27,7 @@ class Home(Struct, frozen=True):
     registered: dict[str, str] = {}  # Entity ids by their 32-digit id in the registry.
     located: dict[str, tuple[str, ...]] = {}  # Entity ids by "area_id hall", "label_id night" and the like.
     blueprints: dict[str, str] = {}  # The text of each that is in use, by its path.
+    macros: dict[str, str] = {}  # The text of each file in `custom_templates` that is in use, by its name there.
     is_expanded: bool = False  # Its calls and templates have been given their meaning, and its scripts are gone.
 
 

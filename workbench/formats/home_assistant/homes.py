@@ -70,7 +70,7 @@ def home_of(configuration: HomeConfiguration, texts: Iterable[str]) -> Home:
 
 def joined(known: Home, read: Home) -> Home:
     """Merges two homes. What is read takes the place of what was known of the same things."""
-    tables = ("entities", "automations", "registered", "located", "blueprints")
+    tables = ("entities", "automations", "registered", "located", "blueprints", "macros")
     scripts, updates = (
         tuple({rule.id: rule for rule in (*getattr(known, name), *getattr(read, name))}.values())
         for name in ("scripts", "updates")

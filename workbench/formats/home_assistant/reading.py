@@ -12,6 +12,7 @@ from workbench.formats.home_assistant.configuration import MAIN_FILE, HomeConfig
 from workbench.formats.home_assistant.documents import Unreadable
 from workbench.formats.home_assistant.folder import Folder
 from workbench.formats.home_assistant.homes import entities_of, home_of, joined, template_rule
+from workbench.formats.home_assistant.macros import imported_macros
 from workbench.formats.imported import FileLine, Imported
 from workbench.ir.lower.home.inertness import is_acting
 from workbench.ir.lower.home.literals import ENTITY_ID, domain_of
@@ -98,6 +99,7 @@ def project_of(configuration: HomeConfiguration, known: Home) -> Project:
     home = replace(
         home_of(configuration, texts), scripts=tuple(reader.scripts), updates=tuple(updates), entities=entities
     )
+    home = replace(home, macros=imported_macros(configuration.folder, (reader.rules, home)))
     return Project(rules=tuple(reader.rules), sources=tuple(reader.sources), home=joined(known, home))
 
 

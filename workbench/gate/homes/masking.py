@@ -15,8 +15,8 @@ from workbench.formats.home_assistant.actions import ACTION_KEYS
 from workbench.formats.home_assistant.documents import Tagged
 from workbench.ir.lower.home import actions, purposes
 from workbench.ir.lower.home.inertness import is_acting
+from workbench.ir.lower.home.interpreter import syntax_tree
 from workbench.ir.lower.home.literals import ABSENT, PLACES, domain_of, is_template
-from workbench.ir.lower.home.templates import syntax_tree
 from workbench.model.secrets import is_secret
 
 # Outside of data, these keys hold names, times, limits and keywords.

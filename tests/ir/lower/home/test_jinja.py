@@ -1,7 +1,10 @@
 """The symbolic value of a template against what Jinja itself renders in each state of a small home."""
 
 import operator
+from contextlib import suppress
+from datetime import time
 from fractions import Fraction
+from functools import partial
 from itertools import product
 from random import Random
 
@@ -13,7 +16,7 @@ from workbench.ir.lower.home.conditions import evaluate
 from workbench.ir.lower.home.frames import Frame, Level, Unit, World
 from workbench.ir.lower.home.literals import state_of, stored
 from workbench.ir.lower.home.sequences import sequence
-from workbench.ir.lower.home.symbols import OPAQUE, Opaque, is_sure
+from workbench.ir.lower.home.symbols import OPAQUE, Bounded, Opaque, is_sure
 from workbench.language.printing import show
 from workbench.model.expressions import And, Arithmetic, Compare, Not, Or, Template, Unknown, Value
 from workbench.model.project import Project
@@ -178,6 +181,7 @@ def test_a_condition_allows_what_jinja_gives_and_is_mostly_exact(frame):
         ("now().weekday() == 0", 'env.weekday == "mon"'),
         ("is_state('sun.sun', 'above_horizon')", "env.since_sunrise >= 0 and env.since_sunset < 0"),
         ("missing | default(3) == 3 and missing is not defined", "true"),
+        ("min(f(), 5) > 5 or (range(20) | random) * 2 >= 40", "false"),
         ("range(10**9) | list | length > 0", 'unknown("{{ range(10**9) | list | length > 0 }}")'),
         ("('a' * 10**9) == ''", """unknown("{{ ('a' * 10**9) == '' }}")"""),
     ],
@@ -195,13 +199,41 @@ def test_conditions(text, meaning, frame):
         ("{{ '007' }}", "007"),
         ("notify.{{ states('sensor.who') }}", Opaque(r"notify\..*")),
         ("{% from 'a.jinja' import f %}{{ f }}", OPAQUE),
-        ("{% macro f() %}x{% endmacro %}{{ f() }}", OPAQUE),
+        ("{% macro f(a, b='y') %} {{ a ~ b }}{% endmacro %}<{{ f('x') }}{{ f(b=1, a=2) }}>", "< xy 21>"),
+        ("{% set a = 1 %}{% macro f() %}{{ a }}{% endmacro %}{% for a in [2] %}{{ f() }}{% endfor %}", OPAQUE),
+        ("{% macro f(a) %}{{ f(a) }}{% endmacro %}{{ f(1) }}", OPAQUE),
+        ("{% set n = namespace(a=1) %}{% macro f() %}{% set n.a = 2 %}{% endmacro %}{{ f() }}", OPAQUE),
+        ("{{ '%02d' | format(7) ~ '{:.1f}'.format(2) }}", "072.0"),
+        ("{{ '%999999999d' | format(7) }}{{ '{0.real}'.format(2) }}", OPAQUE),
+        ("{{ range(50, 256) | random }}", Bounded(low=50, high=255)),
+        ("{{ [f(), 1] | max }}", Bounded(low=1)),
+        ("{{ ([f(), 1] | max) * (now().minute - 1) }}", OPAQUE),
         ("{% set a = [1] %}{% do a.append(2) %}{{ a }}", OPAQUE),
         ("{{ broken", OPAQUE),
     ],
 )
 def test_values(text, value, frame):
     assert frame.render(text).value == value
+
+
+def test_an_interval_holds_all_that_jinja_gives(frame):
+    random, bounded = Random(2), 0
+
+    def amount(depth):
+        if not depth:
+            return random.choice(["now().hour", "now().minute", "now().second", "-2", "0.5", "7"])
+        one, other = amount(depth - 1), amount(random.randrange(depth))
+        forms = [f"({one} {sign} {other})" for sign in "+-*/"] + [f"([{one}, {other}] | {f})" for f in ("min", "max")]
+        return random.choice([*forms, f"({one} | int)", f"({one} | round(1))"])
+
+    for _ in range(60 * EFFORT):
+        text = f"{{{{ {amount(3)} }}}}"
+        value, template = frame.render(text).value, Environment().from_string(text)
+        bounded += isinstance(value, Bounded)
+        for moment in product((0, 2, 23), (0, 7, 59), (0, 59)) if isinstance(value, Bounded) else ():
+            with suppress(ZeroDivisionError):
+                assert value.low <= float(template.render(now=partial(time, *moment))) <= value.high, (text, moment)
+    assert bounded > 20 * EFFORT
 
 
 def test_tests_that_build_on_each_other_do_not_grow_without_bound(frame):

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.home_files import BUTTON, OFF, ON, automation, call, imported, state, verified
+from workbench.formats import registry
 from workbench.ir.lower.home import home_expanded
 from workbench.model.footprints import things_followed, triggers_of, writes
 
@@ -99,3 +100,59 @@ def test_the_event_of_a_call_has_its_rendered_data(tag, status, pool, tmp_path):
     note = f'{{action: persistent_notification.create, data: {{message: m, notification_id: "{{{{ {tag} }}}}"}}}}'
     heard = "{trigger: event, event_type: call_service, event_data: {service_data: {notification_id: a}}}"
     assert verified(automation(BUTTON, f"{note}, {ON}") + automation(heard, OFF), pool, tmp_path).status == status
+
+
+def reached_by(step, tmp_path, trigger=BUTTON, home=""):
+    (tmp_path / "configuration.yaml").write_text(f"{home}\nautomation:\n{automation(trigger, step)}")
+    return {var.owner for var in writes(home_expanded(registry.read([tmp_path]).project).rules[0])} - {""}
+
+
+@pytest.mark.parametrize(
+    ("target", "reached"),
+    [
+        ("{% from 'rooms.jinja' import lamps %}{{ lamps(['hall', 'den']) }}", {"light.hall", "light.den"}),
+        ("{% import 'rooms.jinja' as r %}{{ r.lamps(r.UPSTAIRS) }}", {"light.attic"}),
+        ("light.{{ ['night', 'day', 'day', 'night'][now().hour // 6] }}", {"light.night", "light.day"}),
+    ],
+)
+def test_a_target_is_followed_through_macros_and_the_hour(target, reached, tmp_path):
+    (tmp_path / "custom_templates").mkdir()
+    (tmp_path / "custom_templates/names.jinja").write_text("{% macro lamp(room) %}light.{{ room }}{% endmacro %}")
+    (tmp_path / "custom_templates/rooms.jinja").write_bytes(
+        b"\xef\xbb\xbf{% from 'names.jinja' import lamp %}{% set UPSTAIRS = ['attic'] %}\r\n"
+        b"{% macro lamps(rooms) %}\r\n{% for each in rooms %}{{ lamp(each) }}, {% endfor %}\r\n{% endmacro %}"
+    )
+    assert reached_by(call("light.turn_off", f'"{target}"'), tmp_path) == reached
+
+
+def test_a_name_built_from_several_parts_of_the_trigger_is_known_for_each_trigger(tmp_path):
+    sensors = [f"sensor.r{room}_s{side}" for room in range(9) for side in range(3)]
+    parts = "{% set a = trigger.entity_id[8] %}{% set b = trigger.entity_id[-1] %}"
+    step = call("light.turn_off", f'"{parts}light.{{{{ b }}}}_{{{{ a }}}}"')
+    assert reached_by(step, tmp_path, state(sensors)) == {f"light.{b}_{a}" for a in range(9) for b in range(3)}
+
+
+@pytest.mark.parametrize(
+    "home",
+    [
+        "input_select: {next: {options: [script.a, script.b]}}",
+        """template: {select: {name: next, state: "script.{{ 'a' if f() else 'b' }}"}}""",
+    ],
+)
+def test_an_action_that_is_a_state_with_few_values_is_one_of_them(home, tmp_path):
+    scripts = "".join(f"  {each}: {{sequence: [{call('light.turn_off', f'light.{each}')}]}}\n" for each in "abc")
+    step = f"""{{action: "{{{{ states('{"input_" * home.startswith("input")}select.next') }}}}"}}"""
+    assert reached_by(step, tmp_path, home=f"{home}\nscript:\n{scripts}") == {"light.a", "light.b"}
+
+
+def test_a_scene_that_is_not_in_the_files_may_be_one_that_was_renamed(tmp_path):
+    home = "scene: [{id: '1', name: New name, entities: {lock.door: unlocked}}]"
+    assert "lock.door" in reached_by(call("scene.turn_on", "scene.old_name"), tmp_path, home=home)
+
+
+@pytest.mark.parametrize(("least", "status"), [(10, "clean"), (0, "unverified")])
+def test_a_brightness_between_the_entries_of_a_table_is_not_zero(least, status, pool, tmp_path):
+    table = f"{{% set t = {[least, 90] * 12 + [50]} %}}"
+    level = f"{table}{{% set h = now().hour %}}{{{{ (t[h] + (t[h + 1] - t[h]) * now().minute / 60) | round }}}}"
+    dim = call("light.turn_on", "[light.hall, light.den]", f'brightness: "{level}"')
+    assert verified(automation(BUTTON, dim) + automation(BUTTON, ON), pool, tmp_path).status == status

@@ -5,7 +5,7 @@ from functools import lru_cache
 from jinja2 import Environment, TemplateSyntaxError, nodes
 
 from workbench.formats.home_assistant.documents import Rejected
-from workbench.ir.lower.home.templates import syntax_tree
+from workbench.ir.lower.home.interpreter import syntax_tree
 
 _ENVIRONMENT = Environment(extensions=["jinja2.ext.loopcontrols", "jinja2.ext.do"])
 _ADDED_FILTERS = """

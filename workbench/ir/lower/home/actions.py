@@ -21,7 +21,17 @@ from workbench.ir.lower.home.literals import (
     stored,
     value_of,
 )
-from workbench.ir.lower.home.symbols import LinearSum, Opaque, Reading, Symbol, is_constant, is_number, named
+from workbench.ir.lower.home.symbols import (
+    OPAQUE,
+    Bounded,
+    LinearSum,
+    Opaque,
+    Reading,
+    Symbol,
+    is_constant,
+    is_number,
+    named,
+)
 from workbench.model.events import CALENDAR
 from workbench.model.expressions import (
     FALSE,
@@ -263,13 +273,19 @@ def _plain(command: EntityCommand) -> list[Step]:
     return [Write(state_of(entity, name), each) for name, each in values.items()]
 
 
+def is_above_zero(level: Symbol) -> bool:
+    """Whether a level that is not known is sure to be above zero, also when it is cut to a whole number."""
+    return level == ABOVE_ZERO or (isinstance(level, Bounded) and level.low >= 1)
+
+
 def _unless_zero(command: EntityCommand, key: str, steps: list[Step], at_zero: list[Step]) -> list[Step]:
-    if command.arguments.get(key, ABOVE_ZERO) == ABOVE_ZERO:
+    if is_above_zero(command.arguments.get(key, ABOVE_ZERO)):
         return steps
     level = command.arguments[key]
     with contextlib.suppress(Malformed):
         level = amount_in(level) if is_constant(level) else level
     level = LinearSum(((level.var, amount_in(1)),)) if isinstance(level, Reading) else level
+    level = OPAQUE if isinstance(level, Bounded) else level
     test = named(compare("<=", level, 0), f"whether {command.name_of(key)} is zero")
     return at_zero if test == TRUE else steps if test == FALSE else [Branch(test, tuple(at_zero), tuple(steps), True)]
 

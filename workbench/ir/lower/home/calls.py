@@ -65,6 +65,7 @@ _MAX_SPLITS = 32  # Of one command, by the cases of its arguments.
 
 def call(step: ActionCall, frame: Frame) -> list[Piece]:
     action, failure, _ = frame.render(step.action)
+    action = frame.world.readings.spelt_out(action)
     frame.is_tolerant = step.tolerant
     pieces = [*frame.unless_failed(failure), *by_cases(action, lambda each: _Call(step, frame).of(each))]
     frame.forget([step.response] if step.response else [])
@@ -167,7 +168,7 @@ class _Call:
                 return self._invoked(action)
             action = "light.turn_on" if data["power"] in (True, "on") else "light.turn_off"
         names = data.get("entity_id") if any(key in data for key in _TARGET_KEYS) else data.get(WHOLE)
-        names = names[0] if isinstance(names, list) and len(names) == 1 else names
+        names = frame.world.readings.spelt_out(names[0] if isinstance(names, list) and len(names) == 1 else names)
         data = {key: _unless_guessed(each) for key, each in data.items()}
         is_single = isinstance(names, str) and ENTITY_ID.fullmatch(names) and not frame.entities[names].members
         decision = [] if is_single or not isinstance(names, str | list | Cases) else self._decide_zero(data)
@@ -176,7 +177,7 @@ class _Call:
     def _decide_zero(self, data: dict[str, Symbol]) -> list[Piece]:
         """An unknown level is zero for all entities of the call or for none. Puts those two cases into the data."""
         key = next((key for key in actions.ZERO_IS_OFF if isinstance(data.get(key), Opaque)), None)
-        if key is None:
+        if key is None or actions.is_above_zero(data[key]):
             return []
         flag = self._frame.local("zero")
         data[key] = Cases(((is_set(flag), 0), (TRUE, actions.ABOVE_ZERO)))
@@ -193,7 +194,7 @@ class _Call:
 
     def _on_targets(self, action: str, data: dict[str, Symbol]) -> list[Piece]:
         frame, domains = self._frame, _GENERIC if domain_of(action) == "homeassistant" else [domain_of(action)]
-        text = ", ".join(self._step.entities) or self._step.target or str(self._written.get(WHOLE))
+        text = ", ".join(self._step.entities) or self._step.target or self._target_in_data()
         pieces: list[Piece] = []
         for what, test in targets_in(data, frame.entities, text, domains):
             test = truth(frame.recalled(boolean(named(test, text)), self._point))
@@ -202,6 +203,10 @@ class _Call:
             )
             pieces += branch(test, reached)
         return pieces
+
+    def _target_in_data(self) -> str:
+        target = {key: self._written[key] for key in _TARGET_KEYS if key in self._written}
+        return str(self._written.get(WHOLE) or as_json(target))
 
     def on_group(self, action: str, name: str, data: dict[str, Symbol], inside: tuple[str, ...] = ()) -> list[Piece]:
         """On a group's members, or else on the entity itself. `inside` are the groups that it was reached through."""

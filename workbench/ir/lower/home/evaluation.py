@@ -28,13 +28,16 @@ from workbench.ir.lower.home.symbols import (
     is_number,
     is_sure,
     mapped,
+    simplified,
 )
-from workbench.model.expressions import TRUE, Expr, Var, all_of, negation
+from workbench.model.events import TIME_OF_DAY, TRIGGER_ID
+from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Value, Var, all_of, negation
 
 MAX_LENGTH = 20_000  # Of any text or list that is computed.
 
 _MAX_WORK = 5_000
 _MAX_TEXTS = 64
+_HOUR = LinearSum(((TIME_OF_DAY, Fraction(1, 3600)),), rounding="towards zero")
 _ALWAYS_NUMBERS = ("input_number", "counter", "zone")
 
 
@@ -62,8 +65,14 @@ class TemplateContext(Protocol):
 
 
 class Evaluation:
-    def __init__(self, surroundings: TemplateContext) -> None:
+    """One evaluation. It may be for just one `hour` of the day, or for runs with just one `trigger_id`."""
+
+    def __init__(self, surroundings: TemplateContext, hour: int | None = None, trigger_id: Value | None = None) -> None:
         self.surroundings = surroundings
+        self.has_read_hour = False
+        self.has_overflowed = False  # A value became opaque because it had too many cases.
+        self.trigger_ids: dict[Value, None] = {}  # Those that the variables which it has read depend on.
+        self._hour, self._trigger_id = hour, trigger_id
         self.reads: dict[Var, None] = {}
         self.failures: dict[Expr, None] = {}
         self._path: list[Expr] = []
@@ -73,6 +82,26 @@ class Evaluation:
         self._left -= 1
         if self._left < 0:
             raise TooMuchWork
+
+    def hour(self) -> Symbol:
+        self.has_read_hour = True
+        return _HOUR if self._hour is None else self._hour
+
+    def variable(self, name: str) -> Symbol:
+        """The value of a variable of the run."""
+
+        def decided(atom: Expr) -> Expr:
+            match atom:
+                case Compare("==", left, Value() as asked) if left == TRIGGER_ID:
+                    self.trigger_ids[asked] = None
+                    return atom if self._trigger_id is None else TRUE if asked == self._trigger_id else FALSE
+            return atom
+
+        value = self.surroundings.variable(name)
+        if not isinstance(value, Cases):
+            return value
+        arms = [(simplified(test, decided), each) for test, each in value.arms]
+        return value if self._trigger_id is None else cases(arms)
 
     def read(self, var: Var) -> Symbol:
         self.reads[var] = None
@@ -117,7 +146,9 @@ class Evaluation:
                 self._path[-1] = negation(test)
         finally:
             del self._path[depth:]
-        return cases(results)
+        result = cases(results)
+        self.has_overflowed |= len(results) > 1 and result is OPAQUE and results[0][1] is not OPAQUE
+        return result
 
     def each(self, function: Callable[..., Symbol], *arguments: Symbol) -> Symbol:
         """The function's result for each combination of the cases of its arguments."""
@@ -126,15 +157,6 @@ class Evaluation:
                 before, after = arguments[:index], arguments[index + 1 :]
                 return self.over_arms(argument.arms, lambda value: self.each(function, *before, value, *after))  # noqa: B023
         return function(*arguments)
-
-    def finite(self, symbol: Symbol) -> Symbol:
-        """With each state that has few possible values split into cases."""
-
-        def split(value: Symbol) -> Symbol:
-            is_finite = isinstance(value, Reading) and value.options
-            return cases([(compare("==", value, each), each) for each in value.options]) if is_finite else value
-
-        return mapped(symbol, split)
 
     def amount(self, reading: Reading, default: Sequence[Symbol] = ()) -> Symbol:
         """The reading as a number. If it is none, that is the default or else an error."""
@@ -162,13 +184,23 @@ class Evaluation:
         return mapped(result, _stripped) if strip else result
 
     def joined(self, parts: list[Symbol]) -> Symbol:
-        split = list(map(self.finite, parts))
+        split = list(map(finite, parts))
         count = 1
         for index, part in enumerate(split):
             count *= len(part.arms) if isinstance(part, Cases) else 1
             if count > _MAX_TEXTS and isinstance(part, Cases):
-                split[index] = OPAQUE
+                split[index], self.has_overflowed = OPAQUE, True
         return self.each(_concatenation, *split)
+
+
+def finite(symbol: Symbol) -> Symbol:
+    """Splits each state that has few possible values into cases."""
+
+    def split(value: Symbol) -> Symbol:
+        is_finite = isinstance(value, Reading) and value.options
+        return cases([(compare("==", value, each), each) for each in value.options]) if is_finite else value
+
+    return mapped(symbol, split)
 
 
 def _is_blank(part: Symbol) -> bool:

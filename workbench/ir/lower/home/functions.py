@@ -9,8 +9,9 @@ from typing import Any, TypeAlias
 
 from msgspec.structs import replace
 
+from workbench.ir.lower.home import intervals
 from workbench.ir.lower.home.comparisons import NOW, compare, contains, linear
-from workbench.ir.lower.home.evaluation import MAX_LENGTH, Evaluation, TemplateFailure
+from workbench.ir.lower.home.evaluation import MAX_LENGTH, Evaluation, TemplateFailure, finite
 from workbench.ir.lower.home.literals import ABSENT, ENTITY_ID, as_list, domain_of, state_of, time_of_day
 from workbench.ir.lower.home.symbols import (
     MIDNIGHT,
@@ -18,6 +19,7 @@ from workbench.ir.lower.home.symbols import (
     UNDEFINED,
     UNSURE,
     Attributes,
+    Bounded,
     ClockText,
     DomainStates,
     LinearSum,
@@ -44,7 +46,7 @@ from workbench.ir.lower.home.symbols import (
     mapped,
     truth,
 )
-from workbench.model.events import TIME_OF_DAY, WEEKDAY, WEEKDAYS, event_data
+from workbench.model.events import WEEKDAY, WEEKDAYS, event_data
 from workbench.model.expressions import FALSE, TRUE, Compare, Comparison, Expr, all_of, constant, negation
 
 Applier: TypeAlias = Callable[[Evaluation, str, list[Symbol], dict[str, Symbol]], Symbol]
@@ -72,10 +74,17 @@ _TYPES: dict[str, Any] = {
 }
 _INTEGER_ATTRIBUTES = ("brightness", "current_position", "current_tilt_position", "percentage")
 _PLAIN_PATTERN = re.compile(r"\^?(?:[\w |-]|\\?\.)*\$?")  # Without repetition, so matching is quick.
+# Formats whose fields are narrow and name no attribute.
+_PLAIN_FORMAT = re.compile(r"(?:[^%]|%%|%\d{0,2}(?:\.\d)?[dfs])*")
+_PLAIN_FIELDS = re.compile(r"(?:[^{}]|\{\d?(?::\d{0,2}(?:\.\d)?[dfs]?)?\})*")
 
 
 def _replace(text: Any, old: Any, new: Any, count: int = -1) -> Symbol:
     return str(text).replace(str(old), str(new), count) if len(str(text)) * len(str(new)) < 50 * MAX_LENGTH else OPAQUE
+
+
+def _formatted(text: Any, *values: Any) -> Symbol:
+    return text % values if isinstance(text, str) and _PLAIN_FORMAT.fullmatch(text) else OPAQUE
 
 
 def _extreme(pick: Callable[..., Any]) -> Callable[..., Any]:
@@ -85,6 +94,7 @@ def _extreme(pick: Callable[..., Any]) -> Callable[..., Any]:
 _OF_CONSTANTS: dict[str, Callable[..., Symbol]] = {
     "abs": abs,
     "capitalize": lambda text: str(text).capitalize(),
+    "format": _formatted,
     "first": lambda items: next(iter(items), UNDEFINED),
     "join": lambda items, separator="": str(separator).join(map(str, items)),
     "last": lambda items: items[-1] if items else UNDEFINED,
@@ -159,8 +169,10 @@ def member(run: Evaluation, owner: Symbol, key: Symbol) -> Symbol:
             return Reading(inner, inner)
         case Moment(seconds), "minute" if seconds == NOW:
             return MinuteOfHour()
+        case Moment(seconds), "second" if seconds == NOW:
+            return Bounded(low=0, high=59)
         case Moment(seconds), "hour" if seconds == NOW:
-            return LinearSum(((TIME_OF_DAY, Fraction(1, 3600)),), rounding="towards zero")
+            return run.hour()
     return OPAQUE
 
 
@@ -201,7 +213,7 @@ def apply_function(run: Evaluation, name: str, arguments: list[Symbol], options:
         default = [*arguments[1:2], *([options["default"]] if "default" in options else [])]
         return run.each(lambda value: _number(run, name, value, default), arguments[0])
     if name in _OF_CONSTANTS:
-        split = map(run.finite, arguments)
+        split = map(finite, arguments)
         return run.each(lambda *values: _of_constants(name, values, options), *split)
     if name == "regex_replace" and not options.get("ignorecase"):
         arguments, options = [*arguments, *(options[key] for key in ("find", "replace") if key in options)], {}
@@ -212,6 +224,9 @@ def _of_constants(name: str, values: tuple[Symbol, ...], options: dict[str, Symb
     if name in ("join", "unique") and values and isinstance(values[0], Selection):
         # Entity ids with commas between them name the same targets as their list.
         return values[0] if name == "unique" else OPAQUE
+    if name in ("min", "max") and not options and not is_constant(values):
+        items = values[0] if len(values) == 1 else values
+        return intervals.extreme(max if name == "max" else min, items) if isinstance(items, list | tuple) else OPAQUE
     return computed(_OF_CONSTANTS[name], *("" if each is UNDEFINED else each for each in values), **options)
 
 
@@ -258,6 +273,8 @@ def _of_symbols(run: Evaluation, name: str, arguments: list[Symbol]) -> Symbol:
             return Moment(seconds) if is_constant(seconds) else OPAQUE
         case "round", [LinearSum(rounding="") as amount, *digits] if digits in ([], [0], [1], [2], [3]):
             return replace(amount, rounding="nearest", unit=Fraction(1, 10 ** (digits or [0])[0]))
+        case "round", [Bounded() as amount, *digits] if digits in ([], [0], [1], [2], [3]):
+            return intervals.rounded(amount, lambda each: round(each, *digits))
         case "round", [int() | float() as amount, *digits] if len(digits) < 2:
             return computed(round, amount, *(digits if digits != [0] else []))
         case "regex_replace", [str() as text, str() as pattern, str() as new] if _PLAIN_PATTERN.fullmatch(pattern):
@@ -276,6 +293,8 @@ def _of_symbols(run: Evaluation, name: str, arguments: list[Symbol]) -> Symbol:
             return value
         case "random", [list() as items] if 0 < len(items) <= 8:
             return cases([(UNSURE, each) for each in items])
+        case "random", [list() as items]:
+            return intervals.hull(items)
     return OPAQUE
 
 
@@ -296,6 +315,8 @@ def _number(run: Evaluation, name: str, value: Symbol, default: list[Symbol]) ->
         is_whole = subject.name in _INTEGER_ATTRIBUTES or domain_of(subject.owner) in ("counter", "zone")
         amount = run.amount(value, default)
         return amount if name == "float" or is_whole else run.each(_truncated, amount)
+    if isinstance(value, Bounded):
+        return intervals.rounded(value, math.trunc) if name == "int" else value
     if isinstance(value, LinearSum | Tally):
         return _truncated(value) if name == "int" else value
     if isinstance(value, Symbolic) and value is not UNDEFINED:
@@ -402,6 +423,8 @@ def apply_method(run: Evaluation, name: str, arguments: list[Symbol], options: d
                 raise TemplateFailure
             case str(), "replace", _:
                 return computed(_replace, owner, *rest)
+            case str(), "format", _ if _PLAIN_FIELDS.fullmatch(owner):
+                return computed(owner.format, *rest)
             case str(), _, _ if name in _TEXT_METHODS:
                 return computed(
                     getattr(owner, name), *(tuple(each) if isinstance(each, list) else each for each in rest)
@@ -423,4 +446,4 @@ def apply_method(run: Evaluation, name: str, arguments: list[Symbol], options: d
                 return ClockText()
         return OPAQUE
 
-    return OPAQUE if options else run.each(call, *map(run.finite, arguments))
+    return OPAQUE if options else run.each(call, *map(finite, arguments))

@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
 
+from msgspec.structs import replace
+
 from workbench.ir.lower.home.comparisons import compare, contains
 from workbench.ir.lower.home.entities import Entities
+from workbench.ir.lower.home.evaluation import finite
 from workbench.ir.lower.home.literals import ABSENT, STATE, domain_of, is_false, state_of
 from workbench.ir.lower.home.symbols import (
     OPAQUE,
@@ -16,6 +19,7 @@ from workbench.ir.lower.home.symbols import (
     ClockText,
     DomainStates,
     LinearSum,
+    Opaque,
     Reading,
     StateObject,
     Symbol,
@@ -159,6 +163,20 @@ class Readings:
         rendered = render(attributes[var.name], _EntityScope(self, entity, settings.get("variables")))
         return rendered._replace(reads=(*rendered.reads, *mentioned_in(str(attributes[var.name]))))
 
+    def spelt_out(self, symbol: Symbol) -> Symbol:
+        """For use as a name: each state whose few values are known becomes a case for each of them."""
+
+        def with_options(value: Symbol) -> Symbol:
+            if not isinstance(value, Reading) or value.options or value.subject.name != STATE:
+                return value
+            entity = value.subject.owner
+            definition = self.definition(entity) if self.entities[entity].is_template else None
+            states = [each for _, each in arms_of(definition.value)] if definition else [None]
+            is_finite = all(isinstance(each, str) for each in states)
+            return replace(value, options=tuple(dict.fromkeys((*states, *ABSENT)))) if is_finite else value
+
+        return finite(mapped(symbol, with_options))
+
     def amount_of(self, var: Var) -> Symbol:
         """For a test of its size. A template sensor that only scales or passes on a number is read through it."""
         definition = self.definition(var.owner) if var.name == STATE and self.entities[var.owner].is_template else None
@@ -239,7 +257,7 @@ class Readings:
         value = state_for(entity, state.value, text)
         usable = all_of((result_as_truth(available.value, text), negation(state.failure)))
         reads = (*state.reads, *available.reads, *scope.reads)
-        if not all(is_sure(test) and leaf is not OPAQUE for test, leaf in arms_of(value)):
+        if not all(is_sure(test) and not isinstance(leaf, Opaque) for test, leaf in arms_of(value)):
             reads += mentioned_in(f"{settings['state']} {settings.get('variables', '')}")
         return Rendered(cases(((usable, value), (TRUE, "unavailable"))), reads=tuple(dict.fromkeys(reads)))
 

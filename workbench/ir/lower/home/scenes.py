@@ -8,8 +8,8 @@ from workbench.ir.lower.home.intermediate_steps import If, Piece, branch, by_cas
 from workbench.ir.lower.home.literals import STATE, domain_of, entity_ids, state_of
 from workbench.ir.lower.home.scene_actions import action_for, reproduction
 from workbench.ir.lower.home.symbols import Cases, Opaque, Reading, Symbol, is_constant
-from workbench.ir.lower.home.unknown_targets import any_scene
-from workbench.model.expressions import TRUE, Compare, Unknown, Var, constant
+from workbench.ir.lower.home.unknown_targets import IN_SCENES, any_scene
+from workbench.model.expressions import TRUE, Compare, Expr, Unknown, Var, constant
 from workbench.model.steps import Write
 
 _TWO_WAY_STATES = ("on", "off", "open", "closed", "locked", "unlocked")
@@ -28,12 +28,23 @@ class Scenes:
             return self.applied(frame.render(frame.entities.settings(scene)["entities"]).value, scene, "turn_on")
         creations = frame.world.snapshots.get(scene)
         if not creations or not all(is_constant(each.get("snapshot_entities")) for each in creations):
-            return any_scene(scene, "turn_on", frame)
+            return any_scene(scene, "turn_on", frame, further=self._of_renamed)
         saved = dict.fromkeys(name for each in creations for name in self._snapshotted(each))
         pieces = [piece for entity in saved for piece in self._restored(_saved_in(scene, entity), entity)]
         fixed = [each["entities"] for each in creations if each.get("entities")]
         test = TRUE if all(each == creations[0] for each in creations) else Unknown(f"which call has created {scene}")
         return pieces + [piece for each in fixed for piece in branch(test, self.applied(each, scene, "turn_on"))]
+
+    def _of_renamed(self, test: Expr) -> list[Piece]:
+        """Without the registry, a scene that seems not to be in the files may be one of them under an older name."""
+        frame, settings = self._frame, list[tuple[str, Symbol]]()
+        for name in () if frame.entities.home.located else frame.entities.home.entities:
+            states = frame.entities.settings(name).get("entities") if domain_of(name) == "scene" else None
+            others = states.items() if isinstance(states, dict) else ()
+            settings += (
+                each for each in others if domain_of(each[0]) not in (*IN_SCENES, "scene") and each not in settings
+            )
+        return [piece for entity, wanted in settings for piece in branch(test, self.reproduced(entity, wanted))]
 
     def created(self, data: dict[str, Symbol]) -> list[Piece]:
         scene = f"scene.{data.get('scene_id')}"

@@ -3,6 +3,7 @@
 A symbol is a Python constant, a list or dict of symbols, or one of the classes here.
 """
 
+import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
@@ -50,6 +51,13 @@ class Opaque(Symbolic, frozen=True):
     """A value that is not known. As text it matches the regular expression."""
 
     pattern: str = ".*"
+
+
+class Bounded(Opaque, frozen=True):
+    """A number of which only the least and the greatest value are known."""
+
+    low: float = -math.inf
+    high: float = math.inf
 
 
 class Undefined(Symbolic, frozen=True):

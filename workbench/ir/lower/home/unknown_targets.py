@@ -1,7 +1,7 @@
 """Commands to entities that the files do not name. Each may reach any fitting entity that some rule is about."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from workbench.ir.lower.home import actions
 from workbench.ir.lower.home.actions import TOGGLES, EntityCommand
@@ -16,7 +16,7 @@ from workbench.model.expressions import TRUE, Expr, Unknown
 from workbench.model.rules import Gap
 from workbench.model.steps import Atomic, Branch, Invoke, Raise, Step, Write, blocks_of, with_blocks
 
-_IN_SCENES = ("light", "switch", "fan", "cover")  # What a scene that is kept in a hub can hold.
+IN_SCENES = ("light", "switch", "fan", "cover")  # What a scene that is kept in a hub can hold.
 
 
 def on_any_device(commands: Sequence[EntityCommand], what: Unnamed, test: Expr, frame: Frame) -> list[Piece]:
@@ -38,13 +38,24 @@ def on_any_device(commands: Sequence[EntityCommand], what: Unnamed, test: Expr, 
     return pieces
 
 
-def any_scene(thing: str, command: str, frame: Frame, domains: Iterable[str] = _IN_SCENES) -> list[Piece]:
-    """A scene whose contents are not known may put any of these entities into either state."""
+def any_scene(
+    thing: str,
+    command: str,
+    frame: Frame,
+    domains: Iterable[str] = IN_SCENES,
+    further: Callable[[Expr], list[Piece]] | None = None,
+) -> list[Piece]:
+    """A scene whose contents are not known may put any entity of these domains into either state.
+
+    `further` gives what else it may do, from the test that stands for its contents.
+    """
     pieces: list[Piece] = [Invoke(thing, command)]
     if frame.is_explained(Gap(f"the files do not say what is in {thing}", thing, command)):
         return pieces
     frame.unit.changed.append(EVERYTHING)
-    return pieces + [_in_any_state(domain, Unknown(f"what is in {thing}"), frame.world) for domain in domains]
+    test = Unknown(f"what is in {thing}")
+    pieces += (_in_any_state(domain, test, frame.world) for domain in domains)
+    return pieces + (further(test) if further else [])
 
 
 def _fitting(pattern: str, beside: str, world: World) -> list[str]:
