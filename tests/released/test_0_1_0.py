@@ -9,20 +9,11 @@ from pathlib import Path
 import pytest
 
 from tests.gate.samples import OPEN, SHUT
-from workbench.checks.verifier import Verifier
 from workbench.formats import project_file, registry, trace_file
-from workbench.gate.gate import Gate
 from workbench.gate.history import History
 from workbench.gate.recheck import recheck
 
 STORED = Path(__file__).with_name("0.1.0")
-
-
-@pytest.fixture
-def gate(pool):
-    made = Gate(Verifier(pool))
-    yield made
-    made.flush()
 
 
 @pytest.mark.parametrize(("name", "kind"), [("lamp", "property_violated"), ("home", "state_conflict")])
