@@ -1,8 +1,11 @@
 """Runs the commands and examples in the README and the manual, and follows their links."""
 
+import os
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +14,7 @@ from tests.formats.reading import SAMPLES
 from tests.gate.samples import CASCADE, CLASH, saved
 from workbench.cli import arguments
 from workbench.model.findings import KINDS
+from workbench.paths import EXAMPLES
 
 ROOT = Path(__file__).parents[2]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").rglob("*.md"))]
@@ -21,6 +25,7 @@ AUTOMATION = """\
   triggers: [{{trigger: time, at: "19:00:00"}}]
   actions: [{{action: light.turn_on, target: {{entity_id: light.{0}}}}}]
 """
+STAND_INS = {"FILE", "PATH"}  # A command on one of these is only parsed.
 UNREADABLE = "- id: odd\n  triggers: [{trigger: time, when: soon}]\n  actions: [{delay: 1}]\n"
 
 
@@ -44,6 +49,12 @@ def write_files():
     Path("porch.yaml").write_text(AUTOMATION.format("porch"))
     shutil.copy(SAMPLES / "kettle.imi", "model.imi")
     shutil.copy(SAMPLES / "kettle.imiprop", "property.imiprop")
+    shutil.copy(EXAMPLES / "support-desk.workbench.json", "desk.workbench.json")
+    for name in ("charger", "project"):
+        shutil.copy(EXAMPLES / "railway-crossing.workbench.json", f"{name}.workbench.json")
+    shutil.copy(SAMPLES / "kettles.xml", "train-gate.xml")
+    Path("model.xta").write_text("process P() { state on; init on; trans on -> on {}; }\nsystem P;\n")
+    Path("queries.q").write_text("A[] not deadlock\n")
     for examples in ("resources/examples", "resources/homes"):
         shutil.copytree(ROOT / examples, examples)
 
@@ -54,7 +65,6 @@ def timeless(text):
 
 @pytest.mark.parametrize("page", [each for each in PAGES if any(commands_in(each))], ids=lambda each: each.name)
 def test_the_commands_of_a_page_work_in_their_order(command, page):
-    """A command on a file that `write_files` does not know, such as FILE, is only parsed."""
     write_files()
     for words, shown in commands_in(page):
         words = words[: next((at for at, word in enumerate(words) if word in ("<", ">", "|")), None)]
@@ -64,6 +74,35 @@ def test_the_commands_of_a_page_work_in_their_order(command, page):
             code, printed = command(*words)
             assert code in (0, 1), (words, printed)
             assert not shown or timeless(printed) == timeless(shown)
+        else:
+            assert {path.name for path in inputs if not path.exists()} <= STAND_INS
+
+
+def blocks_in(name, language):
+    text = (ROOT / "docs" / name).read_text(encoding="utf-8")
+    return [block for kind, block in re.findall(r"^```(\w*)\n(.*?)^```", text, re.S | re.M) if kind == language]
+
+
+def python(*words, **options):
+    return subprocess.run([sys.executable, *words], capture_output=True, text=True, check=True, **options).stdout
+
+
+def test_the_examples_of_the_console_run(tmp_path):
+    session, module, *_ = blocks_in("console.md", "")
+    (tmp_path / "tank.maude").write_text(module)
+    typed = session.partition("TANK> ")[2]
+    assert "Solution 1" in python("-m", "workbench.cli", "maude", "tank.maude", input=typed, cwd=tmp_path)
+    (code,) = blocks_in("console.md", "python")
+    assert python("-c", code + "print(found.ending)", cwd=tmp_path) == "solution_bound\n"
+
+
+def test_the_example_of_an_mcp_client_runs(tmp_path, monkeypatch):
+    shutil.copy(EXAMPLES / "support-desk.workbench.json", tmp_path / "desk.workbench.json")
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    (code,) = blocks_in("mcp.md", "python")
+    # The client passes on only a few variables, and the server must not use the real history.
+    code = code.replace('"."])', '"."], env=dict(os.environ))')
+    assert "9 errors" in python("-c", f"import os\n{code}", cwd=tmp_path)
 
 
 def examples_in(page):
@@ -78,7 +117,9 @@ def examples_in(page):
     ("language", "text", "status", "kind", "answers"), [each for page in PAGES for each in examples_in(page)]
 )
 def test_an_example_gets_the_verdict_that_the_manual_gives(command, language, text, status, kind, answers):
-    path = Path("example.yaml" if language == "yaml" else "example.workbench.json")
+    path = Path(
+        "example.yaml" if language == "yaml" else "example.workbench.json" if '"workbench"' in text else "a.json"
+    )
     path.write_text(text, encoding="utf-8")
     _, report = command("verify", path, "--json")
     assert report["status"] == status

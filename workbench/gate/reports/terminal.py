@@ -70,6 +70,9 @@ class Terminal:
         if cascades := sum(each.blocks and each.kind in CASCADES for each in report.findings):
             advice = "If rules are meant to set each other off, give --allow-cascades; loops stay errors."
             yield self.line("", "note", f"Cascades make {counted(cascades, 'error')}. {advice}")
+        if first := next((each for each in by_urgency(shown) if not each.accepted), None):
+            advice = f"`workbench explain INPUT {handle(first)}` shows a finding's example and what to do about it."
+            yield self.line("", "note", advice)
         gaps = gap_handles(run)
         for entry in report.undecided[: self._limit]:
             place = locator.text(entry) if run.imported else ""  # Otherwise the message begins with its place.
