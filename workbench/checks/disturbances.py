@@ -20,7 +20,7 @@ from workbench.model.disturbances import (
     domain_of_state,
     resting_state,
 )
-from workbench.model.events import Becomes, is_entity, trigger_variables
+from workbench.model.events import Becomes, has_entity_id, trigger_variables
 from workbench.model.expressions import FALSE, TRUE, Expr, Var, all_of, any_of, negation, variables_in
 from workbench.model.footprints import reads, writes
 from workbench.model.project import Project
@@ -115,7 +115,7 @@ class _HomeInquiry:
 
 
 def _entities_written(rules: Iterable[Rule]) -> frozenset[Var]:
-    return frozenset(var for rule in rules for var in writes(rule) if is_entity(var))
+    return frozenset(var for rule in rules for var in writes(rule) if has_entity_id(var))
 
 
 def _fault_of(claim: Property) -> Expr:

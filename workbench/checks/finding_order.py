@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from workbench.model.events import is_entity
+from workbench.model.events import has_entity_id
 from workbench.model.findings import Finding
 from workbench.model.home import Entity
 from workbench.model.project import Project
@@ -28,7 +28,7 @@ class Stakes:
 
         One that names no entity is judged by what its rule acts on.
         """
-        if finding.variable and is_entity(finding.variable):
+        if finding.variable and has_entity_id(finding.variable):
             return self._of([finding.variable.owner])
         if not (finding.rules and (rule := self._rules.get(finding.rules[0]))):
             return 0 if finding.kind == "property_violated" and self._rules else _ORDINARY

@@ -5,7 +5,7 @@ from typing import Any
 
 from workbench.ir.lower.expansion import expanded
 from workbench.ir.lower.home.literals import stored
-from workbench.model.events import is_entity
+from workbench.model.events import has_entity_id
 from workbench.model.expressions import Value, Var, constant
 from workbench.model.footprints import reads, writes
 from workbench.model.project import Project
@@ -29,7 +29,7 @@ def starting_states(project: Project, today: Mapping[str, Mapping[str, Any]]) ->
     core = expanded(project)
     declared = {each.var: each for each in core.variables}
     start = []
-    for var in sorted({var for rule in core.rules for var in (*reads(rule), *writes(rule)) if is_entity(var)}):
+    for var in sorted({var for rule in core.rules for var in (*reads(rule), *writes(rule)) if has_entity_id(var)}):
         variable = declared.get(var, Variable(var))
         fitting = (value for value in _candidates(variable, today.get(var.owner)) if fits(variable, value))
         if variable.initial is None and (value := next(fitting, None)):

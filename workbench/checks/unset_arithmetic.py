@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from workbench.model.events import is_entity
 from workbench.model.expressions import (
     Arithmetic,
     Expr,
@@ -22,7 +21,7 @@ def unset_operands(part: Project) -> list[Var]:
     for each in part.variables:
         if each.initial is not None or each.input or each.type == "clock":
             written.pop(each.var, None)
-    unset = {var for var in written if var.scope in ("thing", "env", "tenant", "shared") and not is_entity(var)}
+    unset = {var for var in written if var.scope in ("thing", "env", "tenant", "shared") and not part.is_entity(var)}
     if not unset:
         return []
     blocks: list[tuple[Expr, Sequence[Step]]] = [(rule.when, rule.then) for rule in part.rules]

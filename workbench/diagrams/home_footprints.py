@@ -6,7 +6,7 @@ from typing import ClassVar
 from workbench.diagrams.interaction_graph import Footprint
 from workbench.diagrams.layout.simple import groups
 from workbench.language.home_wording import HomeWording
-from workbench.model.events import is_entity
+from workbench.model.events import has_entity_id
 from workbench.model.footprints import reads, writes
 from workbench.model.project import Project
 from workbench.workers.jobs import Job
@@ -28,7 +28,7 @@ def find(job: FindHomeFootprints) -> tuple[list[Footprint], list[list[str]]]:
     written: dict[str, dict[str, None]] = {rule.id: {} for rule in job.project.rules}
     for rule in home_expanded(job.project).rules:
         for table, variables in ((read, reads(rule)), (written, writes(rule))):
-            names = (wording.name(var.owner) for var in variables if is_entity(var))
+            names = (wording.name(var.owner) for var in variables if has_entity_id(var))
             table.get(rule.origin or rule.id, {}).update(dict.fromkeys(names))
     rules = list(read)
     users: dict[str, list[int]] = defaultdict(list)

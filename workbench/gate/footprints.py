@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from workbench.checks.validation import problems_in
 from workbench.ir.lower.expansion import expanded
-from workbench.model.events import Event, is_entity, is_run_local
+from workbench.model.events import Event, has_entity_id, is_run_local
 from workbench.model.expressions import Var, variables_in
 from workbench.model.footprints import (
     Influence,
@@ -66,7 +66,9 @@ def rule_footprints(project: Project) -> dict[str, RuleAccess]:
 def _add_unread_targets(project: Project, footprints: dict[str, RuleAccess]) -> None:
     """Count each entity that the text of a partly read rule leads to as changed by that rule."""
     unread = {rule.id for rule in project.rules if rule.enabled and rule.gaps}
-    changed = [key for each in footprints.values() for key in each.changed if isinstance(key, Var) and is_entity(key)]
+    changed = [
+        key for each in footprints.values() for key in each.changed if isinstance(key, Var) and has_entity_id(key)
+    ]
     for source in project.sources:
         if source.rule in unread:
             named = entities_behind(source.standalone or source.text, project.home)

@@ -6,8 +6,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.gate.footprints import rule_footprints, variables_of
+from workbench.ir.lower.home import home_expanded
 from workbench.language.printing import quote, show, show_property, show_variable
-from workbench.model.events import Event, is_entity
+from workbench.model.events import Event
 from workbench.model.expressions import Var, conjuncts, variables_in
 from workbench.model.findings import KINDS
 from workbench.model.footprints import Influence, machine_expressions, triggers_of
@@ -100,7 +101,8 @@ def _accesses(project: Project) -> tuple[set[Var], set[Var]]:
     read.update(
         var for machine in project.machines for each in machine_expressions(machine) for var in variables_in(each)
     )
-    variables = {key for key in read | written if isinstance(key, Var) and not is_entity(key)}
+    core = home_expanded(project)
+    variables = {key for key in read | written if isinstance(key, Var) and not core.is_entity(key)}
     return variables & read, variables & written
 
 

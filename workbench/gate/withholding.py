@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable, Mapping
 
 from workbench.gate.footprints import rule_footprints
+from workbench.ir.lower.home import home_expanded
 from workbench.language.printing import quote, show_variable
-from workbench.model.events import is_entity
 from workbench.model.expressions import Var
 from workbench.model.findings import KINDS
 from workbench.model.footprints import machine_steps, targets_in, writes
@@ -38,12 +38,12 @@ def with_companions(project: Project, withheld: Mapping[str, str]) -> dict[str, 
 
     A rule that opens a valve is no safer for losing the rule that shuts it, or the one that tells that rule to.
     """
-    footprints = rule_footprints(project)
+    footprints, core = rule_footprints(project), home_expanded(project)
     inputs = {each.var for each in project.variables if each.input}
     bound: dict[Hashable, dict[str, str]] = defaultdict(dict)
     for rule, footprint in footprints.items():
         for key in footprint.read:
-            if not isinstance(key, Var) or _only_rules_set(key, inputs):
+            if not isinstance(key, Var) or _only_rules_set(key, inputs, core):
                 bound[key][rule] = "It depends on {subject}, which comes from the withheld rule {cause}."
         for key in footprint.changed:
             if not (isinstance(key, tuple) and key[0] == "tool"):
@@ -71,9 +71,9 @@ def rules_beside_machines(project: Project, machines: Collection[str]) -> dict[s
     }
 
 
-def _only_rules_set(var: Var, inputs: set[Var]) -> bool:
+def _only_rules_set(var: Var, inputs: set[Var], core: Project) -> bool:
     """Whether the variable is a flag between rules, and no reading or device that changes without them."""
-    return var.owner.startswith(_HELPER_DOMAINS) if is_entity(var) else var not in inputs
+    return var.owner.startswith(_HELPER_DOMAINS) if core.is_entity(var) else var not in inputs
 
 
 def _shown(key: Hashable) -> str:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from workbench.model.events import Event, is_entity
+from workbench.model.events import Event
 from workbench.model.expressions import TRUE, Expr, InState, Var, variables_in, walk
 from workbench.model.footprints import (
     Influence,
@@ -152,7 +152,7 @@ class Slicer:
                 yield "machine", node.machine
             elif isinstance(node, Var):
                 yield node
-                if is_entity(node):
+                if self._project.is_entity(node):
                     yield _ENTITIES
                 if node in self._clocks:
                     yield _TIME

@@ -21,7 +21,7 @@ from workbench.model.events import (
     Event,
     HomeTrigger,
     Trigger,
-    is_entity,
+    has_entity_id,
 )
 from workbench.model.expressions import And, Compare, Expr, HomeCondition, Not, Or, Unknown, Value, Var
 from workbench.model.home import Home
@@ -57,7 +57,7 @@ class HomeWording:
         return _STATE_OF_ENTITY.sub(named, text) if self._home.entities else text
 
     def variable(self, var: Var) -> str:
-        if not is_entity(var):
+        if not has_entity_id(var):
             return var.name.replace("_", " ") if var in CALENDAR else show(var)
         return self.name(var.owner) if var.name == "state" else f"{var.name} of {self.name(var.owner)}"
 

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from workbench.model.events import is_entity
+from workbench.model.events import has_entity_id
 from workbench.model.expressions import Value, Var, constant
 from workbench.model.home import Entity, Home
 
@@ -45,7 +45,7 @@ class Circumstances(Struct, frozen=True):
 
 def domain_of_state(var: Var) -> str:
     """The domain of an entity's state, such as `light`. Empty for any other variable."""
-    return var.owner.partition(".")[0] if is_entity(var) and var.name == "state" else ""
+    return var.owner.partition(".")[0] if has_entity_id(var) and var.name == "state" else ""
 
 
 def can_drop_out(var: Var) -> bool:

@@ -93,8 +93,8 @@ def is_run_local(var: Var) -> bool:
     return var.scope == "thing" and var.owner in ("trigger", "event")
 
 
-def is_entity(var: Var) -> bool:
-    """Home Assistant's entities have a dot in their name."""
+def has_entity_id(var: Var) -> bool:
+    """Whether its Thing is named as an entity is. Only in a home does that make it one: see `Project.is_entity`."""
     return var.scope == "thing" and "." in var.owner
 
 

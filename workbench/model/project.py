@@ -4,8 +4,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.model.disturbances import Circumstances
+from workbench.model.events import has_entity_id
 from workbench.model.expectations import Acceptance, KnownFinding
-from workbench.model.expressions import TRUE, Code, Expr
+from workbench.model.expressions import TRUE, Code, Expr, Var
 from workbench.model.findings import FindingKind, Severity
 from workbench.model.home import Home
 from workbench.model.layout import Layout
@@ -87,6 +88,14 @@ class Project(Struct, frozen=True):
     def is_home(self) -> bool:
         """Whether it was imported from Home Assistant."""
         return bool(self.link or self.sources or self.home.entities)
+
+    def is_entity(self, var: Var) -> bool:
+        """Whether the variable belongs to an entity of Home Assistant. Ask it of the expanded project.
+
+        A drawn project has entities once it uses an action, a template or a disturbance. In any other, a dot in a
+        Thing's name means nothing.
+        """
+        return has_entity_id(var) and (self.is_home or self.home.is_expanded or self.circumstances is not None)
 
     def means_the_same_as(self, other: "Project") -> bool:
         """Whether a verdict on one is a verdict on the other."""

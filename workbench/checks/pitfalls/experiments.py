@@ -19,7 +19,7 @@ from workbench.ir.ghosts import FOUND, MONITOR, with_ghosts
 from workbench.language.plurals import listing
 from workbench.language.printing import shortened
 from workbench.model.disturbances import Circumstances
-from workbench.model.events import is_entity
+from workbench.model.events import has_entity_id
 from workbench.model.expressions import Var
 from workbench.model.findings import KINDS, Finding
 from workbench.model.footprints import reads, triggers_of, writes
@@ -138,7 +138,7 @@ async def timeline_of(authored: Project, core: Project, finding: Finding, pool: 
 def _experiment(home: HomeIndex, suspicion: Suspicion) -> Project:
     rules = _essential(home.with_bystanders(list(suspicion.experiment())))
     allowed = suspicion.disturbances
-    controlled = [] if "by_hand" in allowed else [var for rule in rules for var in writes(rule) if is_entity(var)]
+    controlled = [] if "by_hand" in allowed else [var for rule in rules for var in writes(rule) if has_entity_id(var)]
     circumstances = Circumstances(
         "dropout" in allowed, "restart" in allowed, frozenset([*controlled, *suspicion.steady])
     )

@@ -17,7 +17,7 @@ from workbench.ir.observations import Requested, RunChanged, TimerExpired, Timer
 from workbench.language.plurals import listing
 from workbench.language.printing import show_variable
 from workbench.model.disturbances import domain_of_state, resting_state
-from workbench.model.events import DAILY, Event, is_entity
+from workbench.model.events import DAILY, Event
 from workbench.model.expressions import FALSE, TRUE, UNSET, Compare, Expr, Value, Var, all_of, constant
 from workbench.model.home import is_guess
 from workbench.model.outcomes import Shown
@@ -191,7 +191,7 @@ def _is_cut_short(system: System, sleeper: str, var: Var, late: list[Requested])
 
     Otherwise the second run would only have asked for the same a little later.
     """
-    if not is_entity(var):
+    if not system.project.is_entity(var):
         return True
     if _is_signal(system, sleeper, var):
         return False
@@ -205,7 +205,7 @@ def _is_signal(system: System, sleeper: str, var: Var) -> bool:
     """A light or an attribute that is changed for a few seconds, as in a flash or a fade."""
     lengths = [each.timer.seconds for each in waits_of(system, sleeper) if each.timer]
     is_brief = bool(lengths) and all(each is not None and each < _BRIEF for each in lengths)
-    return is_brief and is_entity(var) and domain_of_state(var) in ("light", "")
+    return is_brief and system.project.is_entity(var) and domain_of_state(var) in ("light", "")
 
 
 def _repeating(system: System, sleeper: str) -> Iterator[str]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from workbench.ir.lower.home.literals import is_template
 from workbench.language import parsing, printing
 from workbench.language.tokens import ExpressionError
 from workbench.model.events import DAY, SINCE_SUNRISE, SINCE_SUNSET, TIME_OF_DAY, At
@@ -43,12 +44,8 @@ def _split_calendar_test(test: object, *variables: Var) -> tuple[str, Var, int] 
     return None
 
 
-def _is_template(text: str) -> bool:
-    return "{{" in text or "{%" in text
-
-
 def _read_id(text: str, example: str) -> str:
-    if _is_template(text):
+    if is_template(text):
         return text
     if not _ID.fullmatch(name := text.strip().lower()):
         raise ValueError(f"Expected a name such as {example}.")

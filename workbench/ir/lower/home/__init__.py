@@ -44,8 +44,16 @@ def _speaks_of_a_home(rule: Rule) -> bool:
     if rule.entity or rule.variables or any(isinstance(each, HomeTrigger) for each in rule.on):
         return True
     for step in flatten(rule.then):
-        if isinstance(step, HomeStep) or (isinstance(step, Invoke) and "." in step.thing):
+        if isinstance(step, HomeStep) or (isinstance(step, Invoke) and _is_call(step)):
             return True
         if isinstance(step, Await) and ("{" in step.unknown or any(isinstance(each, HomeTrigger) for each in step.on)):
             return True
     return any(isinstance(node, Template | HomeCondition) for each in rule_expressions(rule) for node in walk(each))
+
+
+def _is_call(command: Invoke) -> bool:
+    if "." not in command.thing:
+        return False
+    from workbench.ir.lower.home.sequences import is_call
+
+    return is_call(command)
