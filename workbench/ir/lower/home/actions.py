@@ -341,13 +341,13 @@ def _timer_start(command: EntityCommand) -> list[Step]:
 
 
 def _played(command: EntityCommand) -> list[Step]:
-    """An announcement or an entry in the queue leaves the playback alone."""
+    """The writes of `play_media`. An announcement or an entry in the queue leaves the playback alone."""
     given = command.arguments
     return [] if given.get("announce") is True or given.get("enqueue") in ("add", "next", True) else _plain(command)
 
 
 def _counted(command: EntityCommand) -> list[Step]:
-    """It stays within its bounds."""
+    """The steps that count up or down, within the helper's bounds."""
     state, (low, high) = state_of(command.entity), _bounds(command)
     step, is_up = amount_in(command.settings.get("step", 1)), command.service == "increment"
     write = Write(state, Arithmetic("+" if is_up else "-", state, number(step)))

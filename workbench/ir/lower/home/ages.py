@@ -38,7 +38,7 @@ class Ages:
         return _is_long_ago(flag)
 
     def has_not_run(self, entity: str, seconds: Fraction | None) -> Expr:
-        """Of an automation or script. Without a length, whether it has never run."""
+        """Whether an automation or script has not run for that long or, without a length, has never run."""
         flag = Var("state", entity, f"{entity} has not run" + (f" for {show_seconds(seconds)}" if seconds else ""))
         self._of_runs[entity][flag] = None
         if seconds:

@@ -118,7 +118,7 @@ def _armed(rule: Rule, source: TriggerSource) -> Var:
 
 
 def _arming(rule: Rule, source: TriggerSource, held: list[Change | Becomes], switch: Var) -> Rule:
-    """A `for` counts only if the automation is on from its start to its end."""
+    """The helper rule that lets a trigger's `for` count only if the automation is on from its start to its end."""
     armed = _armed(rule, source)
     starts = (replace(each, hold=Fraction(0), id="") for each in held)
     step = Branch(Compare("==", switch, ON), (Write(armed, TRUE),), (Write(armed, FALSE),), implied=True)

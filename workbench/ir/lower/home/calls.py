@@ -78,7 +78,7 @@ def reproduce(entity: str, state: str, frame: Frame) -> list[Piece]:
 
 
 def _unless_guessed(value: Symbol) -> Symbol:
-    """Cases tell nothing if one of them is opaque and none has a test that can be evaluated."""
+    """The value, or an opaque one if its cases tell nothing: one is opaque, and no test can be evaluated."""
     *earlier, last = arms_of(value)
     is_vague = earlier and not any(any(variables_in(test)) for test, _ in earlier)
     return OPAQUE if is_vague and any(each == OPAQUE for _, each in (*earlier, last)) else value
@@ -114,7 +114,7 @@ class _Call:
         return [*frame.unless_failed(failure), told, self._point.piece, *self._acting(action, data)]
 
     def _guessed(self, action: Symbol) -> list[Piece]:
-        """It is any action that fits what is known of its name and its target."""
+        """Expands a templated action as any that fits what is known of its name and its target."""
         frame, text, entities = self._frame, self._step.action.strip(), self._step.entities
         fits = re.compile(action.pattern if isinstance(action, Opaque) else ".*", re.DOTALL).fullmatch
         names = list(filter(fits, (*actions.known_actions(), *self._world.scripts, *_FURTHER_GUESSES)))
@@ -136,7 +136,7 @@ class _Call:
         return by_cases(guesses, lambda each: _Call(self._step, frame).of(each) if each else [command])
 
     def _invoked(self, action: str) -> list[Piece]:
-        """It changes nothing, unless an effect is declared for it."""
+        """Expands an action of another integration. It changes nothing, unless an effect is declared for it."""
         (domain, _, service), step = action.partition("."), self._step
         if step.entities and not step.target and all(map(ENTITY_ID.fullmatch, step.entities)):
             return [Invoke(each, service if domain_of(each) == domain else action, step.data) for each in step.entities]
@@ -185,7 +185,7 @@ class _Call:
         return branch(test, [Write(flag, TRUE)], [Write(flag, FALSE)])
 
     def _retried(self) -> list[Piece]:
-        """The integration `retry` calls the action that it is given, or runs a sequence."""
+        """Expands a call of the integration `retry`, which calls the action that it is given, or runs a sequence."""
         inner = self._written.get("action", self._written.get("service"))
         if not isinstance(inner, str):
             return missing(self._step.action, "run", "its sequence is not followed", self._frame)
@@ -209,7 +209,10 @@ class _Call:
         return str(self._written.get(WHOLE) or as_json(target))
 
     def on_group(self, action: str, name: str, data: dict[str, Symbol], inside: tuple[str, ...] = ()) -> list[Piece]:
-        """On a group's members, or else on the entity itself. `inside` are the groups that it was reached through."""
+        """Applies an action to a group's members, or else to the entity itself.
+
+        `inside` are the groups that it was reached through.
+        """
         frame, (domain, _, service), known = self._frame, action.partition("."), self._frame.entities[name]
         if domain == "homeassistant" and domain_of(name) != "group":
             is_offered = domain_of(name) in _GENERIC or (service == "toggle" and domain_of(name) in ("cover", "valve"))
@@ -260,7 +263,10 @@ class _Call:
         return EntityCommand(action, entity, unseen | given, self._written, frame.entities.limits(entity))
 
     def _spelt_for(self, entity: str, value: Symbol) -> Symbol:
-        """A text entity keeps the spelling of a number, which is not known of one that is computed or measured."""
+        """The value as an entity stores it.
+
+        A text entity keeps the spelling of a number, which is not known of one that is computed or measured.
+        """
         if domain_of(entity) not in TEXT_DOMAINS:
             return by_spelling(value)
         padded = self._frame.entities.padded_numbers(entity)

@@ -49,7 +49,7 @@ def steps_of(command: EntityCommand, world: World) -> list[Step]:
 
 
 def _unless_unavailable(command: EntityCommand, world: World) -> list[Step]:
-    """Home Assistant skips a device that is unavailable, which matters if any rule can tell."""
+    """The command's steps, skipped for a device that is unavailable if any rule can tell."""
     entity, state, steps = command.entity, state_of(command.entity), steps_of(command, world)
     if steps and domain_of(entity) not in HELPER_DOMAINS and world.links.is_observed(entity):
         # It then has no attributes, so one that is still there shows that the call is not skipped.
@@ -138,7 +138,7 @@ def is_followed(timer: str, world: World) -> bool:
 
 
 def _on_timer(command: EntityCommand, writes: list[Step], world: World) -> list[Step]:
-    """Which event tells of the action depends on whether the timer was idle."""
+    """A timer's writes with the event that tells of them, which depends on whether the timer was idle."""
     timer, state, service = command.entity, state_of(command.entity), command.service
 
     def raised(event: str) -> list[Step]:

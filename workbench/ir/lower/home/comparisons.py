@@ -54,7 +54,7 @@ _MAX_COMBINATIONS = 64
 
 
 def compare(relation: Comparison, left: Symbol, right: Symbol) -> Expr:
-    """Unlike a Compare, its `!=` holds of a missing value."""
+    """Compares two symbols as Jinja does. Unlike that of a Compare, its `!=` holds of a missing value."""
     if relation == "!=":
         return negation(compare("==", left, right))
     if isinstance(left, Cases):

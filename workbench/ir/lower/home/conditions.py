@@ -104,7 +104,10 @@ def evaluate(condition: Expr, frame: Frame) -> ConditionOutcome:
 
 
 def unless(test: Expr, failure: Expr) -> Expr:
-    """A test that orders a variable already asks that it is a number."""
+    """The test, and that its evaluation does not fail.
+
+    A test that orders a variable already asks that it is a number.
+    """
     orderings = (each for each in conjuncts(test) if isinstance(each, Compare) and each.operator in OPPOSITE)
     ordered = {is_number(side) for each in orderings for side in (each.left, each.right)}
     causes = failure.operands if isinstance(failure, Or) else (failure,)
@@ -150,7 +153,7 @@ def _as_amount(reading: Reading) -> LinearSum:
 
 
 def _ordered(relation: Comparison, value: Symbol, bound: Symbol) -> Expr:
-    """What is no number is in no range."""
+    """Compares a value with a bound of a range. What is no number is in no range."""
 
     def test(leaf: Symbol) -> Symbol:
         if isinstance(leaf, Symbolic) and not isinstance(leaf, Undefined):
@@ -165,7 +168,7 @@ def _ordered(relation: Comparison, value: Symbol, bound: Symbol) -> Expr:
 
 
 def _reads_true(value: Symbol) -> Symbol:
-    """A template condition holds only if it gives the word "true"."""
+    """Whether a template's value passes as a condition, which only the word "true" does."""
     if isinstance(value, Reading):
         return boolean(contains(["true", "True", True], value))
     if isinstance(value, Symbolic):
@@ -214,7 +217,10 @@ def _of_kind(item: dict[str, Any], frame: Frame) -> Expr:
 
 
 def _set_window(item: dict[str, Any]) -> Expr:
-    """Someone can set its bounds to anything, so it is an input. With the bounds swapped it is the rest of the day."""
+    """The test of a time window whose bounds are entities.
+
+    Someone can set them to anything, so it is an input. With the bounds swapped it is the rest of the day.
+    """
     after, before = (str(item.get(key) or "midnight") for key in ("after", "before"))
     first, second = sorted((after, before))
     test = Compare("==", Var("env", "", f"between {first} and {second}"), TRUE)

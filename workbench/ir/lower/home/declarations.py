@@ -13,7 +13,10 @@ from workbench.model.steps import Write, flatten
 
 
 def declarations(rules: Sequence[Rule], world: World) -> Iterator[Variable]:
-    """Whatever an automation writes can also be changed by hand. Known states let a misspelt one be noticed."""
+    """The declarations that a home's variables need.
+
+    Whatever an automation writes can also be changed by hand. Known states let a misspelt one be noticed.
+    """
     written: dict[Var, set[Expr]] = defaultdict(set)
     for step in (step for rule in rules for step in flatten(rule.then)):
         if isinstance(step, Write):

@@ -71,7 +71,7 @@ class Entities:
         return json_object(self[entity].settings)
 
     def states(self, entity: str) -> tuple[str, ...]:
-        """All that it can have, or none if that is not known."""
+        """All the states that an entity can have, or none if that is not known."""
         if domain_of(entity) == "input_select" and entity not in self._open_ended:
             return tuple(dict.fromkeys(map(str, as_list(self.settings(entity).get("options")))))
         return _STATES.get(domain_of(entity), ())
@@ -99,7 +99,7 @@ class Entities:
         return domain_of(entity) in ("binary_sensor", "sensor") and not (is_affected or self._project.machines)
 
     def limits(self, entity: str) -> dict[str, Any]:
-        """Its settings, without options that a call replaces."""
+        """An entity's settings, without options that a call replaces."""
         settings = self.settings(entity)
         return (
             {key: each for key, each in settings.items() if key != "options"}
@@ -155,7 +155,7 @@ def is_stand_in(entity: str) -> bool:
 
 
 def sole_label(entity: str) -> tuple[str, str] | None:
-    """Of a stand-in for an id, device, area or floor, of which each entity has only one: that word, and which."""
+    """The kind and name behind a stand-in for an id, device, area or floor, of which each entity has only one."""
     kind, _, name = entity.partition("(")[2][:-1].partition(" ")
     return (kind, name) if kind in ("id", "device", "area", "floor") else None
 

@@ -78,7 +78,10 @@ def _by_name(entities: UnnamedEntities, test: str, wanted: Symbol, is_kept: bool
 
 
 def _by_state(entities: UnnamedEntities, test: str, wanted: Symbol, is_kept: bool) -> UnnamedEntities:
-    """An entity that can never be in a wanted state is not in the list, whatever happens to it."""
+    """Narrows a list by a test of the state.
+
+    An entity that can never be in a wanted state is not in the list, whatever happens to it.
+    """
     if test in ("ne", "!="):
         test, is_kept = "eq", not is_kept
     states = _texts(test, wanted)

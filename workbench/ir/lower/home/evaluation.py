@@ -113,7 +113,7 @@ class Evaluation:
         return OPAQUE
 
     def listed(self, symbol: Symbol) -> Symbol:
-        """`states` and `states.DOMAIN` are lists of entities that the files do not all name."""
+        """Turns `states` and `states.DOMAIN` into lists of entities that the files do not all name."""
         return UnnamedEntities(symbol.domain, is_complete=True) if isinstance(symbol, DomainStates) else symbol
 
     def consulted(self, symbol: Symbol) -> Symbol:
@@ -172,7 +172,10 @@ class Evaluation:
         return amount
 
     def text(self, parts: list[Symbol], strip: bool = False) -> Symbol:
-        """Output. A part that stands alone among white space keeps its type, as it does when the output is parsed."""
+        """Joins the parts of the output.
+
+        One that stands alone among white space keeps its type, as it does when the output is parsed.
+        """
         shown = [each for each in parts if not _is_blank(each)]
         if strip and shown:
             places = [index for index, each in enumerate(parts) if not _is_blank(each)]

@@ -42,7 +42,7 @@ _SUN_SENSORS = {"sensor.sun_next_rising": "sunrise", "sensor.sun_next_setting": 
 
 
 def event_source(event: Event, frame: Frame) -> TriggerSource:
-    """An entry that the trigger asks for is a constant to its run."""
+    """The source for a trigger on an event. An entry that the trigger asks for is a constant to its run."""
     if _NOT_TEXT.fullmatch(event.name):
         return TriggerSource([Becomes(FALSE)], {})
     if event.name == MQTT:
@@ -64,7 +64,7 @@ def event_source(event: Event, frame: Frame) -> TriggerSource:
 
 
 def event_sources(kind: str, item: dict[str, Any], frame: Frame) -> list[TriggerSource]:
-    """A kind that is not known is an outside event of its own."""
+    """The sources for a trigger that watches no entity. A kind that is not known is an outside event of its own."""
     rendered = {key: value if key == "value_template" else _filter(value, frame) for key, value in item.items()}
     sources = _event_sources(kind, rendered, item, frame)
     if kind not in _FILTERS or all(is_constant(rendered.get(key)) for key in _FILTERS[kind]):
@@ -151,7 +151,7 @@ def _event_sources(kind: str, item: dict[str, Any], written: dict[str, Any], fra
 
 
 def entries(data: Any) -> tuple[tuple[str, Value], ...]:
-    """An entry that is not known rules out no event."""
+    """The constant entries of a trigger's data. One that is not known rules out no event."""
     return tuple((key, value_of(value)) for key, value in flat_entries(data) if is_constant(value))
 
 
@@ -173,7 +173,10 @@ def _data(key: str) -> Symbol:
 
 
 def _own_event(kind: str, settings: dict[str, Any]) -> Event:
-    """The settings are one value, so that two such triggers coincide only if they are the same."""
+    """The outside event for a trigger of a kind that is not known.
+
+    The settings are one value, so that two such triggers coincide only if they are the same.
+    """
     return Event(f"{kind} trigger", (("settings", constant(as_json(dict(sorted(settings.items()))))),))
 
 
@@ -190,7 +193,10 @@ def _of_time(moment: Any, is_known: bool) -> Trigger:
 
 
 def _of_topic(item: dict[str, Any], frame: Frame) -> TriggerSource:
-    """A topic with wildcards also stands for each topic that fits it and that a trigger names."""
+    """The source for an MQTT trigger.
+
+    A topic with wildcards also stands for each topic that fits it and that a trigger names.
+    """
     topic, template = item["topic"], item.get("value_template")
     field = _JSON_FIELD.fullmatch(str(template).strip())
     key = f"payload_json.{field[1]}" if field else f"payload as {template}" if template else "payload"

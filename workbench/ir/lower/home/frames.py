@@ -79,7 +79,10 @@ class World:
                     self.snapshots[f"scene.{data.get('scene_id')}"].append(data)
 
     def is_inert(self, script: Rule) -> bool:
-        """A template that fails in it would end its caller's run, which only a property can tell."""
+        """Whether a call of the script can be left out.
+
+        A template that fails in it would end its caller's run, which only a property can tell.
+        """
         return script.id in self._inert and not script.entity and not self.entities.follows_failures
 
     def finished(self, pieces: Pieces) -> tuple[Step, ...]:
@@ -104,7 +107,10 @@ class Unit:
     hears_runs: bool = False  # It listens for the runs or calls of other rules.
 
     def telling(self, event: Piece, world: World) -> list[Piece]:
-        """For the second pass. Whether a listener is still running when it hears of this one's run is not known."""
+        """The event that tells of a run, for the second pass.
+
+        Whether a listener is still running when it hears of it is not known.
+        """
         is_mutual = self.hears_runs and any(each.hears_runs and each is not self for each in world.units.values())
         return branch(Unknown(f"who hears that {self.author.title} runs") if is_mutual else TRUE, [event])
 
@@ -154,7 +160,10 @@ class Level:
         return [Stop()]
 
     def interruption(self) -> tuple[Trigger, Expr] | None:
-        """If others can cut it short: what wakes its waits, and the test that tells. For the second pass."""
+        """What wakes the level's waits when others cut it short, and the test that tells.
+
+        For the second pass; None if nothing can.
+        """
         return None
 
 
@@ -284,7 +293,7 @@ class Frame:
         return point.saved[expression]
 
     def sources_if(self, test: Expr) -> list[TriggerSource]:
-        """Those with which the test can hold."""
+        """The run's trigger sources with which the test can hold."""
         if len(self.sources) < 2 or TRIGGER_ID not in variables_in(test):
             return self.sources
         return [each for each in self.sources if given_source(test, each) != FALSE] or self.sources

@@ -113,7 +113,7 @@ _OF_CONSTANTS: dict[str, Callable[..., Symbol]] = {
 
 
 def computed(function: Callable[..., Symbol], *arguments: Symbol, **options: Symbol) -> Symbol:
-    """A Python function of constants. If it refuses them, we do not claim to know what Home Assistant does."""
+    """Calls a Python function on constants. If it refuses them, we do not claim to know what Home Assistant does."""
     if not is_constant([arguments, options]):
         return OPAQUE
     try:
@@ -205,7 +205,7 @@ def apply_filter(run: Evaluation, name: str, arguments: list[Symbol], options: d
 
 
 def apply_function(run: Evaluation, name: str, arguments: list[Symbol], options: dict[str, Symbol]) -> Symbol:
-    """Home Assistant offers most of its functions as filters too."""
+    """Applies a function or filter by its name. Home Assistant offers most of its functions as filters too."""
     if name == "iif" and arguments:
         given = dict(zip(("if_true", "if_false"), arguments[1:], strict=False)) | options
         return cases(((truth(arguments[0]), given.get("if_true", True)), (TRUE, given.get("if_false", False))))

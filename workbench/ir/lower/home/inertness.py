@@ -25,7 +25,7 @@ def is_acting(action: str) -> bool:
 
 
 class Inertness:
-    """An inert script need not be written out. `causes` are the commands that have a declared effect."""
+    """Finds the inert scripts, which need not be written out. `causes` are the commands that have a declared effect."""
 
     def __init__(self, scripts: Mapping[str, Rule], causes: Collection[tuple[str, str]]) -> None:
         services = {command.rpartition(".")[2] for _, command in causes}

@@ -79,7 +79,7 @@ def walk_pieces(pieces: Iterable[Piece]) -> Iterator[Piece]:
 
 
 def core_steps(pieces: Pieces) -> tuple[Step, ...]:
-    """The second pass. Every Exit must be inside its Region."""
+    """Turns pieces into core steps, in the second pass. Every Exit must be inside its Region."""
     return _as_steps(_resolved(pieces))
 
 
@@ -114,7 +114,7 @@ def _always_exits(pieces: Pieces) -> bool:
 
 
 def _without_exits(pieces: Pieces, flag: Var) -> list[Piece]:
-    """An exit sets the flag, and what follows is moved into the other arm or else guarded by the flag."""
+    """Replaces each exit by setting the flag. What follows is moved into the other arm, or else guarded by the flag."""
     goes_on = negation(is_set(flag))
     for index, piece in enumerate(pieces):
         if not _exits([piece], flag):

@@ -162,7 +162,7 @@ class Interpreter(Evaluation):
             (self._locals, self._is_imported), self._depth = outer, self._depth - 1
 
     def _forget(self, node: nodes.Node) -> None:
-        """Whatever a statement that is not followed may set becomes opaque."""
+        """Makes opaque whatever a statement that is not followed may set."""
         for target in node.find_all((nodes.Name, nodes.NSRef)):
             if getattr(target, "ctx", "store") == "store" or isinstance(node, nodes.ExprStmt):
                 self._locals[_name_of(target)] = OPAQUE
@@ -329,7 +329,7 @@ class Interpreter(Evaluation):
         return test if name == "in" else negation(test)
 
     def _ordered(self, side: Symbol, other: Symbol) -> Symbol:
-        """Ordering a missing attribute against a number is an error."""
+        """One side of a comparison by order. Ordering a missing attribute against a number is an error."""
         is_attribute = isinstance(side, Reading) and not side.is_text
         return self.amount(side) if is_attribute and isinstance(other, int | float | LinearSum) else side
 

@@ -65,7 +65,7 @@ def is_false(value: object) -> bool:
 
 
 def as_list(value: Any) -> list[Any]:
-    """One item may stand for a list of one."""
+    """The value as a list. One item may stand for a list of one."""
     return list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
 
 
@@ -123,7 +123,7 @@ def entity_ids(value: Any) -> list[str]:
 
 
 def seconds_in(duration: Any) -> Fraction:
-    """Of a number, of "HH:MM" or "HH:MM:SS", or of a mapping of units. It may be negative."""
+    """The seconds in a number, in "HH:MM" or "HH:MM:SS", or in a mapping of units. They may be negative."""
     if isinstance(duration, dict) and duration and duration.keys() <= _UNITS.keys():
         return sum((amount_in(amount) * _UNITS[unit] for unit, amount in duration.items()), Fraction(0))
     if isinstance(duration, str) and (match := _DURATION.fullmatch(duration.strip())):
@@ -140,7 +140,7 @@ def time_of_day(text: Any) -> int:
 
 
 def amount_in(data: Any) -> Fraction:
-    """Of a number, or of text that spells one."""
+    """The amount in a number, or in text that spells one."""
     try:
         return data if isinstance(data, Fraction) else Fraction(repr(float(data)))
     except (TypeError, ValueError, OverflowError):

@@ -15,7 +15,7 @@ _SERVICES = {key: service for service, key in TEMPLATE_ACTIONS.items()}
 
 
 def manual_commands(world: World) -> Iterator[Rule]:
-    """One for each action of a template entity. Findings name it by the entity's id."""
+    """A rule for each action of a template entity. Findings name it by the entity's id."""
     for entity, known in world.entities.home.entities.items():
         for key, steps in known.actions.items():
             if not _is_plain_change(entity, steps, world):

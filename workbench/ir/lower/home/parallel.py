@@ -28,7 +28,7 @@ from workbench.model.steps import (
 
 
 class _ParallelBranch(Level):
-    """One that ends the run spares the others, and the run ends when they have."""
+    """One branch of a `parallel`. One that ends the run spares the others, and the run ends when they have."""
 
     def __init__(self, frame: Frame, endings: dict[Level, Var]) -> None:
         super().__init__(frame.level)

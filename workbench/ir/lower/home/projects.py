@@ -115,7 +115,7 @@ def _property(claim: Property, world: World) -> Property:
 
 
 def _with_free_ids(helpers: list[Rule], taken: set[str]) -> list[Rule]:
-    """Those that other rules stop have a serial number in their id already."""
+    """Gives the helper rules ids that are not taken. Those that other rules stop have a serial number already."""
     named = []
     for rule in helpers:
         while rule.id in taken:

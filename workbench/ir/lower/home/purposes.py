@@ -99,7 +99,7 @@ CONDITIONS: dict[tuple[str, str], tuple[str, ...]] = {
 
 
 def domains_of(kind: str) -> list[str]:
-    """Those whose entities the trigger or condition can be about."""
+    """The domains whose entities the trigger or condition can be about."""
     known = [domain for each, domain in (*TRIGGERS, *CONDITIONS) if each == kind]
     family = kind.partition(".")[0]
     return known or [family, "sensor", "binary_sensor", "number", "climate"]

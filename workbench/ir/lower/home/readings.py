@@ -149,7 +149,7 @@ class Readings:
         return self._definitions[entity]
 
     def definition_of(self, var: Var) -> Rendered | None:
-        """The same for a state or an attribute."""
+        """Like `definition`, for one variable: a state or an attribute."""
         entity, known = var.owner, self.entities[var.owner]
         if var.scope != "thing" or var.name == STATE:
             return self.definition(entity) if var.scope == "thing" else None
@@ -178,7 +178,10 @@ class Readings:
         return finite(mapped(symbol, with_options))
 
     def amount_of(self, var: Var) -> Symbol:
-        """For a test of its size. A template sensor that only scales or passes on a number is read through it."""
+        """A variable as an amount, for a test of its size.
+
+        A template sensor that only scales or passes on a number is read through it.
+        """
         definition = self.definition(var.owner) if var.name == STATE and self.entities[var.owner].is_template else None
         if definition and var.owner not in self._cyclic:
             arms = arms_of(definition.value)

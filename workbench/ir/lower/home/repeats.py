@@ -73,7 +73,10 @@ def _rounds(step: Repeat, frame: Frame) -> list[Piece]:
 
 
 def _some_rounds(step: Repeat, frame: Frame) -> list[Piece]:
-    """The rounds are sure to end. Without a wait in them, two show all that more can."""
+    """Expands a `repeat` with an unknown number of rounds.
+
+    The rounds are sure to end. Without a wait in them, two show all that more can.
+    """
     waits, more = frame.unit.waits, Unknown(f"whether to repeat: {step.items or step.count}")
     _enter_loop(step, frame, OPAQUE)
     body = frame.world.sequence(step.then, frame)

@@ -36,7 +36,10 @@ class Scenes:
         return pieces + [piece for each in fixed for piece in branch(test, self.applied(each, scene, "turn_on"))]
 
     def _of_renamed(self, test: Expr) -> list[Piece]:
-        """Without the registry, a scene that seems not to be in the files may be one of them under an older name."""
+        """The commands of any scene in the files, under the test.
+
+        Without the registry, a scene that seems not to be in the files may be one of them under an older name.
+        """
         frame, settings = self._frame, list[tuple[str, Symbol]]()
         for name in () if frame.entities.home.located else frame.entities.home.entities:
             states = frame.entities.settings(name).get("entities") if domain_of(name) == "scene" else None
@@ -53,7 +56,7 @@ class Scenes:
         return [Write(_saved_in(scene, each), state_of(each)) for each in self._snapshotted(data)]
 
     def applied(self, entities: Symbol, thing: str, command: str) -> list[Piece]:
-        """The thing and the command name the call if its entities are not known."""
+        """Expands a scene's states. The thing and the command name the call if its entities are not known."""
         if not isinstance(entities, dict):
             return any_scene(thing, command, self._frame)
         return [piece for name, wanted in entities.items() for piece in self.reproduced(str(name).lower(), wanted)]

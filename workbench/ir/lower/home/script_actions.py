@@ -17,7 +17,7 @@ from workbench.model.steps import Invoke
 
 
 def run_script(entity: str, arguments: dict[str, Symbol], service: str, frame: Frame) -> list[Piece]:
-    """The service is `turn_on`, or `run` for a call by the script's own name."""
+    """Expands a call of a script. The service is `turn_on`, or `run` for a call by the script's own name."""
     script = frame.world.scripts.get(entity)
     if script is None or script.gaps:
         return missing(entity, service, script.gaps[0].reason if script else "it is not in the imported files", frame)
@@ -25,7 +25,7 @@ def run_script(entity: str, arguments: dict[str, Symbol], service: str, frame: F
 
 
 def on_script(service: str, entity: str, data: dict[str, Symbol], frame: Frame) -> list[Piece]:
-    """`script.turn_on`, `script.turn_off` or `script.toggle`."""
+    """Expands `script.turn_on`, `script.turn_off` or `script.toggle`."""
     if service == "turn_on":
         return run_script(entity, _variables_in(data), service, frame)
     frame.world.commanded[entity]["turn_off"] = None
@@ -48,7 +48,10 @@ def trigger_automation(entity: str, data: dict[str, Symbol], frame: Frame) -> li
 
 
 def switch_automation(command: EntityCommand, data: dict[str, Symbol], frame: Frame) -> list[Piece]:
-    """One that is switched off stops its runs, unless the call says otherwise."""
+    """Expands the switching of an automation.
+
+    One that is switched off stops its runs, unless the call says otherwise.
+    """
     world, entity = frame.world, command.entity
     frame.unit.changed.append(entity)
     done, rule = perform(command, world), world.automations[entity]
@@ -69,7 +72,7 @@ def _variables_in(data: dict[str, Symbol]) -> dict[str, Symbol]:
 
 
 def missing(entity: str, service: str, cause: str, frame: Frame) -> list[Piece]:
-    """A call of something that may do anything is a gap."""
+    """Notes a gap for a call of something that is not known, and so may do anything."""
     if not frame.is_explained(gap := Gap(f"it calls {entity}, which is not known: {cause}", entity, service)):
         frame.unit.gaps.append(gap)
     return [Invoke(entity, service)]

@@ -189,7 +189,7 @@ def _started(frame: Frame, script: Rule, arguments: dict[str, Symbol]) -> list[P
 
 
 def _relayed(frame: Frame, script: Rule, arguments: dict[str, Symbol]) -> list[Piece]:
-    """A script that starts itself again, perhaps through others, does so through a rule of its own."""
+    """Starts a script that starts itself again, perhaps through others, by way of a rule of its own."""
     world, author, name = frame.world, frame.unit.author, script.entity or script.id
     if not is_constant(arguments) or len(frame.unit.relays) >= _MAX_RELAYS:
         arguments = ANY_ARGUMENTS

@@ -102,7 +102,7 @@ def is_call(command: Invoke) -> bool:
 
 
 def _write(write: Write, frame: Frame) -> list[Piece]:
-    """In a home, a state is written through the action that the export would call."""
+    """Expands a drawn write. In a home, a state is written through the action that the export would call."""
     target, value = write.target, write.value
     frame.unit.changed.append(target.owner)
     if isinstance(value, Template):

@@ -228,7 +228,10 @@ def choice(arms: Sequence[tuple[Expr, Expr]]) -> Expr:
 
 
 def _bounded(test: Expr) -> Expr:
-    """Tests share their parts, so without a bound a chain of variables makes them grow exponentially."""
+    """The test, or an unknown if it is too large.
+
+    Tests share their parts, so without a bound a chain of variables makes them grow exponentially.
+    """
     is_small = isinstance(test, Value | Compare) or next(islice(walk(test), _MAX_NODES, None), None) is None
     return test if is_small else Unknown("a condition that is too large to follow")
 

@@ -134,7 +134,7 @@ def _without_ages(atom: Expr, surroundings: TemplateContext) -> Expr:
 
 
 def _lasting(leaf: Symbol) -> Symbol:
-    """An age or a timestamp does not outlast its evaluation."""
+    """Makes an age or a timestamp opaque, since it does not outlast its evaluation."""
     amount = leaf.seconds if isinstance(leaf, Moment | Span) else leaf
     return OPAQUE if isinstance(amount, LinearSum) and any(var.scope == "hidden" for var, _ in amount.terms) else leaf
 

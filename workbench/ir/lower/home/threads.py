@@ -42,7 +42,7 @@ def waiting(frame: Frame, wait: Await, triggers: Callable[[], list[Trigger]] = l
 
 
 def leaving_if_stopped(level: Level) -> list[Piece]:
-    """For the second pass."""
+    """The pieces that leave each level which has been stopped, for the second pass."""
     return [If(test, level.leave(stopped)) for stopped, _, test in reversed(list(_interruptions(level)))]
 
 
@@ -54,7 +54,10 @@ def _interruptions(level: Level | None) -> Iterator[tuple[Level, Trigger, Expr]]
 
 
 class Thread:
-    """The caller runs the steps up to their first wait, as Home Assistant does, and a helper rule runs the rest."""
+    """Steps that go on beside their caller.
+
+    The caller runs the steps up to their first wait, as Home Assistant does, and a helper rule runs the rest.
+    """
 
     def __init__(self, frame: Frame, what: str, mode: RunMode, max_runs: int) -> None:
         self._world, author = frame.world, frame.unit.author
@@ -81,7 +84,7 @@ class Thread:
         return steps
 
     def _handing_over(self, steps: tuple[Step, ...]) -> Raise:
-        """The event carries the variables of the run that the steps need."""
+        """The event that hands the steps to the helper rule, with the variables of the run that they need."""
         needed = sorted(set(_needed(steps, set())))
         keys = {var: f"{var.owner} {var.name}".strip() for var in needed}
         own = {var: Var("local", "", key) for var, key in keys.items()}

@@ -21,7 +21,10 @@ def time_window(item: dict[str, Any]) -> Expr:
 
 
 def sun_window(item: dict[str, Any]) -> Expr:
-    """After sunset and before sunrise is the one window that spans midnight."""
+    """The condition `sun` as a test of the calendar.
+
+    After sunset and before sunrise is the one window that spans midnight.
+    """
     tests = []
     keys: dict[Comparison, str] = {">=": "after", "<": "before"}
     for relation, key in keys.items():

@@ -186,7 +186,7 @@ def _of_template(text: str, hold: Hold, frame: Frame) -> list[TriggerSource]:
 
 
 def _as_one(triggers: list[Trigger], unknown: str) -> list[Trigger]:
-    """Triggers that each need the unknown. Those on named entities become one, with one timer for their `for`."""
+    """Joins triggers that each need the unknown. Those on named entities become one, with one timer for their `for`."""
     changes = [each for each in triggers if isinstance(each, Change) and not is_stand_in(each.variable.owner)]
     if not changes:
         return triggers
@@ -238,14 +238,14 @@ def _stored(var: Var, values: tuple[Value, ...]) -> tuple[Value, ...]:
 
 
 def _of_uses(entity: str, types: list[Any]) -> list[TriggerSource]:
-    """The attributes of a button or event entity are the data of its events."""
+    """The sources for a button or event entity, whose attributes are the data of its events."""
     facts = _entity_facts(entity, "state") | {"to_state": StateObject(entity, state=OPAQUE, attributes=_ANY_DATA)}
     events: list[Trigger] = [Event(entity, (("event_type", value_of(each)),)) for each in types]
     return [TriggerSource(events or [Event(entity)], facts)]
 
 
 def _derived_edges(change: Change, state: Symbol, frame: Frame) -> list[TriggerSource]:
-    """An entity that follows others changes when one of its few states comes to hold."""
+    """The sources for an entity that follows others. It changes when one of its few states comes to hold."""
     var, entity = change.variable, change.variable.owner
     states = list(dict.fromkeys(each for _, each in arms_of(state) if isinstance(each, str)))
 
@@ -312,7 +312,7 @@ def _of_kind(kind: str, item: dict[str, Any], frame: Frame) -> list[TriggerSourc
 def _of_unnamed(
     what: Unnamed, domains: list[str], make: Callable[[str], list[TriggerSource]], wanted: str, frame: Frame
 ) -> list[TriggerSource]:
-    """It is an entity of its own, or any fitting one that another rule writes or watches."""
+    """The sources for an entity that is not named: one of its own, or any fitting one that a rule writes or watches."""
     entity = what.stand_in(domains[0] if domains[0].isidentifier() else "entity")
     own, world = make(entity), frame.world
     guess, label = Unknown(f"which entity is meant by {what.description}"), sole_label(entity)
@@ -344,7 +344,7 @@ def _changes_alone(entity: str, world: World) -> bool:
 
 
 def _can_fire(trigger: Trigger) -> bool:
-    """It cannot if it asks for states that entities of that domain never have."""
+    """Whether the trigger can fire. It cannot if it asks for states that entities of that domain never have."""
     if not isinstance(trigger, Change) or trigger.variable.name != STATE:
         return True
     sides = ([str(each.data) for each in side] for side in (trigger.source, trigger.target) if side)
@@ -356,7 +356,7 @@ def _is_open(trigger: Trigger) -> bool:
 
 
 def _of_state_events(item: dict[str, Any], frame: Frame) -> list[TriggerSource]:
-    """The event `state_changed` is a state trigger that gives its run other data."""
+    """The sources for the event `state_changed`, a state trigger that gives its run other data."""
     data = item.get("event_data") if isinstance(item.get("event_data"), dict) else {}
     target = frame.render({"entity_id": data.get("entity_id", "{{ any_entity() }}")}).value  # type: ignore[union-attr]
 
@@ -448,7 +448,10 @@ def _entity_trigger(
 def _with_overlaps(
     sources: list[TriggerSource], entity: str, zone: str, enters: bool, frame: Frame
 ) -> list[TriggerSource]:
-    """One move may enter, or leave, two zones that overlap. So a zone's trigger may fire with that of another."""
+    """Adds a source for the triggers of other zones.
+
+    One move may enter, or leave, two zones that overlap. So a zone's trigger may fire with that of another.
+    """
     crossings, apart = frame.world.crossings[entity, enters], frame.entities.settings(zone).get("apart_from", ())
     crossings.setdefault(zone, []).extend(trigger for each in sources for trigger in each.triggers)
     if zone == "zone.home":  # The other zone's trigger joins this one's, which gives the person's state too.
@@ -463,7 +466,10 @@ def _with_overlaps(
 
 
 def _as_zone_states(state: Var, zone: str, enters: bool, hold: Hold, frame: Frame) -> list[Trigger]:
-    """Someone in a zone has its name as their state, so one update can leave this zone and enter another."""
+    """A zone trigger as changes of the person's state.
+
+    Someone in a zone has its name as their state, so one update can leave this zone and enter another.
+    """
     awaited = {str(name) for names in frame.world.links.states_awaited(state) for name in names}
     spellings = [name for name in sorted(awaited) if "zone." + re.sub(r"\W+", "_", name.lower()) == zone]
     names = tuple(map(constant, spellings or [frame.entities[zone].name or zone]))
@@ -473,7 +479,10 @@ def _as_zone_states(state: Var, zone: str, enters: bool, hold: Hold, frame: Fram
 
 
 def _of_range(entity: str, item: dict[str, Any], hold: Hold, frame: Frame) -> list[TriggerSource]:
-    """It listens only to its own entity, so a limit that moves takes effect at that entity's next change."""
+    """The sources for a `numeric_state` trigger.
+
+    It listens only to its own entity, so a limit that moves takes effect at that entity's next change.
+    """
     value, facts = numeric_value(entity, item, frame), _entity_facts(entity, "numeric_state")
     if isinstance(value, Reading):
         facts = _range_facts(state_of(entity, item.get("attribute")), frame)

@@ -45,7 +45,7 @@ def any_scene(
     domains: Iterable[str] = IN_SCENES,
     further: Callable[[Expr], list[Piece]] | None = None,
 ) -> list[Piece]:
-    """A scene whose contents are not known may put any entity of these domains into either state.
+    """Expands a scene whose contents are not known, which may put any entity of these domains into either state.
 
     `further` gives what else it may do, from the test that stands for its contents.
     """
@@ -99,7 +99,10 @@ def _one_of(arms: Sequence[Pieces], test: Expr) -> Pieces:
 
 
 def _noticed(steps: Iterable[Step], world: World) -> list[Step]:
-    """Without the writes of properties that no rule names. Those of the stand-ins are enough to show a clash."""
+    """The steps without the writes of properties that no rule names.
+
+    Those of the stand-ins are enough to show a clash.
+    """
 
     def is_named(step: Step) -> bool:
         return not isinstance(step, Write) or step.target in world.links.read or step.target in world.links.written
@@ -109,7 +112,10 @@ def _noticed(steps: Iterable[Step], world: World) -> list[Step]:
 
 
 def _in_any_state(domain: str, test: Expr, world: World) -> Piece:
-    """The lights of all such scenes have one stand-in, so that two of them can clash where no rule names a light."""
+    """Puts any entities of a domain into either state.
+
+    The lights of all such scenes have one stand-in, so that two of them can clash where no rule names a light.
+    """
     services, own = TOGGLES[f"{domain}.toggle"][2:], stand_in(domain, "in a scene")
 
     def make() -> list[Piece]:

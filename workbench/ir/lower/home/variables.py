@@ -41,7 +41,10 @@ def define(frame: Frame, variables: Iterable[Let]) -> list[Piece]:
 def both_arms(
     frame: Frame, test: Expr, then: Callable[[], list[Piece]], otherwise: Callable[[], list[Piece]]
 ) -> tuple[list[Piece], list[Piece]]:
-    """Both arms. A variable that they set differently depends on a flag that notes which was taken."""
+    """Expands both arms of a branch.
+
+    A variable that they set differently depends on a flag that notes which was taken.
+    """
     outer, sources = frame.variables, frame.sources
     arms, results = [], []
     for own, make in ((test, then), (negation(test), otherwise)):

@@ -72,12 +72,12 @@ def wait(step: Await | AwaitCondition, frame: Frame) -> list[Piece]:
 
 
 def _duration_in(text: str) -> Any:
-    """A mapping of units is kept as JSON."""
+    """Reads a duration that is kept as text. A mapping of units is kept as JSON."""
     return json.loads(text) if text.startswith('{"') else text
 
 
 def _longest(written: Any, duration: Symbol, frame: Frame) -> Fraction | None:
-    """Of a random duration, or of one that helpers with a maximum give."""
+    """The upper bound of a random duration, or of one that helpers with a maximum give."""
 
     def most(text: Any, value: Symbol) -> Any:
         if isinstance(value, dict):
@@ -132,7 +132,7 @@ def _wait_for(step: Await | AwaitCondition, frame: Frame) -> list[Piece]:
 
 
 def _constants(facts: Symbol) -> Symbol:
-    """Without what only the trigger that starts a run can tell it."""
+    """The facts without what only the trigger that starts a run can tell it."""
     if isinstance(facts, PartialRecord):
         return PartialRecord({key: _constants(each) for key, each in facts.known.items()})
     if isinstance(facts, StateObject):

@@ -110,7 +110,7 @@ def _hold(duration: object) -> Hold:
 
 
 def world_rules(world: World) -> Iterator[Rule]:
-    """After the second pass of all other rules."""
+    """The passive rules that other rules can notice. It is called after the second pass of all of those."""
     links = world.links
     named = {var.owner for var in (*links.read, *links.written) if var.scope == "thing"}
     ends = (dict(each.data).get("entity_id") for each in links.heard.get("timer.finished", ()))
@@ -173,7 +173,7 @@ def _run_by_hand(runner: Var) -> Rule:
 
 
 def _updates(entity: str, variables: list[Var], world: World) -> Rule:
-    """A device reports its state and its attributes in one change."""
+    """The rule by which a device reports its state and its attributes in one change."""
     writes: list[Step] = []
     for var in variables:
         given = event_data(var.name)
@@ -184,7 +184,10 @@ def _updates(entity: str, variables: list[Var], world: World) -> Rule:
 
 
 def _level(level: Var) -> Rule:
-    """A light has no brightness while it is off, and a fan no speed. Each comes back with the one that it had."""
+    """The rule that keeps a brightness or a speed in step with the state.
+
+    A light has no brightness while it is off, and a fan no speed. Each comes back with the one that it had.
+    """
     state = state_of(level.owner)
     restore = Branch(Compare(">", level, constant(0)), (), (Write(level, state_of(level.owner, LAST_LEVEL)),), True)
     step = only_in(state, ["on"], [restore], [Write(level, NULL if level.name == "brightness" else constant(0))])
@@ -192,7 +195,7 @@ def _level(level: Var) -> Rule:
 
 
 def _side_effect(var: Var, world: World) -> Rule | None:
-    """An attribute that no action sets, but that may follow from what actions do set."""
+    """The rule for an attribute that no action sets, but that may follow from what actions do set."""
     pattern = _FOLLOWING.get(domain_of(var.owner))
     if not pattern or not re.fullmatch(pattern, var.name) or var in world.links.written:
         return None
@@ -203,7 +206,10 @@ def _side_effect(var: Var, world: World) -> Rule | None:
 
 
 def _headcount(people: list[Var]) -> Rule:
-    """The first to arrive and the last to leave. There may be people whom no automation names."""
+    """The rule that counts who is at home, by the first to arrive and the last to leave.
+
+    There may be people whom no automation names.
+    """
     at_home = [Compare("==", each, _HOME) for each in people]
 
     def count(old: int, new: int) -> tuple[Branch]:
