@@ -29,7 +29,9 @@ class Budget:
         self.has_reached_limit = False  # That on its states.
         self.bytes_per_state = 1024  # An estimate, for systems that do not say how much memory is in use.
         self.partial: Callable[[], PropertyResult | None] = lambda: None
-        self._most_states = most_states
+        self._is_too_large: Callable[[], bool] | None = (
+            None if most_states is None else lambda: self.states > most_states
+        )
         self._most_bytes = int(memory_mib * _HEADROOM) << 20
         self._next_gauge = time.monotonic() + _GAUGE_EVERY_S
         if memory_mib > SearchOptions().memory_mib:
@@ -46,16 +48,16 @@ class Budget:
         self.states, self.depth, self.shortfall, self.has_reached_limit = 0, 0, None, False
 
     @contextmanager
-    def limited(self, most_states: int) -> Iterator[None]:
-        """A lower limit for a while. A search that gives up by raising there has just reached it."""
-        usual, self._most_states = self._most_states, most_states
+    def limited(self, is_too_large: Callable[[], bool]) -> Iterator[None]:
+        """A limit on the size of a search for a while. One that gives up by raising there has just reached it."""
+        usual, self._is_too_large = self._is_too_large, is_too_large
         try:
             yield
         except WorkerError:
             if not self.has_reached_limit:
                 raise
         finally:
-            self._most_states = usual
+            self._is_too_large = usual
 
     def fall_short(self, reason: Reason, message: str) -> None:
         self.shortfall = self.shortfall or Undecided(reason, message)
@@ -64,7 +66,7 @@ class Budget:
         now = time.monotonic()
         if now > self._deadline and self.states > _ALWAYS_STATES:
             return self._stop("timeout", "The time limit was reached")
-        if self._most_states is not None and self.states > self._most_states:
+        if self._is_too_large and self._is_too_large():
             self.has_reached_limit = True
             return self._stop("limit", "The search reached its limit")
         if now > self._next_report:

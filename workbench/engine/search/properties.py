@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import partial
-from itertools import count, islice
+from itertools import islice
 from typing import TypeAlias
 
 from msgspec.structs import replace
@@ -221,13 +221,16 @@ class _PropertyCheck:
         """
         budget, strategy = self.budget, self._job.strategy
         if self._job.reductions and can_batch(space, self._options, strategy):
-            for allowance in (first_allowance(space, strategy) * 8**turn for turn in count()):
-                with budget.limited(allowance):
-                    if search(None) or not budget.has_reached_limit:
-                        return
-                is_deep = wait.runs in ("any", "maximal")  # Its depth says nothing of the width.
-                if is_deep or has_outgrown(space, budget, 4 * budget.states // (budget.depth + 1), strategy):
-                    break
+            allowance = first_allowance(space, strategy)
+            is_deep = wait.runs in ("any", "maximal")  # Its depth says nothing of the width.
+
+            def is_large() -> bool:
+                width = 4 * budget.states // (budget.depth + 1)
+                return budget.states > allowance and (is_deep or has_outgrown(space, budget, width, strategy))
+
+            with budget.limited(is_large):
+                if search(None) or not budget.has_reached_limit:
+                    return
             with suppress(UnbatchableError):
                 if self._is_settled_in_batches(space, wait, search):
                     return
@@ -243,7 +246,7 @@ class _PropertyCheck:
         proof, orbit = LivenessProof(space, budget, wait, groups), Symmetry(space, groups).orbit
         for stores in proof.suspects(self._job.strategy.hull):
             orbits = {orbit(space.state(store)) for store in stores}
-            with budget.limited(_MOST_CONFINED):
+            with budget.limited(lambda: budget.states > _MOST_CONFINED):
                 if search(lambda state: orbit(state) in orbits):  # noqa: B023
                     return True
             if (

@@ -99,6 +99,12 @@ class DBM(Zone):
     def equals(self, other: "DBM") -> bool:
         return self._empty == other._empty and (self._empty or self._compares(eq, other))
 
+    def digest(self) -> int:
+        bounds, scale = chain.from_iterable(self.matrix), self.scale
+        if scale > 1:
+            bounds = chain(each if each is inf else (each & -2) / scale + (each & 1) for each in bounds)
+        return 0 if self._empty else hash(tuple(bounds))
+
     def constraints(self) -> list[tuple[Difference, ...]]:
         if self._empty:
             return [(Difference(0, 0, 0, 1, False),)]

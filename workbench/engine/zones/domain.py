@@ -24,6 +24,9 @@ class _Point:
 
     equals = contains
 
+    def digest(self) -> int:
+        return 0
+
     def is_disjoint_from(self, other: object) -> bool:
         return False
 

@@ -36,6 +36,10 @@ class Zone:
     def equals(self, other: Self) -> bool:
         raise NotImplementedError
 
+    def digest(self) -> int:
+        """A number that equal zones share. It sorts zones into groups, and never identifies one."""
+        return 0
+
     def constraints(self) -> Sequence[Constraint]:
         raise NotImplementedError
 

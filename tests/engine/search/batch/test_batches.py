@@ -132,3 +132,41 @@ def test_a_guard_in_which_the_clock_cancels_out_is_no_way_on(pool, strategy):
     stuck = machine("m", "* -> a", "a -> b", "b -> a: [x > x + 1]")
     sketch = project(stuck, variable("x", "clock"), "no deadlock")
     assert decide(pool, sketch, seconds=30, strategy=strategy).status == "violated"
+
+
+def polling(seed):
+    """A job that must end by a deadline, beside machines that have to set their own clocks again and again."""
+    chance, parts = random.Random(seed), []
+
+    def test(clock, relations):
+        return f"{clock} {chance.choice(relations)} {chance.choice([0, 1, 1, 2, 2, 3])}"
+
+    for name in "pq"[: chance.choice([1, 2])]:
+        clock = f"x{name}"
+        guards = ["true", "true", test(clock, ["<", "<=", ">", ">=", "=="]), test("y", ["<", "<=", ">="])]
+        ways = [(source, chance.choice("ab"), chance.choice(guards)) for source in chance.choice(["ab", "aab", "abb"])]
+        lines = [f"{a} -> {b}: [{guard}]" + f" / {clock} := 0" * (chance.random() < 0.85) for a, b, guard in ways]
+        limits = [f"{clock} {chance.choice(['< 1', '< 2', '<= 1', '<= 2', '<= 3'])}", test(clock, ["<="])]
+        states = [state(each, invariant=limit) for each, limit in zip("ab", limits, strict=True)]
+        parts += [variable(clock, "clock"), machine(name, "* -> a", *lines, states=states)]
+    job = machine("job", "* -> busy", "busy -> done: [y == 4]", states=[state("busy", invariant="y <= 4")])
+    return [*parts, variable("y", "clock"), job]
+
+
+@seeded(12)
+@given(seed=SEEDS, deadline=st.sampled_from(["", " within 4s"]))
+def test_waits_beside_machines_that_poll_get_the_same_answers(pool, seed, deadline):
+    assert_same_answers(pool, project(*polling(seed), f"job is busy leads to job is done{deadline}"))
+
+
+@pytest.mark.parametrize(("guard", "status"), [("true", "holds"), ("y < 700", "violated")])
+def test_the_rounds_of_polling_machines_need_not_be_counted(pool, guard, status):
+    job = machine("job", "* -> busy", "busy -> done: [y == 800]", states=[state("busy", invariant="y <= 800")])
+    parts = [variable("y", "clock"), job]
+    for at in range(4 if status == "holds" else 1):
+        limit = state("a", invariant=f"x{at} < {50 + at}")
+        parts += [
+            variable(f"x{at}", "clock"),
+            machine(f"p{at}", "* -> a", f"a -> a: [{guard}] / x{at} := 0", states=[limit]),
+        ]
+    assert decide(pool, project(*parts, "eventually job is done"), seconds=20).status == status

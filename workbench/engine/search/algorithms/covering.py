@@ -45,7 +45,6 @@ class NodeSearch(BreadthFirstSearch[ZoneNode, ZoneNode]):
         super().__init__(budget)
         self.waiting: deque[ZoneNode] = deque()
         self._space = space
-        self._stored: dict[DiscreteState, list[ZoneNode]] = defaultdict(list)
 
     def _next_layer(self) -> Iterator[ZoneNode] | None:
         return self._uncovered(len(self.waiting)) if self.waiting else None
@@ -86,6 +85,7 @@ class CoveringSearch(NodeSearch):
         self._options = options
         self._keep = keep
         self._symmetry = symmetry
+        self._stored: dict[DiscreteState, list[ZoneNode]] = defaultdict(list)
         self._credit = _MERGE_CREDIT if merging and space.domain.merges else -float("inf")
 
     def _begin(self) -> Iterator[ZoneNode]:

@@ -53,6 +53,7 @@ class FullGraph(NodeSearch):
         self._inside = inside
         self._keep = keep
         self._successors = successors or space.successors
+        self._stored: dict[object, list[ZoneNode]] = defaultdict(list)
         self._most_depth: int | None = None
 
     def stages(self, depth: int | None = None) -> Iterator[None]:
@@ -72,6 +73,9 @@ class FullGraph(NodeSearch):
             whole = pending.pop()
             following = {node: [to for _, to in found if to in whole] for node, found in whole.items()}
             for component in strong_components(whole, following.__getitem__):
+                if len(component) == 1 and component[0] not in following[component[0]]:
+                    yield {component[0]: []}
+                    continue
                 members = set(component)
                 inner = {node: [link for link in whole[node] if link[1] in members] for node in component}
                 if finite := self._finite([step for found in inner.values() for step, _ in found]):
@@ -131,13 +135,12 @@ class FullGraph(NodeSearch):
 
     def _node(self, step: SymbolicStep, zone: Zone, parent: ZoneNode | None) -> ZoneNode:
         exact = self._watched(step.discrete)
-        for node in self._stored[step.discrete]:
-            if node.step.invariant.may_delay == step.invariant.may_delay and (
-                node.zone.equals(zone) if exact else node.zone.contains(zone)
-            ):
+        alike = self._stored[step.discrete, step.invariant.may_delay, zone.digest() if exact else None]
+        for node in alike:
+            if node.zone.equals(zone) if exact else node.zone.contains(zone):
                 return node
         node = ZoneNode(step, zone, parent)
-        self._stored[step.discrete].append(node)
+        alike.append(node)
         self.waiting.append(node)
         self._budget.states += 1
         return node

@@ -27,7 +27,7 @@ class EdgeGuards(NamedTuple):
         size, dbm = len(self.upper), self.dbm
         edges = np.flatnonzero(edges & nodes.take(self.sources))
         counts = np.bincount(self.sources.take(edges), minlength=len(nodes))
-        starts, covered = np.cumsum(counts) - counts, nodes & (counts > 1)
+        starts, covered = np.cumsum(counts) - counts, nodes & (counts > 0)
         pasts = dbm.past(self.upper[:, edges], self.lower[:, edges], self.passes.take(edges))
         pasts = np.ascontiguousarray(np.minimum(pasts, dbm.infinity).transpose(2, 0, 1))
         owners = np.flatnonzero(covered)

@@ -18,6 +18,7 @@ from workbench.engine.search.budget import Budget
 from workbench.engine.zones.zone import Zone
 
 _CHUNK = 1 << 15
+_AT_LEAST_ONE = -1  # The bound 0 - x <= -1.
 
 
 class ExpandedBatch(NamedTuple):
@@ -31,11 +32,20 @@ class ExpandedBatch(NamedTuple):
     total: "Array | None" = None  # Whether every point of the source can take the edge, now or after a delay.
     lasting: "Array | None" = None  # Whether nothing but too small a clock can keep the edge from being taken.
     guards: EdgeGuards | None = None
-    is_slow: "Array | None" = None  # Whether the edge needs a clock above zero, which is set before it is next read.
+    # A clock that the edge sets and that may be made to wait for one unit of time first, or 0. See `slowed`.
+    pacers: "Array | None" = None
 
     def having(self, edges: Array) -> Array:
         """Which nodes have one of the marked edges."""
         return marked(len(self.nodes), np.compress(edges, self.sources))
+
+    def slowed(self, edges: Array) -> "ExpandedBatch":
+        """The same, but each marked edge waits until its pacer is at least 1. Taken for ever, it lets time diverge."""
+        assert self.guards and self.pacers is not None and self.total is not None
+        lower, chosen = self.guards.lower.copy(), np.flatnonzero(edges)
+        chosen = np.compress(lower[self.pacers.take(chosen), chosen] > _AT_LEAST_ONE, chosen)
+        lower[self.pacers.take(chosen), chosen] = _AT_LEAST_ONE
+        return self._replace(total=self.total & ~marked(len(edges), chosen), guards=self.guards._replace(lower=lower))
 
     def covered(self, edges: Array, nodes: Array) -> Array:
         """Which of the marked nodes surely can take one of the marked edges from every point, now or after a delay."""

@@ -116,8 +116,8 @@ class WaitingGraph(RecordedGraph):
         safe = self.attracted(safe, is_own)
         exploration = self.exploration
         sets_to_zero = isinstance(exploration, TimedExploration) and not exploration.effects[:, 3].any()
-        if wait.tick and sets_to_zero and (self.members & ~safe).any():
-            # Time also goes on in a run with ever more slow edges.
+        if sets_to_zero and (self.members & ~safe).any():
+            # Time also goes on in a run with ever more slowed edges. If a deadline is kept, such a run ends the wait.
             hopeful = self.members | safe
             while (kept := hopeful & self.attracted(safe, is_own, hopeful)).sum() < hopeful.sum():
                 hopeful = kept

@@ -68,7 +68,7 @@ class RecordedGraph:
         return self._last.take(self.records[position].expansion.nodes) == position  # type: ignore[no-any-return]
 
     def attracted(self, goal: Array, may_use: Callable[[Array], Array], hopeful: "Array | None" = None) -> Array:
-        """The nodes from each point of which such labels lead to the goal, or over a slow edge to a hopeful node."""
+        """The nodes from each point of which such labels lead to the goal, or over a slowed edge to a hopeful node."""
         sure, found = self.graph.only((may_use(self.labels) & self.total).take(self.graph.numbers)), goal
         while True:
             found = sure.spread(found)
@@ -78,8 +78,9 @@ class RecordedGraph:
                     assert expansion.targets is not None
                     targets = self.covers.take(expansion.targets)
                     ways = found.take(targets)
-                    if hopeful is not None and expansion.is_slow is not None:
-                        ways |= expansion.is_slow & hopeful.take(targets)
+                    if hopeful is not None and expansion.pacers is not None:
+                        slow = (expansion.pacers > 0) & hopeful.take(targets) & ~ways
+                        expansion, ways = expansion.slowed(slow), ways | slow
                     covered = expansion.covered(ways & may_use(expansion.labels), doubtful)
                     found[np.compress(covered, expansion.nodes)] = True
             if found.sum() == known:

@@ -146,13 +146,16 @@ class TimedExploration(BatchExploration):
         upper, passes = np.minimum(upper, limits), flags.take(sources) & MAY_DELAY > 0
         total = (zones <= dbm.past(upper, lower, passes)).all(axis=(0, 1))
         is_dead = np.maximum(target[2], target[3]) == -dbm.infinity
-        is_slow = ((effect[1] < 0) & ((effect[2] < 0) | is_dead)).any(axis=0)
+        # The abstraction keeps a clock's value up to its bounds, so a pacer is one that a guard or invariant reads.
+        fitness = ((effect[2] < 0) | is_dead) * (np.int8(2) * (effect[1] < 0) + (limits < dbm.infinity))
+        fitness[0] = 0
+        pacers = fitness.argmax(axis=0).astype(np.int16)
         taken, reached = self._arrive(zones, effect, target, guard, targets, nodes.take(sources), ranks)
         sources, labels, total, lasting, passes = (
             each.take(taken) for each in (sources, labels, total, lasting, passes)
         )
         guards = EdgeGuards(dbm, self._zones, sources, upper.take(taken, axis=1), lower.take(taken, axis=1), passes)
-        return ExpandedBatch(nodes, locations, sources, labels, reached, total, lasting, guards, is_slow.take(taken))
+        return ExpandedBatch(nodes, locations, sources, labels, reached, total, lasting, guards, pacers.take(taken))
 
     def _arrive(
         self,
