@@ -5,15 +5,10 @@ Nothing here imports Qt.
 """
 
 import asyncio
-import atexit
-import functools
 import json
 import os
-import threading
-import warnings
-from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Future
-from contextvars import ContextVar
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, ParamSpec, TypeAlias, TypeVar
@@ -22,7 +17,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.checks.fixes.trials import Fix
-from workbench.checks.verifier import DEFAULT_TIMEOUT, Verifier
+from workbench.checks.verifier import DEFAULT_TIMEOUT
 from workbench.formats import project_file
 from workbench.formats.files import refusal, save_text
 from workbench.formats.imported import Imported
@@ -38,13 +33,13 @@ from workbench.gate.inputs import Origin, judged_by, origin_of, read_batch, read
 from workbench.gate.policies import with_checks_path, with_policy
 from workbench.gate.receipts import Receipt
 from workbench.gate.reports.rendering import REPORTS, render_report
+from workbench.gate.shared_gate import abandonment, call_gate, submit_to_gate
 from workbench.model.findings import Finding
 from workbench.model.problems import Problem, ProblemsError
 from workbench.model.project import Project
 from workbench.model.report import Undecided
 from workbench.model.traces import Move, Simulation, Trace
 from workbench.workers.jobs import OnProgress
-from workbench.workers.pool import Pool
 
 if TYPE_CHECKING:
     from workbench.console.functions import (
@@ -124,9 +119,6 @@ class Text(Struct, frozen=True):
 
 Source: TypeAlias = Project | Text | Data | AnyPath | Sequence[AnyPath]
 
-_starting = threading.Lock()
-_abandoned: ContextVar[Future[None] | None] = ContextVar("abandoned", default=None)  # Done once `call_async` is.
-
 
 def read(source: Source, *, policy: AnyPath | None = None) -> Project:
     """Read a file of any format as a project. Raises ProblemsError."""
@@ -152,7 +144,7 @@ def verify(
 
     Input that cannot be read, a timeout and a crash all give the status `unverified`.
     """
-    return _call(lambda gate: _verify(gate, source, policy, timeout, on_progress), cache)
+    return call_gate(lambda gate: _verify(gate, source, policy, timeout, on_progress), cache)
 
 
 async def verify_async(
@@ -164,7 +156,9 @@ async def verify_async(
     on_progress: OnProgress | None = None,
 ) -> Run:
     """`verify` for any event loop. Cancelling it stops the workers."""
-    return await asyncio.wrap_future(_submit(lambda gate: _verify(gate, source, policy, timeout, on_progress), cache))
+    return await asyncio.wrap_future(
+        submit_to_gate(lambda gate: _verify(gate, source, policy, timeout, on_progress), cache)
+    )
 
 
 def export(
@@ -186,12 +180,12 @@ def export(
         )
         return write_export(gate, plan, admitted_only=admitted)
 
-    return _call(exported)
+    return call_gate(exported)
 
 
 def recheck(path: AnyPath, *, home: AnyPath | None = None, timeout: float = DEFAULT_TIMEOUT) -> rechecking.Recheck:
     """Whether an exported file still matches its receipt and is still clean: see `holds`."""
-    return _call(lambda gate: rechecking.recheck(gate, Path(path), timeout, Path(home) if home else None))
+    return call_gate(lambda gate: rechecking.recheck(gate, Path(path), timeout, Path(home) if home else None))
 
 
 def baseline(run: Run, *, prune: bool = False) -> Project:
@@ -228,7 +222,7 @@ def dry_run(
     project, origin = _opened_in_time(source, policy, timeout)
     added = (read_batch(files, project) if (files := _files_of(each)) else read(each) for each in batches)
     proposed = dry_runs.changed_project(project, added, [remove] if isinstance(remove, str) else remove)
-    return _call(lambda gate: dry_runs.dry_run(gate, project, proposed, origin, timeout))
+    return call_gate(lambda gate: dry_runs.dry_run(gate, project, proposed, origin, timeout))
 
 
 def apply(change: dry_runs.DryRun, *, allow_weaker: Iterable[str] = ()) -> Project:
@@ -252,7 +246,7 @@ def propose(
     project, origin = _opened(source, None)
     fixed = next((each.project for each in edits if isinstance(each, Fix)), project)
     proposed = edited(fixed, [each for each in edits if isinstance(each, Edit)])
-    return _call(lambda gate: dry_runs.dry_run(gate, project, proposed, origin, timeout, on_progress))
+    return call_gate(lambda gate: dry_runs.dry_run(gate, project, proposed, origin, timeout, on_progress))
 
 
 def commit(change: dry_runs.DryRun, *, allow_weaker: Iterable[str] = ()) -> Project:
@@ -269,12 +263,12 @@ def commit(change: dry_runs.DryRun, *, allow_weaker: Iterable[str] = ()) -> Proj
         gate.record(change.after)
         return project
 
-    return _call(recorded)
+    return call_gate(recorded)
 
 
 def explain(run: Run, finding: Finding | str) -> explaining.Explanation:
     """The `example` and the verified `fixes` of one of the run's findings, or of the one with this id."""
-    return _call(lambda gate: explaining.explain(gate.verifier, run, finding))
+    return call_gate(lambda gate: explaining.explain(gate.verifier, run, finding))
 
 
 def check(
@@ -288,13 +282,13 @@ def check(
     """A run with the typed property in place of the source's own. Nothing is saved or recorded."""
     project, origin = _opened(source, policy)
     project, origin = explaining.with_only(project, claim), replace(origin, text=None)
-    return _call(lambda gate: gate.run(project, origin, timeout, on_progress, record=False))
+    return call_gate(lambda gate: gate.run(project, origin, timeout, on_progress, record=False))
 
 
 def simulate(source: Source, *steps: str | Move) -> Simulation:
     """The `trace` after these steps. Each is a rule's id, `event NAME`, `VARIABLE := VALUE`, `wait 5s` or an option."""
     project = read(source)
-    return _call(lambda gate: simulating.simulate(gate.verifier, project, steps))
+    return call_gate(lambda gate: simulating.simulate(gate.verifier, project, steps))
 
 
 def options(simulation: Simulation) -> list[str]:
@@ -305,7 +299,7 @@ def options(simulation: Simulation) -> list[str]:
 def paths(source: Source, *steps: str | Move, depth: int = 3) -> list[Trace]:
     """The ways to go on for `depth` steps after these, and at most 200 of them."""
     project = read(source)
-    return _call(lambda gate: simulating.paths(gate.verifier, project, steps, depth))
+    return call_gate(lambda gate: simulating.paths(gate.verifier, project, steps, depth))
 
 
 def diagram(subject: Source | Trace, machine: str = "", *, kind: Literal["mermaid", "svg"] = "mermaid") -> str:
@@ -313,7 +307,7 @@ def diagram(subject: Source | Trace, machine: str = "", *, kind: Literal["mermai
     from workbench.gate import pictures
 
     drawn = subject if isinstance(subject, Trace) else read(subject)
-    return _call(lambda gate: pictures.diagram(drawn, machine, kind, gate.verifier.pool, DEFAULT_TIMEOUT))
+    return call_gate(lambda gate: pictures.diagram(drawn, machine, kind, gate.verifier.pool, DEFAULT_TIMEOUT))
 
 
 def schema() -> dict[str, Any]:
@@ -326,24 +320,24 @@ def schema() -> dict[str, Any]:
 async def call_async(function: Callable[P, T], *arguments: P.args, **keywords: P.kwargs) -> T:
     """Run a function that uses this API without blocking the event loop. Cancelling it stops the workers."""
     abandoned: Future[None] = Future()
-    token = _abandoned.set(abandoned)
+    token = abandonment.set(abandoned)
     try:
         return await asyncio.to_thread(function, *arguments, **keywords)
     finally:
-        _abandoned.reset(token)
+        abandonment.reset(token)
         abandoned.set_result(None)
 
 
 def audit(source: Source, *, policy: AnyPath | None = None, timeout: float = DEFAULT_TIMEOUT) -> coverage.Audit:
     project, origin = _opened_in_time(source, policy, timeout)
-    return _call(lambda gate: coverage.audit(gate, project, origin, timeout))
+    return call_gate(lambda gate: coverage.audit(gate, project, origin, timeout))
 
 
 def report(kind: str, *runs: Run) -> str:
     """The runs as "text", "json", "sarif", "junit" or "html"."""
     if kind not in REPORTS or not runs:
         raise ValueError(f"A report takes one of the kinds {', '.join(REPORTS)}, and at least one run.")
-    return _call(lambda gate: render_report(kind, runs, gate.verifier))
+    return call_gate(lambda gate: render_report(kind, runs, gate.verifier))
 
 
 def history() -> History:
@@ -352,11 +346,11 @@ def history() -> History:
     async def opened(gate: Gate) -> History:
         return gate.history
 
-    return _call(opened)
+    return call_gate(opened)
 
 
 def health() -> self_test.Health:
-    return _call(self_test.health)
+    return call_gate(self_test.health)
 
 
 def __getattr__(name: str) -> Any:
@@ -396,7 +390,9 @@ def _opened(source: Source, policy: AnyPath | None) -> tuple[Project, Origin]:
 
 def _opened_in_time(source: Source, policy: AnyPath | None, timeout: float) -> tuple[Project, Origin]:
     files = _files_of(source)
-    return _call(lambda gate: read_within(lambda: _opened(source, policy), files, timeout, gate.verifier.pool.limits))
+    return call_gate(
+        lambda gate: read_within(lambda: _opened(source, policy), files, timeout, gate.verifier.pool.limits)
+    )
 
 
 def _files_of(source: Source) -> list[Path]:
@@ -416,53 +412,3 @@ def _in_memory(source: Source) -> Imported:
     except (TypeError, ValueError, RecursionError) as error:
         raise refusal("<text>", f"this is not the data of a JSON file: {error}") from None
     return read_given(text.content.encode(errors="backslashreplace"), "<text>", text.extension)
-
-
-def _call(work: Callable[[Gate], Coroutine[Any, Any, T]], cache: bool = True) -> T:
-    future = _submit(work, cache)
-    if abandoned := _abandoned.get():
-        abandoned.add_done_callback(lambda _: future.cancel())
-    try:
-        return future.result()
-    finally:
-        future.cancel()  # After Ctrl+C the workers must not go on.
-
-
-def _submit(work: Callable[[Gate], Coroutine[Any, Any, T]], cache: bool) -> Future[T]:
-    async def flush() -> None:
-        for text in await gate.flushed():
-            warnings.warn(text, stacklevel=1)
-
-    async def with_gate() -> T:
-        try:
-            return await work(gate)
-        finally:
-            flushing = asyncio.run_coroutine_threadsafe(flush(), loop)
-            if _abandoned.get() is None:  # A caller with an event loop lives on, and need not wait for the disk.
-                await asyncio.wrap_future(flushing)
-
-    with _starting:
-        verifier, loop = _background(os.getpid())
-        gate = _gate(verifier, History().path, cache)
-    return asyncio.run_coroutine_threadsafe(with_gate(), loop)
-
-
-@functools.lru_cache(maxsize=2)
-def _gate(verifier: Verifier, history: Path, cache: bool) -> Gate:
-    """The gate for these settings.
-
-    It is kept, since a new one asks for the engine's versions and looks at all its code.
-    """
-    return Gate(verifier, History(history), use_cache=cache)
-
-
-@functools.cache
-def _background(process: int) -> tuple[Verifier, asyncio.AbstractEventLoop]:
-    """The process's verifier, with warm workers and an event loop that any thread may call.
-
-    A forked process gets new ones.
-    """
-    pool, loop = Pool(), asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="workbench", daemon=True).start()
-    atexit.register(lambda: pool.close() if os.getpid() == process else None)
-    return Verifier(pool), loop

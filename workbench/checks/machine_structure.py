@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from workbench.checks.machine_validation import HISTORIES, skeleton_problems
+from workbench.checks.machine_validation import skeleton_problems
 from workbench.checks.time_locks import TimeLocks
 from workbench.model.events import Event
 from workbench.model.findings import KINDS, Finding, FindingKind, Severity
 from workbench.model.graphs import strong_components
-from workbench.model.machines import TOP, Hierarchy, Machine, State, event_matches
+from workbench.model.machines import HISTORIES, TOP, Hierarchy, Machine, State, event_matches
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.steps import Await, Raise, flatten

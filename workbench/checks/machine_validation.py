@@ -16,14 +16,13 @@ from workbench.model.expressions import (
     variables_in,
     walk,
 )
-from workbench.model.machines import TOP, Hierarchy, Machine, State, Transition
+from workbench.model.machines import HISTORIES, TOP, Hierarchy, Machine, State, Transition
 from workbench.model.problems import Problem
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.steps import AgentStep, Branch, Invoke, Raise, Script, Step, Write, expressions_in, flatten
 from workbench.model.tools import is_call_test
 
-HISTORIES = ("history", "deep_history")
 _PASSED_THROUGH = ("initial", "choice", "fork", *HISTORIES)
 
 

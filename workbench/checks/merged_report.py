@@ -8,11 +8,10 @@ from msgspec.structs import replace
 from workbench.checks.finding_order import Stakes
 from workbench.ir.lower.agents import needs_expansion
 from workbench.ir.lower.templates import as_drawn
-from workbench.model.findings import KINDS, Finding
+from workbench.model.findings import KINDS, SEVERITY_RANKS, Finding
 from workbench.model.project import Project
 from workbench.model.report import Report
 
-_RANKS = {"error": 0, "warning": 1, "info": 2}
 _KIND_ORDER = {kind: position for position, kind in enumerate(KINDS)}
 
 
@@ -41,7 +40,7 @@ def merged_report(project: Project, parts: list[Report]) -> Report:
         # A finding that has been played down, such as a clash that priority settles, stays so.
         if each.kind in chosen and each.severity == KINDS[each.kind].severity:
             each = replace(each, severity=chosen[each.kind])
-        groups[_RANKS[each.severity], stakes.rank(each), _KIND_ORDER[each.kind], each.folded].append(each)
+        groups[SEVERITY_RANKS[each.severity], stakes.rank(each), _KIND_ORDER[each.kind], each.folded].append(each)
     findings: list[Finding] = []
     for key in sorted(groups):
         findings += sorted(

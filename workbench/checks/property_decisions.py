@@ -11,6 +11,7 @@ from workbench.ir.lower.unknown_tracking import for_certain, unknowns_in
 from workbench.language.printing import shortened
 from workbench.model.expressions import FALSE, Arithmetic
 from workbench.model.footprints import machine_steps
+from workbench.model.properties import Property
 from workbench.model.report import PropertyResult, Reason, Undecided
 from workbench.model.steps import Write, flatten
 from workbench.workers.jobs import OnProgress, WorkerError
@@ -36,7 +37,7 @@ async def decided(pool: Pool, job: Decide, heard: OnProgress | None) -> Decision
         if _overflows(decision) and not job.project.counts_every_run:
             return await search(replace(job, project=replace(job.project, counts_every_run=True)))
         message = "The only run that was found needs more runs to wait at once than are kept apart."
-        return _undecided(job, "limit", message) if _overflows(decision) else decision
+        return no_decision(job.claim, "limit", message) if _overflows(decision) else decision
 
     decision = await search(job, None if unknowns else heard)
     if not unknowns or decision.result.region:
@@ -52,7 +53,7 @@ async def decided(pool: Pool, job: Decide, heard: OnProgress | None) -> Decision
         traces = tuple(replace(each, ending=ending) for each in certain.result.traces)
         return replace(certain, result=replace(certain.result, message=decision.result.message, traces=traces))
     if decision.result.status == "holds":
-        return _undecided(job, "possible", f"It is reached only for some outcome of {', '.join(unknowns[:3])}.")
+        return no_decision(job.claim, "possible", f"It is reached only for some outcome of {', '.join(unknowns[:3])}.")
     return replace(decision, unknowns=unknowns)
 
 
@@ -102,5 +103,5 @@ def _overflows(decision: Decision) -> bool:
     return any(is_overflow(var) for move in moves for var, _ in move.values)
 
 
-def _undecided(job: Decide, reason: Reason, message: str) -> Decision:
-    return Decision(PropertyResult(job.claim.id, "unverified", message), Undecided(reason, message))
+def no_decision(claim: Property, reason: Reason, message: str) -> Decision:
+    return Decision(PropertyResult(claim.id, "unverified", message), Undecided(reason, message))

@@ -15,15 +15,10 @@ from workbench.ir.lower.agents import needs_expansion, without_monitors
 from workbench.ir.lower.expansion import expanded
 from workbench.ir.lower.templates import as_drawn, instantiated
 from workbench.model.event_sources import EventSources
-from workbench.model.expressions import TRUE, InState, Var, all_of, variables_in, walk
+from workbench.model.expressions import TRUE, InState, Var, all_of, walk
 from workbench.model.footprints import (
-    machine_expressions,
-    machine_steps,
-    property_expressions,
-    reads,
+    named_variables,
     rule_expressions,
-    targets_in,
-    writes,
 )
 from workbench.model.plain import Plain, Vocabulary
 from workbench.model.problems import Problem
@@ -180,9 +175,4 @@ def _sound_part(project: Project, problems: list[Problem]) -> Project | None:
 def _named_elsewhere(project: Project, automations: list[Rule]) -> set[Var]:
     if len(automations) == len(project.rules):
         return set()
-    expressions = [each for claim in project.properties for each in property_expressions(claim)]
-    named = {each.var for each in project.variables} | {each.target for each in project.effects}
-    for machine in project.machines:
-        expressions += machine_expressions(machine)
-        named.update(targets_in(machine_steps(machine)))
-    return named.union(*map(variables_in, expressions), *map(reads, automations), *map(writes, automations))
+    return named_variables(replace(project, rules=tuple(automations))) | {each.var for each in project.variables}

@@ -5,10 +5,10 @@ from fractions import Fraction
 from typing import TypeVar, TypeVarTuple, cast
 
 from workbench.checks.fixes.trials import Fix
-from workbench.checks.verifier import DEFAULT_TIMEOUT, Verifier, all_open
+from workbench.checks.verifier import DEFAULT_TIMEOUT, Verifier
 from workbench.model.findings import Finding
 from workbench.model.project import Project
-from workbench.model.report import Report
+from workbench.model.report import Report, all_open
 from workbench.model.traces import Scenario, Simulation, Trace
 from workbench.workers.jobs import OnProgress, WorkerError
 from workbench.workers.planner.client import Planner
@@ -35,7 +35,7 @@ class RemoteVerifier(Verifier):
             )
             return cast(Report, await report)
         except WorkerError as error:
-            return all_open(project, error)
+            return all_open(project, error.reason, error.message)
 
     async def check(self, project: Project, seconds: float = DEFAULT_TIMEOUT) -> Report:
         try:
@@ -43,7 +43,7 @@ class RemoteVerifier(Verifier):
                 Report, await self._call("check", project, seconds, seconds=DEFAULT_TIMEOUT + seconds + _STUCK_S)
             )
         except WorkerError as error:
-            return all_open(project, error)
+            return all_open(project, error.reason, error.message)
 
     async def example(self, project: Project, finding: Finding) -> Trace | None:
         return cast(Trace | None, await self._call("example", project, finding))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from workbench.checks.disturbances import assumptions_of, decide_in_home
 from workbench.checks.loops import loop_finding
-from workbench.checks.property_decisions import GRACE_S, decided
+from workbench.checks.property_decisions import GRACE_S, decided, no_decision
 from workbench.checks.unset_arithmetic import may_be_vacuous, unset_operands
 from workbench.ir.slicing import Slicer
 from workbench.language.printing import quote, show
@@ -138,7 +138,7 @@ class Searches:
         elif open_rules:
             undecided.append(Undecided(reason, message, tuple(open_rules)))
         for claim in self._project.properties:
-            decision = self._decisions.get(claim.id) or _failed(claim, reason, message)
+            decision = self._decisions.get(claim.id) or no_decision(claim, reason, message)
             if decision.result.status == "holds":
                 decision = _without_unfounded_proof(decision, claim, self._slices[claim.id])
             result, subject = decision.result, Ref("property", claim.id)
@@ -174,7 +174,7 @@ class Searches:
             self._decisions[claim.id] = _with_gaps(decision, claim, part)
         except WorkerError as error:
             so_far = self._decisions.get(claim.id)
-            failure = _failed(claim, error.reason, error.message)
+            failure = no_decision(claim, error.reason, error.message)
             self._decisions[claim.id] = replace(failure, result=so_far.result) if so_far else failure
 
     async def _decision(
@@ -214,7 +214,7 @@ def _with_gaps(decision: Decision, claim: Property, part: Project) -> Decision:
     gapped = next((rule for rule in part.rules if rule.gaps and rule.open_gaps(part.effects)), None)
     if gapped is None or decision.result.traces or decision.undecided:
         return decision
-    return _failed(claim, "unsupported", f"It depends on {gapped.title}, of which a part is left out.")
+    return no_decision(claim, "unsupported", f"It depends on {gapped.title}, of which a part is left out.")
 
 
 def _without_unfounded_proof(decision: Decision, claim: Property, part: Project) -> Decision:
@@ -228,10 +228,6 @@ def _without_unfounded_proof(decision: Decision, claim: Property, part: Project)
 
 def _reason(decision: Decision) -> Reason | None:
     return decision.undecided.reason if decision.undecided else None
-
-
-def _failed(claim: Property, reason: Reason, message: str) -> Decision:
-    return Decision(PropertyResult(claim.id, "unverified", message), Undecided(reason, message))
 
 
 def _violation(claim: Property, result: PropertyResult, sliced: tuple[str, ...]) -> Finding:

@@ -1,15 +1,24 @@
 """A quick guess at the level-triggered rules that wait for a value which nothing supplies. A search confirms it."""
 
-import operator
 from collections import defaultdict
 
-from workbench.model.expressions import UNSET, And, Compare, Expr, Not, Or, Predicate, Value, Var, variables_in
+from workbench.model.expressions import (
+    ORDERINGS,
+    UNSET,
+    And,
+    Compare,
+    Expr,
+    Not,
+    Or,
+    Predicate,
+    Value,
+    Var,
+    variables_in,
+)
 from workbench.model.footprints import Influence
 from workbench.model.project import Project
 from workbench.model.rules import Rule
 from workbench.model.steps import Write, flatten
-
-_ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 def starved_rules(project: Project) -> list[tuple[Rule, Var]]:
@@ -74,8 +83,8 @@ def _may_be(condition: Expr, wanted: bool, values: dict[Var, set[Value]]) -> boo
 
 def _holds(held: Value, relation: str, value: Value) -> bool:
     numbers = held.is_number and value.is_number
-    if relation in _ORDER:
-        return numbers and _ORDER[relation](held.data, value.data)
+    if relation in ORDERINGS:
+        return numbers and ORDERINGS[relation](held.data, value.data)
     return held != UNSET and (held.data == value.data if numbers else held == value) == (relation == "==")
 
 

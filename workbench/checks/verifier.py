@@ -25,7 +25,7 @@ from workbench.ir.slicing import part_of
 from workbench.model.disturbances import Circumstances
 from workbench.model.findings import PITFALLS, Finding
 from workbench.model.project import Project
-from workbench.model.report import Progress, Report, Statistics, Undecided
+from workbench.model.report import Progress, Report, Statistics, all_open
 from workbench.model.traces import Scenario, Simulation, Trace
 from workbench.workers.jobs import CANCELLED, OnProgress, WorkerError
 from workbench.workers.pool import Pool
@@ -103,7 +103,11 @@ class Verifier:
                     searched = await with_vacuity(core, searched, findings, self.pool, spent, timeout)
         except (WorkerError, asyncio.CancelledError) as error:
             cause = error if isinstance(error, WorkerError) else CANCELLED
-            interacting = interactions.report(cause.reason, cause.message) if interactions else all_open(project, cause)
+            interacting = (
+                interactions.report(cause.reason, cause.message)
+                if interactions
+                else all_open(project, cause.reason, cause.message)
+            )
             searched = searches.report(cause.reason, cause.message)
         report = merged_report(project, [*parts, interacting, searched])
         return replace(report, statistics=figures, duration_s=time.monotonic() - started)
@@ -123,7 +127,7 @@ class Verifier:
                 await interactions.run(seconds, _ignore)
                 parts.append(interactions.report())
         except WorkerError as error:
-            parts.append(all_open(project, error))
+            parts.append(all_open(project, error.reason, error.message))
         return merged_report(project, parts)
 
     async def example(self, project: Project, finding: Finding) -> Trace | None:
@@ -207,12 +211,6 @@ class Verifier:
                 *(["workbench.engine.zones.polyhedral_domain"] if parametric else []),
             )
             await self.pool.run(Prepare(modules), timeout)
-
-
-def all_open(project: Project, cause: WorkerError) -> Report:
-    """The report of a run that has decided no rule."""
-    rules = tuple(rule.id for rule in project.rules)
-    return Report(unverified=(Undecided(cause.reason, cause.message, rules),), rules=rules)
 
 
 def _ignore(progress: Progress) -> None:

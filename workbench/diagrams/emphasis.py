@@ -8,11 +8,10 @@ from workbench.diagrams.diagram import Diagram, Work, gradually
 from workbench.diagrams.elements import Key, PortLink
 from workbench.model.expectations import CASCADES
 from workbench.model.expressions import Var
-from workbench.model.findings import Finding, Severity
+from workbench.model.findings import SEVERITY_RANKS, Finding, Severity
 from workbench.model.refs import Ref
 
 _DIRECTED = (*CASCADES, "authority_escalation")  # The first rule acts on what the second reads.
-_RANK: dict[Severity, int] = {"info": 0, "warning": 1, "error": 2}
 
 
 class Emphasis(Struct, frozen=True):
@@ -54,7 +53,7 @@ def marks_on(
     marks: dict[Key, Severity] = {}
 
     def mark(key: Key | None, severity: Severity) -> None:
-        if key and (key not in marks or _RANK[severity] > _RANK[marks[key]]):
+        if key and (key not in marks or SEVERITY_RANKS[severity] < SEVERITY_RANKS[marks[key]]):
             marks[key] = severity
 
     def mark_finding(finding: Finding) -> None:

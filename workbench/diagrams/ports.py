@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from workbench.diagrams.elements import Port
 from workbench.language.printing import show_name
-from workbench.model.events import CALENDAR, Event, HomeTrigger, Trigger, expressions_of, is_run_local
+from workbench.model.events import CALENDAR, ENTITY_ID, Event, HomeTrigger, Trigger, expressions_of, is_run_local
 from workbench.model.expressions import Expr, HomeCondition, InState, Template, Value, Var, walk
 from workbench.model.refs import Ref
 from workbench.model.rules import Agent, Rule
@@ -35,8 +35,7 @@ Use: TypeAlias = tuple[Port, Literal["condition", "action"]]
 
 ENVIRONMENT = Ref("env")
 SHARED = Ref("variable")  # The card of events, and of the variables that have bare names.
-_ENTITY = re.compile(r"[a-z_]+\.[a-z0-9_]+")
-_ENTITY_IN_TEXT = re.compile(rf"""(?<=["'])({_ENTITY.pattern})(?=\\?["'])|\bstates\.({_ENTITY.pattern})""")
+_ENTITY_IN_TEXT = re.compile(rf"""(?<=["'])({ENTITY_ID.pattern})(?=\\?["'])|\bstates\.({ENTITY_ID.pattern})""")
 _FILE_ENDINGS = (".jinja", ".yaml", ".json", ".jpg", ".png", ".mp3", ".mp4", ".wav")
 _SCRIPT_ACTIONS = ("script.turn_on", "script.turn_off", "script.toggle", "script.reload")
 
@@ -105,7 +104,7 @@ def used_by(step: Step, agent: Agent | None) -> Iterator[Use]:
     if isinstance(step, ActionCall):
         scripts = scripts_called(step)
         yield from ((Port(Ref("rule", script), "command", "run"), "action") for script in scripts)
-        entities = (each for each in step.entities if each not in scripts and _ENTITY.fullmatch(each))
+        entities = (each for each in step.entities if each not in scripts and ENTITY_ID.fullmatch(each))
         yield from ((_state_port(each), "action") for each in entities)
     elif isinstance(step, Let):
         yield from _named_in(step.value)
@@ -123,8 +122,8 @@ def used_by(step: Step, agent: Agent | None) -> Iterator[Use]:
 
 def scripts_called(call: ActionCall) -> list[str]:
     if call.action in _SCRIPT_ACTIONS:
-        return [each for each in call.entities if _ENTITY.fullmatch(each)]
-    return [call.action] if call.action.startswith("script.") and _ENTITY.fullmatch(call.action) else []
+        return [each for each in call.entities if ENTITY_ID.fullmatch(each)]
+    return [call.action] if call.action.startswith("script.") and ENTITY_ID.fullmatch(call.action) else []
 
 
 def uses_of(rule: Rule) -> Iterator[Use]:

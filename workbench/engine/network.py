@@ -155,6 +155,11 @@ class Network:
     def transition(self, ref: Ref) -> Transition | None:
         return self._transitions.get(ref)
 
+    def sync_of(self, fired: Sequence[Ref]) -> str:
+        """The channel label of the first of these transitions, if it has one."""
+        transition = self.transition(fired[0]) if fired else None
+        return transition.sync if transition else ""
+
     @cached_property
     def calls(self) -> dict[str, list[str]]:
         """The tools and commands of each rule, which leave no other sign in a run."""

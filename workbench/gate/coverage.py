@@ -11,7 +11,7 @@ from workbench.gate.acceptances import acceptance_states
 from workbench.gate.gate import Gate, Run
 from workbench.gate.inputs import Origin
 from workbench.gate.suggested_properties import Suggestion, suggestions
-from workbench.language.plurals import counted
+from workbench.language.plurals import counted, first_few
 from workbench.language.printing import quote, show_variable
 from workbench.model.events import CALENDAR, expressions_of, is_run_local
 from workbench.model.expressions import Expr, InState, Unknown, Var, walk
@@ -117,12 +117,15 @@ def _from_model(project: Project) -> Iterator[CoverageEntry]:
         for v in dict.fromkeys(used)
         if v.scope in ("thing", "env", "tenant") and v not in declared and not is_run_local(v)
     ]:
-        text = f"No declared type, so any value is taken to be possible: {_some(list(map(show_variable, loose)))}."
+        names = first_few(list(map(show_variable, loose)), _NAMED)
+        text = f"No declared type, so any value is taken to be possible: {names}."
         yield CoverageEntry("approximated", "undeclared", text)
     effective = {(e.cause.thing, e.cause.command) for e in project.effects if isinstance(e.cause, Invoke)}
     commands = ((s.thing, s.command) for element in elements for s in element.steps if isinstance(s, Invoke))
     if idle := [".".join(each) for each in dict.fromkeys(commands) if each not in effective]:
-        yield CoverageEntry("unchecked", "command", f"No declared effect, so taken to change nothing: {_some(idle)}.")
+        yield CoverageEntry(
+            "unchecked", "command", f"No declared effect, so taken to change nothing: {first_few(idle, _NAMED)}."
+        )
 
 
 def _unwatched(project: Project, elements: list[_Element]) -> Iterator[CoverageEntry]:
@@ -169,10 +172,6 @@ def _element(ref: Ref, title: str, conditions: list[Expr], steps: tuple[Step, ..
     flat = list(flatten(steps))
     parts = [*conditions, *expressions_in(steps), *(step.target for step in flat if isinstance(step, Write))]
     return _Element(ref, title, [node for part in parts for node in walk(part)], flat)
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED:,} more" if len(names) > _NAMED else "")
 
 
 def _brief(text: str) -> str:

@@ -6,12 +6,12 @@ from itertools import combinations
 from pathlib import Path
 
 from workbench.formats import registry
-from workbench.gate.footprints import rule_footprints, variables_of
+from workbench.gate.footprints import rule_footprints
 from workbench.gate.inputs import read_input, separate_inputs
 from workbench.gate.receipts import SUFFIX
 from workbench.model.edits.parts import parts_of
 from workbench.model.expressions import InState
-from workbench.model.footprints import Influence
+from workbench.model.footprints import Influence, named_variables
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.model.steps import Write
@@ -70,7 +70,7 @@ def _touched(paths: Sequence[Path], one_policy: bool) -> tuple[set[Hashable], se
         changed.add(_EVERY_RULE_SET)
     if imported.format == "home_assistant" and paths[0].is_file():
         changed.add("a part of a home")  # What a call does can depend on the scripts and groups of another file.
-    named = (changed - machines).union(variables_of(project), *(each.read for each in footprints), [_EVERY_RULE_SET])
+    named = (changed - machines).union(named_variables(project), *(each.read for each in footprints), [_EVERY_RULE_SET])
     tested = (part for part in parts_of((project.rules, project.properties)) if isinstance(part, InState))
     named.update({("machine", each.machine) for each in tested} - machines)
     if not project.rules:  # The bare variables of two machines are alike by chance.

@@ -8,22 +8,12 @@ from msgspec import Struct
 
 from workbench.checks.validation import problems_in
 from workbench.ir.lower.expansion import expanded
-from workbench.model.events import Event, has_entity_id, is_run_local
-from workbench.model.expressions import Var, variables_in
-from workbench.model.footprints import (
-    Influence,
-    machine_expressions,
-    machine_steps,
-    property_expressions,
-    reads,
-    targets_in,
-    writes,
-)
+from workbench.model.events import ENTITY_ID, Event, has_entity_id, is_run_local
+from workbench.model.expressions import Var
+from workbench.model.footprints import Influence, reads
 from workbench.model.home import Home
 from workbench.model.project import Project
 from workbench.model.steps import Invoke, Raise, ToolCall, flatten
-
-ENTITY_ID = re.compile(r"[a-z_]+\.[a-z0-9_]+")
 
 
 class RuleAccess(Struct):
@@ -87,16 +77,6 @@ def entities_behind(text: str, home: Home) -> set[str]:
         named |= fresh
         pending += (repr(definitions[name]) for name in fresh if name in definitions)
     return {name for name in named if "." in name}
-
-
-def variables_of(project: Project) -> set[Var]:
-    """The variables that the project's rules, machines, properties and effects name."""
-    expressions = [each for claim in project.properties for each in property_expressions(claim)]
-    named = {each.target for each in project.effects}
-    for machine in project.machines:
-        expressions += machine_expressions(machine)
-        named.update(targets_in(machine_steps(machine)))
-    return named.union(*map(variables_in, expressions), *map(reads, project.rules), *map(writes, project.rules))
 
 
 def _is_public(var: Var) -> bool:

@@ -1,5 +1,6 @@
 """Accepting gaps: the parts of an imported rule that the model leaves out."""
 
+import re
 from collections.abc import Callable, Collection
 from datetime import date
 
@@ -67,3 +68,8 @@ def _changed(project: Project, chosen: Callable[[Rule, Gap], bool], reason: str,
 def is_lasting(entry: Undecided) -> bool:
     """Whether every run would leave this undecided, as it would not a timeout or a crash."""
     return entry.reason in ("unsupported", "possible") or (entry.reason == "limit" and bool(entry.rules))
+
+
+def placeless(gap: Gap) -> Gap:
+    """The gap without its file, line and acceptance, so that it is recognised after its rule has moved."""
+    return replace(gap, reason=re.sub(r"^.*?, line \d+: ", "", gap.reason), accepted="", expires=None)

@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from functools import cache, partial
 from pathlib import Path
@@ -15,21 +14,21 @@ from msgspec.structs import asdict, replace
 
 from workbench import __version__
 from workbench.checks.property_decisions import GRACE_S
-from workbench.checks.verifier import DEFAULT_TIMEOUT, Verifier, all_open
+from workbench.checks.verifier import DEFAULT_TIMEOUT, Verifier
 from workbench.formats import registry
 from workbench.formats.imported import Imported
 from workbench.gate.acceptances import acceptances_by_finding, with_cascades_allowed
 from workbench.gate.baselines import mark_accepted_and_known
 from workbench.gate.cache import cache_report, cached_report, is_repeatable
-from workbench.gate.database import HistoryError
 from workbench.gate.gaps import with_expired_gaps_open
 from workbench.gate.history import History, StoredInput
+from workbench.gate.history_writer import HistoryWriter
 from workbench.gate.inputs import Origin, origin_of, read_input, read_within, unreadable
 from workbench.gate.receipts import Failure, Receipt, code_revision, digest
 from workbench.model.layout import Layout
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
-from workbench.model.report import Report, Undecided, Verdict
+from workbench.model.report import Report, Undecided, Verdict, all_open
 from workbench.workers.batching import raise_if_cancelled
 from workbench.workers.jobs import OnProgress, WorkerError
 from workbench.workers.pool import Pool
@@ -75,11 +74,10 @@ class Gate:
         self.history = history or History()
         self.use_cache = use_cache
         self.allow_cascades = allow_cascades
-        self._warnings: list[str] = []
-        self._background = ThreadPoolExecutor(1, "history")
+        self._writer = HistoryWriter()
         self._revision = cache(code_revision)  # Of the code that this process has loaded.
         if use_cache:
-            self._background.submit(self._revision)
+            self._writer.later(self._revision)
         self._engine: dict[str, str] = {}
         # Moving a node or accepting a finding changes the input's digest, and must not cost another search.
         self._latest: tuple[Project, Report] | None = None
@@ -157,7 +155,7 @@ class Gate:
 
                     report = await self._compute(deadline, scrubbed, report, project)
             except WorkerError as error:  # A report that may hold secrets cannot be shown.
-                report = all_open(project, error)
+                report = all_open(project, error.reason, error.message)
             if project.baseline or project.accepted:
                 report = await self._with_standings(project, report, deadline)
             run = self._concluded(project, report, origin, stored, timeout, cached)
@@ -190,14 +188,14 @@ class Gate:
         return run
 
     def record(self, run: Run) -> None:
-        self._later(lambda: self._write(run))
+        self._writer.later(lambda: self._write(run))
 
     def flush(self) -> list[str]:
         """Wait until everything is in the history. Returns what has gone wrong with it since the last call."""
-        return self._background.submit(self._take_warnings).result()
+        return self._writer.warnings().result()
 
     async def flushed(self) -> list[str]:
-        return await asyncio.wrap_future(self._background.submit(self._take_warnings))
+        return await asyncio.wrap_future(self._writer.warnings())
 
     async def engine(self) -> dict[str, str]:
         """The engine's versions and revisions; empty if no worker starts. Asking also waits until one is ready."""
@@ -220,14 +218,16 @@ class Gate:
         key = digest(repr((stored.sha256, stored.format, sorted(engine.items()), self._revision())))
         judged = replace(project, layout=Layout(), baseline=None, accepted=())
         report = self._latest[1] if self._latest and self._latest[0] == judged else None
-        report = report or await asyncio.to_thread(self._guarded, lambda: cached_report(self.history.path, key))
+        report = report or await asyncio.to_thread(self._writer.guarded, lambda: cached_report(self.history.path, key))
         if report:
             self._latest = judged, report
             return replace(report, duration_s=time.perf_counter() - started), True
         fresh = await self.verifier.verify(project, timeout, tell)
         if is_repeatable(fresh):
             self._latest = judged, fresh
-            self._later(lambda: cache_report(self.history.path, key, _now(), fresh) if self._is_current() else None)
+            self._writer.later(
+                lambda: cache_report(self.history.path, key, _now(), fresh) if self._is_current() else None
+            )
         return fresh, False
 
     def _paperwork(self, project: Project, origin: Origin) -> StoredInput | None:
@@ -275,37 +275,18 @@ class Gate:
         return Run(project, report, receipt, origin, stored=stored)
 
     def _record_cancelled(self, project: Project, origin: Origin, timeout: float, duration: float) -> None:
-        rules = tuple(rule.id for rule in project.rules)
-        stopped = Undecided("cancelled", "The run was cancelled.", rules)
-        run = self._concluded(
-            project, Report(unverified=(stopped,), rules=rules, duration_s=duration), origin, None, timeout
-        )
+        report = replace(all_open(project, "cancelled", "The run was cancelled."), duration_s=duration)
+        run = self._concluded(project, report, origin, None, timeout)
 
         def write() -> None:
             stored = _stored(project, origin)
             receipt = replace(run.receipt, input_sha256=stored.sha256 if stored else "")
             self._write(replace(run, receipt=receipt, stored=stored))
 
-        self._later(write)
+        self._writer.later(write)
 
     def _write(self, run: Run) -> None:
         self.history.record(run.receipt, run.stored, run.report.findings)
-
-    def _later(self, work: Callable[[], None]) -> None:
-        self._background.submit(self._guarded, work)
-
-    def _guarded(self, work: Callable[[], T]) -> T | None:
-        try:
-            return work()
-        except HistoryError as error:
-            self._warnings.append(str(error))
-        except Exception as error:  # Nobody waits on the background thread, so the fault would go unseen.
-            self._warnings.append(f"The history failed with {error!r}.")
-        return None
-
-    def _take_warnings(self) -> list[str]:
-        taken, self._warnings = self._warnings, []
-        return list(dict.fromkeys(taken))
 
 
 async def _alongside(verifying: Awaitable[Report], pool: Pool, chore: Callable[[], T]) -> tuple[Report, T]:

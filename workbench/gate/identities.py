@@ -6,14 +6,15 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from workbench.checks.agents.reporting import obligation_behind
-from workbench.gate.footprints import ENTITY_ID, as_checked, variables_of
+from workbench.gate.footprints import as_checked
 from workbench.gate.receipts import digest
 from workbench.ir.slicing import Slicer
 from workbench.language.printing import show_value
+from workbench.model.events import ENTITY_ID
 from workbench.model.expectations import KnownFinding, Standing
 from workbench.model.expressions import TRUE, And, Expr, InState, Var, variables_in
 from workbench.model.findings import Finding
-from workbench.model.footprints import machine_expressions, property_expressions, rule_expressions
+from workbench.model.footprints import machine_expressions, named_variables, property_expressions, rule_expressions
 from workbench.model.identity import Identities, nameless_digest
 from workbench.model.project import Project
 from workbench.model.properties import Property
@@ -85,7 +86,7 @@ class FindingIdentities(Identities):
 
     def _declarations_in(self, cone: Project) -> Iterator[object]:
         """The declarations that a search rests on. A wider range can open another way to a fault."""
-        project, used = self._project, variables_of(replace(cone, effects=()))
+        project, used = self._project, named_variables(replace(cone, effects=()))
         declared = (replace(each, unit="", initial=None) for each in project.variables if each.var in used)
         yield from (each for each in declared if each != Variable(each.var))
         yield from (effect for effect in project.effects if effect.target in used)

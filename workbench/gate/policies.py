@@ -1,7 +1,6 @@
 """Policy files: the properties, declarations and decisions by which a team judges rules that are kept elsewhere."""
 
 import os
-import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -9,13 +8,12 @@ from msgspec.structs import replace
 
 from workbench.formats import registry
 from workbench.formats.files import refusal
+from workbench.gate.gaps import placeless
 from workbench.gate.merging import merged
 from workbench.model.home import Home
 from workbench.model.problems import Problem
 from workbench.model.project import Project
 from workbench.model.rules import Gap, Rule
-
-_PLACE = re.compile(r"^.*?, line \d+: ")
 
 
 def notes_on_policy(policy: Path) -> tuple[Problem, ...]:
@@ -108,4 +106,4 @@ def _with_gaps_accepted(rule: Rule, closed: dict[tuple[str, ...], Gap]) -> Rule:
 
 def _gap_key(rule: Rule, gap: Gap) -> tuple[str, ...]:
     """What identifies a gap, in whichever file and line its rule stands."""
-    return rule.id, gap.thing, gap.command, _PLACE.sub("", gap.reason)
+    return rule.id, gap.thing, gap.command, placeless(gap).reason

@@ -10,10 +10,11 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from workbench.gate.footprints import ENTITY_ID, as_checked
+from workbench.gate.footprints import as_checked
 from workbench.ir.lower.home.inertness import is_acting
 from workbench.ir.lower.home.literals import stored
 from workbench.model.edits.parts import substitute
+from workbench.model.events import ENTITY_ID
 from workbench.model.expressions import Compare, Value, Var
 from workbench.model.findings import Finding
 from workbench.model.home import Home

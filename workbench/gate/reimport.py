@@ -1,17 +1,15 @@
 """How a second import meets the work done since the first."""
 
-import re
 from collections.abc import Iterable
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from workbench.gate.gaps import placeless
 from workbench.gate.homes.links import lineages, titles
 from workbench.model import edits
 from workbench.model.project import Project
-from workbench.model.rules import Gap, Rule
-
-_PLACE = re.compile(r"^.*?, line \d+: ")
+from workbench.model.rules import Rule
 
 
 class Reimport(Struct, frozen=True):
@@ -95,7 +93,3 @@ def _with_accepted_gaps(rule: Rule, earlier: Rule) -> Rule:
     held = {placeless(gap): gap for gap in earlier.gaps if gap.accepted}
     gaps = [replace(held.pop(placeless(gap), gap), reason=gap.reason) for gap in rule.gaps]
     return replace(rule, gaps=(*gaps, *held.values()))
-
-
-def placeless(gap: Gap) -> Gap:
-    return replace(gap, reason=_PLACE.sub("", gap.reason), accepted="", expires=None)

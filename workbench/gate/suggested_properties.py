@@ -13,13 +13,8 @@ from workbench.model.edits import fresh_name
 from workbench.model.expressions import (
     TRUE,
     And,
-    CallFilter,
-    Calls,
     Compare,
-    Expr,
     InState,
-    ToolSet,
-    ToolSetKind,
     Value,
     Var,
     conjuncts,
@@ -29,6 +24,7 @@ from workbench.model.jurisdictions import EU, covers
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.steps import Step, Write, flatten
+from workbench.model.tools import called
 
 MAX_SUGGESTIONS = 50
 _ON = (TRUE, constant("on"), constant("open"), constant("running"))
@@ -64,11 +60,9 @@ def suggestions(project: Project) -> list[Suggestion]:
 
 
 def _for_tools(project: Project) -> Iterator[Suggestion]:
-    def calls(kind: ToolSetKind, name: str = "", where: Expr = TRUE, without: str = "") -> Calls:
-        return Calls("called", CallFilter((ToolSet(kind, name),), where=where, without=without))
 
     for area in sorted({EU if covers(EU, tool.data_from) else tool.data_from for tool in project.tools} - {""}):
-        claim = Property(f"{area}-data-stays", "never", calls("outside", area, calls("data_from", area)))
+        claim = Property(f"{area}-data-stays", "never", called("outside", area, called("data_from", area)))
         yield Suggestion(claim, f"A tool reads data from {area}")
     if any(tool.reads_untrusted for tool in project.tools) and any(tool.sends_out for tool in project.tools):
         spare = sorted({each.name for each in project.approvals} - {tool.approval for tool in project.tools})
@@ -76,7 +70,7 @@ def _for_tools(project: Project) -> Iterator[Suggestion]:
             (tool.approval for tool in project.tools if tool.sends_out and tool.approval), "".join(spare[:1])
         )
         claim = Property(
-            "nothing-sent-after-untrusted", "never", calls("sends_out", "", calls("reads_untrusted"), category)
+            "nothing-sent-after-untrusted", "never", called("sends_out", "", called("reads_untrusted"), category)
         )
         yield Suggestion(claim, "Untrusted content can steer what is sent out, also through another agent")
 

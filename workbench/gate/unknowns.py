@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.diagrams.ports import uses_of
-from workbench.gate.reimport import placeless
+from workbench.gate.gaps import placeless
 from workbench.ir.lower.home import unknowns
 from workbench.model.expressions import Var, constant
 from workbench.model.project import Project

@@ -5,19 +5,17 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from workbench.gate.footprints import rule_footprints, variables_of
+from workbench.gate.footprints import rule_footprints
 from workbench.ir.lower.home import home_expanded
 from workbench.language.printing import quote, show, show_property, show_variable
 from workbench.model.events import Event
 from workbench.model.expressions import Var, conjuncts, variables_in
-from workbench.model.findings import KINDS
-from workbench.model.footprints import Influence, machine_expressions, triggers_of
+from workbench.model.findings import KINDS, SEVERITY_RANKS
+from workbench.model.footprints import Influence, machine_expressions, named_variables, triggers_of
 from workbench.model.machines import EVERY_EVENT
 from workbench.model.project import Project, Settings
 from workbench.model.report import Report
 from workbench.model.rules import Variable
-
-_STRICTNESS = {"info": 0, "warning": 1, "error": 2}
 
 
 class Weakening(Struct, frozen=True):
@@ -66,7 +64,7 @@ def _of_declarations(before: Project, after: Project) -> Iterator[Weakening]:
     """
     if before.variables != after.variables:
         old, new = ({each.var: each for each in project.variables} for project in (before, after))
-        for var in sorted((old.keys() | new.keys()) & variables_of(before) & variables_of(after)):
+        for var in sorted((old.keys() | new.keys()) & named_variables(before) & named_variables(after)):
             first, second = old.get(var, Variable(var)), new.get(var, Variable(var))
             if replace(first, unit=second.unit, input=first.input or second.input) != second:
                 name = show_variable(var)
@@ -135,7 +133,7 @@ def _of_settings(before: Settings, after: Settings) -> Iterator[Weakening]:
     old, new = dict(before.severities), dict(after.severities)
     for kind, info in KINDS.items():
         first, second = old.get(kind, info.severity), new.get(kind, info.severity)
-        if _STRICTNESS[second] < _STRICTNESS[first]:
+        if SEVERITY_RANKS[second] > SEVERITY_RANKS[first]:
             yield Weakening(kind, f"It lowers {kind} from {first} to {second}.")
     listed = before.jurisdictions
     if listed is not None and (after.jurisdictions is None or not set(after.jurisdictions) <= set(listed)):

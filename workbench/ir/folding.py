@@ -1,10 +1,10 @@
 """Constant propagation in plain expressions, which lets lowering leave out the branches that cannot be taken."""
 
-import operator
 from collections.abc import Mapping, Sequence
 
 from workbench.model.expressions import (
     FALSE,
+    ORDERINGS,
     TRUE,
     UNSET,
     And,
@@ -20,8 +20,6 @@ from workbench.model.expressions import (
     rewrite,
 )
 from workbench.model.plain import PlainStep, branch
-
-_ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
 def substituted(expression: Expr, values: Mapping[Var, Expr]) -> Expr:
@@ -62,8 +60,8 @@ def _compared(test: Compare) -> Expr:
         return FALSE
     if not (isinstance(left, Value) and isinstance(right, Value)):
         return test
-    if test.operator in _ORDERS:
-        holds = left.is_number and right.is_number and _ORDERS[test.operator](left.data, right.data)
+    if test.operator in ORDERINGS:
+        holds = left.is_number and right.is_number and ORDERINGS[test.operator](left.data, right.data)
     elif left.is_number and right.is_number and left.data == right.data and left != right:
         return test  # Whether the spelling counts depends on declarations.
     else:

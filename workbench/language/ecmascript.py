@@ -12,6 +12,8 @@ IDENTIFIER = re.compile(r"(?:[^\W\d]|\$)[\w$]*")
 _KEYWORDS = """break case catch class const continue debugger default delete do else enum export extends finally for
 function if import in instanceof let new return super switch this throw try typeof var void while with"""
 KEYWORDS = frozenset(_KEYWORDS.split())
+# With one of these, code can reach a variable without naming it.
+REACHES_ANY_NAME = frozenset({"eval", "Function", "globalThis", "window", "self", "this"})
 
 _TOKEN = re.compile(
     rf"""{IDENTIFIER.pattern}|\.?[0-9][\w.]*|'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"|//.*|/\*(?s:.*?)\*/"""

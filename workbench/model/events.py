@@ -1,5 +1,6 @@
 """The events that start an edge-triggered rule, and the variables that describe time and the event itself."""
 
+import re
 from collections.abc import Callable, Iterable
 from fractions import Fraction
 from typing import Literal, TypeAlias
@@ -28,6 +29,8 @@ TIMED_OUT = Var("thing", "trigger", "timed_out")  # Whether the run's last wait 
 ENDED_BY = Var("local", "", "ended by")  # The id of the trigger that ended the run's last wait for an event.
 
 Hold: TypeAlias = Fraction | None  # How long a state must last before it counts. None is an unknown time.
+
+ENTITY_ID = re.compile(r"[a-z_]+\.[a-z0-9_]+")  # The name of an entity of Home Assistant, or of one of its actions.
 
 
 class Change(Struct, frozen=True, gc=False):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
+from operator import ge, gt, le, lt
 from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
@@ -215,6 +216,8 @@ PREDICATE_ARGUMENTS: dict[PredicateName, tuple[Literal["text", "number"], ...]] 
 BOOKKEEPING = ("ledger", "monitor")  # The scopes in which calls and approvals are kept track of.
 APPROVAL_TESTS = ("approved", "refused", "pending")
 MIRRORED: dict[Comparison, Comparison] = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+OPPOSITE: dict[Comparison, Comparison] = {"==": "!=", "!=": "==", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+ORDERINGS = {"<": lt, "<=": le, ">": gt, ">=": ge}
 
 
 def constant(data: bool | int | float | Fraction | str | None) -> Value:

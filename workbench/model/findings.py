@@ -53,6 +53,7 @@ FindingKind: TypeAlias = Literal[
     "project_check",
 ]
 
+SEVERITY_RANKS: dict[Severity | None, int] = {"error": 0, "warning": 1, "info": 2, None: 3}  # The worst comes first.
 FOLD_AFTER = 50  # Past this many findings of one kind on one variable, the rest are folded into one.
 
 PITFALLS: tuple[FindingKind, ...] = (

@@ -157,3 +157,13 @@ def _effects_by_cause(effects: Iterable[Effect]) -> dict[Var | Invoke, list[Effe
         key = cause.target if isinstance(cause, Write) else Invoke(cause.thing, cause.command)
         by_cause.setdefault(key, []).append(effect)
     return by_cause
+
+
+def named_variables(project: Project) -> set[Var]:
+    """The variables that the project's rules, machines, properties and effects name."""
+    expressions = [each for claim in project.properties for each in property_expressions(claim)]
+    named = {each.target for each in project.effects}
+    for machine in project.machines:
+        expressions += machine_expressions(machine)
+        named.update(targets_in(machine_steps(machine)))
+    return named.union(*map(variables_in, expressions), *map(reads, project.rules), *map(writes, project.rules))

@@ -1,11 +1,12 @@
 """Statecharts with clocks and parameters."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from typing import Literal, TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from workbench.model.expressions import FALSE, TRUE, Code, Expr, Var
 from workbench.model.rules import Agent
@@ -20,6 +21,7 @@ Kept: TypeAlias = tuple[tuple[str, str], ...]
 EventSource: TypeAlias = Literal["outside", "internal", "both"]
 
 TOP = ""
+HISTORIES = ("history", "deep_history")  # The kinds of state that remember where a region was.
 VARIANT_MARK = " # "  # In an instance, it parts the id that the author gave a transition from the values chosen.
 DONE = "done.state."
 EVERY_EVENT = "*"
@@ -231,3 +233,10 @@ def event_matches(machine: Machine, listened: str, event: str) -> bool:
         return listened == event
     prefix = listened.removesuffix("*").removesuffix(".")
     return not prefix or event == prefix or event.startswith(prefix + ".")
+
+
+def with_steps_changed(machine: Machine, change: Callable[[tuple[Step, ...]], Iterable[Step]]) -> Machine:
+    """Applies `change` to the steps of every entry, exit and transition."""
+    states = (replace(each, entry=tuple(change(each.entry)), exit=tuple(change(each.exit))) for each in machine.states)
+    transitions = (replace(each, steps=tuple(change(each.steps))) for each in machine.transitions)
+    return replace(machine, states=tuple(states), transitions=tuple(transitions))

@@ -7,6 +7,7 @@ from msgspec.structs import force_setattr, replace
 
 from workbench.model.disturbances import Disturbance
 from workbench.model.findings import Finding
+from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.regions import Region
 from workbench.model.traces import SearchNode, Trace
@@ -116,6 +117,12 @@ class Report(Struct, frozen=True):
     def _blocked(self) -> set[str]:
         blocked = {rule for finding in self.findings if finding.blocks for rule in finding.rules + finding.implicated}
         return blocked.union(*(entry.rules for entry in self.unverified))
+
+
+def all_open(project: Project, reason: Reason, message: str) -> Report:
+    """The report of a run that has decided no rule."""
+    rules = tuple(rule.id for rule in project.rules)
+    return Report(unverified=(Undecided(reason, message, rules),), rules=rules)
 
 
 def _as_undecided(finding: Finding) -> Undecided:

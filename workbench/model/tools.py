@@ -5,7 +5,19 @@ from typing import Literal
 
 from msgspec import Struct
 
-from workbench.model.expressions import APPROVAL_TESTS, TRUE, Calls, Compare, Expr, Predicate, ToolSet, Value, Var
+from workbench.model.expressions import (
+    APPROVAL_TESTS,
+    TRUE,
+    CallFilter,
+    Calls,
+    Compare,
+    Expr,
+    Predicate,
+    ToolSet,
+    ToolSetKind,
+    Value,
+    Var,
+)
 from workbench.model.jurisdictions import covers
 from workbench.model.properties import Property
 from workbench.model.rules import Variable
@@ -85,3 +97,8 @@ def upper_bound(claim: Property) -> Calls | None:
         case "never" | "reachable", Compare(">" | ">=", Calls() as calls, Value()) | (Calls() as calls):
             return calls
     return None
+
+
+def called(kind: ToolSetKind, name: str = "", where: Expr = TRUE, without: str = "") -> Calls:
+    """The test whether a tool of one set has been called."""
+    return Calls("called", CallFilter((ToolSet(kind, name),), where=where, without=without))

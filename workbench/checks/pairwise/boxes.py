@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from workbench.model.expressions import (
     MIRRORED,
+    OPPOSITE,
     TRUE,
     And,
     Arithmetic,
@@ -30,7 +31,6 @@ Dimension: TypeAlias = tuple[Var | Sum, Hashable]
 Box: TypeAlias = dict[Dimension, Interval]
 
 _MOST_BOXES = 16
-_OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "!=": "=="}
 ANYTHING = (-math.inf, math.inf)
 _NOTHING = (math.inf, -math.inf)
 
@@ -132,7 +132,7 @@ def _box_of_test(test: Expr, variables: Sequence[Var], holds: bool) -> Box:
     if holds and operator != "!=":
         box[var, None] = (-math.inf if operator[0] == "<" else at, math.inf if operator[0] == ">" else at)
     if holds and operator != "==":
-        box[var, (_OPPOSITE[operator], right)] = (0.0, 0.0)
+        box[var, (OPPOSITE[operator], right)] = (0.0, 0.0)
     return box
 
 

@@ -1,7 +1,6 @@
 """Finds calls that name no target where they need one, or an entity that their action cannot act on."""
 
 import json
-import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -9,6 +8,7 @@ from msgspec.structs import replace
 from workbench.checks.pitfalls.home_index import HomeIndex
 from workbench.checks.pitfalls.suspicions import Suspicion, edited
 from workbench.ir.ghosts import FOUND, raised
+from workbench.ir.lower.home.literals import ENTITY_ID
 from workbench.ir.lower.home.projects import fresh_expansion
 from workbench.language.plurals import listing
 from workbench.language.printing import quote
@@ -58,7 +58,6 @@ _SERVICES = {
 }
 ENTITY_ACTIONS = frozenset(f"{domain}.{each}" for domain, services in _SERVICES.items() for each in services.split())
 
-_ENTITY_ID = re.compile(r"[a-z0-9_]+\.[a-z0-9_]+")
 _TARGET_KEYS = ("entity_id", "device_id", "area_id", "floor_id", "label_id", "*")
 
 
@@ -110,7 +109,7 @@ def _misfits(call: ActionCall, calls: list[ActionCall], project: Project) -> lis
         return any(each.action in right and each.entities == call.entities for each in calls)
 
     names = (project.home.registered.get(each, each.lower()) for each in call.entities)
-    others = (each for each in names if _ENTITY_ID.fullmatch(each) and each.partition(".")[0] not in (domain, "group"))
+    others = (each for each in names if ENTITY_ID.fullmatch(each) and each.partition(".")[0] not in (domain, "group"))
     return [each for each in others if not is_served(each)]
 
 

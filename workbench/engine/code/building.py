@@ -62,7 +62,7 @@ from workbench.model.expressions import (
     variables_in,
 )
 from workbench.model.footprints import triggers_of
-from workbench.model.machines import Machine, event_matches
+from workbench.model.machines import event_matches, with_steps_changed
 from workbench.model.plain import Plain, PlainStep, flatten_plain
 from workbench.model.project import Project
 from workbench.model.refs import Ref
@@ -109,13 +109,8 @@ def _with_outputs(project: Project) -> Project:
             if output := output_of(step):
                 yield Write(Var("state", _OUTPUT, f"output {next(serials)}"), constant(output))
 
-    def in_machine(machine: Machine) -> Machine:
-        states = (replace(s, entry=tuple(marked(s.entry)), exit=tuple(marked(s.exit))) for s in machine.states)
-        transitions = (replace(each, steps=tuple(marked(each.steps))) for each in machine.transitions)
-        return replace(machine, states=tuple(states), transitions=tuple(transitions))
-
     rules = tuple(replace(rule, then=tuple(marked(rule.then))) for rule in project.rules)
-    return replace(project, rules=rules, machines=tuple(map(in_machine, project.machines)))
+    return replace(project, rules=rules, machines=tuple(with_steps_changed(each, marked) for each in project.machines))
 
 
 class _ProgramBuilder:
@@ -254,7 +249,7 @@ class _ProgramBuilder:
     def _attempts(self, machine: str, occasion: Occasion, trigger: str = "") -> list[Attempt]:
         entries = (each for each in self._tables[machine].entries if each[:2] == (occasion, trigger))
         if (channels := self._channels) and occasion not in ("onward", "raised"):
-            entries = (channels.allowed(each) for each in list(entries) if not channels.sync_of(each))
+            entries = (channels.allowed(each) for each in list(entries) if not self._network.sync_of(each.fired))
         return [Attempt(each.guard, self._transition(machine, each), is_transition=True) for each in entries]
 
     def _transition(self, machine: str, entry: TableEntry) -> CommandBody:

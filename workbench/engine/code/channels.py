@@ -27,7 +27,7 @@ class ChannelTable:
         self._offers: dict[str, dict[str, list[TableEntry]]] = defaultdict(lambda: defaultdict(list))
         for name, table in tables.items():
             for entry in table.entries:
-                self._offers[self.sync_of(entry)][name].append(entry)
+                self._offers[self._network.sync_of(entry.fired)][name].append(entry)
         project = network.project
         if any(each.priority for each in project.machines) or any(each.priority for each in project.channels):
             refusals.add(Ref("project"), "priorities")
@@ -40,10 +40,6 @@ class ChannelTable:
     @property
     def stops_time(self) -> Expr:
         return any_of([*self._committed.values(), *(entry.guard for each, entry in self._joint if each.urgent)])
-
-    def sync_of(self, entry: TableEntry) -> str:
-        transition = self._network.transition(entry.fired[0]) if entry.fired else None
-        return transition.sync if transition else ""
 
     def allowed(self, entry: TableEntry) -> TableEntry:
         """The entry with a guard that holds it back while other machines are committed, unless one of its own is."""

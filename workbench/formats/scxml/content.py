@@ -4,7 +4,7 @@ import re
 from collections.abc import Container, Iterable, Iterator
 
 from workbench.formats.scxml.ecmascript import Translator, is_value
-from workbench.language.ecmascript import IDENTIFIER, ForeignError
+from workbench.language.ecmascript import IDENTIFIER, REACHES_ANY_NAME, ForeignError
 from workbench.language.scxml import (
     KEPT_SEND,
     Element,
@@ -18,7 +18,6 @@ from workbench.model.steps import Branch, Raise, Script, Step, Write
 
 _TYPES: dict[str, VariableType] = {"boolean": "boolean", "integer": "integer", "text": "text"}
 _MAY_WRITE = re.compile(r"(?<![=!<>])=(?!=)|<<=|>>=|\+\+|--|\bdelete\b")
-_REACHES_ANY_NAME = frozenset({"eval", "Function", "globalThis", "window", "self", "this"})
 _ONLY_READ = ("log", "send", "cancel", "param", "content", "donedata", "raise", "if", "elseif", "else")
 _DIVERTING = ("delay", "delayexpr", "type", "typeexpr")
 _STRUCTURE = (
@@ -48,7 +47,7 @@ class Content:
         self._spoiled: set[str] = set()
         self._scan(root, 0)
         scripted = root.get("datamodel", "ecmascript").lower() in ("ecmascript", "jexl", "javascript")
-        understood = scripted and root.get("binding") != "late" and self._spoiled.isdisjoint(_REACHES_ANY_NAME)
+        understood = scripted and root.get("binding") != "late" and self._spoiled.isdisjoint(REACHES_ANY_NAME)
         self._starts = dict(self._literal_starts()) if understood and not is_invoked else {}
         self._drop_what_is_not_understood()
         written = {assignment.get("location", "").strip() for assignment in self._assignments}

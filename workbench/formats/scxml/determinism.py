@@ -5,19 +5,12 @@ from collections.abc import Iterable, Iterator
 from itertools import combinations
 
 from workbench.formats.scxml.document import TIMER_PREFIX
-from workbench.model.expressions import TRUE, Compare, Expr, Value, conjuncts, negation
+from workbench.model.expressions import ORDERINGS, TRUE, Compare, Expr, Value, conjuncts, negation
 from workbench.model.footprints import machine_steps
 from workbench.model.machines import TOP, Hierarchy, Machine, Transition
 from workbench.model.steps import Raise, flatten
 
-_TESTS = {
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
+_TESTS = {"==": operator.eq, "!=": operator.ne, **ORDERINGS}
 
 
 def differences(machine: Machine, added: Iterable[str] = ()) -> Iterator[tuple[Transition, str]]:

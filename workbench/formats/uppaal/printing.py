@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from workbench.formats.export_obstacles import Obstacles
 from workbench.formats.uppaal.document import split_at
-from workbench.ir.lower.templates.emitter import OPPOSITE
 from workbench.language.printing import show, show_step
 from workbench.model.expressions import (
+    OPPOSITE,
     TRUE,
     And,
     Arithmetic,

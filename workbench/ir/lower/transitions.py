@@ -26,7 +26,7 @@ from workbench.model.expressions import (
     variables_in,
 )
 from workbench.model.machines import DONE as DONE
-from workbench.model.machines import TOP, Duty, Interpreter, Machine, State, Transition
+from workbench.model.machines import HISTORIES, TOP, Duty, Interpreter, Machine, State, Transition
 from workbench.model.plain import Plain, PlainStep, Vocabulary, branch, region_variable
 from workbench.model.refs import Ref
 from workbench.model.steps import Raise, Step, Write
@@ -34,8 +34,6 @@ from workbench.model.steps import Raise, Step, Write
 Lower: TypeAlias = Callable[[Plain, Sequence[Step]], tuple[PlainStep, ...]]
 
 Memories: TypeAlias = Mapping[str, tuple[str, ...]]  # The states that each history state would restore.
-
-HISTORIES = ("history", "deep_history")
 
 
 class CompoundTransition(Struct, frozen=True, eq=False):

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from workbench.language.printing import show_variable
 from workbench.model.expressions import Unknown, number
 from workbench.model.footprints import machine_steps, targets_in
-from workbench.model.machines import Machine
+from workbench.model.machines import Machine, with_steps_changed
 from workbench.model.project import Project
 from workbench.model.steps import Branch, Script, Step, Write, flatten
 
@@ -31,12 +31,10 @@ def with_sketched_steps(project: Project) -> Project:
                 write = Write(each.var, number(0) if each.type == "clock" else Unknown(step.text))
                 yield Branch(Unknown(f"{step.text} writes {show_variable(each.var)}"), (write,))
 
-    def lowered(machine: Machine) -> Machine:
-        states = (replace(s, entry=tuple(opened(s.entry)), exit=tuple(opened(s.exit))) for s in machine.states)
-        transitions = (replace(each, steps=tuple(opened(each.steps))) for each in machine.transitions)
-        return replace(machine, states=tuple(states), transitions=tuple(transitions))
-
-    return replace(project, machines=tuple(lowered(m) if _has_sketched_steps(m) else m for m in project.machines))
+    return replace(
+        project,
+        machines=tuple(with_steps_changed(m, opened) if _has_sketched_steps(m) else m for m in project.machines),
+    )
 
 
 def _has_sketched_steps(machine: Machine) -> bool:

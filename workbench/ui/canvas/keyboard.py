@@ -10,13 +10,8 @@ from workbench.diagrams.geometry import GRID_STEP, minus, plus
 from workbench.model.layout import Point
 from workbench.model.refs import Ref
 from workbench.ui.canvas.editor import Editor, PointerTarget
+from workbench.ui.widgets.arrow_keys import ARROWS
 
-_ARROWS: dict[int, Point] = {
-    Qt.Key.Key_Left: (-1, 0),
-    Qt.Key.Key_Right: (1, 0),
-    Qt.Key.Key_Up: (0, -1),
-    Qt.Key.Key_Down: (0, 1),
-}
 _TURNS: dict[int, int] = {Qt.Key.Key_BracketRight: 1, Qt.Key.Key_BracketLeft: -1}
 _PAN_PIXELS = 64
 
@@ -43,7 +38,7 @@ def _direction(event: QKeyEvent) -> Point | None:
 
     None with Alt, which steps through a path and must not move anything once that has ended.
     """
-    return None if event.modifiers() & Qt.KeyboardModifier.AltModifier else _ARROWS.get(event.key())
+    return None if event.modifiers() & Qt.KeyboardModifier.AltModifier else ARROWS.get(event.key())
 
 
 def _nudge(editor: Editor, direction: Point, steps: int) -> None:

@@ -14,7 +14,7 @@ from workbench.diagrams.focus_diagram import FocusDiagram
 from workbench.diagrams.ports import variable_port
 from workbench.diagrams.rule_groups import GROUPINGS, Grouping, best_grouping, grouped
 from workbench.language.home_wording import HomeWording
-from workbench.language.plurals import counted
+from workbench.language.plurals import counted, first_few
 from workbench.model import edits
 from workbench.model.project import Project
 from workbench.model.refs import Ref
@@ -197,8 +197,7 @@ class Overview(QStackedWidget):
             HomeWording(project.home),
         )
         names = [titles.get(ref.id, ref.id) if ref.kind == "rule" else wording.name(ref.id) for ref in subjects]
-        more = len(names) - _NAMED_SUBJECTS
-        self.heading.setText(", ".join(filter(None, names[:_NAMED_SUBJECTS])) + f" and {more:,} more" * (more > 0))
+        self.heading.setText(first_few([*filter(None, names)], _NAMED_SUBJECTS))
         left_out = self._diagram.left_out
         self.remark.setText(f"{left_out:,} more not drawn" if left_out else "")
         self.remark.setToolTip("Double-click the title of a Thing to see the rules that use it." if left_out else "")

@@ -8,8 +8,9 @@ from workbench.language.expression_parser import ARGUMENTS
 from workbench.language.parsing import parse_condition
 from workbench.language.printing import show, show_call_filter, show_name
 from workbench.language.tokens import ExpressionError
-from workbench.model.expressions import TRUE, CallFilter, Calls, Compare, Expr, ToolSet, Value
+from workbench.model.expressions import TRUE, CallFilter, Calls, Compare, ToolSet, Value
 from workbench.model.properties import Property
+from workbench.model.tools import called
 from workbench.ui.inspector import slots
 from workbench.ui.inspector.slots import Scope, SentenceTemplate, Slot, SlotSyntax, name, optional
 from workbench.ui.inventory import inventory_of
@@ -37,10 +38,6 @@ _ON_ARGUMENTS = optional(
 _APPROVAL = name("approval")
 _AREA = name("jurisdiction", "eu", lower=True)
 _ANY = CallFilter((ToolSet("any"),))
-
-
-def _called(kind: Any, named: str = "", where: Expr = TRUE, without: str = "") -> Calls:
-    return Calls("called", CallFilter((ToolSet(kind, named),), where=where, without=without))
 
 
 def _at_most(measured: Calls, limit: Value) -> Property:
@@ -71,13 +68,13 @@ CALL_PROPERTIES = (
             Slot("where", "Condition on its arguments", _ON_ARGUMENTS, "all, or amount > 500", optional=True),
             Slot("need", "Approval class", _APPROVAL, "finance"),
         ),
-        lambda tool, where, category: Property("", "never", _called("named", tool, where, category)),
+        lambda tool, where, category: Property("", "never", called("named", tool, where, category)),
         _of_test(lambda calls: (calls.tools[0].name, calls.where, calls.without) if calls.without else None),
     ),
     SentenceTemplate(
         "Nothing goes out after untrusted content",
         (Slot("Unless approved by", "Approval class", optional(_APPROVAL, ""), "no exception", optional=True),),
-        lambda category: Property("", "never", _called("sends_out", "", _called("reads_untrusted"), category)),
+        lambda category: Property("", "never", called("sends_out", "", called("reads_untrusted"), category)),
         _of_test(lambda calls: (calls.without,)),
     ),
     SentenceTemplate(
@@ -93,7 +90,7 @@ CALL_PROPERTIES = (
     SentenceTemplate(
         "Data stays in its jurisdiction",
         (Slot("Data from", "Jurisdiction", _AREA, "eu"),),
-        lambda area: Property("", "never", _called("outside", area, _called("data_from", area))),
+        lambda area: Property("", "never", called("outside", area, called("data_from", area))),
         _of_test(lambda calls: (calls.tools[0].name,)),
     ),
     SentenceTemplate(

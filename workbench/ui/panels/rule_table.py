@@ -17,6 +17,7 @@ from PySide6.QtCore import (
 from PySide6.QtWidgets import QCheckBox, QHeaderView, QStackedWidget, QTableView, QVBoxLayout, QWidget
 
 from workbench.language.plurals import counted
+from workbench.model.findings import SEVERITY_RANKS
 from workbench.model.refs import Ref
 from workbench.model.rules import Rule
 from workbench.ui import theme
@@ -32,7 +33,6 @@ from workbench.workers.threads import in_thread
 
 COLUMNS = ("Finding", "Rule", "Belongs to", "When", "Then", "Priority")
 _WIDTHS = {0: 92, 1: 180, 2: 130, 5: 76}
-_RANKS = {"error": 0, "warning": 1, "info": 2, None: 3}
 _NO_PARENT = QModelIndex()
 _DISPLAY, _ICON, _TIP = (
     int(role) for role in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.DecorationRole, Qt.ItemDataRole.ToolTipRole)
@@ -68,7 +68,7 @@ class RuleModel(QAbstractTableModel):
 
     def sort_key(self, rule: Rule, column: int) -> Any:
         if column == 0:
-            return _RANKS[self._document.marks.severities.get(Ref("rule", rule.id))]
+            return SEVERITY_RANKS[self._document.marks.severities.get(Ref("rule", rule.id))]
         cell = self._cell(rule, column)
         return cell.casefold() if isinstance(cell, str) else cell
 

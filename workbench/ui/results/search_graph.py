@@ -9,15 +9,10 @@ from PySide6.QtWidgets import QAbstractScrollArea, QFrame, QToolTip
 from workbench.model.traces import SearchNode
 from workbench.ui import theme
 from workbench.ui.results.playback import Playback
+from workbench.ui.widgets.arrow_keys import ARROWS
 from workbench.ui.widgets.text import tooltip
 
 _WIDTH, _HEIGHT, _COLUMN, _ROW = 124, 38, 150, 46
-_ARROWS: dict[int, tuple[int, int]] = {
-    Qt.Key.Key_Left: (-1, 0),
-    Qt.Key.Key_Right: (1, 0),
-    Qt.Key.Key_Up: (0, -1),
-    Qt.Key.Key_Down: (0, 1),
-}
 _NONE = "Only the first path that was found\nfor a property has a search graph."
 
 
@@ -72,14 +67,14 @@ class SearchGraph(QAbstractScrollArea):
         # On the path, Left and Right step through it. Beside it and past its end, they go from node to node.
         if event.type() == QEvent.Type.ShortcutOverride and isinstance(event, QKeyEvent):
             at_end = event.key() == Qt.Key.Key_Right and self._playback.index == self._playback.last
-            if event.key() in _ARROWS and not event.modifiers() and (self.aside is not None or at_end):
+            if event.key() in ARROWS and not event.modifiers() and (self.aside is not None or at_end):
                 event.accept()
         return super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         node = self.current if self.aside is None else self.aside
-        if node is not None and event.key() in _ARROWS:
-            self._go_to(self._neighbour(node, *_ARROWS[event.key()]))
+        if node is not None and event.key() in ARROWS:
+            self._go_to(self._neighbour(node, *ARROWS[event.key()]))
         elif node is not None and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             self._open(node)
         else:

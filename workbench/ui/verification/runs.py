@@ -8,7 +8,7 @@ from PySide6.QtCore import QObject, Signal
 
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
-from workbench.model.report import Progress, Report, Undecided
+from workbench.model.report import Progress, Report, all_open
 from workbench.ui.document import Marks
 from workbench.ui.latest_request import LatestRequest
 from workbench.ui.shell import Shell
@@ -100,7 +100,7 @@ class Verification(QObject):
             if shell.catch_up_with_files and await shell.catch_up_with_files():
                 self._asked = self._document.project
         except ProblemsError as error:
-            return _undecided(self._asked, Undecided("bad_input", f"The project is behind its files. {error}"))
+            return all_open(self._asked, "bad_input", f"The project is behind its files. {error}")
         return await shell.gate.verify(
             self._asked, path=self._document.path, timeout=shell.settings.timeout, on_progress=self._report_progress
         )
@@ -116,7 +116,7 @@ class Verification(QObject):
             if asking.cancelled():
                 report = _cancelled(project)
             elif error := asking.exception():
-                report = _undecided(project, Undecided("crash", f"Verify failed unexpectedly: {error!r}"))
+                report = all_open(project, "crash", f"Verify failed unexpectedly: {error!r}")
             else:
                 report = asking.result()
             self.verdict = await self._prepared(project, report, is_verdict=True)
@@ -179,9 +179,4 @@ class Verification(QObject):
 
 
 def _cancelled(project: Project) -> Report:
-    return _undecided(project, Undecided("cancelled", "Verify was cancelled before it had decided anything."))
-
-
-def _undecided(project: Project, entry: Undecided) -> Report:
-    rules = tuple(rule.id for rule in project.rules)
-    return Report(unverified=(replace(entry, rules=rules),), rules=rules)
+    return all_open(project, "cancelled", "Verify was cancelled before it had decided anything.")

@@ -1,17 +1,16 @@
 """What a field offers to complete."""
 
-import re
 from collections.abc import Iterator
 from functools import lru_cache
 
 from workbench.language.calls import TOOL_GROUPS
 from workbench.language.expression_parser import NO_CONTEXT, Context
 from workbench.language.printing import quote, show_event, show_name, show_variable
+from workbench.model.events import ENTITY_ID
 from workbench.model.expressions import PREDICATE_ARGUMENTS, Var
 from workbench.model.project import Project
 from workbench.ui.inventory import inventory_of
 
-_ENTITY = re.compile(r"[a-z_]+\.[a-z0-9_]+")
 _KEYWORDS = ("and", "or", "not", "true", "false", "invoke", "raise", "wait", "if", "else", "after", "is")
 _AGENT_KEYWORDS = ("call", "needs", "approve", "ask", "grant", "revoke", *(f"{name}(" for name in PREDICATE_ARGUMENTS))
 _CALL_KEYWORDS = (
@@ -49,7 +48,7 @@ def words(project: Project, context: Context = NO_CONTEXT) -> list[str]:
 def variable_words(project: Project, context: Context = NO_CONTEXT) -> Iterator[str]:
     """The variables to complete. Those of the context's own Thing or tenant come first."""
     names = inventory_of(project)
-    entities = (*project.home.entities, *filter(_ENTITY.fullmatch, names.things)) if project.is_home else ()
+    entities = (*project.home.entities, *filter(ENTITY_ID.fullmatch, names.things)) if project.is_home else ()
     variables = dict.fromkeys((*names.names("variable"), *(Var("thing", entity, "state") for entity in entities)))
     own = context.thing or context.tenant or ""
     ordered = sorted(variables, key=lambda var: var.owner != own)

@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from workbench.engine.network import Network
 from workbench.ir.lower.configurations import Configuration
-from workbench.ir.lower.transitions import HISTORIES, MachineStructure
+from workbench.ir.lower.transitions import MachineStructure
 from workbench.model.expressions import (
     TRUE,
     And,
@@ -22,7 +22,7 @@ from workbench.model.expressions import (
     variables_in,
     walk,
 )
-from workbench.model.machines import TOP
+from workbench.model.machines import HISTORIES, TOP
 from workbench.model.plain import PlainStep, flatten_plain
 from workbench.model.steps import Branch, Write
 

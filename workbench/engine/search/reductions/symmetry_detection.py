@@ -10,7 +10,7 @@ from msgspec.structs import astuple, replace
 from workbench.engine.network import Network
 from workbench.ir.commands import Command
 from workbench.ir.lower.rules import FAULT
-from workbench.ir.lower.transitions import CompoundTransition, MachineStructure
+from workbench.ir.lower.transitions import MachineStructure
 from workbench.model.expressions import And, Arithmetic, Compare, Expr, Or, Value, Var
 from workbench.model.plain import variables_of
 from workbench.model.steps import Write
@@ -119,16 +119,11 @@ def _hears_in_any_order(layout: MachineStructure, network: Network, own: set[Var
         step
         for found in layout.arrows.values()
         for arrow in found
-        if _sync_of(arrow, network) in heard
+        if network.sync_of(arrow.fired) in heard
         for block in (arrow.steps, *layout.entry.values(), *layout.exit.values())
         for step in block
     ]
     return all(var in own or var == FAULT for var in variables_of(steps))
-
-
-def _sync_of(arrow: CompoundTransition, network: Network) -> str:
-    transition = network.transition(arrow.fired[0]) if arrow.fired else None
-    return transition.sync if transition else ""
 
 
 def _keeps_to_itself(layout: MachineStructure, network: Network) -> bool:
@@ -152,7 +147,7 @@ def _text_of(layout: MachineStructure, network: Network) -> tuple[object, ...]:
         for arrow in found
     ]
     states = [(each.id, each.kind, each.parent, each.urgent, each.committed) for each in layout.machine.states]
-    channels = [_sync_of(arrow, network) for found in layout.arrows.values() for arrow in found]
+    channels = [network.sync_of(arrow.fired) for found in layout.arrows.values() for arrow in found]
     tables = (layout.regions, layout.timers, layout.invariants, layout.entry, layout.exit)
     memories = [layout.memory(state.id) for found in layout.histories.values() for state in found]
     flags = [layout.lapsed(arrow) for found in layout.arrows.values() for arrow in found]

@@ -12,10 +12,10 @@ from workbench.ir.folding import substituted
 from workbench.ir.lower.agents.callers import Caller
 from workbench.model.expressions import (
     FALSE,
+    OPPOSITE,
     And,
     Arithmetic,
     Compare,
-    Comparison,
     Expr,
     Not,
     Or,
@@ -28,7 +28,6 @@ from workbench.model.expressions import (
 from workbench.model.steps import Approval, Ask, Branch, Grant, Invoke, Raise, Revoke, Step, ToolCall, Write, blocks_of
 
 _MOST_PATHS = 32
-_OPPOSITES: dict[Comparison, Comparison] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "=="}
 _PLAIN = (Var, Value, Arithmetic, Compare, Not, And, Or)
 
 
@@ -50,7 +49,7 @@ class Approach(Struct, frozen=True):
         return False
 
     def _refutes(self, test: Expr) -> bool:
-        opposite = Compare(_OPPOSITES[test.operator], test.left, test.right) if isinstance(test, Compare) else None
+        opposite = Compare(OPPOSITE[test.operator], test.left, test.right) if isinstance(test, Compare) else None
         return test == FALSE or negation(test) in self.facts or opposite in self.facts
 
 

@@ -10,7 +10,14 @@ from typing import TypeAlias
 
 from workbench.ir.lower.scxml import values
 from workbench.ir.lower.scxml.values import ERROR, UNDEFINED, Datum, datum, opaque
-from workbench.language.ecmascript import IDENTIFIER, ForeignError, Syntax, is_malformed, parse_expression
+from workbench.language.ecmascript import (
+    IDENTIFIER,
+    REACHES_ANY_NAME,
+    ForeignError,
+    Syntax,
+    is_malformed,
+    parse_expression,
+)
 from workbench.model.expressions import (
     FALSE,
     TRUE,
@@ -46,7 +53,6 @@ _HARMLESS: dict[str, values.DatumKind] = {
 }
 _ONLY_STATE_TESTS = re.compile(r"""(?:In\(['"][^'"]++['"]\)|&&|\|\||[!()\s]|true|false)++""")
 _MAY_WRITE = re.compile(r"(?<![=!<>])=(?!=)|<<=|>>=|\+\+|--|\b(?:delete|function|eval|Function)\b")
-_REACHES_ANY_NAME = frozenset({"eval", "Function", "globalThis", "window", "self", "this"})
 _MOST_VALUES = 12  # Of one variable, besides small whole numbers. Any further value is stored as opaque.
 _MOST_PAIRS = 400
 
@@ -165,7 +171,7 @@ class DataModel:
         return Var("state", self.machine, f"data {name!r}")
 
     def _is_spoiled(self, name: str) -> bool:
-        return name in self._spoiled or not self._spoiled.isdisjoint(_REACHES_ANY_NAME)
+        return name in self._spoiled or not self._spoiled.isdisjoint(REACHES_ANY_NAME)
 
     def _admitted(self, name: str, value: Datum) -> Datum:
         domain = self._domains[name]

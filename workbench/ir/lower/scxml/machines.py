@@ -11,7 +11,7 @@ from workbench.ir.lower.scxml.invocations import STOPPED, ChildInvocation
 from workbench.ir.lower.scxml.queues import Occurrence, is_set
 from workbench.ir.lower.scxml.session import NO_EVENT, ScxmlSession
 from workbench.ir.lower.scxml.values import ERROR, UNDEFINED, Datum, opaque
-from workbench.ir.lower.transitions import HISTORIES, history_variable
+from workbench.ir.lower.transitions import history_variable
 from workbench.language.scxml import (
     INVOKED,
     KEPT_ATTRIBUTE,
@@ -41,6 +41,7 @@ from workbench.model.expressions import (
 from workbench.model.footprints import machine_steps, targets_in
 from workbench.model.machines import (
     DONE,
+    HISTORIES,
     TOP,
     Duty,
     Hierarchy,

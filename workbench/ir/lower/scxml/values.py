@@ -8,10 +8,11 @@ from typing import Any, Literal, TypeAlias
 
 from msgspec import Struct
 
+from workbench.model.expressions import ORDERINGS
+
 DatumKind: TypeAlias = Literal["undefined", "null", "boolean", "number", "string", "array", "object", "any", "error"]
 
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv, "%": math.fmod}
-_ORDER = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _LONGEST_TEXT = 400
 _LARGEST_WHOLE = 2**53
 
@@ -125,11 +126,11 @@ def binary(sign: str, left: Datum, right: Datum) -> Datum:
     if sign == "+" and "string" in (left.kind, right.kind):
         head, tail = _as_text(left), _as_text(right)
         return opaque("string") if head is None or tail is None else datum(head + tail)
-    if sign in _ORDER and "undefined" in (left.kind, right.kind):
+    if sign in ORDERINGS and "undefined" in (left.kind, right.kind):
         return datum(False)
     first, second = _as_number(left), _as_number(right)
-    if sign in _ORDER:
-        return opaque("boolean") if first is None or second is None else datum(_ORDER[sign](first, second))
+    if sign in ORDERINGS:
+        return opaque("boolean") if first is None or second is None else datum(ORDERINGS[sign](first, second))
     if first is None or second is None or (sign in "/%" and second == 0):
         return opaque("any" if sign == "+" and not (left.is_primitive and right.is_primitive) else "number")
     return datum(_ARITHMETIC[sign](first, second))

@@ -11,10 +11,10 @@ from workbench.language.templates.syntax import CodeError
 from workbench.model.expressions import (
     FALSE,
     MIRRORED,
+    OPPOSITE,
     TRUE,
     UNSET,
     Compare,
-    Comparison,
     Conditional,
     Expr,
     Not,
@@ -30,7 +30,6 @@ T = TypeVar("T")
 
 MOST_STEPS = 20_000
 _TEMPORARY = "temporary "
-OPPOSITE: dict[Comparison, Comparison] = {"==": "!=", "!=": "==", "<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
 def is_temporary(var: Var) -> bool:

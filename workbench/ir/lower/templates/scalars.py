@@ -11,6 +11,7 @@ from msgspec import Struct
 from workbench.language.templates.syntax import CodeError
 from workbench.model.expressions import (
     FALSE,
+    ORDERINGS,
     TRUE,
     Arithmetic,
     Compare,
@@ -136,7 +137,7 @@ def _decided(sign: str, low: int, high: int) -> bool | None:
     """How a difference between these bounds compares with zero, if they settle it."""
     if sign in ("==", "!="):
         return (low == high == 0) == (sign == "==") if low == high or low > 0 or high < 0 else None
-    holds = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}[sign]
+    holds = ORDERINGS[sign]
     return bool(holds(low, 0)) if holds(low, 0) == holds(high, 0) else None
 
 
