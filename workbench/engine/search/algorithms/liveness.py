@@ -16,6 +16,8 @@ from workbench.engine.zones.zone import Zone
 from workbench.ir.commands import Command
 from workbench.workers.jobs import WorkerError
 
+_FOLD_FROM = 256  # Nodes.
+
 
 class LivenessSearch:
     """Searches for a fair run in which a wait never ends.
@@ -39,10 +41,12 @@ class LivenessSearch:
         self._duties: dict[ZoneNode, dict[object, Outcome | bool]] = {}
 
     def lassos(self, depth: int | None) -> Iterator[Lasso]:
-        if self._wait.runs == "stopping":  # These need no cycles, so zones may be folded.
-            graph = FullGraph(self._space, self._budget, lambda discrete: False, self._wait.keep, inside=self._inside)
-            deque(graph.stages(depth), maxlen=0)
-            yield from self._timelocks_in(graph)
+        # Time locks need no cycles, so zones may be folded for them. With clocks, that graph can be far smaller.
+        folded = FullGraph(self._space, self._budget, lambda discrete: False, self._wait.keep, inside=self._inside)
+        folding = folded.stages(depth)
+        if self._wait.runs == "stopping":
+            deque(folding, maxlen=0)
+            yield from self._timelocks_in(folded)
             return
         graph = self._graph
         for _ in graph.stages(depth):
@@ -52,7 +56,11 @@ class LivenessSearch:
                     yield self._lasso(part)
                 except WorkerError as error:
                     self._budget.fall_short(error.reason, error.message)
-        yield from self._timelocks_in(graph)
+            if self._tick and len(graph.links) >= _FOLD_FROM and graph.waiting and not folded.complete:
+                next(folding, None)
+                yield from self._timelocks_in(folded) if folded.complete else ()
+        if not folded.complete:
+            yield from self._timelocks_in(graph)
 
     def _timelocks_in(self, graph: FullGraph) -> Iterator[Lasso]:
         links = self._waiting(graph) if graph.complete else {}
