@@ -11,7 +11,7 @@ from workbench.checks.pairwise.range_invariants import RangeInvariants
 from workbench.checks.pairwise.rule_findings import review
 from workbench.checks.pairwise.shapes import VariablePositions
 from workbench.checks.validation import Validator
-from workbench.ir.lower.agents import needs_expansion, without_monitors
+from workbench.ir.lower.agents import has_agents, needs_expansion, without_monitors
 from workbench.ir.lower.expansion import expanded
 from workbench.ir.lower.templates import as_drawn, instantiated
 from workbench.model.event_sources import EventSources
@@ -67,7 +67,7 @@ class Checker:
             parts.append(await in_thread(_structure, drawn, project))
         core = None
         if sound := _sound_part(project, problems):
-            if needs_expansion(sound):
+            if has_agents(sound):
                 from workbench.checks.agents.static_checks import outline_findings
 
                 parts.append(await outline_findings(sound, self._pool, timeout, tell))

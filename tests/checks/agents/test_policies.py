@@ -290,6 +290,12 @@ def test_a_simulation_offers_a_rule_that_only_calls(pool):
     assert [each.text for each in options] == ['"a" fires, and calls search']
 
 
+def test_a_risk_that_one_level_triggered_rule_forgets_is_reported(pool):
+    careful = acts("a", "n > 1", "approve x; call wire() needs high_impact in de")
+    report = verified(pool, policy(careful, acts("b", "n < 0", "call wire() in de"), jurisdictions=("eu",)))
+    assert [each.kind for each in report.findings] == ["uneven_risk"]
+
+
 def test_undeclared_tools_keep_the_checks_of_rule_json_in_event_rules(pool):
     def errors(steps):
         report = verified(pool, policy(acts("a", "", steps, on="event ticket"), jurisdictions=("eu",)))

@@ -34,8 +34,9 @@ _KINDS = (
 
 
 async def outline_findings(project: Project, pool: Pool, timeout: float, tell: OnProgress) -> Report:
-    cast = Cast(project)
-    uneven = tuple(_uneven_risks(cast))
+    """Checks the calls and grants of a project with agents, as far as the checks of pairs do not."""
+    cast = await in_thread(Cast, project)
+    uneven = await in_thread(tuple, _uneven_risks(cast))
     level = {caller.ref.id for caller in cast.callers if caller.is_level_triggered}
     if len(level) == len(cast.callers):
         return Report(uneven)
