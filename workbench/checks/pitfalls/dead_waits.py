@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from fractions import Fraction
 
 from workbench.checks.pitfalls.home_index import HomeIndex
-from workbench.checks.pitfalls.paths import Facts, admits, follow
 from workbench.checks.pitfalls.suspicions import Suspicion, edited, monitor
 from workbench.ir.folding import substituted
 from workbench.ir.ghosts import ghost, holds, raised
+from workbench.ir.run_paths import Facts, admits, follow
 from workbench.language.printing import show_value
 from workbench.model.disturbances import can_drop_out, domain_of_state
 from workbench.model.events import Becomes, Change, Trigger, trigger_variables

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from workbench.checks.pitfalls.home_index import HomeIndex
-from workbench.checks.pitfalls.paths import Facts, admits, follow, is_endless, is_wait, run_on
 from workbench.checks.pitfalls.suspicions import Suspicion, edited, found_if, lasting, monitor
 from workbench.ir.ghosts import MONITOR, ghost, holds, lowered, raised
+from workbench.ir.run_paths import Facts, admits, follow, is_endless, is_wait, run_on
 from workbench.language.printing import shortened, show_seconds, show_trigger
 from workbench.model.disturbances import (
     UNAVAILABLE,
@@ -296,10 +296,17 @@ def _dropped_trigger(home: HomeIndex, rule: Rule, var: Var) -> Iterator[Suspicio
         for dropped in rule.on:
             is_likely = dropped in own or (waited >= LONG_HOLD and isinstance(dropped, Change | Becomes | Event))
             if dropped != first and is_likely and (chain := _undoing(home, rule, dropped, var)):
-                name = shortened(show_trigger(replace(dropped, id="")))
+                name = shortened(show_trigger(replace(_as_written(home, rule, dropped), id="")))
                 message = f"While {home.title(rule)} waits, its mode single drops the trigger “{name}”, which leaves"
                 yield _suspicion(var, "dropped_trigger", message, chain, partial(experiment, dropped, waited))
                 return
+
+
+def _as_written(home: HomeIndex, rule: Rule, trigger: Trigger) -> Trigger:
+    """The author's trigger that this one was expanded from, if its id tells which and it has a plain form."""
+    written = (each.on for each in home.authored.rules if each.id == rule.id)
+    fitting = [each for on in written for at, each in enumerate(on) if (each.id or str(at)) == trigger.id]
+    return fitting[0] if len(fitting) == 1 and isinstance(fitting[0], Change) else trigger
 
 
 def _never_enabled(home: HomeIndex, rule: Rule, var: Var) -> Iterator[Suspicion]:

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from workbench.checks.pitfalls.home_index import HomeIndex
-from workbench.checks.pitfalls.paths import admits, run_on
 from workbench.checks.pitfalls.suspicions import Suspicion, edited, found_if, monitor
 from workbench.ir.folding import substituted
 from workbench.ir.ghosts import ghost, holds, raised
 from workbench.ir.lower.home.entities import is_stand_in
+from workbench.ir.run_paths import admits, run_on
 from workbench.model.disturbances import NO_READING, UNAVAILABLE, Disturbance, can_drop_out, domain_of_state
 from workbench.model.events import TRIGGER_FROM, Becomes, Change, Event, Trigger, trigger_variables
-from workbench.model.expressions import TRUE, Expr, Value, Var, variables_in
+from workbench.model.expressions import TRUE, Compare, Expr, Value, Var, conjuncts, variables_in
 from workbench.model.home import Entity
 from workbench.model.rules import Rule
-from workbench.model.steps import Branch, Step, Write, flatten
+from workbench.model.steps import Branch, Step, Write, blocks_of, flatten
 
 _BACK = ghost("back")
 _RISKS = {
@@ -57,8 +57,13 @@ def _risk(home: HomeIndex, step: Step) -> tuple[str, Var] | None:
     """What a step does that is risky, as a verb and a variable: it unlocks, disarms, toggles or opens a gate."""
     if isinstance(step, Branch):
         for var in filter(domain_of_state, variables_in(step.condition)):
-            ours, theirs = (_constants(var, arm) for arm in (step.then, step.otherwise))
-            if ours and theirs and ours.isdisjoint(theirs):
+            ours = list(_writes(var, step.then, _asked(step.condition, var)))
+            theirs = list(_writes(var, step.otherwise, {}))
+            # A rule that mirrors something else writes each value on another occasion.
+            is_one_occasion = any(
+                all(other.get(key, each) == each for key, each in one.items()) for _, one in ours for _, other in theirs
+            )
+            if is_one_occasion and {value for value, _ in ours}.isdisjoint(value for value, _ in theirs):
                 return "toggles", var
     elif isinstance(step, Write) and isinstance(step.value, Value):
         verb, states = _RISKS.get(domain_of_state(step.target), ("", ()))
@@ -68,8 +73,19 @@ def _risk(home: HomeIndex, step: Step) -> tuple[str, Var] | None:
     return None
 
 
-def _constants(var: Var, steps: tuple[Step, ...]) -> set[Expr]:
-    return {step.value for step in flatten(steps) if isinstance(step, Write) and step.target == var}
+def _writes(var: Var, steps: tuple[Step, ...], asked: dict[Expr, Expr]) -> Iterator[tuple[Expr, dict[Expr, Expr]]]:
+    """Each value that the steps write, with the values that the tests on the way to it ask of other variables."""
+    for step in steps:
+        if isinstance(step, Write) and step.target == var:
+            yield step.value, asked
+        for index, block in enumerate(blocks_of(step)):
+            is_taken = isinstance(step, Branch) and not index
+            yield from _writes(var, block, asked | _asked(step.condition, var) if is_taken else asked)  # type: ignore[union-attr]
+
+
+def _asked(test: Expr, var: Var) -> dict[Expr, Expr]:
+    equalities = (each for each in conjuncts(test) if isinstance(each, Compare) and each.operator == "==")
+    return {each.left: each.right for each in equalities if each.left != var and isinstance(each.right, Value)}
 
 
 def _suspicion(home: HomeIndex, rule: Rule, trigger: Trigger, var: Var, deed: tuple[str, Var]) -> Suspicion:

@@ -19,6 +19,7 @@ from workbench.ir.cones import Cone
 from workbench.ir.dependencies import Action
 from workbench.ir.observations import Pushed, Requested, RunChanged, are_compatible
 from workbench.language.printing import show_variable
+from workbench.model.events import trigger_variables
 from workbench.model.expressions import UNSET, Compare, Expr, Value, Var, constant
 from workbench.model.findings import FindingKind
 from workbench.model.footprints import writes
@@ -36,14 +37,23 @@ _NOTHING = Value("jurisdiction", "")  # No rule can write it.
 class RaceMonitor(Monitor):
     """Keeps each party's last write of the instant. With `one_rule`, the parties are two runs of that rule.
 
-    A race on one of the `causes` ends a run, since a clash on the target would only follow from it.
+    A race on one of the `causes` ends a run, since a clash on the target would only follow from it. So would a clash
+    of two runs that one of the `reported` writes comes between.
     """
 
     def __init__(
-        self, system: System, target: Var, causes: Collection[Var], actions: Iterable[Action], one_rule: str = ""
+        self,
+        system: System,
+        target: Var,
+        causes: Collection[Var],
+        actions: Iterable[Action],
+        one_rule: str = "",
+        reported: Collection[tuple[Var, Ref]] = (),
     ) -> None:
         super().__init__()
-        self.keys = {("requests", var) for var in (target, *causes)} | ({("runs", one_rule)} if one_rule else set())
+        self.keys = {("requests", var) for var in (target, *causes, *(var for var, _ in reported))}
+        self.keys |= {("runs", one_rule)} if one_rule else set()
+        self._reported = reported
         self._system = system
         self._target = target
         self._one_rule = one_rule
@@ -62,6 +72,8 @@ class RaceMonitor(Monitor):
         if isinstance(observation, RunChanged):
             is_new = observation.stage == "started" and observation.rule == self._one_rule
             return list(self._handed_on()) if is_new else []
+        if isinstance(observation, Requested) and (observation.target, observation.party) in self._reported:
+            return [Write(cell, self.transient[cell]) for cells in self.cells_of_target() for cell in cells]
         if (
             not isinstance(observation, Requested | Pushed)
             or (observation.target, observation.party) not in self._cells
@@ -183,6 +195,7 @@ class RaceQuestion(Question):
     def __init__(self, system: System, contest: Contest, one_rule: str = "") -> None:
         super().__init__(system, contest.writers, contest.roots)
         self.contest = contest
+        self.reported: Collection[tuple[Var, Ref]] = ()
         self.always = [each for each in contest.writers if each.kind == "lazy"]
         self._one_rule = one_rule
 
@@ -228,7 +241,7 @@ class RaceQuestion(Question):
     def monitor(self, cone: Cone | None) -> Monitor:
         target, writers = self.contest.variable, self.contest.writers
         if cone is None or self._one_rule:
-            return RaceMonitor(self.system, target, (), writers, self._one_rule)
+            return RaceMonitor(self.system, target, (), writers, self._one_rule, self.reported)
         parties: dict[Var, set[Ref | None]] = defaultdict(set)
         for action in cone.steps:
             for var in action.requests:
@@ -275,6 +288,7 @@ class Races:
         if self._is_known(contest, one_rule) or self._never_meet(contest, one_rule):
             return None
         question = RaceQuestion(self._system, contest, one_rule)
+        question.reported = self._reported_causes(contest, one_rule) if one_rule else ()
         question.is_wanted = self._is_wanted
         question.on_shown = lambda fault, shown: self._keep(fault, shown, contest)
         question.is_exhausted = lambda: self._is_known(contest, one_rule)
@@ -286,6 +300,20 @@ class Races:
             self._open |= {identity: fault for identity, fault in answer.open.items() if fault.manner != "toggles"}
         if (answer is None or answer.gave_up) and not self._is_known(contest, one_rule):
             self._leave_open(contest.variable, rules_of(contest.writers))
+
+    def _reported_causes(self, contest: Contest, rule: str) -> list[tuple[Var, Ref]]:
+        """The writes of other rules that start this one, and that race in an error of their own."""
+        system = self._system
+        watched = set(trigger_variables(system.rules[rule].on)) - {contest.variable}
+        return [
+            (raced.variable, party)
+            for fault, shown, raced in (() if system.project.accepted else self._found.values())
+            if raced.variable in watched
+            and fault.manner == "clash"
+            and not (shown.unknowns or is_arbitrated(system, fault))
+            for party in fault.parties
+            if party.id != rule
+        ]
 
     def _never_meet(self, contest: Contest, one_rule: str) -> bool:
         if (group := (contest.roots, contest.writers, one_rule)) not in self._are_apart:

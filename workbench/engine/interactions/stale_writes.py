@@ -1,7 +1,9 @@
 """Delayed writes that land although something newer has happened."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -13,21 +15,26 @@ from workbench.engine.interactions.findings import Ledger, written
 from workbench.ir.coincidence import may_differ
 from workbench.ir.cones import Cone
 from workbench.ir.dependencies import Action
+from workbench.ir.lower.backlog import OVERFLOW
 from workbench.ir.observations import Requested, RunChanged, TimerExpired, TimerStarted
+from workbench.ir.run_paths import Facts, follow
 from workbench.language.plurals import listing
 from workbench.language.printing import show_variable
 from workbench.model.disturbances import domain_of_state, resting_state
-from workbench.model.events import DAILY, Event
+from workbench.model.events import DAILY, DAY, Event, trigger_variables
 from workbench.model.expressions import FALSE, TRUE, UNSET, Compare, Expr, Value, Var, all_of, constant
 from workbench.model.home import is_guess
 from workbench.model.outcomes import Shown
 from workbench.model.plain import Observation, PlainStep, branch
 from workbench.model.refs import Ref
-from workbench.model.steps import Write
+from workbench.model.rules import Rule
+from workbench.model.steps import Await, Delay, Step, Write
 
 TOTAL_EFFORT = 600_000
 _MOST_VARIABLES = 2
 _BRIEF = 10  # Seconds.
+_FLAG_LIFE = 61
+_TIMER_STARTS = ("timer.started", "timer.restarted")
 _SELDOM = (DAILY, "homeassistant.shutdown")
 
 # A wait counts from the next instant on, since what its own event sets off is no news to it.
@@ -144,7 +151,7 @@ def find_stale_writes(ledger: Ledger, needs_proof: bool) -> None:
         spent += answer.effort
         for _, shown in answer.shown.values():
             is_remote = any(map(is_guess, shown.unknowns)) or (suspicion.repeated and len(shown.unknowns) > 1)
-            if needs_proof or not is_remote:
+            if needs_proof or not (is_remote or OVERFLOW in shown.unknowns):
                 found.add(pair)
                 causes[suspicion.late, _party(ledger.system, suspicion.sleeper)].append((suspicion, shown))
         if needs_proof and not answer.shown and (answer.gave_up or answer.open):
@@ -177,6 +184,7 @@ def _suspicions(system: System) -> Iterator[list[StaleWriteCandidate]]:
                 if _is_cut_short(system, sleeper, var, values):
                     listed[late, rule].append(StaleWriteCandidate(sleeper, late, var, repeated=rule))
             rivals = (each for each in graph.providers["requests", var] if may_differ(values, each.requests[var]))
+            rivals = (each for each in rivals if not _restarts(system, each.rule, sleeper))
             if _is_signal(system, sleeper, var):  # One signal may cut another short.
                 rivals = (each for each in rivals if not (each.rule and _is_signal(system, each.rule, var)))
             for rival in dict.fromkeys(each.party for each in rivals):
@@ -186,6 +194,13 @@ def _suspicions(system: System) -> Iterator[list[StaleWriteCandidate]]:
         yield [each for turn in turns for each in turn if each]
 
 
+def _restarts(system: System, rule: str, sleeper: str) -> bool:
+    """Whether the sleeper is a timer, and the rule runs when that starts. Its write then comes with a new wait."""
+    starts = (("entity_id", constant(sleeper)),)
+    triggers = system.rules[rule].on if rule in system.rules else ()
+    return any(isinstance(each, Event) and each.name in _TIMER_STARTS and each.data == starts for each in triggers)
+
+
 def _is_cut_short(system: System, sleeper: str, var: Var, late: list[Requested]) -> bool:
     """Whether the late write to an entity ends something that a second trigger would have prolonged.
 
@@ -193,12 +208,40 @@ def _is_cut_short(system: System, sleeper: str, var: Var, late: list[Requested])
     """
     if not system.project.is_entity(var):
         return True
+    rule = system.rules[sleeper]
+    if not rule.origin and (writes := _delayed_writes(rule, var)):
+        # A flag that a rule takes down within a minute, or that does not start it, is a message that has been read.
+        is_flag = domain_of_state(var) == "input_boolean"
+        least = _BRIEF if not is_flag else _FLAG_LIFE if var in trigger_variables(rule.on) else math.inf
+        return any(
+            any(each not in (None, value) and waited >= _BRIEF for each, waited in earlier.items())
+            or (value == resting_state(var) and value not in earlier and earlier.get(None, 0) >= least)
+            for value, earlier in writes
+        )
     if _is_signal(system, sleeper, var):
         return False
     party = _party(system, sleeper)
     own = (action for action in system.graph.providers["requests", var] if action.party == party)
     undoes = any(action.kind == "start" and may_differ(late, action.requests[var]) for action in own)
     return undoes or any(each.value == resting_state(var) for each in late)
+
+
+def _delayed_writes(rule: Rule, var: Var) -> list[tuple[Expr, Facts[Expr | None]]]:
+    """Each write of the variable that can follow a wait, with what the run may have written last, and how long ago."""
+    found = []
+
+    def transfer(step: Step, facts: Facts[Expr | None]) -> Facts[Expr | None]:
+        if isinstance(step, Write) and step.target == var:
+            found.append((step.value, facts))
+            return {step.value: Fraction(0)}
+        if not isinstance(step, Delay | Await):
+            return facts
+        seconds = step.seconds if isinstance(step, Delay) else DAY if step.timeout is None else step.timeout
+        return {value: waited + seconds for value, waited in facts.items()}
+
+    nothing_yet: Facts[Expr | None] = {None: Fraction(0)}
+    follow(rule.then, nothing_yet, transfer)
+    return [(value, earlier) for value, earlier in found if any(earlier.values())]
 
 
 def _is_signal(system: System, sleeper: str, var: Var) -> bool:

@@ -16,7 +16,7 @@ from workbench.ir.lower.home.conditions import evaluate
 from workbench.ir.lower.home.frames import Frame, Level, Unit, World
 from workbench.ir.lower.home.literals import state_of, stored
 from workbench.ir.lower.home.sequences import sequence
-from workbench.ir.lower.home.symbols import OPAQUE, Bounded, Opaque, is_sure
+from workbench.ir.lower.home.symbols import OPAQUE, BoundedNumber, Opaque, is_sure
 from workbench.language.printing import show
 from workbench.model.expressions import And, Arithmetic, Compare, Not, Or, Template, Unknown, Value
 from workbench.model.project import Project
@@ -205,8 +205,8 @@ def test_conditions(text, meaning, frame):
         ("{% set n = namespace(a=1) %}{% macro f() %}{% set n.a = 2 %}{% endmacro %}{{ f() }}", OPAQUE),
         ("{{ '%02d' | format(7) ~ '{:.1f}'.format(2) }}", "072.0"),
         ("{{ '%999999999d' | format(7) }}{{ '{0.real}'.format(2) }}", OPAQUE),
-        ("{{ range(50, 256) | random }}", Bounded(low=50, high=255)),
-        ("{{ [f(), 1] | max }}", Bounded(low=1)),
+        ("{{ range(50, 256) | random }}", BoundedNumber(low=50, high=255)),
+        ("{{ [f(), 1] | max }}", BoundedNumber(low=1)),
         ("{{ ([f(), 1] | max) * (now().minute - 1) }}", OPAQUE),
         ("{% set a = [1] %}{% do a.append(2) %}{{ a }}", OPAQUE),
         ("{{ broken", OPAQUE),
@@ -229,8 +229,8 @@ def test_an_interval_holds_all_that_jinja_gives(frame):
     for _ in range(60 * EFFORT):
         text = f"{{{{ {amount(3)} }}}}"
         value, template = frame.render(text).value, Environment().from_string(text)
-        bounded += isinstance(value, Bounded)
-        for moment in product((0, 2, 23), (0, 7, 59), (0, 59)) if isinstance(value, Bounded) else ():
+        bounded += isinstance(value, BoundedNumber)
+        for moment in product((0, 2, 23), (0, 7, 59), (0, 59)) if isinstance(value, BoundedNumber) else ():
             with suppress(ZeroDivisionError):
                 assert value.low <= float(template.render(now=partial(time, *moment))) <= value.high, (text, moment)
     assert bounded > 20 * EFFORT

@@ -23,7 +23,7 @@ from workbench.ir.lower.home.literals import (
 )
 from workbench.ir.lower.home.symbols import (
     OPAQUE,
-    Bounded,
+    BoundedNumber,
     LinearSum,
     Opaque,
     Reading,
@@ -275,7 +275,7 @@ def _plain(command: EntityCommand) -> list[Step]:
 
 def is_above_zero(level: Symbol) -> bool:
     """Whether a level that is not known is sure to be above zero, also when it is cut to a whole number."""
-    return level == ABOVE_ZERO or (isinstance(level, Bounded) and level.low >= 1)
+    return level == ABOVE_ZERO or (isinstance(level, BoundedNumber) and level.low >= 1)
 
 
 def _unless_zero(command: EntityCommand, key: str, steps: list[Step], at_zero: list[Step]) -> list[Step]:
@@ -285,7 +285,7 @@ def _unless_zero(command: EntityCommand, key: str, steps: list[Step], at_zero: l
     with contextlib.suppress(Malformed):
         level = amount_in(level) if is_constant(level) else level
     level = LinearSum(((level.var, amount_in(1)),)) if isinstance(level, Reading) else level
-    level = OPAQUE if isinstance(level, Bounded) else level
+    level = OPAQUE if isinstance(level, BoundedNumber) else level
     test = named(compare("<=", level, 0), f"whether {command.name_of(key)} is zero")
     return at_zero if test == TRUE else steps if test == FALSE else [Branch(test, tuple(at_zero), tuple(steps), True)]
 

@@ -11,7 +11,7 @@ from itertools import combinations
 from workbench.ir.lower.home.literals import amount_in, stored, time_of_day, value_of
 from workbench.ir.lower.home.symbols import (
     UNSURE,
-    Bounded,
+    BoundedNumber,
     Cases,
     ClockText,
     LinearSum,
@@ -85,7 +85,7 @@ def compare(relation: Comparison, left: Symbol, right: Symbol) -> Expr:
             return _compare_amount(relation, minutes, time_of_day(right) // 60)
         case Selection(items), [] if relation == "==":
             return negation(any_of(test for test, _ in items))
-        case Bounded(low=low, high=high), int() | float() | Fraction():
+        case BoundedNumber(low=low, high=high), int() | float() | Fraction():
             outcomes = {RELATIONS[relation](each, right) for each in (low, high, min(max(low, right), high))}
             return UNSURE if len(outcomes) > 1 else TRUE if outcomes.pop() else FALSE
         case Opaque(pattern), str() if relation == "==" and not re.fullmatch(pattern, right, re.DOTALL):

@@ -49,4 +49,6 @@ def _of_entity(var: Var, values: set[Expr] | None, world: World) -> Variable | N
             return Variable(
                 var, "integer" if domain_of(var.owner) == "counter" else "number", (), low, high, input=True
             )
+    if var.name == STATE and domain_of(var.owner) == "zone":  # How many people are in it.
+        return Variable(var, "integer", low=Fraction(0), input=True)
     return None if values is None else Variable(var, input=True)

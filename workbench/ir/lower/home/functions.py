@@ -19,7 +19,7 @@ from workbench.ir.lower.home.symbols import (
     UNDEFINED,
     UNSURE,
     Attributes,
-    Bounded,
+    BoundedNumber,
     ClockText,
     DomainStates,
     LinearSum,
@@ -170,7 +170,7 @@ def member(run: Evaluation, owner: Symbol, key: Symbol) -> Symbol:
         case Moment(seconds), "minute" if seconds == NOW:
             return MinuteOfHour()
         case Moment(seconds), "second" if seconds == NOW:
-            return Bounded(low=0, high=59)
+            return BoundedNumber(low=0, high=59)
         case Moment(seconds), "hour" if seconds == NOW:
             return run.hour()
     return OPAQUE
@@ -273,7 +273,7 @@ def _of_symbols(run: Evaluation, name: str, arguments: list[Symbol]) -> Symbol:
             return Moment(seconds) if is_constant(seconds) else OPAQUE
         case "round", [LinearSum(rounding="") as amount, *digits] if digits in ([], [0], [1], [2], [3]):
             return replace(amount, rounding="nearest", unit=Fraction(1, 10 ** (digits or [0])[0]))
-        case "round", [Bounded() as amount, *digits] if digits in ([], [0], [1], [2], [3]):
+        case "round", [BoundedNumber() as amount, *digits] if digits in ([], [0], [1], [2], [3]):
             return intervals.rounded(amount, lambda each: round(each, *digits))
         case "round", [int() | float() as amount, *digits] if len(digits) < 2:
             return computed(round, amount, *(digits if digits != [0] else []))
@@ -315,7 +315,7 @@ def _number(run: Evaluation, name: str, value: Symbol, default: list[Symbol]) ->
         is_whole = subject.name in _INTEGER_ATTRIBUTES or domain_of(subject.owner) in ("counter", "zone")
         amount = run.amount(value, default)
         return amount if name == "float" or is_whole else run.each(_truncated, amount)
-    if isinstance(value, Bounded):
+    if isinstance(value, BoundedNumber):
         return intervals.rounded(value, math.trunc) if name == "int" else value
     if isinstance(value, LinearSum | Tally):
         return _truncated(value) if name == "int" else value

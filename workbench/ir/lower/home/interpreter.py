@@ -66,7 +66,7 @@ class _Macro(Symbolic, frozen=True, eq=False):
     module: dict[str, Symbol] | None = None  # What the file that it was imported from defines.
 
 
-class Interpreter(Evaluation):
+class JinjaInterpreter(Evaluation):
     def __init__(self, surroundings: TemplateContext, hour: int | None = None, trigger_id: Value | None = None) -> None:
         super().__init__(surroundings, hour, trigger_id)
         self.has_imported = False

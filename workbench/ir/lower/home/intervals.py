@@ -3,28 +3,28 @@
 import math
 from collections.abc import Callable, Iterable
 
-from workbench.ir.lower.home.symbols import OPAQUE, Bounded, LinearSum, MinuteOfHour, Symbol, Tally, arms_of
+from workbench.ir.lower.home.symbols import OPAQUE, BoundedNumber, LinearSum, MinuteOfHour, Symbol, Tally, arms_of
 from workbench.model.events import DAY, TIME_OF_DAY
 
-ANY_NUMBER = Bounded()
+ANY_NUMBER = BoundedNumber()
 
 _HUGE = 1e30
 _SLACK = 1e-9  # Covers the rounding of floats.
 
 
-def bounds(symbol: Symbol) -> Bounded | None:
+def bounds(symbol: Symbol) -> BoundedNumber | None:
     """The interval of a value that is sure to be a number."""
     match symbol:
-        case Bounded():
+        case BoundedNumber():
             return symbol
         case int() | float() if abs(symbol) < _HUGE:
-            return Bounded(low=symbol, high=symbol)
+            return BoundedNumber(low=symbol, high=symbol)
         case MinuteOfHour():
-            return Bounded(low=0, high=59)
+            return BoundedNumber(low=0, high=59)
         case Tally(tests):
-            return Bounded(low=0, high=len(tests))
+            return BoundedNumber(low=0, high=len(tests))
         case LinearSum([(var, weight)], offset, _, unit) if var == TIME_OF_DAY and 0 < weight < _HUGE > abs(offset):
-            return Bounded(low=float(offset // unit * unit), high=float(offset + weight * DAY + unit))
+            return BoundedNumber(low=float(offset // unit * unit), high=float(offset + weight * DAY + unit))
     return ANY_NUMBER if isinstance(symbol, LinearSum) else None
 
 
@@ -55,20 +55,20 @@ def calculated(sign: str, left: Symbol, right: Symbol) -> Symbol:
     return _between(low - abs(low) * _SLACK, high + abs(high) * _SLACK)
 
 
-def rounded(amount: Bounded, to_whole: Callable[[float], float]) -> Bounded:
+def rounded(amount: BoundedNumber, to_whole: Callable[[float], float]) -> BoundedNumber:
     low, high = (to_whole(each) if math.isfinite(each) else each for each in (amount.low, amount.high))
-    return Bounded(low=low, high=high)
+    return BoundedNumber(low=low, high=high)
 
 
 def extreme(pick: Callable[..., float], values: Iterable[Symbol]) -> Symbol:
     """`min` or `max`. Beside a number the other values are numbers too, or else the template fails."""
     parts = [hull([each]) for each in values]
-    if not any(isinstance(each, Bounded) for each in parts):
+    if not any(isinstance(each, BoundedNumber) for each in parts):
         return OPAQUE
-    known = [each if isinstance(each, Bounded) else ANY_NUMBER for each in parts]
+    known = [each if isinstance(each, BoundedNumber) else ANY_NUMBER for each in parts]
     return _between(pick(each.low for each in known), pick(each.high for each in known))
 
 
 def _between(low: float, high: float) -> Symbol:
     low, high = low if abs(low) < _HUGE else -math.inf, high if abs(high) < _HUGE else math.inf
-    return Bounded(low=low, high=high) if math.isfinite(low) or math.isfinite(high) else OPAQUE
+    return BoundedNumber(low=low, high=high) if math.isfinite(low) or math.isfinite(high) else OPAQUE

@@ -197,7 +197,7 @@ def _relayed(frame: Frame, script: Rule, arguments: dict[str, Symbol]) -> list[P
     if key not in frame.unit.relays:
         event = frame.unit.relays[key] = f"{name} of {author.id} starts again ({next(world.serials)})"
         mode = "restart" if script.mode in ("single", "restart") else "parallel"
-        rule = Rule(event, on=(Event(event),), mode=mode, max_runs=script.max_runs, origin=author.id)  # type: ignore[arg-type]
+        rule = Rule(event, on=(Event(event),), mode=mode, max_runs=script.max_runs, origin=author.origin or author.id)  # type: ignore[arg-type]
         unit = Unit(rule, author, gaps=frame.unit.gaps, unknowns=frame.unit.unknowns, relays=frame.unit.relays)
         root = Level()
         own = Frame(world, unit, root, root, root, unit.cleanups, can_overlap=True, implied=True)

@@ -53,7 +53,7 @@ class Opaque(Symbolic, frozen=True):
     pattern: str = ".*"
 
 
-class Bounded(Opaque, frozen=True):
+class BoundedNumber(Opaque, frozen=True):
     """A number of which only the least and the greatest value are known."""
 
     low: float = -math.inf

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from workbench.ir.lower.home import intervals
 from workbench.ir.lower.home.comparisons import NOW, compare
 from workbench.ir.lower.home.evaluation import TemplateContext, TemplateFailure, TooMuchWork
-from workbench.ir.lower.home.interpreter import Interpreter, syntax_tree
+from workbench.ir.lower.home.interpreter import JinjaInterpreter, syntax_tree
 from workbench.ir.lower.home.literals import SECRET, is_template
 from workbench.ir.lower.home.symbols import (
     OPAQUE,
@@ -65,7 +65,7 @@ def render(data: Any, surroundings: TemplateContext, *, parse: bool = True) -> R
         )
     if not is_template(data):
         return Rendered(OPAQUE if isinstance(data, str) and data.startswith(SECRET) else data)
-    interpreter, text = Interpreter(surroundings), data.strip()
+    interpreter, text = JinjaInterpreter(surroundings), data.strip()
     value = _output(interpreter, text)
     if _is_vague(value):
         value = value if (better := _case_by_case(interpreter, text)) == OPAQUE else better
@@ -80,7 +80,7 @@ def render(data: Any, surroundings: TemplateContext, *, parse: bool = True) -> R
     return Rendered(value, finished(any_of(interpreter.failures)), tuple(interpreter.reads))
 
 
-def _output(interpreter: Interpreter, text: str) -> Symbol:
+def _output(interpreter: JinjaInterpreter, text: str) -> Symbol:
     try:
         return interpreter.output(syntax_tree(text))
     except TemplateFailure:
@@ -94,18 +94,18 @@ def _is_vague(value: Symbol) -> bool:
     return any(isinstance(each, Opaque) for _, each in arms_of(value))
 
 
-def _case_by_case(first: Interpreter, text: str) -> Symbol:
+def _case_by_case(first: JinjaInterpreter, text: str) -> Symbol:
     """Evaluates the template anew for each trigger or each hour, where the first evaluation lost track of them.
 
     The value is opaque if that does not help.
     """
     surroundings = first.surroundings
-    runs: list[tuple[Expr, Interpreter]]
+    runs: list[tuple[Expr, JinjaInterpreter]]
     if by_trigger := first.has_overflowed and bool(first.trigger_ids):
         names = [*first.trigger_ids, constant("any other trigger")]
-        runs = [(Compare("==", TRIGGER_ID, each), Interpreter(surroundings, trigger_id=each)) for each in names]
+        runs = [(Compare("==", TRIGGER_ID, each), JinjaInterpreter(surroundings, trigger_id=each)) for each in names]
     elif first.has_read_hour:
-        runs = [(compare("<", NOW, 3600 * (hour + 1)), Interpreter(surroundings, hour=hour)) for hour in range(24)]
+        runs = [(compare("<", NOW, 3600 * (hour + 1)), JinjaInterpreter(surroundings, hour=hour)) for hour in range(24)]
     else:
         return OPAQUE
     arms = []

@@ -62,7 +62,9 @@ class Thread:
     def __init__(self, frame: Frame, what: str, mode: RunMode, max_runs: int) -> None:
         self._world, author = frame.world, frame.unit.author
         self.id = f"{what} of {author.id} ({next(frame.world.serials)})"
-        self._rule = Rule(self.id, on=(Event(self.id),), mode=mode, max_runs=max_runs, origin=author.id)
+        self._rule = Rule(
+            self.id, on=(Event(self.id),), mode=mode, max_runs=max_runs, origin=author.origin or author.id
+        )
         self._rests: dict[tuple[Step, ...], int] = {}
         frame.world.helpers.append(self._rules)
 
