@@ -48,7 +48,8 @@ def _load_text(text: str) -> None:
 
 @contextmanager
 def _scratch_file() -> Iterator[Path]:
-    if sys.platform == "linux":  # Importing tempfile would delay each worker.
+    # Importing tempfile would delay each worker. A Python that was built for an old C library has no `memfd_create`.
+    if sys.platform == "linux" and hasattr(os, "memfd_create"):
         with open(os.memfd_create("maude")) as file:
             yield Path(f"/proc/self/fd/{file.fileno()}")
     else:
