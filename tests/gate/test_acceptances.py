@@ -5,6 +5,8 @@ import pytest
 from msgspec.structs import replace
 
 from tests import sketch
+from tests.automations import home
+from tests.automations import rule as automation
 from tests.gate.samples import (
     CASCADE,
     CLASH,
@@ -156,3 +158,11 @@ def test_of_two_acceptances_of_one_finding_the_longer_counts_and_the_other_cover
     copied = with_rules(twice, *twice.rules, replace(SHUT, id="shut-too"))
     assert [each.rules for each in blocking(verify(copied))] == [("open", "shut-too")]
     assert revoke(twice, verify(twice).findings).accepted == ()
+
+
+def test_accepting_a_race_uncovers_the_one_that_follows_from_it_in_the_same_session(verify):
+    first = (automation(name, "event e", f"f.mode := {at}") for at, name in enumerate("ab", 1))
+    then = (automation(name, f"f.mode changes to {at}", f"lamp.level := {at}") for at, name in enumerate("cd", 1))
+    content = home(*first, *then)
+    after = verify(acceptances.accept(content, blocking(verify(content)), "Either mode will do.", NEXT_WEEK))
+    assert [each.rules for each in blocking(after)] == [("c", "d")]

@@ -79,8 +79,8 @@ class Gate:
         if use_cache:
             self._writer.later(self._revision)
         self._engine: dict[str, str] = {}
-        # Moving a node or accepting a finding changes the input's digest, and must not cost another search.
-        self._latest: tuple[Project, Report] | None = None
+        # Moving a node or accepting one more finding changes the input's digest, and must not cost another search.
+        self._latest: tuple[object, Report] | None = None
 
     async def verify(
         self,
@@ -216,7 +216,8 @@ class Gate:
             return await self.verifier.verify(project, timeout, tell), False
         started = time.perf_counter()
         key = digest(repr((stored.sha256, stored.format, sorted(engine.items()), self._revision())))
-        judged = replace(project, layout=Layout(), baseline=None, accepted=())
+        # Once anything is accepted, the search also looks for the races that follow from another.
+        judged = replace(project, layout=Layout(), baseline=None, accepted=()), bool(project.accepted)
         report = self._latest[1] if self._latest and self._latest[0] == judged else None
         report = report or await asyncio.to_thread(self._writer.guarded, lambda: cached_report(self.history.path, key))
         if report:
