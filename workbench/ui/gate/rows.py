@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
+from PySide6.QtGui import QResizeEvent
 
 from workbench.model.expectations import EVADED
 from workbench.model.findings import KINDS, Finding
@@ -15,6 +16,8 @@ from workbench.ui.widgets.table import Cell, Table
 if TYPE_CHECKING:
     from workbench.gate.baselines import FindingChanges
 
+_MEASURED_ROWS = 500
+_SHORT_TEXT = 80
 _ICONS = {"success": "check-circle", "muted": "minus-circle-outline", "accent": "plus-circle-outline"}
 _ICONS.update(theme.SEVERITY_ICONS.items(), text="circle-slice-8")
 
@@ -43,9 +46,21 @@ class RowList(Table):
     def set_rows(self, rows: Sequence[GateRow]) -> None:
         self.rows = rows
         self.set_row_count(len(rows))
-        self.fit_column(0, [row.standing for row in rows[:500]], theme.ICON + theme.GAP)
-        self.fit_column(1, [row.subject for row in rows[:500]], most=280)
+        self._fit_columns()
         self.wrap_column(2)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._fit_columns()
+
+    def _fit_columns(self) -> None:
+        """In a narrow list a long subject gives way, so that the sentence keeps most of the room."""
+        rows = self.rows[:_MEASURED_ROWS]
+        self.fit_column(0, [row.standing for row in rows], theme.ICON + theme.GAP)
+        share = 1 / 2 if all(len(row.text) <= _SHORT_TEXT for row in rows) else 1 / 3
+        self.fit_column(
+            1, [row.subject for row in rows], most=min(280, int((self.width() - self.columnWidth(0)) * share))
+        )
 
     def _cell(self, number: int, column: int) -> Cell:
         row = self.rows[number]
