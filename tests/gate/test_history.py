@@ -89,10 +89,12 @@ def test_traces_and_regions_come_from_the_cache_as_they_went_in(gate, verified):
     assert again.receipt.cached and again.report.properties == fresh.report.properties
 
 
-def test_moving_and_accepting_cost_no_new_search_and_still_count(verified):
-    held = accept(edits.move(CLASH, {Ref("rule", "open"): (8.0, 8.0)}), verified(CLASH).report.findings, "x", NEXT_WEEK)
-    outcomes = [(each.status, each.receipt.cached) for each in (verified(held), verified(CLASH))]
-    assert outcomes == [("clean", True), ("conflicts", True)]
+def test_moving_and_accepting_again_cost_no_new_search_and_still_count(verified):
+    findings = verified(CLASH).report.findings
+    moved = verified(edits.move(CLASH, {Ref("rule", "open"): (8.0, 8.0)}))
+    first, again = (verified(accept(CLASH, findings, reason, NEXT_WEEK)) for reason in ("x", "y"))
+    outcomes = [(each.status, each.receipt.cached) for each in (moved, first, again)]
+    assert outcomes == [("conflicts", True), ("clean", False), ("clean", True)]
 
 
 def test_a_specification_that_changes_under_a_running_program_ends_the_use_of_the_cache(
