@@ -14,6 +14,7 @@ from workbench.engine.semantics import Semantics
 from workbench.engine.traces.replay import ConcreteRun
 from workbench.ir.wide_guesses import WideGuess, without_wide_guesses
 from workbench.language.printing import shortened
+from workbench.model.home import is_guess
 from workbench.model.report import Report
 from workbench.model.traces import Trace
 from workbench.workers.interactions import FindInteractions, ShowInteraction
@@ -41,10 +42,12 @@ def _leave_open(ledger: Ledger, guesses: list[WideGuess]) -> None:
         by_rule.setdefault(guess.rule.origin or guess.rule.id, []).append(guess)
     for name, (first, *others) in by_rule.items():
         unknown, *more = dict.fromkeys(text for each in (first, *others) for text in each.unknowns)
+        # An acceptance is kept with an automation, and a template entity is none.
+        advice = f" Declare what the call does{', or accept it' if name in ledger.system.rules else ''}."
         message = (
             f"{first.rule.title}: it is not known {shortened(unknown)}"
             f"{f', nor what {len(more)} more of its calls reach' if more else ''}. "
-            f"That might {first.risk}. Declare what the call does, or accept it."
+            f"That might {first.risk}.{advice if is_guess(unknown) else ''}"
         )
         ledger.leave_open("unsupported", message, [name])
 

@@ -30,11 +30,18 @@ def unknowns(project: Project) -> dict[str, tuple[Gap, ...]]:
 
 
 def with_found_gaps(project: Project, rules: Collection[str] | None = None) -> Project:
-    """Adds gaps to the rules of a project.
+    """Adds the gaps that only expansion finds, to these rules or to all.
 
-    With the gaps that only expansion finds, such as a script that is not in the files, on these rules or on all.
+    Such a gap is a script that is not in the files, or an unknown call that the searches set aside.
     """
-    found = {rule.id: rule.gaps for rule in home_expanded(project).rules if rules is None or rule.id in rules}
+    from workbench.ir.wide_guesses import without_wide_guesses
+
+    expanded, calls = home_expanded(project), unknowns(project)
+    found = {rule.id: rule.gaps for rule in expanded.rules if rules is None or rule.id in rules}
+    for guess in without_wide_guesses(expanded)[1] if calls else ():
+        if (name := guess.rule.origin or guess.rule.id) in found:
+            aside = (gap for gap in calls.get(name, ()) if gap.reason.endswith(guess.unknowns))
+            found[name] += tuple(gap for gap in aside if gap not in found[name])
     if all(found.get(rule.id, rule.gaps) == rule.gaps for rule in project.rules):
         return project
     return replace(project, rules=tuple(replace(rule, gaps=found.get(rule.id, rule.gaps)) for rule in project.rules))
