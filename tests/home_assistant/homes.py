@@ -311,6 +311,7 @@ class Generator:
                 {"delay": self.pick(0, "{{ 3.217 if is_state('binary_sensor.b', 'on') else 0 }}")},
                 {"wait_for_trigger": [{"trigger": "state", "entity_id": "binary_sensor.c", "for": 4.321}], **limit},
                 {"wait_for_trigger": [{"trigger": "state", "entity_id": "timer.t", "to": "idle"}], **limit},
+                {"wait_for_trigger": [{"trigger": "event", "event_type": "r", "enabled": False}], **limit},
                 {"wait_template": "{{ states('binary_sensor.c') == v }}", **limit},
             ),
         )

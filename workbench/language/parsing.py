@@ -313,6 +313,12 @@ def _parallel(parser: ExpressionParser) -> Parallel:
     return Parallel(tuple(branches))
 
 
+def _sequence(parser: ExpressionParser) -> Block:
+    if tolerant := goes_on(parser, "despite"):
+        parser.tokens.expect("errors")
+    return Block(_block(parser, _steps), tolerant)
+
+
 def _block(parser: ExpressionParser, read: Callable[[ExpressionParser], T]) -> T:
     parser.tokens.expect("{")
     parser.descend()
@@ -343,7 +349,7 @@ _VERBS: dict[str, Callable[[ExpressionParser], Step]] = {
     "choose": lambda parser: _block(parser, _choose),
     "repeat": _repeat,
     "parallel": lambda parser: _block(parser, _parallel),
-    "sequence": lambda parser: Block(_block(parser, _steps)),
+    "sequence": _sequence,
     "while": lambda parser: While(parser.condition(), _block(parser, _steps)),
     "stop": lambda parser: Stop(parser.text("a rule") if parser.tokens.current[:1] in ('"', "'") else ""),
     "code": lambda parser: Updates(parser.text("the code in quotes")),

@@ -195,8 +195,8 @@ def show_step(step: Step, context: Context = NO_CONTEXT) -> str:
             return f"repeat {rounds} {_show_block(then, context)}"
         case Parallel(branches):
             return f"parallel {{ {' '.join(_show_block(each, context) for each in branches)} }}"
-        case Block(then):
-            return f"sequence {_show_block(then, context)}"
+        case Block(then, tolerant):
+            return f"sequence {'despite errors ' * tolerant}{_show_block(then, context)}"
         case While(condition, then):
             return f"while {show(condition, context)} {{ {show_steps(then, context)} }}"
         case Stop(rule):

@@ -169,6 +169,7 @@ class Block(Struct, frozen=True, gc=False):
     """A sequence inside another, which limits what a `Require` skips."""
 
     then: tuple["Step", ...]
+    tolerant: bool = False  # A call in it that is refused ends only this sequence.
 
 
 class Require(Struct, frozen=True, gc=False):

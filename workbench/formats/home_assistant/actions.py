@@ -10,10 +10,12 @@ from workbench.formats.home_assistant.conditions import CONNECTIVES, LABELS, is_
 from workbench.formats.home_assistant.documents import Unreadable, listed, place_of
 from workbench.formats.home_assistant.scalars import entity_names, json_or_nothing
 from workbench.formats.home_assistant.triggers import read_triggers
+from workbench.ir.lower.home.actions import PASSED_OVER
 from workbench.ir.lower.home.literals import (
     WHOLE,
     Malformed,
     as_json,
+    domain_of,
     flat_entries,
     is_false,
     is_literal,
@@ -39,6 +41,7 @@ from workbench.model.steps import (
     Step,
     Stop,
     While,
+    flatten,
 )
 
 ACTION_KEYS = ("action", "service", "service_template")
@@ -83,8 +86,21 @@ def read_step(item: Any) -> tuple[Step, ...]:
     if "variables" in item and item.keys() <= {"variables", "continue_on_error", *LABELS}:
         steps: tuple[Step, ...] = read_variables(item["variables"])
     else:
-        steps = () if "set_conversation_response" in item else (_step(item),)
+        is_idle = "set_conversation_response" in item or (
+            "wait_for_trigger" in item and not read_triggers(item["wait_for_trigger"])
+        )
+        steps = () if is_idle else (_passing_over_errors(_step(item), item),)
     return (Branch(Template(item["enabled"].strip()), steps),) if is_template(item.get("enabled")) else steps
+
+
+def _passing_over_errors(step: Step, item: dict[Any, Any]) -> Step:
+    """`continue_on_error` on a step that holds others. It is kept where a call among them can be refused."""
+    if isinstance(step, ActionCall) or is_false(item.get("continue_on_error", False)):
+        return step
+    domains = {domain_of(each.action) for each in flatten([step]) if isinstance(each, ActionCall)}
+    if domains.isdisjoint(("script", *PASSED_OVER)):
+        return step
+    return Block(step.then if isinstance(step, Block) else (step,), tolerant=True)
 
 
 def _step(item: dict[Any, Any]) -> Step:
@@ -130,7 +146,7 @@ def read_option(item: Any) -> Option:
 def read_branch(item: Any) -> list[tuple[Step, ...]]:
     """Reads one branch of a `parallel`. The list is empty if the branch is not enabled."""
     steps = read_step(item)
-    return [steps[0].then if isinstance(steps[0], Block) else steps] if steps else []
+    return [steps[0].then if isinstance(steps[0], Block) and not steps[0].tolerant else steps] if steps else []
 
 
 def _call(item: dict[Any, Any]) -> ActionCall:

@@ -104,8 +104,8 @@ def _action(step: Step) -> Data:
             return {"repeat": {**rounds, "sequence": actions_data(then)}}
         case Parallel(branches):
             return {"parallel": list(map(branch_data, branches))}
-        case Block(then):
-            return {"sequence": actions_data(then)}
+        case Block(then, tolerant):
+            return {"sequence": actions_data(then)} | ({"continue_on_error": True} if tolerant else {})
         case Delay(seconds):
             return {"delay": duration(seconds)}
         case Await(()) if step.unknown and not step.stops:

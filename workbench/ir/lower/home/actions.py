@@ -148,6 +148,8 @@ _NUMERIC = ("brightness", "percentage", "current_position", "current_tilt_positi
 _MOST = {"brightness_pct": 100, "percentage": 100, "position": 100, "tilt_position": 100, "volume_level": 1}
 ZERO_IS_OFF = ("brightness", "brightness_pct", "percentage", "position")
 ABOVE_ZERO = Opaque(r"[0-9.]*[1-9][0-9.]*")
+# What these refuse is an error that `continue_on_error` passes over. It does not pass over data that a schema refuses.
+PASSED_OVER = ("input_select", "number", "counter", "timer")
 _MAX_NAME = 120
 _NUMBER_DOMAINS = ("input_number", "number", "counter")
 
@@ -242,6 +244,18 @@ def refusal(command: EntityCommand) -> Expr:
     low, high = _bounds(command)
     tests += [compare("<", value, low)] if low is not None else []
     return named(any_of(tests + ([compare(">", value, high)] if high is not None else [])), command.name_of("value"))
+
+
+def is_passed_over(command: EntityCommand) -> Expr:
+    """When a refusal of the call is one that `continue_on_error` passes over."""
+    if domain_of(command.entity) not in PASSED_OVER:
+        return FALSE
+    value = command.arguments.get("value", 0)
+    if isinstance(value, Reading):
+        return is_number(value.var)
+    with contextlib.suppress(Malformed):
+        return TRUE if not is_constant(value) or amount_in(value) >= 0 or command.action.startswith("number") else FALSE
+    return FALSE
 
 
 def only_in(state: Var, values: Iterable[str], steps: Iterable[Step], otherwise: Iterable[Step] = ()) -> Branch:

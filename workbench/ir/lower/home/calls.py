@@ -104,7 +104,7 @@ class _Call:
         told = call_event(action, self._written, frame)
         is_own = any(action.partition(".")[2] in frame.entities[each].actions for each in self._step.entities)
         if not (is_own or is_acting(action)):
-            fails = frame.render(self._written).failure if frame.entities.follows_failures else FALSE
+            fails = frame.render(self._written).failure if frame.entities.may_fail(self._step.data) else FALSE
             return [*frame.unless_failed(fails), told, *self._invoked(action)]
         data, failure, _ = frame.render(self._written)
         if isinstance(data.get(WHOLE), dict):
@@ -285,9 +285,11 @@ class _Call:
             )
         frame.unit.changed.append(command.entity)
         is_refused = actions.refusal(command)
-        # `continue_on_error` passes over the errors of a device, but not over data that a schema refuses.
-        is_passed_over = self._step.tolerant and domain_of(command.entity) in ("input_select", "number", "timer")
-        error = [] if is_passed_over or is_refused == FALSE else frame.level.leave(frame.refused or frame.bottom)
+        error: list[Piece] = []
+        if is_refused != FALSE:
+            passed = [] if self._step.tolerant else frame.level.leave(frame.refused or frame.bottom)
+            is_passed_over = actions.is_passed_over(command)
+            error = branch(is_passed_over, passed, [] if is_passed_over == TRUE else frame.level.leave(frame.bottom))
         return branch(is_refused, error, perform(command, self._world))
 
     def _on_unnamed(self, action: str, what: Unnamed, data: dict[str, Symbol]) -> list[Piece]:

@@ -40,6 +40,7 @@ _USUAL_STATES = {
     "media_player": ("off", "on", "idle", "playing", "paused", "standby", "buffering"),
 }
 _IN_DIGITS = ("input_number", "number", "counter", "zone", "input_datetime", *MOMENTARY)
+_CONVERSION = re.compile(r"\|\s*(float|int)\b(?!\s*\()")  # With no default.
 _NOTHING_KNOWN = Entity()
 
 
@@ -128,6 +129,10 @@ class Entities:
                 else:
                     found.append(each)
         return found
+
+    def may_fail(self, data: str) -> bool:
+        """Whether the templates in the data of a message have to be evaluated, to see if they end the run."""
+        return self.follows_failures or bool(_CONVERSION.search(data))
 
     def is_undisclosed(self, entity: str) -> bool:
         return self[entity].is_template and UNDISCLOSED in self.settings(entity)

@@ -72,6 +72,7 @@ class World:
         self.crossings: dict[tuple[str, bool], dict[str, list[Trigger]]] = defaultdict(dict)
         # For each call of a script, the rule that makes it, or None if it can meet another call by that rule.
         self.callers: dict[str, list[str | None]] = defaultdict(list)
+        self.cancellations: dict[str, list[Piece]] = defaultdict(list)  # What ends the started runs of each script.
         self.snapshots: dict[str, list[dict[str, Symbol]]] = defaultdict(list)  # The data that creates each scene.
         for each in self.entities.calls:
             with suppress(Malformed):

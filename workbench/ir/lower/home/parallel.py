@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 
 from workbench.ir.lower.home.frames import Frame, Level
-from workbench.ir.lower.home.intermediate_steps import Exit, ExitScope, If, Later, Piece, is_set, walk_pieces
+from workbench.ir.lower.home.intermediate_steps import Exit, ExitScope, If, Later, Piece, branch, is_set, walk_pieces
 from workbench.ir.lower.home.threads import Thread, leaving_if_stopped, waiting
 from workbench.ir.lower.home.variables import assigned_in
 from workbench.language.printing import show
@@ -13,6 +13,7 @@ from workbench.model.expressions import (
     FALSE,
     TRUE,
     Expr,
+    Unknown,
     Var,
     any_of,
     negation,
@@ -30,17 +31,17 @@ from workbench.model.steps import (
 class _ParallelBranch(Level):
     """One branch of a `parallel`. One that ends the run spares the others, and the run ends when they have."""
 
-    def __init__(self, frame: Frame, endings: dict[Level, Var]) -> None:
+    def __init__(self, frame: Frame, endings: dict[Level, Var], has_flags: Expr) -> None:
         super().__init__(frame.level)
         self.flag = frame.local("branch has ended")
         self.is_read = False  # After that only a script that is stopped can end it, which is tested after the join.
-        self._frame, self._endings = frame, endings
+        self._frame, self._endings, self._has_flags = frame, endings, has_flags
 
     def leave(self, target: Level) -> list[Piece]:
         if self.is_read:
             return [Exit(self.flag)]
         ending = self._endings.setdefault(target, _shared_flag(self._frame, "ends"))
-        return [Write(ending, TRUE), Exit(self.flag)]
+        return [*branch(self._has_flags, [Write(ending, TRUE)]), Exit(self.flag)]
 
 
 def _shared_flag(frame: Frame, what: str) -> Var:
@@ -59,10 +60,17 @@ def _contested(branches: list[ExitScope]) -> Var | None:
 
 
 def parallel(branches: Sequence[Sequence[Step]], frame: Frame) -> list[Piece]:
+    """The branches tell their run through flags that they have ended.
+
+    Where runs can overlap in this step, the flags are the first one's. How the step ends for the others is unknown.
+    """
+    can_overlap = frame.unit.rule.mode == "parallel" or (frame.can_overlap and frame.detached > 0)
+    is_first, is_taken = frame.local("is first"), _shared_flag(frame, "is taken")
+    has_flags = is_set(is_first) if can_overlap else TRUE
     endings: dict[Level, Var] = {}
     regions: list[tuple[ExitScope, bool]] = []
     for steps in branches:
-        level, waits = _ParallelBranch(frame, endings), frame.unit.waits
+        level, waits = _ParallelBranch(frame, endings, has_flags), frame.unit.waits
         inner = dataclasses.replace(frame, level=level, variables=dict(frame.variables), can_overlap=True)
         regions.append((ExitScope(level.flag, frame.world.sequence(steps, inner)), frame.unit.waits > waits))
         level.is_read = True
@@ -74,22 +82,34 @@ def parallel(branches: Sequence[Sequence[Step]], frame: Frame) -> list[Piece]:
         frame.unit.gaps.append(Gap(f"parallel branches set {show(contested)} to different values, in no fixed order"))
     # The run itself does the last branch. Branches that only send messages can go before it.
     regions.sort(key=lambda each: each[1] or any(isinstance(piece, Write | Raise) for piece in walk_pieces([each[0]])))
-    pieces: list[Piece] = [Write(each, FALSE) for each in endings.values()]
+    pieces = branch(has_flags, [Write(each, FALSE) for each in endings.values()])
     running = []
     for region, has_waits in regions[:-1]:
         if not has_waits:
             pieces.append(region)
             continue
-        is_alone = frame.unit.rule.mode != "parallel"
-        thread = Thread(frame, "a parallel branch", "restart" if is_alone else "parallel", frame.unit.rule.max_runs)
+        thread = Thread(frame, "a parallel branch", "parallel" if can_overlap else "restart", frame.unit.rule.max_runs)
         running.append(flag := _shared_flag(frame, "runs"))
-        pieces.append(thread.start([Write(flag, TRUE), region, Write(flag, FALSE)]))
+        begins, ends = (branch(has_flags, [Write(flag, each)]) for each in (TRUE, FALSE))
+        pieces.append(thread.start([*begins, region, *ends]))
         frame.cleanups += [Stop(thread.id), Write(flag, FALSE)]
     pieces += [region for region, _ in regions[-1:]]
+    outer, unknown = frame.level, "how the parallel branches end in a run that overlaps another"
     if running:
         is_busy = any_of(map(is_set, running))
-        pieces.append(If(is_busy, [waiting(frame, Await((Becomes(negation(is_busy)),)))]))
-    outer = frame.level
-    if any(has_waits for _, has_waits in regions):
+        join = If(is_busy, [waiting(frame, Await((Becomes(negation(is_busy)),)))])
+        pieces += branch(has_flags, [join], [waiting(frame, Await((), unknown=unknown))] if can_overlap else [])
+    can_wait = any(has_waits for _, has_waits in regions)
+    if can_overlap and can_wait and (running or endings):
+        taking = If(is_set(is_taken), [Write(is_first, FALSE)], [Write(is_first, TRUE), Write(is_taken, TRUE)])
+        pieces = [taking, *pieces, If(has_flags, [Write(is_taken, FALSE)])]
+        frame.cleanups.append(Write(is_taken, FALSE))
+    elif can_overlap:
+        pieces.insert(0, Write(is_first, TRUE))
+    if can_wait:
         pieces.append(Later(lambda: leaving_if_stopped(outer)))
-    return pieces + [If(is_set(flag), [Write(flag, FALSE), *outer.leave(target)]) for target, flag in endings.items()]
+    for target, flag in endings.items():
+        leaving = outer.leave(target)
+        otherwise = [If(Unknown(unknown), leaving)] if can_overlap and can_wait else []
+        pieces += branch(has_flags, [If(is_set(flag), [Write(flag, FALSE), *leaving])], otherwise)
+    return pieces

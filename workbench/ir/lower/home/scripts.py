@@ -97,7 +97,13 @@ def is_stopped(name: str, world: World) -> bool:
 
 def stopping(name: str, world: World) -> Piece:
     """Ends the calls of a script or automation. Their callers go on."""
-    return Later(lambda: [If(is_running(name), [Write(runner_of(name), STOPPED)])] if world.callers.get(name) else [])
+
+    def make() -> list[Piece]:
+        if not world.callers.get(name):
+            return []
+        return [If(is_running(name), [Write(runner_of(name), STOPPED)]), *world.cancellations.get(name, ())]
+
+    return Later(make)
 
 
 def cancelling(rule: Rule, world: World) -> Piece:
@@ -183,6 +189,8 @@ def _started(frame: Frame, script: Rule, arguments: dict[str, Symbol]) -> list[P
     frame.unit.waits = waits
     thread = Thread(frame, script.id, "restart" if is_alone else "parallel", script.max_runs)
     earlier: list[Piece] = [Stop(thread.id), *own.cleanups] if script.mode == "restart" else []
+    if not is_alone:  # Its runner cannot tell these runs that they were stopped, if it is started again at once.
+        frame.world.cancellations[script.entity or script.id] += [Stop(thread.id), *own.cleanups]
     if script.mode == "single":
         earlier = [Later(lambda: [If(is_running(script.id), [thread.refuse()])])]
     return [*earlier, thread.start(pieces)]

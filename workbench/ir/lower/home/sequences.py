@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from workbench.ir.lower.home import actions
 from workbench.ir.lower.home.calls import call, reproduce
 from workbench.ir.lower.home.conditions import evaluate
-from workbench.ir.lower.home.frames import Frame
-from workbench.ir.lower.home.intermediate_steps import If, Piece, by_cases
+from workbench.ir.lower.home.frames import Frame, Level
+from workbench.ir.lower.home.intermediate_steps import Exit, ExitScope, If, Piece, by_cases
 from workbench.ir.lower.home.literals import ENTITY_ID, STATE, domain_of
 from workbench.ir.lower.home.messages import raised
 from workbench.ir.lower.home.parallel import parallel
@@ -69,8 +69,8 @@ def _step(step: Step, frame: Frame) -> list[Piece]:
             return _choose((Option(condition, then),), otherwise, frame)
         case Choose(options, otherwise):
             return _choose(options, otherwise, frame)
-        case Block(then):
-            return sequence(then, frame)
+        case Block(then, tolerant):
+            return _despite_errors(then, frame) if tolerant else sequence(then, frame)
         case Let():
             return define(frame, [step])
         case Delay(seconds):
@@ -93,6 +93,23 @@ def _step(step: Step, frame: Frame) -> list[Piece]:
         case Write():
             return _write(step, frame)
     return [step]
+
+
+class _TolerantBlock(Level):
+    def __init__(self, frame: Frame) -> None:
+        super().__init__(frame.level)
+        self.flag, self._around = frame.local("sequence has failed"), frame.level
+
+    def leave(self, target: Level) -> list[Piece]:
+        return [Exit(self.flag)] if target is self else self._around.leave(target)
+
+
+def _despite_errors(steps: Sequence[Step], frame: Frame) -> list[Piece]:
+    outer, level = (frame.level, frame.refused), _TolerantBlock(frame)
+    frame.level = frame.refused = level
+    pieces = sequence(steps, frame)
+    frame.level, frame.refused = outer
+    return [ExitScope(level.flag, pieces)]
 
 
 def is_call(command: Invoke) -> bool:
