@@ -122,6 +122,19 @@ HOMES = {
         {"timer": {"t": {"duration": 9999}}},
         on("q", FLIP, call("timer.change", "timer.t", duration=-1), ON),
     ),
+    "a script is stopped and started at once": (
+        {"script": script({"delay": 25}, FLIP, mode="parallel")},
+        on("p", STOP, START),
+    ),
+    "a block goes on after an error": (
+        {"counter": {"c": {"maximum": 3}}},
+        on(
+            "p",
+            {"if": [], "then": [call("counter.set_value", "counter.c", value=5), ON], "continue_on_error": True},
+            FLIP,
+        ),
+    ),
+    "a wait without triggers": ({}, on("p", {"wait_for_trigger": [], "timeout": 5}, FLIP)),
     "an automation cannot trigger itself": ({}, on("p", ON, call("automation.trigger", "automation.a"), alias="a")),
     **{
         test: ({}, on("p", WAIT, {"if": f"{{{{ {test} }}}}", "then": ON, "else": OFF}))

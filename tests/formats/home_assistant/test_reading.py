@@ -79,6 +79,7 @@ ACTIONS = {
     "{action: light.turn_on, target: {area_id: hall}, continue_on_error: true}": """do light.turn_on at '{"area_id": "hall"}' despite errors""",
     "{action: script.timer, data: {entity_id: a.b}, response_variable: r}": """do script.timer with '{"entity_id": "a.b"}' into r""",
     "{action: 'fan.turn_{{ x }}', target: {entity_id: '{{ y }}'}, data: '{{ z }}'}": """do `fan.turn_{{ x }}`(`{{ y }}`) with '{"*": "{{ z }}"}'""",
+    "{sequence: {action: script.a}, continue_on_error: true}": "sequence despite errors { do script.a }",
     "{action: notify.me, data: {message: !secret word}}": """do notify.me with '{"message": "!secret word"}'""",
     "{scene: scene.film_night}, {delay: 5, enabled: false}": "do scene.turn_on(scene.film_night)",
     "{device_id: d, domain: cover, type: open, entity_id: cover.a}": "do cover.open_cover(cover.a)",

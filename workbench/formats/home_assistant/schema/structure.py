@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, get_args
 
+from workbench.formats.home_assistant.actions import ACTION_KEYS
 from workbench.formats.home_assistant.documents import Rejected, place_of
 from workbench.formats.home_assistant.schema import values as v
 from workbench.formats.home_assistant.schema.conditions import LABELS, any_condition, condition_check
@@ -12,7 +13,6 @@ from workbench.ir.lower.home.literals import is_template
 from workbench.model.rules import RunMode
 
 _JUNCTIONS = ("and", "or", "not")
-_ACTION_KEYS = ("action", "service", "service_template")
 _ROUNDS = ("count", "for_each", "while", "until")
 _LOG_LEVELS = ("silent", "critical", "fatal", "error", "warning", "warn", "info", "debug", "notset")
 _TIMEOUT = {"timeout": v.templated_duration, "continue_on_timeout": v.boolean}
@@ -40,7 +40,7 @@ _CALL = v.fields(
         **LABELS,
         "continue_on_error": v.boolean,
         **dict.fromkeys(
-            _ACTION_KEYS, v.either(v.expecting("an action such as light.turn_on", v.is_entity_id), v.dynamic_template)
+            ACTION_KEYS, v.either(v.expecting("an action such as light.turn_on", v.is_entity_id), v.dynamic_template)
         ),
         **dict.fromkeys(("data", "data_template"), v.either(v.template_mapping, v.template)),
         "entity_id": v.either(v.entity_ids, all_or_none),
@@ -48,7 +48,7 @@ _CALL = v.fields(
         "response_variable": v.text,
         "metadata": v.mapping,
     },
-    exclusive=[_ACTION_KEYS],
+    exclusive=[ACTION_KEYS],
 )
 
 
@@ -102,7 +102,7 @@ class Schema:
             "wait_for_trigger": _step("wait_for_trigger", triggers, _TIMEOUT),
             "variables": _step("variables", v.variables),
             "if": _step("if", conditions, {"else": steps}, then=steps),
-            **dict.fromkeys(_ACTION_KEYS, _CALL),
+            **dict.fromkeys(ACTION_KEYS, _CALL),
             "stop": _stop,
             "parallel": _step("parallel", v.each(steps)),
             "sequence": _step("sequence", steps, {"metadata": v.mapping}),

@@ -5,13 +5,12 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any, TypeAlias
 
 from workbench.formats.home_assistant.documents import Rejected, Tagged, listed, place_of
-from workbench.ir.lower.home.literals import is_template
+from workbench.ir.lower.home.literals import REGISTRY_ID, is_template
 
 Check: TypeAlias = Callable[[Any], None]
 
 _NAME = r"(?!_)[\da-z_]+(?<!_)"
 _ENTITY_ID = re.compile(rf"(?!.+__){_NAME}\.{_NAME}")
-_REGISTRY_ID = re.compile(r"[0-9a-f]{32}")
 NO = ("0", "false", "no", "off", "disable")
 _BOOLEANS = ("1", "true", "yes", "on", "enable", *NO)
 _UNITS = {"days": 86400, "hours": 3600, "minutes": 60, "seconds": 1, "milliseconds": 0.001}
@@ -205,7 +204,7 @@ exact_entity_id = expecting(
     "an entity id in lower case", lambda value: is_entity_id(value) and value == str(value).lower()
 )
 _entity_or_registry_id = expecting(
-    "an entity id such as light.hall", lambda value: is_entity_id(value) or _REGISTRY_ID.fullmatch(value)
+    "an entity id such as light.hall", lambda value: is_entity_id(value) or REGISTRY_ID.fullmatch(value)
 )
 
 

@@ -62,7 +62,9 @@ class ScriptCall(Level):
                 return run
             if self._mode == "single":
                 return [If(is_busy, [], run)]
-            return [Loop(is_busy, [Await((Becomes(negation(is_busy)),))]), *run]
+            queued = [Loop(is_busy, [Await((Becomes(negation(is_busy)),))]), *run]
+            # One that is only started, and is idle, runs up to its first wait before its caller goes on.
+            return queued if self.outer else [If(is_busy, queued, run)]
 
         return Later(make, body)
 
