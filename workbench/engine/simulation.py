@@ -20,7 +20,7 @@ from workbench.model.expressions import number
 from workbench.model.footprints import property_expressions
 from workbench.model.project import Project
 from workbench.model.traces import Move, NextMove, Scenario, Simulation, Trace
-from workbench.workers.searches import ListPaths, Simulate
+from workbench.workers.searches import UNREDUCED, ListPaths, Simulate
 
 _MOST_INPUT_CHANGES = 400
 _MOST_DELAYS = 6
@@ -86,7 +86,7 @@ def first_run(project: Project, scenario: Scenario) -> ConcreteRun:
         or (network.declarations[var].free_start and var.scope != "hidden")
     ]
     if open_ones:
-        space = ZoneGraph(semantics, reductions=False)
+        space = ZoneGraph(semantics, strategy=UNREDUCED)
         for hop, _ in space.beginnings():
             inside = space.domain.universe().within(hop.invariant.limits)
             if zone := inside and hop.outcome.before(inside):

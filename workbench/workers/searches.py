@@ -36,6 +36,13 @@ class Strategy(Struct, frozen=True):
     hull: bool = True  # Try the convex hull of each discrete state's zones first.
     splitting: bool = True  # Decide the independent parts of a property apart, and try small parts of the model first.
     witnesses: bool = True  # Without them, a search that meets its target ends undecided. That is enough for a proof.
+    symmetry: bool = True  # Put machines that are alike in a standard order.
+    merging: bool = True  # Join polyhedra whose union is convex.
+    forgetting: bool = True  # Free the clocks that are set before they are next read.
+    extrapolation: bool = True  # Free the clocks that are above their largest constant.
+
+
+UNREDUCED = Strategy("never", splitting=False, symmetry=False, merging=False, forgetting=False, extrapolation=False)
 
 
 class Decide(Job[Decision], frozen=True):
@@ -45,7 +52,6 @@ class Decide(Job[Decision], frozen=True):
     claim: Property
     seconds: float
     fixed: tuple[tuple[str, Fraction], ...] = ()  # Values for parameters.
-    reductions: bool = True  # Merging, forgetting and extrapolation. Tests compare the results with and without.
     strategy: Strategy = Strategy()
 
 

@@ -14,8 +14,10 @@ from tests.oracles.graphs import components, explore, labels_in, reached_from
 from tests.oracles.values import seeded
 from tests.sketch import machine, project, state, variable
 from workbench.model.project import SearchOptions
-from workbench.workers.searches import Decide, Strategy
+from workbench.workers.searches import UNREDUCED, Decide, Strategy
 
+REDUCTIONS = ("hull", "splitting", "symmetry", "merging", "forgetting", "extrapolation")
+ONE_OFF = [Strategy(**{name: False}) for name in REDUCTIONS]
 CEILING = 3
 UNIT = 8  # Clocks count eighths, which leave room between the fractional parts of three of them.
 FIRST = (0, 0, (0, 0), 0, 0, None)
@@ -239,18 +241,20 @@ def test_without_parameters_the_search_ends_and_agrees(pool, claim, seed):
     unfolded = replace(sketch, settings=replace(sketch.settings, search=SearchOptions(depth=4, folding=False)))
     shallow = replace(sketch, settings=replace(sketch.settings, search=SearchOptions(depth=12)))
     assert decide(pool, unfolded, seconds=30).status in (expected, "unverified")
-    assert decide(pool, shallow, seconds=30, reductions=False).status in (expected, "unverified")
+    assert decide(pool, shallow, seconds=30, strategy=UNREDUCED).status in (expected, "unverified")
+    assert decide(pool, shallow, seconds=30, strategy=ONE_OFF[seed % len(ONE_OFF)]).status in (expected, "unverified")
 
 
 @pytest.mark.parametrize("claim", ["never", "deadlock"])
-@pytest.mark.parametrize("reductions", [True, False])
+@pytest.mark.parametrize("is_reduced", [True, False])
 @seeded(15)
 @given(seed=st.integers(0, 10**9))
-def test_a_region_has_the_values_for_which_the_property_fails(pool, claim, reductions, seed):
+def test_a_region_has_the_values_for_which_the_property_fails(pool, claim, is_reduced, seed):
     model = Model(seed, [0, 1, 2, "p", "p"])
     sketch = model.project(claim, parametric=True)
     sketch = replace(sketch, settings=replace(sketch.settings, search=SearchOptions(depth=14)))
-    result = decide(pool, sketch, seconds=30, reductions=reductions)
+    strategy = Strategy() if is_reduced else [UNREDUCED, *ONE_OFF][seed % (1 + len(ONE_OFF))]
+    result = decide(pool, sketch, seconds=30, strategy=strategy)
     for p in range(1, CEILING + 1):
         inside = result.region.contains({"p": p}) if result.region else result.status == "violated"
         assert inside == bool(model.fails(claim, p)) or (not result.exact and not inside)

@@ -90,7 +90,7 @@ class Outcomes:
     `free` are the slots that may be left without a value. Those that are `stored` do have one in each state.
     """
 
-    def __init__(self, semantics: Semantics, free: Sequence[int], stored: Collection[int], reductions: bool) -> None:
+    def __init__(self, semantics: Semantics, free: Sequence[int], stored: Collection[int], extrapolates: bool) -> None:
         self.semantics = semantics
         network = semantics.network
         index = network.encoder.index
@@ -98,7 +98,7 @@ class Outcomes:
         self.parameters = [index(var) for var in sorted(network.of_type("parameter"))]
         self.dimensions = {slot: position for position, slot in enumerate(self._continuous(free))}
         self._integers = {self.dimensions.get(index(var)) for var in _always_whole(network)}
-        self.domain = self._domain(reductions)
+        self.domain = self._domain(extrapolates)
         self._stored = frozenset(stored)
         self.factoring = Factoring(network.encoder, (set(free) - self._stored).union(self.dimensions))
         self._factors: dict[Command, Factors] = {}
@@ -167,11 +167,11 @@ class Outcomes:
         tighter = ([new for row in zone.rows() if (new := self._tightened(row)) != row] for zone in zones)
         return [zone for zone, rows in zip(zones, tighter, strict=True) if zone.within(self.domain.limits(rows))]
 
-    def _domain(self, reductions: bool) -> ZoneDomain:
+    def _domain(self, extrapolates: bool) -> ZoneDomain:
         network = self.semantics.network
         if not self.dimensions:
             return ZoneDomain()
-        bounds = ceilings(network) if reductions else {}
+        bounds = ceilings(network) if extrapolates else {}
         limits = {self.dimensions[network.encoder.index(clock)]: ceiling for clock, ceiling in bounds.items()}
         if len(self.dimensions) == len(self.clocks) and has_only_differences(network):
             return DBMDomain(len(self.dimensions), limits)

@@ -18,6 +18,7 @@ from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.semantics import Semantics
 from workbench.engine.traces.replay import ConcreteRun
 from workbench.engine.zones.domain import BoundsGrewError
+from workbench.language.plurals import first_few
 from workbench.language.printing import quote
 from workbench.model.expressions import TRUE, Arithmetic, Expr, Var, variables_in
 from workbench.model.plain import Drift, PlainStep, Vocabulary, flatten_plain
@@ -92,7 +93,7 @@ def _examine(suspect: Suspect, deadline: float, most_states: int) -> LoopAnswer:
             break
     assert budget.shortfall is not None
     rules = suspect.rules
-    names = ", ".join(map(quote, rules[:4])) + (f" and {len(rules) - 4} more" if len(rules) > 4 else "")
+    names = first_few([*map(quote, rules)], 4)
     message = f"It is not known whether {names} can fire for ever. {budget.shortfall.message}"
     return LoopAnswer(doubt=Undecided(budget.shortfall.reason, message, rules))
 

@@ -105,10 +105,8 @@ class _PropertyCheck:
             return
         sought = negation(claim.condition) if claim.kind == "always" else claim.condition
         if names_deadlock(sought):
-            space, target = deadlock_search(self._project, sought, self._pinned, self._job.reductions)
-            self._search(space, space.network.tests[:2]).run(
-                target, ending_of(claim), None, reductions=self._job.reductions
-            )
+            space, target = deadlock_search(self._project, sought, self._pinned, self._job.strategy)
+            self._search(space, space.network.tests[:2]).run(target, ending_of(claim), None)
             return
         network = Network(self._project, [sought, self._pinned])
         space = ZoneGraph(
@@ -116,7 +114,7 @@ class _PropertyCheck:
             Semantics(network, tell_copies_apart=claim.kind == "no_deadlock" and not network.layouts),
             only_reaching=claim.kind != "no_deadlock",
             pinned=network.tests[1],
-            reductions=self._job.reductions,
+            strategy=self._job.strategy,
         )
         if claim.kind == "no_deadlock":
             target = deadlock_target(space)
@@ -127,7 +125,7 @@ class _PropertyCheck:
         splits = shows is not None and not space.table.parameters and not network.names_pseudo_state(sought)
         if splits and self._job.strategy.splitting:
             reaching.shortcut = partial(self._is_settled_in_parts, sought)
-        reaching.run(target, ending_of(claim), shows, reductions=self._job.reductions)
+        reaching.run(target, ending_of(claim), shows)
 
     def _is_settled_in_parts(self, sought: Expr) -> bool:
         whole = self._reaching
@@ -180,7 +178,7 @@ class _PropertyCheck:
             observers,
             prompt_rules=prompt,
             pinned=network.tests[3],
-            reductions=self._job.reductions,
+            strategy=self._job.strategy,
         )
 
     def _miss_deadline(self, within: Expr) -> None:
@@ -190,7 +188,7 @@ class _PropertyCheck:
         space = self._space(network, observers)
         target = condition_target(space, network.tests[2], passing_counts=False)
         search = self._search(space, [self._claim.condition, self._claim.response])
-        search.run(target, ending_of(self._claim), negation(network.tests[1]), keep, self._job.reductions)
+        search.run(target, ending_of(self._claim), negation(network.tests[1]), keep)
 
     def _wait_for_ever(self) -> None:
         tests = [self._claim.condition, self._claim.response]
@@ -220,7 +218,7 @@ class _PropertyCheck:
         A short search comes first, then a proof in batches, and a full search only for what that leaves open.
         """
         budget, strategy = self.budget, self._job.strategy
-        if self._job.reductions and can_batch(space, self._options, strategy):
+        if can_batch(space, self._options, strategy):
             allowance = first_allowance(space, strategy)
             is_deep = wait.runs in ("any", "maximal")  # Its depth says nothing of the width.
 
@@ -239,7 +237,8 @@ class _PropertyCheck:
     def _is_settled_in_batches(self, space: ZoneGraph, wait: Wait, search: _WaitSearch) -> bool:
         from workbench.engine.search.batch.liveness import LivenessProof
 
-        budget, groups = self.budget, symmetric_groups(space.network, space.observers)
+        budget = self.budget
+        groups = symmetric_groups(space.network, space.observers) if self._job.strategy.symmetry else []
         budget.restart()
         if not any(space.beginnings()):
             return False
@@ -273,7 +272,7 @@ class _PropertyCheck:
 
     def _decide_unfair(self) -> None:
         claim, budget = self._claim, self.budget
-        unfair = UnfairSearch(self._project, claim, self._pinned, budget, self._options, self._job.reductions)
+        unfair = UnfairSearch(self._project, claim, self._pinned, budget, self._options, self._job.strategy)
         self._reaching = unfair
 
         def search(inside: _Confinement) -> bool:

@@ -34,7 +34,7 @@ from workbench.model.expressions import (
 from workbench.model.project import Project, SearchOptions, is_imitator
 from workbench.model.properties import DEADLOCK, Property
 from workbench.workers.jobs import WorkerError
-from workbench.workers.searches import Strategy
+from workbench.workers.searches import UNREDUCED, Strategy
 
 
 def is_unfair(claim: Property) -> bool:
@@ -50,10 +50,10 @@ def _assuming(condition: Expr, is_stuck: Expr) -> Expr:
     return rewrite(condition, lambda node: is_stuck if node == DEADLOCK else node)
 
 
-def deadlock_search(project: Project, sought: Expr, pinned: Expr, reductions: bool) -> tuple[ZoneGraph, Target]:
+def deadlock_search(project: Project, sought: Expr, pinned: Expr, strategy: Strategy) -> tuple[ZoneGraph, Target]:
     """The zone graph and the target for a condition with the word `deadlock` in it."""
     network = Network(project, [_assuming(sought, TRUE), _assuming(sought, FALSE), pinned])
-    space = ZoneGraph(Semantics(network), pinned=network.tests[2], reductions=reductions)
+    space = ZoneGraph(Semantics(network), pinned=network.tests[2], strategy=strategy)
     deadlocks = deadlock_target(space)
     when_stuck, when_not = (condition_target(space, test, passing_counts=False) for test in network.tests[:2])
 
@@ -71,7 +71,13 @@ class UnfairSearch(Reachability):
     """Finds a run on which a condition holds for good: from the start or, for `leads to`, from its premise on."""
 
     def __init__(
-        self, project: Project, claim: Property, pinned: Expr, budget: Budget, options: SearchOptions, reductions: bool
+        self,
+        project: Project,
+        claim: Property,
+        pinned: Expr,
+        budget: Budget,
+        options: SearchOptions,
+        strategy: Strategy,
     ) -> None:
         self._claim = claim
         self._may_idle = claim.is_query and not is_imitator(project)  # There a run ends only where it has to.
@@ -81,7 +87,7 @@ class UnfairSearch(Reachability):
             raise unsupported("The word deadlock can stand only in a query with A[] or E<>.")
         network = Network(project, [lasting, claim.condition, pinned])
         stored = {var for test in network.tests[:2] for var in variables_in(test)}
-        space = ZoneGraph(Semantics(network), stored, pinned=network.tests[2], reductions=reductions)
+        space = ZoneGraph(Semantics(network), stored, pinned=network.tests[2], strategy=strategy)
         table = space.table
         if len(table.dimensions) > len(table.clocks) + len(table.parameters):
             raise unsupported("Runs that go on for ever cannot be sought among free readings; give them a small range.")
@@ -94,10 +100,10 @@ class UnfairSearch(Reachability):
         wanted = [slot for slot in table.parameters if network.variables[slot].name in claim.parameters]
         shown = [table.dimensions[slot] for slot in wanted or table.parameters] if pinned == TRUE else []
         evidence = Evidence(space, project, [claim.condition, claim.response])
-        super().__init__(space, evidence, budget, replace(options, solutions=1), shown, Strategy(batches="never"))
+        super().__init__(space, evidence, budget, replace(options, solutions=1), shown, UNREDUCED)
 
     def search(self) -> None:
-        self.run(Target(lambda state, zone: []), "", self._lasting, reductions=False)
+        self.run(Target(lambda state, zone: []), "", self._lasting)
 
     def _parts(self, target: Target, node: ZoneNode) -> Iterator[Part]:
         if node.parent is None:  # The search may be starting again, with other bounds.

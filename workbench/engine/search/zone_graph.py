@@ -16,7 +16,9 @@ from workbench.language.printing import quote
 from workbench.model.expressions import TRUE, Compare, Expr, Number, Var, all_of, variables_in
 from workbench.model.plain import Drift, flatten_plain, variables_of
 from workbench.model.steps import Write
+from workbench.workers.searches import Strategy
 
+_ALL_REDUCTIONS = Strategy()
 _NO_RATES: dict[int, Number] = {}
 _NO_AXES: list[Axis] = []
 
@@ -40,7 +42,7 @@ class ZoneGraph:
         prompt_rules: bool = False,
         only_reaching: bool = False,
         pinned: Expr = TRUE,
-        reductions: bool = True,
+        strategy: Strategy = _ALL_REDUCTIONS,
     ) -> None:
         self.network = network = semantics.network
         self._index = index = network.encoder.index
@@ -53,13 +55,13 @@ class ZoneGraph:
         changed = network.written | {step.target for step in flatten_plain(network.steps) if isinstance(step, Drift)}
         kept = [var for var in network.inputs if var in stored or var in changed or var in timing]
         free = [var for var in network.variables if network.is_unknown(var)] + network.inputs
-        self.table = table = Outcomes(semantics, [*map(index, free)], [*map(index, kept)], reductions)
+        self.table = table = Outcomes(semantics, [*map(index, free)], [*map(index, kept)], strategy.extrapolation)
         self.domain = table.domain
         self._loose = {index(var) for var in free} - {index(var) for var in kept}
         self.changes = [Command("input", TRUE, [Write(var, var)]) for var in kept]
         tied = {var for layout in network.layouts for test in layout.invariants.values() for var in variables_in(test)}
         self._untied = {index(var) for var in kept if var not in tied}
-        self._activity = ClockActivity(network) if table.clocks and reductions else None
+        self._activity = ClockActivity(network) if table.clocks and strategy.forgetting else None
         own = {var for command in observers for var in variables_of(command.steps)}
         self.own_axes = self.domain.axes(table.dimensions[index(var)] for var in own if index(var) in table.clocks)
         self._own_flags = [index(var) for var in own if index(var) not in table.clocks]  # Raised as their clock is set.

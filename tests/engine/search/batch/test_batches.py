@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from tests.engine.search.reductions.test_reductions import DECLARED, chart
-from tests.engine.search.test_timed_oracle import decide
+from tests.engine.search.test_timed_oracle import ONE_OFF, decide
 from tests.oracles.timed_automata import RandomAutomata
 from tests.oracles.values import seeded
 from tests.sketch import machine, project, rule, state, variable
-from workbench.workers.searches import SearchMachines, Strategy
+from workbench.workers.searches import UNREDUCED, SearchMachines, Strategy
 
 SEEDS = st.integers(0, 10**9)
 ONE_BY_ONE = Strategy("never", splitting=False)
@@ -75,8 +75,8 @@ def test_tchecker_agrees(pool, seed, timed, twins):
     expected = {"true": "violated", "false": "holds"}[said.partition("REACHABLE ")[2].split()[0]]
     for strategy in (Strategy(), Strategy("always"), *IN_BATCHES):
         assert decide(pool, network.project(), seconds=30, strategy=strategy).status == expected
-    for options in ({"strategy": ONE_BY_ONE}, {"reductions": False}):
-        assert decide(pool, network.project(), seconds=0.3, **options).status in (expected, "unverified")
+    for strategy in (ONE_BY_ONE, UNREDUCED, *ONE_OFF):
+        assert decide(pool, network.project(), seconds=0.3, strategy=strategy).status in (expected, "unverified")
 
 
 @pytest.mark.parametrize("strategy", IN_BATCHES)

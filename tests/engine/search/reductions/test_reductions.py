@@ -9,6 +9,7 @@ from tests.engine.search.test_timed_oracle import decide
 from tests.oracles.values import seeded
 from tests.sketch import machine, project, rule, state, statuses, variable
 from workbench.model.project import SearchOptions
+from workbench.workers.searches import UNREDUCED, Strategy
 
 GUARDS = ["true"] * 3 + ["s.a", "not s.a", "f.v == 1", "f.v == 0", "x >= 2", "x < 1", "y > 1", "s.b and x <= 2"]
 STEPS = [""] * 3 + ["x := 0", "y := 0", "f.v := 1", "f.v := 0", "raise ping"]
@@ -51,4 +52,7 @@ def test_slicing_forgetting_and_loose_inputs_change_no_answer(pool, seed):
     for claim, status in zip(claims, statuses(pool, *parts, *claims), strict=True):
         is_wait = not claim.startswith("never")
         whole = project(*parts, f"{claim} or {NEVER_TRUE}", search=SearchOptions(depth=None if is_wait else 8))
-        assert {status, decide(pool, whole, seconds=30, reductions=is_wait).status} != {"holds", "violated"}
+        assert {status, decide(pool, whole, seconds=30, strategy=Strategy() if is_wait else UNREDUCED).status} != {
+            "holds",
+            "violated",
+        }

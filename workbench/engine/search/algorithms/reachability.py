@@ -59,16 +59,15 @@ class Reachability:
         self._hidden = space.domain.axes(each for each in space.table.dimensions.values() if each not in shown)
         self._found: list[Zone] = []
 
-    def run(self, target: Target, ending: str, shows: Expr | None, keep: Expr = TRUE, reductions: bool = True) -> None:
-        groups = (
-            symmetric_groups(self._space.network, self._space.observers) if reductions and self._options.folding else []
-        )
-        in_batches = reductions and can_batch(self._space, self._options, self._strategy)
+    def run(self, target: Target, ending: str, shows: Expr | None, keep: Expr = TRUE) -> None:
+        space, strategy = self._space, self._strategy
+        groups = symmetric_groups(space.network, space.observers) if strategy.symmetry and self._options.folding else []
+        in_batches = can_batch(space, self._options, strategy)
         at_once = False
         while True:
             self._budget.restart()
             symmetry = Symmetry(self._space, groups) if groups else None
-            exploration = CoveringSearch(self._space, self._budget, self._options, keep, reductions, symmetry)
+            exploration = CoveringSearch(self._space, self._budget, self._options, keep, strategy.merging, symmetry)
             self.traces, self._found, self._failures = [], [], 0
             try:
                 if at_once:

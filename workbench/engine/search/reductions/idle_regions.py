@@ -63,7 +63,7 @@ def _regions(project: Project, machine: Machine, with_timed: bool) -> Iterator[_
             region.inside.issuperset([*entering, *leaving])
             and not (own & rivals or (own and rivals and "*" in own | rivals))
             and _is_self_contained(region.machine, machine.run_to_completion)
-            and (with_timed or not _holds_up_time(region.machine))
+            and (with_timed or not _limits_delays(region.machine))
         ):
             yield region
 
@@ -83,7 +83,8 @@ def _is_self_contained(part: Machine, run_to_completion: bool) -> bool:
     )
 
 
-def _holds_up_time(part: Machine) -> bool:
+def _limits_delays(part: Machine) -> bool:
+    """For a self-contained region, which has no clock rates and no transitions that are taken at once."""
     timed_states = any(state.invariant != TRUE or state.urgent for state in part.states)
     return timed_states or any(arrow.after is not None for arrow in part.transitions)
 
