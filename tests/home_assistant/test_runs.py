@@ -126,14 +126,16 @@ HOMES = {
         {"script": script({"delay": 25}, FLIP, mode="parallel")},
         on("p", STOP, START),
     ),
-    "a block goes on after an error": (
-        {"counter": {"c": {"maximum": 3}}},
-        on(
-            "p",
-            {"if": [], "then": [call("counter.set_value", "counter.c", value=5), ON], "continue_on_error": True},
-            FLIP,
-        ),
-    ),
+    **{
+        f"a block and an error of {refused['action']}": (
+            {"counter": {"c": {"maximum": 3}}, "input_select": {"o": {"options": ["a"]}}},
+            on("p", {"if": [], "then": [refused, ON], "continue_on_error": True}, FLIP),
+        )
+        for refused in (
+            call("counter.set_value", "counter.c", value=5),
+            call("input_select.select_option", "input_select.o", option="b"),
+        )
+    },
     "a wait without triggers": ({}, on("p", {"wait_for_trigger": [], "timeout": 5}, FLIP)),
     "an automation cannot trigger itself": ({}, on("p", ON, call("automation.trigger", "automation.a"), alias="a")),
     **{

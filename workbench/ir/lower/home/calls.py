@@ -287,7 +287,9 @@ class _Call:
         is_refused = actions.refusal(command)
         error: list[Piece] = []
         if is_refused != FALSE:
-            passed = [] if self._step.tolerant else frame.level.leave(frame.refused or frame.bottom)
+            is_counter = domain_of(command.entity) == "counter"  # Its error is not one of Home Assistant's own.
+            ended = frame.refused.without_blocks() if frame.refused and is_counter else frame.refused
+            passed = [] if self._step.tolerant else frame.level.leave(ended or frame.bottom)
             is_passed_over = actions.is_passed_over(command)
             error = branch(is_passed_over, passed, [] if is_passed_over == TRUE else frame.level.leave(frame.bottom))
         return branch(is_refused, error, perform(command, self._world))

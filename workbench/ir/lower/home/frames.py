@@ -160,6 +160,10 @@ class Level:
         """The pieces that end all levels from this one out to the target."""
         return [Stop()]
 
+    def without_blocks(self) -> "Level | None":
+        """Of a level that passes over errors: the innermost such one that is a call, and not a block."""
+        return self
+
     def interruption(self) -> tuple[Trigger, Expr] | None:
         """What wakes the level's waits when others cut it short, and the test that tells.
 

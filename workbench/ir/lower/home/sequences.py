@@ -99,6 +99,10 @@ class _TolerantBlock(Level):
     def __init__(self, frame: Frame) -> None:
         super().__init__(frame.level)
         self.flag, self._around = frame.local("sequence has failed"), frame.level
+        self._refused = frame.refused
+
+    def without_blocks(self) -> Level | None:
+        return self._refused and self._refused.without_blocks()
 
     def leave(self, target: Level) -> list[Piece]:
         return [Exit(self.flag)] if target is self else self._around.leave(target)
