@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from msgspec.structs import replace
 
-from workbench.ir.folding import substituted
+from workbench.ir.constant_folding import substituted
 from workbench.ir.ghosts import MONITOR, ghost, holds, raised, with_ghosts, without_monitor
 from workbench.language.plurals import listing
 from workbench.language.printing import quote, show

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from workbench.ir.lower.backlog import is_overflow
+from workbench.ir.lower.fifo_queue import is_overflow
 from workbench.ir.lower.unknown_tracking import for_certain, unknowns_in
 from workbench.language.printing import shortened
 from workbench.model.expressions import FALSE, Arithmetic

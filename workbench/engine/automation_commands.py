@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 from workbench.engine.maude.encoding import Encoder
 from workbench.ir.commands import Command
-from workbench.ir.folding import substituted
+from workbench.ir.constant_folding import substituted
 from workbench.ir.footprint import Footprint
 from workbench.ir.lower.automations import Automations
 from workbench.ir.lower.calendar import Calendar, Origin
 from workbench.ir.lower.configurations import Configuration
-from workbench.ir.lower.outside import Outside
+from workbench.ir.lower.outside_events import Outside
 from workbench.ir.lower.transitions import MachineStructure
 from workbench.ir.tasks import Stimulus, Timer, lazy_name
 from workbench.model.events import DAY

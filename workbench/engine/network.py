@@ -17,7 +17,7 @@ from workbench.ir.footprint import Footprint
 from workbench.ir.lower.automations import FULL_CAPACITY, SEARCH_CAPACITY, Automations
 from workbench.ir.lower.calendar import Calendar, cuts_in
 from workbench.ir.lower.configurations import Configuration, event_name
-from workbench.ir.lower.outside import Outside
+from workbench.ir.lower.outside_events import Outside
 from workbench.ir.lower.rules import FAULT, QUEUE, Lowering, dequeue
 from workbench.ir.lower.runs import Capacity
 from workbench.ir.lower.transitions import DONE, MachineStructure, Passage

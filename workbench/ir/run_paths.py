@@ -6,7 +6,7 @@ from typing import TypeAlias, TypeVar
 
 from msgspec.structs import replace
 
-from workbench.ir.folding import substituted
+from workbench.ir.constant_folding import substituted
 from workbench.model.events import TRIGGER_ID, TRIGGER_THING, TRIGGER_TO, Change, Trigger, trigger_variables
 from workbench.model.expressions import FALSE, TRUE, Expr, Value, Var, constant
 from workbench.model.rules import Rule

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from workbench.ir.folding import substituted
+from workbench.ir.constant_folding import substituted
 from workbench.model.events import TRIGGER_ID, TRIGGER_TO, Becomes, Change, Event, Trigger
 from workbench.model.expressions import FALSE, TRUE, Expr, Unknown, Value, Var, constant, variables_in
 from workbench.model.footprints import things_followed

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from workbench.checks.pitfalls.home_index import HomeIndex
 from workbench.checks.pitfalls.suspicions import Suspicion, edited, monitor
-from workbench.ir.folding import substituted
+from workbench.ir.constant_folding import substituted
 from workbench.ir.ghosts import ghost, holds, raised
 from workbench.ir.run_paths import Facts, admits, follow
 from workbench.language.printing import show_value

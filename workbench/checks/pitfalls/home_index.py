@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import replace
 
 from workbench.checks.pitfalls.suspicions import edited
-from workbench.ir.folding import substituted
+from workbench.ir.constant_folding import substituted
 from workbench.language.printing import quote
 from workbench.model.events import TRIGGER_ID, Event, Trigger, trigger_variables
 from workbench.model.expressions import FALSE, Expr, Unknown, Var, constant, rewrite, walk

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from workbench.checks.pitfalls.home_index import HomeIndex
 from workbench.checks.pitfalls.suspicions import Suspicion, edited, found_if, monitor
-from workbench.ir.folding import substituted
+from workbench.ir.constant_folding import substituted
 from workbench.ir.ghosts import ghost, holds, raised
 from workbench.ir.lower.home.entities import is_stand_in
 from workbench.ir.run_paths import admits, run_on

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from workbench.checks.pitfalls.home_index import HomeIndex
 from workbench.checks.pitfalls.suspicions import Suspicion, edited, found_if
-from workbench.ir.folding import substituted
+from workbench.ir.constant_folding import substituted
 from workbench.language.printing import shortened, show_trigger
 from workbench.model.events import TRIGGER_ID, Trigger, is_run_local, trigger_variables
 from workbench.model.expressions import FALSE, Expr, constant, variables_in

@@ -10,7 +10,7 @@ from workbench.engine.abstraction.orderings import can_be_ordered
 from workbench.engine.candidates import Candidates
 from workbench.engine.maude.encoding import Encoder, term_of
 from workbench.engine.maude.interpreter import Tree, evaluate
-from workbench.ir.liveness import Forget
+from workbench.ir.live_variables import Forget
 from workbench.ir.observations import Woken
 from workbench.model.expressions import (
     TRUE,

@@ -15,7 +15,7 @@ from workbench.ir.commands import Command
 from workbench.ir.cones import Cone
 from workbench.ir.dependencies import Action
 from workbench.ir.footprint import Footprint
-from workbench.ir.liveness import with_forgetting
+from workbench.ir.live_variables import with_forgetting
 from workbench.ir.observations import TimerStarted
 from workbench.model.events import CALENDAR
 from workbench.model.expressions import TRUE, Compare, Expr, Number, Value, Var, all_of, conjuncts, variables_in

@@ -13,7 +13,7 @@ from workbench.engine.abstraction.monitors import Monitor
 from workbench.engine.abstraction.system import System
 from workbench.ir.cones import Cone
 from workbench.ir.dependencies import Action
-from workbench.ir.lower.backlog import MANY
+from workbench.ir.lower.fifo_queue import MANY
 from workbench.model.expressions import Compare, Value, Var
 
 _EFFORT = 25_000

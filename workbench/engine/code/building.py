@@ -28,10 +28,10 @@ from workbench.engine.code.refusals import Refusals
 from workbench.engine.code.static_types import StaticTypes, branching
 from workbench.engine.network import Network
 from workbench.ir.commands import Command
-from workbench.ir.folding import substituted
+from workbench.ir.constant_folding import substituted
 from workbench.ir.lower.automations import FULL_CAPACITY
-from workbench.ir.lower.backlog import MANY
 from workbench.ir.lower.expansion import expanded
+from workbench.ir.lower.fifo_queue import MANY
 from workbench.ir.lower.rules import FAULT, QUEUE
 from workbench.ir.lower.templates import instantiated
 from workbench.ir.lower.transitions import MachineStructure

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from workbench.engine.code.program import Assign, IfThenElse, Kind, Statements
 from workbench.engine.code.refusals import Refusals
-from workbench.ir.folding import substituted
+from workbench.ir.constant_folding import substituted
 from workbench.model.expressions import (
     FALSE,
     UNSET,

@@ -21,7 +21,7 @@ from workbench.engine.interactions.findings import Ledger, listing, occasion
 from workbench.ir.cones import Cone
 from workbench.ir.cycles import LastingCycles, goes_on
 from workbench.ir.dependencies import Action
-from workbench.ir.lower.backlog import OVERFLOW
+from workbench.ir.lower.fifo_queue import OVERFLOW
 from workbench.language.printing import show_variable
 from workbench.model.expressions import Compare, Number, Value, Var
 from workbench.model.outcomes import Shown

@@ -15,7 +15,7 @@ from workbench.engine.interactions.findings import Ledger, written
 from workbench.ir.coincidence import may_differ
 from workbench.ir.cones import Cone
 from workbench.ir.dependencies import Action
-from workbench.ir.lower.backlog import OVERFLOW
+from workbench.ir.lower.fifo_queue import OVERFLOW
 from workbench.ir.observations import Requested, RunChanged, TimerExpired, TimerStarted
 from workbench.ir.run_paths import Facts, follow
 from workbench.language.plurals import listing

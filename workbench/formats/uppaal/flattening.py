@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from workbench.ir.commands import Command, unsupported
-from workbench.ir.folding import substituted
+from workbench.ir.constant_folding import substituted
 from workbench.ir.lower.configurations import Configuration
 from workbench.ir.lower.transitions import MachineStructure, Passage
 from workbench.model.expressions import FALSE, UNSET, Expr, Value, Var

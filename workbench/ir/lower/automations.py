@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from workbench.ir.commands import Command
-from workbench.ir.folding import guarded, substituted
+from workbench.ir.constant_folding import guarded, substituted
 from workbench.ir.lower.control_flow import BasicBlock, ControlFlow, is_addition
-from workbench.ir.lower.listening import Listening
+from workbench.ir.lower.listeners import Listening
 from workbench.ir.lower.rules import Lowering, outranked
 from workbench.ir.lower.runs import Automation, Capacity, Known
 from workbench.ir.lower.symbols import Symbols

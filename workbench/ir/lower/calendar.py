@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple, TypeAlias
 
 from workbench.ir.commands import Command, unsupported
-from workbench.ir.folding import guarded
+from workbench.ir.constant_folding import guarded
 from workbench.ir.lower.symbols import Symbols
 from workbench.ir.lower.triggers import Watchers
 from workbench.ir.observations import Did

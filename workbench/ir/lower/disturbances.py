@@ -1,6 +1,6 @@
 """The guards and steps with which changes by hand, dropouts and restarts are allowed or ruled out."""
 
-from workbench.ir.folding import differs, guarded
+from workbench.ir.constant_folding import differs, guarded
 from workbench.ir.ghosts import MONITOR
 from workbench.ir.lower.automations import Automations
 from workbench.ir.observations import Did

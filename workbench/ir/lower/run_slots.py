@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from workbench.ir.folding import guarded
+from workbench.ir.constant_folding import guarded
 from workbench.ir.lower.symbols import Symbols
 from workbench.ir.tasks import ZERO
 from workbench.model.expressions import UNSET, Compare, Expr, Var, all_of, number

@@ -6,10 +6,10 @@ from functools import partial
 from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 from workbench.ir.commands import Command
-from workbench.ir.folding import guarded, substituted
-from workbench.ir.lower.backlog import Backlog, overflow
+from workbench.ir.constant_folding import guarded, substituted
 from workbench.ir.lower.control_flow import BasicBlock, ControlFlow, Fork, LoopPoint, Node, RoundEnd, WaitPoint
-from workbench.ir.lower.listening import Listening
+from workbench.ir.lower.fifo_queue import Backlog, overflow
+from workbench.ir.lower.listeners import Listening
 from workbench.ir.lower.run_slots import RunSlot, in_first_free, new_slot
 from workbench.ir.lower.symbols import Symbols
 from workbench.ir.lower.triggers import Occasion

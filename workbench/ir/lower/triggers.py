@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
-from workbench.ir.folding import differs, guarded, substituted
+from workbench.ir.constant_folding import differs, guarded, substituted
 from workbench.ir.lower.symbols import Symbols
 from workbench.ir.observations import Demands, Woken
 from workbench.model.events import TRIGGER_FROM, TRIGGER_TO, At, Becomes, Change, Event, Every, Trigger, event_data

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from msgspec import Struct
 
-from workbench.ir.folding import substituted
+from workbench.ir.constant_folding import substituted
 from workbench.ir.lower.agents.callers import Caller
 from workbench.model.expressions import (
     FALSE,

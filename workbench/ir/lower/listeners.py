@@ -7,7 +7,7 @@ from fractions import Fraction
 from msgspec.structs import replace
 
 from workbench.ir.commands import Command, unsupported
-from workbench.ir.folding import guarded
+from workbench.ir.constant_folding import guarded
 from workbench.ir.lower.control_flow import ControlFlow
 from workbench.ir.lower.run_slots import RunSlot
 from workbench.ir.lower.symbols import Symbols

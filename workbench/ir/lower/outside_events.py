@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from msgspec.structs import replace
 
 from workbench.ir.commands import Command
-from workbench.ir.folding import differs, guarded
+from workbench.ir.constant_folding import differs, guarded
 from workbench.ir.lower.automations import Automations
 from workbench.ir.lower.disturbances import Disturbances
 from workbench.ir.lower.triggers import Occasion

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 
-from workbench.ir.folding import guarded
+from workbench.ir.constant_folding import guarded
 from workbench.ir.lower.symbols import Symbols
 from workbench.ir.tasks import ZERO
 from workbench.model.expressions import TRUE, UNSET, Arithmetic, Compare, Expr, Not, Var, any_of, number
