@@ -67,7 +67,7 @@ class Interactions:
         self._has_ended = True
 
     def report(self, reason: Reason = "timeout", message: str = "") -> Report:
-        """If it has not ended, the rules that are still open are undecided for this reason."""
+        """The report so far. If the run has not ended, the rules that are still open are undecided for this reason."""
         if self._report is None:
             parts = [*self._parts.values(), *map(self._limits_of, self._automations)]
             if not self._has_ended:
@@ -135,7 +135,7 @@ def _has_timed_answers(project: Project) -> bool:
 
 
 def _stopped(so_far: Report, reason: Reason, message: str) -> Report:
-    """A report of progress calls the rules that it has not got to late. They are open for this reason."""
+    """The report of progress with this reason for the rules that it had not got to, which it calls late."""
     entries = (
         replace(each, reason=reason, message=message) if each.reason == "timeout" else each for each in so_far.undecided
     )
@@ -146,13 +146,13 @@ def _assumptions(automations: list[Rule]) -> Iterator[str]:
     if not automations:
         return
     yield "Devices answer at once, and a cascade without waits ends before the next outside event."
-    yield "Two names are two devices."
+    yield "No device appears under two names."
     triggers = [each for rule in automations for each in triggers_of(rule)]
     steps = (step for rule in automations for step in flatten(rule.then))
     if any(getattr(each, "hold", 0) != 0 for each in triggers) or any(
         isinstance(each, Await | Delay) for each in steps
     ):
-        yield "Deadlines that go back to different outside events never fall on the very same instant."
+        yield "Two waits that different outside events started never end at the very same instant."
     nodes = (node for rule in automations for each in rule_expressions(rule) for node in walk(each))
     if any(isinstance(each, At) and each.origin != "midnight" for each in triggers) or any(
         isinstance(node, Var) and node in CALENDAR[2:] for node in nodes

@@ -32,7 +32,7 @@ class StepIndex:
 
 
 class Cone:
-    """The seeds, and those of the other actions that are `allowed` and provide something that the cone needs."""
+    """A cone of influence: the seeds, and the `allowed` actions that provide something which the cone needs."""
 
     def __init__(
         self,
@@ -68,7 +68,10 @@ class Cone:
         return self._sliced(command.steps, set())
 
     def _sliced(self, steps: Sequence[PlainStep], live: set[Key]) -> list[PlainStep]:
-        """From the last step backwards. `live` holds the temporaries that later steps read."""
+        """Keeps the steps that provide something needed, from the last backwards.
+
+        `live` holds the temporaries that later steps read.
+        """
         needed, provided, kept = self.needed, self._index.provided, list[PlainStep]()
         for step in reversed(steps):
             if type(step) is Write:

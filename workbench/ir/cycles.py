@@ -14,10 +14,13 @@ _BEGINNINGS = ("start", "lazy")
 
 
 class LastingCycles:
-    """A cycle in which a rule is never started again can rely only on the steps inside that rule's `while` loops."""
+    """Finds the cycles of the dependency graph that could last.
+
+    A cycle in which a rule is never started again can rely only on the steps inside that rule's `while` loops.
+    """
 
     def __init__(self, graph: DependencyGraph, rules: Mapping[str, Rule], affected: Collection[Var]) -> None:
-        """`affected` are the variables that effects change."""
+        """Indexes the graph. `affected` are the variables that effects change."""
         self._graph = graph
         self._rules = rules
         self._affected = affected

@@ -13,7 +13,7 @@ RunStage: TypeAlias = Literal["started", "declined", "dropped", "queued", "relea
 
 
 class Requested(Observation, frozen=True):
-    """The next step writes a value that the rule asks for."""
+    """Says that the next step writes a value which the rule asks for."""
 
     party: Ref
     target: Var
@@ -22,7 +22,7 @@ class Requested(Observation, frozen=True):
 
 
 class Pushed(Observation, frozen=True):
-    """The next step raises or lowers a reading, as an effect of what the rule does."""
+    """Says that the next step raises or lowers a reading, as an effect of what the rule does."""
 
     party: Ref
     target: Var
@@ -30,7 +30,7 @@ class Pushed(Observation, frozen=True):
 
 
 class Reported(Observation, frozen=True):
-    """The next step writes what the world does by itself."""
+    """Says that the next step writes what the world does by itself."""
 
     target: Var
     value: Expr
@@ -43,7 +43,7 @@ class Did(Observation, frozen=True):
 
 
 class Woken(Observation, frozen=True):
-    """The task can run in this instant."""
+    """Says that the task can run in this instant."""
 
     task: str
     cause: Var | str = ""  # The variable that changed, or the event.

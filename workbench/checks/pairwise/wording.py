@@ -121,7 +121,10 @@ def _shown_values(values: tuple[Value, ...]) -> tuple[str, ...]:
 
 
 def _dead_arm(entry: ShapedRule, arm: int) -> Iterator[Finding]:
-    """The arms that physical effects add are not the user's, and have no counterpart in the rule."""
+    """The finding for a branch that is never taken.
+
+    The arms that physical effects add are not the user's, and have no counterpart in the rule.
+    """
     plain = [step for step in flatten(entry.shape.outline.then) if isinstance(step, Branch)]  # type: ignore[arg-type]
     own = [step for step in flatten(entry.rule.then) if isinstance(step, Branch)]
     if len(plain) == len(own) and not own[arm // 2].implied and (own[arm // 2].then, own[arm // 2].otherwise)[arm % 2]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from msgspec.structs import replace
 
 from workbench.engine.abstraction.system import System
-from workbench.language.printing import shortened, show_event, show_time_of_day, show_value, show_variable
+from workbench.language.printing import quote, shortened, show_event, show_time_of_day, show_value, show_variable
 from workbench.model.events import DAY, START, TIME_OF_DAY
 from workbench.model.expressions import Value, Var
 from workbench.model.findings import FOLD_AFTER, KINDS, Finding, FindingKind, Severity
@@ -40,8 +40,11 @@ class Ledger:
         return time.monotonic() > self._deadline
 
     def title(self, party: Ref) -> str:
-        rule = self.system.rules.get(party.id) if party.kind == "rule" else None
-        return rule.title if rule else party.id if party.kind == "rule" else f"the machine {party.id}"
+        """A rule or machine in a sentence. A title of several words is quoted, or it would run into the others."""
+        if party.kind != "rule":
+            return f"the machine {party.id}"
+        title = rule.title if (rule := self.system.rules.get(party.id)) else party.id
+        return quote(title) if " " in title else title
 
     def add(
         self,

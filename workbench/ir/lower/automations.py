@@ -27,7 +27,10 @@ FULL_CAPACITY = Capacity(runs=10, wakings=9, plain_wakings=100)
 
 
 class Automations:
-    """Lowers in two passes: first each trigger becomes a listener, and then each write wakes those that it meets."""
+    """Lowers all the automations of a project.
+
+    Lowers in two passes: first each trigger becomes a listener, and then each write wakes those that it meets.
+    """
 
     def __init__(
         self, project: Project, vocabulary: Vocabulary, lowering: Lowering, capacity: Capacity, is_abstracted: bool
@@ -125,7 +128,7 @@ class Automations:
         return result
 
     def _ranked(self, rule: Rule, write: Write, steps: list[PlainStep]) -> list[PlainStep]:
-        """A write gives way to one of higher priority that can be made, or that was made in this instant."""
+        """A write that gives way to one of higher priority which can be made, or was made in this instant."""
         if write.target.scope != "state" and not isinstance(write.value, Value):
             steps = steps + self._lowering.range_check(write.target)
         if (rank := self.ranks.get(write.target)) is None or rule.passive:
@@ -136,7 +139,10 @@ class Automations:
 
     @cached_property
     def _lapse_of_ranks(self) -> list[PlainStep]:
-        """An instant can also begin at a deadline. An abstract search forgets the ranks by itself when one ends."""
+        """The steps that forget the ranks of an earlier instant.
+
+        An instant can also begin at a deadline. An abstract search forgets the ranks by itself when one ends.
+        """
         if self._is_abstracted:
             return []
         clock = self.symbols.clock("time since a ranked write")

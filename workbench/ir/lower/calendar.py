@@ -190,7 +190,7 @@ class Calendar:
 
     @cached_property
     def start(self) -> Command:
-        """Any time of any day."""
+        """The command that starts the calendar at any time of any day."""
         tests: list[Expr] = []
         steps: list[PlainStep] = [Write(WEEKDAY, self._first_day)] if WEEKDAY in self.read else []
         for origin, dial in self.dials.items():

@@ -49,11 +49,11 @@ class Listening:
         self._timers: list[Callable[[], Timer]] = []
 
     def timers(self) -> Iterator[Timer]:
-        """All listeners must have been added."""
+        """The timers of all listeners, which must all have been added."""
         return (make() for make in self._timers)
 
     def add(self, flow: ControlFlow, name: str, trigger: Trigger, listening: Expr, react: Reaction) -> list[PlainStep]:
-        """Returns the steps that give up waiting for its state to last."""
+        """Adds a trigger's listener, and returns the steps that give up waiting for its state to last."""
         texts: list[str] = []
         named = self._named_in(things_followed(trigger)) if isinstance(trigger, Becomes) else ()
         is_opaque = isinstance(trigger, Becomes) and isinstance(trigger.condition, Unknown)
@@ -91,7 +91,10 @@ class Listening:
         self._timers.append(timer)
 
     def _held(self, flow: ControlFlow, name: str, trigger: Change | Becomes, listener: Listener) -> Listener:
-        """The listener starts a timer, and reacts only if the state lasts until that ends."""
+        """The listener for a trigger with `for`.
+
+        It starts a timer, and reacts only if the state lasts until that ends.
+        """
         symbols, rule, seconds = self._symbols, flow.rule, trigger.hold
         running = symbols.control(rule.id, f"{name} holds", 0, 1)
         clock = None if seconds is None else symbols.clock(f"hold of {name}")

@@ -23,7 +23,7 @@ class Symbols:
         self.persistent: dict[Var, Value] = {}  # Each with its first value.
 
     def control(self, owner: str, name: str, low: int, high: int) -> Var:
-        """A program counter or a count, which starts at zero and lasts from one instant to the next."""
+        """Declares a program counter or a count, which starts at zero and lasts from one instant to the next."""
         var = Var("state", owner, name)
         if var not in self.persistent:
             self.declarations[var] = Variable(var, "integer", low=Fraction(low), high=Fraction(high), initial=ZERO)
@@ -31,19 +31,19 @@ class Symbols:
         return var
 
     def flag(self, owner: str, name: str) -> Var:
-        """It is zero between instants."""
+        """Declares a flag, which is zero between instants."""
         var = Var("state", owner, name)
         self.transient[var] = ZERO
         return var
 
     def storage(self, owner: str, name: str, lasting: bool) -> Var:
-        """It holds a copy of any value, and is unset while it is not in use."""
+        """Declares a variable that holds a copy of any value, and is unset while it is not in use."""
         var = Var("state", owner, name)
         (self.persistent if lasting else self.transient)[var] = UNSET
         return var
 
     def temporary(self, owner: str, name: str, like: Var | None = None, idle: Value = UNSET) -> Var:
-        """It is used within one command, whose last steps put it back."""
+        """Declares a variable that is used within one command, whose last steps put it back."""
         var = Var("state", owner, name)
         if var not in self.temporaries:
             self.temporaries[var] = idle

@@ -214,7 +214,7 @@ class Watchers:
             yield from guarded(test, listener.react(occasion))
 
     def _reversals(self, edit: _Edit, undoing: tuple[Effect, ...]) -> Iterator[PlainStep]:
-        """A reading that a value has raised or lowered moves back when that value ends."""
+        """The steps that move a reading back when the value that raised or lowered it ends."""
         for var in edit.constants:
             for effect in self._undone.get(var, ()):
                 assert isinstance(effect.cause, Write)
