@@ -82,7 +82,7 @@ def _without(steps: Sequence[Step], unknowns: Collection[str]) -> Iterator[Step]
     return (with_blocks(each, lambda inner: _without(inner, unknowns)) for each in kept)
 
 
-class _Entry(NamedTuple):
+class _WakePoint(NamedTuple):
     """A place where a trigger starts or resumes a rule, with what it tells the run."""
 
     rule: str
@@ -146,7 +146,7 @@ class _Reactions:
                         queue.append(follower)
         return ""
 
-    def _entries_after(self, step: Step) -> list[_Entry]:
+    def _entries_after(self, step: Step) -> list[_WakePoint]:
         subject = step.target.owner if isinstance(step, Write) else step.event if isinstance(step, Raise) else ""
         entries = []
         for rule, trigger, is_wait in self._listeners.get(subject, ()):
@@ -157,10 +157,10 @@ class _Reactions:
                     told |= {step.target: step.value} | ({TRIGGER_TO: step.value} if is_own else {})
                 is_held = getattr(trigger, "hold", 0) != 0
                 if is_wait or substituted(rule.when, told) != FALSE:
-                    entries.append(_Entry(rule.id, is_wait, is_held, () if is_wait else tuple(told.items())))
+                    entries.append(_WakePoint(rule.id, is_wait, is_held, () if is_wait else tuple(told.items())))
         return entries
 
-    def _deeds_from(self, entry: _Entry) -> list[tuple[Step, bool]]:
+    def _deeds_from(self, entry: _WakePoint) -> list[tuple[Step, bool]]:
         """The writes and events of the run, each with whether it may come before the run waits."""
         told, left_out = dict(entry.told), self._left_out.get(entry.rule, ())
         deeds: dict[tuple[Step, bool], None] = {}
