@@ -18,8 +18,10 @@ class BoundOverflowError(Exception):
 
 
 def added(first: Bounds, second: Bounds) -> Bounds:
-    total: Bounds = first + (second & -2)
-    return np.minimum(total, (first & -2) + second, out=total)
+    """The sums of bounds, which are weak only if both are. It is quickest with the smaller array second."""
+    total: Bounds = first & (second | -2)
+    total += second & -2
+    return total
 
 
 class BatchDBM:
@@ -34,15 +36,13 @@ class BatchDBM:
         """Intersects in place, and returns which zones are not empty. The others are left meaningless."""
         column, row = self._upper_bounds(zones, upper), zones[0].copy(order="K")
         if len(bounded := np.flatnonzero(lower.min(axis=1) < AT_MOST_ZERO)):
-            np.minimum(row, added(lower[bounded, None], zones[bounded]).min(axis=0), out=row)
+            np.minimum(row, added(zones[bounded], lower[bounded, None]).min(axis=0), out=row)
         filled: Bounds = added(column, row).min(axis=0) >= AT_MOST_ZERO
         self._check(column, filled)
         self._check(-row, filled)
         # Twice infinity, less any finite bound, is still more than infinity.
         column += (column == self.infinity) * self.dtype.type(self.infinity)
-        scratch = np.empty_like(zones)
-        np.minimum(zones, np.add(column[:, None], (row & -2)[None], out=scratch), out=zones)
-        np.minimum(zones, np.add((column & -2)[:, None], row[None], out=scratch), out=zones)
+        np.minimum(zones, added(column[:, None], row[None]), out=zones)
         return filled
 
     def reset(self, zones: Bounds, clocks: Bounds, values: "Bounds | None") -> None:

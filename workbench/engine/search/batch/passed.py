@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from workbench.engine.search.batch.arrays import Array, grown, marked, ranges
+from workbench.engine.search.batch.arrays import Array, grown, marked, ranges, transposed
 from workbench.engine.search.batch.clocks import ClockEncoding
 
 _MOST_PAIRS = 1 << 18
@@ -57,7 +57,7 @@ class HullList(PassedList):
         if (size := int(locations.max()) + 1) > len(self._rows):
             self._rows, self.parents = grown(self._rows, size), grown(self.parents, size, _UNREACHED)
             self._is_waiting, self._writer = grown(self._is_waiting, size), grown(self._writer, size)
-        exceeds = (signatures > np.ascontiguousarray(self._rows.take(locations, axis=0).T)).any(axis=0)
+        exceeds = (signatures > transposed(self._rows.take(locations, axis=0))).any(axis=0)
         exceeds |= self.parents.take(locations) == _UNREACHED
         pending = np.compress(exceeds.take(chosen), chosen)
         rows, nodes, origins = zones.T[pending], locations.take(pending), parents.take(pending)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from workbench.engine.search.batch.arrays import Array, grown, ranges
+from workbench.engine.search.batch.arrays import Array, grown, ranges, transposed
 from workbench.engine.search.batch.clocks import ClockEncoding
 from workbench.engine.search.batch.edge_guards import EdgeGuards
 from workbench.engine.search.batch.exploration import BatchExploration, ExpandedBatch, sources_and_labels
@@ -15,7 +15,7 @@ from workbench.engine.zones.dbm import AT_MOST_ZERO
 from workbench.engine.zones.dbm_batch import added
 from workbench.engine.zones.zone import Zone
 
-_ENTRIES = 50_000  # Of all the matrices of a chunk of nodes. Their successors should stay in the processor's cache.
+_ENTRIES = 100_000  # Of all the matrices of a chunk of nodes. Their successors should stay in the processor's cache.
 _FEWEST = 64
 _MOST_UNLINKED = 1 << 14
 
@@ -199,5 +199,4 @@ class TimedExploration(BatchExploration):
 
         Memory follows only if that axis is the longer, and so the better inner loop.
         """
-        moved = array.transpose(1, 2, 0)
-        return np.ascontiguousarray(moved) if len(array) > self._encoding.size else moved
+        return transposed(array) if len(array) > self._encoding.size else array.transpose(1, 2, 0)
