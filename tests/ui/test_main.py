@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication
 from tests.ui.process import start_window
 from tests.ui.samples import hall
 from tests.ui.user import User
+from workbench.ui.dock_space import DockSpace
 from workbench.ui.preferences import Preferences, load_preferences, state_folder
 from workbench.ui.window import in_front
 
@@ -51,6 +52,17 @@ def test_the_panels_are_remembered_and_can_be_reset(shell, user, open_window, qt
     assert not later.shell.window.docks["outline"].isVisible()
     later.command("Reset Panels")
     assert later.shell.window.docks["outline"].isVisible()
+
+
+def test_panels_that_made_room_for_a_path_are_back_at_the_next_start(shell, user, open_window, qtbot):
+    shell.document.load(hall())
+    shell.service(DockSpace).make_beside("path")
+    assert not shell.window.docks["outline"].isVisible()
+    shell.window.hide()
+    shell.shut_down()
+    later = open_window()
+    later.document.load(hall())
+    assert all(later.window.docks[name].isVisible() for name in ("outline", "findings", "properties"))
 
 
 def test_the_panels_keep_their_sizes_through_the_start_page_and_a_restart(shell, user, open_window):

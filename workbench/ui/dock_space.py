@@ -19,6 +19,7 @@ class DockSpace:
         self._widened: tuple[str, int] | None = None  # The dock, and its own width.
         self._bottom_put_away = self._left_put_away = False
         shell.document.loaded.connect(self.give_back)
+        shell.closing.connect(self.give_back)  # Or the next start would find the panels put away.
 
     def make(self, name: str, share: float = 0.44) -> None:
         """Give a dock at the bottom this share of the window. It never shrinks one."""

@@ -9,3 +9,13 @@ def test_the_audit_adds_a_suggested_property_with_one_click(shell, document, use
     click_cell(user, coverage.suggested, 0)
     user.settle()
     assert [each.kind for each in document.project.properties] == ["never"] and not coverage.suggested.rows
+
+
+def test_behind_another_tab_it_audits_nothing_until_it_comes_forward(shell, document, user):
+    coverage = panel(shell, user, "gate.audit", "coverage")
+    shell.show_dock("findings")
+    user.settle()
+    document.load(project(rule("heater", "den.cold == true", "heater.on := true")))
+    user.settle()
+    assert not coverage.list.rows
+    assert panel(shell, user, "gate.audit", "coverage").list.rows

@@ -35,6 +35,7 @@ def test_a_new_run_leaves_the_selection_in_the_history(shell, document, user, ve
     assert "Select one run." in user.find("Receipt").toolTip()
     click_cell(user, history.runs, 0)
     verify()
+    panel(shell, user, "view.history", "history")
     assert len(history.entries) == 2 and history.runs.selected_rows() == [1]
     assert history.findings.hint == "No findings."
 

@@ -1,7 +1,6 @@
 """The findings that are new, resolved or known since the baseline, and the project's acceptances."""
 
 from msgspec.structs import replace
-from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from workbench.gate.acceptances import acceptance_states
@@ -31,6 +30,7 @@ _STANDINGS = {
 class BaselinePanel(QStackedWidget):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
+        self._in_front = False
         self._shell, self._verification = shell, shell.service(Verification)
         self._listing: LatestRequest[tuple[str, list[GateRow]]] = LatestRequest(shell, self._show, lambda error: None)
         take = shell.actions["gate.baseline"].trigger
@@ -55,12 +55,13 @@ class BaselinePanel(QStackedWidget):
         self.list.row_changed.connect(lambda: self._offer_to_revoke())
         self._verification.changed.connect(self._refresh)
 
-    def showEvent(self, event: QShowEvent) -> None:
+    def set_in_front(self, in_front: bool) -> None:
+        self._in_front = in_front
         self._refresh()
 
     def _refresh(self) -> None:
         project, shown = self._shell.document.project, self._verification.shown
-        if not self.isVisible():
+        if not self._in_front:
             return
         self.setCurrentIndex(int(project.baseline is not None or bool(project.accepted)))
         set_reason(self._clear, "There is no baseline." if project.baseline is None else "")

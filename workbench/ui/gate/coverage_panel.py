@@ -1,7 +1,6 @@
 """The coverage audit, with the properties that it suggests."""
 
 from PySide6.QtCore import QModelIndex
-from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from workbench.gate.coverage import Audit, audit, with_suggestions
@@ -22,6 +21,7 @@ _TONES = {"unchecked": "warning", "approximated": "info", "modelled": "text"}  #
 class CoveragePanel(QWidget):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
+        self._in_front = False
         self._shell = shell
         self._audited: Project | None = None
         self._auditing: LatestRequest[Audit] = LatestRequest(
@@ -45,8 +45,9 @@ class CoveragePanel(QWidget):
         shell.document.changed.connect(self._edited)
         shell.document.loaded.connect(self._reload)
 
-    def showEvent(self, event: QShowEvent) -> None:
-        if not self._is_current():
+    def set_in_front(self, in_front: bool) -> None:
+        self._in_front = in_front
+        if in_front and not self._is_current():
             self.start()
 
     def start(self) -> None:
@@ -110,5 +111,5 @@ class CoveragePanel(QWidget):
         self._auditing.cancel()
         self._audited = None
         self._show(Audit((), ()))
-        if self.isVisible():
+        if self._in_front:
             self.start()

@@ -47,7 +47,7 @@ class GateFeature:
         ):
             add(f"gate.{name}", title, partial(target, shell), menu=menu, needs_project=False)
         for name, (title, _) in _PANELS.items():
-            shell.add_dock(name, title, self.panels[name], shown=False)
+            shell.add_dock(name, title, self.panels[name], shown=False, on_front=self.panels[name].set_in_front)
         shell.service(Verification).finished.connect(self.recorded)
         shell.gate_used.connect(self.recorded)
         shell.closing.connect(lambda: self._used and shell.gate.flush())
@@ -62,7 +62,7 @@ class GateFeature:
         async def catch_up() -> None:
             for warning in await self._shell.gate.flushed():
                 self._shell.notify(f"{warning} Verdicts do not depend on it.", "warning", key="history")
-            if self.panels["history"].isVisible():
+            if self.panels["history"].in_front:
                 self.panels["history"].content.refresh()
 
         self._used = True

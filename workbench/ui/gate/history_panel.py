@@ -5,7 +5,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
-from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from workbench.gate.database import HistoryError
@@ -35,6 +34,7 @@ _KEPT = 20
 class HistoryPanel(QWidget):
     def __init__(self, shell: Shell) -> None:
         super().__init__()
+        self._in_front = False
         self._shell = shell
         self.entries: list[RecordedRun] = []
         self._listing: LatestRequest[list[RecordedRun] | None] = LatestRequest(shell, self._list, lambda error: None)
@@ -63,15 +63,17 @@ class HistoryPanel(QWidget):
         self.everything.toggled.connect(self.refresh)
         shell.document.path_changed.connect(self.refresh)
 
-    def showEvent(self, event: QShowEvent) -> None:
-        self.refresh()
+    def set_in_front(self, in_front: bool) -> None:
+        self._in_front = in_front
+        if in_front:
+            self.refresh()
 
     def refresh(self) -> None:
         document = self._shell.document
         # Runs on a project that has no file yet go by its name.
         own: list[Path | str] = [document.path or document.project.name, *document.sources[:1]]
         names = [] if self.everything.isChecked() else own
-        if self.isVisible():
+        if self._in_front:
             self._listing.ask(lambda: self._ask(lambda history: history.entries(*names, limit=MAX_RUNS)))
 
     async def _ask(self, question: Callable[[History], T]) -> T | None:

@@ -51,11 +51,12 @@ def fill(panel: QWidget, *items: QWidget, stretch: QWidget | None = None) -> Non
 
 
 class LazyPanel(QWidget):
-    """A panel that is built when it is first shown."""
+    """A panel that is built when it is first shown. Its content has a method `set_in_front`."""
 
     def __init__(self, build: Callable[[], QWidget]) -> None:
         super().__init__()
         self._build = build
+        self.in_front = False
 
     @cached_property
     def content(self) -> Any:
@@ -66,3 +67,9 @@ class LazyPanel(QWidget):
 
     def showEvent(self, event: QShowEvent) -> None:
         self.setFocusProxy(self.content)
+
+    def set_in_front(self, in_front: bool) -> None:
+        """Qt calls a panel behind another tab visible, so its content has to be told when to rest."""
+        self.in_front = in_front
+        if in_front or "content" in vars(self):
+            self.content.set_in_front(in_front)
