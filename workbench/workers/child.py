@@ -13,7 +13,8 @@ from workbench.workers import frames
 from workbench.workers.jobs import as_worker_error
 
 _PR_SET_PDEATHSIG = 1
-_MALLOC_OPTIONS = ((-1, 64 << 20), (-3, 8 << 20))  # M_TRIM_THRESHOLD and M_MMAP_THRESHOLD.
+# M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX. An arena for each thread would use up the cap on address space.
+_MALLOC_OPTIONS = ((-1, 64 << 20), (-3, 8 << 20), (-8, 1))
 _replies: IO[bytes] | None = None
 
 
