@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.home_files import BUTTON, MOTION, OFF, ON, automation, call, state, verified
+from tests.home_files import BUTTON, MOTION, OFF, ON, automation, call, script, state, verified
 
 FLAG_ON = state("input_boolean.a", "to: 'on'")
 FLAG_OFF = call("input_boolean.turn_off", "input_boolean.a")
@@ -38,6 +38,25 @@ def test_a_write_that_comes_with_a_new_start_of_the_timer_is_not_overridden(star
     )
     text = "timer: {t: {duration: 60}}\nautomation:\n" + automation(begins, ON) + automation(ends, OFF)
     text += automation(MOTION, call("timer.start", "timer.t"))
+    assert ("stale_override" in kinds(text, pool, tmp_path)) == is_stale
+
+
+@pytest.mark.parametrize(("trigger", "is_stale"), [("{trigger: homeassistant, event: start}", False), (MOTION, True)])
+def test_no_wait_is_overtaken_by_a_restart(trigger, is_stale, pool, tmp_path):
+    text = automation(BUTTON, f"{{delay: 30}}, {ON}", "mode: restart") + automation(trigger, OFF)
+    assert ("stale_override" in kinds(text, pool, tmp_path)) == is_stale
+
+
+def test_the_warning_names_the_write_that_cuts_something_short(pool, tmp_path):
+    (finding,) = verified(automation(MOTION, f"{{delay: 1}}, {ON}, {{delay: 30}}, {OFF}"), pool, tmp_path).findings
+    assert 'to "off"' in finding.message
+
+
+@pytest.mark.parametrize(("first", "is_stale"), [(OPEN, True), (CLOSE, False)])
+def test_a_script_that_goes_on_by_itself_remembers_what_it_has_written(first, is_stale, pool, tmp_path):
+    text = script(f"{first}, {{delay: 90}}, {CLOSE}", "parallel") + automation(
+        MOTION, call("script.turn_on", "script.s")
+    )
     assert ("stale_override" in kinds(text, pool, tmp_path)) == is_stale
 
 

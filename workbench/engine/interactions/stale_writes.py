@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from itertools import zip_longest
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from workbench.engine.abstraction.evaluation import Evaluator, Valuation
 from workbench.engine.abstraction.monitors import Fault, Monitor
@@ -16,19 +16,19 @@ from workbench.ir.coincidence import may_differ
 from workbench.ir.cones import Cone
 from workbench.ir.dependencies import Action
 from workbench.ir.lower.fifo_queue import OVERFLOW
-from workbench.ir.observations import Requested, RunChanged, TimerExpired, TimerStarted
+from workbench.ir.observations import Requested, RunChanged, TimerExpired, TimerStarted, Woken
 from workbench.ir.run_paths import Facts, follow
 from workbench.language.plurals import listing
 from workbench.language.printing import show_variable
 from workbench.model.disturbances import domain_of_state, resting_state
-from workbench.model.events import DAILY, DAY, Event, trigger_variables
+from workbench.model.events import DAILY, DAY, START, Event, trigger_variables
 from workbench.model.expressions import FALSE, TRUE, UNSET, Compare, Expr, Value, Var, all_of, constant
 from workbench.model.home import is_guess
 from workbench.model.outcomes import Shown
 from workbench.model.plain import Observation, PlainStep, branch
 from workbench.model.refs import Ref
 from workbench.model.rules import Rule
-from workbench.model.steps import Await, Delay, Step, Write
+from workbench.model.steps import Await, Delay, Raise, Step, Write
 
 TOTAL_EFFORT = 600_000
 _MOST_VARIABLES = 2
@@ -43,6 +43,9 @@ _NEWS, _ASKED, _ENDED, _WROTE, _LATE = (
     Var("state", "stale", each) for each in ("news", "asked", "ended", "wrote", "late")
 )
 
+# What a run may have written to a variable last, or None for nothing, and how long it has waited since.
+_History: TypeAlias = Facts[Expr | None]
+
 
 class StaleWriteCandidate(NamedTuple):
     """As a wait of the `sleeper` ends, `late` writes the variable. The news is a rival's write, or a trigger."""
@@ -52,6 +55,7 @@ class StaleWriteCandidate(NamedTuple):
     variable: Var
     rival: Ref | None = None
     repeated: str = ""  # The rule whose trigger comes again.
+    values: tuple[Expr, ...] = ()  # If any are given, only these late writes count.
 
 
 class StaleMonitor(Monitor):
@@ -75,6 +79,8 @@ class StaleMonitor(Monitor):
         match observation:
             case TimerStarted(name) if name in self._waits:
                 return [branch(_is(_AWAKE), [Write(_SLEEP, _DOZING)])]
+            case Woken(cause=cause) if cause == START:  # No wait outlasts a restart.
+                return [Write(_SLEEP, _AWAKE), *_FORGET]
             case TimerExpired(name) if name in self._waits:
                 return [Write(_ENDED, TRUE), Write(_SLEEP, _AWAKE)]
             case RunChanged(suspicion.sleeper, "released" | "cancelled"):
@@ -87,7 +93,7 @@ class StaleMonitor(Monitor):
                 steps: list[PlainStep] = []
                 if party == suspicion.rival:
                     steps.append(branch(_is(_ASLEEP), [Write(_NEWS, TRUE), Write(_ASKED, value)]))
-                if party == suspicion.late:
+                if party == suspicion.late and (value in suspicion.values or not suspicion.values):
                     steps.append(branch(Compare("==", _ENDED, TRUE), [Write(_WROTE, TRUE), Write(_LATE, value)]))
                 return steps
         return ()
@@ -159,8 +165,11 @@ def find_stale_writes(ledger: Ledger, needs_proof: bool) -> None:
                 f"It could not be decided whether a delayed write to {show_variable(suspicion.variable)} is stale."
             )
             ledger.leave_open("limit", message, [each.id for each in parties if each.kind == "rule"])
-    for shown_ones in causes.values():
-        _report(ledger, shown_ones)
+    for (late, own), shown_ones in causes.items():
+        # What a late write sets off has the same cause.
+        reported = {each.variable for each, _ in causes.get((own, own), ()) if late != own and not needs_proof}
+        if not reported.issuperset(each.variable for each, _ in shown_ones):
+            _report(ledger, shown_ones)
 
 
 def waits_of(system: System, rule: str) -> list[Action]:
@@ -181,8 +190,8 @@ def _suspicions(system: System) -> Iterator[list[StaleWriteCandidate]]:
         listed: dict[object, list[StaleWriteCandidate]] = defaultdict(list)
         for (late, var), values in sorted(delayed.items(), key=lambda each: each[0][1].name != "state"):
             for rule in (each for each in repeating if late in (own, _party(system, each))):
-                if _is_cut_short(system, sleeper, var, values):
-                    listed[late, rule].append(StaleWriteCandidate(sleeper, late, var, repeated=rule))
+                if ending := _cutting_short(system, sleeper, var, values):
+                    listed[late, rule].append(StaleWriteCandidate(sleeper, late, var, None, rule, ending))
             rivals = (each for each in graph.providers["requests", var] if may_differ(values, each.requests[var]))
             rivals = (each for each in rivals if not _restarts(system, each.rule, sleeper))
             if _is_signal(system, sleeper, var):  # One signal may cut another short.
@@ -201,47 +210,62 @@ def _restarts(system: System, rule: str, sleeper: str) -> bool:
     return any(isinstance(each, Event) and each.name in _TIMER_STARTS and each.data == starts for each in triggers)
 
 
-def _is_cut_short(system: System, sleeper: str, var: Var, late: list[Requested]) -> bool:
-    """Whether the late write to an entity ends something that a second trigger would have prolonged.
+def _cutting_short(system: System, sleeper: str, var: Var, late: list[Requested]) -> tuple[Expr, ...]:
+    """The late values that end something which a second trigger would have prolonged.
 
-    Otherwise the second run would only have asked for the same a little later.
+    With any other value for an entity, the second run would only have asked for the same a little later.
     """
+    values = tuple(dict.fromkeys(each.value for each in late))
     if not system.project.is_entity(var):
-        return True
+        return values
     rule = system.rules[sleeper]
-    if not rule.origin and (writes := _delayed_writes(rule, var)):
+    if writes := [(step, facts) for step, facts in _histories(system, rule, var) if _is_delayed(step, facts)]:
         # A flag that a rule takes down within a minute, or that does not start it, is a message that has been read.
         is_flag = domain_of_state(var) == "input_boolean"
         least = _BRIEF if not is_flag else _FLAG_LIFE if var in trigger_variables(rule.on) else math.inf
-        return any(
-            any(each not in (None, value) and waited >= _BRIEF for each, waited in earlier.items())
-            or (value == resting_state(var) and value not in earlier and earlier.get(None, 0) >= least)
-            for value, earlier in writes
-        )
+        ending = [
+            step.value
+            for step, earlier in writes
+            if isinstance(step, Write)
+            if any(each not in (None, step.value) and waited >= _BRIEF for each, waited in earlier.items())
+            or (step.value == resting_state(var) and step.value not in earlier and earlier.get(None, 0) >= least)
+        ]
+        return tuple(each for each in values if each in ending or (ending and not isinstance(each, Value)))
     if _is_signal(system, sleeper, var):
-        return False
+        return ()
     party = _party(system, sleeper)
     own = (action for action in system.graph.providers["requests", var] if action.party == party)
     undoes = any(action.kind == "start" and may_differ(late, action.requests[var]) for action in own)
-    return undoes or any(each.value == resting_state(var) for each in late)
+    return tuple(each for each in values if undoes or each == resting_state(var))
 
 
-def _delayed_writes(rule: Rule, var: Var) -> list[tuple[Expr, Facts[Expr | None]]]:
-    """Each write of the variable that can follow a wait, with what the run may have written last, and how long ago."""
-    found = []
+def _is_delayed(step: Step, earlier: _History) -> bool:
+    return isinstance(step, Write) and any(earlier.values())
 
-    def transfer(step: Step, facts: Facts[Expr | None]) -> Facts[Expr | None]:
-        if isinstance(step, Write) and step.target == var:
-            found.append((step.value, facts))
-            return {step.value: Fraction(0)}
+
+def _histories(system: System, rule: Rule, var: Var, depth: int = 2) -> list[tuple[Step, _History]]:
+    """Each write of the variable and each event in the rule's steps, with the history of the variable up to there."""
+    found: list[tuple[Step, _History]] = []
+
+    def transfer(step: Step, facts: _History) -> _History:
+        if isinstance(step, Raise) or (isinstance(step, Write) and step.target == var):
+            found.append((step, facts))
+            return {step.value: Fraction(0)} if isinstance(step, Write) else facts
         if not isinstance(step, Delay | Await):
             return facts
         seconds = step.seconds if isinstance(step, Delay) else DAY if step.timeout is None else step.timeout
         return {value: waited + seconds for value, waited in facts.items()}
 
-    nothing_yet: Facts[Expr | None] = {None: Fraction(0)}
-    follow(rule.then, nothing_yet, transfer)
-    return [(value, earlier) for value, earlier in found if any(earlier.values())]
+    # A helper rule goes on with the run that has raised its event.
+    starts = (each for each in system.graph.by_rule.get(rule.id, ()) if each.kind == "start" and rule.origin and depth)
+    callers = {each.rule for start in starts for each in system.graph.predecessors(start)} - {"", rule.id}
+    inherited: _History = {}
+    for step, facts in (each for name in callers for each in _histories(system, system.rules[name], var, depth - 1)):
+        inherited |= dict.fromkeys(facts, Fraction(0)) if isinstance(step, Raise) and step.event == rule.id else {}
+    if not inherited:
+        inherited[None] = Fraction(0)
+    follow(rule.then, inherited, transfer)
+    return found
 
 
 def _is_signal(system: System, sleeper: str, var: Var) -> bool:
@@ -273,7 +297,7 @@ def _report(ledger: Ledger, shown_ones: list[tuple[StaleWriteCandidate, Shown]])
     """One late rule is one finding, which names all that it can override."""
     suspicion, shown = min(shown_ones, key=lambda each: bool(each[1].unknowns))
     others = [each for each, its in shown_ones if each != suspicion and (shown.unknowns or not its.unknowns)]
-    system, (sleeper, late, variable, rival, repeated) = ledger.system, suspicion
+    system, (sleeper, late, variable, rival, repeated, _) = ledger.system, suspicion
     requests = (each for action in system.graph.providers["requests", variable] for each in action.requests[variable])
     constants = {each.value for each in requests if isinstance(each, Requested) and isinstance(each.value, Value)}
     stale, *newer = (written(value, value in constants) for value in shown.values)
