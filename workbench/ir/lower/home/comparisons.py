@@ -34,6 +34,7 @@ from workbench.model.expressions import (
     FALSE,
     MIRRORED,
     NULL,
+    ORDERINGS,
     TRUE,
     Arithmetic,
     Compare,
@@ -46,7 +47,7 @@ from workbench.model.expressions import (
     number,
 )
 
-RELATIONS = {"==": operator.eq, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+RELATIONS = {"==": operator.eq, **ORDERINGS}
 NOW = LinearSum(((TIME_OF_DAY, Fraction(1)),))
 
 _MINUTE = re.compile(r"([01][0-9]|2[0-3]):[0-5][0-9]")

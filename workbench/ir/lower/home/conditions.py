@@ -24,7 +24,6 @@ from workbench.ir.lower.home.literals import (
 )
 from workbench.ir.lower.home.readings import DAYLIGHT
 from workbench.ir.lower.home.symbols import (
-    OPPOSITE,
     UNSURE,
     LinearSum,
     Reading,
@@ -52,6 +51,7 @@ from workbench.model.events import (
 from workbench.model.expressions import (
     FALSE,
     MIRRORED,
+    ORDERINGS,
     TRUE,
     And,
     Compare,
@@ -108,7 +108,7 @@ def unless(test: Expr, failure: Expr) -> Expr:
 
     A test that orders a variable already asks that it is a number.
     """
-    orderings = (each for each in conjuncts(test) if isinstance(each, Compare) and each.operator in OPPOSITE)
+    orderings = (each for each in conjuncts(test) if isinstance(each, Compare) and each.operator in ORDERINGS)
     ordered = {is_number(side) for each in orderings for side in (each.left, each.right)}
     causes = failure.operands if isinstance(failure, Or) else (failure,)
     return all_of((test, *(safe for each in causes if (safe := negation(each)) not in ordered)))
@@ -184,10 +184,10 @@ def _comparison(relation: Comparison, var: Var, value: Value, frame: Frame) -> E
         return any_of(Compare("==", var, constant(each.id)) for each in named_so)
     if var.scope != "thing" or is_run_local(var):
         return Compare(relation, var, value)
-    reading = _amount_of(var, frame) if relation in OPPOSITE else frame.reading(var)
-    if isinstance(reading, Reading) and not (reading.padded and relation in OPPOSITE):
+    reading = _amount_of(var, frame) if relation in ORDERINGS else frame.reading(var)
+    if isinstance(reading, Reading) and not (reading.padded and relation in ORDERINGS):
         return Compare(relation, reading.var, stored(var, value.data) if value.kind == "text" else value)
-    if relation in OPPOSITE:
+    if relation in ORDERINGS:
         return _ordered(relation, reading, value.data) if value.is_number else FALSE
     return compare(relation, reading, str(value.data) if var.name == STATE else value.data)
 

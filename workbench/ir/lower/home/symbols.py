@@ -15,10 +15,11 @@ from msgspec.structs import replace
 
 from workbench.model.expressions import (
     FALSE,
+    OPPOSITE,
+    ORDERINGS,
     TRUE,
     And,
     Compare,
-    Comparison,
     Expr,
     Not,
     Or,
@@ -40,7 +41,6 @@ Symbol: TypeAlias = Any
 MAX_CASES = 128
 _MAX_NODES = 600
 UNSURE = Unknown("")  # A test that cannot be evaluated. It is named after its template when that is known.
-OPPOSITE: dict[Comparison, Comparison] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
 class Symbolic(Struct, frozen=True):
@@ -243,7 +243,7 @@ def _chosen(arms: Sequence[tuple[Expr, Expr]]) -> Expr:
         chosen = [all_of(arm) for arm in earlier if result != TRUE or arm[1] != TRUE]
         return any_of((*chosen, all_of((others, result))))
     for test, outcome in reversed(earlier):
-        if isinstance(outcome, Compare) and outcome.operator in OPPOSITE and test == is_number(outcome.left):
+        if isinstance(outcome, Compare) and outcome.operator in ORDERINGS and test == is_number(outcome.left):
             if result == TRUE:
                 result = Not(replace(outcome, operator=OPPOSITE[outcome.operator]))
                 continue
