@@ -155,7 +155,7 @@ async def verify_async(
     cache: bool = True,
     on_progress: OnProgress | None = None,
 ) -> Run:
-    """`verify` for any event loop. Cancelling it stops the workers."""
+    """Verify from any event loop, as `verify` does. Cancelling it stops the workers."""
     return await asyncio.wrap_future(
         submit_to_gate(lambda gate: _verify(gate, source, policy, timeout, on_progress), cache)
     )

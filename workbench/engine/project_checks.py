@@ -82,7 +82,10 @@ def _own_symbols(module: Any) -> Iterator[Any]:
 
 @contextmanager
 def _confined() -> Iterator[None]:
-    """Raises at Maude's first complaint, since it keeps a module from which it has dropped a broken equation."""
+    """Runs a block in which Maude may not complain or open files.
+
+    Raises at Maude's first complaint, since it keeps a module from which it has dropped a broken equation.
+    """
     with diagnostics() as complaints, _no_new_files():
         yield
     if text := " ".join(" ".join(complaints).split()):

@@ -131,7 +131,7 @@ def read_batch(paths: Sequence[Path], project: Project) -> Project:
 
 
 def refuse_inputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    """Raises ProblemsError if writing would destroy a file that was read."""
+    """Refuses outputs that would destroy a file that was read. Raises ProblemsError."""
     read = set(map(os.path.realpath, inputs))
     for path in outputs:
         if os.path.realpath(path) in read:

@@ -73,7 +73,10 @@ class Var(Struct, frozen=True, order=True, gc=False):
 
 
 class Arithmetic(Struct, frozen=True, gc=False):
-    """`/` is exact, `//` rounds down, and `%` is what `//` leaves, with the sign of the divisor."""
+    """An operation on two numbers.
+
+    `/` is exact, `//` rounds down, and `%` is what `//` leaves, with the sign of the divisor.
+    """
 
     operator: Operator
     left: "Expr"

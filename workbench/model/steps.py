@@ -173,7 +173,7 @@ class Block(Struct, frozen=True, gc=False):
 
 
 class Require(Struct, frozen=True, gc=False):
-    """Unless the condition holds, the rest of the enclosing sequence is skipped."""
+    """Skips the rest of the enclosing sequence unless the condition holds."""
 
     condition: Expr
 

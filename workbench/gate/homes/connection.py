@@ -18,7 +18,10 @@ _BAD_TOKEN = "it does not accept this token; make a long-lived access token in a
 
 
 def normal_address(typed: str) -> str:
-    """`homeassistant.local`, or a link copied from a browser, as scheme, host and port. Raises ProblemsError."""
+    """An address as scheme, host and port, from `homeassistant.local` or a link copied from a browser.
+
+    Raises ProblemsError.
+    """
     text = typed.strip()
     try:
         parts = urlsplit(text if "://" in text else f"http://{text}")

@@ -201,7 +201,10 @@ class StateEditor(Editor):
         return super().prompt_for(key, row)
 
     def connect_by_name(self, source: Ref) -> None:
-        """For the keyboard: type the target's name, which makes the state if there is none, and then the label."""
+        """Adds a transition by keyboard.
+
+        The user types the target's name, which makes the state if there is none, and then the label.
+        """
         box = self.drawing.nodes[source].box
         states = [
             each.id for each in edits.machine_of(self.document.project, self.machine).states if each.kind != "initial"

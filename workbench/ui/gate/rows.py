@@ -54,7 +54,10 @@ class RowList(Table):
         self._fit_columns()
 
     def _fit_columns(self) -> None:
-        """In a narrow list a long subject gives way, so that the sentence keeps most of the room."""
+        """Sets the widths of the columns.
+
+        In a narrow list a long subject gives way, so that the sentence keeps most of the room.
+        """
         rows = self.rows[:_MEASURED_ROWS]
         self.fit_column(0, [row.standing for row in rows], theme.ICON + theme.GAP)
         share = 1 / 2 if all(len(row.text) <= _SHORT_TEXT for row in rows) else 1 / 3

@@ -22,7 +22,7 @@ class Planner:
     """Calls the async methods of an object that lives in the planner's process."""
 
     def __init__(self, pool: Pool, host_class: str, preload: Sequence[str] = ()) -> None:
-        """`host_class` is "module:class". It is made there from a stand-in for the pool."""
+        """Makes the client. `host_class` is "module:class". It is made there from a stand-in for the pool."""
         self.pool = pool
         self._greeting = (host_class, pool.limits, tuple(preload))
         self._process: _PlannerProcess | None = None
