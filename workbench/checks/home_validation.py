@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from workbench.language.printing import quote, show_variable
-from workbench.model.edits.entities import called_entities
 from workbench.model.expressions import Var, variables_in
 from workbench.model.footprints import property_expressions, reads, writes
 from workbench.model.problems import Problem
@@ -25,6 +24,8 @@ def entities_without_state(project: Project) -> Iterator[Problem]:
     suspects = {var for found in used.values() for var in found if var.scope == "thing" and "." not in var.owner}
     if not suspects:
         return
+    from workbench.model.edits.entities import called_entities
+
     steps = (step for rule in (*automations, *project.home.scripts) for step in flatten(rule.then))
     entities = {*project.things, *project.home.entities, *(name for step in steps for name in called_entities(step))}
     entities.update(var.owner for found in used.values() for var in found)

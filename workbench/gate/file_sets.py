@@ -9,7 +9,6 @@ from workbench.formats import registry
 from workbench.gate.footprints import rule_footprints
 from workbench.gate.inputs import read_input, separate_inputs
 from workbench.gate.receipts import SUFFIX
-from workbench.model.edits.parts import parts_of
 from workbench.model.expressions import InState
 from workbench.model.footprints import Influence, named_variables
 from workbench.model.problems import ProblemsError
@@ -71,6 +70,8 @@ def _touched(paths: Sequence[Path], one_policy: bool) -> tuple[set[Hashable], se
     if imported.format == "home_assistant" and paths[0].is_file():
         changed.add("a part of a home")  # What a call does can depend on the scripts and groups of another file.
     named = (changed - machines).union(named_variables(project), *(each.read for each in footprints), [_EVERY_RULE_SET])
+    from workbench.model.edits.parts import parts_of
+
     tested = (part for part in parts_of((project.rules, project.properties)) if isinstance(part, InState))
     named.update({("machine", each.machine) for each in tested} - machines)
     if not project.rules:  # The bare variables of two machines are alike by chance.

@@ -5,7 +5,6 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from workbench.checks.agents.reporting import obligation_behind
 from workbench.gate.footprints import as_checked
 from workbench.gate.receipts import digest
 from workbench.ir.slicing import Slicer
@@ -61,6 +60,8 @@ class FindingIdentities(Identities):
 
     def _cone_of(self, finding: Finding) -> Project:
         """The part of the expanded project that can influence the finding."""
+        from workbench.checks.agents.reporting import obligation_behind
+
         project = self._expanded
         named = {ref.id for ref in finding.elements if ref.kind == "property"}
         named = named or {obligation_behind(self._project, finding) or ""}

@@ -1,15 +1,32 @@
 """Convex polyhedra over clocks, parameters and other amounts. The only module that knows PPLite."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import sys
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from fractions import Fraction
 from functools import cache, lru_cache
+from types import SimpleNamespace
 from typing import Any, Self
-
-import pplite
 
 from workbench.engine.linear import Form, Relation, Row, integral
 from workbench.engine.zones.zone import Axis, Constraint, Ray, Zone
 from workbench.model.expressions import Number
+
+
+@contextmanager
+def _without_package_metadata() -> Iterator[None]:
+    """PPLite imports gmpy2, which looks up its own version. Nothing reads that, and it takes most of the import."""
+    stand_in: Any = SimpleNamespace(version=lambda name: "unknown")
+    sys.modules.setdefault("importlib.metadata", stand_in)
+    try:
+        yield
+    finally:
+        if sys.modules["importlib.metadata"] is stand_in:
+            del sys.modules["importlib.metadata"]
+
+
+with _without_package_metadata():
+    import pplite
 
 _MOST_CUTS = 3
 _INCLUDED = pplite.Polyhedron_Constraint_Rel.is_included()
