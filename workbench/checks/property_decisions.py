@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from workbench.ir.lower.fifo_queue import is_overflow
 from workbench.ir.lower.unknown_tracking import for_certain, unknowns_in
 from workbench.language.printing import shortened
-from workbench.model.expressions import FALSE, Arithmetic
+from workbench.model.expressions import FALSE, TRUE, Arithmetic
 from workbench.model.footprints import machine_steps
 from workbench.model.properties import Property
 from workbench.model.report import PropertyResult, Reason, Undecided
@@ -42,7 +42,7 @@ async def decided(pool: Pool, job: Decide, heard: OnProgress | None) -> Decision
     decision = await search(job, None if unknowns else heard)
     if not unknowns or decision.result.region:
         return decision
-    if job.claim.kind == "no_deadlock" and decision.result.status == "holds":
+    if decision.result.status == "holds" and _needs_ways_out(job):
         doubtful = await search(replace(job, project=replace(job.project, doubts_unknowns=True)))
         return replace(doubtful, unknowns=unknowns) if doubtful.result.traces else doubtful
     if not decision.result.traces:
@@ -105,3 +105,10 @@ def _overflows(decision: Decision) -> bool:
 
 def no_decision(claim: Property, reason: Reason, message: str) -> Decision:
     return Decision(PropertyResult(claim.id, "unverified", message), Undecided(reason, message))
+
+
+def _needs_ways_out(job: Decide) -> bool:
+    """Whether the property fails if a machine is stuck behind an unknown guard, in a deadlock or with time stopped."""
+    states = (state for machine in job.project.machines for state in machine.states)
+    can_stop_time = any(state.invariant != TRUE or state.urgent or state.kind == "choice" for state in states)
+    return job.claim.kind == "no_deadlock" or (job.claim.kind in ("eventually", "leads_to") and can_stop_time)

@@ -184,6 +184,11 @@ class Network:
         """Whether it stands for the outcome of something that is not modelled, and is chosen anew in each step."""
         return var.scope == "hidden" and var not in self.written and self.declaration(var).type != "clock"
 
+    def is_doubted(self, command: Command) -> bool:
+        """Whether the command is no way out, since this search lets an unknown in its guard fail for good."""
+        unknowns = self.vocabulary.unknowns
+        return self.project.doubts_unknowns and any(var in unknowns for var in variables_in(command.guard))
+
     def initial_value(self, var: Var) -> Value:
         declared = self.declaration(var)
         if var.scope == "state":

@@ -68,7 +68,7 @@ class Project(Struct, frozen=True):
     channels: tuple[Channel, ...] = ()  # Only expansion sets them, from the declarations.
     circumstances: Circumstances | None = None  # Set for one search of a home. Without them it never restarts.
     counts_every_run: bool = False  # Set for one search, after a summary of waiting runs has misled another.
-    doubts_unknowns: bool = False  # Set for one search for deadlocks: an unknown guard is then no way out.
+    doubts_unknowns: bool = False  # For one search: an unknown guard is no way out of a deadlock or a time lock.
 
     @property
     def has_code(self) -> bool:

@@ -218,7 +218,7 @@ class _PropertyCheck:
         A short search comes first, then a proof in batches, and a full search only for what that leaves open.
         """
         budget, strategy = self.budget, self._job.strategy
-        if can_batch(space, self._options, strategy):
+        if can_batch(space, self._options, strategy) and not space.network.project.doubts_unknowns:
             allowance = first_allowance(space, strategy)
             is_deep = wait.runs in ("any", "maximal")  # Its depth says nothing of the width.
 

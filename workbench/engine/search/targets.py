@@ -9,7 +9,7 @@ from workbench.engine.search.states import DiscreteState
 from workbench.engine.search.zone_graph import ZoneGraph
 from workbench.engine.zones.zone import Zone
 from workbench.ir.commands import Command
-from workbench.model.expressions import TRUE, Expr, all_of, negation, variables_in
+from workbench.model.expressions import TRUE, Expr, all_of, negation
 
 
 class Part(NamedTuple):
@@ -52,11 +52,9 @@ def condition_target(space: ZoneGraph, condition: Expr, passing_counts: bool) ->
 def deadlock_target(space: ZoneGraph) -> Target:
     # Rules that keep firing beside a machine that cannot move must not hide its deadlock.
     kind = "transition" if space.network.layouts else "rule"
-    doubted = set(space.network.vocabulary.unknowns) if space.network.project.doubts_unknowns else None
 
     def is_progress(command: Command) -> bool:
-        is_sure = not doubted or doubted.isdisjoint(variables_in(command.guard))
-        return bool(command.fired) and command.fired[0].kind == kind and is_sure
+        return bool(command.fired) and command.fired[0].kind == kind and not space.network.is_doubted(command)
 
     deadlocks = Deadlocks(space, is_progress)
 

@@ -87,6 +87,7 @@ class Timelocks(Traps):
             if edge.outcome.command is not self._tick
             and (self._inputs_help or edge.outcome.command.kind != "input")
             and not self._inputs_needed(edge)
+            and not self._space.network.is_doubted(edge.outcome.command)
         ]
 
     def _inputs_needed(self, edge: ZoneEdge) -> set[Var]:
