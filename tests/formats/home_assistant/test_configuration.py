@@ -6,8 +6,9 @@ import os
 import pytest
 
 from tests.home_files import BUTTON, ON, automation
-from workbench.formats import project_file, registry
+from workbench.formats import home_assistant, project_file, registry
 from workbench.formats.home_assistant.configuration import HomeConfiguration
+from workbench.formats.home_assistant.documents import Unreadable, YamlDocument, parse
 from workbench.formats.home_assistant.folder import Folder
 
 MAIN = "automation:\n" + automation(BUTTON, ON, "id: a")
@@ -128,3 +129,17 @@ def test_an_unknown_kind_needs_its_custom_integration(tmp_path):
     assert "has no trigger 'acme.shone'" in gaps(tmp_path)[0]
     (tmp_path / "custom_components/acme").mkdir(parents=True)
     assert gaps(tmp_path) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("a:\n\tb: 1\n", "with a tab"), ("a:\xa01\nb: 2\n", "no-break space"), ("```yaml\na: 1\n```\n", "code block")],
+)
+def test_a_character_that_is_hard_to_see_is_named(text, cause):
+    with pytest.raises(Unreadable, match=cause):
+        parse(YamlDocument("a.yaml", text))
+
+
+def test_the_limits_of_a_helper_may_be_in_quotes(tmp_path):
+    (tmp_path / "a.yaml").write_text("counter: {c: {maximum: '5'}}\nautomation: {triggers: [], actions: []}")
+    assert home_assistant.read([tmp_path / "a.yaml"]).project.home.entities["counter.c"].settings == '{"maximum": 5}'

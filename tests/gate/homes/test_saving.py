@@ -178,3 +178,20 @@ def test_apply_changes_a_folder_and_undo_takes_it_back(store, pool, tmp_path_fac
     assert run("undo", store.root) == 0
     assert contents(store.root) == FILES
     assert run("undo", store.root) == 2
+
+
+def test_a_repository_keeps_its_configuration_in_a_folder(tmp_path):
+    write_home(tmp_path / "config")
+    (tmp_path / "compose.yaml").write_text("- not an automation\n")
+    store = FolderStore(tmp_path)
+    assert not any(rule.gaps for rule in opened(store).rules)
+    store.write(draft_save(store, edited(opened(store), "porch_on", mode="restart")).changes)
+    assert "mode: restart" in (tmp_path / "config" / "automations.yaml").read_text()
+
+
+def test_an_edit_of_what_home_assistant_refuses_names_that_cause(tmp_path):
+    store = FolderStore(
+        write_home(tmp_path, FILES | {"automations.yaml": FILES["automations.yaml"].replace("sun", "SUN")})
+    )
+    with pytest.raises(ProblemsError, match="written in lower case"):
+        draft_save(store, edited(opened(store), "porch_on", mode="restart"))

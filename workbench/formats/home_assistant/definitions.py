@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from workbench.formats.home_assistant.documents import listed
+from workbench.formats.home_assistant.documents import listed, plain_scalar
 from workbench.formats.home_assistant.scalars import slug
 from workbench.formats.home_assistant.storage import Follower, Storage
 from workbench.ir.lower.home.literals import domain_of, entity_ids
@@ -215,8 +215,14 @@ class Definitions:
     def _set_helper(self, entity: str, settings: dict[Any, Any]) -> None:
         if settings.get("mode") == "password":
             settings.pop("initial", None)
+        if domain_of(entity) in ("input_number", "counter"):  # Home Assistant takes their numbers in quotes too.
+            settings |= {key: plain_scalar(each.strip()) for key, each in settings.items() if _is_limit(key, each)}
         self.helpers[entity] = settings
         self.describe(entity, name=settings.get("name"))
+
+
+def _is_limit(key: object, value: object) -> bool:
+    return key in ("min", "max", "minimum", "maximum", "step", "initial") and isinstance(value, str)
 
 
 def computed_from(sources: Iterable[Any]) -> str:

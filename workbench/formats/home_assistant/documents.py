@@ -19,6 +19,11 @@ MAX_MERGED_KEYS = 1_000_000
 _Parser = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _STANDARD = "tag:yaml.org,2002:"
 _ITEM_START = re.compile(r"^-(?=\s)", re.MULTILINE)
+_STRAYS = (
+    (r"^ *\t", "it is indented with a tab; use spaces"),
+    (r"^[ -]*\xa0|:\xa0", "it has a no-break space in this line or the one before; type a plain space"),
+    (r"^\s*```", "it still has the ``` of a code block around it; delete those lines"),
+)
 
 
 class Reference(NamedTuple):
@@ -137,7 +142,7 @@ class _YamlBuilder:
             if type(event := self._next()) is not yaml.StreamEndEvent:
                 raise self._error("a second YAML document starts here, but a file may hold only one", event.start_mark)
         except yaml.MarkedYAMLError as error:
-            cause = " ".join(filter(None, (error.problem, error.context)))
+            cause = self._stray_character(error.problem_mark) or " ".join(filter(None, (error.problem, error.context)))
             raise self._error(f"this is not valid YAML: {cause}", error.problem_mark) from None
         except yaml.YAMLError as error:
             raise Unreadable(f"this is not valid YAML: {str(error).splitlines()[0]}", self._document.path) from None
@@ -204,6 +209,12 @@ class _YamlBuilder:
         if tag and not tag.startswith(_STANDARD) and tag != "!":
             return Tagged(tag, event.value.strip(), self._document.path, self.first_line + event.start_mark.line)
         return event.value if event.style or tag == _STANDARD + "str" else plain_scalar(event.value)
+
+    def _stray_character(self, mark: Any) -> str:
+        """Names what is hard to see at the place of an error. The parser may notice it only a line later."""
+        lines = self._document.text[self._offset :].split("\n", mark.line + 1)[: mark.line + 1][-2:] if mark else ()
+        found = (cause for line in reversed(lines) for pattern, cause in _STRAYS if re.search(pattern, line))
+        return next(found, "")
 
     def _error(self, message: str, mark: Any) -> Unreadable:
         return Unreadable(message, f"{self._document.path}, line {self.first_line + (mark.line if mark else 0)}")

@@ -107,6 +107,8 @@ def _imported(rule: Rule, source: Source) -> str:
     if is_script and not {"id", "triggers", "conditions", "initial_state"}.isdisjoint(edited):
         raise Unwritable("a script has no triggers or conditions, cannot be disabled, and is renamed in its file")
     if not is_script:
+        if not rule.on and (unread := [gap.reason for gap in rule.gaps if not gap.command]):
+            raise Unwritable(f"it could not be read, so mend it in its YAML file first: {unread[0]}")
         _check_exportable(rule)
     is_unread = any(not gap.command for gap in rule.gaps) and not rule.then
     if any(key in edited for key in (*SECTIONS, "variables")) and ("use_blueprint" in item or is_unread):

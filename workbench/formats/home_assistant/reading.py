@@ -32,6 +32,7 @@ def read(paths: Sequence[Path], home: Home = _NO_HOME, drafts: dict[str, str] | 
 
     With the `home` of an earlier import, the files are read as automations of that home.
     """
+    paths = [configuration_folder(path) for path in paths]
     root = Path(os.path.commonpath([os.path.abspath(path if path.is_dir() else path.parent) for path in paths]))
     folder = Folder(root if len(paths) > 1 else paths[0] if paths[0].is_dir() else paths[0].parent, drafts)
     configuration = HomeConfiguration(folder)
@@ -59,12 +60,20 @@ def read(paths: Sequence[Path], home: Home = _NO_HOME, drafts: dict[str, str] | 
     return Imported(project, "home_assistant", tuple(notes), paths=tuple(folder.paths), places=places)
 
 
+def configuration_folder(path: Path) -> Path:
+    """The path itself, unless it is a repository that keeps its one configuration in a folder such as `config`."""
+    if not path.is_dir() or any((path / name).exists() for name in (MAIN_FILE, "automations.yaml")):
+        return path
+    inner = [each.parent for each in path.glob(f"*/{MAIN_FILE}") if not each.parent.is_symlink()]
+    return inner[0] if len(inner) == 1 else path
+
+
 def home_in(root: Path, known: Home) -> Home:
     """The scripts, entities and blueprints in a folder today. Raises ProblemsError.
 
     A folder with a main file is the whole truth. Otherwise what it lacks stays as it is `known`.
     """
-    folder = Folder(root, None)
+    folder = Folder(root := configuration_folder(root), None)
     configuration, is_whole = HomeConfiguration(folder), folder.has(MAIN_FILE)
     try:
         if is_whole:

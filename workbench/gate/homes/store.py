@@ -10,6 +10,7 @@ from msgspec import Struct
 
 from workbench.formats import home_assistant
 from workbench.formats.files import read_bytes, refusal, save_all
+from workbench.formats.home_assistant.reading import configuration_folder
 from workbench.formats.home_assistant.splicing import YamlFile
 from workbench.formats.imported import Imported
 
@@ -70,7 +71,7 @@ class FolderStore(HomeStore):
 
     def __init__(self, path: Path) -> None:
         self.path = Path(os.path.abspath(path))
-        self.root = self.path if self.path.is_dir() else self.path.parent
+        self.root = configuration_folder(self.path) if self.path.is_dir() else self.path.parent
         self.location = str(self.path)
 
     def read(self) -> Imported:

@@ -170,7 +170,8 @@ class Schema:
         if rule:
             rule(value)
         elif not v.is_entity_id(kind if "." in kind else f"{kind}.x") or kind != kind.lower():
-            raise Rejected(f"{v.shown(kind)} is not a kind of {what}", place_of(value))
+            hint = "; kinds are written in lower case" if kind != kind.lower() else ""
+            raise Rejected(f"{v.shown(kind)} is not a kind of {what}{hint}", place_of(value))
         elif not self._is_installed(kind.partition(".")[0]):
             self._unknown.append(
                 f"Home Assistant 2026.12 has no {what} '{kind}', and loads this only if a custom integration adds it"
