@@ -107,3 +107,10 @@ def test_two_runs_that_differ_because_of_another_race_are_not_reported(pool, tmp
 def test_there_are_never_fewer_than_no_people_at_home(pool, tmp_path):
     gone = "{trigger: numeric_state, entity_id: zone.home, below: 0}"
     assert "state_conflict" not in kinds(automation(gone, ON) + automation(gone, OFF), pool, tmp_path)
+
+
+@pytest.mark.parametrize(("other", "expected"), [("switch.a", ["redundant"]), ("a" * 32, [])])
+def test_two_toggles_cancel_only_if_their_triggers_are_known_to_meet(other, expected, pool, tmp_path):
+    toggle = call("light.toggle", "light.hall")
+    text = "".join(automation(state(each, "from: 'off', to: 'on'"), toggle) for each in ("switch.a", other))
+    assert kinds(text, pool, tmp_path) == expected

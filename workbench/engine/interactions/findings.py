@@ -11,6 +11,7 @@ from workbench.language.printing import quote, shortened, show_event, show_time_
 from workbench.model.events import DAY, START, TIME_OF_DAY
 from workbench.model.expressions import Value, Var
 from workbench.model.findings import FOLD_AFTER, KINDS, Finding, FindingKind, Severity
+from workbench.model.home import is_guess
 from workbench.model.outcomes import Shown
 from workbench.model.refs import Ref
 from workbench.model.report import Progress, Reason, Report, Undecided
@@ -55,6 +56,9 @@ class Ledger:
         shown: Shown | None = None,
         severity: Severity | None = None,
     ) -> None:
+        is_advice = kind == "redundant" and (kind, "error") not in self.system.project.settings.severities
+        if is_advice and shown and any(map(is_guess, shown.unknowns)):
+            return
         rules = tuple(dict.fromkeys(each.id for each in parties if each.kind == "rule"))
         finding = Finding(
             kind,

@@ -357,8 +357,8 @@ def _is_open(trigger: Trigger) -> bool:
 
 def _of_state_events(item: dict[str, Any], frame: Frame) -> list[TriggerSource]:
     """The sources for the event `state_changed`, a state trigger that gives its run other data."""
-    data = item.get("event_data") if isinstance(item.get("event_data"), dict) else {}
-    target = frame.render({"entity_id": data.get("entity_id", "{{ any_entity() }}")}).value  # type: ignore[union-attr]
+    data = item["event_data"] if isinstance(item.get("event_data"), dict) else {}
+    target = frame.render({"entity_id": data.get("entity_id", "{{ any_entity() }}")}).value
 
     def make(entity: str) -> list[TriggerSource]:
         return [
@@ -368,7 +368,7 @@ def _of_state_events(item: dict[str, Any], frame: Frame) -> list[TriggerSource]:
 
     others = [each for each in as_list(item["event_type"]) if each != "state_changed"]
     sources = event_sources("event", item | {"event_type": others}, frame) if others else []
-    for what, _ in targets_in(target, frame.entities, "of the event state_changed"):
+    for what, _ in targets_in(target, frame.entities, f"{data.get('entity_id', 'any')} of state_changed"):
         sources += make(what) if isinstance(what, str) else _of_unnamed(what, ["[a-z_]+"], make, "", frame)
     return sources
 
