@@ -28,10 +28,13 @@ NO_DISPLAY = "There is no display to open the window on. To check a file without
 
 # While a thread reads or saves a large file, each of Qt's calls into Python waits this long for its turn.
 _SWITCH_SECONDS = 0.0002
+# A full pass of the cycle collector over a large project takes a few frames, so it should be rarer than usual.
+_COLLECTOR_THRESHOLDS = (2000, 10, 100)
 
 
 def build(planner: Planner | None = None) -> Shell:
     sys.setswitchinterval(_SWITCH_SECONDS)
+    gc.set_threshold(*_COLLECTOR_THRESHOLDS)
     shell = Shell(planner)
     for feature in (commands, files, canvas, inspector, results, gate, home, console, panels):
         feature.install(shell)

@@ -1,8 +1,9 @@
+import weakref
 from xml.etree import ElementTree
 
 import pytest
 from msgspec.structs import replace
-from PySide6.QtCore import QPoint, QPointF, Qt
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QImage, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QWidget
@@ -264,3 +265,11 @@ def test_a_diagram_that_was_all_in_view_stays_so_when_the_canvas_shrinks(hand, s
     hand.canvas.look(Camera(1, 20, hand.canvas.height() - hand.canvas.drawing.bounds.bottom - 10))
     shell.window.resize(1366, 600)
     assert hand.canvas.in_view.encloses(hand.canvas.drawing.bounds)
+
+
+def test_the_diagram_of_a_closed_project_is_freed_at_once(hand, qapp):
+    hand.open(home())
+    diagram = weakref.ref(hand.canvas.diagram)
+    hand.open(clashing())
+    qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+    assert diagram() is None

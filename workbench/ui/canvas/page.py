@@ -1,5 +1,7 @@
 """One tab's content: a canvas with its palette or filters, its minimap, and what it says while it is empty."""
 
+from functools import partial
+
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QGridLayout, QWidget
 
@@ -85,6 +87,8 @@ class Page(QWidget):
             runner.stop()
         if self.overview:
             self.overview.runner.stop()
+        # The canvas and its editor refer to each other, which would keep a large diagram until a full collection.
+        self.canvas.destroyed.connect(partial(vars(self.canvas).pop, "editor"))
         self.hide()
         self.deleteLater()
 
