@@ -57,8 +57,10 @@ def test_one_click_makes_a_constant_a_parameter(shell, document, user, picture):
     inspect(user, Ref("machine", "Train"))
     picture("template")
     user.click(user.find("TRACKS = 3"))
+    user.settle()
     assert not document.project.variables and "cannot be a parameter" in str(user.banners())
     user.click(user.find("NOTICE = 30"))
+    user.settle()
     result = verify(user).properties[0]
     assert (result.status, result.exact, result.region.text) == ("violated", True, "NOTICE <= 25")
 

@@ -116,7 +116,7 @@ def _objection(project: Project, effect: Effect) -> str:
     from workbench.checks.validation import problems_in
 
     own = Ref("effect", str(len(project.effects)))
-    problems = problems_in(replace(project, effects=(*project.effects, effect)))
+    problems = problems_in(replace(project, rules=(), properties=(), effects=(*project.effects, effect)))
     return next((f"{each.message}." for each in problems if each.subject == own), "")
 
 

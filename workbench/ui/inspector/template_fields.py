@@ -20,6 +20,7 @@ from workbench.model.steps import Step, Updates
 from workbench.ui.inspector import slots
 from workbench.ui.inspector.form import Form
 from workbench.ui.inspector.slots import Scope, SlotSyntax
+from workbench.ui.shell import Shell
 from workbench.ui.widgets.buttons import button, clear_layout
 from workbench.ui.widgets.text import tooltip
 
@@ -112,6 +113,9 @@ def add_shared_rows(form: Form[Any], shown: Callable[[], object]) -> None:
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setSpacing(0)
 
+    def start(name: str, value: int) -> None:
+        form.shell.run(_make_parameter(form.shell, name, value))
+
     def update() -> None:
         if (now := dict(_constants(form) if shown() else ())) == listed:
             return
@@ -119,7 +123,7 @@ def add_shared_rows(form: Form[Any], shown: Callable[[], object]) -> None:
         listed.update(now)
         clear_layout(layout)
         for name, value in now.items():
-            link = button(f"{name} = {value}", partial(_make_parameter, form, name, value), "link", "tune-variant")
+            link = button(f"{name} = {value}", partial(start, name, value), "link", "tune-variant")
             link.setToolTip(tooltip(f"Make {name} a parameter. Verify then says for which values each property holds."))
             layout.addWidget(link)
 
@@ -134,14 +138,17 @@ def _constants(form: Form[Any]) -> Iterable[tuple[str, int]]:
     return list(constants_of(form.project).items())[:_MOST_CONSTANTS]
 
 
-def _make_parameter(form: Form[Any], name: str, value: int) -> None:
-    from workbench.ir.lower.templates import instantiated
+async def _make_parameter(shell: Shell, name: str, value: int) -> None:
+    from workbench.ir.lower.templates import new_problems
 
-    free = Variable(shared(name), "parameter", low=Fraction(0) if value >= 0 else None)
-    project = edits.declare(form.project, free)
-    if fresh := [each for each in instantiated(project)[1] if each not in instantiated(form.project)[1]]:
-        form.shell.notify(f"{name} cannot be a parameter. {fresh[0]}.", "warning", key="parameter")
+    free, document = Variable(shared(name), "parameter", low=Fraction(0) if value >= 0 else None), shell.document
+    generation = document.generation
+    fresh = await shell.verifier.compute(new_problems, document.project, edits.declare(document.project, free))
+    if generation != document.generation:
         return
-    form.document.apply("Make Parameter", project)
-    form.shell.window.banners.dismiss("parameter")
-    form.shell.show_message(f"{name} is a parameter now. Press F5 to find the values for which each property holds.")
+    if fresh:
+        shell.notify(f"{name} cannot be a parameter. {fresh[0]}.", "warning", key="parameter")
+        return
+    document.apply("Make Parameter", edits.declare(document.project, free))
+    shell.window.banners.dismiss("parameter")
+    shell.show_message(f"{name} is a parameter now. Press F5 to find the values for which each property holds.")

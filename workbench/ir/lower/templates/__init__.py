@@ -18,6 +18,12 @@ def instantiated(project: Project) -> tuple[Project, list[Problem]]:
     return result.project, [each.problem for each in result.problems]
 
 
+def new_problems(before: Project, after: Project) -> list[Problem]:
+    """What is wrong with the code after an edit, and was not before."""
+    known = instantiated(before)[1]
+    return [each for each in instantiated(after)[1] if each not in known]
+
+
 def as_drawn(ref: Ref, project: Project) -> Ref:
     """The element of a template that an element of one of its instances stands for. Any other stays as it is."""
     if ref.kind not in ("machine", "state", "transition"):
