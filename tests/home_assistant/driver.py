@@ -123,7 +123,7 @@ class Light(Device, light.LightEntity):
     _attr_brightness = 255
 
     async def async_turn_on(self, brightness=None, **_):
-        self._attr_brightness = brightness or self._attr_brightness
+        self._attr_brightness = brightness or (self._attr_brightness if self.is_on else 255)
         self.put("on")
 
     async def async_turn_off(self, **_):

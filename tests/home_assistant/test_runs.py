@@ -137,6 +137,18 @@ HOMES = {
         )
     },
     "a wait without triggers": ({}, on("p", {"wait_for_trigger": [], "timeout": 5}, FLIP)),
+    **{
+        f"an automation in the mode {mode} is triggered and called": (
+            {},
+            on("p", FLIP, {"delay": 13}, alias="a", mode=mode),
+            on("q", call("automation.trigger", "automation.a")),
+        )
+        for mode in ("single", "queued")
+    },
+    "a light has its brightness at once": (
+        {},
+        on("p", ON, {"if": "{{ state_attr('light.x', 'brightness') | int(0) > 0 }}", "then": FLIP}, OFF),
+    ),
     "an automation cannot trigger itself": ({}, on("p", ON, call("automation.trigger", "automation.a"), alias="a")),
     **{
         test: ({}, on("p", WAIT, {"if": f"{{{{ {test} }}}}", "then": ON, "else": OFF}))

@@ -233,3 +233,13 @@ def test_a_declared_effect_settles_an_unknown_call_of_a_template_entity(pool, tm
     effect = Effect(Invoke("python_script.x", "run"), Var("env", "", "noise"), "raises")
     reports = (asyncio.run(Verifier(pool).verify(each)) for each in (project, replace(project, effects=(effect,))))
     assert [each.status for each in reports] == ["unverified", "clean"]
+
+
+@pytest.mark.parametrize(("other", "status"), [(MOTION, "clean"), (BUTTON, "conflicts")])
+def test_a_cover_takes_time_to_reach_a_position_that_is_waited_for(other, status, pool, tmp_path):
+    def to(position):
+        return call("cover.set_cover_position", "cover.a", f"position: {position}")
+
+    there = "{wait_template: \"{{ is_state_attr('cover.a', 'current_position', 30) }}\"}"
+    text = automation(BUTTON, f"{to(30)}, {there}, {to(12)}") + automation(other, to(30 if other == MOTION else 40))
+    assert verified(text, pool, tmp_path).status == status

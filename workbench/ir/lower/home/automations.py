@@ -9,7 +9,7 @@ from workbench.ir.lower.home.conditions import evaluate
 from workbench.ir.lower.home.frames import EVERYTHING, Frame, Level, Point, TriggerSource, Unit, World, given_source
 from workbench.ir.lower.home.intermediate_steps import Piece, is_set
 from workbench.ir.lower.home.literals import OFF, ON, Malformed, state_of
-from workbench.ir.lower.home.scripts import announcing, cancelling, stopping
+from workbench.ir.lower.home.scripts import ScriptCall, announcing, cancelling, stopping
 from workbench.ir.lower.home.symbols import UNDEFINED, StateObject, cases
 from workbench.ir.lower.home.triggers import sources_of
 from workbench.model.events import TRIGGER_ID, Becomes, Change, Trigger
@@ -106,7 +106,22 @@ class AutomationExpansion:
         ):
             start.is_lost = True
             self.unit.changed.append(EVERYTHING)
-        self._pieces = [start.piece, *self._world.sequence(rule.then, frame)]
+        self._pieces = [start.piece, *self._body(frame)]
+
+    def _body(self, frame: Frame) -> list[Piece]:
+        """Its own runs count towards its mode together with those that `automation.trigger` makes."""
+        rule, world = self._rule, self._world
+        is_called = any(
+            each.action == "automation.trigger" and rule.entity in each.entities for each in world.entities.calls
+        )
+        if not is_called or rule.mode not in ("single", "queued"):
+            return world.sequence(rule.then, frame)
+        frame.level = frame.script = frame.bottom = level = ScriptCall(frame, rule, rule.entity, frame.level)
+        world.callers[rule.entity].append(rule.id)
+        body = world.sequence(rule.then, frame)
+        level.waits = self.unit.waits > 0
+        self.unit.cleanups.append(level.cleanup)
+        return [level.around(body)]
 
     def _give_up(self, error: Exception) -> None:
         self._pieces = []

@@ -12,6 +12,7 @@ from workbench.ir.lower.home.literals import OFF, ON, STATE, UNAVAILABLE, domain
 from workbench.model.expressions import NULL, Compare, Value, Var, all_of, constant, negation
 from workbench.model.steps import Atomic, Branch, Raise, Step, Write, flatten
 
+POSITION, TARGET_POSITION = "current_position", "target_position"
 _TIMER_EVENTS = {"pause": "timer.paused", "cancel": "timer.cancelled", "finish": "timer.finished"}
 
 
@@ -86,12 +87,32 @@ def _on_device(steps: Iterable[Step], world: World) -> list[Step]:
                 found += _on_player(step, value, world)
             case Write(target, Value() as value) if target.name == STATE:
                 found += _setting_out(step, value, world)
+            case Write(target) if travels(target, world):
+                found += _sent_to(step, world)
             case Branch(_, then, otherwise):
                 arms = (tuple(_on_device(each, world)) for each in (then, otherwise))
                 found.append(replace(step, then=next(arms), otherwise=next(arms)))
             case _:
                 found.append(step)
     return found
+
+
+def travels(var: Var, world: World) -> bool:
+    """Whether it is the position of a cover or valve, and a trigger or a wait can tell when that gets there."""
+    return var.name == POSITION and domain_of(var.owner) in ("cover", "valve") and var in world.links.watched
+
+
+def journey_event(entity: str) -> str:
+    """The event that tells the rule which stands for a cover or valve where to go."""
+    return f"{entity} is sent to a position"
+
+
+def _sent_to(write: Write, world: World) -> list[Step]:
+    """The target is written at once, so that two commands are seen to disagree."""
+    entity = write.target.owner
+    target = state_of(entity, TARGET_POSITION)
+    world.links.written[target].add(write.value)
+    return [Write(target, write.value), Raise(journey_event(entity), ((POSITION, target),))]
 
 
 def _on_player(write: Write, wanted: Value, world: World) -> list[Step]:

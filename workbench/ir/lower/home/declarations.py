@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from workbench.ir.lower.home.frames import World
 from workbench.ir.lower.home.literals import STATE, domain_of, stored
-from workbench.ir.lower.home.world_rules import LAST_LEVEL, LEVELS
+from workbench.ir.lower.home.readings import LAST_LEVEL, LEVELS
 from workbench.model.expressions import FALSE, TRUE, Expr, Var, constant
 from workbench.model.rules import Rule, Variable
 from workbench.model.steps import Write, flatten

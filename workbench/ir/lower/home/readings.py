@@ -44,6 +44,8 @@ GLOBALS: dict[str, Symbol] = {
     "states": DomainStates(),
     **dict.fromkeys(("context", "pi", "e", "tau", "inf"), OPAQUE),
 }
+LAST_LEVEL = "last_level"  # The brightness or speed that a light or fan comes back with.
+LEVELS = {("light", "brightness"): 255, ("fan", "percentage"): 100}  # Each with its maximum.
 SWITCHED = ("binary_sensor", "switch", "light", "fan")
 
 # For each domain of members: a group's active and idle states, and the states of a member that make it active.
@@ -109,6 +111,8 @@ class Readings:
         A group or a template entity is updated only when the run lets other tasks in, which a call may or may not do.
         """
         reading = self.of(var)
+        if var.owner in changed and (domain_of(var.owner), var.name) in LEVELS and self.is_stored(var):
+            return self._level(var)
         if not changed or var.name != STATE or self._sources_of(var.owner).isdisjoint(changed):
             return reading
         lags = Unknown(f"whether {var.owner} has caught up with the step before")
@@ -117,6 +121,17 @@ class Readings:
             return cases(((lags, reading), (TRUE, definition.value)))
         states = dict.fromkeys(each for _, each in arms_of(reading) if each not in ABSENT)
         return cases((*((lags, each) for each in states), (TRUE, reading)))
+
+    def _level(self, level: Var) -> Symbol:
+        """A brightness or speed that follows the state at once, although the rule that sets it has yet to run."""
+        is_off = negation(compare("==", self.of(state_of(level.owner)), "on"))
+        return cases(
+            (
+                (is_off, None if level.name == "brightness" else 0),
+                (Compare(">", level, constant(0)), self.of(level)),
+                (TRUE, Reading(state_of(level.owner, LAST_LEVEL), level)),
+            )
+        )
 
     def _sources_of(self, entity: str) -> set[str]:
         """The entities that a group or a template entity follows, at any depth."""

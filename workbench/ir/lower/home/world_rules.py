@@ -7,22 +7,27 @@ from fractions import Fraction
 from itertools import combinations
 
 from workbench.ir.lower.home.actions import PASSING, expression_of, only_in
-from workbench.ir.lower.home.commands import duration_of, is_followed, report_event
+from workbench.ir.lower.home.commands import (
+    POSITION,
+    TARGET_POSITION,
+    duration_of,
+    is_followed,
+    journey_event,
+    report_event,
+    travels,
+)
 from workbench.ir.lower.home.comparisons import compare
 from workbench.ir.lower.home.entities import HELPER_DOMAINS
 from workbench.ir.lower.home.frames import World
 from workbench.ir.lower.home.intermediate_steps import by_cases, core_steps
 from workbench.ir.lower.home.literals import OFF, ON, STATE, Malformed, domain_of, seconds_in, state_of
-from workbench.ir.lower.home.readings import is_running
+from workbench.ir.lower.home.readings import LAST_LEVEL, LEVELS, is_running
 from workbench.ir.lower.home.scripts import IDLE
 from workbench.ir.lower.home.symbols import arms_of, is_sure
 from workbench.model.events import TRIGGER_TO, Becomes, Change, Event, Hold, Trigger, event_data
 from workbench.model.expressions import NULL, Compare, Unknown, Value, Var, all_of, any_of, constant, negation
 from workbench.model.rules import Rule
 from workbench.model.steps import Atomic, Await, Branch, Delay, Raise, Step, Write
-
-LAST_LEVEL = "last_level"  # The brightness or speed that a light or fan comes back with.
-LEVELS = {("light", "brightness"): 255, ("fan", "percentage"): 100}  # Each with its maximum.
 
 _HOME, _HEADCOUNT = constant("home"), state_of("zone.home")
 _FOLLOWING = {
@@ -122,6 +127,7 @@ def world_rules(world: World) -> Iterator[Rule]:
             Branch(Compare("==", event_data(STATE), each), _arrival(entity, each), implied=True) for each in wanted
         )
         yield Rule(entity, then=steps, on=(Event(report_event(entity)),), mode="restart", passive=True)
+    yield from (_journey(var) for var in sorted(links.watched) if travels(var, world) and _is_sent(var, world))
     watched: dict[str, list[Var]] = defaultdict(list)
     for var in sorted(links.watched):
         if var.scope == "state" and var.name == "runner":
@@ -163,6 +169,18 @@ def _arrival(entity: str, wanted: Value) -> tuple[Step, ...]:
         return (only_in(state, ["off"], [], report) if is_start else only_in(state, ("playing", "paused"), report),)
     passing = PASSING[domain_of(entity)][wanted.data]
     return Await((), unknown=f"how long {entity} is {passing}"), only_in(state, [passing], report)
+
+
+def _is_sent(position: Var, world: World) -> bool:
+    return state_of(position.owner, TARGET_POSITION) in world.links.written
+
+
+def _journey(position: Var) -> Rule:
+    """A cover or valve gets to its position after an unknown time, unless it is sent elsewhere first."""
+    entity = position.owner
+    steps = Await((), unknown=f"how long {entity} travels"), Write(position, event_data(POSITION))
+    on = (Event(journey_event(entity)),)
+    return Rule(f"the position of {entity}", then=steps, on=on, mode="restart", passive=True)
 
 
 def _run_by_hand(runner: Var) -> Rule:
