@@ -1,8 +1,11 @@
 """The window's verifier, which does all its planning in another process."""
 
+import time
 from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import TypeVar, TypeVarTuple, cast
+
+from msgspec.structs import replace
 
 from workbench.checks.fixes.trials import Fix
 from workbench.checks.verifier import DEFAULT_TIMEOUT, Verifier
@@ -28,6 +31,7 @@ class RemoteVerifier(Verifier):
     async def verify(
         self, project: Project, timeout: float = DEFAULT_TIMEOUT, on_progress: OnProgress | None = None
     ) -> Report:
+        started = time.monotonic()
         try:
             seconds = 2 * timeout + _STUCK_S  # It may first wait for a worker for as long.
             report = self._call(
@@ -35,7 +39,7 @@ class RemoteVerifier(Verifier):
             )
             return cast(Report, await report)
         except WorkerError as error:
-            return all_open(project, error.reason, error.message)
+            return replace(all_open(project, error.reason, error.message), duration_s=time.monotonic() - started)
 
     async def check(self, project: Project, seconds: float = DEFAULT_TIMEOUT) -> Report:
         try:

@@ -2,7 +2,9 @@ import pytest
 from msgspec.structs import replace
 from PySide6.QtWidgets import QApplication, QPushButton, QTextBrowser
 
+from tests.home_files import imported
 from tests.ui.results.projects import CALM, CLASH, COOL, DOOR, MIXED, machine, rule
+from tests.ui.samples import example
 from workbench.model import edits
 from workbench.model.findings import Finding
 from workbench.model.project import Project
@@ -117,6 +119,16 @@ def test_a_violated_property_stays_listed_as_out_of_date_while_editing(verify, p
     user.settle()
     assert texts(panel.list)[1].endswith("(out of date)")
     assert not document.marks.severities
+
+
+@pytest.mark.parametrize("name", ["home", "support-desk"])
+def test_errors_that_only_verify_finds_stay_listed_after_an_edit(verify, results, document, user, tmp_path, name):
+    wrong_target = "- {id: a, triggers: [{trigger: event, event_type: go}], actions: [{action: light.turn_on}]}"
+    verify(imported(wrong_target, tmp_path) if name == "home" else example(name))
+    errors = results.verification.shown.counts["error"]
+    document.apply("Describe", replace(document.project, description="Edited."))
+    user.settle()
+    assert not results.verification.shown.is_verdict and results.verification.shown.counts["error"] == errors > 0
 
 
 def test_the_example_of_a_conflict_can_be_stepped_through(verify, user, document):

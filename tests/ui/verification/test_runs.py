@@ -128,3 +128,4 @@ def test_cancel_gives_unverified_and_frees_the_workers(shell, user, results):
     assert results.controls.badge.text().startswith("Unverified")
     assert {entry.reason for entry in results.verification.report.unverified} == {"cancelled"}
     assert not shell.pool.busy_pids
+    assert results.findings.detail.sentence.text().startswith("Verify was cancelled")

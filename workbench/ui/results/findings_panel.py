@@ -29,7 +29,7 @@ from workbench.ui.widgets.placeholder import Placeholder
 from workbench.ui.widgets.text import ElidedLabel, named, tooltip
 
 _MOST_REVEALED = 200
-_NO_VERDICT = "Loops and properties are searched only by Verify. Press F5 for a verdict."
+_NO_VERDICT = "Only Verify runs every check. Press F5 for a verdict."
 
 
 class FindingsPanel(QStackedWidget):

@@ -55,6 +55,8 @@ def tally(outcome: DisplayedReport) -> str:
 def meaning(outcome: DisplayedReport) -> str:
     report = outcome.report
     sentence = _MEANINGS[report.status]
+    if any(entry.reason == "cancelled" for entry in report.unverified):
+        sentence = f"Verify was cancelled, so there may be more. {sentence}"
     if not report.rules:
         return sentence
     admitted = len(report.rules) - outcome.withheld

@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from workbench.language.printing import show_variable
-from workbench.model.findings import KINDS, Finding, FindingKind, Severity
+from workbench.model.findings import KINDS, PITFALLS, Finding, FindingKind, Severity
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.report import Reason, Report, Undecided
@@ -31,7 +31,16 @@ _REASONS: dict[Reason, str] = {
     "missing_engine": "engine missing",
 }
 # The check while editing does not look for these, so its silence on them means nothing.
-_SEARCHED: tuple[FindingKind, ...] = ("property_violated", "loop", "time_lock", "project_check")
+_SEARCHED: tuple[FindingKind, ...] = (
+    "property_violated",
+    "loop",
+    "time_lock",
+    "project_check",
+    "vacuous",
+    "missing_capability",
+    "exfiltration_path",
+    *PITFALLS,
+)
 _MARKS: dict[Category, Severity] = {
     "invalid": "error",
     "error": "error",
@@ -106,7 +115,7 @@ def outcome_of(
     entries += (_entry("info", "Assumed", text) for text in report.assumptions)
     ranked = _by_category(entries)
     marks = _marks(ranked, report)  # What is carried over marks nothing.
-    for finding in _carried_over(earlier, report, is_cut_short) if earlier else ():
+    for finding in _carried_over(project, earlier, report, is_cut_short) if earlier else ():
         entry = _found(finding, has_baseline, outdated=True)
         ranked[entry.category].append(entry)
     counts = Counter({category: len(alike) for category, alike in ranked.items()})
@@ -117,12 +126,13 @@ def outcome_of(
     )
 
 
-def _carried_over(earlier: Report, report: Report, is_cut_short: bool) -> list[Finding]:
+def _carried_over(project: Project, earlier: Report, report: Report, is_cut_short: bool) -> list[Finding]:
     """The findings of the last Verify that the check while editing has not looked for."""
     if is_cut_short:
         found = {(each.kind, each.rules, each.variable) for each in report.findings}
         return [each for each in earlier.findings if (each.kind, each.rules, each.variable) not in found]
-    searched = [each for each in earlier.findings if each.kind in _SEARCHED]
+    kinds = (*_SEARCHED, "approval_gate_bypass") if project.tools else _SEARCHED  # Declared tools need a search for it.
+    searched = [each for each in earlier.findings if each.kind in kinds]
     looked_for = {each.kind for each in report.findings} if searched else set()
     return [each for each in searched if each.kind not in looked_for]
 
