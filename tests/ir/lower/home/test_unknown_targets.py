@@ -73,10 +73,12 @@ def test_an_id_is_one_entity_and_an_area_any_number(target, status, pool, tmp_pa
     assert verified(text, pool, tmp_path).status == status
 
 
-def test_an_unknown_target_may_be_a_template_entity_with_actions(pool, tmp_path):
-    text = f"template: {{switch: {{name: t, turn_on: [{ON}], turn_off: []}}}}\nautomation:\n"
+@pytest.mark.parametrize(("count", "reason"), [(1, "possible"), (31, "unsupported")])
+def test_an_unknown_target_may_be_a_template_entity_with_actions(count, reason, pool, tmp_path):
+    switches = ", ".join(f"{{name: t{n}, turn_on: [{ON}], turn_off: []}}" for n in range(count))
+    text = f"template: {{switch: [{switches}]}}\nautomation:\n"
     text += automation(BUTTON, "{action: switch.turn_on, target: {area_id: hall}}") + automation(BUTTON, OFF)
-    assert [each.reason for each in verified(text, pool, tmp_path).unverified] == ["possible"]
+    assert [each.reason for each in verified(text, pool, tmp_path).unverified] == [reason]
 
 
 @pytest.mark.parametrize(

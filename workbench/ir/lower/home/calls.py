@@ -60,6 +60,7 @@ TEMPLATE_ACTIONS = {
     **{f"alarm_arm_{mode}": f"arm_{mode}" for mode in ("away", "home", "night", "vacation", "custom_bypass")},
 }
 _MAX_GUESSES = 12
+_MAX_TEMPLATE_ENTITIES = 30  # Whose actions are written out for one unknown target.
 _MAX_SPLITS = 32  # Of one command, by the cases of its arguments.
 
 
@@ -305,10 +306,12 @@ class _Call:
             domains = [each for each in SWITCHABLE if each != "automation"] if domain == "homeassistant" else [domain]
             commands = [self._command(f"{each}.{service}", what.stand_in(each), data) for each in domains]
             pieces += on_any_device(commands, what, test, frame)
-            for name, entity in frame.entities.home.entities.items():
-                if entity.actions and domain_of(name) in domains and what.may_be(name):
-                    pieces += branch(test, self._own_actions(name, service, data))
-            return pieces
+            acting = (name for name, entity in frame.entities.home.entities.items() if entity.actions)
+            names = [each for each in acting if domain_of(each) in domains and what.may_be(each)]
+            if len(names) > _MAX_TEMPLATE_ENTITIES:
+                frame.unit.gaps.append(gap)
+                return pieces
+            return pieces + [piece for each in names for piece in branch(test, self._own_actions(each, service, data))]
         known = (*world.scripts, *world.automations, *frame.entities.home.entities)
         names = [each for each in dict.fromkeys(known) if re.fullmatch(what.pattern_in(domain), each)]
         if domain == "scene" and not 0 < len(names) <= _MAX_GUESSES:
