@@ -18,6 +18,9 @@ HELPER_DOMAINS = (
     *("counter", "schedule", "timer"),
 )
 FOLLOWERS = ("group", "template", "switch_as_x", "threshold", "generic_thermostat")
+# Integrations whose scenes are kept in a hub, and set only devices of that hub.
+_HUBS = {"hue", "deconz", "lutron", "lutron_caseta", "hunterdouglas_powerview", "velux", "overkiz", "lcn", "upb"}
+_IN_HUB_SCENES = ("scene.", "light.", "switch.", "fan.", "cover.")
 
 T = TypeVar("T")
 
@@ -114,13 +117,20 @@ class Storage:
         return self.areas.get(name, RegistryArea(name)) if name else None
 
     def targets(self) -> dict[str, list[str]]:
-        """The entities that an action reaches through "area_id hall", "label_id night" and the like."""
+        """The entities that an action reaches through "area_id hall", "label_id night" and the like.
+
+        Under "integration hue" are a hub's scenes, and all that they can hold.
+        """
         found: dict[str, list[str]] = defaultdict(list)
         found.update({f"area_id {name}": [] for name in self.areas})
         for entity in self.entities:
             if not entity.disabled_by and not entity.hidden_by:
                 for key in dict.fromkeys(self._ways_to(entity)):
                     found[key].append(entity.entity_id)
+        hubs = {each.platform for each in self.entities if each.entity_id.startswith("scene.")} & _HUBS
+        for entity in self.entities:
+            if entity.platform in hubs and entity.entity_id.startswith(_IN_HUB_SCENES):
+                found[f"integration {entity.platform}"].append(entity.entity_id)
         return found
 
     def _ways_to(self, entity: RegistryEntity) -> Iterator[str]:

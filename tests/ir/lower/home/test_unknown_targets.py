@@ -1,5 +1,7 @@
 """A call or trigger whose entities the files do not name reaches all that fit, and no others."""
 
+import json
+
 import pytest
 
 from tests.home_files import BUTTON, OFF, ON, automation, call, imported, state, verified
@@ -29,6 +31,10 @@ def expanded(trigger, step, tmp_path):
         ("device_entities('d') | select('match', 'light.p.*h') | first", "light.porch"),
         (f"states.switch | selectattr('attributes.x', 'odd') | {IDS}", "switch.pump"),
         (f"states.switch | {IDS} | first | default('light.porch')", "switch.pump light.porch"),
+        (
+            "['light.hall'] | select('is_state', 'on') | join(',') | default('light.porch', true)",
+            "light.hall light.porch",
+        ),
         # The members of a group that fits need not fit themselves.
         (f"states.light | rejectattr('entity_id', 'contains', 'hall') | {IDS}", "light.hall light.porch"),
         ("'light.up' ~ states('sensor.a')", "light.hall"),
@@ -158,3 +164,20 @@ def test_a_brightness_between_the_entries_of_a_table_is_not_zero(least, status, 
     level = f"{table}{{% set h = now().hour %}}{{{{ (t[h] + (t[h + 1] - t[h]) * now().minute / 60) | round }}}}"
     dim = call("light.turn_on", "[light.hall, light.den]", f'brightness: "{level}"')
     assert verified(automation(BUTTON, dim) + automation(BUTTON, ON), pool, tmp_path).status == status
+
+
+@pytest.mark.parametrize(("platform", "reached"), [("hue", {"light.hall"}), ("mqtt", {"light.hall", "switch.pump"})])
+def test_a_scene_of_a_hub_holds_only_devices_of_that_hub(platform, reached, tmp_path):
+    platforms = {"scene.evening": platform, "light.hall": platform, "switch.pump": "zha"}
+    entities = [{"id": name, "entity_id": name, "platform": each} for name, each in platforms.items()]
+    (tmp_path / ".storage").mkdir()
+    (tmp_path / ".storage/core.entity_registry").write_text(json.dumps({"data": {"entities": entities}}))
+    watching = state(["light.hall", "switch.pump"])
+    assert reached_by(call("scene.turn_on", "scene.evening"), tmp_path, watching) == reached
+
+
+@pytest.mark.parametrize(("test", "status"), [("reject", "conflicts"), ("select", "clean")])
+def test_ids_that_are_joined_with_commas_are_the_targets_that_their_list_has(test, status, pool, tmp_path):
+    names = f"['light.hall', 'light.den'] | {test}('is_state', 'unavailable') | join(', ')"
+    step = call("light.turn_off", f'"{{% macro f() %}} {{{{ {names} }}}} {{% endmacro %}}{{{{ f() }}}}"')
+    assert verified(automation(BUTTON, step) + automation(BUTTON, ON), pool, tmp_path).status == status

@@ -118,6 +118,11 @@ class Entities:
         """The entities of an area, floor, label or device."""
         return self.home.located.get(f"{kind} {name}")
 
+    def hub_of(self, scene: str) -> tuple[str, ...] | None:
+        """The entities of the hub that keeps a scene, if the registry tells."""
+        hubs = (names for key, names in self.home.located.items() if key.startswith("integration "))
+        return next((names for names in hubs if scene in names), None)
+
     def members(self, entity: str) -> list[str]:
         """The entities behind a group, at any depth, or the entity itself."""
         found, pending, seen = [], [entity], set()

@@ -14,6 +14,7 @@ from workbench.ir.lower.home.symbols import (
     OPAQUE,
     Cases,
     DomainStates,
+    JoinedText,
     LinearSum,
     Opaque,
     Reading,
@@ -214,6 +215,9 @@ def _concatenation(*parts: Symbol) -> Symbol:
     texts = ["" if isinstance(each, Undefined) else str(each) if is_constant(each) else each for each in parts]
     if all(isinstance(each, str) for each in texts):
         return text if len(text := "".join(texts)) <= MAX_LENGTH else OPAQUE
+    match [each for each in texts if not _is_blank(each)]:
+        case [JoinedText() as names]:  # White space around entity ids means nothing.
+            return names
     patterns = (re.escape(each) if isinstance(each, str) else _pattern_of(each) for each in texts)
     # One wildcard from the first unknown part to the last keeps matching linear.
     head, _, rest = "".join(patterns).partition(".*")

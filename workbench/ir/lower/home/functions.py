@@ -22,6 +22,7 @@ from workbench.ir.lower.home.symbols import (
     BoundedNumber,
     ClockText,
     DomainStates,
+    JoinedText,
     LinearSum,
     MinuteOfHour,
     Moment,
@@ -222,8 +223,8 @@ def apply_function(run: Evaluation, name: str, arguments: list[Symbol], options:
 
 def _of_constants(name: str, values: tuple[Symbol, ...], options: dict[str, Symbol]) -> Symbol:
     if name in ("join", "unique") and values and isinstance(values[0], Selection):
-        # Entity ids with commas between them name the same targets as their list.
-        return values[0] if name == "unique" else OPAQUE
+        has_commas = len(values) == 2 and str(values[1]).strip() == ","
+        return values[0] if name == "unique" else JoinedText(items=values[0].items) if has_commas else OPAQUE
     if name in ("min", "max") and not options and not is_constant(values):
         items = values[0] if len(values) == 1 else values
         return intervals.extreme(max if name == "max" else min, items) if isinstance(items, list | tuple) else OPAQUE
@@ -339,7 +340,7 @@ def _truncated(value: Symbol) -> Symbol:
 
 
 def _default(value: Symbol, fallback: Symbol, is_strict: bool) -> Symbol:
-    if isinstance(value, OneEntity):
+    if isinstance(value, OneEntity) or (is_strict and isinstance(value, JoinedText)):
         return cases(((UNSURE, value), (TRUE, fallback)))
     if is_strict and not isinstance(value, Opaque):
         return cases(((truth(value), value), (TRUE, fallback)))

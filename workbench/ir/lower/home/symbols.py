@@ -95,6 +95,12 @@ class Selection(Symbolic, frozen=True):
     items: tuple[tuple[Expr, Symbol], ...]
 
 
+class JoinedText(Opaque, frozen=True):
+    """The items of a Selection with commas between them. As a target it is that list."""
+
+    items: tuple[tuple[Expr, Symbol], ...] = ()
+
+
 class Tally(Symbolic, frozen=True):
     """The number of the tests that hold."""
 
@@ -327,6 +333,8 @@ def with_tests(
         match part:
             case Cases(arms) | Selection(arms):
                 return type(part)(tuple((change(test), changed(value)) for test, value in arms))
+            case JoinedText(items=items):
+                return JoinedText(items=tuple((change(test), changed(value)) for test, value in items))
             case Tally(tests):
                 return Tally(tuple(map(change, tests)))
             case PartialRecord(known, rest):

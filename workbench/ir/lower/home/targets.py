@@ -9,6 +9,7 @@ from workbench.ir.lower.home.literals import ENTITY_ID, PLACES, REGISTRY_ID, as_
 from workbench.ir.lower.home.symbols import (
     OPAQUE,
     Cases,
+    JoinedText,
     OneEntity,
     Opaque,
     Selection,
@@ -88,7 +89,7 @@ def _names(symbol: Symbol, test: Expr) -> Iterator[tuple[Expr, Symbol]]:
         for own, value in symbol.arms:
             yield from _names(value, all_of((test, own)))
             test = all_of((test, negation(own)))
-    elif isinstance(symbol, Selection):
+    elif isinstance(symbol, Selection | JoinedText):
         for own, value in symbol.items:
             yield from _names(value, all_of((test, own)))
     elif isinstance(symbol, list | tuple):

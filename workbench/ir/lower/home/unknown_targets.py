@@ -1,7 +1,7 @@
 """Commands to entities that the files do not name. Each may reach any fitting entity that some rule is about."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 
 from workbench.ir.lower.home import actions
 from workbench.ir.lower.home.actions import TOGGLES, EntityCommand
@@ -54,7 +54,7 @@ def any_scene(
         return pieces
     frame.unit.changed.append(EVERYTHING)
     test = Unknown(f"what is in {thing}")
-    pieces += (_in_any_state(domain, test, frame.world) for domain in domains)
+    pieces += (_in_any_state(domain, frame.entities.hub_of(thing), test, frame.world) for domain in domains)
     return pieces + (further(test) if further else [])
 
 
@@ -111,8 +111,8 @@ def _noticed(steps: Iterable[Step], world: World) -> list[Step]:
     return [each for each in kept if not isinstance(each, Branch | Atomic) or any(blocks_of(each))]
 
 
-def _in_any_state(domain: str, test: Expr, world: World) -> Piece:
-    """Puts any entities of a domain into either state.
+def _in_any_state(domain: str, hub: Collection[str] | None, test: Expr, world: World) -> Piece:
+    """Puts any entities of a domain into either state, or only those of the hub if that is known.
 
     The lights of all such scenes have one stand-in, so that two of them can clash where no rule names a light.
     """
@@ -120,7 +120,9 @@ def _in_any_state(domain: str, test: Expr, world: World) -> Piece:
 
     def make() -> list[Piece]:
         pieces: list[Piece] = []
-        for entity in _fitting(rf"{domain}\..*", own, world) or ([own] if domain == "light" else []):
+        fitting = _fitting(rf"{domain}\..*", own, world)
+        fitting = [each for each in fitting if hub is None or each in hub or is_stand_in(each)]
+        for entity in fitting or ([own] if domain == "light" else []):
             one, other = (steps_of(EntityCommand(f"{domain}.{each}", entity, {}, {}, {}), world) for each in services)
             pieces.append(If(test, [If(test, one, other)]))
         return pieces
