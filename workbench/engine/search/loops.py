@@ -169,9 +169,10 @@ def _first_loop(space: ZoneGraph, budget: Budget, exact: bool, rules: set[str]) 
 def _explored(space: ZoneGraph, graph: FullGraph, budget: Budget) -> Iterator[Links]:
     """The graph as it grows, which gives the shortest examples, and once it has become large some deep runs."""
     walks = iter(()) if space.network.layouts else walked_cycles(space, budget)
+    few = 2 * len(space.network.rules)  # The walks take longer than a search of so many states.
     for _ in graph.stages():
         yield graph.links
-        if budget.states > _WALK_AFTER and not graph.complete:
+        if budget.states > _WALK_AFTER and (budget.states > few or budget.shortfall) and not graph.complete:
             yield from walks
         if budget.shortfall:
             return
