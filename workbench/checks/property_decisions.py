@@ -6,7 +6,6 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from workbench.ir.lower.fifo_queue import is_overflow
 from workbench.ir.lower.unknown_tracking import for_certain, unknowns_in
 from workbench.language.printing import shortened
 from workbench.model.expressions import FALSE, TRUE, Arithmetic
@@ -100,7 +99,11 @@ def _counts(job: Decide) -> bool:
 
 def _overflows(decision: Decision) -> bool:
     moves = (move for trace in decision.result.traces[:1] for move in trace.scenario.moves)
-    return any(is_overflow(var) for move in moves for var, _ in move.values)
+    if not (hidden := [var for move in moves for var, _ in move.values if var.scope == "hidden"]):
+        return False
+    from workbench.ir.lower.fifo_queue import is_overflow
+
+    return any(map(is_overflow, hidden))
 
 
 def no_decision(claim: Property, reason: Reason, message: str) -> Decision:

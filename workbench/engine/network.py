@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from fractions import Fraction
 from functools import cached_property, partial
 from itertools import product
+from operator import itemgetter
 from typing import TypeAlias
 
 from workbench.engine.automation_commands import AutomationSources, eager_reads, lazy_readers
@@ -119,7 +120,9 @@ class Network:
                 self._listeners[event].append(position)
         self._outside = set(filter(EventSources(project).comes_from_outside, self._listeners))
         self._is_heard = lowering.is_heard
-        self._configurations: list[dict[Store, Configuration]] = [{} for _ in self.layouts]
+        self._configurations: list[dict[object, Configuration]] = [{} for _ in self.layouts]
+        self._private: dict[Configuration, list[Command]] = {}
+        self._shared: dict[tuple[str, tuple[Configuration, ...]], list[Command]] = {}
         self._joint: dict[tuple[object, ...], Command] = {}
 
     @cached_property
@@ -214,8 +217,15 @@ class Network:
         return [self.configuration(store, position) for position in range(len(self.layouts))]
 
     def configuration(self, store: Store, position: int) -> Configuration:
-        known, key = self._configurations[position], tuple([store[slot] for slot in self.control[position]])
-        return known.get(key) or known.setdefault(key, self._configuration(self.layouts[position], key))
+        known, key = self._configurations[position], self._control_keys[position](store)
+        if (configuration := known.get(key)) is None:
+            control = tuple([store[slot] for slot in self.control[position]])
+            configuration = known[key] = self._configuration(self.layouts[position], control)
+        return configuration
+
+    @cached_property
+    def _control_keys(self) -> list[Callable[[Store], object]]:
+        return [itemgetter(*slots) if slots else lambda store: None for slots in self.control]
 
     @staticmethod
     def is_transient(configuration: Configuration) -> bool:
@@ -313,15 +323,21 @@ class Network:
 
     def _private_events(self, position: int, store: Store, configurations: Sequence[Configuration]) -> list[Command]:
         own = configurations[position]
-        events = (event for event in own.events if event in self._outside and len(self._listeners[event]) == 1)
-        return [command for event in events for command in own.reactions(event)]
+        if own not in self._private:
+            events = (event for event in own.events if event in self._outside and len(self._listeners[event]) == 1)
+            self._private[own] = [command for event in events for command in own.reactions(event)]
+        return self._private[own]
 
     def _shared_event(self, event: str, store: Store, configurations: Sequence[Configuration]) -> list[Command]:
         listeners = self._listeners[event]
-        for listener in listeners if listeners[1:] else ():
-            if event not in configurations[listener].events:
-                return []
-        return self.together(event, [configurations[listener] for listener in listeners])
+        if len(listeners) > 1:
+            for listener in listeners:
+                if event not in configurations[listener].events:
+                    return []
+        parts = tuple([configurations[listener] for listener in listeners])
+        if (event, parts) not in self._shared:
+            self._shared[event, parts] = self.together(event, parts)
+        return self._shared[event, parts]
 
     @property
     def events(self) -> list[str]:
@@ -365,7 +381,8 @@ class Network:
 
     def may_delay(self, store: Store, configurations: Sequence[Configuration]) -> Expr:
         """The condition under which time may pass: all the `delay_conditions`, which is where a new one belongs."""
-        return all_of(condition(store, configurations) for condition in self.delay_conditions)
+        conditions = [condition(store, configurations) for condition in self.delay_conditions]
+        return TRUE if conditions.count(TRUE) == len(conditions) else all_of(conditions)
 
     @cached_property
     def delay_conditions(self) -> list[DelayCondition]:

@@ -68,6 +68,7 @@ class ZoneGraph:
         self._discrete_states: dict[Store, DiscreteState] = {}
         self._tests: dict[Expr, Command] = {}
         self._rays: dict[object, tuple[dict[int, Number], Ray | None]] = {}
+        self._unit_rates: dict[int, Number] = dict.fromkeys((table.dimensions[slot] for slot in table.clocks), 1)
         self.firings = Firings(table)
         # Two changes of one input in a row get nowhere that a single one does not.
         self._changes_once = only_reaching and not table.dimensions
@@ -220,7 +221,7 @@ class ZoneGraph:
                 discrete.rates, discrete.dead, discrete.slack = _NO_RATES, _NO_AXES, _NO_AXES
                 discrete.invariants = self._invariants(discrete, None)
                 return discrete
-            rates: dict[int, Number] = dict.fromkeys((self.table.dimensions[slot] for slot in self.table.clocks), 1)
+            rates = self._unit_rates.copy()
             for clock, rate in self.network.rates(store, discrete.configurations).items():
                 rates[self.table.dimensions[self._index(clock)]] = rate
             discrete.rates, ray = self._direction(rates)
@@ -233,7 +234,8 @@ class ZoneGraph:
     def _forgettable(self, discrete: DiscreteState) -> tuple[list[Axis], list[Ray]]:
         """The dead clocks, and the directions in which points are no better than those that are there."""
         unneeded = self._activity.unneeded(discrete.configurations) if self._activity else frozenset()
-        unneeded |= {(clock, sign) for clock in self.network.stopped_clocks(discrete.store) for sign in (1, -1)}
+        if stopped := self.network.stopped_clocks(discrete.store):
+            unneeded |= {(clock, sign) for clock in stopped for sign in (1, -1)}
         if unneeded not in self._forgotten:
             needs = sorted((self.table.dimensions[self._index(clock)], sign) for clock, sign in unneeded)
             dead = [dimension for dimension, sign in needs if sign > 0 and (dimension, -1) in needs]

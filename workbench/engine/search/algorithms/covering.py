@@ -17,7 +17,7 @@ from workbench.model.project import SearchOptions
 # Merging zones whose union is convex pays on some models and ruins others, so it must earn its attempts.
 _MERGE_CREDIT = 40.0
 _MERGE_REWARD = 16.0
-_MERGE_ALLOWANCE = 0.4
+_MERGE_ALLOWANCE = 0.15
 
 
 class ZoneNode:
@@ -26,7 +26,7 @@ class ZoneNode:
     A merged node has no step of its own, and stands for its two `parts`.
     """
 
-    __slots__ = ("closed", "depth", "discrete", "parent", "parts", "step", "zone")
+    __slots__ = ("closed", "depth", "discrete", "outside", "parent", "parts", "step", "zone")
 
     def __init__(self, step: SymbolicStep, zone: Zone, parent: "ZoneNode | None") -> None:
         self.step = step
@@ -35,6 +35,7 @@ class ZoneNode:
         self.parent = parent
         self.depth: int = parent.depth + 1 if parent else 0
         self.closed = False  # It need not be expanded, or has been.
+        self.outside: list[Zone] | None = None  # The settled zones that it has been compared with.
         self.parts: tuple[ZoneNode, ZoneNode] | None = None
 
 
@@ -80,7 +81,7 @@ class CoveringSearch(NodeSearch):
         symmetry: Symmetry | None = None,
     ) -> None:
         super().__init__(space, budget)
-        self.settled: list[Zone] = []  # Nothing new can be learnt from a zone inside one of these.
+        self.settled: list[Zone] = []  # Nothing new can be learnt inside these. It is replaced, never changed.
         self.taken: set[Command] = set()
         self._options = options
         self._keep = keep
@@ -105,13 +106,14 @@ class CoveringSearch(NodeSearch):
                 if limit is not None and node.depth > limit:
                     budget.fall_short("limit", f"The search was cut at depth {limit}.")
                     continue
+                node.outside = self.settled
                 budget.states += 1
                 budget.depth = max(budget.depth, node.depth)
                 yield node
                 self.waiting.append(self._store(node))
 
     def _is_covered(self, node: ZoneNode) -> bool:
-        return node.closed or self._is_settled(node.zone)
+        return node.closed or (node.outside is not self.settled and self._is_settled(node.zone))
 
     def _is_settled(self, zone: Zone) -> bool:
         return any(part.contains(zone) for part in reversed(self.settled)) if self.settled else False
