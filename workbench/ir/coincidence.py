@@ -1,7 +1,7 @@
 """Which writes can fall on one instant, as far as the dependency graph alone can tell."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache, reduce
 from itertools import combinations, product
 from math import gcd
@@ -14,6 +14,7 @@ from workbench.ir.observations import Demands, Pushed, Requested, are_compatible
 from workbench.model.events import DAY
 from workbench.model.expressions import Number, Value, Var
 from workbench.model.graphs import strong_components
+from workbench.model.refs import Ref
 
 _MOST_OFFSETS = 6  # Of one action from another. Past that it can come at any time.
 _MOST_TANGLED = 200
@@ -42,11 +43,42 @@ _SOME_TIMER = "some timer"
 
 
 class Contest(NamedTuple):
-    """Writers of one variable, of which some two may disagree in an instant that goes back to one of the roots."""
+    """Writers of which some two may disagree on one of the variables, in an instant that goes back to one of the roots.
 
-    variable: Var
+    If they belong to more than two parties, the `parts` are the contests of the pairs that can meet.
+    """
+
+    variables: tuple[Var, ...]
     roots: tuple[Action, ...]
     writers: tuple[Action, ...]
+    parts: tuple["Contest", ...] = ()
+    one_rule: str = ""  # The rule, if it is two of its runs that may disagree.
+
+    @property
+    def parties(self) -> frozenset[Ref | None]:
+        return frozenset(each.party for each in self.writers)
+
+    def by_pair(self) -> tuple["Contest", ...]:
+        return self.parts or (self,)
+
+    def requests(self, variable: Var) -> list[Requested | Pushed]:
+        return [each for writer in self.writers for each in writer.requests.get(variable, ())]
+
+
+def united(contests: Sequence[Contest], graph: DependencyGraph) -> Contest:
+    """One contest that holds them all."""
+    if len(contests) == 1:
+        return contests[0]
+    pairs: dict[object, list[Contest]] = defaultdict(list)
+    for part in (part for each in contests for part in each.by_pair()):
+        pairs[part.parties].append(part)
+    return Contest(
+        tuple(dict.fromkeys(var for each in contests for var in each.variables)),
+        graph.in_order(root for each in contests for root in each.roots),
+        graph.in_order(writer for each in contests for writer in each.writers),
+        tuple(united(each, graph) for each in pairs.values()) if len(pairs) > 1 else (),
+        contests[0].one_rule,
+    )
 
 
 def may_differ(ours: Iterable[Requested | Pushed], theirs: Iterable[Requested | Pushed]) -> bool:
@@ -105,17 +137,15 @@ class Coincidences:
                 groups.append(defaultdict(list))
                 for writer, arrival in self._arrivals(root):
                     groups[-1][writer].append(arrival)
-        position = self._graph.position.__getitem__
-        merged: dict[tuple[Var, tuple[Action, ...]], set[Action]] = defaultdict(set)
+        alike: dict[object, list[Contest]] = defaultdict(list)
         for arrivals in (*groups, *by_origin.values()):
-            for var, (starts, writers) in self._contested(arrivals).items():
-                merged[var, tuple(sorted(writers, key=position))] |= starts
-        for (var, listed), starts in merged.items():
-            yield Contest(var, tuple(sorted(starts, key=position)), listed)
+            for var, pairs in self._contested(arrivals).items():
+                alike[var, frozenset().union(*(each.parties for each in pairs))] += pairs
+        return (united(each, self._graph) for each in alike.values())
 
-    def _contested(self, arrivals: Arrivals) -> dict[Var, tuple[set[Action], set[Action]]]:
-        """For each variable, the roots and the writers of the pairs that can meet on it."""
-        found: dict[Var, tuple[set[Action], set[Action]]] = defaultdict(lambda: (set(), set()))
+    def _contested(self, arrivals: Arrivals) -> dict[Var, list[Contest]]:
+        """For each variable, the pairs of writers that can meet on it."""
+        found: dict[Var, list[Contest]] = defaultdict(list)
         position = self._graph.position
         for one, ours in arrivals.items():
             for other, variables in self._rivals[one].items():
@@ -128,8 +158,7 @@ class Coincidences:
                         if not roots >= {first.root, second.root} and _coincide(first, second, has_machine):
                             roots |= {first.root, second.root}
                 for var in variables if roots else ():
-                    found[var][0].update(roots)
-                    found[var][1].update((one, other))
+                    found[var].append(Contest((var,), self._graph.in_order(roots), self._graph.in_order((one, other))))
         return found
 
     def _arrivals(self, root: Action) -> Iterator[tuple[Action, Arrival]]:

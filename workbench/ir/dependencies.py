@@ -121,6 +121,10 @@ class DependencyGraph:
             source.provides.add(key)
             self.providers[key].append(source)
 
+    def in_order(self, actions: Iterable[Action]) -> tuple[Action, ...]:
+        """Each of them once, in the order of the project."""
+        return tuple(sorted(set(actions), key=self.position.__getitem__))
+
     def successors(self, action: Action) -> Iterator[Action]:
         return (self.actions[link.target] for link in action.links)
 

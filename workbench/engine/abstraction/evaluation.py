@@ -112,6 +112,21 @@ class Evaluator:
                 self._unsure.add(slot)
         return self._slots[var]
 
+    def spend(self, effort: int) -> None:
+        """Counts the effort. Raises EffortError if that is more than is allowed."""
+        self.effort += effort
+        if self.effort > self.most_effort:
+            raise EffortError
+
+    def is_guess(self, expression: Expr) -> bool:
+        """Whether it reads the outcome of something that is not understood."""
+        return any(var in self._unknowns for var in variables_in(expression))
+
+    def as_written(self, slot: int, term: str) -> str:
+        """A variable that is declared as a number keeps its amounts in their plainest spelling."""
+        is_respelt = term[0] == "r" and is_numeric(self.encoder.variables[slot], self.encoder.declarations)
+        return reduced(f"plain({term})") if is_respelt else term
+
     def terms(self, slot: int) -> list[str]:
         if slot not in self._terms:
             self._terms[slot] = self._candidates.terms(self.encoder.variables[slot], self.encoder)
@@ -154,7 +169,7 @@ class Evaluator:
         def run(cases: list[Valuation]) -> list[Valuation]:
             for part in parts:
                 if cases := cases if self.is_guessing else [each for each in cases if not each.unsure]:
-                    self.effort += len(cases)
+                    self.spend(len(cases))
                     cases = part(cases)
             return cases
 
@@ -201,12 +216,12 @@ class Evaluator:
         case.constraints = tuple(sorted(_linked(case.constraints, live)))
 
     def write(self, step: Write) -> Program:
-        slot, is_number = self.slot(step.target), is_numeric(step.target, self.encoder.declarations)
+        slot = self.slot(step.target)
 
         def run(cases: list[Valuation]) -> list[Valuation]:
             results = [pair for case in cases for pair in self.values_of(step.value, case)]
             for term, case in results:
-                self.put(case, slot, reduced(f"plain({term})") if is_number and term[0] == "r" else term)
+                self.put(case, slot, self.as_written(slot, term))
             return self._merged([case for _, case in results])
 
         return run
@@ -297,14 +312,14 @@ class Evaluator:
         if not isinstance(condition, And | Or):
             return (lambda case: ([case], [])) if condition == TRUE else (lambda case: ([], [case]))
         # What is not understood comes last, so that a path rests on it only where it has to.
-        ordered = sorted(condition.operands, key=lambda each: any(var in self._unknowns for var in variables_in(each)))
+        ordered = sorted(condition.operands, key=self.is_guess)
         parts, goes_on = [self.test(each) for each in ordered], int(isinstance(condition, Or))
 
         def run(case: Valuation) -> tuple[list[Valuation], list[Valuation]]:
             open_still, settled = [case], list[Valuation]()
             for part in parts:
                 halves = [part(each) for each in open_still]
-                self.effort += len(halves)
+                self.spend(len(halves))
                 settled += [each for half in halves for each in half[1 - goes_on]]
                 open_still = self._merged([each for half in halves for each in half[goes_on]])
             return (settled, open_still) if goes_on else (open_still, settled)
@@ -315,9 +330,7 @@ class Evaluator:
         if isinstance(step, Write):
             return self.write(step)
         if isinstance(step, Drift):
-            beyond = Compare(">" if step.rises else "<", step.outcome, step.target)
-            is_unset = Not(any_of(Compare(each, step.target, Value("integer", 0)) for each in ("<", ">=")))
-            return self._step(branch(any_of([is_unset, beyond]), [Write(step.target, step.outcome)]))
+            return self._step(drift_as_branch(step))
         if isinstance(step, Forget):
             return partial(self._without, [self.slot(var) for var in step.variables])
         if not isinstance(step, Branch):
@@ -367,10 +380,15 @@ class Evaluator:
                     other = case.values.get(slot)
                     first.values[slot] = held | other if isinstance(other, int) else self.held(Valuation({}), slot)
             first.changed = tuple({*first.changed, *case.changed})
-        self.effort += len(cases)
-        if self.effort > self.most_effort:
-            raise EffortError
+        self.spend(len(cases))
         return list(joined.values())
+
+
+def drift_as_branch(step: Drift) -> PlainStep:
+    """The reading takes the outcome if that lies in the direction of the push."""
+    beyond = Compare(">" if step.rises else "<", step.outcome, step.target)
+    is_unset = Not(any_of(Compare(each, step.target, Value("integer", 0)) for each in ("<", ">=")))
+    return branch(any_of([is_unset, beyond]), [Write(step.target, step.outcome)])
 
 
 def _linked(formulas: Sequence[str], symbols: set[str]) -> set[str]:

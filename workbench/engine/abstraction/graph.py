@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from workbench.engine.abstraction.daytime import Anchor
-from workbench.engine.abstraction.evaluation import EffortError, Trail, Valuation
+from workbench.engine.abstraction.evaluation import Trail, Valuation
 from workbench.engine.abstraction.model import AbstractModel
 from workbench.engine.abstraction.monitors import Fault
 from workbench.ir.commands import Command
@@ -119,9 +119,7 @@ class AbstractGraph:
         return list(self._run(start, None, opening, Timing(current=Cohort())))
 
     def successors(self, state: AbstractState) -> Iterator[AbstractState]:
-        self._evaluator.effort += _STATE_EFFORT
-        if self._evaluator.effort > self._evaluator.most_effort:
-            raise EffortError
+        self._evaluator.spend(_STATE_EFFORT)
         return self._instants(state) if state.timing.current is None else self._steps(state)
 
     def pending(self, state: AbstractState) -> list[Action]:
@@ -243,12 +241,10 @@ class AbstractGraph:
         self, state: AbstractState, action: Action | None, command: Command, begun: Timing | None = None
     ) -> Iterator[AbstractState]:
         """The states after the command. With `begun` it is the first of an instant."""
-        model, evaluator = self.model, self._evaluator
-        is_lean = not (self._closing or model.machines)
-        compiled, timing = model.compiled(command, action, is_lean), begun or state.timing
+        model, evaluator, timing = self.model, self._evaluator, begun or state.timing
         if action and action.timer:
             timing = timing._replace(due=timing.due - {action.name})
-        for case in model.after(compiled, state.case):
+        for case in self._cases(state, action, command):
             assert timing.current is not None
             if not model.daytime.is_possible(case, timing.current.anchor):
                 continue
@@ -258,6 +254,10 @@ class AbstractGraph:
             if not model.monitor.ends_the_run(evaluator, case, action) and not self._is_covered(state, after):
                 self._forget(after)
                 yield after
+
+    def _cases(self, state: AbstractState, action: Action | None, command: Command) -> list[Valuation]:
+        is_lean = not (self._closing or self.model.machines)
+        return self.model.after(self.model.compiled(command, action, is_lean), state.case)
 
     def _after(
         self,

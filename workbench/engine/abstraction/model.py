@@ -122,6 +122,10 @@ class AbstractModel:
                 case.values[self.evaluator.slot(var)] = network.encoder.value(network.initial_value(var))
         return case
 
+    def guard_of(self, action: Action) -> Expr:
+        """Its guard, without the tests of timers."""
+        return self.footprints[action].conditions[0]
+
     def compiled(self, command: Command, action: Action | None, is_lean: bool = False) -> CompiledAction:
         """A lean one also forgets what nothing else in the instant reads."""
         if (command, is_lean) not in self._compiled:
@@ -130,7 +134,7 @@ class AbstractModel:
             guard = self._untimed(command.guard)
             footprint = self.footprints[action] if action and is_own else Footprint.of((), [guard], steps)
             used = {*footprint.read, *footprint.written}
-            brief = {var for var in used if self._is_momentary(var)}
+            brief = {var for var in used if self.is_momentary(var)}
             choices = tuple(map(self.evaluator.slot, brief))
             if is_lean and action and is_own:
                 brief |= {var for var in used if not self._matters_after(action, var)}
@@ -161,6 +165,11 @@ class AbstractModel:
         for case in cases:
             case.unsure |= before.unsure
         return cases
+
+    def forget_choices(self, case: Valuation) -> None:
+        """Drops what does not outlive a command."""
+        variables = self.evaluator.encoder.variables
+        case.values = {slot: held for slot, held in case.values.items() if not self.is_momentary(variables[slot])}
 
     def _matters_after(self, action: Action, var: Var) -> bool:
         slot = self.evaluator.slot(var)
@@ -269,5 +278,5 @@ class AbstractModel:
     def _is_transient(self, var: Var) -> bool:
         return var in self.system.symbols.transient or var in self.monitor.transient
 
-    def _is_momentary(self, var: Var) -> bool:
+    def is_momentary(self, var: Var) -> bool:
         return var in self.system.symbols.temporaries or (var.scope == "hidden" and var not in self.system.clocks)

@@ -1,13 +1,16 @@
 """Monitors follow the observations of a run in variables of their own, and say when a fault has happened."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Literal, NamedTuple, TypeAlias
 
 from workbench.engine.abstraction.evaluation import Evaluator, Valuation
 from workbench.ir.dependencies import Action, Key
-from workbench.model.expressions import Expr, Value, Var
+from workbench.model.expressions import TRUE, Expr, Value, Var
 from workbench.model.plain import Observation, PlainStep
 from workbench.model.refs import Ref
+
+# Why a fault that is not ruled out has no path: the effort ran out, or the path that was found cannot be followed.
+Doubt: TypeAlias = Literal["undecided", "spurious"]
 
 
 class Fault(NamedTuple):
@@ -44,6 +47,18 @@ class Monitor:
     def faults(self, evaluator: Evaluator, case: Valuation, action: Action | None) -> Iterator[tuple[Fault, Valuation]]:
         """Each fault that the action has brought about, with the part of the valuation in which it has."""
         return iter(())
+
+    def violations(self) -> Mapping[Fault, Expr]:
+        """Each fault as a test of the monitor's variables, if they can be put that way."""
+        return {}
+
+    def precondition(self) -> Expr:
+        """A test that holds in each of the violations. If it never does, one proof serves them all."""
+        return TRUE
+
+    def endings(self) -> Iterable[Expr]:
+        """The tests of the monitor's variables behind `ends_the_run`."""
+        return ()
 
     def values(self, fault: Fault) -> tuple[Var, ...]:
         """The variables that hold the values which the fault is about."""

@@ -9,7 +9,7 @@ from workbench.engine.abstraction.convergence import Written, writes_by_instant
 from workbench.engine.abstraction.evaluation import EffortError
 from workbench.engine.abstraction.graph import AbstractGraph, AbstractState, explore
 from workbench.engine.abstraction.model import AbstractModel, Precision
-from workbench.engine.abstraction.monitors import Fault, Monitor
+from workbench.engine.abstraction.monitors import Doubt, Fault, Monitor
 from workbench.engine.abstraction.system import System
 from workbench.ir.cones import Cone
 from workbench.ir.dependencies import Action, Key
@@ -30,6 +30,7 @@ class Effort(NamedTuple):
 
     first: int = 100_000
     refined: int = 50_000
+    symbolic: int = 130_000
 
 
 class Question:
@@ -38,6 +39,7 @@ class Question:
     effort = Effort()
     needs_proof = True  # Otherwise the answer is only a warning, and the search stops where showing one gets hard.
     starts_anywhere = True
+    is_symbolic = False  # Its monitor gives its faults as tests, so a SAT solver can look for them.
 
     def __init__(self, system: System, seeds: Iterable[Action], roots: Iterable[Action]) -> None:
         self.system = system
@@ -68,15 +70,6 @@ class Question:
     def is_harmless(self, model: AbstractModel, written: Written) -> bool:
         return False
 
-    def is_ruled_out(self) -> bool:
-        """Whether one search that starts in any state finds nothing."""
-        cone, monitor = self.cone(self.seeds, lambda action, key: action in self.pool, whole=False)
-        model = AbstractModel(self.system, cone, monitor, Precision(), self.effort.refined)
-        try:
-            return not model.machines and next(self.candidates(self.graph(model)), None) is None
-        except EffortError:
-            return False
-
     def candidates(self, graph: AbstractGraph) -> Iterator[tuple[Fault, AbstractState]]:
         return explore(graph, self.wants_guesses)
 
@@ -98,12 +91,16 @@ class Question:
         roots = [each for each in model.cone.steps if each.kind not in ("start", "resume")]
         return AbstractGraph(model, roots if model.precision.control else self.roots, self.always)
 
+    def first_cone(self) -> tuple[Cone, Monitor]:
+        """The cone for the searches that start in any state."""
+        return self.cone(self.seeds, lambda action, key: action in self.pool, whole=False)
+
     def cone(
         self, seeds: Iterable[Action], allowed: Callable[[Action, Key], bool], whole: bool
     ) -> tuple[Cone, Monitor]:
         seeds, first = list(seeds), self.monitor(None)
         cone = Cone(self.system.index, seeds, _keys(first), first.follow, allowed, whole)
-        if (monitor := self.monitor(cone)).keys != first.keys:
+        if {*_keys(monitor := self.monitor(cone))} != {*_keys(first)}:
             cone = Cone(self.system.index, seeds, _keys(monitor), monitor.follow, allowed, whole)
         return cone, monitor
 
@@ -120,8 +117,10 @@ class Refinement:
         self.gave_up = True  # Not even the first search ended, so any fault may be there.
         self.effort = 0
         self._scale = 1.0
+        self._is_symbolic = False
         self._was_short = False  # Some search has run out of effort.
         self._shortfalls = 0
+        self._failures = 0  # Paths that turned out not to be real.
         self._question = question
         self._system = question.system
         self._settled: set[object] | None = None  # Once a search has covered every run, the only faults that can be.
@@ -154,16 +153,18 @@ class Refinement:
             self.attempt(GENEROSITY)
         return self
 
-    def attempt(self, scale: float) -> "Refinement":
-        """Searches with that many times the question's effort, and keeps what earlier attempts have found."""
-        self._scale, self._was_short = scale, False
+    def attempt(self, scale: float, symbolic: bool = False) -> "Refinement":
+        """Searches with that many times the question's effort, and keeps what earlier attempts have found.
+
+        Listing the states is quickest if they are few. With `symbolic` a SAT solver is used instead where it can be.
+        """
+        self._scale, self._was_short, self._is_symbolic = scale, False, symbolic and self._question.is_symbolic
         self._refine(*self._first)
         return self
 
     @cached_property
     def _first(self) -> tuple[Cone, Monitor]:
-        question = self._question
-        return question.cone(question.seeds, lambda action, key: action in question.pool, whole=False)
+        return self._question.first_cone()
 
     def _refine(self, first: Cone, monitor: Monitor) -> None:
         question, tracked = self._question, set(self._system.parameters)
@@ -176,7 +177,7 @@ class Refinement:
                 tracked |= self._search(first, monitor, precision, is_complete)
                 if self.is_answered:
                     return
-        if self._was_short and self._scale < 1:
+        if self._was_short and (self._scale < 1 or (self._is_symbolic and not self._failures)):
             return
         # First with the few rules that are at hand, which can only show a fault, and then with all that have a say.
         cut_short: set[tuple[frozenset[Action], frozenset[Var]]] = set()
@@ -216,23 +217,27 @@ class Refinement:
     def _search(self, cone: Cone, monitor: Monitor, precision: Precision, is_complete: bool) -> set[Var]:
         """Returns the variables that broke replays. A complete search that ends rules out what it does not find."""
         question = self._question
-        model = AbstractModel(
-            self._system, cone, monitor, precision, int(question.effort[precision.control] * self._scale)
-        )
+        effort = question.effort.symbolic if self._is_symbolic else question.effort[precision.control]
+        model = AbstractModel(self._system, cone, monitor, precision, int(effort * self._scale))
         blamed: set[Var] = set()
         failures: dict[object, int] = {}
         found: dict[object, Fault] = {}
         try:
-            is_quiet = not precision.control and len(model.tasks) >= _MANY_TASKS and question.converges(model)
-            for fault, state in () if is_quiet else question.candidates(question.graph(model)):
+            for fault, state in self._candidates(model):
                 identity = fault.identity
-                if not self._is_sought(fault, state) or failures.get(identity, 0) >= _MOST_FAILURES:
-                    continue
                 found[identity] = fault
+                if isinstance(state, str):
+                    self.open[identity], self._was_short = fault, True
+                    self._shortfalls += state == "undecided"
+                    self._failures += state == "spurious"
+                    continue
+                if not self._is_sought(fault, not state.case.unsure) or failures.get(identity, 0) >= _MOST_FAILURES:
+                    continue
                 try:
                     self.shown[identity] = question.confirmed(model, fault, state)
                 except SpuriousError as error:
                     failures[identity] = failures.get(identity, 0) + 1
+                    self._failures += 1
                     self.open[identity] = fault
                     blamed |= {var for var in error.blamed if var.scope != "state"}
                     if precision.control and not blamed <= precision.tracked:
@@ -248,16 +253,23 @@ class Refinement:
         finally:
             self.effort += model.evaluator.effort + _EFFORT_TO_COMPILE * len(cone.steps)
         if is_complete:
-            self._settled, self.gave_up = set(found), False
+            self._settled, self.gave_up = set(found) if self._settled is None else self._settled & set(found), False
             self.open = {identity: fault for identity, fault in self.open.items() if identity in found}
         return blamed
 
-    def _is_sought(self, fault: Fault, state: AbstractState) -> bool:
-        if (known := self.shown.get(fault.identity)) and (state.case.unsure or not known[1].unknowns):
+    def _candidates(self, model: AbstractModel) -> Iterable[tuple[Fault, AbstractState | Doubt]]:
+        question = self._question
+        if self._is_symbolic and not (model.machines or self._system.clocks & model.cone.needed):
+            from workbench.engine.abstraction.symbolic.search import SymbolicSearch
+
+            return SymbolicSearch(model, question.roots, question.always, self._is_sought).candidates()
+        is_quiet = not model.precision.control and len(model.tasks) >= _MANY_TASKS and question.converges(model)
+        return () if is_quiet else question.candidates(question.graph(model))
+
+    def _is_sought(self, fault: Fault, is_sure: bool) -> bool:
+        if (known := self.shown.get(fault.identity)) and not (is_sure and known[1].unknowns):
             return False
-        return self._question.is_wanted(fault, not state.case.unsure) and (
-            self._settled is None or fault.identity in self._settled
-        )
+        return self._question.is_wanted(fault, is_sure) and (self._settled is None or fault.identity in self._settled)
 
 
 def _keys(monitor: Monitor) -> list[Key]:

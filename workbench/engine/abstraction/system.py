@@ -9,6 +9,7 @@ from workbench.engine.network import Network
 from workbench.ir.commands import Command
 from workbench.ir.cones import StepIndex
 from workbench.ir.dependencies import Action, DependencyGraph, Link
+from workbench.ir.interference import Interference
 from workbench.ir.lower.calendar import READINGS, Origin, cuts_in, next_weekday
 from workbench.ir.lower.rules import QUEUE
 from workbench.ir.lower.transitions import MachineStructure
@@ -65,6 +66,16 @@ class System:
     def roots(self) -> list[Action]:
         """The actions that can begin an instant."""
         return [each for each in self.graph.actions.values() if each.kind not in ("start", "resume")]
+
+    @cached_property
+    def guessed_timers(self) -> set[Action]:
+        """The ends of those whose length an author left unknown. A device's own time ends together with nothing."""
+        timers = (each for each in self.graph.actions.values() if each.timer and each.timer.unknown)
+        return {each for each in timers if not self.rules[each.rule].passive}
+
+    @cached_property
+    def interference(self) -> Interference:
+        return Interference(self.graph, self.guessed_timers)
 
     @cached_property
     def declarations(self) -> dict[Var, Variable]:

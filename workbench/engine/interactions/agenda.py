@@ -1,26 +1,30 @@
 """Shares out effort among questions: a little for each, and then more for the hard ones while some is left."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from workbench.engine.abstraction.refinement import FEW_RULES, GENEROSITY, Refinement
 from workbench.engine.interactions.findings import Ledger
 
 _GLANCE = 0.1
-_MOST_WASTED = 1_500_000  # On first tries that did not end. After that, every question counts as hard.
+_MOST_WASTED = 1_500_000  # On glances that did not end. After that, every question counts as hard.
 # For all the hard questions of one check together.
-_EFFORT_IF_LARGE, _EFFORT_IF_SMALL = 400_000, 3_000_000
+_EFFORT_IF_LARGE, _EFFORT_IF_SMALL = 1_500_000, 3_000_000
 
 
 class Item(NamedTuple):
     """One question on the agenda.
 
-    `begin` gives None if there is nothing left to ask. `end` gets the answer, or None if none was sought.
+    `begin` gives None if there is nothing left to ask, and may say that a glance is not worth it. `end` gets the
+    answer, or None if none was sought. If a glance is not enough, the items that `divide` gives take its place.
     """
 
     rules: list[str]
-    begin: Callable[[], Refinement | None]
+    begin: Callable[[], Refinement | Literal["hard"] | None]
     end: Callable[[Refinement | None], None]
+    divide: Callable[[Refinement | None], Iterable["Item"]] | None = None
+    parts: int = 1  # Into how many it would be divided. A glance at all of them together may take that much longer.
+    size: int = 0  # Among the hard ones the small go first, since they are the most likely to end.
 
 
 class Agenda:
@@ -30,53 +34,72 @@ class Agenda:
     """
 
     def __init__(self, ledger: Ledger, items: Iterable[Item]) -> None:
-        self.items = list(items)
         self._ledger = ledger
-        for rule in (rule for item in self.items for rule in item.rules):
-            ledger.waiting[rule] += 1
+        self.items = self._opened(items)
+        self._is_small = len(ledger.system.rules) <= FEW_RULES
+        self._spare = _EFFORT_IF_SMALL if self._is_small else _EFFORT_IF_LARGE
 
     def run(self, text: str) -> None:
-        ledger = self._ledger
-        is_small = len(ledger.system.rules) <= FEW_RULES
-        spare = _EFFORT_IF_SMALL if is_small else _EFFORT_IF_LARGE
+        hard = self._glance_at_all(text)
+        # What one question finds may answer another, so each gets its turn before any gets more.
+        hard = self._give_turns(text, sorted(hard, key=lambda each: each[0].size), 1, symbolic=True)
+        hard = self._give_turns(text, hard, GENEROSITY, symbolic=False) if self._is_small else hard
+        for item, answer in () if self._ledger.is_late else hard:
+            item.end(answer)
+            self._close(item)
+
+    def _glance_at_all(self, text: str) -> list[tuple[Item, Refinement | None]]:
         hard: list[tuple[Item, Refinement | None]] = []
         troubled: set[str] = set()
         wasted = 0
         for item in self.items:
-            if ledger.is_late:
-                return
-            ledger.tell(text)
-            if not is_small and (wasted > _MOST_WASTED or (item.rules and troubled.issuperset(item.rules))):
-                hard.append((item, None))
-            elif (answer := item.begin()) is None:
-                self._close(item)
-            elif answer.attempt(_GLANCE).needs_more:
-                hard.append((item, answer))
-                troubled.update(item.rules)
-                wasted += answer.effort
-            else:
+            if self._ledger.is_late:
+                break
+            self._ledger.tell(text)
+            is_hopeless = wasted > _MOST_WASTED or (item.rules and not item.divide and troubled.issuperset(item.rules))
+            begun = "hard" if is_hopeless and not self._is_small else item.begin()
+            answer = begun if isinstance(begun, Refinement) else None
+            if begun is None or (answer and not answer.attempt(min(1, _GLANCE * item.parts)).needs_more):
                 self._close(item, answer)
-        # What one question finds may answer another, so each gets its turn before any gets more.
-        for scale in (1, GENEROSITY) if is_small else (1,):
-            turns, hard = hard, []
-            for item, begun in turns:
-                if ledger.is_late:
-                    return
-                ledger.tell(text)
-                if spare <= 0 or (not is_small and item.rules and ledger.given_up.issuperset(item.rules)):
-                    item.end(begun)
-                    self._close(item)
-                elif (answer := begun or item.begin()) is None:
-                    self._close(item)
+                continue
+            troubled.update(item.rules if answer else ())
+            wasted += answer.effort if answer else 0
+            if item.divide:
+                hard += [(each, None) for each in self._opened(item.divide(answer))]
+                self._close(item)
+            else:
+                hard.append((item, answer))
+        return hard
+
+    def _give_turns(
+        self, text: str, items: list[tuple[Item, Refinement | None]], scale: int, symbolic: bool
+    ) -> list[tuple[Item, Refinement | None]]:
+        """Gives those that still need more."""
+        ledger, left = self._ledger, list[tuple[Item, Refinement | None]]()
+        failed: set[str] = set()
+        for item, begun in items:
+            if ledger.is_late:
+                break
+            ledger.tell(text)
+            if self._spare <= 0 or (not self._is_small and item.rules and failed.issuperset(item.rules)):
+                left.append((item, begun))
+            elif not isinstance(answer := begun or item.begin(), Refinement):
+                self._close(item)
+            else:
+                self._spare += answer.effort
+                self._spare -= answer.attempt(scale, symbolic).effort
+                if answer.needs_more:
+                    left.append((item, answer))
+                    failed.update(item.rules)
                 else:
-                    spare += answer.effort
-                    if (answer if begun else answer.attempt(_GLANCE)).needs_more:
-                        answer.attempt(scale)
-                    spare -= answer.effort
-                    if is_small and scale == 1 and answer.needs_more:
-                        hard.append((item, answer))
-                    else:
-                        self._close(item, answer)
+                    self._close(item, answer)
+        return left
+
+    def _opened(self, items: Iterable[Item]) -> list[Item]:
+        items = list(items)
+        for rule in (rule for item in items for rule in item.rules):
+            self._ledger.waiting[rule] += 1
+        return items
 
     def _close(self, item: Item, answer: Refinement | None = None) -> None:
         if answer:

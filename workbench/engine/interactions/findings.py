@@ -83,10 +83,6 @@ class Ledger:
     def leave_open(self, reason: Reason, message: str, rules: Iterable[str]) -> None:
         self._open[reason, message].update(dict.fromkeys(rules))
 
-    @property
-    def given_up(self) -> set[str]:
-        return {rule for (reason, _), rules in self._open.items() if reason == "limit" for rule in rules}
-
     def tell(self, text: str) -> None:
         """Hands on what is known so far, so that a cancel keeps it."""
         if time.monotonic() > self._next_report:

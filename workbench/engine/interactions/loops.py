@@ -126,7 +126,7 @@ class LoopQuestion(Question):
         return fault, Shown(example, unknowns=unknowns)
 
     def is_ranked_anywhere(self) -> bool:
-        cone, monitor = self.cone(self.seeds, lambda action, key: action in self.pool, whole=False)
+        cone, monitor = self.first_cone()
         return self._is_ranked(AbstractModel(self.system, cone, monitor, Precision(), self.effort.refined))
 
     def _is_ranked(self, exact: AbstractModel) -> bool:

@@ -27,6 +27,7 @@ class Backlog:
     ) -> None:
         self.capacity = capacity
         self.count = symbols.control(owner, name, -1, capacity) if lasting else symbols.flag(owner, name)
+        symbols.counts[self.count] = range(MANY.data, capacity + 1)
         self.has_entries: Expr = Not(Compare("==", self.count, ZERO))
         self._more = overflow(symbols, owner, f"{name} goes on")
         # The newest entry is in the first cell, so that adding one needs no branch.

@@ -21,6 +21,7 @@ class Symbols:
         self.temporaries: dict[Var, Value] = {}  # Each with the value that it has between commands.
         self.transient: dict[Var, Value] = {}  # Each with the value that it has between instants.
         self.persistent: dict[Var, Value] = {}  # Each with its first value.
+        self.counts: dict[Var, range] = {}  # The lengths of queues, with the values that they keep to.
 
     def control(self, owner: str, name: str, low: int, high: int) -> Var:
         """Declares a program counter or a count, which starts at zero and lasts from one instant to the next."""

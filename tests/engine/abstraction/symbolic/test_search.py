@@ -1,0 +1,100 @@
+"""The SAT-based search alone, against the search that lists states and against a brute-force reading."""
+
+from random import Random
+
+import pytest
+
+from tests.automations import home, rule
+from tests.language.strategies import EFFORT
+from tests.oracles import automations as oracle
+from workbench.engine.abstraction.system import System
+from workbench.engine.interactions import agenda
+from workbench.engine.interactions.findings import Ledger
+from workbench.engine.interactions.races import Races
+from workbench.ir.lower.expansion import expanded
+
+BATCH = 20
+ON, OFF = 'light.x.state := "on"', 'light.x.state := "off"'
+
+
+def races(project, symbolic):
+    """The pairs that race, each with whether that is certain, and the rules that are left undecided."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(agenda, "_GLANCE", 0 if symbolic else 6)
+        patch.setattr(agenda, "GENEROSITY", 0)
+        ledger = Ledger(System(expanded(project)), 60)
+        Races(ledger).run()
+    report = ledger.report()
+    pairs = {frozenset((*each.rules, *(ref.id for ref in each.elements))): each.certain for each in report.findings}
+    return pairs, {name for each in report.unverified if each.reason != "possible" for name in each.rules}
+
+
+@pytest.mark.parametrize("batch", range(2 * EFFORT))
+def test_both_searches_find_the_same_races(batch):
+    racing = undecided = 0
+    for seed in range(batch * BATCH, (batch + 1) * BATCH):
+        project = oracle.random_project(Random(seed), timed=seed % 2 == 0)
+        (ours, open_here), (listed, open_there) = races(project, True), races(project, False)
+        known = {*listed, *(oracle.first_races(project, 300) if "m" not in open_here else ())}
+        assert all(pair - {"m"} <= open_here for pair in known - {*ours}), seed
+        assert all(pair - {"m"} <= open_there for pair in {*ours} - {*listed}), seed
+        racing, undecided = racing + bool(ours), undecided + bool(open_here)
+    assert racing
+    assert undecided <= 3
+
+
+PAIR = frozenset("ab")
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        (("event e", ON, "s.t < s.goal - 2"), ("event e", OFF, "s.t > s.goal + 2"), {}),
+        (("event e", ON, "s.t < s.goal + 2"), ("event e", OFF, "s.t > s.goal - 2"), {PAIR: True}),
+        (("event e", "light.x.level := s.t"), ("event e", "light.x.level := s.t"), {}),
+        (("event e", "light.x.level := s.t"), ("event e", "light.x.level := s.t + 1"), {PAIR: True}),
+        (("event e", f"wait 10s; wait 20s; {ON}"), ("event e", f"wait 30s; {OFF}"), {PAIR: True}),
+        (("event e", f"wait 10s; if s.slow {{ wait 21s }}; {ON}"), ("event e", f"wait 30s; {OFF}"), {}),
+        (("at 07:00", f"wait 10min; {ON}"), ("at 07:10", OFF), {PAIR: True}),
+        (("every 10min", ON, "env.time_of_day < 07:00"), ("at 07:10", OFF), {}),
+        (("event e", ON, 'unknown("the weather")'), ("event e", OFF), {PAIR: False}),
+        (("event e", ON, 'unknown("the weather") or s.dark'), ("event e", OFF), {PAIR: True}),
+        (("event start", f"wait for {{ event e }}; {ON}"), ("event e", OFF), {PAIR: True}),
+        (("s.t > 5 becomes true for 1min", ON), ("s.t < 5 becomes true for 1min", OFF), {}),
+        (("s.t > 5 becomes true for 1min", ON), ("s.t > 7 becomes true for 1min", OFF), {PAIR: True}),
+    ],
+)
+def test_two_rules(first, second, expected):
+    assert races(home(rule("a", *first), rule("b", *second)), symbolic=True) == (expected, set())
+
+
+@pytest.mark.parametrize("symbolic", [False, True])
+def test_a_rule_on_another_time_trigger_can_come_between_the_two_tests(symbolic):
+    rules = (
+        rule("a", "at 07:00", ON, "f.flag == 1"),
+        rule("b", "at 07:00", OFF, "f.flag == 0"),
+        rule("c", "every 1h", "f.flag := 0"),
+    )
+    assert races(home(*rules), symbolic) == ({PAIR: True}, set())
+
+
+@pytest.mark.parametrize("symbolic", [False, True])
+def test_a_wait_that_ends_together_with_another_can_come_between_the_two_tests(symbolic):
+    rules = (
+        rule("start", "event e", "wait 5s; f.go := 1"),
+        rule("a", "f.go changes to 1", ON, "f.flag == 1"),
+        rule("b", "f.go changes to 1", OFF, "f.flag == 0"),
+        rule("c", "event e", "wait 5s; f.flag := 0"),
+    )
+    assert races(home(*rules), symbolic) == ({PAIR: True}, set())
+
+
+@pytest.mark.parametrize("symbolic", [False, True])
+def test_another_time_trigger_can_start_a_rule_that_comes_between_the_two_tests(symbolic):
+    rules = (
+        rule("a", "at 07:00", f"{ON}; if 1 == f.never and 2 == f.never {{ raise clear }}", "f.flag == 1"),
+        rule("b", "at 07:00", OFF, "f.flag == 0"),
+        rule("c", "event clear", "f.flag := 0"),
+        rule("d", "every 1h", "raise clear"),
+    )
+    assert races(home(*rules), symbolic) == ({PAIR: True}, set())

@@ -1,0 +1,241 @@
+"""Symbolic execution: the steps of one command as a circuit. Maude says what each operator gives."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from itertools import product
+from typing import Any, NamedTuple
+
+from workbench.engine.abstraction.evaluation import drift_as_branch, reduced, tree_for
+from workbench.engine.abstraction.symbolic.circuits import NO, YES, Signal
+from workbench.engine.abstraction.symbolic.encoding import Alternatives, Encoding, Register
+from workbench.engine.abstraction.symbolic.predicates import LinearPredicate, linear
+from workbench.engine.linear import CONSTANT, Form
+from workbench.ir.observations import TimerStarted
+from workbench.model.expressions import TRUE, And, Arithmetic, Compare, Conditional, Expr, Not, Or, Value, Var, negation
+from workbench.model.plain import Drift, PlainStep
+from workbench.model.steps import Branch, Write
+
+
+class Assumption(NamedTuple):
+    """A test that holds at this point of a way through a command."""
+
+    condition: Expr
+
+
+class _History:
+    """The writes of one register so far. Whether it holds a value is worked out only if something asks."""
+
+    __slots__ = ("first", "members", "signals", "writes")
+
+    def __init__(self, first: Alternatives) -> None:
+        self.first = first
+        self.members = dict.fromkeys(first)
+        self.writes: list[tuple[Signal, Alternatives]] = []
+        self.signals: dict[Any, tuple[int, Signal]] = {}  # For each member, after so many writes.
+
+
+class Execution:
+    """What a command does, in terms of the state before it and of its choices."""
+
+    def __init__(self, encoding: Encoding) -> None:
+        self.on_timer: Callable[[TimerStarted, Signal], None] = lambda timer, path: None
+        self.guesses: list[Signal] = []  # Each holds where a step rests on something that is not understood.
+        self._encoding = encoding
+        self._evaluator = encoding.evaluator
+        self._circuit = encoding.circuit
+        self._histories: dict[Register, _History] = {}
+        self._outcomes: dict[int, Signal] = {}  # By the identity of each branch.
+        self._atoms: dict[Compare, tuple[int, Signal]] = {}  # With the count of writes that it has seen.
+
+    def run(self, steps: Iterable[PlainStep], path: Signal = YES) -> None:
+        """Runs the steps in the states in which the `path` holds."""
+        both = self._circuit.both
+        for step in steps:
+            self._evaluator.effort += 1
+            if type(step) is Write:
+                self._write(step, path)
+            elif type(step) is Branch:
+                holds = self._outcomes[id(step)] = self.decide(step.condition, path)
+                for side, taken in ((step.then, holds), (step.otherwise, -holds)):
+                    if side and (inner := both(path, taken)) != NO:
+                        self.run(side, inner)
+            elif type(step) is Drift:
+                self.run([drift_as_branch(step)], path)
+            elif type(step) is TimerStarted:
+                self.on_timer(step, path)
+
+    def decide(self, condition: Expr, path: Signal = YES) -> Signal:
+        holds, surely, possibly = self._test(condition)
+        if surely != possibly:
+            self.guesses.append(self._circuit.all_of((path, possibly, -surely)))
+        return holds
+
+    def assign(self, register: Register, value: Alternatives, path: Signal = YES) -> None:
+        if (history := self._histories.get(register)) is None:
+            history = self._histories[register] = _History(self._encoding.value(register))
+        history.members = dict.fromkeys(value) if path == YES else history.members | dict.fromkeys(value)
+        history.writes.append((path, value))
+
+    def holds(self, register: Register, member: Any) -> Signal:
+        """Whether the register has that value after the steps so far."""
+        if (history := self._histories.get(register)) is None:
+            return self._encoding.value(register).get(member, NO)
+        seen, signal = history.signals.get(member) or (0, history.first.get(member, NO))
+        circuit, others = self._circuit, list[Signal]()
+        for path, value in history.writes[seen:]:
+            if member in value:
+                signal = circuit.choose(path, value[member], circuit.all_of((signal, *others)) if others else signal)
+                others = []
+            elif signal != NO:
+                others.append(-path)
+        history.signals[member] = len(history.writes), circuit.all_of((signal, *others)) if others else signal
+        return history.signals[member][1]
+
+    def value(self, register: Register) -> Alternatives:
+        if (history := self._histories.get(register)) is None:
+            return self._encoding.value(register)
+        return {member: signal for member in history.members if (signal := self.holds(register, member)) != NO}
+
+    def next_state(self, bit: Signal) -> Signal:
+        """What an input of the state is after the command."""
+        if predicate := self._encoding.predicates.by_input.get(bit):
+            is_written = any(slot in self._histories for slot, _ in predicate.terms)
+            return self._weakest_precondition(predicate) if is_written else bit
+        register, member = self._encoding.meanings[bit]
+        if not (isinstance(register, int) and register in self._histories and "x(" in member):
+            return self.holds(register, member)
+        terms = self._histories[register].members
+        return self._circuit.any_of(
+            self.holds(register, each) for each in terms if self._encoding.stored(register, each) == member
+        )
+
+    def straight_line(
+        self, steps: Iterable[PlainStep], holds: Callable[[Signal], bool]
+    ) -> list[PlainStep | Assumption]:
+        """The way that one state takes through the steps that were run: the tests that hold on it, and its writes."""
+        way: list[PlainStep | Assumption] = []
+        for step in steps:
+            if type(step) is not Branch:
+                way.append(step)
+            elif holds(self._outcomes[id(step)]):
+                way += [Assumption(step.condition), *self.straight_line(step.then, holds)]
+            else:
+                way += [Assumption(negation(step.condition)), *self.straight_line(step.otherwise, holds)]
+        return way
+
+    def _test(self, condition: Expr) -> tuple[Signal, Signal, Signal]:
+        """Whether it holds, whether it does for all outcomes of the unknowns, and whether it does for some."""
+        if type(condition) is Compare:
+            holds = self._atom(condition)
+            return (holds, NO, YES) if self._evaluator.is_guess(condition) else (holds, holds, holds)
+        if type(condition) is Not:
+            holds, surely, possibly = self._test(condition.operand)
+            return -holds, -possibly, -surely
+        if not isinstance(condition, And | Or):
+            return (YES, YES, YES) if condition == TRUE else (NO, NO, NO)
+        join = self._circuit.all_of if type(condition) is And else self._circuit.any_of
+        plain, sure, possible = zip(*map(self._test, condition.operands), strict=True)
+        holds = join(plain)
+        return (holds, holds, holds) if sure == possible else (holds, join(sure), join(possible))
+
+    def _atom(self, test: Compare) -> Signal:
+        circuit, evaluator = self._circuit, self._evaluator
+        if type(test.left) is Var and type(test.right) is Value:
+            slot, right = evaluator.slot(test.left), evaluator.encoder.value(test.right)
+            history = self._histories.get(slot)
+            version = len(history.writes) if history else 0
+            if (known := self._atoms.get(test)) and known[0] == version:
+                return known[1]
+            terms = history.members if history else self._encoding.value(slot)
+            truths = {term: self._truth(evaluator.encoder.operation(test, term, right)) for term in terms}
+            evaluator.effort += len(truths) // 2
+            # The shorter of the two ways to say it gives the more general cubes.
+            sign = 1 if 2 * sum(each == YES for each in truths.values()) <= len(truths) else -1
+            cases = (
+                circuit.both(self.holds(slot, term), sign * each) for term, each in truths.items() if sign * each != NO
+            )
+            self._atoms[test] = version, sign * circuit.any_of(cases)
+            return self._atoms[test][1]
+        cases = (circuit.both(where, self._formula(truth)) for truth, where in self._operation(test).items())
+        return circuit.any_of(cases)
+
+    def _truth(self, operation: str) -> Signal:
+        return self._formula(reduced(operation))
+
+    def _formula(self, truth: str) -> Signal:
+        return YES if truth == "yes" else NO if truth == "no" else self._encoding.predicates.holds(tree_for(truth))
+
+    def _value_of(self, expression: Expr) -> Alternatives:
+        circuit = self._circuit
+        if type(expression) is Var:
+            return self.value(self._evaluator.slot(expression))
+        if type(expression) is Value:
+            return {self._evaluator.encoder.value(expression): YES}
+        if type(expression) is Conditional:
+            test, then, otherwise = (
+                self._test(expression.test)[0],
+                *map(self._value_of, (expression.then, expression.otherwise)),
+            )
+            return {
+                term: circuit.choose(test, then.get(term, NO), otherwise.get(term, NO)) for term in then | otherwise
+            }
+        assert isinstance(expression, Arithmetic | Compare)
+        return self._operation(expression)
+
+    def _operation(self, expression: Arithmetic | Compare) -> Alternatives:
+        circuit, operation = self._circuit, self._evaluator.encoder.operation
+        lefts, rights = self._value_of(expression.left), self._value_of(expression.right)
+        self._evaluator.spend(len(lefts) * len(rights) // 2)
+        results: dict[str, list[Signal]] = defaultdict(list)
+        for left, ours in lefts.items():
+            partners: dict[str, list[Signal]] = defaultdict(list)
+            for right, theirs in rights.items():
+                partners[reduced(operation(expression, left, right))].append(theirs)
+            most = max(partners, key=lambda term: len(partners[term]), default="")
+            for term, listed in partners.items():
+                rest = (each for other in partners if other != most for each in partners[other])
+                results[term].append(
+                    circuit.both(ours, -circuit.any_of(rest) if term == most else circuit.any_of(listed))
+                )
+        return {term: circuit.any_of(listed) for term, listed in results.items()}
+
+    def _write(self, step: Write, path: Signal) -> None:
+        evaluator = self._evaluator
+        if self._encoding.is_choice(slot := evaluator.slot(step.target)):  # The clock of a timer.
+            return
+        if type(step.value) is not Value and evaluator.is_guess(step.value):
+            self.guesses.append(path)
+        value: Alternatives = {}
+        limits = self._encoding.value(slot) if step.target in self._encoding.counts else None
+        for term, where in self._value_of(step.value).items():
+            if limits is None or term in limits:
+                term = evaluator.as_written(slot, term)
+                value[term] = self._circuit.either(value.get(term, NO), where)
+        self.assign(slot, value, path)
+
+    def _weakest_precondition(self, predicate: LinearPredicate) -> Signal:
+        circuit, (bound, is_strict), cases = self._circuit, predicate.bound, list[Signal]()
+        for arms in product(*(self._amounts(slot) for slot, _ in predicate.terms)):
+            self._evaluator.spend(len(arms))
+            if (where := circuit.all_of(each for _, each in arms)) == NO:
+                continue
+            total: Form = defaultdict(int, {CONSTANT: -bound})
+            for (form, _), (_, factor) in zip(arms, predicate.terms, strict=True):
+                for slot, each in (form or {}).items():
+                    total[slot] += factor * each
+            is_linear = all(form is not None for form, _ in arms)
+            above = (
+                self._encoding.predicates.above(total, is_strict, predicate.depth + 1)
+                if is_linear
+                else circuit.input(True)
+            )
+            cases.append(circuit.both(where, above))
+        return circuit.any_of(cases)
+
+    def _amounts(self, slot: int) -> list[tuple[Form | None, Signal]]:
+        """What the slot's unknown amount becomes. It stays as it was while the slot holds something else."""
+        found: list[tuple[Form | None, Signal]] = []
+        for term in self._histories[slot].members if slot in self._histories else ():
+            if "x(" in (stored := self._encoding.stored(slot, term)) and stored != term:
+                found.append((linear(tree_for(term)[1]), self.holds(slot, term)))
+        return [*found, ({slot: 1}, -self._circuit.any_of(where for _, where in found))]

@@ -1,0 +1,102 @@
+"""Follows a witness through the abstract graph, which keeps amounts and times exactly."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from heapq import heappop, heappush
+from itertools import count
+
+from workbench.engine.abstraction.evaluation import Valuation
+from workbench.engine.abstraction.graph import AbstractGraph, AbstractState, Timing
+from workbench.engine.abstraction.model import AbstractModel
+from workbench.engine.abstraction.monitors import Fault
+from workbench.engine.abstraction.symbolic.execution import Assumption
+from workbench.engine.abstraction.symbolic.witnesses import WitnessStep
+from workbench.ir.commands import Command
+from workbench.ir.dependencies import Action
+from workbench.model.expressions import Number
+
+_MOST_CASES = 200
+_MOST_ANCHORS = 3
+
+
+class GuidedGraph(AbstractGraph):
+    """It takes the actions of the witness in their order, and others only where the run cannot go on without them."""
+
+    def __init__(
+        self, model: AbstractModel, roots: Iterable[Action], always: Iterable[Action], witness: Sequence[WitnessStep]
+    ) -> None:
+        super().__init__(model, roots, always)
+        self._witness: list[WitnessStep] = []
+        self._ticks: list[set[Action]] = [set()]  # Those that come just before each step.
+        for step in witness:
+            if step.action.moment:
+                self._ticks[-1].add(step.action)
+            else:
+                self._witness.append(step)
+                self._ticks.append(set())
+        self._position = 0
+        self._may_stray = False
+        self._anchors_left = 0
+
+    def faults_on_the_way(self) -> Iterator[tuple[Fault, AbstractState]]:
+        """Goes on from the state that is furthest along. Raises EffortError."""
+        serials, seen = count(), set[Hashable]()
+        queue = [(0, 0, next(serials), each, False) for each in self.beginnings()]
+        while queue:
+            behind, cost, _, state, self._may_stray = heappop(queue)
+            self._position, self._anchors_left = -behind, _MOST_ANCHORS
+            if self._position == len(self._witness) or (key := (behind, state.identity, self._may_stray)) in seen:
+                continue
+            seen.add(key)
+            step = self._witness[self._position]
+            if not self._may_stray and state.timing.current:
+                heappush(queue, (behind, cost + 1, next(serials), state, True))
+            for each in self.successors(state):
+                if each.step.action is step.action and not self._may_stray:
+                    heappush(queue, (behind - 1, self._distance(each.case, step), next(serials), each, False))
+                elif self._may_stray == bool(each.step.action and not each.step.action.moment):
+                    heappush(queue, (behind, cost + (not each.step.action), next(serials), each, False))
+            found, self.faults = sorted(self.faults, key=lambda each: each[1].case.unsure), []
+            yield from found
+
+    def _cases(self, state: AbstractState, action: Action | None, command: Command) -> list[Valuation]:
+        step = self._witness[self._position] if self._witness else None
+        if action is None or action.moment or (self._may_stray and action not in self._always):
+            return super()._cases(state, action, command)
+        return self._along(step, state.case) if step and action is step.action else []
+
+    def _tick(
+        self, state: AbstractState, timing: Timing, elapsed: Number | None, unsure: bool = False
+    ) -> Iterator[AbstractState]:
+        """A new cohort of the calendar begins only at a moment that the witness asks for."""
+        if timing.current and timing.current.anchor and elapsed is None:
+            wanted = self._ticks[self._position]
+            if not (
+                self._anchors_left and wanted and wanted.issubset(self.model.daytime.due_at(timing.current.anchor))
+            ):
+                return iter(())
+            self._anchors_left -= 1
+        return super()._tick(state, timing, elapsed, unsure)
+
+    def _is_covered(self, before: AbstractState, after: AbstractState) -> bool:
+        return False
+
+    def _along(self, step: WitnessStep, before: Valuation) -> list[Valuation]:
+        evaluator, cases = self._evaluator, [self._fresh(before)]
+        for each in step.way:
+            if isinstance(each, Assumption):
+                evaluator.spend(len(cases))
+                cases = [part for case in cases for part in evaluator.test(each.condition)(case)[0]]
+            else:
+                cases = evaluator.program([each])(cases)
+            if len(cases) > _MOST_CASES:
+                cases = sorted(cases, key=lambda case: self._distance(case, step))[:_MOST_CASES]
+        for case in cases:
+            self.model.forget_choices(case)
+        return cases
+
+    def _distance(self, case: Valuation, step: WitnessStep) -> int:
+        """In how many values it differs from the state of the witness."""
+        options = self._evaluator.options
+        return sum(
+            not any(step.leaves(slot, term) for term in options(slot, held)) for slot, held in case.values.items()
+        )

@@ -1,0 +1,227 @@
+"""Property-directed reachability (IC3): proves that a set of states cannot be reached, or finds a path into it.
+
+A cube is a set of states, given by the values of a few inputs. Frame k holds cubes that k steps cannot reach. When two
+frames agree, no number of steps can.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from heapq import heappop, heappush
+from itertools import count
+from typing import NamedTuple, TypeAlias
+
+from workbench.engine.abstraction.symbolic.circuits import NO, Signal
+from workbench.engine.abstraction.symbolic.solving import CircuitSolver
+from workbench.engine.abstraction.symbolic.transitions import SymbolicModel, SymbolicTransition
+
+Cube: TypeAlias = frozenset[Signal]
+
+_MOST_FAILED_DROPS = 3
+
+
+class ProofObligation(NamedTuple):
+    """From each state of the cube, the transition with these choices leads into the cube of the `following` one."""
+
+    cube: Cube
+    choices: frozenset[Signal]
+    transition: SymbolicTransition | None = None
+    following: "ProofObligation | None" = None
+
+
+class _Predecessor(NamedTuple):
+    """A step into a cube. The solver's last solution makes the signals hold."""
+
+    transition: SymbolicTransition
+    solver: CircuitSolver
+    signals: list[Signal]
+
+
+class _Prover:
+    """A solver, with a switch for each frame, and the count of the lemmas that it has been told."""
+
+    def __init__(self, symbolic: SymbolicModel) -> None:
+        self._symbolic = symbolic
+        self.solver = CircuitSolver(symbolic.circuit, self._start, symbolic.model.evaluator)
+        self.switches = [self.solver.new_variable()]
+        self.told = 0
+
+    def switch(self, frame: int) -> int:
+        while len(self.switches) <= frame:
+            self.switches.append(self.solver.new_variable())
+            self.solver.add([-self.switches[-2], self.switches[-1]])
+        return self.switches[frame]
+
+    def _start(self, solver: CircuitSolver, bit: Signal) -> None:
+        if bit not in self._symbolic.circuit.choices and (value := self._symbolic.first_value(bit)) is not None:
+            solver.add([-self.switches[0], solver.literals[bit if value else -bit]])
+            if self._symbolic.is_transient(bit):
+                solver.add([solver.literal(self._symbolic.time.in_instant), solver.literals[bit if value else -bit]])
+
+
+class PropertyDirectedReachability:
+    """What it learns about the model is kept from one target to the next. `guard_of` may only ever get stricter."""
+
+    def __init__(self, symbolic: SymbolicModel, guard_of: Callable[[SymbolicTransition], Signal]) -> None:
+        self._guard_of = guard_of
+        self._symbolic = symbolic
+        self._frames: list[dict[Cube, None]] = [{}, {}]
+        self._proved: list[Cube] = []  # No number of steps reaches them.
+        self._lemmas: list[tuple[Cube, int | None]] = []  # With their frames. None is every frame.
+        self._provers: dict[object, _Prover] = {}
+        self._activity: Counter[Signal] = Counter()
+        self._entries: dict[Signal, list[SymbolicTransition]] = {}
+        self._excluded: dict[Signal, bool] = {}
+        self._obstacles: dict[SymbolicTransition, list[tuple[Cube, float]]] = defaultdict(list)  # Up to which frame.
+        self._serials = count()
+
+    def path_to(self, target: Signal) -> ProofObligation | None:
+        """The first obligation of a path from an initial state, or None if there is none. Raises EffortError."""
+        for last in count(1):
+            self._frames += [{}] if len(self._frames) <= last + 1 else []
+            while (prover := self._prover(None)).solver.solve([prover.switch(last), prover.solver.literal(target)]):
+                if path := self._block(self._obligation(prover.solver.justification([target])), last):
+                    return path
+            if self._propagate(last):
+                break
+        return None
+
+    def _block(self, first: ProofObligation, last: int) -> ProofObligation | None:
+        queue = [(last, 0, first)]
+        while queue:
+            frame, _, obligation = heappop(queue)
+            if not any(map(self._excludes_start, cube := obligation.cube)):
+                return obligation
+            known = max(
+                (at for at in range(frame, len(self._frames)) if any(map(cube.issuperset, self._frames[at]))), default=0
+            )
+            known = last if any(map(cube.issuperset, self._proved)) else known
+            if not known:
+                if isinstance(outcome := self._inductive_part(cube, frame - 1), frozenset):
+                    known = self._learn(outcome, frame, last)
+                else:
+                    transition, solver, signals = outcome
+                    earlier = self._obligation(solver.justification(signals))._replace(
+                        transition=transition, following=obligation
+                    )
+                    heappush(queue, (frame, -next(self._serials), obligation))
+                    heappush(queue, (frame - 1, -next(self._serials), earlier))
+            if 0 < known < last:
+                heappush(queue, (known + 1, -next(self._serials), obligation))
+        return None
+
+    def _learn(self, cube: Cube, frame: int, last: int) -> int:
+        """Blocks as large a cube as it can in as late a frame as it can, and gives that frame."""
+        failures = 0
+        for signal in sorted(cube, key=lambda each: (self._activity[each], each)):
+            if signal in cube and any(map(self._excludes_start, smaller := cube - {signal})):
+                if isinstance(outcome := self._inductive_part(smaller, frame - 1), frozenset):
+                    cube, failures = outcome, 0
+                elif (failures := failures + 1) >= _MOST_FAILED_DROPS:
+                    break
+        while frame < last and isinstance(outcome := self._inductive_part(cube, frame), frozenset):
+            cube, frame = outcome, frame + 1
+        self._activity.update(cube)
+        if frame == last and isinstance(outcome := self._inductive_part(cube, len(self._frames)), frozenset):
+            self._add(outcome, last)
+            del self._frames[last][outcome]
+            self._proved.append(outcome)
+            self._lemmas[-1] = outcome, None
+            return last
+        self._add(cube, frame)
+        return frame
+
+    def _propagate(self, last: int) -> bool:
+        """Moves each cube on to the next frame if it can, and says whether two frames then agree."""
+        for frame in range(1, last + 1):
+            for cube in list(self._frames[frame]):
+                if cube in self._frames[frame] and isinstance(outcome := self._inductive_part(cube, frame), frozenset):
+                    self._add(outcome, frame + 1)
+            if not self._frames[frame]:
+                for later in self._frames[frame:]:
+                    self._lemmas += [(cube, None) for cube in later]
+                    self._proved += later
+                    later.clear()
+                return True
+        return False
+
+    def _add(self, cube: Cube, frame: int) -> None:
+        for earlier in self._frames[1 : frame + 1]:
+            for covered in [each for each in earlier if cube <= each]:
+                del earlier[covered]
+        self._frames[frame][cube] = None
+        self._lemmas.append((cube, frame))
+
+    def _inductive_part(self, cube: Cube, frame: int) -> Cube | _Predecessor:
+        """A part of the cube's values that no step makes true from the rest of the frame, or else a step into the cube.
+
+        Only a transition that makes one of the values true can lead into them, so the others are not asked.
+        """
+        part = [max(filter(self._excludes_start, cube), key=lambda each: (self._activity[each], each))]
+        asked: set[SymbolicTransition] = set()
+        for signal in part:
+            for transition in (entries := self._entries_of(signal)):
+                if transition not in asked:
+                    asked.add(transition)
+                    if isinstance(outcome := self._obstacle(transition, cube, part, frame), _Predecessor):
+                        entries.insert(0, entries.pop(entries.index(transition)))  # It is likely to do so again.
+                        return outcome
+                    part += sorted(outcome.difference(part))
+        return frozenset(part)
+
+    def _obstacle(
+        self, transition: SymbolicTransition, cube: Cube, liked: list[Signal], frame: int
+    ) -> Cube | _Predecessor:
+        """Values of the cube that keep the transition from leading into it, the `liked` ones if they do."""
+        for values, until in reversed(self._obstacles[transition]):
+            if until >= frame and values <= cube:
+                return values
+        following = {transition.next_state(each): each for each in (*sorted(cube.difference(liked)), *liked)}
+        if NO in following:
+            return frozenset([following[NO]])
+        prover, guard = self._prover(transition), self._guard_of(transition)
+        solver = prover.solver
+        assumed = {solver.literal(each): following[each] for each in reversed(following)}
+        switch, outside = prover.switch(frame), solver.new_variable()
+        solver.add([-outside, *[solver.literal(-each) for each in cube]])
+        if solver.solve([switch, outside, solver.literal(guard), *assumed]):
+            return _Predecessor(transition, solver, [guard, *following])
+        core = solver.core()
+        solver.add([-outside])
+        values = frozenset(assumed[each] for each in core if each in assumed)
+        if outside not in core:
+            self._obstacles[transition].append((values, frame if switch in core else math.inf))
+        return values
+
+    def _entries_of(self, signal: Signal) -> list[SymbolicTransition]:
+        """The transitions that can make the signal true."""
+        if signal not in self._entries:
+            writers = self._symbolic.writers(abs(signal))
+            self._entries[signal] = [each for each in writers if self._can_raise(each.next_state(signal), signal)]
+        return self._entries[signal]
+
+    def _can_raise(self, following: Signal, signal: Signal) -> bool:
+        return following not in (NO, signal) and not (
+            following > 0 and signal in self._symbolic.circuit.gates[following]
+        )
+
+    def _prover(self, transition: SymbolicTransition | None) -> _Prover:
+        """Each transition has a solver of its own, which stays small."""
+        if (prover := self._provers.get(transition)) is None:
+            prover = self._provers[transition] = _Prover(self._symbolic)
+        for cube, frame in self._lemmas[prover.told :]:
+            switches = [] if frame is None else [-prover.switch(frame)]
+            prover.solver.add([*switches, *[prover.solver.literal(-each) for each in cube]])
+        prover.told = len(self._lemmas)
+        return prover
+
+    def _obligation(self, inputs: set[Signal]) -> ProofObligation:
+        circuit = self._symbolic.circuit
+        implied = {-other for each in inputs for other in circuit.groups.get(each, ())}
+        choices = frozenset(each for each in inputs if abs(each) in circuit.choices)
+        return ProofObligation(frozenset(inputs - implied - choices), choices)
+
+    def _excludes_start(self, signal: Signal) -> bool:
+        if signal not in self._excluded:
+            self._excluded[signal] = self._symbolic.first_value(abs(signal)) == (signal < 0)
+        return self._excluded[signal]

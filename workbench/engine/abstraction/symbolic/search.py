@@ -1,0 +1,109 @@
+"""Decides each fault of a monitor by itself: proves that it cannot happen, or finds an abstract path to it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+
+from workbench.engine.abstraction.evaluation import EffortError
+from workbench.engine.abstraction.graph import AbstractState
+from workbench.engine.abstraction.model import AbstractModel
+from workbench.engine.abstraction.monitors import Doubt, Fault
+from workbench.engine.abstraction.symbolic.circuits import YES, Signal
+from workbench.engine.abstraction.symbolic.guidance import GuidedGraph
+from workbench.engine.abstraction.symbolic.pdr import ProofObligation, PropertyDirectedReachability
+from workbench.engine.abstraction.symbolic.transitions import SymbolicModel, SymbolicTransition
+from workbench.engine.abstraction.symbolic.witnesses import witness_of
+from workbench.ir.dependencies import Action
+from workbench.model.expressions import TRUE, Expr
+
+_FIRST_SHARE = 5  # No fault gets more than one such part of the effort before the others have had their turn.
+_EFFORT_TO_FOLLOW = 25_000
+
+
+class SymbolicSearch:
+    """`is_wanted` says whether a fault is still of interest, as a certain one or else as a possible one."""
+
+    def __init__(
+        self,
+        model: AbstractModel,
+        roots: Iterable[Action],
+        always: Iterable[Action],
+        is_wanted: Callable[[Fault, bool], bool],
+    ) -> None:
+        self._model = model
+        self._roots = list(roots)
+        self._always = list(always)
+        self._is_wanted = is_wanted
+        self._symbolic = SymbolicModel(model, self._roots)
+        self._reachability = PropertyDirectedReachability(self._symbolic, self._guard_of)
+        self._violations = model.monitor.violations()
+        self._stops_at_faults = False
+        self._avoids_guesses = False
+        self._possible: list[Fault] = []
+
+    def candidates(self) -> Iterator[tuple[Fault, AbstractState | Doubt]]:
+        """The faults that are not ruled out, each with the end of a path to it or the reason that there is none."""
+        evaluator = self._model.evaluator
+        left, share = list(self._violations), evaluator.most_effort // _FIRST_SHARE
+        with suppress(EffortError):
+            if (common := self._model.monitor.precondition()) != TRUE and not self._path_to(common, 2 * share):
+                return
+        while left and evaluator.effort < evaluator.most_effort:
+            turns, left = left, []
+            for fault in turns:
+                try:
+                    yield from self._decide(fault, share)
+                except EffortError:
+                    left.append(fault)
+            share *= 2
+        yield from ((fault, "undecided") for fault in left)
+        self._avoids_guesses = True
+        for fault in self._possible:
+            with suppress(EffortError):
+                if self._is_wanted(fault, True) and (path := self._path_to(self._violations[fault], share)):
+                    yield from self._followed(path, fault)
+
+    def _decide(self, fault: Fault, share: int) -> Iterator[tuple[Fault, AbstractState | Doubt]]:
+        while self._is_wanted(fault, True) and (path := self._path_to(self._violations[fault], share)):
+            found = self._followed(path, fault)
+            if found or self._stops_at_faults:
+                self._possible += [fault] if all(state.case.unsure for _, state in found) else []
+                yield found[0] if found else (fault, "spurious")
+                return
+            self._stops_at_faults = True
+
+    def _path_to(self, condition: Expr, share: int) -> ProofObligation | None:
+        symbolic, evaluator = self._symbolic, self._model.evaluator
+        with self._limited_to(min(share, evaluator.most_effort - evaluator.effort)):
+            evaluator.spend(1)
+            return self._reachability.path_to(symbolic.circuit.both(symbolic.holds(condition), symbolic.time.in_cohort))
+
+    def _followed(self, path: ProofObligation, fault: Fault) -> list[tuple[Fault, AbstractState]]:
+        model = self._model
+        roots = [each for each in model.cone.steps if each.kind not in ("start", "resume")]
+        with self._limited_to(_EFFORT_TO_FOLLOW), suppress(EffortError):
+            graph = GuidedGraph(model, roots, self._always, witness_of(self._symbolic, path))
+            for seen, state in graph.faults_on_the_way():
+                if seen.identity == fault.identity:
+                    return [(seen, state)]
+        return []
+
+    def _guard_of(self, transition: SymbolicTransition) -> Signal:
+        """What follows from an earlier fault is left out only once it has been in the way, since that costs effort."""
+        goes_on = self._goes_on if self._stops_at_faults else YES
+        return self._symbolic.circuit.all_of(
+            (transition.guard, goes_on, -transition.is_guess if self._avoids_guesses else YES)
+        )
+
+    @cached_property
+    def _goes_on(self) -> Signal:
+        return -self._symbolic.circuit.any_of(map(self._symbolic.holds, self._model.monitor.endings()))
+
+    @contextmanager
+    def _limited_to(self, effort: int) -> Iterator[None]:
+        evaluator = self._model.evaluator
+        most, evaluator.most_effort = evaluator.most_effort, evaluator.effort + effort
+        try:
+            yield
+        finally:
+            evaluator.most_effort = most

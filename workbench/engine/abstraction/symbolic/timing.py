@@ -1,0 +1,137 @@
+"""The time of a symbolic model, as registers.
+
+Time is kept for one cohort, the one in which the fault is to happen: each of its timers has a stamp that says when it
+can end, and so has the instant. The timers of all other cohorts are `foreign`, and end at any time.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from typing import Literal, TypeAlias
+
+from workbench.engine.abstraction.model import AbstractModel
+from workbench.engine.abstraction.symbolic.circuits import NO, YES, Signal
+from workbench.engine.abstraction.symbolic.encoding import Alternatives, Encoding, Register
+from workbench.engine.abstraction.symbolic.execution import Execution
+from workbench.ir.dependencies import Action
+from workbench.ir.lower.calendar import origin_of
+from workbench.ir.observations import TimerStarted
+from workbench.ir.time_stamps import OUTSIDE, TimeStamp, stamp_of, stamps_in, with_joins
+from workbench.model.events import DAY
+
+# An instant of another cohort; or one that waits for its root, for a root of another cohort, or for its first deadline.
+Phase: TypeAlias = Literal["foreign", "root", "foreign root", "deadline"]
+# A timer of the cohort whose length is not known ends together with another only by a guess.
+Deadline: TypeAlias = TimeStamp | Literal["foreign", "unknown"]
+
+NOW = "now"
+HAS_RUN = "has run"  # The calendar comes before all else in an instant.
+_PHASES: tuple[Phase, ...] = ("foreign", "root", "foreign root", "deadline")
+
+
+def deadline_of(timer: str) -> Register:
+    return "deadline", timer
+
+
+def is_ripe(name: str) -> Register:
+    """Whether the timer was started in an earlier instant, or the moment of the calendar has not yet had its turn."""
+    return "ripe", name
+
+
+class SymbolicTime:
+    """Declares the registers, and says when each deadline can be met. The cohort begins with one of the `roots`."""
+
+    def __init__(self, model: AbstractModel, roots: Iterable[Action], encoding: Encoding) -> None:
+        roots = [each for each in roots if each in model.cone.steps]
+        origins = {origin_of(each.moment) for each in roots if each.moment}
+        ticks = [each for each in model.cone.steps if each.moment and origin_of(each.moment) in origins]
+        self.roots = dict.fromkeys((*roots, *ticks))  # All moments of one origin are one cohort.
+        self.timers = {each.name: each for each in model.cone.steps if each.timer}
+        self._model = model
+        self._encoding = encoding
+        self._circuit = encoding.circuit
+        starts = dict.fromkeys((OUTSIDE, *(stamp_of(each.moment) for each in ticks if each.moment)))
+        self.guessed = [each for each in self.timers.values() if each in model.system.guessed_timers]
+        untimed = [*self.guessed, *(each for each in model.cone.steps if each.kind in ("lazy", "summary"))]
+        self._times = stamps = stamps_in(model.actions, self.roots, untimed)
+        for name, expiry in self.timers.items():
+            own: list[Deadline] = [*with_joins(stamps.get(expiry, ()))]
+            if expiry.timer and expiry.timer.unknown:
+                own = ["unknown"] if expiry in self.guessed else []
+            starts |= dict.fromkeys(each for each in own if isinstance(each, TimeStamp))
+            self._declare(deadline_of(name), ["foreign", *dict.fromkeys(own)])
+        self.now = self._declare(NOW, [*_PHASES, *starts])
+        self.in_cohort = self._circuit.all_of(-self.now[each] for each in _PHASES)
+        self.in_instant = self._circuit.all_of(-self.now[each] for each in _PHASES[1:])
+        self._stamps = list(starts)
+        for register in (HAS_RUN, *(is_ripe(each.name) for each in model.cone.steps if each.timer or each.moment)):
+            self._declare(register, [False, True])
+
+    def start_timer(self, execution: Execution, timer: TimerStarted, path: Signal) -> None:
+        if timer.timer not in self.timers:
+            return
+        options, times = self._encoding.value(deadline_of(timer.timer)), defaultdict(list)
+        for time, where in execution.value(NOW).items():
+            times[
+                _deadline(options, time.later(timer.seconds or 0)) if isinstance(time, TimeStamp) else "foreign"
+            ].append(where)
+        self._encoding.evaluator.effort += len(self._stamps)
+        execution.assign(deadline_of(timer.timer), {each: self._circuit.any_of(times[each]) for each in times}, path)
+        execution.assign(is_ripe(timer.timer), {timer.seconds == 0: YES}, path)
+
+    def meeting(self, deadlines: Alternatives) -> Alternatives:
+        """Where something with these deadlines can be due, by what is then known of the time of the instant."""
+        both, now = self._circuit.both, self.now
+        times: dict[Deadline, list[Signal]] = defaultdict(list)
+        for deadline, where in deadlines.items():
+            if deadline == "foreign":
+                times[deadline] += [both(where, now[deadline])] if self._model.precision.control else []
+            elif deadline == "unknown":
+                for time in self._stamps:
+                    times[time].append(both(where, now[time]))
+            else:
+                where = both(where, self._in_its_stretch(deadline))
+                times[deadline].append(both(where, now["deadline"]))
+                for time in (each for each in self._stamps if each.meets(deadline)):
+                    times[deadline if time.covers(deadline) else time].append(both(where, now[time]))
+        self._encoding.evaluator.effort += len(deadlines) * len(self._stamps) // 2
+        return {time: self._circuit.any_of(listed) for time, listed in times.items() if listed}
+
+    def suits(self, task: Action) -> Signal:
+        """Whether the dependency graph lets the task run at the time of the instant."""
+        if not task.flag:
+            return self.in_instant
+        own = self._times.get(task, ())
+        times = [each for each in self._stamps if any(map(each.meets, own))]
+        return self._circuit.any_of(self.now[each] for each in (*times, *["foreign"] * self._model.precision.control))
+
+    def is_running(self, name: str) -> Signal:
+        timer, evaluator = self.timers[name].timer, self._encoding.evaluator
+        assert timer is not None
+        return self._encoding.value(evaluator.slot(timer.control)).get(evaluator.encoder.value(timer.running), NO)
+
+    def _in_its_stretch(self, stamp: TimeStamp) -> Signal:
+        """Whether the reading of the stamp's own dial lies in a stretch that holds one of its times."""
+        daytime = self._model.daytime
+        origin = next((each for each in daytime.slots if each == stamp.origin), None)
+        if origin is None or not stamp.period or DAY % stamp.period:
+            return YES
+
+        def has_one(term: str) -> bool:
+            spans = daytime.spans(origin, term)
+            return any(low + (stamp.offset - low) % (stamp.period or 1) < high for low, high in spans)
+
+        readings = self._encoding.value(daytime.slots[origin])
+        return self._circuit.any_of(where for term, where in readings.items() if "x(" in term or has_one(term))
+
+    def _declare(self, register: Register, domain: list[object]) -> Alternatives:
+        self._encoding.first_values[register] = domain[0]
+        return self._encoding.declare(register, domain)
+
+
+def _deadline(options: Collection[Deadline], due: TimeStamp) -> Deadline:
+    """The first option that covers the time. If none does, the true one lies in those that meet it."""
+    stamps = [each for each in options if isinstance(each, TimeStamp) and each.meets(due)]
+    if "unknown" in options or not stamps:
+        return "unknown" if "unknown" in options else "foreign"
+    widest = next(each for each in stamps if all(map(each.covers, stamps)))
+    return next((each for each in stamps if each.covers(due)), widest)

@@ -1,0 +1,148 @@
+"""The question whether some contests hold a race, and the contests between two runs of one rule."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
+from functools import cached_property, partial
+from itertools import combinations
+
+from workbench.engine.abstraction.convergence import Written
+from workbench.engine.abstraction.graph import AbstractGraph, AbstractState
+from workbench.engine.abstraction.model import AbstractModel
+from workbench.engine.abstraction.monitors import Monitor
+from workbench.engine.abstraction.refinement import Question
+from workbench.engine.abstraction.system import System
+from workbench.engine.interactions.race_monitor import RaceMonitor
+from workbench.ir.coincidence import Contest, may_differ, united
+from workbench.ir.cones import Cone
+from workbench.ir.dependencies import Action, Key
+from workbench.ir.footprint import Footprint
+from workbench.ir.observations import Requested, are_compatible
+from workbench.model.expressions import Var
+from workbench.model.refs import Ref
+
+
+class RaceQuestion(Question):
+    """Whether the writers of one contest can disagree in one instant."""
+
+    is_symbolic = True
+
+    def __init__(self, system: System, contest: Contest) -> None:
+        super().__init__(system, contest.writers, contest.roots)
+        self.contest = contest
+        self.reported: Collection[tuple[Var, Ref]] = ()
+        self.always = [each for each in contest.writers if each.kind == "lazy"]
+        self._one_rule = contest.one_rule
+
+    def first_cone(self) -> tuple[Cone, Monitor]:
+        """Takes in the rules that are due at the same time and can change a variable between two of its uses."""
+        while True:
+            cone, monitor = super().first_cone()
+            if not (more := self.system.interference.further_roots(self.roots, self.pool, self._readers(cone))):
+                return cone, monitor
+            self.roots += more
+            self.pool |= self.system.graph.downstream(more)
+
+    def _readers(self, cone: Cone) -> dict[Key, list[Action]]:
+        """Those of each variable that an instant can use twice, since for one use any value is tried as it is.
+
+        Waking an action of the cone counts as something that the writers read.
+        """
+        readers: dict[Var, list[Action]] = defaultdict(list)
+        uses: Counter[Var] = Counter()
+        for action, steps in cone.steps.items() if any(each.timer or each.moment for each in self.roots) else ():
+            footprint = Footprint.of((), [action.command.guard], steps)
+            wakers = [each for each in self.system.graph.predecessors(action) if each in cone.steps]
+            runs_once = not self._one_rule and len(wakers) < 2 and all(each.moment for each in wakers)
+            uses.update(dict.fromkeys((*footprint.read, *footprint.written), 1 if runs_once else 2))
+            for var in footprint.read:
+                readers[var].append(action)
+        shared = (var for var in readers if uses[var] > 1 and var not in self.system.symbols.temporaries)
+        wakings: dict[Key, list[Action]] = {
+            ("starts", each.name): self.seeds for each in cone.steps if each not in self.seeds
+        }
+        return wakings | {var: readers[var] for var in shared}
+
+    def graph(self, model: AbstractModel) -> AbstractGraph:
+        graph = super().graph(model)
+        if not (model.precision.control or model.machines or self._one_rule):
+            graph.is_hopeless = partial(self._is_hopeless, graph)
+        return graph
+
+    def _is_hopeless(self, graph: AbstractGraph, state: AbstractState) -> bool:
+        """Whether no race is left to find from here, other than those of the contests that begin at a timer."""
+        model, timing = graph.model, state.timing
+        assert isinstance(model.monitor, RaceMonitor)
+        cohorts = [each for each in (*timing.cohorts, timing.current) if each]
+        if any(each.anchor for each in cohorts):
+            return False
+        timers = [name for each in cohorts for name, _ in each.timers]
+        if timing.current is None and len(timers) < 2:
+            return True
+        named = (model.actions[name] for name in (*timers, *timing.due, *state.armed) if name in model.actions)
+        parties = model.monitor.writers_so_far(model.evaluator, state.case)
+        for action in (*graph.pending(state), *named, *self.always):
+            parties |= self._parties_after.get(action, set())
+        return len(parties) < 2 and not any(each.kind == "summary" for each in self.contest.writers)
+
+    @cached_property
+    def _parties_after(self) -> dict[Action, set[Ref]]:
+        """Those whose writes of the variables each action can lead to."""
+        found: dict[Action, set[Ref]] = defaultdict(set)
+        for party in dict.fromkeys(filter(None, (each.party for each in self.contest.writers))):
+            for action in self.system.graph.upstream(each for each in self.contest.writers if each.party == party):
+                found[action].add(party)
+        return found
+
+    def is_harmless(self, model: AbstractModel, written: Written) -> bool:
+        assert isinstance(model.monitor, RaceMonitor)
+        requests = (each for var in self.contest.variables for each in self.contest.requests(var))
+        values = {
+            term for _, var in model.monitor.cells_of_target() for term in written.get(model.evaluator.slot(var), ())
+        }
+        return len(values) < 2 and all(isinstance(each, Requested) for each in requests)
+
+    def monitor(self, cone: Cone | None) -> Monitor:
+        targets, writers = self.contest.variables, self.contest.writers
+        if cone is None or self._one_rule:
+            return RaceMonitor(self.system, targets, writers, one_rule=self._one_rule, reported=self.reported)
+        parties: dict[Var, set[Ref | None]] = defaultdict(set)
+        for action in cone.steps:
+            for var in action.requests:
+                parties[var] |= {action.party} if var in cone.needed else set()
+        causes = [var for var, each in parties.items() if len(each) > 1]
+        return RaceMonitor(self.system, targets, writers, causes, cone.steps)
+
+
+def contests_within_rules(system: System) -> Iterator[Contest]:
+    """The contests between two runs of a rule, which one change or event starts through two of its triggers."""
+    graph = system.graph
+    found: dict[tuple[Var, str], list[Contest]] = defaultdict(list)
+    for rule, actions in graph.by_rule.items():
+        if len(system.rules[rule].on) < 2 or system.rules[rule].passive:
+            continue
+        entries = {each.name for each in actions if each.kind == "start" or (each.timer and not each.timer.is_wait)}
+        wakers = dict.fromkeys(waker for name in sorted(entries) for waker in graph.predecessors(graph.actions[name]))
+        ticks = [each for each in wakers if each.moment]
+        groups = [[each] for each in wakers if each.rule != rule and not each.moment] + ([ticks] if ticks else [])
+        for group in groups:
+            links = [link for waker in group for link in waker.links if link.target in entries]
+            pairs = [
+                (one, other)
+                for one, other in combinations(links, 2)
+                if (one.cause == other.cause or group[0].kind in ("stimulus", "machine", "lazy"))
+                and (one.target != other.target or not group[0].rule)
+                and are_compatible(one.demands, other.demands)
+            ]
+            met = dict.fromkeys(graph.actions[link.target] for pair in pairs for link in pair)
+            writers = [each for each in graph.downstream(met) if each.rule == rule and each.kind != "summary"]
+            roots = (
+                tuple(each for each in graph.upstream(group) if each.kind not in ("start", "resume"))
+                if group[0].kind in ("start", "resume")
+                else tuple(group)
+            )
+            for var in dict.fromkeys(var for each in writers for var in each.requests):
+                requests = [request for each in writers for request in each.requests.get(var, ())]
+                if may_differ(requests, requests):
+                    own = tuple(each for each in writers if var in each.requests)
+                    found[var, rule].append(Contest((var,), roots, own, one_rule=rule))
+    return (united(each, graph) for each in found.values())

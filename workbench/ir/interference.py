@@ -1,0 +1,66 @@
+"""The other rules that can run in the same instant as those of a search, although its roots do not set them off.
+
+They are due at the same moment of the calendar, or wait for a timer that goes back to the same outside event. By
+changing a variable between two tests, they can make a race possible.
+"""
+
+from collections.abc import Collection, Container, Iterable, Mapping
+from functools import cache, cached_property
+
+from workbench.ir.dependencies import Action, DependencyGraph, Key
+from workbench.ir.lower.calendar import origin_of
+from workbench.ir.time_stamps import TimeStamp, stamps_in
+
+
+class Interference:
+    """`guessed` are the timers of unknown length, which may end together with any other of their cohort."""
+
+    def __init__(self, graph: DependencyGraph, guessed: Container[Action]) -> None:
+        self._graph = graph
+        self._guessed = guessed
+        self._stamps = cache(self._stamps_from)
+        self._sources = cache(self._sources_of)
+
+    def further_roots(
+        self, roots: Collection[Action], pool: Container[Action], readers: Mapping[Key, Collection[Action]]
+    ) -> list[Action]:
+        """The roots from which an action outside the `pool` can provide a key in the instant of one of its readers."""
+        timed = (each for each in roots if each.timer or each.moment)
+        cohorts = {self._cohort_of(source) for each in timed for source in self._sources(each)}
+        found: dict[Action, None] = {}
+        for key, actions in readers.items() if cohorts else ():
+            for writer in (
+                each for each in self._graph.providers.get(key, ()) if each not in pool and each in self._timed
+            ):
+                for source in (each for each in self._sources(writer) if each not in found):
+                    if (cohort := self._cohort_of(source)) in cohorts and self._can_meet(
+                        cohort, source, writer, actions
+                    ):
+                        found[source] = None
+        return [each for each in found if each not in roots]
+
+    @cached_property
+    def _timed(self) -> dict[Action, None]:
+        """The actions that can run at a deadline."""
+        deadlines = (each for each in self._graph.actions.values() if each.timer or each.moment)
+        return self._graph.downstream(deadlines, at_once=True)
+
+    def _can_meet(self, cohort: tuple[Action, ...], source: Action, writer: Action, readers: Iterable[Action]) -> bool:
+        ours, times = self._stamps((source,)).get(writer, ()), self._stamps(cohort)
+        return any(one.meets(other) for one in ours for reader in readers for other in times.get(reader, ()))
+
+    def _sources_of(self, action: Action) -> list[Action]:
+        """The outside events, moments of the calendar and lazy tasks that can lead to the action."""
+        return [each for each in self._graph.upstream([action]) if each.kind in ("stimulus", "tick", "lazy", "machine")]
+
+    def _cohort_of(self, source: Action) -> tuple[Action, ...]:
+        return self._ticks[origin_of(source.moment)] if source.moment else (source,)
+
+    @cached_property
+    def _ticks(self) -> dict[str, tuple[Action, ...]]:
+        origins = {each: origin_of(each.moment) for each in self._graph.actions.values() if each.moment}
+        return {origin: tuple(each for each in origins if origins[each] == origin) for origin in origins.values()}
+
+    def _stamps_from(self, sources: tuple[Action, ...]) -> dict[Action, list[TimeStamp]]:
+        guessed = [each for each in self._graph.downstream(sources) if each in self._guessed]
+        return stamps_in(self._graph.actions, sources, guessed)
