@@ -31,7 +31,7 @@ def test_planning_is_stopped_at_a_limit_and_the_findings_stay(pool, monkeypatch,
     asyncio.run(checker.check(CLASH))
     monkeypatch.setattr(pool, "limits", Limits(memory_bytes=50 * MIB) if reason == "limit" else pool.limits)
     monkeypatch.setattr(verifier, "GRACE_S", 0)
-    monkeypatch.setattr(verifier, "loop_suspects", step)
+    monkeypatch.setattr("workbench.checks.loops.loop_suspects", step)
     report = asyncio.run(checker.verify(CLASH, seconds))
     assert [each.kind for each in report.findings] == ["state_conflict"]
     assert [each.reason for each in report.unverified] == [reason]
@@ -40,8 +40,8 @@ def test_planning_is_stopped_at_a_limit_and_the_findings_stay(pool, monkeypatch,
 def test_an_index_that_was_stopped_halfway_is_not_used_again(pool, monkeypatch):
     checker = Verifier(pool)
 
-    def half_added(index, entry):
-        index.entries[id(entry.rule)] = entry
+    def half_added(index, added):
+        index.entries.update((id(entry.rule), entry) for entry in added)
         endless()
 
     with monkeypatch.context() as patch:

@@ -1,23 +1,22 @@
 """Runs the checks that need no search, and keeps them up to date from one version of a project to the next."""
 
 from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from workbench.checks.machine_structure import structural_findings
 from workbench.checks.overlapping_guards import approximations_in, rivals_in
-from workbench.checks.pairwise.index import RuleIndex, ask, context_of
-from workbench.checks.pairwise.range_invariants import RangeInvariants
-from workbench.checks.pairwise.rule_findings import review
+from workbench.checks.pairwise.questions import ask
 from workbench.checks.pairwise.shapes import VariablePositions
 from workbench.checks.validation import Validator
 from workbench.ir.lower.agents import has_agents, needs_expansion, without_monitors
 from workbench.ir.lower.expansion import expanded
 from workbench.ir.lower.templates import as_drawn, instantiated
 from workbench.model.event_sources import EventSources
-from workbench.model.expressions import TRUE, InState, Var, all_of, walk
+from workbench.model.expressions import TRUE, InState, all_of, walk
 from workbench.model.footprints import (
-    named_variables,
     rule_expressions,
 )
 from workbench.model.plain import Plain, Vocabulary
@@ -30,6 +29,9 @@ from workbench.workers.conflicts import ConflictQuestion, NumberedRule
 from workbench.workers.pool import Pool
 from workbench.workers.threads import in_thread
 
+if TYPE_CHECKING:
+    from workbench.checks.pairwise.rule_checker import RuleChecker
+
 
 class Checker:
     """Validates and expands a project, and runs the checks that need no search.
@@ -38,11 +40,9 @@ class Checker:
     """
 
     def __init__(self, pool: Pool) -> None:
-        self.index = RuleIndex(Project(), pool)
         self.checked: Project | None = None  # The expanded rules of the last check, without those that have problems.
         self._pool = pool
         self._validator = Validator()
-        self._ranges = RangeInvariants(pool)
 
     async def check(
         self, project: Project, parts: list[Report], timeout: float, tell: Callable[[Progress], None]
@@ -75,7 +75,8 @@ class Checker:
             core = await in_thread(expanded, whole)
             parts.append(Report(approximated=tuple(text for each in core.machines for text in approximations_in(each))))
             sound = without_monitors(core) if needs_expansion(sound) else core
-            await self._check_rules(sound, parts, timeout, tell)
+            if sound.rules:
+                parts.append(await self.rules.check(sound, timeout, tell))
             self.checked = sound
             rivals = await in_thread(list, rivals_in(sound)) if sound.machines else []
             questions = list({each.question: None for each in rivals})
@@ -100,19 +101,12 @@ class Checker:
             [] if possible else [Problem("initial constraint", "no values of the parameters meet it", Ref("project"))]
         )
 
-    async def _check_rules(
-        self, project: Project, parts: list[Report], timeout: float, tell: Callable[[Progress], None]
-    ) -> None:
-        assumed = await self._ranges.widened(project, timeout, tell)
-        if self.index.context != context_of(assumed):
-            self.index = RuleIndex(assumed, self._pool)
-        level: list[Rule] = []
-        timed: list[Rule] = []
-        indexed = self.index.entries
-        for rule in project.rules:
-            (level if id(rule) in indexed or not rule.is_automation else timed).append(rule)
-        await self.index.update(level, timeout, tell)
-        parts.append(await in_thread(lambda: review(project, self.index, _named_elsewhere(project, timed))))
+    @cached_property
+    def rules(self) -> "RuleChecker":
+        """It is loaded on first use, so that a project with only machines starts sooner."""
+        from workbench.checks.pairwise.rule_checker import RuleChecker
+
+        return RuleChecker(self._pool)
 
 
 def _structure(drawn: Project, project: Project) -> Report:
@@ -170,9 +164,3 @@ def _sound_part(project: Project, problems: list[Problem]) -> Project | None:
 
     sound_machines = tuple(machine for machine in project.machines if machine.id not in machines)
     return replace(project, rules=tuple(filter(is_sound, project.rules)), machines=sound_machines)
-
-
-def _named_elsewhere(project: Project, automations: list[Rule]) -> set[Var]:
-    if len(automations) == len(project.rules):
-        return set()
-    return named_variables(replace(project, rules=tuple(automations))) | {each.var for each in project.variables}

@@ -8,7 +8,6 @@ from fractions import Fraction
 from msgspec.structs import replace
 
 from workbench.checks.disturbances import assumptions_of, decide_in_home
-from workbench.checks.loops import loop_finding
 from workbench.checks.property_decisions import GRACE_S, decided, no_decision
 from workbench.checks.unset_arithmetic import may_be_vacuous, unset_operands
 from workbench.ir.slicing import Slicer
@@ -117,6 +116,8 @@ class Searches:
                 loops = await self._pool.run(FindLoops([*batch], seconds, each), seconds + GRACE_S)
                 for suspect, loop in zip(batch, loops, strict=True):
                     if loop.example:
+                        from workbench.checks.loops import loop_finding
+
                         self._findings.append(loop_finding(loop))
                     elif not loop.doubt:
                         cleared.add(id(suspect))

@@ -10,9 +10,7 @@ from typing import TYPE_CHECKING, TypeVar, TypeVarTuple
 from msgspec.structs import replace
 
 from workbench.checks.interactions import Interactions, Remembered
-from workbench.checks.loops import loop_suspects
 from workbench.checks.merged_report import merged_report
-from workbench.checks.pairwise.rule_findings import statistics
 from workbench.checks.property_decisions import GRACE_S
 from workbench.checks.quick_checks import Checker
 from workbench.checks.searches import Searches
@@ -77,9 +75,13 @@ class Verifier:
                     if core and checked:
                         searches = Searches(core, self.pool, timeout, tell)
                         searches.started = started
-                        findings = [each for part in parts for each in part.findings]
-                        figures = await in_thread(statistics, core, checker.index)
-                        searches.plan_loops(await in_thread(loop_suspects, checked, checker.index, findings))
+                    if core and checked and checked.rules:
+                        from workbench.checks.loops import loop_suspects
+                        from workbench.checks.pairwise.rule_findings import statistics
+
+                        index, findings = checker.rules.index, [each for part in parts for each in part.findings]
+                        figures = await in_thread(statistics, core, index)
+                        searches.plan_loops(await in_thread(loop_suspects, checked, index, findings))
                 # From here on, each check knows which rules it has yet to decide.
                 interactions = Interactions(checked or Project(), self.pool, self._remembered)
                 if core and any(rule.on for rule in core.rules):

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 
 from workbench.checks.pairwise import wording
 from workbench.checks.pairwise.candidate_pairs import Usage, anchor
+from workbench.checks.pairwise.questions import ask
 from workbench.checks.pairwise.shapes import RuleShapes, ShapedRule, WriteTarget
 from workbench.checks.pairwise.variable_checks import VariableChecker, VariableFindings, beyond_the_solver
 from workbench.model.expressions import Var
@@ -12,12 +13,10 @@ from workbench.model.plain import Vocabulary
 from workbench.model.project import Project
 from workbench.model.report import Progress
 from workbench.model.rules import Rule
-from workbench.workers.batching import all_of_them, batches
-from workbench.workers.conflicts import Answer, ConflictQuestion, Examine
+from workbench.workers.conflicts import Answer, ConflictQuestion
 from workbench.workers.pool import Pool
 from workbench.workers.threads import in_thread
 
-_BATCH = 400
 _MOST_PUT_OFF = 1000
 _NO_TARGET = WriteTarget("argument", True, True)
 _STALE_ALLOWANCE = 2000  # Shapes and answers that may outlive their rules, for undo and for typing.
@@ -145,22 +144,3 @@ class RuleIndex:
         self, questions: list[ConflictQuestion], timeout: float, tell: Callable[[Progress], None]
     ) -> list[Answer]:
         return await ask(self._pool, questions, self._settings.jurisdictions, timeout, tell)
-
-
-async def ask(
-    pool: Pool,
-    questions: list[ConflictQuestion],
-    jurisdictions: tuple[str, ...] | None,
-    timeout: float,
-    tell: Callable[[Progress], None],
-) -> list[Answer]:
-    done = 0
-
-    async def run(batch: Sequence[ConflictQuestion]) -> list[Answer]:
-        nonlocal done
-        answers = await pool.run(Examine([*batch], jurisdictions), timeout)
-        done += len(batch)
-        tell(Progress("Looking for conflicts", done, len(questions)))
-        return answers
-
-    return [answer for answers in await all_of_them(map(run, batches(questions, _BATCH))) for answer in answers]

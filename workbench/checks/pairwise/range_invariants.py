@@ -7,7 +7,8 @@ from typing import Literal, TypeAlias
 from msgspec.structs import replace
 
 from workbench.checks.pairwise.hidden_bookkeeping import without_bookkeeping
-from workbench.checks.pairwise.index import ask, context_of
+from workbench.checks.pairwise.index import context_of
+from workbench.checks.pairwise.questions import ask
 from workbench.checks.pairwise.shapes import VariablePositions
 from workbench.model.expressions import (
     FALSE,
