@@ -44,6 +44,7 @@ class HomeConfiguration(Definitions):
         self.scripts: dict[str, Any] = {}
         self.blueprints: dict[str, str] = {}  # The text of each that is in use, by its path.
         self._schema = Schema(lambda domain: folder.has(f"custom_components/{domain}"))
+        self._mqtt: list[Any] = []
         self._first_with_id: dict[str, tuple[str, int]] = {}
         self._entities: dict[tuple[str, int], str] = {}
         self._doubts: dict[tuple[str, int], list[str]] = {}
@@ -87,6 +88,14 @@ class HomeConfiguration(Definitions):
                 self._package(package)
         elif content is not None:
             raise Unreadable("expected a list of automations or a configuration", name)
+
+    def read_mqtt(self) -> None:
+        """After all files, since an MQTT entity counts only if an automation or a script names its topic."""
+        text = repr((self.automations, self.scripts)) if self._mqtt else ""
+        for section in (each for value in self._mqtt if "mqtt" in text for each in self._mappings(value)):
+            for domain, entries in section.items():
+                for entry in self._mappings(entries):
+                    self.add_mqtt(str(domain), entry, text)
 
     def with_blueprint(self, item: dict[Any, Any], domain: str) -> dict[Any, Any]:
         """An automation or script as Home Assistant loads it. Raises Rejected if it would not, or Unreadable."""
@@ -147,6 +156,15 @@ class HomeConfiguration(Definitions):
                 self._zones(value)
             elif domain == "homeassistant" and isinstance(value, dict):
                 self.home_zone |= {key: value[key] for key in ("latitude", "longitude", "radius") if key in value}
+            elif domain in ("alert", "utility_meter"):
+                for name, entry in self._entries(value):
+                    if isinstance(entry := self._expanded(entry), dict):
+                        self.add_keyed(domain, name, entry)
+            elif domain == "mqtt":
+                self._mqtt.append(value)
+            elif domain == "generic_hygrostat":
+                for entry in self._mappings(value):
+                    self.add_hygrostat(entry)
             elif domain == "person":
                 for person in self._mappings(value):
                     self.add_person(person)

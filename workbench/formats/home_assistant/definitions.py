@@ -3,14 +3,34 @@
 from collections.abc import Iterable
 from typing import Any
 
+from workbench.formats.home_assistant.clock_entities import schedule_template, times_of_day_template
 from workbench.formats.home_assistant.documents import listed, plain_scalar
 from workbench.formats.home_assistant.scalars import slug
 from workbench.formats.home_assistant.storage import Follower, Storage
 from workbench.ir.lower.home.literals import domain_of, entity_ids
+from workbench.ir.lower.home.readings import mentioned_in
 
 _TRIGGER_KEYS = ("trigger", "triggers")
-_COMPUTED = ("compensation", "derivative", "filter", "integration", "min_max", "statistics")
+_COMPUTED = (
+    *("compensation", "derivative", "filter", "integration", "min_max", "statistics"),
+    *("bayesian", "history_stats"),
+)
+_SOURCE_KEYS = ("entity_id", "entity_ids", "source", "value_template")
 _SECTION_KEYS = (*_TRIGGER_KEYS, "condition", "conditions", "action", "actions", "variables", "unique_id")
+# For each service of an MQTT entity: the key of its payload, the payload by default, and the domains that have it.
+_MQTT_COMMANDS = {
+    **{f"turn_{way}": (f"payload_{way}", way.upper(), ("switch", "light", "fan", "siren")) for way in ("on", "off")},
+    **{f"{way}_cover": (f"payload_{way}", way.upper(), ("cover",)) for way in ("open", "close", "stop")},
+    **{way: (f"payload_{way}", way.upper(), ("lock",)) for way in ("lock", "unlock")},
+    "press": ("payload_press", "PRESS", ("button",)),
+}
+# The attribute that each further template of an entity gives.
+_FEATURES = {
+    "light": {"level": "brightness", "effect": "effect", "temperature": "color_temp_kelvin", "hs": "hs_color"},
+    "cover": {"position": "current_position", "tilt": "current_tilt_position"},
+    "fan": {each: each for each in ("percentage", "preset_mode", "oscillating", "direction")},
+    "vacuum": {"fan_speed": "fan_speed"},
+}
 # What each kind of entity that stands for a switch calls being on and off, and the actions that make it so.
 _DISGUISES = {
     "cover": ("open", "closed", "open_cover", "close_cover"),
@@ -121,12 +141,53 @@ class Definitions:
             climate = self.new_entity(domain, entry.get("name", "Generic Thermostat"), platform, unique_id)
             self.templates[climate] = _thermostat(str(entry.get("heater")))
         elif platform in _COMPUTED and "name" in entry:
-            sources = (entry.get(key) for key in ("entity_id", "entity_ids", "source"))
-            self._set_computed(self.new_entity(domain, entry["name"], platform, unique_id), sources)
+            self._set_computed(self.new_entity(domain, entry["name"], platform, unique_id), _sources_in(entry))
+        elif platform == "trend" and isinstance(entry.get("sensors"), dict):
+            for key, each in entry["sensors"].items():
+                self._set_computed(self.new_entity(domain, key, platform), _sources_in(each))
+        elif platform == "tod" and (state := times_of_day_template(entry)):
+            self.templates[self.new_entity(domain, entry.get("name"), platform, unique_id)] = {"state": state}
+        elif platform == "universal" and isinstance(commands := entry.get("commands", {}), dict):
+            player = self.new_entity(domain, entry.get("name"), platform, unique_id)
+            sources = [entry.get("children"), *_sources_in({"value_template": entry.get("state_template")})]
+            self.templates[player] = commands | {"state": computed_from(sources)}
         elif platform == "template":
             for key, each in (pair for part in entry.values() if isinstance(part, dict) for pair in part.items()):
                 if isinstance(each, dict):
                     self._set_template(self.new_entity(domain, key, "template", each.get("unique_id")), each)
+
+    def add_keyed(self, domain: str, key: object, entry: dict[Any, Any]) -> None:
+        """An item under `alert:` or `utility_meter:`."""
+        own_domain, name = ("alert", key) if domain == "alert" else ("sensor", entry.get("name", key))
+        self._set_computed(self.new_entity(own_domain, name, domain, entry.get("unique_id")), _sources_in(entry))
+
+    def add_mqtt(self, domain: str, entry: dict[Any, Any], automations: str) -> None:
+        """An MQTT entity matters if the text of the automations names one of its topics."""
+        heard, told = (entry.get(key) for key in ("state_topic", "command_topic"))
+        heard, told = (each if isinstance(each, str) and each in automations else "" for each in (heard, told))
+        if not (heard or told):
+            return
+        device = entry["device"].get("name") if isinstance(entry.get("device"), dict) else None
+        name = str(entry.get("default_entity_id", "")).partition(".")[2] or entry.get("object_id")
+        name = name or " ".join(map(str, filter(None, (device, entry.get("name")))))
+        entity = self.new_entity(domain, name, "mqtt", entry.get("unique_id"))
+        payloads = {
+            service: entry.get(key, default)
+            for service, (key, default, domains) in _MQTT_COMMANDS.items()
+            if told and domain in domains
+        }
+        actions = {
+            service: {"action": "mqtt.publish", "data": {"topic": told, "payload": payload}}
+            for service, payload in payloads.items()
+        }
+        state = {"state": "{{ from_message() }}"} if heard else {}
+        section = {"triggers": [{"trigger": "mqtt", "topic": heard}] if heard else []}
+        self.template_blocks.append((section, {entity: state | actions}))
+
+    def add_hygrostat(self, entry: dict[Any, Any]) -> None:
+        entity = self.new_entity("humidifier", entry.get("name"), "generic_hygrostat", entry.get("unique_id"))
+        steps = _thermostat(str(entry.get("humidifier")))
+        self.templates[entity] = steps | dict.fromkeys(("set_humidity", "set_mode"), steps["turn_on"])
 
     def add_zone(self, entry: dict[Any, Any]) -> None:
         zone = self.new_entity("zone", entry.get("name"), "zone", entry.get("id"))
@@ -203,6 +264,12 @@ class Definitions:
         for key in ("value_template", "availability_template"):
             if key in entry:
                 entry["state" if key == "value_template" else "availability"] = entry[key]
+        features = {name: entry[key] for key, name in _FEATURES.get(domain_of(entity), {}).items() if key in entry}
+        if features and isinstance(entry.get("attributes", {}), dict):
+            entry["attributes"] = features | entry.get("attributes", {})
+        if "current_position" in features and "state" not in entry and isinstance(entry.get("variables", {}), dict):
+            entry["variables"] = entry.get("variables", {}) | {"own_position": features["current_position"]}
+            entry["state"] = "{{ own_position | float(0) > 0 }}"
         self.templates[entity] = entry
         self.describe(entity, device_class=entry.get("device_class"))
 
@@ -217,8 +284,17 @@ class Definitions:
             settings.pop("initial", None)
         if domain_of(entity) in ("input_number", "counter"):  # Home Assistant takes their numbers in quotes too.
             settings |= {key: plain_scalar(each.strip()) for key, each in settings.items() if _is_limit(key, each)}
+        if domain_of(entity) == "schedule" and (state := schedule_template(settings)):
+            self.templates[entity] = {"state": state}
         self.helpers[entity] = settings
         self.describe(entity, name=settings.get("name"))
+
+
+def _sources_in(entry: Any) -> list[str]:
+    """The entities that the settings of a computed entity name, also in a list such as `observations`."""
+    parts = [entry, *listed(entry.get("observations"))] if isinstance(entry, dict) else []
+    given = (str(part.get(key, "")) for part in parts if isinstance(part, dict) for key in _SOURCE_KEYS)
+    return [var.owner for text in given for var in mentioned_in(text.lower())]
 
 
 def _is_limit(key: object, value: object) -> bool:

@@ -23,6 +23,7 @@ _OF_HELPERS = ("options", "min", "max", "minimum", "maximum", "step", "initial",
 _OF_TEMPLATES = ("state", "availability", "variables", "delay_on", "delay_off", "attributes")
 _ACTION = re.compile(
     r"(turn|set|open|close|stop|arm|select)_\w+|press|lock|unlock|open|disarm|trigger|start|pause|stop"
+    r"|return_to_base|clean_\w+|locate|install|(volume|media)_\w+|play_media"
 )
 
 
@@ -85,12 +86,17 @@ def template_rule(section: dict[Any, Any], entities: dict[str, dict[Any, Any]]) 
         rule = automation_rule(name, section)
     except Unreadable as error:
         return Rule(name, gaps=(Gap(f"{error.place}: {error.message}"),))
-    writes = (
-        Write(state_of(entity), Template(str(entry["state"]).strip()))
+    writes = [
+        Write(state_of(entity, name), Template(str(template).strip()))
         for entity, entry in entities.items()
-        if "state" in entry
-    )
+        for name, template in _templates_of(entry).items()
+    ]
     return replace(rule, then=(*rule.then, *writes), description="", mode="parallel" if not rule.then else "single")
+
+
+def _templates_of(entry: dict[Any, Any]) -> dict[Any, Any]:
+    attributes = entry.get("attributes")
+    return _only(entry, ("state",)) | (attributes if isinstance(attributes, dict) else {})
 
 
 def _only(settings: dict[Any, Any], keys: tuple[str, ...]) -> dict[Any, Any]:

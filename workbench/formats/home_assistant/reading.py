@@ -93,6 +93,7 @@ def home_in(root: Path, known: Home) -> Home:
 
 
 def project_of(configuration: HomeConfiguration, known: Home) -> Project:
+    configuration.read_mqtt()
     entities, reader, updates = entities_of(configuration), RuleReader(configuration), []
     for section, updated in configuration.template_blocks:
         rule = template_rule(section, updated)

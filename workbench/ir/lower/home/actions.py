@@ -52,7 +52,7 @@ SWITCHABLE = ("light", "switch", "fan", "input_boolean", "automation", "siren", 
 PLAYBACK = "playback"  # A property of its own, since `playing` is at odds with `off` but not with `on`.
 COLORS = (
     *("color_temp", "color_temp_kelvin", "kelvin", "color_name", "profile"),
-    *("rgb_color", "rgbw_color", "rgbww_color", "hs_color", "xy_color"),
+    *("rgb_color", "rgbw_color", "rgbww_color", "hs_color", "xy_color", "white"),
 )
 _ALARM_MODES = ("away", "home", "night", "vacation", "custom_bypass")
 _MAX_OPTIONS = 24  # Stepping through them nests a branch for each.
@@ -69,15 +69,18 @@ CONSTANTS: dict[str, dict[str, Any]] = {
             "alarm_control_panel": {"alarm_disarm": "disarmed", "alarm_trigger": "triggered"},
             "climate": {"turn_off": "off"},
             "fan": {"set_percentage": "on", "set_preset_mode": "on", "increase_speed": "on"},
-            "lawn_mower": {"start_mowing": "mowing", "pause": "paused", "dock": "returning"},
+            "lawn_mower": {"start_mowing": "mowing", "pause": "paused", "dock": "returning", "stop": "idle"},
             "lock": {"lock": "locked", "unlock": "unlocked", "open": "unlocked"},
             "timer": {"start": "active", "pause": "paused", "cancel": "idle", "finish": "idle"},
             "vacuum": {"start": "cleaning", "clean_spot": "cleaning", "pause": "paused", "stop": "idle"}
-            | {"return_to_base": "returning"},
+            | {"return_to_base": "returning", "clean_area": "cleaning"},
             "water_heater": {"turn_off": "off"},
         }.items()
         for service, state in services.items()
     },
+    **{f"camera.turn_{state}": {"is_on": state == "on"} for state in ("on", "off")},
+    **{f"camera.{way}_motion_detection": {"motion_detection": way == "enable"} for way in ("enable", "disable")},
+    **{f"alert.turn_{state}": {"acknowledged": state == "off"} for state in ("on", "off")},
     "cover.open_cover_tilt": {"current_tilt_position": 100},
     "cover.close_cover_tilt": {"current_tilt_position": 0},
     "media_player.media_play": {PLAYBACK: "playing"},
@@ -89,6 +92,13 @@ CONSTANTS: dict[str, dict[str, Any]] = {
 ARGUMENTS: dict[str, dict[str, str]] = {
     **{f"{domain}.select_option": {"option": STATE} for domain in ("input_select", "select")},
     **{f"{each}.set_value": {"value": STATE} for each in ("input_number", "number", "input_text", "text", "counter")},
+    **{f"{each}.set_value": {each: STATE} for each in ("date", "time", "datetime")},
+    "device_tracker.see": {"location_name": STATE},
+    "remote.turn_on": {"activity": "current_activity"},
+    "climate.set_swing_horizontal_mode": {"swing_horizontal_mode": "swing_horizontal_mode"},
+    "water_heater.set_away_mode": {"away_mode": "away_mode"},
+    "media_player.shuffle_set": {"shuffle": "shuffle"},
+    "media_player.repeat_set": {"repeat": "repeat"},
     "light.turn_on": {"brightness": "brightness", "effect": "effect"},
     "fan.set_percentage": {"percentage": "percentage"},
     "fan.turn_on": {"percentage": "percentage", "preset_mode": "preset_mode"},
@@ -119,6 +129,8 @@ ARGUMENTS: dict[str, dict[str, str]] = {
 # The property that an action changes by an amount that only the device knows.
 _ADJUSTED = {
     "cover.stop_cover": "current_position",
+    "cover.stop_cover_tilt": "current_tilt_position",
+    "cover.toggle_cover_tilt": "current_tilt_position",
     "valve.stop_valve": "current_position",
     "fan.increase_speed": "percentage",
     "fan.decrease_speed": "percentage",
@@ -192,6 +204,8 @@ def keys_read(action: str) -> tuple[str, ...]:
     """The arguments that bear on what the action does."""
     if action in ("light.turn_on", "light.toggle"):
         return (*_LEVELS, "effect", *COLORS)
+    if action == "input_select.set_options":
+        return ("options",)
     if action == "input_datetime.set_datetime":
         return "date", "time", "datetime", "timestamp"
     return (
@@ -363,7 +377,7 @@ def _played(command: EntityCommand) -> list[Step]:
 def _counted(command: EntityCommand) -> list[Step]:
     """The steps that count up or down, within the helper's bounds."""
     state, (low, high) = state_of(command.entity), _bounds(command)
-    step, is_up = amount_in(command.settings.get("step", 1)), command.service == "increment"
+    step, is_up = amount_in(command.settings.get("step", 1)), command.service in ("increment", "add_item")
     write = Write(state, Arithmetic("+" if is_up else "-", state, number(step)))
     if (bound := high if is_up else low) is None:
         return [write]
@@ -386,6 +400,16 @@ def _selected(command: EntityCommand) -> list[Step]:
     return [step]
 
 
+def _new_options(command: EntityCommand) -> list[Step]:
+    """A state that is not among the new options gives way to the first of them."""
+    state, options = state_of(command.entity), command.arguments.get("options")
+    if not options or not is_constant(options):
+        unknown = Unknown(f"whether {command.entity} keeps its state with the options {command.name_of('options')}")
+        return [Branch(unknown, (), (Write(state, Unknown(f"the first of {command.name_of('options')}")),), True)]
+    names = list(map(str, as_list(options)))
+    return [only_in(state, names, [], [Write(state, stored(state, names[0]))])]
+
+
 def _dated(command: EntityCommand) -> list[Step]:
     given = {key: command.arguments[key] for key in keys_read(command.action) if key in command.arguments}
     names = " ".join(map(command.name_of, given))
@@ -405,6 +429,8 @@ _SPECIAL: dict[str, Callable[[EntityCommand], list[Step]]] = {
     "valve.set_valve_position": _positioned,
     "climate.turn_on": _resumed,
     "water_heater.turn_on": _resumed,
+    "input_select.set_options": _new_options,
+    **{f"todo.{each}_item": _counted for each in ("add", "remove")},
     "timer.start": _timer_start,
     "timer.change": lambda _: [],
     "media_player.play_media": _played,

@@ -24,11 +24,11 @@ from workbench.ir.lower.home.literals import (
     json_object,
     state_of,
 )
-from workbench.ir.lower.home.messages import call_event, published
+from workbench.ir.lower.home.messages import call_event, published, side_events
 from workbench.ir.lower.home.scene_actions import refused_state
 from workbench.ir.lower.home.scenes import Scenes
 from workbench.ir.lower.home.script_actions import missing, on_script, run_script, switch_automation, trigger_automation
-from workbench.ir.lower.home.scripts import call_script
+from workbench.ir.lower.home.scripts import ANY_ARGUMENTS, call_script
 from workbench.ir.lower.home.symbols import (
     OPAQUE,
     Cases,
@@ -44,6 +44,7 @@ from workbench.ir.lower.home.symbols import (
     truth,
 )
 from workbench.ir.lower.home.targets import Unnamed, targets_in
+from workbench.ir.lower.home.template_actions import actions_run
 from workbench.ir.lower.home.unknown_targets import any_scene, on_any_device
 from workbench.model.expressions import FALSE, TRUE, Unknown, variables_in
 from workbench.model.rules import Gap, Rule
@@ -52,13 +53,6 @@ from workbench.model.steps import ActionCall, Invoke, Raise, Write
 _TARGET_KEYS = ("entity_id", "exclude", *PLACES)
 _GENERIC = (*SWITCHABLE, "climate", "water_heater", "script", "scene")  # `homeassistant.turn_on` reaches these.
 _FURTHER_GUESSES = ("scene.turn_on", "homeassistant.turn_on", "homeassistant.turn_off")
-# The key under which a template entity has the steps for a service, where that is not the service's name.
-TEMPLATE_ACTIONS = {
-    "alarm_disarm": "disarm",
-    "alarm_trigger": "trigger",
-    "oscillate": "set_oscillating",
-    **{f"alarm_arm_{mode}": f"arm_{mode}" for mode in ("away", "home", "night", "vacation", "custom_bypass")},
-}
 _MAX_GUESSES = 12
 _MAX_TEMPLATE_ENTITIES = 30  # Whose actions are written out for one unknown target.
 _MAX_SPLITS = 32  # Of one command, by the cases of its arguments.
@@ -106,7 +100,7 @@ class _Call:
         is_own = any(action.partition(".")[2] in frame.entities[each].actions for each in self._step.entities)
         if not (is_own or is_acting(action)):
             fails = frame.render(self._written).failure if frame.entities.may_fail(self._step.data) else FALSE
-            return [*frame.unless_failed(fails), told, *self._invoked(action)]
+            return [*frame.unless_failed(fails), told, *self._invoked(action), *side_events(action, self._world)]
         data, failure, _ = frame.render(self._written)
         if isinstance(data.get(WHOLE), dict):
             data = data.pop(WHOLE) | data
@@ -160,6 +154,8 @@ class _Call:
             return frame.level.leave(frame.bottom)
         if action == "scene.create":
             return [*self._invoked(action), *self._scenes.created(data)]
+        if action == "device_tracker.see":
+            return self._seen(data)
         if action == "scene.apply":
             return self._scenes.applied(data.get("entities"), "scene", service)
         if action == "hue.activate_scene":
@@ -184,6 +180,12 @@ class _Call:
         data[key] = Cases(((is_set(flag), 0), (TRUE, actions.ABOVE_ZERO)))
         test = Unknown(f"whether {actions.argument_name(key, self._written)} is zero")
         return branch(test, [Write(flag, TRUE)], [Write(flag, FALSE)])
+
+    def _seen(self, data: dict[str, Symbol]) -> list[Piece]:
+        """`device_tracker.see` names its entity by the part after the dot."""
+        name = data.get("dev_id")
+        entity = f"device_tracker.{name}" if isinstance(name, str) else Opaque(r"device_tracker\..*")
+        return self._on_targets("device_tracker.see", {"location_name": OPAQUE} | data | {"entity_id": entity})
 
     def _retried(self) -> list[Piece]:
         """Expands a call of the integration `retry`, which calls the action that it is given, or runs a sequence."""
@@ -251,10 +253,13 @@ class _Call:
 
     def _own_actions(self, entity: str, service: str, data: dict[str, Symbol]) -> list[Piece]:
         """The steps that a template entity has for the service."""
-        if not (steps := self._frame.entities[entity].actions.get(TEMPLATE_ACTIONS.get(service, service))):
-            return []
+        frame, own = self._frame, self._frame.entities[entity].actions
         arguments = {key: each for key, each in data.items() if key not in _TARGET_KEYS}
-        return call_script(self._frame, Rule(f"{entity} {service}", then=steps), arguments, blocking=True)
+        pieces: list[Piece] = []
+        for key, given in actions_run(domain_of(entity), service, arguments, own) if own else ():
+            script = Rule(f"{entity} {service}", then=own[key])
+            pieces += call_script(frame, script, ANY_ARGUMENTS if given is None else given, blocking=True)
+        return pieces
 
     def _command(self, action: str, entity: str, data: dict[str, Symbol]) -> EntityCommand:
         frame, keys = self._frame, actions.keys_read(action)

@@ -171,7 +171,7 @@ def _on_timer(command: EntityCommand, writes: list[Step], world: World) -> list[
     if service in _TIMER_EVENTS:
         return [only_in(state, ["idle"], writes, writes + told)] if (told := raised(_TIMER_EVENTS[service])) else writes
     if service != "start":
-        return writes
+        return writes + raised("timer.changed")
     fresh, again = raised("timer.started"), raised("timer.restarted")
     if is_followed(timer, world):
         given = next((each.value for each in writes if isinstance(each, Write) and each.target != state), NULL)

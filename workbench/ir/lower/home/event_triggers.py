@@ -3,9 +3,14 @@
 import re
 from typing import Any
 
+from msgspec.structs import replace
+
 from workbench.ir.lower.home.frames import RAISED_BY, Frame, TriggerSource, World
+from workbench.ir.lower.home.inertness import NOTIFICATION
 from workbench.ir.lower.home.literals import (
     ENTITY_ID,
+    OFF,
+    ON,
     SECRET,
     WITHHELD,
     as_json,
@@ -13,13 +18,14 @@ from workbench.ir.lower.home.literals import (
     flat_entries,
     is_literal,
     seconds_in,
+    state_of,
     time_of_day,
     value_of,
 )
 from workbench.ir.lower.home.patterns import read_pattern
 from workbench.ir.lower.home.symbols import OPAQUE, PartialRecord, Reading, Symbol, is_constant
 from workbench.ir.lower.home.times import on_weekdays
-from workbench.model.events import DAILY, START, At, Becomes, Event, Trigger, event_data
+from workbench.model.events import DAILY, START, At, Becomes, Change, Event, Trigger, event_data
 from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Unknown, Value, all_of, constant, negation
 
 MQTT = "mqtt"
@@ -43,6 +49,8 @@ _SUN_SENSORS = {"sensor.sun_next_rising": "sunrise", "sensor.sun_next_setting": 
 
 def event_source(event: Event, frame: Frame) -> TriggerSource:
     """The source for a trigger on an event. An entry that the trigger asks for is a constant to its run."""
+    if event.name == "*":
+        return TriggerSource([event], {"platform": "event"}, further=lambda: _named_events(frame.world, event))
     if _NOT_TEXT.fullmatch(event.name):
         return TriggerSource([Becomes(FALSE)], {})
     if event.name == MQTT:
@@ -76,11 +84,12 @@ def event_sources(kind: str, item: dict[str, Any], frame: Frame) -> list[Trigger
         return [each._replace(guard=all_of((each.guard, unsure))) for each in sources]
     if kind != "event":
         return [TriggerSource([Event(MQTT if kind == MQTT else "tag_scanned")], {"platform": kind}, unsure)]
+    return [*sources, TriggerSource([], {"platform": kind}, unsure, lambda: _named_events(frame.world, Event("")))]
 
-    def named() -> list[Trigger]:
-        return list(map(Event, sorted({*frame.world.links.heard, *frame.world.links.raised})))
 
-    return [*sources, TriggerSource([], {"platform": kind}, unsure, named)]
+def _named_events(world: World, like: Event) -> list[Trigger]:
+    """A trigger with the same data for each other event that a rule raises or listens for."""
+    return [Event(name, like.data) for name in sorted({*world.links.heard, *world.links.raised} - {like.name})]
 
 
 def _filter(data: Any, frame: Frame) -> Symbol:
@@ -131,13 +140,20 @@ def _event_sources(kind: str, item: dict[str, Any], written: dict[str, Any], fra
             for each in readers
         ]
     elif kind == "conversation":
-        triggers = [_own_event(kind, {"command": each}) for each in as_list(item.get("command"))]
+        triggers = [_own_event(kind, {"command": str(each).lower()}) for each in as_list(item.get("command"))]
+    elif kind == "persistent_notification":
+        kinds = [{"update_type": each} for each in as_list(item.get("update_type"))] or [{}]
+        named = {key: item[key] for key in ("notification_id",) if key in item}
+        triggers = [Event(NOTIFICATION, entries(each | named)) for each in kinds]
     elif kind == "calendar":
-        triggers = [
-            _own_event(
-                kind, item | {"event": item.get("event", "start"), "offset": int(seconds_in(item.get("offset") or 0))}
-            )
-        ]
+        moment, offset = item.get("event", "start"), int(seconds_in(item.get("offset") or 0))
+        triggers = [_own_event(kind, item | {"event": moment, "offset": offset})]
+        if not offset:  # Unless its events overlap, a calendar changes its state with them.
+            triggers.append(Change(state_of(str(item.get("entity_id"))), target=(ON if moment == "start" else OFF,)))
+    elif kind == "geo_location":
+        triggers = [_own_event(kind, {"event": "enter"} | item)]
+    elif kind == "device" and isinstance(item.get("device_id"), str):
+        return [TriggerSource([_own_event(kind, written)], {"platform": kind}), _as_device_event(item, frame)]
     for each in as_list(item.get("at")) if kind == "time" else ():
         # A helper is set to its initial time at every start.
         if isinstance(each, str) and re.fullmatch(
@@ -148,6 +164,18 @@ def _event_sources(kind: str, item: dict[str, Any], written: dict[str, Any], fra
     facts: dict[str, Symbol] = {"platform": kind}
     facts |= {"entity_id": OPAQUE} if has_entity else {}
     return [TriggerSource(triggers or [_own_event(kind, written)], facts, guard)]
+
+
+def _as_device_event(item: dict[str, Any], frame: Frame) -> TriggerSource:
+    """A device trigger stands for an event of its integration, which other triggers may name themselves."""
+    device = constant(item["device_id"])
+
+    def named() -> list[Trigger]:
+        events = (each for triggers in frame.world.links.heard.values() for each in triggers)
+        return [replace(each, id="") for each in dict.fromkeys(events) if ("device_id", device) in each.data]
+
+    test = Unknown(f"which event the trigger {item.get('type')} {item.get('subtype', '')} of a device stands for")
+    return TriggerSource([], {"platform": "device"}, test, named)
 
 
 def entries(data: Any) -> tuple[tuple[str, Value], ...]:

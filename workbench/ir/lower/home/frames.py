@@ -37,6 +37,7 @@ from workbench.ir.lower.home.symbols import (
 from workbench.ir.lower.home.templates import Rendered, render
 from workbench.model.events import CALENDAR, TIMED_OUT, TRIGGER_ID, Change, Trigger, event_data, is_run_local
 from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Unknown, Value, Var, constant, variables_in
+from workbench.model.footprints import triggers_of
 from workbench.model.project import Project
 from workbench.model.rules import Gap, Rule
 from workbench.model.steps import Invoke, Step, Stop, Write
@@ -60,7 +61,7 @@ class World:
         self.ages = Ages()
         causes = (each.cause for each in project.effects)
         self.causes = {(each.thing, each.command) for each in causes if isinstance(each, Invoke)}
-        self._inert = Inertness(self.scripts, self.causes)
+        self._inert = Inertness(self.scripts, self.causes, repr([triggers_of(each) for each in project.authored]))
         self.spared: set[str] = set()  # The automations that a call switches off without stopping their runs.
         self.units: dict[str, Unit] = {}
         self.helpers: list[Callable[[], list[Rule]]] = []  # Each is called after the second pass of its rule.

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 
 from workbench.ir.lower.home import actions
 from workbench.ir.lower.home.literals import domain_of, is_template
+from workbench.model.events import START
 from workbench.model.rules import Rule
 from workbench.model.steps import ActionCall, Block, Branch, Choose, Let, Parallel, Repeat, Require, Step, Stop, flatten
 
@@ -13,6 +14,21 @@ _OTHERS = (
     *("scene.turn_on", "scene.create", "scene.apply", "hue.activate_scene", "lifx.set_state"),
     *("homeassistant.turn_on", "homeassistant.turn_off", "homeassistant.toggle"),
 )
+NOTIFICATION = "persistent notification"
+# The actions that change no entity but raise an event, with what is known of its data.
+SIDE_EVENTS: dict[str, tuple[str, dict[str, str]]] = {
+    "homeassistant.restart": (START, {}),
+    "automation.reload": ("automation_reloaded", {}),
+    "scene.reload": ("scene_reloaded", {}),
+    "logbook.log": ("logbook_entry", {}),
+    "system_log.write": ("system_log_event", {}),
+    "shopping_list.add_item": ("shopping_list_updated", {"action": "add"}),
+    "conversation.process": ("conversation trigger", {}),
+    "persistent_notification.create": (NOTIFICATION, {"update_type": "added"}),
+    "notify.persistent_notification": (NOTIFICATION, {"update_type": "added"}),
+    "persistent_notification.dismiss": (NOTIFICATION, {"update_type": "removed"}),
+    "persistent_notification.dismiss_all": (NOTIFICATION, {"update_type": "removed"}),
+}
 _MESSAGE = re.compile(r"\s*notify\.")
 
 
@@ -27,8 +43,10 @@ def is_acting(action: str) -> bool:
 class Inertness:
     """Finds the inert scripts, which need not be written out. `causes` are the commands that have a declared effect."""
 
-    def __init__(self, scripts: Mapping[str, Rule], causes: Collection[tuple[str, str]]) -> None:
+    def __init__(self, scripts: Mapping[str, Rule], causes: Collection[tuple[str, str]], triggers: str) -> None:
+        """`triggers` is the text of the home's triggers, which tells whether an action's event may be heard."""
         services = {command.rpartition(".")[2] for _, command in causes}
+        heard = {action for action, (event, _) in SIDE_EVENTS.items() if event.split()[0] in triggers}
         self._inert = {name for name, script in scripts.items() if not script.gaps}
 
         def is_inert(step: Step) -> bool:
@@ -39,7 +57,7 @@ class Inertness:
                 return bool(_MESSAGE.match(step.action))
             started = step.entities if step.action == "script.turn_on" and not step.target else (step.action,)
             is_quiet = not is_acting(step.action) and step.action.partition(".")[2] not in services
-            return is_quiet or self._inert.issuperset(started)
+            return (is_quiet and step.action not in heard) or self._inert.issuperset(started)
 
         steps = {name: list(flatten(scripts[name].then)) for name in self._inert}
         while acting := {name for name in self._inert if not all(map(is_inert, steps[name]))}:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from workbench.ir.lower.home.calls import TEMPLATE_ACTIONS
 from workbench.ir.lower.home.entities import MOMENTARY
 from workbench.ir.lower.home.frames import World
 from workbench.ir.lower.home.literals import WHOLE, as_json, domain_of
+from workbench.ir.lower.home.template_actions import TEMPLATE_ACTIONS
 from workbench.model.events import Event
 from workbench.model.rules import Rule
 from workbench.model.steps import ActionCall, Step

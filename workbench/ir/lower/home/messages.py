@@ -8,12 +8,13 @@ from workbench.ir.lower.home.actions import expression_of
 from workbench.ir.lower.home.comparisons import compare
 from workbench.ir.lower.home.event_triggers import MQTT, fits_topic, topics_heard
 from workbench.ir.lower.home.frames import RAISED_BY, Frame, World
+from workbench.ir.lower.home.inertness import SIDE_EVENTS
 from workbench.ir.lower.home.intermediate_steps import Later, Piece, branch, by_cases
 from workbench.ir.lower.home.literals import WHOLE, flat_entries
 from workbench.ir.lower.home.symbols import OPAQUE, Cases, Opaque, Symbol, is_constant
-from workbench.model.events import event_data
+from workbench.model.events import START, event_data
 from workbench.model.expressions import FALSE, TRUE, Unknown, constant
-from workbench.model.steps import Raise
+from workbench.model.steps import Await, Raise
 
 _CALL_EVENT = "call_service"
 _MAX_SPLIT_ENTRIES = 3
@@ -55,6 +56,20 @@ def call_event(action: str, written: dict[str, Any], frame: Frame) -> Piece:
         return unit.telling(event, world)
 
     return Later(make)
+
+
+def side_events(action: str, world: World) -> list[Piece]:
+    """The event with which Home Assistant tells of one of its own actions, if a trigger listens for it."""
+    if action not in SIDE_EVENTS:
+        return []
+    event, data = SIDE_EVENTS[action]
+
+    def make() -> list[Piece]:
+        pause = [Await((), unknown="how long Home Assistant takes to restart")] if event == START else []
+        told = raised(event, dict(data), f"the data of {action}", world, is_whole=False)
+        return [*pause, *told] if event in world.links.heard else []
+
+    return [Later(make)]
 
 
 def published(data: dict[str, Symbol], name: str, world: World) -> list[Piece]:

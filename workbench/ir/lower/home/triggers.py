@@ -16,6 +16,7 @@ from workbench.ir.lower.home.event_triggers import event_source, event_sources
 from workbench.ir.lower.home.frames import Frame, TriggerSource, World
 from workbench.ir.lower.home.literals import (
     ABSENT,
+    ENTITY_ID,
     STATE,
     as_json,
     as_list,
@@ -79,6 +80,7 @@ from workbench.model.expressions import (
 _RUN_EVENTS = {"automation": "automation_triggered", "script": "script_started"}
 _TIMER_EVENTS = ("started", "restarted", "paused", "cancelled", "finished")
 _MANY = 40  # Entities that one trigger may be about. Beyond that they share one core trigger.
+_DATE_SENSOR = state_of("sensor.date")
 _ANY_DATA = Reading(event_data(""), event_data(""))
 
 
@@ -211,12 +213,16 @@ def _of_change(change: Change, frame: Frame) -> list[TriggerSource]:
         and not change.source
         and (var.name, bool(change.target)) in ((STATE, False), ("event_type", True))
     ):
-        return _of_uses(entity, [each.data for each in change.target])
+        used = frame.entities.members(entity) if domain == "event" else [entity]  # A group passes its members' on.
+        return [source for each in used for source in _of_uses(each, [value.data for value in change.target])]
     sources = []
     if domain in _RUN_EVENTS and (change.whole or var.name in ("last_triggered", "current")):
         sources.append(TriggerSource([Event(_RUN_EVENTS[domain], (("entity_id", constant(entity)),))], facts))
     if domain == "timer" and change.whole:
-        sources.append(TriggerSource([Event("timer.restarted", (("entity_id", constant(entity)),))], facts))
+        events = (Event(f"timer.{each}", (("entity_id", constant(entity)),)) for each in ("restarted", "changed"))
+        sources.append(TriggerSource([*events], facts))
+    if var == _DATE_SENSOR and change.hold == 0 and not (change.source or change.target):
+        return [TriggerSource([At(0)], facts)]
     if var == CLOCK_SENSOR and change.hold == 0 and not change.source:
         moments = [At(time_of_day(each.data)) for each in change.target if re.fullmatch(r"\d\d:\d\d", str(each.data))]
         return [TriggerSource([*moments] if change.target else [Every(60)], facts)]
@@ -287,6 +293,9 @@ def _of_kind(kind: str, item: dict[str, Any], frame: Frame) -> list[TriggerSourc
         return _of_template(str(item.get("value_template")), hold, frame)
     if kind == "event" and "state_changed" in as_list(item.get("event_type")):
         return _of_state_events(item, frame)
+    if kind.startswith("zone.occupancy_") and ENTITY_ID.fullmatch(zone := str(item.get("zone"))):
+        is_occupied = Compare(">", state_of(zone), constant(0))
+        return [TriggerSource([Becomes(is_occupied if kind.endswith("detected") else negation(is_occupied), hold)], {})]
     make = _entity_trigger(kind, item, hold, frame)
     target = item.get("target") if "." in kind else {"entity_id": item.get("entity_id")}
     if not make or not isinstance(target, dict) or not any(target.values()):
@@ -427,6 +436,10 @@ def _entity_trigger(
             return change(entity, edge.source, edge.target, **limits)
         if kind in ("zone.entered", "zone.left"):
             return zone(entity, name == "entered")
+        if kind in ("calendar.event_started", "calendar.event_ended"):
+            moment = {"entity_id": entity, "event": "start" if name == "event_started" else "end"}
+            offset = seconds_in(item.get("offset") or 0) * (-1 if item.get("offset_type") == "before" else 1)
+            return event_sources("calendar", moment | {"offset": int(offset)}, frame)
         if kind in ("event.received", "scene.activated", "button.pressed"):
             return _of_uses(entity, as_list(item.get("event_type")))
         if family == "timer" and name in _TIMER_EVENTS and hold == 0:

@@ -140,6 +140,9 @@ def world_rules(world: World) -> Iterator[Rule]:
     people = sorted(var for var in links.read if domain_of(var.owner) == "person" and var.name == STATE)
     if _HEADCOUNT in links.watched and any(each in links.watched for each in people):
         yield _headcount(people)
+    movers = [each for each in people if each in links.watched]
+    zones = (var for var in sorted(links.watched) if domain_of(var.owner) == "zone" and var.name == STATE)
+    yield from (_visitors(var, movers) for var in zones if movers and var != _HEADCOUNT)
 
 
 def _countdown(timer: str, world: World) -> Rule:
@@ -238,3 +241,10 @@ def _headcount(people: list[Var]) -> Rule:
     on = tuple(each for var in people for each in (Change(var, target=(_HOME,)), Change(var, source=(_HOME,))))
     step = Branch(Compare("==", TRIGGER_TO, _HOME), count(0, 1), count(1, 0), implied=True)
     return Rule(_HEADCOUNT.owner, then=(step,), on=on, passive=True)
+
+
+def _visitors(count: Var, people: list[Var]) -> Rule:
+    """How many are in a zone other than home may change with any move."""
+    unknown = Unknown(f"how many are in {count.owner} after a move")
+    step = Branch(unknown, (Write(count, unknown),), implied=True)
+    return Rule(count.owner, then=(step,), on=tuple(map(Change, people)), passive=True)

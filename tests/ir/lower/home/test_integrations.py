@@ -1,0 +1,100 @@
+"""Races through Home Assistant's own integrations: their actions, their events and the entities that they derive."""
+
+import pytest
+
+from tests.home_files import BUTTON, OFF, ON, automation, call, event, state, verified
+from tests.ir.lower.home.test_links import SEVEN, above, through, together
+
+RELAY_ON, RELAY_OFF = call("switch.turn_on", "switch.a"), call("switch.turn_off", "switch.a")
+NUMBER, FIVE = "\"{{ states('input_number.a') }}\"", call("input_number.set_value", "input_number.a", "value: 5")
+REMOTE = "{trigger: device, domain: zha, device_id: abc, type: remote_button_short_press, subtype: turn_on}"
+SCHEDULE = "schedule: {a: {name: a, monday: [{from: '07:30:00', to: '24:00:00'}]}}"
+
+
+def clash(one, other, home=""):
+    return f"{home}\nautomation:\n" + automation(BUTTON, one) + automation(BUTTON, other)
+
+
+def against_relay(step, domain, settings):
+    return clash(step, RELAY_OFF, f"template: {{{domain}: {{name: t, {settings}}}}}")
+
+
+def turns_on(entity):
+    return state(entity, "to: 'on'")
+
+
+CERTAIN = {
+    "restart at every start": automation("{trigger: homeassistant, event: start}", "{action: homeassistant.restart}"),
+    "reload": through("{action: scene.reload}", event("scene_reloaded")),
+    "notification": through("{action: notify.persistent_notification}", "{trigger: persistent_notification}"),
+    "notification in a script": through(
+        "{action: script.s}",
+        "{trigger: persistent_notification, update_type: added}",
+        "script: {s: {sequence: {action: persistent_notification.create}}}",
+    ),
+    "any event": through("{event: a}", event("'*'")),
+    "tracker": through(
+        "{action: device_tracker.see, data: {dev_id: a, location_name: home}}", state("device_tracker.a", "to: home")
+    ),
+    "new options": through(call("input_select.set_options", "input_select.a", "options: [x]"), state("input_select.a")),
+    "changed timer": through(call("timer.change", "timer.a", "duration: 5"), event("timer.changed")),
+    "camera": clash(call("camera.turn_on", "camera.a"), call("camera.turn_off", "camera.a")),
+    "calendar": together("{trigger: calendar, entity_id: calendar.a}", turns_on("calendar.a")),
+    "schedule": together(turns_on("schedule.a"), SEVEN, SCHEDULE),
+    "times of day": together(
+        turns_on("binary_sensor.a"), SEVEN, "binary_sensor: {platform: tod, name: a, after: '07:30', before: '01:00'}"
+    ),
+    "date": together(state("sensor.date"), "{trigger: time, at: '00:00'}"),
+    "event group": together(state("event.g"), state("event.a"), "event: {platform: group, name: g, entities: event.a}"),
+    "level of a template light": against_relay(
+        call("light.turn_on", "light.t", "brightness: 5"), "light", f"turn_on: [], set_level: [{RELAY_ON}]"
+    ),
+    "template cover": against_relay(call("cover.open_cover", "cover.t"), "cover", f"set_cover_position: [{RELAY_ON}]"),
+    "template vacuum": against_relay(
+        call("vacuum.return_to_base", "vacuum.t"), "vacuum", f"return_to_base: [{RELAY_ON}]"
+    ),
+    "position of a template cover": through(
+        FIVE, state("cover.t", "to: open"), f"template: {{cover: {{name: t, position: {NUMBER}}}}}"
+    ),
+    "MQTT switch": through(
+        RELAY_ON, "{trigger: mqtt, topic: a/set}", "mqtt: {switch: {name: a, command_topic: a/set}}"
+    ),
+}
+POSSIBLE = {
+    "event of a device": together(REMOTE, "{trigger: event, event_type: zha_event, event_data: {device_id: abc}}"),
+    "visitors": together(above("zone.work", 0), state("person.a", "to: Work")),
+    "occupancy": together("{trigger: zone.occupancy_cleared, options: {zone: zone.home}}", state("person.a")),
+    "meter": together(state("sensor.m"), state("sensor.a"), "utility_meter: {m: {source: sensor.a}}"),
+    "trend": together(
+        turns_on("binary_sensor.t"),
+        state("sensor.a"),
+        "binary_sensor: {platform: trend, sensors: {t: {entity_id: sensor.a}}}",
+    ),
+    "attribute with a trigger": through(
+        "{event: e}",
+        state("sensor.t", "attribute: x"),
+        f"template: {{triggers: {event('e')}, sensor: {{name: t, attributes: {{x: '{{{{ now() }}}}'}}}}}}",
+    ),
+    "MQTT sensor": together(
+        turns_on("binary_sensor.a"), "{trigger: mqtt, topic: a}", "mqtt: {binary_sensor: {name: a, state_topic: a}}"
+    ),
+}
+APART = {
+    "a schedule at another time": together(turns_on("schedule.a"), "{trigger: time, at: '07:31'}", SCHEDULE),
+    "a restart takes time": automation(SEVEN, f"{OFF}, {{action: homeassistant.restart}}")
+    + automation("{trigger: homeassistant, event: start}", ON),
+    "a light with a level skips its turn_on": against_relay(
+        call("light.turn_on", "light.t", "brightness: 5"), "light", f"turn_on: [{RELAY_ON}], set_level: [{RELAY_OFF}]"
+    ),
+}
+
+
+@pytest.mark.parametrize("name", CERTAIN | POSSIBLE)
+def test_the_fault_is_found(name, pool, tmp_path):
+    report = verified((CERTAIN | POSSIBLE)[name], pool, tmp_path)
+    assert any(each.severity == "error" and (each.certain or name in POSSIBLE) for each in report.findings)
+
+
+@pytest.mark.parametrize("name", APART)
+def test_what_cannot_meet_is_clean(name, pool, tmp_path):
+    assert verified(APART[name], pool, tmp_path).status == "clean"
