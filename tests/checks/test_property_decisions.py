@@ -1,6 +1,6 @@
 import pytest
 
-from tests.sketch import machine, project, state, variable, verified
+from tests.sketch import machine, project, rule, state, variable, verified
 
 STUCK = {
     "an invariant": state("a", invariant="x <= 3"),
@@ -21,3 +21,12 @@ def test_an_unknown_guard_is_no_sure_way_out_of_stopped_time(pool, stuck, claim)
     assert report.status == "unverified"
     assert [(each.kind, each.certain) for each in report.findings] == [("property_violated", False)]
     assert verified(pool, press(stuck, claim, "a -> up")).properties[0].status == "holds"
+
+
+def test_properties_that_never_end_keep_no_other_from_its_answer(pool):
+    """Two take both workers, and one after them needs a worker of its own for induction."""
+    counters = [variable(f"c.{name}", "integer", 0) for name in "ab"]
+    rules = [rule(name, "true", f"c.{name} := c.{name} + 2") for name in "ab"]
+    claims = [f"c.{name} == 0 leads to c.{name} == 1" for name in "ab"]
+    report = verified(pool, project(*counters, *rules, *claims, "never c.a == 4", "never c.b < 0"), 4)
+    assert [each.status for each in report.properties] == ["unverified", "unverified", "violated", "holds"]

@@ -59,7 +59,7 @@ async def decided(pool: Pool, job: Decide, heard: OnProgress | None) -> Decision
 async def _by_search_or_induction(pool: Pool, job: Decide, heard: OnProgress | None) -> Decision:
     search = asyncio.ensure_future(pool.run(job, job.seconds + GRACE_S, heard))
     try:
-        if not _counts(job):
+        if not may_count(job):
             return await search
         await asyncio.wait([search], timeout=_HEAD_START_S)
         if search.done() and not search.exception() and not search.result().undecided:
@@ -84,7 +84,7 @@ async def _is_inductive(pool: Pool, job: Decide) -> bool:
     return False
 
 
-def _counts(job: Decide) -> bool:
+def may_count(job: Decide) -> bool:
     """Whether it asks for an invariant of a model that computes, so that a search may have to count for long."""
     project, claim = job.project, job.claim
     if claim.kind not in ("never", "always") or job.fixed or claim.obstacle or claim.undefined != FALSE:

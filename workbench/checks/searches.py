@@ -1,6 +1,8 @@
 """Plans the searches of one verification, and shares its time between them."""
 
+import asyncio
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from fractions import Fraction
@@ -8,7 +10,7 @@ from fractions import Fraction
 from msgspec.structs import replace
 
 from workbench.checks.disturbances import assumptions_of, decide_in_home
-from workbench.checks.property_decisions import GRACE_S, decided, no_decision
+from workbench.checks.property_decisions import GRACE_S, decided, may_count, no_decision
 from workbench.checks.unset_arithmetic import may_be_vacuous, unset_operands
 from workbench.ir.slicing import Slicer
 from workbench.language.printing import quote, show
@@ -17,13 +19,14 @@ from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.refs import Ref
 from workbench.model.report import Progress, PropertyResult, Reason, Report, Undecided
-from workbench.workers.batching import all_of_them, batches
+from workbench.workers.batching import batches
 from workbench.workers.jobs import OnProgress, WorkerError
 from workbench.workers.pool import Pool
-from workbench.workers.searches import Decide, Decision, FindLoops, SearchMachines, Strategy, Suspect, Sweep
+from workbench.workers.searches import Decide, Decision, FindLoops, Prepare, SearchMachines, Strategy, Suspect, Sweep
 from workbench.workers.threads import in_thread
 
 _FEWEST_SWEPT = 6  # Fewer do not repay the import of numpy.
+_ALONE_S = 0.2  # Starting another worker takes about as long.
 _FIRST_TRY_S = 0.5
 _MOST_SHARES = 8  # Smaller shares of the time would decide nothing.
 
@@ -58,18 +61,44 @@ class Searches:
         if not project.properties and not (project.settings.search_machines and project.machines):
             return
         await self._sweep()
-        pending = [claim for claim in project.properties if claim.id not in self._decisions]
-        if len(pending) > 1:
-            # Most are decided at once, and must not wait behind one that never ends, or for a second worker to start.
-            for claim in pending:
-                await self._decide(claim, min(_FIRST_TRY_S, self.seconds_left / len(pending)))
-            pending = [claim for claim in pending if _reason(self._decisions[claim.id]) == "timeout"]
-        for waiting in range(len(pending), 0, -self._pool.limits.workers):
-            turns = -(-waiting // self._pool.limits.workers) + project.settings.search_machines
-            claims = pending[-waiting:][: self._pool.limits.workers]
-            await all_of_them(self._decide(claim, self.seconds_left / turns) for claim in claims)
+        await self._decide_all([claim for claim in project.properties if claim.id not in self._decisions])
         if project.settings.search_machines and project.machines:
             await self._search_machines()
+
+    async def _decide_all(self, claims: Sequence[Property]) -> None:
+        """Begins with one worker. The others join in if that does not soon get through the properties."""
+        queue = deque((claim, len(claims) > 1) for claim in claims)
+        lanes = [asyncio.ensure_future(self._work_through(queue))]
+
+        async def join() -> None:
+            await asyncio.sleep(_ALONE_S)
+            if queue:
+                with suppress(WorkerError):  # No property is to wait for a worker that is still starting.
+                    await self._pool.run(Prepare((Decide.handler.partition(":")[0],)), self.seconds_left + GRACE_S)
+                lanes.append(asyncio.ensure_future(self._work_through(queue)))
+
+        joining = [asyncio.ensure_future(join()) for _ in claims[1 : self._pool.limits.workers]]
+        try:
+            for lane in lanes:
+                await lane
+        finally:
+            for task in (*joining, *lanes):
+                task.cancel()
+
+    async def _work_through(self, queue: deque[tuple[Property, bool]]) -> None:
+        """Decides properties until none is queued. Each comes with whether it has yet to have a short try.
+
+        Most are decided at once, and must not wait behind one that never ends. Nor must a proof by induction.
+        """
+        while queue:
+            claim, is_first = queue.popleft()
+            turns = len(queue) // self._pool.limits.workers + 1 + self._project.settings.search_machines
+            if is_first and (queue or may_count(Decide(await self._slice(claim), claim, 0))):
+                await self._decide(claim, min(_FIRST_TRY_S, self.seconds_left / (len(queue) + 2)))
+                if _reason(self._decisions[claim.id]) == "timeout":
+                    queue.append((claim, False))
+            else:
+                await self._decide(claim, self.seconds_left / turns)
 
     async def _sweep(self) -> None:
         """Tries many properties of the same machines together, in one exploration."""
