@@ -34,6 +34,7 @@ FIRST_FRAME = """
 @pytest.fixture
 def shell(open_window):
     """As a user finds it a moment after the start."""
+    gc.set_debug(0)  # The tests of the window keep all garbage, to look through it.
     started = open_window()
     started.run(warm_up(started))
     run_until(lambda: not started.tasks)
