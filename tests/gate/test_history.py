@@ -218,3 +218,13 @@ def test_a_damaged_entry_gets_a_message(gate, verified):
     execute(gate.history, "update runs set findings = x'00'")
     with pytest.raises(HistoryError, match="damaged"):
         gate.history.findings(1)
+
+
+@pytest.mark.parametrize("use_cache", [True, False])
+def test_a_large_input_is_kept_only_if_its_run_is_recorded(gate, run, use_cache):
+    gate.use_cache, large = use_cache, replace(CLASH, description="long " * 300_000)
+    run(gate.run(large, Origin(), record=False))
+    assert gate.flush() == [] and gate.history.entries() == []
+    assert execute(gate.history, "select count(*) from inputs") == [(0,)]
+    run(gate.run(large, Origin()))
+    assert gate.flush() == [] and gate.history.project(1) == large

@@ -38,6 +38,8 @@ T = TypeVar("T")
 Arguments = TypeVarTuple("Arguments")
 _START_UP_S = 10
 _LOOK_EVERY_S = 0.01
+_MOST_LOOKS = 10
+_LARGE_TEXT = 1_000_000
 _MAX_FAILURES = 100
 
 
@@ -139,11 +141,12 @@ class Gate:
             try:
                 if self.use_cache:
                     stored = await self._compute(deadline, _stored, project, origin)
+                    self._keep_if_large(stored if record else None)
                     report, cached = await self._decide(project, stored, _seconds_until(deadline), on_progress)
                 else:
                     await self.engine()
                     verifying = self.verifier.verify(project, timeout, on_progress)
-                    paperwork = partial(self._paperwork, project, origin)
+                    paperwork = partial(self._paperwork, project, origin, record)
                     report, stored = await _alongside(verifying, self.verifier.pool, paperwork)
                 if project.settings.checks_file:
                     from workbench.gate.project_checks import with_project_checks
@@ -231,11 +234,18 @@ class Gate:
             )
         return fresh, False
 
-    def _paperwork(self, project: Project, origin: Origin) -> StoredInput | None:
+    def _paperwork(self, project: Project, origin: Origin, record: bool) -> StoredInput | None:
         """Prepares what cache, receipt and history need, and returns the input as they store it."""
         self._revision()
         _ = self.history.path
-        return _stored(project, origin)
+        stored = _stored(project, origin)
+        self._keep_if_large(stored if record else None)
+        return stored
+
+    def _keep_if_large(self, stored: StoredInput | None) -> None:
+        """Has the history compress a large input on another core, while it is verified."""
+        if stored and len(stored.text) > _LARGE_TEXT:
+            self._writer.later(partial(self.history.keep_input, stored))
 
     def _is_current(self) -> bool:
         """Whether the code on the disk is still that which this process loaded. After an update it is not."""
@@ -291,13 +301,14 @@ class Gate:
 
 
 async def _alongside(verifying: Awaitable[Report], pool: Pool, chore: Callable[[], T]) -> tuple[Report, T]:
-    """Does the chore in a thread once a worker is busy. Started sooner, it would hold up the planning."""
+    """Does the chore in a thread once a worker is busy, or the planning proves long. At once it would delay that."""
     begun = cache(lambda: asyncio.get_running_loop().run_in_executor(None, chore))
 
     async def begin_when_idle() -> None:
-        await asyncio.sleep(_LOOK_EVERY_S)  # The first jobs are brief.
-        while not pool.busy_pids:
+        for _ in range(_MOST_LOOKS):
             await asyncio.sleep(_LOOK_EVERY_S)
+            if pool.busy_pids:
+                break
         begun()
 
     waiting = asyncio.ensure_future(begin_when_idle())

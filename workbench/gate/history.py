@@ -73,11 +73,8 @@ class History:
         rows = list(map(attrgetter(*_StoredFinding.__struct_fields__), findings))
         packed = zlib.compress(to_json(rows), 1)
         with connect(self.path) as connection:
-            wanted = "select 1 from inputs where sha256 = ?"
-            # Compressing comes before the first write, which takes the lock.
-            text = None
-            if stored and not connection.execute(wanted, (stored.sha256,)).fetchone():
-                text = zlib.compress(stored.text.encode(errors="backslashreplace"), 1)
+            if stored:
+                _keep_input(connection, stored)
             row = (
                 receipt.time,
                 _plain(receipt.source),
@@ -86,11 +83,12 @@ class History:
                 to_json(receipt).decode(),
             )
             connection.execute("insert into runs values (null, ?, ?, ?, ?, ?, ?)", (*row, packed))
-            if stored and text:
-                connection.execute(
-                    "insert or ignore into inputs values (?, ?, ?)", (stored.sha256, stored.format, text)
-                )
             _trim(connection, self._max_runs, self._max_bytes)
+
+    def keep_input(self, stored: StoredInput) -> None:
+        """Stores an input ahead of its run, so that `record` need not."""
+        with connect(self.path) as connection:
+            _keep_input(connection, stored)
 
     def entries(self, *sources: Path | str, limit: int = 100) -> list[RecordedRun]:
         """The runs, newest first; with sources, only those on these files or on unsaved projects of these names."""
@@ -166,6 +164,13 @@ def _intact() -> Iterator[None]:
 def _plain(name: str) -> str:
     """The name as valid Unicode, which SQLite needs and a file's name need not be."""
     return name.encode(errors="backslashreplace").decode()
+
+
+def _keep_input(connection: sqlite3.Connection, stored: StoredInput) -> None:
+    """It must be the first write of the connection, so that the lock is not held while the text is compressed."""
+    if not connection.execute("select 1 from inputs where sha256 = ?", (stored.sha256,)).fetchone():
+        text = zlib.compress(stored.text.encode(errors="backslashreplace"), 1)
+        connection.execute("insert or ignore into inputs values (?, ?, ?)", (stored.sha256, stored.format, text))
 
 
 def _trim(connection: sqlite3.Connection, max_runs: int, max_bytes: int) -> None:
