@@ -20,7 +20,10 @@ from pathlib import Path
 MONDAY = datetime.datetime(2030, 1, 7, tzinfo=datetime.UTC).timestamp()
 MOST_CHANGES = 20_000
 HELPERS = ("input_boolean", "input_number", "input_select", "input_text", "counter", "timer")
-CONFIGURED = (*HELPERS, "input_button", "binary_sensor", "group", "template", "scene", "script", "automation")
+CONFIGURED = (
+    *(*HELPERS, "input_button", "schedule", "binary_sensor"),
+    *("group", "template", "scene", "script", "automation"),
+)
 
 
 class Clock(selectors.DefaultSelector):
@@ -71,7 +74,7 @@ from homeassistant.util import dt  # noqa: E402
 dt.utcnow = dt.now = wall_date
 from homeassistant import bootstrap, config_entries, core, loader  # noqa: E402
 from homeassistant import config as configuration  # noqa: E402
-from homeassistant.components import cover, light, lock, switch  # noqa: E402
+from homeassistant.components import cover, fan, light, lock, switch  # noqa: E402
 from homeassistant.components.automation import config as automation_config  # noqa: E402
 from homeassistant.components.script import config as script_config  # noqa: E402
 from homeassistant.components.timer import entity as timer_entity  # noqa: E402
@@ -130,6 +133,22 @@ class Light(Device, light.LightEntity):
         self.put("off")
 
 
+class Fan(Device, fan.FanEntity):
+    _attr_supported_features = ~fan.FanEntityFeature.PRESET_MODE
+    speed = 100
+    percentage = property(lambda self: self.speed if self.is_on else 0)
+
+    async def async_turn_on(self, percentage=None, preset_mode=None):
+        await self.async_set_percentage((self.percentage or 100) if percentage is None else percentage)
+
+    async def async_turn_off(self, **_):
+        self.put("off")
+
+    async def async_set_percentage(self, percentage):
+        self.speed = percentage
+        self.put("on" if percentage else "off")
+
+
 class Cover(Device, cover.CoverEntity):
     is_closed = property(lambda self: {"closed": True, "open": False}.get(self.value))
 
@@ -150,7 +169,7 @@ class Lock(Device, lock.LockEntity):
         self.put("unlocked")
 
 
-DEVICES = {"switch": Switch, "light": Light, "cover": Cover, "lock": Lock}
+DEVICES = {"switch": Switch, "light": Light, "fan": Fan, "cover": Cover, "lock": Lock}
 
 
 async def boot(folder):

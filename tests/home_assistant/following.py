@@ -25,7 +25,8 @@ class Outcome(NamedTuple):
 def followed(project, job, changes, watched):
     """`changes` are those that Home Assistant made, and `watched` has the entities to compare."""
     scenario, moments = scenario_of(job), [Fraction(str(each[0])) for each in changes]
-    start = first_run(expanded(project), Scenario(scenario.start))
+    speeds = [(state_of(each, "percentage"), value_of("0")) for each in job["start"] if each.startswith("fan.")]
+    start = first_run(expanded(project), Scenario((*scenario.start, *speeds)))
     start = ConcreteRun(start.semantics, start.trace().scenario, narrated=False)
     if not any(rule.countdown for rule in start.network.project.rules):  # No rule can tell that the timer runs out.
         watched = [each for each in watched if not each.startswith("timer.")]

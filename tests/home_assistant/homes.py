@@ -23,11 +23,13 @@ OUTPUTS = {
     "input_boolean.f": "off",
     "input_number.n": "3.0",
     "input_select.o": "red",
+    "input_select.p": "a",
     "input_text.w": "none",
     "counter.c": "0",
     "counter.seen": "0",
     "counter.heard": "0",
     "counter.other": "0",
+    "fan.v": "off",
     "input_boolean.relay": "off",
     "input_text.told": "none",
     "timer.t": "idle",
@@ -37,9 +39,14 @@ FIXTURES = {
     "input_boolean": {"f": {}, "relay": {}},
     "input_button": {"b": {}},
     "input_number": {"n": {"min": 0, "max": 6, "step": 1}},
-    "input_select": {"mode": {"options": INPUTS["input_select.mode"]}, "o": {"options": OPTIONS}},
+    "input_select": {
+        "mode": {"options": INPUTS["input_select.mode"]},
+        "o": {"options": OPTIONS},
+        "p": {"options": ["a"]},
+    },
     "input_text": {"w": {}, "told": {}},
     "counter": {"c": {"maximum": 9}, "seen": {}, "heard": {}, "other": {}},
+    "schedule": {"early": {"name": "early", "monday": [{"from": "07:01:10", "to": "07:03:50"}]}},
     "timer": {"t": {"duration": 17}},
     "light": [{"platform": "group", "name": "Both", "entities": ["light.x", "light.y"]}],
     "group": {
@@ -109,6 +116,8 @@ TESTS = (
     "states('sensor.double') | float(0) > 25",
     "is_state('sensor.last', 'night')",
     "is_state('script.s', 'on')",
+    "state_attr('fan.v', 'percentage') == 0",
+    "is_state('schedule.early', 'on')",
     "is_state('automation.other', 'on')",
     "expand('group.doors') | selectattr('state', 'eq', 'on') | list | count > 1",
     "(now() - states.binary_sensor.b.last_changed).total_seconds() > 11",
@@ -176,6 +185,8 @@ class Generator:
             return self.pick(
                 {"trigger": "time", "at": "07:02:00", **self.sometimes(weekday=self.pick("mon", "tue"))},
                 {"trigger": "time", "at": ["07:01:30", "07:04"]},
+                {"trigger": "state", "entity_id": "schedule.early", "to": self.pick(*ON_OFF), **hold},
+                {"trigger": "template", "value_template": "{{ now().hour == 7 and now().minute == 2 }}"},
                 {"trigger": "time_pattern", "minutes": self.pick("/5", "/2", 3)},
             )
         if source == "sensor.t":
@@ -267,6 +278,11 @@ class Generator:
             call("light.turn_on", "light.x", **self.pick({"brightness_pct": 20}, {"brightness_pct": 150})),
             call("counter.set_value", "counter.c", value=self.pick(2, 12, "{{ states('sensor.t') }}")),
             call("input_button.press", "input_button.b"),
+            self.pick(
+                call(f"fan.{switching}", "fan.v"),
+                call(f"fan.{self.pick('turn_on', 'set_percentage')}", "fan.v", percentage=self.pick(0, 40, 100)),
+            ),
+            call("input_select.set_options", "input_select.p", options=self.pick(["a", "b"], ["b", "c"])),
             {"event": self.pick("told", False), "event_data": {"k": self.pick(1, "{{ v }}", "{{ 1 }}", FAILING)}},
             call(f"automation.{self.pick('trigger', 'trigger', switching)}", "automation.other"),
             self.pick(

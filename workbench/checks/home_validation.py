@@ -29,9 +29,11 @@ def entities_without_state(project: Project) -> Iterator[Problem]:
     steps = (step for rule in (*automations, *project.home.scripts) for step in flatten(rule.then))
     entities = {*project.things, *project.home.entities, *(name for step in steps for name in called_entities(step))}
     entities.update(var.owner for found in used.values() for var in found)
+    domains = {name.partition(".")[0] for name in entities if "." in name} if project.is_home else set()
     for subject, found in used.items():
         for var in dict.fromkeys(found):
-            if var in suspects and (name := f"{var.owner}.{var.name}") in entities:
+            name = f"{var.owner}.{var.name}"
+            if var in suspects and (name in entities or var.owner in domains):
                 message = f"{name} is an entity; write {show_variable(Var('thing', name, 'state'))} for its state"
                 yield Problem(f"{subject.kind} {quote(subject.id)}", message, subject)
 

@@ -29,8 +29,8 @@ _TIME = ("time",)
 # Raised events share one queue, so whatever raises or awaits one bears on all the others.
 _EVENTS = ("events",)
 _COMPLETIONS = ("event", "done")
-# A write whose target is not known may be to any entity.
-_ENTITIES = ("entities",)
+# A write whose target is not known may be to any Thing.
+_THINGS = ("things",)
 # Channels, committed states and priorities let one machine hold up any other, and so can a run that is not fair.
 _NETWORK = ("network",)
 
@@ -64,7 +64,7 @@ class Slicer:
         """Each rule and machine, with what it provides and with its steps."""
         for rule in self._project.rules:
             if rule.enabled:
-                vague = [_ENTITIES] if rule.gaps and rule.open_gaps(self._project.effects) else []
+                vague = [_THINGS] if rule.gaps and rule.open_gaps(self._project.effects) else []
                 yield rule, [*self._influence.of_rule(rule), *vague], rule.then
         for machine in self._project.machines:
             provided: list[Hashable] = [
@@ -152,8 +152,8 @@ class Slicer:
                 yield "machine", node.machine
             elif isinstance(node, Var):
                 yield node
-                if self._project.is_entity(node):
-                    yield _ENTITIES
+                if node.scope == "thing":
+                    yield _THINGS
                 if node in self._clocks:
                     yield _TIME
 

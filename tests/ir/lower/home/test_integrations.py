@@ -2,8 +2,11 @@
 
 import pytest
 
-from tests.home_files import BUTTON, OFF, ON, automation, call, event, state, verified
+from tests.automations import rule
+from tests.home_files import BUTTON, OFF, ON, automation, call, event, imported, state, verified
 from tests.ir.lower.home.test_links import SEVEN, above, through, together
+from workbench.checks.home_validation import entities_without_state
+from workbench.model import edits
 
 RELAY_ON, RELAY_OFF = call("switch.turn_on", "switch.a"), call("switch.turn_off", "switch.a")
 NUMBER, FIVE = "\"{{ states('input_number.a') }}\"", call("input_number.set_value", "input_number.a", "value: 5")
@@ -98,3 +101,10 @@ def test_the_fault_is_found(name, pool, tmp_path):
 @pytest.mark.parametrize("name", APART)
 def test_what_cannot_meet_is_clean(name, pool, tmp_path):
     assert verified(APART[name], pool, tmp_path).status == "clean"
+
+
+def test_a_home_refuses_an_entity_without_its_state(tmp_path):
+    project = imported(automation(BUTTON, ON), tmp_path)
+    project = edits.put_rule(project, rule("drawn", "event go", 'light.yard := "on"'))
+    (problem,) = entities_without_state(project)
+    assert "light.yard is an entity" in problem.message

@@ -9,9 +9,9 @@ from fractions import Fraction
 from workbench.ir.lower.home.literals import state_of
 from workbench.language.printing import show, show_seconds
 from workbench.model.events import Becomes, Change, Event, Trigger
-from workbench.model.expressions import Compare, Expr, Unknown, Var, all_of, any_of, constant, negation
+from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Unknown, Var, all_of, any_of, constant, negation
 from workbench.model.rules import Rule
-from workbench.model.steps import Delay, Raise, Step, Write
+from workbench.model.steps import Branch, Delay, Raise, Step, Write
 
 _RECENT, _LONG_AGO = constant("recent"), constant("long ago")
 
@@ -46,6 +46,17 @@ class Ages:
                 _setting(flag, "counts", (Event(_run_of(entity)),), Delay(seconds), Write(flag, _LONG_AGO))
             ]
         return _is_long_ago(flag)
+
+    def held_before_failing(self, test: Expr, failure: Expr) -> Expr:
+        """Whether a template's last result before it failed was true. Its trigger then does not fire as it recovers."""
+        flag = Var("state", "a template", f"{show(test)} held before it failed")
+        is_false = all_of((negation(test), negation(failure)))
+        noting = Branch(failure, (Write(flag, TRUE),), implied=True)
+        self.rules[flag] = [
+            _setting(flag, "fails", (Becomes(negation(test)),), noting),
+            _setting(flag, "ends", (Becomes(is_false),), Write(flag, FALSE)),
+        ]
+        return Compare("==", flag, TRUE)
 
     def at_start_of(self, entity: str) -> list[Step]:
         """For the second pass: the steps with which a run of the automation or script begins."""

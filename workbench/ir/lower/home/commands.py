@@ -13,6 +13,7 @@ from workbench.model.expressions import NULL, Compare, Value, Var, all_of, const
 from workbench.model.steps import Atomic, Branch, Raise, Step, Write, flatten
 
 POSITION, TARGET_POSITION = "current_position", "target_position"
+TIMER_UPDATED = "a timer is updated"  # Its attributes change, and its state does not.
 _TIMER_EVENTS = {"pause": "timer.paused", "cancel": "timer.cancelled", "finish": "timer.finished"}
 
 
@@ -155,7 +156,9 @@ def _told(entity: str, wanted: Value, world: World) -> Raise:
 
 def is_followed(timer: str, world: World) -> bool:
     """Whether any rule can tell that the timer runs out."""
-    return state_of(timer) in world.links.read or world.links.hears("timer.finished", entity_id=constant(timer))
+    events = ("timer.started", "timer.restarted", *_TIMER_EVENTS.values())
+    is_heard = any(world.links.hears(each, entity_id=constant(timer)) for each in events)
+    return is_heard or state_of(timer) in world.links.read
 
 
 def _on_timer(command: EntityCommand, writes: list[Step], world: World) -> list[Step]:
@@ -171,7 +174,7 @@ def _on_timer(command: EntityCommand, writes: list[Step], world: World) -> list[
     if service in _TIMER_EVENTS:
         return [only_in(state, ["idle"], writes, writes + told)] if (told := raised(_TIMER_EVENTS[service])) else writes
     if service != "start":
-        return writes + raised("timer.changed")
+        return writes + raised("timer.changed") + raised(TIMER_UPDATED)
     fresh, again = raised("timer.started"), raised("timer.restarted")
     if is_followed(timer, world):
         given = next((each.value for each in writes if isinstance(each, Write) and each.target != state), NULL)
@@ -179,4 +182,6 @@ def _on_timer(command: EntityCommand, writes: list[Step], world: World) -> list[
         world.durations[timer][seconds] = None
         noted = [] if seconds == NULL else [Write(duration_of(timer), seconds)]
         writes = [*noted, *writes, Raise(report_event(timer))]
+    if updated := raised(TIMER_UPDATED):
+        writes = [only_in(state, ["active"], updated), *writes]
     return [only_in(state, ["idle"], writes + fresh, writes + again)] if fresh or again else writes

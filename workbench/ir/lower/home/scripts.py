@@ -161,6 +161,7 @@ def _called(frame: Frame, script: Rule, arguments: dict[str, Symbol], is_detache
     event = "automation_triggered" if script.entity else "script_started"
     is_announced = script.entity or name in world.scripts  # The actions of a template entity are not.
     body: list[Piece] = [announcing(event, script, frame.unit, world)] if is_announced else []
+    before, body = (body, []) if script.mode == "queued" else ([], body)  # A call is announced as it joins the queue.
     if world.is_inert(script):
         body.append(Invoke(name, "run", as_json(arguments)))
     else:
@@ -179,7 +180,7 @@ def _called(frame: Frame, script: Rule, arguments: dict[str, Symbol], is_detache
     frame.unit.changed.append(name)
     if level.waits and not is_detached:
         frame.cleanups.append(level.cleanup)
-    return [level.around(body)]
+    return [*before, level.around(body)]
 
 
 def _started(frame: Frame, script: Rule, arguments: dict[str, Symbol]) -> list[Piece]:

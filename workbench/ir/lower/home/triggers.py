@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from workbench.ir.lower.home import purposes
+from workbench.ir.lower.home.commands import TIMER_UPDATED
 from workbench.ir.lower.home.comparisons import compare, contains
 from workbench.ir.lower.home.conditions import evaluate, is_entity_limit, numeric_value, unless, within_range
 from workbench.ir.lower.home.devices import device_state
@@ -57,6 +58,7 @@ from workbench.model.events import (
     HomeTrigger,
     Trigger,
     event_data,
+    is_run_local,
 )
 from workbench.model.expressions import (
     FALSE,
@@ -170,7 +172,9 @@ def _of_template(text: str, hold: Hold, frame: Frame) -> list[TriggerSource]:
         "entity_id": cases(arms),
         "to_state": cases([(own, StateObject(each)) for own, each in arms]),
     }
-    sources = [TriggerSource([Becomes(test, hold)], facts)]
+    can_fail = is_sure(test) and is_sure(failure) and failure != FALSE and all(map(_is_global, variables_in(test)))
+    is_armed = negation(frame.world.ages.held_before_failing(test, failure)) if can_fail else TRUE
+    sources = [TriggerSource([Becomes(test, hold)], facts, is_armed)]
     if not is_sure(test):
         guard, patterns = all_of((test, Unknown(name))), "|".join(var.owner for var in read if var not in reads)
 
@@ -197,6 +201,10 @@ def _as_one(triggers: list[Trigger], unknown: str) -> list[Trigger]:
     return [Becomes(Unknown(f"{unknown} (of {followed})"), changes[0].hold), *others]
 
 
+def _is_global(var: Var) -> bool:
+    return var.scope != "local" and not is_run_local(var)
+
+
 def _renamed(test: Expr, old: str, new: str) -> Expr:
     return test if old == new else rewrite(test, lambda node: Unknown(new) if node == Unknown(old) else node)
 
@@ -215,12 +223,14 @@ def _of_change(change: Change, frame: Frame) -> list[TriggerSource]:
     ):
         used = frame.entities.members(entity) if domain == "event" else [entity]  # A group passes its members' on.
         return [source for each in used for source in _of_uses(each, [value.data for value in change.target])]
+    if change.hold != 0 and len(change.source) > 1 and not change.target:  # Each state that is left has its own timer.
+        return [each for old in change.source for each in _of_change(replace(change, source=(old,)), frame)]
     sources = []
     if domain in _RUN_EVENTS and (change.whole or var.name in ("last_triggered", "current")):
         sources.append(TriggerSource([Event(_RUN_EVENTS[domain], (("entity_id", constant(entity)),))], facts))
     if domain == "timer" and change.whole:
-        events = (Event(f"timer.{each}", (("entity_id", constant(entity)),)) for each in ("restarted", "changed"))
-        sources.append(TriggerSource([*events], facts))
+        sources.append(TriggerSource([Event(TIMER_UPDATED, (("entity_id", constant(entity)),))], facts))
+        change = replace(change, whole=False)
     if var == _DATE_SENSOR and change.hold == 0 and not (change.source or change.target):
         return [TriggerSource([At(0)], facts)]
     if var == CLOCK_SENSOR and change.hold == 0 and not change.source:
