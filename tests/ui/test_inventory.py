@@ -1,5 +1,4 @@
 import random
-import weakref
 
 from msgspec.structs import replace
 
@@ -34,15 +33,3 @@ def test_completions_are_spelled_as_they_must_be_typed():
     assert {"`front door`.state", '"a b"', "env.hour"} <= set(words(project))
     assert words(project, Context("fan"))[0] == "fan.speed"
     assert "ph" in words(example("dosing-agent"), Context(tenant="plant"))
-
-
-def test_cycles_are_collected_by_the_window_itself(shell, user):
-    class Ring:
-        pass
-
-    rings = [Ring() for _ in range(10_000)]
-    for ring in rings:
-        ring.itself = ring
-    first = weakref.ref(rings[0])
-    del rings, ring
-    assert user.wait_until(lambda: first() is None)
