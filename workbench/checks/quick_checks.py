@@ -103,7 +103,7 @@ class Checker:
 
     @cached_property
     def rules(self) -> "RuleChecker":
-        """It is loaded on first use, so that a project with only machines starts sooner."""
+        """The checker of rules. It is loaded on first use, so that a project with only machines starts sooner."""
         from workbench.checks.pairwise.rule_checker import RuleChecker
 
         return RuleChecker(self._pool)

@@ -66,7 +66,10 @@ class Searches:
             await self._search_machines()
 
     async def _decide_all(self, claims: Sequence[Property]) -> None:
-        """Begins with one worker. The others join in if that does not soon get through the properties."""
+        """Decides the properties.
+
+        Begins with one worker. The others join in if that does not soon get through the properties.
+        """
         queue = deque((claim, len(claims) > 1) for claim in claims)
         lanes = [asyncio.ensure_future(self._work_through(queue))]
 

@@ -167,7 +167,10 @@ def _plain(name: str) -> str:
 
 
 def _keep_input(connection: sqlite3.Connection, stored: StoredInput) -> None:
-    """It must be the first write of the connection, so that the lock is not held while the text is compressed."""
+    """Stores an input unless it is there.
+
+    It must be the first write of the connection, so that the lock is not held while the text is compressed.
+    """
     if not connection.execute("select 1 from inputs where sha256 = ?", (stored.sha256,)).fetchone():
         text = zlib.compress(stored.text.encode(errors="backslashreplace"), 1)
         connection.execute("insert or ignore into inputs values (?, ?, ?)", (stored.sha256, stored.format, text))

@@ -13,7 +13,10 @@ from workbench.ir.time_stamps import TimeStamp, stamps_in
 
 
 class Interference:
-    """`guessed` are the timers of unknown length, which may end together with any other of their cohort."""
+    """Finds the rules that can interfere.
+
+    `guessed` are the timers of unknown length, which may end together with any other of their cohort.
+    """
 
     def __init__(self, graph: DependencyGraph, guessed: Container[Action]) -> None:
         self._graph = graph

@@ -51,7 +51,7 @@ OUTSIDE = TimeStamp("outside", 0)
 
 
 def stamp_of(moment: At | Every) -> TimeStamp:
-    """An uneven pattern is taken as the finest even one that holds it."""
+    """The stamp of a time trigger. An uneven pattern is taken as the finest even one that holds it."""
     period = moment_period(moment)
     return reduce(
         TimeStamp.joined, (TimeStamp(origin_of(moment), each, period) for each in positions_of(moment, period))

@@ -94,7 +94,7 @@ def read_step(item: Any) -> tuple[Step, ...]:
 
 
 def _passing_over_errors(step: Step, item: dict[Any, Any]) -> Step:
-    """`continue_on_error` on a step that holds others. It is kept where a call among them can be refused."""
+    """Applies `continue_on_error` to a step that holds others, if a call among them can be refused."""
     if isinstance(step, ActionCall) or is_false(item.get("continue_on_error", False)):
         return step
     domains = {domain_of(each.action) for each in flatten([step]) if isinstance(each, ActionCall)}

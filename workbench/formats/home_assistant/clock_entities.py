@@ -10,7 +10,7 @@ _MOST_BLOCKS = 6  # Different ones. Each cuts the day into more pieces, which sl
 
 
 def schedule_template(settings: dict[Any, Any]) -> str:
-    """Empty if the schedule has too many blocks, or one that cannot be read. It is then an input."""
+    """The template for a schedule. Empty if it has too many blocks, or one that cannot be read; it is then an input."""
     days: dict[str, list[int]] = {}
     try:
         for number, day in enumerate(_DAYS):
@@ -23,7 +23,7 @@ def schedule_template(settings: dict[Any, Any]) -> str:
 
 
 def times_of_day_template(settings: dict[Any, Any]) -> str:
-    """For a sensor of the platform `tod`. Empty unless it lies between two fixed times."""
+    """The template for a sensor of the platform `tod`. Empty unless it lies between two fixed times."""
     if any(settings.get(f"{key}_offset") for key in ("after", "before")):
         return ""
     try:

@@ -90,7 +90,7 @@ class HomeConfiguration(Definitions):
             raise Unreadable("expected a list of automations or a configuration", name)
 
     def read_mqtt(self) -> None:
-        """After all files, since an MQTT entity counts only if an automation or a script names its topic."""
+        """Reads the MQTT entities, after all files: one counts only if an automation or a script names its topic."""
         text = repr((self.automations, self.scripts)) if self._mqtt else ""
         for section in (each for value in self._mqtt if "mqtt" in text for each in self._mappings(value)):
             for domain, entries in section.items():

@@ -157,12 +157,12 @@ class Definitions:
                     self._set_template(self.new_entity(domain, key, "template", each.get("unique_id")), each)
 
     def add_keyed(self, domain: str, key: object, entry: dict[Any, Any]) -> None:
-        """An item under `alert:` or `utility_meter:`."""
+        """Adds the entity of an item under `alert:` or `utility_meter:`."""
         own_domain, name = ("alert", key) if domain == "alert" else ("sensor", entry.get("name", key))
         self._set_computed(self.new_entity(own_domain, name, domain, entry.get("unique_id")), _sources_in(entry))
 
     def add_mqtt(self, domain: str, entry: dict[Any, Any], automations: str) -> None:
-        """An MQTT entity matters if the text of the automations names one of its topics."""
+        """Adds an MQTT entity, if the text of the automations names one of its topics."""
         heard, told = (entry.get(key) for key in ("state_topic", "command_topic"))
         heard, told = (each if isinstance(each, str) and each in automations else "" for each in (heard, told))
         if not (heard or told):

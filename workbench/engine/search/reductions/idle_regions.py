@@ -84,7 +84,10 @@ def _is_self_contained(part: Machine, run_to_completion: bool) -> bool:
 
 
 def _limits_delays(part: Machine) -> bool:
-    """For a self-contained region, which has no clock rates and no transitions that are taken at once."""
+    """Whether a self-contained region can hold up time.
+
+    It has no clock rates, and no transitions that are taken at once.
+    """
     timed_states = any(state.invariant != TRUE or state.urgent for state in part.states)
     return timed_states or any(arrow.after is not None for arrow in part.transitions)
 

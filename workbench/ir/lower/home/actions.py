@@ -401,7 +401,7 @@ def _selected(command: EntityCommand) -> list[Step]:
 
 
 def _new_options(command: EntityCommand) -> list[Step]:
-    """A state that is not among the new options gives way to the first of them."""
+    """The steps of `set_options`: a state that is not among the new options gives way to the first of them."""
     state, options = state_of(command.entity), command.arguments.get("options")
     if not options or not is_constant(options):
         unknown = Unknown(f"whether {command.entity} keeps its state with the options {command.name_of('options')}")

@@ -109,7 +109,10 @@ class AutomationExpansion:
         self._pieces = [start.piece, *self._body(frame)]
 
     def _body(self, frame: Frame) -> list[Piece]:
-        """Its own runs count towards its mode together with those that `automation.trigger` makes."""
+        """The automation's steps.
+
+        Its own runs count towards its mode together with those that `automation.trigger` makes.
+        """
         rule, world = self._rule, self._world
         is_called = any(
             each.action == "automation.trigger" and rule.entity in each.entities for each in world.entities.calls

@@ -182,7 +182,7 @@ class _Call:
         return branch(test, [Write(flag, TRUE)], [Write(flag, FALSE)])
 
     def _seen(self, data: dict[str, Symbol]) -> list[Piece]:
-        """`device_tracker.see` names its entity by the part after the dot."""
+        """Expands `device_tracker.see`, which names its entity by the part after the dot."""
         name = data.get("dev_id")
         entity = f"device_tracker.{name}" if isinstance(name, str) else Opaque(r"device_tracker\..*")
         return self._on_targets("device_tracker.see", {"location_name": OPAQUE} | data | {"entity_id": entity})

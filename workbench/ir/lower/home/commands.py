@@ -109,7 +109,10 @@ def journey_event(entity: str) -> str:
 
 
 def _sent_to(write: Write, world: World) -> list[Step]:
-    """The target is written at once, so that two commands are seen to disagree."""
+    """Sends a cover or valve to a position.
+
+    The target is written at once, so that two commands are seen to disagree.
+    """
     entity = write.target.owner
     target = state_of(entity, TARGET_POSITION)
     world.links.written[target].add(write.value)

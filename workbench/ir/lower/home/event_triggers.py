@@ -167,7 +167,7 @@ def _event_sources(kind: str, item: dict[str, Any], written: dict[str, Any], fra
 
 
 def _as_device_event(item: dict[str, Any], frame: Frame) -> TriggerSource:
-    """A device trigger stands for an event of its integration, which other triggers may name themselves."""
+    """The source for a device trigger as an event of its integration, which other triggers may name themselves."""
     device = constant(item["device_id"])
 
     def named() -> list[Trigger]:

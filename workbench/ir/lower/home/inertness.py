@@ -44,7 +44,10 @@ class Inertness:
     """Finds the inert scripts, which need not be written out. `causes` are the commands that have a declared effect."""
 
     def __init__(self, scripts: Mapping[str, Rule], causes: Collection[tuple[str, str]], triggers: str) -> None:
-        """`triggers` is the text of the home's triggers, which tells whether an action's event may be heard."""
+        """Indexes the scripts.
+
+        `triggers` is the text of the home's triggers, which tells whether an action's event may be heard.
+        """
         services = {command.rpartition(".")[2] for _, command in causes}
         heard = {action for action, (event, _) in SIDE_EVENTS.items() if event.split()[0] in triggers}
         self._inert = {name for name, script in scripts.items() if not script.gaps}

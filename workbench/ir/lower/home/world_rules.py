@@ -179,7 +179,7 @@ def _is_sent(position: Var, world: World) -> bool:
 
 
 def _journey(position: Var) -> Rule:
-    """A cover or valve gets to its position after an unknown time, unless it is sent elsewhere first."""
+    """The rule by which a cover or valve gets to its position after an unknown time, unless it is sent elsewhere."""
     entity = position.owner
     steps = Await((), unknown=f"how long {entity} travels"), Write(position, event_data(POSITION))
     on = (Event(journey_event(entity)),)
@@ -244,7 +244,7 @@ def _headcount(people: list[Var]) -> Rule:
 
 
 def _visitors(count: Var, people: list[Var]) -> Rule:
-    """How many are in a zone other than home may change with any move."""
+    """The rule for how many are in a zone other than home, which may change with any move."""
     unknown = Unknown(f"how many are in {count.owner} after a move")
     step = Branch(unknown, (Write(count, unknown),), implied=True)
     return Rule(count.owner, then=(step,), on=tuple(map(Change, people)), passive=True)
