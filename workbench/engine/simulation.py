@@ -87,9 +87,9 @@ def first_run(project: Project, scenario: Scenario) -> ConcreteRun:
     ]
     if open_ones:
         space = ZoneGraph(semantics, strategy=UNREDUCED)
-        for hop, _ in space.beginnings():
-            inside = space.domain.universe().within(hop.invariant.limits)
-            if zone := inside and hop.outcome.before(inside):
+        for step, _ in space.beginnings():
+            inside = space.domain.universe().within(step.invariant.limits)
+            if zone := inside and step.outcome.before(inside):
                 for var in [
                     *(var for var in given if network.declaration(var).is_numeric and var in network.variables),
                     *open_ones,

@@ -86,9 +86,9 @@ class DBM(Zone):
         return found
 
     def copy(self) -> "DBM":
-        twin = DBM(self.matrix[:], self.scale)
-        twin._empty = self._empty
-        return twin
+        clone = DBM(self.matrix[:], self.scale)
+        clone._empty = self._empty
+        return clone
 
     def is_empty(self) -> bool:
         return self._empty
