@@ -3,7 +3,7 @@
 import pytest
 
 from tests.automations import rule
-from tests.home_files import BUTTON, OFF, ON, automation, call, event, imported, state, verified
+from tests.home_files import BUTTON, OFF, ON, automation, call, event, imported, script, state, verified
 from tests.ir.lower.home.test_links import SEVEN, above, through, together
 from workbench.checks.home_validation import entities_without_state
 from workbench.model import edits
@@ -108,3 +108,16 @@ def test_a_home_refuses_an_entity_without_its_state(tmp_path):
     project = edits.put_rule(project, rule("drawn", "event go", 'light.yard := "on"'))
     (problem,) = entities_without_state(project)
     assert "light.yard is an entity" in problem.message
+
+
+@pytest.mark.parametrize(
+    ("start", "status"),
+    [
+        (call("script.turn_on", "script.s"), "unverified"),
+        (call("script.turn_on", "script.s") + ", {delay: 1}", "clean"),
+        ("{action: script.s}", "clean"),
+    ],
+)
+def test_a_run_races_with_a_script_that_it_does_not_wait_for(start, status, pool, tmp_path):
+    text = script(call("light.turn_off", "[light.hall, light.yard]")) + automation(BUTTON, f"{start}, {ON}")
+    assert verified(text, pool, tmp_path).status == status

@@ -13,6 +13,7 @@ from workbench.ir.lower.home.parallel import parallel
 from workbench.ir.lower.home.readings import state_for
 from workbench.ir.lower.home.repeats import repeat
 from workbench.ir.lower.home.scene_actions import action_for
+from workbench.ir.lower.home.started_scripts import races_with_caller, started_script
 from workbench.ir.lower.home.threads import waiting
 from workbench.ir.lower.home.variables import both_arms, define
 from workbench.ir.lower.home.waits import wait
@@ -22,6 +23,7 @@ from workbench.model.expressions import (
     Template,
     Value,
 )
+from workbench.model.rules import Rule
 from workbench.model.steps import (
     ActionCall,
     Await,
@@ -47,16 +49,22 @@ from workbench.model.steps import (
 def sequence(steps: Sequence[Step], frame: Frame) -> list[Piece]:
     pieces: list[Piece] = []
     unit, settled = frame.unit, frame.unit.settled
+    started: list[tuple[Rule, int, int]] = []  # Each with the positions of its pieces.
     for index, step in enumerate(steps):
         unit.spend()
         if isinstance(step, Require):
             pieces += _choose((Option(step.condition, tuple(steps[index + 1 :])),), (), frame)
             break
+        before = len(pieces)
         pieces += _step(step, frame)
+        if script := started_script(step, frame.world.scripts):
+            started.append((script, before, len(pieces)))
         if step == Stop():
             break
         if (isinstance(step, Delay) and step.seconds) or (isinstance(step, Await) and step.timeout != 0):
             unit.settled = len(unit.changed)
+    for script, first, last in started:
+        unit.gaps += races_with_caller(script, pieces[first:last], pieces[last:])
     unit.settled = settled  # What follows may be reached without these steps.
     return pieces
 
