@@ -103,6 +103,11 @@ class AbstractModel:
     def variables(self) -> list[Var]:
         return sorted(var for var in self.cone.needed if isinstance(var, Var))
 
+    @property
+    def roots(self) -> list[Action]:
+        """The actions of the cone that can begin an instant."""
+        return [each for each in self.cone.steps if each.kind not in ("start", "resume")]
+
     @cached_property
     def counters(self) -> set[Var]:
         """The variables that get the results of arithmetic, other than the counts that lowering keeps."""

@@ -88,8 +88,11 @@ class Question:
         return tuple(replay.unknowns or dict.fromkeys(each.unknown for each in timers if each and each.unknown))
 
     def graph(self, model: AbstractModel) -> AbstractGraph:
-        roots = [each for each in model.cone.steps if each.kind not in ("start", "resume")]
-        return AbstractGraph(model, roots if model.precision.control else self.roots, self.always)
+        return AbstractGraph(model, self.roots_of(model), self.always)
+
+    def roots_of(self, model: AbstractModel) -> list[Action]:
+        """A search from the initial state needs all the roots of its cone, to get the runs to where they wait."""
+        return model.roots if model.precision.control else self.roots
 
     def first_cone(self) -> tuple[Cone, Monitor]:
         """The cone for the searches that start in any state."""
@@ -177,7 +180,7 @@ class Refinement:
                 tracked |= self._search(first, monitor, precision, is_complete)
                 if self.is_answered:
                     return
-        if self._was_short and (self._scale < 1 or (self._is_symbolic and not self._failures)):
+        if self._was_short and (self._scale < 1 or (self._scale == 1 and question.needs_proof and not self._failures)):
             return
         # First with the few rules that are at hand, which can only show a fault, and then with all that have a say.
         cut_short: set[tuple[frozenset[Action], frozenset[Var]]] = set()

@@ -15,34 +15,79 @@ from workbench.ir.cones import Cone
 from workbench.ir.dependencies import Action
 from workbench.ir.lower.fifo_queue import MANY
 from workbench.model.expressions import Compare, Value, Var
+from workbench.model.graphs import cycles_among
 
 _EFFORT = 25_000
 _MOST_BEGINNINGS = 64
 
 
-def ends_by_itself(system: System, core: Collection[Action], endless: Collection[Action]) -> bool:
-    """What the other `endless` actions write may change at any time."""
-    rules, monitor = {each.rule for each in core}, Monitor()
-    own = {each for each in system.graph.downstream(core) if each.rule in rules}
+def ends_by_itself(system: System, core: Collection[Action], cycles: Collection[Action]) -> bool:
+    """Whether the core comes to an end from any state. Only what the actions of the `cycles` set off can run for ever."""
+    graph, rules = system.graph, {each.rule for each in core}
+    endless, following = graph.downstream(cycles), graph.downstream(core)
+    if _ends(system, core, {each for each in following if each.rule in rules}, endless):
+        return True
+    # Then with all that the core sets off. A run without an end stays in one instant, or has instants without an end.
+    at_once = graph.downstream(_within_instants(cycles), at_once=True)
+    spinning = _within_instants(core)
+    if spinning and not _ends(system, spinning, graph.downstream(spinning, at_once=True), at_once):
+        return False
+    return not any(each.timer for each in core) or _ends(system, core, following, endless, is_at_rest=True)
+
+
+def _within_instants(actions: Collection[Action]) -> list[Action]:
+    """Those that lie on a cycle without a wait."""
+    named = {each.name: each for each in actions}
+
+    def woken(action: Action) -> list[Action]:
+        return [
+            named[link.target]
+            for link in action.links
+            if not link.delay and link.delay is not None and link.target in named
+        ]
+
+    return [each for group in cycles_among(actions, woken) for each in group]
+
+
+def _ends(
+    system: System,
+    core: Collection[Action],
+    own: Collection[Action],
+    endless: Collection[Action],
+    is_at_rest: bool = False,
+) -> bool:
+    """Searches the `own` actions alone. What the other `endless` ones write may change at any time."""
     if any(each.kind in ("lazy", "machine") for each in own):
         return False
+    monitor = Monitor()
     cone = Cone(system.index, core, (), monitor.follow, lambda action, key: action in own)
     model = AbstractModel(system, cone, monitor, Precision(), _EFFORT, forgetful=True)
-    foreign = {key for each in endless if each not in cone.steps for key in each.provides} & cone.needed
-    graph = _LocalGraph(model, {var for var in foreign if isinstance(var, Var)})
-    return Lassos(graph, core).are_ruled_out()
+    outsiders = {each for each in endless if each not in cone.steps}
+    # What they wake runs more often than this search sees. A core that begins with any backlog is covered as it is.
+    driven = [each for each in cone.steps if not outsiders.isdisjoint(system.graph.predecessors(each))]
+    outsiders.update(each for each in system.graph.downstream(driven) if is_at_rest or each not in core)
+    foreign = {key for each in outsiders for key in each.provides} & cone.needed
+    graph = _LocalGraph(model, {var for var in foreign if isinstance(var, Var)}, is_at_rest)
+    try:
+        return Lassos(graph, core).are_ruled_out()
+    except EffortError:
+        return False
 
 
 class _LocalGraph(AbstractGraph):
-    """It begins in the middle of any instant, with any runs waiting and any number of triggers met."""
+    """A graph that begins in any state, with any runs waiting.
 
-    def __init__(self, model: AbstractModel, volatile: Collection[Var]) -> None:
+    Unless it begins at rest, it does so in the middle of an instant, with any number of triggers met.
+    """
+
+    def __init__(self, model: AbstractModel, volatile: Collection[Var], is_at_rest: bool) -> None:
         super().__init__(model, (), closing=True)
+        self._is_at_rest = is_at_rest
         self._volatile = [slot for slot in map(model.evaluator.slot, volatile) if slot not in model.evaluator.defaults]
 
     def beginnings(self) -> list[AbstractState]:
         raised: dict[int, list[str | None]] = defaultdict(lambda: [None])
-        for slot, task in self.model.tasks:
+        for slot, task in () if self._is_at_rest else self.model.tasks:
             guard = task.command.guard
             value = guard.right if task.kind == "resume" and isinstance(guard, Compare) else MANY
             assert isinstance(value, Value)

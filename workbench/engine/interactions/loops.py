@@ -13,7 +13,7 @@ from workbench.engine.abstraction.graph import AbstractGraph, AbstractState
 from workbench.engine.abstraction.lassos import Arc, Arcs, Lassos, unrolled
 from workbench.engine.abstraction.model import AbstractModel, Precision
 from workbench.engine.abstraction.monitors import Fault
-from workbench.engine.abstraction.refinement import Question, Refinement
+from workbench.engine.abstraction.refinement import FEW_RULES, Question, Refinement
 from workbench.engine.abstraction.system import System
 from workbench.engine.abstraction.termination import ends_by_itself
 from workbench.engine.interactions.agenda import Agenda, Item
@@ -33,6 +33,7 @@ SLOW_S = 60  # A loop that waits this long in each round is only a warning.
 _ROUNDS = Variable(Var("state", "loop", "rounds"), "integer", low=Fraction(0))
 _AFTER = Var("state", "loop", "after")
 _MOST_DRIFTING = 12
+_NEAREST_ROOTS = 3
 _MOST_TRIED = 40  # Actions of a cycle whose links are tried one by one.
 
 
@@ -52,8 +53,9 @@ class LoopQuestion(Question):
         self._lassos: dict[AbstractState, Arcs] = {}
 
     def graph(self, model: AbstractModel) -> AbstractGraph:
-        roots = [each for each in model.cone.steps if each.kind not in ("start", "resume")]
-        return AbstractGraph(model, roots if model.precision.control else self.roots, closing=True)
+        nearest = [each for each in self.roots if each.kind in ("stimulus", "tick")][:_NEAREST_ROOTS]
+        roots = self.roots_of(model) if model.precision.in_flight else nearest
+        return AbstractGraph(model, roots, closing=True)
 
     def candidates(self, graph: AbstractGraph) -> Iterator[tuple[Fault, AbstractState]]:
         model = graph.model
@@ -77,10 +79,10 @@ class LoopQuestion(Question):
     def first_searches(self, cone: Cone) -> list[tuple[Precision, bool]]:
         """Puts a quick, incomplete search first.
 
-        Most loops need no more than one outside event, and are found much sooner without the others' timers.
+        Most loops need only one of the nearest outside events, and are found much sooner without the others' timers.
         """
-        has_timers = any(each.timer for each in cone.steps)
-        return [(Precision(in_flight=False), False)] * has_timers + [(Precision(), True)]
+        is_large = len(self.roots) > _NEAREST_ROOTS or any(each.timer for each in cone.steps)
+        return [(Precision(in_flight=False), False)] * is_large + [(Precision(), True)]
 
     def is_harmless(self, model: AbstractModel, written: Written) -> bool:
         """Whether those writes rule a loop out.
@@ -203,9 +205,12 @@ class Loops:
             self._ledger.leave_open("limit", "It could not be decided whether the rules can go on for ever.", rules)
 
     def _begin(self, core: list[Action]) -> Refinement | None:
+        is_named = all(each in self._named for each in self._parties(core))
+        if is_named and len(self._system.rules) > FEW_RULES and not self._system.project.accepted:
+            return None
         # Each earlier core is either proved to end or has its rules withheld, so only the later ones can interfere.
         later = (each for group in self.cores[self.cores.index(core) :] for each in group)
-        if ends_by_itself(self._system, core, self._system.graph.downstream([*self._clocks, *later])):
+        if ends_by_itself(self._system, core, [*self._clocks, *later]):
             return None
         question = LoopQuestion(self._system, core, [each for group in self.cores for each in group])
         question.is_wanted = self._is_wanted
@@ -253,10 +258,13 @@ class Loops:
         system, cycles, cores = self._system, self._cycles, []
         for core in filter(self._may_loop, cycles.groups(actions)):
             impossible = []
-            for action in filter(goes_on, core) if len(core) <= _MOST_TRIED else ():
+            for action in (each for each in core if each.flag) if len(core) <= _MOST_TRIED else ():
                 targets = (each.name for each in cycles.successors(action) if each in core)
                 impossible += [
-                    (action, each) for each in never_started(system, action, targets, cycles.origins(action))
+                    (action, each)
+                    for each in never_started(
+                        system, action, targets, cycles.origins(action) if goes_on(action) else None
+                    )
                 ]
             if impossible:
                 cycles.cut(impossible)

@@ -80,9 +80,8 @@ class SymbolicSearch:
 
     def _followed(self, path: ProofObligation, fault: Fault) -> list[tuple[Fault, AbstractState]]:
         model = self._model
-        roots = [each for each in model.cone.steps if each.kind not in ("start", "resume")]
         with self._limited_to(_EFFORT_TO_FOLLOW), suppress(EffortError):
-            graph = GuidedGraph(model, roots, self._always, witness_of(self._symbolic, path))
+            graph = GuidedGraph(model, model.roots, self._always, witness_of(self._symbolic, path))
             for seen, state in graph.faults_on_the_way():
                 if seen.identity == fault.identity:
                     return [(seen, state)]
