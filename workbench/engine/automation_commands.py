@@ -60,6 +60,7 @@ class AutomationSources:
         self._changes = {each.variable: each for each in self.stimuli}
         self._encoder = encoder
         self._watched: dict[tuple[Command, bool], Command] = {}
+        self._last_calm: tuple[Store | None, Expr] = None, FALSE
         self._restrictions: dict[tuple[Command, Expr], Command] = {}
         self._urgent: dict[int, list[Command]] = defaultdict(list)
         self._timers: dict[int, dict[str | None, list[Timer]]] = defaultdict(lambda: defaultdict(list))
@@ -244,13 +245,21 @@ class AutomationSources:
 
         Nothing comes from outside in a cascade or a macrostep, or at a deadline. A machine takes it if it can.
         """
-        if not self.is_idle(store):
+        if store != self._last_calm[0]:  # It is the same for each of the stimuli, which are asked in turn.
+            self._last_calm = store, self._is_calm(store)
+        if (is_calm := self._last_calm[1]) == FALSE:
             return []
-        timers = (each for each in self.running_timers(store) if each.seconds is not None)
-        tests: list[Expr] = [Compare("<", each.clock, number(each.seconds or 0)) for each in timers if each.clock]
-        tests += [self._before_tick(store), *(each.quiet for each in configurations)]
+        tests = [is_calm, *(each.quiet for each in configurations)]
         tests += [negation(any_of(each.guard for each in machines(store, configurations)))] if machines else []
         return [] if (test := all_of(tests)) == FALSE else [self._restricted(stimulus.command, test)]
+
+    def _is_calm(self, store: "Store") -> Expr:
+        """The condition that no task can run and no deadline has come."""
+        if not self.is_idle(store):
+            return FALSE
+        timers = (each for each in self.running_timers(store) if each.seconds is not None)
+        early = (Compare("<", each.clock, number(each.seconds or 0)) for each in timers if each.clock)
+        return all_of([*early, self._before_tick(store)])
 
 
 def lazy_readers(

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property, partial
 from itertools import product
@@ -256,8 +256,12 @@ class Network:
 
         A new kind of command belongs there, since searches in batches never call this.
         """
+        return list(self.offers(store, configurations))
+
+    def offers(self, store: Store, configurations: Sequence[Configuration]) -> Iterator[Command]:
+        """The same one by one, for a caller that looks for one of them."""
         sources = self.sources(store, [each for each in configurations if self.is_transient(each)])
-        return [command for source in sources for command in source(store, configurations)]
+        return (command for source in sources for command in source(store, configurations))
 
     def transitions_for_any_data(self, store: Store, configurations: Sequence[Configuration]) -> list[Command]:
         """The commands for a store of which only the machines' states count.

@@ -16,6 +16,7 @@ from workbench.ir.dependencies import Action, Key
 from workbench.model.expressions import Var
 from workbench.model.outcomes import Outcome, Proved, Shown, Unsettled
 
+_LEAST_TO_REFINE = 0.2  # With less of the usual effort, a search that runs out is not followed by a larger one.
 _MOST_ROUNDS = 8
 FEW_RULES = 25
 GENEROSITY = 6
@@ -180,7 +181,9 @@ class Refinement:
                 tracked |= self._search(first, monitor, precision, is_complete)
                 if self.is_answered:
                     return
-        if self._was_short and (self._scale < 1 or (self._scale == 1 and question.needs_proof and not self._failures)):
+        if self._was_short and (
+            self._scale < _LEAST_TO_REFINE or (self._scale < GENEROSITY and question.needs_proof and not self._failures)
+        ):
             return
         # First with the few rules that are at hand, which can only show a fault, and then with all that have a say.
         cut_short: set[tuple[frozenset[Action], frozenset[Var]]] = set()

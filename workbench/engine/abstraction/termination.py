@@ -22,7 +22,7 @@ _MOST_BEGINNINGS = 64
 
 
 def ends_by_itself(system: System, core: Collection[Action], cycles: Collection[Action]) -> bool:
-    """Whether the core comes to an end from any state. Only what the actions of the `cycles` set off can run for ever."""
+    """Whether the core comes to an end from any state. Only what the `cycles` set off can run for ever."""
     graph, rules = system.graph, {each.rule for each in core}
     endless, following = graph.downstream(cycles), graph.downstream(core)
     if _ends(system, core, {each for each in following if each.rule in rules}, endless):

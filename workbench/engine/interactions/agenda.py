@@ -7,6 +7,10 @@ from workbench.engine.abstraction.refinement import FEW_RULES, GENEROSITY, Refin
 from workbench.engine.interactions.findings import Ledger
 
 _GLANCE = 0.1
+# The further tries: how many times its usual effort a question gets, and whether a SAT solver is to be used.
+_TURNS_IF_SMALL = (1, True), (GENEROSITY, False)
+_TURNS_IF_LARGE = (0.3, True), (1, True), (3, True)
+_FEW_LEFT = 2  # In a large project, only so many questions get more than the usual effort.
 _MOST_WASTED = 1_500_000  # On glances that did not end. After that, every question counts as hard.
 # For all the hard questions of one check together.
 _EFFORT_IF_LARGE, _EFFORT_IF_SMALL = 1_500_000, 3_000_000
@@ -24,7 +28,6 @@ class Item(NamedTuple):
     end: Callable[[Refinement | None], None]
     divide: Callable[[Refinement | None], Iterable["Item"]] | None = None
     parts: int = 1  # Into how many it would be divided. A glance at all of them together may take that much longer.
-    size: int = 0  # Among the hard ones the small go first, since they are the most likely to end.
 
 
 class Agenda:
@@ -42,8 +45,9 @@ class Agenda:
     def run(self, text: str) -> None:
         hard = self._glance_at_all(text)
         # What one question finds may answer another, so each gets its turn before any gets more.
-        hard = self._give_turns(text, sorted(hard, key=lambda each: each[0].size), 1, symbolic=True)
-        hard = self._give_turns(text, hard, GENEROSITY, symbolic=False) if self._is_small else hard
+        for scale, symbolic in _TURNS_IF_SMALL if self._is_small else _TURNS_IF_LARGE:
+            if scale <= 1 or self._is_small or len(hard) <= _FEW_LEFT:
+                hard = self._give_turns(text, hard, scale, symbolic)
         for item, answer in () if self._ledger.is_late else hard:
             item.end(answer)
             self._close(item)
@@ -72,16 +76,16 @@ class Agenda:
         return hard
 
     def _give_turns(
-        self, text: str, items: list[tuple[Item, Refinement | None]], scale: int, symbolic: bool
+        self, text: str, items: list[tuple[Item, Refinement | None]], scale: float, symbolic: bool
     ) -> list[tuple[Item, Refinement | None]]:
         """Gives those that still need more."""
         ledger, left = self._ledger, list[tuple[Item, Refinement | None]]()
-        failed: set[str] = set()
+        failed: set[str] = set()  # A further question about these rules alone would most likely fail too.
         for item, begun in items:
             if ledger.is_late:
                 break
             ledger.tell(text)
-            if self._spare <= 0 or (not self._is_small and item.rules and failed.issuperset(item.rules)):
+            if self._spare <= 0 or (scale >= 1 and not self._is_small and item.rules and failed.issuperset(item.rules)):
                 left.append((item, begun))
             elif not isinstance(answer := begun or item.begin(), Refinement):
                 self._close(item)

@@ -77,10 +77,7 @@ class Races:
             if left is None or frozenset(_pair_of(part)) in left:
                 if part.parties not in self._hard:
                     parts = self._hard[part.parties] = []
-                    size = len(self._system.graph.downstream(part.roots))
-                    yield Item(
-                        rules_of(part.writers), partial(self._begin_pair, parts), partial(self._end, part), size=size
-                    )
+                    yield Item(rules_of(part.writers), partial(self._begin_pair, parts), partial(self._end, part))
                 self._hard[part.parties].append(part)
 
     def _begin_pair(self, parts: list[Contest]) -> Refinement | None:

@@ -1,8 +1,9 @@
 """Takes the moves of a scenario one by one, and refuses any that the project does not allow."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 from fractions import Fraction
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -80,15 +81,14 @@ class ConcreteRun:
         moves = tuple(step.move for step in self.steps if step.move)
         return Trace(Scenario(self._start, moves), tuple(self.steps), ending=self.network.fault(self.store))
 
-    def commands(self, fired: tuple[Ref, ...] | None = None) -> list[Command]:
+    def commands(self, fired: tuple[Ref, ...] | None = None) -> Iterator[Command]:
         """The commands that may be enabled, or of the rules only the one that is named."""
         network, configurations = self.network, self.network.configurations(self.store)
         if network.fault(self.store):
-            return []
+            return iter(())
         rules = network.rules if fired is None else network.rules_named(fired)
-        return (rules if self._staged or network.is_settled(self.store, configurations) else []) + network.transitions(
-            self.store, configurations
-        )
+        is_free = self._staged or network.is_settled(self.store, configurations)
+        return chain(rules if is_free else (), network.offers(self.store, configurations))
 
     def take(self, move: Move) -> bool:
         if (taken := self._taken(move)) is None:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from workbench.engine.abstraction.evaluation import drift_as_branch, reduced, tree_for
 from workbench.engine.abstraction.symbolic.circuits import NO, YES, Signal
@@ -20,6 +20,16 @@ class Assumption(NamedTuple):
     """A test that holds at this point of a way through a command."""
 
     condition: Expr
+
+
+class Expectation(NamedTuple):
+    """What the write before it has given on that way."""
+
+    variable: Var
+    term: str
+
+
+WayStep: TypeAlias = PlainStep | Assumption | Expectation
 
 
 class _History:
@@ -45,6 +55,7 @@ class Execution:
         self._circuit = encoding.circuit
         self._histories: dict[Register, _History] = {}
         self._outcomes: dict[int, Signal] = {}  # By the identity of each branch.
+        self._written: dict[int, Alternatives] = {}  # The same for each write that can give several values.
         self._atoms: dict[Compare, tuple[int, Signal]] = {}  # With the count of writes that it has seen.
 
     def run(self, steps: Iterable[PlainStep], path: Signal = YES) -> None:
@@ -109,14 +120,14 @@ class Execution:
             self.holds(register, each) for each in terms if self._encoding.stored(register, each) == member
         )
 
-    def straight_line(
-        self, steps: Iterable[PlainStep], holds: Callable[[Signal], bool]
-    ) -> list[PlainStep | Assumption]:
+    def straight_line(self, steps: Iterable[PlainStep], holds: Callable[[Signal], bool]) -> list[WayStep]:
         """The way that one state takes through the steps that were run: the tests that hold on it, and its writes."""
-        way: list[PlainStep | Assumption] = []
+        way: list[WayStep] = []
         for step in steps:
             if type(step) is not Branch:
                 way.append(step)
+                if type(step) is Write and (outcomes := self._written.get(id(step))):
+                    way += [Expectation(step.target, term) for term in outcomes if holds(outcomes[term])]
             elif holds(self._outcomes[id(step)]):
                 way += [Assumption(step.condition), *self.straight_line(step.then, holds)]
             else:
@@ -211,6 +222,8 @@ class Execution:
             if limits is None or term in limits:
                 term = evaluator.as_written(slot, term)
                 value[term] = self._circuit.either(value.get(term, NO), where)
+        if len(value) > 1:
+            self._written[id(step)] = value
         self.assign(slot, value, path)
 
     def _weakest_precondition(self, predicate: LinearPredicate) -> Signal:

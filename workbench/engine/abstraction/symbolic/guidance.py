@@ -1,20 +1,20 @@
 """Follows a witness through the abstract graph, which keeps amounts and times exactly."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator
 from heapq import heappop, heappush
 from itertools import count
 
-from workbench.engine.abstraction.evaluation import Valuation
+from workbench.engine.abstraction.evaluation import Held, Valuation
 from workbench.engine.abstraction.graph import AbstractGraph, AbstractState, Timing
 from workbench.engine.abstraction.model import AbstractModel
 from workbench.engine.abstraction.monitors import Fault
-from workbench.engine.abstraction.symbolic.execution import Assumption
+from workbench.engine.abstraction.symbolic.execution import Assumption, Expectation
 from workbench.engine.abstraction.symbolic.witnesses import WitnessStep
 from workbench.ir.commands import Command
 from workbench.ir.dependencies import Action
 from workbench.model.expressions import Number
 
-_MOST_CASES = 200
+_MOST_CASES = 16
 _MOST_ANCHORS = 3
 
 
@@ -22,7 +22,7 @@ class GuidedGraph(AbstractGraph):
     """It takes the actions of the witness in their order, and others only where the run cannot go on without them."""
 
     def __init__(
-        self, model: AbstractModel, roots: Iterable[Action], always: Iterable[Action], witness: Sequence[WitnessStep]
+        self, model: AbstractModel, roots: Iterable[Action], always: Iterable[Action], witness: Iterable[WitnessStep]
     ) -> None:
         super().__init__(model, roots, always)
         self._witness: list[WitnessStep] = []
@@ -86,6 +86,9 @@ class GuidedGraph(AbstractGraph):
             if isinstance(each, Assumption):
                 evaluator.spend(len(cases))
                 cases = [part for case in cases for part in evaluator.test(each.condition)(case)[0]]
+            elif isinstance(each, Expectation):
+                slot = evaluator.slot(each.variable)
+                cases = [case for case in cases if _is_like(evaluator.held(case, slot), each.term)] or cases
             else:
                 cases = evaluator.program([each])(cases)
             if len(cases) > _MOST_CASES:
@@ -100,3 +103,8 @@ class GuidedGraph(AbstractGraph):
         return sum(
             not any(step.leaves(slot, term) for term in options(slot, held)) for slot, held in case.values.items()
         )
+
+
+def _is_like(held: Held, term: str) -> bool:
+    """Unknown amounts are numbered differently in the two searches."""
+    return held == term or ("x(" in term and "x(" in str(held))

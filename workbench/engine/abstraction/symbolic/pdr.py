@@ -45,12 +45,22 @@ class _Prover:
         self.solver = CircuitSolver(symbolic.circuit, self._start, symbolic.model.evaluator)
         self.switches = [self.solver.new_variable()]
         self.told = 0
+        self._avoided: tuple[Cube, int] = frozenset(), self.solver.new_variable()
 
     def switch(self, frame: int) -> int:
         while len(self.switches) <= frame:
             self.switches.append(self.solver.new_variable())
             self.solver.add([-self.switches[-2], self.switches[-1]])
         return self.switches[frame]
+
+    def outside(self, cube: Cube) -> int:
+        """A switch that keeps the state out of the cube. It replaces the last one."""
+        solver = self.solver
+        if cube != self._avoided[0]:
+            solver.add([-self._avoided[1]])
+            self._avoided = cube, solver.new_variable()
+            solver.add([-self._avoided[1], *[solver.literal(-each) for each in cube]])
+        return self._avoided[1]
 
     def _start(self, solver: CircuitSolver, bit: Signal) -> None:
         if bit not in self._symbolic.circuit.choices and (value := self._symbolic.first_value(bit)) is not None:
@@ -182,12 +192,10 @@ class PropertyDirectedReachability:
         prover, guard = self._prover(transition), self._guard_of(transition)
         solver = prover.solver
         assumed = {solver.literal(each): following[each] for each in reversed(following)}
-        switch, outside = prover.switch(frame), solver.new_variable()
-        solver.add([-outside, *[solver.literal(-each) for each in cube]])
+        switch, outside = prover.switch(frame), prover.outside(cube)
         if solver.solve([switch, outside, solver.literal(guard), *assumed]):
             return _Predecessor(transition, solver, [guard, *following])
         core = solver.core()
-        solver.add([-outside])
         values = frozenset(assumed[each] for each in core if each in assumed)
         if outside not in core:
             self._obstacles[transition].append((values, frame if switch in core else math.inf))

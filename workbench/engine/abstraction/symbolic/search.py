@@ -10,9 +10,9 @@ from workbench.engine.abstraction.model import AbstractModel
 from workbench.engine.abstraction.monitors import Doubt, Fault
 from workbench.engine.abstraction.symbolic.circuits import YES, Signal
 from workbench.engine.abstraction.symbolic.guidance import GuidedGraph
-from workbench.engine.abstraction.symbolic.pdr import ProofObligation, PropertyDirectedReachability
+from workbench.engine.abstraction.symbolic.pdr import PropertyDirectedReachability
 from workbench.engine.abstraction.symbolic.transitions import SymbolicModel, SymbolicTransition
-from workbench.engine.abstraction.symbolic.witnesses import witness_of
+from workbench.engine.abstraction.symbolic.witnesses import Witness
 from workbench.ir.dependencies import Action
 from workbench.model.expressions import TRUE, Expr
 
@@ -37,7 +37,7 @@ class SymbolicSearch:
         self._symbolic = SymbolicModel(model, self._roots)
         self._reachability = PropertyDirectedReachability(self._symbolic, self._guard_of)
         self._violations = model.monitor.violations()
-        self._stops_at_faults = False
+        self._goes_on = YES
         self._avoids_guesses = False
         self._possible: list[Fault] = []
 
@@ -46,7 +46,7 @@ class SymbolicSearch:
         evaluator = self._model.evaluator
         left, share = list(self._violations), evaluator.most_effort // _FIRST_SHARE
         with suppress(EffortError):
-            if (common := self._model.monitor.precondition()) != TRUE and not self._path_to(common, 2 * share):
+            if (common := self._model.monitor.precondition()) != TRUE and not self._witness(common, 2 * share):
                 return
         while left and evaluator.effort < evaluator.most_effort:
             turns, left = left, []
@@ -60,43 +60,48 @@ class SymbolicSearch:
         self._avoids_guesses = True
         for fault in self._possible:
             with suppress(EffortError):
-                if self._is_wanted(fault, True) and (path := self._path_to(self._violations[fault], share)):
-                    yield from self._followed(path, fault)
+                if self._is_wanted(fault, True) and (witness := self._witness(self._violations[fault], share)):
+                    yield from self._followed(witness, fault)
 
     def _decide(self, fault: Fault, share: int) -> Iterator[tuple[Fault, AbstractState | Doubt]]:
-        while self._is_wanted(fault, True) and (path := self._path_to(self._violations[fault], share)):
-            found = self._followed(path, fault)
-            if found or self._stops_at_faults:
-                self._possible += [fault] if all(state.case.unsure for _, state in found) else []
-                yield found[0] if found else (fault, "spurious")
-                return
-            self._stops_at_faults = True
+        if self._is_wanted(fault, True) and (witness := self._witness(self._violations[fault], share)):
+            found = self._followed(witness, fault)
+            self._possible += [fault] if all(state.case.unsure for _, state in found) else []
+            yield found[0] if found else (fault, "spurious")
 
-    def _path_to(self, condition: Expr, share: int) -> ProofObligation | None:
+    def _witness(self, condition: Expr, share: int) -> Witness | None:
+        """A run to the condition on which nothing has ended the run before, or None if there is none.
+
+        Each ending is forbidden only once it has been in the way, since it makes every cube longer.
+        """
         symbolic, evaluator = self._symbolic, self._model.evaluator
         with self._limited_to(min(share, evaluator.most_effort - evaluator.effort)):
             evaluator.spend(1)
-            return self._reachability.path_to(symbolic.circuit.both(symbolic.holds(condition), symbolic.time.in_cohort))
+            target = symbolic.circuit.both(symbolic.holds(condition), symbolic.time.in_cohort)
+            while path := self._reachability.path_to(target):
+                witness = Witness(symbolic, path)
+                if not (ending := witness.first_to_hold(self._endings)):
+                    return witness
+                self._endings.remove(ending)
+                self._goes_on = symbolic.circuit.both(self._goes_on, -ending)
+        return None
 
-    def _followed(self, path: ProofObligation, fault: Fault) -> list[tuple[Fault, AbstractState]]:
+    def _followed(self, witness: Witness, fault: Fault) -> list[tuple[Fault, AbstractState]]:
         model = self._model
         with self._limited_to(_EFFORT_TO_FOLLOW), suppress(EffortError):
-            graph = GuidedGraph(model, model.roots, self._always, witness_of(self._symbolic, path))
-            for seen, state in graph.faults_on_the_way():
+            for seen, state in GuidedGraph(model, model.roots, self._always, witness.steps()).faults_on_the_way():
                 if seen.identity == fault.identity:
                     return [(seen, state)]
         return []
 
     def _guard_of(self, transition: SymbolicTransition) -> Signal:
-        """What follows from an earlier fault is left out only once it has been in the way, since that costs effort."""
-        goes_on = self._goes_on if self._stops_at_faults else YES
-        return self._symbolic.circuit.all_of(
-            (transition.guard, goes_on, -transition.is_guess if self._avoids_guesses else YES)
-        )
+        is_sure = -transition.is_guess if self._avoids_guesses else YES
+        return self._symbolic.circuit.all_of((transition.guard, self._goes_on, is_sure))
 
     @cached_property
-    def _goes_on(self) -> Signal:
-        return -self._symbolic.circuit.any_of(map(self._symbolic.holds, self._model.monitor.endings()))
+    def _endings(self) -> list[Signal]:
+        """Those that have not been forbidden yet."""
+        return [*map(self._symbolic.holds, self._model.monitor.endings())]
 
     @contextmanager
     def _limited_to(self, effort: int) -> Iterator[None]:

@@ -1,19 +1,19 @@
 """Turns a path of cubes into the actions of one run, each with the way that it takes through its branches."""
 
 from collections.abc import Callable, Collection, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from workbench.engine.abstraction.symbolic.circuits import Circuit, Signal
-from workbench.engine.abstraction.symbolic.execution import Assumption
+from workbench.engine.abstraction.symbolic.execution import Assumption, WayStep
 from workbench.engine.abstraction.symbolic.pdr import ProofObligation
 from workbench.engine.abstraction.symbolic.transitions import ActionTransition, Boundary, SymbolicModel
 from workbench.ir.dependencies import Action
-from workbench.model.plain import PlainStep
 
 
 class WitnessStep(NamedTuple):
     action: Action
-    way: list[PlainStep | Assumption]  # Its writes, and the tests that hold between them.
+    way: list[WayStep]  # Its writes, and the tests that hold between them.
     leaves: Callable[[int, str], bool]  # Whether a slot can be said to hold a term afterwards.
 
 
@@ -53,28 +53,34 @@ class _Assignment:
         return _filled_in(symbolic.circuit, bit, self._obligation.cube, lambda each: bool(symbolic.first_value(each)))
 
 
-def witness_of(symbolic: SymbolicModel, first: ProofObligation) -> list[WitnessStep]:
-    steps: list[WitnessStep] = []
-    before = _Assignment(symbolic, first, None)
-    for obligation, following in _links(first):
-        transition, after = obligation.transition, _Assignment(symbolic, following, before)
-        if isinstance(transition, ActionTransition):
-            way = transition.execution.straight_line(symbolic.model.cone.steps[transition.action], before.holds)
-            steps.append(
-                WitnessStep(
-                    transition.action, [Assumption(symbolic.model.guard_of(transition.action)), *way], after.has
-                )
+class Witness:
+    """One run along a path of cubes."""
+
+    def __init__(self, symbolic: SymbolicModel, first: ProofObligation) -> None:
+        self._symbolic = symbolic
+        self._steps: list[tuple[ActionTransition, _Assignment, _Assignment]] = []  # With the states around each.
+        obligation, before = first, _Assignment(symbolic, first, None)
+        while following := obligation.following:
+            transition, after = obligation.transition, _Assignment(symbolic, following, before)
+            if isinstance(transition, ActionTransition):
+                self._steps.append((transition, before, after))
+            elif (
+                isinstance(transition, Boundary) and transition.phase == "root" and not symbolic.model.precision.control
+            ):
+                self._steps.clear()  # A search from any state need not have come from anywhere.
+            obligation, before = following, after
+
+    def first_to_hold(self, signals: Collection[Signal]) -> Signal | None:
+        """The one that holds earliest, before the last step."""
+        return next((each for _, _, state in self._steps[:-1] for each in signals if state.holds(each)), None)
+
+    def steps(self) -> Iterator[WitnessStep]:
+        model = self._symbolic.model
+        for transition, before, after in self._steps:
+            way = transition.execution.straight_line(model.cone.steps[transition.action], before.holds)
+            yield WitnessStep(
+                transition.action, [Assumption(model.guard_of(transition.action)), *way], cache(after.has)
             )
-        elif isinstance(transition, Boundary) and transition.phase == "root" and not symbolic.model.precision.control:
-            steps = []
-        before = after
-    return steps
-
-
-def _links(obligation: ProofObligation) -> Iterator[tuple[ProofObligation, ProofObligation]]:
-    while following := obligation.following:
-        yield obligation, following
-        obligation = following
 
 
 def _filled_in(circuit: Circuit, bit: Signal, given: Collection[Signal], is_liked: Callable[[Signal], bool]) -> bool:
