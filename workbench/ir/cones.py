@@ -1,10 +1,14 @@
 """Cones of influence: the actions, and the steps of each, that can bear on a question."""
 
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence
+from functools import cached_property
 from typing import TypeAlias
 
 from workbench.ir.commands import Command
 from workbench.ir.dependencies import Action, DependencyGraph, Key, key_of
+from workbench.ir.footprint import Footprint
 from workbench.ir.observations import TimerStarted, Woken
 from workbench.model.expressions import Value, Var, variables_in
 from workbench.model.plain import Drift, Observation, PlainStep, branch
@@ -13,26 +17,115 @@ from workbench.model.steps import Branch, Write
 # The steps with which a monitor follows an observation.
 Instrumentation: TypeAlias = Callable[[Observation], Sequence[PlainStep]]
 
+_TOP = -1
+
+
+class _Outline:
+    """The steps of a command, numbered in reading order, with where each key is provided."""
+
+    def __init__(self, command: Command) -> None:
+        self.steps: list[PlainStep] = []
+        self.parents: list[int] = []  # The number of the branch that each lies in.
+        self.is_otherwise: list[bool] = []
+        self.sites: dict[Key, list[int]] = defaultdict(list)
+        self._add(command.steps, _TOP, False)
+
+    def _add(self, steps: Sequence[PlainStep], parent: int, is_otherwise: bool) -> None:
+        for step in steps:
+            number = len(self.steps)
+            self.steps.append(step)
+            self.parents.append(parent)
+            self.is_otherwise.append(is_otherwise)
+            if type(step) is Branch:
+                self._add(step.then, number, False)
+                self._add(step.otherwise, number, True)
+            elif type(step) is Write or type(step) is Drift:
+                self.sites[step.target].append(number)
+            elif isinstance(step, Observation):
+                self.sites[key_of(step)].append(number)
+
 
 class StepIndex:
-    """Remembers what each branch provides, so that slicing skips the branches that cannot matter."""
+    """What all the cones of one system share: the outline of each command, and the variables that each step reads."""
 
     def __init__(self, graph: DependencyGraph, temporaries: Container[Var]) -> None:
         self.graph = graph
         self.temporaries = temporaries
-        self._provided: dict[int, tuple[Branch, frozenset[Key]]] = {}
+        self._outlines: dict[Command, _Outline] = {}
+        self._reads: dict[int, Sequence[Var]] = {}  # By the identity of a step, which its outline keeps alive.
 
-    def provided(self, step: PlainStep) -> frozenset[Key]:
-        if type(step) is not Branch:
-            return frozenset([key_of(step) if isinstance(step, Observation) else getattr(step, "target", None)])
-        if id(step) not in self._provided:
-            inner = map(self.provided, (*step.then, *step.otherwise))
-            self._provided[id(step)] = step, frozenset[Key]().union(*inner)
-        return self._provided[id(step)][1]
+    def outline(self, command: Command) -> _Outline:
+        if command not in self._outlines:
+            self._outlines[command] = _Outline(command)
+        return self._outlines[command]
+
+    def reads(self, step: Branch | Write | Drift) -> Sequence[Var]:
+        if type(step) is Write and type(step.value) is Value:
+            return ()
+        if id(step) not in self._reads:
+            self._reads[id(step)] = (
+                [step.outcome]
+                if isinstance(step, Drift)
+                else variables_in(step.value if isinstance(step, Write) else step.condition)
+            )
+        return self._reads[id(step)]
+
+
+class _Slice:
+    """The steps of one command that provide some keys, with the branches around them and the temporaries they read."""
+
+    def __init__(self, index: StepIndex, command: Command, instrumentation: Instrumentation) -> None:
+        self.outline = index.outline(command)
+        self.read: set[Var] = set()  # Other than temporaries.
+        self.kept: dict[int, Sequence[PlainStep]] = {_TOP: ()}  # What each step becomes. A branch is made at the end.
+        self._index = index
+        self._instrumentation = instrumentation
+        self._live_until: dict[Var, int] = {}  # The last step that reads each temporary.
+
+    def provide(self, key: Key) -> list[Var]:
+        """Takes in the steps that provide the key, and gives the variables that the slice did not read before."""
+        outline, kept, fresh = self.outline, self.kept, list[Var]()
+        pending = list(outline.sites.get(key, ()))
+        while pending:
+            if (number := pending.pop()) in kept:
+                continue
+            step = outline.steps[number]
+            if isinstance(step, Branch | Write | Drift):
+                kept[number], read = (step,), self._index.reads(step)
+            elif isinstance(step, Observation) and (followed := self._followed(step)):
+                kept[number], read = followed, list(Footprint.of((), (), followed).read)
+            else:
+                continue
+            pending.append(outline.parents[number])
+            for var in read:
+                if var not in self._index.temporaries:
+                    fresh += [] if var in self.read else [var]
+                    self.read.add(var)
+                elif (before := self._live_until.get(var, _TOP)) < number:
+                    self._live_until[var] = number
+                    writes = outline.sites.get(var, [])
+                    pending += writes[bisect_left(writes, before) : bisect_left(writes, number)]
+        return fresh
+
+    def steps(self) -> list[PlainStep]:
+        outline = self.outline
+        sides: dict[tuple[int, bool], list[PlainStep]] = defaultdict(list)  # Each from its last step to its first.
+        for number in sorted(self.kept, reverse=True)[:-1]:
+            step, made = outline.steps[number], self.kept[number]
+            if type(step) is Branch:
+                made = (
+                    branch(step.condition, sides.pop((number, False), [])[::-1], sides.pop((number, True), [])[::-1]),
+                )
+            sides[outline.parents[number], outline.is_otherwise[number]] += made[::-1]
+        return sides[_TOP, False][::-1]
+
+    def _followed(self, observation: Observation) -> list[PlainStep]:
+        own = [observation] if isinstance(observation, Woken | TimerStarted) else []
+        return [*own, *self._instrumentation(observation)]
 
 
 class Cone:
-    """A cone of influence: the seeds, and the `allowed` actions that provide something which the cone needs."""
+    """The seeds, and those of the other actions that are `allowed` and provide something that the cone needs."""
 
     def __init__(
         self,
@@ -43,56 +136,45 @@ class Cone:
         allowed: Callable[[Action, Key], bool],
         whole_rules: bool = False,
     ) -> None:
-        self.needed: set[Key] = set(keys)
-        self.steps: dict[Action, list[PlainStep]] = {}
+        self.needed: set[Key] = set()
         self._index = index
         self._instrumentation = instrumentation
-        graph, done = index.graph, set[Key]()
-        stale = dict.fromkeys(seeds)
-        while stale:
-            for action in list(stale):
-                for each in graph.by_rule.get(action.rule, [action]) if whole_rules else [action]:
-                    stale.update({} if each in self.steps else {each: None})
-            for action in stale:
-                self.needed.add(("starts", action.name))
-                self.needed.update(action.read if action.kind == "machine" else variables_in(action.command.guard))
-            for action in stale:
-                self.steps[action] = self.sliced(action.command)
-            fresh, done = self.needed - done, set(self.needed)
-            providers = ((each, key) for key in fresh for each in graph.providers.get(key, ()))
-            stale = {each: None for each, key in providers if each in self.steps or allowed(each, key)}
+        self._slices: dict[Action, _Slice] = {}
+        graph, pending, joining = index.graph, list(keys), list(seeds)
+        while pending or joining:
+            if joining and (action := joining.pop()) not in self._slices:
+                joining += graph.by_rule.get(action.rule, ()) if whole_rules else ()
+                self._slices[action] = own = _Slice(index, action.command, instrumentation)
+                pending.append(("starts", action.name))
+                pending += action.read if action.kind == "machine" else variables_in(action.command.guard)
+                pending += [var for key in self.needed.intersection(own.outline.sites) for var in own.provide(key)]
+            elif not joining and pending and (key := pending.pop()) not in self.needed:
+                self.needed.add(key)
+                for provider in graph.providers.get(key, ()):
+                    if provider in self._slices:
+                        pending += self._slices[provider].provide(key)
+                    elif allowed(provider, key):
+                        joining.append(provider)
         # Sets have no order, and a search should not depend on one.
-        self.steps = dict(sorted(self.steps.items(), key=lambda each: graph.position[each[0]]))
+        self.actions = dict.fromkeys(graph.in_order(self._slices))
+
+    @cached_property
+    def steps(self) -> dict[Action, list[PlainStep]]:
+        return {action: self._slices[action].steps() for action in self.actions}
+
+    @property
+    def size(self) -> int:
+        """The count of its steps."""
+        return sum(len(each.kept) for each in self._slices.values())
+
+    def read_by(self, action: Action) -> set[Var]:
+        return {*self._slices[action].read, *variables_in(action.command.guard)}
 
     def sliced(self, command: Command) -> list[PlainStep]:
-        return self._sliced(command.steps, set())
-
-    def _sliced(self, steps: Sequence[PlainStep], live: set[Key]) -> list[PlainStep]:
-        """Keeps the steps that provide something needed, from the last backwards.
-
-        `live` holds the temporaries that later steps read.
-        """
-        needed, provided, kept = self.needed, self._index.provided, list[PlainStep]()
-        for step in reversed(steps):
-            if type(step) is Write:
-                if step.target in needed or step.target in live:
-                    kept.append(step)
-                    self._need(() if type(step.value) is Value else variables_in(step.value), live)
-            elif type(step) is Branch:
-                if not (needed.isdisjoint(keys := provided(step)) and live.isdisjoint(keys)):
-                    then, otherwise = self._sliced(step.then, live), self._sliced(step.otherwise, live)
-                    if then or otherwise:
-                        kept.append(branch(step.condition, then, otherwise))
-                        self._need(variables_in(step.condition), live)
-            elif isinstance(step, Observation):
-                if key_of(step) in needed:
-                    kept += reversed(self._sliced(self._instrumentation(step), live))
-                    kept += [step] if isinstance(step, Woken | TimerStarted) else []
-            elif type(step) is Drift and step.target in needed:
-                kept.append(step)
-                needed.add(step.outcome)
-        return kept[::-1]
-
-    def _need(self, variables: Iterable[Var], live: set[Key]) -> None:
-        for var in variables:
-            (live if var in self._index.temporaries else self.needed).add(var)
+        """The steps of a command that is no action of its own, such as a machine's transition."""
+        own = _Slice(self._index, command, self._instrumentation)
+        pending = list(self.needed.intersection(own.outline.sites))
+        for key in pending:
+            pending += own.provide(key)
+        self.needed.update(pending)
+        return own.steps()

@@ -85,6 +85,7 @@ class Lassos:
         """The strongly connected parts, less the steps that cannot go on for ever and the parts that are unfair."""
         pending = [arcs]
         while pending:
+            self._graph.model.evaluator.effort += len(pending[-1])
             for part in _connected(pending.pop()):
                 if not any(arc.action in self._core for arc in part):
                     continue

@@ -19,7 +19,7 @@ from workbench.ir.live_variables import with_forgetting
 from workbench.ir.observations import TimerStarted
 from workbench.model.events import CALENDAR
 from workbench.model.expressions import TRUE, Compare, Expr, Number, Value, Var, all_of, conjuncts, variables_in
-from workbench.model.plain import Observation, PlainStep, branch, flatten_plain
+from workbench.model.plain import Drift, Observation, PlainStep, branch, flatten_plain
 from workbench.model.steps import Branch, Write
 
 
@@ -85,7 +85,8 @@ class AbstractModel:
         evaluator.most_effort = effort
         if isinstance(evaluator, ForgetfulEvaluator):
             evaluator.counters = self.counters
-        tests = (each for footprint in self.footprints.values() for each in footprint.conditions)
+        timed = (each for each in self.footprints.values() if not each.read.keys().isdisjoint(CALENDAR))
+        tests = dict.fromkeys(each for footprint in timed for each in footprint.conditions)
         ticks = [each for each in cone.steps if each.kind == "tick"]
         self.daytime = Daytime(evaluator, tests if self._reads_calendar else (), ticks)
         self.tasks = [(evaluator.slot(each.flag), each) for each in cone.steps if each.flag]
@@ -228,10 +229,19 @@ class AbstractModel:
     def _candidates(self) -> Candidates:
         candidates = Candidates(self.system.declarations, tell_copies_apart=False, enumerate_up_to=64)
         network = self.system.network
-        for action, steps in self.cone.steps.items():
-            if action.kind != "machine":
-                candidates.add_condition(self.footprints[action].conditions[0])
-                candidates.add_steps(tuple(steps))
+        # Scripts are written out at each call, so most steps come many times.
+        steps = flatten_plain(
+            [step for each, listed in self.cone.steps.items() if each.kind != "machine" for step in listed]
+        )
+        tests = (
+            each
+            for action, footprint in self.footprints.items()
+            if action.kind != "machine"
+            for each in footprint.conditions
+        )
+        for condition in dict.fromkeys(tests):
+            candidates.add_condition(condition)
+        candidates.add_steps(tuple(dict.fromkeys(step for step in steps if isinstance(step, Write | Drift))))
         if self.machines:
             for condition in network.conditions:
                 candidates.add_condition(condition)

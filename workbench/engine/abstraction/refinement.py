@@ -22,7 +22,8 @@ FEW_RULES = 25
 GENEROSITY = 6
 _MOST_ACTIONS = 100  # Of a search that remembers where every run waits, at the usual effort.
 _MANY_TASKS = 6
-_EFFORT_TO_COMPILE = 200  # One action.
+_EFFORT_TO_COMPILE = 6  # One step.
+_MOST_TO_COMPILE = 3  # Times the effort of the search itself. A larger cone would not be searched to its end.
 _MOST_FAILURES = 4  # Of one fault at one precision.
 
 
@@ -103,10 +104,15 @@ class Question:
         self, seeds: Iterable[Action], allowed: Callable[[Action, Key], bool], whole: bool
     ) -> tuple[Cone, Monitor]:
         seeds, first = list(seeds), self.monitor(None)
-        cone = Cone(self.system.index, seeds, _keys(first), first.follow, allowed, whole)
+        cone = self.cone_of(first, seeds, allowed, whole)
         if {*_keys(monitor := self.monitor(cone))} != {*_keys(first)}:
-            cone = Cone(self.system.index, seeds, _keys(monitor), monitor.follow, allowed, whole)
+            cone = self.cone_of(monitor, seeds, allowed, whole)
         return cone, monitor
+
+    def cone_of(
+        self, monitor: Monitor, seeds: Iterable[Action], allowed: Callable[[Action, Key], bool], whole: bool
+    ) -> Cone:
+        return Cone(self.system.index, seeds, _keys(monitor), monitor.follow, allowed, whole)
 
 
 class Refinement:
@@ -125,6 +131,7 @@ class Refinement:
         self._was_short = False  # Some search has run out of effort.
         self._shortfalls = 0
         self._failures = 0  # Paths that turned out not to be real.
+        self._may_start_anywhere = question.starts_anywhere  # Until such a search has ended.
         self._question = question
         self._system = question.system
         self._settled: set[object] | None = None  # Once a search has covered every run, the only faults that can be.
@@ -172,15 +179,13 @@ class Refinement:
 
     def _refine(self, first: Cone, monitor: Monitor) -> None:
         question, tracked = self._question, set(self._system.parameters)
-        if (
-            question.starts_anywhere
-            and self._settled is None
-            and not any(each.kind == "machine" for each in first.steps)
-        ):
+        shortfalls = self._shortfalls
+        if self._may_start_anywhere and not any(each.kind == "machine" for each in first.actions):
             for precision, is_complete in question.first_searches(first):
                 tracked |= self._search(first, monitor, precision, is_complete)
                 if self.is_answered:
                     return
+            self._may_start_anywhere = self._shortfalls > shortfalls
         if self._was_short and (
             self._scale < _LEAST_TO_REFINE or (self._scale < GENEROSITY and question.needs_proof and not self._failures)
         ):
@@ -190,9 +195,9 @@ class Refinement:
         for is_complete in (False, True) if question.needs_proof else (False,):
             for _ in range(_MOST_ROUNDS):
                 cone, monitor = self._cone(first, tracked, is_complete)
-                if (attempt := (frozenset(cone.steps), frozenset(tracked))) in cut_short:
+                if (attempt := (frozenset(cone.actions), frozenset(tracked))) in cut_short:
                     break
-                if is_complete and len(cone.steps) > _MOST_ACTIONS * self._scale:
+                if is_complete and len(cone.actions) > _MOST_ACTIONS * self._scale:
                     self._was_short = True
                     break
                 shortfalls = self._shortfalls
@@ -209,21 +214,25 @@ class Refinement:
 
         def is_at_hand(action: Action, key: Key) -> bool:
             if key in monitor_keys:
-                return action in first.steps
+                return action in first.actions
             if action.kind == "stimulus" and not isinstance(key, tuple):
                 return key in tracked
-            if is_complete or action in first.steps or action.kind in ("stimulus", "tick", "expiry"):
+            if is_complete or action in first.actions or action.kind in ("stimulus", "tick", "expiry"):
                 return True
             if isinstance(key, tuple):  # Another rule is needed to set off one that nothing from outside can.
                 return not any(each.kind in ("stimulus", "tick", "expiry") for each in graph.providers[key])
             return key in tracked and key not in self._system.inputs
 
-        return self._question.cone(first.steps, is_at_hand, whole=True)
+        return self._question.cone(first.actions, is_at_hand, whole=True)
 
     def _search(self, cone: Cone, monitor: Monitor, precision: Precision, is_complete: bool) -> set[Var]:
         """Returns the variables that broke replays. A complete search that ends rules out what it does not find."""
         question = self._question
         effort = question.effort.symbolic if self._is_symbolic else question.effort[precision.control]
+        if _EFFORT_TO_COMPILE * cone.size > _MOST_TO_COMPILE * effort * self._scale:
+            self.effort += cone.size
+            self._was_short, self._shortfalls = True, self._shortfalls + 1
+            return set()
         model = AbstractModel(self._system, cone, monitor, precision, int(effort * self._scale))
         blamed: set[Var] = set()
         failures: dict[object, int] = {}
@@ -257,7 +266,7 @@ class Refinement:
             self._was_short, self._shortfalls = True, self._shortfalls + 1
             return blamed
         finally:
-            self.effort += model.evaluator.effort + _EFFORT_TO_COMPILE * len(cone.steps)
+            self.effort += model.evaluator.effort + _EFFORT_TO_COMPILE * cone.size
         if is_complete:
             self._settled, self.gave_up = set(found) if self._settled is None else self._settled & set(found), False
             self.open = {identity: fault for identity, fault in self.open.items() if identity in found}

@@ -27,6 +27,8 @@ def ends_by_itself(system: System, core: Collection[Action], cycles: Collection[
     endless, following = graph.downstream(cycles), graph.downstream(core)
     if _ends(system, core, {each for each in following if each.rule in rules}, endless):
         return True
+    if any(each.kind in ("lazy", "machine") for each in core):
+        return False
     # Then with all that the core sets off. A run without an end stays in one instant, or has instants without an end.
     at_once = graph.downstream(_within_instants(cycles), at_once=True)
     spinning = _within_instants(core)

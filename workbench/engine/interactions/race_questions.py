@@ -9,16 +9,17 @@ from workbench.engine.abstraction.convergence import Written
 from workbench.engine.abstraction.graph import AbstractGraph, AbstractState
 from workbench.engine.abstraction.model import AbstractModel
 from workbench.engine.abstraction.monitors import Monitor
-from workbench.engine.abstraction.refinement import Question
+from workbench.engine.abstraction.refinement import Effort, Question
 from workbench.engine.abstraction.system import System
 from workbench.engine.interactions.race_monitor import RaceMonitor
 from workbench.ir.coincidence import Contest, may_differ, united
 from workbench.ir.cones import Cone
 from workbench.ir.dependencies import Action, Key
-from workbench.ir.footprint import Footprint
 from workbench.ir.observations import Requested, are_compatible
 from workbench.model.expressions import Var
 from workbench.model.refs import Ref
+
+_EFFORT_PER_VARIABLE = 5000
 
 
 class RaceQuestion(Question):
@@ -31,16 +32,18 @@ class RaceQuestion(Question):
         self.contest = contest
         self.reported: Collection[tuple[Var, Ref]] = ()
         self.always = [each for each in contest.writers if each.kind == "lazy"]
+        self.effort = Effort(symbolic=Effort().symbolic + _EFFORT_PER_VARIABLE * len(contest.variables))
         self._one_rule = contest.one_rule
 
     def first_cone(self) -> tuple[Cone, Monitor]:
         """Takes in the rules that are due at the same time and can change a variable between two of its uses."""
-        while True:
-            cone, monitor = super().first_cone()
+        while any(each.timer or each.moment for each in self.roots):
+            cone = self.cone_of(self.monitor(None), self.seeds, lambda action, key: action in self.pool, whole=False)
             if not (more := self.system.interference.further_roots(self.roots, self.pool, self._readers(cone))):
-                return cone, monitor
+                break
             self.roots += more
             self.pool |= self.system.graph.downstream(more)
+        return super().first_cone()
 
     def _readers(self, cone: Cone) -> dict[Key, list[Action]]:
         """Those of each variable that an instant can use twice, since for one use any value is tried as it is.
@@ -48,19 +51,18 @@ class RaceQuestion(Question):
         Waking an action of the cone counts as something that the writers read.
         """
         readers: dict[Var, list[Action]] = defaultdict(list)
-        uses: Counter[Var] = Counter()
-        for action, steps in cone.steps.items() if any(each.timer or each.moment for each in self.roots) else ():
-            footprint = Footprint.of((), [action.command.guard], steps)
-            wakers = [each for each in self.system.graph.predecessors(action) if each in cone.steps]
+        uses: Counter[Key] = Counter()
+        for action in cone.actions:
+            wakers = [each for each in self.system.graph.predecessors(action) if each in cone.actions]
             runs_once = not self._one_rule and len(wakers) < 2 and all(each.moment for each in wakers)
-            uses.update(dict.fromkeys((*footprint.read, *footprint.written), 1 if runs_once else 2))
-            for var in footprint.read:
+            read = cone.read_by(action)
+            uses.update(dict.fromkeys(read | (action.provides & cone.needed), 1 if runs_once else 2))
+            for var in read:
                 readers[var].append(action)
-        shared = (var for var in readers if uses[var] > 1 and var not in self.system.symbols.temporaries)
         wakings: dict[Key, list[Action]] = {
-            ("starts", each.name): self.seeds for each in cone.steps if each not in self.seeds
+            ("starts", each.name): self.seeds for each in cone.actions if each not in self.seeds
         }
-        return wakings | {var: readers[var] for var in shared}
+        return wakings | {var: readers[var] for var in sorted(readers) if uses[var] > 1}
 
     def graph(self, model: AbstractModel) -> AbstractGraph:
         graph = super().graph(model)
@@ -106,11 +108,11 @@ class RaceQuestion(Question):
         if cone is None or self._one_rule:
             return RaceMonitor(self.system, targets, writers, one_rule=self._one_rule, reported=self.reported)
         parties: dict[Var, set[Ref | None]] = defaultdict(set)
-        for action in cone.steps:
+        for action in cone.actions:
             for var in action.requests:
                 parties[var] |= {action.party} if var in cone.needed else set()
         causes = [var for var, each in parties.items() if len(each) > 1]
-        return RaceMonitor(self.system, targets, writers, causes, cone.steps)
+        return RaceMonitor(self.system, targets, writers, causes, cone.actions)
 
 
 def contests_within_rules(system: System) -> Iterator[Contest]:
