@@ -65,6 +65,7 @@ class Action:
         self.moment = moment
         footprint = Footprint.of([command])
         self.read = footprint.read
+        self.size = len(footprint.conditions) + len(footprint.observations)  # Roughly, of its code.
         self.provides: set[Key] = {*footprint.written, *map(key_of, footprint.observations)}
         self.requests: dict[Var, list[Requested | Pushed]] = defaultdict(list)
         self.reports: list[Reported] = []

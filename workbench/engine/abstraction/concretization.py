@@ -28,7 +28,7 @@ from workbench.model.rules import fits
 from workbench.model.traces import Bindings, Move, Scenario
 from workbench.workers.jobs import WorkerError
 
-_EFFORT_TO_LOWER = 4  # One step of the rules that take part.
+_EFFORT_TO_LOWER = 6  # One step of the rules that take part.
 _STEP_EFFORT = 100
 _STEPS_ALWAYS_ALLOWED = 200
 
@@ -87,12 +87,8 @@ class Replay:
         self._needs = [self._first_needs(instant.needs) for instant in planned.instants]
         self._wrong: set[Var] = set()  # The variables that did not have the values that the path needs.
         self._cast = self._rules(path)
-        sizes = (
-            len(model.system.index.outline(each.command).steps)
-            for rule in self._cast
-            for each in model.system.graph.by_rule[rule]
-        )
-        self._evaluator.effort += _EFFORT_TO_LOWER * sum(sizes)
+        sizes = (each.size for rule in self._cast for each in model.system.graph.by_rule[rule])
+        self._evaluator.note(_EFFORT_TO_LOWER * sum(sizes))
         try:
             self.run = MonitoredRun(model, _semantics(model.system, self._cast), self._start())
             for position in range(len(planned.instants)):

@@ -118,6 +118,11 @@ class Evaluator:
         if self.effort > self.most_effort:
             raise EffortError
 
+    def note(self, effort: int) -> None:
+        """Counts effort that is no part of the search, and leaves the search as much as it had."""
+        self.effort += effort
+        self.most_effort += effort
+
     def is_guess(self, expression: Expr) -> bool:
         """Whether it reads the outcome of something that is not understood."""
         return any(var in self._unknowns for var in variables_in(expression))

@@ -242,6 +242,8 @@ class Refinement:
                 identity = fault.identity
                 found[identity] = fault
                 if isinstance(state, str):
+                    if identity in self.shown:
+                        continue
                     self.open[identity], self._was_short = fault, True
                     self._shortfalls += state == "undecided"
                     self._failures += state == "spurious"

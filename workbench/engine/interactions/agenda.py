@@ -1,19 +1,32 @@
 """Shares out effort among questions: a little for each, and then more for the hard ones while some is left."""
 
 from collections.abc import Callable, Iterable
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from workbench.engine.abstraction.refinement import FEW_RULES, GENEROSITY, Refinement
 from workbench.engine.interactions.findings import Ledger
 
 _GLANCE = 0.1
-# The further tries: how many times its usual effort a question gets, and whether a SAT solver is to be used.
-_TURNS_IF_SMALL = (1, True), (GENEROSITY, False)
-_TURNS_IF_LARGE = (0.3, True), (1, True), (3, True)
-_FEW_LEFT = 2  # In a large project, only so many questions get more than the usual effort.
-_MOST_WASTED = 1_500_000  # On glances that did not end. After that, every question counts as hard.
-# For all the hard questions of one check together.
-_EFFORT_IF_LARGE, _EFFORT_IF_SMALL = 1_500_000, 3_000_000
+_MOST_WASTED = 600_000  # On glances that did not end. After that, every question counts as hard.
+
+
+class Turn(NamedTuple):
+    """A further try of each hard question, with so many times its usual effort."""
+
+    scale: float
+    symbolic: bool = False
+
+
+class Allowance(NamedTuple):
+    """The effort for all the hard questions of one check together, and the turns in which it is spent."""
+
+    turns: tuple[Turn, ...]
+    effort: int
+    effort_for_each: int = 0
+    most_effort: int = 3_500_000
+
+
+_IF_SMALL = Allowance((Turn(1, symbolic=True), Turn(GENEROSITY)), 3_000_000)
 
 
 class Item(NamedTuple):
@@ -27,43 +40,51 @@ class Item(NamedTuple):
     begin: Callable[[], Refinement | Literal["hard"] | None]
     end: Callable[[Refinement | None], None]
     divide: Callable[[Refinement | None], Iterable["Item"]] | None = None
-    parts: int = 1  # Into how many it would be divided. A glance at all of them together may take that much longer.
+    parts: int = 1  # Into how many it would be divided. A small project can afford a glance as long as all of theirs.
+    size: int = 0  # Among the hard ones the small go first, since they are the most likely to end.
+
+
+_Hard: TypeAlias = list[tuple[Item, Refinement | None]]
 
 
 class Agenda:
     """The questions of one check, in the order in which they get effort.
 
-    Its rules count as waiting in the ledger until their questions have ended.
+    Its rules count as waiting in the ledger until their questions have ended. A small project has few questions, and
+    gets more than the allowance `if_large`.
     """
 
-    def __init__(self, ledger: Ledger, items: Iterable[Item]) -> None:
+    def __init__(self, ledger: Ledger, items: Iterable[Item], if_large: Allowance) -> None:
         self._ledger = ledger
-        self.items = self._opened(items)
+        self._items = self._opened(items)
         self._is_small = len(ledger.system.rules) <= FEW_RULES
-        self._spare = _EFFORT_IF_SMALL if self._is_small else _EFFORT_IF_LARGE
+        self._allowance = _IF_SMALL if self._is_small else if_large
+        self._spare = 0
 
     def run(self, text: str) -> None:
-        hard = self._glance_at_all(text)
+        turns, effort, effort_for_each, most_effort = self._allowance
+        hard = sorted(self._glance_at_all(text), key=lambda each: each[0].size)
+        self._spare = min(effort + effort_for_each * len(hard), most_effort)
         # What one question finds may answer another, so each gets its turn before any gets more.
-        for scale, symbolic in _TURNS_IF_SMALL if self._is_small else _TURNS_IF_LARGE:
-            if scale <= 1 or self._is_small or len(hard) <= _FEW_LEFT:
-                hard = self._give_turns(text, hard, scale, symbolic)
+        for turn in turns:
+            hard = self._give_turns(text, hard, turn)
         for item, answer in () if self._ledger.is_late else hard:
             item.end(answer)
             self._close(item)
 
-    def _glance_at_all(self, text: str) -> list[tuple[Item, Refinement | None]]:
-        hard: list[tuple[Item, Refinement | None]] = []
+    def _glance_at_all(self, text: str) -> _Hard:
+        hard = _Hard()
         troubled: set[str] = set()
         wasted = 0
-        for item in self.items:
+        for item in self._items:
             if self._ledger.is_late:
                 break
             self._ledger.tell(text)
             is_hopeless = wasted > _MOST_WASTED or (item.rules and not item.divide and troubled.issuperset(item.rules))
             begun = "hard" if is_hopeless and not self._is_small else item.begin()
             answer = begun if isinstance(begun, Refinement) else None
-            if begun is None or (answer and not answer.attempt(min(1, _GLANCE * item.parts)).needs_more):
+            scale = min(1, _GLANCE * item.parts) if self._is_small else _GLANCE
+            if begun is None or (answer and not answer.attempt(scale).needs_more):
                 self._close(item, answer)
                 continue
             troubled.update(item.rules if answer else ())
@@ -75,26 +96,24 @@ class Agenda:
                 hard.append((item, answer))
         return hard
 
-    def _give_turns(
-        self, text: str, items: list[tuple[Item, Refinement | None]], scale: float, symbolic: bool
-    ) -> list[tuple[Item, Refinement | None]]:
-        """Gives those that still need more."""
-        ledger, left = self._ledger, list[tuple[Item, Refinement | None]]()
-        failed: set[str] = set()  # A further question about these rules alone would most likely fail too.
-        for item, begun in items:
-            if ledger.is_late:
+    def _give_turns(self, text: str, hard: _Hard, turn: Turn) -> _Hard:
+        """Returns the questions that still need more."""
+        left = _Hard()
+        failed: set[str] = set()  # These rules are most likely left undecided, whatever else is found out about them.
+        for item, begun in hard:
+            if self._ledger.is_late:
                 break
-            ledger.tell(text)
-            if self._spare <= 0 or (scale >= 1 and not self._is_small and item.rules and failed.issuperset(item.rules)):
+            self._ledger.tell(text)
+            if self._spare <= 0 or (not self._is_small and item.rules and failed.issuperset(item.rules)):
                 left.append((item, begun))
             elif not isinstance(answer := begun or item.begin(), Refinement):
                 self._close(item)
             else:
                 self._spare += answer.effort
-                self._spare -= answer.attempt(scale, symbolic).effort
+                self._spare -= answer.attempt(turn.scale, turn.symbolic).effort
                 if answer.needs_more:
                     left.append((item, answer))
-                    failed.update(item.rules)
+                    failed.update(item.rules if turn.scale >= 1 else ())
                 else:
                     self._close(item, answer)
         return left

@@ -16,7 +16,7 @@ from workbench.engine.abstraction.monitors import Fault
 from workbench.engine.abstraction.refinement import FEW_RULES, Question, Refinement
 from workbench.engine.abstraction.system import System
 from workbench.engine.abstraction.termination import ends_by_itself
-from workbench.engine.interactions.agenda import Agenda, Item
+from workbench.engine.interactions.agenda import Agenda, Allowance, Item, Turn
 from workbench.engine.interactions.findings import Ledger, listing, occasion
 from workbench.ir.cones import Cone
 from workbench.ir.cycles import LastingCycles, goes_on
@@ -34,6 +34,7 @@ _ROUNDS = Variable(Var("state", "loop", "rounds"), "integer", low=Fraction(0))
 _AFTER = Var("state", "loop", "after")
 _MOST_DRIFTING = 12
 _NEAREST_ROOTS = 3
+_ALLOWANCE = Allowance((Turn(1),), 400_000)
 _MOST_TRIED = 40  # Actions of a cycle whose links are tried one by one.
 
 
@@ -196,7 +197,7 @@ class Loops:
         groups = self._cycles.groups(system.graph.actions.values())
         self._clocks = [each for group in groups for each in group if each not in suspects]
         items = (Item(self._rules(each), partial(self._begin, each), partial(self._end, each)) for each in self.cores)
-        self._agenda = Agenda(ledger, items)
+        self._agenda = Agenda(ledger, items, _ALLOWANCE)
 
     def run(self) -> None:
         self._agenda.run("Looking for loops")

@@ -7,7 +7,7 @@ from typing import Literal
 
 from workbench.engine.abstraction.monitors import Fault
 from workbench.engine.abstraction.refinement import Refinement
-from workbench.engine.interactions.agenda import Agenda, Item
+from workbench.engine.interactions.agenda import Agenda, Allowance, Item, Turn
 from workbench.engine.interactions.findings import Ledger, occasion, written
 from workbench.engine.interactions.race_monitor import earlier_run, has_automation, is_arbitrated
 from workbench.engine.interactions.race_questions import RaceQuestion, contests_within_rules
@@ -23,6 +23,7 @@ from workbench.model.outcomes import Shown
 from workbench.model.refs import Ref
 
 _MANY_VARIABLES = 6
+_ALLOWANCE = Allowance((Turn(0.3, symbolic=True), Turn(2, symbolic=True)), 500_000, effort_for_each=60_000)
 
 
 class Races:
@@ -55,7 +56,7 @@ class Races:
             )
             for each in self.questions
         )
-        self._agenda = Agenda(ledger, items)
+        self._agenda = Agenda(ledger, items, _ALLOWANCE)
 
     def run(self) -> None:
         self._agenda.run("Looking for races")
@@ -77,7 +78,10 @@ class Races:
             if left is None or frozenset(_pair_of(part)) in left:
                 if part.parties not in self._hard:
                     parts = self._hard[part.parties] = []
-                    yield Item(rules_of(part.writers), partial(self._begin_pair, parts), partial(self._end, part))
+                    size = sum(each.size for each in self._system.graph.downstream(part.roots))
+                    yield Item(
+                        rules_of(part.writers), partial(self._begin_pair, parts), partial(self._end, part), size=size
+                    )
                 self._hard[part.parties].append(part)
 
     def _begin_pair(self, parts: list[Contest]) -> Refinement | None:

@@ -21,7 +21,7 @@ def races(project, symbolic):
     """The pairs that race, each with whether that is certain, and the rules that are left undecided."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(agenda, "_GLANCE", 0 if symbolic else 6)
-        patch.setattr(agenda, "_TURNS_IF_SMALL", [(1, symbolic)])
+        patch.setattr(agenda, "_IF_SMALL", agenda.Allowance((agenda.Turn(1, symbolic),), 3_000_000))
         ledger = Ledger(System(expanded(project)), 60)
         Races(ledger).run()
     report = ledger.report()

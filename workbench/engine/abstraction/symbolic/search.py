@@ -46,7 +46,9 @@ class SymbolicSearch:
         evaluator = self._model.evaluator
         left, share = list(self._violations), evaluator.most_effort // _FIRST_SHARE
         with suppress(EffortError):
-            if (common := self._model.monitor.precondition()) != TRUE and not self._witness(common, 2 * share):
+            if (common := self._model.monitor.precondition()) != TRUE and not self._witness(
+                common, (_FIRST_SHARE - 1) * share
+            ):
                 return
         while left and evaluator.effort < evaluator.most_effort:
             turns, left = left, []
