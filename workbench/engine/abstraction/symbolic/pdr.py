@@ -45,22 +45,12 @@ class _Prover:
         self.solver = CircuitSolver(symbolic.circuit, self._start, symbolic.model.evaluator)
         self.switches = [self.solver.new_variable()]
         self.told = 0
-        self._avoided: tuple[Cube, int] = frozenset(), self.solver.new_variable()
 
     def switch(self, frame: int) -> int:
         while len(self.switches) <= frame:
             self.switches.append(self.solver.new_variable())
             self.solver.add([-self.switches[-2], self.switches[-1]])
         return self.switches[frame]
-
-    def outside(self, cube: Cube) -> int:
-        """A switch that keeps the state out of the cube. It replaces the last one."""
-        solver = self.solver
-        if cube != self._avoided[0]:
-            solver.add([-self._avoided[1]])
-            self._avoided = cube, solver.new_variable()
-            solver.add([-self._avoided[1], *[solver.literal(-each) for each in cube]])
-        return self._avoided[1]
 
     def _start(self, solver: CircuitSolver, bit: Signal) -> None:
         if bit not in self._symbolic.circuit.choices and (value := self._symbolic.first_value(bit)) is not None:
@@ -82,7 +72,9 @@ class PropertyDirectedReachability:
         self._activity: Counter[Signal] = Counter()
         self._entries: dict[Signal, list[SymbolicTransition]] = {}
         self._excluded: dict[Signal, bool] = {}
-        self._obstacles: dict[SymbolicTransition, list[tuple[Cube, float]]] = defaultdict(list)  # Up to which frame.
+        self._obstacles: dict[SymbolicTransition, list[tuple[Cube, Signal | None, float]]] = defaultdict(
+            list
+        )  # Up to which frame.
         self._serials = count()
 
     def path_to(self, target: Signal) -> ProofObligation | None:
@@ -168,23 +160,21 @@ class PropertyDirectedReachability:
         Only a transition that makes one of the values true can lead into them, so the others are not asked.
         """
         part = [max(filter(self._excludes_start, cube), key=lambda each: (self._activity[each], each))]
-        asked: set[SymbolicTransition] = set()
         for signal in part:
             for transition in (entries := self._entries_of(signal)):
-                if transition not in asked:
-                    asked.add(transition)
-                    if isinstance(outcome := self._obstacle(transition, cube, part, frame), _Predecessor):
-                        entries.insert(0, entries.pop(entries.index(transition)))  # It is likely to do so again.
-                        return outcome
+                if isinstance(outcome := self._obstacle(transition, signal, cube, part, frame), _Predecessor):
+                    entries.insert(0, entries.pop(entries.index(transition)))  # It is likely to do so again.
+                    return outcome
+                if not outcome.issubset(part):
                     part += sorted(outcome.difference(part))
         return frozenset(part)
 
     def _obstacle(
-        self, transition: SymbolicTransition, cube: Cube, liked: list[Signal], frame: int
+        self, transition: SymbolicTransition, raised: Signal, cube: Cube, liked: list[Signal], frame: int
     ) -> Cube | _Predecessor:
-        """Values of the cube that keep the transition from leading into it, the `liked` ones if they do."""
-        for values, until in reversed(self._obstacles[transition]):
-            if until >= frame and values <= cube:
+        """Values of the cube that the transition cannot lead to as it makes `raised` true, the `liked` ones if they do."""
+        for values, only_for, until in reversed(self._obstacles[transition]):
+            if values <= cube and until >= frame and only_for in (None, raised):
                 return values
         following = {transition.next_state(each): each for each in (*sorted(cube.difference(liked)), *liked)}
         if NO in following:
@@ -192,13 +182,14 @@ class PropertyDirectedReachability:
         prover, guard = self._prover(transition), self._guard_of(transition)
         solver = prover.solver
         assumed = {solver.literal(each): following[each] for each in reversed(following)}
-        switch, outside = prover.switch(frame), prover.outside(cube)
-        if solver.solve([switch, outside, solver.literal(guard), *assumed]):
+        switch, was_false = prover.switch(frame), solver.literal(-raised)
+        if solver.solve([switch, solver.literal(guard), *assumed, was_false]):
             return _Predecessor(transition, solver, [guard, *following])
         core = solver.core()
         values = frozenset(assumed[each] for each in core if each in assumed)
-        if outside not in core:
-            self._obstacles[transition].append((values, frame if switch in core else math.inf))
+        self._obstacles[transition].append(
+            (values, raised if was_false in core else None, frame if switch in core else math.inf)
+        )
         return values
 
     def _entries_of(self, signal: Signal) -> list[SymbolicTransition]:
