@@ -1,6 +1,7 @@
 """Has the workers check what automations, level-triggered rules and machines do to one another."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -20,6 +21,7 @@ from workbench.workers.batching import all_of_them
 from workbench.workers.interactions import FindInteractions
 from workbench.workers.jobs import WorkerError
 from workbench.workers.pool import Pool
+from workbench.workers.searches import Prepare
 
 _MOST_SHOWN = 3
 _WORTH_TWO_WORKERS = 60  # Rules.
@@ -118,6 +120,14 @@ class Interactions:
         if texts := list(dict.fromkeys(shortened(node.text) for node in nodes if isinstance(node, Unknown))):
             approximated.append(f"{rule.title}: unknown: {_some(texts)}")
         return Report(tuple(findings), unverified=unverified, approximated=tuple(approximated))
+
+
+def warming_up(project: Project, pool: Pool, seconds: float) -> list[Coroutine[Any, Any, Any]]:
+    """Has two workers load the searches for a large home, while that is still being expanded."""
+    if sum(rule.is_automation for rule in project.rules) < _WORTH_TWO_WORKERS:
+        return []
+    modules = ("workbench.engine.interactions.jobs", "workbench.engine.abstraction.symbolic.search")
+    return [pool.run(Prepare(modules), seconds) for _ in range(min(2, pool.limits.workers))]
 
 
 def _has_timed_answers(project: Project) -> bool:

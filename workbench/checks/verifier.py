@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar, TypeVarTuple
 
 from msgspec.structs import replace
 
-from workbench.checks.interactions import Interactions, Remembered
+from workbench.checks.interactions import Interactions, Remembered, warming_up
 from workbench.checks.merged_report import merged_report
 from workbench.checks.property_decisions import GRACE_S
 from workbench.checks.quick_checks import Checker
@@ -25,6 +25,7 @@ from workbench.model.findings import PITFALLS, Finding
 from workbench.model.project import Project
 from workbench.model.report import Progress, Report, Statistics, all_open
 from workbench.model.traces import Scenario, Simulation, Trace
+from workbench.workers.batching import all_of_them
 from workbench.workers.jobs import CANCELLED, OnProgress, WorkerError
 from workbench.workers.pool import Pool
 from workbench.workers.searches import Illustrate, ListPaths, Prepare, Simulate, WriteModule
@@ -70,7 +71,8 @@ class Verifier:
             started = searches.started = time.monotonic()
             async with self._limited(timeout):
                 async with self._own_checker() as checker:
-                    core = await checker.check(project, parts, timeout, tell)
+                    checking = checker.check(project, parts, timeout, tell)
+                    core, *_ = await all_of_them([checking, *warming_up(project, self.pool, timeout)])
                     checked = checker.checked
                     if core and checked:
                         searches = Searches(core, self.pool, timeout, tell)

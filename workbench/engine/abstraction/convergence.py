@@ -4,7 +4,7 @@ Switches that mirror each other run in very many orders, and all of them only ev
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from workbench.engine.abstraction.evaluation import EffortError, Held, Valuation
 from workbench.engine.abstraction.model import AbstractModel
@@ -14,14 +14,14 @@ from workbench.ir.observations import TimerStarted, Woken
 Written = dict[int, set[str]]
 
 
-def writes_by_instant(model: AbstractModel, roots: Iterable[Action], always: Iterable[Action]) -> Iterator[Written]:
+def writes_by_instant(model: AbstractModel, roots: Collection[Action], always: Iterable[Action]) -> Iterator[Written]:
     """For each way to begin an instant, all that its tasks can write. Raises EffortError if it cannot tell."""
     if model.machines or model.counters or any(each.kind == "summary" for each in model.cone.steps):
         raise EffortError
+    if any(each.kind == "tick" for each in roots if each in model.cone.steps):
+        raise EffortError
     names = {each.name: each for each in roots if each in model.cone.steps}
     for root in names.values():
-        if root.kind == "tick":
-            raise EffortError
         for case in _after(model, root, Valuation({})):
             # A lone timer begins an instant of its own, which is looked at with its root. Two could end together.
             timers = {each.timer for each in case.marks if isinstance(each, TimerStarted) and each.seconds != 0}

@@ -95,6 +95,9 @@ class RaceQuestion(Question):
                 found[action].add(party)
         return found
 
+    def converges(self, model: AbstractModel) -> bool:
+        return not self._one_rule and super().converges(model)
+
     def is_harmless(self, model: AbstractModel, written: Written) -> bool:
         assert isinstance(model.monitor, RaceMonitor)
         requests = (each for var in self.contest.variables for each in self.contest.requests(var))

@@ -172,7 +172,7 @@ class PropertyDirectedReachability:
     def _obstacle(
         self, transition: SymbolicTransition, raised: Signal, cube: Cube, liked: list[Signal], frame: int
     ) -> Cube | _Predecessor:
-        """Values of the cube that the transition cannot lead to as it makes `raised` true, the `liked` ones if they do."""
+        """Values of the cube that the transition cannot lead to as it makes `raised` true, if possible `liked` ones."""
         for values, only_for, until in reversed(self._obstacles[transition]):
             if values <= cube and until >= frame and only_for in (None, raised):
                 return values
