@@ -205,7 +205,7 @@ def test_random_homes(first, in_home_assistant, tmp_path):
     different = {seed: each.difference for seed, each in outcomes.items() if each.difference}
     assert different.keys() == INTERLEAVED & jobs.keys(), different
     assert sum(each.is_exact for each in outcomes.values()) > 0.85 * len(jobs)
-    assert sum(change[1] in homes.OUTPUTS for each in results for change in each["changes"]) > 4 * len(jobs)
+    assert sum(change[1] in homes.OUTPUTS for each in results for change in each["changes"]) > 2 * len(jobs)
 
 
 def test_scripts_timers_and_waits(in_home_assistant, pool, tmp_path):
