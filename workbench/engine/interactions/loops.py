@@ -260,7 +260,9 @@ class Loops:
         for core in filter(self._may_loop, cycles.groups(actions)):
             impossible = []
             for action in (each for each in core if each.flag) if len(core) <= _MOST_TRIED else ():
-                targets = (each.name for each in cycles.successors(action) if each in core)
+                targets = (
+                    each.name for each in cycles.successors(action) if each in core and (each.flag or each.timer)
+                )
                 impossible += [
                     (action, each)
                     for each in never_started(

@@ -101,7 +101,7 @@ class GuidedGraph(AbstractGraph):
         """In how many values it differs from the state of the witness."""
         options = self._evaluator.options
         return sum(
-            not any(step.leaves(slot, term) for term in options(slot, held)) for slot, held in case.values.items()
+            not any(step.agrees(slot, term) for term in options(slot, held)) for slot, held in case.values.items()
         )
 
 

@@ -1,10 +1,10 @@
 """Turns a path of cubes into the actions of one run, each with the way that it takes through its branches."""
 
 from collections.abc import Callable, Collection, Iterator
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
-from workbench.engine.abstraction.symbolic.circuits import Circuit, Signal
+from workbench.engine.abstraction.symbolic.circuits import YES, Circuit, Signal
 from workbench.engine.abstraction.symbolic.execution import Assumption, WayStep
 from workbench.engine.abstraction.symbolic.pdr import ProofObligation
 from workbench.engine.abstraction.symbolic.transitions import ActionTransition, Boundary, SymbolicModel
@@ -14,7 +14,7 @@ from workbench.ir.dependencies import Action
 class WitnessStep(NamedTuple):
     action: Action
     way: list[WayStep]  # Its writes, and the tests that hold between them.
-    leaves: Callable[[int, str], bool]  # Whether a slot can be said to hold a term afterwards.
+    agrees: Callable[[int, str], bool]  # Whether a slot holds a term before the step or after it.
 
 
 class _Assignment:
@@ -31,12 +31,11 @@ class _Assignment:
 
     def has(self, slot: int, term: str) -> bool:
         encoding = self._symbolic.encoding
-        signal = encoding.value(slot).get(encoding.stored(slot, term))
-        return (
-            signal is None
-            or self._symbolic.model.is_momentary(encoding.evaluator.encoder.variables[slot])
-            or self.holds(signal)
-        )
+        is_temporary = encoding.evaluator.encoder.variables[slot] in self._symbolic.model.system.symbols.temporaries
+        return is_temporary or self.holds(encoding.value(slot).get(encoding.stored(slot, term), YES))
+
+    def is_choice(self, slot: int) -> bool:
+        return self._symbolic.encoding.is_choice(slot)
 
     def _input(self, bit: Signal) -> bool:
         symbolic = self._symbolic
@@ -79,8 +78,14 @@ class Witness:
         for transition, before, after in self._steps:
             way = transition.execution.straight_line(model.cone.steps[transition.action], before.holds)
             yield WitnessStep(
-                transition.action, [Assumption(model.guard_of(transition.action)), *way], cache(after.has)
+                transition.action,
+                [Assumption(model.guard_of(transition.action)), *way],
+                cache(partial(_agrees, before, after)),
             )
+
+
+def _agrees(before: _Assignment, after: _Assignment, slot: int, term: str) -> bool:
+    return before.has(slot, term) or (not before.is_choice(slot) and after.has(slot, term))
 
 
 def _filled_in(circuit: Circuit, bit: Signal, given: Collection[Signal], is_liked: Callable[[Signal], bool]) -> bool:
