@@ -105,7 +105,7 @@ class Replay:
         return replace(self.run.trace().scenario, cast=self._cast)
 
     def values_in(self, store: Store) -> dict[Var, Value]:
-        """Those of the cone's variables and of its running timers."""
+        """The values of the cone's variables and of its running timers."""
         network, actions = self.run.network, self._model.actions
         timers = network.automations.running_timers(store) if network.automations else ()
         variables = [*self._model.variables, *(each.clock for each in timers if each.clock and each.name in actions)]
@@ -159,7 +159,7 @@ class Replay:
         return tuple(start)
 
     def _rules(self, path: Sequence[AbstractState]) -> tuple[str, ...]:
-        """Those of the path, and those that it can set off and that can change what the path depends on."""
+        """The rules to replay with: those of the path, and those that it can set off and that can change what it needs."""
         system, graph = self._system, self._system.graph
         used = [each.step.action for each in path if each.step.action]
         changing = {var for needs in self._needs[1:] for var in needs}
@@ -208,7 +208,10 @@ class Replay:
             self.marks[state] = len(run.steps) - 1
 
     def _wait_until(self, time: Fraction | int) -> None:
-        """A long wait beside a frequent time trigger takes many steps, so they count as effort."""
+        """Lets time pass up to a moment.
+
+        A long wait beside a frequent time trigger takes many steps, so they count as effort.
+        """
         run, evaluator, before = self.run, self._evaluator, len(self.run.steps)
         most_steps = max(_STEPS_ALWAYS_ALLOWED, evaluator.most_effort // _STEP_EFFORT)
         try:
@@ -234,7 +237,7 @@ class Replay:
         return value in self._needs[position][var] or self._is_alike(var, value, position)
 
     def _is_alike(self, var: Var, value: Value, position: int) -> bool:
-        """Numbers that are declared as such are the same in any spelling."""
+        """Whether the value is a needed one in another spelling, which does not count for a declared number."""
         numeric = self._system.network.declaration(var).is_numeric and value.is_number
         return numeric and any(each.is_number and each.data == value.data for each in self._needs[position][var])
 

@@ -58,7 +58,7 @@ class _Instant:
                 self._written[slot].add(term)
 
     def _valuation(self, known: dict[int, Held]) -> Valuation:
-        """Whatever some task writes may have been written since."""
+        """The set of states in which a task may run. Whatever some task writes may have been written since."""
         evaluator, case = self._evaluator, Valuation(self._base | known)
         for slot, terms in self._written.items():
             if slot not in evaluator.defaults and slot in case.values:

@@ -59,9 +59,9 @@ class Valuation:
         self.marks: tuple[Hashable, ...] = ()
 
     def fork(self) -> "Valuation":
-        twin = Valuation(self.values.copy(), self.constraints)
-        twin.trail, twin.unsure, twin.changed, twin.marks = self.trail, self.unsure, self.changed, self.marks
-        return twin
+        clone = Valuation(self.values.copy(), self.constraints)
+        clone.trail, clone.unsure, clone.changed, clone.marks = self.trail, self.unsure, self.changed, self.marks
+        return clone
 
 
 @lru_cache(maxsize=200_000)
@@ -350,7 +350,7 @@ class Evaluator:
         return run
 
     def _without(self, slots: list[int], cases: list[Valuation]) -> list[Valuation]:
-        """Cases that differed only in those slots become one."""
+        """Forgets these slots in the cases. Cases that differed only in them become one."""
         is_changed = False
         for case in cases:
             gone = [case.values.pop(slot) for slot in slots if slot in case.values]
@@ -373,7 +373,7 @@ class Evaluator:
         return cases
 
     def _merged(self, cases: list[Valuation]) -> list[Valuation]:
-        """Many cases that have written the same become one that covers them all."""
+        """Joins cases that have written the same into one that covers them all, once there are many."""
         if len(cases) <= _MOST_CASES:
             return cases
         joined: dict[Hashable, Valuation] = {}

@@ -349,7 +349,7 @@ class AbstractGraph:
         return options == [running] if surely else running in options
 
     def _loose_timers(self, state: AbstractState) -> list[Action]:
-        """Those that may have been running since before the search began."""
+        """The timers that may have been running since before the search began."""
         if self._control or not self.model.precision.in_flight:
             return []
         timing = state.timing
@@ -388,9 +388,9 @@ class AbstractGraph:
 
     @staticmethod
     def _fresh(case: Valuation) -> Valuation:
-        twin = Valuation(case.values.copy(), case.constraints)
-        twin.unsure = case.unsure
-        return twin
+        clone = Valuation(case.values.copy(), case.constraints)
+        clone.unsure = case.unsure
+        return clone
 
 
 def explore(

@@ -123,7 +123,9 @@ class _Induction:
                 stores += [] if (following := _moved(network, store, command, slots)) in stores else [following]
 
     def _bounds(self) -> Iterator[Expr]:
-        """Each computed variable against the numbers that it starts at, is set to or is compared with."""
+        """Candidate invariants: each computed variable against the numbers that it starts at, is set to or meets in
+        tests.
+        """
         network = self._network
         tests = [node for each in Footprint.of((), network.conditions, network.steps).conditions for node in walk(each)]
         for var in dict.fromkeys(each.target for each in self._writes if not isinstance(each.value, Value | Var)):
@@ -135,7 +137,10 @@ class _Induction:
                 yield from (Compare(">=", var, number(bound)), Compare("<=", var, number(bound)))
 
     def _sure_declarations(self) -> dict[Var, Variable]:
-        """A computed or copied variable may hold anything, but a whole number if nothing gives it a fraction."""
+        """The declarations that hold without a proof.
+
+        A computed or copied variable may hold anything, but a whole number if nothing gives it a fraction.
+        """
         network, declarations = self._network, dict(self._network.declarations)
         doubtful = {
             each.target

@@ -129,11 +129,11 @@ class AbstractModel:
         return case
 
     def guard_of(self, action: Action) -> Expr:
-        """Its guard, without the tests of timers."""
+        """A command's guard, without the tests of timers."""
         return self.footprints[action].conditions[0]
 
     def compiled(self, command: Command, action: Action | None, is_lean: bool = False) -> CompiledAction:
-        """A lean one also forgets what nothing else in the instant reads."""
+        """A command compiled for the search. A lean one also forgets what nothing else in the instant reads."""
         if (command, is_lean) not in self._compiled:
             is_own = action is not None and command is action.command
             steps = self.cone.steps[action] if action and is_own else self.cone.sliced(command)
@@ -266,7 +266,10 @@ class AbstractModel:
         return all_of(each for each in conjuncts(guard) if not any(map(is_timer, variables_in(each))))
 
     def _with_deadlines(self, steps: Iterable[PlainStep]) -> list[PlainStep]:
-        """Setting a clock starts a timer for each constant that it is compared with, and one for all other bounds."""
+        """Replaces the setting of clocks by timers.
+
+        Setting a clock starts a timer for each constant that it is compared with, and one for all other bounds.
+        """
         result: list[PlainStep] = []
         for step in steps:
             result.append(step)

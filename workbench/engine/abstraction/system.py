@@ -108,7 +108,7 @@ class System:
         return [slot for slots in network.control for slot in slots] + queue
 
     def machine_commands(self, control: tuple[str | None, ...]) -> tuple[list[Command], bool]:
-        """Those that the machines offer when their slots have these values, and whether they are at rest there."""
+        """The commands that the machines offer when their slots have these values, and whether they are at rest there."""
         network, store = self.network, list(self._first_store)
         for slot, term in zip(self.machine_slots, control, strict=True):
             store[slot] = term or store[slot]
@@ -135,7 +135,7 @@ class System:
 
     @cached_property
     def irregular_clocks(self) -> set[Var]:
-        """Those with rates, computed bounds or computed starts. No constant tells when their tests change."""
+        """The clocks with rates, computed bounds or computed starts. No constant tells when their tests change."""
         rated = {clock for each in self.project.machines for state in each.states for clock, _ in state.rates}
         writes = (step for step in flatten_plain(self.network.steps) if isinstance(step, Write))
         computed = {step.target for step in writes if not isinstance(step.value, Value)}

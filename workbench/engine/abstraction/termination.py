@@ -22,7 +22,10 @@ _MOST_BEGINNINGS = 64
 
 
 def ends_by_itself(system: System, core: Collection[Action], cycles: Collection[Action]) -> bool:
-    """Whether the core comes to an end from any state. Only what the `cycles` set off can run for ever."""
+    """Whether the core is proved to come to rest.
+
+    Whether the core comes to an end from any state. Only what the `cycles` set off can run for ever.
+    """
     graph, rules = system.graph, {each.rule for each in core}
     endless, following = graph.downstream(cycles), graph.downstream(core)
     if _ends(system, core, {each for each in following if each.rule in rules}, endless):
@@ -77,7 +80,7 @@ def _ends(
 
 
 class _LocalGraph(AbstractGraph):
-    """A graph that begins in any state, with any runs waiting.
+    """The abstract graph of one component alone. A graph that begins in any state, with any runs waiting.
 
     Unless it begins at rest, it does so in the middle of an instant, with any number of triggers met.
     """

@@ -97,7 +97,7 @@ class Agenda:
         return hard
 
     def _give_turns(self, text: str, hard: _Hard, turn: Turn) -> _Hard:
-        """Returns the questions that still need more."""
+        """Gives each question a turn, and returns those that still need more."""
         left = _Hard()
         failed: set[str] = set()  # These rules are most likely left undecided, whatever else is found out about them.
         for item, begun in hard:

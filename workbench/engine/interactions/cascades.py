@@ -58,7 +58,7 @@ def find_cascades(ledger: Ledger) -> None:
 
 
 def find_redundant_rules(ledger: Ledger) -> None:
-    """One can be deleted if the other starts whenever it does, and does all that it does."""
+    """Reports rules that can be deleted, since another starts whenever they do and does all that they do."""
     system, seen = ledger.system, set[frozenset[str]]()
     doers: dict[tuple[object, Step], list[Rule]] = defaultdict(list)
     for rule in (each for each in system.project.rules if each.on and not (each.origin or each.passive or each.gaps)):

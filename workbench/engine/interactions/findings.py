@@ -114,7 +114,7 @@ def listing(names: Sequence[str]) -> str:
 
 
 def written(value: Value, is_constant: bool) -> str:
-    """A value that the search only picked is not named."""
+    """A written value in words. One that the search only picked is not named."""
     is_picked = value.is_number or value.kind == "unset" or str(value.data).startswith("other")
     return "a computed value" if is_picked and not is_constant else show_value(value)
 

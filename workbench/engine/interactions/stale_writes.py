@@ -269,7 +269,7 @@ def _histories(system: System, rule: Rule, var: Var, depth: int = 2) -> list[tup
 
 
 def _is_signal(system: System, sleeper: str, var: Var) -> bool:
-    """A light or an attribute that is changed for a few seconds, as in a flash or a fade."""
+    """Whether the write changes a light or an attribute for just a few seconds, as in a flash or a fade."""
     lengths = [each.timer.seconds for each in waits_of(system, sleeper) if each.timer]
     is_brief = bool(lengths) and all(each is not None and each < _BRIEF for each in lengths)
     return is_brief and system.project.is_entity(var) and domain_of_state(var) in ("light", "")
@@ -294,7 +294,7 @@ def _repeating(system: System, sleeper: str) -> Iterator[str]:
 
 
 def _report(ledger: Ledger, shown_ones: list[tuple[StaleWriteCandidate, Shown]]) -> None:
-    """One late rule is one finding, which names all that it can override."""
+    """Adds one finding for a late rule, which names all that it can override."""
     suspicion, shown = min(shown_ones, key=lambda each: bool(each[1].unknowns))
     others = [each for each, its in shown_ones if each != suspicion and (shown.unknowns or not its.unknowns)]
     system, (sleeper, late, variable, rival, repeated, _) = ledger.system, suspicion

@@ -8,7 +8,10 @@ YES, NO = 1, -1
 
 
 class Circuit:
-    """Equal gates are made once. An input is part of the state, or a `choice` that is picked anew in each step."""
+    """A Boolean circuit.
+
+    Equal gates are made once. An input is part of the state, or a `choice` that is picked anew in each step.
+    """
 
     def __init__(self) -> None:
         self.gates: list[tuple[Signal, ...]] = [(), ()]  # By node. An input has no operands.

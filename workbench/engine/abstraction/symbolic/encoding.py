@@ -20,7 +20,9 @@ _PLAIN = "n"  # The spelling of an amount that has been computed.
 
 
 class Encoding:
-    """A slot holds one of its candidates, something that is written to it, or an unknown amount of its own.
+    """Gives each variable its inputs of the circuit.
+
+    A slot holds one of its candidates, something that is written to it, or an unknown amount of its own.
 
     Inputs are made when they are first asked for, so that a search pays only for what it looks at.
     """
@@ -43,7 +45,7 @@ class Encoding:
         return self._registers[register]
 
     def value(self, register: Register) -> Alternatives:
-        """Its value as a step begins."""
+        """A register's value as a step begins."""
         if register in self._registers:
             return self._registers[register]
         assert isinstance(register, int)

@@ -19,7 +19,10 @@ _MOST_ANCHORS = 3
 
 
 class GuidedGraph(AbstractGraph):
-    """It takes the actions of the witness in their order, and others only where the run cannot go on without them."""
+    """An abstract graph that follows a witness.
+
+    It takes the actions of the witness in their order, and others only where the run cannot go on without them.
+    """
 
     def __init__(
         self, model: AbstractModel, roots: Iterable[Action], always: Iterable[Action], witness: Iterable[WitnessStep]
@@ -67,7 +70,10 @@ class GuidedGraph(AbstractGraph):
     def _tick(
         self, state: AbstractState, timing: Timing, elapsed: Number | None, unsure: bool = False
     ) -> Iterator[AbstractState]:
-        """A new cohort of the calendar begins only at a moment that the witness asks for."""
+        """Begins an instant at a deadline.
+
+        A new cohort of the calendar begins only at a moment that the witness asks for.
+        """
         if timing.current and timing.current.anchor and elapsed is None:
             wanted = self._ticks[self._position]
             if not (

@@ -60,7 +60,10 @@ class _Prover:
 
 
 class PropertyDirectedReachability:
-    """What it learns about the model is kept from one target to the next. `guard_of` may only ever get stricter."""
+    """The IC3 search of one model.
+
+    What it learns about the model is kept from one target to the next. `guard_of` may only ever get stricter.
+    """
 
     def __init__(self, symbolic: SymbolicModel, guard_of: Callable[[SymbolicTransition], Signal]) -> None:
         self._guard_of = guard_of
@@ -205,7 +208,7 @@ class PropertyDirectedReachability:
         )
 
     def _prover(self, transition: SymbolicTransition | None) -> _Prover:
-        """Each transition has a solver of its own, which stays small."""
+        """The solver for a transition. Each has its own, which stays small."""
         if (prover := self._provers.get(transition)) is None:
             prover = self._provers[transition] = _Prover(self._symbolic)
         for cube, frame in self._lemmas[prover.told :]:

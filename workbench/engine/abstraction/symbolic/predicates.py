@@ -46,7 +46,7 @@ class Predicates:
         self._scales: dict[Terms, tuple[list[LowerBound], list[Signal]]] = defaultdict(lambda: ([], []))
 
     def holds(self, formula: Tree) -> Signal:
-        """What is not linear may go either way."""
+        """The signal that a formula holds. What is not linear may go either way."""
         circuit = self._circuit
         if isinstance(formula, str):
             return YES if formula == "yes" else NO

@@ -21,7 +21,10 @@ _EFFORT_TO_FOLLOW = 25_000
 
 
 class SymbolicSearch:
-    """`is_wanted` says whether a fault is still of interest, as a certain one or else as a possible one."""
+    """Decides the faults of a monitor with a SAT solver.
+
+    `is_wanted` says whether a fault is still of interest, as a certain one or else as a possible one.
+    """
 
     def __init__(
         self,

@@ -12,7 +12,10 @@ _MOST_CONFLICTS = 2000  # In one call.
 
 
 class CircuitSolver:
-    """`on_input` hears of each input that joins the solver. The work counts as effort of the `evaluator`."""
+    """A SAT solver over a circuit.
+
+    `on_input` hears of each input that joins the solver. The work counts as effort of the `evaluator`.
+    """
 
     def __init__(
         self, circuit: Circuit, on_input: Callable[["CircuitSolver", Signal], None], evaluator: Evaluator

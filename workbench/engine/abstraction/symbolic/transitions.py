@@ -66,7 +66,7 @@ class ActionTransition(SymbolicTransition):
         return self._run[0]
 
     def registers(self) -> Iterator[Register]:
-        """Those that it may write."""
+        """The registers that the action may write."""
         action, model = self.action, self._symbolic.model
         footprint = model.footprints[action]
         yield from map(model.evaluator.slot, footprint.written)
@@ -124,7 +124,10 @@ class Boundary(SymbolicTransition):
 
     @cached_property
     def guard(self) -> Signal:
-        """A search from any state may end an instant early, since it forgets what is left undone."""
+        """The signal that the instant can end.
+
+        A search from any state may end an instant early, since it forgets what is left undone.
+        """
         symbolic, model = self._symbolic, self._symbolic.model
         flags = {slot for slot, _ in model.tasks} if model.precision.control else ()
         idle = (symbolic.encoding.value(slot)[model.evaluator.defaults[slot]] for slot in flags)
