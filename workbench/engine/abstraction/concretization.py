@@ -159,7 +159,10 @@ class Replay:
         return tuple(start)
 
     def _rules(self, path: Sequence[AbstractState]) -> tuple[str, ...]:
-        """The rules to replay with: those of the path, and those that it can set off and that can change what it needs."""
+        """The rules to replay with.
+
+        They are those of the path, and those that it can set off and that can change what it depends on.
+        """
         system, graph = self._system, self._system.graph
         used = [each.step.action for each in path if each.step.action]
         changing = {var for needs in self._needs[1:] for var in needs}

@@ -123,8 +123,9 @@ class _Induction:
                 stores += [] if (following := _moved(network, store, command, slots)) in stores else [following]
 
     def _bounds(self) -> Iterator[Expr]:
-        """Candidate invariants: each computed variable against the numbers that it starts at, is set to or meets in
-        tests.
+        """The candidate invariants.
+
+        Each bounds a computed variable by a number that it starts at, is set to or is compared with.
         """
         network = self._network
         tests = [node for each in Footprint.of((), network.conditions, network.steps).conditions for node in walk(each)]

@@ -108,7 +108,7 @@ class System:
         return [slot for slots in network.control for slot in slots] + queue
 
     def machine_commands(self, control: tuple[str | None, ...]) -> tuple[list[Command], bool]:
-        """The commands that the machines offer when their slots have these values, and whether they are at rest there."""
+        """The commands that the machines offer for these values of their slots, and whether they are at rest there."""
         network, store = self.network, list(self._first_store)
         for slot, term in zip(self.machine_slots, control, strict=True):
             store[slot] = term or store[slot]
