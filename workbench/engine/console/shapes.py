@@ -21,7 +21,7 @@ class Shape:
         self.slots = slots
 
 
-class _Outline(NamedTuple):
+class _TermOutline(NamedTuple):
     term: Term  # The first that had this outline.
     parts: tuple[int, ...] = ()
     slot: Sort | None = None
@@ -32,7 +32,7 @@ class Shapes:
     def __init__(self, signature: Signature) -> None:
         self._signature = signature
         self._numbers: dict[Any, int] = {}
-        self._outlines: list[_Outline] = []
+        self._outlines: list[_TermOutline] = []
         self._seen: dict[Term, tuple[int, tuple[Formula, ...]]] = {}
         self._shapes: dict[int, Shape] = {}
 
@@ -61,7 +61,7 @@ class Shapes:
         key: Any
         if sort := self._signature.smt_sort(term):
             key, values = sort, (self._signature.formula_of(term),)
-            outline = _Outline(term, (), sort, True)
+            outline = _TermOutline(term, (), sort, True)
         else:
             inner = [self._outline(argument) for argument in term.arguments()]
             if operator.commutes:
@@ -69,7 +69,7 @@ class Shapes:
                 inner.sort(key=lambda each: each[0])
             parts, values = tuple(each[0] for each in inner), tuple(value for each in inner for value in each[1])
             detail = str(term) if not parts else term.getIterExponent() if operator.iterated else 0
-            key, outline = (symbol, parts, detail), _Outline(term, parts, None, bool(values))
+            key, outline = (symbol, parts, detail), _TermOutline(term, parts, None, bool(values))
         number = self._numbers.setdefault(key, len(self._outlines))
         if number == len(self._outlines):
             self._outlines.append(outline)

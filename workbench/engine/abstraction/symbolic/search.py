@@ -12,7 +12,7 @@ from workbench.engine.abstraction.symbolic.circuits import YES, Signal
 from workbench.engine.abstraction.symbolic.guidance import GuidedGraph
 from workbench.engine.abstraction.symbolic.pdr import PropertyDirectedReachability
 from workbench.engine.abstraction.symbolic.transitions import SymbolicModel, SymbolicTransition
-from workbench.engine.abstraction.symbolic.witnesses import Witness
+from workbench.engine.abstraction.symbolic.witnesses import CubeWitness
 from workbench.ir.dependencies import Action
 from workbench.model.expressions import TRUE, Expr
 
@@ -74,7 +74,7 @@ class SymbolicSearch:
             self._possible += [fault] if all(state.case.unsure for _, state in found) else []
             yield found[0] if found else (fault, "spurious")
 
-    def _witness(self, condition: Expr, share: int) -> Witness | None:
+    def _witness(self, condition: Expr, share: int) -> CubeWitness | None:
         """A run to the condition on which nothing has ended the run before, or None if there is none.
 
         Each ending is forbidden only once it has been in the way, since it makes every cube longer.
@@ -84,14 +84,14 @@ class SymbolicSearch:
             evaluator.spend(1)
             target = symbolic.circuit.both(symbolic.holds(condition), symbolic.time.in_cohort)
             while path := self._reachability.path_to(target):
-                witness = Witness(symbolic, path)
+                witness = CubeWitness(symbolic, path)
                 if not (ending := witness.first_to_hold(self._endings)):
                     return witness
                 self._endings.remove(ending)
                 self._goes_on = symbolic.circuit.both(self._goes_on, -ending)
         return None
 
-    def _followed(self, witness: Witness, fault: Fault) -> list[tuple[Fault, AbstractState]]:
+    def _followed(self, witness: CubeWitness, fault: Fault) -> list[tuple[Fault, AbstractState]]:
         model = self._model
         with self._limited_to(_EFFORT_TO_FOLLOW), suppress(EffortError):
             for seen, state in GuidedGraph(model, model.roots, self._always, witness.steps()).faults_on_the_way():

@@ -52,7 +52,7 @@ class _Assignment:
         return _filled_in(symbolic.circuit, bit, self._obligation.cube, lambda each: bool(symbolic.first_value(each)))
 
 
-class Witness:
+class CubeWitness:
     """One run along a path of cubes."""
 
     def __init__(self, symbolic: SymbolicModel, first: ProofObligation) -> None:
