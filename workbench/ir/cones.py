@@ -1,5 +1,6 @@
 """Cones of influence: the actions, and the steps of each, that can bear on a question."""
 
+import math
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence
@@ -125,7 +126,10 @@ class _Slice:
 
 
 class Cone:
-    """The seeds, and those of the other actions that are `allowed` and provide something that the cone needs."""
+    """The seeds, and those of the other actions that are `allowed` and provide something that the cone needs.
+
+    It stops growing past `most_steps`, and is then good for nothing but its size.
+    """
 
     def __init__(
         self,
@@ -135,24 +139,28 @@ class Cone:
         instrumentation: Instrumentation,
         allowed: Callable[[Action, Key], bool],
         whole_rules: bool = False,
+        most_steps: float = math.inf,
     ) -> None:
         self.needed: set[Key] = set()
         self._index = index
         self._instrumentation = instrumentation
         self._slices: dict[Action, _Slice] = {}
         graph, pending, joining = index.graph, list(keys), list(seeds)
-        while pending or joining:
+        self.size = 0  # The count of its steps.
+        while (pending or joining) and self.size <= most_steps:
             if joining and (action := joining.pop()) not in self._slices:
                 joining += graph.by_rule.get(action.rule, ()) if whole_rules else ()
                 self._slices[action] = own = _Slice(index, action.command, instrumentation)
                 pending.append(("starts", action.name))
                 pending += action.read if action.kind == "machine" else variables_in(action.command.guard)
-                pending += [var for key in self.needed.intersection(own.outline.sites) for var in own.provide(key)]
+                pending += [
+                    var for key in self.needed.intersection(own.outline.sites) for var in self._provide(own, key)
+                ]
             elif not joining and pending and (key := pending.pop()) not in self.needed:
                 self.needed.add(key)
                 for provider in graph.providers.get(key, ()):
                     if provider in self._slices:
-                        pending += self._slices[provider].provide(key)
+                        pending += self._provide(self._slices[provider], key)
                     elif allowed(provider, key):
                         joining.append(provider)
         # Sets have no order, and a search should not depend on one.
@@ -161,11 +169,6 @@ class Cone:
     @cached_property
     def steps(self) -> dict[Action, list[PlainStep]]:
         return {action: self._slices[action].steps() for action in self.actions}
-
-    @property
-    def size(self) -> int:
-        """The count of its steps."""
-        return sum(len(each.kept) for each in self._slices.values())
 
     def read_by(self, action: Action) -> set[Var]:
         return {*self._slices[action].read, *variables_in(action.command.guard)}
@@ -178,3 +181,8 @@ class Cone:
             pending += own.provide(key)
         self.needed.update(pending)
         return own.steps()
+
+    def _provide(self, own: _Slice, key: Key) -> list[Var]:
+        before, read = len(own.kept), own.provide(key)
+        self.size += len(own.kept) - before
+        return read

@@ -1,7 +1,9 @@
 """Cycles of the abstract graph that a fair run can follow for ever while the world keeps still."""
 
+from collections import deque
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from functools import partial
+from itertools import count, takewhile
 from typing import NamedTuple, TypeAlias
 
 from workbench.engine.abstraction.evaluation import EffortError
@@ -13,6 +15,8 @@ from workbench.model.graphs import strong_components
 
 _LONGEST_TERM = 300  # Characters. An amount that is computed round after round is followed this far.
 _LONGEST_LOOK_BACK = 40
+_STATES_BEFORE_DIVING = 100
+_DIVE = 25  # Steps.
 
 
 class Arc(NamedTuple):
@@ -37,22 +41,28 @@ class Lassos:
     """Explores an abstract graph and finds its fair cycles.
 
     A cycle counts if it has an action of the `core`. `counters` are the slots whose numbers may grow without end.
+    If it `dives`, it soon goes depth first, which closes a long cycle much earlier.
     """
 
-    def __init__(self, graph: AbstractGraph, core: Collection[Action], counters: Collection[int] = ()) -> None:
+    def __init__(
+        self, graph: AbstractGraph, core: Collection[Action], counters: Collection[int] = (), dives: bool = False
+    ) -> None:
         self.arcs: Arcs = []
         self.drifting: list[Arcs] = []  # Paths that come back to where they were, but for the counters.
         self._graph = graph
         self._core = core
         self._counters = counters
+        self._dives = dives
         self._rules = graph.model.system.rules
 
     def stages(self) -> Iterator[None]:
         """Explores the graph, and pauses whenever it has doubled and at its end. Raises EffortError after the last."""
         known: dict[Hashable, AbstractState] = {}
-        queue, pause_at, is_cut = self._graph.beginnings(), 32, False
+        queue, pause_at, is_cut = deque(self._graph.beginnings()), 32, False
         try:
-            for position, state in enumerate(queue):
+            for position in takewhile(lambda _: queue, count()):
+                is_diving = self._dives and position > _STATES_BEFORE_DIVING and position % _DIVE
+                state = queue.pop() if is_diving else queue.popleft()
                 for arrival in self._graph.successors(state):
                     target = known.setdefault((arrival.identity, arrival.case.unsure), arrival)
                     self.arcs += [Arc(state, arrival, target)] if state.closed else []

@@ -24,6 +24,7 @@ _MOST_ACTIONS = 100  # Of a search that remembers where every run waits, at the 
 _MANY_TASKS = 6
 _EFFORT_TO_COMPILE = 6  # One step.
 _MOST_TO_COMPILE = 3  # Times the effort of the search itself. A larger cone would not be searched to its end.
+_MOST_STEPS = 60_000
 _MOST_FAILURES = 4  # Of one fault at one precision.
 
 
@@ -53,6 +54,11 @@ class Question:
         self.is_exhausted: Callable[[], bool] = lambda: False  # No fault is wanted any more.
         self.wants_guesses: Callable[[], bool] = lambda: True  # Some fault is wanted that is only possible.
         self.on_shown: Callable[[Fault, Shown], None] = lambda fault, shown: None
+
+    @property
+    def most_steps(self) -> int:
+        """The size past which a cone is not searched at any effort."""
+        return _MOST_STEPS if self.needs_proof else _MOST_STEPS // 10
 
     def monitor(self, cone: Cone | None) -> Monitor:
         """Makes the monitor: without a cone one for a first look, and with the cone of that look the final one."""
@@ -105,6 +111,8 @@ class Question:
     ) -> tuple[Cone, Monitor]:
         seeds, first = list(seeds), self.monitor(None)
         cone = self.cone_of(first, seeds, allowed, whole)
+        if cone.size > self.most_steps:
+            return cone, first
         if {*_keys(monitor := self.monitor(cone))} != {*_keys(first)}:
             cone = self.cone_of(monitor, seeds, allowed, whole)
         return cone, monitor
@@ -112,7 +120,7 @@ class Question:
     def cone_of(
         self, monitor: Monitor, seeds: Iterable[Action], allowed: Callable[[Action, Key], bool], whole: bool
     ) -> Cone:
-        return Cone(self.system.index, seeds, _keys(monitor), monitor.follow, allowed, whole)
+        return Cone(self.system.index, seeds, _keys(monitor), monitor.follow, allowed, whole, self.most_steps)
 
 
 class Refinement:
@@ -229,8 +237,8 @@ class Refinement:
         """Returns the variables that broke replays. A complete search that ends rules out what it does not find."""
         question = self._question
         effort = question.effort.symbolic if self._is_symbolic else question.effort[precision.control]
-        if _EFFORT_TO_COMPILE * cone.size > _MOST_TO_COMPILE * effort * self._scale:
-            self.effort += cone.size
+        if cone.size > min(question.most_steps, _MOST_TO_COMPILE * effort * self._scale / _EFFORT_TO_COMPILE):
+            self.effort += _EFFORT_TO_COMPILE * cone.size // 2
             self._was_short, self._shortfalls = True, self._shortfalls + 1
             return set()
         model = AbstractModel(self._system, cone, monitor, precision, int(effort * self._scale))

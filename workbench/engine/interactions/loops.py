@@ -63,7 +63,7 @@ class LoopQuestion(Question):
         counters = {model.evaluator.slot(var) for var in model.counters}
         if counters and self._is_ranked(model):
             return
-        lassos = Lassos(graph, self.core, counters)
+        lassos = Lassos(graph, self.core, counters, dives=not model.precision.in_flight)
         model.evaluator.is_guessing = self.wants_guesses()
         for _ in lassos.stages():
             drifting, lassos.drifting = lassos.drifting[:_MOST_DRIFTING], []

@@ -39,6 +39,8 @@ class RaceQuestion(Question):
         """Takes in the rules that are due at the same time and can change a variable between two of its uses."""
         while any(each.timer or each.moment for each in self.roots):
             cone = self.cone_of(self.monitor(None), self.seeds, lambda action, key: action in self.pool, whole=False)
+            if cone.size > self.most_steps:
+                return cone, self.monitor(None)
             if not (more := self.system.interference.further_roots(self.roots, self.pool, self._readers(cone))):
                 break
             self.roots += more
