@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from workbench.engine.search.algorithms.breadth_first import BreadthFirstSearch
 from workbench.engine.search.batch.arrays import Array, distinct, marked
 from workbench.engine.search.batch.edge_guards import EdgeGuards
 from workbench.engine.search.batch.locations import KEPT, UNSETTLED, VALID, Locations
+from workbench.engine.search.batch.pipeline import pipelined
 from workbench.engine.search.batch.symmetry import BatchSymmetry
 from workbench.engine.search.batch.transitions import BatchTransitions, Steps
 from workbench.engine.search.budget import Budget
@@ -55,7 +56,7 @@ class ExpandedBatch(NamedTuple):
         return covered
 
 
-class BatchExploration(BreadthFirstSearch[Array, ExpandedBatch]):
+class BatchExploration(BreadthFirstSearch[Any, ExpandedBatch]):
     """The base class of breadth-first explorations in batches.
 
     With `with_edges`, each expansion says where its edges lead. It always does if it has an unsettled node.
@@ -115,6 +116,15 @@ def sources_and_labels(steps: list[Steps]) -> tuple[Array, Array]:
     return sources, np.repeat(np.array([each.label for each in steps], np.int32), [len(each.rows) for each in steps])
 
 
+class _Numbered(NamedTuple):
+    """The steps from some nodes, once their targets are in the set of states."""
+
+    nodes: Array
+    steps: list[Steps]
+    targets: "Array | None"  # The number of each step's target. Without them, only the steps that are tests are kept.
+    born: range  # The numbers of the new states.
+
+
 class UntimedExploration(BatchExploration):
     """Explores a system without clocks.
 
@@ -152,27 +162,39 @@ class UntimedExploration(BatchExploration):
         self.locations.add(self._first_states())
         return ()
 
-    def _next_layer(self) -> Iterator[Array] | None:
+    def _next_layer(self) -> Iterator[_Numbered] | None:
         start, end = self._layer_end, self.locations.states.count
         self._layer_end = end
-        return self._chunks_between(start, end) if start < end else None
+        opened = (self._open(at, min(at + _CHUNK, end)) for at in range(start, end, _CHUNK))
+        chunks = [nodes for nodes in opened if len(nodes)]
+        # Splitting a location adds to the set of states, which the other thread may be doing too.
+        overlaps = not self.locations.may_split
+        return pipelined(chunks, self._prepare, overlaps) if start < end else None
 
-    def _chunks_between(self, start: int, end: int) -> Iterator[Array]:
-        for at in range(start, end, _CHUNK):
-            if len(nodes := self._open(at, min(at + _CHUNK, end))):
-                yield nodes
+    def _prepare(self, nodes: Array) -> Callable[[], _Numbered]:
+        """Takes every step from the nodes. The task that it returns numbers the targets, and touches only their set."""
+        steps, targets, _ = self._steps(nodes)
+        states = self.locations.states
+        with_edges = self._with_edges or (self.locations.flags.take(nodes) & UNSETTLED).any()
+        if not with_edges:
+            steps = [each for each in steps if self.transitions.labels.items[each.label].command.kind == "test"]
 
-    def _expand(self, nodes: Array) -> Iterable[ExpandedBatch]:
-        self._births.append(self.locations.states.count)
+        def number() -> _Numbered:
+            first = states.count
+            # Sorting out the repeats first is faster than looking each one up.
+            numbers = states.add(targets if with_edges or len(targets) > 1 else distinct(targets[0])[None])
+            return _Numbered(nodes, steps, numbers if with_edges else None, range(first, states.count))
+
+        return number
+
+    def _expand(self, chunk: _Numbered) -> Iterable[ExpandedBatch]:
+        nodes, steps, numbers, born = chunk
+        self._births.append(born.start)
         self._chunks.append((int(nodes[0]), int(nodes[-1]) + 1))
         self._budget.states += len(nodes)
-        steps, states, _ = self._steps(nodes)
-        if self._with_edges or (self.locations.flags.take(nodes) & UNSETTLED).any():
-            sources, labels = sources_and_labels(steps)
-            targets, kept = self.locations.of(states)
-            total = np.ones(len(kept), bool)
-            return [ExpandedBatch(nodes, nodes, sources.take(kept), labels.take(kept), targets, total)]
-        # Sorting out the repeats first is faster than looking each one up.
-        self.locations.add(distinct(states[0])[None] if len(states) == 1 else states)
-        probes = [each for each in steps if self.transitions.labels.items[each.label].command.kind == "test"]
-        return [ExpandedBatch(nodes, nodes, *sources_and_labels(probes))]
+        self.locations.describe(born)
+        sources, labels = sources_and_labels(steps)
+        if numbers is None:
+            return [ExpandedBatch(nodes, nodes, sources, labels)]
+        targets, kept = self.locations.valid(numbers)
+        return [ExpandedBatch(nodes, nodes, sources.take(kept), labels.take(kept), targets, np.ones(len(kept), bool))]

@@ -91,6 +91,8 @@ class Locations:
         self.states = StateSet()
         self.flags: Array = np.zeros(0, np.uint8)
         self.vectors: Array = np.zeros((0, 4, encoding.size), encoding.dbm.dtype) if encoding else np.zeros(0)
+        # Whether a state can have several locations.
+        self.may_split = bool(conditions.transitions.graph.table.dimensions or conditions.prompt)
         self._conditions = conditions
         self._transitions = conditions.transitions
         self._encoding = encoding
@@ -111,14 +113,20 @@ class Locations:
         """The first location of each state, valid or not."""
         first = self.states.count
         numbers = self.states.add(self._transitions.packing.padded(states))
-        last = self.states.count
-        for start in range(first, last, _PIECE):
-            self._describe(start, min(start + _PIECE, last))
+        self.describe(range(first, self.states.count))
         return numbers
+
+    def describe(self, numbers: range) -> None:
+        """Works out the locations of states that were just added to the set."""
+        for start in numbers[::_PIECE]:
+            self._describe(start, min(start + _PIECE, numbers.stop))
 
     def of(self, states: Array) -> tuple[Array, Array]:
         """The valid locations of the states, and for each the position of its state."""
-        locations = self.add(states)
+        return self.valid(self.add(states))
+
+    def valid(self, locations: Array) -> tuple[Array, Array]:
+        """As `of`, for the first locations of states."""
         positions = np.flatnonzero(self.flags.take(locations) & VALID)
         locations = locations.take(positions)
         if len(self._others):
