@@ -10,6 +10,7 @@ from functools import cache, cached_property
 from workbench.ir.dependencies import Action, DependencyGraph, Key
 from workbench.ir.lower.calendar import origin_of
 from workbench.ir.time_stamps import TimeStamp, stamps_in
+from workbench.model.expressions import Var
 
 
 class Interference:
@@ -42,6 +43,27 @@ class Interference:
                         found[source] = None
         return [each for each in found if each not in roots]
 
+    def roots_of_timers(
+        self, roots: Collection[Action], cone: Collection[Action], readers: Mapping[Key, Collection[Action]]
+    ) -> list[Action]:
+        """The further roots from which a timer of the cone can provide a key together with another deadline.
+
+        The `roots` lead to that timer too, but it may have been running before them.
+        """
+        graph, timers = self._graph, [each for each in cone if each.timer]
+        ticked = [each for root in roots if root.moment for each in graph.successors(root) if each in cone]
+        found: dict[Action, None] = {}
+        for timer in timers:
+            woken = (each for each in graph.downstream([timer], at_once=True) if each in cone)
+            if not any(isinstance(key, Var) and key in readers for each in woken for key in each.provides):
+                continue
+            others = [each for each in timers if not _are_of_one_run(timer, each)]
+            for source in (each for each in self._sources(timer) if each not in roots and each not in found):
+                due = [*others, *ticked] if source.moment else [each for each in others if each in roots]
+                if due and self._can_meet(self._cohort_of(source), source, timer, due):
+                    found[source] = None
+        return list(found)
+
     @cached_property
     def _timed(self) -> dict[Action, None]:
         """The actions that can run at a deadline."""
@@ -67,3 +89,8 @@ class Interference:
     def _stamps_from(self, sources: tuple[Action, ...]) -> dict[Action, list[TimeStamp]]:
         guessed = [each for each in self._graph.downstream(sources) if each in self._guessed]
         return stamps_in(self._graph.actions, sources, guessed)
+
+
+def _are_of_one_run(one: Action, other: Action) -> bool:
+    """Whether one variable says which of the two timers is running, so that they never run together."""
+    return bool(one.timer and other.timer and one.timer.control == other.timer.control)

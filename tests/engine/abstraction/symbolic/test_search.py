@@ -98,3 +98,17 @@ def test_another_time_trigger_can_start_a_rule_that_comes_between_the_two_tests(
         rule("d", "every 1h", "raise clear"),
     )
     assert races(home(*rules), symbolic) == ({PAIR: True}, set())
+
+
+@pytest.mark.parametrize("symbolic", [False, True])
+@pytest.mark.parametrize(
+    ("trigger", "others"),
+    [
+        ("f.go changes to 1", [("event e", "wait 5s; f.go := 1"), ("event e; f.go changes", "wait 5s; f.flag := 0")]),
+        ("at 07:10", [("at 07:00; light.x.state changes", "wait 10min; f.flag := 0")]),
+    ],
+)
+def test_a_wait_that_the_race_itself_can_start_may_be_running_already(trigger, others, symbolic):
+    rules = rule("a", trigger, ON, "f.flag == 1"), rule("b", trigger, OFF, "f.flag == 0")
+    project = home(*rules, *(rule(f"r{at}", *each) for at, each in enumerate(others)))
+    assert races(project, symbolic) == ({PAIR: True}, set())
