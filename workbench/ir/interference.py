@@ -67,7 +67,7 @@ class Interference:
     @cached_property
     def _timed(self) -> dict[Action, None]:
         """The actions that can run at a deadline."""
-        deadlines = (each for each in self._graph.actions.values() if each.timer or each.moment)
+        deadlines = (each for each in self._graph.actions.values() if each.timer or each.moment or _waits(each))
         return self._graph.downstream(deadlines, at_once=True)
 
     def _can_meet(self, cohort: tuple[Action, ...], source: Action, writer: Action, readers: Iterable[Action]) -> bool:
@@ -87,8 +87,13 @@ class Interference:
         return {origin: tuple(each for each in origins if origins[each] == origin) for origin in origins.values()}
 
     def _stamps_from(self, sources: tuple[Action, ...]) -> dict[Action, list[TimeStamp]]:
-        guessed = [each for each in self._graph.downstream(sources) if each in self._guessed]
+        guessed = [each for each in self._graph.downstream(sources) if each in self._guessed or _waits(each)]
         return stamps_in(self._graph.actions, sources, guessed)
+
+
+def _waits(action: Action) -> bool:
+    """Whether it is a machine with deadlines, of which the graph does not know the times."""
+    return action.kind == "machine" and any(link.delay is None and link.target == action.name for link in action.links)
 
 
 def _are_of_one_run(one: Action, other: Action) -> bool:

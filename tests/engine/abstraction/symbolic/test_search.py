@@ -4,9 +4,10 @@ from random import Random
 
 import pytest
 
-from tests.automations import home, rule
+from tests.automations import declaring, home, rule
 from tests.language.strategies import EFFORT
 from tests.oracles import automations as oracle
+from tests.sketch import machine
 from workbench.engine.abstraction.system import System
 from workbench.engine.interactions import agenda
 from workbench.engine.interactions.findings import Ledger
@@ -112,3 +113,14 @@ def test_a_wait_that_the_race_itself_can_start_may_be_running_already(trigger, o
     rules = rule("a", trigger, ON, "f.flag == 1"), rule("b", trigger, OFF, "f.flag == 0")
     project = home(*rules, *(rule(f"r{at}", *each) for at, each in enumerate(others)))
     assert races(project, symbolic) == ({PAIR: True}, set())
+
+
+@pytest.mark.parametrize(
+    ("trigger", "start"),
+    [("at 07:00", ("at 06:00", "raise k")), ("event go", ("event e", "raise k; wait 1h; raise go"))],
+)
+def test_the_deadline_of_a_machine_can_come_between_the_two_tests(trigger, start):
+    rules = rule("a", trigger, ON, "f.flag == 1"), rule("b", trigger, OFF, "f.flag == 0"), rule("start", *start)
+    waiting = machine("m", "* -> p", "p -> q: k", "q -> p: after 1h / f.flag := 0")
+    project = declaring(home(*rules, machines=(waiting,)), "f.flag", input=True)
+    assert races(project, symbolic=False) == ({PAIR: True}, set())
