@@ -9,8 +9,7 @@ from functools import cache, cached_property
 
 from workbench.ir.dependencies import Action, DependencyGraph, Key
 from workbench.ir.lower.calendar import origin_of
-from workbench.ir.time_stamps import TimeStamp, stamps_in
-from workbench.model.expressions import Var
+from workbench.ir.time_stamps import TimeStamp, stamp_of, stamps_in
 
 
 class Interference:
@@ -43,20 +42,15 @@ class Interference:
                         found[source] = None
         return [each for each in found if each not in roots]
 
-    def roots_of_timers(
-        self, roots: Collection[Action], cone: Collection[Action], readers: Mapping[Key, Collection[Action]]
-    ) -> list[Action]:
-        """The further roots from which a timer of the cone can provide a key together with another deadline.
+    def roots_of_timers(self, roots: Collection[Action], cone: Collection[Action]) -> list[Action]:
+        """The further roots from which a timer of the cone can end together with another of its deadlines.
 
         The `roots` lead to that timer too, but it may have been running before them.
         """
-        graph, timers = self._graph, [each for each in cone if each.timer]
-        ticked = [each for root in roots if root.moment for each in graph.successors(root) if each in cone]
+        timers = [each for each in cone if each.timer]
+        ticked = [each for root in roots if root.moment for each in self._graph.successors(root) if each in cone]
         found: dict[Action, None] = {}
         for timer in timers:
-            woken = (each for each in graph.downstream([timer], at_once=True) if each in cone)
-            if not any(isinstance(key, Var) and key in readers for each in woken for key in each.provides):
-                continue
             others = [each for each in timers if not _are_of_one_run(timer, each)]
             for source in (each for each in self._sources(timer) if each not in roots and each not in found):
                 due = [*others, *ticked] if source.moment else [each for each in others if each in roots]
@@ -71,7 +65,8 @@ class Interference:
         return self._graph.downstream(deadlines, at_once=True)
 
     def _can_meet(self, cohort: tuple[Action, ...], source: Action, writer: Action, readers: Iterable[Action]) -> bool:
-        ours, times = self._stamps((source,)).get(writer, ()), self._stamps(cohort)
+        ours = [stamp_of(writer.moment)] if writer.moment else self._stamps((source,)).get(writer, [])
+        times = self._stamps(cohort)
         return any(one.meets(other) for one in ours for reader in readers for other in times.get(reader, ()))
 
     def _sources_of(self, action: Action) -> list[Action]:

@@ -41,9 +41,9 @@ class RaceQuestion(Question):
             cone = self.cone_of(self.monitor(None), self.seeds, lambda action, key: action in self.pool, whole=False)
             if cone.size > self.most_steps:
                 return cone, self.monitor(None)
-            interference, readers = self.system.interference, self._readers(cone)
-            more = interference.further_roots(self.roots, self.pool, readers)
-            if not (more := more or interference.roots_of_timers(self.roots, cone.actions, readers)):
+            interference = self.system.interference
+            more = interference.further_roots(self.roots, self.pool, self._readers(cone))
+            if not (more := more or interference.roots_of_timers(self.roots, cone.actions)):
                 break
             self.roots += more
             self.pool |= self.system.graph.downstream(more)

@@ -124,3 +124,15 @@ def test_the_deadline_of_a_machine_can_come_between_the_two_tests(trigger, start
     waiting = machine("m", "* -> p", "p -> q: k", "q -> p: after 1h / f.flag := 0")
     project = declaring(home(*rules, machines=(waiting,)), "f.flag", input=True)
     assert races(project, symbolic=False) == ({PAIR: True}, set())
+
+
+@pytest.mark.parametrize("symbolic", [False, True])
+@pytest.mark.parametrize("trigger", ["at 07:00", "event go"])
+def test_a_rule_that_the_race_itself_can_start_may_have_a_time_trigger_too(trigger, symbolic):
+    rules = (
+        rule("start", "at 06:00", "wait 1h; raise go"),
+        rule("a", trigger, f"{ON}; if 1 == f.never and 2 == f.never {{ raise clear }}", "f.flag == 1"),
+        rule("b", trigger, OFF, "f.flag == 0"),
+        rule("c", "event clear; every 1h", "f.flag := 0"),
+    )
+    assert races(home(*rules), symbolic) == ({PAIR: True}, set())
