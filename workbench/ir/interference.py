@@ -70,8 +70,12 @@ class Interference:
         return any(one.meets(other) for one in ours for reader in readers for other in times.get(reader, ()))
 
     def _sources_of(self, action: Action) -> list[Action]:
-        """The outside events, moments of the calendar and lazy tasks that can lead to the action."""
-        return [each for each in self._graph.upstream([action]) if each.kind in ("stimulus", "tick", "lazy", "machine")]
+        """The beginnings of the cohorts that can lead to the action. A timer of unknown length begins one too."""
+        return [
+            each
+            for each in self._graph.upstream([action])
+            if each.kind in ("stimulus", "tick", "lazy", "machine") or (each.timer and each.timer.unknown)
+        ]
 
     def _cohort_of(self, source: Action) -> tuple[Action, ...]:
         return self._ticks[origin_of(source.moment)] if source.moment else (source,)

@@ -82,13 +82,19 @@ class RaceQuestion(Question):
         if any(each.anchor for each in cohorts):
             return False
         timers = [name for each in cohorts for name, _ in each.timers]
-        if timing.current is None and len(timers) < 2:
+        if timing.current is None and len(timers) < 2 and self._before_timer_roots.isdisjoint(timers):
             return True
         named = (model.actions[name] for name in (*timers, *timing.due, *state.armed) if name in model.actions)
         parties = model.monitor.writers_so_far(model.evaluator, state.case)
         for action in (*graph.pending(state), *named, *self.always):
             parties |= self._parties_after.get(action, set())
         return len(parties) < 2 and not any(each.kind == "summary" for each in self.contest.writers)
+
+    @cached_property
+    def _before_timer_roots(self) -> set[str]:
+        """The timers, other than roots, that can lead to a root. They may start one that ends together with it."""
+        leading = self.system.graph.upstream(each for each in self.roots if each.timer)
+        return {each.name for each in leading if each.timer and each not in self.roots}
 
     @cached_property
     def _parties_after(self) -> dict[Action, set[Ref]]:

@@ -136,3 +136,17 @@ def test_a_rule_that_the_race_itself_can_start_may_have_a_time_trigger_too(trigg
         rule("c", "event clear; every 1h", "f.flag := 0"),
     )
     assert races(home(*rules), symbolic) == ({PAIR: True}, set())
+
+
+@pytest.mark.parametrize("symbolic", [False, True])
+@pytest.mark.parametrize(("wait", "passive"), [("1s", False), ('unknown("u")', False), ('unknown("u")', True)])
+def test_the_two_waits_that_end_together_may_follow_a_single_one(wait, passive, symbolic):
+    project = home(
+        rule("first", "event e", f"wait {wait}; f.ready := 1", passive=passive),
+        rule("start", "f.ready changes to 1", "wait 5s; f.go := 1"),
+        rule("a", "f.go changes to 1", ON, "f.flag == 1"),
+        rule("b", "f.go changes to 1", OFF, "f.flag == 0"),
+        rule("c", "f.ready changes to 1", "wait 5s; f.flag := 0"),
+    )
+    pairs, undecided = races(declaring(declaring(project, "f.ready", "0"), "f.go", "0"), symbolic)
+    assert (set(pairs), undecided) == ({PAIR}, set())
