@@ -15,6 +15,7 @@ class Turn(NamedTuple):
 
     scale: float
     symbolic: bool = False
+    least_questions: int = 0  # A short turn keeps hopeless questions from using up the effort, if there are many.
 
 
 class Allowance(NamedTuple):
@@ -66,7 +67,7 @@ class Agenda:
         hard = sorted(self._glance_at_all(text), key=lambda each: each[0].size)
         self._spare = min(effort + effort_for_each * len(hard), most_effort)
         # What one question finds may answer another, so each gets its turn before any gets more.
-        for turn in turns:
+        for turn in (each for each in turns if len(hard) >= each.least_questions):
             hard = self._give_turns(text, hard, turn)
         for item, answer in () if self._ledger.is_late else hard:
             item.end(answer)

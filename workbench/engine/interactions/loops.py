@@ -169,7 +169,7 @@ class LoopQuestion(Question):
         return max((each[1] for each in deadlines if each and each[0] in arc.action.read), default=0)
 
     def _counts(self, cycle: Arcs) -> bool:
-        """Machines that only answer each other are no loop of rules."""
+        """Whether a rule of the core is in the cycle. Machines that only answer each other are no loop of rules."""
         return any(arc.action in self.core and arc.action and arc.action.rule for arc in cycle)
 
 
@@ -275,9 +275,10 @@ class Loops:
         return cores
 
     def _may_loop(self, core: list[Action]) -> bool:
-        """Loops of level-triggered rules and machines alone have a search of their own.
+        """Whether the group has to be searched here.
 
-        That search undoes no effect, lets no time pass and wakes no automation. What needs those is searched here.
+        Loops of level-triggered rules and machines alone have a search of their own. It undoes no effect, lets no time
+        pass and wakes no automation.
         """
         system = self._system
         if not any(each.rule in system.sources.automations.each for each in core):

@@ -23,7 +23,9 @@ from workbench.model.outcomes import Shown
 from workbench.model.refs import Ref
 
 _MANY_VARIABLES = 6
-_ALLOWANCE = Allowance((Turn(0.3, symbolic=True), Turn(2, symbolic=True)), 500_000, effort_for_each=60_000)
+_ALLOWANCE = Allowance(
+    (Turn(0.3, symbolic=True, least_questions=25), Turn(2, symbolic=True)), 500_000, effort_for_each=60_000
+)
 
 
 class Races:
