@@ -93,6 +93,19 @@ def test_a_race_that_follows_from_an_accepted_one_is_found(pool):
     assert ("c", "d") in [each.rules for each in after.findings if each.kind == "state_conflict"]
 
 
+def test_a_loop_that_an_accepted_one_keeps_going_is_withheld(pool):
+    sketch = project(
+        variable("c.n", "integer", 0),
+        automation("feed", "event a", "c.n := 1; wait 10s; raise a; raise z", mode="restart"),
+        automation("follow", "event z", "wait 1s; wait 2s; z.z := 1"),
+        automation("eat", "event b", "if c.n == 1 { c.n := 0; wait 30s; raise b }", mode="restart"),
+    )
+    (loop,) = (each for each in verified(pool, sketch).findings if each.kind == "loop")
+    accepted = (Acceptance(KnownFinding("", loop.kind, loop.message, loop.rules), "It is meant to poll."),)
+    after = verified(pool, replace(sketch, accepted=accepted))
+    assert "eat" in after.withheld
+
+
 def test_parallel_runs_that_a_counter_ends_are_no_certain_loop(pool):
     again = automation("again", "event e", "n := n + 1; wait 1s; raise e", "n < 3", mode="parallel")
     assert verified(pool, project(variable("n", "integer", 0), again)).status != "conflicts"

@@ -210,7 +210,9 @@ class Loops:
         if is_named and len(self._system.rules) > FEW_RULES and not self._system.project.accepted:
             return None
         # Each earlier core is either proved to end or has its rules withheld, so only the later ones can interfere.
-        later = (each for group in self.cores[self.cores.index(core) :] for each in group)
+        # But a loop that is accepted does go on.
+        is_accepted = any(each.finding.kind == "loop" for each in self._system.project.accepted)
+        later = (each for group in self.cores[0 if is_accepted else self.cores.index(core) :] for each in group)
         if ends_by_itself(self._system, core, [*self._clocks, *later]):
             return None
         question = LoopQuestion(self._system, core, [each for group in self.cores for each in group])
