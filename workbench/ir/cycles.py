@@ -44,6 +44,10 @@ class LastingCycles:
         """Whether a cycle through the action can start its rule again, if only to have a new run wait for it."""
         return any(self._graph.actions[name].rule == action.rule for name in self._starts[action])
 
+    def leads_back(self, action: Action, target: Action) -> bool:
+        """Whether the target can set the action off again, if only by starting a run that comes to it."""
+        return self._starts[action] is self._starts[target]
+
     def groups(self, within: Iterable[Action]) -> list[list[Action]]:
         return cycles_among(within, self.successors)
 

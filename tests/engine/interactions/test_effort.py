@@ -96,3 +96,11 @@ def test_many_rules_that_put_back_their_own_setting_are_no_loop(pool):
         rule(f"m{n}", f"event e{n}", f"home.mode.state := {n}; wait {n + 1}s; wish.r{n}.state := 20") for n in range(15)
     ]
     assert check(home(*map(keeper, range(15)), *modes), pool, False)[0].status == "clean"
+
+
+def test_a_queue_that_a_countdown_feeds_is_no_loop(pool):
+    triggers = 'at 09:00 as "daily"; light.x.state changes to "on" as "lit"; event over as "over"'
+    steps = f'if trigger.id == "daily" {{ {ON}; wait 1s }}; if trigger.id == "lit" {{ raise count }}'
+    keeper = rule("a", triggers, f'{steps}; if trigger.id == "over" {{ {OFF} }}', mode="queued")
+    countdown = rule("timer", "event count", "wait 10min; raise over", mode="restart", passive=True, countdown=True)
+    assert not Loops(Ledger(System(home(keeper, countdown)), 60)).cores

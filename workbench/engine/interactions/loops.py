@@ -263,7 +263,9 @@ class Loops:
             impossible = []
             for action in (each for each in core if each.flag) if len(core) <= _MOST_TRIED else ():
                 targets = (
-                    each.name for each in cycles.successors(action) if each in core and (each.flag or each.timer)
+                    each.name
+                    for each in cycles.successors(action)
+                    if cycles.leads_back(action, each) and (each.flag or each.timer)
                 )
                 impossible += [
                     (action, each)
