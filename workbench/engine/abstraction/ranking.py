@@ -5,13 +5,11 @@ from typing import NamedTuple
 
 from workbench.engine.abstraction.evaluation import SYMBOL, Evaluator, Program, Test, Valuation
 from workbench.ir.lower.run_slots import restores
-from workbench.model.expressions import Arithmetic, Compare, Comparison, Expr, Number, Value, Var
+from workbench.model.expressions import OPPOSITE, Arithmetic, Compare, Expr, Number, Value, Var
 from workbench.model.rules import Variable
 from workbench.model.steps import Write
 
 Form = frozenset[tuple[Var, Number]]  # A linear form without its constant.
-
-_OPPOSITES: dict[str, Comparison] = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
 
 
 class Bounded(NamedTuple):
@@ -70,13 +68,13 @@ class ForgetfulEvaluator(Evaluator):
         above, below = (Bounded(frozenset((var, sign * each) for var, each in form.items())) for sign in (1, -1))
         holding = {"==": (above, below), ">": (above,), ">=": (above,)}.get(test.operator, (below,))
         # A test also fails for what is no number, so only its opposite shows a bound.
-        opposite = super().atom(Compare(_OPPOSITES.get(test.operator, "=="), test.left, test.right))
+        opposite = super().atom(Compare(OPPOSITE[test.operator], test.left, test.right))
 
         def run(case: Valuation) -> tuple[list[Valuation], list[Valuation]]:
             held, failed = exact(case)
             for each in held:
                 each.marks += holding
-            if test.operator not in _OPPOSITES:
+            if test.operator == "==":
                 return held, failed
             halves = [opposite(each) for each in failed]
             for each in (each for bounded, _ in halves for each in bounded):

@@ -109,10 +109,6 @@ def _folded(findings: list[Finding]) -> list[Finding]:
     return [replace(worst, message=message, rules=rules, folded=True)]
 
 
-def listing(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
-
-
 def written(value: Value, is_constant: bool) -> str:
     """A written value in words. One that the search only picked is not named."""
     is_picked = value.is_number or value.kind == "unset" or str(value.data).startswith("other")

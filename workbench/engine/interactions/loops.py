@@ -17,11 +17,12 @@ from workbench.engine.abstraction.refinement import FEW_RULES, Question, Refinem
 from workbench.engine.abstraction.system import System
 from workbench.engine.abstraction.termination import ends_by_itself
 from workbench.engine.interactions.agenda import Agenda, Allowance, Item, Turn
-from workbench.engine.interactions.findings import Ledger, listing, occasion
+from workbench.engine.interactions.findings import Ledger, occasion
 from workbench.ir.cones import Cone
 from workbench.ir.cycles import LastingCycles, goes_on
 from workbench.ir.dependencies import Action
 from workbench.ir.lower.fifo_queue import OVERFLOW
+from workbench.language.plurals import listing
 from workbench.language.printing import show_variable
 from workbench.model.expressions import Compare, Number, Value, Var
 from workbench.model.outcomes import Shown
@@ -252,7 +253,7 @@ class Loops:
         else:
             deed = "keep starting each other" if len(parties) > 1 else "keeps starting itself"
         through = f" through {show_variable(variable)}" if variable else ""
-        who = listing([*map(ledger.title, parties)])
+        who = listing(map(ledger.title, parties))
         message = f"{occasion(shown.example, first=True)}, {who} {deed}{through}, for ever."
         ledger.add("loop", message, parties, variable, shown, "warning" if fault.manner == "slow" else None)
 
