@@ -30,7 +30,7 @@ from workbench.model.refs import Ref
 from workbench.model.rules import Rule
 from workbench.model.steps import Await, Delay, Raise, Step, Write
 
-TOTAL_EFFORT = 450_000
+TOTAL_EFFORT = 260_000
 _MOST_VARIABLES = 2
 _BRIEF = 10  # Seconds.
 _FLAG_LIFE = 61
