@@ -34,6 +34,7 @@ class Timing(NamedTuple):
     current: Cohort | None = None  # That of the instant that is going on, if one is.
     due: frozenset[str] = frozenset()  # The timers that end in this instant and have not yet.
     is_timed: bool = False  # The instant began at a deadline.
+    is_vague: bool = False  # That of a timer of unknown length, so the timers that start in it end at unknown times.
 
 
 class AbstractStep(NamedTuple):
@@ -203,6 +204,9 @@ class AbstractGraph:
             rest = cohort.without([name])
             kept = others | {rest} if rest.timers and self._remembers(state) else others
             yield from self._tick(state, Timing(kept, Cohort(), frozenset([name]), True), None)
+        for name in authored if len(cohort.timers) > 1 and not state.closed else ():
+            vague = Timing(others, Cohort(cohort.without([name]).timers), frozenset([name]), True, is_vague=True)
+            yield from self._tick(state, vague, None, unsure=True)
         if len(authored) > 1:
             rest = cohort.without(authored)
             kept = others | {rest} if rest.timers and self._remembers(state) else others
@@ -280,8 +284,8 @@ class AbstractGraph:
                 if mark.seconds == 0:
                     due |= {mark.timer}
                 else:
-                    timers |= {(mark.timer, mark.seconds)}
-                timing = Timing(others, Cohort(timers, timing.current.anchor), due, timing.is_timed)
+                    timers |= {(mark.timer, None if timing.is_vague else mark.seconds)}
+                timing = timing._replace(cohorts=others, current=Cohort(timers, timing.current.anchor), due=due)
         return AbstractState(case, timing, state, AbstractStep(action, command, case.trail, case.marks, begins), armed)
 
     def _is_covered(self, before: AbstractState, after: AbstractState) -> bool:

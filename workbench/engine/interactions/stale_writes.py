@@ -30,7 +30,7 @@ from workbench.model.refs import Ref
 from workbench.model.rules import Rule
 from workbench.model.steps import Await, Delay, Raise, Step, Write
 
-TOTAL_EFFORT = 260_000
+_LEAST_EFFORT, _EFFORT_PER_RULE, _MOST_EFFORT = 260_000, 2200, 600_000  # For all the questions together.
 _MOST_VARIABLES = 2
 _BRIEF = 10  # Seconds.
 _FLAG_LIFE = 61
@@ -138,6 +138,7 @@ def find_stale_writes(ledger: Ledger, needs_proof: bool) -> None:
 
     Every wait gets its first question before any gets its second, for as long as the effort lasts.
     """
+    allowed = min(max(_LEAST_EFFORT, _EFFORT_PER_RULE * len(ledger.system.rules)), _MOST_EFFORT)
     spent, found = 0, set[tuple[Ref, object]]()
     causes: dict[tuple[Ref, Ref], list[tuple[StaleWriteCandidate, Shown]]] = defaultdict(list)
     for suspicion in (each for turn in zip_longest(*_suspicions(ledger.system)) for each in turn if each):
@@ -145,7 +146,7 @@ def find_stale_writes(ledger: Ledger, needs_proof: bool) -> None:
         if pair in found or (suspicion.repeated and _party(ledger.system, suspicion.repeated), None) in found:
             continue
         parties = list(filter(None, pair))
-        if ledger.is_late or (spent > TOTAL_EFFORT and not needs_proof):
+        if ledger.is_late or (spent > allowed and not needs_proof):
             if needs_proof:
                 ledger.leave_open("timeout", "The time limit was reached.", [each.id for each in parties])
             continue

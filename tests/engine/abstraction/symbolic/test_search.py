@@ -150,3 +150,9 @@ def test_the_two_waits_that_end_together_may_follow_a_single_one(wait, passive, 
     )
     pairs, undecided = races(declaring(declaring(project, "f.ready", "0"), "f.go", "0"), symbolic)
     assert (set(pairs), undecided) == ({PAIR}, set())
+
+
+@pytest.mark.parametrize("symbolic", [False, True])
+def test_a_wait_after_one_of_unknown_length_may_end_together_with_another(symbolic):
+    rules = rule("a", "event e", f'wait unknown("a template"); wait 5s; {ON}'), rule("b", "event e", f"wait 60s; {OFF}")
+    assert races(home(*rules), symbolic) == ({PAIR: False}, set())

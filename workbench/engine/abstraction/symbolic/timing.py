@@ -63,6 +63,9 @@ class SymbolicTime:
         self.in_cohort = self._circuit.all_of(-self.now[each] for each in _PHASES)
         self.in_instant = self._circuit.all_of(-self.now[each] for each in _PHASES[1:])
         self._stamps = list(starts)
+        # When a timer of unknown length ends by itself, the time is any of its cohort's.
+        vague = [each for each in starts if each.period is None]
+        self._any_time = dict(zip(vague, self._circuit.one_of(len(vague), True), strict=True)) if vague else {}
         for register in (HAS_RUN, *(is_ripe(each.name) for each in model.cone.steps if each.timer or each.moment)):
             self._declare(register, [False, True])
 
@@ -88,6 +91,8 @@ class SymbolicTime:
             elif deadline == "unknown":
                 for time in self._stamps:
                     times[time].append(both(where, now[time]))
+                for time, is_chosen in self._any_time.items():
+                    times[time].append(both(both(where, is_chosen), now["deadline"]))
             else:
                 where = both(where, self._in_its_stretch(deadline))
                 times[deadline].append(both(where, now["deadline"]))
