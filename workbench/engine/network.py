@@ -140,6 +140,10 @@ class Network:
     def declaration(self, var: Var) -> Variable:
         return self.declarations.get(var) or Variable(var)
 
+    @cached_property
+    def _parameters(self) -> list[Var]:
+        return self.of_type("parameter")
+
     def of_type(self, kind: str) -> list[Var]:
         return [var for var in self.variables if var in self.declarations and self.declarations[var].type == kind]
 
@@ -204,7 +208,7 @@ class Network:
 
     def ranges(self) -> Expr:
         """What the declarations say of the parameters, and of the clocks at the start."""
-        limits = [(each, self.declarations[each]) for each in self.of_type("parameter")]
+        limits = [(each, self.declarations[each]) for each in self._parameters]
         tests = [Compare(">=", var, number(each.low)) for var, each in limits if each.low is not None]
         return all_of(tests + [Compare("<=", var, number(each.high)) for var, each in limits if each.high is not None])
 

@@ -11,6 +11,8 @@ from workbench.ir.dependencies import Action, DependencyGraph, Key
 from workbench.ir.lower.calendar import origin_of
 from workbench.ir.time_stamps import TimeStamp, stamp_of, stamps_in
 
+_MOST_TIMED = 800  # Actions of one cohort. Past that, any two are taken to meet.
+
 
 class Interference:
     """Finds the rules that can interfere.
@@ -22,6 +24,7 @@ class Interference:
         self._graph = graph
         self._guessed = guessed
         self._stamps = cache(self._stamps_from)
+        self._is_tangled = cache(lambda cohort: len(graph.downstream(cohort)) > _MOST_TIMED)
         self._sources = cache(self._sources_of)
 
     def further_roots(
@@ -65,6 +68,8 @@ class Interference:
         return self._graph.downstream(deadlines, at_once=True)
 
     def _can_meet(self, cohort: tuple[Action, ...], source: Action, writer: Action, readers: Iterable[Action]) -> bool:
+        if self._is_tangled(cohort):
+            return True
         ours = [stamp_of(writer.moment)] if writer.moment else self._stamps((source,)).get(writer, [])
         times = self._stamps(cohort)
         return any(one.meets(other) for one in ours for reader in readers for other in times.get(reader, ()))
