@@ -262,3 +262,33 @@ def test_an_invoked_machine_is_listed_as_not_verified(pool):
         "invokes is not verified"
         in verified(pool, project(machine("m", "* -> a", "a -> a: e", states=[host]))).approximated[0]
     )
+
+
+@pytest.mark.parametrize("is_searched", [False, True])
+@pytest.mark.parametrize(
+    ("ways", "status"),
+    [
+        (["a -> b: [unknown('safe')]"], "unverified"),
+        (["a -> b: [x >= 1 and not unknown('safe')]", "a -> b: [x >= 9]"], "unverified"),
+        (["a -> b: [unknown('safe')]", "a -> b: [x >= 2]"], "clean"),
+        (["a -> b: [unknown('safe')]", "a -> b: after 2s"], "clean"),
+        (["a -> b: [unknown('safe') and x >= 9]"], "conflicts"),
+    ],
+)
+def test_an_unknown_guard_is_no_sure_way_out_of_an_invariant(pool, ways, status, is_searched):
+    chart = machine("m", "* -> a", *ways, "b -> a: e / x := 0", states=[state("a", invariant="x <= 2")])
+    report = verified(pool, project(chart, X, search_machines=is_searched))
+    locks = [each.unknowns for each in report.findings if each.kind == "time_lock"]
+    assert (report.status, locks) == (status, {"clean": [], "conflicts": [()], "unverified": [("safe",)]}[status])
+
+
+def test_a_search_finds_the_time_lock_behind_an_unknown_guard(pool):
+    lines = ["* -> a", "a -> b: [unknown('safe')]", "a -> b: [n > 0]", "b -> a: e / x := 0; n := 0"]
+    parts = machine("m", *lines, states=[state("a", invariant="x <= 2")]), X, variable("n", "integer", 1)
+    report = verified(pool, project(*parts, search_machines=True))
+    assert (report.status, [each.kind for each in report.findings if not each.certain]) == ("unverified", ["time_lock"])
+
+
+def test_a_deadlock_behind_an_unknown_guard_is_possible_whatever_follows_it(pool):
+    chart = machine("m", "* -> a", "a -> b: [unknown('safe')]", "b -> a: e")
+    assert statuses(pool, chart, "no deadlock") == ["unverified"]

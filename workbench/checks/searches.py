@@ -12,8 +12,9 @@ from msgspec.structs import replace
 from workbench.checks.disturbances import assumptions_of, decide_in_home
 from workbench.checks.property_decisions import GRACE_S, decided, may_count, no_decision
 from workbench.checks.unset_arithmetic import may_be_vacuous, unset_operands
+from workbench.ir.lower.unknown_tracking import unknowns_in
 from workbench.ir.slicing import Slicer
-from workbench.language.printing import quote, show
+from workbench.language.printing import quote, shortened, show
 from workbench.model.findings import Finding
 from workbench.model.project import Project
 from workbench.model.properties import Property
@@ -229,10 +230,18 @@ class Searches:
 
     async def _search_machines(self) -> None:
         part = await in_thread(self._slicer.for_machines, self._project.machines)
-        findings, doubt = await self._pool.run(
-            SearchMachines(part, self.seconds_left), self.seconds_left + GRACE_S, self._tell
-        )
+
+        async def search(project: Project) -> tuple[list[Finding], Undecided | None]:
+            job = SearchMachines(project, self.seconds_left)
+            return await self._pool.run(job, job.seconds + GRACE_S, self._tell)
+
+        findings, doubt = await search(part)
         self._findings += findings
+        unknowns = tuple(map(shortened, unknowns_in(part)))
+        if unknowns and not doubt and not any(each.kind == "time_lock" for each in findings):
+            findings, doubt = await search(replace(part, doubts_unknowns=True))
+            locks = (each for each in findings if each.kind == "time_lock")
+            self._findings += [replace(each, certain=False, unknowns=unknowns) for each in locks]
         self._machines_are_open = False
         if doubt:
             message = f"The machines were not fully searched for time locks: {doubt.message}"

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
+from itertools import product
 
 from msgspec import Struct
 
-from workbench.language.printing import quote, show
-from workbench.model.expressions import MIRRORED, And, Compare, Expr, Or, Value, Var, conjuncts
+from workbench.language.printing import quote, shortened, show
+from workbench.model.expressions import MIRRORED, And, Compare, Expr, Or, Unknown, Value, Var, conjuncts, walk
 from workbench.model.findings import KINDS, Finding
 from workbench.model.footprints import machine_steps, targets_in
 from workbench.model.machines import Hierarchy, Machine, State, Transition
@@ -41,28 +42,42 @@ class TimeLocks:
         for state in sorted(machine.states, key=lambda each: len(hierarchy.ancestors(each.id))):
             if state.id in unreachable or not locked.isdisjoint(hierarchy.ancestors(state.id)):
                 continue
-            if message := self._lock_in(state, machine, hierarchy):
-                locked.add(state.id)
-                elements = (Ref("state", state.id, machine.id),)
-                yield Finding("time_lock", KINDS["time_lock"].severity, message, elements=elements)
+            message, unknowns = self._lock_in(state, machine, hierarchy)
+            if message:
+                locked.update([] if unknowns else [state.id])
+                yield Finding(
+                    "time_lock",
+                    KINDS["time_lock"].severity,
+                    message,
+                    elements=(Ref("state", state.id, machine.id),),
+                    certain=not unknowns,
+                    unknowns=unknowns,
+                )
 
-    def _lock_in(self, state: State, machine: Machine, hierarchy: Hierarchy) -> str:
+    def _lock_in(self, state: State, machine: Machine, hierarchy: Hierarchy) -> tuple[str, tuple[str, ...]]:
+        """Why time stops in the state, if it does, and the unknown guards that have to fail for that."""
         around = [hierarchy.states[each] for each in hierarchy.ancestors(state.id)[:-1]]
         own = [each for owner in (state, *around) for each in self._deadlines(owner.invariant)]
         if not (own or state.urgent) or state.kind not in ("normal", "parallel", "final"):
-            return ""
+            return "", ()
         # Whatever can be active with it may leave it, or reset the clock.
         beside = [each for outer in around if outer.kind == "parallel" for each in hierarchy.descendants(outer.id)]
         together = {each.id for each in (state, *around, *hierarchy.descendants(state.id), *beside)}
         ways = [way for source in together for way in hierarchy.outgoing(source)]
         if state.urgent and ways and all(way.source == state.id and (self._wait(way) or 0) > 0 for way in ways):
-            return f"Time stops in {quote(state.id)}: it is urgent, but every way out of it waits."
-        for deadline in own:
-            if self._resetters[deadline.clock] <= {machine.id} and all(
-                self._opens_after(way.guard, deadline) or self._times_out_after(way, state, deadline) for way in ways
-            ):
-                return f"Time stops in {quote(state.id)}: {show(deadline.test)} ends before any way out begins."
-        return ""
+            return f"Time stops in {quote(state.id)}: it is urgent, but every way out of it waits.", ()
+        deadlines = [each for each in own if self._resetters[each.clock] <= {machine.id}]
+        for doubts, deadline in product((False, True), deadlines):
+            timely = [way for way in ways if not self._comes_after(way, state, deadline)]
+            if not timely:
+                return f"Time stops in {quote(state.id)}: {show(deadline.test)} ends before any way out begins.", ()
+            if doubts and all(self._opens_after(way.guard, deadline, doubts) for way in timely):
+                texts = (node.text for way in timely for node in walk(way.guard) if isinstance(node, Unknown))
+                message = (
+                    f"Time can stop in {quote(state.id)}: no way out is sure to begin while {show(deadline.test)}."
+                )
+                return message, tuple(dict.fromkeys(map(shortened, texts)))
+        return "", ()
 
     def _deadlines(self, invariant: Expr) -> Iterator[_Deadline]:
         for test in conjuncts(invariant):
@@ -70,10 +85,16 @@ class TimeLocks:
                 case (clock, "<" | "<=" as operator, limit):
                     yield _Deadline(clock, limit, operator == "<", test)
 
-    def _opens_after(self, guard: Expr, deadline: _Deadline) -> bool:
+    def _comes_after(self, way: Transition, state: State, deadline: _Deadline) -> bool:
+        return self._opens_after(way.guard, deadline) or self._times_out_after(way, state, deadline)
+
+    def _opens_after(self, guard: Expr, deadline: _Deadline, doubts: bool = False) -> bool:
+        """Whether the guard fails until the deadline. With `doubts`, so does a test of something unknown."""
         if isinstance(guard, And | Or):
             combine = any if isinstance(guard, And) else all
-            return combine(self._opens_after(each, deadline) for each in guard.operands)
+            return combine(self._opens_after(each, deadline, doubts) for each in guard.operands)
+        if doubts and any(isinstance(node, Unknown) for node in walk(guard)):
+            return True
         match self._bound(guard):
             case (deadline.clock, ">" | ">=" | "==" as operator, start):
                 return start > deadline.limit or (start == deadline.limit and (deadline.is_strict or operator == ">"))

@@ -17,6 +17,8 @@ from workbench.model.steps import Branch, Write
 
 # The steps with which a monitor follows an observation.
 Instrumentation: TypeAlias = Callable[[Observation], Sequence[PlainStep]]
+# Whether an action may join a cone that needs a key of it.
+Admission: TypeAlias = Callable[[Action, Key], bool]
 
 _TOP = -1
 
@@ -137,7 +139,7 @@ class Cone:
         seeds: Iterable[Action],
         keys: Iterable[Key],
         instrumentation: Instrumentation,
-        allowed: Callable[[Action, Key], bool],
+        allowed: Admission,
         whole_rules: bool = False,
         most_steps: float = math.inf,
     ) -> None:

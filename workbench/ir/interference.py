@@ -1,7 +1,7 @@
 """The other rules that can run in the same instant as those of a search, although its roots do not set them off.
 
-They are due at the same moment of the calendar, or wait for a timer that goes back to the same outside event. By
-changing a variable between two tests, they can make a race possible.
+They are due at the same moment of the calendar, wait for a timer that goes back to the same outside event, or have been
+enabled all along. By changing a variable between two tests, they can make a race possible.
 """
 
 from collections.abc import Collection, Container, Iterable, Mapping
@@ -10,6 +10,7 @@ from functools import cache, cached_property
 from workbench.ir.dependencies import Action, DependencyGraph, Key
 from workbench.ir.lower.calendar import origin_of
 from workbench.ir.time_stamps import TimeStamp, stamp_of, stamps_in
+from workbench.model.expressions import Var
 
 _MOST_TIMED = 800  # Actions of one cohort. Past that, any two are taken to meet.
 
@@ -17,11 +18,13 @@ _MOST_TIMED = 800  # Actions of one cohort. Past that, any two are taken to meet
 class Interference:
     """Finds the rules that can interfere.
 
-    `guessed` are the timers of unknown length, which may end together with any other of their cohort.
+    `guessed` are the timers of unknown length, which may end together with any other of their cohort. The
+    `unhurried` rules and machines may put off a step for as long as they like.
     """
 
-    def __init__(self, graph: DependencyGraph, guessed: Container[Action]) -> None:
+    def __init__(self, graph: DependencyGraph, guessed: Container[Action], unhurried: Collection[Action]) -> None:
         self._graph = graph
+        self._unhurried = unhurried
         self._guessed = guessed
         self._stamps = cache(self._stamps_from)
         self._is_tangled = cache(lambda cohort: len(graph.downstream(cohort)) > _MOST_TIMED)
@@ -58,6 +61,19 @@ class Interference:
             for source in (each for each in self._sources(timer) if each not in roots and each not in found):
                 due = [*others, *ticked] if source.moment else [each for each in others if each in roots]
                 if due and self._can_meet(self._cohort_of(source), source, timer, due):
+                    found[source] = None
+        return list(found)
+
+    def enabled_all_along(self, readers: Mapping[Key, Collection[Action]]) -> list[Action]:
+        """The unhurried ones that can provide a key in the instant of a reader which they have not set off."""
+        found: dict[Action, None] = {}
+        for key, actions in readers.items() if self._unhurried else ():
+            providers = self._graph.providers.get(key, ()) if isinstance(key, Var) else ()
+            for source in (each for each in self._graph.upstream(providers) if each in self._unhurried):
+                own = self._graph.downstream([source], at_once=True)
+                others = (each for each in actions if each is not source)
+                causes = (cause for each in others for cause in (each, *self._graph.predecessors(each)))
+                if not own.keys().isdisjoint(providers) and any(each not in own for each in causes):
                     found[source] = None
         return list(found)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.automations import decide, found, rule
-from tests.sketch import project, variable
+from tests.sketch import machine, project, variable
 
 
 def level(name, when, then):
@@ -11,7 +11,22 @@ def level(name, when, then):
 
 
 HOT = level("l", "s.t > 30", "f.v := 2")
+BEFORE, AFTER = rule("a", "event e", "f.v := 1", "m.x == 0"), rule("b", "event e", "f.v := 2", "m.x == 1")
+UNMARKED = variable("m.x", "integer", 0)
 CASES = {
+    **{
+        f"{name} between two tests": (
+            ("state_conflict", "a", "b"),
+            [BEFORE, AFTER, UNMARKED, *marking],
+            [BEFORE, rule("b", "event other", "f.v := 2", "m.x == 1"), UNMARKED, *marking],
+        )
+        for name, marking in {
+            "a rule that was enabled all along": [level("l", "s.t > 30", "m.x := 1")],
+            "what such a rule sets off": [level("l", "s.t > 30", "n.x := 1"), rule("c", "n.x changes", "m.x := 1")],
+            "two such rules in a row": [level("l", "s.t > 30", "n.x := 1"), level("k", "n.x == 1", "m.x := 1")],
+            "a transition that was enabled all along": [machine("m", "* -> p", "p -> q: [s.t > 30] / m.x := 1")],
+        }.items()
+    },
     "a condition that comes to hold during a wait": (
         ("state_conflict", "e", "l"),
         [rule("e", "s.t < 20 becomes true", "wait 5s; f.v := 1", mode="restart"), HOT],
@@ -82,3 +97,12 @@ def test_the_fault_is_found_and_its_fix_is_clean(name, pool):
 def test_an_input_can_pass_the_start_of_the_variable_that_it_is_compared_with(pool):
     home = project(rule("a", "event e", "f.v := 1", "s.t > p"), variable("p", "parameter", 900))
     assert decide(home, "never f.v == 1", pool).status == "violated"
+
+
+def test_what_a_rule_sets_off_by_itself_does_not_race_with_an_unrelated_event(pool):
+    rules = [
+        rule("a", "event e", "m.x := 0; f.v := 1"),
+        level("l", "m.x == 1", "n.x := 1"),
+        rule("b", "n.x changes", "f.v := 2", "n.x == 1"),
+    ]
+    assert not found(project(*rules, variable("m.x", input=True)), pool)

@@ -1,6 +1,6 @@
 """Counterexample-guided refinement: search, replay each candidate, and remember whatever broke a replay."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property, partial
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from workbench.engine.abstraction.graph import AbstractGraph, AbstractState, exp
 from workbench.engine.abstraction.model import AbstractModel, Precision
 from workbench.engine.abstraction.monitors import Doubt, Fault, Monitor
 from workbench.engine.abstraction.system import System
-from workbench.ir.cones import Cone
+from workbench.ir.cones import Admission, Cone
 from workbench.ir.dependencies import Action, Key
 from workbench.model.expressions import Var
 from workbench.model.outcomes import Outcome, Proved, Shown, Unsettled
@@ -104,22 +104,26 @@ class Question:
 
     def first_cone(self) -> tuple[Cone, Monitor]:
         """The cone for the searches that start in any state."""
-        return self.cone(self.seeds, lambda action, key: action in self.pool, whole=False)
+        return self.cone(self.seeds, self.is_in_pool, whole=False)
 
-    def cone(
-        self, seeds: Iterable[Action], allowed: Callable[[Action, Key], bool], whole: bool
+    def is_in_pool(self, action: Action, key: Key) -> bool:
+        return action in self.pool
+
+    def cone(self, seeds: Collection[Action], allowed: Admission, whole: bool) -> tuple[Cone, Monitor]:
+        return self.with_final_monitor(self.cone_of(self.monitor(None), seeds, allowed, whole), seeds, allowed, whole)
+
+    def with_final_monitor(
+        self, cone: Cone, seeds: Collection[Action], allowed: Admission, whole: bool
     ) -> tuple[Cone, Monitor]:
-        seeds, first = list(seeds), self.monitor(None)
-        cone = self.cone_of(first, seeds, allowed, whole)
+        """Goes from the cone of a first look to the monitor for it, and to the cone that this monitor needs."""
+        first = self.monitor(None)
         if cone.size > self.most_steps:
             return cone, first
         if {*_keys(monitor := self.monitor(cone))} != {*_keys(first)}:
             cone = self.cone_of(monitor, seeds, allowed, whole)
         return cone, monitor
 
-    def cone_of(
-        self, monitor: Monitor, seeds: Iterable[Action], allowed: Callable[[Action, Key], bool], whole: bool
-    ) -> Cone:
+    def cone_of(self, monitor: Monitor, seeds: Iterable[Action], allowed: Admission, whole: bool) -> Cone:
         return Cone(self.system.index, seeds, _keys(monitor), monitor.follow, allowed, whole, self.most_steps)
 
 

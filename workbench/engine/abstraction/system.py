@@ -75,7 +75,14 @@ class System:
 
     @cached_property
     def interference(self) -> Interference:
-        return Interference(self.graph, self.guessed_timers)
+        names = {
+            lazy_name(Ref("machine", each.id))
+            for each in self.project.machines
+            if not each.run_to_completion
+            if any(not (arrow.events or arrow.eager) and arrow.guard != TRUE for arrow in each.transitions)
+        }
+        unhurried = {each for each in self.graph.actions.values() if each.kind == "lazy" or each.name in names}
+        return Interference(self.graph, self.guessed_timers, unhurried)
 
     @cached_property
     def declarations(self) -> dict[Var, Variable]:

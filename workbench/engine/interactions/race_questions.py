@@ -36,18 +36,22 @@ class RaceQuestion(Question):
         self._one_rule = contest.one_rule
 
     def first_cone(self) -> tuple[Cone, Monitor]:
-        """Takes in the rules that are due at the same time and can change a variable between two of its uses."""
-        while any(each.timer or each.moment for each in self.roots):
-            cone = self.cone_of(self.monitor(None), self.seeds, lambda action, key: action in self.pool, whole=False)
+        """Takes in the rules that can run in the same instant and change a variable between two of its uses."""
+        interference, graph = self.system.interference, self.system.graph
+        while True:
+            cone = self.cone_of(self.monitor(None), self.seeds, self.is_in_pool, whole=False)
             if cone.size > self.most_steps:
                 return cone, self.monitor(None)
-            interference = self.system.interference
-            more = interference.further_roots(self.roots, self.pool, self._readers(cone))
-            if not (more := more or interference.roots_of_timers(self.roots, cone.actions)):
-                break
-            self.roots += more
-            self.pool |= self.system.graph.downstream(more)
-        return super().first_cone()
+            readers = self._readers(cone)
+            always = [each for each in interference.enabled_all_along(readers) if each not in self.always]
+            roots = interference.further_roots(self.roots, self.pool, readers)
+            if not roots and any(each.timer or each.moment for each in self.roots):
+                roots = interference.roots_of_timers(self.roots, cone.actions)
+            if not (roots or always):
+                return self.with_final_monitor(cone, self.seeds, self.is_in_pool, whole=False)
+            self.roots += roots
+            self.always += always
+            self.pool |= graph.downstream([*roots, *always])
 
     def _readers(self, cone: Cone) -> dict[Key, list[Action]]:
         """Those of each variable that an instant can use twice, since for one use any value is tried as it is.

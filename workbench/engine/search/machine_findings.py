@@ -63,7 +63,7 @@ class _MachineSearch:
 
     def findings(self) -> list[Finding]:
         budget, job = self._budget, self._job
-        in_batches = can_batch(self._space, self._options, job.strategy)
+        in_batches = can_batch(self._space, self._options, job.strategy) and not job.project.doubts_unknowns
         while True:
             budget.restart()
             try:

@@ -54,7 +54,7 @@ def deadlock_target(space: ZoneGraph) -> Target:
     kind = "transition" if space.network.layouts else "rule"
 
     def is_progress(command: Command) -> bool:
-        return bool(command.fired) and command.fired[0].kind == kind and not space.network.is_doubted(command)
+        return bool(command.fired) and command.fired[0].kind == kind
 
     deadlocks = Deadlocks(space, is_progress)
 

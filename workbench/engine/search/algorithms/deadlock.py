@@ -97,11 +97,15 @@ class Deadlocks(Traps):
         return self._space.with_any_inputs(discrete)
 
     def _exits(self, discrete: DiscreteState) -> list[Zone]:
-        edges = [edge for edge in self._space.edges(discrete) if self._counts(edge.outcome.command)]
+        edges = [edge for edge in self._sure_edges(discrete) if self._counts(edge.outcome.command)]
         return list(self._space.sources(discrete, edges))
 
     def _detours(self, discrete: DiscreteState) -> list[ZoneEdge]:
-        return [edge for edge in self._space.edges(discrete) if not self._counts(edge.outcome.command)]
+        return [edge for edge in self._sure_edges(discrete) if not self._counts(edge.outcome.command)]
+
+    def _sure_edges(self, discrete: DiscreteState) -> list[ZoneEdge]:
+        is_doubted = self._space.network.is_doubted
+        return [edge for edge in self._space.edges(discrete) if not is_doubted(edge.outcome.command)]
 
     def _check_effort(self, steps: int) -> None:
         if steps > _MOST_DETOURS:
