@@ -1,6 +1,7 @@
 """Has the workers check what automations, level-triggered rules and machines do to one another."""
 
-from collections.abc import Callable, Coroutine, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Coroutine, Iterable, Iterator
 from typing import Any
 
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from workbench.language.printing import shortened
 from workbench.model.events import CALENDAR, At
 from workbench.model.expressions import FALSE, Unknown, Var, variables_in, walk
 from workbench.model.findings import Finding
+from workbench.model.folding import with_rest_folded
 from workbench.model.footprints import Influence, rule_expressions, triggers_of
 from workbench.model.project import Project
 from workbench.model.refs import Ref
@@ -18,13 +20,14 @@ from workbench.model.report import Progress, Reason, Report, Undecided
 from workbench.model.rules import Rule
 from workbench.model.steps import Await, Delay, Raise, Script, Write, flatten
 from workbench.workers.batching import all_of_them
-from workbench.workers.interactions import FindInteractions
+from workbench.workers.interactions import FindInteractions, Share
 from workbench.workers.jobs import WorkerError
 from workbench.workers.pool import Pool
 from workbench.workers.searches import Prepare
 
 _MOST_SHOWN = 3
-_WORTH_TWO_WORKERS = 60  # Rules.
+_WARNINGS = ("state_cascade", "state_env_cascade", "redundant", "never_fires", "stale_override")
+_WORTH_TWO_WORKERS = 30  # Rules.
 
 
 class Remembered:
@@ -32,7 +35,7 @@ class Remembered:
 
     def __init__(self) -> None:
         self.project: Project | None = None
-        self.parts: dict[bool, Report] = {}
+        self.parts: dict[Share, Report] = {}
 
 
 class Interactions:
@@ -48,7 +51,10 @@ class Interactions:
         self._project = project
         self._pool = pool
         self._remembered = remembered
-        self._parts: dict[bool, Report] = {}  # By whether they hold the errors.
+        self._parts: dict[Share, Report] = {}
+        # The count does not go by that of the workers, since each share has an allowance of effort.
+        count = 2 if len(self._automations) >= _WORTH_TWO_WORKERS else 1
+        self._shares = [Share(index, count) for index in range(count)]
         self._report: Report | None = None
         self._has_ended = not self._is_needed
 
@@ -61,46 +67,58 @@ class Interactions:
         if remembered.project == project:
             self._parts = remembered.parts
         else:
-            is_split = len(rules) >= _WORTH_TWO_WORKERS and self._pool.limits.workers > 1
-            halves = [(True, False), (False, True)] if is_split else [(True, True)]
-            await all_of_them(self._ask(FindInteractions(project, seconds, *each), tell) for each in halves)
-            if all(each.reason == "limit" for part in self._parts.values() for each in part.undecided):
+            ended = await all_of_them(
+                self._ask(FindInteractions(project, seconds, each), tell) for each in self._shares
+            )
+            if all(ended) and all(each.reason != "timeout" for part in self._parts.values() for each in part.undecided):
                 remembered.project, remembered.parts = project, self._parts
         self._has_ended = True
 
     def report(self, reason: Reason = "timeout", message: str = "") -> Report:
         """The report so far. If the run has not ended, the rules that are still open are undecided for this reason."""
         if self._report is None:
-            parts = [*self._parts.values(), *map(self._limits_of, self._automations)]
-            if not self._has_ended:
-                parts = [_stopped(each, reason, message) for each in parts]
-                parts += [] if True in self._parts else [self._all_open(reason, message)]
+            shares = (self._parts.get(each) for each in self._shares if self._is_needed)
+            parts = [each if self._has_ended and each else self._stopped(each, reason, message) for each in shares]
+            searched = with_rest_folded(each for part in parts for each in part.findings)
+            limits = [*map(self._limits_of, self._automations)]
+            parts += limits
             self._report = Report(
-                tuple(each for part in parts for each in part.findings),
-                unverified=tuple(each for part in parts for each in part.undecided),
+                (*map(_worded, searched), *(each for part in limits for each in part.findings)),
+                unverified=_joined(each for part in parts for each in part.undecided),
                 approximated=tuple(each for part in parts for each in part.approximated),
                 assumptions=tuple(_assumptions(self._automations)),
             )
         return self._report
 
-    async def _ask(self, job: FindInteractions, tell: Callable[[Progress], None]) -> None:
+    async def _ask(self, job: FindInteractions, tell: Callable[[Progress], None]) -> bool:
+        """Runs the job, and says whether it came to its end."""
+
         def heard(progress: Progress) -> None:
-            self._parts |= {job.errors: progress.so_far} if progress.so_far else {}
+            self._parts |= {job.share: progress.so_far} if progress.so_far else {}
             tell(Progress(progress.text))
 
         try:
-            self._parts[job.errors] = await self._pool.run(job, job.seconds + GRACE_S, heard)
+            self._parts[job.share] = await self._pool.run(job, job.seconds + GRACE_S, heard)
         except WorkerError as error:
-            so_far = self._parts.get(job.errors)
-            if so_far and so_far.undecided and job.errors:
-                self._parts[True] = _stopped(so_far, error.reason, error.message)
-            elif error.reason != "timeout" or job.errors:
-                failed = self._all_open(error.reason, error.message)
-                self._parts[job.errors] = replace(failed, findings=so_far.findings if so_far else ())
+            self._parts[job.share] = self._stopped(self._parts.get(job.share), error.reason, error.message)
+            return False
+        return True
 
-    def _all_open(self, reason: Reason, message: str) -> Report:
+    def _stopped(self, so_far: Report | None, reason: Reason, message: str) -> Report:
+        """A share's last report of progress, with this reason for the rules that it had not got to.
+
+        The report calls those late. It does not count the questions for warnings, which a project may make errors.
+        """
+        severities = self._project.settings.severities
+        counts_all = not any(kind in _WARNINGS and severity == "error" for kind, severity in severities)
+        if so_far and counts_all and (so_far.undecided or reason == "timeout"):
+            entries = (
+                replace(each, reason=reason, message=message) if each.reason == "timeout" else each
+                for each in so_far.undecided
+            )
+            return replace(so_far, unverified=tuple(entries))
         names = tuple(dict.fromkeys(rule.origin or rule.id for rule in self._project.rules if not rule.passive))
-        return Report(unverified=(Undecided(reason, message, names),))
+        return Report(so_far.findings if so_far else (), unverified=(Undecided(reason, message, names),))
 
     def _limits_of(self, rule: Rule) -> Report:
         """What the model leaves out of the rule, and what it takes as unknown."""
@@ -144,12 +162,17 @@ def _has_timed_answers(project: Project) -> bool:
     )
 
 
-def _stopped(so_far: Report, reason: Reason, message: str) -> Report:
-    """The report of progress with this reason for the rules that it had not got to, which it calls late."""
-    entries = (
-        replace(each, reason=reason, message=message) if each.reason == "timeout" else each for each in so_far.undecided
-    )
-    return replace(so_far, unverified=tuple(entries))
+def _worded(finding: Finding) -> Finding:
+    message = f"{len(finding.rules)} rules have further findings like this one: {finding.message}"
+    return replace(finding, message=message) if finding.folded else finding
+
+
+def _joined(entries: Iterable[Undecided]) -> tuple[Undecided, ...]:
+    """The entries, with those that differ only in their rules as one."""
+    rules: dict[Undecided, dict[str, None]] = defaultdict(dict)
+    for entry in entries:
+        rules[replace(entry, rules=())].update(dict.fromkeys(entry.rules))
+    return tuple(replace(entry, rules=tuple(names)) for entry, names in rules.items())
 
 
 def _assumptions(automations: list[Rule]) -> Iterator[str]:

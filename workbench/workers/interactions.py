@@ -2,6 +2,8 @@
 
 from typing import ClassVar
 
+from msgspec import Struct
+
 from workbench.model.findings import Finding
 from workbench.model.project import Project
 from workbench.model.report import Report
@@ -9,15 +11,24 @@ from workbench.model.traces import Trace
 from workbench.workers.jobs import Job
 
 
+class Share(Struct, frozen=True):
+    """One of so many parts into which the questions about a project are divided."""
+
+    index: int = 0
+    count: int = 1
+
+
+WHOLE = Share()
+
+
 class FindInteractions(Job[Report], frozen=True):
-    """The job that checks how rules interact. The `errors` are races and loops; two workers can each take one half."""
+    """The job that checks how rules interact. Past the limit, its findings are folded but not yet worded so."""
 
     handler: ClassVar[str] = "workbench.engine.interactions.jobs:find_interactions"
 
     project: Project
     seconds: float
-    errors: bool = True
-    warnings: bool = True
+    share: Share = WHOLE
 
 
 class ShowInteraction(Job[Trace | None], frozen=True):

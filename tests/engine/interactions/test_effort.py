@@ -5,7 +5,9 @@ import pytest
 from tests.automations import check, found, home, rule
 from workbench.engine.abstraction.system import System
 from workbench.engine.interactions.findings import Ledger
+from workbench.engine.interactions.jobs import find_interactions
 from workbench.engine.interactions.loops import Loops
+from workbench.workers.interactions import FindInteractions, Share
 
 ON, OFF = 'light.x.state := "on"', 'light.x.state := "off"'
 
@@ -104,3 +106,31 @@ def test_a_queue_that_a_countdown_feeds_is_no_loop(pool):
     keeper = rule("a", triggers, f'{steps}; if trigger.id == "over" {{ {OFF} }}', mode="queued")
     countdown = rule("timer", "event count", "wait 10min; raise over", mode="restart", passive=True, countdown=True)
     assert not Loops(Ledger(System(home(keeper, countdown)), 60)).cores
+
+
+def test_the_shares_of_a_large_project_find_all_that_one_search_finds(pool):
+    rules = [
+        each
+        for n in range(12)
+        for each in (
+            rule(f"a{n}", f"event e{n // 3}", f"f.v{n // 6} := {n}; g.v{n} := 1"),
+            rule(f"b{n}", f"event late{n}", f"wait 20s; g.v{n} := 2"),
+            rule(f"c{n}", f"h.v{n} changes", f"h.v{n} := h.v{n} + 1"),
+        )
+    ]
+    project = home(*rules)
+    whole, *halves = (
+        {(each.kind, *each.rules) for each in find_interactions(FindInteractions(project, 60, share)).findings}
+        for share in (Share(), Share(0, 2), Share(1, 2))
+    )
+    assert {kind for kind, *_ in whole} == {"state_conflict", "loop", "stale_override"}
+    assert all(halves)
+    assert halves[0].isdisjoint(halves[1])
+    assert found(project, pool) == halves[0] | halves[1] == whole
+
+
+def test_findings_are_folded_across_shares(pool):
+    rules = [rule(f"r{n}", f"event e{n // 2}", f"f.v := {n}") for n in range(140)]
+    *listed, folded = check(home(*rules), pool, False)[0].findings
+    assert (len(listed), len(folded.rules)) == (50, 40)
+    assert folded.message.startswith("40 rules have further findings like this one: On the event")

@@ -77,8 +77,8 @@ def test_a_time_limit_keeps_what_was_found(monkeypatch):
         for at, name in enumerate("ab")
     ]
     monkeypatch.setattr(Ledger, "is_late", property(lambda ledger: bool(ledger.report().findings)))
-    monkeypatch.setattr(Ledger, "tell", lambda ledger, text: None)
-    report = find_interactions(FindInteractions(home(*rules), 60, True, False))
+    monkeypatch.setattr(Ledger, "tell", lambda ledger, text, at_once=False: None)
+    report = find_interactions(FindInteractions(home(*rules), 60))
     assert [each.rules for each in report.findings] == [("a1", "b1")]
     assert [(each.reason, each.rules) for each in report.unverified] == [("timeout", ("a2", "b2"))]
 

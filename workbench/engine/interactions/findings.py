@@ -4,31 +4,32 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from msgspec.structs import replace
-
 from workbench.engine.abstraction.system import System
 from workbench.language.printing import quote, shortened, show_event, show_time_of_day, show_value, show_variable
 from workbench.model.events import DAY, START, TIME_OF_DAY
 from workbench.model.expressions import Value, Var
 from workbench.model.findings import FOLD_AFTER, KINDS, Finding, FindingKind, Severity
+from workbench.model.folding import with_rest_folded
 from workbench.model.home import is_guess
 from workbench.model.outcomes import Shown
 from workbench.model.refs import Ref
 from workbench.model.report import Progress, Reason, Report, Undecided
 from workbench.model.traces import Scenario
 from workbench.workers.child import report_progress
+from workbench.workers.interactions import WHOLE, Share
 
 _REPORT_EVERY_S = 0.3
 
 
 class Ledger:
-    """The findings so far, and the rules that are left undecided.
+    """The findings of one share so far, and the rules that it has left undecided.
 
     `waiting` counts, for each rule, the questions about it that have not been answered yet.
     """
 
-    def __init__(self, system: System, seconds: float) -> None:
+    def __init__(self, system: System, seconds: float, share: Share = WHOLE) -> None:
         self.system = system
+        self.share = share
         self.waiting: dict[str, int] = defaultdict(int)
         self._groups: dict[tuple[FindingKind, Var | None], list[Finding]] = defaultdict(list)
         self._named: dict[tuple[FindingKind, Var | None], set[str]] = defaultdict(set)
@@ -83,30 +84,19 @@ class Ledger:
     def leave_open(self, reason: Reason, message: str, rules: Iterable[str]) -> None:
         self._open[reason, message].update(dict.fromkeys(rules))
 
-    def tell(self, text: str) -> None:
+    def tell(self, text: str, at_once: bool = False) -> None:
         """Hands on what is known so far, so that a cancel keeps it."""
-        if time.monotonic() > self._next_report:
+        if at_once or time.monotonic() > self._next_report:
             started = time.monotonic()
             report_progress(Progress(text, so_far=self.report()))
             self._next_report = time.monotonic() + max(_REPORT_EVERY_S, 20 * (time.monotonic() - started))
 
     def report(self) -> Report:
-        findings: list[Finding] = []
-        for (_, variable), group in self._groups.items():
-            findings += group if variable is None else group[:FOLD_AFTER] + _folded(group[FOLD_AFTER:])
+        findings = with_rest_folded(each for group in self._groups.values() for each in group)
         entries = [Undecided(reason, message, tuple(rules)) for (reason, message), rules in self._open.items()]
         if waiting := tuple(rule for rule, count in self.waiting.items() if count):
             entries.append(Undecided("timeout", "The time limit was reached.", waiting))
         return Report(tuple(findings), unverified=tuple(entries))
-
-
-def _folded(findings: list[Finding]) -> list[Finding]:
-    if not findings:
-        return []
-    worst = min(findings, key=lambda each: (("error", "warning", "info").index(each.severity), not each.certain))
-    rules = tuple(dict.fromkeys(rule for finding in findings for rule in finding.rules))
-    message = f"{len(rules)} rules have further findings like this one: {worst.message}"
-    return [replace(worst, message=message, rules=rules, folded=True)]
 
 
 def written(value: Value, is_constant: bool) -> str:

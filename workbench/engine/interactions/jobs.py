@@ -22,17 +22,18 @@ from workbench.workers.interactions import FindInteractions, ShowInteraction
 
 def find_interactions(job: FindInteractions) -> Report:
     project, wide = without_wide_guesses(job.project)
-    ledger = Ledger(System(project), job.seconds)
-    if job.errors:
-        _leave_open(ledger, wide)
-        checks = Races(ledger), Loops(ledger)
-        for check in checks:
-            check.run()
-    if job.warnings:
+    ledger = Ledger(System(project), job.seconds, job.share)
+    is_last = job.share.index == job.share.count - 1
+    _leave_open(ledger, wide if is_last else [])
+    checks = Races(ledger), Loops(ledger)
+    for check in checks:
+        check.run()
+    ledger.tell("Looking for stale writes", at_once=True)
+    if is_last:
         find_cascades(ledger)
         find_redundant_rules(ledger)
         find_dead_parts(ledger)
-        find_stale_writes(ledger, needs_proof=("stale_override", "error") in job.project.settings.severities)
+    find_stale_writes(ledger, needs_proof=("stale_override", "error") in job.project.settings.severities)
     return ledger.report()
 
 

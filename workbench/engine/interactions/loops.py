@@ -18,6 +18,7 @@ from workbench.engine.abstraction.system import System
 from workbench.engine.abstraction.termination import ends_by_itself
 from workbench.engine.interactions.agenda import Agenda, Allowance, Item, Turn
 from workbench.engine.interactions.findings import Ledger, occasion
+from workbench.engine.interactions.shares import dealt
 from workbench.ir.cones import Cone
 from workbench.ir.cycles import LastingCycles, goes_on
 from workbench.ir.dependencies import Action
@@ -197,7 +198,8 @@ class Loops:
         suspects = {each for core in cores for each in core}
         groups = self._cycles.groups(system.graph.actions.values())
         self._clocks = [each for group in groups for each in group if each not in suspects]
-        items = (Item(self._rules(each), partial(self._begin, each), partial(self._end, each)) for each in self.cores)
+        own = dealt(ledger.share, self.cores, self._parties)
+        items = (Item(self._rules(each), partial(self._begin, each), partial(self._end, each)) for each in own)
         self._agenda = Agenda(ledger, items, _ALLOWANCE)
 
     def run(self) -> None:

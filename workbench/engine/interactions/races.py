@@ -11,6 +11,7 @@ from workbench.engine.interactions.agenda import Agenda, Allowance, Item, Turn
 from workbench.engine.interactions.findings import Ledger, occasion, written
 from workbench.engine.interactions.race_monitor import earlier_run, has_automation, is_arbitrated
 from workbench.engine.interactions.race_questions import RaceQuestion, contests_within_rules
+from workbench.engine.interactions.shares import dealt
 from workbench.ir.coincidence import Coincidences, Contest, united
 from workbench.ir.dependencies import Action
 from workbench.ir.observations import Requested
@@ -23,6 +24,7 @@ from workbench.model.outcomes import Shown
 from workbench.model.refs import Ref
 
 _MANY_VARIABLES = 6
+_PAIRS_TOGETHER = 4
 _ALLOWANCE = Allowance(
     (Turn(0.3, symbolic=True, least_questions=25), Turn(2, symbolic=True)), 500_000, effort_for_each=60_000
 )
@@ -46,7 +48,7 @@ class Races:
             self._leave_open(var, rules_of(writers))
         # A finding names a state rather than another property, so states are asked about first.
         contests = (*coincidences.contests(system.roots), *contests_within_rules(system))
-        self.questions = sorted(contests, key=lambda each: each.variables[0].name != "state")
+        self.questions = self._own(sorted(contests, key=lambda each: each.variables[0].name != "state"))
         self._counts = Counter(part.parties for each in self.questions for part in each.by_pair())
         items = (
             Item(
@@ -67,6 +69,22 @@ class Races:
                 self._report(fault, shown, contest)
         for fault in (each for identity, each in self._open.items() if identity not in self._found):
             self._leave_open(fault.variable, [each.id for each in fault.parties if each.kind == "rule"])
+
+    def _own(self, contests: list[Contest]) -> list[Contest]:
+        """The contests with only the pairs of this share. The first few pairs of one contest stay together."""
+        hands: dict[object, object] = {}
+        by_variable: dict[Var, object] = {}
+        for position, contest in enumerate(contests):
+            fresh = [each.parties for each in contest.by_pair() if each.parties not in hands]
+            for serial, parties in enumerate(fresh):
+                # Whether two runs of a rule race may depend on the findings about what starts it.
+                watched = trigger_variables(self._system.rules[contest.one_rule].on) if contest.one_rule else ()
+                causes = (by_variable[var] for var in watched if var in by_variable)
+                hands[parties] = next(causes, (position, serial // _PAIRS_TOGETHER))
+                by_variable.setdefault(contest.variables[0], hands[parties])
+        own = set(dealt(self._ledger.share, list(hands), lambda parties: [hands[parties]]))
+        parts = ([part for part in each.by_pair() if part.parties in own] for each in contests)
+        return [united(each, self._system.graph) for each in parts if each]
 
     def _glance(self, contest: Contest) -> Refinement | Literal["hard"] | None:
         parts = [each for each in contest.by_pair() if not self._is_known(each)]

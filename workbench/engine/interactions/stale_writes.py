@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
+from functools import partial
 from itertools import zip_longest
 from typing import NamedTuple, TypeAlias
 
@@ -12,6 +13,7 @@ from workbench.engine.abstraction.monitors import Fault, Monitor
 from workbench.engine.abstraction.refinement import Effort, Question, Refinement
 from workbench.engine.abstraction.system import System
 from workbench.engine.interactions.findings import Ledger, written
+from workbench.engine.interactions.shares import dealt
 from workbench.ir.coincidence import may_differ
 from workbench.ir.cones import Cone
 from workbench.ir.dependencies import Action
@@ -138,10 +140,11 @@ def find_stale_writes(ledger: Ledger, needs_proof: bool) -> None:
 
     Every wait gets its first question before any gets its second, for as long as the effort lasts.
     """
-    allowed = min(max(_LEAST_EFFORT, _EFFORT_PER_RULE * len(ledger.system.rules)), _MOST_EFFORT)
+    allowed = min(max(_LEAST_EFFORT, _EFFORT_PER_RULE * len(ledger.system.rules)), _MOST_EFFORT) // ledger.share.count
+    by_sleeper = dealt(ledger.share, [*filter(None, _suspicions(ledger.system))], partial(_parties, ledger.system))
     spent, found = 0, set[tuple[Ref, object]]()
     causes: dict[tuple[Ref, Ref], list[tuple[StaleWriteCandidate, Shown]]] = defaultdict(list)
-    for suspicion in (each for turn in zip_longest(*_suspicions(ledger.system)) for each in turn if each):
+    for suspicion in (each for turn in zip_longest(*by_sleeper) for each in turn if each):
         pair = suspicion.late, suspicion.rival
         if pair in found or (suspicion.repeated and _party(ledger.system, suspicion.repeated), None) in found:
             continue
@@ -318,6 +321,11 @@ def _report(ledger: Ledger, shown_ones: list[tuple[StaleWriteCandidate, Shown]])
         message += f" It can also override {names}, on {listing(show_variable(each.variable) for each in rivals)}."
     parties += [each.rival or _party(system, each.repeated) for each in others]
     ledger.add("stale_override", message, list(dict.fromkeys(parties)), variable, shown)
+
+
+def _parties(system: System, suspicions: list[StaleWriteCandidate]) -> set[Ref]:
+    """Those that the findings about one wait would be listed under."""
+    return {party for each in suspicions for party in (each.late, _party(system, each.sleeper))}
 
 
 def _party(system: System, rule: str) -> Ref:
