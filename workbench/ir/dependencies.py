@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
 from fractions import Fraction
 from functools import cached_property
+from heapq import heappop, heappush
 from typing import Literal, NamedTuple, TypeAlias
 
 from workbench.ir.commands import Command
@@ -20,7 +21,7 @@ from workbench.ir.observations import (
 )
 from workbench.ir.tasks import Stimulus, Timer
 from workbench.model.events import At, Every
-from workbench.model.expressions import Var
+from workbench.model.expressions import Number, Var
 from workbench.model.graphs import cycles_among
 from workbench.model.plain import Observation
 from workbench.model.refs import Ref
@@ -110,6 +111,7 @@ class DependencyGraph:
         self.position = {each: at for at, each in enumerate(self.actions.values())}
         self.providers: dict[Key, list[Action]] = defaultdict(list)
         self.by_rule: dict[str, list[Action]] = defaultdict(list)
+        self._targets: dict[Action, list[tuple[Action, Number | None]]] = {}
         for action in self.actions.values():
             for key in action.provides:
                 self.providers[key].append(action)
@@ -118,6 +120,7 @@ class DependencyGraph:
 
     def link(self, source: Action, link: Link) -> None:
         source.links.append(link)
+        self._targets.pop(source, None)
         if (key := ("starts", link.target)) not in source.provides:
             source.provides.add(key)
             self.providers[key].append(source)
@@ -137,10 +140,23 @@ class DependencyGraph:
         reached = dict.fromkeys(actions)
         pending = list(reached)
         for action in pending:
-            for link in action.links:
-                if (target := self.actions[link.target]) not in reached and not (at_once and link.delay != 0):
+            for target, delay in self._onward(action):
+                if target not in reached and not (at_once and delay != 0):
                     reached[target] = None
                     pending.append(target)
+        return reached
+
+    def reached_before(self, end: Number | float, starts: Iterable[tuple[Action, Number]]) -> set[Action]:
+        """What can run before the end, if those actions run at those times."""
+        reached: set[Action] = set()
+        queue = sorted((time, each.name) for each, time in starts if time < end)
+        while queue:
+            time, name = heappop(queue)
+            if (action := self.actions[name]) not in reached:
+                reached.add(action)
+                for target, delay in self._onward(action):
+                    if (later := time + delay if delay else time) < end and target not in reached:
+                        heappush(queue, (later, target.name))
         return reached
 
     def upstream(self, actions: Iterable[Action]) -> dict[Action, None]:
@@ -148,11 +164,20 @@ class DependencyGraph:
         reached = dict.fromkeys(actions)
         pending = list(reached)
         for action in pending:
-            fresh = [each for each in self.predecessors(action) if each not in reached]
-            reached.update(dict.fromkeys(fresh))
-            pending += fresh
+            for each in self.predecessors(action):
+                if each not in reached:
+                    reached[each] = None
+                    pending.append(each)
         return reached
 
     def feedback(self, within: Iterable[Action]) -> list[list[Action]]:
         """The groups of actions that can set each other off."""
         return cycles_among(within, self.successors)
+
+    def _onward(self, action: Action) -> list[tuple[Action, Number | None]]:
+        """The action's links without their causes, each once."""
+        if action not in self._targets:
+            self._targets[action] = list(
+                dict.fromkeys((self.actions[each.target], each.delay) for each in action.links)
+            )
+        return self._targets[action]

@@ -67,8 +67,8 @@ class Interference:
     def enabled_all_along(self, readers: Mapping[Key, Collection[Action]]) -> list[Action]:
         """The unhurried ones that can provide a key in the instant of a reader which they have not set off."""
         found: dict[Action, None] = {}
-        for key, actions in readers.items() if self._unhurried else ():
-            providers = self._graph.providers.get(key, ()) if isinstance(key, Var) else ()
+        for key, actions in (each for each in readers.items() if isinstance(each[0], Var)):
+            providers = [each for each in self._graph.providers.get(key, ()) if each in self._after_unhurried]
             for source in (each for each in self._graph.upstream(providers) if each in self._unhurried):
                 own = self._graph.downstream([source], at_once=True)
                 others = (each for each in actions if each is not source)
@@ -76,6 +76,10 @@ class Interference:
                 if not own.keys().isdisjoint(providers) and any(each not in own for each in causes):
                     found[source] = None
         return list(found)
+
+    @cached_property
+    def _after_unhurried(self) -> dict[Action, None]:
+        return self._graph.downstream(self._unhurried, at_once=True)
 
     @cached_property
     def _timed(self) -> dict[Action, None]:

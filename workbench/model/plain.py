@@ -3,7 +3,7 @@
 Predicates, state tests and unknowns become tests of variables; grants and physical effects become writes.
 """
 
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from itertools import takewhile
 from typing import TypeAlias
 
@@ -115,11 +115,20 @@ def region_variable(machine: str, state: str) -> Var:
     return Var("state", machine, state)
 
 
-def flatten_plain(steps: Sequence[PlainStep]) -> Iterator[PlainStep]:
+def flatten_plain(steps: Iterable[PlainStep]) -> list[PlainStep]:
+    """The steps and all those inside them, in reading order."""
+    flat: list[PlainStep] = []
+    _flatten_into(flat, steps)
+    return flat
+
+
+def _flatten_into(flat: list[PlainStep], steps: Iterable[PlainStep]) -> None:
+    # Nested generators would hand each step up through every branch around it.
     for step in steps:
-        yield step
-        if isinstance(step, Branch):
-            yield from flatten_plain(step.then + step.otherwise)
+        flat.append(step)
+        if type(step) is Branch:
+            _flatten_into(flat, step.then)
+            _flatten_into(flat, step.otherwise)
 
 
 def variables_of(steps: Sequence[PlainStep], targets: bool = True) -> Iterator[Var]:

@@ -227,13 +227,19 @@ def with_blocks(step: Step, change: Callable[[tuple[Step, ...]], Iterable[Step]]
     return replace(step, then=tuple(change(step.then))) if isinstance(step, While | Atomic | Repeat | Block) else step
 
 
-def flatten(steps: Iterable[Step]) -> Iterator[Step]:
+def flatten(steps: Iterable[Step]) -> list[Step]:
     """Every step, those inside branches included."""
+    flat: list[Step] = []
+    _flatten_into(flat, steps)
+    return flat
+
+
+def _flatten_into(flat: list[Step], steps: Iterable[Step]) -> None:
     for step in steps:
-        yield step
+        flat.append(step)
         if type(step) in _NESTING:
             for block in blocks_of(step):
-                yield from flatten(block)
+                _flatten_into(flat, block)
 
 
 def expressions_in(steps: Iterable[Step]) -> Iterator[Expr]:

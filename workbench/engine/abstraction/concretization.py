@@ -1,5 +1,6 @@
 """Replays an abstract path in Maude, beside all the rules that could get in its way."""
 
+import math
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from functools import lru_cache
@@ -22,7 +23,8 @@ from workbench.ir.commands import Command
 from workbench.ir.dependencies import Action
 from workbench.ir.observations import Requested
 from workbench.model.events import CALENDAR
-from workbench.model.expressions import Value, Var
+from workbench.model.expressions import Number, Value, Var
+from workbench.model.plain import Observation, flatten_plain
 from workbench.model.project import Project
 from workbench.model.rules import fits
 from workbench.model.traces import Bindings, Move, Scenario
@@ -31,6 +33,7 @@ from workbench.workers.jobs import WorkerError
 _EFFORT_TO_LOWER = 6  # One step of the rules that take part.
 _STEP_EFFORT = 100
 _STEPS_ALWAYS_ALLOWED = 200
+_JUST_BEFORE = Fraction(-1, 10**6)  # Inputs are given their values before the instant that needs them.
 
 
 class SpuriousError(Exception):
@@ -47,6 +50,7 @@ class MonitoredRun(ConcreteRun):
         self.model = model
         self.seen = Valuation({})
         self.faults: dict[Fault, tuple[Value, ...]] = {}  # Of the last step.
+        self._watched: dict[Command, bool] = {}  # Whether the monitor follows any of its observations.
         super().__init__(semantics, Scenario(start), narrated=False)
         self.stores = [self.store]
 
@@ -58,7 +62,7 @@ class MonitoredRun(ConcreteRun):
             for var in monitor.transient:
                 self.seen.values.pop(evaluator.slot(var), None)
         self.faults, self.seen.changed = {}, ()
-        if command is None or not monitor.keys:
+        if command is None or not self._is_watched(command):
             return
         for observation, value in observed(self.network, command, self.chosen(command, self._choices_of(move))):
             known = replace(observation, value=value) if isinstance(observation, Requested) else observation
@@ -67,14 +71,21 @@ class MonitoredRun(ConcreteRun):
             held = (evaluator.held(self.seen, evaluator.slot(var)) for var in monitor.values(fault))
             self.faults[fault] = tuple(evaluator.encoder.read(str(each)) for each in held)
 
+    def _is_watched(self, command: Command) -> bool:
+        if command not in self._watched:
+            observations = (each for each in flatten_plain(command.steps) if isinstance(each, Observation))
+            self._watched[command] = any(map(self.model.monitor.follow, observations))
+        return self._watched[command]
+
 
 class Replay:
     """The concrete run of an abstract path.
 
-    Raises SpuriousError. `marks` has, for each state of the path, the number of steps that lead up to it.
+    Raises SpuriousError. `marks` has, for each state of the path, the number of steps that lead up to it. A run that
+    `goes_on` past its path needs all the rules that could ever get in its way.
     """
 
-    def __init__(self, model: AbstractModel, path: Sequence[AbstractState]) -> None:
+    def __init__(self, model: AbstractModel, path: Sequence[AbstractState], goes_on: bool = False) -> None:
         if (planned := schedule(model, path)) is None:
             raise SpuriousError
         self.marks: dict[AbstractState, int] = {}
@@ -86,7 +97,7 @@ class Replay:
         self._changed: set[Var] = set()  # The inputs that had to change without the path saying so.
         self._needs = [self._first_needs(instant.needs) for instant in planned.instants]
         self._wrong: set[Var] = set()  # The variables that did not have the values that the path needs.
-        self._cast = self._rules(path)
+        self._cast = self._rules(math.inf if goes_on else planned.times[-1])
         sizes = (each.size for rule in self._cast for each in model.system.graph.by_rule[rule])
         self._evaluator.note(_EFFORT_TO_LOWER * sum(sizes))
         try:
@@ -158,20 +169,26 @@ class Replay:
             start += [(var, value)] if is_open and (value := self._pick(var, 0)) else []
         return tuple(start)
 
-    def _rules(self, path: Sequence[AbstractState]) -> tuple[str, ...]:
+    def _rules(self, end: Number | float) -> tuple[str, ...]:
         """The rules to replay with.
 
-        They are those of the path, and those that it can set off and that can change what it depends on.
+        They are those of the path, and those that can be set off before the `end` and change what the path depends on.
+        In its last instant the path can go first.
         """
-        system, graph = self._system, self._system.graph
-        used = [each.step.action for each in path if each.step.action]
+        system, graph, plan = self._system, self._system.graph, self._plan
+        steps = (
+            (each.step, time) for (states, _), time in zip(plan.instants, plan.times, strict=True) for each in states
+        )
+        used = [(step.action, time) for step, time in steps if step.action]
         changing = {var for needs in self._needs[1:] for var in needs}
         changing.update(var for needs in self._needs[:1] for var in needs if system.network.declaration(var).initial)
-        causes = [*used, *(system.changes[var] for var in sorted(changing) if var in system.changes)]
-        if any(self._plan.times) or any(each.moment for each in used):
-            causes += system.ticks
-        reachable = graph.downstream(causes)
-        kept: dict[Action, None] = dict.fromkeys(used)
+        prepared = [(system.changes[var], _JUST_BEFORE) for var in changing if var in system.changes]
+        calendar = system.sources.calendar
+        start = calendar.values_at_start(dict(plan.calendar))
+        ticks = [(each, calendar.time_until(each.moment, start)) for each in system.ticks if each.moment]
+        has_time = any(plan.times) or any(each.moment for each, _ in used)
+        reachable = graph.reached_before(end, [*used, *prepared, *(ticks if has_time else ())])
+        kept: dict[Action, None] = dict.fromkeys(each for each, _ in used)
         keys = [*self._model.cone.needed - self._model.monitor.keys]
         seen = set(keys)
         for key in keys:

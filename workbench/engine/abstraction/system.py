@@ -17,6 +17,7 @@ from workbench.ir.observations import Pushed, Requested
 from workbench.ir.tasks import lazy_name
 from workbench.model.events import CALENDAR, DAY, TIME_OF_DAY, WEEKDAY, At, Becomes
 from workbench.model.expressions import (
+    FALSE,
     TRUE,
     Compare,
     Expr,
@@ -81,7 +82,10 @@ class System:
             if not each.run_to_completion
             if any(not (arrow.events or arrow.eager) and arrow.guard != TRUE for arrow in each.transitions)
         }
-        unhurried = {each for each in self.graph.actions.values() if each.kind == "lazy" or each.name in names}
+        actions = self.graph.actions.values()
+        unhurried = {
+            each for each in actions if (each.kind == "lazy" and each.command.guard != FALSE) or each.name in names
+        }
         return Interference(self.graph, self.guessed_timers, unhurried)
 
     @cached_property

@@ -112,7 +112,7 @@ class LoopQuestion(Question):
 
     def confirmed(self, model: AbstractModel, fault: Fault, state: AbstractState) -> tuple[Fault, Shown]:
         cycle = self._lassos[state]
-        replay = Replay(model, state.path())
+        replay = Replay(model, state.path(), goes_on=True)
         first, last = replay.marks[cycle[0].source], replay.marks[state]
         example = replay.scenario
         moves, stores = example.moves[first:last], [replay.run.stores[first], replay.run.store]

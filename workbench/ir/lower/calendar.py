@@ -230,6 +230,12 @@ class Calendar:
             values[READINGS[origin]] = number(phase - DAY * (origin != "midnight" and position > now))
         return values
 
+    def time_until(self, moment: At | Every, state: Mapping[Var, Value]) -> Number:
+        """How long it is from a state of the calendar to the next time that the moment comes."""
+        period, position = moment_period(moment), state[self.clocks[origin_of(moment)]].data
+        wait: Number = min((each - position) % period for each in positions_of(moment, period))
+        return wait
+
     def readings(self, clocks: Mapping[Origin, Number]) -> dict[Var, Value]:
         """The times to the second, for a timeline."""
         now = clocks.get("midnight", 0) % DAY
