@@ -111,7 +111,7 @@ class Interactions:
         """
         severities = self._project.settings.severities
         counts_all = not any(kind in _WARNINGS and severity == "error" for kind, severity in severities)
-        if so_far and counts_all and (so_far.undecided or reason == "timeout"):
+        if so_far and counts_all and (so_far.undecided or reason in ("timeout", "cancelled")):
             entries = (
                 replace(each, reason=reason, message=message) if each.reason == "timeout" else each
                 for each in so_far.undecided

@@ -20,10 +20,10 @@ Instrumentation: TypeAlias = Callable[[Observation], Sequence[PlainStep]]
 # Whether an action may join a cone that needs a key of it.
 Admission: TypeAlias = Callable[[Action, Key], bool]
 
-_TOP = -1
+TOP = -1  # The number of the branch around a command's outermost steps.
 
 
-class _Outline:
+class Outline:
     """The steps of a command, numbered in reading order, with where each key is provided."""
 
     def __init__(self, command: Command) -> None:
@@ -31,7 +31,27 @@ class _Outline:
         self.parents: list[int] = []  # The number of the branch that each lies in.
         self.is_otherwise: list[bool] = []
         self.sites: dict[Key, list[int]] = defaultdict(list)
-        self._add(command.steps, _TOP, False)
+        self._add(command.steps, TOP, False)
+
+    def block_of(self, number: int) -> tuple[int, bool]:
+        """The branch that the step lies in, and whether on its second side."""
+        return self.parents[number], self.is_otherwise[number]
+
+    def blocks_around(self, number: int) -> list[tuple[int, bool]]:
+        """Its own block and those around it. Whenever the step runs, so do all the steps of these."""
+        blocks = [self.block_of(number)]
+        while blocks[-1][0] != TOP:
+            blocks.append(self.block_of(blocks[-1][0]))
+        return blocks
+
+    def sure_write(self, var: Var, number: int) -> Write | None:
+        """The last write of the variable before the step, if it is the same one on every way there."""
+        sites = self.sites.get(var, [])
+        if not (count := bisect_left(sites, number)) or self.block_of(sites[count - 1]) not in self.blocks_around(
+            number
+        ):
+            return None
+        return write if isinstance(write := self.steps[sites[count - 1]], Write) else None
 
     def _add(self, steps: Sequence[PlainStep], parent: int, is_otherwise: bool) -> None:
         for step in steps:
@@ -54,12 +74,12 @@ class StepIndex:
     def __init__(self, graph: DependencyGraph, temporaries: Container[Var]) -> None:
         self.graph = graph
         self.temporaries = temporaries
-        self._outlines: dict[Command, _Outline] = {}
+        self._outlines: dict[Command, Outline] = {}
         self._reads: dict[int, Sequence[Var]] = {}  # By the identity of a step, which its outline keeps alive.
 
-    def outline(self, command: Command) -> _Outline:
+    def outline(self, command: Command) -> Outline:
         if command not in self._outlines:
-            self._outlines[command] = _Outline(command)
+            self._outlines[command] = Outline(command)
         return self._outlines[command]
 
     def reads(self, step: Branch | Write | Drift) -> Sequence[Var]:
@@ -80,7 +100,7 @@ class _Slice:
     def __init__(self, index: StepIndex, command: Command, instrumentation: Instrumentation) -> None:
         self.outline = index.outline(command)
         self.read: set[Var] = set()  # Other than temporaries.
-        self.kept: dict[int, Sequence[PlainStep]] = {_TOP: ()}  # What each step becomes. A branch is made at the end.
+        self.kept: dict[int, Sequence[PlainStep]] = {TOP: ()}  # What each step becomes. A branch is made at the end.
         self._index = index
         self._instrumentation = instrumentation
         self._live_until: dict[Var, int] = {}  # The last step that reads each temporary.
@@ -104,7 +124,7 @@ class _Slice:
                 if var not in self._index.temporaries:
                     fresh += [] if var in self.read else [var]
                     self.read.add(var)
-                elif (before := self._live_until.get(var, _TOP)) < number:
+                elif (before := self._live_until.get(var, TOP)) < number:
                     self._live_until[var] = number
                     writes = outline.sites.get(var, [])
                     pending += writes[bisect_left(writes, before) : bisect_left(writes, number)]
@@ -120,7 +140,7 @@ class _Slice:
                     branch(step.condition, sides.pop((number, False), [])[::-1], sides.pop((number, True), [])[::-1]),
                 )
             sides[outline.parents[number], outline.is_otherwise[number]] += made[::-1]
-        return sides[_TOP, False][::-1]
+        return sides[TOP, False][::-1]
 
     def _followed(self, observation: Observation) -> list[PlainStep]:
         own = [observation] if isinstance(observation, Woken | TimerStarted) else []

@@ -24,7 +24,7 @@ class LastingCycles:
         self._graph = graph
         self._rules = rules
         self._affected = affected
-        self._once = cache(self._caused_once)
+        self.caused_once = cache(self._caused_once)
         self._spent: set[Action] = set()  # They go on with runs of which there are only finitely many.
         self._impossible: set[tuple[Action, str]] = set()
         self._starts: dict[Action, set[str]] = {}
@@ -38,7 +38,7 @@ class LastingCycles:
 
     def origins(self, action: Action) -> set[str] | None:
         """The tasks that start the runs in which a cycle comes to the action. None if one run can come back to it."""
-        return self._starts[action] if self._once(action.rule) is None else None
+        return self._starts[action] if self.caused_once(action.rule) is None else None
 
     def restarts(self, action: Action) -> bool:
         """Whether a cycle through the action can start its rule again, if only to have a new run wait for it."""
@@ -65,7 +65,7 @@ class LastingCycles:
         return len(self._spent) > before
 
     def successors(self, action: Action) -> list[Action]:
-        once = self._once(action.rule) if action in self._spent else ()
+        once = self.caused_once(action.rule) if action in self._spent else ()
         names = [] if once is None else [each.target for each in action.links if each.cause not in once]
         return [self._graph.actions[name] for name in names if (action, name) not in self._impossible]
 

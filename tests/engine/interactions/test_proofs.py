@@ -66,8 +66,12 @@ def test_a_cancel_withholds_only_what_is_open(pool):
         return running.cancelled()
 
     assert asyncio.run(work())
-    (entry,) = interactions.report("cancelled", "It was cancelled.").unverified
-    assert (entry.reason, entry.rules) == ("cancelled", ("a", "b"))
+    report = interactions.report("cancelled", "It was cancelled.")
+    # The worker may have found the race by the time that the cancel reaches it.
+    told = [(each.reason, each.rules) for each in report.unverified] + [
+        (each.kind, each.rules) for each in report.findings
+    ]
+    assert told in ([("cancelled", ("a", "b"))], [("state_conflict", ("a", "b"))])
 
 
 def test_a_time_limit_keeps_what_was_found(monkeypatch):

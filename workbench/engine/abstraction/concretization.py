@@ -7,7 +7,8 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from workbench.engine.abstraction.evaluation import SYMBOL, EffortError, Evaluator, Held, Valuation, reduced
+from workbench.engine.abstraction.effort import EffortError
+from workbench.engine.abstraction.evaluation import SYMBOL, Evaluator, Held, Valuation, reduced
 from workbench.engine.abstraction.graph import AbstractState
 from workbench.engine.abstraction.model import AbstractModel
 from workbench.engine.abstraction.monitors import Fault

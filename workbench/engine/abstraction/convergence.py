@@ -6,7 +6,8 @@ Switches that mirror each other run in very many orders, and all of them only ev
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
-from workbench.engine.abstraction.evaluation import EffortError, Held, Valuation
+from workbench.engine.abstraction.effort import EffortError
+from workbench.engine.abstraction.evaluation import Held, Valuation
 from workbench.engine.abstraction.model import AbstractModel
 from workbench.ir.dependencies import Action
 from workbench.ir.observations import TimerStarted, Woken

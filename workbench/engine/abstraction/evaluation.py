@@ -6,6 +6,7 @@ from functools import lru_cache, partial
 from itertools import count
 from typing import TypeAlias
 
+from workbench.engine.abstraction.effort import EffortMeter
 from workbench.engine.abstraction.orderings import can_be_ordered
 from workbench.engine.candidates import Candidates
 from workbench.engine.maude.encoding import Encoder, term_of
@@ -74,7 +75,7 @@ def tree_for(term: str) -> Tree:
     return evaluate(term)
 
 
-class Evaluator:
+class Evaluator(EffortMeter):
     """Compiles tests and steps into functions on valuations.
 
     `defaults` are the values of the variables that are known where a valuation does not list them.
@@ -88,9 +89,8 @@ class Evaluator:
         defaults: Callable[[Var], Value | None],
         unknowns: Container[Var],
     ) -> None:
+        super().__init__()
         self.encoder = encoder
-        self.effort = 0  # A measure of the work done that does not depend on the machine.
-        self.most_effort = 0
         self.is_guessing = True  # Otherwise the cases that rest on something unknown may be dropped.
         self.defaults: dict[int, str] = {}
         self._declarations = declarations
@@ -111,17 +111,6 @@ class Evaluator:
             if var in self._unknowns:
                 self._unsure.add(slot)
         return self._slots[var]
-
-    def spend(self, effort: int) -> None:
-        """Counts the effort. Raises EffortError if that is more than is allowed."""
-        self.effort += effort
-        if self.effort > self.most_effort:
-            raise EffortError
-
-    def note(self, effort: int) -> None:
-        """Counts effort that is no part of the search, and leaves the search as much as it had."""
-        self.effort += effort
-        self.most_effort += effort
 
     def is_guess(self, expression: Expr) -> bool:
         """Whether it reads the outcome of something that is not understood."""
@@ -412,7 +401,3 @@ def _symbols_in(formula: str) -> frozenset[str]:
 
 def _bits(answers: list[str], truth: str) -> int:
     return sum(1 << at for at, each in enumerate(answers) if each == truth)
-
-
-class EffortError(Exception):
-    """The work that was allowed to one question is used up."""

@@ -2,7 +2,8 @@
 
 from collections.abc import Container, Iterable, Iterator
 
-from workbench.engine.abstraction.evaluation import EffortError, Valuation
+from workbench.engine.abstraction.effort import EffortError
+from workbench.engine.abstraction.evaluation import Valuation
 from workbench.engine.abstraction.model import AbstractModel, Precision
 from workbench.engine.abstraction.monitors import Monitor
 from workbench.engine.abstraction.system import System

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from workbench.engine.abstraction.evaluation import EffortError, Evaluator, Valuation
+from workbench.engine.abstraction.effort import EffortError
+from workbench.engine.abstraction.evaluation import Evaluator, Valuation
 from workbench.engine.candidates import Candidates
 from workbench.engine.network import Network, Store
 from workbench.ir.commands import Command

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import count, takewhile
 from typing import NamedTuple, TypeAlias
 
-from workbench.engine.abstraction.evaluation import EffortError
+from workbench.engine.abstraction.effort import EffortError
 from workbench.engine.abstraction.graph import AbstractGraph, AbstractState
 from workbench.engine.abstraction.ranking import exhausted
 from workbench.ir.dependencies import Action

@@ -5,7 +5,8 @@ from collections.abc import Collection
 from itertools import product
 from math import prod
 
-from workbench.engine.abstraction.evaluation import EffortError, Valuation
+from workbench.engine.abstraction.effort import EffortError
+from workbench.engine.abstraction.evaluation import Valuation
 from workbench.engine.abstraction.graph import AbstractGraph, AbstractState, Cohort, Timing
 from workbench.engine.abstraction.lassos import Lassos
 from workbench.engine.abstraction.model import AbstractModel, Precision

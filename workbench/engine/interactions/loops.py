@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
+from typing import TYPE_CHECKING
 
 from workbench.engine.abstraction.concretization import Replay, SpuriousError
 from workbench.engine.abstraction.convergence import Written
@@ -30,6 +31,9 @@ from workbench.model.outcomes import Shown
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.rules import Variable
+
+if TYPE_CHECKING:
+    from workbench.engine.abstraction.recurrence import Recurrence
 
 SLOW_S = 60  # A loop that waits this long in each round is only a warning.
 _ROUNDS = Variable(Var("state", "loop", "rounds"), "integer", low=Fraction(0))
@@ -260,26 +264,35 @@ class Loops:
         ledger.add("loop", message, parties, variable, shown, "warning" if fault.manner == "slow" else None)
 
     def _cores_among(self, actions: Iterable[Action]) -> list[list[Action]]:
-        """The groups that may loop, once the links that no state can take are left out."""
-        system, cycles, cores = self._system, self._cycles, []
+        """The groups that may loop, once the links that cannot be taken for ever are left out."""
+        cycles, cores = self._cycles, []
         for core in filter(self._may_loop, cycles.groups(actions)):
-            impossible = []
-            for action in (each for each in core if each.flag) if len(core) <= _MOST_TRIED else ():
-                targets = (
-                    each.name
-                    for each in cycles.successors(action)
-                    if cycles.leads_back(action, each) and (each.flag or each.timer)
-                )
-                impossible += [
-                    (action, each)
-                    for each in never_started(
-                        system, action, targets, cycles.origins(action) if goes_on(action) else None
-                    )
-                ]
-            if impossible:
-                cycles.cut(impossible)
-            cores += self._cores_among(core) if impossible else [core]
+            if needless := self._links_that_die_out(core) or self._impossible_links(core):
+                cycles.cut(needless)
+            cores += self._cores_among(core) if needless else [core]
         return cores
+
+    def _links_that_die_out(self, core: list[Action]) -> list[tuple[Action, str]]:
+        members = set(core)
+        links = dict.fromkeys(
+            (one, other) for one in core for other in self._cycles.successors(one) if other in members
+        )
+        return [(one, other.name) for one, other in links if self._recurrence.dies_out(one, other)]
+
+    def _impossible_links(self, core: list[Action]) -> list[tuple[Action, str]]:
+        cycles, impossible = self._cycles, []
+        for action in (each for each in core if each.flag) if len(core) <= _MOST_TRIED else ():
+            onward = (each for each in cycles.successors(action) if cycles.leads_back(action, each))
+            targets = (each.name for each in onward if each.flag or each.timer)
+            origins = cycles.origins(action) if goes_on(action) else None
+            impossible += [(action, each) for each in never_started(self._system, action, targets, origins)]
+        return impossible
+
+    @cached_property
+    def _recurrence(self) -> "Recurrence":
+        from workbench.engine.abstraction.recurrence import Recurrence
+
+        return Recurrence(self._system, self._cycles)
 
     def _may_loop(self, core: list[Action]) -> bool:
         """Whether the group has to be searched here.

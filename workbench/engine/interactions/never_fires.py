@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from workbench.engine.abstraction.daytime import Anchor, Daytime
-from workbench.engine.abstraction.evaluation import EffortError, Evaluator, Valuation
+from workbench.engine.abstraction.effort import EffortError
+from workbench.engine.abstraction.evaluation import Evaluator, Valuation
 from workbench.engine.abstraction.system import System
 from workbench.engine.candidates import Candidates
 from workbench.engine.interactions.findings import Ledger

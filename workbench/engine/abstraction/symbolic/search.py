@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 
-from workbench.engine.abstraction.evaluation import EffortError
+from workbench.engine.abstraction.effort import EffortError
 from workbench.engine.abstraction.graph import AbstractState
 from workbench.engine.abstraction.model import AbstractModel
 from workbench.engine.abstraction.monitors import Doubt, Fault

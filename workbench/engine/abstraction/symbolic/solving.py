@@ -5,7 +5,7 @@ from itertools import combinations
 
 from pysat.solvers import Minisat22
 
-from workbench.engine.abstraction.evaluation import EffortError, Evaluator
+from workbench.engine.abstraction.effort import EffortError, EffortMeter
 from workbench.engine.abstraction.symbolic.circuits import NO, YES, Circuit, Signal
 
 _MOST_CONFLICTS = 2000  # In one call.
@@ -14,16 +14,16 @@ _MOST_CONFLICTS = 2000  # In one call.
 class CircuitSolver:
     """A SAT solver over a circuit.
 
-    `on_input` hears of each input that joins the solver. The work counts as effort of the `evaluator`.
+    `on_input` hears of each input that joins the solver. The work is counted by the `meter`.
     """
 
     def __init__(
-        self, circuit: Circuit, on_input: Callable[["CircuitSolver", Signal], None], evaluator: Evaluator
+        self, circuit: Circuit, on_input: Callable[["CircuitSolver", Signal], None], meter: EffortMeter
     ) -> None:
         self.literals: dict[Signal, int] = {YES: 1, NO: -1}  # The solver's own numbers, which have no gaps.
         self._circuit = circuit
         self._on_input = on_input
-        self._evaluator = evaluator
+        self._meter = meter
         self._solver = Minisat22(bootstrap_with=[[1]])
         self._count = 1
         self.add = self._solver.add_clause
@@ -38,11 +38,11 @@ class CircuitSolver:
         return self.literals[signal]
 
     def solve(self, assumptions: Sequence[int]) -> bool:
-        self._evaluator.spend(6)
+        self._meter.spend(6)
         self._solver.conf_budget(_MOST_CONFLICTS)
         if (answer := self._solver.solve_limited(assumptions)) is None:
             raise EffortError
-        self._evaluator.effort += self._count // (100 if answer else 1000)
+        self._meter.effort += self._count // (100 if answer else 1000)
         return bool(answer)
 
     def core(self) -> list[int]:
@@ -65,7 +65,7 @@ class CircuitSolver:
                 failing = [-each for each in operands if solution[abs(literals[each]) - 1] != literals[each]]
                 if seen.isdisjoint(failing):
                     pending.append(min(failing, key=self._cost))
-        self._evaluator.effort += len(seen) // 4 + self._count // 200
+        self._meter.effort += len(seen) // 4 + self._count // 200
         return inputs
 
     def _cost(self, signal: Signal) -> int:
@@ -85,7 +85,7 @@ class CircuitSolver:
                 for each in operands:
                     add([-own, literals[each]])
                 add([own, *[literals[-each] for each in operands]])
-        self._evaluator.effort += 2 * (self._count - before)
+        self._meter.effort += 2 * (self._count - before)
 
     def _load_input(self, node: Signal) -> None:
         group = self._circuit.groups.get(node, (node,))

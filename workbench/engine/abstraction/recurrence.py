@@ -1,0 +1,184 @@
+"""Which links of the dependency graph can be taken for ever while the world keeps still.
+
+What recurs needs a cause that recurs. A task must be woken again and again, and a variable must be given two values
+in turn, or else it settles and every test of it comes out one way. A SAT solver says whether all that can be met.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator
+from functools import cache, partial
+
+from workbench.engine.abstraction.effort import EffortError, EffortMeter
+from workbench.engine.abstraction.symbolic.circuits import NO, YES, Circuit, Signal
+from workbench.engine.abstraction.symbolic.solving import CircuitSolver
+from workbench.engine.abstraction.system import System
+from workbench.ir.cones import TOP, Outline
+from workbench.ir.constant_folding import substituted
+from workbench.ir.cycles import LastingCycles, goes_on
+from workbench.ir.dependencies import Action
+from workbench.model.events import CALENDAR
+from workbench.model.expressions import FALSE, And, Compare, Expr, Not, Or, Value, Var, variables_in
+from workbench.model.plain import Drift, PlainStep
+from workbench.model.steps import Branch, Write
+
+_LEAST_EFFORT, _EFFORT_PER_ACTION = 200_000, 50
+
+
+class Recurrence:
+    """The conditions for each step to recur, as a formula that grows as it is asked."""
+
+    def __init__(self, system: System, cycles: LastingCycles) -> None:
+        self._system = system
+        self._graph = graph = system.graph
+        self._cycles = cycles
+        self._endless = graph.downstream(each for group in cycles.groups(graph.actions.values()) for each in group)
+        self._circuit = Circuit()
+        self._meter = EffortMeter(_LEAST_EFFORT + _EFFORT_PER_ACTION * len(graph.actions))
+        self._solver = CircuitSolver(self._circuit, lambda solver, bit: None, self._meter)
+        self._claims: dict[Hashable, Signal] = {}
+        self._unsupported: list[tuple[Signal, Callable[[], Signal]]] = []
+        self._equalities: dict[Var, list[Signal]] = defaultdict(list)
+        self._block = cache(self._entry_of)
+
+    def dies_out(self, action: Action, target: Action) -> bool:
+        """Whether the action is proved to set the target off only finitely often."""
+        if target.kind != "start" and any(each.kind == "summary" for each in self._graph.by_rule.get(target.rule, ())):
+            return False  # Its links also stand for those of further runs.
+        try:
+            link = self._link(action, target)
+            while self._unsupported:
+                claim, support = self._unsupported.pop()
+                self._solver.add([self._solver.literal(-claim), self._solver.literal(support())])
+            return not self._solver.solve([self._solver.literal(link)])
+        except EffortError:
+            return False
+
+    def _claim(self, subject: Hashable, support: Callable[[], Signal] | None = None) -> Signal:
+        """An input that may hold only if its support does."""
+        if subject not in self._claims:
+            self._claims[subject] = self._circuit.input(is_choice=False)
+            self._unsupported += [(self._claims[subject], support)] if support else []
+        return self._claims[subject]
+
+    def _recurs(self, action: Action) -> Signal:
+        return self._claim(action, partial(self._is_woken, action)) if action in self._endless else NO
+
+    def _is_woken(self, action: Action) -> Signal:
+        if action.kind == "machine":
+            return YES
+        links = (self._link(each, action) for each in self._graph.predecessors(action))
+        needs = [YES if action.kind == "summary" else self._circuit.any_of(links)]
+        if goes_on(action) and self._cycles.caused_once(action.rule) is None:
+            needs.append(self._is_restarted(action.rule))
+        return self._circuit.all_of(needs)
+
+    def _is_restarted(self, rule: str) -> Signal:
+        beginnings = (each for each in self._graph.by_rule[rule] if each.kind in ("start", "lazy"))
+        return self._circuit.any_of(map(self._recurs, beginnings))
+
+    def _link(self, action: Action, target: Action) -> Signal:
+        if action not in self._endless or action.kind == "machine":
+            return self._recurs(action)
+        sites = self._outline(action).sites.get(("starts", target.name))
+        return self._circuit.any_of(self._step(action, each) for each in sites) if sites else self._recurs(action)
+
+    def _moves(self, var: Var) -> Signal:
+        """Whether the variable changes again and again."""
+        system = self._system
+        if var.scope == "hidden" or var in CALENDAR or var in system.clocks or var in system.symbols.temporaries:
+            return YES
+        writers = [each for each in self._graph.providers.get(var, ()) if each in self._endless]
+        return self._claim(var, partial(self._gets_two_values, var, writers)) if writers else NO
+
+    def _gets_two_values(self, var: Var, writers: list[Action]) -> Signal:
+        circuit = self._circuit
+        twice = [self._recurs(each) for each in writers if each.kind == "machine"]
+        by_value: dict[Expr, list[Signal]] = defaultdict(list)
+        for action in (each for each in writers if each.kind != "machine"):
+            outline = self._outline(action)
+            for number in outline.sites[var]:
+                step = outline.steps[number]
+                assert isinstance(step, Write | Drift)
+                by_value[step.value if isinstance(step, Write) else step.outcome].append(self._step(action, number))
+        once = NO
+        for value, steps in by_value.items():
+            is_given = circuit.any_of(steps)
+            twice.append(circuit.both(is_given, circuit.any_of([once, *map(self._moves, variables_in(value))])))
+            once = circuit.either(once, is_given)
+        return circuit.any_of(twice)
+
+    def _step(self, action: Action, number: int) -> Signal:
+        """Whether the step of that number recurs."""
+        self._meter.spend(3)
+        outline = self._outline(action)
+        needs = [self._block(action, *outline.block_of(number)), *self._unchanged(outline, number)]
+        if goes_on(action) and _cause_of(outline.steps[number]) in (self._cycles.caused_once(action.rule) or ()):
+            needs.append(self._is_restarted(action.rule))
+        return self._circuit.all_of(needs)
+
+    def _entry_of(self, action: Action, branch: int, is_otherwise: bool) -> Signal:
+        """Whether one side of a branch is entered again and again."""
+        if branch == TOP:
+            return self._circuit.both(self._recurs(action), self._can_be(action.command.guard, True))
+        outline = self._outline(action)
+        outer = self._block(action, *outline.block_of(branch))
+        return self._circuit.both(outer, self._can_be(self._test_at(outline, branch), not is_otherwise))
+
+    def _unchanged(self, outline: Outline, number: int) -> Iterator[Signal]:
+        """A settled variable that is tested on the way to the step has each value that is written on that way."""
+        blocks = outline.blocks_around(number)
+        tests = (self._test_at(outline, branch) for branch, _ in blocks if branch != TOP)
+        for var in dict.fromkeys(var for test in tests for var in variables_in(test)):
+            self._meter.spend(1 + len(outline.sites.get(var, ())) // 4)
+            for step in (
+                outline.steps[each] for each in outline.sites.get(var, ()) if outline.block_of(each) in blocks
+            ):
+                if isinstance(step, Write) and _is_exact(step.value):
+                    yield self._can_be(Compare("==", var, step.value), True)
+
+    def _test_at(self, outline: Outline, branch: int) -> Expr:
+        """The branch's condition, with each temporary that holds a copy replaced by its source."""
+        step, temporaries = outline.steps[branch], self._system.symbols.temporaries
+        assert isinstance(step, Branch)
+        sources: dict[Var, Expr] = {}
+        for var in (each for each in variables_in(step.condition) if each in temporaries):
+            write = outline.sure_write(var, branch)
+            sources |= {var: write.value} if write and isinstance(write.value, Var) else {}
+        return substituted(step.condition, sources) if sources else step.condition
+
+    def _can_be(self, test: Expr, outcome: bool) -> Signal:
+        """Whether the test can have that outcome again and again."""
+        circuit = self._circuit
+        if isinstance(test, Not):
+            return self._can_be(test.operand, not outcome)
+        if isinstance(test, And | Or):
+            join = circuit.all_of if isinstance(test, And) == outcome else circuit.any_of
+            return join(self._can_be(each, outcome) for each in test.operands)
+        if not isinstance(test, Compare):
+            return YES if (test != FALSE) == outcome else NO
+        self._meter.spend(1)
+        settled = self._in_the_end(test)
+        return circuit.any_of([settled if outcome else -settled, *map(self._moves, variables_in(test))])
+
+    def _in_the_end(self, test: Compare) -> Signal:
+        """Whether the comparison holds once its variables have settled."""
+        if test.operator == "differs" and test.left == test.right:
+            return NO
+        is_new, holds = test not in self._claims, self._claim(test)
+        if is_new and test.operator == "==" and isinstance(test.left, Var) and _is_exact(test.right):
+            for other in self._equalities[test.left]:
+                self._solver.add([self._solver.literal(-holds), self._solver.literal(-other)])
+            self._equalities[test.left].append(holds)
+        return holds
+
+    def _outline(self, action: Action) -> Outline:
+        return self._system.index.outline(action.command)
+
+
+def _is_exact(value: Expr) -> bool:
+    """Whether it is a constant that equals itself and no other such constant."""
+    return isinstance(value, Value) and value.kind in ("text", "boolean", "integer")
+
+
+def _cause_of(step: PlainStep) -> object:
+    return getattr(step, "cause", None) or getattr(step, "target", None)
