@@ -134,3 +134,17 @@ def test_findings_are_folded_across_shares(pool):
     *listed, folded = check(home(*rules), pool, False)[0].findings
     assert (len(listed), len(folded.rules)) == (50, 40)
     assert folded.message.startswith("40 rules have further findings like this one: On the event")
+
+
+def test_an_example_finds_room_for_its_events_beside_a_pattern_of_every_second(pool):
+    pulse = rule("pulse", "every 1s", "g.ready := 1")
+    waiter = rule("a", "event arm", f"wait for {{ event go }}; if g.ready == 1 {{ {ON} }}")
+    assert ("state_conflict", "a", "b") in found(home(pulse, waiter, rule("b", "event go", OFF)), pool)
+
+
+def test_an_example_leaves_out_the_rules_that_cannot_run_before_it_ends(pool):
+    nightly = rule("nightly", "at 03:00", "g.ready := 0")
+    soon = rule("soon", "event go", "wait 1s; g.other := 1; if g.other == 0 { g.ready := 0 }")
+    rivals = rule("a", "event go", f"wait 5s; if g.ready == 1 {{ {ON} }}"), rule("b", "event go", f"wait 5s; {OFF}")
+    report, _ = check(home(nightly, soon, *rivals), pool, False)
+    assert [each.example.cast for each in report.findings if each.kind == "state_conflict"] == [("soon", "a", "b")]

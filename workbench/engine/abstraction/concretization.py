@@ -215,6 +215,9 @@ class Replay:
                     raise SpuriousError([var])
         settle(run)
         self._wait_until(now)
+        if not instant.states[0].timing.is_timed:  # What other rules have due then comes before an outside event.
+            expire_due(run)
+            settle(run)
         self._wrong.update(var for var in self._needs[position] if not self._suits(var, position))
         self._tick()
         for state, needs in zip(instant.states, instant.needs, strict=True):

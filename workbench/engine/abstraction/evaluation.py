@@ -194,6 +194,14 @@ class Evaluator(EffortMeter):
         numbers = sorted({int(each) for formula in formulas for each in SYMBOL.findall(formula)})
         return solve(("both", "yes", *map(tree_for, formulas)), {each: declared(each) for each in numbers})
 
+    def can_all_hold(self, formulas: frozenset[str]) -> bool:
+        """Whether the formulas over unknown amounts are not proved to contradict each other."""
+        if formulas not in self._satisfiable:
+            self.effort += _ORDERING_EFFORT
+            is_possible = can_be_ordered(formulas, self.symbol_declaration)
+            self._satisfiable[formulas] = self._is_solvable(sorted(formulas)) if is_possible is None else is_possible
+        return self._satisfiable[formulas]
+
     def symbol_declaration(self, symbol: int) -> Variable:
         var = self.encoder.variables[symbol % GENERATION]
         return self._declarations.get(var) or Variable(var)
@@ -281,13 +289,8 @@ class Evaluator(EffortMeter):
         return holding, failing
 
     def _can_hold(self, formula: str, constraints: tuple[str, ...]) -> bool:
-        bearing = frozenset([formula, *_linked(constraints, set(SYMBOL.findall(formula)))])
-        if bearing not in self._satisfiable:
-            self.effort += _ORDERING_EFFORT
-            is_possible = can_be_ordered(bearing, self.symbol_declaration)
-            self._satisfiable[bearing] = self._is_solvable(sorted(bearing)) if is_possible is None else is_possible
         self.effort += len(constraints)
-        return self._satisfiable[bearing]
+        return self.can_all_hold(frozenset([formula, *_linked(constraints, set(SYMBOL.findall(formula)))]))
 
     def _is_solvable(self, formulas: Sequence[str]) -> bool:
         from workbench.engine.smt import UndecidableError

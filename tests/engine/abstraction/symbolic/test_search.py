@@ -52,6 +52,9 @@ PAIR = frozenset("ab")
     [
         (("event e", ON, "s.t < s.goal - 2"), ("event e", OFF, "s.t > s.goal + 2"), {}),
         (("event e", ON, "s.t < s.goal + 2"), ("event e", OFF, "s.t > s.goal - 2"), {PAIR: True}),
+        (("event e", ON, "s.t < s.low and s.low < s.high"), ("event e", OFF, "s.t > s.high"), {}),
+        (("event e", ON, "s.t < 0 and s.low > 0"), ("event e", OFF, "2 * s.t > s.low + 1"), {}),
+        (("event e", ON, "s.t < 0"), ("event e", OFF, "s.t > s.low"), {PAIR: True}),
         (("event e", "light.x.level := s.t"), ("event e", "light.x.level := s.t"), {}),
         (("event e", "light.x.level := s.t"), ("event e", "light.x.level := s.t + 1"), {PAIR: True}),
         (("event e", f"wait 10s; wait 20s; {ON}"), ("event e", f"wait 30s; {OFF}"), {PAIR: True}),

@@ -1,6 +1,6 @@
 """Boolean circuits of and-gates over inputs, with literals as signed numbers."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from typing import TypeAlias
 
 Signal: TypeAlias = int  # A node, or with a minus sign its negation.
@@ -74,6 +74,20 @@ class Circuit:
             else:
                 known[node] = True
         return known[abs(signal)] == (signal > 0)
+
+    def settled(self, signal: Signal, given: Container[Signal]) -> bool | None:
+        """The value that these values of some inputs give the signal. None if they leave it open."""
+        known: dict[Signal, bool | None] = {YES: True}
+
+        def value(each: Signal) -> bool | None:
+            if (node := abs(each)) not in known:
+                if operands := [*map(value, self.gates[node])]:
+                    known[node] = False if False in operands else None if None in operands else True
+                else:
+                    known[node] = True if node in given else False if -node in given else None
+            return None if known[node] is None else known[node] == (each > 0)
+
+        return value(signal)
 
     def _gate(self, operands: tuple[Signal, ...]) -> Signal:
         if (gate := self._made.get(operands)) is None:

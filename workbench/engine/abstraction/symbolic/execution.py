@@ -158,7 +158,7 @@ class Execution:
             if (known := self._atoms.get(test)) and known[0] == version:
                 return known[1]
             terms = history.members if history else self._encoding.value(slot)
-            truths = {term: self._truth(evaluator.encoder.operation(test, term, right)) for term in terms}
+            truths = {term: self._formula(reduced(evaluator.encoder.operation(test, term, right))) for term in terms}
             evaluator.effort += len(truths) // 2
             # The shorter of the two ways to say it gives the more general cubes.
             sign = 1 if 2 * sum(each == YES for each in truths.values()) <= len(truths) else -1
@@ -169,9 +169,6 @@ class Execution:
             return self._atoms[test][1]
         cases = (circuit.both(where, self._formula(truth)) for truth, where in self._operation(test).items())
         return circuit.any_of(cases)
-
-    def _truth(self, operation: str) -> Signal:
-        return self._formula(reduced(operation))
 
     def _formula(self, truth: str) -> Signal:
         return YES if truth == "yes" else NO if truth == "no" else self._encoding.predicates.holds(tree_for(truth))

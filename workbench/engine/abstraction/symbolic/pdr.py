@@ -6,7 +6,7 @@ frames agree, no number of steps can.
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from heapq import heappop, heappush
 from itertools import count
 from typing import NamedTuple, TypeAlias
@@ -27,6 +27,13 @@ class ProofObligation(NamedTuple):
     choices: frozenset[Signal]
     transition: SymbolicTransition | None = None
     following: "ProofObligation | None" = None
+
+    def onward(self) -> Iterator["ProofObligation"]:
+        """Itself and those that follow it."""
+        obligation: ProofObligation | None = self
+        while obligation:
+            yield obligation
+            obligation = obligation.following
 
 
 class _Predecessor(NamedTuple):
@@ -75,9 +82,8 @@ class PropertyDirectedReachability:
         self._activity: Counter[Signal] = Counter()
         self._entries: dict[Signal, list[SymbolicTransition]] = {}
         self._excluded: dict[Signal, bool] = {}
-        self._obstacles: dict[SymbolicTransition, list[tuple[Cube, Signal | None, float]]] = defaultdict(
-            list
-        )  # Up to which frame.
+        # Each with the signal that it is for, if only one, and the last frame in which it holds.
+        self._obstacles: dict[SymbolicTransition, list[tuple[Cube, Signal | None, float]]] = defaultdict(list)
         self._serials = count()
 
     def path_to(self, target: Signal) -> ProofObligation | None:
@@ -90,6 +96,10 @@ class PropertyDirectedReachability:
             if self._propagate(last):
                 break
         return None
+
+    def forbid(self, signals: Cube) -> None:
+        """Takes it as a fact that the signals never hold together."""
+        self._lemmas.append((signals, None))
 
     def _block(self, first: ProofObligation, last: int) -> ProofObligation | None:
         queue = [(last, 0, first)]
@@ -128,10 +138,9 @@ class PropertyDirectedReachability:
             cube, frame = outcome, frame + 1
         self._activity.update(cube)
         if frame == last and isinstance(outcome := self._inductive_part(cube, len(self._frames)), frozenset):
-            self._add(outcome, last)
-            del self._frames[last][outcome]
+            self._drop_covered(outcome, last)
             self._proved.append(outcome)
-            self._lemmas[-1] = outcome, None
+            self.forbid(outcome)
             return last
         self._add(cube, frame)
         return frame
@@ -150,10 +159,13 @@ class PropertyDirectedReachability:
                 return True
         return False
 
-    def _add(self, cube: Cube, frame: int) -> None:
+    def _drop_covered(self, cube: Cube, frame: int) -> None:
         for earlier in self._frames[1 : frame + 1]:
             for covered in [each for each in earlier if cube <= each]:
                 del earlier[covered]
+
+    def _add(self, cube: Cube, frame: int) -> None:
+        self._drop_covered(cube, frame)
         self._frames[frame][cube] = None
         self._lemmas.append((cube, frame))
 

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple, TypeAlias
@@ -11,7 +11,7 @@ from workbench.engine.abstraction.evaluation import SYMBOL
 from workbench.engine.abstraction.symbolic.circuits import NO, YES, Circuit, Signal
 from workbench.engine.candidates import limits_of
 from workbench.engine.linear import CONSTANT, Form
-from workbench.engine.maude.encoding import term_of
+from workbench.engine.maude.encoding import nest, term_of
 from workbench.engine.maude.interpreter import Tree
 from workbench.engine.zones.formulas import form_of
 from workbench.model.expressions import Number
@@ -31,15 +31,26 @@ class LinearPredicate(NamedTuple):
     bound: LowerBound
     depth: int
 
+    def formula(self) -> str:
+        """The predicate as a formula of Maude's, and as a plain ordering if it is one."""
+        bound, is_strict = self.bound
+        sides: tuple[list[str], list[str]] = [], [str(bound)] if bound else []
+        for slot, factor in self.terms:
+            sides[factor < 0].append(f"x({slot})" if abs(factor) == 1 else f"product({abs(factor)},x({slot}))")
+        left, right = (nest("sum", each, "0") for each in sides)
+        return f"{'positive' if is_strict else 'nonnegative'}(difference({left},{right}))"
+
 
 class Predicates:
     """Turns Maude's formulas over unknown amounts into signals. The amount `x(N)` is that of the slot N.
 
     Each bound of a sum is defined between its neighbours, so that no values of the inputs contradict each other.
+    Bounds of different sums can.
     """
 
     def __init__(self, circuit: Circuit, is_choice: Callable[[int], bool], declared: Callable[[int], Variable]) -> None:
         self.by_input: dict[Signal, LinearPredicate] = {}
+        self._signals: dict[Signal, Signal] = {}  # That of each predicate, by its input.
         self._circuit = circuit
         self._is_choice = is_choice
         self._declared = declared
@@ -76,6 +87,25 @@ class Predicates:
             return NO
         return self._signal(LinearPredicate(tuple((slot, factor * scale) for slot, factor in listed), bound, depth))
 
+    def contradiction(
+        self, given: Collection[Signal], can_all_hold: Callable[[frozenset[str]], bool]
+    ) -> frozenset[Signal]:
+        """A few predicates that these values of inputs settle in a way that no amounts do, if there are such."""
+        own = sorted(abs(each) for each in given if abs(each) in self.by_input)
+        if all(len(self.by_input[each].terms) == 1 for each in own):
+            return frozenset()
+        facts: dict[Signal, str] = {}
+        for bit in own:
+            signal, formula = self._signals[bit], self.by_input[bit].formula()
+            if (holds := self._circuit.settled(signal, given)) is not None:
+                facts |= {signal: formula} if holds else {-signal: f"neg({formula})"}
+        if can_all_hold(frozenset(facts.values())):
+            return frozenset()
+        for signal in list(facts):
+            if not can_all_hold(frozenset(formula for each, formula in facts.items() if each != signal)):
+                del facts[signal]
+        return frozenset(facts)
+
     def _signal(self, predicate: LinearPredicate) -> Signal:
         circuit, (bounds, signals) = self._circuit, self._scales[predicate.terms]
         if (at := bisect_left(bounds, predicate.bound)) < len(bounds) and bounds[at] == predicate.bound:
@@ -86,7 +116,7 @@ class Predicates:
         own = circuit.input(is_choice or not is_kept)
         signal = circuit.either(tighter, circuit.both(looser, own))
         if is_kept:
-            self.by_input[own] = predicate
+            self.by_input[own], self._signals[own] = predicate, signal
             bounds.insert(at, predicate.bound)
             signals.insert(at, signal)
         return signal

@@ -10,7 +10,7 @@ from workbench.engine.abstraction.model import AbstractModel
 from workbench.engine.abstraction.monitors import Doubt, Fault
 from workbench.engine.abstraction.symbolic.circuits import YES, Signal
 from workbench.engine.abstraction.symbolic.guidance import GuidedGraph
-from workbench.engine.abstraction.symbolic.pdr import PropertyDirectedReachability
+from workbench.engine.abstraction.symbolic.pdr import ProofObligation, PropertyDirectedReachability
 from workbench.engine.abstraction.symbolic.transitions import SymbolicModel, SymbolicTransition
 from workbench.engine.abstraction.symbolic.witnesses import CubeWitness
 from workbench.ir.dependencies import Action
@@ -34,10 +34,9 @@ class SymbolicSearch:
         is_wanted: Callable[[Fault, bool], bool],
     ) -> None:
         self._model = model
-        self._roots = list(roots)
         self._always = list(always)
         self._is_wanted = is_wanted
-        self._symbolic = SymbolicModel(model, self._roots)
+        self._symbolic = SymbolicModel(model, roots)
         self._reachability = PropertyDirectedReachability(self._symbolic, self._guard_of)
         self._violations = model.monitor.violations()
         self._goes_on = YES
@@ -84,12 +83,22 @@ class SymbolicSearch:
             evaluator.spend(1)
             target = symbolic.circuit.both(symbolic.holds(condition), symbolic.time.in_cohort)
             while path := self._reachability.path_to(target):
+                if self._contradicts_itself(path):
+                    continue
                 witness = CubeWitness(symbolic, path)
                 if not (ending := witness.first_to_hold(self._endings)):
                     return witness
                 self._endings.remove(ending)
                 self._goes_on = symbolic.circuit.both(self._goes_on, -ending)
         return None
+
+    def _contradicts_itself(self, path: ProofObligation) -> bool:
+        """Whether a step needs amounts that cannot be. Those are forbidden from then on."""
+        predicates, can_all_hold = self._symbolic.encoding.predicates, self._model.evaluator.can_all_hold
+        found = {predicates.contradiction(each.cube | each.choices, can_all_hold) for each in path.onward()}
+        for signals in sorted(filter(None, found), key=sorted):
+            self._reachability.forbid(signals)
+        return any(found)
 
     def _followed(self, witness: CubeWitness, fault: Fault) -> list[tuple[Fault, AbstractState]]:
         model = self._model

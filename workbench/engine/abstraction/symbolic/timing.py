@@ -118,12 +118,12 @@ class SymbolicTime:
         """Whether the reading of the stamp's own dial lies in a stretch that holds one of its times."""
         daytime = self._model.daytime
         origin = next((each for each in daytime.slots if each == stamp.origin), None)
-        if origin is None or not stamp.period or DAY % stamp.period:
+        if origin is None or not (period := stamp.period) or DAY % period:
             return YES
 
         def has_one(term: str) -> bool:
             spans = daytime.spans(origin, term)
-            return any(low + (stamp.offset - low) % (stamp.period or 1) < high for low, high in spans)
+            return any(low + (stamp.offset - low) % period < high for low, high in spans)
 
         readings = self._encoding.value(daytime.slots[origin])
         return self._circuit.any_of(where for term, where in readings.items() if "x(" in term or has_one(term))
