@@ -34,6 +34,13 @@ class TimeStamp(NamedTuple):
             return self.origin == other.origin
         return _divides(_gcd(self.period, other.period), self.offset - other.offset)
 
+    def can_precede(self, other: "TimeStamp", within: Number) -> bool:
+        """Whether one of its times can come before one of the other's, by less than so many seconds."""
+        if self.origin != other.origin or self.period is None or other.period is None:
+            return True
+        period, gap = _gcd(self.period, other.period), other.offset - self.offset
+        return 0 < ((gap % period or period) if period else gap) < within
+
     def covers(self, other: "TimeStamp") -> bool:
         if self.period is None or other.period is None:
             return self.origin == other.origin and self.period is None

@@ -11,7 +11,7 @@ from heapq import heappop, heappush
 from itertools import count
 from typing import NamedTuple, TypeAlias
 
-from workbench.engine.abstraction.symbolic.circuits import NO, Signal
+from workbench.engine.abstraction.symbolic.circuits import NO, YES, Signal
 from workbench.engine.abstraction.symbolic.solving import CircuitSolver
 from workbench.engine.abstraction.symbolic.transitions import SymbolicModel, SymbolicTransition
 
@@ -42,6 +42,25 @@ class _Predecessor(NamedTuple):
     transition: SymbolicTransition
     solver: CircuitSolver
     signals: list[Signal]
+
+
+class _Obstacles:
+    """The sets of values that one transition is known not to lead to, each filed under one of them."""
+
+    def __init__(self) -> None:
+        # With the signal that the transition has to raise, if that counts, and the last frame for which it is known.
+        self._filed: dict[Signal, dict[tuple[Cube, Signal | None], float]] = {}
+
+    def add(self, values: Cube, raised: Signal | None, until: float) -> None:
+        key = min(values, key=lambda each: len(self._filed.get(each, ())), default=YES)
+        self._filed.setdefault(key, {})[values, raised] = until
+
+    def among(self, cube: Cube, raised: Signal, frame: int) -> Cube | None:
+        for signal in (YES, raised, *cube):
+            for (values, only_for), until in reversed(self._filed[signal].items()) if signal in self._filed else ():
+                if until >= frame and values <= cube and only_for in (None, raised):
+                    return values
+        return None
 
 
 class _Prover:
@@ -82,8 +101,7 @@ class PropertyDirectedReachability:
         self._activity: Counter[Signal] = Counter()
         self._entries: dict[Signal, list[SymbolicTransition]] = {}
         self._excluded: dict[Signal, bool] = {}
-        # Each with the signal that it is for, if only one, and the last frame in which it holds.
-        self._obstacles: dict[SymbolicTransition, list[tuple[Cube, Signal | None, float]]] = defaultdict(list)
+        self._obstacles: dict[SymbolicTransition, _Obstacles] = defaultdict(_Obstacles)
         self._serials = count()
 
     def path_to(self, target: Signal) -> ProofObligation | None:
@@ -188,9 +206,8 @@ class PropertyDirectedReachability:
         self, transition: SymbolicTransition, raised: Signal, cube: Cube, liked: list[Signal], frame: int
     ) -> Cube | _Predecessor:
         """Values of the cube that the transition cannot lead to as it makes `raised` true, if possible `liked` ones."""
-        for values, only_for, until in reversed(self._obstacles[transition]):
-            if values <= cube and until >= frame and only_for in (None, raised):
-                return values
+        if (values := self._obstacles[transition].among(cube, raised, frame)) is not None:
+            return values
         following = {transition.next_state(each): each for each in (*sorted(cube.difference(liked)), *liked)}
         if NO in following:
             return frozenset([following[NO]])
@@ -202,8 +219,8 @@ class PropertyDirectedReachability:
             return _Predecessor(transition, solver, [guard, *following])
         core = solver.core()
         values = frozenset(assumed[each] for each in core if each in assumed)
-        self._obstacles[transition].append(
-            (values, raised if was_false in core else None, frame if switch in core else math.inf)
+        self._obstacles[transition].add(
+            values, raised if was_false in core else None, frame if switch in core else math.inf
         )
         return values
 

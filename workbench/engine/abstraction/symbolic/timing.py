@@ -109,6 +109,15 @@ class SymbolicTime:
         times = [each for each in self._stamps if any(map(each.meets, own))]
         return self._circuit.any_of(self.now[each] for each in (*times, *["foreign"] * self._model.precision.control))
 
+    def can_outlast(self, name: str, deadline: Deadline) -> Signal:
+        """Whether the timer can have that deadline still to come, as the instant ends."""
+        timer = self.timers[name].timer
+        if not (timer and timer.seconds and isinstance(deadline, TimeStamp)):
+            return YES
+        past = (self.now[each] for each in self._stamps if not each.can_precede(deadline, timer.seconds))
+        self._encoding.evaluator.effort += len(self._stamps) // 2
+        return -self._circuit.both(self._encoding.value(is_ripe(name))[True], self._circuit.any_of(past))
+
     def is_running(self, name: str) -> Signal:
         timer, evaluator = self.timers[name].timer, self._encoding.evaluator
         assert timer is not None

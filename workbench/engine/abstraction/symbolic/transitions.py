@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Literal, TypeAlias
 
 from workbench.engine.abstraction.model import AbstractModel
@@ -121,6 +121,7 @@ class Boundary(SymbolicTransition):
     def __init__(self, symbolic: "SymbolicModel", phase: Phase | Literal["tie"]) -> None:
         super().__init__(symbolic)
         self.phase = phase
+        self._next_time = cache(self._time_after)
 
     @cached_property
     def guard(self) -> Signal:
@@ -149,7 +150,7 @@ class Boundary(SymbolicTransition):
         default = symbolic.model.evaluator.defaults.get(register)
         return symbolic.anything(bit) if default is None else YES if member == default else NO
 
-    def _next_time(self, register: Register) -> Alternatives:
+    def _time_after(self, register: Register) -> Alternatives:
         time, encoding, phase = self._symbolic.time, self._symbolic.encoding, self.phase
         if not isinstance(register, tuple):
             return {False if register == HAS_RUN else OUTSIDE if phase == "tie" else phase: YES}
@@ -163,7 +164,7 @@ class Boundary(SymbolicTransition):
         kept = [each for each in deadlines if each == "unknown" or (each != "foreign" and phase != "tie")] * (
             phase != "root"
         )
-        own = {each: encoding.circuit.both(running, deadlines[each]) for each in kept}
+        own = {each: encoding.circuit.all_of((running, deadlines[each], time.can_outlast(name, each))) for each in kept}
         return {"foreign": -encoding.circuit.any_of(own.values()), **own}
 
 
