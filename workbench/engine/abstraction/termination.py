@@ -15,7 +15,7 @@ from workbench.engine.abstraction.system import System
 from workbench.ir.cones import Cone
 from workbench.ir.dependencies import Action
 from workbench.ir.lower.fifo_queue import MANY
-from workbench.model.expressions import Compare, Value, Var
+from workbench.model.expressions import Compare, Value, Var, conjuncts
 from workbench.model.graphs import cycles_among
 
 _EFFORT = 25_000
@@ -23,10 +23,7 @@ _MOST_BEGINNINGS = 64
 
 
 def ends_by_itself(system: System, core: Collection[Action], cycles: Collection[Action]) -> bool:
-    """Whether the core is proved to come to rest.
-
-    Whether the core comes to an end from any state. Only what the `cycles` set off can run for ever.
-    """
+    """Whether the core is proved to come to rest from any state. Only what the `cycles` set off can run for ever."""
     graph, rules = system.graph, {each.rule for each in core}
     endless, following = graph.downstream(cycles), graph.downstream(core)
     if _ends(system, core, {each for each in following if each.rule in rules}, endless):
@@ -94,7 +91,7 @@ class _LocalGraph(AbstractGraph):
     def beginnings(self) -> list[AbstractState]:
         raised: dict[int, list[str | None]] = defaultdict(lambda: [None])
         for slot, task in () if self._is_at_rest else self.model.tasks:
-            guard = task.command.guard
+            guard, *_ = conjuncts(task.command.guard)
             value = guard.right if task.kind == "resume" and isinstance(guard, Compare) else MANY
             assert isinstance(value, Value)
             raised[slot].append(self._evaluator.encoder.value(value))

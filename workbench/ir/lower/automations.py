@@ -12,10 +12,11 @@ from workbench.ir.lower.rules import Lowering, outranked
 from workbench.ir.lower.runs import Automation, Capacity, Known
 from workbench.ir.lower.symbols import Symbols
 from workbench.ir.lower.triggers import Watchers
+from workbench.ir.lower.wait_invariants import WaitInvariants
 from workbench.ir.observations import Pushed, Reported, Requested, Woken
 from workbench.ir.tasks import ZERO, Task, Timer, lazy_name
 from workbench.model.expressions import BOOKKEEPING, Compare, Value, Var, any_of, number
-from workbench.model.footprints import reads, writes
+from workbench.model.footprints import machine_steps, reads, targets_in, writes
 from workbench.model.plain import Drift, Plain, PlainStep, Vocabulary, branch
 from workbench.model.project import Project
 from workbench.model.refs import Ref
@@ -53,7 +54,9 @@ class Automations:
 
     @cached_property
     def tasks(self) -> list[Task]:
-        return [task for automation in self.each.values() for task in automation.tasks(self)]
+        flows = [each.flow for each in self.each.values()]
+        invariants = WaitInvariants(flows, self._bookkeeping() if self._is_abstracted else ())
+        return [task for each in self.each.values() for task in each.tasks(self, invariants.of(each.flow))]
 
     @cached_property
     def timers(self) -> list[Timer]:
@@ -159,6 +162,16 @@ class Automations:
 
     def _wake(self, step: Raise) -> list[PlainStep]:
         return self.watchers.event(step.event, {key: self._plain.value(value) for key, value in step.data})
+
+    def _bookkeeping(self) -> set[Var]:
+        """The variables that expansion has added, and that only automations write."""
+        rules = self.project.rules
+        own = {var for rule in rules if rule.id in self.each for var in targets_in(rule.then) if var.scope == "state"}
+        others = [
+            *(rule.then for rule in rules if rule.id not in self.each),
+            *map(machine_steps, self.project.machines),
+        ]
+        return own.difference(*map(targets_in, others))
 
     def _things(self) -> list[Var]:
         used = (var for rule in self.project.rules for var in (*reads(rule), *writes(rule)))

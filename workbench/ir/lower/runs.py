@@ -129,7 +129,8 @@ class Automation:
         steps += [*self._queue.clear(), Write(self._turn, ZERO)] if self._queue else []
         return steps + ([Write(self._more, ZERO)] if self._more else [])
 
-    def tasks(self, world: Surroundings) -> Iterator[Task]:
+    def tasks(self, world: Surroundings, invariants: Mapping[int, Expr]) -> Iterator[Task]:
+        """The rule's tasks. Those that go on from a point are also guarded by its invariant, if it has one."""
         rule, flow = self.rule, self.flow
         self._world = world
         if not rule.on:
@@ -146,7 +147,7 @@ class Automation:
         for serial, way in enumerate(self._ways, 1):
             code, needed = self._run(way.rest, {}), self._needed[way.point]
             for slot in self.slots:
-                ready = Compare("==", slot.ready, number(serial))
+                ready = all_of([Compare("==", slot.ready, number(serial)), invariants.get(way.point, TRUE)])
                 yield self._task(
                     "resume", f"{slot.name} {way.label}", ready, [*slot.restore(needed), *code], slot.ready
                 )
