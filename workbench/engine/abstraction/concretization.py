@@ -11,7 +11,7 @@ from workbench.engine.abstraction.effort import EffortError
 from workbench.engine.abstraction.evaluation import SYMBOL, Evaluator, Held, Valuation, reduced
 from workbench.engine.abstraction.graph import AbstractState
 from workbench.engine.abstraction.model import AbstractModel
-from workbench.engine.abstraction.monitors import Fault
+from workbench.engine.abstraction.monitors import Fault, Monitor
 from workbench.engine.abstraction.scheduling import Schedule, schedule
 from workbench.engine.abstraction.system import System
 from workbench.engine.linear import simple_between
@@ -21,6 +21,7 @@ from workbench.engine.traces.replay import ConcreteRun
 from workbench.engine.traces.step_wording import observed
 from workbench.engine.traces.user_moves import expire_due, settle, wait
 from workbench.ir.commands import Command
+from workbench.ir.cones import Cone
 from workbench.ir.dependencies import Action
 from workbench.ir.observations import Requested
 from workbench.model.events import CALENDAR
@@ -189,16 +190,15 @@ class Replay:
         ticks = [(each, calendar.time_until(each.moment, start)) for each in system.ticks if each.moment]
         has_time = any(plan.times) or any(each.moment for each, _ in used)
         reachable = graph.reached_before(end, [*used, *prepared, *(ticks if has_time else ())])
-        kept: dict[Action, None] = dict.fromkeys(each for each, _ in used)
-        keys = [*self._model.cone.needed - self._model.monitor.keys]
-        seen = set(keys)
-        for key in keys:
-            for action in graph.providers.get(key, ()):
-                if action in reachable and action not in kept and action.rule:
-                    kept[action] = None
-                    keys += (fresh := [each for each in (*action.read, ("starts", action.name)) if each not in seen])
-                    seen.update(fresh)
-        rules = {each.rule for each in kept}
+        keys = self._model.cone.needed - self._model.monitor.keys
+        cone = Cone(
+            system.index,
+            (each for each, _ in used),
+            keys,
+            Monitor().follow,
+            lambda action, key: action in reachable and bool(action.rule),
+        )
+        rules = {each.rule for each in cone.actions}
         return tuple(name for name in system.rules if name in rules)
 
     def _play(self, position: int) -> None:

@@ -59,38 +59,44 @@ class Circuit:
             return self.either(test, otherwise) if then == YES else self.either(-test, then)
         return then if then == otherwise else self.either(self.both(test, then), self.both(-test, otherwise))
 
-    def evaluate(self, signal: Signal, known: dict[Signal, bool], value_of_input: Callable[[Signal], bool]) -> bool:
-        """Adds the value of each node on the way to those that are `known`."""
-        known[YES], pending = True, [abs(signal)]
-        while pending:
-            if (node := pending[-1]) in known:
-                pending.pop()
-            elif not (operands := self.gates[node]):
-                known[node] = value_of_input(node)
-            elif any(known.get(abs(each)) == (each < 0) for each in operands):
-                known[node] = False
-            elif missing := next((abs(each) for each in operands if abs(each) not in known), 0):
-                pending.append(missing)
-            else:
-                known[node] = True
-        return known[abs(signal)] == (signal > 0)
-
-    def settled(self, signal: Signal, given: Container[Signal]) -> bool | None:
-        """The value that these values of some inputs give the signal. None if they leave it open."""
-        known: dict[Signal, bool | None] = {YES: True}
-
-        def value(each: Signal) -> bool | None:
-            if (node := abs(each)) not in known:
-                if operands := [*map(value, self.gates[node])]:
-                    known[node] = False if False in operands else None if None in operands else True
-                else:
-                    known[node] = True if node in given else False if -node in given else None
-            return None if known[node] is None else known[node] == (each > 0)
-
-        return value(signal)
-
     def _gate(self, operands: tuple[Signal, ...]) -> Signal:
         if (gate := self._made.get(operands)) is None:
             gate = self._made[operands] = len(self.gates)
             self.gates.append(operands)
         return gate
+
+
+class Simulation:
+    """Works out the signals of a circuit from its inputs. None is a value that is left open."""
+
+    def __init__(self, circuit: Circuit, value_of_input: Callable[[Signal], bool | None]) -> None:
+        self._gates = circuit.gates
+        self._value_of_input = value_of_input
+        self._known: dict[Signal, bool | None] = {YES: True, NO: False}
+
+    @classmethod
+    def of(cls, circuit: Circuit, given: Container[Signal]) -> "Simulation":
+        """The simulation in which the `given` values of inputs hold, and all other inputs are left open."""
+
+        def value(bit: Signal) -> bool | None:
+            is_excluded = -bit in given or any(each in given for each in circuit.groups.get(bit, ()))
+            return True if bit in given else False if is_excluded else None
+
+        return cls(circuit, value)
+
+    def value(self, signal: Signal) -> bool | None:
+        known, pending = self._known, [abs(signal)]
+        while pending:
+            if (node := pending[-1]) in known:
+                pending.pop()
+                continue
+            values = [known[each] for each in self._gates[node] if each in known]
+            if not self._gates[node]:
+                holds = self._value_of_input(node)
+            elif False in values or len(values) == len(self._gates[node]):
+                holds = False if False in values else None if None in values else True
+            else:
+                pending.append(next(abs(each) for each in self._gates[node] if each not in known))
+                continue
+            known[node], known[-node] = holds, None if holds is None else not holds
+        return known[signal]

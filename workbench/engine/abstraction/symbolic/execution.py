@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import product
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from workbench.engine.abstraction.evaluation import drift_as_branch, reduced, tree_for
 from workbench.engine.abstraction.symbolic.circuits import NO, YES, Signal
@@ -11,25 +11,12 @@ from workbench.engine.abstraction.symbolic.encoding import Alternatives, Encodin
 from workbench.engine.abstraction.symbolic.predicates import LinearPredicate, linear
 from workbench.engine.linear import CONSTANT, Form
 from workbench.ir.observations import TimerStarted
-from workbench.model.expressions import TRUE, And, Arithmetic, Compare, Conditional, Expr, Not, Or, Value, Var, negation
+from workbench.model.expressions import TRUE, And, Arithmetic, Compare, Conditional, Expr, Not, Or, Value, Var
 from workbench.model.plain import Drift, PlainStep
 from workbench.model.steps import Branch, Write
 
-
-class Assumption(NamedTuple):
-    """A test that holds at this point of a way through a command."""
-
-    condition: Expr
-
-
-class Expectation(NamedTuple):
-    """What the write before it has given on that way."""
-
-    variable: Var
-    term: str
-
-
-WayStep: TypeAlias = PlainStep | Assumption | Expectation
+# Whether a test and each of its parts hold, by their identities.
+Outcomes: TypeAlias = dict[int, Signal]
 
 
 class _History:
@@ -54,8 +41,8 @@ class Execution:
         self._evaluator = encoding.evaluator
         self._circuit = encoding.circuit
         self._histories: dict[Register, _History] = {}
-        self._outcomes: dict[int, Signal] = {}  # By the identity of each branch.
-        self._written: dict[int, Alternatives] = {}  # The same for each write that can give several values.
+        self.outcomes: dict[int, Outcomes] = {}  # By the identity of each branch.
+        self.results: dict[int, Alternatives] = {}  # By the identity of each write that can give several values.
         self._atoms: dict[Compare, tuple[int, Signal]] = {}  # With the count of writes that it has seen.
 
     def run(self, steps: Iterable[PlainStep], path: Signal = YES) -> None:
@@ -66,7 +53,7 @@ class Execution:
             if type(step) is Write:
                 self._write(step, path)
             elif type(step) is Branch:
-                holds = self._outcomes[id(step)] = self.decide(step.condition, path)
+                holds = self.decide(step.condition, path, self.outcomes.setdefault(id(step), {}))
                 for side, taken in ((step.then, holds), (step.otherwise, -holds)):
                     if side and (inner := both(path, taken)) != NO:
                         self.run(side, inner)
@@ -75,8 +62,8 @@ class Execution:
             elif type(step) is TimerStarted:
                 self.on_timer(step, path)
 
-    def decide(self, condition: Expr, path: Signal = YES) -> Signal:
-        holds, surely, possibly = self._test(condition)
+    def decide(self, condition: Expr, path: Signal = YES, outcomes: Outcomes | None = None) -> Signal:
+        holds, surely, possibly = self._test(condition, {} if outcomes is None else outcomes)
         if surely != possibly:
             self.guesses.append(self._circuit.all_of((path, possibly, -surely)))
         return holds
@@ -120,33 +107,20 @@ class Execution:
             self.holds(register, each) for each in terms if self._encoding.stored(register, each) == member
         )
 
-    def straight_line(self, steps: Iterable[PlainStep], holds: Callable[[Signal], bool]) -> list[WayStep]:
-        """The way that one state takes through the steps that were run: the tests that hold on it, and its writes."""
-        way: list[WayStep] = []
-        for step in steps:
-            if type(step) is not Branch:
-                way.append(step)
-                if type(step) is Write and (outcomes := self._written.get(id(step))):
-                    way += [Expectation(step.target, term) for term in outcomes if holds(outcomes[term])]
-            elif holds(self._outcomes[id(step)]):
-                way += [Assumption(step.condition), *self.straight_line(step.then, holds)]
-            else:
-                way += [Assumption(negation(step.condition)), *self.straight_line(step.otherwise, holds)]
-        return way
-
-    def _test(self, condition: Expr) -> tuple[Signal, Signal, Signal]:
+    def _test(self, condition: Expr, outcomes: Outcomes) -> tuple[Signal, Signal, Signal]:
         """Whether it holds, whether it does for all outcomes of the unknowns, and whether it does for some."""
         if type(condition) is Compare:
-            holds = self._atom(condition)
+            holds = outcomes[id(condition)] = self._atom(condition)
             return (holds, NO, YES) if self._evaluator.is_guess(condition) else (holds, holds, holds)
         if type(condition) is Not:
-            holds, surely, possibly = self._test(condition.operand)
+            holds, surely, possibly = self._test(condition.operand, outcomes)
+            outcomes[id(condition)] = -holds
             return -holds, -possibly, -surely
         if not isinstance(condition, And | Or):
             return (YES, YES, YES) if condition == TRUE else (NO, NO, NO)
         join = self._circuit.all_of if type(condition) is And else self._circuit.any_of
-        plain, sure, possible = zip(*map(self._test, condition.operands), strict=True)
-        holds = join(plain)
+        plain, sure, possible = zip(*(self._test(each, outcomes) for each in condition.operands), strict=True)
+        holds = outcomes[id(condition)] = join(plain)
         return (holds, holds, holds) if sure == possible else (holds, join(sure), join(possible))
 
     def _atom(self, test: Compare) -> Signal:
@@ -181,7 +155,7 @@ class Execution:
             return {self._evaluator.encoder.value(expression): YES}
         if type(expression) is Conditional:
             test, then, otherwise = (
-                self._test(expression.test)[0],
+                self._test(expression.test, {})[0],
                 *map(self._value_of, (expression.then, expression.otherwise)),
             )
             return {
@@ -220,7 +194,7 @@ class Execution:
                 term = evaluator.as_written(slot, term)
                 value[term] = self._circuit.either(value.get(term, NO), where)
         if len(value) > 1:
-            self._written[id(step)] = value
+            self.results[id(step)] = value
         self.assign(slot, value, path)
 
     def _weakest_precondition(self, predicate: LinearPredicate) -> Signal:

@@ -4,17 +4,16 @@ from collections.abc import Hashable, Iterable, Iterator
 from heapq import heappop, heappush
 from itertools import count
 
-from workbench.engine.abstraction.evaluation import Held, Valuation
+from workbench.engine.abstraction.evaluation import Valuation
 from workbench.engine.abstraction.graph import AbstractGraph, AbstractState, Timing
 from workbench.engine.abstraction.model import AbstractModel
 from workbench.engine.abstraction.monitors import Fault
-from workbench.engine.abstraction.symbolic.execution import Assumption, Expectation
+from workbench.engine.abstraction.symbolic.following import distance, follow
 from workbench.engine.abstraction.symbolic.witnesses import WitnessStep
 from workbench.ir.commands import Command
 from workbench.ir.dependencies import Action
 from workbench.model.expressions import Number
 
-_MOST_CASES = 16
 _MOST_ANCHORS = 3
 
 
@@ -55,7 +54,9 @@ class GuidedGraph(AbstractGraph):
                 heappush(queue, (behind, cost + 1, next(serials), state, True))
             for each in self.successors(state):
                 if each.step.action is step.action and not self._may_stray:
-                    heappush(queue, (behind - 1, self._distance(each.case, step), next(serials), each, False))
+                    heappush(
+                        queue, (behind - 1, distance(self._evaluator, each.case, step), next(serials), each, False)
+                    )
                 elif self._may_stray == bool(each.step.action and not each.step.action.moment):
                     heappush(queue, (behind, cost + (not each.step.action), next(serials), each, False))
             found, self.faults = sorted(self.faults, key=lambda each: each[1].case.unsure), []
@@ -65,7 +66,7 @@ class GuidedGraph(AbstractGraph):
         step = self._witness[self._position] if self._witness else None
         if action is None or action.moment or (self._may_stray and action not in self._always):
             return super()._cases(state, action, command)
-        return self._along(step, state.case) if step and action is step.action else []
+        return follow(self.model, step, self._fresh(state.case)) if step and action is step.action else []
 
     def _tick(
         self, state: AbstractState, timing: Timing, elapsed: Number | None, unsure: bool = False
@@ -85,32 +86,3 @@ class GuidedGraph(AbstractGraph):
 
     def _is_covered(self, before: AbstractState, after: AbstractState) -> bool:
         return False
-
-    def _along(self, step: WitnessStep, before: Valuation) -> list[Valuation]:
-        evaluator, cases = self._evaluator, [self._fresh(before)]
-        for each in step.way:
-            if isinstance(each, Assumption):
-                evaluator.spend(len(cases))
-                cases = [part for case in cases for part in evaluator.test(each.condition)(case)[0]]
-            elif isinstance(each, Expectation):
-                slot = evaluator.slot(each.variable)
-                cases = [case for case in cases if _is_like(evaluator.held(case, slot), each.term)] or cases
-            else:
-                cases = evaluator.program([each])(cases)
-            if len(cases) > _MOST_CASES:
-                cases = sorted(cases, key=lambda case: self._distance(case, step))[:_MOST_CASES]
-        for case in cases:
-            self.model.forget_choices(case)
-        return cases
-
-    def _distance(self, case: Valuation, step: WitnessStep) -> int:
-        """In how many values it differs from the state of the witness."""
-        options = self._evaluator.options
-        return sum(
-            not any(step.agrees(slot, term) for term in options(slot, held)) for slot, held in case.values.items()
-        )
-
-
-def _is_like(held: Held, term: str) -> bool:
-    """Unknown amounts are numbered differently in the two searches."""
-    return held == term or ("x(" in term and "x(" in str(held))

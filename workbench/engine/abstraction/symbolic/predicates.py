@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 from workbench.engine.abstraction.evaluation import SYMBOL
-from workbench.engine.abstraction.symbolic.circuits import NO, YES, Circuit, Signal
+from workbench.engine.abstraction.symbolic.circuits import NO, YES, Circuit, Signal, Simulation
 from workbench.engine.candidates import limits_of
 from workbench.engine.linear import CONSTANT, Form
 from workbench.engine.maude.encoding import nest, term_of
@@ -95,9 +95,10 @@ class Predicates:
         if all(len(self.by_input[each].terms) == 1 for each in own):
             return frozenset()
         facts: dict[Signal, str] = {}
+        simulation = Simulation.of(self._circuit, given)
         for bit in own:
             signal, formula = self._signals[bit], self.by_input[bit].formula()
-            if (holds := self._circuit.settled(signal, given)) is not None:
+            if (holds := simulation.value(signal)) is not None:
                 facts |= {signal: formula} if holds else {-signal: f"neg({formula})"}
         if can_all_hold(frozenset(facts.values())):
             return frozenset()

@@ -68,7 +68,9 @@ class SymbolicSearch:
                     yield from self._followed(witness, fault)
 
     def _decide(self, fault: Fault, share: int) -> Iterator[tuple[Fault, AbstractState | Doubt]]:
-        if self._is_wanted(fault, True) and (witness := self._witness(self._violations[fault], share)):
+        if not self._is_wanted(fault, False):
+            self._possible.append(fault)
+        elif witness := self._witness(self._violations[fault], share):
             found = self._followed(witness, fault)
             self._possible += [fault] if all(state.case.unsure for _, state in found) else []
             yield found[0] if found else (fault, "spurious")

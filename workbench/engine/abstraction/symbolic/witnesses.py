@@ -1,20 +1,15 @@
 """Turns a path of cubes into the actions of one run, each with the way that it takes through its branches."""
 
-from collections.abc import Callable, Collection, Iterator
-from functools import cache, partial
-from typing import NamedTuple
+from collections.abc import Callable, Collection
+from functools import cache
 
-from workbench.engine.abstraction.symbolic.circuits import YES, Circuit, Signal
-from workbench.engine.abstraction.symbolic.execution import Assumption, WayStep
+from workbench.engine.abstraction.symbolic.circuits import YES, Circuit, Signal, Simulation
 from workbench.engine.abstraction.symbolic.pdr import ProofObligation
 from workbench.engine.abstraction.symbolic.transitions import ActionTransition, Boundary, SymbolicModel
-from workbench.ir.dependencies import Action
+from workbench.model.expressions import Expr
+from workbench.model.steps import Branch, Write
 
-
-class WitnessStep(NamedTuple):
-    action: Action
-    way: list[WayStep]  # Its writes, and the tests that hold between them.
-    agrees: Callable[[int, str], bool]  # Whether a slot holds a term before the step or after it.
+NEEDED = 2
 
 
 class _Assignment:
@@ -22,20 +17,17 @@ class _Assignment:
 
     def __init__(self, symbolic: SymbolicModel, obligation: ProofObligation, earlier: "_Assignment | None") -> None:
         self._symbolic = symbolic
-        self._obligation = obligation
+        self.obligation = obligation
         self._earlier = earlier
-        self._known: dict[Signal, bool] = {}
+        self._simulation = Simulation(symbolic.circuit, self._input)
 
     def holds(self, signal: Signal) -> bool:
-        return self._symbolic.circuit.evaluate(signal, self._known, self._input)
+        return bool(self._simulation.value(signal))
 
     def has(self, slot: int, term: str) -> bool:
         encoding = self._symbolic.encoding
         is_temporary = encoding.evaluator.encoder.variables[slot] in self._symbolic.model.system.symbols.temporaries
         return is_temporary or self.holds(encoding.value(slot).get(encoding.stored(slot, term), YES))
-
-    def is_choice(self, slot: int) -> bool:
-        return self._symbolic.encoding.is_choice(slot)
 
     def _input(self, bit: Signal) -> bool:
         symbolic = self._symbolic
@@ -44,12 +36,46 @@ class _Assignment:
             return _filled_in(
                 symbolic.circuit,
                 bit,
-                self._obligation.choices,
+                self.obligation.choices,
                 lambda each: each in replaced and self.holds(replaced[each]),
             )
-        if self._earlier and (transition := self._earlier._obligation.transition):
+        if self._earlier and (transition := self._earlier.obligation.transition):
             return self._earlier.holds(transition.next_state(bit))
-        return _filled_in(symbolic.circuit, bit, self._obligation.cube, lambda each: bool(symbolic.first_value(each)))
+        return _filled_in(symbolic.circuit, bit, self.obligation.cube, lambda each: bool(symbolic.first_value(each)))
+
+
+class WitnessStep:
+    """One action of a witness, with what the witness says of the way through its steps."""
+
+    def __init__(
+        self, symbolic: SymbolicModel, transition: ActionTransition, before: _Assignment, after: _Assignment
+    ) -> None:
+        self.action = transition.action
+        self.agrees = cache(self._agrees)
+        self._encoding = symbolic.encoding
+        self._execution = transition.execution
+        self._before = before
+        self._after = after
+        self._needed = Simulation.of(symbolic.circuit, before.obligation.cube | before.obligation.choices)
+
+    def agreement(self, fork: Branch, test: Expr, outcome: bool) -> int:
+        """How well an outcome of a branch's test, or of a part of it, suits the witness.
+
+        It is positive if the witness has it, and `NEEDED` if the path depends on that. Most tests do not matter to it.
+        """
+        if (signal := self._execution.outcomes.get(id(fork), {}).get(id(test))) is None:
+            return 0
+        weight = 1 if self._needed.value(signal) is None else NEEDED
+        return weight if self._before.holds(signal) == outcome else -weight
+
+    def result(self, step: Write) -> str | None:
+        """The term that the write has to give, if that matters."""
+        terms = self._execution.results.get(id(step), {})
+        return next((term for term, where in terms.items() if self._needed.value(where)), None)
+
+    def _agrees(self, slot: int, term: str) -> bool:
+        """Whether the slot holds the term before the step or after it."""
+        return self._before.has(slot, term) or (not self._encoding.is_choice(slot) and self._after.has(slot, term))
 
 
 class CubeWitness:
@@ -73,19 +99,8 @@ class CubeWitness:
         """The one that holds earliest, before the last step."""
         return next((each for _, _, state in self._steps[:-1] for each in signals if state.holds(each)), None)
 
-    def steps(self) -> Iterator[WitnessStep]:
-        model = self._symbolic.model
-        for transition, before, after in self._steps:
-            way = transition.execution.straight_line(model.cone.steps[transition.action], before.holds)
-            yield WitnessStep(
-                transition.action,
-                [Assumption(model.guard_of(transition.action)), *way],
-                cache(partial(_agrees, before, after)),
-            )
-
-
-def _agrees(before: _Assignment, after: _Assignment, slot: int, term: str) -> bool:
-    return before.has(slot, term) or (not before.is_choice(slot) and after.has(slot, term))
+    def steps(self) -> list[WitnessStep]:
+        return [WitnessStep(self._symbolic, *each) for each in self._steps]
 
 
 def _filled_in(circuit: Circuit, bit: Signal, given: Collection[Signal], is_liked: Callable[[Signal], bool]) -> bool:
