@@ -86,16 +86,8 @@ class Verifier:
                         searches.plan_loops(await in_thread(loop_suspects, checked, index, findings))
                 # From here on, each check knows which rules it has yet to decide.
                 interactions = Interactions(checked or Project(), self.pool, self._remembered)
-                if core and any(rule.on for rule in core.rules):
-                    from workbench.checks.pitfalls import Pitfalls
-
-                    tell(Progress("Looking for pitfalls"))
-                    pitfalls = Pitfalls(project, core, self.pool)
-                    try:
-                        await pitfalls.run(searches.seconds_left / 3)
-                    finally:
-                        parts.append(pitfalls.report())
-                await interactions.run(searches.seconds_left / (2 if project.properties else 1), tell)
+                seconds = searches.seconds_left / (2 if project.properties else 1)
+                await all_of_them([interactions.run(seconds, tell), self._find_pitfalls(project, core, seconds, parts)])
                 if core:
                     await searches.find_loops()
                     await searches.run()
@@ -192,6 +184,17 @@ class Verifier:
         """
         async with limited(None, self.pool.limits.memory_bytes):
             return await in_thread(function, *arguments)
+
+    async def _find_pitfalls(self, project: Project, core: Project | None, seconds: float, parts: list[Report]) -> None:
+        """Adds their report to the parts, even if it is stopped."""
+        if core and any(rule.on for rule in core.rules):
+            from workbench.checks.pitfalls import Pitfalls
+
+            pitfalls = Pitfalls(project, core, self.pool)
+            try:
+                await pitfalls.run(seconds)
+            finally:
+                parts.append(pitfalls.report())
 
     def _limited(self, timeout: float) -> AbstractAsyncContextManager[None]:
         return limited(timeout + GRACE_S, self.pool.limits.memory_bytes)

@@ -140,7 +140,7 @@ class DependencyGraph:
         reached = dict.fromkeys(actions)
         pending = list(reached)
         for action in pending:
-            for target, delay in self._onward(action):
+            for target, delay in self.onward(action):
                 if target not in reached and not (at_once and delay != 0):
                     reached[target] = None
                     pending.append(target)
@@ -154,7 +154,7 @@ class DependencyGraph:
             time, name = heappop(queue)
             if (action := self.actions[name]) not in reached:
                 reached.add(action)
-                for target, delay in self._onward(action):
+                for target, delay in self.onward(action):
                     if (later := time + delay if delay else time) < end and target not in reached:
                         heappush(queue, (later, target.name))
         return reached
@@ -174,7 +174,7 @@ class DependencyGraph:
         """The groups of actions that can set each other off."""
         return cycles_among(within, self.successors)
 
-    def _onward(self, action: Action) -> list[tuple[Action, Number | None]]:
+    def onward(self, action: Action) -> list[tuple[Action, Number | None]]:
         """The action's links without their causes, each once."""
         if action not in self._targets:
             self._targets[action] = list(

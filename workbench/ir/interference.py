@@ -53,13 +53,14 @@ class Interference:
 
         The `roots` lead to that timer too, but it may have been running before them.
         """
-        timers = [each for each in cone if each.timer]
+        given, timers = set(roots), [each for each in cone if each.timer]
         ticked = [each for root in roots if root.moment for each in self._graph.successors(root) if each in cone]
         found: dict[Action, None] = {}
         for timer in timers:
             others = [each for each in timers if not _are_of_one_run(timer, each)]
-            for source in (each for each in self._sources(timer) if each not in roots and each not in found):
-                due = [*others, *ticked] if source.moment else [each for each in others if each in roots]
+            rooted = [each for each in others if each in given]
+            for source in (each for each in self._sources(timer) if each not in given and each not in found):
+                due = [*others, *ticked] if source.moment else rooted
                 if due and self._can_meet(self._cohort_of(source), source, timer, due):
                     found[source] = None
         return list(found)
@@ -92,7 +93,8 @@ class Interference:
             return True
         ours = [stamp_of(writer.moment)] if writer.moment else self._stamps((source,)).get(writer, [])
         times = self._stamps(cohort)
-        return any(one.meets(other) for one in ours for reader in readers for other in times.get(reader, ()))
+        theirs = {stamp for reader in readers for stamp in times.get(reader, ())} if ours else ()
+        return any(one.meets(other) for one in ours for other in theirs)
 
     def _sources_of(self, action: Action) -> list[Action]:
         """The beginnings of the cohorts that can lead to the action. A timer of unknown length begins one too."""
@@ -112,7 +114,7 @@ class Interference:
 
     def _stamps_from(self, sources: tuple[Action, ...]) -> dict[Action, list[TimeStamp]]:
         guessed = [each for each in self._graph.downstream(sources) if each in self._guessed or _waits(each)]
-        return stamps_in(self._graph.actions, sources, guessed)
+        return stamps_in(self._graph, self._graph.position, sources, guessed)
 
 
 def _waits(action: Action) -> bool:

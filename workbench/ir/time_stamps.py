@@ -1,13 +1,13 @@
 """When each timer of one cohort can end, as a few congruences on the time since the cohort's origin."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from fractions import Fraction
 from functools import lru_cache, reduce
 from math import gcd, lcm
 from typing import NamedTuple
 
-from workbench.ir.dependencies import Action
+from workbench.ir.dependencies import Action, DependencyGraph
 from workbench.ir.lower.calendar import moment_period, origin_of, positions_of
 from workbench.model.events import At, Every
 from workbench.model.expressions import Number
@@ -66,17 +66,24 @@ def stamp_of(moment: At | Every) -> TimeStamp:
 
 
 def stamps_in(
-    actions: Mapping[str, Action], roots: Iterable[Action], untimed: Collection[Action]
+    graph: DependencyGraph, within: Container[Action], roots: Iterable[Action], untimed: Collection[Action]
 ) -> dict[Action, list[TimeStamp]]:
-    """The times at which the roots can lead to each action. The `untimed` ones can run at any time."""
+    """The times at which the roots can lead to each action, by way of those `within`.
+
+    The `untimed` ones can run at any time.
+    """
     found: dict[Action, list[TimeStamp]] = defaultdict(list)
     pending = [(each, stamp_of(each.moment) if each.moment else OUTSIDE) for each in roots]
     for origin in dict.fromkeys((OUTSIDE.origin, *(stamp.origin for _, stamp in pending))):
         pending += [(each, TimeStamp(origin, 0, None)) for each in untimed]
+    seen: set[tuple[Action, TimeStamp]] = set()
     for action, stamp in pending:
-        for name, delay in dict.fromkeys(link[:2] for link in action.links if link.target in actions):
-            if delay is not None and (added := _added(found[actions[name]], stamp.later(delay))):
-                pending.append((actions[name], added))
+        for target, delay in graph.onward(action):
+            if delay is None or target not in within:
+                continue
+            if (target, later := stamp.later(delay) if delay else stamp) not in seen:
+                seen.add((target, later))
+                pending += [(target, added)] if (added := _added(found[target], later)) else []
     return found
 
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 
 from msgspec.structs import replace
 
@@ -18,7 +18,7 @@ from workbench.engine.linear import simple_between
 from workbench.engine.network import Network, Store
 from workbench.engine.semantics import Semantics
 from workbench.engine.traces.replay import ConcreteRun
-from workbench.engine.traces.step_wording import observed
+from workbench.engine.traces.step_wording import Observer
 from workbench.engine.traces.user_moves import expire_due, settle, wait
 from workbench.ir.commands import Command
 from workbench.ir.cones import Cone
@@ -26,7 +26,6 @@ from workbench.ir.dependencies import Action
 from workbench.ir.observations import Requested
 from workbench.model.events import CALENDAR
 from workbench.model.expressions import Number, Value, Var
-from workbench.model.plain import Observation, flatten_plain
 from workbench.model.project import Project
 from workbench.model.rules import fits
 from workbench.model.traces import Bindings, Move, Scenario
@@ -52,7 +51,7 @@ class MonitoredRun(ConcreteRun):
         self.model = model
         self.seen = Valuation({})
         self.faults: dict[Fault, tuple[Value, ...]] = {}  # Of the last step.
-        self._watched: dict[Command, bool] = {}  # Whether the monitor follows any of its observations.
+        self._observers = cache(partial(Observer, semantics.network, is_wanted=model.monitor.follow))
         super().__init__(semantics, Scenario(start), narrated=False)
         self.stores = [self.store]
 
@@ -64,20 +63,14 @@ class MonitoredRun(ConcreteRun):
             for var in monitor.transient:
                 self.seen.values.pop(evaluator.slot(var), None)
         self.faults, self.seen.changed = {}, ()
-        if command is None or not self._is_watched(command):
+        if command is None or not monitor.keys:
             return
-        for observation, value in observed(self.network, command, self.chosen(command, self._choices_of(move))):
+        for observation, value in self._observers(command).passed(self.chosen(command, self._choices_of(move))):
             known = replace(observation, value=value) if isinstance(observation, Requested) else observation
             (self.seen,) = evaluator.program(monitor.follow(known))([self.seen])
         for fault, _ in monitor.faults(evaluator, self.seen, None):
             held = (evaluator.held(self.seen, evaluator.slot(var)) for var in monitor.values(fault))
             self.faults[fault] = tuple(evaluator.encoder.read(str(each)) for each in held)
-
-    def _is_watched(self, command: Command) -> bool:
-        if command not in self._watched:
-            observations = (each for each in flatten_plain(command.steps) if isinstance(each, Observation))
-            self._watched[command] = any(map(self.model.monitor.follow, observations))
-        return self._watched[command]
 
 
 class Replay:

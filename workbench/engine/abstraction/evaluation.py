@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from itertools import count
 from typing import TypeAlias
 
@@ -75,6 +75,17 @@ def tree_for(term: str) -> Tree:
     return evaluate(term)
 
 
+class _OperatorTable(dict[tuple[str, str], str]):
+    """What one operator gives for each pair of terms."""
+
+    def __init__(self, template: str) -> None:
+        self._template = template
+
+    def __missing__(self, operands: tuple[str, str]) -> str:
+        answer = self[operands] = reduced(self._template.format(*operands))
+        return answer
+
+
 class Evaluator(EffortMeter):
     """Compiles tests and steps into functions on valuations.
 
@@ -101,6 +112,8 @@ class Evaluator(EffortMeter):
         self._unsure: set[int] = set()
         self._terms: dict[int, list[str]] = {}
         self._tests: dict[Expr, Test] = {}
+        self._tables = cache(_OperatorTable)
+        self._guesses: dict[Expr, bool] = {}
         self._satisfiable: dict[frozenset[str], bool] = {}
 
     def slot(self, var: Var) -> int:
@@ -114,7 +127,13 @@ class Evaluator(EffortMeter):
 
     def is_guess(self, expression: Expr) -> bool:
         """Whether it reads the outcome of something that is not understood."""
-        return any(var in self._unknowns for var in variables_in(expression))
+        if (is_guess := self._guesses.get(expression)) is None:
+            is_guess = self._guesses[expression] = any(var in self._unknowns for var in variables_in(expression))
+        return is_guess
+
+    def table(self, node: Compare | Arithmetic) -> Mapping[tuple[str, str], str]:
+        """What the node's operator gives for each pair of terms in place of its operands."""
+        return self._tables(self.encoder.operation(node, "{0}", "{1}"))
 
     def as_written(self, slot: int, term: str) -> str:
         """A variable that is declared as a number keeps its amounts in their plainest spelling."""
@@ -182,9 +201,10 @@ class Evaluator(EffortMeter):
                 yield from (pair for each in cases for pair in self.values_of(side, each))
         else:
             assert isinstance(expression, Arithmetic | Compare)
+            table = self.table(expression)
             for left, first in self.values_of(expression.left, case):
                 for right, second in self.values_of(expression.right, first):
-                    yield reduced(self.encoder.operation(expression, left, right)), second
+                    yield table[left, right], second
 
     def solution(self, formulas: Sequence[str], declared: Callable[[int], Variable]) -> Mapping[int, Number] | None:
         """Amounts for which all the formulas hold. Raises UndecidableError."""
@@ -236,10 +256,10 @@ class Evaluator(EffortMeter):
         on_left = isinstance(test.left, Var) and not (on_right and test.left.scope in ("hidden", "state"))
         free, other = (test.left, test.right) if on_left else (test.right, test.left)
         assert isinstance(free, Var)
-        slot, tables = self.slot(free), dict[str, tuple[int, int]]()
+        slot, answers_to, tables = self.slot(free), self.table(test), dict[str, tuple[int, int]]()
 
         def outcome(ours: str, theirs: str) -> str:
-            return reduced(self.encoder.operation(test, *((ours, theirs) if on_left else (theirs, ours))))
+            return answers_to[(ours, theirs) if on_left else (theirs, ours)]
 
         def run(whole: Valuation) -> tuple[list[Valuation], list[Valuation]]:
             results: list[tuple[str, Valuation]] = []

@@ -5,7 +5,7 @@ in turn, or else it settles and every test of it comes out one way. A SAT solver
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable
 from functools import cache, partial
 
 from workbench.engine.abstraction.effort import EffortError, EffortMeter
@@ -111,30 +111,26 @@ class Recurrence:
         """Whether the step of that number recurs."""
         self._meter.spend(3)
         outline = self._outline(action)
-        needs = [self._block(action, *outline.block_of(number)), *self._unchanged(outline, number)]
+        needs = [self._block(action, *outline.block_of(number))]
         if goes_on(action) and _cause_of(outline.steps[number]) in (self._cycles.caused_once(action.rule) or ()):
             needs.append(self._is_restarted(action.rule))
         return self._circuit.all_of(needs)
 
     def _entry_of(self, action: Action, branch: int, is_otherwise: bool) -> Signal:
         """Whether one side of a branch is entered again and again."""
+        outline = self._outline(action)
         if branch == TOP:
             return self._circuit.both(self._recurs(action), self._can_be(action.command.guard, True))
-        outline = self._outline(action)
-        outer = self._block(action, *outline.block_of(branch))
-        return self._circuit.both(outer, self._can_be(self._test_at(outline, branch), not is_otherwise))
-
-    def _unchanged(self, outline: Outline, number: int) -> Iterator[Signal]:
-        """A settled variable that is tested on the way to the step has each value that is written on that way."""
-        blocks = outline.blocks_around(number)
-        tests = (self._test_at(outline, branch) for branch, _ in blocks if branch != TOP)
-        for var in dict.fromkeys(var for test in tests for var in variables_in(test)):
-            self._meter.spend(1 + len(outline.sites.get(var, ())) // 4)
-            for step in (
-                outline.steps[each] for each in outline.sites.get(var, ()) if outline.block_of(each) in blocks
-            ):
-                if isinstance(step, Write) and _is_exact(step.value):
-                    yield self._can_be(Compare("==", var, step.value), True)
+        test = self._test_at(outline, branch)
+        needs = [self._block(action, *outline.block_of(branch)), self._can_be(test, not is_otherwise)]
+        # A settled variable has each value that is written to it on this way.
+        blocks = {(branch, is_otherwise), *outline.blocks_around(branch)}
+        for var in variables_in(test):
+            self._meter.spend(1 + len(sites := outline.sites.get(var, ())) // 8)
+            writes = (outline.steps[each] for each in sites if outline.block_of(each) in blocks)
+            values = (each.value for each in writes if isinstance(each, Write) and _is_exact(each.value))
+            needs += [self._can_be(Compare("==", var, each), True) for each in values]
+        return self._circuit.all_of(needs)
 
     def _test_at(self, outline: Outline, branch: int) -> Expr:
         """The branch's condition, with each temporary that holds a copy replaced by its source."""

@@ -166,6 +166,11 @@ class Refinement:
         """Whether more effort could change the answer."""
         return self._was_short and not self.is_answered
 
+    @property
+    def size(self) -> int:
+        """The count of steps in the first cone."""
+        return self._first[0].size
+
     def run(self) -> "Refinement":
         """Refines until the question is answered or the effort is spent.
 

@@ -1,5 +1,6 @@
 """Shares out effort among questions: a little for each, and then more for the hard ones while some is left."""
 
+import math
 from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -16,6 +17,7 @@ class Turn(NamedTuple):
     scale: float
     symbolic: bool = False
     least_questions: int = 0  # A short turn keeps hopeless questions from using up the effort, if there are many.
+    most_steps: float = math.inf  # Of the cone. A long turn rarely helps a large one.
 
 
 class Allowance(NamedTuple):
@@ -109,6 +111,8 @@ class Agenda:
                 left.append((item, begun))
             elif not isinstance(answer := begun or item.begin(), Refinement):
                 self._close(item)
+            elif answer.size > turn.most_steps:
+                left.append((item, answer))
             else:
                 self._spare += answer.effort
                 self._spare -= answer.attempt(turn.scale, turn.symbolic).effort

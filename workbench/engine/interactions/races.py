@@ -25,9 +25,8 @@ from workbench.model.refs import Ref
 
 _MANY_VARIABLES = 6
 _PAIRS_TOGETHER = 4
-_ALLOWANCE = Allowance(
-    (Turn(0.3, symbolic=True, least_questions=25), Turn(2, symbolic=True)), 500_000, effort_for_each=60_000
-)
+_TURNS = Turn(0.3, symbolic=True, least_questions=25), Turn(0.9, symbolic=True), Turn(3, True, most_steps=2000)
+_ALLOWANCE = Allowance(_TURNS, 500_000, effort_for_each=80_000)
 
 
 class Races:

@@ -1,6 +1,6 @@
 """What each step of a run says."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from workbench.engine.maude.encoding import Encoder, bindings_in, store_term
 from workbench.engine.maude.interpreter import evaluate, items
@@ -11,7 +11,7 @@ from workbench.ir.observations import Did, Pushed, Reported, Requested, RunChang
 from workbench.language.narration import show_elapsed, show_held
 from workbench.language.printing import quote, shortened, show_event, show_value, show_variable
 from workbench.model.expressions import TRUE, Value
-from workbench.model.plain import Observation, PlainStep
+from workbench.model.plain import Observation, PlainStep, flatten_plain
 from workbench.model.traces import Bindings, Move
 
 _FIRST_NOTE = 10**9  # Past the number of any variable.
@@ -64,7 +64,7 @@ def tell(network: Network, move: Move, command: Command, store: Store) -> str:
         return "; ".join(told) or describe_move(network, move)
     if move.fired[0].kind != "rule" or (rule := move.fired[0].id) not in titles:
         return describe_move(network, move)
-    passed = list(observed(network, command, store))
+    passed = list(Observer(network, command).passed(store))
     deeds = [text for each, value in passed if (text := _deed(each, value, rule, titles))]
     if len(deeds) > _MOST_DEEDS + 1:
         deeds[_MOST_DEEDS:] = [f"and {len(deeds) - _MOST_DEEDS} more"]
@@ -100,25 +100,36 @@ def _assumptions(network: Network, values: Bindings) -> Iterable[str]:
 class _NotingEncoder(Encoder):
     """Encodes each observation as a write to a variable of its own, so that Maude says which ones a step passes."""
 
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: Encoder, is_wanted: Callable[[Observation], object]) -> None:
         self.__dict__.update(encoder.__dict__)
+        self._is_wanted = is_wanted
         self.notes: list[Observation] = []
 
     def step(self, step: PlainStep) -> str:
-        if not isinstance(step, Observation):
+        if not (isinstance(step, Observation) and self._is_wanted(step)):
             return super().step(step)
         self.notes.append(step)
         value = self.expression(step.value if isinstance(step, Requested | Reported) else TRUE)
         return f"set({_FIRST_NOTE + len(self.notes) - 1},{value})"
 
 
-def observed(network: Network, command: Command, store: Store) -> Iterator[tuple[Observation, Value]]:
-    """The observations that the command passes in a store in which all its choices are made, each with its value."""
-    encoder = _NotingEncoder(network.encoder)
-    slots = map(encoder.index, Footprint.of([command]).read)
-    known = store_term((slot, term) for slot in slots if (term := store[slot]) is not None)
-    reply = evaluate(f"pathsOf(yes,{encoder.steps(command.steps)},{known})")
-    for _, _, writes, _ in items(reply, "paths", "noPath")[:1]:
-        for slot, value in reversed(bindings_in(writes)):
-            if slot >= _FIRST_NOTE:
-                yield encoder.notes[slot - _FIRST_NOTE], encoder.decode(value)
+class Observer:
+    """Says which of the wanted observations a command passes."""
+
+    def __init__(
+        self, network: Network, command: Command, is_wanted: Callable[[Observation], object] = lambda observation: True
+    ) -> None:
+        self._encoder = encoder = _NotingEncoder(network.encoder, is_wanted)
+        is_watched = any(isinstance(each, Observation) and is_wanted(each) for each in flatten_plain(command.steps))
+        self._steps = encoder.steps(command.steps) if is_watched else ""
+        self._slots = [*map(encoder.index, Footprint.of([command]).read)] if is_watched else []
+
+    def passed(self, store: Store) -> Iterator[tuple[Observation, Value]]:
+        """Those that it passes in a store in which all its choices are made, each with its value."""
+        if not self._steps:
+            return
+        known = store_term((slot, term) for slot in self._slots if (term := store[slot]) is not None)
+        for _, _, writes, _ in items(evaluate(f"pathsOf(yes,{self._steps},{known})"), "paths", "noPath")[:1]:
+            for slot, value in reversed(bindings_in(writes)):
+                if slot >= _FIRST_NOTE:
+                    yield self._encoder.notes[slot - _FIRST_NOTE], self._encoder.decode(value)

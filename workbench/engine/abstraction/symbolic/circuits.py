@@ -52,7 +52,8 @@ class Circuit:
         return self._gate(tuple(sorted(operands))) if len(operands) > 1 else next(iter(operands), YES)
 
     def any_of(self, signals: Iterable[Signal]) -> Signal:
-        return -self.all_of([-each for each in signals])
+        negated = [-each for each in signals]
+        return -negated[0] if len(negated) == 1 else -self.all_of(negated)
 
     def choose(self, test: Signal, then: Signal, otherwise: Signal) -> Signal:
         if then == YES or otherwise == YES:

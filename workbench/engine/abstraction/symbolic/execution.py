@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import product
+from operator import countOf
 from typing import Any, TypeAlias
 
-from workbench.engine.abstraction.evaluation import drift_as_branch, reduced, tree_for
+from workbench.engine.abstraction.evaluation import drift_as_branch, tree_for
 from workbench.engine.abstraction.symbolic.circuits import NO, YES, Signal
 from workbench.engine.abstraction.symbolic.encoding import Alternatives, Encoding, Register
 from workbench.engine.abstraction.symbolic.predicates import LinearPredicate, linear
@@ -17,6 +18,8 @@ from workbench.model.steps import Branch, Write
 
 # Whether a test and each of its parts hold, by their identities.
 Outcomes: TypeAlias = dict[int, Signal]
+
+_SETTLED = {"yes": YES, "no": NO}
 
 
 class _History:
@@ -132,20 +135,21 @@ class Execution:
             if (known := self._atoms.get(test)) and known[0] == version:
                 return known[1]
             terms = history.members if history else self._encoding.value(slot)
-            truths = {term: self._formula(reduced(evaluator.encoder.operation(test, term, right))) for term in terms}
+            table = evaluator.table(test)
+            truths = {term: self._formula(table[term, right]) for term in terms}
             evaluator.effort += len(truths) // 2
             # The shorter of the two ways to say it gives the more general cubes.
-            sign = 1 if 2 * sum(each == YES for each in truths.values()) <= len(truths) else -1
-            cases = (
+            sign = 1 if 2 * countOf(truths.values(), YES) <= len(truths) else -1
+            cases = [
                 circuit.both(self.holds(slot, term), sign * each) for term, each in truths.items() if sign * each != NO
-            )
+            ]
             self._atoms[test] = version, sign * circuit.any_of(cases)
             return self._atoms[test][1]
-        cases = (circuit.both(where, self._formula(truth)) for truth, where in self._operation(test).items())
+        cases = [circuit.both(where, self._formula(truth)) for truth, where in self._operation(test).items()]
         return circuit.any_of(cases)
 
     def _formula(self, truth: str) -> Signal:
-        return YES if truth == "yes" else NO if truth == "no" else self._encoding.predicates.holds(tree_for(truth))
+        return _SETTLED.get(truth) or self._encoding.predicates.holds(tree_for(truth))
 
     def _value_of(self, expression: Expr) -> Alternatives:
         circuit = self._circuit
@@ -165,14 +169,14 @@ class Execution:
         return self._operation(expression)
 
     def _operation(self, expression: Arithmetic | Compare) -> Alternatives:
-        circuit, operation = self._circuit, self._evaluator.encoder.operation
+        circuit, table = self._circuit, self._evaluator.table(expression)
         lefts, rights = self._value_of(expression.left), self._value_of(expression.right)
         self._evaluator.spend(len(lefts) * len(rights) // 2)
         results: dict[str, list[Signal]] = defaultdict(list)
         for left, ours in lefts.items():
             partners: dict[str, list[Signal]] = defaultdict(list)
             for right, theirs in rights.items():
-                partners[reduced(operation(expression, left, right))].append(theirs)
+                partners[table[left, right]].append(theirs)
             most = max(partners, key=lambda term: len(partners[term]), default="")
             for term, listed in partners.items():
                 rest = (each for other in partners if other != most for each in partners[other])

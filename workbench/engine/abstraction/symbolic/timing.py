@@ -52,7 +52,7 @@ class SymbolicTime:
         starts = dict.fromkeys((OUTSIDE, *(stamp_of(each.moment) for each in ticks if each.moment)))
         self.guessed = [each for each in self.timers.values() if each in model.system.guessed_timers]
         untimed = [*self.guessed, *(each for each in model.cone.steps if each.kind in ("lazy", "summary"))]
-        self._times = stamps = stamps_in(model.actions, self.roots, untimed)
+        self._times = stamps = stamps_in(model.system.graph, model.cone.steps, self.roots, untimed)
         for name, expiry in self.timers.items():
             own: list[Deadline] = [*with_joins(stamps.get(expiry, ()))]
             if expiry.timer and expiry.timer.unknown:
