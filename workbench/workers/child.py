@@ -56,8 +56,8 @@ def isolate(parent: int, memory_bytes: int) -> IO[bytes]:
             resource.setrlimit(resource.RLIMIT_AS, (memory_bytes, hard_limit))
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # No job multiplies matrices, and numpy's threads are slow to start.
     gc.enable()
-    # Searches allocate millions of objects and no cycles.
-    gc.set_threshold(200_000, 50, 50)
+    # Searches allocate millions of objects and few cycles. Most jobs end before the first collection.
+    gc.set_threshold(1_000_000, 50, 50)
     return replies
 
 

@@ -12,10 +12,10 @@ from workbench.engine.abstraction.effort import EffortError, EffortMeter
 from workbench.engine.abstraction.symbolic.circuits import NO, YES, Circuit, Signal
 from workbench.engine.abstraction.symbolic.solving import CircuitSolver
 from workbench.engine.abstraction.system import System
-from workbench.ir.cones import TOP, Outline
 from workbench.ir.constant_folding import substituted
 from workbench.ir.cycles import LastingCycles, goes_on
 from workbench.ir.dependencies import Action
+from workbench.ir.outlines import TOP, Outline
 from workbench.model.events import CALENDAR
 from workbench.model.expressions import FALSE, And, Compare, Expr, Not, Or, Value, Var, variables_in
 from workbench.model.plain import Drift, PlainStep
