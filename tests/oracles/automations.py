@@ -333,8 +333,13 @@ def reachable(project, most):
 
 
 def first_races(project, most=3000):
-    """Pairs that can be the first of an instant to race. There may be more, if `most` worlds are too few."""
-    return {pair for world, raced in reachable(project, most) if not raced for pair in world.racing()}
+    """Pairs that can be the first of an instant to race, alone. There may be more, if `most` worlds are too few."""
+    return {pair for pairs in first_races_together(project, most) if len(pairs) == 1 for pair in pairs}
+
+
+def first_races_together(project, most=3000):
+    """The sets of pairs that one step can make the first of an instant to race."""
+    return {frozenset(world.racing()) for world, raced in reachable(project, most) if not raced} - {frozenset()}
 
 
 def can_loop(project, most=3000):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.automations import found, home, rule
 from tests.home_files import BUTTON, MOTION, OFF, ON, automation, call, script, state, verified
 
 FLAG_ON = state("input_boolean.a", "to: 'on'")
@@ -114,3 +115,20 @@ def test_two_toggles_cancel_only_if_their_triggers_are_known_to_meet(other, expe
     toggle = call("light.toggle", "light.hall")
     text = "".join(automation(state(each, "from: 'off', to: 'on'"), toggle) for each in ("switch.a", other))
     assert kinds(text, pool, tmp_path) == expected
+
+
+@pytest.mark.parametrize(
+    ("trigger", "pairs"),
+    [
+        ("lamp.on changes to true", {("on", "off")}),
+        ("lamp.on changes to true; event press", {("on", "off"), ("off", "tint")}),
+    ],
+)
+def test_a_rule_that_repeats_the_write_which_starts_it_adds_no_race(trigger, pairs, pool):
+    rules = [
+        rule("on", "event press", "lamp.on := true", "lamp.on == false"),
+        rule("off", "event press", "lamp.on := false", "lamp.on == true"),
+        rule("tint", trigger, "lamp.on := true; lamp.color := 3", "lamp.on == true"),
+    ]
+    races = {frozenset(names) for kind, *names in found(home(*rules), pool) if kind == "state_conflict"}
+    assert races == set(map(frozenset, pairs))

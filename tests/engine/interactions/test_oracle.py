@@ -43,8 +43,10 @@ def withheld(report):
 def compare(project, pool):
     """Whatever the brute force finds is reported, and whatever is reported happens in its reading too."""
     report, traces = check(project, pool)
-    missed = oracle.first_races(project, WORLDS) - racing(report)
-    assert all(pair - {"m"} <= withheld(report) for pair in missed), missed
+    for pairs in oracle.first_races_together(project, WORLDS):
+        told = {pair for pair in pairs if pair in racing(report) or pair - {"m"} <= withheld(report)}
+        # One write can clash with a rule and with those that this has set off. Then the first race stands for all.
+        assert all(any(pair & each for each in told) for pair in pairs), pairs
     loops = [each for each in report.findings if each.kind == "loop"]
     assert loops or report.unverified or not oracle.can_loop(project, WORLDS)
     for finding in (each for each in report.findings if each.kind in ("state_conflict", "loop", "stale_override")):

@@ -1,7 +1,7 @@
 """A project as actions and their dependency graph, for the checks that span rules, automations and machines."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping
-from functools import cached_property
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping
+from functools import cache, cached_property
 
 from msgspec.structs import replace
 
@@ -54,6 +54,8 @@ class System:
         self.index = StepIndex(self.graph, self.symbols.temporaries)
         self._machine_commands: dict[tuple[str | None, ...], list[Command]] = {}
         self._sure_requests: dict[Action, set[Var]] = {}
+        self._reach_of = cache(self._set_off_by)
+        self.leads = cache(self._leads)
         self._link_up()
         self.order = {name: position for position, name in enumerate(self.rules)}
         self.ticks = [each for each in self.graph.actions.values() if each.moment]
@@ -104,6 +106,14 @@ class System:
                 declared[var] = _widened(declared[var], var in whole)
             open_still = [(var, value) for var, value in open_still if (var, value) not in broken]
         return declared
+
+    def _leads(self, one: Ref, other: Ref) -> bool:
+        """Whether the first party can set the second off, and has the wider reach. No chain of these is circular."""
+        ours, theirs = self._reach_of(one), self._reach_of(other)
+        return len(ours) > len(theirs) and any(each.party == other for each in ours)
+
+    def _set_off_by(self, party: Ref) -> Collection[Action]:
+        return self.graph.downstream(each for each in self.graph.actions.values() if each.party == party)
 
     def surely_requests(self, action: Action) -> set[Var]:
         """The variables that the action can write without a guess about something unknown."""

@@ -9,7 +9,19 @@ from workbench.engine.abstraction.monitors import Fault, Monitor
 from workbench.engine.abstraction.system import System
 from workbench.ir.dependencies import Action
 from workbench.ir.observations import Pushed, Requested, RunChanged
-from workbench.model.expressions import FALSE, TRUE, UNSET, Compare, Expr, Value, Var, all_of, any_of, constant
+from workbench.model.expressions import (
+    FALSE,
+    TRUE,
+    UNSET,
+    Compare,
+    Expr,
+    Value,
+    Var,
+    all_of,
+    any_of,
+    constant,
+    negation,
+)
 from workbench.model.plain import Observation, PlainStep, branch, is_numeric
 from workbench.model.refs import Ref
 from workbench.model.rules import Variable
@@ -23,7 +35,8 @@ class RaceMonitor(Monitor):
     """Keeps each party's last write of the instant. With `one_rule`, the parties are two runs of that rule.
 
     The `writers` write the `targets`. A race of the `others` on one of the `causes` ends a run, since a later clash
-    would only follow from it. So would a clash of two runs that one of the `reported` writes comes between.
+    would only follow from it. So would a clash of two runs that one of the `reported` writes comes between, and one
+    of a rule that only repeats the write which set it off.
     """
 
     def __init__(
@@ -182,7 +195,18 @@ class RaceMonitor(Monitor):
             yield Fault((ours, theirs), var, "pushes"), constant(True)
         elif manners != {"adds"} and manners.isdisjoint(("raises", "lowers")):
             test = Compare("differs", self._cells[var, ours][1], self._cells[var, theirs][1])
-            yield Fault((ours, theirs), var, "toggles" if manners == {"toggles"} else "clash"), test
+            fault = Fault((ours, theirs), var, "toggles" if manners == {"toggles"} else "clash")
+            roots = (*self._races_at_root(var, ours, theirs), *self._races_at_root(var, theirs, ours))
+            yield fault, all_of([test, *map(negation, roots)])
+
+    def _races_at_root(self, var: Var, follower: Ref, rival: Ref) -> Iterator[Expr]:
+        """The tests that the rival also clashes with a party which can have set the follower off."""
+        if self._system.project.accepted or self._one_rule or var not in self._targets:
+            return
+        for leader in (party for each, party in self._cells if each == var and party not in (follower, rival)):
+            if self._system.leads(leader, follower) and self._is_error(Fault((leader, rival), var, "clash")):
+                (manner, value), (_, other) = self._cells[var, leader], self._cells[var, rival]
+                yield all_of([Compare("==", manner, constant("sets")), Compare("differs", value, other)])
 
 
 def has_automation(system: System, fault: Fault) -> bool:
