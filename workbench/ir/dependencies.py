@@ -71,15 +71,18 @@ class Action:
         self.requests: dict[Var, list[Requested | Pushed]] = defaultdict(list)
         self.reports: list[Reported] = []
         self.links: list[Link] = []
+        requests: dict[Requested | Pushed, None] = {}
         for each in footprint.observations:
             if isinstance(each, Woken):
                 self.links.append(Link(each.task, 0, each.cause, each.demands))
             elif isinstance(each, TimerStarted):
                 self.links.append(Link(each.timer, each.seconds, each.cause, each.demands))
             elif isinstance(each, Requested | Pushed):
-                self.requests[each.target].append(each)
+                requests[each] = None
             elif isinstance(each, Reported):
                 self.reports.append(each)
+        for request in requests:
+            self.requests[request.target].append(request)
         if kind != "stimulus":  # Two equal links of a stimulus are two triggers that it meets.
             self.links = list(dict.fromkeys(self.links))
 

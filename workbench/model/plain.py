@@ -132,12 +132,13 @@ def _flatten_into(flat: list[PlainStep], steps: Iterable[PlainStep]) -> None:
 
 
 def variables_of(steps: Sequence[PlainStep], targets: bool = True) -> Iterator[Var]:
-    for step in flatten_plain(steps):
-        if isinstance(step, Write):
-            yield from variables_in(step.value)
+    # The steps that wake the listeners of a write are the same objects wherever it is made.
+    for step in {id(each): each for each in flatten_plain(steps)}.values():
+        if type(step) is Write:
+            yield from () if type(step.value) is Value else variables_in(step.value)
             if targets:
                 yield step.target
-        elif isinstance(step, Branch):
+        elif type(step) is Branch:
             yield from variables_in(step.condition)
         elif isinstance(step, Drift):
             yield from (step.target, step.outcome)

@@ -58,7 +58,9 @@ class Question:
     @property
     def most_steps(self) -> int:
         """The size past which a cone is not searched at any effort."""
-        return _MOST_STEPS if self.needs_proof else _MOST_STEPS // 10
+        if not self.needs_proof:
+            return _MOST_STEPS // 10
+        return _MOST_STEPS if len(self.system.rules) <= FEW_RULES else _MOST_STEPS // 3
 
     def monitor(self, cone: Cone | None) -> Monitor:
         """Makes the monitor: without a cone one for a first look, and with the cone of that look the final one."""

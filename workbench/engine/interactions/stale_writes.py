@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from fractions import Fraction
 from functools import partial
 from itertools import zip_longest
@@ -185,11 +185,11 @@ def _suspicions(system: System) -> Iterator[list[StaleWriteCandidate]]:
     for sleeper in graph.by_rule:
         if sleeper in system.rules and system.rules[sleeper].passive and not system.rules[sleeper].countdown:
             continue  # A device that takes its time is no wait that anyone chose.
-        delayed: dict[tuple[Ref, Var], list[Requested]] = defaultdict(list)
+        delayed: dict[tuple[Ref, Var], dict[Requested, None]] = defaultdict(dict)
         for action in graph.downstream(waits_of(system, sleeper), at_once=True):
             for var, requests in action.requests.items() if action.kind in ("start", "resume") else ():
                 for request in (each for each in requests if isinstance(each, Requested) and each.manner != "adds"):
-                    delayed[request.party, var].append(request)
+                    delayed[request.party, var][request] = None
         own, repeating = _party(system, sleeper), list(_repeating(system, sleeper)) if delayed else []
         listed: dict[object, list[StaleWriteCandidate]] = defaultdict(list)
         for (late, var), values in sorted(delayed.items(), key=lambda each: each[0][1].name != "state"):
@@ -214,7 +214,7 @@ def _restarts(system: System, rule: str, sleeper: str) -> bool:
     return any(isinstance(each, Event) and each.name in _TIMER_STARTS and each.data == starts for each in triggers)
 
 
-def _cutting_short(system: System, sleeper: str, var: Var, late: list[Requested]) -> tuple[Expr, ...]:
+def _cutting_short(system: System, sleeper: str, var: Var, late: Collection[Requested]) -> tuple[Expr, ...]:
     """The late values that end something which a second trigger would have prolonged.
 
     With any other value for an entity, the second run would only have asked for the same a little later.

@@ -47,6 +47,7 @@ SUN_LIMITS: dict[Origin, tuple[int, int]] = {"sunrise": (1, NOON - 1), "sunset":
 USUAL_SUN: dict[Origin, int] = {"sunrise": 6 * 3600 + 1807, "sunset": 18 * 3600 + 1807}
 
 _TIMES = frozenset(READINGS.values())
+_CALENDAR = frozenset(CALENDAR)
 _MOST_PHASES = 1500
 
 
@@ -81,7 +82,9 @@ def _mirrored(test: Compare) -> Compare:
 def cuts_in(expressions: Iterable[Expr]) -> dict[Var, set[int]]:
     """For each variable of the calendar that is read, the whole seconds at which a test of it changes."""
     cuts: dict[Var, set[int]] = {}
-    for expression in expressions:
+    # Most read no time, and a trigger's test is one object after every write that it hears.
+    distinct = {id(each): each for each in expressions}.values()
+    for expression in (each for each in distinct if not _CALENDAR.isdisjoint(variables_in(each))):
         uses = 0
         for node in walk(expression):
             if isinstance(node, Var) and node in CALENDAR:
