@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import pytest
 
+from tests.automations import rule as automation
 from tests.sketch import call, found, machine, project, rule, state, statuses, variable, verified
 from workbench.model.expressions import shared
 
@@ -292,3 +293,32 @@ def test_a_search_finds_the_time_lock_behind_an_unknown_guard(pool):
 def test_a_deadlock_behind_an_unknown_guard_is_possible_whatever_follows_it(pool):
     chart = machine("m", "* -> a", "a -> b: [unknown('safe')]", "b -> a: e")
     assert statuses(pool, chart, "no deadlock") == ["unverified"]
+
+
+@pytest.mark.parametrize(
+    ("helper", "status"),
+    [
+        (automation("r", "event e", "d.v := true", "unknown('u')"), "unverified"),
+        (automation("r", "event e", "if unknown('u') { d.v := true }"), "unverified"),
+        (rule("r", "", "if unknown('u') { d.v := true }"), "unverified"),
+        (automation("r", "event e", "if unknown('u') { d.w := true }; d.v := true"), "holds"),
+        (automation("r", "event e as 'open'", "if trigger.id == 'opne' { d.v := true }"), "violated"),
+        (automation("r", "event e", "stop; d.v := true"), "violated"),
+    ],
+)
+def test_a_machine_that_waits_for_a_rule_needs_a_write_that_is_sure_to_come(pool, helper, status):
+    chart = machine("m", "* -> p", "p -> z: [d.v]", states=[state("z", "final")])
+    assert statuses(pool, chart, helper, variable("d.v", "boolean", "false"), "no deadlock") == [status]
+
+
+def test_nothing_is_sure_to_lie_behind_an_unknown_invariant(pool):
+    states = [state("q", invariant="unknown('u')"), state("z", "final")]
+    chart = machine("m", "* -> p", "p -> q: after 1s", "q -> z: at once", states=states)
+    claims = "no deadlock", "eventually m is z", "reachable m is z", "never m is z", "never m is p and m is z"
+    assert statuses(pool, chart, *claims) == ["unverified"] * 4 + [HOLDS]
+
+
+def test_a_region_behind_an_unknown_guard_is_only_possible(pool):
+    chart = machine("m", "* -> a", "a -> b: [x >= p and unknown('u')]", states=[state("a", invariant="x <= 5")])
+    parts = chart, X, variable("p", "parameter", low=0)
+    assert statuses(pool, *parts, "reachable m is b", "never m is b") == ["unverified"] * 2

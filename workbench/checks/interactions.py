@@ -17,7 +17,7 @@ from workbench.model.footprints import Influence, rule_expressions, triggers_of
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.report import Progress, Reason, Report, Undecided
-from workbench.model.rules import Rule
+from workbench.model.rules import Effect, Rule
 from workbench.model.steps import Await, Delay, Raise, Script, Write, flatten
 from workbench.workers.batching import all_of_them
 from workbench.workers.interactions import FindInteractions, Share
@@ -86,7 +86,7 @@ class Interactions:
                 (*map(_worded, searched), *(each for part in limits for each in part.findings)),
                 unverified=_joined(each for part in parts for each in part.undecided),
                 approximated=tuple(each for part in parts for each in part.approximated),
-                assumptions=tuple(_assumptions(self._automations)),
+                assumptions=tuple(_assumptions(self._automations, self._project.effects)),
             )
         return self._report
 
@@ -175,11 +175,13 @@ def _joined(entries: Iterable[Undecided]) -> tuple[Undecided, ...]:
     return tuple(replace(entry, rules=tuple(names)) for entry, names in rules.items())
 
 
-def _assumptions(automations: list[Rule]) -> Iterator[str]:
+def _assumptions(automations: list[Rule], effects: Iterable[Effect]) -> Iterator[str]:
     if not automations:
         return
     yield "Devices answer at once, and a cascade without waits ends before the next outside event."
     yield "No device appears under two names."
+    if any(each.change != "sets" for each in effects):
+        yield "A reading that effects push only one way comes to rest."
     triggers = [each for rule in automations for each in triggers_of(rule)]
     steps = (step for rule in automations for step in flatten(rule.then))
     if any(getattr(each, "hold", 0) != 0 for each in triggers) or any(

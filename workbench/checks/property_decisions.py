@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from workbench.ir.lower.unknown_tracking import for_certain, unknowns_in
 from workbench.language.printing import shortened
-from workbench.model.expressions import FALSE, TRUE, Arithmetic
+from workbench.model.expressions import FALSE, TRUE, Arithmetic, Unknown, walk
 from workbench.model.footprints import machine_steps
+from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.report import PropertyResult, Reason, Undecided
 from workbench.model.steps import Write, flatten
@@ -39,7 +40,14 @@ async def decided(pool: Pool, job: Decide, heard: OnProgress | None) -> Decision
         return no_decision(job.claim, "limit", message) if _overflows(decision) else decision
 
     decision = await search(job, None if unknowns else heard)
-    if not unknowns or decision.result.region:
+    if not unknowns:
+        return decision
+    # No second search tells whether a region, or a run through an unknown invariant, is there for certain.
+    if doubted := unknowns if decision.result.region else _unknown_invariants(job.project):
+        if decision.result.status == "violated":
+            return replace(decision, unknowns=doubted)
+        if decision.result.status == "holds" and job.claim.kind not in ("always", "never"):
+            return no_decision(job.claim, "possible", f"It may rest on some outcome of {', '.join(doubted[:3])}.")
         return decision
     if decision.result.status == "holds" and _needs_ways_out(job):
         doubtful = await search(replace(job, project=replace(job.project, doubts_unknowns=True)))
@@ -108,6 +116,12 @@ def _overflows(decision: Decision) -> bool:
 
 def no_decision(claim: Property, reason: Reason, message: str) -> Decision:
     return Decision(PropertyResult(claim.id, "unverified", message), Undecided(reason, message))
+
+
+def _unknown_invariants(project: Project) -> tuple[str, ...]:
+    """The unknowns in invariants. A search lets each hold, which gives it every run and promises none."""
+    nodes = (node for machine in project.machines for state in machine.states for node in walk(state.invariant))
+    return tuple(dict.fromkeys(shortened(node.text) for node in nodes if isinstance(node, Unknown)))
 
 
 def _needs_ways_out(job: Decide) -> bool:

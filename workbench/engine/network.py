@@ -101,6 +101,8 @@ class Network:
         entering = [step for layout in self.layouts for step in Passage(layout, (), {}).begin()]
         self.opening = Command("transition", plain.condition(project.initially), entering)
         self.conditions, self.steps = self._contents()
+        # Lowering leaves out a write that cannot be reached, which must not make an input of its variable.
+        self._targets = {var for rule in project.rules if rule.enabled for var in targets_in(rule.then)}
         self.automations = self._sources_of(automations, outside, observed) if automations else None
         self._raised = {
             step.event
@@ -192,9 +194,19 @@ class Network:
         return var.scope == "hidden" and var not in self.written and self.declaration(var).type != "clock"
 
     def is_doubted(self, command: Command) -> bool:
-        """Whether the command is no way out, since this search lets an unknown in its guard fail for good."""
+        """Whether the command is no way out, since this search lets an unknown in its guard fail for good.
+
+        A level-triggered rule has to change something, so its steps are part of its guard.
+        """
+        if not self.project.doubts_unknowns:
+            return False
+        read = variables_of(command.steps, targets=False) if command.kind == "rule" else ()
+        return not self.vocabulary.unknowns.keys().isdisjoint((*variables_in(command.guard), *read))
+
+    def is_gamble(self, chosen: Iterable[int]) -> bool:
+        """Whether this search lets an unknown among the chosen slots have its worst outcome each time."""
         unknowns = self.vocabulary.unknowns
-        return self.project.doubts_unknowns and any(var in unknowns for var in variables_in(command.guard))
+        return self.project.doubts_unknowns and any(self.variables[slot] in unknowns for slot in chosen)
 
     def initial_value(self, var: Var) -> Value:
         declared = self.declaration(var)
@@ -532,7 +544,8 @@ class Network:
             return still_machines and var.scope == "state" and var != FAULT
         if var.scope in ("ledger", "monitor") or (var.scope == "capability" and declared.initial is not None):
             return declared.input  # Even if each of its writes is in a branch that cannot be taken.
-        return declared.input or (var not in self.written and declared.type not in ("clock", "parameter"))
+        is_written = var in self.written or var in self._targets
+        return declared.input or not (is_written or declared.type in ("clock", "parameter"))
 
 
 def _can_undo(project: Project) -> bool:

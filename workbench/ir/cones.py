@@ -10,7 +10,7 @@ from workbench.ir.commands import Command
 from workbench.ir.dependencies import Action, DependencyGraph, Key
 from workbench.ir.footprint import Footprint
 from workbench.ir.observations import TimerStarted, Woken
-from workbench.ir.outlines import TOP, Outline, Support, positions
+from workbench.ir.outlines import TOP, CommandOutline, Support, positions
 from workbench.model.expressions import Var, variables_in
 from workbench.model.plain import Observation, PlainStep, branch
 from workbench.model.steps import Branch
@@ -26,7 +26,7 @@ class StepIndex:
 
     def __init__(self, graph: DependencyGraph, temporaries: Container[Var]) -> None:
         self.graph = graph
-        self.outline = cache(partial(Outline, temporaries=temporaries))
+        self.outline = cache(partial(CommandOutline, temporaries=temporaries))
 
 
 class _Slice:

@@ -25,7 +25,7 @@ class Support(NamedTuple):
         return Support(self.steps | other.steps, self.variables | other.variables)
 
 
-class Outline:
+class CommandOutline:
     """The steps of a command, numbered in reading order, with where each key is provided."""
 
     def __init__(self, command: Command, temporaries: Container[Var]) -> None:

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.automations import decide, found, rule
-from tests.sketch import machine, project, variable
+from tests.automations import decide, effect, found, rule
+from tests.sketch import machine, project, state, variable, verified
 
 
 def level(name, when, then):
@@ -13,6 +13,8 @@ def level(name, when, then):
 HOT = level("l", "s.t > 30", "f.v := 2")
 BEFORE, AFTER = rule("a", "event e", "f.v := 1", "m.x == 0"), rule("b", "event e", "f.v := 2", "m.x == 1")
 UNMARKED = variable("m.x", "integer", 0)
+ECHO = machine("m", "* -> s", "s -> s: ping / raise pong", "s -> z: [not d.armed]")
+OPENING = machine("m", "* -> p", "p -> z: go", states=[state("p", entry="m.x := 1")])
 CASES = {
     **{
         f"{name} between two tests": (
@@ -24,9 +26,25 @@ CASES = {
             "a rule that was enabled all along": [level("l", "s.t > 30", "m.x := 1")],
             "what such a rule sets off": [level("l", "s.t > 30", "n.x := 1"), rule("c", "n.x changes", "m.x := 1")],
             "two such rules in a row": [level("l", "s.t > 30", "n.x := 1"), level("k", "n.x == 1", "m.x := 1")],
+            "a transition without a guard": [machine("m", "* -> p", "p -> q: / m.x := 1")],
             "a transition that was enabled all along": [machine("m", "* -> p", "p -> q: [s.t > 30] / m.x := 1")],
         }.items()
     },
+    "a loop through the events of a machine, beside a write that settles": (
+        ("loop", "a"),
+        [rule("a", "event start; event pong", "d.armed := true; raise ping"), ECHO],
+        [rule("a", "event start; event pong", "d.armed := true"), ECHO],
+    ),
+    "a loop that the start sets off": (
+        ("loop", "a"),
+        [rule("a", "m.x changes", "m.x := 3 - m.x"), UNMARKED, OPENING],
+        [rule("a", "m.x changes", "m.x := 2"), UNMARKED, OPENING],
+    ),
+    "a race that the start sets off": (
+        ("state_conflict", "a", "b"),
+        [rule("a", "m.x changes", "f.v := 1"), rule("b", "m.x changes", "f.v := 2"), UNMARKED, OPENING],
+        [rule("a", "m.x changes", "f.v := 1"), rule("b", "event e", "f.v := 2"), UNMARKED, OPENING],
+    ),
     "a condition that comes to hold during a wait": (
         ("state_conflict", "e", "l"),
         [rule("e", "s.t < 20 becomes true", "wait 5s; f.v := 1", mode="restart"), HOT],
@@ -106,3 +124,38 @@ def test_what_a_rule_sets_off_by_itself_does_not_race_with_an_unrelated_event(po
         rule("b", "n.x changes", "f.v := 2", "n.x == 1"),
     ]
     assert not found(project(*rules, variable("m.x", input=True)), pool)
+
+
+@pytest.mark.parametrize(
+    ("parts", "effects", "pair"),
+    [
+        (
+            [
+                rule("a", "event e", "env.mode := 1"),
+                rule("b", "event e", "env.mode := 2"),
+                rule("c", "env.mode changes to 1", "lamp.on := true"),
+                rule("d", "env.mode changes to 2", "lamp.on := false"),
+            ],
+            [],
+            {"c", "d"},
+        ),
+        (
+            [
+                rule("leader", "event e", "invoke hub.night; raise f"),
+                rule("follower", "event f", "lamp.on := false"),
+                rule("rival", "event e", "lamp.on := true"),
+            ],
+            [effect("invoke hub.night", "sets", "lamp.on", "false")],
+            {"follower", "rival"},
+        ),
+    ],
+)
+def test_a_race_that_follows_from_one_of_lowered_severity_is_found(parts, effects, pair, pool):
+    report = verified(pool, project(*parts, effects=effects, severities=(("env_conflict", "info"),)))
+    assert [set(each.rules) for each in report.findings if each.severity == "error"] == [pair]
+
+
+def test_a_queue_that_only_empties_is_no_loop(pool):
+    steps = "if s.v == 1 { wait 1s }; if a.v == 0 { a.v := 2 } else { if a.v == 2 { a.v := 1 } }"
+    parts = rule("r", "a.v changes", steps, mode="queued"), variable("a.v", input=True)
+    assert verified(pool, project(*parts)).status == "clean"

@@ -195,6 +195,18 @@ class Replay:
         return tuple(name for name in system.rules if name in rules)
 
     def _play(self, position: int) -> None:
+        instant = self._plan.instants[position]
+        first = instant.states[0].step
+        if first.action or not first.command:  # The opening, and what it wakes, need no preparation.
+            self._prepare(position)
+        for state, needs in zip(instant.states, instant.needs, strict=True):
+            action, command = state.step[:2]
+            if command and action and action.kind != "tick" and not self._take(action, command, needs):
+                raise SpuriousError(self.blamed)
+            self.marks[state] = len(self.run.steps) - 1
+
+    def _prepare(self, position: int) -> None:
+        """Ends the last instant, gives the inputs the values that this one needs, and waits for its time."""
         run, times = self.run, self._plan.times
         instant, now = self._plan.instants[position], times[position]
         settle(run)
@@ -213,16 +225,6 @@ class Replay:
             settle(run)
         self._wrong.update(var for var in self._needs[position] if not self._suits(var, position))
         self._tick()
-        for state, needs in zip(instant.states, instant.needs, strict=True):
-            step = state.step
-            if (
-                step.command
-                and step.action
-                and step.action.kind != "tick"
-                and not self._take(step.action, step.command, needs)
-            ):
-                raise SpuriousError(self.blamed)
-            self.marks[state] = len(run.steps) - 1
 
     def _wait_until(self, time: Fraction | int) -> None:
         """Lets time pass up to a moment.

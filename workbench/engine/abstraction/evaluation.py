@@ -11,6 +11,7 @@ from workbench.engine.abstraction.orderings import can_be_ordered
 from workbench.engine.candidates import Candidates
 from workbench.engine.maude.encoding import Encoder, term_of
 from workbench.engine.maude.interpreter import Tree, evaluate
+from workbench.engine.maude.tables import OperatorTable
 from workbench.ir.live_variables import Forget
 from workbench.ir.observations import Woken
 from workbench.model.expressions import (
@@ -75,17 +76,6 @@ def tree_for(term: str) -> Tree:
     return evaluate(term)
 
 
-class _OperatorTable(dict[tuple[str, str], str]):
-    """What one operator gives for each pair of terms."""
-
-    def __init__(self, template: str) -> None:
-        self._template = template
-
-    def __missing__(self, operands: tuple[str, str]) -> str:
-        answer = self[operands] = reduced(self._template.format(*operands))
-        return answer
-
-
 class Evaluator(EffortMeter):
     """Compiles tests and steps into functions on valuations.
 
@@ -112,7 +102,7 @@ class Evaluator(EffortMeter):
         self._unsure: set[int] = set()
         self._terms: dict[int, list[str]] = {}
         self._tests: dict[Expr, Test] = {}
-        self._tables = cache(_OperatorTable)
+        self._tables = cache(partial(OperatorTable, reduce=reduced))
         self._guesses: dict[Expr, bool] = {}
         self._satisfiable: dict[frozenset[str], bool] = {}
 
@@ -131,7 +121,7 @@ class Evaluator(EffortMeter):
             is_guess = self._guesses[expression] = any(var in self._unknowns for var in variables_in(expression))
         return is_guess
 
-    def table(self, node: Compare | Arithmetic) -> Mapping[tuple[str, str], str]:
+    def table(self, node: Compare | Arithmetic) -> OperatorTable:
         """What the node's operator gives for each pair of terms in place of its operands."""
         return self._tables(self.encoder.operation(node, "{0}", "{1}"))
 

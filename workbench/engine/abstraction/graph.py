@@ -117,7 +117,11 @@ class AbstractGraph:
             return [start]
         network = self.model.system.network
         opening = Command("transition", all_of([network.opening.guard, network.ranges()]), network.opening.steps)
-        return list(self._run(start, None, opening, Timing(current=Cohort())))
+        opened = list(self._run(start, None, opening, Timing(current=Cohort())))
+        still = [AbstractState(each.case, each.timing, start, each.step, each.armed) for each in opened]
+        for state in still:
+            state.closed = True
+        return opened + still if self._closing else opened
 
     def successors(self, state: AbstractState) -> Iterator[AbstractState]:
         self._evaluator.spend(_STATE_EFFORT)

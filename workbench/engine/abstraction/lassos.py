@@ -10,6 +10,7 @@ from workbench.engine.abstraction.effort import EffortError
 from workbench.engine.abstraction.graph import AbstractGraph, AbstractState
 from workbench.engine.abstraction.ranking import exhausted
 from workbench.ir.dependencies import Action
+from workbench.ir.lower.runs import QUEUE_TURN
 from workbench.ir.observations import TimerStarted, Woken
 from workbench.model.graphs import strong_components
 
@@ -131,11 +132,9 @@ class Lassos:
         def is_finite(action: Action) -> bool:
             if action.timer:  # A `while` or a timer that waits in each round is a clock.
                 return action.timer.is_wait and (action.rule not in started or self._rules[action.rule].countdown)
-            return (
-                action.rule not in started
-                if action.kind == "summary"
-                else action.kind == "start" and action.name not in woken
-            )
+            if action.kind == "summary" or (action.flag and action.flag.name == QUEUE_TURN):
+                return action.rule not in started
+            return action.kind == "start" and action.name not in woken
 
         if finite := set(filter(is_finite, actions)):
             return [[arc for arc in part if arc.action not in finite]]

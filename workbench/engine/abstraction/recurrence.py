@@ -15,7 +15,7 @@ from workbench.engine.abstraction.system import System
 from workbench.ir.constant_folding import substituted
 from workbench.ir.cycles import LastingCycles, goes_on
 from workbench.ir.dependencies import Action
-from workbench.ir.outlines import TOP, Outline
+from workbench.ir.outlines import TOP, CommandOutline
 from workbench.model.events import CALENDAR
 from workbench.model.expressions import FALSE, And, Compare, Expr, Not, Or, Value, Var, variables_in
 from workbench.model.plain import Drift, PlainStep
@@ -77,7 +77,7 @@ class Recurrence:
         return self._circuit.any_of(map(self._recurs, beginnings))
 
     def _link(self, action: Action, target: Action) -> Signal:
-        if action not in self._endless or action.kind == "machine":
+        if action not in self._endless or "machine" in (action.kind, target.kind):
             return self._recurs(action)
         sites = self._outline(action).sites.get(("starts", target.name))
         return self._circuit.any_of(self._step(action, each) for each in sites) if sites else self._recurs(action)
@@ -132,7 +132,7 @@ class Recurrence:
             needs += [self._can_be(Compare("==", var, each), True) for each in values]
         return self._circuit.all_of(needs)
 
-    def _test_at(self, outline: Outline, branch: int) -> Expr:
+    def _test_at(self, outline: CommandOutline, branch: int) -> Expr:
         """The branch's condition, with each temporary that holds a copy replaced by its source."""
         step, temporaries = outline.steps[branch], self._system.symbols.temporaries
         assert isinstance(step, Branch)
@@ -167,7 +167,7 @@ class Recurrence:
             self._equalities[test.left].append(holds)
         return holds
 
-    def _outline(self, action: Action) -> Outline:
+    def _outline(self, action: Action) -> CommandOutline:
         return self._system.index.outline(action.command)
 
 

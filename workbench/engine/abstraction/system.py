@@ -30,6 +30,7 @@ from workbench.model.expressions import (
     variables_in,
     walk,
 )
+from workbench.model.machines import Machine
 from workbench.model.plain import PlainStep, flatten_plain, is_whole
 from workbench.model.project import Project
 from workbench.model.refs import Ref
@@ -71,6 +72,12 @@ class System:
         return [each for each in self.graph.actions.values() if each.kind not in ("start", "resume")]
 
     @cached_property
+    def blocks_every_race(self) -> bool:
+        """Whether each race is an error that stands. Otherwise what follows from one has to be found too."""
+        lowered = {kind for kind, severity in self.project.settings.severities if severity != "error"}
+        return not self.project.accepted and lowered.isdisjoint(("state_conflict", "env_conflict"))
+
+    @cached_property
     def guessed_timers(self) -> set[Action]:
         """The ends of those whose length an author left unknown. A device's own time ends together with nothing."""
         timers = (each for each in self.graph.actions.values() if each.timer and each.timer.unknown)
@@ -78,12 +85,7 @@ class System:
 
     @cached_property
     def interference(self) -> Interference:
-        names = {
-            lazy_name(Ref("machine", each.id))
-            for each in self.project.machines
-            if not each.run_to_completion
-            if any(not (arrow.events or arrow.eager) and arrow.guard != TRUE for arrow in each.transitions)
-        }
+        names = {lazy_name(Ref("machine", each.id)) for each in self.project.machines if _can_put_off(each)}
         actions = self.graph.actions.values()
         unhurried = {
             each for each in actions if (each.kind == "lazy" and each.command.guard != FALSE) or each.name in names
@@ -272,6 +274,13 @@ class System:
 
 def deadline_name(clock: Var, value: Number | None) -> str:
     return f"{clock!r} reaches {'a bound' if value is None else value}"
+
+
+def _can_put_off(machine: Machine) -> bool:
+    """Whether it has a transition that needs no event, and need not be taken at once."""
+    resting = {each.id for each in machine.states if each.kind in ("normal", "parallel")}
+    arrows = (each for each in machine.transitions if each.source in resting and each.after is None)
+    return not machine.run_to_completion and any(not (each.events or each.eager) for each in arrows)
 
 
 def _sure_requests(steps: Iterable[PlainStep], unknowns: Container[Var]) -> Iterator[Var]:

@@ -16,7 +16,6 @@ class Turn(NamedTuple):
 
     scale: float
     symbolic: bool = False
-    least_questions: int = 0  # A short turn keeps hopeless questions from using up the effort, if there are many.
     most_steps: float = math.inf  # Of the cone. A long turn rarely helps a large one.
 
 
@@ -69,7 +68,7 @@ class Agenda:
         hard = sorted(self._glance_at_all(text), key=lambda each: each[0].size)
         self._spare = min(effort + effort_for_each * len(hard), most_effort)
         # What one question finds may answer another, so each gets its turn before any gets more.
-        for turn in (each for each in turns if len(hard) >= each.least_questions):
+        for turn in turns:
             hard = self._give_turns(text, hard, turn)
         for item, answer in () if self._ledger.is_late else hard:
             item.end(answer)
@@ -118,7 +117,7 @@ class Agenda:
                 self._spare -= answer.attempt(turn.scale, turn.symbolic).effort
                 if answer.needs_more:
                     left.append((item, answer))
-                    failed.update(item.rules if turn.scale >= 1 else ())
+                    failed.update(item.rules)
                 else:
                     self._close(item, answer)
         return left

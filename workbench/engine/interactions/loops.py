@@ -273,6 +273,8 @@ class Loops:
         return cores
 
     def _links_that_die_out(self, core: list[Action]) -> list[tuple[Action, str]]:
+        if any(each.kind == "machine" for each in core):  # The graph has its links, and not the steps behind them.
+            return []
         members = set(core)
         links = dict.fromkeys(
             (one, other) for one in core for other in self._cycles.successors(one) if other in members

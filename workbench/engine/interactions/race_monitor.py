@@ -96,7 +96,7 @@ class RaceMonitor(Monitor):
             yield from ((fault, part) for part in evaluator.test(test)(case.fork())[0][:1])
 
     def ends_the_run(self, evaluator: Evaluator, case: Valuation, action: Action | None) -> bool:
-        if self._system.project.accepted:  # What follows from a race that is accepted has to be found too.
+        if not self._system.blocks_every_race:
             return False
         clashes = (*self._clashes(evaluator, case, of_target=True), *self._clashes(evaluator, case, of_target=False))
         return any(not evaluator.test(test)(case.fork())[1] for fault, test in clashes if self._is_error(fault))
@@ -109,7 +109,7 @@ class RaceMonitor(Monitor):
         return any_of(map(all_of, combinations(flags, 2))) if flags else TRUE
 
     def endings(self) -> Iterator[Expr]:
-        variables = () if self._system.project.accepted else dict.fromkeys(var for var, _ in self._cells)
+        variables = dict.fromkeys(var for var, _ in self._cells) if self._system.blocks_every_race else ()
         return (test for fault, test in self._all_clashes(variables) if self._is_error(fault))
 
     def writers_so_far(self, evaluator: Evaluator, case: Valuation) -> set[Ref]:
@@ -201,7 +201,7 @@ class RaceMonitor(Monitor):
 
     def _races_at_root(self, var: Var, follower: Ref, rival: Ref) -> Iterator[Expr]:
         """The tests that the rival also clashes with a party which can have set the follower off."""
-        if self._system.project.accepted or self._one_rule or var not in self._targets:
+        if not self._system.blocks_every_race or self._one_rule or var not in self._targets:
             return
         for leader in (party for each, party in self._cells if each == var and party not in (follower, rival)):
             if self._system.leads(leader, follower) and self._is_error(Fault((leader, rival), var, "clash")):

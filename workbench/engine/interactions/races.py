@@ -25,7 +25,7 @@ from workbench.model.refs import Ref
 
 _MANY_VARIABLES = 6
 _PAIRS_TOGETHER = 4
-_TURNS = Turn(0.3, symbolic=True, least_questions=25), Turn(0.9, symbolic=True), Turn(3, True, most_steps=2000)
+_TURNS = Turn(0.5, symbolic=True), Turn(1.5, symbolic=True, most_steps=6000)
 _ALLOWANCE = Allowance(_TURNS, 500_000, effort_for_each=80_000)
 
 
@@ -130,7 +130,7 @@ class Races:
         watched = set(trigger_variables(system.rules[rule].on)).difference(contest.variables)
         return [
             (fault.variable, party)
-            for fault, shown, _ in (() if system.project.accepted else self._found.values())
+            for fault, shown, _ in (self._found.values() if system.blocks_every_race else ())
             if fault.variable
             and fault.variable in watched
             and fault.manner == "clash"

@@ -20,12 +20,15 @@ Evaluator: TypeAlias = Callable[[Terms], str]
 Executor: TypeAlias = Callable[[list[Any], dict[int, str]], None]
 
 
-class _OperatorTable(dict[tuple[str, ...], str]):
-    def __init__(self, template: str) -> None:
+class OperatorTable(dict[tuple[str, ...], str]):
+    """What one operator gives for each tuple of operands. `reduce` asks Maude."""
+
+    def __init__(self, template: str, reduce: Callable[[str], str] = lambda term: term_of(evaluate(term))) -> None:
         self._template = template
+        self._reduce = reduce
 
     def __missing__(self, operands: tuple[str, ...]) -> str:
-        answer = self[operands] = term_of(evaluate(self._template.format(*operands)))
+        answer = self[operands] = self._reduce(self._template.format(*operands))
         return answer
 
 
@@ -34,7 +37,7 @@ class OperatorTables:
 
     def __init__(self, encoder: Encoder) -> None:
         self._encoder = encoder
-        self._tables: dict[str, _OperatorTable] = {}
+        self._tables: dict[str, OperatorTable] = {}
 
     def evaluator(self, node: Expr) -> Evaluator:
         if isinstance(node, Var):
@@ -74,9 +77,9 @@ class OperatorTables:
 
         return parts[0] if len(parts) == 1 else sequence
 
-    def _table(self, template: str) -> _OperatorTable:
+    def _table(self, template: str) -> OperatorTable:
         if template not in self._tables:
-            self._tables[template] = _OperatorTable(template)
+            self._tables[template] = OperatorTable(template)
         return self._tables[template]
 
     def _applied(self, template: str, operand: Evaluator) -> Evaluator:

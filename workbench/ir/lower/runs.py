@@ -53,6 +53,7 @@ from workbench.model.steps import Stop, Write
 Known: TypeAlias = Mapping[Var, Expr]
 Halts: TypeAlias = Literal["never", "maybe", "always"]
 
+QUEUE_TURN = "queue moves up"  # The flag of the task that starts the next run in a queue.
 _ONE = number(1)
 
 
@@ -114,7 +115,7 @@ class Automation:
             fields = sorted(flow.read_in(flow.body))
             size = min(most - 1, capacity.wakings if fields else capacity.plain_wakings)
             self._queue = Backlog(symbols, rule.id, "queue", fields, size, lasting=True)
-            self._turn = symbols.flag(rule.id, "queue moves up")
+            self._turn = symbols.flag(rule.id, QUEUE_TURN)
         for position, trigger in enumerate(rule.on):
             entry = self._entry(trigger, capacity)
             listening.add(flow, f"hold {position + 1} of {rule.id}", trigger, TRUE, partial(self._wake, entry))

@@ -67,7 +67,7 @@ class Circuit:
         return gate
 
 
-class Simulation:
+class TernarySimulation:
     """Works out the signals of a circuit from its inputs. None is a value that is left open."""
 
     def __init__(self, circuit: Circuit, value_of_input: Callable[[Signal], bool | None]) -> None:
@@ -76,7 +76,7 @@ class Simulation:
         self._known: dict[Signal, bool | None] = {YES: True, NO: False}
 
     @classmethod
-    def of(cls, circuit: Circuit, given: Container[Signal]) -> "Simulation":
+    def of(cls, circuit: Circuit, given: Container[Signal]) -> "TernarySimulation":
         """The simulation in which the `given` values of inputs hold, and all other inputs are left open."""
 
         def value(bit: Signal) -> bool | None:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 from workbench.engine.abstraction.evaluation import SYMBOL
-from workbench.engine.abstraction.symbolic.circuits import NO, YES, Circuit, Signal, Simulation
+from workbench.engine.abstraction.symbolic.circuits import NO, YES, Circuit, Signal, TernarySimulation
 from workbench.engine.candidates import limits_of
 from workbench.engine.linear import CONSTANT, Form
 from workbench.engine.maude.encoding import nest, term_of
@@ -95,7 +95,7 @@ class Predicates:
         if all(len(self.by_input[each].terms) == 1 for each in own):
             return frozenset()
         facts: dict[Signal, str] = {}
-        simulation = Simulation.of(self._circuit, given)
+        simulation = TernarySimulation.of(self._circuit, given)
         for bit in own:
             signal, formula = self._signals[bit], self.by_input[bit].formula()
             if (holds := simulation.value(signal)) is not None:

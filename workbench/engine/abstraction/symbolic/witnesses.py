@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from functools import cache
 
-from workbench.engine.abstraction.symbolic.circuits import YES, Circuit, Signal, Simulation
+from workbench.engine.abstraction.symbolic.circuits import YES, Circuit, Signal, TernarySimulation
 from workbench.engine.abstraction.symbolic.pdr import ProofObligation
 from workbench.engine.abstraction.symbolic.transitions import ActionTransition, Boundary, SymbolicModel
 from workbench.model.expressions import Expr
@@ -19,7 +19,7 @@ class _Assignment:
         self._symbolic = symbolic
         self.obligation = obligation
         self._earlier = earlier
-        self._simulation = Simulation(symbolic.circuit, self._input)
+        self._simulation = TernarySimulation(symbolic.circuit, self._input)
 
     def holds(self, signal: Signal) -> bool:
         return bool(self._simulation.value(signal))
@@ -56,7 +56,7 @@ class WitnessStep:
         self._execution = transition.execution
         self._before = before
         self._after = after
-        self._needed = Simulation.of(symbolic.circuit, before.obligation.cube | before.obligation.choices)
+        self._needed = TernarySimulation.of(symbolic.circuit, before.obligation.cube | before.obligation.choices)
 
     def agreement(self, fork: Branch, test: Expr, outcome: bool) -> int:
         """How well an outcome of a branch's test, or of a part of it, suits the witness.

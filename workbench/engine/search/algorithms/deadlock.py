@@ -1,6 +1,7 @@
 """The points from which there is no way out, now or after any delay."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable
 
 from workbench.engine.search.states import DiscreteState, ZoneEdge
@@ -61,10 +62,14 @@ class Traps(ABC):
     def _follow_detours(self, start: DiscreteState) -> None:
         space, anywhere = self._space, self._space.domain.universe()
         arriving: dict[DiscreteState, list[tuple[DiscreteState, ZoneEdge]]] = {start: []}
+        rivals: dict[ZoneEdge, list[ZoneEdge]] = {}
+        through: dict[ZoneEdge, list[Zone]] = defaultdict(list)  # From where each edge of a gamble leads out.
         discrete_states = [start]
         for discrete in discrete_states:
             is_known = discrete in self._complete or any(each.contains(anywhere) for each in self._direct(discrete))
-            for edge in () if is_known else self._detours(discrete):
+            detours = [] if is_known else self._detours(discrete)
+            rivals |= self._gambles(detours)
+            for edge in detours:
                 target = self._seen_as(space.target(discrete, edge))
                 discrete_states += [] if target in arriving else [target]
                 arriving.setdefault(target, []).append((discrete, edge))
@@ -72,13 +77,24 @@ class Traps(ABC):
         pending = [(discrete, zone) for discrete in discrete_states for zone in self._direct(discrete)]
         for target, zone in pending:
             for discrete, edge in arriving[target]:
-                for earlier in self._before(discrete, source) if (source := edge.outcome.before(zone)) else ():
+                sources = [source] if (source := edge.outcome.before(zone)) else []
+                through[edge] += sources if edge in rivals else []
+                for other in rivals.get(edge, ()):
+                    sources = [both for each in sources for part in through[other] if (both := each.shared_with(part))]
+                for earlier in (each for source in sources for each in self._before(discrete, source)):
                     if self._is_new(discrete, earlier):
                         known = self._ways_out[discrete]
                         known[:] = [each for each in known if not earlier.contains(each)] + [earlier]
                         pending.append((discrete, earlier))
             self._check_effort(len(pending))
         self._complete.update(discrete_states)
+
+    def _gambles(self, edges: list[ZoneEdge]) -> dict[ZoneEdge, list[ZoneEdge]]:
+        """The edges among which an unknown chooses, each with the others. They lead out only if they all do."""
+        is_gamble = self._space.network.is_gamble
+        commands = {edge.outcome.command for edge in edges if is_gamble(slot for slot, _ in edge.outcome.chosen)}
+        groups = [[edge for edge in edges if edge.outcome.command is command] for command in commands]
+        return {edge: [each for each in group if each is not edge] for group in groups for edge in group}
 
     def _before(self, discrete: DiscreteState, zone: Zone) -> list[Zone]:
         return [
