@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from workbench.checks.pitfalls.assumptions import home_assumptions
 from workbench.checks.pitfalls.bad_targets import bad_targets
 from workbench.checks.pitfalls.dead_waits import dead_waits
 from workbench.checks.pitfalls.home_index import HomeIndex
@@ -83,7 +84,8 @@ class Pitfalls:
             elif is_error and isinstance(outcome, Unsettled):
                 message = f"This is neither shown nor ruled out: {_message([each])}"
                 undecided.append(Undecided(outcome.reason, message, suspicion.rules))
-        return Report(tuple(map(_finding, causes.values())), unverified=tuple(undecided))
+        assumptions = tuple(home_assumptions(self._authored, self._core))
+        return Report(tuple(map(_finding, causes.values())), unverified=tuple(undecided), assumptions=assumptions)
 
 
 def experiments_in(authored: Project, core: Project) -> list[Experiment]:

@@ -49,6 +49,7 @@ class Definitions:
         self.templates: dict[str, dict[Any, Any]] = {}  # The entities that follow a template.
         # Each template section with triggers of its own, and the entities that it updates.
         self.template_blocks: list[tuple[dict[Any, Any], dict[str, dict[Any, Any]]]] = []
+        self.reactions: dict[str, dict[str, Any]] = {}  # What an entity does to others by itself, as an automation.
         self.zones: dict[str, dict[Any, Any]] = {}
         self.home_zone: dict[Any, Any] = {}  # It holds unless a zone is named Home.
         self.registered: dict[str, str] = {}  # Entity ids by their id in the registry, or by "automation ID".
@@ -139,7 +140,7 @@ class Definitions:
             self._set_threshold(self.new_entity(domain, entry.get("name", "Threshold"), "threshold"), entry)
         elif platform == "generic_thermostat":
             climate = self.new_entity(domain, entry.get("name", "Generic Thermostat"), platform, unique_id)
-            self.templates[climate] = _thermostat(str(entry.get("heater")))
+            self._set_thermostat(climate, entry, "heater")
         elif platform in _COMPUTED and "name" in entry:
             self._set_computed(self.new_entity(domain, entry["name"], platform, unique_id), _sources_in(entry))
         elif platform == "trend" and isinstance(entry.get("sensors"), dict):
@@ -186,8 +187,8 @@ class Definitions:
 
     def add_hygrostat(self, entry: dict[Any, Any]) -> None:
         entity = self.new_entity("humidifier", entry.get("name"), "generic_hygrostat", entry.get("unique_id"))
-        steps = _thermostat(str(entry.get("humidifier")))
-        self.templates[entity] = steps | dict.fromkeys(("set_humidity", "set_mode"), steps["turn_on"])
+        self._set_thermostat(entity, entry, "humidifier")
+        self.templates[entity] |= dict.fromkeys(("set_humidity", "set_mode"), self.templates[entity]["turn_on"])
 
     def add_zone(self, entry: dict[Any, Any]) -> None:
         zone = self.new_entity("zone", entry.get("name"), "zone", entry.get("id"))
@@ -231,7 +232,7 @@ class Definitions:
         elif follower.platform == "threshold":
             self._set_threshold(entity, options)
         elif follower.platform == "generic_thermostat":
-            self.templates[entity] = _thermostat(self._source(options, "heater"))
+            self._set_thermostat(entity, options, "heater")
         elif follower.platform == "switch_as_x":
             self.templates[entity] = _disguised(self._source(options), domain, bool(options.get("invert")))
         else:
@@ -242,6 +243,23 @@ class Definitions:
     def _source(self, settings: dict[Any, Any], key: str = "entity_id") -> str:
         name = str(settings.get(key))
         return self.registered.get(name, name)
+
+    def _set_thermostat(self, entity: str, settings: dict[Any, Any], switch_key: str) -> None:
+        """Defines what a generic thermostat or hygrostat does to its switch, at a command and at a new reading."""
+        switch = self._source(settings, switch_key)
+        on, off = ({"action": f"homeassistant.turn_{state}", "entity_id": switch} for state in ("on", "off"))
+        either = {"if": "{{ is_heat_needed() }}", "then": on, "else": off}
+        self.templates[entity] = {
+            **dict.fromkeys(("turn_on", "set_temperature", "set_preset_mode"), either),
+            "set_hvac_mode": {"if": "{{ hvac_mode == 'off' }}", "then": off, "else": either},
+            "turn_off": off,
+        }
+        if "target_sensor" in settings:
+            self.reactions[f"the control loop of {entity}"] = {
+                "triggers": {"trigger": "state", "entity_id": self._source(settings, "target_sensor"), "to": None},
+                "conditions": f"{{{{ not is_state('{entity}', 'off') and is_past_tolerance() }}}}",
+                "actions": either,
+            }
 
     def _set_threshold(self, entity: str, settings: dict[Any, Any]) -> None:
         """Defines a threshold helper as a template entity. Inside the margin around a limit it keeps its state."""
@@ -305,17 +323,6 @@ def computed_from(sources: Iterable[Any]) -> str:
     """A template that follows these entities in a way that is not modelled: it calls a function that is not known."""
     names = ", ".join(f"'{name}'" for each in sources for name in entity_ids(each))
     return f"{{{{ computed_from({names}) }}}}"
-
-
-def _thermostat(heater: str) -> dict[str, Any]:
-    """What a generic thermostat does to its heater when it is commanded, as a template entity."""
-    on, off = ({"action": f"homeassistant.turn_{state}", "entity_id": heater} for state in ("on", "off"))
-    either = {"if": "{{ is_heat_needed() }}", "then": on, "else": off}
-    return {
-        **dict.fromkeys(("turn_on", "set_temperature", "set_preset_mode"), either),
-        "set_hvac_mode": {"if": "{{ hvac_mode == 'off' }}", "then": off, "else": either},
-        "turn_off": off,
-    }
 
 
 def _disguised(switch: str, domain: str, inverted: bool) -> dict[str, Any]:

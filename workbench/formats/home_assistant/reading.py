@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from workbench.formats.files import refusal
-from workbench.formats.home_assistant.automations import RuleReader
+from workbench.formats.home_assistant.automations import RuleReader, automation_rule
 from workbench.formats.home_assistant.configuration import MAIN_FILE, HomeConfiguration
 from workbench.formats.home_assistant.documents import Unreadable
 from workbench.formats.home_assistant.folder import Folder
@@ -94,7 +94,8 @@ def home_in(root: Path, known: Home) -> Home:
 
 def project_of(configuration: HomeConfiguration, known: Home) -> Project:
     configuration.read_mqtt()
-    entities, reader, updates = entities_of(configuration), RuleReader(configuration), []
+    entities, reader = entities_of(configuration), RuleReader(configuration)
+    updates = [automation_rule(name, item) for name, item in configuration.reactions.items()]
     for section, updated in configuration.template_blocks:
         rule = template_rule(section, updated)
         if rule.gaps or not all(isinstance(step, Write) for step in rule.then):

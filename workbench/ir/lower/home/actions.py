@@ -413,12 +413,10 @@ def _new_options(command: EntityCommand) -> list[Step]:
 def _dated(command: EntityCommand) -> list[Step]:
     given = {key: command.arguments[key] for key in keys_read(command.action) if key in command.arguments}
     names = " ".join(map(command.name_of, given))
-    return [
-        Write(
-            state_of(command.entity),
-            constant(" ".join(map(str, given.values()))) if is_constant(given) else Unknown(names),
-        )
-    ]
+    state = state_of(command.entity)
+    if len(given) == 1 and isinstance(copied := next(iter(given.values())), Reading):
+        return [Write(state, copied.var)]
+    return [Write(state, constant(" ".join(map(str, given.values()))) if is_constant(given) else Unknown(names))]
 
 
 _SPECIAL: dict[str, Callable[[EntityCommand], list[Step]]] = {

@@ -58,6 +58,13 @@ class Ages:
         ]
         return Compare("==", flag, TRUE)
 
+    def as_last_rendered(self, template: str, ticks: list[Trigger]) -> Var:
+        """The flag for whether a template that is not understood was true at the last of these ticks of the clock."""
+        flag = Var("state", "a template", f"the clock makes {template} true")
+        step = Branch(Unknown(template), (Write(flag, TRUE),), (Write(flag, FALSE),), implied=True)
+        self.rules[flag] = [_setting(flag, "ticks", tuple(ticks), step)]
+        return flag
+
     def at_start_of(self, entity: str) -> list[Step]:
         """For the second pass: the steps with which a run of the automation or script begins."""
         flags = self._of_runs.get(entity, ())

@@ -1,6 +1,8 @@
 """One call of an action: which action it is, which entities it reaches, and what it does to each."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec.structs import replace
@@ -39,6 +41,7 @@ from workbench.ir.lower.home.symbols import (
     arms_of,
     boolean,
     by_spelling,
+    is_constant,
     mapped,
     named,
     truth,
@@ -46,7 +49,7 @@ from workbench.ir.lower.home.symbols import (
 from workbench.ir.lower.home.targets import Unnamed, targets_in
 from workbench.ir.lower.home.template_actions import actions_run
 from workbench.ir.lower.home.unknown_targets import any_scene, on_any_device
-from workbench.model.expressions import FALSE, TRUE, Unknown, variables_in
+from workbench.model.expressions import FALSE, TRUE, Expr, Unknown, all_of, any_of, variables_in
 from workbench.model.rules import Gap, Rule
 from workbench.model.steps import ActionCall, Invoke, Raise, Write
 
@@ -72,6 +75,11 @@ def reproduce(entity: str, state: str, frame: Frame) -> list[Piece]:
     return Scenes(frame, _Call(ActionCall("scene.apply"), frame).on_group).reproduced(entity, state)
 
 
+def _is_offered(domain: str, service: str) -> bool:
+    """Whether the domain has the action that `homeassistant.turn_on`, `turn_off` or `toggle` would call."""
+    return domain in _GENERIC or (service == "toggle" and domain in ("cover", "valve"))
+
+
 def _unless_guessed(value: Symbol) -> Symbol:
     """The value, or an opaque one if its cases tell nothing: one is opaque, and no test can be evaluated."""
     *earlier, last = arms_of(value)
@@ -87,7 +95,7 @@ class _Call:
         self._written: dict[str, Any] = json_object(step.data)
         self._written |= {"entity_id" if key == WHOLE else key: value for key, value in target.items()}
         self._point = frame.point()  # Its templates are all read before it acts on the first entity.
-        self._scenes = Scenes(frame, self.on_group)
+        self._scenes = Scenes(frame, self._for_scene)
 
     def of(self, action: Symbol) -> list[Piece]:
         frame = self._frame
@@ -199,13 +207,43 @@ class _Call:
         frame, domains = self._frame, _GENERIC if domain_of(action) == "homeassistant" else [domain_of(action)]
         text = ", ".join(self._step.entities) or self._step.target or self._target_in_data()
         pieces: list[Piece] = []
+        by_domain: dict[str, list[Expr]] = defaultdict(list)
         for what, test in targets_in(data, frame.entities, text, domains):
             test = truth(frame.recalled(boolean(named(test, text)), self._point))
+            for domain, is_reached in self._domains_in(what) if domain_of(action) == "homeassistant" else ():
+                by_domain[domain].append(all_of((test, is_reached)))
             reached = (
                 self.on_group(action, what, data) if isinstance(what, str) else self._on_unnamed(action, what, data)
             )
             pieces += branch(test, reached)
-        return pieces
+        service = action.partition(".")[2]
+        passed_on = (
+            branch(any_of(tests), self._told(f"{domain}.{service}", self._written))
+            for domain, tests in by_domain.items()
+            if _is_offered(domain, service)
+        )
+        return [*(piece for each in passed_on for piece in each), *pieces]
+
+    def _domains_in(self, what: str | Unnamed) -> Iterator[tuple[str, Expr]]:
+        """The domains to which `homeassistant.turn_on` and its like pass a call on, each with its test."""
+        entities = self._frame.entities
+        for each in entities.members(what) if isinstance(what, str) else [what]:
+            if isinstance(each, str) and domain_of(each) != "group":
+                yield domain_of(each), TRUE
+            else:
+                name = each if isinstance(each, str) else each.description
+                yield from ((domain, Unknown(f"which entities are in {name}")) for domain in _GENERIC)
+
+    def _told(self, action: str, data: dict[str, Any]) -> list[Piece]:
+        """The event of a call that Home Assistant makes on behalf of this one."""
+        return [call_event(action, data, self._frame)] if self._frame.entities.are_calls_heard else []
+
+    def _for_scene(self, action: str, entity: str, data: dict[str, Symbol]) -> list[Piece]:
+        """A scene's action. It is called only if the entity is not as the scene wants it, which triggers can tell."""
+        told = self._told(
+            action, {"entity_id": entity} | {key: each for key, each in data.items() if is_constant(each)}
+        )
+        return [*branch(Unknown(f"whether a scene has to change {entity}"), told), *self.on_group(action, entity, data)]
 
     def _target_in_data(self) -> str:
         target = {key: self._written[key] for key in _TARGET_KEYS if key in self._written}
@@ -218,7 +256,7 @@ class _Call:
         """
         frame, (domain, _, service), known = self._frame, action.partition("."), self._frame.entities[name]
         if domain == "homeassistant" and domain_of(name) != "group":
-            is_offered = domain_of(name) in _GENERIC or (service == "toggle" and domain_of(name) in ("cover", "valve"))
+            is_offered = _is_offered(domain_of(name), service)
             return self.on_group(f"{domain_of(name)}.{service}", name, data, inside) if is_offered else []
         if domain_of(name) not in (domain, "group") or name in inside:
             return []
@@ -228,7 +266,10 @@ class _Call:
             test = named(contains(values, frame.reading(state_of(name, key))), f"the state of {name}")
             return branch(test, *(self.on_group(f"{domain}.{each}", name, data, inside) for each in services))
         if known.members:
-            return [piece for each in known.members for piece in self.on_group(action, each, data, (*inside, name))]
+            told = [] if domain_of(name) == "group" else self._told(action, self._written)
+            return told + [
+                piece for each in known.members for piece in self.on_group(action, each, data, (*inside, name))
+            ]
         has_members = frame.entities.has_unknown_members(name)
         members = self._on_unnamed(action, Unnamed(name, f"the group {name}"), data) if has_members else []
         return members if domain_of(name) == "group" else [*members, *self._on_entity(action, name, data)]

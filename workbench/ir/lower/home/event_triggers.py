@@ -15,17 +15,20 @@ from workbench.ir.lower.home.literals import (
     WITHHELD,
     as_json,
     as_list,
+    domain_of,
     flat_entries,
     is_literal,
-    seconds_in,
+    json_object,
     state_of,
     time_of_day,
     value_of,
 )
+from workbench.ir.lower.home.moments import calendar_source, offset_in, sun_sources, time_sources
 from workbench.ir.lower.home.patterns import read_pattern
+from workbench.ir.lower.home.sentences import shared_sentence
 from workbench.ir.lower.home.symbols import OPAQUE, PartialRecord, Reading, Symbol, is_constant
 from workbench.ir.lower.home.times import on_weekdays
-from workbench.model.events import DAILY, START, At, Becomes, Change, Event, Trigger, event_data
+from workbench.model.events import START, At, Becomes, Change, Event, Trigger, event_data
 from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Unknown, Value, all_of, constant, negation
 
 MQTT = "mqtt"
@@ -44,7 +47,6 @@ _FILTERS = {
 # Home Assistant reads the name in an event trigger as a template's result. No event is named by a truth or a number.
 _NOT_TEXT = re.compile(r"True|False|None|[-+]?(0|[1-9]\d*)(\.\d*)?")
 _JSON_FIELD = re.compile(r"\{\{\s*value_json\.([\w.]+)\s*\}\}")
-_SUN_SENSORS = {"sensor.sun_next_rising": "sunrise", "sensor.sun_next_setting": "sunset"}
 
 
 def event_source(event: Event, frame: Frame) -> TriggerSource:
@@ -115,22 +117,21 @@ def _event_sources(kind: str, item: dict[str, Any], written: dict[str, Any], fra
         ]
     if kind == MQTT and isinstance(item.get("topic"), str):
         return [_of_topic(item, frame)]
-    triggers: list[Trigger] = []
-    guard = on_weekdays(item["weekday"]) if kind == "time" and item.get("weekday") else TRUE
     if kind == "time":
-        moments = item.get("at") if isinstance(item.get("at"), list) or is_constant(item.get("at")) else [OPAQUE]
-        triggers = [
-            _of_time(each if is_constant(each) else written["at"], is_constant(each)) for each in as_list(moments)
-        ]
-    elif not is_constant(item):
+        return _of_times(item, written, frame)
+    triggers: list[Trigger] = []
+    guard: Expr = TRUE
+    if kind == "webhook":  # The first trigger with an id decides for all of them who may call it, and how.
+        item, written = ({"webhook_id": each.get("webhook_id")} for each in (item, written))
+    if not is_constant(item):
         pass
     elif kind == "homeassistant":
         return [event_source(Event(f"homeassistant.{item.get('event')}"), frame)]
     elif kind == "time_pattern":
         triggers, guard = read_pattern(item)
-    elif kind in ("sun", "sun.sunrise", "sun.sunset"):
-        offset = int(seconds_in(item.get("offset") or 0)) * (-1 if item.get("offset_type") == "before" else 1)
-        triggers = [At(offset, "sunrise" if str(item.get("event", kind)).lower().endswith("sunrise") else "sunset")]
+    elif domain_of(kind) == "sun" and "elevation" not in kind:
+        named_kind = f"sun.{str(item.get('event')).lower()}" if kind == "sun" else kind
+        return [each._replace(facts={"platform": kind}) for each in sun_sources(named_kind, item, frame.world)]
     elif kind == "tag":
         readers = [{"device_id": each} for each in as_list(item.get("device_id"))] or [{}]
         tags = as_list(item.get("tag_id"))
@@ -140,30 +141,61 @@ def _event_sources(kind: str, item: dict[str, Any], written: dict[str, Any], fra
             for each in readers
         ]
     elif kind == "conversation":
-        triggers = [_own_event(kind, {"command": str(each).lower()}) for each in as_list(item.get("command"))]
+        return [_of_sentences([str(each).lower() for each in as_list(item.get("command"))], frame.world)]
     elif kind == "persistent_notification":
         kinds = [{"update_type": each} for each in as_list(item.get("update_type"))] or [{}]
         named = {key: item[key] for key in ("notification_id",) if key in item}
         triggers = [Event(NOTIFICATION, entries(each | named)) for each in kinds]
     elif kind == "calendar":
-        moment, offset = item.get("event", "start"), int(seconds_in(item.get("offset") or 0))
-        triggers = [_own_event(kind, item | {"event": moment, "offset": offset})]
+        entity, edge, offset = str(item.get("entity_id")), str(item.get("event", "start")), offset_in(item)
+        source = calendar_source(entity, edge, offset, frame.world)
         if not offset:  # Unless its events overlap, a calendar changes its state with them.
-            triggers.append(Change(state_of(str(item.get("entity_id"))), target=(ON if moment == "start" else OFF,)))
+            source.triggers.append(Change(state_of(entity), target=(ON if edge == "start" else OFF,)))
+        return [source._replace(facts={"platform": kind})]
     elif kind == "geo_location":
         triggers = [_own_event(kind, {"event": "enter"} | item)]
-    elif kind == "device" and isinstance(item.get("device_id"), str):
-        return [TriggerSource([_own_event(kind, written)], {"platform": kind}), _as_device_event(item, frame)]
-    for each in as_list(item.get("at")) if kind == "time" else ():
-        # A helper is set to its initial time at every start.
-        if isinstance(each, str) and re.fullmatch(
-            r"\d\d?:\d\d(:\d\d)?", initial := str(frame.entities.settings(each).get("initial"))
-        ):
-            triggers.append(At(time_of_day(initial)))
-    has_entity = kind == "time" and not all(isinstance(each, At) for each in triggers)
-    facts: dict[str, Symbol] = {"platform": kind}
-    facts |= {"entity_id": OPAQUE} if has_entity else {}
-    return [TriggerSource(triggers or [_own_event(kind, written)], facts, guard)]
+    if triggers:
+        return [TriggerSource(triggers, {"platform": kind}, guard)]
+    settings = item if is_constant(item) else written
+    own = TriggerSource([_own_event(kind, settings)], {"platform": kind})
+    if kind in ("zone", "webhook"):  # Their settings all say which event is meant.
+        return [own]
+    is_device = kind == "device" and isinstance(item.get("device_id"), str)
+    return [own, _as_alike(kind, settings, frame.world), *([_as_device_event(item, frame)] if is_device else [])]
+
+
+def _as_alike(kind: str, settings: dict[str, Any], world: World) -> TriggerSource:
+    """The source for the events of other triggers of its kind, where no setting that both have tells them apart."""
+
+    def fits(other: dict[str, Any]) -> bool:
+        shared = settings.keys() & other.keys()
+        return all(any(each in as_list(other[key]) for each in as_list(settings[key])) for key in shared)
+
+    def alike() -> list[Trigger]:
+        events = (_own_event(kind, each) for each in _settings_heard(kind, world) if fits(each))
+        return [each for each in events if each != _own_event(kind, settings)]
+
+    test = Unknown(f"whether the {kind} trigger {as_json(settings)} fires together with one like it")
+    return TriggerSource([], {"platform": kind}, test, alike)
+
+
+def _of_sentences(commands: list[str], world: World) -> TriggerSource:
+    """The source for a sentence trigger. A sentence fires every trigger that it matches."""
+
+    def shared() -> list[Trigger]:
+        heard = [each["command"] for each in _settings_heard("conversation", world) if "command" in each]
+        sentences = (shared_sentence(ours, theirs) for ours in commands for theirs in heard if theirs not in commands)
+        fresh = sorted({each for each in sentences if each}.difference(commands))
+        return [_own_event("conversation", {"command": each}) for each in fresh]
+
+    own: list[Trigger] = [_own_event("conversation", {"command": each}) for each in commands]
+    return TriggerSource(own, {"platform": "conversation"}, further=shared)
+
+
+def _settings_heard(kind: str, world: World) -> list[dict[str, Any]]:
+    """The settings of the triggers that have an event of their own, for the second pass."""
+    given = (dict(each.data).get("settings") for each in world.links.heard.get(f"{kind} trigger", ()))
+    return [json_object(str(each.data)) for each in dict.fromkeys(given) if each]
 
 
 def _as_device_event(item: dict[str, Any], frame: Frame) -> TriggerSource:
@@ -208,16 +240,21 @@ def _own_event(kind: str, settings: dict[str, Any]) -> Event:
     return Event(f"{kind} trigger", (("settings", constant(as_json(dict(sorted(settings.items()))))),))
 
 
-def _of_time(moment: Any, is_known: bool) -> Trigger:
-    entity, offset = (moment.get("entity_id"), moment.get("offset")) if isinstance(moment, dict) else (moment, 0)
-    seconds = int(seconds_in(offset or 0)) if is_known else 0
-    if is_known and entity in _SUN_SENSORS:
-        return At(seconds, "sunrise" if _SUN_SENSORS[entity] == "sunrise" else "sunset")
-    if not is_known or ENTITY_ID.fullmatch(str(entity)):
-        return Event(
-            DAILY, (("settings", constant(as_json({"at": entity} | ({"offset": seconds} if seconds else {})))),)
-        )
-    return At(time_of_day(moment))
+def _of_times(item: dict[str, Any], written: dict[str, Any], frame: Frame) -> list[TriggerSource]:
+    fixed: list[Trigger] = []
+    sources = []
+    for moment in as_list(item.get("at")):
+        given = moment if isinstance(moment, dict) else {"entity_id": moment}
+        if not is_constant(moment):
+            sources += time_sources(as_json(written["at"]), 0, frame.world)
+        elif ENTITY_ID.fullmatch(entity := str(given.get("entity_id"))):
+            sources += time_sources(entity, offset_in(given), frame.world)
+        else:
+            fixed.append(At(time_of_day(moment)))
+    sources = [each._replace(facts={"platform": "time", "entity_id": OPAQUE}) for each in sources]
+    sources += [TriggerSource(fixed, {"platform": "time"})] if fixed else []
+    days = on_weekdays(item["weekday"]) if item.get("weekday") else TRUE
+    return [each._replace(guard=all_of((days, each.guard))) for each in sources]
 
 
 def _of_topic(item: dict[str, Any], frame: Frame) -> TriggerSource:

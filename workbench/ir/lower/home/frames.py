@@ -71,6 +71,7 @@ class World:
         self.durations: dict[str, dict[Value, None]] = defaultdict(dict)  # Those that a timer is started with.
         # The triggers for each zone, by who crosses its edge and whether they enter.
         self.crossings: dict[tuple[str, bool], dict[str, list[Trigger]]] = defaultdict(dict)
+        self.moments: dict[tuple[str, str], set[int]] = defaultdict(set)  # The offsets from each, by event and name.
         # For each call of a script, the rule that makes it, or None if it can meet another call by that rule.
         self.callers: dict[str, list[str | None]] = defaultdict(list)
         self.cancellations: dict[str, list[Piece]] = defaultdict(list)  # What ends the started runs of each script.

@@ -239,9 +239,10 @@ class JinjaInterpreter(Evaluation):
         return output
 
     def value(self, node: nodes.Node) -> Symbol:
-        return self.consulted(self._unconsulted(node))
+        return self.consulted(self.unconsulted(node))
 
-    def _unconsulted(self, node: nodes.Node) -> Symbol:
+    def unconsulted(self, node: nodes.Node) -> Symbol:
+        """The node's value. A list of unnamed entities does not count as read yet."""
         self.spend()
         match node:
             case nodes.Const():
@@ -258,7 +259,7 @@ class JinjaInterpreter(Evaluation):
                 owner, key = self.value(node.node), finite(self.value(node.arg))
                 return self.each(lambda *both: functions.member(self, *both), owner, key)
             case nodes.Filter(node=nodes.Node() as subject):
-                return self._filtered(node, self.listed(self._unconsulted(subject)))
+                return self._filtered(node, self.listed(self.unconsulted(subject)))
             case nodes.Test(node=nodes.Node() as subject):
                 return self._call(node, functions.apply_test, node.name, self.value(subject))
             case nodes.Call(node=nodes.Name(name=name)) if name not in self._locals:

@@ -9,7 +9,7 @@ from workbench.ir.lower.home.conditions import evaluate
 from workbench.ir.lower.home.declarations import declarations
 from workbench.ir.lower.home.frames import Frame, Level, Unit, World
 from workbench.ir.lower.home.literals import domain_of
-from workbench.ir.lower.home.manual_commands import manual_commands
+from workbench.ir.lower.home.manual_commands import manual_commands, manual_starts
 from workbench.ir.lower.home.sequences import sequence
 from workbench.ir.lower.home.undisclosed import with_undisclosed_entities
 from workbench.ir.lower.home.world_rules import followers, world_rules
@@ -63,6 +63,7 @@ def fresh_expansion(project: Project) -> ExpandedHome:
         if rule.id not in expansions and "turn_on" in world.commanded.get(rule.entity, ())
     ]:
         expansions |= {rule.id: AutomationExpansion(rule, world) for rule in woken}
+    manual += [AutomationExpansion(rule, world) for rule in list(manual_starts(world, World(project, sequence)))]
     updates = [AutomationExpansion(rule, world) for rule in project.home.updates]
     properties = tuple(_property(claim, world) for claim in project.properties)
     for rule in project.rules:

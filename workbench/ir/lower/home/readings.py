@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from workbench.ir.lower.home.clock_uses import moments_of
 from workbench.ir.lower.home.comparisons import compare, contains
 from workbench.ir.lower.home.entities import Entities
 from workbench.ir.lower.home.evaluation import finite
@@ -34,7 +35,7 @@ from workbench.ir.lower.home.symbols import (
     truth,
 )
 from workbench.ir.lower.home.templates import Rendered, render
-from workbench.model.events import SINCE_SUNRISE, SINCE_SUNSET
+from workbench.model.events import SINCE_SUNRISE, SINCE_SUNSET, Trigger
 from workbench.model.expressions import TRUE, Compare, Expr, Unknown, Var, all_of, any_of, constant, negation
 
 SUN = state_of("sun.sun")
@@ -113,7 +114,7 @@ class Readings:
         reading = self.of(var)
         if var.owner in changed and (domain_of(var.owner), var.name) in LEVELS and self.is_stored(var):
             return self._level(var)
-        if not changed or var.name != STATE or self._sources_of(var.owner).isdisjoint(changed):
+        if not changed or var.name != STATE or self.sources_of(var.owner).isdisjoint(changed):
             return reading
         lags = Unknown(f"whether {var.owner} has caught up with the step before")
         definition = self.definition(var.owner)
@@ -133,7 +134,7 @@ class Readings:
             )
         )
 
-    def _sources_of(self, entity: str) -> set[str]:
+    def sources_of(self, entity: str) -> set[str]:
         """The entities that a group or a template entity follows, at any depth."""
         known, found, pending = self.entities[entity], set[str](), [entity]
         while pending and (known.members or known.is_template):
@@ -177,6 +178,14 @@ class Readings:
             return None
         rendered = render(attributes[var.name], _EntityScope(self, entity, settings.get("variables")))
         return rendered._replace(reads=(*rendered.reads, *mentioned_in(str(attributes[var.name]))))
+
+    def moments_of(self, var: Var) -> list[Trigger]:
+        """The moments at which the clock alone can change a template entity's state or attribute."""
+        settings = self.entities.settings(var.owner) if self.entities[var.owner].is_template else {}
+        templates = settings if var.name == STATE else settings.get("attributes")
+        if not isinstance(templates, dict) or var.name not in templates:
+            return []
+        return moments_of(templates[var.name], _EntityScope(self, var.owner, settings.get("variables")))
 
     def spelt_out(self, symbol: Symbol) -> Symbol:
         """For use as a name: each state whose few values are known becomes a case for each of them."""

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from workbench.ir.lower.home import purposes
+from workbench.ir.lower.home.clock_uses import moments_of
 from workbench.ir.lower.home.commands import TIMER_UPDATED
 from workbench.ir.lower.home.comparisons import compare, contains
 from workbench.ir.lower.home.conditions import evaluate, is_entity_limit, numeric_value, unless, within_range
@@ -30,6 +31,7 @@ from workbench.ir.lower.home.literals import (
     time_of_day,
     value_of,
 )
+from workbench.ir.lower.home.moments import offset_in, time_sources
 from workbench.ir.lower.home.readings import CLOCK_SENSOR, SUN, mentioned_in, result_as_truth
 from workbench.ir.lower.home.symbols import (
     OPAQUE,
@@ -59,6 +61,7 @@ from workbench.model.events import (
     Trigger,
     event_data,
     is_run_local,
+    trigger_variables,
 )
 from workbench.model.expressions import (
     FALSE,
@@ -183,11 +186,15 @@ def _of_template(text: str, hold: Hold, frame: Frame) -> list[TriggerSource]:
             return _as_one([Change(state_of(each), hold=hold) for each in fitting], name)
 
         sources += [TriggerSource([], {"platform": "template"}, guard, unnamed)] if patterns else []
+        # Its own test already follows the parts of the calendar that are in it.
+        ticks = [each for each in moments_of(text, frame) if not set(trigger_variables([each])) & {*variables_in(test)}]
+        if ticks:
+            by_clock = Change(frame.world.ages.as_last_rendered(name, ticks), target=(TRUE,), hold=hold)
+            sources.append(TriggerSource([by_clock], {"platform": "template"}, guard))
         if "sensor.time" in entities or "now()" in text:  # It may compare the clock with a time that someone has set.
-            settable = [each for each in entities if domain_of(each) == "input_datetime"]
-            sources += [
-                each._replace(guard=guard) for each in event_sources("time", {"at": settable}, frame) if settable
-            ]
+            for entity in (each for each in entities if domain_of(each) == "input_datetime"):
+                timed = time_sources(entity, 0, frame.world)
+                sources += (each._replace(facts=facts, guard=all_of((guard, each.guard))) for each in timed)
     return sources
 
 
@@ -448,8 +455,7 @@ def _entity_trigger(
             return zone(entity, name == "entered")
         if kind in ("calendar.event_started", "calendar.event_ended"):
             moment = {"entity_id": entity, "event": "start" if name == "event_started" else "end"}
-            offset = seconds_in(item.get("offset") or 0) * (-1 if item.get("offset_type") == "before" else 1)
-            return event_sources("calendar", moment | {"offset": int(offset)}, frame)
+            return event_sources("calendar", moment | {"offset": offset_in(item)}, frame)
         if kind in ("event.received", "scene.activated", "button.pressed"):
             return _of_uses(entity, as_list(item.get("event_type")))
         if family == "timer" and name in _TIMER_EVENTS and hold == 0:

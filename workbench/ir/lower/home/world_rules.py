@@ -21,6 +21,7 @@ from workbench.ir.lower.home.entities import HELPER_DOMAINS
 from workbench.ir.lower.home.frames import World
 from workbench.ir.lower.home.intermediate_steps import by_cases, core_steps
 from workbench.ir.lower.home.literals import OFF, ON, STATE, Malformed, domain_of, seconds_in, state_of
+from workbench.ir.lower.home.moments import offset_rules
 from workbench.ir.lower.home.readings import LAST_LEVEL, LEVELS, is_running
 from workbench.ir.lower.home.scripts import IDLE
 from workbench.ir.lower.home.symbols import arms_of, is_sure
@@ -53,8 +54,13 @@ def followers(world: World) -> list[Rule]:
         if var not in sources and readings.is_stored(var) and (definition := readings.definition_of(var)):
             sources[var] = [leaf for each in definition.reads for leaf in _stored_behind(each, world) if leaf != var]
             needed += sources[var]
-    changing, watched = set(links.written), set(links.watched)
-    linked: dict[Var, list[Var]] = {}
+    watched = set(links.watched)
+    noticed = [var for var in sources if var in watched]
+    for var in noticed:
+        noticed += (each for each in sources[var] if each in sources and each not in noticed)
+    ticks = {var: moments for var in noticed if (moments := readings.moments_of(var))}
+    changing = {*links.written, *ticks}
+    linked: dict[Var, list[Var]] = {var: [] for var in ticks}
     while True:
         # A source matters if a rule changes it, or if one outside change can start rules through both.
         shared = [each for var in sources if var in watched for each in sources[var]]
@@ -74,7 +80,7 @@ def followers(world: World) -> list[Rule]:
             break
         linked |= fresh
         changing.update(fresh)
-    rules = [_follower(var, each, world) for var, each in linked.items()]
+    rules = [_follower(var, (*map(Change, each), *ticks.get(var, ())), world) for var, each in linked.items()]
     for rule in rules:
         links.add_triggers(rule.on)
         links.add_pieces(rule.then)
@@ -89,12 +95,11 @@ def _stored_behind(var: Var, world: World) -> list[Var]:
     return [leaf for each in definition.reads for leaf in _stored_behind(each, world)] if definition else [var]
 
 
-def _follower(var: Var, sources: list[Var], world: World) -> Rule:
+def _follower(var: Var, on: tuple[Trigger, ...], world: World) -> Rule:
     definition, settings = world.readings.definition_of(var), world.entities.settings(var.owner)
     assert definition
     name = f"the template of {var.owner}"
     steps = core_steps(by_cases(definition.value, lambda each: [Write(var, expression_of(each, var, name))]))
-    on: tuple[Trigger, ...] = tuple(map(Change, sources))
     if var.name == STATE and (settings.get("delay_on") or settings.get("delay_off")):
         is_on = compare("==", definition.value, "on")
         if all(is_sure(test) for test, _ in arms_of(definition.value)):
@@ -127,6 +132,7 @@ def world_rules(world: World) -> Iterator[Rule]:
             Branch(Compare("==", event_data(STATE), each), _arrival(entity, each), implied=True) for each in wanted
         )
         yield Rule(entity, then=steps, on=(Event(report_event(entity)),), mode="restart", passive=True)
+    yield from offset_rules(world)
     yield from (_journey(var) for var in sorted(links.watched) if travels(var, world) and _is_sent(var, world))
     watched: dict[str, list[Var]] = defaultdict(list)
     for var in sorted(links.watched):

@@ -1,0 +1,23 @@
+"""What the verdict on a home assumes, beyond what it does for any automation."""
+
+from collections.abc import Iterator
+
+from workbench.ir.lower.home.clock_uses import READS_CLOCK
+from workbench.ir.lower.home.literals import domain_of
+from workbench.ir.lower.home.moments import is_moment
+from workbench.model.expressions import Unknown, walk
+from workbench.model.footprints import rule_expressions, triggers_of
+from workbench.model.project import Project
+
+
+def home_assumptions(authored: Project, core: Project) -> Iterator[str]:
+    if not core.home.is_expanded:
+        return
+    yield "No automation runs between two steps of another, unless that one waits."
+    nodes = (node for rule in core.rules for each in rule_expressions(rule) for node in walk(each))
+    if any(is_moment(each) for rule in core.rules for each in triggers_of(rule)) or any(
+        isinstance(node, Unknown) and READS_CLOCK.search(node.text) for node in nodes
+    ):
+        yield "A time that is read from an entity, a calendar or the sun meets another only if the files say so."
+    if authored.home.scripts or "scene" in map(domain_of, authored.home.entities):
+        yield "A script or scene is not started by hand if the files call it, or if it has a call that is not known."
