@@ -22,6 +22,7 @@ MOST_CHANGES = 20_000
 HELPERS = ("input_boolean", "input_number", "input_select", "input_text", "counter", "timer")
 CONFIGURED = (
     *(*HELPERS, "input_button", "schedule", "binary_sensor"),
+    *("input_datetime", "sun", "climate"),
     *("group", "template", "scene", "script", "automation"),
 )
 
@@ -79,6 +80,7 @@ from homeassistant.components.automation import config as automation_config  # n
 from homeassistant.components.script import config as script_config  # noqa: E402
 from homeassistant.components.timer import entity as timer_entity  # noqa: E402
 from homeassistant.helpers import event as events  # noqa: E402
+from homeassistant.helpers import sun  # noqa: E402
 from homeassistant.setup import async_setup_component  # noqa: E402
 from homeassistant.util import yaml  # noqa: E402
 
@@ -212,10 +214,14 @@ class Home:
         self.devices = {}
         if not announced:
             hass.set_state(core.CoreState.running)
+        for name, text in self.job.get("files", {}).items():
+            (path := Path(self.folder, name)).parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, encoding="utf-8")
         config = await load(hass, self.job["yaml"])
+        hass.config.latitude, hass.config.longitude = 0, self.job.get("longitude", 0)
         assert await async_setup_component(hass, "homeassistant", {})
         hass.services.async_register("notify", "phone", core.callback(lambda call: None))
-        for domain in (*DEVICES, *HELPERS):
+        for domain in (*DEVICES, *HELPERS, "zone"):
             if domain in config or any(entity.startswith(f"{domain}.") for entity in states):
                 assert await async_setup_component(hass, domain, config)
         for entity, state in states.items():
@@ -266,10 +272,17 @@ class Home:
                 "timer": ("start" if state == "active" else "cancel", {}),
             }.get(domain, ("set_value", {"value": state}))
             await self.hass.services.async_call(domain, action, {"entity_id": entity, **data}, blocking=True)
+        elif domain == "person":
+            zones = [
+                each.entity_id for each in self.hass.states.async_all("zone") if state in (each.name, each.object_id)
+            ]
+            self.hass.states.async_set(entity, state, {"in_zones": zones})
         else:
             kind = self.job.get("classes", {}).get(entity)
             attributes = kind and {"device_class": kind, "is_closed": state == "closed", "supported_features": 63}
-            self.hass.states.async_set(entity, state, attributes)
+            self.hass.states.async_set(
+                entity, state, (attributes or {}) | self.job.get("attributes", {}).get(entity, {})
+            )
 
     async def play(self):
         await self.start(self.job["start"], announced=False)
@@ -279,6 +292,8 @@ class Home:
                 await self.put(*what)
             elif kind == "event":
                 self.hass.bus.async_fire(*what)
+            elif kind == "call":
+                await self.hass.services.async_call(*what[0].split("."), *what[1:])
             elif kind == "restart":
                 states = {entity: self.hass.states.get(entity).state for entity in self.job["start"]}
                 await self.stop()
@@ -287,6 +302,10 @@ class Home:
         result = {
             "changes": list(self.changes),
             "end": {each.entity_id: each.state for each in self.hass.states.async_all()},
+            "sun": {  # How long after the start each comes, on that day.
+                each: round(sun.get_astral_event_date(self.hass, each, wall_date()).timestamp() - Clock.epoch, 3)
+                for each in ("sunrise", "sunset")
+            },
         }
         await self.stop()
         return result

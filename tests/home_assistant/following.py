@@ -7,6 +7,7 @@ from typing import NamedTuple
 from tests.home_assistant.playing import scenario_of, text_of, value_of
 from workbench.engine.simulation import first_run
 from workbench.engine.traces.replay import ConcreteRun
+from workbench.ir.lower.calendar import READINGS
 from workbench.ir.lower.expansion import expanded
 from workbench.ir.lower.home.literals import state_of
 from workbench.model.footprints import writes
@@ -15,6 +16,7 @@ from workbench.model.traces import Move, Scenario
 TOLERANCE = Fraction(4, 10_000)
 MOST_STATES = 3000
 MOST_OPEN = 6
+MOST_RUNS = 12  # That are followed side by side. Leaving some out can only make a difference, and never hide one.
 
 
 class Outcome(NamedTuple):
@@ -22,11 +24,13 @@ class Outcome(NamedTuple):
     is_exact: bool  # Every run of the model does.
 
 
-def followed(project, job, changes, watched):
-    """`changes` are those that Home Assistant made, and `watched` has the entities to compare."""
+def followed(project, job, result, watched):
+    """`result` is what the driver made of the job, and `watched` has the entities to compare."""
+    changes = result["changes"]
     scenario, moments = scenario_of(job), [Fraction(str(each[0])) for each in changes]
     speeds = [(state_of(each, "percentage"), value_of("0")) for each in job["start"] if each.startswith("fan.")]
-    start = first_run(expanded(project), Scenario((*scenario.start, *speeds)))
+    sun = [(READINGS[origin], value_of(str(-moment))) for origin, moment in result["sun"].items()]
+    start = first_run(expanded(project), Scenario((*scenario.start, *speeds, *sun)))
     start = ConcreteRun(start.semantics, start.trace().scenario, narrated=False)
     if not any(rule.countdown for rule in start.network.project.rules):  # No rule can tell that the timer runs out.
         watched = [each for each in watched if not each.startswith("timer.")]
@@ -37,7 +41,7 @@ def followed(project, job, changes, watched):
     # An entity that follows others is an input, if no rule can tell when it does so.
     written = {var for rule in start.network.project.rules for var in writes(rule)}
     for moment, (_, entity, state) in zip(moments, changes, strict=True):
-        if entity in job["computed"] and state_of(entity) not in written and start.value_of(state_of(entity)):
+        if entity in job.get("computed", ()) and state_of(entity) not in written and start.value_of(state_of(entity)):
             outside[moment] = [*outside.get(moment, ()), Move("input", values=((state_of(entity), value_of(state)),))]
     seen = sorted({moment for moment, each in zip(moments, changes, strict=True) if each[1] in watched} | {*outside})
 
@@ -57,6 +61,7 @@ def followed(project, job, changes, watched):
             ends = [end for run in early for end in _next_instant(run, moment, tuple(outside.get(moment, ())))]
             fitting = [end for end in ends if not differences(end)]
             runs = list({(run.time, run.store): run for run in runs + fitting if run not in early}.values())
+            runs, is_exact = runs[:MOST_RUNS], is_exact and len(runs) <= MOST_RUNS
             is_exact = is_exact and len(fitting) == len(ends)
             if not runs:
                 closest = min(ends, key=lambda end: len(differences(end)))

@@ -4,8 +4,9 @@ The first automation and its scripts write the outputs. The others react to thos
 one step in our model, so the others do not test what the first may be in the middle of changing.
 """
 
+import json
+import re
 from random import Random
-from typing import NamedTuple
 
 ON_OFF = ("on", "off")
 INPUTS = {
@@ -13,6 +14,7 @@ INPUTS = {
     "binary_sensor.b": ON_OFF,
     "sensor.t": ("5", "10", "15.5", "25", "unavailable"),
     "input_select.mode": ("day", "night", "away"),
+    "person.p": ("home", "not_home", "Work", "The Gym"),
 }
 OUTPUTS = {
     "light.x": "off",
@@ -77,6 +79,9 @@ FIXTURES = {
             "sensor": [{"name": "Last", "state": "{{ states('input_select.mode') }}"}],
         },
     ],
+    "sun": {},
+    "zone": [{"name": name, "latitude": 10 + at, "longitude": 10} for at, name in enumerate(("Work", "The Gym"))],
+    "homeassistant": {"latitude": 0, "longitude": 0},
     "scene": [{"name": "Dusk", "entities": {"light.x": "on", "switch.s": "off", "input_select.o": "blue"}}],
 }
 ASK = {
@@ -88,6 +93,9 @@ ASK = {
 COMPUTED = ("binary_sensor.settled", "sensor.last", "sensor.double")  # Only Home Assistant sets their states.
 FAILING = "{{ states('sensor.t') | float }}"  # While the sensor is unavailable.
 START_TIME = 7 * 3600 + 20
+LONGITUDE = -15  # On the equator, the sun rises there at about 07:02.
+ZONES = ("zone.home", "zone.work", "zone.the_gym")
+THERMOMETER = {"sensor.t": {"device_class": "temperature", "unit_of_measurement": "°C"}}
 TESTS = (
     "is_state('binary_sensor.b', 'on')",
     "states('binary_sensor.a') != 'off'",
@@ -125,6 +133,8 @@ TESTS = (
     "repeat is defined and repeat.index == 2",
     "answer is defined and answer.word == 'on'",
     "v == 'on'",
+    "is_state('sun.sun', 'above_horizon')",
+    "is_state('person.p', 'Work')",
 )
 TRIGGER_TESTS = (
     "trigger.id == 'first'",
@@ -138,12 +148,6 @@ TRIGGER_TESTS = (
     "trigger.idx == '1'",
     "given is defined and given == 'on'",
 )
-
-
-class Play(NamedTuple):
-    configuration: dict
-    start: dict
-    moves: list
 
 
 def call(action, entity, **data):
@@ -172,6 +176,13 @@ class Generator:
             {"seconds": f"{{{{ {whole} }}}}", "milliseconds": part},
         )
 
+    def threshold(self):
+        low, high = ({"number": each, "unit_of_measurement": "°C"} for each in (10, 20))
+        return self.pick(
+            {"type": self.pick("above", "below"), "value": low},
+            {"type": self.pick("between", "outside"), "value_min": low, "value_max": high},
+        )
+
     def trigger(self, source):
         extras = self.pick({"variables": {"given": "{{ states('binary_sensor.b') }}"}}, {"enabled": False}, *[{}] * 12)
         return self.bare_trigger(source) | extras
@@ -189,7 +200,21 @@ class Generator:
                 {"trigger": "template", "value_template": "{{ now().hour == 7 and now().minute == 2 }}"},
                 {"trigger": "time_pattern", "minutes": self.pick("/5", "/2", 3)},
             )
+        if source == "sun":
+            return self.pick(
+                {"trigger": "sun", "event": "sunrise", **self.sometimes(offset=self.pick("-00:01:10", 45))},
+                {"trigger": "sun.sunrise", "options": {"offset": 30, "offset_type": self.pick("before", "after")}},
+                {"trigger": "sun", "event": "sunset"},
+                {"trigger": "state", "entity_id": "sun.sun", "to": "above_horizon", **hold},
+            )
+        if source == "person.p" and self.random.random() < 0.8:
+            zone, kind = {"zone": self.pick(*ZONES)}, self.pick("zone.entered", "zone.left")
+            return self.pick(
+                {"trigger": "zone", "entity_id": source, **zone, "event": self.pick("enter", "leave")},
+                {"trigger": kind, "target": {"entity_id": source}, "options": zone | self.sometimes(**{"for": 7})},
+            )
         if source == "sensor.t":
+            measuring = {"target": {"entity_id": source}, "options": {"threshold": self.threshold()}}
             limits = self.pick({"above": 10}, {"below": 10}, {"above": 5, "below": 20})
             halved = {"value_template": "{{ state.state | float(0) / 2 }}"}
             return self.pick(
@@ -198,6 +223,7 @@ class Generator:
                 {"trigger": "numeric_state", "entity_id": "sensor.double", "above": 25, **hold},
                 {"trigger": "template", "value_template": "{{ states('sensor.t') | float(0) > 12 }}", **hold},
                 {"trigger": "template", "value_template": "{{ states('sensor.t') | float > 12 }}", **hold},
+                {"trigger": self.pick("temperature.crossed_threshold", "temperature.changed"), **measuring},
                 {"trigger": "state", "entity_id": "binary_sensor.warm", "to": self.pick(*ON_OFF), **hold},
             )
         first, second = self.random.sample(sorted(set(INPUTS[source])), 2)
@@ -259,6 +285,30 @@ class Generator:
                 "target": {"entity_id": ["light.x", "light.y"]},
                 "options": {"behavior": self.pick("any", "all")},
             },
+            {
+                "condition": self.pick("motion.is_detected", "motion.is_not_detected"),
+                "target": {"entity_id": ["binary_sensor.a", "binary_sensor.b"]},
+                "options": {"behavior": self.pick("any", "all")},
+            },
+            {
+                "condition": "temperature.is_value",
+                "target": {"entity_id": "sensor.t"},
+                "options": {"threshold": self.threshold(), "behavior": self.pick("any", "all")},
+            },
+            {
+                "condition": "select.is_option_selected",
+                "target": {"entity_id": "input_select.mode"},
+                "options": {"option": ["day", "away"]},
+            },
+            {"condition": "zone", "entity_id": "person.p", "zone": self.pick(*ZONES, ZONES[:2])},
+            {
+                "condition": self.pick("zone.in_zone", "zone.not_in_zone"),
+                "target": {"entity_id": "person.p"},
+                "options": {"zone": self.pick(*ZONES)},
+            },
+            {"condition": "sun", "after": "sunrise", **self.sometimes(after_offset=self.pick(-40, "00:01:05"))},
+            {"condition": "sun", "before": "sunrise", **self.sometimes(after="sunset", before_offset=50)},
+            {"condition": self.pick("sun.is_up", "sun.is_set")},
         )
         other = self.pick(*others)
         chosen = self.pick(state, state, number, template, template, other, other, junction if depth < 2 else state)
@@ -410,6 +460,7 @@ class Generator:
             {"trigger": "switch.turned_on", "target": {"entity_id": ["switch.s", "input_boolean.f"]}},
             {"trigger": "event", "event_type": "script_started"},
             {"trigger": "event", "event_type": "call_service", "event_data": {"domain": "lock"}},
+            {"trigger": "event", "event_type": "call_service", "event_data": {"domain": "cover", "service": "toggle"}},
         )
         told = call("input_text.set_value", "input_text.told", value="{{ trigger.platform }}")
         steps = [call("counter.increment", "counter.heard"), *[told] * self.pick(0, 1)]
@@ -429,11 +480,32 @@ class Generator:
             "actions": self.pick([count], [count, {"delay": self.duration()}, count]),
         }
 
+    def from_blueprint(self, item, domain):
+        """A use of a blueprint that has some parts of the item as inputs, and that blueprint's path and text."""
+        declared, given = {}, {}
+
+        def with_inputs(part):
+            if self.random.random() < 0.1:
+                name = f"i{len(declared)}"
+                declared[name] = self.pick({"default": part}, {"default": "replaced"}, {})
+                given.update({} if declared[name].get("default") is part else {name: part})
+                return f"!input {name}"
+            if isinstance(part, dict):
+                return {key: with_inputs(each) for key, each in part.items()}
+            return [with_inputs(each) for each in part] if isinstance(part, list) else part
+
+        own = {key: item[key] for key in ("id", "alias", "mode") if key in item}
+        body = {key: with_inputs(each) for key, each in item.items() if key not in own}
+        header = {"name": "made", "domain": domain, "input": self.pick(declared, {"section": {"input": declared}})}
+        text = re.sub(r'"(!input \w+)"', r"\1 ", json.dumps({"blueprint": header, "mode": "single", **body}))
+        return own | {"use_blueprint": {"path": "made.yaml", "input": given}}, {f"blueprints/{domain}/made.yaml": text}
+
     def play(self):
+        """A job for the driver."""
         mode = self.pick("single", "single", "restart", "queued", "parallel")
         script = {"mode": self.pick("single", "restart", "queued", "parallel"), "sequence": self.steps(1)}
         self.tests, self.may_call = TESTS + TRIGGER_TESTS, True
-        source = self.pick(*[*INPUTS][1:], "event", "event", "clock")
+        source = self.pick(*[*INPUTS][1:], "event", "event", "clock", "sun")
         triggers = [self.trigger(source), self.trigger("binary_sensor.a")]
         main = {
             "id": "main",
@@ -460,9 +532,26 @@ class Generator:
                     ),
                 ]
             )
+        files = {}
+        if self.random.random() < 0.3:
+            (main, first), (script, second) = (
+                self.from_blueprint(main, "automation"),
+                self.from_blueprint(script, "script"),
+            )
+            files = first | second
         automations = [main, self.follower(), self.listener(), self.other()]
         configuration = FIXTURES | {"script": {"s": script, "ask": ASK}, "automation": automations}
         start |= OUTPUTS | {"automation.other": "on" if automations[-1].get("initial_state", True) else "off"}
         start |= {"binary_sensor.settled": "off", "sensor.last": "unknown", "binary_sensor.b": "off"}
         start |= {"sensor.double": str(2.0 * float(start["sensor.t"]))}
-        return Play(configuration, start, [*moves, [round(now + 60, 3), "end"]])
+        return {
+            "yaml": json.dumps(configuration),
+            "files": files,
+            "start": start,
+            "moves": [*moves, [round(now + 60, 3), "end"]],
+            "time": START_TIME,
+            "longitude": LONGITUDE,
+            "computed": COMPUTED,
+            "classes": dict.fromkeys(("binary_sensor.a", "binary_sensor.b"), "motion"),
+            "attributes": THERMOMETER,
+        }

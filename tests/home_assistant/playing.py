@@ -22,8 +22,10 @@ def text_of(value):
     return str(float(value.data)) if value.is_number else str(value.data)
 
 
-def imported(text, folder):
-    (folder / "configuration.yaml").write_text(text)
+def imported(text, folder, files=()):
+    for name, each in {"configuration.yaml": text, **dict(files)}.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(each)
     return registry.read([folder / "configuration.yaml"]).project
 
 

@@ -171,8 +171,25 @@ HOMES = {
         )
     },
 }
-# In these random homes a run lets another task in between two of its steps, which the model does only at a wait.
-INTERLEAVED = {137}
+BOTH_ON, COUNT = call("light.turn_on", ["light.x", "light.y"]), call("counter.increment", "counter.c")
+DIM, UPDATED = call("light.turn_on", "light.x", brightness=9), {"trigger": "state", "entity_id": "light.x"}
+# What these do depends on an order that the model leaves open.
+OPEN_HOMES = {
+    "a script is stopped halfway": ({"script": script(BOTH_ON, FLIP)}, on("p", START, STOP)),
+    "a caller overtakes its script": ({"script": script(call("light.turn_on", "all"))}, on("p", START, OFF)),
+    "a light is switched on with one update": (
+        {},
+        on("p", ON),
+        on("q", OFF),
+        on(UPDATED, COUNT, conditions="{{ state_attr('light.x', 'brightness') != 7 }}"),
+    ),
+    "a brightness comes back": ({}, on("p", OFF, DIM), on(UPDATED | {"attribute": "brightness"}, COUNT)),
+    "a generic call is passed on once for each domain": (
+        {},
+        on("p", call("homeassistant.toggle", ["light.x", "light.y", "switch.x"])),
+        on({"trigger": "event", "event_type": "call_service", "event_data": {"domain": "light"}}, COUNT),
+    ),
+}
 EVENTS = "qqppqqpppqpqq"
 
 
@@ -191,19 +208,13 @@ def differences(jobs, watched, in_home_assistant, pool, folder):
 
 @pytest.mark.parametrize("first", range(0, 150 * EFFORT, 75))
 def test_random_homes(first, in_home_assistant, tmp_path):
-    plays = {seed: homes.Generator(seed).play() for seed in range(first, first + 75)}
-    common = {"time": homes.START_TIME, "computed": homes.COMPUTED}
-    jobs = {
-        seed: {"yaml": json.dumps(configuration), "start": start, "moves": moves, **common}
-        for seed, (configuration, start, moves) in plays.items()
-    }
+    jobs = {seed: homes.Generator(seed).play() for seed in range(first, first + 75)}
     results = in_home_assistant(list(jobs.values()))
     outcomes = {
-        seed: followed(imported(job["yaml"], tmp_path), job, result["changes"], homes.OUTPUTS)
+        seed: followed(imported(job["yaml"], tmp_path, job["files"]), job, result, homes.OUTPUTS)
         for (seed, job), result in zip(jobs.items(), results, strict=True)
     }
-    different = {seed: each.difference for seed, each in outcomes.items() if each.difference}
-    assert different.keys() == INTERLEAVED & jobs.keys(), different
+    assert {seed: each.difference for seed, each in outcomes.items() if each.difference} == {}
     assert sum(each.is_exact for each in outcomes.values()) > 0.85 * len(jobs)
     assert sum(change[1] in homes.OUTPUTS for each in results for change in each["changes"]) > 2 * len(jobs)
 
@@ -224,6 +235,18 @@ def test_scripts_timers_and_waits(in_home_assistant, pool, tmp_path):
     assert changes > len(jobs)
 
 
+def test_runs_that_give_way(in_home_assistant, tmp_path):
+    start = {"light.x": "off", "light.y": "off", "switch.x": "off", "counter.c": "0"}
+    moves = [[10 * index, "event", name] for index, name in enumerate("ppqp", 1)] + [[99, "end"]]
+    jobs = {
+        name: {"yaml": json.dumps(rest | {"counter": {"c": {}}, "automation": items}), "start": start, "moves": moves}
+        for name, (rest, *items) in OPEN_HOMES.items()
+    }
+    watched = ("light.x", "switch.x", "counter.c")
+    for (name, job), result in zip(jobs.items(), in_home_assistant(list(jobs.values())), strict=True):
+        assert followed(imported(job["yaml"], tmp_path), job, result, watched).difference == "", name
+
+
 def states_of(domain):
     edges = [each for (_, owner), edge in purposes.TRIGGERS.items() if owner == domain for each in edge]
     tested = [each for (_, owner), each in purposes.CONDITIONS.items() if owner == domain]
@@ -235,7 +258,9 @@ def moments_of_runs(cases, in_home_assistant):
     classes, automations, moves = {}, [], []
     for serial, (kind, domain, states, rest) in enumerate(cases):
         family, _, name = kind.partition(".")
-        device_class = {"illuminance": "light", "cover": name.partition("_")[0]}.get(family, family)
+        word = name.removeprefix("is_").partition("_")[0]
+        special = {"illuminance": "light", "cover": word, "air_quality": "carbon_monoxide" if word == "co" else word}
+        device_class = "battery_charging" if "charging" in name else special.get(family, family)
         entity = f"{domain}.e{serial}"
         classes[entity] = "garage" if (family, domain) == ("garage_door", "cover") else device_class
         automations.append(rest({"entity_id": entity}) | {"actions": call("counter.increment", f"counter.c{serial}")})

@@ -10,9 +10,11 @@ from tests.oracles.automations import random_project
 from workbench.formats import project_file, registry
 from workbench.formats.home_assistant.export import rule_text
 from workbench.ir.lower.expansion import expanded
+from workbench.ir.lower.home.symbols import is_sure
 from workbench.language.parsing import parse_condition, parse_steps, parse_triggers
 from workbench.language.printing import show, show_steps, show_triggers
 from workbench.model import edits
+from workbench.model.expressions import all_of, conjuncts
 from workbench.model.problems import ProblemsError
 from workbench.model.project import Project
 from workbench.model.refs import Ref
@@ -198,7 +200,8 @@ def assert_reads_back(drawn, again):
     ]
     enabled = replace(again, rules=tuple(replace(each, enabled=True) for each in again.rules))
     for before, after in zip(drawn.rules, expanded(enabled).rules, strict=False):
-        assert (after.on, after.when) == (tuple(replace(each, id="") for each in before.on), before.when)
+        assert [replace(each, id="") for each in after.on] == [replace(each, id="") for each in before.on]
+        assert all_of(filter(is_sure, conjuncts(after.when))) == before.when
         made = iter(flatten(after.then))
         assert all(step in made for step in flatten(before.then) if isinstance(step, Write))
 

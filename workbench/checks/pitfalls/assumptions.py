@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from workbench.ir.lower.home.clock_uses import READS_CLOCK
 from workbench.ir.lower.home.literals import domain_of
 from workbench.ir.lower.home.moments import is_moment
-from workbench.model.expressions import Unknown, walk
+from workbench.model.events import HomeTrigger
+from workbench.model.expressions import HomeCondition, Unknown, walk
 from workbench.model.footprints import rule_expressions, triggers_of
 from workbench.model.project import Project
+from workbench.model.rules import Rule
 
 
 def home_assumptions(authored: Project, core: Project) -> Iterator[str]:
@@ -19,5 +21,12 @@ def home_assumptions(authored: Project, core: Project) -> Iterator[str]:
         isinstance(node, Unknown) and READS_CLOCK.search(node.text) for node in nodes
     ):
         yield "A time that is read from an entity, a calendar or the sun meets another only if the files say so."
+    if any("unit_of_measurement" in each for rule in authored.authored for each in _settings_in(rule)):
+        yield "A threshold is given in the unit that its entity reports in."
     if authored.home.scripts or "scene" in map(domain_of, authored.home.entities):
         yield "A script or scene is not started by hand if the files call it, or if it has a call that is not known."
+
+
+def _settings_in(rule: Rule) -> Iterator[str]:
+    yield from (each.settings for each in triggers_of(rule) if isinstance(each, HomeTrigger))
+    yield from (node.text for each in rule_expressions(rule) for node in walk(each) if isinstance(node, HomeCondition))

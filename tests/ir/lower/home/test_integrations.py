@@ -121,3 +121,13 @@ def test_a_home_refuses_an_entity_without_its_state(tmp_path):
 def test_a_run_races_with_a_script_that_it_does_not_wait_for(start, status, pool, tmp_path):
     text = script(call("light.turn_off", "[light.hall, light.yard]")) + automation(BUTTON, f"{start}, {ON}")
     assert verified(text, pool, tmp_path).status == status
+
+
+@pytest.mark.parametrize("target", ["all", "light.g"])
+def test_so_it_does_if_one_name_stands_for_several_entities(target, pool, tmp_path):
+    home = "light: {platform: group, name: g, entities: [light.hall, light.yard]}\n"
+    steps = (
+        f"{{if: \"{{{{ is_state('sun.sun', 'above_horizon') }}}}\", then: {call('script.turn_on', 'script.s')}}}, {ON}"
+    )
+    text = home + script(call("light.turn_off", target)) + automation(BUTTON, steps)
+    assert verified(text, pool, tmp_path).status == "unverified"

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from workbench.ir.lower.home.conditions import evaluate
 from workbench.ir.lower.home.frames import EVERYTHING, Frame, Level, Point, TriggerSource, Unit, World, given_source
 from workbench.ir.lower.home.intermediate_steps import Piece, is_set
+from workbench.ir.lower.home.levels import is_own_update
 from workbench.ir.lower.home.literals import OFF, ON, Malformed, state_of
 from workbench.ir.lower.home.scripts import ScriptCall, announcing, cancelling, stopping
 from workbench.ir.lower.home.symbols import UNDEFINED, StateObject, cases
@@ -52,7 +53,7 @@ class AutomationExpansion:
         for source in self._sources:
             triggers = [*source.triggers, *source.further()]
             on += (replace(each, id=source.id) for each in triggers)
-            guard = source.guard
+            guard = all_of((source.guard, is_own_update(source.triggers, world)))
             if is_switched and (
                 held := [each for each in triggers if isinstance(each, Change | Becomes) and each.hold != 0]
             ):
@@ -122,7 +123,7 @@ class AutomationExpansion:
         frame.level = frame.script = frame.bottom = level = ScriptCall(frame, rule, rule.entity, frame.level)
         world.callers[rule.entity].append(rule.id)
         body = world.sequence(rule.then, frame)
-        level.waits = self.unit.waits > 0
+        level.has_waits = self.unit.waits > 0
         self.unit.cleanups.append(level.cleanup)
         return [level.around(body)]
 

@@ -15,6 +15,7 @@ from workbench.ir.lower.home.entities import MOMENTARY
 from workbench.ir.lower.home.frames import Frame
 from workbench.ir.lower.home.inertness import is_acting
 from workbench.ir.lower.home.intermediate_steps import Piece, branch, by_cases, is_set
+from workbench.ir.lower.home.levels import after_further_command
 from workbench.ir.lower.home.literals import (
     ENTITY_ID,
     PADDED_NUMBER,
@@ -330,6 +331,8 @@ class _Call:
                 given[key] if splits <= _MAX_SPLITS else OPAQUE,
                 lambda each: self._performed(command._replace(arguments=given | {key: each}), splits),
             )
+        is_repeated = command.entity in frame.unit.changed[frame.unit.settled :]
+        skipped = [after_further_command(command.entity, self._world)] if is_repeated else []
         frame.unit.changed.append(command.entity)
         is_refused = actions.refusal(command)
         error: list[Piece] = []
@@ -339,7 +342,7 @@ class _Call:
             passed = [] if self._step.tolerant else frame.level.leave(ended or frame.bottom)
             is_passed_over = actions.is_passed_over(command)
             error = branch(is_passed_over, passed, [] if is_passed_over == TRUE else frame.level.leave(frame.bottom))
-        return branch(is_refused, error, perform(command, self._world))
+        return branch(is_refused, error, [*perform(command, self._world), *skipped])
 
     def _on_unnamed(self, action: str, what: Unnamed, data: dict[str, Symbol]) -> list[Piece]:
         frame, world, (domain, _, service) = self._frame, self._world, action.partition(".")

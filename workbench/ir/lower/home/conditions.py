@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 from workbench.ir.lower.home import purposes
 from workbench.ir.lower.home.comparisons import compare, contains
 from workbench.ir.lower.home.devices import device_state
+from workbench.ir.lower.home.entities import HELPER_DOMAINS
 from workbench.ir.lower.home.frames import Frame
 from workbench.ir.lower.home.literals import (
+    ABSENT,
     ENTITY_ID,
     STATE,
     Malformed,
@@ -17,6 +19,7 @@ from workbench.ir.lower.home.literals import (
     as_list,
     domain_of,
     entity_ids,
+    is_literal,
     json_object,
     seconds_in,
     state_of,
@@ -42,6 +45,7 @@ from workbench.ir.lower.home.symbols import (
     truth,
 )
 from workbench.ir.lower.home.targets import targets_in
+from workbench.ir.lower.home.thresholds import measure_of, threshold_in
 from workbench.ir.lower.home.times import on_weekdays, sun_window, time_window
 from workbench.language.printing import show
 from workbench.model.events import (
@@ -213,6 +217,8 @@ def _of_kind(item: dict[str, Any], frame: Frame) -> Expr:
         tests = [(each, _entity_test(kind, each, item, frame)) for each in entities] or [("", UNSURE)]
         is_all = item.get("match") != "any"
     lasting = [_lasting(entity, test, item.get("for"), frame) for entity, test in tests]
+    if is_all and "." in kind:  # It passes over the entities that have no state.
+        lasting = [any_of((test, _is_absent(entity, frame))) for (entity, _), test in zip(tests, lasting, strict=True)]
     return all_of(lasting) if is_all else any_of(lasting)
 
 
@@ -228,16 +234,62 @@ def _set_window(item: dict[str, Any]) -> Expr:
 
 
 def _purpose_tests(kind: str, item: dict[str, Any], frame: Frame) -> list[tuple[str, Expr]]:
-    target = frame.render(item.get("target")).value
-    domains, tests = purposes.domains_of(kind), []
+    target = frame.render(purposes.target_of(kind, item)).value
+    domains, tests = purposes.domains_of(kind, item), []
     for what, _ in targets_in(target if isinstance(target, dict) else {}, frame.entities, as_json(target), domains):
         entity = what if isinstance(what, str) else what.stand_in(domains[0])
-        wanted = purposes.device_class_of(kind)
-        if not wanted or frame.entities[entity].device_class in (wanted, ""):
-            for member in frame.entities.members(entity) if domain_of(entity) == "group" else [entity]:
-                states = purposes.CONDITIONS.get((kind, domain_of(member)))
-                tests.append((member, contains(states, frame.reading(state_of(member))) if states else UNSURE))
+        if purposes.is_of_class(kind, entity, frame.entities[entity].device_class):
+            members = frame.entities.members(entity) if domain_of(entity) == "group" else [entity]
+            tests += [(each, _purpose_test(kind, each, item, frame)) for each in members]
     return tests or [("", UNSURE)]
+
+
+def _purpose_test(kind: str, entity: str, item: dict[str, Any], frame: Frame) -> Expr:
+    if states := purposes.CONDITIONS.get((kind, domain_of(entity))):
+        return contains(states, frame.reading(state_of(entity)))
+    if (asked := purposes.asked_of(kind, item)) and is_literal(asked[1]):
+        return contains(asked[1], frame.reading(state_of(entity, asked[0])))
+    if var := measured(kind, entity, item):
+        return meets_threshold(_amount_of(var, frame), kind, item, frame)
+    if kind.startswith("zone.occupancy_"):
+        is_occupied = Compare(">", state_of(entity), constant(0))
+        return negation(is_occupied) if "not" in kind else is_occupied
+    if kind in ("zone.in_zone", "zone.not_in_zone"):
+        is_inside = _in_zone(entity, str(item.get("zone")), frame)
+        return negation(any_of((is_inside, _is_absent(entity, frame)))) if "not" in kind else is_inside
+    return UNSURE
+
+
+def measured(kind: str, entity: str, item: dict[str, Any]) -> Var | None:
+    """What a trigger or condition with a threshold reads of the entity."""
+    measure = measure_of(kind, item)
+    name = measure.properties.get(domain_of(entity)) if measure and is_literal(item["threshold"]) else None
+    return state_of(entity, name) if name else None
+
+
+def meets_threshold(value: Symbol, kind: str, item: dict[str, Any], frame: Frame) -> Expr:
+    (bounds, is_outside), measure = threshold_in(item), measure_of(kind, item)
+    assert measure
+    tests = []
+    for relation, bound in bounds or ((">=", Fraction(0)), ("<", Fraction(0))):
+        limit = frame.reading(state_of(bound)) if isinstance(bound, str) else bound * measure.scale
+        limit = LinearSum(((limit.var, measure.scale),)) if isinstance(limit, Reading) else limit
+        tests.append(_ordered(relation, value, limit) if isinstance(limit, LinearSum | Fraction) else UNSURE)
+    return any_of(tests) if is_outside or not bounds else all_of(tests)
+
+
+def _is_absent(entity: str, frame: Frame) -> Expr:
+    is_helper = domain_of(entity) in HELPER_DOMAINS
+    return FALSE if is_helper or not entity else contains(ABSENT, frame.reading(state_of(entity)))
+
+
+def _in_zone(entity: str, zone: str, frame: Frame) -> Expr:
+    """Someone whose state is the zone's name is in it. Whether they are with another state is an input."""
+    state = frame.reading(state_of(entity))
+    if zone == "zone.home":
+        return compare("==", state, "home")
+    by_name = compare("==", state, frame.entities[zone].name or zone)
+    return any_of((by_name, Compare("==", Var("env", "", f"{entity} in {zone}"), TRUE)))
 
 
 def _entity_test(kind: str, entity: str, item: dict[str, Any], frame: Frame) -> Expr:
@@ -249,10 +301,8 @@ def _entity_test(kind: str, entity: str, item: dict[str, Any], frame: Frame) -> 
         return contains(
             [frame.reading(state_of(each)) if _HELPER.fullmatch(str(each)) else each for each in wanted], value
         )
-    if kind == "zone" and as_list(item.get("zone")) == ["zone.home"]:
-        return compare("==", value, "home")
     if kind == "zone":
-        return any_of(Compare("==", Var("env", "", f"{entity} in {each}"), TRUE) for each in as_list(item.get("zone")))
+        return any_of(_in_zone(entity, str(each), frame) for each in as_list(item.get("zone")))
     return compare("==", value, state) if kind == "device" and (state := device_state(item)) else UNSURE
 
 

@@ -129,7 +129,7 @@ def _event_sources(kind: str, item: dict[str, Any], written: dict[str, Any], fra
         return [event_source(Event(f"homeassistant.{item.get('event')}"), frame)]
     elif kind == "time_pattern":
         triggers, guard = read_pattern(item)
-    elif domain_of(kind) == "sun" and "elevation" not in kind:
+    elif domain_of(kind) == "sun":
         named_kind = f"sun.{str(item.get('event')).lower()}" if kind == "sun" else kind
         return [each._replace(facts={"platform": kind}) for each in sun_sources(named_kind, item, frame.world)]
     elif kind == "tag":

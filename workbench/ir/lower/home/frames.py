@@ -71,6 +71,7 @@ class World:
         self.durations: dict[str, dict[Value, None]] = defaultdict(dict)  # Those that a timer is started with.
         # The triggers for each zone, by who crosses its edge and whether they enter.
         self.crossings: dict[tuple[str, bool], dict[str, list[Trigger]]] = defaultdict(dict)
+        self.skipping: set[Var] = set()  # The levels of the lights and fans that one run commands twice in a row.
         self.moments: dict[tuple[str, str], set[int]] = defaultdict(set)  # The offsets from each, by event and name.
         # For each call of a script, the rule that makes it, or None if it can meet another call by that rule.
         self.callers: dict[str, list[str | None]] = defaultdict(list)
@@ -94,6 +95,18 @@ class World:
 
 
 @dataclass(eq=False)
+class StartedScript:
+    """One start of a script that its caller does not wait for."""
+
+    name: str
+    position: int  # How many entities the caller had acted on by then.
+    pieces: Pieces = ()
+    reached: frozenset[str] = frozenset()
+    gives_way: bool = False  # It has a call at which its caller can go on.
+    is_overtaken: bool = False  # The caller then acts on something that the script does.
+
+
+@dataclass(eq=False)
 class Unit:
     """One rule that is being made: an automation, or a script that starts itself again."""
 
@@ -105,6 +118,7 @@ class Unit:
     gaps: list[Gap] = field(default_factory=list)
     unknowns: list[Gap] = field(default_factory=list)
     relays: dict[str, str] = field(default_factory=dict)  # The event for each script that starts itself again.
+    starts: list[StartedScript] = field(default_factory=list)
     waits: int = 0
     steps: int = 0
     hears_runs: bool = False  # It listens for the runs or calls of other rules.
@@ -189,6 +203,7 @@ class Frame:
     implied: bool = False  # These steps are not in the text of the rule itself.
     stack: tuple[str, ...] = ()  # The scripts that are being written out, outermost first.
     detached: int = 0  # How many of them do not wait for these steps.
+    started: StartedScript | None = None  # The innermost of them that was only started.
     can_overlap: bool = False  # Several runs can be at these steps at once.
     refused: Level | None = None  # What a call that is refused ends, if a caller goes on after such an error.
     is_tolerant: bool = False  # The call that is being read goes on after one.

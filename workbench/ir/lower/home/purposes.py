@@ -1,6 +1,9 @@
 """The triggers and conditions that are named for their purpose, such as `motion.detected`, as tests of a state."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from workbench.ir.lower.home.literals import STATE, as_list, domain_of
+from workbench.ir.lower.home.thresholds import measure_of
 
 _ARMED = ("armed_away", "armed_home", "armed_night", "armed_vacation")
 _ANY_ARMED = (*_ARMED, "armed_custom_bypass")
@@ -13,6 +16,7 @@ _CONTACTS = ("door", "window", "garage_door")
 _OPENINGS = (*_CONTACTS, "gate")
 _COVERS = ("awning", "blind", "curtain", "shade", "shutter")
 _SWITCHES = ("light", "switch", "fan", "siren", "remote", "humidifier")
+_ALARMS = {"gas": "gas", "co": "carbon_monoxide", "smoke": "smoke"}  # Each with the class of its sensors.
 
 
 class StateEdge(NamedTuple):
@@ -30,6 +34,10 @@ TRIGGERS: dict[tuple[str, str], StateEdge] = {
     ("text.changed", "input_text"): StateEdge(()),
     **{(f"{each}.detected", "binary_sensor"): StateEdge(("on",)) for each in _DETECTORS},
     **{(f"{each}.cleared", "binary_sensor"): StateEdge(("off",)) for each in _DETECTORS},
+    **{(f"air_quality.{each}_detected", "binary_sensor"): StateEdge(("on",)) for each in _ALARMS},
+    **{(f"air_quality.{each}_cleared", "binary_sensor"): StateEdge(("off",)) for each in _ALARMS},
+    **{(f"battery.{each}", "binary_sensor"): StateEdge(("on",)) for each in ("became_low", "started_charging")},
+    **{(f"battery.{each}", "binary_sensor"): StateEdge(("off",)) for each in ("no_longer_low", "stopped_charging")},
     **{(f"{each}.opened", "binary_sensor"): StateEdge(("on",)) for each in _CONTACTS},
     **{(f"{each}.closed", "binary_sensor"): StateEdge(("off",)) for each in _CONTACTS},
     **{(f"{each}.opened", "cover"): StateEdge(_OPEN, ("closed",)) for each in _OPENINGS},
@@ -44,6 +52,14 @@ TRIGGERS: dict[tuple[str, str], StateEdge] = {
                 **{each: StateEdge((each,)) for each in (*_ARMED, "disarmed", "triggered")},
             },
             "climate": {"turned_on": StateEdge(_HVAC_MODES, ("off",)), "turned_off": StateEdge(("off",))},
+            "lawn_mower": {
+                "returned_to_dock": StateEdge(("docked",)),
+                "errored": StateEdge(("error",)),
+                "paused_mowing": StateEdge(("paused",)),
+                "started_mowing": StateEdge(("mowing",)),
+                "started_returning": StateEdge(("returning",)),
+                "became_idle": StateEdge(("idle",)),
+            },
             "lock": {
                 "opened": StateEdge(("open",)),
                 **{each: StateEdge((each,)) for each in ("locked", "unlocked", "jammed")},
@@ -58,6 +74,7 @@ TRIGGERS: dict[tuple[str, str], StateEdge] = {
             "schedule": {"block_started": StateEdge(("on",)), "block_ended": StateEdge(("off",))},
             "select": {"selection_changed": StateEdge(())},
             "text": {"changed": StateEdge(())},
+            "update": {"became_available": StateEdge(("on",))},
             "vacuum": {
                 "returned_to_dock": StateEdge(("docked",)),
                 "errored": StateEdge(("error",)),
@@ -76,6 +93,13 @@ CONDITIONS: dict[tuple[str, str], tuple[str, ...]] = {
     **{(f"switch.is_{state}", "input_boolean"): (state,) for state in ("on", "off")},
     **{(f"{each}.is_detected", "binary_sensor"): ("on",) for each in _DETECTORS},
     **{(f"{each}.is_not_detected", "binary_sensor"): ("off",) for each in _DETECTORS},
+    **{(f"air_quality.is_{each}_detected", "binary_sensor"): ("on",) for each in _ALARMS},
+    **{(f"air_quality.is_{each}_cleared", "binary_sensor"): ("off",) for each in _ALARMS},
+    **{(f"battery.is_{each}", "binary_sensor"): ("on",) for each in ("low", "charging")},
+    **{(f"battery.is_not_{each}", "binary_sensor"): ("off",) for each in ("low", "charging")},
+    **{(f"cover.{each}_is_open", "cover"): _OPEN for each in _COVERS},
+    **{(f"cover.{each}_is_closed", "cover"): ("closed",) for each in _COVERS},
+    **{(f"{each}.is_encountering_an_error", each): ("error",) for each in ("lawn_mower", "vacuum")},
     **{(f"{each}.is_open", "binary_sensor"): ("on",) for each in _CONTACTS},
     **{(f"{each}.is_closed", "binary_sensor"): ("off",) for each in _CONTACTS},
     **{(f"{each}.is_open", "cover"): _OPEN for each in _OPENINGS},
@@ -85,29 +109,93 @@ CONDITIONS: dict[tuple[str, str], tuple[str, ...]] = {
         for domain, states in {
             "alarm_control_panel": (*_ARMED, "disarmed", "triggered"),
             "climate": ("off",),
+            "lawn_mower": ("docked", "idle", "mowing", "paused", "returning"),
             "lock": ("locked", "unlocked", "jammed", "open"),
             "media_player": ("off", "paused", "playing"),
             "schedule": ("on", "off"),
             "timer": ("active", "paused", "idle"),
+            "vacuum": ("cleaning", "docked", "paused", "returning"),
+            "valve": ("closed",),
+            "water_heater": ("off",),
         }.items()
         for state in states
     },
     ("alarm_control_panel.is_armed", "alarm_control_panel"): _ANY_ARMED,
     ("climate.is_on", "climate"): _HVAC_MODES,
+    ("calendar.is_event_active", "calendar"): ("on",),
     ("media_player.is_on", "media_player"): _PLAYER_ON,
+    ("media_player.is_not_playing", "media_player"): (*_STOPPED, "buffering", "paused"),
+    ("update.is_available", "update"): ("on",),
+    ("update.is_not_available", "update"): ("off",),
+    ("valve.is_open", "valve"): _OPEN,
+}
+# The kinds that ask for one value of an attribute.
+_OF_ATTRIBUTES = {
+    f"{domain}.{tense}_{each}": (attribute, each)
+    for domain, attribute, doings in (
+        ("climate", "hvac_action", ("cooling", "drying", "heating")),
+        ("humidifier", "action", ("drying", "humidifying")),
+    )
+    for each in doings
+    for tense in ("started", "is")
+}
+# The kinds that ask for the values in one of their options: the property, and that option.
+_OF_OPTIONS = {
+    **dict.fromkeys(("climate.hvac_mode_changed", "climate.is_hvac_mode"), (STATE, "hvac_mode")),
+    **dict.fromkeys(("humidifier.mode_changed", "humidifier.is_mode"), ("mode", "mode")),
+    **{f"water_heater.{each}": (STATE, "operation_mode") for each in ("operation_mode_changed", "is_operation_mode")},
+    "media_player.is_current_source": ("source", "source"),
+    "select.is_option_selected": (STATE, "option"),
+    "text.is_equal_to": (STATE, "value"),
+}
+# The families of kinds that are about other domains than their own.
+_DOMAINS = {
+    "button": ["button", "input_button", "event"],
+    "doorbell": ["event"],
+    "select": ["select", "input_select"],
+    "text": ["text", "input_text"],
+    "zone": ["person", "device_tracker"],
 }
 
 
-def domains_of(kind: str) -> list[str]:
+def asked_of(kind: str, item: dict[str, Any]) -> tuple[str, list[Any]] | None:
+    """The property and the values that a trigger or condition asks for, by an attribute or an option."""
+    if kind in _OF_ATTRIBUTES:
+        return _OF_ATTRIBUTES[kind][0], [_OF_ATTRIBUTES[kind][1]]
+    return (_OF_OPTIONS[kind][0], as_list(item.get(_OF_OPTIONS[kind][1]))) if kind in _OF_OPTIONS else None
+
+
+def target_of(kind: str, item: dict[str, Any]) -> Any:
+    """Its target. The kinds that are about the sun or about a whole zone have none of their own."""
+    if kind.startswith("zone.occupancy_"):
+        return {"entity_id": item.get("zone")}
+    return {"entity_id": "sun.sun"} if kind.startswith("sun.elevation") else item.get("target")
+
+
+def domains_of(kind: str, item: dict[str, Any]) -> list[str]:
     """The domains whose entities the trigger or condition can be about."""
-    known = [domain for each, domain in (*TRIGGERS, *CONDITIONS) if each == kind]
-    family = kind.partition(".")[0]
-    return known or [family, "sensor", "binary_sensor", "number", "climate"]
+    if measure := measure_of(kind, item):
+        return list(measure.properties)
+    family, known = kind.partition(".")[0], [domain for each, domain in (*TRIGGERS, *CONDITIONS) if each == kind]
+    if known or family in _DOMAINS or asked_of(kind, item):
+        return known or _DOMAINS.get(family, [family])
+    return [family, "sensor", "binary_sensor", "number", "climate"]
 
 
-def device_class_of(kind: str) -> str:
-    """The class that an entity must have to count, if any."""
+def is_of_class(kind: str, entity: str, device_class: str) -> bool:
+    """Whether an entity of that class counts. One whose class is not known may."""
+    return not device_class or _class_for(kind, domain_of(entity)) in ("", device_class)
+
+
+def _class_for(kind: str, domain: str) -> str:
     family, _, name = kind.partition(".")
+    words = name.removeprefix("is_").split("_")
     if family == "cover":
-        return next((each for each in _COVERS if name.startswith(each)), "")
+        return words[0] if words[0] in _COVERS else ""
+    if (family, domain) == ("air_quality", "binary_sensor"):
+        return _ALARMS.get(words[0], "")
+    if family == "battery":
+        return "battery_charging" if "charging" in words else family
+    if family in ("temperature", "humidity", "power") or (family, domain) == ("illuminance", "sensor"):
+        return family if domain == "sensor" else ""
     return family if family in ("motion", "occupancy", "moisture", "vibration", "door", "window") else ""

@@ -7,7 +7,7 @@ import dataclasses
 
 from msgspec.structs import replace
 
-from workbench.ir.lower.home.frames import RAISED_BY, Frame, Level, Unit, World
+from workbench.ir.lower.home.frames import RAISED_BY, Frame, Level, StartedScript, Unit, World
 from workbench.ir.lower.home.intermediate_steps import Exit, ExitScope, If, Later, Loop, Piece, Pieces, branch
 from workbench.ir.lower.home.literals import WHOLE, as_json
 from workbench.ir.lower.home.readings import is_running, runner_of
@@ -30,7 +30,8 @@ class ScriptCall(Level):
     def __init__(self, frame: Frame, script: Rule, name: str, outer: Level | None) -> None:
         super().__init__(outer)
         self.flag = frame.local(f"{name} has ended")
-        self.waits = False
+        self.has_waits = False
+        self._start = None if outer else frame.started
         self._world, self._name, self._mode = frame.world, name, script.mode
         self._runner, self._number = runner_of(name), constant(len(frame.world.callers[name]) + 1)
         # Parallel runs of the caller restart each other's call from one place, so they take two numbers in turn.
@@ -39,6 +40,11 @@ class ScriptCall(Level):
         self._numbers = (self._number, constant(self._number.data + _SECOND_NUMBER)) if is_shared else (self._number,)
         self.release = self._releasing(self._is_mine())
         self.cleanup = self._releasing(any_of(Compare("==", self._runner, each) for each in self._numbers))
+
+    @property
+    def waits(self) -> bool:
+        """Whether others can run before it ends, for the second pass."""
+        return self.has_waits or bool(self._start and self._start.is_overtaken)
 
     def leave(self, target: Level) -> list[Piece]:
         return [Exit(self.flag)] if target is self or not self.outer else [self.release, *self.outer.leave(target)]
@@ -176,26 +182,34 @@ def _called(frame: Frame, script: Rule, arguments: dict[str, Symbol], is_detache
         if inner.is_open:
             inner.forget(each.name for each in defaults)
         body += world.sequence(script.then, inner)
-    level.waits = frame.unit.waits > waits
+    level.has_waits = frame.unit.waits > waits
     frame.unit.changed.append(name)
-    if level.waits and not is_detached:
+    if level.has_waits and not is_detached:
         frame.cleanups.append(level.cleanup)
     return [*before, level.around(body)]
 
 
 def _started(frame: Frame, script: Rule, arguments: dict[str, Symbol]) -> list[Piece]:
     waits, is_alone = frame.unit.waits, script.mode in ("single", "restart")
-    own = dataclasses.replace(frame, cleanups=[], can_overlap=not is_alone)
-    pieces = _called(own, script, arguments, is_detached=True)
-    if frame.unit.waits == waits:
+    start = StartedScript(script.id, len(frame.unit.changed))
+    own = dataclasses.replace(frame, cleanups=[], can_overlap=not is_alone, started=start)
+    pieces = start.pieces = _called(own, script, arguments, is_detached=True)
+    start.reached = frozenset(frame.unit.changed[start.position :])
+    frame.unit.starts.append(start)
+    has_waits, frame.unit.waits = frame.unit.waits > waits, waits
+    if not (has_waits or start.gives_way):
         return pieces
-    frame.unit.waits = waits
     thread = Thread(frame, script.id, "restart" if is_alone else "parallel", script.max_runs)
-    earlier: list[Piece] = [Stop(thread.id), *own.cleanups] if script.mode == "restart" else []
+
+    def if_threaded(steps: list[Piece]) -> Piece:
+        return Later(lambda: steps if has_waits or start.is_overtaken else [], steps)
+
+    ending = if_threaded([Stop(thread.id), *own.cleanups])
+    earlier = [ending] if script.mode == "restart" else []
     if not is_alone:  # Its runner cannot tell these runs that they were stopped, if it is started again at once.
-        frame.world.cancellations[script.entity or script.id] += [Stop(thread.id), *own.cleanups]
+        frame.world.cancellations[script.entity or script.id].append(ending)
     if script.mode == "single":
-        earlier = [Later(lambda: [If(is_running(script.id), [thread.refuse()])])]
+        earlier = [if_threaded([Later(lambda: [If(is_running(script.id), [thread.refuse()])])])]
     return [*earlier, thread.start(pieces)]
 
 

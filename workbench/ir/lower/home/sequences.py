@@ -13,7 +13,7 @@ from workbench.ir.lower.home.parallel import parallel
 from workbench.ir.lower.home.readings import state_for
 from workbench.ir.lower.home.repeats import repeat
 from workbench.ir.lower.home.scene_actions import action_for
-from workbench.ir.lower.home.started_scripts import races_with_caller, started_script
+from workbench.ir.lower.home.started_scripts import giving_way, overtaking
 from workbench.ir.lower.home.threads import waiting
 from workbench.ir.lower.home.variables import both_arms, define
 from workbench.ir.lower.home.waits import wait
@@ -23,7 +23,6 @@ from workbench.model.expressions import (
     Template,
     Value,
 )
-from workbench.model.rules import Rule
 from workbench.model.steps import (
     ActionCall,
     Await,
@@ -49,22 +48,21 @@ from workbench.model.steps import (
 def sequence(steps: Sequence[Step], frame: Frame) -> list[Piece]:
     pieces: list[Piece] = []
     unit, settled = frame.unit, frame.unit.settled
-    started: list[tuple[Rule, int, int]] = []  # Each with the positions of its pieces.
+    first_start = len(unit.starts)  # Of the scripts that these steps have started since they last waited.
     for index, step in enumerate(steps):
         unit.spend()
+        started, changed = unit.starts[first_start:], len(unit.changed)
         if isinstance(step, Require):
-            pieces += _choose((Option(step.condition, tuple(steps[index + 1 :])),), (), frame)
-            break
-        before = len(pieces)
-        pieces += _step(step, frame)
-        if script := started_script(step, frame.world.scripts):
-            started.append((script, before, len(pieces)))
-        if step == Stop():
-            break
+            own = _choose((Option(step.condition, tuple(steps[index + 1 :])),), (), frame)
+        else:
+            own = _step(step, frame)
+        pieces += giving_way(step, own, reached := unit.changed[changed:], frame)
         if (isinstance(step, Delay) and step.seconds) or (isinstance(step, Await) and step.timeout != 0):
-            unit.settled = len(unit.changed)
-    for script, first, last in started:
-        unit.gaps += races_with_caller(script, pieces[first:last], pieces[last:])
+            unit.settled, first_start = len(unit.changed), len(unit.starts)
+        else:
+            unit.gaps += (gap for script in started for gap in overtaking(script, own, reached))
+        if isinstance(step, Require) or step == Stop():
+            break
     unit.settled = settled  # What follows may be reached without these steps.
     return pieces
 

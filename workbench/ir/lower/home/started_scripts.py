@@ -1,50 +1,72 @@
-"""Finds a run that races with a script which it has started and does not wait for.
+"""A script that a run has started and does not wait for, where the next steps of that run can overtake it.
 
 Home Assistant hands a call for several entities to other tasks. From there on a started script no longer comes before
-the next steps of its caller, although the model runs it up to its first wait.
+the next steps of its caller, which can then race with it or stop it.
 """
 
-from collections.abc import Iterator
-from itertools import takewhile
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product, takewhile
 
-from workbench.ir.lower.home.intermediate_steps import ExitScope, Later, Piece, Pieces, walk_pieces
+from workbench.ir.lower.home.entities import is_stand_in
+from workbench.ir.lower.home.frames import EVERYTHING, Frame, StartedScript
+from workbench.ir.lower.home.intermediate_steps import ExitScope, If, Later, Piece, Pieces, branch
+from workbench.ir.lower.home.literals import domain_of
+from workbench.ir.lower.home.threads import PAUSE, leaving_if_stopped
 from workbench.language.printing import show
-from workbench.model.expressions import Expr, Value, Var
-from workbench.model.rules import Gap, Rule
+from workbench.model.expressions import Expr, Unknown, Value, Var
+from workbench.model.rules import Gap
 from workbench.model.steps import ActionCall, Await, Delay, Step, Write
 
 
-def started_script(step: Step, scripts: dict[str, Rule]) -> Rule | None:
-    """The script that the step starts, if the calls that it begins with have one for several entities."""
-    if not (isinstance(step, ActionCall) and step.action == "script.turn_on" and len(step.entities) == 1):
-        return None
-    script = scripts.get(step.entities[0])
-    calls = takewhile(lambda each: isinstance(each, ActionCall), script.then if script else ())
-    is_wide = any(isinstance(each, ActionCall) and len(each.entities) > 1 for each in calls)
-    return script if is_wide else None
+def giving_way(step: Step, pieces: list[Piece], reached: Sequence[str], frame: Frame) -> list[Piece]:
+    """The pieces of a step that has reached these entities. If it is such a call, the caller may go on first."""
+    script, level = frame.started, frame.level
+    if not script or not isinstance(step, ActionCall) or domain_of(step.action) in ("script", "automation"):
+        return pieces
+    is_wide = len(set(reached)) > 1 or EVERYTHING in reached or domain_of(step.action) in ("homeassistant", "scene")
+    if not is_wide or frame.unit.settled > script.position:
+        return pieces
+    script.gives_way = True
+    pause = branch(Unknown(f"whether {script.name} falls behind its caller"), [PAUSE])
+    return [
+        Later(lambda: pause if script.is_overtaken else []),
+        *pieces,
+        Later(lambda: leaving_if_stopped(level) if script.is_overtaken else []),
+    ]
 
 
-def races_with_caller(script: Rule, started: Pieces, following: Pieces) -> Iterator[Gap]:
-    """A gap for each property that both are sure to set, to different values, before either waits."""
-    theirs, ours = (dict(_sure_writes(each)) for each in (started, following))
-    for var, value in theirs.items():
-        if ours.get(var, value) != value:
-            yield Gap(f"it starts {script.id} without waiting for it, and both set {show(var)}, in no fixed order")
+def overtaking(script: StartedScript, pieces: Pieces, reached: Sequence[str]) -> Iterator[Gap]:
+    """Notes a later step of the caller. Gives a gap for each property that both may set, to different values."""
+    touched = {*script.reached, *reached}
+    if script.gives_way and reached and (EVERYTHING in touched or not script.reached.isdisjoint(reached)):
+        script.is_overtaken = True
+        theirs, ours = (_last_writes(each, {}) for each in (script.pieces, pieces))
+        for (one, these), (other, those) in product(theirs.items(), ours.items()):
+            if _may_be_one(one, other) and len(these | those) > 1:
+                told = f"both set {show(other)}, in no fixed order"
+                yield Gap(f"it starts {script.name} without waiting for it, and {told}")
 
 
-def _sure_writes(pieces: Pieces) -> Iterator[tuple[Var, Expr]]:
-    for piece in takewhile(lambda each: not _may_wait(each), _unconditional(pieces)):
+def _may_be_one(one: Var, other: Var) -> bool:
+    is_alike = (domain_of(one.owner), one.name) == (domain_of(other.owner), other.name)
+    return one == other or (is_alike and (is_stand_in(one.owner) or is_stand_in(other.owner)))
+
+
+def _last_writes(pieces: Pieces, before: dict[Var, set[Expr]]) -> dict[Var, set[Expr]]:
+    """The constants that each property may have been set to last, when the steps end or first wait."""
+    last = dict(before)
+    for piece in takewhile(lambda each: not isinstance(each, Await | Delay), _unwrapped(pieces)):
         if isinstance(piece, Write) and piece.target.scope == "thing" and isinstance(piece.value, Value):
-            yield piece.target, piece.value
+            last[piece.target] = {piece.value}
+        elif isinstance(piece, If):
+            one, other = _last_writes(piece.then, last), _last_writes(piece.otherwise, last)
+            last = {var: one.get(var, set()) | other.get(var, set()) for var in one | other}
+    return last
 
 
-def _unconditional(pieces: Pieces) -> Iterator[Piece]:
+def _unwrapped(pieces: Iterable[Piece]) -> Iterator[Piece]:
     for piece in pieces:
         if isinstance(piece, Later | ExitScope):
-            yield from _unconditional(piece.usual if isinstance(piece, Later) else piece.body)
+            yield from _unwrapped(piece.usual if isinstance(piece, Later) else piece.body)
         else:
             yield piece
-
-
-def _may_wait(piece: Piece) -> bool:
-    return any(isinstance(each, Await | Delay) for each in walk_pieces([piece]))

@@ -1,6 +1,7 @@
 """Steps that go on beside the run that started them: a script that is only started, or a parallel branch."""
 
 from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
 
 from msgspec.structs import replace
 
@@ -25,6 +26,7 @@ from workbench.model.steps import (
 )
 
 _ENTRY, _NO_ENTRY = "entry", constant(-1)
+PAUSE = Delay(Fraction(0))  # What follows it is handed over, and goes on within the same instant.
 
 
 def waiting(frame: Frame, wait: Await, triggers: Callable[[], list[Trigger]] = list) -> Piece:
@@ -80,7 +82,7 @@ class Thread:
         for index, step in enumerate(steps):
             if _waits([step]):
                 before, rest = steps[:index], steps[index + 1 :]
-                if isinstance(step, Branch) and not _waits(rest):
+                if isinstance(step, Branch) and (step.then == (PAUSE,) or not _waits(rest)):
                     return *before, with_blocks(step, lambda arm: self._split(arm + rest))  # noqa: B023
                 return *before, self._handing_over(pruned(steps[index:], self._world.causes))
         return steps

@@ -11,11 +11,20 @@ from workbench.ir.lower.home import purposes
 from workbench.ir.lower.home.clock_uses import moments_of
 from workbench.ir.lower.home.commands import TIMER_UPDATED
 from workbench.ir.lower.home.comparisons import compare, contains
-from workbench.ir.lower.home.conditions import evaluate, is_entity_limit, numeric_value, unless, within_range
+from workbench.ir.lower.home.conditions import (
+    evaluate,
+    is_entity_limit,
+    measured,
+    meets_threshold,
+    numeric_value,
+    unless,
+    within_range,
+)
 from workbench.ir.lower.home.devices import device_state
 from workbench.ir.lower.home.entities import MOMENTARY, domains_never_in, is_stand_in, sole_label
 from workbench.ir.lower.home.event_triggers import event_source, event_sources
 from workbench.ir.lower.home.frames import Frame, TriggerSource, World
+from workbench.ir.lower.home.levels import with_skipped_changes
 from workbench.ir.lower.home.literals import (
     ABSENT,
     ENTITY_ID,
@@ -99,7 +108,7 @@ def sources_of(triggers: tuple[Trigger, ...], frame: Frame) -> list[TriggerSourc
     for position, trigger in enumerate(triggers):
         given = trigger.id or str(position)
         variables = json_object(trigger.settings).get("variables") if isinstance(trigger, HomeTrigger) else None
-        for source in _sources(trigger, frame):
+        for source in (each for own in _sources(trigger, frame) for each in with_skipped_changes(own, frame.world)):
             frame.unit.spend()
             name = f"{given} ({len(result) + 1})" if given in taken else given
             taken.add(name)
@@ -244,7 +253,7 @@ def _of_change(change: Change, frame: Frame) -> list[TriggerSource]:
         moments = [At(time_of_day(each.data)) for each in change.target if re.fullmatch(r"\d\d:\d\d", str(each.data))]
         return [TriggerSource([*moments] if change.target else [Every(60)], facts)]
     if var == SUN and change.whole:  # Its attributes change all day.
-        sources.append(TriggerSource([Event("the sun moves")], facts))
+        sources.append(TriggerSource([Event("the sun moves")], facts, further=partial(_attribute_changes, var, frame)))
     if not isinstance(reading := frame.reading(var), Reading):
         return sources + _derived_edges(change, reading, frame)
     if var.name == STATE:
@@ -254,6 +263,11 @@ def _of_change(change: Change, frame: Frame) -> list[TriggerSource]:
         )
         facts = _entity_facts(entity, "state", old, new)
     return [*sources, TriggerSource([change], facts)]
+
+
+def _attribute_changes(state: Var, frame: Frame) -> list[Trigger]:
+    """For the second pass: a trigger for each attribute of the entity that another trigger watches."""
+    return [Change(var) for var in sorted(frame.world.links.watched) if var.owner == state.owner and var != state]
 
 
 def _stored(var: Var, values: tuple[Value, ...]) -> tuple[Value, ...]:
@@ -314,17 +328,16 @@ def _of_kind(kind: str, item: dict[str, Any], frame: Frame) -> list[TriggerSourc
         is_occupied = Compare(">", state_of(zone), constant(0))
         return [TriggerSource([Becomes(is_occupied if kind.endswith("detected") else negation(is_occupied), hold)], {})]
     make = _entity_trigger(kind, item, hold, frame)
-    target = item.get("target") if "." in kind else {"entity_id": item.get("entity_id")}
+    target = purposes.target_of(kind, item) if "." in kind else {"entity_id": item.get("entity_id")}
     if not make or not isinstance(target, dict) or not any(target.values()):
         return event_sources(kind, item, frame)
-    domains = purposes.domains_of(kind) if "." in kind else [str(item.get("domain") or "[a-z_]+")]
+    domains = purposes.domains_of(kind, item) if "." in kind else [str(item.get("domain") or "[a-z_]+")]
     targets = targets_in(frame.render(target).value, frame.entities, as_json(target), domains if "." in kind else ())
-    wanted = purposes.device_class_of(kind) if "." in kind else ""
     sources = []
     for what in dict.fromkeys(each.what for each in targets):
         if isinstance(what, Unnamed):
-            sources += _of_unnamed(what, domains, make, wanted, frame)
-        elif not wanted or frame.entities[what].device_class in (wanted, ""):
+            sources += _of_unnamed(what, domains, make, kind, frame)
+        elif purposes.is_of_class(kind, what, frame.entities[what].device_class):
             members = frame.entities.members(what) if "." in kind and domain_of(what) == "group" else [what]
             sources += [source for each in members for source in make(each)]
     if kind != "state":
@@ -336,7 +349,7 @@ def _of_kind(kind: str, item: dict[str, Any], frame: Frame) -> list[TriggerSourc
 
 
 def _of_unnamed(
-    what: Unnamed, domains: list[str], make: Callable[[str], list[TriggerSource]], wanted: str, frame: Frame
+    what: Unnamed, domains: list[str], make: Callable[[str], list[TriggerSource]], kind: str, frame: Frame
 ) -> list[TriggerSource]:
     """The sources for an entity that is not named: one of its own, or any fitting one that a rule writes or watches."""
     entity = what.stand_in(domains[0] if domains[0].isidentifier() else "entity")
@@ -347,7 +360,7 @@ def _of_unnamed(
         fitting = [
             each
             for each in world.links.fitting(rf"(?=({'|'.join(domains)})\.){what.pattern}", entity, acting=True)
-            if (not wanted or frame.entities[each].device_class in (wanted, ""))
+            if purposes.is_of_class(kind, each, frame.entities[each].device_class)
             and bool(label and _changes_alone(each, world)) == are_labelled
         ]
         triggers = [trigger for each in fitting for source in make(each) for trigger in source.triggers]
@@ -404,8 +417,10 @@ def _entity_trigger(
 ) -> Callable[[str], list[TriggerSource]] | None:
     """For a kind that watches entities, what gives the sources for one of them."""
 
-    def change(entity: str, source: Any = None, target: Any = None, **limits: Any) -> list[TriggerSource]:
-        var = state_of(entity, item.get("attribute"))
+    def change(
+        entity: str, source: Any = None, target: Any = None, name: str = "", **limits: Any
+    ) -> list[TriggerSource]:
+        var = state_of(entity, name or item.get("attribute"))
         source, target, not_source, not_target = (
             tuple(value_of(each) for each in as_list(given) if each != "*")
             for given in (source, target, limits.get("not_from"), limits.get("not_to"))
@@ -449,8 +464,16 @@ def _entity_trigger(
     def purpose(entity: str) -> list[TriggerSource]:
         family, _, name = kind.partition(".")
         if edge := purposes.TRIGGERS.get((kind, domain_of(entity))):
-            limits = {"not_from": () if edge.source else ABSENT, "not_to": () if edge.target else ABSENT}
+            limits: dict[str, Any] = {
+                "not_from": () if edge.source else ABSENT,
+                "not_to": () if edge.target else ABSENT,
+            }
             return change(entity, edge.source, edge.target, **limits)
+        if (asked := purposes.asked_of(kind, item)) and is_constant(wanted := frame.render(asked[1]).value):
+            absent = ABSENT if asked[0] == STATE else ()
+            return change(entity, None, wanted, asked[0], not_from=(*wanted, *absent), not_to=() if wanted else absent)
+        if var := measured(kind, entity, item):
+            return _of_threshold(var, kind, item, hold, frame)
         if kind in ("zone.entered", "zone.left"):
             return zone(entity, name == "entered")
         if kind in ("calendar.event_started", "calendar.event_ended"):
@@ -523,6 +546,24 @@ def _of_range(entity: str, item: dict[str, Any], hold: Hold, frame: Frame) -> li
     was_inside = named(within_range(replace(value, var=TRIGGER_FROM), item, frame), text)
     moved = Unknown(f"whether {' or '.join(limits)} has moved past {entity}")
     return [TriggerSource([Change(value.var)], facts, all_of((inside, any_of((negation(was_inside), moved)))))]
+
+
+def _of_threshold(var: Var, kind: str, item: dict[str, Any], hold: Hold, frame: Frame) -> list[TriggerSource]:
+    """The sources for a kind with a threshold. No change from or to `unavailable` or `unknown` counts."""
+    value, text = numeric_value(var.owner, {"attribute": var.name}, frame), f"whether {kind} {as_json(item)} fires"
+
+    def meets(amount: Symbol) -> Expr:
+        return named(meets_threshold(amount, kind, item, frame), text)
+
+    if not isinstance(value, Reading):
+        return [TriggerSource([Becomes(meets(value), hold)], _entity_facts(var.owner, kind))]
+    old, new = (replace(value, var=each) for each in (TRIGGER_FROM, TRIGGER_TO))
+    facts, was_present = _range_facts(var, frame), negation(contains(ABSENT, old))
+    if kind.endswith("changed"):
+        return [TriggerSource([Change(value.var)], facts, all_of((was_present, meets(new))))]
+    if hold == 0 and set(variables_in(meets(value))) != {value.var}:  # A limit that moves starts nothing.
+        return [TriggerSource([Change(value.var)], facts, all_of((was_present, meets(new), negation(meets(old)))))]
+    return [TriggerSource([Becomes(meets(value), hold)], facts, was_present)]
 
 
 def awaited(sources: list[TriggerSource]) -> list[Trigger]:

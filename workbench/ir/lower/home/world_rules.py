@@ -20,9 +20,10 @@ from workbench.ir.lower.home.comparisons import compare
 from workbench.ir.lower.home.entities import HELPER_DOMAINS
 from workbench.ir.lower.home.frames import World
 from workbench.ir.lower.home.intermediate_steps import by_cases, core_steps
-from workbench.ir.lower.home.literals import OFF, ON, STATE, Malformed, domain_of, seconds_in, state_of
+from workbench.ir.lower.home.levels import level_rules
+from workbench.ir.lower.home.literals import STATE, Malformed, domain_of, seconds_in, state_of
 from workbench.ir.lower.home.moments import offset_rules
-from workbench.ir.lower.home.readings import LAST_LEVEL, LEVELS, is_running
+from workbench.ir.lower.home.readings import is_running
 from workbench.ir.lower.home.scripts import IDLE
 from workbench.ir.lower.home.symbols import arms_of, is_sure
 from workbench.model.events import TRIGGER_TO, Becomes, Change, Event, Hold, Trigger, event_data
@@ -141,7 +142,7 @@ def world_rules(world: World) -> Iterator[Rule]:
         elif var.scope == "thing" and domain_of(var.owner) not in (*HELPER_DOMAINS, "light") and "." in var.owner:
             watched[var.owner].append(var)
     yield from (_updates(entity, each, world) for entity, each in watched.items() if len(each) > 1)
-    yield from (_level(var) for var in sorted(links.read) if (domain_of(var.owner), var.name) in LEVELS)
+    yield from level_rules(world)
     yield from filter(None, (_side_effect(var, world) for var in sorted(links.watched)))
     people = sorted(var for var in links.read if domain_of(var.owner) == "person" and var.name == STATE)
     if _HEADCOUNT in links.watched and any(each in links.watched for each in people):
@@ -208,17 +209,6 @@ def _updates(entity: str, variables: list[Var], world: World) -> Rule:
         writes += [only_in(given, [each], [Write(var, constant(each))]) for each in states] or [Write(var, given)]
     name = f"{entity} reports"
     return Rule(name, then=(Atomic(tuple(writes)),), on=(Event(name),), passive=True)
-
-
-def _level(level: Var) -> Rule:
-    """The rule that keeps a brightness or a speed in step with the state.
-
-    A light has no brightness while it is off, and a fan no speed. Each comes back with the one that it had.
-    """
-    state = state_of(level.owner)
-    restore = Branch(Compare(">", level, constant(0)), (), (Write(level, state_of(level.owner, LAST_LEVEL)),), True)
-    step = only_in(state, ["on"], [restore], [Write(level, NULL if level.name == "brightness" else constant(0))])
-    return Rule(f"the {level.name} of {level.owner}", then=(step,), on=(Change(state, target=(ON, OFF)),), passive=True)
 
 
 def _side_effect(var: Var, world: World) -> Rule | None:
