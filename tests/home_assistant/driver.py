@@ -80,7 +80,7 @@ from homeassistant.components.automation import config as automation_config  # n
 from homeassistant.components.script import config as script_config  # noqa: E402
 from homeassistant.components.timer import entity as timer_entity  # noqa: E402
 from homeassistant.helpers import event as events  # noqa: E402
-from homeassistant.helpers import sun  # noqa: E402
+from homeassistant.helpers import restore_state, sun  # noqa: E402
 from homeassistant.setup import async_setup_component  # noqa: E402
 from homeassistant.util import yaml  # noqa: E402
 
@@ -208,10 +208,12 @@ class Home:
         self.job, self.folder = job, folder
         self.began = Clock.now
         self.changes = []
+        self.reset = []  # Those that a restart has made.
+        self.devices = {}
 
     async def start(self, states, announced):
         self.hass = hass = await boot(self.folder)
-        self.devices = {}
+        earlier, self.devices = self.devices, {}
         if not announced:
             hass.set_state(core.CoreState.running)
         for name, text in self.job.get("files", {}).items():
@@ -226,10 +228,14 @@ class Home:
                 assert await async_setup_component(hass, domain, config)
         for entity, state in states.items():
             domain = entity.partition(".")[0]
+            is_restored = announced and domain in HELPERS and hass.states.get(entity)
             if domain in DEVICES and not self.job.get("bare"):
                 self.devices[entity] = DEVICES[domain](entity, state, self.job.get("classes", {}).get(entity))
+                for level in ("_attr_brightness", "speed"):
+                    if hasattr(earlier.get(entity), level):
+                        setattr(self.devices[entity], level, getattr(earlier[entity], level))
                 await hass.data[domain].async_add_entities([self.devices[entity]])
-            elif domain != "automation" and entity not in self.job.get("computed", ()):
+            elif domain != "automation" and entity not in self.job.get("computed", ()) and not is_restored:
                 await self.put(entity, state)
         for domain in CONFIGURED:
             assert domain not in config or await async_setup_component(hass, domain, config)
@@ -296,11 +302,17 @@ class Home:
                 await self.hass.services.async_call(*what[0].split("."), *what[1:])
             elif kind == "restart":
                 states = {entity: self.hass.states.get(entity).state for entity in self.job["start"]}
+                await restore_state.async_get(self.hass).async_dump_states()
                 await self.stop()
                 await self.start({e: state for e, state in states.items() if not e.startswith("timer.")}, True)
+                for entity, state in states.items():  # No listener saw these change.
+                    if (new := self.hass.states.get(entity).state) != state:
+                        self.changes.append([moment, entity, new])
+                        self.reset.append([moment, entity, new])
         await asyncio.sleep(0.0005)
         result = {
             "changes": list(self.changes),
+            "reset": self.reset,
             "end": {each.entity_id: each.state for each in self.hass.states.async_all()},
             "sun": {  # How long after the start each comes, on that day.
                 each: round(sun.get_astral_event_date(self.hass, each, wall_date()).timestamp() - Clock.epoch, 3)

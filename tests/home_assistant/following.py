@@ -4,12 +4,15 @@ from bisect import bisect_right
 from fractions import Fraction
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from tests.home_assistant.playing import scenario_of, text_of, value_of
 from workbench.engine.simulation import first_run
 from workbench.engine.traces.replay import ConcreteRun
 from workbench.ir.lower.calendar import READINGS
 from workbench.ir.lower.expansion import expanded
 from workbench.ir.lower.home.literals import state_of
+from workbench.model.disturbances import Circumstances
 from workbench.model.footprints import writes
 from workbench.model.traces import Move, Scenario
 
@@ -30,7 +33,9 @@ def followed(project, job, result, watched):
     scenario, moments = scenario_of(job), [Fraction(str(each[0])) for each in changes]
     speeds = [(state_of(each, "percentage"), value_of("0")) for each in job["start"] if each.startswith("fan.")]
     sun = [(READINGS[origin], value_of(str(-moment))) for origin, moment in result["sun"].items()]
-    start = first_run(expanded(project), Scenario((*scenario.start, *speeds, *sun)))
+    has_restart = any(kind == "restart" for _, kind, *_ in job["moves"])
+    core = replace(expanded(project), circumstances=Circumstances() if has_restart else None)
+    start = first_run(core, Scenario((*scenario.start, *speeds, *sun)))
     start = ConcreteRun(start.semantics, start.trace().scenario, narrated=False)
     if not any(rule.countdown for rule in start.network.project.rules):  # No rule can tell that the timer runs out.
         watched = [each for each in watched if not each.startswith("timer.")]
@@ -43,6 +48,10 @@ def followed(project, job, result, watched):
     for moment, (_, entity, state) in zip(moments, changes, strict=True):
         if entity in job.get("computed", ()) and state_of(entity) not in written and start.value_of(state_of(entity)):
             outside[moment] = [*outside.get(moment, ()), Move("input", values=((state_of(entity), value_of(state)),))]
+    # Where a restart puts a helper or an automation back to how it is configured, the model has a change by hand.
+    for moment, entity, state in result["reset"]:
+        if entity.startswith(("input_", "automation.")) and start.value_of(state_of(entity)):
+            outside[Fraction(str(moment))].append(Move("input", values=((state_of(entity), value_of(state)),)))
     seen = sorted({moment for moment, each in zip(moments, changes, strict=True) if each[1] in watched} | {*outside})
 
     def differences(run):

@@ -532,6 +532,10 @@ class Generator:
                     ),
                 ]
             )
+        if self.random.random() < 0.25:
+            # Just before sunrise, a restart would bring the state of the sun forward.
+            moves[self.random.randrange(26, 36)][1:] = ["restart"]
+            main["triggers"] += self.pick([], [{"trigger": "homeassistant", "event": "start"}])
         files = {}
         if self.random.random() < 0.3:
             (main, first), (script, second) = (

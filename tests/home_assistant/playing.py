@@ -39,6 +39,8 @@ def scenario_of(job):
         now = Fraction(str(moment))
         if kind == "set":
             moves.append(Move("input", values=((Var("thing", what[0], "state"), value_of(what[1])),)))
+        elif kind == "restart":
+            moves.append(Move("input", event=START))
         elif kind == "event":
             data = tuple((event_data(key), constant(value)) for key, value in dict(*what[1:]).items())
             moves.append(Move("input", event=what[0], values=data))
