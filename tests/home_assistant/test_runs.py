@@ -190,6 +190,7 @@ OPEN_HOMES = {
         on({"trigger": "event", "event_type": "call_service", "event_data": {"domain": "light"}}, COUNT),
     ),
 }
+UNINSTALLED = ("assist_satellite",)  # It needs a library that does not come with Home Assistant.
 EVENTS = "qqppqqpppqpqq"
 
 
@@ -280,7 +281,8 @@ def moments_of_runs(cases, in_home_assistant):
 def test_triggers_named_for_their_purpose(in_home_assistant):
     cases, ours = [], {}
     for (kind, domain), (target, source) in purposes.TRIGGERS.items():
-        if kind == "schedule.block_started":  # It follows an attribute that a bare state does not have.
+        # That one follows an attribute which a bare state does not have.
+        if kind == "schedule.block_started" or domain in UNINSTALLED:
             continue
         states = [each for pair in permutations(states_of(domain), 2) for each in pair]
         cases.append((kind, domain, states, lambda it, kind=kind: {"triggers": {"trigger": kind, "target": it}}))
@@ -295,6 +297,8 @@ def test_triggers_named_for_their_purpose(in_home_assistant):
 def test_conditions_named_for_their_purpose(in_home_assistant):
     cases, ours = [], {}
     for (kind, domain), wanted in purposes.CONDITIONS.items():
+        if domain in UNINSTALLED:
+            continue
         states = [*states_of(domain), "unavailable"]
         cases.append(
             (kind, domain, states, lambda it, kind=kind: on("p", conditions={"condition": kind, "target": it}))

@@ -24,7 +24,7 @@ def home_assumptions(authored: Project, core: Project) -> Iterator[str]:
     if any("unit_of_measurement" in each for rule in authored.authored for each in _settings_in(rule)):
         yield "A threshold is given in the unit that its entity reports in."
     if authored.home.scripts or "scene" in map(domain_of, authored.home.entities):
-        yield "A script or scene is not started by hand if the files call it, or if it has a call that is not known."
+        yield "A script or scene is not started by hand if the files call it, or if it waits or has an unknown call."
 
 
 def _settings_in(rule: Rule) -> Iterator[str]:

@@ -137,5 +137,7 @@ def _marked(project: Project, caller: Rule, call: ActionCall) -> tuple[Rule, ...
         return edited(rule, lambda step: [raised(FOUND), step] if step == call else [step])
 
     home = replace(project.home, scripts=tuple(map(mark, project.home.scripts)), updates=())
-    alone = fresh_expansion(replace(project, rules=(mark(caller),), home=home, properties=(), machines=())).project
+    alone = fresh_expansion(
+        replace(project, rules=(mark(caller),), home=home, properties=(), machines=()), by_hand=False
+    ).project
     return tuple(rule for rule in alone.rules if caller.id in (rule.id, rule.origin))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from workbench.formats.home_assistant.clock_entities import schedule_template, times_of_day_template
+from workbench.formats.home_assistant.clock_entities import schedule_settings, times_of_day_settings
 from workbench.formats.home_assistant.documents import listed, plain_scalar
 from workbench.formats.home_assistant.scalars import slug
 from workbench.formats.home_assistant.storage import Follower, Storage
@@ -146,8 +146,8 @@ class Definitions:
         elif platform == "trend" and isinstance(entry.get("sensors"), dict):
             for key, each in entry["sensors"].items():
                 self._set_computed(self.new_entity(domain, key, platform), _sources_in(each))
-        elif platform == "tod" and (state := times_of_day_template(entry)):
-            self.templates[self.new_entity(domain, entry.get("name"), platform, unique_id)] = {"state": state}
+        elif platform == "tod" and (timed := times_of_day_settings(entry)):
+            self.templates[self.new_entity(domain, entry.get("name"), platform, unique_id)] = timed
         elif platform == "universal" and isinstance(commands := entry.get("commands", {}), dict):
             player = self.new_entity(domain, entry.get("name"), platform, unique_id)
             sources = [entry.get("children"), *_sources_in({"value_template": entry.get("state_template")})]
@@ -302,8 +302,8 @@ class Definitions:
             settings.pop("initial", None)
         if domain_of(entity) in ("input_number", "counter"):  # Home Assistant takes their numbers in quotes too.
             settings |= {key: plain_scalar(each.strip()) for key, each in settings.items() if _is_limit(key, each)}
-        if domain_of(entity) == "schedule" and (state := schedule_template(settings)):
-            self.templates[entity] = {"state": state}
+        if domain_of(entity) == "schedule" and (timed := schedule_settings(settings)):
+            self.templates[entity] = timed
         self.helpers[entity] = settings
         self.describe(entity, name=settings.get("name"))
 

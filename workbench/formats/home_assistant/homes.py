@@ -20,7 +20,7 @@ from workbench.model.steps import Write
 
 # The settings that bear on what an entity does.
 _OF_HELPERS = ("options", "min", "max", "minimum", "maximum", "step", "initial", "duration", "restore", "has_time")
-_OF_TEMPLATES = ("state", "availability", "variables", "delay_on", "delay_off", "attributes")
+_OF_TEMPLATES = ("state", "availability", "variables", "delay_on", "delay_off", "attributes", "edges")
 _ACTION = re.compile(
     r"(turn|set|open|close|stop|arm|select)_\w+|press|lock|unlock|open|disarm|trigger|start|pause|stop"
     r"|return_to_base|clean_\w+|locate|install|(volume|media)_\w+|play_media"

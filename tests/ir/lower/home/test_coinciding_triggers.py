@@ -28,6 +28,21 @@ def called(domain):
     return f"{{trigger: event, event_type: call_service, event_data: {{domain: {domain}}}}}"
 
 
+def message(topic, more=""):
+    return f"{{trigger: mqtt, topic: '{topic}', {more}}}"
+
+
+def after_publishing(payload, wanted, rendering):
+    trigger = message("a", f"payload: '{wanted}', value_template: \"{{{{ {rendering} }}}}\"")
+    return through(f"{{action: mqtt.publish, data: {{topic: a, payload: '{payload}'}}}}", trigger)
+
+
+def times_of_day(trigger, bounds):
+    return together(
+        state("binary_sensor.a", "to: 'on'"), trigger, f"binary_sensor: {{platform: tod, name: a, {bounds}}}"
+    )
+
+
 def sensor(text):
     return f'template: {{sensor: {{name: a, state: "{text}"}}}}'
 
@@ -49,8 +64,19 @@ SCRIPT = f"script: {{s: {{sequence: [{RELAY_ON}, {ON}]}}}}\nautomation:\n"
 IS_HOME, IS_AWAY = (f"{{condition: state, entity_id: person.a, state: {each}}}" for each in ("home", "not_home"))
 THERMOSTAT = "climate: {platform: generic_thermostat, name: t, heater: switch.a, target_sensor: sensor.t}"
 REMOTE = "{trigger: zwave_js.event, event_source: node, event: wake up, entity_id: X}"
+BLOCKS = ", ".join(f"{{from: '07:{minute:02}:00', to: '07:{minute:02}:30'}}" for minute in range(30))
+BUSY_SCHEDULE = f"schedule: {{a: {{name: a, monday: [{BLOCKS}]}}}}"
+FIELD = '{"k": 1}'
 
 RACES = {
+    "two wildcards in topics": together(message("a/+/c"), message("a/b/#")),
+    "a number in a payload": after_publishing(FIELD, "1", "value_json['k']"),
+    "a mapping that a template gives": through(
+        "{event: e, event_data: {k: \"{{ {'a': 1} }}\"}}", "{trigger: event, event_type: e, event_data: {k: {a: 1}}}"
+    ),
+    "a restart shuts down": through("{action: homeassistant.restart}", "{trigger: homeassistant, event: shutdown}"),
+    "the date and time": together(state("sensor.date_time"), SEVEN),
+    "the next sunrise moves on": together(state("sensor.sun_next_rising"), sun("sunrise")),
     "a time that a call sets": after_setting("time: '07:00:00'", ALARM, SEVEN),
     "a time after a computed date": after_setting('datetime: "{{ now().date() }} 07:00:00"', ALARM, SEVEN),
     "a time that is copied": after_setting("time: \"{{ states('input_datetime.b') }}\"", ALARM, at("input_datetime.b")),
@@ -80,6 +106,22 @@ RACES = {
     "a script by hand": SCRIPT + automation(RELAY, OFF),
 }
 POSSIBLE_RACES = {
+    "a payload that a template changes": after_publishing("X", "x", "value | lower"),
+    "the clock leaves a minute": together(state("sensor.time", "from: '06:59'"), SEVEN),
+    "the clock stays in one": together(state("sensor.time", "to: '07:00', for: 5"), at("'07:00:05'")),
+    "a template with a sensor's time": together(
+        at("sensor.alarm"), template("{{ now() >= as_datetime(states('sensor.alarm')) }}")
+    ),
+    "a sensor with a helper's time": together(
+        ALARM, state("sensor.a"), sensor("{{ states('sensor.time') == states('input_datetime.a')[:5] }}")
+    ),
+    "times of day by the sun": times_of_day(sun("sunset"), "after: sunset, before: sunrise"),
+    "times of day with an offset": times_of_day(SEVEN, "after: '06:30', after_offset: '00:30', before: '09:00'"),
+    "a schedule with many blocks": together(state("schedule.a"), SEVEN, BUSY_SCHEDULE),
+    "the entity of a tag": together("{trigger: tag, tag_id: a}", state("tag.a")),
+    "a color that comes with the light": together(
+        state("light.a", "to: 'on'"), state("light.a", "attribute: hs_color")
+    ),
     "a template of the time": together(template(f"{{{{ {AT_SEVEN} }}}}"), SEVEN),
     "beside a test of a sensor": together(template(f"{{{{ states('sensor.a') | int > 5 and {AT_SEVEN} }}}}"), SEVEN),
     "through a variable": together(template("{% set t = now() %}{{ t.minute % 7 == 0 }}"), SEVEN),
@@ -93,6 +135,9 @@ POSSIBLE_RACES = {
     "a kind that is not known": together(REMOTE.replace("X", "[lock.a, lock.b]"), REMOTE.replace("X", "lock.b")),
 }
 APART = {
+    "two topics that share nothing": together(message("a/+/c"), message("a/b/d/#")),
+    "another number in a payload": after_publishing(FIELD, "2", "value_json['k']"),
+    "between the blocks of a schedule": together(state("schedule.a"), at("'07:10:10'"), BUSY_SCHEDULE),
     "a time that a call sets otherwise": after_setting("time: '07:01:00'", ALARM, SEVEN),
     "a delay that falls short of an offset": after_a_delay(BEFORE_ALARM, 29, ALARM),
     "two twilights": together(sun("dusk"), sun("dusk", "type: nautical")),

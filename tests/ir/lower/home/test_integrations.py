@@ -27,6 +27,11 @@ def turns_on(entity):
 
 
 CERTAIN = {
+    "mode of a water heater": clash(
+        call("water_heater.set_temperature", "water_heater.a", "temperature: 50, operation_mode: eco"),
+        call("water_heater.turn_off", "water_heater.a"),
+    ),
+    "shopping list": through("{action: shopping_list.complete_item}", event("shopping_list_updated")),
     "restart at every start": automation("{trigger: homeassistant, event: start}", "{action: homeassistant.restart}"),
     "reload": through("{action: scene.reload}", event("scene_reloaded")),
     "notification": through("{action: notify.persistent_notification}", "{trigger: persistent_notification}"),
@@ -64,6 +69,13 @@ CERTAIN = {
     ),
 }
 POSSIBLE = {
+    "lowest speed": through(call("fan.decrease_speed", "fan.a"), state("fan.a", "to: 'off'")),
+    "stopped cover": through(call("cover.stop_cover", "cover.a"), state("cover.a", "from: opening")),
+    "command to a vacuum in a script": through(
+        "{action: script.s}",
+        state("vacuum.a", "to: cleaning"),
+        f"script: {{s: {{sequence: {call('vacuum.send_command', 'vacuum.a', 'command: a')}}}}}",
+    ),
     "event of a device": together(REMOTE, "{trigger: event, event_type: zha_event, event_data: {device_id: abc}}"),
     "visitors": together(above("zone.work", 0), state("person.a", "to: Work")),
     "occupancy": together("{trigger: zone.occupancy_cleared, options: {zone: zone.home}}", state("person.a")),
@@ -83,6 +95,7 @@ POSSIBLE = {
     ),
 }
 APART = {
+    "a cover that is stopped stays so": automation(state("cover.a", "to: null"), call("cover.stop_cover", "cover.a")),
     "a schedule at another time": together(turns_on("schedule.a"), "{trigger: time, at: '07:31'}", SCHEDULE),
     "a restart takes time": automation(SEVEN, f"{OFF}, {{action: homeassistant.restart}}")
     + automation("{trigger: homeassistant, event: start}", ON),

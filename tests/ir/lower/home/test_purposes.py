@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.home_files import BUTTON, OFF, ON, automation, call, purpose, state, verified, when
+from tests.home_files import BUTTON, OFF, ON, automation, call, device, purpose, state, verified, when
 from tests.ir.lower.home.test_links import above, through, together
 
 
@@ -39,9 +39,48 @@ def is_in(kind):
     return holds(f"zone.{kind}", "person.a", "zone: zone.work")
 
 
+def of_device(role, domain, kind, *settings):
+    return (device(role, domain, kind).removesuffix("}") + f", {each}}}" for each in settings)
+
+
+def press(count):
+    return purpose("button.pressed", "event.a", f"press_count: {count}")
+
+
+def in_months(*tests):
+    return at_one_press(*(f"'{{{{ now().month {each} }}}}'" for each in tests))
+
+
 AT_WORK = "{condition: state, entity_id: person.a, state: Work}"
 WORK = "zone: {name: Work, latitude: 1, longitude: 1}"
 HOMES = {
+    "one press and two": (together(press(1), press(2)), "clean"),
+    "two presses twice": (together(press(2), press(2)), "conflicts"),
+    "a press and a hold": (together(press(1), purpose("button.held", "event.a")), "clean"),
+    "muted and not": (
+        together(*(purpose(f"media_player.{each}", "media_player.a") for each in ("muted", "unmuted"))),
+        "clean",
+    ),
+    "the ends of a counter": (
+        together(
+            *(purpose(f"counter.{each}_reached", "counter.a") for each in ("minimum", "maximum")),
+            "counter: {a: {minimum: 0, maximum: 5}}",
+        ),
+        "clean",
+    ),
+    "the last seconds of a timer": (
+        automation(BUTTON, f"{call('timer.start', 'timer.a', 'duration: 60')}, {{delay: 50}}, {ON}")
+        + automation(purpose("timer.remaining_time_reached", "timer.a", "remaining: 10"), OFF),
+        "unverified",
+    ),
+    "positions of a device": (together(*of_device("trigger", "cover", "position", "above: 80", "below: 20")), "clean"),
+    "that overlap": (together(*of_device("trigger", "cover", "position", "above: 20", "below: 80")), "conflicts"),
+    "presets of a device": (
+        at_one_press(*of_device("condition", "climate", "is_preset_mode", "preset_mode: a", "preset_mode: b")),
+        "clean",
+    ),
+    "summer and winter": (in_months("in [6, 7, 8]", "not in range(3, 11)"), "clean"),
+    "seasons that overlap": (in_months(">= 6", "<= 6"), "conflicts"),
     "a rise and a fall": (together(crossing("above", 60), crossing("below", 50)), "clean"),
     "a threshold and a range": (together(crossing("above", 60), above("sensor.a", 70)), "conflicts"),
     "an attribute that crosses": (
@@ -87,3 +126,9 @@ def test_the_unit_of_a_threshold_is_an_assumption(pool, tmp_path):
     warm = crossing("above", "20, unit_of_measurement: °C", "temperature")
     reports = (verified(automation(each, ON), pool, tmp_path) for each in (warm, crossing("above", 20)))
     assert [any("unit" in each for each in report.assumptions) for report in reports] == [True, False]
+
+
+def test_a_tracker_that_comes_back_enters_no_zone(pool, tmp_path):
+    triggers = "{trigger: zone, entity_id: device_tracker.a, zone: zone.home}", state("device_tracker.a", "to: home")
+    reports = (verified(automation(each, call("lock.unlock", "lock.a")), pool, tmp_path) for each in triggers)
+    assert [[each.kind for each in report.findings] for report in reports] == [[], ["fires_on_reconnect"]]

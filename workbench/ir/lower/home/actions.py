@@ -113,7 +113,7 @@ ARGUMENTS: dict[str, dict[str, str]] = {
     "climate.set_fan_mode": {"fan_mode": "fan_mode"},
     "climate.set_humidity": {"humidity": "humidity"},
     "water_heater.set_operation_mode": {"operation_mode": STATE},
-    "water_heater.set_temperature": {"temperature": "temperature"},
+    "water_heater.set_temperature": {"temperature": "temperature", "operation_mode": STATE},
     "humidifier.set_humidity": {"humidity": "humidity"},
     "humidifier.set_mode": {"mode": "mode"},
     "timer.start": {"duration": "duration"},
@@ -138,6 +138,18 @@ _ADJUSTED = {
     "media_player.media_previous_track": "media_title",
     "media_player.volume_up": "volume_level",
     "media_player.volume_down": "volume_level",
+}
+# After an action that asks for no state: the one that the entity may report, and those that it can have before. Either
+# is empty if it may be any.
+AFTERMATHS: dict[str, tuple[str, tuple[str, ...]]] = {
+    **{f"{each}.stop_{each}": ("open", ("opening", "closing")) for each in ("cover", "valve")},
+    **dict.fromkeys(("fan.decrease_speed", "update.install", "update.skip"), ("off", ("on",))),
+    "update.clear_skipped": ("on", ("off",)),
+    **{f"assist_satellite.{each}": ("responding", ()) for each in ("announce", "ask_question", "start_conversation")},
+    "calendar.create_event": ("on", ("off",)),
+    "camera.record": ("recording", ()),
+    **dict.fromkeys(("alert.toggle", "notify.send_message", "vacuum.send_command"), ("", ())),
+    **dict.fromkeys(("todo.update_item", "utility_meter.calibrate"), ("", ())),
 }
 # By the state that a command asks for, the one that the device has until it gets there.
 PASSING = {

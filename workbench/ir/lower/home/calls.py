@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from workbench.ir.lower.home import actions
 from workbench.ir.lower.home.actions import SWITCHABLE, TOGGLES, EntityCommand
+from workbench.ir.lower.home.aftermaths import aftermath
 from workbench.ir.lower.home.commands import perform
 from workbench.ir.lower.home.comparisons import contains
 from workbench.ir.lower.home.entities import MOMENTARY
@@ -109,7 +110,17 @@ class _Call:
         is_own = any(action.partition(".")[2] in frame.entities[each].actions for each in self._step.entities)
         if not (is_own or is_acting(action)):
             fails = frame.render(self._written).failure if frame.entities.may_fail(self._step.data) else FALSE
-            return [*frame.unless_failed(fails), told, *self._invoked(action), *side_events(action, self._world)]
+            targets = targets_in(self._written, frame.entities, "") if action in actions.AFTERMATHS else []
+            after = [
+                piece for each, _ in targets if isinstance(each, str) for piece in aftermath(action, each, self._world)
+            ]
+            return [
+                *frame.unless_failed(fails),
+                told,
+                *self._invoked(action),
+                *after,
+                *side_events(action, self._world),
+            ]
         data, failure, _ = frame.render(self._written)
         if isinstance(data.get(WHOLE), dict):
             data = data.pop(WHOLE) | data
@@ -289,6 +300,7 @@ class _Call:
             command = self._command(action, entity, data)
             is_automation = entity in self._world.automations
             pieces += switch_automation(command, data, frame) if is_automation else self._performed(command)
+            pieces += aftermath(action, entity, self._world)
         if frame.entities.is_undisclosed(entity):
             return pieces + missing(entity, service, "Home Assistant does not tell what its actions are", frame)
         return pieces + self._own_actions(entity, service, data)

@@ -28,7 +28,7 @@ from workbench.model.expressions import Var, negation
 
 _MINUTELY, _HOURLY, _NIGHTLY = Every(60), Every(3600), At(0)
 _FUNCTIONS: dict[str, Trigger] = {"now": _MINUTELY, "utcnow": _MINUTELY, "today_at": _NIGHTLY}
-_ENTITIES: dict[str, tuple[Trigger, ...]] = {
+CLOCK_ENTITIES: dict[str, tuple[Trigger, ...]] = {
     **{f"sensor.{each}": (_MINUTELY,) for each in ("time", "time_utc", "time_date")},
     **{f"sensor.date_time{each}": (_MINUTELY,) for each in ("", "_utc", "_iso")},
     "sensor.date": (_NIGHTLY,),
@@ -80,7 +80,7 @@ class _ClockReader(JinjaInterpreter):
         return super().output(tree)
 
     def read(self, var: Var) -> Symbol:
-        moments = _ENTITIES.get(var.owner, ()) if var.name == STATE else ()
+        moments = CLOCK_ENTITIES.get(var.owner, ()) if var.name == STATE else ()
         self.uses += list(map(_ClockUse, moments)) or ["entity"]
         return super().read(var)
 

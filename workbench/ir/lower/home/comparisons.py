@@ -49,9 +49,14 @@ from workbench.model.expressions import (
 
 RELATIONS = {"==": operator.eq, **ORDERINGS}
 NOW = LinearSum(((TIME_OF_DAY, Fraction(1)),))
+DATE_PARTS = {"month": 12, "day": 31}  # Each is an input, with its maximum.
 
 _MINUTE = re.compile(r"([01][0-9]|2[0-3]):[0-5][0-9]")
 _MAX_COMBINATIONS = 64
+
+
+def date_part(name: str) -> Var:
+    return Var("env", "", f"now().{name}")
 
 
 def compare(relation: Comparison, left: Symbol, right: Symbol) -> Expr:

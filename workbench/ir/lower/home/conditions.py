@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from workbench.ir.lower.home import purposes
 from workbench.ir.lower.home.comparisons import compare, contains
-from workbench.ir.lower.home.devices import device_state
+from workbench.ir.lower.home.devices import as_numeric_state, device_attribute, device_state
 from workbench.ir.lower.home.entities import HELPER_DOMAINS
 from workbench.ir.lower.home.frames import Frame
 from workbench.ir.lower.home.literals import (
@@ -251,6 +251,12 @@ def _purpose_test(kind: str, entity: str, item: dict[str, Any], frame: Frame) ->
         return contains(asked[1], frame.reading(state_of(entity, asked[0])))
     if var := measured(kind, entity, item):
         return meets_threshold(_amount_of(var, frame), kind, item, frame)
+    if kind in ("media_player.is_muted", "media_player.is_unmuted"):
+        return (
+            is_muted(entity)
+            if kind.endswith("_muted")
+            else negation(any_of((is_muted(entity), _is_absent(entity, frame))))
+        )
     if kind.startswith("zone.occupancy_"):
         is_occupied = Compare(">", state_of(entity), constant(0))
         return negation(is_occupied) if "not" in kind else is_occupied
@@ -278,6 +284,11 @@ def meets_threshold(value: Symbol, kind: str, item: dict[str, Any], frame: Frame
     return any_of(tests) if is_outside or not bounds else all_of(tests)
 
 
+def is_muted(player: str) -> Expr:
+    flag, level = (state_of(player, each) for each in ("is_volume_muted", "volume_level"))
+    return any_of((Compare("==", flag, TRUE), Compare("<=", level, constant(0))))
+
+
 def _is_absent(entity: str, frame: Frame) -> Expr:
     is_helper = domain_of(entity) in HELPER_DOMAINS
     return FALSE if is_helper or not entity else contains(ABSENT, frame.reading(state_of(entity)))
@@ -293,8 +304,8 @@ def _in_zone(entity: str, zone: str, frame: Frame) -> Expr:
 
 
 def _entity_test(kind: str, entity: str, item: dict[str, Any], frame: Frame) -> Expr:
-    if kind == "numeric_state" or (kind, item.get("domain")) == ("device", "sensor"):
-        return within_range(numeric_value(entity, item, frame), item, frame)
+    if numeric := item if kind == "numeric_state" else as_numeric_state(item) if kind == "device" else None:
+        return within_range(numeric_value(entity, numeric, frame), numeric, frame)
     value = frame.reading(state_of(entity, item.get("attribute")))
     if kind == "state":
         wanted = frame.render(as_list(item.get("state"))).value
@@ -303,6 +314,10 @@ def _entity_test(kind: str, entity: str, item: dict[str, Any], frame: Frame) -> 
         )
     if kind == "zone":
         return any_of(_in_zone(entity, str(each), frame) for each in as_list(item.get("zone")))
+    if kind == "device" and (tested := device_attribute(item)):
+        return compare("==", frame.reading(state_of(entity, tested[0])), tested[1])
+    if kind == "device" and item.get("type") in ("is_home", "is_not_home"):
+        return compare("==" if item["type"] == "is_home" else "!=", value, "home")
     return compare("==", value, state) if kind == "device" and (state := device_state(item)) else UNSURE
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
 
+from workbench.ir.lower.home.comparisons import DATE_PARTS, date_part
 from workbench.ir.lower.home.frames import World
 from workbench.ir.lower.home.literals import STATE, domain_of, stored
 from workbench.ir.lower.home.readings import LAST_LEVEL, LEVELS
@@ -25,6 +26,9 @@ def declarations(rules: Sequence[Rule], world: World) -> Iterator[Variable]:
         if most := LEVELS.get((domain_of(var.owner), var.name)):
             last = Var("thing", var.owner, LAST_LEVEL)
             yield Variable(last, "integer", low=Fraction(1), high=Fraction(most), initial=constant(most), input=True)
+    for name, most in DATE_PARTS.items():
+        if (var := date_part(name)) in world.links.read:
+            yield Variable(var, "integer", low=Fraction(1), high=Fraction(most), input=True)
     for var in sorted({*written, *world.links.read}):
         if var.scope == "state" and var.name == "runner":
             yield Variable(var, initial=constant(0))

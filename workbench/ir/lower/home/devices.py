@@ -17,6 +17,27 @@ _STATES = {
     "media_player": ("buffering", "idle", "paused", "playing"),
     "vacuum": ("cleaning", "docked"),
 }
+# The attribute that a type sets against `above` and `below`.
+_AMOUNTS = {
+    **{each: f"current_{each}" for each in ("position", "tilt_position")},
+    **{f"current_{each}_changed": f"current_{each}" for each in ("temperature", "humidity")},
+    "target_humidity_changed": "humidity",
+}
+
+
+def as_numeric_state(item: dict[Any, Any]) -> dict[Any, Any] | None:
+    """The settings of the `numeric_state` that the trigger or condition comes to, if it does."""
+    if item.get("domain") == "sensor":
+        return item
+    attribute = _AMOUNTS.get(str(item.get("type")).removeprefix("is_"))
+    is_bounded = "above" in item or "below" in item
+    return item | {"attribute": attribute} if attribute and is_bounded else None
+
+
+def device_attribute(item: dict[Any, Any]) -> tuple[str, Any] | None:
+    """The attribute and the value that the condition tests, if its type names one."""
+    name = str(item.get("type")).removeprefix("is_")
+    return (name, item[name]) if name in ("preset_mode", "mode") and name in item else None
 
 
 def device_state(item: dict[Any, Any]) -> str | None:

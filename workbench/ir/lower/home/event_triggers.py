@@ -1,6 +1,8 @@
 """The triggers that watch no entity: events, messages, the clock and the sun."""
 
+import ast
 import re
+from itertools import zip_longest
 from typing import Any
 
 from msgspec.structs import replace
@@ -32,6 +34,7 @@ from workbench.model.events import START, At, Becomes, Change, Event, Trigger, e
 from workbench.model.expressions import FALSE, TRUE, Compare, Expr, Unknown, Value, all_of, constant, negation
 
 MQTT = "mqtt"
+RENDERED = "payload as "  # Begins the key for what a template makes of a payload.
 # Home Assistant raises these itself, with more data than the model gives them.
 INNER_EVENTS = {
     **dict.fromkeys(("automation_triggered", "script_started"), ("entity_id", "name")),
@@ -46,7 +49,7 @@ _FILTERS = {
 }
 # Home Assistant reads the name in an event trigger as a template's result. No event is named by a truth or a number.
 _NOT_TEXT = re.compile(r"True|False|None|[-+]?(0|[1-9]\d*)(\.\d*)?")
-_JSON_FIELD = re.compile(r"\{\{\s*value_json\.([\w.]+)\s*\}\}")
+_JSON_FIELD = re.compile(r"\{\{\s*value_json((?:\.\w+|\[['\"]\w+['\"]\])+)\s*\}\}")
 
 
 def event_source(event: Event, frame: Frame) -> TriggerSource:
@@ -222,10 +225,20 @@ def topics_heard(world: World) -> list[str]:
 
 
 def fits_topic(topic: str, wildcard: str) -> bool:
-    levels, wanted = topic.split("/"), wildcard.split("/")
-    if wanted[-1] == "#":
-        levels, wanted = levels[: len(wanted) - 1], wanted[:-1]
-    return len(levels) == len(wanted) and all(each in (level, "+") for level, each in zip(levels, wanted, strict=True))
+    return bool(topic) and _shared_topics(topic, wildcard) == topic
+
+
+def _shared_topics(one: str, other: str) -> str:
+    """The subscription for the topics that fit both. It is empty if none does."""
+    shared: list[str] = []
+    sides = one.split("/"), other.split("/")
+    for ours, theirs in zip_longest(*sides):
+        if "#" in (ours, theirs):
+            return "/".join(shared + sides[ours == "#"][len(shared) :])
+        if ours is None or theirs is None or (ours != theirs and "+" not in (ours, theirs)):
+            return ""
+        shared.append(theirs if ours == "+" else ours)
+    return "/".join(shared)
 
 
 def _data(key: str) -> Symbol:
@@ -260,22 +273,30 @@ def _of_times(item: dict[str, Any], written: dict[str, Any], frame: Frame) -> li
 def _of_topic(item: dict[str, Any], frame: Frame) -> TriggerSource:
     """The source for an MQTT trigger.
 
-    A topic with wildcards also stands for each topic that fits it and that a trigger names.
+    A topic with wildcards also stands for what it shares with each topic that a trigger names.
     """
     topic, template = item["topic"], item.get("value_template")
     field = _JSON_FIELD.fullmatch(str(template).strip())
-    key = f"payload_json.{field[1]}" if field else f"payload as {template}" if template else "payload"
-    payload = {key: str(item["payload"])} if "payload" in item and is_constant(item["payload"]) else {}
+    key = (
+        ".".join(("payload_json", *re.findall(r"\w+", field[1])))
+        if field
+        else f"{RENDERED}{template}"
+        if template
+        else "payload"
+    )
+    wanted: list[Any] = [str(item["payload"])] if "payload" in item and is_constant(item["payload"]) else []
+    if field and wanted and _NOT_TEXT.fullmatch(wanted[0]):  # A number or a truth in the JSON is rendered as this text.
+        wanted.append(ast.literal_eval(wanted[0]))
+    payloads = [{key: each} for each in wanted] or [{}]
+
+    def events(topics: list[str]) -> list[Trigger]:
+        return [Event(MQTT, entries({"topic": each} | payload)) for each in topics for payload in payloads]
 
     def fitting() -> list[Trigger]:
-        named = topics_heard(frame.world)
-        return [
-            Event(MQTT, entries({"topic": each} | payload))
-            for each in named
-            if each != topic and fits_topic(each, topic)
-        ]
+        shared = dict.fromkeys(_shared_topics(each, topic) for each in topics_heard(frame.world))
+        return events([each for each in shared if each and each != topic])
 
-    source = event_source(Event(MQTT, entries({"topic": topic} | payload)), frame)
+    source = event_source(Event(MQTT), frame)._replace(triggers=events([topic]))
     if "+" in topic or "#" in topic:
         return source._replace(further=fitting, facts=source.facts | {"topic": OPAQUE})
     return source

@@ -72,6 +72,7 @@ class World:
         # The triggers for each zone, by who crosses its edge and whether they enter.
         self.crossings: dict[tuple[str, bool], dict[str, list[Trigger]]] = defaultdict(dict)
         self.skipping: set[Var] = set()  # The levels of the lights and fans that one run commands twice in a row.
+        self.aftermaths: dict[tuple[str, str], None] = {}  # The actions and entities whose aftermath is heard.
         self.moments: dict[tuple[str, str], set[int]] = defaultdict(set)  # The offsets from each, by event and name.
         # For each call of a script, the rule that makes it, or None if it can meet another call by that rule.
         self.callers: dict[str, list[str | None]] = defaultdict(list)

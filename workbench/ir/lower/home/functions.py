@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from msgspec.structs import replace
 
 from workbench.ir.lower.home import intervals
-from workbench.ir.lower.home.comparisons import NOW, compare, contains, linear
+from workbench.ir.lower.home.comparisons import NOW, compare, contains, date_part, linear
 from workbench.ir.lower.home.evaluation import MAX_LENGTH, Evaluation, TemplateFailure, finite
 from workbench.ir.lower.home.literals import ABSENT, ENTITY_ID, as_list, domain_of, state_of, time_of_day
 from workbench.ir.lower.home.symbols import (
@@ -172,6 +172,8 @@ def member(run: Evaluation, owner: Symbol, key: Symbol) -> Symbol:
             return MinuteOfHour()
         case Moment(seconds), "second" if seconds == NOW:
             return BoundedNumber(low=0, high=59)
+        case Moment(seconds), "month" | "day" if seconds == NOW:
+            return LinearSum(((date_part(key), Fraction(1)),))
         case Moment(seconds), "hour" if seconds == NOW:
             return run.hour()
     return OPAQUE

@@ -15,19 +15,29 @@ _OTHERS = (
     *("homeassistant.turn_on", "homeassistant.turn_off", "homeassistant.toggle"),
 )
 NOTIFICATION = "persistent notification"
-# The actions that change no entity but raise an event, with what is known of its data.
-SIDE_EVENTS: dict[str, tuple[str, dict[str, str]]] = {
-    "homeassistant.restart": (START, {}),
-    "automation.reload": ("automation_reloaded", {}),
-    "scene.reload": ("scene_reloaded", {}),
-    "logbook.log": ("logbook_entry", {}),
-    "system_log.write": ("system_log_event", {}),
-    "shopping_list.add_item": ("shopping_list_updated", {"action": "add"}),
-    "conversation.process": ("conversation trigger", {}),
-    "persistent_notification.create": (NOTIFICATION, {"update_type": "added"}),
-    "notify.persistent_notification": (NOTIFICATION, {"update_type": "added"}),
-    "persistent_notification.dismiss": (NOTIFICATION, {"update_type": "removed"}),
-    "persistent_notification.dismiss_all": (NOTIFICATION, {"update_type": "removed"}),
+_SHUTDOWN = "homeassistant.shutdown"
+_SHOPPING = {
+    **{f"{each}_item": each for each in ("add", "remove", "complete")},
+    **dict.fromkeys(("complete_all", "incomplete_all"), "update_list"),
+    "incomplete_item": "update",
+    "clear_completed_items": "clear",
+    "sort": "sorted",
+}
+# The actions that change no entity but raise events, each with what is known of its data.
+SIDE_EVENTS: dict[str, dict[str, dict[str, str]]] = {
+    "homeassistant.restart": {_SHUTDOWN: {}, START: {}},
+    "homeassistant.stop": {_SHUTDOWN: {}},
+    "homeassistant.reload_all": {"automation_reloaded": {}, "scene_reloaded": {}},
+    "automation.reload": {"automation_reloaded": {}},
+    "scene.reload": {"scene_reloaded": {}},
+    "logbook.log": {"logbook_entry": {}},
+    "system_log.write": {"system_log_event": {}},
+    **{f"shopping_list.{each}": {"shopping_list_updated": {"action": told}} for each, told in _SHOPPING.items()},
+    "conversation.process": {"conversation trigger": {}},
+    "persistent_notification.create": {NOTIFICATION: {"update_type": "added"}},
+    "notify.persistent_notification": {NOTIFICATION: {"update_type": "added"}},
+    "persistent_notification.dismiss": {NOTIFICATION: {"update_type": "removed"}},
+    "persistent_notification.dismiss_all": {NOTIFICATION: {"update_type": "removed"}},
 }
 _MESSAGE = re.compile(r"\s*notify\.")
 
@@ -49,7 +59,9 @@ class Inertness:
         `triggers` is the text of the home's triggers, which tells whether an action's event may be heard.
         """
         services = {command.rpartition(".")[2] for _, command in causes}
-        heard = {action for action, (event, _) in SIDE_EVENTS.items() if event.split()[0] in triggers}
+        heard = {
+            action for action, events in SIDE_EVENTS.items() if any(each.split()[0] in triggers for each in events)
+        }
         self._inert = {name for name, script in scripts.items() if not script.gaps}
 
         def is_inert(step: Step) -> bool:
@@ -60,7 +72,8 @@ class Inertness:
                 return bool(_MESSAGE.match(step.action))
             started = step.entities if step.action == "script.turn_on" and not step.target else (step.action,)
             is_quiet = not is_acting(step.action) and step.action.partition(".")[2] not in services
-            return (is_quiet and step.action not in heard) or self._inert.issuperset(started)
+            is_watched = step.action in actions.AFTERMATHS and any(each in triggers for each in step.entities)
+            return (is_quiet and step.action not in heard and not is_watched) or self._inert.issuperset(started)
 
         steps = {name: list(flatten(scripts[name].then)) for name in self._inert}
         while acting := {name for name in self._inert if not all(map(is_inert, steps[name]))}:

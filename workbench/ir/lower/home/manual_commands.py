@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
 from workbench.ir.lower.home.automations import AutomationExpansion
 from workbench.ir.lower.home.entities import MOMENTARY
-from workbench.ir.lower.home.frames import World
+from workbench.ir.lower.home.frames import EVERYTHING, World
 from workbench.ir.lower.home.links import Links
 from workbench.ir.lower.home.literals import WHOLE, as_json, domain_of, state_of
 from workbench.ir.lower.home.template_actions import TEMPLATE_ACTIONS
@@ -33,7 +31,7 @@ def manual_commands(world: World) -> Iterator[Rule]:
 def manual_starts(world: World, trial: World) -> Iterator[Rule]:
     """A rule for each script or scene that nothing in the files calls, if it can set off an automation.
 
-    Each is first expanded in `trial`. One with a call that is not known is left out, and the verdict assumes so.
+    Each is first expanded in `trial`. One that waits or has an unknown call is left out, and the verdict says so.
     """
     called = {name for each in world.entities.calls for name in (each.action, *each.entities)}
     scenes = (name for name in world.entities.home.entities if domain_of(name) == "scene")
@@ -41,12 +39,11 @@ def manual_starts(world: World, trial: World) -> Iterator[Rule]:
     watched.update(*map(world.readings.sources_of, list(watched)))
     for name in (each for each in (*world.scripts, *scenes) if each not in called and not world.callers.get(each)):
         call = ActionCall(name, data=_ANY_DATA) if name in world.scripts else ActionCall("scene.turn_on", (name,))
-        # A second start by hand is meant, so it is no stale write that the first run goes on.
-        rule = replace(_by_hand(name, "start", call), mode="restart")
+        rule = _by_hand(name, "start", call)
         links = trial.links = Links()
         unit = AutomationExpansion(rule, trial).unit
         wakes = links.raised.intersection(world.links.heard) or any(var.owner in watched for var in links.written)
-        if wakes and not (unit.gaps or unit.unknowns):
+        if wakes and not (unit.gaps or unit.unknowns or EVERYTHING in unit.changed):
             yield rule
 
 

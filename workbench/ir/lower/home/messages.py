@@ -6,7 +6,7 @@ from typing import Any
 
 from workbench.ir.lower.home.actions import expression_of
 from workbench.ir.lower.home.comparisons import compare
-from workbench.ir.lower.home.event_triggers import MQTT, fits_topic, topics_heard
+from workbench.ir.lower.home.event_triggers import MQTT, RENDERED, fits_topic, topics_heard
 from workbench.ir.lower.home.frames import RAISED_BY, Frame, World
 from workbench.ir.lower.home.inertness import SIDE_EVENTS
 from workbench.ir.lower.home.intermediate_steps import Later, Piece, branch, by_cases
@@ -25,13 +25,16 @@ def raised(event: str, data: dict[str, Symbol], name: str, world: World, *, is_w
 
     `name` is for unknown values. Unless the data is the whole, any other entry that a trigger asks for is one.
     """
+    data = dict(flat_entries(data))
     split = next((key for key, value in data.items() if isinstance(value, Cases)), None)
     if split and len(data) <= _MAX_SPLIT_ENTRIES:
         return by_cases(data[split], lambda each: raised(event, data | {split: each}, name, world, is_whole=is_whole))
     given = {key: expression_of(value, event_data(""), name) for key, value in data.items()}
 
     def make() -> list[Piece]:
-        asked = () if is_whole else _keys_heard(event, world)
+        # A value that is not known may be a mapping, and a trigger's own template may make anything of a payload.
+        open_ends = (RENDERED, *(f"{key}." for key, value in given.items() if isinstance(value, Unknown)))
+        asked = [key for key in _keys_heard(event, world) if not is_whole or key.startswith(open_ends)]
         return [Raise(event, tuple((dict.fromkeys(asked, Unknown(name)) | given).items()))]
 
     return [Later(make, [Raise(event, tuple(given.items()))])]
@@ -59,17 +62,16 @@ def call_event(action: str, written: dict[str, Any], frame: Frame) -> Piece:
 
 
 def side_events(action: str, world: World) -> list[Piece]:
-    """The event with which Home Assistant tells of one of its own actions, if a trigger listens for it."""
-    if action not in SIDE_EVENTS:
-        return []
-    event, data = SIDE_EVENTS[action]
+    """The events with which Home Assistant tells of one of its own actions, if a trigger listens for them."""
 
     def make() -> list[Piece]:
-        pause = [Await((), unknown="how long Home Assistant takes to restart")] if event == START else []
-        told = raised(event, dict(data), f"the data of {action}", world, is_whole=False)
-        return [*pause, *told] if event in world.links.heard else []
+        pieces: list[Piece] = []
+        for event in filter(world.links.heard.get, SIDE_EVENTS[action]):
+            pieces += [Await((), unknown="how long Home Assistant takes to restart")] if event == START else []
+            pieces += raised(event, dict(SIDE_EVENTS[action][event]), f"the data of {action}", world, is_whole=False)
+        return pieces
 
-    return [Later(make)]
+    return [Later(make)] if action in SIDE_EVENTS else []
 
 
 def published(data: dict[str, Symbol], name: str, world: World) -> list[Piece]:

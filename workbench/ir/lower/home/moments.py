@@ -9,14 +9,16 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import Any
 
+from workbench.ir.lower.home.clock_uses import READS_CLOCK
 from workbench.ir.lower.home.frames import TriggerSource, World
 from workbench.ir.lower.home.literals import ENTITY_ID, as_json, domain_of, is_false, seconds_in, state_of, time_of_day
+from workbench.ir.lower.home.readings import mentioned_in
 from workbench.model.events import DAILY, DAY, At, Event, Trigger
 from workbench.model.expressions import TRUE, Compare, Expr, Unknown, Value, Var, constant
 from workbench.model.rules import Rule
 from workbench.model.steps import Delay, Raise, Step
 
-_SUN_SENSORS = {
+SUN_SENSORS = {
     **{f"sensor.sun_next_{each}": f"sun.{each}" for each in ("dawn", "dusk")},
     **{f"sensor.sun_next_{each}": f"sun.solar_{each}" for each in ("noon", "midnight")},
     "sensor.sun_next_rising": "sun.sunrise",
@@ -42,14 +44,22 @@ def offset_in(item: dict[str, Any]) -> int:
 
 def time_sources(entity: str, offset: int, world: World) -> list[TriggerSource]:
     """The sources for a trigger at the time that an entity holds."""
-    if entity in _SUN_SENSORS:
-        return sun_sources(_SUN_SENSORS[entity], {"offset": offset}, world)
+    if entity in SUN_SENSORS:
+        return sun_sources(SUN_SENSORS[entity], {"offset": offset}, world)
     own = _source(DAILY, entity, offset, world)
     if domain_of(entity) != "input_datetime":
         return [own]
     # Someone may have set it otherwise, so it is not sure to fire then.
     is_as_given = Compare("==", Var("env", "", f"{entity} is as the files set it"), TRUE)
     return [own, TriggerSource([], {}, is_as_given, lambda: list(dict.fromkeys(_given_times(entity, offset, world))))]
+
+
+def times_compared(text: str, world: World) -> list[Trigger]:
+    """For the second pass: the times of entities with which a template that is not understood may compare the clock."""
+    named = [var.owner for var in mentioned_in(text)] if READS_CLOCK.search(text) else []
+    timed = [each for each in named if domain_of(each) == "input_datetime" or (DAILY, each) in world.moments]
+    sources = [source for each in timed for source in time_sources(each, 0, world)]
+    return list(dict.fromkeys(trigger for each in sources for trigger in (*each.triggers, *each.further())))
 
 
 def sun_sources(kind: str, item: dict[str, Any], world: World) -> list[TriggerSource]:

@@ -48,14 +48,15 @@ def _inputs(project: Project) -> object:
     return project.rules, project.home, project.variables, project.effects, project.properties, project.machines
 
 
-def fresh_expansion(project: Project) -> ExpandedHome:
+def fresh_expansion(project: Project, *, by_hand: bool = True) -> ExpandedHome:
+    """Expands a home. Without `by_hand`, no person starts the actions of a script, a scene or a template entity."""
     world = World(project, sequence)
     expansions = {
         rule.id: AutomationExpansion(rule, world)
         for rule in project.rules
         if rule.enabled and rule.is_automation and not rule.agent
     }
-    manual = [AutomationExpansion(rule, world) for rule in manual_commands(world)]
+    manual = [AutomationExpansion(rule, world) for rule in (manual_commands(world) if by_hand else ())]
     # One that starts switched off counts only if another can switch it on.
     while woken := [
         rule
@@ -63,7 +64,8 @@ def fresh_expansion(project: Project) -> ExpandedHome:
         if rule.id not in expansions and "turn_on" in world.commanded.get(rule.entity, ())
     ]:
         expansions |= {rule.id: AutomationExpansion(rule, world) for rule in woken}
-    manual += [AutomationExpansion(rule, world) for rule in list(manual_starts(world, World(project, sequence)))]
+    starts = list(manual_starts(world, World(project, sequence))) if by_hand else []
+    manual += [AutomationExpansion(rule, world) for rule in starts]
     updates = [AutomationExpansion(rule, world) for rule in project.home.updates]
     properties = tuple(_property(claim, world) for claim in project.properties)
     for rule in project.rules:

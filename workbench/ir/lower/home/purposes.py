@@ -16,6 +16,7 @@ _CONTACTS = ("door", "window", "garage_door")
 _OPENINGS = (*_CONTACTS, "gate")
 _COVERS = ("awning", "blind", "curtain", "shade", "shutter")
 _SWITCHES = ("light", "switch", "fan", "siren", "remote", "humidifier")
+_ASSISTING = ("idle", "listening", "processing", "responding")
 _ALARMS = {"gas": "gas", "co": "carbon_monoxide", "smoke": "smoke"}  # Each with the class of its sensors.
 
 
@@ -51,6 +52,7 @@ TRIGGERS: dict[tuple[str, str], StateEdge] = {
                 "armed": StateEdge(_ANY_ARMED, ("arming", "disarmed", "disarming", "pending", "triggered")),
                 **{each: StateEdge((each,)) for each in (*_ARMED, "disarmed", "triggered")},
             },
+            "assist_satellite": {each: StateEdge((each,)) for each in _ASSISTING},
             "climate": {"turned_on": StateEdge(_HVAC_MODES, ("off",)), "turned_off": StateEdge(("off",))},
             "lawn_mower": {
                 "returned_to_dock": StateEdge(("docked",)),
@@ -108,6 +110,7 @@ CONDITIONS: dict[tuple[str, str], tuple[str, ...]] = {
         (f"{domain}.is_{state}", domain): (state,)
         for domain, states in {
             "alarm_control_panel": (*_ARMED, "disarmed", "triggered"),
+            "assist_satellite": _ASSISTING,
             "climate": ("off",),
             "lawn_mower": ("docked", "idle", "mowing", "paused", "returning"),
             "lock": ("locked", "unlocked", "jammed", "open"),
@@ -128,6 +131,13 @@ CONDITIONS: dict[tuple[str, str], tuple[str, ...]] = {
     ("update.is_available", "update"): ("on",),
     ("update.is_not_available", "update"): ("off",),
     ("valve.is_open", "valve"): _OPEN,
+}
+# The types of event that a kind asks of an event entity, in the order of its preference.
+EVENT_TYPES = {
+    "button.pressed": ("single_press", "press_end", "press_start"),
+    "button.held": ("long_press_start", "long_press_end"),
+    "button.hold_ended": ("long_press_end",),
+    "doorbell.rang": ("ring",),
 }
 # The kinds that ask for one value of an attribute.
 _OF_ATTRIBUTES = {

@@ -35,7 +35,7 @@ from workbench.ir.lower.home.symbols import (
     truth,
 )
 from workbench.ir.lower.home.templates import Rendered, render
-from workbench.model.events import SINCE_SUNRISE, SINCE_SUNSET, Trigger
+from workbench.model.events import SINCE_SUNRISE, SINCE_SUNSET, At, Trigger
 from workbench.model.expressions import TRUE, Compare, Expr, Unknown, Var, all_of, any_of, constant, negation
 
 SUN = state_of("sun.sun")
@@ -182,6 +182,8 @@ class Readings:
     def moments_of(self, var: Var) -> list[Trigger]:
         """The moments at which the clock alone can change a template entity's state or attribute."""
         settings = self.entities.settings(var.owner) if self.entities[var.owner].is_template else {}
+        if "edges" in settings:
+            return [At(seconds, origin) for origin, seconds in settings["edges"]]
         templates = settings if var.name == STATE else settings.get("attributes")
         if not isinstance(templates, dict) or var.name not in templates:
             return []

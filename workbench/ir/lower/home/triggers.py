@@ -8,19 +8,17 @@ from typing import Any
 from msgspec.structs import replace
 
 from workbench.ir.lower.home import purposes
-from workbench.ir.lower.home.clock_uses import moments_of
+from workbench.ir.lower.home.button_triggers import of_button, of_uses
+from workbench.ir.lower.home.clock_uses import CLOCK_ENTITIES, READS_CLOCK, moments_of
 from workbench.ir.lower.home.commands import TIMER_UPDATED
 from workbench.ir.lower.home.comparisons import compare, contains
 from workbench.ir.lower.home.conditions import (
     evaluate,
-    is_entity_limit,
+    is_muted,
     measured,
-    meets_threshold,
-    numeric_value,
     unless,
-    within_range,
 )
-from workbench.ir.lower.home.devices import device_state
+from workbench.ir.lower.home.devices import as_numeric_state, device_state
 from workbench.ir.lower.home.entities import MOMENTARY, domains_never_in, is_stand_in, sole_label
 from workbench.ir.lower.home.event_triggers import event_source, event_sources
 from workbench.ir.lower.home.frames import Frame, TriggerSource, World
@@ -40,7 +38,8 @@ from workbench.ir.lower.home.literals import (
     time_of_day,
     value_of,
 )
-from workbench.ir.lower.home.moments import offset_in, time_sources
+from workbench.ir.lower.home.moments import SUN_SENSORS, offset_in, time_sources, times_compared
+from workbench.ir.lower.home.range_triggers import of_range, of_threshold
 from workbench.ir.lower.home.readings import CLOCK_SENSOR, SUN, mentioned_in, result_as_truth
 from workbench.ir.lower.home.symbols import (
     OPAQUE,
@@ -57,6 +56,9 @@ from workbench.ir.lower.home.symbols import (
     named,
 )
 from workbench.ir.lower.home.targets import Unnamed, targets_in
+from workbench.ir.lower.home.trigger_facts import ANY_DATA, entity_facts, range_facts
+from workbench.ir.lower.home.zone_triggers import as_zone_states, with_overlaps
+from workbench.language.printing import show_trigger
 from workbench.model.events import (
     TRIGGER_FROM,
     TRIGGER_TO,
@@ -68,7 +70,6 @@ from workbench.model.events import (
     Hold,
     HomeTrigger,
     Trigger,
-    event_data,
     is_run_local,
     trigger_variables,
 )
@@ -83,7 +84,6 @@ from workbench.model.expressions import (
     Value,
     Var,
     all_of,
-    any_of,
     constant,
     negation,
     rewrite,
@@ -93,9 +93,8 @@ from workbench.model.expressions import (
 
 _RUN_EVENTS = {"automation": "automation_triggered", "script": "script_started"}
 _TIMER_EVENTS = ("started", "restarted", "paused", "cancelled", "finished")
+_COUNTER_LIMITS = {"maximum_reached": "maximum", "minimum_reached": "minimum", "reset": "initial"}
 _MANY = 40  # Entities that one trigger may be about. Beyond that they share one core trigger.
-_DATE_SENSOR = state_of("sensor.date")
-_ANY_DATA = Reading(event_data(""), event_data(""))
 
 
 def sources_of(triggers: tuple[Trigger, ...], frame: Frame) -> list[TriggerSource]:
@@ -126,7 +125,7 @@ def _record(facts: dict[str, Symbol]) -> PartialRecord:
     if platform in ("event", "homeassistant", "mqtt", "sun", "time", "time_pattern", "webhook"):
         facts = dict.fromkeys(("entity_id", "from_state", "to_state"), UNDEFINED) | facts
     # What a message or a request brings is as free as the data of any event from outside.
-    return PartialRecord(facts, _ANY_DATA if platform in ("mqtt", "webhook", "conversation") else OPAQUE)
+    return PartialRecord(facts, ANY_DATA if platform in ("mqtt", "webhook", "conversation") else OPAQUE)
 
 
 def _sources(trigger: Trigger, frame: Frame) -> list[TriggerSource]:
@@ -139,7 +138,7 @@ def _sources(trigger: Trigger, frame: Frame) -> list[TriggerSource]:
             return _of_template(text, hold, frame)
         case Becomes(condition, hold):
             owners = {var.owner for var in variables_in(condition)}
-            facts = _range_facts(variables_in(condition)[0], frame) if len(owners) == 1 else {}
+            facts = range_facts(variables_in(condition)[0], frame) if len(owners) == 1 else {}
             return [TriggerSource([Becomes(evaluate(condition, frame).holds, hold)], facts)]
         case Event():
             return [event_source(trigger, frame)]
@@ -153,17 +152,6 @@ def _sources(trigger: Trigger, frame: Frame) -> list[TriggerSource]:
             ]
         case Every():
             return [TriggerSource([trigger], {"platform": "time_pattern"})]
-
-
-def _entity_facts(entity: str, platform: str, old: Symbol = OPAQUE, new: Symbol = None) -> dict[str, Symbol]:
-    before = StateObject(entity, state=old, attributes=OPAQUE)
-    return {"platform": platform, "entity_id": entity, "from_state": before, "to_state": StateObject(entity, state=new)}
-
-
-def _range_facts(var: Var, frame: Frame) -> dict[str, Symbol]:
-    reading = frame.reading(var)
-    is_told = var.name == STATE and isinstance(reading, Reading) and frame.world.readings.amount_of(var) == reading
-    return _entity_facts(var.owner, "numeric_state", replace(reading, var=TRIGGER_FROM) if is_told else OPAQUE)
 
 
 def _of_template(text: str, hold: Hold, frame: Frame) -> list[TriggerSource]:
@@ -200,10 +188,10 @@ def _of_template(text: str, hold: Hold, frame: Frame) -> list[TriggerSource]:
         if ticks:
             by_clock = Change(frame.world.ages.as_last_rendered(name, ticks), target=(TRUE,), hold=hold)
             sources.append(TriggerSource([by_clock], {"platform": "template"}, guard))
-        if "sensor.time" in entities or "now()" in text:  # It may compare the clock with a time that someone has set.
-            for entity in (each for each in entities if domain_of(each) == "input_datetime"):
-                timed = time_sources(entity, 0, frame.world)
-                sources += (each._replace(facts=facts, guard=all_of((guard, each.guard))) for each in timed)
+        if READS_CLOCK.search(text):
+            sources.append(
+                TriggerSource([], {"platform": "template"}, guard, partial(times_compared, name, frame.world))
+            )
     return sources
 
 
@@ -229,7 +217,7 @@ def _of_change(change: Change, frame: Frame) -> list[TriggerSource]:
     var, entity, domain = change.variable, change.variable.owner, domain_of(change.variable.owner)
     limits = [_stored(var, each) for each in (change.source, change.target, change.not_source, change.not_target)]
     change = Change(var, limits[0], limits[1], limits[2], limits[3], change.whole, change.hold)
-    facts = _entity_facts(entity, "state")
+    facts = entity_facts(entity, "state")
     if var.scope != "thing" or "." not in entity:
         return [TriggerSource([change], {})]
     if (
@@ -238,7 +226,7 @@ def _of_change(change: Change, frame: Frame) -> list[TriggerSource]:
         and (var.name, bool(change.target)) in ((STATE, False), ("event_type", True))
     ):
         used = frame.entities.members(entity) if domain == "event" else [entity]  # A group passes its members' on.
-        return [source for each in used for source in _of_uses(each, [value.data for value in change.target])]
+        return [source for each in used for source in of_uses(each, [value.data for value in change.target])]
     if change.hold != 0 and len(change.source) > 1 and not change.target:  # Each state that is left has its own timer.
         return [each for old in change.source for each in _of_change(replace(change, source=(old,)), frame)]
     sources = []
@@ -247,11 +235,10 @@ def _of_change(change: Change, frame: Frame) -> list[TriggerSource]:
     if domain == "timer" and change.whole:
         sources.append(TriggerSource([Event(TIMER_UPDATED, (("entity_id", constant(entity)),))], facts))
         change = replace(change, whole=False)
-    if var == _DATE_SENSOR and change.hold == 0 and not (change.source or change.target):
-        return [TriggerSource([At(0)], facts)]
-    if var == CLOCK_SENSOR and change.hold == 0 and not change.source:
-        moments = [At(time_of_day(each.data)) for each in change.target if re.fullmatch(r"\d\d:\d\d", str(each.data))]
-        return [TriggerSource([*moments] if change.target else [Every(60)], facts)]
+    if var.name == STATE and var != SUN and (entity in CLOCK_ENTITIES or entity in SUN_SENSORS):
+        return [each._replace(facts=facts) for each in _of_clock_entity(change, frame)]
+    if domain == "tag":
+        sources.append(TriggerSource([Event("tag_scanned")], facts, Unknown(f"which tag is meant by {entity}")))
     if var == SUN and change.whole:  # Its attributes change all day.
         sources.append(TriggerSource([Event("the sun moves")], facts, further=partial(_attribute_changes, var, frame)))
     if not isinstance(reading := frame.reading(var), Reading):
@@ -261,8 +248,23 @@ def _of_change(change: Change, frame: Frame) -> list[TriggerSource]:
             values[0].data if len(values) == 1 and values[0].kind == "text" else replace(reading, var=told)
             for values, told in ((change.source, TRIGGER_FROM), (change.target, TRIGGER_TO))
         )
-        facts = _entity_facts(entity, "state", old, new)
+        facts = entity_facts(entity, "state", old, new)
     return [*sources, TriggerSource([change], facts)]
+
+
+def _of_clock_entity(change: Change, frame: Frame) -> list[TriggerSource]:
+    """The sources for a sensor of the time, the date or the sun's next event, which changes as the clock ticks."""
+    entity, is_clock = change.variable.owner, change.variable == CLOCK_SENSOR
+    timed = time_sources(entity, 0, frame.world) if entity in SUN_SENSORS else []
+    sources = timed or [TriggerSource([*CLOCK_ENTITIES[entity]], {})]
+    if is_clock and change.target:
+        times = (each.data for each in change.target if re.fullmatch(r"\d\d:\d\d", str(each.data)))
+        sources = [TriggerSource([At(time_of_day(each)) for each in times], {})]
+    ticks = [each for source in sources for each in source.triggers]
+    if not ticks or (change.hold == 0 and not change.source and (is_clock or not change.target)):
+        return sources
+    flag = frame.world.ages.as_last_rendered(show_trigger(change), ticks)
+    return [TriggerSource([Change(flag, target=(TRUE,), hold=change.hold)], {})]
 
 
 def _attribute_changes(state: Var, frame: Frame) -> list[Trigger]:
@@ -272,13 +274,6 @@ def _attribute_changes(state: Var, frame: Frame) -> list[Trigger]:
 
 def _stored(var: Var, values: tuple[Value, ...]) -> tuple[Value, ...]:
     return tuple(stored(var, each.data) if each.kind == "text" else each for each in values)
-
-
-def _of_uses(entity: str, types: list[Any]) -> list[TriggerSource]:
-    """The sources for a button or event entity, whose attributes are the data of its events."""
-    facts = _entity_facts(entity, "state") | {"to_state": StateObject(entity, state=OPAQUE, attributes=_ANY_DATA)}
-    events: list[Trigger] = [Event(entity, (("event_type", value_of(each)),)) for each in types]
-    return [TriggerSource(events or [Event(entity)], facts)]
 
 
 def _derived_edges(change: Change, state: Symbol, frame: Frame) -> list[TriggerSource]:
@@ -304,11 +299,11 @@ def _derived_edges(change: Change, state: Symbol, frame: Frame) -> list[TriggerS
             edge = At(0, "sunrise" if new == "above_horizon" else "sunset")
         elif len(before) < len(states) - 1 and change.hold == 0:
             edge, guard = Becomes(negation(contains(before, state))), compare("==", state, new)
-        sources += [TriggerSource([edge], _entity_facts(entity, "state", old, new), guard)] if before else []
+        sources += [TriggerSource([edge], entity_facts(entity, "state", old, new), guard)] if before else []
     if change.whole and domain_of(entity) in ("light", "cover", "fan") and frame.entities[entity].members:
         updates: list[Trigger] = [Change(state_of(each), whole=True) for each in frame.entities.members(entity)]
         sources.append(
-            TriggerSource(updates, _entity_facts(entity, "state"), Unknown(f"whether an attribute of {entity} changes"))
+            TriggerSource(updates, entity_facts(entity, "state"), Unknown(f"whether an attribute of {entity} changes"))
         )
     return sources or [TriggerSource([Becomes(FALSE)], {})]
 
@@ -441,17 +436,18 @@ def _entity_trigger(
     def zone(entity: str, enters: bool) -> list[TriggerSource]:
         name = str(item.get("zone"))
         if name == "zone.home":
-            sources = change(entity, None, "home") if enters else change(entity, "home")
-            return _with_overlaps(sources, entity, name, enters, frame)
+            gone = "unavailable"  # It then tells of no place.
+            sources = change(entity, None, "home", not_from=gone) if enters else change(entity, "home", not_to=gone)
+            return with_overlaps(sources, entity, name, enters, frame)
         sources = event_sources("zone", {"entity_id": entity, "zone": item.get("zone"), "enters": enters}, frame)
         frame.world.links.add_triggers([Change(state_of(entity))])
-        further = partial(_as_zone_states, state_of(entity), name, enters, hold, frame)
-        return _with_overlaps([each._replace(further=further) for each in sources], entity, name, enters, frame)
+        further = partial(as_zone_states, state_of(entity), name, enters, hold, frame)
+        return with_overlaps([each._replace(further=further) for each in sources], entity, name, enters, frame)
 
     def device(entity: str) -> list[TriggerSource]:
         name = item.get("type")
-        if item.get("domain") == "sensor":
-            return _of_range(entity, item, hold, frame)
+        if numeric := as_numeric_state(item):
+            return of_range(entity, numeric, hold, frame)
         if name in ("enters", "leaves"):
             return zone(entity, name == "enters")
         if name in ("hvac_mode_changed", "current_option_changed", "changed_states", "pressed"):
@@ -473,97 +469,41 @@ def _entity_trigger(
             absent = ABSENT if asked[0] == STATE else ()
             return change(entity, None, wanted, asked[0], not_from=(*wanted, *absent), not_to=() if wanted else absent)
         if var := measured(kind, entity, item):
-            return _of_threshold(var, kind, item, hold, frame)
+            return of_threshold(var, kind, item, hold, frame)
         if kind in ("zone.entered", "zone.left"):
             return zone(entity, name == "entered")
         if kind in ("calendar.event_started", "calendar.event_ended"):
             moment = {"entity_id": entity, "event": "start" if name == "event_started" else "end"}
             return event_sources("calendar", moment | {"offset": offset_in(item)}, frame)
+        if domain_of(entity) == "event" and kind in purposes.EVENT_TYPES:
+            return of_button(entity, kind, item)
         if kind in ("event.received", "scene.activated", "button.pressed"):
-            return _of_uses(entity, as_list(item.get("event_type")))
+            return of_uses(entity, as_list(item.get("event_type")))
         if family == "timer" and name in _TIMER_EVENTS and hold == 0:
-            return [TriggerSource([Event(kind, (("entity_id", constant(entity)),))], _entity_facts(entity, kind))]
+            return [TriggerSource([Event(kind, (("entity_id", constant(entity)),))], entity_facts(entity, kind))]
         if kind in ("counter.incremented", "counter.decremented"):
             test = Compare(">" if name == "incremented" else "<", TRIGGER_TO, TRIGGER_FROM)
             return [each._replace(guard=test) for each in change(entity)]
+        if (
+            family == "counter"
+            and (limit := frame.entities.settings(entity).get(_COUNTER_LIMITS.get(name, ""))) is not None
+        ):
+            return change(entity, None, str(limit))
+        if kind in ("media_player.muted", "media_player.unmuted"):
+            edge_of_sound = is_muted(entity) if name == "muted" else negation(is_muted(entity))
+            return [TriggerSource([Becomes(edge_of_sound, hold)], entity_facts(entity, kind))]
+        if kind == "timer.remaining_time_reached":  # How long the timer has run by then is not worked out.
+            running = Change(state_of(entity), target=(constant("active"),), hold=None)
+            return [TriggerSource([running], entity_facts(entity, kind))]
         return unsure(entity)
 
     kinds: dict[str, Callable[[str], list[TriggerSource]]] = {
         "state": state,
-        "numeric_state": lambda entity: _of_range(entity, item, hold, frame),
+        "numeric_state": lambda entity: of_range(entity, item, hold, frame),
         "zone": lambda entity: zone(entity, item.get("event", "enter") == "enter"),
         "device": device,
     }
     return purpose if "." in kind else kinds.get(kind)
-
-
-def _with_overlaps(
-    sources: list[TriggerSource], entity: str, zone: str, enters: bool, frame: Frame
-) -> list[TriggerSource]:
-    """Adds a source for the triggers of other zones.
-
-    One move may enter, or leave, two zones that overlap. So a zone's trigger may fire with that of another.
-    """
-    crossings, apart = frame.world.crossings[entity, enters], frame.entities.settings(zone).get("apart_from", ())
-    crossings.setdefault(zone, []).extend(trigger for each in sources for trigger in each.triggers)
-    if zone == "zone.home":  # The other zone's trigger joins this one's, which gives the person's state too.
-        return sources
-
-    def others() -> list[Trigger]:
-        near = (triggers for name, triggers in crossings.items() if name != zone and name not in apart)
-        return list(dict.fromkeys(trigger for triggers in near for trigger in triggers))
-
-    test = Unknown(f"whether {entity} {'enters' if enters else 'leaves'} {zone} together with a zone that overlaps it")
-    return [*sources, TriggerSource([], sources[0].facts, test, others)]
-
-
-def _as_zone_states(state: Var, zone: str, enters: bool, hold: Hold, frame: Frame) -> list[Trigger]:
-    """A zone trigger as changes of the person's state.
-
-    Someone in a zone has its name as their state, so one update can leave this zone and enter another.
-    """
-    awaited = {str(name) for names in frame.world.links.states_awaited(state) for name in names}
-    spellings = [name for name in sorted(awaited) if "zone." + re.sub(r"\W+", "_", name.lower()) == zone]
-    names = tuple(map(constant, spellings or [frame.entities[zone].name or zone]))
-    if enters:
-        return [Change(state, target=names, not_source=names, hold=hold)]
-    return [Change(state, source=names, not_target=names, hold=hold)]
-
-
-def _of_range(entity: str, item: dict[str, Any], hold: Hold, frame: Frame) -> list[TriggerSource]:
-    """The sources for a `numeric_state` trigger.
-
-    It listens only to its own entity, so a limit that moves takes effect at that entity's next change.
-    """
-    value, facts = numeric_value(entity, item, frame), _entity_facts(entity, "numeric_state")
-    if isinstance(value, Reading):
-        facts = _range_facts(state_of(entity, item.get("attribute")), frame)
-    text = f"whether {entity} is in the range of {as_json(item)}"
-    inside = named(within_range(value, item, frame), text)
-    limits = [item[key] for key in ("above", "below") if is_entity_limit(item.get(key))]
-    if not limits or hold != 0 or not isinstance(value, Reading):
-        return [TriggerSource([Becomes(inside, hold)], facts)]
-    was_inside = named(within_range(replace(value, var=TRIGGER_FROM), item, frame), text)
-    moved = Unknown(f"whether {' or '.join(limits)} has moved past {entity}")
-    return [TriggerSource([Change(value.var)], facts, all_of((inside, any_of((negation(was_inside), moved)))))]
-
-
-def _of_threshold(var: Var, kind: str, item: dict[str, Any], hold: Hold, frame: Frame) -> list[TriggerSource]:
-    """The sources for a kind with a threshold. No change from or to `unavailable` or `unknown` counts."""
-    value, text = numeric_value(var.owner, {"attribute": var.name}, frame), f"whether {kind} {as_json(item)} fires"
-
-    def meets(amount: Symbol) -> Expr:
-        return named(meets_threshold(amount, kind, item, frame), text)
-
-    if not isinstance(value, Reading):
-        return [TriggerSource([Becomes(meets(value), hold)], _entity_facts(var.owner, kind))]
-    old, new = (replace(value, var=each) for each in (TRIGGER_FROM, TRIGGER_TO))
-    facts, was_present = _range_facts(var, frame), negation(contains(ABSENT, old))
-    if kind.endswith("changed"):
-        return [TriggerSource([Change(value.var)], facts, all_of((was_present, meets(new))))]
-    if hold == 0 and set(variables_in(meets(value))) != {value.var}:  # A limit that moves starts nothing.
-        return [TriggerSource([Change(value.var)], facts, all_of((was_present, meets(new), negation(meets(old)))))]
-    return [TriggerSource([Becomes(meets(value), hold)], facts, was_present)]
 
 
 def awaited(sources: list[TriggerSource]) -> list[Trigger]:

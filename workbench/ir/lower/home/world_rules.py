@@ -7,6 +7,7 @@ from fractions import Fraction
 from itertools import combinations
 
 from workbench.ir.lower.home.actions import PASSING, expression_of, only_in
+from workbench.ir.lower.home.aftermaths import aftermath_rules
 from workbench.ir.lower.home.commands import (
     POSITION,
     TARGET_POSITION,
@@ -16,17 +17,17 @@ from workbench.ir.lower.home.commands import (
     report_event,
     travels,
 )
-from workbench.ir.lower.home.comparisons import compare
+from workbench.ir.lower.home.comparisons import DATE_PARTS, compare, date_part
 from workbench.ir.lower.home.entities import HELPER_DOMAINS
 from workbench.ir.lower.home.frames import World
 from workbench.ir.lower.home.intermediate_steps import by_cases, core_steps
 from workbench.ir.lower.home.levels import level_rules
 from workbench.ir.lower.home.literals import STATE, Malformed, domain_of, seconds_in, state_of
-from workbench.ir.lower.home.moments import offset_rules
+from workbench.ir.lower.home.moments import offset_rules, times_compared
 from workbench.ir.lower.home.readings import is_running
 from workbench.ir.lower.home.scripts import IDLE
 from workbench.ir.lower.home.symbols import arms_of, is_sure
-from workbench.model.events import TRIGGER_TO, Becomes, Change, Event, Hold, Trigger, event_data
+from workbench.model.events import TRIGGER_TO, At, Becomes, Change, Event, Hold, Trigger, event_data
 from workbench.model.expressions import NULL, Compare, Unknown, Value, Var, all_of, any_of, constant, negation
 from workbench.model.rules import Rule
 from workbench.model.steps import Atomic, Await, Branch, Delay, Raise, Step, Write
@@ -59,7 +60,7 @@ def followers(world: World) -> list[Rule]:
     noticed = [var for var in sources if var in watched]
     for var in noticed:
         noticed += (each for each in sources[var] if each in sources and each not in noticed)
-    ticks = {var: moments for var in noticed if (moments := readings.moments_of(var))}
+    ticks = {var: moments for var in noticed if (moments := readings.moments_of(var) + _set_times(var, world))}
     changing = {*links.written, *ticks}
     linked: dict[Var, list[Var]] = {var: [] for var in ticks}
     while True:
@@ -86,6 +87,11 @@ def followers(world: World) -> list[Rule]:
         links.add_triggers(rule.on)
         links.add_pieces(rule.then)
     return rules
+
+
+def _set_times(var: Var, world: World) -> list[Trigger]:
+    is_template = var.name == STATE and world.entities[var.owner].is_template
+    return times_compared(str(world.entities.settings(var.owner).get("state")), world) if is_template else []
 
 
 def _stored_behind(var: Var, world: World) -> list[Var]:
@@ -134,6 +140,8 @@ def world_rules(world: World) -> Iterator[Rule]:
         )
         yield Rule(entity, then=steps, on=(Event(report_event(entity)),), mode="restart", passive=True)
     yield from offset_rules(world)
+    yield from (_new_date(var) for var in map(date_part, DATE_PARTS) if var in links.watched)
+    yield from aftermath_rules(world)
     yield from (_journey(var) for var in sorted(links.watched) if travels(var, world) and _is_sent(var, world))
     watched: dict[str, list[Var]] = defaultdict(list)
     for var in sorted(links.watched):
@@ -169,6 +177,11 @@ def _countdown(timer: str, world: World) -> Rule:
     step = only_in(state, ["active"], end, [only_in(state, ["idle"], forget)] if forget else [])
     on: tuple[Trigger, ...] = (Change(state), *([Event(report_event(timer))] if world.durations[timer] else []))
     return Rule(timer, then=(step,), on=on, mode="restart", passive=True, countdown=True)
+
+
+def _new_date(part: Var) -> Rule:
+    unknown = Unknown(f"{part.name} after midnight")
+    return Rule(unknown.text, then=(Branch(unknown, (Write(part, unknown),), implied=True),), on=(At(0),), passive=True)
 
 
 def _arrival(entity: str, wanted: Value) -> tuple[Step, ...]:
@@ -217,6 +230,8 @@ def _side_effect(var: Var, world: World) -> Rule | None:
     if not pattern or not re.fullmatch(pattern, var.name) or var in world.links.written:
         return None
     causes = [each for each in world.links.written if each.owner == var.owner and each.scope == "thing"]
+    if domain_of(var.owner) == "light" and (state := state_of(var.owner)) in world.links.watched:
+        causes = list(dict.fromkeys((*causes, state)))  # Switching it by hand is one update too.
     unknown = Unknown(f"how the {var.name} of {var.owner} follows a command")
     step = Branch(unknown, (Write(var, unknown),), implied=True)
     return Rule(unknown.text, then=(step,), on=tuple(map(Change, causes)), passive=True) if causes else None
