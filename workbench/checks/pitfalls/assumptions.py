@@ -20,7 +20,7 @@ def home_assumptions(authored: Project, core: Project) -> Iterator[str]:
     if any(is_moment(each) for rule in core.rules for each in triggers_of(rule)) or any(
         isinstance(node, Unknown) and READS_CLOCK.search(node.text) for node in nodes
     ):
-        yield "A time that is read from an entity, a calendar or the sun meets another only if the files say so."
+        yield "A time that is read from an entity, a secret or the sun meets another only if the files say so."
     if any("unit_of_measurement" in each for rule in authored.authored for each in _settings_in(rule)):
         yield "A threshold is given in the unit that its entity reports in."
     if authored.home.scripts or "scene" in map(domain_of, authored.home.entities):

@@ -135,6 +135,7 @@ POSSIBLE_RACES = {
     "a kind that is not known": together(REMOTE.replace("X", "[lock.a, lock.b]"), REMOTE.replace("X", "lock.b")),
 }
 APART = {
+    "the entities of two tags": together(state("tag.a"), state("tag.b")),
     "two topics that share nothing": together(message("a/+/c"), message("a/b/d/#")),
     "another number in a payload": after_publishing(FIELD, "2", "value_json['k']"),
     "between the blocks of a schedule": together(state("schedule.a"), at("'07:10:10'"), BUSY_SCHEDULE),

@@ -34,7 +34,27 @@ def through(step, trigger, home=""):
     return f"{home}\nautomation:\n" + automation(MOTION, f"{step}, {ON}") + automation(trigger, OFF)
 
 
+def opaque(entity):
+    return template(f"{{{{ states('{entity}') | wordcount > 1 }}}}")
+
+
+def with_attribute(domain, text):
+    return (
+        f'template: {{{domain}: {{name: t, state: "{text}", attributes: {{lamp: "{{{{ states(\'light.a\') }}}}"}}}}}}'
+    )
+
+
+def in_hall(kind, options=""):
+    return f"{{condition: {kind}, target: {{area_id: hall}}, options: {{{options}}}}}"
+
+
 CERTAIN = {
+    "attribute of a template sensor": through(LAMP, state("sensor.t"), with_attribute("sensor", "a")),
+    "attribute of one that is worked out": through(
+        LAMP, state("binary_sensor.t"), with_attribute("binary_sensor", "{{ is_state('switch.a', 'on') }}")
+    ),
+    "two lights of an area": automation(BUTTON, ON, when(in_hall("light.is_on")))
+    + automation(BUTTON, OFF, when(in_hall("light.is_off"))),
     "brightness of a light that goes off": through(
         call("light.turn_off", "light.a"), state("light.a", "attribute: brightness")
     ),
@@ -50,6 +70,25 @@ CERTAIN = {
     "minute": together(template("{{ now().hour == 7 and now().minute == 30 }}"), SEVEN),
 }
 POSSIBLE = {
+    "unknown test of a group": through(LAMP, opaque("group.g"), "group: {g: [light.a]}"),
+    "unknown test of a template sensor": together(opaque("sensor.g"), state("sensor.a"), DOUBLED),
+    "unknown test of a script": through(
+        "{action: script.s}", opaque("script.s"), f"script: {{s: {{sequence: {LAMP}}}}}"
+    ),
+    "unknown test of a schedule": together(
+        opaque("schedule.a"), SEVEN, "schedule: {a: {name: a, monday: [{from: '07:30:00', to: '08:00:00'}]}}"
+    ),
+    "unknown wait for the clock": automation(BUTTON, f'{{wait_template: "{{{{ now().minute % 30 == 0 }}}}"}}, {ON}')
+    + automation(SEVEN, OFF),
+    "range of another sensor": through(
+        LAMP, above("light.a", 1, "value_template: \"{{ states('sensor.b') | float(0) }}\"")
+    ),
+    "range of the clock": together(above("sensor.time", 6, 'value_template: "{{ state.state[:2] }}"'), SEVEN),
+    "clock in a variable": together(
+        state("sensor.t"),
+        SEVEN,
+        "template: {sensor: {name: t, variables: {m: '{{ now().minute }}'}, state: '{{ m }}'}}",
+    ),
     "whole domain": through(LAMP, template(ANY_LIGHT)),
     "unknown area": through(LAMP, template("{{ area_entities('x') | select('is_state', 'on') | list | count > 0 }}")),
     "sensor over a domain": through(

@@ -79,6 +79,14 @@ HOMES = {
         at_one_press(*of_device("condition", "climate", "is_preset_mode", "preset_mode: a", "preset_mode: b")),
         "clean",
     ),
+    "two days by name": (
+        at_one_press(*(f"\"{{{{ now().strftime('%A') == '{day}' }}}}\"" for day in ("Monday", "Sunday"))),
+        "clean",
+    ),
+    "one day by name and number": (
+        at_one_press(*(f"\"{{{{ now().strftime('{each}' }}}}\"" for each in ("%a') == 'Sun", "%w') == '0"))),
+        "conflicts",
+    ),
     "summer and winter": (in_months("in [6, 7, 8]", "not in range(3, 11)"), "clean"),
     "seasons that overlap": (in_months(">= 6", "<= 6"), "conflicts"),
     "a rise and a fall": (together(crossing("above", 60), crossing("below", 50)), "clean"),

@@ -58,11 +58,12 @@ class Ages:
         ]
         return Compare("==", flag, TRUE)
 
-    def as_last_rendered(self, template: str, ticks: list[Trigger]) -> Var:
-        """The flag for whether a template that is not understood was true at the last of these ticks of the clock."""
-        flag = Var("state", "a template", f"the clock makes {template} true")
+    def as_last_rendered(self, template: str, causes: list[Trigger]) -> Var:
+        """The flag for whether a template that is not understood was true when one of these last had it rendered."""
+        flag = Var("state", "a template", f"{template} as it was last rendered")
         step = Branch(Unknown(template), (Write(flag, TRUE),), (Write(flag, FALSE),), implied=True)
-        self.rules[flag] = [_setting(flag, "ticks", tuple(ticks), step)]
+        earlier = (each for rule in self.rules.get(flag, ()) for each in rule.on)  # Its variables differ between rules.
+        self.rules[flag] = [_setting(flag, "renders", tuple(dict.fromkeys((*earlier, *causes))), step)]
         return flag
 
     def at_start_of(self, entity: str) -> list[Step]:

@@ -44,7 +44,7 @@ from workbench.ir.lower.home.symbols import (
     named,
     truth,
 )
-from workbench.ir.lower.home.targets import targets_in
+from workbench.ir.lower.home.targets import Unnamed, targets_in
 from workbench.ir.lower.home.thresholds import measure_of, threshold_in
 from workbench.ir.lower.home.times import on_weekdays, sun_window, time_window
 from workbench.language.printing import show
@@ -237,10 +237,14 @@ def _purpose_tests(kind: str, item: dict[str, Any], frame: Frame) -> list[tuple[
     target = frame.render(purposes.target_of(kind, item)).value
     domains, tests = purposes.domains_of(kind, item), []
     for what, _ in targets_in(target if isinstance(target, dict) else {}, frame.entities, as_json(target), domains):
-        entity = what if isinstance(what, str) else what.stand_in(domains[0])
-        if purposes.is_of_class(kind, entity, frame.entities[entity].device_class):
-            members = frame.entities.members(entity) if domain_of(entity) == "group" else [entity]
-            tests += [(each, _purpose_test(kind, each, item, frame)) for each in members]
+        if isinstance(what, Unnamed):  # There may be several, which need not agree.
+            several = [what] if what.is_one else [what, what._replace(thing=f"{what.thing}, once more")]
+            entities = [each.stand_in(domains[0]) for each in several]
+        elif purposes.is_of_class(kind, what, frame.entities[what].device_class):
+            entities = frame.entities.members(what) if domain_of(what) == "group" else [what]
+        else:
+            continue
+        tests += [(each, _purpose_test(kind, each, item, frame)) for each in entities]
     return tests or [("", UNSURE)]
 
 

@@ -73,6 +73,12 @@ _TYPES: dict[str, Any] = {
     "iterable": str | list | tuple | dict,
     "sequence": str | list | tuple | dict,
 }
+_DAY_NAMES = {
+    "%A": ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"),
+    "%a": tuple(each.title() for each in WEEKDAYS),
+    "%u": tuple("1234567"),
+    "%w": tuple("1234560"),
+}
 _INTEGER_ATTRIBUTES = ("brightness", "current_position", "current_tilt_position", "percentage")
 _PLAIN_PATTERN = re.compile(r"\^?(?:[\w |-]|\\?\.)*\$?")  # Without repetition, so matching is quick.
 # Formats whose fields are narrow and name no attribute.
@@ -439,6 +445,9 @@ def apply_method(run: Evaluation, name: str, arguments: list[Symbol], options: d
             case Moment(seconds), "weekday" | "isoweekday", [] if seconds == NOW:
                 days = enumerate(WEEKDAYS, name == "isoweekday")
                 return cases([(Compare("==", WEEKDAY, constant(day)), int(index)) for index, day in days])
+            case Moment(seconds), "strftime", ["%A" | "%a" | "%w" | "%u" as layout] if seconds == NOW:
+                names = zip(WEEKDAYS, _DAY_NAMES[layout], strict=True)
+                return cases([(Compare("==", WEEKDAY, constant(day)), name) for day, name in names])
             case Span(seconds), "total_seconds", []:
                 return seconds
             case Moment(), "timestamp", []:

@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from workbench.ir.lower.home.clock_uses import CLOCK_ENTITIES
 from workbench.ir.lower.home.comparisons import contains
 from workbench.ir.lower.home.conditions import (
     is_entity_limit,
@@ -20,6 +21,7 @@ from workbench.ir.lower.home.literals import (
 from workbench.ir.lower.home.symbols import (
     Reading,
     Symbol,
+    is_sure,
     named,
 )
 from workbench.ir.lower.home.trigger_facts import entity_facts, range_facts
@@ -52,11 +54,22 @@ def of_range(entity: str, item: dict[str, Any], hold: Hold, frame: Frame) -> lis
     text = f"whether {entity} is in the range of {as_json(item)}"
     inside = named(within_range(value, item, frame), text)
     limits = [item[key] for key in ("above", "below") if is_entity_limit(item.get(key))]
+    if item.get("value_template") and (further := _at_own_updates(entity, inside, text, hold, frame)):
+        return [TriggerSource([Becomes(inside, hold)], facts), further._replace(facts=facts)]
     if not limits or hold != 0 or not isinstance(value, Reading):
         return [TriggerSource([Becomes(inside, hold)], facts)]
     was_inside = named(within_range(replace(value, var=TRIGGER_FROM), item, frame), text)
     moved = Unknown(f"whether {' or '.join(limits)} has moved past {entity}")
     return [TriggerSource([Change(value.var)], facts, all_of((inside, any_of((negation(was_inside), moved)))))]
+
+
+def _at_own_updates(entity: str, inside: Expr, text: str, hold: Hold, frame: Frame) -> TriggerSource | None:
+    """The source for a template that something else has brought into range, which shows only at the next update."""
+    state = state_of(entity)
+    triggers = list(CLOCK_ENTITIES.get(entity, ())) if hold == 0 and not is_sure(inside) else []
+    if frame.world.readings.is_stored(state) and any(var.owner != entity for var in variables_in(inside)):
+        triggers = [Change(state, whole=True, hold=hold)]
+    return TriggerSource(triggers, {}, all_of((inside, Unknown(text)))) if triggers else None
 
 
 def of_threshold(var: Var, kind: str, item: dict[str, Any], hold: Hold, frame: Frame) -> list[TriggerSource]:

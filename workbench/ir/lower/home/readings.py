@@ -187,7 +187,10 @@ class Readings:
         templates = settings if var.name == STATE else settings.get("attributes")
         if not isinstance(templates, dict) or var.name not in templates:
             return []
-        return moments_of(templates[var.name], _EntityScope(self, var.owner, settings.get("variables")))
+        variables = settings.get("variables")
+        texts = (templates[var.name], *(variables.values() if isinstance(variables, dict) else ()))
+        scope = _EntityScope(self, var.owner, variables)
+        return list(dict.fromkeys(each for text in texts for each in moments_of(text, scope)))
 
     def spelt_out(self, symbol: Symbol) -> Symbol:
         """For use as a name: each state whose few values are known becomes a case for each of them."""

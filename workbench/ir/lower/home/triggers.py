@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeGuard
 
 from msgspec.structs import replace
 
 from workbench.ir.lower.home import purposes
 from workbench.ir.lower.home.button_triggers import of_button, of_uses
-from workbench.ir.lower.home.clock_uses import CLOCK_ENTITIES, READS_CLOCK, moments_of
+from workbench.ir.lower.home.clock_uses import CLOCK_ENTITIES, READS_CLOCK
 from workbench.ir.lower.home.commands import TIMER_UPDATED
 from workbench.ir.lower.home.comparisons import compare, contains
 from workbench.ir.lower.home.conditions import (
@@ -41,6 +41,7 @@ from workbench.ir.lower.home.literals import (
 from workbench.ir.lower.home.moments import SUN_SENSORS, offset_in, time_sources, times_compared
 from workbench.ir.lower.home.range_triggers import of_range, of_threshold
 from workbench.ir.lower.home.readings import CLOCK_SENSOR, SUN, mentioned_in, result_as_truth
+from workbench.ir.lower.home.renderings import renderings
 from workbench.ir.lower.home.symbols import (
     OPAQUE,
     UNDEFINED,
@@ -71,7 +72,6 @@ from workbench.model.events import (
     HomeTrigger,
     Trigger,
     is_run_local,
-    trigger_variables,
 )
 from workbench.model.expressions import (
     FALSE,
@@ -183,11 +183,8 @@ def _of_template(text: str, hold: Hold, frame: Frame) -> list[TriggerSource]:
             return _as_one([Change(state_of(each), hold=hold) for each in fitting], name)
 
         sources += [TriggerSource([], {"platform": "template"}, guard, unnamed)] if patterns else []
-        # Its own test already follows the parts of the calendar that are in it.
-        ticks = [each for each in moments_of(text, frame) if not set(trigger_variables([each])) & {*variables_in(test)}]
-        if ticks:
-            by_clock = Change(frame.world.ages.as_last_rendered(name, ticks), target=(TRUE,), hold=hold)
-            sources.append(TriggerSource([by_clock], {"platform": "template"}, guard))
+        if anew := renderings(text, test, hold, frame):
+            sources.append(TriggerSource(anew, {"platform": "template"}, guard))
         if READS_CLOCK.search(text):
             sources.append(
                 TriggerSource([], {"platform": "template"}, guard, partial(times_compared, name, frame.world))
@@ -197,12 +194,16 @@ def _of_template(text: str, hold: Hold, frame: Frame) -> list[TriggerSource]:
 
 def _as_one(triggers: list[Trigger], unknown: str) -> list[Trigger]:
     """Joins triggers that each need the unknown. Those on named entities become one, with one timer for their `for`."""
-    changes = [each for each in triggers if isinstance(each, Change) and not is_stand_in(each.variable.owner)]
+    changes = [each for each in triggers if _is_of_an_entity(each) and not is_stand_in(each.variable.owner)]
     if not changes:
         return triggers
     followed = ", ".join(dict.fromkeys(each.variable.owner for each in changes))
-    others = [each for each in triggers if not isinstance(each, Change) or is_stand_in(each.variable.owner)]
+    others = [each for each in triggers if each not in changes]
     return [Becomes(Unknown(f"{unknown} (of {followed})"), changes[0].hold), *others]
+
+
+def _is_of_an_entity(trigger: Trigger) -> TypeGuard[Change]:
+    return isinstance(trigger, Change) and trigger.variable.scope == "thing"
 
 
 def _is_global(var: Var) -> bool:
@@ -238,7 +239,15 @@ def _of_change(change: Change, frame: Frame) -> list[TriggerSource]:
     if var.name == STATE and var != SUN and (entity in CLOCK_ENTITIES or entity in SUN_SENSORS):
         return [each._replace(facts=facts) for each in _of_clock_entity(change, frame)]
     if domain == "tag":
-        sources.append(TriggerSource([Event("tag_scanned")], facts, Unknown(f"which tag is meant by {entity}")))
+        scans = partial(_heard, "tag_scanned", frame.world)
+        sources.append(TriggerSource([], facts, Unknown(f"which tag is meant by {entity}"), scans))
+    attributes = frame.entities.settings(entity).get("attributes") if change.whole else None
+    if isinstance(attributes, dict):  # Their templates are followed only if a trigger watches them.
+        own: list[Trigger] = [Change(state_of(entity, name)) for name in attributes]
+        if frame.world.readings.is_stored(var):
+            frame.world.links.add_triggers(own)
+        elif change.hold == 0:
+            sources.append(TriggerSource(own, facts))
     if var == SUN and change.whole:  # Its attributes change all day.
         sources.append(TriggerSource([Event("the sun moves")], facts, further=partial(_attribute_changes, var, frame)))
     if not isinstance(reading := frame.reading(var), Reading):
@@ -265,6 +274,11 @@ def _of_clock_entity(change: Change, frame: Frame) -> list[TriggerSource]:
         return sources
     flag = frame.world.ages.as_last_rendered(show_trigger(change), ticks)
     return [TriggerSource([Change(flag, target=(TRUE,), hold=change.hold)], {})]
+
+
+def _heard(event: str, world: World) -> list[Trigger]:
+    """For the second pass: the triggers that listen for the event."""
+    return list(dict.fromkeys(replace(each, id="") for each in world.links.heard.get(event, ())))
 
 
 def _attribute_changes(state: Var, frame: Frame) -> list[Trigger]:
@@ -511,7 +525,7 @@ def awaited(sources: list[TriggerSource]) -> list[Trigger]:
 
     def carrying(trigger: Trigger, guard: Expr) -> Trigger:
         unknown = next((node for node in walk(guard) if isinstance(node, Unknown)), None)
-        if unknown and isinstance(trigger, Change):
+        if unknown and _is_of_an_entity(trigger):
             return Becomes(Unknown(f"{unknown.text} (of {trigger.variable.owner})"), trigger.hold)
         if unknown and isinstance(trigger, Event) and trigger.name == "zone trigger":
             return Becomes(unknown)

@@ -11,6 +11,7 @@ from workbench.ir.lower.home.conditions import evaluate
 from workbench.ir.lower.home.frames import Frame, given_source
 from workbench.ir.lower.home.intermediate_steps import Piece, branch, by_cases, is_set
 from workbench.ir.lower.home.literals import Malformed, amount_in, seconds_in
+from workbench.ir.lower.home.renderings import renderings
 from workbench.ir.lower.home.symbols import (
     OPAQUE,
     UNDEFINED,
@@ -22,6 +23,7 @@ from workbench.ir.lower.home.symbols import (
     boolean,
     cases,
     is_constant,
+    is_sure,
     mapped,
 )
 from workbench.ir.lower.home.threads import waiting
@@ -31,9 +33,11 @@ from workbench.model.expressions import (
     FALSE,
     TRUE,
     Compare,
+    Template,
     constant,
     negation,
     variables_in,
+    walk,
 )
 from workbench.model.steps import (
     Await,
@@ -119,9 +123,13 @@ def _wait_for(step: Await | AwaitCondition, frame: Frame) -> list[Piece]:
         # A trigger cannot read the variables of a run, so each trigger of the run gets a wait of its own.
         split = frame.sources if TRIGGER_ID in variables_in(holds) else []
         tests = cases([(Compare("==", TRIGGER_ID, constant(each.id)), [given_source(holds, each)]) for each in split])
+        texts = [node.text for node in walk(step.condition) if isinstance(node, Template) and not is_sure(holds)]
+        anew = [each for text in texts for each in renderings(text, holds, Fraction(0), frame)]
         pieces = by_cases(
             tests if split and tests is not OPAQUE else [holds],
-            lambda test: branch(negation(test[0]), [waiting(frame, replace(timer, on=(Becomes(test[0]),))), *after]),
+            lambda test: branch(
+                negation(test[0]), [waiting(frame, replace(timer, on=(Becomes(test[0]), *anew))), *after]
+            ),
         )
         pieces = pieces if at_once == holds else branch(negation(at_once), pieces)
     frame.unit.settled = settled
