@@ -70,6 +70,7 @@ FIELD = '{"k": 1}'
 
 RACES = {
     "two wildcards in topics": together(message("a/+/c"), message("a/b/#")),
+    "a payload that a template changes": after_publishing("X", "x", "value | lower"),
     "a number in a payload": after_publishing(FIELD, "1", "value_json['k']"),
     "a mapping that a template gives": through(
         "{event: e, event_data: {k: \"{{ {'a': 1} }}\"}}", "{trigger: event, event_type: e, event_data: {k: {a: 1}}}"
@@ -106,7 +107,7 @@ RACES = {
     "a script by hand": SCRIPT + automation(RELAY, OFF),
 }
 POSSIBLE_RACES = {
-    "a payload that a template changes": after_publishing("X", "x", "value | lower"),
+    "a template of a payload that is not understood": after_publishing("X", "1", "value | wordcount"),
     "the clock leaves a minute": together(state("sensor.time", "from: '06:59'"), SEVEN),
     "the clock stays in one": together(state("sensor.time", "to: '07:00', for: 5"), at("'07:00:05'")),
     "a template with a sensor's time": together(
@@ -137,6 +138,7 @@ POSSIBLE_RACES = {
 APART = {
     "the entities of two tags": together(state("tag.a"), state("tag.b")),
     "two topics that share nothing": together(message("a/+/c"), message("a/b/d/#")),
+    "a payload that fails a test": after_publishing(FIELD, "True", "value_json.k > 1"),
     "another number in a payload": after_publishing(FIELD, "2", "value_json['k']"),
     "between the blocks of a schedule": together(state("schedule.a"), at("'07:10:10'"), BUSY_SCHEDULE),
     "a time that a call sets otherwise": after_setting("time: '07:01:00'", ALARM, SEVEN),
@@ -149,6 +151,7 @@ APART = {
         for name, step in (("a", ON), ("b", OFF))
     ),
     "a call that no domain takes": through(call("homeassistant.turn_on", "cover.a"), called("cover")),
+    "the start of the day": together(state("sensor.a"), SEVEN, sensor("{{ now().replace(hour=0, minute=0) }}")),
     "a date does not change by day": together(template("{{ (now() + timedelta(days=1)).day == 1 }}"), SEVEN),
     "an hour does not change within it": together(template("{{ now().strftime('%H') == '07' }}"), at("'07:30'")),
     "the part that is not known has no clock": together(

@@ -168,7 +168,7 @@ class _Call:
         if action == "mqtt.publish":
             return [
                 *self._invoked(action),
-                *published(data, f"the message to {self._written.get('topic')}", self._world),
+                *published(data, f"the message to {self._written.get('topic')}", frame),
             ]
         if action in ("scene.create", "scene.apply") and refused_state(data.get("entities")):
             return frame.level.leave(frame.bottom)

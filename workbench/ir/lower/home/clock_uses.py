@@ -133,6 +133,8 @@ class _ClockReader(JinjaInterpreter):
             case Moment(), nodes.Call(args=[nodes.Const(value=str() as layout)]) if callee.attr == "strftime":
                 fields = set(re.findall(r"%-?(.)", layout)).difference("aAbBdejmuUVwWyYDFx")
                 return _NIGHTLY if not fields else _HOURLY if fields <= set("HIklp") else None
+            case Moment(), nodes.Call(kwargs=given) if callee.attr == "replace":
+                return _NIGHTLY if {each.key for each in given} >= {"hour", "minute"} else None
             case Moment(), _:
                 return _PARTS.get(callee.attr)
         return None

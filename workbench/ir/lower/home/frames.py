@@ -102,9 +102,8 @@ class StartedScript:
     name: str
     position: int  # How many entities the caller had acted on by then.
     pieces: Pieces = ()
-    reached: frozenset[str] = frozenset()
     gives_way: bool = False  # It has a call at which its caller can go on.
-    is_overtaken: bool = False  # The caller then acts on something that the script does.
+    is_overtaken: bool = False  # The caller then stops it, or sets otherwise what it sets.
 
 
 @dataclass(eq=False)

@@ -1,5 +1,6 @@
 """The events that steps raise: their own, MQTT messages, and Home Assistant's word of each call."""
 
+import dataclasses
 import json
 import re
 from typing import Any
@@ -32,9 +33,8 @@ def raised(event: str, data: dict[str, Symbol], name: str, world: World, *, is_w
     given = {key: expression_of(value, event_data(""), name) for key, value in data.items()}
 
     def make() -> list[Piece]:
-        # A value that is not known may be a mapping, and a trigger's own template may make anything of a payload.
-        open_ends = (RENDERED, *(f"{key}." for key, value in given.items() if isinstance(value, Unknown)))
-        asked = [key for key in _keys_heard(event, world) if not is_whole or key.startswith(open_ends)]
+        mappings = tuple(f"{key}." for key, value in given.items() if isinstance(value, Unknown))  # They may be.
+        asked = [key for key in _keys_heard(event, world) if not is_whole or key.startswith(mappings)]
         return [Raise(event, tuple((dict.fromkeys(asked, Unknown(name)) | given).items()))]
 
     return [Later(make, [Raise(event, tuple(given.items()))])]
@@ -74,13 +74,14 @@ def side_events(action: str, world: World) -> list[Piece]:
     return [Later(make)] if action in SIDE_EVENTS else []
 
 
-def published(data: dict[str, Symbol], name: str, world: World) -> list[Piece]:
+def published(data: dict[str, Symbol], name: str, frame: Frame) -> list[Piece]:
     """What `mqtt.publish` with this data lets the triggers hear."""
     topic, payload = (data.get(key, OPAQUE if WHOLE in data else None) for key in ("topic", "payload"))
-    return by_cases(topic, lambda one: by_cases(payload, lambda other: [_message(one, other, name, world)]))
+    return by_cases(topic, lambda one: by_cases(payload, lambda other: [_message(one, other, name, frame)]))
 
 
-def _message(topic: Symbol, payload: Symbol, name: str, world: World) -> Piece:
+def _message(topic: Symbol, payload: Symbol, name: str, frame: Frame) -> Piece:
+    world = frame.world
     data: dict[str, Symbol] = {"payload": str(payload) if is_constant(payload) and payload is not None else payload}
     try:
         fields = json.loads(payload) if isinstance(payload, str) else payload
@@ -90,6 +91,8 @@ def _message(topic: Symbol, payload: Symbol, name: str, world: World) -> Piece:
 
     def make() -> list[Piece]:
         heard = topics_heard(world)
+        templates = (key for key in _keys_heard(MQTT, world) if key.startswith(RENDERED))
+        data.update({key: _rendered(key.removeprefix(RENDERED), data["payload"], fields, frame) for key in templates})
         if isinstance(topic, str):
             fitting = [topic] if topic in heard else [each for each in heard if fits_topic(topic, each)]
         else:
@@ -100,6 +103,15 @@ def _message(topic: Symbol, payload: Symbol, name: str, world: World) -> Piece:
         return [piece for each in sent for piece in branch(test, each)]
 
     return Later(make)
+
+
+def _rendered(template: str, payload: Symbol, fields: Symbol, frame: Frame) -> Symbol:
+    """The text that a trigger's `value_template` makes of a payload."""
+    own = dataclasses.replace(frame, variables={}, sources=[], start=None, is_open=True)
+    own.bind("value", payload, own.point())
+    own.bind("value_json", OPAQUE if fields is None else fields, own.point())
+    value = own.render(template, parse=False).value
+    return str(value) if is_constant(value) else OPAQUE
 
 
 def _may_fit(pattern: str, subscription: str) -> bool:

@@ -194,7 +194,6 @@ def _started(frame: Frame, script: Rule, arguments: dict[str, Symbol]) -> list[P
     start = StartedScript(script.id, len(frame.unit.changed))
     own = dataclasses.replace(frame, cleanups=[], can_overlap=not is_alone, started=start)
     pieces = start.pieces = _called(own, script, arguments, is_detached=True)
-    start.reached = frozenset(frame.unit.changed[start.position :])
     frame.unit.starts.append(start)
     has_waits, frame.unit.waits = frame.unit.waits > waits, waits
     if not (has_waits or start.gives_way):

@@ -13,6 +13,7 @@ from workbench.ir.lower.home.parallel import parallel
 from workbench.ir.lower.home.readings import state_for
 from workbench.ir.lower.home.repeats import repeat
 from workbench.ir.lower.home.scene_actions import action_for
+from workbench.ir.lower.home.scripts import is_stopped
 from workbench.ir.lower.home.started_scripts import giving_way, overtaking
 from workbench.ir.lower.home.threads import waiting
 from workbench.ir.lower.home.variables import both_arms, define
@@ -60,7 +61,8 @@ def sequence(steps: Sequence[Step], frame: Frame) -> list[Piece]:
         if (isinstance(step, Delay) and step.seconds) or (isinstance(step, Await) and step.timeout != 0):
             unit.settled, first_start = len(unit.changed), len(unit.starts)
         else:
-            unit.gaps += (gap for script in started for gap in overtaking(script, own, reached))
+            for script in started:
+                unit.gaps += overtaking(script, own, script.name in reached and is_stopped(script.name, frame.world))
         if isinstance(step, Require) or step == Stop():
             break
     unit.settled = settled  # What follows may be reached without these steps.

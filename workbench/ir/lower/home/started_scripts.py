@@ -35,14 +35,16 @@ def giving_way(step: Step, pieces: list[Piece], reached: Sequence[str], frame: F
     ]
 
 
-def overtaking(script: StartedScript, pieces: Pieces, reached: Sequence[str]) -> Iterator[Gap]:
+def overtaking(script: StartedScript, pieces: Pieces, is_stop: bool) -> Iterator[Gap]:
     """Notes a later step of the caller. Gives a gap for each property that both may set, to different values."""
-    touched = {*script.reached, *reached}
-    if script.gives_way and reached and (EVERYTHING in touched or not script.reached.isdisjoint(reached)):
-        script.is_overtaken = True
-        theirs, ours = (_last_writes(each, {}) for each in (script.pieces, pieces))
-        for (one, these), (other, those) in product(theirs.items(), ours.items()):
-            if _may_be_one(one, other) and len(these | those) > 1:
+    if not script.gives_way:
+        return
+    script.is_overtaken |= is_stop
+    theirs, ours = (_last_writes(each, {}) for each in (script.pieces, pieces))
+    for (one, these), (other, those) in product(theirs.items(), ours.items()):
+        if _may_be_one(one, other) and len(these | those) > 1:
+            script.is_overtaken = True
+            if sum(isinstance(each, Value) for each in these | those) > 1:
                 told = f"both set {show(other)}, in no fixed order"
                 yield Gap(f"it starts {script.name} without waiting for it, and {told}")
 
@@ -53,10 +55,10 @@ def _may_be_one(one: Var, other: Var) -> bool:
 
 
 def _last_writes(pieces: Pieces, before: dict[Var, set[Expr]]) -> dict[Var, set[Expr]]:
-    """The constants that each property may have been set to last, when the steps end or first wait."""
+    """The values that each property may have been set to last, when the steps end or first wait."""
     last = dict(before)
     for piece in takewhile(lambda each: not isinstance(each, Await | Delay), _unwrapped(pieces)):
-        if isinstance(piece, Write) and piece.target.scope == "thing" and isinstance(piece.value, Value):
+        if isinstance(piece, Write) and piece.target.scope == "thing":
             last[piece.target] = {piece.value}
         elif isinstance(piece, If):
             one, other = _last_writes(piece.then, last), _last_writes(piece.otherwise, last)
