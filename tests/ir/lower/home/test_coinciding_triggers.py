@@ -151,7 +151,7 @@ APART = {
         for name, step in (("a", ON), ("b", OFF))
     ),
     "a call that no domain takes": through(call("homeassistant.turn_on", "cover.a"), called("cover")),
-    "the start of the day": together(state("sensor.a"), SEVEN, sensor("{{ now().replace(hour=0, minute=0) }}")),
+    "the start of the day": together(state("sensor.a"), SEVEN, sensor("{{ now().replace(hour=0).replace(minute=0) }}")),
     "a date does not change by day": together(template("{{ (now() + timedelta(days=1)).day == 1 }}"), SEVEN),
     "an hour does not change within it": together(template("{{ now().strftime('%H') == '07' }}"), at("'07:30'")),
     "the part that is not known has no clock": together(

@@ -124,6 +124,12 @@ class _ClockReader(JinjaInterpreter):
 
     def _coarser_tick(self, node: nodes.Node) -> Trigger | None:
         """The tick of a part of the local time that changes less often than each minute, such as its month."""
+        replaced: set[str] = set()
+        while isinstance(node, nodes.Call) and isinstance(node.node, nodes.Getattr) and node.node.attr == "replace":
+            replaced.update(each.key for each in node.kwargs if isinstance(each.value, nodes.Const))
+            node = node.node.node
+        if replaced:
+            return _NIGHTLY if replaced >= {"hour", "minute"} and self._results.get(id(node)) == Moment(NOW) else None
         callee = node.node if isinstance(node, nodes.Call) else node
         if not isinstance(callee, nodes.Getattr):
             return None
@@ -133,8 +139,6 @@ class _ClockReader(JinjaInterpreter):
             case Moment(), nodes.Call(args=[nodes.Const(value=str() as layout)]) if callee.attr == "strftime":
                 fields = set(re.findall(r"%-?(.)", layout)).difference("aAbBdejmuUVwWyYDFx")
                 return _NIGHTLY if not fields else _HOURLY if fields <= set("HIklp") else None
-            case Moment(), nodes.Call(kwargs=given) if callee.attr == "replace":
-                return _NIGHTLY if {each.key for each in given} >= {"hour", "minute"} else None
             case Moment(), _:
                 return _PARTS.get(callee.attr)
         return None
