@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from tests.home_files import BUTTON, MOTION, OFF, ON, automation, call, imported, state, verified, when
 from tests.ir.lower.home.test_links import template, through, together
 from workbench.checks.verifier import Verifier
+from workbench.ir.lower.expansion import expanded
 from workbench.language.parsing import parse_condition
 from workbench.model.properties import Property
 
@@ -203,3 +204,9 @@ def test_a_start_by_hand_is_a_change_by_hand(home, pool, tmp_path):
     claim = Property("dark", "never", parse_condition('light.hall.state == "on"'), unless=("dropout", "restart"))
     (result,) = asyncio.run(Verifier(pool).verify(replace(project, properties=(claim,)))).properties
     assert (result.status, result.disturbances) == ("violated", ("by_hand",))
+
+
+def test_a_start_by_hand_is_not_among_all_entities(tmp_path):
+    text = SCRIPT + automation(template("{{ states | selectattr('a') | first }}"), OFF) + automation(RELAY, OFF)
+    triggers = repr(expanded(imported(text, tmp_path)).rules[0].on)
+    assert "switch.a" in triggers and "start of" not in triggers

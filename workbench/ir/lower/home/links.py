@@ -93,6 +93,7 @@ class Links:
 
     @cached_property
     def _entities(self) -> dict[str, bool]:
+        """Each entity, and whether a rule writes or watches it. The Thing of a command by hand is no entity."""
         acting = {var.owner for var in (*self.written, *self.watched)}
         owners = sorted({var.owner for var in (*self.read, *self.written) if var.scope == "thing"})
-        return {each: each in acting for each in owners if "." in each}
+        return {each: each in acting for each in owners if "." in each and " " not in domain_of(each)}
