@@ -27,6 +27,7 @@ MOVES = {
     "times of day by the sun": [],
     "times of day with an offset": [],
     "a mapping that a template gives": [MOTION],
+    "a flag that is taken back": [PRESS],
     "a generic call": [MOTION],
     "a scene's call": [MOTION],
     "a scene by hand": [["call", "scene.turn_on", {"entity_id": "scene.s"}]],

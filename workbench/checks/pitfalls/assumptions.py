@@ -15,7 +15,7 @@ from workbench.model.rules import Rule
 def home_assumptions(authored: Project, core: Project) -> Iterator[str]:
     if not core.home.is_expanded:
         return
-    yield "No automation runs between two steps of another, unless that one waits."
+    yield "A run is seen halfway only at a wait, or by an automation that it starts and that tests what it takes back."
     nodes = (node for rule in core.rules for each in rule_expressions(rule) for node in walk(each))
     if any(is_moment(each) for rule in core.rules for each in triggers_of(rule)) or any(
         isinstance(node, Unknown) and READS_CLOCK.search(node.text) for node in nodes

@@ -44,6 +44,13 @@ def times_of_day(trigger, bounds):
     )
 
 
+def behind_a_flag():
+    up, down = (call(f"input_boolean.turn_{each}", "input_boolean.f") for each in ("on", "off"))
+    test = when("{condition: state, entity_id: input_boolean.f, state: 'on'}")
+    first = automation(BUTTON, f"{up}, {RELAY_ON}, {ON}, {down}")
+    return f"input_boolean: {{f: {{}}}}\nautomation:\n{first}{automation(RELAY, OFF, test)}"
+
+
 def sensor(text):
     return f'template: {{sensor: {{name: a, state: "{text}"}}}}'
 
@@ -104,6 +111,7 @@ RACES = {
         state("sensor.a"), SEVEN, sensor("{{ states('sensor.b') if now().hour < 7 else states('sensor.c') }}")
     ),
     "a generic call": through(call("homeassistant.turn_on", "group.g"), called("switch"), "group: {g: [switch.a]}"),
+    "a flag that is taken back": behind_a_flag(),
     "a scene by hand": together(RELAY, state("switch.b", "to: 'on'"), SCENE),
     "a script by hand": SCRIPT + automation(RELAY, OFF),
 }

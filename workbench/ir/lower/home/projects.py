@@ -10,6 +10,7 @@ from workbench.ir.lower.home.declarations import declarations
 from workbench.ir.lower.home.frames import Frame, Level, Unit, World
 from workbench.ir.lower.home.literals import domain_of
 from workbench.ir.lower.home.manual_commands import manual_commands, manual_starts
+from workbench.ir.lower.home.passing_values import with_turns
 from workbench.ir.lower.home.sequences import sequence
 from workbench.ir.lower.home.undisclosed import with_undisclosed_entities
 from workbench.ir.lower.home.world_rules import followers, world_rules
@@ -91,7 +92,7 @@ def fresh_expansion(project: Project, *, by_hand: bool = True) -> ExpandedHome:
     for make in world.helpers:
         helpers += make()
     rules += _with_free_ids([*helpers, *world_rules(world)], {rule.id for rule in rules})
-    rules = with_undisclosed_entities(rules, world, project.effects)
+    rules = with_undisclosed_entities(with_turns(rules), world, project.effects)
     declared = {each.var for each in project.variables}
     variables = (*project.variables, *(each for each in declarations(rules, world) if each.var not in declared))
     timers = {name: each for name, each in project.home.entities.items() if domain_of(name) == "timer"}
