@@ -22,8 +22,10 @@ def text_of(value):
     return str(float(value.data)) if value.is_number else str(value.data)
 
 
-def imported(text, folder):
-    (folder / "configuration.yaml").write_text(text)
+def imported(text, folder, files=()):
+    for name, each in {"configuration.yaml": text, **dict(files)}.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(each)
     return registry.read([folder / "configuration.yaml"]).project
 
 
@@ -37,6 +39,8 @@ def scenario_of(job):
         now = Fraction(str(moment))
         if kind == "set":
             moves.append(Move("input", values=((Var("thing", what[0], "state"), value_of(what[1])),)))
+        elif kind == "restart":
+            moves.append(Move("input", event=START))
         elif kind == "event":
             data = tuple((event_data(key), constant(value)) for key, value in dict(*what[1:]).items())
             moves.append(Move("input", event=what[0], values=data))

@@ -58,6 +58,14 @@ class Ages:
         ]
         return Compare("==", flag, TRUE)
 
+    def as_last_rendered(self, template: str, causes: list[Trigger]) -> Var:
+        """The flag for whether a template that is not understood was true when one of these last had it rendered."""
+        flag = Var("state", "a template", f"{template} as it was last rendered")
+        step = Branch(Unknown(template), (Write(flag, TRUE),), (Write(flag, FALSE),), implied=True)
+        earlier = (each for rule in self.rules.get(flag, ()) for each in rule.on)  # Its variables differ between rules.
+        self.rules[flag] = [_setting(flag, "renders", tuple(dict.fromkeys((*earlier, *causes))), step)]
+        return flag
+
     def at_start_of(self, entity: str) -> list[Step]:
         """For the second pass: the steps with which a run of the automation or script begins."""
         flags = self._of_runs.get(entity, ())

@@ -1,18 +1,22 @@
 """One call of an action: which action it is, which entities it reaches, and what it does to each."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec.structs import replace
 
 from workbench.ir.lower.home import actions
 from workbench.ir.lower.home.actions import SWITCHABLE, TOGGLES, EntityCommand
+from workbench.ir.lower.home.aftermaths import aftermath
 from workbench.ir.lower.home.commands import perform
 from workbench.ir.lower.home.comparisons import contains
 from workbench.ir.lower.home.entities import MOMENTARY
 from workbench.ir.lower.home.frames import Frame
 from workbench.ir.lower.home.inertness import is_acting
 from workbench.ir.lower.home.intermediate_steps import Piece, branch, by_cases, is_set
+from workbench.ir.lower.home.levels import after_further_command
 from workbench.ir.lower.home.literals import (
     ENTITY_ID,
     PADDED_NUMBER,
@@ -39,6 +43,7 @@ from workbench.ir.lower.home.symbols import (
     arms_of,
     boolean,
     by_spelling,
+    is_constant,
     mapped,
     named,
     truth,
@@ -46,7 +51,7 @@ from workbench.ir.lower.home.symbols import (
 from workbench.ir.lower.home.targets import Unnamed, targets_in
 from workbench.ir.lower.home.template_actions import actions_run
 from workbench.ir.lower.home.unknown_targets import any_scene, on_any_device
-from workbench.model.expressions import FALSE, TRUE, Unknown, variables_in
+from workbench.model.expressions import FALSE, TRUE, Expr, Unknown, all_of, any_of, variables_in
 from workbench.model.rules import Gap, Rule
 from workbench.model.steps import ActionCall, Invoke, Raise, Write
 
@@ -72,6 +77,11 @@ def reproduce(entity: str, state: str, frame: Frame) -> list[Piece]:
     return Scenes(frame, _Call(ActionCall("scene.apply"), frame).on_group).reproduced(entity, state)
 
 
+def _is_offered(domain: str, service: str) -> bool:
+    """Whether the domain has the action that `homeassistant.turn_on`, `turn_off` or `toggle` would call."""
+    return domain in _GENERIC or (service == "toggle" and domain in ("cover", "valve"))
+
+
 def _unless_guessed(value: Symbol) -> Symbol:
     """The value, or an opaque one if its cases tell nothing: one is opaque, and no test can be evaluated."""
     *earlier, last = arms_of(value)
@@ -87,7 +97,7 @@ class _Call:
         self._written: dict[str, Any] = json_object(step.data)
         self._written |= {"entity_id" if key == WHOLE else key: value for key, value in target.items()}
         self._point = frame.point()  # Its templates are all read before it acts on the first entity.
-        self._scenes = Scenes(frame, self.on_group)
+        self._scenes = Scenes(frame, self._for_scene)
 
     def of(self, action: Symbol) -> list[Piece]:
         frame = self._frame
@@ -100,7 +110,17 @@ class _Call:
         is_own = any(action.partition(".")[2] in frame.entities[each].actions for each in self._step.entities)
         if not (is_own or is_acting(action)):
             fails = frame.render(self._written).failure if frame.entities.may_fail(self._step.data) else FALSE
-            return [*frame.unless_failed(fails), told, *self._invoked(action), *side_events(action, self._world)]
+            targets = targets_in(self._written, frame.entities, "") if action in actions.AFTERMATHS else []
+            after = [
+                piece for each, _ in targets if isinstance(each, str) for piece in aftermath(action, each, self._world)
+            ]
+            return [
+                *frame.unless_failed(fails),
+                told,
+                *self._invoked(action),
+                *after,
+                *side_events(action, self._world),
+            ]
         data, failure, _ = frame.render(self._written)
         if isinstance(data.get(WHOLE), dict):
             data = data.pop(WHOLE) | data
@@ -148,7 +168,7 @@ class _Call:
         if action == "mqtt.publish":
             return [
                 *self._invoked(action),
-                *published(data, f"the message to {self._written.get('topic')}", self._world),
+                *published(data, f"the message to {self._written.get('topic')}", frame),
             ]
         if action in ("scene.create", "scene.apply") and refused_state(data.get("entities")):
             return frame.level.leave(frame.bottom)
@@ -199,13 +219,43 @@ class _Call:
         frame, domains = self._frame, _GENERIC if domain_of(action) == "homeassistant" else [domain_of(action)]
         text = ", ".join(self._step.entities) or self._step.target or self._target_in_data()
         pieces: list[Piece] = []
+        by_domain: dict[str, list[Expr]] = defaultdict(list)
         for what, test in targets_in(data, frame.entities, text, domains):
             test = truth(frame.recalled(boolean(named(test, text)), self._point))
+            for domain, is_reached in self._domains_in(what) if domain_of(action) == "homeassistant" else ():
+                by_domain[domain].append(all_of((test, is_reached)))
             reached = (
                 self.on_group(action, what, data) if isinstance(what, str) else self._on_unnamed(action, what, data)
             )
             pieces += branch(test, reached)
-        return pieces
+        service = action.partition(".")[2]
+        passed_on = (
+            branch(any_of(tests), self._told(f"{domain}.{service}", self._written))
+            for domain, tests in by_domain.items()
+            if _is_offered(domain, service)
+        )
+        return [*(piece for each in passed_on for piece in each), *pieces]
+
+    def _domains_in(self, what: str | Unnamed) -> Iterator[tuple[str, Expr]]:
+        """The domains to which `homeassistant.turn_on` and its like pass a call on, each with its test."""
+        entities = self._frame.entities
+        for each in entities.members(what) if isinstance(what, str) else [what]:
+            if isinstance(each, str) and domain_of(each) != "group":
+                yield domain_of(each), TRUE
+            else:
+                name = each if isinstance(each, str) else each.description
+                yield from ((domain, Unknown(f"which entities are in {name}")) for domain in _GENERIC)
+
+    def _told(self, action: str, data: dict[str, Any]) -> list[Piece]:
+        """The event of a call that Home Assistant makes on behalf of this one."""
+        return [call_event(action, data, self._frame)] if self._frame.entities.are_calls_heard else []
+
+    def _for_scene(self, action: str, entity: str, data: dict[str, Symbol]) -> list[Piece]:
+        """A scene's action. It is called only if the entity is not as the scene wants it, which triggers can tell."""
+        told = self._told(
+            action, {"entity_id": entity} | {key: each for key, each in data.items() if is_constant(each)}
+        )
+        return [*branch(Unknown(f"whether a scene has to change {entity}"), told), *self.on_group(action, entity, data)]
 
     def _target_in_data(self) -> str:
         target = {key: self._written[key] for key in _TARGET_KEYS if key in self._written}
@@ -218,7 +268,7 @@ class _Call:
         """
         frame, (domain, _, service), known = self._frame, action.partition("."), self._frame.entities[name]
         if domain == "homeassistant" and domain_of(name) != "group":
-            is_offered = domain_of(name) in _GENERIC or (service == "toggle" and domain_of(name) in ("cover", "valve"))
+            is_offered = _is_offered(domain_of(name), service)
             return self.on_group(f"{domain_of(name)}.{service}", name, data, inside) if is_offered else []
         if domain_of(name) not in (domain, "group") or name in inside:
             return []
@@ -228,7 +278,10 @@ class _Call:
             test = named(contains(values, frame.reading(state_of(name, key))), f"the state of {name}")
             return branch(test, *(self.on_group(f"{domain}.{each}", name, data, inside) for each in services))
         if known.members:
-            return [piece for each in known.members for piece in self.on_group(action, each, data, (*inside, name))]
+            told = [] if domain_of(name) == "group" else self._told(action, self._written)
+            return told + [
+                piece for each in known.members for piece in self.on_group(action, each, data, (*inside, name))
+            ]
         has_members = frame.entities.has_unknown_members(name)
         members = self._on_unnamed(action, Unnamed(name, f"the group {name}"), data) if has_members else []
         return members if domain_of(name) == "group" else [*members, *self._on_entity(action, name, data)]
@@ -247,6 +300,7 @@ class _Call:
             command = self._command(action, entity, data)
             is_automation = entity in self._world.automations
             pieces += switch_automation(command, data, frame) if is_automation else self._performed(command)
+            pieces += aftermath(action, entity, self._world)
         if frame.entities.is_undisclosed(entity):
             return pieces + missing(entity, service, "Home Assistant does not tell what its actions are", frame)
         return pieces + self._own_actions(entity, service, data)
@@ -289,6 +343,8 @@ class _Call:
                 given[key] if splits <= _MAX_SPLITS else OPAQUE,
                 lambda each: self._performed(command._replace(arguments=given | {key: each}), splits),
             )
+        is_repeated = command.entity in frame.unit.changed[frame.unit.settled :]
+        skipped = [after_further_command(command.entity, self._world)] if is_repeated else []
         frame.unit.changed.append(command.entity)
         is_refused = actions.refusal(command)
         error: list[Piece] = []
@@ -298,7 +354,7 @@ class _Call:
             passed = [] if self._step.tolerant else frame.level.leave(ended or frame.bottom)
             is_passed_over = actions.is_passed_over(command)
             error = branch(is_passed_over, passed, [] if is_passed_over == TRUE else frame.level.leave(frame.bottom))
-        return branch(is_refused, error, perform(command, self._world))
+        return branch(is_refused, error, [*perform(command, self._world), *skipped])
 
     def _on_unnamed(self, action: str, what: Unnamed, data: dict[str, Symbol]) -> list[Piece]:
         frame, world, (domain, _, service) = self._frame, self._world, action.partition(".")

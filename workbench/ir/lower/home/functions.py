@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 from msgspec.structs import replace
 
 from workbench.ir.lower.home import intervals
-from workbench.ir.lower.home.comparisons import NOW, compare, contains, linear
+from workbench.ir.lower.home.comparisons import NOW, compare, contains, date_part, linear
 from workbench.ir.lower.home.evaluation import MAX_LENGTH, Evaluation, TemplateFailure, finite
 from workbench.ir.lower.home.literals import ABSENT, ENTITY_ID, as_list, domain_of, state_of, time_of_day
 from workbench.ir.lower.home.symbols import (
@@ -72,6 +72,12 @@ _TYPES: dict[str, Any] = {
     "number": int | float,
     "iterable": str | list | tuple | dict,
     "sequence": str | list | tuple | dict,
+}
+_DAY_NAMES = {
+    "%A": ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"),
+    "%a": tuple(each.title() for each in WEEKDAYS),
+    "%u": tuple("1234567"),
+    "%w": tuple("1234560"),
 }
 _INTEGER_ATTRIBUTES = ("brightness", "current_position", "current_tilt_position", "percentage")
 _PLAIN_PATTERN = re.compile(r"\^?(?:[\w |-]|\\?\.)*\$?")  # Without repetition, so matching is quick.
@@ -172,6 +178,8 @@ def member(run: Evaluation, owner: Symbol, key: Symbol) -> Symbol:
             return MinuteOfHour()
         case Moment(seconds), "second" if seconds == NOW:
             return BoundedNumber(low=0, high=59)
+        case Moment(seconds), "month" | "day" if seconds == NOW:
+            return LinearSum(((date_part(key), Fraction(1)),))
         case Moment(seconds), "hour" if seconds == NOW:
             return run.hour()
     return OPAQUE
@@ -437,6 +445,9 @@ def apply_method(run: Evaluation, name: str, arguments: list[Symbol], options: d
             case Moment(seconds), "weekday" | "isoweekday", [] if seconds == NOW:
                 days = enumerate(WEEKDAYS, name == "isoweekday")
                 return cases([(Compare("==", WEEKDAY, constant(day)), int(index)) for index, day in days])
+            case Moment(seconds), "strftime", ["%A" | "%a" | "%w" | "%u" as layout] if seconds == NOW:
+                names = zip(WEEKDAYS, _DAY_NAMES[layout], strict=True)
+                return cases([(Compare("==", WEEKDAY, constant(day)), name) for day, name in names])
             case Span(seconds), "total_seconds", []:
                 return seconds
             case Moment(), "timestamp", []:

@@ -1,12 +1,13 @@
 """The events that steps raise: their own, MQTT messages, and Home Assistant's word of each call."""
 
+import dataclasses
 import json
 import re
 from typing import Any
 
 from workbench.ir.lower.home.actions import expression_of
 from workbench.ir.lower.home.comparisons import compare
-from workbench.ir.lower.home.event_triggers import MQTT, fits_topic, topics_heard
+from workbench.ir.lower.home.event_triggers import MQTT, RENDERED, fits_topic, topics_heard
 from workbench.ir.lower.home.frames import RAISED_BY, Frame, World
 from workbench.ir.lower.home.inertness import SIDE_EVENTS
 from workbench.ir.lower.home.intermediate_steps import Later, Piece, branch, by_cases
@@ -25,13 +26,15 @@ def raised(event: str, data: dict[str, Symbol], name: str, world: World, *, is_w
 
     `name` is for unknown values. Unless the data is the whole, any other entry that a trigger asks for is one.
     """
+    data = dict(flat_entries(data))
     split = next((key for key, value in data.items() if isinstance(value, Cases)), None)
     if split and len(data) <= _MAX_SPLIT_ENTRIES:
         return by_cases(data[split], lambda each: raised(event, data | {split: each}, name, world, is_whole=is_whole))
     given = {key: expression_of(value, event_data(""), name) for key, value in data.items()}
 
     def make() -> list[Piece]:
-        asked = () if is_whole else _keys_heard(event, world)
+        mappings = tuple(f"{key}." for key, value in given.items() if isinstance(value, Unknown))  # They may be.
+        asked = [key for key in _keys_heard(event, world) if not is_whole or key.startswith(mappings)]
         return [Raise(event, tuple((dict.fromkeys(asked, Unknown(name)) | given).items()))]
 
     return [Later(make, [Raise(event, tuple(given.items()))])]
@@ -59,26 +62,26 @@ def call_event(action: str, written: dict[str, Any], frame: Frame) -> Piece:
 
 
 def side_events(action: str, world: World) -> list[Piece]:
-    """The event with which Home Assistant tells of one of its own actions, if a trigger listens for it."""
-    if action not in SIDE_EVENTS:
-        return []
-    event, data = SIDE_EVENTS[action]
+    """The events with which Home Assistant tells of one of its own actions, if a trigger listens for them."""
 
     def make() -> list[Piece]:
-        pause = [Await((), unknown="how long Home Assistant takes to restart")] if event == START else []
-        told = raised(event, dict(data), f"the data of {action}", world, is_whole=False)
-        return [*pause, *told] if event in world.links.heard else []
+        pieces: list[Piece] = []
+        for event in filter(world.links.heard.get, SIDE_EVENTS[action]):
+            pieces += [Await((), unknown="how long Home Assistant takes to restart")] if event == START else []
+            pieces += raised(event, dict(SIDE_EVENTS[action][event]), f"the data of {action}", world, is_whole=False)
+        return pieces
 
-    return [Later(make)]
+    return [Later(make)] if action in SIDE_EVENTS else []
 
 
-def published(data: dict[str, Symbol], name: str, world: World) -> list[Piece]:
+def published(data: dict[str, Symbol], name: str, frame: Frame) -> list[Piece]:
     """What `mqtt.publish` with this data lets the triggers hear."""
     topic, payload = (data.get(key, OPAQUE if WHOLE in data else None) for key in ("topic", "payload"))
-    return by_cases(topic, lambda one: by_cases(payload, lambda other: [_message(one, other, name, world)]))
+    return by_cases(topic, lambda one: by_cases(payload, lambda other: [_message(one, other, name, frame)]))
 
 
-def _message(topic: Symbol, payload: Symbol, name: str, world: World) -> Piece:
+def _message(topic: Symbol, payload: Symbol, name: str, frame: Frame) -> Piece:
+    world = frame.world
     data: dict[str, Symbol] = {"payload": str(payload) if is_constant(payload) and payload is not None else payload}
     try:
         fields = json.loads(payload) if isinstance(payload, str) else payload
@@ -88,6 +91,8 @@ def _message(topic: Symbol, payload: Symbol, name: str, world: World) -> Piece:
 
     def make() -> list[Piece]:
         heard = topics_heard(world)
+        templates = (key for key in _keys_heard(MQTT, world) if key.startswith(RENDERED))
+        data.update({key: _rendered(key.removeprefix(RENDERED), data["payload"], fields, frame) for key in templates})
         if isinstance(topic, str):
             fitting = [topic] if topic in heard else [each for each in heard if fits_topic(topic, each)]
         else:
@@ -98,6 +103,15 @@ def _message(topic: Symbol, payload: Symbol, name: str, world: World) -> Piece:
         return [piece for each in sent for piece in branch(test, each)]
 
     return Later(make)
+
+
+def _rendered(template: str, payload: Symbol, fields: Symbol, frame: Frame) -> Symbol:
+    """The text that a trigger's `value_template` makes of a payload."""
+    own = dataclasses.replace(frame, variables={}, sources=[], start=None, is_open=True)
+    own.bind("value", payload, own.point())
+    own.bind("value_json", OPAQUE if fields is None else fields, own.point())
+    value = own.render(template, parse=False).value
+    return str(value) if is_constant(value) else OPAQUE
 
 
 def _may_fit(pattern: str, subscription: str) -> bool:

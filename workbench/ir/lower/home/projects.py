@@ -9,7 +9,8 @@ from workbench.ir.lower.home.conditions import evaluate
 from workbench.ir.lower.home.declarations import declarations
 from workbench.ir.lower.home.frames import Frame, Level, Unit, World
 from workbench.ir.lower.home.literals import domain_of
-from workbench.ir.lower.home.manual_commands import manual_commands
+from workbench.ir.lower.home.manual_commands import manual_commands, manual_starts
+from workbench.ir.lower.home.passing_values import with_turns
 from workbench.ir.lower.home.sequences import sequence
 from workbench.ir.lower.home.undisclosed import with_undisclosed_entities
 from workbench.ir.lower.home.world_rules import followers, world_rules
@@ -48,14 +49,15 @@ def _inputs(project: Project) -> object:
     return project.rules, project.home, project.variables, project.effects, project.properties, project.machines
 
 
-def fresh_expansion(project: Project) -> ExpandedHome:
+def fresh_expansion(project: Project, *, by_hand: bool = True) -> ExpandedHome:
+    """Expands a home. Without `by_hand`, no person starts the actions of a script, a scene or a template entity."""
     world = World(project, sequence)
     expansions = {
         rule.id: AutomationExpansion(rule, world)
         for rule in project.rules
         if rule.enabled and rule.is_automation and not rule.agent
     }
-    manual = [AutomationExpansion(rule, world) for rule in manual_commands(world)]
+    manual = [AutomationExpansion(rule, world) for rule in (manual_commands(world) if by_hand else ())]
     # One that starts switched off counts only if another can switch it on.
     while woken := [
         rule
@@ -63,6 +65,8 @@ def fresh_expansion(project: Project) -> ExpandedHome:
         if rule.id not in expansions and "turn_on" in world.commanded.get(rule.entity, ())
     ]:
         expansions |= {rule.id: AutomationExpansion(rule, world) for rule in woken}
+    starts = list(manual_starts(world, World(project, sequence))) if by_hand else []
+    manual += [AutomationExpansion(rule, world) for rule in starts]
     updates = [AutomationExpansion(rule, world) for rule in project.home.updates]
     properties = tuple(_property(claim, world) for claim in project.properties)
     for rule in project.rules:
@@ -88,7 +92,7 @@ def fresh_expansion(project: Project) -> ExpandedHome:
     for make in world.helpers:
         helpers += make()
     rules += _with_free_ids([*helpers, *world_rules(world)], {rule.id for rule in rules})
-    rules = with_undisclosed_entities(rules, world, project.effects)
+    rules = with_undisclosed_entities(with_turns(rules), world, project.effects)
     declared = {each.var for each in project.variables}
     variables = (*project.variables, *(each for each in declarations(rules, world) if each.var not in declared))
     timers = {name: each for name, each in project.home.entities.items() if domain_of(name) == "timer"}

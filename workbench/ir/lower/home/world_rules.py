@@ -7,6 +7,7 @@ from fractions import Fraction
 from itertools import combinations
 
 from workbench.ir.lower.home.actions import PASSING, expression_of, only_in
+from workbench.ir.lower.home.aftermaths import aftermath_rules
 from workbench.ir.lower.home.commands import (
     POSITION,
     TARGET_POSITION,
@@ -16,15 +17,17 @@ from workbench.ir.lower.home.commands import (
     report_event,
     travels,
 )
-from workbench.ir.lower.home.comparisons import compare
+from workbench.ir.lower.home.comparisons import DATE_PARTS, compare, date_part
 from workbench.ir.lower.home.entities import HELPER_DOMAINS
 from workbench.ir.lower.home.frames import World
 from workbench.ir.lower.home.intermediate_steps import by_cases, core_steps
-from workbench.ir.lower.home.literals import OFF, ON, STATE, Malformed, domain_of, seconds_in, state_of
-from workbench.ir.lower.home.readings import LAST_LEVEL, LEVELS, is_running
+from workbench.ir.lower.home.levels import level_rules
+from workbench.ir.lower.home.literals import STATE, Malformed, domain_of, seconds_in, state_of
+from workbench.ir.lower.home.moments import offset_rules, times_compared
+from workbench.ir.lower.home.readings import is_running
 from workbench.ir.lower.home.scripts import IDLE
 from workbench.ir.lower.home.symbols import arms_of, is_sure
-from workbench.model.events import TRIGGER_TO, Becomes, Change, Event, Hold, Trigger, event_data
+from workbench.model.events import TRIGGER_TO, At, Becomes, Change, Event, Hold, Trigger, event_data
 from workbench.model.expressions import NULL, Compare, Unknown, Value, Var, all_of, any_of, constant, negation
 from workbench.model.rules import Rule
 from workbench.model.steps import Atomic, Await, Branch, Delay, Raise, Step, Write
@@ -53,8 +56,13 @@ def followers(world: World) -> list[Rule]:
         if var not in sources and readings.is_stored(var) and (definition := readings.definition_of(var)):
             sources[var] = [leaf for each in definition.reads for leaf in _stored_behind(each, world) if leaf != var]
             needed += sources[var]
-    changing, watched = set(links.written), set(links.watched)
-    linked: dict[Var, list[Var]] = {}
+    watched = set(links.watched)
+    noticed = [var for var in sources if var in watched]
+    for var in noticed:
+        noticed += (each for each in sources[var] if each in sources and each not in noticed)
+    ticks = {var: moments for var in noticed if (moments := readings.moments_of(var) + _set_times(var, world))}
+    changing = {*links.written, *ticks}
+    linked: dict[Var, list[Var]] = {var: [] for var in ticks}
     while True:
         # A source matters if a rule changes it, or if one outside change can start rules through both.
         shared = [each for var in sources if var in watched for each in sources[var]]
@@ -74,11 +82,16 @@ def followers(world: World) -> list[Rule]:
             break
         linked |= fresh
         changing.update(fresh)
-    rules = [_follower(var, each, world) for var, each in linked.items()]
+    rules = [_follower(var, (*map(Change, each), *ticks.get(var, ())), world) for var, each in linked.items()]
     for rule in rules:
         links.add_triggers(rule.on)
         links.add_pieces(rule.then)
     return rules
+
+
+def _set_times(var: Var, world: World) -> list[Trigger]:
+    is_template = var.name == STATE and world.entities[var.owner].is_template
+    return times_compared(str(world.entities.settings(var.owner).get("state")), world) if is_template else []
 
 
 def _stored_behind(var: Var, world: World) -> list[Var]:
@@ -89,12 +102,11 @@ def _stored_behind(var: Var, world: World) -> list[Var]:
     return [leaf for each in definition.reads for leaf in _stored_behind(each, world)] if definition else [var]
 
 
-def _follower(var: Var, sources: list[Var], world: World) -> Rule:
+def _follower(var: Var, on: tuple[Trigger, ...], world: World) -> Rule:
     definition, settings = world.readings.definition_of(var), world.entities.settings(var.owner)
     assert definition
     name = f"the template of {var.owner}"
     steps = core_steps(by_cases(definition.value, lambda each: [Write(var, expression_of(each, var, name))]))
-    on: tuple[Trigger, ...] = tuple(map(Change, sources))
     if var.name == STATE and (settings.get("delay_on") or settings.get("delay_off")):
         is_on = compare("==", definition.value, "on")
         if all(is_sure(test) for test, _ in arms_of(definition.value)):
@@ -127,6 +139,9 @@ def world_rules(world: World) -> Iterator[Rule]:
             Branch(Compare("==", event_data(STATE), each), _arrival(entity, each), implied=True) for each in wanted
         )
         yield Rule(entity, then=steps, on=(Event(report_event(entity)),), mode="restart", passive=True)
+    yield from offset_rules(world)
+    yield from (_new_date(var) for var in map(date_part, DATE_PARTS) if var in links.watched)
+    yield from aftermath_rules(world)
     yield from (_journey(var) for var in sorted(links.watched) if travels(var, world) and _is_sent(var, world))
     watched: dict[str, list[Var]] = defaultdict(list)
     for var in sorted(links.watched):
@@ -135,7 +150,7 @@ def world_rules(world: World) -> Iterator[Rule]:
         elif var.scope == "thing" and domain_of(var.owner) not in (*HELPER_DOMAINS, "light") and "." in var.owner:
             watched[var.owner].append(var)
     yield from (_updates(entity, each, world) for entity, each in watched.items() if len(each) > 1)
-    yield from (_level(var) for var in sorted(links.read) if (domain_of(var.owner), var.name) in LEVELS)
+    yield from level_rules(world)
     yield from filter(None, (_side_effect(var, world) for var in sorted(links.watched)))
     people = sorted(var for var in links.read if domain_of(var.owner) == "person" and var.name == STATE)
     if _HEADCOUNT in links.watched and any(each in links.watched for each in people):
@@ -162,6 +177,11 @@ def _countdown(timer: str, world: World) -> Rule:
     step = only_in(state, ["active"], end, [only_in(state, ["idle"], forget)] if forget else [])
     on: tuple[Trigger, ...] = (Change(state), *([Event(report_event(timer))] if world.durations[timer] else []))
     return Rule(timer, then=(step,), on=on, mode="restart", passive=True, countdown=True)
+
+
+def _new_date(part: Var) -> Rule:
+    unknown = Unknown(f"{part.name} after midnight")
+    return Rule(unknown.text, then=(Branch(unknown, (Write(part, unknown),), implied=True),), on=(At(0),), passive=True)
 
 
 def _arrival(entity: str, wanted: Value) -> tuple[Step, ...]:
@@ -204,23 +224,14 @@ def _updates(entity: str, variables: list[Var], world: World) -> Rule:
     return Rule(name, then=(Atomic(tuple(writes)),), on=(Event(name),), passive=True)
 
 
-def _level(level: Var) -> Rule:
-    """The rule that keeps a brightness or a speed in step with the state.
-
-    A light has no brightness while it is off, and a fan no speed. Each comes back with the one that it had.
-    """
-    state = state_of(level.owner)
-    restore = Branch(Compare(">", level, constant(0)), (), (Write(level, state_of(level.owner, LAST_LEVEL)),), True)
-    step = only_in(state, ["on"], [restore], [Write(level, NULL if level.name == "brightness" else constant(0))])
-    return Rule(f"the {level.name} of {level.owner}", then=(step,), on=(Change(state, target=(ON, OFF)),), passive=True)
-
-
 def _side_effect(var: Var, world: World) -> Rule | None:
     """The rule for an attribute that no action sets, but that may follow from what actions do set."""
     pattern = _FOLLOWING.get(domain_of(var.owner))
     if not pattern or not re.fullmatch(pattern, var.name) or var in world.links.written:
         return None
     causes = [each for each in world.links.written if each.owner == var.owner and each.scope == "thing"]
+    if domain_of(var.owner) == "light" and (state := state_of(var.owner)) in world.links.watched:
+        causes = list(dict.fromkeys((*causes, state)))  # Switching it by hand is one update too.
     unknown = Unknown(f"how the {var.name} of {var.owner} follows a command")
     step = Branch(unknown, (Write(var, unknown),), implied=True)
     return Rule(unknown.text, then=(step,), on=tuple(map(Change, causes)), passive=True) if causes else None
