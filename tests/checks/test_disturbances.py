@@ -85,3 +85,30 @@ def test_assumptions_are_typed_shown_and_saved():
     assert project_file.read(project_file.write(Project(properties=(claim,)))).properties == (claim,)
     with pytest.raises(ExpressionError, match="by_hand, dropout or restart"):
         parse_property("never a.b unless rain", "p")
+
+
+@pytest.mark.parametrize(
+    ("helper", "step", "value", "status"),
+    [
+        ("input_boolean: {a: {}}", call("input_boolean.turn_on", "input_boolean.a"), '"on"', "holds"),
+        ("input_boolean: {a: {initial: on}}", call("input_boolean.turn_on", "input_boolean.a"), '"on"', "holds"),
+        ("input_boolean: {a: {initial: off}}", call("input_boolean.turn_on", "input_boolean.a"), '"on"', "violated"),
+        (
+            "input_number: {a: {min: 0, max: 9, initial: 2}}",
+            call("input_number.set_value", "input_number.a", "value: 5"),
+            "5",
+            "violated",
+        ),
+        (
+            "input_select: {a: {options: [x, y], initial: x}}",
+            call("input_select.select_option", "input_select.a", "option: y"),
+            '"y"',
+            "violated",
+        ),
+    ],
+)
+def test_a_restart_puts_a_helper_back_to_its_initial_value(helper, step, value, status, decided):
+    text = f"{helper}\nautomation:\n" + automation(event("go"), f"{step}, {call('light.turn_on', 'light.done')}")
+    entity = f"{helper.partition(':')[0]}.a"
+    claim = f'always not (light.done.state == "on") or {entity}.state == {value} unless by_hand or dropout'
+    assert [each.status for each in decided(text, claim)[1].properties] == [status]

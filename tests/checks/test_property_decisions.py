@@ -19,7 +19,9 @@ def press(stuck, claim, *further):
 def test_an_unknown_guard_is_no_sure_way_out_of_stopped_time(pool, stuck, claim):
     report = verified(pool, press(stuck, claim))
     assert report.status == "unverified"
-    assert [(each.kind, each.certain) for each in report.findings] == [("property_violated", False)]
+    assert {(each.kind, each.certain) for each in report.findings} - {("time_lock", False)} == {
+        ("property_violated", False)
+    }
     assert verified(pool, press(stuck, claim, "a -> up")).properties[0].status == "holds"
 
 

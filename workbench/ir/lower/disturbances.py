@@ -1,8 +1,12 @@
 """The guards and steps with which changes by hand, dropouts and restarts are allowed or ruled out."""
 
+import json
+import re
+
 from workbench.ir.constant_folding import differs, guarded
 from workbench.ir.ghosts import MONITOR
 from workbench.ir.lower.automations import Automations
+from workbench.ir.lower.home.literals import is_false, stored, value_of
 from workbench.ir.observations import Did
 from workbench.model.disturbances import (
     NO_READING,
@@ -13,8 +17,21 @@ from workbench.model.disturbances import (
     keeps_running,
     resting_state,
 )
-from workbench.model.expressions import FALSE, TRUE, UNSET, Compare, Expr, Value, Var, all_of, any_of, negation
-from workbench.model.footprints import writes
+from workbench.model.expressions import (
+    FALSE,
+    TRUE,
+    UNSET,
+    Compare,
+    Expr,
+    Value,
+    Var,
+    all_of,
+    any_of,
+    constant,
+    negation,
+)
+from workbench.model.footprints import reads, writes
+from workbench.model.home import Entity, Home
 from workbench.model.plain import PlainStep
 from workbench.model.rules import Variable
 from workbench.model.steps import Write
@@ -45,16 +62,19 @@ class Disturbances:
     def restart(self) -> list[PlainStep]:
         """The steps of a restart of Home Assistant.
 
-        No run survives it, no `for` goes on counting, and what was kept only in memory is lost.
+        No run survives it, no `for` goes on counting, and what was kept only in memory is lost. A helper with an
+        `initial` goes back to it before any trigger listens.
         """
         automations, project = self._automations, self._automations.project
         written = dict.fromkeys(var for rule in project.rules for var in writes(rule))
         lost = {var: value for var in written if (value := _after_restart(var, automations))}
+        used = dict.fromkeys((*written, *(var for rule in project.rules for var in reads(rule))))
+        reset = [Write(var, value) for var in used if (value := _initial_setting(var, project.home))]
         ended = {rule.id for rule in project.rules if not rule.passive or not lost.keys().isdisjoint(writes(rule))}
         steps: list[PlainStep] = [Did("Home Assistant restarts")]
         for rule in automations.each:
             steps += [*automations.cancel(rule), *automations.listening.lapses[rule]] if rule in ended else []
-        return steps + [Write(var, value) for var, value in lost.items()]
+        return steps + [Write(var, value) for var, value in lost.items()] + reset
 
     def _possible(self, var: Var, value: Expr) -> Expr:
         if not (domain_of_state(var) and self._automations.project.circumstances):
@@ -76,3 +96,23 @@ def _after_restart(var: Var, automations: Automations) -> Value | None:
     if var.scope == "state":
         return automations.symbols.declarations.get(var, Variable(var)).initial or UNSET
     return resting_state(var) if domain_of_state(var) in ("timer", "script") else None
+
+
+def _initial_setting(var: Var, home: Home) -> Value | None:
+    """The state that a helper's configuration gives it at each start, in place of its last one."""
+    domain = domain_of_state(var)
+    settings = json.loads(home.entities.get(var.owner, Entity()).settings or "{}") if domain else {}
+    if domain == "counter":
+        initial = settings.get("initial", 0) if is_false(settings.get("restore")) else None
+    else:
+        initial = settings.get("initial") if domain.startswith("input_") else None
+    if initial is None:
+        return None
+    if domain == "input_boolean":
+        return constant("off" if is_false(initial) else "on")
+    is_amount = domain in ("counter", "input_number")
+    return value_of(float(initial)) if is_amount and _is_number(initial) else stored(var, str(initial))
+
+
+def _is_number(setting: object) -> bool:
+    return re.fullmatch(r"-?\d+(\.\d+)?", str(setting).strip()) is not None

@@ -8,7 +8,6 @@ from workbench.ir.lower.home.automations import AutomationExpansion
 from workbench.ir.lower.home.conditions import evaluate
 from workbench.ir.lower.home.declarations import declarations
 from workbench.ir.lower.home.frames import Frame, Level, Unit, World
-from workbench.ir.lower.home.literals import domain_of
 from workbench.ir.lower.home.manual_commands import manual_commands, manual_starts
 from workbench.ir.lower.home.passing_values import with_turns
 from workbench.ir.lower.home.sequences import sequence
@@ -20,6 +19,8 @@ from workbench.model.home import Home
 from workbench.model.project import Project
 from workbench.model.properties import Property
 from workbench.model.rules import Gap, Rule
+
+_HELPERS = ("timer.", "counter.", "input_")
 
 
 class ExpandedHome(NamedTuple):
@@ -95,8 +96,9 @@ def fresh_expansion(project: Project, *, by_hand: bool = True) -> ExpandedHome:
     rules = with_undisclosed_entities(with_turns(rules), world, project.effects)
     declared = {each.var for each in project.variables}
     variables = (*project.variables, *(each for each in declarations(rules, world) if each.var not in declared))
-    timers = {name: each for name, each in project.home.entities.items() if domain_of(name) == "timer"}
-    home = Home(entities=timers, is_expanded=True)
+    # Their settings say what a restart does to them.
+    helpers = {name: each for name, each in project.home.entities.items() if name.startswith(_HELPERS)}
+    home = Home(entities=helpers, is_expanded=True)
     unknowns = {
         name: tuple(dict.fromkeys(each.unit.unknowns)) for name, each in expansions.items() if each.unit.unknowns
     }
