@@ -97,8 +97,8 @@ def fresh_expansion(project: Project, *, by_hand: bool = True) -> ExpandedHome:
     declared = {each.var for each in project.variables}
     variables = (*project.variables, *(each for each in declarations(rules, world) if each.var not in declared))
     # Their settings say what a restart does to them.
-    helpers = {name: each for name, each in project.home.entities.items() if name.startswith(_HELPERS)}
-    home = Home(entities=helpers, is_expanded=True)
+    settings = {name: each for name, each in project.home.entities.items() if name.startswith(_HELPERS)}
+    home = Home(entities=settings, is_expanded=True)
     unknowns = {
         name: tuple(dict.fromkeys(each.unit.unknowns)) for name, each in expansions.items() if each.unit.unknowns
     }
