@@ -1,3 +1,3 @@
 """Rule Workbench: draw rules and state machines, and verify them before export."""
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
