@@ -119,8 +119,9 @@ class Coincidences:
                 continue
             for (ours, these), (theirs, those) in combinations(groups.items(), 2):
                 is_checked = these[0].rule in automations or those[0].rule in automations
-                if is_checked and these[0].party != those[0].party and may_differ(ours, theirs):
-                    for one, other in product(these, those):
+                if is_checked and may_differ(ours, theirs):
+                    pairs = product(these, those)
+                    for one, other in pairs if these[0].party != those[0].party else filter(self._start_apart, pairs):
                         self._rivals[one][other].append(var)
                         self._rivals[other][one].append(var)
         self._writers = list(self._rivals)
@@ -139,9 +140,20 @@ class Coincidences:
                     groups[-1][writer].append(arrival)
         alike: dict[object, list[Contest]] = defaultdict(list)
         for arrivals in (*groups, *by_origin.values()):
-            for var, pairs in self._contested(arrivals).items():
-                alike[var, frozenset().union(*(each.parties for each in pairs))] += pairs
+            for var, contests in self._contested(arrivals).items():
+                pairs = [each for each in contests if not each.one_rule]
+                parties = frozenset().union(*(each.parties for each in pairs))
+                for each in contests:
+                    alike[var, each.one_rule or parties].append(each)
         return (united(each, self._graph) for each in alike.values())
+
+    def _start_apart(self, pair: tuple[Action, Action]) -> bool:
+        """Whether the two start one rule through different triggers. The changes of one variable come in order."""
+        one, other = pair
+        if not (one.kind == other.kind == "start" and one.rule == other.rule and one is not other):
+            return False
+        causes = self._graph.causes_of(one) | self._graph.causes_of(other)
+        return len(causes) > 1 or not any(isinstance(each, Var) for each in causes)
 
     def _contested(self, arrivals: Arrivals) -> dict[Var, list[Contest]]:
         """For each variable, the pairs of writers that can meet on it."""
@@ -154,11 +166,13 @@ class Coincidences:
                     roots.update(each.root for each in ours if any(not offset.timer for offset in each.offsets))
                 if other in arrivals and position[one] < position[other]:
                     has_machine = one.kind == "machine", other.kind == "machine"
-                    for first, second in product(ours, arrivals[other]):
+                    sides = [ours, arrivals[other]]
+                    for first, second in product(*(map(_exact, sides) if one.party == other.party else sides)):
                         if not roots >= {first.root, second.root} and _coincide(first, second, has_machine):
                             roots |= {first.root, second.root}
                 for var in variables if roots else ():
-                    found[var].append(Contest((var,), self._graph.in_order(roots), self._graph.in_order((one, other))))
+                    writers, one_rule = self._graph.in_order((one, other)), one.rule if one.party == other.party else ""
+                    found[var].append(Contest((var,), self._graph.in_order(roots), writers, one_rule=one_rule))
         return found
 
     def _arrivals(self, root: Action) -> Iterator[tuple[Action, Arrival]]:
@@ -225,6 +239,12 @@ class Coincidences:
         actions = self._graph.actions
         links = {each: ((actions[link.target], _sum(0, link.delay)) for link in each.links) for each in self._leading}
         return {each: [link for link in dict.fromkeys(links[each]) if link[0] in self._leading] for each in links}
+
+
+def _exact(arrivals: list[Arrival]) -> list[Arrival]:
+    """The arrivals, with only the offsets that are known."""
+    known = (frozenset(offset for offset in each.offsets if offset.seconds is not None) for each in arrivals)
+    return [each._replace(offsets=offsets) for each, offsets in zip(arrivals, known, strict=True)]
 
 
 def _later(offset: Offset, target: Action, wait: Number | None) -> Offset:

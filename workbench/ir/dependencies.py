@@ -138,6 +138,10 @@ class DependencyGraph:
     def predecessors(self, action: Action) -> list[Action]:
         return self.providers.get(("starts", action.name), [])
 
+    def causes_of(self, action: Action) -> set[Var | str]:
+        """The variables and events that set the action off. An empty text stands for time."""
+        return {link.cause for each in self.predecessors(action) for link in each.links if link.target == action.name}
+
     def downstream(self, actions: Iterable[Action], at_once: bool = False) -> dict[Action, None]:
         """Those actions and all that they can set off, or with `at_once` all within the same instant."""
         reached = dict.fromkeys(actions)

@@ -66,6 +66,7 @@ def test_a_test_of_the_time_can_have_to_last(moment, status, pool):
 
 
 _RIVAL = rule("b", "event go", "wait 5s; x.v := 2")
+_BY_TRIGGER = rule("a", 'd.v changes as "v"; d.w changes', 'if trigger.id == "v" { x.v := 1 } else { x.v := 2 }')
 _ANSWER = (rule("a", "event q", "raise p"), rule("s", "event s", "raise p"))
 
 
@@ -88,10 +89,16 @@ FAULTS = {
     ),
     "one transition that meets two triggers": (
         "state_conflict",
-        [
-            machine("m", "* -> A", "A -> A: go / d.v := 1; d.w := 1"),
-            rule("a", 'd.v changes as "v"; d.w changes', 'if trigger.id == "v" { x.v := 1 } else { x.v := 2 }'),
-        ],
+        [machine("m", "* -> A", "A -> A: go / d.v := 1; d.w := 1"), _BY_TRIGGER],
+    ),
+    "one rule that meets two triggers": ("state_conflict", [rule("s", "event go", "d.v := 1; d.w := 1"), _BY_TRIGGER]),
+    "two rules that meet a trigger each": (
+        "state_conflict",
+        [rule("s", "event go", "d.v := 1"), rule("t", "event go", "d.w := 1"), _BY_TRIGGER],
+    ),
+    "two waits that meet a trigger each": (
+        "state_conflict",
+        [rule("s", "at 07:00", "wait 1h; d.v := 1"), rule("t", "at 08:00", "d.w := 1"), _BY_TRIGGER],
     ),
     "a race behind two machines that disagree": (
         "state_conflict",
@@ -138,6 +145,19 @@ FAULTS = {
 def test_the_fault_is_shown(name, pool):
     kind, parts = FAULTS[name]
     assert kind in kinds(interactions(pool, *parts))
+
+
+@pytest.mark.parametrize(
+    "others",
+    [
+        [rule("s", "event go", "d.v := 1; wait 1s; d.w := 1")],
+        [rule("s", "event go", "if s.hot { d.v := 1 } else { d.w := 1 }")],
+        [rule("s", "event go", "d.v := 1"), rule("t", "x.v changes to 1", "d.w := 1")],
+    ],
+    ids=["a wait between", "either one", "one after the other"],
+)
+def test_two_triggers_that_are_not_met_together_are_no_race(others, pool):
+    assert interactions(pool, _BY_TRIGGER, *others).status == "clean"
 
 
 def test_a_loop_that_waits_an_hour_in_a_machine_is_a_warning(pool):

@@ -8,7 +8,7 @@ from workbench.engine.abstraction.evaluation import Evaluator, Valuation
 from workbench.engine.abstraction.monitors import Fault, Monitor
 from workbench.engine.abstraction.system import System
 from workbench.ir.dependencies import Action
-from workbench.ir.observations import Pushed, Requested, RunChanged
+from workbench.ir.observations import Pushed, Requested, RunChanged, Woken
 from workbench.model.expressions import (
     FALSE,
     TRUE,
@@ -28,12 +28,14 @@ from workbench.model.rules import Variable
 from workbench.model.steps import Write
 
 _EARLIER = "earlier run"
+_IS_WOKEN, _WAS_WOKEN_TWICE = (Var("state", "race", each) for each in ("is woken", "was woken twice"))
 _NOTHING = Value("jurisdiction", "")  # No rule can write it.
 
 
 class RaceMonitor(Monitor):
-    """Keeps each party's last write of the instant. With `one_rule`, the parties are two runs of that rule.
+    """Keeps each party's last write of the instant.
 
+    With `one_rule`, the parties are two runs of that rule, once it has been woken twice without starting.
     The `writers` write the `targets`. A race of the `others` on one of the `causes` ends a run, since a later clash
     would only follow from it. So would a clash of two runs that one of the `reported` writes comes between, and one
     of a rule that only repeats the write which set it off.
@@ -43,7 +45,7 @@ class RaceMonitor(Monitor):
         self,
         system: System,
         targets: Collection[Var],
-        writers: Iterable[Action],
+        writers: Collection[Action],
         causes: Collection[Var] = (),
         others: Iterable[Action] = (),
         one_rule: str = "",
@@ -62,6 +64,8 @@ class RaceMonitor(Monitor):
         self._parties: dict[int, tuple[Var, Ref]] | None = None
         self._values: dict[int, int] = {}
         self._has_written: dict[Ref, Var] = {}  # Any of several targets.
+        self._entries = {each.name for each in writers if one_rule and each.kind == "start"}
+        self.transient |= {_IS_WOKEN: FALSE, _WAS_WOKEN_TWICE: FALSE} if one_rule else {}
         for action, var in (*product(writers, targets), *product(others, causes)):
             for request in action.requests.get(var, ()):
                 self._add(var, request.party, request)
@@ -69,9 +73,11 @@ class RaceMonitor(Monitor):
                     self._add(var, earlier_run(request.party), request)
 
     def follow(self, observation: Observation) -> Sequence[PlainStep]:
-        if isinstance(observation, RunChanged):
-            is_new = observation.stage == "started" and observation.rule == self._one_rule
-            return list(self._handed_on()) if is_new else []
+        if isinstance(observation, Woken) and observation.task in self._entries:
+            return [branch(Compare("==", _IS_WOKEN, TRUE), [Write(_WAS_WOKEN_TWICE, TRUE)], [Write(_IS_WOKEN, TRUE)])]
+        if isinstance(observation, RunChanged) and (observation.rule, observation.stage) == (self._one_rule, "started"):
+            have_met = Compare("==", _WAS_WOKEN_TWICE, TRUE)
+            return [branch(have_met, list(self._handed_on()), [Write(_IS_WOKEN, FALSE)])]
         if isinstance(observation, Requested) and (observation.target, observation.party) in self._reported:
             return [Write(cell, self.transient[cell]) for cells in self.cells_of_target() for cell in cells]
         if (

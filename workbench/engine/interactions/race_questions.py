@@ -1,7 +1,7 @@
 """The question whether some contests hold a race, and the contests between two runs of one rule."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property, partial
 from itertools import combinations
 
@@ -132,10 +132,12 @@ class RaceQuestion(Question):
         return RaceMonitor(self.system, targets, writers, causes, cone.actions)
 
 
-def contests_within_rules(system: System) -> Iterator[Contest]:
-    """The contests between two runs of a rule, which one change or event starts through two of its triggers."""
+def contests_within_rules(system: System, indirect: Iterable[Contest]) -> Iterator[Contest]:
+    """The contests between two runs of a rule: the `indirect` ones, and those where one occasion meets two triggers."""
     graph = system.graph
     found: dict[tuple[Var, str], list[Contest]] = defaultdict(list)
+    for contest in indirect:
+        found[contest.variables[0], contest.one_rule].append(contest)
     for rule, actions in graph.by_rule.items():
         if len(system.rules[rule].on) < 2 or system.rules[rule].passive:
             continue

@@ -46,7 +46,9 @@ class Races:
         for var, writers in coincidences.crowded.items():
             self._leave_open(var, rules_of(writers))
         # A finding names a state rather than another property, so states are asked about first.
-        contests = (*coincidences.contests(system.roots), *contests_within_rules(system))
+        found = list(coincidences.contests(system.roots))
+        within = contests_within_rules(system, [each for each in found if each.one_rule])
+        contests = (*(each for each in found if not each.one_rule), *within)
         self.questions = self._own(sorted(contests, key=lambda each: each.variables[0].name != "state"))
         self._counts = Counter(part.parties for each in self.questions for part in each.by_pair())
         items = (
