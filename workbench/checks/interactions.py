@@ -13,7 +13,7 @@ from workbench.model.events import CALENDAR, At
 from workbench.model.expressions import FALSE, Unknown, Var, variables_in, walk
 from workbench.model.findings import Finding
 from workbench.model.folding import with_rest_folded
-from workbench.model.footprints import Influence, rule_expressions, triggers_of
+from workbench.model.footprints import Influence, reads, rule_expressions, triggers_of
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.report import Progress, Reason, Report, Undecided
@@ -149,8 +149,10 @@ def warming_up(project: Project, pool: Pool, seconds: float) -> list[Coroutine[A
 
 
 def _has_timed_answers(project: Project) -> bool:
-    """Whether a machine that waits can be moved by a level-triggered rule, so that the two may loop over time."""
+    """Whether level-triggered rules can loop over time, through a clock or through a machine that waits."""
     clocks = {each.var for each in project.variables if each.type == "clock"}
+    if clocks and any(not clocks.isdisjoint(reads(rule)) for rule in project.rules):
+        return True
     arrows = [each for machine in project.machines for each in machine.transitions]
     tested = {var for each in arrows for var in variables_in(each.guard)}
     if clocks.isdisjoint(tested) and all(each.after is None for each in arrows):

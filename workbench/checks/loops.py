@@ -16,13 +16,16 @@ from workbench.checks.pairwise.cycles import (
 )
 from workbench.checks.pairwise.index import RuleIndex
 from workbench.checks.pairwise.shapes import ShapedRule, VariablePositions
+from workbench.ir.lower.unknown_tracking import unknowns_in
 from workbench.ir.slicing import Slicer, part_of, reads_states
-from workbench.language.printing import quote
+from workbench.language.printing import quote, shortened
+from workbench.model.event_sources import declare_event
 from workbench.model.expressions import Var, variables_in
 from workbench.model.findings import Finding
 from workbench.model.footprints import Influence, machine_steps, reads, writes, writing_only
-from workbench.model.machines import Machine, event_matches
+from workbench.model.machines import Machine, Transition, event_matches
 from workbench.model.project import Project
+from workbench.model.refs import Ref
 from workbench.model.steps import Raise, Write, flatten
 from workbench.workers.searches import LoopAnswer, Suspect
 
@@ -75,7 +78,8 @@ def loop_suspects(project: Project, index: RuleIndex, findings: Sequence[Finding
     return list(families.values())
 
 
-def loop_finding(loop: LoopAnswer) -> Finding:
+def loop_finding(loop: LoopAnswer, part: Project) -> Finding:
+    """The finding is only possible if something that takes part in the loop is not understood."""
     rules = tuple(ref.id for ref in loop.cycle if ref.kind == "rule")
     machines = dict.fromkeys(ref.owner for ref in loop.cycle if ref.kind == "transition")
     names = [*map(quote, rules[:4]), *([f"{len(rules) - 4} more"] if len(rules) > 4 else [])]
@@ -83,7 +87,15 @@ def loop_finding(loop: LoopAnswer) -> Finding:
     who = f"{', '.join(others)} and {last} can fire in turn" if others else f"{last} can fire"
     transitions = tuple(ref for ref in loop.cycle if ref.kind == "transition")
     message = f"{who} for ever, with no further change from outside."
-    return Finding("loop", "error", message, rules, example=loop.example, elements=transitions)
+    moving = [replace(each, transitions=_among(each, transitions)) for each in part.machines if each.id in machines]
+    cast = replace(part, rules=tuple(each for each in part.rules if each.id in rules), machines=tuple(moving))
+    unknowns = tuple(map(shortened, unknowns_in(cast)))
+    found = Finding("loop", "error", message, rules, example=loop.example, elements=transitions)
+    return replace(found, certain=not unknowns, unknowns=unknowns)
+
+
+def _among(machine: Machine, taken: Sequence[Ref]) -> tuple[Transition, ...]:
+    return tuple(each for each in machine.transitions if Ref("transition", each.id, machine.id) in taken)
 
 
 def _pattern(
@@ -127,7 +139,10 @@ def _with_machines(project: Project) -> list[Suspect]:
         answers or reads_states(part) or any(isinstance(step, Raise) for rule in rules for step in flatten(rule.then))
     ):
         return []
-    outside = (var for rule in part.rules if rule.is_automation for var in influence.of_rule(rule))
+    automations = [rule for rule in part.rules if rule.is_automation]
+    outside = (var for rule in automations for var in influence.of_rule(rule))
+    for step in (step for rule in automations for step in flatten(rule.then) if isinstance(step, Raise)):
+        part = declare_event(part, step.event, "both")
     return [Suspect(replace(part, rules=rules), tuple(outside), tuple(rule.id for rule in rules), machines_move=True)]
 
 

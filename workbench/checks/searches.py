@@ -151,7 +151,7 @@ class Searches:
                     if loop.example:
                         from workbench.checks.loops import loop_finding
 
-                        self._findings.append(loop_finding(loop))
+                        self._findings.append(loop_finding(loop, suspect.project))
                     elif not loop.doubt:
                         cleared.add(id(suspect))
                     elif is_first and loop.doubt.reason == "timeout":

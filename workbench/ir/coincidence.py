@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache, reduce
-from itertools import combinations, product
+from itertools import product
 from math import gcd
 from operator import or_
 from typing import NamedTuple, TypeAlias
@@ -11,14 +11,13 @@ from typing import NamedTuple, TypeAlias
 from workbench.ir.dependencies import Action, DependencyGraph
 from workbench.ir.lower.calendar import moment_period, origin_of, positions_of
 from workbench.ir.observations import Demands, Pushed, Requested, are_compatible
+from workbench.ir.rivals import LARGE_CYCLE, Rivals, contradictory
 from workbench.model.events import DAY
-from workbench.model.expressions import Number, Value, Var
+from workbench.model.expressions import Number, Var
 from workbench.model.graphs import strong_components
 from workbench.model.refs import Ref
 
 _MOST_OFFSETS = 6  # Of one action from another. Past that it can come at any time.
-_MOST_TANGLED = 200
-_LARGE = 30
 
 
 class Offset(NamedTuple):
@@ -81,79 +80,37 @@ def united(contests: Sequence[Contest], graph: DependencyGraph) -> Contest:
     )
 
 
-def may_differ(ours: Iterable[Requested | Pushed], theirs: Iterable[Requested | Pushed]) -> bool:
-    """Whether two sets of writes can disagree. Two additions commute, and a push contradicts only the opposite push."""
-
-    def differ(one: Requested | Pushed, other: Requested | Pushed) -> bool:
-        if isinstance(one, Pushed) or isinstance(other, Pushed):
-            return isinstance(one, Pushed) and isinstance(other, Pushed) and one.rises != other.rises
-        return not (one.manner == other.manner == "adds" or (isinstance(one.value, Value) and one.value == other.value))
-
-    return any(differ(one, other) for one in ours for other in theirs)
-
-
 class Coincidences:
-    """Finds the contests of a dependency graph.
+    """Finds the contests of a dependency graph. The `unhurried` actions can run in any instant."""
 
-    `automations` are the rules of which one must take part in each contest.
-    """
-
-    def __init__(self, graph: DependencyGraph, automations: Container[str]) -> None:
+    def __init__(self, graph: DependencyGraph, rivals: Rivals, unhurried: Container[Action]) -> None:
         self._graph = graph
+        self._unhurried = unhurried
         self._reached: dict[_Links, dict[Action, frozenset[Offset]]] = {}
-        self._rivals: dict[Action, dict[Action, list[Var]]] = defaultdict(lambda: defaultdict(list))
-        # Writers that ask for the same are compared once.
-        alike: dict[Var, dict[frozenset[Requested | Pushed], list[Action]]] = defaultdict(lambda: defaultdict(list))
-        for action in graph.actions.values():
-            for var, requests in action.requests.items():
-                alike[var][frozenset(requests)].append(action)
-        tangled = graph.downstream(
-            each for group in graph.feedback(graph.actions.values()) if len(group) > _LARGE for each in group
-        )
-        # Those with too many writers in a large cycle to compare in pairs. Nothing is known of races on them.
-        self.crowded: dict[Var, list[Action]] = {}
-        for var, groups in alike.items():
-            writers = [each for listed in groups.values() for each in listed]
-            if sum(each in tangled for each in writers) > _MOST_TANGLED:
-                self.crowded[var] = writers
-                continue
-            for (ours, these), (theirs, those) in combinations(groups.items(), 2):
-                is_checked = these[0].rule in automations or those[0].rule in automations
-                if is_checked and may_differ(ours, theirs):
-                    pairs = product(these, those)
-                    for one, other in pairs if these[0].party != those[0].party else filter(self._start_apart, pairs):
-                        self._rivals[one][other].append(var)
-                        self._rivals[other][one].append(var)
+        self._rivals, self._relays = rivals.of, rivals.relays
         self._writers = list(self._rivals)
         self._leading = graph.upstream(self._writers)
 
     def contests(self, roots: Iterable[Action]) -> Iterator[Contest]:
         by_origin: dict[str, Arrivals] = defaultdict(lambda: defaultdict(list))
         groups: list[Arrivals] = []
+        of_machines: Arrivals = defaultdict(list)  # They all start in one instant.
         for root in (each for each in roots if each in self._leading and each.kind != "summary"):
             if root.moment:
                 for writer, arrival in self._on_the_calendar(root):
                     by_origin[origin_of(root.moment)][writer].append(arrival)
             else:
-                groups.append(defaultdict(list))
+                groups += [] if root.kind == "machine" else [defaultdict(list)]
                 for writer, arrival in self._arrivals(root):
-                    groups[-1][writer].append(arrival)
+                    (of_machines if root.kind == "machine" else groups[-1])[writer].append(arrival)
         alike: dict[object, list[Contest]] = defaultdict(list)
-        for arrivals in (*groups, *by_origin.values()):
+        for arrivals in (*groups, of_machines, *by_origin.values()):
             for var, contests in self._contested(arrivals).items():
                 pairs = [each for each in contests if not each.one_rule]
                 parties = frozenset().union(*(each.parties for each in pairs))
                 for each in contests:
                     alike[var, each.one_rule or parties].append(each)
         return (united(each, self._graph) for each in alike.values())
-
-    def _start_apart(self, pair: tuple[Action, Action]) -> bool:
-        """Whether the two start one rule through different triggers. The changes of one variable come in order."""
-        one, other = pair
-        if not (one.kind == other.kind == "start" and one.rule == other.rule and one is not other):
-            return False
-        causes = self._graph.causes_of(one) | self._graph.causes_of(other)
-        return len(causes) > 1 or not any(isinstance(each, Var) for each in causes)
 
     def _contested(self, arrivals: Arrivals) -> dict[Var, list[Contest]]:
         """For each variable, the pairs of writers that can meet on it."""
@@ -162,17 +119,21 @@ class Coincidences:
         for one, ours in arrivals.items():
             for other, variables in self._rivals[one].items():
                 roots: set[Action] = set()
-                if other.kind == "lazy":  # It takes part in any instant at which its condition holds.
+                if other.kind == "lazy" or other in self._unhurried:
                     roots.update(each.root for each in ours if any(not offset.timer for offset in each.offsets))
                 if other in arrivals and position[one] < position[other]:
                     has_machine = one.kind == "machine", other.kind == "machine"
                     sides = [ours, arrivals[other]]
-                    for first, second in product(*(map(_exact, sides) if one.party == other.party else sides)):
+                    is_one_rule = one.party == other.party or not variables
+                    for first, second in product(*(map(_exact, sides) if is_one_rule else sides)):
                         if not roots >= {first.root, second.root} and _coincide(first, second, has_machine):
                             roots |= {first.root, second.root}
                 for var in variables if roots else ():
                     writers, one_rule = self._graph.in_order((one, other)), one.rule if one.party == other.party else ""
                     found[var].append(Contest((var,), self._graph.in_order(roots), writers, one_rule=one_rule))
+                for entry in self._relays.get((one, other), ()) if roots else ():
+                    for var in contradictory(entry):
+                        found[var].append(Contest((var,), self._graph.in_order(roots), (entry,), one_rule=entry.rule))
         return found
 
     def _arrivals(self, root: Action) -> Iterator[tuple[Action, Arrival]]:
@@ -231,7 +192,7 @@ class Coincidences:
     @cached_property
     def _room(self) -> dict[Action, int]:
         """How many offsets are told apart for each action. In a large cycle it would run through them all anyway."""
-        crowded = (each for group in self._graph.feedback(self._leading) if len(group) > _LARGE for each in group)
+        crowded = (each for group in self._graph.feedback(self._leading) if len(group) > LARGE_CYCLE for each in group)
         return dict.fromkeys(self._leading, _MOST_OFFSETS) | dict.fromkeys(crowded, 0)
 
     @cached_property

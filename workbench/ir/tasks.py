@@ -37,6 +37,10 @@ class Timer(NamedTuple):
     is_wait: bool  # A run sleeps until it ends.
     unknown: str = ""
 
+    @property
+    def takes_time(self) -> bool:
+        return self.seconds != 0
+
 
 class Stimulus(NamedTuple):
     """Something from outside that starts an instant: a change of an input, or an event."""

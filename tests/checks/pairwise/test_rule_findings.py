@@ -18,7 +18,7 @@ def effect(cause, target, change, value=None):
 
 def findings(pool, *parts, **options):
     report = verified(pool, project(*parts, **options))
-    assert not report.unverified
+    assert {each.reason for each in report.unverified} <= {"possible"}
     return found(report)
 
 

@@ -91,8 +91,8 @@ def test_two_runs_that_differ_because_of_another_race_are_not_reported(pool, tmp
     def mode(option):
         return call("input_select.select_option", "input_select.mode", f"option: {option}")
 
-    empty = "{condition: state, entity_id: input_select.mode, state: empty}"
-    triggers = ", ".join(state("input_select.mode", f"{side}: empty") for side in ("to", "from"))
+    empty = "{condition: trigger, id: to}"
+    triggers = ", ".join(state("input_select.mode", f"{side}: empty, id: {side}") for side in ("to", "from"))
     text = "input_select: {mode: {options: [empty, leaving]}}\nautomation:\n"
     text += automation(triggers, f"{{if: [{empty}], then: [{OFF}], else: [{ON}]}}", "id: heat, mode: queued")
     text += automation(state("input_select.mode", "to: leaving"), mode("empty"), "id: left")

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.automations import check, effect, rule
-from tests.sketch import machine, project, variable, verified
+from tests.sketch import machine, project, state, variable, verified
 from workbench.model.machines import EventDeclaration
 
 
@@ -14,6 +14,10 @@ def level(name, when, then):
 
 def counter(name, start=0):
     return variable(name, "integer", start)
+
+
+def toggle(one, other):
+    return f"if x.v == {one} {{ x.v := {other} }} else {{ x.v := {one} }}"
 
 
 def kinds(report):
@@ -131,6 +135,76 @@ FAULTS = {
             rule("b", "at 07:00", "x.v := 2"),
         ],
     ),
+    "two rules that send one event with different data": (
+        "state_conflict",
+        [
+            rule("a", "event press", "raise set(v = 1)"),
+            rule("b", "event press", "raise set(v = 2)"),
+            rule("c", "event set", "x.v := event.v"),
+        ],
+    ),
+    "toggles between different values": (
+        "state_conflict",
+        [rule("a", "event e", toggle(1, 2)), rule("b", "event e", toggle(3, 4))],
+    ),
+    "a toggle of a value that the rule has set": (
+        "state_conflict",
+        [rule("a", "event e", f"x.v := 1; {toggle(1, 0)}"), rule("b", "event e", toggle(1, 0)), counter("x.v")],
+    ),
+    "a level-triggered rule that waits for a clock": (
+        "state_conflict",
+        [
+            rule("a", "event e", "shared(c) := 0; k.armed := 1; wait 5s; x.v := 1"),
+            level("l", "k.armed == 1 and shared(c) == 5", "k.flag := 1"),
+            rule("b", "k.flag changes", "x.v := 2"),
+            *(variable("c", "clock"), counter("k.armed"), counter("k.flag")),
+        ],
+    ),
+    "two machines that wait from the start": (
+        "state_conflict",
+        [
+            machine("m", "* -> A", "A -> B: after 5s / x.v := 1"),
+            machine("n", "* -> A", "A -> B: after 5s / raise go"),
+            rule("a", "event go", "x.v := 2"),
+        ],
+    ),
+    "two machines that write as they start": (
+        "state_conflict",
+        [
+            *(machine(name, "* -> A", states=[state("A", entry=f"{name}.v := 1")]) for name in "mn"),
+            *(rule(f"hears {name}", f"{name}.v changes", f'x.v := "{name}"') for name in "mn"),
+            *(counter("m.v"), counter("n.v")),
+        ],
+    ),
+    "a transition that is enabled as an automation writes": (
+        "state_conflict",
+        [machine("m", "* -> A", "A -> A: [s.t > 28] / x.v := 1"), rule("b", "at 07:30", "x.v := 2")],
+    ),
+    "a quick loop beside a slow watchdog": (
+        "loop",
+        [rule("a", "event e", "wait 10s; raise e", mode="restart"), rule("dog", "event e", "wait 65s; raise e")],
+    ),
+    "two short rounds that take a minute together": (
+        "loop",
+        [rule("a", "x.v changes", f"wait 30s; {toggle(0, 1)}", mode="restart"), variable("x.v", input=True)],
+    ),
+    "a quick loop beside a slow one of the same rule, in a large project": (
+        "loop",
+        [
+            rule("a", 'event s as "s"; event f', 'if trigger.id == "s" { wait 5min; raise s } else { raise f }'),
+            *(rule(f"p{n}", f"event p{n}", f"p{n}.v := 1") for n in range(26)),
+        ],
+    ),
+    "a wait whose limit is no time": ("loop", [rule("a", "event e", "while true { wait for { event f } within 0s }")]),
+    "a loop of a machine that an internal event starts": (
+        "loop",
+        [
+            rule("kick", "event press", "raise go"),
+            level("l", "m is B", "k.x := 1"),
+            machine("m", "* -> A", "A -> B: go", "B -> C: [k.x == 1] / k.x := 0", "C -> B", "C -> A: / raise go"),
+            counter("k.x"),
+        ],
+    ),
     "a run that starts the one which it will release": (
         "loop",
         [
@@ -144,7 +218,55 @@ FAULTS = {
 @pytest.mark.parametrize("name", FAULTS)
 def test_the_fault_is_shown(name, pool):
     kind, parts = FAULTS[name]
-    assert kind in kinds(interactions(pool, *parts))
+    assert kind in kinds(verified(pool, project(*parts)))
+
+
+_REFILL = rule("fill", "event start", "while true { wait 60s; c.n := 0 }")
+_SPEND = rule("a", "event e", "c.n := c.n + 1; wait 10s; raise e", "c.n < 8", mode="restart")
+NOT_RULED_OUT = {
+    "a count that a clock resets": [_SPEND, _REFILL],
+    "a count that a slow loop resets": [_SPEND, rule("b", "event f", "wait 60s; c.n := 0; raise f", mode="restart")],
+    "a bound that is unknown": [rule("a", "event e", "c.n := c.n + 1; raise e", "c.n < unknown('limit')")],
+    "the same in a level-triggered rule": [level("a", "c.n < unknown('limit')", "c.n := c.n + 1")],
+    "a conflict that needs an unknown": [level("a", "unknown('dark')", "x.v := 1"), level("b", "s.on", "x.v := 2")],
+    "a quick loop that is possible, beside a slow one": [
+        rule("a", "event e", "if unknown('hurry') { raise e } else { wait 5min; raise e }", mode="restart")
+    ],
+}
+
+
+@pytest.mark.parametrize("name", NOT_RULED_OUT)
+def test_what_is_neither_shown_nor_ruled_out_is_unverified(name, pool):
+    assert verified(pool, project(*NOT_RULED_OUT[name], counter("c.n"))).status == "unverified"
+
+
+def test_a_cycle_that_a_clock_sets_off_and_that_settles_is_no_loop(pool):
+    copies = (rule(one, f"{one}.v changes", f"{other}.v := {one}.v") for one, other in ("xy", "yx"))
+    blinker = rule("blink", "event start", f"while true {{ wait 5s; {toggle(0, 1)} }}")
+    assert not loops(pool, blinker, *copies, counter("x.v"), counter("y.v"))
+
+
+def test_level_triggered_rules_can_loop_through_a_clock(pool):
+    turns = (level(f"r{n}", f"x.v == {n} and shared(c) >= 1", f"x.v := {1 - n}; shared(c) := 0") for n in (0, 1))
+    assert loops(pool, *turns, variable("c", "clock"), counter("x.v")) == ["error"]
+
+
+_TWO_RACES = [rule(name, "event e", f"env.x := {n}; lock.v := {n}") for n, name in enumerate("ab")]
+
+
+@pytest.mark.parametrize(("lowered", "left"), [("env_conflict", "state_conflict"), ("state_conflict", "env_conflict")])
+def test_a_race_of_lowered_severity_hides_no_other_of_the_pair(lowered, left, pool):
+    assert kinds(verified(pool, project(*_TWO_RACES, severities=((lowered, "info"),)))) == {left}
+
+
+def test_a_race_names_all_that_accepting_it_would_cover(pool):
+    (race,) = (each for each in interactions(pool, *_TWO_RACES).findings if each.severity == "error")
+    assert "env.x" in race.message and "lock.v" in race.message
+
+
+def test_many_clashes_that_priority_settles_hide_no_race(pool):
+    rules = [rule(f"r{n}", "event e", f"x.v := {n}", priority=min(n, 11)) for n in range(13)]
+    assert check(project(*rules, priority_arbitrates=True), pool, False)[0].status == "conflicts"
 
 
 @pytest.mark.parametrize(

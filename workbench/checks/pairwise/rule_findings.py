@@ -1,14 +1,16 @@
 """All the findings about level-triggered rules that need no search."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+
+from msgspec.structs import replace
 
 from workbench.checks.pairwise.candidate_pairs import Usage
 from workbench.checks.pairwise.escalation_chains import escalation_chains
 from workbench.checks.pairwise.index import RuleIndex
 from workbench.checks.pairwise.spelling import misspellings, mixed_numbers, near_misses
 from workbench.checks.partitions import group_keys, partitioning
-from workbench.language.printing import quote
+from workbench.language.printing import quote, shortened
 from workbench.model.expressions import Var
 from workbench.model.findings import Finding
 from workbench.model.project import Project
@@ -26,6 +28,8 @@ def review(project: Project, index: RuleIndex, elsewhere: Collection[Var]) -> Re
         findings += outcome.findings
         undecided += outcome.undecided
     entries = index.entries.values()
+    if unknowns := {entry.rule.id: entry.unknowns for entry in entries if entry.unknowns}:
+        findings = [_doubted(each, unknowns) for each in findings]
     agents = {entry.rule.id: entry for entry in entries if entry.rule.agent}
     cascades = [each for each in findings if each.kind == "agent_loop_cascade" and not each.folded]
     findings += escalation_chains(cascades, agents)
@@ -43,6 +47,13 @@ def review(project: Project, index: RuleIndex, elsewhere: Collection[Var]) -> Re
         for text in dict.fromkeys(entry.unknowns)
     ]
     return Report(tuple(findings), unverified=tuple(undecided), approximated=tuple(sorted(approximated)))
+
+
+def _doubted(finding: Finding, unknowns: Mapping[str, tuple[str, ...]]) -> Finding:
+    """The finding as a possible one, if a rule of it is not wholly understood."""
+    texts = tuple(dict.fromkeys(shortened(text) for rule in finding.rules for text in unknowns.get(rule, ())))
+    is_sure = not texts or finding.folded or finding.kind == "never_fires"
+    return finding if is_sure else replace(finding, certain=False, unknowns=texts)
 
 
 def statistics(project: Project, index: RuleIndex) -> Statistics:

@@ -12,10 +12,11 @@ from workbench.engine.abstraction.daytime import Anchor
 from workbench.engine.abstraction.evaluation import Trail, Valuation
 from workbench.engine.abstraction.model import AbstractModel
 from workbench.engine.abstraction.monitors import Fault
+from workbench.engine.abstraction.system import deadline_name
 from workbench.ir.commands import Command
 from workbench.ir.dependencies import Action
 from workbench.ir.observations import TimerStarted, Woken
-from workbench.model.expressions import Number, all_of, number, variables_in
+from workbench.model.expressions import Compare, Number, Value, Var, all_of, conjuncts, number, variables_in
 
 _STATE_EFFORT = 8
 
@@ -102,6 +103,8 @@ class AbstractGraph:
         self._always = [*always, *(each for each in model.cone.steps if each.kind == "summary")]
         self._closing = closing
         self._control = model.precision.control
+        timed = model.system.clock_readers
+        self._clock_readers = {each.name for each in timed if each.kind == "lazy" and each in model.cone.steps}
         self._expiries = [each for each in model.cone.steps if each.timer]
         # Nothing has to run to the end of an instant, so a task that changes nothing need not run at all.
         self._any_prefix = not (self._control or closing)
@@ -187,12 +190,13 @@ class AbstractGraph:
     @cached_property
     def _timed_ticks(self) -> frozenset[Action]:
         """The moments of the calendar that can lead to a timer, which may then end together with a later one."""
-        leading = self.model.system.graph.upstream([*self._expiries, *self.model.machines.values()])
+        waiting = (self.model.actions[name] for name in (*self.model.machines, *self._clock_readers))
+        leading = self.model.system.graph.upstream([*self._expiries, *waiting])
         return frozenset(each for each in leading if each.kind == "tick")
 
     def _root(self, state: AbstractState, action: Action, fresh: Timing) -> Iterator[AbstractState]:
         if action.kind != "machine":
-            yield from self._run(state, action, action.command, fresh)
+            yield from () if self._is_early(state, action.command) else self._run(state, action, action.command, fresh)
             return
         for machine, command in self._machine_steps(state)[0]:
             if machine is action and (not state.closed or self._answers_news(state, command)):
@@ -240,7 +244,8 @@ class AbstractGraph:
             case.values[self._evaluator.slot(clock)] = self._evaluator.encoder.value(number(value))
         if anchor:
             self.model.daytime.place(case, anchor)
-        states = [AbstractState(case, timing, state, AbstractStep(begins=True, elapsed=elapsed), state.armed)]
+        armed = state.armed | self._clock_readers if timing.due.difference(self.model.actions) else state.armed
+        states = [AbstractState(case, timing, state, AbstractStep(begins=True, elapsed=elapsed), armed)]
         for tick in self.model.daytime.due_at(anchor) if anchor else ():
             states = [each for before in states for each in self._run(before, tick, tick.command)]
         return iter(states)
@@ -350,7 +355,7 @@ class AbstractGraph:
 
     def _is_running(self, case: Valuation, name: str, surely: bool = False) -> bool:
         if not (timer := name in self.model.actions and self.model.actions[name].timer):
-            return bool(self.model.machines) and not surely
+            return bool(self.model.machines or self._clock_readers) and not surely
         slot = self._evaluator.slot(timer.control)
         options = self._evaluator.options(slot, self._evaluator.held(case, slot))
         running = self._evaluator.encoder.value(timer.running)
@@ -378,6 +383,16 @@ class AbstractGraph:
             if owner or not command.fired or not at_rest:
                 steps.append((owner or next(iter(machines.values())), command))
         return steps, at_rest
+
+    def _is_early(self, state: AbstractState, command: Command) -> bool:
+        """Whether the guard needs a clock to have reached a deadline that is still to come."""
+        running = {name for each in state.timing.cohorts for name, _ in each.timers} if self._clock_readers else ()
+        for test in conjuncts(command.guard) if running else ():
+            match test:
+                case Compare(">" | ">=" | "==", Var() as clock, Value() as bound) if bound.is_number:
+                    if deadline_name(clock, bound.data) in running:
+                        return True
+        return False
 
     def _is_timed(self, command: Command) -> bool:
         return not self.model.system.clocks.isdisjoint(variables_in(command.guard))

@@ -1,6 +1,6 @@
 """Cycles of the abstract graph that a fair run can follow for ever while the world keeps still."""
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from functools import partial
 from itertools import count, takewhile
@@ -12,7 +12,7 @@ from workbench.engine.abstraction.ranking import exhausted
 from workbench.ir.dependencies import Action
 from workbench.ir.lower.runs import QUEUE_TURN
 from workbench.ir.observations import TimerStarted, Woken
-from workbench.model.graphs import strong_components
+from workbench.model.graphs import cycles_among, strong_components
 
 _LONGEST_TERM = 300  # Characters. An amount that is computed round after round is followed this far.
 _LONGEST_LOOK_BACK = 40
@@ -131,17 +131,41 @@ class Lassos:
 
         def is_finite(action: Action) -> bool:
             if action.timer:  # A `while` or a timer that waits in each round is a clock.
-                return action.timer.is_wait and (action.rule not in started or self._rules[action.rule].countdown)
+                is_wait = action.timer.is_wait and action.timer.takes_time
+                return is_wait and (action.rule not in started or self._rules[action.rule].countdown)
             if action.kind == "summary" or (action.flag and action.flag.name == QUEUE_TURN):
                 return action.rule not in started
             return action.kind == "start" and action.name not in woken
 
-        if finite := set(filter(is_finite, actions)):
-            return [[arc for arc in part if arc.action not in finite]]
+        finite = set(filter(is_finite, actions))
+        clocks = {each for each in finite if each.timer and each not in self._core}
+        if finite > clocks:
+            return [[arc for arc in part if arc.action in clocks or arc.action not in finite]]
+        # A clock beside the core may keep its loop alive. What the clock only sets off again and again is no loop.
+        if clocks and not self._feeds_itself(part):
+            return [[arc for arc in part if arc.action not in clocks]]
+        if clocks and len(busy := [arc for arc in part if self._is_busy(arc.source)]) < len(part):
+            return [busy]
         for bound, moves in exhausted(arc.arrival.step.marks for arc in part):
             untested = [arc for arc in part if bound not in arc.arrival.step.marks]
             return [untested, [arc for arc in part if moves.isdisjoint(arc.arrival.step.marks)]]
         return []
+
+    def _feeds_itself(self, part: Arcs) -> bool:
+        """Whether some actions of the core set each other off in these steps."""
+        actions, targets = self._graph.model.actions, defaultdict[Action | None, list[Action | None]](list)
+        for arc in (arc for arc in part if arc.action in self._core):
+            marks = (each for each in arc.arrival.step.marks if isinstance(each, Woken | TimerStarted))
+            targets[arc.action] += [actions.get(each.task if isinstance(each, Woken) else each.timer) for each in marks]
+        return bool(cycles_among(list(targets), targets.__getitem__))
+
+    def _is_busy(self, state: AbstractState) -> bool:
+        """Whether an action of the core is waiting for its turn or its time."""
+        duties = self._duties(state)
+        return any(
+            each.name in state.armed or f"task {each.flag!r}" in duties or f"timer {each.name}" in duties
+            for each in self._core
+        )
 
     def _owed(self, arcs: Arcs) -> set[str]:
         """What is waiting all the way through. Timers count only if time passes."""

@@ -62,11 +62,18 @@ class CompiledAction(NamedTuple):
 class AbstractModel:
     """A cone of influence and its monitor, compiled at one precision.
 
-    If it is `forgetful`, the result of arithmetic is any number.
+    If it is `forgetful`, the result of arithmetic is any number. Something outside the cone may write the `volatile`.
     """
 
     def __init__(
-        self, system: System, cone: Cone, monitor: Monitor, precision: Precision, effort: int, forgetful: bool = False
+        self,
+        system: System,
+        cone: Cone,
+        monitor: Monitor,
+        precision: Precision,
+        effort: int,
+        forgetful: bool = False,
+        volatile: Iterable[Var] = (),
     ) -> None:
         self.system = system
         self.cone = cone
@@ -84,7 +91,7 @@ class AbstractModel:
         )
         evaluator.most_effort = effort
         if isinstance(evaluator, ForgetfulEvaluator):
-            evaluator.counters = self.counters
+            evaluator.counters, evaluator.volatile = self.counters, {*system.clocks, *volatile}
         timed = (each for each in self.footprints.values() if not each.read.keys().isdisjoint(CALENDAR))
         tests = dict.fromkeys(each for footprint in timed for each in footprint.conditions)
         ticks = [each for each in cone.steps if each.kind == "tick"]
@@ -108,6 +115,10 @@ class AbstractModel:
     def roots(self) -> list[Action]:
         """The actions of the cone that can begin an instant."""
         return [each for each in self.cone.steps if each.kind not in ("start", "resume")]
+
+    @property
+    def reads_clocks(self) -> bool:
+        return not self.system.clocks.isdisjoint(self.cone.needed)
 
     @cached_property
     def counters(self) -> set[Var]:

@@ -22,10 +22,11 @@ class Fault(NamedTuple):
     parties: tuple[Ref, ...]
     variable: Var | None = None
     manner: str = ""
+    is_per_variable: bool = False  # Otherwise a fault of the same parties on another variable is the same.
 
     @property
-    def identity(self) -> tuple[frozenset[Ref], str]:
-        return frozenset(self.parties), self.manner
+    def identity(self) -> tuple[frozenset[Ref], str, Var | None]:
+        return frozenset(self.parties), self.manner, self.variable if self.is_per_variable else None
 
 
 class Monitor:

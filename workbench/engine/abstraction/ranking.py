@@ -30,6 +30,7 @@ class ForgetfulEvaluator(Evaluator):
     """Takes the result of arithmetic to be any number, which makes counters finite, and marks how they move."""
 
     counters: Container[Var] = ()
+    volatile: Container[Var] = ()  # They can change without a write, so they bound nothing.
 
     def write(self, step: Write) -> Program:
         exact, target, value = super().write(step), step.target, step.value
@@ -63,7 +64,8 @@ class ForgetfulEvaluator(Evaluator):
     def atom(self, test: Compare) -> Test:
         exact = super().atom(test)
         form = linear_form(Arithmetic("-", test.left, test.right))
-        if not form or test.operator in ("!=", "differs"):
+        is_steady = form and not any(var.scope == "hidden" or var in self.volatile for var in form)
+        if not (form and is_steady) or test.operator in ("!=", "differs"):
             return exact
         above, below = (Bounded(frozenset((var, sign * each) for var, each in form.items())) for sign in (1, -1))
         holding = {"==": (above, below), ">": (above,), ">=": (above,)}.get(test.operator, (below,))

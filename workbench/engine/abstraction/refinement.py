@@ -295,7 +295,7 @@ class Refinement:
 
     def _candidates(self, model: AbstractModel) -> Iterable[tuple[Fault, AbstractState | Doubt]]:
         question = self._question
-        if self._is_symbolic and not (model.machines or self._system.clocks & model.cone.needed):
+        if self._is_symbolic and not (model.machines or model.reads_clocks):
             from workbench.engine.abstraction.symbolic.search import SymbolicSearch
 
             return SymbolicSearch(model, question.roots, question.always, self._is_sought).candidates()

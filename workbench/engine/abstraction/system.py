@@ -84,13 +84,27 @@ class System:
         return {each for each in timers if not self.rules[each.rule].passive}
 
     @cached_property
-    def interference(self) -> Interference:
+    def unhurried(self) -> set[Action]:
+        """The level-triggered rules and machines that may put off a step for as long as they like."""
         names = {lazy_name(Ref("machine", each.id)) for each in self.project.machines if _can_put_off(each)}
         actions = self.graph.actions.values()
-        unhurried = {
-            each for each in actions if (each.kind == "lazy" and each.command.guard != FALSE) or each.name in names
-        }
-        return Interference(self.graph, self.guessed_timers, unhurried)
+        return {each for each in actions if (each.kind == "lazy" and each.command.guard != FALSE) or each.name in names}
+
+    @cached_property
+    def clock_readers(self) -> list[Action]:
+        """The level-triggered rules and machines that the passing of time can enable."""
+        actions = self.graph.actions.values() if self.clocks else ()
+        return [each for each in actions if each.kind in ("lazy", "machine") and not self.clocks.isdisjoint(each.read)]
+
+    @cached_property
+    def interference(self) -> Interference:
+        return Interference(self.graph, self.guessed_timers, self.unhurried)
+
+    @cached_property
+    def grades_races_apart(self) -> bool:
+        """Whether the two kinds of race have different severities, so that neither can stand for the other."""
+        severities = dict(self.project.settings.severities)
+        return severities.get("state_conflict", "error") != severities.get("env_conflict", "error")
 
     @cached_property
     def declarations(self) -> dict[Var, Variable]:
@@ -256,9 +270,9 @@ class System:
         """Adds the links that no observation makes."""
         graph = self.graph
         machines = [each for each in graph.actions.values() if each.kind == "machine"]
+        for action in dict.fromkeys((*machines, *self.clock_readers)):
+            graph.link(action, Link(action.name, None if action in self.clock_readers else 0))
         for machine in machines:
-            is_timed = not self.clocks.isdisjoint(machine.read)
-            graph.link(machine, Link(machine.name, None if is_timed else 0))
             # Machines that share an event or the queue move together, and so do those whom a raised event reaches.
             for var in (var for var in machine.read if var == QUEUE[0] or (var.scope, var.owner) == ("state", "event")):
                 for other in list(graph.providers[var]):

@@ -64,13 +64,13 @@ def _ends(
         return False
     monitor = Monitor()
     cone = Cone(system.index, core, (), monitor.follow, lambda action, key: action in own)
-    model = AbstractModel(system, cone, monitor, Precision(), _EFFORT, forgetful=True)
     outsiders = {each for each in endless if each not in cone.steps}
     # What they wake runs more often than this search sees. A core that begins with any backlog is covered as it is.
     driven = [each for each in cone.steps if not outsiders.isdisjoint(system.graph.predecessors(each))]
     outsiders.update(each for each in system.graph.downstream(driven) if is_at_rest or each not in core)
-    foreign = {key for each in outsiders for key in each.provides} & cone.needed
-    graph = _LocalGraph(model, {var for var in foreign if isinstance(var, Var)}, is_at_rest)
+    volatile = {key for each in outsiders for key in each.provides & cone.needed if isinstance(key, Var)}
+    model = AbstractModel(system, cone, monitor, Precision(), _EFFORT, forgetful=True, volatile=volatile)
+    graph = _LocalGraph(model, volatile, is_at_rest)
     try:
         return Lassos(graph, core).are_ruled_out()
     except EffortError:

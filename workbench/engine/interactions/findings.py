@@ -3,12 +3,13 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import TypeAlias
 
 from workbench.engine.abstraction.system import System
 from workbench.language.printing import quote, shortened, show_event, show_time_of_day, show_value, show_variable
 from workbench.model.events import DAY, START, TIME_OF_DAY
 from workbench.model.expressions import Value, Var
-from workbench.model.findings import FOLD_AFTER, KINDS, Finding, FindingKind, Severity
+from workbench.model.findings import FOLD_AFTER, KINDS, SEVERITY_RANKS, Finding, FindingKind, Severity
 from workbench.model.folding import with_rest_folded
 from workbench.model.home import is_guess
 from workbench.model.outcomes import Shown
@@ -19,6 +20,7 @@ from workbench.workers.child import report_progress
 from workbench.workers.interactions import WHOLE, Share
 
 _REPORT_EVERY_S = 0.3
+_Grade: TypeAlias = tuple[int, bool]  # The least is the worst.
 
 
 class Ledger:
@@ -32,7 +34,7 @@ class Ledger:
         self.share = share
         self.waiting: dict[str, int] = defaultdict(int)
         self._groups: dict[tuple[FindingKind, Var | None], list[Finding]] = defaultdict(list)
-        self._named: dict[tuple[FindingKind, Var | None], set[str]] = defaultdict(set)
+        self._named: dict[tuple[FindingKind, Var | None], dict[str, _Grade]] = defaultdict(dict)  # At their worst.
         self._open: dict[tuple[Reason, str], dict[str, None]] = defaultdict(dict)
         self._deadline = time.monotonic() + seconds
         self._next_report = 0.0
@@ -74,12 +76,17 @@ class Ledger:
             unknowns=tuple(map(shortened, shown.unknowns)) if shown else (),
         )
         self._groups[kind, variable].append(finding)
-        self._named[kind, variable].update(rules)
+        named, grade = self._named[kind, variable], _grade(finding.severity, finding.certain)
+        named.update({rule: min(named.get(rule, grade), grade) for rule in rules})
 
-    def would_fold(self, kind: FindingKind, variable: Var | None, parties: Iterable[Ref]) -> bool:
-        """Whether one more finding would only be folded, and name no new rule."""
-        is_full = len(self._groups[kind, variable]) > FOLD_AFTER
-        return is_full and self._named[kind, variable].issuperset(each.id for each in parties)
+    def would_fold(
+        self, kind: FindingKind, variable: Var | None, parties: Iterable[Ref], severity: Severity | None, certain: bool
+    ) -> bool:
+        """Whether one more finding would only be folded, and say nothing worse of any rule."""
+        if len(self._groups[kind, variable]) <= FOLD_AFTER:
+            return False
+        named, grade = self._named[kind, variable], _grade(severity or KINDS[kind].severity, certain)
+        return all(each.id in named and named[each.id] <= grade for each in parties)
 
     def leave_open(self, reason: Reason, message: str, rules: Iterable[str]) -> None:
         self._open[reason, message].update(dict.fromkeys(rules))
@@ -97,6 +104,10 @@ class Ledger:
         if waiting := tuple(rule for rule, count in self.waiting.items() if count):
             entries.append(Undecided("timeout", "The time limit was reached.", waiting))
         return Report(tuple(findings), unverified=tuple(entries))
+
+
+def _grade(severity: Severity | None, certain: bool) -> _Grade:
+    return SEVERITY_RANKS[severity], not certain
 
 
 def written(value: Value, is_constant: bool) -> str:

@@ -1,9 +1,10 @@
 """Loops: after finitely many outside events, rules can fire for ever."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property, partial
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING
 
 from workbench.engine.abstraction.concretization import Replay, SpuriousError
@@ -24,10 +25,11 @@ from workbench.ir.cones import Cone
 from workbench.ir.cycles import LastingCycles, goes_on
 from workbench.ir.dependencies import Action
 from workbench.ir.lower.fifo_queue import OVERFLOW
+from workbench.ir.observations import TimerStarted, Woken
 from workbench.language.plurals import listing
 from workbench.language.printing import show_variable
 from workbench.model.expressions import Compare, Number, Value, Var
-from workbench.model.outcomes import Shown
+from workbench.model.outcomes import Proved, Shown
 from workbench.model.project import Project
 from workbench.model.refs import Ref
 from workbench.model.rules import Variable
@@ -148,31 +150,33 @@ class LoopQuestion(Question):
     def _through_each_rule(
         self, lassos: Lassos, part: Arcs, whole: Arcs | None = None
     ) -> Iterator[tuple[Fault, AbstractState]]:
-        earliest: dict[Ref, Arc] = {}
-        lazy = {each.rule for each in self.core if each.kind == "lazy"}  # These fire again only after their waits.
+        earliest: dict[Action, Arc] = {}
         for arc in sorted(part, key=lambda arc: arc.source.depth):
-            if arc.action in self.core and arc.action and (party := party_of(self.system, arc.action)):
-                earliest.setdefault(party, arc)
-        for party, arc in earliest.items():
-            if not self.is_wanted(Fault((party,), manner="fast"), True):
+            if arc.action in self.core and arc.action:
+                earliest.setdefault(arc.action, arc)
+        seen: set[Fault] = set()
+        for action, arc in earliest.items():
+            party = party_of(self.system, action)
+            if not party or (fast := Fault((party,), manner="fast")) in seen or not self.is_wanted(fast, True):
                 continue
             cycle = whole or lassos.cycle(part, arc)
-            if self._counts(cycle):
+            fault = fast if self._round_length(cycle) < SLOW_S else fast._replace(manner="slow")
+            if self._counts(cycle) and fault not in seen:
+                seen.add(fault)
                 self._lassos[state := unrolled(cycle)] = cycle
-                seconds: Number = sum(
-                    each.action.timer.seconds or 0
-                    for each in cycle
-                    if each.action and each.action.timer and (each.action in self.core or each.action.rule in lazy)
-                )
-                seconds += sum(map(self._wait_of_machines, cycle))
-                yield Fault((party,), manner="slow" if seconds >= SLOW_S else "fast"), state
+                yield fault, state
 
-    def _wait_of_machines(self, arc: Arc) -> Number:
-        """How long a machine of the core has waited for the deadline that the step meets."""
-        if not (arc.action in self.core and arc.action and arc.action.kind == "machine" and arc.source.step.begins):
-            return 0
-        deadlines = (self.system.deadline_of.get(name) for name in arc.source.timing.due)
-        return max((each[1] for each in deadlines if each and each[0] in arc.action.read), default=0)
+    def _round_length(self, cycle: Arcs) -> Number:
+        """The time that the cycle takes, divided among the rounds of the step that sets others off most often.
+
+        One cycle of states can hold many rounds, as when they count or a slower timer runs beside them.
+        """
+        instants: dict[object, set[int]] = defaultdict(set)
+        steps, count = [arc.arrival.step for arc in cycle], sum(arc.arrival.step.begins for arc in cycle)
+        for instant, step in zip(accumulate(each.begins for each in steps), steps, strict=True):
+            if step.action in self.core and any(isinstance(each, Woken | TimerStarted) for each in step.marks):
+                instants[step.command].add(instant % count if count else 0)
+        return Fraction(sum(each.elapsed or 0 for each in steps), max(map(len, instants.values()), default=1))
 
     def _counts(self, cycle: Arcs) -> bool:
         """Whether a rule of the core is in the cycle. Machines that only answer each other are no loop of rules."""
@@ -193,8 +197,9 @@ class Loops:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._system = system = ledger.system
-        self._named: dict[Ref, tuple[bool, bool]] = {}  # Whether its loop is certain, and whether it is fast.
+        self._named: dict[Ref, tuple[bool, bool]] = {}  # Whether its loop is fast, and whether it is certain.
         self._findings: dict[Action, list[tuple[list[Action], Fault, Shown]]] = {}  # By the first of each core.
+        self._ended: set[Action] = set()  # The first of each core that is proved to end.
         self._doubted: list[Ref] = []
         self._cycles = LastingCycles(system.graph, system.rules, {each.target for each in system.project.effects})
         cores = self._cores_among(system.graph.actions.values())
@@ -213,24 +218,37 @@ class Loops:
             self._ledger.leave_open("limit", "It could not be decided whether the rules can go on for ever.", rules)
 
     def _begin(self, core: list[Action]) -> Refinement | None:
-        is_named = all(each in self._named for each in self._parties(core))
-        if is_named and len(self._system.rules) > FEW_RULES and not self._system.project.accepted:
+        is_withheld = all(map(self._is_fast, self._parties(core)))
+        if is_withheld and len(self._system.rules) > FEW_RULES and not self._system.project.accepted:
             return None
-        # Each earlier core is either proved to end or has its rules withheld, so only the later ones can interfere.
-        # But a loop that is accepted does go on.
-        is_accepted = any(each.finding.kind == "loop" for each in self._system.project.accepted)
-        later = (each for group in self.cores[0 if is_accepted else self.cores.index(core) :] for each in group)
-        if ends_by_itself(self._system, core, [*self._clocks, *later]):
+        earlier = self.cores[: self.cores.index(core)]
+        endless = (group for group in self.cores if group not in earlier or self._may_go_on(group))
+        if ends_by_itself(self._system, core, [*self._clocks, *(each for group in endless for each in group)]):
+            self._ended.add(core[0])
             return None
         question = LoopQuestion(self._system, core, [each for group in self.cores for each in group])
+        question.pool |= self._system.graph.downstream(self._clocks)
         question.is_wanted = self._is_wanted
         question.on_shown = lambda fault, shown: self._keep(core[0], question.cycles[fault], fault, shown)
         return None if question.is_exhausted() else Refinement(question)
+
+    def _may_go_on(self, core: list[Action]) -> bool:
+        """Whether the core may run for ever in a clean project, because its loop is accepted or only a warning."""
+        if core[0] in self._ended:
+            return False
+        waits = any(each.timer or each in self._system.clock_readers for each in core)
+        is_accepted = any(each.finding.kind == "loop" for each in self._system.project.accepted)
+        return is_accepted or (waits and not all(map(self._is_fast, self._parties(core))))
+
+    def _is_fast(self, party: Ref) -> bool:
+        return party in self._named and self._named[party][0]
 
     def _end(self, core: list[Action], answer: Refinement | None) -> None:
         for actions, fault, shown in self._findings.pop(core[0], ()):
             if any(self._named[each] == _grade(fault, shown) for each in self._parties(actions)):
                 self._report(actions, fault, shown)
+        if answer and answer.outcome() == Proved():
+            self._ended.add(core[0])
         if answer is None or answer.gave_up:
             self._doubted += self._parties(core)
         else:
@@ -238,7 +256,7 @@ class Loops:
 
     def _is_wanted(self, fault: Fault, is_sure: bool) -> bool:
         known = self._named.get(fault.parties[0])
-        return known is None or (is_sure, fault.manner == "fast") > known
+        return known is None or (fault.manner == "fast", is_sure) > known
 
     def _keep(self, first: Action, actions: list[Action], fault: Fault, shown: Shown) -> None:
         grade = _grade(fault, shown)
@@ -304,15 +322,14 @@ class Loops:
         """
         system = self._system
         if not any(each.rule in system.sources.automations.each for each in core):
-            waits = any(each.kind == "machine" and not system.clocks.isdisjoint(each.read) for each in core)
+            waits = any(each in system.clock_readers for each in core)
             if any(each.rule and (waits or not system.undone.isdisjoint(each.provides)) for each in core):
                 return True
             links = (link for each in core if each.rule for link in each.links if link.target == each.name)
             return any(isinstance(link.cause, str) for link in links)  # It raises an event that an automation hears.
         started = {each.rule for each in core if self._cycles.restarts(each)}
-        clocks = {
-            each for each in core if each.timer and (each.rule not in started or system.rules[each.rule].countdown)
-        }
+        waiting = (each for each in core if each.timer and each.timer.takes_time)
+        clocks = {each for each in waiting if each.rule not in started or system.rules[each.rule].countdown}
         rest = [each for each in core if each not in clocks and each.kind != "summary"]
         return len(rest) == len(core) or any(map(self._may_loop, self._cycles.groups(rest)))
 
@@ -332,7 +349,7 @@ def party_of(system: System, action: Action) -> Ref | None:
 
 
 def _grade(fault: Fault, shown: Shown) -> tuple[bool, bool]:
-    return not shown.unknowns, fault.manner == "fast"
+    return fault.manner == "fast", not shown.unknowns
 
 
 def _is_slow(action: Action | None) -> bool:

@@ -12,7 +12,6 @@ from workbench.ir.observations import Pushed, Requested, RunChanged, Woken
 from workbench.model.expressions import (
     FALSE,
     TRUE,
-    UNSET,
     Compare,
     Expr,
     Value,
@@ -29,6 +28,7 @@ from workbench.model.steps import Write
 
 _EARLIER = "earlier run"
 _IS_WOKEN, _WAS_WOKEN_TWICE = (Var("state", "race", each) for each in ("is woken", "was woken twice"))
+_UNWRITTEN = constant("")
 _NOTHING = Value("jurisdiction", "")  # No rule can write it.
 
 
@@ -61,6 +61,7 @@ class RaceMonitor(Monitor):
         self._cells: dict[tuple[Var, Ref], tuple[Var, Var]] = {}  # The manner of the write, and its value.
         self._computed: dict[Var, list[Var]] = defaultdict(list)
         self._manners: dict[tuple[Var, Ref], set[str]] = defaultdict(set)
+        self._toggled: dict[tuple[Var, Ref], set[Expr]] = defaultdict(set)  # The values between which it toggles.
         self._parties: dict[int, tuple[Var, Ref]] | None = None
         self._values: dict[int, int] = {}
         self._has_written: dict[Ref, Var] = {}  # Any of several targets.
@@ -79,7 +80,8 @@ class RaceMonitor(Monitor):
             have_met = Compare("==", _WAS_WOKEN_TWICE, TRUE)
             return [branch(have_met, list(self._handed_on()), [Write(_IS_WOKEN, FALSE)])]
         if isinstance(observation, Requested) and (observation.target, observation.party) in self._reported:
-            return [Write(cell, self.transient[cell]) for cells in self.cells_of_target() for cell in cells]
+            forgotten = (_IS_WOKEN, *(cell for cells in self.cells_of_target() for cell in cells))
+            return [Write(each, self.transient[each]) for each in forgotten]
         if (
             not isinstance(observation, Requested | Pushed)
             or (observation.target, observation.party) not in self._cells
@@ -89,8 +91,9 @@ class RaceMonitor(Monitor):
         if isinstance(observation, Pushed):
             return [Write(manner, constant(_manner_of(observation))), *self._noted(observation)]
         noted: PlainStep = Write(manner, constant(observation.manner))
-        if observation.manner == "adds":  # An addition to a value that the party has set itself commutes with nothing.
-            noted = branch(Compare("==", manner, constant("sets")), [], [noted])
+        if observation.manner != "sets":  # After a write of another manner, it commutes with nothing.
+            is_alike = any_of(Compare("==", manner, each) for each in (_UNWRITTEN, constant(observation.manner)))
+            noted = branch(is_alike, [noted], [Write(manner, constant("sets"))])
         return [noted, Write(value, observation.value), *self._noted(observation)]
 
     def conditions(self) -> Iterator[Expr]:
@@ -146,13 +149,17 @@ class RaceMonitor(Monitor):
         if (var, party) not in self._cells:
             manner, value = (Var("state", f"race {party!r}", f"{part} {var!r}") for part in ("manner", "value"))
             self._cells[var, party] = manner, value
-            self.transient |= {manner: UNSET, value: _NOTHING}
+            self.transient |= {manner: _UNWRITTEN, value: _NOTHING}
             if is_numeric(var, self._system.network.declarations):
                 self._system.network.declarations[value] = Variable(value, "number")
         if var in self._targets and len(self._targets) > 1:
             self._has_written[party] = flag = Var("state", f"race {party!r}", "has written")
             self.transient[flag] = FALSE
-        self._manners[var, party].add(_manner_of(request))
+        manners = self._manners[var, party]
+        manners.add(_manner_of(request))
+        manners.update(["sets"] if len(manners) > 1 and not manners.isdisjoint(("adds", "toggles")) else [])
+        if isinstance(request, Requested) and request.manner == "toggles":
+            self._toggled[var, party].add(request.value)
         if isinstance(request, Requested) and not isinstance(request.value, Value):
             self._computed[var].append(self._cells[var, party][1])
 
@@ -161,7 +168,7 @@ class RaceMonitor(Monitor):
             if party.owner != _EARLIER:
                 moved = zip(self._cells[var, earlier_run(party)], cells, strict=True)
                 steps = [step for old, new in moved for step in (Write(old, new), Write(new, self.transient[new]))]
-                yield branch(Compare("!=", cells[0], constant("")), steps)
+                yield branch(Compare("!=", cells[0], _UNWRITTEN), steps)
         for party, flag in self._has_written.items():
             if party.owner != _EARLIER:
                 handed = [Write(self._has_written[earlier_run(party)], TRUE), Write(flag, FALSE)]
@@ -198,10 +205,11 @@ class RaceMonitor(Monitor):
         if self._one_rule and ours.id != theirs.id:
             return
         if manners == {"raises", "lowers"}:
-            yield Fault((ours, theirs), var, "pushes"), constant(True)
+            yield race(self._system, (ours, theirs), var, "pushes"), constant(True)
         elif manners != {"adds"} and manners.isdisjoint(("raises", "lowers")):
             test = Compare("differs", self._cells[var, ours][1], self._cells[var, theirs][1])
-            fault = Fault((ours, theirs), var, "toggles" if manners == {"toggles"} else "clash")
+            cancels = manners == {"toggles"} and len(self._toggled[var, ours] | self._toggled[var, theirs]) <= 2
+            fault = race(self._system, (ours, theirs), var, "toggles" if cancels else "clash")
             roots = (*self._races_at_root(var, ours, theirs), *self._races_at_root(var, theirs, ours))
             yield fault, all_of([test, *map(negation, roots)])
 
@@ -213,6 +221,10 @@ class RaceMonitor(Monitor):
             if self._system.leads(leader, follower) and self._is_error(Fault((leader, rival), var, "clash")):
                 (manner, value), (_, other) = self._cells[var, leader], self._cells[var, rival]
                 yield all_of([Compare("==", manner, constant("sets")), Compare("differs", value, other)])
+
+
+def race(system: System, parties: tuple[Ref, ...], var: Var, manner: str = "clash") -> Fault:
+    return Fault(parties, var, manner, system.grades_races_apart)
 
 
 def has_automation(system: System, fault: Fault) -> bool:

@@ -12,10 +12,11 @@ from workbench.engine.abstraction.monitors import Monitor
 from workbench.engine.abstraction.refinement import Effort, Question
 from workbench.engine.abstraction.system import System
 from workbench.engine.interactions.race_monitor import RaceMonitor
-from workbench.ir.coincidence import Contest, may_differ, united
+from workbench.ir.coincidence import Contest, united
 from workbench.ir.cones import Cone
 from workbench.ir.dependencies import Action, Key
 from workbench.ir.observations import Requested, are_compatible
+from workbench.ir.rivals import may_differ
 from workbench.model.expressions import Var
 from workbench.model.refs import Ref
 
@@ -31,7 +32,7 @@ class RaceQuestion(Question):
         super().__init__(system, contest.writers, contest.roots)
         self.contest = contest
         self.reported: Collection[tuple[Var, Ref]] = ()
-        self.always = [each for each in contest.writers if each.kind == "lazy"]
+        self.always = [each for each in contest.writers if each.kind == "lazy" or each in system.unhurried]
         self.effort = Effort(symbolic=Effort().symbolic + _EFFORT_PER_VARIABLE * len(contest.variables))
         self._one_rule = contest.one_rule
 
@@ -74,7 +75,7 @@ class RaceQuestion(Question):
 
     def graph(self, model: AbstractModel) -> AbstractGraph:
         graph = super().graph(model)
-        if not (model.precision.control or model.machines or self._one_rule):
+        if not (model.precision.control or model.machines or model.reads_clocks or self._one_rule):
             graph.is_hopeless = partial(self._is_hopeless, graph)
         return graph
 

@@ -1,6 +1,6 @@
 """Races: one outside event leads, at one instant, to two writes that disagree."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Literal
@@ -9,22 +9,26 @@ from workbench.engine.abstraction.monitors import Fault
 from workbench.engine.abstraction.refinement import Refinement
 from workbench.engine.interactions.agenda import Agenda, Allowance, Item, Turn
 from workbench.engine.interactions.findings import Ledger, occasion, written
-from workbench.engine.interactions.race_monitor import earlier_run, has_automation, is_arbitrated
+from workbench.engine.interactions.race_monitor import earlier_run, has_automation, is_arbitrated, race
 from workbench.engine.interactions.race_questions import RaceQuestion, contests_within_rules
 from workbench.engine.interactions.shares import dealt
 from workbench.ir.coincidence import Coincidences, Contest, united
 from workbench.ir.dependencies import Action
+from workbench.ir.lower.home.entities import is_stand_in
 from workbench.ir.observations import Requested
+from workbench.ir.rivals import Rivals
+from workbench.language.plurals import first_few
 from workbench.language.printing import show_variable
 from workbench.model.events import trigger_variables
 from workbench.model.expressions import Var
-from workbench.model.findings import FindingKind
+from workbench.model.findings import FindingKind, Severity
 from workbench.model.footprints import writes
 from workbench.model.outcomes import Shown
 from workbench.model.refs import Ref
 
 _MANY_VARIABLES = 6
 _PAIRS_TOGETHER = 4
+_MOST_NAMED = 8
 _TURNS = Turn(0.5, symbolic=True), Turn(1.5, symbolic=True, most_steps=6000)
 _ALLOWANCE = Allowance(_TURNS, 500_000, effort_for_each=80_000)
 
@@ -42,15 +46,17 @@ class Races:
         self._found: dict[object, tuple[Fault, Shown, Contest]] = {}
         self._open: dict[object, Fault] = {}
         self._hard: dict[object, list[Contest]] = {}  # By their parties.
-        coincidences = Coincidences(system.graph, system.sources.automations.each)
-        for var, writers in coincidences.crowded.items():
+        rivals = Rivals(system.graph, system.sources.automations.each)
+        for var, writers in rivals.crowded.items():
             self._leave_open(var, rules_of(writers))
         # A finding names a state rather than another property, so states are asked about first.
-        found = list(coincidences.contests(system.roots))
+        found = list(Coincidences(system.graph, rivals, system.unhurried).contests(system.roots))
         within = contests_within_rules(system, [each for each in found if each.one_rule])
         contests = (*(each for each in found if not each.one_rule), *within)
         self.questions = self._own(sorted(contests, key=lambda each: each.variables[0].name != "state"))
-        self._counts = Counter(part.parties for each in self.questions for part in each.by_pair())
+        self._contested: dict[object, list[Var]] = defaultdict(list)  # By the parties, once for each contest.
+        for part in (part for each in self.questions for part in each.by_pair()):
+            self._contested[part.parties] += part.variables
         items = (
             Item(
                 rules_of(each.writers),
@@ -89,7 +95,9 @@ class Races:
 
     def _glance(self, contest: Contest) -> Refinement | Literal["hard"] | None:
         parts = [each for each in contest.by_pair() if not self._is_known(each)]
-        if parts and all(each.parties in self._hard or self._counts[each.parties] >= _MANY_VARIABLES for each in parts):
+        if parts and all(
+            each.parties in self._hard or len(self._contested[each.parties]) >= _MANY_VARIABLES for each in parts
+        ):
             return "hard"
         return self._begin(contest)
 
@@ -123,8 +131,8 @@ class Races:
         if answer:
             self._open |= {identity: fault for identity, fault in answer.open.items() if fault.manner != "toggles"}
         for part in contest.by_pair() if answer is None or answer.gave_up else ():
-            fault = Fault(_pair_of(part), part.variables[0], "clash")
-            self._open |= {fault.identity: fault} if self._is_wanted(fault, True) else {}
+            faults = (race(self._system, _pair_of(part), var) for var in reversed(part.variables))
+            self._open |= {each.identity: each for each in faults if self._is_wanted(each, True)}
 
     def _reported_causes(self, contest: Contest) -> list[tuple[Var, Ref]]:
         """The writes of other rules that start this one, and that race in an error of their own."""
@@ -154,14 +162,15 @@ class Races:
         known = self._found.get(fault.identity)
         if known and not (is_sure and known[1].unknowns):
             return False
-        return not self._ledger.would_fold(self._kind(fault), fault.variable, fault.parties)
+        severity: Severity | None = "info" if is_arbitrated(self._system, fault) else None
+        return not self._ledger.would_fold(self._kind(fault), fault.variable, fault.parties, severity, is_sure)
 
     def _is_known(self, contest: Contest, unless_sure: bool = False) -> bool:
         """Whether the contest can add nothing to the findings, or with `unless_sure` nothing but certain ones."""
         for part in contest.by_pair():
             for var in part.variables:
                 sure = {each.party for each in part.writers if var in self._system.surely_requests(each)}
-                if self._is_wanted(Fault(_pair_of(part), var, "clash"), not unless_sure and sure >= part.parties):
+                if self._is_wanted(race(self._system, _pair_of(part), var), not unless_sure and sure >= part.parties):
                     return False
         return True
 
@@ -209,12 +218,27 @@ class Races:
             told = f"two triggers start {first}, and {runs} at the same instant."
         else:
             told = f"{first} sets {name} to {ours} and {second} sets it to {theirs} at the same instant."
+        # To accept the finding is to accept these too.
+        if further := self._further_things(fault) if fault.manner != "toggles" else []:
+            told += f" They may also disagree on {first_few(further, _MOST_NAMED)}."
         if is_arbitrated(self._system, fault):
             ledger.add(
                 self._kind(fault), f"{when}, {told} Priority settles it.", fault.parties, variable, shown, "info"
             )
         else:
             ledger.add(self._kind(fault), f"{when}, {told}", fault.parties, variable, shown)
+
+    def _further_things(self, fault: Fault) -> list[str]:
+        """The other entities and variables that the finding stands for."""
+
+        def name(var: Var) -> str:
+            return var.owner if self._system.project.is_entity(var) else show_variable(var)
+
+        assert fault.variable is not None
+        parties = frozenset(each for each in fault.parties if each != earlier_run(each))
+        contested = () if fault.is_per_variable else self._contested[parties]
+        names = dict.fromkeys(name(var) for var in contested if not is_stand_in(var.owner))
+        return [each for each in names if each != name(fault.variable)]
 
     def _is_reversed(self, fault: Fault, contest: Contest) -> bool:
         """Whether the parties must be swapped to name the cause first, or else the one that the project has first."""

@@ -14,11 +14,11 @@ from workbench.engine.abstraction.refinement import Effort, Question, Refinement
 from workbench.engine.abstraction.system import System
 from workbench.engine.interactions.findings import Ledger, written
 from workbench.engine.interactions.shares import dealt
-from workbench.ir.coincidence import may_differ
 from workbench.ir.cones import Cone
 from workbench.ir.dependencies import Action
 from workbench.ir.lower.fifo_queue import OVERFLOW
 from workbench.ir.observations import Requested, RunChanged, TimerExpired, TimerStarted, Woken
+from workbench.ir.rivals import may_differ
 from workbench.ir.run_paths import Facts, follow
 from workbench.language.plurals import listing
 from workbench.language.printing import show_variable
