@@ -8,6 +8,7 @@ from tests.automations import declaring, home, rule
 from tests.language.strategies import EFFORT
 from tests.oracles import automations as oracle
 from tests.sketch import machine
+from workbench.engine.abstraction.symbolic import pdr, solving
 from workbench.engine.abstraction.system import System
 from workbench.engine.interactions import agenda
 from workbench.engine.interactions.findings import Ledger
@@ -159,3 +160,19 @@ def test_the_two_waits_that_end_together_may_follow_a_single_one(wait, passive, 
 def test_a_wait_after_one_of_unknown_length_may_end_together_with_another(symbolic):
     rules = rule("a", "event e", f'wait unknown("a template"); wait 5s; {ON}'), rule("b", "event e", f"wait 60s; {OFF}")
     assert races(home(*rules), symbolic) == ({PAIR: False}, set())
+
+
+def test_few_solvers_live_at_once_and_none_outlives_its_search(monkeypatch):
+    made, alive = [], []
+
+    def counted(make=solving.Minisat22, **settings):
+        made.append(make(**settings))
+        alive.append(sum(each.minisat is not None for each in made))
+        return made[-1]
+
+    monkeypatch.setattr(solving, "Minisat22", counted)
+    monkeypatch.setattr(pdr, "_MOST_SOLVERS", 2)
+    rules = rule("a", "event e", f"wait 10s; wait 20s; {ON}"), rule("b", "event e", f"wait 30s; {OFF}")
+    assert races(home(*rules), symbolic=True) == ({PAIR: True}, set())
+    assert len(made) > max(alive) == 3
+    assert all(each.minisat is None for each in made)

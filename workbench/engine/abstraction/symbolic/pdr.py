@@ -18,6 +18,7 @@ from workbench.engine.abstraction.symbolic.transitions import SymbolicModel, Sym
 Cube: TypeAlias = frozenset[Signal]
 
 _MOST_FAILED_DROPS = 3
+_MOST_SOLVERS = 300  # Each takes 4 MiB of a worker's address space at once.
 
 
 class ProofObligation(NamedTuple):
@@ -97,7 +98,7 @@ class PropertyDirectedReachability:
         self._frames: list[dict[Cube, None]] = [{}, {}]
         self._proved: list[Cube] = []  # No number of steps reaches them.
         self._lemmas: list[tuple[Cube, int | None]] = []  # With their frames. None is every frame.
-        self._provers: dict[object, _Prover] = {}
+        self._provers: dict[object, _Prover] = {}  # The one that was used last comes last.
         self._activity: Counter[Signal] = Counter()
         self._entries: dict[Signal, list[SymbolicTransition]] = {}
         self._excluded: dict[Signal, bool] = {}
@@ -118,6 +119,10 @@ class PropertyDirectedReachability:
     def forbid(self, signals: Cube) -> None:
         """Takes it as a fact that the signals never hold together."""
         self._lemmas.append((signals, None))
+
+    def close(self) -> None:
+        while self._provers:
+            self._provers.popitem()[1].solver.close()
 
     def _block(self, first: ProofObligation, last: int) -> ProofObligation | None:
         queue = [(last, 0, first)]
@@ -238,8 +243,9 @@ class PropertyDirectedReachability:
 
     def _prover(self, transition: SymbolicTransition | None) -> _Prover:
         """The solver for a transition. Each has its own, which stays small."""
-        if (prover := self._provers.get(transition)) is None:
-            prover = self._provers[transition] = _Prover(self._symbolic)
+        prover = self._provers[transition] = self._provers.pop(transition, None) or _Prover(self._symbolic)
+        if len(self._provers) > _MOST_SOLVERS:
+            self._provers.pop(next(iter(self._provers))).solver.close()
         for cube, frame in self._lemmas[prover.told :]:
             switches = [] if frame is None else [-prover.switch(frame)]
             prover.solver.add([*switches, *[prover.solver.literal(-each) for each in cube]])

@@ -1,7 +1,7 @@
 """Decides each fault of a monitor by itself: proves that it cannot happen, or finds an abstract path to it."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 
 from workbench.engine.abstraction.effort import EffortError
@@ -45,6 +45,10 @@ class SymbolicSearch:
 
     def candidates(self) -> Iterator[tuple[Fault, AbstractState | Doubt]]:
         """The faults that are not ruled out, each with the end of a path to it or the reason that there is none."""
+        with closing(self._reachability):
+            yield from self._candidates()
+
+    def _candidates(self) -> Iterator[tuple[Fault, AbstractState | Doubt]]:
         evaluator = self._model.evaluator
         left, share = list(self._violations), evaluator.most_effort // _FIRST_SHARE
         with suppress(EffortError):

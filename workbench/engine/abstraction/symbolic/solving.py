@@ -28,6 +28,10 @@ class CircuitSolver:
         self._count = 1
         self.add = self._solver.add_clause
 
+    def close(self) -> None:
+        """Frees the solver's memory. The cycle collector does not see that, and would come too late."""
+        self._solver.delete()
+
     def new_variable(self) -> int:
         self._count += 1
         return self._count
